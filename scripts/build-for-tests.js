@@ -1,0 +1,3 @@
+export async function setup() {
+  await import('./build.js');
+}

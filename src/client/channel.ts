@@ -1,0 +1,33 @@
+import { readFileSync } from 'node:fs';
+import { connect, type Socket } from 'node:net';
+import { Refusal } from '../protocol/refusal.ts';
+import { VERSION, WIRE_VERSION } from '../protocol/version.ts';
+import { Address, type Hello, Welcome } from '../protocol/wire.ts';
+import { ifPresent } from '../system/files.ts';
+import { readFirstLine } from '../system/lines.ts';
+import { addressFile, type Environment, type Project } from '../system/project.ts';
+
+/** A greeted, paused socket to the project's supervisor. Null if none runs. */
+export async function openChannel(
+  project: Project,
+  channel: Hello['channel'],
+  env: Environment,
+): Promise<Socket | null> {
+  const address = readAddress(project);
+  if (!address) return null;
+  const socket = connect(address.socket);
+  // Every failure ends in `close`, which is what readers of the socket listen for.
+  socket.on('error', () => socket.destroy());
+  const hello = { wire: WIRE_VERSION, version: VERSION, channel, pid: process.pid, env };
+  socket.write(`${JSON.stringify(hello)}\n`);
+  const line = await readFirstLine(socket);
+  if (line === null) return null;
+  const { refusal } = Welcome.parse(JSON.parse(line));
+  if (refusal === null) return socket;
+  socket.destroy();
+  throw new Refusal(refusal);
+}
+
+export function readAddress(project: Project): Address | null {
+  return ifPresent(() => Address.parse(JSON.parse(readFileSync(addressFile(project.state), 'utf8'))));
+}

@@ -1,0 +1,72 @@
+import type { Decision, Grant } from './decision.ts';
+import type { Entry } from './events.ts';
+import type { Message, Receipt } from './mail.ts';
+import type { Intuition } from './oracle.ts';
+import type { Standing, Verdict } from './trust.ts';
+import type { AgentView, RoleView, TaskView } from './view.ts';
+
+export type Status = {
+  supervisor: { pid: number; version: string };
+  paths: { project: string; state: string; bus: string };
+  agents: AgentView[];
+  tasks: TaskView[];
+  /** Decisions and unread notes. */
+  needsYou: number;
+  costUsd: number;
+};
+
+/** Where a new goal would start. `commit` is null outside git and before a first commit. */
+export type Base = { commit: string | null; branch: string | null; subject: string; uncommitted: string[] };
+
+export type MailRow = Message & {
+  /** `held`: the operator's words wait for the agent's prompt to be empty. */
+  state: Receipt | 'held';
+  receipts: { state: Receipt; at: number }[];
+  /** Why it bounced. */
+  reason: string | null;
+};
+
+export type VerdictRow = { seq: number; at: number; task: string; verdict: Verdict; reason: string };
+
+/** What each command that the supervisor runs prints with `--json`. */
+export type Data = {
+  init: { path: string };
+  up: { pid: number };
+  down: { pid: number };
+  status: Status;
+  base: Base;
+  dispatch: { id: string; agent: string; base: string | null };
+  spawn: { name: string };
+  run: { name: string };
+  /** A broadcast makes a message for each agent; `id` is the first. */
+  send: { id: string; ids: string[] };
+  inbox: Message[];
+  mail: MailRow[];
+  ask: { id: string };
+  'give-up': { id: string };
+  capabilities: { syscalls: string[]; roles: RoleView[] };
+  decisions: Decision[];
+  answer: { id: string };
+  grants: Grant[];
+  'grants revoke': { id: string };
+  wait: TaskView;
+  peek: { agent: string; screen: string };
+  interrupt: { agents: string[] };
+  pause: { agents: string[] };
+  resume: { agents: string[] };
+  kill: { name: string };
+  revive: { name: string };
+  /** The entries are streamed before the answer; this is how many. */
+  log: { entries: number };
+  trace: Entry[];
+  diff: { id: string; diff: string };
+  land: { id: string; commit: string };
+  roles: RoleView[];
+  trust: (Standing & { verdicts?: VerdictRow[] })[];
+  intuit: Intuition;
+};
+
+export type RemoteName = keyof Data;
+
+/** `text` is for a person or a model, and safe to print. */
+export type Answer<Value> = { data: Value; text: string };

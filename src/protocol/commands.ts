@@ -1,0 +1,292 @@
+import * as z from 'zod';
+import { MAX_TEXT_BYTES } from './limits.ts';
+import { MessageType } from './mail.ts';
+import { byteLength } from './text.ts';
+
+export type Command = {
+  help: string;
+  /** What a model is told, where it needs more than `help`. */
+  advice?: string;
+  /** A command that an agent may call is also a syscall. */
+  callers: 'operator' | 'agent' | 'anyone';
+  input: z.ZodObject;
+  /** The parameters that the command line takes by position. The rest are options. */
+  positional?: readonly string[];
+  /** Parameters that are not offered to agents. */
+  operatorOnly?: readonly string[];
+  /** It changes nothing, so the operator's calls are not logged. */
+  query?: true;
+  /** It runs in the command line's own process. */
+  local?: true;
+  /** Its default key in the dashboard. */
+  key?: string;
+};
+
+function text(description: string): z.ZodString {
+  return z
+    .string()
+    .refine((value) => value.trim() !== '', 'must not be empty')
+    .refine(
+      (value) => byteLength(value) <= MAX_TEXT_BYTES,
+      'is above the limit of 256 KB; put it in a file and give the path',
+    )
+    .describe(description);
+}
+
+const word = z.string().trim().min(1, 'must not be empty').max(200);
+const agent = word.describe("An agent's name");
+const agentOrAll = word.describe("An agent's name, or all");
+const taskId = word.describe("A task's id, such as t3");
+const name = word.optional().describe('A name for the agent: letters, digits, - and _');
+const none = z.strictObject({});
+
+/** Every command, once. The CLI, the syscalls, the palette, the footer and the reference page all come from here. */
+export const COMMANDS = {
+  demo: {
+    help: 'Watch a team work on a sample project. The model is scripted; all else is real',
+    callers: 'operator',
+    local: true,
+    input: z.strictObject({ fast: z.boolean().optional().describe('Play without pauses') }),
+  },
+  init: {
+    help: 'Create .nexus/ in the project',
+    callers: 'operator',
+    input: z.strictObject({ check: text('The shell command that checks work. Giving it here approves it').optional() }),
+  },
+  up: { help: 'Start the supervisor and resume its agents', callers: 'operator', query: true, input: none },
+  down: {
+    help: 'Stop the supervisor and its agents, keeping everything for the next up',
+    callers: 'operator',
+    input: none,
+  },
+  status: {
+    help: 'Show the team now',
+    advice: 'List the agents and tasks. Do not call it to wait: end your turn, and mail will wake you.',
+    callers: 'anyone',
+    query: true,
+    operatorOnly: ['short'],
+    input: z.strictObject({ short: z.boolean().optional().describe('One line, for a tmux status bar') }),
+  },
+  base: { help: 'Show the commit that a new goal would start from', callers: 'operator', query: true, input: none },
+  dispatch: {
+    help: 'Give the team a goal',
+    advice:
+      'Hand part of your task to a new agent, which works in its own worktree and sees nothing of your conversation. ' +
+      'Returns at once. End your turn to wait: the result comes as mail, and checked work is merged for you.',
+    callers: 'anyone',
+    key: 'd',
+    positional: ['task'],
+    operatorOnly: ['snapshot'],
+    input: z.strictObject({
+      task: text('The outcome wanted, how to tell that it is met, and the context needed'),
+      role: word.optional().describe('Who does it. By default a goal goes to cto and a subtask to elite-engineer'),
+      name,
+      dependsOn: z.array(taskId).max(64).optional().describe('Tasks that must be done before it starts'),
+      check: text("A shell command that this task must pass, beside the project's check").optional(),
+      snapshot: z.boolean().optional().describe('Start from a snapshot of your uncommitted work'),
+    }),
+  },
+  spawn: {
+    help: 'Start an agent that waits for work',
+    advice: 'Start an agent with no task, to consult by mail. Nothing that it edits is merged: use dispatch for work.',
+    callers: 'anyone',
+    positional: ['role'],
+    input: z.strictObject({ role: word.describe('Its role'), name }),
+  },
+  run: {
+    help: 'Run a plain program in a pane: a shell, a dev server, a watcher',
+    callers: 'operator',
+    positional: ['cmd'],
+    input: z.strictObject({ cmd: z.array(z.string()).min(1).describe('The program and its arguments'), name }),
+  },
+  send: {
+    help: 'Send mail',
+    advice: 'Mail another agent. After a question you may end your turn: the answer wakes you.',
+    callers: 'anyone',
+    key: 'm',
+    positional: ['to', 'text'],
+    input: z.strictObject({
+      to: agentOrAll,
+      text: text('The message, up to 256 KB'),
+      type: MessageType.optional().describe('By default info, or answer when it replies'),
+      replyTo: word.optional().describe('The id of the message that it answers'),
+    }),
+  },
+  inbox: {
+    help: 'Read your unread mail',
+    advice: 'Read your unread mail, oldest first, a page at a time. Call it when a notice says that mail waits.',
+    callers: 'anyone',
+    operatorOnly: ['id'],
+    input: z.strictObject({ id: word.optional().describe('Only this message') }),
+  },
+  mail: {
+    help: 'List messages and their receipts',
+    callers: 'operator',
+    query: true,
+    input: z.strictObject({ thread: word.optional().describe('Show the whole thread of this message') }),
+  },
+  ask: {
+    help: 'Ask the operator a question',
+    advice:
+      'Ask the operator something that only they can settle. Returns at once. End your turn: the answer wakes you.',
+    callers: 'agent',
+    positional: ['question'],
+    input: z.strictObject({
+      question: text('The question, complete enough to answer without reading your terminal'),
+      options: z.array(word).max(9).optional().describe('Answers to pick from'),
+    }),
+  },
+  'give-up': {
+    help: 'End your task as failed',
+    advice:
+      'End your task as failed when you cannot do it. Your work is kept, and it costs no trust. A false "done" does.',
+    callers: 'agent',
+    positional: ['reason'],
+    input: z.strictObject({ reason: text('What you tried, what stopped you, and what would help') }),
+  },
+  capabilities: {
+    help: 'List your syscalls, the roles that you may dispatch, and the limits',
+    callers: 'anyone',
+    query: true,
+    input: none,
+  },
+  decisions: { help: 'List what waits for you', callers: 'operator', query: true, input: none },
+  answer: {
+    help: 'Answer a decision',
+    callers: 'operator',
+    positional: ['id', 'choice'],
+    input: z.strictObject({
+      id: word.describe("A decision's id, such as d2"),
+      choice: text('yes, no, an option or free text. A permission also takes goal and project'),
+    }),
+  },
+  grants: { help: 'List remembered permissions', callers: 'operator', query: true, input: none },
+  'grants revoke': {
+    help: 'Forget a remembered permission',
+    callers: 'operator',
+    positional: ['id'],
+    input: z.strictObject({ id: word.describe("A grant's id, such as g1") }),
+  },
+  wait: {
+    help: 'Block until a task ends; exit 0 only if it is done',
+    callers: 'operator',
+    query: true,
+    positional: ['id'],
+    input: z.strictObject({
+      id: taskId,
+      timeout: z.number().nonnegative().max(2_000_000).optional().describe('Seconds to wait at most'),
+    }),
+  },
+  peek: {
+    help: "Show an agent's screen as text",
+    callers: 'anyone',
+    query: true,
+    positional: ['agent'],
+    input: z.strictObject({ agent }),
+  },
+  attach: {
+    help: 'Give one agent the whole terminal',
+    callers: 'operator',
+    local: true,
+    positional: ['agent'],
+    input: z.strictObject({ agent }),
+  },
+  interrupt: {
+    help: "Cut an agent's turn short, as Esc does in its pane",
+    callers: 'operator',
+    key: 'I',
+    positional: ['agent'],
+    input: z.strictObject({ agent: agentOrAll }),
+  },
+  pause: {
+    help: 'Hold an agent at its next tool call',
+    callers: 'operator',
+    key: 'p',
+    positional: ['agent'],
+    input: z.strictObject({ agent: agentOrAll }),
+  },
+  resume: {
+    help: 'Let a paused agent go on',
+    callers: 'operator',
+    key: 'P',
+    positional: ['agent'],
+    input: z.strictObject({ agent: agentOrAll }),
+  },
+  kill: {
+    help: 'End an agent and cancel its task, keeping its work',
+    callers: 'anyone',
+    key: 'x',
+    positional: ['agent'],
+    input: z.strictObject({ agent }),
+  },
+  revive: {
+    help: 'Bring a stopped agent back, with its conversation and its task',
+    callers: 'anyone',
+    key: 'r',
+    positional: ['agent'],
+    input: z.strictObject({ agent }),
+  },
+  log: {
+    help: 'Show the journal',
+    callers: 'operator',
+    query: true,
+    input: z.strictObject({
+      follow: z.boolean().optional().describe('Keep printing entries as they come'),
+      seq: z.int().positive().optional().describe('Only this entry, in full'),
+    }),
+  },
+  trace: {
+    help: "Show one goal's story across its agents",
+    callers: 'operator',
+    query: true,
+    key: 't',
+    positional: ['id'],
+    input: z.strictObject({ id: taskId }),
+  },
+  diff: {
+    help: "Show a task's or a goal's changes",
+    callers: 'anyone',
+    query: true,
+    key: 'D',
+    positional: ['id'],
+    input: z.strictObject({ id: taskId }),
+  },
+  land: {
+    help: 'Merge a finished goal into your branch',
+    callers: 'operator',
+    key: 'L',
+    positional: ['id'],
+    input: z.strictObject({ id: taskId }),
+  },
+  roles: { help: 'List the roles', callers: 'operator', query: true, input: none },
+  trust: {
+    help: 'Show the standings',
+    callers: 'operator',
+    query: true,
+    input: z.strictObject({ role: word.optional().describe("List this role's verdicts") }),
+  },
+  intuit: {
+    help: 'Ask the oracle: have we seen this, and what fixed it?',
+    advice: "Search the team's history for a failure and its fix. Paste the error itself. Instant and free.",
+    callers: 'anyone',
+    key: 'o',
+    positional: ['question'],
+    input: z.strictObject({
+      question: text('The error, or a question about it'),
+      files: z.array(z.string().max(1000)).max(100).optional().describe('Files that it concerns'),
+    }),
+  },
+} as const satisfies Record<string, Command>;
+
+export type CommandName = keyof typeof COMMANDS;
+export type Input<Name extends CommandName> = z.infer<(typeof COMMANDS)[Name]['input']>;
+
+export function isCommandName(name: string): name is CommandName {
+  return Object.hasOwn(COMMANDS, name);
+}
+
+export function commandList(): (Command & { name: CommandName })[] {
+  return Object.keys(COMMANDS)
+    .filter(isCommandName)
+    .map((name) => ({ name, ...COMMANDS[name] }));
+}

@@ -1,0 +1,14 @@
+import * as z from 'zod';
+import { MAX_AGENTS } from './limits.ts';
+
+/** `.nexus/config.json`. */
+export const Config = z.strictObject({
+  check: z.string().trim().min(1).optional().describe('A shell command that exits 0 when the project is sound.'),
+  checkTimeoutSeconds: z.number().positive().max(86_400).default(600).describe('A check that runs longer fails.'),
+  permissionMode: z
+    .enum(['default', 'manual', 'acceptEdits', 'auto', 'dontAsk', 'plan', 'bypassPermissions'])
+    .optional()
+    .describe('Passed to Claude Code. Unset leaves your own default.'),
+  maxWorking: z.int().min(1).max(MAX_AGENTS).default(6).describe('How many tasks are worked on at once.'),
+});
+export type Config = z.infer<typeof Config>;

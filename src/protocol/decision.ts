@@ -1,0 +1,57 @@
+import * as z from 'zod';
+
+/** What a permission prompt asks for, in a form that holds for any agent in any worktree. */
+export const Rule = z.object({ tool: z.string(), subject: z.string() });
+export type Rule = z.infer<typeof Rule>;
+
+export const Grant = z.object({
+  id: z.string(),
+  rule: Rule,
+  /** The goal that it is limited to. Null for the whole project. */
+  goal: z.string().nullable(),
+});
+export type Grant = z.infer<typeof Grant>;
+
+/** What a decision is about, which settles what its answer does. */
+export const Subject = z.discriminatedUnion('type', [
+  /** An engine's permission dialog. */
+  z.object({ type: z.literal('permission'), rule: Rule }),
+  /** An engine's own question dialog. */
+  z.object({ type: z.literal('dialog') }),
+  /** The `ask` syscall. */
+  z.object({ type: z.literal('ask') }),
+  /** A check that the config or a task names. */
+  z.object({ type: z.literal('command'), command: z.string() }),
+  /** A check guessed from the build files. */
+  z.object({ type: z.literal('suggestion'), command: z.string() }),
+  /** Engine settings that an agent changed in a worktree. */
+  z.object({ type: z.literal('settings'), fingerprint: z.string() }),
+  z.object({ type: z.literal('landing') }),
+  /** A goal whose check failed. */
+  z.object({ type: z.literal('waiver') }),
+  /** A dialog that only the agent's own pane can answer. */
+  z.object({ type: z.literal('pane') }),
+  /** A turn that ended with nobody but the operator to carry it on. */
+  z.object({ type: z.literal('reply') }),
+  /** An agent that exited or could not start. */
+  z.object({ type: z.literal('exit') }),
+]);
+export type Subject = z.infer<typeof Subject>;
+
+export const Decision = z.object({
+  id: z.string(),
+  at: z.number(),
+  kind: z.enum(['permission', 'question', 'approval', 'landing', 'attention']),
+  subject: Subject,
+  agent: z.string().nullable(),
+  task: z.string().nullable(),
+  text: z.string(),
+  /** A diff, a summary or a last message, shown in full under the text. */
+  detail: z.string(),
+  /**
+   * A permission's are `yes`, `goal`, `project` and `no`, and free text means no, with that reason. A question and a
+   * `reply` take free text too. The others take only their options.
+   */
+  options: z.array(z.string()),
+});
+export type Decision = z.infer<typeof Decision>;

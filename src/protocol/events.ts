@@ -1,0 +1,111 @@
+import * as z from 'zod';
+import { Agent, ProcessId, Session, Workspace } from './agent.ts';
+import { Decision, Grant } from './decision.ts';
+import { Message } from './mail.ts';
+import { Intuition } from './oracle.ts';
+import { CheckResult, Closing, Task, Verification } from './task.ts';
+import { Verdict } from './trust.ts';
+
+function event<const Type extends string, Shape extends z.ZodRawShape>(
+  type: Type,
+  shape: Shape,
+): z.ZodObject<{ type: z.ZodLiteral<Type> } & Shape> {
+  return z.object({ type: z.literal(type), ...shape });
+}
+
+const agent = z.string();
+const task = z.string();
+const id = z.string();
+
+export const AgentEvent = z.discriminatedUnion('type', [
+  event('agent.created', { record: Agent }),
+  event('agent.housed', { agent, workspace: Workspace }),
+  event('agent.launched', { agent, process: ProcessId }),
+  /** Null when its conversation is gone and the next launch starts a new one. */
+  event('agent.session', { agent, session: Session.nullable() }),
+  event('agent.ready', { agent }),
+  event('agent.silent', { agent }),
+  event('agent.spent', { agent, costUsd: z.number(), contextPercent: z.number().nullable() }),
+  event('agent.paused', { agent, paused: z.boolean() }),
+  event('agent.stopped', { agent, reason: z.string() }),
+  event('agent.exited', { agent }),
+  event('agent.revived', { agent }),
+  event('agent.archived', { agent }),
+  event('turn.started', { agent }),
+  event('turn.addressed', { agent }),
+  event('turn.ended', { agent, background: z.boolean() }),
+]);
+export type AgentEvent = z.infer<typeof AgentEvent>;
+
+export const TaskEvent = z.discriminatedUnion('type', [
+  event('task.created', { record: Task }),
+  event('task.started', { task }),
+  event('task.based', { task, base: z.string(), branch: z.string().nullable() }),
+  event('task.briefed', { task, briefed: z.boolean() }),
+  event('task.reminded', { task, reminders: z.int() }),
+  event('task.closed', { task, role: z.string(), closing: Closing }),
+  event('task.submitted', { task, submission: z.int() }),
+  /** Back to running, at no cost to the agent: it began another turn, or was revived. */
+  event('task.reopened', { task }),
+  event('task.committed', { task, commit: z.string(), files: z.array(z.string()) }),
+  event('task.checked', { task, role: z.string(), result: CheckResult }),
+  event('task.judged', { task, role: z.string(), verdict: Verdict.nullable(), reason: z.string() }),
+  event('task.returned', { task, conflicts: z.array(z.string()) }),
+  event('task.merging', { task, merge: z.object({ expected: z.string(), commit: z.string() }).nullable() }),
+  event('task.ended', {
+    task,
+    state: z.enum(['done', 'failed', 'cancelled']),
+    result: z.string(),
+    commit: z.string().nullable(),
+    verification: Verification.nullable(),
+  }),
+  event('task.landed', { task, commit: z.string() }),
+  /** It leaves the live state, and this is where it is looked up from then on. */
+  event('task.archived', { record: Task }),
+  event('base.checked', { commit: z.string(), command: z.string(), passed: z.boolean() }),
+]);
+export type TaskEvent = z.infer<typeof TaskEvent>;
+
+export const MailEvent = z.discriminatedUnion('type', [
+  event('mail.queued', { message: Message }),
+  event('mail.paged', { id, offset: z.int() }),
+  event('mail.handed', { id, proof: z.string() }),
+  event('mail.requeued', { id }),
+  event('mail.delivered', { id }),
+  event('mail.answered', { id }),
+  event('mail.bounced', { id, reason: z.string() }),
+  /** A dropped file is in the journal, so the copy that a crash leaves behind is not posted again. */
+  event('mail.collected', { file: z.string() }),
+]);
+export type MailEvent = z.infer<typeof MailEvent>;
+
+export const DecisionEvent = z.discriminatedUnion('type', [
+  event('decision.opened', { decision: Decision }),
+  event('decision.answered', { id, choice: z.string() }),
+  event('decision.withdrawn', { id }),
+  event('grant.added', { grant: Grant }),
+  event('grant.revoked', { id }),
+  /** The operator's word on a check command, or on a fingerprint of engine settings. */
+  event('approval.given', { text: z.string(), approved: z.boolean() }),
+]);
+export type DecisionEvent = z.infer<typeof DecisionEvent>;
+
+export const LogEvent = z.discriminatedUnion('type', [
+  event('syscall', {
+    caller: z.string(),
+    name: z.string(),
+    input: z.string(),
+    summary: z.string(),
+    ok: z.boolean(),
+    answer: z.string(),
+    ms: z.number(),
+  }),
+  event('oracle.answered', { caller: z.string(), question: z.string(), intuition: Intuition }),
+]);
+export type LogEvent = z.infer<typeof LogEvent>;
+
+export const Event = z.discriminatedUnion('type', [AgentEvent, TaskEvent, MailEvent, DecisionEvent, LogEvent]);
+export type Event = z.infer<typeof Event>;
+
+/** An event as the journal holds it. `at` is in milliseconds since the epoch. */
+export type Entry = Event & { seq: number; at: number };

@@ -1,0 +1,10 @@
+export const MAX_TEXT_BYTES = 256 * 1024;
+
+/** Agents that are not stopped. At about 185 MB for each Claude Code, 64 fill a 12 GB machine. */
+export const MAX_AGENTS = 64;
+
+/** A goal is level 1, its workers level 2, and the readers that they dispatch level 3. */
+export const MAX_DEPTH = 3;
+
+/** How often an agent is sent back, for a missing closing or for a failed check, before its task fails. */
+export const MAX_RETURNS = 2;

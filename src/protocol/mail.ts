@@ -1,0 +1,31 @@
+import * as z from 'zod';
+
+export const MessageType = z.enum(['task', 'question', 'answer', 'status', 'info']);
+export type MessageType = z.infer<typeof MessageType>;
+
+export const Receipt = z.enum(['queued', 'handed', 'delivered', 'answered', 'bounced']);
+export type Receipt = z.infer<typeof Receipt>;
+
+export const Message = z.object({
+  id: z.string(),
+  at: z.number(),
+  /** An agent, `operator`, `nexus` or `external`. */
+  from: z.string(),
+  /** The sender that a dropped file named. Nothing vouches for it. */
+  claimed: z.string().nullable(),
+  to: z.string(),
+  type: MessageType,
+  replyTo: z.string().nullable(),
+  text: z.string(),
+});
+export type Message = z.infer<typeof Message>;
+
+/** A message that is not yet delivered, or a question that is not yet answered. */
+export const OpenMessage = Message.extend({
+  state: z.enum(['queued', 'handed', 'delivered']),
+  /** How many characters `inbox` has given out so far. */
+  offset: z.int(),
+  /** What to look for in the transcript, once it is handed over. */
+  proof: z.string().nullable(),
+});
+export type OpenMessage = z.infer<typeof OpenMessage>;

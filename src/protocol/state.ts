@@ -1,0 +1,59 @@
+import * as z from 'zod';
+import { Agent } from './agent.ts';
+import { Decision, Grant } from './decision.ts';
+import { OpenMessage } from './mail.ts';
+import { Intuition } from './oracle.ts';
+import { Task } from './task.ts';
+import { Tally } from './trust.ts';
+
+/** A row of the syscall log. The journal's entry `seq` has the whole request and answer. */
+export const SyscallRow = z.object({
+  seq: z.int(),
+  at: z.number(),
+  caller: z.string(),
+  name: z.string(),
+  summary: z.string(),
+  ok: z.boolean(),
+  ms: z.number(),
+});
+export type SyscallRow = z.infer<typeof SyscallRow>;
+
+export const OracleRow = Intuition.extend({ seq: z.int(), at: z.number(), caller: z.string(), question: z.string() });
+export type OracleRow = z.infer<typeof OracleRow>;
+
+/** Open work, totals and a few recent rows: a fold over the journal that does not grow with it. Lists are oldest first. */
+export const State = z.object({
+  seq: z.int(),
+  /** The last number given to each kind of id. */
+  counters: z.object({ agent: z.int(), task: z.int(), message: z.int(), decision: z.int(), grant: z.int() }),
+  agents: z.array(Agent),
+  tasks: z.array(Task),
+  mail: z.array(OpenMessage),
+  lastCollected: z.string().nullable(),
+  decisions: z.array(Decision),
+  grants: z.array(Grant),
+  approvals: z.array(z.object({ text: z.string(), approved: z.boolean() })),
+  baseChecks: z.array(z.object({ commit: z.string(), command: z.string(), passed: z.boolean() })),
+  trust: z.array(Tally.extend({ role: z.string() })),
+  costUsd: z.number(),
+  syscalls: z.array(SyscallRow),
+  intuitions: z.array(OracleRow),
+});
+export type State = z.infer<typeof State>;
+
+export const EMPTY_STATE: State = {
+  seq: 0,
+  counters: { agent: 0, task: 0, message: 0, decision: 0, grant: 0 },
+  agents: [],
+  tasks: [],
+  mail: [],
+  lastCollected: null,
+  decisions: [],
+  grants: [],
+  approvals: [],
+  baseChecks: [],
+  trust: [],
+  costUsd: 0,
+  syscalls: [],
+  intuitions: [],
+};

@@ -1,0 +1,97 @@
+import * as z from 'zod';
+import { Access } from './role.ts';
+
+export const TaskState = z.enum(['queued', 'running', 'checking', 'reviewing', 'done', 'failed', 'cancelled']);
+export type TaskState = z.infer<typeof TaskState>;
+
+/** The four sections of a closing. `NONE` is stored as null. */
+export const Signals = z.object({
+  memory: z.string().nullable(),
+  evolution: z.string().nullable(),
+  flag: z.string().nullable(),
+  recommendation: z.string().nullable(),
+});
+export type Signals = z.infer<typeof Signals>;
+
+export const Closing = z.object({
+  /** The message before its four headings. */
+  summary: z.string(),
+  signals: Signals,
+  /** The files as they were then. The closing stands until they change. */
+  tree: z.string(),
+});
+export type Closing = z.infer<typeof Closing>;
+
+/** Where the operator stood when a goal began. */
+export const Origin = z.object({
+  commit: z.string(),
+  branch: z.string().nullable(),
+  /** A commit on top of `commit` that holds their uncommitted work, if they included it. */
+  snapshot: z.string().nullable(),
+});
+export type Origin = z.infer<typeof Origin>;
+
+export const CheckResult = z.object({ command: z.string(), passed: z.boolean(), output: z.string() });
+export type CheckResult = z.infer<typeof CheckResult>;
+
+/** A closed task on its way through commit, check and merge. */
+export const Submission = z.object({
+  /** Tells a late report on an earlier submission from one on this. */
+  id: z.int(),
+  commit: z.string().nullable(),
+  files: z.array(z.string()),
+  results: z.array(CheckResult),
+  merge: z.object({ expected: z.string(), commit: z.string() }).nullable(),
+});
+export type Submission = z.infer<typeof Submission>;
+
+export const Verification = z.enum(['passed', 'unverified', 'waived']);
+export type Verification = z.infer<typeof Verification>;
+
+export const Task = z.object({
+  id: z.string(),
+  parent: z.string().nullable(),
+  /** Its own id, for a goal. */
+  goal: z.string(),
+  depth: z.int(),
+  text: z.string(),
+  role: z.string(),
+  access: Access,
+  agent: z.string(),
+  /** The agent that dispatched it, or `operator`. */
+  dispatcher: z.string(),
+  state: TaskState,
+  dependsOn: z.array(z.string()),
+  /** A check of its own, beside the project's. */
+  check: z.string().nullable(),
+  createdAt: z.number(),
+  /** Its goal's. Null where agents share the project folder. */
+  origin: Origin.nullable(),
+  /** The commit that it starts from, or a shared folder's fingerprint. Null until its workspace is ready. */
+  base: z.string().nullable(),
+  branch: z.string().nullable(),
+  /** Its agent has been handed the text. */
+  briefed: z.boolean(),
+  closing: Closing.nullable(),
+  /** Turns in a row that were sent back for want of a closing. */
+  reminders: z.int(),
+  /** Submissions that were sent back by a check or a conflict. */
+  returns: z.int(),
+  /** Its first check is over, so no later one is a verdict. */
+  judged: z.boolean(),
+  /** Files that the last merge of the goal's branch into its worktree left in conflict. */
+  conflicts: z.array(z.string()),
+  submission: Submission.nullable(),
+  /** The answer or summary when done; otherwise why it ended. */
+  result: z.string().nullable(),
+  /** The commit that it ended on. Null if it changed nothing. */
+  commit: z.string().nullable(),
+  verification: Verification.nullable(),
+  /** The commit on the operator's branch that brought it in. */
+  landed: z.string().nullable(),
+});
+export type Task = z.infer<typeof Task>;
+
+export function isOpen(task: Pick<Task, 'state'>): boolean {
+  return task.state !== 'done' && task.state !== 'failed' && task.state !== 'cancelled';
+}

@@ -1,0 +1,37 @@
+/** Control strings (OSC, DCS, SOS, PM, APC) up to their terminator, then CSI sequences, then two-byte escapes. */
+const ESCAPES = /\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[ -/]*[0-~]/g;
+
+/** Controls other than tab and newline, and the marks that reorder a line so that it reads as something else. */
+const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+/** Text that can do nothing to a terminal. */
+export function plain(text: string): string {
+  return text.replace(ESCAPES, '').replace(CONTROLS, '');
+}
+
+/** Like `plain`, but hides nothing: for a command or a diff that the operator is asked to approve. */
+export function visible(text: string): string {
+  return text.replace(CONTROLS, (control) => `\\u{${control.charCodeAt(0).toString(16)}}`);
+}
+
+/** The start of a text as one plain line, for a list. */
+export function headline(text: string, length = 80): string {
+  const characters = [
+    ...plain(text.slice(0, length * 20))
+      .replace(/\s+/g, ' ')
+      .trim(),
+  ];
+  return characters.length <= length ? characters.join('') : `${characters.slice(0, length - 1).join('')}…`;
+}
+
+export function byteLength(text: string): number {
+  return new TextEncoder().encode(text).length;
+}
+
+export function shortCommit(commit: string): string {
+  return commit.slice(0, 7);
+}
+
+export function count(number: number, noun: string): string {
+  return `${number} ${noun}${number === 1 ? '' : 's'}`;
+}

@@ -1,0 +1,68 @@
+import type { AgentState } from './agent.ts';
+import type { Decision } from './decision.ts';
+import type { Message } from './mail.ts';
+import type { Role } from './role.ts';
+import type { OracleRow, SyscallRow } from './state.ts';
+import type { Task } from './task.ts';
+import type { Standing } from './trust.ts';
+
+export type AgentView = {
+  name: string;
+  /** `command` for a plain program. */
+  role: string;
+  state: AgentState;
+  /** A few words on that state: why it stopped, or what it waits for. */
+  note: string | null;
+  parent: string | null;
+  task: string | null;
+  pid: number | null;
+  cwd: string | null;
+  tool: string | null;
+  costUsd: number;
+  contextPercent: number | null;
+  /** Messages that it has not been handed yet. */
+  unread: number;
+  /** Those of them that are the operator's, and wait for its prompt to be empty. */
+  held: number;
+};
+
+export type TaskView = Pick<
+  Task,
+  | 'id'
+  | 'parent'
+  | 'goal'
+  | 'state'
+  | 'agent'
+  | 'role'
+  | 'branch'
+  | 'base'
+  | 'commit'
+  | 'dependsOn'
+  | 'result'
+  | 'verification'
+  | 'landed'
+  | 'createdAt'
+> & { title: string };
+
+export type RoleView = Pick<Role, 'name' | 'description' | 'access' | 'source'>;
+
+/**
+ * All that a dashboard shows, beside the panes. Lists are oldest first, except `trust`, which is best first.
+ * Text is as its author wrote it: pass it through `plain` before it reaches a terminal.
+ */
+export type View = {
+  project: { name: string; root: string };
+  /** What stops new work, such as a fault in the config. */
+  fault: string | null;
+  seq: number;
+  costUsd: number;
+  agents: AgentView[];
+  tasks: TaskView[];
+  decisions: Decision[];
+  /** The operator's unread mail: answers to goals, failures, notes from agents. `inbox --id` marks one as read. */
+  notes: Message[];
+  syscalls: SyscallRow[];
+  trust: Standing[];
+  intuitions: OracleRow[];
+  roles: RoleView[];
+};

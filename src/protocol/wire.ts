@@ -1,0 +1,38 @@
+import * as z from 'zod';
+import type { Answer } from './answers.ts';
+import type { Entry } from './events.ts';
+import type { View } from './view.ts';
+
+/** Every version of the product sends these two first and reads them the same way. */
+export const Greeting = z.object({ wire: z.int(), version: z.string() });
+
+/** A client's first line. */
+export const Hello = Greeting.extend({
+  /** After the welcome, `commands` carries the JSON lines below, and `panes` carries terminals. */
+  channel: z.enum(['commands', 'panes']),
+  pid: z.int(),
+  env: z.record(z.string(), z.string()),
+});
+export type Hello = z.infer<typeof Hello>;
+
+/** The supervisor's first line. It closes the connection after a refusal. */
+export const Welcome = Greeting.extend({ refusal: z.string().nullable() });
+export type Welcome = z.infer<typeof Welcome>;
+
+export const Request = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('call'), id: z.int(), name: z.string(), input: z.unknown() }),
+  z.object({ type: z.literal('watch') }),
+]);
+export type Request = z.infer<typeof Request>;
+
+export type Reply =
+  | ({ type: 'answer'; id: number } & Answer<unknown>)
+  | { type: 'refusal'; id: number; reason: string }
+  /** Part of a streamed answer. */
+  | ({ type: 'entry'; id: number } & Answer<Entry>)
+  /** The whole view first, then the fields that changed. */
+  | { type: 'view'; view: Partial<View> };
+
+/** Where a running supervisor says how to reach it. */
+export const Address = z.object({ pid: z.int(), socket: z.string() });
+export type Address = z.infer<typeof Address>;

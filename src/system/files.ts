@@ -1,0 +1,42 @@
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative } from 'node:path';
+import { Refusal } from '../protocol/refusal.ts';
+
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && 'code' in error && codes.includes(String(error.code));
+}
+
+/** Runs a file operation, and gives null where the file is not there. */
+export function ifPresent<Value>(operation: () => Value): Value | null {
+  try {
+    return operation();
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return null;
+    throw error;
+  }
+}
+
+/** A text file as a person saved it: a byte order mark is dropped, and line ends become `\n`. */
+export function readText(path: string): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path)).replace(/\r\n?/g, '\n');
+  } catch (error) {
+    if (hasCode(error, 'ERR_ENCODING_INVALID_ENCODED_DATA'))
+      throw new Refusal(`${path} is not UTF-8. Save it as UTF-8.`);
+    throw error;
+  }
+}
+
+/** Written, then renamed: a reader sees all of it or none. */
+export function writeWhole(path: string, text: string): void {
+  mkdirSync(dirname(path), { recursive: true });
+  const temporary = join(dirname(path), `.${basename(path)}.${process.pid}.tmp`);
+  writeFileSync(temporary, text);
+  renameSync(temporary, path);
+}
+
+/** Whether `path` is `folder` or lies beneath it. Both must have their links resolved. */
+export function isWithin(path: string, folder: string): boolean {
+  const route = relative(folder, path);
+  return route !== '..' && !route.startsWith('../') && !isAbsolute(route);
+}
