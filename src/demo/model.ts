@@ -1,0 +1,57 @@
+import { once, setMaxListeners } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { messageOf } from '../protocol/refusal.ts';
+import { listenOnLoopback } from '../system/loopback.ts';
+import { sendError, streamReply } from './model-reply.ts';
+import { parseModelRequest } from './model-request.ts';
+import { Puppet } from './puppet.ts';
+
+export type ModelOptions = {
+  /** The pause after each streamed word. */
+  wordMs?: number;
+  /** Called at the first request of an agent that no script has asked for. */
+  onStranger?: (puppet: Puppet) => void;
+};
+
+export type ScriptedModel = {
+  url: string;
+  agent(name: string): Puppet;
+  /** Scripts that still wait for a request are rejected with an `AbortError`. */
+  close(): Promise<void>;
+};
+
+/** A stand-in for the Messages API on loopback, whose every answer comes from a script. */
+export async function startModel({ wordMs = 0, onStranger }: ModelOptions = {}): Promise<ScriptedModel> {
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  const puppets = new Map<string, Puppet>();
+
+  function agent(name: string): Puppet {
+    const puppet = puppets.get(name) ?? new Puppet(name, wordMs, closing.signal);
+    puppets.set(name, puppet);
+    return puppet;
+  }
+
+  async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (incoming.url?.split('?')[0] !== '/v1/messages')
+      return sendError(response, 404, 'Only /v1/messages is scripted.');
+    const request = parseModelRequest(await text(incoming));
+    if (request.agent === null) return streamReply(response, request, { text: 'This model is scripted.' }, 0);
+    if (!puppets.has(request.agent)) onStranger?.(agent(request.agent));
+    agent(request.agent).receive({ request, response });
+  }
+
+  const server = createServer((incoming, response) => {
+    serve(incoming, response).catch((error) => sendError(response, 400, messageOf(error)));
+  });
+  return {
+    url: await listenOnLoopback(server),
+    agent,
+    async close(): Promise<void> {
+      closing.abort();
+      server.close().closeAllConnections();
+      await once(server, 'close');
+    },
+  };
+}

@@ -1,0 +1,39 @@
+import { join } from 'node:path';
+import { writeWhole } from '../../system/files.ts';
+
+const DUMMY_KEY = 'sk-ant-scripted-model-not-a-real-key';
+
+export type OfflineHome = {
+  /** An empty folder to use as the home. */
+  home: string;
+  modelUrl: string;
+  /** Projects whose trust dialog is answered in advance. */
+  trusted: string[];
+  /** Tool calls that need no permission, as Claude Code's rules. */
+  allow: string[];
+};
+
+/**
+ * Seeds a home in which Claude Code has no account and talks only to a model on loopback, and gives the variables that
+ * point it there. Unseeded, it tries Anthropic's servers whatever the base URL says.
+ */
+export function seedOfflineHome({ home, modelUrl, trusted, allow }: OfflineHome): Record<string, string> {
+  const folder = join(home, '.claude');
+  const account = {
+    hasCompletedOnboarding: true,
+    customApiKeyResponses: { approved: [DUMMY_KEY.slice(-20)], rejected: [] },
+    projects: Object.fromEntries(trusted.map((path) => [path, { hasTrustDialogAccepted: true }])),
+  };
+  writeWhole(join(folder, '.claude.json'), JSON.stringify(account));
+  // The default mode, `auto`, asks the model to judge each tool call, which a script cannot do.
+  writeWhole(join(folder, 'settings.json'), JSON.stringify({ permissions: { defaultMode: 'default', allow } }));
+  return {
+    HOME: home,
+    CLAUDE_CONFIG_DIR: folder,
+    ANTHROPIC_API_KEY: DUMMY_KEY,
+    ANTHROPIC_BASE_URL: modelUrl,
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+    CLAUDE_CODE_MAX_RETRIES: '0',
+    DISABLE_AUTOUPDATER: '1',
+  };
+}

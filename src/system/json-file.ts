@@ -1,0 +1,24 @@
+import type * as z from 'zod';
+import { explainIssues } from '../protocol/issues.ts';
+import { messageOf, Refusal } from '../protocol/refusal.ts';
+import { ifPresent, readText } from './files.ts';
+
+/** Reads a JSON file that a person edits. A missing or empty one reads as `{}`. */
+export function readJsonFile<Schema extends z.ZodType>(path: string, schema: Schema): z.infer<Schema> {
+  const value = parse(path, ifPresent(() => readText(path))?.trimEnd() || '{}');
+  const result = schema.safeParse(value, { reportInput: true });
+  if (!result.success) throw new Refusal(`${path}: ${explainIssues(result.error, schema)}`);
+  return result.data;
+}
+
+function parse(path: string, text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const position = /at position (\d+)/.exec(messageOf(error))?.[1];
+    const line = position ? `, line ${text.slice(0, Number(position)).split('\n').length}` : '';
+    throw new Refusal(
+      `${path}${line}: not valid JSON (${messageOf(error)}). Expected straight double quotes, no comments and no trailing commas.`,
+    );
+  }
+}
