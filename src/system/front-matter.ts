@@ -1,0 +1,50 @@
+import { isMap, isScalar, parseDocument } from 'yaml';
+import { messageOf, Refusal } from '../protocol/refusal.ts';
+import { headline } from '../protocol/text.ts';
+
+/**
+ * Splits a Markdown file into its YAML front matter, with the keys in lower case, and its body, untouched.
+ * The text comes from `readText`. A refusal does not name the file: the caller does.
+ */
+export function parseFrontMatter(text: string): { fields: Record<string, unknown>; body: string } {
+  const opening = /^\s*---[^\S\n]*(?:\n|$)/.exec(text);
+  if (!opening) throw new Refusal('It has no front matter. Start it with a line of ---, its keys, and another ---.');
+  const rest = text.slice(opening[0].length);
+  const closing = /(?<=^|\n)---[^\S\n]*(?:\n|$)/.exec(rest);
+  if (!closing) throw new Refusal('Its front matter is not closed. Put a line of --- after the last key.');
+  const lineAt = (offset: number): number => text.slice(0, opening[0].length + offset).split('\n').length;
+  return {
+    fields: parseFields(rest.slice(0, closing.index), lineAt),
+    body: rest.slice(closing.index + closing[0].length),
+  };
+}
+
+function parseFields(source: string, lineAt: (offset: number) => number): Record<string, unknown> {
+  // Repeated keys are found below: the library's own search heeds letter case, and is quadratic.
+  const document = parseDocument(source, { prettyErrors: false, uniqueKeys: false, logLevel: 'error' });
+  const [error] = document.errors;
+  if (error)
+    throw new Refusal(
+      `Line ${lineAt(error.pos[0])} is not valid YAML: ${headline(error.message, 120)}. ` +
+        'Indent with spaces, and quote a value that holds a colon.',
+    );
+  if (document.contents === null) return {};
+  if (!isMap(document.contents))
+    throw new Refusal('Its front matter is not a set of keys. Write each as "key: value", with the space.');
+
+  const seen = new Set<string>();
+  for (const { key } of document.contents.items) {
+    if (!isScalar(key)) continue;
+    const name = String(key.value).trim().toLowerCase();
+    if (seen.has(name)) throw new Refusal(`Line ${lineAt(key.range[0])} repeats the key ${headline(name)}. Keep one.`);
+    seen.add(name);
+    key.value = name;
+  }
+  try {
+    return document.toJS();
+  } catch (cause) {
+    throw new Refusal(
+      `Its front matter is not valid YAML: ${headline(messageOf(cause), 120)}. Quote a value that starts with *.`,
+    );
+  }
+}

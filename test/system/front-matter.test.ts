@@ -1,0 +1,32 @@
+import { expect, test } from 'vitest';
+import { Refusal } from '../../src/protocol/refusal.ts';
+import { parseFrontMatter } from '../../src/system/front-matter.ts';
+
+test('keeps the body exactly, rules and blank lines included', () => {
+  const body = '\n  first  \n---\nto: nobody\n---\n\n';
+  expect(parseFrontMatter(`---\nto: api\n---\n${body}`)).toEqual({ fields: { to: 'api' }, body });
+});
+
+test.each([
+  ['blank lines before it', '\n  \n---\nto: api\n---\nhi', { to: 'api' }, 'hi'],
+  ['trailing spaces', '--- \t\nto: api  \n---  \nhi', { to: 'api' }, 'hi'],
+  ['capitals in keys', '---\nTO: Api\nreplyTo: m1\n---\nhi', { to: 'Api', replyto: 'm1' }, 'hi'],
+  ['no keys', '---\n---\nhi', {}, 'hi'],
+  ['no body', '---\nto: api\n---', { to: 'api' }, ''],
+  ['a rule inside a value', '---\nnote: |\n  a\n  ---\n  b\n---\nhi', { note: 'a\n---\nb\n' }, 'hi'],
+])('reads a file with %s', (_, text, fields, body) => {
+  expect(parseFrontMatter(text)).toEqual({ fields, body });
+});
+
+test.each([
+  ['', /no front matter/],
+  ['# Title\n---\nto: api\n---\n', /no front matter/],
+  ['---\nto: api\nhi', /not closed/],
+  ['\n---\nto: api\nnote: use when: ever\n---\n', /^Line 4 is not valid YAML/],
+  ['---\nto: api\nTo: web\n---\n', /^Line 3 repeats the key to/],
+  ['---\nto:api\n---\n', /not a set of keys/],
+  ['---\nto: *api\n---\n', /not valid YAML/],
+])('refuses %j with its cause', (text, cause) => {
+  expect(() => parseFrontMatter(text)).toThrow(Refusal);
+  expect(() => parseFrontMatter(text)).toThrow(cause);
+});
