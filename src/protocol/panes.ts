@@ -1,0 +1,83 @@
+import * as z from 'zod';
+
+/** Far beyond any display, and small enough that a screen of this size cannot exhaust the supervisor's memory. */
+export const MAX_SIDE = 2000;
+
+const side = z.int().min(1).max(MAX_SIDE);
+const offset = z.int().min(0).max(MAX_SIDE);
+
+export const Size = z.object({ width: side, height: side });
+export type Size = z.infer<typeof Size>;
+
+export const Rect = Size.extend({ x: offset, y: offset });
+export type Rect = z.infer<typeof Rect>;
+
+export type Point = { x: number; y: number };
+
+/** Bits of colour. 1 is none. */
+export const ColorDepth = z.literal([1, 4, 8, 24]);
+export type ColorDepth = z.infer<typeof ColorDepth>;
+
+/** The operator's default colours as their terminal reports them, by OSC number: 10 is the text, 11 the background. */
+export const Theme = z.partialRecord(z.enum(['10', '11']), z.string().regex(/^rgba?:[0-9a-f/]{5,19}$/i));
+export type Theme = z.infer<typeof Theme>;
+
+/** What the operator did at their terminal. */
+export const TerminalInput = z.discriminatedUnion('type', [
+  /** `name` is for bindings, such as `ctrl+]`. `bytes` is what a plain xterm sends for the key. */
+  z.object({ type: z.literal('key'), name: z.string(), bytes: z.string() }),
+  z.object({ type: z.literal('paste'), text: z.string() }),
+  /** `button` is xterm's code, with its modifier, motion and wheel bits. The position counts from 0. */
+  z.object({ type: z.literal('mouse'), button: z.int().min(0), x: z.int(), y: z.int(), released: z.boolean() }),
+]);
+export type TerminalInput = z.infer<typeof TerminalInput>;
+export type Key = Extract<TerminalInput, { type: 'key' }>;
+export type Mouse = Extract<TerminalInput, { type: 'mouse' }>;
+
+/** Where a client shows a pane. */
+export const Slot = z.object({ agent: z.string(), rect: Rect, keyboard: z.boolean() });
+export type Slot = z.infer<typeof Slot>;
+
+export const Scene = z.object({
+  slots: z.array(Slot),
+  /** A dialog that lies over the slots. */
+  cover: Rect.nullable(),
+  /** The size at which this client shows a single pane. */
+  home: Size,
+  depth: ColorDepth,
+  theme: Theme,
+});
+export type Scene = z.infer<typeof Scene>;
+
+/** A step through a pane's scrollback. Any step but `leave` freezes the pane for this client. */
+export const Browse = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('move'), lines: z.int() }),
+  z.object({ type: z.literal('search'), text: z.string().min(1), backward: z.boolean() }),
+  z.object({ type: z.enum(['mark', 'copy', 'leave']) }),
+]);
+export type Browse = z.infer<typeof Browse>;
+
+/** JSON lines from a client on the `panes` channel. */
+export const PaneRequest = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('scene'), epoch: z.int(), scene: Scene }),
+  z.object({ type: z.literal('input'), agent: z.string(), inputs: z.array(TerminalInput) }),
+  z.object({ type: z.literal('browse'), agent: z.string(), step: Browse }),
+  /** This many more characters of frames have reached the terminal. */
+  z.object({ type: z.literal('shown'), length: z.int() }),
+]);
+export type PaneRequest = z.infer<typeof PaneRequest>;
+
+/** A client reports what it has shown after this many characters: about one screen, so that reports are rare. */
+export const REPORT_EVERY = 16 * 1024;
+
+export type Position = { line: number; lines: number };
+
+export type PaneReply =
+  /** Terminal output for the slots of scene `epoch`, and what then puts the cursor in place (empty: it is hidden). */
+  | { type: 'frame'; epoch: number; paint: string; cursor: string }
+  /** The agents that have a screen. */
+  | { type: 'panes'; agents: string[] }
+  /** Where this client is in a pane's scrollback. Null once it is live again. */
+  | { type: 'position'; agent: string; position: Position | null }
+  | { type: 'copy'; text: string }
+  | { type: 'notice'; text: string };

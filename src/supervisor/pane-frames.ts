@@ -1,0 +1,125 @@
+import { type PaneReply, REPORT_EVERY } from '../protocol/panes.ts';
+import type { Viewport } from '../terminal/viewport.ts';
+
+/** The pane that the operator reads moves at 30 frames a second. Tiles that they only glance at move at 8. */
+const NEAR_FRAME_MS = 33;
+const FAR_FRAME_MS = 125;
+
+/** A program often answers a key in two or three writes. Those are painted as they come, ahead of any timer. */
+const ECHO_WRITES = 3;
+const ECHO_WINDOW_MS = 100;
+
+/** How long a child may hold back its screen by synchronized output, in case it never lets go. */
+const HOLD_MS = 150;
+
+/** A client this far behind gets nothing more until it catches up, and then only the screen as it is by then. */
+const MAX_UNSHOWN = 3 * REPORT_EVERY;
+
+/** Decides when one client's viewports are painted. */
+export class Frames {
+  readonly #send: (reply: PaneReply) => void;
+  /** The viewports that are out of date, and since when. */
+  readonly #stale = new Map<Viewport, number>();
+  readonly #paintedAt = new WeakMap<Viewport, number>();
+  #viewports: Viewport[] = [];
+  #epoch = 0;
+  #cursor = '';
+  #unshown = 0;
+  #echo: { viewport: Viewport; writes: number; until: number } | null = null;
+  #timer: NodeJS.Timeout | undefined;
+  #timerAt = Number.POSITIVE_INFINITY;
+
+  constructor(send: (reply: PaneReply) => void) {
+    this.#send = send;
+  }
+
+  /** Paints a new scene whole. */
+  begin(epoch: number, viewports: Viewport[]): void {
+    this.#epoch = epoch;
+    this.#viewports = viewports;
+    this.#cursor = '';
+    this.#stale.clear();
+    this.paintNow(viewports);
+  }
+
+  /** For what the operator did themselves. */
+  paintNow(viewports: Viewport[]): void {
+    for (const viewport of viewports) this.#stale.set(viewport, 0);
+    this.#paint(viewports, performance.now());
+  }
+
+  expectEcho(viewport: Viewport): void {
+    this.#echo = { viewport, writes: ECHO_WRITES, until: performance.now() + ECHO_WINDOW_MS };
+  }
+
+  changed(viewport: Viewport): void {
+    if (viewport.frozen) return;
+    const echo = this.#echo?.viewport === viewport ? this.#echo : null;
+    if (!echo && this.#stale.has(viewport)) return;
+    const now = performance.now();
+    if (!this.#stale.has(viewport)) this.#stale.set(viewport, now);
+    if (echo && (echo.writes === 0 || now > echo.until)) this.#echo = null;
+    else if (echo && !isHeld(viewport)) {
+      echo.writes--;
+      this.#paint([viewport], now);
+      return;
+    }
+    this.#schedule(now);
+  }
+
+  shown(length: number): void {
+    this.#unshown -= length;
+    this.#schedule(performance.now());
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+  }
+
+  #paint(viewports: Viewport[], now: number): void {
+    if (this.#unshown > MAX_UNSHOWN) return;
+    let paint = '';
+    for (const viewport of viewports) {
+      paint += viewport.paint();
+      this.#stale.delete(viewport);
+      this.#paintedAt.set(viewport, now);
+    }
+    const cursor = this.#viewports.reduce((found, viewport) => found || viewport.cursor(), '');
+    if (!paint && cursor === this.#cursor) return;
+    this.#cursor = cursor;
+    this.#unshown += paint.length + cursor.length;
+    this.#send({ type: 'frame', epoch: this.#epoch, paint, cursor });
+  }
+
+  #schedule(now: number): void {
+    if (this.#unshown > MAX_UNSHOWN) return;
+    const at = Math.min(...[...this.#stale.keys()].map((viewport) => this.#dueAt(viewport)));
+    if (at >= this.#timerAt) return;
+    clearTimeout(this.#timer);
+    this.#timerAt = at;
+    this.#timer = setTimeout(() => this.#tick(), Math.max(1, at - now));
+  }
+
+  #tick(): void {
+    const now = performance.now();
+    // Timers round down to a millisecond.
+    const due = [...this.#stale].filter(([viewport]) => this.#dueAt(viewport) <= now + 1);
+    const ready = due.filter(([viewport, since]) => !isHeld(viewport) || now - since > HOLD_MS);
+    this.#timerAt = Number.POSITIVE_INFINITY;
+    this.#paint(
+      ready.map(([viewport]) => viewport),
+      now,
+    );
+    this.#schedule(now);
+  }
+
+  /** On a common beat, so that tiles share a frame. */
+  #dueAt(viewport: Viewport): number {
+    const interval = viewport.slot.keyboard || this.#viewports.length === 1 ? NEAR_FRAME_MS : FAR_FRAME_MS;
+    return (Math.floor(((this.#paintedAt.get(viewport) ?? 0) + 1) / interval) + 1) * interval;
+  }
+}
+
+function isHeld(viewport: Viewport): boolean {
+  return viewport.screen.terminal.modes.synchronizedOutputMode;
+}

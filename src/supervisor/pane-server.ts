@@ -1,0 +1,128 @@
+import type { Socket } from 'node:net';
+import { type PaneReply, PaneRequest, type Scene, type TerminalInput } from '../protocol/panes.ts';
+import { MAX_LINE_BYTES, readLines } from '../system/lines.ts';
+import { encodeInput, takesMouse } from '../terminal/encode.ts';
+import type { Pane } from '../terminal/pane.ts';
+import type { Panes } from '../terminal/panes.ts';
+import { Viewport } from '../terminal/viewport.ts';
+import { Frames } from './pane-frames.ts';
+
+/** Serves a greeted, paused socket of the `panes` channel: paints the panes that it shows, and passes on its keys. */
+export function servePanes(socket: Socket, panes: Panes): void {
+  const viewer = new Viewer(panes, (reply) => socket.write(`${JSON.stringify(reply)}\n`));
+  socket.on('error', () => socket.destroy());
+  socket.once('close', () => viewer.close());
+  const onLine = (line: string): void => {
+    try {
+      viewer.handle(PaneRequest.parse(JSON.parse(line)));
+    } catch (error) {
+      // One client's bad line must not take the team down.
+      console.error('Dropped a client of the panes channel:', error);
+      socket.destroy();
+    }
+  };
+  readLines(socket, onLine, MAX_LINE_BYTES);
+}
+
+type Shown = { pane: Pane; viewport: Viewport; dispose(): void };
+
+class Viewer {
+  readonly #panes: Panes;
+  readonly #send: (reply: PaneReply) => void;
+  readonly #frames: Frames;
+  readonly #stopListening: () => void;
+  readonly #shown = new Map<string, Shown>();
+  #scene: Scene | null = null;
+  #epoch = 0;
+
+  constructor(panes: Panes, send: (reply: PaneReply) => void) {
+    this.#panes = panes;
+    this.#send = send;
+    this.#frames = new Frames(send);
+    const announce = (): void => {
+      send({ type: 'panes', agents: panes.names() });
+      this.#arrange();
+    };
+    this.#stopListening = panes.changed.add(announce);
+    announce();
+  }
+
+  handle(request: PaneRequest): void {
+    if (request.type === 'scene') {
+      this.#scene = request.scene;
+      this.#epoch = request.epoch;
+      this.#panes.show(this, request.scene);
+      this.#arrange();
+    } else if (request.type === 'shown') {
+      this.#frames.shown(request.length);
+    } else if (request.type === 'input') {
+      for (const input of request.inputs) this.#input(request.agent, input);
+    } else {
+      const viewport = this.#shown.get(request.agent)?.viewport;
+      viewport?.browse(request.step);
+      if (viewport) this.#frames.paintNow([viewport]);
+    }
+  }
+
+  close(): void {
+    this.#stopListening();
+    for (const shown of this.#shown.values()) shown.dispose();
+    this.#frames.stop();
+    this.#panes.show(this, null);
+  }
+
+  /** Gives each slot a viewport on the pane that its agent has now. */
+  #arrange(): void {
+    const scene = this.#scene;
+    if (!scene) return;
+    for (const [agent, shown] of this.#shown) {
+      if (shown.pane === this.#panes.get(agent) && scene.slots.some((slot) => slot.agent === agent)) continue;
+      shown.viewport.browse({ type: 'leave' });
+      shown.dispose();
+      this.#shown.delete(agent);
+    }
+    for (const slot of scene.slots) {
+      const pane = this.#panes.get(slot.agent);
+      const shown = this.#shown.get(slot.agent);
+      if (shown) shown.viewport.place(slot, scene);
+      else if (pane) this.#shown.set(slot.agent, this.#watch(pane, new Viewport(pane.screen, slot, scene, this.#send)));
+    }
+    this.#frames.begin(
+      this.#epoch,
+      [...this.#shown.values()].map((shown) => shown.viewport),
+    );
+  }
+
+  #watch(pane: Pane, viewport: Viewport): Shown {
+    const stopPainting = pane.changed.add(() => this.#frames.changed(viewport));
+    // Only a program that the operator is working in may set their clipboard.
+    const stopCopying = pane.screen.copied.add((text) => viewport.slot.keyboard && this.#send({ type: 'copy', text }));
+    const dispose = (): void => {
+      stopPainting();
+      stopCopying();
+    };
+    return { pane, viewport, dispose };
+  }
+
+  #input(agent: string, input: TerminalInput): void {
+    const shown = this.#shown.get(agent);
+    if (!shown) return;
+    const { pane, viewport } = shown;
+    if (input.type === 'mouse' && (viewport.frozen || !takesMouse(input, pane.screen))) {
+      viewport.point(input);
+      this.#frames.paintNow([viewport]);
+      return;
+    }
+    if (pane.stalled) {
+      this.#send({ type: 'notice', text: `${agent} is not reading its input, so this was not sent.` });
+      return;
+    }
+    if (viewport.frozen) {
+      viewport.browse({ type: 'leave' });
+      this.#frames.paintNow([viewport]);
+    }
+    if (input.type !== 'mouse') this.#panes.typedBy(this, agent);
+    pane.write(encodeInput(input.type === 'mouse' ? viewport.toScreen(input) : input, pane.screen));
+    this.#frames.expectEcho(viewport);
+  }
+}

@@ -1,0 +1,107 @@
+import type { ColorDepth, Point } from '../protocol/panes.ts';
+import { Grid, HOLE, SPILL } from './grid.ts';
+import { restyle, type Style } from './style.ts';
+
+/** Erasing and then stepping over a run of blanks takes up to ten bytes. */
+const ERASE_FROM = 10;
+
+/** Stepping over unchanged cells takes four bytes, so fewer are written again. */
+const REWRITE_BELOW = 4;
+
+/** Latin, Greek, Cyrillic, box drawing and blocks, which every terminal gives one column. */
+const ONE_COLUMN = /^[ -~\xa1-\xac\xae-\u02ff\u0370-\u0482\u2500-\u259f]$/;
+
+/** Remembers what one rectangle of a terminal shows, and gives the output that changes it. It never clears. */
+export class Painter {
+  readonly #origin: Point;
+  readonly #depth: ColorDepth;
+  #shown = new Grid({ width: 0, height: 0 });
+  #output = '';
+  #pen: Style = { fg: 0, bg: 0 };
+  /** The column of the terminal's cursor in the row being painted, or -1 where it is not known. */
+  #column = -1;
+
+  constructor(origin: Point, depth: ColorDepth) {
+    this.#origin = origin;
+    this.#depth = depth;
+  }
+
+  /** Empty if nothing changed. It starts from the default style, and ends in it. */
+  paint(grid: Grid): string {
+    if (grid.width !== this.#shown.width || grid.height !== this.#shown.height) this.#shown = new Grid(grid, HOLE);
+    this.#output = '';
+    for (let y = 0; y < grid.height; y++) this.#paintRow(grid, y);
+    this.#restyle(0, 0);
+    return this.#output;
+  }
+
+  #paintRow(grid: Grid, y: number): void {
+    const shown = this.#shown;
+    const start = y * grid.width;
+    const end = start + grid.width;
+    this.#column = -1;
+    for (let index = start; index < end; index++) {
+      const text = grid.text[index];
+      const same =
+        text === shown.text[index] && grid.fg[index] === shown.fg[index] && grid.bg[index] === shown.bg[index];
+      if (same && (grid.text[index + 1] === SPILL) === (shown.text[index + 1] === SPILL)) continue;
+      const last = index + (text === HOLE ? 1 : this.#paintFrom(grid, index, y)) - 1;
+      for (let at = index; at <= last; at++) shown.set(at, grid.text[at] ?? ' ', grid.fg[at] ?? 0, grid.bg[at] ?? 0);
+      index = last;
+    }
+  }
+
+  /** Paints a character or a run of blanks, and returns how many cells that covered. */
+  #paintFrom(grid: Grid, index: number, y: number): number {
+    const x = index - y * grid.width;
+    const text = grid.text[index] || ' ';
+    this.#moveTo(grid, x, y);
+    this.#restyle(grid.fg[index] ?? 0, grid.bg[index] ?? 0);
+    const blanks = countBlanks(grid, index, (y + 1) * grid.width);
+    if (blanks >= ERASE_FROM) {
+      this.#output += `\x1b[${blanks}X`;
+      return blanks;
+    }
+    const wide = grid.text[index + 1] === SPILL;
+    // Terminals disagree on widths. One that draws the character narrow must not leave the old right half behind,
+    // and the cursor is placed anew afterwards.
+    this.#output += wide ? `\x1b[2X${text}` : text;
+    this.#column = !wide && ((text.length === 1 && text <= '~') || ONE_COLUMN.test(text)) ? x + 1 : -1;
+    return wide ? 2 : 1;
+  }
+
+  #moveTo(grid: Grid, x: number, y: number): void {
+    const gap = x - this.#column;
+    if (this.#column === -1) this.#output += cursorTo({ x: this.#origin.x + x, y: this.#origin.y + y });
+    else if (gap > 0)
+      this.#output += (gap < REWRITE_BELOW && this.#rewrite(grid, y * grid.width + x - gap, gap)) || `\x1b[${gap}C`;
+    this.#column = x;
+  }
+
+  /** The text of some cells, if it can be written as it is with the present pen. */
+  #rewrite(grid: Grid, from: number, length: number): string | null {
+    let output = '';
+    for (let index = from; index < from + length; index++) {
+      const text = grid.text[index] ?? HOLE;
+      if (!ONE_COLUMN.test(text) || grid.fg[index] !== this.#pen.fg || grid.bg[index] !== this.#pen.bg) return null;
+      output += text;
+    }
+    return output;
+  }
+
+  #restyle(fg: number, bg: number): void {
+    if (fg === this.#pen.fg && bg === this.#pen.bg) return;
+    this.#output += restyle(this.#pen, { fg, bg }, this.#depth);
+    this.#pen = { fg, bg };
+  }
+}
+
+export function cursorTo({ x, y }: Point): string {
+  return `\x1b[${y + 1};${x + 1}H`;
+}
+
+function countBlanks(grid: Grid, from: number, end: number): number {
+  let index = from;
+  while (index < end && grid.text[index] === ' ' && grid.fg[index] === 0 && grid.bg[index] === 0) index++;
+  return index - from;
+}

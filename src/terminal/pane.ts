@@ -1,0 +1,88 @@
+import type { Point, Size, Theme } from '../protocol/panes.ts';
+import { Listeners } from './listeners.ts';
+import { type Program, Pty } from './pty.ts';
+import { Screen } from './screen.ts';
+
+export type { Program };
+
+/** Four of the largest pastes. A child that is this far behind is not reading at all. */
+const MAX_BACKLOG_BYTES = 2 * 1024 * 1024;
+
+/** They describe the terminal that the supervisor was started from, and the child's terminal is ours. */
+const OUTER_TERMINAL = /^(TMUX|TMUX_PANE|STY|WINDOW|WINDOWID|TERMCAP|COLUMNS|LINES|TERM_PROGRAM(_VERSION)?)$/;
+
+/** One program on a PTY, and its screen. */
+export class Pane {
+  readonly pid: number;
+  /** Settles only after the last output is on the screen. */
+  readonly exited: Promise<{ code: number; signal: number | null }>;
+  readonly screen: Screen;
+  /** The screen may look different now. */
+  readonly changed = new Listeners();
+  title = '';
+  /** `Date.now()` of the last key that a client sent. */
+  lastInputAt = 0;
+  readonly #pty: Pty;
+  readonly #titles = new Listeners<string>();
+
+  constructor(program: Program, size: Size, theme: () => Theme) {
+    this.screen = new Screen(size, theme, (reply) => this.stalled || this.write(reply));
+    this.screen.terminal.onTitleChange((title) => {
+      this.title = title;
+      this.#titles.tell(title);
+    });
+    const inherited = Object.entries(program.env).filter(([name]) => !OUTER_TERMINAL.test(name));
+    const env = { ...Object.fromEntries(inherited), COLORTERM: 'truecolor' };
+    this.#pty = new Pty({ ...program, env }, size, (output) => {
+      this.screen.write(output);
+      this.changed.tell();
+    });
+    this.pid = this.#pty.pid;
+    this.exited = this.#pty.exited;
+  }
+
+  get stalled(): boolean {
+    return this.#pty.backlog > MAX_BACKLOG_BYTES;
+  }
+
+  /** Keys, as if typed. What the child does not read yet is kept for it. */
+  write(data: string | Buffer): void {
+    this.#pty.write(Buffer.from(data));
+  }
+
+  resize(size: Size): void {
+    if (size.width === this.screen.size.width && size.height === this.screen.size.height) return;
+    this.screen.resize(size);
+    this.#pty.resize(size);
+    this.changed.tell();
+  }
+
+  /** The visible screen, without trailing blanks. */
+  text(): string {
+    return Array.from({ length: this.screen.size.height }, (_, y) => this.row(y))
+      .join('\n')
+      .trimEnd();
+  }
+
+  cursor(): Point {
+    const { cursorX, cursorY } = this.screen.terminal.buffer.active;
+    return { x: cursorX, y: cursorY };
+  }
+
+  /** A visible row, without trailing blanks. `skipDim` blanks dim cells, which is how placeholders are drawn. */
+  row(y: number, options: { skipDim?: boolean } = {}): string {
+    const buffer = this.screen.terminal.buffer.active;
+    const line = buffer.getLine(buffer.baseY + y);
+    const cell = buffer.getNullCell();
+    let text = '';
+    for (let x = 0; x < this.screen.size.width && line?.getCell(x, cell); x++) {
+      const hidden = options.skipDim && cell.isDim();
+      text += (!hidden && cell.getChars()) || ' '.repeat(cell.getWidth());
+    }
+    return text.trimEnd();
+  }
+
+  onTitle(listener: (title: string) => void): () => void {
+    return this.#titles.add(listener);
+  }
+}

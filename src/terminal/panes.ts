@@ -1,0 +1,76 @@
+import type { Scene, Size } from '../protocol/panes.ts';
+import { Listeners } from './listeners.ts';
+import { Pane, type Program } from './pane.ts';
+
+/** With no dashboard: roomy enough that a program's dialogs are whole in `peek`. */
+const UNSEEN: Size = { width: 120, height: 36 };
+
+/** Below this, programs garble their own screens. A smaller slot shows a part of the pane. */
+const SMALLEST: Size = { width: 30, height: 6 };
+
+/** The team's panes by agent name, and the size of each. An exited pane keeps its screen until it is replaced or removed. */
+export class Panes {
+  /** A pane was started or removed. */
+  readonly changed = new Listeners();
+  readonly #panes = new Map<string, Pane>();
+  /** What each client shows. */
+  readonly #scenes = new Map<object, Scene>();
+  /** The client that last typed in each pane. */
+  readonly #typists = new WeakMap<Pane, object>();
+
+  start(name: string, program: Program): Pane {
+    const homes = [...this.#scenes.values()].map((scene) => scene.home);
+    const size = largest(this.#slotSizes(name)) ?? largest(homes) ?? UNSEEN;
+    const pane = new Pane(program, size, () => [...this.#scenes.values()].at(-1)?.theme ?? {});
+    this.#panes.set(name, pane);
+    this.changed.tell();
+    return pane;
+  }
+
+  get(name: string): Pane | undefined {
+    return this.#panes.get(name);
+  }
+
+  remove(name: string): void {
+    if (this.#panes.delete(name)) this.changed.tell();
+  }
+
+  names(): string[] {
+    return [...this.#panes.keys()];
+  }
+
+  /** Records what a client shows, or with null that it has gone, and fits the panes to that. */
+  show(client: object, scene: Scene | null): void {
+    if (scene) this.#scenes.set(client, scene);
+    else this.#scenes.delete(client);
+    for (const [name, pane] of this.#panes) this.#fit(name, pane);
+  }
+
+  typedBy(client: object, name: string): void {
+    const pane = this.#panes.get(name);
+    if (!pane) return;
+    pane.lastInputAt = Date.now();
+    if (this.#typists.get(pane) === client) return;
+    this.#typists.set(pane, client);
+    this.#fit(name, pane);
+  }
+
+  /** A pane fits whoever types in it, and else its largest viewer: a small onlooker shrinks nobody's screen. */
+  #fit(name: string, pane: Pane): void {
+    const typist = this.#typists.get(pane);
+    const typing = typist && this.#scenes.get(typist)?.slots.find((slot) => slot.agent === name && slot.keyboard);
+    const size = largest(typing ? [typing.rect] : this.#slotSizes(name));
+    if (size) pane.resize(size);
+  }
+
+  #slotSizes(name: string): Size[] {
+    return [...this.#scenes.values()].flatMap((scene) =>
+      scene.slots.filter((slot) => slot.agent === name).map((slot) => slot.rect),
+    );
+  }
+}
+
+function largest(sizes: Size[]): Size | undefined {
+  const [size] = sizes.toSorted((a, b) => b.width * b.height - a.width * a.height);
+  return size && { width: Math.max(size.width, SMALLEST.width), height: Math.max(size.height, SMALLEST.height) };
+}

@@ -1,0 +1,92 @@
+import { readSync, writeSync } from 'node:fs';
+import type { Readable } from 'node:stream';
+import { type IPty, spawn } from 'node-pty';
+import type { Size } from '../protocol/panes.ts';
+import { hasCode } from '../system/files.ts';
+
+export type Program = { file: string; args: string[]; cwd: string; env: Record<string, string> };
+
+/** What node-pty has on Unix and leaves out of its types. Its version is pinned. */
+type UnixPty = IPty & { fd: number; _socket: Readable };
+
+/** A full terminal says nothing when it has room again, so writing is retried: soon at first, then ever less often. */
+const FIRST_RETRY_MS = 1;
+const LAST_RETRY_MS = 250;
+
+/** More than any kernel buffers for a terminal. It ends the last read even if a grandchild keeps writing. */
+const LAST_READ_BYTES = 1024 * 1024;
+
+/** A child on a pseudo-terminal. node-pty starts it; its own reading loses output at exit, and its writing spins. */
+export class Pty {
+  readonly pid: number;
+  readonly exited: Promise<{ code: number; signal: number | null }>;
+  readonly #pty: UnixPty;
+  #unwritten: Buffer = Buffer.alloc(0);
+  #retry: NodeJS.Timeout | undefined;
+  #open = true;
+
+  constructor(program: Program, size: Size, onOutput: (output: Buffer) => void) {
+    const { file, args, cwd, env } = program;
+    this.#pty = spawn(file, args, { cwd, env, cols: size.width, rows: size.height, name: 'xterm-256color' }) as UnixPty;
+    this.pid = this.#pty.pid;
+    this.exited = new Promise((resolve) => {
+      this.#pty.onExit(({ exitCode, signal }) => resolve({ code: exitCode, signal: signal || null }));
+    });
+
+    // Spawning as UTF-8 sets up the line discipline. Decoding is left to the screen, which also gets the last read.
+    const stream = this.#pty._socket.setEncoding('latin1');
+    this.#pty.onData((bytes) => onOutput(Buffer.from(bytes, 'latin1')));
+    const destroy = stream.destroy.bind(stream);
+    stream.destroy = (error) => {
+      if (this.#open) {
+        this.#open = false;
+        clearTimeout(this.#retry);
+        readRest(this.#pty.fd, onOutput);
+      }
+      return destroy(error);
+    };
+  }
+
+  /** Bytes that the child has not taken yet. */
+  get backlog(): number {
+    return this.#unwritten.length;
+  }
+
+  write(data: Buffer): void {
+    if (!this.#open) return;
+    const waiting = this.backlog > 0;
+    this.#unwritten = waiting ? Buffer.concat([this.#unwritten, data]) : data;
+    if (!waiting) this.#flush(FIRST_RETRY_MS);
+  }
+
+  resize(size: Size): void {
+    if (this.#open) this.#pty.resize(size.width, size.height);
+  }
+
+  #flush(delay: number): void {
+    const before = this.backlog;
+    try {
+      while (this.backlog > 0) this.#unwritten = this.#unwritten.subarray(writeSync(this.#pty.fd, this.#unwritten));
+    } catch (error) {
+      // EIO: the child has gone, and its exit is on the way.
+      if (hasCode(error, 'EIO')) return;
+      if (!hasCode(error, 'EAGAIN')) throw error;
+      const next = this.backlog < before ? FIRST_RETRY_MS : Math.min(delay * 2, LAST_RETRY_MS);
+      this.#retry = setTimeout(() => this.#flush(next), next);
+    }
+  }
+}
+
+/** Node takes a hang-up for the end of the output, though the kernel may still hold some. */
+function readRest(fd: number, onOutput: (output: Buffer) => void): void {
+  const rest = Buffer.allocUnsafe(LAST_READ_BYTES);
+  let length = 0;
+  try {
+    for (let read = 1; read > 0 && length < rest.length; length += read) {
+      read = readSync(fd, rest, length, rest.length - length, null);
+    }
+  } catch (error) {
+    if (!hasCode(error, 'EIO', 'EAGAIN')) throw error;
+  }
+  if (length > 0) onOutput(rest.subarray(0, length));
+}
