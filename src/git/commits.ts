@@ -1,0 +1,47 @@
+import type { Environment } from '../system/project.ts';
+import { askGit, type Checkout, git, tryGit } from './git.ts';
+import { type RawPath, splitPaths } from './paths.ts';
+
+const FALLBACK_IDENTITY = {
+  GIT_AUTHOR_NAME: 'nexus-tui',
+  GIT_AUTHOR_EMAIL: 'nexus-tui@localhost',
+  GIT_COMMITTER_NAME: 'nexus-tui',
+  GIT_COMMITTER_EMAIL: 'nexus-tui@localhost',
+};
+
+/** Makes a commit, and moves nothing. */
+export async function commitTree(
+  checkout: Checkout,
+  tree: string,
+  parents: string[],
+  message: string,
+): Promise<string> {
+  return git(checkout, ['commit-tree', ...parents.flatMap((parent) => ['-p', parent]), tree], {
+    input: `${message.replaceAll('\0', '').trim()}\n`,
+    env: await identity(checkout),
+  });
+}
+
+/** Merges two commits in memory. In the tree, the conflicted files hold markers. */
+export async function mergeTrees(
+  checkout: Checkout,
+  ours: string,
+  theirs: string,
+): Promise<{ tree: string; conflicts: RawPath[] }> {
+  const options = ['--write-tree', '-z', '--name-only', '--no-messages', '--allow-unrelated-histories'];
+  const { yes: clean, stdout } = await askGit(checkout, ['merge-tree', ...options, '--end-of-options', ours, theirs]);
+  const [tree, ...conflicts] = splitPaths(stdout);
+  if (!tree) throw new Error(`git cannot merge ${theirs} into ${ours} in ${checkout.path}.`);
+  // Some conflicts, such as a folder that was split in two, belong to no one file.
+  return { tree, conflicts: clean || conflicts.length > 0 ? conflicts : ['.'] };
+}
+
+/** The variables that let git commit for a user who has not told it who they are. */
+export async function identity(checkout: Checkout): Promise<Environment> {
+  const known = await Promise.all(
+    ['GIT_AUTHOR_IDENT', 'GIT_COMMITTER_IDENT'].map((name) =>
+      tryGit(checkout, ['-c', 'user.useConfigOnly=true', 'var', name]),
+    ),
+  );
+  return known.every(({ code }) => code === 0) ? {} : FALLBACK_IDENTITY;
+}

@@ -1,0 +1,65 @@
+import { existsSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { identity } from './commits.ts';
+import { type Checkout, git } from './git.ts';
+
+/** A live git holds a lock for milliseconds. One that is older than this was left by a git that was killed. */
+const STALE_LOCK_MS = 3000;
+
+/** The file that git keeps while an operation waits for a person, and the command that it belongs to. */
+const OPERATIONS = [
+  ['rebase-apply/applying', 'am'],
+  ['rebase-apply', 'rebase'],
+  ['rebase-merge', 'rebase'],
+  ['MERGE_HEAD', 'merge'],
+  ['CHERRY_PICK_HEAD', 'cherry-pick'],
+  ['REVERT_HEAD', 'revert'],
+  ['sequencer', 'cherry-pick'],
+] as const;
+
+/** Where this checkout's HEAD and index are kept. */
+export function gitFolder(checkout: Checkout): Promise<string> {
+  return git(checkout, ['rev-parse', '--absolute-git-dir']);
+}
+
+/** Where what all worktrees share is kept. */
+export function commonFolder(checkout: Checkout): Promise<string> {
+  return git(checkout, ['rev-parse', '--path-format=absolute', '--git-common-dir']);
+}
+
+/** The git command that has stopped half-way here, if any. */
+export async function operationInProgress(checkout: Checkout): Promise<string | null> {
+  const folder = await gitFolder(checkout);
+  return OPERATIONS.find(([file]) => existsSync(join(folder, file)))?.[1] ?? null;
+}
+
+/** Forgets an operation in progress, and leaves HEAD and the files as they are. */
+export async function quitOperation(worktree: Checkout): Promise<void> {
+  const operation = await operationInProgress(worktree);
+  if (operation) await git(worktree, [operation, '--quit'], { env: await identity(worktree) });
+}
+
+/** Only for our own worktrees and branches: a lock of the operator's is never ours to break. */
+export async function unlockWorktree(worktree: Checkout, branch: string | null): Promise<void> {
+  const folder = await gitFolder(worktree);
+  await Promise.all([
+    outwait(join(folder, 'index.lock')),
+    outwait(join(folder, 'HEAD.lock')),
+    branch && unlockBranch(worktree, branch),
+  ]);
+}
+
+export async function unlockBranch(checkout: Checkout, branch: string): Promise<void> {
+  await git(checkout, ['check-ref-format', `refs/heads/${branch}`]);
+  await outwait(join(await commonFolder(checkout), `refs/heads/${branch}.lock`));
+}
+
+async function outwait(lock: string): Promise<void> {
+  for (;;) {
+    const found = statSync(lock, { throwIfNoEntry: false });
+    if (!found) return;
+    if (Math.abs(Date.now() - found.mtimeMs) > STALE_LOCK_MS) return rmSync(lock, { force: true });
+    await delay(50);
+  }
+}

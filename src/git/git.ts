@@ -1,0 +1,111 @@
+import { dirname } from 'node:path';
+import { execa } from 'execa';
+import { Refusal } from '../protocol/refusal.ts';
+import { plain } from '../protocol/text.ts';
+import type { Environment } from '../system/project.ts';
+
+/** The top folder of the operator's checkout, or of a worktree. */
+export type Checkout = { path: string; env: Environment };
+
+export type GitOptions = {
+  input?: string | Buffer;
+  env?: Environment;
+  /** An index file to use in place of the checkout's own. */
+  index?: string;
+  /** Runs with the operator's hooks, signing and language, as if they had typed it. */
+  asOperator?: boolean;
+  maxBytes?: number;
+};
+
+/** `code` is null if git did not start or was killed; `cut` says that its output went past `maxBytes`. */
+export type GitResult = { code: number | null; stdout: Buffer; stderr: string; cut: boolean };
+
+/** The first version with `merge-tree --write-tree`, which merges without a worktree. */
+const OLDEST = { major: 2, minor: 38 };
+
+/** Settings of the user's that would run a program, or change what our commands do or print. */
+const OUR_SETTINGS = [
+  'core.hooksPath=/dev/null',
+  'core.fsmonitor=false',
+  'core.quotePath=false',
+  'core.safecrlf=false',
+  'core.splitIndex=false',
+  'color.ui=false',
+  'commit.gpgSign=false',
+  'gc.auto=0',
+  'i18n.commitEncoding=UTF-8',
+  'i18n.logOutputEncoding=UTF-8',
+  'log.showSignature=false',
+  'maintenance.auto=false',
+  'rerere.enabled=false',
+  'submodule.recurse=false',
+].flatMap((setting) => ['-c', setting]);
+
+/** Set when we were started from a hook or an alias, they would point git at another repository or other files. */
+const REDIRECTING =
+  /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|PREFIX|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH|IMPLICIT_WORK_TREE|GRAFT_FILE|SHALLOW_FILE|EXTERNAL_DIFF|DIFF_OPTS|\w+_PATHSPECS)$/;
+
+export async function requireGit(env: Environment): Promise<void> {
+  const { stdout } = await tryGit({ path: '/', env }, ['version']);
+  const needed = `git ${OLDEST.major}.${OLDEST.minor} or later`;
+  const found = /(\d+)\.(\d+)\S*/.exec(stdout.toString());
+  if (!found) throw new Refusal(`git was not found on PATH. Install ${needed}: https://git-scm.com/downloads`);
+  if ((Number(found[1]) - OLDEST.major || Number(found[2]) - OLDEST.minor) < 0)
+    throw new Refusal(`git ${found[0]} is too old. Install ${needed}: https://git-scm.com/downloads`);
+}
+
+/** What git printed, without its last newline. Throws if it failed. */
+export async function git(checkout: Checkout, args: string[], options: GitOptions = {}): Promise<string> {
+  return (await gitBytes(checkout, args, options)).toString().replace(/\n$/, '');
+}
+
+export async function gitBytes(checkout: Checkout, args: string[], options: GitOptions = {}): Promise<Buffer> {
+  const result = await tryGit(checkout, args, options);
+  if (result.code !== 0) throw failure(checkout, args, result);
+  return result.stdout;
+}
+
+/** For commands that answer "no" by exiting with 1. Throws on any other failure. */
+export async function askGit(checkout: Checkout, args: string[]): Promise<{ yes: boolean; stdout: Buffer }> {
+  const result = await tryGit(checkout, args);
+  if (result.code !== 0 && result.code !== 1) throw failure(checkout, args, result);
+  return { yes: result.code === 0, stdout: result.stdout };
+}
+
+export async function tryGit(checkout: Checkout, args: string[], options: GitOptions = {}): Promise<GitResult> {
+  const result = await execa('git', ['--no-pager', ...(options.asOperator ? [] : OUR_SETTINGS), ...args], {
+    cwd: checkout.path,
+    env: environment(checkout, options),
+    extendEnv: false,
+    input: options.input ?? '',
+    encoding: 'buffer',
+    stripFinalNewline: false,
+    maxBuffer: { stdout: options.maxBytes ?? Number.POSITIVE_INFINITY },
+    reject: false,
+  });
+  const code = result.exitCode ?? null;
+  const stderr = Buffer.from(result.stderr ?? '').toString() || (code === null ? (result.shortMessage ?? '') : '');
+  return { code, stdout: Buffer.from(result.stdout ?? ''), stderr: plain(stderr).trim(), cut: result.isMaxBuffer };
+}
+
+export function failure(checkout: Checkout, args: string[], result: GitResult): Error {
+  return new Error(`git ${args[0]} failed in ${checkout.path}: ${result.stderr || plain(result.stdout.toString())}`);
+}
+
+function environment(checkout: Checkout, options: GitOptions): Environment {
+  const ours = {
+    LC_ALL: 'C',
+    GIT_LITERAL_PATHSPECS: '1',
+    // A worktree that has lost its `.git` must not be taken for part of a repository further up.
+    GIT_CEILING_DIRECTORIES: dirname(checkout.path),
+  };
+  return {
+    ...Object.fromEntries(Object.entries(checkout.env).filter(([name]) => !REDIRECTING.test(name))),
+    ...(options.asOperator ? {} : ours),
+    GIT_OPTIONAL_LOCKS: '0',
+    GIT_TERMINAL_PROMPT: '0',
+    GIT_EDITOR: ':',
+    GIT_INDEX_FILE: options.index,
+    ...options.env,
+  };
+}

@@ -1,0 +1,74 @@
+import { lstatSync } from 'node:fs';
+import { ifPresent } from '../system/files.ts';
+import { commitTree } from './commits.ts';
+import { type Checkout, git } from './git.ts';
+import { resolveCommit, treeOfCommit } from './history.ts';
+import { withIndexCopy } from './index-files.ts';
+import { differingPaths, onDisk, type RawPath } from './paths.ts';
+import { stageFiles, stagePaths } from './staging.ts';
+
+/** Where a worktree is about to be put. */
+export type Destination = { commit: string; branch: string | null };
+
+/**
+ * Saves what would be lost by moving a worktree to `destination`, or by deleting it if that is null.
+ * Gives the new ref beneath `keepRef`, or null if nothing would be lost.
+ */
+export async function keepWork(
+  worktree: Checkout,
+  keepRef: string,
+  destination: Destination | null,
+): Promise<string | null> {
+  const tree = await filesAtStake(worktree, destination);
+  const head = await resolveCommit(worktree, 'HEAD');
+  const tip = destination?.branch ? await resolveCommit(worktree, `refs/heads/${destination.branch}`) : null;
+  const commits = [...new Set([head, tip])].filter((commit) => commit !== null);
+  const known = await Promise.all(
+    [head, destination?.commit].map((commit) => (commit ? treeOfCommit(worktree, commit) : null)),
+  );
+  if (known.includes(tree) && (await areHeld(worktree, commits, destination))) return null;
+  const headIsAll = head && commits.length === 1 && known[0] === tree;
+  return keep(worktree, keepRef, headIsAll ? head : await commitTree(worktree, tree, commits, 'Keep unsaved work'));
+}
+
+/** Gives a commit a ref of its own beneath `keepRef`, which is a full name such as `refs/nexus/kept/a3`. */
+export async function keep(checkout: Checkout, keepRef: string, commit: string): Promise<string> {
+  const ref = `${keepRef}/${commit.slice(0, 12)}`;
+  await git(checkout, ['update-ref', '--end-of-options', ref, commit]);
+  return ref;
+}
+
+/** Whether some ref will still lead to each of `commits`, once the destination's branch has moved. */
+export async function areHeld(
+  checkout: Checkout,
+  commits: string[],
+  destination: Destination | null,
+): Promise<boolean> {
+  const holders = [
+    ...(destination ? [destination.commit] : []),
+    ...(destination?.branch ? [`--exclude=refs/heads/${destination.branch}`] : []),
+    // These belong to one worktree, and go with it.
+    '--exclude=refs/bisect/*',
+    '--exclude=refs/worktree/*',
+    '--glob=refs/*',
+  ];
+  return (await git(checkout, ['rev-list', '-1', ...commits, '--not', ...holders, '--'])) === '';
+}
+
+/** Whether something other than a folder is at this path. */
+export function isOccupied(checkout: Checkout, path: RawPath): boolean {
+  return ifPresent(() => lstatSync(onDisk(checkout, path)))?.isDirectory() === false;
+}
+
+function filesAtStake(worktree: Checkout, destination: Destination | null): Promise<string> {
+  return withIndexCopy(worktree, async (index) => {
+    const tree = await stageFiles(worktree, index, { accept: () => true, openGitlinks: false });
+    if (!destination) return tree;
+    // An ignored file is overwritten too, if the destination has one of that name.
+    const ignored = (await differingPaths(worktree, tree, destination.commit, 'A')).filter((path) =>
+      isOccupied(worktree, path),
+    );
+    await stagePaths(worktree, index, ignored);
+    return git(worktree, ['write-tree'], { index });
+  });
+}

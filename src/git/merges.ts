@@ -1,0 +1,73 @@
+import { commitTree, identity, mergeTrees } from './commits.ts';
+import { type Checkout, failure, tryGit } from './git.ts';
+import { unlockBranch, unlockWorktree } from './git-folder.ts';
+import { commitId, fileAt, isAncestor, resolveCommit } from './history.ts';
+import { readable } from './paths.ts';
+
+/** The commit that a branch is at, and the one to move it to. */
+export type MergePlan = { expected: string; commit: string };
+
+/** Not `=======`, which also underlines a heading. */
+const CONFLICT_MARKER = /^(<{7,}|>{7,}) /m;
+
+/** Creates a branch if it is missing, and never moves one. */
+export async function ensureBranch(project: Checkout, branch: string, commit: string): Promise<void> {
+  const ref = `refs/heads/${branch}`;
+  if (await resolveCommit(project, ref)) return;
+  await unlockBranch(project, branch);
+  const args = ['update-ref', ref, await commitId(project, commit), ''];
+  const result = await tryGit(project, args);
+  if (result.code !== 0 && !(await resolveCommit(project, ref))) throw failure(project, args, result);
+}
+
+/** Works out the merge of `commit` into a branch, and moves nothing. */
+export async function planMerge(
+  project: Checkout,
+  branch: string,
+  commit: string,
+  message: string,
+): Promise<MergePlan | { conflicts: string[] }> {
+  const [expected, theirs] = await Promise.all([commitId(project, `refs/heads/${branch}`), commitId(project, commit)]);
+  if (await isAncestor(project, theirs, expected)) return { expected, commit: expected };
+  if (await isAncestor(project, expected, theirs)) return { expected, commit: theirs };
+  const { tree, conflicts } = await mergeTrees(project, expected, theirs);
+  if (conflicts.length > 0) return { conflicts: conflicts.map(readable) };
+  return { expected, commit: await commitTree(project, tree, [expected, theirs], message) };
+}
+
+/** Compare-and-swap. True also if the branch already holds the planned commit; false if it has moved elsewhere. */
+export async function moveBranch(project: Checkout, branch: string, plan: MergePlan): Promise<boolean> {
+  const ref = `refs/heads/${branch}`;
+  await unlockBranch(project, branch);
+  const args = ['update-ref', '--end-of-options', ref, plan.commit, plan.expected];
+  const result = await tryGit(project, args);
+  if (result.code === 0) return true;
+  const tip = await resolveCommit(project, ref);
+  if (tip === plan.expected) throw failure(project, args, result);
+  return tip !== null && isAncestor(project, plan.commit, tip);
+}
+
+/** Starts a merge in a clean worktree, and gives the conflicted files. Its agent edits them; `commitAll` concludes. */
+export async function startMerge(worktree: Checkout, commit: string): Promise<string[]> {
+  const theirs = await commitId(worktree, commit);
+  if (await isAncestor(worktree, theirs, 'HEAD')) return [];
+  const isStarted = async (): Promise<boolean> => (await resolveCommit(worktree, 'MERGE_HEAD')) === theirs;
+  if (!(await isStarted())) {
+    await unlockWorktree(worktree, null);
+    const whateverTheirConfig = ['--strategy=ort', '--no-squash', '--no-autostash', '--no-verify-signatures'];
+    const args = ['merge', '--no-commit', '--no-ff', '--allow-unrelated-histories', ...whateverTheirConfig, theirs];
+    const result = await tryGit(worktree, args, { env: await identity(worktree) });
+    if (!(await isStarted())) throw failure(worktree, args, result);
+  }
+  // Not from the index, which forgets a conflict once the agent has staged the file.
+  return (await mergeTrees(worktree, 'HEAD', theirs)).conflicts.map(readable);
+}
+
+export async function withConflictMarkers(checkout: Checkout, commit: string, files: string[]): Promise<string[]> {
+  const marked: string[] = [];
+  for (const file of files) {
+    const content = await fileAt(checkout, commit, file);
+    if (content && CONFLICT_MARKER.test(content.toString('latin1'))) marked.push(file);
+  }
+  return marked;
+}

@@ -1,0 +1,64 @@
+import { existsSync, lstatSync } from 'node:fs';
+import { type Checkout, git, tryGit } from './git.ts';
+import { joinPaths, listPaths, onDisk, type RawPath, splitPaths } from './paths.ts';
+
+export type Selection = {
+  /** Which untracked files to take. A repository inside the checkout is offered first as `folder/`. */
+  accept: (path: RawPath) => boolean;
+  /** Also takes the files of a repository that was added as a bare gitlink, which nobody else could fetch. */
+  openGitlinks: boolean;
+};
+
+/** Brings `index` up to date with the checkout's files, and gives its tree. */
+export async function stageFiles(checkout: Checkout, index: string, selection: Selection): Promise<string> {
+  await git(checkout, ['add', '--update', '--sparse'], { index });
+  let repositories = selection.openGitlinks ? await strayGitlinks(checkout, index) : [];
+  const placeholders: RawPath[] = [];
+  let untracked: RawPath[];
+  do {
+    placeholders.push(...(await openFolders(checkout, index, repositories)));
+    const others = await listPaths(checkout, ['ls-files', '-z', '--others', '--exclude-standard'], { index });
+    untracked = others.filter(selection.accept);
+    repositories = untracked.filter((path) => path.endsWith('/'));
+  } while (repositories.length > 0);
+  await stagePaths(checkout, index, [...placeholders, ...untracked]);
+  return git(checkout, ['write-tree'], { index });
+}
+
+/** Stages files as they are on disk, ignored or not. One that is not there leaves the index. */
+export async function stagePaths(checkout: Checkout, index: string, paths: RawPath[]): Promise<void> {
+  if (paths.length === 0) return;
+  const args = ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'];
+  await git(checkout, args, { index, input: joinPaths(paths) });
+}
+
+/** Whether an untracked path is no part of a snapshot: the team's own files, or a worktree kept inside this one. */
+export function isLeftOut(checkout: Checkout, path: RawPath): boolean {
+  return path.startsWith('.nexus/') || isInnerWorktree(checkout, path);
+}
+
+/** Claude Code makes these under `.claude/worktrees/`. Each is a second copy of the whole project. */
+export function isInnerWorktree(checkout: Checkout, path: RawPath): boolean {
+  return path.endsWith('/') && lstatSync(onDisk(checkout, `${path}.git`), { throwIfNoEntry: false })?.isFile() === true;
+}
+
+/** git walks into another repository only if the index already has a file there, so each gets one that does not exist. */
+async function openFolders(checkout: Checkout, index: string, folders: RawPath[]): Promise<RawPath[]> {
+  if (folders.length === 0) return [];
+  const empty = await git(checkout, ['hash-object', '--stdin']);
+  const placeholders = folders.map((folder) => `${folder}${crypto.randomUUID()}`);
+  const input = joinPaths(placeholders.map((path) => `100644 ${empty}\t${path}`));
+  await git(checkout, ['update-index', '--add', '--replace', '-z', '--index-info'], { index, input });
+  return placeholders;
+}
+
+async function strayGitlinks(checkout: Checkout, index: string): Promise<RawPath[]> {
+  const populated = (await listPaths(checkout, ['ls-files', '-z', '--stage'], { index }))
+    .filter((entry) => entry.startsWith('160000 '))
+    .map((entry) => entry.slice(entry.indexOf('\t') + 1))
+    .filter((path) => existsSync(onDisk(checkout, `${path}/.git`)));
+  if (populated.length === 0) return [];
+  const declared = await tryGit(checkout, ['config', '-z', '--file', '.gitmodules', '--get-regexp', '\\.path$']);
+  const submodules = splitPaths(declared.stdout).map((entry) => entry.slice(entry.indexOf('\n') + 1));
+  return populated.filter((path) => !submodules.includes(path)).map((path) => `${path}/`);
+}

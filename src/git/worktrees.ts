@@ -1,0 +1,153 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { mkdir, rename, rm } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { Refusal } from '../protocol/refusal.ts';
+import { ifPresent } from '../system/files.ts';
+import { type Checkout, git, gitBytes, tryGit } from './git.ts';
+import { gitFolder, operationInProgress, quitOperation, unlockWorktree } from './git-folder.ts';
+import { commitId, currentBranch, resolveCommit } from './history.ts';
+import { areHeld, keep, keepWork } from './keeping.ts';
+import { listPaths } from './paths.ts';
+import { commitAll } from './snapshots.ts';
+import { inTurn } from './turns.ts';
+import { canonical, findRecord, link } from './worktree-links.ts';
+
+/** For commits that only the HEAD of a deleted worktree still led to. */
+const RECOVERED = 'refs/nexus/recovered';
+
+/** Makes a worktree, detached at `commit`, or mends the one that is there and leaves its HEAD and files alone. */
+export function ensureWorktree(project: Checkout, path: string, commit: string): Promise<void> {
+  return inTurn(project, 'worktrees', () => mendOrCreate(project, canonical(path), commit));
+}
+
+/** Puts a worktree on `branch`, made at `commit` if it is new. If its work cannot come along, it is made at HEAD. */
+export async function switchBranch(worktree: Checkout, branch: string, commit: string): Promise<void> {
+  if ((await currentBranch(worktree)) === branch) return;
+  await unlockWorktree(worktree, branch);
+  const ref = `refs/heads/${branch}`;
+  const [head, tip] = await Promise.all([resolveCommit(worktree, 'HEAD'), resolveCommit(worktree, ref)]);
+  const start = tip ?? (await commitId(worktree, commit));
+  if (await areHeld(worktree, head ? [head] : [], { commit: start, branch: null })) {
+    const target = tip ? ['--ignore-other-worktrees', '--end-of-options', branch] : [`--create=${branch}`, start];
+    if ((await tryGit(worktree, ['switch', '-q', '--no-overwrite-ignore', ...target])).code === 0) return;
+  }
+  if (tip) {
+    await commitAll(worktree, branch, 'Keep work that was done away from this branch');
+    return;
+  }
+  await git(worktree, ['update-ref', ref, head ?? start, '']);
+  await git(worktree, ['symbolic-ref', 'HEAD', ref]);
+}
+
+/**
+ * Makes the files and HEAD equal `commit`: on `branch`, which moves there, or detached. Ignored files stay.
+ * What that would drop is first saved under a new ref beneath `keepRef`, which is returned.
+ */
+export async function resetWorktree(
+  worktree: Checkout,
+  commit: string,
+  keepRef: string,
+  branch: string | null,
+): Promise<string | null> {
+  if (await isCleanAt(worktree, commit, branch)) return null;
+  const destination = { commit: await commitId(worktree, commit), branch };
+  await unlockWorktree(worktree, branch);
+  const kept = await keepWork(worktree, keepRef, destination);
+  await quitOperation(worktree);
+  // Before the checkout, so that it ignores just what the saving did.
+  await git(worktree, ['clean', '-q', '-ffd']);
+  const target = branch ? ['--ignore-other-worktrees', '-B', branch] : ['--detach'];
+  await git(worktree, ['checkout', '-q', '--force', ...target, destination.commit, '--']);
+  return kept;
+}
+
+/** Deletes a worktree, after saving beneath `keepRef` what no ref holds. Its branch stays. */
+export function removeWorktree(project: Checkout, path: string, keepRef: string): Promise<void> {
+  return inTurn(project, 'worktrees', async () => {
+    const worktree = { ...project, path: canonical(path) };
+    const scratch = scratchPath(worktree.path);
+    if (hasFiles(worktree.path)) {
+      await mendOrCreate(project, worktree.path, 'HEAD');
+      await refuseSubmoduleWork(worktree);
+      await keepWork(worktree, keepRef, null);
+    }
+    await clearScratch(project, scratch);
+    // Moved away whole, so that a crash leaves no half-deleted worktree to be mistaken for an agent's edits.
+    if (existsSync(worktree.path)) await rename(worktree.path, scratch);
+    await dropRecord(project, await findRecord(project, worktree.path), keepRef);
+    await rm(scratch, { recursive: true, force: true });
+  });
+}
+
+/** A worktree is built beside its place and renamed into it, so one that is in its place is whole. */
+async function mendOrCreate(project: Checkout, path: string, commit: string): Promise<void> {
+  const record = await findRecord(project, path);
+  if (record && hasFiles(path)) return link(record, path);
+  const start = await commitId(project, commit);
+  const scratch = { ...project, path: scratchPath(path) };
+  await dropRecord(project, record, RECOVERED);
+  await clearScratch(project, scratch.path);
+  await mkdir(dirname(path), { recursive: true });
+  await git(project, ['worktree', 'add', '-q', '--detach', '--no-checkout', scratch.path, start]);
+  const created = await gitFolder(scratch);
+  if (hasFiles(path)) {
+    await fillAround(scratch, path);
+    await rename(join(scratch.path, '.git'), join(path, '.git'));
+    await rm(scratch.path, { recursive: true });
+  } else {
+    await git(scratch, ['reset', '-q', '--hard']);
+    await rename(scratch.path, path);
+  }
+  link(created, path);
+}
+
+/** Files that git has no record of may be someone's work. They stay, as edits, and only what is missing is added. */
+async function fillAround(scratch: Checkout, path: string): Promise<void> {
+  const env = { GIT_WORK_TREE: path };
+  await git(scratch, ['read-tree', 'HEAD']);
+  const input = await gitBytes(scratch, ['ls-files', '-z', '--deleted'], { env });
+  await git(scratch, ['checkout-index', '-z', '--stdin'], { env, input });
+}
+
+async function dropRecord(project: Checkout, record: string | null, keepRef: string): Promise<void> {
+  if (!record) return;
+  const detached = ifPresent(() => readFileSync(join(record, 'HEAD'), 'utf8'))?.match(/^[0-9a-f]+$/m)?.[0];
+  const head = detached && (await resolveCommit(project, detached));
+  if (head && !(await areHeld(project, [head], null))) await keep(project, keepRef, head);
+  await rm(record, { recursive: true, force: true });
+}
+
+async function clearScratch(project: Checkout, scratch: string): Promise<void> {
+  await rm(scratch, { recursive: true, force: true });
+  const record = await findRecord(project, scratch);
+  if (record) await rm(record, { recursive: true, force: true });
+}
+
+/** A commit of ours can hold only a submodule's commit id, and its own repository goes with the worktree. */
+async function refuseSubmoduleWork(worktree: Checkout): Promise<void> {
+  const status = await listPaths(worktree, ['status', '--porcelain=v2', '-z', '--ignore-submodules=none']);
+  if (status.some((line) => /^[12u] .[^D] S/.test(line)))
+    throw new Refusal(`A submodule in ${worktree.path} has changes, so the worktree stays. Push or discard them.`);
+}
+
+async function isCleanAt(worktree: Checkout, commit: string, branch: string | null): Promise<boolean> {
+  const [status, operation] = await Promise.all([
+    git(worktree, ['status', '--porcelain=v2', '--branch', '--no-ahead-behind', '-unormal']),
+    operationInProgress(worktree),
+  ]);
+  const lines = status.split('\n');
+  return (
+    !operation &&
+    lines.every((line) => line.startsWith('# ')) &&
+    lines.includes(`# branch.oid ${commit}`) &&
+    lines.includes(`# branch.head ${branch ?? '(detached)'}`)
+  );
+}
+
+function scratchPath(path: string): string {
+  return join(dirname(path), `nexus-${basename(path)}.tmp`);
+}
+
+function hasFiles(path: string): boolean {
+  return Boolean(ifPresent(() => readdirSync(path))?.length);
+}

@@ -1,0 +1,55 @@
+import { readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { setImmediate as breathe } from 'node:timers/promises';
+import { hasCode } from './files.ts';
+import { MARK, type ProcessRow, type ProcessTable } from './process-table.ts';
+
+/** /proc is memory, and is read several times faster without the thread pool; a key press waits for one batch at most. */
+const BATCH = 32;
+
+let bootId: string | undefined;
+
+export const linuxTable: ProcessTable = {
+  row,
+  mark,
+  cwd: (pid) => ifVisible(() => readlinkSync(`/proc/${pid}/cwd`)),
+  async all() {
+    const rows = [];
+    const pids = readdirSync('/proc').map(Number).filter(Number.isInteger);
+    for (const [position, pid] of pids.entries()) {
+      if (position % BATCH === 0) await breathe();
+      const found = row(pid);
+      if (!found) continue;
+      const isOurs = ifVisible(() => statSync(`/proc/${pid}`).uid) === process.getuid?.();
+      rows.push({ ...found, mark: isOurs ? mark(pid) : null });
+    }
+    return rows;
+  },
+};
+
+function row(pid: number): ProcessRow | null {
+  const stat = ifVisible(() => readFileSync(`/proc/${pid}/stat`, 'latin1'));
+  if (!stat) return null;
+  // The name before this may hold spaces and brackets. proc(5) numbers the state, which follows it, as field 3.
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  const field = (number: number): string => fields[number - 3] ?? '';
+  // A process whose first thread has ended shows as a zombie while its other threads run on.
+  if (/[ZX]/.test(field(3)) && Number(field(20)) <= 1) return null;
+  // The start time counts from boot, so it repeats after one.
+  bootId ??= ifVisible(() => readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').trim()) ?? '';
+  return { pid, parent: Number(field(4)), session: Number(field(6)), started: `${bootId}:${field(22)}` };
+}
+
+function mark(pid: number): string | null {
+  const variables = ifVisible(() => readFileSync(`/proc/${pid}/environ`, 'utf8'))?.split('\0');
+  return variables?.find((variable) => variable.startsWith(`${MARK}=`))?.slice(MARK.length + 1) ?? null;
+}
+
+/** Null where the process has gone, or is not ours to look at. */
+function ifVisible<Value>(read: () => Value): Value | null {
+  try {
+    return read();
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ESRCH', 'EACCES', 'EPERM')) return null;
+    throw error;
+  }
+}

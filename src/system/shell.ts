@@ -1,0 +1,89 @@
+import { once } from 'node:events';
+import { setTimeout as delay } from 'node:timers/promises';
+import { execa } from 'execa';
+import { count, plain } from '../protocol/text.ts';
+import { endProcesses, identify, MARK } from './processes.ts';
+import type { Environment } from './project.ts';
+
+export type ShellOptions = {
+  cwd: string;
+  env: Environment;
+  /** Everything that carries it is ended with the command, so two that run at once need different marks. */
+  mark: string;
+  timeoutSeconds: number;
+  signal: AbortSignal;
+};
+
+/** An agent reads the output as mail. The start says what ran, and the end says what failed. */
+const START_LENGTH = 2000;
+const END_LENGTH = 10_000;
+
+/** Held of each end before escape sequences are stripped, which can be most of it. */
+const RAW_LENGTH = 200_000;
+
+/** The pipe closes as soon as its writers are dead. This bounds the wait for one that got away. */
+const DRAIN_MS = 1000;
+
+/** A longer timer would fire at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** Runs a check. However it ends, nothing that it started survives. Rejects if it is aborted or cannot start. */
+export async function runShell(command: string, options: ShellOptions): Promise<{ passed: boolean; output: string }> {
+  const { cwd, env, mark, timeoutSeconds, signal } = options;
+  signal.throwIfAborted();
+  // One pipe for both streams keeps their order.
+  const shell = execa('/bin/sh', ['-c', 'exec /bin/sh -c "$1" sh 2>&1', 'sh', command], {
+    cwd,
+    env: { ...env, [MARK]: mark },
+    extendEnv: false,
+    stdin: 'ignore',
+    stderr: 'ignore',
+    detached: true,
+    buffer: false,
+    reject: false,
+  });
+  if (shell.pid === undefined) throw await shell;
+  const owner = { process: identify(shell.pid), mark, session: shell.pid };
+  const output = new BothEnds();
+  shell.stdout.setEncoding('utf8').on('data', (text: string) => output.add(text));
+
+  const finished = new AbortController();
+  try {
+    const ending = await Promise.race([
+      once(shell, 'exit', { signal: finished.signal }).then(() => 'exited'),
+      once(signal, 'abort', { signal: finished.signal }).then(() => 'aborted'),
+      delay(Math.min(timeoutSeconds * 1000, MAX_TIMER_MS), 'timed out', { signal: finished.signal }),
+    ]);
+    await endProcesses(owner);
+    signal.throwIfAborted();
+    await Promise.race([shell, delay(DRAIN_MS, null, { signal: finished.signal })]);
+    if (ending === 'timed out')
+      return { passed: false, output: `${output.text()}Timed out after ${count(timeoutSeconds, 'second')}.` };
+    const lastLine = shell.signalCode ? `Killed by ${shell.signalCode}.` : `Exit code ${shell.exitCode}.`;
+    return { passed: shell.exitCode === 0, output: output.text() + lastLine };
+  } finally {
+    finished.abort();
+    shell.stdout.destroy();
+  }
+}
+
+/** The start and the end of a stream of any length. */
+class BothEnds {
+  #start = '';
+  #end = '';
+
+  add(text: string): void {
+    if (this.#start.length < RAW_LENGTH) this.#start += text;
+    else this.#end = (this.#end + text).slice(-RAW_LENGTH);
+  }
+
+  /** Plain text that ends in a newline, if there is any. */
+  text(): string {
+    const whole = plain((this.#start + this.#end).replace(/\r+\n?/g, '\n')).trimEnd();
+    if (whole.length <= START_LENGTH + END_LENGTH) return whole && `${whole}\n`;
+    // Neither cut may leave half of a surrogate pair.
+    const start = whole.slice(0, START_LENGTH).replace(/[\ud800-\udbff]$/, '');
+    const end = whole.slice(-END_LENGTH).replace(/^[\udc00-\udfff]/, '');
+    return `${start}\n[… the middle of the output is left out …]\n${end}\n`;
+  }
+}
