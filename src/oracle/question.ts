@@ -1,0 +1,83 @@
+import { headline } from '../protocol/text.ts';
+import { type Symptom, symptomsOf } from './symptoms.ts';
+import { errorCodes, isTelling, stem, type Terms, termsOf } from './terms.ts';
+
+/** One way to read a question: as an error that a program printed, or as a person's words. */
+export type Reading =
+  | { kind: 'printed'; terms: Terms; symptom: Symptom }
+  | { kind: 'typed'; terms: Terms; codes: string[]; prose: boolean };
+
+/** A few sentences. Anything longer is output, in which some words would agree by chance. */
+const MAX_TYPED_LENGTH = 600;
+
+/** A question mark is no sign of a person: compilers ask "did you mean" too. */
+const PROSE =
+  /\b(?:I|[Ww]e|[Mm]y|[Oo]ur|[Ss]een|[Aa]nyone|[Ww]hy|[Ww]hat|[Hh]ow)\b(?!['"`/])|^(?:[Hh]as|[Hh]ave|[Dd]id|[Dd]oes|[Ii]s|[Aa]ny) /;
+const ABOUT_FAILURE = /\b(?:seen|before|fix|fail|error|broke|crash|problem|wrong)/i;
+
+export function readingsOf(question: string): Reading[] {
+  const text = question.trim();
+  const readings: Reading[] = symptomsOf(text).map((symptom) => ({ kind: 'printed', terms: symptom.terms, symptom }));
+  const prose = PROSE.test(text);
+  if (text.length > MAX_TYPED_LENGTH || (text.includes('\n') && !prose)) return readings;
+
+  const line = headline(text, MAX_TYPED_LENGTH);
+  const terms = termsOf(line);
+  // "How do I connect?" shares its one word with an error, and is not about it.
+  const isIdle = prose && terms.all.length === 1 && terms.names.length === 0 && !ABOUT_FAILURE.test(line);
+  if (isIdle) return [];
+  const typed: Reading = { kind: 'typed', terms, codes: errorCodes(line), prose };
+  return text.includes('\n') ? [...readings, typed] : [typed, ...readings];
+}
+
+/** Whether a failure is the one that was asked about. */
+export function asksAbout(reading: Reading, failure: Symptom): boolean {
+  if (reading.kind === 'printed') return isSameFailure(reading.symptom, failure);
+  const { all, names } = reading.terms;
+  // People call whatever failed "the test".
+  const known = [...failure.terms.all, ...failure.context, 'test'];
+  const knows = reading.prose ? holder(known) : (term: string): boolean => known.includes(term);
+  if (isSpecific(all) && all.every(knows)) return true;
+
+  // A person adds words of their own, so the names must agree, and the error be given by its code or its wording.
+  const codes = errorCodes(failure.text);
+  const isWording = (term: string): boolean => isTelling(term) && !codes.includes(term);
+  if (!reading.prose || !names.every(knows) || !within(failure.terms.names.filter(isWording), all)) return false;
+  if (reading.codes.length > 0 && failure.test === null) return true;
+  const wording = failure.terms.all.filter(isWording);
+  return wording.length >= 2 && wording.every(holder(all));
+}
+
+/** Two printed errors are one failure if they differ at most in common words that one of them leaves out. */
+export function isSameFailure(a: Symptom, b: Symptom): boolean {
+  if (a.test !== null && b.test !== null && a.test !== b.test) return false;
+  const [short, long] =
+    a.terms.all.length < b.terms.all.length ? [a.terms.all, b.terms.all] : [b.terms.all, a.terms.all];
+  const isGrounded = short.some(isTelling) || (a.test !== null && b.test !== null);
+  return isGrounded && within(short, long) && within(long.filter(isTelling), short);
+}
+
+/** Whether an agent's note, given as its terms, speaks of what was asked. */
+export function isMentioned(reading: Reading, note: string[]): boolean {
+  const { all, names } = reading.terms;
+  const has = holder(note);
+  const telling = all.filter(isTelling);
+  const shared = telling.filter(has).length;
+  if (shared === 0 || !within(names, note) || all.filter(has).length * 2 < all.length) return false;
+  if (shared === telling.length) return true;
+  return reading.kind === 'typed' && reading.prose && shared >= 2 && shared * 3 >= telling.length * 2;
+}
+
+/** "TypeError" is worth answering, though it fits many failures. "AssertionError" and "the tests" fit any. */
+function isSpecific(terms: string[]): boolean {
+  return terms.some(isTelling) || (terms.length === 1 && /^(?!assertion)\w+(?:error|exception)$/.test(terms[0] ?? ''));
+}
+
+function within(some: string[], all: string[]): boolean {
+  return some.every((term) => all.includes(term));
+}
+
+function holder(terms: string[]): (term: string) => boolean {
+  const stems = new Set(terms.map(stem));
+  return (term) => stems.has(stem(term));
+}
