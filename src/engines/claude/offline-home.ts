@@ -21,6 +21,7 @@ export function seedOfflineHome({ home, modelUrl, trusted, allow }: OfflineHome)
   const folder = join(home, '.claude');
   const account = {
     hasCompletedOnboarding: true,
+    hasSeenAutoDefaultNudge: true,
     customApiKeyResponses: { approved: [DUMMY_KEY.slice(-20)], rejected: [] },
     projects: Object.fromEntries(trusted.map((path) => [path, { hasTrustDialogAccepted: true }])),
   };
