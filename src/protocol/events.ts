@@ -45,12 +45,12 @@ export const TaskEvent = z.discriminatedUnion('type', [
   event('task.reminded', { task, reminders: z.int() }),
   event('task.closed', { task, role: z.string(), closing: Closing }),
   event('task.submitted', { task, submission: z.int() }),
-  /** Back to running, at no cost to the agent: it began another turn, or was revived. */
-  event('task.reopened', { task }),
+  /** At no cost to its agent: `running` if it began another turn during the check, `queued` if it was revived. */
+  event('task.reopened', { task, state: z.enum(['running', 'queued']) }),
   event('task.committed', { task, commit: z.string(), files: z.array(z.string()) }),
   event('task.checked', { task, role: z.string(), result: CheckResult }),
   event('task.judged', { task, role: z.string(), verdict: Verdict.nullable(), reason: z.string() }),
-  event('task.returned', { task, conflicts: z.array(z.string()) }),
+  event('task.returned', { task, returns: z.int(), conflicts: z.array(z.string()) }),
   event('task.merging', { task, merge: z.object({ expected: z.string(), commit: z.string() }).nullable() }),
   event('task.ended', {
     task,
@@ -68,6 +68,8 @@ export type TaskEvent = z.infer<typeof TaskEvent>;
 
 export const MailEvent = z.discriminatedUnion('type', [
   event('mail.queued', { message: Message }),
+  event('mail.announced', { ids: z.array(id) }),
+  event('mail.reminded', { id }),
   event('mail.paged', { id, offset: z.int() }),
   event('mail.handed', { id, proof: z.string() }),
   event('mail.requeued', { id }),

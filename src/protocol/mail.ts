@@ -23,6 +23,10 @@ export type Message = z.infer<typeof Message>;
 /** A message that is not yet delivered, or a question that is not yet answered. */
 export const OpenMessage = Message.extend({
   state: z.enum(['queued', 'handed', 'delivered']),
+  /** How often its agent has been told that it waits, since the agent last read any of it. */
+  notices: z.int(),
+  /** Its agent has been sent back once to answer it. */
+  reminded: z.boolean(),
   /** How many characters `inbox` has given out so far. */
   offset: z.int(),
   /** What to look for in the transcript, once it is handed over. */

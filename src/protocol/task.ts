@@ -75,7 +75,7 @@ export const Task = z.object({
   closing: Closing.nullable(),
   /** Turns in a row that were sent back for want of a closing. */
   reminders: z.int(),
-  /** Submissions that were sent back by a check or a conflict. */
+  /** Submissions that were sent back by a check, or for conflict markers left in. */
   returns: z.int(),
   /** Its first check is over, so no later one is a verdict. */
   judged: z.boolean(),

@@ -1,0 +1,66 @@
+import type { Agent } from '../../protocol/agent.ts';
+import type { Entry } from '../../protocol/events.ts';
+import type { State } from '../../protocol/state.ts';
+import { remove, update } from '../lists.ts';
+
+export function applyToAgents(state: State, entry: Entry): void {
+  const set = (name: string, fields: Partial<Agent>): void =>
+    update(state.agents, (agent) => agent.name === name, fields);
+  switch (entry.type) {
+    case 'agent.created':
+      state.counters.agent += 1;
+      state.agents.push({ ...entry.record });
+      break;
+    case 'task.created':
+      set(entry.record.agent, { task: entry.record.id });
+      break;
+    case 'task.archived':
+      update(state.agents, (agent) => agent.task === entry.record.id, { task: null });
+      break;
+    case 'agent.housed':
+      set(entry.agent, { workspace: entry.workspace });
+      break;
+    case 'agent.launched':
+      set(entry.agent, { process: entry.process, activity: 'starting' });
+      break;
+    case 'agent.session':
+      set(entry.agent, { session: entry.session });
+      break;
+    case 'agent.ready':
+      set(entry.agent, { activity: 'idle' });
+      break;
+    case 'agent.silent':
+      set(entry.agent, { activity: 'unknown' });
+      break;
+    case 'agent.spent': {
+      const before = state.agents.find(({ name }) => name === entry.agent)?.costUsd ?? 0;
+      set(entry.agent, { costUsd: before + entry.costUsd, contextPercent: entry.contextPercent });
+      state.costUsd += entry.costUsd;
+      break;
+    }
+    case 'agent.paused':
+      set(entry.agent, { paused: entry.paused });
+      break;
+    case 'agent.stopped':
+      set(entry.agent, { stopped: entry.reason, paused: false });
+      break;
+    case 'agent.exited':
+      set(entry.agent, { process: null, activity: 'starting', addressed: false, background: false });
+      break;
+    case 'agent.revived':
+      set(entry.agent, { stopped: null });
+      break;
+    case 'agent.archived':
+      remove(state.agents, ({ name }) => name === entry.agent);
+      break;
+    case 'turn.started':
+      set(entry.agent, { activity: 'working', addressed: false });
+      break;
+    case 'turn.addressed':
+      set(entry.agent, { addressed: true });
+      break;
+    case 'turn.ended':
+      set(entry.agent, { activity: 'idle', addressed: false, background: entry.background });
+      break;
+  }
+}

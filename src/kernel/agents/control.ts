@@ -1,0 +1,92 @@
+import { type Agent, EVERYONE, OPERATOR } from '../../protocol/agent.ts';
+import type { Input } from '../../protocol/commands.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import type { State } from '../../protocol/state.ts';
+import { isOpen } from '../../protocol/task.ts';
+import type { Change } from '../change.ts';
+import { withdraw } from '../decisions/open.ts';
+import { tell } from '../mail/post.ts';
+import { endTask } from '../tasks/ending.ts';
+import { findTask, openTaskOf } from '../tasks/queries.ts';
+import { requireRoom } from './create.ts';
+import { agentNamed, findAgent } from './names.ts';
+import { stopAgent } from './stop.ts';
+
+export function kill(change: Change, input: Input<'kill'>): string {
+  const { caller } = change.context;
+  const agent = agentUnder(change.state, caller, input.agent);
+  const task = openTaskOf(change.state, agent);
+  if (agent.stopped !== null && !task) throw new Refusal(`${agent.name} is already stopped: ${agent.stopped}.`);
+  const reason = `killed by ${caller === OPERATOR ? 'the operator' : caller}`;
+  stopAgent(change, agent.name, reason);
+  // A merge that is in the journal may already have moved the branch, so it is left to finish.
+  if (task && !task.submission?.merge) {
+    const advice = caller === OPERATOR ? ' Do not replace it unless the operator asks.' : '';
+    endTask(change, task.id, {
+      state: 'cancelled',
+      result: `${agent.name} was ${reason}.${advice}`,
+      keepSubtasks: true,
+    });
+  }
+  return agent.name;
+}
+
+export function revive(change: Change, input: Input<'revive'>): string {
+  const agent = agentUnder(change.state, change.context.caller, input.agent);
+  if (agent.stopped === null) throw new Refusal(`${agent.name} is not stopped, so there is nothing to revive.`);
+  wake(change, agent);
+  const task = findTask(change.state, agent.task);
+  if (!task || isOpen(task) || task.state === 'done') return agent.name;
+  const parent = findTask(change.state, task.parent);
+  if (parent && !isOpen(parent)) return agent.name;
+  withdraw(change, (decision) => decision.task === task.id);
+  change.emit({ type: 'task.reopened', task: task.id, state: 'queued' });
+  if (task.briefed)
+    tell(
+      change,
+      agent.name,
+      `You were stopped and are now back. Task ${task.id} is open again, and your files are as you left them. Carry on.`,
+    );
+  if (parent && parent.agent !== change.context.caller) {
+    tell(
+      change,
+      parent.agent,
+      `The operator revived ${agent.name}, and task ${task.id} is open again. Its result will come as mail.`,
+    );
+  }
+  return agent.name;
+}
+
+/** Lets a stopped agent run again. */
+export function wake(change: Change, agent: Agent): void {
+  requireRoom(change.state);
+  withdraw(change, (decision) => decision.agent === agent.name && decision.subject.type === 'exit');
+  change.emit({ type: 'agent.revived', agent: agent.name });
+}
+
+export function pause(change: Change, input: { agent: string; paused: boolean }): string[] {
+  const agents = liveAgents(change.state, input.agent);
+  for (const { name, paused } of agents) {
+    if (paused !== input.paused) change.emit({ type: 'agent.paused', agent: name, paused: input.paused });
+  }
+  return agents.map(({ name }) => name);
+}
+
+/** One agent that is not stopped, or for `all` every such agent that is not a plain command. */
+export function liveAgents(state: State, name: string): Agent[] {
+  if (name.toLowerCase() === EVERYONE) return state.agents.filter((agent) => agent.stopped === null && !agent.argv);
+  const agent = agentNamed(state, name);
+  if (agent.stopped !== null)
+    throw new Refusal(`${agent.name} is stopped: ${agent.stopped}. \`revive\` brings it back.`);
+  return [agent];
+}
+
+/** The agent of that name, if the caller is the operator or one of its ancestors. */
+export function agentUnder(state: State, caller: string, name: string): Agent {
+  const agent = agentNamed(state, name);
+  if (caller === OPERATOR) return agent;
+  for (let above = agent.parent; above !== null; above = findAgent(state, above)?.parent ?? null) {
+    if (above === caller) return agent;
+  }
+  throw new Refusal(`${agent.name} is not one of your descendants. You may only do this to agents that you started.`);
+}

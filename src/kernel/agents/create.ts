@@ -1,0 +1,107 @@
+import { closest } from 'fastest-levenshtein';
+import { type Agent, OPERATOR } from '../../protocol/agent.ts';
+import type { Input } from '../../protocol/commands.ts';
+import { MAX_AGENTS, MAX_DEPTH } from '../../protocol/limits.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import type { State } from '../../protocol/state.ts';
+import type { Task } from '../../protocol/task.ts';
+import { headline } from '../../protocol/text.ts';
+import type { Change, Context } from '../change.ts';
+import { archiveAgent } from '../tasks/archive.ts';
+import { openTaskOf } from '../tasks/queries.ts';
+import { findAgent, freeName, requireValidName } from './names.ts';
+
+type NewAgent = Pick<Agent, 'name' | 'role' | 'access' | 'argv' | 'standing'>;
+
+export function spawn(change: Change, input: Input<'spawn'>): string {
+  const role = roleFor(change, input.role);
+  callersTask(change);
+  const name = exactName(change, input.name, role.name);
+  createAgent(change, { name, role: role.name, access: role.access, argv: null, standing: true });
+  return name;
+}
+
+export function run(change: Change, input: Input<'run'>): string {
+  const name = exactName(change, input.name, input.cmd[0]?.split('/').at(-1) ?? 'command');
+  createAgent(change, { name, role: 'command', access: 'read', argv: input.cmd, standing: true });
+  return name;
+}
+
+export function createAgent(change: Change, fields: NewAgent): void {
+  requireRoom(change.state);
+  const { caller } = change.context;
+  change.emit({
+    type: 'agent.created',
+    record: {
+      ...fields,
+      key: `a${change.state.counters.agent + 1}`,
+      parent: caller === OPERATOR ? null : caller,
+      task: null,
+      stopped: null,
+      paused: false,
+      process: null,
+      activity: 'starting',
+      addressed: false,
+      background: false,
+      session: null,
+      workspace: null,
+      costUsd: 0,
+      contextPercent: null,
+    },
+  });
+}
+
+export function requireRoom(state: State): void {
+  if (state.agents.filter((agent) => agent.stopped === null).length < MAX_AGENTS) return;
+  throw new Refusal(
+    `The team already has ${MAX_AGENTS} agents, which is the limit. Wait for one to finish, or kill one.`,
+  );
+}
+
+/** The role of that name, if the caller may start it. Nobody gains access by starting an agent. */
+export function roleFor(change: Change, name: string): Context['roles'][number] {
+  const { roles, caller } = change.context;
+  const allowed = rolesFor(change.state, caller, roles);
+  const role = roles.find((candidate) => candidate.name === name);
+  if (role && allowed.includes(role)) return role;
+  const names = allowed.map((candidate) => candidate.name);
+  if (role) throw new Refusal(`Only a planner may start ${name}. You may start readers: ${names.join(', ')}.`);
+  const hint = names.length > 0 ? ` Did you mean "${closest(name, names)}"? The roles are ${names.join(', ')}.` : '';
+  throw new Refusal(`There is no role named "${headline(name, 40)}".${hint}`);
+}
+
+export function rolesFor<Role extends Context['roles'][number]>(state: State, caller: string, roles: Role[]): Role[] {
+  const anyone = caller === OPERATOR || findAgent(state, caller)?.access === 'plan';
+  return roles.filter((role) => anyone || role.access === 'read');
+}
+
+/** The task beneath which an agent starts others. Null for the operator. */
+export function callersTask(change: Change): Task | null {
+  const { caller } = change.context;
+  if (caller === OPERATOR) return null;
+  const task = openTaskOf(change.state, change.agent(caller));
+  if (task?.state !== 'running') {
+    throw new Refusal(
+      'You have no open task, so you cannot start agents. Mail the operator if you see work that needs doing.',
+    );
+  }
+  if (task.depth >= MAX_DEPTH) {
+    throw new Refusal(
+      `Dispatch goes ${MAX_DEPTH} levels deep at most, and you are at the last. Do this part yourself.`,
+    );
+  }
+  return task;
+}
+
+/** A name that was asked for is given as it is or refused, since scripts go on to use it. */
+function exactName(change: Change, wanted: string | undefined, fallback: string): string {
+  if (wanted === undefined) return freeName(change.state, fallback);
+  requireValidName(wanted);
+  const holder = findAgent(change.state, wanted);
+  if (holder?.argv && holder.stopped !== null && !holder.process) archiveAgent(change, holder);
+  else if (holder) {
+    const revive = holder.stopped === null ? '' : `, or bring it back with \`revive ${holder.name}\``;
+    throw new Refusal(`An agent named "${holder.name}" already exists. Choose another name${revive}.`);
+  }
+  return wanted;
+}

@@ -1,0 +1,57 @@
+import { closest } from 'fastest-levenshtein';
+import { type Agent, EVERYONE, EXTERNAL, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import type { State } from '../../protocol/state.ts';
+import { headline } from '../../protocol/text.ts';
+
+const MAX_LENGTH = 32;
+
+/** A name is the agent's folder on the bus and a word on command lines, so it can be neither a path nor an option. */
+const NAME = new RegExp(`^[A-Za-z0-9][\\w-]{0,${MAX_LENGTH - 1}}$`);
+
+/** The last two are the bus's own folders. */
+const RESERVED = [OPERATOR, SUPERVISOR, EXTERNAL, EVERYONE, 'drop', 'rejected'];
+
+/** Letter case does not tell names apart: on macOS it does not tell their folders apart. */
+export function findAgent(state: State, name: string): Agent | undefined {
+  return state.agents.find((agent) => agent.name.toLowerCase() === name.toLowerCase());
+}
+
+export function agentNamed(state: State, name: string): Agent {
+  const agent = findAgent(state, name);
+  if (!agent) throw new Refusal(unknownAgent(state, name));
+  return agent;
+}
+
+export function unknownAgent(state: State, name: string): string {
+  const names = state.agents.map((agent) => agent.name);
+  const hint =
+    names.length > 0
+      ? `Did you mean "${closest(name, names)}"? \`status\` lists them all.`
+      : 'The team has no agents yet.';
+  return `There is no agent named "${headline(name, 40)}". ${hint}`;
+}
+
+export function requireValidName(name: string): void {
+  if (RESERVED.includes(name.toLowerCase()))
+    throw new Refusal(`"${name}" is reserved. Choose another name for the agent.`);
+  if (NAME.test(name)) return;
+  throw new Refusal(
+    `"${headline(name, 40)}" cannot be an agent's name. Use up to ${MAX_LENGTH} ASCII letters, digits, - and _, ` +
+      `starting with a letter or digit, such as "${nameFrom(name)}".`,
+  );
+}
+
+/** `wanted` made valid, with a number added if it is taken. */
+export function freeName(state: State, wanted: string): string {
+  const stem = NAME.test(wanted) ? wanted : nameFrom(wanted);
+  for (let number = 1; ; number++) {
+    const suffix = number === 1 ? '' : `-${number}`;
+    const name = stem.slice(0, MAX_LENGTH - suffix.length) + suffix;
+    if (!findAgent(state, name) && !RESERVED.includes(name.toLowerCase())) return name;
+  }
+}
+
+function nameFrom(text: string): string {
+  return (text.match(/[A-Za-z0-9]+/g) ?? ['agent']).join('-').slice(0, MAX_LENGTH);
+}

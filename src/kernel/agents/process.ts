@@ -1,0 +1,89 @@
+import type { ProcessId, Session, Workspace } from '../../protocol/agent.ts';
+import type { Change } from '../change.ts';
+import { openDecision, withdraw, withdrawPrompts } from '../decisions/open.ts';
+import { tell } from '../mail/post.ts';
+import { brief } from '../tasks/brief.ts';
+import { openTaskOf } from '../tasks/queries.ts';
+import { stopAgent } from './stop.ts';
+
+export function housed(change: Change, input: { agent: string; workspace: Workspace }): void {
+  change.emit({ type: 'agent.housed', ...input });
+}
+
+export function launched(change: Change, input: { agent: string; process: ProcessId }): void {
+  change.emit({ type: 'agent.launched', ...input });
+  if (change.agent(input.agent).argv) change.emit({ type: 'turn.started', agent: input.agent });
+}
+
+/** The engine is up, or has begun a new conversation. Gives what the agent must be told again, if anything. */
+export function sessionStarted(
+  change: Change,
+  input: { agent: string; session: Session; forgot: boolean },
+): string | null {
+  const agent = change.agent(input.agent);
+  if (agent.session?.id !== input.session.id)
+    change.emit({ type: 'agent.session', agent: agent.name, session: input.session });
+  withdraw(change, (decision) => decision.agent === agent.name && decision.subject.type === 'pane');
+  if (agent.activity === 'starting' || agent.activity === 'unknown')
+    change.emit({ type: 'agent.ready', agent: agent.name });
+  const task = openTaskOf(change.state, agent);
+  return input.forgot && task?.briefed ? brief(change, task) : null;
+}
+
+/** Before a launch: what the stored conversation turned out to lack. */
+export function conversationChecked(change: Change, input: { agent: string; gone: boolean; hasTask: boolean }): void {
+  const agent = change.agent(input.agent);
+  const task = openTaskOf(change.state, agent);
+  if (input.gone) change.emit({ type: 'agent.session', agent: agent.name, session: null });
+  if (task?.briefed && !input.hasTask) change.emit({ type: 'task.briefed', task: task.id, briefed: false });
+}
+
+/** The engine shows something that no hook reports, such as its first-run or login dialog. */
+export function needsPane(change: Change, input: { agent: string; text: string }): void {
+  const agent = change.agent(input.agent);
+  if (agent.stopped !== null) return;
+  if (agent.activity === 'starting') change.emit({ type: 'agent.silent', agent: agent.name });
+  withdraw(change, (decision) => decision.agent === agent.name && decision.subject.type === 'pane');
+  openDecision(change, { subject: { type: 'pane' }, agent: agent.name, text: input.text, options: ['dismiss'] });
+}
+
+export function spent(change: Change, input: { agent: string; costUsd: number; contextPercent: number | null }): void {
+  change.emit({ type: 'agent.spent', ...input });
+}
+
+/** Its process is gone. `found` lists the handed messages that its transcript holds; the others are handed over again. */
+export function exited(change: Change, input: { agent: string; found: string[] }): void {
+  const agent = change.agent(input.agent);
+  change.emit({ type: 'agent.exited', agent: agent.name });
+  withdrawPrompts(change, agent.name);
+  for (const { id, state, offset } of change.state.mail.filter(({ to }) => to === agent.name)) {
+    if (input.found.includes(id)) change.emit({ type: 'mail.delivered', id });
+    else if (state === 'handed' || (state === 'queued' && offset > 0)) change.emit({ type: 'mail.requeued', id });
+  }
+  const task = openTaskOf(change.state, agent);
+  const wasBusy = agent.activity === 'working' || agent.background;
+  // A resumed agent waits for input, and this is what rings it.
+  if (wasBusy && !agent.argv && (task ? task.briefed : agent.stopped === null)) {
+    tell(
+      change,
+      agent.name,
+      'Your process was restarted in mid-turn. Any command or background job that was running has ended, and any permission prompt has expired. See how far you got, and carry on.',
+    );
+  }
+}
+
+/** It exited by itself, or could not start. Its task is kept for a revival. */
+export function broke(change: Change, input: { agent: string; reason: string; detail: string }): void {
+  const agent = change.agent(input.agent);
+  if (agent.stopped !== null) return;
+  stopAgent(change, agent.name, input.reason);
+  if (agent.argv) return;
+  const task = openTaskOf(change.state, agent);
+  if (!task && agent.process) return;
+  openDecision(change, {
+    subject: { type: 'exit' },
+    agent: agent.name,
+    text: `${agent.name} ${input.reason}. Start it again?${task ? ` "no" cancels ${task.id} and keeps its files.` : ''}`,
+    detail: input.detail,
+  });
+}

@@ -1,0 +1,40 @@
+import type { Agent, AgentState } from '../../protocol/agent.ts';
+import type { OpenMessage } from '../../protocol/mail.ts';
+import type { State } from '../../protocol/state.ts';
+import { isOpen, type Task } from '../../protocol/task.ts';
+import { openTaskOf, subtasksOf } from '../tasks/queries.ts';
+import { findAgent } from './names.ts';
+
+export type Awaited = { subtasks: Task[]; questions: OpenMessage[]; operator: boolean };
+
+/** What will wake an agent without its doing anything. */
+export function awaited(state: State, agent: Agent): Awaited {
+  return {
+    subtasks: subtasksOf(state, agent.task).filter(isOpen),
+    questions: state.mail.filter(
+      ({ from, to, type }) => from === agent.name && type === 'question' && findAgent(state, to)?.stopped === null,
+    ),
+    operator: state.decisions.some((decision) => decision.agent === agent.name && decision.subject.type === 'ask'),
+  };
+}
+
+/** An agent's state, and a few words on it. */
+export function statusOf(state: State, agent: Agent): { state: AgentState; note: string | null } {
+  if (agent.stopped !== null) return { state: 'stopped', note: agent.stopped };
+  if (agent.paused) return { state: 'paused', note: null };
+  const task = openTaskOf(state, agent);
+  // After `ask` it works on until its turn ends.
+  const decision = state.decisions.find(
+    ({ agent: name, kind, subject }) =>
+      name === agent.name && kind !== 'landing' && !(subject.type === 'ask' && agent.activity === 'working'),
+  );
+  if (decision) return { state: 'blocked', note: decision.kind };
+  if (task?.state === 'queued' && agent.activity !== 'working') return { state: 'waiting', note: 'queued' };
+  if (agent.activity !== 'idle') return { state: agent.activity, note: null };
+  if (task?.state === 'checking') return { state: 'waiting', note: 'checking' };
+  if (task && !task.briefed) return { state: 'starting', note: null };
+  const { subtasks, questions } = awaited(state, agent);
+  const others = [...new Set([...subtasks.map((subtask) => subtask.agent), ...questions.map(({ to }) => to)])];
+  if (others.length > 0) return { state: 'waiting', note: `on ${others.join(', ')}` };
+  return agent.background ? { state: 'waiting', note: 'on a background job' } : { state: 'idle', note: null };
+}

@@ -1,0 +1,22 @@
+import { produce } from 'immer';
+import type { Entry } from '../protocol/events.ts';
+import type { State } from '../protocol/state.ts';
+import { applyToAgents } from './agents/apply.ts';
+import { applyToDecisions } from './decisions/apply.ts';
+import { applyToLog } from './log.ts';
+import { applyToMail } from './mail/apply.ts';
+import { applyToTasks } from './tasks/apply.ts';
+import { applyToTrust } from './trust/standings.ts';
+
+/** The state after an entry. Each subject folds the entries that concern it, and what did not change keeps its identity. */
+export function apply(state: State, entry: Entry): State {
+  return produce(state, (draft) => {
+    draft.seq = entry.seq;
+    applyToAgents(draft, entry);
+    applyToTasks(draft, entry);
+    applyToMail(draft, entry);
+    applyToDecisions(draft, entry);
+    applyToTrust(draft, entry);
+    applyToLog(draft, entry);
+  });
+}

@@ -1,0 +1,47 @@
+import type { Agent } from '../protocol/agent.ts';
+import type { Config } from '../protocol/config.ts';
+import type { Event } from '../protocol/events.ts';
+import type { Role } from '../protocol/role.ts';
+import type { State } from '../protocol/state.ts';
+import type { Task } from '../protocol/task.ts';
+import { agentNamed } from './agents/names.ts';
+import { apply } from './apply.ts';
+import { taskWithId } from './tasks/queries.ts';
+
+/** All that a rule may know beside the state and its input. */
+export type Context = {
+  at: number;
+  /** An agent's name, `operator`, or `nexus` for a runner's report. */
+  caller: string;
+  config: Config;
+  roles: Pick<Role, 'name' | 'access'>[];
+};
+
+/** One command's events so far. Each is applied as it is emitted, so the next rule sees it. */
+export class Change {
+  readonly context: Context;
+  readonly events: Event[] = [];
+  #state: State;
+
+  constructor(state: State, context: Context) {
+    this.#state = state;
+    this.context = context;
+  }
+
+  get state(): State {
+    return this.#state;
+  }
+
+  emit(event: Event): void {
+    this.events.push(event);
+    this.#state = apply(this.#state, { ...event, seq: this.#state.seq + 1, at: this.context.at });
+  }
+
+  agent(name: string): Agent {
+    return agentNamed(this.#state, name);
+  }
+
+  task(id: string): Task {
+    return taskWithId(this.#state, id);
+  }
+}

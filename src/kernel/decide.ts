@@ -1,0 +1,125 @@
+import type { Event } from '../protocol/events.ts';
+import type { State } from '../protocol/state.ts';
+import { kill, pause, revive } from './agents/control.ts';
+import { run, spawn } from './agents/create.ts';
+import {
+  broke,
+  conversationChecked,
+  exited,
+  housed,
+  launched,
+  needsPane,
+  sessionStarted,
+  spent,
+} from './agents/process.ts';
+import { toolStarted, toolsFinished, turnCut, turnEnded, turnStarted } from './agents/turns.ts';
+import { Change, type Context } from './change.ts';
+import { answer } from './decisions/answer.ts';
+import { approve, requestApprovals, settingsChanged, suggest } from './decisions/approvals.ts';
+import { ask, dialogOpened, promptClosed } from './decisions/open.ts';
+import { permissionAsked, revoke } from './decisions/permissions.ts';
+import { log } from './log.ts';
+import { inbox } from './mail/inbox.ts';
+import { delivered } from './mail/notices.ts';
+import { note } from './mail/post.ts';
+import { collect, send, setAside } from './mail/send.ts';
+import { archive } from './tasks/archive.ts';
+import { address, dispatch } from './tasks/dispatch.ts';
+import { giveUp, landed } from './tasks/ending.ts';
+import { schedule } from './tasks/schedule.ts';
+import {
+  baseChecked,
+  based,
+  checked,
+  committed,
+  conclude,
+  conflicted,
+  faulted,
+  merged,
+  merging,
+} from './tasks/verify.ts';
+
+const FROM_CALLERS = {
+  address,
+  answer,
+  approve,
+  ask,
+  dispatch,
+  giveUp,
+  inbox,
+  kill,
+  pause,
+  revive,
+  revoke,
+  run,
+  send,
+  spawn,
+};
+
+const FROM_ENGINES = {
+  dialogOpened,
+  needsPane,
+  permissionAsked,
+  promptClosed,
+  sessionStarted,
+  spent,
+  toolStarted,
+  toolsFinished,
+  turnCut,
+  turnEnded,
+  turnStarted,
+};
+
+const FROM_RUNNERS = {
+  baseChecked,
+  based,
+  broke,
+  checked,
+  collect,
+  committed,
+  conflicted,
+  conversationChecked,
+  delivered,
+  exited,
+  faulted,
+  housed,
+  landed,
+  launched,
+  log,
+  merged,
+  merging,
+  note,
+  setAside,
+  settingsChanged,
+  suggest,
+  /** The config has changed, which the steps that follow every rule take up. */
+  configured: (_change: Change, _input: null): void => undefined,
+};
+
+const TABLE = { ...FROM_CALLERS, ...FROM_ENGINES, ...FROM_RUNNERS };
+
+export type RuleName = keyof typeof TABLE;
+export type RuleInput<Name extends RuleName> = Parameters<(typeof TABLE)[Name]>[1];
+export type RuleValue<Name extends RuleName> = ReturnType<(typeof TABLE)[Name]>;
+export type Outcome<Value> = { events: Event[]; state: State; value: Value };
+
+const RULES: { [Name in RuleName]: (change: Change, input: RuleInput<Name>) => RuleValue<Name> } = TABLE;
+
+/**
+ * The kernel: a command's events, the state after them, and the value for its caller. Throws a `Refusal`, and then
+ * nothing has happened. It is pure: the time comes in with the context, and ids are counted in the state.
+ */
+export function decide<Name extends RuleName>(
+  state: State,
+  name: Name,
+  input: RuleInput<Name>,
+  context: Context,
+): Outcome<RuleValue<Name>> {
+  const change = new Change(state, context);
+  const value = RULES[name](change, input);
+  conclude(change);
+  schedule(change);
+  requestApprovals(change);
+  archive(change);
+  return { events: change.events, state: change.state, value };
+}

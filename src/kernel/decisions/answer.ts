@@ -1,0 +1,78 @@
+import { OPERATOR } from '../../protocol/agent.ts';
+import type { Input } from '../../protocol/commands.ts';
+import type { Decision, Subject } from '../../protocol/decision.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import type { State } from '../../protocol/state.ts';
+import { headline } from '../../protocol/text.ts';
+import { kill, wake } from '../agents/control.ts';
+import type { Change } from '../change.ts';
+import { post } from '../mail/post.ts';
+import { endTask } from '../tasks/ending.ts';
+import { approve } from './approvals.ts';
+import { remember } from './permissions.ts';
+
+const TAKE_FREE_TEXT: Subject['type'][] = ['permission', 'dialog', 'ask', 'reply'];
+
+/** Other ways to say an option, which must not be taken for a "no" with a reason. */
+const SYNONYMS: Record<string, string> = { y: 'yes', once: 'yes', n: 'no' };
+
+export function answer(change: Change, input: Input<'answer'>): void {
+  const { decision, choice } = readChoice(change.state, input);
+  change.emit({ type: 'decision.answered', id: decision.id, choice });
+  const { subject, agent, task } = decision;
+  const yes = choice === 'yes';
+  switch (subject.type) {
+    case 'permission':
+      if (choice === 'goal' || choice === 'project') remember(change, decision, subject.rule, choice);
+      break;
+    case 'command':
+    case 'suggestion':
+      approve(change, { text: subject.command, approved: yes });
+      break;
+    case 'settings':
+      if (yes) approve(change, { text: subject.fingerprint, approved: true });
+      else if (agent) kill(change, { agent });
+      break;
+    case 'ask':
+      if (agent)
+        post(change, {
+          from: OPERATOR,
+          to: agent,
+          type: 'answer',
+          text: `To your question ${decision.id}, "${headline(decision.text, 100)}": ${choice}`,
+        });
+      break;
+    case 'reply':
+      if (agent && choice === 'continue')
+        post(change, { from: OPERATOR, to: agent, type: 'answer', text: 'Carry on.' });
+      else if (agent) post(change, { from: OPERATOR, to: agent, type: 'info', text: choice });
+      break;
+    case 'exit':
+      if (agent && yes) wake(change, change.agent(agent));
+      else if (agent && task) kill(change, { agent });
+      break;
+    case 'waiver':
+      if (task && yes) waive(change, task);
+      break;
+  }
+}
+
+/** The decision, and the option that the operator's words stand for or else the words themselves. */
+export function readChoice(state: State, input: Input<'answer'>): { decision: Decision; choice: string } {
+  const decision = state.decisions.find(({ id }) => id === input.id);
+  if (!decision)
+    throw new Refusal(
+      `No decision "${headline(input.id, 20)}" is waiting; it may have been answered or have expired. \`decisions\` lists those that are.`,
+    );
+  const word = input.choice.trim().toLowerCase();
+  const option = decision.options.find((candidate) => [word, SYNONYMS[word]].includes(candidate.toLowerCase()));
+  if (option) return { decision, choice: option };
+  if (TAKE_FREE_TEXT.includes(decision.subject.type)) return { decision, choice: input.choice };
+  throw new Refusal(`${decision.id} takes ${decision.options.join(' or ')}, not "${headline(input.choice, 40)}".`);
+}
+
+function waive(change: Change, id: string): void {
+  const { closing, commit } = change.task(id);
+  const evidence = 'Unverified: its check failed, and you waived it.';
+  endTask(change, id, { state: 'done', result: closing?.summary ?? '', commit, verification: 'waived', evidence });
+}

@@ -1,0 +1,27 @@
+import type { Entry } from '../../protocol/events.ts';
+import type { State } from '../../protocol/state.ts';
+import { remove } from '../lists.ts';
+
+export function applyToDecisions(state: State, entry: Entry): void {
+  switch (entry.type) {
+    case 'decision.opened':
+      state.counters.decision += 1;
+      state.decisions.push(entry.decision);
+      break;
+    case 'decision.answered':
+    case 'decision.withdrawn':
+      remove(state.decisions, ({ id }) => id === entry.id);
+      break;
+    case 'grant.added':
+      state.counters.grant += 1;
+      state.grants.push(entry.grant);
+      break;
+    case 'grant.revoked':
+      remove(state.grants, ({ id }) => id === entry.id);
+      break;
+    case 'approval.given':
+      remove(state.approvals, ({ text }) => text === entry.text);
+      state.approvals.push({ text: entry.text, approved: entry.approved });
+      break;
+  }
+}

@@ -1,0 +1,80 @@
+import type { Decision } from '../../protocol/decision.ts';
+import type { State } from '../../protocol/state.ts';
+import { isOpen } from '../../protocol/task.ts';
+import type { Change } from '../change.ts';
+import { openDecision, withdraw } from './open.ts';
+
+export const CHECK_WARNING =
+  "A check runs code that agents wrote: as you, in their worktrees, outside Claude Code's permissions and sandbox.";
+
+/** Undefined until the operator has said. */
+export function approvalOf(state: State, text: string): boolean | undefined {
+  return state.approvals.find((approval) => approval.text === text)?.approved;
+}
+
+export function approve(change: Change, input: { text: string; approved: boolean }): void {
+  if (approvalOf(change.state, input.text) !== input.approved) change.emit({ type: 'approval.given', ...input });
+}
+
+/** Keeps one decision open for each check that an open task will need and that the operator has not ruled on. */
+export function requestApprovals(change: Change): void {
+  const { check } = change.context.config;
+  const open = change.state.tasks.filter((task) => isOpen(task) && task.access !== 'read');
+  const named = open.flatMap((task) =>
+    task.check ? [[task.check, `${task.dispatcher} named it for ${task.id}.`] as const] : [],
+  );
+  const needed = new Map([
+    ...named,
+    ...(check && open.length > 0 ? [[check, 'It is the check in .nexus/config.json.'] as const] : []),
+  ]);
+  for (const { text } of change.state.approvals) needed.delete(text);
+  withdraw(
+    change,
+    ({ subject }) =>
+      (subject.type === 'command' && !needed.has(subject.command)) ||
+      (subject.type === 'suggestion' && check !== undefined),
+  );
+  for (const [command, source] of needed) {
+    if (change.state.decisions.some((decision) => isAbout(decision, command))) continue;
+    openDecision(change, {
+      subject: { type: 'command', command },
+      agent: null,
+      text: `Run \`${command}\` as a check? ${CHECK_WARNING}`,
+      detail: `${source} On "no" it is not run, and work that nothing else checks is shown as unverified.`,
+    });
+  }
+}
+
+export function suggest(change: Change, { command }: { command: string }): void {
+  const { state, context } = change;
+  if (
+    context.config.check ||
+    approvalOf(state, command) === false ||
+    state.decisions.some(({ subject }) => subject.type === 'suggestion')
+  )
+    return;
+  openDecision(change, {
+    subject: { type: 'suggestion', command },
+    agent: null,
+    text: `Check the team's work with \`${command}\`? ${CHECK_WARNING}`,
+    detail:
+      'It is a guess from the build files. "yes" saves it in .nexus/config.json; `nexus-tui init --check CMD` sets another. With no check, work is shown as unverified.',
+  });
+}
+
+/** An agent changed engine settings in the worktree where `agent` is to start. */
+export function settingsChanged(
+  change: Change,
+  input: { agent: string; fingerprint: string; files: string[]; diff: string },
+): void {
+  openDecision(change, {
+    subject: { type: 'settings', fingerprint: input.fingerprint },
+    agent: input.agent,
+    text: `Start ${input.agent} although an agent has changed ${input.files.join(', ')} in its worktree? Such files can run commands and grant permissions unasked.`,
+    detail: input.diff,
+  });
+}
+
+function isAbout({ subject }: Decision, command: string): boolean {
+  return subject.type === 'command' && subject.command === command;
+}

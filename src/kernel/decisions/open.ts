@@ -1,0 +1,70 @@
+import type { Input } from '../../protocol/commands.ts';
+import type { Decision, Subject } from '../../protocol/decision.ts';
+import type { Change } from '../change.ts';
+import { openTaskOf } from '../tasks/queries.ts';
+
+const KINDS: Record<Subject['type'], Decision['kind']> = {
+  permission: 'permission',
+  dialog: 'question',
+  ask: 'question',
+  command: 'approval',
+  suggestion: 'approval',
+  settings: 'approval',
+  waiver: 'approval',
+  landing: 'landing',
+  pane: 'attention',
+  reply: 'attention',
+  exit: 'attention',
+};
+
+/** These stand for something in a running process, and mean nothing once it has gone. */
+const PROMPTS: Subject['type'][] = ['permission', 'dialog', 'pane'];
+
+type Draft = Pick<Decision, 'subject' | 'agent' | 'text'> & Partial<Pick<Decision, 'task' | 'detail' | 'options'>>;
+
+/** Gives the decision's id. By default it belongs to its agent's open task, and takes yes or no. */
+export function openDecision(change: Change, draft: Draft): string {
+  const id = `d${change.state.counters.decision + 1}`;
+  const task = draft.agent ? (openTaskOf(change.state, change.agent(draft.agent))?.id ?? null) : null;
+  const decision = {
+    id,
+    at: change.context.at,
+    kind: KINDS[draft.subject.type],
+    task,
+    detail: '',
+    options: ['yes', 'no'],
+    ...draft,
+  };
+  change.emit({ type: 'decision.opened', decision });
+  return id;
+}
+
+export function withdraw(change: Change, matches: (decision: Decision) => boolean): void {
+  for (const { id } of change.state.decisions.filter(matches)) change.emit({ type: 'decision.withdrawn', id });
+}
+
+export function withdrawPrompts(change: Change, name: string): void {
+  withdraw(change, ({ agent, subject }) => agent === name && PROMPTS.includes(subject.type));
+}
+
+export function ask(change: Change, input: Input<'ask'>): string {
+  return openDecision(change, {
+    subject: { type: 'ask' },
+    agent: change.context.caller,
+    text: input.question,
+    options: input.options ?? [],
+  });
+}
+
+/** An engine's own question dialog. */
+export function dialogOpened(
+  change: Change,
+  input: { agent: string; text: string; detail: string; options: string[] },
+): string {
+  return openDecision(change, { subject: { type: 'dialog' }, ...input });
+}
+
+/** It was answered in the pane, or the engine stopped waiting. */
+export function promptClosed(change: Change, input: { id: string }): void {
+  withdraw(change, ({ id }) => id === input.id);
+}

@@ -1,0 +1,49 @@
+import { EXTERNAL, OPERATOR } from '../../protocol/agent.ts';
+import type { Entry } from '../../protocol/events.ts';
+import type { OpenMessage } from '../../protocol/mail.ts';
+import type { State } from '../../protocol/state.ts';
+import { remove, update } from '../lists.ts';
+
+export function applyToMail(state: State, entry: Entry): void {
+  const set = (id: string, fields: Partial<OpenMessage>): void =>
+    update(state.mail, (message) => message.id === id, fields);
+  const close = (id: string): void => remove(state.mail, (message) => message.id === id);
+  switch (entry.type) {
+    case 'mail.queued':
+      state.counters.message += 1;
+      state.mail.push({ ...entry.message, state: 'queued', notices: 0, reminded: false, offset: 0, proof: null });
+      break;
+    case 'mail.announced':
+      for (const message of state.mail) if (entry.ids.includes(message.id)) message.notices += 1;
+      break;
+    case 'agent.launched':
+      for (const message of state.mail) if (message.to === entry.agent) message.notices = 0;
+      break;
+    case 'mail.reminded':
+      set(entry.id, { reminded: true });
+      break;
+    case 'mail.paged':
+      set(entry.id, { offset: entry.offset, notices: 1 });
+      break;
+    case 'mail.handed':
+      set(entry.id, { state: 'handed', proof: entry.proof });
+      break;
+    case 'mail.requeued':
+      set(entry.id, { state: 'queued', offset: 0, proof: null });
+      break;
+    case 'mail.delivered': {
+      const message = state.mail.find(({ id }) => id === entry.id);
+      const awaitsAnswer = message?.type === 'question' && message.from !== EXTERNAL && message.to !== OPERATOR;
+      if (awaitsAnswer) set(entry.id, { state: 'delivered', text: '' });
+      else close(entry.id);
+      break;
+    }
+    case 'mail.answered':
+    case 'mail.bounced':
+      close(entry.id);
+      break;
+    case 'mail.collected':
+      state.lastCollected = entry.file;
+      break;
+  }
+}

@@ -1,0 +1,21 @@
+import { SUPERVISOR } from '../../protocol/agent.ts';
+import type { Message } from '../../protocol/mail.ts';
+import type { Change } from '../change.ts';
+
+export type Draft = Pick<Message, 'from' | 'to' | 'type' | 'text'> & Partial<Pick<Message, 'replyTo' | 'claimed'>>;
+
+/** Queues a message, and gives its id. */
+export function post(change: Change, draft: Draft): string {
+  const id = `m${change.state.counters.message + 1}`;
+  change.emit({ type: 'mail.queued', message: { id, at: change.context.at, claimed: null, replyTo: null, ...draft } });
+  return id;
+}
+
+/** Mail from the supervisor. */
+export function tell(change: Change, to: string, text: string): void {
+  post(change, { from: SUPERVISOR, to, type: 'status', text });
+}
+
+export function note(change: Change, input: { to: string; text: string }): void {
+  tell(change, input.to, input.text);
+}

@@ -1,0 +1,21 @@
+import { OPERATOR } from '../../protocol/agent.ts';
+import type { OpenMessage } from '../../protocol/mail.ts';
+import type { State } from '../../protocol/state.ts';
+import { findAgent } from '../agents/names.ts';
+
+/** Past 10,000 characters Claude Code swaps a hook's text for a file path. This leaves room for our own lines. */
+export const HOOK_TEXT_LIMIT = 7_500;
+
+export function unread(state: State, name: string): OpenMessage[] {
+  return state.mail.filter((message) => message.to === name && message.state === 'queued');
+}
+
+/** The operator's words go by hook, which carries their authority, unless they are too long for one. */
+export function goesByHook(message: OpenMessage): boolean {
+  return message.from === OPERATOR && message.text.length <= HOOK_TEXT_LIMIT;
+}
+
+/** A question whose sender is there to hear the answer. */
+export function isWaitedOn(state: State, message: OpenMessage): boolean {
+  return message.type === 'question' && (message.from === OPERATOR || findAgent(state, message.from)?.stopped === null);
+}

@@ -1,0 +1,93 @@
+import { EVERYONE, EXTERNAL, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
+import type { Input } from '../../protocol/commands.ts';
+import type { MessageType } from '../../protocol/mail.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import type { State } from '../../protocol/state.ts';
+import type { Origin } from '../../protocol/task.ts';
+import { headline } from '../../protocol/text.ts';
+import { liveAgents } from '../agents/control.ts';
+import { findAgent, unknownAgent } from '../agents/names.ts';
+import type { Change } from '../change.ts';
+import { withdraw } from '../decisions/open.ts';
+import { address } from '../tasks/dispatch.ts';
+import { openTaskOf } from '../tasks/queries.ts';
+import { type Draft, post, tell } from './post.ts';
+import { markAnswered } from './questions.ts';
+
+/** A bounce is kept on record, so it is an outcome and not a refusal. */
+export type Sent = { ids: string[]; bounce: string | null; goal: string | null };
+
+/** `origin` is where a goal would start, should the operator's words open one. */
+export function send(change: Change, input: Input<'send'> & { origin: Origin | null }): Sent {
+  const from = change.context.caller;
+  const { to, text } = input;
+  if (to.toLowerCase() === OPERATOR && input.type === 'question')
+    throw new Refusal('Use `ask` to put a question to the operator.');
+  const replyTo = input.replyTo ?? (input.type === 'answer' ? oldestQuestion(change.state, to, from) : null);
+  const agent = findAgent(change.state, to);
+  const opens = agent && opensGoal(change.state, from, input);
+  const goal = opens ? address(change, { agent: agent.name, text, origin: input.origin }) : null;
+  const type: MessageType = input.type ?? (replyTo ? 'answer' : opens ? 'task' : 'info');
+  return { ...deliver(change, { from, to, type, text, replyTo }), goal };
+}
+
+/** The operator's words to an agent with no open task are a goal, unless their type says that they are not. */
+export function opensGoal(state: State, caller: string, input: Input<'send'>): boolean {
+  const agent = findAgent(state, input.to);
+  if (caller !== OPERATOR || !agent || agent.argv || openTaskOf(state, agent)) return false;
+  return input.type === 'task' || (input.type === undefined && input.replyTo === undefined);
+}
+
+/** A file from `bus/drop/`. Gives the reason if it bounced. */
+export function collect(change: Change, input: { file: string; draft: Omit<Draft, 'from'> }): string | null {
+  if (change.state.lastCollected === input.file) return null;
+  const { bounce } = deliver(change, { ...input.draft, from: EXTERNAL });
+  change.emit({ type: 'mail.collected', file: input.file });
+  return bounce;
+}
+
+/** A file in `bus/drop/` that could not be posted. */
+export function setAside(change: Change, input: { path: string; reason: string }): void {
+  tell(change, OPERATOR, `A file in bus/drop was set aside: ${input.reason}\n\nIt is kept as ${input.path}`);
+}
+
+function deliver(change: Change, draft: Draft): Omit<Sent, 'goal'> {
+  const { replyTo } = draft;
+  if (replyTo && !(/^m[1-9]\d*$/.test(replyTo) && Number(replyTo.slice(1)) <= change.state.counters.message)) {
+    throw new Refusal(`There is no message "${headline(replyTo, 20)}" to reply to. A message's id looks like m12.`);
+  }
+  const recipients = recipientsOf(change.state, draft);
+  if (typeof recipients === 'string') {
+    const id = post(change, { ...draft, to: headline(draft.to, 40) });
+    change.emit({ type: 'mail.bounced', id, reason: recipients });
+    return { ids: [id], bounce: recipients };
+  }
+  const ids = recipients.map((to) => {
+    if (draft.from === OPERATOR) withdraw(change, ({ agent, subject }) => agent === to && subject.type === 'reply');
+    const id = post(change, { ...draft, to });
+    if (replyTo && draft.from !== EXTERNAL) markAnswered(change, replyTo, draft.from, to);
+    return id;
+  });
+  return { ids, bounce: null };
+}
+
+/** The names that an address stands for, or why it stands for none. */
+function recipientsOf(state: State, { from, to }: Draft): string[] | string {
+  const address = to.toLowerCase();
+  if (address === EVERYONE) {
+    const others = liveAgents(state, EVERYONE).filter(({ name }) => name !== from);
+    return others.length > 0 ? others.map(({ name }) => name) : 'No other agent is running to hear a broadcast.';
+  }
+  if (address === OPERATOR) return [OPERATOR];
+  if (address === SUPERVISOR || address === EXTERNAL) return `"${address}" reads no mail, and needs no reply.`;
+  const agent = findAgent(state, to);
+  if (!agent) return unknownAgent(state, to);
+  return agent.argv ? `${agent.name} is a plain program, and reads no mail.` : [agent.name];
+}
+
+function oldestQuestion(state: State, asker: string, asked: string): string | null {
+  const question = state.mail.find(
+    ({ from, to, type }) => type === 'question' && from.toLowerCase() === asker.toLowerCase() && to === asked,
+  );
+  return question?.id ?? null;
+}

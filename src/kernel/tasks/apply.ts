@@ -1,0 +1,82 @@
+import type { Entry } from '../../protocol/events.ts';
+import type { State } from '../../protocol/state.ts';
+import type { Submission, Task } from '../../protocol/task.ts';
+import { pushRecent, remove, update } from '../lists.ts';
+import { findTask } from './queries.ts';
+
+/** More than there can be open tasks, each with a base of its own. */
+const CACHED_BASE_CHECKS = 128;
+
+export function applyToTasks(state: State, entry: Entry): void {
+  const set = (id: string, fields: Partial<Task>): void => update(state.tasks, (task) => task.id === id, fields);
+  const submission = (id: string): Submission | undefined => findTask(state, id)?.submission ?? undefined;
+  switch (entry.type) {
+    case 'task.created':
+      state.counters.task += 1;
+      state.tasks.push({ ...entry.record });
+      break;
+    case 'task.started':
+      set(entry.task, { state: 'running' });
+      break;
+    case 'task.based':
+      set(entry.task, { base: entry.base, branch: entry.branch });
+      break;
+    case 'task.briefed':
+      set(entry.task, { briefed: entry.briefed });
+      break;
+    case 'task.reminded':
+      set(entry.task, { reminders: entry.reminders });
+      break;
+    case 'task.closed':
+      set(entry.task, { closing: entry.closing });
+      break;
+    case 'task.submitted':
+      set(entry.task, {
+        state: 'checking',
+        reminders: 0,
+        submission: { id: entry.submission, commit: null, files: [], results: [], merge: null },
+      });
+      break;
+    case 'task.reopened':
+      set(entry.task, { state: entry.state, submission: null, result: null, commit: null });
+      if (entry.state === 'queued') set(entry.task, { closing: null, reminders: 0, returns: 0 });
+      break;
+    case 'task.committed':
+      Object.assign(submission(entry.task) ?? {}, { commit: entry.commit, files: entry.files, results: [] });
+      break;
+    case 'task.checked':
+      submission(entry.task)?.results.push(entry.result);
+      break;
+    case 'task.judged':
+      set(entry.task, { judged: true });
+      break;
+    case 'task.returned':
+      set(entry.task, { state: 'running', submission: null, returns: entry.returns, conflicts: entry.conflicts });
+      break;
+    case 'task.merging':
+      Object.assign(submission(entry.task) ?? {}, { merge: entry.merge });
+      break;
+    case 'task.ended':
+      set(entry.task, {
+        state: entry.state,
+        submission: null,
+        result: entry.result,
+        commit: entry.commit,
+        verification: entry.verification,
+      });
+      break;
+    case 'task.landed':
+      set(entry.task, { landed: entry.commit });
+      break;
+    case 'task.archived':
+      remove(state.tasks, ({ id }) => id === entry.record.id);
+      break;
+    case 'base.checked':
+      pushRecent(
+        state.baseChecks,
+        { commit: entry.commit, command: entry.command, passed: entry.passed },
+        CACHED_BASE_CHECKS,
+      );
+      break;
+  }
+}

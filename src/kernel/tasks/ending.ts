@@ -1,0 +1,103 @@
+import { OPERATOR } from '../../protocol/agent.ts';
+import type { Input } from '../../protocol/commands.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import { isOpen, type Task, type Verification } from '../../protocol/task.ts';
+import { headline } from '../../protocol/text.ts';
+import { stopAgent } from '../agents/stop.ts';
+import type { Change } from '../change.ts';
+import { openDecision, withdraw } from '../decisions/open.ts';
+import { tell } from '../mail/post.ts';
+import { openTaskOf, subtasksOf } from './queries.ts';
+
+export type Ending = {
+  state: 'done' | 'failed' | 'cancelled';
+  result: string;
+  commit?: string | null;
+  verification?: Verification;
+  /** What the supervisor itself established, as against what the agent said. */
+  evidence?: string;
+  /** A killed agent can be revived, so its workers go on. */
+  keepSubtasks?: boolean;
+};
+
+export function giveUp(change: Change, input: Input<'give-up'>): string {
+  const agent = change.agent(change.context.caller);
+  const task = openTaskOf(change.state, agent);
+  if (task?.state !== 'running') throw new Refusal('You have no open task to give up. Just end your turn.');
+  endTask(change, task.id, { state: 'failed', result: `${agent.name} gave up: ${input.reason}` });
+  return task.id;
+}
+
+export function endTask(change: Change, id: string, ending: Ending): void {
+  const { state, result, commit = null, verification = null } = ending;
+  change.emit({ type: 'task.ended', task: id, state, result, commit, verification });
+  withdraw(change, (decision) => decision.task === id);
+  const task = change.task(id);
+  const agent = change.agent(task.agent);
+  if (!agent.standing && agent.task === id) stopAgent(change, agent.name, `${id} is ${state}`);
+  if (!ending.keepSubtasks) endBeneath(change, task);
+  report(change, task, ending.evidence);
+}
+
+export function landed(change: Change, input: { task: string; commit: string }): void {
+  change.emit({ type: 'task.landed', ...input });
+  withdraw(change, (decision) => decision.task === input.task);
+}
+
+export function requireLandable(task: Task): void {
+  if (task.parent) throw new Refusal(`${task.id} is a subtask, and reaches you through its goal. Land ${task.goal}.`);
+  if (task.landed) throw new Refusal(`${task.id} is already landed.`);
+  if (task.state !== 'done')
+    throw new Refusal(`${task.id} is ${task.state}, and only a goal that is done can be landed.`);
+  if (!task.origin)
+    throw new Refusal(`${task.id} was worked on in the project folder itself, so there is nothing to land.`);
+  if (!task.commit) throw new Refusal(`${task.id} changed nothing, so there is nothing to land.`);
+}
+
+function endBeneath(change: Change, task: Task): void {
+  for (const { id } of subtasksOf(change.state, task.id)) {
+    const subtask = change.task(id);
+    if (!isOpen(subtask)) endBeneath(change, subtask);
+    else if (!subtask.submission?.merge)
+      endTask(change, id, { state: 'cancelled', result: `Its parent ${task.id} is ${task.state}.` });
+  }
+  for (const agent of change.state.agents) {
+    if (agent.parent === task.agent && agent.standing && !openTaskOf(change.state, agent))
+      stopAgent(change, agent.name, `${task.id} is ${task.state}`);
+  }
+}
+
+/** Whoever dispatched a task always hears how it ended, unless they ended it. */
+function report(change: Change, task: Task, evidence: string | undefined): void {
+  if (!task.parent && task.state === 'done' && task.origin && task.commit) {
+    const text = `Land ${task.id} "${headline(task.text, 60)}"? ${evidence}`;
+    openDecision(change, {
+      subject: { type: 'landing' },
+      agent: task.agent,
+      task: task.id,
+      text,
+      detail: task.result ?? '',
+    });
+    return;
+  }
+  if (task.state === 'cancelled' && task.dispatcher === change.context.caller) return;
+  // A cancelled parent may be revived, and must then know what happened meanwhile.
+  if (task.parent && ['done', 'failed'].includes(change.task(task.parent).state)) return;
+  const said = task.state === 'done' ? `${task.agent} says:\n${task.result}` : task.result;
+  const isAnswer = task.dispatcher === OPERATOR && task.state === 'done' && !task.commit;
+  tell(
+    change,
+    task.dispatcher,
+    isAnswer ? `Answer to ${task.id}: ${task.result}` : `${outcome(task, evidence)}\n\n${said}`,
+  );
+}
+
+function outcome(task: Task, evidence: string | undefined): string {
+  const name = `${task.id} (${task.agent})`;
+  if (task.state !== 'done') {
+    const kept = task.branch ? ` Its work is not merged, and is kept on the branch ${task.branch}.` : '';
+    return `${name} ${task.state === 'failed' ? 'failed' : 'was cancelled'}.${kept}`;
+  }
+  if (task.commit) return `${name} is done${task.origin ? " and merged into the goal's branch" : ''}. ${evidence}`;
+  return task.access === 'write' ? `${name} is done, but changed no file, so no check was run.` : `${name} is done.`;
+}

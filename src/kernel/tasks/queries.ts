@@ -1,0 +1,39 @@
+import type { Agent } from '../../protocol/agent.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import type { State } from '../../protocol/state.ts';
+import { isOpen, type Task } from '../../protocol/task.ts';
+import { headline } from '../../protocol/text.ts';
+
+export function findTask(state: State, id: string | null): Task | undefined {
+  return state.tasks.find((task) => task.id === id);
+}
+
+export function taskWithId(state: State, id: string): Task {
+  const task = findTask(state, id);
+  if (!task) throw unknownTask(id);
+  return task;
+}
+
+export function unknownTask(id: string): Refusal {
+  return new Refusal(`There is no task "${headline(id, 20)}". \`status\` lists the tasks; an id looks like t3.`);
+}
+
+export function openTaskOf(state: State, agent: Agent): Task | undefined {
+  const task = findTask(state, agent.task);
+  return task && isOpen(task) ? task : undefined;
+}
+
+export function subtasksOf(state: State, id: string | null): Task[] {
+  return state.tasks.filter((task) => id !== null && task.parent === id);
+}
+
+/** The branch that a planner's or reader's worktree keeps up with. A reader of one agent's work keeps its snapshot. */
+export function followedBranch(state: State, task: Task): string | null {
+  if (task.access === 'write' || (task.parent && findTask(state, task.parent)?.access !== 'plan')) return null;
+  return findTask(state, task.goal)?.branch ?? null;
+}
+
+/** In a shared folder, only the one writer whose task is running may write. */
+export function mayWrite(state: State, agent: Agent): boolean {
+  return agent.access === 'write' && (!agent.workspace?.shared || openTaskOf(state, agent)?.state === 'running');
+}

@@ -1,0 +1,26 @@
+import { OPERATOR } from '../../protocol/agent.ts';
+import type { Task } from '../../protocol/task.ts';
+import type { Change } from '../change.ts';
+import { post } from '../mail/post.ts';
+import { parseClosing } from './closing.ts';
+
+/** Stores the closing in a last message, if it holds one, and passes on its flag and recommendation at once. */
+export function recordClosing(change: Change, task: Task, message: string, tree: string): boolean {
+  const parsed = parseClosing(message);
+  if (!parsed) return false;
+  const before = task.closing;
+  // A bare repeat of the headings, after a reminder or late mail, must not wipe out the answer.
+  const closing = { ...parsed, summary: parsed.summary || (before?.summary ?? ''), tree };
+  change.emit({ type: 'task.closed', task: task.id, role: task.role, closing });
+  const { flag, recommendation } = closing.signals;
+  const news = [
+    flag && flag !== before?.signals.flag && `Flag on ${task.id}: ${flag}`,
+    recommendation &&
+      recommendation !== before?.signals.recommendation &&
+      `Recommendation on ${task.id}: ${recommendation}`,
+  ].filter(Boolean);
+  const listening = task.dispatcher === OPERATOR || change.state.agents.some(({ name }) => name === task.dispatcher);
+  if (news.length > 0 && listening)
+    post(change, { from: task.agent, to: task.dispatcher, type: 'info', text: news.join('\n\n') });
+  return true;
+}

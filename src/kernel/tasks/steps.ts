@@ -1,0 +1,56 @@
+import type { Config } from '../../protocol/config.ts';
+import type { State } from '../../protocol/state.ts';
+import type { CheckResult, Submission, Task, Verification } from '../../protocol/task.ts';
+import { approvalOf } from '../decisions/approvals.ts';
+
+/** What a submission needs next. The runner does the first three; the kernel concludes the others. */
+export type Step =
+  | { type: 'commit' }
+  | { type: 'check'; command: string }
+  | { type: 'check base'; command: string }
+  | { type: 'await approval' }
+  | { type: 'unchanged' }
+  /** `refutes` is false where nothing shows that the task is to blame. */
+  | { type: 'failed'; result: CheckResult; refutes: boolean }
+  | { type: 'accepted'; verification: Verification; remark: string };
+
+/** The checks that a task is held to: its own first, being the narrower. */
+export function checksOf(task: Task, config: Config): string[] {
+  return [...new Set([task.check, config.check])].filter((command) => typeof command === 'string');
+}
+
+export function nextStep(state: State, config: Config, task: Task, submission: Submission): Step {
+  // Only a writer has changes of its own, and only a goal answers for those of others.
+  if (task.access === 'read' || (task.access === 'plan' && task.parent)) return { type: 'unchanged' };
+  if (submission.commit === null) return { type: 'commit' };
+  if (submission.files.length === 0) return { type: 'unchanged' };
+  const remarks: string[] = [];
+  let verification: Verification = 'unverified';
+  for (const command of checksOf(task, config)) {
+    const approved = approvalOf(state, command);
+    if (approved === undefined) return { type: 'await approval' };
+    if (!approved) {
+      remarks.push(`The operator did not approve \`${command}\`, so it was not run.`);
+      continue;
+    }
+    const result = submission.results.find((candidate) => candidate.command === command);
+    if (!result) return { type: 'check', command };
+    if (result.passed) {
+      verification = 'passed';
+      remarks.push(`\`${command}\` passed.`);
+      continue;
+    }
+    // A shared folder has no base to go back to.
+    if (command === task.check || !task.origin) return { type: 'failed', result, refutes: command === task.check };
+    const base = state.baseChecks.find((cached) => cached.commit === task.base && cached.command === command);
+    if (!base) return { type: 'check base', command };
+    if (base.passed || !task.parent) return { type: 'failed', result, refutes: base.passed };
+    remarks.push(`\`${command}\` fails, as it did before this task. The goal must still pass it.`);
+  }
+  return { type: 'accepted', verification, remark: remarks.join(' ') || 'The project has no check.' };
+}
+
+/** A writer's subtask in git ends by merging into its goal's branch. A goal is already on that branch. */
+export function needsMerge(task: Task): boolean {
+  return task.parent !== null && task.origin !== null;
+}
