@@ -1,11 +1,9 @@
-import { lstatSync } from 'node:fs';
-import { ifPresent } from '../system/files.ts';
 import { commitTree } from './commits.ts';
 import { type Checkout, git } from './git.ts';
 import { resolveCommit, treeOfCommit } from './history.ts';
 import { withIndexCopy } from './index-files.ts';
-import { differingPaths, onDisk, type RawPath } from './paths.ts';
-import { stageFiles, stagePaths } from './staging.ts';
+import { differingPaths } from './paths.ts';
+import { filesInTheWay, stageFiles, stagePaths } from './staging.ts';
 
 /** Where a worktree is about to be put. */
 export type Destination = { commit: string; branch: string | null };
@@ -55,20 +53,12 @@ export async function areHeld(
   return (await git(checkout, ['rev-list', '-1', ...commits, '--not', ...holders, '--'])) === '';
 }
 
-/** Whether something other than a folder is at this path. */
-export function isOccupied(checkout: Checkout, path: RawPath): boolean {
-  return ifPresent(() => lstatSync(onDisk(checkout, path)))?.isDirectory() === false;
-}
-
 function filesAtStake(worktree: Checkout, destination: Destination | null): Promise<string> {
   return withIndexCopy(worktree, async (index) => {
     const tree = await stageFiles(worktree, index, { accept: () => true, openGitlinks: false });
     if (!destination) return tree;
-    // An ignored file is overwritten too, if the destination has one of that name.
-    const ignored = (await differingPaths(worktree, tree, destination.commit, 'A')).filter((path) =>
-      isOccupied(worktree, path),
-    );
-    await stagePaths(worktree, index, ignored);
+    const added = await differingPaths(worktree, tree, destination.commit, 'A');
+    await stagePaths(worktree, index, await filesInTheWay(worktree, index, added));
     return git(worktree, ['write-tree'], { index });
   });
 }

@@ -5,9 +5,8 @@ import { commitTree, mergeTrees } from './commits.ts';
 import { type Checkout, git } from './git.ts';
 import { isAncestor } from './history.ts';
 import { overlay } from './index-files.ts';
-import { isOccupied } from './keeping.ts';
 import { differingPaths, type RawPath, readable } from './paths.ts';
-import { stageFiles } from './staging.ts';
+import { filesInTheWay, only, stageFiles } from './staging.ts';
 
 export type LandingPlan = {
   /** The tree to commit. */
@@ -34,7 +33,7 @@ export async function planLanding(
   const snapshot = await unlandedSnapshot(project, head, goal, origin);
   const staged = await git(project, ['write-tree'], { index });
   const relevant = new Set([...snapshot.paths, ...(await differingPaths(project, head, goal))]);
-  const before = await stageFiles(project, index, { accept: (path) => relevant.has(path), openGitlinks: false });
+  const before = await stageFiles(project, index, only(relevant));
   const merged = await mergeGoal(project, { head, goal, before }, snapshot);
 
   const [incoming, fileIsHead, fileIsMerged, fileIsSnapshot, stagedIsHead, stagedIsMerged, stagedIsSnapshot] =
@@ -48,7 +47,6 @@ export async function planLanding(
       sameIn(project, staged, snapshot.commit),
     ]);
   const goalLeftAlone = await sameIn(project, snapshot.commit, merged);
-  const added = new Set(await differingPaths(project, before, merged, 'A'));
 
   // These are safe in the goal's history, so they take its version, even where it undid the snapshot's change.
   const write = new Set([...snapshot.paths].filter(fileIsSnapshot));
@@ -62,8 +60,8 @@ export async function planLanding(
     // Where the goal brings only the snapshot's own change, the operator's later edits simply stay on top of it.
     else if (!(inSnapshot && goalLeftAlone(path))) overlaps.push(path);
   }
-  // git would overwrite an ignored file without a word.
-  overlaps.push(...[...write].filter((path) => added.has(path) && isOccupied(project, path)));
+  const added = (await differingPaths(project, before, merged, 'A')).filter((path) => write.has(path));
+  overlaps.push(...(await filesInTheWay(project, index, added)));
   if (overlaps.length > 0)
     throw new Refusal(
       `The goal changes files in which you have uncommitted work: ${nameFiles(overlaps)}. Commit, stash or move them, then land again.`,

@@ -12,7 +12,7 @@ import { installIndex, overlay, stageFrom, withIndexCopy } from './index-files.t
 import { keep } from './keeping.ts';
 import { type LandingPlan, nameFiles, planLanding } from './landing-plan.ts';
 import { differingPaths, listPaths } from './paths.ts';
-import { stageFiles } from './staging.ts';
+import { only, stageFiles } from './staging.ts';
 import { inTurn } from './turns.ts';
 
 /** A hook that runs a test suite can print megabytes, and its reason is at the end. */
@@ -108,7 +108,7 @@ function requireConsent({ code, stdout, stderr }: GitResult): void {
 /** Undoes `writeFiles`. A hook or the operator may have edited those files since; that is saved, and its ref given. */
 async function restoreFiles(project: Checkout, index: string, plan: LandingPlan, head: string): Promise<string | null> {
   const written = new Set(await differingPaths(project, plan.before, plan.after));
-  const now = await stageFiles(project, index, { accept: (path) => written.has(path), openGitlinks: false });
+  const now = await stageFiles(project, index, only(written));
   const edited = (await differingPaths(project, plan.after, now)).some((path) => written.has(path));
   const kept = edited
     ? await keep(project, 'refs/nexus/kept/landing', await commitTree(project, now, [head], 'Keep unsaved work'))

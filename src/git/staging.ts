@@ -1,6 +1,7 @@
 import { existsSync, lstatSync } from 'node:fs';
+import { ifPresent } from '../system/files.ts';
 import { type Checkout, git, tryGit } from './git.ts';
-import { joinPaths, listPaths, onDisk, type RawPath, splitPaths } from './paths.ts';
+import { joinPaths, listPaths, onDisk, type RawPath, readable, splitPaths } from './paths.ts';
 
 export type Selection = {
   /** Which untracked files to take. A repository inside the checkout is offered first as `folder/`. */
@@ -25,11 +26,30 @@ export async function stageFiles(checkout: Checkout, index: string, selection: S
   return git(checkout, ['write-tree'], { index });
 }
 
+/** Takes just these untracked files, wherever they are. */
+export function only(paths: Set<RawPath>): Selection {
+  const leadsToOne = (folder: RawPath): boolean => [...paths].some((path) => path.startsWith(folder));
+  return { accept: (path) => (path.endsWith('/') ? leadsToOne(path) : paths.has(path)), openGitlinks: false };
+}
+
 /** Stages files as they are on disk, ignored or not. One that is not there leaves the index. */
 export async function stagePaths(checkout: Checkout, index: string, paths: RawPath[]): Promise<void> {
   if (paths.length === 0) return;
   const args = ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'];
   await git(checkout, args, { index, input: joinPaths(paths) });
+}
+
+/** The files outside `index` that writing the new files `added` would destroy. git spares none that is ignored. */
+export async function filesInTheWay(checkout: Checkout, index: string, added: RawPath[]): Promise<RawPath[]> {
+  const isFolder = (path: RawPath): boolean | undefined =>
+    ifPresent(() => lstatSync(onDisk(checkout, path)))?.isDirectory();
+  const parents = new Set(
+    added.flatMap((path) => [...path.matchAll(/\//g)].map((slash) => path.slice(0, slash.index))),
+  );
+  const wrongKind = [...added.filter(isFolder), ...[...parents].filter((path) => isFolder(path) === false)];
+  const args = ['ls-files', '-z', '--others', '--', ...wrongKind.map(readable)];
+  const displaced = wrongKind.length > 0 ? await listPaths(checkout, args, { index }) : [];
+  return [...added.filter((path) => isFolder(path) === false), ...displaced];
 }
 
 /** Whether an untracked path is no part of a snapshot: the team's own files, or a worktree kept inside this one. */

@@ -1,0 +1,124 @@
+import { readFileSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { isAncestor, treeOfCommit } from '../../src/git/history.ts';
+import { commitAll, snapshot, workingTree } from '../../src/git/snapshots.ts';
+import { lines, ODD_NAMES, repository, worktreeOf } from './repository.ts';
+
+test('a snapshot holds edits, deletions and new files, and touches nothing', async () => {
+  const project = repository();
+  expect(await snapshot(project, 'Snapshot')).toBe(project.head());
+  project.write({ 'a.txt': 'staged' });
+  project.git('add', 'a.txt');
+  project.write({ 'a.txt': 'edited\n', 'b.txt': null, 'x.log': 'ignored', '.nexus/config.json': '{}' });
+  project.write(Object.fromEntries(ODD_NAMES.map((name) => [name, name])));
+  const status = project.status();
+  const index = readFileSync(join(project.path, '.git/index'));
+
+  const commit = await snapshot(project, 'Snapshot');
+
+  expect(readFileSync(join(project.path, '.git/index'))).toEqual(index);
+  expect(project.status()).toBe(status);
+  expect(project.files(commit).sort()).toEqual(['.gitignore', 'a.txt', ...ODD_NAMES].sort());
+  expect(project.show(commit, 'a.txt')).toBe('edited\n');
+  expect(project.git('rev-parse', `${commit}^`)).toBe(project.head());
+});
+
+test('an edit made within the same tick as the index is seen', async () => {
+  const project = repository();
+  project.git('config', 'core.trustctime', 'false');
+  const backdate = (name) => utimesSync(join(project.path, name), 1e9, 1e9);
+  project.write({ 'a.txt': 'one\n' });
+  backdate('a.txt');
+  project.git('add', 'a.txt');
+  project.write({ 'a.txt': 'two\n' });
+  backdate('a.txt');
+  backdate('.git/index');
+  expect(project.show(await workingTree(project), 'a.txt')).toBe('two\n');
+});
+
+test('files outside a sparse checkout are not taken for deleted', async () => {
+  const project = repository({ 'in/a': 'a', 'out/b': 'b' });
+  project.git('sparse-checkout', 'set', 'in');
+  project.write({ 'other/c': 'c' });
+  expect(project.files(await workingTree(project))).toEqual(['in/a', 'other/c', 'out/b']);
+});
+
+test.skipIf(process.platform === 'darwin')('a name that is not UTF-8 is committed', async () => {
+  const worktree = await worktreeOf(repository(), 'task');
+  writeFileSync(Buffer.concat([Buffer.from(`${worktree.path}/caf`), Buffer.from([0xe9])]), 'x');
+  await commitAll(worktree, 'task', 'Work');
+  expect(worktree.git('ls-tree', '--name-only', 'task')).toContain('"caf\\351"');
+});
+
+test('commitAll commits what is left once, past the locks of a killed git', async () => {
+  const project = repository();
+  const worktree = await worktreeOf(project, 'task');
+  worktree.write({ 'a.txt': null, 'b.txt': null });
+  worktree.write({ 'a.txt/inside': 'now a folder' });
+  const folder = worktree.git('rev-parse', '--absolute-git-dir');
+  for (const lock of [join(folder, 'index.lock'), join(project.path, '.git/refs/heads/task.lock')]) {
+    writeFileSync(lock, '');
+    utimesSync(lock, 1e9, 1e9);
+  }
+  const tree = await workingTree(worktree);
+  const commit = await commitAll(worktree, 'task', 'Work');
+  expect(await treeOfCommit(project, commit)).toBe(tree);
+  expect(project.files('task')).toEqual(['.gitignore', 'a.txt/inside']);
+  expect(project.git('log', '-1', '--format=%an', commit)).toBe('Operator');
+  expect(worktree.status()).toBe('');
+  expect(await commitAll(worktree, 'task', 'Again')).toBe(commit);
+});
+
+test.each([
+  ['detached at an older commit', ['switch', '--detach', 'main']],
+  ['on a branch of its own', ['switch', '-c', 'mine', 'main']],
+  ["on the operator's branch", ['switch', '--ignore-other-worktrees', 'main']],
+  ['on an orphan branch', ['checkout', '--orphan', 'lone']],
+])('commitAll joins the work of an agent %s to its branch, and moves no other', async (_, command) => {
+  const project = repository();
+  const worktree = await worktreeOf(project, 'task');
+  const earlier = worktree.commit({ 'earlier.txt': 'e', 'a.txt': lines({ 1: 'earlier' }) });
+  worktree.git(...command);
+  worktree.write({ 'later.txt': 'l', 'a.txt': lines({ 1: 'later' }) });
+  const otherBranches = () => project.git('for-each-ref').replace(/.*refs\/heads\/task/, '');
+  const before = otherBranches();
+
+  const commit = await commitAll(worktree, 'task', 'Work');
+
+  expect(await isAncestor(project, earlier, commit)).toBe(true);
+  expect(project.files(commit)).toEqual(expect.arrayContaining(['earlier.txt', 'later.txt']));
+  expect(worktree.read('a.txt')).toBe(lines({ 1: 'later' }));
+  expect([worktree.branch(), worktree.head(), worktree.status()]).toEqual(['task', commit, '']);
+  expect(otherBranches()).toBe(before);
+});
+
+test('commitAll ends a rebase that stopped half-way', async () => {
+  const project = repository();
+  const worktree = await worktreeOf(project, 'task');
+  worktree.commit({ 'a.txt': 'task\n' });
+  worktree.commit({ 'second.txt': 's' });
+  project.commit({ 'a.txt': 'main\n' });
+  expect(() => worktree.git('rebase', 'main')).toThrow();
+  worktree.write({ 'a.txt': 'both\n' });
+  await commitAll(worktree, 'task', 'Work');
+  expect([worktree.read('a.txt'), worktree.read('second.txt')]).toEqual(['both\n', 's']);
+  expect(worktree.git('status')).toBe('On branch task\nnothing to commit, working tree clean');
+});
+
+test('the files of repositories that an agent created are committed as files', async () => {
+  const worktree = await worktreeOf(repository(), 'task');
+  worktree.nested('linked').commit({ 'l.txt': 'l' });
+  worktree.commit({}, 'Adds a gitlink');
+  worktree.nested('empty').write({ 'e.txt': 'e', 'x.log': 'ignored' });
+  worktree.nested('empty/deep').commit({ 'd.txt': 'd' });
+  worktree.git('worktree', 'add', '--detach', '.claude/worktrees/copy');
+  const files = worktree.files(await commitAll(worktree, 'task', 'Work'));
+  expect(files).toEqual(['.gitignore', 'a.txt', 'b.txt', 'empty/deep/d.txt', 'empty/e.txt', 'linked/l.txt']);
+});
+
+test('a real submodule stays one', async () => {
+  const worktree = await worktreeOf(repository(), 'task');
+  worktree.git('-c', 'protocol.file.allow=always', 'submodule', 'add', repository().path, 'a lib');
+  expect(worktree.git('ls-tree', await commitAll(worktree, 'task', 'Work'), 'a lib')).toMatch(/^160000 /);
+});

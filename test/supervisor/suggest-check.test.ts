@@ -1,0 +1,34 @@
+import { expect, test } from 'vitest';
+import { suggestCheck } from '../../src/supervisor/suggest-check.ts';
+import { checkout, temporaryFolder } from '../git/repository.ts';
+
+const manifest = (fields) => ({ 'package.json': JSON.stringify({ scripts: { test: 'vitest' }, ...fields }) });
+const needsInstall = manifest({ devDependencies: { vitest: '4' } });
+
+test.each([
+  [null, {}],
+  [null, { 'package.json': '{ broken' }],
+  [null, manifest({ scripts: { test: 'echo "Error: no test specified" && exit 1' } })],
+  ['npm test', manifest({})],
+  ['pnpm test', manifest({ packageManager: 'pnpm@9.0.0' })],
+  ['npm install --no-package-lock && npm test', needsInstall],
+  ['npm ci && npm test', { ...needsInstall, 'package-lock.json': '' }],
+  ['pnpm install --frozen-lockfile && pnpm test', { ...needsInstall, 'pnpm-lock.yaml': '' }],
+  ['yarn install --frozen-lockfile && yarn test', { ...needsInstall, 'yarn.lock': '' }],
+  ['yarn install --immutable && yarn test', { ...needsInstall, 'yarn.lock': '', '.yarnrc.yml': '' }],
+  ['bun install --frozen-lockfile && bun run test', { ...needsInstall, 'bun.lock': '' }],
+  ['cargo test', { 'Cargo.toml': '', ...manifest({ scripts: {} }) }],
+  ['go test ./...', { 'go.mod': '' }],
+  ['mix deps.get && mix test', { 'mix.exs': '' }],
+  [null, { 'requirements.txt': 'requests' }],
+  ['python3 -m pytest', { 'pyproject.toml': '', 'tests/test_a.py': '' }],
+  ['uv run pytest', { 'pyproject.toml': '[tool.pytest]', 'uv.lock': '' }],
+  ['poetry install && poetry run pytest', { 'pyproject.toml': '[tool.pytest]', 'poetry.lock': '' }],
+  ['python3 manage.py test', { 'manage.py': '' }],
+  ['make test', { Makefile: 'check:\n\ttrue\nlint test: all\n\ttrue\n' }],
+  ['make check', { Makefile: 'test := 1\n.PHONY: test\ncheck:\n\techo test: yes\n' }],
+])('suggests %s', (command, files) => {
+  const { path, write } = checkout(temporaryFolder(), {});
+  write(files);
+  expect(suggestCheck(path)).toBe(command);
+});
