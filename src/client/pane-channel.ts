@@ -1,0 +1,66 @@
+import type { Socket } from 'node:net';
+import { MAX_TEXT_BYTES } from '../protocol/limits.ts';
+import {
+  type Browse,
+  type PaneReply,
+  type PaneRequest,
+  REPORT_EVERY,
+  type Scene,
+  type TerminalInput,
+} from '../protocol/panes.ts';
+import { byteLength } from '../protocol/text.ts';
+import { readLines } from '../system/lines.ts';
+
+/** Keeps a request far below the supervisor's limit for a line, however many keys came at once. */
+const INPUTS_PER_REQUEST = 4096;
+
+/** A client's side of the `panes` channel. `onReply` gets no frame of a scene that is over. */
+export class PaneChannel {
+  readonly #socket: Socket;
+  readonly #onReply: (reply: PaneReply) => void;
+  #epoch = 0;
+  #unreported = 0;
+
+  constructor(socket: Socket, onReply: (reply: PaneReply) => void) {
+    this.#socket = socket;
+    this.#onReply = onReply;
+    readLines(socket, (line) => this.#receive(JSON.parse(line)));
+  }
+
+  /** The supervisor answers by painting every slot whole. */
+  show(scene: Scene): void {
+    this.#send({ type: 'scene', epoch: ++this.#epoch, scene });
+  }
+
+  input(agent: string, inputs: TerminalInput[]): void {
+    if (inputs.some((input) => input.type === 'paste' && byteLength(input.text) > MAX_TEXT_BYTES)) {
+      this.#onReply({ type: 'notice', text: 'That paste is above 256 KB. Put it in a file and give the path.' });
+      return;
+    }
+    for (let start = 0; start < inputs.length; start += INPUTS_PER_REQUEST) {
+      this.#send({ type: 'input', agent, inputs: inputs.slice(start, start + INPUTS_PER_REQUEST) });
+    }
+  }
+
+  browse(agent: string, step: Browse): void {
+    this.#send({ type: 'browse', agent, step });
+  }
+
+  close(): void {
+    this.#socket.destroy();
+  }
+
+  #send(request: PaneRequest): void {
+    this.#socket.write(`${JSON.stringify(request)}\n`);
+  }
+
+  #receive(reply: PaneReply): void {
+    if (reply.type !== 'frame' || reply.epoch === this.#epoch) this.#onReply(reply);
+    if (reply.type !== 'frame') return;
+    // Writing to a terminal blocks, so by now it has taken the frame.
+    this.#unreported += reply.paint.length + reply.cursor.length;
+    if (this.#unreported < REPORT_EVERY) return;
+    this.#send({ type: 'shown', length: this.#unreported });
+    this.#unreported = 0;
+  }
+}

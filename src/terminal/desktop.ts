@@ -1,0 +1,46 @@
+import { spawn } from 'node:child_process';
+import { headline } from '../protocol/text.ts';
+import type { Environment } from '../system/project.ts';
+
+/** Each terminal knows one or two of these, and one that knows two would show both. */
+export const NOTIFICATIONS = {
+  osc9: (text: string): string => `\x1b]9;${text}\x07`,
+  osc99: (text: string): string => `\x1b]99;;${text}\x1b\\`,
+  osc777: (text: string): string => `\x1b]777;notify;nexus-tui;${text}\x07`,
+};
+
+/** What reaches the operator's desktop through their terminal, and so also over SSH. */
+export class Desktop {
+  readonly #write: (output: string) => void;
+  readonly #env: Environment;
+  #title = '';
+
+  constructor(write: (output: string) => void, env: Environment) {
+    this.#write = write;
+    this.#env = env;
+  }
+
+  setTitle(title: string): void {
+    if (title !== this.#title) this.#write(`\x1b]2;${headline(title)}\x07`);
+    this.#title = title;
+  }
+
+  ring(): void {
+    this.#write('\x07');
+  }
+
+  /** `text` must not begin with a digit: OSC 9 reads that as a command. */
+  notify(kind: keyof typeof NOTIFICATIONS, text: string): void {
+    const sequence = NOTIFICATIONS[kind](headline(text, 200));
+    this.#write(this.#env.TMUX ? `\x1bPtmux;${sequence.replaceAll('\x1b', '\x1b\x1b')}\x1b\\` : sequence);
+  }
+
+  copy(text: string): void {
+    this.#write(`\x1b]52;c;${Buffer.from(text).toString('base64')}\x07`);
+    if (!this.#env.TMUX) return;
+    // By default tmux ignores that from a program, but sends the same for a buffer of its own.
+    const tmux = spawn('tmux', ['load-buffer', '-w', '-'], { env: this.#env, stdio: ['pipe', 'ignore', 'ignore'] });
+    const giveUp = (): unknown => tmux.stdin.destroy();
+    tmux.on('error', giveUp).stdin.on('error', giveUp).end(text);
+  }
+}

@@ -1,0 +1,135 @@
+import type { Browse } from '../../protocol/panes.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import { LISTS, type ListName } from '../bindings.ts';
+import { choicesOf, dialogRoom } from '../content/dialogs.ts';
+import { listWindow } from '../content/lists.ts';
+import { LOOKS } from '../content/rows.ts';
+import { stageScroll } from '../content/stage.ts';
+import { inside, layoutOf } from '../layout.ts';
+import { clamp, textOf, wrapAll } from '../lines.ts';
+import { listOf, selectRow } from '../selection.ts';
+import { cancel, openEditor } from './editing.ts';
+import { amend, dismiss, type Ui } from './ui.ts';
+
+/** Further than any text or scrollback is long. */
+export const ALL_THE_WAY = 2 ** 30;
+
+/** Moves whatever has the keyboard by some rows. */
+export function move(ui: Ui, rows: number): void {
+  const state = ui.store.getState();
+  const dialog = state.dialogs.at(-1);
+  if (dialog?.type === 'reader') {
+    const { width, height } = dialogRoom(state, dialog);
+    const last = wrapAll(dialog.document, width).length - height;
+    amend(ui, 'reader', { scroll: clamp(Math.min(dialog.scroll, last) + rows, 0, last) });
+  } else if (dialog?.type === 'picker')
+    amend(ui, 'picker', { index: clamp(dialog.index + rows, 0, choicesOf(dialog).length - 1) });
+  else if (state.position) browse(ui, { type: 'move', lines: rows });
+  else if (!dialog) ui.store.setState(selectRow(state, state.focus, listOf(state, state.focus).index + rows));
+}
+
+/** From Team and Needs you, a page is a page of what the stage shows. */
+export function page(ui: Ui, direction: 1 | -1): void {
+  const state = ui.store.getState();
+  const dialog = state.dialogs.at(-1);
+  const { lists, tiles, stage } = layoutOf(state);
+  const terminal = state.focus === 'team' && tiles.find(({ selected, live }) => selected && live);
+  const text = (state.focus === 'team' || state.focus === 'needs') && stageScroll(state);
+  const most = (rows: number): number => direction * Math.max(1, rows - 1);
+  if (dialog) move(ui, most(dialogRoom(state, dialog).height));
+  else if (terminal) {
+    if (state.position || direction < 0) browse(ui, { type: 'move', lines: most(inside(terminal.rect).height) });
+  } else if (text) scrollStage(ui, most(text.room));
+  else move(ui, most(listWindow(state, state.focus, lists[state.focus] ?? stage).count));
+}
+
+export function scrollStage(ui: Ui, rows: number): void {
+  const text = stageScroll(ui.store.getState());
+  if (text) ui.store.setState({ scroll: text.above + clamp(rows, -text.above, text.below) });
+}
+
+/** The keys that follow belong to the scrollback, so it counts as open or closed before the supervisor says so. */
+export function browse(ui: Ui, step: Browse): void {
+  const state = ui.store.getState();
+  const { item } = listOf(state, 'team');
+  if (!item || !state.screens.includes(item.id)) throw new Refusal('Select an agent that has a terminal.');
+  const ends = step.type === 'leave' || step.type === 'copy';
+  ui.store.setState({ position: ends ? null : (state.position ?? { line: 0, lines: 0 }) });
+  ui.panes.browse(item.id, step);
+}
+
+export function focus(ui: Ui, name: ListName): void {
+  if (ui.store.getState().focus !== name) ui.store.setState({ focus: name, scroll: 0, slidAt: 0 });
+}
+
+export function cycleFocus(ui: Ui, step: 1 | -1): void {
+  focus(ui, LISTS.at((LISTS.indexOf(ui.store.getState().focus) + step) % LISTS.length) ?? 'team');
+}
+
+export function turnPage(ui: Ui, step: 1 | -1): void {
+  const state = ui.store.getState();
+  const { number, count, size } = layoutOf(state).page;
+  const { items, item } = listOf(state, 'team');
+  const first = items.filter((member) => member === item || member.agent.state !== 'stopped')[
+    ((number + step + count) % count) * size
+  ];
+  if (first && count > 1) ui.store.setState(selectRow(state, 'team', items.indexOf(first)));
+}
+
+export function back(ui: Ui): void {
+  const { dialogs, position, filters, focus: list, zoom } = ui.store.getState();
+  const dialog = dialogs.at(-1);
+  if (dialog?.type === 'editor') cancel(ui, dialog);
+  else if (dialog) dismiss(ui);
+  else if (position) browse(ui, { type: 'leave' });
+  else if (filters[list]) ui.store.setState({ filters: { ...filters, [list]: '' } });
+  else if (zoom) ui.store.setState({ zoom: false });
+  else focus(ui, 'team');
+}
+
+export function promptSearch(ui: Ui): void {
+  const { dialogs, position, focus: list, filters } = ui.store.getState();
+  const dialog = dialogs.at(-1);
+  if (dialog?.type === 'reader' || (!dialog && position)) {
+    const submit = (text: string): void => {
+      if (text) ui.store.setState({ search: text });
+      findMatch(ui, 1);
+    };
+    openEditor(ui, { title: 'Search', placeholder: 'Text to find', submit: ({ draft }) => submit(draft.text) });
+    return;
+  }
+  const picker = dialog?.type === 'picker' ? dialog : null;
+  const onChange = (filter: string): void => {
+    if (picker) amend(ui, 'picker', { filter, index: 0 });
+    else ui.store.setState(({ filters }) => ({ filters: { ...filters, [list]: filter } }));
+  };
+  const title = picker ? 'Filter' : `Filter ${LOOKS[list].title}`;
+  const placeholder = 'Words that a row must have';
+  openEditor(
+    ui,
+    { title, placeholder, onChange, submit: ({ draft }) => onChange(draft.text) },
+    picker?.filter ?? filters[list],
+  );
+}
+
+/** A terminal is searched from its newest line up, and a text from its start down. */
+export function findMatch(ui: Ui, direction: 1 | -1): void {
+  const state = ui.store.getState();
+  const dialog = state.dialogs.at(-1);
+  if (!state.search) return;
+  if (dialog?.type !== 'reader') {
+    browse(ui, { type: 'search', text: state.search, backward: direction === 1 });
+    return;
+  }
+  const { width, height } = dialogRoom(state, dialog);
+  const wanted = state.search.toLowerCase();
+  const found = wrapAll(dialog.document, width).flatMap((line, index) =>
+    textOf(line).toLowerCase().includes(wanted) ? [index] : [],
+  );
+  const match =
+    direction === 1
+      ? (found.find((index) => index > dialog.match) ?? found[0])
+      : (found.findLast((index) => index < dialog.match) ?? found.at(-1));
+  if (match === undefined) throw new Refusal(`No match for ${state.search}`);
+  amend(ui, 'reader', { match, scroll: Math.max(0, match - (height >> 1)) });
+}

@@ -1,0 +1,120 @@
+import type { Intuition } from '../../protocol/oracle.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import { headline } from '../../protocol/text.ts';
+import { exact, memberDocument, prose } from '../content/documents.ts';
+import { clock } from '../content/format.ts';
+import { column, type Line, paragraphs, span } from '../lines.ts';
+import { hasTerminal, listOf, selectAgent, selectedTask } from '../selection.ts';
+import type { Choice } from '../store.ts';
+import { confirm, dismiss, present, read, tell, type Ui } from './ui.ts';
+
+/** Enter on a row of Team, Syscalls, Trust or Oracle. */
+export async function openRow(ui: Ui): Promise<void> {
+  const state = ui.store.getState();
+  const member = state.focus === 'team' && listOf(state, 'team').item;
+  const call = state.focus === 'syscalls' && listOf(state, 'syscalls').item;
+  const standing = state.focus === 'trust' && listOf(state, 'trust').item;
+  const intuition = state.focus === 'oracle' && listOf(state, 'oracle').item;
+  if (member && member.agent.state === 'stopped') read(ui, member.id, memberDocument(member).slice(1));
+  else if (member) enterPane(ui, member.id);
+  else if (call) read(ui, `${call.caller} ${call.name}`, await entryDocument(ui, call.seq));
+  else if (standing) read(ui, standing.role, prose((await ui.supervisor.call('trust', { role: standing.role })).text));
+  else if (intuition) await showIntuition(ui, intuition.question, intuition);
+}
+
+export function enterPane(ui: Ui, name: string): void {
+  const state = ui.store.getState();
+  const agent = state.view.agents.find((agent) => agent.name === name);
+  if (!agent) throw new Refusal(`There is no agent named ${name}.`);
+  if (!hasTerminal(state, agent)) throw new Refusal(`${name} has no terminal now: it is ${agent.state}.`);
+  ui.store.setState({ ...selectAgent(state, name), typing: true, notice: null });
+}
+
+/** An answer with the journal entries that it rests on. */
+export async function showIntuition(ui: Ui, question: string, intuition: Intuition): Promise<void> {
+  const { confidence, answer, files, evidenceIds } = intuition;
+  const evidence = await Promise.all(
+    evidenceIds.map(async (id) => [
+      [],
+      [span(`Evidence ${id}`, 'key')],
+      ...(await entryDocument(ui, Number(id.slice(1)))),
+    ]),
+  );
+  read(ui, `Oracle · ${confidence}`, [
+    ...paragraphs(question.trimEnd(), 'strong'),
+    [],
+    ...prose(answer),
+    ...(files.length > 0 ? [[], [span('Files  ', 'dim'), span(files.join(', '))]] : []),
+    ...evidence.flat(),
+  ]);
+}
+
+export async function showDiff(ui: Ui, id = taskInFocus(ui)): Promise<void> {
+  const { data, text } = await ui.supervisor.call('diff', { id });
+  if (data.diff) read(ui, `Diff of ${id}`, exact(data.diff));
+  else tell(ui, text || `${id} has changed nothing.`, 'plain');
+}
+
+export async function showTrace(ui: Ui): Promise<void> {
+  const task = taskInFocus(ui);
+  const id = ui.store.getState().view.tasks.find(({ id }) => id === task)?.goal ?? task;
+  read(ui, `Trace of ${id}`, prose((await ui.supervisor.call('trace', { id })).text));
+}
+
+export async function showMail(ui: Ui): Promise<void> {
+  const { data } = await ui.supervisor.call('mail', {});
+  const choices = data.toReversed().map(({ id, at, from, to, state, text }) => ({
+    line: [
+      span(`${clock(at)} `, 'dim'),
+      ...column(`${from} → ${to}`, 24, 'accent'),
+      ...column(` ${state}`, 11, state === 'bounced' ? 'bad' : state === 'held' || state === 'queued' ? 'warn' : 'dim'),
+      span(headline(text, 200)),
+    ],
+    open: async () => read(ui, `Thread of ${id}`, prose((await ui.supervisor.call('mail', { thread: id })).text)),
+  }));
+  pick(ui, 'Mail', choices, 'No mail yet. What you and the agents send each other is listed here, with its receipts.');
+}
+
+export async function showGrants(ui: Ui): Promise<void> {
+  const { data } = await ui.supervisor.call('grants', {});
+  const choices = data.map(({ id, rule, goal }) => ({
+    line: [
+      ...column(goal ? `goal ${goal}` : 'project', 10, 'dim'),
+      span(`${rule.tool} `, 'accent'),
+      span(headline(rule.subject, 200)),
+    ],
+    open: () =>
+      confirm(
+        ui,
+        `Revoke ${id}?`,
+        `Agents will ask again for ${rule.tool} ${headline(rule.subject, 200)}`,
+        async () => {
+          dismiss(ui);
+          tell(ui, (await ui.supervisor.call('grants revoke', { id })).text);
+          await showGrants(ui);
+        },
+      ),
+  }));
+  pick(
+    ui,
+    'Remembered permissions: open one to revoke it',
+    choices,
+    'None. A permission that you allow for a goal or for the project is listed here.',
+  );
+}
+
+export function taskInFocus(ui: Ui): string {
+  const id = selectedTask(ui.store.getState());
+  if (!id) throw new Refusal('This row has no task. Select an agent that has one.');
+  return id;
+}
+
+function pick(ui: Ui, title: string, choices: Choice[], empty: string): void {
+  present(ui, { type: 'picker', title, choices, empty, index: 0, filter: '' });
+}
+
+async function entryDocument(ui: Ui, seq: number): Promise<Line[]> {
+  const entries: string[] = [];
+  const { text } = await ui.supervisor.call('log', { seq }, (entry) => entries.push(entry.text));
+  return prose([...entries, text].join('\n'));
+}

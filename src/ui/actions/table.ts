@@ -1,0 +1,136 @@
+import { Refusal } from '../../protocol/refusal.ts';
+import type { ActionName } from '../bindings.ts';
+import { choicesOf } from '../content/dialogs.ts';
+import { helpDocument } from '../content/hints.ts';
+import { textOf } from '../lines.ts';
+import { listOf } from '../selection.ts';
+import type { Dialog, Editor } from '../store.ts';
+import { answerWith, goToLongestWaiting, openNeed, reply } from './answering.ts';
+import { complete, submit, typeText, writeElsewhere } from './editing.ts';
+import {
+  ALL_THE_WAY,
+  back,
+  browse,
+  cycleFocus,
+  findMatch,
+  focus,
+  move,
+  page,
+  promptSearch,
+  turnPage,
+} from './moving.ts';
+import { openRow, showDiff, showGrants, showMail, showTrace, taskInFocus } from './opening.ts';
+import { promptCommand, WARNINGS } from './palette.ts';
+import { promptGoal, promptMail, promptOracle } from './prompts.ts';
+import { amend, confirm, dismiss, read, tell, type Ui } from './ui.ts';
+
+type Action = (ui: Ui) => Promise<void> | void;
+
+/** What each binding does. */
+export const ACTIONS: Record<ActionName, Action> = {
+  'leave-pane': (ui) => {
+    if (ui.store.getState().position) browse(ui, { type: 'leave' });
+    ui.store.setState({ typing: false });
+  },
+  yes: (ui) => {
+    const dialog = topDialog(ui);
+    if (dialog?.type !== 'confirm') return answerWith(ui, 'yes', 'yes');
+    dismiss(ui);
+    return dialog.run();
+  },
+  'yes-goal': (ui) => answerWith(ui, 'yes-goal', 'goal'),
+  'yes-project': (ui) => answerWith(ui, 'yes-project', 'project'),
+  no: (ui) => (topDialog(ui) ? dismiss(ui) : answerWith(ui, 'no', 'no')),
+  reply,
+  'longest-waiting': goToLongestWaiting,
+  dispatch: (ui) => promptGoal(ui),
+  open: (ui) => {
+    const dialog = topDialog(ui);
+    if (dialog?.type === 'picker') return choicesOf(dialog)[dialog.index]?.open();
+    return ui.store.getState().focus === 'needs' ? openNeed(ui) : openRow(ui);
+  },
+  send: (ui) => promptMail(ui),
+  kill: (ui) => {
+    const agent = agentInFocus(ui);
+    confirm(ui, `Kill ${agent}?`, WARNINGS.kill, async () =>
+      tell(ui, (await ui.supervisor.call('kill', { agent })).text),
+    );
+  },
+  revive: onAgent('revive'),
+  land: (ui) => {
+    const id = taskInFocus(ui);
+    confirm(ui, `Land ${id}?`, WARNINGS.land, async () => tell(ui, (await ui.supervisor.call('land', { id })).text));
+  },
+  resume: onAgent('resume'),
+  grid: (ui) => ui.store.setState(({ grid }) => ({ grid: !grid, zoom: false, focus: 'team' })),
+  intuit: promptOracle,
+  diff: (ui) => showDiff(ui),
+  trace: showTrace,
+  zoom: (ui) => ui.store.setState(({ zoom }) => ({ zoom: !zoom })),
+  interrupt: onAgent('interrupt'),
+  pause: onAgent('pause'),
+  scrollback: (ui) => browse(ui, { type: 'move', lines: 0 }),
+  follow: (ui) => {
+    ui.store.setState({ following: true });
+    tell(ui, 'The selection follows new work.');
+  },
+  'next-page': (ui) => turnPage(ui, 1),
+  'previous-page': (ui) => turnPage(ui, -1),
+  mail: showMail,
+  grants: showGrants,
+  search: promptSearch,
+  'next-match': (ui) => findMatch(ui, 1),
+  'previous-match': (ui) => findMatch(ui, -1),
+  mark: (ui) => browse(ui, { type: 'mark' }),
+  copy: (ui) => {
+    const dialog = topDialog(ui);
+    if (dialog?.type === 'reader') ui.copy(dialog.document.map(textOf).join('\n'));
+    else browse(ui, { type: 'copy' });
+  },
+  submit: inEditor(submit),
+  'new-line': inEditor((ui, editor) => typeText(ui, editor, '\n')),
+  complete: inEditor(complete),
+  snapshot: inEditor((ui, { snapshot }) => amend(ui, 'editor', { snapshot: snapshot === null ? null : !snapshot })),
+  'external-editor': inEditor(writeElsewhere),
+  'row-up': (ui) => move(ui, -1),
+  'row-down': (ui) => move(ui, 1),
+  'page-up': (ui) => page(ui, -1),
+  'page-down': (ui) => page(ui, 1),
+  top: (ui) => move(ui, -ALL_THE_WAY),
+  bottom: (ui) => move(ui, ALL_THE_WAY),
+  'next-list': (ui) => cycleFocus(ui, 1),
+  'previous-list': (ui) => cycleFocus(ui, -1),
+  'focus-team': (ui) => focus(ui, 'team'),
+  'focus-needs': (ui) => focus(ui, 'needs'),
+  'focus-syscalls': (ui) => focus(ui, 'syscalls'),
+  'focus-trust': (ui) => focus(ui, 'trust'),
+  'focus-oracle': (ui) => focus(ui, 'oracle'),
+  up: (ui) => ui.startSupervisor(),
+  redraw: (ui) => ui.repaint(),
+  back,
+  close: back,
+  palette: (ui) => promptCommand(ui, (action) => ACTIONS[action](ui)),
+  help: (ui) => read(ui, 'Keys', helpDocument(ui.store.getState())),
+  quit: (ui) => ui.quit(),
+};
+
+function topDialog(ui: Ui): Dialog | undefined {
+  return ui.store.getState().dialogs.at(-1);
+}
+
+function inEditor(action: (ui: Ui, editor: Editor) => Promise<void> | void): Action {
+  return (ui) => {
+    const dialog = topDialog(ui);
+    return dialog?.type === 'editor' ? action(ui, dialog) : undefined;
+  };
+}
+
+function onAgent(command: 'revive' | 'resume' | 'pause' | 'interrupt'): Action {
+  return async (ui) => tell(ui, (await ui.supervisor.call(command, { agent: agentInFocus(ui) })).text);
+}
+
+function agentInFocus(ui: Ui): string {
+  const { item } = listOf(ui.store.getState(), 'team');
+  if (!item) throw new Refusal('No agent is selected.');
+  return item.id;
+}

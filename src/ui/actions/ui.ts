@@ -1,0 +1,68 @@
+import type { Connection } from '../../client/connection.ts';
+import type { PaneChannel } from '../../client/pane-channel.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import { widthOf } from '../../terminal/glyphs.ts';
+import { type Line, paragraphs, span, type Tone } from '../lines.ts';
+import type { Dialog, Store } from '../store.ts';
+
+/** What an action can reach. */
+export type Ui = {
+  store: Store;
+  /** Throws a refusal while the supervisor is away. */
+  readonly supervisor: Pick<Connection, 'call'>;
+  panes: Pick<PaneChannel, 'input' | 'browse'>;
+  copy(text: string): void;
+  editElsewhere(text: string): Promise<string>;
+  startSupervisor(): Promise<void>;
+  repaint(): void;
+  quit(): void;
+};
+
+/** Runs an action. A refusal is shown; anything else is a fault, and is thrown. */
+export function attempt(ui: Ui, action: () => Promise<void> | void): void {
+  const run = async (): Promise<void> => action();
+  run().catch((error: unknown) => {
+    if (!(error instanceof Refusal)) throw error;
+    tell(ui, error.message, 'bad');
+  });
+}
+
+/** In the footer if it fits there, and otherwise in a reader. */
+export function tell(ui: Ui, text: string, tone: Tone = 'good', title = tone === 'bad' ? 'Refused' : 'Done'): void {
+  const { size, typing } = ui.store.getState();
+  const fits = !text.trim().includes('\n') && widthOf(text) < size.width - 1;
+  if (fits || typing) ui.store.setState({ notice: span(text.trim(), tone) });
+  else read(ui, title, paragraphs(text.trimEnd()));
+}
+
+export function read(ui: Ui, title: string, document: Line[]): void {
+  present(ui, { type: 'reader', title, document, scroll: 0, match: -1 });
+}
+
+export function confirm(ui: Ui, title: string, text: string, run: () => Promise<void>): void {
+  present(ui, { type: 'confirm', title, text, run });
+}
+
+/** An answer can come late. It then waits beneath whatever is being written, and never takes the keyboard from an agent. */
+export function present(ui: Ui, dialog: Dialog): void {
+  const { dialogs, typing, position } = ui.store.getState();
+  if (typing && !position) return;
+  const writing = dialogs.at(-1)?.type === 'editor';
+  ui.store.setState({ dialogs: dialogs.toSpliced(writing ? -1 : dialogs.length, 0, dialog) });
+}
+
+export function dismiss(ui: Ui): void {
+  ui.store.setState(({ dialogs }) => ({ dialogs: dialogs.slice(0, -1) }));
+}
+
+/** Changes the topmost dialog of a type. */
+export function amend<Type extends Dialog['type']>(
+  ui: Ui,
+  type: Type,
+  change: Partial<Extract<Dialog, { type: Type }>>,
+): void {
+  ui.store.setState(({ dialogs }) => {
+    const index = dialogs.findLastIndex((dialog) => dialog.type === type);
+    return { dialogs: dialogs.map((dialog, at) => (at === index ? { ...dialog, ...change } : dialog)) };
+  });
+}

@@ -1,0 +1,89 @@
+import { Refusal } from '../protocol/refusal.ts';
+import type { Environment, Project } from '../system/project.ts';
+import { Compositor, type Layer } from '../terminal/compositor.ts';
+import { Desktop } from '../terminal/desktop.ts';
+import { widthOf } from '../terminal/glyphs.ts';
+import { parseStyled } from '../terminal/styled.ts';
+import { Tty } from '../terminal/tty.ts';
+import { keymapOf } from './bindings.ts';
+import { Link } from './link.ts';
+import { readUserConfig } from './user-config.ts';
+
+type Options = { project: Project; env: Environment; agent: string };
+
+/** Gives one agent the whole terminal. Settles when the operator presses the leave key, or the agent stops. */
+export async function attach({ project, env, agent }: Options): Promise<void> {
+  const leaveKeys = keymapOf(readUserConfig(env).keys).find(({ action }) => action === 'leave-pane')?.keys ?? [];
+  const link = new Link(project, env);
+  try {
+    const { view, screens } = await link.first();
+    const found = view.agents.find(({ name }) => name === agent);
+    // The supervisor words the refusal, with the nearest name.
+    if (!found) await link.connection.call('peek', { agent });
+    if (found?.state === 'stopped')
+      throw new Refusal(`${agent} has stopped. Run \`nexus-tui revive ${agent}\` to bring it back.`);
+    const tty = new Tty(env);
+    const hint = `${screens.includes(agent) ? '' : `${agent} has not started yet · `}${leaveKeys[0]} leaves`;
+    const stopped = await relay(link, tty, env, agent, leaveKeys, hint).finally(() => tty.close());
+    if (stopped) process.stdout.write(`${agent} has stopped. \`nexus-tui peek ${agent}\` shows its last screen.\n`);
+  } finally {
+    link.close();
+  }
+}
+
+/** Settles with whether the agent stopped. */
+function relay(
+  link: Link,
+  tty: Tty,
+  env: Environment,
+  agent: string,
+  leaveKeys: readonly string[],
+  hint: string,
+): Promise<boolean> {
+  const compositor = new Compositor((output) => tty.write(output), tty.depth);
+  const desktop = new Desktop((output) => tty.write(output), env);
+  /** Lies over the top right corner until the next key. */
+  let note: string | null = null;
+  const show = (text: string | null): void => {
+    note = text;
+    const { size, depth, theme } = tty;
+    const rect = { x: 0, y: 0, ...size };
+    const width = Math.min(size.width, widthOf(` ${text} `));
+    const cover = text === null ? null : { x: size.width - width, y: 0, width, height: 1 };
+    const layers: Layer[] = [
+      { rect, cells: null },
+      ...(cover ? [{ rect: cover, cells: parseStyled(`\x1b[7m ${text} `, cover) }] : []),
+    ];
+    compositor.forget();
+    compositor.drawChrome(size, layers, null);
+    link.panes?.show({ slots: [{ agent, rect, keyboard: true }], cover, home: size, depth, theme });
+  };
+  desktop.setTitle(`${agent} · ${leaveKeys[0]} leaves`);
+  show(hint);
+
+  const disposers: (() => void)[] = [];
+  return new Promise<boolean>((resolve, reject) => {
+    disposers.push(
+      tty.inputs.add((inputs) => {
+        const leave = inputs.findIndex((input) => input.type === 'key' && leaveKeys.includes(input.name));
+        if (note !== null && link.panes) show(null);
+        link.panes?.input(agent, leave === -1 ? inputs : inputs.slice(0, leave));
+        if (leave !== -1) resolve(false);
+      }),
+      tty.disturbed.add(() => show(note)),
+      tty.ended.add(() => resolve(false)),
+      link.connected.add((connected) => show(connected ? hint : `Waiting for the supervisor · ${leaveKeys[0]} leaves`)),
+      link.refused.add(reject),
+      link.views.add(
+        ({ agents }) => agents.some(({ name, state }) => name === agent && state !== 'stopped') || resolve(true),
+      ),
+      link.replies.add((reply) => {
+        if (reply.type === 'frame') compositor.drawPanes(reply.paint, reply.cursor);
+        else if (reply.type === 'copy') desktop.copy(reply.text);
+        else if (reply.type === 'notice') show(reply.text);
+      }),
+    );
+  }).finally(() => {
+    for (const dispose of disposers) dispose();
+  });
+}

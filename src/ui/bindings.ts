@@ -1,0 +1,132 @@
+import { COMMANDS } from '../protocol/commands.ts';
+
+export const LISTS = ['team', 'needs', 'syscalls', 'trust', 'oracle'] as const;
+export type ListName = (typeof LISTS)[number];
+
+/** Where the keyboard is. In `pane` it is an agent's. */
+export type Context = ListName | 'pane' | 'scrollback' | 'editor' | 'confirm' | 'reader' | 'picker';
+
+type Binding = {
+  keys: readonly string[];
+  where: readonly Context[];
+  help: string;
+  /** Its word in the footer, which lists them in this table's order for as long as they fit. */
+  hint?: string;
+};
+
+type KeyedCommand = {
+  [Name in keyof typeof COMMANDS]: (typeof COMMANDS)[Name] extends { key: string } ? Name : never;
+}[keyof typeof COMMANDS];
+
+function command(name: KeyedCommand, where: readonly Context[], hint?: string): Binding {
+  return { keys: [COMMANDS[name].key], where, help: COMMANDS[name].help, hint };
+}
+
+const MOVING = [...LISTS, 'scrollback', 'reader', 'picker'] as const;
+
+/** Every key of the dashboard, once. Dispatch, the footer, `?`, the palette, the config and the docs come from here. */
+export const BINDINGS = {
+  'leave-pane': {
+    keys: ['ctrl+]'],
+    where: ['pane', 'scrollback'],
+    help: 'Take the keyboard back from the agent',
+    hint: 'back to the dashboard',
+  },
+  yes: { keys: ['y'], where: ['needs', 'confirm'], help: 'Answer yes; allow a permission once', hint: 'yes' },
+  'yes-goal': { keys: ['a'], where: ['needs'], help: 'Allow a permission for this goal', hint: 'this goal' },
+  'yes-project': { keys: ['A'], where: ['needs'], help: 'Allow a permission for this project', hint: 'this project' },
+  no: { keys: ['n'], where: ['needs', 'confirm'], help: 'Answer no', hint: 'no' },
+  reply: {
+    keys: ['e'],
+    where: ['needs'],
+    help: 'Answer in your own words; refuse a permission with a reason',
+    hint: 'reply',
+  },
+  'longest-waiting': { keys: ['w'], where: LISTS, help: 'Go to whoever has waited longest for you', hint: 'needs you' },
+  dispatch: command('dispatch', LISTS, 'dispatch'),
+  open: {
+    keys: ['enter'],
+    where: [...LISTS, 'picker'],
+    help: 'Open the row; give the keyboard to an agent',
+    hint: 'open',
+  },
+  send: command('send', LISTS, 'mail'),
+  kill: command('kill', ['team'], 'kill'),
+  revive: command('revive', ['team'], 'revive'),
+  land: command('land', ['team'], 'land'),
+  resume: command('resume', ['team'], 'resume'),
+  grid: { keys: ['g'], where: LISTS, help: 'Show several agents at once, or one', hint: 'grid' },
+  intuit: command('intuit', LISTS, 'oracle'),
+  diff: command('diff', ['team', 'needs'], 'diff'),
+  trace: command('trace', ['team', 'needs'], 'trace'),
+  zoom: { keys: ['z'], where: LISTS, help: 'Give the whole screen to this pane, or undo that', hint: 'zoom' },
+  interrupt: command('interrupt', ['team']),
+  pause: command('pause', ['team']),
+  scrollback: { keys: ['s'], where: ['team'], help: "Scroll, search and copy in the agent's terminal", hint: 'scroll' },
+  follow: { keys: ['f'], where: ['team'], help: 'Let the selection follow new work again' },
+  'next-page': { keys: [']'], where: ['team'], help: 'Show the next page of the grid', hint: 'next page' },
+  'previous-page': { keys: ['['], where: ['team'], help: 'Show the previous page of the grid' },
+  mail: { keys: ['M'], where: LISTS, help: COMMANDS.mail.help },
+  grants: { keys: ['R'], where: LISTS, help: 'List remembered permissions, and revoke them' },
+  search: { keys: ['/'], where: MOVING, help: 'Filter a list; search a text or a terminal', hint: 'search' },
+  'next-match': { keys: ['n'], where: ['scrollback', 'reader'], help: 'Go to the next match', hint: 'next' },
+  'previous-match': { keys: ['N'], where: ['scrollback', 'reader'], help: 'Go to the previous match' },
+  mark: { keys: ['v', 'space'], where: ['scrollback'], help: 'Start selecting lines', hint: 'select' },
+  copy: {
+    keys: ['y'],
+    where: ['scrollback', 'reader'],
+    help: 'Copy the selection or the text to your clipboard',
+    hint: 'copy',
+  },
+  submit: { keys: ['enter'], where: ['editor'], help: 'Send what you typed', hint: 'send' },
+  'new-line': {
+    keys: ['ctrl+j', 'shift+enter', 'alt+enter'],
+    where: ['editor'],
+    help: 'Start a new line',
+    hint: 'new line',
+  },
+  complete: { keys: ['tab'], where: ['editor'], help: 'Complete a role, an agent or a command', hint: 'complete' },
+  snapshot: { keys: ['ctrl+s'], where: ['editor'], help: 'Include your uncommitted work in a goal, or leave it out' },
+  'external-editor': { keys: ['ctrl+g'], where: ['editor'], help: 'Go on writing in $EDITOR', hint: '$EDITOR' },
+  'row-up': { keys: ['up', 'k'], where: MOVING, help: 'Move up' },
+  'row-down': { keys: ['down', 'j'], where: MOVING, help: 'Move down' },
+  'page-up': { keys: ['pageup', 'ctrl+u'], where: MOVING, help: 'Scroll up a page' },
+  'page-down': { keys: ['pagedown', 'ctrl+d'], where: MOVING, help: 'Scroll down a page' },
+  top: { keys: ['home', '<'], where: MOVING, help: 'Go to the top' },
+  bottom: { keys: ['end', '>', 'G'], where: MOVING, help: 'Go to the bottom' },
+  'next-list': { keys: ['tab'], where: LISTS, help: 'Focus the next list' },
+  'previous-list': { keys: ['shift+tab'], where: LISTS, help: 'Focus the previous list' },
+  'focus-team': { keys: ['1'], where: LISTS, help: 'Focus Team' },
+  'focus-needs': { keys: ['2'], where: LISTS, help: 'Focus Needs you' },
+  'focus-syscalls': { keys: ['3'], where: LISTS, help: 'Focus Syscalls' },
+  'focus-trust': { keys: ['4'], where: LISTS, help: 'Focus Trust' },
+  'focus-oracle': { keys: ['5'], where: LISTS, help: 'Focus Oracle' },
+  up: { keys: ['U'], where: LISTS, help: COMMANDS.up.help },
+  redraw: { keys: ['ctrl+l'], where: LISTS, help: 'Paint the screen again' },
+  back: { keys: ['esc', 'ctrl+c'], where: [...MOVING, 'editor', 'confirm'], help: 'Back out one level', hint: 'back' },
+  close: { keys: ['q'], where: ['scrollback', 'reader', 'picker'], help: 'Close it' },
+  palette: { keys: [':'], where: LISTS, help: 'Run any command', hint: 'commands' },
+  help: { keys: ['?'], where: MOVING, help: 'List the keys that work here', hint: 'help' },
+  quit: { keys: ['q'], where: LISTS, help: 'Leave, with the team still running', hint: 'quit' },
+} as const satisfies Record<string, Binding>;
+
+export type ActionName = keyof typeof BINDINGS;
+
+/** The bindings in force. */
+export type Keymap = (Binding & { action: ActionName })[];
+
+export function isActionName(name: string): name is ActionName {
+  return Object.hasOwn(BINDINGS, name);
+}
+
+/** The table with the user's own keys laid over it. Without any, it is what the reference page lists. */
+export function keymapOf(own: Partial<Record<string, readonly string[]>> = {}): Keymap {
+  return Object.keys(BINDINGS)
+    .filter(isActionName)
+    .map((action) => ({ ...BINDINGS[action], action, keys: own[action] ?? BINDINGS[action].keys }));
+}
+
+/** The key to show for an action. One that has none is still in the palette. */
+export function keyOf(keymap: Keymap, action: ActionName): string {
+  return keymap.find((binding) => binding.action === action)?.keys[0] ?? `:${action}`;
+}

@@ -1,0 +1,29 @@
+import type { View } from '../../protocol/view.ts';
+import { keyOf } from '../bindings.ts';
+import { dotted, type Line, span, spread, type Tone, wrap } from '../lines.ts';
+import { needsOf } from '../selection.ts';
+import type { UiState } from '../store.ts';
+import { dollars } from './format.ts';
+
+export function titleLine(view: View, width: number): Line {
+  const working = view.agents.filter((agent) => agent.state === 'working' && agent.role !== 'command').length;
+  const needs = needsOf(view).length;
+  const totals = dotted(
+    span(`${working} working`, working > 0 ? 'accent' : 'dim'),
+    needs > 0 && span(` ${needs} needs you `, 'alert'),
+    span(`${dollars(view.costUsd)} `),
+  );
+  return spread([span(' '), ...dotted(span('nexus', 'key'), span(view.project.name, 'strong'))], totals, width);
+}
+
+/** What must stay in sight whatever has the focus. Each is wrapped, never cut. */
+export function barLines({ banner, view, connected, keymap, size }: UiState): Line[] {
+  const bar = (text: string | null, tone: Tone): Line[] =>
+    text
+      ? wrap([span(text, tone)], size.width - 2).map((line) =>
+          spread([span(' ', tone), ...line], [], size.width, span(' ', tone)),
+        )
+      : [];
+  const down = `The supervisor is not running. This reconnects when it is back; ${keyOf(keymap, 'up')} starts it.`;
+  return [...bar(banner, 'focus'), ...bar(connected ? view.fault : down, 'alarm')];
+}

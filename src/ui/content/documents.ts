@@ -1,0 +1,92 @@
+import type { Decision } from '../../protocol/decision.ts';
+import { shortCommit, visible } from '../../protocol/text.ts';
+import { type ActionName, type Keymap, keyOf } from '../bindings.ts';
+import { column, dotted, type Line, paragraphs, span, type Tone } from '../lines.ts';
+import type { Member, Need } from '../selection.ts';
+import { outcomeOf } from './format.ts';
+
+/** They take no room on the screen, so a command could hide something in them. */
+const INVISIBLE = /[\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+
+const STANDARD_OPTIONS = ['yes', 'goal', 'project', 'no'];
+
+const documents = new WeakMap<object, Line[]>();
+
+export function needDocument({ decision, note }: Need): Line[] {
+  const document = documents.get(decision ?? note) ?? (decision ? decisionDocument(decision) : prose(note.text));
+  documents.set(decision ?? note, document);
+  return document;
+}
+
+/** The options that are answered by number. The standard ones have keys of their own. */
+export function numberedOptions({ kind, options }: Decision): string[] {
+  return kind === 'question' || options.some((option) => !STANDARD_OPTIONS.includes(option)) ? options.slice(0, 9) : [];
+}
+
+/** What stands in for the terminal of an agent that has none. */
+export function memberDocument({ agent, task }: Member): Line[] {
+  const why = agent.note ?? (agent.state === 'stopped' ? 'Stopped.' : 'Its terminal appears here once it has started.');
+  if (!task) return [[], ...paragraphs(why, 'dim')];
+  const facts = dotted(
+    outcomeOf(task) ?? span(task.state, 'dim'),
+    task.verification === 'passed' && span('check passed', 'good'),
+    task.commit && span(shortCommit(task.commit), 'dim'),
+    task.commit && task.branch && span(task.branch, 'dim'),
+  );
+  return [[], [span(task.title, 'strong')], facts, [], ...(task.result ? prose(task.result) : paragraphs(why, 'dim'))];
+}
+
+export function welcomeDocument(keymap: Keymap): Line[] {
+  const step = (action: ActionName, text: string): Line => [
+    span('  '),
+    ...column(keyOf(keymap, action), 7, 'key'),
+    span(text),
+  ];
+  return [
+    [],
+    [span('  What should the team do?', 'strong')],
+    [],
+    step('dispatch', 'Give it a goal, or ask a question'),
+    step('open', "Type in an agent's terminal"),
+    step('leave-pane', 'Come back from it'),
+    step('longest-waiting', 'Answer what needs you'),
+    step('help', 'See every key'),
+    step('quit', 'Leave; the team works on'),
+    [],
+    [span("  Each agent's live terminal appears here.", 'dim')],
+  ];
+}
+
+/** Every character of a command or a diff, with the diff in colour. */
+export function exact(text: string, tone: Tone = 'plain'): Line[] {
+  const shown = visible(text).replace(INVISIBLE, (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`);
+  const diff = /^(@@ |\+\+\+ |diff --git )/m.test(shown);
+  return shown
+    .replace(/\n$/, '')
+    .split('\n')
+    .map((line) => [{ text: line, tone: diff ? diffTone(line) : tone }]);
+}
+
+/** What a model wrote, with its Markdown headings in bold. */
+export function prose(text: string): Line[] {
+  return paragraphs(text.trimEnd()).map((line) =>
+    line.map((part) => (/^#{1,6} /.test(part.text) ? span(part.text, 'strong') : part)),
+  );
+}
+
+function decisionDocument(decision: Decision): Line[] {
+  const binding = decision.kind === 'permission' || decision.kind === 'approval';
+  const text = binding ? exact(decision.text, 'strong') : paragraphs(decision.text, 'strong');
+  const options = numberedOptions(decision).map((option, index) => [
+    span(` ${index + 1} `, 'focus'),
+    span(` ${option}`),
+  ]);
+  const detail = decision.detail ? (binding ? exact(decision.detail) : prose(decision.detail)) : [];
+  return [text, options, detail].flatMap((part) => (part.length > 0 ? [[], ...part] : []));
+}
+
+function diffTone(line: string): Tone {
+  if (/^(diff --git |\+\+\+ |--- )/.test(line)) return 'strong';
+  if (line.startsWith('@@')) return 'accent';
+  return line.startsWith('+') ? 'good' : line.startsWith('-') ? 'bad' : 'plain';
+}

@@ -1,0 +1,38 @@
+import type { TaskView } from '../../protocol/view.ts';
+import { type Span, span } from '../lines.ts';
+import type { Member } from '../selection.ts';
+
+/** Stands for the spinner. Each of its frames is put in its place without rendering anything again. */
+export const SPINNER = '⣾';
+
+/** The time of day and not an age, which would have to be redrawn while nothing happens. */
+export function clock(at: number): string {
+  return new Date(at).toTimeString().slice(0, 5);
+}
+
+export function dollars(usd: number): string {
+  return `$${usd.toFixed(2)}`;
+}
+
+/** A mark and a word, so that it reads without colour. */
+export function stateOf({ agent, task }: Member): Span {
+  if (agent.state === 'blocked') return span('● needs you', 'warn');
+  if (agent.state === 'paused') return span('‖ paused', 'warn');
+  if (task?.state === 'checking' || task?.state === 'reviewing') return span(`${SPINNER} ${task.state}`, 'accent');
+  if (agent.state === 'stopped') return (task && outcomeOf(task)) ?? span('■ stopped', 'dim');
+  // A dev server runs all day, and a spinner for it would keep the terminal busy.
+  if (agent.role === 'command') return span('▸ running', 'good');
+  if (agent.state === 'working')
+    return span(`${SPINNER} ${agent.tool?.replace(/^mcp__.+?__/, '') ?? 'working'}`, 'accent');
+  if (agent.state === 'starting') return span(`${SPINNER} starting`, 'dim');
+  return agent.state === 'unknown' ? span('? unknown', 'warn') : span(`○ ${agent.state}`, 'dim');
+}
+
+export function outcomeOf(task: TaskView): Span | null {
+  if (task.state === 'failed') return span('✗ failed', 'bad');
+  if (task.state !== 'done') return null;
+  if (task.landed) return span('✓ landed', 'good');
+  return task.verification === 'unverified' || task.verification === 'waived'
+    ? span(`✓ ${task.verification}`, 'warn')
+    : span('✓ done', 'good');
+}

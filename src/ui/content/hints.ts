@@ -1,0 +1,97 @@
+import { type ActionName, type Keymap, keyOf, LISTS } from '../bindings.ts';
+import { layoutOf } from '../layout.ts';
+import { column, type Line, lineWidth, span, spread } from '../lines.ts';
+import { hasTerminal, listOf, needsOf, selectedTask } from '../selection.ts';
+import { contextOf, type UiState } from '../store.ts';
+import { answersTo } from './stage.ts';
+
+/** These stay in the footer however narrow it is. */
+const PINNED: ActionName[] = ['leave-pane', 'palette', 'help', 'quit'];
+
+/** The keys that make sense now, as many as fit, after the notice if there is one. */
+export function footerLine(state: UiState): Line {
+  const { width } = state.size;
+  const hints = bindingsHere(state).flatMap(({ action, hint }) => {
+    const words = hint && wordsFor(state, action, hint);
+    const tone = action === 'longest-waiting' ? 'warn' : 'dim';
+    return words ? [{ action, line: [span(` ${keyOf(state.keymap, action)}`, 'key'), span(` ${words} `, tone)] }] : [];
+  });
+  const pinned = hints.filter(({ action }) => PINNED.includes(action)).flatMap(({ line }) => line);
+  if (state.notice) {
+    const notice = [span(' '), state.notice];
+    return spread(notice, lineWidth([...notice, ...pinned]) < width ? pinned : [], width);
+  }
+  if (contextOf(state) === 'pane') return [...pinned, span(`· ${typingNote(state)}`, 'dim')];
+  const line: Line = [];
+  for (const hint of hints.filter(({ action }) => !PINNED.includes(action))) {
+    if (lineWidth([...line, ...hint.line, ...pinned]) >= width) break;
+    line.push(...hint.line);
+  }
+  return spread(line, pinned, width);
+}
+
+export function helpDocument(state: UiState): Line[] {
+  const bindings = bindingsHere(state).filter(({ keys }) => keys.length > 0);
+  const line = ({ keys, help }: Keymap[number]): Line => [...column(keys.join(' '), 17, 'key'), span(help)];
+  const everywhere = (binding: Keymap[number]): boolean => LISTS.every((list) => binding.where.includes(list));
+  const leave = contextOf(state) === 'team' ? state.keymap.filter(({ action }) => action === 'leave-pane') : [];
+  const here = [...bindings.filter((binding) => !everywhere(binding)), ...leave];
+  return [...here.map(line), ...(here.length > 0 ? [[]] : []), ...bindings.filter(everywhere).map(line)];
+}
+
+export function bindingsHere(state: UiState): Keymap {
+  const context = contextOf(state);
+  return state.keymap.filter(({ where }) => where.includes(context));
+}
+
+function typingNote(state: UiState): string {
+  const { item } = listOf(state, 'team');
+  const running = item && item.id === state.selected.team && item.agent.state !== 'stopped';
+  return running ? `every other key goes to ${item.id}` : `${state.selected.team} has stopped`;
+}
+
+/** Null where the action has nothing to act on. */
+function wordsFor(state: UiState, action: ActionName, hint: string): string | null {
+  const context = contextOf(state);
+  const dialog = state.dialogs.at(-1);
+  if (dialog?.type === 'editor') {
+    if (action === 'complete' && !dialog.prompt.suggest) return null;
+    if (!dialog.prompt.history) return action === 'submit' ? 'done' : action === 'back' ? 'cancel' : null;
+  }
+  if (action === 'leave-pane') return state.typing ? hint : null;
+  if (dialog || context === 'scrollback') return hint;
+
+  const need = context === 'needs' && listOf(state, 'needs').item;
+  const answer = need && answersTo(need, state).find(([offered]) => offered === action);
+  if (answer) return action === 'open' ? answer[1] : hint;
+  const { agent, task } = listOf(state, 'team').item ?? {};
+  const running = agent !== undefined && agent.state !== 'stopped';
+  const terminal = agent !== undefined && hasTerminal(state, agent);
+  const offered: Partial<Record<ActionName, boolean | string>> = {
+    yes: false,
+    'yes-goal': false,
+    'yes-project': false,
+    no: false,
+    reply: false,
+    'longest-waiting': context !== 'needs' && needsOf(state.view).length > 0,
+    open:
+      context === 'team'
+        ? agent !== undefined && (running && terminal ? 'enter pane' : 'read')
+        : context !== 'needs' && listOf(state, state.focus).items.length > 0,
+    send: running && context === 'team',
+    kill: running,
+    revive: agent?.state === 'stopped',
+    resume: agent?.state === 'paused',
+    land: task?.state === 'done' && !task.parent && task.commit !== null && !task.landed,
+    grid: context === 'team' && state.view.agents.length > 1,
+    diff: selectedTask(state) !== null,
+    trace: selectedTask(state) !== null,
+    zoom: state.zoom ? 'unzoom' : agent !== undefined,
+    scrollback: terminal,
+    'next-page': layoutOf(state).page.count > 1,
+    search: context !== 'needs' && listOf(state, state.focus).items.length > 1 && 'filter',
+    back: context !== 'team' || Boolean(state.filters.team),
+  };
+  const words = offered[action] ?? true;
+  return words === true ? hint : words || null;
+}

@@ -1,0 +1,45 @@
+import type { Size } from '../../protocol/panes.ts';
+import { keyOf, LISTS, type ListName } from '../bindings.ts';
+import { dotted, span, wrap } from '../lines.ts';
+import { listOf } from '../selection.ts';
+import { contextOf, type UiState } from '../store.ts';
+import { firstRow, marker, type PanelContent, padded, textArea } from './panel.ts';
+import { LOOKS } from './rows.ts';
+
+export function listContent<Name extends ListName>(state: UiState, name: Name, size: Size): PanelContent {
+  const look = LOOKS[name];
+  const { items, index } = listOf(state, name);
+  const { width } = textArea(size);
+  const { first, count, tall } = listWindow(state, name, size);
+  const focused = contextOf(state) === name;
+  const filter = state.filters[name];
+  const lines = items.slice(first, first + count).flatMap((item, row) => {
+    const selected = first + row === index && (state.focus === name || name === 'team');
+    const { short, long } = look.draw(item, width, items, selected ? 'strong' : 'plain');
+    return (tall && long ? long : [short]).map((line, part) => [...marker(selected && part === 0), ...line]);
+  });
+  const empty = filter
+    ? `Nothing matches. ${keyOf(state.keymap, 'back')} clears the filter.`
+    : look.empty(state.keymap);
+  const waiting = name === 'needs' && items.length > 0;
+  return {
+    border: focused ? 'focus' : waiting ? 'warn' : 'rest',
+    title: [span(` ${LISTS.indexOf(name) + 1} ${look.title} `, focused ? 'focus' : waiting ? 'alert' : 'strong')],
+    status: dotted(filter && span(`/${filter}`, 'warn')),
+    foot: dotted(items.length > count && span(`${index + 1} of ${items.length}`, 'dim')),
+    lines: items.length > 0 ? lines : padded(wrap([span(empty, 'dim')], width)),
+  };
+}
+
+/** Which rows are in sight, and whether each has two lines. */
+export function listWindow(
+  state: UiState,
+  name: ListName,
+  size: Size,
+): { first: number; count: number; tall: boolean } {
+  const { items, index } = listOf(state, name);
+  const { height } = textArea(size);
+  const tall = name === 'oracle' ? height > 1 : (name === 'team' || name === 'needs') && items.length * 2 <= height;
+  const count = tall ? height >> 1 : height;
+  return { first: firstRow(index, items.length, count), count, tall };
+}

@@ -1,0 +1,145 @@
+import type { Size } from '../../protocol/panes.ts';
+import { count } from '../../protocol/text.ts';
+import { type ActionName, keyOf } from '../bindings.ts';
+import { layoutOf, type Tile } from '../layout.ts';
+import { dotted, type Line, lineWidth, span, wrapAll } from '../lines.ts';
+import { listOf, type Need } from '../selection.ts';
+import { contextOf, type UiState } from '../store.ts';
+import { memberDocument, needDocument, numberedOptions, welcomeDocument } from './documents.ts';
+import { clock } from './format.ts';
+import { type PanelContent, padded, scrolled, textArea } from './panel.ts';
+
+export function tileContent(state: UiState, { rect, member, live, selected }: Tile): PanelContent {
+  const { agent, task } = member;
+  const { tiles, page, lists } = layoutOf(state);
+  const keyboard = selected && state.typing;
+  const marked = keyboard || (selected && tiles.length > 1);
+  const about = dotted(span(agent.role, 'dim'), task && span(`${task.id} ${task.title}`, 'dim'));
+  const title = [
+    span(` ${agent.name} `, marked ? 'focus' : 'strong'),
+    span(marked ? ' ' : '· ', 'dim'),
+    ...about,
+    span(' '),
+  ];
+  const text = live ? null : stageText(state, memberDocument(member), rect, selected);
+  const position = selected && state.position;
+  const last = tiles.at(-1)?.member.id === member.id;
+  return {
+    border: keyboard ? 'keyboard' : marked ? 'focus' : agent.state === 'blocked' ? 'warn' : 'rest',
+    title,
+    status: dotted(position && span(` scrollback ${position.line}/${position.lines} `, 'alert')),
+    foot: dotted(
+      live && agent.note && span(agent.note, agent.state === 'blocked' ? 'warn' : 'dim'),
+      text && text.below > 0 && span(moreBelow(state, text.below), 'warn'),
+      last && page.count > 1 && span(`page ${page.number + 1} of ${page.count}`, 'accent'),
+      last &&
+        lists.team &&
+        !lists.trust &&
+        !(live && agent.note) &&
+        !text?.below &&
+        span('3 Syscalls  4 Trust  5 Oracle', 'dim'),
+    ),
+    lines: padded(text?.lines ?? []),
+  };
+}
+
+export function welcomeContent(state: UiState): PanelContent {
+  const { lists } = layoutOf(state);
+  const foot = dotted(lists.team && !lists.trust && span('3 Syscalls  4 Trust  5 Oracle', 'dim'));
+  return { border: 'rest', title: [], foot, lines: padded(welcomeDocument(state.keymap)) };
+}
+
+export function needContent(state: UiState, size: Size): PanelContent {
+  const { item: need, index, items } = listOf(state, 'needs');
+  if (!need) return { border: 'rest', title: [], lines: [] };
+  const { decision, note } = need;
+  const { lines, below, answers } = needText(state, need, size);
+  const from = decision ? decision.agent : note.claimed ? `${note.from}, who claims to be ${note.claimed}` : note.from;
+  return {
+    border: contextOf(state) === 'needs' ? 'warn' : 'rest',
+    title: [
+      span(` ${decision?.kind ?? 'note'} `, 'alert'),
+      span(' '),
+      ...dotted(
+        from && span(from, 'strong'),
+        decision?.task && span(decision.task, 'dim'),
+        span(clock((decision ?? note).at), 'dim'),
+      ),
+      span(' '),
+    ],
+    status: dotted(items.length > 1 && span(`${index + 1} of ${items.length}`, 'dim')),
+    foot: dotted(below > 0 && span(` ${moreBelow(state, below)} `, 'alert')),
+    lines: padded([...lines, ...answers]),
+  };
+}
+
+/** How the text on the stage can scroll: how many lines are in sight, and how many lie above and below. */
+export function stageScroll(state: UiState): { room: number; above: number; below: number } | null {
+  const { stage, tiles, text } = layoutOf(state);
+  const need = text === 'need' && listOf(state, 'needs').item;
+  const tile = tiles.find(({ selected, live }) => selected && !live);
+  const shown = need
+    ? needText(state, need, stage)
+    : tile && stageText(state, memberDocument(tile.member), tile.rect, true);
+  return shown ? { room: shown.lines.length, above: shown.above, below: shown.below } : null;
+}
+
+/** The ways to answer, each as its action and a few words. */
+export function answersTo({ decision, note }: Need, state: UiState): [ActionName, string][] {
+  if (!decision) {
+    const replies = state.view.agents.some((agent) => agent.name === note.from);
+    return replies
+      ? [
+          ['open', 'mark as read'],
+          ['reply', 'reply'],
+        ]
+      : [['open', 'mark as read']];
+  }
+  const { kind, subject, options } = decision;
+  const yesOrNo = kind === 'question' && options.length === 0;
+  const offers: [boolean, ActionName, string][] = [
+    [subject.type === 'pane', 'open', 'answer in its terminal'],
+    [
+      options.includes('yes') || yesOrNo,
+      'yes',
+      kind === 'permission' ? 'allow once' : kind === 'landing' ? 'land it' : 'yes',
+    ],
+    [kind === 'permission' && options.includes('goal'), 'yes-goal', 'for this goal'],
+    [kind === 'permission' && options.includes('project'), 'yes-project', 'for this project'],
+    [options.includes('no') || yesOrNo, 'no', 'no'],
+    [kind === 'permission', 'reply', 'no, with a reason'],
+    [kind === 'question' || subject.type === 'reply', 'reply', 'write an answer'],
+    [
+      decision.task !== null && (kind === 'landing' || kind === 'approval') && subject.type !== 'suggestion',
+      'diff',
+      'see the diff',
+    ],
+  ];
+  return offers.flatMap(([offered, action, words]) => (offered ? [[action, words]] : []));
+}
+
+function needText(state: UiState, need: Need, size: Size): ReturnType<typeof scrolled> & { answers: Line[] } {
+  const { width, height } = textArea(size);
+  const numbered = need.decision ? numberedOptions(need.decision).length : 0;
+  const chips = answersTo(need, state).map(([action, words]) => [keyOf(state.keymap, action), words]);
+  if (numbered > 0) chips.unshift([numbered > 1 ? `1-${numbered}` : '1', 'choose']);
+  const rows: Line[] = [[]];
+  for (const [key, words] of chips) {
+    const chip = [span(` ${key} `, 'focus'), span(` ${words}  `)];
+    const row = rows.at(-1) ?? [];
+    if (rows.length > 1 && lineWidth([...row, ...chip]) <= width + 2) row.push(...chip);
+    else rows.push(chip);
+  }
+  // On a very low screen the text matters more, and the footer has the keys.
+  const answers = rows.length * 2 <= height ? rows : [];
+  return { ...scrolled(wrapAll(needDocument(need), width), state.scroll, height - answers.length), answers };
+}
+
+function stageText(state: UiState, document: Line[], size: Size, selected: boolean): ReturnType<typeof scrolled> {
+  const { width, height } = textArea(size);
+  return scrolled(wrapAll(document, width), selected ? state.scroll : 0, height);
+}
+
+function moreBelow(state: UiState, lines: number): string {
+  return `↓ ${count(lines, 'more line')}: ${keyOf(state.keymap, 'page-down')}`;
+}

@@ -1,0 +1,142 @@
+import type { PaneReply } from '../protocol/panes.ts';
+import { count } from '../protocol/text.ts';
+import type { View } from '../protocol/view.ts';
+import type { Environment, Project } from '../system/project.ts';
+import { Compositor } from '../terminal/compositor.ts';
+import { Desktop } from '../terminal/desktop.ts';
+import { Tty } from '../terminal/tty.ts';
+import { remember } from './actions/editing.ts';
+import { tell, type Ui } from './actions/ui.ts';
+import { callOperator } from './attention.ts';
+import { keymapOf } from './bindings.ts';
+import { Chrome } from './chrome.tsx';
+import { editElsewhere } from './external-editor.ts';
+import { takeView } from './follow.ts';
+import { inputReader } from './input.ts';
+import { readLastVisit, saveVisit, whileAway } from './last-visit.ts';
+import { span } from './lines.ts';
+import { Link } from './link.ts';
+import { listOf } from './selection.ts';
+import { createUiStore, type Store } from './store.ts';
+import { readUserConfig, type UserConfig } from './user-config.ts';
+
+/** Long enough to read a line twice. A refusal stays until the next key. */
+const NOTICE_MS = 5000;
+
+type Options = { project: Project; env: Environment; banner?: string };
+
+/** Starts the supervisor if need be, and settles when the operator leaves. `banner` stays in sight throughout. */
+export async function openDashboard({ project, env, banner }: Options): Promise<void> {
+  const config = readUserConfig(env);
+  const visit = readLastVisit(project);
+  const link = new Link(project, env);
+  try {
+    const { view, screens } = await link.first();
+    const tty = new Tty(env);
+    const store = createUiStore({
+      size: tty.size,
+      keymap: keymapOf(config.keys),
+      banner: banner ?? null,
+      view,
+      history: visit.history,
+    });
+    const away = whileAway(visit, view);
+    store.setState((state) => ({ ...takeView(state, view, 0), screens, notice: away ? span(away, 'warn') : null }));
+    try {
+      await run(store, link, tty, config, env);
+    } finally {
+      tty.close();
+      for (const dialog of store.getState().dialogs) if (dialog.type === 'editor') remember({ store }, dialog);
+      saveVisit(project, store.getState());
+    }
+  } finally {
+    link.close();
+  }
+}
+
+/** Wires the terminal, the supervisor and the store together until the operator leaves. */
+function run(store: Store, link: Link, tty: Tty, config: UserConfig, env: Environment): Promise<void> {
+  const write = (output: string): void => tty.write(output);
+  const compositor = new Compositor(write, tty.depth);
+  const desktop = new Desktop(write, env);
+  const chrome = new Chrome(store, compositor, (slots) =>
+    link.panes?.show({ ...slots, depth: tty.depth, theme: tty.theme }),
+  );
+  const panes = (): Link['panes'] => {
+    chrome.reportSlots();
+    return link.panes;
+  };
+  const ui: Ui = {
+    store,
+    get supervisor() {
+      return link.connection;
+    },
+    panes: {
+      input: (agent, inputs) => panes()?.input(agent, inputs),
+      browse: (agent, step) => panes()?.browse(agent, step),
+    },
+    copy(text) {
+      desktop.copy(text);
+      tell(ui, `Copied ${count(text.split('\n').length, 'line')}.`);
+    },
+    editElsewhere: (text) => tty.lend(() => editElsewhere(text, env)),
+    startSupervisor: () => link.start(),
+    repaint: () => chrome.repaint(),
+    quit: () => tty.ended.tell(),
+  };
+  const onView = (view: View): void => {
+    const before = store.getState();
+    store.setState(takeView(before, view, Date.now()));
+    callOperator(before.view, view, {
+      desktop,
+      config,
+      env,
+      onFault: (text) => store.setState({ notice: span(text, 'bad') }),
+    });
+  };
+  onView(store.getState().view);
+
+  const disposers = [
+    link.views.add(onView),
+    link.replies.add((reply) =>
+      reply.type === 'frame' ? compositor.drawPanes(reply.paint, reply.cursor) : onReply(ui, reply),
+    ),
+    link.connected.add((connected) => {
+      store.setState({ connected, screens: [], position: null });
+      chrome.repaint();
+    }),
+    tty.inputs.add(inputReader(ui)),
+    tty.disturbed.add(() => {
+      store.setState({ size: tty.size });
+      chrome.repaint();
+    }),
+    expireNotices(store),
+    () => chrome.close(),
+  ];
+  return new Promise<void>((resolve, reject) => {
+    disposers.push(tty.ended.add(resolve), link.refused.add(reject));
+  }).finally(() => {
+    for (const dispose of disposers) dispose();
+  });
+}
+
+function onReply(ui: Ui, reply: Exclude<PaneReply, { type: 'frame' }>): void {
+  if (reply.type === 'panes') ui.store.setState({ screens: reply.agents });
+  else if (reply.type === 'copy') ui.copy(reply.text);
+  else if (reply.type === 'notice') ui.store.setState({ notice: span(reply.text, 'bad') });
+  else if (reply.agent === listOf(ui.store.getState(), 'team').item?.id)
+    ui.store.setState({ position: reply.position });
+}
+
+function expireNotices(store: Store): () => void {
+  let timer: NodeJS.Timeout | undefined;
+  const unsubscribe = store.subscribe(({ notice }, before) => {
+    if (notice === before.notice) return;
+    clearTimeout(timer);
+    if (notice && notice.tone !== 'bad') timer = setTimeout(() => store.setState({ notice: null }), NOTICE_MS);
+  });
+  return () => {
+    unsubscribe();
+    clearTimeout(timer);
+  };
+}

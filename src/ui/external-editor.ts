@@ -1,0 +1,28 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Refusal } from '../protocol/refusal.ts';
+import { ifPresent, readText } from '../system/files.ts';
+import type { Environment } from '../system/project.ts';
+
+/** Lets the operator edit a text in their own editor, which is given the terminal. */
+export async function editElsewhere(text: string, env: Environment): Promise<string> {
+  const editor = env.VISUAL || env.EDITOR || 'vi';
+  const folder = mkdtempSync(join(tmpdir(), 'nexus-draft-'));
+  const file = join(folder, 'draft.md');
+  try {
+    writeFileSync(file, text);
+    // As in git, the variable is a shell command and may carry options.
+    const [code] = await once(
+      spawn('/bin/sh', ['-c', `${editor} "$1"`, 'sh', file], { env, stdio: 'inherit' }),
+      'exit',
+    );
+    if (code !== 0)
+      throw new Refusal(`${editor} failed, so the text is as it was. Set $EDITOR to the editor that you use.`);
+    return ifPresent(() => readText(file)) ?? text;
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}

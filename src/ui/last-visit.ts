@@ -1,0 +1,56 @@
+import { join } from 'node:path';
+import * as z from 'zod';
+import { isOpen } from '../protocol/task.ts';
+import { count } from '../protocol/text.ts';
+import type { View } from '../protocol/view.ts';
+import { writeWhole } from '../system/files.ts';
+import { readJsonFile } from '../system/json-file.ts';
+import type { Project } from '../system/project.ts';
+import { dollars } from './content/format.ts';
+import { needsOf } from './selection.ts';
+import type { UiState } from './store.ts';
+
+/** What a dashboard leaves for the next one. It is no part of the team's state, and can be deleted. */
+const LastVisit = z.object({
+  history: z.record(z.string(), z.array(z.string())).catch({}),
+  seen: z
+    .object({ ended: z.array(z.string()), needs: z.array(z.string()), costUsd: z.number() })
+    .nullable()
+    .catch(null),
+});
+type LastVisit = z.infer<typeof LastVisit>;
+
+export function readLastVisit(project: Project): LastVisit {
+  return readJsonFile(fileOf(project), LastVisit);
+}
+
+export function saveVisit(project: Project, { view, history }: UiState): void {
+  const ended = view.tasks.filter((task) => !isOpen(task)).map(({ id }) => id);
+  const visit: LastVisit = {
+    history,
+    seen: { ended, needs: needsOf(view).map(({ id }) => id), costUsd: view.costUsd },
+  };
+  writeWhole(fileOf(project), JSON.stringify(visit));
+}
+
+/** Null if nothing has happened. */
+export function whileAway({ seen }: LastVisit, view: View): string | null {
+  if (!seen) return null;
+  const ended = view.tasks.filter((task) => !seen.ended.includes(task.id));
+  const tasks = (['done', 'failed', 'cancelled'] as const).flatMap((state) => {
+    const number = ended.filter((task) => task.state === state).length;
+    return number > 0 ? [`${count(number, 'task')} ${state}`] : [];
+  });
+  const needs = needsOf(view).filter(({ id }) => !seen.needs.includes(id)).length;
+  const spent = view.costUsd - seen.costUsd;
+  const news = [
+    ...tasks,
+    ...(needs > 0 ? [`${needs} new for you`] : []),
+    ...(spent >= 0.005 ? [`${dollars(spent)} spent`] : []),
+  ];
+  return news.length > 0 ? `While you were away: ${news.join(', ')}.` : null;
+}
+
+function fileOf(project: Project): string {
+  return join(project.state, 'dashboard.json');
+}

@@ -1,0 +1,120 @@
+import type { Rect, Size } from '../protocol/panes.ts';
+import type { ListName } from './bindings.ts';
+import { barLines } from './content/bars.ts';
+import { clamp } from './lines.ts';
+import { hasTerminal, listOf, type Member, needsOf } from './selection.ts';
+import type { UiState } from './store.ts';
+
+/** From this size on, every list has a place. Below it, the three logs take the stage in turn. */
+const FULL: Size = { width: 100, height: 30 };
+/** Below this, only the focused pane is shown. */
+const SPLIT: Size = { width: 70, height: 14 };
+/** The smallest tile in which Claude Code still shows its prompt and some of its work. */
+const TILE: Size = { width: 42, height: 12 };
+
+/** An agent's terminal, or its result where it has none. */
+export type Tile = { rect: Rect; member: Member; live: boolean; selected: boolean };
+
+export type Layout = {
+  header: Rect;
+  footer: Rect;
+  body: Rect;
+  lists: Partial<Record<ListName, Rect>>;
+  /** The large area. It holds tiles, or else `text`, or else a list. */
+  stage: Rect;
+  tiles: Tile[];
+  text: 'need' | 'welcome' | null;
+  page: { number: number; count: number; size: number };
+};
+
+const layouts = new WeakMap<UiState, Layout>();
+
+export function layoutOf(state: UiState): Layout {
+  const layout = layouts.get(state) ?? arrange(state);
+  layouts.set(state, layout);
+  return layout;
+}
+
+/** The part of a pane within its border. */
+export function inside({ x, y, width, height }: Rect): Rect {
+  return { x: x + 1, y: y + 1, width: Math.max(1, width - 2), height: Math.max(1, height - 2) };
+}
+
+function arrange(state: UiState): Layout {
+  const { width, height } = state.size;
+  const top = Math.min(1 + barLines(state).length, Math.max(1, height >> 1));
+  const body = { x: 0, y: top, width, height: Math.max(1, height - top - 1) };
+  const single = state.zoom || width < SPLIT.width || height < SPLIT.height;
+  const { lists, stage } = single ? { lists: {}, stage: body } : split(state, body);
+  const layout: Layout = {
+    header: { x: 0, y: 0, width, height: top },
+    footer: { x: 0, y: height - 1, width, height: 1 },
+    body,
+    lists,
+    stage,
+    tiles: [],
+    text: null,
+    page: { number: 0, count: 1, size: 1 },
+  };
+  const { focus } = state;
+  if (focus === 'needs' && listOf(state, 'needs').item) return { ...layout, text: 'need' };
+  const wantsTerminal = focus === 'team' && (state.zoom || state.typing || state.position !== null);
+  if (!(focus in lists) && !wantsTerminal) return { ...layout, lists: { ...lists, [focus]: stage } };
+  const tiled = tile(state, stage);
+  return { ...layout, ...tiled, text: tiled.tiles.length === 0 ? 'welcome' : null };
+}
+
+function split(state: UiState, body: Rect): Pick<Layout, 'lists' | 'stage'> {
+  const full = state.size.width >= FULL.width && state.size.height >= FULL.height;
+  const logs = full ? clamp(Math.round(body.height * 0.21), 6, 12) : 0;
+  const height = body.height - logs;
+  const side = clamp(Math.round(body.width * 0.3), 28, 48);
+  const needs = clamp(2 + 2 * needsOf(state.view).length, Math.min(6, height >> 1), height >> 1);
+  const trust = clamp(Math.round(body.width * 0.27), 32, 46);
+  const syscalls = Math.round((body.width - trust) * 0.54);
+  const row = { y: body.y + height, height: logs };
+  return {
+    stage: { x: side, y: body.y, width: body.width - side, height },
+    lists: {
+      team: { x: 0, y: body.y, width: side, height: height - needs },
+      needs: { x: 0, y: body.y + height - needs, width: side, height: needs },
+      ...(full && {
+        syscalls: { ...row, x: 0, width: syscalls },
+        trust: { ...row, x: syscalls, width: trust },
+        oracle: { ...row, x: syscalls + trust, width: body.width - syscalls - trust },
+      }),
+    },
+  };
+}
+
+/** The selected agent alone, or the page of the grid that holds it. The grid leaves out other agents that have stopped. */
+function tile(state: UiState, stage: Rect): Pick<Layout, 'tiles' | 'page'> {
+  const { items, item } = listOf(state, 'team');
+  const grid = state.grid && !state.zoom;
+  const members = items.filter((member) => member === item || (grid && member.agent.state !== 'stopped'));
+  const most = {
+    columns: clamp(Math.floor(stage.width / TILE.width), 1, 3),
+    rows: clamp(Math.floor(stage.height / TILE.height), 1, 3),
+  };
+  const size = most.columns * most.rows;
+  const number = item ? Math.floor(members.indexOf(item) / size) : 0;
+  const shown = members.slice(number * size, (number + 1) * size);
+  // Width matters more to a terminal than height, so tiles are stacked before they are put side by side.
+  const columns = Math.min(
+    most.columns,
+    Math.max(Math.ceil(shown.length / most.rows), shown.length > 2 || stage.width >= 3 * TILE.width ? 2 : 1),
+  );
+  const rows = Math.ceil(shown.length / columns);
+  const tiles = shown.map((member, index) => {
+    const row = Math.floor(index / columns);
+    const [x, width] = share(stage.x, stage.width, index % columns, Math.min(columns, shown.length - row * columns));
+    const [y, height] = share(stage.y, stage.height, row, rows);
+    return { rect: { x, y, width, height }, member, live: hasTerminal(state, member.agent), selected: member === item };
+  });
+  return { tiles, page: { number, count: Math.ceil(members.length / size), size } };
+}
+
+function share(start: number, length: number, index: number, count: number): [number, number] {
+  const from = Math.floor((length * index) / count);
+  return [start + from, Math.floor((length * (index + 1)) / count) - from];
+}

@@ -1,0 +1,124 @@
+import type { Decision } from '../protocol/decision.ts';
+import type { Message } from '../protocol/mail.ts';
+import type { OracleRow, SyscallRow } from '../protocol/state.ts';
+import type { Standing } from '../protocol/trust.ts';
+import type { AgentView, TaskView, View } from '../protocol/view.ts';
+import type { ListName } from './bindings.ts';
+import type { UiState } from './store.ts';
+
+/** `branch` is the tree's lines before its name, and `trunk` those that continue beneath it. */
+export type Member = { id: string; agent: AgentView; task: TaskView | undefined; branch: string; trunk: string };
+export type Need = { id: string; decision: Decision; note?: never } | { id: string; note: Message; decision?: never };
+
+export type Items = {
+  team: Member;
+  needs: Need;
+  syscalls: SyscallRow & { id: string };
+  trust: Standing & { id: string };
+  oracle: OracleRow & { id: string };
+};
+
+type Source<Item> = { items(view: View): Item[]; words(item: Item): (string | null | undefined)[]; log?: true };
+
+const SOURCES: { [Name in ListName]: Source<Items[Name]> } = {
+  team: {
+    items: (view) => members(view, null, ''),
+    words: ({ agent, task }) => [agent.name, agent.role, agent.state, task?.id, task?.state, task?.title],
+  },
+  needs: {
+    items: needsOf,
+    words: ({ decision, note }) => (decision ? [decision.agent, decision.kind, decision.text] : [note.from, note.text]),
+  },
+  syscalls: {
+    items: (view) => view.syscalls.map((row) => ({ ...row, id: String(row.seq) })),
+    words: (row) => [row.caller, row.name, row.summary, row.ok ? 'ok' : 'err'],
+    log: true,
+  },
+  trust: { items: (view) => view.trust.map((row) => ({ ...row, id: row.role })), words: (row) => [row.role] },
+  oracle: {
+    items: (view) => view.intuitions.map((row) => ({ ...row, id: String(row.seq) })),
+    words: (row) => [row.caller, row.confidence, row.question, row.answer],
+    log: true,
+  },
+};
+
+/** A list's rows that pass its filter, and the selected one. */
+export function listOf<Name extends ListName>(
+  state: UiState,
+  name: Name,
+): { items: Items[Name][]; index: number; item: Items[Name] | undefined } {
+  const source: Source<Items[Name]> = SOURCES[name];
+  const filter = state.filters[name];
+  const items = source.items(state.view).filter((item) => !filter || matches(source.words(item).join(' '), filter));
+  const found = items.findIndex((item) => item.id === state.selected[name]);
+  const index = found !== -1 ? found : source.log ? items.length - 1 : 0;
+  return { items, index, item: items[index] };
+}
+
+/** The change that selects a row. On a log's newest row, the selection stays with whatever is newest. */
+export function selectRow(state: UiState, name: ListName, index: number): Partial<UiState> {
+  const { items } = listOf(state, name);
+  const newest = SOURCES[name].log && index >= items.length - 1;
+  const id = newest ? undefined : items[Math.max(0, Math.min(index, items.length - 1))]?.id;
+  return {
+    selected: { ...state.selected, [name]: id },
+    scroll: 0,
+    ...(name === 'team' && { following: false, position: null }),
+    ...(name === 'needs' && { slidAt: 0 }),
+  };
+}
+
+export function selectAgent(state: UiState, name: string): Partial<UiState> {
+  const selected = { ...state.selected, team: name };
+  return {
+    selected,
+    filters: { ...state.filters, team: '' },
+    focus: 'team',
+    following: false,
+    scroll: 0,
+    position: null,
+  };
+}
+
+/** Decisions come first: they hold an agent up, and notes do not. */
+export function needsOf(view: View): Need[] {
+  return [
+    ...view.decisions.map((decision) => ({ id: decision.id, decision })),
+    ...view.notes.map((note) => ({ id: note.id, note })),
+  ];
+}
+
+/** The task that the focused row is about. */
+export function selectedTask(state: UiState): string | null {
+  if (state.focus !== 'needs') return listOf(state, 'team').item?.agent.task ?? null;
+  const need = listOf(state, 'needs').item;
+  return need?.decision?.task ?? state.view.agents.find((agent) => agent.name === need?.note?.from)?.task ?? null;
+}
+
+/** A stopped Claude Code leaves nothing worth seeing on its screen. A plain program's last lines are its result. */
+export function hasTerminal(state: UiState, agent: AgentView): boolean {
+  return state.screens.includes(agent.name) && (agent.state !== 'stopped' || agent.role === 'command');
+}
+
+export function matches(text: string, filter: string): boolean {
+  return filter
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.toLowerCase().includes(word));
+}
+
+/** Depth first. An agent whose parent has left the team is a root. */
+function members(view: View, parent: string | null, trunk: string): Member[] {
+  // Names are reused, so only an older agent can be the parent.
+  const parentOf = (agent: AgentView, index: number): string | null =>
+    view.agents.some((other, at) => at < index && other.name === agent.parent) ? agent.parent : null;
+  const children = view.agents.filter((agent, index) => parentOf(agent, index) === parent);
+  return children.flatMap((agent, index) => {
+    const last = index === children.length - 1;
+    const branch = parent === null ? '' : trunk + (last ? '└ ' : '├ ');
+    const beneath = parent === null ? '' : trunk + (last ? '  ' : '│ ');
+    const below = members(view, agent.name, beneath);
+    const task = view.tasks.find(({ id }) => id === agent.task);
+    return [{ id: agent.name, agent, task, branch, trunk: beneath + (below.length > 0 ? '│ ' : '  ') }, ...below];
+  });
+}
