@@ -1,0 +1,92 @@
+import { stripVTControlCharacters } from 'node:util';
+import { cleanup, render } from 'ink-testing-library';
+import { afterEach, expect, test } from 'vitest';
+import { AgentTile, DialogBox, Footer, Header, List, NeedDetail } from '../../src/ui/components/panes.tsx';
+import { dialogShape } from '../../src/ui/content/dialogs.ts';
+import { agent, dashboard, permission, task } from './fixtures.ts';
+
+afterEach(cleanup);
+
+const size = { width: 100, height: 30 };
+const text = (element) => stripVTControlCharacters(render(element).lastFrame());
+
+test('Team is a tree, with state, tool, cost, context and waiting mail', () => {
+  const { store } = dashboard({
+    agents: [
+      agent('boss', { state: 'waiting', costUsd: 0.61, contextPercent: 12 }),
+      agent('api', { parent: 'boss', tool: 'Edit', costUsd: 0.5, contextPercent: 40, unread: 2 }),
+      agent('web', { parent: 'boss', state: 'blocked', unread: 1, held: 1 }),
+      agent('qa', { parent: 'api', state: 'stopped', task: 't4' }),
+    ],
+    tasks: [task('t4', 'qa', { state: 'done', verification: 'unverified' })],
+  });
+  expect(text(<List store={store} name="team" width={44} height={6} />)).toMatchInlineSnapshot(`
+    "╭ 1 Team ──────────────────────────────────╮
+    │ boss     ○ waiting             12% $0.61 │
+    │ ├ api    ⣾ Edit             ✉2 40% $0.50 │
+    │ │ └ qa   ✓ unverified              $0.00 │
+    │❯└ web    ● needs you       1 held  $0.00 │
+    ╰──────────────────────────────────────────╯"
+  `);
+});
+
+test.each([
+  ['team', 'Press d'],
+  ['needs', 'Nothing waits'],
+  ['syscalls', 'Each call'],
+  ['trust', 'standing appears'],
+  ['oracle', 'Press o'],
+])('an empty %s pane says what will come', (name, words) => {
+  expect(text(<List store={dashboard().store} name={name} width={90} height={4} />)).toContain(words);
+});
+
+test('a permission shows every character of its command, and each way to answer', async () => {
+  const { store, press } = dashboard({ decisions: [permission('d1', 'ls \x1b[8m\u202e\u200b; rm x')] }, { size });
+  await press('w');
+  const shown = text(<NeedDetail store={store} width={100} height={12} />);
+  expect(shown).toContain('Bash ls \\u{1b}[8m\\u{202e}\\u{200b}; rm x');
+  expect(shown).toMatch(/y +allow once +a +for this goal +A +for this project +n +no +e +no, with a reason/);
+});
+
+test('a diff is coloured, and says how much lies below', async () => {
+  const detail = `@@ -1 +1 @@\n-old\n${'+new\n'.repeat(30)}`;
+  const { store, press } = dashboard({ decisions: [permission('d1', 'edit', { detail })] }, { size });
+  await press('w');
+  const frame = render(<NeedDetail store={store} width={100} height={12} />).lastFrame();
+  expect(frame).toContain('\x1b[31m-old');
+  expect(frame).toContain('\x1b[32m+new');
+  expect(frame).toContain('27 more lines');
+});
+
+test("a stopped agent's place shows its task's result", () => {
+  const agents = [agent('boss', { state: 'stopped', task: 't1' })];
+  const { store } = dashboard(
+    { agents, tasks: [task('t1', 'boss', { state: 'done', result: 'It is in auth.js.' })] },
+    { size },
+  );
+  expect(text(<AgentTile store={store} index={0} width={70} height={22} />)).toContain('It is in auth.js.');
+});
+
+test('the goal editor shows the base commit and offers a snapshot', async () => {
+  const base = { data: { commit: 'a1b2c3d4e5', branch: 'main', subject: 'Add login', uncommitted: ['a', 'b'] } };
+  const { store, press } = dashboard({}, { size, answers: { base } });
+  await press('d');
+  const shown = text(<DialogBox store={store} {...dialogShape(store.getState()).rect} />);
+  expect(shown).toContain('main a1b2c3d  Add login');
+  expect(shown).toContain('without your 2 uncommitted files  ctrl+s includes a snapshot');
+});
+
+test('the header keeps the banner and a fault in sight, whole', () => {
+  const { store } = dashboard({ fault: `config.json: ${'is wrong '.repeat(12)}here` }, { size });
+  store.setState({ banner: 'The model is scripted.' });
+  expect(text(<Header store={store} width={100} height={4} />)).toMatch(
+    /shop.*\n The model is scripted.*\n config.json.*\n.*here/,
+  );
+});
+
+test('the footer follows the focus, and keeps help in sight when it is narrow', async () => {
+  const { store, press } = dashboard({ agents: [agent('api')] }, { size: { width: 50, height: 20 } });
+  expect(text(<Footer store={store} width={50} height={1} />)).toMatch(/^ d dispatch .* \? help +q quit $/);
+  await press('\r');
+  expect(text(<Footer store={store} width={50} height={1} />)).toContain('ctrl+] back');
+});
