@@ -6,7 +6,8 @@ const CLUSTER = /\p{RI}\p{RI}|.(?:[\p{M}\p{Emoji_Modifier}]|\u200d\p{Extended_Pi
 /** What terminals draw at different widths, or not at all. */
 const UNSTEADY = /\u200d.*|[\p{Emoji_Modifier}\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gsu;
 
-const SIMPLE = /^[ -~\u2500-\u259f]*$/;
+/** One column each: ASCII, box drawing and the chrome's own marks. Measuring any other character is slow. */
+const SIMPLE = /^[ -~\u2500-\u259f\u2800-\u28ff·…‖→↓■▸○●✉✓✗❯]*$/;
 const TAB = '    ';
 
 /** The characters of a text as a person counts them. Joined again, they are the text. */

@@ -70,7 +70,7 @@ function split(state: UiState, body: Rect): Pick<Layout, 'lists' | 'stage'> {
   const height = body.height - logs;
   const side = clamp(Math.round(body.width * 0.3), 28, 48);
   const needs = clamp(2 + 2 * needsOf(state.view).length, Math.min(6, height >> 1), height >> 1);
-  const trust = clamp(Math.round(body.width * 0.27), 32, 46);
+  const trust = clamp(Math.round(body.width * 0.29), 32, 46);
   const syscalls = Math.round((body.width - trust) * 0.54);
   const row = { y: body.y + height, height: logs };
   return {
@@ -94,7 +94,8 @@ function tile(state: UiState, stage: Rect): Pick<Layout, 'tiles' | 'page'> {
   const members = items.filter((member) => member === item || (grid && member.agent.state !== 'stopped'));
   const most = {
     columns: clamp(Math.floor(stage.width / TILE.width), 1, 3),
-    rows: clamp(Math.floor(stage.height / TILE.height), 1, 3),
+    // Even at 80 by 24 a grid shows two.
+    rows: clamp(Math.floor(stage.height / TILE.height), stage.height >= 1.5 * TILE.height ? 2 : 1, 3),
   };
   const size = most.columns * most.rows;
   const number = item ? Math.floor(members.indexOf(item) / size) : 0;

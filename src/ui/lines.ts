@@ -3,7 +3,7 @@ import { clusters, glyph, widthOf } from '../terminal/glyphs.ts';
 
 /** What a piece of text means. components/row.tsx gives each its look. */
 export type Tone =
-  'plain' | 'strong' | 'dim' | 'accent' | 'key' | 'good' | 'warn' | 'bad' | 'focus' | 'alert' | 'alarm';
+  'plain' | 'strong' | 'dim' | 'accent' | 'key' | 'good' | 'warn' | 'bad' | 'focus' | 'alert' | 'alarm' | 'banner';
 
 export type Span = { text: string; tone: Tone };
 export type Line = Span[];

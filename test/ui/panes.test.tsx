@@ -45,7 +45,7 @@ test('a permission shows every character of its command, and each way to answer'
   await press('w');
   const shown = text(<NeedDetail store={store} width={100} height={12} />);
   expect(shown).toContain('Bash ls \\u{1b}[8m\\u{202e}\\u{200b}; rm x');
-  expect(shown).toMatch(/y +allow once +a +for this goal +A +for this project +n +no +e +no, with a reason/);
+  expect(shown).toMatch(/y +allow once +a +this goal +A +this project +n +no +e +no, with a reason/);
 });
 
 test('a diff is coloured, and says how much lies below', async () => {

@@ -76,7 +76,7 @@ function wordsFor(state: UiState, action: ActionName, hint: string): string | nu
     'longest-waiting': context !== 'needs' && needsOf(state.view).length > 0,
     open:
       context === 'team'
-        ? agent !== undefined && (running && terminal ? 'enter pane' : 'read')
+        ? agent !== undefined && (running && terminal ? 'open pane' : 'read')
         : context !== 'needs' && listOf(state, state.focus).items.length > 0,
     send: running && context === 'team',
     kill: running,

@@ -1,6 +1,6 @@
 import type { Size } from '../../protocol/panes.ts';
 import { keyOf, LISTS, type ListName } from '../bindings.ts';
-import { dotted, span, wrap } from '../lines.ts';
+import { clip, dotted, span, wrap } from '../lines.ts';
 import { listOf } from '../selection.ts';
 import { contextOf, type UiState } from '../store.ts';
 import { firstRow, marker, type PanelContent, padded, textArea } from './panel.ts';
@@ -15,8 +15,11 @@ export function listContent<Name extends ListName>(state: UiState, name: Name, s
   const filter = state.filters[name];
   const lines = items.slice(first, first + count).flatMap((item, row) => {
     const selected = first + row === index && (state.focus === name || name === 'team');
-    const { short, long } = look.draw(item, width, items, selected ? 'strong' : 'plain');
-    return (tall && long ? long : [short]).map((line, part) => [...marker(selected && part === 0), ...line]);
+    const { short, long } = look.draw(item, width, items, selected ? 'key' : 'plain');
+    return (tall && long ? long : [short]).map((line, part) => [
+      ...marker(selected && part === 0),
+      ...clip(line, width),
+    ]);
   });
   const empty = filter
     ? `Nothing matches. ${keyOf(state.keymap, 'back')} clears the filter.`

@@ -35,8 +35,10 @@ export const LOOKS: { [Name in ListName]: Look<Items[Name]> } = {
         agent.contextPercent === null || agent.state === 'stopped'
           ? []
           : [span(`${Math.round(agent.contextPercent)}%`, agent.contextPercent >= 80 ? 'warn' : 'dim')];
-      const cost = agent.role === 'command' || width < 28 ? [] : [span(dollars(agent.costUsd), 'dim')];
-      const room = width - STATE_WIDTH - (width < 28 ? 1 : 8);
+      const narrow = width < 28;
+      const spent = agent.role === 'command' ? [] : [span(dollars(agent.costUsd), 'dim')];
+      const cost = narrow ? [] : spent;
+      const room = width - STATE_WIDTH - (narrow ? 1 : 8);
       const nameWidth = Math.min(room, Math.max(8, ...all.map((other) => widthOf(other.branch + other.agent.name))));
       const start = [
         ...spread([span(branch, 'dim'), span(agent.name, tone)], [], nameWidth),
@@ -46,7 +48,10 @@ export const LOOKS: { [Name in ListName]: Look<Items[Name]> } = {
       const about = headline(task?.title ?? agent.note ?? agent.role, ROW_LENGTH);
       return {
         short: spread(start, [...mail, ...(width >= 38 ? [...context, span(' ')] : []), ...cost], width),
-        long: [spread(start, cost, width), spread([span(trunk + about, 'dim')], [...mail, ...context], width)],
+        long: [
+          spread(start, cost, width),
+          spread([span(trunk + about, 'dim')], [...mail, ...(narrow ? spent : context)], width),
+        ],
       };
     },
   },
@@ -54,16 +59,16 @@ export const LOOKS: { [Name in ListName]: Look<Items[Name]> } = {
     title: 'Needs you',
     empty: () => 'Nothing waits for you. Permissions, questions and results come here.',
     draw({ decision, note }, width, _all, tone) {
-      const who = [
-        span(decision ? '● ' : '✉ ', decision ? 'warn' : 'accent'),
-        span(`${decision ? (decision.agent ?? 'nexus') : note.from} `, tone),
-      ];
+      const who = [span(`${decision ? (decision.agent ?? 'nexus') : note.from} `, tone)];
       const { at, text } = decision ?? note;
       const when = [span(clock(at), 'dim')];
       const summary = headline(text, ROW_LENGTH);
       return {
         short: [...who, span(summary)],
-        long: [spread([...who, span(decision?.kind ?? 'note', 'dim')], when, width), [span(`  ${summary}`)]],
+        long: [
+          spread([...who, span(decision?.kind ?? 'note', decision ? 'warn' : 'dim')], when, width),
+          [span(`  ${summary}`)],
+        ],
       };
     },
   },
@@ -90,7 +95,8 @@ export const LOOKS: { [Name in ListName]: Look<Items[Name]> } = {
         span(` ${row.refuted}✗`, row.refuted > 0 ? 'bad' : 'dim'),
       ];
       const nameWidth = Math.min(width - 13, Math.max(...all.map((other) => other.role.length)));
-      const length = clamp(width - nameWidth - 14, 0, 12);
+      const recordWidth = Math.max(...all.map((other) => ` ${other.confirmed}✓ ${other.refuted}✗`.length));
+      const length = clamp(width - nameWidth - recordWidth - ' 0.00  '.length, 0, 12);
       const filled = Math.round(row.weight * length);
       const bar =
         length < 3
