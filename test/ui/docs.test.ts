@@ -3,7 +3,8 @@ import { expect, test } from 'vitest';
 import { keymapOf, LISTS } from '../../src/ui/bindings.ts';
 import { UserConfig } from '../../src/ui/user-config.ts';
 
-const page = readFileSync(new URL('../../docs/dashboard.md', import.meta.url), 'utf8');
+// The formatter pads the cells of a table.
+const page = readFileSync(new URL('../../docs/dashboard.md', import.meta.url), 'utf8').replace(/ +/g, ' ');
 
 test('the manual lists every key, as it is bound', () => {
   const rows = keymapOf().map(({ action, keys, where, help }) => {
