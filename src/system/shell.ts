@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { execa } from 'execa';
 import { count, plain } from '../protocol/text.ts';
+import { maskedDescriptors } from './descriptors.ts';
 import { endProcesses, identify, MARK } from './processes.ts';
 import type { Environment } from './project.ts';
 
@@ -36,8 +37,7 @@ export async function runShell(command: string, options: ShellOptions): Promise<
     cwd,
     env: { ...env, [MARK]: mark },
     extendEnv: false,
-    stdin: 'ignore',
-    stderr: 'ignore',
+    stdio: ['ignore', 'pipe', 'ignore', ...maskedDescriptors()],
     detached: true,
     buffer: false,
     reject: false,

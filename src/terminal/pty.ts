@@ -2,6 +2,7 @@ import { readSync, writeSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { type IPty, spawn } from 'node-pty';
 import type { Size } from '../protocol/panes.ts';
+import { privateDescriptors } from '../system/descriptors.ts';
 import { hasCode } from '../system/files.ts';
 
 export type Program = { file: string; args: string[]; cwd: string; env: Record<string, string> };
@@ -29,6 +30,7 @@ export class Pty {
     const { file, args, cwd, env } = program;
     this.#pty = spawn(file, args, { cwd, env, cols: size.width, rows: size.height, name: 'xterm-256color' }) as UnixPty;
     this.pid = this.#pty.pid;
+    privateDescriptors.add(this.#pty.fd);
     this.exited = new Promise((resolve) => {
       this.#pty.onExit(({ exitCode, signal }) => resolve({ code: exitCode, signal: signal || null }));
     });
@@ -40,6 +42,7 @@ export class Pty {
     stream.destroy = (error) => {
       if (this.#open) {
         this.#open = false;
+        privateDescriptors.delete(this.#pty.fd);
         clearTimeout(this.#retry);
         readRest(this.#pty.fd, onOutput);
       }

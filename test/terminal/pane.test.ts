@@ -1,4 +1,5 @@
 import { afterEach, expect, test } from 'vitest';
+import { runShell } from '../../src/system/shell.ts';
 import { Panes } from '../../src/terminal/panes.ts';
 
 const started = [];
@@ -75,4 +76,18 @@ test('a full history survives a narrow window', async () => {
   pane.resize({ width: 30, height: 6 });
   pane.resize({ width: 120, height: 36 });
   expect(pane.screen.terminal.buffer.active.getLine(0).translateToString(true)).toBe(`line 1 ${'0'.repeat(100)}`);
+});
+
+test.skipIf(process.platform !== 'linux')("a check does not inherit the agents' terminals", async () => {
+  start('sleep 60');
+  const options = {
+    cwd: '/',
+    env: process.env,
+    mark: 'pane-test',
+    timeoutSeconds: 20,
+    signal: new AbortController().signal,
+  };
+  const { output } = await runShell('ls -l /proc/$$/fd', options);
+  expect(output).toContain('/dev/null');
+  expect(output).not.toContain('ptmx');
 });

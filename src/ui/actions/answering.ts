@@ -40,9 +40,8 @@ export function reply(ui: Ui): void {
     placeholder: refusing ? 'What should it do instead?' : 'Your answer',
     history: 'answer',
     footnotes: () => [[span(headline(decision.text, 400), 'dim')]],
-    // A reason that happens to be the word of an option must not grant the permission.
-    submit: ({ draft: { text } }) =>
-      send(ui, decision, refusing && decision.options.includes(text.trim().toLowerCase()) ? `No: ${text}` : text),
+    // A reason of one word could be read as an option, and grant the permission.
+    submit: ({ draft: { text } }) => send(ui, decision, refusing && !/\s/.test(text.trim()) ? `No: ${text}` : text),
   });
 }
 

@@ -102,7 +102,16 @@ export const LOOKS: { [Name in ListName]: Look<Items[Name]> } = {
         length < 3
           ? []
           : [
-              span(` ${'━'.repeat(filled)}`, row.weight >= 0.85 ? 'good' : row.weight >= 0.7 ? 'warn' : 'bad'),
+              span(
+                ` ${'━'.repeat(filled)}`,
+                row.confirmed + row.partial + row.refuted === 0
+                  ? 'dim'
+                  : row.weight >= 0.85
+                    ? 'good'
+                    : row.weight >= 0.7
+                      ? 'warn'
+                      : 'bad',
+              ),
               span('─'.repeat(length - filled), 'dim'),
             ];
       return {
