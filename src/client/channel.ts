@@ -1,11 +1,10 @@
-import { readFileSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import { Refusal } from '../protocol/refusal.ts';
 import { VERSION, WIRE_VERSION } from '../protocol/version.ts';
-import { Address, type Hello, Welcome } from '../protocol/wire.ts';
-import { ifPresent } from '../system/files.ts';
+import { type Hello, Welcome } from '../protocol/wire.ts';
+import { readAddress } from '../system/address.ts';
 import { readFirstLine } from '../system/lines.ts';
-import { addressFile, type Environment, type Project } from '../system/project.ts';
+import type { Environment, Project } from '../system/project.ts';
 
 /** A greeted, paused socket to the project's supervisor. Null if none runs. */
 export async function openChannel(
@@ -26,8 +25,4 @@ export async function openChannel(
   if (refusal === null) return socket;
   socket.destroy();
   throw new Refusal(refusal);
-}
-
-export function readAddress(project: Project): Address | null {
-  return ifPresent(() => Address.parse(JSON.parse(readFileSync(addressFile(project.state), 'utf8'))));
 }

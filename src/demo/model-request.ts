@@ -35,7 +35,7 @@ export function parseModelRequest(raw: string): ModelRequest {
     typeof content === 'string' ? [{ type: 'text', text: content }] : content,
   );
   return {
-    agent: body.tools.length > 0 ? (/Your name is `([\w-]+)`/.exec(system)?.[1] ?? null) : null,
+    agent: body.tools.length > 0 ? (/You are the agent `([\w-]+)`/.exec(system)?.[1] ?? null) : null,
     model: body.model,
     system,
     tools: body.tools.map(({ name }) => name),

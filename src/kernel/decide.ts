@@ -12,7 +12,7 @@ import {
   sessionStarted,
   spent,
 } from './agents/process.ts';
-import { toolStarted, toolsFinished, turnCut, turnEnded, turnStarted } from './agents/turns.ts';
+import { working, toolsFinished, turnCut, turnEnded, turnStarted } from './agents/turns.ts';
 import { Change, type Context } from './change.ts';
 import { answer } from './decisions/answer.ts';
 import { approve, requestApprovals, settingsChanged, suggest } from './decisions/approvals.ts';
@@ -63,7 +63,7 @@ const FROM_ENGINES = {
   promptClosed,
   sessionStarted,
   spent,
-  toolStarted,
+  working,
   toolsFinished,
   turnCut,
   turnEnded,

@@ -13,6 +13,9 @@ export type Status = {
   /** Decisions and unread notes. */
   needsYou: number;
   costUsd: number;
+  fault: string | null;
+  /** The journal's last entry. */
+  seq: number;
 };
 
 /** Where a new goal would start. `commit` is null outside git and before a first commit. */
@@ -32,7 +35,6 @@ export type VerdictRow = { seq: number; at: number; task: string; verdict: Verdi
 export type Data = {
   init: { path: string };
   up: { pid: number };
-  down: { pid: number };
   status: Status;
   base: Base;
   dispatch: { id: string; agent: string; base: string | null };

@@ -56,7 +56,7 @@ export const COMMANDS = {
   up: { help: 'Start the supervisor and resume its agents', callers: 'operator', query: true, input: none },
   down: {
     help: 'Stop the supervisor and its agents, keeping everything for the next up',
-    callers: 'operator',
+ callers: 'operator', local: true,
     input: none,
   },
   status: {
@@ -289,4 +289,8 @@ export function commandList(): (Command & { name: CommandName })[] {
   return Object.keys(COMMANDS)
     .filter(isCommandName)
     .map((name) => ({ name, ...COMMANDS[name] }));
+}
+
+export function inputForAgents({ input, operatorOnly = [] }: Command): z.ZodObject {
+  return z.strictObject(Object.fromEntries(Object.entries(input.shape).filter(([key]) => !operatorOnly.includes(key))));
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { ProcessId } from './agent.ts';
 import type { Answer } from './answers.ts';
 import type { Entry } from './events.ts';
 import type { View } from './view.ts';
@@ -33,6 +34,6 @@ export type Reply =
   /** The whole view first, then the fields that changed. */
   | { type: 'view'; view: Partial<View> };
 
-/** Where a running supervisor says how to reach it. */
-export const Address = z.object({ pid: z.int(), socket: z.string() });
+/** Where a running supervisor says who it is and how to reach it. Every version keeps these fields. */
+export const Address = ProcessId.extend({ socket: z.string() });
 export type Address = z.infer<typeof Address>;

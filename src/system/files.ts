@@ -1,5 +1,5 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, relative } from 'node:path';
+import { lstatSync, mkdirSync, readFileSync, readlinkSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { Refusal } from '../protocol/refusal.ts';
 
 export function hasCode(error: unknown, ...codes: string[]): boolean {
@@ -39,4 +39,13 @@ export function writeWhole(path: string, text: string): void {
 export function isWithin(path: string, folder: string): boolean {
   const route = relative(folder, path);
   return route !== '..' && !route.startsWith('../') && !isAbsolute(route);
+}
+
+/** Where a write to `path` would end up: also through a dangling link, and beneath folders that do not exist yet. */
+export function resolveLinks(path: string): string {
+  const real = ifPresent(() => realpathSync.native(path));
+  if (real) return real;
+  const folder = resolveLinks(dirname(path));
+  const own = join(folder, basename(path));
+  return ifPresent(() => lstatSync(own))?.isSymbolicLink() ? resolveLinks(resolve(folder, readlinkSync(own))) : own;
 }

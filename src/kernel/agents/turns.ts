@@ -25,8 +25,8 @@ export function turnStarted(change: Change, input: { agent: string; typed: strin
   return [text, handOver(change, agent.name, 'turn', text?.length ?? 0)].filter(Boolean).join('\n\n') || null;
 }
 
-/** A tool call shows that a turn is under way, also one that the user's own Stop hook has prolonged. */
-export function toolStarted(change: Change, input: { agent: string }): void {
+/** A turn is under way, as a tool call shows even of one that the user's own Stop hook has prolonged. */
+export function working(change: Change, input: { agent: string }): void {
   beginTurn(change, input.agent);
 }
 

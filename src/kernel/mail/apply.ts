@@ -28,9 +28,12 @@ export function applyToMail(state: State, entry: Entry): void {
     case 'mail.handed':
       set(entry.id, { state: 'handed', proof: entry.proof });
       break;
-    case 'mail.requeued':
-      set(entry.id, { state: 'queued', offset: 0, proof: null });
+    case 'mail.requeued': {
+      // It counts as a notice, which bounds the wakes for a message that can never be confirmed.
+      const notices = (state.mail.find(({ id }) => id === entry.id)?.notices ?? 0) + 1;
+      set(entry.id, { state: 'queued', offset: 0, proof: null, notices });
       break;
+    }
     case 'mail.delivered': {
       const message = state.mail.find(({ id }) => id === entry.id);
       const awaitsAnswer = message?.type === 'question' && message.from !== EXTERNAL && message.to !== OPERATOR;

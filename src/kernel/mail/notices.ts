@@ -51,9 +51,11 @@ export function handOver(change: Change, name: string, moment: 'turn' | 'tools',
   return parts.join('\n\n') || null;
 }
 
-export function delivered(change: Change, input: { ids: string[] }): void {
-  for (const { id, state } of change.state.mail) {
-    if (state === 'handed' && input.ids.includes(id)) change.emit({ type: 'mail.delivered', id });
+/** `found` are in their agent's transcript. `lost` never got there, and are handed over again. */
+export function delivered(change: Change, input: { found: string[]; lost: string[] }): void {
+  for (const { id } of change.state.mail.filter(({ state }) => state === 'handed')) {
+    if (input.found.includes(id)) change.emit({ type: 'mail.delivered', id });
+    else if (input.lost.includes(id)) change.emit({ type: 'mail.requeued', id });
   }
 }
 

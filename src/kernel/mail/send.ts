@@ -47,8 +47,8 @@ export function collect(change: Change, input: { file: string; draft: Omit<Draft
 }
 
 /** A file in `bus/drop/` that could not be posted. */
-export function setAside(change: Change, input: { path: string; reason: string }): void {
-  tell(change, OPERATOR, `A file in bus/drop was set aside: ${input.reason}\n\nIt is kept as ${input.path}`);
+export function setAside(change: Change, input: { name: string; path: string; reason: string }): void {
+  tell(change, OPERATOR, `bus/drop/${input.name} was set aside. ${input.reason}\n\nIt is kept as ${input.path}`);
 }
 
 function deliver(change: Change, draft: Draft): Omit<Sent, 'goal'> {

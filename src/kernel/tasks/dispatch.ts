@@ -8,7 +8,7 @@ import { callersTask, createAgent, roleFor } from '../agents/create.ts';
 import { freeName, requireValidName } from '../agents/names.ts';
 import type { Change } from '../change.ts';
 import { approve } from '../decisions/approvals.ts';
-import { findTask, openTaskOf } from './queries.ts';
+import { findTask, openTaskOf, unlandedWork } from './queries.ts';
 
 /** A goal from the operator, starting at `origin`, or a subtask from an agent. Gives the task's id. */
 export function dispatch(change: Change, input: Input<'dispatch'> & { origin: Origin | null }): string {
@@ -34,7 +34,8 @@ export function address(change: Change, input: { agent: string; text: string; or
   const agent = change.agent(input.agent);
   if (openTaskOf(change.state, agent)) return null;
   if (agent.stopped !== null) wake(change, agent);
-  return createTask(change, agent, null, { text: input.text, dependsOn: [], check: null, origin: input.origin });
+  const origin = unlandedWork(change.state, agent.name)?.origin ?? input.origin;
+  return createTask(change, agent, null, { text: input.text, dependsOn: [], check: null, origin });
 }
 
 function createTask(

@@ -1,7 +1,7 @@
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import { isOpen, type Task, type Verification } from '../../protocol/task.ts';
+import { isOpen, type Origin, type Task, type Verification } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import { stopAgent } from '../agents/stop.ts';
 import type { Change } from '../change.ts';
@@ -44,7 +44,7 @@ export function landed(change: Change, input: { task: string; commit: string }):
   withdraw(change, (decision) => decision.task === input.task);
 }
 
-export function requireLandable(task: Task): void {
+export function requireLandable(task: Task): { commit: string; origin: Origin } {
   if (task.parent) throw new Refusal(`${task.id} is a subtask, and reaches you through its goal. Land ${task.goal}.`);
   if (task.landed) throw new Refusal(`${task.id} is already landed.`);
   if (task.state !== 'done')
@@ -52,6 +52,7 @@ export function requireLandable(task: Task): void {
   if (!task.origin)
     throw new Refusal(`${task.id} was worked on in the project folder itself, so there is nothing to land.`);
   if (!task.commit) throw new Refusal(`${task.id} changed nothing, so there is nothing to land.`);
+  return { commit: task.commit, origin: task.origin };
 }
 
 function endBeneath(change: Change, task: Task): void {

@@ -1,7 +1,7 @@
 import type { Agent } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
-import { isOpen, type Task } from '../../protocol/task.ts';
+import { isOpen, type Origin, type Task } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 
 export function findTask(state: State, id: string | null): Task | undefined {
@@ -36,4 +36,14 @@ export function followedBranch(state: State, task: Task): string | null {
 /** In a shared folder, only the one writer whose task is running may write. */
 export function mayWrite(state: State, agent: Agent): boolean {
   return agent.access === 'write' && (!agent.workspace?.shared || openTaskOf(state, agent)?.state === 'running');
+}
+
+/** An agent's last finished work, if it has not reached the operator's branch yet. Its next goal carries on from there. */
+export function unlandedWork(state: State, agent: string): Task | undefined {
+  const last = state.tasks.findLast((task) => task.agent === agent && task.state === 'done' && task.commit !== null);
+  return last?.origin && !findTask(state, last.goal)?.landed ? last : undefined;
+}
+
+export function startOfGoal(state: State, goal: Task, origin: Origin): string {
+  return unlandedWork(state, goal.agent)?.commit ?? origin.snapshot ?? origin.commit;
 }

@@ -1,0 +1,56 @@
+import { text } from 'node:stream/consumers';
+import { Command as Program } from 'commander';
+import * as z from 'zod';
+import { type Command, type CommandName, commandList } from '../protocol/commands.ts';
+import { VERSION } from '../protocol/version.ts';
+
+/** `name` is null for the dashboard. */
+export type Invocation = { name: CommandName | null; input: Record<string, unknown>; folder: string; json: boolean };
+
+/** Reads the command line, whose commands and options all come from the command table. Exits on `--help` or a slip. */
+export async function parseArguments(argv: string[]): Promise<Invocation> {
+  let chosen: Pick<Invocation, 'name' | 'input'> = { name: null, input: {} };
+  const program = new Program('nexus-tui')
+    .description('Supervise a team of Claude Code processes. With no command, open the dashboard.')
+    .version(VERSION)
+    .option('-C <dir>', 'Work on the project in this folder')
+    .option('--json', 'Print JSON')
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError('Add --help to see what it takes.');
+  for (const command of commandList()) {
+    const [first = '', second] = command.name.split(' ');
+    const parent = second ? (program.commands.find((other) => other.name() === first) ?? program) : program;
+    declare(parent.command(second ?? first), command, (input) => {
+      chosen = { name: command.name, input };
+    });
+  }
+  // With an action of its own, the program would report an unknown command as a surplus argument.
+  const { operands, unknown } = new Program().option('-C <dir>').option('--json').parseOptions(argv.slice(2));
+  if (operands.length === 0 && unknown.length === 0) program.action(() => undefined);
+  program.parse(argv);
+  const { C: folder = '.', json = false } = program.opts<{ C?: string; json?: boolean }>();
+  for (const [key, value] of Object.entries(chosen.input)) {
+    if (value === '-') chosen.input[key] = (await text(process.stdin)).replace(/\r\n/g, '\n').replace(/\n$/, '');
+  }
+  return { ...chosen, folder, json };
+}
+
+function declare(program: Program, { help, input, positional = [] }: Command, onChosen: (input: Record<string, unknown>) => void): void {
+  program.description(help);
+  const schemas = new Map<string, z.ZodType>(Object.entries(input.shape));
+  for (const key of positional) {
+    const schema = schemas.get(key);
+    program.argument(schema instanceof z.ZodArray ? `<${key}...>` : `<${key}>`, schema?.description);
+  }
+  for (const [key, schema] of schemas) {
+    if (positional.includes(key)) continue;
+    const inner = schema instanceof z.ZodOptional ? schema.unwrap() : schema;
+    const flag = `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+    const description = schema.description ?? z.globalRegistry.get(inner)?.description ?? '';
+    if (inner instanceof z.ZodBoolean) program.option(flag, description);
+    else if (inner instanceof z.ZodArray) program.option(`${flag} <values...>`, description);
+    else if (inner instanceof z.ZodNumber) program.option(`${flag} <number>`, description, (value) => (Number.isNaN(Number(value)) ? value : Number(value)));
+    else program.option(`${flag} <value>`, description);
+  }
+  program.action(() => onChosen({ ...program.opts(), ...Object.fromEntries(positional.map((key, index) => [key, program.processedArgs[index]])) }));
+}

@@ -1,0 +1,63 @@
+import { type Connection, connectIfRunning, connectOrStart } from '../client/connection.ts';
+import type { Answer } from '../protocol/answers.ts';
+import { COMMANDS, type CommandName } from '../protocol/commands.ts';
+import { explainIssues } from '../protocol/issues.ts';
+import { Refusal } from '../protocol/refusal.ts';
+import { claimProject, findProject } from '../system/project.ts';
+import type { Invocation } from './arguments.ts';
+
+const { env } = process;
+
+/** Runs one invocation, and gives the exit code. What only some commands need is loaded by them, for a quick start. */
+export async function execute({ name, input, folder, json }: Invocation): Promise<number> {
+  const print = ({ data, text }: Answer<unknown>): void => {
+    const line = json ? JSON.stringify(data)?.replace(/[\x7f-\x9f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`) : text;
+    if (line) process.stdout.write(`${line}\n`);
+  };
+  if (name) requireValid(name, input);
+  const hasTerminal = process.stdin.isTTY && process.stdout.isTTY;
+  if ((name === 'demo' || name === 'attach') && !hasTerminal) throw new Refusal(`${name} needs a terminal. Over SSH, use \`ssh -t\`.`);
+  if (name === 'demo') {
+    await (await import('../demo/demo.ts')).playDemo({ env, fast: input.fast === true });
+    return 0;
+  }
+  if (name === 'attach') {
+    await (await import('../ui/attach.ts')).attach({ project: claimProject(folder, env), env, agent: String(input.agent) });
+    return 0;
+  }
+  if (name === null && hasTerminal && !json) {
+    await (await import('../ui/dashboard.tsx')).openDashboard({ project: claimProject(folder, env), env });
+    return 0;
+  }
+  if (name === 'down') {
+    print(await (await import('../client/down.ts')).down(findProject(folder, env)));
+    return 0;
+  }
+  // A status bar polls from every folder, and must not start a team in each.
+  const project = input.short ? findProject(folder, env) : claimProject(folder, env);
+  const connection = project && (await (input.short ? connectIfRunning : connectOrStart)(project, env));
+  if (!connection) {
+    print({ data: null, text: '' });
+    return 0;
+  }
+  return call(connection, name ?? 'status', input, print).finally(() => connection.close());
+}
+
+async function call(connection: Connection, name: CommandName, input: unknown, print: (answer: Answer<unknown>) => void): Promise<number> {
+  if (name === 'wait') {
+    const answer = await connection.call('wait', COMMANDS.wait.input.parse(input));
+    print(answer);
+    return answer.data.state === 'done' ? 0 : 1;
+  }
+  const answer = await connection.call(name, input, print);
+  // The log's JSON is its entries, which are already printed.
+  print(name === 'log' ? { data: undefined, text: answer.text } : answer);
+  return 0;
+}
+
+/** The supervisor checks again. This spares starting one, or sending it megabytes, only to be refused. */
+function requireValid(name: CommandName, input: unknown): void {
+  const { input: schema } = COMMANDS[name];
+  const { error } = schema.safeParse(input, { reportInput: true });
+  if (error) throw new Refusal(`${name}: ${explainIssues(error, schema)}`);
+}

@@ -1,0 +1,16 @@
+import { messageOf, Refusal } from '../protocol/refusal.ts';
+import { plain } from '../protocol/text.ts';
+import { hasCode } from '../system/files.ts';
+import { parseArguments } from './arguments.ts';
+import { execute } from './execute.ts';
+
+// `nexus-tui log | head` closes the pipe early.
+process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : 1));
+
+try {
+  process.exitCode = await execute(await parseArguments(process.argv));
+} catch (error) {
+  const unexpected = error instanceof Error && !(error instanceof Refusal) && !('code' in error);
+  process.stderr.write(`nexus-tui: ${plain((unexpected && error.stack) || messageOf(error))}\n`);
+  process.exitCode = 1;
+}

@@ -1,0 +1,123 @@
+import { messageOf } from '../../protocol/refusal.ts';
+import { isWithin } from '../../system/files.ts';
+import type { Host } from '../host.ts';
+import { Dialogs } from './dialogs.ts';
+import { bellFile, type Launch } from './launch.ts';
+import type { Payload } from './payload.ts';
+import { isOurPrompt } from './prompt-box.ts';
+import { shortToolName, type ToolCall, writtenPath } from './tools.ts';
+
+/** These read or end the agent's own work, which a subagent would do behind its back. */
+const MAIN_AGENT_ONLY = /^mcp__nexus__(inbox|give-up|ask)$/;
+
+/** What Claude Code's hooks mean, for one process. */
+export class Hooks {
+  readonly dialogs: Dialogs;
+  readonly #host: Host;
+  readonly #launch: Launch;
+  /** What was attached to a prompt that the model has not yet acted on. */
+  #unheard: string | null = null;
+
+  constructor(host: Host, launch: Launch) {
+    this.#host = host;
+    this.#launch = launch;
+    this.dialogs = new Dialogs(host, launch.cwd);
+  }
+
+  async answer(payload: Payload, hungUp: AbortSignal): Promise<object> {
+    const event = payload.hook_event_name;
+    const call = { tool: payload.tool_name, input: payload.tool_input, cwd: payload.cwd };
+    const bySubagent = payload.agent_id !== undefined;
+    const watchPaths = [bellFile(this.#launch)];
+    switch (event) {
+      case 'SessionStart': {
+        const session = { id: payload.session_id, transcript: payload.transcript_path };
+        const forgot = payload.source === 'clear' || payload.source === 'compact';
+        const text = bySubagent ? null : this.#host.sessionStarted(session, forgot);
+        return output(event, { watchPaths, additionalContext: text ?? undefined });
+      }
+      case 'CwdChanged':
+        // Changing directory drops the watch.
+        return output(event, { watchPaths });
+      case 'UserPromptSubmit':
+        return bySubagent ? {} : this.#prompt(payload.prompt);
+      case 'PreToolUse': {
+        const reason = await this.#guard(call, bySubagent);
+        return reason ? output(event, { permissionDecision: 'deny', permissionDecisionReason: `[NEXUS] ${reason}` }) : {};
+      }
+      case 'PermissionRequest': {
+        const decision = await this.dialogs.ask(call, hungUp);
+        return decision ? output(event, { decision }) : {};
+      }
+      case 'PostToolUse':
+      case 'PostToolUseFailure':
+        this.dialogs.ran(call);
+        return {};
+      case 'PostToolBatch':
+        return bySubagent ? {} : context(event, this.#host.toolsFinished());
+      case 'Stop': {
+        this.#unheard = null;
+        const background = payload.background_tasks.length > 0;
+        if (!background) this.dialogs.closeAll();
+        return context(event, await this.#host.turnEnded({ text: payload.last_assistant_message ?? '', background }));
+      }
+      case 'Interrupt':
+        if (!bySubagent) this.#host.turnCut('was interrupted, and waits for you', '');
+        return {};
+      case 'StopFailure': {
+        const remedy = payload.error === 'authentication_failed' ? ': enter its pane and run /login' : '';
+        this.#unheard = null;
+        if (!bySubagent) this.#host.turnCut(`stopped at an API error (${payload.error})${remedy}`, payload.last_assistant_message ?? String(payload.error));
+        return {};
+      }
+      case 'Notification':
+        // Such as an MCP server's form, or the sandbox asking about a host.
+        if (/^(elicitation_\w*dialog|permission_prompt)$/.test(payload.notification_type ?? '') && this.dialogs.count === 0) {
+          this.#host.needsPane(`${this.#launch.name} shows a dialog that only its pane can answer: ${payload.message}`);
+        }
+        return {};
+      case 'ConfigChange': {
+        // Settings are reloaded while it runs, so an agent's change would take effect with no launch to ask about.
+        const { cwd, projectRoot } = this.#launch;
+        const inWorktree = cwd !== projectRoot && isWithin(payload.file_path ?? cwd, cwd);
+        return inWorktree ? { decision: 'block', reason: 'Settings that changed in a worktree apply once the operator has approved them.' } : {};
+      }
+      default:
+        return {};
+    }
+  }
+
+  async #prompt(prompt: string): Promise<object> {
+    const isWake = prompt.startsWith('<task-notification>');
+    if (isWake && prompt.includes('[NEXUS] doorbell') && !prompt.includes('<task-id>') && !this.#host.hasMail()) {
+      return { decision: 'block', reason: 'nexus: that mail has been read.', ...output('UserPromptSubmit', { suppressOriginalPrompt: true }) };
+    }
+    const text = await this.#host.turnStarted(isWake || isOurPrompt(prompt) ? null : prompt);
+    // An Esc before the model's first word takes the prompt out of the conversation, with what was attached to it.
+    const again = isOurPrompt(prompt) || text === null ? this.#unheard : null;
+    const attached = [again, text].filter(Boolean).join('\n\n') || null;
+    if (isOurPrompt(prompt)) this.#unheard = attached;
+    return context('UserPromptSubmit', attached);
+  }
+
+  /** Fails closed, and never allows: an allow would skip the user's own permission dialog. */
+  async #guard(call: ToolCall, bySubagent: boolean): Promise<string | null> {
+    if (!bySubagent) this.#unheard = null;
+    if (bySubagent && MAIN_AGENT_ONLY.test(call.tool)) return 'Only the main agent may call this. Put it in your result instead.';
+    try {
+      return await this.#host.toolStarting({ tool: shortToolName(call.tool), writes: writtenPath(call), bySubagent });
+    } catch (error) {
+      return `The supervisor could not vet this call, so it is denied: ${messageOf(error)}`;
+    }
+  }
+}
+
+function output(hookEventName: string, fields: object): object {
+  return { hookSpecificOutput: { hookEventName, ...fields } };
+}
+
+/** The pane shows nothing of `additionalContext`, so its start is repeated for the operator to see. */
+function context(event: string, text: string | null): object {
+  if (text === null) return {};
+  return { ...output(event, { additionalContext: text }), systemMessage: text.replace(/\s+/g, ' ').slice(0, 300) };
+}

@@ -1,0 +1,81 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Config } from '../../protocol/config.ts';
+import { writeWhole } from '../../system/files.ts';
+import { packagePath } from '../../system/package.ts';
+import type { Program } from '../../terminal/pane.ts';
+import { taskPrompt } from './prompt-box.ts';
+import { BELL_FILE, launchSettings, mcpConfig, usersStatusLine } from './settings.ts';
+
+export type Launch = {
+  program: string;
+  name: string;
+  cwd: string;
+  projectRoot: string;
+  /** A private folder for this agent's files. */
+  folder: string;
+  env: Record<string, string>;
+  /** The supervisor's address for hooks and syscalls. */
+  url: string;
+  rolePrompt: string;
+  model: string | null;
+  permissionMode: Config['permissionMode'];
+  /** The conversation to resume. */
+  session: string | null;
+  /** The task to start on. */
+  task: string | null;
+};
+
+/** The first two would take mail off our bus, and the others the agent out of its worktree. */
+const WITHHELD_TOOLS = ['SendMessage', 'ListAgents', 'EnterWorktree', 'ExitWorktree'];
+
+/** What a Claude Code gives its children. Inherited from an operator who runs us inside one, they break resuming. */
+const NESTING =
+  /^(CLAUDECODE|AI_AGENT|CLAUDE_PID|CLAUDE_EFFORT|CLAUDE_CODE_(CHILD_SESSION|CHILD_NOTES_DIR|SESSION_ID|SESSION_ATTENDED|ENTRYPOINT|EXECPATH|MESSAGING_SOCKET|MESSAGING_TOKEN))$/;
+
+export function bellFile(launch: Launch): string {
+  return join(launch.folder, BELL_FILE);
+}
+
+export function statusFile(launch: Launch): string {
+  return join(launch.folder, 'status.json');
+}
+
+/** Writes the files of one launch, none of which holds a token, and gives the command line. */
+export function prepareLaunch(launch: Launch): Program {
+  const file = (name: string, content: string): string => {
+    writeWhole(join(launch.folder, name), content);
+    return join(launch.folder, name);
+  };
+  const statusLine = usersStatusLine(launch.projectRoot, launch.env);
+  file(BELL_FILE, '');
+  rmSync(statusFile(launch), { force: true });
+  const args = [
+    ['--name', launch.name],
+    ['--settings', file('settings.json', JSON.stringify(launchSettings(launch.url, statusLine)))],
+    ['--mcp-config', file('mcp.json', JSON.stringify(mcpConfig(launch.url)))],
+    ['--append-system-prompt-file', file('role.md', launch.rolePrompt)],
+    ['--allowedTools', 'mcp__nexus'],
+    ['--disallowedTools', WITHHELD_TOOLS.join(',')],
+    launch.model ? ['--model', launch.model] : [],
+    launch.permissionMode ? ['--permission-mode', launch.permissionMode] : [],
+    launch.session ? ['--resume', launch.session] : [],
+    launch.task ? ['--', taskPrompt(launch.task)] : [],
+  ].flat();
+  return { file: launch.program, args, cwd: launch.cwd, env: environment(launch, statusLine.command) };
+}
+
+function environment(launch: Launch, statusCommand: string): Record<string, string> {
+  const env = Object.fromEntries(Object.entries(launch.env).filter(([name]) => !NESTING.test(name)));
+  const direct = [env.no_proxy ?? env.NO_PROXY, '127.0.0.1'].filter(Boolean).join(',');
+  const proxied = Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name));
+  return {
+    ...env,
+    ...(proxied && direct !== '*,127.0.0.1' ? { NO_PROXY: direct, no_proxy: direct } : {}),
+    // Otherwise the left arrow on an empty prompt sends the session out of its pane.
+    CLAUDE_CODE_DISABLE_AGENT_VIEW: '1',
+    NEXUS_STATUS_SCRIPT: packagePath('hooks/status-line.sh'),
+    NEXUS_STATUS_FILE: statusFile(launch),
+    NEXUS_USER_STATUS_LINE: statusCommand,
+  };
+}

@@ -1,0 +1,22 @@
+import * as z from 'zod';
+
+/** The fields of Claude Code's hook payloads that we read. Each event fills in only its own. */
+export const Payload = z.object({
+  hook_event_name: z.string(),
+  session_id: z.string(),
+  transcript_path: z.string(),
+  cwd: z.string(),
+  /** Set when a subagent made the call. */
+  agent_id: z.string().optional(),
+  source: z.string().optional(),
+  prompt: z.string().default(''),
+  tool_name: z.string().default(''),
+  tool_input: z.record(z.string(), z.unknown()).default({}),
+  last_assistant_message: z.string().nullish(),
+  background_tasks: z.array(z.unknown()).default([]),
+  error: z.unknown().optional(),
+  notification_type: z.string().optional(),
+  message: z.string().default(''),
+  file_path: z.string().optional(),
+});
+export type Payload = z.infer<typeof Payload>;

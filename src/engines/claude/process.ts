@@ -1,0 +1,120 @@
+import { appendFileSync } from 'node:fs';
+import type { Pane } from '../../terminal/pane.ts';
+import type { Host } from '../host.ts';
+import { watchGauges } from './gauges.ts';
+import { Hooks } from './hooks.ts';
+import { bellFile, type Launch, statusFile } from './launch.ts';
+import { Payload } from './payload.ts';
+import { draftIn, submit, taskPrompt, WORDS_PROMPT } from './prompt-box.ts';
+
+/** A ring in the first moments is lost, so it is repeated. Much faster than this, and each ring postpones the wake. */
+const RETRY_MS = 2000;
+
+/** The operator may be about to type more, and what they typed may not be on the screen yet. */
+const TYPING_MS = 1000;
+
+/** A screen that stays the same for this many looks, while a hook is overdue, is waiting for someone. */
+const STILL_LOOKS = 3;
+const LOOK_MS = 1000;
+
+export type Wake = { type: 'mail' | 'words' } | { type: 'task'; task: string };
+
+/** One running Claude Code: its hooks, and the ways to reach it. */
+export class ClaudeProcess {
+  /** The operator's words, or a task, could not be typed because the prompt is not empty. */
+  held = false;
+  readonly #pane: Pane;
+  readonly #launch: Launch;
+  readonly #host: Host;
+  readonly #hooks: Hooks;
+  readonly #disposers: (() => void)[];
+  #spinning = false;
+  #started = false;
+  /** When we last gave it a reason to begin a turn that has not begun. */
+  #wokenAt: number | null;
+  #watchdog: NodeJS.Timeout | undefined;
+
+  constructor(pane: Pane, launch: Launch, host: Host) {
+    this.#pane = pane;
+    this.#launch = launch;
+    this.#host = host;
+    this.#hooks = new Hooks(host, launch);
+    this.#wokenAt = launch.task ? Date.now() : null;
+    this.#disposers = [watchGauges(statusFile(launch), launch.session !== null, host.measured), pane.onTitle((title) => this.#onTitle(title))];
+    this.#watchForDialog();
+  }
+
+  /** Our Stop hook has answered, but one of the user's may still be running, and may prolong the turn. */
+  get busy(): boolean {
+    return this.#spinning;
+  }
+
+  hook(body: unknown, hungUp: AbortSignal): Promise<object> {
+    const payload = Payload.parse(body);
+    if (payload.hook_event_name === 'SessionStart' && !this.#started) {
+      this.#started = true;
+      // The prompt argument is submitted next, and gets longer than a paste would.
+      if (this.#wokenAt !== null) this.#wokenAt = Date.now() + 5 * RETRY_MS;
+    } else if (payload.hook_event_name === 'UserPromptSubmit') {
+      this.#wokenAt = null;
+      this.held = false;
+    }
+    return this.#hooks.answer(payload, hungUp);
+  }
+
+  /** Tries to begin a turn. Gives the time after which to try again, should none have begun. */
+  wake(wake: Wake): number {
+    const sinceWoken = Date.now() - (this.#wokenAt ?? 0);
+    if (sinceWoken < RETRY_MS) return RETRY_MS - sinceWoken;
+    this.#watchForDialog();
+    if (wake.type === 'mail') appendFileSync(bellFile(this.#launch), '.');
+    else {
+      const typing = Date.now() - this.#pane.lastInputAt < TYPING_MS;
+      if (this.#spinning) return TYPING_MS / 4;
+      this.held = typing || !submit(this.#pane, wake.type === 'task' ? taskPrompt(wake.task) : WORDS_PROMPT);
+      if (this.held) return TYPING_MS / 4;
+    }
+    this.#wokenAt = Date.now();
+    return RETRY_MS;
+  }
+
+  interrupt(): void {
+    this.#pane.write('\x1b');
+  }
+
+  dispose(): void {
+    clearInterval(this.#watchdog);
+    this.#hooks.dialogs.closeAll();
+    for (const dispose of this.#disposers.splice(0)) dispose();
+  }
+
+  /** The title starts with a spinner while it works, and with a star when it is idle or at a dialog. */
+  #onTitle(title: string): void {
+    const spinning = /^[◐◑◒◓]/.test(title);
+    if (spinning === this.#spinning) return;
+    this.#spinning = spinning;
+    // Work going on straight after a key means that the dialog was answered here, long before the tool may finish.
+    if (spinning && Date.now() - this.#pane.lastInputAt < TYPING_MS && this.#hooks.dialogs.count === 1) this.#hooks.dialogs.closeAll();
+    this.#host.stirred();
+  }
+
+  /** No hook fires at the dialogs for trust, login or an API key, so only their silence gives them away. */
+  #watchForDialog(): void {
+    let before = '';
+    let still = 0;
+    const stop = (): void => {
+      clearInterval(this.#watchdog);
+      this.#watchdog = undefined;
+    };
+    this.#watchdog ??= setInterval(() => {
+      if (this.#started && this.#wokenAt === null && !this.held) return stop();
+      const now = this.#pane.text();
+      const atPrompt = draftIn(this.#pane) !== null;
+      still = now !== '' && now === before ? still + 1 : 0;
+      before = now;
+      // At its prompt it may only be slow. If it stays silent there, its hooks are not reaching us.
+      if (still !== (atPrompt ? 10 : 1) * STILL_LOOKS || (atPrompt && this.#started)) return;
+      this.#host.needsPane(`${this.#launch.name} ${atPrompt ? 'has started, but its hooks do not run. Look at its pane' : 'shows a dialog that only its pane can answer'}.`);
+    }, LOOK_MS);
+  }
+}

@@ -1,0 +1,40 @@
+import type { Pane } from '../../terminal/pane.ts';
+
+// These fixed lines are all that is ever typed into Claude Code. In a prompt, a leading `!` would run a command and
+// `@path` would attach a file, so the real text goes by hook.
+
+export const WORDS_PROMPT = 'I have written to you through nexus. My words are attached.';
+
+export function taskPrompt(task: string): string {
+  return `Do task ${task}. Its text is attached.`;
+}
+
+export function isOurPrompt(prompt: string): boolean {
+  return prompt === WORDS_PROMPT || /^Do task t\d+\. Its text is attached\.$/.test(prompt);
+}
+
+/**
+ * What is typed in the prompt box. Null if the cursor is not in that box, as at a dialog, where Enter would approve.
+ * The screen is read for this alone, to hold back a paste. It never decides an agent's state.
+ */
+export function draftIn(pane: Pane): string | null {
+  const isRule = (y: number): boolean => pane.row(y).startsWith('──');
+  const { y } = pane.cursor();
+  let top = y;
+  let bottom = y;
+  while (top > 0 && !isRule(top - 1)) top--;
+  while (bottom < pane.screen.size.height - 1 && !isRule(bottom + 1)) bottom++;
+  if (top === 0 || !isRule(bottom + 1) || !/^[❯>](\s|$)/.test(pane.row(top))) return null;
+  const rows = Array.from({ length: bottom - top + 1 }, (_, index) => pane.row(top + index, { skipDim: true }).slice(2).trim());
+  return rows.join(' ');
+}
+
+/** Submits one of our lines, unless that would touch a dialog or the operator's draft. */
+export function submit(pane: Pane, line: string): boolean {
+  const draft = draftIn(pane);
+  if (draft === '') pane.write(`\x1b[200~${line}\x1b[201~\r`);
+  // An early Esc puts the prompt that it cancels back in the box.
+  else if (draft !== null && isOurPrompt(draft)) pane.write('\r');
+  else return false;
+  return true;
+}

@@ -1,0 +1,69 @@
+import { join } from 'node:path';
+import * as z from 'zod';
+import { Refusal } from '../../protocol/refusal.ts';
+import { readJsonFile } from '../../system/json-file.ts';
+import { packagePath } from '../../system/package.ts';
+import type { Environment } from '../../system/project.ts';
+
+/** What Claude Code obeys, unasked, in the folder where it starts. */
+export const OBEYED_PATHS = ['.claude', '.mcp.json'];
+
+export const BELL_FILE = 'nexus-doorbell';
+
+/** A prompt or a pause waits for the operator, who may be away for days. Just under what a timer can hold. */
+const PATIENT_SECONDS = 2_000_000;
+
+const AUTHORIZATION = { Authorization: `Bearer \${NEXUS_TOKEN}` };
+
+const REPORTED = ['PostToolUse', 'PostToolUseFailure', 'PostToolBatch', 'StopFailure', 'Interrupt', 'Notification', 'CwdChanged'];
+
+/** The settings for one launch. Claude Code merges them with the user's, whose hooks keep running. */
+export function launchSettings(url: string, statusLine: object): object {
+  const http = (extra: object = {}): object[] => [
+    { hooks: [{ type: 'http', url: `${url}/hook`, headers: AUTHORIZATION, allowedEnvVars: ['NEXUS_TOKEN'], ...extra }] },
+  ];
+  const patient = { timeout: PATIENT_SECONDS };
+  const guard = { ...patient, onFailure: 'block' };
+  return {
+    disableAllHooks: false,
+    crossSessionInbound: 'refuse',
+    statusLine: { ...statusLine, type: 'command', command: 'sh "$NEXUS_STATUS_SCRIPT"' },
+    hooks: {
+      ...Object.fromEntries(REPORTED.map((event) => [event, http()])),
+      UserPromptSubmit: http(patient),
+      PermissionRequest: http(patient),
+      Stop: http(patient),
+      PreToolUse: http(guard),
+      ConfigChange: http(guard),
+      SessionStart: [{ hooks: [{ type: 'command', command: process.execPath, args: [packagePath('hooks/session-start.js'), `${url}/hook`] }] }],
+      FileChanged: [{ hooks: [{ type: 'command', command: '/bin/sh', args: [packagePath('hooks/doorbell.sh'), BELL_FILE], asyncRewake: true }] }],
+    },
+  };
+}
+
+/** Without `alwaysLoad` the syscalls would be hidden behind a tool search. */
+export function mcpConfig(url: string): object {
+  return { mcpServers: { nexus: { type: 'http', url: `${url}/mcp`, headers: AUTHORIZATION, alwaysLoad: true } } };
+}
+
+const StatusLineSetting = z.looseObject({ statusLine: z.looseObject({ command: z.string() }).optional() });
+
+/** The user's own status line, which ours replaces and so has to run. */
+export function usersStatusLine(projectRoot: string, env: Environment): { command: string } {
+  const files = [
+    join(projectRoot, '.claude/settings.local.json'),
+    join(projectRoot, '.claude/settings.json'),
+    join(env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? '/', '.claude'), 'settings.json'),
+  ];
+  return files.map(statusLineIn).find(Boolean) ?? { command: '' };
+}
+
+function statusLineIn(file: string): { command: string } | undefined {
+  try {
+    return readJsonFile(file, StatusLineSetting).statusLine;
+  } catch (error) {
+    // Claude Code reports faults in its own settings, in the agent's pane.
+    if (error instanceof Refusal) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,35 @@
+import type { Session } from '../protocol/agent.ts';
+import type { Rule } from '../protocol/decision.ts';
+
+export type PermissionPrompt = { rule: Rule; text: string; detail: string };
+export type QuestionPrompt = { text: string; detail: string; options: string[] };
+
+/** `reason` is the operator's own words, if they gave any. */
+export type PermissionAnswer = { allowed: true } | { allowed: false; reason: string | null };
+
+/**
+ * What an engine reports about one agent, in words that belong to no engine. A returned string is for the model, and
+ * carries the user's authority.
+ */
+export type Host = {
+  /** `forgot` says that the conversation was cleared or compacted. */
+  sessionStarted(session: Session, forgot: boolean): string | null;
+  /** Whether a doorbell still has a reason. */
+  hasMail(): boolean;
+  /** `typed` is the prompt, if the operator typed it. */
+  turnStarted(typed: string | null): Promise<string | null>;
+  /** Gives the reason to deny the call, or null. `writes` is the file that a file tool would change. */
+  toolStarting(call: { tool: string; writes: string | null; bySubagent: boolean }): Promise<string | null>;
+  toolsFinished(): string | null;
+  /** A string sends the agent back. */
+  turnEnded(end: { text: string; background: boolean }): Promise<string | null>;
+  turnCut(reason: string, detail: string): void;
+  /** These two give null if the prompt closes first; `closed` tells the host that it has. */
+  askPermission(prompt: PermissionPrompt, closed: AbortSignal): Promise<PermissionAnswer | null>;
+  askQuestion(prompt: QuestionPrompt, closed: AbortSignal): Promise<string | null>;
+  needsPane(text: string): void;
+  /** `costUsd` is what was spent since the last report. */
+  measured(costUsd: number, contextPercent: number | null): void;
+  /** The engine has finished with a turn, or taken one up, beyond what its hooks say. */
+  stirred(): void;
+};

@@ -1,0 +1,42 @@
+import { join } from 'node:path';
+import { LowSync } from 'lowdb';
+import { JSONFileSync } from 'lowdb/node';
+import * as z from 'zod';
+import { Refusal } from '../protocol/refusal.ts';
+import { EMPTY_STATE, State } from '../protocol/state.ts';
+import { STATE_FORMAT } from '../protocol/version.ts';
+import { type Journal, requireKnownFormat } from './journal.ts';
+
+const Saved = z.object({ offset: z.int().nonnegative(), state: State });
+type Saved = z.infer<typeof Saved>;
+
+/** The state as of some length of the journal. It only saves time: one that is missing or torn is rebuilt. */
+export class Checkpoint {
+  readonly #path: string;
+  readonly #db: LowSync<unknown>;
+
+  constructor(state: string) {
+    this.#path = join(state, 'checkpoint.json');
+    this.#db = new LowSync<unknown>(new JSONFileSync(this.#path), null);
+  }
+
+  load(journal: Journal): Saved {
+    try {
+      this.#db.read();
+    } catch (error) {
+      // lowdb does not sync, so a power cut can leave half a file.
+      if (!(error instanceof SyntaxError)) throw error;
+    }
+    requireKnownFormat(z.object({ v: z.int() }).safeParse(this.#db.data).data?.v ?? STATE_FORMAT, this.#path);
+    const saved = Saved.safeParse(this.#db.data).data ?? { offset: 0, state: EMPTY_STATE };
+    if (saved.offset > journal.size) {
+      throw new Refusal(`${journal.path} is shorter than it was. Restore it, or delete ${this.#path} to go on with what is left.`);
+    }
+    return saved;
+  }
+
+  save(saved: Saved): void {
+    this.#db.data = { v: STATE_FORMAT, ...saved };
+    this.#db.write();
+  }
+}

@@ -1,0 +1,80 @@
+import { lstatSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import * as z from 'zod';
+import { explainIssues } from '../protocol/issues.ts';
+import { MAX_TEXT_BYTES } from '../protocol/limits.ts';
+import { type Message, MessageType } from '../protocol/mail.ts';
+import { Refusal } from '../protocol/refusal.ts';
+import { byteLength } from '../protocol/text.ts';
+import { ifPresent, readText } from '../system/files.ts';
+import { parseFrontMatter } from '../system/front-matter.ts';
+import { busFolder } from './bus.ts';
+
+export type Dropped = Pick<Message, 'to' | 'type' | 'text' | 'replyTo' | 'claimed'>;
+
+/** A file that was written in place may not be whole yet. An empty one is given longer, as `cmd > file` makes it first. */
+const SETTLE_MS = 300;
+const SETTLE_EMPTY_MS = 5000;
+
+/** Hidden and temporary names, under which a program writes before it renames. */
+const UNFINISHED = /^[.#]|(\.(tmp|temp|part|swp)|~)$/i;
+
+const word = z.union([z.string(), z.number()]).transform((value) => String(value).trim());
+
+/** Other keys are ignored, so that a message from an inbox can be dropped as it is. */
+const Header = z.object({
+  to: word,
+  from: word.nullish(),
+  type: z.preprocess((value) => (typeof value === 'string' ? value.trim().toLowerCase() : value), MessageType.nullish()),
+  replyto: word.nullish(),
+});
+
+export function dropFolder(state: string): string {
+  const folder = join(busFolder(state), 'drop');
+  mkdirSync(folder, { recursive: true });
+  return folder;
+}
+
+/**
+ * Moves each finished file out of the senders' reach, under a name that is never used again, and gives those names'
+ * paths, with any that a crash left. `unsettled` says to look again soon.
+ */
+export function claimDropped(state: string): { files: string[]; unsettled: boolean } {
+  const folder = dropFolder(state);
+  const claimed = join(state, 'claimed');
+  mkdirSync(claimed, { recursive: true });
+  const found = readdirSync(folder)
+    .filter((name) => !UNFINISHED.test(name))
+    .flatMap((name) => ifPresent(() => ({ name, stats: lstatSync(join(folder, name)) })) ?? [])
+    .sort((a, b) => a.stats.mtimeMs - b.stats.mtimeMs || a.name.localeCompare(b.name, 'en', { numeric: true }));
+  const ready = found.filter(({ stats }) => Math.abs(Date.now() - stats.mtimeMs) >= (stats.size > 0 ? SETTLE_MS : SETTLE_EMPTY_MS));
+  const batch = Date.now();
+  for (const [index, { name }] of ready.entries()) {
+    const unique = `${batch}${String(index).padStart(6, '0')}-${name.slice(-60)}`;
+    ifPresent(() => renameSync(join(folder, name), join(claimed, unique)));
+  }
+  return { files: readdirSync(claimed).sort().map((name) => join(claimed, name)), unsettled: ready.length < found.length };
+}
+
+export function readDropped(file: string): Dropped {
+  const stats = lstatSync(file);
+  if (!stats.isFile()) throw new Refusal('It is not a regular file.');
+  const tooLarge = new Refusal('It is above the limit of 256 KB.');
+  // Twice the limit leaves room for the front matter and for Windows line ends.
+  if (stats.size > 2 * MAX_TEXT_BYTES) throw tooLarge;
+  const { fields, body } = parseFrontMatter(readText(file));
+  const keys = Object.fromEntries(Object.entries(fields).map(([key, value]) => [key.replace(/[-_]/g, ''), value]));
+  const header = Header.safeParse(keys, { reportInput: true });
+  if (!header.success) throw new Refusal(`In its front matter, ${explainIssues(header.error, Header)}`);
+  const text = body.replace(/^\s*\n/, '').trimEnd();
+  if (text === '') throw new Refusal('It has no text after its front matter.');
+  if (byteLength(text) > MAX_TEXT_BYTES) throw tooLarge;
+  const { to, from = null, type, replyto = null } = header.data;
+  return { to, claimed: from, type: type ?? (replyto ? 'answer' : 'info'), replyTo: replyto, text };
+}
+
+export function rejectedPath(state: string, file: string): string {
+  const folder = join(busFolder(state), 'rejected');
+  mkdirSync(folder, { recursive: true });
+  return join(folder, basename(file));
+}

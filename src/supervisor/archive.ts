@@ -1,0 +1,15 @@
+import { findTask, unknownTask } from '../kernel/tasks/queries.ts';
+import type { Task } from '../protocol/task.ts';
+import type { Team } from './team.ts';
+
+/** A task from the live state or, once it has left that, from the journal. */
+export async function lookUpTask(team: Team, id: string): Promise<Task> {
+  let task = findTask(team.state, id);
+  if (task) return task;
+  for await (const entry of team.journal.read(['"type":"task.archived"', '"type":"task.landed"'])) {
+    if (entry.type === 'task.archived' && entry.record.id === id) task = entry.record;
+    else if (entry.type === 'task.landed' && entry.task === id && task) task.landed = entry.commit;
+  }
+  if (!task) throw unknownTask(id);
+  return task;
+}

@@ -1,0 +1,92 @@
+import { EXTERNAL, OPERATOR } from '../../protocol/agent.ts';
+import type { Answer, RemoteName } from '../../protocol/answers.ts';
+import { COMMANDS, type Command, commandList, type Input, inputForAgents, isCommandName } from '../../protocol/commands.ts';
+import { explainIssues } from '../../protocol/issues.ts';
+import { messageOf, Refusal } from '../../protocol/refusal.ts';
+import { headline, plain } from '../../protocol/text.ts';
+import type { Runtime } from '../runtime.ts';
+import { AGENT_COMMANDS } from './agents.ts';
+import { DECISION_COMMANDS } from './decisions.ts';
+import type { Caller, Handlers } from './handler.ts';
+import { HISTORY_COMMANDS } from './history.ts';
+import { MAIL_COMMANDS } from './mail.ts';
+import { PROJECT_COMMANDS } from './project.ts';
+import { TASK_COMMANDS } from './tasks.ts';
+
+const HANDLERS: Handlers<RemoteName> = { ...PROJECT_COMMANDS, ...AGENT_COMMANDS, ...TASK_COMMANDS, ...MAIL_COMMANDS, ...DECISION_COMMANDS, ...HISTORY_COMMANDS };
+
+/** A page of mail fits. A longer text is in the journal already, as the message or task that it became. */
+const LOGGED_CHARACTERS = 20_000;
+
+/** The one way in for a command from outside: is the caller allowed, is the input valid, run it, log it. */
+export async function call(runtime: Runtime, name: string, input: unknown, caller: Caller): Promise<Answer<unknown>> {
+  const { team } = runtime;
+  const started = performance.now();
+  const command: Command | undefined = isCommandName(name) ? COMMANDS[name] : undefined;
+  const log = (ok: boolean, answer: string): void => {
+    if (caller.caller === OPERATOR && command?.query) return;
+    // Before it is cut, or half a secret would stay.
+    const hidden = team.secrets.hide({ input, answer });
+    team.decide('log', {
+      type: 'syscall',
+      caller: caller.caller,
+      name: headline(name, 40),
+      input: clip(JSON.stringify(hidden.input) ?? ''),
+      summary: headline(ok ? summaryOf(command, hidden.input) || hidden.answer.split('\n')[0] || '' : hidden.answer, 120),
+      ok,
+      answer: clip(hidden.answer),
+      ms: Math.round((performance.now() - started) * 10) / 10,
+    });
+  };
+  let answer: Answer<unknown>;
+  try {
+    if (!command || !isRemote(name)) throw new Refusal(`There is no command "${headline(name, 40)}". ${offered(caller.caller)}`);
+    requireAllowed(name, command, caller.caller);
+    const schema = caller.caller === OPERATOR ? command.input : inputForAgents(command);
+    const parsed = schema.safeParse(input, { reportInput: true });
+    if (!parsed.success) throw new Refusal(`${name}: ${explainIssues(parsed.error, schema)}`);
+    team.reloadConfig();
+    answer = await handle(runtime, name, parsed.data, caller);
+  } catch (error) {
+    if (!(error instanceof Refusal)) console.error(team.secrets.hide(error instanceof Error ? error.stack : error));
+    log(false, messageOf(error));
+    throw new Refusal(plain(messageOf(error)));
+  }
+  log(true, answer.text);
+  return { data: answer.data, text: plain(answer.text) };
+}
+
+function handle<Name extends RemoteName>(runtime: Runtime, name: Name, input: unknown, caller: Caller): ReturnType<Handlers<RemoteName>[Name]> {
+  // It has just passed this command's schema, which the compiler cannot follow through the table.
+  return HANDLERS[name](runtime, input as Input<Name>, caller) as ReturnType<Handlers<RemoteName>[Name]>;
+}
+
+function isRemote(name: string): name is RemoteName {
+  return Object.hasOwn(HANDLERS, name);
+}
+
+function requireAllowed(name: string, { callers }: Command, caller: string): void {
+  if (caller === EXTERNAL && name !== 'status') {
+    throw new Refusal(
+      `This process runs beneath an agent or a check, or in an agent's worktree, so it cannot act as the operator. ` +
+        "If you are the operator, run it from the project's folder in a terminal of your own.",
+    );
+  }
+  if (callers === 'operator' && caller !== OPERATOR) throw new Refusal(`Only the operator may call ${name}. If it is needed, \`ask\` them.`);
+  if (callers === 'agent' && caller === OPERATOR) throw new Refusal(`${name} is for agents to call, not the operator.`);
+}
+
+function offered(caller: string): string {
+  const names = commandList().filter(({ callers }) => callers !== (caller === OPERATOR ? 'agent' : 'operator'));
+  return `You can call ${names.map(({ name }) => name).join(', ')}.`;
+}
+
+/** The words that say most about a call: whom it names, then its positional parameters. */
+function summaryOf(command: Command | undefined, input: unknown): string {
+  const fields = new Map(Object.entries(input ?? {}));
+  return ['name', ...(command?.positional ?? [])].flatMap((key) => fields.get(key) ?? []).join(' ');
+}
+
+function clip(text: string): string {
+  return text.length > LOGGED_CHARACTERS ? `${text.slice(0, LOGGED_CHARACTERS)}… (${text.length} characters in all)` : text;
+}

@@ -1,0 +1,56 @@
+import { stringify } from 'yaml';
+import type { Entry } from '../../protocol/events.ts';
+import { count, headline, shortCommit, visible } from '../../protocol/text.ts';
+import { clock } from './table.ts';
+
+export function entryLine(entry: Entry): string {
+  const { seq, at, type, ...fields } = entry;
+  const rest = sentenceFor(entry) ?? Object.values(fields).map((value) => (typeof value === 'string' ? value : JSON.stringify(value))).join(' ');
+  return `${String(seq).padStart(5)}  ${clock(at)}  ${type.padEnd(18)}  ${headline(rest, 140)}`;
+}
+
+export function entryInFull(entry: Entry): string {
+  const { seq, at, type, ...fields } = entry;
+  const heading = `e${seq}  ${new Date(at).toLocaleString('sv')}  ${type}`;
+  if (entry.type !== 'syscall') return visible(`${heading}\n\n${stringify(fields, { lineWidth: 0 })}`);
+  const request = entry.input.endsWith('}') ? stringify(JSON.parse(entry.input), { lineWidth: 0 }) : `${entry.input}\n`;
+  return visible(`${heading}\n${entry.caller} called ${entry.name}: ${entry.ok ? 'OK' : 'ERR'} in ${entry.ms} ms\n\nRequest\n${request}\nAnswer\n${entry.answer}`);
+}
+
+/** What an entry adds to a goal's story. Null for bookkeeping. */
+export function sentenceFor(entry: Entry): string | null {
+  switch (entry.type) {
+    case 'task.created':
+      return `${entry.record.dispatcher} gives ${entry.record.id} to ${entry.record.agent} (${entry.record.role}): ${entry.record.text}`;
+    case 'task.closed':
+      return `${entry.task} is closed: ${entry.closing.summary}`;
+    case 'task.committed':
+      return `${entry.task} is committed as ${shortCommit(entry.commit)}, ${count(entry.files.length, 'file')} changed`;
+    case 'task.checked':
+      return `${entry.task} ${entry.result.passed ? 'passes' : 'FAILS'} \`${entry.result.command}\``;
+    case 'task.judged':
+      return `${entry.task} is ${entry.verdict ? `a verdict on ${entry.role}: ${entry.verdict}` : 'no verdict'}`;
+    case 'task.returned':
+      return `${entry.task} is sent back${entry.conflicts.length > 0 ? `, in conflict over ${entry.conflicts.join(', ')}` : ''}`;
+    case 'task.ended':
+      return `${entry.task} is ${entry.state}${entry.state === 'done' ? (entry.verification ? `, check ${entry.verification}` : '') : `: ${entry.result}`}`;
+    case 'task.landed':
+      return `${entry.task} is landed as ${shortCommit(entry.commit)}`;
+    case 'mail.queued':
+      return `${entry.message.from} → ${entry.message.to} (${entry.message.id}): ${entry.message.text}`;
+    case 'decision.opened':
+      return `${entry.decision.id} needs the operator: ${entry.decision.text}`;
+    case 'decision.answered':
+      return `${entry.id} is answered: ${entry.choice}`;
+    case 'agent.stopped':
+      return `${entry.agent} is stopped: ${entry.reason}`;
+    case 'agent.revived':
+      return `${entry.agent} is revived`;
+    case 'oracle.answered':
+      return `the oracle tells ${entry.caller}: ${entry.intuition.confidence}, ${entry.intuition.answer}`;
+    case 'syscall':
+      return `${entry.caller} ${entry.name} ${entry.ok ? 'OK' : 'ERR'} ${entry.summary}`;
+    default:
+      return null;
+  }
+}

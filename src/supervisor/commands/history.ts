@@ -1,0 +1,76 @@
+import { standings } from '../../kernel/trust/standings.ts';
+import type { VerdictRow } from '../../protocol/answers.ts';
+import type { Entry } from '../../protocol/events.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import { headline, plain } from '../../protocol/text.ts';
+import { lookUpTask } from '../archive.ts';
+import type { Team } from '../team.ts';
+import { entryInFull, entryLine } from './entry-text.ts';
+import type { Caller, Handlers } from './handler.ts';
+import { clock, table } from './table.ts';
+import { storyOf, traceText } from './trace.ts';
+
+export const HISTORY_COMMANDS: Handlers<'log' | 'trace' | 'trust' | 'intuit'> = {
+  async log({ team }, { follow, seq }, caller) {
+    if (seq === undefined) return { data: { entries: await streamLog(team, follow === true, caller) }, text: '' };
+    for await (const entry of team.journal.read([`"seq":${seq},`])) {
+      if (entry.seq !== seq) continue;
+      await caller.stream?.({ data: entry, text: '' });
+      return { data: { entries: 1 }, text: entryInFull(entry) };
+    }
+    throw new Refusal(`The journal has no entry ${seq}. Its last is ${team.state.seq}.`);
+  },
+
+  async trace({ team }, { id }) {
+    const data = await storyOf(team.journal.read(), (await lookUpTask(team, id)).goal);
+    return { data, text: traceText(data, Date.now()) };
+  },
+
+  async trust({ team }, { role }) {
+    const all = standings(team.state, team.settings.roles);
+    const chosen = all.filter((standing) => role === undefined || standing.role === role);
+    if (chosen.length === 0) throw new Refusal(`There is no role named "${headline(role ?? '', 40)}". \`roles\` lists them.`);
+    const rows = chosen.map(({ role, weight, confirmed, partial, refuted }) => [role, weight.toFixed(3), `${confirmed}`, `${partial}`, `${refuted}`]);
+    const text = table(['ROLE', 'WEIGHT', 'CONFIRMED', 'PARTIAL', 'REFUTED'], rows, '');
+    if (role === undefined) return { data: all, text };
+    const verdicts = await verdictsOn(team, role);
+    const list = verdicts.map(({ seq, at, task, verdict, reason }) => [`e${seq}`, clock(at), task, verdict, reason]);
+    const none = "No verdict yet. A task's first check gives one.";
+    return { data: chosen.map((standing) => ({ ...standing, verdicts })), text: `${text}\n\n${table(['ENTRY', 'TIME', 'TASK', 'VERDICT', 'WHY'], list, none)}` };
+  },
+
+  async intuit({ team, oracle }, { question, files = [] }, { caller }) {
+    const intuition = await oracle.ask(team.secrets.hide(question), files);
+    team.decide('log', { type: 'oracle.answered', caller, question: question.slice(0, 2000), intuition });
+    const evidence = intuition.evidenceIds.length > 0 ? `\nEvidence: ${intuition.evidenceIds.join(', ')}` : '';
+    return { data: intuition, text: `${intuition.confidence}: ${intuition.answer}${evidence}` };
+  },
+};
+
+async function streamLog(team: Team, follow: boolean, { stream, hungUp }: Caller): Promise<number> {
+  const fresh: Entry[] = [];
+  const dispose = team.entries.add((entry) => follow && fresh.push(entry));
+  let sent = 0;
+  try {
+    for (let entries: AsyncIterable<Entry> | Entry[] | undefined = team.journal.read(); entries; ) {
+      for await (const entry of entries) {
+        if (hungUp.aborted) return sent;
+        await stream?.({ data: entry, text: plain(entryLine(entry)) });
+        sent += 1;
+      }
+      entries = follow ? await team.until(() => fresh.length > 0 && fresh.splice(0), hungUp) : undefined;
+    }
+    return sent;
+  } finally {
+    dispose();
+  }
+}
+
+async function verdictsOn(team: Team, role: string): Promise<VerdictRow[]> {
+  const rows: VerdictRow[] = [];
+  for await (const entry of team.journal.read(['"type":"task.judged"'])) {
+    if (entry.type !== 'task.judged' || entry.role !== role || !entry.verdict) continue;
+    rows.push({ seq: entry.seq, at: entry.at, task: entry.task, verdict: entry.verdict, reason: entry.reason });
+  }
+  return rows;
+}

@@ -1,0 +1,82 @@
+import { randomBytes } from 'node:crypto';
+import { findAgent } from '../../kernel/agents/names.ts';
+import { opensGoal } from '../../kernel/mail/send.ts';
+import { OPERATOR } from '../../protocol/agent.ts';
+import type { MailRow } from '../../protocol/answers.ts';
+import { Receipt } from '../../protocol/mail.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import { headline } from '../../protocol/text.ts';
+import { followGoal, originFor } from '../runners/workspace.ts';
+import type { Runtime } from '../runtime.ts';
+import type { Handlers } from './handler.ts';
+import { clock, table } from './table.ts';
+
+export const MAIL_COMMANDS: Handlers<'send' | 'inbox' | 'mail'> = {
+  async send({ team }, input, { caller }) {
+    const origin = opensGoal(team.state, caller, input) ? await originFor(team, findAgent(team.state, input.to)) : null;
+    const { ids, bounce, goal } = team.decide('send', { ...input, origin }, caller);
+    const [id = ''] = ids;
+    if (bounce) throw new Refusal(`${id} bounced. ${bounce}`);
+    const stopped = findAgent(team.state, input.to)?.stopped;
+    const remarks = [
+      `Sent ${ids.join(', ')} to ${input.to}.`,
+      goal && `It had no open task, so this is its new goal, ${goal}.`,
+      stopped && `It is stopped (${stopped}), and will read this only if it is revived.`,
+    ];
+    return { data: { id, ids }, text: remarks.filter(Boolean).join(' ') };
+  },
+
+  async inbox({ team, jobs }, input, { caller }) {
+    const agent = findAgent(team.state, caller);
+    const page = team.decide('inbox', { ...input, seal: randomBytes(4).toString('hex') }, caller);
+    // Mail that says "merged" is followed by a look at the files.
+    if (agent && agent.access !== 'write') await jobs.take(agent.key, () => followGoal(team, agent));
+    return page;
+  },
+
+  async mail(runtime, { thread }) {
+    const all = await allMail(runtime);
+    if (thread === undefined) {
+      const rows = all.map(({ id, at, from, to, type, state, text }) => [id, clock(at), from, to, type, state, headline(text, 60)]);
+      return { data: all, text: table(['ID', 'TIME', 'FROM', 'TO', 'TYPE', 'STATE', 'TEXT'], rows, 'No mail yet.') };
+    }
+    const data = threadOf(all, thread);
+    return { data, text: data.map(inFull).join('\n\n') };
+  },
+};
+
+async function allMail({ team, running }: Runtime): Promise<MailRow[]> {
+  const rows = new Map<string, MailRow>();
+  for await (const entry of team.journal.read(['"type":"mail.'])) {
+    const { at } = entry;
+    if (entry.type === 'mail.queued') rows.set(entry.message.id, { ...entry.message, state: 'queued', receipts: [{ state: 'queued', at }], reason: null });
+    const state = entry.type === 'mail.requeued' ? 'queued' : Receipt.safeParse(entry.type.replace('mail.', '')).data;
+    const row = 'id' in entry ? rows.get(entry.id) : undefined;
+    if (!row || !state) continue;
+    row.state = state;
+    row.receipts.push({ state, at });
+    if (entry.type === 'mail.bounced') row.reason = entry.reason;
+  }
+  for (const row of rows.values()) {
+    const original = rows.get(row.replyTo ?? '');
+    // The live state forgets a message that needs no answer as soon as it is delivered.
+    if (original?.state === 'delivered' && original.to === row.from && row.state !== 'bounced') {
+      original.state = 'answered';
+      original.receipts.push({ state: 'answered', at: row.at });
+    }
+    if (row.state === 'queued' && row.from === OPERATOR && running.get(row.to)?.claude?.held) row.state = 'held';
+  }
+  return [...rows.values()];
+}
+
+function threadOf(all: MailRow[], id: string): MailRow[] {
+  const roots = new Map<string, string>();
+  for (const row of all) roots.set(row.id, roots.get(row.replyTo ?? '') ?? row.id);
+  if (!roots.has(id)) throw new Refusal(`There is no message "${headline(id, 20)}". \`mail\` lists them.`);
+  return all.filter((row) => roots.get(row.id) === roots.get(id));
+}
+
+function inFull({ id, type, from, claimed, to, replyTo, receipts, reason, text }: MailRow): string {
+  const heading = `${id}: ${type} from ${from}${claimed ? ` (claiming "${headline(claimed, 40)}")` : ''} to ${to}${replyTo ? `, in reply to ${replyTo}` : ''}`;
+  return `${heading}\n${receipts.map(({ state, at }) => `${state} ${clock(at)}`).join(' → ')}${reason ? `: ${reason}` : ''}\n\n${text}`;
+}

@@ -1,0 +1,19 @@
+import stringWidth from 'string-width';
+import { plain } from '../../protocol/text.ts';
+
+/** Rows as aligned columns, under the first row's headings. With no rows, `empty`. */
+export function table(headings: string[], rows: string[][], empty: string): string {
+  if (rows.length === 0) return empty;
+  const lines = [headings, ...rows].map((row) => row.map((cell) => plain(cell).replace(/\s+/g, ' ')));
+  const widths = headings.map((_, column) => lines.reduce((most, row) => Math.max(most, stringWidth(row[column] ?? '')), 0));
+  const pad = (cell: string, column: number): string => cell + ' '.repeat((widths[column] ?? 0) - stringWidth(cell));
+  return lines.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
+}
+
+export function dollars(amount: number): string {
+  return `$${amount.toFixed(2)}`;
+}
+
+export function clock(at: number): string {
+  return new Date(at).toTimeString().slice(0, 8);
+}

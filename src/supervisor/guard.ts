@@ -1,0 +1,30 @@
+import { join } from 'node:path';
+import { mayWrite } from '../kernel/tasks/queries.ts';
+import type { Agent } from '../protocol/agent.ts';
+import type { State } from '../protocol/state.ts';
+import { isWithin, resolveLinks } from '../system/files.ts';
+import { packagePath } from '../system/package.ts';
+import type { Project } from '../system/project.ts';
+
+/** Beneath a project or worktree: what the supervisor trusts, and what ties the folder to its repository. */
+const RULES = ['.nexus/config.json', '.nexus/agents', '.nexus/team', '.git'];
+
+/** Why an agent's file tool may not write `path`, whose links are resolved. Null leaves it to the user's permissions. */
+export function denyWrite(project: Project, state: State, agent: Agent, path: string): string | null {
+  // On macOS another letter case is the same file.
+  const isIn = (folder: string): boolean => isWithin(path.toLowerCase(), resolveLinks(folder).toLowerCase());
+  const own = agent.workspace?.path ?? project.root;
+  if ([project.root, own].some((folder) => RULES.some((rule) => isIn(join(folder, rule))))) {
+    return "Only the operator changes the team's config, its roles or git's own files. Tell them what you would change.";
+  }
+  if (isIn(project.state) && (agent.workspace?.shared !== false || !isIn(own))) {
+    return `That is the team's state, or another agent's worktree. Write in your own folder, ${own}.`;
+  }
+  if (isIn(own)) {
+    if (mayWrite(state, agent)) return null;
+    if (agent.access === 'write') return 'Agents share this folder, so you may write only while a task of yours is running.';
+    return `Your role edits no files. ${agent.access === 'plan' ? 'Dispatch a worker for this change' : 'Describe the change in your result'}.`;
+  }
+  if (isIn(project.root)) return `That is the operator's checkout. Make the change in your own worktree, ${own}.`;
+  return isIn(packagePath()) ? "Those are the supervisor's own files, which hold the built-in roles and hooks." : null;
+}

@@ -1,0 +1,90 @@
+import type { Host } from '../engines/host.ts';
+import { agentNamed } from '../kernel/agents/names.ts';
+import { wakeFor } from '../kernel/mail/notices.ts';
+import { openTaskOf } from '../kernel/tasks/queries.ts';
+import { type Agent, OPERATOR } from '../protocol/agent.ts';
+import { messageOf } from '../protocol/refusal.ts';
+import { denyWrite } from './guard.ts';
+import { followGoal, originFor, prepareWorkspace, treeOf } from './runners/workspace.ts';
+import { type Running, type Runtime, saveSpending } from './runtime.ts';
+import type { Team } from './team.ts';
+
+/** Turns what an engine reports about one agent into commands for the kernel. */
+export function hostFor(runtime: Runtime, name: string): Host {
+  const { team, jobs, running } = runtime;
+  const agent = (): Agent => agentNamed(team.state, name);
+  const show = (fields: Partial<Running>): void => {
+    Object.assign(running.get(name) ?? {}, fields);
+    team.changed.tell();
+  };
+  /** A check must have stopped and cleared up before the agent touches its files again. */
+  const inWorktree = <Value>(work: () => Promise<Value>): Promise<Value> => jobs.take(agent().key, work);
+
+  return {
+    sessionStarted: (session, forgot) => team.decide('sessionStarted', { agent: name, session, forgot }),
+    hasMail: () => wakeFor(team.state, agent()) !== null,
+    turnStarted: (typed) =>
+      inWorktree(async () => {
+        team.decide('working', { agent: name });
+        if (typed !== null && !openTaskOf(team.state, agent())) {
+          team.decide('address', { agent: name, text: typed, origin: await originFor(team, agent()) }, OPERATOR);
+          await prepareWorkspace(team, agent());
+        }
+        await followGoal(team, agent());
+        return team.decide('turnStarted', { agent: name, typed });
+      }),
+    async toolStarting({ tool, writes, bySubagent }) {
+      await team.until(() => !agent().paused);
+      if (agent().stopped !== null) return 'You have been stopped. End your turn.';
+      if (!bySubagent && agent().activity !== 'working') await inWorktree(async () => team.decide('working', { agent: name }));
+      show({ tool });
+      return writes === null ? null : denyWrite(team.project, team.state, agent(), writes);
+    },
+    toolsFinished() {
+      show({ tool: null });
+      return team.decide('toolsFinished', { agent: name });
+    },
+    turnEnded: (end) =>
+      inWorktree(async () => {
+        show({ tool: null });
+        saveSpending(runtime, name);
+        team.reloadConfig();
+        try {
+          return team.decide('turnEnded', { agent: name, ...end, tree: await treeOf(team, agent()) });
+        } catch (error) {
+          team.decide('turnCut', { agent: name, reason: 'ended its turn, but its files cannot be read', detail: messageOf(error) });
+          return null;
+        }
+      }),
+    turnCut(reason, detail) {
+      show({ tool: null });
+      team.decide('turnCut', { agent: name, reason, detail });
+    },
+    async askPermission(prompt, closed) {
+      const id = team.decide('permissionAsked', { agent: name, ...prompt });
+      const choice = id === null ? 'yes' : await choiceOf(team, id, closed);
+      if (choice === null) return null;
+      return ['yes', 'goal', 'project'].includes(choice) ? { allowed: true } : { allowed: false, reason: choice === 'no' ? null : choice };
+    },
+    askQuestion: (prompt, closed) => choiceOf(team, team.decide('dialogOpened', { agent: name, ...prompt }), closed),
+    needsPane: (text) => team.decide('needsPane', { agent: name, text }),
+    measured(costUsd, contextPercent) {
+      show({ unsavedUsd: (running.get(name)?.unsavedUsd ?? 0) + costUsd, contextPercent });
+      // The last figure of a turn comes after its end.
+      if (agent().activity !== 'working') saveSpending(runtime, name);
+    },
+    stirred: () => team.changed.tell(),
+  };
+}
+
+/** The operator's answer to a decision. Null if it is withdrawn, or if the prompt behind it closes. */
+async function choiceOf(team: Team, id: string, closed: AbortSignal): Promise<string | null> {
+  let choice: string | null = null;
+  const dispose = team.entries.add((entry) => {
+    if (entry.type === 'decision.answered' && entry.id === id) choice = entry.choice;
+  });
+  await team.until(() => !team.state.decisions.some((decision) => decision.id === id), closed);
+  dispose();
+  team.decide('promptClosed', { id });
+  return choice;
+}

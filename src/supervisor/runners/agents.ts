@@ -1,0 +1,34 @@
+import { openTaskOf } from '../../kernel/tasks/queries.ts';
+import type { Agent } from '../../protocol/agent.ts';
+import { messageOf } from '../../protocol/refusal.ts';
+import { headline } from '../../protocol/text.ts';
+import type { Runtime } from '../runtime.ts';
+import { launch, needsLaunch } from './launch.ts';
+import { needsStop, stop } from './stop.ts';
+import { verify } from './verify.ts';
+import { needsWorkspace, prepareWorkspace } from './workspace.ts';
+
+/** Starts the next thing that is outstanding for each agent. Working from the state, it is also how a restart recovers. */
+export function runAgents(runtime: Runtime): void {
+  const { team, panes } = runtime;
+  for (const agent of team.state.agents) runAgent(runtime, agent);
+  for (const name of panes.names()) if (!team.state.agents.some((agent) => agent.name === name)) panes.remove(name);
+}
+
+function runAgent(runtime: Runtime, agent: Agent): void {
+  const { team, jobs, running } = runtime;
+  const task = openTaskOf(team.state, agent);
+  const starting = (work: () => Promise<void>): void =>
+    jobs.start([agent.key], () =>
+      work().catch((error) => {
+        const detail = messageOf(error);
+        team.decide('broke', { agent: agent.name, reason: `could not start: ${headline(detail, 300).replace(/\.$/, '')}`, detail });
+      }),
+    );
+  if (!task?.submission) jobs.abort(agent.key);
+  if (needsStop(runtime, agent)) jobs.start([agent.key], () => stop(runtime, agent));
+  else if (task?.submission) {
+    if (!running.get(agent.name)?.claude?.busy) verify(runtime, agent, task, task.submission);
+  } else if (agent.stopped === null && needsWorkspace(team, agent)) starting(() => prepareWorkspace(team, agent));
+  else if (needsLaunch(team, agent)) starting(() => launch(runtime, agent));
+}

@@ -1,0 +1,49 @@
+import { standings } from '../../kernel/trust/standings.ts';
+import { writeLedger } from '../../store/ledger.ts';
+import type { Runtime } from '../runtime.ts';
+import { runAgents } from './agents.ts';
+import { runBus } from './bus.ts';
+import { Delivery } from './delivery.ts';
+
+/** Compares the state with the world after every change. An idle team sets no timer. Gives the function that stops it. */
+export function startRunners(runtime: Runtime): () => void {
+  const { team } = runtime;
+  const delivery = new Delivery(runtime);
+  let soon: NodeJS.Immediate | undefined;
+  let later: NodeJS.Timeout | undefined;
+  let ledger = team.state.trust;
+
+  function run(): void {
+    soon = undefined;
+    clearTimeout(later);
+    runAgents(runtime);
+    const wait = delivery.run();
+    if (Number.isFinite(wait)) later = setTimeout(run, wait);
+    saveCopies();
+  }
+
+  /** Both are rebuilt from the journal, so a failure to write them is logged and stops nothing. */
+  function saveCopies(): void {
+    try {
+      team.saveCheckpoint('if due');
+      if (ledger === team.state.trust) return;
+      ledger = team.state.trust;
+      writeLedger(team.project.root, standings(team.state, team.settings.roles));
+    } catch (error) {
+      console.error(error);
+    }
+  }
+
+  const disposers = [
+    runBus(team),
+    team.changed.add(() => {
+      soon ??= setImmediate(run);
+    }),
+  ];
+  run();
+  return () => {
+    for (const dispose of disposers) dispose();
+    clearImmediate(soon);
+    clearTimeout(later);
+  };
+}

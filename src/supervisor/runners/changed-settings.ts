@@ -1,0 +1,46 @@
+import { createHash } from 'node:crypto';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { OBEYED_PATHS } from '../../engines/claude/settings.ts';
+import type { Checkout } from '../../git/git.ts';
+import { changedFiles, fileAt } from '../../git/history.ts';
+import { ifPresent } from '../../system/files.ts';
+
+export type ChangedSettings = { fingerprint: string; files: string[]; diff: string };
+
+/**
+ * The engine settings in a worktree that are not the operator's: the same neither in their checkout nor in `trusted`,
+ * the commit that they started from. The folder is read, not the commits, since the engine obeys ignored files too.
+ */
+export async function changedSettings(project: Checkout, worktree: Checkout, trusted: string): Promise<ChangedSettings | null> {
+  const isObeyed = (file: string): boolean => OBEYED_PATHS.some((path) => file === path || file.startsWith(`${path}/`));
+  const candidates = new Set([
+    ...OBEYED_PATHS.flatMap((path) => [...filesIn(worktree.path, path), ...filesIn(project.path, path, 1)]),
+    ...(await changedFiles(worktree, trusted, 'HEAD')).filter(isObeyed),
+  ]);
+  const hash = createHash('sha256');
+  const files: string[] = [];
+  let diff = '';
+  for (const file of [...candidates].sort()) {
+    const now = contentOf(join(worktree.path, file));
+    if (now === contentOf(join(project.path, file))) continue;
+    const before = (await fileAt(project, trusted, file))?.toString() ?? null;
+    if (now === before) continue;
+    hash.update(JSON.stringify([file, now]));
+    files.push(file);
+    diff += createTwoFilesPatch(file, file, before ?? '', now ?? '', undefined, undefined, { timeout: 50, headerOptions: FILE_HEADERS_ONLY }) ?? `${file}:\n${now}\n`;
+  }
+  return files.length > 0 ? { fingerprint: `settings ${hash.digest('hex')}`, files, diff } : null;
+}
+
+/** Follows links, as the engine does. The depth bounds a loop of them. */
+function filesIn(root: string, path: string, depth = 8): string[] {
+  const stats = ifPresent(() => statSync(join(root, path)));
+  if (!stats?.isDirectory()) return stats ? [path] : [];
+  return depth === 0 ? [] : readdirSync(join(root, path)).flatMap((name) => filesIn(root, `${path}/${name}`, depth - 1));
+}
+
+function contentOf(path: string): string | null {
+  return ifPresent(() => (statSync(path).isFile() ? readFileSync(path, 'utf8') : null));
+}

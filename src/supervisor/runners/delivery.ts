@@ -1,0 +1,70 @@
+import { Transcript } from '../../engines/claude/transcript.ts';
+import { findAgent } from '../../kernel/agents/names.ts';
+import { wakeFor } from '../../kernel/mail/notices.ts';
+import type { Agent } from '../../protocol/agent.ts';
+import type { Running, Runtime } from '../runtime.ts';
+
+/** A transcript lags the model's request by about this much. */
+const LOOK_AGAIN_MS = 150;
+
+/** With the turn over for this long, what is not in the transcript never reached the model. */
+const LOST_AFTER_MS = 10_000;
+
+type Reader = { transcript: Transcript; lookedAt: number; idleSince: number | null };
+
+/** Wakes idle agents that have something waiting, and confirms what was handed to them. */
+export class Delivery {
+  readonly #runtime: Runtime;
+  readonly #readers = new WeakMap<Running, Reader>();
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+  }
+
+  /** Gives the time after which to run again, should nothing change meanwhile. */
+  run(): number {
+    const waits = this.#runtime.team.state.agents.flatMap((agent) => {
+      const running = this.#runtime.running.get(agent.name);
+      return running?.exit === null ? [this.#wake(agent, running), this.#confirm(agent, running)] : [];
+    });
+    return Math.min(...waits);
+  }
+
+  #wake(agent: Agent, { claude }: Running): number {
+    const { team } = this.#runtime;
+    const type = wakeFor(team.state, agent);
+    if (!claude || !type) return Number.POSITIVE_INFINITY;
+    const wasHeld = claude.held;
+    const wait = claude.wake(type === 'task' ? { type, task: agent.task ?? '' } : { type });
+    if (claude.held !== wasHeld) team.changed.tell();
+    return wait;
+  }
+
+  #confirm(agent: Agent, running: Running): number {
+    const { team, jobs } = this.#runtime;
+    const handed = team.state.mail.filter(({ to, state }) => to === agent.name && state === 'handed');
+    if (handed.length === 0 || !agent.session) return Number.POSITIVE_INFINITY;
+    const reader = this.#readerOf(running, agent.session.transcript);
+    const now = Date.now();
+    // Mail that has only just been handed over starts the wait again.
+    if (agent.activity === 'working' || now - reader.lookedAt > LOST_AFTER_MS) reader.idleSince = null;
+    else reader.idleSince ??= now;
+    if (now - reader.lookedAt < LOOK_AGAIN_MS) return LOOK_AGAIN_MS;
+    reader.lookedAt = now;
+    jobs.start([`transcript ${agent.key}`], async () => {
+      const found = await reader.transcript.find(handed.flatMap(({ proof }) => proof ?? []));
+      const overdue = reader.transcript.exists && now - (reader.idleSince ?? now) > LOST_AFTER_MS && findAgent(team.state, agent.name)?.activity === 'idle';
+      const ids = (seen: boolean): string[] => handed.filter(({ proof }) => found.includes(proof ?? '') === seen).map(({ id }) => id);
+      team.decide('delivered', { found: ids(true), lost: overdue ? ids(false) : [] });
+    });
+    return LOOK_AGAIN_MS;
+  }
+
+  #readerOf(running: Running, path: string): Reader {
+    const known = this.#readers.get(running);
+    if (known?.transcript.path === path) return known;
+    const reader = { transcript: new Transcript(path), lookedAt: 0, idleSince: null };
+    this.#readers.set(running, reader);
+    return reader;
+  }
+}

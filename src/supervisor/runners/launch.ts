@@ -1,0 +1,107 @@
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { findClaude } from '../../engines/claude/install.ts';
+import { type Launch, prepareLaunch } from '../../engines/claude/launch.ts';
+import { ClaudeProcess } from '../../engines/claude/process.ts';
+import { Transcript } from '../../engines/claude/transcript.ts';
+import { resolveCommit } from '../../git/history.ts';
+import { ensureWorktree, switchBranch } from '../../git/worktrees.ts';
+import { agentNamed } from '../../kernel/agents/names.ts';
+import { approvalOf } from '../../kernel/decisions/approvals.ts';
+import { briefProof } from '../../kernel/tasks/brief.ts';
+import { findTask, openTaskOf } from '../../kernel/tasks/queries.ts';
+import { type Agent, OPERATOR } from '../../protocol/agent.ts';
+import { assemblePrompt } from '../../roster/prompt.ts';
+import { identify, MARK } from '../../system/processes.ts';
+import type { Program } from '../../terminal/pane.ts';
+import { hostFor } from '../host.ts';
+import { markOf, type Running, type Runtime } from '../runtime.ts';
+import type { Team } from '../team.ts';
+import { changedSettings } from './changed-settings.ts';
+import { followGoal, workspaceOf } from './workspace.ts';
+
+export function needsLaunch(team: Team, agent: Agent): boolean {
+  if (agent.stopped !== null || agent.paused || agent.process || !agent.workspace) return false;
+  const task = openTaskOf(team.state, agent);
+  const awaitsApproval = team.state.decisions.some((decision) => decision.agent === agent.name && decision.subject.type === 'settings');
+  return !awaitsApproval && (!task || (task.state === 'running' && task.base !== null));
+}
+
+/** Starts an agent's process, resuming its conversation if it has one. */
+export async function launch(runtime: Runtime, { name }: Agent): Promise<void> {
+  const { team } = runtime;
+  const agent = (): Agent => agentNamed(team.state, name);
+  const token = randomBytes(24).toString('hex');
+  team.secrets.add(token, 'token');
+  const env = { ...team.env, [MARK]: markOf(team, agent()), NEXUS_TOKEN: token, NEXUS_AGENT: name };
+  const cwd = agent().workspace?.shared ? team.project.root : workspaceOf(team, agent()).path;
+  const [file, ...args] = agent().argv ?? [];
+  if (file !== undefined) {
+    start(runtime, name, token, { file, args, cwd, env });
+    return;
+  }
+
+  const program = await findClaude(team.env);
+  if (!agent().workspace?.shared && !(await isWorktreeFit(team, agent()))) return;
+  await checkConversation(team, agent());
+  if (!needsLaunch(team, agent())) return;
+  const { settings } = team;
+  const role = { ...settings.role(agent().role), access: agent().access };
+  const task = openTaskOf(team.state, agent());
+  const details: Launch = {
+    program,
+    name,
+    cwd,
+    projectRoot: team.project.root,
+    folder: join(team.project.state, 'agents', agent().key),
+    env,
+    url: runtime.url,
+    rolePrompt: assemblePrompt(role, agent(), settings.roles),
+    model: role.model,
+    permissionMode: settings.config.permissionMode,
+    session: agent().session?.id ?? null,
+    task: task && !task.briefed ? task.id : null,
+  };
+  const running = start(runtime, name, token, prepareLaunch(details));
+  running.claude = new ClaudeProcess(running.pane, details, hostFor(runtime, name));
+}
+
+function start({ team, panes, running }: Runtime, name: string, token: string, program: Program): Running {
+  const pane = panes.start(name, program);
+  const started: Running = { pane, token, claude: null, exit: null, tool: null, unsavedUsd: 0, contextPercent: null };
+  running.set(name, started);
+  team.decide('launched', { agent: name, process: identify(pane.pid) ?? { pid: pane.pid, started: 'already gone' } });
+  void pane.exited.then((exit) => {
+    started.exit = exit;
+    team.changed.tell();
+  });
+  return started;
+}
+
+/** Mends the worktree if it was deleted or the project moved, and holds the launch if an agent changed its settings. */
+async function isWorktreeFit(team: Team, agent: Agent): Promise<boolean> {
+  const worktree = workspaceOf(team, agent);
+  const task = findTask(team.state, agent.task);
+  const ownBranch = task?.access === 'write' && task.branch;
+  const head = (await resolveCommit(team.checkout(), 'HEAD')) ?? 'HEAD';
+  const start = (ownBranch && (await resolveCommit(team.checkout(), `refs/heads/${ownBranch}`))) || (task?.base ?? head);
+  await ensureWorktree(team.checkout(), worktree.path, start);
+  if (ownBranch) await switchBranch(worktree, ownBranch, start);
+  await followGoal(team, agent);
+  const changed = await changedSettings(team.checkout(), worktree, task?.origin?.snapshot ?? task?.origin?.commit ?? head);
+  if (!changed || approvalOf(team.state, changed.fingerprint)) return true;
+  team.decide('settingsChanged', { agent: agent.name, ...changed });
+  return false;
+}
+
+async function checkConversation(team: Team, agent: Agent): Promise<void> {
+  if (!agent.session) return;
+  const { transcript } = agent.session;
+  const task = openTaskOf(team.state, agent);
+  const gone = !(await Transcript.isResumable(transcript));
+  const hasTask = !gone && task !== undefined && (await new Transcript(transcript).find([briefProof(task)])).length > 0;
+  if (gone && agent.contextPercent !== null) {
+    team.decide('note', { to: OPERATOR, text: `${agent.name}'s conversation is gone from ${transcript}, so it starts a new one with its task and its files.` });
+  }
+  team.decide('conversationChecked', { agent: agent.name, gone, hasTask });
+}

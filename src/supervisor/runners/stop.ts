@@ -1,0 +1,48 @@
+import { Transcript } from '../../engines/claude/transcript.ts';
+import { commitAll } from '../../git/snapshots.ts';
+import { agentNamed } from '../../kernel/agents/names.ts';
+import { findTask } from '../../kernel/tasks/queries.ts';
+import { type Agent, OPERATOR } from '../../protocol/agent.ts';
+import { messageOf } from '../../protocol/refusal.ts';
+import { endProcesses } from '../../system/processes.ts';
+import { markOf, type Runtime, saveSpending } from '../runtime.ts';
+import type { Team } from '../team.ts';
+import { workspaceOf } from './workspace.ts';
+
+/** It was told to stop, has exited by itself, or was left behind by an earlier supervisor. */
+export function needsStop({ running }: Runtime, agent: Agent): boolean {
+  return agent.process !== null && (agent.stopped !== null || running.get(agent.name)?.exit !== null);
+}
+
+/** Ends an agent's process and all that it started, then accounts for its mail and its files. */
+export async function stop(runtime: Runtime, agent: Agent): Promise<void> {
+  const { team, running } = runtime;
+  const { name } = agent;
+  const own = running.get(name);
+  if (own?.exit) {
+    const reason = own.exit.signal ? `was ended by signal ${own.exit.signal}` : `exited with code ${own.exit.code}`;
+    team.decide('broke', { agent: name, reason, detail: own.pane.text().split('\n').slice(-20).join('\n') });
+  }
+  const warn = (what: string) => (error: unknown) => team.decide('note', { to: OPERATOR, text: `${what}: ${messageOf(error)}` });
+  await endProcesses({ process: agent.process, mark: markOf(team, agent), session: own?.exit ? own.pane.pid : undefined }).catch(warn(`Not all of ${name} could be ended`));
+  own?.claude?.dispose();
+  saveSpending(runtime, name);
+  running.delete(name);
+  await keepWork(team, agentNamed(team.state, name)).catch(warn(`${name}'s files stay in its worktree, since they could not be committed`));
+  team.decide('exited', { agent: name, found: await handedAndFound(team, agentNamed(team.state, name)) });
+}
+
+/** Only now that the process has gone is its transcript complete. */
+async function handedAndFound(team: Team, agent: Agent): Promise<string[]> {
+  const handed = team.state.mail.filter(({ to, state }) => to === agent.name && state === 'handed');
+  if (!agent.session || handed.length === 0) return [];
+  const found = await new Transcript(agent.session.transcript).find(handed.flatMap(({ proof }) => proof ?? []));
+  return handed.filter(({ proof }) => found.includes(proof ?? '')).map(({ id }) => id);
+}
+
+/** The work of a task that ended badly goes onto its branch, where it outlives the worktree. */
+async function keepWork(team: Team, agent: Agent): Promise<void> {
+  const task = findTask(team.state, agent.task);
+  if (task?.access !== 'write' || !task.branch || (task.state !== 'cancelled' && task.state !== 'failed')) return;
+  await commitAll(workspaceOf(team, agent), task.branch, `Keep the unfinished work of ${task.id}`);
+}

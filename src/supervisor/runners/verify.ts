@@ -1,0 +1,107 @@
+import { join } from 'node:path';
+import { changedFiles, treeOfCommit } from '../../git/history.ts';
+import { moveBranch, planMerge, startMerge, withConflictMarkers } from '../../git/merges.ts';
+import { commitAll, workingTree } from '../../git/snapshots.ts';
+import { ensureWorktree, removeWorktree, resetWorktree } from '../../git/worktrees.ts';
+import { taskWithId } from '../../kernel/tasks/queries.ts';
+import { nextStep } from '../../kernel/tasks/steps.ts';
+import type { Report } from '../../kernel/tasks/verify.ts';
+import type { Agent } from '../../protocol/agent.ts';
+import { messageOf } from '../../protocol/refusal.ts';
+import type { CheckResult, Submission, Task } from '../../protocol/task.ts';
+import { headline } from '../../protocol/text.ts';
+import { fingerprint } from '../../system/fingerprint.ts';
+import { worktreesFolder } from '../../system/project.ts';
+import { runShell } from '../../system/shell.ts';
+import type { Runtime } from '../runtime.ts';
+import { hideEnvironment } from '../secrets.ts';
+import type { Team } from '../team.ts';
+import { followGoal, keepRef, tipOf, workspaceOf } from './workspace.ts';
+
+type Work = { team: Team; agent: Agent; task: Task; submission: Submission; report: Report };
+
+/** Takes a submission one step on. Checks run one at a time, so that two do not fight over a port; so do merges. */
+export function verify({ team, jobs }: Runtime, agent: Agent, task: Task, submission: Submission): void {
+  const work = { team, agent, task, submission, report: { task: task.id, submission: submission.id } };
+  const start = (lanes: string[], job: (signal: AbortSignal) => Promise<void>): void =>
+    jobs.start([agent.key, ...lanes], (signal) =>
+      job(signal).catch((error) => {
+        if (!signal.aborted) team.decide('faulted', { ...work.report, reason: messageOf(error) });
+      }),
+    );
+  const step = nextStep(team.state, team.secrets.hide(team.settings.config), task, submission);
+  if (submission.merge || step.type === 'accepted') start(['merge'], () => merge(work));
+  else if (step.type === 'commit') start([], () => commit(work));
+  else if (step.type === 'check') start(['check'], (signal) => check(work, step.command, signal));
+  else if (step.type === 'check base') start(['check'], (signal) => checkBase(work, step.command, signal));
+}
+
+async function commit({ team, agent, task, report }: Work): Promise<void> {
+  if (!task.branch || !task.base) {
+    const now = await fingerprint(team.project.root);
+    return team.decide('committed', { ...report, commit: now, files: now === task.base ? [] : ['.'], unresolved: [] });
+  }
+  const worktree = workspaceOf(team, agent);
+  await followGoal(team, agent);
+  const message = `${headline(task.text, 68)}\n\n${task.closing?.summary ?? ''}\n\nTask ${task.id}, by ${agent.name} (${task.role}).`;
+  const commit = await (task.access === 'write' ? commitAll(worktree, task.branch, message) : tipOf(team, task.branch));
+  const files = await changedFiles(worktree, task.base, commit);
+  team.decide('committed', { ...report, commit, files, unresolved: await withConflictMarkers(worktree, commit, task.conflicts) });
+}
+
+async function check(work: Work, command: string, signal: AbortSignal): Promise<void> {
+  const { team, agent, task, submission, report } = work;
+  if (!task.branch || !submission.commit) {
+    return team.decide('checked', { ...report, result: await run(work, command, team.project.root, signal) });
+  }
+  const worktree = workspaceOf(team, agent);
+  // A result speaks for a commit, so files that changed while it waited its turn are committed first.
+  if ((await workingTree(worktree)) !== (await treeOfCommit(worktree, submission.commit))) return commit(work);
+  let result: CheckResult;
+  try {
+    result = await run(work, command, worktree.path, signal);
+  } finally {
+    // What the check wrote is not the agent's work, and must not get into its next commit.
+    await resetWorktree(worktree, submission.commit, keepRef(team, agent.key), task.access === 'write' ? task.branch : null);
+  }
+  team.decide('checked', { ...report, result });
+}
+
+/** Asked only once a task has failed, to learn whether the failure is its own. */
+async function checkBase(work: Work, command: string, signal: AbortSignal): Promise<void> {
+  const { team, task } = work;
+  const commit = task.base ?? 'HEAD';
+  const path = join(worktreesFolder(team.project.state), 'base');
+  const keep = keepRef(team, 'base');
+  await removeWorktree(team.checkout(), path, keep);
+  await ensureWorktree(team.checkout(), path, commit);
+  try {
+    team.decide('baseChecked', { commit, command, passed: (await run(work, command, path, signal)).passed });
+  } finally {
+    await removeWorktree(team.checkout(), path, keep);
+  }
+}
+
+async function run({ team, task }: Work, command: string, cwd: string, signal: AbortSignal): Promise<CheckResult> {
+  const { check, checkTimeoutSeconds: timeoutSeconds } = team.settings.config;
+  // The kernel knows the config's command only with its secrets hidden.
+  const line = check && team.secrets.hide(check) === command ? check : command;
+  const mark = `${team.project.teamId}:check-${task.id}`;
+  const { passed, output } = await runShell(line, { cwd, env: team.env, mark, timeoutSeconds, signal });
+  return { command, passed, output: hideEnvironment(output, team.env) };
+}
+
+async function merge({ team, agent, task, submission, report }: Work): Promise<void> {
+  const { branch } = taskWithId(team.state, task.goal);
+  if (!branch || !submission.commit) throw new Error(`${task.goal} has no branch to merge into.`);
+  const plan = submission.merge ?? (await planMerge(team.checkout(), branch, submission.commit, `Merge ${task.id}: ${headline(task.text, 60)}`));
+  const isCurrent = (): boolean => taskWithId(team.state, task.id).submission?.id === submission.id;
+  if (!isCurrent()) return;
+  if ('conflicts' in plan) {
+    const base = await tipOf(team, branch);
+    return team.decide('conflicted', { ...report, base, files: await startMerge(workspaceOf(team, agent), base) });
+  }
+  if (!submission.merge) team.decide('merging', { ...report, merge: plan });
+  if (await moveBranch(team.checkout(), branch, plan)) team.decide('merged', report);
+  else team.decide('merging', { ...report, merge: null });
+}

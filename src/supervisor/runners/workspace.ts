@@ -1,0 +1,102 @@
+import { join } from 'node:path';
+import type { Checkout } from '../../git/git.ts';
+import { requireGit } from '../../git/git.ts';
+import { commitId, describeBase, treeOfCommit } from '../../git/history.ts';
+import { ensureBranch } from '../../git/merges.ts';
+import { snapshot, workingTree } from '../../git/snapshots.ts';
+import { ensureWorktree, resetWorktree, switchBranch } from '../../git/worktrees.ts';
+import { findAgent } from '../../kernel/agents/names.ts';
+import { findTask, followedBranch, openTaskOf, startOfGoal, taskWithId } from '../../kernel/tasks/queries.ts';
+import { type Agent, OPERATOR } from '../../protocol/agent.ts';
+import type { Origin, Task } from '../../protocol/task.ts';
+import { fingerprint } from '../../system/fingerprint.ts';
+import { worktreesFolder } from '../../system/project.ts';
+import type { Team } from '../team.ts';
+
+export function needsWorkspace(team: Team, agent: Agent): boolean {
+  const task = openTaskOf(team.state, agent);
+  return task ? task.state === 'running' && task.base === null : agent.workspace === null;
+}
+
+/** Gives an agent its folder, and puts that where its task starts. Safe to repeat after a crash. */
+export async function prepareWorkspace(team: Team, agent: Agent): Promise<void> {
+  if (!needsWorkspace(team, agent)) return;
+  const task = openTaskOf(team.state, agent);
+  const start = agent.argv ? null : await (task ? startOfTask(team, task) : startOfSpawned(team, agent));
+  const path = start === null ? team.project.root : join(worktreesFolder(team.project.state), agent.key);
+  if (start !== null) await ensureWorktree(team.checkout(), path, start);
+  if (!agent.workspace) team.decide('housed', { agent: agent.name, workspace: { path, shared: start === null } });
+  if (!task) return;
+  if (start === null) return team.decide('based', { task: task.id, base: await fingerprint(path), branch: null });
+  const hasBranch = task.access === 'write' || (task.access === 'plan' && !task.parent);
+  const branch = hasBranch ? `nexus/${team.project.teamId}/${task.id}` : null;
+  if (branch && task.access === 'write') await switchBranch(team.checkout(path), branch, start);
+  else if (branch) await ensureBranch(team.checkout(), branch, start);
+  if (task.access !== 'write') await moveReader(team, agent, team.checkout(path), start);
+  team.decide('based', { task: task.id, base: start, branch });
+}
+
+/** Where a goal that the operator gives now would start. Null where agents share the folder. */
+export async function originFor(team: Team, agent?: Agent): Promise<Origin | null> {
+  if (agent?.workspace?.shared) return null;
+  const { commit, branch } = await describeBase(team.checkout());
+  if (commit === null && !agent?.workspace) return null;
+  await requireGit(team.env);
+  return { commit: commit ?? (await commitId(workspaceOf(team, agent), 'HEAD')), branch, snapshot: null };
+}
+
+/** Brings a planner's or reader's worktree up to its goal's branch. */
+export async function followGoal(team: Team, agent: Agent): Promise<void> {
+  const task = openTaskOf(team.state, agent);
+  const branch = task?.base && followedBranch(team.state, task);
+  if (branch) await moveReader(team, agent, workspaceOf(team, agent), await tipOf(team, branch));
+}
+
+/** What an agent's closing speaks for. Null if it has no task under way. */
+export async function treeOf(team: Team, agent: Agent): Promise<string | null> {
+  const task = openTaskOf(team.state, agent);
+  if (!task?.base) return null;
+  // A reader's findings are about what it read, whatever has been merged since.
+  if (task.access === 'read' || (task.access === 'plan' && !task.branch)) return task.base;
+  if (!task.origin) return fingerprint(team.project.root);
+  if (task.access === 'plan' && task.branch) return treeOfCommit(team.checkout(), await tipOf(team, task.branch));
+  return workingTree(workspaceOf(team, agent));
+}
+
+export function workspaceOf(team: Team, agent: Agent | undefined): Checkout {
+  if (!agent?.workspace) throw new Error(`${agent?.name ?? 'The agent'} has no worktree.`);
+  return team.checkout(agent.workspace.path);
+}
+
+export function tipOf(team: Team, branch: string): Promise<string> {
+  return commitId(team.checkout(), `refs/heads/${branch}`);
+}
+
+/** Beneath this ref goes whatever we clear out of a worktree. */
+export function keepRef(team: Team, owner: string): string {
+  return `refs/nexus/kept/${team.project.teamId}/${owner}`;
+}
+
+async function startOfTask(team: Team, task: Task): Promise<string | null> {
+  if (!task.origin) return null;
+  if (!task.parent) return startOfGoal(team.state, task, task.origin);
+  return workOf(team, taskWithId(team.state, task.parent));
+}
+
+async function startOfSpawned(team: Team, agent: Agent): Promise<string | null> {
+  const task = findTask(team.state, findAgent(team.state, agent.parent ?? '')?.task ?? null);
+  if (task) return task.origin && workOf(team, task);
+  return (await originFor(team))?.commit ?? null;
+}
+
+/** What the agents that a task starts begin from: the goal's branch beneath a planner, else a snapshot of its files. */
+function workOf(team: Team, task: Task): Promise<string> {
+  const branch = task.access === 'plan' && followedBranch(team.state, task);
+  if (branch) return tipOf(team, branch);
+  return snapshot(workspaceOf(team, findAgent(team.state, task.agent)), `Snapshot of ${task.id} for a reader`);
+}
+
+async function moveReader(team: Team, agent: Agent, worktree: Checkout, commit: string): Promise<void> {
+  const kept = await resetWorktree(worktree, commit, keepRef(team, agent.key), null);
+  if (kept) team.decide('note', { to: OPERATOR, text: `${agent.name} changed files in a worktree that it may only read. They are not merged; \`git show ${kept}\` has them.` });
+}

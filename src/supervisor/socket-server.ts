@@ -1,0 +1,85 @@
+import { createServer, type Server, type Socket } from 'node:net';
+import { EXTERNAL, OPERATOR } from '../protocol/agent.ts';
+import { messageOf } from '../protocol/refusal.ts';
+import { VERSION, WIRE_VERSION } from '../protocol/version.ts';
+import { Greeting, Hello, type Reply, Request } from '../protocol/wire.ts';
+import { isBeneathAgent } from '../system/beneath.ts';
+import { MAX_LINE_BYTES, readFirstLine, readLines } from '../system/lines.ts';
+import { call } from './commands/call.ts';
+import { servePanes } from './pane-server.ts';
+import { agentWithToken, type Runtime } from './runtime.ts';
+import { streamView } from './view-stream.ts';
+
+/** Serves dashboards and the command line. */
+export function socketServer(runtime: Runtime): Server {
+  return createServer((socket) => {
+    socket.on('error', () => socket.destroy());
+    greet(runtime, socket).catch((error) => socket.destroy(error));
+  });
+}
+
+async function greet(runtime: Runtime, socket: Socket): Promise<void> {
+  const line = await readFirstLine(socket);
+  if (line === null) return;
+  const welcome = (refusal: string | null): string => `${JSON.stringify({ wire: WIRE_VERSION, version: VERSION, refusal })}\n`;
+  const value: unknown = JSON.parse(line);
+  const { wire, version } = Greeting.parse(value);
+  if (wire !== WIRE_VERSION) return void socket.end(welcome(mismatch(wire, version)));
+  const hello = Hello.parse(value);
+  const caller = callerOf(runtime, hello);
+  if (hello.channel === 'panes' && caller !== OPERATOR) return void socket.end(welcome('Only the operator may watch or type in panes.'));
+  socket.write(welcome(null));
+  if (hello.channel === 'panes') servePanes(socket, runtime.panes);
+  else serveCommands(runtime, socket, hello, caller);
+}
+
+function mismatch(wire: number, version: string): string {
+  if (wire < WIRE_VERSION) return `This nexus-tui (${version}) is older than the running supervisor (${VERSION}). Upgrade it.`;
+  return (
+    `This nexus-tui (${version}) is newer than the running supervisor (${VERSION}). ` +
+    'Run `nexus-tui down`, then `nexus-tui up`: the team resumes under the new version.'
+  );
+}
+
+/** An agent by its token. Without one, the operator, unless the process is beneath an agent or a check. */
+function callerOf(runtime: Runtime, { pid, env }: Hello): string {
+  if (env.NEXUS_TOKEN) return agentWithToken(runtime, env.NEXUS_TOKEN) ?? EXTERNAL;
+  return isBeneathAgent(runtime.team.project, pid, process.pid) ? EXTERNAL : OPERATOR;
+}
+
+function serveCommands(runtime: Runtime, socket: Socket, hello: Hello, caller: string): void {
+  const hungUp = new AbortController();
+  socket.once('close', () => hungUp.abort());
+  const reply = (message: Reply): boolean => socket.write(`${JSON.stringify(message)}\n`);
+
+  async function serve(request: Request): Promise<void> {
+    // A status bar polls with the environment of whichever login started it.
+    if (caller === OPERATOR && !(request.type === 'call' && request.name === 'status')) runtime.team.adoptLogin(hello.env);
+    if (request.type === 'watch') return void (caller === OPERATOR ? streamView(runtime, socket) : socket.destroy());
+    const { id, name, input } = request;
+    try {
+      const answer = await call(runtime, name, input, {
+        caller,
+        hungUp: hungUp.signal,
+        stream: (entry) => (reply({ type: 'entry', id, ...entry }) ? undefined : drained(socket)),
+      });
+      reply({ type: 'answer', id, ...answer });
+    } catch (error) {
+      reply({ type: 'refusal', id, reason: messageOf(error) });
+    }
+  }
+
+  const onLine = async (line: string): Promise<void> => serve(Request.parse(JSON.parse(line)));
+  readLines(socket, (line) => onLine(line).catch((error) => socket.destroy(error)), MAX_LINE_BYTES);
+}
+
+function drained(socket: Socket): Promise<void> {
+  return new Promise((resolve) => {
+    const finish = (): void => {
+      socket.off('drain', finish).off('close', finish);
+      resolve();
+    };
+    if (socket.destroyed) resolve();
+    else socket.on('drain', finish).on('close', finish);
+  });
+}

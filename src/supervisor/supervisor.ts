@@ -1,0 +1,73 @@
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { dirname, join } from 'node:path';
+import { readAddress } from '../system/address.ts';
+import { writeWhole } from '../system/files.ts';
+import { listenOnLoopback } from '../system/loopback.ts';
+import { endProcesses, identify } from '../system/processes.ts';
+import { addressFile, type Environment, type Project, rootFile } from '../system/project.ts';
+import { Panes } from '../terminal/panes.ts';
+import { serveHttp } from './http-server.ts';
+import { Jobs } from './jobs.ts';
+import { OracleClient } from './oracle-client.ts';
+import { startRunners } from './runners/all.ts';
+import { stop } from './runners/stop.ts';
+import type { Runtime } from './runtime.ts';
+import { socketServer } from './socket-server.ts';
+import { suggestCheck } from './suggest-check.ts';
+import { Team } from './team.ts';
+
+/**
+ * Not `$TMPDIR`, which can be too long for a socket's path, nor `$XDG_RUNTIME_DIR`, which goes with the login.
+ * tmux makes the same choice.
+ */
+const SOCKET_PREFIX = '/tmp/nexus-tui-';
+
+/** Restores the team and serves it. The caller holds the team's lock. Gives the function that stops it. */
+export async function supervise(project: Project, env: Environment): Promise<() => Promise<void>> {
+  const team = await Team.open(project, env);
+  writeWhole(rootFile(project.state), project.root);
+  removeAddress(project);
+  const http = createServer({ keepAliveTimeout: 0 }, (request, response) => serveHttp(runtime, request, response));
+  const runtime: Runtime = {
+    team,
+    panes: new Panes(),
+    jobs: new Jobs(() => team.changed.tell()),
+    oracle: new OracleClient(team),
+    running: new Map(),
+    url: await listenOnLoopback(http),
+  };
+
+  // Whatever a supervisor that was killed left running must be gone before its transcript is read or its worktree used.
+  await Promise.all([endProcesses({ process: null, mark: `${project.teamId}:` }), stopAgents(runtime)]);
+  const command = suggestCheck(project.root);
+  if (command) team.decide('suggest', { command });
+  team.decide('configured', null);
+
+  const socket = join(mkdtempSync(SOCKET_PREFIX), 'socket');
+  const sockets = socketServer(runtime);
+  await once(sockets.listen(socket), 'listening');
+  writeWhole(addressFile(project.state), JSON.stringify({ ...identify(process.pid), socket }));
+  const stopRunners = startRunners(runtime);
+
+  return async () => {
+    stopRunners();
+    sockets.close();
+    await runtime.jobs.stopAll();
+    await stopAgents(runtime);
+    team.saveCheckpoint('now');
+    removeAddress(project);
+  };
+}
+
+async function stopAgents(runtime: Runtime): Promise<void> {
+  await Promise.all(runtime.team.state.agents.filter(({ process }) => process).map((agent) => stop(runtime, agent)));
+}
+
+function removeAddress(project: Project): void {
+  const address = readAddress(project);
+  const folder = address && dirname(address.socket);
+  rmSync(addressFile(project.state), { force: true });
+  if (folder?.startsWith(SOCKET_PREFIX)) rmSync(folder, { recursive: true, force: true });
+}

@@ -1,0 +1,36 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { Server } from '@modelcontextprotocol/sdk/server/index.js';
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { CallToolRequestSchema, ListToolsRequestSchema, type Tool, ToolSchema } from '@modelcontextprotocol/sdk/types.js';
+import * as z from 'zod';
+import { commandList, inputForAgents } from '../protocol/commands.ts';
+import { messageOf } from '../protocol/refusal.ts';
+import { VERSION } from '../protocol/version.ts';
+import { call } from './commands/call.ts';
+import type { Caller } from './commands/handler.ts';
+import type { Runtime } from './runtime.ts';
+
+const TOOLS: Tool[] = commandList()
+  .filter(({ callers }) => callers !== 'operator')
+  .map((command) => {
+    const { $schema: _, ...inputSchema } = z.toJSONSchema(inputForAgents(command), { io: 'input' });
+    return ToolSchema.parse({ name: command.name, description: command.advice ?? `${command.help}.`, inputSchema });
+  });
+
+/** One MCP request. No session is kept: the token is the session. The SDK does not see the input, so a bad call is logged too. */
+export async function serveSyscalls(runtime: Runtime, caller: Caller, request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
+  const server = new Server({ name: 'nexus', version: VERSION }, { capabilities: { tools: {} } });
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: TOOLS }));
+  server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
+    try {
+      const { text } = await call(runtime, params.name, params.arguments ?? {}, caller);
+      return { content: [{ type: 'text', text: `[NEXUS:OK] ${text}` }] };
+    } catch (error) {
+      return { content: [{ type: 'text', text: `[NEXUS:ERR] ${messageOf(error)}` }], isError: true };
+    }
+  });
+  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined, enableJsonResponse: true });
+  response.once('close', () => void server.close());
+  await server.connect(transport);
+  await transport.handleRequest(request, response, body);
+}

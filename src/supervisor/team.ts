@@ -1,0 +1,109 @@
+import type { Checkout } from '../git/git.ts';
+import { apply } from '../kernel/apply.ts';
+import { decide, type RuleInput, type RuleName, type RuleValue } from '../kernel/decide.ts';
+import { SUPERVISOR } from '../protocol/agent.ts';
+import type { Entry } from '../protocol/events.ts';
+import type { State } from '../protocol/state.ts';
+import { Checkpoint } from '../store/checkpoint.ts';
+import { Journal } from '../store/journal.ts';
+import type { Environment, Project } from '../system/project.ts';
+import { Listeners } from '../terminal/listeners.ts';
+import { Secrets } from './secrets.ts';
+import { Settings } from './settings.ts';
+
+/** Replaying this much of the journal at start-up takes a few tens of milliseconds. */
+const CHECKPOINT_EVERY_BYTES = 256 * 1024;
+
+/** What belongs to one login and changes with the next, as tmux's `update-environment` has it. */
+const LOGIN_VARIABLES = ['SSH_AUTH_SOCK', 'SSH_AGENT_PID', 'SSH_CONNECTION', 'SSH_ASKPASS', 'DISPLAY', 'WAYLAND_DISPLAY', 'XAUTHORITY', 'KRB5CCNAME'];
+
+/** The team's state, and the one way to change it: decide, journal, apply. */
+export class Team {
+  readonly project: Project;
+  readonly journal: Journal;
+  readonly settings: Settings;
+  readonly secrets = new Secrets();
+  /** The operator's environment, which agents, checks and git inherit. */
+  readonly env: Record<string, string> = {};
+  readonly entries = new Listeners<Entry>();
+  /** The state has changed, or something else that a runner or a dashboard looks at. */
+  readonly changed = new Listeners();
+  readonly #checkpoint: Checkpoint;
+  #state: State;
+  #savedAt: number;
+
+  static async open(project: Project, env: Environment): Promise<Team> {
+    const team = new Team(project, env);
+    await team.journal.recover(team.#savedAt, team.#state.seq, (entry) => {
+      team.#state = apply(team.#state, entry);
+    });
+    return team;
+  }
+
+  private constructor(project: Project, env: Environment) {
+    this.project = project;
+    this.settings = new Settings(project.root);
+    this.journal = new Journal(project.state);
+    this.#checkpoint = new Checkpoint(project.state);
+    ({ state: this.#state, offset: this.#savedAt } = this.#checkpoint.load(this.journal));
+    for (const [name, value] of Object.entries(env)) if (value !== undefined) this.env[name] = value;
+    this.secrets.addFrom(env);
+  }
+
+  get state(): State {
+    return this.#state;
+  }
+
+  /** The operator's checkout, or with a path a worktree. */
+  checkout(path = this.project.root): Checkout {
+    return { path, env: this.env };
+  }
+
+  /** When this returns, the command's events are on disk. */
+  decide<Name extends RuleName>(name: Name, input: RuleInput<Name>, caller: string = SUPERVISOR): RuleValue<Name> {
+    const at = Date.now();
+    const context = { at, caller, config: this.secrets.hide(this.settings.config), roles: this.settings.roles };
+    const { events, state, value } = decide(this.#state, name, this.secrets.hide(input), context);
+    if (events.length === 0) return value;
+    const entries = events.map((event, index) => ({ seq: this.#state.seq + index + 1, at, ...event }));
+    this.journal.append(entries);
+    this.#state = state;
+    for (const entry of entries) this.entries.tell(entry);
+    this.changed.tell();
+    return value;
+  }
+
+  /** Settles with the first value that `look` gives, now or after a change; with undefined if aborted first. */
+  until<Value>(look: () => Value | undefined | false, signal?: AbortSignal): Promise<Value | undefined> {
+    return new Promise((resolve) => {
+      const check = (): void => {
+        const value = look() || undefined;
+        if (value === undefined && !signal?.aborted) return;
+        dispose();
+        signal?.removeEventListener('abort', check);
+        resolve(value);
+      };
+      const dispose = this.changed.add(check);
+      signal?.addEventListener('abort', check);
+      check();
+    });
+  }
+
+  reloadConfig(): void {
+    if (!this.settings.reloadConfig()) return;
+    this.decide('configured', null);
+    this.changed.tell();
+  }
+
+  /** After a new login, agents that start get its SSH agent and display. */
+  adoptLogin(env: Record<string, string>): void {
+    for (const name of LOGIN_VARIABLES) if (env[name]) this.env[name] = env[name];
+    this.secrets.addFrom(env);
+  }
+
+  saveCheckpoint(when: 'now' | 'if due'): void {
+    if (when === 'if due' && this.#savedAt > 0 && this.journal.size - this.#savedAt < CHECKPOINT_EVERY_BYTES) return;
+    this.#savedAt = this.journal.size;
+    this.#checkpoint.save({ offset: this.#savedAt, state: this.#state });
+  }
+}

@@ -1,0 +1,58 @@
+import { basename } from 'node:path';
+import { statusOf } from '../kernel/agents/status.ts';
+import { unread } from '../kernel/mail/queries.ts';
+import { standings } from '../kernel/trust/standings.ts';
+import { type Agent, OPERATOR } from '../protocol/agent.ts';
+import type { Role } from '../protocol/role.ts';
+import type { Task } from '../protocol/task.ts';
+import { headline } from '../protocol/text.ts';
+import type { AgentView, RoleView, TaskView, View } from '../protocol/view.ts';
+import type { Runtime } from './runtime.ts';
+
+export function viewOf(runtime: Runtime): View {
+  const { state, project, settings } = runtime.team;
+  const unsaved = [...runtime.running.values()].reduce((sum, { unsavedUsd }) => sum + unsavedUsd, 0);
+  return {
+    project: { name: basename(project.root), root: project.root },
+    fault: settings.configFault ?? settings.roleFaults[0] ?? null,
+    seq: state.seq,
+    costUsd: state.costUsd + unsaved,
+    agents: state.agents.map((agent) => agentView(runtime, agent)),
+    tasks: state.tasks.map(taskView),
+    decisions: state.decisions,
+    notes: unread(state, OPERATOR),
+    syscalls: state.syscalls,
+    trust: standings(state, settings.roles),
+    intuitions: state.intuitions,
+    roles: settings.roles.map(roleView),
+  };
+}
+
+export function taskView(task: Task): TaskView {
+  const { id, parent, goal, state, agent, role, branch, base, commit, dependsOn, result, verification, landed, createdAt } = task;
+  return { id, state, agent, branch, title: headline(task.text, 200), role, parent, goal, base, commit, dependsOn, result, verification, landed, createdAt };
+}
+
+export function roleView({ name, description, access, source }: Role): RoleView {
+  return { name, description, access, source };
+}
+
+function agentView({ team, running }: Runtime, agent: Agent): AgentView {
+  const { name, role, parent, task } = agent;
+  const own = running.get(name);
+  const waiting = unread(team.state, name);
+  return {
+    name,
+    role,
+    ...statusOf(team.state, agent),
+    parent,
+    task,
+    pid: own?.pane.pid ?? null,
+    cwd: agent.workspace?.shared ? team.project.root : (agent.workspace?.path ?? null),
+    tool: own?.tool ?? null,
+    costUsd: agent.costUsd + (own?.unsavedUsd ?? 0),
+    contextPercent: own?.contextPercent ?? agent.contextPercent,
+    unread: waiting.length,
+    held: own?.claude?.held ? waiting.filter(({ from }) => from === OPERATOR).length : 0,
+  };
+}

@@ -1,0 +1,182 @@
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { execa, execaSync } from 'execa';
+import { expect, onTestFailed, onTestFinished } from 'vitest';
+import { connectOrStart } from '../../../src/client/connection.ts';
+import { down } from '../../../src/client/down.ts';
+import { startModel } from '../../../src/demo/model.ts';
+import { seedOfflineHome } from '../../../src/engines/claude/offline-home.ts';
+import type { Entry } from '../../../src/protocol/events.ts';
+import type { View } from '../../../src/protocol/view.ts';
+import { ifPresent, writeWhole } from '../../../src/system/files.ts';
+import { packagePath } from '../../../src/system/package.ts';
+import { claimProject, findProject, logFile } from '../../../src/system/project.ts';
+
+export const NEXUS = packagePath('bin/nexus-tui.js');
+
+export type TeamOptions = {
+  /** Committed as the first commit. */
+  files?: Record<string, string>;
+  /** `git` has a first commit, `empty` is a repository with none, `plain` is no repository. */
+  kind?: 'git' | 'empty' | 'plain';
+  folder?: string;
+  /** Given to `init --check`, which approves it. */
+  check?: string;
+  /** Claude Code's allow rules. By default nothing asks for permission. */
+  allow?: string[];
+  trusted?: boolean;
+  env?: Record<string, string>;
+};
+
+export type Team = Awaited<ReturnType<typeof createTeam>>;
+
+/**
+ * A project, a home and a scripted model of the test's own, in an environment built from nothing. The only `claude` on
+ * its PATH is the one in our node_modules. Everything is ended and deleted when the test finishes.
+ */
+export async function createTeam(options: TeamOptions = {}) {
+  const { files = { 'README.md': '# Sample\n' }, kind = 'git', allow = ['Bash', 'Edit', 'Write'], trusted = true } = options;
+  const top = realpathSync(mkdtempSync(join(tmpdir(), 'nexus-test-')));
+  const root = join(top, options.folder ?? 'project');
+  const home = join(top, 'home');
+  const model = await startModel();
+  const env: Record<string, string> = {
+    PATH: `${linkPrograms(join(top, 'bin'))}:/usr/bin:/bin`,
+    TMPDIR: join(top, 'tmp'),
+    LANG: 'C.UTF-8',
+    SHELL: '/bin/bash',
+    TERM: 'xterm-256color',
+    GIT_CONFIG_NOSYSTEM: '1',
+    ...seedOfflineHome({ home, modelUrl: model.url, trusted: trusted ? [root] : [], allow }),
+    CLAUDE_CODE_TMPDIR: join(top, 'tmp'),
+    ...options.env,
+  };
+  for (const folder of [root, join(top, 'tmp')]) mkdirSync(folder);
+  writeWhole(join(home, '.gitconfig'), '[user]\nname = Operator\nemail = operator@example.com\n[init]\ndefaultBranch = main\n');
+
+  let link: Awaited<ReturnType<typeof follow>> | undefined;
+  const team = {
+    top,
+    /** A test that moves the project sets this. */
+    root,
+    home,
+    env,
+    model,
+    project: () => claimProject(team.root, env),
+
+    write(written: Record<string, string>, folder?: string) {
+      for (const [name, text] of Object.entries(written)) writeWhole(join(folder ?? team.root, name), text);
+    },
+    read: (name: string, folder?: string) => ifPresent(() => readFileSync(join(folder ?? team.root, name), 'utf8')),
+    git: (...args: string[]): string => execaSync('git', args, { cwd: team.root, env, extendEnv: false }).stdout,
+
+    /** Runs the command line, whatever its exit code. */
+    tryCli: (args: string[], extra: { input?: string; cwd?: string; env?: Record<string, string> } = {}) =>
+      execa(process.execPath, [NEXUS, ...args], { cwd: team.root as string, extendEnv: false, reject: false, input: '', ...extra, env: { ...env, ...extra.env } }),
+    /** Runs the command line with `--json`, and expects it to succeed. */
+    async cli(...args: string[]) {
+      const result = await team.tryCli(['--json', ...args]);
+      expect(result.exitCode, `nexus-tui ${args[0]}: ${result.stderr}`).toBe(0);
+      return JSON.parse(result.stdout);
+    },
+
+    /** The first value that `look` finds in the live view. After a restart it connects again. */
+    async until<Value>(look: (view: View) => Value | undefined | false | null): Promise<Value> {
+      if (!link || link.closed) link = await follow(team.project(), env);
+      return link.until(look);
+    },
+    agent: (name: string, state?: string) => team.until((view) => view.agents.find((agent) => agent.name === name && (state ? agent.state === state : agent.pid))),
+    task: (id: string, state: string) => team.until((view) => view.tasks.find((task) => task.id === id && task.state === state)),
+    decision: (kind: string, agent?: string) =>
+      team.until((view) => view.decisions.find((decision) => decision.kind === kind && (!agent || decision.agent === agent))),
+    /** The first journal entry, past or future, that matches. */
+    async entry(matches: (entry: Entry) => boolean): Promise<Entry> {
+      const connection = await connectOrStart(team.project(), env);
+      const found = new Promise<Entry>((resolve, reject) => {
+        connection.call('log', { follow: true }, ({ data }) => matches(data) && resolve(data)).catch(reject);
+      });
+      return found.finally(() => connection.close());
+    },
+    journal: (): Entry[] => (team.read('journal.jsonl', team.project().state) ?? '').split('\n').filter(Boolean).map((line) => JSON.parse(line)),
+
+    /** Kills the supervisor as a crash would, and settles when it has gone. */
+    async crash() {
+      const connection = await connectOrStart(team.project(), env);
+      process.kill((await connection.call('status', {})).data.supervisor.pid, 'SIGKILL');
+      await Promise.all([connection.closed, link?.connection.closed]);
+    },
+  };
+
+  let evidence = '';
+  onTestFailed(() => console.error(evidence));
+  onTestFinished(async ({ task }) => {
+    const project = ifPresent(() => realpathSync(team.root)) ? findProject(team.root, env) : null;
+    if (project && task.result?.state === 'fail') evidence = await gatherEvidence(team, logFile(project.state));
+    link?.connection.close();
+    await down(project);
+    await model.close();
+    rmSync(top, { recursive: true, force: true });
+  });
+
+  team.write(files);
+  if (kind !== 'plain') team.git('init', '-q');
+  if (kind === 'git') {
+    team.git('add', '-A');
+    team.git('commit', '-q', '-m', 'First commit');
+  }
+  if (options.check) await team.cli('init', '--check', options.check);
+  return team;
+}
+
+function linkPrograms(folder: string) {
+  mkdirSync(folder);
+  symlinkSync(packagePath('node_modules/.bin/claude'), join(folder, 'claude'));
+  symlinkSync(process.execPath, join(folder, 'node'));
+  symlinkSync(NEXUS, join(folder, 'nexus-tui'));
+  symlinkSync(execaSync('sh', ['-c', 'command -v git']).stdout, join(folder, 'git'));
+  symlinkSync(join(dirname(process.execPath), 'npm'), join(folder, 'npm'));
+  return folder;
+}
+
+async function follow(project, env) {
+  const connection = await connectOrStart(project, env);
+  const waiters = new Set<() => void>();
+  let latest: View | undefined;
+  const link = {
+    connection,
+    closed: false,
+    /** Looks only at views that are no older than this call, since the stream lags the commands. */
+    async until<Value>(look: (view: View) => Value | undefined | false | null): Promise<Value> {
+      const { seq } = (await connection.call('status', {})).data;
+      return new Promise((resolve, reject) => {
+        const check = () => {
+          if (link.closed) return reject(new Error('The supervisor stopped while the test waited.'));
+          const value = latest && latest.seq >= seq && look(latest);
+          if (!value) return;
+          waiters.delete(check);
+          resolve(value);
+        };
+        waiters.add(check);
+        check();
+      });
+    },
+  };
+  connection.watch((view) => {
+    latest = view;
+    for (const check of waiters) check();
+  });
+  connection.closed.then(() => {
+    link.closed = true;
+    for (const check of waiters) check();
+  });
+  return link;
+}
+
+async function gatherEvidence(team, log: string) {
+  const status = await team.tryCli(['status', '--json']);
+  const names = status.exitCode === 0 ? JSON.parse(status.stdout).agents.map(({ name }) => name) : [];
+  const outputs = await Promise.all([['status'], ['decisions'], ['log'], ...names.map((name) => ['peek', name])].map((args) => team.tryCli(args)));
+  const texts = outputs.map(({ stdout, stderr }) => (stdout + stderr).replace(/\n{2,}/g, '\n').split('\n').slice(-50).join('\n'));
+  return [...texts, ifPresent(() => readFileSync(log, 'utf8'))].join('\n\n');
+}
