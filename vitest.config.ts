@@ -10,7 +10,7 @@ export default defineConfig({
           include: ['test/e2e/**/*.test.ts'],
           globalSetup: ['scripts/build-for-tests.js'],
           // Stories wait for signals, so these only bound a hang.
-          testTimeout: 180_000,
+          testTimeout: Number(process.env.STORY_TIMEOUT_MS ?? 180_000),
           hookTimeout: 60_000,
         },
       },

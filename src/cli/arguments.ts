@@ -35,7 +35,11 @@ export async function parseArguments(argv: string[]): Promise<Invocation> {
   return { ...chosen, folder, json };
 }
 
-function declare(program: Program, { help, input, positional = [] }: Command, onChosen: (input: Record<string, unknown>) => void): void {
+function declare(
+  program: Program,
+  { help, input, positional = [] }: Command,
+  onChosen: (input: Record<string, unknown>) => void,
+): void {
   program.description(help);
   const schemas = new Map<string, z.ZodType>(Object.entries(input.shape));
   for (const key of positional) {
@@ -49,8 +53,14 @@ function declare(program: Program, { help, input, positional = [] }: Command, on
     const description = schema.description ?? z.globalRegistry.get(inner)?.description ?? '';
     if (inner instanceof z.ZodBoolean) program.option(flag, description);
     else if (inner instanceof z.ZodArray) program.option(`${flag} <values...>`, description);
-    else if (inner instanceof z.ZodNumber) program.option(`${flag} <number>`, description, (value) => (Number.isNaN(Number(value)) ? value : Number(value)));
+    else if (inner instanceof z.ZodNumber)
+      program.option(`${flag} <number>`, description, (value) => (Number.isNaN(Number(value)) ? value : Number(value)));
     else program.option(`${flag} <value>`, description);
   }
-  program.action(() => onChosen({ ...program.opts(), ...Object.fromEntries(positional.map((key, index) => [key, program.processedArgs[index]])) }));
+  program.action(() =>
+    onChosen({
+      ...program.opts(),
+      ...Object.fromEntries(positional.map((key, index) => [key, program.processedArgs[index]])),
+    }),
+  );
 }

@@ -11,18 +11,25 @@ const { env } = process;
 /** Runs one invocation, and gives the exit code. What only some commands need is loaded by them, for a quick start. */
 export async function execute({ name, input, folder, json }: Invocation): Promise<number> {
   const print = ({ data, text }: Answer<unknown>): void => {
-    const line = json ? JSON.stringify(data)?.replace(/[\x7f-\x9f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`) : text;
+    const line = json
+      ? JSON.stringify(data)?.replace(/[\x7f-\x9f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`)
+      : text;
     if (line) process.stdout.write(`${line}\n`);
   };
   if (name) requireValid(name, input);
   const hasTerminal = process.stdin.isTTY && process.stdout.isTTY;
-  if ((name === 'demo' || name === 'attach') && !hasTerminal) throw new Refusal(`${name} needs a terminal. Over SSH, use \`ssh -t\`.`);
+  if ((name === 'demo' || name === 'attach') && !hasTerminal)
+    throw new Refusal(`${name} needs a terminal. Over SSH, use \`ssh -t\`.`);
   if (name === 'demo') {
     await (await import('../demo/demo.ts')).playDemo({ env, fast: input.fast === true });
     return 0;
   }
   if (name === 'attach') {
-    await (await import('../ui/attach.ts')).attach({ project: claimProject(folder, env), env, agent: String(input.agent) });
+    await (await import('../ui/attach.ts')).attach({
+      project: claimProject(folder, env),
+      env,
+      agent: String(input.agent),
+    });
     return 0;
   }
   if (name === null && hasTerminal && !json) {
@@ -43,7 +50,12 @@ export async function execute({ name, input, folder, json }: Invocation): Promis
   return call(connection, name ?? 'status', input, print).finally(() => connection.close());
 }
 
-async function call(connection: Connection, name: CommandName, input: unknown, print: (answer: Answer<unknown>) => void): Promise<number> {
+async function call(
+  connection: Connection,
+  name: CommandName,
+  input: unknown,
+  print: (answer: Answer<unknown>) => void,
+): Promise<number> {
   if (name === 'wait') {
     const answer = await connection.call('wait', COMMANDS.wait.input.parse(input));
     print(answer);

@@ -10,7 +10,8 @@ import type { Project } from '../system/project.ts';
 export async function down(project: Project | null): Promise<Answer<{ pid: number | null }>> {
   const address = project && readAddress(project);
   if (!project || !address) return { data: { pid: null }, text: 'No supervisor is running.' };
-  if (isBeneathAgent(project, process.pid, address.pid)) throw new Refusal('Only the operator may call down, and not from beneath an agent or a check.');
+  if (isBeneathAgent(project, process.pid, address.pid))
+    throw new Refusal('Only the operator may call down, and not from beneath an agent or a check.');
   const isRunning = (): boolean => identify(address.pid)?.started === address.started;
   const wasRunning = isRunning();
   // A signal, not a call, so that it also reaches a supervisor that speaks another version.
@@ -18,6 +19,8 @@ export async function down(project: Project | null): Promise<Answer<{ pid: numbe
   while (isRunning()) await setTimeout(20);
   // One that was killed could not end its agents.
   if (!wasRunning) await endProcesses({ process: null, mark: `${project.teamId}:` });
-  const text = wasRunning ? 'The supervisor and its agents have stopped. `nexus-tui up` resumes them.' : 'No supervisor is running.';
+  const text = wasRunning
+    ? 'The supervisor and its agents have stopped. `nexus-tui up` resumes them.'
+    : 'No supervisor is running.';
   return { data: { pid: wasRunning ? address.pid : null }, text };
 }

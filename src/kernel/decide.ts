@@ -12,7 +12,7 @@ import {
   sessionStarted,
   spent,
 } from './agents/process.ts';
-import { working, toolsFinished, turnCut, turnEnded, turnStarted } from './agents/turns.ts';
+import { toolsFinished, turnCut, turnEnded, turnStarted, working } from './agents/turns.ts';
 import { Change, type Context } from './change.ts';
 import { answer } from './decisions/answer.ts';
 import { approve, requestApprovals, settingsChanged, suggest } from './decisions/approvals.ts';

@@ -56,7 +56,8 @@ export const COMMANDS = {
   up: { help: 'Start the supervisor and resume its agents', callers: 'operator', query: true, input: none },
   down: {
     help: 'Stop the supervisor and its agents, keeping everything for the next up',
- callers: 'operator', local: true,
+    callers: 'operator',
+    local: true,
     input: none,
   },
   status: {

@@ -12,6 +12,14 @@ export function busFolder(state: string): string {
 export function writeMessage(state: string, { id, from, claimed, to, type, replyTo, at, text }: Message): void {
   const path = join(busFolder(state), to, `${id}.md`);
   if (existsSync(path)) return;
-  const fields = { id, from, claimed: claimed ?? undefined, to, type, replyTo: replyTo ?? undefined, at: new Date(at).toISOString() };
+  const fields = {
+    id,
+    from,
+    claimed: claimed ?? undefined,
+    to,
+    type,
+    replyTo: replyTo ?? undefined,
+    at: new Date(at).toISOString(),
+  };
   writeWhole(path, `---\n${stringify(fields)}---\n${text}\n`);
 }

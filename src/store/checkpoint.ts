@@ -30,7 +30,9 @@ export class Checkpoint {
     requireKnownFormat(z.object({ v: z.int() }).safeParse(this.#db.data).data?.v ?? STATE_FORMAT, this.#path);
     const saved = Saved.safeParse(this.#db.data).data ?? { offset: 0, state: EMPTY_STATE };
     if (saved.offset > journal.size) {
-      throw new Refusal(`${journal.path} is shorter than it was. Restore it, or delete ${this.#path} to go on with what is left.`);
+      throw new Refusal(
+        `${journal.path} is shorter than it was. Restore it, or delete ${this.#path} to go on with what is left.`,
+      );
     }
     return saved;
   }

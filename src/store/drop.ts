@@ -25,7 +25,10 @@ const word = z.union([z.string(), z.number()]).transform((value) => String(value
 const Header = z.object({
   to: word,
   from: word.nullish(),
-  type: z.preprocess((value) => (typeof value === 'string' ? value.trim().toLowerCase() : value), MessageType.nullish()),
+  type: z.preprocess(
+    (value) => (typeof value === 'string' ? value.trim().toLowerCase() : value),
+    MessageType.nullish(),
+  ),
   replyto: word.nullish(),
 });
 
@@ -47,13 +50,20 @@ export function claimDropped(state: string): { files: string[]; unsettled: boole
     .filter((name) => !UNFINISHED.test(name))
     .flatMap((name) => ifPresent(() => ({ name, stats: lstatSync(join(folder, name)) })) ?? [])
     .sort((a, b) => a.stats.mtimeMs - b.stats.mtimeMs || a.name.localeCompare(b.name, 'en', { numeric: true }));
-  const ready = found.filter(({ stats }) => Math.abs(Date.now() - stats.mtimeMs) >= (stats.size > 0 ? SETTLE_MS : SETTLE_EMPTY_MS));
+  const ready = found.filter(
+    ({ stats }) => Math.abs(Date.now() - stats.mtimeMs) >= (stats.size > 0 ? SETTLE_MS : SETTLE_EMPTY_MS),
+  );
   const batch = Date.now();
   for (const [index, { name }] of ready.entries()) {
     const unique = `${batch}${String(index).padStart(6, '0')}-${name.slice(-60)}`;
     ifPresent(() => renameSync(join(folder, name), join(claimed, unique)));
   }
-  return { files: readdirSync(claimed).sort().map((name) => join(claimed, name)), unsettled: ready.length < found.length };
+  return {
+    files: readdirSync(claimed)
+      .sort()
+      .map((name) => join(claimed, name)),
+    unsettled: ready.length < found.length,
+  };
 }
 
 export function readDropped(file: string): Dropped {

@@ -1,4 +1,13 @@
-import { closeSync, createReadStream, fdatasyncSync, fstatSync, fsyncSync, ftruncateSync, openSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  createReadStream,
+  fdatasyncSync,
+  fstatSync,
+  fsyncSync,
+  ftruncateSync,
+  openSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { type Entry, Event } from '../protocol/events.ts';
@@ -58,7 +67,9 @@ export class Journal {
       fdatasyncSync(this.#descriptor);
     } catch (error) {
       ftruncateSync(this.#descriptor, this.#size);
-      throw new Refusal(`Nothing was done, because the journal cannot be written (${messageOf(error)}). Free some space for ${this.path}.`);
+      throw new Refusal(
+        `Nothing was done, because the journal cannot be written (${messageOf(error)}). Free some space for ${this.path}.`,
+      );
     }
     this.#size += bytes.length;
   }
@@ -98,12 +109,17 @@ export class Journal {
       return { entry: { seq, at, ...Event.parse(value) }, more };
     } catch (error) {
       if (error instanceof Refusal) throw error;
-      throw this.#damage(position, error instanceof SyntaxError ? 'the line there is not JSON' : 'the line there is not an entry');
+      throw this.#damage(
+        position,
+        error instanceof SyntaxError ? 'the line there is not JSON' : 'the line there is not an entry',
+      );
     }
   }
 
   #damage(position: number, what: string): Refusal {
-    return new Refusal(`${this.path} is damaged at byte ${position}: ${what}. Nothing was changed. Mend that line, or move the folder away to start a new team.`);
+    return new Refusal(
+      `${this.path} is damaged at byte ${position}: ${what}. Nothing was changed. Mend that line, or move the folder away to start a new team.`,
+    );
   }
 }
 

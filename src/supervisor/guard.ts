@@ -22,7 +22,8 @@ export function denyWrite(project: Project, state: State, agent: Agent, path: st
   }
   if (isIn(own)) {
     if (mayWrite(state, agent)) return null;
-    if (agent.access === 'write') return 'Agents share this folder, so you may write only while a task of yours is running.';
+    if (agent.access === 'write')
+      return 'Agents share this folder, so you may write only while a task of yours is running.';
     return `Your role edits no files. ${agent.access === 'plan' ? 'Dispatch a worker for this change' : 'Describe the change in your result'}.`;
   }
   if (isIn(project.root)) return `That is the operator's checkout. Make the change in your own worktree, ${own}.`;

@@ -36,7 +36,8 @@ export function hostFor(runtime: Runtime, name: string): Host {
     async toolStarting({ tool, writes, bySubagent }) {
       await team.until(() => !agent().paused);
       if (agent().stopped !== null) return 'You have been stopped. End your turn.';
-      if (!bySubagent && agent().activity !== 'working') await inWorktree(async () => team.decide('working', { agent: name }));
+      if (!bySubagent && agent().activity !== 'working')
+        await inWorktree(async () => team.decide('working', { agent: name }));
       show({ tool });
       return writes === null ? null : denyWrite(team.project, team.state, agent(), writes);
     },
@@ -52,7 +53,11 @@ export function hostFor(runtime: Runtime, name: string): Host {
         try {
           return team.decide('turnEnded', { agent: name, ...end, tree: await treeOf(team, agent()) });
         } catch (error) {
-          team.decide('turnCut', { agent: name, reason: 'ended its turn, but its files cannot be read', detail: messageOf(error) });
+          team.decide('turnCut', {
+            agent: name,
+            reason: 'ended its turn, but its files cannot be read',
+            detail: messageOf(error),
+          });
           return null;
         }
       }),
@@ -64,7 +69,9 @@ export function hostFor(runtime: Runtime, name: string): Host {
       const id = team.decide('permissionAsked', { agent: name, ...prompt });
       const choice = id === null ? 'yes' : await choiceOf(team, id, closed);
       if (choice === null) return null;
-      return ['yes', 'goal', 'project'].includes(choice) ? { allowed: true } : { allowed: false, reason: choice === 'no' ? null : choice };
+      return ['yes', 'goal', 'project'].includes(choice)
+        ? { allowed: true }
+        : { allowed: false, reason: choice === 'no' ? null : choice };
     },
     askQuestion: (prompt, closed) => choiceOf(team, team.decide('dialogOpened', { agent: name, ...prompt }), closed),
     needsPane: (text) => team.decide('needsPane', { agent: name, text }),

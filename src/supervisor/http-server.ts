@@ -21,7 +21,8 @@ async function route(runtime: Runtime, request: IncomingMessage, response: Serve
   // Not 401, which would send an MCP client looking for a way to log in.
   if (origin !== undefined || !caller) return refuse(response, 403, "This needs a running agent's token.");
   if (request.method !== 'POST') return refuse(response, 405, 'Only POST is served.');
-  if (!(Number(request.headers['content-length']) <= MAX_BODY_BYTES)) return refuse(response, 413, 'The body must state its length, of 32 MB at most.');
+  if (!(Number(request.headers['content-length']) <= MAX_BODY_BYTES))
+    return refuse(response, 413, 'The body must state its length, of 32 MB at most.');
   const body = await json(request);
   const hungUp = new AbortController();
   response.once('close', () => hungUp.abort());

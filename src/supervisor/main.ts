@@ -16,7 +16,9 @@ const LOCK_PATIENCE_MS = 30_000;
 try {
   const project = claimProject(process.argv[2] ?? '.', process.env);
   if (isBeneathAgent(project, process.ppid, null)) {
-    throw new Refusal("Only the operator may start the supervisor, and not from an agent's pane or worktree, or from a check.");
+    throw new Refusal(
+      "Only the operator may start the supervisor, and not from an agent's pane or worktree, or from a check.",
+    );
   }
   if (await takeLock(project)) {
     const shutDown = await supervise(project, process.env);
@@ -43,7 +45,8 @@ async function takeLock(project: Project): Promise<boolean> {
   const lock = openSync(join(project.state, 'lock'), 'a', 0o600);
   for (const deadline = Date.now() + LOCK_PATIENCE_MS; !tryLock(lock); await setTimeout(25)) {
     if (await isServed(project)) return false;
-    if (Date.now() > deadline) throw new Refusal(`Another supervisor holds ${project.state} but does not answer. End it, and try again.`);
+    if (Date.now() > deadline)
+      throw new Refusal(`Another supervisor holds ${project.state} but does not answer. End it, and try again.`);
   }
   return true;
 }

@@ -45,7 +45,11 @@ export class OracleClient {
       dispose();
       this.#thread = undefined;
     });
-    for await (const entry of this.#team.journal.read(OBSERVED.map((type) => `"type":"${type}"`), WINDOW_BYTES)) observe(entry);
+    for await (const entry of this.#team.journal.read(
+      OBSERVED.map((type) => `"type":"${type}"`),
+      WINDOW_BYTES,
+    ))
+      observe(entry);
     meanwhile.forEach(observe);
     meanwhile = null;
     return thread;

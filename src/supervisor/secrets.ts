@@ -15,7 +15,8 @@ export class Secrets {
   /** A word such as `postgres` is also a password in many an environment, and blanking it would garble every task. */
   addFrom(env: Environment): void {
     for (const [name, value = ''] of Object.entries(env)) {
-      const secret = URL_PASSWORD.exec(value)?.[1] ?? (SECRET_NAME.test(name) && !/^(\/[\w.@-]+)+\/?$/.test(value) ? value : '');
+      const secret =
+        URL_PASSWORD.exec(value)?.[1] ?? (SECRET_NAME.test(name) && !/^(\/[\w.@-]+)+\/?$/.test(value) ? value : '');
       if (secret.length >= 12 || (secret.length >= 8 && /\d/.test(secret))) this.add(secret, name);
     }
   }

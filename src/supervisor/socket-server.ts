@@ -21,20 +21,23 @@ export function socketServer(runtime: Runtime): Server {
 async function greet(runtime: Runtime, socket: Socket): Promise<void> {
   const line = await readFirstLine(socket);
   if (line === null) return;
-  const welcome = (refusal: string | null): string => `${JSON.stringify({ wire: WIRE_VERSION, version: VERSION, refusal })}\n`;
+  const welcome = (refusal: string | null): string =>
+    `${JSON.stringify({ wire: WIRE_VERSION, version: VERSION, refusal })}\n`;
   const value: unknown = JSON.parse(line);
   const { wire, version } = Greeting.parse(value);
   if (wire !== WIRE_VERSION) return void socket.end(welcome(mismatch(wire, version)));
   const hello = Hello.parse(value);
   const caller = callerOf(runtime, hello);
-  if (hello.channel === 'panes' && caller !== OPERATOR) return void socket.end(welcome('Only the operator may watch or type in panes.'));
+  if (hello.channel === 'panes' && caller !== OPERATOR)
+    return void socket.end(welcome('Only the operator may watch or type in panes.'));
   socket.write(welcome(null));
   if (hello.channel === 'panes') servePanes(socket, runtime.panes);
   else serveCommands(runtime, socket, hello, caller);
 }
 
 function mismatch(wire: number, version: string): string {
-  if (wire < WIRE_VERSION) return `This nexus-tui (${version}) is older than the running supervisor (${VERSION}). Upgrade it.`;
+  if (wire < WIRE_VERSION)
+    return `This nexus-tui (${version}) is older than the running supervisor (${VERSION}). Upgrade it.`;
   return (
     `This nexus-tui (${version}) is newer than the running supervisor (${VERSION}). ` +
     'Run `nexus-tui down`, then `nexus-tui up`: the team resumes under the new version.'
@@ -54,7 +57,8 @@ function serveCommands(runtime: Runtime, socket: Socket, hello: Hello, caller: s
 
   async function serve(request: Request): Promise<void> {
     // A status bar polls with the environment of whichever login started it.
-    if (caller === OPERATOR && !(request.type === 'call' && request.name === 'status')) runtime.team.adoptLogin(hello.env);
+    if (caller === OPERATOR && !(request.type === 'call' && request.name === 'status'))
+      runtime.team.adoptLogin(hello.env);
     if (request.type === 'watch') return void (caller === OPERATOR ? streamView(runtime, socket) : socket.destroy());
     const { id, name, input } = request;
     try {

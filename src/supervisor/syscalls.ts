@@ -1,7 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
-import { CallToolRequestSchema, ListToolsRequestSchema, type Tool, ToolSchema } from '@modelcontextprotocol/sdk/types.js';
+import {
+  CallToolRequestSchema,
+  ListToolsRequestSchema,
+  type Tool,
+  ToolSchema,
+} from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
 import { commandList, inputForAgents } from '../protocol/commands.ts';
 import { messageOf } from '../protocol/refusal.ts';
@@ -18,9 +23,18 @@ const TOOLS: Tool[] = commandList()
   });
 
 /** One MCP request. No session is kept: the token is the session. The SDK does not see the input, so a bad call is logged too. */
-export async function serveSyscalls(runtime: Runtime, caller: Caller, request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
+export async function serveSyscalls(
+  runtime: Runtime,
+  caller: Caller,
+  request: IncomingMessage,
+  response: ServerResponse,
+  body: unknown,
+): Promise<void> {
   const server = new Server({ name: 'nexus', version: VERSION }, { capabilities: { tools: {} } });
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: TOOLS }));
+  server.setRequestHandler(ListToolsRequestSchema, () => {
+    runtime.running.get(caller.caller)?.claude?.syscallsListed();
+    return { tools: TOOLS };
+  });
   server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
     try {
       const { text } = await call(runtime, params.name, params.arguments ?? {}, caller);

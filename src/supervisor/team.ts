@@ -15,7 +15,16 @@ import { Settings } from './settings.ts';
 const CHECKPOINT_EVERY_BYTES = 256 * 1024;
 
 /** What belongs to one login and changes with the next, as tmux's `update-environment` has it. */
-const LOGIN_VARIABLES = ['SSH_AUTH_SOCK', 'SSH_AGENT_PID', 'SSH_CONNECTION', 'SSH_ASKPASS', 'DISPLAY', 'WAYLAND_DISPLAY', 'XAUTHORITY', 'KRB5CCNAME'];
+const LOGIN_VARIABLES = [
+  'SSH_AUTH_SOCK',
+  'SSH_AGENT_PID',
+  'SSH_CONNECTION',
+  'SSH_ASKPASS',
+  'DISPLAY',
+  'WAYLAND_DISPLAY',
+  'XAUTHORITY',
+  'KRB5CCNAME',
+];
 
 /** The team's state, and the one way to change it: decide, journal, apply. */
 export class Team {

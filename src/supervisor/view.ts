@@ -29,8 +29,39 @@ export function viewOf(runtime: Runtime): View {
 }
 
 export function taskView(task: Task): TaskView {
-  const { id, parent, goal, state, agent, role, branch, base, commit, dependsOn, result, verification, landed, createdAt } = task;
-  return { id, state, agent, branch, title: headline(task.text, 200), role, parent, goal, base, commit, dependsOn, result, verification, landed, createdAt };
+  const {
+    id,
+    parent,
+    goal,
+    state,
+    agent,
+    role,
+    branch,
+    base,
+    commit,
+    dependsOn,
+    result,
+    verification,
+    landed,
+    createdAt,
+  } = task;
+  return {
+    id,
+    state,
+    agent,
+    branch,
+    title: headline(task.text, 200),
+    role,
+    parent,
+    goal,
+    base,
+    commit,
+    dependsOn,
+    result,
+    verification,
+    landed,
+    createdAt,
+  };
 }
 
 export function roleView({ name, description, access, source }: Role): RoleView {

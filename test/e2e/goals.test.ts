@@ -2,7 +2,10 @@ import { expect, test } from 'vitest';
 import { createTeam } from './harness/team.ts';
 
 test('a boss dispatches a worker, whose false "done" is caught, and the goal lands', async () => {
-  const team = await createTeam({ files: { 'answer.txt': 'fine\n' }, check: 'grep -q fine answer.txt || { echo "answer.txt is not fine"; exit 1; }' });
+  const team = await createTeam({
+    files: { 'answer.txt': 'fine\n' },
+    check: 'grep -q fine answer.txt || { echo "answer.txt is not fine"; exit 1; }',
+  });
   const [boss, api] = [team.model.agent('boss'), team.model.agent('api')];
   const { id } = await team.cli('dispatch', 'Add a greeting');
 
@@ -36,5 +39,4 @@ test('a boss dispatches a worker, whose false "done" is caught, and the goal lan
     ]),
   );
   expect((await team.cli('intuit', 'answer.txt is not fine')).answer).toContain('fixed in t2');
-  console.log((await team.tryCli(['trace', id])).stdout, (await team.tryCli(['status'])).stdout, (await team.tryCli(['mail'])).stdout,(await team.tryCli(['peek','api'])).stdout);
 });

@@ -46,7 +46,9 @@ export class Dialogs {
 
   /** The call has run, so its dialog is gone. The answers to a question are added to its input. */
   ran({ tool, input: { answers: _answers, ...input } }: ToolCall): void {
-    const match = [...this.#open].find(({ call }) => call.tool === tool && JSON.stringify(call.input) === JSON.stringify(input));
+    const match = [...this.#open].find(
+      ({ call }) => call.tool === tool && JSON.stringify(call.input) === JSON.stringify(input),
+    );
     match?.closer.abort();
   }
 
@@ -58,14 +60,20 @@ export class Dialogs {
     const answer = await this.#host.askPermission(describePermission(call, this.#worktree), closed);
     if (!answer) return null;
     if (answer.allowed) return { behavior: 'allow' };
-    return { behavior: 'deny', message: `The operator said no${answer.reason ? `: ${answer.reason}` : '. Do not try it another way.'}` };
+    return {
+      behavior: 'deny',
+      message: `The operator said no${answer.reason ? `: ${answer.reason}` : '. Do not try it another way.'}`,
+    };
   }
 
   async #questions(call: ToolCall, closed: AbortSignal): Promise<Verdict | null> {
     const answers: Record<string, string> = {};
     for (const { question, options } of Questions.parse(call.input).questions) {
       const detail = options.map(({ label, description }) => `${label}: ${description}`).join('\n');
-      const answer = await this.#host.askQuestion({ text: question, detail, options: options.map(({ label }) => label) }, closed);
+      const answer = await this.#host.askQuestion(
+        { text: question, detail, options: options.map(({ label }) => label) },
+        closed,
+      );
       if (answer === null) return null;
       answers[question] = answer;
     }

@@ -10,7 +10,11 @@ const Status = z.object({
 });
 
 /** Follows the figures that the status line script leaves in `file`. Gives the function that stops it. */
-export function watchGauges(file: string, resumed: boolean, onReading: (costUsd: number, contextPercent: number | null) => void): () => void {
+export function watchGauges(
+  file: string,
+  resumed: boolean,
+  onReading: (costUsd: number, contextPercent: number | null) => void,
+): () => void {
   // A resumed process may start from its conversation's earlier total, which is already counted.
   let counted: number | null = resumed ? null : 0;
   const read = (): void => {

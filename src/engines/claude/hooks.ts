@@ -43,7 +43,9 @@ export class Hooks {
         return bySubagent ? {} : this.#prompt(payload.prompt);
       case 'PreToolUse': {
         const reason = await this.#guard(call, bySubagent);
-        return reason ? output(event, { permissionDecision: 'deny', permissionDecisionReason: `[NEXUS] ${reason}` }) : {};
+        return reason
+          ? output(event, { permissionDecision: 'deny', permissionDecisionReason: `[NEXUS] ${reason}` })
+          : {};
       }
       case 'PermissionRequest': {
         const decision = await this.dialogs.ask(call, hungUp);
@@ -67,12 +69,19 @@ export class Hooks {
       case 'StopFailure': {
         const remedy = payload.error === 'authentication_failed' ? ': enter its pane and run /login' : '';
         this.#unheard = null;
-        if (!bySubagent) this.#host.turnCut(`stopped at an API error (${payload.error})${remedy}`, payload.last_assistant_message ?? String(payload.error));
+        if (!bySubagent)
+          this.#host.turnCut(
+            `stopped at an API error (${payload.error})${remedy}`,
+            payload.last_assistant_message ?? String(payload.error),
+          );
         return {};
       }
       case 'Notification':
         // Such as an MCP server's form, or the sandbox asking about a host.
-        if (/^(elicitation_\w*dialog|permission_prompt)$/.test(payload.notification_type ?? '') && this.dialogs.count === 0) {
+        if (
+          /^(elicitation_\w*dialog|permission_prompt)$/.test(payload.notification_type ?? '') &&
+          this.dialogs.count === 0
+        ) {
           this.#host.needsPane(`${this.#launch.name} shows a dialog that only its pane can answer: ${payload.message}`);
         }
         return {};
@@ -80,7 +89,12 @@ export class Hooks {
         // Settings are reloaded while it runs, so an agent's change would take effect with no launch to ask about.
         const { cwd, projectRoot } = this.#launch;
         const inWorktree = cwd !== projectRoot && isWithin(payload.file_path ?? cwd, cwd);
-        return inWorktree ? { decision: 'block', reason: 'Settings that changed in a worktree apply once the operator has approved them.' } : {};
+        return inWorktree
+          ? {
+              decision: 'block',
+              reason: 'Settings that changed in a worktree apply once the operator has approved them.',
+            }
+          : {};
       }
       default:
         return {};
@@ -90,7 +104,11 @@ export class Hooks {
   async #prompt(prompt: string): Promise<object> {
     const isWake = prompt.startsWith('<task-notification>');
     if (isWake && prompt.includes('[NEXUS] doorbell') && !prompt.includes('<task-id>') && !this.#host.hasMail()) {
-      return { decision: 'block', reason: 'nexus: that mail has been read.', ...output('UserPromptSubmit', { suppressOriginalPrompt: true }) };
+      return {
+        decision: 'block',
+        reason: 'nexus: that mail has been read.',
+        ...output('UserPromptSubmit', { suppressOriginalPrompt: true }),
+      };
     }
     const text = await this.#host.turnStarted(isWake || isOurPrompt(prompt) ? null : prompt);
     // An Esc before the model's first word takes the prompt out of the conversation, with what was attached to it.
@@ -103,7 +121,8 @@ export class Hooks {
   /** Fails closed, and never allows: an allow would skip the user's own permission dialog. */
   async #guard(call: ToolCall, bySubagent: boolean): Promise<string | null> {
     if (!bySubagent) this.#unheard = null;
-    if (bySubagent && MAIN_AGENT_ONLY.test(call.tool)) return 'Only the main agent may call this. Put it in your result instead.';
+    if (bySubagent && MAIN_AGENT_ONLY.test(call.tool))
+      return 'Only the main agent may call this. Put it in your result instead.';
     try {
       return await this.#host.toolStarting({ tool: shortToolName(call.tool), writes: writtenPath(call), bySubagent });
     } catch (error) {

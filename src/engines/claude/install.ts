@@ -19,11 +19,20 @@ export async function findClaude(env: Environment): Promise<string> {
   const folders = (env.PATH ?? '').split(':').filter(isAbsolute);
   const path = folders.map((folder) => join(folder, 'claude')).find(isProgram);
   if (!path) {
-    throw new Refusal(`Claude Code was not found: there is no \`claude\` on PATH. ${HOW} If that changes your PATH, run \`nexus-tui down\` once.`);
+    throw new Refusal(
+      `Claude Code was not found: there is no \`claude\` on PATH. ${HOW} If that changes your PATH, run \`nexus-tui down\` once.`,
+    );
   }
   const identity = `${realpathSync(path)}:${statSync(path).mtimeMs}`;
   if (accepted.has(identity)) return path;
-  const { all } = await execa(path, ['--version'], { env, extendEnv: false, all: true, stdin: 'ignore', reject: false, timeout: 30_000 });
+  const { all } = await execa(path, ['--version'], {
+    env,
+    extendEnv: false,
+    all: true,
+    stdin: 'ignore',
+    reject: false,
+    timeout: 30_000,
+  });
   const version = /^\d+\.\d+\.\d+/m.exec(all ?? '')?.[0];
   if (!version) throw new Refusal(`${path} does not give its version, but says "${headline(all ?? '', 200)}". ${HOW}`);
   if (version.localeCompare(OLDEST, 'en', { numeric: true }) < 0) {

@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Pane } from '../../terminal/pane.ts';
 import type { Host } from '../host.ts';
 import { watchGauges } from './gauges.ts';
@@ -17,6 +19,13 @@ const TYPING_MS = 1000;
 const STILL_LOOKS = 3;
 const LOOK_MS = 1000;
 
+/**
+ * Claude Code submits a prompt argument without waiting for its MCP servers, and the model would then start with no
+ * syscalls. So the first prompt is held until it has fetched them and had a moment to take them in, or plainly never will.
+ */
+const SYSCALLS_SETTLE_MS = 300;
+const SYSCALLS_PATIENCE_MS = 15_000;
+
 export type Wake = { type: 'mail' | 'words' } | { type: 'task'; task: string };
 
 /** One running Claude Code: its hooks, and the ways to reach it. */
@@ -28,6 +37,8 @@ export class ClaudeProcess {
   readonly #host: Host;
   readonly #hooks: Hooks;
   readonly #disposers: (() => void)[];
+  readonly #listed = new AbortController();
+  readonly #equipped = once(this.#listed.signal, 'abort').then(() => delay(SYSCALLS_SETTLE_MS));
   #spinning = false;
   #started = false;
   /** When we last gave it a reason to begin a turn that has not begun. */
@@ -40,7 +51,10 @@ export class ClaudeProcess {
     this.#host = host;
     this.#hooks = new Hooks(host, launch);
     this.#wokenAt = launch.task ? Date.now() : null;
-    this.#disposers = [watchGauges(statusFile(launch), launch.session !== null, host.measured), pane.onTitle((title) => this.#onTitle(title))];
+    this.#disposers = [
+      watchGauges(statusFile(launch), launch.session !== null, host.measured),
+      pane.onTitle((title) => this.#onTitle(title)),
+    ];
     this.#watchForDialog();
   }
 
@@ -49,15 +63,25 @@ export class ClaudeProcess {
     return this.#spinning;
   }
 
-  hook(body: unknown, hungUp: AbortSignal): Promise<object> {
+  syscallsListed(): void {
+    this.#listed.abort();
+  }
+
+  async hook(body: unknown, hungUp: AbortSignal): Promise<object> {
     const payload = Payload.parse(body);
     if (payload.hook_event_name === 'SessionStart' && !this.#started) {
       this.#started = true;
       // The prompt argument is submitted next, and gets longer than a paste would.
       if (this.#wokenAt !== null) this.#wokenAt = Date.now() + 5 * RETRY_MS;
     } else if (payload.hook_event_name === 'UserPromptSubmit') {
-      this.#wokenAt = null;
-      this.held = false;
+      // Not null until it has been answered, or the prompt would be typed again meanwhile.
+      this.#wokenAt = Date.now() + SYSCALLS_PATIENCE_MS;
+      if (!this.#listed.signal.aborted) setTimeout(() => this.syscallsListed(), SYSCALLS_PATIENCE_MS);
+      await this.#equipped;
+      return this.#hooks.answer(payload, hungUp).finally(() => {
+        this.#wokenAt = null;
+        this.held = false;
+      });
     }
     return this.#hooks.answer(payload, hungUp);
   }
@@ -94,7 +118,8 @@ export class ClaudeProcess {
     if (spinning === this.#spinning) return;
     this.#spinning = spinning;
     // Work going on straight after a key means that the dialog was answered here, long before the tool may finish.
-    if (spinning && Date.now() - this.#pane.lastInputAt < TYPING_MS && this.#hooks.dialogs.count === 1) this.#hooks.dialogs.closeAll();
+    if (spinning && Date.now() - this.#pane.lastInputAt < TYPING_MS && this.#hooks.dialogs.count === 1)
+      this.#hooks.dialogs.closeAll();
     this.#host.stirred();
   }
 
@@ -114,7 +139,9 @@ export class ClaudeProcess {
       before = now;
       // At its prompt it may only be slow. If it stays silent there, its hooks are not reaching us.
       if (still !== (atPrompt ? 10 : 1) * STILL_LOOKS || (atPrompt && this.#started)) return;
-      this.#host.needsPane(`${this.#launch.name} ${atPrompt ? 'has started, but its hooks do not run. Look at its pane' : 'shows a dialog that only its pane can answer'}.`);
+      this.#host.needsPane(
+        `${this.#launch.name} ${atPrompt ? 'has started, but its hooks do not run. Look at its pane' : 'shows a dialog that only its pane can answer'}.`,
+      );
     }, LOOK_MS);
   }
 }

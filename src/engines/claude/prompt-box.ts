@@ -25,7 +25,12 @@ export function draftIn(pane: Pane): string | null {
   while (top > 0 && !isRule(top - 1)) top--;
   while (bottom < pane.screen.size.height - 1 && !isRule(bottom + 1)) bottom++;
   if (top === 0 || !isRule(bottom + 1) || !/^[❯>](\s|$)/.test(pane.row(top))) return null;
-  const rows = Array.from({ length: bottom - top + 1 }, (_, index) => pane.row(top + index, { skipDim: true }).slice(2).trim());
+  const rows = Array.from({ length: bottom - top + 1 }, (_, index) =>
+    pane
+      .row(top + index, { skipDim: true })
+      .slice(2)
+      .trim(),
+  );
   return rows.join(' ');
 }
 

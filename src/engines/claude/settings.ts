@@ -15,12 +15,22 @@ const PATIENT_SECONDS = 2_000_000;
 
 const AUTHORIZATION = { Authorization: `Bearer \${NEXUS_TOKEN}` };
 
-const REPORTED = ['PostToolUse', 'PostToolUseFailure', 'PostToolBatch', 'StopFailure', 'Interrupt', 'Notification', 'CwdChanged'];
+const REPORTED = [
+  'PostToolUse',
+  'PostToolUseFailure',
+  'PostToolBatch',
+  'StopFailure',
+  'Interrupt',
+  'Notification',
+  'CwdChanged',
+];
 
 /** The settings for one launch. Claude Code merges them with the user's, whose hooks keep running. */
 export function launchSettings(url: string, statusLine: object): object {
   const http = (extra: object = {}): object[] => [
-    { hooks: [{ type: 'http', url: `${url}/hook`, headers: AUTHORIZATION, allowedEnvVars: ['NEXUS_TOKEN'], ...extra }] },
+    {
+      hooks: [{ type: 'http', url: `${url}/hook`, headers: AUTHORIZATION, allowedEnvVars: ['NEXUS_TOKEN'], ...extra }],
+    },
   ];
   const patient = { timeout: PATIENT_SECONDS };
   const guard = { ...patient, onFailure: 'block' };
@@ -35,8 +45,29 @@ export function launchSettings(url: string, statusLine: object): object {
       Stop: http(patient),
       PreToolUse: http(guard),
       ConfigChange: http(guard),
-      SessionStart: [{ hooks: [{ type: 'command', command: process.execPath, args: [packagePath('hooks/session-start.js'), `${url}/hook`] }] }],
-      FileChanged: [{ hooks: [{ type: 'command', command: '/bin/sh', args: [packagePath('hooks/doorbell.sh'), BELL_FILE], asyncRewake: true }] }],
+      SessionStart: [
+        {
+          hooks: [
+            {
+              type: 'command',
+              command: process.execPath,
+              args: [packagePath('hooks/session-start.js'), `${url}/hook`],
+            },
+          ],
+        },
+      ],
+      FileChanged: [
+        {
+          hooks: [
+            {
+              type: 'command',
+              command: '/bin/sh',
+              args: [packagePath('hooks/doorbell.sh'), BELL_FILE],
+              asyncRewake: true,
+            },
+          ],
+        },
+      ],
     },
   };
 }

@@ -37,7 +37,8 @@ export function describePermission(call: ToolCall, worktree: string): Permission
   const path = writtenPath(call);
   if (path) {
     const shown = isWithin(path, worktree) ? relative(worktree, path) : path;
-    const ordinary = shown !== path && !shown.split('/').some((part) => [...OBEYED_PATHS, '.git'].includes(part.toLowerCase()));
+    const ordinary =
+      shown !== path && !shown.split('/').some((part) => [...OBEYED_PATHS, '.git'].includes(part.toLowerCase()));
     const rule = { tool: 'Edit', subject: ordinary ? `any file in ${WORKTREE}` : portable(path) };
     return { rule, text: `${tool} ${shown}`, detail: changeOf(call, path, shown) };
   }
@@ -46,13 +47,22 @@ export function describePermission(call: ToolCall, worktree: string): Permission
     const unconfined = input.dangerouslyDisableSandbox ? ' (outside the sandbox)' : '';
     const detail = typeof input.description === 'string' ? `The agent says: ${input.description}` : '';
     const manner = where + unconfined;
-    return { rule: { tool: tool + manner, subject: portable(input.command) }, text: `${tool}${manner} ${input.command}`, detail };
+    return {
+      rule: { tool: tool + manner, subject: portable(input.command) },
+      text: `${tool}${manner} ${input.command}`,
+      detail,
+    };
   }
   if (tool === 'WebFetch' && typeof input.url === 'string' && URL.canParse(input.url)) {
-    return { rule: { tool, subject: new URL(input.url).origin }, text: `${tool} ${input.url}`, detail: String(input.prompt ?? '') };
+    return {
+      rule: { tool, subject: new URL(input.url).origin },
+      text: `${tool} ${input.url}`,
+      detail: String(input.prompt ?? ''),
+    };
   }
   const subject = JSON.stringify(input);
-  if (typeof input.plan === 'string') return { rule: { tool, subject }, text: 'Leave plan mode with this plan', detail: input.plan };
+  if (typeof input.plan === 'string')
+    return { rule: { tool, subject }, text: 'Leave plan mode with this plan', detail: input.plan };
   const about = typeof input.file_path === 'string' ? ` ${input.file_path}` : '';
   return { rule: { tool, subject: portable(subject) }, text: tool + about, detail: JSON.stringify(input, null, 2) };
 }
@@ -61,7 +71,10 @@ function changeOf({ input }: ToolCall, path: string, shown: string): string {
   const small = existsSync(path) && statSync(path).isFile() && statSync(path).size <= MAX_DIFFED_BYTES;
   const before = small ? readFileSync(path, 'utf8') : '';
   const patch = (from: string, to: string): string | undefined =>
-    createTwoFilesPatch(shown, shown, from, to, undefined, undefined, { timeout: MAX_DIFF_MS, headerOptions: FILE_HEADERS_ONLY });
+    createTwoFilesPatch(shown, shown, from, to, undefined, undefined, {
+      timeout: MAX_DIFF_MS,
+      headerOptions: FILE_HEADERS_ONLY,
+    });
   const whole = JSON.stringify(input, null, 2);
   if (typeof input.content === 'string') return patch(before, input.content) ?? input.content;
   const edit = Replacement.safeParse(input).data;

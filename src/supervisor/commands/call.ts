@@ -1,6 +1,13 @@
 import { EXTERNAL, OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, RemoteName } from '../../protocol/answers.ts';
-import { COMMANDS, type Command, commandList, type Input, inputForAgents, isCommandName } from '../../protocol/commands.ts';
+import {
+  COMMANDS,
+  type Command,
+  commandList,
+  type Input,
+  inputForAgents,
+  isCommandName,
+} from '../../protocol/commands.ts';
 import { explainIssues } from '../../protocol/issues.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import { headline, plain } from '../../protocol/text.ts';
@@ -13,7 +20,14 @@ import { MAIL_COMMANDS } from './mail.ts';
 import { PROJECT_COMMANDS } from './project.ts';
 import { TASK_COMMANDS } from './tasks.ts';
 
-const HANDLERS: Handlers<RemoteName> = { ...PROJECT_COMMANDS, ...AGENT_COMMANDS, ...TASK_COMMANDS, ...MAIL_COMMANDS, ...DECISION_COMMANDS, ...HISTORY_COMMANDS };
+const HANDLERS: Handlers<RemoteName> = {
+  ...PROJECT_COMMANDS,
+  ...AGENT_COMMANDS,
+  ...TASK_COMMANDS,
+  ...MAIL_COMMANDS,
+  ...DECISION_COMMANDS,
+  ...HISTORY_COMMANDS,
+};
 
 /** A page of mail fits. A longer text is in the journal already, as the message or task that it became. */
 const LOGGED_CHARACTERS = 20_000;
@@ -32,7 +46,10 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
       caller: caller.caller,
       name: headline(name, 40),
       input: clip(JSON.stringify(hidden.input) ?? ''),
-      summary: headline(ok ? summaryOf(command, hidden.input) || hidden.answer.split('\n')[0] || '' : hidden.answer, 120),
+      summary: headline(
+        ok ? summaryOf(command, hidden.input) || hidden.answer.split('\n')[0] || '' : hidden.answer,
+        120,
+      ),
       ok,
       answer: clip(hidden.answer),
       ms: Math.round((performance.now() - started) * 10) / 10,
@@ -40,7 +57,8 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
   };
   let answer: Answer<unknown>;
   try {
-    if (!command || !isRemote(name)) throw new Refusal(`There is no command "${headline(name, 40)}". ${offered(caller.caller)}`);
+    if (!command || !isRemote(name))
+      throw new Refusal(`There is no command "${headline(name, 40)}". ${offered(caller.caller)}`);
     requireAllowed(name, command, caller.caller);
     const schema = caller.caller === OPERATOR ? command.input : inputForAgents(command);
     const parsed = schema.safeParse(input, { reportInput: true });
@@ -56,7 +74,12 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
   return { data: answer.data, text: plain(answer.text) };
 }
 
-function handle<Name extends RemoteName>(runtime: Runtime, name: Name, input: unknown, caller: Caller): ReturnType<Handlers<RemoteName>[Name]> {
+function handle<Name extends RemoteName>(
+  runtime: Runtime,
+  name: Name,
+  input: unknown,
+  caller: Caller,
+): ReturnType<Handlers<RemoteName>[Name]> {
   // It has just passed this command's schema, which the compiler cannot follow through the table.
   return HANDLERS[name](runtime, input as Input<Name>, caller) as ReturnType<Handlers<RemoteName>[Name]>;
 }
@@ -72,7 +95,8 @@ function requireAllowed(name: string, { callers }: Command, caller: string): voi
         "If you are the operator, run it from the project's folder in a terminal of your own.",
     );
   }
-  if (callers === 'operator' && caller !== OPERATOR) throw new Refusal(`Only the operator may call ${name}. If it is needed, \`ask\` them.`);
+  if (callers === 'operator' && caller !== OPERATOR)
+    throw new Refusal(`Only the operator may call ${name}. If it is needed, \`ask\` them.`);
   if (callers === 'agent' && caller === OPERATOR) throw new Refusal(`${name} is for agents to call, not the operator.`);
 }
 
@@ -88,5 +112,7 @@ function summaryOf(command: Command | undefined, input: unknown): string {
 }
 
 function clip(text: string): string {
-  return text.length > LOGGED_CHARACTERS ? `${text.slice(0, LOGGED_CHARACTERS)}… (${text.length} characters in all)` : text;
+  return text.length > LOGGED_CHARACTERS
+    ? `${text.slice(0, LOGGED_CHARACTERS)}… (${text.length} characters in all)`
+    : text;
 }

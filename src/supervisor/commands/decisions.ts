@@ -12,22 +12,34 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
     return { data: { id }, text: `The operator has your question as ${id}. To wait for the answer, end your turn.` };
   },
 
-  decisions: ({ team: { state } }) => ({ data: state.decisions, text: state.decisions.map(inFull).join('\n\n') || 'Nothing waits for you.' }),
+  decisions: ({ team: { state } }) => ({
+    data: state.decisions,
+    text: state.decisions.map(inFull).join('\n\n') || 'Nothing waits for you.',
+  }),
 
   async answer({ team }, input, { caller }) {
     const { decision, choice } = readChoice(team.state, input);
     const { id, subject, task } = decision;
     // These two are settled by doing the thing, and stay open if it fails.
-    if (choice === 'yes' && subject.type === 'landing' && task) return { data: { id }, text: (await landGoal(team, task)).text };
+    if (choice === 'yes' && subject.type === 'landing' && task)
+      return { data: { id }, text: (await landGoal(team, task)).text };
     if (choice === 'yes' && subject.type === 'suggestion') saveCheck(team, subject.command);
     else team.decide('answer', input, caller);
     const later = subject.type === 'landing' ? ` Its branch is kept, and \`land ${task}\` still merges it.` : '';
-    const taken = subject.type === 'permission' && !decision.options.includes(choice) ? `no, because "${headline(choice, 60)}"` : headline(choice, 60);
+    const taken =
+      subject.type === 'permission' && !decision.options.includes(choice)
+        ? `no, because "${headline(choice, 60)}"`
+        : headline(choice, 60);
     return { data: { id }, text: `Answered ${id}: ${taken}.${later}` };
   },
 
   grants({ team: { state } }) {
-    const rows = state.grants.map(({ id, goal, rule }) => [id, goal ? `goal ${goal}` : 'project', rule.tool, visible(rule.subject)]);
+    const rows = state.grants.map(({ id, goal, rule }) => [
+      id,
+      goal ? `goal ${goal}` : 'project',
+      rule.tool,
+      visible(rule.subject),
+    ]);
     return { data: state.grants, text: table(['ID', 'FOR', 'TOOL', 'ALLOWS'], rows, 'No permission is remembered.') };
   },
 

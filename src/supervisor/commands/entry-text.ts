@@ -5,7 +5,11 @@ import { clock } from './table.ts';
 
 export function entryLine(entry: Entry): string {
   const { seq, at, type, ...fields } = entry;
-  const rest = sentenceFor(entry) ?? Object.values(fields).map((value) => (typeof value === 'string' ? value : JSON.stringify(value))).join(' ');
+  const rest =
+    sentenceFor(entry) ??
+    Object.values(fields)
+      .map((value) => (typeof value === 'string' ? value : JSON.stringify(value)))
+      .join(' ');
   return `${String(seq).padStart(5)}  ${clock(at)}  ${type.padEnd(18)}  ${headline(rest, 140)}`;
 }
 
@@ -14,7 +18,9 @@ export function entryInFull(entry: Entry): string {
   const heading = `e${seq}  ${new Date(at).toLocaleString('sv')}  ${type}`;
   if (entry.type !== 'syscall') return visible(`${heading}\n\n${stringify(fields, { lineWidth: 0 })}`);
   const request = entry.input.endsWith('}') ? stringify(JSON.parse(entry.input), { lineWidth: 0 }) : `${entry.input}\n`;
-  return visible(`${heading}\n${entry.caller} called ${entry.name}: ${entry.ok ? 'OK' : 'ERR'} in ${entry.ms} ms\n\nRequest\n${request}\nAnswer\n${entry.answer}`);
+  return visible(
+    `${heading}\n${entry.caller} called ${entry.name}: ${entry.ok ? 'OK' : 'ERR'} in ${entry.ms} ms\n\nRequest\n${request}\nAnswer\n${entry.answer}`,
+  );
 }
 
 /** What an entry adds to a goal's story. Null for bookkeeping. */

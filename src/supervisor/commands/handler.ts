@@ -11,6 +11,10 @@ export type Caller = {
   stream?: (entry: Answer<Entry>) => Promise<void> | undefined;
 };
 
-export type Handler<Name extends RemoteName> = (runtime: Runtime, input: Input<Name>, caller: Caller) => Answer<Data[Name]> | Promise<Answer<Data[Name]>>;
+export type Handler<Name extends RemoteName> = (
+  runtime: Runtime,
+  input: Input<Name>,
+  caller: Caller,
+) => Answer<Data[Name]> | Promise<Answer<Data[Name]>>;
 
 export type Handlers<Names extends RemoteName> = { [Name in Names]: Handler<Name> };

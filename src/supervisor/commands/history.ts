@@ -29,14 +29,24 @@ export const HISTORY_COMMANDS: Handlers<'log' | 'trace' | 'trust' | 'intuit'> = 
   async trust({ team }, { role }) {
     const all = standings(team.state, team.settings.roles);
     const chosen = all.filter((standing) => role === undefined || standing.role === role);
-    if (chosen.length === 0) throw new Refusal(`There is no role named "${headline(role ?? '', 40)}". \`roles\` lists them.`);
-    const rows = chosen.map(({ role, weight, confirmed, partial, refuted }) => [role, weight.toFixed(3), `${confirmed}`, `${partial}`, `${refuted}`]);
+    if (chosen.length === 0)
+      throw new Refusal(`There is no role named "${headline(role ?? '', 40)}". \`roles\` lists them.`);
+    const rows = chosen.map(({ role, weight, confirmed, partial, refuted }) => [
+      role,
+      weight.toFixed(3),
+      `${confirmed}`,
+      `${partial}`,
+      `${refuted}`,
+    ]);
     const text = table(['ROLE', 'WEIGHT', 'CONFIRMED', 'PARTIAL', 'REFUTED'], rows, '');
     if (role === undefined) return { data: all, text };
     const verdicts = await verdictsOn(team, role);
     const list = verdicts.map(({ seq, at, task, verdict, reason }) => [`e${seq}`, clock(at), task, verdict, reason]);
     const none = "No verdict yet. A task's first check gives one.";
-    return { data: chosen.map((standing) => ({ ...standing, verdicts })), text: `${text}\n\n${table(['ENTRY', 'TIME', 'TASK', 'VERDICT', 'WHY'], list, none)}` };
+    return {
+      data: chosen.map((standing) => ({ ...standing, verdicts })),
+      text: `${text}\n\n${table(['ENTRY', 'TIME', 'TASK', 'VERDICT', 'WHY'], list, none)}`,
+    };
   },
 
   async intuit({ team, oracle }, { question, files = [] }, { caller }) {

@@ -37,7 +37,15 @@ export const MAIL_COMMANDS: Handlers<'send' | 'inbox' | 'mail'> = {
   async mail(runtime, { thread }) {
     const all = await allMail(runtime);
     if (thread === undefined) {
-      const rows = all.map(({ id, at, from, to, type, state, text }) => [id, clock(at), from, to, type, state, headline(text, 60)]);
+      const rows = all.map(({ id, at, from, to, type, state, text }) => [
+        id,
+        clock(at),
+        from,
+        to,
+        type,
+        state,
+        headline(text, 60),
+      ]);
       return { data: all, text: table(['ID', 'TIME', 'FROM', 'TO', 'TYPE', 'STATE', 'TEXT'], rows, 'No mail yet.') };
     }
     const data = threadOf(all, thread);
@@ -49,7 +57,13 @@ async function allMail({ team, running }: Runtime): Promise<MailRow[]> {
   const rows = new Map<string, MailRow>();
   for await (const entry of team.journal.read(['"type":"mail.'])) {
     const { at } = entry;
-    if (entry.type === 'mail.queued') rows.set(entry.message.id, { ...entry.message, state: 'queued', receipts: [{ state: 'queued', at }], reason: null });
+    if (entry.type === 'mail.queued')
+      rows.set(entry.message.id, {
+        ...entry.message,
+        state: 'queued',
+        receipts: [{ state: 'queued', at }],
+        reason: null,
+      });
     const state = entry.type === 'mail.requeued' ? 'queued' : Receipt.safeParse(entry.type.replace('mail.', '')).data;
     const row = 'id' in entry ? rows.get(entry.id) : undefined;
     if (!row || !state) continue;

@@ -10,8 +10,8 @@ import { VERSION } from '../../protocol/version.ts';
 import type { TaskView } from '../../protocol/view.ts';
 import { busFolder } from '../../store/bus.ts';
 import { initProject } from '../../store/config-file.ts';
-import type { Team } from '../team.ts';
 import { suggestCheck } from '../suggest-check.ts';
+import type { Team } from '../team.ts';
 import { roleView, viewOf } from '../view.ts';
 import type { Handlers } from './handler.ts';
 import { dollars, table } from './table.ts';
@@ -27,7 +27,10 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'roles' | 'ca
 
   up({ team }) {
     requireValidConfig(team);
-    return { data: { pid: process.pid }, text: `The supervisor of ${team.project.root} is running (pid ${process.pid}).` };
+    return {
+      data: { pid: process.pid },
+      text: `The supervisor of ${team.project.root} is running (pid ${process.pid}).`,
+    };
   },
 
   status(runtime, { short }) {
@@ -48,18 +51,31 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'roles' | 'ca
 
   roles({ team: { settings } }) {
     settings.reloadRoles();
-    const rows = settings.roles.map(({ name, access, source, description }) => [name, access, source, headline(description, 80)]);
-    return { data: settings.roles.map(roleView), text: [table(['ROLE', 'ACCESS', 'SOURCE', 'FOR'], rows, ''), ...settings.roleFaults].join('\n') };
+    const rows = settings.roles.map(({ name, access, source, description }) => [
+      name,
+      access,
+      source,
+      headline(description, 80),
+    ]);
+    return {
+      data: settings.roles.map(roleView),
+      text: [table(['ROLE', 'ACCESS', 'SOURCE', 'FOR'], rows, ''), ...settings.roleFaults].join('\n'),
+    };
   },
 
   capabilities({ team: { state, settings } }, _input, { caller }) {
-    const syscalls = commandList().filter(({ callers }) => callers !== (caller === OPERATOR ? 'agent' : 'operator')).map(({ name }) => name);
+    const syscalls = commandList()
+      .filter(({ callers }) => callers !== (caller === OPERATOR ? 'agent' : 'operator'))
+      .map(({ name }) => name);
     const roles = rolesFor(state, caller, settings.roles);
     const weights = new Map(standings(state, roles).map(({ role, weight }) => [role, weight.toFixed(2)]));
     const text = [
       `You are ${caller}. You can call ${syscalls.join(', ')}.`,
       'You can dispatch these roles:',
-      ...roles.map(({ name, access, description }) => `- ${name} (${access}, trust ${weights.get(name)}): ${headline(description, 300)}`),
+      ...roles.map(
+        ({ name, access, description }) =>
+          `- ${name} (${access}, trust ${weights.get(name)}): ${headline(description, 300)}`,
+      ),
       `Limits: ${settings.config.maxWorking} tasks at work at once (more are queued), ${MAX_AGENTS} agents, ${MAX_DEPTH} levels of dispatch, 256 KB a message.`,
     ].join('\n');
     return { data: { syscalls, roles: roles.map(roleView) }, text };
@@ -92,13 +108,31 @@ function oneLine({ agents, needsYou, costUsd }: Status): string {
 function statusText(status: Status, decisions: number, notes: number): string {
   const agents = status.agents.map(({ name, role, state, note, tool, task, costUsd, contextPercent, held }) => {
     const doing = [tool ?? note, held > 0 && `${held} held`].filter(Boolean).join(', ');
-    return [name, role, state, task ?? '', dollars(costUsd), contextPercent === null ? '' : `${Math.round(contextPercent)}%`, headline(doing, 100)];
+    return [
+      name,
+      role,
+      state,
+      task ?? '',
+      dollars(costUsd),
+      contextPercent === null ? '' : `${Math.round(contextPercent)}%`,
+      headline(doing, 100),
+    ];
   });
-  const tasks = status.tasks.map((task) => [task.id, taskState(task), task.agent, task.parent ?? '', headline(task.title, 60)]);
+  const tasks = status.tasks.map((task) => [
+    task.id,
+    taskState(task),
+    task.agent,
+    task.parent ?? '',
+    headline(task.title, 60),
+  ]);
   return [
     `${status.paths.project} · supervisor ${status.supervisor.pid} · ${oneLine(status)}`,
     status.fault,
-    table(['AGENT', 'ROLE', 'STATE', 'TASK', 'COST', 'CONTEXT', 'DOING'], agents, 'No agents yet. `nexus-tui dispatch "…"` gives the team a goal.'),
+    table(
+      ['AGENT', 'ROLE', 'STATE', 'TASK', 'COST', 'CONTEXT', 'DOING'],
+      agents,
+      'No agents yet. `nexus-tui dispatch "…"` gives the team a goal.',
+    ),
     table(['TASK', 'STATE', 'AGENT', 'PARENT', 'TITLE'], tasks, ''),
     decisions > 0 && `Waiting for the operator: ${decisions} in \`decisions\`.`,
     notes > 0 && `Unread by the operator: ${notes} in \`inbox\`.`,

@@ -5,7 +5,9 @@ import { plain } from '../../protocol/text.ts';
 export function table(headings: string[], rows: string[][], empty: string): string {
   if (rows.length === 0) return empty;
   const lines = [headings, ...rows].map((row) => row.map((cell) => plain(cell).replace(/\s+/g, ' ')));
-  const widths = headings.map((_, column) => lines.reduce((most, row) => Math.max(most, stringWidth(row[column] ?? '')), 0));
+  const widths = headings.map((_, column) =>
+    lines.reduce((most, row) => Math.max(most, stringWidth(row[column] ?? '')), 0),
+  );
   const pad = (cell: string, column: number): string => cell + ' '.repeat((widths[column] ?? 0) - stringWidth(cell));
   return lines.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
 }

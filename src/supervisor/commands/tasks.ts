@@ -31,26 +31,41 @@ export const TASK_COMMANDS: Handlers<'base' | 'dispatch' | 'give-up' | 'wait' | 
     await requireStartable(team, input.role ?? (caller === OPERATOR ? BOSS_ROLE : WORKER_ROLE));
     const base = caller === OPERATOR ? await describeBase(team.checkout()) : null;
     const origin = base && (await originFor(team));
-    if (origin && input.snapshot && base.uncommitted.length > 0) origin.snapshot = await snapshot(team.checkout(), 'Snapshot of uncommitted work');
-    const { id, agent, role, state } = taskWithId(team.state, team.decide('dispatch', { ...input, origin }, caller));
+    if (origin && input.snapshot && base.uncommitted.length > 0)
+      origin.snapshot = await snapshot(team.checkout(), 'Snapshot of uncommitted work');
+    const id = team.decide('dispatch', { ...input, origin }, caller);
+    const { agent, role, state } = taskWithId(team.state, id);
     const given = `${id} ${state === 'queued' ? 'is queued for' : 'goes to'} ${agent} (${role})`;
-    const text = base ? `Goal ${given}, and starts ${baseText(base, Boolean(origin?.snapshot))}` : `Task ${given}. Its result will come as mail: to wait for it, end your turn.`;
+    const text = base
+      ? `Goal ${given}, and starts ${baseText(base, Boolean(origin?.snapshot))}`
+      : `Task ${given}. Its result will come as mail: to wait for it, end your turn.`;
     return { data: { id, agent, base: origin?.snapshot ?? origin?.commit ?? null }, text };
   },
 
   'give-up'({ team }, input, { caller }) {
     const id = team.decide('giveUp', input, caller);
-    return { data: { id }, text: `${id} has ended as failed. Your work is kept, and your reason is passed on. End your turn.` };
+    return {
+      data: { id },
+      text: `${id} has ended as failed. Your work is kept, and your reason is passed on. End your turn.`,
+    };
   },
 
   async wait({ team }, { id, timeout }, { hungUp }) {
     const giveUp = new AbortController();
     const timer = timeout === undefined ? undefined : setTimeout(() => giveUp.abort(), timeout * 1000);
-    await team.until(() => !isOpen(findTask(team.state, id) ?? { state: 'done' }), AbortSignal.any([hungUp, giveUp.signal]));
+    await team.until(
+      () => !isOpen(findTask(team.state, id) ?? { state: 'done' }),
+      AbortSignal.any([hungUp, giveUp.signal]),
+    );
     clearTimeout(timer);
     const task = await lookUpTask(team, id);
-    const next = task.state === 'done' && task.commit && task.origin && !task.parent && !task.landed ? ` \`diff ${id}\` shows it, and \`land ${id}\` merges it.` : '';
-    const text = isOpen(task) ? `${id} is still ${task.state} after ${timeout} seconds.` : `${id} is ${taskState(taskView(task))}.${next}\n\n${task.result}`;
+    const next =
+      task.state === 'done' && task.commit && task.origin && !task.parent && !task.landed
+        ? ` \`diff ${id}\` shows it, and \`land ${id}\` merges it.`
+        : '';
+    const text = isOpen(task)
+      ? `${id} is still ${task.state} after ${timeout} seconds.`
+      : `${id} is ${taskState(taskView(task))}.${next}\n\n${task.result}`;
     return { data: taskView(task), text };
   },
 
@@ -59,7 +74,9 @@ export const TASK_COMMANDS: Handlers<'base' | 'dispatch' | 'give-up' | 'wait' | 
     if (!task.origin) throw new Refusal(`${id} works in the project folder itself, with no commit to compare it with.`);
     const patch = await changesOf(team, task);
     const cut = caller !== OPERATOR && patch.length > DIFF_FOR_AGENTS;
-    const text = cut ? `${patch.slice(0, DIFF_FOR_AGENTS)}\n… cut here. \`git diff ${task.base} ${task.branch} -- FILE\` has the rest.` : patch;
+    const text = cut
+      ? `${patch.slice(0, DIFF_FOR_AGENTS)}\n… cut here. \`git diff ${task.base} ${task.branch} -- FILE\` has the rest.`
+      : patch;
     return { data: { id, diff: patch }, text: visible(text.replaceAll('\r\n', '\n')) || `${id} has changed nothing.` };
   },
 
@@ -70,9 +87,14 @@ export async function landGoal(team: Team, id: string): Promise<Answer<Data['lan
   const task = await lookUpTask(team, id);
   const { commit: checked, origin } = requireLandable(task);
   const { commit: head, branch } = await describeBase(team.checkout());
-  const commit = await land(team.checkout(), { commit: checked, origin, message: `${headline(task.text, 68)}\n\n${task.result}` });
+  const commit = await land(team.checkout(), {
+    commit: checked,
+    origin,
+    message: `${headline(task.text, 68)}\n\n${task.result}`,
+  });
   team.decide('landed', { task: id, commit });
-  const moved = head === origin.commit ? '' : ' Your branch had moved since the goal began, and the two were not checked together.';
+  const moved =
+    head === origin.commit ? '' : ' Your branch had moved since the goal began, and the two were not checked together.';
   return { data: { id, commit }, text: `Landed ${id} on ${branch} as ${shortCommit(commit)}.${moved}` };
 }
 
@@ -82,14 +104,19 @@ async function changesOf(team: Team, task: Task): Promise<string> {
   const from = task.parent ? task.base : (task.origin.snapshot ?? task.origin.commit);
   if (task.state === 'done') return task.commit ? diff(team.checkout(), from, task.commit) : '';
   const isLive = isOpen(task) && task.access === 'write';
-  const to = await (isLive ? workingTree(workspaceOf(team, findAgent(team.state, task.agent))) : tipOf(team, task.branch));
+  const to = await (isLive
+    ? workingTree(workspaceOf(team, findAgent(team.state, task.agent)))
+    : tipOf(team, task.branch));
   return diff(team.checkout(), from, to);
 }
 
 function baseText({ commit, branch, subject, uncommitted }: Base, included: boolean): string {
-  if (!commit) return 'in the project folder itself. With no git commit to start from, agents share it, and writers take turns.';
+  if (!commit)
+    return 'in the project folder itself. With no git commit to start from, agents share it, and writers take turns.';
   const from = `from ${shortCommit(commit)}${branch ? ` on ${branch}` : ''} (${headline(subject, 50)})`;
   if (uncommitted.length === 0) return `${from}.`;
   const files = count(uncommitted.length, 'uncommitted file');
-  return included ? `${from}, with a snapshot of ${files}.` : `${from}, without your ${files}: \`dispatch --snapshot\` includes uncommitted work.`;
+  return included
+    ? `${from}, with a snapshot of ${files}.`
+    : `${from}, without your ${files}: \`dispatch --snapshot\` includes uncommitted work.`;
 }

@@ -20,8 +20,13 @@ export async function storyOf(journal: AsyncIterable<Entry>, goal: string): Prom
       agents.set(entry.record.agent, entry.record.id);
     } else if (entry.type === 'task.created') agents.delete(entry.record.agent);
     else if (entry.type === 'agent.archived') agents.delete(entry.agent);
-    else if (entry.type === 'decision.opened' && (ids.has(entry.decision.task ?? '') || agents.has(entry.decision.agent ?? ''))) ids.add(entry.decision.id);
-    else if (entry.type === 'mail.queued' && (agents.has(entry.message.from) || agents.has(entry.message.to))) ids.add(entry.message.id);
+    else if (
+      entry.type === 'decision.opened' &&
+      (ids.has(entry.decision.task ?? '') || agents.has(entry.decision.agent ?? ''))
+    )
+      ids.add(entry.decision.id);
+    else if (entry.type === 'mail.queued' && (agents.has(entry.message.from) || agents.has(entry.message.to)))
+      ids.add(entry.message.id);
     const subject = subjectOf(entry);
     if (ids.has(subject) || (agents.has(subject) && !entry.type.startsWith('task.'))) story.push(entry);
   }
@@ -43,12 +48,21 @@ export function traceText(story: Entry[], now: number): string {
     const step = (end - start) / BAR_WIDTH;
     const bar = Array.from({ length: BAR_WIDTH }, (_, cell) => {
       // A short turn in a long goal would otherwise not show.
-      const phase = (['working', 'blocked', 'waiting'] as const).find((each) => spent(each, start + cell * step, start + (cell + 1) * step) > 0);
+      const phase = (['working', 'blocked', 'waiting'] as const).find(
+        (each) => spent(each, start + cell * step, start + (cell + 1) * step) > 0,
+      );
       return MARKS[phase ?? 'absent'];
     });
-    return { row: [agent, duration(spent('working')), duration(spent('waiting')), duration(spent('blocked'))], bar: bar.join('') };
+    return {
+      row: [agent, duration(spent('working')), duration(spent('waiting')), duration(spent('blocked'))],
+      bar: bar.join(''),
+    };
   });
-  const [heading, ...rows] = table(['AGENT', 'WORKING █', 'WAITING ░', 'ON YOU ?'], bars.map(({ row }) => row), '').split('\n');
+  const [heading, ...rows] = table(
+    ['AGENT', 'WORKING █', 'WAITING ░', 'ON YOU ?'],
+    bars.map(({ row }) => row),
+    '',
+  ).split('\n');
   const chart = rows.map((row, index) => `${row.padEnd(heading?.length ?? 0)}  │${bars[index]?.bar}│`);
   const lines = story.flatMap((entry) => {
     const sentence = entry.type === 'syscall' && entry.ok ? null : sentenceFor(entry);
@@ -65,7 +79,8 @@ function phasesOf(story: Entry[]): Map<string, { at: number; phase: Phase }[]> {
   const open = new Set<string>();
   for (const entry of story) {
     if (entry.type === 'task.created') owners.set(entry.record.id, entry.record.agent);
-    if (entry.type === 'decision.opened' && entry.decision.agent && entry.decision.kind !== 'landing') owners.set(entry.decision.id, entry.decision.agent);
+    if (entry.type === 'decision.opened' && entry.decision.agent && entry.decision.kind !== 'landing')
+      owners.set(entry.decision.id, entry.decision.agent);
     const subject = subjectOf(entry);
     if (['task.created', 'task.reopened', 'decision.opened'].includes(entry.type)) open.add(subject);
     if (['task.ended', 'decision.answered', 'decision.withdrawn'].includes(entry.type)) open.delete(subject);
@@ -95,5 +110,7 @@ function subjectOf(entry: Entry): string {
 function duration(ms: number): string {
   const seconds = Math.round(ms / 1000);
   if (seconds < 60) return `${seconds}s`;
-  return seconds < 3600 ? `${Math.floor(seconds / 60)}m ${seconds % 60}s` : `${Math.floor(seconds / 3600)}h ${Math.floor(seconds / 60) % 60}m`;
+  return seconds < 3600
+    ? `${Math.floor(seconds / 60)}m ${seconds % 60}s`
+    : `${Math.floor(seconds / 3600)}h ${Math.floor(seconds / 60) % 60}m`;
 }

@@ -22,7 +22,11 @@ function runAgent(runtime: Runtime, agent: Agent): void {
     jobs.start([agent.key], () =>
       work().catch((error) => {
         const detail = messageOf(error);
-        team.decide('broke', { agent: agent.name, reason: `could not start: ${headline(detail, 300).replace(/\.$/, '')}`, detail });
+        team.decide('broke', {
+          agent: agent.name,
+          reason: `could not start: ${headline(detail, 300).replace(/\.$/, '')}`,
+          detail,
+        });
       }),
     );
   if (!task?.submission) jobs.abort(agent.key);

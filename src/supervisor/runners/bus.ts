@@ -29,7 +29,8 @@ export function runBus(team: Team): () => void {
   for (const message of team.state.mail) writeMessage(state, message);
   const dispose = team.entries.add((entry) => {
     // A message that bounced at once has no inbox, and its address is whatever the sender typed.
-    if (entry.type === 'mail.queued' && team.state.mail.some(({ id }) => id === entry.message.id)) writeMessage(state, entry.message);
+    if (entry.type === 'mail.queued' && team.state.mail.some(({ id }) => id === entry.message.id))
+      writeMessage(state, entry.message);
   });
   look();
   return () => {

@@ -13,7 +13,11 @@ export type ChangedSettings = { fingerprint: string; files: string[]; diff: stri
  * The engine settings in a worktree that are not the operator's: the same neither in their checkout nor in `trusted`,
  * the commit that they started from. The folder is read, not the commits, since the engine obeys ignored files too.
  */
-export async function changedSettings(project: Checkout, worktree: Checkout, trusted: string): Promise<ChangedSettings | null> {
+export async function changedSettings(
+  project: Checkout,
+  worktree: Checkout,
+  trusted: string,
+): Promise<ChangedSettings | null> {
   const isObeyed = (file: string): boolean => OBEYED_PATHS.some((path) => file === path || file.startsWith(`${path}/`));
   const candidates = new Set([
     ...OBEYED_PATHS.flatMap((path) => [...filesIn(worktree.path, path), ...filesIn(project.path, path, 1)]),
@@ -29,7 +33,11 @@ export async function changedSettings(project: Checkout, worktree: Checkout, tru
     if (now === before) continue;
     hash.update(JSON.stringify([file, now]));
     files.push(file);
-    diff += createTwoFilesPatch(file, file, before ?? '', now ?? '', undefined, undefined, { timeout: 50, headerOptions: FILE_HEADERS_ONLY }) ?? `${file}:\n${now}\n`;
+    diff +=
+      createTwoFilesPatch(file, file, before ?? '', now ?? '', undefined, undefined, {
+        timeout: 50,
+        headerOptions: FILE_HEADERS_ONLY,
+      }) ?? `${file}:\n${now}\n`;
   }
   return files.length > 0 ? { fingerprint: `settings ${hash.digest('hex')}`, files, diff } : null;
 }
@@ -38,7 +46,9 @@ export async function changedSettings(project: Checkout, worktree: Checkout, tru
 function filesIn(root: string, path: string, depth = 8): string[] {
   const stats = ifPresent(() => statSync(join(root, path)));
   if (!stats?.isDirectory()) return stats ? [path] : [];
-  return depth === 0 ? [] : readdirSync(join(root, path)).flatMap((name) => filesIn(root, `${path}/${name}`, depth - 1));
+  return depth === 0
+    ? []
+    : readdirSync(join(root, path)).flatMap((name) => filesIn(root, `${path}/${name}`, depth - 1));
 }
 
 function contentOf(path: string): string | null {

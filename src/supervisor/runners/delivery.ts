@@ -53,8 +53,12 @@ export class Delivery {
     reader.lookedAt = now;
     jobs.start([`transcript ${agent.key}`], async () => {
       const found = await reader.transcript.find(handed.flatMap(({ proof }) => proof ?? []));
-      const overdue = reader.transcript.exists && now - (reader.idleSince ?? now) > LOST_AFTER_MS && findAgent(team.state, agent.name)?.activity === 'idle';
-      const ids = (seen: boolean): string[] => handed.filter(({ proof }) => found.includes(proof ?? '') === seen).map(({ id }) => id);
+      const overdue =
+        reader.transcript.exists &&
+        now - (reader.idleSince ?? now) > LOST_AFTER_MS &&
+        findAgent(team.state, agent.name)?.activity === 'idle';
+      const ids = (seen: boolean): string[] =>
+        handed.filter(({ proof }) => found.includes(proof ?? '') === seen).map(({ id }) => id);
       team.decide('delivered', { found: ids(true), lost: overdue ? ids(false) : [] });
     });
     return LOOK_AGAIN_MS;

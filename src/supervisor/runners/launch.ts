@@ -23,7 +23,9 @@ import { followGoal, workspaceOf } from './workspace.ts';
 export function needsLaunch(team: Team, agent: Agent): boolean {
   if (agent.stopped !== null || agent.paused || agent.process || !agent.workspace) return false;
   const task = openTaskOf(team.state, agent);
-  const awaitsApproval = team.state.decisions.some((decision) => decision.agent === agent.name && decision.subject.type === 'settings');
+  const awaitsApproval = team.state.decisions.some(
+    (decision) => decision.agent === agent.name && decision.subject.type === 'settings',
+  );
   return !awaitsApproval && (!task || (task.state === 'running' && task.base !== null));
 }
 
@@ -84,11 +86,16 @@ async function isWorktreeFit(team: Team, agent: Agent): Promise<boolean> {
   const task = findTask(team.state, agent.task);
   const ownBranch = task?.access === 'write' && task.branch;
   const head = (await resolveCommit(team.checkout(), 'HEAD')) ?? 'HEAD';
-  const start = (ownBranch && (await resolveCommit(team.checkout(), `refs/heads/${ownBranch}`))) || (task?.base ?? head);
+  const start =
+    (ownBranch && (await resolveCommit(team.checkout(), `refs/heads/${ownBranch}`))) || (task?.base ?? head);
   await ensureWorktree(team.checkout(), worktree.path, start);
   if (ownBranch) await switchBranch(worktree, ownBranch, start);
   await followGoal(team, agent);
-  const changed = await changedSettings(team.checkout(), worktree, task?.origin?.snapshot ?? task?.origin?.commit ?? head);
+  const changed = await changedSettings(
+    team.checkout(),
+    worktree,
+    task?.origin?.snapshot ?? task?.origin?.commit ?? head,
+  );
   if (!changed || approvalOf(team.state, changed.fingerprint)) return true;
   team.decide('settingsChanged', { agent: agent.name, ...changed });
   return false;
@@ -101,7 +108,10 @@ async function checkConversation(team: Team, agent: Agent): Promise<void> {
   const gone = !(await Transcript.isResumable(transcript));
   const hasTask = !gone && task !== undefined && (await new Transcript(transcript).find([briefProof(task)])).length > 0;
   if (gone && agent.contextPercent !== null) {
-    team.decide('note', { to: OPERATOR, text: `${agent.name}'s conversation is gone from ${transcript}, so it starts a new one with its task and its files.` });
+    team.decide('note', {
+      to: OPERATOR,
+      text: `${agent.name}'s conversation is gone from ${transcript}, so it starts a new one with its task and its files.`,
+    });
   }
   team.decide('conversationChecked', { agent: agent.name, gone, hasTask });
 }

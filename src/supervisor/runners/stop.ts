@@ -23,12 +23,19 @@ export async function stop(runtime: Runtime, agent: Agent): Promise<void> {
     const reason = own.exit.signal ? `was ended by signal ${own.exit.signal}` : `exited with code ${own.exit.code}`;
     team.decide('broke', { agent: name, reason, detail: own.pane.text().split('\n').slice(-20).join('\n') });
   }
-  const warn = (what: string) => (error: unknown) => team.decide('note', { to: OPERATOR, text: `${what}: ${messageOf(error)}` });
-  await endProcesses({ process: agent.process, mark: markOf(team, agent), session: own?.exit ? own.pane.pid : undefined }).catch(warn(`Not all of ${name} could be ended`));
+  const warn = (what: string) => (error: unknown) =>
+    team.decide('note', { to: OPERATOR, text: `${what}: ${messageOf(error)}` });
+  await endProcesses({
+    process: agent.process,
+    mark: markOf(team, agent),
+    session: own?.exit ? own.pane.pid : undefined,
+  }).catch(warn(`Not all of ${name} could be ended`));
   own?.claude?.dispose();
   saveSpending(runtime, name);
   running.delete(name);
-  await keepWork(team, agentNamed(team.state, name)).catch(warn(`${name}'s files stay in its worktree, since they could not be committed`));
+  await keepWork(team, agentNamed(team.state, name)).catch(
+    warn(`${name}'s files stay in its worktree, since they could not be committed`),
+  );
   team.decide('exited', { agent: name, found: await handedAndFound(team, agentNamed(team.state, name)) });
 }
 

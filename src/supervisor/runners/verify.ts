@@ -46,7 +46,12 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
   const message = `${headline(task.text, 68)}\n\n${task.closing?.summary ?? ''}\n\nTask ${task.id}, by ${agent.name} (${task.role}).`;
   const commit = await (task.access === 'write' ? commitAll(worktree, task.branch, message) : tipOf(team, task.branch));
   const files = await changedFiles(worktree, task.base, commit);
-  team.decide('committed', { ...report, commit, files, unresolved: await withConflictMarkers(worktree, commit, task.conflicts) });
+  team.decide('committed', {
+    ...report,
+    commit,
+    files,
+    unresolved: await withConflictMarkers(worktree, commit, task.conflicts),
+  });
 }
 
 async function check(work: Work, command: string, signal: AbortSignal): Promise<void> {
@@ -62,7 +67,12 @@ async function check(work: Work, command: string, signal: AbortSignal): Promise<
     result = await run(work, command, worktree.path, signal);
   } finally {
     // What the check wrote is not the agent's work, and must not get into its next commit.
-    await resetWorktree(worktree, submission.commit, keepRef(team, agent.key), task.access === 'write' ? task.branch : null);
+    await resetWorktree(
+      worktree,
+      submission.commit,
+      keepRef(team, agent.key),
+      task.access === 'write' ? task.branch : null,
+    );
   }
   team.decide('checked', { ...report, result });
 }
@@ -94,7 +104,9 @@ async function run({ team, task }: Work, command: string, cwd: string, signal: A
 async function merge({ team, agent, task, submission, report }: Work): Promise<void> {
   const { branch } = taskWithId(team.state, task.goal);
   if (!branch || !submission.commit) throw new Error(`${task.goal} has no branch to merge into.`);
-  const plan = submission.merge ?? (await planMerge(team.checkout(), branch, submission.commit, `Merge ${task.id}: ${headline(task.text, 60)}`));
+  const plan =
+    submission.merge ??
+    (await planMerge(team.checkout(), branch, submission.commit, `Merge ${task.id}: ${headline(task.text, 60)}`));
   const isCurrent = (): boolean => taskWithId(team.state, task.id).submission?.id === submission.id;
   if (!isCurrent()) return;
   if ('conflicts' in plan) {

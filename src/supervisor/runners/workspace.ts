@@ -98,5 +98,9 @@ function workOf(team: Team, task: Task): Promise<string> {
 
 async function moveReader(team: Team, agent: Agent, worktree: Checkout, commit: string): Promise<void> {
   const kept = await resetWorktree(worktree, commit, keepRef(team, agent.key), null);
-  if (kept) team.decide('note', { to: OPERATOR, text: `${agent.name} changed files in a worktree that it may only read. They are not merged; \`git show ${kept}\` has them.` });
+  if (kept)
+    team.decide('note', {
+      to: OPERATOR,
+      text: `${agent.name} changed files in a worktree that it may only read. They are not merged; \`git show ${kept}\` has them.`,
+    });
 }

@@ -36,7 +36,12 @@ export type Team = Awaited<ReturnType<typeof createTeam>>;
  * its PATH is the one in our node_modules. Everything is ended and deleted when the test finishes.
  */
 export async function createTeam(options: TeamOptions = {}) {
-  const { files = { 'README.md': '# Sample\n' }, kind = 'git', allow = ['Bash', 'Edit', 'Write'], trusted = true } = options;
+  const {
+    files = { 'README.md': '# Sample\n' },
+    kind = 'git',
+    allow = ['Bash', 'Edit', 'Write'],
+    trusted = true,
+  } = options;
   const top = realpathSync(mkdtempSync(join(tmpdir(), 'nexus-test-')));
   const root = join(top, options.folder ?? 'project');
   const home = join(top, 'home');
@@ -53,7 +58,10 @@ export async function createTeam(options: TeamOptions = {}) {
     ...options.env,
   };
   for (const folder of [root, join(top, 'tmp')]) mkdirSync(folder);
-  writeWhole(join(home, '.gitconfig'), '[user]\nname = Operator\nemail = operator@example.com\n[init]\ndefaultBranch = main\n');
+  writeWhole(
+    join(home, '.gitconfig'),
+    '[user]\nname = Operator\nemail = operator@example.com\n[init]\ndefaultBranch = main\n',
+  );
 
   let link: Awaited<ReturnType<typeof follow>> | undefined;
   const team = {
@@ -73,7 +81,14 @@ export async function createTeam(options: TeamOptions = {}) {
 
     /** Runs the command line, whatever its exit code. */
     tryCli: (args: string[], extra: { input?: string; cwd?: string; env?: Record<string, string> } = {}) =>
-      execa(process.execPath, [NEXUS, ...args], { cwd: team.root as string, extendEnv: false, reject: false, input: '', ...extra, env: { ...env, ...extra.env } }),
+      execa(process.execPath, [NEXUS, ...args], {
+        cwd: team.root as string,
+        extendEnv: false,
+        reject: false,
+        input: '',
+        ...extra,
+        env: { ...env, ...extra.env },
+      }),
     /** Runs the command line with `--json`, and expects it to succeed. */
     async cli(...args: string[]) {
       const result = await team.tryCli(['--json', ...args]);
@@ -86,10 +101,16 @@ export async function createTeam(options: TeamOptions = {}) {
       if (!link || link.closed) link = await follow(team.project(), env);
       return link.until(look);
     },
-    agent: (name: string, state?: string) => team.until((view) => view.agents.find((agent) => agent.name === name && (state ? agent.state === state : agent.pid))),
-    task: (id: string, state: string) => team.until((view) => view.tasks.find((task) => task.id === id && task.state === state)),
+    agent: (name: string, state?: string) =>
+      team.until((view) =>
+        view.agents.find((agent) => agent.name === name && (state ? agent.state === state : agent.pid)),
+      ),
+    task: (id: string, state: string) =>
+      team.until((view) => view.tasks.find((task) => task.id === id && task.state === state)),
     decision: (kind: string, agent?: string) =>
-      team.until((view) => view.decisions.find((decision) => decision.kind === kind && (!agent || decision.agent === agent))),
+      team.until((view) =>
+        view.decisions.find((decision) => decision.kind === kind && (!agent || decision.agent === agent)),
+      ),
     /** The first journal entry, past or future, that matches. */
     async entry(matches: (entry: Entry) => boolean): Promise<Entry> {
       const connection = await connectOrStart(team.project(), env);
@@ -98,7 +119,11 @@ export async function createTeam(options: TeamOptions = {}) {
       });
       return found.finally(() => connection.close());
     },
-    journal: (): Entry[] => (team.read('journal.jsonl', team.project().state) ?? '').split('\n').filter(Boolean).map((line) => JSON.parse(line)),
+    journal: (): Entry[] =>
+      (team.read('journal.jsonl', team.project().state) ?? '')
+        .split('\n')
+        .filter(Boolean)
+        .map((line) => JSON.parse(line)),
 
     /** Kills the supervisor as a crash would, and settles when it has gone. */
     async crash() {
@@ -176,7 +201,15 @@ async function follow(project, env) {
 async function gatherEvidence(team, log: string) {
   const status = await team.tryCli(['status', '--json']);
   const names = status.exitCode === 0 ? JSON.parse(status.stdout).agents.map(({ name }) => name) : [];
-  const outputs = await Promise.all([['status'], ['decisions'], ['log'], ...names.map((name) => ['peek', name])].map((args) => team.tryCli(args)));
-  const texts = outputs.map(({ stdout, stderr }) => (stdout + stderr).replace(/\n{2,}/g, '\n').split('\n').slice(-50).join('\n'));
+  const outputs = await Promise.all(
+    [['status'], ['decisions'], ['log'], ...names.map((name) => ['peek', name])].map((args) => team.tryCli(args)),
+  );
+  const texts = outputs.map(({ stdout, stderr }) =>
+    (stdout + stderr)
+      .replace(/\n{2,}/g, '\n')
+      .split('\n')
+      .slice(-50)
+      .join('\n'),
+  );
   return [...texts, ifPresent(() => readFileSync(log, 'utf8'))].join('\n\n');
 }
