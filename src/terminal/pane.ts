@@ -22,6 +22,8 @@ export class Pane {
   title = '';
   /** `Date.now()` of the last key that a client sent. */
   lastInputAt = 0;
+  /** Set before ending a program that wipes its screen on the way out, to keep what it last showed. */
+  frozen = false;
   readonly #pty: Pty;
   readonly #titles = new Listeners<string>();
 
@@ -34,6 +36,7 @@ export class Pane {
     const inherited = Object.entries(program.env).filter(([name]) => !OUTER_TERMINAL.test(name));
     const env = { ...Object.fromEntries(inherited), COLORTERM: 'truecolor' };
     this.#pty = new Pty({ ...program, env }, size, (output) => {
+      if (this.frozen) return;
       this.screen.write(output);
       this.changed.tell();
     });

@@ -26,6 +26,9 @@ const LOOK_MS = 1000;
 const SYSCALLS_SETTLE_MS = 300;
 const SYSCALLS_PATIENCE_MS = 15_000;
 
+/** The status line, which has a turn's cost, runs about a third of this after the turn's end. */
+const LAST_FIGURES_MS = 1000;
+
 export type Wake = { type: 'mail' | 'words' } | { type: 'task'; task: string };
 
 /** One running Claude Code: its hooks, and the ways to reach it. */
@@ -39,6 +42,7 @@ export class ClaudeProcess {
   readonly #disposers: (() => void)[];
   readonly #listed = new AbortController();
   readonly #equipped = once(this.#listed.signal, 'abort').then(() => delay(SYSCALLS_SETTLE_MS));
+  #turnEndedAt = 0;
   #spinning = false;
   #started = false;
   /** When we last gave it a reason to begin a turn that has not begun. */
@@ -83,6 +87,7 @@ export class ClaudeProcess {
         this.held = false;
       });
     }
+    if (payload.hook_event_name === 'Stop') this.#turnEndedAt = Date.now();
     return this.#hooks.answer(payload, hungUp);
   }
 
@@ -104,6 +109,12 @@ export class ClaudeProcess {
 
   interrupt(): void {
     this.#pane.write('\x1b');
+  }
+
+  /** Settles when it can be ended without losing its last turn's cost or its last screen. */
+  async prepareToEnd(): Promise<void> {
+    await delay(Math.max(0, this.#turnEndedAt + LAST_FIGURES_MS - Date.now()));
+    this.#pane.frozen = true;
   }
 
   dispose(): void {

@@ -25,6 +25,7 @@ export async function stop(runtime: Runtime, agent: Agent): Promise<void> {
   }
   const warn = (what: string) => (error: unknown) =>
     team.decide('note', { to: OPERATOR, text: `${what}: ${messageOf(error)}` });
+  await own?.claude?.prepareToEnd();
   await endProcesses({
     process: agent.process,
     mark: markOf(team, agent),
