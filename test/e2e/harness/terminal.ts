@@ -28,6 +28,7 @@ export class TestTerminal {
   /** Every byte that the command has written. */
   output = '';
   #running = true;
+  readonly #onExit = new Set<() => void>();
 
   constructor([file, ...args]: string[], { cwd, env, columns = 140, rows = 40 }: Options) {
     this.pane = new Pane({ file, args, cwd, env }, { width: columns, height: rows }, () => ({}));
@@ -39,6 +40,7 @@ export class TestTerminal {
     };
     this.exited = this.pane.exited.finally(() => {
       this.#running = false;
+      for (const listener of this.#onExit) listener();
     });
   }
 
@@ -78,6 +80,7 @@ export class TestTerminal {
     return new Promise((resolve, reject) => {
       const settle = (reason?: string) => {
         stop();
+        this.#onExit.delete(onExit);
         clearTimeout(timer);
         if (!reason) return resolve(this.screen());
         failure.message = `${reason} before the screen showed ${wanted}:\n${this.screen()}`;
@@ -86,8 +89,10 @@ export class TestTerminal {
       const check = () => !this.pane.screen.terminal.modes.synchronizedOutputMode && matches(this.screen()) && settle();
       const stop = this.pane.changed.add(check);
       const timer = setTimeout(() => settle('Time ran out'), PATIENCE_MS);
-      this.exited.then(() => settle(matches(this.screen()) ? undefined : 'The command exited'));
-      check();
+      const onExit = () => settle(matches(this.screen()) ? undefined : 'The command exited');
+      this.#onExit.add(onExit);
+      if (this.#running) check();
+      else onExit();
     });
   }
 

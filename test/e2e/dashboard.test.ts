@@ -1,0 +1,123 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { openDashboard, openTerminal } from './harness/dashboard.ts';
+import { createTeam, NEXUS } from './harness/team.ts';
+
+/** Arguments for node that run some code in the dashboard when it gets SIGUSR2. */
+function onSignal(code: string) {
+  return ['--import', `data:text/javascript,${encodeURIComponent(`process.on('SIGUSR2', () => { ${code} })`)}`];
+}
+
+test.each([
+  ['SIGTERM', 143],
+  ['SIGHUP', 129],
+  ['an exception', 1],
+])("after %s the terminal's modes are restored and the team runs on", async (cause, code) => {
+  const team = await createTeam();
+  await team.cli('run', '--name', 'job', '--', 'cat');
+  const { pid } = await team.agent('job');
+  const script = `before=$(stty -g); sh -c 'echo $$ > ../pid; exec "$@"' sh "$@"; code=$?; [ "$(stty -g)" = "$before" ] && echo "cooked $code"`;
+  const terminal = openTerminal(team, [
+    'sh',
+    '-c',
+    script,
+    'sh',
+    process.execPath,
+    ...onSignal('throw Error("boom")'),
+    NEXUS,
+  ]);
+  await terminal.waitFor('1 Team');
+  process.kill(Number(team.read('pid', team.top)), cause.startsWith('SIG') ? cause : 'SIGUSR2');
+  await terminal.waitFor(`cooked ${code}`);
+
+  const { screen } = terminal.pane;
+  expect(screen.terminal.buffer.active.type).toBe('normal');
+  expect(screen.terminal.modes).toMatchObject({
+    bracketedPasteMode: false,
+    mouseTrackingMode: 'none',
+    wraparoundMode: true,
+  });
+  expect(screen.cursorVisible).toBe(true);
+  expect(terminal.output.slice(terminal.output.lastIndexOf('1 Team'))).toContain('\x1b[<u\x1b[>4m');
+  if (code === 1) expect(terminal.screen()).toContain('Error: boom');
+  expect((await team.cli('status')).agents[0].pid).toBe(pid);
+});
+
+test('twelve pasted lines that arrive in fragments make one draft, which $EDITOR can take over', async () => {
+  const team = await createTeam();
+  const terminal = await openDashboard(team, { env: { EDITOR: 'cp "$1" ../draft; echo edited >' } });
+  const lines = Array.from({ length: 12 }, (_, index) => `q x y line ${index + 1}`);
+  for (const fragment of `\x1b[200~${lines.join('\r')}\x1b[201~`.match(/.{1,4}/gs)) {
+    terminal.type(fragment);
+    await new Promise(setImmediate);
+  }
+  await terminal.waitFor('line 12');
+  terminal.press('ctrl+g');
+  await terminal.waitFor('│ edited');
+  expect(team.read('draft', team.top)).toBe(lines.join('\n'));
+  expect((await team.cli('status')).tasks).toEqual([]);
+});
+
+test('it reconnects after a restart, and starts no supervisor by itself', async () => {
+  const team = await createTeam();
+  await team.cli('run', '--name', 'job', '--', 'sh', '-c', 'echo "pid $$."; exec cat');
+  const terminal = await openDashboard(team);
+  await terminal.waitFor(`pid ${(await team.agent('job')).pid}.`);
+  await team.cli('down');
+  await terminal.waitFor('The supervisor is not running');
+  expect((await team.tryCli(['status', '--short'])).stdout).toBe('');
+  await team.cli('up');
+  await terminal.waitFor(`pid ${(await team.agent('job')).pid}.`);
+
+  await team.crash();
+  await terminal.waitFor('The supervisor is not running');
+  terminal.press('U');
+  await terminal.waitForNo('The supervisor is not running');
+});
+
+test('the operator is called when needed, and told what happened while away', async () => {
+  const team = await createTeam();
+  const config = { notifyCommand: 'printf %s "$NEXUS_TEXT" > ../notified; exit 3' };
+  team.write({ 'nexus-tui/config.json': JSON.stringify(config) }, join(team.top, 'config'));
+  const env = { XDG_CONFIG_HOME: join(team.top, 'config'), NO_COLOR: '1' };
+  const drop = async (name, text) =>
+    team.write({ [`drop/${name}.md`]: `---\nto: operator\n---\n${text}` }, (await team.cli('status')).paths.bus);
+
+  const terminal = await openDashboard(team, { env });
+  await drop('first', '$(touch pwned) \x1b]0;x\x07look');
+  await terminal.waitFor('notifyCommand exited with 3');
+  expect(team.read('notified', team.top)).toBe('external: $(touch pwned) look');
+  expect(terminal.pane.title).toBe('(1) nexus · project');
+  expect(terminal.output).toMatch(/\x07\x1b\]9;nexus .* external: \$\(touch pwned\) look\x07/);
+  expect(terminal.output).not.toMatch(/\x1b\[(\d+;)*[349]\d(;\d+)*m/);
+  terminal.press('q');
+  await terminal.exited;
+
+  await drop('second', 'again');
+  await team.until((view) => view.notes.length === 2);
+  await (await openDashboard(team, { env })).waitFor('While you were away: 1 new for you.');
+});
+
+test('10,000 renders with NODE_ENV unset leave the heap flat, and agents do not get a NODE_ENV', async () => {
+  const team = await createTeam();
+  const report = onSignal('gc(); process.stdout.write(`\\x1b]2;heap ${process.memoryUsage().heapUsed}\\x07`)');
+  const terminal = openTerminal(team, [process.execPath, '--expose-gc', ...report, NEXUS], { columns: 30, rows: 6 });
+  await terminal.waitFor('1 Team');
+  const heapAfter = async (from, to) => {
+    for (let number = from; number < to; number++) {
+      terminal.type(`\x15<${number}>`);
+      await terminal.waitFor(`<${number}>`);
+    }
+    terminal.pane.title = '';
+    process.kill(terminal.pane.pid, 'SIGUSR2');
+    await terminal.waitFor(() => terminal.pane.title.startsWith('heap'));
+    return Number(terminal.pane.title.slice('heap '.length));
+  };
+  terminal.press('o');
+  const warm = await heapAfter(0, 2000);
+  expect((await heapAfter(2000, 10_000)) - warm).toBeLessThan(1_000_000);
+
+  await team.cli('run', '--name', 'job', '--', 'sh', '-c', 'echo "[$NODE_ENV]"');
+  await team.agent('job', 'stopped');
+  expect((await team.cli('peek', 'job')).screen).toBe('[]');
+});
