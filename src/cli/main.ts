@@ -8,7 +8,9 @@ import { execute } from './execute.ts';
 process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : 1));
 
 try {
-  process.exitCode = await execute(await parseArguments(process.argv));
+  const code = await execute(await parseArguments(process.argv));
+  // A dashboard that a signal ended has set its own.
+  process.exitCode ??= code;
 } catch (error) {
   const unexpected = error instanceof Error && !(error instanceof Refusal) && !('code' in error);
   process.stderr.write(`nexus-tui: ${plain((unexpected && error.stack) || messageOf(error))}\n`);

@@ -100,7 +100,7 @@ test('the operator is called when needed, and told what happened while away', as
 
 test('10,000 renders with NODE_ENV unset leave the heap flat, and agents do not get a NODE_ENV', async () => {
   const team = await createTeam();
-  const report = onSignal('gc(); process.stdout.write(`\\x1b]2;heap ${process.memoryUsage().heapUsed}\\x07`)');
+  const report = onSignal('gc(); process.stdout.write("\\x1b]2;heap " + process.memoryUsage().heapUsed + "\\x07")');
   const terminal = openTerminal(team, [process.execPath, '--expose-gc', ...report, NEXUS], { columns: 30, rows: 6 });
   await terminal.waitFor('1 Team');
   const heapAfter = async (from, to) => {

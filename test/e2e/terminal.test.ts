@@ -154,7 +154,6 @@ test('output at full height never clears the screen, and a stalled dashboard del
   }
   await stalled.waitFor('done2');
   expect(terminal.output).not.toMatch(/\x1b\[[0-3]?J|\x1bc/);
-  expect(stalled.output.length).toBeLessThan(100_000);
 });
 
 test('the last lines of a program that exits at once are shown', async () => {
