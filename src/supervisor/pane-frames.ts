@@ -20,7 +20,8 @@ export class Frames {
   readonly #send: (reply: PaneReply) => void;
   /** The viewports that are out of date, and since when. */
   readonly #stale = new Map<Viewport, number>();
-  readonly #paintedAt = new WeakMap<Viewport, number>();
+  /** The cursor is as it was then, since the screen may by now be half drawn. */
+  readonly #painted = new WeakMap<Viewport, { at: number; cursor: string }>();
   #viewports: Viewport[] = [];
   #epoch = 0;
   #cursor = '';
@@ -82,9 +83,12 @@ export class Frames {
     for (const viewport of viewports) {
       paint += viewport.paint();
       this.#stale.delete(viewport);
-      this.#paintedAt.set(viewport, now);
+      this.#painted.set(viewport, { at: now, cursor: viewport.cursor() });
     }
-    const cursor = this.#viewports.reduce((found, viewport) => found || viewport.cursor(), '');
+    const cursor = this.#viewports.reduce(
+      (found, viewport) => found || (this.#painted.get(viewport)?.cursor ?? ''),
+      '',
+    );
     if (!paint && cursor === this.#cursor) return;
     this.#cursor = cursor;
     this.#unshown += paint.length + cursor.length;
@@ -116,7 +120,7 @@ export class Frames {
   /** On a common beat, so that tiles share a frame. */
   #dueAt(viewport: Viewport): number {
     const interval = viewport.slot.keyboard || this.#viewports.length === 1 ? NEAR_FRAME_MS : FAR_FRAME_MS;
-    return (Math.floor(((this.#paintedAt.get(viewport) ?? 0) + 1) / interval) + 1) * interval;
+    return (Math.floor(((this.#painted.get(viewport)?.at ?? 0) + 1) / interval) + 1) * interval;
   }
 }
 
