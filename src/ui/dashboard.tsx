@@ -23,10 +23,13 @@ import { readUserConfig, type UserConfig } from './user-config.ts';
 /** Long enough to read a line twice. A refusal stays until the next key. */
 const NOTICE_MS = 5000;
 
-type Options = { project: Project; env: Environment; banner?: string };
+/** Runs beside the dashboard, as the demo does to keep its banner true. Gives the function that ends it. */
+export type Guide = (ui: Ui) => () => void;
 
-/** Starts the supervisor if need be, and settles when the operator leaves. `banner` stays in sight throughout. */
-export async function openDashboard({ project, env, banner }: Options): Promise<void> {
+type Options = { project: Project; env: Environment; guide?: Guide };
+
+/** Starts the supervisor if need be, and settles when the operator leaves. */
+export async function openDashboard({ project, env, guide }: Options): Promise<void> {
   const config = readUserConfig(env);
   const visit = readLastVisit(project);
   const link = new Link(project, env);
@@ -36,14 +39,14 @@ export async function openDashboard({ project, env, banner }: Options): Promise<
     const store = createUiStore({
       size: tty.size,
       keymap: keymapOf(config.keys),
-      banner: banner ?? null,
+      banner: null,
       view,
       history: visit.history,
     });
     const away = whileAway(visit, view);
     store.setState((state) => ({ ...takeView(state, view, 0), screens, notice: away ? span(away, 'warn') : null }));
     try {
-      await run(store, link, tty, config, env);
+      await run(store, link, tty, config, env, guide);
     } finally {
       tty.close();
       for (const dialog of store.getState().dialogs) if (dialog.type === 'editor') remember({ store }, dialog);
@@ -55,7 +58,7 @@ export async function openDashboard({ project, env, banner }: Options): Promise<
 }
 
 /** Wires the terminal, the supervisor and the store together until the operator leaves. */
-function run(store: Store, link: Link, tty: Tty, config: UserConfig, env: Environment): Promise<void> {
+function run(store: Store, link: Link, tty: Tty, config: UserConfig, env: Environment, guide?: Guide): Promise<void> {
   const write = (output: string): void => tty.write(output);
   const compositor = new Compositor(write, tty.depth);
   const desktop = new Desktop(write, env);
@@ -115,6 +118,7 @@ function run(store: Store, link: Link, tty: Tty, config: UserConfig, env: Enviro
   ];
   return new Promise<void>((resolve, reject) => {
     disposers.push(tty.ended.add(resolve), link.refused.add(reject));
+    if (guide) disposers.unshift(guide(ui));
   }).finally(() => {
     for (const dispose of disposers) dispose();
   });
