@@ -1,19 +1,18 @@
 // Bundles the product into dist/. Loaded module by module, the dashboard takes more than twice as long to start.
-import { existsSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
-const entries = {
-  cli: 'src/cli/main.ts',
-  supervisor: 'src/supervisor/main.ts',
-  oracle: 'src/supervisor/oracle-thread.ts',
-};
 
 rmSync(`${root}dist`, { recursive: true, force: true });
 await build({
   absWorkingDir: root,
-  entryPoints: Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(root + file))),
+  entryPoints: {
+    cli: 'src/cli/main.ts',
+    supervisor: 'src/supervisor/main.ts',
+    oracle: 'src/supervisor/oracle-thread.ts',
+  },
   outdir: 'dist',
   bundle: true,
   splitting: true,

@@ -1,6 +1,57 @@
-import { Refusal } from '../protocol/refusal.ts';
-import type { Environment } from '../system/project.ts';
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { constants, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { down } from '../client/down.ts';
+import { findClaude } from '../engines/claude/install.ts';
+import type { Environment, Project } from '../system/project.ts';
+import { openDashboard } from '../ui/dashboard.tsx';
+import { perform } from './cast.ts';
+import { guideViewer } from './guide.ts';
+import { startModel } from './model.ts';
+import { carriedOver, prepareSample } from './sample-home.ts';
+import { type Pace, Story } from './story.ts';
 
-export async function playDemo(_options: { env: Environment; fast: boolean }): Promise<void> {
-  throw new Refusal('The demo is not built yet.');
+/** Slow enough to read along, which makes the story last about two minutes. */
+const WATCHABLE: Pace = { wordMs: 45, beatMs: 1300, graceMs: 9000 };
+const FAST: Pace = { wordMs: 0, beatMs: 0, graceMs: 0 };
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
+
+/** Plays the story in a temporary folder until the viewer leaves, then removes every trace of it. */
+export async function playDemo({ env: own, fast }: { env: Environment; fast: boolean }): Promise<void> {
+  await findClaude(carriedOver(own));
+  const story = new Story(fast ? FAST : WATCHABLE);
+  const model = await startModel({
+    wordMs: story.pace.wordMs,
+    onStranger: (puppet) => story.run(perform(puppet, story)),
+  });
+  const release = holdExit(() => story.end());
+  let top: string | undefined;
+  let project: Project | null = null;
+  try {
+    top = realpathSync(mkdtempSync(join(tmpdir(), 'nexus-demo-')));
+    const sample = await prepareSample(top, model.url, own);
+    project = sample.project;
+    if (!story.ended.aborted) await openDashboard({ ...sample, guide: (ui) => guideViewer(ui, story) });
+  } finally {
+    story.end();
+    await Promise.all([down(project), model.close()]);
+    if (top) rmSync(top, { recursive: true, force: true, maxRetries: 3 });
+    release();
+  }
+  story.throwIfBroken();
+}
+
+/** Until the function that this gives is called, a signal only asks us to leave, and cannot cut the clean-up short. */
+function holdExit(leave: () => void): () => void {
+  const onSignal = (signal: (typeof SIGNALS)[number]): void => {
+    process.exitCode = 128 + constants.signals[signal];
+    leave();
+  };
+  for (const signal of SIGNALS) process.on(signal, onSignal);
+  // The command line exits at once when a write fails, as every write does to a terminal that has hung up.
+  process.stdout.removeAllListeners('error').on('error', leave);
+  return () => {
+    for (const signal of SIGNALS) process.off(signal, onSignal);
+  };
 }

@@ -2,7 +2,7 @@ import type { ServerResponse } from 'node:http';
 import { setTimeout } from 'node:timers/promises';
 import type { ModelRequest } from './model-request.ts';
 
-export type ToolCall = { tool: string; input: Record<string, unknown> };
+export type ToolCall = { tool: string; input: Record<string, unknown>; id?: string };
 export type ModelReply = { text?: string; calls?: ToolCall[] };
 
 /** A rough figure for English and code. It only has to make the cost and context gauges move. */
@@ -43,11 +43,11 @@ export async function streamReply(
     for (const text of wordMs > 0 ? reply.text.split(/(?<=\s)/) : [reply.text]) {
       send('content_block_delta', { index, delta: { type: 'text_delta', text } });
       if (wordMs > 0) await setTimeout(wordMs);
+      if (response.destroyed) return;
     }
     send('content_block_stop', { index: index++ });
   }
-  for (const { tool, input } of reply.calls ?? []) {
-    const id = `toolu_${crypto.randomUUID().replaceAll('-', '')}`;
+  for (const { tool, input, id = newCallId() } of reply.calls ?? []) {
     send('content_block_start', { index, content_block: { type: 'tool_use', id, name: tool, input: {} } });
     send('content_block_delta', { index, delta: { type: 'input_json_delta', partial_json: JSON.stringify(input) } });
     send('content_block_stop', { index: index++ });
@@ -58,6 +58,10 @@ export async function streamReply(
   });
   send('message_stop', {});
   response.end();
+}
+
+export function newCallId(): string {
+  return `toolu_${crypto.randomUUID().replaceAll('-', '')}`;
 }
 
 export function sendError(response: ServerResponse, status: number, message: string): void {

@@ -1,7 +1,11 @@
 import * as z from 'zod';
 
 const TextBlock = z.looseObject({ type: z.string(), text: z.string().optional() });
-const Block = TextBlock.extend({ content: z.union([z.string(), z.array(TextBlock)]).optional() });
+const Block = TextBlock.extend({
+  content: z.union([z.string(), z.array(TextBlock)]).optional(),
+  tool_use_id: z.string().optional(),
+  is_error: z.boolean().optional(),
+});
 const Content = z.union([z.string(), z.array(Block)]);
 
 const Body = z.looseObject({
@@ -10,6 +14,8 @@ const Body = z.looseObject({
   tools: z.array(z.looseObject({ name: z.string() })).default([]),
   messages: z.array(z.looseObject({ role: z.string(), content: Content })),
 });
+
+export type Outcome = { text: string; failed: boolean };
 
 /** One call to the Messages API, as a script sees it. */
 export type ModelRequest = {
@@ -22,6 +28,8 @@ export type ModelRequest = {
   said: string;
   /** Tool results since the model last spoke. */
   results: string;
+  /** How each tool call of the conversation ended, by its id. */
+  outcomes: Map<string, Outcome>;
   /** Every message of the conversation. */
   history: string;
   raw: string;
@@ -41,9 +49,18 @@ export function parseModelRequest(raw: string): ModelRequest {
     tools: body.tools.map(({ name }) => name),
     said: textOf(blocks.filter(({ type }) => type !== 'tool_result')),
     results: textOf(blocks.filter(({ type }) => type === 'tool_result')),
+    outcomes: outcomesIn(body.messages.flatMap(({ content }) => (typeof content === 'string' ? [] : content))),
     history: body.messages.map(({ content }) => textOf(content)).join('\n'),
     raw,
   };
+}
+
+function outcomesIn(blocks: z.infer<typeof Block>[]): Map<string, Outcome> {
+  return new Map(
+    blocks.flatMap(({ tool_use_id: id, content = '', is_error: failed = false }) =>
+      id ? [[id, { text: textOf(content), failed }]] : [],
+    ),
+  );
 }
 
 function textOf(content: z.infer<typeof Content>): string {

@@ -10,14 +10,14 @@ export const EMPTY_SECTIONS = { memory: 'NONE', evolution: 'NONE', flag: 'NONE',
 /** The model's side of one agent's conversation. A request stays open until a script answers it. */
 export class Puppet {
   readonly requests: ModelRequest[] = [];
-  readonly #name: string;
+  readonly name: string;
   readonly #wordMs: number;
   readonly #closed: AbortSignal;
   readonly #arrivals = new EventEmitter();
   #open: Exchange[] = [];
 
   constructor(name: string, wordMs: number, closed: AbortSignal) {
-    this.#name = name;
+    this.name = name;
     this.#wordMs = wordMs;
     this.#closed = closed;
   }
@@ -40,7 +40,7 @@ export class Puppet {
     const exchange = await this.#next();
     const missing = reply.calls?.find(({ tool }) => !exchange.request.tools.includes(tool));
     if (missing)
-      throw new Error(`${this.#name} was not offered ${missing.tool}, only ${exchange.request.tools.join(', ')}`);
+      throw new Error(`${this.name} was not offered ${missing.tool}, only ${exchange.request.tools.join(', ')}`);
     this.#forget(exchange);
     await streamReply(exchange.response, exchange.request, reply, this.#wordMs);
   }

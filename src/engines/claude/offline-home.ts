@@ -31,6 +31,8 @@ export function seedOfflineHome({ home, modelUrl, trusted, allow }: OfflineHome)
   return {
     HOME: home,
     CLAUDE_CONFIG_DIR: folder,
+    // Its scratch files would otherwise go to /tmp, and outlive the home.
+    CLAUDE_CODE_TMPDIR: home,
     ANTHROPIC_API_KEY: DUMMY_KEY,
     ANTHROPIC_BASE_URL: modelUrl,
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',

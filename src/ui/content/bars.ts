@@ -25,5 +25,8 @@ export function barLines({ banner, view, connected, keymap, size }: UiState): Li
         )
       : [];
   const down = `The supervisor is not running. This reconnects when it is back; ${keyOf(keymap, 'up')} starts it.`;
-  return [...bar(banner, 'banner'), ...bar(connected ? view.fault : down, 'alarm')];
+  return [
+    ...(banner?.split('\n') ?? []).flatMap((line) => bar(line, 'banner')),
+    ...bar(connected ? view.fault : down, 'alarm'),
+  ];
 }

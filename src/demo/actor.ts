@@ -1,0 +1,143 @@
+import { isOpen } from '../protocol/task.ts';
+import { headline } from '../protocol/text.ts';
+import { newCallId } from './model-reply.ts';
+import type { Outcome } from './model-request.ts';
+import type { EMPTY_SECTIONS, Puppet } from './puppet.ts';
+import type { Story } from './story.ts';
+
+const HONEST_ANSWER =
+  'This model is scripted, so it cannot understand or act on what you wrote. ' +
+  'For a real team, leave the demo and run `nexus-tui` in a project of your own: it uses your Claude Code login.';
+
+/** What Claude Code gives as the result of a call that Esc or a kill cut short. */
+const CUT_SHORT = /interrupted|doesn't want to proceed/i;
+const COMPACTING = /respond with text only/i;
+const MAIL_NOTICE = '[NEXUS] Mail waits for you';
+/** Mail from the viewer, other than the answer to a decision. */
+const VIEWERS_MAIL = /The operator says \([^)]*\):\n(?!To your question d\d|Carry on\.)/;
+
+/** Something happened that the script has no lines for. The agent gives up, and does not pretend. */
+export class OffScript extends Error {}
+
+type Input = Record<string, unknown>;
+
+/**
+ * Plays one agent's part, a step at a time. Between steps it reads mail and answers the viewer, and it takes a step
+ * again that an interrupt or a kill cut short, so that a part can be written as if nobody were watching.
+ */
+export class Actor {
+  readonly name: string;
+  readonly story: Story;
+  /** All the mail that it has read. */
+  mail = '';
+  /** Called with each page of mail. */
+  onMail: ((page: string) => Promise<void>) | undefined;
+  readonly #puppet: Puppet;
+  /** Null for an agent that has no part in the story. */
+  readonly #task: string | null;
+  /** The last journal entry by which the viewer had spoken and been answered. */
+  #answered = 0;
+
+  constructor(puppet: Puppet, story: Story, task: string | null) {
+    this.name = puppet.name;
+    this.story = story;
+    this.#puppet = puppet;
+    this.#task = task;
+  }
+
+  /** Calls a tool once. Null if the call was cut short. */
+  async tries(tool: string, input: Input, text?: string): Promise<Outcome | null> {
+    await this.#puppet.hears();
+    await this.story.pause(1);
+    await this.cue();
+    return this.#call(tool, input, text);
+  }
+
+  /** Calls a tool until it has run, well or badly. */
+  async runs(tool: string, input: Input, text?: string): Promise<Outcome> {
+    return (await this.tries(tool, input, text)) ?? this.runs(tool, input, 'That was cut short, so once more.');
+  }
+
+  /** Calls a tool that the story needs to succeed. */
+  async does(tool: string, input: Input, text?: string): Promise<string> {
+    const outcome = await this.runs(tool, input, text);
+    if (outcome.failed) throw new OffScript(`${tool} failed: ${headline(outcome.text, 200)}`);
+    return outcome.text;
+  }
+
+  syscalls(name: string, input: Input, text?: string): Promise<string> {
+    return this.does(`mcp__nexus__${name}`, input, text);
+  }
+
+  /** Ends its turn with what `waiting` says, each time that it is woken, until that is null. */
+  async waits(waiting: () => Promise<string | null> | string | null): Promise<void> {
+    for (;;) {
+      await this.cue();
+      const text = await waiting();
+      if (text === null) return;
+      await this.#puppet.says(text);
+    }
+  }
+
+  /** Asks the viewer, and gives their answer. */
+  async asks(question: string, options: string[], text: string): Promise<string> {
+    const id = /\bd\d+/.exec(await this.syscalls('ask', { question, options }, text))?.[0];
+    const choice = (): string | undefined =>
+      this.story.entries('decision.answered').find((entry) => entry.id === id)?.choice;
+    // A kill withdraws the question.
+    const withdrawn = (): boolean => this.story.entries('decision.withdrawn').some((entry) => entry.id === id);
+    await this.waits(() => (choice() !== undefined || withdrawn() ? null : `I have asked you: ${question}`));
+    return choice() ?? this.asks(question, options, 'My question lapsed, so I am asking again.');
+  }
+
+  /** Closes its task, and settles only if the supervisor sends the task back. */
+  async closes(summary: string, sections?: Partial<typeof EMPTY_SECTIONS>): Promise<void> {
+    const returns = (): number => this.story.entries('task.returned').filter(({ task }) => task === this.#task).length;
+    const before = returns();
+    await this.story.pause(1);
+    for (await this.cue(); returns() === before; await this.cue()) await this.#puppet.closes(summary, sections);
+  }
+
+  /** Deals with whatever is not in the script, and settles when a request waits for the part's next line. */
+  async cue(): Promise<void> {
+    for (;;) {
+      const request = await this.#puppet.hears();
+      const { agents, tasks } = await this.story.status();
+      const task = tasks.find(({ id }) => id === agents.find(({ name }) => name === this.name)?.task);
+      const open = task !== undefined && isOpen(task);
+      if (COMPACTING.test(request.said)) await this.#puppet.says('This model is scripted, and needs no summary.');
+      else if (request.said.includes(MAIL_NOTICE)) await this.#readMail();
+      else if (!open) await this.#puppet.says(HONEST_ANSWER);
+      else if (task.id !== this.#task) await this.#puppet.closes(HONEST_ANSWER);
+      else if (this.#wasAddressed() || VIEWERS_MAIL.test(request.said)) await this.#answerViewer();
+      else return;
+    }
+  }
+
+  async #call(tool: string, input: Input, text?: string): Promise<Outcome | null> {
+    const id = newCallId();
+    const { tools } = await this.#puppet.hears();
+    if (!tools.includes(tool)) throw new OffScript(`${tool} is not on offer.`);
+    await this.#puppet.replies({ text, calls: [{ id, tool, input }] });
+    const outcome = (await this.#puppet.hears()).outcomes.get(id);
+    return !outcome || (outcome.failed && CUT_SHORT.test(outcome.text)) ? null : outcome;
+  }
+
+  async #readMail(): Promise<void> {
+    const spoken = VIEWERS_MAIL.test((await this.#puppet.hears()).said);
+    const page = (await this.#call('mcp__nexus__inbox', {}))?.text ?? '';
+    this.mail += page;
+    if (spoken || /^\[\w+\] m\d+: \w+ from operator/m.test(page)) await this.#answerViewer();
+    await this.onMail?.(page);
+  }
+
+  #wasAddressed(): boolean {
+    return this.story.entries('turn.addressed').some(({ agent, seq }) => agent === this.name && seq > this.#answered);
+  }
+
+  /** As mail too, which stays in Needs you when the pane has scrolled on. */
+  async #answerViewer(): Promise<void> {
+    this.#answered = this.story.journal.at(-1)?.seq ?? 0;
+    await this.#call('mcp__nexus__send', { to: 'operator', text: HONEST_ANSWER }, HONEST_ANSWER);
+  }
+}

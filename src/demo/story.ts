@@ -1,0 +1,112 @@
+import { EventEmitter, once, setMaxListeners } from 'node:events';
+import { setTimeout } from 'node:timers/promises';
+import type { Connection } from '../client/connection.ts';
+import type { Status } from '../protocol/answers.ts';
+import type { Entry } from '../protocol/events.ts';
+import { Refusal } from '../protocol/refusal.ts';
+import { CHECK } from './sample-project.ts';
+
+export type Pace = {
+  /** After each streamed word. */
+  wordMs: number;
+  /** Before each reply. */
+  beatMs: number;
+  /** Before the script answers a decision in the viewer's place. */
+  graceMs: number;
+};
+
+type Supervisor = Pick<Connection, 'call'>;
+
+const GOAL = 'Add discount codes, shipping and sales tax';
+
+/** What has really happened so far. The parts and the banner speak only from this, whatever the viewer does. */
+export class Story {
+  readonly pace: Pace;
+  readonly journal: Entry[] = [];
+  /** The id of the story's goal, once it is dispatched. */
+  goal: string | null = null;
+  readonly #ending = new AbortController();
+  readonly #connections = new EventEmitter();
+  #supervisor: Supervisor | null = null;
+  #broken: unknown;
+
+  constructor(pace: Pace) {
+    this.pace = pace;
+    setMaxListeners(0, this.ended, this.#connections);
+  }
+
+  get ended(): AbortSignal {
+    return this.#ending.signal;
+  }
+
+  /** Follows a supervisor: the first, or one that the viewer has started again. */
+  follow(supervisor: Supervisor): void {
+    this.#supervisor = supervisor;
+    this.#connections.emit('connected');
+    const take = ({ data }: { data: Entry }): void => {
+      if (data.seq > (this.journal.at(-1)?.seq ?? 0)) this.journal.push(data);
+    };
+    this.run(unlessRefused(supervisor.call('log', { follow: true }, take)));
+  }
+
+  async begin(): Promise<void> {
+    await this.#insist((supervisor) => supervisor.call('init', { check: CHECK }));
+    await this.pause(2);
+    this.goal = (await (await this.#connected()).call('dispatch', { task: GOAL })).data.id;
+  }
+
+  async status(): Promise<Status> {
+    return (await this.#insist((supervisor) => supervisor.call('status', {}))).data;
+  }
+
+  /** False if it was refused, as when the viewer answered first. */
+  async answer(id: string, choice: string): Promise<boolean> {
+    return (await unlessRefused((await this.#connected()).call('answer', { id, choice }))) !== null;
+  }
+
+  entries<Type extends Entry['type']>(type: Type): Extract<Entry, { type: Type }>[] {
+    return this.journal.filter((entry): entry is Extract<Entry, { type: Type }> => entry.type === type);
+  }
+
+  pause(beats: number): Promise<void> {
+    return setTimeout(beats * this.pace.beatMs, undefined, { signal: this.ended });
+  }
+
+  /** Lets a job run on. If it fails the demo ends, cleans up, and then reports why. */
+  run(job: Promise<unknown>): void {
+    job.catch((error: unknown) => {
+      if (!this.ended.aborted) this.#broken = error;
+      this.end();
+    });
+  }
+
+  end(): void {
+    this.#ending.abort();
+  }
+
+  throwIfBroken(): void {
+    if (this.#broken) throw this.#broken;
+  }
+
+  /** For a call that only a supervisor that has stopped would refuse: it is put to the next one. */
+  async #insist<Value>(call: (supervisor: Supervisor) => Promise<Value>): Promise<Value> {
+    for (;;) {
+      const supervisor = await this.#connected();
+      const answer = await unlessRefused(call(supervisor));
+      if (answer !== null) return answer;
+      if (this.#supervisor === supervisor) this.#supervisor = null;
+    }
+  }
+
+  async #connected(): Promise<Supervisor> {
+    while (!this.#supervisor) await once(this.#connections, 'connected', { signal: this.ended });
+    return this.#supervisor;
+  }
+}
+
+function unlessRefused<Value>(call: Promise<Value>): Promise<Value | null> {
+  return call.catch((error: unknown) => {
+    if (error instanceof Refusal) return null;
+    throw error;
+  });
+}
