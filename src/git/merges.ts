@@ -28,11 +28,22 @@ export async function planMerge(
   message: string,
 ): Promise<MergePlan | { conflicts: string[] }> {
   const [expected, theirs] = await Promise.all([commitId(project, `refs/heads/${branch}`), commitId(project, commit)]);
-  if (await isAncestor(project, theirs, expected)) return { expected, commit: expected };
-  if (await isAncestor(project, expected, theirs)) return { expected, commit: theirs };
-  const { tree, conflicts } = await mergeTrees(project, expected, theirs);
+  const merged = await mergeCommits(project, expected, theirs, message);
+  return 'conflicts' in merged ? merged : { expected, ...merged };
+}
+
+/** A commit that holds both, which is one of the two if it holds the other. */
+export async function mergeCommits(
+  project: Checkout,
+  ours: string,
+  theirs: string,
+  message: string,
+): Promise<{ commit: string } | { conflicts: string[] }> {
+  if (await isAncestor(project, theirs, ours)) return { commit: ours };
+  if (await isAncestor(project, ours, theirs)) return { commit: theirs };
+  const { tree, conflicts } = await mergeTrees(project, ours, theirs);
   if (conflicts.length > 0) return { conflicts: conflicts.map(readable) };
-  return { expected, commit: await commitTree(project, tree, [expected, theirs], message) };
+  return { commit: await commitTree(project, tree, [ours, theirs], message) };
 }
 
 /** Compare-and-swap. True also if the branch already holds the planned commit; false if it has moved elsewhere. */

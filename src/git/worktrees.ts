@@ -61,12 +61,12 @@ export async function resetWorktree(
   return kept;
 }
 
-/** Deletes a worktree, after saving beneath `keepRef` what no ref holds. Its branch stays. */
-export function removeWorktree(project: Checkout, path: string, keepRef: string): Promise<void> {
+/** Deletes a worktree, after saving beneath `keepRef` what no ref holds. Null is for one that nobody worked in. */
+export function removeWorktree(project: Checkout, path: string, keepRef: string | null): Promise<void> {
   return inTurn(project, 'worktrees', async () => {
     const worktree = { ...project, path: canonical(path) };
     const scratch = scratchPath(worktree.path);
-    if (hasFiles(worktree.path)) {
+    if (keepRef && hasFiles(worktree.path)) {
       await mendOrCreate(project, worktree.path, 'HEAD');
       await refuseSubmoduleWork(worktree);
       await keepWork(worktree, keepRef, null);
@@ -109,11 +109,11 @@ async function fillAround(scratch: Checkout, path: string): Promise<void> {
   await git(scratch, ['checkout-index', '-z', '--stdin'], { env, input });
 }
 
-async function dropRecord(project: Checkout, record: string | null, keepRef: string): Promise<void> {
+async function dropRecord(project: Checkout, record: string | null, keepRef: string | null): Promise<void> {
   if (!record) return;
   const detached = ifPresent(() => readFileSync(join(record, 'HEAD'), 'utf8'))?.match(/^[0-9a-f]+$/m)?.[0];
   const head = detached && (await resolveCommit(project, detached));
-  if (head && !(await areHeld(project, [head], null))) await keep(project, keepRef, head);
+  if (keepRef && head && !(await areHeld(project, [head], null))) await keep(project, keepRef, head);
   await rm(record, { recursive: true, force: true });
 }
 

@@ -61,10 +61,12 @@ export const Task = z.object({
   /** The agent that dispatched it, or `operator`. */
   dispatcher: z.string(),
   state: TaskState,
+  /** It starts once these are done, and from their work. A follow-up depends on the task that it carries on. */
   dependsOn: z.array(z.string()),
   /** A check of its own, beside the project's. */
   check: z.string().nullable(),
   createdAt: z.number(),
+  endedAt: z.number().nullable(),
   /** Its goal's. Null where agents share the project folder. */
   origin: Origin.nullable(),
   /** The commit that it starts from, or a shared folder's fingerprint. Null until its workspace is ready. */

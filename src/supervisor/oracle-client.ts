@@ -40,16 +40,20 @@ export class OracleClient {
     };
     let meanwhile: Entry[] | null = [];
     const dispose = this.#team.entries.add((entry) => (meanwhile ? meanwhile.push(entry) : observe(entry)));
-    thread.once('error', (error) => {
-      console.error(error);
+    // The next question starts a new thread.
+    const forget = (): void => {
       dispose();
       this.#thread = undefined;
-    });
-    for await (const entry of this.#team.journal.read(
-      OBSERVED.map((type) => `"type":"${type}"`),
-      WINDOW_BYTES,
-    ))
-      observe(entry);
+    };
+    thread.once('error', console.error).once('error', forget);
+    const hints = OBSERVED.map((type) => `"type":"${type}"`);
+    try {
+      for await (const entry of this.#team.journal.read(hints, WINDOW_BYTES)) observe(entry);
+    } catch (error) {
+      forget();
+      await thread.terminate();
+      throw error;
+    }
     meanwhile.forEach(observe);
     meanwhile = null;
     return thread;

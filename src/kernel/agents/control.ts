@@ -7,7 +7,8 @@ import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
 import { tell } from '../mail/post.ts';
 import { endTask } from '../tasks/ending.ts';
-import { findTask, openTaskOf } from '../tasks/queries.ts';
+import { findTask, lostDependency, openTaskOf } from '../tasks/queries.ts';
+import { retract } from '../tasks/verify.ts';
 import { requireRoom } from './create.ts';
 import { agentNamed, findAgent } from './names.ts';
 import { stopAgent } from './stop.ts';
@@ -17,7 +18,7 @@ export function kill(change: Change, input: Input<'kill'>): string {
   const agent = agentUnder(change.state, caller, input.agent);
   const task = openTaskOf(change.state, agent);
   if (agent.stopped !== null && !task) throw new Refusal(`${agent.name} is already stopped: ${agent.stopped}.`);
-  const reason = `killed by ${caller === OPERATOR ? 'the operator' : caller}`;
+  const reason = `killed by ${callerOf(change)}`;
   stopAgent(change, agent.name, reason);
   // A merge that is in the journal may already have moved the branch, so it is left to finish.
   if (task && !task.submission?.merge) {
@@ -26,6 +27,7 @@ export function kill(change: Change, input: Input<'kill'>): string {
       state: 'cancelled',
       result: `${agent.name} was ${reason}.${advice}`,
       keepSubtasks: true,
+      quiet: task.dispatcher === caller,
     });
   }
   return agent.name;
@@ -39,7 +41,11 @@ export function revive(change: Change, input: Input<'revive'>): string {
   if (!task || isOpen(task) || task.state === 'done') return agent.name;
   const parent = findTask(change.state, task.parent);
   if (parent && !isOpen(parent)) return agent.name;
+  const lost = lostDependency(change.state, task);
+  if (lost) throw new Refusal(`${task.id} depends on ${lost.id}, which is ${lost.state}. Revive ${lost.agent} first.`);
   withdraw(change, (decision) => decision.task === task.id);
+  // The parent's closing did not reckon with this work.
+  if (parent) retract(change, parent);
   change.emit({ type: 'task.reopened', task: task.id, state: 'queued' });
   if (task.briefed)
     tell(
@@ -51,10 +57,14 @@ export function revive(change: Change, input: Input<'revive'>): string {
     tell(
       change,
       parent.agent,
-      `The operator revived ${agent.name}, and task ${task.id} is open again. Its result will come as mail.`,
+      `${agent.name} was revived by ${callerOf(change)}, and task ${task.id} is open again. Its result will come as mail.`,
     );
   }
   return agent.name;
+}
+
+function callerOf({ context: { caller } }: Change): string {
+  return caller === OPERATOR ? 'the operator' : caller;
 }
 
 /** Lets a stopped agent run again. */

@@ -38,7 +38,7 @@ export function applyToTasks(state: State, entry: Entry): void {
       });
       break;
     case 'task.reopened':
-      set(entry.task, { state: entry.state, submission: null, result: null, commit: null });
+      set(entry.task, { state: entry.state, submission: null, result: null, commit: null, endedAt: null });
       if (entry.state === 'queued') set(entry.task, { closing: null, reminders: 0, returns: 0 });
       break;
     case 'task.committed':
@@ -59,6 +59,7 @@ export function applyToTasks(state: State, entry: Entry): void {
     case 'task.ended':
       set(entry.task, {
         state: entry.state,
+        endedAt: entry.at,
         submission: null,
         result: entry.result,
         commit: entry.commit,

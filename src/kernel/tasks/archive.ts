@@ -12,7 +12,9 @@ const RECENT_AGENTS = 10;
 
 /** Moves old finished work out of the live state, so that it does not grow with history. */
 export function archive(change: Change): void {
-  const goals = change.state.tasks.filter((task) => !task.parent && !isOpen(task));
+  const goals = change.state.tasks
+    .filter((task) => !task.parent && !isOpen(task))
+    .sort((one, other) => (one.endedAt ?? 0) - (other.endedAt ?? 0));
   for (const goal of goals.slice(0, -RECENT_GOALS).filter((task) => isAtRest(change.state, task))) {
     for (const record of change.state.tasks.filter((task) => task.goal === goal.id))
       change.emit({ type: 'task.archived', record });
@@ -40,9 +42,8 @@ export function archiveAgent(change: Change, { name }: Agent): void {
 }
 
 function isAtRest(state: State, goal: Task): boolean {
-  const awaited = state.tasks.some(
-    (task) => isOpen(task) && (task.goal === goal.id || task.dependsOn.includes(goal.id)),
-  );
-  const unsaved = state.agents.some((agent) => agent.stopped !== null && agent.process && agent.task === goal.id);
-  return !awaited && !unsaved && !state.decisions.some(({ task }) => task === goal.id);
+  const ids = new Set<string | null>(state.tasks.filter((task) => task.goal === goal.id).map(({ id }) => id));
+  const awaited = state.tasks.some((task) => isOpen(task) && [task.id, ...task.dependsOn].some((id) => ids.has(id)));
+  const unsaved = state.agents.some((agent) => agent.stopped !== null && agent.process && ids.has(agent.task));
+  return !awaited && !unsaved && !state.decisions.some(({ task }) => ids.has(task));
 }

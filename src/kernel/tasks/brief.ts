@@ -4,7 +4,7 @@ import { headline, shortCommit } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
 import { post } from '../mail/post.ts';
 import { HOOK_TEXT_LIMIT, unread } from '../mail/queries.ts';
-import { subtasksOf } from './queries.ts';
+import { inheritedWork, subtasksOf } from './queries.ts';
 import { checksOf } from './steps.ts';
 
 /** How a brief begins, and so what shows that a transcript holds it. */
@@ -25,6 +25,12 @@ function facts(change: Change, task: Task): string[] {
   if (!task.origin) lines.push('The project has no git history, so every agent works in this one folder.');
   else if (task.access !== 'write' && task.parent && start)
     lines.push(`\`git diff ${shortCommit(start)}\` shows the goal's work so far.`);
+  const inherited = task.parent ? [] : inheritedWork(change.state, task).map((work) => work.task.id);
+  if (inherited.length > 0) lines.push(`Your files include the work of ${inherited.join(', ')}.`);
+  // Its conversation still speaks of files that are no longer there.
+  const before = change.state.tasks.findLast((other) => other.agent === task.agent && other.id !== task.id);
+  if (before?.branch && before.state !== 'done')
+    lines.push(`This task starts without the work of ${before.id}, which is on the branch ${before.branch}.`);
   const checks = checksOf(task, change.context.config).map((check) => `\`${headline(check, 300)}\``);
   if (task.access !== 'read') {
     lines.push(

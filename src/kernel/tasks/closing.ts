@@ -12,9 +12,17 @@ const TITLE =
 
 /** A heading of any level, or bold, or both, or alone on its line. After a colon or a dash, its text may follow. */
 const HEADING = new RegExp(
-  `^[#*_\\s]*(?:\\d[.)][*_\\s]*)?(${TITLE})[#*_\\s]*(?:$|[:\\u2013\\u2014-][*_]*(.*)|(none\\W*)$)`,
+  `^[#*_\\s]*(?:\\d[.)][*_\\s]*)?(${TITLE})[#*_\\s]*(?:$|(?:[:\\u2013\\u2014]|-(?!\\w))[*_]*(.*)|(none\\W*)$)`,
   'i',
 );
+
+/** Only this much of a line is matched, which bounds the time that a line of nothing but stars can take. */
+const HEADING_LENGTH = 200;
+
+/** With more backticks further along the line, it is inline code. */
+const FENCE = /^\s*(`{3,}(?=[^`]*$)|~{3,})(.*)/;
+
+type Heading = { key: keyof Signals; line: number; inline: string };
 
 export const CLOSING_REMINDER =
   'If it is finished, give your result and then the four headings ### MEMORY HANDOFF, ### EVOLUTION SIGNAL, ' +
@@ -23,33 +31,42 @@ export const CLOSING_REMINDER =
 
 /** The closing in a last message. Null unless all four sections are there, each with text or `NONE`. */
 export function parseClosing(message: string): Omit<Closing, 'tree'> | null {
-  const summary: string[] = [];
-  const sections = new Map<keyof Signals, string[]>();
-  let current = summary;
-  let fenced = false;
-  for (const line of message.split(/\r?\n/)) {
-    if (/^\s*(```|~~~)/.test(line)) fenced = !fenced;
-    // In a code block the headings are being quoted, not given.
-    const match = fenced ? null : HEADING.exec(line.slice(0, 200));
-    const key = HEADINGS[match?.[1]?.toLowerCase().replace(/[^a-z]|s$/g, '') ?? ''];
-    if (match && key) {
-      current = [(match[2] ?? match[3] ?? '') + line.slice(200)];
-      sections.set(key, current);
-    } else current.push(line);
+  const lines = message.split(/\r?\n/);
+  // The last of each counts: an earlier one is part of what the agent had to say.
+  const last = new Map(headingsIn(lines).map((heading) => [heading.key, heading]));
+  const headings = [...last.values()].sort((one, other) => one.line - other.line);
+  const signals: Signals = { memory: null, evolution: null, flag: null, recommendation: null };
+  if (headings.length < Object.keys(signals).length) return null;
+  for (const [index, { key, line, inline }] of headings.entries()) {
+    const text = withoutRule([inline, ...lines.slice(line + 1, headings[index + 1]?.line)]);
+    if (text === '') return null;
+    signals[key] = isNone(text) ? null : text;
   }
-  const texts = Object.values(HEADINGS).map((key) => sections.get(key)?.join('\n').trim() ?? '');
-  if (texts.includes('')) return null;
-  const [memory = null, evolution = null, flag = null, recommendation = null] = texts.map((text) =>
-    isNone(text) ? null : text,
-  );
-  return {
-    summary: summary
-      .join('\n')
-      .trim()
-      .replace(/\n-{3,}$/, '')
-      .trim(),
-    signals: { memory, evolution, flag, recommendation },
-  };
+  return { summary: withoutRule(lines.slice(0, headings[0]?.line)), signals };
+}
+
+/** Not those in a code block, which are being quoted. */
+function headingsIn(lines: string[]): Heading[] {
+  const headings: Heading[] = [];
+  let fence: string | null = null;
+  for (const [line, text] of lines.entries()) {
+    const [, marks, info] = FENCE.exec(text) ?? [];
+    if (fence !== null) {
+      if (marks?.startsWith(fence) && !info?.trim()) fence = null;
+    } else if (marks) fence = marks;
+    else {
+      const match = HEADING.exec(text.slice(0, HEADING_LENGTH));
+      const key = HEADINGS[match?.[1]?.toLowerCase().replace(/[^a-z]|s$/g, '') ?? ''];
+      if (match && key) headings.push({ key, line, inline: (match[2] ?? match[3] ?? '') + text.slice(HEADING_LENGTH) });
+    }
+  }
+  return headings;
+}
+
+/** The lines as one text, less the rule that a model likes to draw before a heading. */
+function withoutRule(lines: string[]): string {
+  const text = lines.join('\n').trim();
+  return text.replace(/(^|\n)-{3,}$/, '').trim();
 }
 
 function isNone(text: string): boolean {

@@ -34,8 +34,13 @@ export function address(change: Change, input: { agent: string; text: string; or
   const agent = change.agent(input.agent);
   if (openTaskOf(change.state, agent)) return null;
   if (agent.stopped !== null) wake(change, agent);
-  const origin = unlandedWork(change.state, agent.name)?.origin ?? input.origin;
-  return createTask(change, agent, null, { text: input.text, dependsOn: [], check: null, origin });
+  const earlier = unlandedWork(change.state, agent.name);
+  return createTask(change, agent, null, {
+    text: input.text,
+    dependsOn: earlier ? [earlier.id] : [],
+    check: null,
+    origin: earlier?.origin ?? input.origin,
+  });
 }
 
 function createTask(
@@ -59,6 +64,7 @@ function createTask(
       dispatcher: parent?.agent ?? OPERATOR,
       state: 'queued',
       createdAt: change.context.at,
+      endedAt: null,
       base: null,
       branch: null,
       briefed: false,

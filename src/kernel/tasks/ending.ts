@@ -7,7 +7,7 @@ import { stopAgent } from '../agents/stop.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
 import { tell } from '../mail/post.ts';
-import { openTaskOf, subtasksOf } from './queries.ts';
+import { inheritedWork, openTaskOf, subtasksOf } from './queries.ts';
 
 export type Ending = {
   state: 'done' | 'failed' | 'cancelled';
@@ -18,6 +18,8 @@ export type Ending = {
   evidence?: string;
   /** A killed agent can be revived, so its workers go on. */
   keepSubtasks?: boolean;
+  /** Its dispatcher is the one who ends it, and needs no telling. */
+  quiet?: boolean;
 };
 
 export function giveUp(change: Change, input: Input<'give-up'>): string {
@@ -36,7 +38,7 @@ export function endTask(change: Change, id: string, ending: Ending): void {
   const agent = change.agent(task.agent);
   if (!agent.standing && agent.task === id) stopAgent(change, agent.name, `${id} is ${state}`);
   if (!ending.keepSubtasks) endBeneath(change, task);
-  report(change, task, ending.evidence);
+  if (!ending.quiet) report(change, task, ending.evidence);
 }
 
 export function landed(change: Change, input: { task: string; commit: string }): void {
@@ -68,10 +70,13 @@ function endBeneath(change: Change, task: Task): void {
   }
 }
 
-/** Whoever dispatched a task always hears how it ended, unless they ended it. */
+/** Whoever dispatched a task always hears how it ended. */
 function report(change: Change, task: Task, evidence: string | undefined): void {
   if (!task.parent && task.state === 'done' && task.origin && task.commit) {
-    const text = `Land ${task.id} "${headline(task.text, 60)}"? ${evidence}`;
+    const earlier = inheritedWork(change.state, task).filter((work) => !change.task(work.task.goal).landed);
+    const also =
+      earlier.length > 0 ? ` It brings in the work of ${earlier.map((work) => work.task.id).join(', ')} too.` : '';
+    const text = `Land ${task.id} "${headline(task.text, 60)}"? ${evidence}${also}`;
     openDecision(change, {
       subject: { type: 'landing' },
       agent: task.agent,
@@ -81,7 +86,6 @@ function report(change: Change, task: Task, evidence: string | undefined): void 
     });
     return;
   }
-  if (task.state === 'cancelled' && task.dispatcher === change.context.caller) return;
   // A cancelled parent may be revived, and must then know what happened meanwhile.
   if (task.parent && ['done', 'failed'].includes(change.task(task.parent).state)) return;
   const said = task.state === 'done' ? `${task.agent} says:\n${task.result}` : task.result;
@@ -97,7 +101,8 @@ function outcome(task: Task, evidence: string | undefined): string {
   const name = `${task.id} (${task.agent})`;
   if (task.state !== 'done') {
     const kept = task.branch ? ` Its work is not merged, and is kept on the branch ${task.branch}.` : '';
-    return `${name} ${task.state === 'failed' ? 'failed' : 'was cancelled'}.${kept}`;
+    const retry = task.state === 'failed' ? ` \`revive ${task.agent}\` opens it again.` : '';
+    return `${name} ${task.state === 'failed' ? 'failed' : 'was cancelled'}.${kept}${retry}`;
   }
   if (task.commit) return `${name} is done${task.origin ? " and merged into the goal's branch" : ''}. ${evidence}`;
   return task.access === 'write' ? `${name} is done, but changed no file, so no check was run.` : `${name} is done.`;

@@ -1,7 +1,7 @@
 import type { Agent } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
-import { isOpen, type Origin, type Task } from '../../protocol/task.ts';
+import { isOpen, type Task } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 
 export function findTask(state: State, id: string | null): Task | undefined {
@@ -44,6 +44,19 @@ export function unlandedWork(state: State, agent: string): Task | undefined {
   return last?.origin && !findTask(state, last.goal)?.landed ? last : undefined;
 }
 
-export function startOfGoal(state: State, goal: Task, origin: Origin): string {
-  return unlandedWork(state, goal.agent)?.commit ?? origin.snapshot ?? origin.commit;
+export function dependenciesOf(state: State, task: Task): Task[] {
+  return task.dependsOn.flatMap((id) => findTask(state, id) ?? []);
+}
+
+/** A dependency that has ended without being done, so that the task cannot start. */
+export function lostDependency(state: State, task: Task): Task | undefined {
+  return dependenciesOf(state, task).find((other) => !isOpen(other) && other.state !== 'done');
+}
+
+/** The finished work that a goal starts from. A task that changed nothing passes on what it was given. */
+export function inheritedWork(state: State, goal: Task): { task: Task; commit: string }[] {
+  return dependenciesOf(state, goal).flatMap((task) => {
+    const commit = task.commit ?? (task.dependsOn.length > 0 ? task.base : null);
+    return task.origin && commit ? [{ task, commit }] : [];
+  });
 }

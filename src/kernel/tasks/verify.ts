@@ -1,3 +1,4 @@
+import { OPERATOR } from '../../protocol/agent.ts';
 import { MAX_RETURNS } from '../../protocol/limits.ts';
 import { type CheckResult, isOpen, type Submission, type Task } from '../../protocol/task.ts';
 import { count } from '../../protocol/text.ts';
@@ -5,6 +6,7 @@ import type { Verdict } from '../../protocol/trust.ts';
 import type { Change } from '../change.ts';
 import { openDecision } from '../decisions/open.ts';
 import { tell } from '../mail/post.ts';
+import { unread } from '../mail/queries.ts';
 import { endTask } from './ending.ts';
 import { findTask, subtasksOf } from './queries.ts';
 import { needsMerge, nextStep, type Step } from './steps.ts';
@@ -43,7 +45,12 @@ export function baseChecked(change: Change, input: { commit: string; command: st
 
 /** Journals the merge before the branch moves. Null withdraws one that lost its compare-and-swap. */
 export function merging(change: Change, input: Report & Pick<Submission, 'merge'>): void {
-  if (reportedTask(change, input)) change.emit({ type: 'task.merging', task: input.task, merge: input.merge });
+  const task = reportedTask(change, input);
+  if (!task) return;
+  change.emit({ type: 'task.merging', task: task.id, merge: input.merge });
+  // It was spared only because the branch might already have moved.
+  if (!input.merge && isAbandoned(change, task))
+    endTask(change, task.id, { state: 'cancelled', result: 'It was stopped before its work was merged.' });
 }
 
 export function merged(change: Change, input: Report): void {
@@ -76,7 +83,7 @@ export function faulted(change: Change, input: Report & { reason: string }): voi
   if (task)
     endTask(change, task.id, {
       state: 'failed',
-      result: `The supervisor could not finish it, and \`revive ${task.agent}\` tries again: ${input.reason}`,
+      result: `The supervisor could not finish it: ${input.reason}`,
     });
 }
 
@@ -85,6 +92,11 @@ export function conclude(change: Change): void {
   for (const { id } of change.state.tasks.filter(({ submission }) => submission && !submission.merge)) {
     const task = change.task(id);
     if (!task.submission) continue;
+    // A check can take minutes, and once it passes the agent is no longer there to hear "wait, one more thing".
+    if (unread(change.state, task.agent).some(({ from, notices }) => from === OPERATOR && notices === 0)) {
+      retract(change, task);
+      continue;
+    }
     const step = nextStep(change.state, change.context.config, task, task.submission);
     if (step.type === 'unchanged') endTask(change, id, { state: 'done', result: summaryOf(change, task) });
     else if (step.type === 'failed') fail(change, task, step);
@@ -94,6 +106,12 @@ export function conclude(change: Change): void {
       if (!needsMerge(task)) accept(change, task, step);
     }
   }
+}
+
+/** Takes a task back from its check, at no cost to its agent. A merge that is in the journal is left to finish. */
+export function retract(change: Change, task: Task): void {
+  if (task.submission && !task.submission.merge)
+    change.emit({ type: 'task.reopened', task: task.id, state: 'running' });
 }
 
 function accept(
@@ -115,8 +133,18 @@ function accept(
 
 function fail(change: Change, task: Task, { result, refutes }: Extract<Step, { type: 'failed' }>): void {
   const blame = refutes || !task.origin ? '' : ' It failed before this task too, but a goal must pass it.';
+  // Giving up would leave the operator nothing to land.
+  const wayOut =
+    blame &&
+    ' If mending it is no part of the goal, say so and close again as it is: after the last try the operator may waive it.';
   judge(change, task, refutes ? 'refuted' : null, `\`${result.command}\` failed.${blame}`);
-  sendBack(change, task, `The check \`${result.command}\` failed on ${task.id}.${blame}\n\n${result.output}`, []);
+  sendBack(
+    change,
+    task,
+    `The check \`${result.command}\` failed on ${task.id}.${blame}\n\n${result.output}`,
+    [],
+    wayOut,
+  );
   const after = change.task(task.id);
   if (!isOpen(after) && !task.parent && task.origin) {
     const text = `${task.id} did not pass \`${result.command}\`. Waive the check, so that it can be landed?`;
@@ -124,7 +152,7 @@ function fail(change: Change, task: Task, { result, refutes }: Extract<Step, { t
   }
 }
 
-function sendBack(change: Change, task: Task, why: string, conflicts: string[]): void {
+function sendBack(change: Change, task: Task, why: string, conflicts: string[], wayOut = ''): void {
   if (task.returns >= MAX_RETURNS) {
     endTask(change, task.id, {
       state: 'failed',
@@ -137,7 +165,7 @@ function sendBack(change: Change, task: Task, why: string, conflicts: string[]):
   const remedy =
     task.access === 'plan' ? 'Dispatch a fix, and close again once it is merged' : 'Fix the cause and close again';
   const last = task.returns + 1 === MAX_RETURNS ? ' This is the last try.' : '';
-  tell(change, task.agent, `${why}\n\n${remedy}, or \`give-up\`.${last}`);
+  tell(change, task.agent, `${why}\n\n${remedy}, or \`give-up\`.${wayOut}${last}`);
 }
 
 function judge(change: Change, task: Task, verdict: Verdict | null, reason: string): void {
@@ -157,6 +185,14 @@ function summaryOf(change: Change, task: Task): string {
 function changedBeneath(change: Change, task: Task): boolean {
   return change.state.tasks.some(
     (other) => other.goal === task.id && other.access === 'write' && (other.commit !== null || other.state !== 'done'),
+  );
+}
+
+function isAbandoned(change: Change, task: Task): boolean {
+  const crashed = change.state.decisions.some(({ agent, subject }) => agent === task.agent && subject.type === 'exit');
+  const parent = findTask(change.state, task.parent);
+  return (
+    (change.agent(task.agent).stopped !== null && !crashed) || parent?.state === 'done' || parent?.state === 'failed'
   );
 }
 

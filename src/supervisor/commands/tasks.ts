@@ -1,9 +1,11 @@
-import { describeBase, diff } from '../../git/history.ts';
+import { existsSync } from 'node:fs';
+import { describeBase, diff, isAncestor, resolveCommit } from '../../git/history.ts';
 import { land } from '../../git/landing.ts';
-import { snapshot, workingTree } from '../../git/snapshots.ts';
+import { workingTree } from '../../git/snapshots.ts';
 import { findAgent } from '../../kernel/agents/names.ts';
+import { commitMessage } from '../../kernel/tasks/commit-message.ts';
 import { requireLandable } from '../../kernel/tasks/ending.ts';
-import { findTask, taskWithId } from '../../kernel/tasks/queries.ts';
+import { findTask, inheritedWork, taskWithId } from '../../kernel/tasks/queries.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, Base, Data } from '../../protocol/answers.ts';
 import { Refusal } from '../../protocol/refusal.ts';
@@ -11,7 +13,7 @@ import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { count, headline, shortCommit, visible } from '../../protocol/text.ts';
 import { lookUpTask } from '../archive.ts';
-import { originFor, tipOf, workspaceOf } from '../runners/workspace.ts';
+import { heldSnapshot, originFor, tipOf } from '../runners/workspace.ts';
 import type { Team } from '../team.ts';
 import { taskView } from '../view.ts';
 import { requireStartable } from './agents.ts';
@@ -32,12 +34,14 @@ export const TASK_COMMANDS: Handlers<'base' | 'dispatch' | 'give-up' | 'wait' | 
     const base = caller === OPERATOR ? await describeBase(team.checkout()) : null;
     const origin = base && (await originFor(team));
     if (origin && input.snapshot && base.uncommitted.length > 0)
-      origin.snapshot = await snapshot(team.checkout(), 'Snapshot of uncommitted work');
+      origin.snapshot = await heldSnapshot(team, team.checkout(), 'Snapshot of uncommitted work');
     const id = team.decide('dispatch', { ...input, origin }, caller);
-    const { agent, role, state } = taskWithId(team.state, id);
+    const { agent, role, state, dependsOn } = taskWithId(team.state, id);
     const given = `${id} ${state === 'queued' ? 'is queued for' : 'goes to'} ${agent} (${role})`;
+    const after =
+      origin && dependsOn.length > 0 ? ` The work of ${dependsOn.join(', ')} is added once it is done.` : '';
     const text = base
-      ? `Goal ${given}, and starts ${baseText(base, Boolean(origin?.snapshot))}`
+      ? `Goal ${given}, and starts ${baseText(base, Boolean(origin?.snapshot))}${after}`
       : `Task ${given}. Its result will come as mail: to wait for it, end your turn.`;
     return { data: { id, agent, base: origin?.snapshot ?? origin?.commit ?? null }, text };
   },
@@ -87,26 +91,45 @@ export async function landGoal(team: Team, id: string): Promise<Answer<Data['lan
   const task = await lookUpTask(team, id);
   const { commit: checked, origin } = requireLandable(task);
   const { commit: head, branch } = await describeBase(team.checkout());
-  const commit = await land(team.checkout(), {
-    commit: checked,
-    origin,
-    message: `${headline(task.text, 68)}\n\n${task.result}`,
-  });
+  if (head && branch && branch !== origin.branch && !(await isAncestor(team.checkout(), origin.commit, head)))
+    throw new Refusal(
+      `${id} began on ${origin.branch ?? shortCommit(origin.commit)}, whose other commits it would bring into ${branch}. Switch back and land again, or if you mean it, run: git merge ${checked}`,
+    );
+  const message = commitMessage(task, task.result ?? '');
+  const commit = await land(team.checkout(), { commit: checked, origin, message });
   team.decide('landed', { task: id, commit });
+  const others = await goalsWithin(team, checked);
+  for (const other of others) team.decide('landed', { task: other, commit });
+  const also = others.length > 0 ? `, and with it ${others.join(', ')},` : '';
   const moved =
     head === origin.commit ? '' : ' Your branch had moved since the goal began, and the two were not checked together.';
-  return { data: { id, commit }, text: `Landed ${id} on ${branch} as ${shortCommit(commit)}.${moved}` };
+  return { data: { id, commit }, text: `Landed ${id}${also} on ${branch} as ${shortCommit(commit)}.${moved}` };
+}
+
+/** The finished goals, not yet landed, whose work a commit holds. */
+async function goalsWithin(team: Team, whole: string): Promise<string[]> {
+  const ids: string[] = [];
+  for (const { id, parent, state, origin, commit, landed } of team.state.tasks) {
+    if (parent || state !== 'done' || !origin || !commit || landed) continue;
+    // The operator may have deleted its branch, and git its commit.
+    if ((await resolveCommit(team.checkout(), commit)) && (await isAncestor(team.checkout(), commit, whole)))
+      ids.push(id);
+  }
+  return ids;
 }
 
 async function changesOf(team: Team, task: Task): Promise<string> {
   if (!task.branch || !task.base || !task.origin) return '';
   // A goal may continue an earlier one that is not landed, and landing it brings in both.
-  const from = task.parent ? task.base : (task.origin.snapshot ?? task.origin.commit);
+  const bringsMore =
+    !task.parent && inheritedWork(team.state, task).some((work) => !findTask(team.state, work.task.goal)?.landed);
+  const from = bringsMore ? (task.origin.snapshot ?? task.origin.commit) : task.base;
   if (task.state === 'done') return task.commit ? diff(team.checkout(), from, task.commit) : '';
-  const isLive = isOpen(task) && task.access === 'write';
-  const to = await (isLive
-    ? workingTree(workspaceOf(team, findAgent(team.state, task.agent)))
-    : tipOf(team, task.branch));
+  // While it is checked, its worktree also holds what the check writes.
+  if (task.submission?.commit) return diff(team.checkout(), from, task.submission.commit);
+  const agent = findAgent(team.state, task.agent);
+  const path = task.access === 'write' && agent?.task === task.id ? agent.workspace?.path : undefined;
+  const to = await (path && existsSync(path) ? workingTree(team.checkout(path)) : tipOf(team, task.branch));
   return diff(team.checkout(), from, to);
 }
 

@@ -11,7 +11,8 @@ export function startRunners(runtime: Runtime): () => void {
   const delivery = new Delivery(runtime);
   let soon: NodeJS.Immediate | undefined;
   let later: NodeJS.Timeout | undefined;
-  let ledger = team.state.trust;
+  // A ledger that was deleted, or that a crash left behind the journal, is written afresh.
+  let ledger = team.state.trust.length > 0 ? undefined : team.state.trust;
 
   function run(): void {
     soon = undefined;

@@ -1,8 +1,10 @@
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { changedFiles, treeOfCommit } from '../../git/history.ts';
 import { moveBranch, planMerge, startMerge, withConflictMarkers } from '../../git/merges.ts';
 import { commitAll, workingTree } from '../../git/snapshots.ts';
 import { ensureWorktree, removeWorktree, resetWorktree } from '../../git/worktrees.ts';
+import { commitMessage } from '../../kernel/tasks/commit-message.ts';
 import { taskWithId } from '../../kernel/tasks/queries.ts';
 import { nextStep } from '../../kernel/tasks/steps.ts';
 import type { Report } from '../../kernel/tasks/verify.ts';
@@ -10,6 +12,7 @@ import type { Agent } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import type { CheckResult, Submission, Task } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
+import { writeWhole } from '../../system/files.ts';
 import { fingerprint } from '../../system/fingerprint.ts';
 import { worktreesFolder } from '../../system/project.ts';
 import { runShell } from '../../system/shell.ts';
@@ -25,9 +28,11 @@ export function verify({ team, jobs }: Runtime, agent: Agent, task: Task, submis
   const work = { team, agent, task, submission, report: { task: task.id, submission: submission.id } };
   const start = (lanes: string[], job: (signal: AbortSignal) => Promise<void>): void =>
     jobs.start([agent.key, ...lanes], (signal) =>
-      job(signal).catch((error) => {
-        if (!signal.aborted) team.decide('faulted', { ...work.report, reason: messageOf(error) });
-      }),
+      clearUp(work)
+        .then(() => job(signal))
+        .catch((error) => {
+          if (!signal.aborted) team.decide('faulted', { ...work.report, reason: messageOf(error) });
+        }),
     );
   const step = nextStep(team.state, team.secrets.hide(team.settings.config), task, submission);
   if (submission.merge || step.type === 'accepted') start(['merge'], () => merge(work));
@@ -43,7 +48,7 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
   }
   const worktree = workspaceOf(team, agent);
   await followGoal(team, agent);
-  const message = `${headline(task.text, 68)}\n\n${task.closing?.summary ?? ''}\n\nTask ${task.id}, by ${agent.name} (${task.role}).`;
+  const message = commitMessage(task, task.closing?.summary ?? '');
   const commit = await (task.access === 'write' ? commitAll(worktree, task.branch, message) : tipOf(team, task.branch));
   const files = await changedFiles(worktree, task.base, commit);
   team.decide('committed', {
@@ -61,20 +66,26 @@ async function check(work: Work, command: string, signal: AbortSignal): Promise<
   }
   const worktree = workspaceOf(team, agent);
   // A result speaks for a commit, so files that changed while it waited its turn are committed first.
-  if ((await workingTree(worktree)) !== (await treeOfCommit(worktree, submission.commit))) return commit(work);
-  let result: CheckResult;
-  try {
-    result = await run(work, command, worktree.path, signal);
-  } finally {
-    // What the check wrote is not the agent's work, and must not get into its next commit.
-    await resetWorktree(
-      worktree,
-      submission.commit,
-      keepRef(team, agent.key),
-      task.access === 'write' ? task.branch : null,
-    );
-  }
+  if (task.access !== 'write') await resetWorktree(worktree, submission.commit, keepRef(team, agent.key), null);
+  else if ((await workingTree(worktree)) !== (await treeOfCommit(worktree, submission.commit))) return commit(work);
+  writeWhole(checkMark(work), '');
+  const result = await run(work, command, worktree.path, signal).finally(() => clearUp(work));
   team.decide('checked', { ...report, result });
+}
+
+/** What a check wrote is not the agent's work, and must not get into its next commit, even after a crash. */
+async function clearUp(work: Work): Promise<void> {
+  const { team, agent, task, submission } = work;
+  if (!submission.commit || !existsSync(checkMark(work))) return;
+  const branch = task.access === 'write' ? task.branch : null;
+  // Kept all the same, since the operator may have had an editor open there.
+  await resetWorktree(workspaceOf(team, agent), submission.commit, keepRef(team, agent.key), branch);
+  rmSync(checkMark(work));
+}
+
+/** A file that is there from the start of a check until its worktree is clean again. */
+function checkMark({ team, submission }: Work): string {
+  return join(team.project.state, 'checks', String(submission.id));
 }
 
 /** Asked only once a task has failed, to learn whether the failure is its own. */
@@ -82,13 +93,12 @@ async function checkBase(work: Work, command: string, signal: AbortSignal): Prom
   const { team, task } = work;
   const commit = task.base ?? 'HEAD';
   const path = join(worktreesFolder(team.project.state), 'base');
-  const keep = keepRef(team, 'base');
-  await removeWorktree(team.checkout(), path, keep);
+  await removeWorktree(team.checkout(), path, null);
   await ensureWorktree(team.checkout(), path, commit);
   try {
     team.decide('baseChecked', { commit, command, passed: (await run(work, command, path, signal)).passed });
   } finally {
-    await removeWorktree(team.checkout(), path, keep);
+    await removeWorktree(team.checkout(), path, null);
   }
 }
 

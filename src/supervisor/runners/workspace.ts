@@ -1,13 +1,15 @@
 import { join } from 'node:path';
 import type { Checkout } from '../../git/git.ts';
 import { requireGit } from '../../git/git.ts';
-import { commitId, describeBase, treeOfCommit } from '../../git/history.ts';
-import { ensureBranch } from '../../git/merges.ts';
+import { commitId, describeBase, resolveCommit, treeOfCommit } from '../../git/history.ts';
+import { keep } from '../../git/keeping.ts';
+import { ensureBranch, mergeCommits } from '../../git/merges.ts';
 import { snapshot, workingTree } from '../../git/snapshots.ts';
 import { ensureWorktree, resetWorktree, switchBranch } from '../../git/worktrees.ts';
 import { findAgent } from '../../kernel/agents/names.ts';
-import { findTask, followedBranch, openTaskOf, startOfGoal, taskWithId } from '../../kernel/tasks/queries.ts';
+import { findTask, followedBranch, inheritedWork, openTaskOf, taskWithId } from '../../kernel/tasks/queries.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
+import { Refusal } from '../../protocol/refusal.ts';
 import type { Origin, Task } from '../../protocol/task.ts';
 import { fingerprint } from '../../system/fingerprint.ts';
 import { worktreesFolder } from '../../system/project.ts';
@@ -28,8 +30,7 @@ export async function prepareWorkspace(team: Team, agent: Agent): Promise<void> 
   if (!agent.workspace) team.decide('housed', { agent: agent.name, workspace: { path, shared: start === null } });
   if (!task) return;
   if (start === null) return team.decide('based', { task: task.id, base: await fingerprint(path), branch: null });
-  const hasBranch = task.access === 'write' || (task.access === 'plan' && !task.parent);
-  const branch = hasBranch ? `nexus/${team.project.teamId}/${task.id}` : null;
+  const branch = await branchFor(team, task, start);
   if (branch && task.access === 'write') await switchBranch(team.checkout(path), branch, start);
   else if (branch) await ensureBranch(team.checkout(), branch, start);
   if (task.access !== 'write') await moveReader(team, agent, team.checkout(path), start);
@@ -77,10 +78,39 @@ export function keepRef(team: Team, owner: string): string {
   return `refs/nexus/kept/${team.project.teamId}/${owner}`;
 }
 
+/** Uncommitted work as a commit. A ref holds it, since a goal may stay queued through a `git gc`. */
+export async function heldSnapshot(team: Team, checkout: Checkout, message: string): Promise<string> {
+  const commit = await snapshot(checkout, message);
+  await keep(checkout, keepRef(team, 'snapshots'), commit);
+  return commit;
+}
+
+/** A crash, or an earlier team whose state was deleted, may have left a branch of the same name somewhere else. */
+async function branchFor(team: Team, task: Task, start: string): Promise<string | null> {
+  if (task.access === 'read' || (task.access === 'plan' && task.parent)) return null;
+  for (let number = 1; ; number++) {
+    const branch = `nexus/${team.project.teamId}/${task.id}${number === 1 ? '' : `-${number}`}`;
+    const tip = await resolveCommit(team.checkout(), `refs/heads/${branch}`);
+    if (tip === null || tip === start) return branch;
+  }
+}
+
 async function startOfTask(team: Team, task: Task): Promise<string | null> {
   if (!task.origin) return null;
-  if (!task.parent) return startOfGoal(team.state, task, task.origin);
-  return workOf(team, taskWithId(team.state, task.parent));
+  return task.parent ? workOf(team, taskWithId(team.state, task.parent)) : startOfGoal(team, task, task.origin);
+}
+
+async function startOfGoal(team: Team, goal: Task, origin: Origin): Promise<string> {
+  let start = origin.snapshot ?? origin.commit;
+  for (const { task, commit } of inheritedWork(team.state, goal)) {
+    const merged = await mergeCommits(team.checkout(), start, commit, `Merge ${task.id}, on which ${goal.id} depends`);
+    if ('conflicts' in merged)
+      throw new Refusal(
+        `${task.id} conflicts with the rest of what ${goal.id} starts from, in ${merged.conflicts.join(', ')}. Land that work, then dispatch this goal again.`,
+      );
+    start = merged.commit;
+  }
+  return start;
 }
 
 async function startOfSpawned(team: Team, agent: Agent): Promise<string | null> {
@@ -93,7 +123,11 @@ async function startOfSpawned(team: Team, agent: Agent): Promise<string | null> 
 function workOf(team: Team, task: Task): Promise<string> {
   const branch = task.access === 'plan' && followedBranch(team.state, task);
   if (branch) return tipOf(team, branch);
-  return snapshot(workspaceOf(team, findAgent(team.state, task.agent)), `Snapshot of ${task.id} for a reader`);
+  return heldSnapshot(
+    team,
+    workspaceOf(team, findAgent(team.state, task.agent)),
+    `Snapshot of ${task.id} for a reader`,
+  );
 }
 
 async function moveReader(team: Team, agent: Agent, worktree: Checkout, commit: string): Promise<void> {

@@ -1,0 +1,79 @@
+import { expect, test } from 'vitest';
+import { parseClosing } from '../../src/kernel/tasks/closing.ts';
+import { commitMessage } from '../../src/kernel/tasks/commit-message.ts';
+import { closing, Kernel } from './driver.ts';
+
+const TITLES = ['MEMORY HANDOFF', 'EVOLUTION SIGNAL', 'CROSS-AGENT FLAG', 'DISPATCH RECOMMENDATION'];
+const TEXTS = ['Use pnpm.', 'NONE', 'The API is renamed.', 'NONE'];
+const NONE = { memory: null, evolution: null, flag: null, recommendation: null };
+
+test.each<[string, (title: string, text: string) => string]>([
+  ['level 3', (title, text) => `### ${title}\n${text}`],
+  ['level 1', (title, text) => `# ${title}\n\n${text}\n`],
+  ['level 6, closed', (title, text) => `###### ${title} ######\n${text}`],
+  ['lower case', (title, text) => `## ${title.toLowerCase()}\n${text.replace('NONE', 'None.')}`],
+  ['bold', (title, text) => `**${title}**\n${text.replace('NONE', '**NONE**')}`],
+  ['bold in a heading', (title, text) => `### **${title}**\n${text}`],
+  ['numbered', (title, text) => `### 1. ${title}\n${text}`],
+  ['CRLF', (title, text) => `### ${title}\r\n${text}\r`],
+  ['inline', (title, text) => `### ${title}: ${text}`],
+  ['inline after bold', (title, text) => `**${title}:** ${text}`],
+  ['inline after a dash', (title, text) => `**${title}** - ${text}`],
+  ['between rules', (title, text) => `---\n### ${title}\n${text}\n`],
+])('headings are accepted: %s', (_, section) => {
+  const message = ['It works.', ...TITLES.map((title, index) => section(title, TEXTS[index]))].join('\n');
+  expect(parseClosing(message)).toEqual({
+    summary: 'It works.',
+    signals: { ...NONE, memory: 'Use pnpm.', flag: 'The API is renamed.' },
+  });
+});
+
+test.each([
+  ['no headings', 'All done.'],
+  ['a missing section', closing().replace('### EVOLUTION SIGNAL\nNONE\n', '')],
+  ['an empty section', closing('Done.', { flag: ' ' })],
+  ['an empty last section', closing('Done.', { recommendation: '' })],
+  ['a code block', `The form is:\n\`\`\`md\n${closing()}\n\`\`\``],
+  ['a code block of tildes that holds backticks', `~~~\n\`\`\`\n${closing()}\n~~~`],
+  ['a code block inside a longer one', `\`\`\`\`\n\`\`\`\n${closing()}\n\`\`\`\n\`\`\`\``],
+  ['a quotation', closing().replace(/^/gm, '> ')],
+  ['a sentence that names them', `I will end with ${TITLES.join(', ')}.`],
+])('it is no closing: %s', (_, message) => {
+  expect(parseClosing(message)).toBeNull();
+});
+
+test.each([
+  ['a quoted closing', `\`\`\`\n${closing('Quoted.', { flag: 'Quoted flag.' })}\n\`\`\``],
+  ['inline code at the start of a line', '```npm test``` passes.'],
+  ['a line that looks like a heading', 'Findings:\nMemory handoff: it is never written.\nThe rest is sound.'],
+  ['a hyphenated word', 'Cross-agent flag-based routing is gone.'],
+])('the summary keeps %s', (_, summary) => {
+  expect(parseClosing(closing(summary))).toEqual({ summary, signals: NONE });
+});
+
+test('a section keeps all of its text, in any order and any script', () => {
+  const long = 'word '.repeat(200).trim();
+  const message = `${TITLES[3]}: None of the tests cover it.\n${TITLES[2]}: ${long}\n${TITLES[1]}: none 但是\n${TITLES[0]} NONE`;
+  expect(parseClosing(message)).toEqual({
+    summary: '',
+    signals: { memory: null, evolution: 'none 但是', flag: long, recommendation: 'None of the tests cover it.' },
+  });
+});
+
+test.each(['#', '* ', ' ', '-', '\n', '\n---', '`', '_none', '### MEMORY HANDOFF\n'])(
+  'half a million of %j do not stall it',
+  (unit) => {
+    const flood = `x\n${unit.repeat(500_000 / unit.length)}x\`x`;
+    expect(parseClosing(closing(flood))?.signals).toEqual(NONE);
+    expect(parseClosing(closing('Done.', { recommendation: flood }))?.summary).toContain('Done.');
+  },
+);
+
+test('a commit message has a short subject, a bounded body and no escape sequence', () => {
+  const kernel = new Kernel();
+  const task = kernel.task(kernel.dispatch('boss', { task: '\n# Add a greeting\nIt must be polite.' }));
+  expect(commitMessage(task, '\x1b[2JAdded.')).toBe('Add a greeting\n\nAdded.\n\nTask t1, by boss (cto).');
+  const [subject, body] = commitMessage({ ...task, text: 'x'.repeat(500) }, '😀'.repeat(50_000)).split('\n\n');
+  expect(subject).toHaveLength(68);
+  expect(body).toBe(`${'😀'.repeat(4000)}…`);
+});

@@ -1,0 +1,158 @@
+import { agentNamed } from '../../src/kernel/agents/names.ts';
+import { statusOf } from '../../src/kernel/agents/status.ts';
+import { decide, type RuleInput, type RuleName } from '../../src/kernel/decide.ts';
+import { openTaskOf, taskWithId } from '../../src/kernel/tasks/queries.ts';
+import { nextStep } from '../../src/kernel/tasks/steps.ts';
+import { Config } from '../../src/protocol/config.ts';
+import type { Entry } from '../../src/protocol/events.ts';
+import { EMPTY_STATE } from '../../src/protocol/state.ts';
+import type { Origin } from '../../src/protocol/task.ts';
+
+export const ORIGIN: Origin = { commit: 'origin', branch: 'main', snapshot: null };
+export const [BOSS, WRITER, READER] = ['cto', 'elite-engineer', 'deep-reviewer'];
+
+const ROLES = [
+  { name: BOSS, access: 'plan' },
+  { name: WRITER, access: 'write' },
+  { name: READER, access: 'read' },
+] as const;
+
+export function closing(summary = 'Done.', { flag = 'NONE', recommendation = 'NONE' } = {}) {
+  return `${summary}\n### MEMORY HANDOFF\nNONE\n### EVOLUTION SIGNAL\nNONE\n### CROSS-AGENT FLAG\n${flag}\n### DISPATCH RECOMMENDATION\n${recommendation}`;
+}
+
+/** The kernel, with a test in the place of its runners and engines. A `check` in the config starts out approved. */
+export class Kernel {
+  state = EMPTY_STATE;
+  journal: Entry[] = [];
+  config: Config;
+  /** Null is a shared folder. */
+  origin: Origin | null;
+
+  constructor({ shared = false, ...config }: Partial<Config> & { shared?: boolean } = {}) {
+    this.config = Config.parse(config);
+    this.origin = shared ? null : ORIGIN;
+    if (config.check) this.do('approve', { text: config.check, approved: true }, 'operator');
+  }
+
+  do<Name extends RuleName>(name: Name, input: RuleInput<Name>, caller = 'nexus') {
+    const at = this.state.seq;
+    const { events, state, value } = decide(this.state, name, input, {
+      at,
+      caller,
+      config: this.config,
+      roles: [...ROLES],
+    });
+    this.journal.push(...events.map((event, index) => ({ ...event, seq: at + index + 1, at })));
+    this.state = state;
+    return value;
+  }
+
+  agent = (name: string) => agentNamed(this.state, name);
+  status = (name: string) => statusOf(this.state, this.agent(name));
+  task = (id: string) => taskWithId(this.state, id);
+  taskOf = (name: string) => this.task(this.agent(name).task ?? '');
+  decision = (type: string) => this.state.decisions.find(({ subject }) => subject.type === type);
+  mailTo = (name: string) => this.state.mail.filter(({ to }) => to === name).map(({ text }) => text);
+  entries = <Type extends Entry['type']>(type: Type) =>
+    this.journal.filter((entry): entry is Extract<Entry, { type: Type }> => entry.type === type);
+  verdicts = () => this.entries('task.judged').map(({ task, verdict }) => `${task} ${verdict}`);
+
+  dispatch(name: string, input: Partial<RuleInput<'dispatch'>> = {}, caller = 'operator') {
+    return this.do('dispatch', { task: `Work for ${name}`, name, origin: this.origin, ...input }, caller);
+  }
+
+  /** Dispatches, and takes the agent into its first turn. */
+  begin(name: string, input: Partial<RuleInput<'dispatch'>> = {}, caller = 'operator') {
+    const id = this.dispatch(name, input, caller);
+    this.launch(name);
+    this.turn(name);
+    return id;
+  }
+
+  spawn(name: string, role = WRITER, caller = 'operator') {
+    this.do('spawn', { role, name }, caller);
+    this.launch(name);
+  }
+
+  house(name: string) {
+    if (!this.agent(name).workspace)
+      this.do('housed', { agent: name, workspace: { path: `/${name}`, shared: !this.origin } });
+    const task = openTaskOf(this.state, this.agent(name));
+    if (task?.state !== 'running' || task.base !== null) return;
+    const hasBranch = task.origin && (task.access === 'write' || (task.access === 'plan' && !task.parent));
+    this.do('based', { task: task.id, base: 'base', branch: hasBranch ? `nexus/${task.id}` : null });
+  }
+
+  launch(name: string) {
+    this.house(name);
+    this.do('launched', { agent: name, process: { pid: 1, started: 'now' } });
+    this.do('sessionStarted', { agent: name, session: { id: name, transcript: '' }, forgot: false });
+  }
+
+  exit = (agent: string, found: string[] = []) => this.do('exited', { agent, found });
+  turn = (agent: string, typed: string | null = null) => this.do('turnStarted', { agent, typed });
+  says = (agent: string, text: string, end: Partial<RuleInput<'turnEnded'>> = {}) =>
+    this.do('turnEnded', { agent, text, tree: 'tree', background: false, ...end });
+  send = (from: string, to: string, text: string, input: Partial<RuleInput<'send'>> = {}) =>
+    this.do('send', { to, text, origin: this.origin, ...input }, from);
+  kill = (agent: string, caller = 'operator') => this.do('kill', { agent }, caller);
+  revive = (agent: string, caller = 'operator') => this.do('revive', { agent }, caller);
+  answer = (type: string, choice: string) =>
+    this.do('answer', { id: this.decision(type)?.id ?? '', choice }, 'operator');
+
+  /** Reads a page of mail, which then turns up in the transcript. */
+  read(name: string) {
+    const page = this.do('inbox', { seal: 'seal' }, name);
+    this.do('delivered', { found: this.state.mail.filter(({ to }) => to === name).map(({ id }) => id), lost: [] });
+    return page;
+  }
+
+  /** Reads its mail, and ends its turn with a closing. */
+  close(name: string, summary?: string) {
+    this.read(name);
+    return this.says(name, closing(summary));
+  }
+
+  report = (id: string) => ({ task: id, submission: this.task(id).submission?.id ?? 0 });
+
+  step(id: string) {
+    const task = this.task(id);
+    return task.submission && nextStep(this.state, this.config, task, task.submission);
+  }
+
+  /** Closes, and plays the runner until it has nothing to do. `failing` holds commands, `base` is the base's result. */
+  submit(name: string, { files = ['a.ts'], failing = [] as string[], base = true, merge = true } = {}) {
+    this.close(name);
+    const { id } = this.taskOf(name);
+    for (let step = this.step(id); step; step = this.step(id)) {
+      const report = this.report(id);
+      if (step.type === 'commit')
+        this.do('committed', { ...report, commit: `c${report.submission}`, files, unresolved: [] });
+      else if (step.type === 'check')
+        this.do('checked', {
+          ...report,
+          result: { command: step.command, passed: !failing.includes(step.command), output: 'The output.' },
+        });
+      else if (step.type === 'check base')
+        this.do('baseChecked', { commit: 'base', command: step.command, passed: base });
+      else if (step.type === 'accepted' && merge) {
+        this.do('merging', { ...report, merge: { expected: 'base', commit: 'merge' } });
+        this.do('merged', report);
+      } else break;
+    }
+    return this.task(id);
+  }
+}
+
+/** A boss on t1, whose turn has ended, and its worker `api` in the first turn of t2. */
+export function withWorker(
+  options: ConstructorParameters<typeof Kernel>[0] = {},
+  input: Partial<RuleInput<'dispatch'>> = {},
+) {
+  const kernel = new Kernel(options);
+  kernel.begin('boss');
+  kernel.begin('api', input, 'boss');
+  kernel.says('boss', 'Waiting.');
+  return kernel;
+}
