@@ -73,9 +73,15 @@ export function edit(draft: Draft, key: string): Draft {
 }
 
 type Row = { text: string; start: number };
+type Laid = { width: number; rows: Row[]; caret: Point };
+
+const laidOut = new WeakMap<Draft, Laid>();
 
 /** The draft wrapped to a width, and where its caret falls. The last column is kept free for the caret. */
-export function layOut({ text, caret }: Draft, width: number): { rows: Row[]; caret: Point } {
+export function layOut(draft: Draft, width: number): Laid {
+  const known = laidOut.get(draft);
+  if (known?.width === width) return known;
+  const { text, caret } = draft;
   const rows: Row[] = [];
   let start = 0;
   for (const line of text.split('\n')) {
@@ -86,7 +92,9 @@ export function layOut({ text, caret }: Draft, width: number): { rows: Row[]; ca
     start++;
   }
   const y = rows.findLastIndex((row) => row.start <= caret);
-  return { rows, caret: { x: widthOf(text.slice(rows[y]?.start, caret)), y } };
+  const laid = { width, rows, caret: { x: widthOf(text.slice(rows[y]?.start, caret)), y } };
+  laidOut.set(draft, laid);
+  return laid;
 }
 
 /** The draft with its caret a row up or down. Null at the first or last row. */

@@ -60,5 +60,8 @@ function press(ui: Ui, key: Key): Promise<void> | void {
 /** With no editor open, a paste begins a goal: it never runs as keys. */
 function paste(ui: Ui, text: string): Promise<void> | void {
   const dialog = ui.store.getState().dialogs.at(-1);
-  return dialog?.type === 'editor' ? typeText(ui, dialog, text) : promptGoal(ui, text);
+  const opened = dialog?.type === 'editor' ? undefined : promptGoal(ui);
+  const editor = ui.store.getState().dialogs.at(-1);
+  if (editor?.type === 'editor') typeText(ui, editor, text);
+  return opened;
 }

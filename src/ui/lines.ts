@@ -5,7 +5,8 @@ import { clusters, glyph, widthOf } from '../terminal/glyphs.ts';
 export type Tone =
   'plain' | 'strong' | 'dim' | 'accent' | 'key' | 'good' | 'warn' | 'bad' | 'focus' | 'alert' | 'alarm' | 'banner';
 
-export type Span = { text: string; tone: Tone };
+/** A line that begins with a `gutter` wraps clear of it. */
+export type Span = { text: string; tone: Tone; gutter?: true };
 export type Line = Span[];
 
 export function span(text: string, tone: Tone = 'plain'): Span {
@@ -82,6 +83,11 @@ export function wrapText(text: string, width: number): string[] {
 }
 
 export function wrap(line: Line, width: number): Line[] {
+  const [first, ...rest] = line;
+  const indent = first?.gutter ? widthOf(first.text) : 0;
+  if (first && indent > 0 && indent * 2 < width) {
+    return wrap(rest, width - indent).map((part, index) => [index === 0 ? first : span(' '.repeat(indent)), ...part]);
+  }
   const pieces = wrapText(textOf(line), width);
   if (pieces.length === 1) return [line];
   let start = 0;

@@ -49,11 +49,11 @@ export class Pointer {
   #onList(mouse: Mouse, name: ListName, rect: Rect): void {
     const state = this.#ui.store.getState();
     const { index, items } = listOf(state, name);
-    const { first, tall } = listWindow(state, name, rect);
+    const { first, rowHeight } = listWindow(state, name, rect);
     const wheel = Math.sign(wheelLines(mouse));
     // A stray turn of the wheel must not take the keyboard from an agent.
     if (wheel ? state.typing : !isClick(mouse)) return;
-    const row = wheel ? index + wheel : first + ((mouse.y - rect.y - 1) >> Number(tall));
+    const row = wheel ? index + wheel : first + Math.floor((mouse.y - rect.y - 1) / rowHeight);
     this.#thaw();
     this.#ui.store.setState({ typing: false });
     focus(this.#ui, name);
@@ -69,10 +69,14 @@ export class Pointer {
       store.setState((state) => ({ ...selectAgent(state, member.id), typing: state.typing && live }));
     }
     if (!live) scrollStage(this.#ui, wheel);
-    else if (contains(inside(rect), mouse)) {
-      if (!wheel) this.#held = member.id;
-      panes.input(member.id, [mouse]);
-    }
+    if (!live || !contains(inside(rect), mouse)) return;
+    // Whoever clicks in a terminal is about to type there, and that must not run as shortcuts.
+    if (isClick(mouse) && member.agent.state !== 'stopped')
+      store.setState({ typing: true, focus: 'team', following: false });
+    // The click that only picks a tile is not the child's: it could land on a dialog's Yes.
+    if (!selected && !wheel) return;
+    if (!wheel) this.#held = member.id;
+    panes.input(member.id, [mouse]);
   }
 
   #thaw(): void {

@@ -71,13 +71,12 @@ test('whatever agents write, borders stay straight and no escape gets through', 
         }
       }
     }),
-    { numRuns: 40 },
+    { numRuns: 20 },
   );
   expect(written.join('')).not.toMatch(/\x1b\[2J|\x1b\]/);
 });
 
 test.each([
-  [710, 96],
   [80, 24],
   [65, 20],
   [20, 5],

@@ -38,6 +38,12 @@ describe('dispatching', () => {
     expect(top(ui)).toMatchObject({ draft: { text: 'first\nsecond' }, refusal: 'claude is not installed.' });
   });
 
+  test('a paste above the limit is refused, and the draft stays', async () => {
+    const ui = dashboard();
+    await ui.press('dkeep', `\x1b[200~${'x'.repeat(300_000)}\x1b[201~`);
+    expect(top(ui)).toMatchObject({ draft: { text: 'keep' }, refusal: expect.stringContaining('256 KB') });
+  });
+
   test('a cancelled draft is in the history', async () => {
     const ui = dashboard();
     await ui.press('d', 'half a thought', ESC, 'd', 'new', UP);
@@ -119,6 +125,12 @@ describe('the team', () => {
     const { press, store } = dashboard(team);
     await press('\x1b[<0;4;3M\x1b[<0;4;3m');
     expect(store.getState().selected.team).toBe('boss');
+  });
+
+  test('a click on another tile gives it the keyboard, and is not passed on', async () => {
+    const { press, typed } = dashboard(team);
+    await press('g', '\x1b[<0;50;6M\x1b[<0;50;6m', 'x');
+    expect(typed).toEqual([['boss', 'x']]);
   });
 
   test('a key can be rebound', async () => {

@@ -3,7 +3,8 @@ import { headline } from '../../protocol/text.ts';
 import { sentenceFor } from './entry-text.ts';
 import { clock, table } from './table.ts';
 
-const BAR_WIDTH = 40;
+/** With the columns before it, a bar still fits a terminal of 80. */
+const BAR_WIDTH = 30;
 
 type Phase = 'working' | 'waiting' | 'blocked' | 'absent';
 

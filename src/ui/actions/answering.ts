@@ -98,6 +98,7 @@ async function choose(ui: Ui, decision: Decision, choice: string): Promise<void>
   );
 }
 
-async function send(ui: Ui, { id }: Decision, choice: string): Promise<void> {
+async function send(ui: Ui, { id, kind }: Decision, choice: string): Promise<void> {
+  if (kind === 'landing' && choice === 'yes') tell(ui, 'Landing…', 'plain');
   tell(ui, (await ui.supervisor.call('answer', { id, choice })).text);
 }

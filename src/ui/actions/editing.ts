@@ -1,4 +1,6 @@
+import { MAX_TEXT_BYTES } from '../../protocol/limits.ts';
 import { Refusal } from '../../protocol/refusal.ts';
+import { byteLength } from '../../protocol/text.ts';
 import { dialogRoom } from '../content/dialogs.ts';
 import { type Draft, draftOf, edit, insert, moveRow } from '../draft.ts';
 import type { Editor, Prompt } from '../store.ts';
@@ -71,7 +73,10 @@ export function cancel(ui: Ui, editor: Editor): void {
 
 export async function writeElsewhere(ui: Ui, editor: Editor): Promise<void> {
   try {
-    rewrite(ui, editor, draftOf((await ui.editElsewhere(editor.draft.text)).trimEnd()));
+    // Whatever its length: the file is gone, and this is the only copy.
+    const draft = draftOf((await ui.editElsewhere(editor.draft.text)).trimEnd());
+    amend(ui, 'editor', { draft, completing: null, recalled: null });
+    editor.prompt.onChange?.(draft.text);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     amend(ui, 'editor', { refusal: error.message });
@@ -88,6 +93,12 @@ export function remember(ui: Pick<Ui, 'store'>, { prompt, draft }: Editor): void
 }
 
 function rewrite(ui: Ui, editor: Editor, draft: Draft): void {
+  if (draft.text.length > editor.draft.text.length && byteLength(draft.text) > MAX_TEXT_BYTES) {
+    amend(ui, 'editor', {
+      refusal: 'That would make the text longer than 256 KB. Put it in a file and give the path.',
+    });
+    return;
+  }
   const changed = draft.text !== editor.draft.text;
   amend(ui, 'editor', { draft, completing: null, ...(changed && { recalled: null }) });
   if (changed) editor.prompt.onChange?.(draft.text);

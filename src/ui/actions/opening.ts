@@ -1,7 +1,7 @@
 import type { Intuition } from '../../protocol/oracle.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
-import { exact, memberDocument, prose } from '../content/documents.ts';
+import { exact, memberDocument, prose, timeline } from '../content/documents.ts';
 import { clock } from '../content/format.ts';
 import { column, type Line, paragraphs, span } from '../lines.ts';
 import { hasTerminal, listOf, selectAgent, selectedTask } from '../selection.ts';
@@ -58,7 +58,7 @@ export async function showDiff(ui: Ui, id = taskInFocus(ui)): Promise<void> {
 export async function showTrace(ui: Ui): Promise<void> {
   const task = taskInFocus(ui);
   const id = ui.store.getState().view.tasks.find(({ id }) => id === task)?.goal ?? task;
-  read(ui, `Trace of ${id}`, prose((await ui.supervisor.call('trace', { id })).text));
+  read(ui, `Trace of ${id}`, timeline((await ui.supervisor.call('trace', { id })).text));
 }
 
 export async function showMail(ui: Ui): Promise<void> {
@@ -114,7 +114,5 @@ function pick(ui: Ui, title: string, choices: Choice[], empty: string): void {
 }
 
 async function entryDocument(ui: Ui, seq: number): Promise<Line[]> {
-  const entries: string[] = [];
-  const { text } = await ui.supervisor.call('log', { seq }, (entry) => entries.push(entry.text));
-  return prose([...entries, text].join('\n'));
+  return prose((await ui.supervisor.call('log', { seq })).text);
 }

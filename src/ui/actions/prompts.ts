@@ -13,7 +13,7 @@ import { tell, type Ui } from './ui.ts';
 
 type Addressee = { name: string; note: string };
 
-export async function promptGoal(ui: Ui, text = ''): Promise<void> {
+export async function promptGoal(ui: Ui): Promise<void> {
   const { store } = ui;
   const roles = (): Addressee[] =>
     store.getState().view.roles.map(({ name, description }) => ({ name, note: description }));
@@ -38,7 +38,7 @@ export async function promptGoal(ui: Ui, text = ''): Promise<void> {
       tell(ui, `Dispatched ${data.id} to ${data.agent}${data.base ? `, from ${shortCommit(data.base)}` : ''}.`);
     },
   };
-  openEditor(ui, prompt, text);
+  openEditor(ui, prompt);
   base = (await ui.supervisor.call('base', {})).data;
   const snapshot = base.commit && base.uncommitted.length > 0 ? false : null;
   store.setState(({ dialogs }) => ({

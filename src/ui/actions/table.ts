@@ -43,7 +43,7 @@ export const ACTIONS: Record<ActionName, Action> = {
   no: (ui) => (topDialog(ui) ? dismiss(ui) : answerWith(ui, 'no', 'no')),
   reply,
   'longest-waiting': goToLongestWaiting,
-  dispatch: (ui) => promptGoal(ui),
+  dispatch: promptGoal,
   open: (ui) => {
     const dialog = topDialog(ui);
     if (dialog?.type === 'picker') return choicesOf(dialog)[dialog.index]?.open();

@@ -10,6 +10,8 @@ import { firstRow, marker, type PanelContent, padded, scrolled, textArea } from 
 
 /** Lines of prose are hard to read beyond about 90 columns. A diff or a trace is given more. */
 const WIDTHS = { editor: 92, confirm: 64, reader: 140, picker: 140 };
+/** With less than this to spare a dialog takes the whole width: slivers of the panes beside it are only noise. */
+const MARGINS = 12;
 const MAX_SUGGESTIONS = 8;
 const TALLEST_DRAFT = 16;
 
@@ -44,10 +46,9 @@ export function dialogShape(state: UiState): DialogShape | null {
 /** The most text that a dialog can show. */
 export function dialogRoom(state: UiState, dialog: Dialog): { width: number; height: number } {
   const { body } = layoutOf(state);
-  return textArea({
-    width: Math.min(WIDTHS[dialog.type], body.width - (body.width > 80 ? 6 : 0)),
-    height: body.height,
-  });
+  const short = dialog.type === 'reader' && dialog.document.every((line) => textOf(line).length <= WIDTHS.editor - 4);
+  const wanted = WIDTHS[short ? 'editor' : dialog.type];
+  return textArea({ width: body.width - wanted < MARGINS ? body.width : wanted, height: body.height });
 }
 
 export function choicesOf({ choices, filter }: Picker): Choice[] {

@@ -1,5 +1,5 @@
 import type { Decision } from '../../protocol/decision.ts';
-import { shortCommit, visible } from '../../protocol/text.ts';
+import { plain, shortCommit, visible } from '../../protocol/text.ts';
 import { type ActionName, type Keymap, keyOf } from '../bindings.ts';
 import { column, dotted, type Line, paragraphs, span, type Tone } from '../lines.ts';
 import type { Member, Need } from '../selection.ts';
@@ -9,6 +9,8 @@ import { outcomeOf } from './format.ts';
 const INVISIBLE = /[\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
 const STANDARD_OPTIONS = ['yes', 'goal', 'project', 'no'];
+
+const BAR_TONES: Record<string, Tone> = { '█': 'accent', '░': 'dim', '?': 'warn' };
 
 const documents = new WeakMap<object, Line[]>();
 
@@ -72,6 +74,17 @@ export function prose(text: string): Line[] {
   return paragraphs(text.trimEnd()).map((line) =>
     line.map((part) => (/^#{1,6} /.test(part.text) ? span(part.text, 'strong') : part)),
   );
+}
+
+/** A trace, with its bars in colour and its times in a gutter. */
+export function timeline(text: string): Line[] {
+  return plain(text)
+    .split('\n')
+    .map((line): Line => {
+      const time = /^\d\d:\d\d:\d\d +/.exec(line)?.[0];
+      if (time) return [{ text: time, tone: 'dim', gutter: true }, span(line.slice(time.length))];
+      return line.split(/(█+|░+|\?+)/).map((part) => span(part, BAR_TONES[part.charAt(0)]));
+    });
 }
 
 function decisionDocument(decision: Decision): Line[] {

@@ -1,6 +1,6 @@
-import { type ActionName, type Keymap, keyOf, LISTS } from '../bindings.ts';
+import { type ActionName, type Keymap, keyOf } from '../bindings.ts';
 import { layoutOf } from '../layout.ts';
-import { column, type Line, lineWidth, span, spread } from '../lines.ts';
+import { type Line, lineWidth, span, spread } from '../lines.ts';
 import { hasTerminal, listOf, needsOf, selectedTask } from '../selection.ts';
 import { contextOf, type UiState } from '../store.ts';
 import { answersTo } from './stage.ts';
@@ -19,7 +19,8 @@ export function footerLine(state: UiState): Line {
   const pinned = hints.filter(({ action }) => PINNED.includes(action)).flatMap(({ line }) => line);
   if (state.notice) {
     const notice = [span(' '), state.notice];
-    return spread(notice, lineWidth([...notice, ...pinned]) < width ? pinned : [], width);
+    const beside = [...(hints.find(({ action }) => action === 'longest-waiting')?.line ?? []), ...pinned];
+    return spread(notice, lineWidth([...notice, ...beside]) < width ? beside : [], width);
   }
   if (contextOf(state) === 'pane') return [...pinned, span(`· ${typingNote(state)}`, 'dim')];
   const line: Line = [];
@@ -31,12 +32,15 @@ export function footerLine(state: UiState): Line {
 }
 
 export function helpDocument(state: UiState): Line[] {
-  const bindings = bindingsHere(state).filter(({ keys }) => keys.length > 0);
-  const line = ({ keys, help }: Keymap[number]): Line => [...column(keys.join(' '), 17, 'key'), span(help)];
-  const everywhere = (binding: Keymap[number]): boolean => LISTS.every((list) => binding.where.includes(list));
-  const leave = contextOf(state) === 'team' ? state.keymap.filter(({ action }) => action === 'leave-pane') : [];
-  const here = [...bindings.filter((binding) => !everywhere(binding)), ...leave];
-  return [...here.map(line), ...(here.length > 0 ? [[]] : []), ...bindings.filter(everywhere).map(line)];
+  const context = contextOf(state);
+  // A pane has no help of its own, since its agent gets the key.
+  const bindings = state.keymap.filter(
+    ({ where }) => where.includes(context) || (context === 'team' && where.includes('pane')),
+  );
+  return bindings.map(({ action, keys, help }) => [
+    { text: `${keys.join(' ') || `:${action}`} `.padEnd(17), tone: 'key', gutter: true },
+    span(help),
+  ]);
 }
 
 export function bindingsHere(state: UiState): Keymap {
@@ -59,6 +63,7 @@ function wordsFor(state: UiState, action: ActionName, hint: string): string | nu
     if (!dialog.prompt.history) return action === 'submit' ? 'done' : action === 'back' ? 'cancel' : null;
   }
   if (action === 'leave-pane') return state.typing ? hint : null;
+  if (action === 'next-match' && !state.search) return null;
   if (dialog || context === 'scrollback') return hint;
 
   const need = context === 'needs' && listOf(state, 'needs').item;

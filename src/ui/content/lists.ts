@@ -1,6 +1,6 @@
 import type { Size } from '../../protocol/panes.ts';
 import { keyOf, LISTS, type ListName } from '../bindings.ts';
-import { clip, dotted, span, wrap } from '../lines.ts';
+import { clamp, clip, dotted, span, wrap } from '../lines.ts';
 import { listOf } from '../selection.ts';
 import { contextOf, type UiState } from '../store.ts';
 import { firstRow, marker, type PanelContent, padded, textArea } from './panel.ts';
@@ -10,16 +10,15 @@ export function listContent<Name extends ListName>(state: UiState, name: Name, s
   const look = LOOKS[name];
   const { items, index } = listOf(state, name);
   const { width } = textArea(size);
-  const { first, count, tall } = listWindow(state, name, size);
+  const { first, count, rowHeight } = listWindow(state, name, size);
   const focused = contextOf(state) === name;
   const filter = state.filters[name];
   const lines = items.slice(first, first + count).flatMap((item, row) => {
     const selected = first + row === index && (state.focus === name || name === 'team');
     const { short, long } = look.draw(item, width, items, selected ? 'key' : 'plain');
-    return (tall && long ? long : [short]).map((line, part) => [
-      ...marker(selected && part === 0),
-      ...clip(line, width),
-    ]);
+    return Array.from({ length: rowHeight }, (_, part) => (rowHeight > 1 && long ? (long[part] ?? []) : short)).map(
+      (line, part) => [...marker(selected && part === 0), ...clip(line, width)],
+    );
   });
   const empty = filter
     ? `Nothing matches. ${keyOf(state.keymap, 'back')} clears the filter.`
@@ -29,20 +28,27 @@ export function listContent<Name extends ListName>(state: UiState, name: Name, s
     border: focused ? 'focus' : waiting ? 'warn' : 'rest',
     title: [span(` ${LISTS.indexOf(name) + 1} ${look.title} `, focused ? 'focus' : waiting ? 'alert' : 'strong')],
     status: dotted(filter && span(`/${filter}`, 'warn')),
-    foot: dotted(items.length > count && span(`${index + 1} of ${items.length}`, 'dim')),
+    foot: dotted(
+      items.length > count &&
+        (focused || first + count < items.length || name === 'team') &&
+        span(`${index + 1} of ${items.length}`, 'dim'),
+    ),
     lines: items.length > 0 ? lines : padded(wrap([span(empty, 'dim')], width)),
   };
 }
 
-/** Which rows are in sight, and whether each has two lines. */
+/** Which rows are in sight, and how many lines each has. */
 export function listWindow(
   state: UiState,
   name: ListName,
   size: Size,
-): { first: number; count: number; tall: boolean } {
+): { first: number; count: number; rowHeight: number } {
   const { items, index } = listOf(state, name);
   const { height } = textArea(size);
-  const tall = name === 'oracle' ? height > 1 : (name === 'team' || name === 'needs') && items.length * 2 <= height;
-  const count = tall ? height >> 1 : height;
-  return { first: firstRow(index, items.length, count), count, tall };
+  const share = Math.floor(height / Math.max(1, items.length));
+  // The oracle's answer matters more than how many are in sight.
+  const most = { team: 2, needs: 2, syscalls: 1, trust: 1, oracle: height }[name];
+  const rowHeight = clamp(share, name === 'oracle' ? Math.min(height, 3) : 1, most);
+  const count = Math.floor(height / rowHeight);
+  return { first: firstRow(index, items.length, count), count, rowHeight };
 }

@@ -1,15 +1,15 @@
 import { headline } from '../../protocol/text.ts';
 import { widthOf } from '../../terminal/glyphs.ts';
 import { type Keymap, keyOf, type ListName } from '../bindings.ts';
-import { clamp, column, type Line, span, spread, type Tone } from '../lines.ts';
+import { clamp, column, type Line, span, spread, type Tone, wrap } from '../lines.ts';
 import type { Items } from '../selection.ts';
 import { clock, dollars, stateOf } from './format.ts';
 
 type Look<Item> = {
   title: string;
   empty(keymap: Keymap): string;
-  /** A row as one line and as two. The longer form is used while the whole list fits that way. */
-  draw(item: Item, width: number, all: Item[], name: Tone): { short: Line; long?: [Line, Line] };
+  /** A row as one line and as several. The longer form is used while the whole list fits that way. */
+  draw(item: Item, width: number, all: Item[], name: Tone): { short: Line; long?: Line[] };
 };
 
 /** Room for `✓ unverified`. */
@@ -122,13 +122,16 @@ export const LOOKS: { [Name in ListName]: Look<Items[Name]> } = {
   oracle: {
     title: 'Oracle',
     empty: (keymap) => `Have we seen this, and what fixed it? Press ${keyOf(keymap, 'intuit')} to ask.`,
-    draw(row, _width, _all, tone) {
+    draw(row, width, _all, tone) {
       const confidence = span(
         row.confidence === 'INSUFFICIENT_DATA' ? 'NO DATA ' : `${row.confidence} `,
         CONFIDENCE[row.confidence],
       );
       const question = [confidence, span(headline(row.question, ROW_LENGTH), tone)];
-      return { short: question, long: [question, [span(`  ${headline(row.answer, ROW_LENGTH)}`, 'dim')]] };
+      const answer = row.answer
+        .split('\n', 5)
+        .flatMap((line) => wrap([span(headline(line, ROW_LENGTH), 'dim')], width - 2));
+      return { short: question, long: [question, ...answer.map((line) => [span('  '), ...line])] };
     },
   },
 };

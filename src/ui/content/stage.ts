@@ -1,8 +1,9 @@
 import type { Size } from '../../protocol/panes.ts';
 import { count } from '../../protocol/text.ts';
+import type { AgentView } from '../../protocol/view.ts';
 import { type ActionName, keyOf } from '../bindings.ts';
 import { layoutOf, type Tile } from '../layout.ts';
-import { dotted, type Line, lineWidth, span, wrapAll } from '../lines.ts';
+import { dotted, type Line, lineWidth, type Span, span, wrapAll } from '../lines.ts';
 import { listOf, type Need } from '../selection.ts';
 import { contextOf, type UiState } from '../store.ts';
 import { memberDocument, needDocument, numberedOptions, welcomeDocument } from './documents.ts';
@@ -11,7 +12,7 @@ import { type PanelContent, padded, scrolled, textArea } from './panel.ts';
 
 export function tileContent(state: UiState, { rect, member, live, selected }: Tile): PanelContent {
   const { agent, task } = member;
-  const { tiles, page, lists } = layoutOf(state);
+  const { tiles, page } = layoutOf(state);
   const keyboard = selected && state.typing;
   const marked = keyboard || (selected && tiles.length > 1);
   const about = dotted(span(agent.role, 'dim'), task && span(`${task.id} ${task.title}`, 'dim'));
@@ -23,29 +24,23 @@ export function tileContent(state: UiState, { rect, member, live, selected }: Ti
   ];
   const text = live ? null : stageText(state, memberDocument(member), rect, selected);
   const position = selected && state.position;
+  const note = live ? noteOn(state, agent) : text && text.below > 0 && span(moreBelow(state, text.below), 'warn');
   const last = tiles.at(-1)?.member.id === member.id;
   return {
     border: keyboard ? 'keyboard' : marked ? 'focus' : agent.state === 'blocked' ? 'warn' : 'rest',
     title,
     status: dotted(position && span(` scrollback ${position.line}/${position.lines} `, 'alert')),
     foot: dotted(
-      live && agent.note && span(agent.note, agent.state === 'blocked' ? 'warn' : 'dim'),
-      text && text.below > 0 && span(moreBelow(state, text.below), 'warn'),
+      note,
       last && page.count > 1 && span(`page ${page.number + 1} of ${page.count}`, 'accent'),
-      last &&
-        lists.team &&
-        !lists.trust &&
-        !(live && agent.note) &&
-        !text?.below &&
-        span('3 Syscalls  4 Trust  5 Oracle', 'dim'),
+      last && !note && hiddenLists(state),
     ),
     lines: padded(text?.lines ?? []),
   };
 }
 
 export function welcomeContent(state: UiState): PanelContent {
-  const { lists } = layoutOf(state);
-  const foot = dotted(lists.team && !lists.trust && span('3 Syscalls  4 Trust  5 Oracle', 'dim'));
+  const foot = dotted(hiddenLists(state));
   return { border: 'rest', title: [], foot, lines: padded(welcomeDocument(state.keymap)) };
 }
 
@@ -142,4 +137,16 @@ function stageText(state: UiState, document: Line[], size: Size, selected: boole
 
 function moreBelow(state: UiState, lines: number): string {
   return `↓ ${count(lines, 'more line')}: ${keyOf(state.keymap, 'page-down')}`;
+}
+
+function noteOn({ keymap, typing }: UiState, { state, note }: AgentView): Span | null {
+  if (!note) return null;
+  if (state === 'blocked') return span(typing ? note : `${note}: press ${keyOf(keymap, 'longest-waiting')}`, 'warn');
+  return span(state === 'waiting' && note.startsWith('on ') ? `waiting ${note}` : note, 'dim');
+}
+
+/** Where the logs have no place of their own, this says that they are there. */
+function hiddenLists(state: UiState): Span | null {
+  const { lists } = layoutOf(state);
+  return lists.team && !lists.trust && !state.typing ? span('3 Syscalls  4 Trust  5 Oracle', 'dim') : null;
 }
