@@ -1,44 +1,86 @@
+import { existsSync } from 'node:fs';
 import type { Environment } from '../system/project.ts';
 
-const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH(?!OR)|COOKIE|PRIVATE|DSN/i;
+/** Whole words, or `KEYBOARD` and `BYPASS` would count; and not `GIT_CONFIG_KEY_0` or `SECRET_NAME`, which name things. */
+const SECRET_NAME =
+  /(^|_)(KEYS?|APIKEY|PASS|PAT|AUTH|AUTHORIZATION|DSN|HEADERS)(_|$)|TOKEN(?!I)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE/i;
+const NAMING_NAME = /^GIT_CONFIG_KEY_|_(NAME|MODE|TYPE|METHOD|PROVIDER|FILE|PATH|DIR|SOCK|STORE|HELPER)$/i;
 const URL_PASSWORD = /^\w[\w+.-]*:\/\/[^/@\s:]*:([^/@\s]+)@/;
+
+/** No word or version number is this long and mixes letters with digits. */
+const RANDOM_RUN = /(?<![a-z\d])(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{20}/i;
+
+/** A name and what joins it to its value, as `env`, `export`, JSON and the dumps of common languages print them. */
+const ASSIGNMENT = /\b(\w+)["'\]]{0,2} ?(?:=>|=|:) ?["']?/g;
+
+/** Fewer of the environment's variables than this in one text are someone's own words, not a dump. */
+const DUMP_SIZE = 4;
+
+/** Fields that the supervisor fills in and goes on to use. A variable may well hold a commit or a folder's name. */
+const OUR_FIELDS = ['path', 'transcript', 'commit', 'base', 'tree', 'expected', 'snapshot', 'branch'];
 
 /** Values that must reach neither the journal, the bus nor a log. */
 export class Secrets {
-  /** What stands in for each value. */
-  readonly #labels = new Map<string, string>();
+  /** Longest first, as one may contain another. */
+  #known: { value: string; name: string }[] = [];
+  readonly #env: Environment = {};
 
   add(value: string, name: string): void {
-    this.#labels.set(value, `[redacted ${name}]`);
+    if (this.#known.some((secret) => secret.value === value)) return;
+    this.#known = [...this.#known, { value, name }].sort((a, b) => b.value.length - a.value.length);
   }
 
-  /** A word such as `postgres` is also a password in many an environment, and blanking it would garble every task. */
   addFrom(env: Environment): void {
-    for (const [name, value = ''] of Object.entries(env)) {
-      const secret =
-        URL_PASSWORD.exec(value)?.[1] ?? (SECRET_NAME.test(name) && !/^(\/[\w.@-]+)+\/?$/.test(value) ? value : '');
-      if (secret.length >= 12 || (secret.length >= 8 && /\d/.test(secret))) this.add(secret, name);
-    }
+    Object.assign(this.#env, env);
+    for (const [name, value = ''] of Object.entries(env))
+      for (const secret of secretsIn(name, value)) this.add(secret, name);
   }
 
-  /** The value with every secret in its strings replaced. */
+  /** The name of a secret that the text holds. */
+  nameIn(text: string): string | undefined {
+    return this.#known.find(({ value }) => text.includes(value))?.name;
+  }
+
+  /** The value with every secret in its strings replaced, and every dump of the environment blanked. */
   hide<Value>(value: Value): Value;
   hide(value: unknown): unknown {
     if (typeof value === 'string') {
-      let text = value;
-      for (const [secret, label] of this.#labels) if (text.includes(secret)) text = text.replaceAll(secret, label);
-      return text;
+      const blanked = hideEnvironment(value, this.#env, DUMP_SIZE);
+      return this.#known.reduce((text, secret) => text.replaceAll(secret.value, `[redacted ${secret.name}]`), blanked);
     }
     if (Array.isArray(value)) return value.map((item) => this.hide(item));
     if (typeof value !== 'object' || value === null) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.hide(item)]));
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [key, OUR_FIELDS.includes(key) ? item : this.hide(item)]),
+    );
   }
 }
 
-/** A failing check often dumps its environment, in which any value may be private. */
-export function hideEnvironment(output: string, env: Environment): string {
-  return output.replace(/^(\s*(?:declare -x |export )?["']?(\w+)["']?(?:=|: ?))(.+)$/gm, (line, start, name, rest) => {
-    const value = Object.hasOwn(env, name) ? env[name] : undefined;
-    return value && rest.includes(value) ? `${start}[redacted]` : line;
-  });
+/** Blanks each value that follows its variable's name, if the text has that many. In a dump, any may be private. */
+export function hideEnvironment(text: string, env: Environment, atLeast = 1): string {
+  const names = new Set<string>();
+  let blanked = '';
+  let done = 0;
+  for (const { 0: assignment, 1: name = '', index } of text.matchAll(ASSIGNMENT)) {
+    const value = Object.hasOwn(env, name) && env[name];
+    if (!value || index < done) continue;
+    const start = index + assignment.length;
+    const printed = [value, JSON.stringify(value).slice(1, -1)].find((form) => text.startsWith(form, start));
+    if (!printed || /\w/.test(text[start + printed.length] ?? '')) continue;
+    names.add(name);
+    blanked += `${text.slice(done, start)}[redacted]`;
+    done = start + printed.length;
+  }
+  return names.size >= atLeast ? blanked + text.slice(done) : text;
+}
+
+/** A word such as `postgres` is also a password in many an environment, and blanking it would garble every task. */
+function secretsIn(name: string, value: string): string[] {
+  const password = URL_PASSWORD.exec(value)?.[1];
+  const isPath = value.startsWith('/');
+  const isNamed = SECRET_NAME.test(name) && !NAMING_NAME.test(name) && !(isPath && existsSync(value));
+  const isRandom = !isPath && RANDOM_RUN.test(value);
+  // A key of many lines is often printed a line at a time.
+  const parts = password ? [password] : isNamed || isRandom ? value.split(/\r?\n/) : [];
+  return parts.filter((part) => part.length >= 12 || (part.length >= 8 && /\d/.test(part)));
 }

@@ -63,6 +63,7 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
     const schema = caller.caller === OPERATOR ? command.input : inputForAgents(command);
     const parsed = schema.safeParse(input, { reportInput: true });
     if (!parsed.success) throw new Refusal(`${name}: ${explainIssues(parsed.error, schema)}`);
+    requireNoSecret(runtime, name, parsed.data);
     team.reloadConfig();
     answer = await handle(runtime, name, parsed.data, caller);
   } catch (error) {
@@ -98,6 +99,15 @@ function requireAllowed(name: string, { callers }: Command, caller: string): voi
   if (callers === 'operator' && caller !== OPERATOR)
     throw new Refusal(`Only the operator may call ${name}. If it is needed, \`ask\` them.`);
   if (callers === 'agent' && caller === OPERATOR) throw new Refusal(`${name} is for agents to call, not the operator.`);
+}
+
+/** These are run from the journal, where a secret is blanked, and would fail there for no reason that shows. */
+function requireNoSecret({ team }: Runtime, name: RemoteName, { cmd, check }: Record<string, unknown>): void {
+  const secret = team.secrets.nameIn(String((name === 'run' && cmd) || (name === 'dispatch' && check) || ''));
+  if (!secret) return;
+  throw new Refusal(
+    `${name}: the command holds the value of ${secret}, which must stay out of the journal. Have a shell read "$${secret}" when it runs.`,
+  );
 }
 
 function offered(caller: string): string {
