@@ -1,11 +1,18 @@
-import { text } from 'node:stream/consumers';
 import { Command as Program } from 'commander';
 import * as z from 'zod';
 import { type Command, type CommandName, commandList } from '../protocol/commands.ts';
+import { MAX_TEXT_BYTES } from '../protocol/limits.ts';
+import { plain } from '../protocol/text.ts';
 import { VERSION } from '../protocol/version.ts';
 
 /** `name` is null for the dashboard. */
 export type Invocation = { name: CommandName | null; input: Record<string, unknown>; folder: string; json: boolean };
+
+/** A dash, and a space before any `=`: a Markdown list or a sentence, which no option looks like. */
+const DASHED_TEXT = /^-[^=]*\s/;
+
+/** Keeps such a text from being read as an option. No real argument can hold this character. */
+const SHIELD = '\0';
 
 /** Reads the command line, whose commands and options all come from the command table. Exits on `--help` or a slip. */
 export async function parseArguments(argv: string[]): Promise<Invocation> {
@@ -15,8 +22,9 @@ export async function parseArguments(argv: string[]): Promise<Invocation> {
     .version(VERSION)
     .option('-C <dir>', 'Work on the project in this folder')
     .option('--json', 'Print JSON')
+    .configureOutput({ outputError: (message, write) => write(plain(message).replace(/^error:/, 'nexus-tui:')) })
     .configureHelp({ showGlobalOptions: true })
-    .showHelpAfterError('Add --help to see what it takes.');
+    .showHelpAfterError('Add --help to see what it takes. Text that looks like an option goes after --.');
   for (const command of commandList()) {
     const [first = '', second] = command.name.split(' ');
     const parent = second ? (program.commands.find((other) => other.name() === first) ?? program) : program;
@@ -27,12 +35,27 @@ export async function parseArguments(argv: string[]): Promise<Invocation> {
   // With an action of its own, the program would report an unknown command as a surplus argument.
   const { operands, unknown } = new Program().option('-C <dir>').option('--json').parseOptions(argv.slice(2));
   if (operands.length === 0 && unknown.length === 0) program.action(() => undefined);
-  program.parse(argv);
+  program.parse(argv.map((argument) => (DASHED_TEXT.test(argument) ? SHIELD + argument : argument)));
   const { C: folder = '.', json = false } = program.opts<{ C?: string; json?: boolean }>();
   for (const [key, value] of Object.entries(chosen.input)) {
-    if (value === '-') chosen.input[key] = (await text(process.stdin)).replace(/\r\n/g, '\n').replace(/\n$/, '');
+    chosen.input[key] = value === '-' ? await readStandardInput() : unshield(value);
   }
-  return { ...chosen, folder, json };
+  return { ...chosen, folder: folder.replace(SHIELD, ''), json };
+}
+
+function unshield(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(unshield);
+  return typeof value === 'string' ? value.replace(SHIELD, '') : value;
+}
+
+/** Stops once the text is sure to be refused as too long, since a pipe may never end. */
+async function readStandardInput(): Promise<string> {
+  let text = '';
+  for await (const chunk of process.stdin.setEncoding('utf8')) {
+    text += chunk;
+    if (text.length > 4 * MAX_TEXT_BYTES) break;
+  }
+  return text.replace(/\r\n/g, '\n').replace(/^\ufeff|\n$/g, '');
 }
 
 function declare(
@@ -50,11 +73,14 @@ function declare(
     if (positional.includes(key)) continue;
     const inner = schema instanceof z.ZodOptional ? schema.unwrap() : schema;
     const flag = `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
-    const description = schema.description ?? z.globalRegistry.get(inner)?.description ?? '';
+    const choices = inner instanceof z.ZodEnum ? `One of ${inner.options.join(', ')}. ` : '';
+    const description = choices + (schema.description ?? z.globalRegistry.get(inner)?.description ?? '');
     if (inner instanceof z.ZodBoolean) program.option(flag, description);
     else if (inner instanceof z.ZodArray) program.option(`${flag} <values...>`, description);
     else if (inner instanceof z.ZodNumber)
-      program.option(`${flag} <number>`, description, (value) => (Number.isNaN(Number(value)) ? value : Number(value)));
+      program.option(`${flag} <number>`, description, (value) =>
+        value.trim() && !Number.isNaN(Number(value)) ? Number(value) : value,
+      );
     else program.option(`${flag} <value>`, description);
   }
   program.action(() =>

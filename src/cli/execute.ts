@@ -3,6 +3,7 @@ import type { Answer } from '../protocol/answers.ts';
 import { COMMANDS, type CommandName } from '../protocol/commands.ts';
 import { explainIssues } from '../protocol/issues.ts';
 import { Refusal } from '../protocol/refusal.ts';
+import { printableJson } from '../protocol/text.ts';
 import { claimProject, findProject } from '../system/project.ts';
 import type { Invocation } from './arguments.ts';
 
@@ -11,9 +12,7 @@ const { env } = process;
 /** Runs one invocation, and gives the exit code. What only some commands need is loaded by them, for a quick start. */
 export async function execute({ name, input, folder, json }: Invocation): Promise<number> {
   const print = ({ data, text }: Answer<unknown>): void => {
-    const line = json
-      ? JSON.stringify(data)?.replace(/[\x7f-\x9f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`)
-      : text;
+    const line = json ? printableJson(data) : text;
     if (line) process.stdout.write(`${line}\n`);
   };
   if (name) requireValid(name, input);

@@ -4,6 +4,12 @@ const ESCAPES = /\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|(?:\x1b\[|\x9b)[0-?]*
 /** Controls other than tab and newline, and the marks that reorder a line so that it reads as something else. */
 const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
+/** Harmless to a terminal, but with no width: they make two different commands look the same, or carry hidden words. */
+const UNSEEN = new RegExp(
+  `${CONTROLS.source}|[\\xad\\u200b\\u200e\\u200f\\u2028\\u2029\\u2060-\\u2064\\ufeff\\u{e0000}-\\u{e007f}]`,
+  'gu',
+);
+
 /** Text that can do nothing to a terminal. */
 export function plain(text: string): string {
   return text.replace(ESCAPES, '').replace(CONTROLS, '');
@@ -11,7 +17,13 @@ export function plain(text: string): string {
 
 /** Like `plain`, but hides nothing: for a command or a diff that the operator is asked to approve. */
 export function visible(text: string): string {
-  return text.replace(CONTROLS, (control) => `\\u{${control.charCodeAt(0).toString(16)}}`);
+  return text.replace(UNSEEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+}
+
+/** JSON that can be printed: it reads back the same, with the controls that `stringify` leaves alone escaped. */
+export function printableJson(value: unknown): string {
+  const spell = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return (JSON.stringify(value) ?? '').replace(CONTROLS, spell);
 }
 
 /** The start of a text as one plain line, for a list. */

@@ -23,6 +23,8 @@ export function readText(path: string): string {
   } catch (error) {
     if (hasCode(error, 'ERR_ENCODING_INVALID_ENCODED_DATA'))
       throw new Refusal(`${path} is not UTF-8. Save it as UTF-8.`);
+    if (hasCode(error, 'EISDIR')) throw new Refusal(`${path} is a folder. Expected a file.`);
+    if (hasCode(error, 'EACCES')) throw new Refusal(`${path} cannot be read. Give yourself permission to read it.`);
     throw error;
   }
 }

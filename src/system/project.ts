@@ -77,7 +77,11 @@ function projectRoot(folder: string, env: Environment): string {
     const owner = recordedRoot(join(teams, relative(teams, start).split('/')[0] ?? ''));
     if (owner) return owner;
   }
-  return nearestWith(start, '.git') ?? nearestWith(start, '.nexus') ?? start;
+  const checkout = nearestWith(start, '.git');
+  if (checkout) return checkout;
+  // One command run in the home folder must not make every folder beneath it a part of that project.
+  const marked = nearestWith(start, '.nexus');
+  return marked && marked !== ifPresent(() => realpathSync(env.HOME ?? homedir())) ? marked : start;
 }
 
 function nearestWith(folder: string, name: string): string | null {

@@ -1,11 +1,12 @@
 import { rolesFor } from '../../kernel/agents/create.ts';
+import { approvalOf, CHECK_WARNING } from '../../kernel/decisions/approvals.ts';
 import { standings } from '../../kernel/trust/standings.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Status } from '../../protocol/answers.ts';
 import { commandList } from '../../protocol/commands.ts';
 import { MAX_AGENTS, MAX_DEPTH } from '../../protocol/limits.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import { headline } from '../../protocol/text.ts';
+import { headline, visible } from '../../protocol/text.ts';
 import { VERSION } from '../../protocol/version.ts';
 import type { TaskView } from '../../protocol/view.ts';
 import { busFolder } from '../../store/bus.ts';
@@ -19,10 +20,7 @@ import { dollars, table } from './table.ts';
 export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'roles' | 'capabilities'> = {
   init({ team }, { check }) {
     const path = saveCheck(team, check?.trim());
-    const now = team.settings.config.check;
-    const guess = suggestCheck(team.project.root);
-    const missing = `There is no check, so work is shown as unverified. Set one with \`nexus-tui init --check ${guess ? `'${guess}'` : 'CMD'}\`.`;
-    return { data: { path }, text: `${path} is ready. ${now ? `Work is checked with \`${now}\`.` : missing}` };
+    return { data: { path }, text: `${path} is ready. ${checkText(team)}` };
   },
 
   up({ team }) {
@@ -98,6 +96,17 @@ export function requireValidConfig({ settings }: Team): void {
 export function taskState({ state, verification, landed }: TaskView): string {
   if (landed) return 'done, landed';
   return state === 'done' && verification ? `done, ${verification === 'passed' ? 'verified' : verification}` : state;
+}
+
+function checkText({ project, settings, secrets, state }: Team): string {
+  const check = secrets.hide(settings.config.check);
+  if (!check) {
+    const guess = suggestCheck(project.root);
+    return `There is no check, so work is shown as unverified. Set one with \`nexus-tui init --check ${guess ? `'${guess}'` : 'CMD'}\`.`;
+  }
+  return approvalOf(state, check)
+    ? `Work is checked with \`${visible(check)}\`. ${CHECK_WARNING}`
+    : `Its check, \`${visible(check)}\`, runs only once you approve it, as \`nexus-tui init --check CMD\` does.`;
 }
 
 function oneLine({ agents, needsYou, costUsd }: Status): string {
