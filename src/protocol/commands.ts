@@ -73,7 +73,8 @@ export const COMMANDS = {
     help: 'Give the team a goal',
     advice:
       'Hand part of your task to a new agent, which works in its own worktree and sees nothing of your conversation. ' +
-      'Returns at once. End your turn to wait: the result comes as mail, and checked work is merged for you.',
+      'Returns at once. End your turn to wait: the result comes as mail, and checked work is merged for you. ' +
+      'A check that you name waits for the operator to approve it.',
     callers: 'anyone',
     key: 'd',
     positional: ['task'],
@@ -102,7 +103,7 @@ export const COMMANDS = {
   },
   send: {
     help: 'Send mail',
-    advice: 'Mail another agent. After a question you may end your turn: the answer wakes you.',
+    advice: 'Mail another agent, or `operator`. After a question you may end your turn: the answer wakes you.',
     callers: 'anyone',
     key: 'm',
     positional: ['to', 'text'],
@@ -180,6 +181,7 @@ export const COMMANDS = {
   },
   peek: {
     help: "Show an agent's screen as text",
+    advice: 'Show the screen of an agent that you started. Do not call it to wait.',
     callers: 'anyone',
     query: true,
     positional: ['agent'],
@@ -215,6 +217,7 @@ export const COMMANDS = {
   },
   kill: {
     help: 'End an agent and cancel its task, keeping its work',
+    advice: 'End an agent that you started and cancel its task. Its work is kept.',
     callers: 'anyone',
     key: 'x',
     positional: ['agent'],
@@ -222,6 +225,7 @@ export const COMMANDS = {
   },
   revive: {
     help: 'Bring a stopped agent back, with its conversation and its task',
+    advice: 'Bring back a stopped agent that you started, with its conversation and its task.',
     callers: 'anyone',
     key: 'r',
     positional: ['agent'],

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { mayWrite } from '../kernel/tasks/queries.ts';
 import type { Agent } from '../protocol/agent.ts';
 import type { State } from '../protocol/state.ts';
@@ -17,7 +17,7 @@ export function denyWrite(project: Project, state: State, agent: Agent, path: st
   if ([project.root, own].some((folder) => RULES.some((rule) => isIn(join(folder, rule))))) {
     return "Only the operator changes the team's config, its roles or git's own files. Tell them what you would change.";
   }
-  if (isIn(project.state) && (agent.workspace?.shared !== false || !isIn(own))) {
+  if (isIn(dirname(project.state)) && (agent.workspace?.shared !== false || !isIn(own))) {
     return `That is the team's state, or another agent's worktree. Write in your own folder, ${own}.`;
   }
   if (isIn(own)) {

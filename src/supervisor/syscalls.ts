@@ -18,7 +18,10 @@ import type { Runtime } from './runtime.ts';
 const TOOLS: Tool[] = commandList()
   .filter(({ callers }) => callers !== 'operator')
   .map((command) => {
-    const { $schema: _, ...inputSchema } = z.toJSONSchema(inputForAgents(command), { io: 'input' });
+    const { $schema: _, ...inputSchema } = z.toJSONSchema(inputForAgents(command), {
+      io: 'input',
+      override: dropBounds,
+    });
     return ToolSchema.parse({ name: command.name, description: command.advice ?? `${command.help}.`, inputSchema });
   });
 
@@ -47,4 +50,10 @@ export async function serveSyscalls(
   response.once('close', () => void server.close());
   await server.connect(transport);
   await transport.handleRequest(request, response, body);
+}
+
+/** The definitions go with every request, and a model that ever meets a bound is told of it then. */
+function dropBounds({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+  delete jsonSchema.minLength;
+  delete jsonSchema.maxLength;
 }

@@ -1,8 +1,8 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import * as z from 'zod';
-import { isWithin, resolveLinks } from '../../system/files.ts';
+import { ifPresent, isWithin, resolveLinks } from '../../system/files.ts';
 import type { PermissionPrompt } from '../host.ts';
 import { OBEYED_PATHS } from './settings.ts';
 
@@ -33,7 +33,8 @@ export function shortToolName(tool: string): string {
 /** A permission prompt in full, with the narrowest rule that is of use a second time. */
 export function describePermission(call: ToolCall, worktree: string): PermissionPrompt {
   const { tool, input } = call;
-  const portable = (text: string): string => text.replaceAll(worktree, WORKTREE);
+  const portable = (text: string): string =>
+    text.split(worktree).reduce((done, next) => done + (/^[\w.-]/.test(next) ? worktree : WORKTREE) + next);
   const path = writtenPath(call);
   if (path) {
     const shown = isWithin(path, worktree) ? relative(worktree, path) : path;
@@ -68,15 +69,18 @@ export function describePermission(call: ToolCall, worktree: string): Permission
 }
 
 function changeOf({ input }: ToolCall, path: string, shown: string): string {
-  const small = existsSync(path) && statSync(path).isFile() && statSync(path).size <= MAX_DIFFED_BYTES;
-  const before = small ? readFileSync(path, 'utf8') : '';
+  const stats = ifPresent(() => statSync(path));
+  const before = stats?.isFile() && stats.size <= MAX_DIFFED_BYTES ? readFileSync(path, 'utf8') : '';
   const patch = (from: string, to: string): string | undefined =>
     createTwoFilesPatch(shown, shown, from, to, undefined, undefined, {
       timeout: MAX_DIFF_MS,
       headerOptions: FILE_HEADERS_ONLY,
     });
   const whole = JSON.stringify(input, null, 2);
-  if (typeof input.content === 'string') return patch(before, input.content) ?? input.content;
+  if (typeof input.content === 'string') {
+    const diff = before || !stats?.size ? patch(before, input.content) : undefined;
+    return diff ?? `${stats ? `It replaces all ${stats.size} bytes of the file with:\n` : ''}${input.content}`;
+  }
   const edit = Replacement.safeParse(input).data;
   if (!edit) return whole;
   if (!edit.old_string || !before.includes(edit.old_string)) return patch(edit.old_string, edit.new_string) ?? whole;

@@ -8,10 +8,8 @@ import { kill, wake } from '../agents/control.ts';
 import type { Change } from '../change.ts';
 import { post } from '../mail/post.ts';
 import { endTask } from '../tasks/ending.ts';
-import { approve } from './approvals.ts';
+import { approve, asSuggestion } from './approvals.ts';
 import { remember } from './permissions.ts';
-
-const TAKE_FREE_TEXT: Subject['type'][] = ['permission', 'dialog', 'ask', 'reply'];
 
 /** Other ways to say an option, which must not be taken for a "no" with a reason. */
 const SYNONYMS: Record<string, string> = { y: 'yes', once: 'yes', n: 'no' };
@@ -26,12 +24,14 @@ export function answer(change: Change, input: Input<'answer'>): void {
       if (choice === 'goal' || choice === 'project') remember(change, decision, subject.rule, choice);
       break;
     case 'command':
-    case 'suggestion':
       approve(change, { text: subject.command, approved: yes });
+      break;
+    case 'suggestion':
+      approve(change, { text: yes ? subject.command : asSuggestion(subject.command), approved: yes });
       break;
     case 'settings':
       if (yes) approve(change, { text: subject.fingerprint, approved: true });
-      else if (agent) kill(change, { agent });
+      else if (agent && change.agent(agent).stopped === null) kill(change, { agent });
       break;
     case 'ask':
       if (agent)
@@ -67,8 +67,12 @@ export function readChoice(state: State, input: Input<'answer'>): { decision: De
   const word = input.choice.trim().toLowerCase();
   const option = decision.options.find((candidate) => [word, SYNONYMS[word]].includes(candidate.toLowerCase()));
   if (option) return { decision, choice: option };
-  if (TAKE_FREE_TEXT.includes(decision.subject.type)) return { decision, choice: input.choice };
+  if (takesFreeText(decision.subject)) return { decision, choice: input.choice };
   throw new Refusal(`${decision.id} takes ${decision.options.join(' or ')}, not "${headline(input.choice, 40)}".`);
+}
+
+export function takesFreeText({ type }: Subject): boolean {
+  return type === 'permission' || type === 'dialog' || type === 'ask' || type === 'reply';
 }
 
 function waive(change: Change, id: string): void {

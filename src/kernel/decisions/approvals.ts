@@ -40,7 +40,7 @@ export function requestApprovals(change: Change): void {
       subject: { type: 'command', command },
       agent: null,
       text: `Run \`${command}\` as a check? ${CHECK_WARNING}`,
-      detail: `${source} On "no" it is not run, and work that nothing else checks is shown as unverified.`,
+      detail: `${source} On "no" it is not run, and work that nothing else checks is shown as unverified. \`nexus-tui init --check CMD\` approves one later.`,
     });
   }
 }
@@ -49,7 +49,7 @@ export function suggest(change: Change, { command }: { command: string }): void 
   const { state, context } = change;
   if (
     context.config.check ||
-    approvalOf(state, command) === false ||
+    [command, asSuggestion(command)].some((text) => approvalOf(state, text) === false) ||
     state.decisions.some(({ subject }) => subject.type === 'suggestion')
   )
     return;
@@ -60,6 +60,11 @@ export function suggest(change: Change, { command }: { command: string }): void 
     detail:
       'It is a guess from the build files. "yes" saves it in .nexus/config.json; `nexus-tui init --check CMD` sets another. With no check, work is shown as unverified.',
   });
+}
+
+/** A "no" to a guess is kept apart, so that the same command is asked about if the config or a task names it. */
+export function asSuggestion(command: string): string {
+  return `suggestion ${command}`;
 }
 
 /** An agent changed engine settings in the worktree where `agent` is to start. */

@@ -1,4 +1,4 @@
-import { readChoice } from '../../kernel/decisions/answer.ts';
+import { readChoice, takesFreeText } from '../../kernel/decisions/answer.ts';
 import type { Decision } from '../../protocol/decision.ts';
 import { headline, visible } from '../../protocol/text.ts';
 import type { Handlers } from './handler.ts';
@@ -38,7 +38,7 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
       id,
       goal ? `goal ${goal}` : 'project',
       rule.tool,
-      visible(rule.subject),
+      visible(rule.subject).replaceAll('\n', '⏎'),
     ]);
     return { data: state.grants, text: table(['ID', 'FOR', 'TOOL', 'ALLOWS'], rows, 'No permission is remembered.') };
   },
@@ -49,7 +49,10 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
   },
 };
 
-function inFull({ id, kind, agent, text, detail, options }: Decision): string {
-  const body = visible([text, detail].filter(Boolean).join('\n')).replace(/^/gm, '  ');
-  return `${id}  ${kind}${agent ? `  ${agent}` : ''}\n${body}\n  → nexus-tui answer ${id} ${visible(options.join(' | ')) || 'TEXT'}`;
+function inFull({ id, kind, subject, agent, text, detail, options }: Decision): string {
+  const rule = subject.type === 'permission' ? subject.rule : null;
+  const remembered = rule && `A remembered yes allows: ${rule.tool} ${headline(visible(rule.subject), 100)}`;
+  const body = visible([text, detail.trimEnd(), remembered].filter(Boolean).join('\n')).replace(/^/gm, '  ');
+  const choices = [...options, ...(takesFreeText(subject) ? [rule ? 'REASON' : 'TEXT'] : [])];
+  return `${id}  ${kind}${agent ? `  ${agent}` : ''}\n${body}\n  → nexus-tui answer ${id} ${visible(choices.join(' | '))}`;
 }

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { OBEYED_PATHS } from '../../engines/claude/settings.ts';
-import type { Checkout } from '../../git/git.ts';
+import { askGit, type Checkout } from '../../git/git.ts';
 import { changedFiles, fileAt } from '../../git/history.ts';
 import { ifPresent } from '../../system/files.ts';
 
@@ -19,9 +19,12 @@ export async function changedSettings(
   trusted: string,
 ): Promise<ChangedSettings | null> {
   const isObeyed = (file: string): boolean => OBEYED_PATHS.some((path) => file === path || file.startsWith(`${path}/`));
+  // An agent with no task stays at the commit where it began, while the operator moves on.
+  const common = await askGit(worktree, ['merge-base', '--end-of-options', trusted, 'HEAD']);
+  const start = common.yes ? common.stdout.toString().trim() : trusted;
   const candidates = new Set([
     ...OBEYED_PATHS.flatMap((path) => [...filesIn(worktree.path, path), ...filesIn(project.path, path, 1)]),
-    ...(await changedFiles(worktree, trusted, 'HEAD')).filter(isObeyed),
+    ...(await changedFiles(worktree, start, 'HEAD')).filter(isObeyed),
   ]);
   const hash = createHash('sha256');
   const files: string[] = [];
@@ -29,7 +32,7 @@ export async function changedSettings(
   for (const file of [...candidates].sort()) {
     const now = contentOf(join(worktree.path, file));
     if (now === contentOf(join(project.path, file))) continue;
-    const before = (await fileAt(project, trusted, file))?.toString() ?? null;
+    const before = (await fileAt(project, start, file))?.toString() ?? null;
     if (now === before) continue;
     hash.update(JSON.stringify([file, now]));
     files.push(file);

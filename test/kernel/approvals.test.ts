@@ -1,0 +1,35 @@
+import { expect, test } from 'vitest';
+import { decide } from '../../src/kernel/decide.ts';
+import { Config } from '../../src/protocol/config.ts';
+import { EMPTY_STATE } from '../../src/protocol/state.ts';
+
+function kernel() {
+  const team = {
+    state: EMPTY_STATE,
+    decide(name, input, config = {}) {
+      const roles = [{ name: 'cto', access: 'plan' as const }];
+      const context = { at: 0, caller: 'operator', config: Config.parse(config), roles };
+      team.state = decide(team.state, name, input, context).state;
+    },
+  };
+  return team;
+}
+
+test('a declined suggestion is not made again, but is asked about once the config names it', () => {
+  const team = kernel();
+  team.decide('suggest', { command: 'npm test' });
+  team.decide('answer', { id: 'd1', choice: 'no' });
+  team.decide('suggest', { command: 'npm test' });
+  expect(team.state.decisions).toEqual([]);
+  team.decide('dispatch', { task: 'Work', origin: null }, { check: 'npm test' });
+  expect(team.state.decisions).toMatchObject([{ subject: { type: 'command', command: 'npm test' } }]);
+});
+
+test('changed settings can be declined after their agent was killed', () => {
+  const team = kernel();
+  team.decide('spawn', { role: 'cto' });
+  team.decide('settingsChanged', { agent: 'cto', fingerprint: 'f', files: ['.mcp.json'], diff: '' });
+  team.decide('kill', { agent: 'cto' });
+  team.decide('answer', { id: 'd1', choice: 'no' });
+  expect(team.state).toMatchObject({ decisions: [], approvals: [] });
+});
