@@ -4,6 +4,9 @@ import type { Rule } from '../protocol/decision.ts';
 export type PermissionPrompt = { rule: Rule; text: string; detail: string };
 export type QuestionPrompt = { text: string; detail: string; options: string[] };
 
+/** A `tentative` end may yet be put off by the user's own hooks. From a `final` one the agent cannot be sent back. */
+export type TurnEnd = { text: string; background: boolean; stage?: 'tentative' | 'final' };
+
 /** `reason` is the operator's own words, if they gave any. */
 export type PermissionAnswer = { allowed: true } | { allowed: false; reason: string | null };
 
@@ -16,13 +19,16 @@ export type Host = {
   sessionStarted(session: Session, forgot: boolean): string | null;
   /** Whether a doorbell still has a reason. */
   hasMail(): boolean;
-  /** `typed` is the prompt, if the operator typed it. */
-  turnStarted(typed: string | null): Promise<string | null>;
+  /** `typed` is the prompt, if the operator typed it. `woken` says that no prompt began the turn. */
+  turnStarted(typed: string | null, woken: boolean): Promise<string | null>;
   /** Gives the reason to deny the call, or null. `writes` is the file that a file tool would change. */
-  toolStarting(call: { tool: string; writes: string | null; bySubagent: boolean }): Promise<string | null>;
+  toolStarting(
+    call: { tool: string; writes: string | null; bySubagent: boolean },
+    dropped: AbortSignal,
+  ): Promise<string | null>;
   toolsFinished(): string | null;
   /** A string sends the agent back. */
-  turnEnded(end: { text: string; background: boolean }): Promise<string | null>;
+  turnEnded(end: TurnEnd): Promise<string | null>;
   turnCut(reason: string, detail: string): void;
   /** These two give null if the prompt closes first; `closed` tells the host that it has. */
   askPermission(prompt: PermissionPrompt, closed: AbortSignal): Promise<PermissionAnswer | null>;

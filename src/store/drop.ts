@@ -8,13 +8,17 @@ import { Refusal } from '../protocol/refusal.ts';
 import { byteLength } from '../protocol/text.ts';
 import { ifPresent, readText } from '../system/files.ts';
 import { parseFrontMatter } from '../system/front-matter.ts';
+import { beingWritten } from '../system/writers.ts';
 import { busFolder } from './bus.ts';
 
 export type Dropped = Pick<Message, 'to' | 'type' | 'text' | 'replyTo' | 'claimed'>;
 
-/** A file that was written in place may not be whole yet. An empty one is given longer, as `cmd > file` makes it first. */
+/** A script may write a file in several appends, between which nobody has it open. An empty one is given longer. */
 const SETTLE_MS = 300;
 const SETTLE_EMPTY_MS = 5000;
+
+/** Finding out who has a file open takes some milliseconds, and `command > file` may run for an hour. */
+const STILL_OPEN_MS = 1000;
 
 /** Hidden and temporary names, under which a program writes before it renames. */
 const UNFINISHED = /^[.#]|(\.(tmp|temp|part|swp)|~)$/i;
@@ -40,9 +44,9 @@ export function dropFolder(state: string): string {
 
 /**
  * Moves each finished file out of the senders' reach, under a name that is never used again, and gives those names'
- * paths, with any that a crash left. `unsettled` says to look again soon.
+ * paths, with any that a crash left. `wait` is the time after which to look again, if any file is not finished.
  */
-export function claimDropped(state: string): { files: string[]; unsettled: boolean } {
+export function claimDropped(state: string): { files: string[]; wait: number | null } {
   const folder = dropFolder(state);
   const claimed = join(state, 'claimed');
   mkdirSync(claimed, { recursive: true });
@@ -50,9 +54,11 @@ export function claimDropped(state: string): { files: string[]; unsettled: boole
     .filter((name) => !UNFINISHED.test(name))
     .flatMap((name) => ifPresent(() => ({ name, stats: lstatSync(join(folder, name)) })) ?? [])
     .sort((a, b) => a.stats.mtimeMs - b.stats.mtimeMs || a.name.localeCompare(b.name, 'en', { numeric: true }));
-  const ready = found.filter(
+  const settled = found.filter(
     ({ stats }) => Math.abs(Date.now() - stats.mtimeMs) >= (stats.size > 0 ? SETTLE_MS : SETTLE_EMPTY_MS),
   );
+  const open = beingWritten(settled.map(({ name }) => join(folder, name)));
+  const ready = settled.filter(({ name }) => !open.includes(join(folder, name)));
   const batch = Date.now();
   for (const [index, { name }] of ready.entries()) {
     const unique = `${batch}${String(index).padStart(6, '0')}-${name.slice(-60)}`;
@@ -62,7 +68,7 @@ export function claimDropped(state: string): { files: string[]; unsettled: boole
     files: readdirSync(claimed)
       .sort()
       .map((name) => join(claimed, name)),
-    unsettled: ready.length < found.length,
+    wait: settled.length < found.length ? SETTLE_MS / 2 : open.length > 0 ? STILL_OPEN_MS : null,
   };
 }
 

@@ -1,6 +1,6 @@
 import type { Host } from '../engines/host.ts';
 import { agentNamed } from '../kernel/agents/names.ts';
-import { wakeFor } from '../kernel/mail/notices.ts';
+import { needsRing } from '../kernel/mail/notices.ts';
 import { openTaskOf } from '../kernel/tasks/queries.ts';
 import { type Agent, OPERATOR } from '../protocol/agent.ts';
 import { messageOf } from '../protocol/refusal.ts';
@@ -22,8 +22,8 @@ export function hostFor(runtime: Runtime, name: string): Host {
 
   return {
     sessionStarted: (session, forgot) => team.decide('sessionStarted', { agent: name, session, forgot }),
-    hasMail: () => wakeFor(team.state, agent()) !== null,
-    turnStarted: (typed) =>
+    hasMail: () => needsRing(team.state, agent()),
+    turnStarted: (typed, woken) =>
       inWorktree(async () => {
         team.decide('working', { agent: name });
         if (typed !== null && !openTaskOf(team.state, agent())) {
@@ -31,10 +31,11 @@ export function hostFor(runtime: Runtime, name: string): Host {
           await prepareWorkspace(team, agent());
         }
         await followGoal(team, agent());
-        return team.decide('turnStarted', { agent: name, typed });
+        return team.decide('turnStarted', { agent: name, typed, woken });
       }),
-    async toolStarting({ tool, writes, bySubagent }) {
-      await team.until(() => !agent().paused);
+    async toolStarting({ tool, writes, bySubagent }, dropped) {
+      await team.until(() => !agent().paused, dropped);
+      if (dropped.aborted) return 'The call was interrupted.';
       if (agent().stopped !== null) return 'You have been stopped. End your turn.';
       if (!bySubagent && agent().activity !== 'working')
         await inWorktree(async () => team.decide('working', { agent: name }));

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { readAddress } from '../system/address.ts';
@@ -12,6 +12,7 @@ import { serveHttp } from './http-server.ts';
 import { Jobs } from './jobs.ts';
 import { OracleClient } from './oracle-client.ts';
 import { startRunners } from './runners/all.ts';
+import { recoverChecks } from './runners/recover.ts';
 import { stop } from './runners/stop.ts';
 import type { Runtime } from './runtime.ts';
 import { socketServer } from './socket-server.ts';
@@ -28,6 +29,7 @@ const SOCKET_PREFIX = '/tmp/nexus-tui-';
 export async function supervise(project: Project, env: Environment): Promise<() => Promise<void>> {
   const team = await Team.open(project, env);
   writeWhole(rootFile(project.state), project.root);
+  const crashed = existsSync(addressFile(project.state));
   removeAddress(project);
   const http = createServer({ keepAliveTimeout: 0 }, (request, response) => serveHttp(runtime, request, response));
   const runtime: Runtime = {
@@ -41,12 +43,19 @@ export async function supervise(project: Project, env: Environment): Promise<() 
 
   // Whatever a supervisor that was killed left running must be gone before its transcript is read or its worktree used.
   await Promise.all([endProcesses({ process: null, mark: `${project.teamId}:` }), stopAgents(runtime)]);
+  await recoverChecks(team, crashed);
   const command = suggestCheck(project.root);
   if (command) team.decide('suggest', { command });
   team.decide('configured', null);
 
   const socket = join(mkdtempSync(SOCKET_PREFIX), 'socket');
   const sockets = socketServer(runtime);
+  sockets.prependListener('connection', (client) => {
+    if (existsSync(project.root)) return;
+    // The project has moved. A client that finds nobody here starts a supervisor in the new place.
+    client.destroy();
+    process.kill(process.pid, 'SIGTERM');
+  });
   await once(sockets.listen(socket), 'listening');
   writeWhole(addressFile(project.state), JSON.stringify({ ...identify(process.pid), socket }));
   const stopRunners = startRunners(runtime);

@@ -1,10 +1,12 @@
 import { messageOf } from '../../protocol/refusal.ts';
+import { headline } from '../../protocol/text.ts';
 import { isWithin } from '../../system/files.ts';
 import type { Host } from '../host.ts';
 import { Dialogs } from './dialogs.ts';
 import { bellFile, type Launch } from './launch.ts';
 import type { Payload } from './payload.ts';
 import { isOurPrompt } from './prompt-box.ts';
+import { Stops } from './stops.ts';
 import { shortToolName, type ToolCall, writtenPath } from './tools.ts';
 
 /** These read or end the agent's own work, which a subagent would do behind its back. */
@@ -13,15 +15,19 @@ const MAIN_AGENT_ONLY = /^mcp__nexus__(inbox|give-up|ask)$/;
 /** What Claude Code's hooks mean, for one process. */
 export class Hooks {
   readonly dialogs: Dialogs;
+  readonly stops: Stops;
   readonly #host: Host;
   readonly #launch: Launch;
   /** What was attached to a prompt that the model has not yet acted on. */
   #unheard: string | null = null;
+  /** An Esc before the model's first word takes the prompt out of the conversation, with what was attached to it. */
+  #takenBack: string | null = null;
 
   constructor(host: Host, launch: Launch) {
     this.#host = host;
     this.#launch = launch;
     this.dialogs = new Dialogs(host, launch.cwd);
+    this.stops = new Stops(host, launch.env);
   }
 
   async answer(payload: Payload, hungUp: AbortSignal): Promise<object> {
@@ -40,9 +46,9 @@ export class Hooks {
         // Changing directory drops the watch.
         return output(event, { watchPaths });
       case 'UserPromptSubmit':
-        return bySubagent ? {} : this.#prompt(payload.prompt);
+        return bySubagent ? {} : this.#prompt(payload.prompt, hungUp);
       case 'PreToolUse': {
-        const reason = await this.#guard(call, bySubagent);
+        const reason = await this.#guard(call, bySubagent, hungUp);
         return reason
           ? output(event, { permissionDecision: 'deny', permissionDecisionReason: `[NEXUS] ${reason}` })
           : {};
@@ -61,22 +67,27 @@ export class Hooks {
         this.#unheard = null;
         const background = payload.background_tasks.length > 0;
         if (!background) this.dialogs.closeAll();
-        return context(event, await this.#host.turnEnded({ text: payload.last_assistant_message ?? '', background }));
+        const end = { text: payload.last_assistant_message ?? '', background };
+        const text = await this.stops.stopping(end, payload.stop_hook_active);
+        if (text !== null && hungUp.aborted) this.#interrupted();
+        return context(event, text);
       }
       case 'Interrupt':
-        if (!bySubagent) this.#host.turnCut('was interrupted, and waits for you', '');
+        if (!bySubagent) this.#interrupted();
         return {};
       case 'StopFailure': {
         const remedy = payload.error === 'authentication_failed' ? ': enter its pane and run /login' : '';
+        if (bySubagent) return {};
         this.#unheard = null;
-        if (!bySubagent)
-          this.#host.turnCut(
-            `stopped at an API error (${payload.error})${remedy}`,
-            payload.last_assistant_message ?? String(payload.error),
-          );
+        this.stops.cancel();
+        this.#host.turnCut(
+          `stopped at an API error (${payload.error})${remedy}`,
+          payload.last_assistant_message ?? String(payload.error),
+        );
         return {};
       }
       case 'Notification':
+        if (payload.notification_type === 'idle_prompt') this.stops.spin(false);
         // Such as an MCP server's form, or the sandbox asking about a host.
         if (
           /^(elicitation_\w*dialog|permission_prompt)$/.test(payload.notification_type ?? '') &&
@@ -101,7 +112,8 @@ export class Hooks {
     }
   }
 
-  async #prompt(prompt: string): Promise<object> {
+  async #prompt(prompt: string, hungUp: AbortSignal): Promise<object> {
+    if (hungUp.aborted) return {};
     const isWake = prompt.startsWith('<task-notification>');
     if (isWake && prompt.includes('[NEXUS] doorbell') && !prompt.includes('<task-id>') && !this.#host.hasMail()) {
       return {
@@ -110,33 +122,53 @@ export class Hooks {
         ...output('UserPromptSubmit', { suppressOriginalPrompt: true }),
       };
     }
-    const text = await this.#host.turnStarted(isWake || isOurPrompt(prompt) ? null : prompt);
-    // An Esc before the model's first word takes the prompt out of the conversation, with what was attached to it.
-    const again = isOurPrompt(prompt) || text === null ? this.#unheard : null;
-    const attached = [again, text].filter(Boolean).join('\n\n') || null;
-    if (isOurPrompt(prompt)) this.#unheard = attached;
+    this.stops.cancel();
+    const text = await this.#host.turnStarted(isWake || isOurPrompt(prompt) ? null : prompt, isWake);
+    const attached = joined(this.#takenBack, text);
+    this.#takenBack = null;
+    this.#unheard = joined(this.#unheard, attached);
+    // The interrupt came while this was being decided, and so was reported before the turn had begun.
+    if (hungUp.aborted) this.#interrupted();
     return context('UserPromptSubmit', attached);
   }
 
+  #interrupted(): void {
+    this.#takenBack = joined(this.#takenBack, this.#unheard);
+    this.#unheard = null;
+    this.stops.cancel();
+    this.#host.turnCut('was interrupted, and waits for you', '');
+  }
+
   /** Fails closed, and never allows: an allow would skip the user's own permission dialog. */
-  async #guard(call: ToolCall, bySubagent: boolean): Promise<string | null> {
-    if (!bySubagent) this.#unheard = null;
+  async #guard(call: ToolCall, bySubagent: boolean, hungUp: AbortSignal): Promise<string | null> {
+    if (!bySubagent) {
+      this.#unheard = null;
+      this.stops.toolCalled();
+    }
     if (bySubagent && MAIN_AGENT_ONLY.test(call.tool))
       return 'Only the main agent may call this. Put it in your result instead.';
     try {
-      return await this.#host.toolStarting({ tool: shortToolName(call.tool), writes: writtenPath(call), bySubagent });
+      return await this.#host.toolStarting(
+        { tool: shortToolName(call.tool), writes: writtenPath(call), bySubagent },
+        hungUp,
+      );
     } catch (error) {
       return `The supervisor could not vet this call, so it is denied: ${messageOf(error)}`;
     }
   }
 }
 
+function joined(...texts: (string | null)[]): string | null {
+  return texts.filter(Boolean).join('\n\n') || null;
+}
+
 function output(hookEventName: string, fields: object): object {
   return { hookSpecificOutput: { hookEventName, ...fields } };
 }
 
-/** The pane shows nothing of `additionalContext`, so its start is repeated for the operator to see. */
+/** Except at a Stop, the pane shows nothing of `additionalContext`, so its start is repeated for the operator to see. */
 function context(event: string, text: string | null): object {
   if (text === null) return {};
-  return { ...output(event, { additionalContext: text }), systemMessage: text.replace(/\s+/g, ' ').slice(0, 300) };
+  const systemMessage = event === 'Stop' ? undefined : headline(text, 300);
+  return { ...output(event, { additionalContext: text }), systemMessage };
 }

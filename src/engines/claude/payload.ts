@@ -13,6 +13,7 @@ export const Payload = z.object({
   tool_name: z.string().default(''),
   tool_input: z.record(z.string(), z.unknown()).default({}),
   last_assistant_message: z.string().nullish(),
+  stop_hook_active: z.boolean().default(false),
   background_tasks: z.array(z.unknown()).default([]),
   error: z.unknown().optional(),
   notification_type: z.string().optional(),

@@ -29,7 +29,8 @@ const SYSCALLS_PATIENCE_MS = 15_000;
 /** The status line, which has a turn's cost, runs about a third of this after the turn's end. */
 const LAST_FIGURES_MS = 1000;
 
-export type Wake = { type: 'mail' | 'words' } | { type: 'task'; task: string };
+/** `ring` says that other mail waits too, for which the doorbell will do if nothing can be typed. */
+export type Wake = { type: 'mail' } | { type: 'words'; ring: boolean } | { type: 'task'; task: string };
 
 /** One running Claude Code: its hooks, and the ways to reach it. */
 export class ClaudeProcess {
@@ -43,7 +44,6 @@ export class ClaudeProcess {
   readonly #listed = new AbortController();
   readonly #equipped = once(this.#listed.signal, 'abort').then(() => delay(SYSCALLS_SETTLE_MS));
   #turnEndedAt = 0;
-  #spinning = false;
   #started = false;
   /** When we last gave it a reason to begin a turn that has not begun. */
   #wokenAt: number | null;
@@ -64,7 +64,7 @@ export class ClaudeProcess {
 
   /** Our Stop hook has answered, but one of the user's may still be running, and may prolong the turn. */
   get busy(): boolean {
-    return this.#spinning;
+    return this.#hooks.stops.spinning;
   }
 
   syscallsListed(): void {
@@ -96,13 +96,13 @@ export class ClaudeProcess {
     const sinceWoken = Date.now() - (this.#wokenAt ?? 0);
     if (sinceWoken < RETRY_MS) return RETRY_MS - sinceWoken;
     this.#watchForDialog();
-    if (wake.type === 'mail') appendFileSync(bellFile(this.#launch), '.');
-    else {
+    if (wake.type !== 'mail') {
       const typing = Date.now() - this.#pane.lastInputAt < TYPING_MS;
-      if (this.#spinning) return TYPING_MS / 4;
+      if (this.busy) return TYPING_MS / 4;
       this.held = typing || !submit(this.#pane, wake.type === 'task' ? taskPrompt(wake.task) : WORDS_PROMPT);
-      if (this.held) return TYPING_MS / 4;
+      if (this.held && !(wake.type === 'words' && wake.ring)) return TYPING_MS / 4;
     }
+    if (wake.type === 'mail' || this.held) appendFileSync(bellFile(this.#launch), '.');
     this.#wokenAt = Date.now();
     return RETRY_MS;
   }
@@ -119,6 +119,7 @@ export class ClaudeProcess {
 
   dispose(): void {
     clearInterval(this.#watchdog);
+    this.#hooks.stops.cancel();
     this.#hooks.dialogs.closeAll();
     for (const dispose of this.#disposers.splice(0)) dispose();
   }
@@ -126,8 +127,8 @@ export class ClaudeProcess {
   /** The title starts with a spinner while it works, and with a star when it is idle or at a dialog. */
   #onTitle(title: string): void {
     const spinning = /^[◐◑◒◓]/.test(title);
-    if (spinning === this.#spinning) return;
-    this.#spinning = spinning;
+    if (spinning === this.busy) return;
+    this.#hooks.stops.spin(spinning);
     // Work going on straight after a key means that the dialog was answered here, long before the tool may finish.
     if (spinning && Date.now() - this.#pane.lastInputAt < TYPING_MS && this.#hooks.dialogs.count === 1)
       this.#hooks.dialogs.closeAll();

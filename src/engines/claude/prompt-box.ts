@@ -19,7 +19,7 @@ export function isOurPrompt(prompt: string): boolean {
  */
 export function draftIn(pane: Pane): string | null {
   const isRule = (y: number): boolean => pane.row(y).startsWith('──');
-  const { y } = pane.cursor();
+  const { x, y } = pane.cursor();
   let top = y;
   let bottom = y;
   while (top > 0 && !isRule(top - 1)) top--;
@@ -31,7 +31,11 @@ export function draftIn(pane: Pane): string | null {
       .slice(2)
       .trim(),
   );
-  return rows.join(' ');
+  const draft = rows.join(' ');
+  // A placeholder is dim, except for its first letter when the cursor is drawn on that.
+  const isPlaceholder =
+    x === 2 && y === top && [...draft.trim()].length <= 1 && pane.row(top).slice(2).trim() !== rows[0];
+  return isPlaceholder ? '' : draft;
 }
 
 /** Submits one of our lines, unless that would touch a dialog or the operator's draft. */

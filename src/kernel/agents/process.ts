@@ -2,9 +2,14 @@ import type { ProcessId, Session, Workspace } from '../../protocol/agent.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdraw, withdrawPrompts } from '../decisions/open.ts';
 import { tell } from '../mail/post.ts';
+import { unread } from '../mail/queries.ts';
 import { brief } from '../tasks/brief.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { stopAgent } from './stop.ts';
+
+const RESTARTED =
+  'Your process was restarted in mid-turn. Any command or background job that was running has ended, and any ' +
+  'permission prompt has expired. See how far you got, and carry on.';
 
 export function housed(change: Change, input: { agent: string; workspace: Workspace }): void {
   change.emit({ type: 'agent.housed', ...input });
@@ -43,6 +48,7 @@ export function needsPane(change: Change, input: { agent: string; text: string }
   const agent = change.agent(input.agent);
   if (agent.stopped !== null) return;
   if (agent.activity === 'starting') change.emit({ type: 'agent.silent', agent: agent.name });
+  if (change.state.decisions.some(({ agent: name, text }) => name === agent.name && text === input.text)) return;
   withdraw(change, (decision) => decision.agent === agent.name && decision.subject.type === 'pane');
   openDecision(change, { subject: { type: 'pane' }, agent: agent.name, text: input.text, options: ['dismiss'] });
 }
@@ -63,13 +69,9 @@ export function exited(change: Change, input: { agent: string; found: string[] }
   const task = openTaskOf(change.state, agent);
   const wasBusy = agent.activity === 'working' || agent.background;
   // A resumed agent waits for input, and this is what rings it.
-  if (wasBusy && !agent.argv && (task ? task.briefed : agent.stopped === null)) {
-    tell(
-      change,
-      agent.name,
-      'Your process was restarted in mid-turn. Any command or background job that was running has ended, and any permission prompt has expired. See how far you got, and carry on.',
-    );
-  }
+  const told = unread(change.state, agent.name).some(({ text }) => text === RESTARTED);
+  if (wasBusy && !told && !agent.argv && (task ? task.briefed : agent.stopped === null))
+    tell(change, agent.name, RESTARTED);
 }
 
 /** It exited by itself, or could not start. Its task is kept for a revival. */

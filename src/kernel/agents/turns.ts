@@ -3,10 +3,11 @@ import { MAX_RETURNS } from '../../protocol/limits.ts';
 import type { Task } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdraw, withdrawPrompts } from '../decisions/open.ts';
-import { handOver } from '../mail/notices.ts';
+import { handOver, news } from '../mail/notices.ts';
+import { tell } from '../mail/post.ts';
 import { chaseQuestions } from '../mail/questions.ts';
 import { brief } from '../tasks/brief.ts';
-import { CLOSING_REMINDER } from '../tasks/closing.ts';
+import { CLOSING_REMINDER, parseClosing } from '../tasks/closing.ts';
 import { endTask } from '../tasks/ending.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { recordClosing } from '../tasks/signals.ts';
@@ -15,14 +16,15 @@ import { awaited } from './status.ts';
 /** What a hook tells the model, with the user's authority. Null lets it go on, or stop, undisturbed. */
 export type HookText = string | null;
 
-/** `typed` is the operator's own prompt, if that is what began the turn. */
-export function turnStarted(change: Change, input: { agent: string; typed: string | null }): HookText {
+/** `typed` is the operator's own prompt, if that is what began the turn. `woken` says that no prompt did. */
+export function turnStarted(change: Change, input: { agent: string; typed: string | null; woken?: boolean }): HookText {
   const agent = beginTurn(change, input.agent);
   if (input.typed !== null) change.emit({ type: 'turn.addressed', agent: agent.name });
   const task = openTaskOf(change.state, agent);
   const text =
     task?.state === 'running' && task.base !== null && !task.briefed ? brief(change, task, input.typed) : null;
-  return [text, handOver(change, agent.name, 'turn', text?.length ?? 0)].filter(Boolean).join('\n\n') || null;
+  const mail = handOver(change, agent.name, input.woken ? 'wake' : 'turn', text?.length ?? 0);
+  return [text, mail].filter(Boolean).join('\n\n') || null;
 }
 
 /** A turn is under way, as a tool call shows even of one that the user's own Stop hook has prolonged. */
@@ -42,6 +44,11 @@ export type TurnEnd = {
   /** Its files now. Null if it has no task. */
   tree: string | null;
   background: boolean;
+  /**
+   * Set when an end is reported in two parts. At `tentative` the agent can be sent back, but the user's own hooks may
+   * yet prolong the turn, so nothing is concluded. At `final` the turn is over, and only mail can reach the agent.
+   */
+  stage?: 'tentative' | 'final';
 };
 
 /** The agent wants to stop. Gives the text that sends it back, if it may not. */
@@ -50,13 +57,19 @@ export function turnEnded(change: Change, end: TurnEnd): HookText {
   beginTurn(change, end.agent);
   const task = openTaskOf(change.state, change.agent(end.agent));
   const due = task?.state === 'running' && task.briefed && end.tree !== null;
-  const closedNow = due && recordClosing(change, task, end.text, end.tree ?? '');
-  const sentBack =
-    handOver(change, end.agent, 'turn', 0) ??
+  const closedNow = due && (isRecorded(task, end) || recordClosing(change, task, end.text, end.tree ?? ''));
+  const settle = (): HookText =>
     chaseQuestions(change, end.agent, end.text) ??
     (due ? settleTurn(change, change.task(task.id), end, closedNow) : null);
-  if (sentBack === null) change.emit({ type: 'turn.ended', agent: end.agent, background: end.background });
-  return sentBack;
+  if (end.stage === 'final') {
+    const sentBack = news(change.state, end.agent).length > 0 ? null : settle();
+    if (sentBack) tell(change, end.agent, sentBack);
+  } else {
+    const sentBack = handOver(change, end.agent, 'turn', 0) ?? settle();
+    if (sentBack || end.stage === 'tentative') return sentBack;
+  }
+  change.emit({ type: 'turn.ended', agent: end.agent, background: end.background });
+  return null;
 }
 
 /** The turn was interrupted, or the API failed. That is neither a closing nor a fault of the agent's. */
@@ -64,6 +77,7 @@ export function turnCut(change: Change, input: { agent: string; reason: string; 
   const agent = change.agent(input.agent);
   if (agent.stopped !== null) return;
   withdrawPrompts(change, agent.name);
+  withdraw(change, (decision) => decision.agent === agent.name && decision.subject.type === 'reply');
   change.emit({ type: 'turn.ended', agent: agent.name, background: agent.background });
   if (openTaskOf(change.state, agent) || input.detail)
     awaitOperator(change, agent.name, `${agent.name} ${input.reason}`, input.detail);
@@ -81,6 +95,14 @@ function beginTurn(change: Change, name: string): Agent {
   return change.agent(name);
 }
 
+function isRecorded({ closing }: Task, end: TurnEnd): boolean {
+  const parsed = parseClosing(end.text);
+  if (!parsed || closing?.tree !== end.tree) return false;
+  return (
+    [closing.summary, ''].includes(parsed.summary) && JSON.stringify(parsed.signals) === JSON.stringify(closing.signals)
+  );
+}
+
 function settleTurn(change: Change, task: Task, end: TurnEnd, closedNow: boolean): HookText {
   const agent = change.agent(end.agent);
   const stands = task.closing?.tree === end.tree;
@@ -88,17 +110,19 @@ function settleTurn(change: Change, task: Task, end: TurnEnd, closedNow: boolean
   if (subtasks.length > 0 || operator || (questions.length > 0 && !closedNow)) return excuse(change, task);
   if (end.background) return closedNow ? closedTooSoon(change, task, end) : excuse(change, task);
   // An earlier closing does not speak for a turn in which the operator stepped in.
-  if (closedNow || (stands && !agent.addressed)) {
+  const closed = closedNow || (stands && !agent.addressed);
+  if (!closed && !agent.addressed && task.reminders < MAX_RETURNS) {
+    change.emit({ type: 'task.reminded', task: task.id, reminders: task.reminders + 1 });
+    return `[NEXUS] ${task.closing ? 'Files have changed since your closing' : `Task ${task.id} is still open`}. ${CLOSING_REMINDER}`;
+  }
+  if (end.stage === 'tentative') return null;
+  if (closed) {
     change.emit({ type: 'task.submitted', task: task.id, submission: change.state.seq + 1 });
     return null;
   }
   if (agent.addressed) {
     awaitOperator(change, agent.name, `${agent.name} waits for you`, end.text);
     return excuse(change, task);
-  }
-  if (task.reminders < MAX_RETURNS) {
-    change.emit({ type: 'task.reminded', task: task.id, reminders: task.reminders + 1 });
-    return `[NEXUS] ${task.closing ? 'Files have changed since your closing' : `Task ${task.id} is still open`}. ${CLOSING_REMINDER}`;
   }
   endTask(change, task.id, {
     state: 'failed',

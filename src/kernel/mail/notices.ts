@@ -16,26 +16,36 @@ export function wakeFor(state: State, agent: Agent): 'task' | 'words' | 'mail' |
   if (agent.stopped !== null || agent.paused || !agent.process || agent.argv || agent.activity !== 'idle') return null;
   const task = openTaskOf(state, agent);
   if (task && (task.state !== 'running' || task.base === null)) return null;
-  // Someone who interrupted it does not want it set going again by mail that it already knew of.
-  const interrupted = state.decisions.some(
-    (decision) => decision.agent === agent.name && decision.subject.type === 'reply',
-  );
-  const waiting = unread(state, agent.name).filter(({ notices }) => notices < (interrupted ? 1 : MAX_NOTICES));
+  const waiting = news(state, agent.name);
   if (waiting.some(({ from }) => from === OPERATOR)) return 'words';
   if (task && !task.briefed) return 'task';
   return waiting.length > 0 ? 'mail' : null;
 }
 
+/** Whether the doorbell has a reason. Mail does not queue behind words of the operator's that a draft holds up. */
+export function needsRing(state: State, agent: Agent): boolean {
+  if (wakeFor(state, agent) === null || openTaskOf(state, agent)?.briefed === false) return false;
+  return news(state, agent.name).some(({ from }) => from !== OPERATOR);
+}
+
+/** The unread mail that is still worth a turn. */
+export function news(state: State, name: string): OpenMessage[] {
+  // Someone who interrupted it does not want it set going again by mail that it already knew of.
+  const interrupted = state.decisions.some(({ agent, subject }) => agent === name && subject.type === 'reply');
+  return unread(state, name).filter(({ notices }) => notices < (interrupted ? 1 : MAX_NOTICES));
+}
+
 /**
  * What a hook carries: the operator's own words, and our notice of other mail, never its text. Between tool calls only
- * news is worth a notice. `used` is how much of the hook's room is already taken.
+ * news is worth a notice. A wake carries no words, because the model is told that it is not from the user. `used` is
+ * how much of the hook's room is already taken.
  */
-export function handOver(change: Change, name: string, moment: 'turn' | 'tools', used: number): string | null {
+export function handOver(change: Change, name: string, moment: 'turn' | 'wake' | 'tools', used: number): string | null {
   const parts: string[] = [];
   let room = HOOK_TEXT_LIMIT - used;
   for (const message of unread(change.state, name).filter(goesByHook)) {
     // What does not fit waits for the next hook, in order.
-    if (message.text.length > room) break;
+    if (moment === 'wake' || message.text.length > room) break;
     const proof = `The operator says (${message.id}${message.replyTo ? `, in reply to ${message.replyTo}` : ''}):`;
     change.emit({ type: 'mail.handed', id: message.id, proof });
     // An answer to the agent's own question is not the operator taking over the conversation.

@@ -1,6 +1,6 @@
 import { Transcript } from '../../engines/claude/transcript.ts';
 import { findAgent } from '../../kernel/agents/names.ts';
-import { wakeFor } from '../../kernel/mail/notices.ts';
+import { needsRing, wakeFor } from '../../kernel/mail/notices.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import type { Running, Runtime } from '../runtime.ts';
 
@@ -35,7 +35,9 @@ export class Delivery {
     const type = wakeFor(team.state, agent);
     if (!claude || !type) return Number.POSITIVE_INFINITY;
     const wasHeld = claude.held;
-    const wait = claude.wake(type === 'task' ? { type, task: agent.task ?? '' } : { type });
+    const wait = claude.wake(
+      type === 'task' ? { type, task: agent.task ?? '' } : { type, ring: needsRing(team.state, agent) },
+    );
     if (claude.held !== wasHeld) team.changed.tell();
     return wait;
   }

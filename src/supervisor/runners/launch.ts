@@ -107,7 +107,7 @@ async function checkConversation(team: Team, agent: Agent): Promise<void> {
   const task = openTaskOf(team.state, agent);
   const gone = !(await Transcript.isResumable(transcript));
   const hasTask = !gone && task !== undefined && (await new Transcript(transcript).find([briefProof(task)])).length > 0;
-  if (gone && agent.contextPercent !== null) {
+  if (gone && (task?.briefed || agent.costUsd > 0)) {
     team.decide('note', {
       to: OPERATOR,
       text: `${agent.name}'s conversation is gone from ${transcript}, so it starts a new one with its task and its files.`,

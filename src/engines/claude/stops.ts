@@ -1,0 +1,56 @@
+import type { Host, TurnEnd } from '../host.ts';
+
+/** Claude Code lets hooks prolong a turn this many times with no tool call between, and ignores the next. */
+const BLOCK_CAP = 8;
+
+/**
+ * When a turn is really over. The user's own Stop hooks run beside ours and may prolong it, and no hook says whether
+ * they did. So a Stop that we let pass counts only once the spinner in the title has stopped too.
+ */
+export class Stops {
+  readonly #host: Host;
+  readonly #cap: number;
+  #spinning = false;
+  #inARow = 0;
+  #pending: TurnEnd | null = null;
+
+  constructor(host: Host, env: Record<string, string>) {
+    this.#host = host;
+    this.#cap = Number(env.CLAUDE_CODE_STOP_HOOK_BLOCK_CAP) || BLOCK_CAP;
+  }
+
+  get spinning(): boolean {
+    return this.#spinning;
+  }
+
+  /** Gives the text that sends the agent back. `prolonged` says that a hook has kept this turn going before. */
+  async stopping(end: TurnEnd, prolonged: boolean): Promise<string | null> {
+    this.#pending = null;
+    this.#inARow = prolonged ? this.#inARow + 1 : 1;
+    if (this.#inARow > this.#cap) return this.#host.turnEnded({ ...end, stage: 'final' });
+    // The user may have turned titles off, and a background job may keep the spinner going.
+    if (!this.#spinning || end.background) return this.#host.turnEnded(end);
+    this.#pending = end;
+    const text = await this.#host.turnEnded({ ...end, stage: 'tentative' });
+    if (text !== null) this.#pending = null;
+    return text;
+  }
+
+  spin(spinning: boolean): void {
+    this.#spinning = spinning;
+    const end = this.#pending;
+    if (spinning || !end) return;
+    this.#pending = null;
+    this.#host.turnEnded({ ...end, stage: 'final' }).catch(console.error);
+  }
+
+  toolCalled(): void {
+    this.#inARow = 0;
+    this.cancel();
+  }
+
+  /** The turn has gone on, or has ended some other way. */
+  cancel(): void {
+    this.#pending = null;
+  }
+}
