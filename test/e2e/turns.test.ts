@@ -1,0 +1,156 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { attach, call, dispatch, drop, enter, occurrences, spawn } from './harness/operator.ts';
+import { createTeam } from './harness/team.ts';
+
+const taskState = async (team, id) => (await call(team, 'status')).tasks.find((task) => task.id === id).state;
+
+test("a worker's last words reach its dispatcher: flags at once, a closing, or the message that lacked one", async () => {
+  const team = await createTeam();
+  const [boss, mute, api] = ['boss', 'mute', 'api'].map((name) => team.model.agent(name));
+  await call(team, 'dispatch', { task: 'Two things' });
+  await boss.syscalls('dispatch', { task: 'One', name: 'mute' });
+  await boss.syscalls('dispatch', { task: 'Two', name: 'api' });
+  await boss.says('Waiting.');
+
+  for (const text of ['Done.', 'I said done.']) {
+    await mute.says(text);
+    expect((await mute.hears()).said).toContain('Task t2 is still open');
+  }
+  await mute.says('The cause is in parser.c.');
+  expect(await boss.syscalls('inbox')).toMatch(/t2 \(mute\) failed[\s\S]*without a closing[\s\S]*is in parser\.c/);
+
+  await api.syscalls('send', { to: 'boss', text: 'Tabs or spaces?', type: 'question' });
+  await api.says('Waiting for the boss.');
+  expect((await team.agent('api', 'waiting')).note).toBe('on boss');
+  await boss.syscalls('inbox');
+  await boss.syscalls('send', { to: 'api', text: 'Tabs.', type: 'answer' });
+  await boss.says('Waiting.');
+  expect(await api.syscalls('inbox')).toContain('Tabs.');
+
+  // Late mail keeps the task open past its closing.
+  await drop(team, 'api', 'One more thing.');
+  await api.closes('First result.', { flag: 'The schema is stale.' });
+  expect(await boss.syscalls('inbox')).toContain('Flag on t3: The schema is stale.');
+  await boss.says('Waiting.');
+  expect(await taskState(team, 't3')).toBe('running');
+  await api.syscalls('inbox');
+  await api.calls('Bash', { command: 'echo more > more.txt' });
+  await api.says('Added it.');
+  expect((await api.hears()).said).toContain('Files have changed since your closing');
+  await drop(team, 'api', 'Thanks.');
+  await api.closes('Second result.');
+  await api.syscalls('inbox');
+  await api.says('You are welcome.');
+  expect(await boss.syscalls('inbox')).toMatch(/t3 \(api\) is done[\s\S]*Second result\./);
+});
+
+test('Esc, an API error and a background job each leave the task open and the state true', async () => {
+  const team = await createTeam();
+  const ann = await dispatch(team, 'ann', 'Count the sheep');
+  const terminal = await attach(team, 'ann');
+  const carryOn = async (text: string) => {
+    const decision = await team.decision('attention', 'ann');
+    expect(decision.text).toContain(text);
+    await team.agent('ann', 'blocked');
+    expect(await taskState(team, 't1')).toBe('running');
+    await call(team, 'answer', { id: decision.id, choice: 'continue' });
+    expect((await ann.hears()).said).toContain('Carry on.');
+  };
+
+  // Before the model's first word, Esc takes the prompt back.
+  terminal.press('esc');
+  await carryOn('was interrupted');
+  expect(occurrences((await ann.hears()).history, 'Count the sheep')).toBe(1);
+
+  await ann.replies({ calls: [{ tool: 'Bash', input: { command: 'tail -f /dev/null' } }] });
+  await team.until(({ agents }) => agents[0].tool === 'Bash');
+  expect(await team.cli('interrupt', 'ann')).toEqual({ agents: ['ann'] });
+  await carryOn('was interrupted');
+
+  await call(team, 'pause', { agent: 'ann' });
+  await ann.replies({ calls: [{ tool: 'Bash', input: { command: 'touch held-back' } }] });
+  await terminal.waitFor('held-back');
+  terminal.press('esc');
+  await team.decision('attention', 'ann');
+  await call(team, 'resume', { agent: 'ann' });
+  await carryOn('was interrupted');
+
+  await ann.fails(500);
+  await carryOn('API error');
+
+  const gate = join(team.top, 'gate');
+  await ann.calls('Bash', { command: `until [ -e ${gate} ]; do sleep 0.1; done`, run_in_background: true });
+  await ann.closes('Counted.');
+  expect((await ann.hears()).said).toContain('while your background job runs');
+  await ann.says('Waiting for the job.');
+  expect((await team.agent('ann', 'waiting')).note).toBe('on a background job');
+  expect(await taskState(team, 't1')).toBe('running');
+  team.write({ gate: '' }, team.top);
+  await ann.closes('Counted them all.');
+  expect((await team.task('t1', 'done')).result).toBe('Counted them all.');
+});
+
+test('a task that Esc took back is given again after a restart', async () => {
+  const team = await createTeam();
+  const ann = await dispatch(team, 'ann', 'Count the sheep');
+  await call(team, 'interrupt', { agent: 'ann' });
+  const { id } = await team.decision('attention', 'ann');
+  await team.cli('down');
+  await team.cli('answer', id, 'continue');
+  expect(occurrences((await ann.hears()).history, 'Count the sheep')).toBe(1);
+});
+
+test('what the operator says to an agent with no task is a goal, and their turns need no closing', async () => {
+  const team = await createTeam();
+  const [ann] = await spawn(team, 'ann');
+  await team.cli('send', 'ann', 'What is in the README?');
+  const { said } = await ann.hears();
+  expect(said).toContain('Task t1 is yours');
+  expect(occurrences(said, '\nWhat is in the README?')).toBe(1);
+  await ann.closes('A title.');
+  await team.task('t1', 'done');
+
+  const terminal = await attach(team, 'ann');
+  await enter(terminal, 'Write a poem');
+  expect((await ann.hears()).said).toContain('Task t2 is yours');
+  await ann.says('About what?');
+  expect(await team.decision('attention', 'ann')).toMatchObject({ text: 'ann waits for you.', detail: 'About what?' });
+  await team.agent('ann', 'blocked');
+
+  // Words that Esc takes back before the model has answered are still owed to it.
+  await call(team, 'send', { to: 'ann', text: 'About moths.' });
+  await ann.hears();
+  terminal.press('esc');
+  await team.until(({ decisions }) => decisions.some(({ text }) => text.includes('interrupted')));
+  await terminal.waitFor(/─\n❯\s(I have written.*)?\n─/);
+  terminal.press('ctrl+u');
+  await enter(terminal, 'Keep it short');
+  expect(occurrences((await ann.hears()).history, 'About moths.')).toBe(1);
+  expect(await team.cli('decisions')).toEqual([]);
+  await ann.calls('Bash', { command: 'echo moth > poem.txt' });
+  await ann.closes('Written.');
+  expect(await team.task('t2', 'done')).toMatchObject({ title: 'Write a poem', agent: 'ann' });
+  expect((await team.cli('diff', 't2')).diff).toContain('+moth');
+});
+
+test("the user's own Stop hook may prolong a turn, and what is done then is part of the work", async () => {
+  const team = await createTeam({ check: 'test -e late.txt' });
+  const seen = join(team.top, 'seen');
+  const command = `n=$(cat ${seen} 2>/dev/null); echo "$n." > ${seen}; [ "$n" = .. ] || { sleep 1; echo "Lint first." >&2; exit 2; }`;
+  const settings = JSON.parse(team.read('.claude/settings.json', team.home));
+  settings.hooks = { Stop: [{ hooks: [{ type: 'command', command }] }] };
+  team.write({ '.claude/settings.json': JSON.stringify(settings) }, team.home);
+
+  const ann = await dispatch(team, 'ann', 'Write two files');
+  await ann.closes('Nothing to do.');
+  expect((await ann.hears()).said).toContain('Lint first.');
+  await team.agent('ann', 'working');
+  await ann.calls('Bash', { command: 'touch early.txt' });
+  await ann.closes('One is written.');
+  expect((await ann.hears()).said).toContain('Lint first.');
+  await ann.calls('Bash', { command: 'touch late.txt' });
+  await ann.closes('Both are written.');
+  expect(await team.task('t1', 'done')).toMatchObject({ verification: 'passed', result: 'Both are written.' });
+  expect(team.journal().filter(({ type }) => type === 'task.checked')).toHaveLength(1);
+});
