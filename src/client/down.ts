@@ -6,6 +6,9 @@ import { isBeneathAgent } from '../system/beneath.ts';
 import { endProcesses, identify } from '../system/processes.ts';
 import type { Project } from '../system/project.ts';
 
+/** Far longer than ending the most stubborn agent takes. */
+const STOP_TIMEOUT_MS = 60_000;
+
 /** Stops the project's supervisor, of whatever version, and settles when it and its agents are gone. */
 export async function down(project: Project | null): Promise<Answer<{ pid: number | null }>> {
   const address = project && readAddress(project);
@@ -16,7 +19,12 @@ export async function down(project: Project | null): Promise<Answer<{ pid: numbe
   const wasRunning = isRunning();
   // A signal, not a call, so that it also reaches a supervisor that speaks another version.
   if (wasRunning) process.kill(address.pid, 'SIGTERM');
-  while (isRunning()) await setTimeout(20);
+  for (const deadline = Date.now() + STOP_TIMEOUT_MS; isRunning(); await setTimeout(20)) {
+    if (Date.now() > deadline)
+      throw new Refusal(
+        `The supervisor does not stop. Run \`kill -9 ${address.pid}\`, then this again: nothing is lost.`,
+      );
+  }
   // One that was killed could not end its agents.
   if (!wasRunning) await endProcesses({ process: null, mark: `${project.teamId}:` });
   const text = wasRunning

@@ -1,7 +1,8 @@
+import { OPERATOR } from '../../protocol/agent.ts';
 import type { Change } from '../change.ts';
 import { withdrawPrompts } from '../decisions/open.ts';
 import { tell } from '../mail/post.ts';
-import { isWaitedOn } from '../mail/queries.ts';
+import { isWaitedOn, unread } from '../mail/queries.ts';
 
 /** Marks an agent as not to run. A runner ends its process; its mail waits for a revival. */
 export function stopAgent(change: Change, name: string, reason: string): void {
@@ -16,5 +17,10 @@ export function stopAgent(change: Change, name: string, reason: string): void {
       question.from,
       `${name} stopped (${reason}) without answering your question ${question.id}. Do not wait for it.`,
     );
+  }
+  const words = unread(change.state, name).filter(({ from, type }) => from === OPERATOR && type !== 'question');
+  if (words.length > 0 && change.context.caller !== OPERATOR) {
+    const ids = words.map(({ id }) => id).join(', ');
+    tell(change, OPERATOR, `${name} stopped (${reason}) before it read ${ids} from you. It will if you revive it.`);
   }
 }

@@ -15,9 +15,11 @@ const MAX_LISTED = 10;
 export function wakeFor(state: State, agent: Agent): 'task' | 'words' | 'mail' | null {
   if (agent.stopped !== null || agent.paused || !agent.process || agent.argv || agent.activity !== 'idle') return null;
   const task = openTaskOf(state, agent);
-  if (task && (task.state !== 'running' || task.base === null)) return null;
+  if (task && (task.state === 'queued' || task.base === null || task.submission?.merge)) return null;
   const waiting = news(state, agent.name);
   if (waiting.some(({ from }) => from === OPERATOR)) return 'words';
+  // A turn would call off the check. The operator may do that, as by typing: afterwards the agent is gone.
+  if (task && task.state !== 'running') return null;
   if (task && !task.briefed) return 'task';
   return waiting.length > 0 ? 'mail' : null;
 }
