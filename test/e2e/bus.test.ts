@@ -49,8 +49,8 @@ test('broken files are set aside and reported, and the good ones among them are 
     ).toBe(text);
   expect(readdirSync(folder)).toEqual([]);
 
-  rmSync(busPath(team), { recursive: true });
-  expect(await drop(team, 'operator', 'The bus was deleted.')).toBe('m8');
+  rmSync(folder, { recursive: true });
+  expect(await drop(team, 'operator', 'The folder was deleted.')).toBe('m8');
 });
 
 test('a file that is written slowly in place is posted whole, once its writer has closed it', async () => {

@@ -134,6 +134,19 @@ test('what the operator says to an agent with no task is a goal, and their turns
   expect((await team.cli('diff', 't2')).diff).toContain('+moth');
 });
 
+test("the operator's words call off a check, so that they are not too late for the work", async () => {
+  const team = await createTeam({ check: 'test -e second.txt || exec tail -f /dev/null' });
+  const ann = await dispatch(team, 'ann', 'Write a file');
+  await ann.calls('Bash', { command: 'touch first.txt' });
+  await ann.closes('Written.');
+  await team.entry(({ type }) => type === 'task.committed');
+  await call(team, 'send', { to: 'ann', text: 'And a second one.' });
+  expect((await ann.hears()).said).toContain('And a second one.');
+  await ann.calls('Bash', { command: 'touch second.txt' });
+  await ann.closes('Both are written.');
+  expect(await team.task('t1', 'done')).toMatchObject({ verification: 'passed', result: 'Both are written.' });
+});
+
 test("the user's own Stop hook may prolong a turn, and what is done then is part of the work", async () => {
   const team = await createTeam({ check: 'test -e late.txt' });
   const seen = join(team.top, 'seen');
