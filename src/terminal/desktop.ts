@@ -3,7 +3,7 @@ import { headline } from '../protocol/text.ts';
 import type { Environment } from '../system/project.ts';
 
 /** Each terminal knows one or two of these, and one that knows two would show both. */
-export const NOTIFICATIONS = {
+const NOTIFICATIONS = {
   osc9: (text: string): string => `\x1b]9;${text}\x07`,
   osc99: (text: string): string => `\x1b]99;;${text}\x1b\\`,
   osc777: (text: string): string => `\x1b]777;notify;nexus-tui;${text}\x07`,

@@ -9,7 +9,7 @@ import { inside, layoutOf } from './layout.ts';
 import { placePanes } from './root.tsx';
 import type { Store } from './store.ts';
 
-export type Slots = Pick<Scene, 'slots' | 'cover' | 'home'>;
+type Slots = Pick<Scene, 'slots' | 'cover' | 'home'>;
 
 /** Keeps the screen in step with the store: mounts each pane's Ink root, and says where the terminals belong. */
 export class Chrome {

@@ -15,7 +15,7 @@ const TILE: Size = { width: 42, height: 12 };
 /** An agent's terminal, or its result where it has none. */
 export type Tile = { rect: Rect; member: Member; live: boolean; selected: boolean };
 
-export type Layout = {
+type Layout = {
   header: Rect;
   footer: Rect;
   body: Rect;

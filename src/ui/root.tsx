@@ -5,7 +5,7 @@ import { AgentTile, DialogBox, Footer, Header, List, NeedDetail, Welcome } from 
 import { layoutOf } from './layout.ts';
 import type { Store } from './store.ts';
 
-export type Placed = { key: string; rect: Rect; element: ReactElement };
+type Placed = { key: string; rect: Rect; element: ReactElement };
 
 /** Lays out the panes. Each is an Ink root of its own, so a change in one costs nothing in the others. */
 export function placePanes(store: Store, dialog: Rect | null): Placed[] {

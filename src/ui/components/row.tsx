@@ -19,7 +19,7 @@ const LOOKS: Record<Tone, (text: string) => string> = {
   focus: chalk.cyan.inverse,
   alert: chalk.yellow.inverse,
   alarm: chalk.red.inverse,
-  banner: chalk.magenta.inverse,
+  banner: chalk.magenta.bold,
 };
 
 /**

@@ -15,7 +15,7 @@ const MARGINS = 12;
 const MAX_SUGGESTIONS = 8;
 const TALLEST_DRAFT = 16;
 
-export type DialogShape = { rect: Rect; content: PanelContent; caret: Point | null };
+type DialogShape = { rect: Rect; content: PanelContent; caret: Point | null };
 
 /** The dialog on top: where it lies and what it shows. */
 export function dialogShape(state: UiState): DialogShape | null {
