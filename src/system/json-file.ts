@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import { explainIssues } from '../protocol/issues.ts';
 import { messageOf, Refusal } from '../protocol/refusal.ts';
+import { headline } from '../protocol/text.ts';
 import { ifPresent, readText } from './files.ts';
 
 /** Reads a JSON file that a person edits. A missing or empty one reads as `{}`. */
@@ -18,7 +19,7 @@ function parse(path: string, text: string): unknown {
     const position = /at position (\d+)/.exec(messageOf(error))?.[1];
     const line = position ? `, line ${text.slice(0, Number(position)).split('\n').length}` : '';
     throw new Refusal(
-      `${path}${line}: not valid JSON (${messageOf(error)}). Expected straight double quotes, no comments and no trailing commas.`,
+      `${path}${line}: not valid JSON (${headline(messageOf(error), 120)}). Expected straight double quotes, no comments and no trailing commas.`,
     );
   }
 }

@@ -57,7 +57,8 @@ test('a script drives a team from another folder, in a project whose path has sp
     tasks: [{ id, state: 'running', agent: 'boss', branch: expect.stringMatching(/^nexus\//) }],
   });
   expect((await team.tryCli([])).stdout).toMatch(/boss +cto +working/);
-  expect((await team.tryCli(['status', '--short'])).stdout).toBe('1 working · $0.00');
+  for (const cwd of [team.root, (await team.agent('boss')).cwd])
+    expect((await team.tryCli(['status', '--short'], { cwd })).stdout).toBe('1 working · $0.00');
   expect(await team.tryCli(['wait', id, '--timeout', '0.1'])).toMatchObject({
     exitCode: 1,
     stdout: 't1 is still running after 0.1 seconds.',

@@ -112,11 +112,10 @@ test("an agent's prompts and questions are answered from the list or in its pane
     await settled().finally(() => clearInterval(pressing));
   }
 
-  const slow = solo.calls('Bash', { command: 'touch begun; until [ -e go ]; do sleep 0.1; done; echo finished' });
+  const touched = solo.calls('Bash', { command: 'touch allowed && echo finished' });
   const { id } = await team.decision('permission');
   await answerInPane('Do you want to proceed?', 'enter');
-  team.write({ go: '' }, (await team.agent('solo', 'working')).cwd);
-  expect(await slow).toContain('finished');
+  expect(await touched).toContain('finished');
   expect((await team.tryCli(['answer', id, 'no'])).stderr).toContain('it may have been answered');
 
   const picked = solo.calls('AskUserQuestion', { questions: [question('Which colour?', 'Red', 'Blue')] });

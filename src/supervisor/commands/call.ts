@@ -38,7 +38,8 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
   const started = performance.now();
   const command: Command | undefined = isCommandName(name) ? COMMANDS[name] : undefined;
   const log = (ok: boolean, answer: string): void => {
-    if (caller.caller === OPERATOR && command?.query) return;
+    // A status bar polls from wherever its pane is, which may be a worktree.
+    if ((caller.caller === OPERATOR && command?.query) || (caller.caller === EXTERNAL && name === 'status')) return;
     // Before it is cut, or half a secret would stay.
     const hidden = team.secrets.hide({ input, answer });
     team.decide('log', {
@@ -60,7 +61,7 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
     if (!command || !isRemote(name))
       throw new Refusal(`There is no command "${headline(name, 40)}". ${offered(caller.caller)}`);
     requireAllowed(name, command, caller.caller);
-    const schema = caller.caller === OPERATOR ? command.input : inputForAgents(command);
+    const schema = [OPERATOR, EXTERNAL].includes(caller.caller) ? command.input : inputForAgents(command);
     const parsed = schema.safeParse(input, { reportInput: true });
     if (!parsed.success) throw new Refusal(`${name}: ${explainIssues(parsed.error, schema)}`);
     requireNoSecret(runtime, name, parsed.data);
