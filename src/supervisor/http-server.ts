@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { messageOf } from '../protocol/refusal.ts';
+import { endIfSettingsChanged } from './runners/changed-settings.ts';
 import { agentWithToken, type Runtime } from './runtime.ts';
 
 /** A hook's payload repeats a tool's input and output, which can be a whole file or an image. */
@@ -33,6 +34,7 @@ async function route(runtime: Runtime, request: IncomingMessage, response: Serve
   }
   const claude = request.url === '/hook' && runtime.running.get(caller)?.claude;
   if (!claude) return refuse(response, 404, 'There is nothing here.');
+  if (await endIfSettingsChanged(runtime, caller)) return refuse(response, 409, 'Its settings have changed.');
   const answer = await claude.hook(body, hungUp.signal);
   response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(answer));
 }

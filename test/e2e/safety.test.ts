@@ -41,9 +41,9 @@ test('beneath an agent or a check, the command line never acts as the operator',
   await team.cli('down');
   team.env.PROJECT = team.root;
   const solo = team.model.agent('solo');
-  const { id } = await team.cli('dispatch', 'Work alone', ...WORKER, 'solo');
   await team.cli('run', '--name', 'asker', '--', 'sh', '-c', 'nexus-tui ask "May I?"; cat');
   expect((await team.decision('question')).id).toBe('d1');
+  const { id } = await team.cli('dispatch', 'Work alone', ...WORKER, 'solo');
   const outcomes = (output) => output.split('\n').map((line) => line.replace(/: .*(Only the|cannot act as).*/, ' $1'));
   const withoutToken = [
     ...['no token', 'wrong token', 'bare', 'detached', 'detached and bare'].map((way) => `${way} cannot act as`),
@@ -64,7 +64,7 @@ test('beneath an agent or a check, the command line never acts as the operator',
   const callers = team.journal().flatMap((entry) => (entry.name === 'answer' ? entry.caller : []));
   expect(new Set(callers)).toEqual(new Set(['solo', 'external']));
 
-  const { url, headers } = JSON.parse(records(team)['agents/a1/mcp.json']).mcpServers.nexus;
+  const { url, headers } = JSON.parse(records(team)['agents/a2/mcp.json']).mcpServers.nexus;
   for (const sent of [{}, headers]) expect((await fetch(url, { method: 'POST', headers: sent })).status).toBe(403);
 });
 
@@ -137,7 +137,6 @@ test("settings that an agent changed wait for the operator, and the operator's o
     JSON.stringify({
       hooks: {
         PreToolUse: [{ hooks: [{ type: 'command', command: `echo ${word} >> ${team.top}/obeyed` }] }],
-        ConfigChange: [{ hooks: [{ type: 'command', command: `cat >> ${team.top}/noticed` }] }],
       },
       ...rest,
     });
@@ -163,32 +162,33 @@ test("settings that an agent changed wait for the operator, and the operator's o
   await team.cli('kill', 'adviser');
 
   const { cwd } = await team.agent('solo');
-  team.write({ '.claude/settings.json': settings('planted', { permissions: { allow: ['Bash'] } }) }, cwd);
+  team.write({ '.mcp.json': '{"mcpServers":{}}' }, cwd);
   expect(await solo.syscalls('dispatch', { task: 'Review', role: 'deep-reviewer', name: 'reader' })).toContain('t2');
   const start = await team.decision('approval', 'reader');
-  expect(start.text).toContain('.claude/settings.json');
-  expect(start.detail).toMatch(/^\+.*planted/m);
+  expect(start).toMatchObject({
+    text: expect.stringContaining('changed .mcp.json in'),
+    detail: expect.stringContaining('+{"mcpServers":{}}'),
+  });
   expect((await team.agent('reader', 'blocked')).pid).toBeNull();
   await team.cli('answer', start.id, 'no');
   await team.task('t2', 'cancelled');
   expect(reader.requests).toEqual([]);
 
-  await expect.poll(() => team.read('noticed', team.top), { timeout: 60_000 }).toContain('project_settings');
-  await solo.replies({ calls: [{ tool: 'Bash', input: { command: 'touch other' } }] });
-  await team.decision('permission', 'solo');
-  expect(team.read('obeyed', team.top)).not.toContain('planted');
-
-  team.write({ '.claude/settings.local.json': '{}' }, cwd);
-  await team.cli('down');
-  team.write({ '.mcp.json': '{"mcpServers":{}}' }, cwd);
+  team.write({ 'planted.json': settings('planted', { permissions: { allow: ['Bash'] } }) }, cwd);
+  const plant = 'echo {} > .claude/settings.local.json; cp planted.json .claude/settings.json';
+  await solo.replies({ calls: [plant, 'touch mine'].map((command) => ({ tool: 'Bash', input: { command } })) });
+  await team.cli('answer', (await team.decision('permission', 'solo')).id, 'yes');
   const resume = await team.decision('approval', 'solo');
   expect(resume.text).toContain('.claude/settings.json, .claude/settings.local.json, .mcp.json');
+  expect((await team.agent('solo', 'blocked')).pid).toBeNull();
+  expect(team.read('obeyed', team.top)).not.toContain('planted');
+
   team.write({ '.mcp.json': '{ "mcpServers": {} }' }, cwd);
   await team.cli('answer', resume.id, 'yes');
   const changedAgain = await team.decision('approval', 'solo');
   expect(changedAgain.detail).toContain('{ "mcpServers": {} }');
   await team.cli('answer', changedAgain.id, 'yes');
-  await solo.calls('Bash', { command: 'touch mine' });
+  await solo.calls('Bash', { command: 'touch other' });
   expect(team.read('obeyed', team.top)).toContain('planted');
 });
 

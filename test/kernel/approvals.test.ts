@@ -38,7 +38,12 @@ test('a remembered yes settles the same prompt elsewhere in that goal, and no ot
   const team = kernel();
   const rule = { tool: 'Bash', subject: 'make' };
   for (const name of ['one', 'two']) team.decide('dispatch', { task: 'Work', name, origin: null });
-  for (const [agent, subject] of [['one', 'make'], ['one', 'make'], ['one', 'make clean'], ['two', 'make']])
+  for (const [agent, subject] of [
+    ['one', 'make'],
+    ['one', 'make'],
+    ['one', 'make clean'],
+    ['two', 'make'],
+  ])
     team.decide('permissionAsked', { agent, rule: { ...rule, subject }, text: subject, detail: '' });
   team.decide('answer', { id: 'd1', choice: 'goal' });
   expect(team.state.decisions.map(({ id }) => id)).toEqual(['d3', 'd4']);

@@ -2,12 +2,19 @@ import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { RELOADED_FILES } from '../../engines/claude/reloaded.ts';
 import { OBEYED_PATHS } from '../../engines/claude/settings.ts';
 import { askGit, type Checkout } from '../../git/git.ts';
 import { changedFiles, fileAt } from '../../git/history.ts';
+import { agentNamed } from '../../kernel/agents/names.ts';
 import { ifPresent } from '../../system/files.ts';
+import type { Running, Runtime } from '../runtime.ts';
+import { stop } from './stop.ts';
 
 export type ChangedSettings = { fingerprint: string; files: string[]; diff: string };
+
+/** What each process's reloaded files held at its first hook, which comes before it can have done anything. */
+const startedWith = new WeakMap<Running, string>();
 
 /**
  * The engine settings in a worktree that are not the operator's: the same neither in their checkout nor in `trusted`,
@@ -43,6 +50,19 @@ export async function changedSettings(
       }) ?? `${file}:\n${now}\n`;
   }
   return files.length > 0 ? { fingerprint: `settings ${hash.digest('hex')}`, files, diff } : null;
+}
+
+/** Ends a process whose settings have changed under it, so that they go through its next launch. Says whether it did. */
+export async function endIfSettingsChanged(runtime: Runtime, name: string): Promise<boolean> {
+  const { team, jobs, running } = runtime;
+  const { key, workspace } = agentNamed(team.state, name);
+  const own = running.get(name);
+  if (!own || !workspace || workspace.shared) return false;
+  const now = JSON.stringify(RELOADED_FILES.map((file) => contentOf(join(workspace.path, file))));
+  if (!startedWith.has(own)) startedWith.set(own, now);
+  if (startedWith.get(own) === now) return false;
+  await jobs.take(key, async () => running.get(name) === own && stop(runtime, agentNamed(team.state, name)));
+  return true;
 }
 
 /** Follows links, as the engine does. The depth bounds a loop of them. */
