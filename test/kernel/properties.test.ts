@@ -1,0 +1,139 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { apply } from '../../src/kernel/apply.ts';
+import { Event } from '../../src/protocol/events.ts';
+import { EMPTY_STATE, State } from '../../src/protocol/state.ts';
+import { isOpen } from '../../src/protocol/task.ts';
+import { MOVES, World } from './world.ts';
+
+const SEED = Number(process.env.PROPERTY_SEED ?? 20_240_229);
+const RUNS = Number(process.env.PROPERTY_RUNS ?? 120);
+
+const choice = fc.noBias(fc.nat(999));
+const history = fc.record({
+  shared: fc.boolean(),
+  check: fc.constantFrom('make', 'make', undefined),
+  maxWorking: fc.constantFrom(1, 2, 6),
+  moves: fc.array(fc.tuple(fc.noBias(fc.constantFrom(...MOVES)), choice, choice, choice), {
+    maxLength: 250,
+    size: 'max',
+  }),
+});
+
+test('the rules hold through any history, and once everyone cooperates every goal ends', { timeout: 600_000 }, () => {
+  const seen = new Set<string>();
+  fc.assert(
+    fc.property(history, ({ moves, ...options }) => {
+      const world = new World(options);
+      // Lets anything but a refusal through.
+      for (const move of moves) world.play(...move);
+      world.cooperate();
+      expect(world.state.tasks.filter(isOpen)).toEqual([]);
+      for (const rule of [replays, mailArrivesOnceInOrder, doneCanBeBelieved, tasksWaitTheirTurn, dispatchersHear])
+        rule(world);
+      for (const { type } of world.journal) seen.add(type);
+    }),
+    { seed: SEED, numRuns: RUNS },
+  );
+  // Histories that never get this far would prove nothing.
+  const deep = [
+    'task.returned',
+    'task.merging',
+    'task.reopened',
+    'task.archived',
+    'base.checked',
+    'mail.requeued',
+    'mail.paged',
+  ];
+  expect([...seen]).toEqual(expect.arrayContaining(deep));
+});
+
+function replays({ journal, state }: World) {
+  let replayed = EMPTY_STATE;
+  for (const [index, entry] of journal.entries()) {
+    replayed = apply(replayed, { seq: entry.seq, at: entry.at, ...Event.parse(JSON.parse(JSON.stringify(entry))) });
+    const isCheckpoint = index === journal.length >> 1;
+    if (isCheckpoint) replayed = State.parse(JSON.parse(JSON.stringify(replayed)));
+  }
+  expect(replayed).toEqual(state);
+}
+
+function mailArrivesOnceInOrder({ journal, state }: World) {
+  const mail = new Map<string, { lane: string; receipt: string }>();
+  for (const entry of journal) {
+    if (entry.type === 'mail.queued') {
+      // Each sender's mail keeps its order; the operator's short words take a faster path than their long ones.
+      const { id, from, to, text } = entry.message;
+      mail.set(id, { lane: `${from} ${to} ${from === 'operator' && text.length > 7500}`, receipt: 'queued' });
+    }
+    const message = 'id' in entry && mail.get(entry.id);
+    if (!message) continue;
+    if (entry.type === 'mail.handed') {
+      const next = [...mail].find(([, other]) => other.lane === message.lane && other.receipt === 'queued');
+      expect(next?.[0], 'the oldest that waits is the one handed over').toBe(entry.id);
+      message.receipt = 'handed';
+    } else if (entry.type === 'mail.requeued') {
+      expect(message.receipt, `${entry.id} is requeued`).not.toBe('closed');
+      message.receipt = 'queued';
+    } else if (entry.type === 'mail.delivered' || entry.type === 'mail.bounced') message.receipt = 'closed';
+  }
+  for (const [id] of [...mail].filter(([, { receipt }]) => receipt !== 'closed')) {
+    const open = state.mail.find((message) => message.id === id) ?? expect.unreachable(`${id} is lost`);
+    const stopped = state.agents.find(({ name }) => name === open.to)?.stopped;
+    expect(Boolean(stopped) || open.notices >= 3, `${id} is unread only if its agent is stopped or ignored it`).toBe(
+      true,
+    );
+  }
+}
+
+function doneCanBeBelieved({ journal, passes }: World) {
+  const judged = new Set<string>();
+  for (const entry of journal) {
+    if (entry.type === 'task.ended' && entry.verification === 'passed')
+      expect([...passes]).toContain(`${entry.task} ${entry.commit}`);
+    if (entry.type !== 'task.judged') continue;
+    expect(judged.has(entry.task), `${entry.task} is judged twice`).toBe(false);
+    judged.add(entry.task);
+  }
+}
+
+function tasksWaitTheirTurn(world: World) {
+  const records = new Map(world.entries('task.created').map(({ record }) => [record.id, record]));
+  const done = new Set<string>();
+  const sharedWriters = new Set<string>();
+  for (const entry of world.journal) {
+    if (entry.type === 'task.ended') sharedWriters.delete(entry.task);
+    if (entry.type === 'task.ended' && entry.state === 'done') done.add(entry.task);
+    const task = entry.type === 'task.started' && records.get(entry.task);
+    if (!task) continue;
+    expect(
+      task.dependsOn.filter((id) => !done.has(id)),
+      `${task.id} starts early`,
+    ).toEqual([]);
+    if (task.access === 'write' && !task.origin) sharedWriters.add(task.id);
+    expect(sharedWriters.size, 'writers in the shared folder').toBeLessThan(2);
+  }
+}
+
+/** Unless they killed it themselves, or their own task is over. */
+function dispatchersHear(world: World) {
+  const records = new Map(world.entries('task.created').map(({ record }) => [record.id, record]));
+  for (const { task: id, at, result } of world.entries('task.ended')) {
+    const { dispatcher, parent } = records.get(id) ?? expect.unreachable();
+    const command = world.journal.filter((entry) => entry.at === at);
+    const heard = command.some(
+      (entry) =>
+        (entry.type === 'mail.queued' &&
+          entry.message.to === dispatcher &&
+          new RegExp(`^(Answer to )?${id}\\b`).test(entry.message.text)) ||
+        (entry.type === 'decision.opened' && entry.decision.task === id),
+    );
+    const killed = result.includes(`was killed by ${dispatcher === 'operator' ? 'the operator' : dispatcher}.`);
+    const parentIs = world.journal.findLast(
+      (entry) =>
+        entry.at <= at && (entry.type === 'task.ended' || entry.type === 'task.reopened') && entry.task === parent,
+    );
+    const over = parentIs?.type === 'task.ended' && parentIs.state !== 'cancelled';
+    expect(heard || killed || over, `${dispatcher} hears that ${id} ended: ${result}`).toBe(true);
+  }
+}

@@ -1,0 +1,205 @@
+import { wakeFor } from '../../src/kernel/mail/notices.ts';
+import { openTaskOf } from '../../src/kernel/tasks/queries.ts';
+import type { Agent } from '../../src/protocol/agent.ts';
+import { Refusal } from '../../src/protocol/refusal.ts';
+import { isOpen, type Task } from '../../src/protocol/task.ts';
+import { BOSS, closing, Kernel, READER, WRITER } from './driver.ts';
+
+const WEIGHTS = {
+  runner: 30,
+  runners: 10,
+  close: 10,
+  dispatch: 8,
+  goal: 3,
+  read: 4,
+  send: 5,
+  answer: 5,
+  stop: 2,
+  operatorSends: 2,
+  kill: 2,
+  revive: 3,
+  spawn: 1,
+  type: 1,
+  ask: 1,
+  prompt: 1,
+  giveUp: 1,
+  cut: 1,
+  crash: 1,
+  restart: 1,
+  pause: 1,
+  lateReport: 1,
+  configure: 1,
+};
+type Move = keyof typeof WEIGHTS;
+
+export const MOVES = Object.entries(WEIGHTS).flatMap(([move, weight]) => Array<Move>(weight).fill(move as Move));
+
+const ROLES = [WRITER, WRITER, READER, BOSS];
+const TEXTS = ['Hello.', 'Hello again.', 'A third.', 'x'.repeat(20_000)];
+
+function pick<Item>(items: readonly Item[], choice: number): Item | undefined {
+  return items[choice % items.length];
+}
+
+/** An operator, agents and runners that do what the real ones might, as three numbers tell them to. */
+export class World extends Kernel {
+  /** `TASK COMMIT` for each check that really passed. */
+  passes = new Set<string>();
+  #lateReports: (() => void)[] = [];
+
+  play(move: Move, a: number, b: number, c: number) {
+    try {
+      this.#operatorMove(move, a, b, c);
+      const busy = pick(this.#busy(), a);
+      if (busy) this.#agentMove(move, busy, b, c);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+    }
+  }
+
+  /** Plays on until nothing happens. Agents act only when they are woken, and the operator only when asked. */
+  cooperate() {
+    this.do('pause', { agent: 'all', paused: false }, 'operator');
+    for (let round = 0, before = -1; before !== this.state.seq; round++) {
+      if (round > 500) throw new Error('The team never comes to rest.');
+      before = this.state.seq;
+      this.#runners(1);
+      for (const { name } of this.#busy()) this.close(name);
+      // A background job ends, which wakes its agent.
+      for (const { name, background, activity, stopped } of this.state.agents)
+        if (background && activity === 'idle' && stopped === null) this.turn(name);
+      const [decision] = this.state.decisions;
+      if (decision) this.#answer(decision.id, decision.options[0] ?? 'Yes.');
+      this.read('operator');
+    }
+  }
+
+  #busy() {
+    return this.state.agents.filter(
+      ({ activity, stopped, paused }) => activity === 'working' && stopped === null && !paused,
+    );
+  }
+
+  #operatorMove(move: Move, a: number, b: number, c: number) {
+    const agent = pick(this.state.agents, a);
+    const decision = pick(this.state.decisions, a);
+    if (move === 'goal') this.#dispatch('operator', null, pick([BOSS, BOSS, BOSS, ...ROLES], a), b, c);
+    if (move === 'runners') for (let round = 0; round < 3; round++) this.#runners(b + round * c);
+    if (move === 'answer' && decision) this.#answer(decision.id, pick([...decision.options, 'yes'], b) ?? '');
+    if (move === 'lateReport') pick(this.#lateReports, a)?.();
+    if (move === 'restart') for (const { name, process } of this.state.agents) if (process) this.#exit(name, b);
+    if (move === 'configure') {
+      this.config = { ...this.config, check: pick(['make', 'make all', undefined], a) };
+      this.do('configured', null);
+    }
+    if (!agent) return;
+    const { name } = agent;
+    const caller = (b % 2 && this.#busy().find((other) => other.name === agent.parent)?.name) || 'operator';
+    if (move === 'runner') this.#run(name, b);
+    if (move === 'kill') this.kill(name, caller);
+    if (move === 'revive')
+      this.revive(
+        pick(
+          this.state.agents.filter(({ stopped }) => stopped),
+          a,
+        )?.name ?? name,
+      );
+    if (move === 'pause') this.do('pause', { agent: name, paused: b % 2 === 0 }, 'operator');
+    if (move === 'crash') this.do('broke', { agent: name, reason: 'exited with code 1', detail: '' });
+    if (move === 'operatorSends')
+      this.send('operator', name, pick(TEXTS, b) ?? '', { type: pick([undefined, 'question'] as const, c) });
+    if (move === 'type' && agent.activity === 'idle' && agent.stopped === null) {
+      this.do('working', { agent: name });
+      this.do('address', { agent: name, text: 'Typed.', origin: this.origin }, 'operator');
+      this.house(name);
+      this.turn(name, 'Typed.');
+    }
+  }
+
+  #agentMove(move: Move, { name, task, access }: Agent, b: number, c: number) {
+    const tree = `tree ${b % 2}`;
+    if (move === 'dispatch') this.#dispatch(name, task, access === 'plan' ? pick(ROLES, b + c) : READER, b, c);
+    if (move === 'spawn') this.do('spawn', { role: pick(ROLES, b) ?? '' }, c % 2 ? name : 'operator');
+    if (move === 'read') this.do('inbox', { seal: 'seal' }, name);
+    if (move === 'close' && c % 4) this.read(name);
+    if (move === 'close')
+      this.says(name, closing('Done.', { flag: pick(['NONE', 'Look.'], c) }), { tree, background: c % 11 === 0 });
+    if (move === 'stop') this.says(name, 'Hm.', { tree, background: c % 5 === 0 });
+    if (move === 'ask') this.do('ask', { question: 'Which?' }, name);
+    if (move === 'prompt')
+      this.do('permissionAsked', { agent: name, rule: { tool: 'Bash', subject: `${b % 2}` }, text: '', detail: '' });
+    if (move === 'giveUp') this.do('giveUp', { reason: 'Too hard.' }, name);
+    if (move === 'cut') this.do('turnCut', { agent: name, reason: 'was interrupted', detail: '' });
+    if (move === 'send') {
+      const to = pick([...this.state.agents.map((agent) => agent.name), 'all', 'operator', 'nobody'], b) ?? '';
+      this.send(name, to, pick(TEXTS, c) ?? '', { type: pick(['info', 'question', 'answer'] as const, c) });
+    }
+  }
+
+  #dispatch(caller: string, parent: string | null, role: string | undefined, b: number, c: number) {
+    const sibling = pick(
+      this.state.tasks.filter((task) => task.parent === parent),
+      b,
+    );
+    const dependsOn = sibling && c % 3 === 0 ? [sibling.id] : [];
+    this.dispatch('agent', { role, dependsOn, check: c % 5 === 0 ? 'make own' : undefined }, caller);
+  }
+
+  #answer(id: string, choice: string) {
+    const { subject, task } = this.state.decisions.find((decision) => decision.id === id) ?? {};
+    if (subject?.type === 'landing' && task && choice === 'yes') this.do('landed', { task, commit: 'landing' });
+    else this.do('answer', { id, choice }, 'operator');
+  }
+
+  #runners(luck: number) {
+    for (const { name } of this.state.agents)
+      if (this.state.agents.some((agent) => agent.name === name)) this.#run(name, luck);
+  }
+
+  /** The next thing that is outstanding for an agent, in the supervisor's order. With a `luck` of 1 all goes well. */
+  #run(name: string, luck: number) {
+    const agent = this.agent(name);
+    const task = openTaskOf(this.state, agent);
+    const handed = this.#handed(name);
+    if (agent.process && agent.stopped !== null) this.#exit(name, luck);
+    else if (task?.submission) this.#verify(task, luck);
+    else if (agent.stopped !== null) return;
+    else if (task ? task.state === 'running' && task.base === null : !agent.workspace) this.house(name);
+    else if (!agent.process && !agent.paused && (!task || task.state === 'running')) this.launch(name);
+    else if (handed.length > 0)
+      this.do('delivered', luck % 4 ? { found: handed, lost: [] } : { found: [], lost: handed });
+    else if (wakeFor(this.state, agent)) this.turn(name);
+  }
+
+  #handed(name: string) {
+    return this.state.mail.filter(({ to, state }) => to === name && state === 'handed').map(({ id }) => id);
+  }
+
+  #exit(name: string, luck: number) {
+    this.exit(name, this.#handed(name).slice(0, luck % 3));
+  }
+
+  #verify({ id, submission, base, conflicts }: Task, luck: number) {
+    const report = this.report(id);
+    const step = this.step(id);
+    const passed = luck % 3 !== 0;
+    const commit = `c${this.state.seq}`;
+    if (luck % 37 === 0) this.do('faulted', { ...report, reason: 'The disk is full.' });
+    else if (submission?.merge) passed ? this.do('merged', report) : this.do('merging', { ...report, merge: null });
+    else if (step?.type === 'accepted' && !passed) this.do('conflicted', { ...report, base: commit, files: ['a.ts'] });
+    else if (step?.type === 'accepted') this.do('merging', { ...report, merge: { expected: 'tip', commit } });
+    else if (step?.type === 'check base') this.do('baseChecked', { commit: base ?? '', command: step.command, passed });
+    else if (step?.type === 'commit' || (step?.type === 'check' && luck % 7 === 0))
+      this.do('committed', { ...report, commit, files: luck % 5 ? ['a.ts'] : [], unresolved: passed ? [] : conflicts });
+    else if (step?.type === 'check') {
+      const result = { command: step.command, passed, output: '' };
+      if (passed) this.passes.add(`${id} ${submission?.commit}`);
+      this.do('checked', { ...report, result });
+      this.#lateReports.push(() => {
+        const now = this.state.tasks.find((task) => task.id === id && isOpen(task));
+        if (now?.submission?.id !== report.submission)
+          this.do('checked', { ...report, result: { ...result, passed: true } });
+      });
+    }
+  }
+}
