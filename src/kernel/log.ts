@@ -2,7 +2,7 @@ import type { Entry, LogEvent } from '../protocol/events.ts';
 import type { State } from '../protocol/state.ts';
 import { headline } from '../protocol/text.ts';
 import type { Change } from './change.ts';
-import { pushRecent } from './lists.ts';
+import { recent } from './lists.ts';
 
 /** A few screens of each pane. Older rows are read from the journal. */
 const RECENT_SYSCALLS = 200;
@@ -16,9 +16,9 @@ export function applyToLog(state: State, entry: Entry): void {
   const { seq, at } = entry;
   if (entry.type === 'syscall') {
     const { caller, name, summary, ok, ms } = entry;
-    pushRecent(state.syscalls, { seq, at, caller, name, summary, ok, ms }, RECENT_SYSCALLS);
+    state.syscalls = recent(state.syscalls, { seq, at, caller, name, summary, ok, ms }, RECENT_SYSCALLS);
   } else if (entry.type === 'oracle.answered') {
     const row = { ...entry.intuition, seq, at, caller: entry.caller, question: headline(entry.question, 300) };
-    pushRecent(state.intuitions, row, RECENT_INTUITIONS);
+    state.intuitions = recent(state.intuitions, row, RECENT_INTUITIONS);
   }
 }

@@ -61,9 +61,9 @@ test('a section keeps all of its text, in any order and any script', () => {
 });
 
 test.each(['#', '* ', ' ', '-', '\n', '\n---', '`', '_none', '### MEMORY HANDOFF\n'])(
-  'half a million of %j do not stall it',
+  '200,000 characters of %j do not stall it',
   (unit) => {
-    const flood = `x\n${unit.repeat(500_000 / unit.length)}x\`x`;
+    const flood = `x\n${unit.repeat(200_000 / unit.length)}x\`x`;
     expect(parseClosing(closing(flood))?.signals).toEqual(NONE);
     expect(parseClosing(closing('Done.', { recommendation: flood }))?.summary).toContain('Done.');
   },

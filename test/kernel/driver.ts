@@ -92,8 +92,12 @@ export class Kernel {
 
   exit = (agent: string, found: string[] = []) => this.do('exited', { agent, found });
   turn = (agent: string, typed: string | null = null) => this.do('turnStarted', { agent, typed });
-  says = (agent: string, text: string, end: Partial<RuleInput<'turnEnded'>> = {}) =>
-    this.do('turnEnded', { agent, text, tree: 'tree', background: false, ...end });
+  /** Ends a turn in two parts, as an engine does. Gives the text that sends the agent back. */
+  says(agent: string, text: string, more: Partial<RuleInput<'turnEnded'>> = {}) {
+    const end = { agent, text, tree: 'tree', background: false, ...more };
+    return this.do('turnEnded', { ...end, stage: 'tentative' }) ?? this.do('turnEnded', { ...end, stage: 'final' });
+  }
+
   send = (from: string, to: string, text: string, input: Partial<RuleInput<'send'>> = {}) =>
     this.do('send', { to, text, origin: this.origin, ...input }, from);
   kill = (agent: string, caller = 'operator') => this.do('kill', { agent }, caller);

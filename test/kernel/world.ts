@@ -168,7 +168,8 @@ export class World extends Kernel {
     else if (!agent.process && !agent.paused && (!task || task.state === 'running')) this.launch(name);
     else if (handed.length > 0)
       this.do('delivered', luck % 4 ? { found: handed, lost: [] } : { found: [], lost: handed });
-    else if (wakeFor(this.state, agent)) this.turn(name);
+    else if (wakeFor(this.state, agent))
+      this.do('turnStarted', { agent: name, typed: null, woken: wakeFor(this.state, agent) === 'mail' });
   }
 
   #handed(name: string) {

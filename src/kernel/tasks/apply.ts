@@ -1,7 +1,7 @@
 import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Submission, Task } from '../../protocol/task.ts';
-import { pushRecent, remove, update } from '../lists.ts';
+import { recent, remove, update } from '../lists.ts';
 import { findTask } from './queries.ts';
 
 /** More than there can be open tasks, each with a base of its own. */
@@ -73,7 +73,7 @@ export function applyToTasks(state: State, entry: Entry): void {
       remove(state.tasks, ({ id }) => id === entry.record.id);
       break;
     case 'base.checked':
-      pushRecent(
+      state.baseChecks = recent(
         state.baseChecks,
         { commit: entry.commit, command: entry.command, passed: entry.passed },
         CACHED_BASE_CHECKS,
