@@ -91,3 +91,12 @@ test.each<[string, string, (kernel: Kernel) => unknown]>([
   expect(kernel.status('ann').state).toBe('idle');
   expect(kernel.mailTo('ann').at(-1)).toContain(heard);
 });
+
+test('a question that is ignored bounces, so that its asker does not sleep for ever', () => {
+  const kernel = team();
+  kernel.send('ann', 'bob', 'Which port?', { type: 'question' });
+  kernel.turn('bob');
+  expect([1, 2, 3].map(() => kernel.says('bob', 'No.') !== null)).toEqual([true, true, false]);
+  expect(kernel.mailTo('ann')).toEqual([expect.stringContaining('bob was told of it, and did not read it')]);
+  expect(kernel.status('ann').state).toBe('idle');
+});

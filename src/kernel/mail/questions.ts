@@ -1,7 +1,8 @@
+import type { Message } from '../../protocol/mail.ts';
 import { awaited } from '../agents/status.ts';
 import type { Change } from '../change.ts';
-import { post } from './post.ts';
-import { isWaitedOn } from './queries.ts';
+import { post, tell } from './post.ts';
+import { isWaitedOn, unread } from './queries.ts';
 
 /** Only whoever was handed a message can answer it, and only to its sender. */
 export function markAnswered(change: Change, id: string, from: string, to: string): void {
@@ -12,6 +13,11 @@ export function markAnswered(change: Change, id: string, from: string, to: strin
   change.emit({ type: 'mail.answered', id });
 }
 
+export function bounceQuestion(change: Change, { id, from }: Message, reason: string): void {
+  change.emit({ type: 'mail.bounced', id, reason });
+  tell(change, from, `Your question ${id} bounced: ${reason} Do not wait for it.`);
+}
+
 /**
  * An asker sleeps until the answer comes. So an agent that would stop with a question unanswered is sent back once, and
  * after that its last message goes as the answer. Gives the text that sends it back.
@@ -19,6 +25,9 @@ export function markAnswered(change: Change, id: string, from: string, to: strin
 export function chaseQuestions(change: Change, name: string, lastMessage: string): string | null {
   // It may have passed the question up to the operator.
   if (awaited(change.state, change.agent(name)).operator) return null;
+  // By now it has ignored every notice of these, and will get no more.
+  for (const question of unread(change.state, name).filter((message) => isWaitedOn(change.state, message)))
+    bounceQuestion(change, question, `${name} was told of it, and did not read it.`);
   const owed = change.state.mail.filter(
     (message) => message.to === name && message.state !== 'queued' && isWaitedOn(change.state, message),
   );

@@ -3,8 +3,8 @@ import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { agentNamed } from '../agents/names.ts';
 import type { Change } from '../change.ts';
-import { tell } from '../mail/post.ts';
 import { isWaitedOn } from '../mail/queries.ts';
+import { bounceQuestion } from '../mail/questions.ts';
 import { endTask } from './ending.ts';
 import { dependenciesOf, lostDependency, subtasksOf } from './queries.ts';
 
@@ -30,10 +30,12 @@ function taskAhead(state: State, task: Task): Task | undefined {
 /** An asker sleeps until the answer comes, and it may be the very agent that this task is waiting for. */
 function bounceQuestions(change: Change, task: Task, ahead: Task): void {
   for (const question of change.state.mail.filter(({ to, from }) => to === task.agent && from !== OPERATOR)) {
-    if (!isWaitedOn(change.state, question)) continue;
-    const reason = `${task.agent} does not start until ${ahead.id} has ended, so it cannot answer.`;
-    change.emit({ type: 'mail.bounced', id: question.id, reason });
-    tell(change, question.from, `Your question ${question.id} bounced: ${reason} Do not wait for it.`);
+    if (isWaitedOn(change.state, question))
+      bounceQuestion(
+        change,
+        question,
+        `${task.agent} does not start until ${ahead.id} has ended, so it cannot answer.`,
+      );
   }
 }
 
