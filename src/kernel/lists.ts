@@ -1,24 +1,26 @@
-import { current } from 'immer';
+import { castDraft, current } from 'immer';
 
-// These take a list in a draft of the state. They search a plain view of it, since each item that is read through the
-// draft costs a proxy.
-
-/** Changes the item that matches, if there is one. */
+/** Changes the item that matches, if there is one. Like the others here, it takes a list in a draft of the state. */
 export function update<Item extends object>(
   list: Item[],
   matches: (item: Item) => boolean,
   fields: Partial<Item>,
 ): void {
-  const item = list[current(list).findIndex(matches)];
+  const item = list[plainView(list).findIndex(matches)];
   if (item) Object.assign(item, fields);
 }
 
 export function remove<Item>(list: Item[], matches: (item: Item) => boolean): void {
-  const index = current(list).findIndex(matches);
+  const index = plainView(list).findIndex(matches);
   if (index !== -1) list.splice(index, 1);
 }
 
 /** The latest items of a list, with one more. */
 export function recent<Item>(list: Item[], item: Item, keep: number): Item[] {
-  return [...current(list), item].slice(-keep);
+  return [...plainView(list), item].slice(-keep);
+}
+
+/** Each item that is read through a draft costs a proxy. */
+function plainView<Item>(list: Item[]): Item[] {
+  return current<Item[]>(castDraft(list));
 }
