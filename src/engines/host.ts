@@ -19,6 +19,8 @@ export type Host = {
   sessionStarted(session: Session, forgot: boolean): string | null;
   /** Whether a doorbell still has a reason. */
   hasMail(): boolean;
+  /** Whether a prompt of ours still has something to carry: a task, or the operator's words. */
+  hasWords(): boolean;
   /** `typed` is the prompt, if the operator typed it. `woken` says that no prompt began the turn. */
   turnStarted(typed: string | null, woken: boolean): Promise<string | null>;
   /** Gives the reason to deny the call, or null. `writes` is the file that a file tool would change. */

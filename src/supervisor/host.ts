@@ -1,6 +1,7 @@
 import type { Host } from '../engines/host.ts';
 import { agentNamed } from '../kernel/agents/names.ts';
 import { needsRing } from '../kernel/mail/notices.ts';
+import { unread } from '../kernel/mail/queries.ts';
 import { openTaskOf } from '../kernel/tasks/queries.ts';
 import { type Agent, OPERATOR } from '../protocol/agent.ts';
 import { messageOf } from '../protocol/refusal.ts';
@@ -23,6 +24,9 @@ export function hostFor(runtime: Runtime, name: string): Host {
   return {
     sessionStarted: (session, forgot) => team.decide('sessionStarted', { agent: name, session, forgot }),
     hasMail: () => needsRing(team.state, agent()),
+    hasWords: () =>
+      openTaskOf(team.state, agent())?.briefed === false ||
+      unread(team.state, name).some(({ from }) => from === OPERATOR),
     turnStarted: (typed, woken) =>
       inWorktree(async () => {
         team.decide('working', { agent: name });

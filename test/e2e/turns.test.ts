@@ -1,5 +1,8 @@
+import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { WORDS_PROMPT } from '../../src/engines/claude/prompt-box.ts';
+import { BELL_FILE } from '../../src/engines/claude/settings.ts';
 import { attach, call, dispatch, drop, enter, occurrences, spawn } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
 
@@ -112,6 +115,11 @@ test('what the operator says to an agent with no task is a goal, and their turns
   await team.task('t1', 'done');
 
   const terminal = await attach(team, 'ann');
+  // As when the retry of a ring or of our own line comes late: neither is a goal, or costs a request.
+  appendFileSync(join(team.project().state, 'agents/a1', BELL_FILE), '.');
+  await terminal.waitFor('that mail has been read');
+  await enter(terminal, WORDS_PROMPT);
+  await terminal.waitFor('those words have been read');
   await enter(terminal, 'Write a poem');
   expect((await ann.hears()).said).toContain('Task t2 is yours');
   await ann.says('About what?');

@@ -5,7 +5,7 @@ import type { Host } from '../host.ts';
 import { Dialogs } from './dialogs.ts';
 import { bellFile, type Launch } from './launch.ts';
 import type { Payload } from './payload.ts';
-import { isOurPrompt } from './prompt-box.ts';
+import { isOurPrompt, WORDS_PROMPT } from './prompt-box.ts';
 import { Stops } from './stops.ts';
 import { shortToolName, type ToolCall, writtenPath } from './tools.ts';
 
@@ -115,13 +115,15 @@ export class Hooks {
   async #prompt(prompt: string, hungUp: AbortSignal): Promise<object> {
     if (hungUp.aborted) return {};
     const isWake = prompt.startsWith('<task-notification>');
-    if (isWake && prompt.includes('[NEXUS] doorbell') && !prompt.includes('<task-id>') && !this.#host.hasMail()) {
-      return {
-        decision: 'block',
-        reason: 'nexus: that mail has been read.',
-        ...output('UserPromptSubmit', { suppressOriginalPrompt: true }),
-      };
+    const isRing = isWake && prompt.includes('[NEXUS] doorbell') && !prompt.includes('<task-id>');
+    // Both are repeated until they take, so on a slow machine one can come after its reason has gone.
+    if (isRing && !this.#host.hasMail()) {
+      const quietly = output('UserPromptSubmit', { suppressOriginalPrompt: true });
+      return { decision: 'block', reason: 'nexus: that mail has been read.', ...quietly };
     }
+    // A typed prompt that is blocked would be put back in the box, in the operator's way.
+    if (prompt === WORDS_PROMPT && !this.#takenBack && !this.#host.hasWords())
+      return { continue: false, stopReason: 'nexus: those words have been read.' };
     this.stops.cancel();
     const text = await this.#host.turnStarted(isWake || isOurPrompt(prompt) ? null : prompt, isWake);
     const attached = joined(this.#takenBack, text);

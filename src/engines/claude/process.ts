@@ -12,6 +12,9 @@ import { draftIn, submit, taskPrompt, WORDS_PROMPT } from './prompt-box.ts';
 /** A ring in the first moments is lost, so it is repeated. Much faster than this, and each ring postpones the wake. */
 const RETRY_MS = 2000;
 
+/** A paste is hardly ever lost, but a Claude Code that has just started on a busy machine takes seconds to show it. */
+const PASTE_PATIENCE_MS = 4000;
+
 /** The operator may be about to type more, and what they typed may not be on the screen yet. */
 const TYPING_MS = 1000;
 
@@ -102,8 +105,9 @@ export class ClaudeProcess {
       this.held = typing || !submit(this.#pane, wake.type === 'task' ? taskPrompt(wake.task) : WORDS_PROMPT);
       if (this.held && !(wake.type === 'words' && wake.ring)) return TYPING_MS / 4;
     }
-    if (wake.type === 'mail' || this.held) appendFileSync(bellFile(this.#launch), '.');
-    this.#wokenAt = Date.now();
+    const rings = wake.type === 'mail' || this.held;
+    if (rings) appendFileSync(bellFile(this.#launch), '.');
+    this.#wokenAt = Date.now() + (rings ? 0 : PASTE_PATIENCE_MS);
     return RETRY_MS;
   }
 

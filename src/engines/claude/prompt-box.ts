@@ -9,8 +9,10 @@ export function taskPrompt(task: string): string {
   return `Do task ${task}. Its text is attached.`;
 }
 
+/** A Claude Code that lags can take a line and its retry for one prompt. */
 export function isOurPrompt(prompt: string): boolean {
-  return prompt === WORDS_PROMPT || /^Do task t\d+\. Its text is attached\.$/.test(prompt);
+  const rest = prompt.replaceAll(WORDS_PROMPT, '').replace(/Do task t\d+\. Its text is attached\./g, '');
+  return rest !== prompt && rest.trim() === '';
 }
 
 /**

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { draftIn, submit, taskPrompt, WORDS_PROMPT } from '../../../src/engines/claude/prompt-box.ts';
+import { draftIn, isOurPrompt, submit, taskPrompt, WORDS_PROMPT } from '../../../src/engines/claude/prompt-box.ts';
 import { TestTerminal } from '../../e2e/harness/terminal.ts';
 
 const RULE = '─'.repeat(70);
@@ -36,6 +36,11 @@ test.for([
   expect(draftIn(pane)).toBe(draft);
   expect(submit(pane, WORDS_PROMPT)).toBe(false);
   expect(typed).toEqual([]);
+});
+
+test("our lines are told from the operator's, even when a retry has doubled one", () => {
+  expect([WORDS_PROMPT, `${WORDS_PROMPT}\n${WORDS_PROMPT}`, taskPrompt('t12')].every(isOurPrompt)).toBe(true);
+  expect(['', 'Do task t1.', `${WORDS_PROMPT} And this.`].some(isOurPrompt)).toBe(false);
 });
 
 test('a line of ours that Esc put back is submitted, not typed twice', async () => {
