@@ -1,6 +1,7 @@
 import type { Decision } from '../protocol/decision.ts';
 import type { Entry } from '../protocol/events.ts';
 import { isOpen } from '../protocol/task.ts';
+import { headline } from '../protocol/text.ts';
 import type { View } from '../protocol/view.ts';
 import { type ActionName, type Keymap, keyOf } from '../ui/bindings.ts';
 import type { Story } from './story.ts';
@@ -44,7 +45,7 @@ export function latestScene(story: Story, view: View, keymap: Keymap): Scene {
     const scene = sceneOf(entry, story, view, keymap);
     if (scene) return { seq: entry.seq, ...scene };
   }
-  return { seq: 0, text: 'A small shop is about to get a goal. Just watch, or press any key you like.' };
+  return { seq: 0, text: 'A small shop is about to get a goal. Just watch, or join in: every key works.' };
 }
 
 function sceneOf(entry: Entry, story: Story, view: View, keymap: Keymap): Omit<Scene, 'seq'> | null {
@@ -74,7 +75,7 @@ function sceneOf(entry: Entry, story: Story, view: View, keymap: Keymap): Omit<S
       if (!agent || entry.verdict !== 'refuted') return null;
       return {
         agent,
-        text: `${agent} said "done", but the check failed. It goes back; trust drops (${key('focus-trust')}).`,
+        text: `${agent} said "done", but the check failed. It goes back, and ${key('focus-trust')} Trust drops.`,
       };
     }
     case 'task.ended': {
@@ -88,8 +89,13 @@ function sceneOf(entry: Entry, story: Story, view: View, keymap: Keymap): Omit<S
       if (!fixer || entry.caller === 'operator') return null;
       return {
         agent: entry.caller,
-        text: `${entry.caller} hits the error that ${fixer} hit. The oracle (${key('focus-oracle')}) recalls the fix.`,
+        text: `${entry.caller} hits the error that ${fixer} hit. ${key('focus-oracle')} Oracle recalls what fixed it.`,
       };
+    }
+    case 'decision.answered': {
+      const asked = story.entries('decision.opened').find(({ decision }) => decision.id === entry.id)?.decision;
+      if (!asked?.agent || !agentOn(asked.task ?? '')) return null;
+      return { text: `${asked.agent} gets its answer: "${headline(entry.choice, 40)}".` };
     }
     case 'task.closed':
       return entry.task === story.goal

@@ -32,12 +32,12 @@ export async function playDiscount(worker: Actor): Promise<void> {
   ]);
   await writes(worker, TEST, test, 'And a test: 15% off $20.00 is $3.00, and an unknown code does nothing.');
   await passes(worker, TEST, 'Running my new test.');
-  await worker.story.pause(4);
+  // Until shipping's question is out of the way, so that the viewer has one thing to follow at a time.
+  await worker.story.pause(9);
   await worker.closes('Discount codes are done, and all tests pass.');
 
   const output = worker.story.entries('task.checked').findLast(({ result }) => !result.passed)?.result.output;
   if (!output?.includes(FRACTION_ERROR)) throw new OffScript('The supervisor sent my work back.');
-  await worker.story.pause(2);
   await reads(
     worker,
     'src/money.js',

@@ -27,7 +27,10 @@ export function seedOfflineHome({ home, modelUrl, trusted, allow }: OfflineHome)
   };
   writeWhole(join(folder, '.claude.json'), JSON.stringify(account));
   // The default mode, `auto`, asks the model to judge each tool call, which a script cannot do.
-  writeWhole(join(folder, 'settings.json'), JSON.stringify({ permissions: { defaultMode: 'default', allow } }));
+  writeWhole(
+    join(folder, 'settings.json'),
+    JSON.stringify({ permissions: { defaultMode: 'default', allow }, spinnerTipsEnabled: false }),
+  );
   return {
     HOME: home,
     CLAUDE_CONFIG_DIR: folder,

@@ -1,0 +1,52 @@
+import { cpSync, existsSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { expect, test } from 'vitest';
+import { packagePath } from '../../src/system/package.ts';
+import { createViewer, LANDED } from './harness/viewer.ts';
+
+test('installed from `npm pack`, it runs the demo', async () => {
+  const viewer = createViewer();
+  const source = await copySource(viewer);
+  symlinkSync(packagePath('node_modules'), join(source, 'node_modules'));
+  await npm(source, 'pack', '--pack-destination', viewer.top);
+  const { stdout: version } = await npm(source, 'pkg', 'get', 'version');
+  await playInstalled(viewer, join(viewer.top, `nexus-tui-${version.replaceAll('"', '')}.tgz`));
+});
+
+test('installed from a git URL, it runs the demo', async () => {
+  const viewer = createViewer();
+  const source = await copySource(viewer);
+  const git = execa({ cwd: source, env: { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' }, extendEnv: false });
+  await git`git init`;
+  await git`git add --all`;
+  await git`git -c user.name=Test -c user.email=test@example.com commit --message Source`;
+  // Without the flag, npm links a global package to the clone that it then deletes.
+  await playInstalled(viewer, `git+file://${source}`, '--install-links');
+});
+
+/** Packing builds, so it is done on a copy: other stories are running the checkout's own dist/. */
+async function copySource(viewer) {
+  const source = join(viewer.top, 'source');
+  const { stdout } = await execa('git', ['ls-files', '-z'], { cwd: packagePath() });
+  for (const file of stdout.split('\0').filter((file) => file && existsSync(packagePath(file))))
+    cpSync(packagePath(file), join(source, file));
+  return source;
+}
+
+async function playInstalled(viewer, ...what: string[]) {
+  const prefix = join(viewer.top, 'global');
+  await npm(viewer.top, 'install', '--global', '--prefix', prefix, '--prefer-offline', '--no-audit', ...what);
+  const screen = viewer.watch([join(prefix, 'bin/nexus-tui'), 'demo', '--fast']);
+  expect(await screen.waitFor(LANDED)).toContain('fixed in t2');
+  screen.press('q');
+  expect(await screen.exited).toMatchObject({ code: 0 });
+  viewer.expectNoTrace();
+}
+
+/** With the machine's own npm configuration and cache, but not as part of the `npm test` that may be running us. */
+function npm(cwd: string, ...args: string[]) {
+  const ofThisRun = /^npm_(package|lifecycle|command|config_(local_prefix|prefix|global_prefix))/;
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !ofThisRun.test(name)));
+  return execa('npm', args, { cwd, env, extendEnv: false });
+}
