@@ -1,4 +1,4 @@
-import { cpSync, existsSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
@@ -9,9 +9,9 @@ test('installed from `npm pack`, it runs the demo', async () => {
   const viewer = createViewer();
   const source = await copySource(viewer);
   symlinkSync(packagePath('node_modules'), join(source, 'node_modules'));
-  await npm(source, 'pack', '--pack-destination', viewer.top);
-  const { stdout: version } = await npm(source, 'pkg', 'get', 'version');
-  await playInstalled(viewer, join(viewer.top, `nexus-tui-${version.replaceAll('"', '')}.tgz`));
+  const { stdout: tarball } = await npm(source, 'pack', '--silent');
+  await install(viewer, '--global', join(source, tarball));
+  await playDemo(viewer, 'bin/nexus-tui');
 });
 
 test('installed from a git URL, it runs the demo', async () => {
@@ -21,8 +21,9 @@ test('installed from a git URL, it runs the demo', async () => {
   await git`git init`;
   await git`git add --all`;
   await git`git -c user.name=Test -c user.email=test@example.com commit --message Source`;
-  // Without the flag, npm links a global package to the clone that it then deletes.
-  await playInstalled(viewer, `git+file://${source}`, '--install-links');
+  // Not globally: npm passes --global on to the install that should fetch the build's tools, even with --install-links.
+  await install(viewer, `git+file://${source}`);
+  await playDemo(viewer, 'node_modules/.bin/nexus-tui');
 });
 
 /** Packing builds, so it is done on a copy: other stories are running the checkout's own dist/. */
@@ -34,10 +35,18 @@ async function copySource(viewer) {
   return source;
 }
 
-async function playInstalled(viewer, ...what: string[]) {
-  const prefix = join(viewer.top, 'global');
-  await npm(viewer.top, 'install', '--global', '--prefix', prefix, '--prefer-offline', '--no-audit', ...what);
-  const screen = viewer.watch([join(prefix, 'bin/nexus-tui'), 'demo', '--fast']);
+function install(viewer, ...what: string[]) {
+  const prefix = join(viewer.top, 'installed');
+  mkdirSync(prefix);
+  writeFileSync(join(prefix, 'package.json'), '{}');
+  const where = what.includes('--global') ? ['--prefix', prefix] : [];
+  return npm(prefix, 'install', '--prefer-offline', '--no-audit', ...where, ...what);
+}
+
+async function playDemo(viewer, program: string) {
+  // Nothing that it needs may still come from there.
+  rmSync(join(viewer.top, 'source'), { recursive: true });
+  const screen = viewer.watch([join(viewer.top, 'installed', program), 'demo', '--fast']);
   expect(await screen.waitFor(LANDED)).toContain('fixed in t2');
   screen.press('q');
   expect(await screen.exited).toMatchObject({ code: 0 });

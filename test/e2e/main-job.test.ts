@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFailed, onTestFinished, test } from 'vitest';
 import { createTeam, NEXUS } from './harness/team.ts';
 import { TestTerminal } from './harness/terminal.ts';
 
@@ -9,6 +9,7 @@ test("the main job, through the dashboard's keys", async () => {
     allow: ['Edit', 'Write'],
   });
   const [boss, api, web] = ['boss', 'api', 'web'].map((name) => team.model.agent(name));
+  let lastSeen = '';
   const open = () => {
     const terminal = new TestTerminal([process.execPath, NEXUS], {
       cwd: team.root,
@@ -16,10 +17,14 @@ test("the main job, through the dashboard's keys", async () => {
       columns: 160,
       rows: 50,
     });
-    onTestFinished(() => terminal.close());
+    onTestFinished(() => {
+      lastSeen ||= screen.screen();
+      return terminal.close();
+    });
     return terminal;
   };
   let screen = open();
+  onTestFailed(() => console.error(lastSeen));
   const select = async (name: string) => {
     screen.press('1', 'up', 'up', ...Array(['boss', 'api', 'web'].indexOf(name)).fill('down'));
     await screen.waitFor(new RegExp(`❯[├└ ]*${name} `));
@@ -100,6 +105,8 @@ test("the main job, through the dashboard's keys", async () => {
   await team.until((view) => view.agents.find(({ name }) => name === 'web')?.pid === null);
   expect(() => process.kill(pid, 0)).toThrow('ESRCH');
   expect(await boss.syscalls('inbox')).toContain('t3 (web) was cancelled');
+  await screen.waitFor('Killed web');
+  screen.press('esc');
   await screen.waitFor('r revive');
   screen.press('r');
   await team.agent('web');
