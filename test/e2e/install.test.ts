@@ -5,7 +5,10 @@ import { expect, test } from 'vitest';
 import { packagePath } from '../../src/system/package.ts';
 import { createViewer, LANDED } from './harness/viewer.ts';
 
-test('installed from `npm pack`, it runs the demo', async () => {
+/** Only bounds a hang. With an empty cache, npm first downloads every dependency, Claude Code among them. */
+const PATIENT = { timeout: 420_000 };
+
+test('installed from `npm pack`, it runs the demo', PATIENT, async () => {
   const viewer = createViewer();
   const source = await copySource(viewer);
   symlinkSync(packagePath('node_modules'), join(source, 'node_modules'));
@@ -14,7 +17,7 @@ test('installed from `npm pack`, it runs the demo', async () => {
   await playDemo(viewer, 'bin/nexus-tui');
 });
 
-test('installed from a git URL, it runs the demo', async () => {
+test('installed from a git URL, it runs the demo', PATIENT, async () => {
   const viewer = createViewer();
   const source = await copySource(viewer);
   const git = execa({ cwd: source, env: { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' }, extendEnv: false });
