@@ -33,7 +33,7 @@ test('the rules hold through any history, and once everyone cooperates every goa
         rule(world);
       for (const { type } of world.journal) seen.add(type);
     }),
-    { seed: SEED, numRuns: RUNS },
+    { seed: SEED, endOnFailure: true, numRuns: RUNS },
   );
   // Histories that never get this far would prove nothing.
   const deep = [

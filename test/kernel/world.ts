@@ -2,7 +2,7 @@ import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { openTaskOf } from '../../src/kernel/tasks/queries.ts';
 import type { Agent } from '../../src/protocol/agent.ts';
 import { Refusal } from '../../src/protocol/refusal.ts';
-import { isOpen, type Task } from '../../src/protocol/task.ts';
+import type { Task } from '../../src/protocol/task.ts';
 import { BOSS, closing, Kernel, READER, WRITER } from './driver.ts';
 
 const WEIGHTS = {
@@ -27,7 +27,7 @@ const WEIGHTS = {
   crash: 1,
   restart: 1,
   pause: 1,
-  lateReport: 1,
+  consult: 3,
   configure: 1,
 };
 type Move = keyof typeof WEIGHTS;
@@ -45,7 +45,6 @@ function pick<Item>(items: readonly Item[], choice: number): Item | undefined {
 export class World extends Kernel {
   /** `TASK COMMIT` for each check that really passed. */
   passes = new Set<string>();
-  #lateReports: (() => void)[] = [];
 
   play(move: Move, a: number, b: number, c: number) {
     try {
@@ -86,7 +85,6 @@ export class World extends Kernel {
     if (move === 'goal') this.#dispatch('operator', null, pick([BOSS, BOSS, BOSS, ...ROLES], a), b, c);
     if (move === 'runners') for (let round = 0; round < 3; round++) this.#runners(b + round * c);
     if (move === 'answer' && decision) this.#answer(decision.id, pick([...decision.options, 'yes'], b) ?? '');
-    if (move === 'lateReport') pick(this.#lateReports, a)?.();
     if (move === 'restart') for (const { name, process } of this.state.agents) if (process) this.#exit(name, b);
     if (move === 'configure') {
       this.config = { ...this.config, check: pick(['make', 'make all', undefined], a) };
@@ -130,6 +128,12 @@ export class World extends Kernel {
       this.do('permissionAsked', { agent: name, rule: { tool: 'Bash', subject: `${b % 2}` }, text: '', detail: '' });
     if (move === 'giveUp') this.do('giveUp', { reason: 'Too hard.' }, name);
     if (move === 'cut') this.do('turnCut', { agent: name, reason: 'was interrupted', detail: '' });
+    if (move === 'consult') {
+      const dependent = this.state.tasks.find(({ dependsOn }) => dependsOn.includes(task ?? ''));
+      this.read(name);
+      this.send(name, dependent?.agent ?? pick(this.state.agents, b)?.name ?? '', 'Which?', { type: 'question' });
+      this.says(name, 'Waiting.', { tree });
+    }
     if (move === 'send') {
       const to = pick([...this.state.agents.map((agent) => agent.name), 'all', 'operator', 'nobody'], b) ?? '';
       this.send(name, to, pick(TEXTS, c) ?? '', { type: pick(['info', 'question', 'answer'] as const, c) });
@@ -142,7 +146,7 @@ export class World extends Kernel {
       b,
     );
     const dependsOn = sibling && c % 3 === 0 ? [sibling.id] : [];
-    this.dispatch('agent', { role, dependsOn, check: c % 5 === 0 ? 'make own' : undefined }, caller);
+    this.dispatch('agent', { role, dependsOn, check: c % 5 < 2 ? 'make own' : undefined }, caller);
   }
 
   #answer(id: string, choice: string) {
@@ -185,22 +189,21 @@ export class World extends Kernel {
     const step = this.step(id);
     const passed = luck % 3 !== 0;
     const commit = `c${this.state.seq}`;
-    if (luck % 37 === 0) this.do('faulted', { ...report, reason: 'The disk is full.' });
+    if (step?.type === 'check' && luck % 4 === 0) {
+      // A pass that comes late, and speaks for an earlier submission.
+      const result = { command: step.command, passed: true, output: '' };
+      this.do('checked', { task: id, submission: report.submission - 1, result });
+    } else if (luck % 37 === 0) this.do('faulted', { ...report, reason: 'The disk is full.' });
     else if (submission?.merge) passed ? this.do('merged', report) : this.do('merging', { ...report, merge: null });
     else if (step?.type === 'accepted' && !passed) this.do('conflicted', { ...report, base: commit, files: ['a.ts'] });
     else if (step?.type === 'accepted') this.do('merging', { ...report, merge: { expected: 'tip', commit } });
     else if (step?.type === 'check base') this.do('baseChecked', { commit: base ?? '', command: step.command, passed });
-    else if (step?.type === 'commit' || (step?.type === 'check' && luck % 7 === 0))
+    else if (step?.type === 'commit' || (submission?.results.length && luck % 3 === 2))
       this.do('committed', { ...report, commit, files: luck % 5 ? ['a.ts'] : [], unresolved: passed ? [] : conflicts });
     else if (step?.type === 'check') {
       const result = { command: step.command, passed, output: '' };
       if (passed) this.passes.add(`${id} ${submission?.commit}`);
       this.do('checked', { ...report, result });
-      this.#lateReports.push(() => {
-        const now = this.state.tasks.find((task) => task.id === id && isOpen(task));
-        if (now?.submission?.id !== report.submission)
-          this.do('checked', { ...report, result: { ...result, passed: true } });
-      });
     }
   }
 }
