@@ -89,8 +89,14 @@ function mailArrivesOnceInOrder({ journal, state }: World) {
 function doneCanBeBelieved({ journal, passes }: World) {
   const judged = new Set<string>();
   for (const entry of journal) {
-    if (entry.type === 'task.ended' && entry.verification === 'passed')
-      expect([...passes]).toContain(`${entry.task} ${entry.commit}`);
+    if (entry.type === 'task.ended' && entry.verification === 'passed') {
+      // The report that follows names the checks that it claims.
+      const command = JSON.stringify(journal.filter(({ at, seq }) => at === entry.at && seq > entry.seq));
+      const claimed = [...(/Verified: [^"]*/.exec(command)?.[0].matchAll(/`([^`]+)` passed/g) ?? [])];
+      const real = [...passes].filter((pass) => pass.startsWith(`${entry.task} ${entry.commit} `));
+      expect(real, `${entry.task} passed a check on ${entry.commit}`).not.toEqual([]);
+      for (const [, check] of claimed) expect(real).toContain(`${entry.task} ${entry.commit} ${check}`);
+    }
     if (entry.type !== 'task.judged') continue;
     expect(judged.has(entry.task), `${entry.task} is judged twice`).toBe(false);
     judged.add(entry.task);

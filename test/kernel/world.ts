@@ -43,7 +43,7 @@ function pick<Item>(items: readonly Item[], choice: number): Item | undefined {
 
 /** An operator, agents and runners that do what the real ones might, as three numbers tell them to. */
 export class World extends Kernel {
-  /** `TASK COMMIT` for each check that really passed. */
+  /** `TASK COMMIT COMMAND` for each check that really passed. */
   passes = new Set<string>();
 
   play(move: Move, a: number, b: number, c: number) {
@@ -202,7 +202,7 @@ export class World extends Kernel {
       this.do('committed', { ...report, commit, files: luck % 5 ? ['a.ts'] : [], unresolved: passed ? [] : conflicts });
     else if (step?.type === 'check') {
       const result = { command: step.command, passed, output: '' };
-      if (passed) this.passes.add(`${id} ${submission?.commit}`);
+      if (passed) this.passes.add(`${id} ${submission?.commit} ${step.command}`);
       this.do('checked', { ...report, result });
     }
   }
