@@ -48,7 +48,7 @@ export class Actor {
   /** Calls a tool once. Null if the call was cut short. */
   async tries(tool: string, input: Input, text?: string): Promise<Outcome | null> {
     await this.#puppet.hears();
-    await this.story.pause(1);
+    if (!text) await this.story.pause(1);
     await this.cue();
     return this.#call(tool, input, text);
   }

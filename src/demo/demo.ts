@@ -12,7 +12,7 @@ import { carriedOver, prepareSample } from './sample-home.ts';
 import { type Pace, Story } from './story.ts';
 
 /** Slow enough to read along, which makes the story last about two minutes. */
-const WATCHABLE: Pace = { wordMs: 40, beatMs: 900, graceMs: 9000 };
+const WATCHABLE: Pace = { wordMs: 30, beatMs: 900, graceMs: 9000 };
 const FAST: Pace = { wordMs: 0, beatMs: 0, graceMs: 0 };
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;

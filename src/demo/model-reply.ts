@@ -8,6 +8,9 @@ export type ModelReply = { text?: string; calls?: ToolCall[] };
 /** A rough figure for English and code. It only has to make the cost and context gauges move. */
 const CHARACTERS_PER_TOKEN = 4;
 
+/** The pause between a remark and its tool call, in words. A diff would push the remark off the screen unread. */
+const READING_WORDS = 45;
+
 /** Streams a reply as the Messages API does, pausing `wordMs` after each word. */
 export async function streamReply(
   response: ServerResponse,
@@ -46,6 +49,7 @@ export async function streamReply(
       if (response.destroyed) return;
     }
     send('content_block_stop', { index: index++ });
+    if (wordMs > 0 && reply.calls) await setTimeout(wordMs * READING_WORDS);
   }
   for (const { tool, input, id = newCallId() } of reply.calls ?? []) {
     send('content_block_start', { index, content_block: { type: 'tool_use', id, name: tool, input: {} } });

@@ -75,7 +75,7 @@ function sceneOf(entry: Entry, story: Story, view: View, keymap: Keymap): Omit<S
       if (!agent || entry.verdict !== 'refuted') return null;
       return {
         agent,
-        text: `${agent} said "done", but the check failed. It goes back, and ${key('focus-trust')} Trust drops.`,
+        text: `${agent} said "done", but the check failed. Back it goes. Trust (key ${key('focus-trust')}) drops.`,
       };
     }
     case 'task.ended': {
@@ -89,7 +89,7 @@ function sceneOf(entry: Entry, story: Story, view: View, keymap: Keymap): Omit<S
       if (!fixer || entry.caller === 'operator') return null;
       return {
         agent: entry.caller,
-        text: `${entry.caller} hits the error that ${fixer} hit. ${key('focus-oracle')} Oracle recalls what fixed it.`,
+        text: `${entry.caller} hits the error that ${fixer} hit. The oracle (key ${key('focus-oracle')}) recalls the fix.`,
       };
     }
     case 'decision.answered': {

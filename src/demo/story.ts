@@ -9,7 +9,7 @@ import { CHECK } from './sample-project.ts';
 export type Pace = {
   /** After each streamed word. */
   wordMs: number;
-  /** Before each reply. */
+  /** The unit of the script's pauses. */
   beatMs: number;
   /** Before the script answers a decision in the viewer's place. */
   graceMs: number;
