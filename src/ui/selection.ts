@@ -49,7 +49,11 @@ export function listOf<Name extends ListName>(
 ): { items: Items[Name][]; index: number; item: Items[Name] | undefined } {
   const source: Source<Items[Name]> = SOURCES[name];
   const filter = state.filters[name];
-  const items = source.items(state.view).filter((item) => !filter || matches(source.words(item).join(' '), filter));
+  // The agent that has the keyboard stays, even once it no longer matches.
+  const kept = name === 'team' && state.typing && state.selected.team;
+  const items = source
+    .items(state.view)
+    .filter((item) => !filter || item.id === kept || matches(source.words(item).join(' '), filter));
   const found = items.findIndex((item) => item.id === state.selected[name]);
   const index = found !== -1 ? found : source.log ? items.length - 1 : 0;
   return { items, index, item: items[index] };
@@ -72,7 +76,7 @@ export function selectAgent(state: UiState, name: string): Partial<UiState> {
   const selected = { ...state.selected, team: name };
   return {
     selected,
-    filters: { ...state.filters, team: '' },
+    filters: listOf(state, 'team').items.some(({ id }) => id === name) ? state.filters : { ...state.filters, team: '' },
     focus: 'team',
     following: false,
     scroll: 0,

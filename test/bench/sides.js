@@ -1,0 +1,70 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { execa } from 'execa';
+import { SIZE, Terminal } from './terminal.js';
+
+export const NEXUS = fileURLToPath(new URL('../../bin/nexus-tui.js', import.meta.url));
+
+/** The first panes are on the screen, two by two, and the very first has the keyboard. */
+export const VISIBLE = 4;
+
+/** What the dashboard gives a pane at 200 by 50, in its grid and out of sight. tmux's panes are made the same. */
+const TILE = { cols: 74, rows: 17 };
+const HIDDEN = { cols: 150, rows: 36 };
+
+/**
+ * Each side runs `programs`, one a pane, and gives its terminal and the ids of its server and its client.
+ * What must be ended afterwards goes to `defer`.
+ */
+export const SIDES = {
+  async ours(folder, programs, defer) {
+    const place = placeIn(folder);
+    const cli = async (...args) => JSON.parse((await run([process.execPath, NEXUS, '--json', ...args], place)).stdout);
+    defer(() => cli('down'));
+    for (const [index, program] of programs.entries()) {
+      await cli('run', '--name', `${index < VISIBLE ? 'visible' : 'hidden'}-${index}`, '--', ...program);
+    }
+    const terminal = new Terminal([process.execPath, NEXUS], place);
+    defer(() => terminal.close());
+    await terminal.shows(/1 Team/);
+    // The grid shows the agents that the Team list's filter lets through.
+    terminal.type('/visible\rg<\r');
+    await terminal.shows(new RegExp(`┏ visible-0 [^]*┗━{${TILE.cols}}┛[^]*╭ visible-3 `));
+    return { terminal, place, pids: [(await cli('status')).supervisor.pid, terminal.pid] };
+  },
+
+  async tmux(folder, programs, defer) {
+    const place = placeIn(folder);
+    const command = ['tmux', '-u', '-S', join(folder, 'socket'), '-f', '/dev/null'];
+    const tmux = async (...args) => (await run([...command, ...args], place)).stdout;
+    const resize = ({ cols, rows }) => tmux('resize-window', '-x', cols, '-y', rows);
+    await tmux('set', '-g', 'history-limit', 1000, ';', 'new', '-d', '-x', SIZE.cols, '-y', SIZE.rows, ...programs[0]);
+    defer(() => tmux('kill-server'));
+    // Like the dashboard, it passes true colour on.
+    await tmux('set', '-as', 'terminal-features', ',*:RGB');
+    for (const program of programs.slice(1, VISIBLE)) await tmux('split-window', '-d', ...program, ';', 'select-layout', 'tiled');
+    await resize({ cols: 2 * TILE.cols + 1, rows: 2 * TILE.rows + 1 });
+    await tmux('select-layout', 'tiled');
+    for (const program of programs.slice(VISIBLE)) {
+      await tmux('new-window', ...program);
+      await resize(HIDDEN);
+    }
+    const terminal = new Terminal([...command, 'attach', '-t', ':0.0'], place);
+    defer(() => terminal.close());
+    await terminal.shows(/\[0\]/);
+    return { terminal, place, pids: [Number(await tmux('display', '-p', '#{pid}')), terminal.pid] };
+  },
+};
+
+export function run([file, ...args], { cwd, env }) {
+  return execa(file, args.map(String), { cwd, env, extendEnv: false, stdin: 'ignore' });
+}
+
+/** A project and an environment that owe nothing to the user's. */
+function placeIn(folder) {
+  const cwd = join(folder, 'project');
+  mkdirSync(cwd, { recursive: true });
+  const env = { PATH: process.env.PATH, HOME: folder, LANG: 'C.UTF-8', TERM: 'xterm-256color', COLORTERM: 'truecolor' };
+  return { cwd, env };
+}
