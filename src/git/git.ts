@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import { execa } from 'execa';
 import { Refusal } from '../protocol/refusal.ts';
 import { plain } from '../protocol/text.ts';
+import { maskedDescriptors } from '../system/descriptors.ts';
 import type { Environment } from '../system/project.ts';
 
 /** The top folder of the operator's checkout, or of a worktree. */
@@ -78,6 +79,7 @@ export async function tryGit(checkout: Checkout, args: string[], options: GitOpt
     env: environment(checkout, options),
     extendEnv: false,
     input: options.input ?? '',
+    stdio: ['pipe', 'pipe', 'pipe', ...maskedDescriptors()],
     encoding: 'buffer',
     stripFinalNewline: false,
     maxBuffer: { stdout: options.maxBytes ?? Number.POSITIVE_INFINITY },

@@ -1,4 +1,5 @@
 import { afterEach, expect, test } from 'vitest';
+import { git } from '../../src/git/git.ts';
 import { runShell } from '../../src/system/shell.ts';
 import { Panes } from '../../src/terminal/panes.ts';
 
@@ -78,7 +79,7 @@ test('a full history survives a narrow window', async () => {
   expect(pane.screen.terminal.buffer.active.getLine(0).translateToString(true)).toBe(`line 1 ${'0'.repeat(100)}`);
 });
 
-test.skipIf(process.platform !== 'linux')("a check does not inherit the agents' terminals", async () => {
+test.skipIf(process.platform !== 'linux')("neither a check nor git inherits the agents' terminals", async () => {
   start('sleep 60');
   const options = {
     cwd: '/',
@@ -88,6 +89,9 @@ test.skipIf(process.platform !== 'linux')("a check does not inherit the agents' 
     signal: new AbortController().signal,
   };
   const { output } = await runShell('ls -l /proc/$$/fd', options);
-  expect(output).toContain('/dev/null');
-  expect(output).not.toContain('ptmx');
+  const listed = await git({ path: '/', env: process.env }, ['-c', 'alias.open=!ls -l /proc/$$/fd', 'open']);
+  for (const descriptors of [output, listed]) {
+    expect(descriptors).toContain('/dev/null');
+    expect(descriptors).not.toContain('ptmx');
+  }
 });

@@ -3,6 +3,7 @@ import { isAbsolute, join } from 'node:path';
 import { execa } from 'execa';
 import { Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
+import { maskedDescriptors } from '../../system/descriptors.ts';
 import { hasCode } from '../../system/files.ts';
 import type { Environment } from '../../system/project.ts';
 
@@ -29,7 +30,7 @@ export async function findClaude(env: Environment): Promise<string> {
     env,
     extendEnv: false,
     all: true,
-    stdin: 'ignore',
+    stdio: ['ignore', 'pipe', 'pipe', ...maskedDescriptors()],
     reject: false,
     timeout: 30_000,
   });
