@@ -1,3 +1,4 @@
+import { isatty } from 'node:tty';
 import { type Connection, connectIfRunning, connectOrStart } from '../client/connection.ts';
 import type { Answer } from '../protocol/answers.ts';
 import { COMMANDS, type CommandName } from '../protocol/commands.ts';
@@ -16,7 +17,7 @@ export async function execute({ name, input, folder, json }: Invocation): Promis
     if (line) process.stdout.write(`${line}\n`);
   };
   if (name) requireValid(name, input);
-  const hasTerminal = process.stdin.isTTY && process.stdout.isTTY;
+  const hasTerminal = isatty(0) && isatty(1);
   if ((name === 'demo' || name === 'attach') && !hasTerminal)
     throw new Refusal(`${name} needs a terminal. Over SSH, use \`ssh -t\`.`);
   if (name === 'demo') {

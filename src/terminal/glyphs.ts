@@ -6,9 +6,14 @@ const CLUSTER = /\p{RI}\p{RI}|.(?:[\p{M}\p{Emoji_Modifier}]|\u200d\p{Extended_Pi
 /** What terminals draw at different widths, or not at all. */
 const UNSTEADY = /\u200d.*|[\p{Emoji_Modifier}\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gsu;
 
-/** One column each: ASCII, box drawing and the chrome's own marks. Measuring any other character is slow. */
-const SIMPLE = /^[ -~\u2500-\u259f\u2800-\u28ff·…‖→↓■▸○●✉✓✗❯]*$/;
+/** Latin, its punctuation, box drawing and the chrome's own marks. */
+const SIMPLE = /^[ -~\xa1-\xac\xaf-\u024f\u2010-\u2027\u2500-\u259f\u2800-\u28ff→↓■▸○●✉✓✗❯]*$/;
 const TAB = '    ';
+
+/** True of most text, and far quicker than measuring it. False says nothing. */
+export function isOneColumnEach(text: string): boolean {
+  return SIMPLE.test(text);
+}
 
 /** The characters of a text as a person counts them. Joined again, they are the text. */
 export function clusters(text: string): string[] {

@@ -40,8 +40,25 @@ export function restyle(from: Style, to: Style, depth: ColorDepth): string {
   return codes && `\x1b[${codes.slice(1)}m`;
 }
 
-/** Applies one SGR code of those that the chrome uses: attributes and the 16 colours of the operator's own theme. */
-export function applyCode(style: Style, code: number): void {
+/** Split by this, a text has the codes of its SGR sequences at the odd places. */
+export const SGR = /\x1b\[([\d;]*)m/;
+
+/** Knows the SGR codes that the chrome uses: attributes and the 16 colours of the operator's own theme. */
+export function applyCodes(from: Style, codes: string): Style {
+  const key = `${from.fg} ${from.bg} ${codes}`;
+  let style = applied.get(key);
+  if (!style) {
+    style = { ...from };
+    for (const code of codes.split(';')) applyCode(style, Number(code));
+    applied.set(key, style);
+  }
+  return style;
+}
+
+/** The chrome has a dozen looks, so this stays small. */
+const applied = new Map<string, Style>();
+
+function applyCode(style: Style, code: number): void {
   const ends = (start: number): boolean => code === 0 || code === 20 + Math.max(start, 2);
   for (const [start, bit] of FG_ATTRIBUTES)
     style.fg = code === start ? style.fg | bit : ends(start) ? style.fg & ~bit : style.fg;

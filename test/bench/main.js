@@ -38,7 +38,8 @@ function machine() {
 function format({ work, unit, ours, other, must, aim }) {
   const amount = (value) => `${Number(value.toPrecision(3))} ${unit}`.replace(' %', '%');
   const value = other === undefined ? ours : ours / other;
-  const target = (limit) => `${other === undefined ? amount(limit) : `${limit}×`} ${value <= limit ? 'met' : '**missed**'}`;
+  const target = (limit) =>
+    `${other === undefined ? amount(limit) : `${limit}×`} ${value <= limit ? 'met' : '**missed**'}`;
   const compared = other === undefined ? ['', ''] : [amount(other), `${value.toFixed(2)}×`];
   return `| ${[work, amount(ours), ...compared, target(must), target(aim)].join(' | ')} |`;
 }

@@ -17,7 +17,8 @@ export async function interleave(contenders, rounds, measure) {
   const entries = Object.entries(contenders);
   const results = Object.fromEntries(entries.map(([name]) => [name, []]));
   for (let round = 0; round < rounds; round++) {
-    for (const [name, contender] of round % 2 ? entries.toReversed() : entries) results[name].push(await measure(contender));
+    for (const [name, contender] of round % 2 ? entries.toReversed() : entries)
+      results[name].push(await measure(contender));
   }
   return results;
 }
@@ -33,5 +34,7 @@ export function median(values) {
 /** User and system time of every thread, which the scheduler counts in nanoseconds. */
 function cpuMs(pids) {
   const threads = pids.flatMap((pid) => readdirSync(`/proc/${pid}/task`).map((id) => `/proc/${pid}/task/${id}`));
-  return threads.reduce((sum, thread) => sum + Number.parseInt(readFileSync(`${thread}/schedstat`, 'utf8'), 10), 0) / 1e6;
+  return (
+    threads.reduce((sum, thread) => sum + Number.parseInt(readFileSync(`${thread}/schedstat`, 'utf8'), 10), 0) / 1e6
+  );
 }

@@ -1,4 +1,5 @@
-const WORDS = 'const return import await checking passed failed src/server/routes.ts 1,204 tokens ✓ → ⎿ (x) = {} edit'.split(' ');
+const WORDS =
+  'const return import await checking passed failed src/server/routes.ts 1,204 tokens ✓ → ⎿ (x) = {} edit'.split(' ');
 
 /** The same lines on every run: 20 to 110 columns of words, one in five of them coloured. */
 export function agentOutput(bytes) {

@@ -43,7 +43,8 @@ export const SIDES = {
     defer(() => tmux('kill-server'));
     // Like the dashboard, it passes true colour on.
     await tmux('set', '-as', 'terminal-features', ',*:RGB');
-    for (const program of programs.slice(1, VISIBLE)) await tmux('split-window', '-d', ...program, ';', 'select-layout', 'tiled');
+    for (const program of programs.slice(1, VISIBLE))
+      await tmux('split-window', '-d', ...program, ';', 'select-layout', 'tiled');
     await resize({ cols: 2 * TILE.cols + 1, rows: 2 * TILE.rows + 1 });
     await tmux('select-layout', 'tiled');
     for (const program of programs.slice(VISIBLE)) {

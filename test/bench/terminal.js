@@ -1,5 +1,6 @@
-import { spawn } from 'node-pty';
+import { writeSync } from 'node:fs';
 import headless from '@xterm/headless';
+import { spawn } from 'node-pty';
 
 export const SIZE = { cols: 200, rows: 50 };
 
@@ -27,7 +28,8 @@ export class Terminal {
   }
 
   type(keys) {
-    this.#pty.write(keys);
+    // node-pty's own writing goes by way of a thread, which would be timed too.
+    writeSync(this.#pty.fd, keys);
   }
 
   /** Settles with the time at which `text` arrives, from now on. */

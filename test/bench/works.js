@@ -30,12 +30,24 @@ export const WORKS = {
       });
     await interleave(sides, 1, round);
     const results = await interleave(sides, 6, round);
-    const echo = (share) => both(results, (rounds) => quantile(rounds.flatMap(({ times }) => times), share));
+    const echo = (share) =>
+      both(results, (rounds) =>
+        quantile(
+          rounds.flatMap(({ times }) => times),
+          share,
+        ),
+      );
     return [
       { work: 'Key to echo, 7 agents at 50 KB/s: median', unit: 'ms', ...echo(0.5), must: 3, aim: 1.5 },
       { work: 'The same: 99th percentile', unit: 'ms', ...echo(0.99), must: 5, aim: 2 },
       { work: 'CPU for that load', unit: '%', ...typical(results, 'cpu'), must: 3, aim: 2 },
-      { work: 'Written to the terminal for that load', unit: 'KB/s', ...typical(results, 'output'), must: 0.75, aim: 0.3 },
+      {
+        work: 'Written to the terminal for that load',
+        unit: 'KB/s',
+        ...typical(results, 'output'),
+        must: 0.75,
+        aim: 0.3,
+      },
     ];
   },
 
@@ -99,13 +111,16 @@ export const WORKS = {
     const program = ['sh', '-c', 'cat "$0"; echo ЖЖЖЖ; exec sleep 3600', file];
     const { pids, terminal } = await SIDES.ours(folder, Array(32).fill(program), defer);
     await terminal.shows(/ЖЖЖЖ/);
-    return [{ work: "The supervisor's memory, 32 full panes", unit: 'MB', ours: residentMb(pids[0]), must: 250, aim: 180 }];
+    return [
+      { work: "The supervisor's memory, 32 full panes", unit: 'MB', ours: residentMb(pids[0]), must: 250, aim: 180 },
+    ];
   },
 };
 
 async function start(folder, programsOf, defer) {
   const sides = {};
-  for (const [name, side] of Object.entries(SIDES)) sides[name] = await side(join(folder, name), programsOf(name), defer);
+  for (const [name, side] of Object.entries(SIDES))
+    sides[name] = await side(join(folder, name), programsOf(name), defer);
   return sides;
 }
 

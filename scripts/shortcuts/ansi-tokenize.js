@@ -1,0 +1,33 @@
+// Ink's way from text to cells and back segments each line and compares lists of styles for each cell. This one knows
+// only the styles that the chrome uses, and cuts text into the clusters that the compositor will.
+import { clusters, isOneColumnEach } from '../../src/terminal/glyphs.ts';
+import { applyCodes, restyle, SGR } from '../../src/terminal/style.ts';
+
+const PLAIN = { fg: 0, bg: 0 };
+
+export function tokenize(line) {
+  return line.split(SGR);
+}
+
+export function styledCharsFromTokens(parts) {
+  const cells = [];
+  let styles = PLAIN;
+  for (const [position, part] of parts.entries()) {
+    if (position % 2 === 1) styles = applyCodes(styles, part);
+    else for (const value of isOneColumnEach(part) ? part : clusters(part)) cells.push({ value, styles });
+  }
+  return cells;
+}
+
+export function styledCharsToString(cells) {
+  let text = '';
+  let pen = PLAIN;
+  for (const { value, styles } of cells) {
+    // A cell that nothing was drawn in has an empty list.
+    const style = styles.length === 0 ? PLAIN : styles;
+    if (style !== pen) text += restyle(pen, style, 4);
+    text += value;
+    pen = style;
+  }
+  return pen === PLAIN ? text : text + restyle(pen, PLAIN, 4);
+}
