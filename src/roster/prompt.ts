@@ -1,30 +1,40 @@
+import { join } from 'node:path';
 import type { Access, Role } from '../protocol/role.ts';
-import { headline } from '../protocol/text.ts';
+import type { Skill } from '../protocol/skill.ts';
 import { readText } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
+import { routing } from './routing.ts';
 
-/** Enough to choose a role by. Some descriptions run to pages of examples, which every boss would pay for. */
-const DESCRIPTION_LENGTH = 300;
+export const STANDING: Record<Access, string> = { write: 'writer', plan: 'planner', read: 'reader' };
 
-const STANDING: Record<Access, string> = {
-  write: 'You are a writer: you edit your own worktree, and may dispatch readers.',
-  plan: 'You are a planner: you edit nothing, and may dispatch any role.',
-  read: 'You are a reader: you edit nothing, and may dispatch other readers.',
-};
-
-/** What is appended to Claude Code's own system prompt for one agent. */
-export function assemblePrompt(role: Role, agent: { name: string; parent: string | null }, roles: Role[]): string {
+/**
+ * What is appended to Claude Code's own system prompt for one agent. Bound skills come in full. Others that the role
+ * lists are only pointed to, so that a task which does not need them does not pay for them.
+ */
+export function assemblePrompt(
+  role: Role,
+  agent: { name: string; parent: string | null },
+  roles: Role[],
+  skills: { bound: Skill[]; all: Skill[] },
+): string {
   const reportsTo = agent.parent === null ? 'the operator' : `the agent \`${agent.parent}\``;
+  const atHand = skills.all.filter(
+    ({ name }) => role.skills.includes(name) && !skills.bound.some((bound) => bound.name === name),
+  );
   return [
     readText(packagePath('agents/shared/protocol.md')).trim(),
-    '# You',
-    `You are the agent \`${agent.name}\`, in the role \`${role.name}\`, and report to ${reportsTo}. ${STANDING[role.access]}`,
     '# Your role',
+    `You are the agent \`${agent.name}\`, a ${STANDING[role.access]} in the role \`${role.name}\`, and report to ${reportsTo}.`,
     role.prompt,
-    ...(role.access === 'plan' ? ['# Roles that you can dispatch', roles.map(listed).join('\n')] : []),
+    ...(atHand.length > 0
+      ? [`Skills to read when needed: ${atHand.map(({ folder }) => join(folder, 'SKILL.md')).join(', ')}`]
+      : []),
+    ...skills.bound.flatMap(inFull),
+    ...(role.access === 'plan' ? [routing(roles, skills.all)] : []),
   ].join('\n\n');
 }
 
-function listed({ name, access, description }: Role): string {
-  return `- \`${name}\` (${access}): ${headline(description, DESCRIPTION_LENGTH)}`;
+function inFull({ name, folder, source, text }: Skill): string[] {
+  const files = source === 'built-in' ? '' : ` Its files are in ${folder}.`;
+  return [`# The skill \`${name}\``, `Follow it in this task.${files}`, text];
 }

@@ -1,90 +1,124 @@
-import { statSync } from 'node:fs';
 import { basename } from 'node:path';
-import { distance } from 'fastest-levenshtein';
-import * as z from 'zod';
-import { messageOf, Refusal } from '../protocol/refusal.ts';
-import { Access } from '../protocol/role.ts';
-import { headline } from '../protocol/text.ts';
-import { readText } from '../system/files.ts';
-import { parseFrontMatter } from '../system/front-matter.ts';
+import { Refusal } from '../protocol/refusal.ts';
+import { ModelName, type Role } from '../protocol/role.ts';
+import { FileCache } from './file-cache.ts';
+import { faultIn, isImported } from './folders.ts';
+import { hasFrontMatter, isNearMiss, parseLoosely } from './loose-front-matter.ts';
+import { nameFrom, slug } from './names.ts';
+import { type Fields, parseFields, shown } from './role-fields.ts';
 
-/** Far above any real prompt, and small enough to read while the supervisor waits. */
-const MAX_ROLE_BYTES = 1024 * 1024;
+/** Bash is not among them: reviewers list it to run tests. */
+const EDITING_TOOLS = /^(Write|Edit|MultiEdit|NotebookEdit)(\(|$)/;
 
-/** Neither starts with a dash or a dot, nor holds a slash or a space, so neither can be an option or a path. */
-const ROLE_NAME = /^[a-z0-9][a-z0-9_-]{0,63}$/;
-const MODEL_NAME = /^[A-Za-z0-9][\w.:@[\]-]{0,127}$/;
+export type UsableFile = { path: string; role: Role; statesAccess: boolean; note: string | null };
 
-const word = z.string().trim().toLowerCase();
+export type RoleFile =
+  | UsableFile
+  /** With the names of the roles that it may have been meant to define. */
+  | { path: string; fault: string; names: string[] }
+  | { path: string; skipped: string };
 
-/** Other keys are ignored, as Claude Code ignores those that it does not know. */
-const Fields = z.object({
-  name: word.regex(ROLE_NAME).describe('up to 64 letters, digits, - and _, starting with a letter or digit'),
-  description: z.string().trim().min(1).describe('text that says when to use the role'),
-  access: word.pipe(Access).optional().describe('write, plan or read'),
-  model: z.string().trim().regex(MODEL_NAME).nullish().describe('inherit, an alias such as opus, or a model id'),
-  tier: z.string().nullish().describe('a word, such as builder'),
-  domains: z
-    .union([z.string(), z.array(z.string())])
-    .nullish()
-    .describe('a list of words'),
-});
+const cache = new FileCache<RoleFile>();
 
-export type RoleFile = { name: string; description: string; access?: Access; model: string | null; prompt: string };
-
-/** A file that cannot be used, and the names of the roles that it may have been meant to define. */
-export type BrokenFile = { fault: string; names: string[] };
+export function readRoleFiles(group: string, paths: string[], source: Role['source']): RoleFile[] {
+  return cache.read(
+    `${source} ${group}`,
+    paths,
+    (text, path) => parseRoleFile(text, path, source),
+    (fault, path) => ({ path, fault, names: [stemOf(path)] }),
+  );
+}
 
 /** Reads one role in Claude Code's agent format. */
-export function readRoleFile(path: string): RoleFile | BrokenFile {
-  const stem = basename(path).slice(0, -'.md'.length);
-  let text = '';
+export function parseRoleFile(text: string, path: string, source: Role['source']): RoleFile {
+  if (basename(path) === 'SKILL.md') return { path, skipped: 'It is a skill, not a role.' };
+  if (!hasFrontMatter(text)) return { path, skipped: 'It has no front matter.' };
   try {
-    const found = statSync(path);
-    if (!found.isFile()) throw new Refusal('It is not a file. Rename or remove it.');
-    if (found.size > MAX_ROLE_BYTES) throw new Refusal('It is above the limit of 1 MB. Shorten it.');
-    text = readText(path);
-    return parseRole(text, stem);
+    return parseRole(text, path, source);
   } catch (error) {
-    const declared = /^[ \t]*name[ \t]*:[ \t"']*([\w-]+)/im.exec(text)?.[1] ?? stem;
-    const cause = messageOf(error);
-    return {
-      fault: cause.startsWith(path) ? cause : `${path}: ${cause}`,
-      names: [stem, declared].map((name) => name.toLowerCase()),
-    };
+    const declared = /^[ \t]*name[ \t]*:(.*)/im.exec(text)?.[1] ?? '';
+    return { path, fault: faultIn(path, error), names: [stemOf(path), slug(declared)] };
   }
 }
 
-function parseRole(text: string, stem: string): RoleFile {
-  const { fields, body } = parseFrontMatter(text);
-  refuseMisspelling(fields);
-  const given: Record<string, unknown> = { name: stem, ...fields };
-  const parsed = Fields.safeParse(given);
-  if (!parsed.success) {
-    const wrong = Object.entries(Fields.shape).filter(([key]) =>
-      parsed.error.issues.some(({ path }) => path[0] === key),
-    );
-    throw new Refusal(
-      wrong.map(([key, schema]) => `${key} is ${shown(given[key])}; expected ${schema.description}.`).join(' '),
-    );
-  }
+export function stemOf(path: string): string {
+  return nameFrom(basename(path).replace(/(\.agent)?\.md$/i, ''));
+}
+
+/** Whether a file was written for this product, and so is held to its keys, or for Claude Code alone. */
+export function isOurs(source: Role['source'], path: string): boolean {
+  return source === 'built-in' || (source === 'project' && !isImported(path));
+}
+
+function parseRole(text: string, path: string, source: Role['source']): RoleFile {
+  const { fields: given, body } = parseLoosely(text);
+  const ours = isOurs(source, path);
+  if (ours) refuseMisspelling(given);
+  else if (!('name' in given || 'description' in given)) return { path, skipped: 'It has no name or description.' };
+  const fields = parseFields(given);
+  const generated = fields.generated ?? false;
+  const powers = powersOf(fields);
+  if (generated && Object.keys(powers).length > 0)
+    throw new Refusal(`A role that a model wrote cannot set ${Object.keys(powers).join(' or ')}. Remove that.`);
+  const missing = ['name', 'access'].find((key) => !given[key]);
+  if (missing && (generated || source === 'built-in'))
+    throw new Refusal(`${missing} is missing; a built-in or generated role must give it.`);
   const prompt = body.trim();
   if (!prompt) throw new Refusal('It has no prompt. Write one below the front matter.');
-  const { name, description, access, model } = parsed.data;
-  return { name, description, access, model: model && model.toLowerCase() !== 'inherit' ? model : null, prompt };
+
+  const tools = fields.tools?.some((tool) => /^(\*|all)$/i.test(tool)) ? null : (fields.tools ?? null);
+  const disallowedTools = fields.disallowedtools ?? [];
+  const edits = (tools ?? ['Write', 'Edit']).some(
+    (tool) => EDITING_TOOLS.test(tool) && !disallowedTools.includes(tool),
+  );
+  const { model, note } = modelOf(fields.model ?? '', ours);
+  const role: Role = {
+    name: nameFrom(fields.name ?? '', stemOf(path)),
+    description: fields.description,
+    access: fields.access ?? (edits ? 'write' : 'read'),
+    tier: fields.tier || null,
+    domains: fields.domains ?? [],
+    engine: fields.engine ?? 'claude',
+    model,
+    prompt,
+    skills: (fields.skills ?? []).map((skill) => nameFrom(skill)),
+    tools,
+    disallowedTools,
+    powers,
+    source,
+    generated,
+    path,
+  };
+  return { path, role, statesAccess: fields.access !== undefined, note };
 }
 
 /** Ignored like any unknown key, `acess: read` would make a writer of a reviewer. */
 function refuseMisspelling(fields: Record<string, unknown>): void {
   for (const meant of ['access', 'model'].filter((key) => !(key in fields))) {
-    const typed = Object.keys(fields).find((key) => distance(key, meant) <= 2);
+    const typed = Object.keys(fields).find((key) => isNearMiss(key, meant));
     if (typed) throw new Refusal(`${shown(typed)} is not a key; expected ${meant}.`);
   }
 }
 
-function shown(value: unknown): string {
-  if (value === undefined) return 'missing';
-  if (value === null) return 'empty';
-  if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a set of keys';
-  return headline(JSON.stringify(value), 60);
+function powersOf({ hooks, mcpservers, permissionmode }: Fields): Role['powers'] {
+  const powers = {
+    ...(hooks && Object.keys(hooks).length > 0 && { hooks }),
+    ...(mcpservers && Object.keys(mcpservers).length > 0 && { mcpServers: mcpservers }),
+    ...(permissionmode && { permissionMode: permissionmode }),
+  };
+  // YAML can refer to itself, which fails here and not later, when the settings are written.
+  return JSON.parse(JSON.stringify(powers));
+}
+
+/** A display name, such as "Claude Sonnet 4.5", is told from an id by its spaces or its capital. */
+function modelOf(given: string, ours: boolean): { model: string | null; note: string | null } {
+  if (/^(inherit|default|)$/i.test(given)) return { model: null, note: null };
+  const isDisplayName = /^[A-Z][^[/:]*$|^[a-z][^ ]* /.test(given);
+  const alias = /\b(opusplan|opus|sonnet|haiku)(?![a-z])/i.exec(given)?.[1]?.toLowerCase();
+  if (isDisplayName && alias) return { model: alias, note: null };
+  if (isDisplayName && !ours)
+    return { model: null, note: `Its model ${shown(given)} is not one of Claude Code's, so it uses your default.` };
+  const [issue] = ModelName.safeParse(given).error?.issues ?? [];
+  if (issue) throw new Refusal(`model is ${shown(given)}; ${issue.message}.`);
+  return { model: given, note: null };
 }

@@ -1,0 +1,81 @@
+import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { stringify } from 'yaml';
+import { Refusal } from '../protocol/refusal.ts';
+import type { Access } from '../protocol/role.ts';
+import { plain } from '../protocol/text.ts';
+import { hasCode, ifPresent, isWithin, readText, resolveLinks } from '../system/files.ts';
+import { packagePath } from '../system/package.ts';
+import { importedFolder, markdownFiles, ownFolder } from './folders.ts';
+import { requireRoleName } from './names.ts';
+import { isOurs, readRoleFiles } from './role-file.ts';
+import { loadRoles } from './roles.ts';
+
+type Skipped = { file: string; reason: string };
+
+/** Copies Claude Code agent files, byte for byte, and gives the names that they load under. It overwrites nothing. */
+export function importRoles(from: string, projectRoot: string): { imported: string[]; skipped: Skipped[] } {
+  const origin = resolve(from);
+  const { folder, paths, faults } = filesAt(origin, projectRoot);
+  const skipped: Skipped[] = faults.map((reason) => ({ file: origin, reason }));
+  const own = loadRoles(projectRoot, {}).roles.filter(
+    ({ source, path }) => source === 'project' && isOurs(source, path ?? ''),
+  );
+  const copies = new Set<string | null>();
+
+  for (const file of readRoleFiles('import', paths, 'claude-project')) {
+    const copy = join(importedFolder(projectRoot), relative(folder, file.path));
+    const holder = 'role' in file && own.find(({ name }) => name === file.role.name);
+    let reason: string | null = null;
+    if ('fault' in file) reason = file.fault.slice(file.path.length).replace(/^: /, '').replace(/^ is/, 'It is');
+    else if ('skipped' in file) reason = file.skipped;
+    else if (holder) reason = `${holder.path} has its name, ${holder.name}. Rename one of them.`;
+    else if (create(copy, readFileSync(file.path))) copies.add(copy);
+    else reason = `${copy} exists, and is left as it is.`;
+    if (reason) skipped.push({ file: file.path, reason });
+  }
+  return {
+    imported: loadRoles(projectRoot, {}).roles.flatMap(({ name, path }) => (copies.has(path) ? name : [])),
+    skipped: skipped.map(({ file, reason }) => ({ file: plain(file), reason: plain(reason) })),
+  };
+}
+
+/** Starts a role from the template, and gives its path. */
+export function newRole(name: string, access: Access, projectRoot: string): string {
+  requireRoleName(name);
+  const holder = loadRoles(projectRoot, {}).roles.find((role) => role.name === name);
+  if (holder) throw new Refusal(`The role ${name} exists, in ${holder.path}. Choose another name.`);
+  const path = join(ownFolder(projectRoot), `${name}.md`);
+  const template = readText(packagePath('agents/shared/template.md'));
+  if (!create(path, template.replace('---\n', `---\n${stringify({ name, access })}`)))
+    throw new Refusal(`${path} exists. Edit it, or choose another name.`);
+  return path;
+}
+
+function filesAt(origin: string, projectRoot: string): { folder: string; paths: string[]; faults: string[] } {
+  const found = ifPresent(() => statSync(origin));
+  if (!found) throw new Refusal(`${origin} does not exist. Give an agent file, or a folder of them.`);
+  if (isWithin(resolveLinks(origin), resolveLinks(ownFolder(projectRoot))))
+    throw new Refusal(`${origin} is among the project's roles already. Give a path outside .nexus/agents.`);
+  if (!found.isDirectory()) {
+    if (!/^[^.].*\.md$/is.test(basename(origin)))
+      throw new Refusal(`${origin} is not an agent file. Give one named NAME.md, or a folder of them.`);
+    return { folder: dirname(origin), paths: [origin], faults: [] };
+  }
+  const { paths, faults } = markdownFiles(origin);
+  if (paths.length + faults.length === 0)
+    throw new Refusal(`${origin} holds no .md file. Give the folder of agent files itself, such as .claude/agents.`);
+  return { folder: origin, paths, faults };
+}
+
+/** Says whether the path was free. */
+function create(path: string, content: string | Buffer): boolean {
+  mkdirSync(dirname(path), { recursive: true });
+  try {
+    writeFileSync(path, content, { flag: 'wx' });
+    return true;
+  } catch (error) {
+    if (hasCode(error, 'EEXIST')) return false;
+    throw error;
+  }
+}

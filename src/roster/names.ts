@@ -1,0 +1,40 @@
+import { createHash } from 'node:crypto';
+import { Refusal } from '../protocol/refusal.ts';
+import { RoleName } from '../protocol/role.ts';
+import { headline } from '../protocol/text.ts';
+
+/** Leaves room under the limit of 64 for the number that tells two of one name apart. */
+const STEM_LENGTH = 58;
+
+/** A valid name from the first of these that has letters or digits: "Code Reviewer" gives `code-reviewer`. */
+export function nameFrom(...given: string[]): string {
+  const name = given.map(slug).find(Boolean);
+  return name ?? `unnamed-${createHash('sha256').update(given.join()).digest('hex').slice(0, 6)}`;
+}
+
+export function slug(text: string): string {
+  if (RoleName.safeParse(text).success) return text;
+  return text
+    .slice(0, 1000)
+    .normalize('NFKD')
+    .replace(/\p{M}/gu, '')
+    .toLowerCase()
+    .replace(/\b([cf])#/g, '$1sharp')
+    .replace(/\bc\+\+/g, 'cpp')
+    .replace(/[^a-z0-9_]+/g, '-')
+    .replace(/^[-_]+/, '')
+    .slice(0, 64)
+    .replace(/-$/, '');
+}
+
+/** The first of `wishes` that is free, or else `name` with a number. */
+export function freeName(name: string, wishes: string[], isTaken: (name: string) => boolean): string {
+  let free = wishes.map(slug).find((wish) => wish && !isTaken(wish));
+  for (let number = 2; !free || isTaken(free); number++) free = `${name.slice(0, STEM_LENGTH)}-${number}`;
+  return free;
+}
+
+export function requireRoleName(name: string): void {
+  const [issue] = RoleName.safeParse(name).error?.issues ?? [];
+  if (issue) throw new Refusal(`"${headline(name)}" cannot name a role: ${issue.message}.`);
+}

@@ -1,0 +1,70 @@
+import { basename, dirname, join } from 'node:path';
+import * as z from 'zod';
+import { Refusal } from '../protocol/refusal.ts';
+import type { Skill } from '../protocol/skill.ts';
+import { headline, plain } from '../protocol/text.ts';
+import { packagePath } from '../system/package.ts';
+import type { Environment } from '../system/project.ts';
+import { FileCache } from './file-cache.ts';
+import { markdownFiles, usersFolder } from './folders.ts';
+import { hasFrontMatter, parseLoosely } from './loose-front-matter.ts';
+import { freeName, nameFrom } from './names.ts';
+
+type SkillFile = Skill | { fault: string; folder: string };
+
+/** Claude Code needs neither, and takes the folder's name and the first lines in their place. */
+const Fields = z.object({ name: z.string().catch(''), description: z.string().trim().catch('') });
+
+const cache = new FileCache<SkillFile>();
+
+/** Every skill. As with roles, only `.nexus` replaces a built-in one, and among the rest the nearer folder wins. */
+export function loadSkills(projectRoot: string, env: Environment): { skills: Skill[]; faults: string[] } {
+  const folders: [Skill['source'], string | null][] = [
+    ['built-in', packagePath('agents/skills')],
+    ['claude-user', usersFolder(env, 'skills')],
+    ['claude-project', join(projectRoot, '.claude/skills')],
+    ['project', join(projectRoot, '.nexus/skills')],
+  ];
+  const skills = new Map<string, Skill>();
+  const faults: string[] = [];
+  for (const [source, folder] of folders) {
+    if (folder === null) continue;
+    const isTaken = (name: string): boolean => {
+      const holder = skills.get(name)?.source;
+      return holder === source || (holder === 'built-in' && source !== 'project');
+    };
+    for (const file of readFolder(folder, source)) {
+      if ('fault' in file) {
+        faults.push(file.fault);
+        const meant = nameFrom(basename(file.folder));
+        if (source === 'project' && skills.get(meant)?.source !== source) skills.delete(meant);
+      } else {
+        const name = freeName(file.name, [file.name, basename(file.folder), `my-${file.name}`], isTaken);
+        skills.set(name, { ...file, name });
+      }
+    }
+  }
+  return {
+    skills: [...skills.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
+    faults: [...new Set(faults)].map(plain),
+  };
+}
+
+function readFolder(folder: string, source: Skill['source']): SkillFile[] {
+  const { paths, faults } = markdownFiles(folder, 1);
+  const files = cache.read(
+    `${source} ${folder}`,
+    paths.filter((path) => basename(path).toLowerCase() === 'skill.md' && dirname(path) !== folder),
+    (text, path) => parseSkill(text, dirname(path), source),
+    (fault, path) => ({ fault, folder: dirname(path) }),
+  );
+  return [...faults.map((fault) => ({ fault, folder })), ...files];
+}
+
+function parseSkill(whole: string, folder: string, source: Skill['source']): Skill {
+  const { fields, body } = hasFrontMatter(whole) ? parseLoosely(whole) : { fields: {}, body: whole };
+  const { name, description } = Fields.parse(fields);
+  const text = body.trim();
+  if (!text) throw new Refusal('It has no instructions. Write them below the front matter.');
+  return { name: nameFrom(name, basename(folder)), description: description || headline(text), text, folder, source };
+}

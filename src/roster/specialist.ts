@@ -1,0 +1,76 @@
+import { stringify } from 'yaml';
+import type { Access, Role } from '../protocol/role.ts';
+import { headline, plain } from '../protocol/text.ts';
+import { readText } from '../system/files.ts';
+import { packagePath } from '../system/package.ts';
+import { checkNewcomer, type Roster, saysWhenToUse } from './contracts.ts';
+import { ownFolder } from './folders.ts';
+import { requireRoleName, slug } from './names.ts';
+import { parseRoleFile } from './role-file.ts';
+import { builtInNames } from './roles.ts';
+
+/** A description says what a role is for. Whatever is longer belongs in the task. */
+const DESCRIPTION_LENGTH = 600;
+
+/** A planner's roster shows about this many for each role. */
+const MAX_DOMAINS = 6;
+
+const TIER: Record<Access, string> = { write: 'builders', plan: 'strategists', read: 'guardians' };
+
+/** A role with no file, made for one dispatch from its description. */
+export function specialistRole(fields: { name: string; description: string; access: Access }): Role {
+  requireRoleName(fields.name);
+  const description = headline(fields.description, DESCRIPTION_LENGTH);
+  return {
+    name: fields.name,
+    description,
+    access: fields.access,
+    tier: TIER[fields.access],
+    domains: [],
+    engine: 'claude',
+    model: null,
+    prompt: `Your speciality: ${description}\n\n${readText(packagePath('agents/shared/specialist.md')).trim()}`,
+    skills: [],
+    tools: null,
+    disallowedTools: [],
+    powers: {},
+    source: 'specialist',
+    generated: true,
+    path: null,
+  };
+}
+
+/** The project role file to offer for a specialist, or why there is none. A model's words are only ever values in it. */
+export function writeUp(
+  { name, description, access }: Role,
+  written: { prompt: string; domains: string[] } | null,
+  roster: Roster,
+): { text: string } | { refusal: string } {
+  const refused = (cause: string): { refusal: string } => ({ refusal: `${name} is not offered as a role. ${cause}` });
+  if (!written) return refused('It did not call write-up.');
+  const others = roster.roles.filter(({ source }) => source !== 'specialist').map((role) => role.name);
+  if ([...others, ...builtInNames(), ...(roster.disabled ?? [])].includes(name))
+    return refused('A role of that name exists.');
+
+  const domains = [...new Set(written.domains.map(slug).filter(Boolean))].slice(0, MAX_DOMAINS);
+  // The description is its dispatcher's, so the specialist could not mend it.
+  const when = `${description.replace(/[.!?…]?$/, (stop) => stop || '.')} Use it for ${domains.join(', ')}.`;
+  const fields = {
+    name,
+    description: saysWhenToUse(description) ? description : when,
+    access,
+    tier: TIER[access],
+    domains,
+    generated: true,
+  };
+  const prompt = plain(written.prompt)
+    .trim()
+    .replace(/^---\n[\w-]+:.*?\n---\n/s, '')
+    .trim();
+  const text = `---\n${stringify(fields, { lineWidth: 0 })}---\n\n${prompt}\n`;
+
+  const file = parseRoleFile(text, `${ownFolder('')}/${name}.md`, 'project');
+  if (!('role' in file)) return refused('fault' in file ? file.fault : file.skipped);
+  const breaches = checkNewcomer(file.role, roster);
+  return breaches.length > 0 ? refused(breaches.map(({ problem }) => problem).join(' ')) : { text };
+}
