@@ -43,7 +43,9 @@ function nearestFirst<Item extends Role | Skill>(items: Item[]): Item[] {
 
 function listed({ name, access, domains, description }: Role, length: number): string {
   const subjects = domains.length > 0 ? ` [${headline(domains.join(', '), DOMAINS_LENGTH)}]` : '';
-  const summary = headline(description, length).replace(/[,;:.]? \S{0,20}…$/, '…');
+  // The domains give the subject, so where room is short the sentence that says when to use the role matters more.
+  const when = subjects && description.length > length ? /\.\s+Use (?:it )?(.*)/s.exec(description)?.[1] : null;
+  const summary = headline(when ?? description, length).replace(/[,;:.]? \S{0,20}…$/, '…');
   return `- ${name} (${access})${subjects} ${summary}`;
 }
 

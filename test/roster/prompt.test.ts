@@ -1,36 +1,44 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { byteLength } from '../../src/protocol/text.ts';
 import { assemblePrompt } from '../../src/roster/prompt.ts';
-import { loadRoles } from '../../src/roster/roles.ts';
-import { packagePath } from '../../src/system/package.ts';
+import { routing } from '../../src/roster/routing.ts';
+import { project } from './project.ts';
 
-const { roles } = loadRoles(import.meta.dirname);
-const named = (name) => roles.find((role) => role.name === name);
+const agent = { name: 'api', parent: 'boss' };
 
-test.each(roles)('$name gets its role, its identity and the closing protocol once', (role) => {
-  const prompt = assemblePrompt(role, { name: 'api', parent: 'boss' }, roles);
-  expect(prompt).toContain(role.prompt);
-  expect(prompt).toContain(`the agent \`api\`, in the role \`${role.name}\`, and report to the agent \`boss\``);
-  expect(prompt.match(/^### .*/gm)).toEqual([
-    '### MEMORY HANDOFF',
-    '### EVOLUTION SIGNAL',
-    '### CROSS-AGENT FLAG',
-    '### DISPATCH RECOMMENDATION',
-  ]);
-  expect(byteLength(prompt)).toBeLessThan(10_000);
+test('every role gets its prompt and identity within its budget, and only a planner the roster', () => {
+  const { roles, skills } = project().load();
+  for (const role of roles) {
+    const prompt = assemblePrompt(role, agent, roles, { bound: [], all: skills });
+    expect(prompt).toContain(role.prompt);
+    expect(prompt).toContain('You are the agent `api`');
+    expect(prompt.includes('- deep-reviewer (read) [security, debugging]')).toBe(role.access === 'plan');
+    expect(byteLength(prompt), role.name).toBeLessThan((role.access === 'plan' ? 13.5 : 7.5) * 1024);
+  }
 });
 
-test('only a planner is given the roles, one short line each', () => {
-  const wordy = { ...named('elite-engineer'), name: 'wordy', description: 'Use it\nfor this. '.repeat(500) };
-  const agent = { name: 'boss', parent: null };
-  const prompt = assemblePrompt(named('cto'), agent, [...roles, wordy]);
-  expect(prompt).toContain('report to the operator');
-  expect(prompt).toContain(`- \`deep-reviewer\` (read): ${named('deep-reviewer').description}`);
-  expect(prompt).toMatch(/^- `wordy` \(write\): .{299}…$/m);
-  expect(assemblePrompt(named('elite-engineer'), agent, [...roles, wordy])).not.toContain('wordy');
+test("a bound skill comes in full, and a role's own is pointed to", () => {
+  const { roles, skills, named } = project().load();
+  const [bound, other] = skills;
+  const role = { ...named['elite-engineer'], skills: [bound.name, other.name] };
+  const prompt = assemblePrompt(role, agent, roles, { bound: [bound], all: skills });
+  expect(prompt).toContain(bound.text);
+  expect(prompt).not.toContain(other.text);
+  expect(prompt).toContain(`when needed: ${other.folder}/SKILL.md\n`);
 });
 
-test('the protocol, which every agent pays for, stays under 4.5 KB', () => {
-  expect(readFileSync(packagePath('agents/shared/protocol.md')).length).toBeLessThan(4500);
+test('the roster stays under 6 KB with 820 more roles and skills, and keeps every built-in one', () => {
+  const { roles, skills, named } = project().load();
+  const many = (item) =>
+    Array.from({ length: 820 }, (_, index) => ({
+      ...item,
+      name: `a-${index}`,
+      description: '审查\n'.repeat(500),
+      source: 'claude-user',
+    }));
+  const text = routing([...many(named.cto), ...roles], [...many(skills[0]), ...skills]);
+  expect(byteLength(text)).toBeLessThan(6 * 1024);
+  for (const { name } of roles) expect(text).toContain(`\n- ${name} (`);
+  expect(text).toMatch(/^More roles: a-\d+, .* and \d+ more in `capabilities`/m);
+  expect(text).toContain('Skills: code-review, council-review');
 });
