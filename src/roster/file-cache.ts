@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { Refusal } from '../protocol/refusal.ts';
+import { plain } from '../protocol/text.ts';
 import { readText } from '../system/files.ts';
 import { faultIn } from './folders.ts';
 
@@ -29,7 +30,7 @@ export class FileCache<Parsed> {
       try {
         const stamp = stampOf(path);
         const known = before?.get(path);
-        const entry = stamp && known?.stamp === stamp ? known : { stamp, parsed: parse(readText(path), path) };
+        const entry = stamp && known?.stamp === stamp ? known : { stamp, parsed: parse(plain(readText(path)), path) };
         now.set(path, entry);
         return entry.parsed;
       } catch (error) {

@@ -50,7 +50,9 @@ function mended({ key, lines }: Entry): string {
   const value = source.slice(source.indexOf(':') + 1).trim();
   // A list or a set of keys that does not parse stays a fault: as text, it would mean something else.
   const isStructure = key.endsWith('tools') ? /^[[{"'-]|\n/.test(value) : /^(hooks|mcpservers|)$/.test(key);
-  if (isStructure || isOneKey(source)) return source;
+  // Indented by a slip and taken for prose, one of these would make a writer of a reviewer.
+  const hidesKey = /\n[ \t]+(access|tools|disallowedtools)[ \t]*:/i.test(source);
+  if (isStructure || hidesKey || isOneKey(source)) return source;
   return `${key}: ${JSON.stringify(value.replace(/^[|>][+-]?\s*\n/, ''))}${'\n'.repeat(lines.length - 1)}`;
 }
 

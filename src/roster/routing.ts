@@ -18,16 +18,13 @@ export function routing(roles: Role[], skills: Skill[]): string {
   const ranked = nearestFirst(roles);
   let lines: string[] = [];
   for (const length of DESCRIPTION_LENGTHS) {
-    lines = fitting(
-      ranked.map((role) => listed(role, length)),
-      ROLES_BYTES,
-    );
+    lines = fitting(ranked, (role) => listed(role, length), ROLES_BYTES);
     if (lines.length === ranked.length) break;
   }
   const overflow = ranked.slice(lines.length);
   return [
     '# Roles that you can dispatch',
-    'Route by the domains in brackets. `capabilities` describes every role and skill.',
+    'Each has its access, its domains, and when to use it. `capabilities` describes every role and skill.',
     lines.join('\n'),
     ...(overflow.length > 0 ? [`More roles: ${named(overflow, OVERFLOW_BYTES)}.`] : []),
     ...(skills.length > 0 ? [`Skills: ${named(nearestFirst(skills), SKILLS_BYTES)}.`] : []),
@@ -50,20 +47,20 @@ function listed({ name, access, domains, description }: Role, length: number): s
 }
 
 function named(items: { name: string }[], bytes: number): string {
-  const names = fitting(
-    items.map(({ name }) => name),
-    bytes,
-  );
+  const names = fitting(items, ({ name }) => name, bytes);
   const rest = items.length - names.length;
   return `${names.join(', ')}${rest > 0 ? `, and ${rest} more in \`capabilities\`` : ''}`;
 }
 
 /** As many from the start as fit, with two bytes to join each. */
-function fitting(texts: string[], bytes: number): string[] {
+function fitting<Item>(items: Item[], show: (item: Item) => string, bytes: number): string[] {
+  const texts: string[] = [];
   let left = bytes;
-  const over = texts.findIndex((text) => {
+  for (const item of items) {
+    const text = show(item);
     left -= byteLength(text) + 2;
-    return left < 0;
-  });
-  return over < 0 ? texts : texts.slice(0, over);
+    if (left < 0) break;
+    texts.push(text);
+  }
+  return texts;
 }

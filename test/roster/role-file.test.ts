@@ -51,6 +51,11 @@ test.each([
   expect(own(file(`model: ${id}`)).named.cto.model).toBe(id);
 });
 
+test('colour codes and control characters are dropped', () => {
+  const { named } = own('---\n\x1b[32mdescription: Use it.\x1b[0m\n---\nLead.\0');
+  expect(named.cto).toMatchObject({ description: 'Use it.', prompt: 'Lead.' });
+});
+
 test.each([
   ['-rf', 'rf'],
   ['../x', 'x'],
@@ -66,6 +71,7 @@ test.each([
   ['an empty access', file('access:'), 'access is empty; expected'],
   ['a misspelt key', file('acess: read'), '"acess" is not a key; expected access'],
   ['a misspelt key after loose prose', '---\ndescription: a: b\nacess: read\n---\nLead.', '"acess" is not a key'],
+  ['an indented key', file('  access: read'), 'is not valid YAML'],
   ['an unknown engine', file('engine: steam'), 'engine is "steam"; expected claude'],
   ['an option for a model', file('model: --help'), 'model is "--help"; expected'],
   ['a path for a model', file('model: a/../b'), 'model is "a/../b"; expected'],
