@@ -8,6 +8,7 @@ import { execute } from './execute.ts';
 process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : 1));
 
 try {
+  if (process.argv[2] === '__complete') await (await import('./completion.ts')).answerShell(process.argv.slice(4));
   const code = await execute(await parseArguments(process.argv));
   // A dashboard that a signal ended has set its own.
   process.exitCode ??= code;

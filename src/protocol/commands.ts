@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { MAX_TEXT_BYTES } from './limits.ts';
 import { MessageType } from './mail.ts';
+import type { Access } from './role.ts';
 import { byteLength } from './text.ts';
 
 export type Command = {
@@ -9,6 +10,8 @@ export type Command = {
   advice?: string;
   /** A command that an agent may call is also a syscall. */
   callers: 'operator' | 'agent' | 'anyone';
+  /** The roles that may call it as a syscall, by their access. By default all. */
+  access?: readonly Access[];
   input: z.ZodObject;
   /** The parameters that the command line takes by position. The rest are options. */
   positional?: readonly string[];

@@ -58,7 +58,7 @@ export function worktreesFolder(state: string): string {
   return join(state, 'worktrees');
 }
 
-function teamsFolder(env: Environment): string {
+export function teamsFolder(env: Environment): string {
   const base =
     env.XDG_STATE_HOME && isAbsolute(env.XDG_STATE_HOME)
       ? env.XDG_STATE_HOME
@@ -68,7 +68,7 @@ function teamsFolder(env: Environment): string {
 }
 
 /** The top of the git checkout, else the nearest folder with `.nexus/`, else the folder itself. */
-function projectRoot(folder: string, env: Environment): string {
+export function projectRoot(folder: string, env: Environment): string {
   const start = ifPresent(() => realpathSync(folder));
   if (!start || !statSync(start).isDirectory())
     throw new Refusal(`${folder} is not a folder. Give -C a project's folder.`);
