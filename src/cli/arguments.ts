@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { Command as Program } from 'commander';
 import * as z from 'zod';
 import { type Command, type CommandName, commandList } from '../protocol/commands.ts';
@@ -40,6 +41,8 @@ export async function parseArguments(argv: string[]): Promise<Invocation> {
   for (const [key, value] of Object.entries(chosen.input)) {
     chosen.input[key] = value === '-' ? await readStandardInput() : unshield(value);
   }
+  // The supervisor's own folder is another.
+  if (typeof chosen.input.path === 'string') chosen.input.path = resolve(chosen.input.path);
   return { ...chosen, folder: folder.replace(SHIELD, ''), json };
 }
 
@@ -67,7 +70,8 @@ function declare(
   const schemas = new Map<string, z.ZodType>(Object.entries(input.shape));
   for (const key of positional) {
     const schema = schemas.get(key);
-    program.argument(schema instanceof z.ZodArray ? `<${key}...>` : `<${key}>`, schema?.description);
+    const shape = schema instanceof z.ZodOptional ? `[${key}]` : `<${key}${schema instanceof z.ZodArray ? '...' : ''}>`;
+    program.argument(shape, schema?.description);
   }
   for (const [key, schema] of schemas) {
     if (positional.includes(key)) continue;

@@ -1,4 +1,3 @@
-import { isatty } from 'node:tty';
 import { type Connection, connectIfRunning, connectOrStart } from '../client/connection.ts';
 import type { Answer } from '../protocol/answers.ts';
 import { COMMANDS, type CommandName } from '../protocol/commands.ts';
@@ -7,37 +6,24 @@ import { Refusal } from '../protocol/refusal.ts';
 import { printableJson } from '../protocol/text.ts';
 import { claimProject, findProject } from '../system/project.ts';
 import type { Invocation } from './arguments.ts';
+import { hasTerminal, isLocal, LOCAL } from './local.ts';
 
 const { env } = process;
 
-/** Runs one invocation, and gives the exit code. What only some commands need is loaded by them, for a quick start. */
+/** Runs one invocation, and gives the exit code. */
 export async function execute({ name, input, folder, json }: Invocation): Promise<number> {
   const print = ({ data, text }: Answer<unknown>): void => {
     const line = json ? printableJson(data) : text;
     if (line) process.stdout.write(`${line}\n`);
   };
   if (name) requireValid(name, input);
-  const hasTerminal = isatty(0) && isatty(1);
-  if ((name === 'demo' || name === 'attach') && !hasTerminal)
-    throw new Refusal(`${name} needs a terminal. Over SSH, use \`ssh -t\`.`);
-  if (name === 'demo') {
-    await (await import('../demo/demo.ts')).playDemo({ env, fast: input.fast === true });
-    return 0;
+  if (name && isLocal(name)) {
+    const outcome = await LOCAL[name]({ name, input, folder, json });
+    print(outcome);
+    return outcome.failed ? 1 : 0;
   }
-  if (name === 'attach') {
-    await (await import('../ui/attach.ts')).attach({
-      project: claimProject(folder, env),
-      env,
-      agent: String(input.agent),
-    });
-    return 0;
-  }
-  if (name === null && hasTerminal && !json) {
+  if (name === null && hasTerminal() && !json) {
     await (await import('../ui/dashboard.tsx')).openDashboard({ project: claimProject(folder, env), env });
-    return 0;
-  }
-  if (name === 'down') {
-    print(await (await import('../client/down.ts')).down(findProject(folder, env)));
     return 0;
   }
   // A status bar polls from every folder, and must not start a team in each.

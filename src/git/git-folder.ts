@@ -63,3 +63,8 @@ async function outwait(lock: string): Promise<void> {
     await delay(50);
   }
 }
+
+/** Where git looks for one of the operator's hooks. */
+export function hookPath(project: Checkout, name: string): Promise<string> {
+  return git(project, ['rev-parse', '--path-format=absolute', '--git-path', `hooks/${name}`], { asOperator: true });
+}

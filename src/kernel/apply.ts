@@ -2,6 +2,7 @@ import { produce } from 'immer';
 import type { Entry } from '../protocol/events.ts';
 import type { State } from '../protocol/state.ts';
 import { applyToAgents } from './agents/apply.ts';
+import { applyToBoard } from './board/board.ts';
 import { applyToDecisions } from './decisions/apply.ts';
 import { applyToLog } from './log.ts';
 import { applyToMail } from './mail/apply.ts';
@@ -16,6 +17,7 @@ export function apply(state: State, entry: Entry): State {
     applyToTasks(draft, entry);
     applyToMail(draft, entry);
     applyToDecisions(draft, entry);
+    applyToBoard(draft, entry);
     applyToTrust(draft, entry);
     applyToLog(draft, entry);
   });

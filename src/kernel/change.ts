@@ -19,7 +19,7 @@ export type Context = {
 
 /** One command's events so far. Each is applied as it is emitted, so the next rule sees it. */
 export class Change {
-  readonly context: Context;
+  context: Context;
   readonly events: Event[] = [];
   #state: State;
 
@@ -35,6 +35,15 @@ export class Change {
   emit(event: Event): void {
     this.events.push(event);
     this.#state = apply(this.#state, { ...event, seq: this.#state.seq + 1, at: this.context.at });
+  }
+
+  /** Does what an agent asked for earlier, and the operator has now allowed, under that agent's own rules. */
+  onBehalfOf<Value>(caller: string, rule: () => Value): Value {
+    const { context } = this;
+    this.context = { ...context, caller };
+    const value = rule();
+    this.context = context;
+    return value;
   }
 
   agent(name: string): Agent {

@@ -1,6 +1,6 @@
 import type { Event } from '../protocol/events.ts';
 import type { State } from '../protocol/state.ts';
-import { kill, pause, revive } from './agents/control.ts';
+import { kill, pause, revive, setDown } from './agents/control.ts';
 import { run, spawn } from './agents/create.ts';
 import {
   broke,
@@ -12,10 +12,12 @@ import {
   sessionStarted,
   spent,
 } from './agents/process.ts';
+import { reload, requestServer } from './agents/restart.ts';
 import { toolsFinished, turnCut, turnEnded, turnStarted, working } from './agents/turns.ts';
+import { persist, post } from './board/board.ts';
 import { Change, type Context } from './change.ts';
 import { answer } from './decisions/answer.ts';
-import { approve, requestApprovals, settingsChanged, suggest } from './decisions/approvals.ts';
+import { approve, powersClaimed, requestApprovals, settingsChanged, suggest } from './decisions/approvals.ts';
 import { ask, dialogOpened, promptClosed } from './decisions/open.ts';
 import { permissionAsked, revoke } from './decisions/permissions.ts';
 import { log } from './log.ts';
@@ -23,9 +25,11 @@ import { inbox } from './mail/inbox.ts';
 import { delivered } from './mail/notices.ts';
 import { note } from './mail/post.ts';
 import { collect, send, setAside } from './mail/send.ts';
+import { writeUp, writeUpJudged } from './roles/specialists.ts';
 import { archive } from './tasks/archive.ts';
 import { address, dispatch } from './tasks/dispatch.ts';
 import { giveUp, landed } from './tasks/ending.ts';
+import { scale } from './tasks/scale.ts';
 import { schedule } from './tasks/schedule.ts';
 import {
   baseChecked,
@@ -37,6 +41,7 @@ import {
   faulted,
   merged,
   merging,
+  synced,
 } from './tasks/verify.ts';
 
 const FROM_CALLERS = {
@@ -49,11 +54,18 @@ const FROM_CALLERS = {
   inbox,
   kill,
   pause,
+  persist,
+  post,
+  reload,
+  requestServer,
   revive,
   revoke,
   run,
+  scale,
   send,
+  setDown,
   spawn,
+  writeUp,
 };
 
 const FROM_ENGINES = {
@@ -89,9 +101,12 @@ const FROM_RUNNERS = {
   merged,
   merging,
   note,
+  powersClaimed,
   setAside,
   settingsChanged,
   suggest,
+  synced,
+  writeUpJudged,
   /** The config has changed, which the steps that follow every rule take up. */
   configured: (_change: Change, _input: null): void => undefined,
 };

@@ -24,12 +24,37 @@ export const Workspace = z.object({
 });
 export type Workspace = z.infer<typeof Workspace>;
 
+/** What stands in for the file of a role that was made for a dispatch. */
+export const Specialty = z.object({
+  description: z.string(),
+  writeUp: z.object({ prompt: z.string(), domains: z.array(z.string()) }).nullable(),
+  /** Its write-up has been offered to the operator, or turned down. */
+  judged: z.boolean(),
+});
+
+export const McpServer = z.union([
+  z.object({ name: z.string(), command: z.string(), args: z.array(z.string()) }),
+  z.object({ name: z.string(), url: z.string() }),
+]);
+export type McpServer = z.infer<typeof McpServer>;
+
+/** `fresh` begins a new conversation. The notes are mailed to the new process. */
+export const Restart = z.object({
+  fresh: z.boolean(),
+  notes: z.array(z.object({ from: z.string(), text: z.string() })),
+});
+export type Restart = z.infer<typeof Restart>;
+
 export const Agent = z.object({
   name: z.string(),
   /** `a1`, `a2`, …: never reused, and what paths are made from. */
   key: z.string(),
   role: z.string(),
   access: Access,
+  specialty: Specialty.nullable(),
+  /** The model that its dispatch named, in place of its role's. It is never saved into a role. */
+  model: z.string().nullable(),
+  servers: z.array(McpServer),
   /** The program of a plain command's pane. Null for Claude Code. */
   argv: z.array(z.string()).nullable(),
   /** The agent that dispatched or spawned it. */
@@ -41,6 +66,8 @@ export const Agent = z.object({
   /** Why it is not to run. Null while it should. */
   stopped: z.string().nullable(),
   paused: z.boolean(),
+  /** Set while it waits for its turn to end, to be started again. */
+  restart: Restart.nullable(),
   process: ProcessId.nullable(),
   activity: z.enum(['starting', 'working', 'idle', 'unknown']),
   /** The operator spoke in this turn, so it needs no closing. */

@@ -1,7 +1,9 @@
+import type { DocumentRow, Value } from './board.ts';
 import type { Decision, Grant } from './decision.ts';
 import type { Entry } from './events.ts';
 import type { Message, Receipt } from './mail.ts';
 import type { Intuition } from './oracle.ts';
+import type { Skill } from './skill.ts';
 import type { Standing, Verdict } from './trust.ts';
 import type { AgentView, RoleView, TaskView } from './view.ts';
 
@@ -38,6 +40,18 @@ export type Data = {
   status: Status;
   base: Base;
   dispatch: { id: string; agent: string; base: string | null };
+  /** No ids yet if it waits for the decision. */
+  scale: { ids: string[]; decision: string | null };
+  reload: { name: string };
+  worktree: { path: string };
+  mcp: { id: string };
+  post: { id: string };
+  board: (DocumentRow & { text?: string })[];
+  persist: Value[];
+  'write-up': Record<string, never>;
+  'roles import': { imported: string[]; skipped: { file: string; reason: string }[] };
+  'roles new': { path: string };
+  skills: Pick<Skill, 'name' | 'description' | 'source'>[];
   spawn: { name: string };
   run: { name: string };
   /** A broadcast makes a message for each agent; `id` is the first. */
@@ -71,4 +85,4 @@ export type Data = {
 export type RemoteName = keyof Data;
 
 /** `text` is for a person or a model, and safe to print. */
-export type Answer<Value> = { data: Value; text: string };
+export type Answer<Shape> = { data: Shape; text: string };

@@ -1,15 +1,16 @@
 import * as z from 'zod';
-import { MAX_TEXT_BYTES } from './limits.ts';
+import { DocumentKind } from './board.ts';
+import { MAX_AGENTS, MAX_TEXT_BYTES, MAX_UNASKED_COPIES } from './limits.ts';
 import { MessageType } from './mail.ts';
-import type { Access } from './role.ts';
+import { Access, Engine, ModelName } from './role.ts';
 import { byteLength } from './text.ts';
 
 export type Command = {
   help: string;
   /** What a model is told, where it needs more than `help`. */
   advice?: string;
-  /** A command that an agent may call is also a syscall. */
-  callers: 'operator' | 'agent' | 'anyone';
+  /** A command that an agent may call is also a syscall. A specialist is an agent whose role has no file. */
+  callers: 'operator' | 'agent' | 'specialist' | 'anyone';
   /** The roles that may call it as a syscall, by their access. By default all. */
   access?: readonly Access[];
   input: z.ZodObject;
@@ -41,6 +42,7 @@ const agent = word.describe("An agent's name");
 const agentOrAll = word.describe("An agent's name, or all");
 const taskId = word.describe("A task's id, such as t3");
 const name = word.optional().describe('A name for the agent: letters, digits, - and _');
+const skills = z.array(word).max(8).optional().describe('Skills to follow in this task');
 const none = z.strictObject({});
 
 /** Every command, once. The CLI, the syscalls, the palette, the footer and the reference page all come from here. */
@@ -54,7 +56,10 @@ export const COMMANDS = {
   init: {
     help: 'Create .nexus/ in the project',
     callers: 'operator',
-    input: z.strictObject({ check: text('The shell command that checks work. Giving it here approves it').optional() }),
+    input: z.strictObject({
+      check: text('The shell command that checks work. Giving it here approves it').optional(),
+      gitHook: z.boolean().optional().describe("Install a git pre-commit hook that runs the roles' contracts"),
+    }),
   },
   up: { help: 'Start the supervisor and resume its agents', callers: 'operator', query: true, input: none },
   down: {
@@ -81,20 +86,45 @@ export const COMMANDS = {
     callers: 'anyone',
     key: 'd',
     positional: ['task'],
-    operatorOnly: ['snapshot'],
+    operatorOnly: ['snapshot', 'engine'],
     input: z.strictObject({
       task: text('The outcome wanted, how to tell that it is met, and the context needed'),
       role: word.optional().describe('Who does it. By default a goal goes to cto and a subtask to elite-engineer'),
       name,
+      to: agent.optional().describe("A finished agent's name, to continue its conversation in place of a new agent"),
+      skills,
+      description: text('With a new name as the role: what this specialist knows and when to use it').optional(),
+      access: Access.optional().describe("A new specialist's access"),
+      model: ModelName.optional().describe("Replaces the role's model"),
+      engine: Engine.optional().describe('The program behind the agent'),
       dependsOn: z.array(taskId).max(64).optional().describe('Tasks that must be done before it starts'),
       check: text("A shell command that this task must pass, beside the project's check").optional(),
       snapshot: z.boolean().optional().describe('Start from a snapshot of your uncommitted work'),
+    }),
+  },
+  scale: {
+    help: 'Start several copies of a role, each with its share of the work',
+    advice: `Dispatch one copy of a role for each share. More than ${MAX_UNASKED_COPIES} wait for the operator's yes.`,
+    callers: 'anyone',
+    access: ['plan'],
+    positional: ['role', 'shares'],
+    input: z.strictObject({
+      role: word.describe('Their role'),
+      shares: z
+        .array(text("One copy's part"))
+        .min(1)
+        .max(MAX_AGENTS)
+        .describe("Each copy's own part. Writers' parts must not share files"),
+      task: text('What all of them are told').optional(),
+      name,
+      skills,
     }),
   },
   spawn: {
     help: 'Start an agent that waits for work',
     advice: 'Start an agent with no task, to consult by mail. Nothing that it edits is merged: use dispatch for work.',
     callers: 'anyone',
+    access: ['plan'],
     positional: ['role'],
     input: z.strictObject({ role: word.describe('Its role'), name }),
   },
@@ -150,7 +180,7 @@ export const COMMANDS = {
     input: z.strictObject({ reason: text('What you tried, what stopped you, and what would help') }),
   },
   capabilities: {
-    help: 'List your syscalls, the roles that you may dispatch, and the limits',
+    help: 'List your syscalls, the roles and skills that you may dispatch with, and the limits',
     callers: 'anyone',
     query: true,
     input: none,
@@ -186,6 +216,7 @@ export const COMMANDS = {
     help: "Show an agent's screen as text",
     advice: 'Show the screen of an agent that you started. Do not call it to wait.',
     callers: 'anyone',
+    access: ['plan'],
     query: true,
     positional: ['agent'],
     input: z.strictObject({ agent }),
@@ -230,9 +261,93 @@ export const COMMANDS = {
     help: 'Bring a stopped agent back, with its conversation and its task',
     advice: 'Bring back a stopped agent that you started, with its conversation and its task.',
     callers: 'anyone',
+    access: ['plan'],
     key: 'r',
     positional: ['agent'],
     input: z.strictObject({ agent }),
+  },
+  reload: {
+    help: 'Restart an agent with the current prompt, once its turn has ended',
+    advice:
+      'Restart yourself in a new conversation, with your task, your files, the current prompt and a hand-off. Then end your turn.',
+    callers: 'anyone',
+    positional: ['agent'],
+    input: z.strictObject({
+      agent: word.optional().describe("An agent's name. An agent may leave out its own"),
+      handoff: text('All that a new conversation needs to know. Without it, the old one is kept').optional(),
+    }),
+  },
+  worktree: {
+    help: "Show your worktree, bring in the goal's latest work, or check out another commit beside it",
+    callers: 'agent',
+    input: z.strictObject({
+      sync: z.boolean().optional().describe("Merge the goal's latest work into yours"),
+      scratch: word.optional().describe("A commit, branch or task's id, for a throw-away checkout"),
+    }),
+  },
+  mcp: {
+    help: 'Ask for an MCP server of your own',
+    advice: 'Ask the operator for an MCP server, then end your turn. On their yes you are restarted with it.',
+    callers: 'agent',
+    positional: ['name', 'reason'],
+    input: z.strictObject({
+      name: z
+        .string()
+        .regex(/^[A-Za-z0-9][\w-]{0,31}$/, 'expected up to 32 letters, digits, - and _')
+        .describe('A name for it'),
+      reason: text('Why you need it'),
+      command: z.array(z.string().max(2000)).max(50).optional().describe('Its program and arguments'),
+      url: z
+        .string()
+        .max(2000)
+        .regex(/^https?:\/\/\S+$/, 'expected an http or https URL')
+        .optional()
+        .describe('Or its URL'),
+    }),
+  },
+  post: {
+    help: "Put a document on the team's board",
+    callers: 'anyone',
+    positional: ['title', 'text'],
+    input: z.strictObject({
+      title: word.describe('One line'),
+      text: text('Markdown, up to 256 KB'),
+      kind: DocumentKind.optional().describe('By default report'),
+    }),
+  },
+  board: {
+    help: "List the documents on the team's board, or read one",
+    callers: 'anyone',
+    query: true,
+    key: 'b',
+    positional: ['id'],
+    input: z.strictObject({
+      id: word.optional().describe("A document's id, such as b2"),
+      page: z.int().positive().optional().describe('A page of a long one'),
+    }),
+  },
+  persist: {
+    help: 'Keep a value for the whole team, across tasks and restarts. A key alone reads it, and no key lists them',
+    callers: 'anyone',
+    positional: ['key', 'value'],
+    input: z.strictObject({
+      key: word.optional().describe('Its key'),
+      value: z
+        .string()
+        .refine((value) => byteLength(value) <= 4096, 'is above the limit of 4 KB; `post` it on the board')
+        .optional()
+        .describe('Up to 4 KB'),
+      remove: z.boolean().optional().describe('Forget the key'),
+    }),
+  },
+  'write-up': {
+    help: 'Write yourself up as a lasting role, before you close',
+    callers: 'specialist',
+    positional: ['prompt'],
+    input: z.strictObject({
+      prompt: text('The role prompt'),
+      domains: z.array(word).max(20).describe('Words to route work by'),
+    }),
   },
   log: {
     help: 'Show the journal',
@@ -245,7 +360,8 @@ export const COMMANDS = {
   },
   trace: {
     help: "Show one goal's story across its agents",
-    callers: 'operator',
+    callers: 'anyone',
+    access: ['plan'],
     query: true,
     key: 't',
     positional: ['id'],
@@ -267,6 +383,38 @@ export const COMMANDS = {
     input: z.strictObject({ id: taskId }),
   },
   roles: { help: 'List the roles', callers: 'operator', query: true, input: none },
+  'roles import': {
+    help: "Copy Claude Code agent files into the project's roles",
+    callers: 'operator',
+    positional: ['path'],
+    input: z.strictObject({ path: z.string().min(1).max(4096).describe('A folder of them, or one') }),
+  },
+  'roles new': {
+    help: 'Start a role from a template',
+    callers: 'operator',
+    positional: ['name'],
+    input: z.strictObject({ name: word.describe('Its name'), access: Access.optional().describe('By default write') }),
+  },
+  'roles check': {
+    help: "Run the roles' contracts; exit 1 if one fails",
+    callers: 'operator',
+    local: true,
+    input: none,
+  },
+  skills: { help: 'List the skills', callers: 'operator', query: true, input: none },
+  doctor: {
+    help: 'Check the installation and the project; exit 1 if unhealthy',
+    callers: 'operator',
+    local: true,
+    input: none,
+  },
+  completion: {
+    help: 'Print a completion script for your shell',
+    callers: 'operator',
+    local: true,
+    positional: ['shell'],
+    input: z.strictObject({ shell: z.enum(['bash', 'zsh', 'fish']).describe('bash, zsh or fish') }),
+  },
   trust: {
     help: 'Show the standings',
     callers: 'operator',

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { MAX_AGENTS } from './limits.ts';
+import { RoleOverrides } from './role.ts';
 
 /** `.nexus/config.json`. */
 export const Config = z.strictObject({
@@ -10,5 +11,6 @@ export const Config = z.strictObject({
     .optional()
     .describe('Passed to Claude Code. Unset leaves your own default.'),
   maxWorking: z.int().min(1).max(MAX_AGENTS).default(6).describe('How many tasks are worked on at once.'),
+  roles: RoleOverrides.default({}),
 });
 export type Config = z.infer<typeof Config>;

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { McpServer } from './agent.ts';
 
 /** What a permission prompt asks for, in a form that holds for any agent in any worktree. */
 export const Rule = z.object({ tool: z.string(), subject: z.string() });
@@ -12,6 +13,15 @@ export const Grant = z.object({
 });
 export type Grant = z.infer<typeof Grant>;
 
+export const Scale = z.object({
+  role: z.string(),
+  shares: z.array(z.string()),
+  task: z.string().optional(),
+  name: z.string().optional(),
+  skills: z.array(z.string()).optional(),
+});
+export type Scale = z.infer<typeof Scale>;
+
 /** What a decision is about, which settles what its answer does. */
 export const Subject = z.discriminatedUnion('type', [
   /** An engine's permission dialog. */
@@ -24,8 +34,12 @@ export const Subject = z.discriminatedUnion('type', [
   z.object({ type: z.literal('command'), command: z.string() }),
   /** A check guessed from the build files. */
   z.object({ type: z.literal('suggestion'), command: z.string() }),
-  /** Engine settings that an agent changed in a worktree. */
+  /** Engine settings that an agent changed in a worktree, or that a role's file brings. */
   z.object({ type: z.literal('settings'), fingerprint: z.string() }),
+  z.object({ type: z.literal('server'), server: McpServer }),
+  z.object({ type: z.literal('scale'), scale: Scale }),
+  /** A specialist's write-up, which is the decision's detail. */
+  z.object({ type: z.literal('role'), name: z.string() }),
   z.object({ type: z.literal('landing') }),
   /** A goal whose check failed. */
   z.object({ type: z.literal('waiver') }),

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { Agent, ProcessId, Session, Workspace } from './agent.ts';
+import { Agent, McpServer, ProcessId, Restart, Session, Specialty, Workspace } from './agent.ts';
+import { DocumentRow } from './board.ts';
 import { Decision, Grant } from './decision.ts';
 import { Message } from './mail.ts';
 import { Intuition } from './oracle.ts';
@@ -30,7 +31,15 @@ export const AgentEvent = z.discriminatedUnion('type', [
   event('agent.stopped', { agent, reason: z.string() }),
   event('agent.exited', { agent }),
   event('agent.revived', { agent }),
-  event('agent.archived', { agent }),
+  event('agent.reassigned', { agent, parent: z.string().nullable(), model: z.string().nullable() }),
+  event('agent.equipped', { agent, server: McpServer }),
+  event('agent.restarting', { agent, restart: Restart.nullable() }),
+  event('agent.specialty', { agent, specialty: Specialty }),
+  /** It leaves the live state, and `dispatch --to` brings it back from here. */
+  event('agent.archived', { record: Agent }),
+  event('agent.restored', { record: Agent }),
+  /** After `down`, no agent starts until the operator asks for work again. */
+  event('team.down', { down: z.boolean() }),
   event('turn.started', { agent }),
   event('turn.addressed', { agent }),
   event('turn.ended', { agent, background: z.boolean() }),
@@ -41,6 +50,8 @@ export const TaskEvent = z.discriminatedUnion('type', [
   event('task.created', { record: Task }),
   event('task.started', { task }),
   event('task.based', { task, base: z.string(), branch: z.string().nullable() }),
+  /** The goal's branch, at `base`, has been merged into its worktree. */
+  event('task.synced', { task, base: z.string(), conflicts: z.array(z.string()) }),
   event('task.briefed', { task, briefed: z.boolean() }),
   event('task.reminded', { task, reminders: z.int() }),
   event('task.closed', { task, role: z.string(), closing: Closing }),
@@ -92,6 +103,11 @@ export const DecisionEvent = z.discriminatedUnion('type', [
 ]);
 export type DecisionEvent = z.infer<typeof DecisionEvent>;
 
+export const BoardEvent = z.discriminatedUnion('type', [
+  event('board.posted', { document: DocumentRow, text: z.string() }),
+  event('value.set', { key: z.string(), value: z.string().nullable(), author: z.string() }),
+]);
+
 export const LogEvent = z.discriminatedUnion('type', [
   event('syscall', {
     caller: z.string(),
@@ -106,7 +122,14 @@ export const LogEvent = z.discriminatedUnion('type', [
 ]);
 export type LogEvent = z.infer<typeof LogEvent>;
 
-export const Event = z.discriminatedUnion('type', [AgentEvent, TaskEvent, MailEvent, DecisionEvent, LogEvent]);
+export const Event = z.discriminatedUnion('type', [
+  AgentEvent,
+  TaskEvent,
+  MailEvent,
+  DecisionEvent,
+  BoardEvent,
+  LogEvent,
+]);
 export type Event = z.infer<typeof Event>;
 
 /** An event as the journal holds it. `at` is in milliseconds since the epoch. */

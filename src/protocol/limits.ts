@@ -8,3 +8,6 @@ export const MAX_DEPTH = 3;
 
 /** How often an agent is sent back, for a missing closing or for a failed check, before its task fails. */
 export const MAX_RETURNS = 2;
+
+/** An agent that asks `scale` for more copies than this needs the operator's yes. */
+export const MAX_UNASKED_COPIES = 3;

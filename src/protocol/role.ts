@@ -60,3 +60,6 @@ export type Role = {
 
 export const BOSS_ROLE = 'cto';
 export const WORKER_ROLE = 'elite-engineer';
+
+/** The only role that may edit prompts. */
+export const PROMPT_ROLE = 'meta-agent';

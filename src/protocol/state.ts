@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Agent } from './agent.ts';
+import { Value } from './board.ts';
 import { Decision, Grant } from './decision.ts';
 import { OpenMessage } from './mail.ts';
 import { Intuition } from './oracle.ts';
@@ -25,7 +26,15 @@ export type OracleRow = z.infer<typeof OracleRow>;
 export const State = z.object({
   seq: z.int(),
   /** The last number given to each kind of id. */
-  counters: z.object({ agent: z.int(), task: z.int(), message: z.int(), decision: z.int(), grant: z.int() }),
+  counters: z.object({
+    agent: z.int(),
+    task: z.int(),
+    message: z.int(),
+    decision: z.int(),
+    grant: z.int(),
+    document: z.int(),
+  }),
+  down: z.boolean(),
   agents: z.array(Agent),
   tasks: z.array(Task),
   mail: z.array(OpenMessage),
@@ -35,6 +44,7 @@ export const State = z.object({
   approvals: z.array(z.object({ text: z.string(), approved: z.boolean() })),
   baseChecks: z.array(z.object({ commit: z.string(), command: z.string(), passed: z.boolean() })),
   trust: z.array(Tally.extend({ role: z.string() })),
+  values: z.array(Value),
   costUsd: z.number(),
   syscalls: z.array(SyscallRow),
   intuitions: z.array(OracleRow),
@@ -43,7 +53,8 @@ export type State = z.infer<typeof State>;
 
 export const EMPTY_STATE: State = {
   seq: 0,
-  counters: { agent: 0, task: 0, message: 0, decision: 0, grant: 0 },
+  counters: { agent: 0, task: 0, message: 0, decision: 0, grant: 0, document: 0 },
+  down: false,
   agents: [],
   tasks: [],
   mail: [],
@@ -53,6 +64,7 @@ export const EMPTY_STATE: State = {
   approvals: [],
   baseChecks: [],
   trust: [],
+  values: [],
   costUsd: 0,
   syscalls: [],
   intuitions: [],

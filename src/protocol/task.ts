@@ -63,6 +63,7 @@ export const Task = z.object({
   state: TaskState,
   /** It starts once these are done, and from their work. A follow-up depends on the task that it carries on. */
   dependsOn: z.array(z.string()),
+  skills: z.array(z.string()),
   /** A check of its own, beside the project's. */
   check: z.string().nullable(),
   createdAt: z.number(),
@@ -72,6 +73,8 @@ export const Task = z.object({
   /** The commit that it starts from, or a shared folder's fingerprint. Null until its workspace is ready. */
   base: z.string().nullable(),
   branch: z.string().nullable(),
+  /** For a planner's goal: where our last merge left its branch. */
+  tip: z.string().nullable(),
   /** Its agent has been handed the text. */
   briefed: z.boolean(),
   closing: Closing.nullable(),

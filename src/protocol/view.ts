@@ -44,7 +44,7 @@ export type TaskView = Pick<
   | 'createdAt'
 > & { title: string };
 
-export type RoleView = Pick<Role, 'name' | 'description' | 'access' | 'source'>;
+export type RoleView = Pick<Role, 'name' | 'description' | 'access' | 'source' | 'tier' | 'model'>;
 
 /**
  * All that a dashboard shows, beside the panes. Lists are oldest first, except `trust`, which is best first.

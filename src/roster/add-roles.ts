@@ -79,3 +79,11 @@ function create(path: string, content: string | Buffer): boolean {
     throw error;
   }
 }
+
+/** Saves a specialist's write-up that the operator has accepted, and gives its path. */
+export function saveRole(name: string, text: string, projectRoot: string): string {
+  requireRoleName(name);
+  const path = join(ownFolder(projectRoot), `${name}.md`);
+  if (!create(path, text)) throw new Refusal(`${path} exists, and is left as it is. Move it away, or answer no.`);
+  return path;
+}

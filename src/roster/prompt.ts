@@ -1,5 +1,4 @@
-import { join } from 'node:path';
-import type { Access, Role } from '../protocol/role.ts';
+import { type Access, PROMPT_ROLE, type Role } from '../protocol/role.ts';
 import type { Skill } from '../protocol/skill.ts';
 import { readText } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
@@ -7,10 +6,7 @@ import { routing } from './routing.ts';
 
 export const STANDING: Record<Access, string> = { write: 'writer', plan: 'planner', read: 'reader' };
 
-/**
- * What is appended to Claude Code's own system prompt for one agent. Bound skills come in full. Others that the role
- * lists are only pointed to, so that a task which does not need them does not pay for them.
- */
+/** What is appended to Claude Code's own system prompt for one agent. Bound skills come in full. */
 export function assemblePrompt(
   role: Role,
   agent: { name: string; parent: string | null },
@@ -18,17 +14,12 @@ export function assemblePrompt(
   skills: { bound: Skill[]; all: Skill[] },
 ): string {
   const reportsTo = agent.parent === null ? 'the operator' : `the agent \`${agent.parent}\``;
-  const atHand = skills.all.filter(
-    ({ name }) => role.skills.includes(name) && !skills.bound.some((bound) => bound.name === name),
-  );
   return [
     readText(packagePath('agents/shared/protocol.md')).trim(),
     '# Your role',
     `You are the agent \`${agent.name}\`, a ${STANDING[role.access]} in the role \`${role.name}\`, and report to ${reportsTo}.`,
     role.prompt,
-    ...(atHand.length > 0
-      ? [`Skills to read when needed: ${atHand.map(({ folder }) => join(folder, 'SKILL.md')).join(', ')}`]
-      : []),
+    ...(role.name === PROMPT_ROLE ? [`The built-in roles and skills are in ${packagePath('agents')}.`] : []),
     ...skills.bound.flatMap(inFull),
     ...(role.access === 'plan' ? [routing(roles, skills.all)] : []),
   ].join('\n\n');

@@ -10,6 +10,8 @@ import { type RoleFile, readRoleFiles, stemOf, type UsableFile } from './role-fi
 export type LoadedRoles = {
   roles: Role[];
   disabled: string[];
+  /** Roles that are off the roster because their file is broken. */
+  withheld: string[];
   /** Files that cannot be used, each with its cause and remedy. */
   faults: string[];
   /** Files that are no roles, or that another file stands in for. */
@@ -59,6 +61,7 @@ export function loadRoles(projectRoot: string, env: Environment, overrides: Role
   return {
     roles: [...loading.roles.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
     disabled,
+    withheld: [...loading.withheld],
     faults: lines(loading.faults),
     skipped: lines(loading.skipped),
     notes: lines(loading.notes),

@@ -5,12 +5,23 @@ import type { Roster } from './contracts.ts';
 import { loadRoles } from './roles.ts';
 import { loadSkills } from './skills.ts';
 
+/** `withheld` names roles whose file is broken. `remarks` are on files that were skipped, or load under another name. */
+export type LoadedRoster = Roster & { withheld: string[]; remarks: string[] };
+
 /** All that the contracts judge: a project's roles and skills, and the syscalls that each access may call. */
-export function loadRoster(projectRoot: string, env: Environment, overrides: RoleOverrides = {}): Roster {
-  const { roles, disabled, faults } = loadRoles(projectRoot, env, overrides);
+export function loadRoster(projectRoot: string, env: Environment, overrides: RoleOverrides = {}): LoadedRoster {
+  const { roles, disabled, withheld, faults, skipped, notes } = loadRoles(projectRoot, env, overrides);
   const { skills, faults: skillFaults } = loadSkills(projectRoot, env);
   const syscalls = commandList()
-    .filter(({ callers }) => callers !== 'operator')
+    .filter(({ callers }) => callers === 'agent' || callers === 'anyone')
     .map(({ name, access = Access.options }) => ({ name, access: [...access] }));
-  return { roles, skills, faults: [...faults, ...skillFaults], disabled, syscalls };
+  return {
+    roles,
+    skills,
+    faults: [...faults, ...skillFaults],
+    disabled,
+    withheld,
+    remarks: [...skipped.map((file) => `Skipped ${file}`), ...notes],
+    syscalls,
+  };
 }

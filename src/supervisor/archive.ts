@@ -1,4 +1,6 @@
+import { findAgent } from '../kernel/agents/names.ts';
 import { findTask, unknownTask } from '../kernel/tasks/queries.ts';
+import type { Agent } from '../protocol/agent.ts';
 import type { Task } from '../protocol/task.ts';
 import type { Team } from './team.ts';
 
@@ -12,4 +14,14 @@ export async function lookUpTask(team: Team, id: string): Promise<Task> {
   }
   if (!task) throw unknownTask(id);
   return task;
+}
+
+/** An agent from the live state or, failing that, the last of that name to leave it. */
+export async function lookUpAgent(team: Team, name: string): Promise<Agent | undefined> {
+  let agent = findAgent(team.state, name);
+  if (agent) return agent;
+  for await (const entry of team.journal.read(['"type":"agent.archived"'])) {
+    if (entry.type === 'agent.archived' && entry.record.name.toLowerCase() === name.toLowerCase()) agent = entry.record;
+  }
+  return agent;
 }

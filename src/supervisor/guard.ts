@@ -1,22 +1,30 @@
 import { dirname, join } from 'node:path';
 import { mayWrite } from '../kernel/tasks/queries.ts';
 import type { Agent } from '../protocol/agent.ts';
+import { PROMPT_ROLE } from '../protocol/role.ts';
 import type { State } from '../protocol/state.ts';
 import { isWithin, resolveLinks } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
 import type { Project } from '../system/project.ts';
+import { scratchPath } from './runners/workspace.ts';
 
 /** Beneath a project or worktree: what the supervisor trusts, and what ties the folder to its repository. */
-const RULES = ['.nexus/config.json', '.nexus/agents', '.nexus/team', '.git'];
+export const CONFIG_PATHS = ['.nexus/config.json', '.nexus/team', '.git'];
+export const PROMPT_PATHS = ['.nexus/agents', '.nexus/skills', '.claude/agents'];
 
 /** Why an agent's file tool may not write `path`, whose links are resolved. Null leaves it to the user's permissions. */
 export function denyWrite(project: Project, state: State, agent: Agent, path: string): string | null {
   // On macOS another letter case is the same file.
   const isIn = (folder: string): boolean => isWithin(path.toLowerCase(), resolveLinks(folder).toLowerCase());
   const own = agent.workspace?.path ?? project.root;
-  if ([project.root, own].some((folder) => RULES.some((rule) => isIn(join(folder, rule))))) {
-    return "Only the operator changes the team's config, its roles or git's own files. Tell them what you would change.";
+  const isAmong = (paths: string[], folders: string[]): boolean =>
+    folders.some((folder) => paths.some((path) => isIn(join(folder, path))));
+  if (isAmong(CONFIG_PATHS, [project.root, own]))
+    return "Only the operator changes the team's config or git's own files. Tell them what you would change.";
+  if (isAmong(PROMPT_PATHS, agent.role === PROMPT_ROLE ? [project.root] : [project.root, own])) {
+    return `Only ${PROMPT_ROLE} edits roles and skills, and only in a worktree, for the operator to land. Say what you would change.`;
   }
+  if (agent.workspace?.shared === false && isWithin(path, scratchPath(project, agent))) return null;
   if (isIn(dirname(project.state)) && (agent.workspace?.shared !== false || !isIn(own))) {
     return `That is the team's state, or another agent's worktree. Write in your own folder, ${own}.`;
   }

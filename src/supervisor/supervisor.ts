@@ -65,6 +65,7 @@ export async function supervise(project: Project, env: Environment): Promise<() 
     sockets.close();
     await runtime.jobs.stopAll();
     await stopAgents(runtime);
+    if (existsSync(project.root)) team.decide('setDown', { down: true });
     team.saveCheckpoint('now');
     removeAddress(project);
   };

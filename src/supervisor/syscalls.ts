@@ -8,22 +8,14 @@ import {
   ToolSchema,
 } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
-import { commandList, inputForAgents } from '../protocol/commands.ts';
+import { agentNamed } from '../kernel/agents/names.ts';
+import { type Command, inputForAgents } from '../protocol/commands.ts';
 import { messageOf } from '../protocol/refusal.ts';
+import { syscallsOf } from '../protocol/syscalls.ts';
 import { VERSION } from '../protocol/version.ts';
 import { call } from './commands/call.ts';
 import type { Caller } from './commands/handler.ts';
 import type { Runtime } from './runtime.ts';
-
-const TOOLS: Tool[] = commandList()
-  .filter(({ callers }) => callers !== 'operator')
-  .map((command) => {
-    const { $schema: _, ...inputSchema } = z.toJSONSchema(inputForAgents(command), {
-      io: 'input',
-      override: dropBounds,
-    });
-    return ToolSchema.parse({ name: command.name, description: command.advice ?? `${command.help}.`, inputSchema });
-  });
 
 /** One MCP request. No session is kept: the token is the session. The SDK does not see the input, so a bad call is logged too. */
 export async function serveSyscalls(
@@ -36,7 +28,7 @@ export async function serveSyscalls(
   const server = new Server({ name: 'nexus', version: VERSION }, { capabilities: { tools: {} } });
   server.setRequestHandler(ListToolsRequestSchema, () => {
     runtime.running.get(caller.caller)?.claude?.syscallsListed();
-    return { tools: TOOLS };
+    return { tools: syscallsOf(agentNamed(runtime.team.state, caller.caller)).map(toolOf) };
   });
   server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
     try {
@@ -52,8 +44,17 @@ export async function serveSyscalls(
   await transport.handleRequest(request, response, body);
 }
 
+function toolOf(command: Command & { name: string }): Tool {
+  const {
+    $schema: _,
+    additionalProperties: __,
+    ...inputSchema
+  } = z.toJSONSchema(inputForAgents(command), { io: 'input', override: dropBounds });
+  return ToolSchema.parse({ name: command.name, description: command.advice ?? `${command.help}.`, inputSchema });
+}
+
 /** The definitions go with every request, and a model that ever meets a bound is told of it then. */
 function dropBounds({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
-  delete jsonSchema.minLength;
-  delete jsonSchema.maxLength;
+  for (const bound of ['minLength', 'maxLength', 'minItems', 'maxItems', 'maximum', 'exclusiveMinimum', 'pattern'])
+    delete jsonSchema[bound];
 }

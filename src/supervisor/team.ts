@@ -51,7 +51,7 @@ export class Team {
 
   private constructor(project: Project, env: Environment) {
     this.project = project;
-    this.settings = new Settings(project.root);
+    this.settings = new Settings(project.root, env);
     this.journal = new Journal(project.state);
     this.#checkpoint = new Checkpoint(project.state);
     ({ state: this.#state, offset: this.#savedAt } = this.#checkpoint.load(this.journal));
@@ -71,7 +71,7 @@ export class Team {
   /** When this returns, the command's events are on disk. */
   decide<Name extends RuleName>(name: Name, input: RuleInput<Name>, caller: string = SUPERVISOR): RuleValue<Name> {
     const at = Date.now();
-    const context = { at, caller, config: this.secrets.hide(this.settings.config), roles: this.settings.roles };
+    const context = { at, caller, config: this.secrets.hide(this.settings.config), roles: this.settings.roster.roles };
     const { events, state, value } = decide(this.#state, name, this.secrets.hide(input), context);
     if (events.length === 0) return value;
     const entries = events.map((event, index) => ({ seq: this.#state.seq + index + 1, at, ...event }));
@@ -101,6 +101,11 @@ export class Team {
   reloadConfig(): void {
     if (!this.settings.reloadConfig()) return;
     this.decide('configured', null);
+    this.changed.tell();
+  }
+
+  reloadRoles(): void {
+    this.settings.reloadRoles();
     this.changed.tell();
   }
 

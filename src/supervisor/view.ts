@@ -14,7 +14,7 @@ export function viewOf(runtime: Runtime): View {
   const unsaved = [...runtime.running.values()].reduce((sum, { unsavedUsd }) => sum + unsavedUsd, 0);
   return {
     project: { name: basename(project.root), root: project.root },
-    fault: settings.configFault ?? settings.roleFaults[0] ?? null,
+    fault: settings.configFault ?? settings.roster.faults.find((fault) => fault.includes('.nexus/')) ?? null,
     seq: state.seq,
     costUsd: state.costUsd + unsaved,
     agents: state.agents.map((agent) => agentView(runtime, agent)),
@@ -22,9 +22,13 @@ export function viewOf(runtime: Runtime): View {
     decisions: state.decisions,
     notes: unread(state, OPERATOR),
     syscalls: state.syscalls,
-    trust: standings(state, settings.roles),
+    // Roles with no verdict and no agent would bury the rest.
+    trust: standings(
+      state,
+      state.agents.filter(({ argv }) => !argv).map(({ role }) => ({ name: role })),
+    ),
     intuitions: state.intuitions,
-    roles: settings.roles.map(roleView),
+    roles: settings.roster.roles.map(roleView),
   };
 }
 
@@ -64,8 +68,8 @@ export function taskView(task: Task): TaskView {
   };
 }
 
-export function roleView({ name, description, access, source }: Role): RoleView {
-  return { name, description, access, source };
+export function roleView({ name, description, access, source, tier, model }: Role): RoleView {
+  return { name, source, description: headline(description, 600), access, tier, model };
 }
 
 function agentView({ team, running }: Runtime, agent: Agent): AgentView {

@@ -67,6 +67,7 @@ export const BINDINGS = {
   'next-page': { keys: [']'], where: ['team'], help: 'Show the next page of the grid', hint: 'next page' },
   'previous-page': { keys: ['['], where: ['team'], help: 'Show the previous page of the grid' },
   mail: { keys: ['M'], where: LISTS, help: COMMANDS.mail.help },
+  board: command('board', LISTS),
   grants: { keys: ['R'], where: LISTS, help: 'List remembered permissions, and revoke them' },
   search: { keys: ['/'], where: MOVING, help: 'Filter a list; search a text or a terminal', hint: 'search' },
   'next-match': { keys: ['n'], where: ['scrollback', 'reader'], help: 'Go to the next match', hint: 'next' },

@@ -3,14 +3,14 @@ import { headline } from '../../protocol/text.ts';
 import { isWithin } from '../../system/files.ts';
 import type { Host } from '../host.ts';
 import { Dialogs } from './dialogs.ts';
-import { bellFile, type Launch } from './launch.ts';
+import { bellFile, isListed, type Launch } from './launch.ts';
 import type { Payload } from './payload.ts';
 import { isOurPrompt, WORDS_PROMPT } from './prompt-box.ts';
 import { Stops } from './stops.ts';
 import { shortToolName, type ToolCall, writtenPath } from './tools.ts';
 
 /** These read or end the agent's own work, which a subagent would do behind its back. */
-const MAIN_AGENT_ONLY = /^mcp__nexus__(inbox|give-up|ask)$/;
+const MAIN_AGENT_ONLY = /^mcp__nexus__(inbox|give-up|ask|reload|mcp)$/;
 
 /** What Claude Code's hooks mean, for one process. */
 export class Hooks {
@@ -149,6 +149,7 @@ export class Hooks {
     }
     if (bySubagent && MAIN_AGENT_ONLY.test(call.tool))
       return 'Only the main agent may call this. Put it in your result instead.';
+    if (!isListed(this.#launch, call.tool)) return "This tool is not among your role's.";
     try {
       return await this.#host.toolStarting(
         { tool: shortToolName(call.tool), writes: writtenPath(call), bySubagent },

@@ -1,7 +1,6 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Config } from '../../protocol/config.ts';
-import { writeWhole } from '../../system/files.ts';
+import { ifPresent, writeWhole } from '../../system/files.ts';
 import { packagePath } from '../../system/package.ts';
 import type { Program } from '../../terminal/pane.ts';
 import { taskPrompt } from './prompt-box.ts';
@@ -19,7 +18,13 @@ export type Launch = {
   url: string;
   rolePrompt: string;
   model: string | null;
-  permissionMode: Config['permissionMode'];
+  permissionMode: string | undefined;
+  /** The only tools that its role may use, beside the syscalls. Null is all. */
+  tools: string[] | null;
+  disallowedTools: string[];
+  /** Its role's own, as Claude Code's settings have them. */
+  hooks: object;
+  servers: Record<string, object>;
   /** The conversation to resume. */
   session: string | null;
   /** The task to start on. */
@@ -28,6 +33,9 @@ export type Launch = {
 
 /** The first two would take mail off our bus, and the others the agent out of its worktree. */
 const WITHHELD_TOOLS = ['SendMessage', 'ListAgents', 'EnterWorktree', 'ExitWorktree'];
+
+/** A resumed conversation keeps the prompt that it began with unless it is told otherwise, which can cost its cache. */
+const FIRST_PROMPT = 'first-role.md';
 
 /** What a Claude Code gives its children. Inherited from an operator who runs us inside one, they break resuming. */
 const NESTING =
@@ -50,19 +58,34 @@ export function prepareLaunch(launch: Launch): Program {
   const statusLine = usersStatusLine(launch.projectRoot, launch.env);
   file(BELL_FILE, '');
   rmSync(statusFile(launch), { force: true });
+  if (!launch.session) file(FIRST_PROMPT, launch.rolePrompt);
+  const changed = launch.rolePrompt !== ifPresent(() => readFileSync(join(launch.folder, FIRST_PROMPT), 'utf8'));
   const args = [
     ['--name', launch.name],
-    ['--settings', file('settings.json', JSON.stringify(launchSettings(launch.url, statusLine)))],
-    ['--mcp-config', file('mcp.json', JSON.stringify(mcpConfig(launch.url)))],
+    ['--settings', file('settings.json', JSON.stringify(launchSettings(launch.url, statusLine, launch.hooks)))],
+    ['--mcp-config', file('mcp.json', JSON.stringify(mcpConfig(launch.url, launch.servers)))],
     ['--append-system-prompt-file', file('role.md', launch.rolePrompt)],
     ['--allowedTools', 'mcp__nexus'],
-    ['--disallowedTools', WITHHELD_TOOLS.join(',')],
+    [`--disallowedTools=${[...WITHHELD_TOOLS, ...launch.disallowedTools].join(',')}`],
+    launch.tools ? [`--tools=${builtInTools(launch.tools).join(',')}`] : [],
+    changed ? ['--system-prompt-snapshot', 'off'] : [],
     launch.model ? ['--model', launch.model] : [],
     launch.permissionMode ? ['--permission-mode', launch.permissionMode] : [],
     launch.session ? ['--resume', launch.session] : [],
     launch.task ? ['--', taskPrompt(launch.task)] : [],
   ].flat();
   return { file: launch.program, args, cwd: launch.cwd, env: environment(launch, statusLine.command) };
+}
+
+/** `--tools` covers only these, so the guard holds a role to its list for the tools of MCP servers. */
+function builtInTools(tools: string[]): string[] {
+  const names = tools.filter((tool) => !tool.startsWith('mcp__')).map((tool) => tool.replace(/\(.*/s, ''));
+  return [...new Set(names)];
+}
+
+export function isListed({ tools }: Launch, tool: string): boolean {
+  if (!tools || !tool.startsWith('mcp__') || tool.startsWith('mcp__nexus__')) return true;
+  return tools.some((listed) => `${tool}__`.startsWith(listed.endsWith('*') ? listed.slice(0, -1) : `${listed}__`));
 }
 
 function environment(launch: Launch, statusCommand: string): Record<string, string> {

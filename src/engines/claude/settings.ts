@@ -26,7 +26,7 @@ const REPORTED = [
 ];
 
 /** The settings for one launch. Claude Code merges them with the user's, whose hooks keep running. */
-export function launchSettings(url: string, statusLine: object): object {
+export function launchSettings(url: string, statusLine: object, roleHooks: object): object {
   const http = (extra: object = {}): object[] => [
     {
       hooks: [{ type: 'http', url: `${url}/hook`, headers: AUTHORIZATION, allowedEnvVars: ['NEXUS_TOKEN'], ...extra }],
@@ -38,7 +38,7 @@ export function launchSettings(url: string, statusLine: object): object {
     disableAllHooks: false,
     crossSessionInbound: 'refuse',
     statusLine: { ...statusLine, type: 'command', command: 'sh "$NEXUS_STATUS_SCRIPT"' },
-    hooks: {
+    hooks: withHooks(roleHooks, {
       ...Object.fromEntries(REPORTED.map((event) => [event, http()])),
       UserPromptSubmit: http(patient),
       PermissionRequest: http(patient),
@@ -68,13 +68,20 @@ export function launchSettings(url: string, statusLine: object): object {
           ],
         },
       ],
-    },
+    }),
   };
 }
 
+function withHooks(theirs: object, ours: Record<string, object[]>): Record<string, unknown[]> {
+  const added = Object.entries(theirs).map(([event, hooks]) => [event, [...(ours[event] ?? []), hooks].flat()]);
+  return { ...ours, ...Object.fromEntries(added) };
+}
+
 /** Without `alwaysLoad` the syscalls would be hidden behind a tool search. */
-export function mcpConfig(url: string): object {
-  return { mcpServers: { nexus: { type: 'http', url: `${url}/mcp`, headers: AUTHORIZATION, alwaysLoad: true } } };
+export function mcpConfig(url: string, others: Record<string, object>): object {
+  return {
+    mcpServers: { ...others, nexus: { type: 'http', url: `${url}/mcp`, headers: AUTHORIZATION, alwaysLoad: true } },
+  };
 }
 
 const StatusLineSetting = z.looseObject({ statusLine: z.looseObject({ command: z.string() }).optional() });

@@ -11,6 +11,9 @@ export function applyToAgents(state: State, entry: Entry): void {
       state.counters.agent += 1;
       state.agents.push({ ...entry.record });
       break;
+    case 'agent.restored':
+      state.agents.push({ ...entry.record });
+      break;
     case 'task.created':
       set(entry.record.agent, { task: entry.record.id });
       break;
@@ -50,8 +53,25 @@ export function applyToAgents(state: State, entry: Entry): void {
     case 'agent.revived':
       set(entry.agent, { stopped: null });
       break;
+    case 'agent.reassigned':
+      set(entry.agent, { parent: entry.parent, model: entry.model });
+      break;
+    case 'agent.equipped': {
+      const servers = state.agents.find(({ name }) => name === entry.agent)?.servers ?? [];
+      set(entry.agent, { servers: [...servers.filter(({ name }) => name !== entry.server.name), entry.server] });
+      break;
+    }
+    case 'agent.restarting':
+      set(entry.agent, { restart: entry.restart });
+      break;
+    case 'agent.specialty':
+      set(entry.agent, { specialty: entry.specialty });
+      break;
     case 'agent.archived':
-      remove(state.agents, ({ name }) => name === entry.agent);
+      remove(state.agents, ({ name }) => name === entry.record.name);
+      break;
+    case 'team.down':
+      state.down = entry.down;
       break;
     case 'turn.started':
       set(entry.agent, { activity: 'working', addressed: false });

@@ -36,6 +36,7 @@ export function kill(change: Change, input: Input<'kill'>): string {
 export function revive(change: Change, input: Input<'revive'>): string {
   const agent = agentUnder(change.state, change.context.caller, input.agent);
   if (agent.stopped === null) throw new Refusal(`${agent.name} is not stopped, so there is nothing to revive.`);
+  if (change.context.caller !== OPERATOR) requireNotKilledByOperator(agent);
   wake(change, agent);
   const task = findTask(change.state, agent.task);
   if (!task || isOpen(task) || task.state === 'done') return agent.name;
@@ -63,6 +64,11 @@ export function revive(change: Change, input: Input<'revive'>): string {
   return agent.name;
 }
 
+export function requireNotKilledByOperator({ name, stopped }: Agent): void {
+  if (stopped === 'killed by the operator')
+    throw new Refusal(`The operator killed ${name}, and only they bring it back. \`ask\` them if it is needed.`);
+}
+
 function callerOf({ context: { caller } }: Change): string {
   return caller === OPERATOR ? 'the operator' : caller;
 }
@@ -72,6 +78,10 @@ export function wake(change: Change, agent: Agent): void {
   requireRoom(change.state);
   withdraw(change, (decision) => decision.agent === agent.name && decision.subject.type === 'exit');
   change.emit({ type: 'agent.revived', agent: agent.name });
+}
+
+export function setDown(change: Change, { down }: { down: boolean }): void {
+  if (change.state.down !== down) change.emit({ type: 'team.down', down });
 }
 
 export function pause(change: Change, input: { agent: string; paused: boolean }): string[] {

@@ -11,13 +11,14 @@ import { archiveAgent } from '../tasks/archive.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { findAgent, freeName, requireValidName } from './names.ts';
 
-type NewAgent = Pick<Agent, 'name' | 'role' | 'access' | 'argv' | 'standing'>;
+type NewAgent = Pick<Agent, 'name' | 'role' | 'access' | 'standing'> &
+  Partial<Pick<Agent, 'argv' | 'model' | 'specialty'>>;
 
 export function spawn(change: Change, input: Input<'spawn'>): string {
   const role = roleFor(change, input.role);
   callersTask(change);
   const name = exactName(change, input.name, role.name);
-  createAgent(change, { name, role: role.name, access: role.access, argv: null, standing: true });
+  createAgent(change, { name, role: role.name, access: role.access, standing: true });
   return name;
 }
 
@@ -33,7 +34,12 @@ export function createAgent(change: Change, fields: NewAgent): void {
   change.emit({
     type: 'agent.created',
     record: {
+      argv: null,
+      model: null,
+      specialty: null,
       ...fields,
+      servers: [],
+      restart: null,
       key: `a${change.state.counters.agent + 1}`,
       parent: caller === OPERATOR ? null : caller,
       task: null,
@@ -58,16 +64,24 @@ export function requireRoom(state: State): void {
   );
 }
 
-/** The role of that name, if the caller may start it. Nobody gains access by starting an agent. */
+/** The role of that name, if the caller may start it. */
 export function roleFor(change: Change, name: string): Context['roles'][number] {
   const { roles, caller } = change.context;
-  const allowed = rolesFor(change.state, caller, roles);
   const role = roles.find((candidate) => candidate.name === name);
-  if (role && allowed.includes(role)) return role;
-  const names = allowed.map((candidate) => candidate.name);
-  if (role) throw new Refusal(`Only a planner may start ${name}. You may start readers: ${names.join(', ')}.`);
-  const hint = names.length > 0 ? ` Did you mean "${closest(name, names)}"? The roles are ${names.join(', ')}.` : '';
-  throw new Refusal(`There is no role named "${headline(name, 40)}".${hint}`);
+  if (role) return requireMayStart(change, role);
+  const names = rolesFor(change.state, caller, roles).map((candidate) => candidate.name);
+  const hint = names.length > 0 ? ` Did you mean "${closest(name, names)}"? \`capabilities\` lists the roles.` : '';
+  throw new Refusal(
+    `There is no role named "${headline(name, 40)}".${hint} To make a specialist of that name, dispatch with a description.`,
+  );
+}
+
+/** Nobody gains access by starting an agent. */
+export function requireMayStart(change: Change, role: Context['roles'][number]): Context['roles'][number] {
+  if (rolesFor(change.state, change.context.caller, [role]).length > 0) return role;
+  throw new Refusal(
+    `Only a planner may start ${role.name}. You may start readers, such as deep-reviewer: \`capabilities\` lists them.`,
+  );
 }
 
 export function rolesFor<Role extends Context['roles'][number]>(state: State, caller: string, roles: Role[]): Role[] {

@@ -5,6 +5,7 @@ import { tell } from '../mail/post.ts';
 import { unread } from '../mail/queries.ts';
 import { brief } from '../tasks/brief.ts';
 import { openTaskOf } from '../tasks/queries.ts';
+import { finishRestart } from './restart.ts';
 import { stopAgent } from './stop.ts';
 
 const RESTARTED =
@@ -72,6 +73,7 @@ export function exited(change: Change, input: { agent: string; found: string[] }
   const told = unread(change.state, agent.name).some(({ text }) => text === RESTARTED);
   if (wasBusy && !told && !agent.argv && (task ? task.briefed : agent.stopped === null))
     tell(change, agent.name, RESTARTED);
+  finishRestart(change, agent.name);
 }
 
 /** It exited by itself, or could not start. Its task is kept for a revival. */

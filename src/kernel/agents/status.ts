@@ -1,4 +1,5 @@
 import type { Agent, AgentState } from '../../protocol/agent.ts';
+import type { Subject } from '../../protocol/decision.ts';
 import type { OpenMessage } from '../../protocol/mail.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
@@ -7,6 +8,9 @@ import { findAgent } from './names.ts';
 
 export type Awaited = { subtasks: Task[]; questions: OpenMessage[]; operator: boolean };
 
+/** Syscalls that return at once, and whose answer from the operator comes as mail. */
+const REQUESTS: Subject['type'][] = ['ask', 'server', 'scale'];
+
 /** What will wake an agent without its doing anything. */
 export function awaited(state: State, agent: Agent): Awaited {
   return {
@@ -14,19 +18,22 @@ export function awaited(state: State, agent: Agent): Awaited {
     questions: state.mail.filter(
       ({ from, to, type }) => from === agent.name && type === 'question' && findAgent(state, to)?.stopped === null,
     ),
-    operator: state.decisions.some((decision) => decision.agent === agent.name && decision.subject.type === 'ask'),
+    operator: state.decisions.some(
+      (decision) => decision.agent === agent.name && REQUESTS.includes(decision.subject.type),
+    ),
   };
 }
 
 /** An agent's state, and a few words on it. */
 export function statusOf(state: State, agent: Agent): { state: AgentState; note: string | null } {
   if (agent.stopped !== null) return { state: 'stopped', note: agent.stopped };
+  if (state.down) return { state: 'stopped', note: 'the team is down until `up`' };
   if (agent.paused) return { state: 'paused', note: null };
   const task = openTaskOf(state, agent);
-  // After `ask` it works on until its turn ends.
+  // After a request it works on until its turn ends.
   const decision = state.decisions.find(
     ({ agent: name, kind, subject }) =>
-      name === agent.name && kind !== 'landing' && !(subject.type === 'ask' && agent.activity === 'working'),
+      name === agent.name && kind !== 'landing' && !(REQUESTS.includes(subject.type) && agent.activity === 'working'),
   );
   if (decision) return { state: 'blocked', note: decision.kind };
   if (task?.state === 'queued' && agent.activity !== 'working') return { state: 'waiting', note: 'queued' };

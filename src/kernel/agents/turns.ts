@@ -107,7 +107,10 @@ function settleTurn(change: Change, task: Task, end: TurnEnd, closedNow: boolean
   const agent = change.agent(end.agent);
   const stands = task.closing?.tree === end.tree;
   const { subtasks, questions, operator } = awaited(change.state, agent);
-  if (subtasks.length > 0 || operator || (questions.length > 0 && !closedNow)) return excuse(change, task);
+  // The notes of a restart wake it.
+  const restarts = Boolean(agent.restart?.notes.length);
+  if (subtasks.length > 0 || operator || ((questions.length > 0 || restarts) && !closedNow))
+    return excuse(change, task);
   if (end.background) return closedNow ? closedTooSoon(change, task, end) : excuse(change, task);
   // An earlier closing does not speak for a turn in which the operator stepped in.
   const closed = closedNow || (stands && !agent.addressed);

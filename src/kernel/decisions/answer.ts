@@ -5,9 +5,11 @@ import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { headline } from '../../protocol/text.ts';
 import { kill, wake } from '../agents/control.ts';
+import { serverAnswered } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
 import { post } from '../mail/post.ts';
 import { endTask } from '../tasks/ending.ts';
+import { scaleAnswered } from '../tasks/scale.ts';
 import { approve, asSuggestion } from './approvals.ts';
 import { remember } from './permissions.ts';
 
@@ -50,6 +52,12 @@ export function answer(change: Change, input: Input<'answer'>): void {
     case 'exit':
       if (agent && yes) wake(change, change.agent(agent));
       else if (agent && task) kill(change, { agent });
+      break;
+    case 'server':
+      if (agent) serverAnswered(change, agent, subject.server, yes);
+      break;
+    case 'scale':
+      if (agent) scaleAnswered(change, agent, subject.scale, yes);
       break;
     case 'waiver':
       if (task && yes) waive(change, task);

@@ -14,6 +14,9 @@ export function approvalOf(state: State, text: string): boolean | undefined {
 
 export function approve(change: Change, input: { text: string; approved: boolean }): void {
   if (approvalOf(change.state, input.text) !== input.approved) change.emit({ type: 'approval.given', ...input });
+  // Several agents may wait for the same settings.
+  if (input.approved)
+    withdraw(change, ({ subject }) => subject.type === 'settings' && subject.fingerprint === input.text);
 }
 
 /** Keeps one decision open for each check that an open task will need and that the operator has not ruled on. */
@@ -77,6 +80,19 @@ export function settingsChanged(
     agent: input.agent,
     text: `Start ${input.agent} although an agent has changed ${input.files.join(', ')} in its worktree? Such files can run commands and grant permissions unasked.`,
     detail: input.diff,
+  });
+}
+
+/** A role's file sets hooks, MCP servers or a permission mode. */
+export function powersClaimed(
+  change: Change,
+  input: { agent: string; fingerprint: string; file: string; powers: string },
+): void {
+  openDecision(change, {
+    subject: { type: 'settings', fingerprint: input.fingerprint },
+    agent: input.agent,
+    text: `Start ${input.agent} with the settings in ${input.file}? They can run commands and grant permissions unasked. You are asked again if they change.`,
+    detail: input.powers,
   });
 }
 

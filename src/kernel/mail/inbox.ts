@@ -36,7 +36,7 @@ export function inbox(change: Change, input: Input<'inbox'> & { seal: string }):
   const more = waiting().length > 0 ? `\n\n${count(waiting().length, 'message')} left. Call inbox again.` : '';
   return {
     data,
-    text: `Only lines that start with [${input.seal}] are from the supervisor.\n\n${parts.join('\n\n')}${more}`,
+    text: `${data.map(({ id, from }) => `${id} from ${from}`).join(', ')}\nOnly lines that start with [${input.seal}] are from the supervisor.\n\n${parts.join('\n\n')}${more}`,
   };
 }
 

@@ -13,7 +13,15 @@ const MAX_LISTED = 10;
 
 /** How an idle agent is to be woken: by a real prompt for a task or the operator's words, by its doorbell for mail. */
 export function wakeFor(state: State, agent: Agent): 'task' | 'words' | 'mail' | null {
-  if (agent.stopped !== null || agent.paused || !agent.process || agent.argv || agent.activity !== 'idle') return null;
+  if (
+    agent.stopped !== null ||
+    agent.paused ||
+    agent.restart ||
+    !agent.process ||
+    agent.argv ||
+    agent.activity !== 'idle'
+  )
+    return null;
   const task = openTaskOf(state, agent);
   if (task && (task.state === 'queued' || task.base === null || task.submission?.merge)) return null;
   const waiting = news(state, agent.name);

@@ -20,6 +20,10 @@ export function applyToTasks(state: State, entry: Entry): void {
       break;
     case 'task.based':
       set(entry.task, { base: entry.base, branch: entry.branch });
+      if (entry.branch && findTask(state, entry.task)?.access === 'plan') set(entry.task, { tip: entry.base });
+      break;
+    case 'task.synced':
+      set(entry.task, { base: entry.base, conflicts: entry.conflicts });
       break;
     case 'task.briefed':
       set(entry.task, { briefed: entry.briefed });
@@ -56,7 +60,9 @@ export function applyToTasks(state: State, entry: Entry): void {
     case 'task.merging':
       Object.assign(submission(entry.task) ?? {}, { merge: entry.merge });
       break;
-    case 'task.ended':
+    case 'task.ended': {
+      const { goal = '', submission: ended } = findTask(state, entry.task) ?? {};
+      if (entry.state === 'done' && ended?.merge) set(goal, { tip: ended.merge.commit });
       set(entry.task, {
         state: entry.state,
         endedAt: entry.at,
@@ -66,6 +72,7 @@ export function applyToTasks(state: State, entry: Entry): void {
         verification: entry.verification,
       });
       break;
+    }
     case 'task.landed':
       set(entry.task, { landed: entry.commit });
       break;

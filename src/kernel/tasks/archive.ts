@@ -38,7 +38,7 @@ export function archiveAgent(change: Change, { name }: Agent): void {
     if (findAgent(change.state, from)?.stopped === null) tell(change, from, `Your message ${id} bounced: ${reason}`);
   }
   withdraw(change, ({ agent }) => agent === name);
-  change.emit({ type: 'agent.archived', agent: name });
+  change.emit({ type: 'agent.archived', record: change.agent(name) });
 }
 
 function isAtRest(state: State, goal: Task): boolean {

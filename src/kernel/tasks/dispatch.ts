@@ -1,31 +1,28 @@
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
-import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import { isOpen, type Origin, type Task } from '../../protocol/task.ts';
 import { wake } from '../agents/control.ts';
-import { callersTask, createAgent, roleFor } from '../agents/create.ts';
-import { freeName, requireValidName } from '../agents/names.ts';
+import { callersTask } from '../agents/create.ts';
 import type { Change } from '../change.ts';
 import { approve } from '../decisions/approvals.ts';
+import { type Assignment, assignee } from './assignee.ts';
 import { findTask, openTaskOf, unlandedWork } from './queries.ts';
 
 /** A goal from the operator, starting at `origin`, or a subtask from an agent. Gives the task's id. */
-export function dispatch(change: Change, input: Input<'dispatch'> & { origin: Origin | null }): string {
+export function dispatch(change: Change, input: Assignment & { origin: Origin | null }): string {
   const parent = callersTask(change);
-  const role = roleFor(change, input.role ?? (parent ? WORKER_ROLE : BOSS_ROLE));
-  const dependsOn = [...new Set(input.dependsOn)];
-  for (const id of dependsOn) requireDependable(change, id, parent);
-  if (input.name !== undefined) requireValidName(input.name);
-  const name = freeName(change.state, input.name ?? (!parent && role.name === BOSS_ROLE ? 'boss' : role.name));
-  createAgent(change, { name, role: role.name, access: role.access, argv: null, standing: false });
+  const given = parent ? parent.origin : input.origin;
+  const agent = assignee(change, input, parent, given === null);
+  for (const id of input.dependsOn ?? []) requireDependable(change, id, parent);
   const check = input.check?.trim() ?? null;
   if (check && !parent) approve(change, { text: check, approved: true });
-  return createTask(change, change.agent(name), parent, {
+  const earlier = parent ? undefined : unlandedWork(change.state, agent.name);
+  return createTask(change, agent, parent, {
     text: input.task,
-    dependsOn,
+    dependsOn: [...new Set([...(input.dependsOn ?? []), ...(earlier ? [earlier.id] : [])])],
+    skills: [...new Set(input.skills)],
     check,
-    origin: parent ? parent.origin : input.origin,
+    origin: earlier && !given?.snapshot ? earlier.origin : given,
   });
 }
 
@@ -38,6 +35,7 @@ export function address(change: Change, input: { agent: string; text: string; or
   return createTask(change, agent, null, {
     text: input.text,
     dependsOn: earlier ? [earlier.id] : [],
+    skills: [],
     check: null,
     origin: earlier?.origin ?? input.origin,
   });
@@ -47,7 +45,7 @@ function createTask(
   change: Change,
   agent: Agent,
   parent: Task | null,
-  fields: Pick<Task, 'text' | 'dependsOn' | 'check' | 'origin'>,
+  fields: Pick<Task, 'text' | 'dependsOn' | 'skills' | 'check' | 'origin'>,
 ): string {
   const id = `t${change.state.counters.task + 1}`;
   change.emit({
@@ -67,6 +65,7 @@ function createTask(
       endedAt: null,
       base: null,
       branch: null,
+      tip: null,
       briefed: false,
       closing: null,
       reminders: 0,

@@ -27,10 +27,10 @@ export function subtasksOf(state: State, id: string | null): Task[] {
   return state.tasks.filter((task) => id !== null && task.parent === id);
 }
 
-/** The branch that a planner's or reader's worktree keeps up with. A reader of one agent's work keeps its snapshot. */
-export function followedBranch(state: State, task: Task): string | null {
+/** The commit that a planner's or reader's worktree keeps up with. A reader of one agent's work keeps its snapshot. */
+export function followedCommit(state: State, task: Task): string | null {
   if (task.access === 'write' || (task.parent && findTask(state, task.parent)?.access !== 'plan')) return null;
-  return findTask(state, task.goal)?.branch ?? null;
+  return findTask(state, task.goal)?.tip ?? null;
 }
 
 /** In a shared folder, only the one writer whose task is running may write. */

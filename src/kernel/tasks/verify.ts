@@ -18,15 +18,23 @@ export function based(change: Change, input: { task: string; base: string; branc
   change.emit({ type: 'task.based', ...input });
 }
 
-/** `unresolved` lists files that still hold the conflict markers that we put there. */
+export function synced(change: Change, input: { task: string; base: string; conflicts: string[] }): void {
+  change.emit({ type: 'task.synced', ...input });
+}
+
+/** `unresolved` lists files that still hold the conflict markers that we put there. `trespass` is why it may not be merged. */
 export function committed(
   change: Change,
-  input: Report & { commit: string; files: string[]; unresolved: string[] },
+  input: Report & { commit: string; files: string[]; unresolved: string[]; trespass?: string | null },
 ): void {
   const task = reportedTask(change, input);
   if (!task) return;
   if (input.unresolved.length > 0) {
     sendBack(change, task, `Conflict markers are still in ${input.unresolved.join(', ')}.`, input.unresolved);
+    return;
+  }
+  if (input.trespass) {
+    sendBack(change, task, input.trespass, []);
     return;
   }
   // In a shared folder others' edits show too, so a planner has changed something only if its workers have.
@@ -68,7 +76,7 @@ export function merged(change: Change, input: Report): void {
 export function conflicted(change: Change, input: Report & { base: string; files: string[] }): void {
   const task = reportedTask(change, input);
   if (!task) return;
-  change.emit({ type: 'task.based', task: task.id, base: input.base, branch: task.branch });
+  synced(change, { task: task.id, base: input.base, conflicts: input.files });
   change.emit({ type: 'task.returned', task: task.id, returns: task.returns, conflicts: input.files });
   tell(
     change,

@@ -10,77 +10,102 @@ import type { Team } from '../team.ts';
 import type { Handlers } from './handler.ts';
 import { requireValidConfig } from './project.ts';
 
-export const AGENT_COMMANDS: Handlers<'spawn' | 'run' | 'peek' | 'kill' | 'revive' | 'interrupt' | 'pause' | 'resume'> =
-  {
-    async spawn({ team }, input, { caller }) {
-      await requireStartable(team, input.role);
-      const name = team.decide('spawn', input, caller);
-      return { data: { name }, text: `Started ${name}, which waits for mail.` };
-    },
+export const AGENT_COMMANDS: Handlers<
+  'spawn' | 'run' | 'peek' | 'kill' | 'revive' | 'interrupt' | 'pause' | 'resume' | 'reload' | 'mcp'
+> = {
+  async spawn({ team }, input, { caller }) {
+    await requireStartable(team, input.role);
+    const name = team.decide('spawn', input, caller);
+    return { data: { name }, text: `Started ${name}, which waits for mail.` };
+  },
 
-    async run({ team }, input, { caller, hungUp }) {
-      const name = team.decide('run', input, caller);
-      // So that a script can go straight on to `peek` or `attach`.
-      await team.until(() => {
-        const agent = findAgent(team.state, name);
-        return !agent || agent.process !== null || agent.stopped !== null;
-      }, hungUp);
-      return { data: { name }, text: `Started ${name}.` };
-    },
-
-    peek({ team, panes }, input, { caller }) {
-      const { name, stopped } = agentUnder(team.state, caller, input.agent);
-      const screen = panes.get(name)?.text();
-      if (screen === undefined && stopped !== null)
-        throw new Refusal(`${name} has no screen, because it is stopped: ${stopped}.`);
-      return { data: { agent: name, screen: screen ?? '' }, text: screen ?? '' };
-    },
-
-    async kill({ team }, input, { caller, hungUp }) {
-      const name = team.decide('kill', input, caller);
-      await team.until(() => !findAgent(team.state, name)?.process, hungUp);
+  async run({ team }, input, { caller, hungUp }) {
+    const name = team.decide('run', input, caller);
+    // So that a script can go straight on to `peek` or `attach`.
+    await team.until(() => {
       const agent = findAgent(team.state, name);
-      const task = findTask(team.state, agent?.task ?? null);
-      const kept =
-        task?.branch && task.access === 'write'
-          ? ` Its work is on the branch ${task.branch} and in ${agent?.workspace?.path}.`
-          : '';
-      return { data: { name }, text: `Killed ${name}.${kept} \`revive ${name}\` brings it back.` };
-    },
+      return !agent || agent.process !== null || agent.stopped !== null;
+    }, hungUp);
+    return { data: { name }, text: `Started ${name}.` };
+  },
 
-    async revive({ team }, input, { caller }) {
-      const agent = agentUnder(team.state, caller, input.agent);
-      if (!agent.argv) await requireStartable(team, agent.role);
-      const name = team.decide('revive', input, caller);
-      return { data: { name }, text: `Revived ${name}.` };
-    },
+  peek({ team, panes }, input, { caller }) {
+    const { name, stopped } = agentUnder(team.state, caller, input.agent);
+    const screen = panes.get(name)?.text();
+    if (screen === undefined && stopped !== null)
+      throw new Refusal(`${name} has no screen, because it is stopped: ${stopped}.`);
+    return { data: { agent: name, screen: screen ?? '' }, text: screen ?? '' };
+  },
 
-    interrupt({ team, running }, input) {
-      // At an idle prompt, Esc would clear a draft or open a menu.
-      const agents = liveAgents(team.state, input.agent).filter(({ activity }) => activity === 'working');
-      for (const { name } of agents) {
-        const own = running.get(name);
-        if (own?.claude) own.claude.interrupt();
-        else own?.pane.write('\x03');
-      }
-      return done(
-        'Interrupted',
-        agents.map(({ name }) => name),
-        'Nobody is in mid-turn.',
-      );
-    },
+  async kill({ team }, input, { caller, hungUp }) {
+    const name = team.decide('kill', input, caller);
+    await team.until(() => !findAgent(team.state, name)?.process, hungUp);
+    const agent = findAgent(team.state, name);
+    const task = findTask(team.state, agent?.task ?? null);
+    const kept =
+      task?.branch && task.access === 'write'
+        ? ` Its work is on the branch ${task.branch} and in ${agent?.workspace?.path}.`
+        : '';
+    return { data: { name }, text: `Killed ${name}.${kept} \`revive ${name}\` brings it back.` };
+  },
 
-    pause: (runtime, { agent }, { caller }) =>
-      done('Paused', setPaused(runtime, agent, true, caller), 'Nobody is running.'),
-    resume: (runtime, { agent }, { caller }) =>
-      done('Resumed', setPaused(runtime, agent, false, caller), 'Nobody is running.'),
-  };
+  async revive({ team }, input, { caller }) {
+    const agent = agentUnder(team.state, caller, input.agent);
+    if (!agent.argv) await requireStartable(team, agent.role);
+    const name = team.decide('revive', input, caller);
+    return { data: { name }, text: `Revived ${name}.` };
+  },
+
+  reload({ team }, input, { caller }) {
+    const agent = findAgent(team.state, input.agent ?? caller);
+    team.reloadRoles();
+    // With a broken role file it would be ended and could not start again.
+    if (agent && !agent.argv) team.settings.roleOf(agent);
+    const name = team.decide('reload', input, caller);
+    return {
+      data: { name },
+      text:
+        name === caller
+          ? 'End your turn now, with no closing. You are then restarted.'
+          : `${name} is restarted once its turn has ended.`,
+    };
+  },
+
+  mcp({ team }, input, { caller }) {
+    const id = team.decide('requestServer', input, caller);
+    return {
+      data: { id },
+      text: `The operator has your request as ${id}. End your turn: it takes effect between turns, and the answer wakes you.`,
+    };
+  },
+
+  interrupt({ team, running }, input) {
+    // At an idle prompt, Esc would clear a draft or open a menu.
+    const agents = liveAgents(team.state, input.agent).filter(({ activity }) => activity === 'working');
+    for (const { name } of agents) {
+      const own = running.get(name);
+      if (own?.claude) own.claude.interrupt();
+      else own?.pane.write('\x03');
+    }
+    return done(
+      'Interrupted',
+      agents.map(({ name }) => name),
+      'Nobody is in mid-turn.',
+    );
+  },
+
+  pause: (runtime, { agent }, { caller }) =>
+    done('Paused', setPaused(runtime, agent, true, caller), 'Nobody is running.'),
+  resume: (runtime, { agent }, { caller }) =>
+    done('Resumed', setPaused(runtime, agent, false, caller), 'Nobody is running.'),
+};
 
 /** Refuses at once what could only fail later, out of the caller's sight. */
-export async function requireStartable(team: Team, role: string): Promise<void> {
+export async function requireStartable(team: Team, role: string, skills: string[] = []): Promise<void> {
   requireValidConfig(team);
-  team.settings.reloadRoles();
-  if (team.settings.roleFaults.length > 0) team.settings.role(role);
+  team.reloadRoles();
+  team.settings.requireUsable(role);
+  team.settings.skills(skills);
   await findClaude(team.env);
 }
 

@@ -1,3 +1,4 @@
+import { findAgent } from '../../kernel/agents/names.ts';
 import { EXTERNAL, OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, RemoteName } from '../../protocol/answers.ts';
 import {
@@ -10,15 +11,19 @@ import {
 } from '../../protocol/commands.ts';
 import { explainIssues } from '../../protocol/issues.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
+import { isForOperator, syscallsOf } from '../../protocol/syscalls.ts';
 import { headline, plain } from '../../protocol/text.ts';
 import type { Runtime } from '../runtime.ts';
 import { AGENT_COMMANDS } from './agents.ts';
+import { BOARD_COMMANDS } from './board.ts';
 import { DECISION_COMMANDS } from './decisions.ts';
 import type { Caller, Handlers } from './handler.ts';
 import { HISTORY_COMMANDS } from './history.ts';
 import { MAIL_COMMANDS } from './mail.ts';
 import { PROJECT_COMMANDS } from './project.ts';
+import { ROLE_COMMANDS } from './roles.ts';
 import { TASK_COMMANDS } from './tasks.ts';
+import { WORKTREE_COMMANDS } from './worktree.ts';
 
 const HANDLERS: Handlers<RemoteName> = {
   ...PROJECT_COMMANDS,
@@ -27,7 +32,12 @@ const HANDLERS: Handlers<RemoteName> = {
   ...MAIL_COMMANDS,
   ...DECISION_COMMANDS,
   ...HISTORY_COMMANDS,
+  ...ROLE_COMMANDS,
+  ...BOARD_COMMANDS,
+  ...WORKTREE_COMMANDS,
 };
+
+const WAKE_THE_TEAM: RemoteName[] = ['up', 'dispatch', 'scale', 'spawn', 'run', 'send', 'revive', 'resume', 'wait'];
 
 /** A page of mail fits. A longer text is in the journal already, as the message or task that it became. */
 const LOGGED_CHARACTERS = 20_000;
@@ -59,13 +69,17 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
   let answer: Answer<unknown>;
   try {
     if (!command || !isRemote(name))
-      throw new Refusal(`There is no command "${headline(name, 40)}". ${offered(caller.caller)}`);
-    requireAllowed(name, command, caller.caller);
+      throw new Refusal(
+        `There is no command "${headline(name, 40)}". You can call ${offered(runtime, caller.caller).join(', ')}.`,
+      );
+    requireAllowed(runtime, name, command, caller.caller);
     const schema = [OPERATOR, EXTERNAL].includes(caller.caller) ? command.input : inputForAgents(command);
     const parsed = schema.safeParse(input, { reportInput: true });
     if (!parsed.success) throw new Refusal(`${name}: ${explainIssues(parsed.error, schema)}`);
     requireNoSecret(runtime, name, parsed.data);
     team.reloadConfig();
+    // Looking at a team that is down does not set it spending again.
+    if (WAKE_THE_TEAM.includes(name)) team.decide('setDown', { down: false });
     answer = await handle(runtime, name, parsed.data, caller);
   } catch (error) {
     if (!(error instanceof Refusal)) console.error(team.secrets.hide(error instanceof Error ? error.stack : error));
@@ -90,16 +104,17 @@ function isRemote(name: string): name is RemoteName {
   return Object.hasOwn(HANDLERS, name);
 }
 
-function requireAllowed(name: string, { callers }: Command, caller: string): void {
+function requireAllowed(runtime: Runtime, name: string, { callers }: Command, caller: string): void {
   if (caller === EXTERNAL && name !== 'status') {
     throw new Refusal(
       `This process runs beneath an agent or a check, or in an agent's worktree, so it cannot act as the operator. ` +
         "If you are the operator, run it from the project's folder in a terminal of your own.",
     );
   }
-  if (callers === 'operator' && caller !== OPERATOR)
-    throw new Refusal(`Only the operator may call ${name}. If it is needed, \`ask\` them.`);
-  if (callers === 'agent' && caller === OPERATOR) throw new Refusal(`${name} is for agents to call, not the operator.`);
+  if (caller === EXTERNAL || offered(runtime, caller).includes(name)) return;
+  if (caller === OPERATOR) throw new Refusal(`${name} is for agents to call, not the operator.`);
+  if (callers === 'operator') throw new Refusal(`Only the operator may call ${name}. If it is needed, \`ask\` them.`);
+  throw new Refusal(`Your role may not call ${name}. \`capabilities\` lists what it may.`);
 }
 
 /** These are run from the journal, where a secret is blanked, and would fail there for no reason that shows. */
@@ -111,9 +126,9 @@ function requireNoSecret({ team }: Runtime, name: RemoteName, { cmd, check }: Re
   );
 }
 
-function offered(caller: string): string {
-  const names = commandList().filter(({ callers }) => callers !== (caller === OPERATOR ? 'agent' : 'operator'));
-  return `You can call ${names.map(({ name }) => name).join(', ')}.`;
+function offered({ team }: Runtime, caller: string): string[] {
+  const agent = findAgent(team.state, caller);
+  return (agent ? syscallsOf(agent) : commandList().filter(isForOperator)).map(({ name }) => name);
 }
 
 /** The words that say most about a call: whom it names, then its positional parameters. */

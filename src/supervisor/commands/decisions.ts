@@ -1,6 +1,7 @@
 import { readChoice, takesFreeText } from '../../kernel/decisions/answer.ts';
 import type { Decision } from '../../protocol/decision.ts';
 import { headline, visible } from '../../protocol/text.ts';
+import { saveRole } from '../../roster/add-roles.ts';
 import type { Handlers } from './handler.ts';
 import { saveCheck } from './project.ts';
 import { table } from './table.ts';
@@ -20,9 +21,13 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
   async answer({ team }, input, { caller }) {
     const { decision, choice } = readChoice(team.state, input);
     const { id, subject, task } = decision;
-    // These two are settled by doing the thing, and stay open if it fails.
+    // These are settled by doing the thing, and stay open if it fails.
     if (choice === 'yes' && subject.type === 'landing' && task)
       return { data: { id }, text: (await landGoal(team, task)).text };
+    if (choice === 'yes' && subject.type === 'role') {
+      saveRole(subject.name, decision.detail, team.project.root);
+      team.reloadRoles();
+    }
     if (choice === 'yes' && subject.type === 'suggestion') saveCheck(team, subject.command);
     else team.decide('answer', input, caller);
     const later = subject.type === 'landing' ? ` Its branch is kept, and \`land ${task}\` still merges it.` : '';

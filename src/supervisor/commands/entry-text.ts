@@ -50,6 +50,8 @@ export function sentenceFor(entry: Entry): string | null {
       return `${entry.id} is answered: ${entry.choice}`;
     case 'agent.stopped':
       return `${entry.agent} is stopped: ${entry.reason}`;
+    case 'board.posted':
+      return `${entry.document.author} posts ${entry.document.id}, a ${entry.document.kind}: ${entry.document.title}`;
     case 'agent.revived':
       return `${entry.agent} is revived`;
     case 'oracle.answered':

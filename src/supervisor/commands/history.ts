@@ -1,4 +1,5 @@
 import { standings } from '../../kernel/trust/standings.ts';
+import { OPERATOR } from '../../protocol/agent.ts';
 import type { VerdictRow } from '../../protocol/answers.ts';
 import type { Entry } from '../../protocol/events.ts';
 import { Refusal } from '../../protocol/refusal.ts';
@@ -9,6 +10,9 @@ import { entryInFull, entryLine } from './entry-text.ts';
 import type { Caller, Handlers } from './handler.ts';
 import { clock, table } from './table.ts';
 import { storyOf, traceText } from './trace.ts';
+
+/** Claude Code cuts a tool result at 25,000 tokens. */
+const TRACE_FOR_AGENTS = 40_000;
 
 export const HISTORY_COMMANDS: Handlers<'log' | 'trace' | 'trust' | 'intuit'> = {
   async log({ team }, { follow, seq }, caller) {
@@ -21,13 +25,16 @@ export const HISTORY_COMMANDS: Handlers<'log' | 'trace' | 'trust' | 'intuit'> = 
     throw new Refusal(`The journal has no entry ${seq}. Its last is ${team.state.seq}.`);
   },
 
-  async trace({ team }, { id }) {
+  async trace({ team }, { id }, { caller }) {
     const data = await storyOf(team.journal.read(), (await lookUpTask(team, id)).goal);
-    return { data, text: traceText(data, Date.now()) };
+    const text = traceText(data, Date.now());
+    const half = TRACE_FOR_AGENTS / 2;
+    const cut = caller !== OPERATOR && text.length > TRACE_FOR_AGENTS;
+    return { data, text: cut ? `${text.slice(0, half)}\n… the middle is left out …\n${text.slice(-half)}` : text };
   },
 
   async trust({ team }, { role }) {
-    const all = standings(team.state, team.settings.roles);
+    const all = standings(team.state, team.settings.roster.roles);
     const chosen = all.filter((standing) => role === undefined || standing.role === role);
     if (chosen.length === 0)
       throw new Refusal(`There is no role named "${headline(role ?? '', 40)}". \`roles\` lists them.`);

@@ -1,26 +1,28 @@
-import { rolesFor } from '../../kernel/agents/create.ts';
+import { hookPath } from '../../git/git-folder.ts';
 import { approvalOf, CHECK_WARNING } from '../../kernel/decisions/approvals.ts';
-import { standings } from '../../kernel/trust/standings.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Status } from '../../protocol/answers.ts';
-import { commandList } from '../../protocol/commands.ts';
-import { MAX_AGENTS, MAX_DEPTH } from '../../protocol/limits.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { headline, visible } from '../../protocol/text.ts';
 import { VERSION } from '../../protocol/version.ts';
 import type { TaskView } from '../../protocol/view.ts';
 import { busFolder } from '../../store/bus.ts';
 import { initProject } from '../../store/config-file.ts';
+import { installHook } from '../../store/git-hook.ts';
 import { suggestCheck } from '../suggest-check.ts';
 import type { Team } from '../team.ts';
-import { roleView, viewOf } from '../view.ts';
+import { viewOf } from '../view.ts';
 import type { Handlers } from './handler.ts';
 import { dollars, table } from './table.ts';
 
-export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'roles' | 'capabilities'> = {
-  init({ team }, { check }) {
+export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status'> = {
+  async init({ team }, { check, gitHook }) {
     const path = saveCheck(team, check?.trim());
-    return { data: { path }, text: `${path} is ready. ${checkText(team)}` };
+    if (gitHook) installHook(await hookPath(team.checkout(), 'pre-commit'));
+    return {
+      data: { path },
+      text: `${path} is ready. ${checkText(team)}${gitHook ? ' The pre-commit hook is installed.' : ''}`,
+    };
   },
 
   up({ team }) {
@@ -45,38 +47,6 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'roles' | 'ca
       seq,
     };
     return { data, text: short ? oneLine(data) : statusText(data, decisions.length, notes.length) };
-  },
-
-  roles({ team: { settings } }) {
-    settings.reloadRoles();
-    const rows = settings.roles.map(({ name, access, source, description }) => [
-      name,
-      access,
-      source,
-      headline(description, 80),
-    ]);
-    return {
-      data: settings.roles.map(roleView),
-      text: [table(['ROLE', 'ACCESS', 'SOURCE', 'FOR'], rows, ''), ...settings.roleFaults].join('\n'),
-    };
-  },
-
-  capabilities({ team: { state, settings } }, _input, { caller }) {
-    const syscalls = commandList()
-      .filter(({ callers }) => callers !== (caller === OPERATOR ? 'agent' : 'operator'))
-      .map(({ name }) => name);
-    const roles = rolesFor(state, caller, settings.roles);
-    const weights = new Map(standings(state, roles).map(({ role, weight }) => [role, weight.toFixed(2)]));
-    const text = [
-      `You are ${caller}. You can call ${syscalls.join(', ')}.`,
-      'You can dispatch these roles:',
-      ...roles.map(
-        ({ name, access, description }) =>
-          `- ${name} (${access}, trust ${weights.get(name)}): ${headline(description, 300)}`,
-      ),
-      `Limits: ${settings.config.maxWorking} tasks at work at once (more are queued), ${MAX_AGENTS} agents, ${MAX_DEPTH} levels of dispatch, 256 KB a message.`,
-    ].join('\n');
-    return { data: { syscalls, roles: roles.map(roleView) }, text };
   },
 };
 

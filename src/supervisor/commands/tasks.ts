@@ -12,7 +12,7 @@ import { Refusal } from '../../protocol/refusal.ts';
 import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { count, headline, shortCommit, visible } from '../../protocol/text.ts';
-import { lookUpTask } from '../archive.ts';
+import { lookUpAgent, lookUpTask } from '../archive.ts';
 import { heldSnapshot, originFor, tipOf } from '../runners/workspace.ts';
 import type { Team } from '../team.ts';
 import { taskView } from '../view.ts';
@@ -23,19 +23,24 @@ import { taskState } from './project.ts';
 /** Claude Code cuts a tool result at 25,000 tokens. */
 const DIFF_FOR_AGENTS = 40_000;
 
-export const TASK_COMMANDS: Handlers<'base' | 'dispatch' | 'give-up' | 'wait' | 'diff' | 'land'> = {
+export const TASK_COMMANDS: Handlers<'base' | 'dispatch' | 'scale' | 'give-up' | 'wait' | 'diff' | 'land'> = {
   async base({ team }) {
     const base = await describeBase(team.checkout());
     return { data: base, text: `A goal would start ${baseText(base, false)}` };
   },
 
   async dispatch({ team }, input, { caller }) {
-    await requireStartable(team, input.role ?? (caller === OPERATOR ? BOSS_ROLE : WORKER_ROLE));
+    const earlier = input.to === undefined ? undefined : await lookUpAgent(team, input.to);
+    await requireStartable(
+      team,
+      earlier?.role ?? input.role ?? (caller === OPERATOR ? BOSS_ROLE : WORKER_ROLE),
+      input.skills,
+    );
     const base = caller === OPERATOR ? await describeBase(team.checkout()) : null;
     const origin = base && (await originFor(team));
     if (origin && input.snapshot && base.uncommitted.length > 0)
       origin.snapshot = await heldSnapshot(team, team.checkout(), 'Snapshot of uncommitted work');
-    const id = team.decide('dispatch', { ...input, origin }, caller);
+    const id = team.decide('dispatch', { ...input, origin, archived: earlier }, caller);
     const { agent, role, state, dependsOn } = taskWithId(team.state, id);
     const given = `${id} ${state === 'queued' ? 'is queued for' : 'goes to'} ${agent} (${role})`;
     const after =
@@ -44,6 +49,21 @@ export const TASK_COMMANDS: Handlers<'base' | 'dispatch' | 'give-up' | 'wait' | 
       ? `Goal ${given}, and starts ${baseText(base, Boolean(origin?.snapshot))}${after}`
       : `Task ${given}. Its result will come as mail: to wait for it, end your turn.`;
     return { data: { id, agent, base: origin?.snapshot ?? origin?.commit ?? null }, text };
+  },
+
+  async scale({ team }, input, { caller }) {
+    await requireStartable(team, input.role, input.skills);
+    const data = team.decide('scale', { ...input, origin: caller === OPERATOR ? await originFor(team) : null }, caller);
+    if (data.decision)
+      return {
+        data,
+        text: `So many copies need the operator's yes, which is asked as ${data.decision}. To wait for it, end your turn.`,
+      };
+    const started = data.ids.map((id) => `${id} (${taskWithId(team.state, id).agent})`).join(', ');
+    return {
+      data,
+      text: `Dispatched ${started}.${caller === OPERATOR ? '' : ' Their results will come as mail: to wait for them, end your turn.'}`,
+    };
   },
 
   'give-up'({ team }, input, { caller }) {
@@ -129,7 +149,9 @@ async function changesOf(team: Team, task: Task): Promise<string> {
   if (task.submission?.commit) return diff(team.checkout(), from, task.submission.commit);
   const agent = findAgent(team.state, task.agent);
   const path = task.access === 'write' && agent?.task === task.id ? agent.workspace?.path : undefined;
-  const to = await (path && existsSync(path) ? workingTree(team.checkout(path)) : tipOf(team, task.branch));
+  const to = await (path && existsSync(path)
+    ? workingTree(team.checkout(path))
+    : (task.tip ?? tipOf(team, task.branch)));
   return diff(team.checkout(), from, to);
 }
 

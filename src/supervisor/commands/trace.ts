@@ -20,7 +20,7 @@ export async function storyOf(journal: AsyncIterable<Entry>, goal: string): Prom
       ids.add(entry.record.id);
       agents.set(entry.record.agent, entry.record.id);
     } else if (entry.type === 'task.created') agents.delete(entry.record.agent);
-    else if (entry.type === 'agent.archived') agents.delete(entry.agent);
+    else if (entry.type === 'agent.archived') agents.delete(entry.record.name);
     else if (
       entry.type === 'decision.opened' &&
       (ids.has(entry.decision.task ?? '') || agents.has(entry.decision.agent ?? ''))
@@ -102,6 +102,7 @@ function subjectOf(entry: Entry): string {
   if ('record' in entry) return 'id' in entry.record ? entry.record.id : entry.record.name;
   if ('message' in entry) return entry.message.id;
   if ('decision' in entry) return entry.decision.id;
+  if ('document' in entry) return entry.document.author;
   if ('task' in entry) return entry.task;
   if ('agent' in entry) return entry.agent;
   if ('caller' in entry) return entry.caller;

@@ -11,6 +11,7 @@ import { needsWorkspace, prepareWorkspace } from './workspace.ts';
 /** Starts the next thing that is outstanding for each agent. Working from the state, it is also how a restart recovers. */
 export function runAgents(runtime: Runtime): void {
   const { team, panes } = runtime;
+  if (team.state.down) return;
   for (const agent of team.state.agents) runAgent(runtime, agent);
   for (const name of panes.names()) if (!team.state.agents.some((agent) => agent.name === name)) panes.remove(name);
 }

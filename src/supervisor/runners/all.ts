@@ -4,6 +4,7 @@ import type { Runtime } from '../runtime.ts';
 import { runAgents } from './agents.ts';
 import { runBus } from './bus.ts';
 import { Delivery } from './delivery.ts';
+import { judgeWriteUps } from './specialists.ts';
 
 /** Compares the state with the world after every change. An idle team sets no timer. Gives the function that stops it. */
 export function startRunners(runtime: Runtime): () => void {
@@ -18,6 +19,7 @@ export function startRunners(runtime: Runtime): () => void {
     soon = undefined;
     clearTimeout(later);
     runAgents(runtime);
+    judgeWriteUps(team);
     const wait = delivery.run();
     if (Number.isFinite(wait)) later = setTimeout(run, wait);
     saveCopies();
@@ -29,7 +31,7 @@ export function startRunners(runtime: Runtime): () => void {
       team.saveCheckpoint('if due');
       if (ledger === team.state.trust) return;
       ledger = team.state.trust;
-      writeLedger(team.project.root, standings(team.state, team.settings.roles));
+      writeLedger(team.project.root, standings(team.state, team.settings.roster.roles));
     } catch (error) {
       console.error(error);
     }

@@ -11,13 +11,13 @@ import { approvalOf } from '../../kernel/decisions/approvals.ts';
 import { briefProof } from '../../kernel/tasks/brief.ts';
 import { findTask, openTaskOf } from '../../kernel/tasks/queries.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
-import { assemblePrompt } from '../../roster/prompt.ts';
 import { identify, MARK } from '../../system/processes.ts';
 import type { Program } from '../../terminal/pane.ts';
 import { hostFor } from '../host.ts';
 import { markOf, type Running, type Runtime } from '../runtime.ts';
 import type { Team } from '../team.ts';
 import { changedSettings } from './changed-settings.ts';
+import { outfitOf } from './outfit.ts';
 import { followGoal, workspaceOf } from './workspace.ts';
 
 export function needsLaunch(team: Team, agent: Agent): boolean {
@@ -47,8 +47,8 @@ export async function launch(runtime: Runtime, { name }: Agent): Promise<void> {
   if (!agent().workspace?.shared && !(await isWorktreeFit(team, agent()))) return;
   await checkConversation(team, agent());
   if (!needsLaunch(team, agent())) return;
-  const { settings } = team;
-  const role = { ...settings.role(agent().role), access: agent().access };
+  const outfit = outfitOf(team, agent());
+  if (!outfit) return;
   const task = openTaskOf(team.state, agent());
   const details: Launch = {
     program,
@@ -58,9 +58,7 @@ export async function launch(runtime: Runtime, { name }: Agent): Promise<void> {
     folder: join(team.project.state, 'agents', agent().key),
     env,
     url: runtime.url,
-    rolePrompt: assemblePrompt(role, agent(), settings.roles),
-    model: role.model,
-    permissionMode: settings.config.permissionMode,
+    ...outfit,
     session: agent().session?.id ?? null,
     task: task && !task.briefed ? task.id : null,
   };

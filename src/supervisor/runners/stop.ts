@@ -7,11 +7,13 @@ import { messageOf } from '../../protocol/refusal.ts';
 import { endProcesses } from '../../system/processes.ts';
 import { markOf, type Runtime, saveSpending } from '../runtime.ts';
 import type { Team } from '../team.ts';
-import { workspaceOf } from './workspace.ts';
+import { clearUpAfter, workspaceOf } from './workspace.ts';
 
-/** It was told to stop, has exited by itself, or was left behind by an earlier supervisor. */
+/** It was told to stop or restart, has exited by itself, or was left behind by an earlier supervisor. */
 export function needsStop({ running }: Runtime, agent: Agent): boolean {
-  return agent.process !== null && (agent.stopped !== null || running.get(agent.name)?.exit !== null);
+  const own = running.get(agent.name);
+  const restarts = agent.restart !== null && agent.activity !== 'working' && !own?.claude?.busy;
+  return agent.process !== null && (agent.stopped !== null || restarts || own?.exit !== null);
 }
 
 /** Ends an agent's process and all that it started, then accounts for its mail and its files. */
@@ -35,7 +37,7 @@ export async function stop(runtime: Runtime, agent: Agent): Promise<void> {
   saveSpending(runtime, name);
   running.delete(name);
   await keepWork(team, agentNamed(team.state, name)).catch(
-    warn(`${name}'s files stay in its worktree, since they could not be committed`),
+    warn(`${name}'s files stay in its worktree, since they could not be saved`),
   );
   team.decide('exited', { agent: name, found: await handedAndFound(team, agentNamed(team.state, name)) });
 }
@@ -50,6 +52,7 @@ async function handedAndFound(team: Team, agent: Agent): Promise<string[]> {
 
 /** The work of a task that ended badly goes onto its branch, where it outlives the worktree. */
 async function keepWork(team: Team, agent: Agent): Promise<void> {
+  if (agent.stopped !== null) await clearUpAfter(team, agent);
   const task = findTask(team.state, agent.task);
   if (task?.access !== 'write' || !task.branch || (task.state !== 'cancelled' && task.state !== 'failed')) return;
   await commitAll(workspaceOf(team, agent), task.branch, `Keep the unfinished work of ${task.id}`);

@@ -19,6 +19,8 @@ import { runShell } from '../../system/shell.ts';
 import type { Runtime } from '../runtime.ts';
 import { hideEnvironment } from '../secrets.ts';
 import type { Team } from '../team.ts';
+import { restoreGoalBranch } from './goal-branch.ts';
+import { trespassOf } from './protected-files.ts';
 import { followGoal, keepRef, tipOf, workspaceOf } from './workspace.ts';
 
 type Work = { team: Team; agent: Agent; task: Task; submission: Submission; report: Report };
@@ -49,13 +51,15 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
   const worktree = workspaceOf(team, agent);
   await followGoal(team, agent);
   const message = commitMessage(task, task.closing?.summary ?? '');
-  const commit = await (task.access === 'write' ? commitAll(worktree, task.branch, message) : tipOf(team, task.branch));
+  await restoreGoalBranch(team, task);
+  const commit = task.tip ?? (await commitAll(worktree, task.branch, message));
   const files = await changedFiles(worktree, task.base, commit);
   team.decide('committed', {
     ...report,
     commit,
     files,
     unresolved: await withConflictMarkers(worktree, commit, task.conflicts),
+    trespass: task.access === 'write' ? await trespassOf(worktree, task, commit, files) : null,
   });
 }
 
@@ -112,7 +116,9 @@ async function run({ team, task }: Work, command: string, cwd: string, signal: A
 }
 
 async function merge({ team, agent, task, submission, report }: Work): Promise<void> {
-  const { branch } = taskWithId(team.state, task.goal);
+  const goal = taskWithId(team.state, task.goal);
+  const { branch } = goal;
+  await restoreGoalBranch(team, goal);
   if (!branch || !submission.commit) throw new Error(`${task.goal} has no branch to merge into.`);
   const plan =
     submission.merge ??
@@ -120,7 +126,7 @@ async function merge({ team, agent, task, submission, report }: Work): Promise<v
   const isCurrent = (): boolean => taskWithId(team.state, task.id).submission?.id === submission.id;
   if (!isCurrent()) return;
   if ('conflicts' in plan) {
-    const base = await tipOf(team, branch);
+    const base = goal.tip ?? (await tipOf(team, branch));
     return team.decide('conflicted', { ...report, base, files: await startMerge(workspaceOf(team, agent), base) });
   }
   if (!submission.merge) team.decide('merging', { ...report, merge: plan });

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Checkout } from '../../git/git.ts';
 import { requireGit } from '../../git/git.ts';
@@ -5,14 +6,14 @@ import { commitId, describeBase, resolveCommit, treeOfCommit } from '../../git/h
 import { keep } from '../../git/keeping.ts';
 import { ensureBranch, mergeCommits } from '../../git/merges.ts';
 import { snapshot, workingTree } from '../../git/snapshots.ts';
-import { ensureWorktree, resetWorktree, switchBranch } from '../../git/worktrees.ts';
+import { ensureWorktree, removeWorktree, resetWorktree, switchBranch } from '../../git/worktrees.ts';
 import { findAgent } from '../../kernel/agents/names.ts';
-import { findTask, followedBranch, inheritedWork, openTaskOf, taskWithId } from '../../kernel/tasks/queries.ts';
+import { findTask, followedCommit, inheritedWork, openTaskOf, taskWithId } from '../../kernel/tasks/queries.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Origin, Task } from '../../protocol/task.ts';
 import { fingerprint } from '../../system/fingerprint.ts';
-import { worktreesFolder } from '../../system/project.ts';
+import { type Project, worktreesFolder } from '../../system/project.ts';
 import type { Team } from '../team.ts';
 
 export function needsWorkspace(team: Team, agent: Agent): boolean {
@@ -49,8 +50,28 @@ export async function originFor(team: Team, agent?: Agent): Promise<Origin | nul
 /** Brings a planner's or reader's worktree up to its goal's branch. */
 export async function followGoal(team: Team, agent: Agent): Promise<void> {
   const task = openTaskOf(team.state, agent);
-  const branch = task?.base && followedBranch(team.state, task);
-  if (branch) await moveReader(team, agent, workspaceOf(team, agent), await tipOf(team, branch));
+  const commit = task?.base && followedCommit(team.state, task);
+  if (commit) await moveReader(team, agent, workspaceOf(team, agent), commit);
+}
+
+/** Once an agent has stopped: its scratch checkout goes, and what a planner or reader changed is set aside and reported. */
+export async function clearUpAfter(team: Team, agent: Agent): Promise<void> {
+  if (agent.workspace?.shared !== false || !existsSync(agent.workspace.path)) return;
+  const scratch = scratchPath(team.project, agent);
+  if (existsSync(scratch)) await removeWorktree(team.checkout(), scratch, keepRef(team, agent.key));
+  if (agent.access === 'write') return;
+  const task = findTask(team.state, agent.task);
+  const worktree = workspaceOf(team, agent);
+  await moveReader(
+    team,
+    agent,
+    worktree,
+    (task && (followedCommit(team.state, task) ?? task.base)) ?? (await commitId(worktree, 'HEAD')),
+  );
+}
+
+export function scratchPath(project: Project, agent: Agent): string {
+  return join(worktreesFolder(project.state), `${agent.key}-scratch`);
 }
 
 /** What an agent's closing speaks for. Null if it has no task under way. */
@@ -60,7 +81,7 @@ export async function treeOf(team: Team, agent: Agent): Promise<string | null> {
   // A reader's findings are about what it read, whatever has been merged since.
   if (task.access === 'read' || (task.access === 'plan' && !task.branch)) return task.base;
   if (!task.origin) return fingerprint(team.project.root);
-  if (task.access === 'plan' && task.branch) return treeOfCommit(team.checkout(), await tipOf(team, task.branch));
+  if (task.tip) return treeOfCommit(team.checkout(), task.tip);
   return workingTree(workspaceOf(team, agent));
 }
 
@@ -119,10 +140,11 @@ async function startOfSpawned(team: Team, agent: Agent): Promise<string | null> 
   return (await originFor(team))?.commit ?? null;
 }
 
-/** What the agents that a task starts begin from: the goal's branch beneath a planner, else a snapshot of its files. */
-function workOf(team: Team, task: Task): Promise<string> {
-  const branch = task.access === 'plan' && followedBranch(team.state, task);
-  if (branch) return tipOf(team, branch);
+/** What the agents that a task starts begin from: the commit that it reads, or a snapshot of a writer's files. */
+async function workOf(team: Team, task: Task): Promise<string> {
+  // Never a planner's or reader's own files, in which its shell may have written.
+  const given = task.access !== 'write' && (followedCommit(team.state, task) ?? task.base);
+  if (given) return given;
   return heldSnapshot(
     team,
     workspaceOf(team, findAgent(team.state, task.agent)),

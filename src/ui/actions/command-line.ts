@@ -1,15 +1,16 @@
 import * as z from 'zod';
 import { type Command, type CommandName, commandList } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
+import { isForOperator } from '../../protocol/syscalls.ts';
 
 /** A quote counts only around a whole word, so an apostrophe needs no escaping. */
 const WORD = /"([^"]*)"(?=\s|$)|'([^']*)'(?=\s|$)|\S+/g;
 
 type Named = Command & { name: CommandName };
 
-/** The commands that the palette offers. The demo needs a terminal of its own. */
+/** The commands that the palette offers. The demo needs a terminal of its own, and a completion script a shell. */
 export function paletteCommands(): Named[] {
-  return commandList().filter(({ callers, name }) => callers !== 'agent' && name !== 'demo');
+  return commandList().filter((command) => isForOperator(command) && !['demo', 'completion'].includes(command.name));
 }
 
 export function usageOf({ name, positional = [] }: Named): string {

@@ -75,6 +75,21 @@ export async function showMail(ui: Ui): Promise<void> {
   pick(ui, 'Mail', choices, 'No mail yet. What you and the agents send each other is listed here, with its receipts.');
 }
 
+export async function showBoard(ui: Ui): Promise<void> {
+  const { data } = await ui.supervisor.call('board', {});
+  const choices = data.toReversed().map(({ id, at, kind, author, title }) => ({
+    line: [
+      span(`${clock(at)} `, 'dim'),
+      ...column(id, 5, 'dim'),
+      ...column(kind, 8),
+      ...column(author, 18, 'accent'),
+      span(` ${headline(title, 200)}`),
+    ],
+    open: async () => read(ui, `Board · ${id}`, prose((await ui.supervisor.call('board', { id })).text)),
+  }));
+  pick(ui, 'Board', choices, 'Nothing yet. The plans, reviews and reports that agents post are listed here.');
+}
+
 export async function showGrants(ui: Ui): Promise<void> {
   const { data } = await ui.supervisor.call('grants', {});
   const choices = data.map(({ id, rule, goal }) => ({

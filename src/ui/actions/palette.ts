@@ -39,7 +39,11 @@ async function runCommand(ui: Ui, line: string): Promise<void> {
   if (!command) throw new Refusal(`There is no command ${headline(line, 30)}. Tab completes the ones that are listed.`);
   const { name } = command;
   const input = inputOf(command, line);
-  if (command.positional?.some((parameter) => !(parameter in input)))
+  if (
+    command.positional?.some(
+      (parameter) => !command.input.shape[parameter].safeParse(input[parameter]).success && !(parameter in input),
+    )
+  )
     throw new Refusal(`Expected ${usageOf(command)}.`);
   if (input.follow)
     throw new Refusal('The dashboard cannot follow the log. Run nexus-tui log --follow in another terminal.');

@@ -19,7 +19,7 @@ import {
   promptSearch,
   turnPage,
 } from './moving.ts';
-import { openRow, showDiff, showGrants, showMail, showTrace, taskInFocus } from './opening.ts';
+import { openRow, showBoard, showDiff, showGrants, showMail, showTrace, taskInFocus } from './opening.ts';
 import { promptCommand, WARNINGS } from './palette.ts';
 import { promptGoal, promptMail, promptOracle } from './prompts.ts';
 import { amend, confirm, dismiss, read, tell, type Ui } from './ui.ts';
@@ -77,6 +77,7 @@ export const ACTIONS: Record<ActionName, Action> = {
   'next-page': (ui) => turnPage(ui, 1),
   'previous-page': (ui) => turnPage(ui, -1),
   mail: showMail,
+  board: showBoard,
   grants: showGrants,
   search: promptSearch,
   'next-match': (ui) => findMatch(ui, 1),

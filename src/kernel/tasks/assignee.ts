@@ -1,0 +1,107 @@
+import { type Agent, OPERATOR } from '../../protocol/agent.ts';
+import type { Input } from '../../protocol/commands.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import { BOSS_ROLE, RoleName, WORKER_ROLE } from '../../protocol/role.ts';
+import { isOpen, type Task } from '../../protocol/task.ts';
+import { headline } from '../../protocol/text.ts';
+import { requireNotKilledByOperator, wake } from '../agents/control.ts';
+import { createAgent, requireMayStart, roleFor } from '../agents/create.ts';
+import { findAgent, freeName, requireValidName } from '../agents/names.ts';
+import { restart } from '../agents/restart.ts';
+import type { Change } from '../change.ts';
+import { specialistNamed } from '../roles/specialists.ts';
+import { openTaskOf } from './queries.ts';
+
+/** `archived` is the record of the agent that `to` names, if it has left the live state. */
+export type Assignment = Input<'dispatch'> & { archived?: Agent };
+
+/** The agent that a dispatch is for: a new one in a role or as a specialist, or with `to` one that has worked before. */
+export function assignee(change: Change, input: Assignment, parent: Task | null, shared: boolean): Agent {
+  if (input.to !== undefined) return continued(change, input.to, input, shared);
+  const role = roleOf(change, input, input.role ?? (parent ? WORKER_ROLE : BOSS_ROLE));
+  if (input.name !== undefined) requireValidName(input.name);
+  const name = freeName(change.state, input.name ?? (!parent && role.role === BOSS_ROLE ? 'boss' : role.role));
+  createAgent(change, { name, ...role, model: input.model ?? null, standing: false });
+  return change.agent(name);
+}
+
+function roleOf(change: Change, input: Assignment, name: string): Pick<Agent, 'role' | 'access' | 'specialty'> {
+  const { description } = input;
+  const isKnown = change.context.roles.some((role) => role.name === name);
+  const earlier = isKnown ? undefined : specialistNamed(change.state, name);
+  if (description === undefined && !earlier?.specialty) {
+    const { access } = roleFor(change, name);
+    if ((input.access ?? access) !== access)
+      throw new Refusal(`${name} has ${access} access, which a dispatch cannot change. Leave access out.`);
+    return { role: name, access, specialty: null };
+  }
+  if (isKnown)
+    throw new Refusal(
+      `${name} is a role already. Leave the description out, or give the specialist a new name as its role.`,
+    );
+  if (!RoleName.safeParse(name).success)
+    throw new Refusal(
+      `"${headline(name, 40)}" cannot be a role's name. Use lower-case letters, digits and -, such as rust-expert.`,
+    );
+  const { caller } = change.context;
+  const access =
+    input.access ??
+    earlier?.access ??
+    (caller === OPERATOR || change.agent(caller).access === 'plan' ? 'write' : 'read');
+  requireMayStart(change, { name, access });
+  return {
+    role: name,
+    access,
+    specialty: { description: description ?? earlier?.specialty?.description ?? '', writeUp: null, judged: false },
+  };
+}
+
+function continued(change: Change, name: string, input: Assignment, shared: boolean): Agent {
+  const { caller } = change.context;
+  if (!findAgent(change.state, name) && input.archived)
+    change.emit({ type: 'agent.restored', record: { ...input.archived, parent: null } });
+  const agent = change.agent(name);
+  const clash =
+    (['name', 'description', 'access'] as const).find((key) => input[key] !== undefined) ??
+    ((input.role ?? agent.role) !== agent.role && 'role');
+  if (clash) throw new Refusal(`${agent.name} keeps its name and its role, ${agent.role}. Leave ${clash} out.`);
+  requireFree(change, agent);
+  requireMayStart(change, { name: agent.role, access: agent.access });
+  if (agent.workspace && agent.workspace.shared !== shared)
+    throw new Refusal(
+      `${agent.name} worked ${shared ? 'in a worktree' : 'before the project had a commit'}, so it cannot go on here. Dispatch a new agent.`,
+    );
+  if (agent.stopped !== null) wake(change, agent);
+  const parent = caller === OPERATOR ? null : caller;
+  const model = input.model ?? agent.model;
+  change.emit({ type: 'agent.reassigned', agent: agent.name, parent, model });
+  // All three are fixed at launch.
+  if (
+    agent.process &&
+    (agent.stopped !== null || parent !== agent.parent || model !== agent.model || input.skills?.length)
+  ) {
+    restart(change, change.agent(name), { fresh: false, notes: [] });
+  }
+  return change.agent(name);
+}
+
+function requireFree(change: Change, agent: Agent): void {
+  const { state, context } = change;
+  if (agent.argv) throw new Refusal(`${agent.name} is a plain program, and takes no tasks.`);
+  const busy = openTaskOf(state, agent) ?? state.tasks.find((task) => isOpen(task) && task.dispatcher === agent.name);
+  if (busy)
+    throw new Refusal(
+      `${agent.name} is not finished: ${busy.id} is ${busy.state}. Mail it, wait, or dispatch a new agent.`,
+    );
+  if (context.caller === OPERATOR) return;
+  requireNotKilledByOperator(agent);
+  if (agent.stopped === null && agent.parent !== context.caller)
+    throw new Refusal(`${agent.name} is running for someone else. Mail it, or dispatch a new agent.`);
+  for (
+    let above = change.agent(context.caller).parent;
+    above !== null;
+    above = findAgent(state, above)?.parent ?? null
+  ) {
+    if (above === agent.name) throw new Refusal(`${agent.name} is above you, so it cannot work for you.`);
+  }
+}

@@ -1,0 +1,19 @@
+import * as z from 'zod';
+
+export const DocumentKind = z.enum(['plan', 'review', 'report']);
+
+/** A document on the team's board, without its text, which only the journal holds. */
+export const DocumentRow = z.object({
+  id: z.string(),
+  at: z.number(),
+  author: z.string(),
+  /** Its author's open task. */
+  task: z.string().nullable(),
+  kind: DocumentKind,
+  title: z.string(),
+});
+export type DocumentRow = z.infer<typeof DocumentRow>;
+
+/** A value that `persist` keeps for the whole team. */
+export const Value = z.object({ key: z.string(), value: z.string(), author: z.string(), at: z.number() });
+export type Value = z.infer<typeof Value>;

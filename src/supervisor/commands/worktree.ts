@@ -1,0 +1,71 @@
+import { changedFiles, resolveCommit } from '../../git/history.ts';
+import { startMerge, withConflictMarkers } from '../../git/merges.ts';
+import { commitAll, workingTree } from '../../git/snapshots.ts';
+import { ensureWorktree, resetWorktree } from '../../git/worktrees.ts';
+import { agentNamed } from '../../kernel/agents/names.ts';
+import { findTask, openTaskOf, taskWithId } from '../../kernel/tasks/queries.ts';
+import type { Agent } from '../../protocol/agent.ts';
+import type { Answer, Data } from '../../protocol/answers.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import { count, headline, shortCommit } from '../../protocol/text.ts';
+import { followGoal, keepRef, scratchPath, workspaceOf } from '../runners/workspace.ts';
+import type { Team } from '../team.ts';
+import type { Handlers } from './handler.ts';
+
+export const WORKTREE_COMMANDS: Handlers<'worktree'> = {
+  worktree({ team, jobs }, { sync, scratch }, { caller }) {
+    const agent = agentNamed(team.state, caller);
+    if (agent.workspace?.shared !== false)
+      throw new Refusal('The project has no git history, so the team shares its folder and has no worktrees.');
+    if (sync && scratch !== undefined) throw new Refusal('Give sync or scratch, not both.');
+    return jobs.take(agent.key, async () => {
+      if (scratch !== undefined) return checkOut(team, agent, scratch);
+      const news = sync ? await bringUpToDate(team, agent) : null;
+      return {
+        data: { path: workspaceOf(team, agent).path },
+        text: [news, await describe(team, agent)].filter(Boolean).join('\n'),
+      };
+    });
+  },
+};
+
+async function describe(team: Team, agent: Agent): Promise<string> {
+  const worktree = workspaceOf(team, agent);
+  const task = openTaskOf(team.state, agent);
+  if (task?.access !== 'write' || !task.base)
+    return `Your worktree is ${worktree.path}. Nothing that you change in it is merged.`;
+  const files = await changedFiles(worktree, task.base, await workingTree(worktree));
+  const { tip } = taskWithId(team.state, task.goal);
+  const behind = tip && tip !== task.base ? " Other work has reached the goal's branch since; sync brings it in." : '';
+  const changed = `${count(files.length, 'file')} changed${files.length > 0 ? `: ${headline(files.join(', '), 1000)}` : ''}`;
+  return `Your worktree is ${worktree.path}, on ${task.branch}, from ${shortCommit(task.base)}.${behind}\n${changed}.`;
+}
+
+async function bringUpToDate(team: Team, agent: Agent): Promise<string> {
+  const task = openTaskOf(team.state, agent);
+  const tip = findTask(team.state, task?.goal ?? null)?.tip;
+  await followGoal(team, agent);
+  if (task?.access !== 'write' || !task.branch || !tip || tip === task.base) return 'There is nothing new to bring in.';
+  const worktree = workspaceOf(team, agent);
+  const own = await commitAll(worktree, task.branch, `Save ${task.id} before bringing in the goal's work`);
+  const marked = await withConflictMarkers(worktree, own, task.conflicts);
+  if (marked.length > 0) throw new Refusal(`Conflict markers are still in ${marked.join(', ')}. Edit them away first.`);
+  const conflicts = await startMerge(worktree, tip);
+  if (conflicts.length === 0) await commitAll(worktree, task.branch, `Bring the goal's work into ${task.id}`);
+  team.decide('synced', { task: task.id, base: tip, conflicts });
+  return `The goal's work is merged into your files.${conflicts.length > 0 ? ` Edit away the conflict markers in ${conflicts.join(', ')}.` : ''}`;
+}
+
+async function checkOut(team: Team, agent: Agent, at: string): Promise<Answer<Data['worktree']>> {
+  const task = findTask(team.state, at);
+  const ref = task ? (task.commit ?? task.tip ?? (task.branch ? `refs/heads/${task.branch}` : task.base)) : at;
+  const commit = ref && (await resolveCommit(workspaceOf(team, agent), ref));
+  if (!commit) throw new Refusal(`"${headline(at, 60)}" is no commit, branch or started task.`);
+  const path = scratchPath(team.project, agent);
+  await ensureWorktree(team.checkout(), path, commit);
+  await resetWorktree(team.checkout(path), commit, keepRef(team, agent.key), null);
+  return {
+    data: { path },
+    text: `${path} now holds ${shortCommit(commit)}. Nothing there is merged, and it goes when you stop.`,
+  };
+}
