@@ -1,0 +1,74 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import * as z from 'zod';
+import { commandList } from '../../src/protocol/commands.ts';
+import { Config } from '../../src/protocol/config.ts';
+import { packagePath } from '../../src/system/package.ts';
+
+const CALLERS = { operator: 'the operator', agent: 'agents', anyone: 'the operator and agents' };
+
+test('the reference page is what the command table and the config schema say (`npm run docs` rewrites it)', async () => {
+  const page = [
+    '# Reference',
+    'Made from the command table and the config schema by `npm run docs`.',
+    '## Commands',
+    'With no command, `nexus-tui` opens the dashboard, or prints the status if there is no terminal. Every command takes\n' +
+      '`--json`, and `-C DIR` for another project. A text of `-` is read from standard input. A refusal exits with 1, and\n' +
+      'gives its cause and remedy on standard error.',
+    'A command that agents may call is a syscall: the MCP tool of that name on the server `nexus`, where `--depends-on` is\n' +
+      'the parameter `dependsOn`. Its answer starts with `[NEXUS:OK]` or `[NEXUS:ERR]`.',
+    ...commandList().flatMap(commandSection),
+    '## Project config',
+    '`.nexus/config.json`. It is read again before each command. A key that is not listed here is refused.',
+    table(['Key', 'Takes', 'Default', 'Meaning'], configRows(z.toJSONSchema(Config, { io: 'input' }))),
+  ];
+  await expect(`${page.join('\n\n')}\n`).toMatchFileSnapshot(packagePath('docs/reference.md'));
+});
+
+test('every link and every path of the repository that the docs give exists', () => {
+  const pages = [
+    'README.md',
+    ...readdirSync(packagePath('docs'))
+      .filter((name) => name.endsWith('.md'))
+      .map((name) => `docs/${name}`),
+  ];
+  const targets = pages.flatMap((page) => {
+    const text = readFileSync(packagePath(page), 'utf8');
+    const links = [...text.matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, link]) => join(dirname(page), link));
+    const paths = [...text.matchAll(/`((?:src|test|hooks|scripts)\/[\w./-]*)`/g)].map(([, path]) => path);
+    return [...links, ...paths];
+  });
+  expect(targets.length).toBeGreaterThan(5);
+  expect(targets.filter((target) => !existsSync(packagePath(target)))).toEqual([]);
+});
+
+function commandSection({ name, help, callers, input, positional = [], key }) {
+  const { properties = {} } = z.toJSONSchema(input, { io: 'input' });
+  const rows = Object.entries(properties).map(([parameter, schema]) => {
+    const many = schema.type === 'array' ? '…' : '';
+    if (positional.includes(parameter)) return [`\`${parameter.toUpperCase()}${many}\``, schema.description];
+    const flag = `--${parameter.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+    const choices = schema.enum ? `One of ${schema.enum.join(', ')}. ` : '';
+    return [`\`${flag}${schema.type === 'boolean' ? '' : ` VALUE${many}`}\``, choices + schema.description];
+  });
+  return [
+    `### ${[name, ...positional.map((parameter) => parameter.toUpperCase())].join(' ')}`,
+    `${help}. For ${CALLERS[callers]}.${key ? ` Key: \`${key}\`.` : ''}`,
+    ...(rows.length > 0 ? [table(['Parameter', 'Meaning'], rows)] : []),
+  ];
+}
+
+function configRows({ properties }, prefix = '') {
+  return Object.entries(properties).flatMap(([key, schema]) => {
+    if (schema.properties) return configRows(schema, `${prefix}${key}.`);
+    if (schema.additionalProperties?.properties)
+      return configRows(schema.additionalProperties, `${prefix}${key}.NAME.`);
+    const fallback = schema.default === undefined ? '' : `\`${JSON.stringify(schema.default)}\``;
+    return [[`\`${prefix}${key}\``, schema.enum?.join(', ') ?? schema.type, fallback, schema.description]];
+  });
+}
+
+function table(headings, rows) {
+  return [headings, headings.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n');
+}
