@@ -1,11 +1,12 @@
+import { isatty } from 'node:tty';
 import { messageOf, Refusal } from '../protocol/refusal.ts';
 import { plain } from '../protocol/text.ts';
 import { hasCode } from '../system/files.ts';
 import { parseArguments } from './arguments.ts';
 import { execute } from './execute.ts';
 
-// `nexus-tui log | head` closes the pipe early.
-process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : 1));
+// `nexus-tui log | head` closes the pipe early. On a terminal, whoever holds it sees to a hang-up.
+if (!isatty(1)) process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : 1));
 
 try {
   if (process.argv[2] === '__complete') await (await import('./completion.ts')).answerShell(process.argv.slice(4));

@@ -49,8 +49,8 @@ function holdExit(leave: () => void): () => void {
     leave();
   };
   for (const signal of SIGNALS) process.on(signal, onSignal);
-  // The command line exits at once when a write fails, as every write does to a terminal that has hung up.
-  process.stdout.removeAllListeners('error').on('error', leave);
+  // Every write fails once the terminal has hung up.
+  process.stdout.on('error', leave);
   return () => {
     for (const signal of SIGNALS) process.off(signal, onSignal);
   };

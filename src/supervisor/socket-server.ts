@@ -59,7 +59,6 @@ function serveCommands(runtime: Runtime, socket: Socket, hello: Hello, caller: s
     // A status bar polls with the environment of whichever login started it.
     if (caller === OPERATOR && !(request.type === 'call' && request.name === 'status'))
       runtime.team.adoptLogin(hello.env);
-    if (request.type === 'watch' && caller === OPERATOR) runtime.team.decide('setDown', { down: false });
     if (request.type === 'watch') return void (caller === OPERATOR ? streamView(runtime, socket) : socket.destroy());
     const { id, name, input } = request;
     try {

@@ -69,7 +69,7 @@ export function taskView(task: Task): TaskView {
 }
 
 export function roleView({ name, description, access, source, tier, model }: Role): RoleView {
-  return { name, source, description: headline(description, 600), access, tier, model };
+  return { name, source, description: headline(description, 200), access, tier, model };
 }
 
 function agentView({ team, running }: Runtime, agent: Agent): AgentView {

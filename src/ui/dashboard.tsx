@@ -84,6 +84,7 @@ function run(store: Store, link: Link, tty: Tty, config: UserConfig, env: Enviro
     },
     editElsewhere: (text) => tty.lend(() => editElsewhere(text, env)),
     startSupervisor: () => link.start(),
+    runOwnCommand: (name) => link.runOwnCommand(name),
     repaint: () => chrome.repaint(),
     quit: () => tty.ended.tell(),
   };

@@ -1,5 +1,6 @@
 import { openChannel } from '../client/channel.ts';
 import { type Connection, connectIfRunning, connectOrStart } from '../client/connection.ts';
+import { runOwnCommand } from '../client/own-command.ts';
 import { PaneChannel } from '../client/pane-channel.ts';
 import type { PaneReply } from '../protocol/panes.ts';
 import { Refusal } from '../protocol/refusal.ts';
@@ -59,9 +60,16 @@ export class Link {
     });
   }
 
-  /** Connects, starting the supervisor if need be. */
+  /** Connects, starting the supervisor and resuming its team if need be. */
   async start(): Promise<void> {
-    await this.#adopt(await connectOrStart(this.#project, this.#env));
+    const connection = await connectOrStart(this.#project, this.#env);
+    // All that `up` refuses is a fault in the config, which the view shows.
+    await Promise.allSettled([connection.call('up', {})]);
+    await this.#adopt(connection);
+  }
+
+  runOwnCommand(name: string): Promise<string> {
+    return runOwnCommand(this.#project, this.#env, name);
   }
 
   close(): void {

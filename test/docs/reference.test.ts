@@ -6,7 +6,12 @@ import { commandList } from '../../src/protocol/commands.ts';
 import { Config } from '../../src/protocol/config.ts';
 import { packagePath } from '../../src/system/package.ts';
 
-const CALLERS = { operator: 'the operator', agent: 'agents', anyone: 'the operator and agents' };
+const CALLERS = {
+  operator: 'the operator',
+  agent: 'agents',
+  specialist: 'specialists',
+  anyone: 'the operator and agents',
+};
 
 test('the reference page is what the command table and the config schema say (`npm run docs` rewrites it)', async () => {
   const page = [
@@ -43,7 +48,7 @@ test('every link and every path of the repository that the docs give exists', ()
   expect(targets.filter((target) => !existsSync(packagePath(target)))).toEqual([]);
 });
 
-function commandSection({ name, help, callers, input, positional = [], key }) {
+function commandSection({ name, help, callers, access, input, positional = [], key }) {
   const { properties = {} } = z.toJSONSchema(input, { io: 'input' });
   const rows = Object.entries(properties).map(([parameter, schema]) => {
     const many = schema.type === 'array' ? '…' : '';
@@ -54,7 +59,7 @@ function commandSection({ name, help, callers, input, positional = [], key }) {
   });
   return [
     `### ${[name, ...positional.map((parameter) => parameter.toUpperCase())].join(' ')}`,
-    `${help}. For ${CALLERS[callers]}.${key ? ` Key: \`${key}\`.` : ''}`,
+    `${help}. For ${access ? CALLERS[callers].replace('agents', 'planners') : CALLERS[callers]}.${key ? ` Key: \`${key}\`.` : ''}`,
     ...(rows.length > 0 ? [table(['Parameter', 'Meaning'], rows)] : []),
   ];
 }

@@ -106,7 +106,6 @@ test("the main job, through the dashboard's keys", async () => {
   expect(() => process.kill(pid, 0)).toThrow('ESRCH');
   expect(await boss.syscalls('inbox')).toContain('t3 (web) was cancelled');
   await screen.waitFor('Killed web');
-  screen.press('esc');
   await screen.waitFor('r revive');
   screen.press('r');
   await team.agent('web');

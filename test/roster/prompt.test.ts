@@ -17,14 +17,12 @@ test('every role gets its prompt and identity within its budget, and only a plan
   }
 });
 
-test("a bound skill comes in full, and a role's own is pointed to", () => {
+test('a bound skill comes in full, and no other', () => {
   const { roles, skills, named } = project().load();
   const [bound, other] = skills;
-  const role = { ...named['elite-engineer'], skills: [bound.name, other.name] };
-  const prompt = assemblePrompt(role, agent, roles, { bound: [bound], all: skills });
+  const prompt = assemblePrompt(named['elite-engineer'], agent, roles, { bound: [bound], all: skills });
   expect(prompt).toContain(bound.text);
   expect(prompt).not.toContain(other.text);
-  expect(prompt).toContain(`when needed: ${other.folder}/SKILL.md\n`);
 });
 
 test('the roster stays under 6 KB with 820 more roles and skills, and keeps every built-in one', () => {

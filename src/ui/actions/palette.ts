@@ -48,6 +48,7 @@ async function runCommand(ui: Ui, line: string): Promise<void> {
   if (input.follow)
     throw new Refusal('The dashboard cannot follow the log. Run nexus-tui log --follow in another terminal.');
   const call = async (): Promise<void> => {
+    if (command.local) return tell(ui, await ui.runOwnCommand(name), 'plain', name);
     const entries: string[] = [];
     const { text } = await ui.supervisor.call(name, input, (entry) => entries.push(entry.text));
     tell(ui, [...entries, text].join('\n').trim() || 'Done.', 'plain', headline(line, 40));

@@ -52,9 +52,10 @@ export const ACTIONS: Record<ActionName, Action> = {
   send: (ui) => promptMail(ui),
   kill: (ui) => {
     const agent = agentInFocus(ui);
-    confirm(ui, `Kill ${agent}?`, WARNINGS.kill, async () =>
-      tell(ui, (await ui.supervisor.call('kill', { agent })).text),
-    );
+    confirm(ui, `Kill ${agent}?`, WARNINGS.kill, async () => {
+      await ui.supervisor.call('kill', { agent });
+      tell(ui, `Killed ${agent}. Its work is kept.`);
+    });
   },
   revive: onAgent('revive'),
   land: (ui) => {

@@ -14,6 +14,8 @@ export type Ui = {
   copy(text: string): void;
   editElsewhere(text: string): Promise<string>;
   startSupervisor(): Promise<void>;
+  /** For the commands that the supervisor does not serve. */
+  runOwnCommand(name: string): Promise<string>;
   repaint(): void;
   quit(): void;
 };
