@@ -13,10 +13,10 @@ const JOINER = '\u200d';
 const FIRST_PICTOGRAPH = 0x1f300;
 const LAST_PICTOGRAPH = 0x1faff;
 
-/** Fills `grid` with a buffer's lines from `top` on, cut or padded to its width. */
-export function readCells(buffer: IBuffer, columns: number, top: number, grid: Grid): void {
+/** Fills `grid` with a buffer's lines from `top` on, cut or padded to its width. `rows` picks some of its rows. */
+export function readCells(buffer: IBuffer, columns: number, top: number, grid: Grid, rows = grid.rows()): void {
   const cell = buffer.getNullCell() as PackedCell;
-  for (let y = 0; y < grid.height; y++) {
+  for (const y of rows) {
     const line = top + y < buffer.length ? buffer.getLine(top + y) : undefined;
     const width = line ? Math.min(columns, grid.width, line.length) : 0;
     const start = y * grid.width;

@@ -22,6 +22,12 @@ export class Grid {
     this.bg = new Int32Array(width * height);
   }
 
+  rows(): number[] {
+    const rows: number[] = [];
+    for (let y = 0; y < this.height; y++) rows.push(y);
+    return rows;
+  }
+
   set(index: number, text: string, fg: number, bg: number): void {
     this.text[index] = text;
     this.fg[index] = fg;

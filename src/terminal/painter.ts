@@ -26,11 +26,11 @@ export class Painter {
     this.#depth = depth;
   }
 
-  /** Empty if nothing changed. It starts from the default style, and ends in it. */
-  paint(grid: Grid): string {
+  /** Empty if nothing changed. It starts from the default style, and ends in it. Only `rows` are looked at. */
+  paint(grid: Grid, rows = grid.rows()): string {
     if (grid.width !== this.#shown.width || grid.height !== this.#shown.height) this.#shown = new Grid(grid, HOLE);
     this.#output = '';
-    for (let y = 0; y < grid.height; y++) this.#paintRow(grid, y);
+    for (const y of rows) this.#paintRow(grid, y);
     this.#restyle(0, 0);
     return this.#output;
   }

@@ -35,9 +35,14 @@ export class Pty {
       this.#pty.onExit(({ exitCode, signal }) => resolve({ code: exitCode, signal: signal || null }));
     });
 
-    // Spawning as UTF-8 sets up the line discipline. Decoding is left to the screen, which also gets the last read.
-    const stream = this.#pty._socket.setEncoding('latin1');
-    this.#pty.onData((bytes) => onOutput(Buffer.from(bytes, 'latin1')));
+    // Spawning as UTF-8 sets up the line discipline. The bytes are taken before the stream would decode and queue them.
+    const stream = this.#pty._socket.resume();
+    const push = stream.push.bind(stream);
+    stream.push = (bytes: Buffer | null) => {
+      if (bytes === null) return push(null);
+      onOutput(bytes);
+      return true;
+    };
     const destroy = stream.destroy.bind(stream);
     stream.destroy = (error) => {
       if (this.#open) {

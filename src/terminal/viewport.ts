@@ -14,6 +14,8 @@ export class Viewport {
   #scene: Scene;
   #grid: Grid;
   #painter: Painter;
+  /** The live screen as it was last painted, and how many of its rows lay above the slot. */
+  #painted: { revision: number; above: number } | null = null;
   #scrollback: Scrollback | null = null;
   #pressedAt: Point | null = null;
   #dragged = false;
@@ -42,15 +44,19 @@ export class Viewport {
     this.#scene = scene;
     this.#grid = new Grid(slot.rect);
     this.#painter = new Painter(slot.rect, scene.depth);
+    this.#painted = null;
   }
 
   paint(): string {
     const { rect } = this.#slot;
     const { cover } = this.#scene;
-    if (this.#scrollback) this.#grid = this.#scrollback.window(rect);
-    else readCells(this.screen.terminal.buffer.active, this.screen.size.width, this.#top(), this.#grid);
+    if (this.#scrollback) {
+      this.#grid = this.#scrollback.window(rect);
+      this.#painted = null;
+    }
+    const rows = this.#scrollback ? this.#grid.rows() : this.#readChangedRows();
     if (cover) this.#grid.punch({ ...cover, x: cover.x - rect.x, y: cover.y - rect.y });
-    return this.#painter.paint(this.#grid);
+    return this.#painter.paint(this.#grid, rows);
   }
 
   /** What puts the terminal's cursor where the child has it. Empty where it is hidden. */
@@ -98,6 +104,21 @@ export class Viewport {
       this.#pressedAt = null;
       this.#dragged = false;
     }
+  }
+
+  /** An echo changes one row, and reading the others would be most of its cost. */
+  #readChangedRows(): number[] {
+    const { screen } = this;
+    const buffer = screen.terminal.buffer.active;
+    const top = this.#top();
+    const above = top - buffer.baseY;
+    const last = this.#painted;
+    const rows = this.#grid
+      .rows()
+      .filter((y) => last?.above !== above || screen.changedSince(last.revision, above + y));
+    readCells(buffer, screen.terminal.cols, top, this.#grid, rows);
+    this.#painted = { revision: screen.revision, above };
+    return rows;
   }
 
   #freeze(): Scrollback {

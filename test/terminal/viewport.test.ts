@@ -47,6 +47,10 @@ test('after any output, the slot shows what the child drew and nothing outside i
     ...['a', 'word ', '模', '😀', 'e\u0301', '─', '⏺', ' '.repeat(12), '\r\n', '\b', '\t'],
     ...['0', '1', '2', '3', '4', '7', '22', '31', '44', '92', '38;5;200', '48;2;1;2;3'].map((code) => `\x1b[${code}m`),
     ...['H', '2J', 'K', '3;7H', '2;20H', 'L', '?1049h', '?1049l'].map((sequence) => `\x1b[${sequence}`),
+    ...['2M', 'S', 'T', '2;4r', 'r', '1J', 'J', '3P', '2@', '4X', '30b', '?47h', '?47l', '!p', "'}", ' @'].map(
+      (sequence) => `\x1b[${sequence}`,
+    ),
+    ...['M', 'D', 'E', '7', '8', 'c', '#8'].map((sequence) => `\x1b${sequence}`),
   );
   fc.assert(
     fc.property(fc.array(fc.array(pieces, { size: 'medium' }), { minLength: 1 }), (frames) => {
@@ -67,6 +71,12 @@ test('after any output, the slot shows what the child drew and nothing outside i
       expect(found).toEqual(wanted);
     }),
   );
+});
+
+test('erasing up to the last cell loses none of what follows', () => {
+  const { paint, rows } = setUp();
+  paint('old\x1b[5;20H\x1b[1J\x1b[2Hnew');
+  expect(rows()).toEqual(['', 'new', '', '', '']);
 });
 
 test('an echo is a few bytes, and an unchanged screen none', () => {
