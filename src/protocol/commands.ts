@@ -7,8 +7,10 @@ import { byteLength } from './text.ts';
 
 export type Command = {
   help: string;
-  /** What a model is told, where it needs more than `help`. */
+  /** What a model is told in place of `help`. It sees only the parameters' names and types, so this explains them. */
   advice?: string;
+  /** What a planner is told instead. */
+  plannersAdvice?: string;
   /** A command that an agent may call is also a syscall. A specialist is an agent whose role has no file. */
   callers: 'operator' | 'agent' | 'specialist' | 'anyone';
   /** The roles that may call it as a syscall, by their access. By default all. */
@@ -70,7 +72,7 @@ export const COMMANDS = {
   },
   status: {
     help: 'Show the team now',
-    advice: 'List the agents and tasks. Do not call it to wait: end your turn, and mail will wake you.',
+    advice: 'List the agents and tasks. To wait, end your turn instead.',
     callers: 'anyone',
     query: true,
     operatorOnly: ['short'],
@@ -80,9 +82,12 @@ export const COMMANDS = {
   dispatch: {
     help: 'Give the team a goal',
     advice:
-      'Hand part of your task to a new agent, which works in its own worktree and sees nothing of your conversation. ' +
+      'Start a reader, such as the `role` deep-reviewer, on a snapshot of your work. It knows only `task`. End your turn to wait for its result. `to` continues a finished agent.',
+    plannersAdvice:
+      'Hand work to a new agent in `role` (by default elite-engineer), with its own worktree. It knows only `task`: give the outcome, how to tell that it is met, and the context. ' +
       'Returns at once. End your turn to wait: the result comes as mail, and checked work is merged for you. ' +
-      'A check that you name waits for the operator to approve it.',
+      '`to` names a finished agent to continue instead. A new `role` with a `description` and an `access` makes a specialist. ' +
+      '`dependsOn` takes ids of your tasks that must be done first. `check` is an extra shell command to pass, which the operator must approve.',
     callers: 'anyone',
     key: 'd',
     positional: ['task'],
@@ -104,7 +109,7 @@ export const COMMANDS = {
   },
   scale: {
     help: 'Start several copies of a role, each with its share of the work',
-    advice: `Dispatch one copy of a role for each share. More than ${MAX_UNASKED_COPIES} wait for the operator's yes.`,
+    advice: `Dispatch a copy of \`role\` for each of \`shares\`, the text of its own part; \`task\` is what all are told. Writers must not share files. More than ${MAX_UNASKED_COPIES} wait for the operator's yes.`,
     callers: 'anyone',
     access: ['plan'],
     positional: ['role', 'shares'],
@@ -136,7 +141,8 @@ export const COMMANDS = {
   },
   send: {
     help: 'Send mail',
-    advice: 'Mail another agent, or `operator`. After a question you may end your turn: the answer wakes you.',
+    advice:
+      'Mail an agent, `all` or `operator`. `replyTo` is the id that you answer. After `type` question, end your turn to wait.',
     callers: 'anyone',
     key: 'm',
     positional: ['to', 'text'],
@@ -149,7 +155,7 @@ export const COMMANDS = {
   },
   inbox: {
     help: 'Read your unread mail',
-    advice: 'Read your unread mail, oldest first, a page at a time. Call it when a notice says that mail waits.',
+    advice: 'Read your unread mail, when a notice says that some waits.',
     callers: 'anyone',
     operatorOnly: ['id'],
     input: z.strictObject({ id: word.optional().describe('Only this message') }),
@@ -162,8 +168,7 @@ export const COMMANDS = {
   },
   ask: {
     help: 'Ask the operator a question',
-    advice:
-      'Ask the operator something that only they can settle. Returns at once. End your turn: the answer wakes you.',
+    advice: 'Ask the operator what only they can settle, in words that stand alone. Then end your turn to wait.',
     callers: 'agent',
     positional: ['question'],
     input: z.strictObject({
@@ -173,14 +178,14 @@ export const COMMANDS = {
   },
   'give-up': {
     help: 'End your task as failed',
-    advice:
-      'End your task as failed when you cannot do it. Your work is kept, and it costs no trust. A false "done" does.',
+    advice: 'End your task as failed, saying what you tried and what would help. Your work is kept.',
     callers: 'agent',
     positional: ['reason'],
     input: z.strictObject({ reason: text('What you tried, what stopped you, and what would help') }),
   },
   capabilities: {
     help: 'List your syscalls, the roles and skills that you may dispatch with, and the limits',
+    advice: 'List the roles and skills that you may dispatch with, and the limits.',
     callers: 'anyone',
     query: true,
     input: none,
@@ -251,7 +256,7 @@ export const COMMANDS = {
   },
   kill: {
     help: 'End an agent and cancel its task, keeping its work',
-    advice: 'End an agent that you started and cancel its task. Its work is kept.',
+    advice: 'End an agent that you started, and its task. Its work is kept.',
     callers: 'anyone',
     key: 'x',
     positional: ['agent'],
@@ -269,7 +274,7 @@ export const COMMANDS = {
   reload: {
     help: 'Restart an agent with the current prompt, once its turn has ended',
     advice:
-      'Restart yourself in a new conversation, with your task, your files, the current prompt and a hand-off. Then end your turn.',
+      'Restart in a new conversation that has only your task, files and `handoff`. Then end your turn. `agent` restarts one of yours instead.',
     callers: 'anyone',
     positional: ['agent'],
     input: z.strictObject({
@@ -279,6 +284,8 @@ export const COMMANDS = {
   },
   worktree: {
     help: "Show your worktree, bring in the goal's latest work, or check out another commit beside it",
+    advice:
+      "Show your worktree. `sync` merges in the goal's latest work. `scratch` checks out a commit, branch or task id beside it, to throw away.",
     callers: 'agent',
     input: z.strictObject({
       sync: z.boolean().optional().describe("Merge the goal's latest work into yours"),
@@ -287,13 +294,15 @@ export const COMMANDS = {
   },
   mcp: {
     help: 'Ask for an MCP server of your own',
-    advice: 'Ask the operator for an MCP server, then end your turn. On their yes you are restarted with it.',
+    advice:
+      'Ask the operator for an MCP server: `command` (program, then arguments) or `url`. Then end your turn to wait.',
     callers: 'agent',
     positional: ['name', 'reason'],
     input: z.strictObject({
+      // Underscores part a server from its tool, so with them its tools could pass for another's.
       name: z
         .string()
-        .regex(/^[A-Za-z0-9][\w-]{0,31}$/, 'expected up to 32 letters, digits, - and _')
+        .regex(/^[A-Za-z0-9][A-Za-z0-9-]{0,31}$/, 'expected up to 32 letters, digits and -')
         .describe('A name for it'),
       reason: text('Why you need it'),
       command: z.array(z.string().max(2000)).max(50).optional().describe('Its program and arguments'),
@@ -307,6 +316,7 @@ export const COMMANDS = {
   },
   post: {
     help: "Put a document on the team's board",
+    advice: "Put a Markdown document on the team's board.",
     callers: 'anyone',
     positional: ['title', 'text'],
     input: z.strictObject({
@@ -317,6 +327,7 @@ export const COMMANDS = {
   },
   board: {
     help: "List the documents on the team's board, or read one",
+    advice: "List the board's documents, or read one by `id`.",
     callers: 'anyone',
     query: true,
     key: 'b',
@@ -328,6 +339,7 @@ export const COMMANDS = {
   },
   persist: {
     help: 'Keep a value for the whole team, across tasks and restarts. A key alone reads it, and no key lists them',
+    advice: 'Keep a `value` (4 KB) for the whole team, for good. A `key` alone reads it; no key lists them.',
     callers: 'anyone',
     positional: ['key', 'value'],
     input: z.strictObject({
@@ -342,6 +354,7 @@ export const COMMANDS = {
   },
   'write-up': {
     help: 'Write yourself up as a lasting role, before you close',
+    advice: 'Offer a role `prompt` for your speciality, and `domains` to route work by. Call it before you close.',
     callers: 'specialist',
     positional: ['prompt'],
     input: z.strictObject({
@@ -360,6 +373,7 @@ export const COMMANDS = {
   },
   trace: {
     help: "Show one goal's story across its agents",
+    advice: 'Show the story of a goal, such as t1, across its agents.',
     callers: 'anyone',
     access: ['plan'],
     query: true,
@@ -369,6 +383,7 @@ export const COMMANDS = {
   },
   diff: {
     help: "Show a task's or a goal's changes",
+    advice: 'Show the changes of a task, such as t3.',
     callers: 'anyone',
     query: true,
     key: 'D',
@@ -423,7 +438,7 @@ export const COMMANDS = {
   },
   intuit: {
     help: 'Ask the oracle: have we seen this, and what fixed it?',
-    advice: "Search the team's history for a failure and its fix. Paste the error itself. Instant and free.",
+    advice: "Search the team's history for a failure and its fix. Paste the error itself. Free.",
     callers: 'anyone',
     key: 'o',
     positional: ['question'],

@@ -2,7 +2,7 @@ import { type Access, PROMPT_ROLE, type Role } from '../protocol/role.ts';
 import type { Skill } from '../protocol/skill.ts';
 import { readText } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
-import { routing } from './routing.ts';
+import { briefRouting, routing } from './routing.ts';
 
 export const STANDING: Record<Access, string> = { write: 'writer', plan: 'planner', read: 'reader' };
 
@@ -21,7 +21,7 @@ export function assemblePrompt(
     role.prompt,
     ...(role.name === PROMPT_ROLE ? [`The built-in roles and skills are in ${packagePath('agents')}.`] : []),
     ...skills.bound.flatMap(inFull),
-    ...(role.access === 'plan' ? [routing(roles, skills.all)] : []),
+    ...(role.access === 'plan' ? [(agent.parent === null ? routing : briefRouting)(roles, skills.all)] : []),
   ].join('\n\n');
 }
 

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { stringify } from 'yaml';
 import { Refusal } from '../protocol/refusal.ts';
 import { ModelName, type Role } from '../protocol/role.ts';
 import { FileCache } from './file-cache.ts';
@@ -9,6 +10,9 @@ import { type Fields, parseFields, shown } from './role-fields.ts';
 
 /** Bash is not among them: reviewers list it to run tests. */
 const EDITING_TOOLS = /^(Write|Edit|MultiEdit|NotebookEdit)(\(|$)/;
+
+/** The last is a skill's: it grants tools with no prompt. */
+const POWER_KEYS = ['hooks', 'mcpservers', 'permissionmode', 'allowed-tools'];
 
 export type UsableFile = { path: string; role: Role; statesAccess: boolean; note: string | null };
 
@@ -38,6 +42,20 @@ export function parseRoleFile(text: string, path: string, source: Role['source']
   } catch (error) {
     const declared = /^[ \t]*name[ \t]*:(.*)/im.exec(text)?.[1] ?? '';
     return { path, fault: faultIn(path, error), names: [stemOf(path), slug(declared)] };
+  }
+}
+
+/** What a role's or skill's front matter sets of hooks, servers and permissions, as text to compare. Empty for none. */
+export function powerKeysIn(whole: string): string {
+  const text = whole.replace(/\r\n?/g, '\n');
+  if (!hasFrontMatter(text)) return '';
+  try {
+    const powers = Object.entries(parseLoosely(text).fields).filter(([key]) => POWER_KEYS.includes(key));
+    return powers.length > 0 ? stringify(powers) : '';
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    // Another reader may make sense of it.
+    return POWER_KEYS.some((key) => text.toLowerCase().includes(key)) ? text : '';
   }
 }
 

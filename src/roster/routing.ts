@@ -1,4 +1,4 @@
-import type { Role } from '../protocol/role.ts';
+import { Access, type Role } from '../protocol/role.ts';
 import type { Skill } from '../protocol/skill.ts';
 import { byteLength, headline } from '../protocol/text.ts';
 
@@ -13,7 +13,7 @@ const DOMAINS_LENGTH = 80;
 
 const NEAREST_FIRST: Role['source'][] = ['built-in', 'project', 'specialist', 'claude-project', 'claude-user'];
 
-/** What a planner chooses from: each role with its domains, and the skills. Its size is bounded, whatever exists. */
+/** What a boss chooses from: each role with its domains, and the skills. Its size is bounded, whatever exists. */
 export function routing(roles: Role[], skills: Skill[]): string {
   const ranked = nearestFirst(roles);
   let lines: string[] = [];
@@ -28,6 +28,21 @@ export function routing(roles: Role[], skills: Skill[]): string {
     lines.join('\n'),
     ...(overflow.length > 0 ? [`More roles: ${named(overflow, OVERFLOW_BYTES)}.`] : []),
     ...(skills.length > 0 ? [`Skills: ${named(nearestFirst(skills), SKILLS_BYTES)}.`] : []),
+  ].join('\n\n');
+}
+
+/** For a planner beneath a boss, which has a worker's 16 KB. */
+export function briefRouting(roles: Role[], skills: Skill[]): string {
+  const withAccess = (access: Access): string =>
+    `- ${access}: ${named(
+      nearestFirst(roles).filter((role) => role.access === access),
+      OVERFLOW_BYTES,
+    )}.`;
+  return [
+    '# Roles that you can dispatch',
+    'These are their names, by access. Before you choose, call `capabilities`, which says what each is for.',
+    Access.options.map(withAccess).join('\n'),
+    `Skills: ${named(nearestFirst(skills), SKILLS_BYTES)}.`,
   ].join('\n\n');
 }
 

@@ -10,7 +10,7 @@ import { scratchPath } from './runners/workspace.ts';
 
 /** Beneath a project or worktree: what the supervisor trusts, and what ties the folder to its repository. */
 export const CONFIG_PATHS = ['.nexus/config.json', '.nexus/team', '.git'];
-export const PROMPT_PATHS = ['.nexus/agents', '.nexus/skills', '.claude/agents'];
+export const PROMPT_PATHS = ['.nexus/agents', '.nexus/skills', '.claude/agents', '.claude/skills'];
 
 /** Why an agent's file tool may not write `path`, whose links are resolved. Null leaves it to the user's permissions. */
 export function denyWrite(project: Project, state: State, agent: Agent, path: string): string | null {

@@ -11,6 +11,7 @@ import * as z from 'zod';
 import { agentNamed } from '../kernel/agents/names.ts';
 import { type Command, inputForAgents } from '../protocol/commands.ts';
 import { messageOf } from '../protocol/refusal.ts';
+import type { Access } from '../protocol/role.ts';
 import { syscallsOf } from '../protocol/syscalls.ts';
 import { VERSION } from '../protocol/version.ts';
 import { call } from './commands/call.ts';
@@ -28,7 +29,8 @@ export async function serveSyscalls(
   const server = new Server({ name: 'nexus', version: VERSION }, { capabilities: { tools: {} } });
   server.setRequestHandler(ListToolsRequestSchema, () => {
     runtime.running.get(caller.caller)?.claude?.syscallsListed();
-    return { tools: syscallsOf(agentNamed(runtime.team.state, caller.caller)).map(toolOf) };
+    const agent = agentNamed(runtime.team.state, caller.caller);
+    return { tools: syscallsOf(agent).map((command) => toolOf(command, agent.access)) };
   });
   server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
     try {
@@ -44,17 +46,14 @@ export async function serveSyscalls(
   await transport.handleRequest(request, response, body);
 }
 
-function toolOf(command: Command & { name: string }): Tool {
-  const {
-    $schema: _,
-    additionalProperties: __,
-    ...inputSchema
-  } = z.toJSONSchema(inputForAgents(command), { io: 'input', override: dropBounds });
-  return ToolSchema.parse({ name: command.name, description: command.advice ?? `${command.help}.`, inputSchema });
+function toolOf(command: Command & { name: string }, access: Access): Tool {
+  const { $schema: _, ...inputSchema } = z.toJSONSchema(inputForAgents(command), { io: 'input', override: keepTypes });
+  const description = (access === 'plan' && command.plannersAdvice) || command.advice || `${command.help}.`;
+  return ToolSchema.parse({ name: command.name, description, inputSchema });
 }
 
-/** The definitions go with every request, and a model that ever meets a bound is told of it then. */
-function dropBounds({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
-  for (const bound of ['minLength', 'maxLength', 'minItems', 'maxItems', 'maximum', 'exclusiveMinimum', 'pattern'])
-    delete jsonSchema[bound];
+/** The definitions go with every request. The advice explains the parameters, and a model that meets a bound is told then. */
+function keepTypes({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+  for (const key of Object.keys(jsonSchema))
+    if (!['type', 'properties', 'required', 'items', 'enum'].includes(key)) delete jsonSchema[key];
 }

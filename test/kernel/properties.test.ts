@@ -44,6 +44,10 @@ test('the rules hold through any history, and once everyone cooperates every goa
     'base.checked',
     'mail.requeued',
     'mail.paged',
+    'agent.reassigned',
+    'agent.equipped',
+    'agent.specialty',
+    'value.set',
   ];
   expect([...seen]).toEqual(expect.arrayContaining(deep));
 });

@@ -1,4 +1,5 @@
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
+import { provenSpecialists } from '../../src/kernel/roles/specialists.ts';
 import { openTaskOf } from '../../src/kernel/tasks/queries.ts';
 import type { Agent } from '../../src/protocol/agent.ts';
 import { Refusal } from '../../src/protocol/refusal.ts';
@@ -29,6 +30,12 @@ const WEIGHTS = {
   pause: 1,
   consult: 3,
   configure: 1,
+  scale: 1,
+  again: 3,
+  specialist: 1,
+  reload: 2,
+  server: 1,
+  share: 1,
 };
 type Move = keyof typeof WEIGHTS;
 
@@ -95,6 +102,21 @@ export class World extends Kernel {
     const caller = (b % 2 && this.#busy().find((other) => other.name === agent.parent)?.name) || 'operator';
     if (move === 'runner') this.#run(name, b);
     if (move === 'kill') this.kill(name, caller);
+    if (move === 'reload' && c % 2)
+      this.do('reload', { agent: name, handoff: pick([undefined, 'So far.'], a) }, caller);
+    if (move === 'again') {
+      const to =
+        pick(
+          this.state.agents.filter((other) => !openTaskOf(this.state, other)),
+          b,
+        )?.name ?? name;
+      const skills = c % 3 ? [] : ['debugging'];
+      this.do(
+        'dispatch',
+        { task: 'More.', to, skills, origin: this.origin },
+        (c % 4 && pick(this.#busy(), c)?.name) || 'operator',
+      );
+    }
     if (move === 'revive')
       this.revive(
         pick(
@@ -118,6 +140,16 @@ export class World extends Kernel {
     const tree = `tree ${b % 2}`;
     if (move === 'dispatch') this.#dispatch(name, task, access === 'plan' ? pick(ROLES, b + c) : READER, b, c);
     if (move === 'spawn') this.do('spawn', { role: pick(ROLES, b) ?? '' }, c % 2 ? name : 'operator');
+    if (move === 'scale')
+      this.do('scale', { role: pick(ROLES, b) ?? '', shares: Array(2 + (c % 3)).fill('A share.'), origin: null }, name);
+    if (move === 'specialist') this.dispatch('agent', { role: 'tuner', description: 'Tunes.' }, name);
+    if (move === 'reload' && c % 2 === 0) this.do('reload', { handoff: 'So far.' }, name);
+    if (move === 'server') this.do('requestServer', { name: 'docs', reason: 'To read.', command: ['serve'] }, name);
+    if (move === 'share') {
+      this.do('post', { title: 'Plan', text: 'First this.' }, name);
+      this.do('persist', { key: `${b % 2}`, value: c % 3 ? 'kept' : null }, name);
+      this.do('writeUp', { prompt: 'Tune.', domains: ['queues'] }, name);
+    }
     if (move === 'read') this.do('inbox', { seal: 'seal' }, name);
     if (move === 'close' && c % 4) this.read(name);
     if (move === 'close')
@@ -156,6 +188,7 @@ export class World extends Kernel {
   }
 
   #runners(luck: number) {
+    for (const { name } of provenSpecialists(this.state)) this.do('writeUpJudged', { agent: name, text: 'A role.' });
     for (const { name } of this.state.agents)
       if (this.state.agents.some((agent) => agent.name === name)) this.#run(name, luck);
   }
@@ -165,7 +198,8 @@ export class World extends Kernel {
     const agent = this.agent(name);
     const task = openTaskOf(this.state, agent);
     const handed = this.#handed(name);
-    if (agent.process && agent.stopped !== null) this.#exit(name, luck);
+    const restarts = agent.restart && agent.activity !== 'working';
+    if (agent.process && (agent.stopped !== null || restarts)) this.#exit(name, luck);
     else if (task?.submission) this.#verify(task, luck);
     else if (agent.stopped !== null) return;
     else if (task ? task.state === 'running' && task.base === null : !agent.workspace) this.house(name);

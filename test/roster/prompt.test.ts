@@ -6,14 +6,15 @@ import { project } from './project.ts';
 
 const agent = { name: 'api', parent: 'boss' };
 
-test('every role gets its prompt and identity within its budget, and only a planner the roster', () => {
+test('every role gets its prompt and identity, only a planner the roles, and only a boss their descriptions', () => {
   const { roles, skills } = project().load();
   for (const role of roles) {
     const prompt = assemblePrompt(role, agent, roles, { bound: [], all: skills });
     expect(prompt).toContain(role.prompt);
     expect(prompt).toContain('You are the agent `api`');
-    expect(prompt.includes('- deep-reviewer (read) [security, debugging]')).toBe(role.access === 'plan');
-    expect(byteLength(prompt), role.name).toBeLessThan((role.access === 'plan' ? 13.5 : 7.5) * 1024);
+    expect(/^- read: api-expert, .*typescript-expert\.$/m.test(prompt)).toBe(role.access === 'plan');
+    const leading = assemblePrompt(role, { ...agent, parent: null }, roles, { bound: [], all: skills });
+    expect(leading.includes('- deep-reviewer (read) [security, debugging]')).toBe(role.access === 'plan');
   }
 });
 

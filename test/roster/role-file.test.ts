@@ -1,6 +1,7 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { powerKeysIn } from '../../src/roster/role-file.ts';
 import { FIXTURES, file, project } from './project.ts';
 
 const own = (text) => project({ '.nexus/agents/cto.md': text }).load();
@@ -92,4 +93,14 @@ test.each([
   expect(faults[0]).toContain('.nexus/agents/cto.md');
   expect(named.cto).toBeUndefined();
   expect(named['elite-engineer']).toBeDefined();
+});
+
+test.each([
+  '---\r\ndescription: Use: it\r\nHooks:\r\n  Stop: []\r\n---\r\nGo.',
+  '---\ngenerated: true\nmodel: "-x"\npermissionMode: plan\n---\n',
+  '---\nallowed-tools: Bash\n---\nA skill.',
+  '---\nmcpServers: {a: [}\n---\nGo.',
+])('powers are seen even in a file that is no usable role (%#)', (text) => {
+  expect(powerKeysIn(text)).not.toBe('');
+  expect(powerKeysIn(`---\ndescription: Use it for hooks.\n---\n${text}`)).toBe('');
 });

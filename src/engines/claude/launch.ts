@@ -60,6 +60,8 @@ export function prepareLaunch(launch: Launch): Program {
   rmSync(statusFile(launch), { force: true });
   if (!launch.session) file(FIRST_PROMPT, launch.rolePrompt);
   const changed = launch.rolePrompt !== ifPresent(() => readFileSync(join(launch.folder, FIRST_PROMPT), 'utf8'));
+  // Nothing says which of the two the conversation keeps, so from now on it is always told.
+  if (changed) rmSync(join(launch.folder, FIRST_PROMPT), { force: true });
   const args = [
     ['--name', launch.name],
     ['--settings', file('settings.json', JSON.stringify(launchSettings(launch.url, statusLine, launch.hooks)))],

@@ -23,8 +23,8 @@ const STILL_LOOKS = 3;
 const LOOK_MS = 1000;
 
 /**
- * Claude Code submits a prompt argument without waiting for its MCP servers, and the model would then start with no
- * syscalls. So the first prompt is held until it has fetched them and had a moment to take them in, or plainly never will.
+ * Before its first prompt Claude Code waits for SessionStart, but not for its MCP servers, and the model would be told
+ * that it has no syscalls. So that hook is held until they are fetched and taken in, or plainly never will be.
  */
 const SYSCALLS_SETTLE_MS = 300;
 const SYSCALLS_PATIENCE_MS = 15_000;
@@ -78,13 +78,13 @@ export class ClaudeProcess {
     const payload = Payload.parse(body);
     if (payload.hook_event_name === 'SessionStart' && !this.#started) {
       this.#started = true;
+      setTimeout(() => this.syscallsListed(), SYSCALLS_PATIENCE_MS).unref();
+      await this.#equipped;
       // The prompt argument is submitted next, and gets longer than a paste would.
       if (this.#wokenAt !== null) this.#wokenAt = Date.now() + 5 * RETRY_MS;
     } else if (payload.hook_event_name === 'UserPromptSubmit') {
       // Not null until it has been answered, or the prompt would be typed again meanwhile.
       this.#wokenAt = Date.now() + SYSCALLS_PATIENCE_MS;
-      if (!this.#listed.signal.aborted) setTimeout(() => this.syscallsListed(), SYSCALLS_PATIENCE_MS);
-      await this.#equipped;
       return this.#hooks.answer(payload, hungUp).finally(() => {
         this.#wokenAt = null;
         this.held = false;

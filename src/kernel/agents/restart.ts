@@ -53,7 +53,7 @@ export function serverAnswered(change: Change, name: string, server: McpServer, 
       `The operator declined the MCP server ${server.name}. Carry on without it, or \`give-up\`.`,
     );
   change.emit({ type: 'agent.equipped', agent: name, server });
-  const text = `The operator approved the MCP server ${server.name}, and you were restarted with it. Its tools are mcp__${server.name}__*; find them with ToolSearch. Carry on.`;
+  const text = `The operator approved the MCP server ${server.name}, and you were restarted with it. Its tools are mcp__${server.name}__*; if they are not listed, find them with ToolSearch. Carry on.`;
   restart(change, change.agent(name), { fresh: false, notes: [{ from: SUPERVISOR, text }] });
 }
 

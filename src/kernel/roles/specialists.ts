@@ -8,14 +8,17 @@ import { openDecision } from '../decisions/open.ts';
 import { tell } from '../mail/post.ts';
 import { findTask } from '../tasks/queries.ts';
 
+type Specialist = Agent & { specialty: NonNullable<Agent['specialty']> };
+
 /** A specialist's role has no file: it lasts as long as an agent that has it. */
-export function specialistNamed(state: State, role: string): Agent | undefined {
-  return state.agents.findLast((agent) => agent.role === role && agent.specialty !== null);
+export function specialists(state: State): Specialist[] {
+  return state.agents.filter((agent): agent is Specialist => agent.specialty !== null);
 }
 
 export function writeUp(change: Change, { prompt, domains }: Input<'write-up'>): void {
-  const { name, specialty } = change.agent(change.context.caller);
-  if (!specialty) throw new Refusal('Your role has a file already. Put what it lacks under EVOLUTION SIGNAL.');
+  const { name, role, specialty } = change.agent(change.context.caller);
+  if (!specialty || change.context.roles.some((known) => known.name === role))
+    throw new Refusal('Your role has a file already. Put what it lacks under EVOLUTION SIGNAL.');
   change.emit({
     type: 'agent.specialty',
     agent: name,
@@ -24,10 +27,10 @@ export function writeUp(change: Change, { prompt, domains }: Input<'write-up'>):
 }
 
 /** Specialists that have a verified task, and whose write-up has been neither offered nor turned down. */
-export function provenSpecialists(state: State): Agent[] {
-  return state.agents.filter(
+export function provenSpecialists(state: State): Specialist[] {
+  return specialists(state).filter(
     ({ name, specialty }) =>
-      specialty && !specialty.judged && state.tasks.some((task) => task.agent === name && isVerified(state, task)),
+      !specialty.judged && state.tasks.some((task) => task.agent === name && isVerified(state, task)),
   );
 }
 

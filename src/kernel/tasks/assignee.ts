@@ -9,8 +9,8 @@ import { createAgent, requireMayStart, roleFor } from '../agents/create.ts';
 import { findAgent, freeName, requireValidName } from '../agents/names.ts';
 import { restart } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
-import { specialistNamed } from '../roles/specialists.ts';
-import { openTaskOf } from './queries.ts';
+import { specialists } from '../roles/specialists.ts';
+import { findTask, openTaskOf } from './queries.ts';
 
 /** `archived` is the record of the agent that `to` names, if it has left the live state. */
 export type Assignment = Input<'dispatch'> & { archived?: Agent };
@@ -28,8 +28,8 @@ export function assignee(change: Change, input: Assignment, parent: Task | null,
 function roleOf(change: Change, input: Assignment, name: string): Pick<Agent, 'role' | 'access' | 'specialty'> {
   const { description } = input;
   const isKnown = change.context.roles.some((role) => role.name === name);
-  const earlier = isKnown ? undefined : specialistNamed(change.state, name);
-  if (description === undefined && !earlier?.specialty) {
+  const earlier = isKnown ? undefined : specialists(change.state).findLast(({ role }) => role === name);
+  if (description === undefined && !earlier) {
     const { access } = roleFor(change, name);
     if ((input.access ?? access) !== access)
       throw new Refusal(`${name} has ${access} access, which a dispatch cannot change. Leave access out.`);
@@ -52,7 +52,7 @@ function roleOf(change: Change, input: Assignment, name: string): Pick<Agent, 'r
   return {
     role: name,
     access,
-    specialty: { description: description ?? earlier?.specialty?.description ?? '', writeUp: null, judged: false },
+    specialty: { description: description ?? earlier?.specialty.description ?? '', writeUp: null, judged: false },
   };
 }
 
@@ -75,13 +75,10 @@ function continued(change: Change, name: string, input: Assignment, shared: bool
   const parent = caller === OPERATOR ? null : caller;
   const model = input.model ?? agent.model;
   change.emit({ type: 'agent.reassigned', agent: agent.name, parent, model });
-  // All three are fixed at launch.
-  if (
-    agent.process &&
-    (agent.stopped !== null || parent !== agent.parent || model !== agent.model || input.skills?.length)
-  ) {
+  // Its model, its skills and whom it reports to are fixed at launch.
+  const hasSkills = input.skills?.length || findTask(change.state, agent.task)?.skills.length;
+  if (agent.process && (agent.stopped !== null || parent !== agent.parent || model !== agent.model || hasSkills))
     restart(change, change.agent(name), { fresh: false, notes: [] });
-  }
   return change.agent(name);
 }
 

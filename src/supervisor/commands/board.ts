@@ -18,7 +18,7 @@ export const BOARD_COMMANDS: Handlers<'post' | 'board' | 'persist'> = {
     const id = team.decide('post', input, caller);
     return {
       data: { id },
-      text: `Posted ${id}. Anyone reads it with \`board ${id}\`; nobody is told of it unless you name it.`,
+      text: `Posted ${id}. Anyone reads it with \`board ${id}\`, but nobody is told of it.`,
     };
   },
 
@@ -34,7 +34,9 @@ export const BOARD_COMMANDS: Handlers<'post' | 'board' | 'persist'> = {
         task ?? '',
         title,
       ]);
-      return { data, text: table(['ID', 'TIME', 'KIND', 'AUTHOR', 'TASK', 'TITLE'], rows, 'The board is empty.') };
+      const listing = table(['ID', 'TIME', 'KIND', 'AUTHOR', 'TASK', 'TITLE'], rows, 'The board is empty.');
+      const older = all.length - data.length;
+      return { data, text: older > 0 ? `${listing}\nOlder ones, from b1 to b${older}, can be read by id.` : listing };
     }
     const [document] = all;
     if (!document) throw new Refusal(`There is no document "${headline(id, 20)}". \`board\` lists them.`);

@@ -1,12 +1,14 @@
 import { resolve } from 'node:path';
 import { rolesFor } from '../../kernel/agents/create.ts';
 import { findAgent } from '../../kernel/agents/names.ts';
+import { specialists } from '../../kernel/roles/specialists.ts';
 import { standings } from '../../kernel/trust/standings.ts';
 import { commandList } from '../../protocol/commands.ts';
 import { MAX_AGENTS, MAX_DEPTH } from '../../protocol/limits.ts';
 import { isForOperator, syscallsOf } from '../../protocol/syscalls.ts';
 import { count, headline } from '../../protocol/text.ts';
 import { importRoles, newRole } from '../../roster/add-roles.ts';
+import { specialistRole } from '../../roster/specialist.ts';
 import { roleView } from '../view.ts';
 import type { Handlers } from './handler.ts';
 import { table } from './table.ts';
@@ -19,12 +21,12 @@ export const ROLE_COMMANDS: Handlers<'roles' | 'roles import' | 'roles new' | 's
     roles({ team: { settings, state } }) {
       settings.reloadRoles();
       const { roles, disabled = [], faults, remarks } = settings.roster;
-      const specialists = new Map(
-        state.agents
-          .filter((agent) => agent.specialty && !roles.some(({ name }) => name === agent.role))
-          .map((agent) => [agent.role, settings.roleOf(agent)]),
+      const unfiled = new Map(
+        specialists(state)
+          .filter(({ role }) => !roles.some(({ name }) => name === role))
+          .map(({ role: name, access, specialty }) => [name, specialistRole({ name, access, ...specialty })]),
       );
-      const all = [...roles, ...specialists.values()];
+      const all = [...roles, ...unfiled.values()];
       const rows = all.map(({ name, tier, access, model, source, description }) => [
         name,
         tier ?? '',

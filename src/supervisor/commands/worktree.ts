@@ -1,4 +1,4 @@
-import { changedFiles, resolveCommit } from '../../git/history.ts';
+import { changedFiles, commitId, resolveCommit } from '../../git/history.ts';
 import { startMerge, withConflictMarkers } from '../../git/merges.ts';
 import { commitAll, workingTree } from '../../git/snapshots.ts';
 import { ensureWorktree, resetWorktree } from '../../git/worktrees.ts';
@@ -44,9 +44,11 @@ async function describe(team: Team, agent: Agent): Promise<string> {
 async function bringUpToDate(team: Team, agent: Agent): Promise<string> {
   const task = openTaskOf(team.state, agent);
   const tip = findTask(team.state, task?.goal ?? null)?.tip;
-  await followGoal(team, agent);
-  if (task?.access !== 'write' || !task.branch || !tip || tip === task.base) return 'There is nothing new to bring in.';
   const worktree = workspaceOf(team, agent);
+  const before = await commitId(worktree, 'HEAD');
+  await followGoal(team, agent);
+  if (before !== (await commitId(worktree, 'HEAD'))) return "Your files now hold the goal's latest work.";
+  if (task?.access !== 'write' || !task.branch || !tip || tip === task.base) return 'There is nothing new to bring in.';
   const own = await commitAll(worktree, task.branch, `Save ${task.id} before bringing in the goal's work`);
   const marked = await withConflictMarkers(worktree, own, task.conflicts);
   if (marked.length > 0) throw new Refusal(`Conflict markers are still in ${marked.join(', ')}. Edit them away first.`);

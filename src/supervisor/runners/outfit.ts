@@ -37,7 +37,7 @@ export function outfitOf(team: Team, agent: Agent): Outfit | null {
     rolePrompt: assemblePrompt(role, agent, roles, { bound: [...bound, ...own], all }),
     model: model === 'inherit' ? null : model,
     permissionMode,
-    tools: role.tools,
+    tools: role.tools && [...role.tools, ...agent.servers.map(({ name }) => `mcp__${name}`)],
     disallowedTools: role.disallowedTools,
     hooks,
     servers: {

@@ -2,7 +2,7 @@ import type { Checkout } from '../../git/git.ts';
 import { fileAt } from '../../git/history.ts';
 import { PROMPT_ROLE } from '../../protocol/role.ts';
 import type { Task } from '../../protocol/task.ts';
-import { parseRoleFile } from '../../roster/role-file.ts';
+import { powerKeysIn } from '../../roster/role-file.ts';
 import { CONFIG_PATHS, PROMPT_PATHS } from '../guard.ts';
 
 /** What the guard denies to file tools, a shell can still write. This says why such a commit may not be merged. */
@@ -22,14 +22,13 @@ export async function trespassOf(
     return `Only ${PROMPT_ROLE} edits prompts, and you changed ${prompts.join(', ')}. ${restore}`;
   for (const file of prompts.filter((name) => name.toLowerCase().endsWith('.md'))) {
     const [before, after] = await Promise.all([task.base ?? commit, commit].map((at) => powersAt(worktree, at, file)));
-    if (after !== before && after !== '{}')
-      return `${file} sets hooks, MCP servers or a permission mode, which only the operator may. Take that out.`;
+    if (after !== before && after !== '')
+      return `${file} sets hooks, MCP servers or permissions, which only the operator may. Take that out.`;
   }
   return null;
 }
 
+/** From the keys themselves, since a file that is no role to us, such as a skill, may still be obeyed by the engine. */
 async function powersAt(worktree: Checkout, commit: string, file: string): Promise<string> {
-  const text = new TextDecoder().decode((await fileAt(worktree, commit, file)) ?? undefined).replace(/\r\n?/g, '\n');
-  const parsed = parseRoleFile(text, file, 'claude-project');
-  return JSON.stringify('role' in parsed ? parsed.role.powers : {});
+  return powerKeysIn(new TextDecoder().decode((await fileAt(worktree, commit, file)) ?? undefined));
 }
