@@ -2,6 +2,7 @@ import type { Socket } from 'node:net';
 import { MAX_TEXT_BYTES } from '../protocol/limits.ts';
 import {
   type Browse,
+  frameLength,
   type PaneReply,
   type PaneRequest,
   REPORT_EVERY,
@@ -14,12 +15,13 @@ import { readLines } from '../system/lines.ts';
 /** Keeps a request far below the supervisor's limit for a line, however many keys came at once. */
 const INPUTS_PER_REQUEST = 4096;
 
-/** A client's side of the `panes` channel. `onReply` gets no frame of a scene that is over. */
+/** A client's side of the `panes` channel. `onReply` gets no frame of a scene that is over, and `echoed` only of one. */
 export class PaneChannel {
   readonly #socket: Socket;
   readonly #onReply: (reply: PaneReply) => void;
   #epoch = 0;
   #unreported = 0;
+  #direct = false;
 
   constructor(socket: Socket, onReply: (reply: PaneReply) => void) {
     this.#socket = socket;
@@ -42,6 +44,13 @@ export class PaneChannel {
     }
   }
 
+  /** Meanwhile each frame is reported at once, since an echo must not overtake one. */
+  direct(agent: string, until: number): void {
+    this.#direct = true;
+    this.#report();
+    this.#send({ type: 'direct', agent, until });
+  }
+
   browse(agent: string, step: Browse): void {
     this.#send({ type: 'browse', agent, step });
   }
@@ -55,12 +64,17 @@ export class PaneChannel {
   }
 
   #receive(reply: PaneReply): void {
-    if (reply.type !== 'frame' || reply.epoch === this.#epoch) this.#onReply(reply);
+    if (reply.type === 'direct-ended') this.#direct = false;
+    if (reply.type === 'echoed' && reply.epoch === this.#epoch) this.#onReply({ ...reply, type: 'frame', paint: '' });
+    else if (reply.type !== 'frame' || reply.epoch === this.#epoch) this.#onReply(reply);
     if (reply.type !== 'frame') return;
     // Writing to a terminal blocks, so by now it has taken the frame.
-    this.#unreported += reply.paint.length + reply.cursor.length;
-    if (this.#unreported < REPORT_EVERY) return;
-    this.#send({ type: 'shown', length: this.#unreported });
+    this.#unreported += frameLength(reply.paint, reply.cursor);
+    if (this.#direct || this.#unreported >= REPORT_EVERY) this.#report();
+  }
+
+  #report(): void {
+    if (this.#unreported > 0) this.#send({ type: 'shown', length: this.#unreported });
     this.#unreported = 0;
   }
 }

@@ -62,6 +62,8 @@ export const PaneRequest = z.discriminatedUnion('type', [
   z.object({ type: z.literal('scene'), epoch: z.int(), scene: Scene }),
   z.object({ type: z.literal('input'), agent: z.string(), inputs: z.array(TerminalInput) }),
   z.object({ type: z.literal('browse'), agent: z.string(), step: Browse }),
+  /** The client has stopped reading its terminal. The supervisor may, up to this `Date.now()`, for text to `agent`. */
+  z.object({ type: z.literal('direct'), agent: z.string(), until: z.number() }),
   /** This many more characters of frames have reached the terminal. */
   z.object({ type: z.literal('shown'), length: z.int() }),
 ]);
@@ -70,11 +72,28 @@ export type PaneRequest = z.infer<typeof PaneRequest>;
 /** A client reports what it has shown after this many characters: about one screen, so that reports are rare. */
 export const REPORT_EVERY = 16 * 1024;
 
+/** What a frame counts for in those reports. One that only hides the cursor counts too. */
+export function frameLength(paint: string, cursor: string): number {
+  return Math.max(1, paint.length + cursor.length);
+}
+
+/** How long the supervisor reads a client's terminal at a time. A client that is suspended leaves it to its shell. */
+export const DIRECT_MS = 3000;
+
+/** Whole characters and no control: nothing that a binding in a pane could be. */
+export function isPlainText(text: string): boolean {
+  return /^[^\x00-\x1f\x7f-\x9f\ufffd]+$/.test(text);
+}
+
 export type Position = { line: number; lines: number };
 
 export type PaneReply =
   /** Terminal output for the slots of scene `epoch`, and what then puts the cursor in place (empty: it is hidden). */
   | { type: 'frame'; epoch: number; paint: string; cursor: string }
+  /** The supervisor has itself written a frame to the terminal, and left the cursor so. */
+  | { type: 'echoed'; epoch: number; cursor: string }
+  /** Ends each `direct`, with what was read and not used, in base64. */
+  | { type: 'direct-ended'; unread: string }
   /** The agents that have a screen. */
   | { type: 'panes'; agents: string[] }
   /** Where this client is in a pane's scrollback. Null once it is live again. */

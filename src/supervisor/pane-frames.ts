@@ -1,4 +1,5 @@
-import { type PaneReply, REPORT_EVERY } from '../protocol/panes.ts';
+import { frameLength, type PaneReply, REPORT_EVERY } from '../protocol/panes.ts';
+import { ATOMIC_LENGTH } from '../terminal/compositor.ts';
 import type { Viewport } from '../terminal/viewport.ts';
 
 /** The pane that the operator reads moves at 30 frames a second. Tiles that they only glance at move at 8. */
@@ -18,6 +19,7 @@ const MAX_UNSHOWN = 3 * REPORT_EVERY;
 /** Decides when one client's viewports are painted. */
 export class Frames {
   readonly #send: (reply: PaneReply) => void;
+  readonly #writeDirectly: (output: string) => boolean;
   /** The viewports that are out of date, and since when. */
   readonly #stale = new Map<Viewport, number>();
   /** The cursor is as it was then, since the screen may by now be half drawn. */
@@ -30,8 +32,10 @@ export class Frames {
   #timer: NodeJS.Timeout | undefined;
   #timerAt = Number.POSITIVE_INFINITY;
 
-  constructor(send: (reply: PaneReply) => void) {
+  /** `writeDirectly` tries the client's terminal itself, and says whether that worked. */
+  constructor(send: (reply: PaneReply) => void, writeDirectly: (output: string) => boolean) {
     this.#send = send;
+    this.#writeDirectly = writeDirectly;
   }
 
   /** Paints a new scene whole. */
@@ -90,8 +94,14 @@ export class Frames {
       '',
     );
     if (!paint && cursor === this.#cursor) return;
+    // Showing and hiding the cursor is the client's, and so is a frame that must be drawn as one.
+    const bare = this.#unshown === 0 && paint.length <= ATOMIC_LENGTH && !cursor === !this.#cursor;
     this.#cursor = cursor;
-    this.#unshown += paint.length + cursor.length;
+    if (bare && this.#writeDirectly(paint + cursor)) {
+      this.#send({ type: 'echoed', epoch: this.#epoch, cursor });
+      return;
+    }
+    this.#unshown += frameLength(paint, cursor);
     this.#send({ type: 'frame', epoch: this.#epoch, paint, cursor });
   }
 

@@ -1,6 +1,14 @@
 import type { Socket } from 'node:net';
-import { type PaneReply, PaneRequest, type Scene, type TerminalInput } from '../protocol/panes.ts';
+import {
+  DIRECT_MS,
+  isPlainText,
+  type PaneReply,
+  PaneRequest,
+  type Scene,
+  type TerminalInput,
+} from '../protocol/panes.ts';
 import { MAX_LINE_BYTES, readLines } from '../system/lines.ts';
+import { DirectLine } from '../terminal/direct-line.ts';
 import { encodeInput, takesMouse } from '../terminal/encode.ts';
 import type { Pane } from '../terminal/pane.ts';
 import type { Panes } from '../terminal/panes.ts';
@@ -8,8 +16,8 @@ import { Viewport } from '../terminal/viewport.ts';
 import { Frames } from './pane-frames.ts';
 
 /** Serves a greeted, paused socket of the `panes` channel: paints the panes that it shows, and passes on its keys. */
-export function servePanes(socket: Socket, panes: Panes): void {
-  const viewer = new Viewer(panes, (reply) => socket.write(`${JSON.stringify(reply)}\n`));
+export function servePanes(socket: Socket, panes: Panes, pid: number): void {
+  const viewer = new Viewer(panes, pid, (reply) => socket.write(`${JSON.stringify(reply)}\n`));
   socket.on('error', () => socket.destroy());
   socket.once('close', () => viewer.close());
   const onLine = (line: string): void => {
@@ -28,17 +36,20 @@ type Shown = { pane: Pane; viewport: Viewport; dispose(): void };
 
 class Viewer {
   readonly #panes: Panes;
+  readonly #pid: number;
   readonly #send: (reply: PaneReply) => void;
   readonly #frames: Frames;
   readonly #stopListening: () => void;
   readonly #shown = new Map<string, Shown>();
   #scene: Scene | null = null;
   #epoch = 0;
+  #direct: DirectLine | null = null;
 
-  constructor(panes: Panes, send: (reply: PaneReply) => void) {
+  constructor(panes: Panes, pid: number, send: (reply: PaneReply) => void) {
     this.#panes = panes;
+    this.#pid = pid;
     this.#send = send;
-    this.#frames = new Frames(send);
+    this.#frames = new Frames(send, (output) => this.#direct?.write(output) ?? false);
     const announce = (): void => {
       send({ type: 'panes', agents: panes.names() });
       this.#arrange();
@@ -55,6 +66,8 @@ class Viewer {
       this.#arrange();
     } else if (request.type === 'shown') {
       this.#frames.shown(request.length);
+    } else if (request.type === 'direct') {
+      this.#readDirectly(request.agent, request.until);
     } else if (request.type === 'input') {
       for (const input of request.inputs) this.#input(request.agent, input);
     } else {
@@ -65,6 +78,7 @@ class Viewer {
   }
 
   close(): void {
+    this.#direct?.end();
     this.#stopListening();
     for (const shown of this.#shown.values()) shown.dispose();
     this.#frames.stop();
@@ -73,6 +87,7 @@ class Viewer {
 
   /** Gives each slot a viewport on the pane that its agent has now. */
   #arrange(): void {
+    this.#direct?.end();
     const scene = this.#scene;
     if (!scene) return;
     for (const [agent, shown] of this.#shown) {
@@ -102,6 +117,25 @@ class Viewer {
       stopCopying();
     };
     return { pane, viewport, dispose };
+  }
+
+  /** Takes text from the client's own terminal, until anything else is typed or the scene changes. */
+  #readDirectly(agent: string, until: number): void {
+    this.#direct?.end();
+    const shown = this.#shown.get(agent);
+    const take = (bytes: Buffer): boolean => {
+      const text = bytes.toString();
+      if (!isPlainText(text) || shown?.viewport.frozen || shown?.pane.stalled) return false;
+      this.#input(agent, { type: 'key', name: text, bytes: text });
+      return true;
+    };
+    const ended = (unread: Buffer): void => {
+      this.#direct = null;
+      this.#send({ type: 'direct-ended', unread: unread.toString('base64') });
+    };
+    const ms = Math.min(until - Date.now(), DIRECT_MS);
+    if (shown?.viewport.slot.keyboard && ms > 0) this.#direct = DirectLine.open(this.#pid, ms, { take, ended });
+    if (!this.#direct) ended(Buffer.alloc(0));
   }
 
   #input(agent: string, input: TerminalInput): void {

@@ -31,7 +31,7 @@ async function greet(runtime: Runtime, socket: Socket): Promise<void> {
   if (hello.channel === 'panes' && caller !== OPERATOR)
     return void socket.end(welcome('Only the operator may watch or type in panes.'));
   socket.write(welcome(null));
-  if (hello.channel === 'panes') servePanes(socket, runtime.panes);
+  if (hello.channel === 'panes') servePanes(socket, runtime.panes, hello.pid);
   else serveCommands(runtime, socket, hello, caller);
 }
 

@@ -12,9 +12,9 @@ const SHOW_CURSOR = '\x1b[?25h';
 const OWN_CURSOR_SHAPE = '\x1b[0 q';
 
 /** Output this short is drawn in one go by any terminal, so an echo goes out bare. */
-const ATOMIC_LENGTH = 128;
+export const ATOMIC_LENGTH = 128;
 
-/** The only writer to the screen. It layers the chrome, and passes on the supervisor's painting of the slots. */
+/** The only writer to the screen, but for a direct echo. It layers the chrome, and passes on the supervisor's painting of the slots. */
 export class Compositor {
   readonly #write: (output: string) => void;
   readonly #depth: ColorDepth;

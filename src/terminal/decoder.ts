@@ -32,6 +32,11 @@ export class Decoder {
     this.#onTheme = onTheme;
   }
 
+  /** Nothing is half read. */
+  get idle(): boolean {
+    return this.#pending === '' && !this.#pasting;
+  }
+
   feed(chunk: string): void {
     // A paste that was cut right after its first byte must still not run as keys.
     const resumed = this.#afterEscape && chunk.startsWith(PASTE_START.slice(1, 3));

@@ -1,3 +1,4 @@
+import { fstatSync } from 'node:fs';
 import { constants } from 'node:os';
 import { type ColorDepth, MAX_SIDE, type Size, type TerminalInput, type Theme } from '../protocol/panes.ts';
 import { Refusal } from '../protocol/refusal.ts';
@@ -30,6 +31,9 @@ export class Tty {
   readonly depth: ColorDepth;
   theme: Theme = {};
   readonly #disposers: (() => void)[] = [];
+  readonly #decoder: Decoder;
+  /** Only Linux lets another process open it by ours, and keeps two writers' output apart. */
+  readonly #shareable: boolean;
   #ours = false;
 
   constructor(env: Environment) {
@@ -43,6 +47,8 @@ export class Tty {
         if (theme['11']) this.disturbed.tell();
       },
     );
+    this.#decoder = decoder;
+    this.#shareable = process.platform === 'linux' && fstatSync(0).rdev === fstatSync(1).rdev;
     this.#disposers.push(() => decoder.stop());
     this.#listen(stdin.setEncoding('utf8'), 'data', (chunk) => decoder.feed(chunk));
     this.#listen(stdin, 'end', () => this.ended.tell());
@@ -70,6 +76,20 @@ export class Tty {
 
   write(output: string): void {
     if (this.#ours) process.stdout.write(output);
+  }
+
+  /** Leaves the keys to another reader until `read`. False if that cannot be done now. */
+  stopReading(): boolean {
+    if (!this.#shareable || !this.#ours || !this.#decoder.idle || process.stdin.readableLength > 0) return false;
+    process.stdin.pause();
+    return true;
+  }
+
+  /** `unread` is what the other reader got and had no use for. */
+  read(unread: Buffer): void {
+    if (!this.#ours) return;
+    if (unread.length > 0) process.stdin.push(unread);
+    process.stdin.resume();
   }
 
   /** Lets another program have the terminal for a while. */

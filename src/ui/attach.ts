@@ -6,6 +6,7 @@ import { widthOf } from '../terminal/glyphs.ts';
 import { parseStyled } from '../terminal/styled.ts';
 import { Tty } from '../terminal/tty.ts';
 import { keymapOf } from './bindings.ts';
+import { DirectTyping } from './direct-typing.ts';
 import { Link } from './link.ts';
 import { readUserConfig } from './user-config.ts';
 
@@ -61,14 +62,16 @@ function relay(
   desktop.setTitle(`${agent} · ${leaveKeys[0]} leaves`);
   show(hint);
 
-  const disposers: (() => void)[] = [];
+  const direct = new DirectTyping(link, tty);
+  const disposers = [(): void => direct.close()];
   return new Promise<boolean>((resolve, reject) => {
     disposers.push(
       tty.inputs.add((inputs) => {
         const leave = inputs.findIndex((input) => input.type === 'key' && leaveKeys.includes(input.name));
         if (note !== null && link.panes) show(null);
         link.panes?.input(agent, leave === -1 ? inputs : inputs.slice(0, leave));
-        if (leave !== -1) resolve(false);
+        if (leave === -1) direct.offer(agent, inputs.at(-1));
+        else resolve(false);
       }),
       tty.disturbed.add(() => show(note)),
       tty.ended.add(() => resolve(false)),

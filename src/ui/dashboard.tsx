@@ -10,6 +10,7 @@ import { tell, type Ui } from './actions/ui.ts';
 import { callOperator } from './attention.ts';
 import { keymapOf } from './bindings.ts';
 import { Chrome } from './chrome.tsx';
+import { DirectTyping } from './direct-typing.ts';
 import { editElsewhere } from './external-editor.ts';
 import { takeView } from './follow.ts';
 import { inputReader } from './input.ts';
@@ -17,7 +18,7 @@ import { readLastVisit, saveVisit, whileAway } from './last-visit.ts';
 import { span } from './lines.ts';
 import { Link } from './link.ts';
 import { listOf } from './selection.ts';
-import { createUiStore, type Store } from './store.ts';
+import { contextOf, createUiStore, type Store } from './store.ts';
 import { readUserConfig, type UserConfig } from './user-config.ts';
 
 /** Long enough to read a line twice. A refusal stays until the next key. */
@@ -100,6 +101,7 @@ function run(store: Store, link: Link, tty: Tty, config: UserConfig, env: Enviro
   };
   onView(store.getState().view);
 
+  const direct = new DirectTyping(link, tty);
   const disposers = [
     link.views.add(onView),
     link.replies.add((reply) =>
@@ -110,6 +112,13 @@ function run(store: Store, link: Link, tty: Tty, config: UserConfig, env: Enviro
       chrome.repaint();
     }),
     tty.inputs.add(inputReader(ui)),
+    tty.inputs.add((inputs) => {
+      const state = store.getState();
+      if (contextOf(state) !== 'pane' || !state.selected.team) return;
+      chrome.reportSlots();
+      direct.offer(state.selected.team, inputs.at(-1));
+    }),
+    () => direct.close(),
     tty.disturbed.add(() => {
       store.setState({ size: tty.size });
       chrome.repaint();
@@ -129,7 +138,7 @@ function onReply(ui: Ui, reply: Exclude<PaneReply, { type: 'frame' }>): void {
   if (reply.type === 'panes') ui.store.setState({ screens: reply.agents });
   else if (reply.type === 'copy') ui.copy(reply.text);
   else if (reply.type === 'notice') ui.store.setState({ notice: span(reply.text, 'bad') });
-  else if (reply.agent === listOf(ui.store.getState(), 'team').item?.id)
+  else if (reply.type === 'position' && reply.agent === listOf(ui.store.getState(), 'team').item?.id)
     ui.store.setState({ position: reply.position });
 }
 

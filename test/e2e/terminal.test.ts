@@ -1,6 +1,9 @@
+import { readdirSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { ifPresent } from '../../src/system/files.ts';
 import { locate, openDashboard, openTerminal } from './harness/dashboard.ts';
+import { call } from './harness/operator.ts';
 import { createTeam, NEXUS } from './harness/team.ts';
 
 const [vim, less, tmux] = ['vim', 'less', 'tmux'].map(locate);
@@ -64,6 +67,57 @@ test('the leave key works in every encoding, and never reaches the agent', async
   terminal.type('\rz');
   await terminal.waitFor('┃7a');
   expect((await team.cli('peek', 'job')).screen).toBe('listening\n7a');
+});
+
+/** Whether the supervisor has this terminal open. */
+async function isShared(team, terminal) {
+  const descriptors = `/proc/${(await call(team, 'status')).supervisor.pid}/fd`;
+  const device = readlinkSync(`/proc/${terminal.pane.pid}/fd/0`);
+  return readdirSync(descriptors).some((fd) => ifPresent(() => readlinkSync(join(descriptors, fd))) === device);
+}
+
+/** Types dots until the supervisor reads the terminal itself. */
+function typeUntilShared(team, terminal) {
+  const type = () => {
+    terminal.type('.');
+    return isShared(team, terminal);
+  };
+  return expect.poll(type, { timeout: 60_000 }).toBe(true);
+}
+
+test.skipIf(process.platform !== 'linux')('keys stay in order while the terminal changes hands', async () => {
+  const team = await teamWith(['sh', '-c', 'stty raw -echo; echo listening; exec tee typed']);
+  const terminal = await openDashboard(team);
+  await enter(terminal, 'listening');
+  await typeUntilShared(team, terminal);
+  const keys = Array.from({ length: 200 }, (_, index) => `${index}é模\t`).join('');
+  for (const byte of Buffer.from(keys)) {
+    terminal.pane.write(Buffer.of(byte));
+    await new Promise(setImmediate);
+  }
+  await typeUntilShared(team, terminal);
+  terminal.type('end\x1dd');
+  await terminal.waitFor('Dispatch a goal');
+  await expect.poll(() => team.read('typed').replaceAll('.', ''), { timeout: 60_000 }).toBe(`${keys}end`);
+  expect(await isShared(team, terminal)).toBe(false);
+});
+
+test.skipIf(process.platform !== 'linux')('neither side is trapped if the other stops in mid-word', async () => {
+  const team = await teamWith(['cat']);
+  const { supervisor } = await call(team, 'status');
+  const terminal = await openDashboard(team);
+  await enter(terminal, 'job · command');
+  await typeUntilShared(team, terminal);
+  process.kill(supervisor.pid, 'SIGSTOP');
+  terminal.press('ctrl+]');
+  await terminal.waitFor('d dispatch').finally(() => process.kill(supervisor.pid, 'SIGCONT'));
+
+  await enter(terminal, 'job · command');
+  await typeUntilShared(team, terminal);
+  process.kill(terminal.pane.pid, 'SIGKILL');
+  await terminal.exited;
+  await (await openDashboard(team)).waitFor('│..');
+  expect((await call(team, 'status')).supervisor.pid).toBe(supervisor.pid);
 });
 
 test.skipIf(!tmux)('the dashboard works inside tmux (needs tmux)', async () => {

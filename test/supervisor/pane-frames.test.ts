@@ -1,4 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { frameLength } from '../../src/protocol/panes.ts';
 import { Frames } from '../../src/supervisor/pane-frames.ts';
 import { Screen } from '../../src/terminal/screen.ts';
 import { Viewport } from '../../src/terminal/viewport.ts';
@@ -6,10 +7,19 @@ import { Viewport } from '../../src/terminal/viewport.ts';
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
 
-function setUp(count = 1) {
+function setUp(count = 1, writeDirectly = (_output) => false) {
   const rect = { x: 0, y: 0, width: 100, height: 30 };
   const sent = [];
-  const frames = new Frames((frame) => sent.push(frame.paint));
+  let unshown = 0;
+  const frames = new Frames((reply) => {
+    if (reply.type !== 'frame') return;
+    sent.push(reply.paint);
+    unshown += frameLength(reply.paint, reply.cursor);
+  }, writeDirectly);
+  const catchUp = () => {
+    frames.shown(unshown);
+    unshown = 0;
+  };
   const viewports = Array.from({ length: count }, (_, index) => {
     const screen = new Screen(
       rect,
@@ -29,7 +39,7 @@ function setUp(count = 1) {
     viewport.screen.write(text);
     frames.changed(viewport);
   };
-  return { frames, viewports, sent, output };
+  return { frames, viewports, sent, output, catchUp };
 }
 
 test('an echo is painted at once, and other output by the timer, which then stops', () => {
@@ -76,4 +86,24 @@ test('a client that falls behind is sent nothing, and then only the newest scree
   frames.shown(sent.splice(0).join('').length);
   vi.runAllTimers();
   expect(sent).toEqual([expect.stringContaining('newest')]);
+});
+
+test('an echo goes straight to the terminal, unless it would overtake a frame or the terminal is full', () => {
+  const terminal = { full: false, written: [] };
+  const { frames, viewports, sent, output, catchUp } = setUp(
+    1,
+    (text) => !terminal.full && terminal.written.push(text) > 0,
+  );
+  const echo = (text) => {
+    frames.expectEcho(viewports[0]);
+    output(text);
+  };
+  echo('a');
+  expect([sent, terminal.written]).toEqual([['\x1b[1;1Ha'], []]);
+  catchUp();
+  echo('b');
+  expect(terminal.written).toEqual([expect.stringContaining('b')]);
+  terminal.full = true;
+  echo('c');
+  expect(sent.at(-1)).toBe('\x1b[1;3Hc');
 });
