@@ -18,6 +18,19 @@ import { call } from './commands/call.ts';
 import type { Caller } from './commands/handler.ts';
 import type { Runtime } from './runtime.ts';
 
+/** The definitions go with every request. The advice explains the parameters, and a model that meets a bound is told then. */
+const UNSAID = [
+  'description',
+  'additionalProperties',
+  'minLength',
+  'maxLength',
+  'minItems',
+  'maxItems',
+  'maximum',
+  'exclusiveMinimum',
+  'pattern',
+];
+
 /** One MCP request. No session is kept: the token is the session. The SDK does not see the input, so a bad call is logged too. */
 export async function serveSyscalls(
   runtime: Runtime,
@@ -47,13 +60,11 @@ export async function serveSyscalls(
 }
 
 function toolOf(command: Command & { name: string }, access: Access): Tool {
-  const { $schema: _, ...inputSchema } = z.toJSONSchema(inputForAgents(command), { io: 'input', override: keepTypes });
+  const { $schema: _, ...inputSchema } = z.toJSONSchema(inputForAgents(command), { io: 'input', override: trim });
   const description = (access === 'plan' && command.plannersAdvice) || command.advice || `${command.help}.`;
   return ToolSchema.parse({ name: command.name, description, inputSchema });
 }
 
-/** The definitions go with every request. The advice explains the parameters, and a model that meets a bound is told then. */
-function keepTypes({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
-  for (const key of Object.keys(jsonSchema))
-    if (!['type', 'properties', 'required', 'items', 'enum'].includes(key)) delete jsonSchema[key];
+function trim({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+  for (const key of UNSAID) delete jsonSchema[key];
 }

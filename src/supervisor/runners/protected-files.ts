@@ -12,8 +12,10 @@ export async function trespassOf(
   commit: string,
   files: string[],
 ): Promise<string | null> {
+  // A link in the place of a folder above would bring in files from anywhere.
+  const touches = (file: string, path: string): boolean => file.startsWith(path) || path.startsWith(file);
   const beneath = (paths: string[]): string[] =>
-    files.filter((file) => paths.some((path) => `${file.toLowerCase()}/`.startsWith(`${path}/`)));
+    files.filter((file) => paths.some((path) => touches(`${file.toLowerCase()}/`, `${path}/`)));
   const restore = `Put them back as \`git show ${task.base}:FILE\` has them, and say in your result what you would change.`;
   const config = beneath(CONFIG_PATHS);
   if (config.length > 0) return `Only the operator changes ${config.join(', ')}. ${restore}`;
