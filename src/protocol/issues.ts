@@ -3,7 +3,13 @@ import { headline } from './text.ts';
 
 /** What is wrong with a value, key by key: what was expected and what came. Parse with `reportInput`. */
 export function explainIssues(error: z.ZodError, schema: z.ZodType): string {
-  return error.issues.map((issue) => explain(issue, schema)).join(' ');
+  // A text in the place of a list is also measured against the list's bounds, which would only mislead.
+  const isFirstForKey = (issue: z.core.$ZodIssue): boolean =>
+    error.issues.find(({ path }) => path.join() === issue.path.join()) === issue;
+  return error.issues
+    .filter(isFirstForKey)
+    .map((issue) => explain(issue, schema))
+    .join(' ');
 }
 
 function explain(issue: z.core.$ZodIssue, schema: z.ZodType): string {

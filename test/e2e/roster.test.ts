@@ -64,7 +64,8 @@ test('every role starts with its prompt, its model and exactly its syscalls, in 
     await Promise.all(batch.map((role) => arrives(role.name, role)));
     await Promise.all(batch.map(({ name }) => call(team, 'kill', { agent: name })));
   }
-  await annotate(`Bytes added to the first request: ${JSON.stringify(sizes)}`);
+  const ranked = Object.entries(sizes).sort(([, one], [, other]) => other - one);
+  await annotate(`Bytes added to the first request: ${ranked.map((entry) => entry.join(' ')).join(', ')}`);
 });
 
 test("only writers' work is merged, and only meta-agent's prompts, never with powers", async () => {

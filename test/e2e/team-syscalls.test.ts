@@ -55,7 +55,6 @@ test('copies of a role work at once, sync with the goal, and share the board and
   const dashboard = await openDashboard(team);
   dashboard.type('b');
   await dashboard.waitFor('The glossary');
-  dashboard.type('French');
   dashboard.press('enter');
   await dashboard.waitFor('Mind the accents.');
 });

@@ -119,7 +119,8 @@ describe('restarts', () => {
   test('a server is always asked for, and is given to its caller alone', () => {
     const kernel = withWorker();
     const ask = (input) => kernel.do('requestServer', { name: 'docs', reason: 'To read', ...input }, 'api');
-    expect(() => ask({})).toThrow('Give either');
+    for (const input of [{}, { command: [''] }, { command: ['x'], url: 'http://x' }])
+      expect(() => ask(input)).toThrow('Give either');
     expect(() => ask({ name: 'Nexus', command: ['x'] })).toThrow('Choose another name');
     for (const choice of ['yes', 'no']) {
       ask({ command: ['serve', choice] });

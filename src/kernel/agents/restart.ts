@@ -29,7 +29,7 @@ export function reload(change: Change, input: Input<'reload'>): string {
 export function requestServer(change: Change, { name, command, url, reason }: Input<'mcp'>): string {
   const agent = change.agent(change.context.caller);
   const [program, ...args] = command ?? [];
-  if ((program === undefined) === (url === undefined))
+  if (program === '' || (program === undefined) === (url === undefined))
     throw new Refusal('Give either command, for a program, or url, for an HTTP server.');
   if (name.toLowerCase() === SUPERVISOR)
     throw new Refusal(`"${name}" is the server of your syscalls. Choose another name.`);
