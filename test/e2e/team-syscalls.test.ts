@@ -85,6 +85,8 @@ test('an agent is restarted with the current prompt, a hand-off, or a server tha
     await call(team, 'answer', { id, choice });
     await readUntil(api, news);
   }
+  const leaky = { ...server, command: ['serve', team.env.ANTHROPIC_API_KEY] };
+  expect(await api.syscalls('mcp', leaky)).toContain('holds the value of ANTHROPIC_API_KEY');
   await asks('no', 'declined the MCP server greeter');
   expect((await api.hears()).raw).not.toContain('mcp__greeter__greet');
   await asks('yes', 'approved the MCP server greeter');

@@ -118,8 +118,13 @@ function requireAllowed(runtime: Runtime, name: string, { callers }: Command, ca
 }
 
 /** These are run from the journal, where a secret is blanked, and would fail there for no reason that shows. */
-function requireNoSecret({ team }: Runtime, name: RemoteName, { cmd, check }: Record<string, unknown>): void {
-  const secret = team.secrets.nameIn(String((name === 'run' && cmd) || (name === 'dispatch' && check) || ''));
+function requireNoSecret({ team }: Runtime, name: RemoteName, input: Record<string, unknown>): void {
+  const runs: Partial<Record<RemoteName, unknown>> = {
+    run: input.cmd,
+    dispatch: input.check,
+    mcp: input.command ?? input.url,
+  };
+  const secret = team.secrets.nameIn(String(runs[name] ?? ''));
   if (!secret) return;
   throw new Refusal(
     `${name}: the command holds the value of ${secret}, which must stay out of the journal. Have a shell read "$${secret}" when it runs.`,
