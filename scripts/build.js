@@ -47,6 +47,9 @@ async function buildCommandLine() {
     ...COMMON,
     entryPoints: ['src/cli/main.ts'],
     write: false,
+    // Names and short lines stay, for stack traces.
+    minifyWhitespace: true,
+    lineLimit: 120,
     define: { ...COMMON.define, 'import.meta': '__meta' },
     plugins: [requireExternals, takeShortcuts].map((setup) => ({ name: setup.name, setup })),
   });
@@ -61,9 +64,13 @@ function requireExternals(bundler) {
     if (!isBuiltin(path) && !EXTERNAL.includes(path)) return undefined;
     return kind === 'require-call' ? { path, external: true } : { path, namespace: 'required' };
   });
-  bundler.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => ({
-    contents: `module.exports = require('${path}');`,
-  }));
+  bundler.onLoad({ filter: /./, namespace: 'required' }, async ({ path }) => {
+    if (!isBuiltin(path)) return { contents: `module.exports = require('${path}');` };
+    // Name by name, so that the unused are left out. Copying a whole module for each file that imports it is slow.
+    const names = Object.keys(await import(path)).filter((name) => name !== 'default');
+    const exported = names.map((name) => `export const ${name} = /* @__PURE__ */ Reflect.get(all, '${name}');`);
+    return { contents: `const all = require('${path}'); export default all; ${exported.join('')}` };
+  });
 }
 
 /** Goes round what is slowest in the libraries that the first frame needs. */

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openDashboard, openTerminal } from './harness/dashboard.ts';
+import { occurrences } from './harness/operator.ts';
 import { createTeam, NEXUS } from './harness/team.ts';
 
 /** Arguments for node that run some code in the dashboard when it gets SIGUSR2. */
@@ -100,22 +101,26 @@ test('the operator is called when needed, and told what happened while away', as
 
 test('10,000 renders with NODE_ENV unset leave the heap flat, and agents do not get a NODE_ENV', async () => {
   const team = await createTeam();
-  const report = onSignal('gc(); process.stdout.write("\\x1b]2;heap " + process.memoryUsage().heapUsed + "\\x07")');
-  const terminal = openTerminal(team, [process.execPath, '--expose-gc', ...report, NEXUS], { columns: 30, rows: 6 });
-  await terminal.waitFor('1 Team');
-  const heapAfter = async (from, to) => {
-    for (let number = from; number < to; number++) {
-      terminal.type(`\x15<${number}>`);
-      await terminal.waitFor(`<${number}>`);
+  // The dashboard types to itself: a round trip through the terminal for each text would cost more than its render.
+  const typist = onSignal(`(async () => {
+    const heaps = [];
+    for (let number = 1; number <= 10000; number++) {
+      process.stdin.push('\\x15\\x1b[200~<' + number + '>\\x1b[201~');
+      await new Promise(setImmediate);
+      if (number === 2000 || number === 10000) gc(), heaps.push(process.memoryUsage().heapUsed);
     }
-    terminal.pane.title = '';
-    process.kill(terminal.pane.pid, 'SIGUSR2');
-    await terminal.waitFor(() => terminal.pane.title.startsWith('heap'));
-    return Number(terminal.pane.title.slice('heap '.length));
-  };
-  terminal.press('o');
-  const warm = await heapAfter(0, 2000);
-  expect((await heapAfter(2000, 10_000)) - warm).toBeLessThan(1_000_000);
+    process.stdout.write('\\x1b]2;grew ' + (heaps[1] - heaps[0]) + '\\x07');
+  })()`);
+  const terminal = openTerminal(team, [process.execPath, '--expose-gc', ...typist, NEXUS], { columns: 30, rows: 6 });
+  await terminal.waitFor('1 Team');
+  terminal.type('o<0>');
+  await terminal.waitFor('<0>');
+  process.kill(terminal.pane.pid, 'SIGUSR2');
+  const title = await new Promise<string>((resolve) => terminal.pane.onTitle(resolve));
+  expect(Number(title.replace('grew ', ''))).toBeLessThan(1_000_000);
+  await terminal.waitFor('<10000>');
+  // Each frame ends by placing the caret.
+  expect(occurrences(terminal.output, '\x1b[0 q')).toBeGreaterThan(10_000);
 
   await team.cli('run', '--name', 'job', '--', 'sh', '-c', 'echo "[$NODE_ENV]"');
   await team.agent('job', 'stopped');
