@@ -1,7 +1,7 @@
 import { chmodSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { commandList } from '../../src/protocol/commands.ts';
+import { syscallsOf } from '../../src/protocol/syscalls.ts';
 import { identify } from '../../src/system/processes.ts';
 import { attach, call, dispatch, drop, enter, occurrences } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
@@ -48,7 +48,7 @@ test("the role and the syscalls are added to the user's own Claude Code, which k
   const ann = await dispatch(team, 'ann', 'Look around');
   const { system, tools, said } = await ann.hears();
   expect(system).toMatch(/You are Claude Code[\s\S]*You are the agent `ann`/);
-  const syscalls = commandList().filter(({ callers }) => callers !== 'operator');
+  const syscalls = syscallsOf({ access: 'write', specialty: null });
   expect(tools.filter((tool) => tool.startsWith('mcp__nexus__')).sort()).toEqual(
     syscalls.map(({ name }) => `mcp__nexus__${name}`).sort(),
   );

@@ -36,6 +36,14 @@ test.for(['down', 'a crash'])('after %s in mid-turn the agents resume, and each 
   const before = await call(team, 'status');
 
   await (how === 'down' ? team.cli('down') : team.crash());
+  if (how === 'down') {
+    // A look does not set the team spending again.
+    await team.cli('log', '--seq', '1');
+    expect((await team.cli('status')).agents).toMatchObject([
+      { state: 'stopped', pid: null },
+      { state: 'stopped', pid: null },
+    ]);
+  }
   await team.cli('up');
   expect(before.agents.map(({ pid }) => identify(pid))).toEqual([null, null]);
   expect((await team.tryCli(['answer', prompt.id, 'yes'])).stderr).toContain('expired');

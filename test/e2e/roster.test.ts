@@ -11,8 +11,8 @@ import { finish, readUntil, shell } from './harness/work.ts';
 
 const KB = 1024;
 const EVERYONES =
-  'ask board capabilities diff dispatch give-up inbox intuit kill mcp persist post reload send status worktree';
-const PLANNERS = 'peek revive scale spawn trace';
+  'ask board capabilities diff dispatch give-up inbox intuit kill mcp peek persist post reload revive send spawn status worktree';
+const PLANNERS = 'scale trace';
 const PLAN = 'cto deep-planner gatekeeper orchestrator session-sentinel';
 const SONNET = 'challenger evidence-validator intuition-oracle session-sentinel talent-scout';
 

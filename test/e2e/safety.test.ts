@@ -95,6 +95,11 @@ test("a check runs only once its text is approved, comes from the operator's che
   );
   expect(await fixer.syscalls('spawn', { role: 'x' })).toContain('There is no role named "x"');
   await fixer.closes('Mended.');
+  expect(await fixer.syscalls('inbox')).toContain('Only the operator changes .nexus/config.json');
+  await fixer.calls('Bash', {
+    command: 'rm .nexus/config.json .nexus/agents/x.md; echo mended > mended.txt',
+  });
+  await fixer.closes('Mended, and nothing else.');
   await team.entry(({ type }) => type === 'task.committed');
   expect(await team.cli('decisions')).toMatchObject([{ id: approval.id }]);
   expect(team.read('ran', team.top)).toBeNull();
@@ -211,7 +216,7 @@ test("file tools cannot write the team's state, config or roles, nor the operato
     [`~/${relative(team.home, state)}/new.txt`]: "team's state",
     [join(team.root, '.nexus/config.json')]: 'Only the operator',
     [join(team.root, '.git/hooks/post-merge')]: 'Only the operator',
-    [`${cwd}/.nexus/agents/cto.md`]: 'Only the operator',
+    [`${cwd}/.nexus/agents/cto.md`]: 'Only meta-agent',
   };
   for (const [file_path, reason] of Object.entries(denied))
     expect(await solo.calls('Write', { file_path, content: 'x' }), file_path).toContain(reason);
@@ -247,6 +252,10 @@ test('once the supervisor is gone, every tool call is denied', async () => {
     rolePrompt: 'You are the agent `orphan`.',
     model: null,
     permissionMode: undefined,
+    tools: null,
+    disallowedTools: [],
+    hooks: {},
+    servers: {},
     session: null,
     task: 't1',
   });

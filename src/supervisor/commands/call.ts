@@ -37,7 +37,18 @@ const HANDLERS: Handlers<RemoteName> = {
   ...WORKTREE_COMMANDS,
 };
 
-const WAKE_THE_TEAM: RemoteName[] = ['up', 'dispatch', 'scale', 'spawn', 'run', 'send', 'revive', 'resume', 'wait'];
+const WAKE_THE_TEAM: RemoteName[] = [
+  'up',
+  'dispatch',
+  'scale',
+  'spawn',
+  'run',
+  'send',
+  'revive',
+  'resume',
+  'answer',
+  'wait',
+];
 
 /** A page of mail fits. A longer text is in the journal already, as the message or task that it became. */
 const LOGGED_CHARACTERS = 20_000;
