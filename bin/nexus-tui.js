@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-// Runs dist/cli.js with the code that V8 compiled for it on an earlier run, which halves the time to start.
-// This file is CommonJS because Node takes longer to set up its ES module loader than `status` takes to run.
+// Runs dist/cli.js with the code that V8 compiled for it on an earlier run, for a quicker start.
+// This file is CommonJS so that Node need not set up its ES module loader.
 const { readFileSync, renameSync, rmSync, statSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { pathToFileURL } = require('node:url');

@@ -40,7 +40,7 @@ function buildSupervisor() {
 
 /**
  * One function for bin/nexus-tui.js to call, since Node can keep the compiled code of a script and not of a module.
- * It is async because Ink awaits as it loads, and ASCII because that is read several times faster.
+ * It is async because Ink awaits as it loads, and ASCII because that is quicker to read.
  */
 async function buildCommandLine() {
   const { outputFiles } = await build({

@@ -6,8 +6,8 @@ import type { Link } from './link.ts';
 const GRACE_MS = 2000;
 
 /**
- * While the operator types text in a pane, the supervisor reads the keys and writes their echo itself, which halves the
- * wait. It hands the keyboard back at the first key that is anything else, so no binding is ever missed.
+ * While the operator types text in a pane, the supervisor reads the keys and writes their echo itself, which saves two
+ * hops. It hands the keyboard back at the first key that is anything else, so no binding is ever missed.
  */
 export class DirectTyping {
   readonly #link: Link;

@@ -65,9 +65,9 @@ export const WORKS = {
     const flood = ['sh', '-c', 'while read _; do cat "$0"; echo ЖЖЖЖ; done', file];
     const sides = await start(folder, () => [flood, SILENT, SILENT, SILENT], defer);
     const results = await interleave(sides, 3, async ({ terminal }) => {
-      // The mark of the round before is scrolled away by the time that the first word has been followed by a pause.
       const began = performance.now();
       terminal.type('\r');
+      // The last round's mark may be drawn again as it scrolls away.
       await setTimeout(300);
       return { seconds: ((await terminal.arrival('ЖЖЖЖ')) - began) / 1000 };
     });

@@ -59,6 +59,25 @@ test('twelve pasted lines that arrive in fragments make one draft, which $EDITOR
   expect((await team.cli('status')).tasks).toEqual([]);
 });
 
+test('as it is built, the chrome keeps its colours, and straight borders around wide text', async () => {
+  const terminal = await openDashboard(await createTeam());
+  terminal.press('d');
+  terminal.paste('plain\n模块 ⚠️ 👩‍💻 e\u0301 — ñ\nlast');
+  const top = (await terminal.waitFor('│ last')).split('\n').findIndex((row) => row.includes('│ plain'));
+  const buffer = terminal.pane.screen.terminal.buffer.active;
+  const cells = (y) => Array.from({ length: 140 }, (_, x) => buffer.getLine(y).getCell(x));
+  const cyanBorders = (y) =>
+    cells(y).flatMap((cell, x) => (cell.getChars() === '│' && cell.getFgColor() === 6 ? x : []));
+  expect(cyanBorders(top)).toHaveLength(2);
+  expect(cyanBorders(top + 1)).toEqual(cyanBorders(top));
+  expect(terminal.pane.row(top + 1)).toMatch(/模块 .* e\u0301 — ñ/);
+  expect(
+    cells(top)
+      .find((cell) => cell.getChars() === 'p')
+      .isAttributeDefault(),
+  ).toBe(true);
+});
+
 test('it reconnects after a restart, and starts no supervisor by itself', async () => {
   const team = await createTeam();
   await team.cli('run', '--name', 'job', '--', 'sh', '-c', 'echo "pid $$."; exec cat');

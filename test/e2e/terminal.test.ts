@@ -69,6 +69,22 @@ test('the leave key works in every encoding, and never reaches the agent', async
   expect((await team.cli('peek', 'job')).screen).toBe('listening\n7a');
 });
 
+test.skipIf(!tmux)('the leave key works through tmux with extended keys, too (needs tmux)', async () => {
+  const team = await teamWith(SHOW_BYTES);
+  team.write({ 'tmux.conf': 'set -s extended-keys on' }, team.top);
+  const server = [tmux, '-u', '-S', join(team.top, 'tmux'), '-f', join(team.top, 'tmux.conf')];
+  const session = ['new', process.execPath, NEXUS, ';', 'set', 'destroy-unattached', 'on'];
+  const terminal = openTerminal(team, [...server, ...session]);
+  for (const leave of ['\x1d', '\x1b[93;5u', '\x1b[27;5;93~']) {
+    await enter(terminal, 'listening');
+    terminal.type(leave);
+    await terminal.waitFor('d dispatch');
+  }
+  terminal.type('\rz');
+  await terminal.waitFor('┃7a');
+  expect((await team.cli('peek', 'job')).screen).toBe('listening\n7a');
+});
+
 /** Whether the supervisor has this terminal open. */
 async function isShared(team, terminal) {
   const descriptors = `/proc/${(await call(team, 'status')).supervisor.pid}/fd`;

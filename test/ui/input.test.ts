@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { SETTLE_MS } from '../../src/ui/actions/answering.ts';
 import { layoutOf } from '../../src/ui/layout.ts';
+import { listOf } from '../../src/ui/selection.ts';
 import { agent, DOWN, dashboard, ESC, permission, question, task, UP } from './fixtures.ts';
 
 const team = {
@@ -228,4 +229,14 @@ describe('the palette', () => {
     await ui.press('\x15down\r');
     expect([top(ui).title, ui.calls]).toEqual(['down?', []]);
   });
+});
+
+test('a filter outlasts giving an agent the keyboard, and never takes it away', async () => {
+  const agents = [agent('api', { state: 'blocked' }), agent('web')];
+  const { store, press } = dashboard({ agents });
+  store.setState({ filters: { team: 'blocked' } });
+  await press('\r');
+  expect(listOf(store.getState(), 'team').items.map(({ id }) => id)).toEqual(['api']);
+  store.setState(({ view }) => ({ view: { ...view, agents: [agent('api'), agent('web', { state: 'blocked' })] } }));
+  expect(listOf(store.getState(), 'team').item.id).toBe('api');
 });
