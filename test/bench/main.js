@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { cpus, loadavg, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
+import { interruption } from './measure.js';
 import { WORKS } from './works.js';
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(WORKS);
@@ -11,7 +12,7 @@ if (unknown) fail(`There is no work named ${unknown}. Choose from ${Object.keys(
 if (process.platform !== 'linux') fail('The benchmark reads CPU time and memory from /proc, so it needs Linux.');
 
 const deferred = [];
-for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => cleanUp().then(() => process.exit(1)));
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => interruption.abort());
 
 console.log(`${machine()}\n`);
 console.log('| Work | nexus-tui | tmux or Node | Ratio | Must | Aim |\n| --- | --: | --: | --: | --- | --- |');
@@ -20,9 +21,12 @@ for (const name of names) {
   deferred.push(() => rmSync(folder, { recursive: true, force: true }));
   try {
     for (const row of await WORKS[name](folder, (end) => deferred.push(end))) console.log(format(row));
+  } catch (error) {
+    if (!interruption.signal.aborted) throw error;
   } finally {
     await cleanUp();
   }
+  if (interruption.signal.aborted) fail('Interrupted.');
 }
 
 async function cleanUp() {

@@ -1,5 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 
+/** Ends the work between two rounds, so that nothing is still starting while it is cleaned up. */
+export const interruption = new AbortController();
+
 /** Runs `work`, and gives what a side spent meanwhile: its share of a core in percent, and its output in KB/s. */
 export async function spending({ pids, terminal }, work) {
   const before = { at: performance.now(), cpu: cpuMs(pids), bytes: terminal.bytes };
@@ -17,6 +20,7 @@ export async function interleave(contenders, rounds, measure) {
   const entries = Object.entries(contenders);
   const results = Object.fromEntries(entries.map(([name]) => [name, []]));
   for (let round = 0; round < rounds; round++) {
+    interruption.signal.throwIfAborted();
     for (const [name, contender] of round % 2 ? entries.toReversed() : entries)
       results[name].push(await measure(contender));
   }

@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { interleave, median, quantile, residentMb, spending } from './measure.js';
+import { interleave, interruption, median, quantile, residentMb, spending } from './measure.js';
 import { agentOutput } from './output.js';
 import { NEXUS, run, SIDES } from './sides.js';
 import { Terminal } from './terminal.js';
@@ -76,8 +76,8 @@ export const WORKS = {
 
   async idle(folder, defer) {
     const side = await SIDES.ours(folder, Array(8).fill(SILENT), defer);
-    // V8 tidies its heap once, some seconds after a burst of work such as starting.
-    await setTimeout(12_000);
+    // V8 tidies its heap once after a burst of work such as starting: 8, 16 or 24 seconds later.
+    await setTimeout(28_000, null, { signal: interruption.signal });
     const before = side.terminal.bytes;
     const { cpu } = await spending(side, () => setTimeout(8000));
     return [
