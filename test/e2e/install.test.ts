@@ -1,9 +1,9 @@
-import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { packagePath } from '../../src/system/package.ts';
-import { createViewer, LANDED } from './harness/viewer.ts';
+import { createViewer } from './harness/viewer.ts';
 
 /** Only bounds a hang. With an empty cache, npm first downloads every dependency, Claude Code among them. */
 const PATIENT = { timeout: 420_000 };
@@ -13,8 +13,8 @@ test('installed from `npm pack`, it runs the demo', PATIENT, async () => {
   const source = await copySource(viewer);
   symlinkSync(packagePath('node_modules'), join(source, 'node_modules'));
   const { stdout: tarball } = await npm(source, 'pack', '--silent');
-  await install(viewer, '--global', join(source, tarball));
-  await playDemo(viewer, 'bin/nexus-tui');
+  await install(viewer, join(source, tarball));
+  await startDemo(viewer);
 });
 
 test('installed from a git URL, it runs the demo', PATIENT, async () => {
@@ -24,9 +24,9 @@ test('installed from a git URL, it runs the demo', PATIENT, async () => {
   await git`git init`;
   await git`git add --all`;
   await git`git -c user.name=Test -c user.email=test@example.com commit --message Source`;
-  // Not globally: npm passes --global on to the install that should fetch the build's tools, even with --install-links.
-  await install(viewer, `git+file://${source}`);
-  await playDemo(viewer, 'node_modules/.bin/nexus-tui');
+  await expect(install(viewer, `git+file://${source}`)).rejects.toThrow('Run the same command with --install-links');
+  await install(viewer, '--install-links', `git+file://${source}`);
+  await startDemo(viewer);
 });
 
 /** Packing builds, so it is done on a copy: other stories are running the checkout's own dist/. */
@@ -40,17 +40,16 @@ async function copySource(viewer) {
 
 function install(viewer, ...what: string[]) {
   const prefix = join(viewer.top, 'installed');
-  mkdirSync(prefix);
-  writeFileSync(join(prefix, 'package.json'), '{}');
-  const where = what.includes('--global') ? ['--prefix', prefix] : [];
-  return npm(prefix, 'install', '--prefer-offline', '--no-audit', ...where, ...what);
+  return npm(viewer.top, 'install', '--global', '--prefix', prefix, '--prefer-offline', '--no-audit', ...what);
 }
 
-async function playDemo(viewer, program: string) {
+/** Until a worker's terminal and its boss's syscall are on screen. The demo's own story plays it to the end. */
+async function startDemo(viewer) {
   // Nothing that it needs may still come from there.
   rmSync(join(viewer.top, 'source'), { recursive: true });
-  const screen = viewer.watch([join(viewer.top, 'installed', program), 'demo', '--fast']);
-  expect(await screen.waitFor(LANDED)).toContain('fixed in t2');
+  const screen = viewer.watch([join(viewer.top, 'installed/bin/nexus-tui'), 'demo', '--fast']);
+  await screen.waitFor(/boss +DISPATCH/);
+  await screen.waitFor(/ · elite-engineer · [\s\S]*●/);
   screen.press('q');
   expect(await screen.exited).toMatchObject({ code: 0 });
   viewer.expectNoTrace();

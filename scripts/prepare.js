@@ -1,0 +1,16 @@
+// npm runs this after `npm ci`, before `npm pack`, and in its own clone when it installs from a git URL.
+import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+
+// For a global install npm means to fetch the clone's dependencies first, but passes --global on, and so fetches none.
+if (!existsSync('node_modules/esbuild')) {
+  // It has also linked the global folder to this clone, which it is about to delete, unless it was told to copy.
+  if (process.env._PACOTE_NO_PREPARE_ && process.env.npm_config_install_links !== 'true') {
+    console.error('npm cannot install a git URL globally as a link. Run the same command with --install-links.');
+    process.exit(1);
+  }
+  const here = ['--global=false', '--location=project', '--prefix', process.cwd()];
+  const args = [process.env.npm_execpath, 'ci', ...here, '--include=dev', '--ignore-scripts', '--no-audit'];
+  execFileSync(process.execPath, args, { stdio: ['ignore', process.stderr, process.stderr] });
+}
+await import('./build.js');
