@@ -100,6 +100,7 @@ export const DecisionEvent = z.discriminatedUnion('type', [
   event('grant.revoked', { id }),
   /** The operator's word on a check command, or on a fingerprint of engine settings. */
   event('approval.given', { text: z.string(), approved: z.boolean() }),
+  event('approval.lapsed', { text: z.string() }),
 ]);
 export type DecisionEvent = z.infer<typeof DecisionEvent>;
 

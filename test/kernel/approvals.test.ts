@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { decide } from '../../src/kernel/decide.ts';
 import { Config } from '../../src/protocol/config.ts';
 import { EMPTY_STATE } from '../../src/protocol/state.ts';
+import { Kernel, WRITER } from './driver.ts';
 
 function kernel() {
   const team = {
@@ -47,4 +48,15 @@ test('a remembered yes settles the same prompt elsewhere in that goal, and no ot
     team.decide('permissionAsked', { agent, rule: { ...rule, subject }, text: subject, detail: '' });
   team.decide('answer', { id: 'd1', choice: 'goal' });
   expect(team.state.decisions.map(({ id }) => id)).toEqual(['d3', 'd4']);
+});
+
+test("the approval of a task's own check goes with the last task that names it, and the project's stays", () => {
+  const team = new Kernel({ check: 'project' });
+  const others = Array.from({ length: 9 }, (_, index) => `other ${index}`);
+  for (const [index, check] of ['project', 'once', 'twice', ...others, 'twice'].entries()) {
+    team.dispatch(`w${index}`, { role: WRITER, check });
+    team.kill(`w${index}`);
+  }
+  expect(team.entries('task.archived')).toHaveLength(3);
+  expect(team.state.approvals.map(({ text }) => text)).toEqual(['project', 'twice', ...others]);
 });

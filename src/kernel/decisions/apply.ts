@@ -23,5 +23,8 @@ export function applyToDecisions(state: State, entry: Entry): void {
       remove(state.approvals, ({ text }) => text === entry.text);
       state.approvals.push({ text: entry.text, approved: entry.approved });
       break;
+    case 'approval.lapsed':
+      remove(state.approvals, ({ text }) => text === entry.text);
+      break;
   }
 }

@@ -48,6 +48,12 @@ export function requestApprovals(change: Change): void {
   }
 }
 
+/** A ruling on a task's own check lasts while any task in the live state names it, so rulings do not pile up. */
+export function releaseCheck(change: Change, text: string | null): void {
+  if (text === null || text === change.context.config.check || approvalOf(change.state, text) === undefined) return;
+  if (!change.state.tasks.some(({ check }) => check === text)) change.emit({ type: 'approval.lapsed', text });
+}
+
 export function suggest(change: Change, { command }: { command: string }): void {
   const { state, context } = change;
   if (

@@ -3,6 +3,7 @@ import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { findAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
+import { releaseCheck } from '../decisions/approvals.ts';
 import { withdraw } from '../decisions/open.ts';
 import { tell } from '../mail/post.ts';
 
@@ -16,8 +17,10 @@ export function archive(change: Change): void {
     .filter((task) => !task.parent && !isOpen(task))
     .sort((one, other) => (one.endedAt ?? 0) - (other.endedAt ?? 0));
   for (const goal of goals.slice(0, -RECENT_GOALS).filter((task) => isAtRest(change.state, task))) {
-    for (const record of change.state.tasks.filter((task) => task.goal === goal.id))
+    for (const record of change.state.tasks.filter((task) => task.goal === goal.id)) {
       change.emit({ type: 'task.archived', record });
+      releaseCheck(change, record.check);
+    }
     for (const { id } of change.state.grants.filter((grant) => grant.goal === goal.id))
       change.emit({ type: 'grant.revoked', id });
   }
