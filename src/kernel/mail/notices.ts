@@ -23,11 +23,10 @@ export function wakeFor(state: State, agent: Agent): 'task' | 'words' | 'mail' |
   )
     return null;
   const task = openTaskOf(state, agent);
-  if (task && (task.state === 'queued' || task.base === null || task.submission?.merge)) return null;
+  // A turn would call off its check. Only the operator's words do that, and they reopen the task first.
+  if (task && (task.state !== 'running' || task.base === null)) return null;
   const waiting = news(state, agent.name);
   if (waiting.some(({ from }) => from === OPERATOR)) return 'words';
-  // A turn would call off the check. The operator may do that, as by typing: afterwards the agent is gone.
-  if (task && task.state !== 'running') return null;
   if (task && !task.briefed) return 'task';
   return waiting.length > 0 ? 'mail' : null;
 }
