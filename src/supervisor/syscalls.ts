@@ -31,6 +31,9 @@ const UNSAID = [
   'pattern',
 ];
 
+/** They only read, but are no queries, since the journal keeps what was read. */
+const ALSO_READ_ONLY = ['inbox', 'intuit'];
+
 /** One MCP request. No session is kept: the token is the session. The SDK does not see the input, so a bad call is logged too. */
 export async function serveSyscalls(
   runtime: Runtime,
@@ -62,7 +65,9 @@ export async function serveSyscalls(
 function toolOf(command: Command & { name: string }, access: Access): Tool {
   const { $schema: _, ...inputSchema } = z.toJSONSchema(inputForAgents(command), { io: 'input', override: trim });
   const description = (access === 'plan' && command.plannersAdvice) || command.advice || `${command.help}.`;
-  return ToolSchema.parse({ name: command.name, description, inputSchema });
+  // In plan mode the operator is asked about each call of any other tool.
+  const annotations = command.query || ALSO_READ_ONLY.includes(command.name) ? { readOnlyHint: true } : undefined;
+  return ToolSchema.parse({ name: command.name, description, inputSchema, annotations });
 }
 
 function trim({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {

@@ -175,3 +175,34 @@ test("the user's own Stop hook may prolong a turn, and what is done then is part
   expect(await team.task('t1', 'done')).toMatchObject({ verification: 'passed', result: 'Both are written.' });
   expect(team.journal().filter(({ type }) => type === 'task.checked')).toHaveLength(1);
 });
+
+test("a plan is approved from the list; a subagent stays in its agent's worktree, and holds up no words", async () => {
+  const team = await createTeam({ files: { '.nexus/config.json': '{"permissionMode": "plan"}' } });
+  team.write(
+    { '.claude/agents/sub.md': '---\nname: sub\ndescription: Helps\n---\nYou are the agent `sub`.' },
+    team.home,
+  );
+  const ann = await dispatch(team, 'ann', 'Look around');
+  expect(await ann.syscalls('inbox')).toContain('No unread mail');
+  const [file_path] = /[\w./-]+\/plans\/[\w-]+\.md/.exec(ann.requests[0].raw);
+  await ann.calls('Write', { file_path, content: 'Ask a subagent.' });
+  await ann.calls('ToolSearch', { query: 'select:ExitPlanMode', max_results: 1 });
+  const approved = ann.calls('ExitPlanMode', {});
+  const plan = await team.decision('permission');
+  expect(plan.detail).toBe('Ask a subagent.');
+  await call(team, 'answer', { id: plan.id, choice: 'yes' });
+  expect(await approved).toContain('approved');
+  // The yes is to the plan, and to no wider mode.
+  await expect
+    .poll(async () => (await team.tryCli(['peek', 'ann'])).stdout, { timeout: 20_000 })
+    .toContain('manual mode on');
+
+  const helper = { description: 'Look', prompt: 'Look around', subagent_type: 'sub' };
+  expect(await ann.calls('Agent', { ...helper, isolation: 'worktree' })).toContain('Call Agent without isolation');
+  await ann.calls('Agent', helper);
+  await team.model.agent('sub').hears();
+  await ann.says('Waiting for my subagent.');
+  await team.agent('ann', 'waiting');
+  await call(team, 'send', { to: 'ann', text: 'Only the tests, please.' });
+  expect((await ann.hears()).said).toContain('Only the tests, please.');
+});

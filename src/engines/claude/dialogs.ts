@@ -11,7 +11,7 @@ const Questions = z.object({
   ),
 });
 
-type Open = { call: ToolCall; closer: AbortController };
+type Open = { call: ToolCall; closer: AbortController; since: number };
 type Verdict = { behavior: 'allow'; updatedInput?: object } | { behavior: 'deny'; message: string };
 
 /**
@@ -34,7 +34,7 @@ export class Dialogs {
 
   /** Null if it was settled in the pane. */
   async ask(call: ToolCall, hungUp: AbortSignal): Promise<Verdict | null> {
-    const open = { call, closer: new AbortController() };
+    const open = { call, closer: new AbortController(), since: Date.now() };
     this.#open.add(open);
     const closed = AbortSignal.any([hungUp, open.closer.signal]);
     try {
@@ -52,6 +52,12 @@ export class Dialogs {
     match?.closer.abort();
   }
 
+  /** Work that goes on after a key means that the only dialog was answered in the pane, long before its tool may end. */
+  workResumed(lastKeyAt: number): void {
+    const [only, other] = this.#open;
+    if (only && !other && lastKeyAt >= only.since) only.closer.abort();
+  }
+
   closeAll(): void {
     for (const { closer } of this.#open) closer.abort();
   }
@@ -59,7 +65,9 @@ export class Dialogs {
   async #permission(call: ToolCall, closed: AbortSignal): Promise<Verdict | null> {
     const answer = await this.#host.askPermission(describePermission(call, this.#worktree), closed);
     if (!answer) return null;
-    if (answer.allowed) return { behavior: 'allow' };
+    // A plan's dialog stays open on a bare yes.
+    if (answer.allowed)
+      return { behavior: 'allow', updatedInput: call.tool === 'ExitPlanMode' ? call.input : undefined };
     return {
       behavior: 'deny',
       message: `The operator said no${answer.reason ? `: ${answer.reason}` : '. Do not try it another way.'}`,

@@ -149,6 +149,8 @@ export class Hooks {
     }
     if (bySubagent && MAIN_AGENT_ONLY.test(call.tool))
       return 'Only the main agent may call this. Put it in your result instead.';
+    if (call.tool === 'Agent' && call.input.isolation === 'worktree')
+      return "That worktree would be in the operator's checkout, where work is neither checked nor merged. Call Agent without isolation, so that it works in yours.";
     if (!isListed(this.#launch, call.tool)) return "This tool is not among your role's.";
     try {
       return await this.#host.toolStarting(

@@ -101,7 +101,7 @@ export class ClaudeProcess {
     this.#watchForDialog();
     if (wake.type !== 'mail') {
       const typing = Date.now() - this.#pane.lastInputAt < TYPING_MS;
-      if (this.busy) return TYPING_MS / 4;
+      if (this.#hooks.stops.mayGoOn) return TYPING_MS / 4;
       this.held = typing || !submit(this.#pane, wake.type === 'task' ? taskPrompt(wake.task) : WORDS_PROMPT);
       if (this.held && !(wake.type === 'words' && wake.ring)) return TYPING_MS / 4;
     }
@@ -133,9 +133,7 @@ export class ClaudeProcess {
     const spinning = /^[◐◑◒◓]/.test(title);
     if (spinning === this.busy) return;
     this.#hooks.stops.spin(spinning);
-    // Work going on straight after a key means that the dialog was answered here, long before the tool may finish.
-    if (spinning && Date.now() - this.#pane.lastInputAt < TYPING_MS && this.#hooks.dialogs.count === 1)
-      this.#hooks.dialogs.closeAll();
+    if (spinning) this.#hooks.dialogs.workResumed(this.#pane.lastInputAt);
     this.#host.stirred();
   }
 

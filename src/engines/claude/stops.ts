@@ -11,6 +11,7 @@ export class Stops {
   readonly #host: Host;
   readonly #cap: number;
   #spinning = false;
+  #leftInBackground = false;
   #inARow = 0;
   #pending: TurnEnd | null = null;
 
@@ -23,9 +24,15 @@ export class Stops {
     return this.#spinning;
   }
 
+  /** A subagent in the background keeps the spinner going for as long as it runs, though the prompt is free. */
+  get mayGoOn(): boolean {
+    return this.#spinning && !this.#leftInBackground;
+  }
+
   /** Gives the text that sends the agent back. `prolonged` says that a hook has kept this turn going before. */
   async stopping(end: TurnEnd, prolonged: boolean): Promise<string | null> {
     this.#pending = null;
+    this.#leftInBackground = end.background;
     this.#inARow = prolonged ? this.#inARow + 1 : 1;
     if (this.#inARow > this.#cap) return this.#host.turnEnded({ ...end, stage: 'final' });
     // The user may have turned titles off, and a background job may keep the spinner going.
