@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync, watch } from 'node:fs';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { readAddress } from '../system/address.ts';
@@ -29,7 +29,6 @@ const SOCKET_PREFIX = '/tmp/nexus-tui-';
 export async function supervise(project: Project, env: Environment): Promise<() => Promise<void>> {
   const team = await Team.open(project, env);
   writeWhole(rootFile(project.state), project.root);
-  const crashed = existsSync(addressFile(project.state));
   removeAddress(project);
   const http = createServer({ keepAliveTimeout: 0 }, (request, response) => serveHttp(runtime, request, response));
   const runtime: Runtime = {
@@ -43,7 +42,7 @@ export async function supervise(project: Project, env: Environment): Promise<() 
 
   // Whatever a supervisor that was killed left running must be gone before its transcript is read or its worktree used.
   await Promise.all([endProcesses({ process: null, mark: `${project.teamId}:` }), stopAgents(runtime)]);
-  await recoverChecks(team, crashed);
+  await recoverChecks(team);
   const command = suggestCheck(project.root);
   if (command) team.decide('suggest', { command });
   team.decide('configured', null);
@@ -59,12 +58,17 @@ export async function supervise(project: Project, env: Environment): Promise<() 
   await once(sockets.listen(socket), 'listening');
   writeWhole(addressFile(project.state), JSON.stringify({ ...identify(process.pid), socket }));
   const stopRunners = startRunners(runtime);
+  // Once the state is deleted no command can find us, not even `down`.
+  const isDisowned = (): boolean => readAddress(project)?.socket !== socket;
+  const watcher = watch(addressFile(project.state), () => isDisowned() && process.kill(process.pid, 'SIGTERM'));
 
   return async () => {
+    watcher.close();
     stopRunners();
     sockets.close();
     await runtime.jobs.stopAll();
     await stopAgents(runtime);
+    if (isDisowned()) return rmSync(dirname(socket), { recursive: true, force: true });
     if (existsSync(project.root)) team.decide('setDown', { down: true });
     team.saveCheckpoint('now');
     removeAddress(project);

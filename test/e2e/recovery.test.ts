@@ -1,7 +1,7 @@
 import { once } from 'node:events';
-import { appendFileSync, cpSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { appendFileSync, cpSync, existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { connect } from 'node:net';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { STATE_FORMAT, WIRE_VERSION } from '../../src/protocol/version.ts';
 import { readAddress } from '../../src/system/address.ts';
@@ -146,4 +146,16 @@ test('a copy of the project gets a team of its own, and a moved project keeps it
   await team.cli('wait', 't1');
   await team.cli('land', 't1');
   expect(team.read('work.txt')).toBe('work\n');
+});
+
+test('a supervisor whose project and state are deleted ends, with its agents, and leaves nothing', async () => {
+  const team = await createTeam();
+  await dispatch(team, 'ann', 'Write a file');
+  const project = team.project();
+  const { pid, socket } = readAddress(project);
+  const ann = await team.agent('ann');
+  for (const folder of [team.root, project.state]) rmSync(folder, { recursive: true });
+  await expect.poll(() => identify(pid), { timeout: 60_000 }).toBeNull();
+  expect(identify(ann.pid)).toBeNull();
+  expect([project.state, dirname(socket)].filter(existsSync)).toEqual([]);
 });

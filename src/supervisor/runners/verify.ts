@@ -30,11 +30,9 @@ export function verify({ team, jobs }: Runtime, agent: Agent, task: Task, submis
   const work = { team, agent, task, submission, report: { task: task.id, submission: submission.id } };
   const start = (lanes: string[], job: (signal: AbortSignal) => Promise<void>): void =>
     jobs.start([agent.key, ...lanes], (signal) =>
-      clearUp(work)
-        .then(() => job(signal))
-        .catch((error) => {
-          if (!signal.aborted) team.decide('faulted', { ...work.report, reason: messageOf(error) });
-        }),
+      job(signal).catch((error) => {
+        if (!signal.aborted) team.decide('faulted', { ...work.report, reason: messageOf(error) });
+      }),
     );
   const step = nextStep(team.state, team.secrets.hide(team.settings.config), task, submission);
   if (submission.merge || step.type === 'accepted') start(['merge'], () => merge(work));
@@ -78,7 +76,7 @@ async function check(work: Work, command: string, signal: AbortSignal): Promise<
 }
 
 /** What a check wrote is not the agent's work, and must not get into its next commit, even after a crash. */
-async function clearUp(work: Work): Promise<void> {
+export async function clearUp(work: Omit<Work, 'report'>): Promise<void> {
   const { team, agent, task, submission } = work;
   if (!submission.commit || !existsSync(checkMark(work))) return;
   const branch = task.access === 'write' ? task.branch : null;
@@ -88,7 +86,7 @@ async function clearUp(work: Work): Promise<void> {
 }
 
 /** A file that is there from the start of a check until its worktree is clean again. */
-function checkMark({ team, submission }: Work): string {
+function checkMark({ team, submission }: Omit<Work, 'report'>): string {
   return join(team.project.state, 'checks', String(submission.id));
 }
 
