@@ -114,3 +114,13 @@ test("a slow check gives way to the operator's words, survives a crash with noth
   expect(verification).toBe('passed');
   expect(team.git('log', branch, '--format=', '--name-only')).not.toContain('report.xml');
 });
+
+test('a goal is not verified by a file that git ignores, which would not be landed', async () => {
+  const team = await createTeam({ files: { '.gitignore': 'lib/\n' }, check: 'cat lib/part.js' });
+  const api = team.model.agent('api');
+  await team.cli('dispatch', 'Add a part', '--role', 'elite-engineer', '--name', 'api');
+  await finish(api, 'mkdir lib && touch lib/part.js main.js');
+  await readUntil(api, 'lib/part.js: No such file');
+  await finish(api, 'rm .gitignore');
+  expect(await team.cli('wait', 't1')).toMatchObject({ verification: 'passed' });
+});

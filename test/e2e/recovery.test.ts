@@ -67,15 +67,17 @@ test('a check that a crash cut short is ended and run again, and its litter is n
   const started = join(team.top, 'started');
   const check = `[ -e ${started} ] || { touch litter; echo $$ > ${started}; exec tail -f /dev/null; }`;
   await team.cli('init', '--check', check);
-  const ann = await dispatch(team, 'ann', 'Write a file');
+  const [boss, ann] = ['boss', 'ann'].map(team.model.agent);
+  await call(team, 'dispatch', { task: 'Have a file written' });
+  await boss.syscalls('dispatch', { task: 'Write a file', name: 'ann' });
   await ann.calls('Bash', { command: 'echo work > work.txt' });
   await ann.closes('Written.');
   await expect.poll(() => team.read('started', team.top), { timeout: 60_000 }).toMatch(/\d\n/);
 
   await team.crash();
-  expect(await team.cli('wait', 't1')).toMatchObject({ state: 'done', verification: 'passed' });
+  expect(await team.cli('wait', 't2')).toMatchObject({ state: 'done', verification: 'passed' });
   expect(identify(Number(team.read('started', team.top)))).toBeNull();
-  const { diff } = await team.cli('diff', 't1');
+  const { diff } = await team.cli('diff', 't2');
   expect(diff).toContain('+work');
   expect(diff).not.toContain('litter');
   expect(ann.requests).toHaveLength(2);

@@ -70,6 +70,9 @@ async function check(work: Work, command: string, signal: AbortSignal): Promise<
   // A result speaks for a commit, so files that changed while it waited its turn are committed first.
   if (task.access !== 'write') await resetWorktree(worktree, submission.commit, keepRef(team, agent.key), null);
   else if ((await workingTree(worktree)) !== (await treeOfCommit(worktree, submission.commit))) return commit(work);
+  // What is landed is a commit, which lacks the ignored files that a writer made. A subtask's goal is checked in turn.
+  if (task.access === 'write' && !task.parent)
+    return team.decide('checked', { ...report, result: await runAfresh(work, submission.commit, command, signal) });
   writeWhole(checkMark(work), '');
   const result = await run(work, command, worktree.path, signal).finally(() => clearUp(work));
   team.decide('checked', { ...report, result });
@@ -94,11 +97,16 @@ function checkMark({ team, submission }: Omit<Work, 'report'>): string {
 async function checkBase(work: Work, command: string, signal: AbortSignal): Promise<void> {
   const { team, task } = work;
   const commit = task.base ?? 'HEAD';
+  team.decide('baseChecked', { commit, command, passed: (await runAfresh(work, commit, command, signal)).passed });
+}
+
+async function runAfresh(work: Work, commit: string, command: string, signal: AbortSignal): Promise<CheckResult> {
+  const { team } = work;
   const path = join(worktreesFolder(team.project.state), 'base');
   await removeWorktree(team.checkout(), path, null);
   await ensureWorktree(team.checkout(), path, commit);
   try {
-    team.decide('baseChecked', { commit, command, passed: (await run(work, command, path, signal)).passed });
+    return await run(work, command, path, signal);
   } finally {
     await removeWorktree(team.checkout(), path, null);
   }
