@@ -77,7 +77,7 @@ export function frameLength(paint: string, cursor: string): number {
   return Math.max(1, paint.length + cursor.length);
 }
 
-/** How long the supervisor reads a client's terminal at a time. A client that is suspended leaves it to its shell. */
+/** How long the supervisor reads a client's terminal at a time. If it is stuck, the client waits that out. */
 export const DIRECT_MS = 3000;
 
 /** Whole characters and no control: nothing that a binding in a pane could be. */

@@ -26,12 +26,22 @@ export const linuxTable: ProcessTable = {
   },
 };
 
-function row(pid: number): ProcessRow | null {
+export function isSuspended(pid: number): boolean {
+  return statOf(pid)?.(3) === 'T';
+}
+
+/** Gives the fields by their numbers in proc(5). */
+function statOf(pid: number): ((number: number) => string) | null {
   const stat = ifVisible(() => readFileSync(`/proc/${pid}/stat`, 'latin1'));
   if (!stat) return null;
-  // The name before this may hold spaces and brackets. proc(5) numbers the state, which follows it, as field 3.
+  // The name before this may hold spaces and brackets. The state, which follows it, is field 3.
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  const field = (number: number): string => fields[number - 3] ?? '';
+  return (number) => fields[number - 3] ?? '';
+}
+
+function row(pid: number): ProcessRow | null {
+  const field = statOf(pid);
+  if (!field) return null;
   // A process whose first thread has ended shows as a zombie while its other threads run on.
   if (/[ZX]/.test(field(3)) && Number(field(20)) <= 1) return null;
   // The start time counts from boot, so it repeats after one.

@@ -21,8 +21,14 @@ export class Desktop {
   }
 
   setTitle(title: string): void {
-    if (title !== this.#title) this.#write(`\x1b]2;${headline(title)}\x07`);
+    if (title === this.#title) return;
     this.#title = title;
+    this.repeatTitle();
+  }
+
+  /** Another program may have set its own. */
+  repeatTitle(): void {
+    this.#write(`\x1b]2;${headline(this.#title)}\x07`);
   }
 
   ring(): void {

@@ -1,9 +1,13 @@
 import { closeSync, constants, openSync, writeSync } from 'node:fs';
 import { isatty, ReadStream } from 'node:tty';
 import { hasCode } from '../system/files.ts';
+import { isSuspended } from '../system/process-table-linux.ts';
 
 /** With O_NOCTTY it does not become the supervisor's own terminal, whose hang-up would end the team. */
 const FLAGS = constants.O_RDWR | constants.O_NOCTTY | constants.O_NONBLOCK;
+
+/** A suspended client's terminal is its shell's. This is sooner than anyone types at the prompt that appears. */
+const WATCH_MS = 50;
 
 type Handlers = {
   /** False ends the line, and hands the bytes back. */
@@ -17,6 +21,7 @@ export class DirectLine {
   readonly #fd: number;
   readonly #stream: ReadStream & { _handle?: { fd: number } };
   readonly #timer: NodeJS.Timeout;
+  readonly #watch: NodeJS.Timeout;
   readonly #ended: Handlers['ended'];
   #open = true;
 
@@ -29,18 +34,19 @@ export class DirectLine {
       if (error instanceof Error && 'syscall' in error) return null;
       throw error;
     }
-    if (isatty(fd)) return new DirectLine(fd, ms, handlers);
+    if (isatty(fd)) return new DirectLine(pid, fd, ms, handlers);
     closeSync(fd);
     return null;
   }
 
-  private constructor(fd: number, ms: number, { take, ended }: Handlers) {
+  private constructor(pid: number, fd: number, ms: number, { take, ended }: Handlers) {
     this.#ended = ended;
     this.#stream = new ReadStream(fd);
     // Node opens a terminal anew if it can, and then closes only its own descriptor.
     this.#fd = this.#stream._handle?.fd ?? fd;
     if (this.#fd !== fd) closeSync(fd);
     this.#timer = setTimeout(() => this.end(), ms);
+    this.#watch = setInterval(() => isSuspended(pid) && this.end(), WATCH_MS);
     this.#stream.on('data', (bytes: Buffer) => take(bytes) || this.end(bytes));
     this.#stream.on('error', () => this.end()).on('end', () => this.end());
   }
@@ -59,6 +65,7 @@ export class DirectLine {
     if (!this.#open) return;
     this.#open = false;
     clearTimeout(this.#timer);
+    clearInterval(this.#watch);
     this.#stream.destroy();
     this.#ended(unread);
   }

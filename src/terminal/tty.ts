@@ -64,6 +64,14 @@ export class Tty {
         this.ended.tell();
       });
     }
+    this.#listen(process, 'SIGTSTP', this.#suspend);
+    this.#listen(process, 'SIGCONT', () => {
+      if (!this.#ours) return;
+      // SIGSTOP gives no warning, and the shell has set its own modes meanwhile.
+      this.#release();
+      this.#take();
+      this.disturbed.tell();
+    });
     this.#take();
     this.write(ASK_THEME);
   }
@@ -107,6 +115,17 @@ export class Tty {
     this.#release();
     for (const dispose of this.#disposers.splice(0)) dispose();
   }
+
+  /** Stops by the same signal, which does nothing where there is no shell to come back from. */
+  readonly #suspend = (): void => {
+    const ours = this.#ours;
+    this.#release();
+    process.off('SIGTSTP', this.#suspend).kill(process.pid, 'SIGTSTP');
+    process.on('SIGTSTP', this.#suspend);
+    if (!ours) return;
+    this.#take();
+    this.disturbed.tell();
+  };
 
   #take(): void {
     process.stdin.setRawMode(true).resume();

@@ -74,6 +74,7 @@ function relay(
         else resolve(false);
       }),
       tty.disturbed.add(() => show(note)),
+      tty.disturbed.add(() => desktop.repeatTitle()),
       tty.ended.add(() => resolve(false)),
       link.connected.add((connected) => show(connected ? hint : `Waiting for the supervisor · ${leaveKeys[0]} leaves`)),
       link.refused.add(reject),

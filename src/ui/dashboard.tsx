@@ -121,6 +121,7 @@ function run(store: Store, link: Link, tty: Tty, config: UserConfig, env: Enviro
     () => direct.close(),
     tty.disturbed.add(() => {
       store.setState({ size: tty.size });
+      desktop.repeatTitle();
       chrome.repaint();
     }),
     expireNotices(store),

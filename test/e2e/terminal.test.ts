@@ -136,6 +136,25 @@ test.skipIf(process.platform !== 'linux')('neither side is trapped if the other 
   expect((await call(team, 'status')).supervisor.pid).toBe(supervisor.pid);
 });
 
+test.skipIf(process.platform !== 'linux')('a suspended dashboard leaves the terminal to the shell', async () => {
+  const team = await teamWith(['cat']);
+  const terminal = openTerminal(team, SHELL);
+  terminal.type(`sh -c 'echo $$ > ../pid; exec nexus-tui'\r`);
+  for (const signal of ['SIGTSTP', 'SIGSTOP']) {
+    await enter(terminal, 'job · command');
+    await typeUntilShared(team, terminal);
+    process.kill(Number(team.read('pid', team.top)), signal);
+    await terminal.waitFor('Stopped');
+    if (signal === 'SIGTSTP') expect(terminal.pane.screen.terminal.buffer.active.type).toBe('normal');
+    await expect.poll(() => isShared(team, terminal), { timeout: 60_000 }).toBe(false);
+    terminal.type('fg\r');
+    await terminal.waitForNo('Stopped');
+    await terminal.waitFor('ctrl+] back');
+    terminal.press('ctrl+]');
+    await terminal.waitFor('d dispatch');
+  }
+});
+
 test.skipIf(!tmux)('the dashboard works inside tmux (needs tmux)', async () => {
   const team = await teamWith(SHELL);
   const server = [tmux, '-u', '-S', join(team.top, 'tmux'), '-f', '/dev/null'];
