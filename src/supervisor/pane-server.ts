@@ -39,7 +39,7 @@ class Viewer {
   readonly #pid: number;
   readonly #send: (reply: PaneReply) => void;
   readonly #frames: Frames;
-  readonly #stopListening: () => void;
+  readonly #disposers: (() => void)[];
   readonly #shown = new Map<string, Shown>();
   #scene: Scene | null = null;
   #epoch = 0;
@@ -54,7 +54,7 @@ class Viewer {
       send({ type: 'panes', agents: panes.names() });
       this.#arrange();
     };
-    this.#stopListening = panes.changed.add(announce);
+    this.#disposers = [panes.changed.add(announce), panes.notices.add((text) => send({ type: 'notice', text }))];
     announce();
   }
 
@@ -79,7 +79,7 @@ class Viewer {
 
   close(): void {
     this.#direct?.end();
-    this.#stopListening();
+    for (const dispose of this.#disposers) dispose();
     for (const shown of this.#shown.values()) shown.dispose();
     this.#frames.stop();
     this.#panes.show(this, null);

@@ -12,6 +12,8 @@ const SMALLEST: Size = { width: 30, height: 6 };
 export class Panes {
   /** A pane was started or removed. */
   readonly changed = new Listeners();
+  /** A fault that every client is to show. */
+  readonly notices = new Listeners<string>();
   readonly #panes = new Map<string, Pane>();
   /** What each client shows. */
   readonly #scenes = new Map<object, Scene>();

@@ -92,12 +92,7 @@ function run(store: Store, link: Link, tty: Tty, config: UserConfig, env: Enviro
   const onView = (view: View): void => {
     const before = store.getState();
     store.setState(takeView(before, view, Date.now()));
-    callOperator(before.view, view, {
-      desktop,
-      config,
-      env,
-      onFault: (text) => store.setState({ notice: span(text, 'bad') }),
-    });
+    callOperator(before.view, view, desktop, config);
   };
   onView(store.getState().view);
 

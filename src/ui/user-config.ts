@@ -1,8 +1,7 @@
-import { homedir } from 'node:os';
-import { isAbsolute, join } from 'node:path';
 import * as z from 'zod';
 import { readJsonFile } from '../system/json-file.ts';
 import type { Environment } from '../system/project.ts';
+import { NotifyConfig, userConfigFile } from '../system/user-config-file.ts';
 import { isKeyName } from '../terminal/keys.ts';
 import { isActionName, keymapOf } from './bindings.ts';
 
@@ -26,13 +25,12 @@ export const UserConfig = z.strictObject({
     .enum(['osc9', 'osc99', 'osc777', 'off'])
     .default('osc9')
     .describe('The escape sequence for a desktop notification.'),
-  notifyCommand: z.string().trim().min(1).optional().describe('A shell command to run when something needs you.'),
+  ...NotifyConfig.shape,
 });
 export type UserConfig = z.infer<typeof UserConfig>;
 
 export function readUserConfig(env: Environment): UserConfig {
-  const { XDG_CONFIG_HOME: folder = '', HOME: home = homedir() } = env;
-  return readJsonFile(join(isAbsolute(folder) ? folder : join(home, '.config'), 'nexus-tui/config.json'), UserConfig);
+  return readJsonFile(userConfigFile(env), UserConfig);
 }
 
 function faultOf(action: string, keys: string[], own: Record<string, string[]>): string | null {

@@ -97,16 +97,16 @@ test('it reconnects after a restart, and starts no supervisor by itself', async 
 
 test('the operator is called when needed, and told what happened while away', async () => {
   const team = await createTeam();
-  const config = { notifyCommand: 'printf %s "$NEXUS_TEXT" > ../notified; exit 3' };
-  team.write({ 'nexus-tui/config.json': JSON.stringify(config) }, join(team.top, 'config'));
-  const env = { XDG_CONFIG_HOME: join(team.top, 'config'), NO_COLOR: '1' };
+  const config = { notifyCommand: 'echo "$NEXUS_TEXT" >> ../notified; exit 3' };
+  team.write({ 'nexus-tui/config.json': JSON.stringify(config) }, join(team.home, '.config'));
+  const env = { NO_COLOR: '1' };
   const drop = async (name, text) =>
     team.write({ [`drop/${name}.md`]: `---\nto: operator\n---\n${text}` }, (await team.cli('status')).paths.bus);
 
   const terminal = await openDashboard(team, { env });
   await drop('first', '$(touch pwned) \x1b]0;x\x07look');
   await terminal.waitFor('notifyCommand exited with 3');
-  expect(team.read('notified', team.top)).toBe('external: $(touch pwned) look');
+  expect(team.read('notified', team.top)).toBe('external: $(touch pwned) look\n');
   expect(terminal.pane.title).toBe('(1) nexus · project');
   expect(terminal.output).toMatch(/\x07\x1b\]9;nexus .* external: \$\(touch pwned\) look\x07/);
   expect(terminal.output).not.toMatch(/\x1b\[(\d+;)*[349]\d(;\d+)*m/);
@@ -114,7 +114,9 @@ test('the operator is called when needed, and told what happened while away', as
   await terminal.exited;
 
   await drop('second', 'again');
-  await team.until((view) => view.notes.length === 2);
+  await expect
+    .poll(() => team.read('notified', team.top), { timeout: 60_000 })
+    .toBe('external: $(touch pwned) look\nexternal: again\n');
   await (await openDashboard(team, { env })).waitFor('While you were away: 1 new for you.');
 });
 

@@ -4,12 +4,14 @@ import type { Runtime } from '../runtime.ts';
 import { runAgents } from './agents.ts';
 import { runBus } from './bus.ts';
 import { Delivery } from './delivery.ts';
+import { notifier } from './notify.ts';
 import { judgeWriteUps } from './specialists.ts';
 
 /** Compares the state with the world after every change. An idle team sets no timer. Gives the function that stops it. */
 export function startRunners(runtime: Runtime): () => void {
   const { team } = runtime;
   const delivery = new Delivery(runtime);
+  const notify = notifier(runtime);
   let soon: NodeJS.Immediate | undefined;
   let later: NodeJS.Timeout | undefined;
   // A ledger that was deleted, or that a crash left behind the journal, is written afresh.
@@ -22,6 +24,7 @@ export function startRunners(runtime: Runtime): () => void {
     judgeWriteUps(team);
     const wait = delivery.run();
     if (Number.isFinite(wait)) later = setTimeout(run, wait);
+    notify();
     saveCopies();
   }
 

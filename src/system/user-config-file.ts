@@ -1,0 +1,13 @@
+import { homedir } from 'node:os';
+import { isAbsolute, join } from 'node:path';
+import * as z from 'zod';
+import type { Environment } from './project.ts';
+
+/** The supervisor's part of the user's config. The rest is the dashboard's. */
+export const NotifyConfig = z.object({
+  notifyCommand: z.string().trim().min(1).optional().describe('A shell command to run when something needs you.'),
+});
+
+export function userConfigFile({ XDG_CONFIG_HOME: folder = '', HOME: home = homedir() }: Environment): string {
+  return join(isAbsolute(folder) ? folder : join(home, '.config'), 'nexus-tui/config.json');
+}
