@@ -6,7 +6,7 @@ import { Compositor } from '../terminal/compositor.ts';
 import { Desktop } from '../terminal/desktop.ts';
 import { Tty } from '../terminal/tty.ts';
 import { remember } from './actions/editing.ts';
-import { tell, type Ui } from './actions/ui.ts';
+import { attempt, tell, type Ui } from './actions/ui.ts';
 import { callOperator } from './attention.ts';
 import { keymapOf } from './bindings.ts';
 import { Chrome } from './chrome.tsx';
@@ -14,7 +14,7 @@ import { DirectTyping } from './direct-typing.ts';
 import { editElsewhere } from './external-editor.ts';
 import { takeView } from './follow.ts';
 import { inputReader } from './input.ts';
-import { readLastVisit, saveVisit, whileAway } from './last-visit.ts';
+import { presenceRecorder, readLastVisit, saveHistory, whileAway } from './last-visit.ts';
 import { span } from './lines.ts';
 import { Link } from './link.ts';
 import { listOf } from './selection.ts';
@@ -47,11 +47,11 @@ export async function openDashboard({ project, env, guide }: Options): Promise<v
     const away = whileAway(visit, view);
     store.setState((state) => ({ ...takeView(state, view, 0), screens, notice: away ? span(away, 'warn') : null }));
     try {
-      await run(store, link, tty, config, env, guide);
+      await run(store, link, tty, config, { project, env, guide });
     } finally {
       tty.close();
       for (const dialog of store.getState().dialogs) if (dialog.type === 'editor') remember({ store }, dialog);
-      saveVisit(project, store.getState());
+      saveHistory(project, store.getState());
     }
   } finally {
     link.close();
@@ -59,7 +59,7 @@ export async function openDashboard({ project, env, guide }: Options): Promise<v
 }
 
 /** Wires the terminal, the supervisor and the store together until the operator leaves. */
-function run(store: Store, link: Link, tty: Tty, config: UserConfig, env: Environment, guide?: Guide): Promise<void> {
+function run(store: Store, link: Link, tty: Tty, config: UserConfig, { project, env, guide }: Options): Promise<void> {
   const write = (output: string): void => tty.write(output);
   const compositor = new Compositor(write, tty.depth);
   const desktop = new Desktop(write, env);
@@ -96,6 +96,10 @@ function run(store: Store, link: Link, tty: Tty, config: UserConfig, env: Enviro
   };
   onView(store.getState().view);
 
+  const record = presenceRecorder(project);
+  const recordPresence = (): void => attempt(ui, () => record(store.getState()));
+  recordPresence();
+
   const direct = new DirectTyping(link, tty);
   const disposers = [
     link.views.add(onView),
@@ -113,6 +117,7 @@ function run(store: Store, link: Link, tty: Tty, config: UserConfig, env: Enviro
       chrome.reportSlots();
       direct.offer(state.selected.team, inputs.at(-1));
     }),
+    tty.inputs.add(recordPresence),
     () => direct.close(),
     tty.disturbed.add(() => {
       store.setState({ size: tty.size });

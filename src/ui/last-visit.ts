@@ -24,12 +24,29 @@ export function readLastVisit(project: Project): LastVisit {
   return readJsonFile(fileOf(project), LastVisit);
 }
 
-export function saveVisit(project: Project, { view, history }: UiState): void {
-  const ended = view.tasks.filter((task) => !isOpen(task)).map(({ id }) => id);
-  const visit: LastVisit = {
-    history,
-    seen: { ended, needs: needsOf(view).map(({ id }) => id), costUsd: view.costUsd },
+/**
+ * Gives the function to call whenever the operator shows that they are there. Only that makes a view seen: a dashboard
+ * goes on drawing long after its link has dropped, and one that is killed has no last word.
+ */
+export function presenceRecorder(project: Project): (state: UiState) => void {
+  let saved: UiState | undefined;
+  return (state) => {
+    if (state.view === saved?.view && state.history === saved.history) return;
+    saved = state;
+    save(project, { history: state.history, seen: seenIn(state.view) });
   };
+}
+
+export function saveHistory(project: Project, { history }: UiState): void {
+  save(project, { ...readLastVisit(project), history });
+}
+
+function seenIn(view: View): LastVisit['seen'] {
+  const ended = view.tasks.filter((task) => !isOpen(task)).map(({ id }) => id);
+  return { ended, needs: needsOf(view).map(({ id }) => id), costUsd: view.costUsd };
+}
+
+function save(project: Project, visit: LastVisit): void {
   writeWhole(fileOf(project), JSON.stringify(visit));
 }
 

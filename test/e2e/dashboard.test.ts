@@ -117,6 +117,14 @@ test('the operator is called when needed, and told what happened while away', as
   await expect
     .poll(() => team.read('notified', team.top), { timeout: 60_000 })
     .toBe('external: $(touch pwned) look\nexternal: again\n');
+  const unwatched = await openDashboard(team, { env });
+  await unwatched.waitFor('While you were away: 1 new for you.');
+
+  // What a dashboard draws after its link has dropped, nobody has seen.
+  await drop('third', 'unseen');
+  await unwatched.waitFor('unseen');
+  process.kill(unwatched.pane.pid, 'SIGHUP');
+  await unwatched.exited;
   await (await openDashboard(team, { env })).waitFor('While you were away: 1 new for you.');
 });
 
