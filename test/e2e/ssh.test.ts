@@ -5,12 +5,14 @@ import { createTeam } from './harness/team.ts';
 
 test.skipIf(!locate(SSHD) || !locate('ssh'))(
   'over SSH, a cut connection loses nothing, and the next login takes over (needs ssh and sshd)',
-  async () => {
+  async ({ skip }) => {
     const team = await createTeam({ check: 'test -f first.txt' });
     const [boss, api, web] = ['boss', 'api', 'web'].map((name) => team.model.agent(name));
     // The supervisor is to be started by the login that is then cut.
     await team.cli('down');
-    const logIn = await startSsh(team);
+    const { logIn, obstacle } = await startSsh(team);
+    if (obstacle && !process.env.CI) skip(obstacle);
+    expect(obstacle).toBeNull();
 
     const first = logIn();
     await first.waitFor('1 Team');

@@ -13,10 +13,11 @@ import type { TestTerminal } from './terminal.ts';
 export const SSHD = '/usr/sbin/sshd';
 
 /**
- * An SSH server on loopback with keys, settings and a key agent of the test's own. Gives the function that logs in and
- * runs the dashboard, in the team's environment and with that key agent forwarded.
+ * An SSH server on loopback with keys, settings and a key agent of the test's own. `logIn` runs the dashboard, in the
+ * team's environment and with that key agent forwarded. `obstacle` says why this machine cannot: on some, only root's
+ * sshd may hand out a terminal.
  */
-export async function startSsh(team: Team): Promise<() => TestTerminal> {
+export async function startSsh(team: Team): Promise<{ logIn(): TestTerminal; obstacle: string | null }> {
   const path = (name: string) => join(team.top, 'ssh', name);
   const env = { PATH: team.env.PATH, HOME: team.home, SSH_AUTH_SOCK: path('agent') };
   const run = (file: string, ...args: string[]) => execa(file, args, { env, extendEnv: false });
@@ -79,5 +80,10 @@ export async function startSsh(team: Team): Promise<() => TestTerminal> {
     ForwardAgent: 'yes',
   };
   const flags = Object.entries(options).map(([name, value]) => `-o${name}=${value}`);
-  return () => openTerminal(team, ['ssh', '-t', '-F', 'none', ...flags, '127.0.0.1', 'sh', path('login')], { env });
+  const args = ['-tt', '-F', 'none', ...flags, '127.0.0.1'];
+  const trial = await execa('ssh', [...args, 'tty'], { env, extendEnv: false, stdin: 'ignore', reject: false });
+  return {
+    logIn: () => openTerminal(team, ['ssh', ...args, 'sh', path('login')], { env }),
+    obstacle: trial.failed ? `sshd cannot give ${userInfo().username} a terminal here: ${trial.stderr}` : null,
+  };
 }
