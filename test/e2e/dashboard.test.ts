@@ -107,6 +107,7 @@ test('the operator is called when needed, and told what happened while away', as
   await drop('first', '$(touch pwned) \x1b]0;x\x07look');
   await terminal.waitFor('notifyCommand exited with 3');
   expect(team.read('notified', team.top)).toBe('external: $(touch pwned) look\n');
+  await terminal.waitFor('$(touch pwned) look');
   expect(terminal.pane.title).toBe('(1) nexus · project');
   expect(terminal.output).toMatch(/\x07\x1b\]9;nexus .* external: \$\(touch pwned\) look\x07/);
   expect(terminal.output).not.toMatch(/\x1b\[(\d+;)*[349]\d(;\d+)*m/);
