@@ -20,6 +20,15 @@ export function paragraphs(text: string, tone: Tone = 'plain'): Line[] {
     .map((line) => [{ text: line, tone }]);
 }
 
+/** Like `paragraphs`, for what a command printed: a row of a table wraps clear of its first columns. */
+export function printed(text: string): Line[] {
+  return paragraphs(text).map((line) => {
+    // Two spaces part columns. A wider gutter would take more than half of a reader on 80 columns.
+    const [, first, rest = ''] = /^(.{0,35} {2})(\S.*)$/.exec(textOf(line)) ?? [];
+    return first ? [{ ...span(first), gutter: true }, span(rest)] : line;
+  });
+}
+
 export function textOf(line: Line): string {
   return line.map(({ text }) => text).join('');
 }

@@ -2,7 +2,7 @@ import type { Connection } from '../../client/connection.ts';
 import type { PaneChannel } from '../../client/pane-channel.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { widthOf } from '../../terminal/glyphs.ts';
-import { type Line, paragraphs, span, type Tone } from '../lines.ts';
+import { type Line, printed, span, type Tone } from '../lines.ts';
 import type { Dialog, Store } from '../store.ts';
 
 /** What an action can reach. */
@@ -34,7 +34,7 @@ export function tell(ui: Ui, text: string, tone: Tone = 'good', title = tone ===
   const { size, typing } = ui.store.getState();
   const fits = !text.trim().includes('\n') && widthOf(text) < size.width - 1;
   if (fits || typing) ui.store.setState({ notice: span(text.trim(), tone) });
-  else read(ui, title, paragraphs(text.trimEnd()));
+  else read(ui, title, printed(text.trimEnd()));
 }
 
 export function read(ui: Ui, title: string, document: Line[]): void {
