@@ -26,6 +26,11 @@ export type AgentView = {
   held: number;
 };
 
+/** A plain program runs for as long as it is there, which says nothing about the team's work. */
+export function countWorking(agents: AgentView[]): number {
+  return agents.filter(({ state, role }) => state === 'working' && role !== 'command').length;
+}
+
 export type TaskView = Pick<
   Task,
   | 'id'

@@ -6,6 +6,7 @@ import { Refusal } from '../../protocol/refusal.ts';
 import { headline, visible } from '../../protocol/text.ts';
 import { VERSION } from '../../protocol/version.ts';
 import type { TaskView } from '../../protocol/view.ts';
+import { countWorking } from '../../protocol/view.ts';
 import { busFolder } from '../../store/bus.ts';
 import { initProject } from '../../store/config-file.ts';
 import { installHook } from '../../store/git-hook.ts';
@@ -80,8 +81,9 @@ function checkText({ project, settings, secrets, state }: Team): string {
 }
 
 function oneLine({ agents, needsYou, costUsd }: Status): string {
-  const working = agents.filter(({ state }) => state === 'working').length;
-  return [`${working} working`, ...(needsYou > 0 ? [`${needsYou} needs you`] : []), dollars(costUsd)].join(' · ');
+  return [`${countWorking(agents)} working`, ...(needsYou > 0 ? [`${needsYou} needs you`] : []), dollars(costUsd)].join(
+    ' · ',
+  );
 }
 
 function statusText(status: Status, decisions: number, notes: number): string {

@@ -1,4 +1,4 @@
-import type { View } from '../../protocol/view.ts';
+import { countWorking, type View } from '../../protocol/view.ts';
 import { keyOf } from '../bindings.ts';
 import { dotted, type Line, span, spread, type Tone, wrap } from '../lines.ts';
 import { needsOf } from '../selection.ts';
@@ -6,7 +6,7 @@ import type { UiState } from '../store.ts';
 import { dollars } from './format.ts';
 
 export function titleLine(view: View, width: number): Line {
-  const working = view.agents.filter((agent) => agent.state === 'working' && agent.role !== 'command').length;
+  const working = countWorking(view.agents);
   const needs = needsOf(view).length;
   const totals = dotted(
     span(`${working} working`, working > 0 ? 'accent' : 'dim'),
