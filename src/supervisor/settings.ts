@@ -46,10 +46,12 @@ export class Settings {
 
   /** Refuses a role that exists but cannot be used. One that does not exist may be a specialist, or a slip. */
   requireUsable(name: string): void {
-    const { disabled = [], withheld, faults } = this.roster;
+    const { disabled = [], withheld, faults, roles } = this.roster;
     if (disabled.includes(name))
       throw new Refusal(`The role ${name} is disabled in .nexus/config.json. Choose another.`);
     if (withheld.includes(name)) throw new Refusal([`The role ${name} cannot be used.`, ...faults].join(' '));
+    const fault = !roles.some((role) => role.name === name) && faults.find((text) => text.includes(`/${name}.md`));
+    if (fault) throw new Refusal(`The role ${name} cannot be used. ${fault}`);
   }
 
   /** An agent keeps the access that it was started with, whatever its role's file says now. */

@@ -1,0 +1,16 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { Settings } from '../../src/supervisor/settings.ts';
+import { writeWhole } from '../../src/system/files.ts';
+
+test('asking for a Claude Code agent whose file is broken gives that fault', () => {
+  const root = mkdtempSync(join(tmpdir(), 'nexus-settings-'));
+  onTestFinished(() => rmSync(root, { recursive: true }));
+  for (const name of ['mine', 'cto'])
+    writeWhole(join(root, `.claude/agents/${name}.md`), '---\ndescription: Mine\n---\n');
+  const settings = new Settings(root, {});
+  expect(() => settings.requireUsable('mine')).toThrow(/mine cannot be used.*mine\.md: It has no prompt/);
+  expect(() => settings.requireUsable('cto')).not.toThrow();
+});
