@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { isOpen } from '../protocol/task.ts';
 import { count } from '../protocol/text.ts';
 import type { View } from '../protocol/view.ts';
-import { writeWhole } from '../system/files.ts';
+import { hasCode, writeWhole } from '../system/files.ts';
 import { readJsonFile } from '../system/json-file.ts';
 import type { Project } from '../system/project.ts';
 import { dollars } from './content/format.ts';
@@ -47,7 +47,12 @@ function seenIn(view: View): LastVisit['seen'] {
 }
 
 function save(project: Project, visit: LastVisit): void {
-  writeWhole(fileOf(project), JSON.stringify(visit));
+  try {
+    writeWhole(fileOf(project), JSON.stringify(visit));
+  } catch (error) {
+    // On a full disk the operator needs the dashboard more than this file.
+    if (!hasCode(error, 'ENOSPC', 'EDQUOT', 'EROFS')) throw error;
+  }
 }
 
 /** Null if nothing has happened. */
