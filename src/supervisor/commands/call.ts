@@ -150,7 +150,7 @@ function offered({ team }: Runtime, caller: string): string[] {
 /** The words that say most about a call: whom it names, then its positional parameters. */
 function summaryOf(command: Command | undefined, input: unknown): string {
   const fields = new Map(Object.entries(input ?? {}));
-  return ['name', ...(command?.positional ?? [])].flatMap((key) => fields.get(key) ?? []).join(' ');
+  return [...new Set(['name', ...(command?.positional ?? [])])].flatMap((key) => fields.get(key) ?? []).join(' ');
 }
 
 function clip(text: string): string {
