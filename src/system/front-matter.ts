@@ -12,14 +12,19 @@ export function parseFrontMatter(text: string): { fields: Record<string, unknown
   const rest = text.slice(opening[0].length);
   const closing = /(?<=^|\n)---[^\S\n]*(?:\n|$)/.exec(rest);
   if (!closing) throw new Refusal('Its front matter is not closed. Put a line of --- after the last key.');
-  const lineAt = (offset: number): number => text.slice(0, opening[0].length + offset).split('\n').length;
   return {
-    fields: parseFields(rest.slice(0, closing.index), lineAt),
+    fields: parseFields(rest.slice(0, closing.index), opening[0].split('\n').length, 'Its front matter'),
     body: rest.slice(closing.index + closing[0].length),
   };
 }
 
-function parseFields(source: string, lineAt: (offset: number) => number): Record<string, unknown> {
+/** A YAML file's keys, read as front matter is. */
+export function parseYaml(text: string): Record<string, unknown> {
+  return parseFields(text, 1, 'It');
+}
+
+function parseFields(source: string, firstLine: number, subject: string): Record<string, unknown> {
+  const lineAt = (offset: number): number => firstLine + source.slice(0, offset).split('\n').length - 1;
   // Repeated keys are found below: the library's own search heeds letter case, and is quadratic.
   const document = parseDocument(source, { prettyErrors: false, uniqueKeys: false, logLevel: 'error' });
   const [error] = document.errors;
@@ -30,7 +35,7 @@ function parseFields(source: string, lineAt: (offset: number) => number): Record
     );
   if (document.contents === null) return {};
   if (!isMap(document.contents))
-    throw new Refusal('Its front matter is not a set of keys. Write each as "key: value", with the space.');
+    throw new Refusal(`${subject} is not a set of keys. Write each as "key: value", with the space.`);
 
   const seen = new Set<string>();
   for (const { key } of document.contents.items) {
@@ -44,7 +49,7 @@ function parseFields(source: string, lineAt: (offset: number) => number): Record
     return document.toJS();
   } catch (cause) {
     throw new Refusal(
-      `Its front matter is not valid YAML: ${headline(messageOf(cause), 120)}. Quote a value that starts with *.`,
+      `${subject} is not valid YAML: ${headline(messageOf(cause), 120)}. Quote a value that starts with *.`,
     );
   }
 }
