@@ -80,3 +80,9 @@ export async function fileAt(checkout: Checkout, commit: string, path: string): 
   const [, blob, name] = /^\d+ blob (\w+)\t(.*)$/s.exec(entry ?? '') ?? [];
   return blob && readable(name ?? '') === path ? gitBytes(checkout, ['cat-file', 'blob', blob]) : null;
 }
+
+export async function listFiles(checkout: Checkout, commit: string): Promise<string[]> {
+  return (await listPaths(checkout, ['ls-tree', '-r', '-z', '--name-only', await commitId(checkout, commit)])).map(
+    readable,
+  );
+}

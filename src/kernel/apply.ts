@@ -4,6 +4,7 @@ import type { State } from '../protocol/state.ts';
 import { applyToAgents } from './agents/apply.ts';
 import { applyToBoard } from './board/board.ts';
 import { applyToDecisions } from './decisions/apply.ts';
+import { applyToGoals } from './goals/apply.ts';
 import { applyToLog } from './log.ts';
 import { applyToMail } from './mail/apply.ts';
 import { applyToTasks } from './tasks/apply.ts';
@@ -15,6 +16,7 @@ export function apply(state: State, entry: Entry): State {
     draft.seq = entry.seq;
     applyToAgents(draft, entry);
     applyToTasks(draft, entry);
+    applyToGoals(draft, entry);
     applyToMail(draft, entry);
     applyToDecisions(draft, entry);
     applyToBoard(draft, entry);

@@ -2,6 +2,7 @@ import type { Agent } from '../protocol/agent.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Event } from '../protocol/events.ts';
 import type { Role } from '../protocol/role.ts';
+import type { Routing } from '../protocol/routing.ts';
 import type { State } from '../protocol/state.ts';
 import type { Task } from '../protocol/task.ts';
 import { agentNamed } from './agents/names.ts';
@@ -15,6 +16,7 @@ export type Context = {
   caller: string;
   config: Config;
   roles: Pick<Role, 'name' | 'access'>[];
+  routing: Routing;
 };
 
 /** One command's events so far. Each is applied as it is emitted, so the next rule sees it. */

@@ -20,6 +20,10 @@ import { answer } from './decisions/answer.ts';
 import { approve, powersClaimed, requestApprovals, settingsChanged, suggest } from './decisions/approvals.ts';
 import { ask, dialogOpened, promptClosed } from './decisions/open.ts';
 import { permissionAsked, revoke } from './decisions/permissions.ts';
+import { requestReleases } from './goals/holds.ts';
+import { classify, setMode } from './goals/modes.ts';
+import { dropStaleReviews, review, waive } from './goals/reviews.ts';
+import { amend, cancel, reassign } from './goals/steering.ts';
 import { log } from './log.ts';
 import { inbox } from './mail/inbox.ts';
 import { delivered } from './mail/notices.ts';
@@ -29,12 +33,15 @@ import { writeUp, writeUpJudged } from './roles/specialists.ts';
 import { archive } from './tasks/archive.ts';
 import { address, dispatch } from './tasks/dispatch.ts';
 import { giveUp, landed } from './tasks/ending.ts';
+import { touched } from './tasks/overlap.ts';
 import { scale } from './tasks/scale.ts';
 import { schedule } from './tasks/schedule.ts';
+import { reportStranded } from './tasks/stranded.ts';
 import {
   baseChecked,
   based,
   checked,
+  combined,
   committed,
   conclude,
   conflicted,
@@ -46,6 +53,13 @@ import {
 
 const FROM_CALLERS = {
   address,
+  amend,
+  cancel,
+  classify,
+  reassign,
+  review,
+  setMode,
+  waive,
   answer,
   approve,
   ask,
@@ -88,6 +102,7 @@ const FROM_RUNNERS = {
   broke,
   checked,
   collect,
+  combined,
   committed,
   conflicted,
   conversationChecked,
@@ -106,6 +121,7 @@ const FROM_RUNNERS = {
   settingsChanged,
   suggest,
   synced,
+  touched,
   writeUpJudged,
   /** The config has changed, which the steps that follow every rule take up. */
   configured: (_change: Change, _input: null): void => undefined,
@@ -133,7 +149,10 @@ export function decide<Name extends RuleName>(
   const change = new Change(state, context);
   const value = RULES[name](change, input);
   conclude(change);
+  dropStaleReviews(change);
+  reportStranded(change);
   schedule(change);
+  requestReleases(change);
   requestApprovals(change);
   archive(change);
   return { events: change.events, state: change.state, value };

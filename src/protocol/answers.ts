@@ -3,6 +3,7 @@ import type { Decision, Grant } from './decision.ts';
 import type { Entry } from './events.ts';
 import type { Message, Receipt } from './mail.ts';
 import type { Intuition } from './oracle.ts';
+import type { Mode, Playbook } from './routing.ts';
 import type { Skill } from './skill.ts';
 import type { Standing, Verdict } from './trust.ts';
 import type { AgentView, RoleView, TaskView } from './view.ts';
@@ -42,6 +43,15 @@ export type Data = {
   dispatch: { id: string; agent: string; base: string | null };
   /** No ids yet if it waits for the decision. */
   scale: { ids: string[]; decision: string | null };
+  amend: { id: string; told: string[] };
+  cancel: { ids: string[] };
+  reassign: { id: string };
+  mode: { id: string; mode: Mode };
+  classify: { id: string; mode: Mode };
+  review: { commit: string };
+  waive: { id: string };
+  graph: TaskView[];
+  patterns: Playbook[];
   reload: { name: string };
   worktree: { path: string };
   mcp: { id: string };

@@ -1,8 +1,11 @@
 import * as z from 'zod';
 import { DocumentKind } from './board.ts';
+import { ReviewVerdict } from './course.ts';
 import { MAX_AGENTS, MAX_TEXT_BYTES, MAX_UNASKED_COPIES } from './limits.ts';
 import { MessageType } from './mail.ts';
+import { ProjectPath } from './paths.ts';
 import { Access, Engine, ModelName } from './role.ts';
+import { Mode } from './routing.ts';
 import { byteLength } from './text.ts';
 
 export type Command = {
@@ -87,11 +90,12 @@ export const COMMANDS = {
       'Hand work to a new agent in `role` (by default elite-engineer), with its own worktree. It knows only `task`: give the outcome, how to tell that it is met, and the context. ' +
       'Returns at once. End your turn to wait: the result comes as mail, and checked work is merged for you. ' +
       '`to` names a finished agent to continue instead. A new `role` with a `description` and an `access` makes a specialist. ' +
+      '`criteria` are what the result must meet; `context`, files to read first; `files`, the paths or globs that it will change (writers that overlap take turns); `output`, a file that must exist at the end; a higher `priority` starts sooner. ' +
       '`dependsOn` takes ids of your tasks that must be done first. `check` is an extra shell command to pass, which the operator must approve.',
     callers: 'anyone',
     key: 'd',
     positional: ['task'],
-    operatorOnly: ['snapshot', 'engine'],
+    operatorOnly: ['snapshot', 'engine', 'mode', 'plan', 'pattern', 'class'],
     input: z.strictObject({
       task: text('The outcome wanted, how to tell that it is met, and the context needed'),
       role: word.optional().describe('Who does it. By default a goal goes to cto and a subtask to elite-engineer'),
@@ -102,6 +106,28 @@ export const COMMANDS = {
       access: Access.optional().describe("A new specialist's access"),
       model: ModelName.optional().describe("Replaces the role's model"),
       engine: Engine.optional().describe('The program behind the agent'),
+      criteria: z
+        .array(z.string().trim().min(1).max(500))
+        .max(20)
+        .optional()
+        .describe('Acceptance criteria, which its reviewers get too'),
+      context: z.array(ProjectPath).max(20).optional().describe('Files to read first. Each must exist'),
+      files: z
+        .array(ProjectPath)
+        .max(50)
+        .optional()
+        .describe('Paths or globs that it will change. Writers that overlap take turns'),
+      output: ProjectPath.optional().describe('A file that must exist before it is done'),
+      priority: z
+        .int()
+        .min(-9)
+        .max(9)
+        .optional()
+        .describe("From -9 to 9; higher starts sooner. By default 0, or its parent's"),
+      mode: Mode.optional().describe('How much care it gets'),
+      plan: z.boolean().optional().describe('Show you the plan before any worker starts. The default in full mode'),
+      pattern: word.optional().describe("A playbook's name or letter, to lay the tasks out by"),
+      class: word.optional().describe('Its class, which sets its gates. By default the boss names it'),
       dependsOn: z.array(taskId).max(64).optional().describe('Tasks that must be done before it starts'),
       check: text("A shell command that this task must pass, beside the project's check").optional(),
       snapshot: z.boolean().optional().describe('Start from a snapshot of your uncommitted work'),
@@ -125,6 +151,75 @@ export const COMMANDS = {
       skills,
     }),
   },
+  amend: {
+    help: 'Change a goal or a task: its agents are told, and its gates open again',
+    callers: 'operator',
+    key: 'E',
+    positional: ['id', 'text'],
+    input: z.strictObject({ id: taskId, text: text('What is different now') }),
+  },
+  cancel: {
+    help: 'End a task and all beneath it, keeping the work',
+    advice: 'End the task `id` that you dispatched, and all beneath it. Its work is kept.',
+    callers: 'anyone',
+    access: ['plan'],
+    key: 'X',
+    positional: ['id'],
+    input: z.strictObject({ id: taskId }),
+  },
+  reassign: {
+    help: 'Give a failed or cancelled task to a new agent; its dependents follow',
+    advice:
+      'Give the failed or cancelled task `id` to a new agent, in another `role` if you wish. Its dependents follow.',
+    callers: 'anyone',
+    access: ['plan'],
+    positional: ['id'],
+    input: z.strictObject({ id: taskId, role: word.optional().describe('By default the same role') }),
+  },
+  mode: {
+    help: "Set a goal's mode",
+    callers: 'operator',
+    key: 'F',
+    positional: ['id', 'mode'],
+    input: z.strictObject({ id: taskId, mode: Mode.describe('fast, balanced or full') }),
+  },
+  classify: {
+    help: "Name your goal's class, which sets its gates",
+    advice:
+      "Name your goal's `class`, before you dispatch, if it is not a plain code change or question: security, architecture, incident, infrastructure or migration. It tells you the gates.",
+    callers: 'agent',
+    access: ['plan'],
+    positional: ['class'],
+    input: z.strictObject({ class: word.describe('The class') }),
+  },
+  review: {
+    help: "Give your verdict in a gate's review",
+    advice:
+      'Give your verdict when your task asks for one. `builder` is the id of the task whose agent should make the changes.',
+    callers: 'agent',
+    access: ['read', 'plan'],
+    positional: ['verdict', 'notes'],
+    input: z.strictObject({
+      verdict: ReviewVerdict.describe('approve or changes'),
+      notes: text('What you found'),
+      builder: taskId.optional(),
+    }),
+  },
+  waive: {
+    help: "Waive one of a goal's gates, on the record",
+    callers: 'operator',
+    positional: ['id', 'gate'],
+    input: z.strictObject({ id: taskId, gate: word.describe('A gate, as `graph` names it') }),
+  },
+  graph: {
+    help: "Show each goal's tasks, what they wait for, and its gates",
+    callers: 'operator',
+    query: true,
+    key: 'T',
+    positional: ['id'],
+    input: z.strictObject({ id: taskId.optional() }),
+  },
+  patterns: { help: 'List the patterns', callers: 'operator', query: true, input: none },
   spawn: {
     help: 'Start an agent that waits for work',
     advice: 'Start an agent with no task, to consult by mail. Nothing that it edits is merged: use dispatch for work.',

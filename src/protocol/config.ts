@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { MAX_AGENTS } from './limits.ts';
 import { RoleOverrides } from './role.ts';
+import { Mode } from './routing.ts';
 
 /** `.nexus/config.json`. */
 export const Config = z.strictObject({
@@ -10,6 +11,9 @@ export const Config = z.strictObject({
     .enum(['default', 'manual', 'acceptEdits', 'auto', 'dontAsk', 'plan', 'bypassPermissions'])
     .optional()
     .describe('Passed to Claude Code. Unset leaves your own default.'),
+  mode: Mode.optional().describe(
+    'For a goal that names none. Unset, a goal with a boss is balanced, and one that goes straight to a worker fast.',
+  ),
   maxWorking: z.int().min(1).max(MAX_AGENTS).default(6).describe('How many tasks are worked on at once.'),
   roles: RoleOverrides.default({}),
 });

@@ -22,6 +22,10 @@ export const Scale = z.object({
 });
 export type Scale = z.infer<typeof Scale>;
 
+/** Why tasks wait for the operator: a plan to approve, the mode's cap, or a worker that the operator killed. */
+export const Hold = z.enum(['plan', 'cap', 'replacement']);
+export type Hold = z.infer<typeof Hold>;
+
 /** What a decision is about, which settles what its answer does. */
 export const Subject = z.discriminatedUnion('type', [
   /** An engine's permission dialog. */
@@ -40,6 +44,11 @@ export const Subject = z.discriminatedUnion('type', [
   z.object({ type: z.literal('scale'), scale: Scale }),
   /** A specialist's write-up, which is the decision's detail. */
   z.object({ type: z.literal('role'), name: z.string() }),
+  z.object({ type: z.literal('hold'), hold: Hold }),
+  /** Gates that the team cannot close. */
+  z.object({ type: z.literal('gate'), gates: z.array(z.string()) }),
+  /** A goal that depends on one that is lost. */
+  z.object({ type: z.literal('stranded') }),
   z.object({ type: z.literal('landing') }),
   /** A goal whose check failed. */
   z.object({ type: z.literal('waiver') }),

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { Agent, McpServer, ProcessId, Restart, Session, Specialty, Workspace } from './agent.ts';
 import { DocumentRow } from './board.ts';
+import { Course, Review } from './course.ts';
 import { Decision, Grant } from './decision.ts';
 import { Message } from './mail.ts';
 import { Intuition } from './oracle.ts';
@@ -49,6 +50,18 @@ export type AgentEvent = z.infer<typeof AgentEvent>;
 export const TaskEvent = z.discriminatedUnion('type', [
   event('task.created', { record: Task }),
   event('task.started', { task }),
+  event('task.slot', { task, held: z.boolean() }),
+  event('task.touched', { task, files: z.array(z.string()) }),
+  event('task.stranded', { task, by: task.nullable() }),
+  /** What depended on it now depends on `by`. */
+  event('task.superseded', { task, by: task }),
+  event('task.amended', { task, text: z.string() }),
+  event('task.unclosed', { task }),
+  event('task.combined', { task }),
+  event('task.reviewing', { task }),
+  event('task.reviewed', { task, review: Review }),
+  event('goal.steered', { task, course: Course.partial() }),
+  event('goal.waived', { task, gate: z.string() }),
   event('task.based', { task, base: z.string(), branch: z.string().nullable() }),
   /** The goal's branch, at `base`, has been merged into its worktree. */
   event('task.synced', { task, base: z.string(), conflicts: z.array(z.string()) }),

@@ -11,3 +11,6 @@ export const MAX_RETURNS = 2;
 
 /** An agent that asks `scale` for more copies than this needs the operator's yes. */
 export const MAX_UNASKED_COPIES = 3;
+
+/** How often a goal's reviews send it back for changes before the operator is asked. */
+export const MAX_ROUNDS = 3;

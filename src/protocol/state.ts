@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { Agent } from './agent.ts';
 import { Value } from './board.ts';
+import { Course } from './course.ts';
 import { Decision, Grant } from './decision.ts';
 import { OpenMessage } from './mail.ts';
 import { Intuition } from './oracle.ts';
@@ -45,6 +46,8 @@ export const State = z.object({
   baseChecks: z.array(z.object({ commit: z.string(), command: z.string(), passed: z.boolean() })),
   trust: z.array(Tally.extend({ role: z.string() })),
   values: z.array(Value),
+  /** What the latest finished goals cost. */
+  goalCosts: z.array(Course.pick({ class: true, mode: true, costUsd: true })),
   costUsd: z.number(),
   syscalls: z.array(SyscallRow),
   intuitions: z.array(OracleRow),
@@ -65,6 +68,7 @@ export const EMPTY_STATE: State = {
   baseChecks: [],
   trust: [],
   values: [],
+  goalCosts: [],
   costUsd: 0,
   syscalls: [],
   intuitions: [],

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { Course, Review } from './course.ts';
 import { Access } from './role.ts';
 
 export const TaskState = z.enum(['queued', 'running', 'checking', 'reviewing', 'done', 'failed', 'cancelled']);
@@ -41,6 +42,8 @@ export const Submission = z.object({
   commit: z.string().nullable(),
   files: z.array(z.string()),
   results: z.array(CheckResult),
+  /** The goal's branch has been merged into it, for the check to run on both. It is next to merge. */
+  combined: z.boolean(),
   merge: z.object({ expected: z.string(), commit: z.string() }).nullable(),
 });
 export type Submission = z.infer<typeof Submission>;
@@ -55,10 +58,31 @@ export const Task = z.object({
   goal: z.string(),
   depth: z.int(),
   text: z.string(),
+  /** What the operator has added since. */
+  amendments: z.array(z.string()),
+  criteria: z.array(z.string()),
+  /** Files to read first. */
+  context: z.array(z.string()),
+  /** Paths and globs that it expects to change, and the files that it has changed so far. */
+  files: z.array(z.string()),
+  touched: z.array(z.string()),
+  /** A file that must exist when it is done. */
+  output: z.string().nullable(),
+  priority: z.int(),
+  /** Tasks that the supervisor lays out, for a pattern or a gate, count toward no cap. */
+  source: z.enum(['dispatch', 'pattern', 'gate']),
+  course: Course.nullable(),
+  review: Review.nullable(),
+  /** It was dispatched after the operator killed a worker like it. */
+  replaces: z.boolean(),
+  /** It holds one of the `maxWorking` slots. */
+  slot: z.boolean(),
+  /** The lost dependency that its dispatcher has been told of. */
+  strandedBy: z.string().nullable(),
   role: z.string(),
   access: Access,
   agent: z.string(),
-  /** The agent that dispatched it, or `operator`. */
+  /** The agent that dispatched it, `operator`, or for a gate's review `nexus`. */
   dispatcher: z.string(),
   state: TaskState,
   /** It starts once these are done, and from their work. A follow-up depends on the task that it carries on. */

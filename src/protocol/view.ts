@@ -1,7 +1,9 @@
 import type { AgentState } from './agent.ts';
+import type { Gate, Review } from './course.ts';
 import type { Decision } from './decision.ts';
 import type { Message } from './mail.ts';
 import type { Role } from './role.ts';
+import type { Mode } from './routing.ts';
 import type { OracleRow, SyscallRow } from './state.ts';
 import type { Task } from './task.ts';
 import type { Standing } from './trust.ts';
@@ -47,7 +49,18 @@ export type TaskView = Pick<
   | 'verification'
   | 'landed'
   | 'createdAt'
-> & { title: string };
+> & {
+  title: string;
+  /** A goal's; null for a subtask. */
+  mode: Mode | null;
+  class: string | null;
+  costUsd: number | null;
+  gates: Gate[];
+  /** What holds a queued task back. */
+  waitsFor: string | null;
+  /** A review's. */
+  verdict: Review['verdict'];
+};
 
 export type RoleView = Pick<Role, 'name' | 'description' | 'access' | 'source' | 'tier' | 'model'>;
 
@@ -59,6 +72,8 @@ export type View = {
   project: { name: string; root: string };
   /** What stops new work, such as a fault in the config. */
   fault: string | null;
+  /** The mode of a new goal that names none. */
+  mode: Mode;
   seq: number;
   costUsd: number;
   agents: AgentView[];

@@ -47,7 +47,7 @@ export function hostFor(runtime: Runtime, name: string): Host {
       return writes === null ? null : denyWrite(team.project, team.state, agent(), writes);
     },
     toolsFinished() {
-      show({ tool: null });
+      show({ tool: null, usedTools: true });
       return team.decide('toolsFinished', { agent: name });
     },
     turnEnded: (end) =>

@@ -14,6 +14,8 @@ export type Running = {
   claude: ClaudeProcess | null;
   exit: { code: number; signal: number | null } | null;
   tool: string | null;
+  /** Since its files were last looked at. */
+  usedTools: boolean;
   /** Spent since the journal last heard. */
   unsavedUsd: number;
   contextPercent: number | null;

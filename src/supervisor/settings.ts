@@ -2,8 +2,11 @@ import type { Agent } from '../protocol/agent.ts';
 import type { Config } from '../protocol/config.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import type { Role } from '../protocol/role.ts';
+import type { Playbook, Routing } from '../protocol/routing.ts';
 import type { Skill } from '../protocol/skill.ts';
 import { headline } from '../protocol/text.ts';
+import { loadRouting } from '../roster/classes.ts';
+import { loadPlaybooks } from '../roster/playbooks.ts';
 import { type LoadedRoster, loadRoster } from '../roster/roster.ts';
 import { specialistRole } from '../roster/specialist.ts';
 import { readConfig } from '../store/config-file.ts';
@@ -15,6 +18,9 @@ export class Settings {
   config: Config;
   configFault: string | null = null;
   roster: LoadedRoster;
+  routing: Routing;
+  playbooks: Playbook[];
+  routingFaults: string[];
   readonly #root: string;
   readonly #env: Environment;
 
@@ -23,6 +29,7 @@ export class Settings {
     this.#env = env;
     this.config = readConfig(projectRoot);
     this.roster = loadRoster(projectRoot, env, this.config.roles);
+    ({ routing: this.routing, playbooks: this.playbooks, faults: this.routingFaults } = loadWays(projectRoot));
   }
 
   /** Says whether anything changed. */
@@ -42,6 +49,7 @@ export class Settings {
 
   reloadRoles(): void {
     this.roster = loadRoster(this.#root, this.#env, this.config.roles);
+    ({ routing: this.routing, playbooks: this.playbooks, faults: this.routingFaults } = loadWays(this.#root));
   }
 
   /** Refuses a role that exists but cannot be used. One that does not exist may be a specialist, or a slip. */
@@ -77,4 +85,9 @@ export class Settings {
       );
     });
   }
+}
+
+function loadWays(projectRoot: string): { routing: Routing; playbooks: Playbook[]; faults: string[] } {
+  const [{ routing, faults }, { playbooks, faults: more }] = [loadRouting(projectRoot), loadPlaybooks(projectRoot)];
+  return { routing, playbooks, faults: [...faults, ...more] };
 }

@@ -1,5 +1,6 @@
 import type { Checkout } from '../git/git.ts';
 import { apply } from '../kernel/apply.ts';
+import type { Context } from '../kernel/change.ts';
 import { decide, type RuleInput, type RuleName, type RuleValue } from '../kernel/decide.ts';
 import { SUPERVISOR } from '../protocol/agent.ts';
 import type { Entry } from '../protocol/events.ts';
@@ -63,6 +64,10 @@ export class Team {
     return this.#state;
   }
 
+  get rules(): Pick<Context, 'roles' | 'routing'> {
+    return { roles: this.settings.roster.roles, routing: this.settings.routing };
+  }
+
   /** The operator's checkout, or with a path a worktree. */
   checkout(path = this.project.root): Checkout {
     return { path, env: this.env };
@@ -71,7 +76,7 @@ export class Team {
   /** When this returns, the command's events are on disk. */
   decide<Name extends RuleName>(name: Name, input: RuleInput<Name>, caller: string = SUPERVISOR): RuleValue<Name> {
     const at = Date.now();
-    const context = { at, caller, config: this.secrets.hide(this.settings.config), roles: this.settings.roster.roles };
+    const context = { at, caller, config: this.secrets.hide(this.settings.config), ...this.rules };
     const { events, state, value } = decide(this.#state, name, this.secrets.hide(input), context);
     if (events.length === 0) return value;
     const entries = events.map((event, index) => ({ seq: this.#state.seq + index + 1, at, ...event }));

@@ -1,5 +1,7 @@
 import { basename } from 'node:path';
-import { statusOf } from '../kernel/agents/status.ts';
+import { statusOf, waitsFor } from '../kernel/agents/status.ts';
+import { isGoal } from '../kernel/goals/course.ts';
+import { gatesOf } from '../kernel/goals/gates.ts';
 import { unread } from '../kernel/mail/queries.ts';
 import { standings } from '../kernel/trust/standings.ts';
 import { type Agent, OPERATOR } from '../protocol/agent.ts';
@@ -8,6 +10,7 @@ import type { Task } from '../protocol/task.ts';
 import { headline } from '../protocol/text.ts';
 import type { AgentView, RoleView, TaskView, View } from '../protocol/view.ts';
 import type { Runtime } from './runtime.ts';
+import type { Team } from './team.ts';
 
 export function viewOf(runtime: Runtime): View {
   const { state, project, settings } = runtime.team;
@@ -15,10 +18,11 @@ export function viewOf(runtime: Runtime): View {
   return {
     project: { name: basename(project.root), root: project.root },
     fault: settings.configFault ?? settings.roster.faults.find((fault) => fault.includes('.nexus/')) ?? null,
+    mode: settings.config.mode ?? 'balanced',
     seq: state.seq,
     costUsd: state.costUsd + unsaved,
     agents: state.agents.map((agent) => agentView(runtime, agent)),
-    tasks: state.tasks.map(taskView),
+    tasks: state.tasks.map((task) => taskView(runtime.team, task)),
     decisions: state.decisions,
     notes: unread(state, OPERATOR),
     syscalls: state.syscalls,
@@ -32,7 +36,7 @@ export function viewOf(runtime: Runtime): View {
   };
 }
 
-export function taskView(task: Task): TaskView {
+export function taskView(team: Team, task: Task): TaskView {
   const {
     id,
     parent,
@@ -65,6 +69,12 @@ export function taskView(task: Task): TaskView {
     verification,
     landed,
     createdAt,
+    mode: task.course?.mode ?? null,
+    class: task.course?.class ?? null,
+    costUsd: task.course?.costUsd ?? null,
+    gates: isGoal(task) ? gatesOf(team.state, team.rules, task) : [],
+    waitsFor: state === 'queued' ? waitsFor(team.state, task) : null,
+    verdict: task.review?.verdict ?? null,
   };
 }
 

@@ -5,6 +5,7 @@ import type { State } from '../../protocol/state.ts';
 import { isOpen } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
+import { steer } from '../goals/course.ts';
 import { tell } from '../mail/post.ts';
 import { endTask } from '../tasks/ending.ts';
 import { findTask, lostDependency, openTaskOf } from '../tasks/queries.ts';
@@ -29,6 +30,7 @@ export function kill(change: Change, input: Input<'kill'>): string {
       keepSubtasks: true,
       quiet: task.dispatcher === caller,
     });
+    if (caller === OPERATOR && task.parent && !task.review) steer(change, task.id, { bereaved: task.dispatcher });
   }
   return agent.name;
 }
@@ -45,6 +47,9 @@ export function revive(change: Change, input: Input<'revive'>): string {
   const lost = lostDependency(change.state, task);
   if (lost) throw new Refusal(`${task.id} depends on ${lost.id}, which is ${lost.state}. Revive ${lost.agent} first.`);
   withdraw(change, (decision) => decision.task === task.id);
+  if (task.review)
+    throw new Refusal(`${task.id} was a gate's review. The goal's decision or its next closing starts another.`);
+  if (change.context.caller === OPERATOR) steer(change, task.id, { bereaved: null });
   // The parent's closing did not reckon with this work.
   if (parent) retract(change, parent);
   change.emit({ type: 'task.reopened', task: task.id, state: 'queued' });

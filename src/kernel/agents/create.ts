@@ -12,11 +12,15 @@ import { openTaskOf } from '../tasks/queries.ts';
 import { findAgent, freeName, requireValidName } from './names.ts';
 
 type NewAgent = Pick<Agent, 'name' | 'role' | 'access' | 'standing'> &
-  Partial<Pick<Agent, 'argv' | 'model' | 'specialty'>>;
+  Partial<Pick<Agent, 'argv' | 'model' | 'specialty' | 'parent'>>;
 
 export function spawn(change: Change, input: Input<'spawn'>): string {
   const role = roleFor(change, input.role);
-  callersTask(change);
+  const task = callersTask(change);
+  if (task && change.task(task.goal).course?.planning)
+    throw new Refusal(
+      'No agent starts until the operator has approved your plan. Dispatch its tasks, and end your turn.',
+    );
   const name = exactName(change, input.name, role.name);
   createAgent(change, { name, role: role.name, access: role.access, standing: true });
   return name;
@@ -34,6 +38,7 @@ export function createAgent(change: Change, fields: NewAgent): void {
   change.emit({
     type: 'agent.created',
     record: {
+      parent: caller === OPERATOR ? null : caller,
       argv: null,
       model: null,
       specialty: null,
@@ -41,7 +46,6 @@ export function createAgent(change: Change, fields: NewAgent): void {
       servers: [],
       restart: null,
       key: `a${change.state.counters.agent + 1}`,
-      parent: caller === OPERATOR ? null : caller,
       task: null,
       stopped: null,
       paused: false,
@@ -57,8 +61,12 @@ export function createAgent(change: Change, fields: NewAgent): void {
   });
 }
 
+export function hasRoom(state: State): boolean {
+  return state.agents.filter((agent) => agent.stopped === null).length < MAX_AGENTS;
+}
+
 export function requireRoom(state: State): void {
-  if (state.agents.filter((agent) => agent.stopped === null).length < MAX_AGENTS) return;
+  if (hasRoom(state)) return;
   throw new Refusal(
     `The team already has ${MAX_AGENTS} agents, which is the limit. Wait for one to finish, or kill one.`,
   );

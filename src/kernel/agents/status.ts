@@ -3,7 +3,12 @@ import type { Subject } from '../../protocol/decision.ts';
 import type { OpenMessage } from '../../protocol/mail.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
+import { holdOf } from '../goals/holds.ts';
+import { awaitsPattern } from '../goals/patterns.ts';
+import { news } from '../mail/notices.ts';
 import { openTaskOf, subtasksOf } from '../tasks/queries.ts';
+import { taskAhead } from '../tasks/schedule.ts';
+import { isStranded } from '../tasks/stranded.ts';
 import { findAgent } from './names.ts';
 
 export type Awaited = { subtasks: Task[]; questions: OpenMessage[]; operator: boolean };
@@ -14,7 +19,7 @@ const REQUESTS: Subject['type'][] = ['ask', 'server', 'scale'];
 /** What will wake an agent without its doing anything. */
 export function awaited(state: State, agent: Agent): Awaited {
   return {
-    subtasks: subtasksOf(state, agent.task).filter(isOpen),
+    subtasks: subtasksOf(state, agent.task).filter((task) => isOpen(task) && !isStranded(state, task)),
     questions: state.mail.filter(
       ({ from, to, type }) => from === agent.name && type === 'question' && findAgent(state, to)?.stopped === null,
     ),
@@ -36,12 +41,28 @@ export function statusOf(state: State, agent: Agent): { state: AgentState; note:
       name === agent.name && kind !== 'landing' && !(REQUESTS.includes(subject.type) && agent.activity === 'working'),
   );
   if (decision) return { state: 'blocked', note: decision.kind };
-  if (task?.state === 'queued' && agent.activity !== 'working') return { state: 'waiting', note: 'queued' };
+  if (task?.state === 'queued' && agent.activity !== 'working')
+    return { state: 'waiting', note: waitsFor(state, task) };
+  if (task && agent.activity !== 'working' && awaitsPattern(state, task))
+    return { state: 'waiting', note: 'on its pattern' };
   if (agent.activity !== 'idle') return { state: agent.activity, note: null };
-  if (task?.state === 'checking') return { state: 'waiting', note: 'checking' };
+  if (task?.state === 'checking' || task?.state === 'reviewing') return { state: 'waiting', note: task.state };
+  if (task && !task.slot && news(state, agent.name).length > 0) return { state: 'waiting', note: 'for a slot' };
   if (task && !task.briefed) return { state: 'starting', note: null };
   const { subtasks, questions } = awaited(state, agent);
   const others = [...new Set([...subtasks.map((subtask) => subtask.agent), ...questions.map(({ to }) => to)])];
   if (others.length > 0) return { state: 'waiting', note: `on ${others.join(', ')}` };
   return agent.background ? { state: 'waiting', note: 'on a background job' } : { state: 'idle', note: null };
+}
+
+const HELD = { plan: 'for the plan to be approved', cap: 'over the cap', replacement: 'for your yes' };
+
+/** Why a queued task has not started. */
+export function waitsFor(state: State, task: Task): string {
+  const hold = holdOf(state, task);
+  const ahead = taskAhead(state, task);
+  if (hold) return HELD[hold];
+  if (!ahead) return 'for a slot';
+  if (!task.dependsOn.includes(ahead.id)) return `shares files with ${ahead.id}`;
+  return isOpen(ahead) ? `after ${ahead.id}` : `${ahead.id} is ${ahead.state}`;
 }

@@ -3,6 +3,7 @@ import { MAX_RETURNS } from '../../protocol/limits.ts';
 import type { Task } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdraw, withdrawPrompts } from '../decisions/open.ts';
+import { overheard } from '../goals/steering.ts';
 import { handOver, news } from '../mail/notices.ts';
 import { tell } from '../mail/post.ts';
 import { chaseQuestions } from '../mail/questions.ts';
@@ -11,6 +12,7 @@ import { CLOSING_REMINDER, parseClosing } from '../tasks/closing.ts';
 import { endTask } from '../tasks/ending.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { recordClosing } from '../tasks/signals.ts';
+import { retract } from '../tasks/verify.ts';
 import { awaited } from './status.ts';
 
 /** What a hook tells the model, with the user's authority. Null lets it go on, or stop, undisturbed. */
@@ -21,6 +23,7 @@ export function turnStarted(change: Change, input: { agent: string; typed: strin
   const agent = beginTurn(change, input.agent);
   if (input.typed !== null) change.emit({ type: 'turn.addressed', agent: agent.name });
   const task = openTaskOf(change.state, agent);
+  if (task && input.typed !== null) overheard(change, task, input.typed);
   const text =
     task?.state === 'running' && task.base !== null && !task.briefed ? brief(change, task, input.typed) : null;
   const mail = handOver(change, agent.name, input.woken ? 'wake' : 'turn', text?.length ?? 0);
@@ -90,8 +93,7 @@ function beginTurn(change: Change, name: string): Agent {
   withdraw(change, ({ agent, subject }) => agent === name && (subject.type === 'reply' || subject.type === 'pane'));
   const task = openTaskOf(change.state, agent);
   // It may change files now, so what is being checked is no longer its last word.
-  if (task?.state === 'checking' && !task.submission?.merge)
-    change.emit({ type: 'task.reopened', task: task.id, state: 'running' });
+  if (task) retract(change, task);
   return change.agent(name);
 }
 
@@ -113,9 +115,11 @@ function settleTurn(change: Change, task: Task, end: TurnEnd, closedNow: boolean
     return excuse(change, task);
   if (end.background) return closedNow ? closedTooSoon(change, task, end) : excuse(change, task);
   // An earlier closing does not speak for a turn in which the operator stepped in.
-  const closed = closedNow || (stands && !agent.addressed);
+  const closed = (closedNow || (stands && !agent.addressed)) && task.review?.verdict !== null;
   if (!closed && !agent.addressed && task.reminders < MAX_RETURNS) {
     change.emit({ type: 'task.reminded', task: task.id, reminders: task.reminders + 1 });
+    if (task.review?.verdict === null)
+      return `[NEXUS] ${task.id} is a review, and has no verdict yet. Give it with the \`review\` syscall, then close.`;
     return `[NEXUS] ${task.closing ? 'Files have changed since your closing' : `Task ${task.id} is still open`}. ${CLOSING_REMINDER}`;
   }
   if (end.stage === 'tentative') return null;

@@ -1,14 +1,17 @@
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
+import { CHECK_GATE } from '../../protocol/course.ts';
 import type { Decision, Subject } from '../../protocol/decision.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { headline } from '../../protocol/text.ts';
-import { kill, wake } from '../agents/control.ts';
+import { kill, revive, wake } from '../agents/control.ts';
 import { serverAnswered } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
+import { holdAnswered } from '../goals/holds.ts';
+import { gateAnswered } from '../goals/reviews.ts';
+import { cancel } from '../goals/steering.ts';
 import { post } from '../mail/post.ts';
-import { endTask } from '../tasks/ending.ts';
 import { scaleAnswered } from '../tasks/scale.ts';
 import { approve, asSuggestion } from './approvals.ts';
 import { remember } from './permissions.ts';
@@ -59,8 +62,18 @@ export function answer(change: Change, input: Input<'answer'>): void {
     case 'scale':
       if (agent) scaleAnswered(change, agent, subject.scale, yes);
       break;
+    case 'hold':
+      if (task) holdAnswered(change, task, subject.hold, choice);
+      break;
+    case 'gate':
+      if (task) gateAnswered(change, task, subject.gates, choice);
+      break;
+    case 'stranded':
+      if (task && choice === 'cancel') cancel(change, { id: task });
+      else if (task) revive(change, { agent: change.task(change.task(task).strandedBy ?? '').agent });
+      break;
     case 'waiver':
-      if (task && yes) waive(change, task);
+      if (task && yes) waiveCheck(change, task);
       break;
   }
 }
@@ -79,12 +92,16 @@ export function readChoice(state: State, input: Input<'answer'>): { decision: De
   throw new Refusal(`${decision.id} takes ${decision.options.join(' or ')}, not "${headline(input.choice, 40)}".`);
 }
 
-export function takesFreeText({ type }: Subject): boolean {
-  return type === 'permission' || type === 'dialog' || type === 'ask' || type === 'reply';
+export function takesFreeText(subject: Subject): boolean {
+  return (
+    ['permission', 'dialog', 'ask', 'reply'].includes(subject.type) ||
+    (subject.type === 'hold' && subject.hold === 'plan')
+  );
 }
 
-function waive(change: Change, id: string): void {
-  const { closing, commit } = change.task(id);
-  const evidence = 'Unverified: its check failed, and you waived it.';
-  endTask(change, id, { state: 'done', result: closing?.summary ?? '', commit, verification: 'waived', evidence });
+/** The goal is handed in again as it was, and now has only its other gates to pass. */
+function waiveCheck(change: Change, id: string): void {
+  change.emit({ type: 'goal.waived', task: id, gate: CHECK_GATE });
+  change.emit({ type: 'task.reopened', task: id, state: 'running' });
+  change.emit({ type: 'task.submitted', task: id, submission: change.state.seq + 1 });
 }

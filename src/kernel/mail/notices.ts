@@ -27,6 +27,7 @@ export function wakeFor(state: State, agent: Agent): 'task' | 'words' | 'mail' |
   if (task && (task.state !== 'running' || task.base === null)) return null;
   const waiting = news(state, agent.name);
   if (waiting.some(({ from }) => from === OPERATOR)) return 'words';
+  if (task && !task.slot) return null;
   if (task && !task.briefed) return 'task';
   return waiting.length > 0 ? 'mail' : null;
 }

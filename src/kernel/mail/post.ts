@@ -1,6 +1,7 @@
-import { SUPERVISOR } from '../../protocol/agent.ts';
+import { OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Message } from '../../protocol/mail.ts';
 import type { Change } from '../change.ts';
+import { steer } from '../goals/course.ts';
 
 export type Draft = Pick<Message, 'from' | 'to' | 'type' | 'text'> & Partial<Pick<Message, 'replyTo' | 'claimed'>>;
 
@@ -8,6 +9,9 @@ export type Draft = Pick<Message, 'from' | 'to' | 'type' | 'text'> & Partial<Pic
 export function post(change: Change, draft: Draft): string {
   const id = `m${change.state.counters.message + 1}`;
   change.emit({ type: 'mail.queued', message: { id, at: change.context.at, claimed: null, replyTo: null, ...draft } });
+  // Whatever the operator says to a dispatcher after a kill, it has now heard from them.
+  const bereft = draft.from === OPERATOR && change.state.tasks.find(({ course }) => course?.bereaved === draft.to);
+  if (bereft) steer(change, bereft.id, { bereaved: null });
   return id;
 }
 

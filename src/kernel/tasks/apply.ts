@@ -18,6 +18,37 @@ export function applyToTasks(state: State, entry: Entry): void {
     case 'task.started':
       set(entry.task, { state: 'running' });
       break;
+    case 'task.slot':
+      set(entry.task, { slot: entry.held });
+      break;
+    case 'task.touched':
+      findTask(state, entry.task)?.touched.push(...entry.files);
+      break;
+    case 'task.stranded':
+      set(entry.task, { strandedBy: entry.by });
+      break;
+    case 'task.superseded':
+      for (const task of state.tasks.filter(
+        (other) => other.state === 'queued' && other.dependsOn.includes(entry.task),
+      ))
+        task.dependsOn = task.dependsOn.map((id) => (id === entry.task ? entry.by : id));
+      break;
+    case 'task.amended':
+      findTask(state, entry.task)?.amendments.push(entry.text);
+      set(entry.task, { closing: null });
+      break;
+    case 'task.unclosed':
+      set(entry.task, { closing: null });
+      break;
+    case 'task.combined':
+      Object.assign(submission(entry.task) ?? {}, { commit: null, results: [], combined: true });
+      break;
+    case 'task.reviewing':
+      set(entry.task, { state: 'reviewing' });
+      break;
+    case 'task.reviewed':
+      set(entry.task, { review: entry.review });
+      break;
     case 'task.based':
       set(entry.task, { base: entry.base, branch: entry.branch });
       if (entry.branch && findTask(state, entry.task)?.access === 'plan') set(entry.task, { tip: entry.base });
@@ -38,7 +69,7 @@ export function applyToTasks(state: State, entry: Entry): void {
       set(entry.task, {
         state: 'checking',
         reminders: 0,
-        submission: { id: entry.submission, commit: null, files: [], results: [], merge: null },
+        submission: { id: entry.submission, commit: null, files: [], results: [], combined: false, merge: null },
       });
       break;
     case 'task.reopened':

@@ -1,10 +1,11 @@
-import { OPERATOR } from '../../protocol/agent.ts';
+import { OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Task } from '../../protocol/task.ts';
 import { headline, shortCommit } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
-import { post } from '../mail/post.ts';
+import { TASK_CAPS } from '../goals/modes.ts';
+import { post, tell } from '../mail/post.ts';
 import { HOOK_TEXT_LIMIT, unread } from '../mail/queries.ts';
-import { inheritedWork, subtasksOf } from './queries.ts';
+import { dependenciesOf, inheritedWork, subtasksOf } from './queries.ts';
 import { checksOf } from './steps.ts';
 
 /** How a brief begins, and so what shows that a transcript holds it. */
@@ -14,8 +15,14 @@ export function briefProof(task: Task): string {
 
 /** Hands an agent its task. `typed` is a prompt that it has just been given, which need not be repeated. */
 export function brief(change: Change, task: Task, typed: string | null = null): string {
-  if (!task.briefed) change.emit({ type: 'task.briefed', task: task.id, briefed: true });
-  const from = task.dispatcher === OPERATOR ? 'the operator' : `${task.dispatcher}, as part of goal ${task.goal}`;
+  if (!task.briefed) {
+    change.emit({ type: 'task.briefed', task: task.id, briefed: true });
+    passOnResults(change, task);
+  }
+  const from =
+    task.dispatcher === OPERATOR
+      ? 'the operator'
+      : `${task.source === 'dispatch' ? task.dispatcher : 'the supervisor'}, as part of goal ${task.goal}`;
   return [`${briefProof(task)}, from ${from}.`, ...facts(change, task), '', body(change, task, typed)].join('\n');
 }
 
@@ -39,6 +46,17 @@ function facts(change: Change, task: Task): string[] {
         : 'The project has no check, so changes will be shown as unverified.',
     );
   }
+  const { course } = change.task(task.goal);
+  if (task.course && task.access === 'plan') {
+    const cap = TASK_CAPS[task.course.mode];
+    lines.push(
+      `The mode is ${task.course.mode}${Number.isFinite(cap) ? `: more than ${cap} tasks need the operator's yes` : ''}.${task.course.mode === 'fast' ? '' : ' After you close, the supervisor has the work reviewed, so dispatch no final review yourself.'}`,
+    );
+  }
+  if (course?.planning)
+    lines.push(
+      'The operator approves the plan first: dispatch every task, with its files and dependencies, and end your turn. None starts until then.',
+    );
   const subtasks = subtasksOf(change.state, task.id).slice(-12);
   if (subtasks.length > 0)
     lines.push(
@@ -49,11 +67,42 @@ function facts(change: Change, task: Task): string[] {
 
 function body(change: Change, task: Task, typed: string | null): string {
   if (typed === task.text) return 'It is what the operator has just typed.';
-  const inMail = unread(change.state, task.agent).find(
-    ({ from, text }) => from === task.dispatcher && text === task.text,
-  );
+  const text = wording(change, task);
+  const from = task.source === 'dispatch' ? task.dispatcher : SUPERVISOR;
+  const inMail = unread(change.state, task.agent).find((message) => message.from === from && message.text === text);
   if (inMail) return `It is what message ${inMail.id} says.`;
-  if (task.text.length <= HOOK_TEXT_LIMIT) return task.text;
-  const id = post(change, { from: task.dispatcher, to: task.agent, type: 'task', text: task.text });
-  return `It is too long to attach, and waits as message ${id}. Read all of it with \`inbox\` before you start.`;
+  // A gate's task quotes other agents, whose words must not carry the operator's authority.
+  if (text.length <= HOOK_TEXT_LIMIT && task.source !== 'gate') return text;
+  const id = post(change, { from, to: task.agent, type: 'task', text });
+  return `Its text waits as message ${id}. Read all of it with \`inbox\` before you start.`;
+}
+
+function wording(change: Change, task: Task): string {
+  const list = (title: string, items: string[]): string =>
+    items.length > 0 ? `${title}\n${items.map((item) => `- ${item}`).join('\n')}` : '';
+  const amendments =
+    task.parent && !task.review
+      ? [...change.task(task.goal).amendments.filter((text) => !text.startsWith('For t')), ...task.amendments]
+      : task.amendments;
+  return [
+    task.text,
+    list('The operator has since amended the goal:', amendments),
+    list('It is met when:', task.criteria),
+    list('Read first:', task.context),
+    list('Keep your changes to:', task.files),
+    task.output && `It is not done until ${task.output} exists.`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+/** What the tasks before it found. As mail, since these are other agents' words. */
+function passOnResults(change: Change, task: Task): void {
+  const results = dependenciesOf(change.state, task)
+    .filter(({ agent }) => agent !== task.agent)
+    .map(
+      ({ id, agent, role, result }) =>
+        `${id}, by ${agent} (${role}), which your task comes after, ended with:\n${result}`,
+    );
+  if (results.length > 0) tell(change, task.agent, results.join('\n\n'));
 }

@@ -1,29 +1,32 @@
-import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
+import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
+import type { Playbook } from '../../protocol/routing.ts';
 import { isOpen, type Origin, type Task } from '../../protocol/task.ts';
 import { wake } from '../agents/control.ts';
 import { callersTask } from '../agents/create.ts';
 import type { Change } from '../change.ts';
 import { approve } from '../decisions/approvals.ts';
+import { courseFor, readQuick, setClass } from '../goals/modes.ts';
+import { expand } from '../goals/patterns.ts';
 import { type Assignment, assignee } from './assignee.ts';
+import { createTask, type Order } from './create.ts';
 import { findTask, openTaskOf, unlandedWork } from './queries.ts';
 
+/** `playbook` is the one that `pattern` names, with a role in place of each `language`. */
+export type Dispatch = Assignment & { origin: Origin | null; playbook?: Playbook };
+
 /** A goal from the operator, starting at `origin`, or a subtask from an agent. Gives the task's id. */
-export function dispatch(change: Change, input: Assignment & { origin: Origin | null }): string {
+export function dispatch(change: Change, input: Dispatch): string {
   const parent = callersTask(change);
-  const given = parent ? parent.origin : input.origin;
-  const agent = assignee(change, input, parent, given === null);
   for (const id of input.dependsOn ?? []) requireDependable(change, id, parent);
-  const check = input.check?.trim() ?? null;
-  if (check && !parent) approve(change, { text: check, approved: true });
-  const earlier = parent ? undefined : unlandedWork(change.state, agent.name);
-  return createTask(change, agent, parent, {
-    text: input.task,
-    dependsOn: [...new Set([...(input.dependsOn ?? []), ...(earlier ? [earlier.id] : [])])],
-    skills: [...new Set(input.skills)],
-    check,
-    origin: earlier && !given?.snapshot ? earlier.origin : given,
-  });
+  const id = parent ? dispatchSubtask(change, input, parent) : dispatchGoal(change, input);
+  const { access, role, output, files } = change.task(id);
+  if (access !== 'write' && (parent || access === 'read') && (output !== null || files.length > 0)) {
+    throw new Refusal(
+      `${role} edits no files, so it takes neither output nor files. Give what it should read as context.`,
+    );
+  }
+  return id;
 }
 
 /** The operator has spoken to an agent. If it has no open task, their words are its new goal, whose id this gives. */
@@ -32,59 +35,86 @@ export function address(change: Change, input: { agent: string; text: string; or
   if (openTaskOf(change.state, agent)) return null;
   if (agent.stopped !== null) wake(change, agent);
   const earlier = unlandedWork(change.state, agent.name);
+  const course = courseFor(change, agent.access, readQuick(input.text).mode, false);
   return createTask(change, agent, null, {
     text: input.text,
     dependsOn: earlier ? [earlier.id] : [],
-    skills: [],
-    check: null,
     origin: earlier?.origin ?? input.origin,
+    course,
   });
 }
 
-function createTask(
-  change: Change,
-  agent: Agent,
-  parent: Task | null,
-  fields: Pick<Task, 'text' | 'dependsOn' | 'skills' | 'check' | 'origin'>,
-): string {
-  const id = `t${change.state.counters.task + 1}`;
-  change.emit({
-    type: 'task.created',
-    record: {
-      id,
-      parent: parent?.id ?? null,
-      goal: parent?.goal ?? id,
-      depth: (parent?.depth ?? 0) + 1,
-      ...fields,
-      role: agent.role,
-      access: agent.access,
-      agent: agent.name,
-      dispatcher: parent?.agent ?? OPERATOR,
-      state: 'queued',
-      createdAt: change.context.at,
-      endedAt: null,
-      base: null,
-      branch: null,
-      tip: null,
-      briefed: false,
-      closing: null,
-      reminders: 0,
-      returns: 0,
-      judged: false,
-      conflicts: [],
-      submission: null,
-      result: null,
-      commit: null,
-      verification: null,
-      landed: null,
-    },
+function dispatchSubtask(change: Change, input: Dispatch, parent: Task): string {
+  const agent = assignee(change, input, parent, parent.origin === null);
+  const replaces =
+    change.task(parent.goal).course?.bereaved === parent.agent && wasKilled(change, parent, agent.access);
+  return createTask(change, agent, parent, { ...orderOf(input), replaces });
+}
+
+function dispatchGoal(change: Change, input: Dispatch): string {
+  const { text, mode = input.mode } = readQuick(input.task);
+  const { playbook } = input;
+  const isFast = (mode ?? change.context.config.mode) === 'fast' && !playbook;
+  const role = input.role ?? (input.to === undefined ? (isFast ? WORKER_ROLE : BOSS_ROLE) : undefined);
+  const agent = assignee(change, { ...input, role }, null, input.origin === null);
+  if (playbook && agent.access !== 'plan')
+    throw new Refusal(`A pattern needs a planner to lead it, and ${agent.role} is none. Leave the role out.`);
+  const order = orderOf(input);
+  if (order.check) approve(change, { text: order.check, approved: true });
+  const earlier = unlandedWork(change.state, agent.name);
+  const id = createTask(change, agent, null, {
+    ...order,
+    text: playbook ? `${text}\n\n${playbook.text}`.trim() : text,
+    dependsOn: [...new Set([...(input.dependsOn ?? []), ...(earlier ? [earlier.id] : [])])],
+    origin: earlier && !input.origin?.snapshot ? earlier.origin : input.origin,
+    course: courseFor(change, agent.access, mode, input.plan),
   });
+  const named = input.class ?? playbook?.class;
+  if (named) setClass(change, id, named);
+  if (playbook) expand(change, change.task(id), text, playbook);
   return id;
+}
+
+function orderOf({
+  task: text,
+  criteria,
+  context,
+  files,
+  output,
+  priority,
+  dependsOn,
+  skills,
+  check,
+}: Dispatch): Order {
+  const expected = output === undefined || files === undefined ? files : [...files, output];
+  return {
+    text,
+    criteria,
+    context,
+    files: [...new Set(expected)],
+    output,
+    priority,
+    dependsOn: [...new Set(dependsOn)],
+    skills: [...new Set(skills)],
+    check: check?.trim(),
+  };
+}
+
+/** Nothing tells a replacement from other new work, so any agent of the same access waits for the operator. */
+function wasKilled({ state }: Change, parent: Task, access: Task['access']): boolean {
+  return state.tasks.some((task) => task.parent === parent.id && task.state === 'cancelled' && task.access === access);
 }
 
 /** Only an earlier sibling will do, which rules out a cycle, and a wait for an ancestor that itself waits for us. */
 function requireDependable(change: Change, id: string, parent: Task | null): void {
   const task = findTask(change.state, id);
+  const isAbove = (below: Task | undefined): boolean =>
+    below !== undefined && (below.id === id || isAbove(findTask(change.state, below.parent)));
+  if (id === `t${change.state.counters.task + 1}` || isAbove(parent ?? undefined)) {
+    throw new Refusal(
+      `Depending on ${id} would make a cycle: ${id} cannot end before this task has. Depend only on earlier tasks of your own.`,
+    );
+  }
   if (!task || task.parent !== (parent?.id ?? null)) {
     throw new Refusal(
       `A task can depend only on ${parent ? 'another that you dispatched' : 'a recent goal'}, and "${id}" is not one.`,

@@ -38,7 +38,7 @@ export function endTask(change: Change, id: string, ending: Ending): void {
   const agent = change.agent(task.agent);
   if (!agent.standing && agent.task === id) stopAgent(change, agent.name, `${id} is ${state}`);
   if (!ending.keepSubtasks) endBeneath(change, task);
-  if (!ending.quiet) report(change, task, ending.evidence);
+  if (!ending.quiet && !task.review) report(change, task, ending.evidence);
 }
 
 export function landed(change: Change, input: { task: string; commit: string }): void {
@@ -93,12 +93,14 @@ function report(change: Change, task: Task, evidence: string | undefined): void 
   tell(
     change,
     task.dispatcher,
-    isAnswer ? `Answer to ${task.id}: ${task.result}` : `${outcome(task, evidence)}\n\n${said}`,
+    isAnswer
+      ? `Answer to ${task.id}: ${task.result}${evidence ? `\n\n${evidence}` : ''}`
+      : `${outcome(task, evidence)}\n\n${said}`,
   );
 }
 
 function outcome(task: Task, evidence: string | undefined): string {
-  const name = `${task.id} (${task.agent})`;
+  const name = `${task.id} (${task.agent}${task.source === 'gate' ? ', whom the supervisor sent back for the changes that a review asked for' : ''})`;
   if (task.state !== 'done') {
     const kept = task.branch ? ` Its work is not merged, and is kept on the branch ${task.branch}.` : '';
     const retry = task.state === 'failed' ? ` \`revive ${task.agent}\` opens it again.` : '';

@@ -29,6 +29,7 @@ export function subtasksOf(state: State, id: string | null): Task[] {
 
 /** The commit that a planner's or reader's worktree keeps up with. A reader of one agent's work keeps its snapshot. */
 export function followedCommit(state: State, task: Task): string | null {
+  if (task.review) return task.origin && task.review.commit;
   if (task.access === 'write' || (task.parent && findTask(state, task.parent)?.access !== 'plan')) return null;
   return findTask(state, task.goal)?.tip ?? null;
 }

@@ -3,69 +3,79 @@ import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { agentNamed } from '../agents/names.ts';
 import type { Change } from '../change.ts';
+import { holdOf } from '../goals/holds.ts';
+import { awaitsPattern } from '../goals/patterns.ts';
+import { news } from '../mail/notices.ts';
 import { isWaitedOn } from '../mail/queries.ts';
 import { bounceQuestion } from '../mail/questions.ts';
-import { endTask } from './ending.ts';
-import { dependenciesOf, lostDependency, subtasksOf } from './queries.ts';
+import { activeWriters, overlaps } from './overlap.ts';
+import { dependenciesOf, findTask } from './queries.ts';
 
-/** Starts the queued tasks that can start, oldest first, and cancels those that never can. */
+/**
+ * Hands out the `maxWorking` slots. An agent gives its slot up whenever it waits, and needs one again to be woken, so
+ * a team that waits for itself is never full, and one that wakes all at once is never over the limit.
+ */
 export function schedule(change: Change): void {
-  for (const { id } of change.state.tasks.filter(({ state }) => state === 'queued')) {
-    const task = change.task(id);
-    if (task.state !== 'queued') continue;
-    const lost = lostDependency(change.state, task);
-    const ahead = taskAhead(change.state, task);
-    if (lost) endTask(change, id, { state: 'cancelled', result: `It depends on ${lost.id}, which is ${lost.state}.` });
-    else if (ahead) bounceQuestions(change, task, ahead);
-    else if (hasRoom(change, task)) change.emit({ type: 'task.started', task: id });
+  for (const task of change.state.tasks.filter(({ slot }) => slot)) {
+    if (!wantsSlot(change.state, task)) change.emit({ type: 'task.slot', task: task.id, held: false });
+  }
+  for (const task of change.state.tasks.filter(({ state }) => state === 'queued' || state === 'reviewing'))
+    bounceQuestions(change, task);
+  for (let task = next(change); task; task = next(change)) {
+    if (task.state === 'queued') change.emit({ type: 'task.started', task: task.id });
+    if (wantsSlot(change.state, change.task(task.id))) change.emit({ type: 'task.slot', task: task.id, held: true });
   }
 }
 
-/** A task that must end before this one starts: a dependency, or the writer whose turn it is in a shared folder. */
-function taskAhead(state: State, task: Task): Task | undefined {
-  const writer = writesInSharedFolder(task) ? startedTasks(state).find(writesInSharedFolder) : undefined;
-  return dependenciesOf(state, task).find(isOpen) ?? writer;
+/** A task that must end before this one starts: a dependency, or a writer that it cannot work beside. */
+export function taskAhead(state: State, task: Task): Task | undefined {
+  const dependency = dependenciesOf(state, task).find((other) => other.state !== 'done');
+  if (dependency || task.access !== 'write') return dependency;
+  return activeWriters(state).find((other) => (task.origin === null ? other.origin === null : overlaps(task, other)));
 }
 
-/** An asker sleeps until the answer comes, and it may be the very agent that this task is waiting for. */
-function bounceQuestions(change: Change, task: Task, ahead: Task): void {
-  for (const question of change.state.mail.filter(({ to, from }) => to === task.agent && from !== OPERATOR)) {
-    if (isWaitedOn(change.state, question))
-      bounceQuestion(
-        change,
-        question,
-        `${task.agent} does not start until ${ahead.id} has ended, so it cannot answer.`,
-      );
-  }
-}
-
-function hasRoom(change: Change, task: Task): boolean {
+/** By priority; among equals the goal that holds fewest slots, and then the oldest. */
+function next(change: Change): Task | undefined {
   const { state, context } = change;
+  const ready = state.tasks.filter((task) =>
+    task.state === 'queued' ? canStart(state, task) : !task.slot && wantsSlot(state, task),
+  );
+  // The operator, or a job that finished, has begun its turn, and there is no holding it back.
+  const underWay = ready.find((task) => agentNamed(state, task.agent).activity === 'working');
+  const holders = state.tasks.filter(({ slot }) => slot);
+  if (underWay || holders.length >= context.config.maxWorking) return underWay;
+  const share = ({ goal }: Task): number => holders.filter((holder) => holder.goal === goal).length;
+  return ready.toSorted((a, b) => b.priority - a.priority || share(a) - share(b))[0];
+}
+
+function canStart(state: State, task: Task): boolean {
   // A writer that was killed writes on until its process has gone.
   const lingers = ({ access, workspace, stopped, process }: Agent): boolean =>
     access === 'write' && workspace?.shared === true && stopped !== null && process !== null;
-  if (writesInSharedFolder(task) && state.agents.some(lingers)) return false;
-  // The operator typed this one into a pane, and its turn is already under way.
-  if (change.agent(task.agent).activity === 'working') return true;
-  return startedTasks(state).filter((other) => holdsSlot(state, other)).length < context.config.maxWorking;
+  if (task.access === 'write' && task.origin === null && state.agents.some(lingers)) return false;
+  // A subtask starts from its goal's branch, which is made when the goal starts.
+  return findTask(state, task.parent)?.base !== null && !holdOf(state, task) && !taskAhead(state, task);
 }
 
-function startedTasks(state: State): Task[] {
-  return state.tasks.filter((task) => isOpen(task) && task.state !== 'queued');
-}
-
-function writesInSharedFolder(task: Task): boolean {
-  return task.access === 'write' && task.origin === null;
-}
-
-/** An agent that waits for others holds no slot, or a full team would wait for itself. */
-function holdsSlot(state: State, task: Task): boolean {
+function wantsSlot(state: State, task: Task): boolean {
   const agent = agentNamed(state, task.agent);
-  if (agent.stopped !== null || subtasksOf(state, task.id).some(isOpen)) return false;
-  return (
-    task.state === 'checking' ||
-    !task.briefed ||
-    agent.activity !== 'idle' ||
-    !state.mail.some(({ from, type }) => from === agent.name && type === 'question')
+  if (task.state !== 'running' || agent.stopped !== null) return false;
+  if (agent.activity === 'working' || agent.background) return true;
+  return !agent.paused && !awaitsPattern(state, task) && (!task.briefed || news(state, agent.name).length > 0);
+}
+
+/** An asker sleeps until the answer comes, and it may be the very agent that this task is waiting for. */
+function bounceQuestions(change: Change, task: Task): void {
+  const questions = change.state.mail.filter(
+    (message) => message.to === task.agent && message.from !== OPERATOR && isWaitedOn(change.state, message),
   );
+  if (questions.length === 0) return;
+  const ahead = task.state === 'queued' && taskAhead(change.state, task);
+  const reason = ahead
+    ? `does not start until ${ahead.id} has ended`
+    : task.state === 'reviewing'
+      ? 'has handed in its work'
+      : holdOf(change.state, task) && 'waits for the operator to let it start';
+  if (reason && isOpen(task))
+    for (const question of questions) bounceQuestion(change, question, `${task.agent} ${reason}, so it cannot answer.`);
 }

@@ -1,4 +1,5 @@
 import type { Config } from '../../protocol/config.ts';
+import { CHECK_GATE } from '../../protocol/course.ts';
 import type { State } from '../../protocol/state.ts';
 import type { CheckResult, Submission, Task, Verification } from '../../protocol/task.ts';
 import { approvalOf } from '../decisions/approvals.ts';
@@ -21,9 +22,11 @@ export function checksOf(task: Task, config: Config): string[] {
 
 export function nextStep(state: State, config: Config, task: Task, submission: Submission): Step {
   // Only a writer has changes of its own, and only a goal answers for those of others.
-  if (task.access === 'read' || (task.access === 'plan' && task.parent)) return { type: 'unchanged' };
+  if (task.access !== 'write' && task.parent) return { type: 'unchanged' };
   if (submission.commit === null) return { type: 'commit' };
   if (submission.files.length === 0) return { type: 'unchanged' };
+  if (task.course?.waived.includes(CHECK_GATE))
+    return { type: 'accepted', verification: 'waived', remark: 'Its check failed, and you waived it.' };
   const remarks: string[] = [];
   let verification: Verification = 'unverified';
   for (const command of checksOf(task, config)) {
@@ -53,4 +56,12 @@ export function nextStep(state: State, config: Config, task: Task, submission: S
 /** A writer's subtask in git ends by merging into its goal's branch. A goal is already on that branch. */
 export function needsMerge(task: Task): boolean {
   return task.parent !== null && task.origin !== null;
+}
+
+/** The merge queue: while one task is checked together with the goal's branch, no other may move that branch. */
+export function isNextToMerge(state: State, task: Task): boolean {
+  const head = state.tasks.find(
+    ({ goal, submission }) => goal === task.goal && (submission?.combined || submission?.merge),
+  );
+  return !head || head.id === task.id;
 }

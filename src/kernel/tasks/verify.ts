@@ -5,9 +5,11 @@ import { count } from '../../protocol/text.ts';
 import type { Verdict } from '../../protocol/trust.ts';
 import type { Change } from '../change.ts';
 import { openDecision } from '../decisions/open.ts';
+import { passGates } from '../goals/reviews.ts';
 import { tell } from '../mail/post.ts';
 import { unread } from '../mail/queries.ts';
 import { endTask } from './ending.ts';
+import { touched } from './overlap.ts';
 import { findTask, subtasksOf } from './queries.ts';
 import { needsMerge, nextStep, type Step } from './steps.ts';
 
@@ -22,10 +24,10 @@ export function synced(change: Change, input: { task: string; base: string; conf
   change.emit({ type: 'task.synced', ...input });
 }
 
-/** `unresolved` lists files that still hold the conflict markers that we put there. `trespass` is why it may not be merged. */
+/** `unresolved` lists files that still hold the conflict markers that we put there. `fault` is any other reason not to take it. */
 export function committed(
   change: Change,
-  input: Report & { commit: string; files: string[]; unresolved: string[]; trespass?: string | null },
+  input: Report & { commit: string; files: string[]; unresolved: string[]; fault?: string | null },
 ): void {
   const task = reportedTask(change, input);
   if (!task) return;
@@ -33,12 +35,13 @@ export function committed(
     sendBack(change, task, `Conflict markers are still in ${input.unresolved.join(', ')}.`, input.unresolved);
     return;
   }
-  if (input.trespass) {
-    sendBack(change, task, input.trespass, []);
+  if (input.fault) {
+    sendBack(change, task, input.fault, []);
     return;
   }
   // In a shared folder others' edits show too, so a planner has changed something only if its workers have.
   const own = task.origin !== null || task.access === 'write' || changedBeneath(change, task);
+  if (task.origin) touched(change, { task: task.id, files: input.files });
   change.emit({ type: 'task.committed', task: task.id, commit: input.commit, files: own ? input.files : [] });
 }
 
@@ -65,6 +68,9 @@ export function merged(change: Change, input: Report): void {
   const task = reportedTask(change, input);
   if (!task?.submission) return;
   const step = nextStep(change.state, change.context.config, task, task.submission);
+  // This commit is now the base of whatever comes next.
+  for (const { command, passed } of task.submission.results)
+    baseChecked(change, { commit: task.submission.commit ?? '', command, passed });
   accept(
     change,
     task,
@@ -72,11 +78,15 @@ export function merged(change: Change, input: Report): void {
   );
 }
 
-/** The goal's branch, at `base`, has been merged into the worktree, with conflicts. That is nobody's fault. */
-export function conflicted(change: Change, input: Report & { base: string; files: string[] }): void {
+/** The goal's branch has been merged into the worktree cleanly. The result is committed and checked in turn. */
+export function combined(change: Change, input: Report): void {
+  if (reportedTask(change, input)) change.emit({ type: 'task.combined', task: input.task });
+}
+
+/** The goal's branch has been merged into the worktree, with conflicts. That is nobody's fault. */
+export function conflicted(change: Change, input: Report & { files: string[] }): void {
   const task = reportedTask(change, input);
   if (!task) return;
-  synced(change, { task: task.id, base: input.base, conflicts: input.files });
   change.emit({ type: 'task.returned', task: task.id, returns: task.returns, conflicts: input.files });
   tell(
     change,
@@ -106,13 +116,15 @@ export function conclude(change: Change): void {
       continue;
     }
     const step = nextStep(change.state, change.context.config, task, task.submission);
-    if (step.type === 'unchanged') endTask(change, id, { state: 'done', result: summaryOf(change, task) });
-    else if (step.type === 'failed') fail(change, task, step);
-    else if (step.type === 'accepted') {
-      if (task.submission.results.length > 0)
-        judge(change, task, step.verification === 'passed' ? 'confirmed' : null, step.remark);
-      if (!needsMerge(task)) accept(change, task, step);
-    }
+    if (step.type === 'failed') fail(change, task, step);
+    if (step.type === 'accepted' && task.submission.results.length > 0)
+      judge(change, task, step.verification === 'passed' ? 'confirmed' : null, step.remark);
+    if (step.type !== 'unchanged' && (step.type !== 'accepted' || needsMerge(task))) continue;
+    const gates = task.parent ? [] : passGates(change, id, task.submission);
+    if (!gates) continue;
+    const passed = gates.length > 0 ? `Gates: ${gates.map(({ name, state }) => `${name} ${state}`).join(', ')}.` : '';
+    if (step.type === 'accepted') accept(change, task, { ...step, remark: `${step.remark} ${passed}`.trim() });
+    else endTask(change, id, { state: 'done', result: summaryOf(change, task), evidence: passed });
   }
 }
 
@@ -141,6 +153,9 @@ function accept(
 
 function fail(change: Change, task: Task, { result, refutes }: Extract<Step, { type: 'failed' }>): void {
   const blame = refutes || !task.origin ? '' : ' It failed before this task too, but a goal must pass it.';
+  const together = task.submission?.combined
+    ? " Your work fails only together with what reached the goal's branch first, which is now merged into your worktree."
+    : '';
   // Giving up would leave the operator nothing to land.
   const wayOut =
     blame &&
@@ -149,7 +164,7 @@ function fail(change: Change, task: Task, { result, refutes }: Extract<Step, { t
   sendBack(
     change,
     task,
-    `The check \`${result.command}\` failed on ${task.id}.${blame}\n\n${result.output}`,
+    `The check \`${result.command}\` failed on ${task.id}.${together}${blame}\n\n${result.output}`,
     [],
     wayOut,
   );
@@ -182,7 +197,7 @@ function judge(change: Change, task: Task, verdict: Verdict | null, reason: stri
 
 /** What the agent said, and what it might have left unsaid. */
 function summaryOf(change: Change, task: Task): string {
-  const lost = subtasksOf(change.state, task.id).filter(({ state }) => state !== 'done');
+  const lost = subtasksOf(change.state, task.id).filter(({ state, review }) => state !== 'done' && !review);
   const footnote =
     lost.length > 0
       ? `\n\nSubtasks that were not done: ${lost.map(({ id, state }) => `${id} (${state})`).join(', ')}.`

@@ -104,6 +104,9 @@ export const AGENT_COMMANDS: Handlers<
 export async function requireStartable(team: Team, role: string, skills: string[] = []): Promise<void> {
   requireValidConfig(team);
   team.reloadRoles();
+  // Gates that a broken file was meant to add must not be skipped.
+  const [fault] = team.settings.routingFaults.filter((text) => text.includes('/routing/'));
+  if (fault) throw new Refusal(fault);
   team.settings.requireUsable(role);
   team.settings.skills(skills);
   await findClaude(team.env);

@@ -17,6 +17,8 @@ import type { Runtime } from '../runtime.ts';
 import { AGENT_COMMANDS } from './agents.ts';
 import { BOARD_COMMANDS } from './board.ts';
 import { DECISION_COMMANDS } from './decisions.ts';
+import { DISPATCH_COMMANDS } from './dispatch.ts';
+import { GOAL_COMMANDS } from './goals.ts';
 import type { Caller, Handlers } from './handler.ts';
 import { HISTORY_COMMANDS } from './history.ts';
 import { MAIL_COMMANDS } from './mail.ts';
@@ -33,6 +35,8 @@ const HANDLERS: Handlers<RemoteName> = {
   ...DECISION_COMMANDS,
   ...HISTORY_COMMANDS,
   ...ROLE_COMMANDS,
+  ...DISPATCH_COMMANDS,
+  ...GOAL_COMMANDS,
   ...BOARD_COMMANDS,
   ...WORKTREE_COMMANDS,
 };
@@ -47,6 +51,8 @@ const WAKE_THE_TEAM: RemoteName[] = [
   'revive',
   'resume',
   'answer',
+  'amend',
+  'reassign',
   'wait',
 ];
 

@@ -40,6 +40,14 @@ export function sentenceFor(entry: Entry): string | null {
       return `${entry.task} is sent back${entry.conflicts.length > 0 ? `, in conflict over ${entry.conflicts.join(', ')}` : ''}`;
     case 'task.ended':
       return `${entry.task} is ${entry.state}${entry.state === 'done' ? (entry.verification ? `, check ${entry.verification}` : '') : `: ${entry.result}`}`;
+    case 'task.combined':
+      return `${entry.task} takes in the goal's branch, to be checked with it`;
+    case 'task.amended':
+      return `${entry.task} is amended: ${entry.text}`;
+    case 'task.reviewed':
+      return `${entry.task} gives its verdict on ${shortCommit(entry.review.commit)}, ${entry.review.verdict}: ${entry.review.notes}`;
+    case 'goal.waived':
+      return `the operator waives ${entry.gate} for ${entry.task}`;
     case 'task.landed':
       return `${entry.task} is landed as ${shortCommit(entry.commit)}`;
     case 'mail.queued':

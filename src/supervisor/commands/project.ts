@@ -104,6 +104,7 @@ function statusText(status: Status, decisions: number, notes: number): string {
     taskState(task),
     task.agent,
     task.parent ?? '',
+    task.mode ?? '',
     headline(task.title, 60),
   ]);
   return [
@@ -114,7 +115,7 @@ function statusText(status: Status, decisions: number, notes: number): string {
       agents,
       'No agents yet. `nexus-tui dispatch "…"` gives the team a goal.',
     ),
-    table(['TASK', 'STATE', 'AGENT', 'PARENT', 'TITLE'], tasks, ''),
+    table(['TASK', 'STATE', 'AGENT', 'PARENT', 'MODE', 'TITLE'], tasks, ''),
     decisions > 0 && `Waiting for the operator: ${decisions} in \`decisions\`.`,
     notes > 0 && `Unread by the operator: ${notes} in \`inbox\`.`,
   ]

@@ -5,67 +5,23 @@ import { workingTree } from '../../git/snapshots.ts';
 import { findAgent } from '../../kernel/agents/names.ts';
 import { commitMessage } from '../../kernel/tasks/commit-message.ts';
 import { requireLandable } from '../../kernel/tasks/ending.ts';
-import { findTask, inheritedWork, taskWithId } from '../../kernel/tasks/queries.ts';
+import { findTask, inheritedWork } from '../../kernel/tasks/queries.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
-import type { Answer, Base, Data } from '../../protocol/answers.ts';
+import type { Answer, Data } from '../../protocol/answers.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
-import { count, headline, shortCommit, visible } from '../../protocol/text.ts';
-import { lookUpAgent, lookUpTask } from '../archive.ts';
-import { heldSnapshot, originFor, tipOf } from '../runners/workspace.ts';
+import { shortCommit, visible } from '../../protocol/text.ts';
+import { lookUpTask } from '../archive.ts';
+import { tipOf } from '../runners/workspace.ts';
 import type { Team } from '../team.ts';
 import { taskView } from '../view.ts';
-import { requireStartable } from './agents.ts';
 import type { Handlers } from './handler.ts';
 import { taskState } from './project.ts';
 
 /** Claude Code cuts a tool result at 25,000 tokens. */
 const DIFF_FOR_AGENTS = 40_000;
 
-export const TASK_COMMANDS: Handlers<'base' | 'dispatch' | 'scale' | 'give-up' | 'wait' | 'diff' | 'land'> = {
-  async base({ team }) {
-    const base = await describeBase(team.checkout());
-    return { data: base, text: `A goal would start ${baseText(base, false)}` };
-  },
-
-  async dispatch({ team }, input, { caller }) {
-    const earlier = input.to === undefined ? undefined : await lookUpAgent(team, input.to);
-    await requireStartable(
-      team,
-      earlier?.role ?? input.role ?? (caller === OPERATOR ? BOSS_ROLE : WORKER_ROLE),
-      input.skills,
-    );
-    const base = caller === OPERATOR ? await describeBase(team.checkout()) : null;
-    const origin = base && (await originFor(team));
-    if (origin && input.snapshot && base.uncommitted.length > 0)
-      origin.snapshot = await heldSnapshot(team, team.checkout(), 'Snapshot of uncommitted work');
-    const id = team.decide('dispatch', { ...input, origin, archived: earlier }, caller);
-    const { agent, role, state, dependsOn } = taskWithId(team.state, id);
-    const given = `${id} ${state === 'queued' ? 'is queued for' : 'goes to'} ${agent} (${role})`;
-    const after =
-      origin && dependsOn.length > 0 ? ` The work of ${dependsOn.join(', ')} is added once it is done.` : '';
-    const text = base
-      ? `Goal ${given}, and starts ${baseText(base, Boolean(origin?.snapshot))}${after}`
-      : `Task ${given}. Its result will come as mail: to wait for it, end your turn.`;
-    return { data: { id, agent, base: origin?.snapshot ?? origin?.commit ?? null }, text };
-  },
-
-  async scale({ team }, input, { caller }) {
-    await requireStartable(team, input.role, input.skills);
-    const data = team.decide('scale', { ...input, origin: caller === OPERATOR ? await originFor(team) : null }, caller);
-    if (data.decision)
-      return {
-        data,
-        text: `So many copies need the operator's yes, which is asked as ${data.decision}. To wait for it, end your turn.`,
-      };
-    const started = data.ids.map((id) => `${id} (${taskWithId(team.state, id).agent})`).join(', ');
-    return {
-      data,
-      text: `Dispatched ${started}.${caller === OPERATOR ? '' : ' Their results will come as mail: to wait for them, end your turn.'}`,
-    };
-  },
-
+export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff' | 'land'> = {
   'give-up'({ team }, input, { caller }) {
     const id = team.decide('giveUp', input, caller);
     return {
@@ -89,8 +45,8 @@ export const TASK_COMMANDS: Handlers<'base' | 'dispatch' | 'scale' | 'give-up' |
         : '';
     const text = isOpen(task)
       ? `${id} is still ${task.state} after ${timeout} seconds.`
-      : `${id} is ${taskState(taskView(task))}.${next}\n\n${task.result}`;
-    return { data: taskView(task), text };
+      : `${id} is ${taskState(taskView(team, task))}.${next}\n\n${task.result}`;
+    return { data: taskView(team, task), text };
   },
 
   async diff({ team }, { id }, { caller }) {
@@ -153,15 +109,4 @@ async function changesOf(team: Team, task: Task): Promise<string> {
     ? workingTree(team.checkout(path))
     : (task.tip ?? tipOf(team, task.branch)));
   return diff(team.checkout(), from, to);
-}
-
-function baseText({ commit, branch, subject, uncommitted }: Base, included: boolean): string {
-  if (!commit)
-    return 'in the project folder itself. With no git commit to start from, agents share it, and writers take turns.';
-  const from = `from ${shortCommit(commit)}${branch ? ` on ${branch}` : ''} (${headline(subject, 50)})`;
-  if (uncommitted.length === 0) return `${from}.`;
-  const files = count(uncommitted.length, 'uncommitted file');
-  return included
-    ? `${from}, with a snapshot of ${files}.`
-    : `${from}, without your ${files}: \`dispatch --snapshot\` includes uncommitted work.`;
 }

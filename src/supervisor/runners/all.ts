@@ -5,6 +5,7 @@ import { runAgents } from './agents.ts';
 import { runBus } from './bus.ts';
 import { Delivery } from './delivery.ts';
 import { notifier } from './notify.ts';
+import { lookForOverlap } from './overlap.ts';
 import { judgeWriteUps } from './specialists.ts';
 
 /** Compares the state with the world after every change. An idle team sets no timer. Gives the function that stops it. */
@@ -21,6 +22,7 @@ export function startRunners(runtime: Runtime): () => void {
     soon = undefined;
     clearTimeout(later);
     runAgents(runtime);
+    lookForOverlap(runtime);
     judgeWriteUps(team);
     const wait = delivery.run();
     if (Number.isFinite(wait)) later = setTimeout(run, wait);

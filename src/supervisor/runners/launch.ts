@@ -26,7 +26,7 @@ export function needsLaunch(team: Team, agent: Agent): boolean {
   const awaitsApproval = team.state.decisions.some(
     (decision) => decision.agent === agent.name && decision.subject.type === 'settings',
   );
-  return !awaitsApproval && (!task || (task.state === 'running' && task.base !== null));
+  return !awaitsApproval && (!task || (task.state === 'running' && task.base !== null && (task.briefed || task.slot)));
 }
 
 /** Starts an agent's process, resuming its conversation if it has one. */
@@ -68,7 +68,16 @@ export async function launch(runtime: Runtime, { name }: Agent): Promise<void> {
 
 function start({ team, panes, running }: Runtime, name: string, token: string, program: Program): Running {
   const pane = panes.start(name, program);
-  const started: Running = { pane, token, claude: null, exit: null, tool: null, unsavedUsd: 0, contextPercent: null };
+  const started: Running = {
+    pane,
+    token,
+    claude: null,
+    exit: null,
+    tool: null,
+    usedTools: false,
+    unsavedUsd: 0,
+    contextPercent: null,
+  };
   running.set(name, started);
   team.decide('launched', { agent: name, process: identify(pane.pid) ?? { pid: pane.pid, started: 'already gone' } });
   void pane.exited.then((exit) => {

@@ -1,17 +1,17 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { changedFiles, treeOfCommit } from '../../git/history.ts';
-import { moveBranch, planMerge, startMerge, withConflictMarkers } from '../../git/merges.ts';
+import { changedFiles, isAncestor, listFiles, treeOfCommit } from '../../git/history.ts';
+import { moveBranch, startMerge, withConflictMarkers } from '../../git/merges.ts';
 import { commitAll, workingTree } from '../../git/snapshots.ts';
 import { ensureWorktree, removeWorktree, resetWorktree } from '../../git/worktrees.ts';
 import { commitMessage } from '../../kernel/tasks/commit-message.ts';
+import { covers } from '../../kernel/tasks/overlap.ts';
 import { taskWithId } from '../../kernel/tasks/queries.ts';
-import { nextStep } from '../../kernel/tasks/steps.ts';
+import { isNextToMerge, needsMerge, nextStep } from '../../kernel/tasks/steps.ts';
 import type { Report } from '../../kernel/tasks/verify.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import type { CheckResult, Submission, Task } from '../../protocol/task.ts';
-import { headline } from '../../protocol/text.ts';
 import { writeWhole } from '../../system/files.ts';
 import { fingerprint } from '../../system/fingerprint.ts';
 import { worktreesFolder } from '../../system/project.ts';
@@ -21,7 +21,7 @@ import { hideEnvironment } from '../secrets.ts';
 import type { Team } from '../team.ts';
 import { restoreGoalBranch } from './goal-branch.ts';
 import { trespassOf } from './protected-files.ts';
-import { followGoal, keepRef, tipOf, workspaceOf } from './workspace.ts';
+import { followGoal, keepRef, workspaceOf } from './workspace.ts';
 
 type Work = { team: Team; agent: Agent; task: Task; submission: Submission; report: Report };
 
@@ -35,29 +35,45 @@ export function verify({ team, jobs }: Runtime, agent: Agent, task: Task, submis
       }),
     );
   const step = nextStep(team.state, team.secrets.hide(team.settings.config), task, submission);
-  if (submission.merge || step.type === 'accepted') start(['merge'], () => merge(work));
+  if (submission.merge || (step.type === 'accepted' && needsMerge(task) && isNextToMerge(team.state, task)))
+    start(['merge'], () => merge(work));
   else if (step.type === 'commit') start([], () => commit(work));
   else if (step.type === 'check') start(['check'], (signal) => check(work, step.command, signal));
   else if (step.type === 'check base') start(['check'], (signal) => checkBase(work, step.command, signal));
 }
 
 async function commit({ team, agent, task, report }: Work): Promise<void> {
+  if (task.access === 'read')
+    return team.decide('committed', { ...report, commit: task.base ?? '', files: [], unresolved: [] });
+  const lacking = `${task.output} does not exist, or git ignores it, and ${task.id} must produce it.`;
   if (!task.branch || !task.base) {
     const now = await fingerprint(team.project.root);
-    return team.decide('committed', { ...report, commit: now, files: now === task.base ? [] : ['.'], unresolved: [] });
+    const fault = task.output && !existsSync(join(team.project.root, task.output)) ? lacking : null;
+    return team.decide('committed', {
+      ...report,
+      commit: now,
+      files: now === task.base ? [] : ['.'],
+      unresolved: [],
+      fault,
+    });
   }
   const worktree = workspaceOf(team, agent);
   await followGoal(team, agent);
-  const message = commitMessage(task, task.closing?.summary ?? '');
+  const message = task.submission?.combined
+    ? `Merge the goal's work into ${task.id}`
+    : commitMessage(task, task.closing?.summary ?? '');
   await restoreGoalBranch(team, task);
   const commit = task.tip ?? (await commitAll(worktree, task.branch, message));
   const files = await changedFiles(worktree, task.base, commit);
+  const trespass = task.access === 'write' ? await trespassOf(worktree, task, commit, files) : null;
+  const { output } = task;
+  const produced = output === null || (await listFiles(worktree, commit)).some((file) => covers(output, file));
   team.decide('committed', {
     ...report,
     commit,
     files,
     unresolved: await withConflictMarkers(worktree, commit, task.conflicts),
-    trespass: task.access === 'write' ? await trespassOf(worktree, task, commit, files) : null,
+    fault: trespass ?? (produced ? null : lacking),
   });
 }
 
@@ -121,21 +137,21 @@ async function run({ team, task }: Work, command: string, cwd: string, signal: A
   return { command, passed, output: hideEnvironment(output, team.env) };
 }
 
+/** The branch only ever moves to a commit that was checked, so work that it lacks is first merged into the task. */
 async function merge({ team, agent, task, submission, report }: Work): Promise<void> {
   const goal = taskWithId(team.state, task.goal);
-  const { branch } = goal;
+  if (!goal.branch || !goal.tip || !submission.commit) throw new Error(`${task.goal} has no branch to merge into.`);
   await restoreGoalBranch(team, goal);
-  if (!branch || !submission.commit) throw new Error(`${task.goal} has no branch to merge into.`);
-  const plan =
-    submission.merge ??
-    (await planMerge(team.checkout(), branch, submission.commit, `Merge ${task.id}: ${headline(task.text, 60)}`));
-  const isCurrent = (): boolean => taskWithId(team.state, task.id).submission?.id === submission.id;
-  if (!isCurrent()) return;
-  if ('conflicts' in plan) {
-    const base = goal.tip ?? (await tipOf(team, branch));
-    return team.decide('conflicted', { ...report, base, files: await startMerge(workspaceOf(team, agent), base) });
+  const isBehind = !submission.merge && !(await isAncestor(team.checkout(), goal.tip, submission.commit));
+  if (taskWithId(team.state, task.id).submission?.id !== submission.id) return;
+  if (isBehind) {
+    const files = await startMerge(workspaceOf(team, agent), goal.tip);
+    // Whatever became of the task meanwhile, its worktree now holds the goal's work, and perhaps markers.
+    team.decide('synced', { task: task.id, base: goal.tip, conflicts: files });
+    return files.length > 0 ? team.decide('conflicted', { ...report, files }) : team.decide('combined', report);
   }
+  const plan = submission.merge ?? { expected: goal.tip, commit: submission.commit };
   if (!submission.merge) team.decide('merging', { ...report, merge: plan });
-  if (await moveBranch(team.checkout(), branch, plan)) team.decide('merged', report);
+  if (await moveBranch(team.checkout(), goal.branch, plan)) team.decide('merged', report);
   else team.decide('merging', { ...report, merge: null });
 }

@@ -118,6 +118,7 @@ async function branchFor(team: Team, task: Task, start: string): Promise<string 
 
 async function startOfTask(team: Team, task: Task): Promise<string | null> {
   if (!task.origin) return null;
+  if (task.review) return task.review.commit;
   return task.parent ? workOf(team, taskWithId(team.state, task.parent)) : startOfGoal(team, task, task.origin);
 }
 

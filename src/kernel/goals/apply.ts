@@ -1,0 +1,35 @@
+import type { Entry } from '../../protocol/events.ts';
+import type { State } from '../../protocol/state.ts';
+import { recent } from '../lists.ts';
+
+/** Enough of each class to tell what the next is likely to cost. */
+const REMEMBERED_COSTS = 100;
+
+export function applyToGoals(state: State, entry: Entry): void {
+  const courseOf = (id: string | null | undefined): State['tasks'][number]['course'] =>
+    state.tasks.find((task) => task.id === id)?.course ?? null;
+  switch (entry.type) {
+    case 'goal.steered':
+      Object.assign(courseOf(entry.task) ?? {}, entry.course);
+      break;
+    case 'goal.waived':
+      courseOf(entry.task)?.waived.push(entry.gate);
+      break;
+    case 'agent.spent': {
+      const own = state.agents.find(({ name }) => name === entry.agent)?.task;
+      const course = courseOf(state.tasks.find(({ id }) => id === own)?.goal);
+      if (course) course.costUsd += entry.costUsd;
+      break;
+    }
+    case 'task.ended': {
+      const course = entry.state === 'done' && entry.commit ? courseOf(entry.task) : null;
+      if (course)
+        state.goalCosts = recent(
+          state.goalCosts,
+          { class: course.class, mode: course.mode, costUsd: course.costUsd },
+          REMEMBERED_COSTS,
+        );
+      break;
+    }
+  }
+}

@@ -1,0 +1,143 @@
+import { OPERATOR } from '../../protocol/agent.ts';
+import type { Decision, Hold } from '../../protocol/decision.ts';
+import type { State } from '../../protocol/state.ts';
+import { isOpen, type Task } from '../../protocol/task.ts';
+import { count, headline } from '../../protocol/text.ts';
+import { agentNamed } from '../agents/names.ts';
+import type { Change } from '../change.ts';
+import { openDecision, withdraw } from '../decisions/open.ts';
+import { news } from '../mail/notices.ts';
+import { post, tell } from '../mail/post.ts';
+import { endTask } from '../tasks/ending.ts';
+import { type Goal, goalOf, isGoal, steer } from './course.ts';
+import { TASK_CAPS } from './modes.ts';
+import { awaitsPattern } from './patterns.ts';
+import { planText } from './plan.ts';
+import { amend } from './steering.ts';
+
+/** Why a queued task waits for the operator, if it does. */
+export function holdOf(state: State, task: Task): Hold | null {
+  if (task.state !== 'queued' || task.review) return null;
+  const { id, course, access } = goalOf(state, task.id);
+  // A planner must start in order to make the plan. A goal that goes straight to a worker is its own plan.
+  if (course.planning && (task.id !== id || access !== 'plan')) return 'plan';
+  if (task.replaces && course.bereaved !== null) return 'replacement';
+  return counted(state, id).indexOf(task) >= TASK_CAPS[course.mode] + course.extraTasks ? 'cap' : null;
+}
+
+/** Keeps one decision open for each hold on each goal, and none for a hold that has gone. */
+export function requestReleases(change: Change): void {
+  const { state } = change;
+  const due = state.tasks.filter(isGoal).flatMap((goal) => {
+    const holds = new Set(heldIn(state, goal.id).map(({ hold }) => hold));
+    return [...holds]
+      .filter((hold) => isOpen(goal) && (hold !== 'plan' || isPlanWhole(state, goal)))
+      .map((hold) => ({ goal, hold }));
+  });
+  const isFor = ({ subject, task }: Decision, { goal, hold }: (typeof due)[number]): boolean =>
+    subject.type === 'hold' && subject.hold === hold && task === goal.id;
+  withdraw(change, (decision) => decision.subject.type === 'hold' && !due.some((one) => isFor(decision, one)));
+  for (const one of due.filter((one) => !state.decisions.some((decision) => isFor(decision, one)))) {
+    openDecision(change, {
+      subject: { type: 'hold', hold: one.hold },
+      agent: null,
+      task: one.goal.id,
+      ...questionFor(change, one.goal, one.hold),
+    });
+  }
+}
+
+/** A plan also takes free text, as a comment. */
+export function holdAnswered(change: Change, id: string, hold: Hold, choice: string): void {
+  const goal = goalOf(change.state, id);
+  const held = heldIn(change.state, id)
+    .filter((one) => one.hold === hold)
+    .map(({ task }) => task);
+  if (choice === 'yes') release(change, goal, hold);
+  else if (hold !== 'plan') refuse(change, goal, hold, held);
+  else if (choice === 'no')
+    endTask(change, id, { state: 'cancelled', result: 'The operator rejected its plan.', quiet: true });
+  else if (goal.access !== 'plan') amend(change, { id, text: choice });
+  else
+    post(change, {
+      from: OPERATOR,
+      to: goal.agent,
+      type: 'answer',
+      text: `On your plan: ${choice}\n\nNothing has started. Revise it with \`cancel\` and \`dispatch\`, then end your turn, and I will see it again.`,
+    });
+}
+
+function release(change: Change, { id, course }: Goal, hold: Hold): void {
+  const cap = TASK_CAPS[course.mode];
+  // An approved plan is approved whole, however many tasks it has.
+  if (hold === 'plan')
+    steer(change, id, {
+      planning: false,
+      extraTasks: Math.max(course.extraTasks, counted(change.state, id).length - cap, 0),
+    });
+  else if (hold === 'cap') steer(change, id, { extraTasks: course.extraTasks + cap });
+  else steer(change, id, { bereaved: null });
+}
+
+function refuse(change: Change, goal: Goal, hold: Hold, held: Task[]): void {
+  const why =
+    hold === 'cap'
+      ? `The operator allows no more tasks for ${goal.id}`
+      : 'The operator wants no replacement for the worker that they killed';
+  for (const { id } of held)
+    if (isOpen(change.task(id))) endTask(change, id, { state: 'cancelled', result: `${why}.`, quiet: true });
+  for (const dispatcher of new Set(held.map((task) => task.dispatcher))) {
+    const ids = held.filter((task) => task.dispatcher === dispatcher).map(({ id }) => id);
+    tell(
+      change,
+      dispatcher,
+      `${why}, so ${ids.join(', ')} will not run. Finish with what you have, and say what is left.`,
+    );
+  }
+}
+
+function questionFor(change: Change, goal: Goal, hold: Hold): Pick<Decision, 'text' | 'detail'> {
+  const { mode, extraTasks } = goal.course;
+  if (hold === 'plan')
+    return {
+      text: `Approve the plan for ${goal.id} "${headline(goal.text, 60)}"? You can also comment on it; "no" cancels the goal.`,
+      detail: planText(change, goal),
+    };
+  const detail = heldIn(change.state, goal.id)
+    .filter((one) => one.hold === hold)
+    .map(({ task }) => `${task.id} ${task.role}: ${headline(task.text, 300)}`)
+    .join('\n');
+  if (hold === 'replacement')
+    return {
+      text: `You killed a worker of ${goal.id}, and ${goal.course.bereaved} has dispatched another. Let it start?`,
+      detail,
+    };
+  return {
+    text: `${goal.id} has reached its cap of ${count(TASK_CAPS[mode] + extraTasks, 'task')} in ${mode} mode. Allow ${TASK_CAPS[mode]} more?`,
+    detail,
+  };
+}
+
+/** Its planner has ended its turn, and has nothing more to read. */
+function isPlanWhole(state: State, goal: Goal): boolean {
+  if (goal.access !== 'plan' || awaitsPattern(state, goal)) return true;
+  return goal.briefed && agentNamed(state, goal.agent).activity !== 'working' && news(state, goal.agent).length === 0;
+}
+
+function heldIn(state: State, goal: string): { task: Task; hold: Hold }[] {
+  return state.tasks.flatMap((task) => {
+    const hold = task.goal === goal && holdOf(state, task);
+    return hold ? [{ task, hold }] : [];
+  });
+}
+
+/** The tasks that agents dispatched beneath a goal, but for those that were cancelled before they began. */
+function counted(state: State, goal: string): Task[] {
+  return state.tasks.filter(
+    (task) =>
+      task.goal === goal &&
+      task.parent &&
+      task.source === 'dispatch' &&
+      (task.state !== 'cancelled' || task.base !== null),
+  );
+}

@@ -1,0 +1,85 @@
+import { OPERATOR } from '../../protocol/agent.ts';
+import type { Input } from '../../protocol/commands.ts';
+import type { Course } from '../../protocol/course.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import type { Access } from '../../protocol/role.ts';
+import { Mode } from '../../protocol/routing.ts';
+import { isOpen } from '../../protocol/task.ts';
+import { headline } from '../../protocol/text.ts';
+import type { Change } from '../change.ts';
+import { openTaskOf } from '../tasks/queries.ts';
+import { goalOf, steer } from './course.ts';
+
+/** How many tasks agents may dispatch beneath a goal before the operator is asked. */
+export const TASK_CAPS: Record<Mode, number> = { fast: 3, balanced: 6, full: Number.POSITIVE_INFINITY };
+
+/** A goal that starts with `quick:` is fast. */
+export function readQuick(task: string): { text: string; mode?: Mode } {
+  const text = task.replace(/^\s*quick:\s*(?=\S)/i, '');
+  return text === task ? { text } : { text, mode: 'fast' };
+}
+
+/** A goal that goes straight to a worker has no boss, which is what `fast` is, unless the config or the operator says more. */
+export function courseFor(change: Change, access: Access, chosen: Mode | undefined, plan: boolean | undefined): Course {
+  const mode = chosen ?? change.context.config.mode ?? (access === 'plan' ? 'balanced' : 'fast');
+  const planning = plan ?? (mode === 'full' && access === 'plan');
+  return {
+    mode,
+    pinned: chosen !== undefined,
+    class: null,
+    planning,
+    extraTasks: 0,
+    rounds: 0,
+    waived: [],
+    remarks: [],
+    bereaved: null,
+    costUsd: 0,
+  };
+}
+
+export function setMode(change: Change, { id, mode }: Input<'mode'>): string {
+  const goal = goalOf(change.state, id);
+  if (!isOpen(goal)) throw new Refusal(`${goal.id} is ${goal.state}, so its mode no longer matters.`);
+  steer(change, goal.id, { mode, pinned: true });
+  return goal.id;
+}
+
+/** The boss names its goal's class. Gives the goal's id. */
+export function classify(change: Change, input: Input<'classify'>): string {
+  const task = openTaskOf(change.state, change.agent(change.context.caller));
+  if (!task?.course) throw new Refusal('Only the agent that leads a goal names its class. Mail it what you think.');
+  const named = task.course.class;
+  if (
+    named !== null &&
+    named !== classNamed(change, input.class) &&
+    change.context.routing.classes[named]?.mode !== 'fast'
+  ) {
+    throw new Refusal(
+      `${task.id} is of the class ${named}, and changing that would drop its gates. \`ask\` the operator, who can waive them.`,
+    );
+  }
+  setClass(change, task.id, input.class);
+  return task.id;
+}
+
+export function setClass(change: Change, id: string, name: string): void {
+  const named = classNamed(change, name);
+  steer(change, id, { class: named });
+  raiseMode(change, id, [named]);
+}
+
+/** Only the operator lowers a mode, and one that they chose stays. */
+export function raiseMode(change: Change, id: string, classes: string[]): void {
+  const { mode, pinned } = goalOf(change.state, id).course;
+  const wanted = [mode, ...classes.map((name) => change.context.routing.classes[name]?.mode)];
+  if (!pinned) steer(change, id, { mode: Mode.options.findLast((candidate) => wanted.includes(candidate)) });
+}
+
+function classNamed({ context }: Change, name: string): string {
+  const named = name.toLowerCase().replace(/[\s_]+/g, '-');
+  if (Object.hasOwn(context.routing.classes, named)) return named;
+  const where = context.caller === OPERATOR ? ' .nexus/agent-memory/routing/ can add more.' : '';
+  throw new Refusal(
+    `There is no class "${headline(name, 40)}". The classes are ${Object.keys(context.routing.classes).join(', ')}.${where}`,
+  );
+}

@@ -1,0 +1,39 @@
+import { OPERATOR } from '../../protocol/agent.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import type { Playbook } from '../../protocol/routing.ts';
+import type { State } from '../../protocol/state.ts';
+import { isOpen, type Task } from '../../protocol/task.ts';
+import type { Change } from '../change.ts';
+import { unread } from '../mail/queries.ts';
+import { commission } from '../tasks/create.ts';
+import { subtasksOf } from '../tasks/queries.ts';
+
+/** Lays a playbook's steps out as ordinary tasks beneath the goal, for the scheduler to run. */
+export function expand(change: Change, goal: Task, text: string, playbook: Playbook): void {
+  const ids = new Map<string, string>();
+  for (const step of playbook.steps) {
+    const role = change.context.roles.find(({ name }) => name === step.role);
+    if (!role)
+      throw new Refusal(`The pattern ${playbook.name} needs the role ${step.role}, which is missing or disabled.`);
+    const dependsOn = step.after.flatMap((id) => ids.get(id) ?? []);
+    ids.set(
+      step.id,
+      commission(change, goal, role, {
+        text: `${step.task}\n\nThe goal:\n${text}`,
+        context: goal.context,
+        dependsOn,
+        source: 'pattern',
+      }),
+    );
+  }
+}
+
+/** A pattern's boss costs nothing until the steps have ended, unless one of them, or the operator, needs it sooner. */
+export function awaitsPattern(state: State, goal: Task): boolean {
+  if (goal.briefed || goal.parent) return false;
+  const steps = subtasksOf(state, goal.id).filter(({ source }) => source === 'pattern');
+  const needed =
+    steps.some(({ strandedBy }) => strandedBy) ||
+    unread(state, goal.agent).some(({ from, type }) => from === OPERATOR || type === 'question');
+  return steps.some(isOpen) && !needed;
+}

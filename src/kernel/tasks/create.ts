@@ -1,0 +1,95 @@
+import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
+import type { Task } from '../../protocol/task.ts';
+import { wake } from '../agents/control.ts';
+import { createAgent } from '../agents/create.ts';
+import { freeName } from '../agents/names.ts';
+import type { Change, Context } from '../change.ts';
+
+export type Order = Pick<Task, 'text'> &
+  Partial<
+    Pick<
+      Task,
+      | 'criteria'
+      | 'context'
+      | 'files'
+      | 'output'
+      | 'priority'
+      | 'dependsOn'
+      | 'skills'
+      | 'check'
+      | 'origin'
+      | 'course'
+      | 'review'
+      | 'source'
+      | 'replaces'
+      | 'dispatcher'
+    >
+  >;
+
+/** Gives the task's id. What is not in the order comes from its parent, or is empty. */
+export function createTask(change: Change, agent: Agent, parent: Task | null, order: Order): string {
+  const id = `t${change.state.counters.task + 1}`;
+  const given = Object.fromEntries(Object.entries(order).filter(([, value]) => value !== undefined));
+  change.emit({
+    type: 'task.created',
+    record: {
+      id,
+      parent: parent?.id ?? null,
+      goal: parent?.goal ?? id,
+      depth: (parent?.depth ?? 0) + 1,
+      text: order.text,
+      amendments: [],
+      criteria: [],
+      context: [],
+      files: [],
+      output: null,
+      priority: parent?.priority ?? 0,
+      dependsOn: [],
+      skills: [],
+      check: null,
+      origin: parent?.origin ?? null,
+      course: null,
+      review: null,
+      source: 'dispatch',
+      replaces: false,
+      dispatcher: parent?.agent ?? OPERATOR,
+      ...given,
+      role: agent.role,
+      access: agent.access,
+      agent: agent.name,
+      state: 'queued',
+      slot: false,
+      strandedBy: null,
+      createdAt: change.context.at,
+      endedAt: null,
+      base: null,
+      branch: null,
+      tip: null,
+      touched: [],
+      briefed: false,
+      closing: null,
+      reminders: 0,
+      returns: 0,
+      judged: false,
+      conflicts: [],
+      submission: null,
+      result: null,
+      commit: null,
+      verification: null,
+      landed: null,
+    },
+  });
+  return id;
+}
+
+/**
+ * A task that the supervisor lays out beneath a goal, for a new agent in a role or for one that has finished. It counts
+ * toward no cap and no depth. A review answers to the supervisor, and any other to the goal's agent.
+ */
+export function commission(change: Change, goal: Task, who: Context['roles'][number] | Agent, order: Order): string {
+  const name = 'key' in who ? who.name : freeName(change.state, who.name);
+  if (!('key' in who))
+    createAgent(change, { name, role: who.name, access: who.access, standing: false, parent: goal.agent });
+  else if (who.stopped !== null) wake(change, who);
+  return createTask(change, change.agent(name), goal, { ...order, dispatcher: order.review ? SUPERVISOR : goal.agent });
+}

@@ -1,0 +1,73 @@
+import picomatch from 'picomatch';
+import type { State } from '../../protocol/state.ts';
+import { isOpen, type Task } from '../../protocol/task.ts';
+import type { Change } from '../change.ts';
+import { tell } from '../mail/post.ts';
+
+/** A task that changes more, as a formatter's run does, is compared by these alone. */
+const MAX_TOUCHED = 500;
+
+export function activeWriters(state: State): Task[] {
+  return state.tasks.filter((task) => task.access === 'write' && isOpen(task) && task.state !== 'queued');
+}
+
+/** Whether a task expects to touch what another expects to, or already has. */
+export function overlaps(task: Task, other: Task): boolean {
+  return task.files.some(
+    (own) => other.files.some((theirs) => mayMeet(own, theirs)) || other.touched.some((file) => covers(own, file)),
+  );
+}
+
+/** A runner's look at what a writer has changed so far. Two writers hear once of each file that they share. */
+export function touched(change: Change, input: { task: string; files: string[] }): void {
+  const task = activeWriters(change.state).find(({ id }) => id === input.task);
+  const files = input.files
+    .filter((file) => !task?.touched.includes(file))
+    .slice(0, MAX_TOUCHED - (task?.touched.length ?? 0));
+  if (!task || files.length === 0) return;
+  change.emit({ type: 'task.touched', task: task.id, files });
+  for (const other of activeWriters(change.state).filter(({ id }) => id !== task.id)) {
+    // If the other changed a file that this one declared, both have heard of it already.
+    const isNews = (file: string): boolean =>
+      other.touched.includes(file) ? !claims(task, file) && !claims(other, file) : claims(other, file);
+    const shared = files.filter(isNews);
+    if (shared.length === 0) continue;
+    const list = `${shared.slice(0, 20).join(', ')}${shared.length > 20 ? ' and more' : ''}`;
+    for (const [one, two] of [
+      [task, other],
+      [other, task],
+    ] as const) {
+      // Mail would not reach one whose work is already being checked.
+      if (one.state === 'running')
+        tell(
+          change,
+          one.agent,
+          `${two.agent} (${two.id}) is working on ${list} too. Agree by mail who changes what; whoever merges second resolves any conflict.`,
+        );
+    }
+  }
+}
+
+/** A path stands for itself and for all beneath it. Brackets and parentheses are common in real file names. */
+export function covers(pattern: string, file: string): boolean {
+  return `${file}/`.startsWith(`${pattern}/`) || picomatch.isMatch(file, [pattern, `${pattern}/**`], { dot: true });
+}
+
+function claims(task: Task, file: string): boolean {
+  return task.files.some((pattern) => covers(pattern, file));
+}
+
+/** Two patterns are taken to meet unless their folders or their endings rule it out. */
+function mayMeet(one: string, two: string): boolean {
+  if (covers(one, two) || covers(two, one)) return true;
+  const [a, b] = [shapeOf(one), shapeOf(two)];
+  if (!a.isGlob && !b.isGlob) return false;
+  const nested = a.folder.startsWith(b.folder) || b.folder.startsWith(a.folder);
+  const isFile = [a, b].some((shape) => !shape.isGlob && shape.ending !== null);
+  return nested && !isFile && (a.ending === null || b.ending === null || a.ending === b.ending);
+}
+
+function shapeOf(pattern: string): { isGlob: boolean; folder: string; ending: string | null } {
+  const { base, isGlob } = picomatch.scan(pattern);
+  return { isGlob, folder: base && `${base}/`, ending: /\.\w+$/.exec(pattern)?.[0] ?? null };
+}

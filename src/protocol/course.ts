@@ -1,0 +1,49 @@
+import * as z from 'zod';
+import { Mode } from './routing.ts';
+
+/** The name under which a goal's check is waived. */
+export const CHECK_GATE = 'check';
+
+/** How a goal is run. Only a goal has one. */
+export const Course = z.object({
+  mode: Mode,
+  /** The operator chose the mode, so no class raises it. */
+  pinned: z.boolean(),
+  /** What its boss or its pattern named. Changed files can add more. */
+  class: z.string().nullable(),
+  /** No worker starts until the operator has approved the plan. */
+  planning: z.boolean(),
+  /** Tasks that the operator allowed beyond the mode's cap. */
+  extraTasks: z.int(),
+  /** How often its reviews have asked for changes. */
+  rounds: z.int(),
+  waived: z.array(z.string()),
+  /** What the operator typed in its workers' panes, for its reviewers. */
+  remarks: z.array(z.string()),
+  /** The agent whose worker the operator killed, until the operator has spoken to it again. */
+  bereaved: z.string().nullable(),
+  costUsd: z.number(),
+});
+export type Course = z.infer<typeof Course>;
+
+export const ReviewVerdict = z.enum(['approve', 'changes']);
+
+/** What makes a task a gate's review. */
+export const Review = z.object({
+  /** The commit to read. */
+  commit: z.string(),
+  /** What an approval holds for: that commit, under the goal as it was then worded. */
+  subject: z.string(),
+  /** The goal's submission that called for it. */
+  submission: z.int(),
+  verdict: ReviewVerdict.nullable(),
+  notes: z.string(),
+  /** The task whose agent should make the changes. */
+  builder: z.string().nullable(),
+});
+export type Review = z.infer<typeof Review>;
+
+export type GateState = 'open' | 'reviewing' | 'changes' | 'passed' | 'waived';
+
+/** A reviewer's role, or something that the goal's result must state. */
+export type Gate = { name: string; type: 'review' | 'stated'; state: GateState };

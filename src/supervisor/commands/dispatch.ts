@@ -1,0 +1,129 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { describeBase, listFiles } from '../../git/history.ts';
+import { findAgent } from '../../kernel/agents/names.ts';
+import { languageReviewers } from '../../kernel/goals/gates.ts';
+import { covers } from '../../kernel/tasks/overlap.ts';
+import { findTask, openTaskOf, taskWithId } from '../../kernel/tasks/queries.ts';
+import { OPERATOR } from '../../protocol/agent.ts';
+import type { Base } from '../../protocol/answers.ts';
+import type { Input } from '../../protocol/commands.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
+import { LANGUAGE, type Playbook } from '../../protocol/routing.ts';
+import type { Origin } from '../../protocol/task.ts';
+import { count, headline, shortCommit } from '../../protocol/text.ts';
+import { lookUpAgent } from '../archive.ts';
+import { heldSnapshot, originFor } from '../runners/workspace.ts';
+import type { Team } from '../team.ts';
+import { taskView } from '../view.ts';
+import { requireStartable } from './agents.ts';
+import type { Handlers } from './handler.ts';
+
+export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
+  async base({ team }) {
+    const base = await describeBase(team.checkout());
+    return { data: base, text: `A goal would start ${baseText(base, false)}` };
+  },
+
+  async dispatch({ team }, input, { caller }) {
+    const archived = input.to === undefined ? undefined : await lookUpAgent(team, input.to);
+    await requireStartable(
+      team,
+      archived?.role ?? input.role ?? (caller === OPERATOR ? BOSS_ROLE : WORKER_ROLE),
+      input.skills,
+    );
+    const base = caller === OPERATOR ? await describeBase(team.checkout()) : null;
+    const origin = base && (await originFor(team));
+    if (origin && input.snapshot && base.uncommitted.length > 0)
+      origin.snapshot = await heldSnapshot(team, team.checkout(), 'Snapshot of uncommitted work');
+    await requireContext(team, input, caller, origin);
+    const playbook = input.pattern === undefined ? undefined : await playbookFor(team, input.pattern, origin);
+    const id = team.decide('dispatch', { ...input, origin, archived, playbook }, caller);
+    const { agent, role, state, dependsOn, mode, waitsFor } = taskView(team, taskWithId(team.state, id));
+    const given = `${id} ${state === 'queued' ? `is queued (${waitsFor}) for` : 'goes to'} ${agent} (${role})`;
+    const after =
+      origin && dependsOn.length > 0 ? ` The work of ${dependsOn.join(', ')} is added once it is done.` : '';
+    const text = base
+      ? `Goal ${given} in ${mode} mode, and starts ${baseText(base, Boolean(origin?.snapshot))}${after}`
+      : `Task ${given}. Its result will come as mail: to wait for it, end your turn.`;
+    return { data: { id, agent, base: origin?.snapshot ?? origin?.commit ?? null }, text };
+  },
+
+  async scale({ team }, input, { caller }) {
+    await requireStartable(team, input.role, input.skills);
+    const data = team.decide('scale', { ...input, origin: caller === OPERATOR ? await originFor(team) : null }, caller);
+    if (data.decision)
+      return {
+        data,
+        text: `So many copies need the operator's yes, which is asked as ${data.decision}. To wait for it, end your turn.`,
+      };
+    const started = data.ids.map((id) => `${id} (${taskWithId(team.state, id).agent})`).join(', ');
+    return {
+      data,
+      text: `Dispatched ${started}.${caller === OPERATOR ? '' : ' Their results will come as mail: to wait for them, end your turn.'}`,
+    };
+  },
+};
+
+/** A context file must be there for the new agent: where it starts, or among what its dependencies will make. */
+async function requireContext(
+  team: Team,
+  { context = [], dependsOn = [] }: Input<'dispatch'>,
+  caller: string,
+  origin: Origin | null,
+): Promise<void> {
+  if (context.length === 0) return;
+  const agent = findAgent(team.state, caller);
+  const own = agent && openTaskOf(team.state, agent);
+  const commit = origin
+    ? (origin.snapshot ?? origin.commit)
+    : own?.access === 'plan' && findTask(team.state, own.goal)?.tip;
+  const files = commit ? await listFiles(team.checkout(), commit) : null;
+  const promised = dependsOn
+    .flatMap((id) => findTask(team.state, id) ?? [])
+    .flatMap((task) => [...task.files, ...task.touched, task.output ?? []].flat());
+  const isThere = (path: string): boolean =>
+    files
+      ? files.some((file) => covers(path, file))
+      : existsSync(join(agent?.workspace?.path ?? team.project.root, path));
+  const missing = context.filter((path) => !isThere(path) && !promised.some((pattern) => covers(pattern, path)));
+  if (missing.length === 0) return;
+  const remedy = origin
+    ? 'Commit it, or include uncommitted work with --snapshot'
+    : 'Correct the path, or name it as the output of a task that this depends on';
+  throw new Refusal(`The new agent would not find ${missing.join(', ')}, given as context. ${remedy}.`);
+}
+
+async function playbookFor(team: Team, name: string, origin: Origin | null): Promise<Playbook> {
+  const { playbooks, routingFaults } = team.settings;
+  const playbook = playbooks.find((each) =>
+    [each.name, ...each.aliases].some((known) => known.toLowerCase() === name.toLowerCase()),
+  );
+  if (!playbook)
+    throw new Refusal(
+      [
+        `There is no pattern "${headline(name, 40)}". The patterns are ${playbooks.map((each) => each.name).join(', ')}.`,
+        ...routingFaults,
+      ].join(' '),
+    );
+  const [expert = ''] = languageReviewers(
+    team.rules,
+    origin ? await listFiles(team.checkout(), origin.snapshot ?? origin.commit) : [],
+  );
+  return {
+    ...playbook,
+    steps: playbook.steps.map((step) => (step.role === LANGUAGE ? { ...step, role: expert } : step)),
+  };
+}
+
+function baseText({ commit, branch, subject, uncommitted }: Base, included: boolean): string {
+  if (!commit)
+    return 'in the project folder itself. With no git commit to start from, agents share it, and writers take turns.';
+  const from = `from ${shortCommit(commit)}${branch ? ` on ${branch}` : ''} (${headline(subject, 50)})`;
+  if (uncommitted.length === 0) return `${from}.`;
+  const files = count(uncommitted.length, 'uncommitted file');
+  return included
+    ? `${from}, with a snapshot of ${files}.`
+    : `${from}, without your ${files}: \`dispatch --snapshot\` includes uncommitted work.`;
+}
