@@ -47,14 +47,15 @@ export const LOCAL: Record<LocalName, (invocation: Invocation) => Promise<Outcom
   },
 
   async 'roles check'({ folder }) {
-    const [{ checkContracts }, { loadRoster }, { readConfig }] = await Promise.all([
+    const [{ checkContracts }, { loadRoster }, { checkRouting }, { readConfig }] = await Promise.all([
       import('../roster/contracts.ts'),
       import('../roster/roster.ts'),
+      import('../roster/routing-faults.ts'),
       import('../store/config-file.ts'),
     ]);
     const root = projectRoot(folder, env);
     const roster = loadRoster(root, env, readConfig(root).roles);
-    const breaches = checkContracts(roster);
+    const breaches = [...checkContracts(roster), ...checkRouting(root, roster.roles)];
     const verdict = `${count(roster.roles.length, 'role')} and ${count(roster.skills.length, 'skill')}: ${breaches.length > 0 ? count(breaches.length, 'fault') : 'every contract holds'}.`;
     const lines = breaches.map(({ role, contract, problem }) => `${role} (${contract}): ${problem}`);
     return { data: breaches, text: [...roster.remarks, ...lines, verdict].join('\n'), failed: breaches.length > 0 };

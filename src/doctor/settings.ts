@@ -3,6 +3,7 @@ import { BOSS_ROLE, WORKER_ROLE } from '../protocol/role.ts';
 import { count, headline } from '../protocol/text.ts';
 import { checkContracts } from '../roster/contracts.ts';
 import { loadRoster } from '../roster/roster.ts';
+import { checkRouting } from '../roster/routing-faults.ts';
 import { readConfig } from '../store/config-file.ts';
 import { readRoleOverrides } from '../store/role-overrides.ts';
 import type { Environment } from '../system/project.ts';
@@ -21,8 +22,8 @@ export function checkConfig(root: string, readUserConfig: () => unknown): Findin
 
 export function checkRoles(root: string, env: Environment): Finding {
   const roster = loadRoster(root, env, readRoleOverrides(root));
-  const problems = checkContracts(roster).map(({ role, contract, problem }) =>
-    contract === 'loads' ? problem : `${role} (${contract}): ${problem}`,
+  const problems = [...checkContracts(roster), ...checkRouting(root, roster.roles)].map(
+    ({ role, contract, problem }) => (contract === 'loads' ? problem : `${role} (${contract}): ${problem}`),
   );
   const present = [...roster.roles.map(({ name }) => name), ...(roster.disabled ?? [])];
   const lost = [BOSS_ROLE, WORKER_ROLE]

@@ -7,6 +7,7 @@ import { applyToDecisions } from './decisions/apply.ts';
 import { applyToGoals } from './goals/apply.ts';
 import { applyToLog } from './log.ts';
 import { applyToMail } from './mail/apply.ts';
+import { applyToOutside } from './outside/admit.ts';
 import { applyToTasks } from './tasks/apply.ts';
 import { applyToTrust } from './trust/standings.ts';
 
@@ -18,6 +19,7 @@ export function apply(state: State, entry: Entry): State {
     applyToTasks(draft, entry);
     applyToGoals(draft, entry);
     applyToMail(draft, entry);
+    applyToOutside(draft, entry);
     applyToDecisions(draft, entry);
     applyToBoard(draft, entry);
     applyToTrust(draft, entry);

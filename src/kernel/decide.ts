@@ -18,6 +18,7 @@ import { persist, post } from './board/board.ts';
 import { Change, type Context } from './change.ts';
 import { answer } from './decisions/answer.ts';
 import { approve, powersClaimed, requestApprovals, settingsChanged, suggest } from './decisions/approvals.ts';
+import { answeredOnIssue, proposed, questionPosted } from './decisions/on-issue.ts';
 import { ask, dialogOpened, promptClosed } from './decisions/open.ts';
 import { permissionAsked, revoke } from './decisions/permissions.ts';
 import { requestReleases } from './goals/holds.ts';
@@ -97,6 +98,7 @@ const FROM_ENGINES = {
 };
 
 const FROM_RUNNERS = {
+  answeredOnIssue,
   baseChecked,
   based,
   broke,
@@ -117,6 +119,8 @@ const FROM_RUNNERS = {
   merging,
   note,
   powersClaimed,
+  proposed,
+  questionPosted,
   setAside,
   settingsChanged,
   suggest,

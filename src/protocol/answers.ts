@@ -30,6 +30,8 @@ export type MailRow = Message & {
   receipts: { state: Receipt; at: number }[];
   /** Why it bounced. */
   reason: string | null;
+  /** In a thread: the outside text in it that was redacted, as it came. */
+  originals?: string[];
 };
 
 export type VerdictRow = { seq: number; at: number; task: string; verdict: Verdict; reason: string };
@@ -87,6 +89,7 @@ export type Data = {
   trace: Entry[];
   diff: { id: string; diff: string };
   land: { id: string; commit: string };
+  pr: { id: string; url: string; branch: string };
   roles: RoleView[];
   trust: (Standing & { verdicts?: VerdictRow[] })[];
   intuit: Intuition;

@@ -23,6 +23,8 @@ export type Command = {
   positional?: readonly string[];
   /** Parameters that are not offered to agents. */
   operatorOnly?: readonly string[];
+  /** Optional parameters that agents must give. */
+  agentsMustGive?: readonly string[];
   /** It changes nothing, so the operator's calls are not logged. */
   query?: true;
   /** It runs in the command line's own process. */
@@ -48,6 +50,7 @@ const agentOrAll = word.describe("An agent's name, or all");
 const taskId = word.describe("A task's id, such as t3");
 const name = word.optional().describe('A name for the agent: letters, digits, - and _');
 const skills = z.array(word).max(8).optional().describe('Skills to follow in this task');
+const quote = text('Text from outside, such as a web page, to attach as untrusted data').optional();
 const none = z.strictObject({});
 
 /** Every command, once. The CLI, the syscalls, the palette, the footer and the reference page all come from here. */
@@ -95,9 +98,16 @@ export const COMMANDS = {
     callers: 'anyone',
     key: 'd',
     positional: ['task'],
-    operatorOnly: ['snapshot', 'engine', 'mode', 'plan', 'pattern', 'class'],
+    operatorOnly: ['snapshot', 'engine', 'mode', 'plan', 'pattern', 'class', 'issue'],
+    agentsMustGive: ['task'],
     input: z.strictObject({
-      task: text('The outcome wanted, how to tell that it is met, and the context needed'),
+      task: text('The outcome wanted, how to tell that it is met, and the context needed').optional(),
+      quote,
+      issue: z
+        .string()
+        .regex(/^(#?[1-9]\d{0,9}|new|none)$/, "expected an issue's number, new or none")
+        .optional()
+        .describe("A GitHub issue's number to take the goal from, new to open one, or none"),
       role: word.optional().describe('Who does it. By default a goal goes to cto and a subtask to elite-engineer'),
       name,
       to: agent.optional().describe("A finished agent's name, to continue its conversation in place of a new agent"),
@@ -236,13 +246,14 @@ export const COMMANDS = {
   send: {
     help: 'Send mail',
     advice:
-      'Mail an agent, `all` or `operator`. `replyTo` is the id that you answer. After `type` question, end your turn to wait.',
+      'Mail an agent, `all` or `operator`. `replyTo` is the id that you answer. Put outside text in `quote`. After `type` question, end your turn to wait.',
     callers: 'anyone',
     key: 'm',
     positional: ['to', 'text'],
     input: z.strictObject({
       to: agentOrAll,
       text: text('The message, up to 256 KB'),
+      quote,
       type: MessageType.optional().describe('By default info, or answer when it replies'),
       replyTo: word.optional().describe('The id of the message that it answers'),
     }),
@@ -489,6 +500,12 @@ export const COMMANDS = {
     positional: ['id'],
     input: z.strictObject({ id: taskId }),
   },
+  pr: {
+    help: 'Push a finished goal, and open a pull request for it',
+    callers: 'operator',
+    positional: ['id'],
+    input: z.strictObject({ id: taskId }),
+  },
   roles: { help: 'List the roles', callers: 'operator', query: true, input: none },
   'roles import': {
     help: "Copy Claude Code agent files into the project's roles",
@@ -554,6 +571,9 @@ export function commandList(): (Command & { name: CommandName })[] {
     .map((name) => ({ name, ...COMMANDS[name] }));
 }
 
-export function inputForAgents({ input, operatorOnly = [] }: Command): z.ZodObject {
-  return z.strictObject(Object.fromEntries(Object.entries(input.shape).filter(([key]) => !operatorOnly.includes(key))));
+export function inputForAgents({ input, operatorOnly = [], agentsMustGive = [] }: Command): z.ZodObject {
+  const offered = Object.entries(input.shape)
+    .filter(([key]) => !operatorOnly.includes(key))
+    .map(([key, schema]) => [key, agentsMustGive.includes(key) ? schema.unwrap() : schema]);
+  return z.strictObject(Object.fromEntries(offered));
 }

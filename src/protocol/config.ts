@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { GitHubConfig } from './github.ts';
 import { MAX_AGENTS } from './limits.ts';
 import { RoleOverrides } from './role.ts';
 import { Mode } from './routing.ts';
@@ -15,6 +16,7 @@ export const Config = z.strictObject({
     'For a goal that names none. Unset, a goal with a boss is balanced, and one that goes straight to a worker fast.',
   ),
   maxWorking: z.int().min(1).max(MAX_AGENTS).default(6).describe('How many tasks are worked on at once.'),
+  github: GitHubConfig.optional(),
   roles: RoleOverrides.default({}),
 });
 export type Config = z.infer<typeof Config>;

@@ -76,5 +76,7 @@ export const Decision = z.object({
    * `reply` take free text too. The others take only their options.
    */
   options: z.array(z.string()),
+  /** The id of the comment that puts a question on its goal's issue. */
+  comment: z.int().optional(),
 });
 export type Decision = z.infer<typeof Decision>;

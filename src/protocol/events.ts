@@ -5,6 +5,7 @@ import { Course, Review } from './course.ts';
 import { Decision, Grant } from './decision.ts';
 import { Message } from './mail.ts';
 import { Intuition } from './oracle.ts';
+import { OutsideText } from './outside.ts';
 import { CheckResult, Closing, Task, Verification } from './task.ts';
 import { Verdict } from './trust.ts';
 
@@ -83,6 +84,7 @@ export const TaskEvent = z.discriminatedUnion('type', [
     commit: z.string().nullable(),
     verification: Verification.nullable(),
   }),
+  event('task.proposed', { task, url: z.string() }),
   event('task.landed', { task, commit: z.string() }),
   /** It leaves the live state, and this is where it is looked up from then on. */
   event('task.archived', { record: Task }),
@@ -92,6 +94,8 @@ export type TaskEvent = z.infer<typeof TaskEvent>;
 
 export const MailEvent = z.discriminatedUnion('type', [
   event('mail.queued', { message: Message }),
+  /** `patterns` names the injections that were redacted. If there are any, `original` is the text as it came. */
+  event('outside.admitted', { outside: OutsideText, patterns: z.array(z.string()), original: z.string().nullable() }),
   event('mail.announced', { ids: z.array(id) }),
   event('mail.reminded', { id }),
   event('mail.paged', { id, offset: z.int() }),
@@ -108,6 +112,7 @@ export type MailEvent = z.infer<typeof MailEvent>;
 export const DecisionEvent = z.discriminatedUnion('type', [
   event('decision.opened', { decision: Decision }),
   event('decision.answered', { id, choice: z.string() }),
+  event('decision.posted', { id, comment: z.int() }),
   event('decision.withdrawn', { id }),
   event('grant.added', { grant: Grant }),
   event('grant.revoked', { id }),

@@ -5,6 +5,7 @@ import { Course } from './course.ts';
 import { Decision, Grant } from './decision.ts';
 import { OpenMessage } from './mail.ts';
 import { Intuition } from './oracle.ts';
+import { OutsideText } from './outside.ts';
 import { Task } from './task.ts';
 import { Tally } from './trust.ts';
 
@@ -39,6 +40,8 @@ export const State = z.object({
   agents: z.array(Agent),
   tasks: z.array(Task),
   mail: z.array(OpenMessage),
+  /** The latest, kept to know a copy by. */
+  outside: z.array(OutsideText),
   lastCollected: z.string().nullable(),
   decisions: z.array(Decision),
   grants: z.array(Grant),
@@ -61,6 +64,7 @@ export const EMPTY_STATE: State = {
   agents: [],
   tasks: [],
   mail: [],
+  outside: [],
   lastCollected: null,
   decisions: [],
   grants: [],

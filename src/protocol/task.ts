@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Course, Review } from './course.ts';
+import { Issue } from './github.ts';
 import { Access } from './role.ts';
 
 export const TaskState = z.enum(['queued', 'running', 'checking', 'reviewing', 'done', 'failed', 'cancelled']);
@@ -90,6 +91,8 @@ export const Task = z.object({
   skills: z.array(z.string()),
   /** A check of its own, beside the project's. */
   check: z.string().nullable(),
+  /** For a goal that is for one. */
+  issue: Issue.optional(),
   createdAt: z.number(),
   endedAt: z.number().nullable(),
   /** Its goal's. Null where agents share the project folder. */

@@ -9,7 +9,13 @@ import type { Project } from '../system/project.ts';
 import { scratchPath } from './runners/workspace.ts';
 
 /** Beneath a project or worktree: what the supervisor trusts, and what ties the folder to its repository. */
-export const CONFIG_PATHS = ['.nexus/config.json', '.nexus/team', '.git'];
+export const CONFIG_PATHS = [
+  '.nexus/config.json',
+  '.nexus/team',
+  '.nexus/agent-memory/routing',
+  '.nexus/agent-memory/playbooks',
+  '.git',
+];
 export const PROMPT_PATHS = ['.nexus/agents', '.nexus/skills', '.claude/agents', '.claude/skills'];
 
 /** Why an agent's file tool may not write `path`, whose links are resolved. Null leaves it to the user's permissions. */

@@ -1,7 +1,7 @@
 import type { Checkout } from '../git/git.ts';
 import { apply } from '../kernel/apply.ts';
 import type { Context } from '../kernel/change.ts';
-import { decide, type RuleInput, type RuleName, type RuleValue } from '../kernel/decide.ts';
+import { decide, type Outcome, type RuleInput, type RuleName, type RuleValue } from '../kernel/decide.ts';
 import { SUPERVISOR } from '../protocol/agent.ts';
 import type { Entry } from '../protocol/events.ts';
 import type { State } from '../protocol/state.ts';
@@ -76,8 +76,7 @@ export class Team {
   /** When this returns, the command's events are on disk. */
   decide<Name extends RuleName>(name: Name, input: RuleInput<Name>, caller: string = SUPERVISOR): RuleValue<Name> {
     const at = Date.now();
-    const context = { at, caller, config: this.secrets.hide(this.settings.config), ...this.rules };
-    const { events, state, value } = decide(this.#state, name, this.secrets.hide(input), context);
+    const { events, state, value } = this.rehearse(name, input, caller, at);
     if (events.length === 0) return value;
     const entries = events.map((event, index) => ({ seq: this.#state.seq + index + 1, at, ...event }));
     this.journal.append(entries);
@@ -85,6 +84,17 @@ export class Team {
     for (const entry of entries) this.entries.tell(entry);
     this.changed.tell();
     return value;
+  }
+
+  /** What a command would do, or its refusal. Nothing happens. */
+  rehearse<Name extends RuleName>(
+    name: Name,
+    input: RuleInput<Name>,
+    caller: string,
+    at = Date.now(),
+  ): Outcome<RuleValue<Name>> {
+    const context = { at, caller, config: this.secrets.hide(this.settings.config), ...this.rules };
+    return decide(this.#state, name, this.secrets.hide(input), context);
   }
 
   /** Settles with the first value that `look` gives, now or after a change; with undefined if aborted first. */

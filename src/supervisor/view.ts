@@ -3,6 +3,7 @@ import { statusOf, waitsFor } from '../kernel/agents/status.ts';
 import { isGoal } from '../kernel/goals/course.ts';
 import { gatesOf } from '../kernel/goals/gates.ts';
 import { unread } from '../kernel/mail/queries.ts';
+import { titleOf } from '../kernel/tasks/queries.ts';
 import { standings } from '../kernel/trust/standings.ts';
 import { type Agent, OPERATOR } from '../protocol/agent.ts';
 import type { Role } from '../protocol/role.ts';
@@ -58,7 +59,7 @@ export function taskView(team: Team, task: Task): TaskView {
     state,
     agent,
     branch,
-    title: headline(task.text, 200),
+    title: titleOf(task, 200),
     role,
     parent,
     goal,

@@ -1,4 +1,4 @@
-import { isMap, isScalar, parseDocument } from 'yaml';
+import { isMap, isScalar, parseDocument, visit } from 'yaml';
 import { messageOf, Refusal } from '../protocol/refusal.ts';
 import { headline } from '../protocol/text.ts';
 
@@ -37,14 +37,19 @@ function parseFields(source: string, firstLine: number, subject: string): Record
   if (!isMap(document.contents))
     throw new Refusal(`${subject} is not a set of keys. Write each as "key: value", with the space.`);
 
-  const seen = new Set<string>();
-  for (const { key } of document.contents.items) {
-    if (!isScalar(key)) continue;
-    const name = String(key.value).trim().toLowerCase();
-    if (seen.has(name)) throw new Refusal(`Line ${lineAt(key.range[0])} repeats the key ${headline(name)}. Keep one.`);
-    seen.add(name);
-    key.value = name;
-  }
+  visit(document, {
+    Map(_, map) {
+      const seen = new Set<string>();
+      for (const { key } of map.items) {
+        if (!isScalar(key)) continue;
+        if (map === document.contents) key.value = String(key.value).trim().toLowerCase();
+        const name = String(key.value);
+        if (seen.has(name))
+          throw new Refusal(`Line ${lineAt(key.range?.[0] ?? 0)} repeats the key ${headline(name)}. Keep one.`);
+        seen.add(name);
+      }
+    },
+  });
   try {
     return document.toJS();
   } catch (cause) {

@@ -1,17 +1,89 @@
+import picomatch from 'picomatch';
 import { expect, test } from 'vitest';
 import { loadRouting } from '../../src/roster/classes.ts';
 import { loadPlaybooks } from '../../src/roster/playbooks.ts';
+import { checkRouting } from '../../src/roster/routing-faults.ts';
+import { project } from './project.ts';
 
-test('the built-in routing and playbooks load with no fault', () => {
-  const { routing, faults } = loadRouting(import.meta.dirname);
-  expect([...faults, ...loadPlaybooks(import.meta.dirname).faults]).toEqual([]);
-  expect(Object.keys(routing.classes).join(' ')).toBe(
+const ROUTING = '.nexus/agent-memory/routing';
+const PLAYBOOKS = '.nexus/agent-memory/playbooks';
+const playbook = (steps, keys = '') =>
+  `---\n${keys}\nsteps:\n${steps.map((step) => `  - {role: deep-qa, task: Look., ${step}}`).join('\n')}\n---\nSum up.\n`;
+
+test('the built-in classes and playbooks hold against the built-in roles', () => {
+  const { root, load } = project();
+  expect(checkRouting(root, load().roles)).toEqual([]);
+  expect(Object.keys(loadRouting(root).routing.classes).join(' ')).toBe(
     'code-change security architecture incident infrastructure migration',
   );
   expect(
-    loadPlaybooks(import.meta.dirname)
+    loadPlaybooks(root)
       .playbooks.flatMap(({ aliases }) => aliases)
       .sort()
       .join(''),
   ).toBe('ABCDE');
+});
+
+test.each([
+  ['infra/main.tf', ['infrastructure']],
+  ['shop/migrations/0002_price.py', ['migration']],
+  ['prisma/migrations/20240101_init/migration.sql', ['migration']],
+  ['db/migrate/20240101_add_price.rb', ['migration']],
+  ['docs/migrations/2024-upgrade.md', []],
+  ['src/migrations/runner.ts', []],
+])('a change to %s adds %j', (path, expected) => {
+  const classes = Object.entries(loadRouting(project().root).routing.classes);
+  expect(classes.filter(([, { paths }]) => picomatch.isMatch(path, paths)).map(([name]) => name)).toEqual(expected);
+});
+
+test('a project overrides one class or language, and keeps the rest', () => {
+  const { root } = project({
+    [`${ROUTING}/ours.yml`]: 'classes:\n  security: {mode: full}\nlanguages:\n  go-expert: []\n',
+  });
+  const { routing, faults } = loadRouting(root);
+  expect(faults).toEqual([]);
+  expect(routing.classes.security).toMatchObject({ mode: 'full', required: { reviews: [] } });
+  expect(routing.classes.migration.required.reviews).toEqual(['database-expert']);
+  expect(routing.languages).toMatchObject({ 'go-expert': [], 'python-expert': ['**/*.{py,pyi}'] });
+  expect(loadRouting(project().root).routing.classes.security.mode).toBe('balanced');
+});
+
+test.each([
+  [
+    `${ROUTING}/a.yaml`,
+    'classes:\n  security: {mode: strict}',
+    /a\.yaml: "classes.security.mode": expected one of .*"strict"/,
+  ],
+  [`${ROUTING}/a.yaml`, 'clases: {}', /a\.yaml: Unknown key "clases"; expected one of classes/],
+  [`${ROUTING}/a.yaml`, 'classes:\n  x: {}\n  x: {}', /a\.yaml: Line 3 repeats the key x/],
+  [`${ROUTING}/a.yaml`, 'classes:\n\tx: {}', /a\.yaml: Line 2 is not valid YAML/],
+  [
+    `${ROUTING}/a.yaml`,
+    'classes:\n  x: {required: {reviews: [elite-engineer]}}',
+    /classes.x.required.reviews names elite-engineer, which writes/,
+  ],
+  [`${ROUTING}/a.yaml`, 'auditor: nobody', /auditor names nobody, which is not on the roster/],
+  [`${PLAYBOOKS}/a-b.md`, playbook(['id: a, after: [b]', 'id: b, after: [a]']), /a-b\.md: .*cycle: a after b after a/],
+  [`${PLAYBOOKS}/a-b.md`, playbook(['id: a, after: [z]']), /"a" is after "z"; expected one of a/],
+  [`${PLAYBOOKS}/a-b.md`, playbook(['id: a', 'id: a']), /Two steps have the id "a"/],
+  [`${PLAYBOOKS}/a-b.md`, playbook(['id: a'], 'aliases: [review]'), /"review" already names/],
+  [`${PLAYBOOKS}/a-b.md`, playbook(['id: a'], 'class: odd'), /class is odd; expected one of code-change/],
+  [`${PLAYBOOKS}/a-b.md`, playbook(['id: a']).replace('deep-qa', 'nobody'), /step "a" names nobody/],
+])('a fault in %s is named: %#', (path, text, problem) => {
+  const { root, load } = project({ [path]: text });
+  expect(checkRouting(root, load().roles)).toMatchObject([{ problem: expect.stringMatching(problem) }]);
+});
+
+test("a project's playbook replaces its namesake with the steps in order, and a broken one withholds it", () => {
+  const { root } = project({
+    [`${PLAYBOOKS}/review.md`]: playbook(['id: c, after: [b]', 'id: b, after: [a]', 'id: a']),
+    [`${PLAYBOOKS}/build.md`]: 'Notes.',
+  });
+  const { playbooks } = loadPlaybooks(root);
+  expect(playbooks.map(({ name }) => name)).not.toContain('build');
+  expect(playbooks.find(({ name }) => name === 'review')).toMatchObject({
+    aliases: ['C'],
+    steps: [{ id: 'a' }, { id: 'b' }, { id: 'c' }],
+    text: 'Sum up.',
+  });
 });

@@ -6,13 +6,18 @@ import { headline } from '../../protocol/text.ts';
 import { findAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
 import { remove } from '../lists.ts';
+import { withoutOutside } from '../outside/frame.ts';
+import { markCopies } from '../outside/recognise.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 
 /** Values are part of the live state, which must stay small. */
 const MAX_KEYS = 200;
 
 /** Gives the document's id. */
-export function post(change: Change, { title, text, kind = 'report' }: Input<'post'>): string {
+export function post(change: Change, input: Input<'post'>): string {
+  const { kind = 'report' } = input;
+  const title = withoutOutside(markCopies(change.state, input.title));
+  const text = markCopies(change.state, input.text);
   const { at, caller: author } = change.context;
   const agent = findAgent(change.state, author);
   const id = `b${change.state.counters.document + 1}`;
@@ -30,7 +35,12 @@ export function persist(change: Change, { key, value }: { key: string; value: st
       `The team keeps ${MAX_KEYS} keys, which is the limit. Remove one, or \`post\` this on the board.`,
     );
   }
-  change.emit({ type: 'value.set', key, value, author: change.context.caller });
+  change.emit({
+    type: 'value.set',
+    key,
+    value: value && markCopies(change.state, value),
+    author: change.context.caller,
+  });
 }
 
 export function unknownKey(key: string): Refusal {

@@ -12,6 +12,7 @@ import { holdAnswered } from '../goals/holds.ts';
 import { gateAnswered } from '../goals/reviews.ts';
 import { cancel } from '../goals/steering.ts';
 import { post } from '../mail/post.ts';
+import { withoutOutside } from '../outside/frame.ts';
 import { scaleAnswered } from '../tasks/scale.ts';
 import { approve, asSuggestion } from './approvals.ts';
 import { remember } from './permissions.ts';
@@ -44,7 +45,7 @@ export function answer(change: Change, input: Input<'answer'>): void {
           from: OPERATOR,
           to: agent,
           type: 'answer',
-          text: `To your question ${decision.id}, "${headline(decision.text, 100)}": ${choice}`,
+          text: `To your question ${decision.id}, "${headline(withoutOutside(decision.text), 100)}": ${choice}`,
         });
       break;
     case 'reply':

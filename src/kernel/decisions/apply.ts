@@ -1,12 +1,15 @@
 import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
-import { remove } from '../lists.ts';
+import { remove, update } from '../lists.ts';
 
 export function applyToDecisions(state: State, entry: Entry): void {
   switch (entry.type) {
     case 'decision.opened':
       state.counters.decision += 1;
       state.decisions.push(entry.decision);
+      break;
+    case 'decision.posted':
+      update(state.decisions, ({ id }) => id === entry.id, { comment: entry.comment });
       break;
     case 'decision.answered':
     case 'decision.withdrawn':

@@ -1,6 +1,7 @@
 import type { Input } from '../../protocol/commands.ts';
 import type { Decision, Subject } from '../../protocol/decision.ts';
 import type { Change } from '../change.ts';
+import { markCopies } from '../outside/recognise.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 
 const KINDS: Record<Subject['type'], Decision['kind']> = {
@@ -57,7 +58,7 @@ export function ask(change: Change, input: Input<'ask'>): string {
   return openDecision(change, {
     subject: { type: 'ask' },
     agent: change.context.caller,
-    text: input.question,
+    text: markCopies(change.state, input.question),
     options: input.options ?? [],
   });
 }

@@ -9,6 +9,7 @@ import { openDecision, withdraw } from '../decisions/open.ts';
 import { news } from '../mail/notices.ts';
 import { post, tell } from '../mail/post.ts';
 import { endTask } from '../tasks/ending.ts';
+import { titleOf } from '../tasks/queries.ts';
 import { type Goal, goalOf, isGoal, steer } from './course.ts';
 import { TASK_CAPS } from './modes.ts';
 import { awaitsPattern } from './patterns.ts';
@@ -100,7 +101,7 @@ function questionFor(change: Change, goal: Goal, hold: Hold): Pick<Decision, 'te
   const { mode, extraTasks } = goal.course;
   if (hold === 'plan')
     return {
-      text: `Approve the plan for ${goal.id} "${headline(goal.text, 60)}"? You can also comment on it; "no" cancels the goal.`,
+      text: `Approve the plan for ${goal.id} "${titleOf(goal, 60)}"? You can also comment on it; "no" cancels the goal.`,
       detail: planText(change, goal),
     };
   const detail = heldIn(change.state, goal.id)

@@ -10,6 +10,8 @@ import { findAgent, freeName } from '../agents/names.ts';
 import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
 import { post, tell } from '../mail/post.ts';
+import { withoutOutside } from '../outside/frame.ts';
+import { markCopies } from '../outside/recognise.ts';
 import { createTask } from '../tasks/create.ts';
 import { endTask } from '../tasks/ending.ts';
 import { findTask } from '../tasks/queries.ts';
@@ -107,7 +109,7 @@ export function reassign(change: Change, input: Input<'reassign'>): string {
   const text = [
     task.text,
     ...task.amendments,
-    `An earlier try, ${task.id}, is ${task.state}${task.branch ? `, and \`diff ${task.id}\` shows its work` : ''}: ${headline(task.result ?? '', 1000)}`,
+    `An earlier try, ${task.id}, is ${task.state}${task.branch ? `, and \`diff ${task.id}\` shows its work` : ''}: ${headline(withoutOutside(markCopies(state, task.result ?? '')), 1000)}`,
   ].join('\n\n');
   const course = task.course && { ...task.course, rounds: 0, waived: [], costUsd: 0 };
   const id = createTask(change, change.agent(name), parent, {
@@ -123,6 +125,7 @@ export function reassign(change: Change, input: Input<'reassign'>): string {
     origin,
     source,
     course,
+    issue: task.issue,
   });
   change.emit({ type: 'task.superseded', task: task.id, by: id });
   return id;

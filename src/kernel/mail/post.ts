@@ -1,14 +1,20 @@
-import { OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
+import { EXTERNAL, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Message } from '../../protocol/mail.ts';
 import type { Change } from '../change.ts';
 import { steer } from '../goals/course.ts';
+import { markCopies } from '../outside/recognise.ts';
 
 export type Draft = Pick<Message, 'from' | 'to' | 'type' | 'text'> & Partial<Pick<Message, 'replyTo' | 'claimed'>>;
 
 /** Queues a message, and gives its id. */
 export function post(change: Change, draft: Draft): string {
   const id = `m${change.state.counters.message + 1}`;
-  change.emit({ type: 'mail.queued', message: { id, at: change.context.at, claimed: null, replyTo: null, ...draft } });
+  // What the operator writes is their own, even where it repeats what someone else wrote.
+  const text = [OPERATOR, EXTERNAL].includes(draft.from) ? draft.text : markCopies(change.state, draft.text);
+  change.emit({
+    type: 'mail.queued',
+    message: { id, at: change.context.at, claimed: null, replyTo: null, ...draft, text },
+  });
   // Whatever the operator says to a dispatcher after a kill, it has now heard from them.
   const bereft = draft.from === OPERATOR && change.state.tasks.find(({ course }) => course?.bereaved === draft.to);
   if (bereft) steer(change, bereft.id, { bereaved: null });

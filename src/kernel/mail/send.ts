@@ -9,6 +9,7 @@ import { liveAgents } from '../agents/control.ts';
 import { findAgent, unknownAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
+import { admit, withQuote } from '../outside/admit.ts';
 import { address } from '../tasks/dispatch.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { type Draft, post, tell } from './post.ts';
@@ -20,7 +21,8 @@ export type Sent = { ids: string[]; bounce: string | null; goal: string | null }
 /** `origin` is where a goal would start, should the operator's words open one. */
 export function send(change: Change, input: Input<'send'> & { origin: Origin | null }): Sent {
   const from = change.context.caller;
-  const { to, text } = input;
+  const { to } = input;
+  const text = withQuote(change, input.text, input.quote);
   if (to.toLowerCase() === OPERATOR && input.type === 'question')
     throw new Refusal('Use `ask` to put a question to the operator.');
   const replyTo = input.replyTo ?? (input.type === 'answer' ? oldestQuestion(change.state, to, from) : null);
@@ -41,7 +43,11 @@ export function opensGoal(state: State, caller: string, input: Input<'send'>): b
 /** A file from `bus/drop/`. Gives the reason if it bounced. */
 export function collect(change: Change, input: { file: string; draft: Omit<Draft, 'from'> }): string | null {
   if (change.state.lastCollected === input.file) return null;
-  const { bounce } = deliver(change, { ...input.draft, from: EXTERNAL });
+  const { draft } = input;
+  // No model reads the operator's mail.
+  const text =
+    draft.to.toLowerCase() === OPERATOR ? draft.text : admit(change, { source: 'a dropped message', text: draft.text });
+  const { bounce } = deliver(change, { ...draft, text, from: EXTERNAL });
   change.emit({ type: 'mail.collected', file: input.file });
   return bounce;
 }

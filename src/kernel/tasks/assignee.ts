@@ -9,11 +9,13 @@ import { createAgent, requireMayStart, roleFor } from '../agents/create.ts';
 import { findAgent, freeName, requireValidName } from '../agents/names.ts';
 import { restart } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
+import { hasOutside } from '../outside/frame.ts';
+import { markCopies } from '../outside/recognise.ts';
 import { specialists } from '../roles/specialists.ts';
 import { findTask, openTaskOf } from './queries.ts';
 
 /** `archived` is the record of the agent that `to` names, if it has left the live state. */
-export type Assignment = Input<'dispatch'> & { archived?: Agent };
+export type Assignment = Input<'dispatch'> & { task: string; archived?: Agent };
 
 /** The agent that a dispatch is for: a new one in a role or as a specialist, or with `to` one that has worked before. */
 export function assignee(change: Change, input: Assignment, parent: Task | null, shared: boolean): Agent {
@@ -27,6 +29,9 @@ export function assignee(change: Change, input: Assignment, parent: Task | null,
 
 function roleOf(change: Change, input: Assignment, name: string): Pick<Agent, 'role' | 'access' | 'specialty'> {
   const { description } = input;
+  // It becomes part of a system prompt.
+  if (description && hasOutside(markCopies(change.state, description)))
+    throw new Refusal("A specialist's description cannot hold outside text. Describe it in your own words.");
   const isKnown = change.context.roles.some((role) => role.name === name);
   const earlier = isKnown ? undefined : specialists(change.state).findLast(({ role }) => role === name);
   if (description === undefined && !earlier) {

@@ -5,6 +5,8 @@ import type { Change } from '../change.ts';
 import { TASK_CAPS } from '../goals/modes.ts';
 import { post, tell } from '../mail/post.ts';
 import { HOOK_TEXT_LIMIT, unread } from '../mail/queries.ts';
+import { hasOutside, withoutOutside } from '../outside/frame.ts';
+import { markCopies } from '../outside/recognise.ts';
 import { dependenciesOf, inheritedWork, subtasksOf } from './queries.ts';
 import { checksOf } from './steps.ts';
 
@@ -38,7 +40,10 @@ function facts(change: Change, task: Task): string[] {
   const before = change.state.tasks.findLast((other) => other.agent === task.agent && other.id !== task.id);
   if (before?.branch && before.state !== 'done')
     lines.push(`This task starts without the work of ${before.id}, which is on the branch ${before.branch}.`);
-  const checks = checksOf(task, change.context.config).map((check) => `\`${headline(check, 300)}\``);
+  const checks = checksOf(task, change.context.config).map(
+    (check) =>
+      `\`${headline(task.parent && check === task.check ? withoutOutside(markCopies(change.state, check)) : check, 300)}\``,
+  );
   if (task.access !== 'read') {
     lines.push(
       checks.length > 0
@@ -67,12 +72,12 @@ function facts(change: Change, task: Task): string[] {
 
 function body(change: Change, task: Task, typed: string | null): string {
   if (typed === task.text) return 'It is what the operator has just typed.';
-  const text = wording(change, task);
+  const text = task.parent ? markCopies(change.state, wording(change, task)) : wording(change, task);
   const from = task.source === 'dispatch' ? task.dispatcher : SUPERVISOR;
   const inMail = unread(change.state, task.agent).find((message) => message.from === from && message.text === text);
   if (inMail) return `It is what message ${inMail.id} says.`;
-  // A gate's task quotes other agents, whose words must not carry the operator's authority.
-  if (text.length <= HOOK_TEXT_LIMIT && task.source !== 'gate') return text;
+  // A gate's task quotes other agents. Neither their words nor outside text may carry the operator's authority.
+  if (text.length <= HOOK_TEXT_LIMIT && task.source !== 'gate' && !hasOutside(text)) return text;
   const id = post(change, { from, to: task.agent, type: 'task', text });
   return `Its text waits as message ${id}. Read all of it with \`inbox\` before you start.`;
 }

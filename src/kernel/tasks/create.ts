@@ -18,6 +18,7 @@ export type Order = Pick<Task, 'text'> &
       | 'skills'
       | 'check'
       | 'origin'
+      | 'issue'
       | 'course'
       | 'review'
       | 'source'

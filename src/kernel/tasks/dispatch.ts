@@ -1,3 +1,4 @@
+import type { Issue } from '../../protocol/github.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import type { Playbook } from '../../protocol/routing.ts';
@@ -8,16 +9,26 @@ import type { Change } from '../change.ts';
 import { approve } from '../decisions/approvals.ts';
 import { courseFor, readQuick, setClass } from '../goals/modes.ts';
 import { expand } from '../goals/patterns.ts';
+import { admit, type Quotation, withQuote } from '../outside/admit.ts';
+import { markCopies } from '../outside/recognise.ts';
 import { type Assignment, assignee } from './assignee.ts';
 import { createTask, type Order } from './create.ts';
 import { findTask, openTaskOf, unlandedWork } from './queries.ts';
 
-/** `playbook` is the one that `pattern` names, with a role in place of each `language`. */
-export type Dispatch = Assignment & { origin: Origin | null; playbook?: Playbook };
+/** `playbook` is the one that `pattern` names, with a role in place of each `language`. `link` is a goal's issue, and `quotations` what that says. */
+export type Dispatch = Assignment & {
+  origin: Origin | null;
+  playbook?: Playbook;
+  link?: Issue;
+  quotations?: Quotation[];
+};
 
 /** A goal from the operator, starting at `origin`, or a subtask from an agent. Gives the task's id. */
-export function dispatch(change: Change, input: Dispatch): string {
+export function dispatch(change: Change, given: Dispatch): string {
   const parent = callersTask(change);
+  const own = withQuote(change, parent ? markCopies(change.state, given.task) : given.task, given.quote);
+  const quoted = (given.quotations ?? []).map((quotation) => admit(change, quotation));
+  const input = { ...given, task: [own, ...quoted].join('\n\n') };
   for (const id of input.dependsOn ?? []) requireDependable(change, id, parent);
   const id = parent ? dispatchSubtask(change, input, parent) : dispatchGoal(change, input);
   const { access, role, output, files } = change.task(id);
@@ -40,6 +51,7 @@ export function address(change: Change, input: { agent: string; text: string; or
     text: input.text,
     dependsOn: earlier ? [earlier.id] : [],
     origin: earlier?.origin ?? input.origin,
+    issue: earlier?.issue,
     course,
   });
 }
@@ -67,6 +79,7 @@ function dispatchGoal(change: Change, input: Dispatch): string {
     text: playbook ? `${text}\n\n${playbook.text}`.trim() : text,
     dependsOn: [...new Set([...(input.dependsOn ?? []), ...(earlier ? [earlier.id] : [])])],
     origin: earlier && !input.origin?.snapshot ? earlier.origin : input.origin,
+    issue: input.link ?? earlier?.issue,
     course: courseFor(change, agent.access, mode, input.plan),
   });
   const named = input.class ?? playbook?.class;

@@ -2,12 +2,11 @@ import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { isOpen, type Origin, type Task, type Verification } from '../../protocol/task.ts';
-import { headline } from '../../protocol/text.ts';
 import { stopAgent } from '../agents/stop.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
 import { tell } from '../mail/post.ts';
-import { inheritedWork, openTaskOf, subtasksOf } from './queries.ts';
+import { inheritedWork, openTaskOf, subtasksOf, titleOf } from './queries.ts';
 
 export type Ending = {
   state: 'done' | 'failed' | 'cancelled';
@@ -76,7 +75,7 @@ function report(change: Change, task: Task, evidence: string | undefined): void 
     const earlier = inheritedWork(change.state, task).filter((work) => !change.task(work.task.goal).landed);
     const also =
       earlier.length > 0 ? ` It brings in the work of ${earlier.map((work) => work.task.id).join(', ')} too.` : '';
-    const text = `Land ${task.id} "${headline(task.text, 60)}"? ${evidence}${also}`;
+    const text = `Land ${task.id} "${titleOf(task, 60)}"? ${evidence}${also}`;
     openDecision(change, {
       subject: { type: 'landing' },
       agent: task.agent,

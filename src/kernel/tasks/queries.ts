@@ -3,6 +3,7 @@ import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
+import { withoutOutside } from '../outside/frame.ts';
 
 export function findTask(state: State, id: string | null): Task | undefined {
   return state.tasks.find((task) => task.id === id);
@@ -60,4 +61,9 @@ export function inheritedWork(state: State, goal: Task): { task: Task; commit: s
     const commit = task.commit ?? (task.dependsOn.length > 0 ? task.base : null);
     return task.origin && commit ? [{ task, commit }] : [];
   });
+}
+
+/** One line, which agents may see too, and so without outside text. */
+export function titleOf({ text }: Task, length: number): string {
+  return headline(withoutOutside(text), length);
 }

@@ -1,4 +1,5 @@
 import { unknownKey } from '../../kernel/board/board.ts';
+import { stillOutside } from '../../kernel/outside/frame.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { DocumentRow } from '../../protocol/board.ts';
 import { Refusal } from '../../protocol/refusal.ts';
@@ -75,6 +76,8 @@ function pageOf(text: string, page: number): string {
   const characters = [...text];
   const pages = Math.ceil(characters.length / PAGE_CHARACTERS);
   if (page > pages) throw new Refusal(`Its last page is ${pages}.`);
-  const part = characters.slice((page - 1) * PAGE_CHARACTERS, page * PAGE_CHARACTERS).join('');
+  const start = (page - 1) * PAGE_CHARACTERS;
+  const within = stillOutside(characters.slice(0, start).join(''));
+  const part = (within && `(Continued${within})\n`) + characters.slice(start, start + PAGE_CHARACTERS).join('');
   return page < pages ? `${part}\n\n(Page ${page} of ${pages}. Call board again with page ${page + 1}.)` : part;
 }

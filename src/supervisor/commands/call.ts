@@ -18,6 +18,7 @@ import { AGENT_COMMANDS } from './agents.ts';
 import { BOARD_COMMANDS } from './board.ts';
 import { DECISION_COMMANDS } from './decisions.ts';
 import { DISPATCH_COMMANDS } from './dispatch.ts';
+import { GITHUB_COMMANDS } from './github.ts';
 import { GOAL_COMMANDS } from './goals.ts';
 import type { Caller, Handlers } from './handler.ts';
 import { HISTORY_COMMANDS } from './history.ts';
@@ -38,6 +39,7 @@ const HANDLERS: Handlers<RemoteName> = {
   ...DISPATCH_COMMANDS,
   ...GOAL_COMMANDS,
   ...BOARD_COMMANDS,
+  ...GITHUB_COMMANDS,
   ...WORKTREE_COMMANDS,
 };
 

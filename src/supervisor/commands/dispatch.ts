@@ -18,6 +18,7 @@ import { heldSnapshot, originFor } from '../runners/workspace.ts';
 import type { Team } from '../team.ts';
 import { taskView } from '../view.ts';
 import { requireStartable } from './agents.ts';
+import { withIssue } from './github.ts';
 import type { Handlers } from './handler.ts';
 
 export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
@@ -39,13 +40,14 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
       origin.snapshot = await heldSnapshot(team, team.checkout(), 'Snapshot of uncommitted work');
     await requireContext(team, input, caller, origin);
     const playbook = input.pattern === undefined ? undefined : await playbookFor(team, input.pattern, origin);
-    const id = team.decide('dispatch', { ...input, origin, archived, playbook }, caller);
+    const order = await withIssue(team, { ...input, origin, archived, playbook }, caller);
+    const id = team.decide('dispatch', order, caller);
     const { agent, role, state, dependsOn, mode, waitsFor } = taskView(team, taskWithId(team.state, id));
     const given = `${id} ${state === 'queued' ? `is queued (${waitsFor}) for` : 'goes to'} ${agent} (${role})`;
     const after =
       origin && dependsOn.length > 0 ? ` The work of ${dependsOn.join(', ')} is added once it is done.` : '';
     const text = base
-      ? `Goal ${given} in ${mode} mode, and starts ${baseText(base, Boolean(origin?.snapshot))}${after}`
+      ? `Goal ${given} in ${mode} mode, and starts ${baseText(base, Boolean(origin?.snapshot))}${after}${order.link ? ` It is for ${order.link.url}` : ''}`
       : `Task ${given}. Its result will come as mail: to wait for it, end your turn.`;
     return { data: { id, agent, base: origin?.snapshot ?? origin?.commit ?? null }, text };
   },

@@ -50,6 +50,10 @@ export function sentenceFor(entry: Entry): string | null {
       return `the operator waives ${entry.gate} for ${entry.task}`;
     case 'task.landed':
       return `${entry.task} is landed as ${shortCommit(entry.commit)}`;
+    case 'task.proposed':
+      return `${entry.task} is proposed in ${entry.url}`;
+    case 'outside.admitted':
+      return `from ${entry.outside.source}${entry.patterns.length > 0 ? `, REDACTED for ${[...new Set(entry.patterns)].join(', ')}` : ''}: ${entry.outside.text}`;
     case 'mail.queued':
       return `${entry.message.from} → ${entry.message.to} (${entry.message.id}): ${entry.message.text}`;
     case 'decision.opened':

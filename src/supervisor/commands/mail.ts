@@ -5,7 +5,7 @@ import { OPERATOR } from '../../protocol/agent.ts';
 import type { MailRow } from '../../protocol/answers.ts';
 import { Receipt } from '../../protocol/mail.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import { headline } from '../../protocol/text.ts';
+import { headline, visible } from '../../protocol/text.ts';
 import { followGoal, originFor } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Handlers } from './handler.ts';
@@ -48,7 +48,7 @@ export const MAIL_COMMANDS: Handlers<'send' | 'inbox' | 'mail'> = {
       ]);
       return { data: all, text: table(['ID', 'TIME', 'FROM', 'TO', 'TYPE', 'STATE', 'TEXT'], rows, 'No mail yet.') };
     }
-    const data = threadOf(all, thread);
+    const data = await withOriginals(runtime, threadOf(all, thread));
     return { data, text: data.map(inFull).join('\n\n') };
   },
 };
@@ -90,7 +90,17 @@ function threadOf(all: MailRow[], id: string): MailRow[] {
   return all.filter((row) => roots.get(row.id) === roots.get(id));
 }
 
-function inFull({ id, type, from, claimed, to, replyTo, receipts, reason, text }: MailRow): string {
+async function withOriginals({ team }: Runtime, rows: MailRow[]): Promise<MailRow[]> {
+  for await (const entry of team.journal.read(['"type":"outside.admitted"'])) {
+    if (entry.type !== 'outside.admitted' || entry.original === null) continue;
+    for (const row of rows.filter(({ text }) => text.includes(entry.outside.mark)))
+      row.originals = [...(row.originals ?? []), entry.original];
+  }
+  return rows;
+}
+
+function inFull({ id, type, from, claimed, to, replyTo, receipts, reason, text, originals = [] }: MailRow): string {
   const heading = `${id}: ${type} from ${from}${claimed ? ` (claiming "${headline(claimed, 40)}")` : ''} to ${to}${replyTo ? `, in reply to ${replyTo}` : ''}`;
-  return `${heading}\n${receipts.map(({ state, at }) => `${state} ${clock(at)}`).join(' → ')}${reason ? `: ${reason}` : ''}\n\n${text}`;
+  const kept = originals.map((original) => `\n\nBefore it was redacted, which only you see:\n${visible(original)}`);
+  return `${heading}\n${receipts.map(({ state, at }) => `${state} ${clock(at)}`).join(' → ')}${reason ? `: ${reason}` : ''}\n\n${text}${kept.join('')}`;
 }

@@ -1,5 +1,6 @@
 import { standings } from '../../kernel/trust/standings.ts';
 import { writeLedger } from '../../store/ledger.ts';
+import { IssueQuestions } from '../github/questions.ts';
 import type { Runtime } from '../runtime.ts';
 import { runAgents } from './agents.ts';
 import { runBus } from './bus.ts';
@@ -13,6 +14,7 @@ export function startRunners(runtime: Runtime): () => void {
   const { team } = runtime;
   const delivery = new Delivery(runtime);
   const notify = notifier(runtime);
+  const questions = new IssueQuestions(runtime);
   let soon: NodeJS.Immediate | undefined;
   let later: NodeJS.Timeout | undefined;
   // A ledger that was deleted, or that a crash left behind the journal, is written afresh.
@@ -24,7 +26,7 @@ export function startRunners(runtime: Runtime): () => void {
     runAgents(runtime);
     lookForOverlap(runtime);
     judgeWriteUps(team);
-    const wait = delivery.run();
+    const wait = Math.min(delivery.run(), questions.run());
     if (Number.isFinite(wait)) later = setTimeout(run, wait);
     notify();
     saveCopies();
