@@ -9,7 +9,8 @@ const ISSUE = { number: 1, title: 'Tax', url: 'https://github.invalid/acme/shop/
 /** An agent on issue 1 has asked. `look` is one round of a runner, by default of one that has just been restarted. */
 function asked(config = { questions: true }) {
   const github = standInGitHub();
-  const kernel = new Kernel({ github: { ...GitHubConfig.parse(config), pollSeconds: 0 } });
+  const kernel = new Kernel({ github: GitHubConfig.parse(config) });
+  kernel.config.github.pollSeconds = 0;
   kernel.begin('ann', { role: WRITER, link: ISSUE });
   kernel.do('ask', { question: 'Round up?', options: ['up', 'down'] }, 'ann');
   const started = [];
