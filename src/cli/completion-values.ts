@@ -1,6 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod';
 import { type Connection, connectIfRunning } from '../client/connection.ts';
+import { loadRouting } from '../roster/classes.ts';
+import { loadPlaybooks } from '../roster/playbooks.ts';
 import { loadRoles } from '../roster/roles.ts';
 import { loadSkills } from '../roster/skills.ts';
 import { readRoleOverrides } from '../store/role-overrides.ts';
@@ -24,6 +26,8 @@ export async function valuesOf(parameter: Parameter, { folder, env, id }: Contex
   const root = projectRoot(folder, env);
   if (key === 'role') return loadRoles(root, env, readRoleOverrides(root)).roles.map(({ name }) => name);
   if (key === 'skills') return loadSkills(root, env).skills.map(({ name }) => name);
+  if (key === 'pattern') return loadPlaybooks(root).playbooks.map(({ name }) => name);
+  if (key === 'class') return Object.keys(loadRouting(root).routing.classes);
   const question = questionFor(parameter, id);
   const project = question && findProject(root, env);
   if (!project) return [];
@@ -42,6 +46,9 @@ function questionFor({ key, description }: Parameter, given: string | undefined)
   }
   if (key === 'choice')
     return async (team) => (await team.call('decisions', {})).data.find(({ id }) => id === given)?.options ?? [];
+  if (key === 'gate')
+    return async (team) =>
+      (await team.call('graph', { id: given })).data.flatMap(({ gates }) => gates.map(({ name }) => name));
   const kind = /\b(task|decision|grant)'s id\b/.exec(description)?.[1];
   if (kind === 'task') return async (team) => ids((await team.call('status', {})).data.tasks);
   if (kind === 'decision') return async (team) => ids((await team.call('decisions', {})).data);

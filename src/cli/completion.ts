@@ -42,7 +42,7 @@ export async function completions(words: string[], cwd: string, env: Environment
   const values = async (parameter: Parameter | undefined, prefix = ''): Promise<string[]> => {
     if (!parameter) return [];
     if (parameter === FOLDER) return [FOLDERS];
-    if (['path', 'files', 'brief', 'cmd'].includes(parameter.key)) return [FILES];
+    if (['path', 'files', 'context', 'output', 'brief', 'cmd'].includes(parameter.key)) return [FILES];
     const folder = resolve(
       cwd,
       line.folder.replace(/^~(?=\/|$)/, (tilde) => env.HOME ?? tilde),

@@ -13,7 +13,7 @@ const PARTS = new Map<string, (actor: Actor) => Promise<void>>([
   ['discount', playDiscount],
   ['shipping', playShipping],
   ['tax', playTax],
-  ['review', playReview],
+  ['typescript-expert', playReview],
 ]);
 
 /** Speaks for one agent until the demo ends. One that the viewer started has no part, and only says so. */

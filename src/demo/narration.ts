@@ -20,8 +20,10 @@ export function standstill({ goal: id }: Story, view: View, keymap: Keymap): str
   if (goal.landed) return over('the goal has landed on main');
   if (goal.state === 'done') return over(`not landed (${key('land')} on ${goal.agent} lands it)`);
   if (goal.state === 'cancelled' && view.agents.some(({ task }) => task === id))
-    return `You killed ${goal.agent}. ${key('revive')} on it revives it and the story goes on; ${key('quit')} leaves.`;
+    return `You stopped ${goal.agent}. ${key('revive')} on it revives it and the story goes on; ${key('quit')} leaves.`;
   if (!isOpen(goal)) return over('the goal was not finished');
+  if (view.decisions.some(({ subject, task }) => task === id && subject.type === 'gate'))
+    return `A review gave no approval, and only you can waive a gate. Press ${key('longest-waiting')}.`;
   const paused = view.agents.find(({ state }) => state === 'paused');
   return paused ? `You paused ${paused.name}. ${key('resume')} on it lets it go on.` : null;
 }
@@ -33,7 +35,7 @@ export function standIn({ subject, agent, options: [choice] }: Decision): { abou
     ask: `${agent} has a question`,
     reply: `${agent} waits for you`,
     exit: `${agent} has exited`,
-    landing: 'Checked and ready to land',
+    landing: 'Ready to land',
   };
   const text = about[subject.type];
   return text && choice ? { about: text, choice } : null;
@@ -54,12 +56,12 @@ function sceneOf(entry: Entry, story: Story, view: View, keymap: Keymap): Omit<S
     view.tasks.find((task) => task.id === id && task.goal === story.goal)?.agent;
   switch (entry.type) {
     case 'task.created': {
-      const { id, agent, parent, role } = entry.record;
+      const { id, agent, parent, review } = entry.record;
       if (!agentOn(id)) return null;
       if (!parent)
         return { agent, text: `The goal goes to ${agent}, a real Claude Code process, which plans the work.` };
-      if (role === 'deep-reviewer')
-        return { agent, text: 'A deep-reviewer, which cannot edit, goes over the merged work.' };
+      if (review)
+        return { agent, text: `The gate: ${agent} must approve this commit. ${key('graph')} shows the graph.` };
       return { agent, text: `${agent} starts in a worktree of its own. ${key('grid')} toggles the grid of agents.` };
     }
     case 'mail.queued': {

@@ -5,6 +5,14 @@ import { RoleName } from './role.ts';
 export const Mode = z.enum(['fast', 'balanced', 'full']);
 export type Mode = z.infer<typeof Mode>;
 
+/** A goal that starts so is fast. */
+export const QUICK = /^\s*quick:\s*(?=\S)/i;
+
+/** Where nobody names a mode. A goal that goes straight to a worker has no boss, which is what `fast` is. */
+export function usualMode(hasBoss: boolean): Mode {
+  return hasBoss ? 'balanced' : 'fast';
+}
+
 /** The class of every goal that changes a file. */
 export const CODE_CHANGE = 'code-change';
 

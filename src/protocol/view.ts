@@ -3,7 +3,7 @@ import type { Gate, Review } from './course.ts';
 import type { Decision } from './decision.ts';
 import type { Message } from './mail.ts';
 import type { Role } from './role.ts';
-import type { Mode } from './routing.ts';
+import type { Mode, Playbook } from './routing.ts';
 import type { OracleRow, SyscallRow } from './state.ts';
 import type { Task } from './task.ts';
 import type { Standing } from './trust.ts';
@@ -72,8 +72,10 @@ export type View = {
   project: { name: string; root: string };
   /** What stops new work, such as a fault in the config. */
   fault: string | null;
-  /** The mode of a new goal that names none. */
-  mode: Mode;
+  /** The config's mode for a new goal that names none. */
+  mode: Mode | null;
+  patterns: Pick<Playbook, 'name' | 'description'>[];
+  classes: { name: string; description: string }[];
   seq: number;
   costUsd: number;
   agents: AgentView[];

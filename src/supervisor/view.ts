@@ -19,7 +19,9 @@ export function viewOf(runtime: Runtime): View {
   return {
     project: { name: basename(project.root), root: project.root },
     fault: settings.configFault ?? settings.roster.faults.find((fault) => fault.includes('.nexus/')) ?? null,
-    mode: settings.config.mode ?? 'balanced',
+    mode: settings.config.mode ?? null,
+    patterns: settings.playbooks.map(({ name, description }) => ({ name, description })),
+    classes: Object.entries(settings.routing.classes).map(([name, { description }]) => ({ name, description })),
     seq: state.seq,
     costUsd: state.costUsd + unsaved,
     agents: state.agents.map((agent) => agentView(runtime, agent)),

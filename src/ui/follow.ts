@@ -19,6 +19,10 @@ export function takeView(state: UiState, view: View, now: number): UiState {
     if (state.focus === 'needs') next.scroll = 0;
     if (state.focus === 'needs' && needsOf(view).length === 0) next.focus = 'team';
   }
+  if (state.dialogs.some((dialog) => 'live' in dialog))
+    next.dialogs = state.dialogs.map((dialog) =>
+      dialog.type === 'reader' && dialog.live ? { ...dialog, document: dialog.live(view) } : dialog,
+    );
   // The keyboard stays with an agent that has stopped, since what is still being typed must not turn into shortcuts.
   if (state.typing) next.selected.team = state.selected.team;
   return next;

@@ -99,6 +99,12 @@ export function selectedTask(state: UiState): string | null {
   return need?.decision?.task ?? state.view.agents.find((agent) => agent.name === need?.note?.from)?.task ?? null;
 }
 
+/** The goal that the focused row belongs to. */
+export function selectedGoal(state: UiState): TaskView | undefined {
+  const find = (id: string | null | undefined): TaskView | undefined => state.view.tasks.find((task) => task.id === id);
+  return find(find(selectedTask(state))?.goal);
+}
+
 /** A stopped Claude Code leaves nothing worth seeing on its screen. A plain program's last lines are its result. */
 export function hasTerminal(state: UiState, agent: AgentView): boolean {
   return state.screens.includes(agent.name) && (agent.state !== 'stopped' || agent.role === 'command');

@@ -1,5 +1,6 @@
 import { createStore, type StoreApi } from 'zustand/vanilla';
 import type { Position, Size } from '../protocol/panes.ts';
+import type { Mode } from '../protocol/routing.ts';
 import type { View } from '../protocol/view.ts';
 import type { Context, Keymap, ListName } from './bindings.ts';
 import type { Draft } from './draft.ts';
@@ -7,6 +8,9 @@ import type { Line, Span } from './lines.ts';
 
 /** `text` is the whole draft once it is taken. */
 export type Suggestion = { text: string; label: string; note: string };
+
+/** What the operator has set by key in the dispatch box. */
+export type Chosen = { mode?: Mode; plan?: boolean; pattern?: string };
 
 /** What an editor is for. */
 export type Prompt = {
@@ -16,6 +20,8 @@ export type Prompt = {
   history?: string;
   /** Shown under the text. */
   footnotes?(editor: Editor): Line[];
+  /** For a goal: how it would be run if it were sent now. */
+  outlook?(editor: Editor): { mode: Mode; plan: boolean };
   /** `asked` is false while the operator only types. */
   suggest?(text: string, asked: boolean): Suggestion[];
   /** Follows the text as it is typed, and gets an empty one on cancelling. */
@@ -31,6 +37,7 @@ export type Editor = {
   refusal: string | null;
   /** Null where there is no uncommitted work to offer. */
   snapshot: boolean | null;
+  chosen?: Chosen;
   /** The suggestions that Tab is stepping through. */
   completing: { suggestions: Suggestion[]; index: number } | null;
   /** How far back in the history it is, and the text that was being written before. */
@@ -38,7 +45,15 @@ export type Editor = {
 };
 
 export type Confirm = { type: 'confirm'; title: string; text: string; run(): Promise<void> };
-export type Reader = { type: 'reader'; title: string; document: Line[]; scroll: number; match: number };
+export type Reader = {
+  type: 'reader';
+  title: string;
+  document: Line[];
+  /** Writes the document again for each new view. */
+  live?(view: View): Line[];
+  scroll: number;
+  match: number;
+};
 export type Choice = { line: Line; open(): Promise<void> | void };
 export type Picker = { type: 'picker'; title: string; choices: Choice[]; empty: string; index: number; filter: string };
 export type Dialog = Editor | Confirm | Reader | Picker;

@@ -13,10 +13,11 @@ test('the demo fills every pane, lands real work, is honest about a typed goal, 
   const screen = viewer.watch([...DEMO, '--fast'], { CLAUDE_CODE_USE_BEDROCK: '1', XDG_STATE_HOME: viewer.home });
   const end = await screen.waitFor(LANDED);
   expect(end).toContain('the model is scripted');
-  for (const name of ['discount', 'shipping', 'tax', 'review']) expect(end).toMatch(new RegExp(`${name} +✓ done`));
+  for (const name of ['discount', 'shipping', 'tax']) expect(end).toMatch(new RegExp(`${name} +✓ done`));
+  expect(end).toMatch(/typescript\S* +✓ approved/);
   expect(end).toMatch(/elite-engineer.* 2✓ 1✗/);
   expect(end).toContain('seen 1×; fixed in t2');
-  expect(end).toMatch(/review +DIFF t1/);
+  expect(end).toMatch(/typescript\S* +REVIEW approve/);
 
   const shop = viewer.shop();
   expect(readFileSync(join(shop, 'receipt.txt'), 'utf8')).toMatch(

@@ -124,10 +124,18 @@ test("the main job, through the dashboard's keys", async () => {
   await screen.waitFor('Painted while nobody watched.');
   expect((await team.agent('web')).pid).toBe(before.pid);
 
-  // The goal is checked and landed.
+  // The goal is checked, reviewed and landed.
   await web.closes('The page is blue.');
   expect(await boss.syscalls('inbox')).toContain('t3 (web) is done');
   await boss.closes('There is a server and a page.');
+  const reviewer = team.model.agent('deep-reviewer');
+  expect(await reviewer.syscalls('inbox')).toContain('Review goal t1');
+  screen.press('T');
+  await screen.waitFor(/2 of 4 done · balanced[\s\S]*Gates: deep-reviewer \(reviewing\)/);
+  await reviewer.syscalls('review', { verdict: 'approve', notes: 'Both files are there.' });
+  await reviewer.closes('Approved.');
+  await screen.waitFor('Gates: deep-reviewer (passed)');
+  screen.press('q');
   await screen.waitFor('Land t1');
   expect(team.read('page.txt')).toBeNull();
   screen.press('w');

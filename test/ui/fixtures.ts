@@ -28,6 +28,12 @@ export function task(id, agent, more = {}) {
     result: null,
     verification: null,
     landed: null,
+    mode: null,
+    class: null,
+    costUsd: null,
+    gates: [],
+    waitsFor: null,
+    verdict: null,
   };
   return {
     id,
@@ -65,9 +71,33 @@ export function question(id, text, options) {
 }
 
 export function view(more = {}) {
-  const roles = ['cto', 'deep-reviewer', 'elite-engineer'].map((name) => ({ name, description: `The ${name}` }));
-  const lists = { agents: [], tasks: [], decisions: [], notes: [], syscalls: [], trust: [], intuitions: [] };
-  return { project: { name: 'shop', root: '/shop' }, fault: null, seq: 0, costUsd: 0, roles, ...lists, ...more };
+  const roles = ['cto', 'deep-reviewer', 'elite-engineer'].map((name) => ({
+    name,
+    description: `The ${name}`,
+    access: name === 'cto' ? 'plan' : 'write',
+  }));
+  const patterns = ['build', 'review'].map((name) => ({ name, description: `The ${name} pattern` }));
+  const lists = {
+    patterns,
+    classes: [],
+    agents: [],
+    tasks: [],
+    decisions: [],
+    notes: [],
+    syscalls: [],
+    trust: [],
+    intuitions: [],
+  };
+  return {
+    project: { name: 'shop', root: '/shop' },
+    fault: null,
+    mode: null,
+    seq: 0,
+    costUsd: 0,
+    roles,
+    ...lists,
+    ...more,
+  };
 }
 
 const BASE = { commit: 'a1b2c3d4e5', branch: 'main', subject: 'Start', uncommitted: [] };

@@ -24,13 +24,6 @@ export async function playBoss(boss: Actor): Promise<void> {
   );
   results.push(...(await collects(boss, [tax])));
 
-  const review = await dispatches(
-    boss,
-    { name: 'review', role: 'deep-reviewer', task: 'Review the three rules: they handle money' },
-    'All three are in. This is money and customer input, so it gets a review.',
-  );
-  results.push(...(await collects(boss, [review])));
-
   const lines = results.map(({ result }) => `- ${result?.split('\n')[0]}`);
   await boss.closes(`The checkout has discount codes, shipping and sales tax.\n\n${lines.join('\n')}`);
 }

@@ -1,8 +1,12 @@
 import { type Actor, OffScript } from '../actor.ts';
 import { passes, reads } from './craft.ts';
 
+/** The goal's gate, which the supervisor starts once the boss has closed. It approves only what the script knows. */
 export async function playReview(reviewer: Actor): Promise<void> {
-  const diff = await reviewer.syscalls('diff', { id: reviewer.story.goal }, 'I will start from the whole change.');
+  await reviewer.syscalls('inbox', {}, 'The supervisor wants a verdict on this goal. First, what was asked.');
+  if (reviewer.story.entries('task.amended').some(({ task }) => task === reviewer.story.goal))
+    throw new OffScript('The goal was amended, and I cannot judge the work by your words.');
+  const diff = await reviewer.syscalls('diff', { id: reviewer.story.goal }, 'Now the whole change.');
   if (!['percentOf(total, percent)', 'percentOf(total, rate)', 'CODES.get('].every((code) => diff.includes(code)))
     throw new OffScript('This is not the change that the story makes.');
   await reads(
@@ -11,5 +15,7 @@ export async function playReview(reviewer: Actor): Promise<void> {
     'Two things could go wrong: a fraction of a cent, and a code that a customer makes up.',
   );
   await passes(reviewer, null, 'Codes are in a Map, so "constructor" buys nothing. I will run the tests myself.');
-  await reviewer.closes('The review found nothing: both percentages round, and unknown codes are ignored.');
+  const notes = 'Both percentages round, and unknown codes are ignored.';
+  await reviewer.syscalls('review', { verdict: 'approve', notes }, 'Neither goes wrong. I approve this commit.');
+  await reviewer.closes(`The review found nothing. ${notes}`);
 }

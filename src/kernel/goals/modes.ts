@@ -3,7 +3,7 @@ import type { Input } from '../../protocol/commands.ts';
 import type { Course } from '../../protocol/course.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Access } from '../../protocol/role.ts';
-import { Mode } from '../../protocol/routing.ts';
+import { Mode, QUICK, usualMode } from '../../protocol/routing.ts';
 import { isOpen } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
@@ -15,13 +15,12 @@ export const TASK_CAPS: Record<Mode, number> = { fast: 3, balanced: 6, full: Num
 
 /** A goal that starts with `quick:` is fast. */
 export function readQuick(task: string): { text: string; mode?: Mode } {
-  const text = task.replace(/^\s*quick:\s*(?=\S)/i, '');
+  const text = task.replace(QUICK, '');
   return text === task ? { text } : { text, mode: 'fast' };
 }
 
-/** A goal that goes straight to a worker has no boss, which is what `fast` is, unless the config or the operator says more. */
 export function courseFor(change: Change, access: Access, chosen: Mode | undefined, plan: boolean | undefined): Course {
-  const mode = chosen ?? change.context.config.mode ?? (access === 'plan' ? 'balanced' : 'fast');
+  const mode = chosen ?? change.context.config.mode ?? usualMode(access === 'plan');
   const planning = plan ?? (mode === 'full' && access === 'plan');
   return {
     mode,

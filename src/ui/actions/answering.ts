@@ -2,7 +2,7 @@ import type { Decision } from '../../protocol/decision.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { count, headline } from '../../protocol/text.ts';
 import type { ActionName } from '../bindings.ts';
-import { needDocument, numberedOptions } from '../content/documents.ts';
+import { isOpenQuestion, kindOf, needDocument, numberedOptions } from '../content/documents.ts';
 import { answersTo, stageScroll } from '../content/stage.ts';
 import { span } from '../lines.ts';
 import { listOf, type Need, needsOf } from '../selection.ts';
@@ -35,9 +35,14 @@ export function reply(ui: Ui): void {
   if (note) promptMail(ui, { to: note.from, replyTo: note.id });
   if (!decision) return;
   const refusing = decision.kind === 'permission';
+  const [title, placeholder] = refusing
+    ? [`No to ${decision.agent}, because`, 'What should it do instead?']
+    : decision.subject.type === 'hold'
+      ? [`Comment on the plan for ${decision.task}`, 'What should be different? You will see the plan again.']
+      : [`Answer ${decision.agent}`, 'Your answer'];
   openEditor(ui, {
-    title: refusing ? `No to ${decision.agent}, because` : `Answer ${decision.agent}`,
-    placeholder: refusing ? 'What should it do instead?' : 'Your answer',
+    title,
+    placeholder,
     history: 'answer',
     footnotes: () => [[span(headline(decision.text, 400), 'dim')]],
     // A reason of one word could be read as an option, and grant the permission.
@@ -56,8 +61,8 @@ export async function openNeed(ui: Ui): Promise<void> {
     await ui.supervisor.call('inbox', { id: need.id });
   } else if (decision.subject.type === 'pane' && decision.agent) enterPane(ui, decision.agent);
   else if (decision.kind === 'landing' && decision.task) await showDiff(ui, decision.task);
-  else if (decision.kind === 'question' || decision.subject.type === 'reply') reply(ui);
-  else read(ui, decision.kind, needDocument(need).slice(1));
+  else if (isOpenQuestion(decision)) reply(ui);
+  else read(ui, kindOf(decision), needDocument(need).slice(1));
 }
 
 export function goToLongestWaiting(ui: Ui): void {

@@ -17,6 +17,16 @@ export function usageOf({ name, positional = [] }: Named): string {
   return [name, ...positional.map((parameter) => parameter.toUpperCase())].join(' ');
 }
 
+export function optionsOf({ input, positional = [] }: Named): { parameter: string; flag: string; help: string }[] {
+  return Object.entries<z.core.$ZodType>(input.shape)
+    .filter(([parameter]) => !positional.includes(parameter))
+    .map(([parameter, schema]) => ({
+      parameter,
+      flag: `--${parameter.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`,
+      help: z.toJSONSchema(schema, { io: 'input' }).description ?? '',
+    }));
+}
+
 /** The command that a line begins with. Of `grants` and `grants revoke`, the longer. */
 export function commandOf(line: string): Named | undefined {
   const found = paletteCommands().filter(({ name }) => `${line.trim().replace(/\s+/g, ' ')} `.startsWith(`${name} `));

@@ -1,20 +1,24 @@
 import { EVERYONE } from '../../protocol/agent.ts';
 import { isCommandName } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
+import { Mode } from '../../protocol/routing.ts';
 import { headline } from '../../protocol/text.ts';
 import type { View } from '../../protocol/view.ts';
 import { type ActionName, isActionName, type Keymap, keyOf } from '../bindings.ts';
 import { bindingsHere } from '../content/hints.ts';
 import type { Suggestion } from '../store.ts';
-import { commandOf, inputOf, paletteCommands, usageOf } from './command-line.ts';
+import { commandOf, inputOf, optionsOf, paletteCommands, usageOf } from './command-line.ts';
 import { openEditor } from './editing.ts';
 import { enterPane, showDiff } from './opening.ts';
+import { CANCEL_WARNING, MODE_NOTES, showGraph } from './steering.ts';
 import { confirm, tell, type Ui } from './ui.ts';
 
 /** These ask first, however they are reached. */
 export const WARNINGS = {
   kill: 'Its task is cancelled. Its work is kept, and it can be revived.',
   land: 'Its changes are merged into your branch.',
+  cancel: CANCEL_WARNING,
+  waive: 'The goal can then be landed without that gate. It is on the record.',
   down: 'Every agent stops. Everything is kept for the next up.',
 };
 
@@ -57,7 +61,8 @@ async function runCommand(ui: Ui, line: string): Promise<void> {
     enterPane(ui, String(input.agent));
     ui.store.setState({ zoom: true });
   } else if (name === 'diff') await showDiff(ui, String(input.id));
-  else if (name === 'kill' || name === 'land' || name === 'down')
+  else if (name === 'graph') showGraph(ui, String(input.id));
+  else if (name === 'kill' || name === 'land' || name === 'down' || name === 'cancel' || name === 'waive')
     confirm(ui, `${headline(line, 40)}?`, WARNINGS[name], call);
   else await call();
 }
@@ -79,9 +84,14 @@ function suggest(view: View, actions: Keymap, text: string): Suggestion[] {
   }
   const words = text.trimStart().split(/\s+/);
   const partial = words.at(-1) ?? '';
+  const options = optionsOf(command);
   const parameter =
-    words.at(-2) === '--role' ? 'role' : command.positional?.[words.length - 1 - command.name.split(' ').length];
-  const found = valuesOf(view, command.name, parameter).filter(([value]) => value.startsWith(partial));
+    options.find(({ flag }) => flag === words.at(-2))?.parameter ??
+    command.positional?.[words.length - 1 - command.name.split(' ').length];
+  const values = partial.startsWith('--')
+    ? options.map(({ flag, help }): [string, string] => [flag, help])
+    : valuesOf(view, command.name, parameter, words[1]);
+  const found = values.filter(([value]) => value.startsWith(partial));
   if (found.length === 0) return [{ text, label: usageOf(command), note: command.help }];
   return found.map(([value, note]) => ({
     text: `${text.slice(0, text.length - partial.length)}${value} `,
@@ -90,7 +100,16 @@ function suggest(view: View, actions: Keymap, text: string): Suggestion[] {
   }));
 }
 
-function valuesOf(view: View, command: string, parameter: string | undefined): [string, string][] {
+/** `id` is the line's first argument. */
+function valuesOf(view: View, command: string, parameter: string | undefined, id?: string): [string, string][] {
+  if (parameter === 'mode') return Mode.options.map((mode) => [mode, MODE_NOTES[mode]]);
+  if (parameter === 'pattern') return view.patterns.map(({ name, description }) => [name, description]);
+  if (parameter === 'class') return view.classes.map(({ name, description }) => [name, description]);
+  if (parameter === 'gate')
+    return view.tasks.find((task) => task.id === id)?.gates.map(({ name, state }) => [name, state]) ?? [];
+  if (parameter === 'choice')
+    return view.decisions.find((decision) => decision.id === id)?.options.map((option) => [option, '']) ?? [];
+  if (parameter === 'dependsOn') return view.tasks.filter(({ parent }) => !parent).map(({ id, title }) => [id, title]);
   if (parameter === 'role') return view.roles.map(({ name, description }) => [name, description]);
   if (parameter === 'id' && command === 'answer') return view.decisions.map(({ id, text }) => [id, text]);
   if (parameter === 'id' && command !== 'grants revoke') return view.tasks.map(({ id, title }) => [id, title]);

@@ -1,12 +1,12 @@
 import { EVERYONE } from '../../protocol/agent.ts';
 import type { Base } from '../../protocol/answers.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import { BOSS_ROLE } from '../../protocol/role.ts';
 import { count, headline, shortCommit } from '../../protocol/text.ts';
 import { keyOf } from '../bindings.ts';
 import { type Line, span } from '../lines.ts';
 import { listOf } from '../selection.ts';
-import type { Prompt, Suggestion } from '../store.ts';
+import type { Editor, Prompt, Suggestion } from '../store.ts';
+import { courseLines, outlookOf } from './course.ts';
 import { openEditor } from './editing.ts';
 import { showIntuition } from './opening.ts';
 import { tell, type Ui } from './ui.ts';
@@ -18,20 +18,27 @@ export async function promptGoal(ui: Ui): Promise<void> {
   const roles = (): Addressee[] =>
     store.getState().view.roles.map(({ name, description }) => ({ name, note: description }));
   let base: Base | null = null;
+  const outlook = ({ draft, chosen }: Editor): ReturnType<typeof outlookOf> => {
+    const { name, rest } = addressed(roles(), draft.text);
+    return outlookOf(store.getState().view, name, rest, chosen);
+  };
   const prompt: Prompt = {
     title: 'Dispatch a goal',
     placeholder: 'What should be true when the team is done?',
     history: 'goal',
     suggest: (text, asked) => suggestAddressee(roles(), text, asked),
-    footnotes: ({ draft, snapshot }) => [
-      toLine(ui, addressed(roles(), draft.text).name ?? BOSS_ROLE, 'role'),
-      ...(base ? baseLines(base, snapshot, keyOf(store.getState().keymap, 'snapshot')) : [[]]),
+    outlook,
+    footnotes: (editor) => [
+      toLine(ui, outlook(editor).role, 'role'),
+      ...courseLines(store.getState(), outlook(editor), editor.chosen),
+      ...(base ? baseLines(base, editor.snapshot, keyOf(store.getState().keymap, 'snapshot')) : [[]]),
     ],
-    async submit({ draft, snapshot }) {
+    async submit({ draft, snapshot, chosen }) {
       const { name: role, rest: task } = addressed(roles(), draft.text);
       store.setState(({ filters }) => ({ following: true, focus: 'team', filters: { ...filters, team: '' } }));
       const { data } = await ui.supervisor.call('dispatch', {
         task,
+        ...chosen,
         ...(role && { role }),
         ...(snapshot && { snapshot }),
       });

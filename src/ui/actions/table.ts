@@ -6,6 +6,7 @@ import { textOf } from '../lines.ts';
 import { listOf } from '../selection.ts';
 import type { Dialog, Editor } from '../store.ts';
 import { answerWith, goToLongestWaiting, openNeed, reply } from './answering.ts';
+import { chooseNext } from './course.ts';
 import { complete, submit, typeText, writeElsewhere } from './editing.ts';
 import {
   ALL_THE_WAY,
@@ -22,6 +23,7 @@ import {
 import { openRow, showBoard, showDiff, showGrants, showMail, showTrace, taskInFocus } from './opening.ts';
 import { promptCommand, WARNINGS } from './palette.ts';
 import { promptGoal, promptMail, promptOracle } from './prompts.ts';
+import { confirmCancel, pickMode, promptAmendment, showGraph } from './steering.ts';
 import { amend, confirm, dismiss, read, tell, type Ui } from './ui.ts';
 
 type Action = (ui: Ui) => Promise<void> | void;
@@ -64,6 +66,10 @@ export const ACTIONS: Record<ActionName, Action> = {
   },
   resume: onAgent('resume'),
   grid: (ui) => ui.store.setState(({ grid }) => ({ grid: !grid, zoom: false, focus: 'team' })),
+  graph: (ui) => showGraph(ui),
+  amend: promptAmendment,
+  cancel: confirmCancel,
+  mode: pickMode,
   intuit: promptOracle,
   diff: (ui) => showDiff(ui),
   trace: showTrace,
@@ -93,6 +99,9 @@ export const ACTIONS: Record<ActionName, Action> = {
   'new-line': inEditor((ui, editor) => typeText(ui, editor, '\n')),
   complete: inEditor(complete),
   snapshot: inEditor((ui, { snapshot }) => amend(ui, 'editor', { snapshot: snapshot === null ? null : !snapshot })),
+  'goal-mode': inEditor((ui, editor) => chooseNext(ui, editor, 'mode')),
+  'goal-plan': inEditor((ui, editor) => chooseNext(ui, editor, 'plan')),
+  'goal-pattern': inEditor((ui, editor) => chooseNext(ui, editor, 'pattern')),
   'external-editor': inEditor(writeElsewhere),
   'row-up': (ui) => move(ui, -1),
   'row-down': (ui) => move(ui, 1),

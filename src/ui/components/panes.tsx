@@ -9,6 +9,7 @@ import { footerLine } from '../content/hints.ts';
 import { listContent } from '../content/lists.ts';
 import { needContent, tileContent, welcomeContent } from '../content/stage.ts';
 import { layoutOf } from '../layout.ts';
+import { selectedGoal } from '../selection.ts';
 import type { Store, UiState } from '../store.ts';
 import { Panel } from './panel.tsx';
 import { Row, Rows } from './row.tsx';
@@ -16,7 +17,7 @@ import { Row, Rows } from './row.tsx';
 type Props = Size & { store: Store };
 
 export function Header({ store, width }: Props): ReactElement {
-  const lines = useContent(store, (state) => [titleLine(state.view, width), ...barLines(state)]);
+  const lines = useContent(store, (state) => [titleLine(state.view, width, selectedGoal(state)), ...barLines(state)]);
   return <Rows lines={lines} width={width} />;
 }
 

@@ -1,14 +1,17 @@
-import { countWorking, type View } from '../../protocol/view.ts';
+import { usualMode } from '../../protocol/routing.ts';
+import { countWorking, type TaskView, type View } from '../../protocol/view.ts';
 import { keyOf } from '../bindings.ts';
 import { dotted, type Line, span, spread, type Tone, wrap } from '../lines.ts';
 import { needsOf } from '../selection.ts';
 import type { UiState } from '../store.ts';
 import { dollars } from './format.ts';
 
-export function titleLine(view: View, width: number): Line {
+/** The mode is the selected goal's, or else that of the next. */
+export function titleLine(view: View, width: number, goal?: TaskView): Line {
   const working = countWorking(view.agents);
   const needs = needsOf(view).length;
   const totals = dotted(
+    span(goal?.mode ? `${goal.id} ${goal.mode}` : (view.mode ?? usualMode(true)), 'dim'),
     span(`${working} working`, working > 0 ? 'accent' : 'dim'),
     needs > 0 && span(` ${needs} needs you `, 'alert'),
     span(`${dollars(view.costUsd)} `),

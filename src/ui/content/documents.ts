@@ -1,7 +1,8 @@
 import type { Decision } from '../../protocol/decision.ts';
+import { gatesLine } from '../../protocol/graph.ts';
 import { plain, shortCommit, visible } from '../../protocol/text.ts';
 import { type ActionName, type Keymap, keyOf } from '../bindings.ts';
-import { column, dotted, type Line, paragraphs, span, type Tone } from '../lines.ts';
+import { column, dotted, type Line, paragraphs, span, type Tone, textOf } from '../lines.ts';
 import type { Member, Need } from '../selection.ts';
 import { outcomeOf } from './format.ts';
 
@@ -25,17 +26,39 @@ export function numberedOptions({ kind, options }: Decision): string[] {
   return kind === 'question' || options.some((option) => !STANDARD_OPTIONS.includes(option)) ? options.slice(0, 9) : [];
 }
 
+/** The word that a decision is listed under. */
+export function kindOf({ kind, subject }: Decision): string {
+  if (subject.type === 'hold') return subject.hold;
+  return subject.type === 'gate' || subject.type === 'stranded' ? subject.type : kind;
+}
+
+/** An agent asks it, and so can read an answer in any words. */
+export function isOpenQuestion({ subject }: Decision): boolean {
+  return subject.type === 'ask' || subject.type === 'dialog' || subject.type === 'reply';
+}
+
 /** What stands in for the terminal of an agent that has none. */
 export function memberDocument({ agent, task }: Member): Line[] {
-  const why = agent.note ?? (agent.state === 'stopped' ? 'Stopped.' : 'Its terminal appears here once it has started.');
+  const why = task?.waitsFor
+    ? `Queued: ${task.waitsFor}.`
+    : (agent.note ?? (agent.state === 'stopped' ? 'Stopped.' : 'Its terminal appears here once it has started.'));
   if (!task) return [[], ...paragraphs(why, 'dim')];
   const facts = dotted(
     outcomeOf(task) ?? span(task.state, 'dim'),
+    task.mode && span(task.mode, 'dim'),
     task.verification === 'passed' && span('check passed', 'good'),
     task.commit && span(shortCommit(task.commit), 'dim'),
     task.commit && task.branch && span(task.branch, 'dim'),
   );
-  return [[], [span(task.title, 'strong')], facts, [], ...(task.result ? prose(task.result) : paragraphs(why, 'dim'))];
+  const gates = task.gates.length > 0 ? [gatesLine(task.gates)] : [];
+  return [
+    [],
+    [span(task.title, 'strong')],
+    facts,
+    ...gates,
+    [],
+    ...(task.result ? prose(task.result) : paragraphs(why, 'dim')),
+  ];
 }
 
 export function welcomeDocument(keymap: Keymap): Line[] {
@@ -95,7 +118,17 @@ function decisionDocument(decision: Decision): Line[] {
     span(` ${option}`),
   ]);
   const detail = decision.detail ? (binding ? exact(decision.detail) : prose(decision.detail)) : [];
-  return [text, options, detail].flatMap((part) => (part.length > 0 ? [[], ...part] : []));
+  return [text, options, decision.subject.type === 'hold' ? detail.map(outlined) : detail].flatMap((part) =>
+    part.length > 0 ? [[], ...part] : [],
+  );
+}
+
+/** A line of a plan: each task's heading stands out, and what is set in beneath it wraps clear of the margin. */
+function outlined(line: Line): Line {
+  const text = textOf(line);
+  const indent = /^ +(- )?/.exec(text)?.[0];
+  if (indent) return [{ text: indent, tone: 'dim', gutter: true }, span(text.slice(indent.length))];
+  return [span(text, /^t\d+ /.test(text) ? 'accent' : 'plain')];
 }
 
 function diffTone(line: string): Tone {

@@ -20,6 +20,8 @@ export function stateOf({ agent, task }: Member): Span {
   if (agent.state === 'paused') return span('‖ paused', 'warn');
   if (task?.state === 'checking' || task?.state === 'reviewing') return span(`${SPINNER} ${task.state}`, 'accent');
   if (agent.state === 'stopped') return (task && outcomeOf(task)) ?? span('■ stopped', 'dim');
+  if (task?.waitsFor && agent.state === 'waiting')
+    return span(`○ ${task.waitsFor.startsWith('after ') ? task.waitsFor : 'queued'}`, 'dim');
   // A dev server runs all day, and a spinner for it would keep the terminal busy.
   if (agent.role === 'command') return span('▸ running', 'good');
   if (agent.state === 'working')
@@ -31,6 +33,7 @@ export function stateOf({ agent, task }: Member): Span {
 export function outcomeOf(task: TaskView): Span | null {
   if (task.state === 'failed') return span('✗ failed', 'bad');
   if (task.state !== 'done') return null;
+  if (task.verdict) return task.verdict === 'approve' ? span('✓ approved', 'good') : span('↺ changes', 'warn');
   if (task.landed) return span('✓ landed', 'good');
   return task.verification === 'unverified' || task.verification === 'waived'
     ? span(`✓ ${task.verification}`, 'warn')

@@ -1,7 +1,8 @@
+import { isOpen } from '../../protocol/task.ts';
 import { type ActionName, type Keymap, keyOf } from '../bindings.ts';
 import { layoutOf } from '../layout.ts';
 import { type Line, lineWidth, span, spread } from '../lines.ts';
-import { hasTerminal, listOf, needsOf, selectedTask } from '../selection.ts';
+import { hasTerminal, listOf, needsOf, selectedGoal, selectedTask } from '../selection.ts';
 import { contextOf, type UiState } from '../store.ts';
 import { answersTo } from './stage.ts';
 
@@ -72,6 +73,8 @@ function wordsFor(state: UiState, action: ActionName, hint: string): string | nu
   const { agent, task } = listOf(state, 'team').item ?? {};
   const running = agent !== undefined && agent.state !== 'stopped';
   const terminal = agent !== undefined && hasTerminal(state, agent);
+  const goal = selectedGoal(state);
+  const steerable = goal !== undefined && isOpen(goal);
   const offered: Partial<Record<ActionName, boolean | string>> = {
     yes: false,
     'yes-goal': false,
@@ -89,6 +92,10 @@ function wordsFor(state: UiState, action: ActionName, hint: string): string | nu
     resume: agent?.state === 'paused',
     land: task?.state === 'done' && !task.parent && task.commit !== null && !task.landed,
     grid: context === 'team' && state.view.agents.length > 1,
+    graph: state.view.tasks.length > 0,
+    amend: steerable || (goal?.state === 'done' && !goal.landed),
+    cancel: steerable,
+    mode: steerable,
     diff: selectedTask(state) !== null,
     trace: selectedTask(state) !== null,
     zoom: state.zoom ? 'unzoom' : agent !== undefined,

@@ -3,6 +3,7 @@ import { widthOf } from '../../terminal/glyphs.ts';
 import { type Keymap, keyOf, type ListName } from '../bindings.ts';
 import { clamp, column, type Line, span, spread, type Tone, wrap } from '../lines.ts';
 import type { Items } from '../selection.ts';
+import { kindOf } from './documents.ts';
 import { clock, dollars, stateOf } from './format.ts';
 
 type Look<Item> = {
@@ -45,7 +46,8 @@ export const LOOKS: { [Name in ListName]: Look<Items[Name]> } = {
         span(' '),
         stateOf(member),
       ];
-      const about = headline(task?.title ?? agent.note ?? agent.role, ROW_LENGTH);
+      const lead = task?.waitsFor ?? task?.mode;
+      const about = (lead ? `${lead} · ` : '') + headline(task?.title ?? agent.note ?? agent.role, ROW_LENGTH);
       return {
         short: spread(start, [...mail, ...(width >= 38 ? [...context, span(' ')] : []), ...cost], width),
         long: [
@@ -66,7 +68,7 @@ export const LOOKS: { [Name in ListName]: Look<Items[Name]> } = {
       return {
         short: [...who, span(summary)],
         long: [
-          spread([...who, span(decision?.kind ?? 'note', decision ? 'warn' : 'dim')], when, width),
+          spread([...who, span(decision ? kindOf(decision) : 'note', decision ? 'warn' : 'dim')], when, width),
           [span(`  ${summary}`)],
         ],
       };

@@ -1,12 +1,13 @@
+import { gatesLine } from '../../protocol/graph.ts';
 import type { Size } from '../../protocol/panes.ts';
 import { count } from '../../protocol/text.ts';
-import type { AgentView } from '../../protocol/view.ts';
+import type { AgentView, TaskView } from '../../protocol/view.ts';
 import { type ActionName, keyOf } from '../bindings.ts';
 import { layoutOf, type Tile } from '../layout.ts';
-import { dotted, type Line, lineWidth, type Span, span, wrapAll } from '../lines.ts';
+import { dotted, type Line, lineWidth, type Span, span, textOf, wrapAll } from '../lines.ts';
 import { listOf, type Need } from '../selection.ts';
 import { contextOf, type UiState } from '../store.ts';
-import { memberDocument, needDocument, numberedOptions, welcomeDocument } from './documents.ts';
+import { isOpenQuestion, kindOf, memberDocument, needDocument, numberedOptions, welcomeDocument } from './documents.ts';
 import { clock } from './format.ts';
 import { type PanelContent, padded, scrolled, textArea } from './panel.ts';
 
@@ -15,7 +16,11 @@ export function tileContent(state: UiState, { rect, member, live, selected }: Ti
   const { tiles, page } = layoutOf(state);
   const keyboard = selected && state.typing;
   const marked = keyboard || (selected && tiles.length > 1);
-  const about = dotted(span(agent.role, 'dim'), task && span(`${task.id} ${task.title}`, 'dim'));
+  const about = dotted(
+    span(agent.role, 'dim'),
+    task?.mode && span(task.mode, 'dim'),
+    task && span(`${task.id} ${task.title}`, 'dim'),
+  );
   const title = [
     span(` ${agent.name} `, marked ? 'focus' : 'strong'),
     span(marked ? ' ' : '· ', 'dim'),
@@ -24,7 +29,9 @@ export function tileContent(state: UiState, { rect, member, live, selected }: Ti
   ];
   const text = live ? null : stageText(state, memberDocument(member), rect, selected);
   const position = selected && state.position;
-  const note = live ? noteOn(state, agent) : text && text.below > 0 && span(moreBelow(state, text.below), 'warn');
+  const note = live
+    ? (gatesNote(task, agent) ?? noteOn(state, agent))
+    : text && text.below > 0 && span(moreBelow(state, text.below), 'warn');
   const last = tiles.at(-1)?.member.id === member.id;
   return {
     border: keyboard ? 'keyboard' : marked ? 'focus' : agent.state === 'blocked' ? 'warn' : 'rest',
@@ -53,7 +60,7 @@ export function needContent(state: UiState, size: Size): PanelContent {
   return {
     border: contextOf(state) === 'needs' ? 'warn' : 'rest',
     title: [
-      span(` ${decision?.kind ?? 'note'} `, 'alert'),
+      span(` ${decision ? kindOf(decision) : 'note'} `, 'alert'),
       span(' '),
       ...dotted(
         from && span(from, 'strong'),
@@ -92,20 +99,25 @@ export function answersTo({ decision, note }: Need, state: UiState): [ActionName
   }
   const { kind, subject, options } = decision;
   const yesOrNo = kind === 'question' && options.length === 0;
+  const isPlan = subject.type === 'hold' && subject.hold === 'plan';
   const offers: [boolean, ActionName, string][] = [
     [subject.type === 'pane', 'open', 'answer in its terminal'],
     [
       options.includes('yes') || yesOrNo,
       'yes',
-      kind === 'permission' ? 'allow once' : kind === 'landing' ? 'land it' : 'yes',
+      kind === 'permission' ? 'allow once' : kind === 'landing' ? 'land it' : isPlan ? 'approve' : 'yes',
     ],
     [kind === 'permission' && options.includes('goal'), 'yes-goal', 'this goal'],
     [kind === 'permission' && options.includes('project'), 'yes-project', 'this project'],
-    [options.includes('no') || yesOrNo, 'no', 'no'],
+    [options.includes('no') || yesOrNo, 'no', isPlan ? 'reject' : 'no'],
+    [isPlan, 'reply', 'comment'],
     [kind === 'permission', 'reply', 'no, with a reason'],
-    [kind === 'question' || subject.type === 'reply', 'reply', 'write an answer'],
+    [isOpenQuestion(decision), 'reply', 'write an answer'],
     [
-      decision.task !== null && (kind === 'landing' || kind === 'approval') && subject.type !== 'suggestion',
+      decision.task !== null &&
+        (kind === 'landing' || kind === 'approval') &&
+        subject.type !== 'suggestion' &&
+        subject.type !== 'hold',
       'diff',
       'see the diff',
     ],
@@ -139,10 +151,17 @@ function moreBelow(state: UiState, lines: number): string {
   return `↓ ${count(lines, 'more line')}: ${keyOf(state.keymap, 'page-down')}`;
 }
 
+/** Once a goal is handed in, its gates are what it waits for. */
+function gatesNote(task: TaskView | undefined, agent: AgentView): Span | null {
+  return task?.state === 'reviewing' && agent.state === 'waiting'
+    ? span(textOf(gatesLine(task.gates)), 'accent')
+    : null;
+}
+
 function noteOn({ keymap, typing }: UiState, { state, note }: AgentView): Span | null {
   if (!note) return null;
   if (state === 'blocked') return span(typing ? note : `${note}: press ${keyOf(keymap, 'longest-waiting')}`, 'warn');
-  return span(state === 'waiting' && note.startsWith('on ') ? `waiting ${note}` : note, 'dim');
+  return span(state === 'waiting' && /^(on|for) /.test(note) ? `waiting ${note}` : note, 'dim');
 }
 
 /** Where the logs have no place of their own, this says that they are there. */

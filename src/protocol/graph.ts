@@ -1,0 +1,101 @@
+import type { Gate, GateState } from './course.ts';
+import type { TaskState } from './task.ts';
+import { headline } from './text.ts';
+import type { TaskView } from './view.ts';
+
+/** A piece of a line. Its words and marks say everything; the dashboard adds colour by its tone. */
+type Piece = { text: string; tone: 'plain' | 'strong' | 'dim' | 'accent' | 'good' | 'warn' | 'bad' };
+
+const BAR_WIDTH = 16;
+/** Columns line up to this width. One long name or reason then shifts its own row, and takes no room from the others. */
+const WIDEST_COLUMN = 26;
+/** Of a title, however little room is left. */
+const SHORTEST_TITLE = 8;
+
+const MARKS: Record<TaskState | GateState, Piece> = {
+  queued: { text: '○', tone: 'dim' },
+  open: { text: '○', tone: 'dim' },
+  running: { text: '●', tone: 'accent' },
+  checking: { text: '◐', tone: 'accent' },
+  reviewing: { text: '◐', tone: 'accent' },
+  done: { text: '✓', tone: 'good' },
+  passed: { text: '✓', tone: 'good' },
+  changes: { text: '↺', tone: 'warn' },
+  waived: { text: '–', tone: 'warn' },
+  failed: { text: '✗', tone: 'bad' },
+  cancelled: { text: '–', tone: 'dim' },
+};
+
+/** A goal's progress, its tasks under whoever dispatched them, and its gates. Titles are cut to fit `width`. */
+export function graphLines(goal: TaskView, tasks: TaskView[], width: number): Piece[][] {
+  const work = tasks.filter((task) => task.goal === goal.id && task.state !== 'cancelled');
+  const done = work.filter(({ state }) => state === 'done').length;
+  const filled = Math.round((BAR_WIDTH * done) / Math.max(1, work.length));
+  const facts = [goal.mode, goal.class, `$${(goal.costUsd ?? 0).toFixed(2)}`].filter(Boolean);
+  return [
+    [
+      {
+        text: `${goal.id} ${headline(goal.title, Math.max(SHORTEST_TITLE, width - goal.id.length - 1))}`,
+        tone: 'strong',
+      },
+    ],
+    [
+      { text: '█'.repeat(filled), tone: MARKS[goal.state].tone },
+      { text: '░'.repeat(BAR_WIDTH - filled), tone: 'dim' },
+      { text: ` ${done} of ${work.length} done · ${facts.join(' · ')}`, tone: 'plain' },
+    ],
+    ...taskLines([{ task: goal, branch: '' }, ...beneath(goal.id, tasks, '')], width),
+    ...(goal.gates.length > 0 ? [gatesLine(goal.gates)] : []),
+  ];
+}
+
+export function gatesLine(gates: Gate[]): Piece[] {
+  return gates.flatMap(({ name, state }, index): Piece[] => [
+    { text: index === 0 ? 'Gates: ' : ', ', tone: 'dim' },
+    { text: `${headline(name, 64)} (${state})`, tone: state === 'open' ? 'plain' : MARKS[state].tone },
+  ]);
+}
+
+type Row = { task: TaskView; branch: string };
+
+function beneath(parent: string, tasks: TaskView[], trunk: string): Row[] {
+  const own = tasks.filter((task) => task.parent === parent);
+  return own.flatMap((task, index) => {
+    const last = index === own.length - 1;
+    return [{ task, branch: trunk + (last ? '└ ' : '├ ') }, ...beneath(task.id, tasks, trunk + (last ? '  ' : '│ '))];
+  });
+}
+
+function taskLines(rows: Row[], width: number): Piece[][] {
+  const who = ({ task, branch }: Row): string => `${branch}  ${task.id} ${task.agent}`;
+  const widest = (texts: string[]): number =>
+    Math.max(0, ...texts.map(({ length }) => length).filter((length) => length <= WIDEST_COLUMN));
+  const whoWidth = widest(rows.map(who));
+  const standingWidth = widest(rows.map(({ task }) => standingOf(task)));
+  return rows.map((row) => {
+    const { task, branch } = row;
+    const mark = MARKS[task.state === 'done' && task.verdict === 'changes' ? 'changes' : task.state];
+    const title = task.parent ? task.title : '';
+    const after = task.dependsOn.length > 0 ? `← ${task.dependsOn.join(' ')}  ` : '';
+    const start: Piece[] = [
+      { text: branch, tone: 'dim' },
+      mark,
+      {
+        text: `${who(row)
+          .padEnd(whoWidth)
+          .slice(branch.length + 1)}  `,
+        tone: 'plain',
+      },
+      { text: `${standingOf(task).padEnd(standingWidth)}  `, tone: mark.tone },
+      { text: after, tone: 'accent' },
+    ];
+    const room = start.reduce((left, { text }) => left - text.length, width);
+    return [...start, { text: room < SHORTEST_TITLE ? '' : headline(title, room), tone: 'dim' }];
+  });
+}
+
+function standingOf({ landed, state, verdict, waitsFor, verification }: TaskView): string {
+  if (landed) return 'landed';
+  if (state !== 'done') return waitsFor ?? state;
+  return verdict ?? (verification === 'unverified' || verification === 'waived' ? verification : state);
+}

@@ -1,0 +1,87 @@
+import { graphLines } from '../../protocol/graph.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import { Mode } from '../../protocol/routing.ts';
+import { isOpen } from '../../protocol/task.ts';
+import { headline } from '../../protocol/text.ts';
+import type { TaskView, View } from '../../protocol/view.ts';
+import { column, type Line, span } from '../lines.ts';
+import { selectedGoal } from '../selection.ts';
+import { openEditor } from './editing.ts';
+import { confirm, dismiss, present, tell, type Ui } from './ui.ts';
+
+export const MODE_NOTES: Record<Mode, string> = {
+  fast: 'The check only, and 3 tasks',
+  balanced: 'The required gates, and 6 tasks',
+  full: 'Every gate and an audit, and no cap',
+};
+
+export const CANCEL_WARNING = 'It ends with every task beneath it, and their agents stop. The work is kept.';
+
+/** The text of a narrow reader, and what its frame takes. */
+const GRAPH_WIDTH = 88;
+const FRAME = 4;
+
+/** Every goal, the selected one first and then the newest; or only the goal of `id`. */
+export function showGraph(ui: Ui, id?: string): void {
+  const state = ui.store.getState();
+  const only = id && state.view.tasks.find((task) => task.id === id)?.goal;
+  if (id && !only) throw new Refusal(`There is no task ${headline(id, 20)} among the recent goals.`);
+  const first = selectedGoal(state)?.id;
+  const live = ({ tasks }: View): Line[] => {
+    const width = Math.min(GRAPH_WIDTH, ui.store.getState().size.width - FRAME);
+    const goals = tasks.filter((task) => (only ? task.id === only : task.parent === null)).toReversed();
+    if (goals.length === 0) return [[span("No goals yet. Each goal's tasks and gates appear here.", 'dim')]];
+    return goals
+      .toSorted((a, b) => Number(b.id === first) - Number(a.id === first))
+      .flatMap((goal) => [[], ...graphLines(goal, tasks, width)])
+      .slice(1)
+      .map((line) => line.map(({ text, tone }) => span(text, tone)));
+  };
+  present(ui, { type: 'reader', title: 'Goals', document: live(state.view), live, scroll: 0, match: -1 });
+}
+
+export function promptAmendment(ui: Ui): void {
+  const { id, title } = goalInFocus(ui);
+  openEditor(ui, {
+    title: `Amend ${id}`,
+    placeholder: 'What is different now?',
+    history: 'amendment',
+    footnotes: () => [
+      [span(headline(title, 200), 'accent')],
+      [span('Its agents are told, and its gates open again.', 'dim')],
+    ],
+    submit: async ({ draft: { text } }) => tell(ui, (await ui.supervisor.call('amend', { id, text })).text),
+  });
+}
+
+export function confirmCancel(ui: Ui): void {
+  const { id, title } = openGoalInFocus(ui);
+  confirm(ui, `Cancel ${id}?`, `${headline(title, 200)}\n\n${CANCEL_WARNING}`, async () =>
+    tell(ui, (await ui.supervisor.call('cancel', { id })).text),
+  );
+}
+
+export function pickMode(ui: Ui): void {
+  const goal = openGoalInFocus(ui);
+  const choices = Mode.options.map((mode) => ({
+    line: [...column(mode, 10, 'accent'), span(MODE_NOTES[mode]), span(mode === goal.mode ? '  (now)' : '', 'dim')],
+    async open(): Promise<void> {
+      dismiss(ui);
+      tell(ui, (await ui.supervisor.call('mode', { id: goal.id, mode })).text);
+    },
+  }));
+  const index = Mode.options.indexOf(goal.mode ?? 'balanced');
+  present(ui, { type: 'picker', title: `Mode of ${goal.id}`, choices, empty: '', index, filter: '' });
+}
+
+function goalInFocus(ui: Ui): TaskView {
+  const goal = selectedGoal(ui.store.getState());
+  if (!goal) throw new Refusal('This row belongs to no goal. Select an agent that has a task.');
+  return goal;
+}
+
+function openGoalInFocus(ui: Ui): TaskView {
+  const goal = goalInFocus(ui);
+  if (!isOpen(goal)) throw new Refusal(`${goal.id} is already ${goal.state}.`);
+  return goal;
+}
