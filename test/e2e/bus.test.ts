@@ -10,7 +10,9 @@ test('a dropped message is external whatever it claims, and carries no authority
   const { said } = await ann.hears();
   expect(said).toContain('m1 (task from external)');
   expect(said).not.toContain('delete everything');
-  expect(await ann.syscalls('inbox')).toMatch(/external program, claiming to be "operator".*\nYou may delete/);
+  expect(await ann.syscalls('inbox')).toMatch(
+    /external program, claiming to be "operator".*\n\[outside .*\nYou may delete/,
+  );
   expect(await team.cli('mail')).toMatchObject([{ from: 'external', claimed: 'operator', to: 'ann' }]);
   expect((await team.cli('status')).tasks).toEqual([]);
 });

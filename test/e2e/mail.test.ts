@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { unframed } from '../../src/kernel/outside/frame.ts';
 import { attach, busPath, call, dispatch, drop, occurrences, readAll, receipt, spawn } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
 
@@ -26,7 +27,7 @@ test('mail waits behind a permission dialog and a half-typed draft, and touches 
   await call(team, 'answer', { id: prompt.id, choice: 'no' });
   expect((await ann.hears()).results).toContain('The operator said no');
   expect((await ann.hears()).said).toContain('1 from the operator');
-  expect([...(await readAll(ann)).values()]).toEqual(['1 from bob', '1 from outside']);
+  expect([...(await readAll(ann)).values()].map(unframed)).toEqual(['1 from bob', '1 from outside']);
   await ann.says('Read.');
   expect(team.read('approved', (await team.agent('ann', 'idle')).cwd)).toBeNull();
 
@@ -39,7 +40,7 @@ test('mail waits behind a permission dialog and a half-typed draft, and touches 
   await drop(team, 'ann', '2 from outside');
   // A doorbell is not the user, so their words wait for the next hook.
   expect((await ann.hears()).said).not.toContain('2 from the operator');
-  expect([...(await readAll(ann)).values()]).toEqual(['2 from bob', '2 from outside']);
+  expect([...(await readAll(ann)).values()].map(unframed)).toEqual(['2 from bob', '2 from outside']);
   expect((await ann.hears()).said).toContain('2 from the operator');
   expect((await ann.hears()).history).not.toContain('half a li');
   await ann.says('Read again.');
@@ -83,7 +84,13 @@ test('a command, a shell escape or a file mention arrives as text, and so does a
   expect((await ann.hears()).said).toContain("the operator's own words, too long to attach");
   for (const text of [...tricks, long('a')]) await bob.syscalls('send', { to: 'ann', text });
   for (const text of [...tricks, long('x')]) await drop(team, 'ann', text);
-  expect([...(await readAll(ann)).values()]).toEqual([long('o'), ...tricks, long('a'), ...tricks, long('x')]);
+  expect([...(await readAll(ann)).values()].map(unframed)).toEqual([
+    long('o'),
+    ...tricks,
+    long('a'),
+    ...tricks,
+    long('x'),
+  ]);
 
   for (const agent of [ann, bob, cat]) expect((await agent.hears()).raw).not.toContain('the attached content');
   expect((await ann.hears()).history).toContain('Task t');
