@@ -41,13 +41,15 @@ test('the command table, the roles and the skills are completed without making a
   const complete = completer(team);
   expect(await complete('')).toEqual(expect.arrayContaining(['dispatch', 'grants', 'status']));
   expect(await complete('give')).toEqual([]);
-  expect(await complete('--json -C . gra')).toEqual(['grants']);
+  expect(await complete('--json -C . gran')).toEqual(['grants']);
   expect(await complete('grants ')).toEqual(['revoke']);
   expect(await complete('dispatch x --dep')).toEqual(['--depends-on']);
   expect(await complete('dispatch x --snapshot --sn')).toEqual([]);
   expect(await complete('send a b --type ')).toEqual(MessageType.options);
   expect(await complete('send --type=q')).toEqual(['--type=question']);
   expect(await complete('spawn --name x go-')).toEqual(['go-hybrid-engineer', 'go-mine']);
+  expect(await complete('dispatch x --pattern re')).toEqual(['refactor', 'review']);
+  expect(await complete('dispatch x --class in')).toEqual(['incident', 'infrastructure']);
   expect(await complete('status -C ')).toEqual([FOLDERS]);
   expect(await complete('intuit why --files a ')).toEqual([FILES]);
   expect(await complete('run -- ls --js')).toEqual([FILES]);
