@@ -23,8 +23,9 @@ import { ask, dialogOpened, promptClosed } from './decisions/open.ts';
 import { permissionAsked, revoke } from './decisions/permissions.ts';
 import { requestReleases } from './goals/holds.ts';
 import { classify, setMode } from './goals/modes.ts';
-import { dropStaleReviews, review, waive } from './goals/reviews.ts';
-import { amend, cancel, reassign } from './goals/steering.ts';
+import { waive } from './goals/pass-gates.ts';
+import { dropStaleReviews, review } from './goals/reviews.ts';
+import { amend } from './goals/steering.ts';
 import { log } from './log.ts';
 import { inbox } from './mail/inbox.ts';
 import { delivered } from './mail/notices.ts';
@@ -32,19 +33,20 @@ import { note } from './mail/post.ts';
 import { collect, send, setAside } from './mail/send.ts';
 import { writeUp, writeUpJudged } from './roles/specialists.ts';
 import { archive } from './tasks/archive.ts';
+import { cancel, reassign } from './tasks/cancel.ts';
+import { conclude } from './tasks/conclude.ts';
 import { address, dispatch } from './tasks/dispatch.ts';
 import { giveUp, landed } from './tasks/ending.ts';
 import { touched } from './tasks/overlap.ts';
 import { scale } from './tasks/scale.ts';
 import { schedule } from './tasks/schedule.ts';
-import { reportStranded } from './tasks/stranded.ts';
+import { cancelOrphans, reportStranded } from './tasks/stranded.ts';
 import {
   baseChecked,
   based,
   checked,
   combined,
   committed,
-  conclude,
   conflicted,
   faulted,
   merged,
@@ -152,12 +154,22 @@ export function decide<Name extends RuleName>(
 ): Outcome<RuleValue<Name>> {
   const change = new Change(state, context);
   const value = RULES[name](change, input);
-  conclude(change);
-  dropStaleReviews(change);
-  reportStranded(change);
-  schedule(change);
-  requestReleases(change);
+  settle(change);
   requestApprovals(change);
   archive(change);
   return { events: change.events, state: change.state, value };
+}
+
+/** What follows from a rule. No command may come for hours, so what one step leaves for another is done now. */
+function settle(change: Change): void {
+  let before: number;
+  do {
+    before = change.events.length;
+    conclude(change);
+    dropStaleReviews(change);
+    cancelOrphans(change);
+    reportStranded(change);
+  } while (change.events.length > before);
+  schedule(change);
+  requestReleases(change);
 }

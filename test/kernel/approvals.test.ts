@@ -9,7 +9,7 @@ function kernel() {
     state: EMPTY_STATE,
     decide(name, input, config = {}) {
       const roles = [{ name: 'cto', access: 'plan' as const }];
-      const context = { at: 0, caller: 'operator', config: Config.parse(config), roles };
+      const context = { at: 0, caller: 'operator', config: Config.parse(config), roles, routing: new Kernel().routing };
       team.state = decide(team.state, name, input, context).state;
     },
   };

@@ -1,21 +1,37 @@
+import { join } from 'node:path';
 import { agentNamed } from '../../src/kernel/agents/names.ts';
 import { statusOf } from '../../src/kernel/agents/status.ts';
 import { decide, type RuleInput, type RuleName } from '../../src/kernel/decide.ts';
+import { goalOf } from '../../src/kernel/goals/course.ts';
+import { gatesOf } from '../../src/kernel/goals/gates.ts';
 import { openTaskOf, taskWithId } from '../../src/kernel/tasks/queries.ts';
-import { nextStep } from '../../src/kernel/tasks/steps.ts';
+import { needsMerge, nextStep } from '../../src/kernel/tasks/steps.ts';
 import { Config } from '../../src/protocol/config.ts';
 import type { Entry } from '../../src/protocol/events.ts';
+import { LANGUAGE } from '../../src/protocol/routing.ts';
 import { EMPTY_STATE } from '../../src/protocol/state.ts';
-import type { Origin } from '../../src/protocol/task.ts';
+import { isOpen, type Origin } from '../../src/protocol/task.ts';
+import { loadRouting } from '../../src/roster/classes.ts';
+import { loadPlaybooks } from '../../src/roster/playbooks.ts';
+import { loadRoles } from '../../src/roster/roles.ts';
 
 export const ORIGIN: Origin = { commit: 'origin', branch: 'main', snapshot: null };
 export const [BOSS, WRITER, READER] = ['cto', 'elite-engineer', 'deep-reviewer'];
 
-const ROLES = [
-  { name: BOSS, access: 'plan' },
-  { name: WRITER, access: 'write' },
-  { name: READER, access: 'read' },
-] as const;
+/** A project with no files of its own, which gets what the package ships. */
+const BARE = join(import.meta.dirname, 'no-such-project');
+const ROLES = loadRoles(BARE, { HOME: BARE }).roles.map(({ name, access }) => ({ name, access }));
+const ROUTING = loadRouting(BARE).routing;
+
+/** A built-in playbook, in a project of Go. */
+export function playbook(alias: string) {
+  const found = loadPlaybooks(BARE).playbooks.find(({ aliases }) => aliases.includes(alias));
+  if (!found) throw new Error(`No playbook is called ${alias}.`);
+  return {
+    ...found,
+    steps: found.steps.map((step) => (step.role === LANGUAGE ? { ...step, role: 'go-expert' } : step)),
+  };
+}
 
 export function closing(summary = 'Done.', { flag = 'NONE', recommendation = 'NONE' } = {}) {
   return `${summary}\n### MEMORY HANDOFF\nNONE\n### EVOLUTION SIGNAL\nNONE\n### CROSS-AGENT FLAG\n${flag}\n### DISPATCH RECOMMENDATION\n${recommendation}`;
@@ -26,6 +42,8 @@ export class Kernel {
   state = EMPTY_STATE;
   journal: Entry[] = [];
   config: Config;
+  roles = ROLES;
+  routing = ROUTING;
   /** Null is a shared folder. */
   origin: Origin | null;
 
@@ -41,7 +59,8 @@ export class Kernel {
       at,
       caller,
       config: this.config,
-      roles: [...ROLES],
+      roles: this.roles,
+      routing: this.routing,
     });
     this.journal.push(...events.map((event, index) => ({ ...event, seq: at + index + 1, at })));
     this.state = state;
@@ -56,6 +75,11 @@ export class Kernel {
   mailTo = (name: string) => this.state.mail.filter(({ to }) => to === name).map(({ text }) => text);
   entries = <Type extends Entry['type']>(type: Type) =>
     this.journal.filter((entry): entry is Extract<Entry, { type: Type }> => entry.type === type);
+  states = () => this.state.tasks.map(({ state }) => state);
+  slots = () => this.state.tasks.filter(({ slot }) => slot).map(({ agent }) => agent);
+  course = (id = 't1') => goalOf(this.state, id).course;
+  gates = (id = 't1') => gatesOf(this.state, this, goalOf(this.state, id)).map(({ name, state }) => `${name} ${state}`);
+  reviewers = () => this.state.tasks.filter((task) => task.review && isOpen(task)).map(({ agent }) => agent);
   verdicts = () => this.entries('task.judged').map(({ task, verdict }) => `${task} ${verdict}`);
 
   dispatch(name: string, input: Partial<RuleInput<'dispatch'>> = {}, caller = 'operator') {
@@ -65,9 +89,31 @@ export class Kernel {
   /** Dispatches, and takes the agent into its first turn. */
   begin(name: string, input: Partial<RuleInput<'dispatch'>> = {}, caller = 'operator') {
     const id = this.dispatch(name, input, caller);
-    this.launch(name);
-    this.turn(name);
+    this.start(name);
     return id;
+  }
+
+  /** Gives what the agent is told as its turn begins. */
+  start(name: string) {
+    this.launch(name);
+    return this.turn(name);
+  }
+
+  /** A gate's reviewer reads its task, gives its verdict and closes. */
+  review(name: string, verdict: 'approve' | 'changes', notes = 'Notes.', builder?: string) {
+    this.start(name);
+    this.do('review', { verdict, notes, builder }, name);
+    this.close(name);
+  }
+
+  /** Submits a goal, and has every review approve it. */
+  finish(name: string, world: Parameters<Kernel['submit']>[1] = {}) {
+    const { id } = this.submit(name, world);
+    for (const reviewer of this.reviewers()) {
+      this.review(reviewer, 'approve');
+      this.exit(reviewer);
+    }
+    return this.task(id);
   }
 
   spawn(name: string, role = WRITER, caller = 'operator') {
@@ -102,6 +148,8 @@ export class Kernel {
     this.do('send', { to, text, origin: this.origin, ...input }, from);
   kill = (agent: string, caller = 'operator') => this.do('kill', { agent }, caller);
   revive = (agent: string, caller = 'operator') => this.do('revive', { agent }, caller);
+  cancel = (id: string, caller = 'operator') => this.do('cancel', { id }, caller);
+  amend = (id: string, text: string) => this.do('amend', { id, text }, 'operator');
   answer = (type: string, choice: string) =>
     this.do('answer', { id: this.decision(type)?.id ?? '', choice }, 'operator');
 
@@ -126,22 +174,25 @@ export class Kernel {
   }
 
   /** Closes, and plays the runner until it has nothing to do. `failing` holds commands, `base` is the base's result. */
-  submit(name: string, { files = ['a.ts'], failing = [] as string[], base = true, merge = true } = {}) {
-    this.close(name);
+  submit(
+    name: string,
+    { files = ['a.ts'], failing = [] as string[], base = true, merge = true, summary = 'Done.', commit = '' } = {},
+  ) {
+    this.close(name, summary);
     const { id } = this.taskOf(name);
     for (let step = this.step(id); step; step = this.step(id)) {
       const report = this.report(id);
       if (step.type === 'commit')
-        this.do('committed', { ...report, commit: `c${report.submission}`, files, unresolved: [] });
+        this.do('committed', { ...report, commit: commit || `c${report.submission}`, files, unresolved: [] });
       else if (step.type === 'check')
         this.do('checked', {
           ...report,
           result: { command: step.command, passed: !failing.includes(step.command), output: 'The output.' },
         });
       else if (step.type === 'check base')
-        this.do('baseChecked', { commit: 'base', command: step.command, passed: base });
-      else if (step.type === 'accepted' && merge) {
-        this.do('merging', { ...report, merge: { expected: 'base', commit: 'merge' } });
+        this.do('baseChecked', { commit: this.task(id).base ?? '', command: step.command, passed: base });
+      else if (step.type === 'accepted' && merge && needsMerge(this.task(id))) {
+        this.do('merging', { ...report, merge: { expected: 'base', commit: this.task(id).submission?.commit ?? '' } });
         this.do('merged', report);
       } else break;
     }

@@ -7,19 +7,21 @@ import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
 import { steer } from '../goals/course.ts';
 import { tell } from '../mail/post.ts';
+import { retract } from '../tasks/conclude.ts';
 import { endTask } from '../tasks/ending.ts';
 import { findTask, lostDependency, openTaskOf } from '../tasks/queries.ts';
-import { retract } from '../tasks/verify.ts';
 import { requireRoom } from './create.ts';
 import { agentNamed, findAgent } from './names.ts';
 import { stopAgent } from './stop.ts';
+
+export const KILLED_BY_OPERATOR = 'killed by the operator';
 
 export function kill(change: Change, input: Input<'kill'>): string {
   const { caller } = change.context;
   const agent = agentUnder(change.state, caller, input.agent);
   const task = openTaskOf(change.state, agent);
   if (agent.stopped !== null && !task) throw new Refusal(`${agent.name} is already stopped: ${agent.stopped}.`);
-  const reason = `killed by ${callerOf(change)}`;
+  const reason = caller === OPERATOR ? KILLED_BY_OPERATOR : `killed by ${caller}`;
   stopAgent(change, agent.name, reason);
   // A merge that is in the journal may already have moved the branch, so it is left to finish.
   if (task && !task.submission?.merge) {
@@ -70,7 +72,7 @@ export function revive(change: Change, input: Input<'revive'>): string {
 }
 
 export function requireNotKilledByOperator({ name, stopped }: Agent): void {
-  if (stopped === 'killed by the operator')
+  if (stopped === KILLED_BY_OPERATOR)
     throw new Refusal(`The operator killed ${name}, and only they bring it back. \`ask\` them if it is needed.`);
 }
 

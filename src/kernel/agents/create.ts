@@ -93,7 +93,9 @@ export function requireMayStart(change: Change, role: Context['roles'][number]):
 }
 
 export function rolesFor<Role extends Context['roles'][number]>(state: State, caller: string, roles: Role[]): Role[] {
-  const anyone = caller === OPERATOR || findAgent(state, caller)?.access === 'plan';
+  const agent = findAgent(state, caller);
+  // A reviewer that had work done would be judging its own.
+  const anyone = caller === OPERATOR || (agent?.access === 'plan' && !openTaskOf(state, agent)?.review);
   return roles.filter((role) => anyone || role.access === 'read');
 }
 

@@ -9,10 +9,10 @@ import { tell } from '../mail/post.ts';
 import { chaseQuestions } from '../mail/questions.ts';
 import { brief } from '../tasks/brief.ts';
 import { CLOSING_REMINDER, parseClosing } from '../tasks/closing.ts';
+import { retract } from '../tasks/conclude.ts';
 import { endTask } from '../tasks/ending.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { recordClosing } from '../tasks/signals.ts';
-import { retract } from '../tasks/verify.ts';
 import { awaited } from './status.ts';
 
 /** What a hook tells the model, with the user's authority. Null lets it go on, or stop, undisturbed. */

@@ -1,19 +1,19 @@
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
-import { CHECK_GATE } from '../../protocol/course.ts';
 import type { Decision, Subject } from '../../protocol/decision.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { headline } from '../../protocol/text.ts';
-import { kill, revive, wake } from '../agents/control.ts';
+import { kill, wake } from '../agents/control.ts';
 import { serverAnswered } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
 import { holdAnswered } from '../goals/holds.ts';
-import { gateAnswered } from '../goals/reviews.ts';
-import { cancel } from '../goals/steering.ts';
+import { gateAnswered, waiveCheck } from '../goals/pass-gates.ts';
 import { post } from '../mail/post.ts';
 import { withoutOutside } from '../outside/frame.ts';
+import { cancel } from '../tasks/cancel.ts';
 import { scaleAnswered } from '../tasks/scale.ts';
+import { retryDependency } from '../tasks/stranded.ts';
 import { approve, asSuggestion } from './approvals.ts';
 import { remember } from './permissions.ts';
 
@@ -71,7 +71,7 @@ export function answer(change: Change, input: Input<'answer'>): void {
       break;
     case 'stranded':
       if (task && choice === 'cancel') cancel(change, { id: task });
-      else if (task) revive(change, { agent: change.task(change.task(task).strandedBy ?? '').agent });
+      else if (task) retryDependency(change, task);
       break;
     case 'waiver':
       if (task && yes) waiveCheck(change, task);
@@ -98,11 +98,4 @@ export function takesFreeText(subject: Subject): boolean {
     ['permission', 'dialog', 'ask', 'reply'].includes(subject.type) ||
     (subject.type === 'hold' && subject.hold === 'plan')
   );
-}
-
-/** The goal is handed in again as it was, and now has only its other gates to pass. */
-function waiveCheck(change: Change, id: string): void {
-  change.emit({ type: 'goal.waived', task: id, gate: CHECK_GATE });
-  change.emit({ type: 'task.reopened', task: id, state: 'running' });
-  change.emit({ type: 'task.submitted', task: id, submission: change.state.seq + 1 });
 }

@@ -1,6 +1,9 @@
 import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
-import { remove, update } from '../lists.ts';
+import { recent, remove, update } from '../lists.ts';
+
+/** Many times what a full team can need at once. One that is forgotten is asked again. */
+const REMEMBERED_APPROVALS = 500;
 
 export function applyToDecisions(state: State, entry: Entry): void {
   switch (entry.type) {
@@ -24,7 +27,7 @@ export function applyToDecisions(state: State, entry: Entry): void {
       break;
     case 'approval.given':
       remove(state.approvals, ({ text }) => text === entry.text);
-      state.approvals.push({ text: entry.text, approved: entry.approved });
+      state.approvals = recent(state.approvals, { text: entry.text, approved: entry.approved }, REMEMBERED_APPROVALS);
       break;
     case 'approval.lapsed':
       remove(state.approvals, ({ text }) => text === entry.text);

@@ -10,7 +10,7 @@ import { news } from '../mail/notices.ts';
 import { post, tell } from '../mail/post.ts';
 import { endTask } from '../tasks/ending.ts';
 import { titleOf } from '../tasks/queries.ts';
-import { type Goal, goalOf, isGoal, steer } from './course.ts';
+import { type Goal, goalOf, steer } from './course.ts';
 import { TASK_CAPS } from './modes.ts';
 import { awaitsPattern } from './patterns.ts';
 import { planText } from './plan.ts';
@@ -23,17 +23,28 @@ export function holdOf(state: State, task: Task): Hold | null {
   // A planner must start in order to make the plan. A goal that goes straight to a worker is its own plan.
   if (course.planning && (task.id !== id || access !== 'plan')) return 'plan';
   if (task.replaces && course.bereaved !== null) return 'replacement';
+  if (!task.parent) return null;
   return counted(state, id).indexOf(task) >= TASK_CAPS[course.mode] + course.extraTasks ? 'cap' : null;
+}
+
+/** Nothing tells a replacement from other new work, so any agent of a lost one's access waits for the operator. */
+export function isReplacement(state: State, parent: Task, access: Task['access']): boolean {
+  return (
+    goalOf(state, parent.id).course.bereaved !== null &&
+    state.tasks.some(
+      (task) => task.goal === parent.goal && task.state === 'cancelled' && task.access === access && !task.review,
+    )
+  );
 }
 
 /** Keeps one decision open for each hold on each goal, and none for a hold that has gone. */
 export function requestReleases(change: Change): void {
   const { state } = change;
-  const due = state.tasks.filter(isGoal).flatMap((goal) => {
-    const holds = new Set(heldIn(state, goal.id).map(({ hold }) => hold));
-    return [...holds]
-      .filter((hold) => isOpen(goal) && (hold !== 'plan' || isPlanWhole(state, goal)))
-      .map((hold) => ({ goal, hold }));
+  const waiting = new Set(state.tasks.filter((task) => task.state === 'queued').map(({ goal }) => goal));
+  const due = [...waiting].flatMap((id) => {
+    const goal = goalOf(state, id);
+    const holds = new Set(heldIn(state, id).map(({ hold }) => hold));
+    return [...holds].filter((hold) => hold !== 'plan' || isPlanWhole(state, goal)).map((hold) => ({ goal, hold }));
   });
   const isFor = ({ subject, task }: Decision, { goal, hold }: (typeof due)[number]): boolean =>
     subject.type === 'hold' && subject.hold === hold && task === goal.id;
@@ -110,7 +121,7 @@ function questionFor(change: Change, goal: Goal, hold: Hold): Pick<Decision, 'te
     .join('\n');
   if (hold === 'replacement')
     return {
-      text: `You killed a worker of ${goal.id}, and ${goal.course.bereaved} has dispatched another. Let it start?`,
+      text: `You killed a worker of ${goal.id}, and another has been dispatched. Let it start?`,
       detail,
     };
   return {

@@ -3,10 +3,11 @@ import type { Input } from '../../protocol/commands.ts';
 import type { Course } from '../../protocol/course.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Access } from '../../protocol/role.ts';
-import { Mode, QUICK, usualMode } from '../../protocol/routing.ts';
+import { CODE_CHANGE, Mode, QUICK, usualMode } from '../../protocol/routing.ts';
 import { isOpen } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
+import { withdraw } from '../decisions/open.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { goalOf, steer } from './course.ts';
 
@@ -40,6 +41,8 @@ export function setMode(change: Change, { id, mode }: Input<'mode'>): string {
   const goal = goalOf(change.state, id);
   if (!isOpen(goal)) throw new Refusal(`${goal.id} is ${goal.state}, so its mode no longer matters.`);
   steer(change, goal.id, { mode, pinned: true });
+  // A plan or a cap is put to the operator afresh, as the new mode has it.
+  withdraw(change, ({ subject, task }) => task === goal.id && subject.type === 'hold');
   return goal.id;
 }
 
@@ -48,11 +51,7 @@ export function classify(change: Change, input: Input<'classify'>): string {
   const task = openTaskOf(change.state, change.agent(change.context.caller));
   if (!task?.course) throw new Refusal('Only the agent that leads a goal names its class. Mail it what you think.');
   const named = task.course.class;
-  if (
-    named !== null &&
-    named !== classNamed(change, input.class) &&
-    change.context.routing.classes[named]?.mode !== 'fast'
-  ) {
+  if (named !== null && named !== CODE_CHANGE && named !== classNamed(change, input.class)) {
     throw new Refusal(
       `${task.id} is of the class ${named}, and changing that would drop its gates. \`ask\` the operator, who can waive them.`,
     );

@@ -16,7 +16,7 @@ export function post(change: Change, draft: Draft): string {
     message: { id, at: change.context.at, claimed: null, replyTo: null, ...draft, text },
   });
   // Whatever the operator says to a dispatcher after a kill, it has now heard from them.
-  const bereft = draft.from === OPERATOR && change.state.tasks.find(({ course }) => course?.bereaved === draft.to);
+  const bereft = draft.from === OPERATOR && change.state.tasks.findLast(({ course }) => course?.bereaved === draft.to);
   if (bereft) steer(change, bereft.id, { bereaved: null });
   return id;
 }

@@ -35,7 +35,7 @@ export function applyToTasks(state: State, entry: Entry): void {
       break;
     case 'task.amended':
       findTask(state, entry.task)?.amendments.push(entry.text);
-      set(entry.task, { closing: null });
+      set(entry.task, { closing: null, returns: 0 });
       break;
     case 'task.unclosed':
       set(entry.task, { closing: null });

@@ -87,7 +87,7 @@ function wording(change: Change, task: Task): string {
     items.length > 0 ? `${title}\n${items.map((item) => `- ${item}`).join('\n')}` : '';
   const amendments =
     task.parent && !task.review
-      ? [...change.task(task.goal).amendments.filter((text) => !text.startsWith('For t')), ...task.amendments]
+      ? [...change.task(task.goal).amendments.filter((text) => !/^For t\d+: /.test(text)), ...task.amendments]
       : task.amendments;
   return [
     task.text,

@@ -4,6 +4,7 @@ import { wake } from '../agents/control.ts';
 import { createAgent } from '../agents/create.ts';
 import { freeName } from '../agents/names.ts';
 import type { Change, Context } from '../change.ts';
+import { withdraw } from '../decisions/open.ts';
 
 export type Order = Pick<Task, 'text'> &
   Partial<
@@ -30,6 +31,8 @@ export type Order = Pick<Task, 'text'> &
 /** Gives the task's id. What is not in the order comes from its parent, or is empty. */
 export function createTask(change: Change, agent: Agent, parent: Task | null, order: Order): string {
   const id = `t${change.state.counters.task + 1}`;
+  // Its worktree moves on, so its failed goal can no longer be handed in again.
+  withdraw(change, ({ subject, task }) => subject.type === 'waiver' && task === agent.task);
   const given = Object.fromEntries(Object.entries(order).filter(([, value]) => value !== undefined));
   change.emit({
     type: 'task.created',

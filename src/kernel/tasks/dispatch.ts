@@ -7,13 +7,14 @@ import { wake } from '../agents/control.ts';
 import { callersTask } from '../agents/create.ts';
 import type { Change } from '../change.ts';
 import { approve } from '../decisions/approvals.ts';
+import { isReplacement } from '../goals/holds.ts';
 import { courseFor, readQuick, setClass } from '../goals/modes.ts';
 import { expand } from '../goals/patterns.ts';
 import { admit, type Quotation, withQuote } from '../outside/admit.ts';
 import { markCopies } from '../outside/recognise.ts';
 import { type Assignment, assignee } from './assignee.ts';
 import { createTask, type Order } from './create.ts';
-import { findTask, openTaskOf, unlandedWork } from './queries.ts';
+import { findTask, isBeneath, openTaskOf, unlandedWork } from './queries.ts';
 
 /** `playbook` is the one that `pattern` names, with a role in place of each `language`. `link` is a goal's issue, and `quotations` what that says. */
 export type Dispatch = Assignment & {
@@ -58,8 +59,7 @@ export function address(change: Change, input: { agent: string; text: string; or
 
 function dispatchSubtask(change: Change, input: Dispatch, parent: Task): string {
   const agent = assignee(change, input, parent, parent.origin === null);
-  const replaces =
-    change.task(parent.goal).course?.bereaved === parent.agent && wasKilled(change, parent, agent.access);
+  const replaces = isReplacement(change.state, parent, agent.access);
   return createTask(change, agent, parent, { ...orderOf(input), replaces });
 }
 
@@ -113,17 +113,10 @@ function orderOf({
   };
 }
 
-/** Nothing tells a replacement from other new work, so any agent of the same access waits for the operator. */
-function wasKilled({ state }: Change, parent: Task, access: Task['access']): boolean {
-  return state.tasks.some((task) => task.parent === parent.id && task.state === 'cancelled' && task.access === access);
-}
-
 /** Only an earlier sibling will do, which rules out a cycle, and a wait for an ancestor that itself waits for us. */
 function requireDependable(change: Change, id: string, parent: Task | null): void {
   const task = findTask(change.state, id);
-  const isAbove = (below: Task | undefined): boolean =>
-    below !== undefined && (below.id === id || isAbove(findTask(change.state, below.parent)));
-  if (id === `t${change.state.counters.task + 1}` || isAbove(parent ?? undefined)) {
+  if (id === `t${change.state.counters.task + 1}` || isBeneath(change.state, parent ?? undefined, id)) {
     throw new Refusal(
       `Depending on ${id} would make a cycle: ${id} cannot end before this task has. Depend only on earlier tasks of your own.`,
     );

@@ -7,15 +7,17 @@ import { tell } from '../mail/post.ts';
 /** A task that changes more, as a formatter's run does, is compared by these alone. */
 const MAX_TOUCHED = 500;
 
+/** More than a full team can declare at once. Compiling a pattern costs far more than matching it. */
+const MAX_MATCHERS = 4000;
+const matchers = new Map<string, picomatch.Matcher>();
+
 export function activeWriters(state: State): Task[] {
   return state.tasks.filter((task) => task.access === 'write' && isOpen(task) && task.state !== 'queued');
 }
 
 /** Whether a task expects to touch what another expects to, or already has. */
 export function overlaps(task: Task, other: Task): boolean {
-  return task.files.some(
-    (own) => other.files.some((theirs) => mayMeet(own, theirs)) || other.touched.some((file) => covers(own, file)),
-  );
+  return anyMeet(task.files, other.files) || countCovered(task.files, other.touched) > 0;
 }
 
 /** A runner's look at what a writer has changed so far. Two writers hear once of each file that they share. */
@@ -29,7 +31,7 @@ export function touched(change: Change, input: { task: string; files: string[] }
   for (const other of activeWriters(change.state).filter(({ id }) => id !== task.id)) {
     // If the other changed a file that this one declared, both have heard of it already.
     const isNews = (file: string): boolean =>
-      other.touched.includes(file) ? !claims(task, file) && !claims(other, file) : claims(other, file);
+      other.touched.includes(file) ? !claims(task, file) : claims(other, file);
     const shared = files.filter(isNews);
     if (shared.length === 0) continue;
     const list = `${shared.slice(0, 20).join(', ')}${shared.length > 20 ? ' and more' : ''}`;
@@ -50,7 +52,32 @@ export function touched(change: Change, input: { task: string; files: string[] }
 
 /** A path stands for itself and for all beneath it. Brackets and parentheses are common in real file names. */
 export function covers(pattern: string, file: string): boolean {
-  return `${file}/`.startsWith(`${pattern}/`) || picomatch.isMatch(file, [pattern, `${pattern}/**`], { dot: true });
+  return `${file}/`.startsWith(`${pattern}/`) || matcherOf(pattern)(file);
+}
+
+/** How many of the files some pattern covers. */
+export const countCovered = remembered(
+  (patterns, files) => files.filter((file) => patterns.some((pattern) => covers(pattern, file))).length,
+);
+
+const anyMeet = remembered((own, theirs) => own.some((one) => theirs.some((two) => mayMeet(one, two))));
+
+/** These are asked after every command, of lists that keep their identity until they change. */
+function remembered<Value>(compute: (one: string[], two: string[]) => Value): typeof compute {
+  const known = new WeakMap<string[], WeakMap<string[], Value>>();
+  return (one, two) => {
+    const values = known.get(one) ?? new WeakMap<string[], Value>();
+    const value = values.get(two) ?? compute(one, two);
+    known.set(one, values.set(two, value));
+    return value;
+  };
+}
+
+function matcherOf(pattern: string): picomatch.Matcher {
+  if (matchers.size > MAX_MATCHERS) matchers.clear();
+  const matcher = matchers.get(pattern) ?? picomatch([pattern, `${pattern}/**`], { dot: true, nonegate: true });
+  matchers.set(pattern, matcher);
+  return matcher;
 }
 
 function claims(task: Task, file: string): boolean {
@@ -69,5 +96,5 @@ function mayMeet(one: string, two: string): boolean {
 
 function shapeOf(pattern: string): { isGlob: boolean; folder: string; ending: string | null } {
   const { base, isGlob } = picomatch.scan(pattern);
-  return { isGlob, folder: base && `${base}/`, ending: /\.\w+$/.exec(pattern)?.[0] ?? null };
+  return { isGlob, folder: base && `${base}/`, ending: /(?<=[^/])\.\w+$/.exec(pattern)?.[0] ?? null };
 }

@@ -28,6 +28,11 @@ export function subtasksOf(state: State, id: string | null): Task[] {
   return state.tasks.filter((task) => id !== null && task.parent === id);
 }
 
+/** Whether a task is the one with that id, or was dispatched under it at any depth. */
+export function isBeneath(state: State, task: Task | undefined, id: string | null): boolean {
+  return task !== undefined && (task.id === id || isBeneath(state, findTask(state, task.parent), id));
+}
+
 /** The commit that a planner's or reader's worktree keeps up with. A reader of one agent's work keeps its snapshot. */
 export function followedCommit(state: State, task: Task): string | null {
   if (task.review) return task.origin && task.review.commit;

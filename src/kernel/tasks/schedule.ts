@@ -1,7 +1,8 @@
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import type { State } from '../../protocol/state.ts';
-import { isOpen, type Task } from '../../protocol/task.ts';
+import type { Task } from '../../protocol/task.ts';
 import { agentNamed } from '../agents/names.ts';
+import { awaited } from '../agents/status.ts';
 import type { Change } from '../change.ts';
 import { holdOf } from '../goals/holds.ts';
 import { awaitsPattern } from '../goals/patterns.ts';
@@ -19,8 +20,9 @@ export function schedule(change: Change): void {
   for (const task of change.state.tasks.filter(({ slot }) => slot)) {
     if (!wantsSlot(change.state, task)) change.emit({ type: 'task.slot', task: task.id, held: false });
   }
-  for (const task of change.state.tasks.filter(({ state }) => state === 'queued' || state === 'reviewing'))
-    bounceQuestions(change, task);
+  const asked = new Set(change.state.mail.filter(({ type }) => type === 'question').map(({ to }) => to));
+  for (const task of change.state.tasks.filter(({ agent }) => asked.has(agent)))
+    if (task.state === 'queued' || task.state === 'reviewing') bounceQuestions(change, task);
   for (let task = next(change); task; task = next(change)) {
     if (task.state === 'queued') change.emit({ type: 'task.started', task: task.id });
     if (wantsSlot(change.state, change.task(task.id))) change.emit({ type: 'task.slot', task: task.id, held: true });
@@ -37,15 +39,15 @@ export function taskAhead(state: State, task: Task): Task | undefined {
 /** By priority; among equals the goal that holds fewest slots, and then the oldest. */
 function next(change: Change): Task | undefined {
   const { state, context } = change;
-  const ready = state.tasks.filter((task) =>
-    task.state === 'queued' ? canStart(state, task) : !task.slot && wantsSlot(state, task),
-  );
+  const isReady = (task: Task): boolean =>
+    task.state === 'queued' ? canStart(state, task) : !task.slot && wantsSlot(state, task);
   // The operator, or a job that finished, has begun its turn, and there is no holding it back.
-  const underWay = ready.find((task) => agentNamed(state, task.agent).activity === 'working');
+  const working = new Set(state.agents.filter(({ activity }) => activity === 'working').map(({ task }) => task));
+  const underWay = state.tasks.find((task) => working.has(task.id) && isReady(task));
   const holders = state.tasks.filter(({ slot }) => slot);
   if (underWay || holders.length >= context.config.maxWorking) return underWay;
   const share = ({ goal }: Task): number => holders.filter((holder) => holder.goal === goal).length;
-  return ready.toSorted((a, b) => b.priority - a.priority || share(a) - share(b))[0];
+  return state.tasks.filter(isReady).sort((a, b) => b.priority - a.priority || share(a) - share(b))[0];
 }
 
 function canStart(state: State, task: Task): boolean {
@@ -58,10 +60,18 @@ function canStart(state: State, task: Task): boolean {
 }
 
 function wantsSlot(state: State, task: Task): boolean {
+  if (task.state !== 'running') return false;
   const agent = agentNamed(state, task.agent);
-  if (task.state !== 'running' || agent.stopped !== null) return false;
-  if (agent.activity === 'working' || agent.background) return true;
+  if (agent.stopped !== null) return false;
+  if (agent.activity === 'working') return true;
+  // Its job may be a server that runs for as long as it waits for those who need the slot.
+  if (agent.background && !waitsOnOthers(state, agent)) return true;
   return !agent.paused && !awaitsPattern(state, task) && (!task.briefed || news(state, agent.name).length > 0);
+}
+
+function waitsOnOthers(state: State, agent: Agent): boolean {
+  const { subtasks, questions, operator } = awaited(state, agent);
+  return subtasks.length > 0 || questions.length > 0 || operator;
 }
 
 /** An asker sleeps until the answer comes, and it may be the very agent that this task is waiting for. */
@@ -76,6 +86,6 @@ function bounceQuestions(change: Change, task: Task): void {
     : task.state === 'reviewing'
       ? 'has handed in its work'
       : holdOf(change.state, task) && 'waits for the operator to let it start';
-  if (reason && isOpen(task))
+  if (reason)
     for (const question of questions) bounceQuestion(change, question, `${task.agent} ${reason}, so it cannot answer.`);
 }

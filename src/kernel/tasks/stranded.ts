@@ -1,18 +1,24 @@
 import { OPERATOR } from '../../protocol/agent.ts';
+import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
+import { revive } from '../agents/control.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
+import { holdOf } from '../goals/holds.ts';
 import { tell } from '../mail/post.ts';
 import { endTask } from './ending.ts';
 import { dependenciesOf, findTask, lostDependency } from './queries.ts';
 
 /** It waits, at first or second hand, for a task that has failed or was cancelled. */
 export function isStranded(state: State, task: Task): boolean {
-  return (
-    task.state === 'queued' &&
-    (lostDependency(state, task) !== undefined || dependenciesOf(state, task).some((other) => isStranded(state, other)))
-  );
+  // A set visits each task once, however many paths lead to it.
+  const waiting = new Set(task.state === 'queued' ? [task] : []);
+  for (const each of waiting) {
+    if (lostDependency(state, each)) return true;
+    for (const other of dependenciesOf(state, each)) if (other.state === 'queued') waiting.add(other);
+  }
+  return false;
 }
 
 /** A task whose dependency is lost stays queued, and its dispatcher is told once, to retry, reassign or cancel. */
@@ -34,6 +40,29 @@ export function reportStranded(change: Change): void {
       if (lost) report(change, task, lost);
     }
   }
+}
+
+/** A killed agent's workers go on, but for those that could start only with it: nobody is asked to release them. */
+export function cancelOrphans(change: Change): void {
+  for (const { id, goal, parent } of change.state.tasks.filter((task) => task.state === 'queued' && task.parent)) {
+    const above = change.task(goal);
+    if (isOpen(above) || !isOpen(change.task(id))) continue;
+    if (findTask(change.state, parent)?.base === null || holdOf(change.state, change.task(id)))
+      endTask(change, id, {
+        state: 'cancelled',
+        result: `It had not started, and its goal ${goal} is ${above.state}.`,
+      });
+  }
+}
+
+export function retryDependency(change: Change, id: string): void {
+  const lost = change.task(change.task(id).strandedBy ?? '');
+  const { name, task, stopped } = change.agent(lost.agent);
+  if (task !== lost.id || stopped === null)
+    throw new Refusal(
+      `${name} has moved on from ${lost.id}. \`nexus-tui reassign ${lost.id}\` gives it to a new agent.`,
+    );
+  revive(change, { agent: name });
 }
 
 function report(change: Change, task: Task, lost: Task): void {

@@ -1,17 +1,11 @@
-import { OPERATOR } from '../../protocol/agent.ts';
-import { MAX_RETURNS } from '../../protocol/limits.ts';
-import { type CheckResult, isOpen, type Submission, type Task } from '../../protocol/task.ts';
-import { count } from '../../protocol/text.ts';
-import type { Verdict } from '../../protocol/trust.ts';
+import type { CheckResult, Submission, Task } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
-import { openDecision } from '../decisions/open.ts';
-import { passGates } from '../goals/reviews.ts';
 import { tell } from '../mail/post.ts';
-import { unread } from '../mail/queries.ts';
+import { accept, sendBack } from './conclude.ts';
 import { endTask } from './ending.ts';
 import { touched } from './overlap.ts';
-import { findTask, subtasksOf } from './queries.ts';
-import { needsMerge, nextStep, type Step } from './steps.ts';
+import { findTask } from './queries.ts';
+import { nextStep } from './steps.ts';
 
 /** A runner's report names its submission, and is ignored if the task has moved on since. */
 export type Report = { task: string; submission: number };
@@ -103,106 +97,6 @@ export function faulted(change: Change, input: Report & { reason: string }): voi
       state: 'failed',
       result: `The supervisor could not finish it: ${input.reason}`,
     });
-}
-
-/** Draws the conclusion of every submission that has all its results. */
-export function conclude(change: Change): void {
-  for (const { id } of change.state.tasks.filter(({ submission }) => submission && !submission.merge)) {
-    const task = change.task(id);
-    if (!task.submission) continue;
-    // A check can take minutes, and once it passes the agent is no longer there to hear "wait, one more thing".
-    if (unread(change.state, task.agent).some(({ from, notices }) => from === OPERATOR && notices === 0)) {
-      retract(change, task);
-      continue;
-    }
-    const step = nextStep(change.state, change.context.config, task, task.submission);
-    if (step.type === 'failed') fail(change, task, step);
-    if (step.type === 'accepted' && task.submission.results.length > 0)
-      judge(change, task, step.verification === 'passed' ? 'confirmed' : null, step.remark);
-    if (step.type !== 'unchanged' && (step.type !== 'accepted' || needsMerge(task))) continue;
-    const gates = task.parent ? [] : passGates(change, id, task.submission);
-    if (!gates) continue;
-    const passed = gates.length > 0 ? `Gates: ${gates.map(({ name, state }) => `${name} ${state}`).join(', ')}.` : '';
-    if (step.type === 'accepted') accept(change, task, { ...step, remark: `${step.remark} ${passed}`.trim() });
-    else endTask(change, id, { state: 'done', result: summaryOf(change, task), evidence: passed });
-  }
-}
-
-/** Takes a task back from its check, at no cost to its agent. A merge that is in the journal is left to finish. */
-export function retract(change: Change, task: Task): void {
-  if (task.submission && !task.submission.merge)
-    change.emit({ type: 'task.reopened', task: task.id, state: 'running' });
-}
-
-function accept(
-  change: Change,
-  task: Task,
-  { verification, remark }: Omit<Extract<Step, { type: 'accepted' }>, 'type'>,
-): void {
-  const files = task.submission?.files ?? [];
-  const changed = task.origin ? `${count(files.length, 'file')} changed. ` : '';
-  const evidence = `${verification === 'passed' ? 'Verified' : 'Unverified'}: ${changed}${remark}`;
-  endTask(change, task.id, {
-    state: 'done',
-    result: summaryOf(change, task),
-    commit: task.submission?.commit ?? null,
-    verification,
-    evidence,
-  });
-}
-
-function fail(change: Change, task: Task, { result, refutes }: Extract<Step, { type: 'failed' }>): void {
-  const blame = refutes || !task.origin ? '' : ' It failed before this task too, but a goal must pass it.';
-  const together = task.submission?.combined
-    ? " Your work fails only together with what reached the goal's branch first, which is now merged into your worktree."
-    : '';
-  // Giving up would leave the operator nothing to land.
-  const wayOut =
-    blame &&
-    ' If mending it is no part of the goal, say so and close again as it is: after the last try the operator may waive it.';
-  judge(change, task, refutes ? 'refuted' : null, `\`${result.command}\` failed.${blame}`);
-  sendBack(
-    change,
-    task,
-    `The check \`${result.command}\` failed on ${task.id}.${together}${blame}\n\n${result.output}`,
-    [],
-    wayOut,
-  );
-  const after = change.task(task.id);
-  if (!isOpen(after) && !task.parent && task.origin) {
-    const text = `${task.id} did not pass \`${result.command}\`. Waive the check, so that it can be landed?`;
-    openDecision(change, { subject: { type: 'waiver' }, agent: null, task: task.id, text, detail: result.output });
-  }
-}
-
-function sendBack(change: Change, task: Task, why: string, conflicts: string[], wayOut = ''): void {
-  if (task.returns >= MAX_RETURNS) {
-    endTask(change, task.id, {
-      state: 'failed',
-      result: `Sent back twice, to no avail. ${why}`,
-      commit: task.submission?.commit ?? null,
-    });
-    return;
-  }
-  change.emit({ type: 'task.returned', task: task.id, returns: task.returns + 1, conflicts });
-  const remedy =
-    task.access === 'plan' ? 'Dispatch a fix, and close again once it is merged' : 'Fix the cause and close again';
-  const last = task.returns + 1 === MAX_RETURNS ? ' This is the last try.' : '';
-  tell(change, task.agent, `${why}\n\n${remedy}, or \`give-up\`.${wayOut}${last}`);
-}
-
-function judge(change: Change, task: Task, verdict: Verdict | null, reason: string): void {
-  if (!task.judged) change.emit({ type: 'task.judged', task: task.id, role: task.role, verdict, reason });
-}
-
-/** What the agent said, and what it might have left unsaid. */
-function summaryOf(change: Change, task: Task): string {
-  const lost = subtasksOf(change.state, task.id).filter(({ state, review }) => state !== 'done' && !review);
-  const footnote =
-    lost.length > 0
-      ? `\n\nSubtasks that were not done: ${lost.map(({ id, state }) => `${id} (${state})`).join(', ')}.`
-      : '';
-  return (task.closing?.summary || '(No summary was given.)') + footnote;
 }
 
 function changedBeneath(change: Change, task: Task): boolean {

@@ -1,0 +1,133 @@
+import type { Input } from '../../protocol/commands.ts';
+import { CHECK_GATE, type Gate } from '../../protocol/course.ts';
+import { MAX_RETURNS, MAX_ROUNDS } from '../../protocol/limits.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import type { State } from '../../protocol/state.ts';
+import { isOpen, type Submission } from '../../protocol/task.ts';
+import { count, headline } from '../../protocol/text.ts';
+import { wake } from '../agents/control.ts';
+import { hasRoom } from '../agents/create.ts';
+import type { Change } from '../change.ts';
+import { openDecision, withdraw } from '../decisions/open.ts';
+import { tell } from '../mail/post.ts';
+import { endTask } from '../tasks/ending.ts';
+import { type Goal, goalOf } from './course.ts';
+import { returnForChanges } from './fixes.ts';
+import { classesOf, currentReview, gatesOf } from './gates.ts';
+import { raiseMode } from './modes.ts';
+import { fixText } from './review-text.ts';
+import { startReview } from './reviews.ts';
+
+/** Takes a goal that has passed its check through its gates. Gives them once none is open, and until then null. */
+export function passGates(change: Change, id: string, submission: Submission): Gate[] | null {
+  raiseMode(change, id, classesOf(change.context, goalOf(change.state, id), submission.files));
+  const goal = goalOf(change.state, id);
+  const gates = gatesOf(change.state, change.context, goal);
+  const open = gates.filter(({ state }) => state !== 'passed' && state !== 'waived');
+  if (open.length === 0) return gates;
+  if (goal.state !== 'reviewing') change.emit({ type: 'task.reviewing', task: id });
+  withdraw(
+    change,
+    ({ subject, task }) =>
+      task === id && subject.type === 'gate' && !subject.gates.every((name) => open.some((gate) => gate.name === name)),
+  );
+  if (!isAsked(change.state, id)) advance(change, goal, open, false);
+  return null;
+}
+
+export function waive(change: Change, { id, gate }: Input<'waive'>): string {
+  const goal = goalOf(change.state, id);
+  if (!isOpen(goal)) throw new Refusal(`${goal.id} is ${goal.state}, so it has no open gate.`);
+  const names = gatesOf(change.state, change.context, goal).map(({ name }) => name);
+  if (!names.includes(gate))
+    throw new Refusal(
+      `${goal.id} has no gate "${headline(gate, 40)}" now${names.length > 0 ? `, only ${names.join(', ')}` : ''}. A check is waived once it has failed for good.`,
+    );
+  change.emit({ type: 'goal.waived', task: goal.id, gate });
+  return goal.id;
+}
+
+/** The goal is handed in again as it was, and now has only its other gates to pass. */
+export function waiveCheck(change: Change, id: string): void {
+  // A gate or an amendment may yet send it back.
+  const agent = change.agent(change.task(id).agent);
+  if (agent.stopped !== null) wake(change, agent);
+  change.emit({ type: 'goal.waived', task: id, gate: CHECK_GATE });
+  change.emit({ type: 'task.reopened', task: id, state: 'running' });
+  change.emit({ type: 'task.submitted', task: id, submission: change.state.seq + 1 });
+}
+
+export function gateAnswered(change: Change, id: string, names: string[], choice: string): void {
+  const goal = goalOf(change.state, id);
+  const gates = gatesOf(change.state, change.context, goal).filter(({ name }) => names.includes(name));
+  const result = `The operator cancelled it at the gate ${names.join(', ')}.`;
+  if (choice === 'cancel') endTask(change, id, { state: 'cancelled', result, quiet: true });
+  else if (choice === 'waive') for (const gate of names) change.emit({ type: 'goal.waived', task: id, gate });
+  else if (gates.length > 0) advance(change, goal, gates, true);
+}
+
+/** Statements come first, since they cost no review. With `retry` the operator has allowed one try beyond the limit. */
+function advance(change: Change, goal: Goal, open: Gate[], retry: boolean): void {
+  const unstated = open.filter(({ type }) => type === 'stated').map(({ name }) => name);
+  if (unstated.length > 0) demandStatements(change, goal, unstated, retry);
+  else if (open.every(({ state }) => state === 'changes'))
+    demandChanges(
+      change,
+      goal,
+      open.map(({ name }) => name),
+      retry,
+    );
+  else for (const { name, state } of open) if (state === 'open') demandReview(change, goal, name, retry);
+}
+
+function demandStatements(change: Change, goal: Goal, names: string[], retry: boolean): void {
+  if (goal.returns >= MAX_RETURNS && !retry) {
+    const text = `${goal.id} has had its last try, and its result does not state: ${names.join(', ')}.`;
+    askOperator(change, goal, names, text, goal.closing?.summary ?? '');
+    return;
+  }
+  change.emit({ type: 'task.returned', task: goal.id, returns: goal.returns + 1, conflicts: [] });
+  tell(
+    change,
+    goal.agent,
+    `The result of ${goal.id} must state, each under a heading of that name: ${names.join(', ')}. Close again with your whole result, and those before the four closing headings.`,
+  );
+}
+
+function demandChanges(change: Change, goal: Goal, roles: string[], retry: boolean): void {
+  const reviews = roles.flatMap((role) => currentReview(change.state, goal, role) ?? []);
+  const text = `After ${count(goal.course.rounds, 'round')} of changes, ${roles.join(' and ')} would still not approve ${goal.id}.`;
+  if (goal.course.rounds >= MAX_ROUNDS && !retry) askOperator(change, goal, roles, text, fixText(reviews));
+  else returnForChanges(change, goal, reviews);
+}
+
+function demandReview(change: Change, goal: Goal, name: string, retry: boolean): void {
+  const { state, context } = change;
+  const role = context.roles.find((candidate) => candidate.name === name && candidate.access !== 'write');
+  const last = currentReview(state, goal, name);
+  const ask = (text: string): void => askOperator(change, goal, [name], text, last?.result ?? '');
+  if (!role) ask(`${goal.id} needs a review by ${name}, which is missing, disabled or a writer.`);
+  else if (last && !retry) ask(`The review of ${goal.id} by ${name} ended with no verdict.`);
+  else if (hasRoom(state)) startReview(change, goal, role);
+  // Any task that is under way will make room when it ends.
+  else if (
+    !state.tasks.some((task) => task.state === 'running' || task.state === 'checking' || (task.review && isOpen(task)))
+  )
+    ask(`${goal.id} needs a review by ${name}, and the team is full until you kill an agent.`);
+}
+
+function askOperator(change: Change, goal: Goal, gates: string[], text: string, detail: string): void {
+  if (isAsked(change.state, goal.id)) return;
+  openDecision(change, {
+    subject: { type: 'gate', gates },
+    agent: null,
+    task: goal.id,
+    text: `${text} Try once more, waive the gate, or cancel the goal?`,
+    detail,
+    options: ['retry', 'waive', 'cancel'],
+  });
+}
+
+function isAsked(state: State, id: string): boolean {
+  return state.decisions.some(({ subject, task }) => task === id && subject.type === 'gate');
+}
