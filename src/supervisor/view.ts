@@ -8,7 +8,7 @@ import { standings } from '../kernel/trust/standings.ts';
 import { type Agent, OPERATOR } from '../protocol/agent.ts';
 import type { Role } from '../protocol/role.ts';
 import type { Task } from '../protocol/task.ts';
-import { headline } from '../protocol/text.ts';
+import { headline, shortCommit } from '../protocol/text.ts';
 import type { AgentView, RoleView, TaskView, View } from '../protocol/view.ts';
 import type { Runtime } from './runtime.ts';
 import type { Team } from './team.ts';
@@ -61,7 +61,7 @@ export function taskView(team: Team, task: Task): TaskView {
     state,
     agent,
     branch,
-    title: titleOf(task, 200),
+    title: task.review ? `Review of ${goal} at ${shortCommit(task.review.commit)}` : titleOf(task, 200),
     role,
     parent,
     goal,

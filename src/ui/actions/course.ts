@@ -26,7 +26,7 @@ export function outlookOf(view: View, named: string | null, task: string, chosen
 export function courseLines({ view, keymap }: UiState, { mode, plan, quick }: Outlook, chosen: Chosen = {}): Line[] {
   const pattern = view.patterns.find(({ name }) => name === chosen.pattern);
   const line = (label: string, value: string, action: ActionName, note: string): Line => [
-    span(label, 'dim'),
+    { text: label, tone: 'dim', gutter: true },
     ...column(`${value} `, Math.max(VALUE_WIDTH, value.length + 1), 'accent'),
     span(keyOf(keymap, action), 'key'),
     span(`  ${note}`, 'dim'),

@@ -20,8 +20,7 @@ export function stateOf({ agent, task }: Member): Span {
   if (agent.state === 'paused') return span('‖ paused', 'warn');
   if (task?.state === 'checking' || task?.state === 'reviewing') return span(`${SPINNER} ${task.state}`, 'accent');
   if (agent.state === 'stopped') return (task && outcomeOf(task)) ?? span('■ stopped', 'dim');
-  if (task?.waitsFor && agent.state === 'waiting')
-    return span(`○ ${task.waitsFor.startsWith('after ') ? task.waitsFor : 'queued'}`, 'dim');
+  if (task?.waitsFor && agent.state === 'waiting') return span('○ queued', 'dim');
   // A dev server runs all day, and a spinner for it would keep the terminal busy.
   if (agent.role === 'command') return span('▸ running', 'good');
   if (agent.state === 'working')

@@ -17,7 +17,7 @@ export function tileContent(state: UiState, { rect, member, live, selected }: Ti
   const keyboard = selected && state.typing;
   const marked = keyboard || (selected && tiles.length > 1);
   const about = dotted(
-    span(agent.role, 'dim'),
+    agent.role !== agent.name && span(agent.role, 'dim'),
     task?.mode && span(task.mode, 'dim'),
     task && span(`${task.id} ${task.title}`, 'dim'),
   );
