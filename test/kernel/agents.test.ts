@@ -66,7 +66,7 @@ describe('turns', () => {
     expect(kernel.do('sessionStarted', { agent: 'boss', session, forgot: true })).toContain('Work for boss');
     kernel.dispatch('api', { task: 'x'.repeat(9000) }, 'boss');
     kernel.launch('api');
-    expect(kernel.turn('api')).toContain('too long to attach');
+    expect(kernel.turn('api')).toMatch(/Its text waits as message m1.*m1 \(task from boss\)/s);
     expect(kernel.mailTo('api')).toEqual(['x'.repeat(9000)]);
   });
 

@@ -101,6 +101,9 @@ test('a goal must pass the full check on a red base too, unless the operator wai
   kernel.submit('boss', red);
   expect(() => requireLandable(kernel.submit('boss', red))).toThrow('t1 is failed');
   kernel.answer('waiver', 'yes');
+  kernel.verify('t1', red);
+  expect(kernel.gates()).toEqual(['typescript-expert reviewing']);
+  kernel.review('typescript-expert', 'approve');
   expect(kernel.task('t1')).toMatchObject({ state: 'done', verification: 'waived', result: 'Done.' });
   expect(requireLandable(kernel.task('t1')).commit).toBe(kernel.entries('task.committed').at(-1)?.commit);
   expect(kernel.decision('landing')?.text).toContain('you waived it');
@@ -167,7 +170,8 @@ describe('while a task is checked', () => {
   test('a conflict costs no try, but markers that are left in do', () => {
     const { kernel, report } = checking();
     kernel.do('checked', { ...report, result: PASSED });
-    kernel.do('conflicted', { ...report, base: 'tip', files: ['a.ts'] });
+    kernel.do('synced', { task: 't2', base: 'tip', conflicts: ['a.ts'] });
+    kernel.do('conflicted', { ...report, files: ['a.ts'] });
     expect(kernel.task('t2')).toMatchObject({ state: 'running', base: 'tip', returns: 0, conflicts: ['a.ts'] });
     kernel.close('api');
     kernel.do('committed', { ...kernel.report('t2'), commit: 'two', files: ['a.ts'], unresolved: ['a.ts'] });

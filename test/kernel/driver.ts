@@ -33,6 +33,9 @@ export function playbook(alias: string) {
   };
 }
 
+/** How a submission fares. `failing` holds commands, and `base` is the base's result. */
+type Run = { summary?: string; commit?: string; files?: string[]; failing?: string[]; base?: boolean; merge?: boolean };
+
 export function closing(summary = 'Done.', { flag = 'NONE', recommendation = 'NONE' } = {}) {
   return `${summary}\n### MEMORY HANDOFF\nNONE\n### EVOLUTION SIGNAL\nNONE\n### CROSS-AGENT FLAG\n${flag}\n### DISPATCH RECOMMENDATION\n${recommendation}`;
 }
@@ -107,7 +110,7 @@ export class Kernel {
   }
 
   /** Submits a goal, and has every review approve it. */
-  finish(name: string, world: Parameters<Kernel['submit']>[1] = {}) {
+  finish(name: string, world: Run = {}) {
     const { id } = this.submit(name, world);
     for (const reviewer of this.reviewers()) {
       this.review(reviewer, 'approve');
@@ -173,17 +176,17 @@ export class Kernel {
     return task.submission && nextStep(this.state, this.config, task, task.submission);
   }
 
-  /** Closes, and plays the runner until it has nothing to do. `failing` holds commands, `base` is the base's result. */
-  submit(
-    name: string,
-    { files = ['a.ts'], failing = [] as string[], base = true, merge = true, summary = 'Done.', commit = '' } = {},
-  ) {
-    this.close(name, summary);
-    const { id } = this.taskOf(name);
+  submit(name: string, run: Run = {}) {
+    this.close(name, run.summary);
+    return this.verify(this.taskOf(name).id, run);
+  }
+
+  /** Plays the runner until it has nothing to do. */
+  verify(id: string, { files = ['a.ts'], failing = [], base = true, merge = true, commit }: Run = {}) {
     for (let step = this.step(id); step; step = this.step(id)) {
       const report = this.report(id);
       if (step.type === 'commit')
-        this.do('committed', { ...report, commit: commit || `c${report.submission}`, files, unresolved: [] });
+        this.do('committed', { ...report, commit: commit ?? `c${report.submission}`, files, unresolved: [] });
       else if (step.type === 'check')
         this.do('checked', {
           ...report,
@@ -207,7 +210,8 @@ export function withWorker(
 ) {
   const kernel = new Kernel(options);
   kernel.begin('boss');
-  kernel.begin('api', input, 'boss');
+  kernel.dispatch('api', input, 'boss');
   kernel.says('boss', 'Waiting.');
+  kernel.start('api');
   return kernel;
 }

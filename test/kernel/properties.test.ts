@@ -4,6 +4,7 @@ import { apply } from '../../src/kernel/apply.ts';
 import { Event } from '../../src/protocol/events.ts';
 import { EMPTY_STATE, State } from '../../src/protocol/state.ts';
 import { isOpen } from '../../src/protocol/task.ts';
+import { AFTER_EACH_COMMAND } from './invariants.ts';
 import { MOVES, World } from './world.ts';
 
 const SEED = Number(process.env.PROPERTY_SEED ?? 20_240_229);
@@ -25,6 +26,9 @@ test('the rules hold through any history, and once everyone cooperates every goa
   fc.assert(
     fc.property(history, ({ moves, ...options }) => {
       const world = new World(options);
+      world.watch = (before, name) => {
+        for (const rule of AFTER_EACH_COMMAND) rule(world, before, name);
+      };
       // Lets anything but a refusal through.
       for (const move of moves) world.play(...move);
       world.cooperate();
@@ -32,6 +36,10 @@ test('the rules hold through any history, and once everyone cooperates every goa
       for (const rule of [replays, mailArrivesOnceInOrder, doneCanBeBelieved, tasksWaitTheirTurn, dispatchersHear])
         rule(world);
       for (const { type } of world.journal) seen.add(type);
+      for (const {
+        decision: { subject },
+      } of world.entries('decision.opened'))
+        seen.add(subject.type === 'hold' ? subject.hold : subject.type);
     }),
     { seed: SEED, endOnFailure: true, numRuns: RUNS },
   );
@@ -48,6 +56,16 @@ test('the rules hold through any history, and once everyone cooperates every goa
     'agent.equipped',
     'agent.specialty',
     'value.set',
+    'task.combined',
+    'task.superseded',
+    'task.amended',
+    'task.unclosed',
+    'goal.waived',
+    'plan',
+    'cap',
+    'replacement',
+    'gate',
+    'stranded',
   ];
   expect([...seen]).toEqual(expect.arrayContaining(deep));
 });
@@ -110,10 +128,19 @@ function doneCanBeBelieved({ journal, passes }: World) {
 function tasksWaitTheirTurn(world: World) {
   const records = new Map(world.entries('task.created').map(({ record }) => [record.id, record]));
   const done = new Set<string>();
+  const queued = new Set<string>();
   const sharedWriters = new Set<string>();
   for (const entry of world.journal) {
     if (entry.type === 'task.ended') sharedWriters.delete(entry.task);
     if (entry.type === 'task.ended' && entry.state === 'done') done.add(entry.task);
+    if (entry.type === 'task.reopened') done.delete(entry.task);
+    if (entry.type === 'task.superseded')
+      for (const [id, record] of records)
+        if (queued.has(id))
+          records.set(id, { ...record, dependsOn: record.dependsOn.map((on) => (on === entry.task ? entry.by : on)) });
+    if (entry.type === 'task.created') queued.add(entry.record.id);
+    if (entry.type === 'task.reopened' && entry.state === 'queued') queued.add(entry.task);
+    if (entry.type === 'task.started' || entry.type === 'task.ended') queued.delete(entry.task);
     const task = entry.type === 'task.started' && records.get(entry.task);
     if (!task) continue;
     expect(
@@ -125,25 +152,31 @@ function tasksWaitTheirTurn(world: World) {
   }
 }
 
-/** Unless they killed it themselves, or their own task is over. */
+/** Unless they ended it themselves, or their own task is over. */
 function dispatchersHear(world: World) {
   const records = new Map(world.entries('task.created').map(({ record }) => [record.id, record]));
   for (const { task: id, at, result } of world.entries('task.ended')) {
-    const { dispatcher, parent } = records.get(id) ?? expect.unreachable();
+    const { dispatcher, parent, review } = records.get(id) ?? expect.unreachable();
+    if (review) continue;
     const command = world.journal.filter((entry) => entry.at === at);
     const heard = command.some(
       (entry) =>
         (entry.type === 'mail.queued' &&
           entry.message.to === dispatcher &&
-          new RegExp(`^(Answer to )?${id}\\b`).test(entry.message.text)) ||
+          new RegExp(`^(Answer to |The operator .*, so .*)?${id}\\b`).test(entry.message.text)) ||
         (entry.type === 'decision.opened' && entry.decision.task === id),
     );
-    const killed = result.includes(`was killed by ${dispatcher === 'operator' ? 'the operator' : dispatcher}.`);
+    const by = dispatcher === 'operator' ? 'the operator' : dispatcher;
+    const killed = new RegExp(`was killed by ${by}\\.|^${by} (cancelled|rejected)`, 'i').test(result ?? '');
+    // It was told that closing would cancel this.
+    const warned =
+      result?.startsWith('It depends on') &&
+      world.entries('task.submitted').some((entry) => entry.task === parent && entry.at === at);
     const parentIs = world.journal.findLast(
       (entry) =>
         entry.at <= at && (entry.type === 'task.ended' || entry.type === 'task.reopened') && entry.task === parent,
     );
     const over = parentIs?.type === 'task.ended' && parentIs.state !== 'cancelled';
-    expect(heard || killed || over, `${dispatcher} hears that ${id} ended: ${result}`).toBe(true);
+    expect(heard || killed || warned || over, `${dispatcher} hears that ${id} ended: ${result}`).toBe(true);
   }
 }

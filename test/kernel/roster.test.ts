@@ -59,7 +59,7 @@ describe('specialists', () => {
     kernel.do('writeUpJudged', { agent: 'api', text: 'The file' });
     expect(kernel.decision('role')).toMatchObject({ detail: 'The file' });
     kernel.turn('boss');
-    kernel.submit('boss');
+    kernel.finish('boss');
     expect(proven(kernel)).toEqual(['reader']);
 
     const unchecked = withWorker({}, tuner);

@@ -1,17 +1,17 @@
 import { describe, expect, test } from 'vitest';
+import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { inheritedWork, mayWrite } from '../../src/kernel/tasks/queries.ts';
 import { Kernel, ORIGIN, READER, WRITER, withWorker } from './driver.ts';
-
-const states = (kernel: Kernel) => kernel.state.tasks.map(({ state }) => state);
 
 describe('room', () => {
   test('tasks start oldest first as slots free up, and a boss that waits holds none', () => {
     const kernel = withWorker({ maxWorking: 1 });
     kernel.dispatch('web', {}, 'boss');
     kernel.dispatch('docs', {}, 'boss');
-    expect(states(kernel)).toEqual(['running', 'running', 'queued', 'queued']);
+    expect(kernel.states()).toEqual(['running', 'running', 'queued', 'queued']);
     kernel.submit('api');
-    expect(states(kernel)).toEqual(['running', 'done', 'running', 'queued']);
+    expect(kernel.states()).toEqual(['running', 'done', 'running', 'queued']);
+    expect(kernel.slots()).toEqual(['web']);
   });
 
   test('an agent that waits for an answer lends its slot to whoever is to give it', () => {
@@ -27,7 +27,7 @@ describe('room', () => {
     kernel.dispatch('web', {}, 'boss');
     kernel.dispatch('review', { role: READER }, 'boss');
     kernel.spawn('helper');
-    expect(states(kernel)).toEqual(['running', 'running', 'queued', 'running']);
+    expect(kernel.states()).toEqual(['running', 'running', 'queued', 'running']);
     expect(['api', 'helper', 'boss'].map((name) => mayWrite(kernel.state, kernel.agent(name)))).toEqual([
       true,
       false,
@@ -62,26 +62,72 @@ describe('dependencies', () => {
   test('a task starts when they are done', () => {
     const kernel = chain();
     kernel.submit('api');
-    expect(states(kernel)).toEqual(['running', 'done', 'running', 'queued']);
+    expect(kernel.states()).toEqual(['running', 'done', 'running', 'queued']);
   });
 
-  test('when one is lost its dependents are cancelled, and their dispatcher hears even if it was the cause', () => {
+  test('when one is lost its dependents wait, their dispatcher hears once, and a retry lets them go on', () => {
     const kernel = chain();
     kernel.kill('api', 'boss');
+    kernel.do('configured', null);
     expect(kernel.mailTo('boss')).toEqual([
-      expect.stringMatching(/^t3.*depends on t2, which is cancelled/s),
-      expect.stringMatching(/^t4.*depends on t3, which is cancelled/s),
+      expect.stringMatching(/^t3.*t2, which is cancelled.*revive api.*reassign.*cancel/),
     ]);
+    expect(kernel.states()).toEqual(['running', 'cancelled', 'queued', 'queued']);
+    kernel.revive('api', 'boss');
+    kernel.submit('api');
+    expect(kernel.states()).toEqual(['running', 'done', 'running', 'queued']);
+  });
+
+  test('a failed one wakes its dispatcher, who can give it to a new agent that the dependents then follow', () => {
+    const kernel = chain();
+    kernel.do('giveUp', { reason: 'No database.' }, 'api');
+    expect(wakeFor(kernel.state, kernel.agent('boss'))).toBe('mail');
+    expect(() => kernel.do('reassign', { id: 't2', role: READER }, 'boss')).toThrow('write access');
+    expect(() => kernel.do('reassign', { id: 't3' }, 'boss')).toThrow('t3 is queued');
+    const { id, agent, text } = kernel.task(kernel.do('reassign', { id: 't2' }, 'boss'));
+    expect(text).toMatch(/Work for api.*No database/s);
+    expect(kernel.task('t3')).toMatchObject({ dependsOn: [id], strandedBy: null, state: 'queued' });
+    kernel.start(agent);
+    kernel.submit(agent);
+    expect(kernel.task('t3').state).toBe('running');
+  });
+
+  test('cancelling a dependent strands the next, and closing cancels all that are stranded', () => {
+    const kernel = chain();
+    kernel.do('giveUp', { reason: 'No database.' }, 'api');
+    kernel.cancel('t3', 'boss');
+    expect(kernel.mailTo('boss').at(-1)).toMatch(/^t4.*depends on t3/);
     expect(() => kernel.revive('web')).toThrow('Revive api first');
-    kernel.revive('api');
-    kernel.revive('web');
-    expect(states(kernel)).toEqual(['running', 'running', 'queued', 'cancelled']);
+    kernel.close('boss');
+    expect(kernel.states()).toEqual(['checking', 'failed', 'cancelled', 'cancelled']);
+  });
+
+  test('a goal whose dependency fails is put to the operator', () => {
+    const kernel = new Kernel();
+    kernel.begin('one');
+    kernel.dispatch('two', { dependsOn: ['t1'] });
+    kernel.do('giveUp', { reason: 'Too vague.' }, 'one');
+    kernel.answer('stranded', 'retry');
+    expect(kernel.states()).toEqual(['running', 'queued']);
+    kernel.do('giveUp', { reason: 'Still vague.' }, 'one');
+    kernel.send('operator', 'one', 'Something else.');
+    kernel.kill('one');
+    expect(() => kernel.answer('stranded', 'retry')).toThrow('moved on from t1');
+    kernel.answer('stranded', 'cancel');
+    expect(kernel.task('t2').state).toBe('cancelled');
+  });
+
+  test('a task starts with what they found', () => {
+    const kernel = chain();
+    kernel.submit('api', { summary: 'It listens on 8080.' });
+    kernel.start('web');
+    expect(kernel.read('web').text).toContain('It listens on 8080.');
   });
 
   test('only an earlier sibling that can still be done will do', () => {
     const kernel = withWorker();
-    for (const id of ['t1', 't3', 'nonsense'])
-      expect(() => kernel.dispatch('web', { dependsOn: [id] }, 'boss')).toThrow('can depend only on');
+    for (const id of ['t1', 't3']) expect(() => kernel.dispatch('web', { dependsOn: [id] }, 'boss')).toThrow('a cycle');
+    expect(() => kernel.dispatch('web', { dependsOn: ['nonsense'] }, 'boss')).toThrow('can depend only on');
     expect(() => kernel.dispatch('next', { dependsOn: ['t2'] })).toThrow('a recent goal');
     kernel.kill('api');
     expect(() => kernel.dispatch('web', { dependsOn: ['t2'] }, 'boss')).toThrow('would never start');
@@ -90,12 +136,12 @@ describe('dependencies', () => {
   test('a goal inherits their work, even through one that changed nothing', () => {
     const kernel = new Kernel();
     kernel.begin('one');
-    const { commit } = kernel.submit('one');
+    const { commit } = kernel.finish('one');
     kernel.begin('two', { dependsOn: ['t1'] });
-    expect(inheritedWork(kernel.state, kernel.task('t2'))).toMatchObject([{ commit }]);
+    expect(inheritedWork(kernel.state, kernel.task('t3'))).toMatchObject([{ commit }]);
     const { base } = kernel.submit('two', { files: [] });
-    kernel.dispatch('three', { dependsOn: ['t2'] });
-    expect(inheritedWork(kernel.state, kernel.task('t3'))).toMatchObject([{ commit: base }]);
+    kernel.dispatch('three', { dependsOn: ['t3'] });
+    expect(inheritedWork(kernel.state, kernel.task('t4'))).toMatchObject([{ commit: base }]);
   });
 });
 
@@ -105,26 +151,26 @@ describe('a follow-up', () => {
   test('carries on from work that is not landed, even if that lands before it starts', () => {
     const kernel = new Kernel();
     kernel.begin('boss');
-    const { commit } = kernel.submit('boss');
-    expect(kernel.send('operator', 'boss', 'Now in French.', { origin: later }).goal).toBe('t2');
+    const { commit } = kernel.finish('boss');
+    expect(kernel.send('operator', 'boss', 'Now in French.', { origin: later }).goal).toBe('t3');
     expect(kernel.agent('boss').stopped).toBeNull();
     kernel.do('landed', { task: 't1', commit: 'landing' });
-    expect(kernel.task('t2').origin).toEqual(ORIGIN);
-    expect(inheritedWork(kernel.state, kernel.task('t2'))).toMatchObject([{ commit }]);
+    expect(kernel.task('t3').origin).toEqual(ORIGIN);
+    expect(inheritedWork(kernel.state, kernel.task('t3'))).toMatchObject([{ commit }]);
   });
 
   test('says at its landing what else it brings in, and after that the next starts afresh', () => {
     const kernel = new Kernel();
     kernel.begin('boss');
-    kernel.submit('boss');
+    kernel.finish('boss');
     kernel.send('operator', 'boss', 'Now in French.');
     kernel.house('boss');
     expect(kernel.turn('boss')).toContain('Your files include the work of t1.');
-    kernel.submit('boss');
+    kernel.finish('boss');
     expect(kernel.state.decisions.at(-1)?.text).toContain('brings in the work of t1');
-    kernel.do('landed', { task: 't2', commit: 'landing' });
+    kernel.do('landed', { task: 't3', commit: 'landing' });
     kernel.send('operator', 'boss', 'Now in Greek.', { origin: later });
-    expect(kernel.task('t3')).toMatchObject({ origin: later, dependsOn: [] });
+    expect(kernel.task('t5')).toMatchObject({ origin: later, dependsOn: [] });
   });
 
   test('to a task that failed is told where that work is', () => {
@@ -180,7 +226,7 @@ describe('kill and revive', () => {
     kernel.begin('review', { role: READER }, 'api');
     kernel.spawn('adviser', READER, 'boss');
     kernel.do('giveUp', { reason: 'Too vague.' }, 'boss');
-    expect(states(kernel)).toEqual(['failed', 'cancelled', 'cancelled']);
+    expect(kernel.states()).toEqual(['failed', 'cancelled', 'cancelled']);
     expect(kernel.state.agents.filter(({ stopped }) => stopped === null)).toEqual([]);
     kernel.revive('api');
     expect(kernel.task('t2').state).toBe('cancelled');
@@ -191,7 +237,7 @@ describe('kill and revive', () => {
     kernel.kill('api');
     kernel.close('boss');
     kernel.revive('api');
-    expect(states(kernel)).toEqual(['running', 'running']);
+    expect(kernel.states()).toEqual(['running', 'running']);
   });
 });
 
@@ -208,7 +254,7 @@ describe('archiving', () => {
     kernel.answer('permission', 'goal');
     kernel.submit(worker);
     kernel.send(boss, worker, 'Thanks.');
-    kernel.submit(boss);
+    kernel.finish(boss);
     for (const name of [worker, boss]) kernel.exit(name);
     kernel.do('landed', { task: id, commit: 'landing' });
     kernel.do('log', {
@@ -232,21 +278,21 @@ describe('archiving', () => {
     const early = lengths();
     for (let goal = 250; goal < 1000; goal++) finishGoal(kernel);
     expect(lengths()).toEqual(early);
-    expect(kernel.state.tasks).toHaveLength(20);
-    expect(kernel.entries('task.archived')).toHaveLength(1980);
+    expect(kernel.state.tasks).toHaveLength(30);
+    expect(kernel.entries('task.archived')).toHaveLength(2970);
   });
 
   test('a long goal that has only just ended can be revived, and one that waits to land stays', () => {
     const kernel = new Kernel();
     kernel.begin('slow');
     kernel.begin('unlanded');
-    kernel.submit('unlanded');
+    kernel.finish('unlanded');
     kernel.exit('unlanded');
     for (let goal = 0; goal < 12; goal++) finishGoal(kernel);
     kernel.kill('slow');
     kernel.exit('slow');
     kernel.revive('slow');
-    expect(states(kernel).slice(0, 2)).toEqual(['running', 'done']);
+    expect(kernel.states().slice(0, 2)).toEqual(['running', 'done']);
   });
 
   test("a goal stays until its workers' files are saved", () => {

@@ -1,10 +1,15 @@
+import type { RuleInput, RuleName } from '../../src/kernel/decide.ts';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { provenSpecialists } from '../../src/kernel/roles/specialists.ts';
 import { openTaskOf } from '../../src/kernel/tasks/queries.ts';
+import { isNextToMerge, needsMerge } from '../../src/kernel/tasks/steps.ts';
 import type { Agent } from '../../src/protocol/agent.ts';
+import type { Decision } from '../../src/protocol/decision.ts';
 import { Refusal } from '../../src/protocol/refusal.ts';
+import { Mode } from '../../src/protocol/routing.ts';
+import type { State } from '../../src/protocol/state.ts';
 import type { Task } from '../../src/protocol/task.ts';
-import { BOSS, closing, Kernel, READER, WRITER } from './driver.ts';
+import { BOSS, closing, Kernel, playbook, READER, WRITER } from './driver.ts';
 
 const WEIGHTS = {
   runner: 30,
@@ -36,6 +41,14 @@ const WEIGHTS = {
   reload: 2,
   server: 1,
   share: 1,
+  amend: 1,
+  cancel: 1,
+  reassign: 2,
+  mode: 1,
+  waive: 1,
+  classify: 1,
+  touch: 2,
+  progress: 10,
 };
 type Move = keyof typeof WEIGHTS;
 
@@ -43,6 +56,13 @@ export const MOVES = Object.entries(WEIGHTS).flatMap(([move, weight]) => Array<M
 
 const ROLES = [WRITER, WRITER, READER, BOSS];
 const TEXTS = ['Hello.', 'Hello again.', 'A third.', 'x'.repeat(20_000)];
+
+const FILES = [['a.ts'], ['a.ts'], ['lib/b.go'], ['main.tf', 'a.ts']];
+const PLAYBOOKS = ['A', 'B', 'C', 'D', 'E'].map(playbook);
+const STATED = 'exploitability,mitigation,trade-offs,rollback,timeline,blast radius,recovery,postmortem,plan'
+  .split(',')
+  .map((name) => `${name}: so.`)
+  .join('\n');
 
 function pick<Item>(items: readonly Item[], choice: number): Item | undefined {
   return items[choice % items.length];
@@ -52,6 +72,23 @@ function pick<Item>(items: readonly Item[], choice: number): Item | undefined {
 export class World extends Kernel {
   /** `TASK COMMIT COMMAND` for each check that really passed. */
   passes = new Set<string>();
+
+  /** Called after each command that was not refused. */
+  watch?: (before: State, name: RuleName) => void;
+
+  override do<Name extends RuleName>(name: Name, input: RuleInput<Name>, caller?: string) {
+    const before = this.state;
+    let value: ReturnType<typeof Kernel.prototype.do<Name>>;
+    try {
+      value = super.do(name, input, caller);
+    } catch (error) {
+      // The steps that follow every rule would refuse any command at all, and so stop the team.
+      if (/at settle|at requestApprovals|at archive/.test(String(error.stack))) throw new Error(error.stack);
+      throw error;
+    }
+    this.watch?.(before, name);
+    return value;
+  }
 
   play(move: Move, a: number, b: number, c: number) {
     try {
@@ -69,15 +106,55 @@ export class World extends Kernel {
     for (let round = 0, before = -1; before !== this.state.seq; round++) {
       if (round > 500) throw new Error('The team never comes to rest.');
       before = this.state.seq;
-      this.#runners(1);
-      for (const { name } of this.#busy()) this.close(name);
+      this.#progress(1);
       // A background job ends, which wakes its agent.
       for (const { name, background, activity, stopped } of this.state.agents)
         if (background && activity === 'idle' && stopped === null) this.turn(name);
       const [decision] = this.state.decisions;
-      if (decision) this.#answer(decision.id, decision.options[0] ?? 'Yes.');
+      if (decision) this.#agree(decision);
       this.read('operator');
     }
+  }
+
+  /** Every agent that is at work finishes. With a `luck` of 1 every review approves. */
+  #progress(luck: number) {
+    this.#runners(1);
+    for (const { name } of this.#busy()) {
+      this.#giveVerdict(name, luck);
+      this.close(name, luck % 7 ? STATED : 'Done.');
+    }
+  }
+
+  #giveVerdict(name: string, luck: number) {
+    if (openTaskOf(this.state, this.agent(name))?.review)
+      this.do('review', { verdict: luck % 2 ? 'approve' : 'changes', notes: 'See a.ts.' }, name);
+  }
+
+  /** Takes the first option that is not refused. */
+  #agree({ id, options, text }: Decision) {
+    for (const choice of options.length > 0 ? options : ['Yes.']) {
+      try {
+        return this.#answer(id, choice);
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+      }
+    }
+    throw new Error(`No answer is taken to: ${text}`);
+  }
+
+  #steer(move: Move, { id }: Task, b: number, c: number) {
+    const caller = (c % 2 && pick(this.#busy(), b)?.name) || 'operator';
+    const lost = pick(
+      this.state.tasks.filter(({ state }) => state === 'failed' || state === 'cancelled'),
+      b,
+    );
+    if (move === 'amend') this.amend(id, 'In French.');
+    if (move === 'cancel') this.cancel(id, caller);
+    if (move === 'reassign') this.do('reassign', { id: lost?.id ?? id }, caller);
+    if (move === 'mode') this.do('setMode', { id, mode: pick(Mode.options, b) ?? 'fast' }, 'operator');
+    if (move === 'waive')
+      this.do('waive', { id, gate: pick(this.gates(id), b)?.replace(/ \w+$/, '') ?? '' }, 'operator');
+    if (move === 'touch') this.do('touched', { task: id, files: pick(FILES, b) ?? [] });
   }
 
   #busy() {
@@ -90,8 +167,12 @@ export class World extends Kernel {
     const agent = pick(this.state.agents, a);
     const decision = pick(this.state.decisions, a);
     if (move === 'goal') this.#dispatch('operator', null, pick([BOSS, BOSS, BOSS, ...ROLES], a), b, c);
+    const task = pick(this.state.tasks, a);
+    if (task) this.#steer(move, task, b, c);
+    if (move === 'progress') for (let round = 0; round < 4; round++) this.#progress(b);
     if (move === 'runners') for (let round = 0; round < 3; round++) this.#runners(b + round * c);
-    if (move === 'answer' && decision) this.#answer(decision.id, pick([...decision.options, 'yes'], b) ?? '');
+    if (move === 'answer' && decision)
+      this.#answer(decision.id, pick([...decision.options, 'yes', 'Smaller, please.'], b) ?? '');
     if (move === 'restart') for (const { name, process } of this.state.agents) if (process) this.#exit(name, b);
     if (move === 'configure') {
       this.config = { ...this.config, check: pick(['make', 'make all', undefined], a) };
@@ -151,6 +232,8 @@ export class World extends Kernel {
       this.do('writeUp', { prompt: 'Tune.', domains: ['queues'] }, name);
     }
     if (move === 'read') this.do('inbox', { seal: 'seal' }, name);
+    if (move === 'classify') this.do('classify', { class: pick(Object.keys(this.routing.classes), b) ?? '' }, name);
+    if (move === 'close' && b % 5) this.#giveVerdict(name, c);
     if (move === 'close' && c % 4) this.read(name);
     if (move === 'close')
       this.says(name, closing('Done.', { flag: pick(['NONE', 'Look.'], c) }), { tree, background: c % 11 === 0 });
@@ -178,7 +261,14 @@ export class World extends Kernel {
       b,
     );
     const dependsOn = sibling && c % 3 === 0 ? [sibling.id] : [];
-    this.dispatch('agent', { role, dependsOn, check: c % 5 < 2 ? 'make own' : undefined }, caller);
+    const files = role === WRITER ? pick([[], ['a.ts'], ['lib'], ['**/*.go']], b >> 2) : [];
+    const course = !parent && {
+      mode: pick([undefined, undefined, ...Mode.options], b >> 4),
+      plan: pick([undefined, undefined, undefined, true], c >> 2),
+      playbook: role === BOSS && c % 7 < 2 ? pick(PLAYBOOKS, b) : undefined,
+    };
+    const check = c % 5 < 2 ? 'make own' : undefined;
+    this.dispatch('agent', { role, dependsOn, check, files, priority: b % 2, ...course }, caller);
   }
 
   #answer(id: string, choice: string) {
@@ -203,7 +293,8 @@ export class World extends Kernel {
     else if (task?.submission) this.#verify(task, luck);
     else if (agent.stopped !== null) return;
     else if (task ? task.state === 'running' && task.base === null : !agent.workspace) this.house(name);
-    else if (!agent.process && !agent.paused && (!task || task.state === 'running')) this.launch(name);
+    else if (!agent.process && !agent.paused && (!task || (task.state === 'running' && (task.briefed || task.slot))))
+      this.launch(name);
     else if (handed.length > 0)
       this.do('delivered', luck % 4 ? { found: handed, lost: [] } : { found: [], lost: handed });
     else if (wakeFor(this.state, agent))
@@ -218,7 +309,8 @@ export class World extends Kernel {
     this.exit(name, this.#handed(name).slice(0, luck % 3));
   }
 
-  #verify({ id, submission, base, conflicts }: Task, luck: number) {
+  #verify(task: Task, luck: number) {
+    const { id, goal, submission, base, conflicts } = task;
     const report = this.report(id);
     const step = this.step(id);
     const passed = luck % 3 !== 0;
@@ -229,15 +321,29 @@ export class World extends Kernel {
       this.do('checked', { task: id, submission: report.submission - 1, result });
     } else if (luck % 37 === 0) this.do('faulted', { ...report, reason: 'The disk is full.' });
     else if (submission?.merge) passed ? this.do('merged', report) : this.do('merging', { ...report, merge: null });
-    else if (step?.type === 'accepted' && !passed) this.do('conflicted', { ...report, base: commit, files: ['a.ts'] });
-    else if (step?.type === 'accepted') this.do('merging', { ...report, merge: { expected: 'tip', commit } });
-    else if (step?.type === 'check base') this.do('baseChecked', { commit: base ?? '', command: step.command, passed });
+    else if (step?.type === 'accepted') {
+      if (needsMerge(task) && isNextToMerge(this.state, task)) this.#merge(task, this.task(goal).tip ?? '', passed);
+    } else if (step?.type === 'check base')
+      this.do('baseChecked', { commit: base ?? '', command: step.command, passed });
     else if (step?.type === 'commit' || (submission?.results.length && luck % 3 === 2))
-      this.do('committed', { ...report, commit, files: luck % 5 ? ['a.ts'] : [], unresolved: passed ? [] : conflicts });
+      this.do('committed', {
+        ...report,
+        commit,
+        files: luck % 5 ? (pick(FILES, luck + this.state.counters.agent) ?? []) : [],
+        unresolved: passed ? [] : conflicts,
+      });
     else if (step?.type === 'check') {
       const result = { command: step.command, passed, output: '' };
       if (passed) this.passes.add(`${id} ${submission?.commit} ${step.command}`);
       this.do('checked', { ...report, result });
     }
+  }
+
+  #merge({ id, base, submission }: Task, tip: string, clean: boolean) {
+    const report = this.report(id);
+    if (base === tip)
+      return this.do('merging', { ...report, merge: { expected: tip, commit: submission?.commit ?? '' } });
+    this.do('synced', { task: id, base: tip, conflicts: clean ? [] : ['a.ts'] });
+    return clean ? this.do('combined', report) : this.do('conflicted', { ...report, files: ['a.ts'] });
   }
 }
