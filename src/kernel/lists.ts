@@ -6,8 +6,12 @@ export function update<Item extends object>(
   matches: (item: Item) => boolean,
   fields: Partial<Item>,
 ): void {
-  const item = list[plainView(list).findIndex(matches)];
+  const item = find(list, matches);
   if (item) Object.assign(item, fields);
+}
+
+export function find<Item>(list: Item[], matches: (item: Item) => boolean): Item | undefined {
+  return list[plainView(list).findIndex(matches)];
 }
 
 export function remove<Item>(list: Item[], matches: (item: Item) => boolean): void {

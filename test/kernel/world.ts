@@ -329,7 +329,7 @@ export class World extends Kernel {
       this.do('committed', {
         ...report,
         commit,
-        files: luck % 5 ? (pick(FILES, luck + this.state.counters.agent) ?? []) : [],
+        files: luck % 5 && task.access !== 'read' ? (pick(FILES, luck + this.state.counters.agent) ?? []) : [],
         unresolved: passed ? [] : conflicts,
       });
     else if (step?.type === 'check') {

@@ -1,7 +1,7 @@
 import type { Agent } from '../../protocol/agent.ts';
 import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
-import { remove, update } from '../lists.ts';
+import { find, remove, update } from '../lists.ts';
 
 export function applyToAgents(state: State, entry: Entry): void {
   const set = (name: string, fields: Partial<Agent>): void =>
@@ -36,7 +36,7 @@ export function applyToAgents(state: State, entry: Entry): void {
       set(entry.agent, { activity: 'unknown' });
       break;
     case 'agent.spent': {
-      const before = state.agents.find(({ name }) => name === entry.agent)?.costUsd ?? 0;
+      const before = find(state.agents, ({ name }) => name === entry.agent)?.costUsd ?? 0;
       set(entry.agent, { costUsd: before + entry.costUsd, contextPercent: entry.contextPercent });
       state.costUsd += entry.costUsd;
       break;
@@ -57,7 +57,7 @@ export function applyToAgents(state: State, entry: Entry): void {
       set(entry.agent, { parent: entry.parent, model: entry.model });
       break;
     case 'agent.equipped': {
-      const servers = state.agents.find(({ name }) => name === entry.agent)?.servers ?? [];
+      const servers = find(state.agents, ({ name }) => name === entry.agent)?.servers ?? [];
       set(entry.agent, { servers: [...servers.filter(({ name }) => name !== entry.server.name), entry.server] });
       break;
     }

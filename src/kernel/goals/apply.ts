@@ -1,13 +1,13 @@
 import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
-import { recent } from '../lists.ts';
+import { find, recent } from '../lists.ts';
 
 /** Enough of each class to tell what the next is likely to cost. */
 const REMEMBERED_COSTS = 100;
 
 export function applyToGoals(state: State, entry: Entry): void {
   const courseOf = (id: string | null | undefined): State['tasks'][number]['course'] =>
-    state.tasks.find((task) => task.id === id)?.course ?? null;
+    find(state.tasks, (task) => task.id === id)?.course ?? null;
   switch (entry.type) {
     case 'goal.steered':
       Object.assign(courseOf(entry.task) ?? {}, entry.course);
@@ -16,8 +16,8 @@ export function applyToGoals(state: State, entry: Entry): void {
       courseOf(entry.task)?.waived.push(entry.gate);
       break;
     case 'agent.spent': {
-      const own = state.agents.find(({ name }) => name === entry.agent)?.task;
-      const course = courseOf(state.tasks.find(({ id }) => id === own)?.goal);
+      const own = find(state.agents, ({ name }) => name === entry.agent)?.task;
+      const course = courseOf(find(state.tasks, ({ id }) => id === own)?.goal);
       if (course) course.costUsd += entry.costUsd;
       break;
     }

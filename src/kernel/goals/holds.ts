@@ -23,8 +23,8 @@ export function holdOf(state: State, task: Task): Hold | null {
   // A planner must start in order to make the plan. A goal that goes straight to a worker is its own plan.
   if (course.planning && (task.id !== id || access !== 'plan')) return 'plan';
   if (task.replaces && course.bereaved !== null) return 'replacement';
-  if (!task.parent) return null;
-  return counted(state, id).indexOf(task) >= TASK_CAPS[course.mode] + course.extraTasks ? 'cap' : null;
+  const cap = TASK_CAPS[course.mode] + course.extraTasks;
+  return task.parent && state.tasks.length > cap && counted(state, id).indexOf(task) >= cap ? 'cap' : null;
 }
 
 /** Nothing tells a replacement from other new work, so any agent of a lost one's access waits for the operator. */

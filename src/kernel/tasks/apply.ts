@@ -1,15 +1,15 @@
 import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Submission, Task } from '../../protocol/task.ts';
-import { recent, remove, update } from '../lists.ts';
-import { findTask } from './queries.ts';
+import { find, recent, remove, update } from '../lists.ts';
 
 /** More than there can be open tasks, each with a base of its own. */
 const CACHED_BASE_CHECKS = 128;
 
 export function applyToTasks(state: State, entry: Entry): void {
+  const taskOf = (id: string): Task | undefined => find(state.tasks, (task) => task.id === id);
   const set = (id: string, fields: Partial<Task>): void => update(state.tasks, (task) => task.id === id, fields);
-  const submission = (id: string): Submission | undefined => findTask(state, id)?.submission ?? undefined;
+  const submission = (id: string): Submission | undefined => taskOf(id)?.submission ?? undefined;
   switch (entry.type) {
     case 'task.created':
       state.counters.task += 1;
@@ -22,7 +22,7 @@ export function applyToTasks(state: State, entry: Entry): void {
       set(entry.task, { slot: entry.held });
       break;
     case 'task.touched':
-      findTask(state, entry.task)?.touched.push(...entry.files);
+      taskOf(entry.task)?.touched.push(...entry.files);
       break;
     case 'task.stranded':
       set(entry.task, { strandedBy: entry.by });
@@ -34,7 +34,7 @@ export function applyToTasks(state: State, entry: Entry): void {
         task.dependsOn = task.dependsOn.map((id) => (id === entry.task ? entry.by : id));
       break;
     case 'task.amended':
-      findTask(state, entry.task)?.amendments.push(entry.text);
+      taskOf(entry.task)?.amendments.push(entry.text);
       set(entry.task, { closing: null, returns: 0 });
       break;
     case 'task.unclosed':
@@ -51,7 +51,7 @@ export function applyToTasks(state: State, entry: Entry): void {
       break;
     case 'task.based':
       set(entry.task, { base: entry.base, branch: entry.branch });
-      if (entry.branch && findTask(state, entry.task)?.access === 'plan') set(entry.task, { tip: entry.base });
+      if (entry.branch && taskOf(entry.task)?.access === 'plan') set(entry.task, { tip: entry.base });
       break;
     case 'task.synced':
       set(entry.task, { base: entry.base, conflicts: entry.conflicts });
@@ -92,7 +92,7 @@ export function applyToTasks(state: State, entry: Entry): void {
       Object.assign(submission(entry.task) ?? {}, { merge: entry.merge });
       break;
     case 'task.ended': {
-      const { goal = '', submission: ended } = findTask(state, entry.task) ?? {};
+      const { goal = '', submission: ended } = taskOf(entry.task) ?? {};
       if (entry.state === 'done' && ended?.merge) set(goal, { tip: ended.merge.commit });
       set(entry.task, {
         state: entry.state,

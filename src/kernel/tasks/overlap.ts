@@ -90,11 +90,18 @@ function mayMeet(one: string, two: string): boolean {
   const [a, b] = [shapeOf(one), shapeOf(two)];
   if (!a.isGlob && !b.isGlob) return false;
   const nested = a.folder.startsWith(b.folder) || b.folder.startsWith(a.folder);
-  const isFile = [a, b].some((shape) => !shape.isGlob && shape.ending !== null);
-  return nested && !isFile && (a.ending === null || b.ending === null || a.ending === b.ending);
+  // A glob that does not cover a plain path can meet it only beneath it.
+  const isClear = (path: Shape, glob: Shape): boolean =>
+    !path.isGlob && (path.ending !== null || glob.depth <= path.depth);
+  return (
+    nested && !isClear(a, b) && !isClear(b, a) && (a.ending === null || b.ending === null || a.ending === b.ending)
+  );
 }
 
-function shapeOf(pattern: string): { isGlob: boolean; folder: string; ending: string | null } {
+type Shape = { isGlob: boolean; folder: string; depth: number; ending: string | null };
+
+function shapeOf(pattern: string): Shape {
   const { base, isGlob } = picomatch.scan(pattern);
-  return { isGlob, folder: base && `${base}/`, ending: /(?<=[^/])\.\w+$/.exec(pattern)?.[0] ?? null };
+  const depth = pattern.includes('**') ? Number.POSITIVE_INFINITY : pattern.split('/').length;
+  return { isGlob, folder: base && `${base}/`, depth, ending: /(?<=[^/])\.\w+$/.exec(pattern)?.[0] ?? null };
 }
