@@ -20,18 +20,6 @@ export async function ensureBranch(project: Checkout, branch: string, commit: st
   if (result.code !== 0 && !(await resolveCommit(project, ref))) throw failure(project, args, result);
 }
 
-/** Works out the merge of `commit` into a branch, and moves nothing. */
-export async function planMerge(
-  project: Checkout,
-  branch: string,
-  commit: string,
-  message: string,
-): Promise<MergePlan | { conflicts: string[] }> {
-  const [expected, theirs] = await Promise.all([commitId(project, `refs/heads/${branch}`), commitId(project, commit)]);
-  const merged = await mergeCommits(project, expected, theirs, message);
-  return 'conflicts' in merged ? merged : { expected, ...merged };
-}
-
 /** A commit that holds both, which is one of the two if it holds the other. */
 export async function mergeCommits(
   project: Checkout,

@@ -2,7 +2,7 @@ import { existsSync, watch } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createTeam, type Team } from './harness/team.ts';
-import { finish, readUntil, shell } from './harness/work.ts';
+import { finish, readUntil, shell, UNREVIEWED } from './harness/work.ts';
 
 function verdicts(team: Team) {
   return team.journal().flatMap((entry) => (entry.type === 'task.judged' ? `${entry.task} ${entry.verdict}` : []));
@@ -59,7 +59,7 @@ test('a third failure fails the task; giving up and changing nothing are no verd
 test('on a red base a subtask merges unverified or answers to its own check, and the goal needs a waiver', async () => {
   const team = await createTeam({ check: 'echo "legacy is broken"; false' });
   const [boss, api, web] = ['boss', 'api', 'web'].map(team.model.agent);
-  await team.cli('dispatch', 'Add two files');
+  await team.cli('dispatch', 'Add two files', ...UNREVIEWED);
   await boss.syscalls('dispatch', { task: 'Add api.txt', name: 'api' });
   await boss.syscalls('dispatch', { task: 'Add web.txt', name: 'web', check: 'test -s web.txt' });
   await finish(api, 'echo api > api.txt');

@@ -80,6 +80,8 @@ test('a script drives a team from another folder, in a project whose path has sp
   const waiting = team.tryCli(['wait', id]);
   await boss.closes('A sample.');
   expect(await waiting).toMatchObject({ exitCode: 0, stdout: 't1 is done.\n\nA sample.' });
+  expect(await team.cli('inbox')).toContainEqual(expect.objectContaining({ text: 'Answer to t1: A sample.' }));
+  expect(await refusal(team, ['land', id])).toContain('changed nothing');
   expect(await team.cli('roles')).toContainEqual(expect.objectContaining({ name: 'cto', source: 'built-in' }));
   expect(await team.cli('intuit', 'EADDRINUSE', '--files', 'a.ts', 'b.ts')).toMatchObject({
     intent: expect.any(String),

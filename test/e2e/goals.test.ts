@@ -2,8 +2,9 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { connectOrStart } from '../../src/client/connection.ts';
+import { call } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
-import { finish, readUntil, shell } from './harness/work.ts';
+import { finish, readUntil, shell, UNREVIEWED } from './harness/work.ts';
 
 test('a boss dispatches a worker, whose false "done" is caught, and the goal lands', async () => {
   const team = await createTeam({
@@ -11,7 +12,7 @@ test('a boss dispatches a worker, whose false "done" is caught, and the goal lan
     check: 'grep -q fine answer.txt || { echo "answer.txt is not fine"; exit 1; }',
   });
   const [boss, api] = [team.model.agent('boss'), team.model.agent('api')];
-  const { id } = await team.cli('dispatch', 'Add a greeting');
+  const { id } = await team.cli('dispatch', 'Add a greeting', ...UNREVIEWED);
 
   expect((await boss.hears()).said).toContain('Add a greeting');
   expect(await boss.syscalls('dispatch', { task: 'Write hello.txt', name: 'api' })).toMatch(/^\[NEXUS:OK\] Task t2/);
@@ -43,51 +44,6 @@ test('a boss dispatches a worker, whose false "done" is caught, and the goal lan
     ]),
   );
   expect((await team.cli('intuit', 'answer.txt is not fine')).answer).toContain('fixed in t2');
-});
-
-test('parallel workers merge one at a time, a conflict is resolved by editing, and readers see the right files', async () => {
-  const team = await createTeam({ files: { 'list.txt': 'start\n' }, check: 'test -f list.txt' });
-  const [boss, api, web, review, peer] = ['boss', 'api', 'web', 'review', 'peer'].map(team.model.agent);
-  await team.cli('dispatch', 'Extend the list');
-  await boss.syscalls('dispatch', { task: 'Add api', name: 'api' });
-  await boss.syscalls('dispatch', { task: 'Add web', name: 'web' });
-  const reviewing = { task: 'Review both', name: 'review', role: 'deep-reviewer', dependsOn: ['t2'] };
-  expect(await boss.syscalls('dispatch', reviewing)).toContain('t4 is queued');
-  await boss.says('Waiting.');
-
-  await shell(web, 'echo web >> list.txt');
-  expect((await team.cli('diff', 't3')).diff).toContain('+web');
-  await web.syscalls('dispatch', { task: 'Look at my draft', name: 'peer', role: 'deep-reviewer' });
-  await finish(api, 'echo api >> list.txt; git commit -qam "My own commit"; touch left-over.txt');
-  expect(await shell(review, 'cat list.txt')).toContain('start\napi');
-  expect(await shell(peer, 'cat list.txt')).toContain('start\nweb');
-  await peer.closes('The draft is fine.');
-
-  await readUntil(web, 'The draft is fine.');
-  await web.closes('Added web.');
-  await readUntil(web, 't3 conflicts with it in list.txt');
-  await web.closes('Resolved, I hope.');
-  await readUntil(web, 'Conflict markers are still in list.txt');
-  await finish(web, 'printf "start\\napi\\nweb\\n" > list.txt');
-  await team.task('t3', 'done');
-  expect((await team.cli('diff', 't3')).diff).not.toContain('+api');
-
-  await team.cli('send', 'review', 'Look again.');
-  await review.says('One moment.');
-  await review.syscalls('inbox');
-  expect(await shell(review, 'cat list.txt')).toContain('start\napi\nweb');
-  await review.closes('Both are fine.');
-  await readUntil(boss, 'Both are fine.');
-  await boss.closes('Extended.');
-  await team.cli('answer', (await team.decision('landing')).id, 'yes');
-  expect([team.read('list.txt'), team.read('left-over.txt')]).toEqual(['start\napi\nweb\n', '']);
-  expect(team.git('log', '--format=%s')).toContain('My own commit');
-  expect(await team.cli('inbox')).toEqual([]);
-
-  const { stdout: trace } = await team.tryCli(['trace', 't5']);
-  for (const name of ['boss', 'api', 'web', 'review', 'peer'])
-    expect(trace).toMatch(new RegExp(`^${name} .*│.*█.*│$`, 'm'));
-  expect(trace).toMatch(/t2 is done.*t3 is sent back, in conflict over list.txt.*t3 is done.*t1 is landed/s);
 });
 
 test('a snapshot survives a queue and a gc, and a goal starts from the goal that it depends on', async () => {
@@ -128,21 +84,34 @@ test('a snapshot survives a queue and a gc, and a goal starts from the goal that
   expect(await team.cli('decisions')).toEqual([]);
 });
 
-test('two goals run at once: a question ends in its answer, and a change takes a follow-up and lands only when it can', async () => {
+test('of two goals at once, one recovers from a failed dependency and is cancelled, and the other lands only when it can', async () => {
   const team = await createTeam();
-  const [boss, api] = ['boss', 'api'].map(team.model.agent);
+  const [boss, api, first, heir, last] = ['boss', 'api', 'first', 'elite-engineer', 'last'].map(team.model.agent);
   const refusal = async (...args: string[]) => (await team.tryCli(args)).stderr;
   team.git('switch', '-qc', 'feature');
   team.git('commit', '-q', '--allow-empty', '-m', 'Not for main');
-  await team.cli('dispatch', 'What is this project?');
-  await team.cli('dispatch', 'Greet', '--role', 'elite-engineer', '--name', 'api');
-  await Promise.all([boss.hears(), api.hears()]);
+  await call(team, 'dispatch', { task: 'Add a store' });
+  await call(team, 'dispatch', { task: 'quick: Greet', name: 'api' });
+  await boss.syscalls('dispatch', { task: 'Write the schema', name: 'first' });
+  await boss.syscalls('dispatch', { task: 'Write the queries', name: 'last', dependsOn: ['t3'] });
+  await boss.says('Waiting.');
+  await Promise.all([team.agent('boss', 'waiting'), api.hears()]);
   expect(await refusal('land', 't2')).toContain('t2 is running');
 
-  await boss.closes('It is a sample.');
-  expect(await team.cli('wait', 't1')).toMatchObject({ state: 'done', commit: null, result: 'It is a sample.' });
-  expect(await team.cli('inbox')).toMatchObject([{ text: 'Answer to t1: It is a sample.' }]);
-  expect(await refusal('land', 't1')).toContain('changed nothing');
+  await first.replies({ calls: [{ tool: 'mcp__nexus__give-up', input: { reason: 'No database.' } }] });
+  await readUntil(boss, 't4 (last) cannot start: it depends on t3, which is failed');
+  expect(last.requests).toEqual([]);
+  expect(await boss.syscalls('reassign', { id: 't3' })).toContain('what depended on it now depends on t5');
+  expect((await heir.hears()).said).toMatch(/Write the schema.*No database\./s);
+  await finish(heir, 'echo schema > schema.txt');
+  expect(await shell(last, 'echo half > queries.txt; cat schema.txt')).toContain('schema');
+
+  expect(await team.cli('cancel', 't1')).toEqual({ ids: ['t1', 't4'] });
+  await team.until(({ agents }) => agents.every(({ name, pid }) => (name === 'api') === Boolean(pid)));
+  expect((await team.tryCli(['wait', 't1'])).exitCode).toBe(1);
+  expect((await call(team, 'diff', { id: 't1' })).diff).toContain('+schema');
+  expect((await call(team, 'diff', { id: 't4' })).diff).toContain('+half');
+  expect(await refusal('land', 't1')).toContain('t1 is cancelled');
 
   await finish(api, 'echo hello >> README.md');
   await team.until(({ agents }) => agents.every(({ state, pid }) => state === 'stopped' && !pid));
@@ -150,8 +119,8 @@ test('two goals run at once: a question ends in its answer, and a change takes a
   expect((await api.hears()).history).toMatch(/Done\..*In French too\./s);
   await shell(api, 'echo bonjour >> README.md');
   await team.cli('kill', 'api');
-  expect((await team.cli('diff', 't3')).diff).toContain('+hello\n+bonjour');
-  expect(await refusal('land', 't3')).toContain('t3 is cancelled');
+  expect((await team.cli('diff', 't6')).diff).toContain('+hello\n+bonjour');
+  expect(await refusal('land', 't6')).toContain('t6 is cancelled');
 
   team.git('switch', '-q', 'main');
   expect(await refusal('land', 't2')).toContain('began on feature, whose other commits it would bring into main');
@@ -162,7 +131,8 @@ test('two goals run at once: a question ends in its answer, and a change takes a
   await team.cli('land', 't2');
   expect(await refusal('land', 't2')).toContain('already landed');
   expect(await refusal('land', 't9')).toContain('There is no task "t9"');
-  expect((await team.cli('diff', 't3')).diff).toContain(' hello\n+bonjour');
+  expect((await team.cli('diff', 't6')).diff).toContain(' hello\n+bonjour');
+  expect(team.git('ls-files')).toBe('README.md');
   expect(team.git('status', '--porcelain')).toBe('');
 });
 

@@ -71,7 +71,7 @@ test('every role starts with its prompt, its model and exactly its syscalls, in 
 test("only writers' work is merged, and only meta-agent's prompts, never with powers", async () => {
   const team = await createTeam({ check: 'true' });
   const [boss, reader, writer, meta] = ['boss', 'reader', 'writer', 'meta'].map(team.model.agent);
-  await call(team, 'dispatch', { task: 'Improve the project' });
+  await call(team, 'dispatch', { task: 'Improve the project', role: 'cto', mode: 'fast' });
   await boss.hears();
   const { cwd } = await team.agent('boss');
   symlinkSync(cwd, join(team.top, 'link'));

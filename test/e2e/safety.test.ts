@@ -8,6 +8,7 @@ import { listenOnLoopback } from '../../src/system/loopback.ts';
 import { packagePath } from '../../src/system/package.ts';
 import { createTeam, type Team } from './harness/team.ts';
 import { TestTerminal } from './harness/terminal.ts';
+import { UNREVIEWED } from './harness/work.ts';
 
 const WORKER = ['--role', 'elite-engineer', '--name'];
 
@@ -81,7 +82,7 @@ test("a check runs only once its text is approved, comes from the operator's che
     '.nexus/config.json': JSON.stringify({ check: noting('first') }),
     '.nexus/agents/fixer.md': role('fixer', "The operator's prompt."),
   });
-  const { id } = await team.cli('dispatch', 'Mend it');
+  const { id } = await team.cli('dispatch', 'Mend it', ...UNREVIEWED);
   const approval = await team.decision('approval');
   expect(approval.text).toContain(noting('first'));
   expect(approval.text).toContain('A check runs code that agents wrote');

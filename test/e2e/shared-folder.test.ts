@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { createTeam } from './harness/team.ts';
-import { finish, readUntil, shell } from './harness/work.ts';
+import { finish, readUntil, shell, UNREVIEWED } from './harness/work.ts';
 
 test('outside git agents share the folder, and writers take turns', async () => {
   const team = await createTeam({ kind: 'plain', check: '! grep broken list.txt' });
   const [boss, api, web] = ['boss', 'api', 'web'].map(team.model.agent);
-  expect((await team.tryCli(['dispatch', 'Make a list'])).stdout).toContain('writers take turns');
+  expect((await team.tryCli(['dispatch', 'Make a list', ...UNREVIEWED])).stdout).toContain('writers take turns');
   await boss.syscalls('dispatch', { task: 'Add api', name: 'api' });
   expect(await boss.syscalls('dispatch', { task: 'Add web', name: 'web' })).toContain('t3 is queued');
 

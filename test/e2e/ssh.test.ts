@@ -20,6 +20,7 @@ test.skipIf(!locate(SSHD) || !locate('ssh'))(
     await first.waitFor('Dispatch a goal');
     first.type('Write two files\r');
     expect((await boss.hears()).said).toContain('Write two files');
+    await team.cli('mode', 't1', 'fast');
     await boss.syscalls('dispatch', { task: 'Write first.txt', name: 'api' });
     await boss.says('Waiting for api.');
     await first.waitFor('Write first.txt');

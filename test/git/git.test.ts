@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { requireGit } from '../../src/git/git.ts';
 import { describeBase } from '../../src/git/history.ts';
-import { ensureBranch, moveBranch, planMerge, startMerge } from '../../src/git/merges.ts';
+import { ensureBranch, mergeCommits, moveBranch, startMerge } from '../../src/git/merges.ts';
 import { commitAll } from '../../src/git/snapshots.ts';
 import { resetWorktree } from '../../src/git/worktrees.ts';
 import { repository, temporaryFolder, worktreeOf } from './repository.ts';
@@ -45,7 +45,7 @@ test('our own commands run no hook, monitor or signer, and need no identity', as
   const worktree = await worktreeOf(project, 'task', base);
   worktree.write({ 'new.txt': 'new' });
   const commit = await commitAll(worktree, 'task', '--amend $(id)');
-  await moveBranch(project, 'goal', await planMerge(project, 'goal', commit, 'Merge'));
+  await moveBranch(project, 'goal', { expected: moved, ...(await mergeCommits(project, moved, commit, 'Merge')) });
   await startMerge(worktree, moved);
   await resetWorktree(worktree, base, 'refs/nexus/kept/a1', null);
 

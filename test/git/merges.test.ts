@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ensureBranch, moveBranch, planMerge, startMerge, withConflictMarkers } from '../../src/git/merges.ts';
+import { ensureBranch, mergeCommits, moveBranch, startMerge, withConflictMarkers } from '../../src/git/merges.ts';
 import { commitAll } from '../../src/git/snapshots.ts';
 import { lines, repository, worktreeOf } from './repository.ts';
 
@@ -11,25 +11,23 @@ test('a branch is created once and never moved by ensureBranch', async () => {
   expect(project.git('rev-parse', 'nexus/t1')).toBe(base);
 });
 
-test('merges are planned without moving anything, then applied by compare-and-swap', async () => {
+test('a merge moves nothing, and a branch then moves by compare-and-swap', async () => {
   const project = repository();
   const base = project.head();
   await ensureBranch(project, 'goal', base);
   const one = (await worktreeOf(project, 'one')).commit({ 'a.txt': lines({ 1: 'one' }) });
   const two = (await worktreeOf(project, 'two')).commit({ 'a.txt': lines({ 12: 'two' }) });
-  const first = await planMerge(project, 'goal', one, 'One');
-  const stale = await planMerge(project, 'goal', two, 'Two');
-  expect(first).toEqual({ expected: base, commit: one });
+  expect(await mergeCommits(project, base, one, 'One')).toEqual({ commit: one });
+  const { commit: both } = await mergeCommits(project, one, two, 'Two');
   expect(project.git('rev-parse', 'goal')).toBe(base);
 
-  expect(await moveBranch(project, 'goal', first)).toBe(true);
-  expect(await moveBranch(project, 'goal', first)).toBe(true);
-  expect(await moveBranch(project, 'goal', stale)).toBe(false);
+  expect(await moveBranch(project, 'goal', { expected: base, commit: one })).toBe(true);
+  expect(await moveBranch(project, 'goal', { expected: base, commit: one })).toBe(true);
+  expect(await moveBranch(project, 'goal', { expected: base, commit: two })).toBe(false);
 
-  const second = await planMerge(project, 'goal', two, 'Two');
-  expect(await moveBranch(project, 'goal', second)).toBe(true);
+  expect(await moveBranch(project, 'goal', { expected: one, commit: both })).toBe(true);
   expect(project.show('goal', 'a.txt')).toBe(lines({ 1: 'one', 12: 'two' }));
-  expect(await planMerge(project, 'goal', one, 'One')).toEqual({ expected: second.commit, commit: second.commit });
+  expect(await mergeCommits(project, both, one, 'One')).toEqual({ commit: both });
 });
 
 test('an agent resolves a conflict by editing alone', async () => {
@@ -38,7 +36,7 @@ test('an agent resolves a conflict by editing alone', async () => {
   const work = worktree.commit({ '-협업 a.md': 'task\n' });
   const goal = project.commit({ '-협업 a.md': 'goal\n', 'other.txt': 'o' });
   const conflicts = ['-협업 a.md'];
-  expect(await planMerge(project, 'main', work, 'Merge')).toEqual({ conflicts });
+  expect(await mergeCommits(project, goal, work, 'Merge')).toEqual({ conflicts });
 
   expect(await startMerge(worktree, goal)).toEqual(conflicts);
   const marked = worktree.read('-협업 a.md');
@@ -51,7 +49,7 @@ test('an agent resolves a conflict by editing alone', async () => {
   const resolved = await commitAll(worktree, 'task', 'Resolve');
   expect(await withConflictMarkers(project, resolved, conflicts)).toEqual([]);
   expect(await startMerge(worktree, goal)).toEqual([]);
-  expect(await planMerge(project, 'main', resolved, 'Merge')).toEqual({ expected: goal, commit: resolved });
+  expect(await mergeCommits(project, goal, resolved, 'Merge')).toEqual({ commit: resolved });
 });
 
 test('a conflict resolved wholly in favour of the task still concludes the merge', async () => {

@@ -1,5 +1,8 @@
 import type { Puppet } from '../../../src/demo/puppet.ts';
 
+/** The flags of a goal that has a boss and no reviewer, for a story that is not about gates. */
+export const UNREVIEWED = ['--role', 'cto', '--mode', 'fast'];
+
 export function shell(agent: Puppet, command: string) {
   return agent.calls('Bash', { command });
 }
