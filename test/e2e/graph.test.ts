@@ -138,8 +138,9 @@ test("a pattern's work goes back to its builder until a review approves that com
   expect(await team.cli('amend', 't1', 'Cover zero too.')).toEqual({ id: 't1', told: ['elite-engineer'] });
   await shell(builder, 'echo one > test_sum.py');
   expect((await builder.hears()).said).toContain('I am amending t1: Cover zero too.');
-  await builder.says('Which framework?');
-  await team.decision('attention', 'elite-engineer');
+  await builder.syscalls('ask', { question: 'Which framework?' });
+  await builder.says('Waiting.');
+  await team.agent('elite-engineer', 'blocked');
   await enter(await attach(team, 'elite-engineer'), 'Use no framework');
   await finish(builder, 'echo zero >> test_sum.py');
   expect((await boss.hears()).said).toContain('Cover zero too.');

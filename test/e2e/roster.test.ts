@@ -12,7 +12,7 @@ import { finish, readUntil, shell } from './harness/work.ts';
 const KB = 1024;
 const EVERYONES =
   'ask board capabilities diff dispatch give-up inbox intuit kill mcp peek persist post reload revive send spawn status worktree';
-const PLANNERS = 'scale trace';
+const BY_ACCESS = { write: [], read: ['review'], plan: ['cancel', 'classify', 'reassign', 'review', 'scale', 'trace'] };
 const PLAN = 'cto deep-planner gatekeeper orchestrator session-sentinel';
 const SONNET = 'challenger evidence-validator intuition-oracle session-sentinel talent-scout';
 
@@ -39,8 +39,9 @@ test('every role starts with its prompt, its model and exactly its syscalls, in 
     const agent = team.model.agent(name);
     const request = await agent.hears();
     const plans = PLAN.split(' ').includes(role.name);
+    expect(role.access === 'plan', name).toBe(plans);
     const syscalls = request.tools.flatMap((tool) => /^mcp__nexus__(.*)/.exec(tool)?.[1] ?? []);
-    expect(syscalls.sort(), name).toEqual((plans ? `${EVERYONES} ${PLANNERS}` : EVERYONES).split(' ').sort());
+    expect(syscalls.sort(), name).toEqual([...EVERYONES.split(' '), ...BY_ACCESS[role.access]].sort());
     expect(request.system, name).toContain(role.prompt);
     expect(request.system.match(/^### MEMORY HANDOFF/gm), name).toHaveLength(1);
     expect(request.said, name).not.toContain('still connecting');
@@ -48,11 +49,12 @@ test('every role starts with its prompt, its model and exactly its syscalls, in 
     expect(request.model, name).toMatch(role.tier === 'guardians' ? /opus/ : isSonnet ? /sonnet/ : /^users-default$/);
     sizes[name] = addedBytes(request);
     // Writers and readers leave room for 4 KB of memory, and so does the boss.
-    expect(sizes[name], name).toBeLessThanOrEqual((name === 'boss' ? 20 : plans ? 16 : 12) * KB);
+    expect.soft(sizes[name], name).toBeLessThanOrEqual((name === 'boss' ? 20 : plans ? 16 : 12) * KB);
   }
 
   await call(team, 'dispatch', { task: 'Look around' });
   await arrives('boss', roles.find(({ name }) => name === 'cto') ?? expect.unreachable());
+  await call(team, 'mode', { id: 't1', mode: 'full' });
   const waiting = roles.filter(({ name }) => name !== 'cto');
   while (waiting.length > 0) {
     const batch = waiting.splice(0, 4);
@@ -62,7 +64,8 @@ test('every role starts with its prompt, its model and exactly its syscalls, in 
     }));
     await boss.replies({ calls });
     await Promise.all(batch.map((role) => arrives(role.name, role)));
-    await Promise.all(batch.map(({ name }) => call(team, 'kill', { agent: name })));
+    // Were the operator to kill them, the next batch would wait for a yes.
+    await boss.replies({ calls: batch.map(({ name }) => ({ tool: 'mcp__nexus__kill', input: { agent: name } })) });
   }
   const ranked = Object.entries(sizes).sort(([, one], [, other]) => other - one);
   await annotate(`Bytes added to the first request: ${ranked.map((entry) => entry.join(' ')).join(', ')}`);
