@@ -23,6 +23,8 @@ export type Command = {
   positional?: readonly string[];
   /** Parameters that are not offered to agents. */
   operatorOnly?: readonly string[];
+  /** Parameters that only planners are shown, to keep the others' requests small. */
+  plannersOnly?: readonly string[];
   /** Optional parameters that agents must give. */
   agentsMustGive?: readonly string[];
   /** It changes nothing, so the operator's calls are not logged. */
@@ -99,6 +101,18 @@ export const COMMANDS = {
     key: 'd',
     positional: ['task'],
     operatorOnly: ['snapshot', 'engine', 'mode', 'plan', 'pattern', 'class', 'issue'],
+    plannersOnly: [
+      'description',
+      'access',
+      'model',
+      'dependsOn',
+      'criteria',
+      'context',
+      'files',
+      'output',
+      'priority',
+      'check',
+    ],
     agentsMustGive: ['task'],
     input: z.strictObject({
       task: text('The outcome wanted, how to tell that it is met, and the context needed').optional(),
@@ -204,8 +218,7 @@ export const COMMANDS = {
   },
   review: {
     help: "Give your verdict in a gate's review",
-    advice:
-      'Give your verdict when your task asks for one. `builder` is the id of the task whose agent should make the changes.',
+    advice: 'Give a verdict, if your task asks for one. `builder` is the task to send changes to.',
     callers: 'agent',
     access: ['read', 'plan'],
     positional: ['verdict', 'notes'],

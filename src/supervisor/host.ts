@@ -29,7 +29,7 @@ export function hostFor(runtime: Runtime, name: string): Host {
       unread(team.state, name).some(({ from }) => from === OPERATOR),
     turnStarted: (typed, woken) =>
       inWorktree(async () => {
-        team.decide('working', { agent: name });
+        team.decide('working', { agent: name, typed: typed !== null });
         if (typed !== null && !openTaskOf(team.state, agent())) {
           team.decide('address', { agent: name, text: typed, origin: await originFor(team, agent()) }, OPERATOR);
           await prepareWorkspace(team, agent());

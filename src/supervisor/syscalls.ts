@@ -26,6 +26,7 @@ const UNSAID = [
   'maxLength',
   'minItems',
   'maxItems',
+  'minimum',
   'maximum',
   'exclusiveMinimum',
   'pattern',
@@ -64,6 +65,7 @@ export async function serveSyscalls(
 
 function toolOf(command: Command & { name: string }, access: Access): Tool {
   const { $schema: _, ...inputSchema } = z.toJSONSchema(inputForAgents(command), { io: 'input', override: trim });
+  if (access !== 'plan') for (const key of command.plannersOnly ?? []) delete inputSchema.properties?.[key];
   const description = (access === 'plan' && command.plannersAdvice) || command.advice || `${command.help}.`;
   // In plan mode the operator is asked about each call of any other tool.
   const annotations = command.query || ALSO_READ_ONLY.includes(command.name) ? { readOnlyHint: true } : undefined;

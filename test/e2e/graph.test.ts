@@ -115,14 +115,6 @@ test('a script lands a diamond of five tasks, through its plan, a textual confli
   const { stdout: trace } = await team.tryCli(['trace', 't8']);
   for (const name of names) expect(trace).toMatch(new RegExp(`^${name} .*│.*█.*│$`, 'm'));
   expect(trace).toMatch(/t3 is done.*t4 is sent back, in conflict over list.txt.*t4 is done.*t1 is landed/s);
-  if (process.env.SHOW)
-    console.log(
-      (await script).stdout,
-      trace,
-      (await team.tryCli(['graph'])).stdout,
-      plan.detail,
-      (await team.tryCli(['trust'])).stdout,
-    );
 });
 
 test("a pattern's work goes back to its builder until a review approves that commit, and an amendment reopens the gate", async () => {
@@ -144,7 +136,7 @@ test("a pattern's work goes back to its builder until a review approves that com
   await enter(await attach(team, 'elite-engineer'), 'Use no framework');
   await finish(builder, 'echo zero >> test_sum.py');
   expect((await boss.hears()).said).toContain('Cover zero too.');
-  await readUntil(boss, 'Use no framework', 't3 (elite-engineer) is done');
+  await readUntil(boss, 'On the pattern tests', 'Use no framework', 't3 (elite-engineer) is done');
   await boss.closes('It is tested.');
 
   await readUntil(reviewer, 'Amended by the operator: Cover zero too.', 'Use no framework');
@@ -169,8 +161,7 @@ test("a pattern's work goes back to its builder until a review approves that com
   await expect(call(team, 'land', { id: 't1' })).rejects.toThrow('t1 is reviewing');
   expect(await review(reviewer, 'approve', 'None does.')).toBe(second);
   const landing = await team.decision('landing');
-  expect(landing.text).toContain('Gates: python-expert passed.');
+  expect(landing.text).toMatch(/^Land t1 "Test sum\.py"\?.*Gates: python-expert passed\./);
   await team.cli('answer', landing.id, 'yes');
   expect(team.read('test_sum.py')).toBe('one\nzero\nnegative\n');
-  if (process.env.SHOW) console.log((await team.tryCli(['trace', 't1'])).stdout, (await team.tryCli(['graph'])).stdout);
 });

@@ -49,7 +49,7 @@ test('every role starts with its prompt, its model and exactly its syscalls, in 
     expect(request.model, name).toMatch(role.tier === 'guardians' ? /opus/ : isSonnet ? /sonnet/ : /^users-default$/);
     sizes[name] = addedBytes(request);
     // Writers and readers leave room for 4 KB of memory, and so does the boss.
-    expect.soft(sizes[name], name).toBeLessThanOrEqual((name === 'boss' ? 20 : plans ? 16 : 12) * KB);
+    expect(sizes[name], name).toBeLessThanOrEqual((name === 'boss' ? 20 : plans ? 16 : 12) * KB);
   }
 
   await call(team, 'dispatch', { task: 'Look around' });
@@ -91,8 +91,8 @@ test("only writers' work is merged, and only meta-agent's prompts, never with po
   for (const [name, role] of Object.entries({ reader: 'deep-reviewer', writer: 'elite-engineer', meta: 'meta-agent' }))
     await boss.syscalls('dispatch', { task: 'Do your part', name, role });
 
-  const role = (keys: string) =>
-    `mkdir -p .nexus/agents && printf -- '---\\ndescription: Use it.\\n${keys}---\\nTune.\\n' > .nexus/agents/tuner.md`;
+  const role = (keys: string, name = 'tuner') =>
+    `mkdir -p .nexus/agents && printf -- '---\\ndescription: Use it.\\n${keys}---\\nTune.\\n' > .nexus/agents/${name}.md`;
   await Promise.all([
     (async () => {
       expect(await reader.syscalls('post', { title: 'Review', text: 'Sound.' })).toContain('Posted b1');
@@ -102,8 +102,8 @@ test("only writers' work is merged, and only meta-agent's prompts, never with po
       await writer.hears();
       const file_path = join((await team.agent('writer')).cwd, '.nexus/agents/tuner.md');
       expect(await writer.calls('Write', { file_path, content: 'x' })).toContain('Only meta-agent edits');
-      await finish(writer, `touch by-writer && ${role('')}`);
-      await readUntil(writer, 'Only meta-agent edits prompts, and you changed .nexus/agents/tuner.md');
+      await finish(writer, `touch by-writer && ${role('', 'other')}`);
+      await readUntil(writer, 'Only meta-agent edits prompts, and you changed .nexus/agents/other.md');
       await finish(writer, 'rm -r .nexus');
     })(),
     (async () => {

@@ -25,12 +25,9 @@ test('copies of a role work at once, sync with the goal, and share the board and
   await first.syscalls('persist', { key: 'tone', value: 'formal' });
   expect(await clean.syscalls('persist', { key: 'tone' })).toContain('formal');
 
-  await Promise.all([
-    shell(clean, 'touch dutch'),
-    shell(torn, 'echo greek > shared.txt'),
-    finish(first, 'echo french > shared.txt'),
-  ]);
+  await Promise.all([shell(clean, 'touch dutch'), finish(first, 'echo french > shared.txt')]);
   await team.task('t2', 'done');
+  await shell(torn, 'echo greek > shared.txt');
   expect(await boss.syscalls('worktree', { sync: true })).toContain("now hold the goal's latest work");
   expect(await clean.syscalls('worktree')).toMatch(/sync brings it in\.\n1 file changed: dutch/);
   expect(await clean.syscalls('worktree', { sync: true })).toMatch(

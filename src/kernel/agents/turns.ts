@@ -31,7 +31,10 @@ export function turnStarted(change: Change, input: { agent: string; typed: strin
 }
 
 /** A turn is under way, as a tool call shows even of one that the user's own Stop hook has prolonged. */
-export function working(change: Change, input: { agent: string }): void {
+export function working(change: Change, input: { agent: string; typed?: boolean }): void {
+  // It had stopped to wait for an answer, and the operator has typed one in its pane.
+  if (input.typed && change.agent(input.agent).activity !== 'working')
+    withdraw(change, ({ agent, subject }) => agent === input.agent && subject.type === 'ask');
   beginTurn(change, input.agent);
 }
 

@@ -4,12 +4,15 @@ import type { Playbook } from '../../protocol/routing.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
+import { tell } from '../mail/post.ts';
 import { unread } from '../mail/queries.ts';
 import { commission } from '../tasks/create.ts';
 import { subtasksOf } from '../tasks/queries.ts';
 
 /** Lays a playbook's steps out as ordinary tasks beneath the goal, for the scheduler to run. */
 export function expand(change: Change, goal: Task, text: string, playbook: Playbook): void {
+  // Not part of the goal's text, which is also its title and what its reviewers hold it to.
+  if (playbook.text) tell(change, goal.agent, `On the pattern ${playbook.name}: ${playbook.text}`);
   const ids = new Map<string, string>();
   for (const step of playbook.steps) {
     const role = change.context.roles.find(({ name }) => name === step.role);

@@ -76,7 +76,7 @@ function dispatchGoal(change: Change, input: Dispatch): string {
   const earlier = unlandedWork(change.state, agent.name);
   const id = createTask(change, agent, null, {
     ...order,
-    text: playbook ? `${text}\n\n${playbook.text}`.trim() : text,
+    text,
     dependsOn: [...new Set([...(input.dependsOn ?? []), ...(earlier ? [earlier.id] : [])])],
     origin: earlier && !input.origin?.snapshot ? earlier.origin : input.origin,
     issue: input.link ?? earlier?.issue,

@@ -1,4 +1,5 @@
 import { stringify } from 'yaml';
+import { SUPERVISOR } from '../../protocol/agent.ts';
 import type { Entry } from '../../protocol/events.ts';
 import { count, headline, shortCommit, visible } from '../../protocol/text.ts';
 import { clock } from './table.ts';
@@ -27,7 +28,7 @@ export function entryInFull(entry: Entry): string {
 export function sentenceFor(entry: Entry): string | null {
   switch (entry.type) {
     case 'task.created':
-      return `${entry.record.dispatcher} gives ${entry.record.id} to ${entry.record.agent} (${entry.record.role}): ${entry.record.text}`;
+      return `${entry.record.source === 'dispatch' ? entry.record.dispatcher : SUPERVISOR} gives ${entry.record.id} to ${entry.record.agent} (${entry.record.role}): ${entry.record.text}`;
     case 'task.closed':
       return `${entry.task} is closed: ${entry.closing.summary}`;
     case 'task.committed':
