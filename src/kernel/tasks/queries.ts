@@ -5,8 +5,13 @@ import { isOpen, type Task } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import { withoutOutside } from '../outside/frame.ts';
 
-export function findTask(state: State, id: string | null): Task | undefined {
-  return state.tasks.find((task) => task.id === id);
+/** The steps that follow every command look up each task several times, and mostly in a list that has not changed. */
+const indexes = new WeakMap<Task[], Map<string | null, Task>>();
+
+/** Not for a draft of the state, whose list changes in place. */
+export function findTask({ tasks }: State, id: string | null): Task | undefined {
+  if (!indexes.has(tasks)) indexes.set(tasks, new Map(tasks.map((task) => [task.id, task])));
+  return indexes.get(tasks)?.get(id);
 }
 
 export function taskWithId(state: State, id: string): Task {
