@@ -82,6 +82,8 @@ function sceneOf(entry: Entry, story: Story, view: View, keymap: Keymap): Omit<S
     }
     case 'task.ended': {
       const agent = agentOn(entry.task);
+      if (entry.task === story.goal && entry.state === 'done')
+        return { agent, text: 'No gate is open, so the goal is ready to land.' };
       const retried = story.entries('task.returned').some(({ task }) => task === entry.task);
       if (!agent || entry.verification !== 'passed' || !retried) return null;
       return { text: `This time ${agent}'s work passes the check, and is merged.` };
@@ -96,7 +98,7 @@ function sceneOf(entry: Entry, story: Story, view: View, keymap: Keymap): Omit<S
     }
     case 'decision.answered': {
       const asked = story.entries('decision.opened').find(({ decision }) => decision.id === entry.id)?.decision;
-      if (!asked?.agent || !agentOn(asked.task ?? '')) return null;
+      if (!asked?.agent || asked.kind === 'landing' || !agentOn(asked.task ?? '')) return null;
       return { text: `${asked.agent} gets its answer: "${headline(entry.choice, 40)}".` };
     }
     case 'task.closed':

@@ -3,10 +3,15 @@ import { passes, reads } from './craft.ts';
 
 /** The goal's gate, which the supervisor starts once the boss has closed. It approves only what the script knows. */
 export async function playReview(reviewer: Actor): Promise<void> {
-  await reviewer.syscalls('inbox', {}, 'The supervisor wants a verdict on this goal. First, what was asked.');
+  // Its task comes as mail, which it reads before its first line.
+  await reviewer.cue();
   if (reviewer.story.entries('task.amended').some(({ task }) => task === reviewer.story.goal))
     throw new OffScript('The goal was amended, and I cannot judge the work by your words.');
-  const diff = await reviewer.syscalls('diff', { id: reviewer.story.goal }, 'Now the whole change.');
+  const diff = await reviewer.syscalls(
+    'diff',
+    { id: reviewer.story.goal },
+    'The supervisor wants my verdict. First, the whole change.',
+  );
   if (!['percentOf(total, percent)', 'percentOf(total, rate)', 'CODES.get('].every((code) => diff.includes(code)))
     throw new OffScript('This is not the change that the story makes.');
   await reads(
