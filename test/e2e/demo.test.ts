@@ -11,6 +11,7 @@ test('the demo fills every pane, lands real work, is honest about a typed goal, 
   const viewer = createViewer();
   // If either reached Claude Code, it would not talk to the scripted model.
   const screen = viewer.watch([...DEMO, '--fast'], { CLAUDE_CODE_USE_BEDROCK: '1', XDG_STATE_HOME: viewer.home });
+  await screen.waitFor(/shipping +✓ done/);
   const end = await screen.waitFor(LANDED);
   expect(end).toContain('the model is scripted');
   for (const name of ['discount', 'shipping', 'tax']) expect(end).toMatch(new RegExp(`${name} +✓ done`));
