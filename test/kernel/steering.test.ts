@@ -67,6 +67,7 @@ describe('a plan', () => {
     expect([kernel.slots(), kernel.decision('hold')?.detail]).toEqual([[], expect.stringContaining('test-engineer')]);
     kernel.answer('hold', 'Only the parser.');
     expect(kernel.start('boss')).toContain('Only the parser.');
+    kernel.read('boss');
     kernel.says('boss', 'It stands.');
     kernel.answer('hold', 'yes');
     expect(kernel.slots()).toEqual(['test-engineer']);
