@@ -1,9 +1,6 @@
 import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
-import { recent, remove, update } from '../lists.ts';
-
-/** Many times what a full team can need at once. One that is forgotten is asked again. */
-const REMEMBERED_APPROVALS = 500;
+import { remove, update } from '../lists.ts';
 
 export function applyToDecisions(state: State, entry: Entry): void {
   switch (entry.type) {
@@ -27,7 +24,7 @@ export function applyToDecisions(state: State, entry: Entry): void {
       break;
     case 'approval.given':
       remove(state.approvals, ({ text }) => text === entry.text);
-      state.approvals = recent(state.approvals, { text: entry.text, approved: entry.approved }, REMEMBERED_APPROVALS);
+      state.approvals.push({ text: entry.text, approved: entry.approved });
       break;
     case 'approval.lapsed':
       remove(state.approvals, ({ text }) => text === entry.text);
