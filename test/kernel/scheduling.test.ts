@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { inheritedWork, mayWrite } from '../../src/kernel/tasks/queries.ts';
-import { Kernel, ORIGIN, READER, WRITER, withWorker } from './driver.ts';
+import { BOSS, Kernel, ORIGIN, READER, WRITER, withWorker } from './driver.ts';
 
 describe('room', () => {
   test('tasks start oldest first as slots free up, and a boss that waits holds none', () => {
@@ -243,7 +243,7 @@ describe('kill and revive', () => {
 
 describe('archiving', () => {
   function finishGoal(kernel: Kernel) {
-    const id = kernel.dispatch('boss');
+    const id = kernel.dispatch('boss', { role: BOSS, mode: 'fast' });
     const boss = kernel.task(id).agent;
     kernel.launch(boss);
     kernel.turn(boss);
@@ -278,8 +278,8 @@ describe('archiving', () => {
     const early = lengths();
     for (let goal = 250; goal < 1000; goal++) finishGoal(kernel);
     expect(lengths()).toEqual(early);
-    expect(kernel.state.tasks).toHaveLength(30);
-    expect(kernel.entries('task.archived')).toHaveLength(2970);
+    expect(kernel.state.tasks).toHaveLength(20);
+    expect(kernel.entries('task.archived')).toHaveLength(1980);
   });
 
   test('a long goal that has only just ended can be revived, and one that waits to land stays', () => {

@@ -7,6 +7,7 @@ import type { Change } from '../change.ts';
 import { holdOf } from '../goals/holds.ts';
 import { awaitsPattern } from '../goals/patterns.ts';
 import { news } from '../mail/notices.ts';
+import { tell } from '../mail/post.ts';
 import { isWaitedOn } from '../mail/queries.ts';
 import { bounceQuestion } from '../mail/questions.ts';
 import { activeWriters, overlaps } from './overlap.ts';
@@ -24,7 +25,7 @@ export function schedule(change: Change): void {
   for (const task of change.state.tasks.filter(({ agent }) => asked.has(agent)))
     if (task.state === 'queued' || task.state === 'reviewing') bounceQuestions(change, task);
   for (let task = next(change); task; task = next(change)) {
-    if (task.state === 'queued') change.emit({ type: 'task.started', task: task.id });
+    if (task.state === 'queued') start(change, task);
     if (wantsSlot(change.state, change.task(task.id))) change.emit({ type: 'task.slot', task: task.id, held: true });
   }
 }
@@ -34,6 +35,13 @@ export function taskAhead(state: State, task: Task): Task | undefined {
   const dependency = dependenciesOf(state, task).find((other) => other.state !== 'done');
   if (dependency || task.access !== 'write') return dependency;
   return activeWriters(state).find((other) => (task.origin === null ? other.origin === null : overlaps(task, other)));
+}
+
+function start(change: Change, task: Task): void {
+  change.emit({ type: 'task.started', task: task.id });
+  // It was reopened, and its agent heard so in a turn that ended while it was still queued.
+  if (task.briefed && change.agent(task.agent).activity !== 'working' && news(change.state, task.agent).length === 0)
+    tell(change, task.agent, `Task ${task.id} no longer waits. Carry on with it.`);
 }
 
 /** By priority; among equals the goal that holds fewest slots, and then the oldest. */
