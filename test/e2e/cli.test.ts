@@ -19,7 +19,7 @@ test('help, slips and a status bar start no team', async () => {
   const team = await createTeam();
   const { stdout: help } = await team.tryCli(['--help']);
   for (const { name } of commandList()) expect(help).toMatch(new RegExp(`^  ${name.split(' ')[0]}\\b`, 'm'));
-  expect((await team.tryCli(['dispatch', '--help'])).stdout).toMatch(/<task>[\s\S]*--depends-on[\s\S]*--json/);
+  expect((await team.tryCli(['dispatch', '--help'])).stdout).toMatch(/\[task\][\s\S]*--depends-on[\s\S]*--json/);
   expect(await refusal(team, ['stauts'])).toContain('Did you mean status?');
   expect(await refusal(team, ['send', 'boss'])).toContain("missing required argument 'text'");
   expect(await refusal(team, ['dispatch', '-rf'])).toContain('goes after --');

@@ -1,7 +1,6 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { connectOrStart } from '../../src/client/connection.ts';
 import { call } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
 import { finish, readUntil, shell, UNREVIEWED } from './harness/work.ts';
@@ -69,6 +68,7 @@ test('a snapshot survives a queue and a gc, and a goal starts from the goal that
 
   expect(await shell(one, 'cat draft.txt')).toContain('old');
   await finish(one, 'echo one > one.txt');
+  await readUntil(two, 't1, by one (elite-engineer), which your task comes after');
   expect(await shell(two, 'cat draft.txt new.txt one.txt')).toContain('mine\nuntracked\none');
   await finish(two, 'echo theirs >> draft.txt', `Extended the draft.\n\n${'At length. '.repeat(1000)}`);
   expect(await team.cli('wait', 't2')).toMatchObject({ verification: 'unverified' });
@@ -151,9 +151,10 @@ test('history outlives the live state and a restart: diff, land, trace, the ledg
 
   // Ten later goals push it out. They depend on one that never ends, so none starts a process.
   await team.cli('dispatch', 'Block the rest', '--name', 'blocker');
-  const connection = await connectOrStart(team.project(), team.env);
-  for (let goal = 0; goal < 9; goal++) await connection.call('dispatch', { task: 'Filler', dependsOn: ['t2'] });
-  connection.close();
+  for (let goal = 0; goal < 9; goal++) {
+    const { id } = await call(team, 'dispatch', { task: 'Filler', dependsOn: ['t2'] });
+    await call(team, 'cancel', { id });
+  }
   await team.cli('kill', 'blocker');
   await team.until(({ tasks }) => !tasks.some(({ id }) => id === 't1'));
   await team.cli('down');
