@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { Command as Program } from 'commander';
+import { Option, Command as Program } from 'commander';
 import * as z from 'zod';
 import { type Command, type CommandName, commandList } from '../protocol/commands.ts';
 import { MAX_TEXT_BYTES } from '../protocol/limits.ts';
@@ -79,7 +79,8 @@ function declare(
     const flag = `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
     const choices = inner instanceof z.ZodEnum ? `One of ${inner.options.join(', ')}. ` : '';
     const description = choices + (schema.description ?? z.globalRegistry.get(inner)?.description ?? '');
-    if (inner instanceof z.ZodBoolean) program.option(flag, description);
+    if (inner instanceof z.ZodBoolean)
+      program.option(flag, description).addOption(new Option(flag.replace('--', '--no-')).hideHelp());
     else if (inner instanceof z.ZodArray) program.option(`${flag} <values...>`, description);
     else if (inner instanceof z.ZodNumber)
       program.option(`${flag} <number>`, description, (value) =>

@@ -149,7 +149,10 @@ export const COMMANDS = {
         .optional()
         .describe("From -9 to 9; higher starts sooner. By default 0, or its parent's"),
       mode: Mode.optional().describe('How much care it gets'),
-      plan: z.boolean().optional().describe('Show you the plan before any worker starts. The default in full mode'),
+      plan: z
+        .boolean()
+        .optional()
+        .describe('Show you the plan before any worker starts. The default in full mode, where --no-plan turns it off'),
       pattern: word.optional().describe("A playbook's name or letter, to lay the tasks out by"),
       class: word.optional().describe('Its class, which sets its gates. By default the boss names it'),
       dependsOn: z.array(taskId).max(64).optional().describe('Tasks that must be done before it starts'),

@@ -80,6 +80,10 @@ export const Task = z.object({
   slot: z.boolean(),
   /** The lost dependency that its dispatcher has been told of. */
   strandedBy: z.string().nullable(),
+  /** The task that it was reassigned as. */
+  successor: z.string().nullable(),
+  /** How often it has been opened again after it had ended. */
+  revivals: z.int(),
   role: z.string(),
   access: Access,
   agent: z.string(),

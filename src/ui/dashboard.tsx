@@ -107,7 +107,14 @@ function run(store: Store, link: Link, tty: Tty, config: UserConfig, { project, 
       reply.type === 'frame' ? compositor.drawPanes(reply.paint, reply.cursor) : onReply(ui, reply),
     ),
     link.connected.add((connected) => {
-      store.setState({ connected, screens: [], position: null });
+      const { view } = store.getState();
+      // With no supervisor there is no evidence that an agent still does what it last did.
+      const agents = view.agents.map((agent) =>
+        connected || agent.state === 'stopped'
+          ? agent
+          : { ...agent, state: 'unknown' as const, tool: null, note: null },
+      );
+      store.setState({ connected, screens: [], position: null, view: { ...view, agents } });
       chrome.repaint();
     }),
     tty.inputs.add(inputReader(ui)),

@@ -266,3 +266,17 @@ describe('a pattern', () => {
     expect(() => kernel.dispatch('boss', { playbook: playbook('C') })).toThrow('needs the role deep-qa');
   });
 });
+
+test('a boss retries a failed task twice at most, and never one that it has reassigned', () => {
+  const kernel = withWorker();
+  const fail = () => kernel.do('giveUp', { reason: 'No database.' }, 'api');
+  for (const _ of [1, 2]) {
+    fail();
+    kernel.revive('api', 'boss');
+  }
+  fail();
+  expect(() => kernel.revive('api', 'boss')).toThrow('revived twice');
+  expect(kernel.do('reassign', { id: 't2' }, 'boss')).toBe('t3');
+  expect(() => kernel.revive('api')).toThrow('was reassigned as t3');
+  expect(() => kernel.do('reassign', { id: 't2' }, 'boss')).toThrow('was reassigned as t3');
+});

@@ -115,5 +115,7 @@ test('a gate is answered by number, and opens no editor', async () => {
   await ui.press('w', 'y', 'e', '\r');
   expect(ui.store.getState().dialogs.map(({ type }) => type)).toEqual(['reader']);
   await ui.press(ESC, '2');
+  expect(ui.calls).toEqual([]);
+  await ui.press('y');
   expect(ui.calls).toEqual([['answer', { id: 'd1', choice: 'waive' }]]);
 });

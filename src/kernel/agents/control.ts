@@ -1,5 +1,6 @@
 import { type Agent, EVERYONE, OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
+import { MAX_RETURNS } from '../../protocol/limits.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen } from '../../protocol/task.ts';
@@ -9,7 +10,7 @@ import { steer } from '../goals/course.ts';
 import { tell } from '../mail/post.ts';
 import { retract } from '../tasks/conclude.ts';
 import { endTask } from '../tasks/ending.ts';
-import { findTask, lostDependency, openTaskOf } from '../tasks/queries.ts';
+import { findTask, lostDependency, openTaskOf, requireNoSuccessor } from '../tasks/queries.ts';
 import { requireRoom } from './create.ts';
 import { agentNamed, findAgent } from './names.ts';
 import { stopAgent } from './stop.ts';
@@ -46,6 +47,9 @@ export function revive(change: Change, input: Input<'revive'>): string {
   if (!task || isOpen(task) || task.state === 'done') return agent.name;
   const parent = findTask(change.state, task.parent);
   if (parent && !isOpen(parent)) return agent.name;
+  requireNoSuccessor(task);
+  if (change.context.caller !== OPERATOR && task.revivals >= MAX_RETURNS)
+    throw new Refusal(`${task.id} has been revived twice, to no avail. \`reassign\` it, or \`ask\` the operator.`);
   const lost = lostDependency(change.state, task);
   if (lost) throw new Refusal(`${task.id} depends on ${lost.id}, which is ${lost.state}. Revive ${lost.agent} first.`);
   withdraw(change, (decision) => decision.task === task.id);

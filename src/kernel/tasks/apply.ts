@@ -28,6 +28,7 @@ export function applyToTasks(state: State, entry: Entry): void {
       set(entry.task, { strandedBy: entry.by });
       break;
     case 'task.superseded':
+      set(entry.task, { successor: entry.by });
       for (const task of state.tasks.filter(
         (other) => other.state === 'queued' && other.dependsOn.includes(entry.task),
       ))
@@ -74,7 +75,13 @@ export function applyToTasks(state: State, entry: Entry): void {
       break;
     case 'task.reopened':
       set(entry.task, { state: entry.state, submission: null, result: null, commit: null, endedAt: null });
-      if (entry.state === 'queued') set(entry.task, { closing: null, reminders: 0, returns: 0 });
+      if (entry.state === 'queued')
+        set(entry.task, {
+          closing: null,
+          reminders: 0,
+          returns: 0,
+          revivals: (taskOf(entry.task)?.revivals ?? 0) + 1,
+        });
       break;
     case 'task.committed':
       Object.assign(submission(entry.task) ?? {}, { commit: entry.commit, files: entry.files, results: [] });

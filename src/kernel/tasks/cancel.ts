@@ -14,7 +14,7 @@ import { withoutOutside } from '../outside/frame.ts';
 import { markCopies } from '../outside/recognise.ts';
 import { createTask } from './create.ts';
 import { endTask } from './ending.ts';
-import { findTask, isBeneath } from './queries.ts';
+import { findTask, isBeneath, requireNoSuccessor } from './queries.ts';
 
 /** Ends a task and all beneath it. What was merged stays on the goal's branch, and the rest on its own. */
 export function cancel(change: Change, { id }: Input<'cancel'>): string[] {
@@ -49,6 +49,7 @@ export function reassign(change: Change, input: Input<'reassign'>): string {
     throw new Refusal(
       `${task.id} is ${task.review ? "a gate's review" : task.state}. Only work that failed or was cancelled is reassigned.`,
     );
+  requireNoSuccessor(task);
   if (parent && parent.state !== 'running')
     throw new Refusal(`${task.id} was part of ${parent.id}, which is ${parent.state}.`);
   if (context.caller !== OPERATOR) requireNotKilledByOperator(before);

@@ -64,6 +64,8 @@ export function createTask(change: Change, agent: Agent, parent: Task | null, or
       state: 'queued',
       slot: false,
       strandedBy: null,
+      successor: null,
+      revivals: 0,
       createdAt: change.context.at,
       endedAt: null,
       base: null,

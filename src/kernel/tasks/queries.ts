@@ -77,3 +77,8 @@ export function inheritedWork(state: State, goal: Task): { task: Task; commit: s
 export function titleOf({ text }: Task, length: number): string {
   return headline(withoutOutside(text), length);
 }
+
+export function requireNoSuccessor({ id, successor }: Task): void {
+  if (successor)
+    throw new Refusal(`${id} was reassigned as ${successor}, and the work would be done twice. Use that one.`);
+}

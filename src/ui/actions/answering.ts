@@ -95,6 +95,11 @@ function requireSettled(ui: Ui): void {
 }
 
 async function choose(ui: Ui, decision: Decision, choice: string): Promise<void> {
+  // Their digits also focus lists, so a key pressed twice could do it.
+  if (['gate', 'stranded'].includes(decision.subject.type) && choice !== 'retry')
+    return confirm(ui, `${choice === 'waive' ? 'Waive the gate of' : 'Cancel'} ${decision.task}?`, decision.text, () =>
+      send(ui, decision, choice),
+    );
   const unseen = stageScroll(ui.store.getState())?.below ?? 0;
   const grants = choice !== 'no' && (decision.kind === 'permission' || decision.kind === 'approval');
   if (!grants || unseen === 0) return send(ui, decision, choice);
