@@ -58,7 +58,10 @@ test.for(['down', 'a crash'])('after %s in mid-turn the agents resume, and each 
   await receipt(team, last, 'delivered');
   expect((await team.cli('mail')).filter(({ to, state }) => to === 'ann' && state !== 'delivered')).toEqual([]);
   const after = await call(team, 'status');
-  expect(after.tasks).toEqual(before.tasks);
+  // What the cut turns had cost is booked to their goals.
+  expect(after.tasks).toEqual(
+    before.tasks.map((task) => ({ ...task, costUsd: expect.toSatisfy((usd) => usd >= task.costUsd) })),
+  );
   expect(team.read('approved', after.agents.find(({ name }) => name === 'bob').cwd)).toBeNull();
 });
 
