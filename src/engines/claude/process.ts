@@ -27,7 +27,7 @@ const LOOK_MS = 1000;
  * that it has no syscalls. So that hook is held until they are fetched and taken in, or plainly never will be.
  */
 const SYSCALLS_SETTLE_MS = 300;
-const SYSCALLS_PATIENCE_MS = 15_000;
+const SYSCALLS_PATIENCE_MS = 30_000;
 
 /** The status line, which has a turn's cost, runs about a third of this after the turn's end. */
 const LAST_FIGURES_MS = 1000;
