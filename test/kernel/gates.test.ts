@@ -139,6 +139,8 @@ describe('what must be stated', () => {
     ['## Plan\nAdd a bucket.', true],
     ['**The plan:** add a bucket.', true],
     ['## Plan\n```\n+ bucket\n```', true],
+    ['## Plan\n### First\nAdd a bucket.', true],
+    ['## Plan\n### First\n## Next\nMore.', false],
     ['## Plan\n## Next\nMore.', false],
     ['I have a plan, and it is good.', false],
     ['Explanation: it was needed.', false],

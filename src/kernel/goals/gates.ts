@@ -97,7 +97,18 @@ function isStated(summary: string, name: string): boolean {
     const [label = '', ...rest] = line.split(':');
     if (label.length > MAX_LABEL || !named.test(label)) return false;
     if (rest.length === 0 && !/^\s*(#|\*\*.*\*\*\s*$)/.test(line)) return false;
-    const below = lines.slice(index + 1, index + 3).find((next) => !next.trim().startsWith('```')) ?? '';
-    return hasText(rest.join('')) || (hasText(below) && !/^\s*#/.test(below));
+    // Its text may be in a code block, or under headings of its own.
+    const opensPart = (next: string): boolean => levelOf(line) > 0 && levelOf(next) > levelOf(line);
+    const below = lines.slice(index + 1, index + 5).find((next) => hasText(next) && !isFence(next) && !opensPart(next));
+    return hasText(rest.join('')) || (below !== undefined && levelOf(below) === 0);
   });
+}
+
+function isFence(line: string): boolean {
+  return line.trim().startsWith('```');
+}
+
+/** A heading's level, or 0 for any other line. */
+function levelOf(line: string): number {
+  return /^\s*(#*)/.exec(line)?.[1]?.length ?? 0;
 }
