@@ -25,6 +25,7 @@ import { HISTORY_COMMANDS } from './history.ts';
 import { MAIL_COMMANDS } from './mail.ts';
 import { PROJECT_COMMANDS } from './project.ts';
 import { ROLE_COMMANDS } from './roles.ts';
+import { mendSlips } from './slips.ts';
 import { TASK_COMMANDS } from './tasks.ts';
 import { WORKTREE_COMMANDS } from './worktree.ts';
 
@@ -93,7 +94,9 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
       );
     requireAllowed(runtime, name, command, caller.caller);
     const schema = [OPERATOR, EXTERNAL].includes(caller.caller) ? command.input : inputForAgents(command);
-    const parsed = schema.safeParse(input, { reportInput: true });
+    const agent = findAgent(team.state, caller.caller);
+    const meant = agent ? mendSlips(schema, input, [agent.workspace?.path ?? [], team.project.root].flat()) : input;
+    const parsed = schema.safeParse(meant, { reportInput: true });
     if (!parsed.success) throw new Refusal(`${name}: ${explainIssues(parsed.error, schema)}`);
     requireNoSecret(runtime, name, parsed.data);
     team.reloadConfig();

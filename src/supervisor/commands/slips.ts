@@ -1,0 +1,63 @@
+import type * as z from 'zod';
+
+/** Lists of paths, ids or names. A comma within a glob's braces parts nothing. */
+const WORD_LISTS = ['context', 'files', 'dependsOn', 'skills', 'domains'];
+const BETWEEN_WORDS = /\n|,(?![^{]*\})/;
+
+const PATHS = ['context', 'files', 'output'];
+
+/** Whole answers only: "approve with changes" could be either. */
+const VERDICTS = {
+  approve: /^(approved?|approval|accept(ed)?|lgtm|pass(ed)?)$/,
+  changes: /^((request(ed)?|needs?) )?changes?( (requested|needed|required))?$|^reject(ed)?$/,
+};
+
+/**
+ * A model's call, with each parameter that would be refused put right where its meaning is plain, since a refusal costs
+ * a whole request. Any other is left as it came, to be refused. `folders` are those that hold the project's files.
+ */
+export function mendSlips(schema: z.ZodObject, input: unknown, folders: string[]): unknown {
+  if (typeof input !== 'object' || input === null || Array.isArray(input)) return input;
+  const entries = Object.entries(input).flatMap(([key, value]) => {
+    const field: z.ZodType | undefined = Object.hasOwn(schema.shape, key) ? schema.shape[key] : undefined;
+    if (!field || field.safeParse(value).success) return [[key, value]];
+    if ((value === null || value === '') && field.safeParse(undefined).success) return [];
+    const meant = readingsOf(key, value).map((reading) => (PATHS.includes(key) ? relative(reading, folders) : reading));
+    return [[key, meant.find((reading) => field.safeParse(reading).success) ?? value]];
+  });
+  return Object.fromEntries(entries);
+}
+
+function readingsOf(key: string, value: unknown): unknown[] {
+  if (typeof value !== 'string') return [value];
+  const word = value.toLowerCase().replace(/[\W_]+/g, ' ');
+  if (key === 'verdict')
+    return Object.entries(VERDICTS).flatMap(([name, said]) => (said.test(word.trim()) ? name : []));
+  const json = asJson(value);
+  if (json !== undefined) return [json];
+  if (WORD_LISTS.includes(key)) return [split(value, BETWEEN_WORDS)];
+  return key === 'criteria' ? [split(value, /\n/)] : [value];
+}
+
+function asJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function split(text: string, between: RegExp): string[] {
+  return text
+    .split(between)
+    .map((item) => item.replace(/^\s*[-*] /, '').trim())
+    .filter(Boolean);
+}
+
+/** Claude Code's own tools take absolute paths, so those are what a model has at hand. */
+function relative(path: unknown, folders: string[]): unknown {
+  if (Array.isArray(path)) return path.map((each) => relative(each, folders));
+  if (typeof path !== 'string') return path;
+  const folder = folders.find((each) => path.startsWith(`${each}/`));
+  return folder ? path.slice(folder.length + 1) : path;
+}
