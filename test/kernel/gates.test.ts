@@ -184,6 +184,20 @@ describe('a review', () => {
     expect(() => kernel.dispatch('fix', {}, 'session-sentinel')).toThrow('You may start readers');
   });
 
+  test.each([
+    [['b.go'], 'reviewing', ['go-expert', EXPERT]],
+    [[], 'done', []],
+  ])('is not escaped by a goal that carries on from a worker and changes %j', (files, state, gates) => {
+    const kernel = withWorker();
+    kernel.submit('api');
+    kernel.cancel('t1');
+    kernel.exit('api');
+    kernel.send('operator', 'api', 'One more thing.');
+    kernel.start('api');
+    expect(kernel.submit('api', { files })).toMatchObject({ id: 't3', state });
+    expect(kernel.reviewers()).toEqual(gates);
+  });
+
   test('holds for its commit and for no other', () => {
     const kernel = handedIn({}, { files: ['a.ts', 'b.go'], commit: 'one' });
     kernel.review('go-expert', 'approve');

@@ -4,8 +4,8 @@ import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import type { Context } from '../change.ts';
 import { countCovered } from '../tasks/overlap.ts';
-import { subtasksOf } from '../tasks/queries.ts';
-import type { Goal } from './course.ts';
+import { inheritedWork, subtasksOf } from '../tasks/queries.ts';
+import { type Goal, goalOf } from './course.ts';
 
 /** A longer run of words before a colon is a sentence. */
 const MAX_LABEL = 60;
@@ -49,10 +49,23 @@ export function languageReviewers({ routing, roles }: Rules, ...changes: string[
 
 /** A goal's gates as they stand. Until it is handed in they go by what its finished tasks changed. */
 export function gatesOf(state: State, rules: Rules, goal: Goal): Gate[] {
+  const touchedIn = ({ id }: Goal): string[][] =>
+    state.tasks.filter((task) => task.goal === id).map(({ touched }) => touched);
   const changes = goal.submission?.commit
-    ? [goal.submission.files]
-    : state.tasks.filter((task) => task.goal === goal.id).map(({ touched }) => touched);
+    ? [goal.submission.files, ...unfinishedSources(state, goal).flatMap(touchedIn)]
+    : touchedIn(goal);
   return gatesFor(rules, goal, ...changes).map((gate) => ({ ...gate, state: stateOf(state, goal, gate) }));
+}
+
+/**
+ * A goal for another goal's worker carries on from that worker's commit. These are the goals whose work would so be
+ * landed with what is handed in, though they have not passed their gates.
+ */
+export function unfinishedSources(state: State, goal: Goal): Goal[] {
+  if (!goal.submission?.files.length) return [];
+  return inheritedWork(state, goal)
+    .map(({ task }) => goalOf(state, task.id))
+    .filter((source) => source.state !== 'done');
 }
 
 /** What an approval must be of. A goal that changed nothing is judged by its answer, which each submission rewrites. */

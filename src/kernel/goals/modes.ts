@@ -66,10 +66,16 @@ export function setClass(change: Change, id: string, name: string): void {
   raiseMode(change, id, [named]);
 }
 
+/** A goal that takes over another's unreviewed work is held to that goal's class and mode. */
+export function inheritCourse(change: Change, id: string, from: Course): void {
+  steer(change, id, { class: goalOf(change.state, id).course.class ?? from.class });
+  raiseMode(change, id, [], from.mode);
+}
+
 /** Only the operator lowers a mode, and one that they chose stays. */
-export function raiseMode(change: Change, id: string, classes: string[]): void {
+export function raiseMode(change: Change, id: string, classes: string[], least?: Mode): void {
   const { mode, pinned } = goalOf(change.state, id).course;
-  const wanted = [mode, ...classes.map((name) => change.context.routing.classes[name]?.mode)];
+  const wanted = [mode, least, ...classes.map((name) => change.context.routing.classes[name]?.mode)];
   if (!pinned) steer(change, id, { mode: Mode.options.findLast((candidate) => wanted.includes(candidate)) });
 }
 

@@ -13,13 +13,14 @@ import { tell } from '../mail/post.ts';
 import { endTask } from '../tasks/ending.ts';
 import { type Goal, goalOf } from './course.ts';
 import { returnForChanges } from './fixes.ts';
-import { classesOf, currentReview, gatesOf } from './gates.ts';
-import { raiseMode } from './modes.ts';
+import { classesOf, currentReview, gatesOf, unfinishedSources } from './gates.ts';
+import { inheritCourse, raiseMode } from './modes.ts';
 import { fixText } from './review-text.ts';
 import { startReview } from './reviews.ts';
 
 /** Takes a goal that has passed its check through its gates. Gives them once none is open, and until then null. */
 export function passGates(change: Change, id: string, submission: Submission): Gate[] | null {
+  for (const { course } of unfinishedSources(change.state, goalOf(change.state, id))) inheritCourse(change, id, course);
   raiseMode(change, id, classesOf(change.context, goalOf(change.state, id), submission.files));
   const goal = goalOf(change.state, id);
   const gates = gatesOf(change.state, change.context, goal);

@@ -98,7 +98,7 @@ function gatesText(team: Team, id: string): string {
       .join(', ');
   return [
     named('stated') && `Your result must state, each under a heading of that name: ${named('stated')}.`,
-    `After you close, the supervisor runs the reviews${named('review') ? `, by ${named('review')} and` : ''} that the changed files call for. Do not dispatch those yourself.`,
+    `After you close, the supervisor runs ${named('review') ? `reviews by ${named('review')}, and any others` : 'the reviews'} that the changed files call for. Do not dispatch those yourself.`,
   ]
     .filter(Boolean)
     .join(' ');
