@@ -46,6 +46,8 @@ export type Routing = {
   reviewer: string;
   /** Audits every goal in `full`. */
   auditor: string;
+  /** Why one of the project's files was left out. */
+  fault?: string;
 };
 
 /** A pattern: tasks that the supervisor lays out beneath a goal, before its boss starts. */

@@ -35,7 +35,7 @@ export function loadRouting(projectRoot: string): { routing: Routing; faults: st
       Object.assign(routing, roles);
     }
   }
-  return { routing, faults };
+  return { routing: { ...routing, fault: faults[0] }, faults };
 }
 
 function keysOf({ classes = {}, languages = {}, ...roles }: RoutingFile): string[] {

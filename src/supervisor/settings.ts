@@ -49,7 +49,11 @@ export class Settings {
 
   reloadRoles(): void {
     this.roster = loadRoster(this.#root, this.#env, this.config.roles);
-    ({ routing: this.routing, playbooks: this.playbooks, faults: this.routingFaults } = loadWays(this.#root));
+    const { routing, playbooks, faults } = loadWays(this.#root);
+    // Open goals keep the gates that a file gave them before it broke.
+    if (!routing.fault || this.routing.fault) this.routing = routing;
+    this.playbooks = playbooks;
+    this.routingFaults = faults;
   }
 
   /** Refuses a role that exists but cannot be used. One that does not exist may be a specialist, or a slip. */

@@ -198,6 +198,18 @@ describe('a review', () => {
     expect(kernel.reviewers()).toEqual(gates);
   });
 
+  test('that a broken routing file may call for is not skipped', () => {
+    const kernel = new Kernel();
+    const { routing } = kernel;
+    kernel.routing = { ...routing, fault: 'billing.yaml is broken.' };
+    kernel.begin('boss');
+    expect(kernel.finish('boss').state).toBe('reviewing');
+    expect(kernel.decision('gate')?.text).toContain('billing.yaml is broken.');
+    kernel.routing = routing;
+    kernel.answer('gate', 'retry');
+    expect(kernel.task('t1').state).toBe('done');
+  });
+
   test('holds for its commit and for no other', () => {
     const kernel = handedIn({}, { files: ['a.ts', 'b.go'], commit: 'one' });
     kernel.review('go-expert', 'approve');

@@ -14,3 +14,15 @@ test('asking for a Claude Code agent whose file is broken gives that fault', () 
   expect(() => settings.requireUsable('mine')).toThrow(/mine cannot be used.*mine\.md: It has no prompt/);
   expect(() => settings.requireUsable('cto')).not.toThrow();
 });
+
+test('a routing file that breaks keeps its gates, and after a restart is known to be missing', () => {
+  const root = mkdtempSync(join(tmpdir(), 'nexus-settings-'));
+  onTestFinished(() => rmSync(root, { recursive: true }));
+  const file = join(root, '.nexus/agent-memory/routing/mine.yaml');
+  writeWhole(file, 'reviewer: challenger\n');
+  const settings = new Settings(root, {});
+  writeWhole(file, 'reviewr: challenger\nauditor: [\n');
+  settings.reloadRoles();
+  expect(settings.routing).toMatchObject({ reviewer: 'challenger', fault: undefined });
+  expect(new Settings(root, {}).routing.fault).toContain('mine.yaml');
+});

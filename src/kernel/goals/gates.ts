@@ -10,6 +10,9 @@ import { type Goal, goalOf } from './course.ts';
 /** A longer run of words before a colon is a sentence. */
 const MAX_LABEL = 60;
 
+/** Stands for the gates that a broken routing file may hold. */
+export const ROUTING_GATE = 'routing';
+
 type Rules = Pick<Context, 'routing' | 'roles'>;
 
 /** The class that the boss named, and those that the changed files add. A plain answer has none. */
@@ -31,6 +34,7 @@ export function gatesFor(rules: Rules, goal: Goal, ...changes: string[][]): Pick
     .flatMap(({ reviews }) => reviews)
     .flatMap((role) => (role === LANGUAGE ? languageReviewers(rules, ...changes) : [role]));
   if (mode === 'full' && classes.length > 0) reviews.push(rules.routing.auditor);
+  if (rules.routing.fault && classes.length > 0) reviews.push(ROUTING_GATE);
   return [
     ...[...new Set(lists.flatMap(({ stated }) => stated))].map((name) => ({ name, type: 'stated' as const })),
     ...[...new Set(reviews)].map((name) => ({ name, type: 'review' as const })),

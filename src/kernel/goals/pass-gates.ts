@@ -13,7 +13,7 @@ import { tell } from '../mail/post.ts';
 import { endTask } from '../tasks/ending.ts';
 import { type Goal, goalOf } from './course.ts';
 import { returnForChanges } from './fixes.ts';
-import { classesOf, currentReview, gatesOf, unfinishedSources } from './gates.ts';
+import { classesOf, currentReview, gatesOf, ROUTING_GATE, unfinishedSources } from './gates.ts';
 import { inheritCourse, raiseMode } from './modes.ts';
 import { fixText } from './review-text.ts';
 import { startReview } from './reviews.ts';
@@ -107,7 +107,8 @@ function demandReview(change: Change, goal: Goal, name: string, retry: boolean):
   const role = context.roles.find((candidate) => candidate.name === name && candidate.access !== 'write');
   const last = currentReview(state, goal, name);
   const ask = (text: string): void => askOperator(change, goal, [name], text, last?.result ?? '');
-  if (!role) ask(`${goal.id} needs a review by ${name}, which is missing, disabled or a writer.`);
+  if (name === ROUTING_GATE && context.routing.fault) ask(`${goal.id} may lack a gate. ${context.routing.fault}`);
+  else if (!role) ask(`${goal.id} needs a review by ${name}, which is missing, disabled or a writer.`);
   else if (last && !retry) ask(`The review of ${goal.id} by ${name} ended with no verdict.`);
   else if (hasRoom(state)) startReview(change, goal, role);
   // Any task that is under way will make room when it ends.

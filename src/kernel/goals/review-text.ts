@@ -31,7 +31,7 @@ export function reviewText(state: State, goal: Goal, commit: string, earlier: Ta
       'Who built what; name one as `builder`',
       builders.map(
         ({ id, text, criteria, touched }) =>
-          `${id}: ${[headline(text, 100), ...criteria].join('; ')} (${headline(touched.join(', '), 200)})`,
+          `${id}: ${[headline(text, 100), ...criteria].join('; ')}${touched.length > 0 ? ` (${headline(touched.join(', '), 200)})` : ''}`,
       ),
     ),
     section(

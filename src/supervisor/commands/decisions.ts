@@ -28,6 +28,8 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
       saveRole(subject.name, decision.detail, team.project.root);
       team.reloadRoles();
     }
+    // The operator may have mended the role or the routing file that the gate lacked.
+    if (subject.type === 'gate') team.settings.reloadRoles();
     if (choice === 'yes' && subject.type === 'suggestion') saveCheck(team, subject.command);
     else team.decide('answer', input, caller);
     const later = subject.type === 'landing' ? ` Its branch is kept, and \`land ${task}\` still merges it.` : '';
