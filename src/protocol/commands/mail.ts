@@ -1,0 +1,74 @@
+import * as z from 'zod';
+import { DocumentKind } from '../board.ts';
+import { MessageType } from '../mail.ts';
+import { byteLength } from '../text.ts';
+import { agentOrAll, type Command, quote, text, word } from './command.ts';
+
+export const MAIL = {
+  send: {
+    help: 'Send mail',
+    advice:
+      'Mail an agent, `all` or `operator`. `replyTo` is the id that you answer. Put outside text in `quote`. After `type` question, end your turn to wait.',
+    callers: 'anyone',
+    key: 'm',
+    positional: ['to', 'text'],
+    input: z.strictObject({
+      to: agentOrAll,
+      text: text('The message, up to 256 KB'),
+      quote,
+      type: MessageType.optional().describe('By default info, or answer when it replies'),
+      replyTo: word.optional().describe('The id of the message that it answers'),
+    }),
+  },
+  inbox: {
+    help: 'Read your unread mail',
+    advice: 'Read your unread mail, when a notice says that some waits.',
+    callers: 'anyone',
+    operatorOnly: ['id'],
+    input: z.strictObject({ id: word.optional().describe('Only this message') }),
+  },
+  mail: {
+    help: 'List messages and their receipts',
+    callers: 'operator',
+    query: true,
+    input: z.strictObject({ thread: word.optional().describe('Show the whole thread of this message') }),
+  },
+  post: {
+    help: "Put a document on the team's board",
+    advice: "Put a Markdown document on the team's board.",
+    callers: 'anyone',
+    positional: ['title', 'text'],
+    input: z.strictObject({
+      title: word.describe('One line'),
+      text: text('Markdown, up to 256 KB'),
+      kind: DocumentKind.optional().describe('By default report'),
+    }),
+  },
+  board: {
+    help: "List the documents on the team's board, or read one",
+    advice: "List the board's documents, or read one by `id`.",
+    callers: 'anyone',
+    query: true,
+    key: 'b',
+    positional: ['id'],
+    input: z.strictObject({
+      id: word.optional().describe("A document's id, such as b2"),
+      page: z.int().positive().optional().describe('A page of a long one'),
+    }),
+  },
+  persist: {
+    help: 'Keep a value for the whole team, across tasks and restarts. A key alone reads it, and no key lists them',
+    advice: 'Keep a `value` (4 KB) for the whole team, for good. A `key` alone reads it; no key lists them.',
+    callers: 'anyone',
+    positional: ['key', 'value'],
+    input: z.strictObject({
+      key: word.optional().describe('Its key'),
+      value: z
+        .string()
+        .refine((value) => byteLength(value) <= 4096, 'is above the limit of 4 KB; `post` it on the board')
+        .optional()
+        .describe('Up to 4 KB'),
+      remove: z.boolean().optional().describe('Forget the key'),
+    }),
+  },
+} as const satisfies Record<string, Command>;

@@ -1,0 +1,47 @@
+import * as z from 'zod';
+import { type Command, none, text } from './command.ts';
+
+export const PROJECT = {
+  demo: {
+    help: 'Watch a team work on a sample project. The model is scripted; all else is real',
+    callers: 'operator',
+    local: true,
+    input: z.strictObject({ fast: z.boolean().optional().describe('Play without pauses') }),
+  },
+  init: {
+    help: 'Create .nexus/ in the project',
+    callers: 'operator',
+    input: z.strictObject({
+      check: text('The shell command that checks work. Giving it here approves it').optional(),
+      gitHook: z.boolean().optional().describe("Install a git pre-commit hook that runs the roles' contracts"),
+    }),
+  },
+  up: { help: 'Start the supervisor and resume its agents', callers: 'operator', query: true, input: none },
+  down: {
+    help: 'Stop the supervisor and its agents, keeping everything for the next up',
+    callers: 'operator',
+    local: true,
+    input: none,
+  },
+  status: {
+    help: 'Show the team now',
+    advice: 'List the agents and tasks. To wait, end your turn instead.',
+    callers: 'anyone',
+    query: true,
+    operatorOnly: ['short'],
+    input: z.strictObject({ short: z.boolean().optional().describe('One line, for a tmux status bar') }),
+  },
+  doctor: {
+    help: 'Check the installation and the project; exit 1 if unhealthy',
+    callers: 'operator',
+    local: true,
+    input: none,
+  },
+  completion: {
+    help: 'Print a completion script for your shell',
+    callers: 'operator',
+    local: true,
+    positional: ['shell'],
+    input: z.strictObject({ shell: z.enum(['bash', 'zsh', 'fish']).describe('bash, zsh or fish') }),
+  },
+} as const satisfies Record<string, Command>;
