@@ -11,8 +11,8 @@ export const Course = z.object({
   pinned: z.boolean(),
   /** What its boss or its pattern named. Changed files can add more. */
   class: z.string().nullable(),
-  /** No worker starts until the operator has approved the plan. */
-  planning: z.boolean(),
+  /** No worker starts until the operator has approved the plan. After a plan that had no writer, writers still wait. */
+  planning: z.union([z.boolean(), z.literal('writers')]),
   /** Tasks that the operator allowed beyond the mode's cap. */
   extraTasks: z.int(),
   /** How often its reviews have asked for changes. */

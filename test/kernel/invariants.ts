@@ -47,7 +47,12 @@ function startsNothingEarly(world: World, before: State) {
     const task = world.task(entry.task);
     if (task.review) continue;
     const { course } = goalOf(world.state, task.id);
-    must(!course.planning || (!task.parent && task.access === 'plan'), `${task.id} starts before its plan is approved`);
+    must(
+      course.planning === 'writers'
+        ? task.access !== 'write'
+        : !course.planning || (!task.parent && task.access === 'plan'),
+      `${task.id} starts before its plan is approved`,
+    );
     must(!task.replaces || course.bereaved === null, `${task.id} replaces a killed worker unasked`);
     const counts = (other: Task) => other.goal === task.goal && other.parent && other.source === 'dispatch';
     const earlier = world.state.tasks.slice(0, world.state.tasks.indexOf(task));

@@ -23,6 +23,29 @@ describe('a plan', () => {
     expect(kernel.states()).toEqual(['running', 'running', 'queued']);
   });
 
+  test('that has no writer approves none, and the builders are shown once their planner has ended its turn', () => {
+    const kernel = new Kernel();
+    kernel.begin('boss', { mode: 'full' });
+    kernel.dispatch('lead', { role: 'orchestrator' }, 'boss');
+    kernel.says('boss', 'Planned.');
+    kernel.answer('hold', 'yes');
+    kernel.launch('lead');
+    kernel.turn('lead');
+    kernel.dispatch('api', {}, 'lead');
+    kernel.dispatch('scout', { role: READER }, 'lead');
+    expect([kernel.decision('hold'), ...kernel.states()]).toEqual([
+      undefined,
+      'running',
+      'running',
+      'queued',
+      'running',
+    ]);
+    kernel.says('lead', 'Planned.');
+    expect(kernel.decision('hold')?.detail).toContain('t3 elite-engineer');
+    kernel.answer('hold', 'yes');
+    expect(kernel.task(kernel.dispatch('web', {}, 'lead')).state).toBe('running');
+  });
+
   test('shows what similar goals cost', () => {
     const kernel = new Kernel();
     kernel.begin('earlier');

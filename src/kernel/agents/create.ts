@@ -17,7 +17,7 @@ type NewAgent = Pick<Agent, 'name' | 'role' | 'access' | 'standing'> &
 export function spawn(change: Change, input: Input<'spawn'>): string {
   const role = roleFor(change, input.role);
   const task = callersTask(change);
-  if (task && change.task(task.goal).course?.planning)
+  if (task && change.task(task.goal).course?.planning === true)
     throw new Refusal(
       'No agent starts until the operator has approved your plan. Dispatch its tasks, and end your turn.',
     );

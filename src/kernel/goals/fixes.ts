@@ -1,4 +1,5 @@
 import type { Agent } from '../../protocol/agent.ts';
+import { CHECK_GATE } from '../../protocol/course.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Task } from '../../protocol/task.ts';
 import { hasRoom } from '../agents/create.ts';
@@ -12,7 +13,11 @@ import { fixText } from './review-text.ts';
 
 /** Begins a round: each review's notes go to the builder concerned, or where there is none to the goal's own agent. */
 export function returnForChanges(change: Change, goal: Goal, reviews: Task[]): void {
-  steer(change, goal.id, { rounds: goal.course.rounds + 1 });
+  // A waiver of the check was for the work as it was.
+  steer(change, goal.id, {
+    rounds: goal.course.rounds + 1,
+    waived: goal.course.waived.filter((gate) => gate !== CHECK_GATE),
+  });
   // The rounds are limited, so each can have its own tries at the check.
   change.emit({ type: 'task.returned', task: goal.id, returns: 0, conflicts: [] });
   // Its closing said "done", and must not be handed in again unchanged.

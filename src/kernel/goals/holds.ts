@@ -21,7 +21,10 @@ export function holdOf(state: State, task: Task): Hold | null {
   if (task.state !== 'queued' || task.review) return null;
   const { id, course, access } = goalOf(state, task.id);
   // A planner must start in order to make the plan. A goal that goes straight to a worker is its own plan.
-  if (course.planning && (task.id !== id || access !== 'plan')) return 'plan';
+  if (
+    course.planning === 'writers' ? task.access === 'write' : course.planning && (task.id !== id || access !== 'plan')
+  )
+    return 'plan';
   if (task.replaces && course.bereaved !== null) return 'replacement';
   const cap = TASK_CAPS[course.mode] + course.extraTasks;
   return task.parent && state.tasks.length > cap && counted(state, id).indexOf(task) >= cap ? 'cap' : null;
@@ -75,16 +78,17 @@ export function holdAnswered(change: Change, id: string, hold: Hold, choice: str
       from: OPERATOR,
       to: goal.agent,
       type: 'answer',
-      text: `On your plan: ${choice}\n\nNothing has started. Revise it with \`cancel\` and \`dispatch\`, then end your turn, and I will see it again.`,
+      text: `On your plan: ${choice}\n\nNone of it has started. Revise it with \`cancel\` and \`dispatch\`, then end your turn, and I will see it again.`,
     });
 }
 
-function release(change: Change, { id, course }: Goal, hold: Hold): void {
+function release(change: Change, { id, course, access }: Goal, hold: Hold): void {
   const cap = TASK_CAPS[course.mode];
-  // An approved plan is approved whole, however many tasks it has.
+  const builds = heldIn(change.state, id).some(({ task }) => task.access === 'write');
+  // An approved plan is approved whole, however many tasks it has. One that only looks around approves no building.
   if (hold === 'plan')
     steer(change, id, {
-      planning: false,
+      planning: builds || access !== 'plan' ? false : 'writers',
       extraTasks: Math.max(course.extraTasks, counted(change.state, id).length - cap, 0),
     });
   else if (hold === 'cap') steer(change, id, { extraTasks: course.extraTasks + cap });
@@ -132,6 +136,10 @@ function questionFor(change: Change, goal: Goal, hold: Hold): Pick<Decision, 'te
 
 /** Its planner has ended its turn, and has nothing more to read. */
 function isPlanWhole(state: State, goal: Goal): boolean {
+  const planners = heldIn(state, goal.id).flatMap(({ task }) =>
+    task.parent && task.parent !== goal.id ? [task.dispatcher] : [],
+  );
+  if (planners.some((name) => agentNamed(state, name).activity === 'working')) return false;
   if (goal.access !== 'plan' || awaitsPattern(state, goal)) return true;
   return goal.briefed && agentNamed(state, goal.agent).activity !== 'working' && news(state, goal.agent).length === 0;
 }

@@ -26,7 +26,7 @@ export function reviewText(state: State, goal: Goal, commit: string, earlier: Ta
     section('The goal', [goal.text, ...goal.amendments.map((text) => `Amended by the operator: ${text}`)]),
     section('Its acceptance criteria', goal.criteria),
     section('What the operator told its agents', goal.course.remarks),
-    section(`What ${goal.agent} claims, which is not evidence`, [goal.closing?.summary ?? '']),
+    section(`What ${goal.agent} claims, which is not evidence`, [goal.closing?.summary.replace(/^/gm, '> ') ?? '']),
     section(
       'Who built what; name one as `builder`',
       builders.map(

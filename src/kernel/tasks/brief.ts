@@ -58,7 +58,7 @@ function facts(change: Change, task: Task): string[] {
       `The mode is ${task.course.mode}${Number.isFinite(cap) ? `: more than ${cap} tasks need the operator's yes` : ''}.${task.course.mode === 'fast' ? '' : ' After you close, the supervisor has the work reviewed, so dispatch no final review yourself.'}`,
     );
   }
-  if (course?.planning)
+  if (course?.planning && task.access === 'plan' && !task.review)
     lines.push(
       'The operator approves the plan first: dispatch every task, with its files and dependencies, and end your turn. None starts until then.',
     );

@@ -1,3 +1,4 @@
+import { identify } from '../../../src/system/processes.ts';
 import { Pane } from '../../../src/terminal/pane.ts';
 
 /** Only bounds a hang, and is below the test's own limit so that the failure can show the screen. */
@@ -102,7 +103,10 @@ export class TestTerminal {
 
   /** Hangs up, as closing the window does. */
   async close(): Promise<void> {
-    if (this.#running) process.kill(this.pane.pid, 'SIGHUP');
-    await this.exited;
+    // A shell that is just drawing its prompt can miss the signal, and would then wait for a key.
+    const hangUp = () => this.#running && identify(this.pane.pid) && process.kill(this.pane.pid, 'SIGHUP');
+    const again = setInterval(hangUp, 1000);
+    hangUp();
+    await this.exited.finally(() => clearInterval(again));
   }
 }
