@@ -1,11 +1,9 @@
-import { once } from 'node:events';
-import { Worker } from 'node:worker_threads';
 import * as z from 'zod';
 import { type Patch, readPatch } from '../../git/changed-lines.ts';
 import type { Checkout } from '../../git/git.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
-import { packagePath } from '../../system/package.ts';
+import { runOnThread } from '../threads.ts';
 import { changedChecks } from './check-files.ts';
 import { holdsTests, type TestChanges } from './tests.ts';
 
@@ -40,16 +38,7 @@ export async function findTampering(
 
 /** On a thread of its own, since megabytes of assertions take seconds, for which every pane would stall. */
 export async function searchApart(patch: Patch, patienceMs = PATIENCE_MS): Promise<TestChanges> {
-  const thread = new Worker(packagePath('dist/tampering.js'), { workerData: patch });
-  const signal = AbortSignal.timeout(patienceMs);
-  try {
-    const [found] = await once(thread, 'message', { signal });
-    return Found.parse(found);
-  } catch (error) {
-    throw signal.aborted ? new Error('it took too long') : error;
-  } finally {
-    await thread.terminate();
-  }
+  return Found.parse(await runOnThread('tampering', patch, patienceMs));
 }
 
 function unsearched(error: unknown): TestChanges {
