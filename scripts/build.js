@@ -20,6 +20,7 @@ await Promise.all([
   buildProgram('supervisor', 'src/supervisor/main.ts'),
   buildProgram('oracle', 'src/supervisor/oracle-thread.ts'),
   buildProgram('tampering', 'src/supervisor/tampering/thread.ts'),
+  buildProgram('screening', 'src/supervisor/screening/thread.ts'),
   buildProgram('spawner', 'src/system/spawner-main.ts'),
 ]);
 

@@ -4,9 +4,9 @@ import { plain, visible } from '../protocol/text.ts';
 import type { Environment } from '../system/project.ts';
 
 /** Whole words, or `KEYBOARD` and `BYPASS` would count; and not `GIT_CONFIG_KEY_0` or `SECRET_NAME`, which name things. */
-const SECRET_NAME =
+export const SECRET_NAME =
   /(^|_)(KEYS?|APIKEY|PASS|PAT|AUTH|AUTHORIZATION|DSN|HEADERS)(_|$)|TOKEN(?!I)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE/i;
-const NAMING_NAME = /^GIT_CONFIG_KEY_|_(NAME|MODE|TYPE|METHOD|PROVIDER|FILE|PATH|DIR|SOCK|STORE|HELPER)$/i;
+export const NAMING_NAME = /^GIT_CONFIG_KEY_|_(NAME|MODE|TYPE|METHOD|PROVIDER|FILE|PATH|DIR|SOCK|STORE|HELPER)$/i;
 const URL_PASSWORD = /^\w[\w+.-]*:\/\/[^/@\s:]*:([^/@\s]+)@/;
 
 /** No word or version number is this long and mixes letters with digits. */
@@ -16,7 +16,7 @@ const RANDOM_RUN = /(?<![a-z\d])(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{20}/i;
 const ASSIGNMENT = /\b(\w+)["'\]]{0,2} ?(?:=>|=|:) ?["']?/g;
 
 /** Fewer of the environment's variables than this in one text are someone's own words, not a dump. */
-const DUMP_SIZE = 4;
+export const DUMP_SIZE = 4;
 
 /** Fields that the supervisor fills in and goes on to use. A variable may well hold a commit or a folder's name. */
 const OUR_FIELDS = ['path', 'transcript', 'commit', 'base', 'tree', 'expected', 'snapshot', 'branch'];
@@ -27,6 +27,10 @@ export class Secrets {
   #known: { value: string; name: string }[] = [];
   readonly #env: Environment = {};
   #hidden = new WeakMap<object, unknown>();
+
+  get known(): readonly { value: string; name: string }[] {
+    return this.#known;
+  }
 
   add(value: string, name: string): void {
     if (this.#known.some((secret) => secret.value === value)) return;
@@ -118,5 +122,10 @@ function secretsIn(name: string, value: string): string[] {
   const isRandom = !isPath && RANDOM_RUN.test(value);
   // A key of many lines is often printed a line at a time.
   const parts = password ? [password] : isNamed || isRandom ? value.split(/\r?\n/) : [];
-  return parts.filter((part) => part.length >= 12 || (part.length >= 8 && /\d/.test(part)));
+  return parts.filter(isDistinct);
+}
+
+/** Whether a secret can be blanked wherever it occurs, without garbling other words. */
+export function isDistinct(secret: string): boolean {
+  return secret.length >= 12 || (secret.length >= 8 && /\d/.test(secret));
 }

@@ -1,10 +1,13 @@
-const REDACTED = '[redacted]';
+export const REDACTED = '[redacted]';
+
+export const PRIVATE_KEY =
+  /-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[\s\S]*?(?:-----END [A-Z ]{0,50}-----|$)/g;
 
 /** What issuers make their tokens look like. */
-const TOKENS = [
-  /-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[\s\S]*?(?:-----END [A-Z ]{0,50}-----|$)/g,
+export const TOKENS = [
   /\b(?:sk-(?=[\w-]{0,200}\d)|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|whsec_|pypi-Ag|AIza)[\w-]{16,}/g,
   /\b(?:npm|hf)_[A-Za-z\d]{30,}|\b(?:AKIA|ASIA)[A-Z\d]{16}\b|\bSG\.[\w-]{16,}\.[\w-]{16,}/g,
+  /\b(?:GOCSPX-|ya29\.|AGE-SECRET-KEY-1|do[opr]_v1_|dckr_pat_|hvs\.|sntry[su]_)[\w-]{24,}|(?<=\bAccountKey=)[\w+/]{86}==/g,
   /(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+/g,
   /(?<=hooks\.slack\.com\/services\/)[\w/]+/g,
 ];
@@ -27,10 +30,17 @@ const ASSIGNED = new RegExp(
 
 /** The secrets of the environment are known by their value, and are gone already. These are known by their shape. */
 export function redact(text: string): string {
-  const untokened = TOKENS.reduce((rest, pattern) => rest.replace(pattern, REDACTED), text);
-  return LABELLED.reduce((rest, pattern) => rest.replace(pattern, `$1${REDACTED}`), untokened).replace(
+  const untokened = [PRIVATE_KEY, ...TOKENS].reduce((rest, pattern) => rest.replace(pattern, REDACTED), text);
+  return redactLabelled(untokened, () => true);
+}
+
+/** Blanks what follows a label such as `password=`, where `confirms` agrees that it is a secret. */
+export function redactLabelled(text: string, confirms: (label: string, value: string) => boolean): string {
+  const blank = (whole: string, label: string): string =>
+    confirms(label, whole.slice(label.length)) ? label + REDACTED : whole;
+  return LABELLED.reduce((rest, pattern) => rest.replace(pattern, blank), text).replace(
     ASSIGNED,
-    (whole, label: string, value: string) => (isSecret(label, value) ? label + REDACTED : whole),
+    (whole, label: string, value: string) => (isSecret(label, value) ? blank(whole, label) : whole),
   );
 }
 

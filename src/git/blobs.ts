@@ -1,0 +1,70 @@
+import { type Checkout, failure, git, gitBytes, tryGit } from './git.ts';
+import { listPaths, type RawPath } from './paths.ts';
+
+/** The ids of a path's content before and after. One is null where there is no file, or a submodule. */
+export type BlobChange = { path: RawPath; before: string | null; after: string | null; isLink: boolean };
+
+/** A common word can match on every line of a tree, and one match is enough. */
+const MAX_MATCH_BYTES = 1024 * 1024;
+
+/** Renames are not looked for, since git would read each file, and compare it with every other. */
+export async function changedBlobs(checkout: Checkout, from: string, to: string): Promise<BlobChange[]> {
+  const options = ['-r', '-z', '--raw', '--no-abbrev', '--no-renames'];
+  const records = await listPaths(checkout, ['diff-tree', ...options, '--end-of-options', from, to, '--']);
+  const blob = (mode = '', id = ''): string | null => (/^1[02]/.test(mode) ? id : null);
+  return Array.from({ length: records.length / 2 }, (_, index) => {
+    const [oldMode, mode, before, after] = (records[index * 2] ?? '').slice(1).split(' ');
+    const path = records[index * 2 + 1] ?? '';
+    return { path, before: blob(oldMode, before), after: blob(mode, after), isLink: mode === '120000' };
+  });
+}
+
+/** The type and size of each object that the repository has. */
+export async function describeObjects(
+  checkout: Checkout,
+  ids: string[],
+): Promise<Map<string, { type: string; bytes: number }>> {
+  if (ids.length === 0) return new Map();
+  const output = await git(checkout, ['cat-file', '--batch-check', '--buffer'], { input: `${ids.join('\n')}\n` });
+  return new Map(
+    output.split('\n').flatMap((line, index) => {
+      const [, type = '', bytes] = line.split(' ');
+      return bytes ? [[ids[index] ?? '', { type, bytes: Number(bytes) }]] : [];
+    }),
+  );
+}
+
+/** The blobs in one buffer, which is quick to hand to a thread. `splitBlobs` takes it apart. */
+export function readBlobs(checkout: Checkout, ids: string[]): Promise<Buffer> {
+  return gitBytes(checkout, ['cat-file', '--batch', '--buffer'], { input: `${[...new Set(ids)].join('\n')}\n` });
+}
+
+export function splitBlobs(bytes: Uint8Array): Map<string, Buffer> {
+  const output = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  const blobs = new Map<string, Buffer>();
+  for (let at = 0; at < output.length; ) {
+    const start = output.indexOf('\n', at) + 1 || output.length;
+    const [id = '', , size] = output.toString('latin1', at, start - 1).split(' ');
+    if (size) blobs.set(id, output.subarray(start, start + Number(size)));
+    at = size ? start + Number(size) + 1 : start;
+  }
+  return blobs;
+}
+
+export async function blobsOf(checkout: Checkout, tree: string): Promise<Set<string>> {
+  return new Set(await listPaths(checkout, ['ls-tree', '-r', '-z', '--object-only', '--end-of-options', tree]));
+}
+
+/** Those of `texts`, each of one line, that some file of the tree contains. They go by stdin, where `ps` shows none. */
+export async function textsInTree(checkout: Checkout, tree: string, texts: string[]): Promise<string[]> {
+  const sought = texts.filter((text) => /^[^\0\r\n]+$/.test(text));
+  if (sought.length === 0) return [];
+  const args = ['grep', '-F', '-a', '-o', '-h', '--no-line-number', '--no-column', '-f', '-', tree, '--'];
+  const result = await tryGit(checkout, args, { input: `${sought.join('\n')}\n`, maxBytes: MAX_MATCH_BYTES });
+  if (result.code !== 0 && result.code !== 1 && !result.cut) throw failure(checkout, args, result);
+  const matches = [...new Set(result.stdout.toString().split('\n'))].join('\n');
+  const found = sought.filter((text) => matches.includes(text));
+  if (!result.cut || found.length === 0) return found;
+  const rest = sought.filter((text) => !found.includes(text));
+  return [...found, ...(await textsInTree(checkout, tree, rest))];
+}

@@ -1,0 +1,92 @@
+import { createHash } from 'node:crypto';
+import * as z from 'zod';
+import { type BlobChange, readBlobs } from '../../git/blobs.ts';
+import { megabytes } from '../../git/bulk.ts';
+import type { Checkout } from '../../git/git.ts';
+import { readable } from '../../git/paths.ts';
+import { messageOf } from '../../protocol/refusal.ts';
+import { headline } from '../../protocol/text.ts';
+import { runOnThread } from '../threads.ts';
+import type { Known } from './known.ts';
+import type { FilesJob, Finding } from './search.ts';
+
+export type Written = BlobChange & { after: string };
+
+/** What a file gained, or the reason why that is not known. */
+export type Verdict = Finding[] | string;
+
+/** Many times what the largest batch takes. */
+export const PATIENCE_MS = 60_000;
+
+/** A thread is given about this much at a time, and no larger file, to bound the memory that is needed. */
+const BATCH_BYTES = 64 * 1024 * 1024;
+
+/** About 15 MB of keys. */
+const MAX_VERDICTS = 60_000;
+
+/** So many are not worth the memory that they would keep. */
+const MAX_KEPT_FINDINGS = 20;
+
+const Findings = z.array(
+  z.array(z.object({ what: z.string(), spellings: z.array(z.string()), line: z.number().nullable() })),
+);
+
+/** Oldest first. A key holds all that its verdict depends on, so teams can share them. */
+const verdicts = new Map<string, Finding[]>();
+
+/** Searches each file that has not been searched before, on a thread, since megabytes take seconds. */
+export async function searchContents(
+  project: Checkout,
+  files: Written[],
+  sizeOf: (id: string | null) => number | undefined,
+  known: Known[],
+): Promise<Map<Written, Verdict>> {
+  const digest = createHash('sha256').update(JSON.stringify(known)).digest('base64').slice(0, 16);
+  const keyOf = ({ path, before, after }: Written): string => [digest, before, after, path].join(' ');
+  const results = new Map<Written, Verdict>();
+  const batches: Written[][] = [];
+  let room = 0;
+  for (const file of files) {
+    const bytes = sizeOf(file.after);
+    const verdict = verdicts.get(keyOf(file));
+    if (verdict) results.set(file, verdict);
+    else if (bytes === undefined) results.set(file, unsearched('git does not have its content'));
+    else if (bytes > BATCH_BYTES) results.set(file, unsearched(`it is ${megabytes(bytes)}`));
+    else {
+      if (room <= 0 && batches.push([])) room = BATCH_BYTES;
+      batches.at(-1)?.push(file);
+      room -= bytes + (sizeOf(file.before) ?? 0);
+    }
+  }
+  const isReadable = (id: string | null): boolean => (sizeOf(id) ?? Number.POSITIVE_INFINITY) <= BATCH_BYTES;
+  for (const batch of batches) {
+    const jobs = batch.map(({ path, before, after }) => ({
+      path: readable(path),
+      before: isReadable(before) ? before : null,
+      after,
+    }));
+    const found = await searchBatch(project, jobs, known).catch((error) => unsearched(messageOf(error)));
+    for (const [index, file] of batch.entries()) {
+      const verdict = typeof found === 'string' ? found : (found[index] ?? unsearched('the search gave no answer'));
+      results.set(file, verdict);
+      if (typeof verdict !== 'string' && verdict.length <= MAX_KEPT_FINDINGS) verdicts.set(keyOf(file), verdict);
+    }
+  }
+  for (const key of verdicts.keys()) {
+    if (verdicts.size <= MAX_VERDICTS) break;
+    verdicts.delete(key);
+  }
+  return results;
+}
+
+async function searchBatch(project: Checkout, files: FilesJob['files'], known: Known[]): Promise<Finding[][]> {
+  const blobs = await readBlobs(
+    project,
+    files.flatMap(({ before, after }) => (before ? [before, after] : [after])),
+  );
+  return Findings.parse(await runOnThread('screening', { files, blobs, known } satisfies FilesJob, PATIENCE_MS));
+}
+
+function unsearched(why: string): string {
+  return `could not be searched for secrets (${headline(why, 120)})`;
+}

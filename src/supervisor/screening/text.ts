@@ -1,0 +1,76 @@
+import * as z from 'zod';
+import { REDACTED, redactLabelled } from '../../kernel/memory/redact.ts';
+import { messageOf } from '../../protocol/refusal.ts';
+import { plain } from '../../protocol/text.ts';
+import { DUMP_SIZE, hideEnvironment, isDistinct } from '../secrets.ts';
+import type { Team } from '../team.ts';
+import { runOnThread } from '../threads.ts';
+import { PATIENCE_MS } from './contents.ts';
+import { knownValues, readIncluded } from './included.ts';
+import { copyFinder, type Known } from './known.ts';
+import { hasRandomRun, isPlaceholder } from './ordinary.ts';
+import { commitsAmong, publicAmong } from './public.ts';
+
+type Span = { start: number; end: number };
+
+const Spans = z.array(z.object({ start: z.number(), end: z.number() }));
+
+/** Words with a digit that prose puts after "password:" or "password is". */
+const TERM = /^(sha|md|base|utf|argon|pbkdf|aes|oauth|rfc|hmac|latin|iso)-?\d|^\d+-?[a-z]+$/i;
+
+/** A commit message, pull request, issue or comment, with each secret replaced by `[redacted]`. */
+export async function screenText(team: Team, text: string): Promise<string> {
+  const known = knownValues(team, await readIncluded(team));
+  const screened = await blank(team, text, known);
+  // An escape sequence can split a secret in two, and a terminal would show it whole.
+  const shown = plain(screened);
+  const again = shown === screened ? shown : await blank(team, shown, known);
+  return again === shown ? screened : again;
+}
+
+async function blank(team: Team, dump: string, known: Known[]): Promise<string> {
+  const text = hideEnvironment(dump, team.env, DUMP_SIZE);
+  const spans = (await Promise.all([copiesIn(team, text, known), shapesIn(text)])).flat();
+  let [blanked, done] = ['', 0];
+  for (const { start, end } of spans.sort((a, b) => a.start - b.start)) {
+    if (start >= done) blanked += text.slice(done, start) + REDACTED;
+    done = Math.max(done, end);
+  }
+  return redactLabelled(blanked + text.slice(done), isSecretInProse);
+}
+
+async function copiesIn(team: Team, text: string, known: Known[]): Promise<Span[]> {
+  const copies = copyFinder(known)(text);
+  const values = [...new Set(copies.map(({ value }) => value))];
+  // A password for development is often the project's own name.
+  const words = values.filter((value) => !isDistinct(value) || /^[a-z_-]+$/i.test(value));
+  // Without a repository or a commit, nothing is given away already.
+  const [commits, given] = await Promise.all([
+    commitsAmong(team.checkout(), values).catch((): string[] => []),
+    publicAmong(team.checkout(), 'HEAD', words).catch(() => new Set()),
+  ]);
+  return copies.filter(({ value }) => !commits.includes(value) && !given.has(value));
+}
+
+/** Most texts have no word that could be a token, and need no thread. */
+async function shapesIn(text: string): Promise<Span[]> {
+  const words = [...text.matchAll(/\S{16,}/g)].filter(([word]) => /.[\dA-Z_@]/.test(word));
+  if (words.length === 0) return [];
+  try {
+    return Spans.parse(await runOnThread('screening', text, PATIENCE_MS));
+  } catch (error) {
+    console.error(`A text could not be searched for secrets, so its long words are blanked: ${messageOf(error)}`);
+    return words.map(({ 0: word, index }) => ({ start: index, end: index + word.length }));
+  }
+}
+
+/** A message about code is full of such as `max_token=4096` and `token=getToken()`. */
+function isSecretInProse(label: string, written: string): boolean {
+  const value = written.replace(/^["'`]|["'`.)]+$/g, '');
+  if (isPlaceholder(value) || TERM.test(value) || /^[a-z_]+(\.[a-z_]+)*[([]|^[a-z_]+(\.[a-z_]+)+$/i.test(value))
+    return false;
+  const isMixed = /\d/.test(value) && /[a-z]/i.test(value);
+  if (/:\/\/|^curl |^Bearer|^Authorization/i.test(label)) return true;
+  if (/pass/i.test(label)) return isMixed || /=["']?$|^--/.test(label) || /^["']/.test(written);
+  return hasRandomRun(value, 8) || (isMixed && value.length >= 8 && label.includes('='));
+}
