@@ -1,4 +1,4 @@
-import { type Checkout, failure, git, gitBytes, tryGit } from './git.ts';
+import { type Checkout, git, gitBytes, tryGit } from './git.ts';
 import { listPaths, type RawPath } from './paths.ts';
 
 /** The ids of a path's content before and after. One is null where there is no file, or a submodule. */
@@ -6,6 +6,9 @@ export type BlobChange = { path: RawPath; before: string | null; after: string |
 
 /** A common word can match on every line of a tree, and one match is enough. */
 const MAX_MATCH_BYTES = 1024 * 1024;
+
+/** git refuses a pattern that is many times as long, so a longer text is taken to be absent. */
+const MAX_TEXT_LENGTH = 4096;
 
 /** Renames are not looked for, since git would read each file, and compare it with every other. */
 export async function changedBlobs(checkout: Checkout, from: string, to: string): Promise<BlobChange[]> {
@@ -57,11 +60,13 @@ export async function blobsOf(checkout: Checkout, tree: string): Promise<Set<str
 
 /** Those of `texts`, each of one line, that some file of the tree contains. They go by stdin, where `ps` shows none. */
 export async function textsInTree(checkout: Checkout, tree: string, texts: string[]): Promise<string[]> {
-  const sought = texts.filter((text) => /^[^\0\r\n]+$/.test(text));
+  const sought = texts.filter((text) => text.length <= MAX_TEXT_LENGTH && /^[^\0\r\n]+$/.test(text));
   if (sought.length === 0) return [];
   const args = ['grep', '-F', '-a', '-o', '-h', '--no-line-number', '--no-column', '-f', '-', tree, '--'];
   const result = await tryGit(checkout, args, { input: `${sought.join('\n')}\n`, maxBytes: MAX_MATCH_BYTES });
-  if (result.code !== 0 && result.code !== 1 && !result.cut) throw failure(checkout, args, result);
+  // What git says of a failure may quote a text.
+  if (result.code !== 0 && result.code !== 1 && !result.cut)
+    throw new Error(`git grep could not search ${tree} in ${checkout.path}.`);
   const matches = [...new Set(result.stdout.toString().split('\n'))].join('\n');
   const found = sought.filter((text) => matches.includes(text));
   if (!result.cut || found.length === 0) return found;

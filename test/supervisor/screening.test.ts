@@ -89,6 +89,7 @@ describe('a change', () => {
       url('https', 'user:pass', 'example.com'),
       url('postgres', 'postgres:postgres', 'localhost'),
       url('https', 'bot:$TOKEN', 'github.com'),
+      'https://acme.io:8443?email=me@acme.io',
       pem('PRIVATE KEY', '...'),
       pem('CERTIFICATE', body('certificate')),
     ];
@@ -148,6 +149,11 @@ describe('a change', () => {
     const { stopped } = await open();
     const files = { end: `${'a://b:'.repeat(200_000)} ${TOKENS.shopify}`, edge: ' '.repeat(32_760) + TOKENS.shopify };
     expect(await stopped(files)).toEqual(['edge', 'end']);
+  });
+
+  test('is stopped for a token that is too long for git to look for', async () => {
+    const { stopped } = await open();
+    expect(await stopped({ long: `ghp_${random(200_000)}` })).toEqual(['long']);
   });
 
   test('does not pass with a file that cannot be read', async () => {

@@ -85,12 +85,12 @@ export function knownValues(team: Team, included: IncludedFile[]): Known[] {
 export async function learnIncluded(team: Team): Promise<void> {
   const files = (await readIncluded(team)).filter((file) => !learned.has(file));
   const clear = files.flatMap(({ values }) => values.filter(({ isClear }) => isClear).slice(0, MAX_LEARNED));
-  // A default that the project commits is no secret, and hiding it would garble tasks. There may be no commit yet.
+  // A default that the project commits is no secret, and hiding it would garble tasks.
   const given = await publicAmong(
     team.checkout(),
     'HEAD',
     clear.map(({ value }) => value),
-  ).catch(() => new Set());
+  );
   for (const { value, name } of clear)
     if (!given.has(value) && team.secrets.known.length < MAX_KNOWN) team.secrets.add(value, name);
   for (const file of files) learned.add(file);

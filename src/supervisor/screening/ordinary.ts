@@ -12,7 +12,7 @@ const STOCK_WORDS = [
 const STOCK = new RegExp(`^(?:${STOCK_WORDS}|[^\\p{L}])*$`, 'iu');
 
 /** `$NAME`, `${NAME}`, `{{name}}`, `<name>`, `%NAME%` and `%s`. A `$` before other text may well start a password. */
-const REFERENCE = /^\$([A-Z_][A-Z\d_]*|[a-z_]+)$|\$[{(]|\{[\w .{-]*\}|^<.*>$|^\[.*\]$|^%(\w+%|\(\w+\)s|[sv])$/;
+const REFERENCE = /^\$([A-Z_][A-Z\d_]*|[a-z_][A-Za-z_]*)$|\$[{(]|\{[\w .{-]*\}|^<.*>$|^\[.*\]$|^%(\w+%|\(\w+\)s|[sv])$/;
 
 /** Such as `changeme`, `test-password-1`, `********` or `${DB_PASSWORD}`. */
 export function isPlaceholder(value: string): boolean {
@@ -33,5 +33,5 @@ export function percentDecoded(text: string): string {
   return text.replace(/(%[\da-f]{2})+/gi, (codes) => Buffer.from(codes.replaceAll('%', ''), 'hex').toString());
 }
 
-/** The user, the password and the host of a URL of any scheme. */
-export const URL_LOGIN = /:\/\/([^/@\s:"'`]{0,100}):([^/\s"'`]{1,200})@([\w.-]{1,200})/g;
+/** The user, the password and the host of a URL of any scheme. A port before a query with an `@` is no password. */
+export const URL_LOGIN = /:\/\/([^/@\s:"'`]{0,100}):(?!\d{1,5}[?#])([^/\s"'`]{1,200})@([\w.-]{1,200})/g;

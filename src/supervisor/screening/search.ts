@@ -1,5 +1,5 @@
 import { splitBlobs } from '../../git/blobs.ts';
-import { decode } from './decode.ts';
+import { decodeFully } from './decode.ts';
 import { copyFinder, type Known } from './known.ts';
 import { findShapes, type Shape } from './shapes.ts';
 
@@ -19,7 +19,7 @@ export async function searchFiles({ files, blobs, known }: FilesJob): Promise<Fi
   const search = async (id: string, path: string): Promise<{ text: string; secrets: Shape[] }> => {
     const bytes = contents.get(id);
     if (!bytes) throw new Error(`git did not give the blob ${id}`);
-    const text = decode(bytes);
+    const text = decodeFully(bytes);
     return { text, secrets: [...findCopies(text), ...(await findShapes(text, path))] };
   };
   const findings: Finding[][] = [];

@@ -44,10 +44,9 @@ async function copiesIn(team: Team, text: string, known: Known[]): Promise<Span[
   const values = [...new Set(copies.map(({ value }) => value))];
   // A password for development is often the project's own name.
   const words = values.filter((value) => !isDistinct(value) || /^[a-z_-]+$/i.test(value));
-  // Without a repository or a commit, nothing is given away already.
   const [commits, given] = await Promise.all([
-    commitsAmong(team.checkout(), values).catch((): string[] => []),
-    publicAmong(team.checkout(), 'HEAD', words).catch(() => new Set()),
+    commitsAmong(team.checkout(), values),
+    publicAmong(team.checkout(), 'HEAD', words),
   ]);
   return copies.filter(({ value }) => !commits.includes(value) && !given.has(value));
 }
