@@ -21,7 +21,7 @@ export const PATIENCE_MS = 60_000;
 /** A thread is given about this much at a time, and no larger file, to bound the memory that is needed. */
 const BATCH_BYTES = 64 * 1024 * 1024;
 
-/** About 15 MB of keys. */
+/** Enough for a second look at a change of tens of thousands of files. */
 const MAX_VERDICTS = 60_000;
 
 /** So many are not worth the memory that they would keep. */

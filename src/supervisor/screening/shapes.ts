@@ -23,7 +23,7 @@ const config = {
   rules: rules.filter(({ meta }) => !LEFT_OUT.includes(meta.id)).map((rule) => ({ id: rule.meta.id, rule })),
 };
 
-// It keeps every mark, and looks through them all at each new one, so 3,000 files would take minutes.
+// It keeps every mark, and looks through them all at each new one, which is quadratic in the number of files.
 secretLintProfiler.mark = () => undefined;
 
 /** secretlint compares each finding with every other, so it is given a long text in parts. */
