@@ -1,0 +1,57 @@
+import { execaSync } from 'execa';
+import { expect, test } from 'vitest';
+import { packagePath } from '../../src/system/package.ts';
+import { createTeam, type Team } from './harness/team.ts';
+
+const FIXTURE = packagePath('test/fixtures/format-2/waiting');
+
+/**
+ * A team as 0.3.0 left it, without its worktrees. Its config and check are committed in the repository.
+ *
+ * - t1 waits: a boss's goal, whose subtasks t2 and t3 ran side by side, so t3 has a merge of the goal's work.
+ * - t4 waits: its worker left an unignored `.env` beside `db.txt`, and both were committed.
+ * - t5 waits: it was amended after `lib.txt` had changed on main, so it has a merge of main.
+ * - t6, which adds `guide.txt`, was landed by merge.
+ */
+async function restoreTeam(): Promise<Team> {
+  const team = await createTeam({ kind: 'empty', files: {} });
+  const stored = (name: string): string => team.read(name, FIXTURE) ?? expect.unreachable(`${name} is missing`);
+  const input = stored('repository.fast-export');
+  execaSync('git', ['fast-import', '--quiet'], { cwd: team.root, env: team.env, extendEnv: false, input });
+  team.git('reset', '-q', '--hard');
+  team.write({ '.git/nexus-team': stored('nexus-team') });
+  const journal = stored('journal.jsonl').replaceAll('/home/operator/fixtures', team.top);
+  team.write({ 'journal.jsonl': journal }, team.project().state);
+  return team;
+}
+
+test('goals that 0.3.0 left waiting still land, and one that it landed can be unlanded', async () => {
+  const team = await restoreTeam();
+  const read = (...names: string[]): (string | null)[] => names.map((name) => team.read(`${name}.txt`));
+  const status = (): string => team.git('status', '--porcelain');
+  // The journal names commits, so the import must give the same ids.
+  expect(team.git('rev-parse', 'main')).toBe('6c4ee89ed235db7cc7c528100422b32cab73ccf8');
+  const { decisions } = await team.until((view) => view);
+  expect(decisions.map(({ kind, task }) => `${kind} ${task}`)).toEqual(['landing t1', 'landing t4', 'landing t5']);
+  expect(read('server', 'page', 'db', 'use', 'guide')).toEqual([null, null, null, null, 'guide\n']);
+
+  await team.cli('land', 't1', '--method', 'rebase');
+  expect([...read('server', 'page'), status()]).toEqual(['serve\n', 'page\n', '']);
+
+  await team.cli('land', 't4');
+  expect([...read('db'), status()]).toEqual(['connect\n', '']);
+
+  await team.cli('land', 't5');
+  expect([...read('use', 'lib'), status()]).toEqual(['new\n', 'new\n', '']);
+
+  await team.cli('unland', 't6');
+  expect([...read('guide'), status()]).toEqual([null, '']);
+  expect(read('server', 'page', 'db', 'use', 'lib', 'notes')).toEqual([
+    'serve\n',
+    'page\n',
+    'connect\n',
+    'new\n',
+    'new\n',
+    'notes\n',
+  ]);
+});
