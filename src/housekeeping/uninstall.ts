@@ -12,6 +12,7 @@ import type { Input } from '../protocol/commands.ts';
 import { messageOf, Refusal } from '../protocol/refusal.ts';
 import { plain } from '../protocol/text.ts';
 import { isOurHook } from '../store/git-hook.ts';
+import { MemoryBackup } from '../store/memory-backup.ts';
 import { readAddress } from '../system/address.ts';
 import { isBeneathAgent } from '../system/beneath.ts';
 import { bytesIn, megabytes } from '../system/disk.ts';
@@ -44,6 +45,7 @@ export async function uninstall(
   const derived = ['trust-ledger', 'shadow-mind'].map((name) => join(project.root, '.nexus/agent-memory', name));
   const own = [...derived, project.state, ...idFiles(project.root)];
   if (!cleared && !input.discard) report.kept.push({ name: project.state, reason: 'a worktree is still in it' });
+  if (!input.dryRun && (cleared || input.discard)) new MemoryBackup(project, env).release();
   for (const path of [...hook, ...(cleared || input.discard ? own : [])].filter((path) => existsSync(path))) {
     if (!input.dryRun) rmSync(path, { recursive: true, force: true });
     report.removed.push(path);

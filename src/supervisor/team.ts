@@ -13,6 +13,7 @@ import { toolMark } from '../system/leftovers.ts';
 import { MARK } from '../system/processes.ts';
 import type { Environment, Project } from '../system/project.ts';
 import { Listeners } from '../terminal/listeners.ts';
+import { BackupKeeper } from './memory/backup.ts';
 import { Memory } from './memory/memory.ts';
 import { Secrets } from './secrets.ts';
 import { Settings } from './settings.ts';
@@ -38,6 +39,7 @@ export class Team {
   readonly journal: Journal;
   readonly settings: Settings;
   readonly memory: Memory;
+  readonly backup: BackupKeeper;
   readonly secrets = new Secrets();
   /** The operator's environment, which agents, checks and git inherit. */
   readonly env: Record<string, string> = {};
@@ -62,8 +64,12 @@ export class Team {
 
   private constructor(project: Project, env: Environment) {
     this.project = project;
+    this.backup = new BackupKeeper(project, env);
+    // Before the roles are read, since hired ones are among what it restores.
+    this.backup.restore();
     this.settings = new Settings(project.root, env);
-    this.memory = new Memory(project.root, env, (text) => this.decide('noteOnce', { to: OPERATOR, text }));
+    const warn = (text: string): void => this.decide('noteOnce', { to: OPERATOR, text });
+    this.memory = new Memory(project.root, env, warn, () => this.backup.restore());
     this.journal = new Journal(project.state);
     this.#checkpoint = new Checkpoint(project.state);
     ({ state: this.#state, offset: this.#savedAt } = this.#checkpoint.load(this.journal));

@@ -39,7 +39,7 @@ export function readText(path: string): string {
 }
 
 /** Written, then renamed: a reader sees all of it or none. */
-export function writeWhole(path: string, text: string): void {
+export function writeWhole(path: string, text: string | Buffer): void {
   mkdirSync(dirname(path), { recursive: true });
   const temporary = join(dirname(path), `.${basename(path)}.${process.pid}.tmp`);
   try {

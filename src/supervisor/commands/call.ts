@@ -62,10 +62,13 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
     if (!parsed.success) throw new Refusal(`${name}: ${explainIssues(parsed.error, schema)}`);
     requireNoSecret(runtime, name, parsed.data);
     requireRoom(team.project, command, team.state.down);
+    team.backup.restore();
     team.reloadConfig();
     // Looking at a team that is down does not set it spending again.
     if (command.starts && team.state.down) team.decide('setDown', { down: false });
     answer = await handle(runtime, name, parsed.data, caller);
+    // Before the caller hears, so that a `git clean` straight after undoes neither `remember` nor `forget`.
+    team.backup.save();
   } catch (error) {
     if (!(error instanceof Refusal)) console.error(team.secrets.hide(error instanceof Error ? error.stack : error));
     const lack = lackOfRoom(team.project, error);

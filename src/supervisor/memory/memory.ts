@@ -5,28 +5,32 @@ import { MemoryIndex } from '../../roster/memory-index.ts';
 import type { Environment } from '../../system/project.ts';
 import { rulesOf } from './selection.ts';
 
-/** The team's memory as its files have it at this moment. Nothing watches them: each use looks. */
+/** The team's memory as its files have it at this moment. Each use looks at them again. */
 export class Memory {
   readonly files: MemoryFiles;
   readonly index = new MemoryIndex();
   /** As `reloadRules` last found them. */
   rules = '';
   readonly #warn: (fault: string) => void;
+  readonly #beforeUse?: () => void;
   readonly #warned = new Set<string>();
   #ruleEntries: MemoryEntry[] = [];
 
   /** `warn` hears of each fault once. */
-  constructor(projectRoot: string, env: Environment, warn: (fault: string) => void) {
+  constructor(projectRoot: string, env: Environment, warn: (fault: string) => void, beforeUse?: () => void) {
     this.files = new MemoryFiles(projectRoot, env);
     this.#warn = warn;
+    this.#beforeUse = beforeUse;
   }
 
   async read(): Promise<Contents> {
+    this.#beforeUse?.();
     const { entries, faults } = await this.files.read();
     return { entries, faults: [...faults, ...overflow(rulesOf(entries).left)] };
   }
 
   reloadRules(): string {
+    this.#beforeUse?.();
     const { entries, faults } = this.files.readRules();
     // A file that was saved wrongly has not repealed its rules.
     const kept = this.#ruleEntries.filter(({ path }) => faults.some((fault) => fault.startsWith(path)));

@@ -28,6 +28,7 @@ export function signalBus(team: Team): () => void {
       const spent = signals.filter(({ stage }) => stage === 'spent');
       if (spent.length === 0) return;
       appendFileSync(pathOf('drained.md'), listing(spent), { flush: true });
+      team.backup.save();
       team.decide('signalsStored', { signals: spent.map(({ id }) => id) });
     } catch (error) {
       team.memory.report([`The signal bus cannot be written, so its signals stay in the journal. ${messageOf(error)}`]);

@@ -1,3 +1,4 @@
+import { OPERATOR } from '../../protocol/agent.ts';
 import { IssueQuestions } from '../github/questions.ts';
 import { hiringRunner } from '../hiring/runner.ts';
 import { settlePreviews } from '../landing/previews.ts';
@@ -34,6 +35,7 @@ export function startRunners(runtime: Runtime): () => void {
   function run(): void {
     soon = undefined;
     clearTimeout(later);
+    team.backup.restore();
     releaseSlots(runtime);
     runTryout(runtime);
     runAgents(runtime);
@@ -66,6 +68,7 @@ export function startRunners(runtime: Runtime): () => void {
   }
 
   const disposers = [
+    team.backup.start((text) => team.decide('noteOnce', { to: OPERATOR, text })),
     runBus(team),
     boundLog(team.project.state),
     runShadowMind(runtime),
