@@ -36,6 +36,21 @@ export async function mergeTrees(
   return { tree, conflicts: clean || conflicts.length > 0 ? conflicts : ['.'] };
 }
 
+/** The change from `from` to `to`, made to `onto` in memory, whatever their histories. Each is a commit or a tree. */
+export async function applyChange(
+  checkout: Checkout,
+  { from, to, onto }: { from: string; to: string; onto: string },
+): Promise<{ tree: string; conflicts: RawPath[] }> {
+  const trees = await git(checkout, ['rev-parse', ...[from, to, onto].map((each) => `${each}^{tree}`)]);
+  const [before = '', after = '', target = ''] = trees.split('\n');
+  if (before === target || before === after) return { tree: before === target ? after : target, conflicts: [] };
+  // `merge-tree --merge-base` needs git 2.40, so the base is given as a parent.
+  const commit = (tree: string, ...options: string[]): Promise<string> =>
+    git(checkout, ['commit-tree', ...options, '-m', 'Merge', tree], { env: FALLBACK_IDENTITY });
+  const base = await commit(before);
+  return mergeTrees(checkout, ...(await Promise.all([commit(target, '-p', base), commit(after, '-p', base)])));
+}
+
 /** The variables that let git commit for a user who has not told it who they are. */
 export async function identity(checkout: Checkout): Promise<Environment> {
   const known = await Promise.all(

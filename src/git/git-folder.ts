@@ -80,7 +80,12 @@ async function outwait(lock: string): Promise<void> {
   }
 }
 
-/** Where git looks for one of the operator's hooks. */
-export function hookPath(project: Checkout, name: string): Promise<string> {
-  return git(project, ['rev-parse', '--path-format=absolute', '--git-path', `hooks/${name}`], { asOperator: true });
+/** Where git looks for the operator's hooks. */
+export function hooksFolder(project: Checkout): Promise<string> {
+  return git(project, ['rev-parse', '--path-format=absolute', '--git-path', 'hooks'], { asOperator: true });
+}
+
+/** Not asked of git, which would give the target of a hook that is a link. */
+export async function hookPath(project: Checkout, name: string): Promise<string> {
+  return join(await hooksFolder(project), name);
 }

@@ -16,6 +16,8 @@ export type GitOptions = {
   /** Runs with the operator's hooks, signing and language, as if they had typed it. */
   asOperator?: boolean;
   maxBytes?: number;
+  /** Ends git and the hooks that it runs. */
+  signal?: AbortSignal;
 };
 
 /** The first version with `merge-tree --write-tree`, which merges without a worktree. */
@@ -71,14 +73,17 @@ export async function askGit(checkout: Checkout, args: string[]): Promise<{ yes:
 }
 
 export async function tryGit(checkout: Checkout, args: string[], options: GitOptions = {}): Promise<ToolResult> {
-  const result = await runTool({
-    file: 'git',
-    args: ['--no-pager', ...(options.asOperator ? [] : OUR_SETTINGS), ...args],
-    cwd: checkout.path,
-    env: environment(checkout, options),
-    input: options.input ?? '',
-    maxBytes: options.maxBytes ?? Number.POSITIVE_INFINITY,
-  });
+  const result = await runTool(
+    {
+      file: 'git',
+      args: ['--no-pager', ...(options.asOperator ? [] : OUR_SETTINGS), ...args],
+      cwd: checkout.path,
+      env: environment(checkout, options),
+      input: options.input ?? '',
+      maxBytes: options.maxBytes ?? Number.POSITIVE_INFINITY,
+    },
+    options.signal,
+  );
   return { ...result, stderr: plain(result.stderr).trim() };
 }
 

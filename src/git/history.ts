@@ -58,6 +58,17 @@ export async function isAncestor(checkout: Checkout, ancestor: string, commit: s
   return (await askGit(checkout, ['merge-base', '--is-ancestor', '--end-of-options', ancestor, commit])).yes;
 }
 
+/** Null for unrelated histories. */
+export async function mergeBase(checkout: Checkout, one: string, other: string): Promise<string | null> {
+  return (await askGit(checkout, ['merge-base', '--end-of-options', one, other])).stdout.toString().trim() || null;
+}
+
+/** Like `isAncestor`, for commits that the operator may have dropped, and git deleted. */
+export async function holds(checkout: Checkout, whole: string | null, part: string | null): Promise<boolean> {
+  if (!whole || !part) return false;
+  return (await tryGit(checkout, ['merge-base', '--is-ancestor', '--end-of-options', part, whole])).code === 0;
+}
+
 export async function changedFiles(checkout: Checkout, from: string, to: string): Promise<string[]> {
   return (await differingPaths(checkout, from, to)).map(readable);
 }

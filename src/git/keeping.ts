@@ -62,7 +62,7 @@ export async function isCleanOnBranch(worktree: Checkout): Promise<boolean> {
 
 function filesAtStake(worktree: Checkout, destination: Destination | null): Promise<string> {
   return withIndexCopy(worktree, async (index) => {
-    const tree = await stageFiles(worktree, index, { accept: () => true, openGitlinks: false });
+    const tree = await stageFiles(worktree, index, { accept: () => true, openGitlinks: false, withHeld: !destination });
     if (!destination) return tree;
     const added = await differingPaths(worktree, tree, destination.commit, 'A');
     await stagePaths(worktree, index, await filesInTheWay(worktree, index, added));

@@ -2,11 +2,16 @@ import { mergeTrees } from './commits.ts';
 import { type Checkout, git } from './git.ts';
 import { resolveCommit, treeOfCommit } from './history.ts';
 import { isCleanOnBranch } from './keeping.ts';
-import { workingTree } from './snapshots.ts';
+import { differingPaths, readable } from './paths.ts';
+import { allWork } from './snapshots.ts';
+
+/** A squash is looked for among the first commits that touch the first of a change's files. Each costs a merge. */
+const SEARCHED_PATHS = 200;
+const SEARCHED_COMMITS = 50;
 
 export type Ref = { name: string; commit: string; subject: string };
 
-/** A squash or a rebase leaves no trace of the commit that it brought in, so a ref named for the landing leads to it. */
+/** A landing leaves no trace of the commit that it brought in, so a ref named for the landing leads to it. */
 export function landedRefs(teamId: string): string {
   return `refs/nexus/landed/${teamId}`;
 }
@@ -28,14 +33,32 @@ export async function isLanded(project: Checkout, teamId: string, commit: string
     const landing = await resolveCommit(project, name.slice(name.lastIndexOf('/') + 1));
     if (landing && (await isOnOwnBranch(project, landing))) return true;
   }
-  // With one of our branches checked out, HEAD would vouch for itself.
-  const head = await resolveCommit(project, 'HEAD');
-  if (!head || !(await isOnOwnBranch(project, head))) return false;
-  const { tree, conflicts } = await mergeTrees(project, head, commit);
-  return conflicts.length === 0 && tree === (await treeOfCommit(project, head));
+  // A task's work may since have been changed by another, and is then landed with its goal.
+  const later = await listRefs(project, `refs/heads/nexus/${teamId}`, commit);
+  for (const whole of new Set([commit, ...later.map((ref) => ref.commit)]))
+    if (await wasSquashed(project, whole)) return true;
+  return false;
 }
 
-async function isOnOwnBranch(project: Checkout, commit: string): Promise<boolean> {
+/** Whether some commit on the operator's branches already held a commit's change, whatever they have done to it since. */
+async function wasSquashed(project: Checkout, commit: string): Promise<boolean> {
+  const own = ['--exclude=nexus/*', '--branches'];
+  const boundary = await git(project, ['rev-list', '--boundary', commit, '--not', ...own, '--']);
+  const base = /^-(\w+)$/m.exec(boundary)?.[1];
+  if (!base) return false;
+  const paths = (await differingPaths(project, base, commit)).slice(0, SEARCHED_PATHS).map(readable);
+  const touching = await git(project, ['rev-list', '--reverse', ...own, `^${commit}`, '--', ...paths]);
+  const candidates = touching.split('\n').filter(Boolean);
+  // With no change at all, there is nothing to lose.
+  if (paths.length === 0) return true;
+  for (const candidate of new Set([...candidates.slice(-1), ...candidates.slice(0, SEARCHED_COMMITS)])) {
+    const { tree, conflicts } = await mergeTrees(project, candidate, commit);
+    if (conflicts.length === 0 && tree === (await treeOfCommit(project, candidate))) return true;
+  }
+  return false;
+}
+
+export async function isOnOwnBranch(project: Checkout, commit: string): Promise<boolean> {
   return (await git(project, ['rev-list', '-1', commit, '--not', '--exclude=nexus/*', '--branches', '--'])) === '';
 }
 
@@ -61,5 +84,6 @@ export async function deleteRef(project: Checkout, { name, commit }: Ref): Promi
 export async function hasUncommittedWork(worktree: Checkout): Promise<boolean> {
   if (await isCleanOnBranch(worktree)) return false;
   const head = await resolveCommit(worktree, 'HEAD');
-  return !head || (await workingTree(worktree)) !== (await treeOfCommit(worktree, head));
+  const { tree, bulk } = await allWork(worktree);
+  return !head || bulk.length > 0 || tree !== (await treeOfCommit(worktree, head));
 }

@@ -1,4 +1,5 @@
 import { type Commit, MAX_COMMITS } from '../protocol/oracle.ts';
+import { headline } from '../protocol/text.ts';
 import { type Checkout, git } from './git.ts';
 
 /** A message's start says what it mends, and the rest can be a pasted log. */
@@ -32,4 +33,15 @@ export async function readCommits(checkout: Checkout, range: string): Promise<Co
     else if (status) changes?.push({ path: next(), deleted: status === 'D' });
   }
   return commits;
+}
+
+/** Enough to show a convention, for few tokens. */
+const EXAMPLE_SUBJECTS = 6;
+
+/** The newest subjects that people wrote: no merge's, revert's or bot's. */
+export async function recentSubjects(checkout: Checkout, commit: string): Promise<string[]> {
+  const options = ['--no-merges', `-${10 * EXAMPLE_SUBJECTS}`, '--format=%an%x00%s'];
+  const lines = (await git(checkout, ['log', ...options, '--end-of-options', commit, '--'])).split('\n');
+  const subjects = lines.filter((line) => !/\[bot\]\0|\0(Revert "|fixup! |$)/.test(line));
+  return subjects.slice(0, EXAMPLE_SUBJECTS).map((line) => headline(line.slice(line.indexOf('\0') + 1), 200));
 }

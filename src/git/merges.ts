@@ -3,6 +3,7 @@ import { type Checkout, failure, tryGit } from './git.ts';
 import { unlockBranch, unlockWorktree } from './git-folder.ts';
 import { commitId, fileAt, isAncestor, resolveCommit } from './history.ts';
 import { readable } from './paths.ts';
+import { withHeldAside } from './snapshots.ts';
 import { followSubmodules } from './submodules.ts';
 
 /** The commit that a branch is at, and the one to move it to. */
@@ -56,7 +57,7 @@ export async function startMerge(worktree: Checkout, commit: string): Promise<st
     await unlockWorktree(worktree, null);
     const whateverTheirConfig = ['--strategy=ort', '--no-squash', '--no-autostash', '--no-verify-signatures'];
     const args = ['merge', '--no-commit', '--no-ff', '--allow-unrelated-histories', ...whateverTheirConfig, theirs];
-    const result = await tryGit(worktree, args, { env: await identity(worktree) });
+    const result = await withHeldAside(worktree, async () => tryGit(worktree, args, { env: await identity(worktree) }));
     if (!(await isStarted())) throw failure(worktree, args, result);
   }
   await followSubmodules(worktree);

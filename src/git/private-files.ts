@@ -1,8 +1,8 @@
-import { readFileSync, statSync } from 'node:fs';
+import { readFileSync, rmSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { ifPresent, writeWhole } from '../system/files.ts';
 import { type Checkout, git } from './git.ts';
-import { joinPaths, listPaths, type RawPath, splitPaths } from './paths.ts';
+import { ignorePattern, joinPaths, listPaths, type RawPath, splitPaths } from './paths.ts';
 
 // What we put into a worktree is no part of the work, whatever `.gitignore` says. git has no exclude file for one
 // worktree alone, and `info/exclude` is the operator's, so we keep a list and our own commands consult it.
@@ -16,9 +16,7 @@ export function recordFile({ path }: Checkout, name: string): string | null {
 
 /** A folder ends in a slash. */
 export function privatePaths(worktree: Checkout): RawPath[] {
-  const file = recordFile(worktree, 'nexus-private');
-  const text = file && ifPresent(() => readFileSync(file, 'utf8'));
-  return text ? splitPaths(Buffer.from(text, 'latin1')) : [];
+  return readList(worktree, 'nexus-private');
 }
 
 export function markPrivate(worktree: Checkout, paths: RawPath[]): void {
@@ -39,23 +37,34 @@ export async function unstagePrivate(worktree: Checkout, index: string, paths: R
     await git(worktree, ['update-index', '--force-remove', '-z', '--stdin'], { index, input: joinPaths(staged) });
 }
 
-/** If an agent has committed a private file, undoes its commits since `base` and keeps their changes. Says if it did. */
-export async function uncommitPrivate(worktree: Checkout, base: string): Promise<boolean> {
+/** Whether a commit since `base` adds a private file. */
+export async function hasCommittedPrivate(worktree: Checkout, base: string): Promise<boolean> {
   const paths = privatePaths(worktree);
   if (paths.length === 0) return false;
   const options = ['-z', '--format=', '--name-only', '--no-renames', '--diff-merges=combined', '--diff-filter=A'];
   const added = await listPaths(worktree, ['log', ...options, `${base}..HEAD`, '--']);
-  if (!added.some((path) => isAmong(paths, path))) return false;
-  await git(worktree, ['reset', '-q', '--soft', base]);
-  return true;
+  return added.some((path) => isAmong(paths, path));
 }
 
-/** The arguments that make `git clean` spare them. */
+/** The files that are held back. They stay on disk, and every commit of ours has them as `base` does. */
+export function heldIn(worktree: Checkout): { base: string; paths: RawPath[] } {
+  const [base = '', ...paths] = readList(worktree, 'nexus-held');
+  return { base, paths };
+}
+
+export function setHeld(worktree: Checkout, base: string, paths: RawPath[]): void {
+  const file = recordFile(worktree, 'nexus-held');
+  if (file && paths.length > 0) writeWhole(file, [base, ...paths].join('\0'));
+  else if (file) rmSync(file, { force: true });
+}
+
+/** The arguments that make `git clean` spare both kinds. */
 export function sparePrivate(worktree: Checkout): string[] {
-  return privatePaths(worktree).map(
-    (path) =>
-      `--exclude=/${Buffer.from(path, 'latin1')
-        .toString()
-        .replace(/[\\*?[ ]/g, '\\$&')}`,
-  );
+  return [...privatePaths(worktree), ...heldIn(worktree).paths].map((path) => `--exclude=${ignorePattern(path)}`);
+}
+
+function readList(worktree: Checkout, name: string): string[] {
+  const file = recordFile(worktree, name);
+  const text = file && ifPresent(() => readFileSync(file, 'utf8'));
+  return text ? splitPaths(Buffer.from(text, 'latin1')) : [];
 }

@@ -1,27 +1,64 @@
-import { commitTree, mergeTrees } from './commits.ts';
+import { applyChange, commitTree, mergeTrees } from './commits.ts';
 import { type Checkout, git } from './git.ts';
 import { quitOperation, unlockWorktree } from './git-folder.ts';
-import { isAncestor, resolveCommit, treeOfCommit } from './history.ts';
+import { commitId, isAncestor, resolveCommit, treeOfCommit } from './history.ts';
 import { includedFiles } from './includes.ts';
-import { installIndex, overlay, withIndexCopy } from './index-files.ts';
-import { isInnerWorktree, isLeftOut, stageFiles } from './staging.ts';
+import { installIndex, overlay, restoreFiles, withIndexCopy } from './index-files.ts';
+import { differingPaths, type RawPath } from './paths.ts';
+import { heldIn } from './private-files.ts';
+import { type Bulk, isInnerWorktree, isLeftOut, type Selection, stageFiles } from './staging.ts';
 
 /** The tree that `commitAll` would commit. Touches neither the index nor the files. */
 export function workingTree(checkout: Checkout): Promise<string> {
   return withIndexCopy(checkout, (index) => stageWork(checkout, index));
 }
 
-/** The uncommitted work as a commit on HEAD that no ref holds; HEAD itself if there is none. */
-export async function snapshot(checkout: Checkout, message: string): Promise<string> {
+/** All of a worktree's work, held back or not: a tree, and the new files that are too large to be in it. */
+export async function allWork(worktree: Checkout): Promise<Work> {
+  const bulk: Bulk[] = [];
+  const tree = await withIndexCopy(worktree, (index) => stageWork(worktree, index, { withHeld: true, bulk }));
+  return { tree, bulk };
+}
+
+export type Work = { tree: string; bulk: Bulk[] };
+
+/**
+ * The uncommitted work as a commit on HEAD that no ref holds; HEAD itself if there is none. With `screen`, the commit
+ * has the tree that this gives for it.
+ */
+export async function snapshot(
+  checkout: Checkout,
+  message: string,
+  screen?: (work: Work) => Promise<string>,
+): Promise<string> {
   const head = await resolveCommit(checkout, 'HEAD');
   const included = new Set(await includedFiles(checkout));
+  const bulk: Bulk[] = [];
   const tree = await withIndexCopy(checkout, (index) =>
     stageFiles(checkout, index, {
       accept: (path) => !isLeftOut(checkout, path) && !included.has(path),
       openGitlinks: false,
+      bulk: screen && bulk,
     }),
   );
-  return commitIfChanged(checkout, tree, head ? [head] : [], message);
+  return commitIfChanged(checkout, (await screen?.({ tree, bulk })) ?? tree, head ? [head] : [], message);
+}
+
+/** Puts edits to tracked files that are held back aside during `work`, which would overwrite them or refuse to. */
+export async function withHeldAside<Value>(worktree: Checkout, work: () => Promise<Value>): Promise<Value> {
+  const held = new Set(heldIn(worktree).paths);
+  if (held.size === 0) return work();
+  const { tree: all } = await allWork(worktree);
+  const edited = (await differingPaths(worktree, 'HEAD', all, 'M')).filter((path) => held.has(path));
+  if (edited.length === 0) return work();
+  const change = { from: await commitId(worktree, 'HEAD'), to: await overlay(worktree, 'HEAD', all, edited) };
+  await restoreFiles(worktree, change.from, edited);
+  try {
+    return await work();
+  } finally {
+    const { tree } = await applyChange(worktree, { ...change, onto: (await allWork(worktree)).tree });
+    await restoreFiles(worktree, tree, edited);
+  }
 }
 
 /**
@@ -46,8 +83,9 @@ export async function commitAll(worktree: Checkout, branch: string, message: str
   return commit;
 }
 
-function stageWork(checkout: Checkout, index: string): Promise<string> {
-  return stageFiles(checkout, index, { accept: (path) => !isInnerWorktree(checkout, path), openGitlinks: true });
+function stageWork(checkout: Checkout, index: string, more: Partial<Selection> = {}): Promise<string> {
+  const accept = (path: RawPath): boolean => !isInnerWorktree(checkout, path);
+  return stageFiles(checkout, index, { accept, openGitlinks: true, bulk: [], ...more });
 }
 
 async function parentsOfWork(worktree: Checkout): Promise<string[]> {

@@ -1,16 +1,27 @@
 import { lstatSync } from 'node:fs';
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { ifPresent } from '../system/files.ts';
 import { isPlaceholder } from '../system/placeholders.ts';
+import { bulkAmong } from './bulk.ts';
 import { type Checkout, git, tryGit } from './git.ts';
+import { earlierEntries, type IndexEntry, stageEntries, stageFrom } from './index-files.ts';
 import { innerRepositories } from './inner-repositories.ts';
 import { joinPaths, listPaths, onDisk, type RawPath, readable, splitPaths } from './paths.ts';
-import { isAmong, privatePaths, unstagePrivate } from './private-files.ts';
+import { heldIn, isAmong, privatePaths, unstagePrivate } from './private-files.ts';
+
+export type Bulk = { path: RawPath; bytes: number };
 
 export type Selection = {
   /** Which untracked files to take. A repository inside the checkout is offered first as `folder/`. */
   accept: (path: RawPath) => boolean;
   /** Also takes the files of a repository that was added as a bare gitlink, which nobody else could fetch. */
   openGitlinks: boolean;
+  /** Also takes the files that are held back. */
+  withHeld?: boolean;
+  /** If given, new files that are too large to commit are not even read, and are added to this list. */
+  bulk?: Bulk[];
 };
 
 /** Brings `index` up to date with the checkout's files, and gives its tree. */
@@ -29,7 +40,11 @@ export async function stageFiles(checkout: Checkout, index: string, selection: S
     );
     repositories = untracked.filter((path) => path.endsWith('/'));
   } while (repositories.length > 0);
-  await stagePaths(checkout, index, [...placeholders, ...untracked]);
+  const held = selection.withHeld ? { base: '', paths: [] } : heldIn(checkout);
+  selection.bulk?.push(...(await bulkAmong(checkout, untracked)));
+  const leftOut = new Set([...held.paths, ...(selection.bulk ?? []).map(({ path }) => path)]);
+  await stagePaths(checkout, index, [...placeholders, ...untracked.filter((path) => !leftOut.has(path))]);
+  await stageFrom(checkout, held.base, held.paths, index);
   return git(checkout, ['write-tree'], { index });
 }
 
@@ -49,7 +64,7 @@ export async function stagePaths(checkout: Checkout, index: string, paths: RawPa
 /** The files outside `index` that writing the new files `added` would destroy. git spares none that is ignored. */
 export async function filesInTheWay(checkout: Checkout, index: string, added: RawPath[]): Promise<RawPath[]> {
   const isFolder = (path: RawPath): boolean | undefined =>
-    ifPresent(() => lstatSync(onDisk(checkout, path)))?.isDirectory();
+    ifPresent(() => lstatSync(onDisk(checkout, path), { throwIfNoEntry: false }))?.isDirectory();
   const parents = new Set(
     added.flatMap((path) => [...path.matchAll(/\//g)].map((slash) => path.slice(0, slash.index))),
   );
@@ -71,11 +86,38 @@ export function isInnerWorktree(checkout: Checkout, path: RawPath): boolean {
 
 /** `git add` would run `git status` in each inner repository, under its settings. Only its HEAD is needed. */
 async function stageTracked(checkout: Checkout, index: string): Promise<void> {
-  const inner = await innerRepositories(checkout, index);
+  const [inner, untouched] = await Promise.all([innerRepositories(checkout, index), untouchedFiles(checkout, index)]);
   const input = joinPaths(inner.map((path) => `:(exclude,literal)${path}`));
   const args = ['add', '--update', '--sparse', '--pathspec-from-file=-', '--pathspec-file-nul'];
   await git(checkout, args, { index, input, env: { GIT_LITERAL_PATHSPECS: '0' } });
   await stagePaths(checkout, index, inner);
+  await stageEntries(checkout, untouched, index);
+}
+
+/**
+ * The files that git would take for changed, though they are byte for byte what it checks out. So is one that was
+ * committed with CRLF before `eol=lf` was set, or whole before LFS tracked it.
+ */
+async function untouchedFiles(checkout: Checkout, index: string): Promise<IndexEntry[]> {
+  const args = ['diff-files', '--diff-filter=M', '--ignore-submodules=all'];
+  const entries = (await earlierEntries(checkout, args, index)).filter(
+    ({ mode, modeNow }) => mode === modeNow && mode.startsWith('100'),
+  );
+  if (entries.length === 0) return [];
+  const copy = { ...checkout, path: await mkdtemp(join(tmpdir(), 'nexus-files-')) };
+  try {
+    const input = joinPaths(entries.map(({ path }) => path));
+    await tryGit(checkout, ['checkout-index', `--prefix=${copy.path}/`, '-z', '--stdin'], { index, input });
+    const same: IndexEntry[] = [];
+    for (const entry of entries) {
+      const [one, other] = [onDisk(checkout, entry.path), onDisk(copy, entry.path)];
+      const size = (file: Buffer): number => ifPresent(() => lstatSync(file).size) ?? Number.NaN;
+      if (size(one) === size(other) && (await readFile(one)).equals(await readFile(other))) same.push(entry);
+    }
+    return same;
+  } finally {
+    await rm(copy.path, { recursive: true, force: true });
+  }
 }
 
 /** git walks into another repository only if the index already has a file there, so each gets one that does not exist. */

@@ -7,7 +7,8 @@ import { type Checkout, git, tryGit } from './git.ts';
 import { gitFolder } from './git-folder.ts';
 import { resolveCommit } from './history.ts';
 import { requirePlain, requirePlainWithin } from './inner-repositories.ts';
-import { listPaths, type RawPath, readable } from './paths.ts';
+import { listPaths, nameFiles, type RawPath, readable } from './paths.ts';
+import { heldIn, isAmong, privatePaths } from './private-files.ts';
 
 // A worktree's submodules are cloned from the operator's own. So they need no network and no login, they have commits
 // that were never pushed, and a URL that an agent wrote in `.gitmodules` is never fetched.
@@ -38,27 +39,45 @@ export async function fillSubmodules(project: Checkout, worktree: Checkout): Pro
 
 /** Moves each submodule to the commit that the index names. Left behind, it would be committed as a change. */
 export async function followSubmodules(worktree: Checkout): Promise<void> {
-  for (const { checkout, commit, present } of await submodulesOf(worktree)) {
-    if (!present) continue;
+  for (const { path, checkout, commit, present } of await submodulesOf(worktree)) {
+    if (!present || heldIn(worktree).paths.includes(path)) continue;
     if ((await resolveCommit(checkout, 'HEAD')) !== commit) await checkOut(checkout, commit);
     await followSubmodules(checkout);
   }
 }
 
-/** A commit of ours can hold only a submodule's commit id, and its own repository goes with the worktree. */
+/** A commit of ours can hold only a submodule's commit id. These are the submodules that have more, and what. */
+export async function submoduleWork(
+  project: Checkout,
+  worktree: Checkout,
+): Promise<{ path: RawPath; reason: string }[]> {
+  const found: { path: RawPath; reason: string }[] = [];
+  const ours = privatePaths(worktree);
+  for (const { path, checkout, present } of await submodulesOf(worktree)) {
+    if (!present) continue;
+    await requirePlain(checkout);
+    const status = await listPaths(checkout, ['status', '--porcelain', '-z', '-uall', '--no-renames']);
+    const edited = status.map((line) => `${path}/${line.slice(3)}`).filter((file) => !isAmong(ours, file));
+    const unpushed = await git(checkout, ['rev-list', '-1', '--ignore-missing', 'HEAD', '--not', '--remotes', '--']);
+    const theirs = { ...project, path: join(project.path, readable(path)) };
+    if (edited.length > 0) found.push({ path, reason: `is a submodule, with changes to ${nameFiles(edited)}` });
+    else if (unpushed && !(existsSync(join(theirs.path, '.git')) && (await resolveCommit(theirs, unpushed))))
+      found.push({
+        path,
+        reason: `is a submodule, at the commit ${shortCommit(unpushed)} that only ${checkout.path} has`,
+      });
+  }
+  return found;
+}
+
+/** A submodule's own repository goes with the worktree. */
 export async function refuseSubmoduleWork(project: Checkout, worktree: Checkout): Promise<void> {
   await requirePlainWithin(worktree);
   const status = await listPaths(worktree, ['status', '--porcelain=v2', '-z', '--ignore-submodules=none']);
   if (status.some((line) => /^[12u] .[^D] S/.test(line)))
     throw new Refusal(`A submodule in ${worktree.path} has changes, so the worktree stays. Push or discard them.`);
-  for (const { path, commit, checkout, present } of await submodulesOf(worktree)) {
-    if (!present || (await git(checkout, ['rev-list', '-1', commit, '--not', '--remotes', '--'])) === '') continue;
-    const theirs = { ...project, path: join(project.path, readable(path)) };
-    if (!existsSync(join(theirs.path, '.git')) || !(await resolveCommit(theirs, commit)))
-      throw new Refusal(
-        `Only ${checkout.path} has that submodule's commit, so the worktree stays. Fetch it from there.`,
-      );
-  }
+  const [work] = await submoduleWork(project, worktree);
+  if (work) throw new Refusal(`${readable(work.path)} ${work.reason}, so the worktree stays. Fetch it from there.`);
 }
 
 /** Built aside and renamed into its empty folder, so that one that is in its place is whole. */

@@ -7,7 +7,7 @@ import { gitFolder, operationInProgress, quitOperation, unlockWorktree } from '.
 import { commitId, currentBranch, resolveCommit } from './history.ts';
 import { areHeld, isCleanOnBranch, keep, keepWork } from './keeping.ts';
 import { sparePrivate } from './private-files.ts';
-import { commitAll } from './snapshots.ts';
+import { commitAll, withHeldAside } from './snapshots.ts';
 import { followSubmodules, refuseSubmoduleWork } from './submodules.ts';
 import { inTurn } from './turns.ts';
 import { canonical, findRecord, link } from './worktree-links.ts';
@@ -29,8 +29,8 @@ export async function switchBranch(worktree: Checkout, branch: string, commit: s
   const start = tip ?? (await commitId(worktree, commit));
   if (await areHeld(worktree, head ? [head] : [], { commit: start, branch: null })) {
     const target = tip ? ['--ignore-other-worktrees', '--end-of-options', branch] : [`--create=${branch}`, start];
-    if ((await tryGit(worktree, ['switch', '-q', '--no-overwrite-ignore', ...target])).code === 0)
-      return followSubmodules(worktree);
+    const args = ['switch', '-q', '--no-overwrite-ignore', ...target];
+    if ((await withHeldAside(worktree, () => tryGit(worktree, args))).code === 0) return followSubmodules(worktree);
   }
   if (tip) {
     await commitAll(worktree, branch, 'Keep work that was done away from this branch');
@@ -58,7 +58,9 @@ export async function resetWorktree(
   // Before the checkout, so that it ignores just what the saving did.
   await git(worktree, ['clean', '-q', '-ffd', ...sparePrivate(worktree)]);
   const target = branch ? ['--ignore-other-worktrees', '-B', branch] : ['--detach'];
-  await git(worktree, ['checkout', '-q', '--force', ...target, destination.commit, '--']);
+  await withHeldAside(worktree, () =>
+    git(worktree, ['checkout', '-q', '--force', ...target, destination.commit, '--']),
+  );
   await followSubmodules(worktree);
   return kept;
 }

@@ -17,7 +17,7 @@ import { readAddress } from '../system/address.ts';
 import { isBeneathAgent } from '../system/beneath.ts';
 import { bytesIn, megabytes } from '../system/disk.ts';
 import { ifPresent, isWithin } from '../system/files.ts';
-import { type Environment, idFiles, type Project, worktreesFolder } from '../system/project.ts';
+import { type Environment, idFiles, landingFolder, type Project, worktreesFolder } from '../system/project.ts';
 
 type Report = { removed: string[]; kept: { name: string; reason: string }[]; bytes: number };
 type Job = Input<'uninstall'> & { project: Project; checkout: Checkout; report: Report };
@@ -59,7 +59,9 @@ async function removeWorktrees({ project, checkout, report, dryRun, discard }: J
   const recorded = (await listWorktrees(checkout))
     .map(({ path }) => path)
     .filter((path) => isWithin(path, project.state));
-  const present = (ifPresent(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
+  const present = (ifPresent(() => readdirSync(folder)) ?? [])
+    .map((name) => join(folder, name))
+    .filter((path) => path !== landingFolder(project.state));
   const keepRef = discard ? null : `refs/nexus/kept/${project.teamId}/uninstall`;
   let cleared = true;
   for (const path of new Set([...recorded, ...present])) {

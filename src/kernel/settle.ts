@@ -7,6 +7,7 @@ import { askAboutJobs } from './cron/switches.ts';
 import { settleDebates } from './debate/debates.ts';
 import { requestApprovals } from './decisions/approvals.ts';
 import { requestReleases } from './goals/holds.ts';
+import { keepRules } from './goals/kept-rules.ts';
 import { dropStaleReviews } from './goals/reviews.ts';
 import { settleHiring } from './hiring/rules.ts';
 import { failCutOff } from './links/given.ts';
@@ -43,6 +44,7 @@ const UNTIL_QUIET = [
 
 /** These run once, in order. Budgets and breakers halt agents before slots are given out, and tasks are archived last. */
 const AFTERWARDS = [
+  keepRules,
   enforceBudgets,
   supervise,
   schedule,

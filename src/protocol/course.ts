@@ -1,9 +1,12 @@
 import * as z from 'zod';
 import type { Outcome } from './challenge.ts';
-import { Mode } from './routing.ts';
+import { Mode, Routing } from './routing.ts';
 
 /** The name under which a goal's check is waived. */
 export const CHECK_GATE = 'check';
+
+export const GoalCommands = z.object({ check: z.string(), taskCheck: z.string(), setup: z.string() }).partial();
+export type GoalCommands = z.infer<typeof GoalCommands>;
 
 /** How a goal is run. Only a goal has one. */
 export const Course = z.object({
@@ -27,6 +30,11 @@ export const Course = z.object({
   bereaved: z.string().nullable(),
   /** It holds changes by a role of low weight, so it is reviewed in any mode. */
   doubted: z.boolean().optional(),
+  /** The config's commands and the routing table as it began with them, so that no change to those files lets it off. */
+  commands: GoalCommands.optional(),
+  routing: Routing.optional(),
+  /** Files that were held back, and that the operator let in. */
+  letIn: z.array(z.string()).optional(),
   costUsd: z.number(),
 });
 export type Course = z.infer<typeof Course>;
@@ -50,5 +58,5 @@ export type Review = z.infer<typeof Review>;
 
 export type GateState = 'open' | 'reviewing' | 'changes' | 'passed' | 'waived' | Outcome;
 
-/** A reviewer's role, something that the goal's result must state, or the challenge of that result. */
-export type Gate = { name: string; type: 'review' | 'stated' | 'challenge'; state: GateState };
+/** A reviewer's role, something that the goal's result must state, the challenge of that result, or the operator's word. */
+export type Gate = { name: string; type: 'review' | 'stated' | 'challenge' | 'operator'; state: GateState };

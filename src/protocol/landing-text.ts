@@ -1,38 +1,49 @@
 import { dollars } from './budget.ts';
 import { gatesLine, type Piece } from './graph.ts';
+import { heldText } from './held.ts';
 import type { Landing } from './landing.ts';
-import { count, headline, plain, visible } from './text.ts';
+import type { CheckResult } from './task.ts';
+import { count, headline, plain, shortCommit, visible } from './text.ts';
 
 const LABEL_WIDTH = 8;
 
+export const NOTHING_CHANGED = 'It changed no file, so no check was run.';
+
+/** What follows the command of a check that passed. */
+export function passText({ flaky, unprepared }: Pick<CheckResult, 'flaky' | 'unprepared'>): string {
+  const without = unprepared ? " without the project's setup" : '';
+  return `passed${without}${flaky ? ', but is flaky: it first failed on the same files' : ''}`;
+}
+
 /** All of a landing but its diff. */
 export function landingLines(landing: Landing): Piece[][] {
-  const { id, title, summary, onto, behind, method, gates, reviews, costUsd } = landing;
+  const { id, title, summary, onto, behind, method, gates, held, snapshot, conflicts, subjects, costUsd } = landing;
+  const branch = headline(onto ?? 'a detached HEAD');
   const moved = behind > 0 ? `, which has moved on by ${count(behind, 'commit')}` : '';
+  const names = (files: string[]): string => headline(files.join(', '), 1000);
   return [
     [{ text: `${id} ${headline(title, 200)}`, tone: 'strong' }],
     [],
-    ...plain(summary.trimEnd())
-      .split('\n')
-      .map((text): Piece[] => [{ text, tone: 'plain' }]),
+    ...linesOf(summary).map((text): Piece[] => [{ text, tone: 'plain' }]),
     [],
     ...checkLines(landing),
+    ...rows('Held', heldText(id, held).split('\n').filter(Boolean), 'warn'),
     ...landing.concerns.map((text) => row('Flagged', { text: headline(text, 2000), tone: 'warn' })),
     ...(landing.rewritten ? [row('Tests', { text: headline(landing.rewritten, 2000), tone: 'plain' })] : []),
     ...(gates.length > 0 ? [row('Gates', ...gatesLine(gates).slice(1))] : []),
-    ...reviews.map(({ role, verdict, notes }) =>
+    ...landing.reviews.flatMap(({ role, verdict, notes, commit }) => [
       row(
         'Review',
         { text: `${role}: ${verdict}`, tone: verdict === 'approve' ? 'good' : 'warn' },
-        { text: `  ${headline(notes, 400)}`, tone: 'plain' },
+        { text: commit === landing.commit ? '' : `, of the earlier commit ${shortCommit(commit)}`, tone: 'warn' },
       ),
-    ),
+      ...rows('', linesOf(notes), 'plain'),
+    ]),
     row('Cost', { text: dollars(costUsd), tone: 'plain' }),
-    row(
-      'Lands',
-      { text: `by ${method} on ${headline(onto ?? 'a detached HEAD')}`, tone: 'plain' },
-      { text: moved, tone: 'warn' },
-    ),
+    row('Lands', { text: `by ${method} on ${branch}`, tone: 'plain' }, { text: moved, tone: 'warn' }),
+    ...rows('', conflicts.length > 0 ? [`It conflicts with ${branch} in ${names(conflicts)}.`] : [], 'bad'),
+    ...rows('', snapshot.length > 0 ? [`With your own uncommitted work in ${names(snapshot)}.`] : [], 'warn'),
+    ...rows('Commits', subjects.length > 0 ? subjects.map((subject) => headline(subject, 200)) : ['None'], 'plain'),
   ];
 }
 
@@ -55,16 +66,31 @@ export function landingPage(landing: Landing): Piece[][] {
   return [...landingLines(landing), [], ...diffLines(landing.diff), [], [{ text: next, tone: 'dim' }]];
 }
 
-function checkLines({ verification, checks }: Landing): Piece[][] {
-  if (verification === 'waived') return [row('Check', { text: 'failed, and you waived it', tone: 'warn' })];
-  if (verification !== 'passed') return [row('Check', { text: 'none has run on this commit', tone: 'warn' })];
-  return checks.map(({ command, passed }) =>
-    row(
-      'Check',
-      { text: passed ? 'passed' : 'failed', tone: passed ? 'good' : 'bad' },
-      { text: `  ${headline(command, 200)}`, tone: 'plain' },
+function checkLines({ verification, evidence, checks, combined }: Landing): Piece[][] {
+  if (verification !== 'passed') return rows('Check', [headline(evidence, 2000)], 'warn');
+  const again = combined ? ['What lands differs from the files that passed, so the check runs again first.'] : [];
+  return [
+    ...checks.map((result) =>
+      row(
+        'Check',
+        {
+          text: result.passed ? passText(result) : 'failed',
+          tone: !result.passed ? 'bad' : result.flaky ? 'warn' : 'good',
+        },
+        { text: `  ${headline(result.command, 200)}`, tone: 'plain' },
+      ),
     ),
-  );
+    ...rows('', again, 'dim'),
+  ];
+}
+
+function linesOf(text: string): string[] {
+  return text.trim() === '' ? [] : plain(text.trimEnd()).split('\n');
+}
+
+/** Only the first has the label. */
+function rows(label: string, texts: string[], tone: Piece['tone']): Piece[][] {
+  return texts.map((text, index) => row(index === 0 ? label : '', { text, tone }));
 }
 
 function row(label: string, ...pieces: Piece[]): Piece[] {

@@ -1,13 +1,14 @@
 import * as z from 'zod';
 import type { Gate, Review } from './course.ts';
 import { event } from './event.ts';
+import type { HeldFile } from './held.ts';
 import { type CheckResult, Origin, Task, type Verification } from './task.ts';
 
-export const LandMethod = z.enum(['merge', 'squash', 'rebase']);
+export const LandMethod = z.enum(['squash', 'merge', 'rebase']);
 export type LandMethod = z.infer<typeof LandMethod>;
 
 export const LANDING_CONFIG = {
-  landMethod: LandMethod.default('merge').describe('How `land` brings a goal into your branch.'),
+  landMethod: LandMethod.default('squash').describe('How `land` brings a goal into your branch.'),
   dev: z.string().trim().min(1).optional().describe('The shell command that `try --dev` runs, such as a dev server.'),
 };
 
@@ -37,24 +38,36 @@ export const LandingEvent = z.discriminatedUnion('type', [
 /** What the operator reads before landing a goal. */
 export type Landing = {
   id: string;
+  /** The goal's. `land --commit` takes it. */
+  commit: string;
   title: string;
   summary: string;
   /** The branch that the operator has checked out. */
   onto: string | null;
   /** The commits on it that the goal lacks. */
   behind: number;
+  /** The files that would land are not those of the goal's own commit, so they are checked first. */
+  combined: boolean;
+  conflicts: string[];
+  /** The operator's own uncommitted files that land with it. */
+  snapshot: string[];
   method: LandMethod;
+  /** Of the last commit that it would make. */
   message: string;
+  /** Of each, in order. */
+  subjects: string[];
   verification: Verification | null;
-  checks: Pick<CheckResult, 'command' | 'passed'>[];
+  evidence: string;
+  checks: Pick<CheckResult, 'command' | 'passed' | 'flaky' | 'unprepared'>[];
+  held: HeldFile[];
   /** Weakened tests, changes outside the declared files, and criteria that nobody claimed. */
   concerns: string[];
   /** Says where assertions were rewritten without seeming weaker, if any were. */
   rewritten: string | null;
   gates: Gate[];
-  reviews: (Pick<Review, 'verdict' | 'notes'> & { role: string })[];
+  reviews: (Pick<Review, 'verdict' | 'notes' | 'commit'> & { role: string })[];
   costUsd: number;
-  /** The stat, then the patch of each file. */
+  /** What it does to that branch, or with conflicts the goal's own change: the stat, then the patch of each file. */
   diff: string;
 };
 
@@ -69,6 +82,7 @@ export type Belonging = {
 export type LandingData = {
   landing: Landing;
   unland: { id: string; commit: string };
+  'let-in': { id: string; file: string };
   try: { id: string; name: string; path: string; port: number };
   prune: { bytes: number; freed: number; items: Belonging[] };
   adopt: { name: string };

@@ -38,17 +38,18 @@ export const GoalClass = z.strictObject({
 });
 export type GoalClass = z.infer<typeof GoalClass>;
 
-export type Routing = {
-  classes: Record<string, GoalClass>;
+export const Routing = z.object({
+  classes: z.record(z.string(), GoalClass),
   /** By reviewer, the files of its language. */
-  languages: Record<string, string[]>;
+  languages: z.record(z.string(), z.array(z.string())),
   /** Reviews a change in none of those languages. */
-  reviewer: string;
+  reviewer: z.string(),
   /** Audits every goal in `full`. */
-  auditor: string;
+  auditor: z.string(),
   /** Why one of the project's files was left out. */
-  fault?: string;
-};
+  fault: z.string().optional(),
+});
+export type Routing = z.infer<typeof Routing>;
 
 /** A pattern: tasks that the supervisor lays out beneath a goal, before its boss starts. */
 export type Playbook = {

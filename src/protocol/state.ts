@@ -71,7 +71,7 @@ export const State = z.object({
   debates: Debates,
   hiring: Hiring,
   /** What the latest finished goals cost. */
-  goalCosts: z.array(Course.pick({ class: true, mode: true, costUsd: true })),
+  goalCosts: z.array(Course.pick({ class: true, mode: true, costUsd: true }).extend({ goal: z.string() })),
   costUsd: z.number(),
   meters: z.array(Meter),
   windows: z.array(WatchedWindow),

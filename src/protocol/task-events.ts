@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { Course, Review } from './course.ts';
 import { event } from './event.ts';
+import { HeldFile } from './held.ts';
 import { CheckResult, Closing, Origin, Task, Verification } from './task.ts';
 import { Verdict } from './trust.ts';
 
@@ -22,7 +23,9 @@ export const TaskEvent = z.discriminatedUnion('type', [
   event('task.reviewed', { task, review: Review }),
   event('goal.steered', { task, course: Course.partial() }),
   event('goal.waived', { task, gate: z.string() }),
-  event('task.based', { task, base: z.string(), branch: z.string().nullable() }),
+  event('task.based', { task, base: z.string(), branch: z.string().nullable(), subjects: Task.shape.subjects }),
+  /** All that the goal now holds back. */
+  event('goal.held', { task, files: z.array(HeldFile) }),
   /** The goal's branch, at `base`, has been merged into its worktree. */
   event('task.synced', { task, base: z.string(), conflicts: z.array(z.string()) }),
   event('task.briefed', { task, briefed: z.boolean() }),
@@ -43,6 +46,7 @@ export const TaskEvent = z.discriminatedUnion('type', [
     result: z.string(),
     commit: z.string().nullable(),
     verification: Verification.nullable(),
+    evidence: Task.shape.evidence,
   }),
   event('task.proposed', { task, url: z.string() }),
   event('task.landed', { task, commit: z.string(), onto: z.string().optional() }),

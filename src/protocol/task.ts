@@ -3,6 +3,7 @@ import { Concern } from './concern.ts';
 import { Course, Review } from './course.ts';
 import { Duty } from './duty.ts';
 import { Issue } from './github.ts';
+import { HeldFile } from './held.ts';
 import { Access } from './role.ts';
 
 export const TaskState = z.enum(['queued', 'running', 'checking', 'reviewing', 'done', 'failed', 'cancelled']);
@@ -21,6 +22,7 @@ export const Closing = z.object({
   /** The message before its four headings. */
   summary: z.string(),
   signals: Signals,
+  commitMessage: z.string().optional(),
   /** The files as they were then. The closing stands until they change. */
   tree: z.string(),
 });
@@ -73,6 +75,8 @@ export const Task = z.object({
   goal: z.string(),
   depth: z.int(),
   text: z.string(),
+  /** As its dispatcher wrote it. */
+  title: z.string().optional(),
   /** What the operator has added since. */
   amendments: z.array(z.string()),
   criteria: z.array(z.string()),
@@ -128,6 +132,10 @@ export const Task = z.object({
   /** Its agent has been handed the text. */
   briefed: z.boolean(),
   closing: Closing.nullable(),
+  /** The latest that its agent wrote. */
+  commitMessage: z.string().optional(),
+  /** Of the project's recent commits, for its agent to follow their convention. */
+  subjects: z.array(z.string()).optional(),
   /** Turns in a row that were sent back for want of a closing. */
   reminders: z.int(),
   /** Submissions that were sent back by a check, or for conflict markers left in. */
@@ -139,11 +147,15 @@ export const Task = z.object({
   submission: Submission.nullable(),
   /** About its latest commit. */
   concerns: z.array(Concern).optional(),
+  /** For a goal: what its worktrees have that its commits leave out. */
+  held: z.array(HeldFile).optional(),
   /** The answer or summary when done; otherwise why it ended. */
   result: z.string().nullable(),
   /** The commit that it ended on. Null if it changed nothing. */
   commit: z.string().nullable(),
   verification: Verification.nullable(),
+  /** What the supervisor itself established about that commit, in words. */
+  evidence: z.string().optional(),
   /** The commit on the operator's branch that brought it in. */
   landed: z.string().nullable(),
   /** Where that branch stood before, if the landing was this goal's own. */

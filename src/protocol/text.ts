@@ -36,6 +36,31 @@ export function headline(text: string, length = 80): string {
   return characters.length <= length ? characters.join('') : `${characters.slice(0, length - 1).join('')}…`;
 }
 
+/** No title is longer. */
+const SENTENCE_LENGTH = 1000;
+const SENTENCE_END = /(?<!\b(?:e\.g|i\.e|vs|cf|etc)|\.)\.(?=\s|$)|(?<=[!?])(?=\s)|。|(?<=[！？])/i;
+
+/** Without its full stop, or the marks of a heading or a list. A line goes on if the next begins in lower case. */
+export function firstSentence(text: string): string {
+  const start = plain(text.trimStart().slice(0, SENTENCE_LENGTH)).replace(/^(#+|[-*>]|\d+[.)]) +/, '');
+  const [line = ''] = start.split(/\n(?! *\p{Ll})/u, 1);
+  return headline(line.split(SENTENCE_END, 1)[0] || line, SENTENCE_LENGTH).replace(/:$/, '');
+}
+
+/** Shortens a line to its last whole word that fits, and does not leave it hanging on a word such as "and". */
+export function endAtWord(line: string, length: number): string {
+  const characters = [...line];
+  if (characters.length <= length) return line;
+  const start = characters.slice(0, length + 1).join('');
+  if (start.lastIndexOf(' ') < length / 4) return characters.slice(0, length).join('');
+  return start
+    .slice(0, start.lastIndexOf(' '))
+    .replace(
+      /(?:[,;:]| [-–—]| (?:an?|and|as|at|but|by|for|from|in|into|of|on|or|so|that|the|to|when|which|with))+$/i,
+      '',
+    );
+}
+
 export function byteLength(text: string): number {
   return new TextEncoder().encode(text).length;
 }

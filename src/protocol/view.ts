@@ -4,6 +4,7 @@ import type { Outcome } from './challenge.ts';
 import type { CouncilVerdict } from './council.ts';
 import type { Gate, Review } from './course.ts';
 import type { Decision } from './decision.ts';
+import type { HeldFile } from './held.ts';
 import type { Message } from './mail.ts';
 import type { Role } from './role.ts';
 import type { Mode, Playbook } from './routing.ts';
@@ -74,6 +75,9 @@ export type TaskView = Pick<
   | 'createdAt'
 > & {
   title: string;
+  /** Once it is done: what the supervisor established, in words. */
+  evidence: string;
+  held: HeldFile[];
   /** A goal's; null for a subtask. */
   mode: Mode | null;
   class: string | null;

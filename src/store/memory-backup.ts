@@ -89,13 +89,15 @@ export class MemoryBackup {
     this.#stamps.set(file, stamp);
   }
 
-  /** A file that a commit holds is missing because of `git rm` or a switch of branch, and git can bring it back. */
+  /** A file that a commit holds is missing because of `git rm`, `git stash` or a switch of branch, and git brings it back. */
   #committedAmong(missing: string[]): string[] {
     const isIgnored = (file: string): boolean => existsSync(join(this.#copy, ...file.split('/', 2), '.gitignore'));
     const files = missing.filter((file) => !isIgnored(file));
     if (files.length === 0) return [];
     const paths = files.map((file) => `:(literal).nexus/${file}`);
-    const history = this.#git('log', '--branches', '--remotes', '--format=', '--raw', '--no-abbrev', '--', ...paths);
+    const stashes = this.#git('stash', 'list', '--format=%P').split(/\s/).filter(Boolean);
+    const starts = ['--branches', '--remotes', ...stashes];
+    const history = this.#git('log', '--root', ...starts, '--format=', '--raw', '--no-abbrev', '--', ...paths);
     const ids = this.#git('hash-object', '--', ...files.map((file) => join(this.#copy, file))).split('\n');
     return files.filter((_, index) => ids[index] && history.includes(ids[index]));
   }

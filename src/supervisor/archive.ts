@@ -17,6 +17,17 @@ export async function lookUpTask(team: Team, id: string): Promise<Task> {
   return task;
 }
 
+/** Every task beneath a goal, from the live state or else the journal. */
+export async function tasksOfGoal(team: Team, id: string): Promise<Task[]> {
+  const goal = findTask(team.state, id);
+  const tasks = new Map<string, Task>();
+  if (!goal || goal.restored)
+    for await (const entry of team.journal.read([`"goal":"${id}"`]))
+      if (entry.type === 'task.archived') tasks.set(entry.record.id, entry.record);
+  for (const task of team.state.tasks) if (task.goal === id) tasks.set(task.id, task);
+  return [...tasks.values()].filter(({ parent }) => parent);
+}
+
 /** An agent from the live state or, failing that, the last of that name to leave it. */
 export async function lookUpAgent(team: Team, name: string): Promise<Agent | undefined> {
   let agent = findAgent(team.state, name);

@@ -13,7 +13,8 @@ import { addressFile, type Environment, type Project, rootFile } from '../system
 import { Panes } from '../terminal/panes.ts';
 import { serveHttp } from './http-server.ts';
 import { Jobs } from './jobs.ts';
-import { recoverLandings } from './landing/underway.ts';
+import { discardLeftoverBuild } from './landing/build.ts';
+import { recoverLandings } from './landing/move.ts';
 import { Lines } from './links/lines.ts';
 import { OracleClient } from './oracle-client.ts';
 import { drawOnReserve, keepReserve } from './reserve.ts';
@@ -61,6 +62,7 @@ export async function supervise(project: Project, env: Environment): Promise<() 
   await recoverSetups(team);
   await recoverChecks(team);
   discardLeftovers(runtime);
+  discardLeftoverBuild(runtime);
   const guess = suggestCheck(project.root);
   if (guess) team.decide('suggest', { command: guess.check, setup: guess.setup });
   team.decide('configured', null);

@@ -5,6 +5,7 @@ import { conclusionOf } from '../kernel/debate/results.ts';
 import { isGoal } from '../kernel/goals/course.ts';
 import { gatesOf } from '../kernel/goals/gates.ts';
 import { unread } from '../kernel/mail/queries.ts';
+import { evidenceOf } from '../kernel/tasks/evidence.ts';
 import { titleOf } from '../kernel/tasks/queries.ts';
 import { standings } from '../kernel/trust/standings.ts';
 import { type Agent, OPERATOR } from '../protocol/agent.ts';
@@ -71,9 +72,7 @@ export function taskView(team: Team, task: Task): TaskView {
     state,
     agent,
     branch,
-    title: task.review
-      ? `Review of ${goal} at ${shortCommit(task.review.commit)}`
-      : titleOf(task.duty ? { ...task, text: task.text.split('\n', 1).join('') } : task, 200),
+    title: task.review ? `Review of ${goal} at ${shortCommit(task.review.commit)}` : titleOf(task, 200),
     role,
     parent,
     goal,
@@ -82,6 +81,8 @@ export function taskView(team: Team, task: Task): TaskView {
     dependsOn,
     result,
     verification,
+    evidence: evidenceOf(task),
+    held: task.held ?? [],
     landed,
     createdAt,
     mode: task.course?.mode ?? null,

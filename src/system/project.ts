@@ -64,6 +64,11 @@ export function logFile(state: string): string {
   return join(state, 'supervisor.log');
 }
 
+/** Where the operator's commits are made. Unlike its neighbours it is a repository, and no worktree. */
+export function landingFolder(state: string): string {
+  return join(worktreesFolder(state), 'landing');
+}
+
 export function worktreesFolder(state: string): string {
   return join(state, 'worktrees');
 }

@@ -81,6 +81,21 @@ export async function endSpawner(): Promise<void> {
   await spawner?.end();
 }
 
-export function runTool(call: ToolCall): Promise<ToolResult> {
-  return spawner ? spawner.run(call) : runHere(call);
+/** One that can be interrupted is started here, where its process is known. */
+export function runTool(call: ToolCall, signal?: AbortSignal): Promise<ToolResult> {
+  signal?.throwIfAborted();
+  if (!signal) return spawner ? spawner.run(call) : runHere(call);
+  let ended = Promise.resolve();
+  let interrupt = (): void => undefined;
+  return runHere(call, ({ pid, stdout, stderr }) => {
+    const process = pid === undefined ? null : identify(pid);
+    interrupt = () => {
+      // A daemon that a hook started lives on, and may hold the pipes open.
+      ended = endProcesses({ process, mark: '' }).finally(() => [stdout, stderr].map((pipe) => pipe?.destroy()));
+    };
+    signal.addEventListener('abort', interrupt);
+  }).finally(() => {
+    signal.removeEventListener('abort', interrupt);
+    return ended;
+  });
 }

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { messageOf } from '../protocol/refusal.ts';
 import { maskedDescriptors } from './descriptors.ts';
@@ -25,11 +25,15 @@ export type ToolResult = {
 };
 
 /** Runs a short program to its end, as a child of this process. execa would take as long again as git does. */
-export async function runHere({ file, args, cwd, env, input, maxBytes }: ToolCall): Promise<ToolResult> {
+export async function runHere(
+  { file, args, cwd, env, input, maxBytes }: ToolCall,
+  started?: (child: ChildProcess) => void,
+): Promise<ToolResult> {
   const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
   let size = 0;
   try {
     const child = spawn(file, args, { cwd, env, stdio: ['pipe', 'pipe', 'pipe', ...maskedDescriptors()] });
+    started?.(child);
     child.stdout?.on('data', (bytes: Buffer) => {
       stdout.push(bytes);
       size += bytes.length;

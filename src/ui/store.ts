@@ -1,4 +1,5 @@
 import { createStore, type StoreApi } from 'zustand/vanilla';
+import type { Landing } from '../protocol/landing.ts';
 import type { Position, Size } from '../protocol/panes.ts';
 import type { Mode } from '../protocol/routing.ts';
 import type { View } from '../protocol/view.ts';
@@ -22,6 +23,8 @@ export type Prompt = {
   footnotes?(editor: Editor): Line[];
   /** For a goal: how it would be run if it were sent now. */
   outlook?(editor: Editor): { mode: Mode; plan: boolean };
+  /** For a landing: goes on to the next method. */
+  nextMethod?(editor: Editor): Promise<void>;
   /** `asked` is false while the operator only types. */
   suggest?(text: string, asked: boolean): Suggestion[];
   /** Follows the text as it is typed, and gets an empty one on cancelling. */
@@ -53,6 +56,8 @@ export type Reader = {
   live?(view: View): Line[];
   /** The finished goal that it shows, which keys then act on. */
   goal?: string;
+  /** What it shows of that goal. */
+  shown?: Pick<Landing, 'commit' | 'held'>;
   scroll: number;
   match: number;
 };

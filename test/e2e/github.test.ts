@@ -40,7 +40,7 @@ test('an issue becomes a goal, a comment answers its question, and the pull requ
 
   const { url, branch } = await team.cli('pr', 't1');
   expect(await call(team, 'pr', { id: 't1' })).toMatchObject({ url });
-  expect(team.git('-C', remote, 'rev-parse', branch)).toBe(commit);
+  expect(team.git('-C', remote, 'rev-parse', `${branch}^{tree}`)).toBe(team.git('rev-parse', `${commit}^{tree}`));
   expect(github.all('pulls')).toMatchObject([
     {
       title: 'Totals lack tax',
@@ -51,7 +51,7 @@ test('an issue becomes a goal, a comment answers its question, and the pull requ
   ]);
   expect(await call(team, 'decisions')).toEqual([]);
   await call(team, 'land', { id: 't1' });
-  expect(team.git('log', '-1', '--format=%B')).toContain('\nFixes #1\n');
+  expect(team.git('log', '-1', '--format=%B')).toBe('Totals lack tax\n\nFixes #1\n');
 });
 
 test('GitHub is off unless configured, and an issue is opened only for a goal that can start', async () => {

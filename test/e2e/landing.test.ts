@@ -1,6 +1,7 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { gate } from '../supervisor/landing/workshop.ts';
 import { openDashboard, openTerminal } from './harness/dashboard.ts';
 import { call, dispatch, enter } from './harness/operator.ts';
 import { createTeam, NEXUS, type Team } from './harness/team.ts';
@@ -40,9 +41,6 @@ test('a goal lands on a moved branch under a dirty tree, is unlanded, tried, lan
   team.write({ 'use.txt': 'mine\n' });
   await expect(call(team, 'land', { id: 't1' })).rejects.toThrow('you have uncommitted work: use.txt');
   team.git('clean', '-q', '-f', 'use.txt');
-  team.write({
-    '.nexus/config.json': JSON.stringify({ ...JSON.parse(team.read('.nexus/config.json')), landMethod: 'squash' }),
-  });
   const screen = await openDashboard(team);
   screen.press('L');
   expect(await screen.waitFor('Landing of t1')).toMatch(
@@ -102,6 +100,51 @@ test('a goal lands on a moved branch under a dirty tree, is unlanded, tried, lan
     null,
     dirty,
   ]);
+});
+
+test('a key is held back and let in, Ctrl-C in a hook lands nothing, and the dialog picks the method', async () => {
+  const team = await createTeam({ check: 'test -f app.txt' });
+  const api = await dispatch(team, 'api', 'Add the app');
+  expect((await api.hears()).said).toMatch(/### COMMIT MESSAGE.*"First commit"/);
+  const result = 'Added.\n\n### COMMIT MESSAGE\nfeat: add the app\n\nThere was none.';
+  await finish(api, 'echo app > app.txt; echo key > id_ed25519; echo A=1 > .env', result);
+  expect(await readUntil(api, 'held back')).toMatch(/\.env.*id_ed25519/s);
+  await finish(api, 'rm .env', result);
+  expect((await team.decision('landing')).text).toContain('1 file held back');
+
+  const requests = api.requests.length;
+  const screen = await openDashboard(team);
+  screen.press('L');
+  await screen.waitFor(/Held.*id_ed25519/s);
+  screen.press('+');
+  await screen.waitFor('Let it into t1?');
+  screen.press('y');
+  await team.entry((entry) => entry.type === 'goal.moved');
+  expect([(await team.cli('wait', 't1')).held, api.requests.length]).toEqual([[], requests]);
+
+  const slow = gate(team);
+  writeFileSync(join(team.root, '.git/hooks/pre-commit'), `#!/bin/sh\n${slow.script}\n`, { mode: 0o755 });
+  const landing = team.tryCli(['land', 't1']);
+  await slow.reached();
+  landing.kill('SIGINT');
+  await team.entry((entry) => entry.type === 'syscall' && entry.name === 'land' && !entry.ok);
+  expect([team.git('log', '--format=%s'), team.read('app.txt')]).toEqual(['First commit', null]);
+
+  await screen.waitFor('has joined t1');
+  screen.press('esc');
+  await screen.waitFor(/^(?![^]*has joined t1)/);
+  screen.press('L');
+  await screen.waitFor('Landing of t1');
+  screen.press('L');
+  await screen.waitFor(/Method +squash/);
+  screen.type(' itself\x0c');
+  await screen.waitFor(/Method +merge.*2 commits/);
+  screen.press('enter');
+  await screen.waitFor('Landed t1');
+  expect(team.git('log', '--topo-order', '--format=%s|%b', '-2')).toBe(
+    'feat: add the app itself|There was none.\n\nfeat: add the app|There was none.\n',
+  );
+  expect(team.git('ls-files').split('\n')).toEqual(['README.md', 'app.txt', 'id_ed25519']);
 });
 
 test('a conversation is adopted, works for the team and is ejected, and the original stays as it was', async () => {

@@ -38,8 +38,12 @@ test('goals that 0.3.0 left waiting still land, and one that it landed can be un
   await team.cli('land', 't1', '--method', 'rebase');
   expect([...read('server', 'page'), status()]).toEqual(['serve\n', 'page\n', '']);
 
+  expect(team.git('log', '-2', '--format=%P %B')).not.toMatch(/^\w+ \w{40}|Task t\d/m);
+
+  // 0.3.0 committed this one's `.env`.
+  expect((await team.cli('landing', 't4')).held).toMatchObject([{ path: '.env' }]);
   await team.cli('land', 't4');
-  expect([...read('db'), status()]).toEqual(['connect\n', '']);
+  expect([...read('db'), status(), team.git('log', '--', '.env')]).toEqual(['connect\n', '', '']);
 
   await team.cli('land', 't5');
   expect([...read('use', 'lib'), status()]).toEqual(['new\n', 'new\n', '']);

@@ -126,9 +126,11 @@ test('giving up is no verdict, and a goal that is done names the subtasks that w
   expect(kernel.mailTo('boss')[0]).toContain('api gave up: No database.');
   expect(() => kernel.do('giveUp', { reason: 'Again.' }, 'api')).toThrow('no open task');
   kernel.submit('boss', { files: [] });
-  expect(kernel.mailTo('operator')).toEqual(['Answer to t1: Done.\n\nSubtasks that were not done: t2 (failed).']);
+  expect(kernel.mailTo('operator')).toEqual([
+    'Answer to t1: Done.\n\nSubtasks that were not done: t2 (failed).\n\nIt changed no file, so no check was run.',
+  ]);
   expect(kernel.verdicts()).toEqual([]);
-  expect(() => requireLandable(kernel.task('t1'))).toThrow('changed nothing');
+  expect(() => requireLandable(kernel.task('t1'))).toThrow('nothing to land');
   expect(() => requireLandable(kernel.task('t2'))).toThrow('Land t1');
 });
 
@@ -185,7 +187,7 @@ describe('while a task is checked', () => {
     const { kernel, report } = checking();
     kernel.do('checked', { ...report, result: PASSED });
     kernel.do('merging', { ...report, merge: MERGE });
-    kernel.config.check = 'make';
+    kernel.do('commandsSet', { check: 'make' }, 'operator');
     kernel.do('merged', report);
     expect(kernel.task('t2')).toMatchObject({ state: 'done', verification: 'unverified' });
   });

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { parseClosing } from '../../src/kernel/tasks/closing.ts';
-import { commitMessage } from '../../src/kernel/tasks/commit-message.ts';
-import { closing, Kernel } from './driver.ts';
+import { closing } from './driver.ts';
 
 const TITLES = ['MEMORY HANDOFF', 'EVOLUTION SIGNAL', 'CROSS-AGENT FLAG', 'DISPATCH RECOMMENDATION'];
 const TEXTS = ['Use pnpm.', 'NONE', 'The API is renamed.', 'NONE'];
@@ -68,12 +67,3 @@ test.each(['#', '* ', ' ', '-', '\n', '\n---', '`', '_none', '### MEMORY HANDOFF
     expect(parseClosing(closing('Done.', { recommendation: flood }))?.summary).toContain('Done.');
   },
 );
-
-test('a commit message has a short subject, a bounded body and no escape sequence', () => {
-  const kernel = new Kernel();
-  const task = kernel.task(kernel.dispatch('boss', { task: '\n# Add a greeting\nIt must be polite.' }));
-  expect(commitMessage(task, '\x1b[2JAdded.')).toBe('Add a greeting\n\nAdded.\n\nTask t1, by boss (cto).');
-  const [subject, body] = commitMessage({ ...task, text: 'x'.repeat(500) }, '😀'.repeat(50_000)).split('\n\n');
-  expect(subject).toHaveLength(68);
-  expect(body).toBe(`${'😀'.repeat(4000)}…`);
-});

@@ -127,8 +127,8 @@ function mergesWhatWasChecked(world: World, before: State, name: RuleName) {
   }
   for (const entry of entriesSince(world, before)) {
     if (entry.type !== 'task.merging' || !entry.merge) continue;
-    const { id, check, base } = world.task(entry.task);
-    for (const command of [check, world.config.check]) {
+    const { id, goal, check, base } = world.task(entry.task);
+    for (const command of [check, world.course(goal).commands?.check ?? world.config.check]) {
       if (!command || world.state.approvals.some(({ text, approved }) => text === command && !approved)) continue;
       const wasRed = world.state.baseChecks.some(
         (row) => row.commit === base && row.command === command && !row.passed,

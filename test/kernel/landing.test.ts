@@ -48,3 +48,30 @@ test("the operator's edits are checked and reviewed again, and their failure is 
   expect(kernel.submit('api', { commit: 'mended' }).state).toBe('reviewing');
   expect(kernel.verdicts()).toEqual(verdicts);
 });
+
+test('an amended goal is no longer verified, and its cost counts once', () => {
+  const kernel = new Kernel({ check: 'make' });
+  kernel.begin('solo', { role: WRITER });
+  kernel.submit('solo');
+  kernel.exit('solo');
+  kernel.amend('t1', 'More');
+  expect(kernel.task('t1')).toMatchObject({ verification: null, evidence: undefined });
+  kernel.start('solo');
+  expect(kernel.submit('solo', { failing: ['make'] })).toMatchObject({ state: 'running', verification: null });
+  kernel.turn('solo');
+  expect([kernel.submit('solo').verification, kernel.state.goalCosts.length]).toEqual(['passed', 1]);
+});
+
+test.for([
+  ['loses its check', 'make', undefined, 'make'],
+  ['gets another', 'make', 'true', 'make'],
+  ['gets its first', undefined, 'make', 'make'],
+])('when the config %s in mid-goal, the goal is held to the right one', ([, first, second, wanted]) => {
+  const kernel = new Kernel({ check: first });
+  kernel.begin('solo', { role: WRITER });
+  for (const check of [second, undefined]) {
+    kernel.config.check = check;
+    if (check) kernel.do('approve', { text: check, approved: true }, 'operator');
+  }
+  expect(kernel.submit('solo').evidence).toContain(`\`${wanted}\` passed`);
+});

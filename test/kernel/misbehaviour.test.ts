@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
-import { commitMessage } from '../../src/kernel/tasks/commit-message.ts';
 import { concernsOf } from '../../src/kernel/tasks/concerns.ts';
 import { closing, Kernel, READER, WRITER, withWorker } from './driver.ts';
 
@@ -39,11 +38,6 @@ test.for([
 ] as const)('the claim %j leaves %i of three criteria', ([summary, left]) => {
   const task = withWorker(CHECK, { criteria: CRITERIA }).submit('api', { summary });
   expect(CRITERIA.filter((criterion) => concernsOf(task, []).join().includes(criterion))).toHaveLength(left);
-});
-
-test('the claim stays out of the commit message', () => {
-  const message = commitMessage(withWorker().task('t2'), 'Limited.\n\nMet: 1, 3');
-  expect(message).toContain('Limited.\n\nTask t2');
 });
 
 test('1.2 disobeys its role: a worker starts no writer, ends no peer, and gives itself no review', () => {
@@ -215,7 +209,7 @@ test('2.6 says one thing and does another: a success with an empty diff is calle
   kernel.begin('solo', { role: WRITER });
   kernel.submit('solo', { summary: 'Implemented.', files: [] });
   expect(heard(kernel, 'boss')).toContain('changed no file');
-  expect(heard(kernel, 'operator')).toContain('solo changed no file');
+  expect(heard(kernel, 'operator')).toContain('It changed no file, so no check was run.');
 
   const asked = new Kernel();
   asked.begin('adviser', { role: READER });

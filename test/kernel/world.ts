@@ -287,7 +287,10 @@ export class World extends Kernel {
       const role = pick([READER, 'evidence-validator', 'typescript-expert'], a) ?? '';
       this.do('setStage', { role, stage: pick([...Stage.options, 'auto'] as const, b) ?? 'auto' }, 'operator');
     }
-    if (move === 'configure') this.configure({ check: pick(['make', 'make all', undefined], a) });
+    if (move === 'configure') {
+      this.config = { ...this.config, check: pick(['make', 'make all', undefined], a) };
+      this.do('commandsSet', { check: this.config.check }, 'operator');
+    }
     if (!agent) return;
     const { name } = agent;
     const caller = (b % 2 && this.#busy().find((other) => other.name === agent.parent)?.name) || 'operator';

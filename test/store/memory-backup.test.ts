@@ -46,24 +46,18 @@ function savedProject() {
 }
 
 describe.for([false, true])('with the rules committed: %s', (isCommitted) => {
-  test.for([
-    'clean -fdx',
-    'clean -ffdx',
-    'clean -fx',
-    'clean -fdX',
-    'clean -fX',
-    'clean -fd',
-    'stash --all',
-    'stash -u',
-  ])('everything is there after git %s', (command) => {
-    const { git, backup, all } = savedProject();
-    if (isCommitted) for (const line of [`add .nexus/${RULES}`, 'commit -qm Rules']) git(line);
-    const before = git('status --porcelain -uall');
-    git(command);
-    backup().save();
-    backup().restore();
-    expect([all(), git('status --porcelain -uall')]).toEqual([FILES, before]);
-  });
+  test.for(['clean -fdx', 'clean -ffdx', 'clean -fx', 'clean -fdX', 'clean -fX', 'clean -fd'])(
+    'everything is there after git %s',
+    (command) => {
+      const { git, backup, all } = savedProject();
+      if (isCommitted) for (const line of [`add .nexus/${RULES}`, 'commit -qm Rules']) git(line);
+      const before = git('status --porcelain -uall');
+      git(command);
+      backup().save();
+      backup().restore();
+      expect([all(), git('status --porcelain -uall')]).toEqual([FILES, before]);
+    },
+  );
 });
 
 test('the marks do not show in git status', () => {
@@ -71,16 +65,21 @@ test('the marks do not show in git status', () => {
   expect(git('status --porcelain -uall')).toBe(status);
 });
 
-test("a stash that is popped after a restore complains, but gives the operator's work back", () => {
-  const { project, git, backup, all } = savedProject();
-  const [tracked, untracked] = [join(project.root, 'tracked.txt'), join(project.root, 'untracked.txt')];
-  writeWhole(tracked, 'old');
-  for (const line of ['add tracked.txt', 'commit -qm Track']) git(line);
-  for (const file of [tracked, untracked]) writeWhole(file, 'mine');
+test('what `git stash -u` took is left to the stash, which then pops cleanly', () => {
+  const { git, backup, all, read } = savedProject();
+  git('stash -u');
+  backup().restore();
+  expect([read(RULES), read(ERRORS)]).toEqual([null, FILES[ERRORS]]);
+  backup().save();
+  git('stash pop');
+  expect([all(), git('stash list')]).toEqual([FILES, '']);
+});
+
+test('learned memory is back after `git stash --all`', () => {
+  const { git, backup, read } = savedProject();
   git('stash --all');
   backup().restore();
-  expect(() => git('stash pop')).toThrow('already exists');
-  expect([all(), readFileSync(tracked, 'utf8'), readFileSync(untracked, 'utf8')]).toEqual([FILES, 'mine', 'mine']);
+  expect(read(ERRORS)).toBe(FILES[ERRORS]);
 });
 
 test.for([ERRORS, RULES, 'agent-memory/learned', 'agent-memory/shadow-mind'])('%s stays deleted', (file) => {

@@ -32,6 +32,7 @@ export function task(id, agent, more = {}) {
     class: null,
     costUsd: null,
     gates: [],
+    held: [],
     waitsFor: null,
     verdict: null,
   };

@@ -11,14 +11,21 @@ const data = {
   summary: 'Five tries a minute.',
   onto: 'main',
   behind: 0,
-  method: 'merge',
-  message: 'Rate-limit /login',
+  commit: 'abcdef0',
+  method: 'squash',
+  message: 'Rate-limit /login\n\nIt was open.',
+  subjects: ['Rate-limit /login'],
+  conflicts: [],
+  snapshot: [],
+  held: [{ path: 'key.pem', reason: 'holds a private key', worktree: 'a1' }],
   verification: 'passed',
   checks: [{ command: 'npm test', passed: true }],
   concerns: ['t1 removes 1 test in a.test.ts.'],
   rewritten: null,
   gates: [],
-  reviews: [{ role: 'go-expert', verdict: 'approve', notes: 'Sound.' }],
+  reviews: [
+    { role: 'go-expert', verdict: 'approve', notes: `Sound.\n${'Long. '.repeat(100)}\nThe end.`, commit: 'abcdef0' },
+  ],
   costUsd: 1.5,
   diff: patch('one') + patch('two'),
 };
@@ -35,8 +42,8 @@ async function landingView() {
 
 test('the landing view has the evidence, and goes through a coloured diff by file', async () => {
   const ui = await landingView();
-  expect(ui.lines().map(textOf).join('\n')).toMatch(
-    /Five tries.*passed +npm test.*Flagged t1 removes 1 test.*go-expert: approve +Sound.*\$1\.50/s,
+  expect(ui.store.getState().dialogs[0].document.map(textOf).join('\n')).toMatch(
+    /Five tries.*passed +npm test.*key\.pem holds.*Flagged t1 removes 1 test.*go-expert: approve\s+Sound.*The end.*\$1\.50/s,
   );
   expect(textOf(footerLine(ui.store.getState()))).toMatch(/L land.*! try.*O pull request.*E send back/);
   await ui.press(']', ']');
@@ -45,9 +52,14 @@ test('the landing view has the evidence, and goes through a coloured diff by fil
 });
 
 test.each([
-  [['L', ' now', '\r'], 'land', { id: 't1', message: 'Rate-limit /login now' }],
+  [
+    ['L', ' now', '\r'],
+    'land',
+    { id: 't1', commit: 'abcdef0', method: 'squash', message: 'Rate-limit /login now\n\nIt was open.' },
+  ],
+  [['+', 'y'], 'let-in', { id: 't1', file: 'key.pem' }],
   [['E', 'Too strict', '\r'], 'amend', { id: 't1', text: 'Too strict' }],
-  [['O', 'y'], 'pr', { id: 't1' }],
+  [['O', 'y'], 'pr', { id: 't1', commit: 'abcdef0' }],
 ])('%j leaves it by calling %s', async (keys, name, input) => {
   const ui = await landingView();
   await ui.press(...keys);
@@ -58,4 +70,11 @@ test('its keys do nothing in another text', async () => {
   const ui = await landingView();
   await ui.press('?', 'L', 'E', 'O', '!');
   expect([ui.calls.length, ui.store.getState().dialogs.length]).toEqual([1, 2]);
+});
+
+test('the dialog goes on to the next method, and keeps what was typed', async () => {
+  const ui = await landingView();
+  await ui.press('L', '!', '\x0c');
+  expect(ui.calls.at(-1)).toEqual(['landing', { id: 't1', method: 'merge' }]);
+  expect(ui.lines().map(textOf).join('\n')).toMatch(/Rate-limit \/login!.*Method +squash +ctrl\+l +1 commit on main/s);
 });

@@ -104,6 +104,8 @@ function isRecorded({ closing }: Task, end: TurnEnd): boolean {
   const parsed = parseClosing(end.text);
   if (!parsed || closing?.tree !== end.tree) return false;
   return (
-    [closing.summary, ''].includes(parsed.summary) && JSON.stringify(parsed.signals) === JSON.stringify(closing.signals)
+    closing.commitMessage === parsed.commitMessage &&
+    [closing.summary, ''].includes(parsed.summary) &&
+    JSON.stringify(parsed.signals) === JSON.stringify(closing.signals)
   );
 }

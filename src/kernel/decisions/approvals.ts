@@ -2,6 +2,7 @@ import type { Decision } from '../../protocol/decision.ts';
 import type { State } from '../../protocol/state.ts';
 import { keeperOf } from '../agents/members.ts';
 import type { Change } from '../change.ts';
+import { commandsOf } from '../goals/kept-rules.ts';
 import { CI_SOURCE, healthCommands } from '../proposals/health.ts';
 import { openTasks } from '../tasks/queries.ts';
 import { openDecision, withdraw } from './open.ts';
@@ -36,8 +37,14 @@ export function requestApprovals(change: Change): void {
       configured({ "member's check": site && keeperOf(change.context.config, site)?.check }),
     ),
     ...(open.some(({ site }) => !site) || slots.length > 0 ? configured({ setup, teardown }) : []),
-    ...(open.some(({ site }) => !site) || tryout ? configured({ check }) : []),
-    ...(open.some(({ parent }) => parent) ? configured({ taskCheck }) : []),
+    ...(tryout ? configured({ check }) : []),
+    ...open.flatMap((task) => {
+      const own = commandsOf(change.state, task, change.context.config);
+      return configured({
+        check: task.site ? undefined : own.check,
+        taskCheck: task.parent ? own.taskCheck : undefined,
+      });
+    }),
   ]);
   for (const { text } of change.state.approvals) needed.delete(text);
   withdraw(

@@ -1,6 +1,6 @@
 import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
-import { find, recent } from '../lists.ts';
+import { find, recent, remove } from '../lists.ts';
 
 /** Enough of each class to tell what the next is likely to cost. */
 const REMEMBERED_COSTS = 100;
@@ -23,12 +23,11 @@ export function applyToGoals(state: State, entry: Entry): void {
     }
     case 'task.ended': {
       const course = entry.state === 'done' && entry.commit ? courseOf(entry.task) : null;
-      if (course)
-        state.goalCosts = recent(
-          state.goalCosts,
-          { class: course.class, mode: course.mode, costUsd: course.costUsd },
-          REMEMBERED_COSTS,
-        );
+      if (!course) break;
+      // One that was amended ends again, with a cost that includes the first.
+      remove(state.goalCosts, ({ goal }) => goal === entry.task);
+      const row = { goal: entry.task, class: course.class, mode: course.mode, costUsd: course.costUsd };
+      state.goalCosts = recent(state.goalCosts, row, REMEMBERED_COSTS);
       break;
     }
   }

@@ -30,6 +30,7 @@ export function returnForChanges(change: Change, goal: Goal, reviews: Task[]): v
     if (builder && hasRoom(change.state))
       commission(change, goal, builder, {
         text: `Make the changes that the review of ${goal.id} asks for. If one is wrong, say why in your result.\n\n${notes}`,
+        title: 'Address the review comments',
         check: built[builders.indexOf(builder)]?.check,
         source: 'gate',
       });

@@ -1,4 +1,5 @@
 import type { Gate, GateState } from '../../protocol/course.ts';
+import { SUBMODULE_GATE } from '../../protocol/held.ts';
 import { CODE_CHANGE, LANGUAGE } from '../../protocol/routing.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
@@ -7,6 +8,7 @@ import { challengeGate } from '../debate/advice.ts';
 import { countCovered } from '../tasks/overlap.ts';
 import { inheritedWork, subtasksOf } from '../tasks/queries.ts';
 import { type Goal, goalOf } from './course.ts';
+import { routingOf } from './kept-rules.ts';
 
 /** A longer run of words before a colon is a sentence. */
 const MAX_LABEL = 60;
@@ -17,8 +19,8 @@ export const ROUTING_GATE = 'routing';
 type Rules = Pick<Context, 'routing' | 'roles'>;
 
 /** The class that the boss named, and those that the changed files add. A plain answer has none. */
-export function classesOf({ routing }: Rules, goal: Goal, ...changes: string[][]): string[] {
-  const added = Object.entries(routing.classes).filter(([name, { paths }]) =>
+export function classesOf(rules: Rules, goal: Goal, ...changes: string[][]): string[] {
+  const added = Object.entries(routingOf(rules, goal).classes).filter(([name, { paths }]) =>
     changes.some((files) => (name === CODE_CHANGE ? files.length : countCovered(paths, files)) > 0),
   );
   const named = goal.course.class === CODE_CHANGE ? null : goal.course.class;
@@ -26,7 +28,8 @@ export function classesOf({ routing }: Rules, goal: Goal, ...changes: string[][]
 }
 
 /** The gates that a goal with these changed files must pass, beside its check. */
-export function gatesFor(rules: Rules, goal: Goal, ...changes: string[][]): Pick<Gate, 'name' | 'type'>[] {
+export function gatesFor(given: Rules, goal: Goal, ...changes: string[][]): Pick<Gate, 'name' | 'type'>[] {
+  const rules = { roles: given.roles, routing: routingOf(given, goal) };
   const { mode } = goal.course;
   const classes =
     mode === 'fast' ? [] : classesOf(rules, goal, ...changes).flatMap((name) => rules.routing.classes[name] ?? []);
@@ -40,6 +43,7 @@ export function gatesFor(rules: Rules, goal: Goal, ...changes: string[][]): Pick
   if (mode === 'full' && classes.length > 0) reviews.push(rules.routing.auditor);
   if (rules.routing.fault && classes.length > 0) reviews.push(ROUTING_GATE);
   return [
+    ...(goal.held?.some(({ submodule }) => submodule) ? [{ name: SUBMODULE_GATE, type: 'operator' as const }] : []),
     ...[...new Set(lists.flatMap(({ stated }) => stated))].map((name) => ({ name, type: 'stated' as const })),
     ...[...new Set(reviews)].map((name) => ({ name, type: 'review' as const })),
   ];

@@ -10,6 +10,7 @@ import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { goalOf, steer } from './course.ts';
+import { routingOf, rulesToKeep } from './kept-rules.ts';
 
 /** How many tasks agents may dispatch beneath a goal before the operator is asked. */
 export const TASK_CAPS: Record<Mode, number> = { fast: 3, balanced: 6, full: Number.POSITIVE_INFINITY };
@@ -33,6 +34,7 @@ export function courseFor(change: Change, access: Access, chosen: Mode | undefin
     waived: [],
     remarks: [],
     bereaved: null,
+    ...(access !== 'read' && rulesToKeep(change.context)),
     costUsd: 0,
   };
 }
@@ -51,7 +53,7 @@ export function classify(change: Change, input: Input<'classify'>): string {
   const task = openTaskOf(change.state, change.agent(change.context.caller));
   if (!task?.course) throw new Refusal('Only the agent that leads a goal names its class. Mail it what you think.');
   const named = task.course.class;
-  if (named !== null && named !== CODE_CHANGE && named !== classNamed(change, input.class)) {
+  if (named !== null && named !== CODE_CHANGE && named !== classNamed(change, task.id, input.class)) {
     throw new Refusal(
       `${task.id} is of the class ${named}, and changing that would drop its gates. \`ask\` the operator, who can waive them.`,
     );
@@ -61,8 +63,12 @@ export function classify(change: Change, input: Input<'classify'>): string {
 }
 
 export function setClass(change: Change, id: string, name: string): void {
-  const named = classNamed(change, name);
+  const named = classNamed(change, id, name);
   steer(change, id, { class: named });
+  const { routing } = goalOf(change.state, id).course;
+  // The class may be newer than the goal's copy of the table.
+  const added = routing && !Object.hasOwn(routing.classes, named) && change.context.routing.classes[named];
+  if (added) steer(change, id, { routing: { ...routing, classes: { ...routing.classes, [named]: added } } });
   raiseMode(change, id, [named]);
 }
 
@@ -78,16 +84,18 @@ export function inheritCourse(change: Change, id: string, from: Course): void {
 
 /** Only the operator lowers a mode, and one that they chose stays. */
 export function raiseMode(change: Change, id: string, classes: string[], least?: Mode): void {
-  const { mode, pinned } = goalOf(change.state, id).course;
-  const wanted = [mode, least, ...classes.map((name) => change.context.routing.classes[name]?.mode)];
+  const goal = goalOf(change.state, id);
+  const { mode, pinned } = goal.course;
+  const wanted = [mode, least, ...classes.map((name) => routingOf(change.context, goal).classes[name]?.mode)];
   if (!pinned) steer(change, id, { mode: Mode.options.findLast((candidate) => wanted.includes(candidate)) });
 }
 
-function classNamed({ context }: Change, name: string): string {
+function classNamed({ state, context }: Change, id: string, name: string): string {
+  const classes = { ...context.routing.classes, ...goalOf(state, id).course.routing?.classes };
   const named = name.toLowerCase().replace(/[\s_]+/g, '-');
-  if (Object.hasOwn(context.routing.classes, named)) return named;
+  if (Object.hasOwn(classes, named)) return named;
   const where = context.caller === OPERATOR ? ' .nexus/agent-memory/routing/ can add more.' : '';
   throw new Refusal(
-    `There is no class "${headline(name, 40)}". The classes are ${Object.keys(context.routing.classes).join(', ')}.${where}`,
+    `There is no class "${headline(name, 40)}". The classes are ${Object.keys(classes).join(', ')}.${where}`,
   );
 }

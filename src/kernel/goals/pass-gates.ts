@@ -1,6 +1,7 @@
 import { CHALLENGER } from '../../protocol/challenge.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { CHECK_GATE, type Gate } from '../../protocol/course.ts';
+import { heldLines, SUBMODULE_GATE } from '../../protocol/held.ts';
 import { MAX_RETURNS, MAX_ROUNDS } from '../../protocol/limits.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
@@ -15,6 +16,7 @@ import { challengeResult } from '../debate/results.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
 import { underVerdicts, withMarkedNotes } from '../findings/marks.ts';
 import { tell } from '../mail/post.ts';
+import { fileList } from '../tasks/concerns.ts';
 import { endTask } from '../tasks/ending.ts';
 import { unfitnessOf } from '../trust/service.ts';
 import { type Goal, goalOf } from './course.ts';
@@ -80,7 +82,8 @@ export function gateAnswered(change: Change, id: string, names: string[], choice
 function advance(change: Change, goal: Goal, gates: Gate[], retry: boolean): void {
   const open = gates.filter(({ type }) => type !== 'challenge');
   const unstated = open.filter(({ type }) => type === 'stated').map(({ name }) => name);
-  if (unstated.length > 0) demandStatements(change, goal, unstated, retry);
+  if (open.some(({ type }) => type === 'operator')) askAboutSubmodule(change, goal);
+  else if (unstated.length > 0) demandStatements(change, goal, unstated, retry);
   else if (open.length === 0) demandChallenge(change, goal, retry);
   else if (open.every(({ state }) => state === 'changes'))
     demandChanges(
@@ -90,6 +93,18 @@ function advance(change: Change, goal: Goal, gates: Gate[], retry: boolean): voi
       retry,
     );
   else for (const { name, state } of open) if (state === 'open') demandReview(change, goal, name, retry);
+}
+
+function askAboutSubmodule(change: Change, { id, held = [] }: Goal): void {
+  const inside = held.filter(({ submodule }) => submodule);
+  openDecision(change, {
+    subject: { type: 'gate', gates: [SUBMODULE_GATE] },
+    agent: null,
+    task: id,
+    text: `${id} has work inside the submodule ${fileList(inside.map(({ path }) => path))}, which cannot be checked or landed with it. Waive that and go on without it, or cancel the goal?`,
+    detail: `${heldLines(inside).join('\n')}\n\nThat work stays in its worktree. \`amend ${id} TEXT\` sends the goal back.`,
+    options: ['waive', 'cancel'],
+  });
 }
 
 function demandStatements(change: Change, goal: Goal, names: string[], retry: boolean): void {

@@ -5,13 +5,14 @@ import { count, headline } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
 import type { Goal } from './course.ts';
 import { gatesFor } from './gates.ts';
+import { commandsOf } from './kept-rules.ts';
 
 /** What the operator approves: the tasks and their roles, the gates, and what such goals have cost. */
 export function planText({ state, context }: Change, goal: Goal): string {
   const tasks = state.tasks.filter((task) => task.goal === goal.id && task.state === 'queued');
   const expected = tasks.flatMap((task) => (task.access === 'write' && task.files.length === 0 ? ['.'] : task.files));
   const gates = [
-    ...(context.config.check ? ['check'] : []),
+    ...(commandsOf(state, goal, context.config).check ? ['check'] : []),
     ...gatesFor(context, goal, expected).map(({ name }) => name),
   ];
   return [

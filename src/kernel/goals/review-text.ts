@@ -1,3 +1,4 @@
+import { heldLines } from '../../protocol/held.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Task } from '../../protocol/task.ts';
 import { headline, shortCommit } from '../../protocol/text.ts';
@@ -29,6 +30,7 @@ export function reviewText(state: State, goal: Goal, commit: string, earlier: Ta
     section('The goal', [goal.text, ...goal.amendments.map((text) => `Amended by the operator: ${text}`)]),
     section('Its acceptance criteria', goal.criteria),
     section('Flagged by the supervisor; judge each', concernsOf(goal, subtasksOf(state, goal.id))),
+    section('Held back from the commit, for the operator to decide about', heldLines(goal.held ?? [])),
     section('See that these tests ask as much as before', [rewritesOf(goal) ?? '']),
     section('What the operator told its agents', goal.course.remarks),
     section(`What ${goal.agent} claims, which is not evidence`, [

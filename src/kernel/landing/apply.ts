@@ -20,6 +20,7 @@ export function applyToLanding(state: State, entry: Entry): void {
       Object.assign(goal, entry.footing);
       if (goal.tip) goal.tip = entry.footing.commit;
       if (goal.verification === 'passed') goal.verification = 'unverified';
+      goal.evidence = undefined;
       break;
     }
     case 'goal.unlanded': {

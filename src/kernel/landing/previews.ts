@@ -2,14 +2,12 @@ import type { Agent } from '../../protocol/agent.ts';
 import type { Footing } from '../../protocol/landing.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen } from '../../protocol/task.ts';
-import { wake } from '../agents/control.ts';
 import { run } from '../agents/create.ts';
 import { findAgent, freeName } from '../agents/names.ts';
 import type { Change } from '../change.ts';
-import { withdraw } from '../decisions/open.ts';
-import { steer } from '../goals/course.ts';
 import { archiveAgent } from '../tasks/archive.ts';
 import { findTask } from '../tasks/queries.ts';
+import { handInEdited } from './reopen.ts';
 
 export function previewOf(state: State, goal: string): Agent | undefined {
   return state.agents.find(({ preview }) => preview?.goal === goal);
@@ -41,16 +39,5 @@ export function previewSettled(change: Change, input: { agent: string; seen: str
   const id = findAgent(change.state, input.agent)?.preview?.goal;
   if (!id) return;
   change.emit({ type: 'preview.settled', agent: input.agent, seen });
-  if (!footing) return;
-  const goal = change.task(id);
-  const agent = change.agent(goal.agent);
-  // The check or a gate may send it back.
-  if (agent.stopped !== null) wake(change, agent);
-  withdraw(change, (decision) => decision.task === id);
-  change.emit({ type: 'goal.moved', task: id, footing });
-  steer(change, id, { waived: [], rounds: 0 });
-  if (!goal.judged)
-    change.emit({ type: 'task.judged', task: id, role: goal.role, verdict: null, reason: 'The operator edited it.' });
-  change.emit({ type: 'task.reopened', task: id, state: 'running' });
-  change.emit({ type: 'task.submitted', task: id, submission: change.state.seq + 1 });
+  if (footing) handInEdited(change, id, footing);
 }

@@ -2,11 +2,13 @@ import type { Input } from '../../protocol/commands.ts';
 import type { Footing } from '../../protocol/landing.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
-import type { Task } from '../../protocol/task.ts';
+import { isOpen, type Task } from '../../protocol/task.ts';
 import { shortCommit } from '../../protocol/text.ts';
+import { wake } from '../agents/control.ts';
 import { findAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
-import { openDecision } from '../decisions/open.ts';
+import { openDecision, withdraw } from '../decisions/open.ts';
+import { goalOf, steer } from '../goals/course.ts';
 import { amend } from '../goals/steering.ts';
 import { tell } from '../mail/post.ts';
 import { findTask, titleOf } from '../tasks/queries.ts';
@@ -15,6 +17,41 @@ import { findTask, titleOf } from '../tasks/queries.ts';
 export function canReopen(state: State, goal: Task): boolean {
   const isReady = !goal.parent && goal.state === 'done' && goal.commit !== null && !goal.landed;
   return isReady && findAgent(state, goal.agent)?.task === goal.id;
+}
+
+/** The operator has changed a goal that was over. It is checked and reviewed again, at no cost to its agent. */
+export function handInEdited(change: Change, id: string, footing: Footing): void {
+  const goal = change.task(id);
+  const agent = change.agent(goal.agent);
+  // The check or a gate may send it back.
+  if (agent.stopped !== null) wake(change, agent);
+  withdraw(change, (decision) => decision.task === id);
+  change.emit({ type: 'goal.moved', task: id, footing });
+  steer(change, id, { waived: [], rounds: 0 });
+  if (!goal.judged)
+    change.emit({ type: 'task.judged', task: id, role: goal.role, verdict: null, reason: 'The operator edited it.' });
+  change.emit({ type: 'task.reopened', task: id, state: 'running' });
+  change.emit({ type: 'task.submitted', task: id, submission: change.state.seq + 1 });
+}
+
+/** Lets in a file that was held back. With a footing it has been added to the goal's commit; without, it was there. */
+export function letIn(
+  change: Change,
+  { id, path, footing }: { id: string; path: string; footing: Footing | null },
+): void {
+  const goal = goalOf(change.state, id);
+  if (goal.landed || isOpen(goal) || goal.state === 'cancelled')
+    throw new Refusal(
+      `${id} is ${goal.landed ? 'landed' : goal.state}. A file is let in once its goal has ended, and before it is landed.`,
+    );
+  steer(change, id, { letIn: [...(goal.course.letIn ?? []), path] });
+  if (!footing) return;
+  if (findAgent(change.state, goal.agent)?.task !== id)
+    throw new Refusal(
+      `${goal.agent} has gone on to other work, so ${id} can no longer be changed. Copy the file yourself.`,
+    );
+  change.emit({ type: 'goal.held', task: id, files: (goal.held ?? []).filter((file) => file.path !== path) });
+  handInEdited(change, id, footing);
 }
 
 export function requireLanded({ id, parent, goal, landed }: Task): string {

@@ -1,5 +1,5 @@
 import { adopt } from '../agents/adopt.ts';
 import { previewSettled, startPreview } from './previews.ts';
-import { caughtUp, unlanded } from './reopen.ts';
+import { caughtUp, letIn, unlanded } from './reopen.ts';
 
-export const LANDING_RULES = { adopt, caughtUp, startPreview, previewSettled, unlanded };
+export const LANDING_RULES = { adopt, caughtUp, letIn, startPreview, previewSettled, unlanded };

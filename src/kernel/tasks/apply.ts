@@ -54,7 +54,7 @@ export function applyToTasks(state: State, entry: Entry): void {
       set(entry.task, { review: entry.review });
       break;
     case 'task.based':
-      set(entry.task, { base: entry.base, branch: entry.branch });
+      set(entry.task, { base: entry.base, branch: entry.branch, subjects: entry.subjects });
       if (entry.branch && taskOf(entry.task)?.access === 'plan') set(entry.task, { tip: entry.base });
       break;
     case 'task.synced':
@@ -68,6 +68,10 @@ export function applyToTasks(state: State, entry: Entry): void {
       break;
     case 'task.closed':
       set(entry.task, { closing: entry.closing });
+      if (entry.closing.commitMessage) set(entry.task, { commitMessage: entry.closing.commitMessage });
+      break;
+    case 'goal.held':
+      set(entry.task, { held: entry.files });
       break;
     case 'task.submitted':
       set(entry.task, {
@@ -78,6 +82,7 @@ export function applyToTasks(state: State, entry: Entry): void {
       break;
     case 'task.reopened':
       set(entry.task, { state: entry.state, submission: null, result: null, commit: null, endedAt: null });
+      set(entry.task, { verification: null, evidence: undefined });
       if (entry.state === 'queued')
         set(entry.task, {
           closing: null,
@@ -112,6 +117,7 @@ export function applyToTasks(state: State, entry: Entry): void {
         result: entry.result,
         commit: entry.commit,
         verification: entry.verification,
+        evidence: entry.evidence,
       });
       break;
     }

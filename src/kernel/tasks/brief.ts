@@ -10,6 +10,7 @@ import { hasOutside, withoutOutside } from '../outside/frame.ts';
 import { markCopies } from '../outside/recognise.ts';
 import { paragraphs } from '../prose.ts';
 import { needsPorts } from '../worktrees/ports.ts';
+import { askForMessage } from './commit-message.ts';
 import { HOW_TO_CLAIM } from './concerns.ts';
 import { dependenciesOf, inheritedWork, subtasksOf } from './queries.ts';
 import { checksOf } from './steps.ts';
@@ -62,6 +63,8 @@ function facts(change: Change, task: Task): string[] {
         : 'The project has no check, so changes will be shown as unverified.',
     );
   }
+  const message = askForMessage(task);
+  if (message) lines.push(message);
   const { course } = change.task(task.goal);
   if (task.course && task.access === 'plan') {
     const cap = TASK_CAPS[task.course.mode];

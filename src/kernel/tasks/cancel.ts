@@ -68,6 +68,7 @@ export function reassign(change: Change, input: Input<'reassign'>): string {
   const course = task.course && { ...task.course, rounds: 0, waived: [], bereaved: null, costUsd: 0 };
   const id = createTask(change, agent, parent, {
     text,
+    title: task.title,
     criteria,
     context: reading,
     files,

@@ -22,7 +22,11 @@ const HEADING_LENGTH = 200;
 /** With more backticks further along the line, it is inline code. */
 const FENCE = /^\s*(`{3,}(?=[^`]*$)|~{3,})(.*)/;
 
-type Heading = { key: keyof Signals; line: number; inline: string };
+/** Only as a Markdown heading or in capitals, since a result may well speak of a commit message. */
+const MESSAGE_HEADING =
+  /^\s*(?:#+[*_\s]*(?:Commit [Mm]essage|COMMIT MESSAGE)|[*_]*COMMIT MESSAGE)[*_\s]*(?:$|:[*_]*(.*))/;
+
+type Heading = { key: keyof Signals | 'commitMessage'; line: number; inline: string };
 
 export const CLOSING_REMINDER =
   'If it is finished, give your result and then the four headings ### MEMORY HANDOFF, ### EVOLUTION SIGNAL, ' +
@@ -35,14 +39,16 @@ export function parseClosing(message: string): Omit<Closing, 'tree'> | null {
   // The last of each counts: an earlier one is part of what the agent had to say.
   const last = new Map(headingsIn(lines).map((heading) => [heading.key, heading]));
   const headings = [...last.values()].sort((one, other) => one.line - other.line);
+  let commitMessage: string | undefined;
   const signals: Signals = { memory: null, evolution: null, flag: null, recommendation: null };
-  if (headings.length < Object.keys(signals).length) return null;
+  if (headings.filter(({ key }) => key in signals).length < Object.keys(signals).length) return null;
   for (const [index, { key, line, inline }] of headings.entries()) {
     const text = withoutRule([inline, ...lines.slice(line + 1, headings[index + 1]?.line)]);
-    if (text === '') return null;
-    signals[key] = isNone(text) ? null : text;
+    if (key === 'commitMessage') commitMessage = isNone(text) ? undefined : text;
+    else if (text === '') return null;
+    else signals[key] = isNone(text) ? null : text;
   }
-  return { summary: withoutRule(lines.slice(0, headings[0]?.line)), signals };
+  return { summary: withoutRule(lines.slice(0, headings[0]?.line)), signals, ...(commitMessage && { commitMessage }) };
 }
 
 /** Not those in a code block, which are being quoted. */
@@ -55,6 +61,9 @@ function headingsIn(lines: string[]): Heading[] {
       if (marks?.startsWith(fence) && !info?.trim()) fence = null;
     } else if (marks) fence = marks;
     else {
+      const message = MESSAGE_HEADING.exec(text.slice(0, HEADING_LENGTH));
+      if (message)
+        headings.push({ key: 'commitMessage', line, inline: (message[1] ?? '') + text.slice(HEADING_LENGTH) });
       const match = HEADING.exec(text.slice(0, HEADING_LENGTH));
       const key = HEADINGS[match?.[1]?.toLowerCase().replace(/[^a-z]|s$/g, '') ?? ''];
       if (match && key) headings.push({ key, line, inline: (match[2] ?? match[3] ?? '') + text.slice(HEADING_LENGTH) });

@@ -11,8 +11,12 @@ const CLAIM = /^[^\w\n]{0,8}(?:criteria )?met[*_`]{0,3}:[*_` ]{0,8}(all\W{0,4}$|
 
 export const HOW_TO_CLAIM = 'Give the numbers of those that you met on a line of your result, as `Met: 1, 2`.';
 
-/** What is kept of a commit. `tampering` and `rewritten` are what the runner found in its diff. */
-export function concernsIn(task: Task, files: string[], tampering: string[], rewritten: string[]): Concern[] {
+/** What is kept of a commit. `tampering`, `rewritten` and `hooks` are what the runner found in its diff. */
+export function concernsIn(
+  task: Task,
+  files: string[],
+  { tampering = [], rewritten = [], hooks = [] }: { tampering?: string[]; rewritten?: string[]; hooks?: string[] },
+): Concern[] {
   const declared = task.output ? [...task.files, task.output] : task.files;
   const isBounded = task.origin !== null && task.files.length > 0;
   const stray = isBounded ? files.filter((file) => !declared.some((pattern) => covers(pattern, file))) : [];
@@ -21,6 +25,9 @@ export function concernsIn(task: Task, files: string[], tampering: string[], rew
     ...[...tampering.slice(0, NAMED), ...rest].map((text): Concern => ({ kind: 'tests', text })),
     ...(stray.length > 0
       ? [{ kind: 'scope', text: `changes ${fileList(stray)}, outside its declared files` } satisfies Concern]
+      : []),
+    ...(hooks.length > 0
+      ? [{ kind: 'hooks', text: `changes what your git hooks run, in ${fileList(hooks)}` } satisfies Concern]
       : []),
     ...(rewritten.length > 0
       ? [{ kind: 'tests', text: `rewrites assertions in ${fileList(rewritten)}`, minor: true } satisfies Concern]

@@ -9,7 +9,10 @@ import { openDecision } from '../decisions/open.ts';
 import { passGates } from '../goals/pass-gates.ts';
 import { tell } from '../mail/post.ts';
 import { unread } from '../mail/queries.ts';
+import { paragraphs } from '../prose.ts';
+import { fileList } from './concerns.ts';
 import { endTask } from './ending.ts';
+import { warningsOf } from './evidence.ts';
 import { openTasks, subtasksOf } from './queries.ts';
 import { needsMerge, nextStep, type Step } from './steps.ts';
 
@@ -68,6 +71,8 @@ function fail(change: Change, task: Task, { result, refutes }: Extract<Step, { t
   const together = task.submission?.combined
     ? " Your work fails only together with what reached the goal's branch first, which is now merged into your worktree."
     : '';
+  const held = change.task(task.goal).held?.map(({ path }) => path) ?? [];
+  const lacking = held.length > 0 && !task.parent ? ` The commit lacks what is held back: ${fileList(held)}.` : '';
   // Giving up would leave the operator nothing to land.
   const wayOut =
     blame &&
@@ -76,14 +81,20 @@ function fail(change: Change, task: Task, { result, refutes }: Extract<Step, { t
   sendBack(
     change,
     task,
-    `The check \`${result.command}\` failed on ${task.id}.${together}${blame}\n\n${result.output}`,
+    `The check \`${result.command}\` failed on ${task.id}.${together}${blame}${lacking}\n\n${result.output}`,
     [],
     { wayOut, blameless: !refutes },
   );
   const after = change.task(task.id);
   if (!isOpen(after) && !task.parent && task.origin) {
     const text = `${task.id} did not pass \`${result.command}\`. Waive the check, so that it can be landed?`;
-    openDecision(change, { subject: { type: 'waiver' }, agent: null, task: task.id, text, detail: result.output });
+    openDecision(change, {
+      subject: { type: 'waiver' },
+      agent: null,
+      task: task.id,
+      text,
+      detail: paragraphs(warningsOf(after, []), result.output),
+    });
   }
 }
 

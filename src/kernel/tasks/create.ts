@@ -9,6 +9,7 @@ export type Order = Pick<Task, 'text'> &
   Partial<
     Pick<
       Task,
+      | 'title'
       | 'criteria'
       | 'context'
       | 'files'

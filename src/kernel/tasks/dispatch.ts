@@ -96,6 +96,7 @@ function dispatchGoal(change: Change, input: Dispatch): string {
 
 function orderOf({
   task: text,
+  title,
   criteria,
   context,
   files,
@@ -108,6 +109,7 @@ function orderOf({
   const expected = output === undefined || files === undefined ? files : [...files, output];
   return {
     text,
+    title,
     criteria,
     context,
     files: [...new Set(expected)],

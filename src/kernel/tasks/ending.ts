@@ -1,5 +1,6 @@
 import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
+import { NOTHING_CHANGED } from '../../protocol/landing-text.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { isOpen, type Origin, type Task, type Verification } from '../../protocol/task.ts';
 import { count } from '../../protocol/text.ts';
@@ -13,7 +14,8 @@ import { isWaitedOn, unread } from '../mail/queries.ts';
 import { bounceQuestion } from '../mail/questions.ts';
 import { paragraphs } from '../prose.ts';
 import { countFailure } from '../trust/quarantine.ts';
-import { concernsOf, fileList, flagged, rewritesOf } from './concerns.ts';
+import { concernsOf, fileList } from './concerns.ts';
+import { evidenceOf, warningsOf } from './evidence.ts';
 import { inheritedWork, openTaskOf, subtasksOf, titleOf } from './queries.ts';
 
 export type Ending = {
@@ -44,7 +46,15 @@ export function endTask(change: Change, id: string, ending: Ending): void {
   const { state, commit = null, verification = null } = ending;
   const result = underVerdicts(change.state, change.task(id), ending.result);
   const { submission, touched } = change.task(id);
-  change.emit({ type: 'task.ended', task: id, state, result, commit, verification });
+  change.emit({
+    type: 'task.ended',
+    task: id,
+    state,
+    result,
+    commit,
+    verification,
+    ...(ending.evidence && { evidence: ending.evidence }),
+  });
   // A spent budget still holds the subtasks that are kept.
   withdraw(change, (decision) => decision.task === id && decision.subject.type !== 'budget');
   const task = change.task(id);
@@ -55,7 +65,7 @@ export function endTask(change: Change, id: string, ending: Ending): void {
   if (!ending.keepSubtasks) endBeneath(change, task);
   if (agent.standing && agent.task === id && state === 'cancelled') cutShort(change, agent, id);
   if (!ending.quiet && task.dispatcher !== SUPERVISOR)
-    report(change, task, ending.evidence, submission?.commit ? submission.files : touched);
+    report(change, task, submission?.commit ? submission.files : touched);
 }
 
 export function landed(change: Change, input: { task: string; commit: string; onto?: string }): void {
@@ -72,7 +82,8 @@ export function requireLandable(task: Task): { commit: string; origin: Origin } 
     throw new Refusal(`${task.id} is ${task.state}, and only a goal that is done can be landed.`);
   if (!task.origin)
     throw new Refusal(`${task.id} was worked on in the project folder itself, so there is nothing to land.`);
-  if (!task.commit) throw new Refusal(`${task.id} changed nothing, so there is nothing to land.`);
+  if (!task.commit)
+    throw new Refusal(paragraphs(`${task.id} has nothing to land. ${NOTHING_CHANGED}`, warningsOf(task, [])));
   return { commit: task.commit, origin: task.origin };
 }
 
@@ -111,15 +122,17 @@ function endBeneath(change: Change, task: Task): void {
 }
 
 /** Whoever dispatched a task always hears how it ended. */
-function report(change: Change, task: Task, evidence: string | undefined, files: string[]): void {
+function report(change: Change, task: Task, files: string[]): void {
+  const evidence = evidenceOf(task);
   const concerns = task.state === 'done' ? concernsOf(task, subtasksOf(change.state, task.id)) : [];
-  const noticed = paragraphs(flagged(concerns), task.state === 'done' ? rewritesOf(task) : null);
+  const noticed = warningsOf(task, subtasksOf(change.state, task.id));
   if (!task.parent && task.state === 'done' && task.origin && task.commit) {
     const earlier = inheritedWork(change.state, task).filter((work) => !change.task(work.task.goal).landed);
     const also =
       earlier.length > 0 ? ` It brings in the work of ${earlier.map((work) => work.task.id).join(', ')} too.` : '';
     const flags = concerns.length > 0 ? `${count(concerns.length, 'point')} flagged. ` : '';
-    const text = `Land ${task.id} "${titleOf(task, 60)}"? ${flags}${evidence}${also}`;
+    const held = task.held?.length ? `${count(task.held.length, 'file')} held back. ` : '';
+    const text = `Land ${task.id} "${titleOf(task, 60)}"? ${flags}${held}${evidence}${also}`;
     openDecision(change, {
       subject: { type: 'landing' },
       agent: task.agent,
@@ -133,7 +146,6 @@ function report(change: Change, task: Task, evidence: string | undefined, files:
   if (task.parent && ['done', 'failed'].includes(change.task(task.parent).state)) return;
   const said = task.state === 'done' ? `${task.agent} says:\n${task.result}` : task.result;
   const isAnswer = task.dispatcher === OPERATOR && task.state === 'done' && !task.commit;
-  const empty = task.access === 'write' && !task.duty ? `${task.agent} changed no file, so no check was run.` : '';
   const changed = changesText(task, files);
   const summary = task.state === 'failed' && task.closing?.summary;
   const claimed = summary ? `${task.agent} had closed with:\n${underVerdicts(change.state, task, summary)}` : '';
@@ -141,7 +153,7 @@ function report(change: Change, task: Task, evidence: string | undefined, files:
     change,
     task.dispatcher,
     isAnswer
-      ? paragraphs(`Answer to ${task.id}: ${task.result}`, evidence, empty, noticed)
+      ? paragraphs(`Answer to ${task.id}: ${task.result}`, evidence, noticed)
       : paragraphs(outcome(task, change.agent(task.agent), evidence), changed, noticed, said, claimed),
   );
 }
@@ -152,7 +164,7 @@ function changesText({ id, origin, branch, access, state }: Task, files: string[
   return branch && access === 'write' && state === 'failed' ? `\`diff ${id}\` shows anything that it changed.` : '';
 }
 
-function outcome(task: Task, { stopped }: Agent, evidence: string | undefined): string {
+function outcome(task: Task, { stopped }: Agent, evidence: string): string {
   const name = `${task.id} (${task.agent}${task.source === 'gate' && task.parent ? ', whom the supervisor sent back for the changes that a review asked for' : ''})`;
   if (task.state !== 'done') {
     const kept = task.branch ? ` Its work is not merged, and is kept on the branch ${task.branch}.` : '';
@@ -161,5 +173,5 @@ function outcome(task: Task, { stopped }: Agent, evidence: string | undefined): 
     return `${name} ${task.state === 'failed' ? 'failed' : 'was cancelled'}.${kept}${retry}`;
   }
   if (task.commit) return `${name} is done${task.origin ? " and merged into the goal's branch" : ''}. ${evidence}`;
-  return task.access === 'write' ? `${name} is done, but changed no file, so no check was run.` : `${name} is done.`;
+  return `${name} is done. ${evidence}`.trim();
 }

@@ -2,7 +2,7 @@ import type { Agent } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
-import { headline } from '../../protocol/text.ts';
+import { endAtWord, firstSentence, headline } from '../../protocol/text.ts';
 import { derived } from '../derived.ts';
 import { withoutOutside } from '../outside/frame.ts';
 
@@ -73,17 +73,22 @@ export function lostDependency(state: State, task: Task): Task | undefined {
   return dependenciesOf(state, task).find((other) => !isOpen(other) && other.state !== 'done');
 }
 
-/** The finished work that a goal starts from. A task that changed nothing passes on what it was given. */
+/** The finished work that a goal starts from. */
 export function inheritedWork(state: State, goal: Task): { task: Task; commit: string }[] {
-  return dependenciesOf(state, goal).flatMap((task) => {
-    const commit = task.commit ?? (task.dependsOn.length > 0 ? task.base : null);
-    return task.origin && commit ? [{ task, commit }] : [];
-  });
+  return dependenciesOf(state, goal).flatMap(passedOnBy);
+}
+
+/** A task that changed nothing passes on what it was given. */
+export function passedOnBy(task: Task): { task: Task; commit: string }[] {
+  const commit = task.commit ?? (task.dependsOn.length > 0 ? task.base : null);
+  return task.origin && commit ? [{ task, commit }] : [];
 }
 
 /** One line, which agents may see too, and so without outside text. */
-export function titleOf({ text }: Task, length: number): string {
-  return headline(withoutOutside(text), length);
+export function titleOf({ title, text }: Task, length: number): string {
+  const whole = title ? headline(withoutOutside(title), length + 2) : firstSentence(withoutOutside(text));
+  const short = endAtWord(whole, length);
+  return short === whole ? whole : `${endAtWord(whole, length - 1)}…`;
 }
 
 export function requireNoSuccessor({ id, successor }: Task): void {

@@ -2,6 +2,7 @@ import { cancel, reassign } from './cancel.ts';
 import { address, dispatch } from './dispatch.ts';
 import { originated } from './duties.ts';
 import { giveUp, landed } from './ending.ts';
+import { held } from './held.ts';
 import { touched } from './overlap.ts';
 import { scale } from './scale.ts';
 import {
@@ -29,6 +30,7 @@ export const TASK_RULES = {
   dispatch,
   faulted,
   giveUp,
+  held,
   landed,
   merged,
   merging,

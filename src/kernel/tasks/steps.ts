@@ -1,11 +1,13 @@
 import type { Config } from '../../protocol/config.ts';
 import { CHECK_GATE } from '../../protocol/course.ts';
+import { passText } from '../../protocol/landing-text.ts';
 import type { State } from '../../protocol/state.ts';
 import type { CheckResult, Submission, Task, Verification } from '../../protocol/task.ts';
 import { byteLength } from '../../protocol/text.ts';
 import { keeperOf } from '../agents/members.ts';
 import { approvalOf } from '../decisions/approvals.ts';
 import { awaitsValidation } from '../findings/marks.ts';
+import { commandsOf } from '../goals/kept-rules.ts';
 
 /** More than this would not fit a command line, and is no quick matter anyway. */
 const MAX_CHANGED_BYTES = 100_000;
@@ -28,13 +30,16 @@ export type Step =
 
 /** The checks that a task is held to: its own first, being the narrower. */
 export function checksOf(state: State, task: Task, config: Config): string[] {
-  const general = task.site ? keeperOf(config, task.site)?.check : (quickCheckOf(state, task, config) ?? config.check);
+  const general = task.site
+    ? keeperOf(config, task.site)?.check
+    : (quickCheckOf(state, task, config) ?? commandsOf(state, task, config).check);
   const commands = [task.check, general];
   return [...new Set(commands)].filter((command) => typeof command === 'string');
 }
 
 /** The `taskCheck` stands in for the check on a subtask in git, whose goal is checked in full. */
-function quickCheckOf(state: State, task: Task, { taskCheck }: Config): string | undefined {
+function quickCheckOf(state: State, task: Task, config: Config): string | undefined {
+  const { taskCheck } = commandsOf(state, task, config);
   if (!taskCheck || !needsMerge(task) || approvalOf(state, taskCheck) === false) return undefined;
   return byteLength(task.submission?.files.join('\n') ?? '') > MAX_CHANGED_BYTES ? undefined : taskCheck;
 }
@@ -61,7 +66,7 @@ export function nextStep(state: State, config: Config, task: Task, submission: S
     if (!result) return { type: 'check', ...step };
     if (result.passed) {
       verification = 'passed';
-      remarks.push(`\`${command}\` passed${result.flaky ? ', but is flaky: it first failed on the same files' : ''}.`);
+      remarks.push(`\`${command}\` ${passText(result)}.`);
       continue;
     }
     if (result.unprepared) return { type: 'failed', result, refutes: false };
@@ -74,7 +79,7 @@ export function nextStep(state: State, config: Config, task: Task, submission: S
     if (base.passed || !task.parent) return { type: 'failed', result, refutes: base.passed };
     remarks.push(`\`${command}\` fails, as it did before this task. The goal must still pass it.`);
   }
-  return { type: 'accepted', verification, remark: remarks.join(' ') || 'The project has no check.' };
+  return { type: 'accepted', verification, remark: remarks.join(' ') || 'The project has no check, so none was run.' };
 }
 
 /** A writer's subtask in git ends by merging into its goal's branch. A goal is already on that branch. */

@@ -4,6 +4,7 @@ import { tell } from '../mail/post.ts';
 import { concernsIn } from './concerns.ts';
 import { accept, sendBack } from './conclude.ts';
 import { endTask } from './ending.ts';
+import { type Held, returnOnce } from './held.ts';
 import { touched } from './overlap.ts';
 import { findTask } from './queries.ts';
 import { nextStep } from './steps.ts';
@@ -11,7 +12,10 @@ import { nextStep } from './steps.ts';
 /** A runner's report names its submission, and is ignored if the task has moved on since. */
 export type Report = { task: string; submission: number };
 
-export function based(change: Change, input: { task: string; base: string; branch: string | null }): void {
+export function based(
+  change: Change,
+  input: { task: string; base: string; branch: string | null; subjects?: string[] },
+): void {
   change.emit({ type: 'task.based', ...input });
 }
 
@@ -29,6 +33,8 @@ export function committed(
     fault?: string | null;
     tampering?: string[];
     rewritten?: string[];
+    hooks?: string[];
+    held?: Held;
   },
 ): void {
   const task = reportedTask(change, input);
@@ -37,6 +43,7 @@ export function committed(
     sendBack(change, task, `Conflict markers are still in ${input.unresolved.join(', ')}.`, input.unresolved);
     return;
   }
+  if (input.held && returnOnce(change, task, input.held)) return;
   if (input.fault) {
     sendBack(change, task, input.fault, []);
     return;
@@ -44,7 +51,7 @@ export function committed(
   // In a shared folder others' edits show too, so a planner has changed something only if its workers have.
   const own = task.origin !== null || task.access === 'write' || changedBeneath(change, task);
   if (task.origin) touched(change, { task: task.id, files: input.files });
-  const concerns = concernsIn(task, input.files, input.tampering ?? [], input.rewritten ?? []);
+  const concerns = concernsIn(task, input.files, input);
   change.emit({ type: 'task.committed', task: task.id, commit: input.commit, files: own ? input.files : [], concerns });
 }
 

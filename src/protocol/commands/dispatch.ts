@@ -12,7 +12,7 @@ export const DISPATCH = {
     advice:
       'Start a reader (`role`, such as deep-reviewer) on a snapshot of your work. It knows only `task`. `to` continues a finished agent.',
     plannersAdvice:
-      'Hand work to a new agent in `role` (by default elite-engineer), with its own worktree. It knows only `task`: give the outcome and the context. ' +
+      'Hand work to a new agent in `role` (by default elite-engineer), with its own worktree. It knows only `task`: give the outcome and the context, and a `title` of a few words. ' +
       'The result comes as mail, and checked work is merged for you. ' +
       'A `domain` in place of `role` picks by trust, a writer unless you give `access`. `to` names a finished agent to continue instead. A new `role` with a `description` and an `access` makes a specialist. ' +
       '`criteria` are what the result must meet; `context`, files to read first; `files`, the paths or globs that it will change (writers that overlap take turns); `output`, a file that must exist at the end; a higher `priority` starts sooner. ' +
@@ -23,6 +23,7 @@ export const DISPATCH = {
     positional: ['task'],
     operatorOnly: ['snapshot', 'engine', 'mode', 'budgetUsd', 'plan', 'pattern', 'class', 'issue'],
     plannersOnly: [
+      'title',
       'domain',
       'description',
       'access',
@@ -39,6 +40,7 @@ export const DISPATCH = {
     agentsMustGive: ['task'],
     input: z.strictObject({
       task: text('The outcome wanted, how to tell that it is met, and the context needed').optional(),
+      title: z.string().trim().min(1).max(200).optional().describe('A few words that name it in lists'),
       quote,
       issue: z
         .string()

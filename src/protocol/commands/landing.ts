@@ -4,6 +4,14 @@ import { agent, type Command, name, none, taskId, text, word } from './command.t
 
 const dryRun = z.boolean().optional().describe('Only show what would be removed');
 
+export const unchecked = z.boolean().optional().describe('Do not check files that differ from those that passed');
+
+export const shownCommit = z
+  .string()
+  .regex(/^[0-9a-f]{7,64}$/, "expected a commit's id")
+  .optional()
+  .describe('Refuse unless the goal is still at this commit');
+
 export const LANDING = {
   landing: {
     help: "Show a finished goal's summary, check, reviews, cost and diff",
@@ -34,7 +42,8 @@ export const LANDING = {
       method: LandMethod.optional().describe('By default landMethod'),
       message: text('The commit message').optional(),
       edit: z.boolean().optional().describe('Edit the message first'),
-      unchecked: z.boolean().optional().describe('Do not check it together with a branch that has moved'),
+      unchecked,
+      commit: shownCommit,
     }),
   },
   unland: {
@@ -42,7 +51,19 @@ export const LANDING = {
     callers: 'operator',
     starts: 'the team',
     positional: ['id', 'comment'],
-    input: z.strictObject({ id: taskId, comment: text('What is wrong. It sends the goal back to work').optional() }),
+    input: z.strictObject({
+      id: taskId,
+      comment: text('What is wrong. It sends the goal back to work').optional(),
+      unchecked,
+    }),
+  },
+  'let-in': {
+    help: 'Add a file that was held back to a goal',
+    callers: 'operator',
+    starts: 'the team',
+    key: '+',
+    positional: ['id', 'file'],
+    input: z.strictObject({ id: taskId, file: text('Its path, as `landing` shows it') }),
   },
   prune: {
     help: 'Show the disk used, and remove the worktrees and branches that hold no unlanded work',

@@ -7,6 +7,7 @@ import { requireGitHub } from '../github/issues.ts';
 import { STALE_DAYS, staleIssues, stepFor } from '../github/stale.ts';
 import { prune } from '../landing/prune.ts';
 import { isOffer, sourcedItem } from '../memory/selection.ts';
+import { screenText } from '../screening/screen.ts';
 import type { Team } from '../team.ts';
 import type { Handlers } from './handler.ts';
 
@@ -46,7 +47,7 @@ export const CHORE_COMMANDS: Handlers<'chores' | 'tidy'> = {
       return { data: {}, text: team.secrets.hide(`Forgot:\n${sourcedItem(entry)}`) };
     }
     requireGitHub(team.settings.config);
-    const step = await stepFor(await Repository.of(team.checkout()), team.state, id, team.secrets.hide(reason));
+    const step = await stepFor(await Repository.of(team.checkout()), team.state, id, await screenText(team, reason));
     act(step.what);
     await step.take();
     return { data: {}, text: `You have ${step.what}.` };

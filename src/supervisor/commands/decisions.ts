@@ -22,13 +22,13 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
     text: state.decisions.map(inFull).join('\n\n') || 'Nothing waits for you.',
   }),
 
-  async answer(runtime, input, { caller, hungUp }) {
+  async answer(runtime, input, from) {
     const { team } = runtime;
     const { decision, choice } = readChoice(team.state, input);
     const { id, subject, task } = decision;
     // These are settled by doing the thing, and stay open if it fails.
     if (choice === 'yes' && subject.type === 'landing' && task)
-      return { data: { id }, text: (await landGoal(runtime, { id: task }, hungUp)).text };
+      return { data: { id }, text: (await landGoal(runtime, { id: task }, from)).text };
     if (choice === 'yes' && subject.type === 'role') {
       saveRole(subject.name, decision.detail, team.project.root);
       team.reloadRoles();
@@ -42,10 +42,10 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
       team.decide('askTryout', null);
       return { data: { id }, text: `Answered ${id}: yes. ${TRYING}` };
     }
-    team.decide('answer', input, caller);
+    team.decide('answer', input, from.caller);
     if (choice === 'yes' && subject.type === 'ticket')
       return { data: { id }, text: await ticketOutcome(team, subject.id) };
-    const later = subject.type === 'landing' ? ` Its branch is kept, and \`land ${task}\` still merges it.` : '';
+    const later = subject.type === 'landing' ? ` Its branch is kept, and \`land ${task}\` still lands it.` : '';
     if (subject.type === 'permission' && !decision.options.includes(choice)) {
       const offer = offerCorrection(team, choice, `refusing ${id}`);
       return { data: { id }, text: `Refused ${id}, with your reason.${offer}` };

@@ -8,6 +8,7 @@ import { findTask, openTaskOf, taskWithId } from '../../kernel/tasks/queries.ts'
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Base } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
+import { heldLines } from '../../protocol/held.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import { LANGUAGE, type Playbook } from '../../protocol/routing.ts';
@@ -15,7 +16,8 @@ import type { Origin } from '../../protocol/task.ts';
 import { count, headline, shortCommit } from '../../protocol/text.ts';
 import { lookUpAgent } from '../archive.ts';
 import { requireFolders } from '../folders.ts';
-import { heldSnapshot, originFor } from '../runners/workspace.ts';
+import { originFor } from '../runners/workspace.ts';
+import { keptSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { taskView } from '../view.ts';
 import { withIssue } from './github.ts';
@@ -40,8 +42,10 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
     const [place] = requireFolders(team, site);
     const base = caller === OPERATOR && !site ? await describeBase(team.checkout()) : null;
     const origin = base && (await originFor(team, undefined, folder));
-    if (origin && input.snapshot && base.uncommitted.length > 0)
-      origin.snapshot = await heldSnapshot(team, team.checkout(), 'Snapshot of uncommitted work');
+    const isWanted = origin && input.snapshot && base.uncommitted.length > 0;
+    const snapshot = isWanted ? await keptSnapshot(team, team.checkout(), 'Snapshot of uncommitted work') : null;
+    if (origin && snapshot) origin.snapshot = snapshot.commit;
+    const leftOut = snapshot?.held.length ? `Left out of the snapshot: ${heldLines(snapshot.held).join(' ')}` : '';
     await requireContext(team, input, caller, origin, site && place);
     const playbook = input.pattern === undefined ? undefined : await playbookFor(team, input.pattern, origin);
     const order = await withIssue(team, { ...input, origin, archived, playbook }, caller);
@@ -58,7 +62,7 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
     const why = team.state.routes.find(({ domain }) => domain === input.domain?.toLowerCase())?.why;
     return {
       data: { id, agent, base: origin?.snapshot ?? origin?.commit ?? null },
-      text: why ? `${text}\n${why}` : text,
+      text: [text, leftOut, why].filter(Boolean).join('\n'),
     };
   },
 

@@ -70,6 +70,8 @@ export function sentenceFor(entry: Entry): string | null {
       return `${entry.task} is reverted in ${shortCommit(entry.revert)}`;
     case 'goal.moved':
       return `${entry.task} is now ${shortCommit(entry.footing.commit)}, on top of ${shortCommit(entry.footing.base)}`;
+    case 'goal.held':
+      return `${entry.task} holds back ${entry.files.map(({ path }) => path).join(', ') || 'nothing'}`;
     case 'task.proposed':
       return `${entry.task} is proposed in ${entry.url}`;
     case 'outside.admitted':

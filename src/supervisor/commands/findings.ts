@@ -10,7 +10,8 @@ import { Refusal } from '../../protocol/refusal.ts';
 import { table } from '../../protocol/table.ts';
 import { headline, shortCommit } from '../../protocol/text.ts';
 import { isWithin, resolveLinks } from '../../system/files.ts';
-import { heldSnapshot, workspaceOf } from '../runners/workspace.ts';
+import { workspaceOf } from '../runners/workspace.ts';
+import { keptSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { withLedger } from '../verdicts.ts';
 import type { Handlers } from './handler.ts';
@@ -75,7 +76,7 @@ async function readPlace(
     return { commit: null, bytes: onDisk && readFileSync(path) };
   }
   const commit = await (task.access === 'write'
-    ? heldSnapshot(team, worktree, `Snapshot of ${task.id} for a finding`)
+    ? keptSnapshot(team, worktree, `Snapshot of ${task.id} for a finding`).then((kept) => kept.commit)
     : commitId(worktree, 'HEAD'));
   const bytes = await fileAt(worktree, commit, file);
   // Neither of these is an invention, so neither is a verdict.

@@ -7,6 +7,7 @@ import { Refusal } from '../../protocol/refusal.ts';
 import { WORKER_ROLE } from '../../protocol/role.ts';
 import { lookUpAgent, lookUpTask } from '../archive.ts';
 import { landGoal } from '../landing/land.ts';
+import { letIn } from '../landing/let-in.ts';
 import { landingOf } from '../landing/overview.ts';
 import { prune } from '../landing/prune.ts';
 import { tryGoal } from '../landing/try.ts';
@@ -14,7 +15,9 @@ import { unlandGoal } from '../landing/unland.ts';
 import type { Handlers } from './handler.ts';
 import { requireStartable } from './startable.ts';
 
-export const LANDING_COMMANDS: Handlers<'landing' | 'try' | 'land' | 'unland' | 'prune' | 'adopt' | 'eject'> = {
+export const LANDING_COMMANDS: Handlers<
+  'landing' | 'try' | 'land' | 'unland' | 'let-in' | 'prune' | 'adopt' | 'eject'
+> = {
   async landing({ team }, { id, method = team.settings.config.landMethod }) {
     const data = await landingOf(team, await lookUpTask(team, id), method);
     const lines = landingPage(data).map((line) => line.map(({ text }) => text).join(''));
@@ -22,8 +25,9 @@ export const LANDING_COMMANDS: Handlers<'landing' | 'try' | 'land' | 'unland' | 
   },
 
   try: tryGoal,
-  land: (runtime, input, { hungUp }) => landGoal(runtime, input, hungUp),
-  unland: (runtime, input, { caller }) => unlandGoal(runtime, input, caller),
+  land: landGoal,
+  unland: unlandGoal,
+  'let-in': (runtime, input, { caller }) => letIn(runtime, input, caller),
   prune: (runtime, { dryRun = false }) => prune(runtime, dryRun),
 
   async adopt({ team }, { id, role = WORKER_ROLE, name: wanted }, { caller }) {

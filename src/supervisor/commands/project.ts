@@ -3,6 +3,7 @@ import { approvalOf, CHECK_WARNING } from '../../kernel/decisions/approvals.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Status } from '../../protocol/answers.ts';
 import { dollars } from '../../protocol/budget.ts';
+import { GoalCommands } from '../../protocol/course.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { table } from '../../protocol/table.ts';
 import { headline, visible } from '../../protocol/text.ts';
@@ -63,6 +64,7 @@ export function saveCommands(team: Team, commands: Record<string, string | undef
   const given = Object.entries(commands).flatMap(([name, text]) => (text ? [[name, text.trim()] as const] : []));
   const path = initProject(team.project.root, Object.fromEntries(given));
   for (const [, text] of given) team.decide('approve', { text, approved: true }, OPERATOR);
+  team.decide('commandsSet', GoalCommands.parse(Object.fromEntries(given)), OPERATOR);
   team.reloadConfig();
   requireValidConfig(team);
   return path;

@@ -2,13 +2,15 @@ import { existsSync } from 'node:fs';
 import { diff, resolveCommit } from '../../git/history.ts';
 import { workingTree } from '../../git/snapshots.ts';
 import { findAgent } from '../../kernel/agents/names.ts';
-import { concernsOf, flagged } from '../../kernel/tasks/concerns.ts';
-import { findTask, inheritedWork, subtasksOf } from '../../kernel/tasks/queries.ts';
+import { paragraphs } from '../../kernel/prose.ts';
+import { evidenceOf, warningsOf } from '../../kernel/tasks/evidence.ts';
+import { findTask, subtasksOf } from '../../kernel/tasks/queries.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { visible } from '../../protocol/text.ts';
 import { lookUpTask } from '../archive.ts';
+import { changeBase } from '../landing/lineage.ts';
 import type { Team } from '../team.ts';
 import { taskView } from '../view.ts';
 import type { Handlers } from './handler.ts';
@@ -37,12 +39,12 @@ export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff'> = {
     const task = await lookUpTask(team, id);
     const next =
       task.state === 'done' && task.commit && task.origin && !task.parent && !task.landed
-        ? ` \`landing ${id}\` shows it, and \`land ${id}\` merges it.`
+        ? ` \`landing ${id}\` shows it, and \`land ${id}\` lands it.`
         : '';
-    const flags = task.state === 'done' ? flagged(concernsOf(task, subtasksOf(team.state, id))) : '';
+    const state = [`${id} is ${taskState(taskView(team, task))}.`, evidenceOf(task)].filter(Boolean).join(' ');
     const text = isOpen(task)
       ? `${id} is still ${task.state} after ${timeout} seconds.`
-      : `${id} is ${taskState(taskView(team, task))}.${next}\n\n${flags && `${flags}\n\n`}${task.result}`;
+      : paragraphs(state + next, warningsOf(task, subtasksOf(team.state, id)), task.result);
     return { data: taskView(team, task), text };
   },
 
@@ -60,7 +62,7 @@ export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff'> = {
 
 export async function changesOf(team: Team, task: Task): Promise<string> {
   if (!task.branch || !task.base || !task.origin) return '';
-  const from = diffBase(team, task, task.base);
+  const from = await changeBase(team, task, task.base);
   if (task.state === 'done') return task.commit ? diff(team.checkout(), from, task.commit) : '';
   // While it is checked, its worktree also holds what the check writes.
   if (task.submission?.commit) return diff(team.checkout(), from, task.submission.commit);
@@ -71,11 +73,4 @@ export async function changesOf(team: Team, task: Task): Promise<string> {
     : (task.tip ?? resolveCommit(team.checkout(), `refs/heads/${task.branch}`)));
   // A branch is pruned only if it held nothing of its own.
   return to ? diff(team.checkout(), from, to) : '';
-}
-
-/** A goal may continue an earlier one that is not landed, and landing it brings in both. */
-export function diffBase({ state }: Team, task: Task, base: string): string {
-  const bringsMore =
-    !task.parent && inheritedWork(state, task).some((work) => !findTask(state, work.task.goal)?.landed);
-  return bringsMore && task.origin ? (task.origin.snapshot ?? task.origin.commit) : base;
 }

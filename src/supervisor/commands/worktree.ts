@@ -1,6 +1,6 @@
 import { changedFiles, commitId, resolveCommit } from '../../git/history.ts';
 import { startMerge, withConflictMarkers } from '../../git/merges.ts';
-import { commitAll, workingTree } from '../../git/snapshots.ts';
+import { workingTree } from '../../git/snapshots.ts';
 import { ensureWorktree, resetWorktree } from '../../git/worktrees.ts';
 import { agentNamed } from '../../kernel/agents/names.ts';
 import { findTask, openTaskOf, taskWithId } from '../../kernel/tasks/queries.ts';
@@ -9,6 +9,7 @@ import type { Answer, Data } from '../../protocol/answers.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { count, headline, shortCommit } from '../../protocol/text.ts';
 import { followGoal, keepRef, scratchPath, workspaceOf } from '../runners/workspace.ts';
+import { commitWork } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import type { Handlers } from './handler.ts';
 
@@ -48,12 +49,16 @@ async function bringUpToDate(team: Team, agent: Agent): Promise<string> {
   const before = await commitId(worktree, 'HEAD');
   await followGoal(team, agent);
   if (before !== (await commitId(worktree, 'HEAD'))) return "Your files now hold the goal's latest work.";
-  if (task?.access !== 'write' || !task.branch || !tip || tip === task.base) return 'There is nothing new to bring in.';
-  const own = await commitAll(worktree, task.branch, `Save ${task.id} before bringing in the goal's work`);
+  if (task?.access !== 'write' || !task.branch || !task.base || !tip || tip === task.base)
+    return 'There is nothing new to bring in.';
+  const { goal, branch } = task;
+  const save = async (base: string, message: string): Promise<string> =>
+    (await commitWork(team, worktree, { goal, branch, base }, message)).commit;
+  const own = await save(task.base, `Save ${task.id} before bringing in the goal's work`);
   const marked = await withConflictMarkers(worktree, own, task.conflicts);
   if (marked.length > 0) throw new Refusal(`Conflict markers are still in ${marked.join(', ')}. Edit them away first.`);
   const conflicts = await startMerge(worktree, tip);
-  if (conflicts.length === 0) await commitAll(worktree, task.branch, `Bring the goal's work into ${task.id}`);
+  if (conflicts.length === 0) await save(tip, `Bring the goal's work into ${task.id}`);
   team.decide('synced', { task: task.id, base: tip, conflicts });
   return `The goal's work is merged into your files.${conflicts.length > 0 ? ` Edit away the conflict markers in ${conflicts.join(', ')}.` : ''}`;
 }

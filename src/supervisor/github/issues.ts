@@ -4,7 +4,7 @@ import type { Quotation } from '../../kernel/outside/admit.ts';
 import type { Config } from '../../protocol/config.ts';
 import type { GitHubConfig, Issue } from '../../protocol/github.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import { count, headline } from '../../protocol/text.ts';
+import { count, endAtWord, firstSentence, headline } from '../../protocol/text.ts';
 import { NotFound, Repository } from './gh.ts';
 
 /** GitHub refuses a body above 65,536 characters. This leaves room for our own lines. */
@@ -75,7 +75,7 @@ export async function readIssue(
 
 export async function openIssue(checkout: Checkout, goal: string): Promise<Issue> {
   const repository = await Repository.of(checkout);
-  const title = headline(goal.trim().split('\n')[0]?.replace(/^#+ /, '') ?? '', 100);
+  const title = endAtWord(firstSentence(goal), 100);
   return linkTo(await repository.request('issues', IssueReply, { title, body: fitted(goal) }));
 }
 

@@ -1,57 +1,100 @@
 import * as z from 'zod';
-import { type Checkout, tryGit } from '../../git/git.ts';
-import { unframed, withoutOutside } from '../../kernel/outside/frame.ts';
-import { closingNothing } from '../../kernel/tasks/commit-message.ts';
-import { concernsOf, flagged } from '../../kernel/tasks/concerns.ts';
+import { git, tryGit } from '../../git/git.ts';
+import { unframed } from '../../kernel/outside/frame.ts';
+import { paragraphs } from '../../kernel/prose.ts';
+import { closingNothing, commitMessage } from '../../kernel/tasks/commit-message.ts';
+import { concernsOf, flagged, withoutClaim } from '../../kernel/tasks/concerns.ts';
 import { requireLandable } from '../../kernel/tasks/ending.ts';
+import type { Answer, Data } from '../../protocol/answers.ts';
+import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
-import { headline, plain, shortCommit } from '../../protocol/text.ts';
+import { count, plain, shortCommit } from '../../protocol/text.ts';
+import type { Caller } from '../commands/handler.ts';
+import { type Built, build, oneAtATime } from '../landing/build.ts';
+import { goalAsShown, leftOutText, passedCommit } from '../landing/land.ts';
+import { sourcesOf } from '../landing/lineage.ts';
+import type { Runtime } from '../runtime.ts';
+import { screenText } from '../screening/screen.ts';
+import type { Team } from '../team.ts';
 import { Repository } from './gh.ts';
-import { fitted } from './issues.ts';
+import { fitted, requireGitHub } from './issues.ts';
+import { pullCommits, pushedRef, type Target } from './pull-commits.ts';
 
 const PullRequest = z.object({ html_url: z.url() });
 
-/** Pushes the commit that was checked, and opens a pull request for it unless one is open. */
-export async function openPullRequest(
-  checkout: Checkout,
-  remote: string,
-  goal: Task,
-): Promise<{ url: string; branch: string }> {
-  const { commit, origin } = requireLandable(goal);
-  if (!origin.branch)
-    throw new Refusal(`${goal.id} began on no branch, so a pull request has no base. Land it, and push that.`);
-  const address = await tryGit(checkout, ['remote', 'get-url', '--push', '--', remote]);
-  if (address.code !== 0)
-    throw new Refusal(`There is no git remote "${remote}". Add it, or set github.remote in .nexus/config.json.`);
-  const repository = goal.issue ? new Repository(checkout, goal.issue.url) : await Repository.of(checkout);
-  // Every clone has a t1, so the id alone would collide on a shared remote.
-  const branch = `nexus/${goal.id}-${goal.createdAt.toString(36)}`;
-  const head = `${ownerIn(address.stdout.toString()) ?? repository.owner}:${branch}`;
-  // Before the push, so that nothing is published if gh cannot be used.
-  const [open] = await repository.request(`pulls?state=open&head=${encodeURIComponent(head)}`, z.array(PullRequest));
-  const push = ['push', '--no-follow-tags', '--', remote, `${commit}:refs/heads/${branch}`];
-  const pushed = await tryGit(checkout, push, { asOperator: true });
-  if (pushed.code !== 0)
-    throw new Refusal(`git could not push to ${remote}. Mend this, and try again:\n${pushed.stderr}`);
-  if (open) return { url: open.html_url, branch };
-  const title = goal.issue?.title ?? headline(withoutOutside(goal.text).trim().split('\n')[0] ?? '', 100);
-  const fields = { title: closingNothing(title), body: description(goal, commit), head, base: origin.branch };
-  return { url: (await repository.request('pulls', PullRequest, fields)).html_url, branch };
+/** Builds a goal's commits as a landing does, pushes them, and opens a pull request unless one is open. */
+export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller): Promise<Answer<Data['pr']>> {
+  const { team } = runtime;
+  const { id, unchecked = false } = input;
+  const project = team.checkout();
+  const { remote } = requireGitHub(team.settings.config);
+  return oneAtATime(runtime, caller, async (control) => {
+    const goal = await goalAsShown(runtime, input);
+    const { origin, commit: shown } = requireLandable(goal);
+    const unlanded = (await sourcesOf(team, goal)).filter((source) => !source.goal.landed);
+    if ([goal, ...unlanded.map(({ task }) => task)].some((task) => task.origin?.snapshot))
+      throw new Refusal(
+        `${id} holds a snapshot of your uncommitted work, which would be published. Land it, and push that.`,
+      );
+    if (!origin.branch)
+      throw new Refusal(`${id} began on no branch, so a pull request has no base. Land it, and push that.`);
+    const address = await tryGit(project, ['remote', 'get-url', '--push', '--', remote]);
+    if (address.code !== 0)
+      throw new Refusal(`There is no git remote "${remote}". Add it, or set github.remote in .nexus/config.json.`);
+    const repository = goal.issue ? new Repository(project, goal.issue.url) : await Repository.of(project);
+    // Every clone has a t1, so the id alone would collide on a shared remote.
+    const branch = `nexus/${id}-${goal.createdAt.toString(36)}`;
+    const head = `${ownerIn(address.stdout.toString()) ?? repository.owner}:${branch}`;
+    // Before the push, so that nothing is published if gh cannot be used.
+    const [open] = await repository.request(`pulls?state=open&head=${encodeURIComponent(head)}`, z.array(PullRequest));
+
+    const target = { remote, base: origin.branch, branch };
+    const { plan, series } = await pullCommits(team, goal, origin, target);
+    const order = { command: 'pr', goal, branch, series, unchecked, trusted: passedCommit(goal) } as const;
+    const built = await build(runtime, order, control);
+    await goalAsShown(runtime, { id, commit: shown });
+    const unpushed = await countUnpushed(team, plan.head, target);
+    const push = ['push', '--no-follow-tags', '--', remote, `${built.commit}:refs/heads/${branch}`];
+    const pushed = await tryGit(project, push, { asOperator: true, signal: control.signal });
+    if (pushed.code !== 0)
+      throw new Refusal(`git could not push to ${remote}. Mend this, and try again:\n${pushed.stderr}`);
+    await git(project, ['update-ref', pushedRef(team, goal), built.commit]);
+
+    const title = await screenText(
+      team,
+      closingNothing(goal.issue?.title ?? commitMessage(goal).split('\n', 1).join('')),
+    );
+    const fields = { title, body: await screenText(team, description(goal, built)), head, base: origin.branch };
+    const { html_url: url } = open ?? (await repository.request('pulls', PullRequest, fields));
+    team.decide('proposed', { task: id, url });
+    const beneath = unpushed > 0 ? [`It rests on ${count(unpushed, 'commit')} of yours that you had not pushed.`] : [];
+    const said = [
+      `Pushed ${id} to ${branch} on ${remote}.`,
+      ...built.remarks,
+      ...beneath,
+      `Its pull request is ${url}`,
+    ];
+    return { data: { id, url, branch }, text: paragraphs(said.join(' '), leftOutText(plan.held)) };
+  });
 }
 
-function description(goal: Task, commit: string): string {
+async function countUnpushed(team: Team, commit: string, { remote }: Target): Promise<number> {
+  const known = await git(team.checkout(), ['for-each-ref', '--count=1', `refs/remotes/${remote}`]);
+  return known
+    ? Number(await git(team.checkout(), ['rev-list', '--count', commit, '--not', `--remotes=${remote}`, '--']))
+    : 0;
+}
+
+function description(goal: Task, { commit, checked }: Built): string {
   const { issue, result, verification } = goal;
-  const check = verification === 'passed' ? 'The check passed on' : 'No check has passed on';
-  const flags = flagged(concernsOf(goal, []));
+  const check = (checked ?? verification === 'passed') ? 'The check passed on' : 'No check has passed on';
   // First, where a code block that the result leaves open cannot swallow them.
-  return [
+  return paragraphs(
     issue && `Fixes #${issue.number}`,
     `${check} ${shortCommit(commit)}.`,
-    fitted(closingNothing(unframed(plain(`${flags && `${flags}\n\n`}${result ?? ''}`)))),
-  ]
-    .filter(Boolean)
-    .join('\n\n');
+    fitted(closingNothing(unframed(plain(paragraphs(flagged(concernsOf(goal, [])), withoutClaim(result ?? '')))))),
+  );
 }
 
 /** The remote may be a fork. A folder's path names no owner. */

@@ -4,6 +4,7 @@ import { unframed } from '../../kernel/outside/frame.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import type { Runtime } from '../runtime.ts';
+import { screenText } from '../screening/screen.ts';
 import { NotFound, Repository } from './gh.ts';
 import { Comment, fitted, OURS } from './issues.ts';
 
@@ -53,7 +54,8 @@ export class IssueQuestions {
       // A crash between posting and journalling leaves the comment there, to be known by this.
       const label = `${OURS}${decision.id} ${decision.at} -->`;
       const posted = comments.find(({ body }) => body.startsWith(label));
-      asked = (posted ?? (await repository.request(path, Comment, { body: `${label}\n${wording(question)}` }))).id;
+      const body = `${label}\n${await screenText(team, wording(question))}`;
+      asked = (posted ?? (await repository.request(path, Comment, { body }))).id;
       team.decide('questionPosted', { id: decision.id, comment: asked });
     }
     for (const { id, user, body } of comments) {

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
-import { commitTree, mergeTrees } from '../../git/commits.ts';
-import { describeBase, isAncestor, resolveCommit } from '../../git/history.ts';
+import { commitTree } from '../../git/commits.ts';
+import { type Applied, applyGoal } from '../../git/goal-change.ts';
+import { describeBase, resolveCommit } from '../../git/history.ts';
+import { overlay } from '../../git/index-files.ts';
 import { areHeld, keep } from '../../git/keeping.ts';
-import { ensureBranch, mergeCommits, moveBranch } from '../../git/merges.ts';
+import { ensureBranch, moveBranch } from '../../git/merges.ts';
 import { readable } from '../../git/paths.ts';
-import { commitAll } from '../../git/snapshots.ts';
 import { ensureWorktree, resetWorktree } from '../../git/worktrees.ts';
 import { findAgent } from '../../kernel/agents/names.ts';
 import { canReopen } from '../../kernel/landing/reopen.ts';
@@ -13,9 +14,12 @@ import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import type { Footing } from '../../protocol/landing.ts';
 import type { Task } from '../../protocol/task.ts';
+import { shortCommit } from '../../protocol/text.ts';
 import { keepRef } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
+import { commitWork } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
+import { changeBase } from './lineage.ts';
 
 /** Runs `work` while nothing else uses a finished goal's worktree. */
 export function holdingGoal<Value>({ team, jobs }: Runtime, goal: Task, work: () => Promise<Value>): Promise<Value> {
@@ -62,26 +66,37 @@ export async function amendTask(runtime: Runtime, input: Input<'amend'>, caller:
   });
 }
 
+/** Makes the goal's change again on the operator's branch as it is now, which is also what a landing does. */
 async function catchUp(team: Team, goal: Task): Promise<Footing | null> {
   const project = team.checkout();
   const { id, origin, branch } = goal;
   const { commit: head, branch: onto } = await describeBase(project);
   if (!origin || !branch || !goal.base || !goal.commit || !head || onto !== origin.branch) return null;
   // A linked team works in a repository of its own, which the merge would not reach.
-  if (findAgent(team.state, goal.agent)?.link || (await isAncestor(project, head, goal.commit))) return null;
-  // What it began from may be more than the operator's commit: their snapshot, or another goal's work.
-  const base = await mergeCommits(project, goal.base, head, `Merge ${onto ?? 'HEAD'} into the start of ${id}`);
-  if ('conflicts' in base) return null;
+  if (findAgent(team.state, goal.agent)?.link || head === origin.commit) return null;
   const path = goal.access === 'write' && findAgent(team.state, goal.agent)?.workspace?.path;
+  const work = { goal: id, branch, base: goal.base };
   const own =
-    path && existsSync(path) ? await commitAll(team.checkout(path), branch, `Keep later edits to ${id}`) : goal.commit;
-  const { tree, conflicts } = await mergeTrees(project, own, base.commit);
-  const commit = await commitTree(project, tree, [own, base.commit], `Merge ${onto ?? 'HEAD'} into ${id}`);
-  await placeGoal(team, goal, commit);
-  return {
-    origin: origin.snapshot ? origin : { ...origin, commit: head },
-    base: base.commit,
-    commit,
-    conflicts: conflicts.map(readable),
+    path && existsSync(path)
+      ? (await commitWork(team, team.checkout(path), work, `Keep later edits to ${id}`)).commit
+      : goal.commit;
+  const from = await changeBase(team, goal, goal.base);
+  const moved = (to: string): Promise<Applied> => applyGoal(project, { from, to, origin }, head);
+  /** Where something that it began from conflicts with the branch, that file counts as the goal's own change. */
+  const beneath = async (to: string, parents: string[]): Promise<string> => {
+    const { tree, conflicts } = await moved(to);
+    return commitTree(
+      project,
+      await overlay(project, tree, head, conflicts),
+      parents,
+      `Move the start of ${id} to ${shortCommit(head)}`,
+    );
   };
+  // It may have begun from more than the operator's commit: their snapshot, or another goal's work.
+  const snapshot = origin.snapshot && (await beneath(from, [head]));
+  const base = goal.base === origin.commit ? head : await beneath(goal.base, [snapshot ?? head, goal.base]);
+  const { tree, conflicts } = await moved(own);
+  const commit = await commitTree(project, tree, [own, base], `Merge ${onto ?? 'HEAD'} into ${id}`);
+  await placeGoal(team, goal, commit);
+  return { origin: { ...origin, commit: head, snapshot }, base, commit, conflicts: conflicts.map(readable) };
 }

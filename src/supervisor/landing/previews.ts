@@ -1,11 +1,8 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { commitTree } from '../../git/commits.ts';
-import { changedFiles } from '../../git/history.ts';
+import { basename, join } from 'node:path';
+import { applyChange, commitTree } from '../../git/commits.ts';
 import { keep } from '../../git/keeping.ts';
-import { nameFiles } from '../../git/landing-plan.ts';
-import { applyChange } from '../../git/replay.ts';
-import { snapshot } from '../../git/snapshots.ts';
+import { differingPaths, nameFiles, sameIn } from '../../git/paths.ts';
 import { ensureWorktree } from '../../git/worktrees.ts';
 import { findAgent } from '../../kernel/agents/names.ts';
 import { awaitsSettling, previewOf } from '../../kernel/landing/previews.ts';
@@ -16,6 +13,7 @@ import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import { worktreesFolder } from '../../system/project.ts';
 import { keepRef } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
+import { screenedSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { holdingGoal, placeGoal } from './footing.ts';
 
@@ -54,8 +52,15 @@ async function joinEdits(runtime: Runtime, { name }: Agent): Promise<string | nu
   const message = `Edit ${preview.goal} while trying it`;
   const present = existsSync(workspace.path);
   if (present) await ensureWorktree(project, workspace.path, preview.seen);
-  const now = present ? await snapshot(team.checkout(workspace.path), message) : preview.seen;
-  if ((await changedFiles(project, preview.seen, now)).length === 0) {
+  const goal = findTask(team.state, preview.goal);
+  const order = { message, base: preview.seen, letIn: goal?.course?.letIn };
+  const { commit: now, held } = present
+    ? await screenedSnapshot(team, team.checkout(workspace.path), order)
+    : { commit: preview.seen, held: [] };
+  if (goal) team.decide('held', { goal: goal.id, worktree: basename(workspace.path), files: held });
+  const edited = await differingPaths(project, preview.seen, now);
+  // A file that was let in from here is in the goal already.
+  if (edited.every(await sameIn(project, now, goal?.commit ?? preview.seen))) {
     if (!preview.settled) team.decide('previewSettled', { agent: name, seen: preview.seen, footing: null });
     return null;
   }

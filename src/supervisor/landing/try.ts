@@ -1,5 +1,4 @@
 import { keep } from '../../git/keeping.ts';
-import { snapshot } from '../../git/snapshots.ts';
 import { ensureWorktree, resetWorktree } from '../../git/worktrees.ts';
 import { approvalOf } from '../../kernel/decisions/approvals.ts';
 import { previewOf } from '../../kernel/landing/previews.ts';
@@ -14,6 +13,7 @@ import { requireValidConfig } from '../commands/project.ts';
 import { untilLaunched } from '../runners/launch.ts';
 import { keepRef } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
+import { screenedSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { makeReady } from '../worktrees/ready.ts';
 import { slotEnvironment } from '../worktrees/slots.ts';
@@ -49,9 +49,12 @@ async function open(runtime: Runtime, id: string, argv: string[], { caller, hung
   const checkout = team.checkout(previewPath(team, id));
   await ensureWorktree(team.checkout(), checkout.path, commit);
   await resetWorktree(checkout, commit, keepRef(team, `try-${id}`), null);
-  await makeReady(runtime, checkout.path, { name: `try-${id}`, signal: hungUp });
+  await makeReady(runtime, checkout.path, { name: `try-${id}`, task: await lookUpTask(team, id), signal: hungUp });
   // What set-up wrote is no edit of the operator's.
-  const seen = await snapshot(checkout, `Set ${id} up to be tried`);
+  const { commit: seen } = await screenedSnapshot(team, checkout, {
+    message: `Set ${id} up to be tried`,
+    base: commit,
+  });
   if (seen !== commit) await keep(checkout, keepRef(team, `try-${id}`), seen);
   return team.decide('startPreview', { goal: id, argv, path: checkout.path, seen }, caller);
 }

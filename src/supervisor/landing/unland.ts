@@ -1,9 +1,12 @@
-import { commitTree } from '../../git/commits.ts';
-import { currentBranch, resolveCommit } from '../../git/history.ts';
-import type { LandingOrder } from '../../git/landing.ts';
-import { revert } from '../../git/reverting.ts';
+import { applyChange, commitTree } from '../../git/commits.ts';
+import { git } from '../../git/git.ts';
+import { holds, resolveCommit, treeOfCommit } from '../../git/history.ts';
+import { isOnOwnBranch } from '../../git/landed-work.ts';
+import type { Series } from '../../git/operator-commits.ts';
+import { nameFiles } from '../../git/paths.ts';
 import type { RuleInput } from '../../kernel/decide.ts';
 import { requireLanded } from '../../kernel/landing/reopen.ts';
+import { paragraphs } from '../../kernel/prose.ts';
 import { commitMessage } from '../../kernel/tasks/commit-message.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
@@ -11,58 +14,65 @@ import { Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
 import { shortCommit } from '../../protocol/text.ts';
 import { lookUpTask } from '../archive.ts';
+import type { Caller } from '../commands/handler.ts';
 import type { Runtime } from '../runtime.ts';
+import { screenText } from '../screening/screen.ts';
 import type { Team } from '../team.ts';
-import { holdingGoal, placeGoal } from './footing.ts';
-import { goalsWithin } from './lineage.ts';
-import { withNoteOfLanding } from './underway.ts';
+import { oneAtATime } from './build.ts';
+import { placeGoal } from './footing.ts';
+import { type Landing, moveBranchTo } from './move.ts';
 
 /**
- * git takes a reverted merge for merged, and would bring nothing of it back. So the goal starts afresh from the revert,
- * with its work as one new commit. After a crash that follows the revert, the same command finishes the job.
+ * Reverts a landing. The goal then starts afresh from the revert, with its work as one new commit. After a crash that
+ * follows the revert, the same command finishes the job.
  */
-export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: string): Promise<Answer<Data['unland']>> {
-  return withNoteOfLanding(runtime, { command: 'unland', id: input.id }, (begin) =>
-    takeOut(runtime, input, caller, begin),
-  );
-}
-
-async function takeOut(
-  runtime: Runtime,
-  { id, comment }: Input<'unland'>,
-  caller: string,
-  begin: LandingOrder['begin'],
-): Promise<Answer<Data['unland']>> {
+export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Caller): Promise<Answer<Data['unland']>> {
   const { team } = runtime;
+  const { id, comment, unchecked = false } = input;
   const project = team.checkout();
-  const found = await lookUpTask(team, id);
-  requireLanded(found);
-  return holdingGoal(runtime, found, async () => {
+  return oneAtATime(runtime, caller, async (control) => {
     const goal = await lookUpTask(team, id);
     const landed = requireLanded(goal);
     const onto = await landedOn(team, goal, landed);
-    const within = await goalsWithin(team, goal, landed);
-    const branch = await currentBranch(project);
-    const outcome = (base: string, commit: string): RuleInput<'unlanded'> => ({
+    // One that the branch already had is recorded as landed at the same commit, and is no part of this landing.
+    const within: string[] = [];
+    for (const other of team.state.tasks.filter((task) => task.landed === landed && task.id !== id))
+      if (await holds(project, goal.commit, other.commit)) within.push(other.id);
+    const outcome = (branch: string | null, base: string, commit: string): RuleInput<'unlanded'> => ({
       goal,
       within,
       comment,
       footing: { origin: { commit: base, branch, snapshot: null }, base, commit, conflicts: [] },
     });
-    team.rehearse('unlanded', outcome(landed, landed), caller);
-    const original = commitMessage(goal, goal.result ?? '');
-    const message = [`Revert "${original.split('\n')[0]}"`, comment, `This reverts ${id}, landed as ${landed}.`];
-    const { commit, redone } = await revert(project, {
-      onto,
-      landed,
-      begin,
-      message: message.filter(Boolean).join('\n\n'),
-    });
-    const again = await commitTree(project, redone, [commit], original);
-    await placeGoal(team, goal, again);
-    team.decide('unlanded', outcome(commit, again), caller);
+    team.rehearse('unlanded', outcome(null, landed, landed), caller.caller);
+    const landing: Landing = {
+      command: 'unland',
+      goal,
+      unchecked,
+      // The branch is then just what it was before.
+      trusted: onto,
+      plan: async (branch, head) => ({
+        series: await revert(team, { landed, onto, branch, head }, comment),
+        snapshot: null,
+      }),
+      confirm: async () => void team.rehearse('unlanded', outcome(null, landed, landed), caller.caller),
+      async record({ branch, head, commit }) {
+        const redone =
+          commit === head
+            ? (await applyChange(project, { from: onto, to: landed, onto: head })).tree
+            : `${head}^{tree}`;
+        const again = await commitTree(project, redone, [commit], await screenText(team, commitMessage(goal)));
+        await placeGoal(team, goal, again);
+        team.decide('unlanded', outcome(branch, commit, again), caller.caller);
+      },
+    };
+    const { branch, head, commit, remarks } = await moveBranchTo(runtime, landing, control);
+    const ids = [id, ...within].join(', ');
     const text = [
-      `Reverted ${[id, ...within].join(', ')} on ${branch} in ${shortCommit(commit)}.`,
+      commit === head
+        ? `${branch} no longer has the work of ${ids}, so no commit was made.`
+        : `Reverted ${ids} on ${branch} in ${shortCommit(commit)}.`,
+      ...remarks,
       goal.origin?.snapshot && 'The uncommitted work that it began from went with it, and is part of the goal.',
       comment
         ? `${goal.agent} is at work on it again.`
@@ -70,6 +80,31 @@ async function takeOut(
     ];
     return { data: { id, commit }, text: text.filter(Boolean).join(' ') };
   });
+}
+
+/** The commit that undoes the change from `onto` to `landed`, or none where the operator has already undone it. */
+async function revert(
+  team: Team,
+  { landed, onto, branch, head }: { landed: string; onto: string; branch: string; head: string },
+  comment: string | undefined,
+): Promise<Series> {
+  const project = team.checkout();
+  // A landing that is on no branch was rebased or dropped, and its change is looked for all the same.
+  const isGone = !(await resolveCommit(project, landed));
+  if (isGone || (!(await holds(project, head, landed)) && (await isOnOwnBranch(project, landed))))
+    throw new Refusal(
+      `Its landing, ${shortCommit(landed)}, is not on ${branch}. Switch to the branch that has it, then try again.`,
+    );
+  const { tree, conflicts } = await applyChange(project, { from: landed, to: onto, onto: head });
+  if (conflicts.length > 0)
+    throw new Refusal(
+      `Later commits change the same lines in ${nameFiles(conflicts)}. Unland or revert those first. \`git diff ${shortCommit(landed)} ${shortCommit(onto)}\` shows what there is to undo.`,
+    );
+  const subject = await git(project, ['log', '-1', '--format=%s', landed, '--']);
+  const isOne = (await resolveCommit(project, `${landed}^`)) === onto;
+  const what = isOne ? `commit ${landed}` : `the commits ${shortCommit(onto)}..${shortCommit(landed)}`;
+  const message = await screenText(team, paragraphs(`Revert "${subject}"`, comment, `This reverts ${what}.`));
+  return { head, steps: tree === (await treeOfCommit(project, head)) ? [] : [{ tree, message }] };
 }
 
 /** Where the operator's branch stood before the landing. A merge commit says so itself. */

@@ -1,6 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
 import { isAncestor, treeOfCommit } from '../../git/history.ts';
-import { commitAll } from '../../git/snapshots.ts';
 import { fetchCommit, pushCommit } from '../../git/transfer.ts';
 import { resetWorktree } from '../../git/worktrees.ts';
 import { agentNamed } from '../../kernel/agents/names.ts';
@@ -11,6 +10,7 @@ import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import { keepRef, workspaceOf } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
+import { commitWork } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { backOff } from './lines.ts';
 
@@ -39,14 +39,15 @@ export function transfer({ team, jobs, lines }: Runtime, { name, key }: Agent): 
 
 async function moveWork(team: Team, agent: Agent): Promise<void> {
   const { place, given } = linkNamed(team.state, agent.link ?? '');
-  const { id, base, branch } = taskWithId(team.state, agent.task ?? '');
+  const { id, goal, base, branch } = taskWithId(team.state, agent.task ?? '');
   const worktree = workspaceOf(team, agent);
   const kept = keepRef(team, agent.key);
   if (!place || !base) throw new Error(`${id} is not ready to leave.`);
   const back = given.find(({ task }) => task === id)?.back;
   if (!back) {
     // After a send-back its files may hold a merge with the goal's branch, markers and all.
-    const commit = branch ? await commitAll(worktree, branch, `Merge the goal's work into ${id}`) : base;
+    const message = `Merge the goal's work into ${id}`;
+    const commit = branch ? (await commitWork(team, worktree, { goal, branch, base }, message)).commit : base;
     await pushCommit(worktree, place, commit);
     return team.decide('pushed', { agent: agent.name, base: commit });
   }

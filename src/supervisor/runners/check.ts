@@ -26,7 +26,7 @@ export async function checkSubmission(
   signal: AbortSignal,
 ): Promise<CheckResult> {
   const { team, agent, task, submission } = work;
-  const check = { name: task.id, agent: agent.name, command, files, signal };
+  const check = { name: task.id, agent: agent.name, task, command, files, signal };
   const { commit } = submission;
   if (!task.branch || !commit) return checkInPlace(runtime, foldersOf(team, task.site)[0], check);
   if (task.access === 'write') await requireUnchanged(work, commit);
@@ -46,7 +46,7 @@ export async function checkBase(
   signal: AbortSignal,
 ): Promise<void> {
   const commit = task.base ?? 'HEAD';
-  const check = { name: `${task.id}-base`, agent: agent.name, commit, command, files, signal };
+  const check = { name: `${task.id}-base`, agent: agent.name, task, commit, command, files, signal };
   team.decide('baseChecked', { commit, command: label, passed: (await checkCommit(runtime, check)).passed });
 }
 

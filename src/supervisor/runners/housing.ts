@@ -1,18 +1,20 @@
 import { join } from 'node:path';
 import { resolveCommit } from '../../git/history.ts';
-import { ensureBranch, mergeCommits } from '../../git/merges.ts';
+import { recentSubjects } from '../../git/log.ts';
+import { ensureBranch } from '../../git/merges.ts';
 import { ensureWorktree, switchBranch } from '../../git/worktrees.ts';
 import { findAgent } from '../../kernel/agents/names.ts';
-import { findTask, followedCommit, inheritedWork, openTaskOf, taskWithId } from '../../kernel/tasks/queries.ts';
+import { findTask, followedCommit, openTaskOf, taskWithId } from '../../kernel/tasks/queries.ts';
 import type { Agent } from '../../protocol/agent.ts';
-import { Refusal } from '../../protocol/refusal.ts';
-import type { Origin, Task } from '../../protocol/task.ts';
+import type { Task } from '../../protocol/task.ts';
 import { worktreesFolder } from '../../system/project.ts';
 import { fingerprintOf, requireFolders } from '../folders.ts';
+import { sourcesOf, startWith } from '../landing/lineage.ts';
 import { requireRoom } from '../room.ts';
+import { keptSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { folderIn } from '../worktrees/agent.ts';
-import { heldSnapshot, moveReader, originFor, workspaceOf } from './workspace.ts';
+import { moveReader, originFor, workspaceOf } from './workspace.ts';
 
 export function needsWorkspace(team: Team, agent: Agent): boolean {
   const task = openTaskOf(team.state, agent);
@@ -40,7 +42,8 @@ export async function prepareWorkspace(team: Team, agent: Agent): Promise<void> 
   if (branch && task.access === 'write') await switchBranch(team.checkout(path), branch, start);
   else if (branch) await ensureBranch(team.checkout(), branch, start);
   if (task.access !== 'write') await moveReader(team, agent, team.checkout(path), start);
-  team.decide('based', { task: task.id, base: start, branch });
+  const subjects = branch && task.origin ? await recentSubjects(team.checkout(), task.origin.commit) : undefined;
+  team.decide('based', { task: task.id, base: start, branch, subjects });
 }
 
 /** A crash, or an earlier team whose state was deleted, may have left a branch of the same name somewhere else. */
@@ -64,20 +67,8 @@ async function findOrigin(team: Team, agent: Agent): Promise<void> {
 async function startOfTask(team: Team, task: Task): Promise<string | null> {
   if (!task.origin) return null;
   if (task.review) return task.review.commit;
-  return task.parent ? workOf(team, taskWithId(team.state, task.parent)) : startOfGoal(team, task, task.origin);
-}
-
-async function startOfGoal(team: Team, goal: Task, origin: Origin): Promise<string> {
-  let start = origin.snapshot ?? origin.commit;
-  for (const { task, commit } of inheritedWork(team.state, goal)) {
-    const merged = await mergeCommits(team.checkout(), start, commit, `Merge ${task.id}, on which ${goal.id} depends`);
-    if ('conflicts' in merged)
-      throw new Refusal(
-        `${task.id} conflicts with the rest of what ${goal.id} starts from, in ${merged.conflicts.join(', ')}. Land that work, then dispatch this goal again.`,
-      );
-    start = merged.commit;
-  }
-  return start;
+  if (task.parent) return workOf(team, taskWithId(team.state, task.parent));
+  return startWith(team, task.id, task.origin, await sourcesOf(team, task));
 }
 
 function siteOfSpawned({ state }: Team, { member, parent }: Agent): string | undefined {
@@ -95,9 +86,6 @@ async function workOf(team: Team, task: Task): Promise<string> {
   // Never a planner's or reader's own files, in which its shell may have written.
   const given = task.access !== 'write' && (followedCommit(team.state, task) ?? task.base);
   if (given) return given;
-  return heldSnapshot(
-    team,
-    workspaceOf(team, findAgent(team.state, task.agent)),
-    `Snapshot of ${task.id} for a reader`,
-  );
+  const worktree = workspaceOf(team, findAgent(team.state, task.agent));
+  return (await keptSnapshot(team, worktree, `Snapshot of ${task.id} for a reader`)).commit;
 }

@@ -1,6 +1,5 @@
 import { authorOf } from '../../engines/all.ts';
 import { Transcript } from '../../engines/transcript.ts';
-import { commitAll } from '../../git/snapshots.ts';
 import { removeWorktree } from '../../git/worktrees.ts';
 import { agentNamed } from '../../kernel/agents/names.ts';
 import { vitalsOf } from '../../kernel/supervision/vitals.ts';
@@ -11,6 +10,7 @@ import { messageOf } from '../../protocol/refusal.ts';
 import { endProcesses } from '../../system/processes.ts';
 import { engineFor } from '../engines.ts';
 import { markOf, type Runtime } from '../runtime.ts';
+import { commitWork } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { release } from '../worktrees/release.ts';
 import { clearUpAfter, keepRef, workspaceOf } from './workspace.ts';
@@ -81,6 +81,8 @@ async function handedAndFound(team: Team, agent: Agent): Promise<string[]> {
 async function keepWork(team: Team, agent: Agent): Promise<void> {
   if (agent.stopped !== null) await clearUpAfter(team, agent);
   const task = findTask(team.state, agent.task);
-  if (task?.access !== 'write' || !task.branch || (task.state !== 'cancelled' && task.state !== 'failed')) return;
-  await commitAll(workspaceOf(team, agent), task.branch, `Keep the unfinished work of ${task.id}`);
+  if (task?.access !== 'write' || !task.branch || !task.base || (task.state !== 'cancelled' && task.state !== 'failed'))
+    return;
+  const { id, goal, branch, base } = task;
+  await commitWork(team, workspaceOf(team, agent), { goal, branch, base }, `Keep the unfinished work of ${id}`);
 }

@@ -1,11 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Checkout } from '../../git/git.ts';
 import { changedFiles, isAncestor, listFiles } from '../../git/history.ts';
+import { changedHookFiles, hooksOf } from '../../git/hooks.ts';
 import { moveBranch, startMerge, withConflictMarkers } from '../../git/merges.ts';
-import { uncommitPrivate } from '../../git/private-files.ts';
-import { commitAll } from '../../git/snapshots.ts';
-import { underVerdicts } from '../../kernel/findings/marks.ts';
+import { readable } from '../../git/paths.ts';
 import { commitMessage } from '../../kernel/tasks/commit-message.ts';
 import { covers } from '../../kernel/tasks/overlap.ts';
 import { taskWithId } from '../../kernel/tasks/queries.ts';
@@ -14,9 +12,10 @@ import type { Report } from '../../kernel/tasks/verify.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import type { Submission, Task } from '../../protocol/task.ts';
-import { diffBase } from '../commands/tasks.ts';
 import { fingerprintOf, foldersOf } from '../folders.ts';
+import { changeBase } from '../landing/lineage.ts';
 import type { Runtime } from '../runtime.ts';
+import { commitWork } from '../screening/hold-back.ts';
 import { findTampering } from '../tampering/find.ts';
 import type { Team } from '../team.ts';
 import { checkBase, checkSubmission, FilesChanged } from './check.ts';
@@ -61,11 +60,12 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
   }
   const worktree = workspaceOf(team, agent);
   await followGoal(team, agent);
-  const message = task.submission?.combined
-    ? `Merge the goal's work into ${task.id}`
-    : commitMessage(task, underVerdicts(team.state, task, task.closing?.summary ?? ''));
+  const message = task.submission?.combined ? `Merge the goal's work into ${task.id}` : commitMessage(task);
   await restoreGoalBranch(team, task);
-  const commit = task.tip ?? (await commitWork(worktree, task.branch, task.base, message));
+  const { commit, held } = task.tip
+    ? { commit: task.tip, held: undefined }
+    : await commitWork(team, worktree, { goal: task.goal, branch: task.branch, base: task.base }, message);
+  const from = await changeBase(team, task, task.base);
   const files = await changedFiles(worktree, task.base, commit);
   const trespass = task.access === 'write' ? await trespassOf(worktree, task, commit, files) : null;
   const { output } = task;
@@ -75,13 +75,10 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
     commit,
     files,
     unresolved: await withConflictMarkers(worktree, commit, task.conflicts),
+    held,
+    hooks: (await changedHookFiles(team.checkout(), await hooksOf(team.checkout()), from, commit)).map(readable),
     fault: trespass ?? (produced ? null : lacking),
-    ...(await findTampering(
-      team.checkout(),
-      diffBase(team, task, task.base),
-      commit,
-      checksOf(team.state, task, team.settings.config),
-    )),
+    ...(await findTampering(team.checkout(), from, commit, checksOf(team.state, task, team.settings.config))),
   });
 }
 
@@ -92,12 +89,6 @@ async function check(runtime: Runtime, work: Work, step: CheckStep, signal: Abor
     if (!(error instanceof FilesChanged)) throw error;
     await commit(work);
   }
-}
-
-/** A file that we copied in stays out of the history too, even if the agent committed it. */
-async function commitWork(worktree: Checkout, branch: string, base: string, message: string): Promise<string> {
-  const commit = await commitAll(worktree, branch, message);
-  return (await uncommitPrivate(worktree, base)) ? commitAll(worktree, branch, message) : commit;
 }
 
 /** The branch only ever moves to a commit that was checked, so work that it lacks is first merged into the task. */

@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import type { Checkout } from '../../git/git.ts';
 import { requireGit } from '../../git/git.ts';
 import { commitId, describeBase, treeOfCommit } from '../../git/history.ts';
-import { keep } from '../../git/keeping.ts';
-import { snapshot, workingTree } from '../../git/snapshots.ts';
+import { workingTree } from '../../git/snapshots.ts';
 import { removeWorktree, resetWorktree } from '../../git/worktrees.ts';
 import { findTask, followedCommit, openTaskOf } from '../../kernel/tasks/queries.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
@@ -73,13 +72,6 @@ export function workspaceOf(team: Team, agent: Agent | undefined): Checkout {
 /** Beneath this ref goes whatever we clear out of a worktree. */
 export function keepRef(team: Team, owner: string): string {
   return `refs/nexus/kept/${team.project.teamId}/${owner}`;
-}
-
-/** Uncommitted work as a commit. A ref holds it, since a goal may stay queued through a `git gc`. */
-export async function heldSnapshot(team: Team, checkout: Checkout, message: string): Promise<string> {
-  const commit = await snapshot(checkout, message);
-  await keep(checkout, keepRef(team, 'snapshots'), commit);
-  return commit;
 }
 
 export async function moveReader(team: Team, agent: Agent, worktree: Checkout, commit: string): Promise<void> {

@@ -16,8 +16,8 @@ export async function readyForLaunch(runtime: Runtime, agent: Agent, path: strin
   const { team, runs } = runtime;
   // With no shell it has no use for an install or ports, and nobody is there to see what it does with a `.env`.
   if (isScheduled(agent)) return fillSubmodules(team.checkout(), team.checkout(path));
-  const purpose = { name: agent.name, agent: agent.name, signal };
-  const resumed = openTaskOf(team.state, agent)?.briefed === true;
+  const purpose = { name: agent.name, agent: agent.name, task: openTaskOf(team.state, agent), signal };
+  const resumed = purpose.task?.briefed === true;
   if (!resumed) await runs.wait('setup', purpose, 'for the tryout', () => !team.state.worktrees.tryout);
   // A teardown of its last life may still be running.
   await runs.inLine({ line: path, kind: 'teardown', room: () => 1 }, purpose, async () => undefined);

@@ -6,7 +6,7 @@ import type { CheckResult } from '../../protocol/task.ts';
 import { ifPresent } from '../../system/files.ts';
 import type { Runtime } from '../runtime.ts';
 import { inFreshCheckout } from './fresh.ts';
-import { untilReady } from './ready.ts';
+import { setupFor, untilReady } from './ready.ts';
 import { digest } from './recipe.ts';
 import { runCommand } from './run.ts';
 import type { Purpose } from './runs.ts';
@@ -48,7 +48,7 @@ export function checkInPlace(runtime: Runtime, path: string, check: Check): Prom
 /** Only passes are kept. A failure may be the machine's, and closing again after mending that must run it again. */
 async function cached(
   { team }: Runtime,
-  { commit, command, files }: Check & { commit: string },
+  { commit, command, files, task }: Check & { commit: string },
   fresh: boolean,
   attempt: Attempt,
 ): Promise<CheckResult> {
@@ -56,7 +56,7 @@ async function cached(
   const keyNow = async (): Promise<string> => {
     // A list that cannot be read is the setup's failure to report.
     const included = await includedFiles(project).then((paths) => digestOf(project, paths), String);
-    return digest([await treeOfCommit(project, commit), command, files, team.settings.config.setup, included]);
+    return digest([await treeOfCommit(project, commit), command, files, setupFor(team, { task }), included]);
   };
   const key = await keyNow();
   const pass = team.state.worktrees.passes.find((known) => known.key === key && (known.fresh || !fresh));

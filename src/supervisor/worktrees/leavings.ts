@@ -1,15 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Checkout, git } from '../../git/git.ts';
+import type { Checkout } from '../../git/git.ts';
+import { restoreFiles } from '../../git/index-files.ts';
 import { keep } from '../../git/keeping.ts';
-import { differingPaths, joinPaths, listPaths, type RawPath } from '../../git/paths.ts';
+import { differingPaths, listPaths, type RawPath } from '../../git/paths.ts';
 import { isAmong, markPrivate } from '../../git/private-files.ts';
 import { snapshot, workingTree } from '../../git/snapshots.ts';
 import { submodulesOf } from '../../git/submodules.ts';
 import type { Manifest } from './prepared.ts';
 
 /** The folders that package managers fill from a lock file. */
-const DEPENDENCIES = ['node_modules', '.venv', 'venv', 'vendor', 'deps', '.yarn', '.pnp.cjs', '.pnp.loader.mjs'];
+export const DEPENDENCIES = ['node_modules', '.venv', 'venv', 'vendor', 'deps', '.yarn', '.pnp.cjs', '.pnp.loader.mjs'];
 
 /** Made beside them, from the manifest alone. */
 const INSTALL_NOTES = /(^|\/)([^/]+\.egg-info|\.husky\/_|__pycache__)$/;
@@ -43,10 +44,7 @@ export async function disown(worktree: Checkout, before: Before): Promise<RawPat
     left.filter((path) => unignored.some((file) => isAmong([path], file))),
   );
   const changed = await differingPaths(worktree, before.tree, await workingTree(worktree), 'DMT');
-  if (changed.length > 0) {
-    const options = [`--source=${before.tree}`, '--worktree', '--pathspec-from-file=-', '--pathspec-file-nul'];
-    await git(worktree, ['restore', ...options], { input: joinPaths(changed) });
-  }
+  await restoreFiles(worktree, before.tree, changed);
   return left;
 }
 

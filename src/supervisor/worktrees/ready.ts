@@ -1,10 +1,12 @@
 import { copiedInto, copyIncluded, includedFiles } from '../../git/includes.ts';
 import { fillSubmodules } from '../../git/submodules.ts';
 import { approvalOf } from '../../kernel/decisions/approvals.ts';
+import { commandsOf } from '../../kernel/goals/kept-rules.ts';
 import { setupDecision } from '../../kernel/worktrees/rules.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
 import type { Runtime } from '../runtime.ts';
+import { learnIncluded } from '../screening/screen.ts';
 import type { Team } from '../team.ts';
 import { recipeOf } from './recipe.ts';
 import type { Purpose } from './runs.ts';
@@ -71,8 +73,9 @@ async function prepare(
   const worktree = team.checkout(path);
   await fillSubmodules(team.checkout(), worktree);
   const listed = await includedFiles(team.checkout());
+  await learnIncluded(team);
   await copyIncluded(team.checkout(), worktree, listed);
-  const config = team.hiddenConfig;
+  const config = { ...team.hiddenConfig, setup: setupFor(team, request) };
   const command = config.setup;
   if (!command) return true;
   if (!approvalOf(team.state, command)) return false;
@@ -85,6 +88,10 @@ async function prepare(
     consult(recipe.key, failure),
   );
   return true;
+}
+
+export function setupFor({ state, hiddenConfig }: Team, { task }: Pick<Purpose, 'task'>): string | undefined {
+  return (task ? commandsOf(state, task, hiddenConfig) : hiddenConfig).setup;
 }
 
 /** The teardown too, so that no setup runs whose undoing is in doubt. */

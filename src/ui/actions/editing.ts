@@ -9,11 +9,11 @@ import { amend, dismiss, present, type Ui } from './ui.ts';
 /** More than anyone steps back through with an arrow key. */
 const HISTORY_LENGTH = 50;
 
-export function openEditor(ui: Ui, prompt: Prompt, text = ''): void {
+export function openEditor(ui: Ui, prompt: Prompt, text: string | Draft = ''): void {
   present(ui, {
     type: 'editor',
     prompt,
-    draft: draftOf(text),
+    draft: typeof text === 'string' ? draftOf(text) : text,
     refusal: null,
     snapshot: null,
     completing: null,

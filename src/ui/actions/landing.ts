@@ -1,13 +1,18 @@
 import type { Input } from '../../protocol/commands.ts';
+import { heldLines } from '../../protocol/held.ts';
+import { type Landing, LandMethod } from '../../protocol/landing.ts';
 import { landingLines } from '../../protocol/landing-text.ts';
 import { Refusal } from '../../protocol/refusal.ts';
+import { count } from '../../protocol/text.ts';
+import { keyOf } from '../bindings.ts';
 import { dialogRoom } from '../content/dialogs.ts';
 import { exact } from '../content/documents.ts';
+import { type Draft, draftOf } from '../draft.ts';
 import { type Line, span, textOf, wrapAll } from '../lines.ts';
 import { selectAgent, selectedGoal } from '../selection.ts';
-import type { Reader } from '../store.ts';
+import type { Prompt, Reader } from '../store.ts';
 import { openEditor } from './editing.ts';
-import { amend, confirm, dismiss, present, tell, type Ui } from './ui.ts';
+import { amend, confirm, dismiss, pick, present, tell, type Ui } from './ui.ts';
 
 /** The landing view, if it is on top. */
 function openLanding(ui: Ui): (Reader & { goal: string }) | null {
@@ -32,34 +37,68 @@ export async function showLanding(ui: Ui, id: string): Promise<void> {
     return label ? [rest.length > 0 ? { ...label, gutter: true } : label, ...rest] : [];
   });
   const document = [...facts, [], ...exact(data.diff.replaceAll('\r\n', '\n'))];
-  present(ui, { type: 'reader', title: `Landing of ${id}`, goal: id, document, scroll: 0, match: -1 });
+  present(ui, { type: 'reader', title: `Landing of ${id}`, goal: id, shown: data, document, scroll: 0, match: -1 });
 }
 
 /** The first press shows what would land, and the second its message. */
 export function stepToLanding(ui: Ui, id: string): Promise<void> {
-  return openLanding(ui) ? promptLanding(ui, { id }) : showLanding(ui, id);
+  const view = openLanding(ui);
+  return view ? promptLanding(ui, { id, commit: view.shown?.commit }) : showLanding(ui, id);
 }
 
 export async function promptLanding(ui: Ui, order: Input<'land'>): Promise<void> {
-  const { id, method, onto, behind, message } = (
-    await ui.supervisor.call('landing', { id: order.id, method: order.method })
-  ).data;
-  const checked = behind > 0 && !order.unchecked ? ' It has moved, so the check runs again first.' : '';
-  openEditor(
-    ui,
-    {
-      title: `Land ${id}: the commit message`,
-      placeholder: 'What does this change, and why?',
-      history: 'landing',
-      footnotes: () => [[span(`By ${method} on ${onto}.${checked}`, 'dim')]],
-      async submit({ draft }) {
-        close(ui);
-        const landing = ui.supervisor.call('land', { ...order, message: draft.text });
-        tell(ui, (await meanwhile(ui, 'Landing…', landing)).text);
-      },
+  const planned = async (method?: LandMethod): Promise<Landing> =>
+    (await ui.supervisor.call('landing', { id: order.id, method })).data;
+  let landing = await planned(order.method);
+  const { id, onto } = landing;
+  const commit = order.commit ?? landing.commit;
+  const prompt: Prompt = {
+    title: `Land ${id}: the commit message`,
+    placeholder: 'What does this change, and why?',
+    history: 'landing',
+    footnotes: () => [
+      [
+        span('Method  ', 'dim'),
+        span(`${landing.method}  `, 'accent'),
+        span(keyOf(ui.store.getState().keymap, 'land-method'), 'key'),
+        span(`  ${count(landing.subjects.length, 'commit')} on ${onto}`, 'dim'),
+        span(landing.subjects.length > 1 ? '; this is the last' : '', 'dim'),
+      ],
+      ...(landing.combined && !order.unchecked ? [[span('The check runs again first, with your branch.', 'dim')]] : []),
+    ],
+    async nextMethod() {
+      const { options } = LandMethod;
+      const before = landing.message;
+      landing = await planned(options[(options.indexOf(landing.method) + 1) % options.length]);
+      const editor = ui.store.getState().dialogs.at(-1);
+      if (editor?.type !== 'editor' || editor.prompt !== prompt) return;
+      // What the operator has written stays.
+      amend(ui, 'editor', { draft: editor.draft.text === before ? atSubject(landing.message) : editor.draft });
     },
-    order.message ?? message,
-  );
+    async submit({ draft }) {
+      close(ui);
+      const call = ui.supervisor.call('land', { ...order, commit, method: landing.method, message: draft.text });
+      tell(ui, (await meanwhile(ui, 'Landing…', call)).text);
+    },
+  };
+  openEditor(ui, prompt, atSubject(order.message ?? (landing.message || landing.title)));
+}
+
+/** A failed goal has no landing to show, so its files come from the view. */
+export function pickHeldFile(ui: Ui, id: string): void {
+  const held =
+    openLanding(ui)?.shown?.held ?? ui.store.getState().view.tasks.find((task) => task.id === id)?.held ?? [];
+  const letIn = async (file: string): Promise<void> => {
+    close(ui);
+    tell(ui, (await ui.supervisor.call('let-in', { id, file })).text);
+  };
+  const choices = held.map((file) => {
+    const [sentence = ''] = heldLines([file]);
+    const text = `${sentence} Once it is landed and pushed, it is in the project's history for good.`;
+    return { line: [span(sentence)], open: () => confirm(ui, `Let it into ${id}?`, text, () => letIn(file.path)) };
+  });
+  if (choices.length === 1) choices[0]?.open();
+  else pick(ui, `Let a file into ${id}`, choices, { empty: `${id} holds nothing back.` });
 }
 
 export function promptSendBack(ui: Ui, id: string): void {
@@ -76,9 +115,10 @@ export function promptSendBack(ui: Ui, id: string): void {
 }
 
 export function confirmPullRequest(ui: Ui, id: string): void {
+  const commit = openLanding(ui)?.shown?.commit;
   confirm(ui, `Open a pull request for ${id}?`, 'Its commits are pushed, under your login.', async () => {
     close(ui);
-    tell(ui, (await ui.supervisor.call('pr', { id })).text);
+    tell(ui, (await meanwhile(ui, 'Pushing…', ui.supervisor.call('pr', { id, commit }))).text);
   });
 }
 
@@ -103,6 +143,11 @@ export function turnToFile(ui: Ui, reader: Reader, step: 1 | -1): void {
   const scroll =
     step > 0 ? (starts.find((start) => start > now) ?? now) : (starts.findLast((start) => start < now) ?? 0);
   amend(ui, 'reader', { scroll });
+}
+
+function atSubject(message: string): Draft {
+  const { text } = draftOf(message);
+  return { text, caret: `${text}\n`.indexOf('\n') };
 }
 
 function meanwhile<Value>(ui: Ui, notice: string, work: Promise<Value>): Promise<Value> {

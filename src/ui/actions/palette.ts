@@ -15,7 +15,8 @@ import { confirm, tell, type Ui } from './ui.ts';
 /** These ask first, however they are reached. */
 export const WARNINGS = {
   kill: 'Its task is cancelled. Its work is kept, and it can be revived.',
-  land: 'Its changes are merged into your branch.',
+  land: 'Its changes are committed to your branch.',
+  'let-in': 'The file was held back, and joins the goal.',
   unland: 'A new commit on your branch undoes it.',
   cancel: CANCEL_WARNING,
   waive: 'The goal can then be landed without that gate. It is on the record.',

@@ -10,7 +10,15 @@ import { chooseNext } from './course.ts';
 import { showDocket } from './docket.ts';
 import { complete, submit, typeText, writeElsewhere } from './editing.ts';
 import { showHiring } from './hiring.ts';
-import { confirmPullRequest, onFinishedGoal, promptSendBack, stepToLanding, tryInPane, turnToFile } from './landing.ts';
+import {
+  confirmPullRequest,
+  onFinishedGoal,
+  pickHeldFile,
+  promptSendBack,
+  stepToLanding,
+  tryInPane,
+  turnToFile,
+} from './landing.ts';
 import {
   ALL_THE_WAY,
   back,
@@ -67,6 +75,7 @@ export const ACTIONS: Record<ActionName, Action> = {
   land: onFinishedGoal(stepToLanding),
   try: onFinishedGoal((ui, id) => tryInPane(ui, { id })),
   pr: onFinishedGoal(confirmPullRequest),
+  'let-in': onFinishedGoal(pickHeldFile),
   resume: onAgent('resume'),
   grid: (ui) => ui.store.setState(({ grid }) => ({ grid: !grid, zoom: false, focus: 'team' })),
   graph: (ui) => showGraph(ui),
@@ -112,6 +121,7 @@ export const ACTIONS: Record<ActionName, Action> = {
   'goal-mode': inEditor((ui, editor) => chooseNext(ui, editor, 'mode')),
   'goal-plan': inEditor((ui, editor) => chooseNext(ui, editor, 'plan')),
   'goal-pattern': inEditor((ui, editor) => chooseNext(ui, editor, 'pattern')),
+  'land-method': inEditor((_, editor) => editor.prompt.nextMethod?.(editor)),
   'external-editor': inEditor(writeElsewhere),
   'row-up': (ui) => move(ui, -1),
   'row-down': (ui) => move(ui, 1),

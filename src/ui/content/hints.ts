@@ -15,6 +15,7 @@ const IN_LANDING: Partial<Record<ActionName, string>> = {
   land: 'land',
   try: 'try',
   pr: 'pull request',
+  'let-in': 'let in',
   amend: 'send back',
   'next-page': 'next file',
 };
@@ -76,6 +77,7 @@ function wordsFor(state: UiState, action: ActionName, hint: string): string | nu
   if (dialog?.type === 'picker' && action === 'toggle') return choicesOf(dialog)[dialog.index]?.toggle ? hint : null;
   if (action === 'leave-pane') return state.typing ? hint : null;
   if (action === 'next-match' && !state.search) return null;
+  if (dialog?.type === 'reader' && action === 'let-in' && !dialog.shown?.held.length) return null;
   if (dialog?.type === 'reader' && action in IN_LANDING) return (dialog.goal && IN_LANDING[action]) || null;
   if (dialog || context === 'scrollback') return hint;
 
@@ -106,6 +108,7 @@ function wordsFor(state: UiState, action: ActionName, hint: string): string | nu
     land: landable,
     try: landable,
     pr: false,
+    'let-in': goal !== undefined && !isOpen(goal) && !goal.landed && goal.held.length > 0,
     grid: context === 'team' && state.view.agents.length > 1,
     graph: state.view.tasks.length > 0,
     amend: steerable || (goal?.state === 'done' && !goal.landed),

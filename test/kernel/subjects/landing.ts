@@ -28,6 +28,27 @@ export const LANDING: Subject = {
         world.do('caughtUp', { id, text: 'Again.', footing: footingOn(world, 'moved') }, 'operator'),
       ),
     ],
+    editConfig: [1, (world, a) => world.configure({ check: pick(['make', 'true', undefined], a) })],
+    hold: [
+      2,
+      (world, a, b) => {
+        const task = pick(
+          world.state.tasks.filter(
+            ({ submission, access, origin }) => submission?.commit === null && access === 'write' && origin,
+          ),
+          a,
+        );
+        const files = [{ path: 'key', reason: 'is a key', worktree: task?.agent, submodule: b % 4 === 0 }];
+        const report = task && { ...world.report(task.id), commit: world.newCommit(), files: ['a.ts'], unresolved: [] };
+        if (report) world.do('committed', { ...report, held: { worktree: task.agent, files } });
+      },
+    ],
+    letIn: [
+      1,
+      withReadyGoal((world, { id, base }) =>
+        world.do('letIn', { id, path: 'key', footing: footingOn(world, base) }, 'operator'),
+      ),
+    ],
     try: [
       3,
       withReadyGoal((world, { id, commit }) => {

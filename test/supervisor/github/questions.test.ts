@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { GitHubConfig } from '../../../src/protocol/github.ts';
 import { IssueQuestions } from '../../../src/supervisor/github/questions.ts';
+import { Secrets } from '../../../src/supervisor/secrets.ts';
 import { standInGitHub } from '../../e2e/harness/github.ts';
 import { Kernel, WRITER } from '../../kernel/driver.ts';
 
@@ -20,6 +21,8 @@ function asked(config = { questions: true }) {
       get state() {
         return kernel.state;
       },
+      env: {},
+      secrets: new Secrets(),
       settings: { config: kernel.config },
       checkout: () => ({ path: github.folder, env: github.env }),
       decide: (name, input) => kernel.do(name, input),

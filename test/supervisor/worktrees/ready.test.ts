@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { includedFiles } from '../../../src/git/includes.ts';
 import { startMerge } from '../../../src/git/merges.ts';
-import { uncommitPrivate } from '../../../src/git/private-files.ts';
 import { commitAll, snapshot } from '../../../src/git/snapshots.ts';
 import { removeWorktree, resetWorktree } from '../../../src/git/worktrees.ts';
+import { commitWork } from '../../../src/supervisor/screening/hold-back.ts';
 import { readyForLaunch } from '../../../src/supervisor/worktrees/agent.ts';
 import { makeReady, untilReady } from '../../../src/supervisor/worktrees/ready.ts';
 import { release } from '../../../src/supervisor/worktrees/release.ts';
@@ -130,14 +130,13 @@ test('a failed setup is one decision for all who wait, and a check without it is
 
 test("included files and a setup's leavings are never committed, whatever the agent does", async () => {
   const setup = 'mkdir libs; touch libs/x; echo drift > a.txt';
-  const { project, ready } = await teamWith({ setup }, { '.worktreeinclude': '.env\nkeys/\n' });
+  const { project, team, ready } = await teamWith({ setup }, { '.worktreeinclude': '.env\nkeys/\n' });
   project.write({ '.env': 'A=1', 'keys/é *.pem': 'key', 'node_modules/x/.env': '', 'other.txt': '' });
   expect(project.files(await snapshot(project, 'Snapshot')).join()).not.toMatch(/\.env|keys/);
   const worktree = await ready('one');
   expect(['.env', 'other.txt', 'node_modules/x/.env', 'a.txt'].map(worktree.read)).toEqual(['A=1', null, null, '1']);
   worktree.commit({ 'work.txt': '' });
-  expect(await uncommitPrivate(worktree, project.head())).toBe(true);
-  const commit = await commitAll(worktree, 'one', 'Work');
+  const { commit } = await commitWork(team, worktree, { goal: 't1', branch: 'one', base: project.head() }, 'Work');
   expect(project.git('log', '--format=', '--name-only', `main..${commit}`)).toBe('work.txt');
   expect(await resetWorktree(worktree, commit, 'refs/nexus/kept/x', 'one')).toBeNull();
   expect(['keys/é *.pem', 'libs/x'].map(worktree.read)).toEqual(['key', '']);
@@ -168,7 +167,7 @@ test("a submodule comes from the operator's own, follows a merge, and keeps a co
   const own = worktree.nested('lib').commit({ 'lib.txt': '3' });
   worktree.commit({});
   const remove = () => removeWorktree(project, worktree.path, 'refs/nexus/kept/one');
-  await expect(remove()).rejects.toThrow("has that submodule's commit");
+  await expect(remove()).rejects.toThrow('lib is a submodule, at the commit');
   library.git('fetch', join(worktree.path, 'lib'), own);
   await remove();
 });

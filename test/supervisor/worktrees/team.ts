@@ -24,7 +24,7 @@ export async function teamWith(config: Record<string, unknown>, files: Record<st
   for (const text of Object.values(config))
     if (typeof text === 'string') team.decide('approve', { text, approved: true });
   const panes = new Panes();
-  const runtime = { team, panes, runs: new Runs(team, panes), jobs: new Jobs(() => undefined) } as Runtime;
+  const runtime = { team, panes, runs: new Runs(team, panes), jobs: new Jobs(() => team.changed.tell()) } as Runtime;
   const over = new AbortController();
   onTestFinished(() => over.abort());
   const { signal } = over;

@@ -1,0 +1,134 @@
+import { existsSync, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
+import { basename, dirname, join, relative } from 'node:path';
+import * as z from 'zod';
+import { ifPresent, isWithin, resolveLinks } from '../system/files.ts';
+import { parseJson } from '../system/json-file.ts';
+import { type Checkout, tryGit } from './git.ts';
+import { commonFolder, hooksFolder } from './git-folder.ts';
+import { fileAt } from './history.ts';
+import { differingPaths, type RawPath, rawPath, readable } from './paths.ts';
+
+/** The operator's git hooks, as their checkout has them now. */
+export type Hooks = {
+  /** Where git looks for them, with links resolved. */
+  folder: string;
+  /** Whether `folder` is in their repository's own folder, among the project's files, or in neither. */
+  place: 'git' | 'project' | 'elsewhere';
+  /** Whether any runs at a commit. */
+  onCommit: boolean;
+  /** The project's files that they consist of, run or take their settings from. */
+  files: RawPath[];
+  /** Every word in those, and in the hooks themselves. */
+  words: Set<string>;
+};
+
+const COMMIT_HOOKS = ['pre-commit', 'pre-merge-commit', 'prepare-commit-msg', 'commit-msg', 'post-commit'];
+
+/** The files in which hook managers are told what to run. */
+const SETTINGS =
+  /(^|\/)(\.pre-commit-config\.ya?ml|prek\.toml|\.?lefthook(-local)?\.\w+|\.overcommit\.yml|\.(husky|lintstaged|commitlint)rc(\.\w+)?|(husky|lint-staged|commitlint)\.config\.\w+|\.?(simple-git-hooks|nano-staged)\.\w+)$/;
+const MANIFEST_KEYS = ['husky', 'lint-staged', 'nano-staged', 'simple-git-hooks', 'pre-commit', 'commitlint'];
+const Manifest = z.looseObject({ scripts: z.record(z.string(), z.string()).catch({}) });
+
+const INTERPRETER = /^(\.|source|(.*\/)?((ba|da|z)?sh|node|tsx|bun|python[\d.]*|ruby|perl|php))$/;
+
+/** What a hook runs from these is an installed tool, and not the project's. */
+const INSTALLED = /(^|\/)(\.git|node_modules|\.?venv|vendor)\//;
+
+/** A longer file is a compiled program. */
+const SCRIPT_BYTES = 256 * 1024;
+
+export async function hooksOf(project: Checkout): Promise<Hooks> {
+  const root = resolveLinks(project.path);
+  const [path, common, configured] = await Promise.all([
+    hooksFolder(project),
+    commonFolder(project),
+    tryGit(project, ['config', '--get-regexp', '^hook\\..*\\.command$']),
+  ]);
+  const folder = resolveLinks(path);
+  const place = isWithin(folder, resolveLinks(common)) ? 'git' : isWithin(folder, root) ? 'project' : 'elsewhere';
+  const own = filesIn(place === 'project' ? ownFolder(folder) : folder, folder !== root);
+  const words = new Set(configured.stdout.toString().split(/\s+/).filter(Boolean));
+  const hasAny = own.length > 0 || words.size > 0;
+  const found = new Set([...own, ...(hasAny ? filesIn(root, false).filter((file) => SETTINGS.test(file)) : [])]);
+  // A set visits what is added to it, so the scripts that scripts run are found too.
+  for (const file of found) {
+    found.add(resolveLinks(file));
+    const said = wordsIn(file);
+    for (const word of said) words.add(word);
+    for (const script of scriptsAmong(said, [root, dirname(file)])) if (isWithin(script, root)) found.add(script);
+  }
+  const files = [...found].filter((file) => isWithin(file, root)).map((file) => relative(root, file));
+  return {
+    folder,
+    place,
+    onCommit: configured.code === 0 || COMMIT_HOOKS.some((name) => isExecutable(join(folder, name))),
+    files: files.filter((file) => !INSTALLED.test(file)).map(rawPath),
+    words,
+  };
+}
+
+/** The files in which a change alters what the operator's hooks do. */
+export async function changedHookFiles(project: Checkout, hooks: Hooks, from: string, to: string): Promise<RawPath[]> {
+  const isInProject = hooks.place === 'project';
+  if (!isInProject && hooks.words.size === 0) return [];
+  const folder = isInProject ? rawPath(relative(resolveLinks(project.path), ownFolder(hooks.folder))) : '';
+  const files = new Set(hooks.files);
+  const changed: RawPath[] = [];
+  for (const path of await differingPaths(project, from, to)) {
+    // A link in the place of the folder, or of one above it, would bring in other hooks.
+    const isInFolder = folder !== '' && (`${path}/`.startsWith(`${folder}/`) || folder.startsWith(`${path}/`));
+    const settingsAt = (commit: string): Promise<string> => manifestSettings(project, hooks, commit, readable(path));
+    if (isInFolder || files.has(path) || SETTINGS.test(path)) changed.push(path);
+    else if (basename(path) === 'package.json' && (await settingsAt(from)) !== (await settingsAt(to)))
+      changed.push(path);
+  }
+  return changed;
+}
+
+/** What a `package.json` tells hook managers, and those of its scripts that a hook names. */
+async function manifestSettings(project: Checkout, { words }: Hooks, commit: string, path: string): Promise<string> {
+  const text = new TextDecoder().decode((await fileAt(project, commit, path)) ?? undefined);
+  const manifest = Manifest.safeParse(parseJson(text)).data;
+  const scripts = Object.entries(manifest?.scripts ?? {}).filter(
+    ([name]) => path === 'package.json' && words.has(name),
+  );
+  return JSON.stringify([MANIFEST_KEYS.map((key) => manifest?.[key]), scripts]);
+}
+
+/** husky points git at `.husky/_`, whose files run those in `.husky`. */
+function ownFolder(folder: string): string {
+  return basename(folder) === '_' ? dirname(folder) : folder;
+}
+
+function filesIn(folder: string, recursive: boolean): string[] {
+  const names = ifPresent(() => readdirSync(folder, { recursive, encoding: 'utf8' })) ?? [];
+  return names.map((name) => join(folder, name)).filter((file) => !file.endsWith('.sample') && statOf(file)?.isFile());
+}
+
+function wordsIn(file: string): string[] {
+  if ((statOf(file)?.size ?? SCRIPT_BYTES) >= SCRIPT_BYTES) return [];
+  const code = readFileSync(file, 'utf8').replace(/^\s*#.*/gm, '');
+  return code.split(/[\s;&|<>()[\]{}"'`=,]+/).filter(Boolean);
+}
+
+/** The words that name a program: an executable file, or one that follows an interpreter. `$ROOT/` and the like are dropped. */
+function scriptsAmong(words: string[], folders: string[]): string[] {
+  const names = words.filter((word) => !word.startsWith('-') && word.length < 256 && !word.includes('\0'));
+  return names.flatMap((word, index) => {
+    const isRun = INTERPRETER.test(names[index - 1] ?? '');
+    const paths = folders.map((folder) => join(folder, word.replace(/^\$\w+/, '')));
+    return paths.filter(
+      (path) => !INSTALLED.test(path) && existsSync(path) && (isRun ? statOf(path)?.isFile() : isExecutable(path)),
+    );
+  });
+}
+
+function isExecutable(file: string): boolean {
+  const stats = statOf(file);
+  return stats?.isFile() === true && (stats.mode & 0o111) !== 0;
+}
+
+function statOf(file: string): Stats | null {
+  return ifPresent(() => statSync(file));
+}

@@ -1,0 +1,95 @@
+import { applyChange } from '../../git/commits.ts';
+import { git, tryGit } from '../../git/git.ts';
+import { holds, mergeBase, resolveCommit, treeOfCommit } from '../../git/history.ts';
+import type { Series } from '../../git/operator-commits.ts';
+import { nameFiles } from '../../git/paths.ts';
+import { commitMessage } from '../../kernel/tasks/commit-message.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import type { Origin, Task } from '../../protocol/task.ts';
+import { sourcesOf } from '../landing/lineage.ts';
+import { type Plan, planLanding, requireNoConflict, requireSomething, seriesFor } from '../landing/plan.ts';
+import { screenText } from '../screening/screen.ts';
+import type { Team } from '../team.ts';
+
+/** A pull request from `branch` on `remote`, against `base`. */
+export type Target = { remote: string; base: string; branch: string };
+
+/** Leads to the commit that was last pushed for a goal. */
+export function pushedRef(team: Team, goal: Task): string {
+  return `refs/nexus/pushed/${team.project.teamId}/${goal.id}`;
+}
+
+/** The commits to push. A branch that is there already is only added to, so the push need never be forced. */
+export async function pullCommits(
+  team: Team,
+  goal: Task,
+  origin: Origin,
+  target: Target,
+): Promise<{ plan: Plan; series: Series }> {
+  const project = team.checkout();
+  const start = await startOf(team, goal, origin, target);
+  const tip = await fetchTip(team, target);
+  // The base is merged in again only once the goal itself has taken it in.
+  const isBehind =
+    tip !== null && !(await holds(project, tip, origin.commit)) && (await holds(project, start, origin.commit));
+  const plan = await planLanding(
+    team,
+    goal,
+    !tip || isBehind ? start : ((await mergeBase(project, tip, start)) ?? start),
+  );
+  requireNoConflict(goal, plan, target.base);
+  if (!tip) {
+    const series = await seriesFor(
+      team,
+      goal,
+      plan,
+      team.settings.config.landMethod === 'squash' ? 'squash' : 'rebase',
+    );
+    requireSomething(goal, plan, series);
+    if (series.steps.length === 0) throw new Refusal(`${target.base} already has the work of ${goal.id}.`);
+    return { plan, series };
+  }
+  // What others have pushed there since stays.
+  const pushed =
+    (await resolveCommit(project, pushedRef(team, goal))) ?? (await mergeBase(project, tip, goal.commit ?? tip));
+  const from = pushed && (await holds(project, tip, pushed)) ? pushed : tip;
+  const { tree, conflicts } = await applyChange(project, { from, to: tip, onto: plan.tree });
+  if (conflicts.length > 0)
+    throw new Refusal(
+      `Others have pushed to ${target.branch}, and ${goal.id} conflicts with that in ${nameFiles(conflicts)}.`,
+    );
+  const isSame = !isBehind && tree === (await treeOfCommit(project, tip));
+  const steps = isSame ? [] : [{ tree, message: await screenText(team, commitMessage(goal)) }];
+  return { plan, series: { head: tip, steps, ...(isBehind && { merge: { parent: start } }) } };
+}
+
+/** The base branch as it is now, less the operator's later commits that they have not pushed, which this would publish. */
+async function startOf(team: Team, goal: Task, origin: Origin, { remote, base }: Target): Promise<string> {
+  const project = team.checkout();
+  const [own, theirs] = await Promise.all(
+    [`refs/heads/${base}`, `refs/remotes/${remote}/${base}`].map((ref) => resolveCommit(project, ref)),
+  );
+  if (!own || !theirs) return own ?? theirs ?? origin.commit;
+  let needed = origin.commit;
+  for (const { goal: source } of await sourcesOf(team, goal))
+    if (source.landed && (await holds(project, source.landed, needed))) needed = source.landed;
+  if (!(await holds(project, own, needed))) return own;
+  const shared = await mergeBase(project, own, theirs);
+  return shared && (await holds(project, shared, needed)) ? shared : needed;
+}
+
+/** Null if the remote has no such branch. */
+async function fetchTip(team: Team, { remote, branch }: Target): Promise<string | null> {
+  const project = team.checkout();
+  const url = await git(project, ['remote', 'get-url', '--push', '--', remote]);
+  const listed = await tryGit(project, ['ls-remote', '--', url, `refs/heads/${branch}`], { asOperator: true });
+  if (listed.code !== 0)
+    throw new Refusal(`git could not reach ${remote}. Mend this, and try again:\n${listed.stderr}`);
+  const tip = /^\w+/.exec(listed.stdout.toString())?.[0];
+  if (!tip) return null;
+  if (!(await resolveCommit(project, tip))) {
+    const options = ['-q', '--no-tags', '--no-write-fetch-head', '--recurse-submodules=no'];
+    await git(project, ['fetch', ...options, '--', url, `refs/heads/${branch}`], { asOperator: true });
+  }
+  return tip;
+}

@@ -1,0 +1,105 @@
+import { basename } from 'node:path';
+import { bulkReason } from '../../git/bulk.ts';
+import { type Checkout, git } from '../../git/git.ts';
+import { overlay } from '../../git/index-files.ts';
+import { keep } from '../../git/keeping.ts';
+import { type RawPath, readable } from '../../git/paths.ts';
+import { hasCommittedPrivate, setHeld } from '../../git/private-files.ts';
+import { allWork, commitAll, snapshot, type Work } from '../../git/snapshots.ts';
+import { submoduleWork } from '../../git/submodules.ts';
+import type { Held } from '../../kernel/tasks/held.ts';
+import { findTask } from '../../kernel/tasks/queries.ts';
+import type { HeldFile } from '../../protocol/held.ts';
+import type { Task } from '../../protocol/task.ts';
+import { keepRef } from '../runners/workspace.ts';
+import type { Team } from '../team.ts';
+import { type Screened, screenChange, screenText } from './screen.ts';
+
+/** An agent that has made more commits than this has them folded into one unread, which loses nothing that would land. */
+const SCREENED_COMMITS = 20;
+
+/** `commitAll`, without secrets, bulk or work in submodules. Those stay in the worktree, and are named. */
+export async function commitWork(
+  team: Team,
+  worktree: Checkout,
+  { goal, branch, base }: Pick<Task, 'goal'> & { branch: string; base: string },
+  message: string,
+): Promise<{ commit: string; held: Held }> {
+  const letIn = findTask(team.state, goal)?.course?.letIn ?? [];
+  const screened = await screenText(team, message);
+  const attempt = async (): Promise<{ commit: string; held: Held }> => {
+    const inside = await submoduleWork(team.checkout(), worktree);
+    const found = await findInWork(team, base, await allWork(worktree), letIn);
+    setHeld(worktree, base, pathsOf([...found, ...inside]));
+    const name = basename(worktree.path);
+    const files = [...asHeld(found, name), ...asHeld(inside, name).map((file) => ({ ...file, submodule: true }))];
+    return { commit: await commitAll(worktree, branch, screened), held: { worktree: name, files } };
+  };
+  const first = await attempt();
+  if (await isHistoryClean(team, worktree, base, letIn)) return first;
+  await git(worktree, ['reset', '-q', '--soft', base]);
+  return attempt();
+}
+
+/** A checkout's uncommitted work as a commit, in which what is held back is as `base` has it. */
+export async function screenedSnapshot(
+  team: Team,
+  checkout: Checkout,
+  { message, base, letIn = [] }: { message: string; base: string; letIn?: string[] },
+): Promise<{ commit: string; held: HeldFile[] }> {
+  let found: Screened[] = [];
+  const commit = await snapshot(checkout, message, async (work) => {
+    found = await findInWork(team, base, work, letIn);
+    return overlay(checkout, work.tree, base, pathsOf(found));
+  });
+  return { commit, held: asHeld(found, basename(checkout.path)) };
+}
+
+/** The same on HEAD, under a ref, since a goal may stay queued through a `git gc`. */
+export async function keptSnapshot(
+  team: Team,
+  checkout: Checkout,
+  message: string,
+): Promise<{ commit: string; held: HeldFile[] }> {
+  const base = await git(checkout, ['rev-parse', 'HEAD']);
+  const made = await screenedSnapshot(team, checkout, { message, base });
+  await keep(checkout, keepRef(team, 'snapshots'), made.commit);
+  return made;
+}
+
+/** What may not go from `base` into a commit of this work. */
+export async function findInWork(team: Team, base: string, { tree, bulk }: Work, letIn: string[]): Promise<Screened[]> {
+  const large = bulk.map(({ path, bytes }) => ({ path, reason: bulkReason(bytes) }));
+  return [...(await screenChange(team, base, tree)), ...large].filter(({ path }) => !letIn.includes(readable(path)));
+}
+
+export function asHeld(found: Screened[], worktree: string | null): HeldFile[] {
+  return found.map(({ path, reason }) => ({ path: readable(path), reason, worktree }));
+}
+
+export function pathsOf(found: Screened[]): RawPath[] {
+  return found.map(({ path }) => path);
+}
+
+/** An agent's own commits may hold what its files no longer do. */
+async function isHistoryClean(team: Team, worktree: Checkout, base: string, letIn: string[]): Promise<boolean> {
+  const log = await git(worktree, [
+    'log',
+    '-z',
+    `-${SCREENED_COMMITS + 1}`,
+    '--no-merges',
+    '--format=%H %P%n%B',
+    `${base}..HEAD`,
+    '--',
+  ]);
+  const commits = log.split('\0').filter(Boolean);
+  if (commits.length > SCREENED_COMMITS || (await hasCommittedPrivate(worktree, base))) return false;
+  for (const record of commits) {
+    const [ids = '', ...lines] = record.split('\n');
+    const [tree = '', parent] = ids.split(' ');
+    const message = lines.join('\n');
+    if (!parent || (await screenText(team, message)) !== message) return false;
+    if ((await findInWork(team, parent, { tree, bulk: [] }, letIn)).length > 0) return false;
+  }
+  return true;
+}
