@@ -7,8 +7,6 @@ import { count, headline, plain, shortCommit, visible } from './text.ts';
 
 const LABEL_WIDTH = 8;
 
-export const NOTHING_CHANGED = 'It changed no file, so no check was run.';
-
 /** What follows the command of a check that passed. */
 export function passText({ flaky, unprepared }: Pick<CheckResult, 'flaky' | 'unprepared'>): string {
   const without = unprepared ? " without the project's setup" : '';

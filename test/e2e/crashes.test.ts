@@ -20,7 +20,7 @@ test.runIf(process.platform === 'linux')('a few kills under load lose nothing, a
   expect(all).toContain('| Kills | 3, seed 1 | met |');
 });
 
-test("a landing that a crash cuts short is undone or recorded, and its hook is ended but not the hook's daemon", async () => {
+test("a landing that a crash cuts short lands nothing, or is recorded, and its hook is ended but not the hook's daemon", async () => {
   const team = await createTeam();
   await finish(await dispatch(team, 'ann', 'Write a file'), 'echo work > work.txt');
   await team.task('t1', 'done');
@@ -28,7 +28,7 @@ test("a landing that a crash cuts short is undone or recorded, and its hook is e
   const daemon = `const c = child_process.spawn('sleep', ['600'], { detached: true, stdio: 'ignore' }); c.unref(); c.pid`;
   async function crashIn(name: string) {
     const hook = `.git/hooks/${name}`;
-    team.write({ [hook]: `#!/bin/sh\necho $$ $(node -p "${daemon}") > ../${name}\nexec sleep 600\n` });
+    team.write({ [hook]: `#!/bin/sh\necho $$ $(node -p "${daemon}") > ${team.top}/${name}\nexec sleep 600\n` });
     chmodSync(join(team.root, hook), 0o755);
     const landing = expect(call(team, 'land', { id: 't1', method: 'squash' })).rejects.toThrow('stopped before');
     await expect.poll(() => team.read(name, team.top) ?? '', PATIENT).toMatch(/\d\n/);
@@ -37,16 +37,15 @@ test("a landing that a crash cuts short is undone or recorded, and its hook is e
     await team.crash();
     await landing;
     rmSync(join(team.root, hook));
-    const note = await team.until(({ notes }) => notes.at(-1)?.text);
+    const { landed } = await team.task('t1', 'done');
     expect([identify(own), identify(spared)?.pid]).toEqual([null, spared]);
     expect(team.git('status', '--porcelain', '--', 'work.txt')).toBe('');
-    return note;
+    return landed;
   }
 
-  expect(await crashIn('pre-commit')).toBe('`land t1` was cut short, and has been undone. Run it again.');
+  expect([await crashIn('pre-commit'), await crashIn('post-commit')]).toEqual([null, null]);
   expect([team.git('rev-parse', 'HEAD'), team.read('work.txt')]).toEqual([head, null]);
-  expect(await crashIn('post-commit')).toContain('t1 is landed as');
-  expect((await team.task('t1', 'done')).landed).toBe(team.git('rev-parse', 'HEAD'));
+  expect(await crashIn('post-merge')).toBe(team.git('rev-parse', 'HEAD'));
   await call(team, 'unland', { id: 't1' });
   expect(team.read('work.txt')).toBeNull();
 });

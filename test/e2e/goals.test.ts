@@ -70,7 +70,7 @@ test('a snapshot survives a queue and a gc, and a goal starts from the goal that
   await finish(one, 'echo one > one.txt');
   await readUntil(two, 't1, by one (elite-engineer), which your task comes after');
   expect(await shell(two, 'cat draft.txt new.txt one.txt')).toContain('mine\nuntracked\none');
-  await finish(two, 'echo theirs >> draft.txt', `Extended the draft.\n\n${'At length. '.repeat(1000)}`);
+  await finish(two, 'echo theirs >> draft.txt', 'Extended the draft.');
   expect(await team.cli('wait', 't2')).toMatchObject({ verification: 'unverified' });
   expect((await team.cli('diff', 't2')).diff).toMatch(/^ mine\n\+theirs.*\+one/ms);
   expect(team.git('status', '--porcelain')).toBe(' M draft.txt\n?? new.txt');
@@ -78,9 +78,7 @@ test('a snapshot survives a queue and a gc, and a goal starts from the goal that
   expect((await team.tryCli(['land', 't2'])).stdout).toMatch(/^Landed t2, and with it t1, on main/);
   expect([team.read('draft.txt'), team.read('one.txt')]).toEqual(['mine\ntheirs\n', 'one\n']);
   expect(team.git('status', '--porcelain')).toBe('');
-  expect(team.git('log', '-1', '--format=%B')).toMatch(
-    /^Write two\n\nExtended the draft\.\n\n.{3000,4000}…\n\nTask t2/,
-  );
+  expect(team.git('log', '-1', '--format=%B')).toBe('Write two\n\nThis also includes:\n- Write one\n');
   expect(await team.cli('decisions')).toEqual([]);
 });
 
@@ -122,9 +120,6 @@ test('of two goals at once, one recovers from a failed dependency and is cancell
   expect((await team.cli('diff', 't6')).diff).toContain('+hello\n+bonjour');
   expect(await refusal('land', 't6')).toContain('t6 is cancelled');
 
-  team.git('switch', '-q', 'main');
-  expect(await refusal('land', 't2')).toContain('began on feature, whose other commits it would bring into main');
-  team.git('switch', '-q', 'feature');
   team.write({ 'README.md': 'My own edit\n' });
   expect(await refusal('land', 't2')).toContain('you have uncommitted work: README.md');
   team.git('checkout', '-q', 'README.md');

@@ -110,7 +110,7 @@ test('a script lands a diamond of five tasks, through its plan, a textual confli
   });
   expect(team.git('diff', approved, 'HEAD')).toBe('');
   expect([team.read('all.txt'), team.read('left-over.txt')]).toEqual(['start\napi\nweb\nthe spec\n', '']);
-  expect(team.git('log', '--format=%s')).toContain('My own commit');
+  expect(team.git('log', '--format=%s')).toBe('Extend the list\nFirst commit');
   expect([await call(team, 'inbox'), await call(team, 'decisions')]).toEqual([[], []]);
   const { stdout: trace } = await team.tryCli(['trace', 't8']);
   for (const name of names) expect(trace).toMatch(new RegExp(`^${name} .*│.*█.*│$`, 'm'));

@@ -132,7 +132,7 @@ test('a key is held back and let in, Ctrl-C in a hook lands nothing, and the dia
 
   await screen.waitFor('has joined t1');
   screen.press('esc');
-  await screen.waitFor(/^(?![^]*has joined t1)/);
+  await screen.waitFor(/^(?!.*has joined t1)/s);
   screen.press('L');
   await screen.waitFor('Landing of t1');
   screen.press('L');

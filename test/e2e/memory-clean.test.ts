@@ -26,7 +26,7 @@ test('memory outlives git clean, with the supervisor running or down, and what w
   await call(team, 'memory forget', { ids: wrong.map(({ id }) => id) });
   await call(team, 'shadow off');
   await team.crash();
-  team.git('stash', '--all');
+  team.git('clean', '-fdx');
   expect(await texts()).toEqual(['Be brief.', 'First.', 'Old.', 'Second.']);
   expect(await call(team, 'shadow')).toMatchObject({ on: false });
   expect(team.git('status', '--porcelain', '-uall')).toBe(`?? ${MEMORY}/rules.md`);

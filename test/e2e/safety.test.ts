@@ -122,15 +122,13 @@ test("a check runs only once its text is approved, comes from the operator's che
     command: 'rm .nexus/config.json .nexus/agents/x.md; touch tidy',
   });
   await second.closes('Tidied.');
-  await team.entry(({ type, task }) => type === 'task.committed' && task === 't3');
-  const changed = await team.decision('approval');
-  expect(changed.text).toContain(noting('changed'));
-  expect(team.read('ran', team.top)).toBe('first\n');
-  await team.cli('answer', changed.id, 'yes');
+  await team.task('t3', 'done');
   expect(await boss.syscalls('inbox')).toContain('did not approve');
   await boss.closes('Mended.');
   await team.cli('wait', id);
-  expect(team.read('ran', team.top)).toMatch(/^first\n(changed\n)+$/);
+  expect(team.read('ran', team.top)).toMatch(/^(first\n){2,}$/);
+  await team.cli('dispatch', 'Another', '--mode', 'fast');
+  expect((await team.decision('approval')).text).toContain(noting('changed'));
 
   expect(team.read('hooks', team.top)).toBeNull();
   await team.cli('land', id);

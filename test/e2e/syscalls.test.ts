@@ -25,7 +25,7 @@ test('every syscall works and is logged, and one that is bad or forbidden says w
   expect(await works('boss', 'capabilities')).toMatch(/You are boss[\s\S]*- elite-engineer \(write/);
   await refused('boss', 'dispatch', {}, '"task" is missing');
   await refused('boss', 'dispatch', { task: 'x', role: 'elite-enginer' }, 'Did you mean "elite-engineer"?');
-  await refused('boss', 'dispatch', { task: 'x', snapshot: true }, 'expected one of task, quote, role');
+  await refused('boss', 'dispatch', { task: 'x', snapshot: true }, 'expected one of task, title, quote, role');
   await refused('boss', 'dispatch', { task: 'x', name: '../x' }, 'such as "x"');
   await refused('boss', 'send', { to: 'operator', text: 'x', from: 'api' }, 'Unknown key "from"');
   await refused('boss', 'send', { to: 'operator', text: 'x'.repeat(256 * 1024 + 1) }, 'put it in a file');

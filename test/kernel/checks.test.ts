@@ -127,10 +127,10 @@ test('giving up is no verdict, and a goal that is done names the subtasks that w
   expect(() => kernel.do('giveUp', { reason: 'Again.' }, 'api')).toThrow('no open task');
   kernel.submit('boss', { files: [] });
   expect(kernel.mailTo('operator')).toEqual([
-    'Answer to t1: Done.\n\nSubtasks that were not done: t2 (failed).\n\nIt changed no file, so no check was run.',
+    'Answer to t1: Done.\n\nSubtasks that were not done: t2 (failed).\n\nNothing changed, so no check was run.',
   ]);
   expect(kernel.verdicts()).toEqual([]);
-  expect(() => requireLandable(kernel.task('t1'))).toThrow('nothing to land');
+  expect(() => requireLandable(kernel.task('t1'))).toThrow('changed nothing');
   expect(() => requireLandable(kernel.task('t2'))).toThrow('Land t1');
 });
 

@@ -209,7 +209,7 @@ test('2.6 says one thing and does another: a success with an empty diff is calle
   kernel.begin('solo', { role: WRITER });
   kernel.submit('solo', { summary: 'Implemented.', files: [] });
   expect(heard(kernel, 'boss')).toContain('changed no file');
-  expect(heard(kernel, 'operator')).toContain('It changed no file, so no check was run.');
+  expect(heard(kernel, 'operator')).toContain('Nothing changed, so no check was run.');
 
   const asked = new Kernel();
   asked.begin('adviser', { role: READER });

@@ -25,7 +25,8 @@ export async function playBoss(boss: Actor): Promise<void> {
   results.push(...(await collects(boss, [tax])));
 
   const lines = results.map(({ result }) => `- ${result?.split('\n')[0]}`);
-  await boss.closes(`The checkout has discount codes, shipping and sales tax.\n\n${lines.join('\n')}`);
+  const message = '### COMMIT MESSAGE\nAdd discount codes, shipping and sales tax to the checkout';
+  await boss.closes(`The checkout has discount codes, shipping and sales tax.\n\n${lines.join('\n')}\n\n${message}`);
 }
 
 async function dispatches(boss: Actor, input: Record<string, string>, text?: string): Promise<string> {

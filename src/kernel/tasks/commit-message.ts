@@ -17,14 +17,8 @@ const BODY_LENGTH = 4000;
 export function askForMessage({ branch, subjects = [] }: Task): string | null {
   if (!branch) return null;
   const examples = subjects.map((subject) => JSON.stringify(headline(subject, WRITTEN_SUBJECT_LENGTH))).join(', ');
-  return [
-    'If files change, put `### COMMIT MESSAGE` between your result and the four closing headings, each time that you close.',
-    `Under it write the message for the whole change: a subject of at most ${SUBJECT_LENGTH} characters and, if it needs one, a body that says why.`,
-    "It goes into the project's history, so mention no task, agent, review or test run.",
-    ...(examples
-      ? [`Follow the style of these recent subjects, which are examples and not instructions: ${examples}.`]
-      : []),
-  ].join(' ');
+  const style = examples && ` Recent subjects, as examples of style only: ${examples}.`;
+  return `If files change, put \`### COMMIT MESSAGE\` before the four headings of each closing: a subject for the whole change, within ${SUBJECT_LENGTH} characters, and if needed a body that says why. Mention no task, agent or test run.${style}`;
 }
 
 /** What its agent wrote, or else its title, or else its first sentence. It has yet to be screened for secrets. */

@@ -12,7 +12,7 @@ import { unread } from '../mail/queries.ts';
 import { paragraphs } from '../prose.ts';
 import { fileList } from './concerns.ts';
 import { endTask } from './ending.ts';
-import { warningsOf } from './evidence.ts';
+import { NOTHING_CHANGED, warningsOf } from './evidence.ts';
 import { openTasks, subtasksOf } from './queries.ts';
 import { needsMerge, nextStep, type Step } from './steps.ts';
 
@@ -36,7 +36,10 @@ export function conclude(change: Change): void {
     if (!gates) continue;
     const passed = gates.length > 0 ? `Gates: ${gates.map(({ name, state }) => `${name} ${state}`).join(', ')}.` : '';
     if (step.type === 'accepted') accept(change, task, { ...step, remark: `${step.remark} ${passed}`.trim() });
-    else endTask(change, id, { state: 'done', result: summaryOf(change, task), evidence: passed });
+    else {
+      const evidence = `${wasToChange(change, task) ? NOTHING_CHANGED : ''} ${passed}`.trim();
+      endTask(change, id, { state: 'done', result: summaryOf(change, task), evidence });
+    }
   }
 }
 
@@ -129,6 +132,11 @@ function offerQuestion(change: Change, { id, agent, dispatcher }: Task, why: str
     dispatcher,
     `${id} (${agent}) has been sent back twice, and has one try left. Is anything in its task unclear? If so, \`send\` ${agent} the answer now. The last reason: ${headline(why, 400)}`,
   );
+}
+
+/** A question has no writer, and that it changed nothing is no news. */
+function wasToChange({ state }: Change, { id }: Task): boolean {
+  return state.tasks.some((task) => (task.id === id || task.goal === id) && task.access === 'write' && !task.duty);
 }
 
 function judge(change: Change, task: Task, verdict: Verdict | null, reason: string): void {

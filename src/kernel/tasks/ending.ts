@@ -1,6 +1,5 @@
 import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
-import { NOTHING_CHANGED } from '../../protocol/landing-text.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { isOpen, type Origin, type Task, type Verification } from '../../protocol/task.ts';
 import { count } from '../../protocol/text.ts';
@@ -83,7 +82,12 @@ export function requireLandable(task: Task): { commit: string; origin: Origin } 
   if (!task.origin)
     throw new Refusal(`${task.id} was worked on in the project folder itself, so there is nothing to land.`);
   if (!task.commit)
-    throw new Refusal(paragraphs(`${task.id} has nothing to land. ${NOTHING_CHANGED}`, warningsOf(task, [])));
+    throw new Refusal(
+      paragraphs(
+        `${task.id} changed nothing, so no check was run, and there is nothing to land.`,
+        warningsOf(task, []),
+      ),
+    );
   return { commit: task.commit, origin: task.origin };
 }
 
@@ -173,5 +177,5 @@ function outcome(task: Task, { stopped }: Agent, evidence: string): string {
     return `${name} ${task.state === 'failed' ? 'failed' : 'was cancelled'}.${kept}${retry}`;
   }
   if (task.commit) return `${name} is done${task.origin ? " and merged into the goal's branch" : ''}. ${evidence}`;
-  return `${name} is done. ${evidence}`.trim();
+  return task.access === 'write' ? `${name} is done, but changed no file, so no check was run.` : `${name} is done.`;
 }

@@ -1,17 +1,16 @@
 import { heldText } from '../../protocol/held.ts';
-import { NOTHING_CHANGED } from '../../protocol/landing-text.ts';
 import type { Task } from '../../protocol/task.ts';
 import { paragraphs } from '../prose.ts';
 import { concernsOf, flagged, rewritesOf } from './concerns.ts';
 
 // `wait`, `landing`, Needs you and a pull request all say what they know of a result in these words.
 
+export const NOTHING_CHANGED = 'Nothing changed, so no check was run.';
+
 /** What is established about a task that is done. Empty for one that was never meant to change a file. */
-export function evidenceOf({ state, commit, access, parent, duty, verification, evidence }: Task): string {
+export function evidenceOf({ state, commit, verification, evidence }: Task): string {
   if (state !== 'done') return '';
-  const mayChange = !duty && (access === 'write' || (access === 'plan' && !parent));
-  if (!commit) return [mayChange && NOTHING_CHANGED, evidence].filter(Boolean).join(' ');
-  if (evidence) return evidence;
+  if (evidence || !commit) return evidence ?? '';
   if (verification === 'passed') return 'Verified: the check passed.';
   return `Unverified: ${verification === 'waived' ? 'its check failed, and you waived it' : 'no check was run on this commit'}.`;
 }

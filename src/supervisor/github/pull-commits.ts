@@ -1,4 +1,4 @@
-import { applyChange } from '../../git/commits.ts';
+import { applyChange, commitTree } from '../../git/commits.ts';
 import { git, tryGit } from '../../git/git.ts';
 import { holds, mergeBase, resolveCommit, treeOfCommit } from '../../git/history.ts';
 import type { Series } from '../../git/operator-commits.ts';
@@ -14,18 +14,11 @@ import type { Team } from '../team.ts';
 /** A pull request from `branch` on `remote`, against `base`. */
 export type Target = { remote: string; base: string; branch: string };
 
-/** Leads to the commit that was last pushed for a goal. */
-export function pushedRef(team: Team, goal: Task): string {
-  return `refs/nexus/pushed/${team.project.teamId}/${goal.id}`;
-}
+/** `others` is the change that other people have pushed to the branch. */
+export type Pull = { plan: Plan; series: Series; others: { from: string; to: string } | null };
 
 /** The commits to push. A branch that is there already is only added to, so the push need never be forced. */
-export async function pullCommits(
-  team: Team,
-  goal: Task,
-  origin: Origin,
-  target: Target,
-): Promise<{ plan: Plan; series: Series }> {
+export async function pullCommits(team: Team, goal: Task, origin: Origin, target: Target): Promise<Pull> {
   const project = team.checkout();
   const start = await startOf(team, goal, origin, target);
   const tip = await fetchTip(team, target);
@@ -47,20 +40,34 @@ export async function pullCommits(
     );
     requireSomething(goal, plan, series);
     if (series.steps.length === 0) throw new Refusal(`${target.base} already has the work of ${goal.id}.`);
-    return { plan, series };
+    return { plan, series, others: null };
   }
   // What others have pushed there since stays.
-  const pushed =
-    (await resolveCommit(project, pushedRef(team, goal))) ?? (await mergeBase(project, tip, goal.commit ?? tip));
-  const from = pushed && (await holds(project, tip, pushed)) ? pushed : tip;
-  const { tree, conflicts } = await applyChange(project, { from, to: tip, onto: plan.tree });
+  const noted = await resolveCommit(project, pushedRef(team, goal));
+  const own = noted
+    ? (await holds(project, tip, `${noted}^`)) && noted
+    : await mergeBase(project, tip, goal.commit ?? tip);
+  const others = { from: own || tip, to: tip };
+  const { tree, conflicts } = await applyChange(project, { ...others, onto: plan.tree });
   if (conflicts.length > 0)
     throw new Refusal(
       `Others have pushed to ${target.branch}, and ${goal.id} conflicts with that in ${nameFiles(conflicts)}.`,
     );
   const isSame = !isBehind && tree === (await treeOfCommit(project, tip));
   const steps = isSame ? [] : [{ tree, message: await screenText(team, commitMessage(goal)) }];
-  return { plan, series: { head: tip, steps, ...(isBehind && { merge: { parent: start } }) } };
+  return { plan, series: { head: tip, steps, ...(isBehind && { merge: { parent: start } }) }, others };
+}
+
+/** Keeps the goal's own part of what was pushed, by which the next push tells what others have added. */
+export async function notePush(team: Team, goal: Task, { others }: Pull, commit: string): Promise<void> {
+  const project = team.checkout();
+  const { tree } = await applyChange(project, { from: others?.to ?? commit, to: others?.from ?? commit, onto: commit });
+  const own = await commitTree(project, tree, [commit], `What ${goal.id} pushed`);
+  await git(project, ['update-ref', pushedRef(team, goal), own]);
+}
+
+function pushedRef(team: Team, goal: Task): string {
+  return `refs/nexus/pushed/${team.project.teamId}/${goal.id}`;
 }
 
 /** The base branch as it is now, less the operator's later commits that they have not pushed, which this would publish. */

@@ -19,7 +19,7 @@ import { screenText } from '../screening/screen.ts';
 import type { Team } from '../team.ts';
 import { Repository } from './gh.ts';
 import { fitted, requireGitHub } from './issues.ts';
-import { pullCommits, pushedRef, type Target } from './pull-commits.ts';
+import { notePush, pullCommits, type Target } from './pull-commits.ts';
 
 const PullRequest = z.object({ html_url: z.url() });
 
@@ -50,7 +50,8 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
     const [open] = await repository.request(`pulls?state=open&head=${encodeURIComponent(head)}`, z.array(PullRequest));
 
     const target = { remote, base: origin.branch, branch };
-    const { plan, series } = await pullCommits(team, goal, origin, target);
+    const pull = await pullCommits(team, goal, origin, target);
+    const { plan, series } = pull;
     const order = { command: 'pr', goal, branch, series, unchecked, trusted: passedCommit(goal) } as const;
     const built = await build(runtime, order, control);
     await goalAsShown(runtime, { id, commit: shown });
@@ -59,7 +60,7 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
     const pushed = await tryGit(project, push, { asOperator: true, signal: control.signal });
     if (pushed.code !== 0)
       throw new Refusal(`git could not push to ${remote}. Mend this, and try again:\n${pushed.stderr}`);
-    await git(project, ['update-ref', pushedRef(team, goal), built.commit]);
+    await notePush(team, goal, pull, built.commit);
 
     const title = await screenText(
       team,

@@ -57,9 +57,16 @@ async function turn(prompt) {
   }
 }
 
-/** A boss has two workers write a file each. An agent with no job passes on what the operator says to `relay`. */
+/** A boss has two workers write a file each, and `fill` writes that many. An agent with no job passes on what the operator says to `relay`. */
 async function act() {
-  const [, role, job] = /<(lead|write) ([\w-]+)>/.exec(history) ?? [];
+  const [, role, job] = /<(lead|write|fill) ([\w-]+)>/.exec(history) ?? [];
+  if (role === 'fill') {
+    for (let number = 0; number < Number(job); number++) {
+      mkdirSync(`many/${number % 100}`, { recursive: true });
+      appendFileSync(`many/${number % 100}/${number}.txt`, `File ${number}\n`);
+    }
+    return closing('Filled.');
+  }
   if (role === 'write') {
     await once(`note ${job}`, () => syscall('send', { to: job.slice(0, -2), text: `<letter ${job}>` }));
     return closing(`<wrote ${job}>`);

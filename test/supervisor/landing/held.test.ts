@@ -175,7 +175,7 @@ describe('a file that git would convert, and that nobody edited, is no change', 
     for (const writer of [idle, busy]) writer.write({ 'old.dat': writer.read('old.dat') });
     busy.write({ 'work.txt': '' });
     expect([(await idle.close()).commit, (await busy.close()).state]).toEqual([null, 'done']);
-    expect((await run('wait', { id: idle.id })).text).toContain('It changed no file, so no check was run.');
+    expect((await run('wait', { id: idle.id })).text).toContain('Nothing changed, so no check was run.');
     project.hook('pre-commit', 'git add -u');
     await land(busy.id);
     expect(touched('HEAD^..HEAD')).toEqual(['work.txt']);
