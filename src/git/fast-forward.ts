@@ -16,8 +16,16 @@ import { filesInTheWay, only, stageFiles } from './staging.ts';
 /** The operator's branch goes from `head` to `commit`. */
 export type Move = { branch: string; head: string; commit: string; snapshot: Snapshot | null };
 
-/** `files` and `staged` are the operator's files and index as trees. `restage` keep their edits, on top of the landing. */
-type Update = { files: string; staged: string; write: RawPath[]; adopt: RawPath[]; restage: RawPath[] };
+type Update = {
+  /** The operator's index, as a tree. */
+  staged: string;
+  /** Differs from the new commit in just the files to write, and has those as they are on disk. */
+  before: string;
+  /** Those of them that are uncommitted, which git will replace only once they are staged. */
+  adopt: RawPath[];
+  /** Files that keep the operator's edits, on top of what lands. */
+  restage: RawPath[];
+};
 
 /** An editor's `git status` holds the index for moments. */
 const LOCK_PATIENCE_MS = 2000;
@@ -78,7 +86,8 @@ export function planUpdate(project: Checkout, { head, commit, snapshot }: Omit<M
         `This changes files in which you have uncommitted work: ${nameFiles(overlaps)}. Commit, stash or move them, then try again.`,
       );
     const adopt = [...write].filter((path) => !(fileIsOld(path) && stagedIsOld(path)));
-    return { files, staged, write: [...write], adopt, restage };
+    const isPlain = adopt.length === 0 && incoming.every((path) => write.has(path));
+    return { staged, before: isPlain ? head : await overlay(project, commit, files, [...write]), adopt, restage };
   });
 }
 
@@ -127,10 +136,9 @@ export async function finishMove(project: Checkout, move: Move): Promise<boolean
 
 /** git takes the index's lock, looks at every file before it writes one, and writes none if any has changed since the plan. */
 async function updateFiles(project: Checkout, commit: string, update: Update): Promise<void> {
-  const { files, staged, write, adopt, restage } = update;
-  const before = await overlay(project, commit, files, write);
+  const { staged, before, adopt, restage } = update;
   await requireUnlocked(project);
-  await stageFrom(project, files, adopt);
+  await stageFrom(project, before, adopt);
   await tryGit(project, ['update-index', '-q', '--ignore-submodules', '--refresh']);
   const result = await tryGit(project, ['read-tree', '-m', '-u', before, commit]);
   if (result.code === 0) return stageFrom(project, commit, restage);

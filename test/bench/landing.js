@@ -1,6 +1,6 @@
 // Times each step of a goal that adds many files, at three sizes: npm run bench:landing [-- FILES]
 import { argument, report } from './recovery/report.js';
-import { createRig, product } from './recovery/rig.js';
+import { createRig, product, until } from './recovery/rig.js';
 
 /** Ten times the files may take this many times as long. */
 const MOST_GROWTH = 13;
@@ -32,6 +32,8 @@ async function measure(files) {
       await rig.call('dispatch', { task: `<fill ${files}>`, mode: 'fast' });
       await rig.call('wait', { id: 't1' });
     });
+    // Its agent is still being stopped, which would share the cores with the next step.
+    await until('the stop', async () => (await rig.call('status')).agents.every(({ pid }) => pid === null));
     await timed('landing', () => rig.call('landing', { id: 't1' }));
     await timed('land', () => rig.call('land', { id: 't1' }));
     if (rig.git('ls-files', 'many').split('\n').length !== files) throw new Error('Not every file was landed.');

@@ -21,10 +21,23 @@ import { commitWork } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { changeBase } from './lineage.ts';
 
-/** Runs `work` while nothing else uses a finished goal's worktree. */
-export function holdingGoal<Value>({ team, jobs }: Runtime, goal: Task, work: () => Promise<Value>): Promise<Value> {
+/** Runs `work` while no other command changes or lands a finished goal. */
+export function holdingGoal<Value>({ jobs }: Runtime, goal: Task, work: () => Promise<Value>): Promise<Value> {
+  return jobs.take(goal.id, work);
+}
+
+/** Runs `work` while nothing else uses a finished goal's worktree, as its agent's stopping does. */
+export function holdingWorktree<Value>(
+  { team, jobs }: Runtime,
+  goal: Task,
+  work: () => Promise<Value>,
+): Promise<Value> {
   const agent = findAgent(team.state, goal.agent);
-  return jobs.take(agent?.task === goal.id ? agent.key : goal.id, work);
+  return agent?.task === goal.id ? jobs.take(agent.key, work) : work();
+}
+
+export function changingGoal<Value>(runtime: Runtime, goal: Task, work: () => Promise<Value>): Promise<Value> {
+  return holdingGoal(runtime, goal, () => holdingWorktree(runtime, goal, work));
 }
 
 /** Puts a finished goal's branch at a commit, and its agent's files too, if it has not gone on to other work. */
@@ -59,7 +72,7 @@ export async function amendTask(runtime: Runtime, input: Input<'amend'>, caller:
   const { team } = runtime;
   const goal = findTask(team.state, input.id);
   if (!goal || !canReopen(team.state, goal)) return team.decide('amend', input, caller);
-  return holdingGoal(runtime, goal, async () => {
+  return changingGoal(runtime, goal, async () => {
     team.rehearse('amend', input, caller);
     const footing = findTask(team.state, goal.id)?.state === 'done' && (await catchUp(team, goal));
     return footing ? team.decide('caughtUp', { ...input, footing }, caller) : team.decide('amend', input, caller);

@@ -15,7 +15,7 @@ import { headline } from '../../protocol/text.ts';
 import { worktreesFolder } from '../../system/project.ts';
 import { lookUpTask } from '../archive.ts';
 import type { Runtime } from '../runtime.ts';
-import { holdingGoal, placeGoal } from './footing.ts';
+import { changingGoal, placeGoal } from './footing.ts';
 import { planLanding } from './plan.ts';
 
 /** Adds a file that was held back to a goal, which is then checked and reviewed again. */
@@ -30,7 +30,7 @@ export async function letIn(
   const found = await lookUpTask(team, id);
   if (found.parent) throw new Refusal(`${id} is a subtask. Let the file into its goal, ${found.goal}.`);
   team.rehearse('letIn', { id, path, footing: null }, caller);
-  return holdingGoal(runtime, found, async () => {
+  return changingGoal(runtime, found, async () => {
     const goal = await lookUpTask(team, id);
     const { origin, base } = goal;
     const all =

@@ -15,7 +15,7 @@ import { keepRef } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
 import { screenedSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
-import { holdingGoal, placeGoal } from './footing.ts';
+import { changingGoal, placeGoal } from './footing.ts';
 
 export function previewPath(team: Team, goal: string): string {
   return join(worktreesFolder(team.project.state), `try-${goal}`);
@@ -86,7 +86,7 @@ async function addToGoal(
   const closed = 'it can no longer be changed';
   const found = findTask(team.state, preview.goal);
   if (!found || !canReopen(team.state, found)) return closed;
-  return holdingGoal(runtime, found, async () => {
+  return changingGoal(runtime, found, async () => {
     const goal = findTask(team.state, preview.goal);
     if (!goal?.commit || !goal.origin || !goal.base || !canReopen(team.state, goal)) return closed;
     const { tree, conflicts } = await applyChange(team.checkout(), { from: preview.seen, to: now, onto: goal.commit });

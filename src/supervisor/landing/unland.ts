@@ -19,7 +19,7 @@ import type { Runtime } from '../runtime.ts';
 import { screenText } from '../screening/screen.ts';
 import type { Team } from '../team.ts';
 import { oneAtATime } from './build.ts';
-import { placeGoal } from './footing.ts';
+import { holdingWorktree, placeGoal } from './footing.ts';
 import { type Landing, moveBranchTo } from './move.ts';
 
 /**
@@ -62,8 +62,10 @@ export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Cal
             ? (await applyChange(project, { from: onto, to: landed, onto: head })).tree
             : `${head}^{tree}`;
         const again = await commitTree(project, redone, [commit], await screenText(team, commitMessage(goal)));
-        await placeGoal(team, goal, again);
-        team.decide('unlanded', outcome(branch, commit, again), caller.caller);
+        await holdingWorktree(runtime, goal, async () => {
+          await placeGoal(team, goal, again);
+          team.decide('unlanded', outcome(branch, commit, again), caller.caller);
+        });
       },
     };
     const { branch, head, commit, remarks } = await moveBranchTo(runtime, landing, control);

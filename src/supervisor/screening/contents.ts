@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { type BlobChange, readBlobs } from '../../git/blobs.ts';
 import { megabytes } from '../../git/bulk.ts';
@@ -31,8 +30,8 @@ const Findings = z.array(
   z.array(z.object({ what: z.string(), spellings: z.array(z.string()), line: z.number().nullable() })),
 );
 
-/** Oldest first. A key holds all that its verdict depends on, so teams can share them. */
-const verdicts = new Map<string, Finding[]>();
+/** Oldest first, each with the known values that were looked for. */
+const verdicts = new Map<string, { findings: Finding[]; sought: Set<string> }>();
 
 /** Searches each file that has not been searched before, on a thread, since megabytes take seconds. */
 export async function searchContents(
@@ -41,14 +40,27 @@ export async function searchContents(
   sizeOf: (id: string | null) => number | undefined,
   known: Known[],
 ): Promise<Map<Written, Verdict>> {
-  const digest = createHash('sha256').update(JSON.stringify(known)).digest('base64').slice(0, 16);
-  const keyOf = ({ path, before, after }: Written): string => [digest, before, after, path].join(' ');
+  const keyOf = ({ path, before, after }: Written): string => [before, after, path].join(' ');
+  const sought = new Set(known.map(({ value }) => value));
+  const covering = new Map<Set<string>, boolean>();
+  // An agent's token is forgotten when it stops, and a file that was clean is then still clean.
+  const recall = (file: Written): Finding[] | undefined => {
+    const kept = verdicts.get(keyOf(file));
+    if (!kept) return undefined;
+    if (!covering.has(kept.sought))
+      covering.set(
+        kept.sought,
+        known.every(({ value }) => kept.sought.has(value)),
+      );
+    const holds = covering.get(kept.sought) && (kept.findings.length === 0 || kept.sought.size === sought.size);
+    return holds ? kept.findings : undefined;
+  };
   const results = new Map<Written, Verdict>();
   const batches: Written[][] = [];
   let room = 0;
   for (const file of files) {
     const bytes = sizeOf(file.after);
-    const verdict = verdicts.get(keyOf(file));
+    const verdict = recall(file);
     if (verdict) results.set(file, verdict);
     else if (bytes === undefined) results.set(file, unsearched('git does not have its content'));
     else if (bytes > BATCH_BYTES) results.set(file, unsearched(`it is ${megabytes(bytes)}`));
@@ -69,7 +81,8 @@ export async function searchContents(
     for (const [index, file] of batch.entries()) {
       const verdict = typeof found === 'string' ? found : (found[index] ?? unsearched('the search gave no answer'));
       results.set(file, verdict);
-      if (typeof verdict !== 'string' && verdict.length <= MAX_KEPT_FINDINGS) verdicts.set(keyOf(file), verdict);
+      if (typeof verdict !== 'string' && verdict.length <= MAX_KEPT_FINDINGS)
+        verdicts.set(keyOf(file), { findings: verdict, sought });
     }
   }
   for (const key of verdicts.keys()) {
