@@ -122,7 +122,8 @@ async function hook(event, fields) {
   const common = { hook_event_name: event, session_id: session, transcript_path: transcript, cwd: process.cwd() };
   const answer = await post(new URL('/hook', url), { ...common, ...fields });
   const text = answer.hookSpecificOutput?.additionalContext;
-  if (text) record(text);
+  // The subjects of landed goals look just like orders.
+  if (text) record(text.replace(/Recent subjects.*/, ''));
   return { ...answer, text };
 }
 
