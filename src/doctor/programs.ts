@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import manifest from '../../package.json' with { type: 'json' };
-import { askGit, git, requireGit } from '../git/git.ts';
+import { askGit, type Checkout, git, requireGit, tryGit } from '../git/git.ts';
+import { listPaths, readable } from '../git/paths.ts';
 import { headline, shortCommit } from '../protocol/text.ts';
 import type { Environment } from '../system/project.ts';
 import { type Finding, failed, ok, warning } from './finding.ts';
@@ -23,7 +24,24 @@ export async function checkGit(root: string, env: Environment): Promise<Finding>
     return warning(`${root} is not a git repository, ${shared}`, 'Run `git init`, and make a first commit.');
   const { yes, stdout } = await askGit({ path: root, env }, ['rev-parse', '--quiet', '--verify', 'HEAD^{commit}']);
   if (!yes) return warning(`${root} has no commit, ${shared}`, 'Make a first commit.');
+  const broken = await brokenFilter({ path: root, env });
+  if (broken)
+    return failed(broken, 'Install that program, or unlock the repository, so that `git worktree add` works.');
   return ok(`${version}; ${root} is at ${shortCommit(stdout.toString())}`);
+}
+
+/** Why no worktree could be made, if the cause is a filter such as LFS's. One file of each is tried. */
+async function brokenFilter(project: Checkout): Promise<string | null> {
+  const { stdout } = await askGit(project, ['config', '--type=bool', '--get-regexp', '^filter\\..*\\.required$']);
+  const env = { GIT_LITERAL_PATHSPECS: '0', GIT_LFS_SKIP_SMUDGE: '1' };
+  for (const name of new Set(stdout.toString().match(/(?<=^filter\.)[\w-]+(?=\.required true$)/gm))) {
+    const [file] = await listPaths(project, ['ls-files', '-z', '--', `:(attr:filter=${name})`], { env });
+    const tried =
+      file && (await tryGit(project, ['cat-file', '--filters', `:${readable(file)}`], { env, maxBytes: 1 }));
+    if (tried && tried.code !== 0 && !tried.cut)
+      return `git's filter ${name} fails, so no worker can start: ${headline(tried.stderr, 300)}`;
+  }
+  return null;
 }
 
 export async function checkPty(): Promise<Finding> {

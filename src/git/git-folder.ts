@@ -1,6 +1,7 @@
 import { existsSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { ifPresent } from '../system/files.ts';
 import { identity } from './commits.ts';
 import { type Checkout, git } from './git.ts';
 
@@ -73,7 +74,8 @@ export async function unlockBranch(checkout: Checkout, branch: string): Promise<
 
 async function outwait(lock: string): Promise<void> {
   for (;;) {
-    const found = statSync(lock, { throwIfNoEntry: false });
+    // Where refs are in a reftable, `refs/heads` is a file.
+    const found = ifPresent(() => statSync(lock));
     if (!found) return;
     if (Math.abs(Date.now() - found.mtimeMs) > STALE_LOCK_MS) return rmSync(lock, { force: true });
     await delay(50);

@@ -88,7 +88,9 @@ export async function tryGit(checkout: Checkout, args: string[], options: GitOpt
 }
 
 export function failure(checkout: Checkout, args: string[], result: ToolResult): Error {
-  return new Error(`git ${args[0]} failed in ${checkout.path}: ${result.stderr || plain(result.stdout.toString())}`);
+  return new Error(
+    `git ${args[args[0] === '-c' ? 2 : 0]} failed in ${checkout.path}: ${result.stderr || plain(result.stdout.toString())}`,
+  );
 }
 
 function environment(checkout: Checkout, options: GitOptions): Environment {

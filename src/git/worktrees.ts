@@ -1,5 +1,5 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { mkdir, rename, rm } from 'node:fs/promises';
+import { existsSync, readdirSync } from 'node:fs';
+import { mkdir, rename, rm, symlink } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { ifPresent } from '../system/files.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
@@ -92,8 +92,22 @@ async function mendOrCreate(project: Checkout, path: string, commit: string): Pr
   await dropRecord(project, record, RECOVERED);
   await clearScratch(project, scratch.path);
   await mkdir(dirname(path), { recursive: true });
-  await git(project, ['worktree', 'add', '-q', '--detach', '--no-checkout', scratch.path, start]);
+  // It would otherwise be as sparse as the operator's checkout, and a check there would miss tests.
+  await git(project, [
+    '-c',
+    'core.sparseCheckout=false',
+    'worktree',
+    'add',
+    '-q',
+    '--detach',
+    '--no-checkout',
+    scratch.path,
+    start,
+  ]);
   const created = await gitFolder(scratch);
+  // git-crypt looks for its keys in each worktree's own record.
+  const keys = join(await gitFolder(project), 'git-crypt');
+  if (existsSync(keys)) await symlink(keys, join(created, 'git-crypt'));
   if (hasFiles(path)) {
     await fillAround(scratch, path);
     await rename(join(scratch.path, '.git'), join(path, '.git'));
@@ -115,8 +129,7 @@ async function fillAround(scratch: Checkout, path: string): Promise<void> {
 
 async function dropRecord(project: Checkout, record: string | null, keepRef: string | null): Promise<void> {
   if (!record) return;
-  const detached = ifPresent(() => readFileSync(join(record, 'HEAD'), 'utf8'))?.match(/^[0-9a-f]+$/m)?.[0];
-  const head = detached && (await resolveCommit(project, detached));
+  const head = keepRef && (await resolveCommit(project, `worktrees/${basename(record)}/HEAD`));
   if (keepRef && head && !(await areHeld(project, [head], null))) await keep(project, keepRef, head);
   await rm(record, { recursive: true, force: true });
 }

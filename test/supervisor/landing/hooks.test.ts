@@ -1,14 +1,14 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { chmodSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { packagePath } from '../../../src/system/package.ts';
 import { identify } from '../../../src/system/processes.ts';
+import { locate } from '../../e2e/harness/dashboard.ts';
 import { checkout } from '../../git/repository.ts';
 import { gate, workshop } from './workshop.ts';
 
 const script = (text: string) => `#!/bin/sh\n${text}\n`;
-const lacks = (program: string) => !process.env.CI && spawnSync('sh', ['-c', `command -v ${program}`]).status !== 0;
 const logOf = ({ env }) => checkout(env.HOME, env).read('log');
 
 test('each hook runs once for each commit, on a branch of the same name, and post-merge in the checkout', async () => {
@@ -174,7 +174,7 @@ describe('a goal that rewrites what the hooks run is flagged, and the operatorâ€
   });
 });
 
-test.skipIf(lacks('ssh-keygen')).for(['squash', 'merge', 'rebase'])(
+test.skipIf(!locate('ssh-keygen')).for(['squash', 'merge', 'rebase'])(
   'every commit of a %s is signed and signed off, as a conditional config says (needs ssh-keygen)',
   async (method) => {
     const { project, boss, worker, land } = await workshop();
@@ -226,7 +226,7 @@ test('husky and lint-staged run from the operatorâ€™s packages, with the operato
   expect(project.git('stash', 'list')).toBe('');
 });
 
-test.skipIf(lacks('pre-commit'))('what a fixer of pre-commit edits is committed (needs pre-commit)', async () => {
+test.skipIf(!locate('pre-commit'))('what a fixer of pre-commit edits is committed (needs pre-commit)', async () => {
   const config = (entry: string) =>
     `repos:\n- repo: local\n  hooks:\n  - {id: fix, name: fix, language: system, files: txt$, entry: "${entry}"}\n`;
   const { project, goal, land } = await workshop(
