@@ -222,3 +222,22 @@ test("a plan is approved from the list; a subagent stays in its agent's worktree
   await call(team, 'send', { to: 'ann', text: 'Only the tests, please.' });
   expect((await ann.hears()).said).toContain('Only the tests, please.');
 });
+
+test('in vim mode an interrupt stops the turn, and a draft that holds back the operator’s words reaches Needs you', async () => {
+  const team = await createTeam();
+  const account = '.claude/.claude.json';
+  team.write(
+    { [account]: JSON.stringify({ ...JSON.parse(team.read(account, team.home)), editorMode: 'vim' }) },
+    team.home,
+  );
+  const ann = await dispatch(team, 'ann', 'Count the sheep');
+  await ann.calls('Bash', { command: 'true' });
+  await call(team, 'interrupt', { agent: 'ann' });
+  expect(await call(team, 'decisions')).toMatchObject([{ text: expect.stringContaining('was interrupted') }]);
+
+  const pane = await attach(team, 'ann');
+  pane.paste('half a thought');
+  await pane.waitFor('half a thought');
+  await call(team, 'send', { to: 'ann', text: 'Go on.' });
+  await team.until(({ decisions }) => decisions.some(({ text }) => text.includes('until its prompt is empty')));
+});

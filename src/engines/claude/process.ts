@@ -12,6 +12,7 @@ import { statusFile } from './launch.ts';
 import { Payload } from './payload.ts';
 import { draftIn, submit } from './prompt-box.ts';
 import { Spending } from './spending.ts';
+import { onStatus, type Status } from './status.ts';
 
 /** A ring in the first moments is lost, so it is repeated. Much faster than this, and each ring postpones the wake. */
 const RETRY_MS = 2000;
@@ -25,6 +26,18 @@ const HELD_MS = 250;
 /** A screen that stays the same for this many looks, while a hook is overdue, is waiting for someone. */
 const STILL_LOOKS = 3;
 const LOOK_MS = 1000;
+
+/** The hook of a dialog that has one comes well within this. */
+const HOOK_PATIENCE_MS = 1000;
+
+/** A draft that nobody has touched for this long is not about to be sent. */
+const DRAFT_PATIENCE_MS = 10_000;
+
+/** Each turn that we start is paid for, whether or not its hooks reach us. */
+const MAX_SILENT_TURNS = 2;
+
+/** An Esc takes effect at once, unless it only left vim's insert mode. */
+const ESCAPE_PATIENCE_MS = 1000;
 
 /**
  * Before its first prompt Claude Code waits for SessionStart, but not for its MCP servers, and the model would be told
@@ -50,6 +63,13 @@ export class ClaudeProcess implements EngineProcess {
   /** When we last gave it a reason to begin a turn that has not begun. */
   #wokenAt: number | null;
   #watchdog: NodeJS.Timeout | undefined;
+  #state = '';
+  /** Runs out unless the state changes first. */
+  #stateTimer: NodeJS.Timeout | undefined;
+  /** Turns that began after our wake, since a hook last came. */
+  #silentTurns = 0;
+  /** Since when a draft has kept us from typing. Null if none does, or the operator has been told. */
+  #heldSince: number | null = null;
 
   constructor(pane: Pane, launch: Launch, host: Host) {
     this.#pane = pane;
@@ -63,7 +83,7 @@ export class ClaudeProcess implements EngineProcess {
     this.#disposers = [
       watchGauges(statusFile(launch), (reading) => spending.read(reading)),
       () => spending.close(),
-      pane.onTitle((title) => this.#onTitle(title)),
+      onStatus(pane, (status) => this.#onStatus(status)),
     ];
     this.#watchForDialog();
   }
@@ -79,6 +99,7 @@ export class ClaudeProcess implements EngineProcess {
 
   async hook(body: unknown, hungUp: AbortSignal): Promise<object> {
     const payload = Payload.parse(body);
+    this.#silentTurns = 0;
     const answer = (): Promise<object> =>
       this.#brake.around(payload, hungUp, () => this.#hooks.answer(payload, hungUp));
     if (payload.hook_event_name === 'SessionStart' && !this.#started) {
@@ -100,6 +121,7 @@ export class ClaudeProcess implements EngineProcess {
 
   /** Tries to begin a turn. Gives the time after which to try again, should none have begun. */
   wake(wake: Wake): number {
+    if (this.#silentTurns >= MAX_SILENT_TURNS) return Number.POSITIVE_INFINITY;
     const sinceWoken = Date.now() - (this.#wokenAt ?? 0);
     if (sinceWoken < RETRY_MS) return RETRY_MS - sinceWoken;
     const { deafMs } = this.#hooks;
@@ -107,7 +129,7 @@ export class ClaudeProcess implements EngineProcess {
     this.#watchForDialog();
     if (wake.type !== 'mail') {
       if (this.#hooks.stops.mayGoOn) return HELD_MS;
-      this.held = !submit(this.#pane, wake);
+      this.#hold(!submit(this.#pane, wake));
       if (this.held && !(wake.type === 'words' && wake.ring)) return HELD_MS;
     }
     const rings = wake.type === 'mail' || this.held;
@@ -115,6 +137,17 @@ export class ClaudeProcess implements EngineProcess {
     if (wake.type === 'mail' && !rang && !this.#hooks.stops.mayGoOn) submit(this.#pane, wake);
     this.#wokenAt = Date.now() + (rang ? 0 : PASTE_PATIENCE_MS);
     return RETRY_MS;
+  }
+
+  #hold(held: boolean): void {
+    if (held !== this.held) this.#heldSince = held ? Date.now() : null;
+    this.held = held;
+    if (this.#heldSince === null || this.#state === 'blocked') return;
+    if (Date.now() - Math.max(this.#heldSince, this.#pane.lastInputAt) < DRAFT_PATIENCE_MS) return;
+    this.#heldSince = null;
+    this.#host.needsPane(
+      `${this.#launch.name} cannot be given what waits for it until its prompt is empty. Look at its pane.`,
+    );
   }
 
   /** False if the doorbell's folder has been deleted, or its disk is full. */
@@ -131,6 +164,7 @@ export class ClaudeProcess implements EngineProcess {
 
   interrupt(): void {
     this.#pane.write('\x1b');
+    if (this.#state === 'working') this.#unlessStateChanges(ESCAPE_PATIENCE_MS, () => this.#pane.write('\x03'));
   }
 
   /** Settles when it can be ended without losing its last turn's cost or its last screen. */
@@ -141,21 +175,38 @@ export class ClaudeProcess implements EngineProcess {
 
   dispose(): void {
     clearInterval(this.#watchdog);
+    clearTimeout(this.#stateTimer);
     this.#hooks.stops.cancel();
     this.#hooks.dialogs.closeAll();
     for (const dispose of this.#disposers.splice(0)) dispose();
   }
 
-  /** The title starts with a spinner while it works, and with a star when it is idle or at a dialog. */
-  #onTitle(title: string): void {
-    const spinning = /^[◐◑◒◓]/.test(title);
-    if (spinning === this.busy) return;
-    this.#hooks.stops.spin(spinning);
-    if (spinning) this.#hooks.dialogs.workResumed(this.#pane.lastInputAt);
+  #onStatus({ state, message }: Status): void {
+    if (state === this.#state) return;
+    const { name } = this.#launch;
+    const isSilentTurn = this.#state === 'working' && state === 'idle' && this.#wokenAt !== null;
+    this.#state = state;
+    clearTimeout(this.#stateTimer);
+    this.#hooks.stops.spin(state === 'working');
+    if (state === 'working') this.#hooks.dialogs.workResumed(this.#pane.lastInputAt);
+    if (state === 'blocked')
+      this.#unlessStateChanges(HOOK_PATIENCE_MS, () => {
+        if (this.#hooks.dialogs.count === 0)
+          this.#host.needsPane(`${name} shows a dialog that only its pane can answer: ${message}`);
+      });
+    if (isSilentTurn && ++this.#silentTurns === MAX_SILENT_TURNS)
+      this.#host.needsPane(
+        `${name} takes turns, but its hooks do not reach the supervisor, so it is given no more. Look at its pane.`,
+      );
     this.#host.stirred();
   }
 
-  /** No hook fires at the dialogs for trust, login or an API key, so only their silence gives them away. */
+  #unlessStateChanges(ms: number, action: () => void): void {
+    clearTimeout(this.#stateTimer);
+    this.#stateTimer = setTimeout(action, ms);
+  }
+
+  /** Its first screens, such as the login, fire no hook and report no status, so only their silence gives them away. */
   #watchForDialog(): void {
     let before = '';
     let still = 0;
@@ -165,6 +216,7 @@ export class ClaudeProcess implements EngineProcess {
     };
     this.#watchdog ??= setInterval(() => {
       if (this.#started && this.#wokenAt === null && !this.held) return stop();
+      if (this.#state === 'blocked') return;
       const now = this.#pane.text();
       const atPrompt = draftIn(this.#pane) !== null;
       still = now !== '' && now === before ? still + 1 : 0;

@@ -5,7 +5,7 @@ const BLOCK_CAP = 8;
 
 /**
  * When a turn is really over. The user's own Stop hooks run beside ours and may prolong it, and no hook says whether
- * they did. So a Stop that we let pass counts only once the spinner in the title has stopped too.
+ * they did. So a Stop that we let pass counts only once Claude Code reports that it is idle.
  */
 export class Stops {
   readonly #host: Host;
@@ -24,7 +24,7 @@ export class Stops {
     return this.#spinning;
   }
 
-  /** A subagent in the background keeps the spinner going for as long as it runs, though the prompt is free. */
+  /** A subagent in the background keeps it `working` for as long as it runs, though the prompt is free. */
   get mayGoOn(): boolean {
     return this.#spinning && !this.#leftInBackground;
   }
@@ -35,7 +35,7 @@ export class Stops {
     this.#leftInBackground = end.background;
     this.#inARow = prolonged ? this.#inARow + 1 : 1;
     if (this.#inARow > this.#cap) return this.#host.turnEnded({ ...end, stage: 'final' });
-    // The user may have turned titles off, and a background job may keep the spinner going.
+    // It may report no status, and a background job may keep it `working`.
     if (!this.#spinning || end.background) return this.#host.turnEnded(end);
     this.#pending = end;
     const text = await this.#host.turnEnded({ ...end, stage: 'tentative' });

@@ -14,6 +14,9 @@ import type { Runtime } from '../runtime.ts';
 import type { Handlers } from './handler.ts';
 import { requireStartable } from './startable.ts';
 
+/** An engine stops within a second or two, even on a busy machine. */
+const INTERRUPT_PATIENCE_MS = 10_000;
+
 export const AGENT_COMMANDS: Handlers<
   'spawn' | 'run' | 'peek' | 'kill' | 'revive' | 'interrupt' | 'pause' | 'resume' | 'reload' | 'mcp'
 > = {
@@ -82,7 +85,7 @@ export const AGENT_COMMANDS: Handlers<
     };
   },
 
-  interrupt({ team, running }, input) {
+  async interrupt({ team, running }, input) {
     const named = findAgent(team.state, input.agent);
     if (named) requireHere(named);
     // At an idle prompt, Esc would clear a draft or open a menu.
@@ -92,6 +95,16 @@ export const AGENT_COMMANDS: Handlers<
       if (own?.engine) own.engine.interrupt();
       else own?.pane.write('\x03');
     }
+    const turning = new Set(agents.filter(({ name }) => running.get(name)?.engine).map(({ name }) => name));
+    // Each is struck off as it stops, since mail may start it again before the last has.
+    const haveStopped = (): boolean => {
+      for (const name of turning) if (findAgent(team.state, name)?.activity !== 'working') turning.delete(name);
+      return turning.size === 0;
+    };
+    if (!(await team.until(haveStopped, AbortSignal.timeout(INTERRUPT_PATIENCE_MS))))
+      throw new Refusal(
+        `The turn of ${[...turning].join(', ')} has not stopped. Look at the pane, or use \`pause\` or \`kill\`.`,
+      );
     return done(
       'Interrupted',
       agents.map(({ name }) => name),

@@ -114,3 +114,13 @@ test.for([
   const outage = outageOf('rate_limit', message, Date.parse('2027-03-03T12:05Z'));
   expect(outage).toMatchObject({ cause: 'limit', resetsAt: time && Date.parse(time) });
 });
+
+test.for(['cloud_credential_error', 'account_on_hold', 'verification_required'])(
+  '%s is a fault of the whole account',
+  (error) => {
+    expect(outageOf(error, 'Refused.', 0)).toMatchObject({
+      cause: 'login',
+      detail: expect.stringContaining('Refused.'),
+    });
+  },
+);

@@ -1,0 +1,50 @@
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { ClaudeProcess } from '../../../src/engines/claude/process.ts';
+import { Pane } from '../../../src/terminal/pane.ts';
+import { emptyFolder } from '../../store/folder.ts';
+
+beforeEach(() => void vi.useFakeTimers());
+afterEach(() => void vi.useRealTimers());
+
+/** A screen at an empty prompt, with the test in Claude Code's place. */
+function running() {
+  const pane = new Pane(null, { width: 40, height: 8 }, () => ({}));
+  const typed: string[] = [];
+  pane.write = (keys) => void typed.push(String(keys));
+  const needs: (string | null)[] = [];
+  const host = { needsPane: (text) => needs.push(text), stirred: vi.fn(), measured: vi.fn() };
+  const launch = { name: 'ann', folder: emptyFolder(), env: {}, session: null, task: null };
+  const claude = new ClaudeProcess(pane, launch, host);
+  onTestFinished(() => claude.dispose());
+  const show = (output: string) => {
+    pane.show(output);
+    return vi.advanceTimersByTimeAsync(10);
+  };
+  const report = (state: string, message = '') =>
+    show(`\x1b]7501;state=${state}:app=claude-code:msg=${btoa(message)}\x07`);
+  return { claude, typed, needs, show, report };
+}
+
+test('a dialog that fires no hook is reported within two seconds, and one that has closed by then is not', async () => {
+  const { typed, needs, show, report } = running();
+  await show('\x1b]7501;?\x07');
+  expect(typed).toEqual(['\x1b]7501;?\x07']);
+  for (const state of ['working', 'blocked', 'working']) await report(state);
+  await vi.advanceTimersByTimeAsync(1900);
+  expect(needs.filter(Boolean)).toEqual([]);
+  await report('blocked', 'pick a \x1b[2Jmodel');
+  await vi.advanceTimersByTimeAsync(1900);
+  expect(needs.at(-1)).toBe('ann shows a dialog that only its pane can answer: pick a model');
+});
+
+test('a task is typed twice at most when its turns fire no hook', async () => {
+  const { claude, typed, needs, show, report } = running();
+  await show(`${'─'.repeat(40)}\r\n❯ \r\n${'─'.repeat(40)}\x1b[2;3H`);
+  for (let tries = 0; tries < 5; tries++) {
+    const before = typed.length;
+    claude.wake({ type: 'task', task: 't1' });
+    if (typed.length > before) for (const state of ['working', 'idle']) await report(state);
+    await vi.advanceTimersByTimeAsync(7000);
+  }
+  expect([typed.length, needs.some((text) => text?.includes('hooks do not reach'))]).toEqual([2, true]);
+});
