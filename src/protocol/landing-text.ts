@@ -25,7 +25,7 @@ export function landingLines(landing: Landing): Piece[][] {
     ...linesOf(summary).map((text): Piece[] => [{ text, tone: 'plain' }]),
     [],
     ...checkLines(landing),
-    ...rows('Held', heldText(id, held).split('\n').filter(Boolean), 'warn'),
+    ...rows('Files', heldText(id, held).split('\n').filter(Boolean), 'warn'),
     ...landing.concerns.map((text) => row('Flagged', { text: headline(text, 2000), tone: 'warn' })),
     ...(landing.rewritten ? [row('Tests', { text: headline(landing.rewritten, 2000), tone: 'plain' })] : []),
     ...(gates.length > 0 ? [row('Gates', ...gatesLine(gates).slice(1))] : []),

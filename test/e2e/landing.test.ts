@@ -105,7 +105,7 @@ test('a goal lands on a moved branch under a dirty tree, is unlanded, tried, lan
 test('a key is held back and let in, Ctrl-C in a hook lands nothing, and the dialog picks the method', async () => {
   const team = await createTeam({ check: 'test -f app.txt' });
   const api = await dispatch(team, 'api', 'Add the app');
-  expect((await api.hears()).said).toMatch(/### COMMIT MESSAGE.*"First commit"/);
+  expect((await api.hears()).said).toMatch(/COMMIT MESSAGE: "First commit"/);
   const result = 'Added.\n\n### COMMIT MESSAGE\nfeat: add the app\n\nThere was none.';
   await finish(api, 'echo app > app.txt; echo key > id_ed25519; echo A=1 > .env', result);
   expect(await readUntil(api, 'held back')).toMatch(/\.env.*id_ed25519/s);
@@ -115,7 +115,7 @@ test('a key is held back and let in, Ctrl-C in a hook lands nothing, and the dia
   const requests = api.requests.length;
   const screen = await openDashboard(team);
   screen.press('L');
-  await screen.waitFor(/Held.*id_ed25519/s);
+  await screen.waitFor(/Held back.*id_ed25519/s);
   screen.press('+');
   await screen.waitFor('Let it into t1?');
   screen.press('y');

@@ -39,8 +39,8 @@ export function reviewText(state: State, goal: Goal, commit: string, earlier: Ta
     section(
       'Who built what; name one as `builder`',
       builders.map(
-        ({ id, text, criteria, touched }) =>
-          `${id}: ${[headline(text, 100), ...criteria].join('; ')}${touched.length > 0 ? ` (${headline(touched.join(', '), 200)})` : ''}`,
+        ({ id, title, text, criteria, touched }) =>
+          `${id}: ${[headline(title ?? text, 100), ...criteria].join('; ')}${touched.length > 0 ? ` (${headline(touched.join(', '), 200)})` : ''}`,
       ),
     ),
     section(

@@ -13,12 +13,10 @@ const WRITTEN_SUBJECT_LENGTH = 100;
 /** A screen or two of `git log`. */
 const BODY_LENGTH = 4000;
 
-/** The part of a brief that asks for the commit message. Null for a task that makes no commit. */
+/** The line of a brief that shows the project's convention. Null for a task that makes no commit. */
 export function askForMessage({ branch, subjects = [] }: Task): string | null {
-  if (!branch) return null;
   const examples = subjects.map((subject) => JSON.stringify(headline(subject, WRITTEN_SUBJECT_LENGTH))).join(', ');
-  const style = examples && ` Recent subjects, as examples of style only: ${examples}.`;
-  return `If files change, put \`### COMMIT MESSAGE\` before the four headings of each closing: a subject for the whole change, within ${SUBJECT_LENGTH} characters, and if needed a body that says why. Mention no task, agent or test run.${style}`;
+  return branch && examples ? `Recent subjects, only as a style for your COMMIT MESSAGE: ${examples}.` : null;
 }
 
 /** What its agent wrote, or else its title, or else its first sentence. It has yet to be screened for secrets. */

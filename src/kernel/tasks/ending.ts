@@ -1,5 +1,6 @@
 import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
+import { heldLines } from '../../protocol/held.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { isOpen, type Origin, type Task, type Verification } from '../../protocol/task.ts';
 import { count } from '../../protocol/text.ts';
@@ -129,14 +130,19 @@ function endBeneath(change: Change, task: Task): void {
 function report(change: Change, task: Task, files: string[]): void {
   const evidence = evidenceOf(task);
   const concerns = task.state === 'done' ? concernsOf(task, subtasksOf(change.state, task.id)) : [];
-  const noticed = warningsOf(task, subtasksOf(change.state, task.id));
+  const own = change.agent(task.agent).key;
+  const held = change.task(task.goal).held?.filter(({ worktree }) => task.parent && worktree === own) ?? [];
+  const noticed = paragraphs(
+    held.length > 0 && `Held back from its commit, for the operator to decide about: ${heldLines(held).join(' ')}`,
+    warningsOf(task, subtasksOf(change.state, task.id)),
+  );
   if (!task.parent && task.state === 'done' && task.origin && task.commit) {
     const earlier = inheritedWork(change.state, task).filter((work) => !change.task(work.task.goal).landed);
     const also =
       earlier.length > 0 ? ` It brings in the work of ${earlier.map((work) => work.task.id).join(', ')} too.` : '';
     const flags = concerns.length > 0 ? `${count(concerns.length, 'point')} flagged. ` : '';
-    const held = task.held?.length ? `${count(task.held.length, 'file')} held back. ` : '';
-    const text = `Land ${task.id} "${titleOf(task, 60)}"? ${flags}${held}${evidence}${also}`;
+    const left = task.held?.length ? `${count(task.held.length, 'file')} held back. ` : '';
+    const text = `Land ${task.id} "${titleOf(task, 60)}"? ${flags}${left}${evidence}${also}`;
     openDecision(change, {
       subject: { type: 'landing' },
       agent: task.agent,

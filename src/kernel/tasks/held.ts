@@ -23,7 +23,7 @@ export function returnOnce(change: Change, task: Task, { worktree, files }: Held
     `These are held back from the commit of ${task.id}:`,
     ...heldLines(files).map((line) => `- ${line}`),
     '',
-    'Delete what is not part of the work, and take any secret out of a file that is. Then close again. What you leave stays out of the commit, and is named to the operator, who decides about it: say in your result if it is needed. You will not be asked again.',
+    'If a file is part of the work, take the secret out of it. Delete one that is not needed, and leave one that is only for local use. Then close again. What you leave stays in your worktree and is named to the operator, who can let it in. You will not be asked again.',
   ];
   tell(change, task.agent, lines.join('\n'));
   return true;

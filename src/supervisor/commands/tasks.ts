@@ -41,10 +41,10 @@ export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff'> = {
       task.state === 'done' && task.commit && task.origin && !task.parent && !task.landed
         ? ` \`landing ${id}\` shows it, and \`land ${id}\` lands it.`
         : '';
-    const state = [`${id} is ${taskState(taskView(team, task))}.`, evidenceOf(task)].filter(Boolean).join(' ');
+    const state = `${id} is ${taskState(taskView(team, task))}.${next}`;
     const text = isOpen(task)
       ? `${id} is still ${task.state} after ${timeout} seconds.`
-      : paragraphs(state + next, warningsOf(task, subtasksOf(team.state, id)), task.result);
+      : paragraphs(state, evidenceOf(task), warningsOf(task, subtasksOf(team.state, id)), task.result);
     return { data: taskView(team, task), text };
   },
 

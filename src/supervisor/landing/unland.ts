@@ -52,7 +52,7 @@ export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Cal
       // The branch is then just what it was before.
       trusted: onto,
       plan: async (branch, head) => ({
-        series: await revert(team, { landed, onto, branch, head }, comment),
+        series: await revert(team, goal, { landed, onto, branch, head }, comment),
         snapshot: null,
       }),
       confirm: async () => void team.rehearse('unlanded', outcome(null, landed, landed), caller.caller),
@@ -87,6 +87,7 @@ export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Cal
 /** The commit that undoes the change from `onto` to `landed`, or none where the operator has already undone it. */
 async function revert(
   team: Team,
+  goal: Task,
   { landed, onto, branch, head }: { landed: string; onto: string; branch: string; head: string },
   comment: string | undefined,
 ): Promise<Series> {
@@ -102,8 +103,11 @@ async function revert(
     throw new Refusal(
       `Later commits change the same lines in ${nameFiles(conflicts)}. Unland or revert those first. \`git diff ${shortCommit(landed)} ${shortCommit(onto)}\` shows what there is to undo.`,
     );
-  const subject = await git(project, ['log', '-1', '--format=%s', landed, '--']);
   const isOne = (await resolveCommit(project, `${landed}^`)) === onto;
+  // After a rebase, the last commit speaks for one task alone.
+  const subject = isOne
+    ? await git(project, ['log', '-1', '--format=%s', landed, '--'])
+    : commitMessage(goal).split('\n', 1);
   const what = isOne ? `commit ${landed}` : `the commits ${shortCommit(onto)}..${shortCommit(landed)}`;
   const message = await screenText(team, paragraphs(`Revert "${subject}"`, comment, `This reverts ${what}.`));
   return { head, steps: tree === (await treeOfCommit(project, head)) ? [] : [{ tree, message }] };

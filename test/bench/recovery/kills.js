@@ -52,8 +52,9 @@ await withRig(createRig(), async (rig) => {
 async function killAgainAndAgain(rig) {
   for (const [steps, jitter, luck] of dice) {
     await writeLetters(rig, 2 * starts.length);
-    await liveFor(rig, steps, luck % 2 === 0);
-    await Promise.all([writeLetters(rig, 2 * starts.length + 1), delay(jitter).then(rig.kill)]);
+    // The step that moves the branch lasts only some tens of milliseconds.
+    const wait = (await liveFor(rig, steps, luck % 2 === 0)) ? jitter / 5 : jitter;
+    await Promise.all([writeLetters(rig, 2 * starts.length + 1), delay(wait).then(rig.kill)]);
     if (luck === 0) await rig.killAsItStarts(4 * jitter);
     const start = performance.now();
     (await rig.start()).close();
@@ -62,7 +63,7 @@ async function killAgainAndAgain(rig) {
   }
 }
 
-/** A landing takes no step as it changes the operator's checkout, so some lives end at its beginning. */
+/** A landing takes no step as it changes the operator's checkout, so some lives end at its beginning. Says if this one did. */
 async function liveFor(rig, steps, untilLanding) {
   const connection = await product.connectIfRunning(rig.project, rig.env);
   if (!connection) throw new Error('The supervisor ended by itself.');
@@ -74,9 +75,11 @@ async function liveFor(rig, steps, untilLanding) {
     else connection.call('log', { follow: true }, count).catch(reject);
   });
   const landings = watch(join(rig.project.state, 'landings'));
-  await Promise.race([stepped, delay(LONGEST_LIFE_MS), ...(untilLanding ? [once(landings, 'change')] : [])]);
+  const landing = untilLanding ? [once(landings, 'change').then(() => true)] : [];
+  const isLanding = await Promise.race([stepped, delay(LONGEST_LIFE_MS), ...landing]);
   landings.close();
   connection.close();
+  return isLanding === true;
 }
 
 async function keepLandingGoals(rig) {

@@ -58,7 +58,7 @@ test("a secret that is only in an agent's own commits, or their messages, is in 
 });
 
 test("a subtask's edit with a secret survives its check and a merge, and can be let in", async () => {
-  const { boss, worker, run, settle, land, project, touched } = await workshop();
+  const { boss, worker, kernel, run, settle, land, project, touched } = await workshop();
   const lead = await boss();
   const [one, two] = [await worker(lead), await worker(lead)];
   one.write({ 'a.txt': lines({ 12: 'first' }) });
@@ -66,6 +66,7 @@ test("a subtask's edit with a secret survives its check and a merge, and can be 
   two.write({ 'a.txt': lines({ 1: TOKEN }), 'work.txt': 'work' });
   await two.close();
   expect((await two.close()).state).toBe('done');
+  expect(kernel.mailTo(lead.name).at(-1)).toContain('Held back from its commit');
   expect(two.read('a.txt')).toBe(lines({ 1: TOKEN, 12: 'first' }));
   expect(pathsOf((await lead.close()).held)).toEqual(['a.txt']);
   expect([project.git('log', '--all', '-p').includes(TOKEN), touched('--all').includes('work.txt')]).toEqual([

@@ -62,5 +62,5 @@ test("a writer is shown the project's recent subjects, but no bot's", async () =
   const { project, begin } = await workshop();
   project.commit({ one: '' }, 'fix(api): mend "it"');
   project.git('commit', '-q', '--allow-empty', '--author=renovate[bot] <bot@example.com>', '-m', 'Bump x');
-  expect((await begin()).brief).toMatch(/### COMMIT MESSAGE.*: "fix\(api\): mend \\"it\\"", "First"\./);
+  expect((await begin()).brief).toMatch(/COMMIT MESSAGE: "fix\(api\): mend \\"it\\"", "First"\./);
 });
