@@ -1,14 +1,15 @@
-import { existsSync } from 'node:fs';
+import { existsSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Refusal } from '../protocol/refusal.ts';
+import { ifPresent } from '../system/files.ts';
 import { type Checkout, failure, git, tryGit } from './git.ts';
 import { gitFolder, operationInProgress } from './git-folder.ts';
 import type { Snapshot } from './goal-change.ts';
 import { currentBranch, isAncestor, resolveCommit } from './history.ts';
 import { overlay, stageFrom, withIndexCopy } from './index-files.ts';
-import { differingPaths, listPaths, nameFiles, type RawPath, sameIn } from './paths.ts';
-import { filesInTheWay, only, stageFiles } from './staging.ts';
+import { differingPaths, listPaths, nameFiles, onDisk, type RawPath, sameIn } from './paths.ts';
+import { filesInTheWay, only, stageFiles, stagePaths, unstagedPaths } from './staging.ts';
 
 // The one step of a landing that touches the operator's checkout. The branch moves first and the files follow, so a
 // landing has happened exactly when the branch has its commit, and after a crash there is only ever a way forward.
@@ -85,9 +86,14 @@ export function planUpdate(project: Checkout, { head, commit, snapshot }: Omit<M
       throw new Refusal(
         `This changes files in which you have uncommitted work: ${nameFiles(overlaps)}. Commit, stash or move them, then try again.`,
       );
-    const adopt = [...write].filter((path) => !(fileIsOld(path) && stagedIsOld(path)));
+    // git also takes a file that it would only convert, such as one with CRLF under `eol=lf`, for an edited one.
+    const isFile = (path: RawPath): boolean => ifPresent(() => lstatSync(onDisk(project, path)))?.isFile() === true;
+    const converted = new Set((await unstagedPaths(project, index)).filter((path) => write.has(path) && isFile(path)));
+    await stagePaths(project, index, [...converted]);
+    const current = converted.size > 0 ? await git(project, ['write-tree'], { index }) : files;
+    const adopt = [...write].filter((path) => converted.has(path) || !(fileIsOld(path) && stagedIsOld(path)));
     const isPlain = adopt.length === 0 && incoming.every((path) => write.has(path));
-    return { staged, before: isPlain ? head : await overlay(project, commit, files, [...write]), adopt, restage };
+    return { staged, before: isPlain ? head : await overlay(project, commit, current, [...write]), adopt, restage };
   });
 }
 
@@ -142,8 +148,29 @@ async function updateFiles(project: Checkout, commit: string, update: Update): P
   await tryGit(project, ['update-index', '-q', '--ignore-submodules', '--refresh']);
   const result = await tryGit(project, ['read-tree', '-m', '-u', before, commit]);
   if (result.code === 0) return stageFrom(project, commit, restage);
+  await takeBack(project, before, commit);
   await stageFrom(project, staged, adopt);
   throw new Refusal(`git could not update your files, so your branch is as it was. git said: ${result.stderr}`);
+}
+
+/** git stops half-way where it cannot write a file, as when LFS lacks its content. This restores those that it wrote. */
+function takeBack(project: Checkout, before: string, commit: string): Promise<void> {
+  return withIndexCopy(project, async (index) => {
+    const paths = await differingPaths(project, before, commit);
+    const now = await stageFiles(project, index, only(new Set(paths)));
+    const [isWritten, missing] = await Promise.all([
+      sameIn(project, now, commit),
+      differingPaths(project, before, now, 'D'),
+    ]);
+    const gone = new Set(missing);
+    const back = await overlay(
+      project,
+      now,
+      before,
+      paths.filter((path) => isWritten(path) || gone.has(path)),
+    );
+    await git(project, ['read-tree', '-m', '-u', now, back], { index });
+  });
 }
 
 async function requireUnlocked(project: Checkout): Promise<void> {

@@ -14,8 +14,9 @@ export type Hooks = {
   folder: string;
   /** Whether `folder` is in their repository's own folder, among the project's files, or in neither. */
   place: 'git' | 'project' | 'elsewhere';
-  /** Whether any runs at a commit. */
+  /** Whether any runs at a commit, and at a push. */
   onCommit: boolean;
+  onPush: boolean;
   /** The project's files that they consist of, run or take their settings from. */
   files: RawPath[];
   /** Every word in those, and in the hooks themselves. */
@@ -29,6 +30,8 @@ const SETTINGS =
   /(^|\/)(\.pre-commit-config\.ya?ml|prek\.toml|\.?lefthook(-local)?\.\w+|\.overcommit\.yml|\.(husky|lintstaged|commitlint)rc(\.\w+)?|(husky|lint-staged|commitlint)\.config\.\w+|\.?(simple-git-hooks|nano-staged)\.\w+)$/;
 const MANIFEST_KEYS = ['husky', 'lint-staged', 'nano-staged', 'simple-git-hooks', 'pre-commit', 'commitlint'];
 const Manifest = z.looseObject({ scripts: z.record(z.string(), z.string()).catch({}) });
+
+const TASK_FILE = /\/(GNUmakefile|[Mm]akefile|\.?[Jj]ustfile)$/;
 
 const INTERPRETER = /^(\.|source|(.*\/)?((ba|da|z)?sh|node|tsx|bun|python[\d.]*|ruby|perl|php))$/;
 
@@ -54,15 +57,21 @@ export async function hooksOf(project: Checkout): Promise<Hooks> {
   // A set visits what is added to it, so the scripts that scripts run are found too.
   for (const file of found) {
     found.add(resolveLinks(file));
-    const said = wordsIn(file);
+    const said = withTasks(root, wordsIn(file));
+    if (said.includes('make') || said.includes('just'))
+      for (const each of filesIn(root, false)) if (TASK_FILE.test(each)) found.add(each);
     for (const word of said) words.add(word);
     for (const script of scriptsAmong(said, [root, dirname(file)])) if (isWithin(script, root)) found.add(script);
   }
-  const files = [...found].filter((file) => isWithin(file, root)).map((file) => relative(root, file));
+  // git can hold no path that leads through a link.
+  const files = [...found]
+    .filter((file) => isWithin(file, root) && resolveLinks(dirname(file)) === dirname(file))
+    .map((file) => relative(root, file));
   return {
     folder,
     place,
     onCommit: configured.code === 0 || COMMIT_HOOKS.some((name) => isExecutable(join(folder, name))),
+    onPush: configured.code === 0 || isExecutable(join(folder, 'pre-push')),
     files: files.filter((file) => !INSTALLED.test(file)).map(rawPath),
     words,
   };
@@ -108,8 +117,28 @@ function filesIn(folder: string, recursive: boolean): string[] {
 
 function wordsIn(file: string): string[] {
   if ((statOf(file)?.size ?? SCRIPT_BYTES) >= SCRIPT_BYTES) return [];
-  const code = readFileSync(file, 'utf8').replace(/^\s*#.*/gm, '');
+  return wordsOf(readFileSync(file, 'utf8').replace(/^\s*#.*/gm, ''));
+}
+
+function wordsOf(code: string): string[] {
   return code.split(/[\s;&|<>()[\]{}"'`=,]+/).filter(Boolean);
+}
+
+/** Adds the words of the `package.json` scripts and hook settings that they name. The tests are the goal's to change. */
+function withTasks(root: string, words: string[]): string[] {
+  const manifest = Manifest.safeParse(
+    parseJson(new TextDecoder().decode(ifPresent(() => readFileSync(join(root, 'package.json'))) ?? undefined)),
+  ).data;
+  const settings = MANIFEST_KEYS.map((key): [string, string] => [key, JSON.stringify(manifest?.[key]) ?? '']);
+  const tasks = new Map(
+    [...settings, ...Object.entries(manifest?.scripts ?? {})].filter(([name]) => !/^test\b/.test(name)),
+  );
+  const all = [...words];
+  for (const word of all) {
+    all.push(...wordsOf(tasks.get(word) ?? ''));
+    tasks.delete(word);
+  }
+  return all;
 }
 
 /** The words that name a program: an executable file, or one that follows an interpreter. `$ROOT/` and the like are dropped. */

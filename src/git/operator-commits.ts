@@ -13,7 +13,7 @@ import { differingPaths, ignorePattern, joinPaths, listPaths, nameFiles, type Ra
 import { isAmong } from './private-files.ts';
 import { copySettings } from './scratch-repository.ts';
 import type { Step } from './series.ts';
-import { stagePaths } from './staging.ts';
+import { stagePaths, unstagedPaths } from './staging.ts';
 
 /** Commits to make on `head`. With `merge`, a last one merges them into `head`, or merges in `parent` as it is made. */
 export type Series = { head: string; steps: Step[]; merge?: { message: string } | { parent: string } };
@@ -123,11 +123,6 @@ async function checkOut({ scratch, hookFiles }: Job, tree: string): Promise<void
   // This also finds a file whose line ends git would change, which a hook's `git add -u` would otherwise rewrite.
   const input = joinPaths(await unstagedPaths(scratch));
   await git(scratch, ['update-index', '--assume-unchanged', '-z', '--stdin'], { input });
-}
-
-async function unstagedPaths(scratch: Checkout): Promise<RawPath[]> {
-  await tryGit(scratch, ['update-index', '-q', '--ignore-submodules', '--refresh']);
-  return listPaths(scratch, ['diff-files', '-z', '--name-only', '--ignore-submodules=dirty']);
 }
 
 function requireConsent({ hookFiles, signal }: Job, { code, stdout, stderr }: ToolResult): void {

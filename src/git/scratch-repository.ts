@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { cp, mkdir, readdir, symlink, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { type Checkout, git, gitBytes } from './git.ts';
 import { commonFolder } from './git-folder.ts';
-import { listPaths } from './paths.ts';
+import { listPaths, rawPath, readable } from './paths.ts';
 
 // The operator's commits are made in a repository of ours that borrows their objects and copies their settings. A
 // worktree would share their stash, refs and config with whatever a hook does, could not be on their branch, whose name
@@ -16,7 +16,7 @@ const GIT_FOLDERS = /^(objects|refs|reftable|logs|hooks|info|worktrees|modules|r
 const NOT_COPIED =
   /^(core\.(repositoryformatversion|bare|worktree|hookspath)|(extensions|include|includeif|safe)\..*|remote\..*\.pushurl)$/;
 
-/** Makes one at `scratch.path`, on a branch of that name at `head`, with no files yet. */
+/** Makes one at `scratch.path`, on a branch of that name at `head`, with no files yet and no hooks of the operator's. */
 export async function createScratch(project: Checkout, scratch: Checkout, branch: string, head: string): Promise<void> {
   const [theirs, ours] = [await commonFolder(project), join(scratch.path, '.git')];
   for (const folder of ['objects/info', 'refs', 'info']) await mkdir(join(ours, folder), { recursive: true });
@@ -49,18 +49,29 @@ export async function copySettings(
   const listed = await listPaths(project, ['config', '--list', '-z'], { asOperator: true });
   const copied = listed.filter((entry) => !NOT_COPIED.test(keyOf(entry)));
   const remotes = listed.map(keyOf).filter((key) => /^remote\..*\.url$/.test(key));
+  const key = readable(listed.findLast((entry) => keyOf(entry) === 'user.signingkey')?.split('\n')[1] ?? '');
+  const keyFile =
+    key && existsSync(join(project.path, key)) ? [`user.signingkey\n${rawPath(join(project.path, key))}`] : [];
   const own = [
+    ...keyFile,
     'core.repositoryformatversion\n1',
     `extensions.objectformat\n${commit.length > 40 ? 'sha256' : 'sha1'}`,
     ...['core.sparsecheckout', 'core.fsmonitor', 'index.sparse', 'maintenance.auto'].map((key) => `${key}\nfalse`),
     'gc.auto\n0',
-    ...(hooksPath ? [`core.hookspath\n${Buffer.from(hooksPath).toString('latin1')}`] : []),
+    ...(hooksPath ? [`core.hookspath\n${rawPath(hooksPath)}`] : []),
     // What is committed here may yet fail its check, so no hook may publish it.
     ...remotes.map((key) => `${key.replace(/url$/, 'pushurl')}\n/dev/null`),
     'url./dev/null/.pushinsteadof\n',
   ];
   const text = [...copied, ...own].map(configLines).join('');
   await writeFile(join(scratch.path, '.git/config'), text, { encoding: 'latin1', mode: 0o600 });
+}
+
+/** Lets it push to one of the operator's remotes, once what it holds has been checked. */
+export async function allowPush(project: Checkout, scratch: Checkout, remote: string): Promise<void> {
+  const url = await git(project, ['remote', 'get-url', '--push', '--', remote]);
+  const folder = resolve(project.path, url);
+  await git(scratch, ['config', '--replace-all', `remote.${remote}.pushurl`, existsSync(folder) ? folder : url]);
 }
 
 /** Gives the operator's repository the objects that only the scratch one has. No ref moves. */

@@ -34,7 +34,7 @@ export async function divide(checkout: Checkout, head: string, final: string, pa
 }
 
 /** The files in which going from `start` to `end` by way of `middle` takes more changed lines than going straight. */
-async function detours(checkout: Checkout, start: string, middle: string, end: string): Promise<RawPath[]> {
+export async function detours(checkout: Checkout, start: string, middle: string, end: string): Promise<RawPath[]> {
   const [first, second, straight] = await Promise.all([
     changedLines(checkout, start, middle),
     changedLines(checkout, middle, end),

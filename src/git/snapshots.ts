@@ -38,7 +38,7 @@ export async function snapshot(
     stageFiles(checkout, index, {
       accept: (path) => !isLeftOut(checkout, path) && !included.has(path),
       openGitlinks: false,
-      bulk: screen && bulk,
+      ...(screen && { bulk, withHeld: true }),
     }),
   );
   return commitIfChanged(checkout, (await screen?.({ tree, bulk })) ?? tree, head ? [head] : [], message);

@@ -61,6 +61,12 @@ export async function stagePaths(checkout: Checkout, index: string, paths: RawPa
   await git(checkout, args, { index, input: joinPaths(paths) });
 }
 
+/** The files that differ from an index, by default the checkout's own. */
+export async function unstagedPaths(checkout: Checkout, index?: string): Promise<RawPath[]> {
+  await tryGit(checkout, ['update-index', '-q', '--ignore-submodules', '--refresh'], { index });
+  return listPaths(checkout, ['diff-files', '-z', '--name-only', '--ignore-submodules=dirty'], { index });
+}
+
 /** The files outside `index` that writing the new files `added` would destroy. git spares none that is ignored. */
 export async function filesInTheWay(checkout: Checkout, index: string, added: RawPath[]): Promise<RawPath[]> {
   const isFolder = (path: RawPath): boolean | undefined =>

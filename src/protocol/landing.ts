@@ -38,8 +38,10 @@ export const LandingEvent = z.discriminatedUnion('type', [
 /** What the operator reads before landing a goal. */
 export type Landing = {
   id: string;
-  /** The goal's. `land --commit` takes it. */
+  /** The goal's. */
   commit: string;
+  /** Stands for the change that is shown. `land --plan` takes it. */
+  plan: string;
   title: string;
   summary: string;
   /** The branch that the operator has checked out. */

@@ -57,7 +57,7 @@ export type Reader = {
   /** The finished goal that it shows, which keys then act on. */
   goal?: string;
   /** What it shows of that goal. */
-  shown?: Pick<Landing, 'commit' | 'held'>;
+  shown?: Pick<Landing, 'plan' | 'held'>;
   scroll: number;
   match: number;
 };

@@ -12,6 +12,7 @@ const data = {
   onto: 'main',
   behind: 0,
   commit: 'abcdef0',
+  plan: 'p1',
   method: 'squash',
   message: 'Rate-limit /login\n\nIt was open.',
   subjects: ['Rate-limit /login'],
@@ -55,11 +56,11 @@ test.each([
   [
     ['L', ' now', '\r'],
     'land',
-    { id: 't1', commit: 'abcdef0', method: 'squash', message: 'Rate-limit /login now\n\nIt was open.' },
+    { id: 't1', plan: 'p1', method: 'squash', message: 'Rate-limit /login now\n\nIt was open.' },
   ],
   [['+', 'y'], 'let-in', { id: 't1', file: 'key.pem' }],
   [['E', 'Too strict', '\r'], 'amend', { id: 't1', text: 'Too strict' }],
-  [['O', 'y'], 'pr', { id: 't1', commit: 'abcdef0' }],
+  [['O', 'y'], 'pr', { id: 't1', plan: 'p1' }],
 ])('%j leaves it by calling %s', async (keys, name, input) => {
   const ui = await landingView();
   await ui.press(...keys);

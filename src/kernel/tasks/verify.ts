@@ -4,7 +4,7 @@ import { tell } from '../mail/post.ts';
 import { concernsIn } from './concerns.ts';
 import { accept, sendBack } from './conclude.ts';
 import { endTask } from './ending.ts';
-import { type Held, returnOnce } from './held.ts';
+import { type Held, inheritHeld, returnOnce } from './held.ts';
 import { touched } from './overlap.ts';
 import { findTask } from './queries.ts';
 import { nextStep } from './steps.ts';
@@ -17,6 +17,7 @@ export function based(
   input: { task: string; base: string; branch: string | null; subjects?: string[] },
 ): void {
   change.emit({ type: 'task.based', ...input });
+  inheritHeld(change, change.task(input.task));
 }
 
 export function synced(change: Change, input: { task: string; base: string; conflicts: string[] }): void {

@@ -6,11 +6,11 @@ const dryRun = z.boolean().optional().describe('Only show what would be removed'
 
 export const unchecked = z.boolean().optional().describe('Do not check files that differ from those that passed');
 
-export const shownCommit = z
-  .string()
-  .regex(/^[0-9a-f]{7,64}$/, "expected a commit's id")
+export const shownPlan = word
   .optional()
-  .describe('Refuse unless the goal is still at this commit');
+  .describe('Refuse unless it is still the change for which `landing --json` gave this plan');
+
+export const message = text('The commit message').optional();
 
 export const LANDING = {
   landing: {
@@ -40,10 +40,10 @@ export const LANDING = {
     input: z.strictObject({
       id: taskId,
       method: LandMethod.optional().describe('By default landMethod'),
-      message: text('The commit message').optional(),
+      message,
       edit: z.boolean().optional().describe('Edit the message first'),
       unchecked,
-      commit: shownCommit,
+      plan: shownPlan,
     }),
   },
   unland: {
@@ -54,6 +54,7 @@ export const LANDING = {
     input: z.strictObject({
       id: taskId,
       comment: text('What is wrong. It sends the goal back to work').optional(),
+      message,
       unchecked,
     }),
   },

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { ReviewVerdict } from '../course.ts';
 import { Mode } from '../routing.ts';
 import { type Command, taskId, text, word } from './command.ts';
-import { shownCommit, unchecked } from './landing.ts';
+import { message, shownPlan, unchecked } from './landing.ts';
 
 export const TASKS = {
   wait: {
@@ -38,7 +38,7 @@ export const TASKS = {
     callers: 'operator',
     key: 'O',
     positional: ['id'],
-    input: z.strictObject({ id: taskId, unchecked, commit: shownCommit }),
+    input: z.strictObject({ id: taskId, message, unchecked, plan: shownPlan }),
   },
   amend: {
     help: 'Change a goal or a task: its agents are told, and its gates open again',

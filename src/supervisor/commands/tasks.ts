@@ -62,7 +62,7 @@ export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff'> = {
 
 export async function changesOf(team: Team, task: Task): Promise<string> {
   if (!task.branch || !task.base || !task.origin) return '';
-  const from = await changeBase(team, task, task.base);
+  const { from } = await changeBase(team, task, task.base);
   if (task.state === 'done') return task.commit ? diff(team.checkout(), from, task.commit) : '';
   // While it is checked, its worktree also holds what the check writes.
   if (task.submission?.commit) return diff(team.checkout(), from, task.submission.commit);

@@ -18,18 +18,28 @@ export type Target = { remote: string; base: string; branch: string };
 export type Pull = { plan: Plan; series: Series; others: { from: string; to: string } | null };
 
 /** The commits to push. A branch that is there already is only added to, so the push need never be forced. */
-export async function pullCommits(team: Team, goal: Task, origin: Origin, target: Target): Promise<Pull> {
+export async function pullCommits(
+  team: Team,
+  goal: Task,
+  origin: Origin,
+  target: Target,
+  message?: string,
+): Promise<Pull> {
   const project = team.checkout();
   const start = await startOf(team, goal, origin, target);
   const tip = await fetchTip(team, target);
   // The base is merged in again only once the goal itself has taken it in.
   const isBehind =
-    tip !== null && !(await holds(project, tip, origin.commit)) && (await holds(project, start, origin.commit));
+    tip !== null && !(await holds(project, tip, (await mergeBase(project, start, origin.commit)) ?? start));
   const plan = await planLanding(
     team,
     goal,
     !tip || isBehind ? start : ((await mergeBase(project, tip, start)) ?? start),
   );
+  if (plan.conflicts.length > 0 && start !== (await resolveCommit(project, `refs/heads/${target.base}`)))
+    throw new Refusal(
+      `${goal.id} conflicts in ${nameFiles(plan.conflicts)} with ${target.base} as far as that is pushed. Push ${target.base}, then try again.`,
+    );
   requireNoConflict(goal, plan, target.base);
   if (!tip) {
     const series = await seriesFor(
@@ -37,6 +47,7 @@ export async function pullCommits(team: Team, goal: Task, origin: Origin, target
       goal,
       plan,
       team.settings.config.landMethod === 'squash' ? 'squash' : 'rebase',
+      message,
     );
     requireSomething(goal, plan, series);
     if (series.steps.length === 0) throw new Refusal(`${target.base} already has the work of ${goal.id}.`);
@@ -54,7 +65,7 @@ export async function pullCommits(team: Team, goal: Task, origin: Origin, target
       `Others have pushed to ${target.branch}, and ${goal.id} conflicts with that in ${nameFiles(conflicts)}.`,
     );
   const isSame = !isBehind && tree === (await treeOfCommit(project, tip));
-  const steps = isSame ? [] : [{ tree, message: await screenText(team, commitMessage(goal)) }];
+  const steps = isSame ? [] : [{ tree, message: await screenText(team, message ?? commitMessage(goal)) }];
   return { plan, series: { head: tip, steps, ...(isBehind && { merge: { parent: start } }) }, others };
 }
 
@@ -76,13 +87,25 @@ async function startOf(team: Team, goal: Task, origin: Origin, { remote, base }:
   const [own, theirs] = await Promise.all(
     [`refs/heads/${base}`, `refs/remotes/${remote}/${base}`].map((ref) => resolveCommit(project, ref)),
   );
-  if (!own || !theirs) return own ?? theirs ?? origin.commit;
-  let needed = origin.commit;
+  if (!own || !theirs) {
+    const only = own ?? theirs;
+    if (only) return only;
+    throw new Refusal(
+      `${goal.id} began on ${base}, which no longer exists, so a pull request has no base. Land it, and push that.`,
+    );
+  }
+  // Not where it stands now, since an amendment moves it onto commits that it never needed.
+  let needed = (await dispatchedFrom(team, goal.id)) ?? origin.commit;
   for (const { goal: source } of await sourcesOf(team, goal))
     if (source.landed && (await holds(project, source.landed, needed))) needed = source.landed;
-  if (!(await holds(project, own, needed))) return own;
-  const shared = await mergeBase(project, own, theirs);
-  return shared && (await holds(project, shared, needed)) ? shared : needed;
+  const shared = (await mergeBase(project, own, theirs)) ?? theirs;
+  return (await holds(project, own, needed)) && !(await holds(project, shared, needed)) ? needed : shared;
+}
+
+async function dispatchedFrom(team: Team, id: string): Promise<string | undefined> {
+  for await (const entry of team.journal.read([`"id":"${id}"`]))
+    if (entry.type === 'task.created' && entry.record.id === id) return entry.record.origin?.commit;
+  return undefined;
 }
 
 /** Null if the remote has no such branch. */

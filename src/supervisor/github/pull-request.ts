@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { git, tryGit } from '../../git/git.ts';
+import { type Checkout, git, tryGit } from '../../git/git.ts';
+import { allowPush } from '../../git/scratch-repository.ts';
 import { unframed } from '../../kernel/outside/frame.ts';
 import { paragraphs } from '../../kernel/prose.ts';
 import { closingNothing, commitMessage } from '../../kernel/tasks/commit-message.ts';
@@ -12,8 +13,9 @@ import type { Task } from '../../protocol/task.ts';
 import { count, plain, shortCommit } from '../../protocol/text.ts';
 import type { Caller } from '../commands/handler.ts';
 import { type Built, build, oneAtATime } from '../landing/build.ts';
-import { goalAsShown, leftOutText, passedCommit } from '../landing/land.ts';
-import { sourcesOf } from '../landing/lineage.ts';
+import { landableGoal, leftOutText, passedCommit } from '../landing/land.ts';
+import { broughtBy } from '../landing/lineage.ts';
+import { requireShown } from '../landing/plan.ts';
 import type { Runtime } from '../runtime.ts';
 import { screenText } from '../screening/screen.ts';
 import type { Team } from '../team.ts';
@@ -30,10 +32,9 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
   const project = team.checkout();
   const { remote } = requireGitHub(team.settings.config);
   return oneAtATime(runtime, caller, async (control) => {
-    const goal = await goalAsShown(runtime, input);
+    const goal = await landableGoal(runtime, id);
     const { origin, commit: shown } = requireLandable(goal);
-    const unlanded = (await sourcesOf(team, goal)).filter((source) => !source.goal.landed);
-    if ([goal, ...unlanded.map(({ task }) => task)].some((task) => task.origin?.snapshot))
+    if ([goal, ...(await broughtBy(team, goal)).map(({ task }) => task)].some((task) => task.origin?.snapshot))
       throw new Refusal(
         `${id} holds a snapshot of your uncommitted work, which would be published. Land it, and push that.`,
       );
@@ -50,21 +51,25 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
     const [open] = await repository.request(`pulls?state=open&head=${encodeURIComponent(head)}`, z.array(PullRequest));
 
     const target = { remote, base: origin.branch, branch };
-    const pull = await pullCommits(team, goal, origin, target);
+    const pull = await pullCommits(team, goal, origin, target, input.message);
     const { plan, series } = pull;
-    const order = { command: 'pr', goal, branch, series, unchecked, trusted: passedCommit(goal) } as const;
-    const built = await build(runtime, order, control);
-    await goalAsShown(runtime, { id, commit: shown });
+    requireShown(goal, plan, input.plan);
     const unpushed = await countUnpushed(team, plan.head, target);
-    const push = ['push', '--no-follow-tags', '--', remote, `${built.commit}:refs/heads/${branch}`];
-    const pushed = await tryGit(project, push, { asOperator: true, signal: control.signal });
-    if (pushed.code !== 0)
-      throw new Refusal(`git could not push to ${remote}. Mend this, and try again:\n${pushed.stderr}`);
+    const push = async (scratch: Checkout, commit: string): Promise<void> => {
+      if ((await landableGoal(runtime, id)).commit !== shown)
+        throw new Refusal(`${id} has changed meanwhile, so nothing was pushed.`);
+      await allowPush(project, scratch, remote);
+      const args = ['push', '--no-follow-tags', '--', remote, `${commit}:refs/heads/${branch}`];
+      const { code, stderr } = await tryGit(scratch, args, { asOperator: true, signal: control.signal });
+      if (code !== 0) throw new Refusal(`git could not push to ${remote}. Mend this, and try again:\n${stderr}`);
+    };
+    const order = { command: 'pr', goal, branch, series, unchecked, trusted: passedCommit(goal), push } as const;
+    const built = await build(runtime, order, control);
     await notePush(team, goal, pull, built.commit);
 
     const title = await screenText(
       team,
-      closingNothing(goal.issue?.title ?? commitMessage(goal).split('\n', 1).join('')),
+      closingNothing(goal.issue?.title ?? (input.message ?? commitMessage(goal)).split('\n', 1).join('')),
     );
     const fields = { title, body: await screenText(team, description(goal, built)), head, base: origin.branch };
     const { html_url: url } = open ?? (await repository.request('pulls', PullRequest, fields));

@@ -1,5 +1,5 @@
-import { existsSync, lstatSync } from 'node:fs';
-import { rm, symlink } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { commitTree } from '../../git/commits.ts';
 import { type Checkout, git } from '../../git/git.ts';
@@ -14,12 +14,12 @@ import { passText } from '../../protocol/landing-text.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
 import { headline, visible } from '../../protocol/text.ts';
-import { ifPresent, isWithin, resolveLinks } from '../../system/files.ts';
 import { landingFolder } from '../../system/project.ts';
 import type { Caller } from '../commands/handler.ts';
 import type { Runtime } from '../runtime.ts';
 import { checkCommit } from '../worktrees/check.ts';
 import { DEPENDENCIES } from '../worktrees/leavings.ts';
+import { copyPaths } from '../worktrees/prepared.ts';
 import { makeReady } from '../worktrees/ready.ts';
 import { release } from '../worktrees/release.ts';
 
@@ -34,6 +34,8 @@ export type Order = {
   /** A commit whose files need no check. */
   trusted: string | null;
   unchecked: boolean;
+  /** Pushes the checked commit from the scratch repository, so that a `pre-push` hook sees its files. */
+  push?: (scratch: Checkout, commit: string) => Promise<void>;
 };
 
 /** `signal` gives up. */
@@ -73,12 +75,31 @@ export async function build(runtime: Runtime, order: Order, control: Control): P
   if (!tree) return { commit: head, checked: null, remarks: [], rewrittenHooks: [] };
   // First, so that no hook runs and no key is asked for on behalf of files that cannot land.
   const planned = await commitTree(project, tree, [head], 'Try a landing');
-  let check = await verify(runtime, order, planned, 'together with your branch as it is now', control);
-  const { commit, rewrittenHooks } = await makeCommits(runtime, order, tree, control);
-  const changed = await differingPaths(project, tree, commit);
-  if (changed.length > 0)
-    check = await verify(runtime, order, commit, `after your git hooks changed ${nameFiles(changed)}`, control);
-  return { commit, rewrittenHooks, ...check };
+  const first = await verify(runtime, order, planned, 'together with your branch as it is now', control);
+  const hooks = await hooksOf(project);
+  const rewrittenHooks = await changedHookFiles(project, hooks, head, tree);
+  const scratch = runtime.team.checkout(landingFolder(runtime.team.project.state));
+  await discard(runtime);
+  try {
+    await createScratch(project, scratch, order.branch, head);
+    const hasHooks = hooks.onCommit || (hooks.onPush && order.push);
+    if (hasHooks) await prepare(runtime, order, scratch, tree, control);
+    // The operator may have turned off, for this repository, hooks that their global settings name.
+    else await git(scratch, ['config', 'core.hooksPath', '/dev/null']);
+    const hookFiles = hasHooks ? await installHooks(project, scratch, hooks, rewrittenHooks) : null;
+    if (hasHooks) control.progress?.('Running your git hooks…');
+    const commit = await commitSeries({ scratch, hookFiles, signal: control.signal }, order.series);
+    if (commit === head)
+      throw new Refusal('Your git hooks took the whole change out of the commit, so nothing has changed.');
+    await copyCommits(scratch, project, head, commit);
+    const changed = await differingPaths(project, tree, commit);
+    const when = `after your git hooks changed ${nameFiles(changed)}`;
+    const check = changed.length > 0 ? await verify(runtime, order, commit, when, control) : first;
+    await order.push?.(scratch, commit);
+    return { commit, rewrittenHooks, ...check };
+  } finally {
+    await discard(runtime);
+  }
 }
 
 /** Clears away what a supervisor that was killed left of a build. */
@@ -125,58 +146,31 @@ async function verify(
   return { checked: true, remarks: [`It passed the check${how}.`, ...remarks] };
 }
 
-async function makeCommits(
+/** Gives the scratch repository its files, and the tools that hooks run. */
+async function prepare(
   runtime: Runtime,
-  { command, goal, branch, series }: Order,
+  { command, goal }: Order,
+  scratch: Checkout,
   tree: string,
   { signal, progress }: Control,
-): Promise<Pick<Built, 'commit' | 'rewrittenHooks'>> {
+): Promise<void> {
   const { team } = runtime;
-  const project = team.checkout();
-  const scratch = team.checkout(landingFolder(team.project.state));
-  const hooks = await hooksOf(project);
-  const rewrittenHooks = await changedHookFiles(project, hooks, series.head, tree);
-  await discard(runtime);
-  try {
-    await createScratch(project, scratch, branch, series.head);
-    let hookFiles = null;
-    if (hooks.onCommit) {
-      progress?.('Preparing a checkout for your git hooks…');
-      await git(scratch, ['read-tree', '--reset', '-u', tree]);
-      await makeReady(runtime, scratch.path, { name: `${command}-${goal.id}`, task: goal, signal }).catch((error) => {
-        // The hooks may not need it, and one that does will say so.
-        if (!(error instanceof Refusal)) throw error;
-        progress?.(`Going on without the setup: ${headline(error.message, 200)}`);
-      });
-      await lendDependencies(project, scratch);
-      hookFiles = await installHooks(project, scratch, hooks, rewrittenHooks);
-      progress?.('Running your git hooks…');
-    }
-    const commit = await commitSeries({ scratch, hookFiles, signal }, series);
-    await copyCommits(scratch, project, series.head, commit);
-    return { commit, rewrittenHooks };
-  } finally {
-    await discard(runtime);
-  }
-}
-
-/** Hooks run tools from the operator's installed packages, such as lint-staged, also in a project that has no `setup`. */
-async function lendDependencies(project: Checkout, scratch: Checkout): Promise<void> {
-  const ignored = await listPaths(project, [
-    'ls-files',
-    '-z',
-    '--others',
-    '--ignored',
-    '--exclude-standard',
-    '--directory',
-  ]);
-  const paths = ignored.map((path) => readable(path).replace(/\/$/, ''));
-  for (const path of paths.filter((each) => DEPENDENCIES.includes(basename(each)))) {
-    const target = join(scratch.path, path);
-    const hasRoom = existsSync(dirname(target)) && !ifPresent(() => lstatSync(target));
-    if (hasRoom && isWithin(resolveLinks(target), resolveLinks(scratch.path)))
-      await symlink(join(project.path, path), target);
-  }
+  progress?.('Preparing a checkout for your git hooks…');
+  await git(scratch, ['read-tree', '--reset', '-u', tree]);
+  await makeReady(runtime, scratch.path, { name: `${command}-${goal.id}`, task: goal, signal }).catch((error) => {
+    // The hooks may not need it, and one that does will say so.
+    if (!(error instanceof Refusal)) throw error;
+    progress?.(`Going on without the setup: ${headline(error.message, 200)}`);
+  });
+  // What no setup has made is copied from the operator's checkout. Through a link, a hook could change theirs.
+  const options = ['-z', '--others', '--ignored', '--exclude-standard', '--directory'];
+  const ignored = (await listPaths(team.checkout(), ['ls-files', ...options])).map((path) =>
+    readable(path).replace(/\/$/, ''),
+  );
+  const isLacking = (path: string): boolean =>
+    existsSync(dirname(join(scratch.path, path))) && !existsSync(join(scratch.path, path));
+  const tools = ignored.filter((path) => [...DEPENDENCIES, 'bin'].includes(basename(path)) && isLacking(path));
+  await copyPaths(team.project, tools, team.project.root, scratch.path, signal);
 }
 
 async function discard(runtime: Runtime): Promise<void> {

@@ -93,8 +93,10 @@ async function catchUp(team: Team, goal: Task): Promise<Footing | null> {
     path && existsSync(path)
       ? (await commitWork(team, team.checkout(path), work, `Keep later edits to ${id}`)).commit
       : goal.commit;
-  const from = await changeBase(team, goal, goal.base);
-  const moved = (to: string): Promise<Applied> => applyGoal(project, { from, to, origin }, head);
+  const change = await changeBase(team, goal, goal.base);
+  const { from } = change;
+  const moved = (to: string): Promise<Applied> =>
+    applyGoal(project, { from, to, origin: change.origin ?? origin }, head);
   /** Where something that it began from conflicts with the branch, that file counts as the goal's own change. */
   const beneath = async (to: string, parents: string[]): Promise<string> => {
     const { tree, conflicts } = await moved(to);
@@ -106,7 +108,7 @@ async function catchUp(team: Team, goal: Task): Promise<Footing | null> {
     );
   };
   // It may have begun from more than the operator's commit: their snapshot, or another goal's work.
-  const snapshot = origin.snapshot && (await beneath(from, [head]));
+  const snapshot = change.origin?.snapshot ? await beneath(from, [head]) : null;
   const base = goal.base === origin.commit ? head : await beneath(goal.base, [snapshot ?? head, goal.base]);
   const { tree, conflicts } = await moved(own);
   const commit = await commitTree(project, tree, [own, base], `Merge ${onto ?? 'HEAD'} into ${id}`);

@@ -3,7 +3,6 @@ import { requireLandable } from '../../kernel/tasks/ending.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { type HeldFile, heldLines } from '../../protocol/held.ts';
-import { Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
 import { shortCommit } from '../../protocol/text.ts';
 import { lookUpTask } from '../archive.ts';
@@ -13,14 +12,14 @@ import type { Runtime } from '../runtime.ts';
 import { screenText } from '../screening/screen.ts';
 import { oneAtATime } from './build.ts';
 import { type Landing, moveBranchTo, recordLanding } from './move.ts';
-import { planLanding, requireNoConflict, requireSomething, seriesFor } from './plan.ts';
+import { planLanding, requireNoConflict, requireShown, requireSomething, seriesFor } from './plan.ts';
 import { requireNoEdits } from './previews.ts';
 
 export function landGoal(runtime: Runtime, input: Input<'land'>, caller: Caller): Promise<Answer<Data['land']>> {
   const { team } = runtime;
   const { id, method = team.settings.config.landMethod, message, unchecked = false } = input;
   return oneAtATime(runtime, caller, async (control) => {
-    const goal = await goalAsShown(runtime, input);
+    const goal = await landableGoal(runtime, id);
     let held: HeldFile[] = [];
     let others: string[] = [];
     const landing: Landing = {
@@ -30,6 +29,7 @@ export function landGoal(runtime: Runtime, input: Input<'land'>, caller: Caller)
       trusted: passedCommit(goal),
       async plan(branch, head) {
         const plan = await planLanding(team, goal, head);
+        requireShown(goal, plan, input.plan);
         requireNoConflict(goal, plan, branch);
         const series = await seriesFor(team, goal, plan, method, message);
         requireSomething(goal, plan, series);
@@ -53,16 +53,12 @@ export function landGoal(runtime: Runtime, input: Input<'land'>, caller: Caller)
   });
 }
 
-/** A goal that can be landed, and that is still at the commit that the operator was shown, if they name one. */
-export async function goalAsShown(runtime: Runtime, { id, commit }: { id: string; commit?: string }): Promise<Task> {
+export async function landableGoal(runtime: Runtime, id: string): Promise<Task> {
   const { team } = runtime;
   requireLandable(await lookUpTask(team, id));
   requireValidConfig(team);
   await requireNoEdits(runtime, id);
-  const goal = await lookUpTask(team, id);
-  if (!requireLandable(goal).commit.startsWith(commit ?? ''))
-    throw new Refusal(`${id} has changed since ${shortCommit(commit ?? '')}. Look at it again with \`landing ${id}\`.`);
-  return goal;
+  return lookUpTask(team, id);
 }
 
 /** The goal's commit, if its files need no further check. */

@@ -2,8 +2,9 @@ import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { applyChange, commitTree } from '../../git/commits.ts';
 import { type Checkout, git } from '../../git/git.ts';
-import { commitId } from '../../git/history.ts';
+import { commitId, treeOfCommit } from '../../git/history.ts';
 import { withIndexCopy } from '../../git/index-files.ts';
+import { withConflictMarkers } from '../../git/merges.ts';
 import { type RawPath, rawPath } from '../../git/paths.ts';
 import { heldIn, setHeld } from '../../git/private-files.ts';
 import { stagePaths } from '../../git/staging.ts';
@@ -50,11 +51,14 @@ export async function letIn(
       return { data: { id, file: path }, text: `${name} will land with ${id}.` };
     }
     const worktree = team.checkout(join(worktreesFolder(team.project.state), held.worktree));
-    if (!existsSync(join(worktree.path, path))) throw new Refusal(`${name} is no longer in ${worktree.path}.`);
+    if (!existsSync(worktree.path)) throw new Refusal(`${worktree.path}, which held ${name}, has been removed.`);
     const onto = goal.commit ?? goal.tip ?? (await commitId(project, goal.branch ? `refs/heads/${goal.branch}` : base));
     const from = await commitId(worktree, 'HEAD');
-    const { tree, conflicts } = await applyChange(project, { from, to: await treeWith(worktree, rawPath(path)), onto });
-    if (conflicts.length > 0)
+    const to = await treeWith(worktree, rawPath(path));
+    if (to === (await treeOfCommit(worktree, from)))
+      throw new Refusal(`${worktree.path} no longer has a change to ${name}.`);
+    const { tree, conflicts } = await applyChange(project, { from, to, onto });
+    if (conflicts.length > 0 || (await withConflictMarkers(project, to, [path])).length > 0)
       throw new Refusal(`${id} has since changed the same lines of ${name}. \`amend ${id} TEXT\` sends it back.`);
     const footing = { origin, base, commit: await commitTree(project, tree, [onto], `Add ${name}`), conflicts: [] };
     team.rehearse('letIn', { id, path, footing }, caller);

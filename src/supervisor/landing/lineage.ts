@@ -1,5 +1,6 @@
-import { commitTree } from '../../git/commits.ts';
+import { applyChange, commitTree } from '../../git/commits.ts';
 import { holds, mergeBase, resolveCommit } from '../../git/history.ts';
+import { overlay } from '../../git/index-files.ts';
 import { mergeCommits } from '../../git/merges.ts';
 import { passedOnBy } from '../../kernel/tasks/queries.ts';
 import { Refusal } from '../../protocol/refusal.ts';
@@ -39,6 +40,8 @@ export async function startWith(team: Team, id: string, origin: Origin, sources:
     const message = `Merge ${task.id}, on which ${id} depends`;
     if (known.length > 0) start = await commitTree(project, `${start}^{tree}`, [start, ...known.splice(0)], message);
     const merged = await mergeCommits(project, start, commit, message);
+    // Its landing has been reworded or rebased, and edited since.
+    if ('conflicts' in merged && goal.landed) continue;
     if ('conflicts' in merged)
       throw new Refusal(
         `${task.id} conflicts with the rest of what ${id} starts from, in ${merged.conflicts.join(', ')}. Land that work, then dispatch this goal again.`,
@@ -48,30 +51,44 @@ export async function startWith(team: Team, id: string, origin: Origin, sources:
   return start;
 }
 
-/** What a task's change is measured from. A goal that continues others that are not landed brings their work too. */
-export async function changeBase(team: Team, task: Task, base: string): Promise<string> {
-  const sources = task.parent ? [] : await sourcesOf(team, task);
-  if (!task.origin || sources.every(({ goal }) => goal.landed)) return base;
-  const landed: Source[] = [];
-  for (const source of sources.filter(({ goal }) => goal.landed)) {
-    // It may have been amended since this goal took its work.
-    const commit =
-      (await resolveCommit(team.checkout(), source.commit)) && (await mergeBase(team.checkout(), source.commit, base));
-    if (commit) landed.push({ ...source, commit });
+/**
+ * The earlier work that lands along with a goal. Work that has been amended or unlanded since the goal took it does not,
+ * or the version that the operator turned down would come back.
+ */
+export async function broughtBy(team: Team, goal: Task): Promise<Source[]> {
+  const brought: Source[] = [];
+  for (const source of goal.parent ? [] : await sourcesOf(team, goal))
+    if (!source.goal.landed && (await holds(team.checkout(), goal.base, source.commit))) brought.push(source);
+  return brought;
+}
+
+/** What a task's change is measured from: its base, less what it brings along. `origin` has the snapshot in that, if any. */
+export async function changeBase(
+  team: Team,
+  task: Task,
+  base: string,
+): Promise<{ from: string; origin: Origin | null }> {
+  const project = team.checkout();
+  const { origin } = task;
+  const brought = await broughtBy(team, task);
+  if (!origin || brought.length === 0) return { from: base, origin };
+  const others: Source[] = [];
+  for (const source of await sourcesOf(team, task)) {
+    if (brought.some((each) => each.task.id === source.task.id) || !(await resolveCommit(project, source.commit)))
+      continue;
+    const taken = await mergeBase(project, source.commit, base);
+    if (taken) others.push({ ...source, commit: taken });
   }
-  return startWith(team, task.id, task.origin, landed);
+  const from = await startWith(team, task.id, origin, others);
+  const earlier = brought.find((source) => source.task.origin?.snapshot)?.task.origin;
+  if (origin.snapshot || !earlier?.snapshot) return { from, origin };
+  const { tree, conflicts } = await applyChange(project, { from: earlier.commit, to: earlier.snapshot, onto: from });
+  const withSnapshot = await commitTree(project, await overlay(project, tree, from, conflicts), [from], 'Snapshot');
+  return { from: withSnapshot, origin: { ...origin, commit: earlier.commit, snapshot: earlier.snapshot } };
 }
 
 /** The other finished goals that are landed along with one. */
 export async function goalsWithin(team: Team, whole: Task): Promise<Task[]> {
-  const goals: Task[] = [];
-  for (const { task } of await sourcesOf(team, whole))
-    if (
-      !task.parent &&
-      task.state === 'done' &&
-      !task.landed &&
-      (await holds(team.checkout(), whole.commit, task.commit))
-    )
-      goals.push(task);
-  return goals;
+  const tasks = (await broughtBy(team, whole)).map(({ task }) => task);
+  return tasks.filter(({ parent, state, commit }) => !parent && state === 'done' && commit);
 }

@@ -9,7 +9,7 @@ import { nameFiles } from '../../git/paths.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
-import { shortCommit } from '../../protocol/text.ts';
+import { headline, shortCommit } from '../../protocol/text.ts';
 import { ifPresent, writeWhole } from '../../system/files.ts';
 import { lookUpTask } from '../archive.ts';
 import type { Runtime } from '../runtime.ts';
@@ -114,9 +114,11 @@ async function recover(team: Team, id: string): Promise<string | null> {
 async function runPostMerge(team: Team, { head, commit }: Move, { rewrittenHooks }: Built): Promise<string[]> {
   if (rewrittenHooks.length > 0)
     return [`It changes what your git hooks run, in ${nameFiles(rewrittenHooks)}, so no post-merge hook was run.`];
-  if (commit !== head)
-    await tryGit(team.checkout(), ['hook', 'run', '--ignore-missing', 'post-merge', '--', '0'], { asOperator: true });
-  return [];
+  if (commit === head) return [];
+  const { code, stderr } = await tryGit(team.checkout(), ['hook', 'run', '--ignore-missing', 'post-merge', '--', '0'], {
+    asOperator: true,
+  });
+  return code === 0 ? [] : [`Your post-merge hook then failed: ${headline(stderr, 300)}`];
 }
 
 function folderOf(team: Team): string {

@@ -41,6 +41,7 @@ export async function landingOf(team: Team, goal: Task, method: LandMethod): Pro
   return {
     id: goal.id,
     commit,
+    plan: plan.id,
     title: titleOf(goal, 200),
     summary: goal.result ?? '',
     onto,

@@ -11,24 +11,26 @@ import { type HeldFile, heldText } from '../../protocol/held.ts';
 import type { LandMethod } from '../../protocol/landing.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
+import { sha256 } from '../../system/digest.ts';
 import { tasksOfGoal } from '../archive.ts';
 import { asHeld, findInWork, pathsOf } from '../screening/hold-back.ts';
 import { screenText } from '../screening/screen.ts';
 import type { Team } from '../team.ts';
-import { changeBase, goalsWithin, sourcesOf } from './lineage.ts';
+import { broughtBy, changeBase, goalsWithin } from './lineage.ts';
 
 // `landing` shows this plan, and `land` and `pr` carry it out, so the three cannot differ.
 
-/** What a goal makes of the commit `head`. `from` is what its change is measured from. */
-export type Plan = Applied & { from: string; head: string; held: HeldFile[] };
+/** What a goal makes of the commit `head`. `from` is what its change is measured from. `id` changes with that change, and not with `head`. */
+export type Plan = Applied & { id: string; from: string; head: string; held: HeldFile[] };
 
 export async function planLanding(team: Team, goal: Task, head: string): Promise<Plan> {
   const project = team.checkout();
   const { commit, origin } = requireLandable(goal);
-  const from = await changeBase(team, goal, goal.base ?? origin.commit);
-  const { tree, conflicts, snapshot } = await applyGoal(project, { from, to: commit, origin }, head);
+  const { from, origin: start } = await changeBase(team, goal, goal.base ?? origin.commit);
+  const { tree, conflicts, snapshot } = await applyGoal(project, { from, to: commit, origin: start ?? origin }, head);
   // Commits of ours were screened as they were made, but a goal may be older than that, or a value newly included.
-  const goals = [goal, ...(await sourcesOf(team, goal)).map((source) => source.goal)];
+  const brought = await broughtBy(team, goal);
+  const goals = [goal, ...brought.map((source) => source.goal)];
   const found = await findInWork(
     team,
     head,
@@ -36,14 +38,22 @@ export async function planLanding(team: Team, goal: Task, head: string): Promise
     goals.flatMap(({ course }) => course?.letIn ?? []),
   );
   const left = new Set(pathsOf(found));
+  const own = snapshot && { ...snapshot, paths: snapshot.paths.filter((path) => !left.has(path)) };
   return {
+    id: sha256(JSON.stringify([commit, brought.map(({ task }) => task.id), own?.paths, [...left]])).slice(0, 12),
     from,
     head,
     tree: await overlay(project, tree, head, [...left]),
     conflicts,
-    snapshot: snapshot && { ...snapshot, paths: snapshot.paths.filter((path) => !left.has(path)) },
+    snapshot: own,
     held: [...(goal.held ?? []), ...asHeld(found, null)],
   };
+}
+
+/** Refuses a plan other than the one that the operator was shown, if they name one. */
+export function requireShown({ id }: Task, plan: Plan, shown: string | undefined): void {
+  if (shown !== undefined && shown !== plan.id)
+    throw new Refusal(`What ${id} would land has changed since it was shown. Look at it again with \`landing ${id}\`.`);
 }
 
 export function requireNoConflict({ id, origin }: Task, { conflicts }: Plan, branch: string): void {
@@ -91,9 +101,8 @@ export async function seriesFor(
 /** The change of each task that wrote, in the order in which they were merged, after a snapshot's. */
 async function partsOf(team: Team, goal: Task): Promise<Part[]> {
   const project = team.checkout();
-  const unlanded = (await sourcesOf(team, goal)).filter((source) => !source.goal.landed);
   const parts: Part[] = [];
-  for (const { task, commit: end } of [...unlanded, { task: goal, commit: goal.commit }]) {
+  for (const { task, commit: end } of [...(await broughtBy(team, goal)), { task: goal, commit: goal.commit }]) {
     if (task.origin?.snapshot && parts.length === 0)
       parts.push({ from: task.origin.commit, to: task.origin.snapshot, message: null });
     const writers =

@@ -53,7 +53,7 @@ async function joinEdits(runtime: Runtime, { name }: Agent): Promise<string | nu
   const present = existsSync(workspace.path);
   if (present) await ensureWorktree(project, workspace.path, preview.seen);
   const goal = findTask(team.state, preview.goal);
-  const order = { message, base: preview.seen, letIn: goal?.course?.letIn };
+  const order = { message, base: preview.seen, letIn: goal?.course?.letIn, spare: true };
   const { commit: now, held } = present
     ? await screenedSnapshot(team, team.checkout(workspace.path), order)
     : { commit: preview.seen, held: [] };

@@ -54,6 +54,7 @@ async function open(runtime: Runtime, id: string, argv: string[], { caller, hung
   const { commit: seen } = await screenedSnapshot(team, checkout, {
     message: `Set ${id} up to be tried`,
     base: commit,
+    spare: true,
   });
   if (seen !== commit) await keep(checkout, keepRef(team, `try-${id}`), seen);
   return team.decide('startPreview', { goal: id, argv, path: checkout.path, seen }, caller);

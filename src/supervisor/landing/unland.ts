@@ -28,7 +28,7 @@ import { type Landing, moveBranchTo } from './move.ts';
  */
 export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Caller): Promise<Answer<Data['unland']>> {
   const { team } = runtime;
-  const { id, comment, unchecked = false } = input;
+  const { id, comment, message, unchecked = false } = input;
   const project = team.checkout();
   return oneAtATime(runtime, caller, async (control) => {
     const goal = await lookUpTask(team, id);
@@ -52,7 +52,7 @@ export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Cal
       // The branch is then just what it was before.
       trusted: onto,
       plan: async (branch, head) => ({
-        series: await revert(team, goal, { landed, onto, branch, head }, comment),
+        series: await revert(team, goal, { landed, onto, branch, head }, { comment, message }),
         snapshot: null,
       }),
       confirm: async () => void team.rehearse('unlanded', outcome(null, landed, landed), caller.caller),
@@ -89,16 +89,22 @@ async function revert(
   team: Team,
   goal: Task,
   { landed, onto, branch, head }: { landed: string; onto: string; branch: string; head: string },
-  comment: string | undefined,
+  { comment, message: given }: Pick<Input<'unland'>, 'comment' | 'message'>,
 ): Promise<Series> {
   const project = team.checkout();
-  // A landing that is on no branch was rebased or dropped, and its change is looked for all the same.
-  const isGone = !(await resolveCommit(project, landed));
-  if (isGone || (!(await holds(project, head, landed)) && (await isOnOwnBranch(project, landed))))
-    throw new Refusal(
-      `Its landing, ${shortCommit(landed)}, is not on ${branch}. Switch to the branch that has it, then try again.`,
-    );
+  const elsewhere = new Refusal(
+    `Its landing, ${shortCommit(landed)}, is not on ${branch}. Switch to the branch that has it, then try again.`,
+  );
+  if (!(await resolveCommit(project, landed))) throw elsewhere;
+  // By its change and not by its commit, which the operator may have rebased or reworded.
   const { tree, conflicts } = await applyChange(project, { from: landed, to: onto, onto: head });
+  const isAbsent = tree === (await treeOfCommit(project, head));
+  if (
+    (isAbsent || conflicts.length > 0) &&
+    !(await holds(project, head, landed)) &&
+    (await isOnOwnBranch(project, landed))
+  )
+    throw elsewhere;
   if (conflicts.length > 0)
     throw new Refusal(
       `Later commits change the same lines in ${nameFiles(conflicts)}. Unland or revert those first. \`git diff ${shortCommit(landed)} ${shortCommit(onto)}\` shows what there is to undo.`,
@@ -109,8 +115,8 @@ async function revert(
     ? await git(project, ['log', '-1', '--format=%s', landed, '--'])
     : commitMessage(goal).split('\n', 1);
   const what = isOne ? `commit ${landed}` : `the commits ${shortCommit(onto)}..${shortCommit(landed)}`;
-  const message = await screenText(team, paragraphs(`Revert "${subject}"`, comment, `This reverts ${what}.`));
-  return { head, steps: tree === (await treeOfCommit(project, head)) ? [] : [{ tree, message }] };
+  const message = await screenText(team, given ?? paragraphs(`Revert "${subject}"`, comment, `This reverts ${what}.`));
+  return { head, steps: isAbsent ? [] : [{ tree, message }] };
 }
 
 /** Where the operator's branch stood before the landing. A merge commit says so itself. */

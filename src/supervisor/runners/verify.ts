@@ -4,6 +4,7 @@ import { changedFiles, isAncestor, listFiles } from '../../git/history.ts';
 import { changedHookFiles, hooksOf } from '../../git/hooks.ts';
 import { moveBranch, startMerge, withConflictMarkers } from '../../git/merges.ts';
 import { readable } from '../../git/paths.ts';
+import { heldIn } from '../../git/private-files.ts';
 import { commitMessage } from '../../kernel/tasks/commit-message.ts';
 import { covers } from '../../kernel/tasks/overlap.ts';
 import { taskWithId } from '../../kernel/tasks/queries.ts';
@@ -62,10 +63,12 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
   await followGoal(team, agent);
   const message = task.submission?.combined ? `Merge the goal's work into ${task.id}` : commitMessage(task);
   await restoreGoalBranch(team, task);
+  // A merge may have left markers in an edit that was held back at the time.
+  const marked = [...task.conflicts, ...heldIn(worktree).paths.map(readable)];
   const { commit, held } = task.tip
     ? { commit: task.tip, held: undefined }
     : await commitWork(team, worktree, { goal: task.goal, branch: task.branch, base: task.base }, message);
-  const from = await changeBase(team, task, task.base);
+  const { from } = await changeBase(team, task, task.base);
   const files = await changedFiles(worktree, task.base, commit);
   const trespass = task.access === 'write' ? await trespassOf(worktree, task, commit, files) : null;
   const { output } = task;
@@ -74,7 +77,7 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
     ...report,
     commit,
     files,
-    unresolved: await withConflictMarkers(worktree, commit, task.conflicts),
+    unresolved: await withConflictMarkers(worktree, commit, marked),
     held,
     hooks: (await changedHookFiles(team.checkout(), await hooksOf(team.checkout()), from, commit)).map(readable),
     fault: trespass ?? (produced ? null : lacking),

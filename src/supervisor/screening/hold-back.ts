@@ -1,9 +1,11 @@
 import { basename } from 'node:path';
 import { bulkReason } from '../../git/bulk.ts';
+import { mergeTrees } from '../../git/commits.ts';
 import { type Checkout, git } from '../../git/git.ts';
+import { resolveCommit } from '../../git/history.ts';
 import { overlay } from '../../git/index-files.ts';
 import { keep } from '../../git/keeping.ts';
-import { type RawPath, readable } from '../../git/paths.ts';
+import { listPaths, type RawPath, readable } from '../../git/paths.ts';
 import { hasCommittedPrivate, setHeld } from '../../git/private-files.ts';
 import { allWork, commitAll, snapshot, type Work } from '../../git/snapshots.ts';
 import { submoduleWork } from '../../git/submodules.ts';
@@ -30,7 +32,11 @@ export async function commitWork(
   const attempt = async (): Promise<{ commit: string; held: Held }> => {
     const inside = await submoduleWork(team.checkout(), worktree);
     const found = await findInWork(team, base, await allWork(worktree), letIn);
-    setHeld(worktree, base, pathsOf([...found, ...inside]));
+    // A held file stays as it was last committed, which after a merge is as git merged it.
+    const isMerging = found.length > 0 && (await resolveCommit(worktree, 'MERGE_HEAD'));
+    const last = isMerging ? (await mergeTrees(worktree, 'HEAD', 'MERGE_HEAD')).tree : 'HEAD';
+    const source = found.length > 0 ? await overlay(worktree, last, base, pathsOf(inside)) : base;
+    setHeld(worktree, source, pathsOf([...found, ...inside]));
     const name = basename(worktree.path);
     const files = [...asHeld(found, name), ...asHeld(inside, name).map((file) => ({ ...file, submodule: true }))];
     return { commit: await commitAll(worktree, branch, screened), held: { worktree: name, files } };
@@ -41,15 +47,16 @@ export async function commitWork(
   return attempt();
 }
 
-/** A checkout's uncommitted work as a commit, in which what is held back is as `base` has it. */
+/** A checkout's uncommitted work as a commit, in which what is held back is as `base` has it. `spare` keeps that from a reset. */
 export async function screenedSnapshot(
   team: Team,
   checkout: Checkout,
-  { message, base, letIn = [] }: { message: string; base: string; letIn?: string[] },
+  { message, base, letIn = [], spare }: { message: string; base: string; letIn?: string[]; spare?: boolean },
 ): Promise<{ commit: string; held: HeldFile[] }> {
   let found: Screened[] = [];
   const commit = await snapshot(checkout, message, async (work) => {
     found = await findInWork(team, base, work, letIn);
+    if (spare) setHeld(checkout, base, pathsOf(found));
     return overlay(checkout, work.tree, base, pathsOf(found));
   });
   return { commit, held: asHeld(found, basename(checkout.path)) };
@@ -70,7 +77,21 @@ export async function keptSnapshot(
 /** What may not go from `base` into a commit of this work. */
 export async function findInWork(team: Team, base: string, { tree, bulk }: Work, letIn: string[]): Promise<Screened[]> {
   const large = bulk.map(({ path, bytes }) => ({ path, reason: bulkReason(bytes) }));
-  return [...(await screenChange(team, base, tree)), ...large].filter(({ path }) => !letIn.includes(readable(path)));
+  const found = [...(await screenChange(team, base, tree)), ...large].filter(
+    ({ path }) => !letIn.includes(readable(path)),
+  );
+  if (found.length === 0) return found;
+  // Or the commit would have the file under neither name.
+  const options = ['-r', '-z', '--name-status', '--find-renames', '--diff-filter=R'];
+  const fields = await listPaths(team.checkout(), ['diff-tree', ...options, base, tree, '--']);
+  const held = new Set(pathsOf(found));
+  const oldNames = fields.flatMap((path, index) => {
+    const name = fields[index + 1] ?? '';
+    return index % 3 === 1 && held.has(name)
+      ? { path, reason: `stays, since its new name ${readable(name)} is held back` }
+      : [];
+  });
+  return [...found, ...oldNames];
 }
 
 export function asHeld(found: Screened[], worktree: string | null): HeldFile[] {

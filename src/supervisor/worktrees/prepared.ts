@@ -78,7 +78,7 @@ export async function keepPrepared(
   await rm(draft, { recursive: true, force: true });
   await mkdir(join(draft, 'files'), { recursive: true });
   try {
-    await copy(project, manifest.paths, manifest.origin, join(draft, 'files'), signal);
+    await copyPaths(project, manifest.paths, manifest.origin, join(draft, 'files'), signal);
     writeWhole(join(draft, 'manifest.json'), JSON.stringify(manifest));
     await rename(draft, join(folder, name));
   } finally {
@@ -113,7 +113,7 @@ export async function copyPrepared(
   const copied = (files: string[]): string[] =>
     files.filter((file) => paths.some((path) => `${file}/`.startsWith(`${path}/`))).map((file) => join(worktree, file));
   utimesSync(folder, new Date(), new Date());
-  await copy(project, paths, join(folder, 'files'), worktree, signal);
+  await copyPaths(project, paths, join(folder, 'files'), worktree, signal);
   if (!isPrepared(project, name)) throw new Error('The prepared dependencies were deleted while they were copied.');
   const [from, to] = [origin, worktree].map((path) => Buffer.from(path).toString('latin1'));
   for (const file of copied(texts)) {
@@ -141,7 +141,13 @@ export async function unshare(worktree: string, paths: string[], signal: AbortSi
   }
 }
 
-async function copy(project: Project, paths: string[], from: string, to: string, signal: AbortSignal): Promise<void> {
+export async function copyPaths(
+  project: Project,
+  paths: string[],
+  from: string,
+  to: string,
+  signal: AbortSignal,
+): Promise<void> {
   for (const path of paths) {
     const target = join(to, path);
     if (!isWithin(resolveLinks(dirname(target)), resolveLinks(to)))

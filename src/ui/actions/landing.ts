@@ -43,7 +43,7 @@ export async function showLanding(ui: Ui, id: string): Promise<void> {
 /** The first press shows what would land, and the second its message. */
 export function stepToLanding(ui: Ui, id: string): Promise<void> {
   const view = openLanding(ui);
-  return view ? promptLanding(ui, { id, commit: view.shown?.commit }) : showLanding(ui, id);
+  return view ? promptLanding(ui, { id, plan: view.shown?.plan }) : showLanding(ui, id);
 }
 
 export async function promptLanding(ui: Ui, order: Input<'land'>): Promise<void> {
@@ -51,7 +51,7 @@ export async function promptLanding(ui: Ui, order: Input<'land'>): Promise<void>
     (await ui.supervisor.call('landing', { id: order.id, method })).data;
   let landing = await planned(order.method);
   const { id, onto } = landing;
-  const commit = order.commit ?? landing.commit;
+  const plan = order.plan ?? landing.plan;
   const prompt: Prompt = {
     title: `Land ${id}: the commit message`,
     placeholder: 'What does this change, and why?',
@@ -77,7 +77,7 @@ export async function promptLanding(ui: Ui, order: Input<'land'>): Promise<void>
     },
     async submit({ draft }) {
       close(ui);
-      const call = ui.supervisor.call('land', { ...order, commit, method: landing.method, message: draft.text });
+      const call = ui.supervisor.call('land', { ...order, plan, method: landing.method, message: draft.text });
       tell(ui, (await meanwhile(ui, 'Landing…', call)).text);
     },
   };
@@ -115,10 +115,10 @@ export function promptSendBack(ui: Ui, id: string): void {
 }
 
 export function confirmPullRequest(ui: Ui, id: string): void {
-  const commit = openLanding(ui)?.shown?.commit;
+  const plan = openLanding(ui)?.shown?.plan;
   confirm(ui, `Open a pull request for ${id}?`, 'Its commits are pushed, under your login.', async () => {
     close(ui);
-    tell(ui, (await meanwhile(ui, 'Pushing…', ui.supervisor.call('pr', { id, commit }))).text);
+    tell(ui, (await meanwhile(ui, 'Pushing…', ui.supervisor.call('pr', { id, plan }))).text);
   });
 }
 

@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { previewOf } from '../../../src/kernel/landing/previews.ts';
+import { release } from '../../../src/supervisor/worktrees/release.ts';
 import { checkout, lines } from '../../git/repository.ts';
 import { CHECK, TOKEN, workshop } from './workshop.ts';
 
@@ -215,4 +217,64 @@ test('wait, landing and Needs you all say that a check was flaky, or that none r
     for (const { text } of [await run('wait', { id }), await run('landing', { id }), kernel.decision('landing')])
       expect(text).toContain(words);
   }
+});
+
+test('a held file keeps its last good version, and its old name', async () => {
+  const { goal, run, start, land, project } = await workshop({}, { 'long.txt': lines().repeat(9) });
+  const { id, name } = await goal({ 'a.txt': lines({ 1: 'good' }) });
+  await run('amend', { id, text: 'More' });
+  const writer = await start(name);
+  writer.write({
+    'a.txt': lines({ 1: 'good', 9: TOKEN }),
+    'long.txt': null,
+    'moved.txt': `${lines().repeat(9)}${TOKEN}\n`,
+  });
+  await writer.close();
+  expect(pathsOf((await writer.close()).held)).toEqual(['a.txt', 'long.txt', 'moved.txt']);
+  await land(id);
+  expect(['a.txt', 'long.txt', 'moved.txt'].map(project.read)).toEqual([lines({ 1: 'good' }), lines().repeat(9), null]);
+});
+
+test('a held edit that conflicts with later work is not let in with its markers', async () => {
+  const { boss, worker, run } = await workshop();
+  const lead = await boss();
+  const [one, two] = [await worker(lead), await worker(lead)];
+  one.write({ 'a.txt': lines({ 1: 'first' }) });
+  await one.close();
+  two.write({ 'a.txt': lines({ 1: TOKEN }), 'work.txt': '' });
+  for (const agent of [two, two, lead]) await agent.close();
+  await expect(run('let-in', { id: lead.id, file: 'a.txt' })).rejects.toThrow('same lines');
+});
+
+test('a goal that builds on another names what that one holds back, and its agent is not asked again', async () => {
+  const { begin, run, start, settle, land, project } = await workshop();
+  const writer = await begin();
+  writer.write({ id_ed25519: KEY, one: '1' });
+  await writer.close();
+  await writer.close();
+  await run('dispatch', { task: 'Go on', to: writer.name });
+  const next = await start(writer.name);
+  next.write({ two: '2' });
+  expect(await next.close()).toMatchObject({ state: 'done', held: [{ path: 'id_ed25519' }] });
+  await run('let-in', { id: next.id, file: 'id_ed25519' });
+  await settle(next.id);
+  await land(next.id);
+  expect(['one', 'id_ed25519'].map(project.read)).toEqual(['1', KEY]);
+});
+
+test('what is held back in `try` is still there at the next try, and in no ref', async () => {
+  const { goal, project, run, team, runtime, kernel, touched } = await workshop();
+  await goal({ one: '1' });
+  // With no runner to launch its shell, each `try` waits until the test ends.
+  const open = () => {
+    run('try', { id: 't1' }).catch(String);
+    return team.until(() => previewOf(team.state, 't1')?.stopped === null && previewOf(team.state, 't1'));
+  };
+  const tried = checkout((await open()).workspace.path, project.env);
+  tried.write(LEFT);
+  kernel.kill('try-t1');
+  await release(runtime, tried.path);
+  await open();
+  expect([tried.read('.env'), pathsOf(kernel.task('t1').held)]).toEqual([LEFT['.env'], NAMES]);
+  expect(touched('--all').filter((name) => name in LEFT)).toEqual([]);
 });

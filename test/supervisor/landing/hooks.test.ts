@@ -54,6 +54,7 @@ test('what a hook changes is checked again, and does not land if it fails', asyn
 
 test.for([
   ['pre-commit', 'echo "lint failed"; exit 1', /hooks.*\nlint failed$/],
+  ['pre-commit', 'git reset -q', /took the whole change out/],
   ['commit-msg', 'exit 1', /refused the commit/],
   ['pre-merge-commit', 'exit 1', /refused the commit/],
   ['post-commit', 'git -c core.hooksPath=/dev/null commit -q --allow-empty -m Extra', /commit of its own/],
@@ -133,6 +134,10 @@ describe('during a slow hook', () => {
 describe('a goal that rewrites what the hooks run is flagged, and the operatorâ€™s version runs', () => {
   const [mine, theirs] = ['mine', 'theirs'].map((name) => script(`echo ${name} >> "$HOME/log"`));
   const tracked = (project) => project.git('config', 'core.hooksPath', '.githooks');
+  const viaManifest = (project) => {
+    project.commit({ 'package.json': JSON.stringify({ scripts: { lint: 'sh tools/lint' } }) });
+    project.hook('pre-commit', 'npm run -s lint');
+  };
   const linked = (project) => {
     project.hook('other', '');
     symlinkSync('../../tools/lint', join(project.path, '.git/hooks/pre-commit'));
@@ -140,6 +145,7 @@ describe('a goal that rewrites what the hooks run is flagged, and the operatorâ€
   test.for([
     ['a tracked hook', '.githooks/pre-commit', tracked],
     ['the target of a link', 'tools/lint', linked],
+    ['a script that a task runs', 'tools/lint', viaManifest],
     ['a script that is run', 'tools/lint', (project) => project.hook('pre-commit', './tools/lint')],
     [
       'a script that is read',
@@ -243,4 +249,25 @@ test.skipIf(!locate('pre-commit'))('what a fixer of pre-commit edits is committe
     'ugly\n',
     ' M b.txt',
   ]);
+});
+
+test("a hook gets a copy of the operator's tools, also through a linked folder, and cannot change theirs", async () => {
+  const { project, goal, land } = await workshop({}, { '.gitignore': '.venv/\nbin/\n', 'real/run': '. bin/tool\n' });
+  symlinkSync('real', join(project.path, 'linked'));
+  project.commit({ '.venv/site.pth': 'mine', 'bin/tool': 'echo changed > .venv/site.pth; echo ran > "$HOME/log"\n' });
+  project.hook('pre-commit', 'sh linked/run');
+  await land((await goal({ one: '1' })).id);
+  expect([logOf(project), project.read('.venv/site.pth')]).toEqual(['ran\n', 'mine']);
+});
+
+test('global hooks that this repository has turned off stay off, and a revert takes a message', async () => {
+  const { project, goal, land, run, subjects } = await workshop();
+  const { id } = await goal({ one: '1' });
+  project.hook('commit-msg', 'grep -q "^fix:" "$1"');
+  checkout(project.env.HOME, project.env).write({ '.gitconfig': `[core]\nhooksPath = ${project.path}/.git/hooks\n` });
+  project.git('config', 'core.hooksPath', '/dev/null');
+  await land(id);
+  project.git('config', '--unset', 'core.hooksPath');
+  await run('unland', { id, message: 'fix: undo it' });
+  expect(subjects()).toEqual(['fix: undo it', 'Change things', 'First']);
 });

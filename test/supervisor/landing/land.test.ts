@@ -122,12 +122,12 @@ test('a file and a folder can change places, and a sparse checkout stays sparse'
 test('a goal that changed after it was shown is not landed', async () => {
   const { goal, run, start, expectRefusal } = await workshop();
   const { id, name } = await goal({ one: '1' });
-  const { commit } = (await run('landing', { id })).data;
+  const { plan } = (await run('landing', { id })).data;
   await run('amend', { id, text: 'More' });
   const again = await start(name);
   again.write({ two: '2' });
   await again.close();
-  await expectRefusal('land', { id, commit }, /has changed since/);
+  await expectRefusal('land', { id, plan }, /has changed since/);
 });
 
 describe('a goal that began from a snapshot', () => {
@@ -167,12 +167,35 @@ describe('a goal that began from a snapshot', () => {
     ]);
   });
 
-  test('keeps later edits to a file that the goal left alone', async () => {
+  test('keeps later edits, and commits no edit that has been undone since', async () => {
     const { project, id, land } = await begin({ 'other.txt': 'o' });
-    project.write({ 'a.txt': 'later', 'scratch.txt': 'later' });
+    project.write({ 'a.txt': lines({ 1: 'mine', 12: 'later' }), 'scratch.txt': 'rewritten' });
     await land(id);
-    expect(project.status()).toBe(' M a.txt\n M scratch.txt');
-    expect([project.read('a.txt'), project.show('HEAD', 'a.txt')]).toEqual(['later', lines({ 1: 'mine' })]);
+    expect(project.status()).toBe(' M a.txt\n?? scratch.txt');
+    expect([project.read('a.txt'), project.show('HEAD', 'a.txt')]).toEqual([
+      lines({ 1: 'mine', 12: 'later' }),
+      lines({ 1: 'mine' }),
+    ]);
+  });
+
+  test('is not landed as shown once more of that work would come along', async () => {
+    const { project, id, run, expectRefusal } = await begin({ 'other.txt': 'o' });
+    project.git('stash', '-u');
+    const { plan } = (await run('landing', { id })).data;
+    project.git('stash', 'pop');
+    await expectRefusal('land', { id, plan }, /has changed since it was shown/);
+  });
+
+  test.for([true, false])('comes along with a goal that builds on it only if it is kept: %s', async (isKept) => {
+    const { project, id, goal, land } = await begin({ 'other.txt': 'o' });
+    const next = await goal({ two: '2' }, { dependsOn: [id] });
+    if (!isKept) project.git('stash', '-u');
+    await land(next.id);
+    expect([project.status(), project.read('a.txt'), project.read('other.txt')]).toEqual([
+      '',
+      lines(isKept ? { 1: 'mine' } : {}),
+      'o',
+    ]);
   });
 
   test('is refused when both have changed a file since', async () => {
@@ -365,4 +388,53 @@ test('a goal that was squashed by hand, and edited since, is pruned with its tas
   project.commit({ 'a.txt': lines({ 1: 'edited' }) });
   await run('prune');
   expect(project.git('branch', '--list', 'nexus/*', '--format=%(refname:lstrip=4)')).toBe(other.id);
+});
+
+test.for(['amend', 'unland'])(
+  'work that was turned down by `%s` does not come back with a goal that built on it',
+  async (how) => {
+    const { project, goal, run, start, land, kernel } = await workshop();
+    const first = await goal({ unwanted: '', one: '1' });
+    const second = await goal({ two: '2' }, { dependsOn: [first.id] });
+    if (how === 'unland') await land(first.id);
+    await run(how, { id: first.id, text: 'Delete that' });
+    if (how === 'amend') {
+      first.write({ unwanted: null });
+      const again = await start(first.name);
+      again.write({ one: '2' });
+      await again.close();
+    }
+    await land(second.id);
+    expect([project.read('unwanted'), project.read('two'), kernel.task(first.id).landed]).toEqual([null, '2', null]);
+  },
+);
+
+test('a goal can build on one whose landing was amended', async () => {
+  const { project, goal, begin, land } = await workshop();
+  await land((await goal({ one: 'typo' })).id);
+  project.write({ one: 'fixed' });
+  project.git('commit', '-qa', '--amend', '--no-edit');
+  expect((await begin({ dependsOn: ['t1'] })).read('one')).toBe('fixed');
+});
+
+test('a file that git cannot write leaves none of the others written', async () => {
+  const { project, goal, expectRefusal } = await workshop();
+  const { id } = await goal({ 'a.txt': 'new', 'b.txt': null, 'm.bin': 'new', z: 'z' });
+  project.write({ '.git/info/attributes': 'm.bin filter=absent\n' });
+  for (const setting of [
+    ['smudge', 'false'],
+    ['clean', 'cat'],
+    ['required', 'true'],
+  ])
+    project.git('config', `filter.absent.${setting[0]}`, setting[1]);
+  await expectRefusal('land', { id }, /could not update your files/);
+});
+
+test('a goal that edits a file which git would convert lands', async () => {
+  const { project, goal, land } = await workshop({}, { 'old.dat': 'one\r\n' });
+  project.write({ '.gitattributes': '* text eol=lf\n' });
+  project.git('add', '.gitattributes');
+  project.git('commit', '-q', '-m', 'Set attributes');
+  await land((await goal({ 'old.dat': 'two\n' })).id);
+  expect([project.read('old.dat'), project.status()]).toEqual(['two\n', '']);
 });

@@ -100,3 +100,22 @@ test('with landMethod merge it has a commit for each task, and no merge', async 
   await lead.close();
   expect(remote.git('log', '--format=%s', `main..${await pr(lead.id)}`)).toBe('Add w3\nAdd w2');
 });
+
+test('an amendment publishes no commit that the operator has made since, and pre-push sees the pushed files', async () => {
+  const { project, remote, goal, pr, amend } = await withRemote();
+  const writer = await goal({ one: '1' });
+  const branch = await pr(writer.id);
+  project.commit({ private: '' });
+  await amend(writer, { two: '2' }, 'Add two');
+  project.hook('pre-push', 'test -e two && test ! -e private');
+  await pr(writer.id);
+  expect(remote.git('log', '--format=', '--name-only', `main..${branch}`)).toBe('two\none');
+});
+
+test('a goal whose branch is gone has no base for a pull request', async () => {
+  const { project, goal, expectRefusal } = await withRemote();
+  project.git('switch', '-q', '-c', 'wip');
+  const { id } = await goal({ one: '1' });
+  project.git('branch', '-m', 'feature');
+  await expectRefusal('pr', { id }, /wip, which no longer exists/);
+});
