@@ -20,7 +20,7 @@ export async function findProgram(engine: Engine, env: Environment, program: str
     throw new Refusal(
       isAbsolute(program)
         ? `${title} was not found: ${program} is no program that you can run. Correct the profile that names it.`
-        : `${title} was not found: there is no \`${program}\` on PATH. ${install} If that changes your PATH, run \`nexus-tui down\` once.`,
+        : `${title} was not found: there is no \`${program}\` on PATH. ${install}`,
     );
   }
   const identity = `${engine.kind}:${realpathSync(path)}:${statSync(path).mtimeMs}`;

@@ -19,6 +19,8 @@ export type Context = {
   roles: (Pick<Role, 'name' | 'access'> & Partial<Pick<Role, 'source' | 'domains'>>)[];
   benched?: Context['roles'];
   routing: Routing;
+  /** The ids of the supervisor's environment, and of the one that this command was given in. */
+  environments?: { own: string; caller?: string };
 };
 
 /** One command's events so far. Each is applied as it is emitted, so the next rule sees it. */

@@ -99,6 +99,8 @@ export const Agent = z.object({
   workspace: Workspace.nullable(),
   /** The package of a monorepo that it was spawned in. */
   folder: z.string().optional(),
+  /** The id of the environment that it runs in: its latest task's, or else that of whoever started it. */
+  environment: z.string().optional(),
   costUsd: z.number(),
   contextPercent: z.number().nullable(),
 });

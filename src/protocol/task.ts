@@ -122,6 +122,8 @@ export const Task = z.object({
   endedAt: z.number().nullable(),
   /** Its goal's. Null where agents share the project folder. */
   origin: Origin.nullable(),
+  /** The id of the environment that its goal was dispatched from. The values are never in a record. */
+  environment: z.string().optional(),
   /** The member's folder that it is done in, as the config spells it. It then has no origin. */
   site: z.string().optional(),
   /** The commit that it starts from, or a shared folder's fingerprint. Null until its workspace is ready. */

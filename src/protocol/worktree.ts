@@ -38,6 +38,8 @@ export const Worktrees = z.object({
   skipped: z.array(z.string()),
   /** The setup and the check are to be tried before any agent starts. */
   tryout: z.boolean(),
+  /** The id of the environment that the latest tryout was asked from. */
+  tryoutEnvironment: z.string().optional(),
 });
 export type Worktrees = z.infer<typeof Worktrees>;
 
@@ -49,7 +51,7 @@ export const WorktreeEvent = z.discriminatedUnion('type', [
   event('setup.finished', { name: z.string(), reused: z.boolean(), ms: z.number() }),
   event('setup.skipped', { key: z.string() }),
   event('check.cached', { pass: CachedPass }),
-  event('tryout.asked', {}),
+  event('tryout.asked', { environment: z.string().optional() }),
   event('tryout.ended', { passed: z.boolean(), text: z.string() }),
 ]);
 

@@ -2,6 +2,7 @@ import { type Choice, choose, needsOf, type Profiles, readProfiles, requireEnfor
 import type { Need } from '../protocol/engine.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import type { Role } from '../protocol/role.ts';
+import type { Environment } from '../system/project.ts';
 import { userConfigFile } from '../system/user-config-file.ts';
 import type { Team } from './team.ts';
 
@@ -14,15 +15,16 @@ export function engineFor(
   role: Role | undefined,
   named: string | null | undefined,
   more: Need[] = [],
+  env: Environment = team.environments.current,
 ): Choice {
-  const choice = choose(named ?? role?.engine ?? 'claude', profilesOf(team), team.env);
+  const choice = choose(named ?? role?.engine ?? 'claude', profilesOf(team, env), env);
   const needs = role ? needsOf(role, team.settings.config.permissionMode) : [];
   requireEnforced(choice, role?.name ?? 'this agent', [...needs, ...more]);
   return choice;
 }
 
 /** Read at each use, so that an edit holds for the next agent. Their values are secrets from then on. */
-function profilesOf({ env, secrets }: Team): Profiles {
+function profilesOf({ secrets }: Team, env: Environment): Profiles {
   try {
     const profiles = readProfiles(env);
     const named = Object.entries(profiles).flatMap(([name, { model }]) => [name, model]);

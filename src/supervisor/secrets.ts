@@ -25,7 +25,8 @@ const OUR_FIELDS = ['path', 'transcript', 'commit', 'base', 'tree', 'expected', 
 export class Secrets {
   /** Longest first, as one may contain another. */
   #known: { value: string; name: string }[] = [];
-  readonly #env: Environment = {};
+  /** Each variable's values in all the environments that were seen. */
+  readonly #env: Record<string, string[]> = Object.create(null);
   #hidden = new WeakMap<object, unknown>();
 
   get known(): readonly { value: string; name: string }[] {
@@ -53,10 +54,13 @@ export class Secrets {
   }
 
   addFrom(env: Environment): void {
-    Object.assign(this.#env, env);
-    this.#hidden = new WeakMap();
-    for (const [name, value = ''] of Object.entries(env))
+    for (const [name, value = ''] of Object.entries(env)) {
+      const values = this.#env[name] ?? [];
+      // Longest first, as one may begin with another.
+      if (!values.includes(value)) this.#env[name] = [...values, value].sort((a, b) => b.length - a.length);
       for (const secret of secretsIn(name, value)) this.add(secret, name);
+    }
+    this.#hidden = new WeakMap();
   }
 
   /** The name of a secret that the text holds. */
@@ -97,15 +101,17 @@ export class Secrets {
 }
 
 /** Blanks each value that follows its variable's name, if the text has that many. In a dump, any may be private. */
-export function hideEnvironment(text: string, env: Environment, atLeast = 1): string {
+export function hideEnvironment(text: string, env: Environment | Record<string, string[]>, atLeast = 1): string {
   const names = new Set<string>();
   let blanked = '';
   let done = 0;
   for (const { 0: assignment, 1: name = '', index } of text.matchAll(ASSIGNMENT)) {
-    const value = Object.hasOwn(env, name) && env[name];
-    if (!value || index < done) continue;
+    if (!Object.hasOwn(env, name) || index < done) continue;
     const start = index + assignment.length;
-    const printed = [value, JSON.stringify(value).slice(1, -1)].find((form) => text.startsWith(form, start));
+    const printed = [env[name] ?? []]
+      .flat()
+      .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)])
+      .find((form) => text.startsWith(form, start));
     if (!printed || /\w/.test(text[start + printed.length] ?? '')) continue;
     names.add(name);
     blanked += `${text.slice(done, start)}[redacted]`;

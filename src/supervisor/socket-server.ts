@@ -1,4 +1,5 @@
 import { createServer, type Server, type Socket } from 'node:net';
+import { findAgent } from '../kernel/agents/names.ts';
 import { EXTERNAL, OPERATOR } from '../protocol/agent.ts';
 import { messageOf } from '../protocol/refusal.ts';
 import { olderSupervisor, VERSION, WIRE_VERSION } from '../protocol/version.ts';
@@ -51,6 +52,7 @@ function callerOf(runtime: Runtime, { pid, env }: Hello): string {
 }
 
 function serveCommands(runtime: Runtime, socket: Socket, hello: Hello, caller: string): void {
+  const { environments } = runtime.team;
   const hungUp = new AbortController();
   socket.once('close', () => hungUp.abort());
   const reply = (message: Reply): boolean => socket.write(`${JSON.stringify(message)}\n`);
@@ -58,17 +60,21 @@ function serveCommands(runtime: Runtime, socket: Socket, hello: Hello, caller: s
   async function serve(request: Request): Promise<void> {
     // A status bar polls with the environment of whichever login started it.
     if (caller === OPERATOR && !(request.type === 'call' && request.name === 'status'))
-      runtime.team.adoptLogin(hello.env);
+      environments.adoptLogin(hello.env);
     if (request.type === 'watch') return void (caller === OPERATOR ? streamView(runtime, socket) : socket.destroy());
     const { id, name, input } = request;
+    // What an agent's shell has exported is no choice of the operator's.
+    const from = caller === OPERATOR ? hello.env : findAgent(runtime.team.state, caller)?.environment;
     try {
-      const answer = await call(runtime, name, input, {
-        caller,
-        hungUp: hungUp.signal,
-        folder: hello.folder,
-        progress: (text) => reply({ type: 'progress', id, text }),
-        stream: (entry) => (reply({ type: 'entry', id, ...entry }) ? undefined : drained(socket)),
-      });
+      const answer = await environments.during(from, () =>
+        call(runtime, name, input, {
+          caller,
+          hungUp: hungUp.signal,
+          folder: hello.folder,
+          progress: (text) => reply({ type: 'progress', id, text }),
+          stream: (entry) => (reply({ type: 'entry', id, ...entry }) ? undefined : drained(socket)),
+        }),
+      );
       reply({ type: 'answer', id, ...answer });
     } catch (error) {
       reply({ type: 'refusal', id, reason: messageOf(error) });

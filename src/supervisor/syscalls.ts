@@ -55,7 +55,10 @@ export async function serveSyscalls(
   });
   server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
     try {
-      const { text } = await call(runtime, params.name, params.arguments ?? {}, caller);
+      const { environments, state } = runtime.team;
+      const { text } = await environments.during(agentNamed(state, caller.caller).environment, () =>
+        call(runtime, params.name, params.arguments ?? {}, caller),
+      );
       return { content: [{ type: 'text', text: `[NEXUS:OK] ${text}` }] };
     } catch (error) {
       return { content: [{ type: 'text', text: `[NEXUS:ERR] ${messageOf(error)}` }], isError: true };

@@ -13,6 +13,7 @@ import { toolMark } from '../system/leftovers.ts';
 import { MARK } from '../system/processes.ts';
 import type { Environment, Project } from '../system/project.ts';
 import { Listeners } from '../terminal/listeners.ts';
+import { Environments } from './environment/environments.ts';
 import { BackupKeeper } from './memory/backup.ts';
 import { Memory } from './memory/memory.ts';
 import { Secrets } from './secrets.ts';
@@ -20,18 +21,6 @@ import { Settings } from './settings.ts';
 
 /** Replaying this much of the journal at start-up takes a few tens of milliseconds. */
 const CHECKPOINT_EVERY_BYTES = 256 * 1024;
-
-/** What belongs to one login and changes with the next, as tmux's `update-environment` has it. */
-const LOGIN_VARIABLES = [
-  'SSH_AUTH_SOCK',
-  'SSH_AGENT_PID',
-  'SSH_CONNECTION',
-  'SSH_ASKPASS',
-  'DISPLAY',
-  'WAYLAND_DISPLAY',
-  'XAUTHORITY',
-  'KRB5CCNAME',
-];
 
 /** The team's state, and the one way to change it: decide, journal, apply. */
 export class Team {
@@ -41,8 +30,9 @@ export class Team {
   readonly memory: Memory;
   readonly backup: BackupKeeper;
   readonly secrets = new Secrets();
-  /** The operator's environment, which agents, checks and git inherit. */
+  /** The supervisor's own environment, for its git and other tools. Agents and checks get `environmentFor`. */
   readonly env: Record<string, string> = {};
+  readonly environments: Environments;
   readonly entries = new Listeners<Entry>();
   /** The state has changed, or something else that a runner or a dashboard looks at. */
   readonly changed = new Listeners();
@@ -59,6 +49,8 @@ export class Team {
       [team.#state, team.#savedAt] = [EMPTY_STATE, 0];
       return team.#replay();
     });
+    team.environments.sweep(team.#state);
+    team.#renewRefusedLogins();
     return team;
   }
 
@@ -74,7 +66,7 @@ export class Team {
     this.#checkpoint = new Checkpoint(project.state);
     ({ state: this.#state, offset: this.#savedAt } = this.#checkpoint.load(this.journal));
     for (const [name, value] of Object.entries(env)) if (value !== undefined) this.env[name] = value;
-    this.secrets.addFrom(env);
+    this.environments = new Environments(project.state, this.env, this.secrets);
   }
 
   #replay(): Promise<void> {
@@ -112,6 +104,7 @@ export class Team {
     const { events, state, value } = this.rehearse(name, input, caller, at);
     if (events.length === 0) return value;
     const entries = events.map((event, index) => ({ seq: this.#state.seq + index + 1, at, ...event }));
+    this.environments.keepFor(events, state);
     try {
       this.unwritable.throwIfAborted();
       this.journal.append(entries);
@@ -136,7 +129,7 @@ export class Team {
   }
 
   context(caller: string = SUPERVISOR, at = Date.now()): Context {
-    return { at, caller, config: this.hiddenConfig, ...this.rules };
+    return { at, caller, config: this.hiddenConfig, environments: this.environments.ids, ...this.rules };
   }
 
   /** Settles with the first value that `look` gives, now or after a change; with undefined if aborted first. */
@@ -166,10 +159,17 @@ export class Team {
     this.changed.tell();
   }
 
-  /** After a new login, agents that start get its SSH agent and display. */
-  adoptLogin(env: Record<string, string>): void {
-    for (const name of LOGIN_VARIABLES) if (env[name]) this.env[name] = env[name];
-    this.secrets.addFrom(env);
+  /** `down` and `up` give a new API key to the agents whose login was refused, and to no others. */
+  #renewRefusedLogins(): void {
+    const { down, vitals, agents } = this.#state;
+    const refused = agents.filter(({ name }) =>
+      vitals.some(({ agent, rest }) => agent === name && rest?.cause === 'login'),
+    );
+    for (const { name, environment } of down ? refused : []) {
+      if (!this.environments.renewCredentials(environment)) continue;
+      const text = `${name}'s login was refused, so the work from its shell now uses the API key of the shell that started the team again, or none if that has none.`;
+      this.decide('note', { to: OPERATOR, text });
+    }
   }
 
   saveCheckpoint(when: 'now' | 'if due'): void {

@@ -20,6 +20,8 @@ const OBEYED = ['.claude', '.mcp.json', '.nexus', '.git'];
 const INSIDE =
   'marks=$0 command=$2; cd "$1" && PATH=$3 && : > "$marks/started" && shift 3 && /bin/sh -c "$command" sh "$@" && : > "$marks/passed"';
 
+const WITHHELD = 'NEXUS_WITHHELD_';
+
 const REMEDIES: [RegExp, string][] = [
   [/not (installed|found)/, 'On Linux it needs bubblewrap, socat and ripgrep. Install what is missing.'],
   [
@@ -31,8 +33,8 @@ const REMEDIES: [RegExp, string][] = [
 const NOTE =
   "(Run in Claude Code's sandbox, where only the operator's `sandbox` settings allow other folders and hosts.)";
 
-/** `root` is the operator's checkout. The command's own folder is a `worktree`, is `shared` with them, or is only `read`. */
-export type Site = { root: string; access: 'worktree' | 'shared' | 'read' };
+/** `root` is the operator's checkout. The command's own folder is a `worktree`, is `shared` with them, or is only `read`. `tools` is a second folder of a worktree's own. */
+export type Site = { root: string; access: 'worktree' | 'shared' | 'read'; tools?: string };
 
 export class SandboxFailure extends Refusal {
   readonly reason: string;
@@ -54,7 +56,7 @@ export async function runConfined(
   command: string,
   options: ShellOptions,
   sandbox: SandboxRuntimeConfig,
-  { root, access }: Site,
+  { root, access, tools }: Site,
 ): ReturnType<typeof runShell> {
   const { cwd: path, env, args = [] } = options;
   const runtime = createRequire(packagePath('package.json')).resolve('@anthropic-ai/sandbox-runtime/dist/cli.js');
@@ -64,16 +66,25 @@ export async function runConfined(
   // In the operator's own folder that is the price of keeping them from being made.
   const isShared = access === 'shared';
   const obeyed = [path, root].flatMap((folder) => OBEYED.map((name) => join(folder, name)));
+  const own = access === 'worktree' ? [path, ...(tools && existsSync(tools) ? [tools] : [])] : [];
   const { allowRead = [], allowWrite, denyWrite, denyRead } = sandbox.filesystem;
   const filesystem = {
     denyRead,
     allowRead: [...allowRead, ...(access === 'read' ? [path] : []), join(dirname(runtime), '../vendor')],
-    allowWrite: [...allowWrite, ...(access === 'read' ? [] : [path]), marks, temporary],
+    allowWrite: [...allowWrite, ...(isShared ? [path] : own), marks, temporary],
     denyWrite: [...denyWrite, ...obeyed.filter((each) => existsSync(each) || (isShared && !each.endsWith('/.git')))],
   };
   // The runtime itself is not confined, and must find no program among the files that agents wrote.
-  const PATH = (env.PATH ?? '').split(':').filter(isAbsolute).join(':');
-  const inside = ['/bin/sh', '-c', INSIDE, marks, path, command, env.PATH ?? '', ...args];
+  const isAgents = (value = ''): boolean => own.some((folder) => value.includes(folder));
+  const PATH = (env.PATH ?? '')
+    .split(':')
+    .filter((folder) => isAbsolute(folder) && !isAgents(folder))
+    .join(':');
+  // Nor load any, as NODE_OPTIONS or LD_LIBRARY_PATH could make it. Those get their names back inside.
+  const withheld = Object.keys(env).filter((name) => name !== 'PATH' && /^\w+$/.test(name) && isAgents(env[name]));
+  const outer = Object.entries(env).map(([name, value]) => [withheld.includes(name) ? WITHHELD + name : name, value]);
+  const restore = withheld.map((name) => `export ${name}="$${WITHHELD}${name}"; unset ${WITHHELD}${name}; `).join('');
+  const inside = ['/bin/sh', '-c', restore + INSIDE, marks, path, command, env.PATH ?? '', ...args];
   try {
     for (const folder of [marks, temporary]) mkdirSync(folder);
     writeFileSync(settings, JSON.stringify({ ...sandbox, filesystem }));
@@ -81,7 +92,7 @@ export async function runConfined(
       ...options,
       cwd: isShared ? path : scratch,
       args: [process.execPath, runtime, '--settings', settings, '--', ...inside],
-      env: { ...env, PATH, TMPDIR: scratch, CLAUDE_CODE_TMPDIR: temporary },
+      env: { ...Object.fromEntries(outer), PATH, TMPDIR: scratch, CLAUDE_CODE_TMPDIR: temporary },
     });
     if (passed && existsSync(join(marks, 'passed'))) return { passed, output };
     if (existsSync(join(marks, 'started'))) return { passed: false, output: `${NOTE}\n${output}` };

@@ -16,6 +16,7 @@ export function applyToAgents(state: State, entry: Entry): void {
       break;
     case 'task.created':
       set(entry.record.agent, { task: entry.record.id, duty: entry.record.duty?.kind ?? null });
+      if (entry.record.environment) set(entry.record.agent, { environment: entry.record.environment });
       break;
     case 'task.archived':
       update(state.agents, (agent) => agent.task === entry.record.id, { task: null });

@@ -1,5 +1,5 @@
 import { closest } from 'fastest-levenshtein';
-import { type Agent, OPERATOR } from '../../protocol/agent.ts';
+import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { mayDelegate } from '../../protocol/confinement.ts';
 import { MAX_AGENTS, MAX_DEPTH } from '../../protocol/limits.ts';
@@ -53,10 +53,12 @@ export function recruit(change: Change, role: Recruit, parent: string | null, wa
 
 export function createAgent(change: Change, fields: NewAgent): void {
   requireRoom(change.state);
-  const { caller } = change.context;
+  const { caller, environments } = change.context;
   const { parent = caller === OPERATOR ? null : caller } = fields;
   // Work that was given to a local model must not leave it by way of a worker or a reviewer.
   const { engine = (parent !== null && findAgent(change.state, parent)?.engine) || null } = fields;
+  const callers = caller === SUPERVISOR ? undefined : environments?.caller;
+  const environment = findAgent(change.state, parent ?? '')?.environment ?? callers ?? environments?.own;
   change.emit({
     type: 'agent.created',
     record: {
@@ -68,6 +70,7 @@ export function createAgent(change: Change, fields: NewAgent): void {
       specialty: null,
       ...fields,
       engine,
+      ...(environment && { environment }),
       servers: [],
       restart: null,
       key: `a${change.state.counters.agent + 1}`,

@@ -78,6 +78,7 @@ export function reassign(change: Change, input: Input<'reassign'>): string {
     skills,
     check,
     origin,
+    environment: task.environment,
     // Or else an agent could try a pattern's step again and again, beyond any cap.
     source: byAgent ? 'dispatch' : task.source,
     replaces: byAgent && parent !== null && isReplacement(state, parent, agent.access),

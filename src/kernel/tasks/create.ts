@@ -2,6 +2,7 @@ import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Task } from '../../protocol/task.ts';
 import { wake } from '../agents/control.ts';
 import { type Recruit, recruit } from '../agents/create.ts';
+import { restart } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
 
@@ -19,6 +20,7 @@ export type Order = Pick<Task, 'text'> &
       | 'skills'
       | 'check'
       | 'origin'
+      | 'environment'
       | 'issue'
       | 'budgetUsd'
       | 'course'
@@ -37,6 +39,10 @@ export function createTask(change: Change, agent: Agent, parent: Task | null, or
   withdraw(change, ({ subject, task }) => subject.type === 'waiver' && task === agent.task);
   const site = agent.member ? agent.member.folder : parent?.site;
   const given = Object.fromEntries(Object.entries(order).filter(([, value]) => value !== undefined));
+  const environment = order.environment ?? environmentOf(change, agent, parent, order);
+  // A process keeps the environment that it started in, so this one must not be given the task.
+  if (agent.process && environment && environment !== agent.environment)
+    restart(change, agent, { fresh: false, now: true, notes: [] });
   change.emit({
     type: 'task.created',
     record: {
@@ -62,6 +68,7 @@ export function createTask(change: Change, agent: Agent, parent: Task | null, or
       replaces: false,
       dispatcher: parent?.agent ?? OPERATOR,
       ...given,
+      ...(environment && { environment }),
       ...(site && { site, origin: null }),
       role: agent.role,
       access: agent.access,
@@ -91,6 +98,13 @@ export function createTask(change: Change, agent: Agent, parent: Task | null, or
     },
   });
   return id;
+}
+
+/** Words that are typed in a pane come with no environment, and a goal of ours has no dispatcher's. */
+function environmentOf({ context }: Change, agent: Agent, parent: Task | null, order: Order): string | undefined {
+  if (parent) return parent.environment;
+  const isAsked = (order.dispatcher ?? OPERATOR) === OPERATOR;
+  return (isAsked ? context.environments?.caller : undefined) ?? agent.environment;
 }
 
 /**

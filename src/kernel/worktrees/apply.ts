@@ -23,7 +23,7 @@ export function applyToWorktrees(state: State, entry: Entry): void {
       if (!entry.record.parent && !entry.record.duty) state.worktrees.skipped.length = 0;
       break;
     case 'tryout.asked':
-      Object.assign(state.worktrees, { tryout: true, skipped: [], passes: [] });
+      Object.assign(state.worktrees, { tryout: true, tryoutEnvironment: entry.environment, skipped: [], passes: [] });
       break;
     case 'tryout.ended':
       state.worktrees.tryout = false;

@@ -65,7 +65,8 @@ function checkCached(change: Change, pass: CachedPass): void {
 }
 
 function askTryout(change: Change, _input: null): void {
-  if (!change.state.worktrees.tryout) change.emit({ type: 'tryout.asked' });
+  const environment = change.context.environments?.caller;
+  if (!change.state.worktrees.tryout) change.emit({ type: 'tryout.asked', ...(environment && { environment }) });
 }
 
 function endTryout(change: Change, input: { passed: boolean; text: string }): void {

@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { authorOf } from '../../engines/all.ts';
 import { environmentOf, programOf } from '../../engines/choice.ts';
 import type { Engine } from '../../engines/engine.ts';
+import { accountOf } from '../../engines/environment.ts';
 import { Transcript } from '../../engines/transcript.ts';
 import { resolveCommit } from '../../git/history.ts';
 import { ensureWorktree, switchBranch } from '../../git/worktrees.ts';
@@ -14,17 +16,19 @@ import { findTask, openTaskOf } from '../../kernel/tasks/queries.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import { isScheduled } from '../../protocol/cron/tiers.ts';
 import { syscallsOf } from '../../protocol/syscalls.ts';
+import { ifPresent, writeWhole } from '../../system/files.ts';
 import { removePlaceholders } from '../../system/placeholders.ts';
 import { identify, MARK } from '../../system/processes.ts';
 import type { Program } from '../../terminal/pane.ts';
+import { lookUpTask } from '../archive.ts';
 import { engineFor } from '../engines.ts';
+import { dispatchedFrom, environmentFor } from '../environment/environment.ts';
 import { requireFolders } from '../folders.ts';
 import { hostFor } from '../host.ts';
 import { markOf, type Running, type Runtime } from '../runtime.ts';
 import type { Team } from '../team.ts';
 import { readyForLaunch, workingFolder } from '../worktrees/agent.ts';
 import { makeReady } from '../worktrees/ready.ts';
-import { slotEnvironment } from '../worktrees/slots.ts';
 import { changedSettings, downTo } from './changed-settings.ts';
 import { outfitOf } from './outfit.ts';
 import { followGoal, workspaceOf } from './workspace.ts';
@@ -58,8 +62,11 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
   const [top, ...extraFolders] = shared ? requireFolders(team, site) : ([workspaceOf(team, agent()).path] as const);
   const [file, ...args] = agent().argv ?? [];
   if (file !== undefined) {
-    const slot = agent().preview && (await makeReady(runtime, top, { name, signal, resumed: true }));
-    start(runtime, name, token, { file, args, cwd: top, env: { ...team.env, ...own, ...slot } });
+    const { preview } = agent();
+    const owner = preview ? { task: await lookUpTask(team, preview.goal) } : { agent: name };
+    if (preview) await makeReady(runtime, top, { ...owner, name, signal, resumed: true });
+    const env = { ...(await environmentFor(team, owner, top)), ...own };
+    start(runtime, name, token, { file, args, cwd: top, env });
     return;
   }
 
@@ -69,26 +76,37 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
     ...(isScheduled(agent()) ? ['tools' as const] : []),
     ...(agent().adopted ? ['adoption' as const] : []),
   ];
-  const choice = engineFor(team, team.settings.roleOf(agent()), agent().engine, needs);
+  const { environment } = agent();
+  const theirs = dispatchedFrom(team, { agent: name });
+  const choice = engineFor(team, team.settings.roleOf(agent()), agent().engine, needs, theirs);
   const { engine } = choice;
-  const program = await programOf(choice, team.env);
+  const program = await programOf(choice, theirs);
   if (!agent().workspace?.shared && !(await isWorktreeFit(runtime, agent(), engine, signal))) return;
-  await checkConversation(team, agent(), engine);
+  const folder = join(team.project.state, 'agents', agent().key);
+  const env = environmentOf(
+    choice,
+    await environmentFor(team, { agent: name, task: openTaskOf(team.state, agent()) }, top),
+  );
+  const accountFile = join(folder, 'account');
+  const account = ifPresent(() => readFileSync(accountFile, 'utf8')) ?? accountOf(env);
+  await checkConversation(team, agent(), engine, account === accountOf(env));
+  writeWhole(accountFile, accountOf(env));
   if (!needsLaunch(team, agent())) return;
   const outfit = outfitOf(team, agent(), choice, top);
   if (!outfit) return;
   const task = openTaskOf(team.state, agent());
+  const cwd = workingFolder(top, agent().workspace?.folder);
   const prepared = await engine.prepare({
     program,
     name,
     access: agent().access,
     top,
-    cwd: workingFolder(top, agent().workspace?.folder),
+    cwd,
     extraFolders,
     projectRoot: site ? top : team.project.root,
-    folder: join(team.project.state, 'agents', agent().key),
+    folder,
     prices: choice.profile.prices,
-    env: { ...environmentOf(choice, team.env), ...own, ...slotEnvironment(team, top) },
+    env: { ...env, ...own, PWD: cwd },
     url: runtime.url,
     syscalls: syscallsOf(agent(), team.state).map((command) => command.name),
     ...outfit,
@@ -96,7 +114,8 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
     forkOf: agent().adopted,
     task: task && !task.briefed ? task.id : null,
   });
-  if (!needsLaunch(team, agent())) return;
+  // It may have been given a goal from another shell meanwhile.
+  if (!needsLaunch(team, agent()) || agent().environment !== environment) return;
   const running = start(runtime, name, token, prepared.program);
   running.reloaded = engine.reloaded;
   running.engine = prepared.attach(running.pane, hostFor(runtime, name));
@@ -150,17 +169,18 @@ async function isWorktreeFit(runtime: Runtime, agent: Agent, engine: Engine, sig
   return false;
 }
 
-async function checkConversation(team: Team, agent: Agent, engine: Engine): Promise<void> {
+async function checkConversation(team: Team, agent: Agent, engine: Engine, isSameAccount: boolean): Promise<void> {
   if (!agent.session) return;
   const { transcript } = agent.session;
   const task = openTaskOf(team.state, agent);
   const author = authorOf(agent.session);
-  const gone = author !== engine || !(await engine.isResumable(transcript));
+  const gone = author !== engine || !isSameAccount || !(await engine.isResumable(transcript));
   const hasTask = !gone && task !== undefined && (await new Transcript(transcript).find([briefProof(task)])).length > 0;
   if (gone && (task?.briefed || agent.costUsd > 0)) {
+    const where = isSameAccount ? `is gone from ${transcript}` : 'was under another account';
     team.decide('note', {
       to: OPERATOR,
-      text: `${agent.name}'s conversation ${author === engine ? `is gone from ${transcript}` : `was on ${author.title}`}, so it starts a new one with its task and its files.`,
+      text: `${agent.name}'s conversation ${author === engine ? where : `was on ${author.title}`}, so it starts a new one with its task and its files.`,
     });
   }
   team.decide('conversationChecked', { agent: agent.name, gone, hasTask });

@@ -5,12 +5,13 @@ import { visible } from '../../protocol/text.ts';
 import { isWithin } from '../../system/files.ts';
 import { worktreesFolder } from '../../system/project.ts';
 import { runShell, type ShellOptions } from '../../system/shell.ts';
+import { dispatchedFrom, environmentFor, requireOwnCheckout } from '../environment/environment.ts';
+import { toolsFolder } from '../environment/tools-folder.ts';
 import { lackOfRoom } from '../room.ts';
 import type { Runtime } from '../runtime.ts';
 import { hideEnvironment } from '../secrets.ts';
 import type { Team } from '../team.ts';
 import type { Purpose, Run } from './runs.ts';
-import { slotEnvironment } from './slots.ts';
 
 /** `down` waits for the teardown of a check's checkout. */
 const TEARDOWN_SECONDS = 120;
@@ -39,10 +40,12 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<{ pass
   show(`${remark ? `${remark}\n` : ''}$ ${visible(command)}\n`);
   try {
     const access = isWithin(path, worktreesFolder(team.project.state)) ? 'worktree' : 'shared';
+    if (kind === 'check' && access === 'worktree') requireOwnCheckout(team, command, path);
+    const env = await environmentFor(team, order, path);
     const options = {
       cwd: path,
       args,
-      env: { ...team.env, ...slotEnvironment(team, path), ...order.env },
+      env: { ...env, ...order.env },
       mark: `${team.project.teamId}:${kind}-${run.id}`,
       timeoutSeconds: { check: checkTimeoutSeconds, setup: setupTimeoutSeconds, teardown: TEARDOWN_SECONDS }[kind],
       signal,
@@ -54,7 +57,7 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<{ pass
     const lack = kind === 'check' && !passed && lackOfRoom(team.project, output);
     if (lack) throw new Refusal(`Its check ran out of space. ${lack}`);
     runs.end(run, passed ? 'passed' : 'failed');
-    return { passed, output: hideEnvironment(output, team.env) };
+    return { passed, output: hideEnvironment(output, dispatchedFrom(team, order)) };
   } catch (error) {
     runs.end(run, 'stopped');
     throw error;
@@ -88,9 +91,10 @@ function runAsAllowed(
     access === 'shared' && path !== root
       ? [path, root].map((each) => ({ root: each, path }))
       : [...packages].map((folder) => ({ root, folder, path }));
-  const sandbox = usersSandbox(places, team.env);
+  // A sandbox that the supervisor's own account asks for holds under any other as well.
+  const sandbox = usersSandbox(places, options.env) ?? usersSandbox(places, team.env);
   if (!sandbox || leavesOut(sandbox, line)) return runShell(line, options);
-  return runConfined(line, options, sandbox.config, { root, access });
+  return runConfined(line, options, sandbox.config, { root, access, tools: toolsFolder(team.project, path) });
 }
 
 function revealed({ settings, secrets }: Team, command: string): string {

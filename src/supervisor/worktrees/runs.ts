@@ -3,8 +3,8 @@ import { isLive, type RunView } from '../../protocol/worktree.ts';
 import type { Panes } from '../../terminal/panes.ts';
 import type { Team } from '../team.ts';
 
-/** What a run is for: `name` is an agent's, a task's id or a word such as `tryout`. `task` brings its goal's setup. */
-export type Purpose = { name: string; agent?: string; task?: Task; signal: AbortSignal };
+/** What a run is for: `name` is an agent's, a task's id or a word such as `tryout`. `task` brings its goal's setup and environment. `environment` is the id of one, for a run with no task. */
+export type Purpose = { name: string; agent?: string; task?: Task; environment?: string; signal: AbortSignal };
 
 export type Run = RunView & { id: number };
 

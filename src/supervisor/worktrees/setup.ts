@@ -4,6 +4,7 @@ import { digestOf } from '../../git/includes.ts';
 import { type RawPath, readable } from '../../git/paths.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
+import { hasLayeredInstalls } from '../environment/python.ts';
 import { keepRef } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
 import { noteSetup } from './cut-setups.ts';
@@ -146,7 +147,7 @@ async function runAndKeep(runtime: Runtime, setup: Setup, before: Before & { had
   if (recipe.usesSlot) return forLocks;
   if (!wasFresh) return before.had && !before.had.includes('-') ? forLocks : forSource;
   // With nothing left here its work is somewhere else, and may be tied to this folder.
-  if (paths.length === 0) return forLocks;
+  if (paths.length === 0 || hasLayeredInstalls(team, worktree.path)) return forLocks;
   try {
     const manifest = await manifestOf(worktree.path, paths, purpose.signal);
     if (!manifest) return forSource;

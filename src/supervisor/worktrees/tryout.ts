@@ -25,7 +25,7 @@ export function runTryout(runtime: Runtime): void {
 
 async function tryOut(runtime: Runtime, signal: AbortSignal): Promise<{ passed: boolean; text: string }> {
   const { team, runs } = runtime;
-  const purpose = { name: TRYOUT, signal };
+  const purpose = { name: TRYOUT, environment: team.state.worktrees.tryoutEnvironment, signal };
   const commit = await resolveCommit(team.checkout(), 'HEAD');
   if (!commit)
     return { passed: true, text: 'With no git commit there are no worktrees, so there is nothing to try or set up.' };
@@ -50,7 +50,7 @@ async function tryOut(runtime: Runtime, signal: AbortSignal): Promise<{ passed: 
   if (!passed)
     return {
       passed,
-      text: `\`${command}\` fails ${where}${without}, and a goal must pass it. If it lacks an ignored file of yours, list that in .worktreeinclude. \`nexus-tui tryout\` tries again.\n\n${output}`,
+      text: `\`${command}\` fails ${where}${without}, and a goal must pass it. If it lacks an ignored file of yours, list that in .worktreeinclude, and if it lacks what you have installed or built in your checkout, give that command to \`init --setup\`. \`nexus-tui tryout\` tries again.\n\n${output}`,
     };
   const unsteady = flaky ? `, but only at its second run. The first ended:\n\n${output}` : '.';
   return { passed, text: `\`${command}\` passes ${where}${without}${unsteady}` };
