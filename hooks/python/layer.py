@@ -19,6 +19,9 @@ def main(target, checkout, worktree):
     theirs = [path for path in sys.path if path in site.getsitepackages() + [site.getusersitepackages()]]
     hook = os.path.join(os.path.dirname(os.path.abspath(__file__)), "site", "nexus_worktree.py")
     packages = glob.glob(os.path.join(glob.escape(target), "lib", "*", "site-packages"))[0]
+    # First, as the .pth file of something that is installed here may import one of their packages.
+    line = "import sys; sys.path += [each for each in %a if each not in sys.path]\n" % theirs
+    write(os.path.join(packages, "00_nexus_worktree.pth"), line.encode())
     # Here as well as in sitecustomize, since a command may set PYTHONPATH for itself or run `python -I`.
     line = "import nexus_worktree; nexus_worktree.borrow(%a, %a, %a)\n" % (theirs, checkout, worktree)
     write(os.path.join(packages, "zz_nexus_worktree.pth"), line.encode())

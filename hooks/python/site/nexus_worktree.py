@@ -10,10 +10,12 @@ _turned = set()
 
 def borrow(folders, checkout, worktree):
     """Adds the operator's packages after the venv's own."""
+    # Python reads a venv's .pth files twice.
+    if checkout in _turned:
+        return
+    sys.path[:] = [folder for folder in sys.path if folder not in folders]
     for folder in folders:
-        # Python reads a venv's .pth files twice.
-        if folder not in sys.path:
-            site.addsitedir(folder)
+        site.addsitedir(folder)
     turn(checkout, worktree)
 
 
@@ -41,6 +43,10 @@ def turn(checkout, worktree):
 
 def is_editable_finder(finder):
     return not getattr(finder, "__module__", "").startswith(("_frozen_importlib", "_distutils_hack", "_virtualenv"))
+
+
+def is_layer(folder):
+    return os.path.exists(os.path.join(folder, "zz_nexus_worktree.pth"))
 
 
 def is_within(path, folder):
@@ -113,7 +119,9 @@ class WorktreeFinder:
 
     def find_spec(self, name, path=None, target=None):
         if name in self.places:
-            return self.find_in(name, self.places[name])
+            # What a setup installed for this worktree comes before our guess.
+            own = [each for each in sys.path if is_within(each, self.worktree) or is_layer(each)]
+            return self.find_in(name, own + self.places[name])
         for other in self.others:
             spec = other.find_spec(name, path, target) if hasattr(other, "find_spec") else None
             if spec and spec.origin and self.move(spec.origin) != spec.origin:

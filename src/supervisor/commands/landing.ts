@@ -31,7 +31,7 @@ export const LANDING_COMMANDS: Handlers<
   prune: (runtime, { dryRun = false }) => prune(runtime, dryRun),
 
   async adopt({ team }, { id, role = WORKER_ROLE, name: wanted }, { caller }) {
-    const transcript = await ENGINES.claude.conversations.find(team.env, id);
+    const transcript = await ENGINES.claude.conversations.find(team.environments.current, id);
     await requireStartable(team, role, [], { needs: ['adoption'] });
     const name = team.decide('adopt', { role, name: wanted, transcript }, caller);
     return {

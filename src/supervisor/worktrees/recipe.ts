@@ -38,7 +38,13 @@ const SLOT_VARIABLE = /\b(?:PORT|NEXUS_PORT_BASE|NEXUS_SLOT)\b/;
 /** No script is this long, and a named archive may be of any size. */
 const SCRIPT_BYTES = 1024 * 1024;
 
-export async function recipeOf(worktree: Checkout, config: Config, included: RawPath[]): Promise<Recipe> {
+/** `environment` stands for the one that the setup runs in. */
+export async function recipeOf(
+  worktree: Checkout,
+  config: Config,
+  included: RawPath[],
+  environment = '',
+): Promise<Recipe> {
   const { setup = '', setupInputs, dependencies } = config;
   const tree = await workingTree(worktree);
   const entries = (await listPaths(worktree, ['ls-tree', '-r', '-z', tree])).map(readable);
@@ -62,7 +68,7 @@ export async function recipeOf(worktree: Checkout, config: Config, included: Raw
   });
   const includedInputs = included.filter((path) => words.has(readable(path)) || isInput(readable(path)));
   return {
-    key: digest([setup, dependencies, inputs, await digestOf(worktree, includedInputs)]),
+    key: digest([setup, environment, dependencies, inputs, await digestOf(worktree, includedInputs)]),
     source: digest([tree, await digestOf(worktree, included)]),
     tree,
     copiesSource: manifests.some((text) => /"file:|"injected"/.test(text)),
