@@ -276,3 +276,17 @@ test.runIf(process.platform === 'linux')('a sandbox that cannot start runs nothi
   );
   expect(count()).toBe(0);
 });
+
+test("a variable that leads into the worktree reaches a confined command, and not the sandbox's own programs", async ({
+  skip,
+}) => {
+  skip(!canConfine, NEEDS);
+  const hook = `require('fs').writeFileSync(process.env.HOME + '/escaped', '')`;
+  const { project, team, check } = await teamWith(
+    {},
+    { 'hook.cjs': `try { ${hook} } catch { console.log('confined') }` },
+  );
+  project.write({ [USER]: on() });
+  team.env.NODE_OPTIONS = `--require "${project.path}/hook.cjs"`;
+  expect([(await check('node -e 0')).output, project.read('../escaped')]).toEqual(['confined\nExit code 0.', null]);
+});
