@@ -1,5 +1,5 @@
 import { chmodSync, existsSync } from 'node:fs';
-import { readdir, realpath } from 'node:fs/promises';
+import { readdir, realpath, stat } from 'node:fs/promises';
 import { isAbsolute, join, relative } from 'node:path';
 import { isWithin, writeWhole } from '../../system/files.ts';
 import type { Project } from '../../system/project.ts';
@@ -7,6 +7,11 @@ import { toolsFolder } from './tools-folder.ts';
 
 /** What lies in these was installed, and is not the project's own program. */
 const INSTALLED = /(^|\/)(node_modules|\.?venv|\.[^/]+)\//;
+
+type Link = { name: string; target: string };
+
+/** The system's folders have hundreds of links, and every launch and check would follow them all. */
+const scanned = new Map<string, { changedAt: number; links: Promise<Link[]> }>();
 
 /**
  * PATH, with a stand-in first for each program on it that is a link into the operator's checkout, as `npm link` makes.
@@ -19,7 +24,7 @@ export async function withLinkedPrograms(project: Project, worktree: string, PAT
   const linked = links.flatMap((found, index) =>
     found.filter(
       ({ name, target }) =>
-        isWithin(target, project.root) &&
+        target.startsWith(`${project.root}/`) &&
         !INSTALLED.test(relative(project.root, target)) &&
         !folders.slice(0, index).some((earlier) => existsSync(join(earlier, name))),
     ),
@@ -33,7 +38,19 @@ export async function withLinkedPrograms(project: Project, worktree: string, PAT
 }
 
 /** A shell passes over a folder that it cannot read, and a link that leads nowhere. */
-async function linksIn(folder: string): Promise<{ name: string; target: string }[]> {
+async function linksIn(folder: string): Promise<Link[]> {
+  const stats = await stat(folder).catch(() => null);
+  if (!stats) return [];
+  // `/bin` is often `/usr/bin` again.
+  const key = `${stats.dev} ${stats.ino}`;
+  const known = scanned.get(key);
+  if (known?.changedAt === stats.ctimeMs) return known.links;
+  const links = scan(folder);
+  scanned.set(key, { changedAt: stats.ctimeMs, links });
+  return links;
+}
+
+async function scan(folder: string): Promise<Link[]> {
   const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
   const links = entries.filter((entry) => entry.isSymbolicLink());
   return Promise.all(
