@@ -4,6 +4,7 @@ import { treeOfCommit } from '../../git/history.ts';
 import { digestOf, includedFiles } from '../../git/includes.ts';
 import type { CheckResult } from '../../protocol/task.ts';
 import { ifPresent } from '../../system/files.ts';
+import { environmentKey } from '../environment/environment.ts';
 import type { Runtime } from '../runtime.ts';
 import { inFreshCheckout } from './fresh.ts';
 import { setupFor, untilReady } from './ready.ts';
@@ -48,15 +49,17 @@ export function checkInPlace(runtime: Runtime, path: string, check: Check): Prom
 /** Only passes are kept. A failure may be the machine's, and closing again after mending that must run it again. */
 async function cached(
   { team }: Runtime,
-  { commit, command, files, task }: Check & { commit: string },
+  check: Check & { commit: string },
   fresh: boolean,
   attempt: Attempt,
 ): Promise<CheckResult> {
+  const { commit, command, files, task } = check;
   const project = team.checkout();
   const keyNow = async (): Promise<string> => {
     // A list that cannot be read is the setup's failure to report.
     const included = await includedFiles(project).then((paths) => digestOf(project, paths), String);
-    return digest([await treeOfCommit(project, commit), command, files, setupFor(team, { task }), included]);
+    const tree = await treeOfCommit(project, commit);
+    return digest([tree, command, files, setupFor(team, { task }), included, environmentKey(team, check)]);
   };
   const key = await keyNow();
   const pass = team.state.worktrees.passes.find((known) => known.key === key && (known.fresh || !fresh));
@@ -82,7 +85,7 @@ async function runWhenReady(runtime: Runtime, path: string, check: Check, remark
 }
 
 async function run(runtime: Runtime, path: string, check: Check, remark?: string): Promise<CheckResult> {
-  const { name, agent, signal, command, files, around = (work) => work() } = check;
+  const { command, files, around = (work) => work() } = check;
   // `./` keeps a file named `-rf` from being an option.
   const args = files
     ?.filter((file) => ifPresent(() => lstatSync(join(path, file))))
@@ -90,7 +93,7 @@ async function run(runtime: Runtime, path: string, check: Check, remark?: string
   const env = files && { NEXUS_CHANGED_FILES: files.join('\n') };
   const line = { line: 'check', kind: 'check', room: () => runtime.team.settings.config.maxChecks } as const;
   const result = await runtime.runs.inLine(line, check, () =>
-    around(() => runCommand(runtime, { name, agent, signal, kind: 'check', command, path, args, env, remark })),
+    around(() => runCommand(runtime, { ...check, kind: 'check', command, path, args, env, remark })),
   );
   return { command, ...result };
 }

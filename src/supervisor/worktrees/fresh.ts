@@ -11,7 +11,7 @@ import type { Purpose } from './runs.ts';
 export async function inFreshCheckout<Value>(
   runtime: Runtime,
   commit: string,
-  { name, agent }: Purpose,
+  { name, agent, task, environment }: Purpose,
   work: (path: string) => Promise<Value>,
 ): Promise<Value> {
   const { team, runs } = runtime;
@@ -24,7 +24,7 @@ export async function inFreshCheckout<Value>(
     await ensureWorktree(team.checkout(), path, commit);
     return await work(path);
   } finally {
-    await discard(runtime, path, { name, agent });
+    await discard(runtime, path, { name, agent, task, environment });
   }
 }
 
@@ -39,7 +39,7 @@ export function discardLeftovers(runtime: Runtime): void {
 }
 
 /** One that cannot be removed stays marked as in use, so that no later check is given its files. */
-async function discard(runtime: Runtime, path: string, purpose: { name?: string; agent?: string }): Promise<void> {
+async function discard(runtime: Runtime, path: string, purpose: Partial<Purpose>): Promise<void> {
   try {
     await release(runtime, path, purpose);
     await removeWorktree(runtime.team.checkout(), path, null);

@@ -5,6 +5,7 @@ import { commandsOf } from '../../kernel/goals/kept-rules.ts';
 import { setupDecision } from '../../kernel/worktrees/rules.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
+import { environmentKey } from '../environment/environment.ts';
 import type { Runtime } from '../runtime.ts';
 import { learnIncluded } from '../screening/screen.ts';
 import type { Team } from '../team.ts';
@@ -82,7 +83,7 @@ async function prepare(
   const had = stampOf(worktree);
   if (had && request.resumed) return true;
   const included = copiedInto(worktree, listed);
-  const recipe = await recipeOf(worktree, config, included);
+  const recipe = await recipeOf(worktree, config, included, environmentKey(team, request));
   if (had && namesOf(recipe).includes(had)) return true;
   await setUp(runtime, { worktree, command, recipe, included, purpose: request }, (failure) =>
     consult(recipe.key, failure),

@@ -5,7 +5,7 @@ import { OPERATOR } from '../../../src/protocol/agent.ts';
 import { dispatchedFrom, environmentFor, environmentKey } from '../../../src/supervisor/environment/environment.ts';
 import { Team } from '../../../src/supervisor/team.ts';
 import { filesIn } from '../../git/repository.ts';
-import { teamWith } from '../worktrees/team.ts';
+import { COUNT, teamWith } from '../worktrees/team.ts';
 
 /** Gives a goal from a shell with these variables too, after `first`. */
 function dispatchFrom(team: Team, more: Record<string, string>, first?: Promise<unknown>) {
@@ -111,4 +111,15 @@ test("a check that names the operator's checkout is refused", async () => {
   for (const command of [`cd "${project.path}" && true`, `cat '${project.path}/a.txt'`])
     await expect(check(command)).rejects.toThrow('would not see the work');
   expect((await check(`test -d "${project.path}/.nexus"`)).passed).toBe(true);
+});
+
+test("neither a pass nor an install is given to another environment, and a check with no agent runs in its goal's", async () => {
+  const setup = `${COUNT}; mkdir node_modules; echo "$MODE" > node_modules/mode`;
+  const teardown = 'echo "$MODE" > "$HOME/torn-down"';
+  const { team, project, check, count } = await teamWith({ setup, teardown });
+  const [good, bad] = [await dispatchFrom(team, { MODE: 'good' }), await dispatchFrom(team, { MODE: 'bad' })];
+  const command = 'test "$MODE" = good && grep good node_modules/mode';
+  expect([(await check(command, good)).passed, project.read('../torn-down')]).toEqual([true, 'good\n']);
+  expect([(await check(command, bad)).passed, count()]).toEqual([false, 2]);
+  expect((await check(command, { environment: good.task.environment })).cached).toBe(true);
 });
