@@ -1,5 +1,5 @@
 // This folder is CommonJS so that a command need not wait for Node to set up its ES module loader.
-const { readFileSync, renameSync, rmSync, statSync, writeFileSync } = require('node:fs');
+const { readdirSync, readFileSync, renameSync, rmSync, statSync, unlinkSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { pathToFileURL } = require('node:url');
 const { Script } = require('node:vm');
@@ -22,21 +22,35 @@ function run(name, kind) {
   // V8 turns down code from another Node, but tells one source from another only by its length. The cache lies beside
   // the bundle: whoever can write one can write the other.
   const cache = `${bundle}.${statSync(bundle).ctimeMs}.${process.version}.${kind}`;
-  const cachedData = unlessRefused(() => readFileSync(cache));
+  const cachedData = unlessRefused(() => load(cache));
   const script = new Script(readFileSync(bundle, 'latin1'), { filename: bundle, cachedData });
   if (!cachedData || script.cachedDataRejected) {
-    const saveOnSuccess = (code) => code === 0 && save(script, cache);
+    const isOutdated = (file) => file.startsWith(`${name}.`) && file.split('.').includes(kind, 2);
+    const saveOnSuccess = (code) => code === 0 && save(script, cache, isOutdated);
     process.once('exit', saveOnSuccess);
-    setTimeout(() => process.off('exit', saveOnSuccess) && save(script, cache), SAVE_AFTER_MS).unref();
+    setTimeout(() => process.off('exit', saveOnSuccess) && save(script, cache, isOutdated), SAVE_AFTER_MS).unref();
   }
   const meta = { dirname: folder, url: pathToFileURL(bundle).href, run: (other) => module.exports(other, kind) };
   return script.runInThisContext()(require, meta);
 }
 
-function save(script, cache) {
+/**
+ * V8 does not check the code, and aborts on damaged code. So it is stored twice and the copies are compared, which
+ * needs no module to be loaded, as a checksum would.
+ */
+function load(cache) {
+  const both = readFileSync(cache);
+  const code = both.subarray(0, both.length / 2);
+  return code.length > 0 && code.equals(both.subarray(code.length)) ? code : undefined;
+}
+
+function save(script, cache, isOutdated) {
   const draft = `${cache}.${process.pid}`;
+  for (const file of unlessRefused(() => readdirSync(folder))?.filter(isOutdated) ?? [])
+    unlessRefused(() => unlinkSync(join(folder, file)));
   unlessRefused(() => {
-    writeFileSync(draft, script.createCachedData(), { flush: true, mode: 0o644 });
+    const code = script.createCachedData();
+    writeFileSync(draft, Buffer.concat([code, code]), { flush: true, mode: 0o644 });
     renameSync(draft, cache);
   });
   unlessRefused(() => rmSync(draft, { force: true }));

@@ -21,6 +21,15 @@ test('compiled code that is damaged, out of date or out of reach is never run', 
   expect(version()).toBe(VERSION);
   expect(readFileSync(cache).length).toBeGreaterThan(whole.length * 0.9);
 
+  // V8 checks only the start, and aborts on what follows.
+  for (const share of [0.1, 0.25, 0.4, 0.75]) {
+    const start = Math.floor(whole.length * share);
+    const damaged = Buffer.from(whole).fill(0, start, start + 4096);
+    writeFileSync(cache, damaged);
+    expect(version()).toBe(VERSION);
+    expect(readFileSync(cache).equals(damaged)).toBe(false);
+  }
+
   // Neither readable nor writable as a file, even by root.
   rmSync(cache);
   mkdirSync(cache);
@@ -31,5 +40,7 @@ test('compiled code that is damaged, out of date or out of reach is never run', 
 
   const next = VERSION.replace(/\d/g, '9');
   writeFileSync(bundle, readFileSync(bundle, 'utf8').replaceAll(`"${VERSION}"`, `"${next}"`));
+  writeFileSync(`${bundle}.1.5.v18.0.0.command.77`, 'A draft that a crash left');
   expect(version()).toBe(next);
+  expect(readdirSync(join(top, 'dist'))).toHaveLength(2);
 });
