@@ -4,7 +4,7 @@ import type { Answer } from '../protocol/answers.ts';
 import { COMMANDS, type CommandName } from '../protocol/commands.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { count, headline } from '../protocol/text.ts';
-import { claimProject, findProject, projectRoot } from '../system/project.ts';
+import { claimProject, findDeletedProject, findProject, projectRoot } from '../system/project.ts';
 import type { Invocation } from './arguments.ts';
 
 export type Outcome = Answer<unknown> & { failed?: boolean };
@@ -31,7 +31,8 @@ export const LOCAL: Record<LocalName, (invocation: Invocation) => Promise<Outcom
     return SILENT;
   },
 
-  down: async ({ folder }) => (await import('../client/down.ts')).down(findProject(folder, env)),
+  down: async ({ folder }) =>
+    (await import('../client/down.ts')).down(findDeletedProject(folder, env) ?? findProject(folder, env)),
 
   async teams() {
     const { listTeams } = await import('../client/teams.ts');

@@ -7,7 +7,7 @@ import { countWorking } from '../protocol/view.ts';
 import { readAddress } from '../system/address.ts';
 import { ifPresent } from '../system/files.ts';
 import { identify } from '../system/processes.ts';
-import { type Environment, findProject, type Project, rootFile, teamsFolder } from '../system/project.ts';
+import { type Environment, holdsTeam, type Project, rootFile, teamsFolder } from '../system/project.ts';
 import { connectIfRunning } from './connection.ts';
 import { greet } from './upgrade.ts';
 
@@ -36,8 +36,8 @@ export async function listTeams(env: Environment): Promise<TeamRow[]> {
 }
 
 async function ask(project: Project, env: Environment): Promise<Partial<TeamRow>> {
-  if (findProject(project.root, env)?.teamId !== project.teamId)
-    return { fault: `The folder is no longer its own. Its state is in ${project.state}.` };
+  if (!holdsTeam(project))
+    return { fault: `The folder is gone, or no longer its own. Its state is in ${project.state}.` };
   const address = readAddress(project);
   // One that hangs must not hold up the list.
   if (address && identify(address.pid)?.started === address.started && !(await greet(address, env)))

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { McpServer } from './agent.ts';
 import { Budget } from './budget.ts';
 import { event } from './event.ts';
+import { LooseningSubject, SettingAnswer } from './loosening.ts';
 import { PromptEdit } from './memory.ts';
 
 /** What a permission prompt asks for, in a form that holds for any agent in any worktree. */
@@ -45,6 +46,8 @@ export const Subject = z.discriminatedUnion('type', [
   z.object({ type: z.literal('setup'), key: z.string(), command: z.string().nullable() }),
   /** Engine settings that an agent changed in a worktree, or that a role's file brings. */
   z.object({ type: z.literal('settings'), fingerprint: z.string() }),
+  /** What the project's `.nexus/` loosens. */
+  LooseningSubject,
   z.object({ type: z.literal('server'), server: McpServer }),
   z.object({ type: z.literal('scale'), scale: Scale }),
   /** A specialist's write-up, which is the decision's detail. */
@@ -118,6 +121,8 @@ export const DecisionEvent = z.discriminatedUnion('type', [
   /** The operator's word on a check command, or on a fingerprint of engine settings. */
   event('approval.given', { text: z.string(), approved: z.boolean() }),
   event('approval.lapsed', { text: z.string() }),
+  event('setting.answered', SettingAnswer.shape),
+  event('setting.reopened', { key: z.string() }),
 ]);
 
 /** What the decisions' commands print with `--json`. */

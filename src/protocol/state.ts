@@ -9,6 +9,7 @@ import { Decision, Grant } from './decision.ts';
 import { Finding } from './finding.ts';
 import { Hiring, NO_HIRING } from './hiring.ts';
 import { Link } from './link.ts';
+import { SettingAnswer } from './loosening.ts';
 import { OpenMessage } from './mail.ts';
 import { MemoryState, NO_MEMORY } from './memory.ts';
 import { Hinted, Intuition } from './oracle.ts';
@@ -57,6 +58,7 @@ export const State = z.object({
   decisions: z.array(Decision),
   grants: z.array(Grant),
   approvals: z.array(z.object({ text: z.string(), approved: z.boolean() })),
+  settingAnswers: z.array(SettingAnswer).default([]),
   baseChecks: z.array(z.object({ commit: z.string(), command: z.string(), passed: z.boolean() })),
   trust: z.array(Tally.extend({ role: z.string() })),
   careers: z.array(Career),
@@ -94,6 +96,7 @@ export const EMPTY_STATE: State = {
   decisions: [],
   grants: [],
   approvals: [],
+  settingAnswers: [],
   baseChecks: [],
   trust: [],
   careers: [],

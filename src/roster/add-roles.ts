@@ -5,6 +5,7 @@ import { Refusal } from '../protocol/refusal.ts';
 import type { Access } from '../protocol/role.ts';
 import { plain } from '../protocol/text.ts';
 import { hasCode, ifPresent, isWithin, readText, resolveLinks } from '../system/files.ts';
+import { insideProject } from '../system/inside.ts';
 import { packagePath } from '../system/package.ts';
 import { importedFolder, markdownFiles, ownFolder } from './folders.ts';
 import { requireRoleName } from './names.ts';
@@ -30,7 +31,7 @@ export function importRoles(from: string, projectRoot: string): { imported: stri
     if ('fault' in file) reason = file.fault.slice(file.path.length).replace(/^: /, '').replace(/^ is/, 'It is');
     else if ('skipped' in file) reason = file.skipped;
     else if (holder) reason = `${holder.path} has its name, ${holder.name}. Rename one of them.`;
-    else if (create(copy, readFileSync(file.path))) copies.add(copy);
+    else if (create(insideProject(projectRoot, copy), readFileSync(file.path))) copies.add(copy);
     else reason = `${copy} exists, and is left as it is.`;
     if (reason) skipped.push({ file: file.path, reason });
   }
@@ -45,7 +46,7 @@ export function newRole(name: string, access: Access, projectRoot: string): stri
   requireRoleName(name);
   const holder = loadRoles(projectRoot, {}).roles.find((role) => role.name === name);
   if (holder) throw new Refusal(`The role ${name} exists, in ${holder.path}. Choose another name.`);
-  const path = join(ownFolder(projectRoot), `${name}.md`);
+  const path = insideProject(projectRoot, join(ownFolder(projectRoot), `${name}.md`));
   const template = readText(packagePath('agents/shared/template.md'));
   if (!create(path, template.replace('---\n', `---\n${stringify({ name, access })}`)))
     throw new Refusal(`${path} exists. Edit it, or choose another name.`);
@@ -57,12 +58,14 @@ function filesAt(origin: string, projectRoot: string): { folder: string; paths: 
   if (!found) throw new Refusal(`${origin} does not exist. Give an agent file, or a folder of them.`);
   if (isWithin(resolveLinks(origin), resolveLinks(ownFolder(projectRoot))))
     throw new Refusal(`${origin} is among the project's roles already. Give a path outside .nexus/agents.`);
+  const isOwn = isWithin(origin, projectRoot);
+  if (isOwn) insideProject(projectRoot, origin);
   if (!found.isDirectory()) {
     if (!/^[^.].*\.md$/is.test(basename(origin)))
       throw new Refusal(`${origin} is not an agent file. Give one named NAME.md, or a folder of them.`);
     return { folder: dirname(origin), paths: [origin], faults: [] };
   }
-  const { paths, faults } = markdownFiles(origin);
+  const { paths, faults } = markdownFiles(origin, Infinity, isOwn ? projectRoot : undefined);
   if (paths.length + faults.length === 0)
     throw new Refusal(`${origin} holds no .md file. Give the folder of agent files itself, such as .claude/agents.`);
   return { folder: origin, paths, faults };
@@ -83,7 +86,7 @@ function create(path: string, content: string | Buffer): boolean {
 /** Saves a specialist's write-up that the operator has accepted, and gives its path. */
 export function saveRole(name: string, text: string, projectRoot: string): string {
   requireRoleName(name);
-  const path = join(ownFolder(projectRoot), `${name}.md`);
+  const path = insideProject(projectRoot, join(ownFolder(projectRoot), `${name}.md`));
   if (!create(path, text)) throw new Refusal(`${path} exists, and is left as it is. Move it away, or answer no.`);
   return path;
 }

@@ -15,7 +15,7 @@ type RoutingFile = z.infer<typeof RoutingFile>;
 const folder = new MemoryFolder('routing', /\.ya?ml$/i, (text) => parseKeys(RoutingFile, parseYaml(text)));
 
 /** A project's files override class by class and language by language. With a fault, a gate of theirs may be missing. */
-export function loadRouting(projectRoot: string): { routing: Routing; faults: string[] } {
+export function loadRouting(projectRoot: string | null): { routing: Routing; faults: string[] } {
   const routing: Routing = { classes: {}, languages: {}, reviewer: 'deep-reviewer', auditor: 'session-sentinel' };
   const faults: string[] = [];
   for (const files of folder.read(projectRoot)) {

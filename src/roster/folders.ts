@@ -2,6 +2,7 @@ import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, Refusal } from '../protocol/refusal.ts';
 import { hasCode, ifPresent } from '../system/files.ts';
+import { insideProject } from '../system/inside.ts';
 import type { Environment } from '../system/project.ts';
 
 /** The largest public collections hold about a thousand files. Far beyond that, a link has led somewhere else. */
@@ -25,8 +26,15 @@ export function usersFolder(env: Environment, kind: 'agents' | 'skills'): string
   return env.HOME ? join(env.HOME, '.claude', kind) : null;
 }
 
-/** The Markdown files down to `depth` folders beneath one, in a fixed order. Links are followed, each folder once. */
-export function markdownFiles(folder: string, depth = Infinity): { paths: string[]; faults: string[] } {
+/**
+ * The Markdown files down to `depth` folders beneath one, in a fixed order. Links are followed, each folder once, but in
+ * a project's folder never out of that project.
+ */
+export function markdownFiles(
+  folder: string,
+  depth = Infinity,
+  projectRoot?: string,
+): { paths: string[]; faults: string[] } {
   const paths: string[] = [];
   const faults: string[] = [];
   const visited = new Set<string>();
@@ -36,6 +44,7 @@ export function markdownFiles(folder: string, depth = Infinity): { paths: string
     try {
       const real = ifPresent(() => realpathSync.native(current));
       if (real === null || visited.has(real) || entries > MAX_ENTRIES) return;
+      if (projectRoot) insideProject(projectRoot, current);
       visited.add(real);
       const found = readdirSync(current, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
       entries += found.length;
@@ -47,10 +56,18 @@ export function markdownFiles(folder: string, depth = Infinity): { paths: string
         const path = join(current, entry.name);
         if (entry.isDirectory() || (entry.isSymbolicLink() && leadsToFolder(path))) {
           if (level < depth) visit(path, level + 1);
-        } else if (/\.md$/i.test(entry.name)) paths.push(path);
+        } else if (/\.md$/i.test(entry.name)) add(path, entry.isSymbolicLink());
       }
     } catch (error) {
       faults.push(faultIn(current, error));
+    }
+  }
+
+  function add(path: string, isLink: boolean): void {
+    try {
+      paths.push(projectRoot && isLink ? insideProject(projectRoot, path) : path);
+    } catch (error) {
+      faults.push(faultIn(path, error));
     }
   }
 

@@ -25,11 +25,13 @@ const FILES = ['rule', 'correction', 'error', 'lesson'] as const;
 
 /** The Markdown files of a project's memory, and the user's own. A file is parsed again only when it has changed. */
 export class MemoryFiles {
+  readonly projectRoot: string;
   readonly folder: string;
   readonly usersFile: string;
   readonly #cache = new FileCache<Read>();
 
   constructor(projectRoot: string, env: Environment) {
+    this.projectRoot = projectRoot;
     this.folder = join(projectRoot, '.nexus/agent-memory');
     this.usersFile = join(dirname(userConfigFile(env)), 'memory.md');
   }
@@ -61,7 +63,7 @@ export class MemoryFiles {
   }
 
   #open(depth: number, isWanted: (place: Place) => boolean): { files: Read[]; faults: string[] } {
-    const { paths, faults } = markdownFiles(this.folder, depth);
+    const { paths, faults } = markdownFiles(this.folder, depth, this.projectRoot);
     const wanted = paths.filter((path) => {
       const place = this.#placeOf(path);
       return place && isWanted(place);

@@ -5,6 +5,7 @@ import { Refusal } from '../protocol/refusal.ts';
 import { byteLength } from '../protocol/text.ts';
 import { ifPresent, readText, resolveLinks, writeWhole } from '../system/files.ts';
 import { prepareIgnored } from '../system/ignored-folder.ts';
+import { insideProject } from '../system/inside.ts';
 import { asItem, parseBlocks } from './memory-entries.ts';
 import { LEARNED, type MemoryFiles } from './memory-files.ts';
 import { nameFrom } from './names.ts';
@@ -18,6 +19,7 @@ export type NewEntry = { kind: MemoryKind; name: string | null; text: string; so
 export function addEntry(files: MemoryFiles, entry: NewEntry, accepted: boolean): { id: string; path: string } {
   const name = entry.name && nameFrom(entry.name);
   const path = files.pathFor(entry.kind, name, accepted);
+  if (path !== files.usersFile) insideProject(files.projectRoot, path);
   if (!accepted) prepareIgnored(join(files.folder, LEARNED), path);
   const before = ifPresent(() => readText(path)) ?? '';
   const source = entry.source ? `<!-- ${entry.source} -->` : '';

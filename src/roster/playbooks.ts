@@ -33,7 +33,7 @@ const folder = new MemoryFolder('playbooks', /\.md$/i, parsePlaybook);
  * A playbook has its file's name. A project's replaces the built-in one of that name and keeps its aliases; a broken one
  * withholds it, since running the built-in one would be a silent change.
  */
-export function loadPlaybooks(projectRoot: string): { playbooks: Playbook[]; faults: string[] } {
+export function loadPlaybooks(projectRoot: string | null): { playbooks: Playbook[]; faults: string[] } {
   const byName = new Map<string, Playbook>();
   const faults: string[] = [];
   for (const files of folder.read(projectRoot)) {

@@ -6,6 +6,7 @@ import { Refusal } from '../protocol/refusal.ts';
 import type { Role } from '../protocol/role.ts';
 import { headline } from '../protocol/text.ts';
 import { readText } from '../system/files.ts';
+import { insideProject } from '../system/inside.ts';
 import { packagePath } from '../system/package.ts';
 import { checkNewcomer, type Roster } from './contracts.ts';
 import { ownFolder } from './folders.ts';
@@ -86,7 +87,10 @@ function writePrompt(role: Editable, prompt: string, projectRoot: string): strin
   if (start === -1)
     throw new Refusal(`${role.path} holds control characters, or has just changed. Mend it, and try again.`);
   const text = source.slice(0, start) + prompt + source.slice(start + role.prompt.length);
-  const path = role.source === 'built-in' ? join(ownFolder(projectRoot), `${role.name}.md`) : role.path;
+  const path =
+    role.source === 'built-in'
+      ? insideProject(projectRoot, join(ownFolder(projectRoot), `${role.name}.md`))
+      : role.path;
   if (path !== role.path && existsSync(path)) throw new Refusal(`${path} holds another role. Rename it.`);
   // A copy that no longer differs would only hide upgrades.
   if (builtInNames().includes(role.name) && text === readText(packagePath('agents', `${role.name}.md`))) rmSync(path);

@@ -6,6 +6,7 @@ import type { Draft } from '../protocol/hiring.ts';
 import { extensionsOf } from '../protocol/languages.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { hasCode, ifPresent, writeWhole } from '../system/files.ts';
+import { insideProject } from '../system/inside.ts';
 import type { Roster } from './contracts.ts';
 import { freeName } from './names.ts';
 import { builtInNames } from './roles.ts';
@@ -46,7 +47,7 @@ export function recruit(
 /** Safe to repeat after a crash. It overwrites nothing. */
 export function writeRecruit({ files }: Draft, projectRoot: string): void {
   for (const { path, text } of files) {
-    const there = contentOf(join(projectRoot, path));
+    const there = contentOf(insideProject(projectRoot, join(projectRoot, path)));
     if (there === null) writeWhole(join(projectRoot, path), text);
     else if (there !== text) throw new Refusal(`${path} exists, and is left as it is. Move it away.`);
   }

@@ -43,7 +43,7 @@ export function loadRoles(projectRoot: string, env: Environment, overrides: Role
     loading.roles.set(role.name, role);
     loading.builtIn.add(role.name);
   }
-  const project = readFolder(loading, ownFolder(projectRoot), 'project');
+  const project = readFolder(loading, ownFolder(projectRoot), 'project', projectRoot);
   addOwn(
     loading,
     project.filter(({ path }) => !isImported(path)),
@@ -51,29 +51,34 @@ export function loadRoles(projectRoot: string, env: Environment, overrides: Role
   const users = usersFolder(env, 'agents');
   for (const files of [
     project.filter(({ path }) => isImported(path)),
-    readFolder(loading, join(projectRoot, '.claude/agents'), 'claude-project'),
+    readFolder(loading, join(projectRoot, '.claude/agents'), 'claude-project', projectRoot),
     users ? readFolder(loading, users, 'claude-user') : [],
   ])
     place(loading, usable(loading, files), false);
 
-  const disabled = override(loading, overrides);
   const lines = (texts: string[]): string[] => [...new Set(texts)].map(plain);
-  return {
+  const loaded = {
     roles: [...loading.roles.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
-    disabled,
     withheld: [...loading.withheld],
     faults: lines(loading.faults),
     skipped: lines(loading.skipped),
     notes: lines(loading.notes),
   };
+  return withOverrides(loaded, overrides);
+}
+
+export function builtInRoles(): Role[] {
+  const folder = packagePath('agents');
+  const files = readRoleFiles(folder, markdownFiles(folder, 0).paths, 'built-in');
+  return files.flatMap((file) => ('role' in file ? file.role : []));
 }
 
 export function builtInNames(): string[] {
   return markdownFiles(packagePath('agents'), 0).paths.map(stemOf);
 }
 
-function readFolder(loading: Loading, folder: string, source: Role['source']): RoleFile[] {
-  const { paths, faults } = markdownFiles(folder, source === 'built-in' ? 0 : Infinity);
+function readFolder(loading: Loading, folder: string, source: Role['source'], projectRoot?: string): RoleFile[] {
+  const { paths, faults } = markdownFiles(folder, source === 'built-in' ? 0 : Infinity, projectRoot);
   loading.faults.push(...faults);
   return readRoleFiles(folder, paths, source);
 }
@@ -145,20 +150,25 @@ function replacing(builtIn: Role, { role, statesAccess }: UsableFile): Role {
   };
 }
 
-/** Applies the config, and gives the names that it disables. */
-function override({ roles, withheld, faults }: Loading, overrides: RoleOverrides): string[] {
-  const disabled: string[] = [];
-  for (const [name, { model, engine, disabled: isDisabled }] of Object.entries(overrides)) {
-    const role = roles.get(name);
-    if (!role) {
-      if (!withheld.has(name)) faults.push(`.nexus/config.json: roles.${name} names no role. Correct or remove it.`);
-    } else if (isDisabled) {
-      roles.delete(name);
-      disabled.push(name);
-    } else {
-      const chosen = model === 'inherit' ? null : (model ?? role.model);
-      roles.set(name, { ...role, engine: engine ?? role.engine, model: chosen });
-    }
-  }
-  return disabled.sort();
+/** Applies the config's `roles`. */
+export function withOverrides<Loaded extends Pick<LoadedRoles, 'roles' | 'withheld' | 'faults'>>(
+  loaded: Loaded,
+  overrides: RoleOverrides,
+): Loaded & { disabled: string[] } {
+  const known = [...loaded.roles.map(({ name }) => name), ...loaded.withheld];
+  const unknown = Object.keys(overrides).filter((name) => !known.includes(name));
+  const isDisabled = ({ name }: Role): boolean => overrides[name]?.disabled === true;
+  const overridden = (role: Role): Role => {
+    const { model = role.model, engine = role.engine } = overrides[role.name] ?? {};
+    return Object.hasOwn(overrides, role.name) ? { ...role, engine, model: model === 'inherit' ? null : model } : role;
+  };
+  return {
+    ...loaded,
+    roles: loaded.roles.filter((role) => !isDisabled(role)).map(overridden),
+    disabled: loaded.roles.filter(isDisabled).map(({ name }) => name),
+    faults: [
+      ...loaded.faults,
+      ...unknown.map((name) => `.nexus/config.json: roles.${name} names no role. Correct or remove it.`),
+    ],
+  };
 }

@@ -33,7 +33,7 @@ export function loadSkills(projectRoot: string, env: Environment): { skills: Ski
       const holder = skills.get(name)?.source;
       return holder === source || (holder === 'built-in' && source !== 'project');
     };
-    for (const file of readFolder(folder, source)) {
+    for (const file of readFolder(folder, source, source.endsWith('project') ? projectRoot : undefined)) {
       if ('fault' in file) {
         faults.push(file.fault);
         const meant = nameFrom(basename(file.folder));
@@ -50,8 +50,8 @@ export function loadSkills(projectRoot: string, env: Environment): { skills: Ski
   };
 }
 
-function readFolder(folder: string, source: Skill['source']): SkillFile[] {
-  const { paths, faults } = markdownFiles(folder, 1);
+function readFolder(folder: string, source: Skill['source'], projectRoot?: string): SkillFile[] {
+  const { paths, faults } = markdownFiles(folder, 1, projectRoot);
   const files = cache.read(
     `${source} ${folder}`,
     paths.filter((path) => basename(path).toLowerCase() === 'skill.md' && dirname(path) !== folder),

@@ -5,6 +5,7 @@ import { explainIssues } from '../protocol/issues.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { plain } from '../protocol/text.ts';
 import { ifPresent } from '../system/files.ts';
+import { insideProject } from '../system/inside.ts';
 import { packagePath } from '../system/package.ts';
 import { FileCache } from './file-cache.ts';
 import { faultIn } from './folders.ts';
@@ -24,20 +25,22 @@ export class MemoryFolder<Content> {
     this.#parse = parse;
   }
 
-  /** The built-in files, then the project's. */
-  read(projectRoot: string): MemoryFile<Content>[][] {
-    const folders = [packagePath('agent-memory', this.#name), join(projectRoot, '.nexus/agent-memory', this.#name)];
-    return folders.map((folder) => this.#readFolder(folder));
+  /** The built-in files, then the project's if there is one. */
+  read(projectRoot: string | null): MemoryFile<Content>[][] {
+    const builtIn = this.#readFolder(packagePath('agent-memory', this.#name), (path) => path);
+    if (projectRoot === null) return [builtIn];
+    const own = join(projectRoot, '.nexus/agent-memory', this.#name);
+    return [builtIn, this.#readFolder(own, (path) => insideProject(projectRoot, path))];
   }
 
-  #readFolder(folder: string): MemoryFile<Content>[] {
+  #readFolder(folder: string, allowed: (path: string) => string): MemoryFile<Content>[] {
     try {
-      const names = (ifPresent(() => readdirSync(folder)) ?? []).filter(
+      const names = (ifPresent(() => readdirSync(allowed(folder))) ?? []).filter(
         (name) => this.#files.test(name) && !/^(\.|readme\.)/i.test(name),
       );
       return this.#cache.read(
         folder,
-        names.sort().map((name) => join(folder, name)),
+        names.sort().map((name) => allowed(join(folder, name))),
         (text, path) => ({ path, content: this.#parse(text, path) }),
         (fault, path) => ({ path, fault: plain(fault) }),
       );

@@ -3,11 +3,12 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { Config } from '../protocol/config.ts';
 import { resolveLinks, writeWhole } from '../system/files.ts';
+import { insideProject } from '../system/inside.ts';
 import { readJsonFile } from '../system/json-file.ts';
 import { NEXUS_IGNORE } from '../system/project.ts';
 
 export function configFile(projectRoot: string): string {
-  return join(projectRoot, '.nexus/config.json');
+  return insideProject(projectRoot, join(projectRoot, '.nexus/config.json'));
 }
 
 export function readConfig(projectRoot: string): Config {

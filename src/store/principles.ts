@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { Refusal } from '../protocol/refusal.ts';
 import { byteLength } from '../protocol/text.ts';
 import { ifPresent, readText } from '../system/files.ts';
+import { insideProject } from '../system/inside.ts';
 
 /** It goes whole to every gatekeeper. */
 const MAX_BYTES = 32 * 1024;
@@ -27,5 +28,5 @@ function textIn(projectRoot: string): string {
 }
 
 function fileOf(projectRoot: string): string {
-  return join(projectRoot, '.nexus/agent-memory/principles.md');
+  return insideProject(projectRoot, join(projectRoot, '.nexus/agent-memory/principles.md'));
 }

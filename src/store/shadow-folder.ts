@@ -1,8 +1,9 @@
 import { existsSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Reflection } from '../protocol/oracle.ts';
 import { writeWhole } from '../system/files.ts';
 import { prepareIgnored } from '../system/ignored-folder.ts';
+import { insideProject } from '../system/inside.ts';
 import type { Project } from '../system/project.ts';
 
 const SHADOW_FOLDER = '.nexus/agent-memory/shadow-mind';
@@ -13,10 +14,12 @@ const SHADOW_FOLDER = '.nexus/agent-memory/shadow-mind';
  */
 export class ShadowFolder {
   readonly path: string;
+  readonly #root: string;
   readonly #mark: string;
 
   constructor({ root, state }: Project) {
     this.path = join(root, SHADOW_FOLDER);
+    this.#root = root;
     this.#mark = join(state, 'shadow-mind-made');
   }
 
@@ -29,19 +32,20 @@ export class ShadowFolder {
   }
 
   make(): void {
-    prepareIgnored(this.path);
+    prepareIgnored(insideProject(this.#root, this.path));
     writeWhole(this.#mark, '');
   }
 
   remove(): void {
     writeWhole(this.#mark, '');
+    insideProject(this.#root, dirname(this.path));
     rmSync(this.path, { recursive: true, force: true });
   }
 
   /** For people and scripts to read. It comes from the journal, and is never read back. */
   save(reflection: Reflection): void {
     if (!existsSync(this.path)) return;
-    prepareIgnored(this.path);
+    prepareIgnored(insideProject(this.#root, this.path));
     writeWhole(join(this.path, 'reflection.json'), `${JSON.stringify(reflection, null, 2)}\n`);
   }
 }

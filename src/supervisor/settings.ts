@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Agent } from '../protocol/agent.ts';
 import type { Config } from '../protocol/config.ts';
+import { answerOn, type Loosening, type SettingAnswer } from '../protocol/loosening.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import type { Role } from '../protocol/role.ts';
 import type { Playbook, Routing } from '../protocol/routing.ts';
@@ -7,12 +9,26 @@ import type { Skill } from '../protocol/skill.ts';
 import { headline } from '../protocol/text.ts';
 import { loadRouting } from '../roster/classes.ts';
 import { loadPlaybooks } from '../roster/playbooks.ts';
+import { builtInRoles, withOverrides } from '../roster/roles.ts';
 import { type LoadedRoster, loadRoster } from '../roster/roster.ts';
 import { specialistRole } from '../roster/specialist.ts';
 import { readConfig } from '../store/config-file.ts';
 import type { Environment } from '../system/project.ts';
+import type { Allows } from './loosening/allows.ts';
+import { allowedConfig } from './loosening/config.ts';
+import { allowedOverrides, allowedRoster } from './loosening/roles.ts';
+import { allowedPlaybooks, allowedRouting, reviewersIn } from './loosening/routing.ts';
 
-/** The config, the roles and the skills, read from the operator's checkout and home, and never from a worktree. */
+/** The project's files as they were last read, whatever the operator has answered. */
+type Written = { config: Config; routing: Routing };
+
+/** What holds of them, and all that they loosen. */
+type InForce = Pick<Settings, 'config' | 'roster' | 'routing' | 'playbooks' | 'routingFaults' | 'loosenings'>;
+
+/**
+ * The config, the roles and the skills, read from the operator's checkout and home, and never from a worktree. They may
+ * have come with a clone, so the default stands in for whatever they loosen until the operator has approved it.
+ */
 export class Settings {
   /** The last valid one, so that a slip in the file does not upset work that is under way. */
   config: Config;
@@ -21,39 +37,97 @@ export class Settings {
   routing: Routing;
   playbooks: Playbook[];
   routingFaults: string[];
+  /** Approved or not. */
+  loosenings: Loosening[];
   readonly #root: string;
   readonly #env: Environment;
+  readonly #written: Written;
+  readonly #builtIn = {
+    roles: builtInRoles(),
+    routing: loadRouting(null).routing,
+    playbooks: loadPlaybooks(null).playbooks,
+  };
+  #answers: () => SettingAnswer[] = () => [];
+  #onRead: ((approved: Loosening[]) => void) | undefined;
 
   constructor(projectRoot: string, env: Environment) {
     this.#root = projectRoot;
     this.#env = env;
-    this.config = readConfig(projectRoot);
-    this.roster = loadRoster(projectRoot, env, this.config.roles);
-    ({ routing: this.routing, playbooks: this.playbooks, faults: this.routingFaults } = loadWays(projectRoot));
+    this.#written = { config: readConfig(projectRoot), routing: loadRouting(projectRoot).routing };
+    ({
+      config: this.config,
+      roster: this.roster,
+      routing: this.routing,
+      playbooks: this.playbooks,
+      routingFaults: this.routingFaults,
+      loosenings: this.loosenings,
+    } = this.#read());
+  }
+
+  /** The answers are in the journal, which is read after the settings. `onRead` gets what a command has just approved. */
+  follow(answers: () => SettingAnswer[], onRead: (approved: Loosening[]) => void): void {
+    this.#answers = answers;
+    this.#onRead = onRead;
+    this.reloadRoles();
   }
 
   /** Says whether anything changed. */
   reloadConfig(): boolean {
-    const before = JSON.stringify([this.config, this.configFault]);
+    const before = JSON.stringify([this.#written.config, this.configFault]);
     try {
-      this.config = readConfig(this.#root);
+      this.#written.config = readConfig(this.#root);
       this.configFault = null;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       this.configFault = error.message;
     }
-    if (before === JSON.stringify([this.config, this.configFault])) return false;
+    if (before === JSON.stringify([this.#written.config, this.configFault])) return false;
     this.reloadRoles();
     return true;
   }
 
   reloadRoles(): void {
-    this.roster = loadRoster(this.#root, this.#env, this.config.roles);
-    const { routing, playbooks, faults } = loadWays(this.#root);
+    Object.assign(this, this.#read());
+    this.#onRead?.([]);
+  }
+
+  /** Runs a write to `.nexus/` that the operator asked for, which approves what it loosens and nothing else. */
+  writeForOperator<Value>(write: () => Value): Value {
+    const unapproved = (): Loosening[] => this.#read().loosenings.filter((each) => !answerOn(this.#answers(), each));
+    const before = unapproved().map(({ key }) => key);
+    const value = write();
+    const approved = unapproved().filter(({ key }) => !before.includes(key));
+    if (approved.length > 0) this.#onRead?.(approved);
+    this.reloadRoles();
+    return value;
+  }
+
+  #read(): InForce {
+    const [written, builtIn] = [this.#written, this.#builtIn];
+    const loosenings: Loosening[] = [];
+    const allows: Allows = (loosening) => {
+      loosenings.push(loosening);
+      return answerOn(this.#answers(), loosening) === true;
+    };
+    const isBuiltIn = (name: string): boolean => builtIn.roles.some((role) => role.name === name);
+    const reviewers = reviewersIn(builtIn.routing);
+    const config = allowedConfig(written.config, allows);
+
+    const roster = allowedRoster(loadRoster(this.#root, this.#env), builtIn.roles, reviewers, allows);
+    config.roles = allowedOverrides(config.roles, roster.roles, reviewers, allows);
+
+    const [{ routing, faults }, { playbooks, faults: more }] = [loadRouting(this.#root), loadPlaybooks(this.#root)];
     // Open goals keep the gates that a file gave them before it broke.
-    if (!routing.fault || this.routing.fault) this.routing = routing;
-    this.playbooks = playbooks;
-    this.routingFaults = faults;
+    if (!routing.fault || written.routing.fault) written.routing = routing;
+    return {
+      // What is derived from the config is kept for as long as it is the same object.
+      config: isDeepStrictEqual(config, this.config) ? this.config : config,
+      roster: withOverrides(roster, config.roles),
+      routing: allowedRouting(written.routing, builtIn.routing, isBuiltIn, allows),
+      playbooks: allowedPlaybooks(playbooks, builtIn.playbooks, allows),
+      routingFaults: [...faults, ...more],
+      loosenings,
+    };
   }
 
   /** Refuses a role that exists but cannot be used. One that does not exist may be a specialist, or a slip. */
@@ -61,6 +135,10 @@ export class Settings {
     const { disabled = [], withheld, faults, roles } = this.roster;
     if (disabled.includes(name))
       throw new Refusal(`The role ${name} is disabled in .nexus/config.json. Choose another.`);
+    const held = this.loosenings.find(
+      (each) => each.holdsRole === name && answerOn(this.#answers(), each) === undefined,
+    );
+    if (held) throw new Refusal(`The role ${name} waits for the operator's answer in \`decisions\`: ${held.line}.`);
     if (withheld.includes(name)) throw new Refusal([`The role ${name} cannot be used.`, ...faults].join(' '));
     const fault = !roles.some((role) => role.name === name) && faults.find((text) => text.includes(`/${name}.md`));
     if (fault) throw new Refusal(`The role ${name} cannot be used. ${fault}`);
@@ -89,9 +167,4 @@ export class Settings {
       );
     });
   }
-}
-
-function loadWays(projectRoot: string): { routing: Routing; playbooks: Playbook[]; faults: string[] } {
-  const [{ routing, faults }, { playbooks, faults: more }] = [loadRouting(projectRoot), loadPlaybooks(projectRoot)];
-  return { routing, playbooks, faults: [...faults, ...more] };
 }

@@ -1,21 +1,22 @@
 import { once } from 'node:events';
-import { chmodSync, existsSync, mkdtempSync, rmSync, watch } from 'node:fs';
+import { chmodSync, mkdtempSync, rmSync, watch } from 'node:fs';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { OPERATOR } from '../protocol/agent.ts';
 import { messageOf } from '../protocol/refusal.ts';
 import { readAddress } from '../system/address.ts';
-import { writeWhole } from '../system/files.ts';
+import { ifPresent, writeWhole } from '../system/files.ts';
 import { endLeftovers } from '../system/leftovers.ts';
 import { listenOnLoopback } from '../system/loopback.ts';
 import { identify } from '../system/processes.ts';
-import { addressFile, type Environment, type Project, rootFile } from '../system/project.ts';
+import { addressFile, type Environment, holdsTeam, idFiles, type Project, rootFile } from '../system/project.ts';
 import { Panes } from '../terminal/panes.ts';
 import { serveHttp } from './http-server.ts';
 import { Jobs } from './jobs.ts';
 import { discardLeftoverBuild } from './landing/build.ts';
 import { recoverLandings } from './landing/move.ts';
 import { Lines } from './links/lines.ts';
+import { followAnswers } from './loosening/ask.ts';
 import { OracleClient } from './oracle-client.ts';
 import { drawOnReserve, keepReserve } from './reserve.ts';
 import { startRunners } from './runners/all.ts';
@@ -41,6 +42,7 @@ export async function supervise(project: Project, env: Environment): Promise<() 
   chmodSync(project.state, 0o700);
   const isFull = drawOnReserve(project.state);
   const team = await Team.open(project, env);
+  followAnswers(team);
   writeWhole(rootFile(project.state), project.root);
   const http = createServer({ keepAliveTimeout: 0 }, (request, response) => serveHttp(runtime, request, response));
   const panes = new Panes();
@@ -72,7 +74,7 @@ export async function supervise(project: Project, env: Environment): Promise<() 
   const socket = join(mkdtempSync(SOCKET_PREFIX), 'socket');
   const sockets = socketServer(runtime);
   sockets.prependListener('connection', (client) => {
-    if (existsSync(project.root)) return;
+    if (holdsTeam(project)) return;
     // The project has moved. A client that finds nobody here starts a supervisor in the new place.
     client.destroy();
     process.kill(process.pid, 'SIGTERM');
@@ -83,16 +85,24 @@ export async function supervise(project: Project, env: Environment): Promise<() 
   const stopRunners = startRunners(runtime);
   // Once the state is deleted no command can find us, not even `down`.
   const isDisowned = (): boolean => readAddress(project)?.socket !== socket;
-  const watcher = watch(addressFile(project.state), () => isDisowned() && process.kill(process.pid, 'SIGTERM'));
+  // Nor once the project is, and agents would spend on work that can never land.
+  const stopIfGone = (): unknown => holdsTeam(project) || process.kill(process.pid, 'SIGTERM');
+  const watchers = [
+    watch(addressFile(project.state), () => isDisowned() && process.kill(process.pid, 'SIGTERM')),
+    ...[project.root, ...idFiles(project.root)].flatMap((path) => ifPresent(() => watch(path, stopIfGone)) ?? []),
+  ];
+  // No watcher hears that a folder above the project has moved.
+  const stopLooking = team.entries.add(stopIfGone);
 
   return async () => {
-    watcher.close();
+    for (const watcher of watchers) watcher.close();
+    stopLooking();
     stopRunners();
     sockets.close();
     await runtime.jobs.stopAll();
     await stopAgents(runtime);
     if (isDisowned()) return rmSync(dirname(socket), { recursive: true, force: true });
-    if (existsSync(project.root)) team.decide('setDown', { down: true });
+    if (holdsTeam(project)) team.decide('setDown', { down: true });
     removeAddress(project);
     team.saveCheckpoint('now');
   };

@@ -1,8 +1,19 @@
-import { linkSync, mkdirSync, readFileSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  linkSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { Refusal } from '../protocol/refusal.ts';
-import { hasCode, ifPresent, isWithin } from './files.ts';
+import { hasCode, ifPresent, isWithin, resolveLinks } from './files.ts';
 
 export type Environment = Record<string, string | undefined>;
 
@@ -21,13 +32,27 @@ export function findProject(folder: string, env: Environment): Project | null {
   const root = projectRoot(folder, env);
   const teamId = idFiles(root).map(readId).find(Boolean);
   if (!teamId) return null;
-  const project = {
-    root,
-    teamId,
-    state: join(teamsFolder(env), teamId),
-    folder: packageOf(realpathSync(folder), root),
-  };
+  const state = join(teamsFolder(env), teamId);
+  const owner = recordedRoot(state);
+  // One folder can have several paths, by letter case or by a second mount. The team knows it by one.
+  const known = owner && isSameFolder(owner, root) ? realpathSync.native(owner) : root;
+  const project = { root: known, teamId, state, folder: packageOf(realpathSync.native(folder), root) };
   return isCopy(project) ? null : project;
+}
+
+/** The team of a project folder that no longer exists. Null if the folder does, or had no team. */
+export function findDeletedProject(folder: string, env: Environment): Project | null {
+  if (existsSync(folder)) return null;
+  const [root, teams] = [resolveLinks(resolve(folder)), teamsFolder(env)];
+  const projects = (ifPresent(() => readdirSync(teams)) ?? [])
+    .map((teamId) => ({ root, teamId, state: join(teams, teamId) }))
+    .filter(({ state }) => recordedRoot(state) === root);
+  return projects.find(({ state }) => existsSync(addressFile(state))) ?? projects[0] ?? null;
+}
+
+/** False once the folder has been deleted, moved or replaced, as by a new clone. */
+export function holdsTeam({ root, teamId }: Pick<Project, 'root' | 'teamId'>): boolean {
+  return ifPresent(() => idFiles(root).some((file) => readId(file) === teamId)) ?? false;
 }
 
 /**
@@ -41,14 +66,13 @@ export function claimProject(folder: string, env: Environment): Project {
   const teamId = found?.teamId ?? crypto.randomUUID().slice(0, 8);
   const current = readId(idFile);
   if (current !== teamId) {
-    if (!found && current && isCopy({ root, teamId: current, state: join(teamsFolder(env), current) }))
-      rmSync(idFile, { force: true });
+    if (!found && current) dropCopiedId({ root, teamId: current, state: join(teamsFolder(env), current) });
     writeId(idFile, teamId, root);
   }
   const project = findProject(folder, env);
   if (!project) throw new Refusal(`${idFile} does not hold a team id. Delete it to start a new team.`);
   mkdirSync(project.state, { recursive: true, mode: 0o700 });
-  return { ...project, state: realpathSync(project.state) };
+  return { ...project, state: realpathSync.native(project.state) };
 }
 
 /** The file in a team's state that says which folder it belongs to. */
@@ -79,12 +103,13 @@ export function teamsFolder(env: Environment): string {
       ? env.XDG_STATE_HOME
       : join(env.HOME ?? homedir(), '.local/state');
   const folder = join(base, 'nexus-tui');
-  return ifPresent(() => realpathSync(folder)) ?? folder;
+  return ifPresent(() => realpathSync.native(folder)) ?? folder;
 }
 
 /** The top of the git checkout, else the nearest folder with `.nexus/`, else the folder itself. */
 export function projectRoot(folder: string, env: Environment): string {
-  const start = ifPresent(() => realpathSync(folder));
+  // Only the native one gives the letter case that the disk has.
+  const start = ifPresent(() => realpathSync.native(folder));
   if (!start || !statSync(start).isDirectory())
     throw new Refusal(`${folder} is not a folder. Give -C a project's folder.`);
   const teams = teamsFolder(env);
@@ -96,7 +121,7 @@ export function projectRoot(folder: string, env: Environment): string {
   if (checkout) return checkout;
   // One command run in the home folder must not make every folder beneath it a part of that project.
   const marked = nearestWith(start, '.nexus');
-  return marked && marked !== ifPresent(() => realpathSync(env.HOME ?? homedir())) ? marked : start;
+  return marked && marked !== ifPresent(() => realpathSync.native(env.HOME ?? homedir())) ? marked : start;
 }
 
 /** The nearest folder beneath the root that has a manifest. A mere `src/` is no place to keep a team in. */
@@ -138,7 +163,7 @@ function writeId(file: string, id: string, root: string): void {
   const draft = `${file}.${process.pid}`;
   mkdirSync(dirname(file), { recursive: true });
   const ignore = join(root, '.nexus/.gitignore');
-  if (dirname(file) === dirname(ignore) && !statSync(ignore, { throwIfNoEntry: false }))
+  if (dirname(file) === dirname(ignore) && !lstatSync(ignore, { throwIfNoEntry: false }))
     writeFileSync(ignore, NEXUS_IGNORE);
   writeFileSync(draft, `${id}\n`);
   try {
@@ -157,6 +182,22 @@ function recordedRoot(state: string): string | null {
 /** A copied project carries the id of the original, which still has it. A moved one leaves nothing behind. */
 function isCopy({ root, teamId, state }: Project): boolean {
   const owner = recordedRoot(state);
-  if (!owner || ifPresent(() => realpathSync(owner)) === root) return false;
-  return idFiles(owner).some((file) => readId(file) === teamId);
+  return owner !== null && !isSameFolder(owner, root) && holdsTeam({ root: owner, teamId });
+}
+
+/** Only while the original keeps the id in a file of its own, or its goals would be out of reach. */
+function dropCopiedId(project: Project): void {
+  const owner = recordedRoot(project.state);
+  if (!owner || !isCopy(project)) return;
+  const [idFile] = idFiles(project.root);
+  if (idFiles(owner).some((file) => isSameFolder(dirname(file), dirname(idFile))))
+    throw new Refusal(
+      `${project.root} shares ${dirname(idFile)} with ${owner}, which has the team. Run nexus-tui there, or make this a clone or a worktree of its own.`,
+    );
+  rmSync(idFile, { force: true });
+}
+
+function isSameFolder(one: string, other: string): boolean {
+  const [a, b] = [one, other].map((path) => ifPresent(() => statSync(path, { bigint: true })));
+  return Boolean(a && b && a.dev === b.dev && a.ino === b.ino);
 }

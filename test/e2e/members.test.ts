@@ -12,7 +12,10 @@ test('a standing boss directs members in two other projects, across a down and a
     web: { role: 'elite-engineer', charter: 'Keep the site.', folder: '~/../web', extraFolders: ['../docs'] },
     spare: { role: 'elite-engineer', charter: 'Wait.', folder: '../docs' },
   };
-  const team = await createTeam({ files: { '.nexus/config.json': JSON.stringify({ members, mode: 'fast' }) } });
+  const team = await createTeam({
+    cloned: true,
+    files: { '.nexus/config.json': JSON.stringify({ members, mode: 'fast' }) },
+  });
   team.write({ 'api/CLAUDE.md': 'API rule 7.', 'web/CLAUDE.md': 'Site rule 9.', 'docs/index.md': '' }, team.top);
   const account = JSON.parse(team.read('.claude/.claude.json', team.home));
   for (const name of ['api', 'web', 'docs']) account.projects[join(team.top, name)] = { hasTrustDialogAccepted: true };
@@ -21,14 +24,14 @@ test('a standing boss directs members in two other projects, across a down and a
   const withProcess = async () => (await call(team, 'status')).agents.filter(({ pid }) => pid).map(({ name }) => name);
   await call(team, 'up');
   expect(await withProcess()).toEqual([]);
+  const { id, detail } = await team.decision('approval');
+  expect(detail).toMatch(/members\.web edits ~\/\.\.\/web, \.\.\/docs in place.*`test -f v2`/s);
+  await call(team, 'answer', { id, choice: 'yes' });
 
   await call(team, 'send', { to: 'chief', text: 'Move both to v2' });
   expect((await chief.hears()).said).toContain('- web (elite-engineer, in ~/../web): Keep the site.');
   for (const to of ['api', 'web']) await chief.syscalls('dispatch', { task: 'Move to v2', to });
   await chief.says('Waiting.');
-  const decisions = await team.until(({ decisions }) => decisions.length === 3 && decisions);
-  expect(decisions.find(({ agent }) => agent === 'web')?.detail).toContain('- ../docs');
-  for (const { id } of decisions) await call(team, 'answer', { id, choice: 'yes' });
 
   const [first, second] = await Promise.all([api.hears(), web.hears()]);
   expect(first.raw).toContain('API rule 7.');

@@ -164,3 +164,32 @@ test('a supervisor whose project and state are deleted ends, with its agents, an
   expect(identify(ann.pid)).toBeNull();
   expect([project.state, dirname(socket)].filter(existsSync)).toEqual([]);
 });
+
+test('a refused command leaves a team down, and deleting its project stops it', async () => {
+  const team = await createTeam();
+  await dispatch(team, 'ann', 'Write a file');
+  await team.cli('down');
+  const { seq } = await call(team, 'status');
+  for (const [name, input] of [
+    ['wait', { id: 't99' }],
+    ['try', { id: 't1' }],
+    ['send', { to: 'nobody', text: 'Hello' }],
+    ['answer', { id: 'd99', choice: 'yes' }],
+    ['dispatch', { task: 'Work', role: 'nobody' }],
+    ['tickets start', { id: 'k99' }],
+  ] as const)
+    await expect(call(team, name, input)).rejects.toThrow(/t99|t1 is running|nobody|d99|k99/);
+  // Mail that bounces is on record as that.
+  const records = ['syscall', 'mail.queued', 'mail.bounced'];
+  expect(team.journal().filter((entry) => entry.seq > seq && !records.includes(entry.type))).toEqual([]);
+
+  await call(team, 'wait', { id: 't1', timeout: 0.01 });
+  const ann = await team.agent('ann');
+  const { pid } = readAddress(team.project());
+  rmSync(team.root, { recursive: true });
+  await expect.poll(() => identify(pid), { timeout: 60_000 }).toBeNull();
+  expect([identify(ann.pid), existsSync(team.root)]).toEqual([null, false]);
+  const outside = (...args: string[]) => team.tryCli(args, { cwd: team.top });
+  expect((await outside('teams')).stdout).toContain('The folder is gone');
+  expect(await outside('-C', team.root, 'down')).toMatchObject({ exitCode: 0 });
+});

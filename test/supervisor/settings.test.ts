@@ -19,10 +19,10 @@ test('a routing file that breaks keeps its gates, and after a restart is known t
   const root = mkdtempSync(join(tmpdir(), 'nexus-settings-'));
   onTestFinished(() => rmSync(root, { recursive: true }));
   const file = join(root, '.nexus/agent-memory/routing/mine.yaml');
-  writeWhole(file, 'reviewer: challenger\n');
+  writeWhole(file, 'classes:\n  docs:\n    mode: full\n');
   const settings = new Settings(root, {});
   writeWhole(file, 'reviewr: challenger\nauditor: [\n');
   settings.reloadRoles();
-  expect(settings.routing).toMatchObject({ reviewer: 'challenger', fault: undefined });
+  expect(settings.routing).toMatchObject({ classes: { docs: { mode: 'full' } }, fault: undefined });
   expect(new Settings(root, {}).routing.fault).toContain('mine.yaml');
 });

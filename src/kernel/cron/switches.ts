@@ -80,7 +80,8 @@ export function askAboutJobs(change: Change): void {
   // Most teams have only the built-in jobs, which ask nothing.
   const hasOwn = state.crontab.added.length > 0 || Object.keys(context.config.jobs).length > 0;
   const asking = hasOwn ? jobsOf(state, context).filter(({ isAsking }) => isAsking) : [];
-  keepAsking(change, ['job'], asking.map(questionOn));
+  const alone = asking.filter((job) => !state.decisions.some((decision) => isAmong(decision, job)));
+  keepAsking(change, ['job'], alone.map(questionOn));
 }
 
 function questionOn(job: Job): Question {
@@ -97,20 +98,26 @@ function questionOn(job: Job): Question {
 }
 
 export function decisionOn({ decisions }: State, job: Job): Decision | undefined {
-  return decisions.find((decision) => isAbout(decision, job));
+  return decisions.find((decision) => isAbout(decision, job) || isAmong(decision, job));
 }
 
 /** A name alone is no approval: a cloned project's config may have put anything under it. */
 export function requireRuled(state: State, job: Job): void {
   if (!job.isAsking) return;
-  const id = decisionOn(state, job)?.id;
+  const decision = decisionOn(state, job);
+  const where = decision?.subject.type === 'loosening' ? 'decisions' : `jobs ${job.name}`;
   throw new Refusal(
-    `You have not approved the text of ${job.name}. Read it with \`jobs ${job.name}\`, then \`answer ${id} yes\`.`,
+    `You have not approved the text of ${job.name}. Read it with \`${where}\`, then \`answer ${decision?.id} yes\`.`,
   );
 }
 
 function isAbout({ subject }: Decision, { name, text }: Job): boolean {
   return subject.type === 'job' && subject.name === name && subject.text === text;
+}
+
+/** It is asked about together with the project's other settings. */
+function isAmong({ subject }: Decision, { name, text }: Job): boolean {
+  return subject.type === 'loosening' && subject.jobs.some((job) => job.name === name && job.text === text);
 }
 
 function howToChange({ name, source }: Job): string {

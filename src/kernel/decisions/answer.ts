@@ -26,6 +26,7 @@ import { quarantineAnswered } from '../trust/quarantine.ts';
 import { setStage } from '../trust/stages.ts';
 import { approve, asSuggestion } from './approvals.ts';
 import { readChoice } from './choice.ts';
+import { looseningAnswered } from './loosening.ts';
 import { remember } from './permissions.ts';
 
 type Answered<Type extends Subject['type']> = Omit<Decision, 'subject'> & {
@@ -50,6 +51,7 @@ const EFFECTS: { [Type in Subject['type']]: ((change: Change, answered: Answered
     if (yes) approve(change, { text: subject.fingerprint, approved: true });
     else if (agent && change.agent(agent).stopped === null) kill(change, { agent });
   },
+  loosening: (change, { subject, yes }) => looseningAnswered(change, subject, yes),
   ask(change, { id, agent, text: question, choice }) {
     const text = `To your question ${id}, "${headline(withoutOutside(question), 100)}": ${choice}`;
     if (agent) post(change, { from: OPERATOR, to: agent, type: 'answer', text });

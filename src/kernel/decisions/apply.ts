@@ -26,6 +26,13 @@ export function applyToDecisions(state: State, entry: Entry): void {
       remove(state.approvals, ({ text }) => text === entry.text);
       state.approvals.push({ text: entry.text, approved: entry.approved });
       break;
+    case 'setting.answered':
+      remove(state.settingAnswers, ({ key }) => key === entry.key);
+      state.settingAnswers.push({ key: entry.key, value: entry.value, approved: entry.approved });
+      break;
+    case 'setting.reopened':
+      remove(state.settingAnswers, ({ key }) => key === entry.key);
+      break;
     case 'approval.lapsed':
       remove(state.approvals, ({ text }) => text === entry.text);
       break;

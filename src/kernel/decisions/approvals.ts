@@ -47,6 +47,8 @@ export function requestApprovals(change: Change): void {
     }),
   ]);
   for (const { text } of change.state.approvals) needed.delete(text);
+  for (const { subject } of change.state.decisions)
+    if (subject.type === 'loosening') for (const command of subject.commands) needed.delete(command);
   withdraw(
     change,
     ({ subject }) =>

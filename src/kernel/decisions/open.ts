@@ -12,6 +12,7 @@ const KINDS: Record<Subject['type'], Decision['kind']> = {
   suggestion: 'approval',
   setup: 'question',
   settings: 'approval',
+  loosening: 'approval',
   waiver: 'approval',
   hold: 'approval',
   gate: 'question',

@@ -1,21 +1,25 @@
 import { answer } from './answer.ts';
 import { approve, suggest } from './approvals.ts';
+import { allowSettings, askAboutLoosening, reconsiderSettings } from './loosening.ts';
 import { answeredOnIssue, proposed, questionPosted } from './on-issue.ts';
 import { ask, dialogOpened, promptClosed } from './open.ts';
 import { permissionAsked, revoke } from './permissions.ts';
 import { powersClaimed, settingsChanged } from './settings.ts';
 
 export const DECISION_RULES = {
+  allowSettings,
   answer,
   answeredOnIssue,
   approve,
   ask,
+  askAboutLoosening,
   dialogOpened,
   permissionAsked,
   powersClaimed,
   promptClosed,
   proposed,
   questionPosted,
+  reconsiderSettings,
   revoke,
   settingsChanged,
   suggest,

@@ -15,11 +15,13 @@ import { explainIssues } from '../../protocol/issues.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import { syscallsOf } from '../../protocol/syscalls.ts';
 import { headline, plain } from '../../protocol/text.ts';
+import { waitingDecision } from '../loosening/ask.ts';
 import { lackOfRoom, requireRoom } from '../room.ts';
 import type { Runtime } from '../runtime.ts';
 import { HANDLERS } from './all.ts';
 import type { Caller, Handlers } from './handler.ts';
 import { mendSlips } from './slips.ts';
+import { startAhead, startTeam } from './start-team.ts';
 
 /** A page of mail fits. A longer text is in the journal already, as the message or task that it became. */
 const LOGGED_CHARACTERS = 20_000;
@@ -48,6 +50,14 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
       ms: Math.round((performance.now() - started) * 10) / 10,
     });
   };
+  // These are where the operator would notice that a setting is not obeyed.
+  const reminder = (): string | null => {
+    const isRelevant = command?.starts === 'new work' || ['init', 'up', 'pr'].includes(name);
+    const id = caller.caller === OPERATOR && isRelevant && waitingDecision(team);
+    return id
+      ? `Settings in .nexus/ wait for your yes as ${id}, and the defaults hold until then. \`decisions\` shows them.`
+      : null;
+  };
   let answer: Answer<unknown>;
   try {
     if (!command || !isRemote(name))
@@ -65,14 +75,16 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
     team.backup.restore();
     team.reloadConfig();
     // Looking at a team that is down does not set it spending again.
-    if (command.starts && team.state.down) team.decide('setDown', { down: false });
+    if (command.starts && team.state.down) await startAhead(team, name, meant, caller.caller);
+    const startsAfterwards = command.starts && team.state.down;
     answer = await handle(runtime, name, parsed.data, caller);
+    if (startsAfterwards) startTeam(team);
     // Before the caller hears, so that a `git clean` straight after undoes neither `remember` nor `forget`.
     team.backup.save();
   } catch (error) {
     if (!(error instanceof Refusal)) console.error(team.secrets.hide(error instanceof Error ? error.stack : error));
     const lack = lackOfRoom(team.project, error);
-    const reason = lack ? `${messageOf(error)}\n${lack}` : messageOf(error);
+    const reason = [messageOf(error), lack, reminder()].filter(Boolean).join('\n');
     log(false, reason);
     throw new Refusal(plain(reason));
   }
@@ -82,7 +94,7 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
     // The command's own entries are on disk, so its caller must not hear that nothing was done.
     if (error !== team.unwritable.reason) throw error;
   }
-  return { data: answer.data, text: plain(answer.text) };
+  return { data: answer.data, text: plain([answer.text, reminder()].filter(Boolean).join('\n')) };
 }
 
 function handle<Name extends RemoteName>(

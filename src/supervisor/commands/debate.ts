@@ -9,6 +9,7 @@ import { MAX_TEXT_BYTES } from '../../protocol/limits.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { visible } from '../../protocol/text.ts';
 import { hasCode, ifPresent, isWithin, readText, resolveLinks } from '../../system/files.ts';
+import { insideProject } from '../../system/inside.ts';
 import { originFor } from '../runners/workspace.ts';
 import { showDebates } from './debate-history.ts';
 import type { Handlers } from './handler.ts';
@@ -47,7 +48,7 @@ export const DEBATE_COMMANDS: Handlers<
   async council({ team }, { path, roles, question, chair: chairs }, { caller }) {
     const { root } = team.project;
     const full = resolve(root, path);
-    const text = readMatter(full);
+    const text = readMatter(isWithin(full, root) ? insideProject(root, full) : full);
     const members = roles
       .flatMap((names) => names.split(/[,\s]+/))
       .filter(Boolean)

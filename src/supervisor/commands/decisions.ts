@@ -5,6 +5,7 @@ import { headline, visible } from '../../protocol/text.ts';
 import { saveRole } from '../../roster/add-roles.ts';
 import { addPrinciple } from '../../store/principles.ts';
 import { landGoal } from '../landing/land.ts';
+import { waitingDecision } from '../loosening/ask.ts';
 import { offerCorrection } from '../memory/corrections.ts';
 import { acceptEdit } from './drains.ts';
 import type { Handlers } from './handler.ts';
@@ -29,10 +30,8 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
     // These are settled by doing the thing, and stay open if it fails.
     if (choice === 'yes' && subject.type === 'landing' && task)
       return { data: { id }, text: (await landGoal(runtime, { id: task }, from)).text };
-    if (choice === 'yes' && subject.type === 'role') {
-      saveRole(subject.name, decision.detail, team.project.root);
-      team.reloadRoles();
-    }
+    if (choice === 'yes' && subject.type === 'role')
+      team.settings.writeForOperator(() => saveRole(subject.name, decision.detail, team.project.root));
     const made = choice === 'yes' && subject.type === 'edit' ? acceptEdit(team, subject.edit) : '';
     if (choice === 'yes' && subject.type === 'principle') addPrinciple(team.project.root, subject.principle);
     // The operator may have mended the role or the routing file that the gate lacked.
@@ -43,6 +42,8 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
       return { data: { id }, text: `Answered ${id}: yes. ${TRYING}` };
     }
     team.decide('answer', input, from.caller);
+    // What a yes allows takes effect, and what was answered by itself leaves the list.
+    if (subject.type === 'loosening' || waitingDecision(team)) team.reloadRoles();
     if (choice === 'yes' && subject.type === 'ticket')
       return { data: { id }, text: await ticketOutcome(team, subject.id) };
     const later = subject.type === 'landing' ? ` Its branch is kept, and \`land ${task}\` still lands it.` : '';

@@ -49,9 +49,8 @@ export const DRAIN_COMMANDS: Handlers<'signals' | 'drain' | 'edit-prompt' | 'edi
     const edit = await editWith(team, id);
     if (edit.state !== 'applied') throw new Refusal(`${edit.id} is ${edit.state}, so there is nothing to revert.`);
     team.reloadRoles();
-    const path = revertEdit(team.settings.roster, edit, team.project.root);
+    const path = team.settings.writeForOperator(() => revertEdit(team.settings.roster, edit, team.project.root));
     team.decide('editReverted', edit, caller);
-    team.reloadRoles();
     return { data: { id, path }, text: `Reverted ${id}. Agents that run keep their prompt until \`reload\`.` };
   },
 };
@@ -59,8 +58,7 @@ export const DRAIN_COMMANDS: Handlers<'signals' | 'drain' | 'edit-prompt' | 'edi
 /** The operator has said yes. Gives what to tell them. */
 export function acceptEdit(team: Team, edit: PromptEdit): string {
   team.reloadRoles();
-  const path = applyEdit(team.settings.roster, edit, team.project.root);
-  team.reloadRoles();
+  const path = team.settings.writeForOperator(() => applyEdit(team.settings.roster, edit, team.project.root));
   return ` It is in ${path}, and \`edits revert ${edit.id}\` undoes it.`;
 }
 

@@ -22,7 +22,9 @@ import type { Handlers } from './handler.ts';
 export const TRYING = 'It is being tried in a fresh checkout; `nexus-tui tryout` shows how that goes.';
 
 export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status'> = {
-  async init({ team }, { check, setup, teardown, taskCheck, gitHook }) {
+  async init({ team }, input) {
+    const { check, setup, teardown, taskCheck, gitHook } = input;
+    if (Object.values(input).every((value) => value === undefined)) team.decide('reconsiderSettings', null, OPERATOR);
     const path = saveCommands(team, { setup, check, taskCheck, teardown });
     if (setup) team.decide('askTryout', null);
     if (gitHook) installHook(await hookPath(team.checkout(), 'pre-commit'));
@@ -66,6 +68,8 @@ export function saveCommands(team: Team, commands: Record<string, string | undef
   for (const [, text] of given) team.decide('approve', { text, approved: true }, OPERATOR);
   team.decide('commandsSet', GoalCommands.parse(Object.fromEntries(given)), OPERATOR);
   team.reloadConfig();
+  // The file may be as it was, while the answers are not.
+  team.reloadRoles();
   requireValidConfig(team);
   return path;
 }

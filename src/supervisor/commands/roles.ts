@@ -49,8 +49,10 @@ export const ROLE_COMMANDS: Handlers<'roles' | 'roles import' | 'roles new' | 's
     },
 
     'roles import'({ team }, { path }) {
-      const data = importRoles(resolve(team.project.root, path), team.project.root);
-      team.reloadRoles();
+      const data = team.settings.writeForOperator(() =>
+        importRoles(resolve(team.project.root, path), team.project.root),
+      );
+      team.changed.tell();
       const imported = `Imported ${count(data.imported.length, 'role')}${data.imported.length > 0 ? `: ${data.imported.join(', ')}` : ''}.`;
       return {
         data,

@@ -11,6 +11,7 @@ import { headline } from '../../protocol/text.ts';
 import { archived } from '../archive.ts';
 import type { Team } from '../team.ts';
 import type { Handlers } from './handler.ts';
+import { startTeam } from './start-team.ts';
 
 export const TICKET_COMMANDS: Handlers<'tickets' | 'tickets start' | 'tickets drop'> = {
   async tickets({ team }, { id, all }) {
@@ -52,6 +53,7 @@ export const TICKET_COMMANDS: Handlers<'tickets' | 'tickets start' | 'tickets dr
 
 /** What became of a ticket that the operator has just let start, once the runner has looked at its files. */
 export async function ticketOutcome(team: Team, id: string): Promise<string> {
+  startTeam(team);
   await team.until(() => team.state.down || !ticketsToStart(team.state).some((ticket) => ticket.id === id));
   const ticket = noted(team.state, ticketWithId(team.state, id));
   const passed = ticket.goal ? obstaclesTo(team.state, ticket) : [];

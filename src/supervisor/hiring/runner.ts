@@ -35,8 +35,7 @@ export async function survey(team: Team): Promise<Record<string, number>> {
 function register(team: Team, draft: Draft): string | null {
   const { settings, project } = team;
   try {
-    writeRecruit(draft, project.root);
-    team.reloadRoles();
+    settings.writeForOperator(() => writeRecruit(draft, project.root));
     const role = settings.roster.roles.find(({ name }) => name === draft.role);
     const isOurs = role && draft.files.some(({ path }) => role.path?.endsWith(path));
     const faults = [

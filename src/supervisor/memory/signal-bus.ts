@@ -6,6 +6,7 @@ import { messageOf } from '../../protocol/refusal.ts';
 import { plain } from '../../protocol/text.ts';
 import { writeWhole } from '../../system/files.ts';
 import { prepareIgnored } from '../../system/ignored-folder.ts';
+import { insideProject } from '../../system/inside.ts';
 import type { Team } from '../team.ts';
 
 const FILES = { 'memory-handoffs.md': 'memory', 'evolution-signals.md': 'evolution' };
@@ -15,7 +16,7 @@ export function signalBus(team: Team): () => void {
   const folder = join(team.memory.files.folder, 'signal-bus');
   let written = team.state.memory.counters.signal > 0 ? undefined : team.state.memory.signals;
   const pathOf = (name: string): string => {
-    prepareIgnored(folder, join(folder, name));
+    prepareIgnored(insideProject(team.project.root, folder), join(folder, name));
     return join(folder, name);
   };
   return () => {

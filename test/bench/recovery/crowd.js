@@ -25,6 +25,8 @@ const model = await product.startModel();
 const config = { breakers: { replies: messages + 2 } };
 
 await withRig(createRig({ modelUrl: model.url, config, variables: { PROBE_HOOKS: '1' } }), async (rig) => {
+  const [{ id }] = await rig.call('decisions');
+  await rig.call('answer', { id, choice: 'yes' });
   const began = performance.now();
   const states = async () => (await rig.call('status')).agents;
   const allRead = () => [...letters.values()].every(({ readings }) => readings.length > 0);

@@ -8,6 +8,7 @@ import { TestTerminal } from './terminal.ts';
 
 /** A command over the socket, which spares starting the command line. */
 export async function call(team: Team, name: string, input: object = {}) {
+  await team.allowSettings();
   const connection = await connectOrStart(team.project(), team.env);
   return (await connection.call(name, input).finally(() => connection.close())).data as never;
 }

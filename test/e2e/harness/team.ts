@@ -8,7 +8,9 @@ import { down } from '../../../src/client/down.ts';
 import { startModel } from '../../../src/demo/model.ts';
 import { seedOfflineHome } from '../../../src/engines/claude/offline-home.ts';
 import type { Entry } from '../../../src/protocol/events.ts';
+import { Refusal } from '../../../src/protocol/refusal.ts';
 import type { View } from '../../../src/protocol/view.ts';
+import { Settings } from '../../../src/supervisor/settings.ts';
 import { ifPresent, writeWhole } from '../../../src/system/files.ts';
 import { packagePath } from '../../../src/system/package.ts';
 import { claimProject, findProject, logFile } from '../../../src/system/project.ts';
@@ -26,6 +28,8 @@ export type TeamOptions = {
   /** Claude Code's allow rules. By default nothing asks for permission. */
   allow?: string[];
   trusted?: boolean;
+  /** What `.nexus/` loosens is left for the test to answer. By default the operator wrote it, and says yes. */
+  cloned?: boolean;
   env?: Record<string, string>;
 };
 
@@ -64,6 +68,7 @@ export async function createTeam(options: TeamOptions = {}) {
   );
 
   let link: Awaited<ReturnType<typeof follow>> | undefined;
+  let wroteSettings = false;
   const team = {
     top,
     /** A test that moves the project sets this. */
@@ -75,6 +80,19 @@ export async function createTeam(options: TeamOptions = {}) {
 
     write(written: Record<string, string>, folder?: string) {
       for (const [name, text] of Object.entries(written)) writeWhole(join(folder ?? team.root, name), text);
+      wroteSettings ||= !options.cloned && !folder && Object.keys(written).some((name) => name.startsWith('.nexus/'));
+    },
+    /** Says yes to what the test's own settings loosen. `cli` and `call` run it first. It starts no team needlessly. */
+    async allowSettings() {
+      if (!wroteSettings) return;
+      wroteSettings = false;
+      if (!loosensAnything(team.root, env)) return;
+      const connection = await connectOrStart(team.project(), env);
+      await connection.call('roles', {});
+      const { data } = await connection.call('decisions', {});
+      const id = data.find(({ subject }) => subject.type === 'loosening')?.id;
+      if (id) await connection.call('answer', { id, choice: 'yes' });
+      connection.close();
     },
     read: (name: string, folder?: string) => ifPresent(() => readFileSync(join(folder ?? team.root, name), 'utf8')),
     git: (...args: string[]): string => execaSync('git', args, { cwd: team.root, env, extendEnv: false }).stdout,
@@ -91,6 +109,7 @@ export async function createTeam(options: TeamOptions = {}) {
       }),
     /** Runs the command line with `--json`, and expects it to succeed. */
     async cli(...args: string[]) {
+      await team.allowSettings();
       const result = await team.tryCli(['--json', ...args]);
       expect(result.exitCode, `nexus-tui ${args[0]}: ${result.stderr}`).toBe(0);
       return JSON.parse(result.stdout);
@@ -150,8 +169,19 @@ export async function createTeam(options: TeamOptions = {}) {
     team.git('add', '-A');
     team.git('commit', '-q', '-m', 'First commit');
   }
+  await team.allowSettings();
   if (options.check) await team.cli('init', '--check', options.check);
   return team;
+}
+
+function loosensAnything(root: string, env: Record<string, string>): boolean {
+  try {
+    return new Settings(root, env).loosenings.length > 0;
+  } catch (error) {
+    // The test is about a config that cannot be read.
+    if (error instanceof Refusal) return false;
+    throw error;
+  }
 }
 
 function linkPrograms(folder: string) {

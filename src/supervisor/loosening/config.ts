@@ -1,0 +1,107 @@
+import { Config } from '../../protocol/config.ts';
+import { type Allows, digestOf } from './allows.ts';
+
+const DEFAULTS = Config.parse({});
+
+/** What the silence breaker waits when nothing is set. */
+const SILENCE_MINUTES = 10;
+
+/** From the least that an agent may do unasked to the most. Under the other modes it may do nothing more. */
+const LOOSE_MODES: Config['permissionMode'][] = ['acceptEdits', 'auto', 'bypassPermissions'];
+
+/**
+ * The config with the default in place of each loosening that is not allowed. Every key is named here, so that a new one
+ * does not compile until it has been thought about.
+ */
+export function allowedConfig(written: Config, allows: Allows): Config {
+  const { permissionMode, mode, budget, breakers, gatekeeper } = written;
+  const { startAlone } = gatekeeper;
+  const limit = <Value extends number | null | undefined>(
+    key: string,
+    value: Value,
+    usual: Value,
+    effect: string,
+    bound: number | null | undefined = usual,
+  ): Value => {
+    const level = value === null ? Number.MAX_VALUE : value;
+    if (level === undefined || level <= (bound ?? Number.MAX_VALUE)) return value;
+    return allows({ key, value: level, line: `${key} is ${value ?? 'null (no cap)'}, not ${bound}: ${effect}` })
+      ? value
+      : usual;
+  };
+  const cap = (key: keyof Omit<Config['budget'], 'unasked' | 'unaskedUsd'>): number | null =>
+    limit(`budget.${key}`, budget[key], DEFAULTS.budget[key], 'more can be spent');
+  const breaker = 'an agent that gets nowhere goes on for longer';
+  const looseness = LOOSE_MODES.indexOf(permissionMode);
+  const isModeAllowed =
+    looseness < 0 ||
+    allows({
+      key: 'permissionMode',
+      value: looseness,
+      line: `permissionMode is ${permissionMode}: agents act without asking you`,
+    });
+  const isFastAllowed =
+    mode !== 'fast' || allows({ key: 'mode', value: 1, line: 'mode is fast: goals skip their reviews' });
+  const mayStartAlone =
+    startAlone &&
+    allows({
+      key: 'gatekeeper.startAlone',
+      value: digestOf(startAlone),
+      line: `gatekeeper.startAlone: tickets start without you, for up to $${startAlone.ticketUsd} each and $${startAlone.dailyUsd} a day`,
+    });
+  return {
+    ...written,
+    ...({
+      permissionMode: isModeAllowed ? permissionMode : undefined,
+      mode: isFastAllowed ? mode : undefined,
+      maxWorking: limit('maxWorking', written.maxWorking, DEFAULTS.maxWorking, 'more agents spend at once'),
+      budget: {
+        goalUsd: cap('goalUsd'),
+        goalTokens: cap('goalTokens'),
+        dayUsd: cap('dayUsd'),
+        dayTokens: cap('dayTokens'),
+        agentUsd: cap('agentUsd'),
+        agentTokens: cap('agentTokens'),
+        unasked: budget.unasked,
+        unaskedUsd: limit(
+          'budget.unaskedUsd',
+          budget.unaskedUsd,
+          DEFAULTS.budget.unaskedUsd,
+          'more can be spent on work that you did not ask for',
+        ),
+      },
+      breakers: {
+        replies: limit('breakers.replies', breakers.replies, DEFAULTS.breakers.replies, breaker),
+        repeats: limit('breakers.repeats', breakers.repeats, DEFAULTS.breakers.repeats, breaker),
+        silenceMinutes: limit('breakers.silenceMinutes', breakers.silenceMinutes, undefined, breaker, SILENCE_MINUTES),
+      },
+      gatekeeper: { ...gatekeeper, startAlone: mayStartAlone ? startAlone : undefined },
+      github: written.github && allowedGitHub(written.github, allows),
+    } satisfies Record<Exclude<keyof Config, AskedElsewhere | Harmless>, unknown>),
+  };
+}
+
+/** Commands, folders and jobs have approvals of their own, and `roles` is judged with the roster. */
+type AskedElsewhere = 'check' | 'taskCheck' | 'setup' | 'teardown' | 'dev' | 'members' | 'jobs' | 'roles';
+
+/** These cost no money and skip nothing. Drains and rulings, however often, are held to `budget.unaskedUsd`. */
+type Harmless =
+  | 'checkTimeoutSeconds'
+  | 'setupTimeoutSeconds'
+  | 'maxChecks'
+  | 'setupInputs'
+  | 'dependencies'
+  | 'landMethod'
+  | 'memory';
+
+function allowedGitHub(written: NonNullable<Config['github']>, allows: Allows): Config['github'] {
+  const isOn = (name: 'openIssues' | 'questions', effect: string): boolean =>
+    written[name] && allows({ key: `github.${name}`, value: 1, line: `github.${name} is true: ${effect}` });
+  const { remote } = written;
+  const openIssues = isOn('openIssues', 'each goal is published as an issue');
+  const questions = isOn('questions', "agents' questions are published on their goal's issue");
+  const line = `github.remote is ${remote}, not origin: \`pr\` pushes there. Until you allow it, GitHub is off`;
+  // Pushing to origin instead could publish what was meant for a private fork.
+  if (remote !== 'origin' && !allows({ key: 'github.remote', value: digestOf(remote), line })) return undefined;
+  return { ...written, openIssues, questions };
+}
