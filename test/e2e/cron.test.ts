@@ -14,10 +14,13 @@ test('a scheduled review files a proposal, outlives a crash and cannot edit, tho
     roles: { 'deep-qa': { engine: 'codex' } },
     gatekeeper: { batchSeconds: 3600 },
   });
-  const team = await createTeam({ files: { 'src/login/form.ts': 'redirect(next)\n', '.nexus/config.json': config } });
+  const team = await createTeam({
+    cloned: true,
+    files: { 'src/login/form.ts': 'redirect(next)\n', '.nexus/config.json': config },
+  });
   expect((await team.tryCli(['jobs', 'on', 'audit'])).stderr).toContain('You have not approved the text of audit');
-  expect((await team.tryCli(['jobs', 'on', 'performance'])).stderr).toContain('Use the engine claude');
   await call(team, 'answer', { id: 'd1', choice: 'yes' });
+  expect((await team.tryCli(['jobs', 'on', 'performance'])).stderr).toContain('Use the engine claude');
 
   const agent = team.model.agent('elite-engineer');
   const { tools } = await agent.hears();
