@@ -34,6 +34,10 @@ test("a clone's settings wait for one yes, and its links out of the project reac
     call(team, 'council', { path: '.nexus/agent-memory/rules.md', roles: ['deep-qa', 'challenger'] }),
   ).rejects.toThrow('leads out');
 
+  await expect(call(team, 'dispatch', { task: 'Read', context: ['.nexus/agent-memory/rules.md'] })).rejects.toThrow(
+    'leads out',
+  );
+
   await call(team, 'answer', { id: 'd1', choice: 'no' });
   await call(team, 'init');
   const decisions = await team.cli('decisions');

@@ -14,6 +14,7 @@ import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import { LANGUAGE, type Playbook } from '../../protocol/routing.ts';
 import type { Origin } from '../../protocol/task.ts';
 import { count, headline, shortCommit } from '../../protocol/text.ts';
+import { insideProject } from '../../system/inside.ts';
 import { lookUpAgent } from '../archive.ts';
 import { requireFolders } from '../folders.ts';
 import { originFor } from '../runners/workspace.ts';
@@ -104,10 +105,10 @@ async function requireContext(
   const promised = dependsOn
     .flatMap((id) => findTask(team.state, id) ?? [])
     .flatMap((task) => [...task.files, ...task.touched, task.output ?? []].flat());
+  const top = membersFolder ?? agent?.workspace?.path ?? team.project.root;
+  for (const path of context) insideProject(top, join(top, path));
   const isThere = (path: string): boolean =>
-    files
-      ? files.some((file) => covers(path, file))
-      : existsSync(join(membersFolder ?? agent?.workspace?.path ?? team.project.root, path));
+    files ? files.some((file) => covers(path, file)) : existsSync(join(top, path));
   const missing = context.filter((path) => !isThere(path) && !promised.some((pattern) => covers(pattern, path)));
   if (missing.length === 0) return;
   const remedy = origin

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { Refusal } from '../../../src/protocol/refusal.ts';
 import { HANDLERS } from '../../../src/supervisor/commands/all.ts';
+import { followAnswers } from '../../../src/supervisor/loosening/ask.ts';
 import { prepareWorkspace } from '../../../src/supervisor/runners/housing.ts';
 import { verify } from '../../../src/supervisor/runners/verify.ts';
 import { makeReady } from '../../../src/supervisor/worktrees/ready.ts';
@@ -24,6 +25,8 @@ export const TOKEN = ['ghp', 'wWPw5k4aXcaT4fNP0UcnZwJUVFk6LO0pINUx'].join('_');
 export async function workshop(config: Record<string, unknown> = {}, files: Record<string, string> = {}) {
   const parts = await teamWith({ check: CHECK, mode: 'fast', ...config }, { ...FILES, ...files });
   const { project, team, runtime, signal } = parts;
+  team.decide('allowSettings', { settings: team.settings.loosenings });
+  followAnswers(team);
   const kernel = new Kernel();
   Object.defineProperty(kernel, 'state', { get: () => team.state });
   kernel.do = (name, input, caller) => team.decide(name, input, caller);
