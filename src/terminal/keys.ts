@@ -48,12 +48,34 @@ const KEYPAD_CHARACTERS = '0123456789./*-+\r=,';
 const KEYPAD_SEQUENCES = ['D', 'C', 'A', 'B', '5~', '6~', 'H', 'F', '2~', '3~'];
 const PRIVATE_USE = /\p{Co}/u;
 
+/**
+ * With Ctrl, terminals have always sent these keys as the control characters of those others. That is how `ctrl+]` is
+ * typed on a layout that has no key for `]`, and a terminal that reports the key itself must not take that away.
+ */
+const STANDS_FOR: Record<string, string> = { 4: '\\', 5: ']', 6: '^', 7: '_', '|': '\\', '}': ']', '~': '^' };
+
+/** What Ctrl makes of the keys that follow no rule. */
+const CONTROLS: Record<string, string> = {
+  2: '\0',
+  3: '\x1b',
+  8: '\x7f',
+  '?': '\x7f',
+  '/': '\x1f',
+  '-': '\x1f',
+  '\x7f': '\b',
+};
+
 const NAMED = new Set([...Object.values(BY_CODE), ...Object.values(BY_LETTER), ...Object.values(BY_NUMBER)]);
 
 /** Whether a binding could ever match: `d`, `D`, `ctrl+]`, `alt+enter`, `f2`. */
 export function isKeyName(name: string): boolean {
   const [, ctrl, , shift, base = ''] = /^(ctrl\+)?(alt\+)?(shift\+)?(.+)$/.exec(name) ?? [];
   return NAMED.has(base) || (/^\S$/u.test(base) && !shift && !(ctrl && base !== base.toLowerCase()));
+}
+
+/** The name under which a key arrives: `ctrl+]` for `ctrl+5`. */
+export function usualKeyName(name: string): string {
+  return name.replace(/(?<=^ctrl\+(?:alt\+)?).$/, (key) => STANDS_FOR[key] ?? key);
 }
 
 /** A key that came as one character, after an escape if `alt`. */
@@ -93,7 +115,8 @@ function codeKey(code: number, modifiers: number): Key | null {
   const typed = KEYPAD_CHARACTERS[code - KEYPAD] ?? String.fromCodePoint(code);
   if (PRIVATE_USE.test(typed)) return null;
   const named = BY_CODE[typed.charCodeAt(0)];
-  const character = modifiers & CTRL ? typed.toLowerCase() : modifiers & SHIFT ? typed.toUpperCase() : typed;
+  const character =
+    modifiers & CTRL ? (STANDS_FOR[typed] ?? typed.toLowerCase()) : modifiers & SHIFT ? typed.toUpperCase() : typed;
   const shown = named && named !== 'space' ? modifiers : modifiers & ~SHIFT;
   const name = prefix(shown) + (named ?? character);
   // A line feed is a new line to Claude Code, and still Enter to a program that knows no Shift-Enter.
@@ -107,9 +130,9 @@ function codeKey(code: number, modifiers: number): Key | null {
 }
 
 function controlOf(character: string): string {
-  if (character === '/' || character === '-') return '\x1f';
-  if (character === '\x7f') return '\b';
-  return /^[ @-~]$/.test(character) ? String.fromCharCode(character.charCodeAt(0) & 31) : character;
+  return (
+    CONTROLS[character] ?? (/^[ @-~]$/.test(character) ? String.fromCharCode(character.charCodeAt(0) & 31) : character)
+  );
 }
 
 function prefix(modifiers: number): string {

@@ -3,13 +3,13 @@ import { EnginesConfig } from '../protocol/engine.ts';
 import { readJsonFile } from '../system/json-file.ts';
 import type { Environment } from '../system/project.ts';
 import { HostsConfig, NotifyConfig, userConfigFile } from '../system/user-config-file.ts';
-import { isKeyName } from '../terminal/keys.ts';
+import { isKeyName, usualKeyName } from '../terminal/keys.ts';
 import { isActionName, keymapOf } from './bindings.ts';
 
 const Keys = z
   .record(
     z.string(),
-    z.preprocess((keys) => (typeof keys === 'string' ? [keys] : keys), z.array(z.string())),
+    z.preprocess((keys) => (typeof keys === 'string' ? [keys] : keys), z.array(z.string().overwrite(usualKeyName))),
   )
   .superRefine((own, context) => {
     for (const [action, keys] of Object.entries(own)) {

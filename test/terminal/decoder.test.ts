@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { Decoder } from '../../src/terminal/decoder.ts';
+import { UserConfig } from '../../src/ui/user-config.ts';
 
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
@@ -26,6 +27,22 @@ test.each([
   ['\x1b[93;197:1u', 'ctrl+]', '\x1d'],
   ['\x1b[1098::93;5u', 'ctrl+]', '\x1d'],
   ['\x1b[27;5;93~', 'ctrl+]', '\x1d'],
+  // Ctrl+5: in xterm, in kitty, with Num Lock, and on French and Czech layouts.
+  ['\x1b[27;5;53~', 'ctrl+]', '\x1d'],
+  ['\x1b[53;5u', 'ctrl+]', '\x1d'],
+  ['\x1b[53;133u', 'ctrl+]', '\x1d'],
+  ['\x1b[40:53:53;6u', 'ctrl+]', '\x1d'],
+  ['\x1b[27;6;53~', 'ctrl+]', '\x1d'],
+  ['\x1b[345::53;5u', 'ctrl+]', '\x1d'],
+  ['\x1b[93:125;6u', 'ctrl+]', '\x1d'],
+  ['\x1b[49;5u', 'ctrl+1', '1'],
+  ['\x1b[50;5u', 'ctrl+2', '\0'],
+  ['\x1b[51;5u', 'ctrl+3', '\x1b'],
+  ['\x1b[52;5u', 'ctrl+\\', '\x1c'],
+  ['\x1b[54;5u', 'ctrl+^', '\x1e'],
+  ['\x1b[55;5u', 'ctrl+_', '\x1f'],
+  ['\x1b[56;5u', 'ctrl+8', '\x7f'],
+  ['\x1b[53;3u', 'alt+5', '\x1b5'],
   ['\x1b', 'esc', '\x1b'],
   ['\x1b[27;129u', 'esc', '\x1b'],
   ['\x1b[13;2u', 'shift+enter', '\n'],
@@ -76,4 +93,9 @@ test('a paste that a slow link cuts after its first byte is still a paste', () =
 
 test('a paste that never ends gives the keyboard back', () => {
   expect(decode(['\x1b[200~half', 'q'], 60_000).map(({ type }) => type)).toEqual(['paste', 'key']);
+});
+
+test.each(['\x1c', '\x1b[52;5u', '\x1b[27;5;52~'])('a binding of ctrl+4 matches %j', (bytes) => {
+  const { keys } = UserConfig.parse({ keys: { 'leave-pane': 'ctrl+4' } });
+  expect(decode([bytes]).map(({ name }) => name)).toEqual(keys['leave-pane']);
 });
