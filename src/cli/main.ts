@@ -3,6 +3,7 @@ import { PACKED } from '../protocol/link.ts';
 import { messageOf } from '../protocol/refusal.ts';
 import { plain } from '../protocol/text.ts';
 import { hasCode } from '../system/files.ts';
+import { dropInheritedIdentity } from '../system/marks.ts';
 import { parseArguments, parseRemote } from './arguments.ts';
 import { execute } from './execute.ts';
 import { hasTerminal } from './local.ts';
@@ -11,6 +12,7 @@ import { hasTerminal } from './local.ts';
 if (!isatty(1)) process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : 1));
 // With nothing left to do or to write, Node would still take its heap apart.
 process.once('beforeExit', () => process.exit());
+dropInheritedIdentity(process.env);
 
 try {
   if (process.argv[2] === '__complete') await (await import('./completion.ts')).answerShell(process.argv.slice(4));

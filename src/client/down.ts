@@ -2,6 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import type { Answer } from '../protocol/answers.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { readAddress } from '../system/address.ts';
+import { awakeDeadline } from '../system/awake.ts';
 import { isBeneathAgent } from '../system/beneath.ts';
 import { endLeftovers } from '../system/leftovers.ts';
 import { identify } from '../system/processes.ts';
@@ -14,14 +15,14 @@ const STOP_TIMEOUT_MS = 60_000;
 export async function down(project: Project | null): Promise<Answer<{ pid: number | null }>> {
   const address = project && readAddress(project);
   if (!project || !address) return { data: { pid: null }, text: 'No supervisor is running.' };
-  if (isBeneathAgent(project, process.pid, address.pid))
+  if (await isBeneathAgent(project, process.pid, address.pid))
     throw new Refusal('Only the operator may call down, and not from beneath an agent or a check.');
   const isRunning = (): boolean => identify(address.pid)?.started === address.started;
   const wasRunning = isRunning();
   // A signal, not a call, so that it also reaches a supervisor that speaks another version.
   if (wasRunning) process.kill(address.pid, 'SIGTERM');
-  for (const deadline = Date.now() + STOP_TIMEOUT_MS; isRunning(); await setTimeout(20)) {
-    if (Date.now() > deadline)
+  for (const isOver = awakeDeadline(STOP_TIMEOUT_MS); isRunning(); await setTimeout(20)) {
+    if (isOver())
       throw new Refusal(
         `The supervisor does not stop. Run \`kill -9 ${address.pid}\`, then this again: nothing is lost.`,
       );

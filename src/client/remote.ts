@@ -17,7 +17,7 @@ export async function runOnHost({ host, folder, args, terminal }: Remote, env: E
   if (!HostName.safeParse(host).success)
     throw new Refusal(`"${headline(host, 40)}" is not a host's name. Give --host what you would give ssh.`);
   // Over there nothing would show where the command came from.
-  if (lineage(process.pid)[0]?.mark)
+  if ((await lineage(process.pid))[0]?.mark)
     throw new Refusal('Only the operator may use --host, and not from beneath an agent or a check.');
   const place = { host, folder: folder ?? sameFolder(env) };
   const [file, sshArgs] = commandAt(place, args, env, terminal ? ['-t', '-e', 'none', '-oLogLevel=ERROR'] : ['-T']);

@@ -6,7 +6,7 @@ import { JOBS_FALL_DUE } from './cron/runs.ts';
 import { DEBATE_TIMER } from './debate/deadlines.ts';
 import { DRAIN_TIMER } from './memory/drain.ts';
 import { FREEZES_END } from './proposals/conditions.ts';
-import { PROPOSALS_FALL_DUE } from './proposals/tend.ts';
+import { DEFERRALS_END, PROPOSALS_FALL_DUE } from './proposals/tend.ts';
 import { WAITS_ABROAD } from './supervision/abroad.ts';
 import { RESTS } from './supervision/rests.ts';
 import { SILENCE } from './supervision/silence.ts';
@@ -20,6 +20,7 @@ export type Timer = {
 
 const TIMERS: Timer[] = [
   FREEZES_END,
+  DEFERRALS_END,
   PROPOSALS_FALL_DUE,
   DRAIN_TIMER,
   DEBATE_TIMER,
@@ -33,6 +34,18 @@ const TIMERS: Timer[] = [
 
 export function nextDue(state: State, context: Context): number {
   return Math.min(...TIMERS.map(({ due }) => due(state, context)));
+}
+
+/** The timers that allow an agent so much time for its work. The others go by the calendar. */
+const LIMITS = [PROPOSALS_FALL_DUE, DEBATE_TIMER, SILENCE, WAITS_ABROAD];
+
+export function hasLimit(state: State, context: Context): boolean {
+  return LIMITS.some(({ due }) => Number.isFinite(due(state, context)));
+}
+
+/** No agent could work while the machine slept, so each limit moves on by as long. */
+export function slept(change: Change, { ms }: { ms: number }): void {
+  change.emit({ type: 'machine.slept', ms });
 }
 
 export function tick(change: Change, _input: null): void {

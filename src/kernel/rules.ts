@@ -2,7 +2,7 @@ import { AGENT_RULES } from './agents/rules.ts';
 import { persist, post } from './board/board.ts';
 import { BUDGET_RULES } from './budget/rules.ts';
 import type { Change } from './change.ts';
-import { tick } from './clock.ts';
+import { slept, tick } from './clock.ts';
 import { CRON_RULES } from './cron/rules.ts';
 import { DEBATE_RULES } from './debate/debates.ts';
 import { DECISION_RULES } from './decisions/rules.ts';
@@ -45,6 +45,7 @@ const TABLE = {
   persist,
   post,
   ranOn,
+  slept,
   tick,
   writeUp,
   writeUpJudged,

@@ -67,5 +67,6 @@ export const SupervisionEvent = z.discriminatedUnion('type', [
   event('rest.began', { agent: z.string(), ...Rest.shape }),
   event('rest.scheduled', { agent: z.string(), until: z.number() }),
   event('rest.ended', { agent: z.string() }),
+  event('machine.slept', { ms: z.number() }),
   event('breaker.tripped', { agent: z.string(), breaker: Breaker, told: z.enum(['agent', 'operator']) }),
 ]);

@@ -46,7 +46,7 @@ export function dropFolder(state: string): string {
  * Moves each finished file out of the senders' reach, under a name that is never used again, and gives those names'
  * paths, with any that a crash left. `wait` is the time after which to look again, if any file is not finished.
  */
-export function claimDropped(state: string): { files: string[]; wait: number | null } {
+export async function claimDropped(state: string): Promise<{ files: string[]; wait: number | null }> {
   const folder = dropFolder(state);
   const claimed = join(state, 'claimed');
   mkdirSync(claimed, { recursive: true });
@@ -57,7 +57,7 @@ export function claimDropped(state: string): { files: string[]; wait: number | n
   const settled = found.filter(
     ({ stats }) => Math.abs(Date.now() - stats.mtimeMs) >= (stats.size > 0 ? SETTLE_MS : SETTLE_EMPTY_MS),
   );
-  const open = beingWritten(settled.map(({ name }) => join(folder, name)));
+  const open = await beingWritten(settled.map(({ name }) => join(folder, name)));
   const ready = settled.filter(({ name }) => !open.includes(join(folder, name)));
   const batch = Date.now();
   for (const [index, { name }] of ready.entries()) {

@@ -6,6 +6,7 @@ import { setTimeout } from 'node:timers/promises';
 import { tryLock } from 'fs-native-extensions';
 import { messageOf, Refusal } from '../protocol/refusal.ts';
 import { readAddress } from '../system/address.ts';
+import { awakeDeadline } from '../system/awake.ts';
 import { isBeneathAgent } from '../system/beneath.ts';
 import { hasCode } from '../system/files.ts';
 import { claimProject, type Project } from '../system/project.ts';
@@ -20,7 +21,7 @@ process.stderr.on('error', () => undefined);
 
 try {
   const project = claimProject(process.argv[2] ?? '.', process.env);
-  if (isBeneathAgent(project, process.ppid, null)) {
+  if (await isBeneathAgent(project, process.ppid, null)) {
     throw new Refusal(
       "Only the operator may start the supervisor, and not from an agent's pane or worktree, or from a check.",
     );
@@ -55,9 +56,9 @@ function report(refusal: string, then = (): void => undefined): void {
  */
 async function takeLock(project: Project): Promise<boolean> {
   const lock = openSync(join(project.state, 'lock'), 'a', 0o600);
-  for (const deadline = Date.now() + LOCK_PATIENCE_MS; !tryLock(lock); await setTimeout(25)) {
+  for (const isOver = awakeDeadline(LOCK_PATIENCE_MS); !tryLock(lock); await setTimeout(25)) {
     if (await isServed(project)) return false;
-    if (Date.now() > deadline)
+    if (isOver())
       throw new Refusal(`Another supervisor holds ${project.state} but does not answer. End it, and try again.`);
   }
   return true;

@@ -1,17 +1,20 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
+import { awakeTimeout } from '../system/awake.ts';
 import { packagePath } from '../system/package.ts';
 
 /** Runs a program of `dist/` on a thread of its own, and gives the one message that it sends. */
 export async function runOnThread(program: string, workerData: unknown, patienceMs: number): Promise<unknown> {
   const thread = new Worker(packagePath(`dist/${program}.js`), { workerData });
-  const signal = AbortSignal.timeout(patienceMs);
+  const done = new AbortController();
+  const signal = awakeTimeout(patienceMs, done.signal);
   try {
     const [answer] = await once(thread, 'message', { signal });
     return answer;
   } catch (error) {
     throw signal.aborted ? new Error('it took too long') : error;
   } finally {
+    done.abort();
     await thread.terminate();
   }
 }

@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { setImmediate as breathe } from 'node:timers/promises';
 import { hasCode } from './files.ts';
-import { MARK, type ProcessRow, type ProcessTable } from './process-table.ts';
+import { readMark } from './marks.ts';
+import { lineageIn, type ProcessDetails, type ProcessRow, type ProcessTable } from './process-table.ts';
 
 /** /proc is memory, and is read several times faster without the thread pool; a key press waits for one batch at most. */
 const BATCH = 32;
@@ -13,19 +14,21 @@ let bootId: string | undefined;
 
 export const linuxTable: ProcessTable = {
   row,
-  mark,
-  cwd: (pid) => ifVisible(() => readlinkSync(`/proc/${pid}/cwd`)),
   async all() {
     const rows = [];
     const pids = readdirSync('/proc').map(Number).filter(Number.isInteger);
     for (const [position, pid] of pids.entries()) {
       if (position % BATCH === 0) await breathe();
-      const found = row(pid);
-      if (!found) continue;
-      const isOurs = ifVisible(() => statSync(`/proc/${pid}`).uid) === process.getuid?.();
-      rows.push({ ...found, mark: isOurs ? mark(pid) : null });
+      const found = details(pid);
+      if (found) rows.push(found);
     }
     return rows;
+  },
+  lineage: async (pid) => lineageIn(details, pid),
+  async folders(pids) {
+    const folders = new Map<number, string>();
+    for (const pid of pids) ifVisible(() => folders.set(pid, readlinkSync(`/proc/${pid}/cwd`)));
+    return folders;
   },
 };
 
@@ -53,9 +56,14 @@ function row(pid: number): ProcessRow | null {
   return { pid, parent: Number(field(4)), session: Number(field(6)), started: `${bootId}:${field(22)}` };
 }
 
-function mark(pid: number): string | null {
-  const variables = ifVisible(() => readFileSync(`/proc/${pid}/environ`, 'utf8'))?.split('\0');
-  return variables?.find((variable) => variable.startsWith(`${MARK}=`))?.slice(MARK.length + 1) ?? null;
+function details(pid: number): ProcessDetails | null {
+  const found = row(pid);
+  if (!found) return null;
+  const list = (file: string): string[] =>
+    ifVisible(() => readFileSync(`/proc/${pid}/${file}`, 'utf8'))?.split('\0') ?? [];
+  const variables = ifVisible(() => statSync(`/proc/${pid}`).uid) === process.getuid?.() ? list('environ') : [];
+  const marks = readMark((name) => variables.find((each) => each.startsWith(`${name}=`))?.slice(name.length + 1));
+  return { ...found, ...marks, command: marks.mark ? list('cmdline').join(' ').trimEnd() : '', stray: false };
 }
 
 /** Null where the process has gone, or is not ours to look at. */

@@ -1,6 +1,3 @@
-/** The variable that every agent and check carries, and hands down to its children: `${teamId}:${key}`. */
-export const MARK = 'NEXUS_OWNER';
-
 export type ProcessRow = {
   pid: number;
   parent: number;
@@ -9,11 +6,28 @@ export type ProcessRow = {
   started: string;
 };
 
+export type ProcessDetails = ProcessRow & {
+  /** Only this user's processes show one. */
+  mark: string | null;
+  /** Its environment shows that it is the operator's, though an agent started the tmux server that it runs in. */
+  guest: boolean;
+  /** Its command line. It may be empty for a process with no mark. */
+  command: string;
+  /** An orphan of this user's, with no terminal, whose environment the system hides. */
+  stray: boolean;
+};
+
 /** What an operating system says of its living processes. */
 export type ProcessTable = {
   row(pid: number): ProcessRow | null;
-  mark(pid: number): string | null;
-  cwd(pid: number): string | null;
-  /** Every process. Only this user's show a mark. */
-  all(): Promise<(ProcessRow & { mark: string | null })[]>;
+  all(): Promise<ProcessDetails[]>;
+  /** The process, then its ancestors. */
+  lineage(pid: number): Promise<ProcessDetails[]>;
+  /** The working folder of each that is ours to look at, by pid. */
+  folders(pids: number[]): Promise<Map<number, string>>;
 };
+
+export function lineageIn(find: (pid: number) => ProcessDetails | null | undefined, pid: number): ProcessDetails[] {
+  const found = pid > 0 && find(pid);
+  return found ? [found, ...lineageIn(find, found.parent)] : [];
+}

@@ -2,9 +2,11 @@ import { once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { execa } from 'execa';
 import { count, plain } from '../protocol/text.ts';
+import { awakeTimeout } from './awake.ts';
 import { maskedDescriptors } from './descriptors.ts';
-import { endProcesses, identify, MARK } from './processes.ts';
+import { endProcesses, MARK } from './processes.ts';
 import type { Environment } from './project.ts';
+import { withOwnServers } from './terminal-servers.ts';
 
 export type ShellOptions = {
   cwd: string;
@@ -14,6 +16,9 @@ export type ShellOptions = {
   env: Environment;
   /** Everything that carries it is ended with the command, so two that run at once need different marks. */
   mark: string;
+  /** Nobody else works in `cwd`, so a process there whose environment is hidden is the command's. */
+  ownsFolder?: boolean;
+  /** Time that the machine sleeps does not count. */
   timeoutSeconds: number;
   signal: AbortSignal;
 };
@@ -28,17 +33,19 @@ const RAW_LENGTH = 200_000;
 /** The pipe closes as soon as its writers are dead. This bounds the wait for one that got away. */
 const DRAIN_MS = 1000;
 
-/** A longer timer would fire at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
-
 /** Runs a shell command. However it ends, nothing that it started survives. Rejects if it is aborted or cannot start. */
 export async function runShell(command: string, options: ShellOptions): Promise<{ passed: boolean; output: string }> {
-  const { cwd, args = [], onOutput, env, mark, timeoutSeconds, signal } = options;
-  signal.throwIfAborted();
+  options.signal.throwIfAborted();
+  const { env, release } = withOwnServers({ ...options.env, [MARK]: options.mark });
+  return runToEnd(command, { ...options, env }).finally(release);
+}
+
+async function runToEnd(command: string, options: ShellOptions): ReturnType<typeof runShell> {
+  const { cwd, args = [], onOutput, env, mark, ownsFolder, timeoutSeconds, signal } = options;
   // One pipe for both streams keeps their order.
   const shell = execa('/bin/sh', ['-c', 'exec /bin/sh -c "$0" sh "$@" 2>&1', command, ...args], {
     cwd,
-    env: { ...env, [MARK]: mark },
+    env,
     extendEnv: false,
     stdio: ['ignore', 'pipe', 'ignore', ...maskedDescriptors()],
     detached: true,
@@ -46,7 +53,7 @@ export async function runShell(command: string, options: ShellOptions): Promise<
     reject: false,
   });
   if (shell.pid === undefined) throw await shell;
-  const owner = { process: identify(shell.pid), mark, session: shell.pid };
+  const owner = { process: null, mark, session: shell.pid, folder: ownsFolder ? cwd : undefined };
   const output = new BothEnds();
   shell.stdout.setEncoding('utf8').on('data', (text: string) => {
     output.add(text);
@@ -54,11 +61,12 @@ export async function runShell(command: string, options: ShellOptions): Promise<
   });
 
   const finished = new AbortController();
+  const timeout = awakeTimeout(timeoutSeconds * 1000, finished.signal);
   try {
     const ending = await Promise.race([
       once(shell, 'exit', { signal: finished.signal }).then(() => 'exited'),
       once(signal, 'abort', { signal: finished.signal }).then(() => 'aborted'),
-      delay(Math.min(timeoutSeconds * 1000, MAX_TIMER_MS), 'timed out', { signal: finished.signal }),
+      once(timeout, 'abort', { signal: finished.signal }).then(() => 'timed out'),
     ]);
     await endProcesses(owner);
     signal.throwIfAborted();

@@ -87,11 +87,15 @@ export function runTool(call: ToolCall, signal?: AbortSignal): Promise<ToolResul
   if (!signal) return spawner ? spawner.run(call) : runHere(call);
   let ended = Promise.resolve();
   let interrupt = (): void => undefined;
-  return runHere(call, ({ pid, stdout, stderr }) => {
-    const process = pid === undefined ? null : identify(pid);
+  return runHere(call, (child) => {
     interrupt = () => {
+      // Until it has been waited for, its pid is nobody else's. On macOS each `identify` runs a program.
+      const isRunning = child.exitCode === null && child.signalCode === null;
+      const process = isRunning && child.pid !== undefined ? identify(child.pid) : null;
       // A daemon that a hook started lives on, and may hold the pipes open.
-      ended = endProcesses({ process, mark: '' }).finally(() => [stdout, stderr].map((pipe) => pipe?.destroy()));
+      ended = endProcesses({ process, mark: '' }).finally(() =>
+        [child.stdout, child.stderr].map((pipe) => pipe?.destroy()),
+      );
     };
     signal.addEventListener('abort', interrupt);
   }).finally(() => {

@@ -1,11 +1,11 @@
 import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
-import { execaSync } from 'execa';
 import { hasCode } from './files.ts';
+import { lsof } from './process-table-macos.ts';
 
 /** Those of `paths`, which have their links resolved, that a process of this user has open for writing. */
-export function beingWritten(paths: string[]): string[] {
+export async function beingWritten(paths: string[]): Promise<string[]> {
   if (paths.length === 0) return [];
-  const open = process.platform === 'darwin' ? byLsof(paths) : byProc(new Set(paths));
+  const open = process.platform === 'darwin' ? await byLsof(paths) : byProc(new Set(paths));
   return paths.filter((path) => open.includes(path));
 }
 
@@ -20,10 +20,9 @@ function byProc(paths: Set<string>): string[] {
   });
 }
 
-function byLsof(paths: string[]): string[] {
-  const options = { env: { LC_ALL: 'en_US.UTF-8' }, extendEnv: false, reject: false } as const;
-  const { stdout } = execaSync('/usr/sbin/lsof', ['-Fan', '--', ...paths], options);
-  return [...(stdout ?? '').matchAll(/^a[wu]\nn(.+)$/gm)].flatMap(([, path]) => path ?? []);
+async function byLsof(paths: string[]): Promise<string[]> {
+  const listed = await lsof(['-Fan', '--', ...paths]);
+  return [...listed.matchAll(/^a[wu]\nn(.+)$/gm)].flatMap(([, path]) => path ?? []);
 }
 
 function ifVisible<Value>(read: () => Value): Value | null {

@@ -43,10 +43,16 @@ export class Desktop {
 
   copy(text: string): void {
     this.#write(`\x1b]52;c;${Buffer.from(text).toString('base64')}\x07`);
-    if (!this.#env.TMUX) return;
     // By default tmux ignores that from a program, but sends the same for a buffer of its own.
-    const tmux = spawn('tmux', ['load-buffer', '-w', '-'], { env: this.#env, stdio: ['pipe', 'ignore', 'ignore'] });
-    const giveUp = (): unknown => tmux.stdin.destroy();
-    tmux.on('error', giveUp).stdin.on('error', giveUp).end(text);
+    if (this.#env.TMUX) pipeTo('tmux', ['load-buffer', '-w', '-'], this.#env, text);
+    // Apple's Terminal ignores it too, and iTerm2 does by default. pbcopy takes its encoding from the locale.
+    if (process.platform === 'darwin' && !this.#env.SSH_CONNECTION)
+      pipeTo('/usr/bin/pbcopy', [], { LANG: 'en_US.UTF-8' }, text);
   }
+}
+
+function pipeTo(file: string, args: string[], env: Environment, text: string): void {
+  const child = spawn(file, args, { env, stdio: ['pipe', 'ignore', 'ignore'] });
+  const giveUp = (): unknown => child.stdin.destroy();
+  child.on('error', giveUp).stdin.on('error', giveUp).end(text);
 }

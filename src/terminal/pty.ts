@@ -4,6 +4,7 @@ import { type IPty, spawn } from 'node-pty';
 import type { Size } from '../protocol/panes.ts';
 import { privateDescriptors } from '../system/descriptors.ts';
 import { hasCode } from '../system/files.ts';
+import { withOwnServers } from '../system/terminal-servers.ts';
 
 export type Program = { file: string; args: string[]; cwd: string; env: Record<string, string> };
 
@@ -27,13 +28,15 @@ export class Pty {
   #open = true;
 
   constructor(program: Program, size: Size, onOutput: (output: Buffer) => void) {
-    const { file, args, cwd, env } = program;
+    const { file, args, cwd } = program;
+    const { env, release } = withOwnServers(program.env);
     this.#pty = spawn(file, args, { cwd, env, cols: size.width, rows: size.height, name: 'xterm-256color' }) as UnixPty;
     this.pid = this.#pty.pid;
     privateDescriptors.add(this.#pty.fd);
     this.exited = new Promise((resolve) => {
       this.#pty.onExit(({ exitCode, signal }) => resolve({ code: exitCode, signal: signal || null }));
     });
+    void this.exited.then(release);
 
     // Spawning as UTF-8 sets up the line discipline. The bytes are taken before the stream would decode and queue them.
     const stream = this.#pty._socket.resume();

@@ -112,6 +112,18 @@ describe('a challenge', () => {
     expect(kernel.gates()).toEqual(['challenger reviewing']);
   });
 
+  test('loses no time while the machine sleeps', () => {
+    const kernel = advised();
+    kernel.start('challenger');
+    kernel.pass(20);
+    kernel.elapsed += 100 * 60_000;
+    kernel.do('slept', { ms: 100 * 60_000 });
+    kernel.pass(9);
+    expect(kernel.gates()).toEqual(['challenger reviewing']);
+    kernel.pass(2);
+    expect(kernel.gates()).toEqual(['challenger open']);
+  });
+
   test("gets more time after its own question, but not after another agent's", () => {
     const kernel = advised();
     kernel.start('challenger');

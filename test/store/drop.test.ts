@@ -18,24 +18,24 @@ function dropAged(state: string, name: string, seconds: number) {
   return path;
 }
 
-test('finished files are claimed oldest first, and stay claimed until they are posted', () => {
+test('finished files are claimed oldest first, and stay claimed until they are posted', async () => {
   const state = emptyFolder();
   for (const name of ['10.md', '9.md', '.hidden', 'a.tmp', 'b.md~']) dropAged(state, name, 2);
   dropAged(state, 'z.md', 1);
-  const { files, wait } = claimDropped(state);
+  const { files, wait } = await claimDropped(state);
   expect(files.map((file) => readFileSync(file, 'utf8'))).toEqual(['z.md', '9.md', '10.md']);
   expect(wait).toBeNull();
   expect(readdirSync(dropFolder(state))).toEqual(['.hidden', 'a.tmp', 'b.md~']);
-  expect(claimDropped(state).files).toEqual(files);
+  expect((await claimDropped(state)).files).toEqual(files);
 });
 
-test('a file waits for its writer, but not for a reader', () => {
+test('a file waits for its writer, but not for a reader', async () => {
   const state = emptyFolder();
   const path = dropAged(state, 'slow.md', 1);
   const [writer, reader] = [openSync(path, 'a'), openSync(path, 'r')];
-  expect(claimDropped(state)).toEqual({ files: [], wait: expect.any(Number) });
+  expect(await claimDropped(state)).toEqual({ files: [], wait: expect.any(Number) });
   closeSync(writer);
-  expect(claimDropped(state).files).toHaveLength(1);
+  expect((await claimDropped(state)).files).toHaveLength(1);
   closeSync(reader);
 });
 

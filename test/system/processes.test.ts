@@ -2,8 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { parseMarks, parseRows } from '../../src/system/process-table-macos.ts';
-import { endProcesses, identify, lineage, MARK } from '../../src/system/processes.ts';
+import { endProcesses, identify, lineage, MARK, worksIn } from '../../src/system/processes.ts';
 import { temporaryFolder } from '../git/repository.ts';
 
 const team = () => `${crypto.randomUUID().slice(0, 8)}:`;
@@ -94,17 +93,28 @@ test('a zombie has no identity', async () => {
 test('a lineage shows the mark of an ancestor to a child that has dropped it', async () => {
   const [mark, cwd] = [`${team()}a1`, temporaryFolder()];
   const { root, printed } = await start(`env -i /bin/${STUBBORN}; true`, mark, 1, { cwd });
-  expect(lineage(printed[0].pid).slice(0, 3)).toEqual([
-    { pid: printed[0].pid, mark: null, cwd },
-    { pid: root.pid, mark, cwd },
-    expect.objectContaining({ pid: process.pid }),
+  expect((await lineage(printed[0].pid)).slice(0, 3)).toMatchObject([
+    { pid: printed[0].pid, mark: null },
+    { pid: root.pid, mark },
+    { pid: process.pid },
   ]);
+  expect([await worksIn(root.pid, cwd), await worksIn(process.pid, cwd)]).toEqual([true, false]);
 });
 
-test('ps is read without its zombies, and without taking an argument for a mark', () => {
-  const rows = '  12     1    12 Ss   Mon Jan  5 09:00:01 2026  \n  13    12    12 Z+   Mon Jan  5 09:00:02 2026';
-  expect(parseRows(rows)).toEqual([{ pid: 12, parent: 1, session: 12, started: 'Mon Jan  5 09:00:01 2026' }]);
-  const bare = `  12 node a.js\n  14 grep ${MARK}=t:a1`;
-  const withEnvironment = `  12 node a.js A=b ${MARK}=t:a1 C=d\n  14 grep ${MARK}=t:a1 A=b`;
-  expect([...parseMarks(bare, withEnvironment)]).toEqual([[12, 't:a1']]);
-});
+test.for([
+  ['gpg-agent --homedir /home/ann/.gnupg --use-standard-socket --daemon', 1],
+  ['ssh: /home/ann/.ssh/control [mux]', 1],
+  ['emacs --daemon', 1],
+  ['emacs --daemon=tests', 0],
+  ['ssh-agent', 0],
+])(
+  "a daemon that an agent started as `%s` is spared only if it serves all of the user's programs",
+  async ([name, left]) => {
+    const mark = `${team()}a1`;
+    const launch = `const c = require('child_process').spawn(process.execPath, ['-e', 'setInterval(() => {}, 1e3)'], { argv0: '${name}', detached: true, stdio: 'ignore' }); c.unref(); c.pid`;
+    const agent = await start(`echo $("${process.execPath}" -p "${launch}"); exec sleep 600`, mark);
+    await endProcesses({ process: agent.root, mark });
+    expect(identify(agent.root.pid)).toBeNull();
+    expect(agent.living()).toHaveLength(left);
+  },
+);

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { identify } from '../../src/system/processes.ts';
@@ -25,11 +25,16 @@ test('both streams come in order as plain text, and the last line gives the exit
   expect((await run('if')).output).toMatch(/syntax error/i);
 });
 
-test('the environment is the given one and the mark', async () => {
+test('the environment is the given one, the mark and a place for terminal servers that goes with it', async () => {
   const mark = `${crypto.randomUUID()}:check`;
-  const { output } = await run('/usr/bin/env', { env: { ONLY: 'this' }, mark });
+  const { output } = await run('/usr/bin/env', { env: { ONLY: 'this', TMUX: '/outer,1,0', STY: 'outer' }, mark });
   const variables = output.split('\n').filter((line) => /^(?!PWD|SHLVL|_)\w+=/.test(line));
-  expect(variables.sort()).toEqual([`NEXUS_OWNER=${mark}`, 'ONLY=this']);
+  const folder = /^TMUX_TMPDIR=(.*)/m.exec(output)[1];
+  const folders = ['TMUX_TMPDIR', 'SCREENDIR', 'ZELLIJ_SOCKET_DIR', 'ABDUCO_SOCKET_DIR'].map(
+    (name) => `${name}=${folder}`,
+  );
+  expect(variables.sort()).toEqual([`NEXUS_OWNER=${mark}`, `WINDOWID=nexus:${mark}`, 'ONLY=this', ...folders].sort());
+  expect(existsSync(folder)).toBe(false);
 });
 
 test('long output keeps its start and its end', async () => {

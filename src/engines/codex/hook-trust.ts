@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
 import { VERSION } from '../../protocol/version.ts';
+import { awakeTimeout } from '../../system/awake.ts';
 import { maskedDescriptors } from '../../system/descriptors.ts';
 import { parseJson } from '../../system/json-file.ts';
 import type { Program } from '../../terminal/pane.ts';
@@ -32,14 +33,16 @@ export async function trustFor({ file, args, cwd, env }: Program): Promise<Trust
 
 async function ask({ file, args, cwd, env }: Program): Promise<Trust> {
   mkdirSync(cwd, { recursive: true });
+  const done = new AbortController();
   const server = execa(file, ['app-server', '--enable', 'hooks', ...args], {
     cwd,
     env,
     extendEnv: false,
     stdio: ['pipe', 'pipe', 'pipe', ...maskedDescriptors()],
     reject: false,
-    timeout: 60_000,
+    cancelSignal: awakeTimeout(60_000, done.signal),
   });
+  void server.then(() => done.abort());
   const requests = [
     { id: 1, method: 'initialize', params: { clientInfo: { name: 'nexus-tui', version: VERSION } } },
     { id: 2, method: 'hooks/list', params: { cwds: [cwd] } },

@@ -100,6 +100,9 @@ function applyToDeadlines(state: State, entry: Entry): void {
       renew(({ agent }) => agent === waited);
       break;
     }
+    case 'machine.slept':
+      for (const deadline of state.debates.deadlines) deadline.at = Math.min(deadline.at + entry.ms, at);
+      break;
     case 'team.down':
       renew(() => true);
       break;

@@ -29,6 +29,11 @@ export function applyToDocket(state: State, entry: Entry): void {
     case 'proposal.moved':
       update(state.docket.proposals, ({ id }) => id === entry.id, { ...entry.standing, since: entry.at });
       break;
+    case 'machine.slept':
+      for (const proposal of state.docket.proposals)
+        if (['waiting', 'ruling', 'returned'].includes(proposal.state))
+          proposal.since = Math.min(proposal.since + entry.ms, entry.at);
+      break;
     case 'proposal.archived':
       remove(state.docket.proposals, ({ id }) => id === entry.record.id);
       break;

@@ -50,18 +50,28 @@ export function archiveDocket(change: Change): void {
 }
 
 /** No proposal waits without end for anyone but the operator. */
-export const PROPOSALS_FALL_DUE: Timer = {
-  due: ({ docket }, context) => Math.min(...docket.proposals.map((proposal) => deadlineOf(proposal, context))),
-  fire(change) {
-    const late = change.state.docket.proposals.filter((each) => deadlineOf(each, change.context) <= change.context.at);
-    // A deferral until a time ends by itself.
-    for (const { id, state, duty } of late.filter(({ until }) => until?.type !== 'time')) {
-      escalate(change, id, LATE[state] ?? 'it had no ruling in time');
-      const task = findTask(change.state, duty);
-      if (task && isOpen(task)) endTask(change, task.id, { state: 'cancelled', result: 'It ran out of time.' });
-    }
-  },
-};
+export const PROPOSALS_FALL_DUE = timerFor(({ until }) => until === null);
+export const DEFERRALS_END = timerFor(({ until }) => until !== null);
+
+function timerFor(applies: (proposal: Proposal) => boolean): Timer {
+  return {
+    due: ({ docket }, context) =>
+      Math.min(...docket.proposals.filter(applies).map((each) => deadlineOf(each, context))),
+    fire(change) {
+      const {
+        state: { docket },
+        context,
+      } = change;
+      const late = docket.proposals.filter((each) => applies(each) && deadlineOf(each, context) <= context.at);
+      // A deferral until a time ends by itself.
+      for (const { id, state, duty } of late.filter(({ until }) => until?.type !== 'time')) {
+        escalate(change, id, LATE[state] ?? 'it had no ruling in time');
+        const task = findTask(change.state, duty);
+        if (task && isOpen(task)) endTask(change, task.id, { state: 'cancelled', result: 'It ran out of time.' });
+      }
+    },
+  };
+}
 
 const LATE: Partial<Record<Proposal['state'], string>> = {
   returned: 'it was returned, and not revised in time',

@@ -69,6 +69,10 @@ export function applyToVitals(state: State, entry: Entry): void {
     case 'budget.staged':
       if (entry.stage !== 'reached') for (const vitals of state.vitals) vitals.heardAt = heardAt;
       break;
+    case 'machine.slept':
+      // It may have been heard since the machine woke.
+      for (const vitals of state.vitals) vitals.heardAt = Math.min(vitals.heardAt + entry.ms, heardAt);
+      break;
     case 'rest.began': {
       const vitals = of(entry.agent);
       if (!vitals) break;

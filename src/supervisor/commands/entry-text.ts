@@ -40,6 +40,8 @@ export function sentenceFor(entry: Entry): string | null {
       return `${entry.task} ${entry.result.passed ? 'passes' : 'FAILS'} \`${entry.result.command}\`${entry.result.flaky ? ', at the second run: it is flaky' : entry.result.cached ? ', as the same files did before' : ''}`;
     case 'setup.finished':
       return `the worktree for ${entry.name} is ready after ${(entry.ms / 1000).toFixed(1)} s, ${entry.reused ? 'from prepared dependencies' : 'by its setup'}`;
+    case 'machine.slept':
+      return `the machine has slept for ${count(Math.round(entry.ms / 1000), 'second')}, which count toward no limit`;
     case 'task.judged':
       return `${entry.task} is ${entry.verdict ? `a verdict on ${entry.role}: ${entry.verdict}` : 'no verdict'}`;
     case 'task.routed':

@@ -9,6 +9,7 @@ import { OPERATOR } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { visible } from '../../protocol/text.ts';
+import { awakeTimeout } from '../../system/awake.ts';
 import { lookUpTask } from '../archive.ts';
 import { changeBase } from '../landing/lineage.ts';
 import type { Team } from '../team.ts';
@@ -29,13 +30,10 @@ export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff'> = {
   },
 
   async wait({ team }, { id, timeout }, { hungUp }) {
-    const giveUp = new AbortController();
-    const timer = timeout === undefined ? undefined : setTimeout(() => giveUp.abort(), timeout * 1000);
-    await team.until(
-      () => !isOpen(findTask(team.state, id) ?? { state: 'done' }),
-      AbortSignal.any([hungUp, giveUp.signal]),
-    );
-    clearTimeout(timer);
+    const done = new AbortController();
+    const giveUp = timeout === undefined ? done.signal : awakeTimeout(timeout * 1000, done.signal);
+    await team.until(() => !isOpen(findTask(team.state, id) ?? { state: 'done' }), AbortSignal.any([hungUp, giveUp]));
+    done.abort();
     const task = await lookUpTask(team, id);
     const next =
       task.state === 'done' && task.commit && task.origin && !task.parent && !task.landed

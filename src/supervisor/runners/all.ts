@@ -17,6 +17,7 @@ import { ledgerKeeper } from './ledger.ts';
 import { boundLog } from './log.ts';
 import { notifier } from './notify.ts';
 import { lookForOverlap } from './overlap.ts';
+import { SleepWatch, StayAwake } from './sleep.ts';
 import { judgeWriteUps } from './specialists.ts';
 
 /** Compares the state with the world after every change. An idle team sets no timer. Gives the function that stops it. */
@@ -28,6 +29,8 @@ export function startRunners(runtime: Runtime): () => void {
   const questions = new IssueQuestions(runtime);
   const runHiring = hiringRunner(runtime);
   const saveSignals = signalBus(team);
+  const sleepWatch = new SleepWatch(team);
+  const stayAwake = new StayAwake(runtime);
   let soon: NodeJS.Immediate | undefined;
   let later: NodeJS.Timeout | undefined;
   const keepLedger = ledgerKeeper(team);
@@ -43,6 +46,8 @@ export function startRunners(runtime: Runtime): () => void {
     lookForOverlap(runtime);
     judgeWriteUps(team);
     runHiring();
+    stayAwake.run();
+    sleepWatch.run();
     const wait = Math.min(
       runClock(team),
       docket.run(),
@@ -73,6 +78,8 @@ export function startRunners(runtime: Runtime): () => void {
     boundLog(team.project.state),
     runShadowMind(runtime),
     () => runtime.lines.close(),
+    () => sleepWatch.stop(),
+    () => stayAwake.stop(),
     team.changed.add(() => {
       soon ??= setImmediate(run);
     }),

@@ -17,16 +17,25 @@ export function runBus(team: Team): () => void {
   const { state } = team.project;
   let timer: NodeJS.Timeout | undefined;
   let watcher: FSWatcher | undefined;
+  let isStopped = false;
+  /** On macOS a look takes a while, and two at once could post a file twice. */
+  let looking = Promise.resolve();
   const lookIn = (wait: number): void => {
-    timer ??= setTimeout(look, wait);
+    if (isStopped) return;
+    timer ??= setTimeout(() => {
+      looking = looking.then(look);
+    }, wait);
   };
-  function look(): void {
+  async function look(): Promise<void> {
     timer = undefined;
+    if (isStopped) return;
     // Anew each time, because the folder may have been deleted and made again.
     watcher?.close();
     try {
       watcher = watch(dropFolder(state), () => lookIn(GATHER_MS));
-      const { files, wait } = claimDropped(state);
+      const { files, wait } = await claimDropped(state);
+      // What has been claimed is posted at the next start.
+      if (isStopped) return;
       for (const file of files) collect(team, file);
       if (wait !== null) lookIn(wait);
     } catch (error) {
@@ -41,8 +50,9 @@ export function runBus(team: Team): () => void {
     if (entry.type === 'mail.queued' && team.state.mail.some(({ id }) => id === entry.message.id))
       copy(state, entry.message);
   });
-  look();
+  looking = look();
   return () => {
+    isStopped = true;
     dispose();
     clearTimeout(timer);
     watcher?.close();

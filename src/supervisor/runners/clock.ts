@@ -1,7 +1,7 @@
 import { nextDue } from '../../kernel/clock.ts';
 import type { Team } from '../team.ts';
 
-/** A timeout stands still while the machine sleeps, and takes no notice of the clock being set. */
+/** On Linux a timeout stands still while the machine sleeps. It takes no notice of the clock being set. */
 const LONGEST_WAIT_MS = 30_000;
 
 /** Keeps a timer that cannot do its work yet from spinning. */

@@ -39,6 +39,7 @@ export async function stop(runtime: Runtime, agent: Agent): Promise<void> {
     process: agent.process,
     mark: markOf(team, agent),
     session: own?.exit ? own.pane.pid : undefined,
+    folder: agent.workspace?.shared === false ? agent.workspace.path : undefined,
   }).catch(warn(`Not all of ${name} could be ended`));
   own?.engine?.dispose();
   running.delete(name);

@@ -163,6 +163,18 @@ test.each([
   expect(docket.mailTo('api').at(-1)).toContain('is killed');
 });
 
+test('a gatekeeper loses no time while the machine sleeps', () => {
+  const docket = new Docket();
+  docket.author('api');
+  docket.batch();
+  docket.time += 100 * MINUTE;
+  docket.do('slept', { ms: 100 * MINUTE });
+  docket.pass(29 * MINUTE);
+  expect(docket.proposal().state).toBe('ruling');
+  docket.pass(2 * MINUTE);
+  expect(docket.proposal().state).toBe('escalated');
+});
+
 test('an override is cited, and three similar kills suggest a principle, once', () => {
   const docket = new Docket();
   const rename = (name: string) =>
