@@ -28,7 +28,8 @@ async function greet(runtime: Runtime, socket: Socket): Promise<void> {
   const { wire, version } = Greeting.parse(value);
   if (wire !== WIRE_VERSION) return void socket.end(welcome(mismatch(wire, version)));
   const hello = Hello.parse(value);
-  const caller = callerOf(runtime, hello);
+  const caller = await callerOf(runtime, hello);
+  if (socket.destroyed) return;
   if (hello.channel === 'panes' && caller !== OPERATOR)
     return void socket.end(welcome('Only the operator may watch or type in panes.'));
   if (hello.channel === 'link' && caller !== OPERATOR)
@@ -46,9 +47,9 @@ function mismatch(wire: number, version: string): string {
 }
 
 /** An agent by its token. Without one, the operator, unless the process is beneath an agent or a check. */
-function callerOf(runtime: Runtime, { pid, env }: Hello): string {
+async function callerOf(runtime: Runtime, { pid, env }: Hello): Promise<string> {
   if (env.NEXUS_TOKEN) return agentWithToken(runtime, env.NEXUS_TOKEN) ?? EXTERNAL;
-  return isBeneathAgent(runtime.team.project, pid, process.pid) ? EXTERNAL : OPERATOR;
+  return (await isBeneathAgent(runtime.team.project, pid, process.pid)) ? EXTERNAL : OPERATOR;
 }
 
 function serveCommands(runtime: Runtime, socket: Socket, hello: Hello, caller: string): void {

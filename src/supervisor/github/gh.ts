@@ -3,6 +3,7 @@ import * as z from 'zod';
 import type { Checkout } from '../../git/git.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
+import { awakeTimeout } from '../../system/awake.ts';
 import { maskedDescriptors } from '../../system/descriptors.ts';
 import { parseJson } from '../../system/json-file.ts';
 
@@ -67,6 +68,8 @@ async function gh<Reply>(
   input = '',
   cancelSignal?: AbortSignal,
 ): Promise<Reply> {
+  const done = new AbortController();
+  const timeout = awakeTimeout(TIMEOUT_MS, done.signal);
   const result = await execa('gh', args, {
     cwd: path,
     // The last two would put colours into its JSON.
@@ -74,16 +77,16 @@ async function gh<Reply>(
     extendEnv: false,
     input,
     stdio: ['pipe', 'pipe', 'pipe', ...maskedDescriptors()],
-    timeout: TIMEOUT_MS,
-    cancelSignal,
+    cancelSignal: AbortSignal.any([timeout, cancelSignal ?? timeout]),
     reject: false,
   });
+  done.abort();
   const said = headline(String(result.stderr ?? ''), 300);
   if (result.code === 'ENOENT')
     throw new Refusal('gh was not found on PATH. Install it from https://cli.github.com and run `gh auth login`.');
   if (result.exitCode === LOGGED_OUT || said.includes('HTTP 401'))
     throw new Refusal('gh is not logged in to GitHub. Run `gh auth login`, and try again.');
-  if (result.timedOut) throw new Refusal('GitHub did not answer within 30 seconds. Check the network, and try again.');
+  if (timeout.aborted) throw new Refusal('GitHub did not answer within 30 seconds. Check the network, and try again.');
   const call = `\`gh ${args.slice(0, 2).join(' ')}\``;
   if (result.failed) {
     const Failure = said.includes('HTTP 404') ? NotFound : Refusal;

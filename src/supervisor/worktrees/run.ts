@@ -47,6 +47,7 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<{ pass
       args,
       env: { ...env, ...order.env },
       mark: `${team.project.teamId}:${kind}-${run.id}`,
+      ownsFolder: runs.checkouts.has(path),
       timeoutSeconds: { check: checkTimeoutSeconds, setup: setupTimeoutSeconds, teardown: TEARDOWN_SECONDS }[kind],
       signal,
       onOutput: show,
