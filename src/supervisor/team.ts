@@ -98,6 +98,11 @@ export class Team {
     return { path, env: { ...this.env, [MARK]: toolMark(this.project) } };
   }
 
+  /** For what git does as the operator: hooks, signing and pushes get the shell that gave the command being served. */
+  callersCheckout(path = this.project.root): Checkout {
+    return { path, env: { ...this.environments.current, [MARK]: toolMark(this.project) } };
+  }
+
   /** When this returns, the command's events are in the journal. */
   decide<Name extends RuleName>(name: Name, input: RuleInput<Name>, caller: string = SUPERVISOR): RuleValue<Name> {
     const at = Date.now();

@@ -25,7 +25,7 @@ export async function pullCommits(
   target: Target,
   message?: string,
 ): Promise<Pull> {
-  const project = team.checkout();
+  const project = team.callersCheckout();
   const start = await startOf(team, goal, origin, target);
   const tip = await fetchTip(team, target);
   // The base is merged in again only once the goal itself has taken it in.
@@ -71,7 +71,7 @@ export async function pullCommits(
 
 /** Keeps the goal's own part of what was pushed, by which the next push tells what others have added. */
 export async function notePush(team: Team, goal: Task, { others }: Pull, commit: string): Promise<void> {
-  const project = team.checkout();
+  const project = team.callersCheckout();
   const { tree } = await applyChange(project, { from: others?.to ?? commit, to: others?.from ?? commit, onto: commit });
   const own = await commitTree(project, tree, [commit], `What ${goal.id} pushed`);
   await git(project, ['update-ref', pushedRef(team, goal), own]);
@@ -83,7 +83,7 @@ function pushedRef(team: Team, goal: Task): string {
 
 /** The base branch as it is now, less the operator's later commits that they have not pushed, which this would publish. */
 async function startOf(team: Team, goal: Task, origin: Origin, { remote, base }: Target): Promise<string> {
-  const project = team.checkout();
+  const project = team.callersCheckout();
   const [own, theirs] = await Promise.all(
     [`refs/heads/${base}`, `refs/remotes/${remote}/${base}`].map((ref) => resolveCommit(project, ref)),
   );
@@ -110,7 +110,7 @@ async function dispatchedFrom(team: Team, id: string): Promise<string | undefine
 
 /** Null if the remote has no such branch. */
 async function fetchTip(team: Team, { remote, branch }: Target): Promise<string | null> {
-  const project = team.checkout();
+  const project = team.callersCheckout();
   const url = await git(project, ['remote', 'get-url', '--push', '--', remote]);
   const listed = await tryGit(project, ['ls-remote', '--', url, `refs/heads/${branch}`], { asOperator: true });
   if (listed.code !== 0)

@@ -29,7 +29,7 @@ const PullRequest = z.object({ html_url: z.url() });
 export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller): Promise<Answer<Data['pr']>> {
   const { team } = runtime;
   const { id, unchecked = false } = input;
-  const project = team.checkout();
+  const project = team.callersCheckout();
   const { remote } = requireGitHub(team.settings.config);
   return oneAtATime(runtime, caller, async (control) => {
     const goal = await landableGoal(runtime, id);

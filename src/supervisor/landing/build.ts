@@ -69,7 +69,7 @@ export function oneAtATime<Value>(
 
 /** Makes the commits as the operator would, and checks what they end on. No ref of theirs moves. */
 export async function build(runtime: Runtime, order: Order, control: Control): Promise<Built> {
-  const project = runtime.team.checkout();
+  const project = runtime.team.callersCheckout();
   const { head, steps } = order.series;
   const tree = steps.at(-1)?.tree;
   if (!tree) return { commit: head, checked: null, remarks: [], rewrittenHooks: [] };
@@ -78,7 +78,7 @@ export async function build(runtime: Runtime, order: Order, control: Control): P
   const first = await verify(runtime, order, planned, 'together with your branch as it is now', control);
   const hooks = await hooksOf(project);
   const rewrittenHooks = await changedHookFiles(project, hooks, head, tree);
-  const scratch = runtime.team.checkout(landingFolder(runtime.team.project.state));
+  const scratch = runtime.team.callersCheckout(landingFolder(runtime.team.project.state));
   await discard(runtime);
   try {
     await createScratch(project, scratch, order.branch, head);

@@ -41,7 +41,7 @@ export type Landing = Pick<Order, 'command' | 'goal' | 'trusted' | 'unchecked'> 
 /** Builds commits on the branch that the operator has checked out, and fast-forwards it to them. */
 export async function moveBranchTo(runtime: Runtime, landing: Landing, control: Control): Promise<Move & Built> {
   const { team } = runtime;
-  const project = team.checkout();
+  const project = team.callersCheckout();
   const { command, goal } = landing;
   const note = join(folderOf(team), goal.id);
   for (let builds = 0; builds < MAX_BUILDS; builds++) {
@@ -115,9 +115,13 @@ async function runPostMerge(team: Team, { head, commit }: Move, { rewrittenHooks
   if (rewrittenHooks.length > 0)
     return [`It changes what your git hooks run, in ${nameFiles(rewrittenHooks)}, so no post-merge hook was run.`];
   if (commit === head) return [];
-  const { code, stderr } = await tryGit(team.checkout(), ['hook', 'run', '--ignore-missing', 'post-merge', '--', '0'], {
-    asOperator: true,
-  });
+  const { code, stderr } = await tryGit(
+    team.callersCheckout(),
+    ['hook', 'run', '--ignore-missing', 'post-merge', '--', '0'],
+    {
+      asOperator: true,
+    },
+  );
   return code === 0 ? [] : [`Your post-merge hook then failed: ${headline(stderr, 300)}`];
 }
 

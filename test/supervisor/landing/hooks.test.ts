@@ -22,6 +22,16 @@ test('each hook runs once for each commit, on a branch of the same name, and pos
   expect(logOf(project).split('\n')).toEqual([...each, 'pre-merge-commit main', ...each, `${project.path} one`, '']);
 });
 
+test('hooks get the environment of the shell that lands, also one that waits its turn', async () => {
+  const { project, team, goal, land } = await workshop();
+  const goals = [await goal({ one: '1' }), await goal({ two: '2' })];
+  for (const name of ['pre-commit', 'post-merge']) project.hook(name, 'echo "$LANDER" >> "$HOME/log"');
+  await Promise.all(
+    goals.map(({ id }, n) => team.environments.during({ ...team.env, LANDER: `s${n}` }, () => land(id))),
+  );
+  expect(logOf(project)).toBe('s0\ns0\ns1\ns1\n');
+});
+
 test.for([
   'git add -u',
   'git add -A',
