@@ -1,5 +1,8 @@
 import { defineConfig } from 'vitest/config';
 
+/** These imitate a Mac by mocking modules, so each loads its own. */
+const MACOS = ['test/system/macos.test.ts', 'test/supervisor/sleep.test.ts'];
+
 export default defineConfig({
   test: {
     projects: [
@@ -8,11 +11,12 @@ export default defineConfig({
         test: {
           name: 'unit',
           include: ['test/**/*.test.{ts,tsx}'],
-          exclude: ['test/e2e/**'],
+          exclude: ['test/e2e/**', ...MACOS],
           testTimeout: 60_000,
           isolate: false,
         },
       },
+      { test: { name: 'macos', include: MACOS } },
       {
         test: {
           name: 'e2e',

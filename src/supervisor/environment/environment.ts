@@ -1,12 +1,15 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import type { Checkout } from '../../git/git.ts';
+import { recordFile } from '../../git/private-files.ts';
 import { inTurn } from '../../git/turns.ts';
 import { findAgent } from '../../kernel/agents/names.ts';
 import { commandsOf } from '../../kernel/goals/kept-rules.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Variables } from '../../store/environment-files.ts';
-import { isWithin } from '../../system/files.ts';
+import { isWithin, writeWhole } from '../../system/files.ts';
+import { packagePath } from '../../system/package.ts';
 import { worktreesFolder } from '../../system/project.ts';
 import type { Team } from '../team.ts';
 import type { Purpose } from '../worktrees/runs.ts';
@@ -63,8 +66,17 @@ async function turnedTo(team: Team, { task }: Owner, theirs: Variables, path: st
   const moves = [...(python?.moves ?? []), { from: state, to: state }, { from: root, to: path, onlyIfThere }];
   const moved = redirect(theirs, moves);
   const variables = python ? python.finish(moved) : moved;
-  if (!variables.PATH || onlyIfThere) return variables;
-  return { ...variables, PATH: await withLinkedPrograms(team.project, path, variables.PATH) };
+  if (!variables.PATH) return variables;
+  const PATH = onlyIfThere ? variables.PATH : await withLinkedPrograms(team.project, path, variables.PATH);
+  return { ...variables, PATH: withGitStandIn(team.checkout(path), PATH) };
+}
+
+/** The stand-in keeps a worktree from the operator's stash and git settings. It knows ours by a mark in their records. */
+function withGitStandIn(worktree: Checkout, PATH: string): string {
+  const mark = recordFile(worktree, 'nexus-shared');
+  if (!mark) return PATH;
+  if (!existsSync(mark)) writeWhole(mark, '');
+  return `${packagePath('hooks/stand-ins')}:${PATH}`;
 }
 
 /** A check that names the operator's files by their full path would speak for those, whatever the worktree holds. */

@@ -29,6 +29,7 @@ import { markOf, type Running, type Runtime } from '../runtime.ts';
 import type { Team } from '../team.ts';
 import { readyForLaunch, workingFolder } from '../worktrees/agent.ts';
 import { makeReady } from '../worktrees/ready.ts';
+import { keepHooks } from '../worktrees/shared-hooks.ts';
 import { changedSettings, downTo } from './changed-settings.ts';
 import { outfitOf } from './outfit.ts';
 import { followGoal, workspaceOf } from './workspace.ts';
@@ -60,6 +61,7 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
   const own = { [MARK]: markOf(team, agent()), NEXUS_TOKEN: token, NEXUS_AGENT: name };
   const { shared, site } = agent().workspace ?? {};
   const [top, ...extraFolders] = shared ? requireFolders(team, site) : ([workspaceOf(team, agent()).path] as const);
+  keepHooks(runtime);
   const [file, ...args] = agent().argv ?? [];
   if (file !== undefined) {
     const { preview } = agent();

@@ -17,6 +17,7 @@ import { preparedPaths } from './prepared.ts';
 import { recipeOf } from './recipe.ts';
 import { runCommand } from './run.ts';
 import type { Purpose } from './runs.ts';
+import { keepHooks } from './shared-hooks.ts';
 import { arePortsFree } from './slots.ts';
 import { stamp, stampOf } from './stamp.ts';
 
@@ -33,6 +34,7 @@ export function release(runtime: Runtime, path: string, purpose: Partial<Purpose
   };
   return runs.inLine({ line: path, kind: 'teardown', room: () => 1 }, own, async () => {
     if (!slotOf(team.state, path)) return;
+    keepHooks(runtime);
     if (existsSync(path))
       await tearDown(runtime, path, own).catch((error) => {
         own.signal.throwIfAborted();

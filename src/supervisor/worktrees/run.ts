@@ -12,6 +12,7 @@ import type { Runtime } from '../runtime.ts';
 import { hideEnvironment } from '../secrets.ts';
 import type { Team } from '../team.ts';
 import type { Purpose, Run } from './runs.ts';
+import { keepHooks } from './shared-hooks.ts';
 
 /** `down` waits for the teardown of a check's checkout. */
 const TEARDOWN_SECONDS = 120;
@@ -34,6 +35,7 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<{ pass
   const { team, runs, panes } = runtime;
   const { kind, command, path, args, signal, remark } = order;
   const { checkTimeoutSeconds, setupTimeoutSeconds } = team.settings.config;
+  keepHooks(runtime);
   const run = runs.begin(kind, order, 'running', command);
   const pane = panes.start(run.name, null);
   const show = (text: string): void => pane.show(text.replaceAll('\n', '\r\n'));
@@ -52,7 +54,9 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<{ pass
       signal,
       onOutput: show,
     };
-    const { passed, output } = await runAsAllowed(team, revealed(team, command), options, access);
+    const { passed, output } = await runAsAllowed(team, revealed(team, command), options, access).finally(() =>
+      keepHooks(runtime),
+    );
     show(`\n${output.slice(output.lastIndexOf('\n') + 1)}`);
     // That is no verdict on the work, nor on the commit that it began from.
     const lack = kind === 'check' && !passed && lackOfRoom(team.project, output);
