@@ -4,6 +4,7 @@ import { isWithin } from '../../system/files.ts';
 import type { Launch } from '../engine.ts';
 import type { Host } from '../host.ts';
 import { isOurPrompt, MAIL_PROMPT, WORDS_PROMPT } from '../prompts.ts';
+import { isAutoMemory } from './auto-memory.ts';
 import { Dialogs } from './dialogs.ts';
 import { bellPaths } from './doorbell.ts';
 import { isListed } from './launch.ts';
@@ -14,6 +15,9 @@ import { shortToolName, type ToolCall, writtenPath } from './tools.ts';
 
 /** These read or end the agent's own work, which a subagent would do behind its back. */
 const MAIN_AGENT_ONLY = /^mcp__nexus__(inbox|give-up|ask|reload|mcp)$/;
+
+const NOT_YOUR_MEMORY =
+  "That is the operator's own memory, which you may only read. Put what the team should remember under MEMORY HANDOFF in your closing.";
 
 /**
  * Rings that have queued up are submitted together, some milliseconds apart. If the first is blocked no turn begins,
@@ -172,10 +176,9 @@ export class Hooks {
       return "That worktree would be in the operator's checkout, where work is neither checked nor merged. Call Agent without isolation, so that it works in yours.";
     if (!isListed(this.#launch, call.tool)) return "This tool is not among your role's.";
     try {
-      return await this.#host.toolStarting(
-        { tool: shortToolName(call.tool), writes: writtenPath(call), bySubagent },
-        hungUp,
-      );
+      const writes = writtenPath(call);
+      if (writes !== null && isAutoMemory(writes, this.#launch)) return NOT_YOUR_MEMORY;
+      return await this.#host.toolStarting({ tool: shortToolName(call.tool), writes, bySubagent }, hungUp);
     } catch (error) {
       return `The supervisor could not vet this call, so it is denied: ${messageOf(error)}`;
     }

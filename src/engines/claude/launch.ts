@@ -7,8 +7,10 @@ import type { Launch } from '../engine.ts';
 import { pastProxies } from '../environment.ts';
 import { taskPrompt } from '../prompts.ts';
 import { fitDoorbell } from './doorbell.ts';
+import { addedExcludes, addedRules } from './rules.ts';
 import { mayBeSandboxed } from './sandbox.ts';
-import { launchSettings, mcpConfig, usersStatusLine } from './settings.ts';
+import { launchSettings, mcpConfig } from './settings.ts';
+import { limitsHttpHooks, usersStatusLine } from './user-settings.ts';
 
 /** The first two would take mail off our bus, and the others the agent out of its worktree. */
 const WITHHELD_TOOLS = ['SendMessage', 'ListAgents', 'EnterWorktree', 'ExitWorktree'];
@@ -19,6 +21,9 @@ const FIRST_PROMPT = 'first-role.md';
 /** What a Claude Code gives its children. Inherited from an operator who runs us inside one, they break resuming. */
 const NESTING =
   /^(CLAUDECODE|AI_AGENT|CLAUDE_PID|CLAUDE_EFFORT|CLAUDE_CODE_(CHILD_SESSION|CHILD_NOTES_DIR|SESSION_ID|SESSION_ATTENDED|ENTRYPOINT|EXECPATH|MESSAGING_SOCKET|MESSAGING_TOKEN))$/;
+
+/** Set in an editor's terminal. */
+const EDITOR_PORT = 'CLAUDE_CODE_SSE_PORT';
 
 export function statusFile(launch: Launch): string {
   return join(launch.folder, 'status.json');
@@ -31,8 +36,12 @@ export function prepareLaunch(launch: Launch): Program {
     return join(launch.folder, name);
   };
   const statusLine = usersStatusLine(launch.projectRoot, launch.env);
-  const sandboxed = [launch.projectRoot, launch.cwd].some((folder) => mayBeSandboxed(folder, launch.env));
-  const settings = launchSettings(launch.url, statusLine, launch.hooks, sandboxed);
+  // A sandbox holds HTTP hooks to its list of hosts, and adding ours would open it to the agent's shell too.
+  const relayed = [launch.projectRoot, launch.cwd].some(
+    (folder) => mayBeSandboxed(folder, launch.env) || limitsHttpHooks(folder, launch.env),
+  );
+  const added = { permissions: addedRules(launch), claudeMdExcludes: addedExcludes(launch) };
+  const settings = launchSettings({ url: launch.url, statusLine, roleHooks: launch.hooks, relayed, added });
   fitDoorbell(launch.folder);
   rmSync(statusFile(launch), { force: true });
   if (!launch.session && !launch.forkOf) file(FIRST_PROMPT, launch.rolePrompt);
@@ -71,11 +80,16 @@ export function isListed({ tools }: Launch, tool: string): boolean {
 }
 
 function environment(launch: Launch, statusCommand: string): Record<string, string> {
-  const env = Object.fromEntries(Object.entries(launch.env).filter(([name]) => !NESTING.test(name)));
+  const env = Object.fromEntries(
+    Object.entries(launch.env).filter(([name]) => !NESTING.test(name) && name !== EDITOR_PORT),
+  );
   return {
     ...pastProxies(env),
     // Otherwise the left arrow on an empty prompt sends the session out of its pane.
     CLAUDE_CODE_DISABLE_AGENT_VIEW: '1',
+    // The editor's open file would go to every agent, and its name in the prompt box would be taken for a draft.
+    CLAUDE_CODE_AUTO_CONNECT_IDE: 'false',
+    CLAUDE_CODE_IDE_SKIP_AUTO_INSTALL: '1',
     NEXUS_STATUS_SCRIPT: packagePath('hooks/status-line.sh'),
     NEXUS_STATUS_FILE: statusFile(launch),
     NEXUS_USER_STATUS_LINE: statusCommand,

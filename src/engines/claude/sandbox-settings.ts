@@ -52,7 +52,7 @@ const Settings = z.object({
 });
 
 /** One file of settings. Its relative paths start from `folder`. */
-type Source = { file: string; folder: string; scope: 'managed' | 'project' | 'user' };
+export type Source = { file: string; folder: string; scope: 'managed' | 'project' | 'user' };
 export type Layer = z.infer<typeof Settings> & Source;
 
 export class UnreadableSettings extends Refusal {
@@ -80,7 +80,7 @@ export function readLayers(folder: string, own: string, managed = MANAGED): Laye
   }
 }
 
-function sourcesFor(folder: string, own: string, managed: string): Source[] {
+export function sourcesFor(folder: string, own: string, managed = MANAGED): Source[] {
   const dropIns = (ifPresent(() => readdirSync(join(managed, 'managed-settings.d'))) ?? [])
     .filter((name) => /^[^.].*\.json$/.test(name))
     .sort()

@@ -1,11 +1,6 @@
-import { join } from 'node:path';
-import * as z from 'zod';
-import { Refusal } from '../../protocol/refusal.ts';
-import { readJsonFile } from '../../system/json-file.ts';
 import { packagePath } from '../../system/package.ts';
-import type { Environment } from '../../system/project.ts';
 import { BELL_FILE } from './doorbell.ts';
-import { configFolder } from './sandbox-settings.ts';
+import type { Rules } from './rules.ts';
 
 /** What Claude Code obeys, unasked, in the folder where it starts. */
 export const OBEYED_PATHS = ['.claude', '.mcp.json'];
@@ -17,16 +12,23 @@ const AUTHORIZATION = { Authorization: `Bearer \${NEXUS_TOKEN}` };
 
 const REPORTED = ['PostToolUse', 'PostToolUseFailure', 'StopFailure', 'Interrupt', 'Notification', 'CwdChanged'];
 
+/** `relayed` says that the user's settings would stop our HTTP hooks, so commands must relay them. */
+type Parts = { url: string; statusLine: object; roleHooks: object; relayed: boolean; added: Added };
+type Added = { permissions: Rules; claudeMdExcludes: string[] };
+
 /** The settings for one launch. Claude Code merges them with the user's, whose hooks keep running. */
-export function launchSettings(url: string, statusLine: object, roleHooks: object, sandboxed: boolean): object {
+export function launchSettings({ url, statusLine, roleHooks, relayed, added }: Parts): object {
   const relay = { type: 'command', command: process.execPath, args: [packagePath('hooks/relay.js'), `${url}/hook`] };
   const http = { type: 'http', url: `${url}/hook`, headers: AUTHORIZATION, allowedEnvVars: ['NEXUS_TOKEN'] };
-  // A sandbox holds HTTP hooks to its list of hosts, and adding ours would open it to the agent's shell too.
-  const ours = (extra: object = {}): object[] => [{ hooks: [{ ...(sandboxed ? relay : http), ...extra }] }];
+  const ours = (extra: object = {}): object[] => [{ hooks: [{ ...(relayed ? relay : http), ...extra }] }];
   const patient = { timeout: PATIENT_SECONDS };
   const guard = { ...patient, onFailure: 'block' };
   return {
+    // It would silence ours too. Before this turns the user's own back on, they are asked.
     disableAllHooks: false,
+    // It rewrites the operator's auto-memory in the background.
+    autoDreamEnabled: false,
+    ...added,
     crossSessionInbound: 'refuse',
     statusLine: { ...statusLine, type: 'command', command: 'sh "$NEXUS_STATUS_SCRIPT"' },
     hooks: withHooks(roleHooks, {
@@ -68,26 +70,4 @@ export function mcpConfig(url: string, others: Record<string, object>): object {
   return {
     mcpServers: { ...others, nexus: { type: 'http', url: `${url}/mcp`, headers: AUTHORIZATION, alwaysLoad: true } },
   };
-}
-
-const StatusLineSetting = z.looseObject({ statusLine: z.looseObject({ command: z.string() }).optional() });
-
-/** The user's own status line, which ours replaces and so has to run. */
-export function usersStatusLine(projectRoot: string, env: Environment): { command: string } {
-  const files = [
-    join(projectRoot, '.claude/settings.local.json'),
-    join(projectRoot, '.claude/settings.json'),
-    join(configFolder(env), 'settings.json'),
-  ];
-  return files.map(statusLineIn).find(Boolean) ?? { command: '' };
-}
-
-function statusLineIn(file: string): { command: string } | undefined {
-  try {
-    return readJsonFile(file, StatusLineSetting).statusLine;
-  } catch (error) {
-    // Claude Code reports faults in its own settings, in the agent's pane.
-    if (error instanceof Refusal) return undefined;
-    throw error;
-  }
 }

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { SHARED_SETTINGS } from '../../engines/claude/loaded-files.ts';
 import { askGit, type Checkout } from '../../git/git.ts';
 import { changedFiles, fileAt } from '../../git/history.ts';
 import { agentNamed } from '../../kernel/agents/names.ts';
@@ -60,9 +61,12 @@ export async function endIfSettingsChanged(runtime: Runtime, name: string): Prom
   const { key, workspace } = agentNamed(team.state, name);
   const own = running.get(name);
   if (!own || !workspace || workspace.shared) return false;
-  const now = JSON.stringify(
-    downTo(workspace.folder, own.reloaded).map((file) => contentOf(join(workspace.path, file))),
-  );
+  const files = downTo(workspace.folder, own.reloaded);
+  const now = JSON.stringify([
+    ...files.map((file) => contentOf(join(workspace.path, file))),
+    // A rule that the operator adds holds at once in plain `claude`, and an agent takes theirs at its launch.
+    ...files.filter((file) => file !== SHARED_SETTINGS).map((file) => contentOf(join(team.project.root, file))),
+  ]);
   if (!startedWith.has(own)) startedWith.set(own, now);
   if (startedWith.get(own) === now) return false;
   await jobs.take(key, async () => running.get(name) === own && stop(runtime, agentNamed(team.state, name)));

@@ -14,6 +14,7 @@ import { requireRoom } from '../room.ts';
 import { keptSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { folderIn } from '../worktrees/agent.ts';
+import { copyLoadedFiles, makeWayFor } from '../worktrees/loaded-files.ts';
 import { moveReader, originFor, workspaceOf } from './workspace.ts';
 
 export function needsWorkspace(team: Team, agent: Agent): boolean {
@@ -39,9 +40,12 @@ export async function prepareWorkspace(team: Team, agent: Agent): Promise<void> 
   if (start === null)
     return team.decide('based', { task: task.id, base: await fingerprintOf(team, site), branch: null });
   const branch = await branchFor(team, task, start);
+  await makeWayFor(team.checkout(path), start);
   if (branch && task.access === 'write') await switchBranch(team.checkout(path), branch, start);
   else if (branch) await ensureBranch(team.checkout(), branch, start);
   if (task.access !== 'write') await moveReader(team, agent, team.checkout(path), start);
+  // One that is yet to be launched gets them after its setup.
+  if (agent.process) await copyLoadedFiles(team.checkout(), team.checkout(path));
   const subjects = branch && task.origin ? await recentSubjects(team.checkout(), task.origin.commit) : undefined;
   team.decide('based', { task: task.id, base: start, branch, subjects });
 }

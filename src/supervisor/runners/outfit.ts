@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { type Choice, modelOf } from '../../engines/choice.ts';
+import { type Choice, environmentOf, modelOf } from '../../engines/choice.ts';
+import { disabledHooks } from '../../engines/claude/disabled-hooks.ts';
 import { READING_TOOLS } from '../../engines/claude/tools.ts';
 import type { Launch } from '../../engines/engine.ts';
 import { approvalOf } from '../../kernel/decisions/approvals.ts';
@@ -33,6 +34,10 @@ export function outfitOf(team: Team, agent: Agent, choice: Choice, top: string):
   if (!isGranted(team, agent, `member ${agent.name}`, null, reach)) return null;
   const unvetted = contentsOf(top, downTo(agent.workspace?.folder, choice.engine.unvetted));
   if (!isGranted(team, agent, choice.engine.kind, Object.keys(unvetted).join(', '), unvetted)) return null;
+  if (choice.engine.kind === 'claude') {
+    const off = disabledHooks(join(top, agent.workspace?.folder ?? ''), environmentOf(choice, team.env));
+    if (off && !isGranted(team, agent, 'disabled hooks', off.where, off.shown)) return null;
+  }
   const { roles, skills: all } = settings.roster;
   const bound = settings.skills(openTaskOf(state, agent)?.skills ?? []);
   const own = all.filter((skill) => role.skills.includes(skill.name) && !bound.includes(skill));

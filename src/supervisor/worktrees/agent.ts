@@ -8,14 +8,22 @@ import { isScheduled } from '../../protocol/cron/tiers.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { resolveLinks } from '../../system/files.ts';
 import type { Runtime } from '../runtime.ts';
+import { copyLoadedFiles, writeOuterInstructions } from './loaded-files.ts';
 import { untilReady } from './ready.ts';
 import { hasOutlived, release } from './release.ts';
 
 /** Comes before an agent's process starts, and so before any model call. */
 export async function readyForLaunch(runtime: Runtime, agent: Agent, path: string, signal: AbortSignal): Promise<void> {
-  const { team, runs } = runtime;
+  const { team } = runtime;
   // With no shell it has no use for an install or ports, and nobody is there to see what it does with a `.env`.
-  if (isScheduled(agent)) return fillSubmodules(team.checkout(), team.checkout(path));
+  if (isScheduled(agent)) await fillSubmodules(team.checkout(), team.checkout(path));
+  else await untilSetUp(runtime, agent, path, signal);
+  await copyLoadedFiles(team.checkout(), team.checkout(path));
+  await writeOuterInstructions(team.checkout(), team.project.state, team.env);
+}
+
+async function untilSetUp(runtime: Runtime, agent: Agent, path: string, signal: AbortSignal): Promise<void> {
+  const { team, runs } = runtime;
   const purpose = { name: agent.name, agent: agent.name, task: openTaskOf(team.state, agent), signal };
   const resumed = purpose.task?.briefed === true;
   if (!resumed) await runs.wait('setup', purpose, 'for the tryout', () => !team.state.worktrees.tryout);

@@ -1,0 +1,56 @@
+import { join } from 'node:path';
+import * as z from 'zod';
+import { Refusal } from '../../protocol/refusal.ts';
+import { readJsonFile } from '../../system/json-file.ts';
+import type { Environment } from '../../system/project.ts';
+import { configFolder, type Source, sourcesFor } from './sandbox-settings.ts';
+
+const list = z.array(z.string()).catch([]);
+const table = z.record(z.string(), z.unknown()).catch({});
+
+/** Claude Code reports faults in its own settings, in the agent's pane, so here a faulty value counts as none. */
+const Settings = z.object({
+  permissions: z.object({ deny: list, ask: list }).catch({ deny: [], ask: [] }),
+  hooks: table,
+  enabledPlugins: table,
+  disableAllHooks: z.boolean().optional().catch(undefined),
+  allowedHttpHookUrls: z.unknown().optional(),
+  httpHookAllowedEnvVars: z.unknown().optional(),
+  statusLine: z.looseObject({ command: z.string() }).optional().catch(undefined),
+  autoMemoryDirectory: z.string().optional().catch(undefined),
+  claudeMdExcludes: list,
+});
+
+export type UserSettings = z.infer<typeof Settings> & Source;
+
+/** The settings of a Claude Code that starts in `folder`, a file at a time, the strongest first. */
+export function settingsAt(folder: string, env: Environment): UserSettings[] {
+  const own = configFolder(env);
+  const fromServer: Source = { file: join(own, 'remote-settings.json'), folder: own, scope: 'managed' };
+  return [fromServer, ...sourcesFor(folder, own)].flatMap((source) => {
+    try {
+      return [{ ...source, ...readJsonFile(source.file, Settings) }];
+    } catch (error) {
+      if (error instanceof Refusal) return [];
+      throw error;
+    }
+  });
+}
+
+/** Our port changes at each start, and our token is in a variable, so no such list can be relied on to let ours through. */
+export function limitsHttpHooks(folder: string, env: Environment): boolean {
+  return settingsAt(folder, env).some((each) => each.allowedHttpHookUrls ?? each.httpHookAllowedEnvVars);
+}
+
+/** The file that turns the user's hooks and status line off, if one does. */
+export function disablesHooks(layers: UserSettings[]): UserSettings | undefined {
+  const deciding = layers.find(({ disableAllHooks }) => disableAllHooks !== undefined);
+  return deciding?.disableAllHooks ? deciding : undefined;
+}
+
+/** The user's own status line, which ours replaces and so has to run. */
+export function usersStatusLine(projectRoot: string, env: Environment): { command: string } {
+  const layers = settingsAt(projectRoot, env);
+  const own = layers.find(({ scope, statusLine }) => scope !== 'managed' && statusLine)?.statusLine;
+  return own && !disablesHooks(layers) ? own : { command: '' };
+}

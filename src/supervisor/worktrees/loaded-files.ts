@@ -1,0 +1,82 @@
+import { createHash } from 'node:crypto';
+import { lstatSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { SHARED_SETTINGS, untrackedLoadedFiles } from '../../engines/claude/loaded-files.ts';
+import { INSTRUCTIONS, INSTRUCTIONS_FILE, outerInstructions } from '../../engines/claude/outer-instructions.ts';
+import type { Checkout } from '../../git/git.ts';
+import { listFiles } from '../../git/history.ts';
+import { copyIncluded } from '../../git/includes.ts';
+import { listPaths, rawPath, readable } from '../../git/paths.ts';
+import { recordFile } from '../../git/private-files.ts';
+import { ifPresent, isWithin, resolveLinks, writeWhole } from '../../system/files.ts';
+import { readJsonFile } from '../../system/json-file.ts';
+import { isPlaceholder } from '../../system/placeholders.ts';
+import type { Environment } from '../../system/project.ts';
+
+/** Each copy's digest as we made it, which tells a copy that has gone stale from one that an agent has changed. */
+const Copies = z.record(z.string(), z.string());
+const RECORD = 'nexus-loaded';
+
+/** Gives a worktree the untracked files that Claude Code loads in the operator's checkout, as they are there now. */
+export async function copyLoadedFiles(project: Checkout, worktree: Checkout): Promise<void> {
+  const record = recordFile(worktree, RECORD);
+  if (!record) return;
+  const [tracked, untracked] = await Promise.all([lsFiles(project), lsFiles(project, '--others', '--directory')]);
+  const isMain = recordFile(project, RECORD) === null;
+  const wanted = untrackedLoadedFiles(project.path, tracked, untracked).filter(
+    (file) =>
+      !(isMain && file === SHARED_SETTINGS) && !isPlaceholder(join(project.path, file)) && isInside(worktree, file),
+  );
+  const copies = readJsonFile(record, Copies);
+  if (Object.keys(copies).length > 0) {
+    const committed = new Set(await listFiles(worktree, 'HEAD'));
+    removeCopies(worktree, copies, (file) => !committed.has(file) && digestOf(project, file) !== copies[file]);
+  }
+  const missing = wanted.filter((file) => !ifPresent(() => lstatSync(join(worktree.path, file))));
+  await copyIncluded(project, worktree, missing.map(rawPath));
+  for (const file of missing) copies[file] = digestOf(worktree, file) ?? '';
+  if (missing.length > 0) writeWhole(record, JSON.stringify(copies));
+}
+
+/** Git will not switch to a commit that has a file where a copy lies, as it does once the operator commits theirs. */
+export async function makeWayFor(worktree: Checkout, commit: string): Promise<void> {
+  const record = recordFile(worktree, RECORD);
+  const copies = record ? readJsonFile(record, Copies) : {};
+  if (Object.keys(copies).length === 0) return;
+  const coming = new Set(await listFiles(worktree, commit));
+  for (const file of await listFiles(worktree, 'HEAD')) coming.delete(file);
+  removeCopies(worktree, copies, (file) => coming.has(file));
+}
+
+/** Written above every worktree, where Claude Code finds it and no commit can take it. */
+export async function writeOuterInstructions(project: Checkout, state: string, env: Environment): Promise<void> {
+  const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=no', '--', ...INSTRUCTIONS];
+  const edited = (await listPaths(project, status)).map((line) => readable(line.slice(3)));
+  const text = outerInstructions(project.path, state, edited, env);
+  if (text) writeWhole(join(state, INSTRUCTIONS_FILE), text);
+  else rmSync(join(state, INSTRUCTIONS_FILE), { force: true });
+}
+
+/** A copy that an agent has changed stays, so that the operator is asked about it and nothing is lost. */
+function removeCopies(worktree: Checkout, copies: Record<string, string>, isDue: (file: string) => boolean): void {
+  for (const [file, digest] of Object.entries(copies))
+    if (isDue(file) && isInside(worktree, file) && digestOf(worktree, file) === digest)
+      rmSync(join(worktree.path, file));
+}
+
+/** False where a link leads out of the worktree. */
+function isInside(worktree: Checkout, file: string): boolean {
+  return isWithin(resolveLinks(join(worktree.path, file)), resolveLinks(worktree.path));
+}
+
+function digestOf(checkout: Checkout, file: string): string | null {
+  const path = join(checkout.path, file);
+  return ifPresent(() => statSync(path))?.isFile()
+    ? createHash('sha256').update(readFileSync(path)).digest('hex')
+    : null;
+}
+
+async function lsFiles(checkout: Checkout, ...options: string[]): Promise<string[]> {
+  return (await listPaths(checkout, ['ls-files', '-z', ...options])).map(readable);
+}
