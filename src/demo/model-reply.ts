@@ -27,17 +27,17 @@ export async function streamReply(
     cache_read_input_tokens: Math.max(0, tokensIn(request.raw) - fresh),
     output_tokens: 1,
   };
+  const message = { id: `msg_${crypto.randomUUID()}`, type: 'message', role: 'assistant', model: request.model, usage };
+  // Auto mode's classifier asks for its answer whole.
+  if (request.agent === null && !request.raw.includes('"stream":true')) {
+    response.writeHead(200, { 'content-type': 'application/json' });
+    response.end(
+      JSON.stringify({ ...message, content: [{ type: 'text', text: reply.text }], stop_reason: 'end_turn' }),
+    );
+    return;
+  }
   response.writeHead(200, { 'content-type': 'text/event-stream' });
-  send('message_start', {
-    message: {
-      id: `msg_${crypto.randomUUID()}`,
-      type: 'message',
-      role: 'assistant',
-      model: request.model,
-      content: [],
-      usage,
-    },
-  });
+  send('message_start', { message: { ...message, content: [] } });
 
   let index = 0;
   if (reply.text) {

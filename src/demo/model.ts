@@ -5,6 +5,7 @@ import { messageOf } from '../protocol/refusal.ts';
 import { listenOnLoopback } from '../system/loopback.ts';
 import { APIS } from './apis.ts';
 import { sendError } from './model-reply.ts';
+import type { ModelRequest } from './model-request.ts';
 import { Puppet } from './puppet.ts';
 
 export type ModelOptions = {
@@ -17,6 +18,8 @@ export type ModelOptions = {
 export type ScriptedModel = {
   url: string;
   agent(name: string): Puppet;
+  /** Answers an engine's own side requests, such as those of auto mode's classifier. */
+  onAside(request: ModelRequest): string;
   /** Scripts that still wait for a request are rejected with an `AbortError`. */
   close(): Promise<void>;
 };
@@ -38,7 +41,7 @@ export async function startModel({ wordMs = 0, onStranger }: ModelOptions = {}):
     const api = Object.values(APIS).find(({ path }) => path.test(url));
     if (!api) return sendError(response, 404, 'Only requests for a reply are scripted.');
     const request = api.parse(await text(incoming), url);
-    if (request.agent === null) return api.reply(response, request, { text: 'This model is scripted.' }, 0);
+    if (request.agent === null) return api.reply(response, request, { text: model.onAside(request) }, 0);
     if (!puppets.has(request.agent)) onStranger?.(agent(request.agent));
     agent(request.agent).receive({ request, response });
   }
@@ -46,13 +49,15 @@ export async function startModel({ wordMs = 0, onStranger }: ModelOptions = {}):
   const server = createServer((incoming, response) => {
     serve(incoming, response).catch((error) => sendError(response, 400, messageOf(error)));
   });
-  return {
+  const model: ScriptedModel = {
     url: await listenOnLoopback(server),
     agent,
+    onAside: () => 'This model is scripted.',
     async close(): Promise<void> {
       closing.abort();
       server.close().closeAllConnections();
       await once(server, 'close');
     },
   };
+  return model;
 }

@@ -24,6 +24,9 @@ export type ToolEnd = {
 /** Spending is since the last report. Dollars are negative where they correct an estimate. */
 export type Figures = { costUsd: number; tokens: number; contextPercent?: number | null; windows?: UsageWindow[] };
 
+/** Something that the operator wrote. `isOrder` marks a goal's text, for the agent that it was given to. */
+export type OwnWords = { id: string; text: string; isOrder?: boolean };
+
 /** `reason` is the operator's own words, if they gave any. */
 export type PermissionAnswer = { allowed: true } | { allowed: false; reason: string | null };
 
@@ -42,6 +45,8 @@ export type Host = {
   hasMail(): boolean;
   /** Whether a prompt of ours still has something to carry: a task, or the operator's words. */
   hasWords(): boolean;
+  /** The operator's own words that the agent has yet to be handed. With `all`, also those of a task that it has. */
+  ownWords(all: boolean): OwnWords[];
   /** `typed` is the prompt, if the operator typed it. `woken` says that no prompt began the turn. */
   turnStarted(typed: string | null, woken: boolean): Promise<string | null>;
   /** Gives the reason to deny the call, or null. `writes` is the file that a file tool would change. */
@@ -60,6 +65,8 @@ export type Host = {
   /** These two give null if the prompt closes first; `closed` tells the host that it has. */
   askPermission(prompt: PermissionPrompt, closed: AbortSignal): Promise<PermissionAnswer | null>;
   askQuestion(prompt: QuestionPrompt, closed: AbortSignal): Promise<string | null>;
+  /** The engine has refused a call on its own judgement, and goes on. Says whether the operator overruled that. */
+  refused(prompt: PermissionPrompt): Promise<boolean>;
   needsPane(text: string): void;
   measured(figures: Figures): void;
   /** Whether one response could reach a budget's cap, so that each should be counted before it is acted on. */

@@ -4,6 +4,7 @@ import { agentNamed } from '../kernel/agents/names.ts';
 import { isNearCap } from '../kernel/budget/enforce.ts';
 import { needsRing } from '../kernel/mail/notices.ts';
 import { unread } from '../kernel/mail/queries.ts';
+import { ownWords } from '../kernel/tasks/own-words.ts';
 import { openTaskOf } from '../kernel/tasks/queries.ts';
 import { type Agent, OPERATOR } from '../protocol/agent.ts';
 import type { Message } from '../protocol/mail.ts';
@@ -17,6 +18,8 @@ import { followGoal, originFor, treeOf } from './runners/workspace.ts';
 import type { Running, Runtime } from './runtime.ts';
 import type { Team } from './team.ts';
 import { toolEnded } from './tool-ends.ts';
+
+const ALLOWING = ['yes', 'goal', 'project'];
 
 /** Turns what an engine reports about one agent into commands for the kernel. */
 export function hostFor(runtime: Runtime, name: string): Host {
@@ -43,6 +46,7 @@ export function hostFor(runtime: Runtime, name: string): Host {
     hasWords: () =>
       openTaskOf(team.state, agent())?.briefed === false ||
       unread(team.state, name).some(({ from }) => from === OPERATOR),
+    ownWords: (all) => ownWords(team.state, agent(), all),
     turnStarted: (typed, woken) =>
       inWorktree(async () => {
         team.decide('working', { agent: name, typed: typed !== null });
@@ -100,9 +104,19 @@ export function hostFor(runtime: Runtime, name: string): Host {
       const id = team.decide('permissionAsked', { agent: name, ...prompt });
       const choice = id === null ? 'yes' : await choiceOf(team, id, closed);
       if (choice === null) return null;
-      return ['yes', 'goal', 'project'].includes(choice)
+      return ALLOWING.includes(choice)
         ? { allowed: true }
         : { allowed: false, reason: choice === 'no' ? null : choice };
+    },
+    async refused(prompt) {
+      // Only this process would know of a yes.
+      const ended = new AbortController();
+      void running.get(name)?.pane.exited.then(() => ended.abort());
+      const text = `Auto mode refused ${name}: ${prompt.text}`;
+      const id = team.decide('permissionAsked', { agent: name, ...prompt, text, refused: true });
+      const choice = id === null ? 'yes' : await choiceOf(team, id, ended.signal);
+      team.decide('refusalSettled', { agent: name, call: prompt.text, choice });
+      return choice !== null && ALLOWING.includes(choice);
     },
     askQuestion: (prompt, closed) => choiceOf(team, team.decide('dialogOpened', { agent: name, ...prompt }), closed),
     needsPane: (text) => team.decide('needsPane', { agent: name, text }),

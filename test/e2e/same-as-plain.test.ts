@@ -139,6 +139,7 @@ test('an ignored set-up holds for an agent as for plain claude, follows the oper
   const worker = team.model.agent('worker');
   team.write({ '.claude/settings.json': json({ permissions: { deny: ['Bash(touch later*)'] } }) });
   await shell(worker, 'true');
+  expect(await worker.syscalls('inbox')).toContain('restarted');
   expect(await shell(worker, 'touch later')).toContain('denied');
 
   await finish(worker, 'echo 1 > work.txt && git add -Af && git commit -qm Everything');

@@ -3,15 +3,17 @@ import { headline } from '../../protocol/text.ts';
 import { isWithin } from '../../system/files.ts';
 import type { Launch } from '../engine.ts';
 import type { Host } from '../host.ts';
-import { isOurPrompt, MAIL_PROMPT, WORDS_PROMPT } from '../prompts.ts';
+import { MAIL_PROMPT, WORDS_PROMPT } from '../prompts.ts';
 import { isAutoMemory } from './auto-memory.ts';
 import { Dialogs } from './dialogs.ts';
 import { bellPaths } from './doorbell.ts';
 import { isListed } from './launch.ts';
 import { outageOf } from './outages.ts';
 import { type Payload, toolEndOf } from './payload.ts';
+import { Refusals } from './refusals.ts';
 import { Stops } from './stops.ts';
 import { shortToolName, type ToolCall, writtenPath } from './tools.ts';
+import { Words } from './words.ts';
 
 /** These read or end the agent's own work, which a subagent would do behind its back. */
 const MAIN_AGENT_ONLY = /^mcp__nexus__(inbox|give-up|ask|reload|mcp)$/;
@@ -29,8 +31,10 @@ const BATCH_MS = 500;
 export class Hooks {
   readonly dialogs: Dialogs;
   readonly stops: Stops;
+  readonly words: Words;
   readonly #host: Host;
   readonly #launch: Launch;
+  readonly #refusals: Refusals;
   /** What was attached to a prompt that the model has not yet acted on. */
   #unheard: string | null = null;
   /** An Esc before the model's first word takes the prompt out of the conversation, with what was attached to it. */
@@ -41,6 +45,8 @@ export class Hooks {
     this.#host = host;
     this.#launch = launch;
     this.dialogs = new Dialogs(host, launch.top);
+    this.#refusals = new Refusals(host, launch.top);
+    this.words = new Words(host, launch);
     this.stops = new Stops(host, launch.env);
   }
 
@@ -55,10 +61,12 @@ export class Hooks {
     const call = { tool: payload.tool_name, input: payload.tool_input, cwd: payload.cwd };
     const bySubagent = payload.agent_id !== undefined;
     const watchPaths = bellPaths(this.#launch.folder);
+    this.words.collect();
     switch (event) {
       case 'SessionStart': {
         const session = { id: payload.session_id, transcript: payload.transcript_path };
         const forgot = payload.source === 'clear' || payload.source === 'compact';
+        if (forgot && !bySubagent) this.words.forgotten();
         const text = bySubagent ? null : this.#host.sessionStarted(session, forgot);
         return output(event, { watchPaths, additionalContext: text ?? undefined });
       }
@@ -69,10 +77,12 @@ export class Hooks {
         return bySubagent ? {} : this.#prompt(payload.prompt, hungUp);
       case 'PreToolUse': {
         const reason = await this.#guard(call, bySubagent, hungUp);
-        return reason
-          ? output(event, { permissionDecision: 'deny', permissionDecisionReason: `[NEXUS] ${reason}` })
-          : {};
+        if (reason) return output(event, { permissionDecision: 'deny', permissionDecisionReason: `[NEXUS] ${reason}` });
+        return this.#refusals.takeYes(call) ? output(event, { permissionDecision: 'allow' }) : {};
       }
+      case 'PermissionDenied':
+        this.#refusals.report(call, payload.reason ?? '');
+        return {};
       case 'PermissionRequest': {
         const decision = await this.dialogs.ask(call, hungUp);
         return decision ? output(event, { decision }) : {};
@@ -134,6 +144,8 @@ export class Hooks {
 
   async #prompt(prompt: string, hungUp: AbortSignal): Promise<object> {
     if (hungUp.aborted) return {};
+    const origin = this.words.submitted(prompt);
+    if (origin === 'aside') return {};
     const isWake = prompt.startsWith('<task-notification>');
     const isRing = isWake && prompt.includes('[NEXUS] doorbell') && !prompt.includes('<task-id>');
     // Both are repeated until they take, so on a slow machine one can come after its reason has gone.
@@ -143,12 +155,12 @@ export class Hooks {
       return { decision: 'block', reason: 'nexus: that mail has been read.', ...quietly };
     }
     // A typed prompt that is blocked would be put back in the box, in the operator's way.
-    if (prompt === WORDS_PROMPT && !this.#takenBack && !this.#host.hasWords())
+    if (origin === 'ours' && prompt.startsWith(WORDS_PROMPT) && !this.#takenBack && !this.#host.hasWords())
       return { continue: false, stopReason: 'nexus: those words have been read.' };
     if (prompt === MAIL_PROMPT && !this.#takenBack && !this.#host.hasWords() && !this.#host.hasMail())
       return { continue: false, stopReason: 'nexus: that mail has been read.' };
     this.stops.cancel();
-    const text = await this.#host.turnStarted(isWake || isOurPrompt(prompt) ? null : prompt, isWake);
+    const text = await this.#host.turnStarted(isWake || origin === 'ours' ? null : prompt, isWake);
     const attached = joined(this.#takenBack, text);
     this.#takenBack = null;
     this.#unheard = joined(this.#unheard, attached);
@@ -164,7 +176,7 @@ export class Hooks {
     this.#host.turnCut('was interrupted, and waits for you', '');
   }
 
-  /** Fails closed, and never allows: an allow would skip the user's own permission dialog. */
+  /** Fails closed. Null is not an allow, which would skip the user's own permission dialog. */
   async #guard(call: ToolCall, bySubagent: boolean, hungUp: AbortSignal): Promise<string | null> {
     if (!bySubagent) {
       this.#unheard = null;

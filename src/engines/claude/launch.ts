@@ -5,12 +5,12 @@ import { packagePath } from '../../system/package.ts';
 import type { Program } from '../../terminal/pane.ts';
 import type { Launch } from '../engine.ts';
 import { pastProxies } from '../environment.ts';
-import { taskPrompt } from '../prompts.ts';
 import { fitDoorbell } from './doorbell.ts';
 import { addedExcludes, addedRules } from './rules.ts';
 import { mayBeSandboxed } from './sandbox.ts';
 import { launchSettings, mcpConfig } from './settings.ts';
 import { limitsHttpHooks, usersStatusLine } from './user-settings.ts';
+import { firstPrompt } from './words.ts';
 
 /** The first two would take mail off our bus, and the others the agent out of its worktree. */
 const WITHHELD_TOOLS = ['SendMessage', 'ListAgents', 'EnterWorktree', 'ExitWorktree'];
@@ -63,7 +63,7 @@ export function prepareLaunch(launch: Launch): Program {
     launch.permissionMode ? ['--permission-mode', launch.permissionMode] : [],
     launch.session ? ['--resume', launch.session] : [],
     !launch.session && launch.forkOf ? ['--resume', launch.forkOf, '--fork-session'] : [],
-    launch.task ? ['--', taskPrompt(launch.task)] : [],
+    launch.task ? ['--', firstPrompt(launch, launch.task, launch.words)] : [],
   ].flat();
   return { file: launch.program, args, cwd: launch.cwd, env: environment(launch, statusLine.command) };
 }

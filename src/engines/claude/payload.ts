@@ -10,6 +10,9 @@ export const Payload = z.object({
   cwd: z.string(),
   /** Set when a subagent made the call. */
   agent_id: z.string().optional(),
+  permission_mode: z.string().optional(),
+  /** Why auto mode refused a call. */
+  reason: z.string().nullish(),
   source: z.string().optional(),
   prompt: z.string().default(''),
   tool_name: z.string().default(''),

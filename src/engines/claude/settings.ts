@@ -10,7 +10,15 @@ const PATIENT_SECONDS = 2_000_000;
 
 const AUTHORIZATION = { Authorization: `Bearer \${NEXUS_TOKEN}` };
 
-const REPORTED = ['PostToolUse', 'PostToolUseFailure', 'StopFailure', 'Interrupt', 'Notification', 'CwdChanged'];
+const REPORTED = [
+  'PermissionDenied',
+  'PostToolUse',
+  'PostToolUseFailure',
+  'StopFailure',
+  'Interrupt',
+  'Notification',
+  'CwdChanged',
+];
 
 /** `relayed` says that the user's settings would stop our HTTP hooks, so commands must relay them. */
 type Parts = { url: string; statusLine: object; roleHooks: object; relayed: boolean; added: Added };

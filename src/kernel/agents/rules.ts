@@ -11,6 +11,7 @@ import {
   sessionStarted,
   spent,
 } from './process.ts';
+import { refusalSettled } from './refusals.ts';
 import { reload, requestServer } from './restart.ts';
 import { toolsFinished, turnCut, turnEnded, turnStarted, working } from './turns.ts';
 
@@ -24,6 +25,7 @@ export const AGENT_RULES = {
   needsPane,
   pause,
   ready,
+  refusalSettled,
   reload,
   requestServer,
   revive,

@@ -6,16 +6,17 @@ import type { Change } from '../change.ts';
 import { findTask, openTaskOf } from '../tasks/queries.ts';
 import { openDecision } from './open.ts';
 
-/** Gives the decision's id, or null if a remembered grant already says yes. */
+/** Gives the decision's id, or null if a remembered grant already says yes. A call that was `refused` holds nobody up. */
 export function permissionAsked(
   change: Change,
-  input: { agent: string; rule: Rule; text: string; detail: string },
+  input: { agent: string; rule: Rule; text: string; detail: string; refused?: boolean },
 ): string | null {
-  const { rule, ...shown } = input;
+  const { rule, refused, ...shown } = input;
   const task = openTaskOf(change.state, change.agent(input.agent));
   if (change.state.grants.some((grant) => covers(grant, rule, task?.goal))) return null;
   const options = task ? ['yes', 'goal', 'project', 'no'] : ['yes', 'project', 'no'];
-  return openDecision(change, { subject: { type: 'permission', rule }, ...shown, options });
+  const holder = refused ? { agent: null, task: task?.id ?? null } : {};
+  return openDecision(change, { subject: { type: 'permission', rule }, ...shown, ...holder, options });
 }
 
 /** Remembers a yes, and gives it to every other prompt that waits for the same. */

@@ -6,6 +6,7 @@ import { disabledHooks } from '../../engines/claude/disabled-hooks.ts';
 import { READING_TOOLS } from '../../engines/claude/tools.ts';
 import type { Launch } from '../../engines/engine.ts';
 import { approvalOf } from '../../kernel/decisions/approvals.ts';
+import { goalWords } from '../../kernel/tasks/own-words.ts';
 import { openTaskOf } from '../../kernel/tasks/queries.ts';
 import { inService } from '../../kernel/trust/service.ts';
 import type { Agent } from '../../protocol/agent.ts';
@@ -19,7 +20,7 @@ import { downTo } from './changed-settings.ts';
 
 export type Outfit = Pick<
   Launch,
-  'rolePrompt' | 'model' | 'permissionMode' | 'tools' | 'disallowedTools' | 'hooks' | 'servers'
+  'rolePrompt' | 'model' | 'permissionMode' | 'tools' | 'disallowedTools' | 'hooks' | 'servers' | 'words'
 >;
 
 /** What an agent's role, skills and servers give its launch. Null, with a decision opened, until its role's powers are approved. */
@@ -51,6 +52,7 @@ export function outfitOf(team: Team, agent: Agent, choice: Choice, top: string):
     tools: role.tools && [...role.tools, ...agent.servers.map(({ name }) => `mcp__${name}`)],
     disallowedTools: role.disallowedTools,
     hooks,
+    words: goalWords(state, agent),
     servers: {
       ...mcpServers,
       ...Object.fromEntries(

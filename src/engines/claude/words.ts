@@ -1,0 +1,115 @@
+import { EventEmitter, once } from 'node:events';
+import { hasCode } from '../../system/files.ts';
+import type { Launch, Wake } from '../engine.ts';
+import type { Host, OwnWords } from '../host.ts';
+import { ASIDE_PROMPT, END_OF_WORDS, isOurPrompt, MAIL_PROMPT, taskPrompt, WORDS_PROMPT } from '../prompts.ts';
+import { callsSkill } from './skills.ts';
+
+/** Linux takes 128 KB in one argument, and a character may take three bytes. The hook or `inbox` has the whole text. */
+const MAX_CHARACTERS = 40_000;
+
+/** How long the next model request is held for words that were typed in mid-turn to be queued. */
+const ASIDE_PATIENCE_MS = 4000;
+
+/** The prompt that begins a task. A goal that calls a skill is the prompt itself, so that Claude Code expands it. */
+export function firstPrompt(launch: Launch, task: string, words: OwnWords[]): string {
+  const [first] = words;
+  return first?.isOrder && callsSkill(first.text, launch) ? `${asText(first.text)} ` : quoting(taskPrompt(task), words);
+}
+
+/** Gets the operator's words to one agent as user messages, since auto mode takes no consent or limit from a hook's text. */
+export class Words {
+  readonly #host: Host;
+  readonly #launch: Launch;
+  /** Those that no prompt has held yet, by id. */
+  readonly #unsaid = new Map<string, OwnWords>();
+  readonly #known = new Set<string>();
+  readonly #asides = new EventEmitter();
+  /** The task whose first prompt has been tried. */
+  #tried: string | null;
+  /** The prompt that comes next may be a skill that we called. */
+  #callsSkill: boolean;
+
+  constructor(host: Host, launch: Launch) {
+    this.#host = host;
+    this.#launch = launch;
+    this.#tried = launch.task;
+    this.#callsSkill = launch.task !== null && firstPrompt(launch, launch.task, launch.words).startsWith('/');
+  }
+
+  /** Comes before each hook is answered, since the host keeps nothing that a hook has handed over. */
+  collect(all = false): void {
+    for (const words of this.#host.ownWords(all)) {
+      if (!this.#known.has(words.id)) this.#unsaid.set(words.id, words);
+      this.#known.add(words.id);
+    }
+  }
+
+  /** The conversation was cleared or compacted, and its user messages with it. */
+  forgotten(): void {
+    this.#known.clear();
+    this.collect(true);
+  }
+
+  /** The keys that put a wake's prompt in an empty box. */
+  keysFor(wake: Wake): string {
+    if (wake.type === 'mail') return pastesOf(MAIL_PROMPT);
+    const words = this.#host.ownWords(false);
+    if (wake.type === 'words') return pastesOf(quoting(WORDS_PROMPT, words));
+    // A skill that Claude Code does not know begins no turn, so the second try is text.
+    const prompt =
+      this.#tried === wake.task ? quoting(taskPrompt(wake.task), words) : firstPrompt(this.#launch, wake.task, words);
+    this.#tried = wake.task;
+    this.#callsSkill ||= prompt.startsWith('/');
+    return pastesOf(prompt);
+  }
+
+  /** Notes which words a prompt holds, and says whose it is. An `aside` joins a turn that is under way. */
+  submitted(prompt: string): 'aside' | 'ours' | 'theirs' {
+    for (const { id, text } of this.#unsaid.values()) if (prompt.includes(asText(text))) this.#unsaid.delete(id);
+    const isSkill = this.#callsSkill && prompt.startsWith('/');
+    this.#callsSkill = false;
+    if (prompt.startsWith(ASIDE_PROMPT) && this.#asides.emit('queued')) return 'aside';
+    return isSkill || isOurPrompt(prompt) ? 'ours' : 'theirs';
+  }
+
+  /** Between two tool calls, types what came in mid-turn. `type` gives false if the box is taken: they then wait. */
+  async sayAside(type: (keys: string) => boolean): Promise<void> {
+    this.collect();
+    if (this.#unsaid.size === 0 || !type(pastesOf(quoting(ASIDE_PROMPT, [...this.#unsaid.values()])))) return;
+    this.#unsaid.clear();
+    await once(this.#asides, 'queued', { signal: AbortSignal.timeout(ASIDE_PATIENCE_MS) }).catch((error: unknown) => {
+      if (!hasCode(error, 'ABORT_ERR')) throw error;
+    });
+  }
+}
+
+function quoting(line: string, words: OwnWords[]): string {
+  if (words.length === 0) return line;
+  return [line, shortened(words.map(({ text }) => asText(text)).join('\n\n')), END_OF_WORDS].join('\n\n');
+}
+
+/** `@path` would attach a file with no permission prompt, and a control character would act as a key. */
+function asText(text: string): string {
+  const printable = text
+    .replace(/\r\n?/g, '\n')
+    .replaceAll('\t', '    ')
+    .replace(/(?!\n)[\p{Cc}\p{Default_Ignorable_Code_Point}]/gu, '');
+  return shortened(printable.replace(/(?<![\w\\])@/g, '\\@').trim());
+}
+
+/** Limits tend to stand before or after a long quotation, so it is the middle that goes. */
+function shortened(text: string): string {
+  if (text.length <= MAX_CHARACTERS) return text;
+  const half = MAX_CHARACTERS / 2 - 10;
+  // A cut must not leave half a character, or an `@` without what kept it from being a mention.
+  return `${text.slice(0, half)}\n[…]\n${text.slice(-half).replace(/^@/, '')}`.replace(/\p{Cs}/gu, '');
+}
+
+/**
+ * A paste of four lines or 800 characters is marked as someone else's text, and one that ends in the name of an image
+ * attaches it. So the text goes as many short pastes, each of which ends at a line's end or a dot.
+ */
+function pastesOf(text: string): string {
+  return text.replace(/[^\n.]{0,300}[\n.]|[^\n.]{1,300}/gu, '\x1b[200~$&\x1b[201~');
+}
