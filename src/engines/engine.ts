@@ -38,7 +38,7 @@ export type Launch = {
   /** The task to start on. */
   task: string | null;
   /** What the operator wrote for that task's goal. */
-  words: OwnWords[];
+  words?: OwnWords[];
 };
 
 /** `ring` says that other mail waits too, for which the doorbell will do if nothing can be typed. */

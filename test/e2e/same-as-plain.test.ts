@@ -188,7 +188,10 @@ test("the user's own set-up, plugins and uncommitted edits hold for an agent, wh
   });
   team.write({
     'CLAUDE.md': 'MARK_COMMITTED MARK_EDITED\n',
-    '.claude/settings.json': json({ permissions: { deny: ['Bash(touch committed*)', 'Bash(touch edited*)'] } }),
+    '.claude/settings.json': json({
+      permissions: { deny: ['Bash(touch committed*)', 'Bash(touch edited*)'] },
+      hooks: { UserPromptSubmit: hook('echo MARK_EDITED_HOOK') },
+    }),
   });
 
   let files = 0;
@@ -201,7 +204,7 @@ test("the user's own set-up, plugins and uncommitted edits hold for an agent, wh
   });
   expect(plain.refused).toEqual(['committed rule', 'uncommitted rule']);
   expect(plain.marks.join(' ').replaceAll('MARK_', '')).toBe(
-    'AUTO_MEMORY COMMITTED EDITED PLUGIN_HOOK PLUGIN_SKILL TRACKED_SKILL USER USER_SKILL',
+    'AUTO_MEMORY COMMITTED EDITED EDITED_HOOK PLUGIN_HOOK PLUGIN_SKILL TRACKED_SKILL USER USER_SKILL',
   );
   expect(plain.tools).toContain('mcp__local__look');
 
@@ -213,7 +216,10 @@ test("the user's own set-up, plugins and uncommitted edits hold for an agent, wh
 
 test("a package's own ignored set-up holds for an agent that starts there", async () => {
   const team = await createTeam({
+    folder: 'my (new) [project]',
     files: {
+      'web/built/key.pem': '',
+      'web/key.pem': '',
       '.gitignore': '.claude/\n*.local.md\n',
       'web/package.json': '{}',
       'web/index.js': '',
@@ -224,12 +230,22 @@ test("a package's own ignored set-up holds for an agent that starts there", asyn
     'CLAUDE.local.md': 'MARK_TOP\n',
     '.claude/skills/top/SKILL.md': described('MARK_TOP_SKILL'),
     'web/CLAUDE.local.md': 'MARK_PACKAGE\n',
-    'web/.claude/settings.json': json({ permissions: { deny: ['Edit(/built/**)'] } }),
+    'web/.claude/settings.json': json({ permissions: { deny: ['Edit(/built/**)', 'Read(./key.pem)'] } }),
     'web/.claude/settings.local.json': json({ env: { WHERE: 'MARK_ENV' } }),
   });
-  const plain = await compare(team, { built: write('built/b.js'), env: bash('echo $WHERE') }, 'web');
+  const plain = await compare(
+    team,
+    {
+      built: write('built/b.js'),
+      key: read('key.pem'),
+      'key deeper down': read('built/key.pem'),
+      "the checkout's key": read(join(team.root, 'web/key.pem')),
+      env: bash('echo $WHERE'),
+    },
+    'web',
+  );
   expect(plain).toMatchObject({
-    refused: ['built'],
+    refused: expect.arrayContaining(['built', 'key', "the checkout's key"]),
     marks: ['MARK_ENV', 'MARK_PACKAGE', 'MARK_TOP', 'MARK_TOP_SKILL'],
   });
 });

@@ -11,10 +11,7 @@ const WHY =
 /** A skill, command or subagent whose front matter has hooks of its own. */
 const DECLARES_HOOKS = /^---\r?\n(?:(?!---).*\r?\n)*?hooks:/;
 
-/**
- * The user's hooks that `disableAllHooks` keeps off in `folder`, and that would run in an agent. Null if there are none.
- * No worktree is named, so that one answer holds for every agent.
- */
+/** The user's hooks that `disableAllHooks` keeps off in `folder`, and that would run in an agent. Null if there are none. */
 export function disabledHooks(folder: string, env: Environment): { where: string; shown: object } | null {
   const layers = settingsAt(folder, env);
   const off = disablesHooks(layers);

@@ -166,10 +166,11 @@ export class Hooks {
     this.#unheard = joined(this.#unheard, attached);
     // The interrupt came while this was being decided, and so was reported before the turn had begun.
     if (hungUp.aborted) this.#interrupted();
-    return context('UserPromptSubmit', attached);
+    return context('UserPromptSubmit', attached && this.words.withoutHeld(attached));
   }
 
   #interrupted(): void {
+    if (this.#unheard !== null) this.words.takenBack();
     this.#takenBack = joined(this.#takenBack, this.#unheard);
     this.#unheard = null;
     this.stops.cancel();

@@ -5,8 +5,8 @@ import { packagePath } from '../../system/package.ts';
 import type { Program } from '../../terminal/pane.ts';
 import type { Launch } from '../engine.ts';
 import { pastProxies } from '../environment.ts';
+import { addedExcludes, addedHooks, addedRules } from './added-settings.ts';
 import { fitDoorbell } from './doorbell.ts';
-import { addedExcludes, addedRules } from './rules.ts';
 import { mayBeSandboxed } from './sandbox.ts';
 import { launchSettings, mcpConfig } from './settings.ts';
 import { limitsHttpHooks, usersStatusLine } from './user-settings.ts';
@@ -41,7 +41,8 @@ export function prepareLaunch(launch: Launch): Program {
     (folder) => mayBeSandboxed(folder, launch.env) || limitsHttpHooks(folder, launch.env),
   );
   const added = { permissions: addedRules(launch), claudeMdExcludes: addedExcludes(launch) };
-  const settings = launchSettings({ url: launch.url, statusLine, roleHooks: launch.hooks, relayed, added });
+  const theirHooks = [launch.hooks, addedHooks(launch)];
+  const settings = launchSettings({ url: launch.url, statusLine, theirHooks, relayed, added });
   fitDoorbell(launch.folder);
   rmSync(statusFile(launch), { force: true });
   if (!launch.session && !launch.forkOf) file(FIRST_PROMPT, launch.rolePrompt);
@@ -63,7 +64,7 @@ export function prepareLaunch(launch: Launch): Program {
     launch.permissionMode ? ['--permission-mode', launch.permissionMode] : [],
     launch.session ? ['--resume', launch.session] : [],
     !launch.session && launch.forkOf ? ['--resume', launch.forkOf, '--fork-session'] : [],
-    launch.task ? ['--', firstPrompt(launch, launch.task, launch.words)] : [],
+    launch.task ? ['--', firstPrompt(launch, launch.task)] : [],
   ].flat();
   return { file: launch.program, args, cwd: launch.cwd, env: environment(launch, statusLine.command) };
 }

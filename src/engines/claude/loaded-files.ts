@@ -64,7 +64,7 @@ export function filesBeneath(root: string, path: string, above: string[] = []): 
 }
 
 /** With the scripts beside each, which it may well load. */
-function scriptsNamedIn(root: string, file: string): string[] {
+export function scriptsNamedIn(root: string, file: string): string[] {
   const start = basename(file) === '.mcp.json' ? dirname(file) : dirname(dirname(file));
   const isScript = (path: string): boolean => {
     const stats = MADE.test(path) || !isWithin(join(root, path), root) ? null : statsOf(join(root, path));

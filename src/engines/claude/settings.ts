@@ -1,6 +1,6 @@
 import { packagePath } from '../../system/package.ts';
+import type { Rules } from './added-settings.ts';
 import { BELL_FILE } from './doorbell.ts';
-import type { Rules } from './rules.ts';
 
 /** What Claude Code obeys, unasked, in the folder where it starts. */
 export const OBEYED_PATHS = ['.claude', '.mcp.json'];
@@ -21,11 +21,11 @@ const REPORTED = [
 ];
 
 /** `relayed` says that the user's settings would stop our HTTP hooks, so commands must relay them. */
-type Parts = { url: string; statusLine: object; roleHooks: object; relayed: boolean; added: Added };
+type Parts = { url: string; statusLine: object; theirHooks: object[]; relayed: boolean; added: Added };
 type Added = { permissions: Rules; claudeMdExcludes: string[] };
 
 /** The settings for one launch. Claude Code merges them with the user's, whose hooks keep running. */
-export function launchSettings({ url, statusLine, roleHooks, relayed, added }: Parts): object {
+export function launchSettings({ url, statusLine, theirHooks, relayed, added }: Parts): object {
   const relay = { type: 'command', command: process.execPath, args: [packagePath('hooks/relay.js'), `${url}/hook`] };
   const http = { type: 'http', url: `${url}/hook`, headers: AUTHORIZATION, allowedEnvVars: ['NEXUS_TOKEN'] };
   const ours = (extra: object = {}): object[] => [{ hooks: [{ ...(relayed ? relay : http), ...extra }] }];
@@ -39,7 +39,7 @@ export function launchSettings({ url, statusLine, roleHooks, relayed, added }: P
     ...added,
     crossSessionInbound: 'refuse',
     statusLine: { ...statusLine, type: 'command', command: 'sh "$NEXUS_STATUS_SCRIPT"' },
-    hooks: withHooks(roleHooks, {
+    hooks: withHooks(theirHooks, {
       ...Object.fromEntries(REPORTED.map((event) => [event, ours()])),
       UserPromptSubmit: ours(patient),
       PermissionRequest: ours(patient),
@@ -68,9 +68,10 @@ export function launchSettings({ url, statusLine, roleHooks, relayed, added }: P
   };
 }
 
-function withHooks(theirs: object, ours: Record<string, object[]>): Record<string, unknown[]> {
-  const added = Object.entries(theirs).map(([event, hooks]) => [event, [...(ours[event] ?? []), hooks].flat()]);
-  return { ...ours, ...Object.fromEntries(added) };
+function withHooks(theirs: object[], ours: Record<string, object[]>): Record<string, unknown[]> {
+  const all: Record<string, unknown[]> = { ...ours };
+  for (const [event, hooks] of theirs.flatMap(Object.entries)) all[event] = [...(all[event] ?? []), hooks].flat();
+  return all;
 }
 
 /** Without `alwaysLoad` the syscalls would be hidden behind a tool search. */

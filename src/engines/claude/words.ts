@@ -1,8 +1,11 @@
 import { EventEmitter, once } from 'node:events';
 import { hasCode } from '../../system/files.ts';
+import type { Pane } from '../../terminal/pane.ts';
 import type { Launch, Wake } from '../engine.ts';
 import type { Host, OwnWords } from '../host.ts';
+import { boxWith } from '../prompt-box.ts';
 import { ASIDE_PROMPT, END_OF_WORDS, isOurPrompt, MAIL_PROMPT, taskPrompt, WORDS_PROMPT } from '../prompts.ts';
+import { draftIn } from './prompt-box.ts';
 import { callsSkill } from './skills.ts';
 
 /** Linux takes 128 KB in one argument, and a character may take three bytes. The hook or `inbox` has the whole text. */
@@ -11,8 +14,10 @@ const MAX_CHARACTERS = 40_000;
 /** How long the next model request is held for words that were typed in mid-turn to be queued. */
 const ASIDE_PATIENCE_MS = 4000;
 
+const IN_THE_PROMPT = '(The text is in the prompt.)';
+
 /** The prompt that begins a task. A goal that calls a skill is the prompt itself, so that Claude Code expands it. */
-export function firstPrompt(launch: Launch, task: string, words: OwnWords[]): string {
+export function firstPrompt(launch: Launch, task: string, words = launch.words ?? []): string {
   const [first] = words;
   return first?.isOrder && callsSkill(first.text, launch) ? `${asText(first.text)} ` : quoting(taskPrompt(task), words);
 }
@@ -24,6 +29,8 @@ export class Words {
   /** Those that no prompt has held yet, by id. */
   readonly #unsaid = new Map<string, OwnWords>();
   readonly #known = new Set<string>();
+  /** Those that the last prompt held. */
+  #held: OwnWords[] = [];
   readonly #asides = new EventEmitter();
   /** The task whose first prompt has been tried. */
   #tried: string | null;
@@ -34,7 +41,7 @@ export class Words {
     this.#host = host;
     this.#launch = launch;
     this.#tried = launch.task;
-    this.#callsSkill = launch.task !== null && firstPrompt(launch, launch.task, launch.words).startsWith('/');
+    this.#callsSkill = launch.task !== null && firstPrompt(launch, launch.task).startsWith('/');
   }
 
   /** Comes before each hook is answered, since the host keeps nothing that a hook has handed over. */
@@ -56,6 +63,8 @@ export class Words {
     if (wake.type === 'mail') return pastesOf(MAIL_PROMPT);
     const words = this.#host.ownWords(false);
     if (wake.type === 'words') return pastesOf(quoting(WORDS_PROMPT, words));
+    // What was never said about the last task would mislead in this one.
+    for (const id of this.#unsaid.keys()) if (!words.some((each) => each.id === id)) this.#unsaid.delete(id);
     // A skill that Claude Code does not know begins no turn, so the second try is text.
     const prompt =
       this.#tried === wake.task ? quoting(taskPrompt(wake.task), words) : firstPrompt(this.#launch, wake.task, words);
@@ -66,17 +75,32 @@ export class Words {
 
   /** Notes which words a prompt holds, and says whose it is. An `aside` joins a turn that is under way. */
   submitted(prompt: string): 'aside' | 'ours' | 'theirs' {
-    for (const { id, text } of this.#unsaid.values()) if (prompt.includes(asText(text))) this.#unsaid.delete(id);
+    this.#held = [...this.#unsaid.values()].filter(({ text }) => prompt.includes(asText(text)));
+    for (const { id } of this.#held) this.#unsaid.delete(id);
     const isSkill = this.#callsSkill && prompt.startsWith('/');
     this.#callsSkill = false;
     if (prompt.startsWith(ASIDE_PROMPT) && this.#asides.emit('queued')) return 'aside';
     return isSkill || isOurPrompt(prompt) ? 'ours' : 'theirs';
   }
 
-  /** Between two tool calls, types what came in mid-turn. `type` gives false if the box is taken: they then wait. */
-  async sayAside(type: (keys: string) => boolean): Promise<void> {
+  /** A hook's text, less the lines that the prompt which it is attached to holds exactly. */
+  withoutHeld(attached: string): string {
+    return this.#held
+      .filter(({ text }) => asText(text) === text)
+      .reduce((rest, { text }) => rest.replace(`\n${text}\n`, `\n${IN_THE_PROMPT}\n`), `${attached}\n`)
+      .slice(0, -1);
+  }
+
+  /** An early Esc has taken the last prompt out of the conversation. */
+  takenBack(): void {
+    for (const words of this.#held.splice(0)) this.#unsaid.set(words.id, words);
+  }
+
+  /** Between two tool calls, types what came in mid-turn. If the box is taken, they wait for the next call. */
+  async sayAside(pane: Pane): Promise<void> {
     this.collect();
-    if (this.#unsaid.size === 0 || !type(pastesOf(quoting(ASIDE_PROMPT, [...this.#unsaid.values()])))) return;
+    if (this.#unsaid.size === 0 || boxWith(draftIn(pane), pane) !== 'empty') return;
+    pane.write(`${pastesOf(quoting(ASIDE_PROMPT, [...this.#unsaid.values()]))}\r`);
     this.#unsaid.clear();
     await once(this.#asides, 'queued', { signal: AbortSignal.timeout(ASIDE_PATIENCE_MS) }).catch((error: unknown) => {
       if (!hasCode(error, 'ABORT_ERR')) throw error;

@@ -33,7 +33,7 @@ export function goalWords(state: State, agent: Agent): OwnWords[] {
   }));
   // A duty's text is the supervisor's, even where the operator asked for it.
   if (goal.dispatcher !== OPERATOR || goal.duty) return amendments;
-  const text = withoutOutside([goal.text, ...goal.criteria].join('\n'));
+  const text = withoutOutside(goal.text);
   const own =
     task === goal
       ? { id: task.id, text, isOrder: true }
@@ -41,5 +41,6 @@ export function goalWords(state: State, agent: Agent): OwnWords[] {
           id: task.id,
           text: `Do only that task. It is part of this goal of mine, whose limits hold for you too:\n${text}`,
         };
-  return [own, ...amendments];
+  const criteria = { id: `${task.id}.met`, text: ['The goal is met when:', ...goal.criteria].join('\n') };
+  return [own, ...(goal.criteria.length > 0 ? [criteria] : []), ...amendments];
 }

@@ -36,7 +36,8 @@ export function outfitOf(team: Team, agent: Agent, choice: Choice, top: string):
   const unvetted = contentsOf(top, downTo(agent.workspace?.folder, choice.engine.unvetted));
   if (!isGranted(team, agent, choice.engine.kind, Object.keys(unvetted).join(', '), unvetted)) return null;
   if (choice.engine.kind === 'claude') {
-    const off = disabledHooks(join(top, agent.workspace?.folder ?? ''), environmentOf(choice, team.env));
+    const checkout = agent.workspace?.shared ? top : team.project.root;
+    const off = disabledHooks(join(checkout, agent.workspace?.folder ?? ''), environmentOf(choice, team.env));
     if (off && !isGranted(team, agent, 'disabled hooks', off.where, off.shown)) return null;
   }
   const { roles, skills: all } = settings.roster;

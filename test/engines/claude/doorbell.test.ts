@@ -32,8 +32,8 @@ test('a ring that was queued behind a blocked one is not taken for a turn, thoug
   vi.useFakeTimers({ toFake: ['Date'] });
   onTestFinished(() => void vi.useRealTimers());
   let hasMail = false;
-  const host = { hasMail: () => hasMail, turnStarted: async () => 'Mail waits.' };
-  const hooks = new Hooks(host as never, { folder: '/a1', env: {} } as never);
+  const host = { hasMail: () => hasMail, ownWords: () => [], turnStarted: async () => 'Mail waits.' };
+  const hooks = new Hooks(host as never, { folder: '/a1', env: {}, task: null } as never);
   const prompt = '<task-notification>[NEXUS] doorbell';
   const payload = { hook_event_name: 'UserPromptSubmit', session_id: 's', transcript_path: '/t', cwd: '/', prompt };
   const ring = () => hooks.answer(Payload.parse(payload), new AbortController().signal);

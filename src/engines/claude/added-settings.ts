@@ -1,7 +1,10 @@
+import { existsSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { Launch } from '../engine.ts';
 import { otherMemoryFolders, projectsFolder } from './auto-memory.ts';
-import { settingsAt, type UserSettings } from './user-settings.ts';
+import { scriptsNamedIn } from './loaded-files.ts';
+import { disablesHooks, settingsAt, type UserSettings } from './user-settings.ts';
 
 export type Rules = { deny: string[]; ask: string[] };
 
@@ -30,6 +33,22 @@ export function addedExcludes({ projectRoot, top, cwd, env }: Place): string[] {
       const named = [projectRoot, `**/${basename(projectRoot)}`].find((root) => pattern.startsWith(`${root}/`));
       return named ? [top + pattern.slice(named.length)] : [];
     });
+}
+
+/** The hooks that the operator's project settings have and the worktree's lack, as after an uncommitted edit. */
+export function addedHooks({ projectRoot, top, cwd, env }: Place): Record<string, unknown[]> {
+  const file = join(relative(top, cwd), '.claude/settings.json');
+  const layers = settingsAt(join(projectRoot, relative(top, cwd)), env);
+  const theirs = Object.entries(layers.find((layer) => layer.file === join(projectRoot, file))?.hooks ?? {});
+  if (theirs.length === 0 || disablesHooks(layers)) return {};
+  // The operator may have moved to a branch with other scripts, and a hook whose script is missing can block every call.
+  if (!scriptsNamedIn(projectRoot, file).every((script) => existsSync(join(top, script)))) return {};
+  const own = settingsAt(cwd, env).find((layer) => layer.file === join(top, file))?.hooks ?? {};
+  const lacks = (event: string, group: unknown): boolean =>
+    ![own[event]].flat().some((other) => isDeepStrictEqual(other, group));
+  return Object.fromEntries(
+    theirs.map(([event, groups]) => [event, [groups].flat().filter((one) => lacks(event, one))]),
+  );
 }
 
 function carried(kind: keyof Rules, place: Place): string[] {
