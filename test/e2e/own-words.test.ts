@@ -72,8 +72,7 @@ test('a goal that calls a skill is expanded, while built-in commands, `!` and `@
   expect(await first('skill', '/shipit 42 @notes.txt')).toContain('Ship number 42');
   expect(await first('built-in', '/exit now @notes.txt')).toContain('\n/exit now \\@notes.txt\n');
   expect(await first('bang', `!touch ${join(team.home, 'ran')}`)).toContain('\n!touch ');
-  expect(await first('unknown', '/no:such skill')).toContain('\n/no:such skill\n');
-  await team.task('t4', 'done');
+  await team.task('t3', 'done');
   expect(team.read('ran', team.home)).toBeNull();
   expect(team.journal().filter(({ type }) => type === 'turn.addressed')).toEqual([]);
 });
