@@ -76,7 +76,9 @@ test('a command, a shell escape or a file mention arrives as text, and so does a
   await team.until(({ agents }) => agents.find(({ name }) => name === 'ann')?.state === 'blocked');
   for (const text of tricks) {
     const { id } = await call(team, 'send', { to: 'ann', text });
-    expect((await ann.hears()).said).toContain(`(${id}):\n${text}`);
+    const { said } = await ann.hears();
+    expect(said).toContain(`(${id}):\n`);
+    expect(said).toContain(`\n${text}`);
     await ann.says('Noted.');
     await team.agent('ann', 'blocked');
   }

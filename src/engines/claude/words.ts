@@ -16,10 +16,9 @@ const ASIDE_PATIENCE_MS = 4000;
 
 const IN_THE_PROMPT = '(The text is in the prompt.)';
 
-/** The prompt that begins a task. A goal that calls a skill is the prompt itself, so that Claude Code expands it. */
+/** The prompt that begins a task. */
 export function firstPrompt(launch: Launch, task: string, words = launch.words ?? []): string {
-  const [first] = words;
-  return first?.isOrder && callsSkill(first.text, launch) ? `${asText(first.text)} ` : quoting(taskPrompt(task), words);
+  return skillCall(launch, words) ?? quoting(taskPrompt(task), words);
 }
 
 /** Gets the operator's words to one agent as user messages, since auto mode takes no consent or limit from a hook's text. */
@@ -41,7 +40,7 @@ export class Words {
     this.#host = host;
     this.#launch = launch;
     this.#tried = launch.task;
-    this.#callsSkill = launch.task !== null && firstPrompt(launch, launch.task).startsWith('/');
+    this.#callsSkill = launch.task !== null && skillCall(launch, launch.words ?? []) !== null;
   }
 
   /** Comes before each hook is answered, since the host keeps nothing that a hook has handed over. */
@@ -62,15 +61,14 @@ export class Words {
   keysFor(wake: Wake): string {
     if (wake.type === 'mail') return pastesOf(MAIL_PROMPT);
     const words = this.#host.ownWords(false);
-    if (wake.type === 'words') return pastesOf(quoting(WORDS_PROMPT, words));
     // What was never said about the last task would mislead in this one.
-    for (const id of this.#unsaid.keys()) if (!words.some((each) => each.id === id)) this.#unsaid.delete(id);
+    if (wake.type === 'task')
+      for (const id of this.#unsaid.keys()) if (!words.some((each) => each.id === id)) this.#unsaid.delete(id);
     // A skill that Claude Code does not know begins no turn, so the second try is text.
-    const prompt =
-      this.#tried === wake.task ? quoting(taskPrompt(wake.task), words) : firstPrompt(this.#launch, wake.task, words);
-    this.#tried = wake.task;
-    this.#callsSkill ||= prompt.startsWith('/');
-    return pastesOf(prompt);
+    const skill = words[0]?.id === this.#tried ? null : skillCall(this.#launch, words);
+    this.#tried = words[0]?.id ?? null;
+    this.#callsSkill ||= skill !== null;
+    return pastesOf(skill ?? quoting(wake.type === 'task' ? taskPrompt(wake.task) : WORDS_PROMPT, words));
   }
 
   /** Notes which words a prompt holds, and says whose it is. An `aside` joins a turn that is under way. */
@@ -106,6 +104,11 @@ export class Words {
       if (!hasCode(error, 'ABORT_ERR')) throw error;
     });
   }
+}
+
+/** A goal that calls a skill is the prompt itself, so that Claude Code expands it. The space closes its list of commands. */
+function skillCall(launch: Launch, [first]: OwnWords[]): string | null {
+  return first?.isOrder && callsSkill(first.text, launch) ? `${asText(first.text)} ` : null;
 }
 
 function quoting(line: string, words: OwnWords[]): string {
