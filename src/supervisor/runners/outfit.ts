@@ -15,6 +15,7 @@ import type { Role } from '../../protocol/role.ts';
 import { assemblePrompt } from '../../roster/prompt.ts';
 import { sha256 } from '../../system/digest.ts';
 import { ifPresent } from '../../system/files.ts';
+import { fingerprintOf, onlyTightens } from '../loosening/roles.ts';
 import type { Team } from '../team.ts';
 import { downTo } from './changed-settings.ts';
 
@@ -31,7 +32,8 @@ export function outfitOf(team: Team, agent: Agent, choice: Choice, top: string):
   const member = agent.member && settings.config.members[agent.name];
   // A cloned project's config must not reach into the operator's other folders unasked.
   const reach = member?.folder ? { folder: member.folder, extraFolders: member.extraFolders } : {};
-  if (!isGranted(team, agent, role.name, role.path ?? role.name, role.powers)) return null;
+  if (!onlyTightens(role.powers) && !isGranted(team, agent, role.name, role.path ?? role.name, role.powers))
+    return null;
   if (!isGranted(team, agent, `member ${agent.name}`, null, reach)) return null;
   const unvetted = contentsOf(top, downTo(agent.workspace?.folder, choice.engine.unvetted));
   if (!isGranted(team, agent, choice.engine.kind, Object.keys(unvetted).join(', '), unvetted)) return null;
@@ -84,7 +86,7 @@ function contentsOf(folder: string, files: string[]): Record<string, string> {
 
 /** False, with a decision opened, until the operator has approved what `file` gives `holder`. */
 function isGranted(team: Team, agent: Agent, holder: string, file: string | null, powers: object): boolean {
-  const fingerprint = `role ${sha256(JSON.stringify([holder, powers]))}`;
+  const fingerprint = fingerprintOf(holder, powers);
   if (Object.keys(powers).length === 0 || approvalOf(team.state, fingerprint)) return true;
   team.decide('powersClaimed', { agent: agent.name, fingerprint, file, powers: stringify(powers) });
   return false;
