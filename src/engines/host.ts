@@ -67,7 +67,8 @@ export type Host = {
   askQuestion(prompt: QuestionPrompt, closed: AbortSignal): Promise<string | null>;
   /** The engine has refused a call on its own judgement, and goes on. Says whether the operator overruled that. */
   refused(prompt: PermissionPrompt): Promise<boolean>;
-  needsPane(text: string): void;
+  /** Null withdraws it. */
+  needsPane(text: string | null): void;
   measured(figures: Figures): void;
   /** Whether one response could reach a budget's cap, so that each should be counted before it is acted on. */
   isNearCap(): boolean;

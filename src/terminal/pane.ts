@@ -25,13 +25,11 @@ export class Pane {
   /** Set before ending a program that wipes its screen on the way out, to keep what it last showed. */
   frozen = false;
   readonly #pty: Pty | null;
-  readonly #titles = new Listeners<string>();
 
   constructor(program: Program | null, size: Size, theme: () => Theme) {
     this.screen = new Screen(size, theme, (reply) => this.stalled || this.write(reply));
     this.screen.terminal.onTitleChange((title) => {
       this.title = title;
-      this.#titles.tell(title);
     });
     this.#pty = program && new Pty(inOurTerminal(program), size, (output) => this.show(output));
     this.pid = this.#pty?.pid ?? 0;
@@ -83,10 +81,6 @@ export class Pane {
       text += (!hidden && cell.getChars()) || ' '.repeat(cell.getWidth());
     }
     return text.trimEnd();
-  }
-
-  onTitle(listener: (title: string) => void): () => void {
-    return this.#titles.add(listener);
   }
 }
 

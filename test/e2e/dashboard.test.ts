@@ -146,7 +146,7 @@ test('10,000 renders with NODE_ENV unset leave the heap flat, and agents do not 
   terminal.type('o<0>');
   await terminal.waitFor('<0>');
   process.kill(terminal.pane.pid, 'SIGUSR2');
-  const title = await new Promise<string>((resolve) => terminal.pane.onTitle(resolve));
+  const title = await new Promise<string>((resolve) => terminal.pane.screen.terminal.onTitleChange(resolve));
   expect(Number(title.replace('grew ', ''))).toBeLessThan(1_000_000);
   await terminal.waitFor('<10000>');
   // Each frame ends by placing the caret.

@@ -270,3 +270,26 @@ test('hooks that the user has disabled run in no agent until they say yes, and t
   await team.task('t2', 'done');
   expect([team.read('hook', team.home), team.read('status', team.home)]).toEqual(['', null]);
 });
+
+test("a plugin's monitor does not keep a task open", async () => {
+  const team = await createTeam();
+  const { home, root } = team;
+  const plugins = [{ name: 'kit', source: './kit' }];
+  const monitor = { name: 'log', description: 'The log', command: `echo > ${home}/started; tail -f /dev/null` };
+  await execa('mkfifo', [join(home, 'started')]);
+  team.write(
+    {
+      'market/.claude-plugin/marketplace.json': json({ name: 'market', owner: { name: 'Operator' }, plugins }),
+      'market/kit/.claude-plugin/plugin.json': json({ name: 'kit' }),
+      'market/kit/monitors/monitors.json': json([monitor]),
+    },
+    home,
+  );
+  const options = { cwd: root, env: team.env, extendEnv: false, input: '' };
+  await execa('claude', ['plugin', 'marketplace', 'add', join(home, 'market')], options);
+  await execa('claude', ['plugin', 'install', 'kit@market'], options);
+  await team.cli('dispatch', 'Look around', ...WORKER, 'worker');
+  await execa('cat', [join(home, 'started')]);
+  await team.model.agent('worker').closes('Nothing to change.');
+  expect((await team.tryCli(['wait', 't1'])).stdout).toContain('done');
+});

@@ -59,10 +59,8 @@ test("a child's query for the cursor is answered", async () => {
 
 test('a row can be read without its placeholder, and the title is followed', async () => {
   const pane = start('printf "\\033]0;busy\\007> \\033[2mTry this\\033[0m"');
-  const titles = [];
-  pane.onTitle((title) => titles.push(title));
   await pane.exited;
-  expect([pane.row(0), pane.row(0, { skipDim: true }), titles]).toEqual(['> Try this', '>', ['busy']]);
+  expect([pane.row(0), pane.row(0, { skipDim: true }), pane.title]).toEqual(['> Try this', '>', 'busy']);
 });
 
 test('a child is told of our terminal, not of the one that the supervisor came from', async () => {

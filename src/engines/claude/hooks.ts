@@ -35,6 +35,8 @@ export class Hooks {
   readonly #host: Host;
   readonly #launch: Launch;
   readonly #refusals: Refusals;
+  /** The descriptions of those that the agent started. Any other is a plugin's, and lasts the whole conversation. */
+  readonly #monitors = new Set<unknown>();
   /** What was attached to a prompt that the model has not yet acted on. */
   #unheard: string | null = null;
   /** An Esc before the model's first word takes the prompt out of the conversation, with what was attached to it. */
@@ -76,6 +78,7 @@ export class Hooks {
       case 'UserPromptSubmit':
         return bySubagent ? {} : this.#prompt(payload.prompt, hungUp);
       case 'PreToolUse': {
+        if (call.tool === 'Monitor') this.#monitors.add(call.input.description);
         const reason = await this.#guard(call, bySubagent, hungUp);
         if (reason) return output(event, { permissionDecision: 'deny', permissionDecisionReason: `[NEXUS] ${reason}` });
         return this.#refusals.takeYes(call) ? output(event, { permissionDecision: 'allow' }) : {};
@@ -96,7 +99,9 @@ export class Hooks {
         return bySubagent ? {} : context(event, this.#host.toolsFinished());
       case 'Stop': {
         this.#unheard = null;
-        const background = payload.background_tasks.length > 0;
+        const background = payload.background_tasks.some(
+          ({ type, description }) => type !== 'monitor' || this.#monitors.has(description),
+        );
         if (!background) this.dialogs.closeAll();
         const end = { text: payload.last_assistant_message ?? '', background };
         const text = await this.stops.stopping(end, payload.stop_hook_active);

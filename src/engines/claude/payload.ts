@@ -19,7 +19,7 @@ export const Payload = z.object({
   tool_input: z.record(z.string(), z.unknown()).default({}),
   last_assistant_message: z.string().nullish(),
   stop_hook_active: z.boolean().default(false),
-  background_tasks: z.array(z.unknown()).default([]),
+  background_tasks: z.array(z.object({ type: z.string().optional(), description: z.string().optional() })).default([]),
   error: z.unknown().optional(),
   is_interrupt: z.boolean().default(false),
   notification_type: z.string().optional(),

@@ -185,6 +185,7 @@ export class ClaudeProcess implements EngineProcess {
     if (state === this.#state) return;
     const { name } = this.#launch;
     const isSilentTurn = this.#state === 'working' && state === 'idle' && this.#wokenAt !== null;
+    if (this.#state === 'blocked' && this.#silentTurns < MAX_SILENT_TURNS) this.#host.needsPane(null);
     this.#state = state;
     clearTimeout(this.#stateTimer);
     this.#hooks.stops.spin(state === 'working');

@@ -52,14 +52,15 @@ export function conversationChecked(change: Change, input: { agent: string; gone
   if (task?.briefed && !input.hasTask) change.emit({ type: 'task.briefed', task: task.id, briefed: false });
 }
 
-/** The engine shows something that no hook reports, such as its first-run or login dialog. */
-export function needsPane(change: Change, input: { agent: string; text: string }): void {
+/** The engine shows something that no hook reports, such as its first-run or login dialog. With no text it has gone. */
+export function needsPane(change: Change, input: { agent: string; text: string | null }): void {
   const agent = change.agent(input.agent);
   if (agent.stopped !== null) return;
-  if (agent.activity === 'starting') change.emit({ type: 'agent.silent', agent: agent.name });
+  if (agent.activity === 'starting' && input.text !== null) change.emit({ type: 'agent.silent', agent: agent.name });
   if (change.state.decisions.some(({ agent: name, text }) => name === agent.name && text === input.text)) return;
   withdraw(change, (decision) => decision.agent === agent.name && decision.subject.type === 'pane');
-  openDecision(change, { subject: { type: 'pane' }, agent: agent.name, text: input.text, options: ['dismiss'] });
+  if (input.text !== null)
+    openDecision(change, { subject: { type: 'pane' }, agent: agent.name, text: input.text, options: ['dismiss'] });
 }
 
 export function spent(

@@ -35,6 +35,8 @@ test('a dialog that fires no hook is reported within two seconds, and one that h
   await report('blocked', 'pick a \x1b[2Jmodel');
   await vi.advanceTimersByTimeAsync(1900);
   expect(needs.at(-1)).toBe('ann shows a dialog that only its pane can answer: pick a model');
+  await report('idle');
+  expect(needs.at(-1)).toBeNull();
 });
 
 test('a task is typed twice at most when its turns fire no hook', async () => {
