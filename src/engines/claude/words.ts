@@ -1,4 +1,5 @@
 import { EventEmitter, once } from 'node:events';
+import { setTimeout as delay } from 'node:timers/promises';
 import { hasCode } from '../../system/files.ts';
 import type { Pane } from '../../terminal/pane.ts';
 import type { Launch, Wake } from '../engine.ts';
@@ -13,6 +14,9 @@ const MAX_CHARACTERS = 40_000;
 
 /** How long the next model request is held for words that were typed in mid-turn to be queued. */
 const ASIDE_PATIENCE_MS = 4000;
+
+/** They join the next request only once Claude Code has read our answer to their hook. If late, they join the one after. */
+const ASIDE_SETTLE_MS = 500;
 
 const IN_THE_PROMPT = '(The text is in the prompt.)';
 
@@ -103,6 +107,7 @@ export class Words {
     await once(this.#asides, 'queued', { signal: AbortSignal.timeout(ASIDE_PATIENCE_MS) }).catch((error: unknown) => {
       if (!hasCode(error, 'ABORT_ERR')) throw error;
     });
+    await delay(ASIDE_SETTLE_MS);
   }
 }
 
