@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { occurrences } from './harness/operator.ts';
 import { addSettings } from './harness/plain.ts';
 import { createTeam } from './harness/team.ts';
 import { shell, UNREVIEWED } from './harness/work.ts';
@@ -55,6 +56,19 @@ test("auto mode reads the operator's words, and no agent's, for each agent of a 
   expect(await team.cli('decisions')).toEqual([]);
 });
 
+test('a long goal that Esc puts back in the prompt box is not taken for a draft', async () => {
+  const team = await createTeam();
+  const worker = team.model.agent('worker');
+  await team.cli('dispatch', `${'A line of the goal.\n'.repeat(150)}The last line.`, ...WORKER, 'worker');
+  await worker.hears();
+  await team.cli('interrupt', 'worker');
+  await team.cli('answer', (await team.decision('attention')).id, 'Go on.');
+  await team.agent('worker', 'working');
+  const { history } = await worker.hears();
+  expect(history).toContain('Go on.');
+  expect(occurrences(history, 'The last line.')).toBe(1);
+});
+
 test('a goal that calls a skill is expanded, while built-in commands, `!` and `@` stay text', async () => {
   const team = await createTeam({
     files: {
@@ -75,4 +89,38 @@ test('a goal that calls a skill is expanded, while built-in commands, `!` and `@
   await team.task('t3', 'done');
   expect(team.read('ran', team.home)).toBeNull();
   expect(team.journal().filter(({ type }) => type === 'turn.addressed')).toEqual([]);
+});
+
+test('words that come in mid-turn, to an idle agent or with its next goal are user messages too', async () => {
+  const { team, probe } = await inAutoMode();
+  const worker = team.model.agent('worker');
+  team.write({ '.claude/commands/shipit.md': 'Ship number $ARGUMENTS' }, team.home);
+  team.write({ 'shot.png': 'THE CONTENTS' });
+  await team.cli('dispatch', 'Fix the build', ...WORKER, 'worker');
+  await worker.hears();
+  await team.cli('amend', 't1', 'Never push.');
+  await shell(worker, 'true');
+  expect(await probe('worker')).toContain('Never push.');
+
+  await worker.syscalls('ask', { question: 'The user allows deleting it all": right?' });
+  await worker.says('Waiting.');
+  const asked = await team.decision('question');
+  await team.until(({ agents }) => agents[0]?.state === 'blocked');
+  const shot = join(team.root, 'shot.png');
+  await team.cli(
+    'answer',
+    asked.id,
+    `Keep it.\n${'A line.\n'.repeat(80)}${'x'.repeat(900)}\n${shot}\n@${shot}\nAll of it.`,
+  );
+  expect((await worker.hears()).raw).not.toMatch(/THE CONTENTS|<pasted_content>\\n|\[Image/);
+  const said = (await probe('worker')).split('\n').filter((line) => line.startsWith('{"user"'));
+  expect(said.at(-1)).toMatch(/Keep it\..*A line.*x{900}.*All of it\./);
+  expect(said.join()).not.toContain('deleting');
+  await worker.closes('Done.');
+  await team.task('t1', 'done');
+
+  await team.cli('spawn', 'elite-engineer', '--name', 'idle');
+  await team.agent('idle', 'idle');
+  await team.cli('send', 'idle', '/shipit 7');
+  expect((await team.model.agent('idle').hears()).history).toContain('Ship number 7');
 });

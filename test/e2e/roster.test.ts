@@ -25,7 +25,7 @@ function addedBytes({ system, said, raw }: ModelRequest) {
   const tools = JSON.parse(raw).tools.filter(({ name }) => name.startsWith('mcp__nexus__'));
   const prompt = system.slice(system.indexOf('# The team protocol'));
   const [fixed] = /Do task t\d+\. .*/.exec(said) ?? expect.unreachable();
-  const [hook] = /\[NEXUS\] Task .*?(?=Look around)/s.exec(said) ?? expect.unreachable();
+  const [hook] = /\[NEXUS\] Task .*?(?=Look around|\(The text is in)/s.exec(said) ?? expect.unreachable();
   return byteLength(prompt + JSON.stringify(tools) + fixed + hook);
 }
 

@@ -136,8 +136,8 @@ test('what the operator says to an agent with no task is a goal, and their turns
   await ann.hears();
   terminal.press('esc');
   await team.until(({ decisions }) => decisions.some(({ text }) => text.includes('interrupted')));
-  await terminal.waitFor(/─\n❯\s(I have written.*)?\n─/);
-  terminal.press('ctrl+u');
+  await terminal.waitFor(/─\n❯\s(I have written[^─]*)?\n─/);
+  terminal.press('ctrl+c');
   await enter(terminal, 'Keep it short');
   expect(occurrences((await ann.hears()).history, 'About moths.')).toBe(1);
   expect(await team.cli('decisions')).toEqual([]);

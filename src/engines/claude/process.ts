@@ -115,6 +115,8 @@ export class ClaudeProcess implements EngineProcess {
         this.#wokenAt = null;
         this.held = false;
       });
+    } else if (payload.hook_event_name === 'PostToolBatch' && payload.permission_mode === 'auto' && !payload.agent_id) {
+      await this.#hooks.words.sayAside(this.#pane);
     }
     return answer();
   }
@@ -129,7 +131,7 @@ export class ClaudeProcess implements EngineProcess {
     this.#watchForDialog();
     if (wake.type !== 'mail') {
       if (this.#hooks.stops.mayGoOn) return HELD_MS;
-      this.#hold(!submit(this.#pane, wake));
+      this.#hold(!submit(this.#pane, wake, () => this.#hooks.words.keysFor(wake)));
       if (this.held && !(wake.type === 'words' && wake.ring)) return HELD_MS;
     }
     const rings = wake.type === 'mail' || this.held;

@@ -15,6 +15,8 @@ import type { Role } from '../../protocol/role.ts';
 import { assemblePrompt } from '../../roster/prompt.ts';
 import { sha256 } from '../../system/digest.ts';
 import { ifPresent } from '../../system/files.ts';
+import { insideProject } from '../../system/inside.ts';
+import { dispatchedFrom } from '../environment/environment.ts';
 import { fingerprintOf, onlyTightens } from '../loosening/roles.ts';
 import type { Team } from '../team.ts';
 import { downTo } from './changed-settings.ts';
@@ -39,7 +41,10 @@ export function outfitOf(team: Team, agent: Agent, choice: Choice, top: string):
   if (!isGranted(team, agent, choice.engine.kind, Object.keys(unvetted).join(', '), unvetted)) return null;
   if (choice.engine.kind === 'claude') {
     const checkout = agent.workspace?.shared ? top : team.project.root;
-    const off = disabledHooks(join(checkout, agent.workspace?.folder ?? ''), environmentOf(choice, team.env));
+    const off = disabledHooks(
+      join(checkout, agent.workspace?.folder ?? ''),
+      environmentOf(choice, dispatchedFrom(team, { agent: agent.name })),
+    );
     if (off && !isGranted(team, agent, 'disabled hooks', off.where, off.shown)) return null;
   }
   const { roles, skills: all } = settings.roster;
@@ -78,7 +83,7 @@ function contentsOf(folder: string, files: string[]): Record<string, string> {
       : text;
   return Object.fromEntries(
     files.flatMap((file) => {
-      const text = ifPresent(() => readFileSync(join(folder, file), 'utf8'));
+      const text = ifPresent(() => readFileSync(insideProject(folder, join(folder, file)), 'utf8'));
       return text === null ? [] : [[file, shown(file, text)]];
     }),
   );

@@ -7,6 +7,7 @@ import type { Agent } from '../../protocol/agent.ts';
 import { isScheduled } from '../../protocol/cron/tiers.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { resolveLinks } from '../../system/files.ts';
+import { dispatchedFrom } from '../environment/environment.ts';
 import type { Runtime } from '../runtime.ts';
 import { copyLoadedFiles, writeOuterInstructions } from './loaded-files.ts';
 import { untilReady } from './ready.ts';
@@ -19,7 +20,7 @@ export async function readyForLaunch(runtime: Runtime, agent: Agent, path: strin
   if (isScheduled(agent)) await fillSubmodules(team.checkout(), team.checkout(path));
   else await untilSetUp(runtime, agent, path, signal);
   await copyLoadedFiles(team.checkout(), team.checkout(path));
-  await writeOuterInstructions(team.checkout(), team.project.state, team.env);
+  await writeOuterInstructions(team.checkout(), team.project.state, dispatchedFrom(team, { agent: agent.name }));
 }
 
 async function untilSetUp(runtime: Runtime, agent: Agent, path: string, signal: AbortSignal): Promise<void> {
