@@ -1,7 +1,7 @@
 import type { Need, Prices } from '../protocol/engine.ts';
 import type { Access, Engine as EngineKind } from '../protocol/role.ts';
 import type { Pane, Program } from '../terminal/pane.ts';
-import type { Host, OwnWords } from './host.ts';
+import type { Host } from './host.ts';
 
 /** All that one start of an agent is given. */
 export type Launch = {
@@ -37,8 +37,6 @@ export type Launch = {
   forkOf?: string;
   /** The task to start on. */
   task: string | null;
-  /** What the operator wrote for that task's goal. */
-  words?: OwnWords[];
 };
 
 /** `ring` says that other mail waits too, for which the doorbell will do if nothing can be typed. */

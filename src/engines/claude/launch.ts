@@ -10,7 +10,6 @@ import { fitDoorbell } from './doorbell.ts';
 import { mayBeSandboxed } from './sandbox.ts';
 import { launchSettings, mcpConfig } from './settings.ts';
 import { limitsHttpHooks, usersStatusLine } from './user-settings.ts';
-import { firstPrompt } from './words.ts';
 
 /** The first two would take mail off our bus, and the others the agent out of its worktree. */
 const WITHHELD_TOOLS = ['SendMessage', 'ListAgents', 'EnterWorktree', 'ExitWorktree'];
@@ -29,7 +28,7 @@ export function statusFile(launch: Launch): string {
   return join(launch.folder, 'status.json');
 }
 
-/** Writes the files of one launch, none of which holds a token, and gives the command line. */
+/** Writes the files of one launch, none of which holds a token, and gives the command line. It has no prompt, which `ps` would show. */
 export function prepareLaunch(launch: Launch): Program {
   const file = (name: string, content: string): string => {
     writeWhole(join(launch.folder, name), content);
@@ -64,7 +63,6 @@ export function prepareLaunch(launch: Launch): Program {
     launch.permissionMode ? ['--permission-mode', launch.permissionMode] : [],
     launch.session ? ['--resume', launch.session] : [],
     !launch.session && launch.forkOf ? ['--resume', launch.forkOf, '--fork-session'] : [],
-    launch.task ? ['--', firstPrompt(launch, launch.task)] : [],
   ].flat();
   return { file: launch.program, args, cwd: launch.cwd, env: environment(launch, statusLine.command) };
 }

@@ -61,7 +61,7 @@ export class ClaudeProcess implements EngineProcess {
   readonly #doorbell: Doorbell;
   #started = false;
   /** When we last gave it a reason to begin a turn that has not begun. */
-  #wokenAt: number | null;
+  #wokenAt: number | null = null;
   #watchdog: NodeJS.Timeout | undefined;
   #state = '';
   /** Runs out unless the state changes first. */
@@ -77,7 +77,6 @@ export class ClaudeProcess implements EngineProcess {
     this.#host = host;
     this.#hooks = new Hooks(host, launch);
     this.#doorbell = new Doorbell(launch.folder);
-    this.#wokenAt = launch.task ? Date.now() : null;
     const spending = new Spending(launch.session !== null, host.measured);
     this.#brake = new Brake(host, spending);
     this.#disposers = [
@@ -106,8 +105,6 @@ export class ClaudeProcess implements EngineProcess {
       this.#started = true;
       setTimeout(() => this.syscallsListed(), SYSCALLS_PATIENCE_MS).unref();
       await this.#equipped;
-      // The prompt argument is submitted next, and gets longer than a paste would.
-      if (this.#wokenAt !== null) this.#wokenAt = Date.now() + 5 * RETRY_MS;
     } else if (payload.hook_event_name === 'UserPromptSubmit') {
       // Not null until it has been answered, or the prompt would be typed again meanwhile.
       this.#wokenAt = Date.now() + SYSCALLS_PATIENCE_MS;

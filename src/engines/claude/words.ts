@@ -9,7 +9,7 @@ import { ASIDE_PROMPT, END_OF_WORDS, isOurPrompt, MAIL_PROMPT, taskPrompt, WORDS
 import { draftIn } from './prompt-box.ts';
 import { callsSkill } from './skills.ts';
 
-/** Linux takes 128 KB in one argument, and a character may take three bytes. The hook or `inbox` has the whole text. */
+/** All of it is pasted into the prompt box. The hook or `inbox` has the whole text. */
 const MAX_CHARACTERS = 40_000;
 
 /** How long the next model request is held for words that were typed in mid-turn to be queued. */
@@ -19,11 +19,6 @@ const ASIDE_PATIENCE_MS = 4000;
 const ASIDE_SETTLE_MS = 500;
 
 const IN_THE_PROMPT = '(The text is in the prompt.)';
-
-/** The prompt that begins a task. */
-export function firstPrompt(launch: Launch, task: string, words = launch.words ?? []): string {
-  return skillCall(launch, words) ?? quoting(taskPrompt(task), words);
-}
 
 /** Gets the operator's words to one agent as user messages, since auto mode takes no consent or limit from a hook's text. */
 export class Words {
@@ -36,15 +31,13 @@ export class Words {
   #held: OwnWords[] = [];
   readonly #asides = new EventEmitter();
   /** The task whose first prompt has been tried. */
-  #tried: string | null;
+  #tried: string | null = null;
   /** The prompt that comes next may be a skill that we called. */
-  #callsSkill: boolean;
+  #callsSkill = false;
 
   constructor(host: Host, launch: Launch) {
     this.#host = host;
     this.#launch = launch;
-    this.#tried = launch.task;
-    this.#callsSkill = launch.task !== null && skillCall(launch, launch.words ?? []) !== null;
   }
 
   /** Comes before each hook is answered, since the host keeps nothing that a hook has handed over. */

@@ -23,7 +23,7 @@ export function ownWords(state: State, agent: Agent, all: boolean): OwnWords[] {
 }
 
 /** The text and the amendments of the goal that the agent works for. */
-export function goalWords(state: State, agent: Agent): OwnWords[] {
+function goalWords(state: State, agent: Agent): OwnWords[] {
   const task = openTaskOf(state, agent);
   const goal = task && findTask(state, task.goal);
   if (!task || !goal) return [];

@@ -6,7 +6,6 @@ import { disabledHooks } from '../../engines/claude/disabled-hooks.ts';
 import { READING_TOOLS } from '../../engines/claude/tools.ts';
 import type { Launch } from '../../engines/engine.ts';
 import { approvalOf } from '../../kernel/decisions/approvals.ts';
-import { goalWords } from '../../kernel/tasks/own-words.ts';
 import { openTaskOf } from '../../kernel/tasks/queries.ts';
 import { inService } from '../../kernel/trust/service.ts';
 import type { Agent } from '../../protocol/agent.ts';
@@ -60,7 +59,6 @@ export function outfitOf(team: Team, agent: Agent, choice: Choice, top: string):
     tools: role.tools && [...role.tools, ...agent.servers.map(({ name }) => `mcp__${name}`)],
     disallowedTools: role.disallowedTools,
     hooks,
-    words: goalWords(state, agent),
     servers: {
       ...mcpServers,
       ...Object.fromEntries(

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { firstPrompt, Words } from '../../../src/engines/claude/words.ts';
+import { Words } from '../../../src/engines/claude/words.ts';
 import { isOurPrompt } from '../../../src/engines/prompts.ts';
 import { writeWhole } from '../../../src/system/files.ts';
 import { temporaryFolder } from '../../git/repository.ts';
@@ -8,7 +8,12 @@ import { temporaryFolder } from '../../git/repository.ts';
 function launchWith(files: Record<string, string> = {}) {
   const top = temporaryFolder();
   for (const [name, text] of Object.entries(files)) writeWhole(join(top, name), text);
-  return { top, cwd: join(top, 'web'), env: { HOME: join(top, 'home') }, task: null, words: [] } as never;
+  return { top, cwd: join(top, 'web'), env: { HOME: join(top, 'home') } } as never;
+}
+
+function firstPrompt(launch, task: string, words: object[]) {
+  const keys = new Words({ ownWords: () => words } as never, launch).keysFor({ type: 'task', task });
+  return keys.replaceAll('\x1b[200~', '').replaceAll('\x1b[201~', '');
 }
 
 test('only a skill that begins a turn is called, and only by the agent that was given the goal', () => {
@@ -26,13 +31,13 @@ test('only a skill that begins a turn is called, and only by the agent that was 
   expect(isCalled('/ship 1', false)).toBe(false);
 });
 
-test('a prompt has no mention and no key in it, and fits in an argument with both its ends', () => {
+test('a prompt has no mention and no key in it, and a long one keeps both its ends', () => {
   const text = `@a (@b) \u200b@c me@example.com \x1b[201~\r!ls\n${'語 @d'.repeat(100_000)} No curl.`;
   const prompt = firstPrompt(launchWith(), 't1', [{ id: 't1', text }]);
   expect(prompt).toContain('\\@a (\\@b) \\@c me@example.com [201~\n!ls');
   expect(prompt).toContain('No curl.');
   expect(prompt).not.toMatch(/\s@/);
-  expect(Buffer.byteLength(prompt)).toBeLessThan(128 * 1024);
+  expect(prompt.length).toBeLessThan(41_000);
   expect(isOurPrompt(prompt)).toBe(true);
 });
 
