@@ -22,7 +22,7 @@ import { downTo } from './changed-settings.ts';
 
 export type Outfit = Pick<
   Launch,
-  'rolePrompt' | 'model' | 'permissionMode' | 'tools' | 'disallowedTools' | 'hooks' | 'servers' | 'words'
+  'rolePrompt' | 'model' | 'permissionMode' | 'tools' | 'disallowedTools' | 'hooks' | 'servers'
 >;
 
 /** What an agent's role, skills and servers give its launch. Null, with a decision opened, until its role's powers are approved. */

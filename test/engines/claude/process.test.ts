@@ -12,7 +12,7 @@ function running() {
   const typed: string[] = [];
   pane.write = (keys) => void typed.push(String(keys));
   const needs: (string | null)[] = [];
-  const host = { needsPane: (text) => needs.push(text), stirred: vi.fn(), measured: vi.fn() };
+  const host = { needsPane: (text) => needs.push(text), ownWords: () => [], stirred: vi.fn(), measured: vi.fn() };
   const launch = { name: 'ann', folder: emptyFolder(), env: {}, session: null, task: null };
   const claude = new ClaudeProcess(pane, launch, host);
   onTestFinished(() => claude.dispose());
