@@ -30,7 +30,7 @@ export async function doctor(
     ['node', () => checkNode(process.versions.node), REINSTALL],
     ['git', () => checkGit(root, env), 'Run `git status` in the project, and mend what it reports.'],
     ['pty', checkPty, `${REINSTALL} In a container, check that /dev/pts is mounted.`],
-    ['claude', () => checkClaude(env), 'Run `claude --version`, and mend what it reports.'],
+    ['claude', () => checkClaude(root, env), 'Run `claude --version`, and mend what it reports.'],
     ['engines', () => checkEngines(root, env), MEND_PATH],
     ['sandbox', () => checkSandbox(root, folder, env), MEND_PATH],
     ['config', () => checkConfig(root, () => readUserConfig?.(env)), MEND_PATH],

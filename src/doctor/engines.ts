@@ -19,8 +19,8 @@ import { attempt, combine, type Finding, ok } from './finding.ts';
 /** As long as a program is given to tell its version at a dispatch. */
 const VERSION_TIMEOUT_MS = 30_000;
 
-export async function checkClaude(env: Environment): Promise<Finding> {
-  return ok(await describe(choose('claude', readProfiles(env), env), env));
+export async function checkClaude(root: string, env: Environment): Promise<Finding> {
+  return ok(await describe(choose('claude', readProfiles(env), env), env, root));
 }
 
 /** The other engines and the profiles. One that is missing is a fault only if a role or a profile names it. */
@@ -35,7 +35,7 @@ export async function checkEngines(root: string, env: Environment): Promise<Find
     const finding = await attempt(async () => {
       const choice = choose(name, profiles, env);
       for (const role of users) requireEnforced(choice, role.name, needsOf(role, permissionMode));
-      return ok(await describe(choice, env));
+      return ok(await describe(choice, env, root));
     }, 'Run its program with `--version`, and mend what it reports.');
     const detail = `${name}: ${finding.detail}`;
     if (finding.status === 'ok' || users.length > 0) findings.push({ ...finding, detail });
@@ -46,8 +46,8 @@ export async function checkEngines(root: string, env: Environment): Promise<Find
   return all.status === 'ok' ? ok(findings.map(({ detail }) => detail).join('\n')) : all;
 }
 
-async function describe(choice: Choice, env: Environment): Promise<string> {
-  const path = await programOf(choice, env);
+async function describe(choice: Choice, env: Environment, root: string): Promise<string> {
+  const path = await programOf(choice, env, root);
   const options = {
     env: environmentOf(choice, env),
     extendEnv: false,

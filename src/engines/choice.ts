@@ -43,9 +43,11 @@ export function environmentOf({ profile }: Choice, env: Environment): Record<str
   );
 }
 
-export function programOf(choice: Choice, env: Environment): Promise<string> {
+/** Refuses if it is missing, is too old, or may not run an agent in the project at `root`. */
+export async function programOf(choice: Choice, env: Environment, root: string): Promise<string> {
+  choice.engine.requireAllowed?.(root, environmentOf(choice, env));
   const { program } = choice.profile;
-  return findProgram(choice.engine, environmentOf(choice, env), program && expandHome(program, env));
+  return await findProgram(choice.engine, environmentOf(choice, env), program && expandHome(program, env));
 }
 
 /** A role's `opus` means nothing to Codex, which then uses the user's default there. */

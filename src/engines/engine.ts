@@ -79,6 +79,8 @@ export type Engine = {
   reloaded: string[];
   /** Files there that run programs, and that it does not ask about itself in a project that is new to it. */
   unvetted: string[];
+  /** Refuses where its own settings, or an organisation's, leave an agent that starts in `folder` unable to work. */
+  requireAllowed?(folder: string, env: Record<string, string>): void;
   /** Writes the files of one launch, none of which holds a token. Gives the command line, and what follows its start. */
   prepare(launch: Launch): Promise<{ program: Program; attach(pane: Pane, host: Host): EngineProcess }>;
   /** Resuming a conversation that has no turn in it fails. */

@@ -293,3 +293,11 @@ test("a plugin's monitor does not keep a task open", async () => {
   await team.model.agent('worker').closes('Nothing to change.');
   expect((await team.tryCli(['wait', 't1'])).stdout).toContain('done');
 });
+
+test('settings that would leave an agent no syscalls are named by doctor, and refuse a dispatch', async () => {
+  const team = await createTeam();
+  addSettings(team, { allowedMcpServers: [{ serverName: 'other' }] });
+  expect((await team.tryCli(['doctor'])).stdout).toContain('allowedMcpServers without ours');
+  expect((await team.tryCli(['dispatch', 'Anything'])).stderr).toContain('allowedMcpServers without ours');
+  expect(await team.cli('status')).toMatchObject({ agents: [], tasks: [] });
+});

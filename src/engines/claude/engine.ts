@@ -1,6 +1,7 @@
 import type { Engine } from '../engine.ts';
 import { findConversation, isResumable, plainCommand } from './conversations.ts';
 import { prepareLaunch } from './launch.ts';
+import { requirePolicyAllows } from './policy.ts';
 import { ClaudeProcess } from './process.ts';
 import { OBEYED_PATHS } from './settings.ts';
 import { spentSince } from './spending.ts';
@@ -19,6 +20,7 @@ export const CLAUDE: Required<Engine> = {
   // an edit of the user's own settings.
   reloaded: ['.claude/settings.json', '.claude/settings.local.json'],
   unvetted: [],
+  requireAllowed: requirePolicyAllows,
   prepare: async (launch) => ({
     program: prepareLaunch(launch),
     attach: (pane, host) => new ClaudeProcess(pane, launch, host),

@@ -60,6 +60,8 @@ export class ClaudeProcess implements EngineProcess {
   readonly #brake: Brake;
   readonly #doorbell: Doorbell;
   #started = false;
+  /** `missing` once the operator has been told. */
+  #syscalls: 'awaited' | 'listed' | 'missing' = 'awaited';
   /** When we last gave it a reason to begin a turn that has not begun. */
   #wokenAt: number | null = null;
   #watchdog: NodeJS.Timeout | undefined;
@@ -93,6 +95,8 @@ export class ClaudeProcess implements EngineProcess {
   }
 
   syscallsListed(): void {
+    if (this.#syscalls === 'missing') this.#host.needsPane(null);
+    this.#syscalls = 'listed';
     this.#listed.abort();
   }
 
@@ -103,7 +107,7 @@ export class ClaudeProcess implements EngineProcess {
       this.#brake.around(payload, hungUp, () => this.#hooks.answer(payload, hungUp));
     if (payload.hook_event_name === 'SessionStart' && !this.#started) {
       this.#started = true;
-      setTimeout(() => this.syscallsListed(), SYSCALLS_PATIENCE_MS).unref();
+      setTimeout(() => this.#listed.abort(), SYSCALLS_PATIENCE_MS).unref();
       await this.#equipped;
     } else if (payload.hook_event_name === 'UserPromptSubmit') {
       // Not null until it has been answered, or the prompt would be typed again meanwhile.
@@ -121,6 +125,7 @@ export class ClaudeProcess implements EngineProcess {
   /** Tries to begin a turn. Gives the time after which to try again, should none have begun. */
   wake(wake: Wake): number {
     if (this.#silentTurns >= MAX_SILENT_TURNS) return Number.POSITIVE_INFINITY;
+    if (this.#syscalls !== 'listed') return this.#lacksSyscalls();
     const sinceWoken = Date.now() - (this.#wokenAt ?? 0);
     if (sinceWoken < RETRY_MS) return RETRY_MS - sinceWoken;
     const { deafMs } = this.#hooks;
@@ -135,6 +140,15 @@ export class ClaudeProcess implements EngineProcess {
     const rang = rings && this.#ring();
     if (wake.type === 'mail' && !rang && !this.#hooks.stops.mayGoOn) submit(this.#pane, wake);
     this.#wokenAt = Date.now() + (rang ? 0 : PASTE_PATIENCE_MS);
+    return RETRY_MS;
+  }
+
+  #lacksSyscalls(): number {
+    if (this.#syscalls === 'awaited')
+      this.#host.needsPane(
+        `${this.#launch.name} has not connected to the MCP server nexus, so it has no syscalls and is given no work. \`/mcp\` in its pane says why. A policy may forbid it.`,
+      );
+    this.#syscalls = 'missing';
     return RETRY_MS;
   }
 

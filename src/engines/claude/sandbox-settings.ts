@@ -7,7 +7,7 @@ import { readJsonFile } from '../../system/json-file.ts';
 import type { Environment } from '../../system/project.ts';
 import { sharedGitFolder } from '../../system/repository.ts';
 
-const MANAGED = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
+export const MANAGED = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
 
 const list = z.array(z.string()).default([]);
 const flag = z.boolean().optional();

@@ -6,14 +6,24 @@ import type { Environment } from '../../system/project.ts';
 import { configFolder, type Source, sourcesFor } from './sandbox-settings.ts';
 
 const list = z.array(z.string()).catch([]);
+const flag = z.boolean().optional().catch(undefined);
+const servers = z
+  .array(z.object({ serverName: z.string().optional(), serverUrl: z.string().optional() }))
+  .optional()
+  .catch(undefined);
 const table = z.record(z.string(), z.unknown()).catch({});
 
 /** Claude Code reports faults in its own settings, in the agent's pane, so here a faulty value counts as none. */
 const Settings = z.object({
-  permissions: z.object({ deny: list, ask: list }).catch({ deny: [], ask: [] }),
+  permissions: z.object({ allow: list, deny: list, ask: list }).catch({ allow: [], deny: [], ask: [] }),
   hooks: table,
   enabledPlugins: table,
-  disableAllHooks: z.boolean().optional().catch(undefined),
+  disableAllHooks: flag,
+  allowManagedHooksOnly: flag,
+  allowManagedMcpServersOnly: flag,
+  allowManagedPermissionRulesOnly: flag,
+  allowedMcpServers: servers,
+  deniedMcpServers: servers,
   allowedHttpHookUrls: z.unknown().optional(),
   httpHookAllowedEnvVars: z.unknown().optional(),
   statusLine: z.looseObject({ command: z.string() }).optional().catch(undefined),
@@ -24,10 +34,10 @@ const Settings = z.object({
 export type UserSettings = z.infer<typeof Settings> & Source;
 
 /** The settings of a Claude Code that starts in `folder`, a file at a time, the strongest first. */
-export function settingsAt(folder: string, env: Environment): UserSettings[] {
+export function settingsAt(folder: string, env: Environment, managed?: string): UserSettings[] {
   const own = configFolder(env);
   const fromServer: Source = { file: join(own, 'remote-settings.json'), folder: own, scope: 'managed' };
-  return [fromServer, ...sourcesFor(folder, own)].flatMap((source) => {
+  return [fromServer, ...sourcesFor(folder, own, managed)].flatMap((source) => {
     try {
       return [{ ...source, ...readJsonFile(source.file, Settings) }];
     } catch (error) {

@@ -30,5 +30,5 @@ export async function requireStartable(
     throw new Refusal(
       `That model's name holds the value of ${variable}, which is never recorded. Make it a profile's model.`,
     );
-  await programOf(choice, team.environments.current);
+  await programOf(choice, team.environments.current, team.project.root);
 }

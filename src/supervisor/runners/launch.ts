@@ -82,7 +82,7 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
   const theirs = dispatchedFrom(team, { agent: name });
   const choice = engineFor(team, team.settings.roleOf(agent()), agent().engine, needs, theirs);
   const { engine } = choice;
-  const program = await programOf(choice, theirs);
+  const program = await programOf(choice, theirs, team.project.root);
   if (!agent().workspace?.shared && !(await isWorktreeFit(runtime, agent(), engine, signal))) return;
   const folder = join(team.project.state, 'agents', agent().key);
   const env = environmentOf(

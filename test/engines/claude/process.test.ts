@@ -41,6 +41,7 @@ test('a dialog that fires no hook is reported within two seconds, and one that h
 
 test('a task is typed twice at most when its turns fire no hook', async () => {
   const { claude, typed, needs, show, report } = running();
+  claude.syscallsListed();
   await show(`${'─'.repeat(40)}\r\n❯ \r\n${'─'.repeat(40)}\x1b[2;3H`);
   for (let tries = 0; tries < 5; tries++) {
     const before = typed.length;
@@ -49,4 +50,15 @@ test('a task is typed twice at most when its turns fire no hook', async () => {
     await vi.advanceTimersByTimeAsync(7000);
   }
   expect([typed.length, needs.some((text) => text?.includes('hooks do not reach'))]).toEqual([2, true]);
+});
+
+test('nothing is typed until the syscalls have been fetched, and the operator is told once', async () => {
+  const { claude, typed, needs, show } = running();
+  await show(`${'─'.repeat(40)}\r\n❯ \r\n${'─'.repeat(40)}\x1b[2;3H`);
+  const wake = () => claude.wake({ type: 'task', task: 't1' });
+  await vi.advanceTimersByTimeAsync(wake() + wake());
+  expect([typed, needs]).toEqual([[], [expect.stringContaining('has no syscalls')]]);
+  claude.syscallsListed();
+  wake();
+  expect([typed.length, needs.at(-1)]).toEqual([1, null]);
 });
