@@ -33,6 +33,7 @@ async function teamWithQuestion() {
 
 test('the command table, the roles and the skills are completed without making a team', async () => {
   const team = await createTeam({
+    cloned: true,
     files: {
       '.nexus/agents/go-mine.md': '---\ndescription: Use it.\n---\nDo it.\n',
       '.nexus/config.json': '{"roles": {"go-expert": {"disabled": true}}}',

@@ -260,7 +260,7 @@ test.for([false, true])('once the supervisor is gone, every tool call is denied 
     session: null,
     task: 't1',
   });
-  const claude = new TestTerminal([file, ...args], { cwd: team.root, env });
+  const claude = new TestTerminal([file, ...args, '--', 'Work'], { cwd: team.root, env });
   onTestFinished(() => claude.close());
   const orphan = team.model.agent('orphan');
   await orphan.calls('Bash', { command: 'touch before' });
