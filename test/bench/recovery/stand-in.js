@@ -32,15 +32,16 @@ enqueue(async () => {
   await post(url, { jsonrpc: '2.0', id: 1, method: 'tools/list' });
   await hook('SessionStart', { source: history ? 'resume' : 'startup' });
   process.stdout.write(`${'─'.repeat(20)}\r\n❯ \r\n${'─'.repeat(20)}\x1b[2;3H`);
-  if (option('--')) await turn(option('--'));
 });
 const [bell, spares] = ['nexus-doorbell', 'nexus-doorbells'].map((name) => join(dirname(option('--settings')), name));
 const wake = () => enqueue(() => turn('<task-notification>[NEXUS] doorbell'));
 watch(bell, wake);
 watch(spares, (_, file) => existsSync(join(spares, file)) || wake());
+let draft = '';
 process.stdin.setRawMode(true).on('data', (keys) => {
-  const pasted = /\[200~(.*)\W\[201~/.exec(String(keys))?.[1];
-  if (pasted) enqueue(() => turn(pasted));
+  const prompts = (draft + keys).split('\r');
+  draft = prompts.pop();
+  for (const prompt of prompts) enqueue(() => turn(prompt.replace(/\W\[20[01]~/g, '')));
 });
 
 /** A hook that fails means that the supervisor has gone, and all that is left is to wait to be found. */
@@ -59,7 +60,8 @@ async function turn(prompt) {
 
 /** A boss has two workers write a file each, and `fill` writes that many. An agent with no job passes on what the operator says to `relay`. */
 async function act() {
-  const [, role, job] = /<(lead|write|fill) ([\w-]+)>/.exec(history) ?? [];
+  // A worker is told its goal's order too.
+  const [, role, job] = new RegExp(`<(lead|write|fill) (${name}|\\d+)>`).exec(history) ?? [];
   if (role === 'fill') {
     for (let number = 0; number < Number(job); number++) {
       mkdirSync(`many/${number % 100}`, { recursive: true });
@@ -123,7 +125,7 @@ async function hook(event, fields) {
   const answer = await post(new URL('/hook', url), { ...common, ...fields });
   const text = answer.hookSpecificOutput?.additionalContext;
   // The subjects of landed goals look just like orders.
-  if (text) record(text.replace(/Recent subjects.*/, ''));
+  if (text) record(`${text.replace(/Recent subjects.*/, '')}\n${fields.prompt ?? ''}`);
   return { ...answer, text };
 }
 

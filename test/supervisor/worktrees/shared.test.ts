@@ -58,7 +58,7 @@ test('each worktree has a stash of its own', async () => {
 test('a pop that conflicts keeps its entry', async () => {
   const { one } = await stashed();
   expect(one.sh('echo x > a.txt; git stash; echo y > a.txt; git commit -qam y; git stash pop').status).toBe(1);
-  expect(one.sh('git stash list').stdout).toContain('stash@{0}');
+  expect(one.sh('git stash drop').stdout).toBe('Dropped stash@{0}\n');
 });
 
 test('settings are read and never written, and a repository that a test makes is left to git', async () => {
