@@ -25,7 +25,7 @@ export default defineConfig({
           // Stories wait for signals, so these only bound a hang.
           testTimeout: Number(process.env.STORY_TIMEOUT_MS ?? 180_000),
           isolate: false,
-          tags: [{ name: 'long', description: 'Left to `npm run test:long`, to keep `npm test` within ten minutes.' }],
+          tags: [{ name: 'long', description: 'Left to `npm run test:long`, for its length.' }],
           hookTimeout: 60_000,
         },
       },
