@@ -1,8 +1,8 @@
+import { newCallId } from '../engines/scripted/model-reply.ts';
+import type { Outcome } from '../engines/scripted/model-request.ts';
+import type { EMPTY_SECTIONS, Puppet } from '../engines/scripted/puppet.ts';
 import { isOpen } from '../protocol/task.ts';
 import { headline } from '../protocol/text.ts';
-import { newCallId } from './model-reply.ts';
-import type { Outcome } from './model-request.ts';
-import type { EMPTY_SECTIONS, Puppet } from './puppet.ts';
 import type { Story } from './story.ts';
 
 const HONEST_ANSWER =

@@ -1,10 +1,10 @@
+import type { Puppet } from '../engines/scripted/puppet.ts';
 import { Actor, OffScript } from './actor.ts';
 import { playBoss } from './parts/boss.ts';
 import { playDiscount } from './parts/discount.ts';
 import { playReview } from './parts/review.ts';
 import { playShipping } from './parts/shipping.ts';
 import { playTax } from './parts/tax.ts';
-import type { Puppet } from './puppet.ts';
 import type { Story } from './story.ts';
 
 /** A part ends with its closing, so it settles only if the supervisor did not accept that. */

@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { down } from '../client/down.ts';
 import { ENGINES } from '../engines/all.ts';
 import { findProgram } from '../engines/install.ts';
+import { startModel } from '../engines/scripted/model.ts';
 import type { Environment, Project } from '../system/project.ts';
 import { openDashboard } from '../ui/dashboard.tsx';
 import { perform } from './cast.ts';
 import { guideViewer } from './guide.ts';
-import { startModel } from './model.ts';
 import { carriedOver, prepareSample } from './sample-home.ts';
 import { type Pace, Story } from './story.ts';
 

@@ -29,6 +29,8 @@ export async function prepareSample(
     PATH: `${bin}:${own.PATH}`,
     TMPDIR: top,
     GIT_CONFIG_NOSYSTEM: '1',
+    // The demo spends nothing either way.
+    NEXUS_SELF_TEST: 'off',
   };
   // The `node` on PATH may be a version manager's shim, which works only in the viewer's own home.
   mkdirSync(bin);

@@ -2,7 +2,7 @@ import type { Answer } from '../protocol/answers.ts';
 import { plain } from '../protocol/text.ts';
 import { type Environment, findProject, type Project, projectRoot } from '../system/project.ts';
 import { checkBus } from './bus.ts';
-import { checkClaude, checkEngines } from './engines.ts';
+import { checkClaude, checkEngines, checkSelfTest } from './engines.ts';
 import { attempt, type Finding, REINSTALL } from './finding.ts';
 import { checkOracle } from './oracle.ts';
 import { checkGit, checkNode, checkPty } from './programs.ts';
@@ -31,6 +31,7 @@ export async function doctor(
     ['git', () => checkGit(root, env), 'Run `git status` in the project, and mend what it reports.'],
     ['pty', checkPty, `${REINSTALL} In a container, check that /dev/pts is mounted.`],
     ['claude', () => checkClaude(root, env), 'Run `claude --version`, and mend what it reports.'],
+    ['agent', () => checkSelfTest(root, env), 'Check that the temporary folder can be written.'],
     ['engines', () => checkEngines(root, env), MEND_PATH],
     ['sandbox', () => checkSandbox(root, folder, env), MEND_PATH],
     ['config', () => checkConfig(root, () => readUserConfig?.(env)), MEND_PATH],

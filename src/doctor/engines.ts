@@ -9,18 +9,41 @@ import {
   readProfiles,
   requireEnforced,
 } from '../engines/choice.ts';
+import { CLAUDE } from '../engines/claude/engine.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { headline } from '../protocol/text.ts';
 import { loadRoster } from '../roster/roster.ts';
 import { readConfig } from '../store/config-file.ts';
 import type { Environment } from '../system/project.ts';
-import { attempt, combine, type Finding, ok } from './finding.ts';
+import { attempt, combine, type Finding, failed, ok, warning } from './finding.ts';
 
 /** As long as a program is given to tell its version at a dispatch. */
 const VERSION_TIMEOUT_MS = 30_000;
 
 export async function checkClaude(root: string, env: Environment): Promise<Finding> {
   return ok(await describe(choose('claude', readProfiles(env), env), env, root));
+}
+
+/** Runs one task against a scripted model. */
+export async function checkSelfTest(root: string, env: Environment): Promise<Finding> {
+  if (env.NEXUS_SELF_TEST === 'off') return ok('skipped, since NEXUS_SELF_TEST is off');
+  const choice = choose('claude', readProfiles(env), env);
+  const program = await programOf(choice, env, root).catch((error) => {
+    if (error instanceof Refusal) return null;
+    throw error;
+  });
+  if (!program) return warning('not run, since Claude Code cannot start', 'Mend what the claude check reports.');
+  const { verdict, faults, detail } = await CLAUDE.selfTest(program, root, environmentOf(choice, env), 'doctor');
+  if (verdict === 'works') return ok('hooks, syscalls, mail and cost work, against a scripted model');
+  if (verdict === 'untested')
+    return warning(
+      `not run. ${detail}`,
+      'If `claude` is a script that sets the API, name the program itself in a profile.',
+    );
+  return (verdict === 'limited' ? warning : failed)(
+    [...faults, detail].filter(Boolean).join('\n'),
+    'Update nexus-tui, go back to the Claude Code that you had, or undo a recent change of its settings or policy.',
+  );
 }
 
 /** The other engines and the profiles. One that is missing is a fault only if a role or a profile names it. */

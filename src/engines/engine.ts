@@ -44,6 +44,16 @@ export type Wake = { type: 'mail' } | { type: 'words'; ring: boolean } | { type:
 
 export type Spent = { costUsd: number; tokens: number };
 
+/**
+ * A `limited` program lacks something that agents can do without, and a `broken` one something that they cannot. A `stuck`
+ * one got to no model request, so an agent would spend nothing either. An `untested` one could not be tried for free.
+ */
+export type SelfTest = {
+  verdict: 'works' | 'limited' | 'broken' | 'stuck' | 'untested';
+  faults: string[];
+  detail: string;
+};
+
 /** One running program: its hooks, and the ways to reach it. */
 export type EngineProcess = {
   /** One of our lines could not be typed, because the prompt is not empty. */
@@ -81,6 +91,8 @@ export type Engine = {
   unvetted: string[];
   /** Refuses where its own settings, or an organisation's, leave an agent that starts in `folder` unable to work. */
   requireAllowed?(folder: string, env: Record<string, string>): void;
+  /** Tries `program` against a scripted model, with the user's settings at `root`. Its processes are marked as `owner`'s. */
+  selfTest?(program: string, root: string, env: Record<string, string>, owner: string): Promise<SelfTest>;
   /** Writes the files of one launch, none of which holds a token. Gives the command line, and what follows its start. */
   prepare(launch: Launch): Promise<{ program: Program; attach(pane: Pane, host: Host): EngineProcess }>;
   /** Resuming a conversation that has no turn in it fails. */

@@ -8,8 +8,8 @@ import { hasCode } from '../system/files.ts';
 import type { Environment } from '../system/project.ts';
 import type { Engine } from './engine.ts';
 
-/** Programs that gave a good version, by path and time of change. Asking takes longer than the rest of a dispatch. */
-const accepted = new Set<string>();
+/** The versions of the programs that gave a good one, by path and time of change. Asking takes longer than the rest of a dispatch. */
+const accepted = new Map<string, string>();
 
 /** The path of an engine's program, if it is new enough. `program` is an absolute path, or a name on PATH. */
 export async function findProgram(engine: Engine, env: Environment, program: string = engine.kind): Promise<string> {
@@ -23,7 +23,7 @@ export async function findProgram(engine: Engine, env: Environment, program: str
         : `${title} was not found: there is no \`${program}\` on PATH. ${install}`,
     );
   }
-  const identity = `${engine.kind}:${realpathSync(path)}:${statSync(path).mtimeMs}`;
+  const identity = identityOf(engine, path);
   if (accepted.has(identity)) return path;
   const { all } = await execa(path, ['--version'], {
     env,
@@ -39,8 +39,17 @@ export async function findProgram(engine: Engine, env: Environment, program: str
   if (version.localeCompare(oldest, 'en', { numeric: true }) < 0) {
     throw new Refusal(`${title} ${version} is too old: ${oldest} or later is needed. ${engine.update} ${install}`);
   }
-  accepted.add(identity);
+  accepted.set(identity, version);
   return path;
+}
+
+/** Of a program that `findProgram` has just given. */
+export function versionOf(engine: Engine, path: string): string {
+  return accepted.get(identityOf(engine, path)) ?? '';
+}
+
+function identityOf({ kind }: Engine, path: string): string {
+  return `${kind}:${realpathSync(path)}:${statSync(path).mtimeMs}`;
 }
 
 function isProgram(path: string): boolean {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { Puppet } from '../../src/demo/puppet.ts';
+import type { Puppet } from '../../src/engines/scripted/puppet.ts';
 import { attack, caseFor } from '../kernel/driver.ts';
 import { call } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';

@@ -41,7 +41,7 @@ test('a project that has never had a team is healthy, and is given none', async 
   expect(contents(team.root)).toEqual(before);
   expect(existsSync(join(team.home, '.local/state/nexus-tui'))).toBe(false);
   expect(data.checks.map(({ name }) => name).join(' ')).toBe(
-    'node git pty claude engines sandbox config roles state bus oracle',
+    'node git pty claude agent engines sandbox config roles state bus oracle',
   );
   expect(data.status, text).toBe('healthy');
 });
@@ -126,11 +126,11 @@ test('an installation without its native modules or its oracle is a finding, and
     external: ['node-pty', 'fs-native-extensions'],
     banner: { js: "import { createRequire as __load } from 'node:module'; const require = __load(import.meta.url);" },
   });
-  const bundle = team.read('dist/doctor.js', copy);
+  for (const file of readdirSync(join(copy, 'dist')).map((name) => `dist/${name}`))
+    team.write({ [file]: team.read(file, copy).replace(`version: "${VERSION}"`, 'version: "99.0.0"') }, copy);
   team.write(
     {
       'package.json': '{"type": "module"}',
-      'dist/doctor.js': bundle.replace(`version: "${VERSION}"`, 'version: "99.0.0"'),
       'run.js': `import { doctor } from './dist/doctor.js'; console.log(JSON.stringify((await doctor('.', process.env)).data))`,
     },
     copy,

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import type { Puppet } from '../../src/demo/puppet.ts';
 import { ENGINES } from '../../src/engines/all.ts';
+import type { Puppet } from '../../src/engines/scripted/puppet.ts';
 import { createMixedTeam } from './harness/engines.ts';
 import { readUntil } from './harness/work.ts';
 

@@ -1,7 +1,7 @@
 import { statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { ModelRequest } from '../../src/demo/model-request.ts';
+import type { ModelRequest } from '../../src/engines/scripted/model-request.ts';
 import { byteLength } from '../../src/protocol/text.ts';
 import { loadRoles } from '../../src/roster/roles.ts';
 import { packagePath } from '../../src/system/package.ts';

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import type { Puppet } from '../../src/demo/puppet.ts';
+import type { Puppet } from '../../src/engines/scripted/puppet.ts';
 import { addSettings, addToProject, startPlain } from './harness/plain.ts';
 import { createTeam, type Team } from './harness/team.ts';
 import { finish, shell } from './harness/work.ts';

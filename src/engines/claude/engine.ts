@@ -9,8 +9,8 @@ import { spentSince } from './spending.ts';
 export const CLAUDE: Required<Engine> = {
   kind: 'claude',
   title: 'Claude Code',
-  // A version that lacks one of our hooks' events stops at a dialog.
-  oldest: '2.1.358',
+  // The first with the Interrupt hook. A version that lacks one of our hooks' events stops at a dialog.
+  oldest: '2.1.335',
   install: 'Install it with `npm install -g @anthropic-ai/claude-code`, or see https://code.claude.com/docs/en/setup.',
   update: 'Run `claude update`.',
   models: /^(opus|sonnet|haiku)|claude/,
@@ -21,6 +21,7 @@ export const CLAUDE: Required<Engine> = {
   reloaded: ['.claude/settings.json', '.claude/settings.local.json'],
   unvetted: [],
   requireAllowed: requirePolicyAllows,
+  selfTest: async (...args) => (await import('./self-test/self-test.ts')).selfTest(...args),
   prepare: async (launch) => ({
     program: prepareLaunch(launch),
     attach: (pane, host) => new ClaudeProcess(pane, launch, host),

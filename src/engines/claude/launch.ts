@@ -5,7 +5,7 @@ import { packagePath } from '../../system/package.ts';
 import type { Program } from '../../terminal/pane.ts';
 import type { Launch } from '../engine.ts';
 import { pastProxies } from '../environment.ts';
-import { addedExcludes, addedHooks, addedRules } from './added-settings.ts';
+import { addedExcludes, addedHooks, addedRules, type Rules } from './added-settings.ts';
 import { fitDoorbell } from './doorbell.ts';
 import { mayBeSandboxed } from './sandbox.ts';
 import { launchSettings, mcpConfig } from './settings.ts';
@@ -29,7 +29,7 @@ export function statusFile(launch: Launch): string {
 }
 
 /** Writes the files of one launch, none of which holds a token, and gives the command line. It has no prompt, which `ps` would show. */
-export function prepareLaunch(launch: Launch): Program {
+export function prepareLaunch(launch: Launch, rules: Rules = addedRules(launch)): Program {
   const file = (name: string, content: string): string => {
     writeWhole(join(launch.folder, name), content);
     return join(launch.folder, name);
@@ -39,7 +39,7 @@ export function prepareLaunch(launch: Launch): Program {
   const relayed = [launch.projectRoot, launch.cwd].some(
     (folder) => mayBeSandboxed(folder, launch.env) || limitsHttpHooks(folder, launch.env),
   );
-  const added = { permissions: addedRules(launch), claudeMdExcludes: addedExcludes(launch) };
+  const added = { permissions: rules, claudeMdExcludes: addedExcludes(launch) };
   const theirHooks = [launch.hooks, addedHooks(launch)];
   const settings = launchSettings({ url: launch.url, statusLine, theirHooks, relayed, added });
   fitDoorbell(launch.folder);

@@ -4,7 +4,7 @@ import { allowSettings, askAboutLoosening, reconsiderSettings } from './loosenin
 import { answeredOnIssue, proposed, questionPosted } from './on-issue.ts';
 import { ask, dialogOpened, promptClosed } from './open.ts';
 import { permissionAsked, revoke } from './permissions.ts';
-import { powersClaimed, settingsChanged } from './settings.ts';
+import { powersClaimed, selfTestFailed, settingsChanged } from './settings.ts';
 
 export const DECISION_RULES = {
   allowSettings,
@@ -21,6 +21,7 @@ export const DECISION_RULES = {
   questionPosted,
   reconsiderSettings,
   revoke,
+  selfTestFailed,
   settingsChanged,
   suggest,
 };

@@ -28,3 +28,18 @@ export function powersClaimed(
     detail: input.powers,
   });
 }
+
+/** `name` is an engine with its version. */
+export function selfTestFailed(
+  change: Change,
+  input: { agent: string; fingerprint: string; name: string; faults: string[] },
+): void {
+  if (change.agent(input.agent).stopped !== null) return;
+  openDecision(change, {
+    subject: { type: 'settings', fingerprint: input.fingerprint },
+    agent: input.agent,
+    text: `${input.name} did not pass the self-test: ${input.faults.join('; ')}. Start ${input.agent} anyway?`,
+    detail:
+      'The test called no real model. Update nexus-tui, go back to the version that you had, or undo a recent change of settings or policy. `nexus-tui doctor` repeats the test. "yes" holds for every agent on this version.',
+  });
+}

@@ -32,6 +32,7 @@ import { makeReady } from '../worktrees/ready.ts';
 import { keepHooks } from '../worktrees/shared-hooks.ts';
 import { changedSettings, downTo } from './changed-settings.ts';
 import { outfitOf } from './outfit.ts';
+import { beginSelfTest } from './self-test.ts';
 import { followGoal, workspaceOf } from './workspace.ts';
 
 export function needsLaunch(team: Team, agent: Agent): boolean {
@@ -83,6 +84,7 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
   const choice = engineFor(team, team.settings.roleOf(agent()), agent().engine, needs, theirs);
   const { engine } = choice;
   const program = await programOf(choice, theirs, team.project.root);
+  const passesSelfTest = beginSelfTest(team, engine, program, environmentOf(choice, theirs));
   if (!agent().workspace?.shared && !(await isWorktreeFit(runtime, agent(), engine, signal))) return;
   const folder = join(team.project.state, 'agents', agent().key);
   const env = environmentOf(
@@ -93,7 +95,7 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
   const account = ifPresent(() => readFileSync(accountFile, 'utf8')) ?? accountOf(env);
   await checkConversation(team, agent(), engine, account === accountOf(env));
   writeWhole(accountFile, accountOf(env));
-  if (!needsLaunch(team, agent())) return;
+  if (!(await passesSelfTest(name)) || !needsLaunch(team, agent())) return;
   const outfit = outfitOf(team, agent(), choice, top);
   if (!outfit) return;
   const task = openTaskOf(team.state, agent());

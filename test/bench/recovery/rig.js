@@ -49,6 +49,7 @@ export function createRig({ modelUrl, config = {}, variables = {} } = {}) {
     SHELL: '/bin/sh',
     TERM: 'xterm-256color',
     GIT_CONFIG_NOSYSTEM: '1',
+    NEXUS_SELF_TEST: 'off',
     ...(modelUrl && product.seedOfflineHome({ home, modelUrl, trusted: [root], allow: [] })),
     ...variables,
   };

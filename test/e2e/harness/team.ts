@@ -5,8 +5,8 @@ import { execa, execaSync } from 'execa';
 import { expect, onTestFailed, onTestFinished } from 'vitest';
 import { connectOrStart } from '../../../src/client/connection.ts';
 import { down } from '../../../src/client/down.ts';
-import { startModel } from '../../../src/demo/model.ts';
 import { seedOfflineHome } from '../../../src/engines/claude/offline-home.ts';
+import { startModel } from '../../../src/engines/scripted/model.ts';
 import type { Entry } from '../../../src/protocol/events.ts';
 import { Refusal } from '../../../src/protocol/refusal.ts';
 import type { View } from '../../../src/protocol/view.ts';
@@ -16,6 +16,9 @@ import { packagePath } from '../../../src/system/package.ts';
 import { claimProject, findProject, logFile } from '../../../src/system/project.ts';
 
 export const NEXUS = packagePath('bin/nexus-tui.js');
+
+/** CI repeats some stories on the oldest version that we accept, which it installs beneath node_modules. */
+export const CLAUDE = packagePath(`node_modules/${process.env.CLAUDE_IN_NODE_MODULES ?? '.bin/claude'}`);
 
 export type TeamOptions = {
   /** Committed as the first commit. */
@@ -57,6 +60,7 @@ export async function createTeam(options: TeamOptions = {}) {
     SHELL: '/bin/bash',
     TERM: 'xterm-256color',
     GIT_CONFIG_NOSYSTEM: '1',
+    NEXUS_SELF_TEST: 'off',
     ...seedOfflineHome({ home, modelUrl: model.url, trusted: trusted ? [root] : [], allow }),
     CLAUDE_CODE_TMPDIR: join(top, 'tmp'),
     ...options.env,
@@ -186,7 +190,7 @@ function loosensAnything(root: string, env: Record<string, string>): boolean {
 
 function linkPrograms(folder: string) {
   mkdirSync(folder);
-  symlinkSync(packagePath('node_modules/.bin/claude'), join(folder, 'claude'));
+  symlinkSync(CLAUDE, join(folder, 'claude'));
   symlinkSync(process.execPath, join(folder, 'node'));
   symlinkSync(NEXUS, join(folder, 'nexus-tui'));
   symlinkSync(execaSync('sh', ['-c', 'command -v git']).stdout, join(folder, 'git'));

@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import type { Engine } from '../protocol/role.ts';
+import type { Engine } from '../../protocol/role.ts';
 import { parseCodexRequest, replyToCodex } from './codex-api.ts';
 import { parseGeminiRequest, replyToGemini } from './gemini-api.ts';
 import { type ModelReply, streamReply } from './model-reply.ts';

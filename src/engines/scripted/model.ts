@@ -1,8 +1,8 @@
 import { once, setMaxListeners } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { messageOf } from '../protocol/refusal.ts';
-import { listenOnLoopback } from '../system/loopback.ts';
+import { messageOf } from '../../protocol/refusal.ts';
+import { listenOnLoopback } from '../../system/loopback.ts';
 import { APIS } from './apis.ts';
 import { sendError } from './model-reply.ts';
 import type { ModelRequest } from './model-request.ts';

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { startModel } from '../../src/demo/model.ts';
+import { startModel } from '../../src/engines/scripted/model.ts';
 
 async function asked(tools: string[]) {
   const model = await startModel();

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Engine } from '../protocol/role.ts';
+import type { Engine } from '../../protocol/role.ts';
 
 const TextBlock = z.looseObject({ type: z.string(), text: z.string().optional() });
 const Block = TextBlock.extend({

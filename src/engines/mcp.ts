@@ -1,0 +1,36 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { Server } from '@modelcontextprotocol/sdk/server/index.js';
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { CallToolRequestSchema, ListToolsRequestSchema, type Tool } from '@modelcontextprotocol/sdk/types.js';
+import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv';
+import { messageOf } from '../protocol/refusal.ts';
+import { VERSION } from '../protocol/version.ts';
+
+export type Tools = { list(): Tool[]; call(name: string, input: Record<string, unknown>): Promise<string> };
+
+/** A server that is given none builds its own, which takes longer than a syscall does. */
+const jsonSchemaValidator = new AjvJsonSchemaValidator();
+
+/** One MCP request. No session is kept: the token is the session. The SDK does not see the input, so a bad call is logged too. */
+export async function serveMcp(
+  request: IncomingMessage,
+  response: ServerResponse,
+  body: unknown,
+  tools: Tools,
+): Promise<void> {
+  const server = new Server({ name: 'nexus', version: VERSION }, { capabilities: { tools: {} }, jsonSchemaValidator });
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: tools.list() }));
+  server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
+    try {
+      return {
+        content: [{ type: 'text', text: `[NEXUS:OK] ${await tools.call(params.name, params.arguments ?? {})}` }],
+      };
+    } catch (error) {
+      return { content: [{ type: 'text', text: `[NEXUS:ERR] ${messageOf(error)}` }], isError: true };
+    }
+  });
+  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined, enableJsonResponse: true });
+  response.once('close', () => void server.close());
+  await server.connect(transport);
+  await transport.handleRequest(request, response, body);
+}
