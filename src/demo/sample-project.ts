@@ -25,7 +25,6 @@ export function percentOf(cents, percent) {
 `,
 
   'src/checkout.js': `import { readdirSync } from 'node:fs';
-import { format } from './money.js';
 
 const names = readdirSync(new URL('rules', import.meta.url)).sort();
 const rules = await Promise.all(names.map((name) => import('./rules/' + name)));
@@ -58,7 +57,6 @@ console.log(receipt({ items, code: 'TEA15', state: 'CA' }));
 
   'test/checkout.test.js': `import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { receipt } from '../src/checkout.js';
 
 const items = [{ label: 'Teapot', cents: 2499 }];
 

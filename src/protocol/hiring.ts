@@ -2,7 +2,10 @@ import * as z from 'zod';
 import { event } from './event.ts';
 
 /** The kinds of duty in hiring. Each but research is also the name of the syscall that discharges it. */
-export const [TREND, COSIGN, RESEARCH, DRAFT] = ['trend', 'cosign', 'research', 'draft'] as const;
+export const TREND = 'trend';
+export const COSIGN = 'cosign';
+export const RESEARCH = 'research';
+export const DRAFT = 'draft';
 
 export const WEIGHTS = { share: 0.3, fallback: 0.25, poor: 0.2, trend: 0.15, mentions: 0.1 };
 export const WATCH_SCORE = 0.4;

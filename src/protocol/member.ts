@@ -58,3 +58,8 @@ export const MembersConfig = z
   })
   .default({})
   .describe('Long-lived agents, by name.');
+
+/** The member whose folder that is. */
+export function keeperOf({ members }: { members: Record<string, Member> }, folder: string): Member | undefined {
+  return Object.values(members).find((member) => member.folder === folder);
+}

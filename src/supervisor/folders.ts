@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { keeperOf } from '../kernel/agents/members.ts';
+import { keeperOf } from '../protocol/member.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { resolveLinks } from '../system/files.ts';
 import { fingerprint } from '../system/fingerprint.ts';

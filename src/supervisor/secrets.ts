@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { redact } from '../kernel/memory/redact.ts';
+import { redact } from '../protocol/redact.ts';
 import { plain, visible } from '../protocol/text.ts';
 import type { Environment } from '../system/project.ts';
 

@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { apply } from '../../src/kernel/apply.ts';
 import { DRAIN_TIMER } from '../../src/kernel/memory/drain.ts';
-import { redact } from '../../src/kernel/memory/redact.ts';
 import { Config } from '../../src/protocol/config.ts';
+import { redact } from '../../src/protocol/redact.ts';
 import { EMPTY_STATE } from '../../src/protocol/state.ts';
 import { closing, Kernel, WRITER } from './driver.ts';
 

@@ -1,8 +1,7 @@
-import { type Agent, EVERYONE, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
+import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { MAX_RETURNS } from '../../protocol/limits.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import type { State } from '../../protocol/state.ts';
 import { isOpen } from '../../protocol/task.ts';
 import { spentBudget } from '../budget/enforce.ts';
 import { isDaily } from '../budget/meters.ts';
@@ -11,13 +10,12 @@ import { withdraw } from '../decisions/open.ts';
 import { steer } from '../goals/course.ts';
 import { tell } from '../mail/post.ts';
 import { shortenRest } from '../supervision/rests.ts';
-import { retract } from '../tasks/conclude.ts';
-import { endTask } from '../tasks/ending.ts';
+import { endTask, retract } from '../tasks/ending.ts';
 import { findTask, lostDependency, openTaskOf, requireNoSuccessor } from '../tasks/queries.ts';
 import { requireInService } from '../trust/service.ts';
-import { hasRoom, requireRoom } from './create.ts';
-import { agentNamed, findAgent } from './names.ts';
-import { stopAgent } from './stop.ts';
+import { hasRoom } from './create.ts';
+import { agentUnder, liveAgents } from './names.ts';
+import { stopAgent, wake } from './stop.ts';
 
 export const KILLED_BY_OPERATOR = 'killed by the operator';
 
@@ -102,13 +100,6 @@ function callerOf({ context: { caller } }: Change): string {
   return caller === OPERATOR ? 'the operator' : caller;
 }
 
-/** Lets a stopped agent run again. */
-export function wake(change: Change, agent: Agent): void {
-  requireRoom(change.state);
-  withdraw(change, (decision) => decision.agent === agent.name && decision.subject.type === 'exit');
-  change.emit({ type: 'agent.revived', agent: agent.name });
-}
-
 export function setDown(change: Change, { down }: { down: boolean }): void {
   if (change.state.down === down) return;
   change.emit({ type: 'team.down', down });
@@ -129,23 +120,4 @@ export function pause(change: Change, input: { agent: string; paused: boolean })
       `A spent budget holds that work, and only a higher cap lets it go on: budget ${isDaily(budget) ? budget.scope : budget.key} --usd N, or --tokens N.`,
     );
   return agents.filter((agent) => !spentBudget(change.state, agent)).map(({ name }) => name);
-}
-
-/** One agent that is not stopped, or for `all` every such agent that is not a plain command. */
-export function liveAgents(state: State, name: string): Agent[] {
-  if (name.toLowerCase() === EVERYONE) return state.agents.filter((agent) => agent.stopped === null && !agent.argv);
-  const agent = agentNamed(state, name);
-  if (agent.stopped !== null)
-    throw new Refusal(`${agent.name} is stopped: ${agent.stopped}. \`revive\` brings it back.`);
-  return [agent];
-}
-
-/** The agent of that name, if the caller is the operator or one of its ancestors. */
-export function agentUnder(state: State, caller: string, name: string): Agent {
-  const agent = agentNamed(state, name);
-  if (caller === OPERATOR) return agent;
-  for (let above = agent.parent; above !== null; above = findAgent(state, above)?.parent ?? null) {
-    if (above === caller) return agent;
-  }
-  throw new Refusal(`${agent.name} is not one of your descendants. You may only do this to agents that you started.`);
 }

@@ -1,5 +1,4 @@
 import type { Agent } from '../../protocol/agent.ts';
-import type { Member } from '../../protocol/member.ts';
 import type { State } from '../../protocol/state.ts';
 import { headline } from '../../protocol/text.ts';
 import type { Change, Context } from '../change.ts';
@@ -37,11 +36,6 @@ function isSpent(state: State, agent: Agent): boolean {
 /** A member has no process until it has mail or work. */
 export function isDormant(state: State, agent: Agent): boolean {
   return agent.member !== null && !agent.process && !openTaskOf(state, agent) && news(state, agent.name).length === 0;
-}
-
-/** The member whose folder that is. */
-export function keeperOf({ members }: Context['config'], folder: string): Member | undefined {
-  return Object.values(members).find((member) => member.folder === folder);
 }
 
 /** Why members that the config names are missing. */

@@ -1,5 +1,5 @@
 import { closest } from 'fastest-levenshtein';
-import { type Agent, RESERVED_NAMES } from '../../protocol/agent.ts';
+import { type Agent, EVERYONE, OPERATOR, RESERVED_NAMES } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { headline } from '../../protocol/text.ts';
@@ -55,4 +55,23 @@ export function freeName(state: State, wanted: string): string {
 
 function nameFrom(text: string): string {
   return (text.match(/[A-Za-z0-9]+/g) ?? ['agent']).join('-').slice(0, MAX_LENGTH);
+}
+
+/** The agent of that name, if the caller is the operator or one of its ancestors. */
+export function agentUnder(state: State, caller: string, name: string): Agent {
+  const agent = agentNamed(state, name);
+  if (caller === OPERATOR) return agent;
+  for (let above = agent.parent; above !== null; above = findAgent(state, above)?.parent ?? null) {
+    if (above === caller) return agent;
+  }
+  throw new Refusal(`${agent.name} is not one of your descendants. You may only do this to agents that you started.`);
+}
+
+/** One agent that is not stopped, or for `all` every such agent that is not a plain command. */
+export function liveAgents(state: State, name: string): Agent[] {
+  if (name.toLowerCase() === EVERYONE) return state.agents.filter((agent) => agent.stopped === null && !agent.argv);
+  const agent = agentNamed(state, name);
+  if (agent.stopped !== null)
+    throw new Refusal(`${agent.name} is stopped: ${agent.stopped}. \`revive\` brings it back.`);
+  return [agent];
 }

@@ -7,7 +7,7 @@ import { openDecision } from '../decisions/open.ts';
 import { requireHere } from '../links/queries.ts';
 import { post, tell } from '../mail/post.ts';
 import { openTaskOf } from '../tasks/queries.ts';
-import { agentUnder } from './control.ts';
+import { agentUnder } from './names.ts';
 
 /** With a hand-off the agent begins a new conversation; without one it keeps its own. Gives its name. */
 export function reload(change: Change, input: Input<'reload'>): string {

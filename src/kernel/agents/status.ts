@@ -1,46 +1,14 @@
 import type { Agent, AgentState } from '../../protocol/agent.ts';
-import type { Subject } from '../../protocol/decision.ts';
-import { VALIDATE } from '../../protocol/finding.ts';
-import { splitAddress } from '../../protocol/link.ts';
-import type { OpenMessage } from '../../protocol/mail.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { closedWindow } from '../budget/windows.ts';
-import { holdOf } from '../goals/holds.ts';
-import { awaitsPattern } from '../goals/patterns.ts';
 import { news } from '../mail/notices.ts';
 import { vitalsOf } from '../supervision/vitals.ts';
-import { openTaskOf, subtasksOf } from '../tasks/queries.ts';
-import { taskAhead } from '../tasks/schedule.ts';
-import { isStranded } from '../tasks/stranded.ts';
+import { openTaskOf } from '../tasks/queries.ts';
+import { awaited, awaitsPattern, holdOf, REQUESTS, taskAhead } from '../tasks/waits.ts';
 import { haltOf, isParked } from './halt.ts';
 import { isDormant } from './members.ts';
-import { agentNamed, findAgent } from './names.ts';
-
-export type Awaited = { subtasks: Task[]; questions: OpenMessage[]; disputes: string[]; operator: boolean };
-
-/** Syscalls that return at once, and whose answer from the operator comes as mail. */
-const REQUESTS: Subject['type'][] = ['ask', 'server', 'scale'];
-
-/** What will wake an agent without its doing anything. */
-export function awaited(state: State, agent: Agent): Awaited {
-  return {
-    // Its validator's end would not wake it.
-    subtasks: subtasksOf(state, agent.task).filter(
-      (task) => isOpen(task) && task.duty?.kind !== VALIDATE && !isStranded(state, task),
-    ),
-    questions: state.mail.filter(
-      ({ from, to, type }) =>
-        from === agent.name && type === 'question' && (findAgent(state, to)?.stopped === null || splitAddress(to)),
-    ),
-    disputes: state.debates.disputes
-      .filter(({ sides }) => sides.some((side) => side.agent === agent.name))
-      .map(({ id }) => id),
-    operator: state.decisions.some(
-      (decision) => decision.agent === agent.name && REQUESTS.includes(decision.subject.type),
-    ),
-  };
-}
+import { agentNamed } from './names.ts';
 
 /** An agent's state, and a few words on it. */
 export function statusOf(state: State, agent: Agent): { state: AgentState; note: string | null } {

@@ -1,8 +1,10 @@
+import type { Agent } from '../../protocol/agent.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Change } from '../change.ts';
-import { withdrawPrompts } from '../decisions/open.ts';
+import { withdraw, withdrawPrompts } from '../decisions/open.ts';
 import { tell } from '../mail/post.ts';
 import { isWaitedOn, unread } from '../mail/queries.ts';
+import { requireRoom } from './create.ts';
 
 /** Marks an agent as not to run. A runner ends its process; its mail waits for a revival. */
 export function stopAgent(change: Change, name: string, reason: string): void {
@@ -23,4 +25,11 @@ export function stopAgent(change: Change, name: string, reason: string): void {
     const ids = words.map(({ id }) => id).join(', ');
     tell(change, OPERATOR, `${name} stopped (${reason}) before it read ${ids} from you. It will if you revive it.`);
   }
+}
+
+/** Lets a stopped agent run again. */
+export function wake(change: Change, agent: Agent): void {
+  requireRoom(change.state);
+  withdraw(change, (decision) => decision.agent === agent.name && decision.subject.type === 'exit');
+  change.emit({ type: 'agent.revived', agent: agent.name });
 }

@@ -9,7 +9,7 @@ import { chaseQuestions, type Footing, owedBy } from '../mail/questions.ts';
 import { holdClosing } from '../supervision/unanswered.ts';
 import { CLOSING_REMINDER } from '../tasks/closing.ts';
 import { endTask } from '../tasks/ending.ts';
-import { awaited } from './status.ts';
+import { awaited } from '../tasks/waits.ts';
 import type { HookText, TurnEnd } from './turns.ts';
 
 /** What the end of a turn means for its task. Gives the text that sends the agent back, if it may not stop. */

@@ -9,7 +9,7 @@ import { chaseQuestions } from '../mail/questions.ts';
 import { paragraphs } from '../prose.ts';
 import { brief } from '../tasks/brief.ts';
 import { parseClosing } from '../tasks/closing.ts';
-import { retract } from '../tasks/conclude.ts';
+import { retract } from '../tasks/ending.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { recordClosing } from '../tasks/signals.ts';
 import { awaitOperator, settleTask } from './turn-end.ts';

@@ -3,8 +3,8 @@ import type { Dispute } from '../../protocol/dispute.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Task } from '../../protocol/task.ts';
 import { haltOf } from '../agents/halt.ts';
-import { awaited } from '../agents/status.ts';
 import { news } from '../mail/notices.ts';
+import { awaited } from '../tasks/waits.ts';
 
 /** The syscall that a debate's duty has yet to make. Until it has, it cannot close. */
 export function owedCall({ debates }: State, { id, duty }: Task): string | null {

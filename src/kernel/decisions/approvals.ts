@@ -1,19 +1,13 @@
 import type { Decision } from '../../protocol/decision.ts';
-import type { State } from '../../protocol/state.ts';
-import { keeperOf } from '../agents/members.ts';
+import { keeperOf } from '../../protocol/member.ts';
 import type { Change } from '../change.ts';
 import { commandsOf } from '../goals/kept-rules.ts';
 import { CI_SOURCE, healthCommands } from '../proposals/health.ts';
 import { openTasks } from '../tasks/queries.ts';
-import { openDecision, withdraw } from './open.ts';
+import { approvalOf, openDecision, withdraw } from './open.ts';
 
 export const CHECK_WARNING =
   "A check runs code that agents wrote: as you, with no permission prompt, and unconfined unless Claude Code's sandbox is on.";
-
-/** Undefined until the operator has said. */
-export function approvalOf(state: State, text: string): boolean | undefined {
-  return state.approvals.find((approval) => approval.text === text)?.approved;
-}
 
 export function approve(change: Change, input: { text: string; approved: boolean }): void {
   if (approvalOf(change.state, input.text) !== input.approved) change.emit({ type: 'approval.given', ...input });

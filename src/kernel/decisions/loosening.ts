@@ -4,8 +4,8 @@ import type { Change } from '../change.ts';
 import { jobsOf } from '../cron/jobs.ts';
 import { jobAnswered } from '../cron/switches.ts';
 import { specText } from '../cron/texts.ts';
-import { approvalOf, approve, CHECK_WARNING } from './approvals.ts';
-import { keepAsking } from './open.ts';
+import { approve, CHECK_WARNING } from './approvals.ts';
+import { approvalOf, keepAsking } from './open.ts';
 
 /** A role's hooks, servers and permission mode, or a member's folders. They are asked about at a launch too. */
 export type Power = { fingerprint: string; line: string };

@@ -1,5 +1,6 @@
 import type { Input } from '../../protocol/commands.ts';
 import type { Decision, Subject } from '../../protocol/decision.ts';
+import type { State } from '../../protocol/state.ts';
 import type { Change } from '../change.ts';
 import { markCopies } from '../outside/recognise.ts';
 import { openTaskOf } from '../tasks/queries.ts';
@@ -100,4 +101,9 @@ export function dialogOpened(
 /** It was answered in the pane, or the engine stopped waiting. */
 export function promptClosed(change: Change, input: { id: string }): void {
   withdraw(change, ({ id }) => id === input.id);
+}
+
+/** Undefined until the operator has said. */
+export function approvalOf(state: State, text: string): boolean | undefined {
+  return state.approvals.find((approval) => approval.text === text)?.approved;
 }

@@ -1,6 +1,5 @@
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Decision, Hold } from '../../protocol/decision.ts';
-import { VALIDATE } from '../../protocol/finding.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { count, headline } from '../../protocol/text.ts';
@@ -11,25 +10,11 @@ import { news } from '../mail/notices.ts';
 import { post, tell } from '../mail/post.ts';
 import { endTask } from '../tasks/ending.ts';
 import { openTasks, titleOf } from '../tasks/queries.ts';
+import { awaitsPattern, counted, holdOf } from '../tasks/waits.ts';
 import { type Goal, goalOf, steer } from './course.ts';
 import { TASK_CAPS } from './modes.ts';
-import { awaitsPattern } from './patterns.ts';
 import { planText } from './plan.ts';
 import { amend } from './steering.ts';
-
-/** Why a queued task waits for the operator, if it does. */
-export function holdOf(state: State, task: Task): Hold | null {
-  if (task.state !== 'queued' || task.review || task.duty?.kind === VALIDATE) return null;
-  const { id, course, access } = goalOf(state, task.id);
-  // A planner must start in order to make the plan. A goal that goes straight to a worker is its own plan.
-  if (
-    course.planning === 'writers' ? task.access === 'write' : course.planning && (task.id !== id || access !== 'plan')
-  )
-    return 'plan';
-  if (task.replaces && course.bereaved !== null) return 'replacement';
-  const cap = TASK_CAPS[course.mode] + course.extraTasks;
-  return task.parent && state.tasks.length > cap && counted(state, id).indexOf(task) >= cap ? 'cap' : null;
-}
 
 /** Nothing tells a replacement from other new work, so any agent of a lost one's access waits for the operator. */
 export function isReplacement(state: State, parent: Task, access: Task['access']): boolean {
@@ -156,15 +141,4 @@ function heldIn(state: State, goal: string): { task: Task; hold: Hold }[] {
     const hold = task.goal === goal && holdOf(state, task);
     return hold ? [{ task, hold }] : [];
   });
-}
-
-/** The tasks that agents dispatched beneath a goal, but for those that were cancelled before they began. */
-function counted(state: State, goal: string): Task[] {
-  return state.tasks.filter(
-    (task) =>
-      task.goal === goal &&
-      task.parent &&
-      task.source === 'dispatch' &&
-      (task.state !== 'cancelled' || task.base !== null),
-  );
 }

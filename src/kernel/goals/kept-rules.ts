@@ -4,7 +4,7 @@ import type { Routing } from '../../protocol/routing.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Task } from '../../protocol/task.ts';
 import type { Change, Context } from '../change.ts';
-import { approvalOf } from '../decisions/approvals.ts';
+import { approvalOf } from '../decisions/open.ts';
 import { findTask, openTasks } from '../tasks/queries.ts';
 import { type Goal, isGoal, steer } from './course.ts';
 

@@ -1,14 +1,9 @@
-import { OPERATOR } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Playbook } from '../../protocol/routing.ts';
-import type { State } from '../../protocol/state.ts';
-import { isOpen, type Task } from '../../protocol/task.ts';
+import type { Task } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
-import { awaitedIn } from '../debate/apply.ts';
 import { tell } from '../mail/post.ts';
-import { unread } from '../mail/queries.ts';
 import { commission } from '../tasks/create.ts';
-import { subtasksOf } from '../tasks/queries.ts';
 import { absenceOf, findRole } from '../trust/service.ts';
 
 /** Lays a playbook's steps out as ordinary tasks beneath the goal, for the scheduler to run. */
@@ -33,15 +28,4 @@ export function expand(change: Change, goal: Task, text: string, playbook: Playb
       }),
     );
   }
-}
-
-/** A pattern's boss or a council's chair costs nothing until the steps have ended, unless it is needed sooner. */
-export function awaitsPattern(state: State, goal: Task): boolean {
-  if (goal.briefed || goal.parent) return false;
-  const steps = subtasksOf(state, goal.id).filter(({ source, duty }) => source === 'pattern' || duty?.kind === 'vote');
-  const needed =
-    steps.some(({ strandedBy }) => strandedBy) ||
-    state.debates.disputes.some((dispute) => awaitedIn(dispute) === goal.agent) ||
-    unread(state, goal.agent).some(({ from, type }) => from === OPERATOR || type === 'question');
-  return steps.some(isOpen) && !needed;
 }

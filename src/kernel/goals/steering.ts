@@ -3,12 +3,12 @@ import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
-import { wake } from '../agents/control.ts';
 import { findAgent } from '../agents/names.ts';
+import { wake } from '../agents/stop.ts';
 import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
 import { post, tell } from '../mail/post.ts';
-import { retract } from '../tasks/conclude.ts';
+import { retract } from '../tasks/ending.ts';
 import { isBeneath } from '../tasks/queries.ts';
 import { goalOf, steer } from './course.ts';
 

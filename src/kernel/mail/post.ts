@@ -4,6 +4,7 @@ import type { Change } from '../change.ts';
 import { underCaveat } from '../findings/marks.ts';
 import { steer } from '../goals/course.ts';
 import { markCopies } from '../outside/recognise.ts';
+import { unread } from './queries.ts';
 
 export type Draft = Pick<Message, 'from' | 'to' | 'type' | 'text'> & Partial<Pick<Message, 'replyTo' | 'claimed'>>;
 
@@ -30,4 +31,9 @@ export function tell(change: Change, to: string, text: string): void {
 
 export function note(change: Change, input: { to: string; text: string }): void {
   tell(change, input.to, input.text);
+}
+
+/** Mail from the supervisor, unless the same still waits to be read. */
+export function noteOnce(change: Change, { to, text }: { to: string; text: string }): void {
+  if (!unread(change.state, to).some((message) => message.text === text)) tell(change, to, text);
 }

@@ -2,8 +2,8 @@ import { MAX_RETURNS } from '../../protocol/limits.ts';
 import type { Message, OpenMessage } from '../../protocol/mail.ts';
 import type { State } from '../../protocol/state.ts';
 import { agentNamed } from '../agents/names.ts';
-import { awaited } from '../agents/status.ts';
 import type { Change } from '../change.ts';
+import { awaited } from '../tasks/waits.ts';
 import { post, tell } from './post.ts';
 import { isWaitedOn } from './queries.ts';
 

@@ -1,6 +1,7 @@
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { CONSOLIDATE, type MemoryKind } from '../../protocol/memory.ts';
+import { redact } from '../../protocol/redact.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { headline, plain, visible } from '../../protocol/text.ts';
 import { stampOf } from '../../protocol/when.ts';
@@ -10,7 +11,6 @@ import { markCopies } from '../outside/recognise.ts';
 import { dutyOf } from '../tasks/duties.ts';
 import { findRole } from '../trust/service.ts';
 import { PLAYBOOK_SECTIONS } from './drain-text.ts';
-import { redact } from './redact.ts';
 import { cited } from './signals.ts';
 
 /** What is to be written. `name` is the role's, or the playbook's. */

@@ -2,6 +2,7 @@ import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Entry } from '../../protocol/events.ts';
 import { doubtMark } from '../../protocol/finding.ts';
 import type { HistoryLine, Notebook } from '../../protocol/memory.ts';
+import { redact } from '../../protocol/redact.ts';
 import type { State } from '../../protocol/state.ts';
 import { headline } from '../../protocol/text.ts';
 import { stampOf } from '../../protocol/when.ts';
@@ -13,7 +14,6 @@ import { withoutOutside } from '../outside/frame.ts';
 import { paragraphs } from '../prose.ts';
 import { findTask, titleOf } from '../tasks/queries.ts';
 import { keepable } from './learning.ts';
-import { redact } from './redact.ts';
 
 /** How much of its history an agent is handed back. */
 const RECENT_LINES = 15;

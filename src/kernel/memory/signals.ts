@@ -1,6 +1,7 @@
 import { current } from 'immer';
 import type { Entry } from '../../protocol/events.ts';
 import { CONSOLIDATE, EVOLVE, MIN_SIGHTINGS, type Signal } from '../../protocol/memory.ts';
+import { redact } from '../../protocol/redact.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { type Closing, isOpen, type Task } from '../../protocol/task.ts';
@@ -9,7 +10,6 @@ import type { Change } from '../change.ts';
 import { underVerdicts } from '../findings/marks.ts';
 import { find } from '../lists.ts';
 import { markCopies } from '../outside/recognise.ts';
-import { redact } from './redact.ts';
 
 /** Signals are live state. The whole of a longer one is in its closing, in the journal. */
 const SIGNAL_CHARACTERS = 3000;

@@ -4,10 +4,10 @@ import type { State } from '../../protocol/state.ts';
 import type { Vitals } from '../../protocol/supervision.ts';
 import { count } from '../../protocol/text.ts';
 import { findAgent } from '../agents/names.ts';
-import { awaited } from '../agents/status.ts';
 import type { Context } from '../change.ts';
 import type { Timer } from '../clock.ts';
 import { tell } from '../mail/post.ts';
+import { awaited } from '../tasks/waits.ts';
 import { isWatched, silenceMinutes } from './silence.ts';
 import { reportUnanswered } from './unanswered.ts';
 

@@ -1,11 +1,10 @@
 import type { Agent } from '../../protocol/agent.ts';
 import type { State } from '../../protocol/state.ts';
 import { haltOf } from '../agents/halt.ts';
-import { awaited } from '../agents/status.ts';
 import type { Change } from '../change.ts';
 import { news } from '../mail/notices.ts';
 import { openTaskOf } from '../tasks/queries.ts';
-import { taskAhead } from '../tasks/schedule.ts';
+import { awaited, taskAhead } from '../tasks/waits.ts';
 import { escalate, warn } from './breakers.ts';
 import { vitalsOf } from './vitals.ts';
 

@@ -4,10 +4,10 @@ import type { Vitals } from '../../protocol/supervision.ts';
 import { count } from '../../protocol/text.ts';
 import { haltOf } from '../agents/halt.ts';
 import { findAgent } from '../agents/names.ts';
-import { awaited } from '../agents/status.ts';
 import type { Context } from '../change.ts';
 import type { Timer } from '../clock.ts';
 import { openTaskOf } from '../tasks/queries.ts';
+import { awaited } from '../tasks/waits.ts';
 import { escalate, warn } from './breakers.ts';
 
 /** Claude Code ends a command by then, unless it is told otherwise. */

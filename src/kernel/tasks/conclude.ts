@@ -11,7 +11,7 @@ import { tell } from '../mail/post.ts';
 import { unread } from '../mail/queries.ts';
 import { paragraphs } from '../prose.ts';
 import { fileList } from './concerns.ts';
-import { endTask } from './ending.ts';
+import { endTask, retract } from './ending.ts';
 import { NOTHING_CHANGED, warningsOf } from './evidence.ts';
 import { openTasks, subtasksOf } from './queries.ts';
 import { needsMerge, nextStep, type Step } from './steps.ts';
@@ -41,12 +41,6 @@ export function conclude(change: Change): void {
       endTask(change, id, { state: 'done', result: summaryOf(change, task), evidence });
     }
   }
-}
-
-/** Takes a task back from its check, at no cost to its agent. A merge that is in the journal is left to finish. */
-export function retract(change: Change, task: Task): void {
-  if (task.submission && !task.submission.merge)
-    change.emit({ type: 'task.reopened', task: task.id, state: 'running' });
 }
 
 export function accept(

@@ -1,8 +1,8 @@
 import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Task } from '../../protocol/task.ts';
-import { wake } from '../agents/control.ts';
 import { type Recruit, recruit } from '../agents/create.ts';
 import { restart } from '../agents/restart.ts';
+import { wake } from '../agents/stop.ts';
 import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
 

@@ -185,3 +185,9 @@ function outcome(task: Task, { stopped }: Agent, evidence: string): string {
   if (task.commit) return `${name} is done${task.origin ? " and merged into the goal's branch" : ''}. ${evidence}`;
   return task.access === 'write' ? `${name} is done, but changed no file, so no check was run.` : `${name} is done.`;
 }
+
+/** Takes a task back from its check, at no cost to its agent. A merge that is in the journal is left to finish. */
+export function retract(change: Change, task: Task): void {
+  if (task.submission && !task.submission.merge)
+    change.emit({ type: 'task.reopened', task: task.id, state: 'running' });
+}

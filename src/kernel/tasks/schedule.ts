@@ -3,17 +3,14 @@ import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { haltOf, isParked } from '../agents/halt.ts';
 import { agentNamed } from '../agents/names.ts';
-import { awaited } from '../agents/status.ts';
 import { closedWindow } from '../budget/windows.ts';
 import type { Change } from '../change.ts';
-import { holdOf } from '../goals/holds.ts';
-import { awaitsPattern } from '../goals/patterns.ts';
 import { news } from '../mail/notices.ts';
 import { tell } from '../mail/post.ts';
 import { isWaitedOn } from '../mail/queries.ts';
 import { bounceQuestion } from '../mail/questions.ts';
-import { activeWriters, overlaps } from './overlap.ts';
-import { dependenciesOf, findTask, openTasks, subtasksOf } from './queries.ts';
+import { findTask, openTasks, subtasksOf } from './queries.ts';
+import { awaited, awaitsPattern, holdOf, taskAhead } from './waits.ts';
 
 /**
  * Hands out the `maxWorking` slots. An agent gives its slot up whenever it waits, and needs one again to be woken, so
@@ -30,15 +27,6 @@ export function schedule(change: Change): void {
     if (task.state === 'queued') start(change, task);
     if (wantsSlot(change.state, change.task(task.id))) change.emit({ type: 'task.slot', task: task.id, held: true });
   }
-}
-
-/** A task that must end before this one starts: a dependency, or a writer that it cannot work beside. */
-export function taskAhead(state: State, task: Task): Task | undefined {
-  const dependency = dependenciesOf(state, task).find((other) => other.state !== 'done');
-  if (dependency || task.access !== 'write') return dependency;
-  return activeWriters(state).find((other) =>
-    task.origin === null ? other.origin === null && other.site === task.site : overlaps(task, other),
-  );
 }
 
 function start(change: Change, task: Task): void {

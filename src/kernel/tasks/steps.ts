@@ -1,11 +1,11 @@
 import type { Config } from '../../protocol/config.ts';
 import { CHECK_GATE } from '../../protocol/course.ts';
 import { passText } from '../../protocol/landing-text.ts';
+import { keeperOf } from '../../protocol/member.ts';
 import type { State } from '../../protocol/state.ts';
 import type { CheckResult, Submission, Task, Verification } from '../../protocol/task.ts';
 import { byteLength } from '../../protocol/text.ts';
-import { keeperOf } from '../agents/members.ts';
-import { approvalOf } from '../decisions/approvals.ts';
+import { approvalOf } from '../decisions/open.ts';
 import { awaitsValidation } from '../findings/marks.ts';
 import { commandsOf } from '../goals/kept-rules.ts';
 

@@ -1,26 +1,14 @@
 import { OPERATOR } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { revive } from '../agents/control.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
-import { holdOf } from '../goals/holds.ts';
 import { isCutOff } from '../links/queries.ts';
 import { tell } from '../mail/post.ts';
 import { endTask } from './ending.ts';
-import { dependenciesOf, findTask, lostDependency, openTasks } from './queries.ts';
-
-/** It waits, at first or second hand, for a task that has failed or was cancelled. */
-export function isStranded(state: State, task: Task): boolean {
-  // A set visits each task once, however many paths lead to it.
-  const waiting = new Set(task.state === 'queued' ? [task] : []);
-  for (const each of waiting) {
-    if (lostDependency(state, each)) return true;
-    for (const other of dependenciesOf(state, each)) if (other.state === 'queued') waiting.add(other);
-  }
-  return false;
-}
+import { findTask, lostDependency, openTasks } from './queries.ts';
+import { holdOf } from './waits.ts';
 
 /** A task whose dependency is lost stays queued, and its dispatcher is told once, to retry, reassign or cancel. */
 export function reportStranded(change: Change): void {

@@ -1,6 +1,5 @@
-import { agentUnder, liveAgents } from '../../kernel/agents/control.ts';
 import { isDormant } from '../../kernel/agents/members.ts';
-import { agentNamed, findAgent } from '../../kernel/agents/names.ts';
+import { agentNamed, agentUnder, findAgent, liveAgents } from '../../kernel/agents/names.ts';
 import { requireHere } from '../../kernel/links/queries.ts';
 import { findTask } from '../../kernel/tasks/queries.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';

@@ -1,5 +1,4 @@
 import { findAgent } from '../../kernel/agents/names.ts';
-import { redactFields } from '../../kernel/memory/redact.ts';
 import { EXTERNAL, OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, RemoteName } from '../../protocol/answers.ts';
 import {
@@ -12,6 +11,7 @@ import {
   isForOperator,
 } from '../../protocol/commands.ts';
 import { explainIssues } from '../../protocol/issues.ts';
+import { redactFields } from '../../protocol/redact.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import { syscallsOf } from '../../protocol/syscalls.ts';
 import { headline, plain } from '../../protocol/text.ts';

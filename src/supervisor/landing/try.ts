@@ -1,6 +1,6 @@
 import { keep } from '../../git/keeping.ts';
 import { ensureWorktree, resetWorktree } from '../../git/worktrees.ts';
-import { approvalOf } from '../../kernel/decisions/approvals.ts';
+import { approvalOf } from '../../kernel/decisions/open.ts';
 import { previewOf } from '../../kernel/landing/previews.ts';
 import { slotOf } from '../../kernel/worktrees/rules.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';

@@ -1,5 +1,5 @@
 import { resolveCommit } from '../../git/history.ts';
-import { approvalOf } from '../../kernel/decisions/approvals.ts';
+import { approvalOf } from '../../kernel/decisions/open.ts';
 import type { Health } from '../../protocol/proposals/conditions.ts';
 import type { Origin } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';

@@ -1,5 +1,5 @@
 import { changedFiles } from '../../git/history.ts';
-import { approvalOf } from '../../kernel/decisions/approvals.ts';
+import { approvalOf } from '../../kernel/decisions/open.ts';
 import { batchDue } from '../../kernel/proposals/batch.ts';
 import { awaitsRecovery } from '../../kernel/proposals/health.ts';
 import { ticketsToStart } from '../../kernel/proposals/tickets.ts';

@@ -10,7 +10,7 @@ import { resolveCommit } from '../../git/history.ts';
 import { ensureWorktree, switchBranch } from '../../git/worktrees.ts';
 import { haltOf } from '../../kernel/agents/halt.ts';
 import { agentNamed, findAgent } from '../../kernel/agents/names.ts';
-import { approvalOf } from '../../kernel/decisions/approvals.ts';
+import { approvalOf } from '../../kernel/decisions/open.ts';
 import { briefProof } from '../../kernel/tasks/brief.ts';
 import { findTask, openTaskOf } from '../../kernel/tasks/queries.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';

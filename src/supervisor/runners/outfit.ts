@@ -5,7 +5,7 @@ import { type Choice, environmentOf, modelOf } from '../../engines/choice.ts';
 import { disabledHooks } from '../../engines/claude/disabled-hooks.ts';
 import { READING_TOOLS } from '../../engines/claude/tools.ts';
 import type { Launch } from '../../engines/engine.ts';
-import { approvalOf } from '../../kernel/decisions/approvals.ts';
+import { approvalOf } from '../../kernel/decisions/open.ts';
 import { openTaskOf } from '../../kernel/tasks/queries.ts';
 import { inService } from '../../kernel/trust/service.ts';
 import type { Agent } from '../../protocol/agent.ts';

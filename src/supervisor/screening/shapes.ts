@@ -1,7 +1,7 @@
 import { lintSource } from '@secretlint/core';
 import { secretLintProfiler } from '@secretlint/profiler';
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
-import { PRIVATE_KEY, TOKENS } from '../../kernel/memory/redact.ts';
+import { PRIVATE_KEY, TOKENS } from '../../protocol/redact.ts';
 import { hasRandomRun, isPlaceholder, percentDecoded, URL_LOGIN } from './ordinary.ts';
 
 /** `value` tells this secret from any other, and is on one line, so that it is the same however it is indented. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { REDACTED, redactLabelled } from '../../kernel/memory/redact.ts';
+import { REDACTED, redactLabelled } from '../../protocol/redact.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import { plain } from '../../protocol/text.ts';
 import { DUMP_SIZE, hideEnvironment, isDistinct } from '../secrets.ts';

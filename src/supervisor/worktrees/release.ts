@@ -3,7 +3,7 @@ import { rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { Checkout } from '../../git/git.ts';
 import { readable } from '../../git/paths.ts';
-import { approvalOf } from '../../kernel/decisions/approvals.ts';
+import { approvalOf } from '../../kernel/decisions/open.ts';
 import { findTask } from '../../kernel/tasks/queries.ts';
 import { slotOf } from '../../kernel/worktrees/rules.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';

@@ -1,4 +1,4 @@
-import { approvalOf } from '../../../src/kernel/decisions/approvals.ts';
+import { approvalOf } from '../../../src/kernel/decisions/open.ts';
 import { batchDue } from '../../../src/kernel/proposals/batch.ts';
 import { obstaclesTo } from '../../../src/kernel/proposals/conditions.ts';
 import { ticketsToStart } from '../../../src/kernel/proposals/tickets.ts';

@@ -1,0 +1,97 @@
+import type { Agent } from '../../protocol/agent.ts';
+import { OPERATOR } from '../../protocol/agent.ts';
+import type { Hold, Subject } from '../../protocol/decision.ts';
+import { VALIDATE } from '../../protocol/finding.ts';
+import { splitAddress } from '../../protocol/link.ts';
+import type { OpenMessage } from '../../protocol/mail.ts';
+import type { State } from '../../protocol/state.ts';
+import type { Task } from '../../protocol/task.ts';
+import { isOpen } from '../../protocol/task.ts';
+import { findAgent } from '../agents/names.ts';
+import { awaitedIn } from '../debate/apply.ts';
+import { goalOf } from '../goals/course.ts';
+import { TASK_CAPS } from '../goals/modes.ts';
+import { unread } from '../mail/queries.ts';
+import { activeWriters, overlaps } from './overlap.ts';
+import { dependenciesOf, lostDependency, subtasksOf } from './queries.ts';
+
+export type Awaited = { subtasks: Task[]; questions: OpenMessage[]; disputes: string[]; operator: boolean };
+
+/** Syscalls that return at once, and whose answer from the operator comes as mail. */
+export const REQUESTS: Subject['type'][] = ['ask', 'server', 'scale'];
+
+/** What will wake an agent without its doing anything. */
+export function awaited(state: State, agent: Agent): Awaited {
+  return {
+    // Its validator's end would not wake it.
+    subtasks: subtasksOf(state, agent.task).filter(
+      (task) => isOpen(task) && task.duty?.kind !== VALIDATE && !isStranded(state, task),
+    ),
+    questions: state.mail.filter(
+      ({ from, to, type }) =>
+        from === agent.name && type === 'question' && (findAgent(state, to)?.stopped === null || splitAddress(to)),
+    ),
+    disputes: state.debates.disputes
+      .filter(({ sides }) => sides.some((side) => side.agent === agent.name))
+      .map(({ id }) => id),
+    operator: state.decisions.some(
+      (decision) => decision.agent === agent.name && REQUESTS.includes(decision.subject.type),
+    ),
+  };
+}
+
+/** It waits, at first or second hand, for a task that has failed or was cancelled. */
+export function isStranded(state: State, task: Task): boolean {
+  // A set visits each task once, however many paths lead to it.
+  const waiting = new Set(task.state === 'queued' ? [task] : []);
+  for (const each of waiting) {
+    if (lostDependency(state, each)) return true;
+    for (const other of dependenciesOf(state, each)) if (other.state === 'queued') waiting.add(other);
+  }
+  return false;
+}
+
+/** A task that must end before this one starts: a dependency, or a writer that it cannot work beside. */
+export function taskAhead(state: State, task: Task): Task | undefined {
+  const dependency = dependenciesOf(state, task).find((other) => other.state !== 'done');
+  if (dependency || task.access !== 'write') return dependency;
+  return activeWriters(state).find((other) =>
+    task.origin === null ? other.origin === null && other.site === task.site : overlaps(task, other),
+  );
+}
+
+/** Why a queued task waits for the operator, if it does. */
+export function holdOf(state: State, task: Task): Hold | null {
+  if (task.state !== 'queued' || task.review || task.duty?.kind === VALIDATE) return null;
+  const { id, course, access } = goalOf(state, task.id);
+  // A planner must start in order to make the plan. A goal that goes straight to a worker is its own plan.
+  if (
+    course.planning === 'writers' ? task.access === 'write' : course.planning && (task.id !== id || access !== 'plan')
+  )
+    return 'plan';
+  if (task.replaces && course.bereaved !== null) return 'replacement';
+  const cap = TASK_CAPS[course.mode] + course.extraTasks;
+  return task.parent && state.tasks.length > cap && counted(state, id).indexOf(task) >= cap ? 'cap' : null;
+}
+
+/** The tasks that agents dispatched beneath a goal, but for those that were cancelled before they began. */
+export function counted(state: State, goal: string): Task[] {
+  return state.tasks.filter(
+    (task) =>
+      task.goal === goal &&
+      task.parent &&
+      task.source === 'dispatch' &&
+      (task.state !== 'cancelled' || task.base !== null),
+  );
+}
+
+/** A pattern's boss or a council's chair costs nothing until the steps have ended, unless it is needed sooner. */
+export function awaitsPattern(state: State, goal: Task): boolean {
+  if (goal.briefed || goal.parent) return false;
+  const steps = subtasksOf(state, goal.id).filter(({ source, duty }) => source === 'pattern' || duty?.kind === 'vote');
+  const needed =
+    steps.some(({ strandedBy }) => strandedBy) ||
+    state.debates.disputes.some((dispute) => awaitedIn(dispute) === goal.agent) ||
+    unread(state, goal.agent).some(({ from, type }) => from === OPERATOR || type === 'question');
+  return steps.some(isOpen) && !needed;
+}
