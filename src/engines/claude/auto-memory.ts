@@ -1,5 +1,7 @@
-import { isAbsolute, join, relative } from 'node:path';
-import { isWithin, resolveLinks } from '../../system/files.ts';
+import { lstatSync, readdirSync } from 'node:fs';
+import { dirname, isAbsolute, join, relative } from 'node:path';
+import { ifPresent, isWithin, resolveLinks } from '../../system/files.ts';
+import { sharedGitFolder } from '../../system/repository.ts';
 import type { Launch } from '../engine.ts';
 import { configFolder } from './sandbox-settings.ts';
 import { settingsAt } from './user-settings.ts';
@@ -29,4 +31,30 @@ export function isAutoMemory(path: string, place: Place): boolean {
     /^(?!\.\.\/)[^/]+\/memory\//.test(relative(real(projectsFolder(place)), file)) ||
     otherMemoryFolders(place).some((folder) => isWithin(file, real(folder)))
   );
+}
+
+/** A session writes its transcript a moment before or after the file. */
+const TRANSCRIPT_LAG_MS = 5000;
+
+/** The project's memory files written after `since`. None if a session of the project's other than `ours` has been at work. */
+export function changedMemory(place: Place, since: number, ours: string[]): string[] {
+  const after = (time: number, folder: string, recursive = false): string[] =>
+    (ifPresent(() => readdirSync(folder, { recursive, encoding: 'utf8' })) ?? [])
+      .map((name) => join(folder, name))
+      .filter((file) => {
+        const stats = lstatSync(file, { throwIfNoEntry: false });
+        return stats?.isFile() && stats.mtimeMs > time;
+      });
+  const folderFor = (path: string): string => join(projectsFolder(place), path.replace(/[^a-zA-Z0-9]/g, '-'));
+  const shared = sharedGitFolder(place.projectRoot);
+  const main = shared?.endsWith('/.git') ? dirname(shared) : place.projectRoot;
+  const folders = [join(folderFor(main), 'memory'), ...otherMemoryFolders(place)];
+  const changed = folders.flatMap((folder) => after(since, folder, true));
+  if (changed.length === 0) return [];
+  const isTheirsAtWork = (ifPresent(() => readdirSync(projectsFolder(place))) ?? [])
+    .map((name) => join(projectsFolder(place), name))
+    .filter((folder) => [main, place.projectRoot].some((path) => folder.startsWith(folderFor(path))))
+    .flatMap((folder) => after(since - TRANSCRIPT_LAG_MS, folder))
+    .some((file) => file.endsWith('.jsonl') && !ours.includes(file));
+  return isTheirsAtWork ? [] : changed;
 }
