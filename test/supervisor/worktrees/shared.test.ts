@@ -16,7 +16,7 @@ async function stashed() {
   project.git('stash', '-q');
   async function shell(name: string) {
     const path = join(team.project.state, 'worktrees', name);
-    project.git('worktree', 'add', '-q', '-b', name, path);
+    project.git('worktree', 'add', '-q', '-b', `nexus/${name}`, path);
     const env = await environmentFor(team, {}, path);
     const sh = (line: string) => spawnSync('sh', ['-ec', line], { cwd: path, env, encoding: 'utf8' });
     return { ...checkout(path, project.env), sh };
@@ -45,7 +45,9 @@ test('each worktree has a stash of its own', async () => {
   one.sh('echo first > a.txt; git stash push -m "the first"; echo second > a.txt; touch "new file"; git stash -u');
   two.sh('echo other > a.txt; git stash');
   expect([one.status(), theirs()]).toEqual(['', before]);
-  expect(one.sh('git stash list').stdout).toMatch(/^stash@\{0\}: WIP on a1.*\nstash@\{1\}: On a1: the first\n$/);
+  expect(one.sh('git stash list').stdout).toMatch(
+    /^stash@\{0\}: WIP on nexus\/a1.*\nstash@\{1\}: On nexus\/a1: the first\n$/,
+  );
   expect(one.sh('git stash show -p stash@{1}').stdout).toContain('+first');
   expect(one.sh('git stash pop -q; cat a.txt "new file"; git checkout -q .; git stash pop -q; cat a.txt').stdout).toBe(
     'second\nfirst\n',
