@@ -1,15 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import type { Checkout } from '../../git/git.ts';
-import { recordFile } from '../../git/private-files.ts';
 import { inTurn } from '../../git/turns.ts';
 import { findAgent } from '../../kernel/agents/names.ts';
 import { commandsOf } from '../../kernel/goals/kept-rules.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Variables } from '../../store/environment-files.ts';
-import { isWithin, writeWhole } from '../../system/files.ts';
-import { packagePath } from '../../system/package.ts';
+import { isWithin } from '../../system/files.ts';
 import { worktreesFolder } from '../../system/project.ts';
 import type { Team } from '../team.ts';
 import type { Purpose } from '../worktrees/runs.ts';
@@ -18,6 +15,7 @@ import { digestOfEnvironment } from './environments.ts';
 import { withLinkedPrograms } from './linked-programs.ts';
 import { pythonFor } from './python.ts';
 import { pathsIn, realPlace, redirect } from './redirect.ts';
+import { withStandIns } from './stand-ins.ts';
 import { sweepTools } from './tools-folder.ts';
 
 /** What says whose environment it is: an id, or else a task, or else an agent. With none it is the supervisor's. */
@@ -68,15 +66,7 @@ async function turnedTo(team: Team, { task }: Owner, theirs: Variables, path: st
   const variables = python ? python.finish(moved) : moved;
   if (!variables.PATH) return variables;
   const PATH = onlyIfThere ? variables.PATH : await withLinkedPrograms(team.project, path, variables.PATH);
-  return { ...variables, PATH: withGitStandIn(team.checkout(path), PATH) };
-}
-
-/** The stand-in keeps a worktree from the operator's stash and git settings. It knows ours by a mark in their records. */
-function withGitStandIn(worktree: Checkout, PATH: string): string {
-  const mark = recordFile(worktree, 'nexus-shared');
-  if (!mark) return PATH;
-  if (!existsSync(mark)) writeWhole(mark, '');
-  return `${packagePath('hooks/stand-ins')}:${PATH}`;
+  return withStandIns(team.project, path, { ...variables, PATH });
 }
 
 /** A check that names the operator's files by their full path would speak for those, whatever the worktree holds. */
