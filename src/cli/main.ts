@@ -1,6 +1,6 @@
 import { isatty } from 'node:tty';
-import { PACKED } from '../protocol/link.ts';
 import { messageOf } from '../protocol/refusal.ts';
+import { PACKED } from '../protocol/remote.ts';
 import { plain } from '../protocol/text.ts';
 import { hasCode } from '../system/files.ts';
 import { dropInheritedIdentity } from '../system/marks.ts';

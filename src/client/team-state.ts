@@ -1,4 +1,4 @@
-import type { TeamRow } from '../protocol/link.ts';
+import type { TeamRow } from '../protocol/remote.ts';
 
 export function teamState({ working, needsYou, fault }: TeamRow): string {
   const waiting = needsYou > 0 && `${needsYou} needs you`;

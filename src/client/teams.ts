@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
-import type { TeamRow } from '../protocol/link.ts';
 import { messageOf } from '../protocol/refusal.ts';
+import type { TeamRow } from '../protocol/remote.ts';
 import { countWorking } from '../protocol/view.ts';
 import { readAddress } from '../system/address.ts';
 import { ifPresent } from '../system/files.ts';

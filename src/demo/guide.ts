@@ -1,5 +1,6 @@
 import type { Ui } from '../ui/actions/ui.ts';
-import { type Keymap, keyOf, LISTS } from '../ui/bindings.ts';
+import type { Keymap } from '../ui/keymap.ts';
+import { keyOf, LISTS } from '../ui/keymap.ts';
 import type { UiState } from '../ui/store.ts';
 import { latestScene, standIn, standstill } from './narration.ts';
 import type { Story } from './story.ts';

@@ -3,7 +3,9 @@ import type { Entry } from '../protocol/events.ts';
 import { isOpen } from '../protocol/task.ts';
 import { headline } from '../protocol/text.ts';
 import type { View } from '../protocol/view.ts';
-import { type ActionName, type Keymap, keyOf } from '../ui/bindings.ts';
+import type { ActionName } from '../ui/bindings.ts';
+import type { Keymap } from '../ui/keymap.ts';
+import { keyOf } from '../ui/keymap.ts';
 import type { Story } from './story.ts';
 
 // Each line fits 80 columns, since a banner that grew would resize every pane.

@@ -29,20 +29,13 @@ export async function checkSupervisor(project: Project, env: Environment): Promi
   const remedy = isOlder(welcome) ? UPGRADE : 'Upgrade this nexus-tui.';
   if (welcome.wire !== WIRE_VERSION) return failed(`${versions} They cannot talk to each other.`, remedy);
   if (welcome.version !== VERSION) return warning(versions, remedy);
-  return combine([ok(`the supervisor (pid ${address.pid}) answers`), ...(await checkLinks(project, env))]);
+  return combine([ok(`the supervisor (pid ${address.pid}) answers`), ...(await checkFeatures(project, env))]);
 }
 
-async function checkLinks(project: Project, env: Environment): Promise<Finding[]> {
+async function checkFeatures(project: Project, env: Environment): Promise<Finding[]> {
   const connection = await connectIfRunning(project, env);
-  const links = await connection?.call('links', {}).finally(() => connection.close());
-  return (links?.data ?? []).map(({ name, connected, fault }) =>
-    connected
-      ? ok(`the line to ${name} is up`)
-      : warning(
-          `The line to ${name} is down. ${fault ?? 'That team has not called.'}`,
-          `Mail and tasks wait for it. Mend that, or run \`nexus-tui unlink ${name}\`.`,
-        ),
-  );
+  const status = await connection?.call('status', { short: true }).finally(() => connection.close());
+  return (status?.data.health ?? []).map(({ detail, remedy }) => (remedy ? warning(detail, remedy) : ok(detail)));
 }
 
 export function isAlive({ pid, started }: Address): boolean {

@@ -2,70 +2,83 @@ import { muster } from './agents/members.ts';
 import { enforceBudgets } from './budget/enforce.ts';
 import { requestWindow } from './budget/windows.ts';
 import type { Change } from './change.ts';
-import { forgetAbsentJobs, settleRuns } from './cron/runs.ts';
-import { askAboutJobs } from './cron/switches.ts';
-import { settleDebates } from './debate/debates.ts';
 import { requestApprovals } from './decisions/approvals.ts';
+import type { FeatureRules, Phase } from './extensions.ts';
+import { features } from './extensions.ts';
 import { requestReleases } from './goals/holds.ts';
 import { keepRules } from './goals/kept-rules.ts';
 import { dropStaleReviews } from './goals/reviews.ts';
-import { settleHiring } from './hiring/rules.ts';
-import { failCutOff } from './links/given.ts';
-import { packParcels } from './links/links.ts';
-import { bounceCutOff } from './links/mail.ts';
 import { shelveNotes } from './mail/notes.ts';
-import { settleDrains } from './memory/drain.ts';
-import { askAboutDocket } from './proposals/asking.ts';
-import { archiveDocket, tendProposals } from './proposals/tend.ts';
 import { supervise } from './supervision/supervise.ts';
 import { archive, archiveAgents } from './tasks/archive.ts';
 import { conclude } from './tasks/conclude.ts';
 import { schedule } from './tasks/schedule.ts';
 import { cancelOrphans, reportStranded } from './tasks/stranded.ts';
-import { settleTrust } from './trust/trust.ts';
+
+type Step = (change: Change) => void;
 
 /** These end tasks, start duties and send mail, which the others may then have to take up. They repeat until none emits. */
-const UNTIL_QUIET = [
-  settleDebates,
-  settleTrust,
+const REPEATED: (Step | Phase)[] = [
+  'beforeConcluding',
   conclude,
-  failCutOff,
-  bounceCutOff,
   dropStaleReviews,
   cancelOrphans,
   reportStranded,
-  tendProposals,
-  settleDrains,
-  settleRuns,
-  settleHiring,
+  'afterConcluding',
   muster,
   archiveAgents,
 ];
 
 /** These run once, in order. Budgets and breakers halt agents before slots are given out, and tasks are archived last. */
-const AFTERWARDS = [
+const ONCE: (Step | Phase)[] = [
   keepRules,
   enforceBudgets,
   supervise,
   schedule,
   requestWindow,
   requestReleases,
-  askAboutDocket,
-  askAboutJobs,
   requestApprovals,
-  packParcels,
+  'afterScheduling',
   archive,
-  archiveDocket,
-  forgetAbsentJobs,
+  'afterArchiving',
   shelveNotes,
 ];
 
-/** What follows from a rule. No command may come for hours, so what one step leaves for another is done now. */
-export function settle(change: Change): void {
-  let before: number;
-  do {
-    before = change.events.length;
-    for (const step of UNTIL_QUIET) step(change);
-  } while (change.events.length > before);
-  for (const step of AFTERWARDS) step(change);
+/** A chain of dependent tasks can end one task a pass, and a team has far fewer open tasks than this. */
+const MAX_PASSES = 200;
+
+/**
+ * What follows from a rule. No command may come for hours, so what one step leaves for another is done now. If a
+ * feature's step throws or never comes to rest, all the steps are run again without that feature.
+ */
+export function settle(change: Change, included = features()): void {
+  const undo = change.savepoint();
+  let running: FeatureRules | undefined;
+  let lastToEmit: FeatureRules | undefined;
+  const run = (step: Step | Phase): void => {
+    if (typeof step === 'function') return void step(change);
+    for (running of included) {
+      const before = change.events.length;
+      for (const own of running.steps?.[step] ?? []) own(change);
+      if (change.events.length > before) lastToEmit = running;
+    }
+    running = undefined;
+  };
+  try {
+    for (let pass = 1, before = -1; change.events.length > before; pass++) {
+      running = pass > MAX_PASSES ? lastToEmit : undefined;
+      if (pass > MAX_PASSES) throw new Error(`The steps that follow a command still emit after ${MAX_PASSES} passes.`);
+      [before, lastToEmit] = [change.events.length, undefined];
+      REPEATED.forEach(run);
+    }
+    ONCE.forEach(run);
+  } catch (error) {
+    if (!running) throw error;
+    undo();
+    change.faults.push({ feature: running.name, error });
+    settle(
+      change,
+      included.filter((feature) => feature !== running),
+    );
+  }
 }

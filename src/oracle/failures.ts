@@ -1,6 +1,6 @@
 import type { Entry } from '../protocol/events.ts';
-import { doubtMark } from '../protocol/finding.ts';
 import type { CheckResult } from '../protocol/task.ts';
+import { doubtMark } from '../protocol/task.ts';
 import { headline } from '../protocol/text.ts';
 import { keyOf, type Symptom, symptomsOf } from './symptoms.ts';
 import { Window } from './window.ts';

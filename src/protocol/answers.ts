@@ -1,20 +1,14 @@
+import type { FeatureData } from '../features/protocol.ts';
 import type { BoardData } from './board.ts';
 import type { Cost, Meter } from './budget.ts';
-import type { CronData } from './cron/job.ts';
-import type { DebateData } from './debate.ts';
 import type { DecisionData } from './decision.ts';
 import type { Entry } from './events.ts';
-import type { FindingData, Ruling } from './finding.ts';
-import type { HiringData } from './hiring.ts';
 import type { LandingData } from './landing.ts';
-import type { LinkData } from './link.ts';
 import type { Message, Receipt } from './mail.ts';
-import type { MemoryData } from './memory.ts';
+import type { Merged } from './merge.ts';
 import type { OracleData } from './oracle.ts';
-import type { DocketData } from './proposals/rows.ts';
 import type { Mode, Playbook } from './routing.ts';
 import type { Skill } from './skill.ts';
-import type { Standing } from './trust.ts';
 import type { AgentView, RoleView, TaskView } from './view.ts';
 import type { RunView } from './worktree.ts';
 
@@ -31,6 +25,8 @@ export type Status = {
   /** The dollars are what the API would have charged a subscriber. */
   estimated: boolean;
   fault: string | null;
+  /** What the features report to `doctor`. A row with a remedy is a warning. */
+  health: { detail: string; remedy: string | null }[];
   /** The journal's last entry. */
   seq: number;
 };
@@ -48,23 +44,12 @@ export type MailRow = Message & {
   originals?: string[];
 };
 
-/** `id` is the finding's, or for a check its task's. */
-export type VerdictRow = Ruling & { seq: number; at: number; id: string; task: string | null };
-
-export type TrustRow = Standing & { challenges: Record<'survived' | 'modified' | 'overturned', number> };
-
 /** What each command that the supervisor runs prints with `--json`. */
 export type Data = LandingData &
-  DocketData &
-  CronData &
-  HiringData &
-  DebateData &
   DecisionData &
   BoardData &
   OracleData &
-  FindingData &
-  LinkData &
-  MemoryData & {
+  Merged<FeatureData[number]> & {
     init: { path: string };
     tryout: { passed: true };
     up: { pid: number };
@@ -95,7 +80,6 @@ export type Data = LandingData &
     send: { id: string; ids: string[] };
     inbox: Message[];
     mail: MailRow[];
-    bridge: Data['send'];
     'give-up': { id: string };
     capabilities: { syscalls: string[]; roles: RoleView[] };
     wait: TaskView;
@@ -112,14 +96,7 @@ export type Data = LandingData &
     budget: Meter;
     diff: { id: string; diff: string };
     land: { id: string; commit: string };
-    pr: { id: string; url: string; branch: string };
     roles: RoleView[];
-    trust: (TrustRow & { verdicts?: VerdictRow[] })[];
-    'trust verdict': Standing;
-    'trust stage': Standing;
-    'trust release': Standing;
-    'trust trial': { id: string };
-    'trust vet': { id: string };
   };
 
 export type RemoteName = keyof Data;

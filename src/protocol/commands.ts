@@ -1,48 +1,38 @@
 import * as z from 'zod';
+import { FEATURE_PROTOCOLS } from '../features/protocol.ts';
 import { AGENTS } from './commands/agents.ts';
 import { BUDGET } from './commands/budget.ts';
 import type { Command } from './commands/command.ts';
-import { CRON } from './commands/cron.ts';
-import { DEBATE } from './commands/debate.ts';
 import { DECISIONS } from './commands/decisions.ts';
 import { DISPATCH } from './commands/dispatch.ts';
-import { HIRING } from './commands/hiring.ts';
 import { HISTORY } from './commands/history.ts';
 import { LANDING } from './commands/landing.ts';
 import { MAIL } from './commands/mail.ts';
-import { MEMORY } from './commands/memory.ts';
 import { PROJECT } from './commands/project.ts';
-import { PROPOSALS } from './commands/proposals.ts';
 import { ROLES } from './commands/roles.ts';
 import { TASKS } from './commands/tasks.ts';
-import { TEAMS } from './commands/teams.ts';
-import { TRUST } from './commands/trust.ts';
+import type { FeatureProtocol } from './feature.ts';
+import { merge, mergeEach } from './merge.ts';
 
 export type { Command };
 
 /** Every command, once. The CLI, the syscalls, the palette, the footer and the reference page all come from here. */
-export const COMMANDS = {
-  ...PROJECT,
-  ...DISPATCH,
-  ...TASKS,
-  ...AGENTS,
-  ...MAIL,
-  ...DECISIONS,
-  ...PROPOSALS,
-  ...CRON,
-  ...DEBATE,
-  ...ROLES,
-  ...LANDING,
-  ...TRUST,
-  ...HIRING,
-  ...BUDGET,
-  ...HISTORY,
-  ...MEMORY,
-  ...TEAMS,
-};
+export const COMMANDS = merge(
+  PROJECT,
+  DISPATCH,
+  TASKS,
+  AGENTS,
+  MAIL,
+  DECISIONS,
+  ROLES,
+  LANDING,
+  BUDGET,
+  HISTORY,
+  mergeEach(FEATURE_PROTOCOLS, 'commands'),
+);
 
 /** The headings of `--help` and of the reference page, in the order in which a user comes to need them. */
-const SUBJECTS = {
+const HEADINGS: Record<string, object[]> = {
   'Starting and stopping': [PROJECT],
   'Goals and tasks': [DISPATCH, TASKS],
   'What needs you': [DECISIONS],
@@ -50,12 +40,10 @@ const SUBJECTS = {
   Agents: [AGENTS],
   'Mail and the board': [MAIL],
   'Cost and history': [BUDGET, HISTORY],
-  'Roles, trust and hiring': [ROLES, TRUST, HIRING],
-  Memory: [MEMORY],
-  'Disputes and councils': [DEBATE],
-  'The gatekeeper and scheduled jobs': [PROPOSALS, CRON],
-  'Other teams': [TEAMS],
+  Roles: [ROLES],
 };
+for (const { heading, commands } of FEATURE_PROTOCOLS as readonly FeatureProtocol[])
+  HEADINGS[heading] = [...(HEADINGS[heading] ?? []), commands];
 
 export type CommandName = keyof typeof COMMANDS;
 export type Input<Name extends CommandName> = z.infer<(typeof COMMANDS)[Name]['input']>;
@@ -83,7 +71,7 @@ export function commandsBySubject(
   const all = commandList(names);
   const operators = all.filter(isForOperator);
   return [
-    ...Object.entries(SUBJECTS).map(([subject, tables]) => ({
+    ...Object.entries(HEADINGS).map(([subject, tables]) => ({
       subject,
       commands: operators.filter(({ name }) => tables.some((table) => name in table)),
     })),

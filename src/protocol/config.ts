@@ -1,19 +1,16 @@
 import * as z from 'zod';
+import { FEATURE_PROTOCOLS } from '../features/protocol.ts';
 import { BudgetConfig } from './budget.ts';
-import { JobsConfig } from './cron/job.ts';
-import { GitHubConfig } from './github.ts';
 import { LANDING_CONFIG } from './landing.ts';
 import { MAX_AGENTS } from './limits.ts';
 import { MembersConfig } from './member.ts';
-import { MemoryConfig } from './memory.ts';
-import { GatekeeperConfig } from './proposals/docket.ts';
+import { merge, mergeEach } from './merge.ts';
 import { RoleOverrides } from './role.ts';
 import { Mode } from './routing.ts';
 import { BreakersConfig } from './supervision.ts';
 import { WORKTREE_CONFIG } from './worktree.ts';
 
-/** `.nexus/config.json`. */
-export const Config = z.strictObject({
+const CORE = {
   check: z.string().trim().min(1).optional().describe('A shell command that exits 0 when the project is sound.'),
   checkTimeoutSeconds: z.number().positive().max(86_400).default(600).describe('A check that runs longer fails.'),
   ...WORKTREE_CONFIG,
@@ -27,12 +24,13 @@ export const Config = z.strictObject({
   maxWorking: z.int().min(1).max(MAX_AGENTS).default(6).describe('How many tasks are worked on at once.'),
   budget: BudgetConfig.prefault({}),
   breakers: BreakersConfig.prefault({}),
-  memory: MemoryConfig.prefault({}),
-  gatekeeper: GatekeeperConfig.prefault({}),
-  jobs: JobsConfig,
   ...LANDING_CONFIG,
-  github: GitHubConfig.optional(),
   members: MembersConfig,
   roles: RoleOverrides.default({}),
-});
+};
+
+export const FEATURE_CONFIG = mergeEach(FEATURE_PROTOCOLS, 'config');
+
+/** `.nexus/config.json`. */
+export const Config = z.strictObject(merge(CORE, FEATURE_CONFIG));
 export type Config = z.infer<typeof Config>;

@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import type { Outcome } from './challenge.ts';
 import { Mode, Routing } from './routing.ts';
 
 /** The name under which a goal's check is waived. */
@@ -56,7 +55,8 @@ export const Review = z.object({
 });
 export type Review = z.infer<typeof Review>;
 
-export type GateState = 'open' | 'reviewing' | 'changes' | 'passed' | 'waived' | Outcome;
+/** The last three are how a challenge can end. */
+export type GateState = 'open' | 'reviewing' | 'changes' | 'passed' | 'waived' | 'survived' | 'modified' | 'overturned';
 
-/** A reviewer's role, something that the goal's result must state, the challenge of that result, or the operator's word. */
-export type Gate = { name: string; type: 'review' | 'stated' | 'challenge' | 'operator'; state: GateState };
+/** `type` is `review`, `stated` for something that the goal's result must state, `operator`, or a feature's own. */
+export type Gate = { name: string; type: string; state: GateState };

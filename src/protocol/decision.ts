@@ -1,9 +1,9 @@
 import * as z from 'zod';
+import { FEATURE_PROTOCOLS } from '../features/protocol.ts';
 import { McpServer } from './agent.ts';
 import { Budget } from './budget.ts';
 import { event } from './event.ts';
 import { LooseningSubject, SettingAnswer } from './loosening.ts';
-import { PromptEdit } from './memory.ts';
 
 /** What a permission prompt asks for, in a form that holds for any agent in any worktree. */
 export const Rule = z.object({ tool: z.string(), subject: z.string() });
@@ -52,25 +52,12 @@ export const Subject = z.discriminatedUnion('type', [
   z.object({ type: z.literal('scale'), scale: Scale }),
   /** A specialist's write-up, which is the decision's detail. */
   z.object({ type: z.literal('role'), name: z.string() }),
-  /** A recruiter's draft of a role. The decision's detail has its files. */
-  z.object({ type: z.literal('hire'), id: z.string() }),
-  /** A drain's edit to a role's prompt. The decision's detail has it as a diff. */
-  z.object({ type: z.literal('edit'), edit: PromptEdit }),
   z.object({ type: z.literal('hold'), hold: Hold }),
   /** Gates that the team cannot close. */
   z.object({ type: z.literal('gate'), gates: z.array(z.string()) }),
   /** A goal that depends on one that is lost. */
   z.object({ type: z.literal('stranded') }),
-  /** A role whose weight is too low, and one that keeps failing but that the team cannot well do without. */
-  z.object({ type: z.literal('deprecation'), role: z.string() }),
-  z.object({ type: z.literal('quarantine'), role: z.string() }),
   z.object({ type: z.literal('landing') }),
-  /** One that the gatekeeper did not settle. */
-  z.object({ type: z.literal('proposal'), id: z.string() }),
-  z.object({ type: z.literal('ticket'), id: z.string() }),
-  z.object({ type: z.literal('principle'), principle: z.string() }),
-  /** A scheduled job from the config or an agent. A yes is to that `text` only. */
-  z.object({ type: z.literal('job'), name: z.string(), text: z.string() }),
   z.object({ type: z.literal('budget'), ...Budget.shape }),
   /** A subscription's usage window that is nearly full. */
   z.object({ type: z.literal('window'), name: z.string() }),
@@ -86,6 +73,7 @@ export const Subject = z.discriminatedUnion('type', [
   z.object({ type: z.literal('reply') }),
   /** An agent that exited or could not start. */
   z.object({ type: z.literal('exit') }),
+  ...FEATURE_PROTOCOLS.flatMap<(typeof FEATURE_PROTOCOLS)[number]['subjects'][number]>(({ subjects }) => subjects),
 ]);
 export type Subject = z.infer<typeof Subject>;
 

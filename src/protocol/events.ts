@@ -1,22 +1,15 @@
 import * as z from 'zod';
+import { FEATURE_PROTOCOLS } from '../features/protocol.ts';
 import { AgentEvent } from './agent-events.ts';
 import { BoardEvent } from './board.ts';
 import { BudgetEvent } from './budget.ts';
-import { CronEvent } from './cron/job.ts';
-import { DebateEvent } from './debate.ts';
 import { DecisionEvent } from './decision.ts';
 import { event } from './event.ts';
-import { FindingEvent } from './finding.ts';
-import { HiringEvent } from './hiring.ts';
 import { LandingEvent } from './landing.ts';
-import { LinkEvent } from './link.ts';
 import { MailEvent } from './mail.ts';
-import { MemoryEvent } from './memory.ts';
 import { ORACLE_EVENTS } from './oracle.ts';
-import { DocketEvent } from './proposals/docket.ts';
 import { SupervisionEvent } from './supervision.ts';
 import { TaskEvent } from './task-events.ts';
-import { TrustEvent } from './trust.ts';
 import { WorktreeEvent } from './worktree.ts';
 
 export const LogEvent = z.discriminatedUnion('type', [
@@ -39,19 +32,12 @@ export const Event = z.discriminatedUnion('type', [
   MailEvent,
   DecisionEvent,
   BoardEvent,
-  DocketEvent,
-  CronEvent,
-  MemoryEvent,
-  LinkEvent,
   BudgetEvent,
   SupervisionEvent,
-  FindingEvent,
-  TrustEvent,
   LandingEvent,
   WorktreeEvent,
   LogEvent,
-  DebateEvent,
-  HiringEvent,
+  ...FEATURE_PROTOCOLS.flatMap<(typeof FEATURE_PROTOCOLS)[number]['events'][number]>(({ events }) => events),
 ]);
 export type Event = z.infer<typeof Event>;
 

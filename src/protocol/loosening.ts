@@ -15,13 +15,13 @@ export type Loosening = z.infer<typeof Setting> & {
   holdsRole?: string;
 };
 
-/** All that one yes approves: settings, what `approval.given` names, and jobs. */
+/** All that one yes approves: settings, what `approval.given` names, and features' settings. */
 export const LooseningSubject = z.object({
   type: z.literal('loosening'),
   settings: z.array(Setting),
   commands: z.array(z.string()),
   fingerprints: z.array(z.string()),
-  jobs: z.array(z.object({ name: z.string(), text: z.string() })),
+  others: z.array(z.object({ name: z.string(), text: z.string() })),
 });
 export type LooseningSubject = z.infer<typeof LooseningSubject>;
 

@@ -59,3 +59,9 @@ export const MailEvent = z.discriminatedUnion('type', [
   /** A dropped file is in the journal, so the copy that a crash leaves behind is not posted again. */
   event('mail.collected', { file: z.string() }),
 ]);
+
+/** `agent@team`, in its parts. Null for an address within the team. */
+export function splitAddress(address: string): { agent: string; team: string } | null {
+  const [, agent, team] = /^([\w-]{1,32})@([\w-]{1,32})$/.exec(address.toLowerCase()) ?? [];
+  return agent && team ? { agent, team } : null;
+}

@@ -63,3 +63,8 @@ export type Playbook = {
   /** For the boss, which starts once the steps have ended. */
   text: string;
 };
+
+export const VALIDATOR_ROLE = 'evidence-validator';
+
+/** The others stand in where the first is out of service, or would judge its own role's work. */
+export const VALIDATORS = [VALIDATOR_ROLE, 'challenger', 'deep-reviewer'];

@@ -1,23 +1,17 @@
 import * as z from 'zod';
+import { FEATURE_PROTOCOLS } from '../features/protocol.ts';
 import { Agent } from './agent.ts';
 import { Value } from './board.ts';
 import { Meter, WatchedWindow } from './budget.ts';
 import { Course } from './course.ts';
-import { Crontab, EMPTY_CRONTAB } from './cron/job.ts';
-import { Debates, NO_DEBATES } from './debate.ts';
 import { Decision, Grant } from './decision.ts';
-import { Finding } from './finding.ts';
-import { Hiring, NO_HIRING } from './hiring.ts';
-import { Link } from './link.ts';
 import { SettingAnswer } from './loosening.ts';
 import { OpenMessage } from './mail.ts';
-import { MemoryState, NO_MEMORY } from './memory.ts';
+import { merge, mergeEach } from './merge.ts';
 import { Hinted, Intuition } from './oracle.ts';
 import { OutsideText } from './outside.ts';
-import { Docket, EMPTY_DOCKET } from './proposals/docket.ts';
 import { Vitals } from './supervision.ts';
 import { Task } from './task.ts';
-import { Career, Route, Tally } from './trust.ts';
 import { NO_WORKTREES, Worktrees } from './worktree.ts';
 
 /** A row of the syscall log. The journal's entry `seq` has the whole request and answer. */
@@ -36,57 +30,48 @@ export const OracleRow = Intuition.extend({ seq: z.int(), at: z.number(), caller
 export type OracleRow = z.infer<typeof OracleRow>;
 
 /** Open work, totals and a few recent rows: a fold over the journal that does not grow with it. Lists are oldest first. */
-export const State = z.object({
-  seq: z.int(),
-  /** The last number given to each kind of id. */
-  counters: z.object({
-    agent: z.int(),
-    task: z.int(),
-    message: z.int(),
-    decision: z.int(),
-    grant: z.int(),
-    document: z.int(),
-    finding: z.int(),
+export const State = z.object(
+  merge(mergeEach(FEATURE_PROTOCOLS, 'state'), {
+    seq: z.int(),
+    /** The last number given to each kind of id. */
+    counters: z.object({
+      agent: z.int(),
+      task: z.int(),
+      message: z.int(),
+      decision: z.int(),
+      grant: z.int(),
+      document: z.int(),
+    }),
+    down: z.boolean(),
+    agents: z.array(Agent),
+    tasks: z.array(Task),
+    mail: z.array(OpenMessage),
+    /** The latest, kept to know a copy by. */
+    outside: z.array(OutsideText),
+    lastCollected: z.string().nullable(),
+    decisions: z.array(Decision),
+    grants: z.array(Grant),
+    approvals: z.array(z.object({ text: z.string(), approved: z.boolean() })),
+    settingAnswers: z.array(SettingAnswer).default([]),
+    baseChecks: z.array(z.object({ commit: z.string(), command: z.string(), passed: z.boolean() })),
+    values: z.array(Value),
+    worktrees: Worktrees,
+    /** What the latest finished goals cost. */
+    goalCosts: z.array(Course.pick({ class: true, mode: true, costUsd: true }).extend({ goal: z.string() })),
+    costUsd: z.number(),
+    meters: z.array(Meter),
+    windows: z.array(WatchedWindow),
+    vitals: z.array(Vitals),
+    syscalls: z.array(SyscallRow),
+    intuitions: z.array(OracleRow),
+    hinted: z.array(Hinted),
   }),
-  down: z.boolean(),
-  agents: z.array(Agent),
-  tasks: z.array(Task),
-  mail: z.array(OpenMessage),
-  /** The latest, kept to know a copy by. */
-  outside: z.array(OutsideText),
-  lastCollected: z.string().nullable(),
-  decisions: z.array(Decision),
-  grants: z.array(Grant),
-  approvals: z.array(z.object({ text: z.string(), approved: z.boolean() })),
-  settingAnswers: z.array(SettingAnswer).default([]),
-  baseChecks: z.array(z.object({ commit: z.string(), command: z.string(), passed: z.boolean() })),
-  trust: z.array(Tally.extend({ role: z.string() })),
-  careers: z.array(Career),
-  routes: z.array(Route),
-  findings: z.array(Finding),
-  values: z.array(Value),
-  worktrees: Worktrees,
-  docket: Docket,
-  crontab: Crontab,
-  memory: MemoryState,
-  links: z.array(Link),
-  debates: Debates,
-  hiring: Hiring,
-  /** What the latest finished goals cost. */
-  goalCosts: z.array(Course.pick({ class: true, mode: true, costUsd: true }).extend({ goal: z.string() })),
-  costUsd: z.number(),
-  meters: z.array(Meter),
-  windows: z.array(WatchedWindow),
-  vitals: z.array(Vitals),
-  syscalls: z.array(SyscallRow),
-  intuitions: z.array(OracleRow),
-  hinted: z.array(Hinted),
-});
+);
 export type State = z.infer<typeof State>;
 
 export const EMPTY_STATE: State = {
   seq: 0,
-  counters: { agent: 0, task: 0, message: 0, decision: 0, grant: 0, document: 0, finding: 0 },
+  counters: { agent: 0, task: 0, message: 0, decision: 0, grant: 0, document: 0 },
   down: false,
   agents: [],
   tasks: [],
@@ -98,18 +83,8 @@ export const EMPTY_STATE: State = {
   approvals: [],
   settingAnswers: [],
   baseChecks: [],
-  trust: [],
-  careers: [],
-  routes: [],
-  findings: [],
   values: [],
   worktrees: NO_WORKTREES,
-  docket: EMPTY_DOCKET,
-  crontab: EMPTY_CRONTAB,
-  memory: NO_MEMORY,
-  links: [],
-  debates: NO_DEBATES,
-  hiring: NO_HIRING,
   goalCosts: [],
   costUsd: 0,
   meters: [],
@@ -118,4 +93,5 @@ export const EMPTY_STATE: State = {
   syscalls: [],
   intuitions: [],
   hinted: [],
+  ...mergeEach(FEATURE_PROTOCOLS, 'emptyState'),
 };

@@ -2,8 +2,8 @@ import * as z from 'zod';
 import { Course, Review } from './course.ts';
 import { event } from './event.ts';
 import { HeldFile } from './held.ts';
+import { Verdict } from './standing.ts';
 import { CheckResult, Closing, Origin, Task, Verification } from './task.ts';
-import { Verdict } from './trust.ts';
 
 const task = z.string();
 

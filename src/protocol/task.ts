@@ -2,7 +2,6 @@ import * as z from 'zod';
 import { Concern } from './concern.ts';
 import { Course, Review } from './course.ts';
 import { Duty } from './duty.ts';
-import { Issue } from './github.ts';
 import { HeldFile } from './held.ts';
 import { Access } from './role.ts';
 
@@ -64,6 +63,10 @@ export const Submission = z.object({
   merge: z.object({ expected: z.string(), commit: z.string() }).nullable(),
 });
 export type Submission = z.infer<typeof Submission>;
+
+/** The GitHub issue that a goal is for. Its address says which host and repository, whatever the remotes say later. */
+export const Issue = z.object({ number: z.int(), url: z.string(), title: z.string() });
+export type Issue = z.infer<typeof Issue>;
 
 export const Verification = z.enum(['passed', 'unverified', 'waived']);
 export type Verification = z.infer<typeof Verification>;
@@ -169,4 +172,9 @@ export type Task = z.infer<typeof Task>;
 
 export function isOpen(task: Pick<Task, 'state'>): boolean {
   return task.state !== 'done' && task.state !== 'failed' && task.state !== 'cancelled';
+}
+
+/** Goes before the words of a closing, wherever they are shown without their findings' verdicts. */
+export function doubtMark(doubts: string[] = []): string {
+  return doubts.length > 0 ? `[may rest on ${doubts.join(', ')}, unconfirmed] ` : '';
 }

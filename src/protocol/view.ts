@@ -1,16 +1,14 @@
 import type { AgentState } from './agent.ts';
 import type { BudgetView } from './budget.ts';
-import type { Outcome } from './challenge.ts';
-import type { CouncilVerdict } from './council.ts';
 import type { Gate, Review } from './course.ts';
 import type { Decision } from './decision.ts';
 import type { HeldFile } from './held.ts';
 import type { Message } from './mail.ts';
 import type { Role } from './role.ts';
 import type { Mode, Playbook } from './routing.ts';
+import type { Standing } from './standing.ts';
 import type { OracleRow, SyscallRow } from './state.ts';
 import type { Task } from './task.ts';
-import type { Standing } from './trust.ts';
 import type { RunView } from './worktree.ts';
 
 export type AgentView = {
@@ -89,7 +87,7 @@ export type TaskView = Pick<
   /** A review's. */
   verdict: Review['verdict'];
   /** Once it is done: how its challenge ended, or its verdict in a council. */
-  conclusion: Outcome | CouncilVerdict | null;
+  conclusion: string | null;
 };
 
 export type RoleView = Pick<Role, 'name' | 'description' | 'access' | 'source' | 'tier' | 'model'>;

@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
+import { dutyKind } from '../kernel/extensions.ts';
 import { mayWrite } from '../kernel/tasks/queries.ts';
 import type { Agent } from '../protocol/agent.ts';
-import { isScheduled } from '../protocol/cron/tiers.ts';
 import { PROMPT_ROLE } from '../protocol/role.ts';
 import type { State } from '../protocol/state.ts';
 import { isWithin, resolveLinks } from '../system/files.ts';
@@ -25,7 +25,7 @@ export function denyWrite(
   trusted: string[] = [],
   extraFolders: string[] = [],
 ): string | null {
-  if (isScheduled(agent)) return 'A scheduled agent edits no files. `propose` the change.';
+  if (dutyKind(agent)?.unattended) return 'A scheduled agent edits no files. `propose` the change.';
   // On macOS another letter case is the same file.
   const isIn = (folder: string): boolean => isWithin(path.toLowerCase(), resolveLinks(folder).toLowerCase());
   const own = agent.workspace?.path ?? project.root;

@@ -12,7 +12,6 @@ import { messageOf } from '../protocol/refusal.ts';
 import { userConfigFile } from '../system/user-config-file.ts';
 import { foldersOf } from './folders.ts';
 import { denyWrite } from './guard.ts';
-import { Prompter } from './memory/prompter.ts';
 import { prepareWorkspace } from './runners/housing.ts';
 import { followGoal, originFor, treeOf } from './runners/workspace.ts';
 import type { Running, Runtime } from './runtime.ts';
@@ -27,7 +26,9 @@ export function hostFor(runtime: Runtime, name: string): Host {
   const agent = (): Agent => agentNamed(team.state, name);
   const isAllowed = (): boolean =>
     !haltOf(team.state, agent()) && !isParked(team.state, agent()) && !agent().restart?.now;
-  const prompter = new Prompter(team, name);
+  const prompters = team.features.flatMap(({ prompts }) => prompts?.prompter(team, name) ?? []);
+  const along = (hook: () => string | null): string | null =>
+    prompters.reduce((inner, prompter) => () => prompter.along(inner), hook)();
   const show = (fields: Partial<Running>): void => {
     Object.assign(running.get(name) ?? {}, fields);
     team.changed.tell();
@@ -38,7 +39,7 @@ export function hostFor(runtime: Runtime, name: string): Host {
   return {
     sessionStarted(session, forgot) {
       const text = team.decide('sessionStarted', { agent: name, session, forgot });
-      return forgot ? prompter.forgot(text) : text;
+      return forgot ? prompters.reduce((said, prompter) => prompter.forgot(said), text) : text;
     },
     mailForgotten: async (ids) => team.decide('forgotten', { agent: name, read: await asQueued(team, ids) }),
     ready: () => team.decide('ready', { agent: name }),
@@ -55,8 +56,8 @@ export function hostFor(runtime: Runtime, name: string): Host {
           await prepareWorkspace(team, agent());
         }
         await followGoal(team, agent());
-        await prompter.choose();
-        return prompter.along(() => team.decide('turnStarted', { agent: name, typed, woken }));
+        for (const prompter of prompters) await prompter.choose();
+        return along(() => team.decide('turnStarted', { agent: name, typed, woken }));
       }),
     async toolStarting({ tool, writes, bySubagent }, dropped) {
       await team.until(() => !agent().paused && isAllowed(), dropped);
@@ -72,14 +73,14 @@ export function hostFor(runtime: Runtime, name: string): Host {
             team.state,
             agent(),
             writes,
-            [userConfigFile(team.env), team.memory.files.usersFile],
+            [userConfigFile(team.env), ...team.features.flatMap(({ prompts }) => prompts?.files(team) ?? [])],
             foldersOf(team, agent().workspace?.site).slice(1),
           );
     },
     toolEnded: (end) => toolEnded(runtime, name, end),
     toolsFinished() {
       show({ tool: null, usedTools: true });
-      return prompter.along(() => team.decide('toolsFinished', { agent: name }));
+      return along(() => team.decide('toolsFinished', { agent: name }));
     },
     turnEnded: (end) =>
       inWorktree(async () => {

@@ -34,7 +34,7 @@ export class OracleClient {
 
   /** Has the dreamer look over the window, and saves what was found. */
   async reflect(): Promise<Reflection | null> {
-    const waiting = this.#team.state.memory.signals.filter(({ stage }) => stage === 'waiting');
+    const waiting = this.#team.features.flatMap(({ backlog }) => backlog?.(this.#team) ?? []);
     const reflection = this.#team.secrets.hide(
       (await this.observer()?.reflect({ roles: this.roles, waiting })) ?? null,
     );

@@ -3,7 +3,6 @@ import type { Agent } from '../protocol/agent.ts';
 import type { Pane } from '../terminal/pane.ts';
 import type { Panes } from '../terminal/panes.ts';
 import type { Jobs } from './jobs.ts';
-import type { Lines } from './links/lines.ts';
 import type { OracleClient } from './oracle-client.ts';
 import type { Team } from './team.ts';
 import type { Runs } from './worktrees/runs.ts';
@@ -29,7 +28,6 @@ export type Runtime = {
   panes: Panes;
   jobs: Jobs;
   runs: Runs;
-  lines: Lines;
   oracle: OracleClient;
   /** By agent name. */
   running: Map<string, Running>;

@@ -36,7 +36,8 @@ async function greet(runtime: Runtime, socket: Socket): Promise<void> {
     return void socket.end(welcome('Only the operator links teams.'));
   socket.write(welcome(null));
   if (hello.channel === 'panes') servePanes(socket, runtime.panes, hello.pid);
-  else if (hello.channel === 'link') await runtime.lines.answer(socket);
+  else if (hello.channel === 'link')
+    await (runtime.team.features.find(({ serveLink }) => serveLink)?.serveLink?.(runtime, socket) ?? socket.end());
   else serveCommands(runtime, socket, hello, caller);
 }
 

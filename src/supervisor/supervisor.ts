@@ -15,7 +15,6 @@ import { serveHttp } from './http-server.ts';
 import { Jobs } from './jobs.ts';
 import { discardLeftoverBuild } from './landing/build.ts';
 import { recoverLandings } from './landing/move.ts';
-import { Lines } from './links/lines.ts';
 import { followAnswers } from './loosening/ask.ts';
 import { OracleClient } from './oracle-client.ts';
 import { drawOnReserve, keepReserve } from './reserve.ts';
@@ -52,7 +51,6 @@ export async function supervise(project: Project, env: Environment): Promise<() 
     runs: new Runs(team, panes),
     jobs: new Jobs(() => team.changed.tell()),
     oracle: new OracleClient(team),
-    lines: new Lines(team),
     running: new Map(),
     url: await listenOnLoopback(http),
   };

@@ -1,23 +1,31 @@
+import { FEATURE_RULES } from '../features/rules.ts';
+import { FEATURE_SERVERS } from '../features/server.ts';
 import type { Checkout } from '../git/git.ts';
 import { apply } from '../kernel/apply.ts';
-import type { Context } from '../kernel/change.ts';
+import type { Context, Fault } from '../kernel/change.ts';
 import { decide, type Outcome, type RuleInput, type RuleName, type RuleValue } from '../kernel/decide.ts';
-import { withBench } from '../kernel/trust/service.ts';
+import { withBench } from '../kernel/roles/service.ts';
+import { installFeatures } from '../kernel/rules.ts';
 import { OPERATOR, SUPERVISOR } from '../protocol/agent.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Entry } from '../protocol/events.ts';
+import { messageOf } from '../protocol/refusal.ts';
 import { EMPTY_STATE, type State } from '../protocol/state.ts';
+import { headline } from '../protocol/text.ts';
 import { Checkpoint } from '../store/checkpoint.ts';
 import { Journal } from '../store/journal.ts';
 import { toolMark } from '../system/leftovers.ts';
 import { MARK } from '../system/processes.ts';
 import type { Environment, Project } from '../system/project.ts';
+import { logFile } from '../system/project.ts';
 import { Listeners } from '../terminal/listeners.ts';
+import { BackupKeeper } from './backup.ts';
 import { Environments } from './environment/environments.ts';
-import { BackupKeeper } from './memory/backup.ts';
-import { Memory } from './memory/memory.ts';
+import type { FeatureServer } from './feature.ts';
 import { Secrets } from './secrets.ts';
 import { Settings } from './settings.ts';
+
+installFeatures(FEATURE_RULES);
 
 /** Replaying this much of the journal at start-up takes a few tens of milliseconds. */
 const CHECKPOINT_EVERY_BYTES = 256 * 1024;
@@ -27,7 +35,7 @@ export class Team {
   readonly project: Project;
   readonly journal: Journal;
   readonly settings: Settings;
-  readonly memory: Memory;
+  readonly features: readonly FeatureServer[] = FEATURE_SERVERS;
   readonly backup: BackupKeeper;
   readonly secrets = new Secrets();
   /** The supervisor's own environment, for its git and other tools. Agents and checks get `environmentFor`. */
@@ -38,6 +46,7 @@ export class Team {
   readonly changed = new Listeners();
   readonly #checkpoint: Checkpoint;
   readonly #writing = new AbortController();
+  readonly #reportedFaults = new Set<string>();
   #state: State;
   #savedAt: number;
 
@@ -60,8 +69,6 @@ export class Team {
     // Before the roles are read, since hired ones are among what it restores.
     this.backup.restore();
     this.settings = new Settings(project.root, env);
-    const warn = (text: string): void => this.decide('noteOnce', { to: OPERATOR, text });
-    this.memory = new Memory(project.root, env, warn, () => this.backup.restore());
     this.journal = new Journal(project.state);
     this.#checkpoint = new Checkpoint(project.state);
     ({ state: this.#state, offset: this.#savedAt } = this.#checkpoint.load(this.journal));
@@ -106,7 +113,9 @@ export class Team {
   /** When this returns, the command's events are in the journal. */
   decide<Name extends RuleName>(name: Name, input: RuleInput<Name>, caller: string = SUPERVISOR): RuleValue<Name> {
     const at = Date.now();
-    const { events, state, value } = this.rehearse(name, input, caller, at);
+    const { events, state, value, faults } = this.rehearse(name, input, caller, at);
+    // Later, since the note is a command of its own.
+    for (const fault of faults) queueMicrotask(() => this.reportFault(fault));
     if (events.length === 0) return value;
     const entries = events.map((event, index) => ({ seq: this.#state.seq + index + 1, at, ...event }));
     this.environments.keepFor(events, state);
@@ -121,6 +130,15 @@ export class Team {
     for (const entry of entries) this.entries.tell(entry);
     this.changed.tell();
     return value;
+  }
+
+  /** Tells the operator, once, of a bug in a feature that the team has gone on without. */
+  reportFault({ feature, error }: Fault): void {
+    const text = `The ${feature} feature failed, and the team goes on without it where it can: ${headline(messageOf(error), 300)} This is a bug in nexus-tui. ${logFile(this.project.state)} has the details.`;
+    if (this.unwritable.aborted || this.#reportedFaults.has(text)) return;
+    this.#reportedFaults.add(text);
+    console.error(this.secrets.hide(error instanceof Error ? error.stack : error));
+    this.decide('noteOnce', { to: OPERATOR, text });
   }
 
   /** What a command would do, or its refusal. Nothing happens. */
@@ -151,6 +169,11 @@ export class Team {
       signal?.addEventListener('abort', check);
       check();
     });
+  }
+
+  /** The operator had to correct an agent. Gives what the features add to their command's answer. */
+  corrected(said: string, occasion: string): string {
+    return this.features.map(({ corrected }) => corrected?.(this, said, occasion) ?? '').join('');
   }
 
   reloadConfig(): void {

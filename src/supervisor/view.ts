@@ -1,13 +1,13 @@
 import { basename, join } from 'node:path';
 import { memberFaults } from '../kernel/agents/members.ts';
 import { statusOf, waitsFor } from '../kernel/agents/status.ts';
-import { conclusionOf } from '../kernel/debate/results.ts';
+import { features } from '../kernel/extensions.ts';
 import { isGoal } from '../kernel/goals/course.ts';
 import { gatesOf } from '../kernel/goals/gates.ts';
 import { unread } from '../kernel/mail/queries.ts';
+import { standingsOf } from '../kernel/roles/service.ts';
 import { evidenceOf } from '../kernel/tasks/evidence.ts';
 import { titleOf } from '../kernel/tasks/queries.ts';
-import { standings } from '../kernel/trust/standings.ts';
 import { type Agent, OPERATOR } from '../protocol/agent.ts';
 import type { Role } from '../protocol/role.ts';
 import type { Task } from '../protocol/task.ts';
@@ -40,7 +40,7 @@ export function viewOf(runtime: Runtime): View {
     notes: unread(state, OPERATOR),
     syscalls: state.syscalls,
     // Roles with no verdict and no agent would bury the rest.
-    trust: standings(
+    trust: standingsOf(
       state,
       settings.roster.roles,
       state.agents.filter(({ argv }) => !argv).map(({ role }) => role),
@@ -92,7 +92,7 @@ export function taskView(team: Team, task: Task): TaskView {
     gates: isGoal(task) ? gatesOf(team.state, team.rules, task) : [],
     waitsFor: state === 'queued' ? waitsFor(team.state, task) : null,
     verdict: task.review?.verdict ?? null,
-    conclusion: conclusionOf(team.state, task),
+    conclusion: features().flatMap(({ results }) => results?.word(team.state, task) ?? [])[0] ?? null,
   };
 }
 

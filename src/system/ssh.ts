@@ -1,6 +1,7 @@
 import * as z from 'zod';
-import { PACKED, type Place } from '../protocol/link.ts';
 import { Refusal } from '../protocol/refusal.ts';
+import type { Place } from '../protocol/remote.ts';
+import { PACKED } from '../protocol/remote.ts';
 import { readJsonFile } from './json-file.ts';
 import { packagePath } from './package.ts';
 import type { Environment } from './project.ts';

@@ -1,32 +1,12 @@
+import { FEATURE_UIS } from '../features/ui.ts';
 import { COMMANDS } from '../protocol/commands.ts';
+import { merge, mergeEach } from '../protocol/merge.ts';
+import type { Keymap } from './keymap.ts';
+import { type Binding, command, FINISHED, LISTS } from './keymap.ts';
 
-export const LISTS = ['team', 'needs', 'syscalls', 'trust', 'oracle'] as const;
-export type ListName = (typeof LISTS)[number];
-
-/** Where the keyboard is. In `pane` it is an agent's. */
-export type Context = ListName | 'pane' | 'scrollback' | 'editor' | 'confirm' | 'reader' | 'picker';
-
-type Binding = {
-  keys: readonly string[];
-  where: readonly Context[];
-  help: string;
-  /** Its word in the footer, which lists them in this table's order for as long as they fit. */
-  hint?: string;
-};
-
-type KeyedCommand = {
-  [Name in keyof typeof COMMANDS]: (typeof COMMANDS)[Name] extends { key: string } ? Name : never;
-}[keyof typeof COMMANDS];
-
-function command(name: KeyedCommand, where: readonly Context[], hint?: string): Binding {
-  return { keys: [COMMANDS[name].key], where, help: COMMANDS[name].help, hint };
-}
-
-const FINISHED = ['team', 'needs', 'reader'] as const;
 const MOVING = [...LISTS, 'scrollback', 'reader', 'picker'] as const;
 
-/** Every key of the dashboard, once. Dispatch, the footer, `?`, the palette, the config and the docs come from here. */
-export const BINDINGS = {
+const CORE = {
   'leave-pane': {
     keys: ['ctrl+]'],
     where: ['pane', 'scrollback'],
@@ -56,7 +36,6 @@ export const BINDINGS = {
   revive: command('revive', ['team'], 'revive'),
   land: { ...command('land', FINISHED, 'land'), help: 'Show a finished goal; from there, land it' },
   try: { ...command('try', FINISHED, 'try'), help: 'Open a shell in a checkout of a finished goal' },
-  pr: { ...command('pr', FINISHED, 'pull request'), help: 'Open a pull request for a finished goal' },
   'let-in': { ...command('let-in', FINISHED, 'let in'), help: 'Let in a file that a finished goal holds back' },
   resume: command('resume', ['team'], 'resume'),
   grid: { keys: ['g'], where: LISTS, help: 'Show several agents at once, or one', hint: 'grid' },
@@ -85,9 +64,7 @@ export const BINDINGS = {
   },
   mail: { keys: ['M'], where: LISTS, help: COMMANDS.mail.help },
   board: command('board', LISTS),
-  gatekeeper: { keys: ['K'], where: LISTS, help: 'List proposals, tickets, holds and jobs, and act on them' },
   toggle: { keys: ['space'], where: ['picker'], help: 'Turn a job on or off', hint: 'on/off' },
-  hiring: { keys: ['H'], where: LISTS, help: 'List hires and gaps in the roster, and hire' },
   grants: { keys: ['R'], where: LISTS, help: 'List remembered permissions, and revoke them' },
   teams: { keys: ['S'], where: LISTS, help: 'List your teams, and switch to another' },
   search: { keys: ['/'], where: MOVING, help: 'Filter a list; search a text or a terminal', hint: 'search' },
@@ -136,10 +113,10 @@ export const BINDINGS = {
   quit: { keys: ['q'], where: LISTS, help: 'Leave, with the team still running', hint: 'quit' },
 } as const satisfies Record<string, Binding>;
 
-export type ActionName = keyof typeof BINDINGS;
+/** Every key of the dashboard, once. Dispatch, the footer, `?`, the palette, the config and the docs come from here. */
+export const BINDINGS = merge(CORE, mergeEach(FEATURE_UIS, 'bindings'));
 
-/** The bindings in force. */
-export type Keymap = (Binding & { action: ActionName })[];
+export type ActionName = keyof typeof BINDINGS;
 
 export function isActionName(name: string): name is ActionName {
   return Object.hasOwn(BINDINGS, name);
@@ -150,9 +127,4 @@ export function keymapOf(own: Partial<Record<string, readonly string[]>> = {}): 
   return Object.keys(BINDINGS)
     .filter(isActionName)
     .map((action) => ({ ...BINDINGS[action], action, keys: own[action] ?? BINDINGS[action].keys }));
-}
-
-/** The key to show for an action. One that has none is still in the palette. */
-export function keyOf(keymap: Keymap, action: ActionName): string {
-  return keymap.find((binding) => binding.action === action)?.keys[0] ?? `:${action}`;
 }

@@ -3,7 +3,7 @@ import { characterKey } from '../terminal/keys.ts';
 import { optionFor } from './actions/answering.ts';
 import { typeKey, typeText } from './actions/editing.ts';
 import { promptGoal } from './actions/prompts.ts';
-import { ACTIONS } from './actions/table.ts';
+import { runAction } from './actions/table.ts';
 import { attempt, dismiss, type Ui } from './actions/ui.ts';
 import { bindingsHere } from './content/hints.ts';
 import { Pointer } from './pointer.ts';
@@ -48,7 +48,7 @@ function press(ui: Ui, key: Key): Promise<void> | void {
   const option = contextOf(state) === 'needs' && optionFor(ui, key.name);
   if (option) return option();
   const binding = bindingsHere(state).find(({ keys }) => keys.includes(key.name));
-  if (binding) return ACTIONS[binding.action](ui);
+  if (binding) return runAction(ui, binding.action);
   if (dialog?.type === 'editor') return typeKey(ui, dialog, key.name);
   if (dialog?.type === 'confirm') return dismiss(ui);
   // Over a slow link, Esc and the key after it arrive together and read as Alt.

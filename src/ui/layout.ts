@@ -1,6 +1,6 @@
 import type { Rect, Size } from '../protocol/panes.ts';
-import type { ListName } from './bindings.ts';
 import { barLines } from './content/bars.ts';
+import type { ListName } from './keymap.ts';
 import { clamp } from './lines.ts';
 import { hasTerminal, listOf, type Member, needsOf } from './selection.ts';
 import type { UiState } from './store.ts';

@@ -3,10 +3,11 @@ import { contains } from '../terminal/grid.ts';
 import { isClick, isDrag, wheelLines } from '../terminal/mouse.ts';
 import { focus, move, scrollStage } from './actions/moving.ts';
 import { amend, type Ui } from './actions/ui.ts';
-import { LISTS, type ListName } from './bindings.ts';
 import { choicesOf, dialogRoom, dialogShape } from './content/dialogs.ts';
 import { listWindow } from './content/lists.ts';
 import { firstRow } from './content/panel.ts';
+import type { ListName } from './keymap.ts';
+import { LISTS } from './keymap.ts';
 import { inside, layoutOf, type Tile } from './layout.ts';
 import { listOf, selectAgent, selectRow } from './selection.ts';
 

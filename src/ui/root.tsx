@@ -1,7 +1,7 @@
 import type { ReactElement } from 'react';
 import type { Rect, Size } from '../protocol/panes.ts';
-import { LISTS } from './bindings.ts';
 import { AgentTile, DialogBox, Footer, Header, List, NeedDetail, Welcome } from './components/panes.tsx';
+import { LISTS } from './keymap.ts';
 import { layoutOf } from './layout.ts';
 import type { Store } from './store.ts';
 

@@ -1,10 +1,10 @@
 import type { Decision } from '../protocol/decision.ts';
 import type { Message } from '../protocol/mail.ts';
+import type { Standing } from '../protocol/standing.ts';
 import type { OracleRow, SyscallRow } from '../protocol/state.ts';
-import type { Standing } from '../protocol/trust.ts';
 import { type AgentView, asAgent, type TaskView, type View } from '../protocol/view.ts';
 import { isLive } from '../protocol/worktree.ts';
-import type { ListName } from './bindings.ts';
+import type { ListName } from './keymap.ts';
 import type { UiState } from './store.ts';
 
 /** `branch` is the tree's lines before its name, and `trunk` those that continue beneath it. */

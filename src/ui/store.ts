@@ -3,8 +3,8 @@ import type { Landing } from '../protocol/landing.ts';
 import type { Position, Size } from '../protocol/panes.ts';
 import type { Mode } from '../protocol/routing.ts';
 import type { View } from '../protocol/view.ts';
-import type { Context, Keymap, ListName } from './bindings.ts';
 import type { Draft } from './draft.ts';
+import type { Context, Keymap, ListName } from './keymap.ts';
 import type { Line, Span } from './lines.ts';
 
 /** `text` is the whole draft once it is taken. */

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { challengeTally } from '../../src/kernel/debate/challenges.ts';
+import { challengeTally } from '../../src/features/debate/rules/challenges.ts';
 import { attack, BOSS, closing, Kernel, READER } from './driver.ts';
 
 function answered(task: string, summary: string, { files = [] as string[], ...input } = {}) {

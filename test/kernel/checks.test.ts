@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { standings } from '../../src/features/trust/rules/standings.ts';
 import { requireLandable } from '../../src/kernel/tasks/ending.ts';
-import { standings } from '../../src/kernel/trust/standings.ts';
 import { BOSS, Kernel, READER, WRITER, withWorker } from './driver.ts';
 
 const check = 'npm test';

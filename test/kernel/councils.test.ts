@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { usualChair } from '../../src/kernel/debate/councils.ts';
-import type { CouncilVerdict } from '../../src/protocol/council.ts';
-import { syscallsOf } from '../../src/protocol/syscalls.ts';
+import type { CouncilVerdict } from '../../src/features/debate/records/council.ts';
+import { usualChair } from '../../src/features/debate/rules/councils.ts';
+import { syscallsOf } from '../../src/kernel/agents/syscalls.ts';
 import { Kernel, READER, WRITER } from './driver.ts';
 
 const ROLES = [READER, 'deep-qa', 'api-expert'];

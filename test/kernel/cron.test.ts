@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
+import { jobNamed, jobsOf } from '../../src/features/cron/rules/jobs.ts';
+import { syscallsOf } from '../../src/kernel/agents/syscalls.ts';
 import { apply } from '../../src/kernel/apply.ts';
 import { nextDue } from '../../src/kernel/clock.ts';
-import { jobNamed, jobsOf } from '../../src/kernel/cron/jobs.ts';
 import { Config } from '../../src/protocol/config.ts';
 import { explainIssues } from '../../src/protocol/issues.ts';
 import { EMPTY_STATE, State } from '../../src/protocol/state.ts';
-import { syscallsOf } from '../../src/protocol/syscalls.ts';
 import { isOpen } from '../../src/protocol/task.ts';
 import { denyWrite } from '../../src/supervisor/guard.ts';
 import type { Project } from '../../src/system/project.ts';

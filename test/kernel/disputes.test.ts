@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { placesIn, readCase } from '../../src/kernel/debate/cases.ts';
+import { placesIn, readCase } from '../../src/features/debate/rules/cases.ts';
 import { caseFor, type Kernel, withWorker } from './driver.ts';
 
 const state = (kernel: Kernel, from: string, agent: string) =>

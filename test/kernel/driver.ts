@@ -1,13 +1,15 @@
 import { join } from 'node:path';
+import type { Outcome } from '../../src/features/debate/records/challenge.ts';
+import { FEATURE_RULES } from '../../src/features/rules.ts';
 import { agentNamed } from '../../src/kernel/agents/names.ts';
 import { statusOf } from '../../src/kernel/agents/status.ts';
 import { decide, type RuleInput, type RuleName } from '../../src/kernel/decide.ts';
 import { goalOf } from '../../src/kernel/goals/course.ts';
 import { gatesOf } from '../../src/kernel/goals/gates.ts';
+import { withBench } from '../../src/kernel/roles/service.ts';
+import { installFeatures } from '../../src/kernel/rules.ts';
 import { openTaskOf, taskWithId } from '../../src/kernel/tasks/queries.ts';
 import { needsMerge, nextStep } from '../../src/kernel/tasks/steps.ts';
-import { withBench } from '../../src/kernel/trust/service.ts';
-import type { Outcome } from '../../src/protocol/challenge.ts';
 import { Config } from '../../src/protocol/config.ts';
 import type { Entry } from '../../src/protocol/events.ts';
 import { LANGUAGE } from '../../src/protocol/routing.ts';
@@ -16,6 +18,8 @@ import { isOpen, type Origin } from '../../src/protocol/task.ts';
 import { loadRouting } from '../../src/roster/classes.ts';
 import { loadPlaybooks } from '../../src/roster/playbooks.ts';
 import { loadRoles } from '../../src/roster/roles.ts';
+
+installFeatures(FEATURE_RULES);
 
 export const ORIGIN: Origin = { commit: 'origin', branch: 'main', snapshot: null };
 export const [BOSS, WRITER, READER] = ['cto', 'elite-engineer', 'deep-reviewer'];
@@ -78,13 +82,14 @@ export class Kernel {
   do<Name extends RuleName>(name: Name, input: RuleInput<Name>, caller = 'nexus') {
     const { seq } = this.state;
     const at = seq + this.elapsed;
-    const { events, state, value } = decide(this.state, name, input, {
+    const { events, state, value, faults } = decide(this.state, name, input, {
       at,
       caller,
       config: this.config,
       roles: this.roles,
       routing: this.routing,
     });
+    if (faults[0]) throw faults[0].error;
     this.journal.push(...events.map((event, index) => ({ ...event, seq: seq + index + 1, at })));
     this.state = state;
     return value;

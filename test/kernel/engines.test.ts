@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { memberName, parseMember } from '../../src/protocol/council.ts';
+import { memberName, parseMember } from '../../src/features/debate/records/council.ts';
 import { Kernel, READER } from './driver.ts';
 
 const engines = ({ state }: Kernel) => state.agents.map(({ engine, model }) => [engine, model]);

@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import { conclusionOf } from '../../src/kernel/debate/results.ts';
-import type { Filing } from '../../src/kernel/findings/file.ts';
-import { checkPlace } from '../../src/kernel/findings/place.ts';
-import { notebookOf, notebookText } from '../../src/kernel/memory/notebook.ts';
-import { tallyOf } from '../../src/kernel/trust/standings.ts';
+import { conclusionOf } from '../../src/features/debate/rules/results.ts';
+import { notebookOf, notebookText } from '../../src/features/memory/rules/notebook.ts';
+import type { Filing } from '../../src/features/trust/rules/findings/file.ts';
+import { checkPlace } from '../../src/features/trust/rules/findings/place.ts';
+import { tallyOf } from '../../src/features/trust/rules/standings.ts';
 import { Claims } from '../../src/oracle/claims.ts';
 import { readingsOf } from '../../src/oracle/question.ts';
-import type { Verdict } from '../../src/protocol/trust.ts';
+import type { Verdict } from '../../src/protocol/standing.ts';
 import { traceText } from '../../src/supervisor/commands/trace.ts';
 import { closing, Kernel, READER, WRITER, withWorker } from './driver.ts';
 

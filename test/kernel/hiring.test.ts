@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { careerOf } from '../../src/kernel/trust/standings.ts';
+import { careerOf } from '../../src/features/trust/rules/standings.ts';
 import { languageShares, languagesNamedIn } from '../../src/protocol/languages.ts';
 import { isOpen } from '../../src/protocol/task.ts';
 import { Kernel, WRITER } from './driver.ts';

@@ -4,7 +4,7 @@ import { goalOf } from '../../src/kernel/goals/course.ts';
 import { gatesFor } from '../../src/kernel/goals/gates.ts';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { isWaitedOn } from '../../src/kernel/mail/queries.ts';
-import { withBench } from '../../src/kernel/trust/service.ts';
+import { withBench } from '../../src/kernel/roles/service.ts';
 import type { State } from '../../src/protocol/state.ts';
 import { isOpen, type Task } from '../../src/protocol/task.ts';
 import { must } from './subjects/subject.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { nextTransfer } from '../../src/features/links/rules/given.ts';
 import { apply } from '../../src/kernel/apply.ts';
-import { nextTransfer } from '../../src/kernel/links/given.ts';
 import { withoutOutside } from '../../src/kernel/outside/frame.ts';
 import { EMPTY_STATE } from '../../src/protocol/state.ts';
 import { Kernel, withWorker } from './driver.ts';

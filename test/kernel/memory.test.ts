@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { DRAIN_TIMER } from '../../src/features/memory/rules/drain.ts';
 import { apply } from '../../src/kernel/apply.ts';
-import { DRAIN_TIMER } from '../../src/kernel/memory/drain.ts';
 import { Config } from '../../src/protocol/config.ts';
 import { redact } from '../../src/protocol/redact.ts';
 import { EMPTY_STATE } from '../../src/protocol/state.ts';

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { pickRole } from '../../src/kernel/trust/routing.ts';
-import { earnedStage } from '../../src/kernel/trust/stages.ts';
-import { countOf, lowerBound, standingOf, standings, weight } from '../../src/kernel/trust/standings.ts';
-import type { Stage, Verdict } from '../../src/protocol/trust.ts';
+import { pickRole } from '../../src/features/trust/rules/routing.ts';
+import { earnedStage } from '../../src/features/trust/rules/stages.ts';
+import { countOf, lowerBound, standingOf, standings, weight } from '../../src/features/trust/rules/standings.ts';
+import type { Stage, Verdict } from '../../src/protocol/standing.ts';
 import { attack, BOSS, Kernel, ORIGIN, READER, WRITER, withWorker } from './driver.ts';
 
 const standing = (kernel: Kernel, role: string) => standingOf(kernel.state, kernel.roles, role);

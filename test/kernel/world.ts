@@ -1,23 +1,23 @@
+import { isScheduled } from '../../src/features/cron/records/tiers.ts';
+import { owedCall } from '../../src/features/debate/rules/waits.ts';
+import { nextTransfer } from '../../src/features/links/rules/given.ts';
 import { haltOf } from '../../src/kernel/agents/halt.ts';
 import { isDormant } from '../../src/kernel/agents/members.ts';
-import { owedCall } from '../../src/kernel/debate/waits.ts';
+import { syscallsOf } from '../../src/kernel/agents/syscalls.ts';
 import type { RuleInput, RuleName } from '../../src/kernel/decide.ts';
-import { nextTransfer } from '../../src/kernel/links/given.ts';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { provenSpecialists } from '../../src/kernel/roles/specialists.ts';
 import { openTaskOf } from '../../src/kernel/tasks/queries.ts';
 import { isNextToMerge, needsMerge } from '../../src/kernel/tasks/steps.ts';
 import type { Agent } from '../../src/protocol/agent.ts';
 import type { Config } from '../../src/protocol/config.ts';
-import { isScheduled } from '../../src/protocol/cron/tiers.ts';
 import type { Decision } from '../../src/protocol/decision.ts';
 import { Refusal } from '../../src/protocol/refusal.ts';
 import { Mode } from '../../src/protocol/routing.ts';
+import { Stage, Verdict } from '../../src/protocol/standing.ts';
 import type { State } from '../../src/protocol/state.ts';
 import { OutageCause } from '../../src/protocol/supervision.ts';
-import { syscallsOf } from '../../src/protocol/syscalls.ts';
 import type { Task } from '../../src/protocol/task.ts';
-import { Stage, Verdict } from '../../src/protocol/trust.ts';
 import { attack, BOSS, caseFor, closing, Kernel, playbook, READER, WRITER } from './driver.ts';
 import { pick, type Subject } from './subjects/subject.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readBrief } from '../../src/protocol/proposals/read-brief.ts';
+import { readBrief } from '../../src/features/gatekeeper/records/read-brief.ts';
 import { markdown } from '../fixtures/briefs.ts';
 
 const read = (parts: Record<string, unknown>) => readBrief(markdown(parts)).brief;

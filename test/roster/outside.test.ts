@@ -1,13 +1,13 @@
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { addPrinciple, readPrinciples } from '../../src/features/gatekeeper/server/principles.ts';
+import { MemoryFiles } from '../../src/features/memory/server/files.ts';
+import { addEntry } from '../../src/features/memory/server/writes.ts';
+import { writeLedger } from '../../src/features/trust/server/ledger-file.ts';
 import { messageOf } from '../../src/protocol/refusal.ts';
 import { importRoles, newRole } from '../../src/roster/add-roles.ts';
-import { MemoryFiles } from '../../src/roster/memory-files.ts';
-import { addEntry } from '../../src/roster/memory-writes.ts';
 import { initProject } from '../../src/store/config-file.ts';
-import { writeLedger } from '../../src/store/ledger.ts';
-import { addPrinciple, readPrinciples } from '../../src/store/principles.ts';
 import { Settings } from '../../src/supervisor/settings.ts';
 import { file, project } from './project.ts';
 

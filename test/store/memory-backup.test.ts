@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { execaSync } from 'execa';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { MemoryBackup } from '../../src/store/memory-backup.ts';
-import { BackupKeeper } from '../../src/supervisor/memory/backup.ts';
+import { BackupKeeper } from '../../src/supervisor/backup.ts';
 import { ifPresent, writeWhole } from '../../src/system/files.ts';
 import { emptyFolder } from './folder.ts';
 

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { pushCommit } from '../../src/features/links/server/git-transfer.ts';
 import { landedRefs } from '../../src/git/landed-work.ts';
-import { pushCommit } from '../../src/git/transfer.ts';
 import { uninstall } from '../../src/housekeeping/uninstall.ts';
 import { Jobs } from '../../src/supervisor/jobs.ts';
 import { prune } from '../../src/supervisor/landing/prune.ts';

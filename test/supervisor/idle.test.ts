@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Lines } from '../../src/features/links/server/lines.ts';
 import { Jobs } from '../../src/supervisor/jobs.ts';
-import { Lines } from '../../src/supervisor/links/lines.ts';
 import { OracleClient } from '../../src/supervisor/oracle-client.ts';
 import { startRunners } from '../../src/supervisor/runners/all.ts';
 import { Team } from '../../src/supervisor/team.ts';

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { keymapOf, LISTS } from '../../src/ui/bindings.ts';
+import { keymapOf } from '../../src/ui/bindings.ts';
+import { LISTS } from '../../src/ui/keymap.ts';
 import { UserConfig } from '../../src/ui/user-config.ts';
 
 const page = (name: string) => readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), 'utf8');

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { cleanup, render } from 'ink-testing-library';
 import { afterEach, expect, test } from 'vitest';
-import { NEW_CAREER, standings } from '../../src/kernel/trust/standings.ts';
+import { NEW_CAREER, standings } from '../../src/features/trust/rules/standings.ts';
 import { EMPTY_STATE } from '../../src/protocol/state.ts';
 import { List } from '../../src/ui/components/panes.tsx';
 import { dashboard } from './fixtures.ts';

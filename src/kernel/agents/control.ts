@@ -7,12 +7,13 @@ import { spentBudget } from '../budget/enforce.ts';
 import { isDaily } from '../budget/meters.ts';
 import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
+import { dutyKind } from '../extensions.ts';
 import { steer } from '../goals/course.ts';
 import { tell } from '../mail/post.ts';
+import { requireInService } from '../roles/service.ts';
 import { shortenRest } from '../supervision/rests.ts';
 import { endTask, retract } from '../tasks/ending.ts';
 import { findTask, lostDependency, openTaskOf, requireNoSuccessor } from '../tasks/queries.ts';
-import { requireInService } from '../trust/service.ts';
 import { hasRoom } from './create.ts';
 import { agentUnder, liveAgents } from './names.ts';
 import { stopAgent, wake } from './stop.ts';
@@ -68,9 +69,7 @@ export function revive(change: Change, input: Input<'revive'>): string {
     throw new Refusal(`${task.id} was a gate's review. The goal's decision or its next closing starts another.`);
   if (task.duty && task.dispatcher === SUPERVISOR)
     throw new Refusal(`${task.id} was laid out by the supervisor, which has gone on without it.`);
-  const council = change.state.debates.councils.find(({ id }) => id === task.id);
-  if (council?.heard && !council.seats.some(({ vote }) => vote))
-    throw new Refusal(`No member of ${task.id} gave a review, so there is nothing to weigh. Call a new \`council\`.`);
+  dutyKind(task)?.requireRevivable?.(change.state, task);
   if (change.context.caller === OPERATOR) steer(change, task.id, { bereaved: null });
   // The parent's closing did not reckon with this work.
   if (parent) retract(change, parent);

@@ -1,17 +1,16 @@
 import { closest } from 'fastest-levenshtein';
 import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
-import { mayDelegate } from '../../protocol/confinement.ts';
 import { MAX_AGENTS, MAX_DEPTH } from '../../protocol/limits.ts';
-import { GATEKEEP } from '../../protocol/proposals/proposal.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Task } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import type { Change, Context } from '../change.ts';
+import { dutyKind } from '../extensions.ts';
+import { requireInService } from '../roles/service.ts';
 import { archiveAgent } from '../tasks/archive.ts';
 import { openTaskOf } from '../tasks/queries.ts';
-import { requireInService } from '../trust/service.ts';
 import { findAgent, freeName, requireValidName } from './names.ts';
 
 type NewAgent = Pick<Agent, 'name' | 'role' | 'access' | 'standing'> &
@@ -140,8 +139,7 @@ export function callersTask(change: Change): Task | null {
       'You have no open task, so you cannot start agents. If you see work that needs doing, `propose` it.',
     );
   }
-  if (task.duty?.kind === GATEKEEP) throw new Refusal('The gatekeeper rules, and starts nothing. Use `triage`.');
-  if (!mayDelegate(task.duty))
+  if (dutyKind(task)?.delegates === false)
     throw new Refusal('An agent on your duty starts no others. Do it yourself, and say in your result what is left.');
   if (task.depth >= MAX_DEPTH) {
     throw new Refusal(

@@ -4,9 +4,9 @@ import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Change } from '../change.ts';
 import { openDecision } from '../decisions/open.ts';
-import { requireHere } from '../links/queries.ts';
 import { post, tell } from '../mail/post.ts';
 import { openTaskOf } from '../tasks/queries.ts';
+import { requireHere } from '../teams.ts';
 import { agentUnder } from './names.ts';
 
 /** With a hand-off the agent begins a new conversation; without one it keeps its own. Gives its name. */

@@ -2,9 +2,8 @@ import { OPERATOR } from '../../protocol/agent.ts';
 import { MAX_RETURNS } from '../../protocol/limits.ts';
 import type { Task } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
-import { owedCall } from '../debate/waits.ts';
 import { openDecision } from '../decisions/open.ts';
-import { owedInHiring } from '../hiring/hires.ts';
+import { dutyKind } from '../extensions.ts';
 import { chaseQuestions, type Footing, owedBy } from '../mail/questions.ts';
 import { holdClosing } from '../supervision/unanswered.ts';
 import { CLOSING_REMINDER } from '../tasks/closing.ts';
@@ -25,21 +24,21 @@ export function settleTask(change: Change, task: Task, end: TurnEnd, closedNow: 
 /** An earlier closing that still stands closes the task too, unless the agent has stopped only to wait. */
 function footingOf(change: Change, task: Task, end: TurnEnd, closedNow: boolean): Footing {
   const agent = change.agent(end.agent);
-  const { subtasks, questions, disputes } = awaited(change.state, agent);
-  const waits = agent.addressed || end.background || [...subtasks, ...questions, ...disputes].length > 0;
+  const { subtasks, questions, others } = awaited(change.state, agent);
+  const waits = agent.addressed || end.background || [...subtasks, ...questions, ...others].length > 0;
   return closedNow || (task.closing?.tree === end.tree && !waits) ? 'closing' : 'open';
 }
 
 function settleTurn(change: Change, task: Task, end: TurnEnd, closedNow: boolean): HookText {
   const agent = change.agent(end.agent);
   const stands = task.closing?.tree === end.tree;
-  const { subtasks, questions, disputes, operator } = awaited(change.state, agent);
+  const { subtasks, questions, others, operator } = awaited(change.state, agent);
   // The notes of a restart wake it.
   const restarts = Boolean(agent.restart?.notes.length);
-  if (subtasks.length > 0 || disputes.length > 0 || operator || ((questions.length > 0 || restarts) && !closedNow))
+  if (subtasks.length > 0 || others.length > 0 || operator || ((questions.length > 0 || restarts) && !closedNow))
     return excuse(change, task);
   if (end.background) return closedNow ? closedTooSoon(change, task, end) : excuse(change, task);
-  const owed = owedCall(change.state, task) ?? owedInHiring(change.state, task);
+  const owed = dutyKind(task)?.owes?.(change.state, task);
   // An earlier closing does not speak for a turn in which the operator stepped in.
   const closed = (closedNow || (stands && !agent.addressed)) && task.review?.verdict !== null && !owed;
   if (!closed && !agent.addressed && task.reminders < MAX_RETURNS) {

@@ -5,10 +5,10 @@ import type { State } from '../../protocol/state.ts';
 import { headline } from '../../protocol/text.ts';
 import { findAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
-import { underCaveat } from '../findings/marks.ts';
 import { remove } from '../lists.ts';
 import { withoutOutside } from '../outside/frame.ts';
 import { markCopies } from '../outside/recognise.ts';
+import { withSendersCaveats } from '../tasks/caveats.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 
 /** Values are part of the live state, which must stay small. */
@@ -18,7 +18,7 @@ const MAX_KEYS = 200;
 export function post(change: Change, input: Input<'post'>): string {
   const { kind = 'report' } = input;
   const title = withoutOutside(markCopies(change.state, input.title));
-  const text = underCaveat(change.state, change.context.caller, markCopies(change.state, input.text));
+  const text = withSendersCaveats(change.state, change.context.caller, markCopies(change.state, input.text));
   const { at, caller: author } = change.context;
   const agent = findAgent(change.state, author);
   const id = `b${change.state.counters.document + 1}`;

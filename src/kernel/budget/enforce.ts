@@ -13,8 +13,8 @@ import type { State } from '../../protocol/state.ts';
 import { dayOf } from '../../protocol/when.ts';
 import { findAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
-import type { Timer } from '../clock.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
+import type { Timer } from '../extensions.ts';
 import { tell } from '../mail/post.ts';
 import { findTask, openTasks } from '../tasks/queries.ts';
 import { capOf, is, isDaily, meterOf, paysFor, sharesOf, usualCap } from './meters.ts';
@@ -115,6 +115,7 @@ export function isNearCap(state: State, config: Config, agent: Agent, at: number
 
 /** The step that follows every rule lifts yesterday's caps, so this only has to set a rule off. */
 export const MIDNIGHT: Timer = {
+  isTimeLimit: false,
   due: (state) =>
     Math.min(
       ...state.meters

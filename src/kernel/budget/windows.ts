@@ -2,8 +2,8 @@ import { type UsageWindow, WARNING_SHARE, type WatchedWindow } from '../../proto
 import type { State } from '../../protocol/state.ts';
 import { timeOf } from '../../protocol/when.ts';
 import type { Change } from '../change.ts';
-import type { Timer } from '../clock.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
+import type { Timer } from '../extensions.ts';
 import { openTasks } from '../tasks/queries.ts';
 
 /** Two reports whose reset times are this close are of one window. */
@@ -22,6 +22,7 @@ export function windowsMeasured(change: Change, input: { windows: UsageWindow[] 
 }
 
 export const WINDOW_RESETS: Timer = {
+  isTimeLimit: false,
   due: (state) => Math.min(...state.windows.map(({ resetsAt }) => resetsAt)),
   fire(change) {
     for (const { name, resetsAt } of change.state.windows)

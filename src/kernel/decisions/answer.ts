@@ -1,6 +1,10 @@
+import type * as z from 'zod';
+import type { FEATURE_PROTOCOLS } from '../../features/protocol.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import type { Decision, Subject } from '../../protocol/decision.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import type { State } from '../../protocol/state.ts';
 import { headline } from '../../protocol/text.ts';
 import { kill } from '../agents/control.ts';
 import { serverAnswered } from '../agents/restart.ts';
@@ -8,100 +12,141 @@ import { wake } from '../agents/stop.ts';
 import { extend } from '../budget/enforce.ts';
 import { windowAnswered } from '../budget/windows.ts';
 import type { Change } from '../change.ts';
-import { jobAnswered } from '../cron/switches.ts';
+import type { DecisionKinds } from '../extensions.ts';
+import { decisionKind } from '../extensions.ts';
 import { holdAnswered } from '../goals/holds.ts';
 import { gateAnswered, waiveCheck } from '../goals/pass-gates.ts';
-import { hireAnswered } from '../hiring/registration.ts';
 import { post } from '../mail/post.ts';
-import { editAnswered } from '../memory/edits.ts';
 import { withoutOutside } from '../outside/frame.ts';
-import { clearTicket, dropTicket } from '../proposals/tickets.ts';
-import { proposalAnswered } from '../proposals/triage.ts';
 import { breakerAnswered } from '../supervision/breakers.ts';
 import { loginAnswered } from '../supervision/rests.ts';
 import { unansweredDecided } from '../supervision/unanswered.ts';
 import { cancel } from '../tasks/cancel.ts';
 import { scaleAnswered } from '../tasks/scale.ts';
 import { retryDependency } from '../tasks/stranded.ts';
-import { quarantineAnswered } from '../trust/quarantine.ts';
-import { setStage } from '../trust/stages.ts';
 import { approve, asSuggestion } from './approvals.ts';
-import { readChoice } from './choice.ts';
 import { looseningAnswered } from './loosening.ts';
+import { withOptions } from './open.ts';
 import { remember } from './permissions.ts';
 
-type Answered<Type extends Subject['type']> = Omit<Decision, 'subject'> & {
-  subject: Extract<Subject, { type: Type }>;
-  choice: string;
-  yes: boolean;
-};
+type FeatureSubject = z.infer<(typeof FEATURE_PROTOCOLS)[number]['subjects'][number]>['type'];
 
-/** What each answer does. Null where the kernel only records it, for the supervisor or an engine to act on. */
-const EFFECTS: { [Type in Subject['type']]: ((change: Change, answered: Answered<Type>) => unknown) | null } = {
-  permission(change, decision) {
-    const { subject, choice } = decision;
-    if (choice === 'goal' || choice === 'project') remember(change, decision, subject.rule, choice);
+/** Other ways to say an option, which must not be taken for a "no" with a reason. */
+const SYNONYMS: Record<string, string> = { y: 'yes', once: 'yes', n: 'no' };
+
+const always = (): boolean => true;
+
+/** Where no effect is given, the kernel only records the answer, for the supervisor or an engine to act on. */
+export const CORE_DECISIONS: DecisionKinds<Exclude<Subject['type'], FeatureSubject>> = {
+  permission: {
+    kind: 'permission',
+    origin: 'prompt',
+    takesText: always,
+    answered(change, decision) {
+      const { subject, choice } = decision;
+      if (choice === 'goal' || choice === 'project') remember(change, decision, subject.rule, choice);
+    },
   },
-  command: (change, { subject, yes }) => approve(change, { text: subject.command, approved: yes }),
-  suggestion: (change, { subject, yes }) =>
+  dialog: { ...withOptions('question'), origin: 'prompt', takesText: always },
+  pane: { ...withOptions('attention'), origin: 'prompt' },
+  ask: {
+    kind: 'question',
+    origin: 'syscall',
+    takesText: always,
+    answered(change, { id, agent, text: question, choice }) {
+      const text = `To your question ${id}, "${headline(withoutOutside(question), 100)}": ${choice}`;
+      if (agent) post(change, { from: OPERATOR, to: agent, type: 'answer', text });
+    },
+  },
+  server: {
+    ...withOptions<'server'>(
+      'approval',
+      (change, { subject, agent, yes }) => agent && serverAnswered(change, agent, subject.server, yes),
+    ),
+    origin: 'syscall',
+  },
+  scale: {
+    ...withOptions<'scale'>(
+      'approval',
+      (change, { subject, agent, yes }) => agent && scaleAnswered(change, agent, subject.scale, yes),
+    ),
+    origin: 'syscall',
+  },
+  reply: {
+    kind: 'attention',
+    origin: 'supervisor',
+    takesText: always,
+    answered(change, { agent, choice }) {
+      if (agent && choice === 'continue')
+        post(change, { from: OPERATOR, to: agent, type: 'answer', text: 'Carry on.' });
+      else if (agent) post(change, { from: OPERATOR, to: agent, type: 'info', text: choice });
+    },
+  },
+  breaker: {
+    kind: 'attention',
+    origin: 'supervisor',
+    takesText: always,
+    answered(change, { subject, agent, choice }) {
+      if (agent && subject.questions) unansweredDecided(change, agent, subject.questions, choice);
+      else if (agent) breakerAnswered(change, agent, choice);
+    },
+  },
+  hold: {
+    kind: 'approval',
+    origin: 'supervisor',
+    takesText: ({ hold }) => hold === 'plan',
+    answered: (change, { subject, task, choice }) => task && holdAnswered(change, task, subject.hold, choice),
+  },
+  command: withOptions('approval', (change, { subject, yes }) =>
+    approve(change, { text: subject.command, approved: yes }),
+  ),
+  suggestion: withOptions('approval', (change, { subject, yes }) =>
     approve(change, { text: yes ? subject.command : asSuggestion(subject.command), approved: yes }),
-  setup(change, { subject, choice }) {
+  ),
+  setup: withOptions('question', (change, { subject, choice }) => {
     if (choice === 'skip') change.emit({ type: 'setup.skipped', key: subject.key });
-  },
-  settings(change, { subject, agent, yes }) {
+  }),
+  settings: withOptions('approval', (change, { subject, agent, yes }) => {
     if (yes) approve(change, { text: subject.fingerprint, approved: true });
     else if (agent && change.agent(agent).stopped === null) kill(change, { agent });
-  },
-  loosening: (change, { subject, yes }) => looseningAnswered(change, subject, yes),
-  ask(change, { id, agent, text: question, choice }) {
-    const text = `To your question ${id}, "${headline(withoutOutside(question), 100)}": ${choice}`;
-    if (agent) post(change, { from: OPERATOR, to: agent, type: 'answer', text });
-  },
-  reply(change, { agent, choice }) {
-    if (agent && choice === 'continue') post(change, { from: OPERATOR, to: agent, type: 'answer', text: 'Carry on.' });
-    else if (agent) post(change, { from: OPERATOR, to: agent, type: 'info', text: choice });
-  },
-  exit(change, { agent, task, yes }) {
+  }),
+  loosening: withOptions('approval', (change, { subject, yes }) => looseningAnswered(change, subject, yes)),
+  exit: withOptions('attention', (change, { agent, task, yes }) => {
     if (agent && yes) wake(change, change.agent(agent));
     else if (agent && task) kill(change, { agent });
-  },
-  stranded(change, { task, choice }) {
+  }),
+  stranded: withOptions('question', (change, { task, choice }) => {
     if (task && choice === 'cancel') cancel(change, { id: task });
     else if (task) retryDependency(change, task);
-  },
-  server: (change, { subject, agent, yes }) => agent && serverAnswered(change, agent, subject.server, yes),
-  scale: (change, { subject, agent, yes }) => agent && scaleAnswered(change, agent, subject.scale, yes),
-  hire: (change, { subject, yes }) => hireAnswered(change, subject.id, yes),
-  edit: (change, { subject, yes }) => editAnswered(change, subject.edit, yes),
-  hold: (change, { subject, task, choice }) => task && holdAnswered(change, task, subject.hold, choice),
-  gate: (change, { subject, task, choice }) => task && gateAnswered(change, task, subject.gates, choice),
-  budget: (change, { subject, yes }) => yes && extend(change, subject),
-  login: loginAnswered,
-  breaker(change, { subject, agent, choice }) {
-    if (agent && subject.questions) unansweredDecided(change, agent, subject.questions, choice);
-    else if (agent) breakerAnswered(change, agent, choice);
-  },
-  window: (change, { subject, yes }) => windowAnswered(change, subject.name, yes),
-  deprecation: (change, { subject, yes }) => yes && setStage(change, { role: subject.role, stage: 'deprecated' }),
-  quarantine: (change, { subject, yes }) => quarantineAnswered(change, subject.role, yes),
-  proposal: (change, { subject, yes }) => proposalAnswered(change, subject.id, yes),
-  ticket: (change, { subject, yes }) => (yes ? clearTicket : dropTicket)(change, { id: subject.id }),
-  job: (change, { subject, yes }) => jobAnswered(change, subject, yes),
-  waiver: (change, { task, yes }) => task && yes && waiveCheck(change, task),
-  dialog: null,
-  pane: null,
-  landing: null,
-  role: null,
-  principle: null,
+  }),
+  gate: withOptions(
+    'question',
+    (change, { subject, task, choice }) => task && gateAnswered(change, task, subject.gates, choice),
+  ),
+  budget: withOptions('approval', (change, { subject, yes }) => yes && extend(change, subject)),
+  window: withOptions('approval', (change, { subject, yes }) => windowAnswered(change, subject.name, yes)),
+  login: withOptions('attention', loginAnswered),
+  waiver: withOptions('approval', (change, { task, yes }) => task && yes && waiveCheck(change, task)),
+  landing: withOptions('landing'),
+  role: withOptions('approval'),
 };
 
 export function answer(change: Change, input: Input<'answer'>): void {
   const { decision, choice } = readChoice(change.state, input);
   change.emit({ type: 'decision.answered', id: decision.id, choice });
-  takeEffect(change, decision.subject.type, { ...decision, choice, yes: choice === 'yes' });
+  decisionKind(decision.subject).answered(change, { ...decision, choice, yes: choice === 'yes' });
 }
 
-/** The type parameter lets the compiler pair an effect with its subject. */
-function takeEffect<Type extends Subject['type']>(change: Change, type: Type, answered: Answered<Type>): void {
-  EFFECTS[type]?.(change, answered);
+/** The decision, and the option that the operator's words stand for or else the words themselves. */
+export function readChoice(state: State, input: Input<'answer'>): { decision: Decision; choice: string } {
+  const decision = state.decisions.find(({ id }) => id === input.id);
+  if (!decision)
+    throw new Refusal(
+      `No decision "${headline(input.id, 20)}" is waiting; it may have been answered or have expired. \`decisions\` lists those that are.`,
+    );
+  const word = input.choice.trim().toLowerCase();
+  const option = decision.options.find((candidate) => [word, SYNONYMS[word]].includes(candidate.toLowerCase()));
+  if (option) return { decision, choice: option };
+  if (decisionKind(decision.subject).takesText(decision.subject)) return { decision, choice: input.choice };
+  throw new Refusal(`${decision.id} takes ${decision.options.join(' or ')}, not "${headline(input.choice, 40)}".`);
 }

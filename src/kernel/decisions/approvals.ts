@@ -1,8 +1,10 @@
+import type { Config } from '../../protocol/config.ts';
 import type { Decision } from '../../protocol/decision.ts';
 import { keeperOf } from '../../protocol/member.ts';
 import type { Change } from '../change.ts';
+import type { NeededCommand } from '../extensions.ts';
+import { features } from '../extensions.ts';
 import { commandsOf } from '../goals/kept-rules.ts';
-import { CI_SOURCE, healthCommands } from '../proposals/health.ts';
 import { openTasks } from '../tasks/queries.ts';
 import { approvalOf, openDecision, withdraw } from './open.ts';
 
@@ -22,10 +24,10 @@ export function requestApprovals(change: Change): void {
   const { slots, tryout } = change.state.worktrees;
   const open = openTasks(change.state).filter((task) => task.access !== 'read');
   const named = open.flatMap((task) =>
-    task.check ? [[task.check, `${task.dispatcher} named it for ${task.id}.`] as const] : [],
+    task.check ? { command: task.check, source: `${task.dispatcher} named it for ${task.id}.` } : [],
   );
-  const needed = new Map([
-    ...healthCommands(change.state, change.context.config),
+  const all: NeededCommand[] = [
+    ...features().flatMap(({ approvals }) => approvals?.needed?.(change.state, change.context.config) ?? []),
     ...named,
     ...open.flatMap(({ site }) =>
       configured({ "member's check": site && keeperOf(change.context.config, site)?.check }),
@@ -39,7 +41,8 @@ export function requestApprovals(change: Change): void {
         taskCheck: task.parent ? own.taskCheck : undefined,
       });
     }),
-  ]);
+  ];
+  const needed = new Map(all.map((each) => [each.command, each]));
   for (const { text } of change.state.approvals) needed.delete(text);
   for (const { subject } of change.state.decisions)
     if (subject.type === 'loosening') for (const command of subject.commands) needed.delete(command);
@@ -50,11 +53,10 @@ export function requestApprovals(change: Change): void {
       (subject.type === 'setup' && subject.command !== (setup ?? null)) ||
       (subject.type === 'suggestion' && check !== undefined),
   );
-  for (const [command, source] of needed) {
+  for (const { command, source, question } of needed.values()) {
     if (change.state.decisions.some((decision) => isAbout(decision, command))) continue;
-    if (source === CI_SOURCE) {
-      const text = `Run \`${command}\` to learn whether your branch is healthy? It runs as you, in your checkout.`;
-      openDecision(change, { subject: { type: 'command', command }, agent: null, text, detail: source });
+    if (question) {
+      openDecision(change, { subject: { type: 'command', command }, agent: null, text: question, detail: source });
       continue;
     }
     const kind = command === setup ? 'setup' : command === teardown ? 'teardown' : 'check';
@@ -68,18 +70,16 @@ export function requestApprovals(change: Change): void {
   }
 }
 
-function configured(commands: Record<string, string | undefined>): [string, string][] {
+function configured(commands: Record<string, string | undefined>): NeededCommand[] {
   return Object.entries(commands).flatMap(([name, command]) =>
-    command ? [[command, `It is the ${name} in .nexus/config.json.`]] : [],
+    command ? { command, source: `It is the ${name} in .nexus/config.json.` } : [],
   );
 }
 
 /** A ruling on a task's own check lasts while any task in the live state names it, so rulings do not pile up. */
 export function releaseCheck(change: Change, text: string | null): void {
   if (text === null || approvalOf(change.state, text) === undefined) return;
-  const { check, taskCheck, setup, teardown, dev, gatekeeper, members } = change.context.config;
-  const ofMembers = Object.values(members).map((member) => member.check);
-  if ([check, taskCheck, setup, teardown, dev, gatekeeper.ci, ...ofMembers].includes(text)) return;
+  if (commandsIn(change.context.config).some(([, command]) => command === text)) return;
   if (!change.state.tasks.some(({ check }) => check === text)) change.emit({ type: 'approval.lapsed', text });
 }
 
@@ -110,4 +110,14 @@ export function asSuggestion(command: string): string {
 
 function isAbout({ subject }: Decision, command: string): boolean {
   return subject.type === 'command' && subject.command === command;
+}
+
+/** Every command in the config, with its key. */
+export function commandsIn(config: Config): [string, string][] {
+  const { setup, check, taskCheck, teardown, dev, members } = config;
+  return [
+    ...Object.entries({ setup, check, taskCheck, teardown, dev }),
+    ...features().flatMap(({ approvals }) => Object.entries(approvals?.commands?.(config) ?? {})),
+    ...Object.entries(members).map(([name, member]) => [`members.${name}.check`, member.check]),
+  ].flatMap(([key, command]): [string, string][] => (key && command ? [[key, command]] : []));
 }

@@ -1,10 +1,9 @@
-import type { Config } from '../../protocol/config.ts';
 import { answerOn, type Loosening, type LooseningSubject } from '../../protocol/loosening.ts';
-import type { Change } from '../change.ts';
-import { jobsOf } from '../cron/jobs.ts';
-import { jobAnswered } from '../cron/switches.ts';
-import { specText } from '../cron/texts.ts';
-import { approve, CHECK_WARNING } from './approvals.ts';
+import type { State } from '../../protocol/state.ts';
+import type { Change, Context } from '../change.ts';
+import type { PendingSetting } from '../extensions.ts';
+import { features } from '../extensions.ts';
+import { approve, CHECK_WARNING, commandsIn } from './approvals.ts';
 import { approvalOf, keepAsking } from './open.ts';
 
 /** A role's hooks, servers and permission mode, or a member's folders. They are asked about at a launch too. */
@@ -15,7 +14,7 @@ const DEFAULTS_HOLD =
 
 /**
  * Keeps one decision open for all that the project's files loosen and the operator has not answered. The commands,
- * powers and jobs that would each be asked about by themselves are part of it, so that a clone needs one yes.
+ * powers and features' settings that would each be asked about by themselves are part of it, so that a clone needs one yes.
  */
 export function askAboutLoosening(change: Change, input: { settings: Loosening[]; powers: Power[] }): void {
   // A value that was tightened is the new bound, so that loosening it again is asked about.
@@ -26,22 +25,21 @@ export function askAboutLoosening(change: Change, input: { settings: Loosening[]
     ({ fingerprint }) =>
       !approvalOf(state, fingerprint) && !state.settingAnswers.some(({ key }) => key === fingerprint),
   );
-  const jobs = jobsOf(state, context).filter(({ source, isAsking }) => source === 'config' && isAsking);
+  const others = pendingSettings(state, context);
   const commands = commandsIn(context.config).filter(([, command]) => approvalOf(state, command) === undefined);
   const subject: LooseningSubject = {
     type: 'loosening',
     settings: settings.map(({ key, value }) => ({ key, value })),
     commands: commands.map(([, command]) => command),
     fingerprints: powers.map(({ fingerprint }) => fingerprint),
-    jobs: jobs.map(({ name, text }) => ({ name, text })),
+    others: others.map(({ name, text }) => ({ name, text })),
   };
   const lines = [
-    ...[...settings, ...powers].map(({ line }) => line),
-    ...jobs.map(({ name, spec }) => `jobs.${name} runs on a schedule:\n${specText(spec)}`),
+    ...[...settings, ...powers, ...others].map(({ line }) => line),
     ...commands.map(([key, command]) => `${key} runs \`${command}\``),
   ];
   const list = lines.map((line) => `- ${line.trimEnd().replaceAll('\n', '\n    ')}`).join('\n');
-  const isNeeded = settings.length > 0 || powers.length + jobs.length > 1;
+  const isNeeded = settings.length > 0 || powers.length + others.length > 1;
   const question = {
     isPutBy: (decision: { subject: object }) => JSON.stringify(decision.subject) === JSON.stringify(subject),
     draft: () => ({
@@ -59,9 +57,13 @@ export function looseningAnswered(change: Change, subject: LooseningSubject, app
   for (const setting of subject.settings) change.emit({ type: 'setting.answered', ...setting, approved });
   if (approved) for (const text of [...subject.fingerprints, ...subject.commands]) approve(change, { text, approved });
   else for (const key of subject.fingerprints) change.emit({ type: 'setting.answered', key, value: key, approved });
-  for (const job of jobsOf(change.state, change.context))
-    if (job.isAsking && subject.jobs.some(({ name, text }) => name === job.name && text === job.text))
-      jobAnswered(change, job, approved);
+  for (const other of pendingSettings(change.state, change.context))
+    if (subject.others.some(({ name, text }) => name === other.name && text === other.text))
+      other.answer(change, approved);
+}
+
+export function pendingSettings(state: State, context: Context): PendingSetting[] {
+  return features().flatMap(({ approvals }) => approvals?.settings?.(state, context) ?? []);
 }
 
 export function allowSettings(change: Change, input: { settings: Loosening[] }): void {
@@ -76,11 +78,4 @@ export function allowSettings(change: Change, input: { settings: Loosening[] }):
 export function reconsiderSettings(change: Change, _input: null): void {
   for (const { key, approved } of change.state.settingAnswers)
     if (!approved) change.emit({ type: 'setting.reopened', key });
-}
-
-function commandsIn({ setup, check, taskCheck, teardown, dev, gatekeeper, members }: Config): [string, string][] {
-  return [
-    ...Object.entries({ setup, check, taskCheck, teardown, dev, 'gatekeeper.ci': gatekeeper.ci }),
-    ...Object.entries(members).map(([name, member]) => [`members.${name}.check`, member.check]),
-  ].flatMap(([key, command]): [string, string][] => (key && command ? [[key, command]] : []));
 }

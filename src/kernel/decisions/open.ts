@@ -2,45 +2,10 @@ import type { Input } from '../../protocol/commands.ts';
 import type { Decision, Subject } from '../../protocol/decision.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Change } from '../change.ts';
+import type { DecisionKind } from '../extensions.ts';
+import { decisionKind } from '../extensions.ts';
 import { markCopies } from '../outside/recognise.ts';
 import { openTaskOf } from '../tasks/queries.ts';
-
-const KINDS: Record<Subject['type'], Decision['kind']> = {
-  permission: 'permission',
-  dialog: 'question',
-  ask: 'question',
-  command: 'approval',
-  suggestion: 'approval',
-  setup: 'question',
-  settings: 'approval',
-  loosening: 'approval',
-  waiver: 'approval',
-  hold: 'approval',
-  gate: 'question',
-  stranded: 'question',
-  server: 'approval',
-  scale: 'approval',
-  role: 'approval',
-  hire: 'approval',
-  edit: 'approval',
-  deprecation: 'approval',
-  quarantine: 'approval',
-  proposal: 'approval',
-  ticket: 'approval',
-  principle: 'approval',
-  job: 'approval',
-  landing: 'landing',
-  pane: 'attention',
-  reply: 'attention',
-  exit: 'attention',
-  budget: 'approval',
-  window: 'approval',
-  login: 'attention',
-  breaker: 'attention',
-};
-
-/** These stand for something in a running process, and mean nothing once it has gone. */
-const PROMPTS: Subject['type'][] = ['permission', 'dialog', 'pane'];
 
 type Draft = Pick<Decision, 'subject' | 'agent' | 'text'> & Partial<Pick<Decision, 'task' | 'detail' | 'options'>>;
 
@@ -51,7 +16,7 @@ export function openDecision(change: Change, draft: Draft): string {
   const decision = {
     id,
     at: change.context.at,
-    kind: KINDS[draft.subject.type],
+    kind: decisionKind(draft.subject).kind,
     task,
     detail: '',
     options: ['yes', 'no'],
@@ -78,7 +43,7 @@ export function keepAsking(change: Change, types: Subject['type'][], questions: 
 }
 
 export function withdrawPrompts(change: Change, name: string): void {
-  withdraw(change, ({ agent, subject }) => agent === name && PROMPTS.includes(subject.type));
+  withdraw(change, ({ agent, subject }) => agent === name && decisionKind(subject).origin === 'prompt');
 }
 
 export function ask(change: Change, input: Input<'ask'>): string {
@@ -106,4 +71,12 @@ export function promptClosed(change: Change, input: { id: string }): void {
 /** Undefined until the operator has said. */
 export function approvalOf(state: State, text: string): boolean | undefined {
   return state.approvals.find((approval) => approval.text === text)?.approved;
+}
+
+/** The usual kind of decision: the supervisor asks, and the operator picks an option. */
+export function withOptions<Type extends Subject['type']>(
+  kind: Decision['kind'],
+  answered: DecisionKind<Type>['answered'] = () => undefined,
+): DecisionKind<Type> {
+  return { kind, origin: 'supervisor', takesText: () => false, answered };
 }

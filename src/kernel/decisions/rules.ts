@@ -1,7 +1,6 @@
 import { answer } from './answer.ts';
 import { approve, suggest } from './approvals.ts';
 import { allowSettings, askAboutLoosening, reconsiderSettings } from './loosening.ts';
-import { answeredOnIssue, proposed, questionPosted } from './on-issue.ts';
 import { ask, dialogOpened, promptClosed } from './open.ts';
 import { permissionAsked, revoke } from './permissions.ts';
 import { powersClaimed, selfTestFailed, settingsChanged } from './settings.ts';
@@ -9,7 +8,6 @@ import { powersClaimed, selfTestFailed, settingsChanged } from './settings.ts';
 export const DECISION_RULES = {
   allowSettings,
   answer,
-  answeredOnIssue,
   approve,
   ask,
   askAboutLoosening,
@@ -17,8 +15,6 @@ export const DECISION_RULES = {
   permissionAsked,
   powersClaimed,
   promptClosed,
-  proposed,
-  questionPosted,
   reconsiderSettings,
   revoke,
   selfTestFailed,

@@ -5,10 +5,10 @@ import type { Task } from '../../protocol/task.ts';
 import { hasRoom } from '../agents/create.ts';
 import { findAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
-import { isCutOff } from '../links/queries.ts';
 import { tell } from '../mail/post.ts';
 import { commission } from '../tasks/create.ts';
 import { findTask } from '../tasks/queries.ts';
+import { isCutOff } from '../teams.ts';
 import { type Goal, steer } from './course.ts';
 import { fixText } from './review-text.ts';
 

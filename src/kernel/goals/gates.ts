@@ -4,7 +4,7 @@ import { CODE_CHANGE, LANGUAGE } from '../../protocol/routing.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import type { Context } from '../change.ts';
-import { challengeGate } from '../debate/advice.ts';
+import { features } from '../extensions.ts';
 import { countCovered } from '../tasks/overlap.ts';
 import { inheritedWork, subtasksOf } from '../tasks/queries.ts';
 import { type Goal, goalOf } from './course.ts';
@@ -67,8 +67,8 @@ export function gatesOf(state: State, rules: Rules, goal: Goal): Gate[] {
     ? [goal.submission.files, ...unfinishedSources(state, goal).flatMap(touchedIn)]
     : touchedIn(goal);
   const gates = gatesFor(rules, goal, ...changes).map((gate) => ({ ...gate, state: stateOf(state, goal, gate) }));
-  const challenge = challengeGate(state, goal);
-  return challenge ? [...gates.filter(({ name }) => name !== challenge.name), challenge] : gates;
+  const last = features().flatMap(({ gate }) => gate?.of(state, goal) ?? []);
+  return [...gates.filter(({ name }) => !last.some((gate) => gate.name === name)), ...last];
 }
 
 /**

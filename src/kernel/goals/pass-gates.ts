@@ -1,4 +1,3 @@
-import { CHALLENGER } from '../../protocol/challenge.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { CHECK_GATE, type Gate } from '../../protocol/course.ts';
 import { heldLines, SUBMODULE_GATE } from '../../protocol/held.ts';
@@ -10,15 +9,13 @@ import { count, headline } from '../../protocol/text.ts';
 import { hasRoom } from '../agents/create.ts';
 import { wake } from '../agents/stop.ts';
 import type { Change } from '../change.ts';
-import { currentChallenge } from '../debate/advice.ts';
-import { challengeObstacle } from '../debate/challenges.ts';
-import { challengeResult } from '../debate/results.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
-import { underVerdicts, withMarkedNotes } from '../findings/marks.ts';
+import { features } from '../extensions.ts';
 import { tell } from '../mail/post.ts';
+import { unfitnessOf } from '../roles/service.ts';
+import { withCaveats, withMarkedNotes } from '../tasks/caveats.ts';
 import { fileList } from '../tasks/concerns.ts';
 import { endTask } from '../tasks/ending.ts';
-import { unfitnessOf } from '../trust/service.ts';
 import { type Goal, goalOf } from './course.ts';
 import { returnForChanges } from './fixes.ts';
 import { classesOf, currentReview, gatesOf, ROUTING_GATE, unfinishedSources } from './gates.ts';
@@ -76,15 +73,15 @@ export function gateAnswered(change: Change, id: string, names: string[], choice
 }
 
 /**
- * Statements come first, since they cost no review, and a challenge last, since a review may change the result. With
+ * Statements come first, since they cost no review, and a feature's gate last, since a review may change the result. With
  * `retry` the operator has allowed one try beyond the limit.
  */
 function advance(change: Change, goal: Goal, gates: Gate[], retry: boolean): void {
-  const open = gates.filter(({ type }) => type !== 'challenge');
+  const open = gates.filter(({ type }) => ['operator', 'stated', 'review'].includes(type));
   const unstated = open.filter(({ type }) => type === 'stated').map(({ name }) => name);
   if (open.some(({ type }) => type === 'operator')) askAboutSubmodule(change, goal);
   else if (unstated.length > 0) demandStatements(change, goal, unstated, retry);
-  else if (open.length === 0) demandChallenge(change, goal, retry);
+  else if (open.length === 0) openLastGates(change, goal, gates, retry);
   else if (open.every(({ state }) => state === 'changes'))
     demandChanges(
       change,
@@ -110,7 +107,7 @@ function askAboutSubmodule(change: Change, { id, held = [] }: Goal): void {
 function demandStatements(change: Change, goal: Goal, names: string[], retry: boolean): void {
   if (goal.returns >= MAX_RETURNS && !retry) {
     const text = `${goal.id} has had its last try, and its result does not state: ${names.join(', ')}.`;
-    askOperator(change, goal, names, text, underVerdicts(change.state, goal, goal.closing?.summary ?? ''));
+    askOperator(change, goal, names, text, withCaveats(change.state, goal, goal.closing?.summary ?? ''));
     return;
   }
   change.emit({ type: 'task.returned', task: goal.id, returns: goal.returns + 1, conflicts: [] });
@@ -151,15 +148,12 @@ function demandReview(change: Change, goal: Goal, name: string, retry: boolean):
     ask(`${goal.id} needs a review by ${name}, and the team is full until you kill an agent.`);
 }
 
-function demandChallenge(change: Change, goal: Goal, retry: boolean): void {
-  const last = currentChallenge(change.state, goal);
-  if (last && !last.ended) return;
-  const obstacle = challengeObstacle(change.state, change.context);
-  const ask = (text: string): void =>
-    askOperator(change, goal, [CHALLENGER], text, last ? (change.task(last.id).result ?? '') : '');
-  if (obstacle) ask(`The result of ${goal.id} needs a challenge, but ${obstacle}.`);
-  else if (last && !retry) ask(`The challenge of ${goal.id} ended with no outcome.`);
-  else challengeResult(change, goal);
+function openLastGates(change: Change, goal: Goal, open: Gate[], retry: boolean): void {
+  for (const { gate } of features()) {
+    const name = gate?.of(change.state, goal)?.name;
+    const question = open.some((each) => each.name === name) && gate?.open(change, goal, retry);
+    if (name && question) askOperator(change, goal, [name], question.text, question.detail);
+  }
 }
 
 function askOperator(change: Change, goal: Goal, gates: string[], text: string, detail: string): void {

@@ -3,8 +3,8 @@ import type { Playbook } from '../../protocol/routing.ts';
 import type { Task } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
 import { tell } from '../mail/post.ts';
+import { absenceOf, findRole } from '../roles/service.ts';
 import { commission } from '../tasks/create.ts';
-import { absenceOf, findRole } from '../trust/service.ts';
 
 /** Lays a playbook's steps out as ordinary tasks beneath the goal, for the scheduler to run. */
 export function expand(change: Change, goal: Task, text: string, playbook: Playbook): void {

@@ -2,8 +2,8 @@ import { heldLines } from '../../protocol/held.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Task } from '../../protocol/task.ts';
 import { headline, shortCommit } from '../../protocol/text.ts';
-import { underVerdicts } from '../findings/marks.ts';
 import { paragraphs, quoted } from '../prose.ts';
+import { withCaveats } from '../tasks/caveats.ts';
 import { concernsOf, rewritesOf } from '../tasks/concerns.ts';
 import { subtasksOf } from '../tasks/queries.ts';
 import type { Goal } from './course.ts';
@@ -34,7 +34,7 @@ export function reviewText(state: State, goal: Goal, commit: string, earlier: Ta
     section('See that these tests ask as much as before', [rewritesOf(goal) ?? '']),
     section('What the operator told its agents', goal.course.remarks),
     section(`What ${goal.agent} claims, which is not evidence`, [
-      quoted(underVerdicts(state, goal, goal.closing?.summary ?? '')),
+      quoted(withCaveats(state, goal, goal.closing?.summary ?? '')),
     ]),
     section(
       'Who built what; name one as `builder`',

@@ -1,7 +1,7 @@
 import { EXTERNAL, OPERATOR } from '../../protocol/agent.ts';
 import type { Entry } from '../../protocol/events.ts';
-import { splitAddress } from '../../protocol/link.ts';
 import type { OpenMessage } from '../../protocol/mail.ts';
+import { splitAddress } from '../../protocol/mail.ts';
 import type { State } from '../../protocol/state.ts';
 import { find, findAll, update, without } from '../lists.ts';
 

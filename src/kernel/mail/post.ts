@@ -1,9 +1,9 @@
 import { EXTERNAL, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Message } from '../../protocol/mail.ts';
 import type { Change } from '../change.ts';
-import { underCaveat } from '../findings/marks.ts';
 import { steer } from '../goals/course.ts';
 import { markCopies } from '../outside/recognise.ts';
+import { withSendersCaveats } from '../tasks/caveats.ts';
 import { unread } from './queries.ts';
 
 export type Draft = Pick<Message, 'from' | 'to' | 'type' | 'text'> & Partial<Pick<Message, 'replyTo' | 'claimed'>>;
@@ -13,7 +13,7 @@ export function post(change: Change, draft: Draft): string {
   const id = `m${change.state.counters.message + 1}`;
   // What the operator writes is their own, even where it repeats what someone else wrote.
   const said = [OPERATOR, EXTERNAL].includes(draft.from) ? draft.text : markCopies(change.state, draft.text);
-  const text = draft.type === 'task' ? said : underCaveat(change.state, draft.from, said);
+  const text = draft.type === 'task' ? said : withSendersCaveats(change.state, draft.from, said);
   change.emit({
     type: 'mail.queued',
     message: { id, at: change.context.at, claimed: null, replyTo: null, ...draft, text },

@@ -1,10 +1,10 @@
 import { OPERATOR } from '../../protocol/agent.ts';
-import { splitAddress } from '../../protocol/link.ts';
 import type { OpenMessage } from '../../protocol/mail.ts';
+import { splitAddress } from '../../protocol/mail.ts';
 import type { State } from '../../protocol/state.ts';
 import { findAgent } from '../agents/names.ts';
-import { findLink } from '../links/queries.ts';
 import { hasOutside } from '../outside/frame.ts';
+import { findTeam } from '../teams.ts';
 
 /** Past 10,000 characters Claude Code swaps a hook's text for a file path. This leaves room for our own lines. */
 export const HOOK_TEXT_LIMIT = 7_500;
@@ -23,5 +23,5 @@ export function isWaitedOn(state: State, message: OpenMessage): boolean {
   const { type, from } = message;
   if (type !== 'question') return false;
   const team = splitAddress(from)?.team;
-  return team ? findLink(state, team) !== undefined : from === OPERATOR || findAgent(state, from)?.stopped === null;
+  return team ? findTeam(state, team) !== undefined : from === OPERATOR || findAgent(state, from)?.stopped === null;
 }

@@ -1,7 +1,7 @@
 import { EVERYONE, EXTERNAL, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
-import { splitAddress } from '../../protocol/link.ts';
 import type { MessageType } from '../../protocol/mail.ts';
+import { splitAddress } from '../../protocol/mail.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Origin } from '../../protocol/task.ts';
@@ -10,11 +10,11 @@ import { isDormant } from '../agents/members.ts';
 import { findAgent, liveAgents, unknownAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
-import { findLink, unknownTeam } from '../links/queries.ts';
 import { admit, withQuote } from '../outside/admit.ts';
+import { requireInService } from '../roles/service.ts';
 import { address } from '../tasks/dispatch.ts';
 import { openTaskOf } from '../tasks/queries.ts';
-import { requireInService } from '../trust/service.ts';
+import { findTeam, unknownTeam } from '../teams.ts';
 import { type Draft, post, tell } from './post.ts';
 import { markAnswered } from './questions.ts';
 
@@ -97,7 +97,7 @@ function recipientsOf(state: State, { from, to }: Draft): string[] | string {
   if (address === OPERATOR) return [OPERATOR];
   if (address === SUPERVISOR || address === EXTERNAL) return `"${address}" reads no mail, and needs no reply.`;
   const team = splitAddress(to)?.team;
-  if (team) return findLink(state, team) ? [address] : unknownTeam(state, team);
+  if (team) return findTeam(state, team) ? [address] : unknownTeam(state, team);
   const agent = findAgent(state, to);
   if (!agent) return unknownAgent(state, to);
   return agent.argv ? `${agent.name} is a plain program, and reads no mail.` : [agent.name];

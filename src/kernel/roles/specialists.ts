@@ -7,7 +7,7 @@ import type { Change } from '../change.ts';
 import { openDecision } from '../decisions/open.ts';
 import { tell } from '../mail/post.ts';
 import { findTask } from '../tasks/queries.ts';
-import { findRole } from '../trust/service.ts';
+import { findRole } from './service.ts';
 
 type Specialist = Agent & { specialty: NonNullable<Agent['specialty']> };
 

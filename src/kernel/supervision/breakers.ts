@@ -1,5 +1,5 @@
 import { OPERATOR } from '../../protocol/agent.ts';
-import { splitAddress } from '../../protocol/link.ts';
+import { splitAddress } from '../../protocol/mail.ts';
 import type { Breaker } from '../../protocol/supervision.ts';
 import { headline } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';

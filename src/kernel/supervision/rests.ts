@@ -5,8 +5,8 @@ import { timeOf } from '../../protocol/when.ts';
 import { haltOf } from '../agents/halt.ts';
 import { restart } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
-import type { Timer } from '../clock.ts';
 import { openDecision, withdraw, withdrawPrompts } from '../decisions/open.ts';
+import type { Timer } from '../extensions.ts';
 import { tell } from '../mail/post.ts';
 import { unread } from '../mail/queries.ts';
 import { MAX_CRASHES, vitalsOf } from './vitals.ts';
@@ -89,6 +89,7 @@ export function resumeAfterCrash(change: Change, name: string): boolean {
 }
 
 export const RESTS: Timer = {
+  isTimeLimit: false,
   due: (state) => Math.min(...state.vitals.map(({ rest }) => rest?.until ?? Number.POSITIVE_INFINITY)),
   fire(change) {
     const { at } = change.context;

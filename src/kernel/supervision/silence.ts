@@ -5,7 +5,7 @@ import { count } from '../../protocol/text.ts';
 import { haltOf } from '../agents/halt.ts';
 import { findAgent } from '../agents/names.ts';
 import type { Context } from '../change.ts';
-import type { Timer } from '../clock.ts';
+import type { Timer } from '../extensions.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { awaited } from '../tasks/waits.ts';
 import { escalate, warn } from './breakers.ts';
@@ -14,6 +14,7 @@ import { escalate, warn } from './breakers.ts';
 const USUAL_MINUTES = 10;
 
 export const SILENCE: Timer = {
+  isTimeLimit: true,
   due: (state, context) => Math.min(...state.vitals.map((vitals) => silentAt(state, context, vitals))),
   fire(change) {
     const { state, context } = change;

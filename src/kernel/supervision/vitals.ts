@@ -1,6 +1,6 @@
 import type { Entry } from '../../protocol/events.ts';
-import { splitAddress } from '../../protocol/link.ts';
 import type { Message } from '../../protocol/mail.ts';
+import { splitAddress } from '../../protocol/mail.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Vitals } from '../../protocol/supervision.ts';
 import { find, recent, remove, update } from '../lists.ts';

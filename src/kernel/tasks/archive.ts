@@ -1,6 +1,5 @@
 import type { Agent } from '../../protocol/agent.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
-import { isScheduled } from '../../protocol/cron/tiers.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { findAgent } from '../agents/names.ts';
@@ -8,6 +7,7 @@ import type { Change } from '../change.ts';
 import { releaseCheck } from '../decisions/approvals.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
 import { derived } from '../derived.ts';
+import { dutyKind, features } from '../extensions.ts';
 import { tell } from '../mail/post.ts';
 
 /**
@@ -55,7 +55,7 @@ export function archiveAgents(change: Change): void {
 
 function sortOf({ duty, dispatcher }: Task): keyof typeof RECENT_GOALS {
   if (!duty || dispatcher === OPERATOR) return 'own';
-  return isScheduled({ duty: duty.kind }) ? 'run' : 'duty';
+  return dutyKind({ duty })?.unattended ? 'run' : 'duty';
 }
 
 /** A member's name is given out again at once, while goals of its last holder may still wait for the operator. */
@@ -84,6 +84,6 @@ function isAtRest(state: State, goal: Task): boolean {
   const mayRun = (task: Task): boolean => isOpen(task) || (task.base === null && !ids.has(task.id));
   const awaited = state.tasks.some((task) => mayRun(task) && [task.id, ...task.dependsOn].some((id) => ids.has(id)));
   const unsaved = state.agents.some((agent) => agent.stopped !== null && agent.process && ids.has(agent.task));
-  const isUnheard = state.hiring.hires.some(({ task }) => task === goal.id);
-  return !awaited && !unsaved && !isUnheard && !state.decisions.some(({ task }) => ids.has(task));
+  const isDelayed = features().some(({ delays }) => delays?.archiving?.(state, goal));
+  return !awaited && !unsaved && !isDelayed && !state.decisions.some(({ task }) => ids.has(task));
 }

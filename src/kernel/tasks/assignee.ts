@@ -10,11 +10,11 @@ import { findAgent, freeName, requireValidName } from '../agents/names.ts';
 import { restart } from '../agents/restart.ts';
 import { wake } from '../agents/stop.ts';
 import type { Change } from '../change.ts';
-import { requireTaker } from '../links/given.ts';
 import { hasOutside } from '../outside/frame.ts';
 import { markCopies } from '../outside/recognise.ts';
+import { findRole } from '../roles/service.ts';
 import { specialists } from '../roles/specialists.ts';
-import { findRole } from '../trust/service.ts';
+import { requireTaker } from '../teams.ts';
 import { findTask, openTaskOf } from './queries.ts';
 
 /** `archived` is the record of the agent that `to` names, if it has left the live state. */

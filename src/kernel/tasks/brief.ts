@@ -9,6 +9,7 @@ import { HOOK_TEXT_LIMIT, unread } from '../mail/queries.ts';
 import { hasOutside, withoutOutside } from '../outside/frame.ts';
 import { markCopies } from '../outside/recognise.ts';
 import { paragraphs } from '../prose.ts';
+import { linkedTeams } from '../teams.ts';
 import { needsPorts } from '../worktrees/ports.ts';
 import { askForMessage } from './commit-message.ts';
 import { HOW_TO_CLAIM } from './concerns.ts';
@@ -77,7 +78,9 @@ function facts(change: Change, task: Task): string[] {
       'The operator approves the plan first: dispatch every task, with its files and dependencies, and end your turn. None starts until then.',
     );
   if (task.access === 'plan') lines.push(...membersText(change.state, change.context.config, task.agent));
-  const takers = change.state.links.filter(({ place }) => place).map(({ name }) => name);
+  const takers = linkedTeams(change.state)
+    .filter(({ takesTasks }) => takesTasks)
+    .map(({ name }) => name);
   if (takers.length > 0 && task.access === 'plan' && task.origin)
     lines.push(`Linked teams that take a task, given as \`team\` to \`dispatch\`: ${takers.join(', ')}.`);
   const subtasks = subtasksOf(change.state, task.id).slice(-12);

@@ -12,7 +12,7 @@ import { steer } from '../goals/course.ts';
 import { isReplacement } from '../goals/holds.ts';
 import { withoutOutside } from '../outside/frame.ts';
 import { markCopies } from '../outside/recognise.ts';
-import { requireInService } from '../trust/service.ts';
+import { requireInService } from '../roles/service.ts';
 import { sameTaker } from './assignee.ts';
 import { createTask } from './create.ts';
 import { endTask } from './ending.ts';

@@ -1,11 +1,11 @@
 import { OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import { MAX_RETURNS } from '../../protocol/limits.ts';
+import type { Verdict } from '../../protocol/standing.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { count, headline } from '../../protocol/text.ts';
-import type { Verdict } from '../../protocol/trust.ts';
 import type { Change } from '../change.ts';
-import { presented } from '../debate/results.ts';
 import { openDecision } from '../decisions/open.ts';
+import { features } from '../extensions.ts';
 import { passGates } from '../goals/pass-gates.ts';
 import { tell } from '../mail/post.ts';
 import { unread } from '../mail/queries.ts';
@@ -146,5 +146,6 @@ function summaryOf(change: Change, task: Task): string {
     lost.length > 0
       ? `\n\nSubtasks that were not done: ${lost.map(({ id, state }) => `${id} (${state})`).join(', ')}.`
       : '';
-  return presented(change.state, task, task.closing?.summary || '(No summary was given.)') + footnote;
+  const summary = task.closing?.summary || '(No summary was given.)';
+  return features().reduce((text, { results }) => results?.text(change.state, task, text) ?? text, summary) + footnote;
 }

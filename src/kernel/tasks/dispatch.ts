@@ -1,19 +1,18 @@
-import type { Issue } from '../../protocol/github.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import type { Playbook } from '../../protocol/routing.ts';
+import type { Issue } from '../../protocol/task.ts';
 import { isOpen, type Origin, type Task } from '../../protocol/task.ts';
 import { callersTask } from '../agents/create.ts';
 import { wake } from '../agents/stop.ts';
 import type { Change } from '../change.ts';
 import { approve } from '../decisions/approvals.ts';
+import { features } from '../extensions.ts';
 import { isReplacement } from '../goals/holds.ts';
 import { courseFor, readQuick, setClass } from '../goals/modes.ts';
 import { expand } from '../goals/patterns.ts';
 import { admit, type Quotation, withQuote } from '../outside/admit.ts';
 import { markCopies } from '../outside/recognise.ts';
-import { route } from '../trust/routing.ts';
-import { requireNotDeprecated } from '../trust/service.ts';
 import { type Assignment, assignee } from './assignee.ts';
 import { createTask, type Order } from './create.ts';
 import { findTask, isBeneath, openTaskOf, unlandedWork } from './queries.ts';
@@ -31,13 +30,15 @@ export function dispatch(change: Change, given: Dispatch): string {
   const parent = callersTask(change);
   const own = withQuote(change, parent ? markCopies(change.state, given.task) : given.task, given.quote);
   const quoted = (given.quotations ?? []).map((quotation) => admit(change, quotation));
-  const routed = route(change, given);
-  const input = { ...given, role: routed?.role ?? given.role, task: [own, ...quoted].join('\n\n') };
+  const choices = features().flatMap(({ roles }) => roles?.choose(change, given) ?? []);
+  const chosen = choices.find(({ role }) => role)?.role;
+  if (given.domain !== undefined && !chosen)
+    throw new Refusal('This build cannot choose a role by domain. Name a role.');
+  const input = { ...given, role: chosen ?? given.role, task: [own, ...quoted].join('\n\n') };
   for (const id of input.dependsOn ?? []) requireDependable(change, id, parent);
   const id = parent ? dispatchSubtask(change, input, parent) : dispatchGoal(change, input);
   const { access, role, output, files } = change.task(id);
-  if (routed) change.emit({ type: 'task.routed', task: id, ...routed });
-  if (input.role === undefined && input.to === undefined) requireNotDeprecated(change.state, role);
+  for (const { created } of choices) created(change.task(id));
   if (access !== 'write' && (parent || access === 'read') && (output !== null || files.length > 0)) {
     throw new Refusal(
       `${role} edits no files, so it takes neither output nor files. Give what it should read as context.`,

@@ -6,10 +6,28 @@ import type { Origin, Task } from '../../protocol/task.ts';
 import { hasRoom, type Recruit, recruit } from '../agents/create.ts';
 import { whyNoUnasked } from '../budget/unasked.ts';
 import type { Change, Context } from '../change.ts';
+import type { DutyKind } from '../extensions.ts';
 import { courseFor } from '../goals/modes.ts';
-import { absenceOf, findRole } from '../trust/service.ts';
+import { absenceOf, findRole } from '../roles/service.ts';
 import { createTask, type Order } from './create.ts';
 import { openTaskOf } from './queries.ts';
+
+/** The kind of a duty that is like any other task, except that the supervisor creates it. */
+export const ORDINARY_WORK: DutyKind = {
+  syscalls: { extra: [], withheld: [] },
+  delegates: true,
+  parent: 'waits',
+  unattended: false,
+  owes: null,
+};
+
+/**
+ * The kind of a duty that looks at the team and not at the project, and has these syscalls for that. A proposal of its
+ * would have work that nobody asked for pay for more.
+ */
+export function housekeeping(extra: string[], owes: DutyKind['owes'] = null): DutyKind {
+  return { syscalls: { extra, withheld: ['propose'] }, delegates: false, parent: 'waits', unattended: false, owes };
+}
 
 /**
  * A duty that is a goal of its own, for a new agent. With no `origin` it starts from wherever the operator stands

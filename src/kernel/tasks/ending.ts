@@ -8,12 +8,12 @@ import { restart } from '../agents/restart.ts';
 import { stopAgent } from '../agents/stop.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
-import { underVerdicts } from '../findings/marks.ts';
+import { features } from '../extensions.ts';
 import { tell } from '../mail/post.ts';
 import { isWaitedOn, unread } from '../mail/queries.ts';
 import { bounceQuestion } from '../mail/questions.ts';
 import { paragraphs } from '../prose.ts';
-import { countFailure } from '../trust/quarantine.ts';
+import { withCaveats } from './caveats.ts';
 import { concernsOf, fileList } from './concerns.ts';
 import { evidenceOf, warningsOf } from './evidence.ts';
 import { inheritedWork, openTaskOf, subtasksOf, titleOf } from './queries.ts';
@@ -44,7 +44,7 @@ export function giveUp(change: Change, input: Input<'give-up'>): string {
 
 export function endTask(change: Change, id: string, ending: Ending): void {
   const { state, commit = null, verification = null } = ending;
-  const result = underVerdicts(change.state, change.task(id), ending.result);
+  const result = withCaveats(change.state, change.task(id), ending.result);
   const { submission, touched } = change.task(id);
   change.emit({
     type: 'task.ended',
@@ -58,7 +58,7 @@ export function endTask(change: Change, id: string, ending: Ending): void {
   // A spent budget still holds the subtasks that are kept.
   withdraw(change, (decision) => decision.task === id && decision.subject.type !== 'budget');
   const task = change.task(id);
-  if (state === 'failed' && !ending.blameless) countFailure(change, task);
+  if (state === 'failed' && !ending.blameless) for (const { roles } of features()) roles?.failed(change, task);
   const agent = change.agent(task.agent);
   if (!agent.standing && agent.task === id) stopAgent(change, agent.name, `${id} is ${state}`);
   if (agent.member && agent.task === id) standDown(change, agent);
@@ -158,7 +158,7 @@ function report(change: Change, task: Task, files: string[]): void {
   const isAnswer = task.dispatcher === OPERATOR && task.state === 'done' && !task.commit;
   const changed = changesText(task, files);
   const summary = task.state === 'failed' && task.closing?.summary;
-  const claimed = summary ? `${task.agent} had closed with:\n${underVerdicts(change.state, task, summary)}` : '';
+  const claimed = summary ? `${task.agent} had closed with:\n${withCaveats(change.state, task, summary)}` : '';
   tell(
     change,
     task.dispatcher,

@@ -80,8 +80,8 @@ function wantsSlot(state: State, task: Task): boolean {
 }
 
 function waitsOnOthers(state: State, agent: Agent): boolean {
-  const { subtasks, questions, disputes, operator } = awaited(state, agent);
-  return subtasks.length > 0 || questions.length > 0 || disputes.length > 0 || operator;
+  const { subtasks, questions, others, operator } = awaited(state, agent);
+  return subtasks.length > 0 || questions.length > 0 || others.length > 0 || operator;
 }
 
 /** Its work is handed in, and waits for other agents: a gate's reviewers, or the validator of its findings. */

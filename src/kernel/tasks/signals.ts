@@ -1,9 +1,8 @@
 import { OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Task } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
-import { doubtsOf } from '../findings/marks.ts';
+import { features } from '../extensions.ts';
 import { post } from '../mail/post.ts';
-import { raiseSignals } from '../memory/signals.ts';
 import { parseClosing } from './closing.ts';
 
 /** Stores the closing in a last message, if it holds one, and passes on its flag and recommendation at once. */
@@ -13,9 +12,8 @@ export function recordClosing(change: Change, task: Task, message: string, tree:
   const before = task.closing;
   // A bare repeat of the headings, after a reminder or late mail, must not wipe out the answer.
   const closing = { ...parsed, summary: parsed.summary || (before?.summary ?? ''), tree };
-  const doubts = doubtsOf(change.state, task);
+  const doubts = features().flatMap(({ caveats }) => caveats?.doubts(change.state, task) ?? []);
   change.emit({ type: 'task.closed', task: task.id, role: task.role, closing, ...(doubts.length > 0 && { doubts }) });
-  raiseSignals(change, task, closing);
   const { flag, recommendation } = closing.signals;
   const news = [
     flag && flag !== before?.signals.flag && `Flag on ${task.id}: ${flag}`,

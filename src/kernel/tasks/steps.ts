@@ -6,7 +6,7 @@ import type { State } from '../../protocol/state.ts';
 import type { CheckResult, Submission, Task, Verification } from '../../protocol/task.ts';
 import { byteLength } from '../../protocol/text.ts';
 import { approvalOf } from '../decisions/open.ts';
-import { awaitsValidation } from '../findings/marks.ts';
+import { features } from '../extensions.ts';
 import { commandsOf } from '../goals/kept-rules.ts';
 
 /** More than this would not fit a command line, and is no quick matter anyway. */
@@ -22,7 +22,7 @@ export type Step =
   /** `label` is what the base's result is kept under. */
   | ({ type: 'check base'; label: string } & CheckStep)
   | { type: 'await approval' }
-  | { type: 'await validation' }
+  | { type: 'delayed' }
   | { type: 'unchanged' }
   /** `refutes` is false where nothing shows that the task is to blame. */
   | { type: 'failed'; result: CheckResult; refutes: boolean }
@@ -45,7 +45,7 @@ function quickCheckOf(state: State, task: Task, config: Config): string | undefi
 }
 
 export function nextStep(state: State, config: Config, task: Task, submission: Submission): Step {
-  if (awaitsValidation(state, task)) return { type: 'await validation' };
+  if (features().some(({ delays }) => delays?.result?.(state, task))) return { type: 'delayed' };
   // Only a writer has changes of its own, and only a goal answers for those of others.
   if (task.access !== 'write' && task.parent) return { type: 'unchanged' };
   if (submission.commit === null) return { type: 'commit' };

@@ -1,41 +1,34 @@
 import type { Agent } from '../../protocol/agent.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
-import type { Hold, Subject } from '../../protocol/decision.ts';
-import { VALIDATE } from '../../protocol/finding.ts';
-import { splitAddress } from '../../protocol/link.ts';
+import type { Hold } from '../../protocol/decision.ts';
 import type { OpenMessage } from '../../protocol/mail.ts';
+import { splitAddress } from '../../protocol/mail.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Task } from '../../protocol/task.ts';
 import { isOpen } from '../../protocol/task.ts';
 import { findAgent } from '../agents/names.ts';
-import { awaitedIn } from '../debate/apply.ts';
+import { decisionKind, dutyKind, features } from '../extensions.ts';
 import { goalOf } from '../goals/course.ts';
 import { TASK_CAPS } from '../goals/modes.ts';
 import { unread } from '../mail/queries.ts';
 import { activeWriters, overlaps } from './overlap.ts';
 import { dependenciesOf, lostDependency, subtasksOf } from './queries.ts';
 
-export type Awaited = { subtasks: Task[]; questions: OpenMessage[]; disputes: string[]; operator: boolean };
-
-/** Syscalls that return at once, and whose answer from the operator comes as mail. */
-export const REQUESTS: Subject['type'][] = ['ask', 'server', 'scale'];
+export type Awaited = { subtasks: Task[]; questions: OpenMessage[]; others: string[]; operator: boolean };
 
 /** What will wake an agent without its doing anything. */
 export function awaited(state: State, agent: Agent): Awaited {
   return {
-    // Its validator's end would not wake it.
     subtasks: subtasksOf(state, agent.task).filter(
-      (task) => isOpen(task) && task.duty?.kind !== VALIDATE && !isStranded(state, task),
+      (task) => isOpen(task) && dutyKind(task)?.parent !== 'ignores' && !isStranded(state, task),
     ),
     questions: state.mail.filter(
       ({ from, to, type }) =>
         from === agent.name && type === 'question' && (findAgent(state, to)?.stopped === null || splitAddress(to)),
     ),
-    disputes: state.debates.disputes
-      .filter(({ sides }) => sides.some((side) => side.agent === agent.name))
-      .map(({ id }) => id),
+    others: features().flatMap(({ waits }) => waits?.of(state, agent) ?? []),
     operator: state.decisions.some(
-      (decision) => decision.agent === agent.name && REQUESTS.includes(decision.subject.type),
+      (decision) => decision.agent === agent.name && decisionKind(decision.subject).origin === 'syscall',
     ),
   };
 }
@@ -62,7 +55,7 @@ export function taskAhead(state: State, task: Task): Task | undefined {
 
 /** Why a queued task waits for the operator, if it does. */
 export function holdOf(state: State, task: Task): Hold | null {
-  if (task.state !== 'queued' || task.review || task.duty?.kind === VALIDATE) return null;
+  if (task.state !== 'queued' || task.review || dutyKind(task)?.parent === 'ignores') return null;
   const { id, course, access } = goalOf(state, task.id);
   // A planner must start in order to make the plan. A goal that goes straight to a worker is its own plan.
   if (
@@ -85,13 +78,15 @@ export function counted(state: State, goal: string): Task[] {
   );
 }
 
-/** A pattern's boss or a council's chair costs nothing until the steps have ended, unless it is needed sooner. */
+/** An agent whose subtasks were laid out for it costs nothing until they have ended, unless it is needed sooner. */
 export function awaitsPattern(state: State, goal: Task): boolean {
   if (goal.briefed || goal.parent) return false;
-  const steps = subtasksOf(state, goal.id).filter(({ source, duty }) => source === 'pattern' || duty?.kind === 'vote');
+  const steps = subtasksOf(state, goal.id).filter(
+    (task) => task.source === 'pattern' || dutyKind(task)?.parent === 'starts after',
+  );
   const needed =
     steps.some(({ strandedBy }) => strandedBy) ||
-    state.debates.disputes.some((dispute) => awaitedIn(dispute) === goal.agent) ||
+    features().some(({ waits }) => waits?.on(state, goal.agent)) ||
     unread(state, goal.agent).some(({ from, type }) => from === OPERATOR || type === 'question');
   return steps.some(isOpen) && !needed;
 }

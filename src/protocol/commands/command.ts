@@ -13,8 +13,8 @@ export type Command = {
   callers: 'operator' | 'agent' | 'specialist' | 'anyone';
   /** The roles that may call it as a syscall, by their access. By default all. */
   access?: readonly Access[];
-  /** The kinds of duty that need it. If given, no other agent is offered it. */
-  duties?: readonly string[];
+  /** Only an agent whose kind of duty names it is offered it. */
+  onDuty?: true;
   /** Agents are offered it only while the team is linked to another. */
   linked?: true;
   input: z.ZodObject;

@@ -45,6 +45,12 @@ export const PROJECT = {
     operatorOnly: ['short'],
     input: z.strictObject({ short: z.boolean().optional().describe('One line, for a tmux status bar') }),
   },
+  teams: {
+    help: 'List all your teams on this machine, with what needs you',
+    callers: 'operator',
+    local: true,
+    input: none,
+  },
   doctor: {
     help: 'Check the installation and the project; exit 1 if unhealthy',
     callers: 'operator',

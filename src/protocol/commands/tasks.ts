@@ -2,7 +2,6 @@ import * as z from 'zod';
 import { ReviewVerdict } from '../course.ts';
 import { Mode } from '../routing.ts';
 import { type Command, taskId, text, word } from './command.ts';
-import { message, shownPlan, unchecked } from './landing.ts';
 
 export const TASKS = {
   wait: {
@@ -32,13 +31,6 @@ export const TASKS = {
     key: 'D',
     positional: ['id'],
     input: z.strictObject({ id: taskId }),
-  },
-  pr: {
-    help: 'Push a finished goal, and open a pull request for it',
-    callers: 'operator',
-    key: 'O',
-    positional: ['id'],
-    input: z.strictObject({ id: taskId, message, unchecked, plan: shownPlan }),
   },
   amend: {
     help: 'Change a goal or a task: its agents are told, and its gates open again',

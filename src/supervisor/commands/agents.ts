@@ -1,7 +1,7 @@
 import { isDormant } from '../../kernel/agents/members.ts';
 import { agentNamed, agentUnder, findAgent, liveAgents } from '../../kernel/agents/names.ts';
-import { requireHere } from '../../kernel/links/queries.ts';
 import { findTask } from '../../kernel/tasks/queries.ts';
+import { requireHere } from '../../kernel/teams.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import type { Answer } from '../../protocol/answers.ts';
 import { Refusal } from '../../protocol/refusal.ts';

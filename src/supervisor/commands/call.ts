@@ -1,4 +1,5 @@
 import { findAgent } from '../../kernel/agents/names.ts';
+import { syscallsOf } from '../../kernel/agents/syscalls.ts';
 import { EXTERNAL, OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, RemoteName } from '../../protocol/answers.ts';
 import {
@@ -13,7 +14,6 @@ import {
 import { explainIssues } from '../../protocol/issues.ts';
 import { redactFields } from '../../protocol/redact.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
-import { syscallsOf } from '../../protocol/syscalls.ts';
 import { headline, plain } from '../../protocol/text.ts';
 import { waitingDecision } from '../loosening/ask.ts';
 import { lackOfRoom, requireRoom } from '../room.ts';

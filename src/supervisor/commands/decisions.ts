@@ -1,16 +1,16 @@
-import { readChoice, takesFreeText } from '../../kernel/decisions/choice.ts';
-import type { Decision } from '../../protocol/decision.ts';
+import { readChoice } from '../../kernel/decisions/answer.ts';
+import type { Answered } from '../../kernel/extensions.ts';
+import { decisionKind } from '../../kernel/extensions.ts';
+import type { Decision, Subject } from '../../protocol/decision.ts';
 import { table } from '../../protocol/table.ts';
 import { headline, visible } from '../../protocol/text.ts';
 import { saveRole } from '../../roster/add-roles.ts';
-import { addPrinciple } from '../../store/principles.ts';
+import type { FeatureServer } from '../feature.ts';
 import { landGoal } from '../landing/land.ts';
 import { waitingDecision } from '../loosening/ask.ts';
-import { offerCorrection } from '../memory/corrections.ts';
-import { acceptEdit } from './drains.ts';
-import type { Handlers } from './handler.ts';
+import type { Runtime } from '../runtime.ts';
+import type { Caller, Handlers } from './handler.ts';
 import { saveCommands, TRYING } from './project.ts';
-import { ticketOutcome } from './tickets.ts';
 
 export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grants' | 'grants revoke'> = {
   ask({ team }, input, { caller }) {
@@ -26,32 +26,14 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
   async answer(runtime, input, from) {
     const { team } = runtime;
     const { decision, choice } = readChoice(team.state, input);
-    const { id, subject, task } = decision;
-    // These are settled by doing the thing, and stay open if it fails.
-    if (choice === 'yes' && subject.type === 'landing' && task)
-      return { data: { id }, text: (await landGoal(runtime, { id: task }, from)).text };
-    if (choice === 'yes' && subject.type === 'role')
-      team.settings.writeForOperator(() => saveRole(subject.name, decision.detail, team.project.root));
-    const made = choice === 'yes' && subject.type === 'edit' ? acceptEdit(team, subject.edit) : '';
-    if (choice === 'yes' && subject.type === 'principle') addPrinciple(team.project.root, subject.principle);
-    // The operator may have mended the role or the routing file that the gate lacked.
-    if (subject.type === 'gate') team.settings.reloadRoles();
-    if (choice === 'yes' && subject.type === 'suggestion') {
-      saveCommands(team, { setup: subject.setup, check: subject.command });
-      team.decide('askTryout', null);
-      return { data: { id }, text: `Answered ${id}: yes. ${TRYING}` };
-    }
-    team.decide('answer', input, from.caller);
-    // What a yes allows takes effect, and what was answered by itself leaves the list.
-    if (subject.type === 'loosening' || waitingDecision(team)) team.reloadRoles();
-    if (choice === 'yes' && subject.type === 'ticket')
-      return { data: { id }, text: await ticketOutcome(team, subject.id) };
-    const later = subject.type === 'landing' ? ` Its branch is kept, and \`land ${task}\` still lands it.` : '';
-    if (subject.type === 'permission' && !decision.options.includes(choice)) {
-      const offer = offerCorrection(team, choice, `refusing ${id}`);
-      return { data: { id }, text: `Refused ${id}, with your reason.${offer}` };
-    }
-    return { data: { id }, text: `Answered ${id}: ${headline(choice, 60)}.${later}${made}` };
+    const record = (): string => {
+      team.decide('answer', input, from.caller);
+      // What a yes allows takes effect, and what was answered by itself leaves the list.
+      if (decision.subject.type === 'loosening' || waitingDecision(team)) team.reloadRoles();
+      return `Answered ${decision.id}: ${headline(choice, 60)}.`;
+    };
+    const answered = { ...decision, choice, yes: choice === 'yes' };
+    return { data: { id: decision.id }, text: await carryOut(runtime, from, decision.subject.type, answered, record) };
   },
 
   grants({ team: { state } }) {
@@ -70,11 +52,56 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
   },
 };
 
+function carryOut<Type extends Subject['type']>(
+  runtime: Runtime,
+  from: Caller,
+  type: Type,
+  decision: Answered<Type>,
+  record: () => string,
+): string | Promise<string> {
+  const tables: NonNullable<FeatureServer['answering']>[] = [
+    coreAnswering(runtime, from),
+    ...runtime.team.features.map(({ answering = {} }) => answering),
+  ];
+  return tables.find((table) => table[type])?.[type]?.(runtime.team, decision, record) ?? record();
+}
+
+/** A landing, a role and a suggestion are settled by doing the thing, and stay open if that fails. */
+function coreAnswering(runtime: Runtime, from: Caller): NonNullable<FeatureServer['answering']> {
+  return {
+    async landing(_, { yes, task }, record) {
+      if (yes && task) return (await landGoal(runtime, { id: task }, from)).text;
+      return `${record()} Its branch is kept, and \`land ${task}\` still lands it.`;
+    },
+    role(team, { yes, subject, detail }, record) {
+      if (yes) team.settings.writeForOperator(() => saveRole(subject.name, detail, team.project.root));
+      return record();
+    },
+    gate(team, _, record) {
+      // The operator may have mended the role or the routing file that the gate lacked.
+      team.settings.reloadRoles();
+      return record();
+    },
+    suggestion(team, { id, yes, subject }, record) {
+      if (!yes) return record();
+      saveCommands(team, { setup: subject.setup, check: subject.command });
+      team.decide('askTryout', null);
+      return `Answered ${id}: yes. ${TRYING}`;
+    },
+    permission(team, { id, options, choice }, record) {
+      const text = record();
+      return options.includes(choice)
+        ? text
+        : `Refused ${id}, with your reason.${team.corrected(choice, `refusing ${id}`)}`;
+    },
+  };
+}
+
 function inFull({ id, kind, subject, agent, text, detail, options }: Decision): string {
   const rule = subject.type === 'permission' ? subject.rule : null;
   const remembered = rule && `A remembered yes allows: ${rule.tool} ${headline(visible(rule.subject), 100)}`;
   const body = visible([text, detail.trimEnd(), remembered].filter(Boolean).join('\n')).replace(/^/gm, '  ');
-  const choices = [...options, ...(takesFreeText(subject) ? [rule ? 'REASON' : 'TEXT'] : [])];
+  const choices = [...options, ...(decisionKind(subject).takesText(subject) ? [rule ? 'REASON' : 'TEXT'] : [])];
   const attach = subject.type === 'pane' ? `\n  → nexus-tui attach ${agent}` : '';
   return `${id}  ${kind}${agent ? `  ${agent}` : ''}\n${body}${attach}\n  → nexus-tui answer ${id} ${visible(choices.join(' | '))}`;
 }

@@ -16,12 +16,12 @@ import type { Origin } from '../../protocol/task.ts';
 import { count, headline, shortCommit } from '../../protocol/text.ts';
 import { insideProject } from '../../system/inside.ts';
 import { lookUpAgent } from '../archive.ts';
+import type { DispatchOrder } from '../feature.ts';
 import { requireFolders } from '../folders.ts';
 import { originFor } from '../runners/workspace.ts';
 import { keptSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { taskView } from '../view.ts';
-import { withIssue } from './github.ts';
 import type { Handlers } from './handler.ts';
 import { requireStartable } from './startable.ts';
 
@@ -49,8 +49,10 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
     const leftOut = snapshot?.held.length ? `Left out of the snapshot: ${heldLines(snapshot.held).join(' ')}` : '';
     await requireContext(team, input, caller, origin, site && place);
     const playbook = input.pattern === undefined ? undefined : await playbookFor(team, input.pattern, origin);
-    const order = await withIssue(team, { ...input, origin, archived, playbook }, caller);
-    const id = team.decide('dispatch', order, caller);
+    let order: DispatchOrder = { ...input, origin, archived, playbook };
+    for (const { dispatch } of team.features) order = (await dispatch?.prepare?.(team, order, caller)) ?? order;
+    if (order.task === undefined) throw new Refusal('Give the goal as text, or the number of an issue with --issue.');
+    const id = team.decide('dispatch', { ...order, task: order.task }, caller);
     const { agent, role, state, dependsOn, mode, waitsFor } = taskView(team, taskWithId(team.state, id));
     const given = `${id} ${state === 'queued' ? `is queued (${waitsFor}) for` : 'goes to'} ${agent} (${role})`;
     const after =
@@ -60,10 +62,10 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
       caller === OPERATOR
         ? `Goal ${given} in ${mode} mode, and ${where}${after}${order.link ? ` It is for ${order.link.url}` : ''}`
         : `Task ${given}. Its result will come as mail: to wait for it, end your turn.`;
-    const why = team.state.routes.find(({ domain }) => domain === input.domain?.toLowerCase())?.why;
+    const remarks = team.features.map(({ dispatch }) => dispatch?.remark?.(team, order));
     return {
       data: { id, agent, base: origin?.snapshot ?? origin?.commit ?? null },
-      text: [text, leftOut, why].filter(Boolean).join('\n'),
+      text: [text, leftOut, ...remarks].filter(Boolean).join('\n'),
     };
   },
 

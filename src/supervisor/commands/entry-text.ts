@@ -1,11 +1,11 @@
 import { stringify } from 'yaml';
+import { FEATURE_SERVERS } from '../../features/server.ts';
 import { SUPERVISOR } from '../../protocol/agent.ts';
 import type { Entry } from '../../protocol/events.ts';
-import { doubtMark } from '../../protocol/finding.ts';
 import { clock } from '../../protocol/table.ts';
+import { doubtMark } from '../../protocol/task.ts';
 import { count, headline, shortCommit, visible } from '../../protocol/text.ts';
-import { hiringSentence } from '../hiring/view.ts';
-import { debateSentence } from './debate-history.ts';
+import type { FeatureServer } from '../feature.ts';
 
 export function entryLine(entry: Entry): string {
   const { seq, at, type, ...fields } = entry;
@@ -28,7 +28,12 @@ export function entryInFull(entry: Entry): string {
 }
 
 /** What an entry adds to a goal's story. Null for bookkeeping. */
-export function sentenceFor(entry: Entry): string | null {
+export function sentenceFor(entry: Entry, story?: Entry[]): string | null {
+  const servers: readonly FeatureServer[] = FEATURE_SERVERS;
+  return servers.flatMap(({ sentence }) => sentence?.(entry, story) ?? [])[0] ?? coreSentence(entry);
+}
+
+function coreSentence(entry: Entry): string | null {
   switch (entry.type) {
     case 'task.created':
       return `${entry.record.source === 'dispatch' ? entry.record.dispatcher : SUPERVISOR} gives ${entry.record.id} to ${entry.record.agent} (${entry.record.role}): ${entry.record.text}`;
@@ -44,16 +49,6 @@ export function sentenceFor(entry: Entry): string | null {
       return `the machine has slept for ${count(Math.round(entry.ms / 1000), 'second')}, which count toward no limit`;
     case 'task.judged':
       return `${entry.task} is ${entry.verdict ? `a verdict on ${entry.role}: ${entry.verdict}` : 'no verdict'}`;
-    case 'task.routed':
-      return `${entry.task} is routed. ${entry.why}`;
-    case 'finding.filed':
-      return `${entry.finding.id} is filed in ${entry.task}, unvalidated: ${entry.finding.claim}`;
-    case 'finding.judged':
-      return `${entry.id}, by ${entry.role}, ${entry.ruling ? `is ${entry.ruling.verdict.toUpperCase()} by ${entry.ruling.by}. ${entry.ruling.reason}` : 'is put right'}`;
-    case 'role.staged':
-      return `${entry.role} is ${entry.stage}. ${entry.reason}`;
-    case 'role.quarantined':
-      return `${entry.role} is ${entry.quarantined ? 'put in' : 'out of'} quarantine`;
     case 'task.returned':
       return `${entry.task} is sent back${entry.conflicts.length > 0 ? `, in conflict over ${entry.conflicts.join(', ')}` : ''}`;
     case 'task.ended':
@@ -99,6 +94,6 @@ export function sentenceFor(entry: Entry): string | null {
     case 'syscall':
       return `${entry.caller} ${entry.name} ${entry.ok ? 'OK' : 'ERR'} ${entry.summary}`;
     default:
-      return debateSentence(entry) ?? hiringSentence(entry);
+      return null;
   }
 }

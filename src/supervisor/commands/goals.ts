@@ -5,7 +5,6 @@ import { findTask, taskWithId } from '../../kernel/tasks/queries.ts';
 import { table } from '../../protocol/table.ts';
 import { headline, shortCommit } from '../../protocol/text.ts';
 import { amendTask } from '../landing/footing.ts';
-import { offerCorrection } from '../memory/corrections.ts';
 import type { Team } from '../team.ts';
 import { taskView } from '../view.ts';
 import { graphText } from './graph.ts';
@@ -19,7 +18,7 @@ export const GOAL_COMMANDS: Handlers<
     const isSentBack = findTask(runtime.team.state, input.id)?.state === 'done';
     const told = await amendTask(runtime, input, caller);
     if (isSentBack) {
-      const offer = offerCorrection(runtime.team, input.text, `sending ${input.id} back`);
+      const offer = runtime.team.corrected(input.text, `sending ${input.id} back`);
       return { data: { id: input.id, told }, text: `Sent ${input.id} back.${offer}` };
     }
     return {

@@ -56,6 +56,7 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status'> = {
       costUsd,
       estimated: budget.windows.length > 0,
       fault,
+      health: runtime.team.features.flatMap(({ health }) => health?.(runtime) ?? []),
       seq,
     };
     return { data, text: short ? oneLine(data) : statusText(data, decisions.length, notes.length) };

@@ -1,12 +1,11 @@
 import { resolve } from 'node:path';
 import { rolesFor } from '../../kernel/agents/create.ts';
 import { findAgent } from '../../kernel/agents/names.ts';
+import { syscallsOf } from '../../kernel/agents/syscalls.ts';
+import { inService, standingsOf } from '../../kernel/roles/service.ts';
 import { specialists } from '../../kernel/roles/specialists.ts';
-import { inService } from '../../kernel/trust/service.ts';
-import { standings } from '../../kernel/trust/standings.ts';
 import { commandList, isForOperator } from '../../protocol/commands.ts';
 import { MAX_AGENTS, MAX_DEPTH } from '../../protocol/limits.ts';
-import { syscallsOf } from '../../protocol/syscalls.ts';
 import { table } from '../../protocol/table.ts';
 import { count, headline } from '../../protocol/text.ts';
 import { importRoles, newRole } from '../../roster/add-roles.ts';
@@ -93,7 +92,7 @@ export const ROLE_COMMANDS: Handlers<'roles' | 'roles import' | 'roles new' | 's
       const syscalls = (agent ? syscallsOf(agent, state) : commandList().filter(isForOperator)).map(({ name }) => name);
       const roles = rolesFor(state, caller, inService(state, settings.roster.roles));
       const weights = new Map(
-        standings(state, roles).map(({ role, stage, weight }) => [
+        standingsOf(state, roles).map(({ role, stage, weight }) => [
           role,
           `${weight.toFixed(2)}${stage === 'active' ? '' : `, ${stage}`}`,
         ]),

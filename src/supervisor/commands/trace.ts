@@ -1,6 +1,4 @@
-import { foldFinding } from '../../kernel/findings/apply.ts';
 import type { Entry } from '../../protocol/events.ts';
-import { type Finding, statusOfFinding } from '../../protocol/finding.ts';
 import { clock, table } from '../../protocol/table.ts';
 import { headline } from '../../protocol/text.ts';
 import { sentenceFor } from './entry-text.ts';
@@ -67,25 +65,12 @@ export function traceText(story: Entry[], now: number): string {
     '',
   ).split('\n');
   const chart = rows.map((row, index) => `${row.padEnd(heading?.length ?? 0)}  │${bars[index]?.bar}│`);
-  const findings: Finding[] = [];
-  for (const entry of story) foldFinding(findings, entry);
+
   const lines = story.flatMap((entry) => {
-    const sentence = entry.type === 'syscall' && entry.ok ? null : inHindsight(entry, findings);
+    const sentence = entry.type === 'syscall' && entry.ok ? null : sentenceFor(entry, story);
     return sentence ? [`${clock(entry.at)}  ${headline(sentence, 140)}`] : [];
   });
   return [`${heading}  ${clock(start)}, for ${duration(end - start)}`, ...chart, '', ...lines].join('\n');
-}
-
-/** A claim is told with the verdict that it got in the end, which a reader might not scroll down to. */
-function inHindsight(entry: Entry, findings: Finding[]): string | null {
-  const fate = (id: string): string => {
-    const finding = findings.findLast((each) => each.id === id);
-    return `${id} ${finding ? statusOfFinding(finding).toUpperCase() : 'UNVALIDATED'}`;
-  };
-  if (entry.type === 'finding.filed') return `${entry.task} files [${fate(entry.finding.id)}] ${entry.finding.claim}`;
-  if (entry.type === 'task.closed' && entry.doubts)
-    return `${entry.task} is closed: [${entry.doubts.map(fate).join(', ')}] ${entry.closing.summary}`;
-  return sentenceFor(entry);
 }
 
 /** When each agent changed between working, waiting for others, waiting for the operator, and having no task. */

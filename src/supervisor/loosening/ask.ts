@@ -1,3 +1,4 @@
+import { pendingSettings } from '../../kernel/decisions/loosening.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Team } from '../team.ts';
 import { powersIn } from './roles.ts';
@@ -12,7 +13,10 @@ export function followAnswers(team: Team): void {
       const powers = powersIn(roster.roles, config.members);
       if (approved.length > 0) team.decide('allowSettings', { settings: approved }, OPERATOR);
       // Most projects loosen nothing, and the files are read at every dispatch.
-      else if (loosenings.length + powers.length + Object.keys(config.jobs).length > 0 || waitingDecision(team))
+      else if (
+        loosenings.length + powers.length + pendingSettings(team.state, team.context()).length > 0 ||
+        waitingDecision(team)
+      )
         team.decide('askAboutLoosening', { settings: loosenings, powers });
     },
   );

@@ -1,5 +1,7 @@
-import { Config } from '../../protocol/config.ts';
-import { type Allows, digestOf } from './allows.ts';
+import { FEATURE_SERVERS } from '../../features/server.ts';
+import { Config, FEATURE_CONFIG } from '../../protocol/config.ts';
+import { mergeEach } from '../../protocol/merge.ts';
+import type { Allows } from './allows.ts';
 
 const DEFAULTS = Config.parse({});
 
@@ -14,8 +16,7 @@ const LOOSE_MODES: Config['permissionMode'][] = ['acceptEdits', 'auto', 'bypassP
  * does not compile until it has been thought about.
  */
 export function allowedConfig(written: Config, allows: Allows): Config {
-  const { permissionMode, mode, budget, breakers, gatekeeper } = written;
-  const { startAlone } = gatekeeper;
+  const { permissionMode, mode, budget, breakers } = written;
   const limit = <Value extends number | null | undefined>(
     key: string,
     value: Value,
@@ -42,13 +43,6 @@ export function allowedConfig(written: Config, allows: Allows): Config {
     });
   const isFastAllowed =
     mode !== 'fast' || allows({ key: 'mode', value: 1, line: 'mode is fast: goals skip their reviews' });
-  const mayStartAlone =
-    startAlone &&
-    allows({
-      key: 'gatekeeper.startAlone',
-      value: digestOf(startAlone),
-      line: `gatekeeper.startAlone: tickets start without you, for up to $${startAlone.ticketUsd} each and $${startAlone.dailyUsd} a day`,
-    });
   return {
     ...written,
     ...({
@@ -75,33 +69,27 @@ export function allowedConfig(written: Config, allows: Allows): Config {
         repeats: limit('breakers.repeats', breakers.repeats, DEFAULTS.breakers.repeats, breaker),
         silenceMinutes: limit('breakers.silenceMinutes', breakers.silenceMinutes, undefined, breaker, SILENCE_MINUTES),
       },
-      gatekeeper: { ...gatekeeper, startAlone: mayStartAlone ? startAlone : undefined },
-      github: written.github && allowedGitHub(written.github, allows),
-    } satisfies Record<Exclude<keyof Config, AskedElsewhere | Harmless>, unknown>),
+    } satisfies Record<Exclude<keyof Config, AskedElsewhere | Harmless | FeatureKey>, unknown>),
+    ...Object.fromEntries(
+      Object.keys(FEATURE_CONFIG).map((key) => [key, allowedOf(key as FeatureKey, written, allows)]),
+    ),
   };
 }
 
-/** Commands, folders and jobs have approvals of their own, and `roles` is judged with the roster. */
-type AskedElsewhere = 'check' | 'taskCheck' | 'setup' | 'teardown' | 'dev' | 'members' | 'jobs' | 'roles';
+/** Commands and folders have approvals of their own, and `roles` is judged with the roster. */
+type AskedElsewhere = 'check' | 'taskCheck' | 'setup' | 'teardown' | 'dev' | 'members' | 'roles';
 
-/** These cost no money and skip nothing. Drains and rulings, however often, are held to `budget.unaskedUsd`. */
+/** These cost no money and skip nothing. */
 type Harmless =
-  | 'checkTimeoutSeconds'
-  | 'setupTimeoutSeconds'
-  | 'maxChecks'
-  | 'setupInputs'
-  | 'dependencies'
-  | 'landMethod'
-  | 'memory';
+  'checkTimeoutSeconds' | 'setupTimeoutSeconds' | 'maxChecks' | 'setupInputs' | 'dependencies' | 'landMethod';
 
-function allowedGitHub(written: NonNullable<Config['github']>, allows: Allows): Config['github'] {
-  const isOn = (name: 'openIssues' | 'questions', effect: string): boolean =>
-    written[name] && allows({ key: `github.${name}`, value: 1, line: `github.${name} is true: ${effect}` });
-  const { remote } = written;
-  const openIssues = isOn('openIssues', 'each goal is published as an issue');
-  const questions = isOn('questions', "agents' questions are published on their goal's issue");
-  const line = `github.remote is ${remote}, not origin: \`pr\` pushes there. Until you allow it, GitHub is off`;
-  // Pushing to origin instead could publish what was meant for a private fork.
-  if (remote !== 'origin' && !allows({ key: 'github.remote', value: digestOf(remote), line })) return undefined;
-  return { ...written, openIssues, questions };
+type FeatureKey = keyof typeof FEATURE_CONFIG;
+
+const FEATURE_LIMITS: { [Key in FeatureKey]: (written: Config[Key], allows: Allows) => Config[Key] } = mergeEach(
+  FEATURE_SERVERS,
+  'config',
+);
+
+function allowedOf<Key extends FeatureKey>(key: Key, written: Config, allows: Allows): Config[Key] {
+  return FEATURE_LIMITS[key](written[key], allows);
 }

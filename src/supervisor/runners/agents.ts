@@ -3,7 +3,6 @@ import { openTaskOf } from '../../kernel/tasks/queries.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
-import { transfer } from '../links/transfers.ts';
 import type { Runtime } from '../runtime.ts';
 import { needsWorkspace, prepareWorkspace } from './housing.ts';
 import { launch, needsLaunch } from './launch.ts';
@@ -42,6 +41,5 @@ function runAgent(runtime: Runtime, agent: Agent): void {
   else if (task?.submission) {
     if (!running.get(agent.name)?.engine?.busy) verify(runtime, agent, task, task.submission);
   } else if (agent.stopped === null && needsWorkspace(team, agent)) starting(() => prepareWorkspace(team, agent));
-  else if (agent.link) transfer(runtime, agent);
-  else if (needsLaunch(team, agent)) starting((signal) => launch(runtime, agent, signal));
+  else if (!agent.link && needsLaunch(team, agent)) starting((signal) => launch(runtime, agent, signal));
 }

@@ -1,9 +1,6 @@
 import { OPERATOR } from '../../protocol/agent.ts';
-import { IssueQuestions } from '../github/questions.ts';
-import { hiringRunner } from '../hiring/runner.ts';
+import type { Runner } from '../feature.ts';
 import { settlePreviews } from '../landing/previews.ts';
-import { signalBus } from '../memory/signal-bus.ts';
-import { DocketRunner } from '../proposals/runner.ts';
 import type { Runtime } from '../runtime.ts';
 import { runShadowMind } from '../shadow/runner.ts';
 import { releaseSlots } from '../worktrees/release.ts';
@@ -13,7 +10,6 @@ import { runBus } from './bus.ts';
 import { runClock } from './clock.ts';
 import { lowerCrowd } from './crowd.ts';
 import { Delivery } from './delivery.ts';
-import { ledgerKeeper } from './ledger.ts';
 import { boundLog } from './log.ts';
 import { notifier } from './notify.ts';
 import { lookForOverlap } from './overlap.ts';
@@ -24,16 +20,12 @@ import { judgeWriteUps } from './specialists.ts';
 export function startRunners(runtime: Runtime): () => void {
   const { team } = runtime;
   const delivery = new Delivery(runtime);
-  const docket = new DocketRunner(runtime);
   const notify = notifier(runtime);
-  const questions = new IssueQuestions(runtime);
-  const runHiring = hiringRunner(runtime);
-  const saveSignals = signalBus(team);
   const sleepWatch = new SleepWatch(team);
   const stayAwake = new StayAwake(runtime);
+  const runners = team.features.flatMap(({ name, start }) => (start ? { name, runner: start(runtime) } : []));
   let soon: NodeJS.Immediate | undefined;
   let later: NodeJS.Timeout | undefined;
-  const keepLedger = ledgerKeeper(team);
 
   function run(): void {
     soon = undefined;
@@ -45,28 +37,28 @@ export function startRunners(runtime: Runtime): () => void {
     settlePreviews(runtime);
     lookForOverlap(runtime);
     judgeWriteUps(team);
-    runHiring();
     stayAwake.run();
     sleepWatch.run();
-    const wait = Math.min(
-      runClock(team),
-      docket.run(),
-      delivery.run(),
-      runtime.lines.run(),
-      questions.run(),
-      lowerCrowd(runtime),
-    );
+    const wait = Math.min(runClock(team), delivery.run(), ...runners.map(runFeature), lowerCrowd(runtime));
     if (Number.isFinite(wait)) later = setTimeout(run, wait);
-    saveSignals();
     notify();
-    saveCopies();
+    saveCheckpoint();
   }
 
-  /** Both are rebuilt from the journal, so a failure to write them is logged and stops nothing. */
-  function saveCopies(): void {
+  function runFeature({ name, runner }: { name: string; runner: Runner }): number {
+    try {
+      const wait = runner.run();
+      return typeof wait === 'number' ? wait : Number.POSITIVE_INFINITY;
+    } catch (error) {
+      team.reportFault({ feature: name, error });
+      return Number.POSITIVE_INFINITY;
+    }
+  }
+
+  /** It is rebuilt from the journal, so a failure to write it is logged and stops nothing. */
+  function saveCheckpoint(): void {
     try {
       team.saveCheckpoint('if due');
-      keepLedger();
     } catch (error) {
       console.error(error);
     }
@@ -77,7 +69,11 @@ export function startRunners(runtime: Runtime): () => void {
     runBus(team),
     boundLog(team.project.state),
     runShadowMind(runtime),
-    () => runtime.lines.close(),
+    ...runners.map(
+      ({ runner }) =>
+        () =>
+          runner.stop?.(),
+    ),
     () => sleepWatch.stop(),
     () => stayAwake.stop(),
     team.changed.add(() => {

@@ -10,12 +10,12 @@ import { resolveCommit } from '../../git/history.ts';
 import { ensureWorktree, switchBranch } from '../../git/worktrees.ts';
 import { haltOf } from '../../kernel/agents/halt.ts';
 import { agentNamed, findAgent } from '../../kernel/agents/names.ts';
+import { syscallsOf } from '../../kernel/agents/syscalls.ts';
 import { approvalOf } from '../../kernel/decisions/open.ts';
+import { dutyKind } from '../../kernel/extensions.ts';
 import { briefProof } from '../../kernel/tasks/brief.ts';
 import { findTask, openTaskOf } from '../../kernel/tasks/queries.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
-import { isScheduled } from '../../protocol/cron/tiers.ts';
-import { syscallsOf } from '../../protocol/syscalls.ts';
 import { ifPresent, writeWhole } from '../../system/files.ts';
 import { removePlaceholders } from '../../system/placeholders.ts';
 import { identify, MARK } from '../../system/processes.ts';
@@ -76,7 +76,7 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
   team.settings.reloadRoles();
   const needs = [
     ...(agent().servers.length > 0 ? ['servers' as const] : []),
-    ...(isScheduled(agent()) ? ['tools' as const] : []),
+    ...(dutyKind(agent())?.unattended ? ['tools' as const] : []),
     ...(agent().adopted ? ['adoption' as const] : []),
   ];
   const { environment } = agent();

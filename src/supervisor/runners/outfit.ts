@@ -6,10 +6,10 @@ import { disabledHooks } from '../../engines/claude/disabled-hooks.ts';
 import { READING_TOOLS } from '../../engines/claude/tools.ts';
 import type { Launch } from '../../engines/engine.ts';
 import { approvalOf } from '../../kernel/decisions/open.ts';
+import { dutyKind } from '../../kernel/extensions.ts';
+import { inService } from '../../kernel/roles/service.ts';
 import { openTaskOf } from '../../kernel/tasks/queries.ts';
-import { inService } from '../../kernel/trust/service.ts';
 import type { Agent } from '../../protocol/agent.ts';
-import { isScheduled } from '../../protocol/cron/tiers.ts';
 import type { Role } from '../../protocol/role.ts';
 import { assemblePrompt } from '../../roster/prompt.ts';
 import { sha256 } from '../../system/digest.ts';
@@ -28,7 +28,7 @@ export type Outfit = Pick<
 /** What an agent's role, skills and servers give its launch. Null, with a decision opened, until its role's powers are approved. */
 export function outfitOf(team: Team, agent: Agent, choice: Choice, top: string): Outfit | null {
   const { settings, state } = team;
-  const role = isScheduled(agent) ? confined(settings.roleOf(agent)) : settings.roleOf(agent);
+  const role = dutyKind(agent)?.unattended ? confined(settings.roleOf(agent)) : settings.roleOf(agent);
   const { hooks = {}, mcpServers = {}, permissionMode = settings.config.permissionMode } = role.powers;
   const member = agent.member && settings.config.members[agent.name];
   // A cloned project's config must not reach into the operator's other folders unasked.
@@ -51,9 +51,9 @@ export function outfitOf(team: Team, agent: Agent, choice: Choice, top: string):
   const own = all.filter((skill) => role.skills.includes(skill.name) && !bound.includes(skill));
   const model = agent.model ?? modelOf(choice, role);
   const prompt = assemblePrompt(role, agent, inService(state, roles), { bound: [...bound, ...own], all });
-  const rules = team.secrets.hide(team.memory.reloadRules());
+  const added = team.secrets.hide(team.features.map(({ prompts }) => prompts?.system(team)));
   return {
-    rolePrompt: [prompt, member && `# Your charter\n\n${member.charter}`, rules].filter(Boolean).join('\n\n'),
+    rolePrompt: [prompt, member && `# Your charter\n\n${member.charter}`, ...added].filter(Boolean).join('\n\n'),
     model: model === 'inherit' ? null : model,
     permissionMode,
     tools: role.tools && [...role.tools, ...agent.servers.map(({ name }) => `mcp__${name}`)],

@@ -13,8 +13,11 @@ import type { Team } from '../team.ts';
 /** No launch waits longer than this, counted from the start of the test. */
 const HOLD_MS = 4500;
 
-/** Those that this supervisor has begun, by version. `ended` has the result once there is one. */
-const tests = new Map<string, { overdue: Promise<unknown>; ended?: SelfTest }>();
+/** `isOverdue` once an agent has started without waiting for the result. */
+type Test = { awaited: Promise<unknown>; isOverdue: boolean; result?: SelfTest };
+
+/** Those that this supervisor has begun, by version. Null for one that has failed, and is to be tested again. */
+const tests = new Map<string, Test | null>();
 
 /**
  * Tests a version of an engine that is new to this team, while the agent's worktree is made ready. The function that it
@@ -34,30 +37,32 @@ export function beginSelfTest(
     (ifPresent(() => readFileSync(record, 'utf8')) ?? '').split('\n').includes(fingerprint);
   if (!engine.selfTest || team.env.NEXUS_SELF_TEST === 'off' || isSettled()) return async () => true;
 
-  if (!tests.has(name)) {
-    const ended = engine.selfTest(program, team.project.root, env, team.project.teamId).then((result) => {
-      test.ended = result;
-      const { verdict, faults, detail } = result;
-      if (verdict === 'broken' && Date.now() < deadline) return;
-      if (verdict !== 'broken') appendFileSync(record, `${fingerprint}\n`);
-      if (faults.length === 0) return;
-      const text = `${name} did not pass the self-test: ${faults.join('; ')}. ${detail} \`nexus-tui doctor\` repeats the test.`;
-      team.decide('noteOnce', { to: OPERATOR, text });
-    });
-    const logged = ended.catch((error) => console.error(`The self-test of ${name} failed to run: ${messageOf(error)}`));
-    const deadline = Date.now() + HOLD_MS;
-    const test: { overdue: Promise<unknown>; ended?: SelfTest } = {
-      overdue: Promise.race([logged, delay(HOLD_MS, null, { ref: false })]),
-    };
-    tests.set(name, test);
-  }
-  const test = tests.get(name);
+  const report = (result: SelfTest): void => {
+    const { verdict, faults, detail } = result;
+    test.result = result;
+    if (verdict !== 'broken') appendFileSync(record, `${fingerprint}\n`);
+    if (faults.length === 0 || (verdict === 'broken' && !test.isOverdue)) return;
+    const text = `${name} did not pass the self-test: ${faults.join('; ')}. ${detail} \`nexus-tui doctor\` repeats the test.`;
+    team.decide('noteOnce', { to: OPERATOR, text });
+  };
+  const begin = (): Test => {
+    const ended = engine
+      .selfTest?.(program, team.project.root, env, team.project.teamId)
+      .then(report)
+      .catch((error) => console.error(`The self-test of ${name} failed to run: ${messageOf(error)}`));
+    // A version that has failed once is not given the benefit of the doubt.
+    const limit = tests.has(name) ? [] : [delay(HOLD_MS, null, { ref: false })];
+    return { awaited: Promise.race([ended, ...limit]), isOverdue: false };
+  };
+  const test = tests.get(name) ?? begin();
+  tests.set(name, test);
   return async (agent) => {
-    await test?.overdue;
-    if (test?.ended?.verdict !== 'broken' || isSettled()) return true;
+    await test.awaited;
+    test.isOverdue ||= !test.result;
+    if (test.result?.verdict !== 'broken' || isSettled()) return true;
     // The operator may mend the cause, so the next launch tests again.
-    tests.delete(name);
-    team.decide('selfTestFailed', { agent, fingerprint, name, faults: test.ended.faults });
+    tests.set(name, null);
+    team.decide('selfTestFailed', { agent, fingerprint, name, faults: test.result.faults });
     return false;
   };
 }

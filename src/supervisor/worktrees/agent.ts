@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { fillSubmodules } from '../../git/submodules.ts';
+import { dutyKind } from '../../kernel/extensions.ts';
 import { openTaskOf } from '../../kernel/tasks/queries.ts';
 import { slotOf } from '../../kernel/worktrees/rules.ts';
 import type { Agent } from '../../protocol/agent.ts';
-import { isScheduled } from '../../protocol/cron/tiers.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { resolveLinks } from '../../system/files.ts';
 import { dispatchedFrom } from '../environment/environment.ts';
@@ -17,7 +17,7 @@ import { hasOutlived, release } from './release.ts';
 export async function readyForLaunch(runtime: Runtime, agent: Agent, path: string, signal: AbortSignal): Promise<void> {
   const { team } = runtime;
   // With no shell it has no use for an install or ports, and nobody is there to see what it does with a `.env`.
-  if (isScheduled(agent)) await fillSubmodules(team.checkout(), team.checkout(path));
+  if (dutyKind(agent)?.unattended) await fillSubmodules(team.checkout(), team.checkout(path));
   else await untilSetUp(runtime, agent, path, signal);
   await copyLoadedFiles(team.checkout(), team.checkout(path));
   await writeOuterInstructions(team.checkout(), team.project.state, dispatchedFrom(team, { agent: agent.name }));

@@ -4,10 +4,10 @@ import { type Landing, LandMethod } from '../../protocol/landing.ts';
 import { landingLines } from '../../protocol/landing-text.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { count } from '../../protocol/text.ts';
-import { keyOf } from '../bindings.ts';
 import { dialogRoom } from '../content/dialogs.ts';
 import { exact } from '../content/documents.ts';
 import { type Draft, draftOf } from '../draft.ts';
+import { keyOf } from '../keymap.ts';
 import { type Line, span, textOf, wrapAll } from '../lines.ts';
 import { selectAgent, selectedGoal } from '../selection.ts';
 import type { Prompt, Reader } from '../store.ts';
@@ -15,7 +15,7 @@ import { openEditor } from './editing.ts';
 import { amend, confirm, dismiss, pick, present, tell, type Ui } from './ui.ts';
 
 /** The landing view, if it is on top. */
-function openLanding(ui: Ui): (Reader & { goal: string }) | null {
+export function openLanding(ui: Ui): (Reader & { goal: string }) | null {
   const dialog = ui.store.getState().dialogs.at(-1);
   return dialog?.type === 'reader' && dialog.goal ? { ...dialog, goal: dialog.goal } : null;
 }
@@ -114,14 +114,6 @@ export function promptSendBack(ui: Ui, id: string): void {
   });
 }
 
-export function confirmPullRequest(ui: Ui, id: string): void {
-  const plan = openLanding(ui)?.shown?.plan;
-  confirm(ui, `Open a pull request for ${id}?`, 'Its commits are pushed, under your login.', async () => {
-    close(ui);
-    tell(ui, (await meanwhile(ui, 'Pushing…', ui.supervisor.call('pr', { id, plan }))).text);
-  });
-}
-
 export async function tryInPane(ui: Ui, order: Input<'try'>): Promise<void> {
   close(ui);
   const { data, text } = await meanwhile(ui, `Preparing a checkout of ${order.id}…`, ui.supervisor.call('try', order));
@@ -150,11 +142,11 @@ function atSubject(message: string): Draft {
   return { text, caret: `${text}\n`.indexOf('\n') };
 }
 
-function meanwhile<Value>(ui: Ui, notice: string, work: Promise<Value>): Promise<Value> {
+export function meanwhile<Value>(ui: Ui, notice: string, work: Promise<Value>): Promise<Value> {
   tell(ui, notice, 'plain');
   return work.finally(() => ui.store.setState({ notice: null }));
 }
 
-function close(ui: Ui): void {
+export function close(ui: Ui): void {
   if (openLanding(ui)) dismiss(ui);
 }

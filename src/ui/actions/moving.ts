@@ -1,10 +1,11 @@
 import type { Browse } from '../../protocol/panes.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import { LISTS, type ListName } from '../bindings.ts';
 import { choicesOf, dialogRoom } from '../content/dialogs.ts';
 import { listWindow } from '../content/lists.ts';
 import { LOOKS } from '../content/rows.ts';
 import { stageScroll } from '../content/stage.ts';
+import type { ListName } from '../keymap.ts';
+import { LISTS } from '../keymap.ts';
 import { inside, layoutOf } from '../layout.ts';
 import { clamp, textOf, wrapAll } from '../lines.ts';
 import { listOf, selectRow } from '../selection.ts';

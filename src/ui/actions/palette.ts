@@ -1,10 +1,11 @@
+import { FEATURE_UIS } from '../../features/ui.ts';
 import { COMMANDS } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
 import { type ActionName, isActionName } from '../bindings.ts';
 import { bindingsHere } from '../content/hints.ts';
+import type { FeatureUi } from '../feature.ts';
 import { commandOf, inputOf, usageOf } from './command-line.ts';
-import { promptBrief } from './docket.ts';
 import { openEditor } from './editing.ts';
 import { promptLanding, showLanding, tryInPane } from './landing.ts';
 import { enterPane, showDiff } from './opening.ts';
@@ -43,7 +44,9 @@ async function runCommand(ui: Ui, line: string): Promise<void> {
   const command = commandOf(line);
   if (!command) throw new Refusal(`There is no command ${headline(line, 30)}. Tab completes the ones that are listed.`);
   const { name } = command;
-  if (name === 'propose') return promptBrief(ui);
+  const uis: readonly FeatureUi[] = FEATURE_UIS;
+  const dialog = uis.find(({ palette }) => palette?.[name])?.palette?.[name];
+  if (dialog) return dialog(ui);
   const input = inputOf(command, line);
   if (
     command.positional?.some(

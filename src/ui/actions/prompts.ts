@@ -2,7 +2,7 @@ import { EVERYONE } from '../../protocol/agent.ts';
 import type { Base } from '../../protocol/answers.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { count, headline, shortCommit } from '../../protocol/text.ts';
-import { keyOf } from '../bindings.ts';
+import { keyOf } from '../keymap.ts';
 import { type Line, span } from '../lines.ts';
 import { listOf } from '../selection.ts';
 import type { Editor, Prompt, Suggestion } from '../store.ts';

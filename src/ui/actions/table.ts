@@ -1,24 +1,17 @@
+import { FEATURE_UIS } from '../../features/ui.ts';
+import { merge, mergeEach } from '../../protocol/merge.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { ActionName } from '../bindings.ts';
 import { choicesOf } from '../content/dialogs.ts';
 import { helpDocument } from '../content/hints.ts';
+import type { Action } from '../feature.ts';
 import { textOf } from '../lines.ts';
 import { listOf } from '../selection.ts';
 import type { Dialog, Editor } from '../store.ts';
 import { answerWith, goToLongestWaiting, openNeed, reply } from './answering.ts';
 import { chooseNext } from './course.ts';
-import { showDocket } from './docket.ts';
 import { complete, submit, typeText, writeElsewhere } from './editing.ts';
-import { showHiring } from './hiring.ts';
-import {
-  confirmPullRequest,
-  onFinishedGoal,
-  pickHeldFile,
-  promptSendBack,
-  stepToLanding,
-  tryInPane,
-  turnToFile,
-} from './landing.ts';
+import { onFinishedGoal, pickHeldFile, promptSendBack, stepToLanding, tryInPane, turnToFile } from './landing.ts';
 import {
   ALL_THE_WAY,
   back,
@@ -38,10 +31,9 @@ import { confirmCancel, pickMode, promptAmendment, showGraph } from './steering.
 import { showTeams } from './teams.ts';
 import { amend, confirm, dismiss, read, tell, type Ui } from './ui.ts';
 
-type Action = (ui: Ui) => Promise<void> | void;
+const FEATURE_ACTIONS = mergeEach(FEATURE_UIS, 'actions');
 
-/** What each binding does. */
-export const ACTIONS: Record<ActionName, Action> = {
+const CORE: Record<Exclude<ActionName, keyof typeof FEATURE_ACTIONS>, Action> = {
   'leave-pane': (ui) => {
     if (ui.store.getState().position) browse(ui, { type: 'leave' });
     ui.store.setState({ typing: false });
@@ -74,7 +66,6 @@ export const ACTIONS: Record<ActionName, Action> = {
   revive: onAgent('revive'),
   land: onFinishedGoal(stepToLanding),
   try: onFinishedGoal((ui, id) => tryInPane(ui, { id })),
-  pr: onFinishedGoal(confirmPullRequest),
   'let-in': onFinishedGoal(pickHeldFile),
   resume: onAgent('resume'),
   grid: (ui) => ui.store.setState(({ grid }) => ({ grid: !grid, zoom: false, focus: 'team' })),
@@ -97,12 +88,10 @@ export const ACTIONS: Record<ActionName, Action> = {
   'previous-page': (ui) => turn(ui, -1),
   mail: showMail,
   board: showBoard,
-  gatekeeper: showDocket,
   toggle: (ui) => {
     const dialog = topDialog(ui);
     return dialog?.type === 'picker' ? choicesOf(dialog)[dialog.index]?.toggle?.() : undefined;
   },
-  hiring: showHiring,
   grants: showGrants,
   teams: showTeams,
   search: promptSearch,
@@ -140,10 +129,17 @@ export const ACTIONS: Record<ActionName, Action> = {
   redraw: (ui) => ui.repaint(),
   back,
   close: back,
-  palette: (ui) => promptCommand(ui, (action) => ACTIONS[action](ui)),
+  palette: (ui) => promptCommand(ui, (action) => runAction(ui, action)),
   help: (ui) => read(ui, 'Keys', helpDocument(ui.store.getState())),
   quit: (ui) => ui.quit(),
 };
+
+const ACTIONS: Record<ActionName, Action> = merge(CORE, FEATURE_ACTIONS);
+
+/** Does what a binding stands for. */
+export function runAction(ui: Ui, name: ActionName): Promise<void> | void {
+  return ACTIONS[name](ui, FEATURE_UIS);
+}
 
 function topDialog(ui: Ui): Dialog | undefined {
   return ui.store.getState().dialogs.at(-1);

@@ -1,7 +1,7 @@
 import type { Connection } from '../../client/connection.ts';
 import type { PaneChannel } from '../../client/pane-channel.ts';
-import type { TeamRow } from '../../protocol/link.ts';
 import { Refusal } from '../../protocol/refusal.ts';
+import type { TeamRow } from '../../protocol/remote.ts';
 import { widthOf } from '../../terminal/glyphs.ts';
 import { type Line, printed, span, type Tone } from '../lines.ts';
 import type { Choice, Dialog, Store } from '../store.ts';

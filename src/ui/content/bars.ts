@@ -1,6 +1,6 @@
 import { usualMode } from '../../protocol/routing.ts';
 import { countWorking, type TaskView, type View } from '../../protocol/view.ts';
-import { keyOf } from '../bindings.ts';
+import { keyOf } from '../keymap.ts';
 import { dotted, type Line, lineWidth, type Span, span, spread, type Tone, wrap } from '../lines.ts';
 import { needsOf } from '../selection.ts';
 import type { UiState } from '../store.ts';

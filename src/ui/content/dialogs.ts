@@ -1,7 +1,7 @@
 import type { Point, Rect } from '../../protocol/panes.ts';
 import { widthOf } from '../../terminal/glyphs.ts';
-import { keyOf } from '../bindings.ts';
 import { layOut } from '../draft.ts';
+import { keyOf } from '../keymap.ts';
 import { layoutOf } from '../layout.ts';
 import { column, dotted, type Line, paragraphs, span, textOf, wrapAll } from '../lines.ts';
 import { matches } from '../selection.ts';

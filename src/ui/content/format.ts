@@ -27,7 +27,7 @@ export function stateOf({ agent, task }: Member): Span {
   return agent.state === 'unknown' ? span('? unknown', 'warn') : span(`○ ${agent.state}`, 'dim');
 }
 
-const CONCLUSIONS: Record<NonNullable<TaskView['conclusion']>, Parameters<typeof span>> = {
+const CONCLUSIONS: Record<string, Parameters<typeof span>> = {
   survived: ['✓ survived', 'good'],
   modified: ['↺ modified', 'warn'],
   overturned: ['✗ overturned', 'bad'],
@@ -41,7 +41,7 @@ export function outcomeOf(task: TaskView): Span | null {
   if (task.state !== 'done') return null;
   if (task.verdict) return task.verdict === 'approve' ? span('✓ approved', 'good') : span('↺ changes', 'warn');
   if (task.landed) return span('✓ landed', 'good');
-  if (task.conclusion) return span(...CONCLUSIONS[task.conclusion]);
+  if (task.conclusion) return span(...(CONCLUSIONS[task.conclusion] ?? [`✓ ${task.conclusion}`, 'good']));
   return task.verification === 'unverified' || task.verification === 'waived'
     ? span(`✓ ${task.verification}`, 'warn')
     : span('✓ done', 'good');

@@ -1,5 +1,7 @@
 import { isOpen } from '../../protocol/task.ts';
-import { type ActionName, type Keymap, keyOf } from '../bindings.ts';
+import type { ActionName } from '../bindings.ts';
+import type { Keymap } from '../keymap.ts';
+import { keyOf } from '../keymap.ts';
 import { layoutOf } from '../layout.ts';
 import { type Line, lineWidth, span, spread } from '../lines.ts';
 import { hasTerminal, listOf, needsOf, selectedGoal, selectedTask } from '../selection.ts';
@@ -14,7 +16,6 @@ const PINNED: ActionName[] = ['leave-pane', 'palette', 'help', 'quit'];
 const IN_LANDING: Partial<Record<ActionName, string>> = {
   land: 'land',
   try: 'try',
-  pr: 'pull request',
   'let-in': 'let in',
   amend: 'send back',
   'next-page': 'next file',
@@ -23,8 +24,9 @@ const IN_LANDING: Partial<Record<ActionName, string>> = {
 /** The keys that make sense now, as many as fit, after the notice if there is one. */
 export function footerLine(state: UiState): Line {
   const { width } = state.size;
-  const hints = bindingsHere(state).flatMap(({ action, hint }) => {
-    const words = hint && wordsFor(state, action, hint);
+  const hints = bindingsHere(state).flatMap(({ action, hint, landingHint }) => {
+    const dialog = state.dialogs.at(-1);
+    const words = hint ? wordsFor(state, action, hint) : dialog?.type === 'reader' && dialog.goal && landingHint;
     const tone = action === 'longest-waiting' ? 'warn' : 'dim';
     return words ? [{ action, line: [span(` ${keyOf(state.keymap, action)}`, 'key'), span(` ${words} `, tone)] }] : [];
   });
@@ -107,7 +109,6 @@ function wordsFor(state: UiState, action: ActionName, hint: string): string | nu
     resume: agent?.state === 'paused',
     land: landable,
     try: landable,
-    pr: false,
     'let-in': goal !== undefined && !isOpen(goal) && !goal.landed && goal.held.length > 0,
     grid: context === 'team' && state.view.agents.length > 1,
     graph: state.view.tasks.length > 0,

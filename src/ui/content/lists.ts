@@ -1,5 +1,6 @@
 import type { Size } from '../../protocol/panes.ts';
-import { keyOf, LISTS, type ListName } from '../bindings.ts';
+import type { ListName } from '../keymap.ts';
+import { keyOf, LISTS } from '../keymap.ts';
 import { clamp, clip, dotted, span, wrap } from '../lines.ts';
 import { listOf } from '../selection.ts';
 import { contextOf, type UiState } from '../store.ts';

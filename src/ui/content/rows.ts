@@ -1,7 +1,8 @@
 import { dollars } from '../../protocol/budget.ts';
 import { headline } from '../../protocol/text.ts';
 import { widthOf } from '../../terminal/glyphs.ts';
-import { type Keymap, keyOf, type ListName } from '../bindings.ts';
+import type { Keymap, ListName } from '../keymap.ts';
+import { keyOf } from '../keymap.ts';
 import { clamp, column, type Line, span, spread, type Tone, wrap } from '../lines.ts';
 import type { Items } from '../selection.ts';
 import { kindOf } from './documents.ts';

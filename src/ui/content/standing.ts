@@ -1,4 +1,5 @@
-import { DOUBTED_WEIGHT, type Standing } from '../../protocol/trust.ts';
+import type { Standing } from '../../protocol/standing.ts';
+import { DOUBTED_WEIGHT } from '../../protocol/standing.ts';
 import { clamp, column, type Line, span, spread, type Tone } from '../lines.ts';
 
 const ARROWS = { rising: span('↑', 'good'), steady: span('→', 'dim'), falling: span('↓', 'bad') };

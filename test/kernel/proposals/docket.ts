@@ -1,6 +1,6 @@
+import { proposalWithId, ticketWithId } from '../../../src/features/gatekeeper/rules/queries.ts';
 import { nextDue } from '../../../src/kernel/clock.ts';
 import { decide, type RuleInput, type RuleName } from '../../../src/kernel/decide.ts';
-import { proposalWithId, ticketWithId } from '../../../src/kernel/proposals/queries.ts';
 import { brief, TERMS } from '../../fixtures/briefs.ts';
 import { Kernel, WRITER } from '../driver.ts';
 

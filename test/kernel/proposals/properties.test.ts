@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { isUndecided, RulingVerdict } from '../../../src/features/gatekeeper/records/proposal.ts';
+import { obstaclesTo } from '../../../src/features/gatekeeper/rules/conditions.ts';
 import { apply } from '../../../src/kernel/apply.ts';
-import { obstaclesTo } from '../../../src/kernel/proposals/conditions.ts';
 import { Event } from '../../../src/protocol/events.ts';
-import { isUndecided, RulingVerdict } from '../../../src/protocol/proposals/proposal.ts';
 import { Refusal } from '../../../src/protocol/refusal.ts';
 import { EMPTY_STATE, State } from '../../../src/protocol/state.ts';
 import { isOpen } from '../../../src/protocol/task.ts';

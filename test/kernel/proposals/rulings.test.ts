@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { overlapsOf } from '../../../src/kernel/proposals/overlaps.ts';
-import { shared } from '../../../src/kernel/proposals/scope.ts';
+import { overlapsOf } from '../../../src/features/gatekeeper/rules/overlaps.ts';
+import { shared } from '../../../src/features/gatekeeper/rules/scope.ts';
 import { REDESIGN, UPGRADE } from '../../fixtures/briefs.ts';
 import { READER, WRITER } from '../driver.ts';
 import { Docket, MINUTE } from './docket.ts';

@@ -1,8 +1,8 @@
+import { owedInHiring } from '../../../src/features/hiring/rules/hires.ts';
+import { toRegister } from '../../../src/features/hiring/rules/registration.ts';
+import { careerOf } from '../../../src/features/trust/rules/standings.ts';
 import { findAgent } from '../../../src/kernel/agents/names.ts';
-import { owedInHiring } from '../../../src/kernel/hiring/hires.ts';
-import { toRegister } from '../../../src/kernel/hiring/registration.ts';
-import { careerOf } from '../../../src/kernel/trust/standings.ts';
-import { Verdict } from '../../../src/protocol/trust.ts';
+import { Verdict } from '../../../src/protocol/standing.ts';
 import { READER, WRITER } from '../driver.ts';
 import { must, pick, type Subject } from './subject.ts';
 

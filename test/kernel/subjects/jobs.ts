@@ -1,6 +1,6 @@
-import { isRunning, jobsOf } from '../../../src/kernel/cron/jobs.ts';
+import { isScheduled, Tier } from '../../../src/features/cron/records/tiers.ts';
+import { isRunning, jobsOf } from '../../../src/features/cron/rules/jobs.ts';
 import { findTask } from '../../../src/kernel/tasks/queries.ts';
-import { isScheduled, Tier } from '../../../src/protocol/cron/tiers.ts';
 import { isOpen } from '../../../src/protocol/task.ts';
 import { READER } from '../driver.ts';
 import type { World } from '../world.ts';

@@ -1,5 +1,5 @@
+import { CONSOLIDATE, EVOLVE } from '../../../src/features/memory/records.ts';
 import { findTask } from '../../../src/kernel/tasks/queries.ts';
-import { CONSOLIDATE, EVOLVE } from '../../../src/protocol/memory.ts';
 import { isOpen } from '../../../src/protocol/task.ts';
 import { closing, WRITER } from '../driver.ts';
 import { must, pick, type Subject } from './subject.ts';

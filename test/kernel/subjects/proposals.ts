@@ -1,10 +1,10 @@
+import { isUndecided, RulingVerdict } from '../../../src/features/gatekeeper/records/proposal.ts';
+import { isUnstarted } from '../../../src/features/gatekeeper/records/ticket.ts';
+import { batchDue } from '../../../src/features/gatekeeper/rules/batch.ts';
+import { obstaclesTo } from '../../../src/features/gatekeeper/rules/conditions.ts';
+import { ticketsToStart } from '../../../src/features/gatekeeper/rules/tickets.ts';
 import { approvalOf } from '../../../src/kernel/decisions/open.ts';
-import { batchDue } from '../../../src/kernel/proposals/batch.ts';
-import { obstaclesTo } from '../../../src/kernel/proposals/conditions.ts';
-import { ticketsToStart } from '../../../src/kernel/proposals/tickets.ts';
 import { findTask } from '../../../src/kernel/tasks/queries.ts';
-import { isUndecided, RulingVerdict } from '../../../src/protocol/proposals/proposal.ts';
-import { isUnstarted } from '../../../src/protocol/proposals/ticket.ts';
 import { isOpen } from '../../../src/protocol/task.ts';
 import { brief, REDESIGN, TERMS, UPGRADE } from '../../fixtures/briefs.ts';
 import { READER, WRITER } from '../driver.ts';

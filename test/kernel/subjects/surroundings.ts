@@ -1,4 +1,4 @@
-import { issueQuestions } from '../../../src/kernel/decisions/on-issue.ts';
+import { issueQuestions } from '../../../src/features/github/rules.ts';
 import { openTaskOf } from '../../../src/kernel/tasks/queries.ts';
 import { Member } from '../../../src/protocol/member.ts';
 import { Intuition } from '../../../src/protocol/oracle.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { openIssue, readIssue } from '../../../src/supervisor/github/issues.ts';
+import { openIssue, readIssue } from '../../../src/features/github/server/issues.ts';
 import { standInGitHub } from '../../e2e/harness/github.ts';
 
 function setUp() {

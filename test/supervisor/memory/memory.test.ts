@@ -2,12 +2,12 @@ import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { parseBlocks } from '../../../src/features/memory/server/entries.ts';
+import { Memory } from '../../../src/features/memory/server/memory.ts';
+import { select } from '../../../src/features/memory/server/selection.ts';
+import { addEntry, removeEntry } from '../../../src/features/memory/server/writes.ts';
 import { byteLength } from '../../../src/protocol/text.ts';
-import { parseBlocks } from '../../../src/roster/memory-entries.ts';
-import { addEntry, removeEntry } from '../../../src/roster/memory-writes.ts';
 import { loadPlaybooks } from '../../../src/roster/playbooks.ts';
-import { Memory } from '../../../src/supervisor/memory/memory.ts';
-import { select } from '../../../src/supervisor/memory/selection.ts';
 import { project } from '../../roster/project.ts';
 
 const NOW = Date.parse('2030-01-10T12:00Z');

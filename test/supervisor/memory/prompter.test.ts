@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { addEntry } from '../../../src/roster/memory-writes.ts';
-import { offerCorrection } from '../../../src/supervisor/memory/corrections.ts';
-import { Memory } from '../../../src/supervisor/memory/memory.ts';
-import { Prompter } from '../../../src/supervisor/memory/prompter.ts';
+import { offerCorrection } from '../../../src/features/memory/server/corrections.ts';
+import { Memory } from '../../../src/features/memory/server/memory.ts';
+import { addEntry } from '../../../src/features/memory/server/writes.ts';
+import { Prompter } from '../../../src/supervisor/feature.ts';
 import { Secrets } from '../../../src/supervisor/secrets.ts';
 import { Kernel, WRITER } from '../../kernel/driver.ts';
 import { project } from '../../roster/project.ts';

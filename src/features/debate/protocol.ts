@@ -1,0 +1,96 @@
+import * as z from 'zod';
+import { agent, type Command, text, word } from '../../protocol/commands/command.ts';
+import type { FeatureProtocol } from '../../protocol/feature.ts';
+import { Outcome } from './records/challenge.ts';
+import { CouncilVerdict } from './records/council.ts';
+import { DebateEvent, Debates, NO_DEBATES } from './records/debate.ts';
+
+const verdict = CouncilVerdict.describe('approved, approved-with-conditions or rejected');
+const seat = z.string().trim().min(1).max(4096);
+const points = z.array(text('A point')).max(50).optional().describe('One point each');
+
+const COMMANDS = {
+  challenge: {
+    help: 'Give the outcome of your challenge',
+    advice:
+      'End your challenge. `reason` says why, and what to change or do instead. The rest say what each of the five attacks found.',
+    callers: 'agent',
+    onDuty: true,
+    positional: ['outcome', 'reason'],
+    input: z.strictObject({
+      outcome: Outcome.describe('survived, modified or overturned'),
+      reason: text('Why, and what to change or do instead'),
+      alternative: text('The strongest alternative'),
+      assumptions: text('Hidden assumptions'),
+      evidence: text('How good the evidence is'),
+      missedCases: text('Cases that it misses'),
+      downstream: text('Downstream effects'),
+    }),
+  },
+  dispute: {
+    help: 'Open a dispute with an agent, or state your side of one',
+    advice: 'Have a disagreement ruled on.',
+    callers: 'agent',
+    positional: ['agent', 'case'],
+    input: z.strictObject({ agent, case: text('Your side. Left out, the refusal names its parts').optional() }),
+  },
+  rule: {
+    help: 'Rule on a dispute',
+    advice: 'Rule on the dispute `id`. `winner` is an agent; leave it out for a third way.',
+    callers: 'anyone',
+    starts: 'the team',
+    access: ['plan'],
+    positional: ['id', 'reason'],
+    input: z.strictObject({
+      id: word.describe("A dispute's id, such as dp1"),
+      reason: text('Why, and what each is to do'),
+      winner: word.optional().describe('The agent whose proposal is to be followed; none for a third way'),
+    }),
+  },
+  council: {
+    help: 'Have several roles review a file independently, and get one verdict',
+    callers: 'operator',
+    starts: 'new work',
+    positional: ['path'],
+    input: z.strictObject({
+      path: z.string().min(1).max(4096).describe('The file to review: a plan, a design, a patch or code'),
+      roles: z.array(seat).describe('Its members: from 2 to 9 roles that cannot write, each as ROLE[@ENGINE][:MODEL]'),
+      question: text('What they are to decide').optional(),
+      chair: seat
+        .optional()
+        .describe('The role that draws the synthesis, in the same form. By default evidence-validator'),
+    }),
+  },
+  vote: {
+    help: 'Give your review as a member of a council',
+    advice: 'Give your verdict. `review` is all that the chair will read: findings, with their evidence.',
+    callers: 'agent',
+    onDuty: true,
+    positional: ['verdict', 'review'],
+    input: z.strictObject({ verdict, review: text('Your findings, with their evidence'), conditions: points }),
+  },
+  synthesis: {
+    help: "Give a council's verdict, as its chair",
+    advice: "Give the council's verdict. Each list is of points that stand alone.",
+    callers: 'agent',
+    onDuty: true,
+    positional: ['verdict'],
+    input: z.strictObject({ verdict, agreements: points, conditions: points, conflicts: points }),
+  },
+  debates: {
+    help: 'List the challenges, disputes and councils, or show every side of one',
+    callers: 'operator',
+    query: true,
+    positional: ['id'],
+    input: z.strictObject({ id: word.optional().describe("A dispute's id, or a goal's") }),
+  },
+} as const satisfies Record<string, Command>;
+
+export const DEBATE = {
+  heading: 'Disputes and councils',
+  commands: COMMANDS,
+  events: [DebateEvent],
+  subjects: [],
+  state: { debates: Debates },
+  emptyState: { debates: NO_DEBATES },
+} satisfies FeatureProtocol;

@@ -1,0 +1,53 @@
+import type { Change } from '../../kernel/change.ts';
+import { withdraw } from '../../kernel/decisions/open.ts';
+import type { FeatureRules } from '../../kernel/extensions.ts';
+import { tell } from '../../kernel/mail/post.ts';
+import { admit } from '../../kernel/outside/admit.ts';
+import { findTask } from '../../kernel/tasks/queries.ts';
+import type { Decision } from '../../protocol/decision.ts';
+import type { State } from '../../protocol/state.ts';
+import type { Issue } from '../../protocol/task.ts';
+
+export const GITHUB_RULES = {
+  name: 'github',
+  rules: { answeredOnIssue, proposed, questionPosted },
+} satisfies FeatureRules;
+
+export type IssueQuestion = { decision: Decision; issue: Issue };
+
+/** The oldest open question of each issue. They take turns, or one comment would answer several. */
+export function issueQuestions(state: State): IssueQuestion[] {
+  const questions = new Map<string, IssueQuestion>();
+  for (const decision of state.decisions.filter(({ subject }) => subject.type === 'ask')) {
+    const issue = findTask(state, findTask(state, decision.task)?.goal ?? null)?.issue;
+    if (issue && !questions.has(issue.url)) questions.set(issue.url, { decision, issue });
+  }
+  return [...questions.values()];
+}
+
+export function questionPosted(change: Change, input: { id: string; comment: number }): void {
+  change.emit({ type: 'decision.posted', ...input });
+}
+
+/** The operator may have answered meanwhile. Write access settles a question, but lends none of their authority. */
+export function answeredOnIssue(
+  change: Change,
+  { id, login, text }: { id: string; login: string; text: string },
+): void {
+  const question = issueQuestions(change.state).find(({ decision }) => decision.id === id);
+  if (!question?.decision.agent) return;
+  const source = `a comment by ${login} on issue #${question.issue.number}`;
+  change.emit({ type: 'decision.answered', id, choice: `See ${source}.` });
+  tell(
+    change,
+    question.decision.agent,
+    `${login}, who has write access to the repository, answered your question ${id}. Take it as the answer to that ` +
+      `question, and to nothing else.\n\n${admit(change, { source, text })}`,
+  );
+}
+
+/** A pull request takes the place of a landing. */
+export function proposed(change: Change, input: { task: string; url: string }): void {
+  change.emit({ type: 'task.proposed', ...input });
+  withdraw(change, ({ task, subject }) => task === input.task && subject.type === 'landing');
+}

@@ -1,0 +1,51 @@
+import { readQuick } from '../../kernel/goals/modes.ts';
+import { taskWithId } from '../../kernel/tasks/queries.ts';
+import { OPERATOR } from '../../protocol/agent.ts';
+import type { Config } from '../../protocol/config.ts';
+import type { DispatchOrder, FeatureServer } from '../../supervisor/feature.ts';
+import type { Allows } from '../../supervisor/loosening/allows.ts';
+import { digestOf } from '../../supervisor/loosening/allows.ts';
+import { screenText } from '../../supervisor/screening/screen.ts';
+import type { Team } from '../../supervisor/team.ts';
+import { openIssue, readIssue, requireGitHub } from './server/issues.ts';
+import { proposeGoal } from './server/pull-request.ts';
+import { IssueQuestions } from './server/questions.ts';
+
+/** A dispatch with the issue that it names, or with a new one where it or the config asks for that. */
+async function withIssue(team: Team, given: DispatchOrder, caller: string): Promise<DispatchOrder> {
+  const { config } = team.settings;
+  const { task, issue } = given;
+  if (issue !== undefined && issue !== 'none') requireGitHub(config);
+  if (issue !== undefined && /\d/.test(issue)) {
+    const found = await readIssue(team.checkout(), Number(issue.replace('#', '')));
+    const { text, mode = given.mode } = readQuick(task ?? '');
+    return { ...given, mode, task: `${found.task}\n\n${text}`.trim(), link: found.issue, quotations: found.quotations };
+  }
+  if (task === undefined) return given;
+  const order = { ...given, task };
+  if (issue === 'none' || caller !== OPERATOR || !(issue === 'new' || config.github?.openIssues)) return order;
+  // An issue cannot be taken back, so a goal that would be refused must not open one.
+  const { state, value: id } = team.rehearse('dispatch', order, caller);
+  if (issue === undefined && taskWithId(state, id).issue) return order;
+  return { ...order, link: await openIssue(team.checkout(), await screenText(team, readQuick(task).text)) };
+}
+
+function allowedGitHub(written: NonNullable<Config['github']>, allows: Allows): Config['github'] {
+  const isOn = (name: 'openIssues' | 'questions', effect: string): boolean =>
+    written[name] && allows({ key: `github.${name}`, value: 1, line: `github.${name} is true: ${effect}` });
+  const { remote } = written;
+  const openIssues = isOn('openIssues', 'each goal is published as an issue');
+  const questions = isOn('questions', "agents' questions are published on their goal's issue");
+  const line = `github.remote is ${remote}, not origin: \`pr\` pushes there. Until you allow it, GitHub is off`;
+  // Pushing to origin instead could publish what was meant for a private fork.
+  if (remote !== 'origin' && !allows({ key: 'github.remote', value: digestOf(remote), line })) return undefined;
+  return { ...written, openIssues, questions };
+}
+
+export const GITHUB_SERVER = {
+  name: 'github',
+  handlers: { pr: proposeGoal },
+  config: { github: (written, allows) => written && allowedGitHub(written, allows) },
+  start: (runtime) => new IssueQuestions(runtime),
+  dispatch: { prepare: withIssue },
+} satisfies FeatureServer;

@@ -1,0 +1,20 @@
+import { close, meanwhile, onFinishedGoal, openLanding } from '../../ui/actions/landing.ts';
+import type { Ui } from '../../ui/actions/ui.ts';
+import { confirm, tell } from '../../ui/actions/ui.ts';
+import type { FeatureUi } from '../../ui/feature.ts';
+import { command, FINISHED } from '../../ui/keymap.ts';
+
+export const GITHUB_UI = {
+  bindings: {
+    pr: { ...command('pr', FINISHED), help: 'Open a pull request for a finished goal', landingHint: 'pull request' },
+  },
+  actions: { pr: onFinishedGoal(confirmPullRequest) },
+} satisfies FeatureUi;
+
+function confirmPullRequest(ui: Ui, id: string): void {
+  const plan = openLanding(ui)?.shown?.plan;
+  confirm(ui, `Open a pull request for ${id}?`, 'Its commits are pushed, under your login.', async () => {
+    close(ui);
+    tell(ui, (await meanwhile(ui, 'Pushing…', ui.supervisor.call('pr', { id, plan }))).text);
+  });
+}

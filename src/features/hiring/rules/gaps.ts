@@ -1,0 +1,90 @@
+import picomatch from 'picomatch';
+import type { Change, Context } from '../../../kernel/change.ts';
+import { tell } from '../../../kernel/mail/post.ts';
+import { everyRole } from '../../../kernel/roles/service.ts';
+import { OPERATOR } from '../../../protocol/agent.ts';
+import { extensionsOf } from '../../../protocol/languages.ts';
+import type { State } from '../../../protocol/state.ts';
+import { DAY_MS } from '../../../protocol/when.ts';
+import { careerOf } from '../../trust/rules/standings.ts';
+import { type Gap, WATCH_SCORE, WEIGHTS } from '../records.ts';
+
+/** One task, verdict or mention is an anecdote, so a signal is full only from this many. */
+const ENOUGH = 3;
+
+/** How long a scout's view stands, and how long a domain rests after a hire that came to nothing. */
+export const STANDS_DAYS = 30;
+
+type Rules = Pick<Context, 'roles' | 'benched' | 'routing'>;
+
+/** The roles that have the domain, or review its files. One in quarantine or on trial still fills the place. */
+export function coverOf(state: State, rules: Rules, domain: string): Context['roles'] {
+  const sample = extensionsOf(domain).map((extension) => `src/sample.${extension}`)[0];
+  return everyRole(rules).filter(({ name, domains = [] }) => {
+    if (['retired', 'deprecated'].includes(careerOf(state, name).stage ?? '')) return false;
+    const files = Object.hasOwn(rules.routing.languages, name) ? (rules.routing.languages[name] ?? []) : [];
+    return domains.some((word) => word.toLowerCase() === domain) || (sample && picomatch.isMatch(sample, files));
+  });
+}
+
+/** The languages that no role covers, worst first. `shares` is each language's part of the repository. */
+export function scoreGaps(state: State, rules: Rules, shares: Record<string, number>): Gap[] {
+  return Object.entries(shares)
+    .filter(([domain]) => coverOf(state, rules, domain).length === 0)
+    .map(([domain, share]) => gapIn(state, domain, share))
+    .sort((a, b) => b.score - a.score || a.domain.localeCompare(b.domain));
+}
+
+/** The repository's languages, as they are after a goal. */
+export function surveyed(change: Change, { shares }: { shares: Record<string, number> }): void {
+  const before = change.state.hiring.gaps;
+  const gaps = scoreGaps(change.state, change.context, shares);
+  if (JSON.stringify(gaps) === JSON.stringify(before)) return;
+  change.emit({ type: 'gaps.scored', gaps });
+  for (const { domain, score } of gaps.filter(isWatched))
+    if (!before.some((gap) => gap.domain === domain && isWatched(gap)))
+      tell(
+        change,
+        OPERATOR,
+        `No role covers ${domain}, and that gap is now on the watch list, at ${score.toFixed(2)}. \`hiring\` shows why, and \`hire ${domain}\` does not wait.`,
+      );
+}
+
+export function isWatched({ score }: Gap): boolean {
+  return score >= WATCH_SCORE;
+}
+
+/** Time is counted to the last goal's end, so that nothing lapses, and nothing starts, in a team that is idle. */
+export function stillStands({ hiring }: State, since: number): boolean {
+  return hiring.goalEndedAt - since < STANDS_DAYS * DAY_MS;
+}
+
+export function scoutingOf(state: State, domain: string): State['hiring']['scoutings'][number] | undefined {
+  return state.hiring.scoutings.find((each) => each.domain === domain && stillStands(state, each.at));
+}
+
+function gapIn(state: State, domain: string, share: number): Gap {
+  const { work, verdicts, mentions } = state.hiring;
+  const within = ({ domains }: { domains: string[] }): boolean => domains.includes(domain);
+  const mean = (values: number[]): number =>
+    rounded(values.reduce((sum, value) => sum + value, 0) / Math.max(values.length, ENOUGH));
+  const signals = {
+    share: rounded(share),
+    fallback: mean(work.filter(within).map(({ role }) => Number(role !== null))),
+    poor: mean(verdicts.filter(within).map(({ poor }) => poor)),
+    trend: scoutingOf(state, domain)?.value ?? null,
+    mentions: mean(mentions.filter((named) => named.includes(domain)).map(() => 1)),
+  };
+  const score =
+    WEIGHTS.share * signals.share +
+    WEIGHTS.fallback * signals.fallback +
+    WEIGHTS.poor * signals.poor +
+    WEIGHTS.trend * (signals.trend ?? 0) +
+    WEIGHTS.mentions * signals.mentions;
+  return { domain, score: rounded(score), signals };
+}
+
+/** To the two decimals that are shown, so that a score which reads 0.70 has reached it. */
+export function rounded(value: number): number {
+  return Math.round(value * 100) / 100;
+}

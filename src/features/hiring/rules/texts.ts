@@ -1,0 +1,88 @@
+import { labelled, paragraphs, quoted } from '../../../kernel/prose.ts';
+import type { State } from '../../../protocol/state.ts';
+import { CONTRACT_TRIES, type Draft, type Gap, HIRE_SCORE, type Hire, MAX_REVISIONS } from '../records.ts';
+import { scoutingOf } from './gaps.ts';
+
+export function trendText(domain: string): string {
+  return paragraphs(
+    `Judge the outside trend of ${domain}, which no role covers.`,
+    'The supervisor has counted the other four signs, so give only this one. Find the versions that this project uses, and what outside it will bring more work here: a release that breaks it, an end of support, a rule, a roadmap that moves toward it. Give it with the `trend` syscall, and then close: 0 if the project is leaving it or you found nothing, 0.5 if it is steady, and 1 if dated sources show more work coming.',
+  );
+}
+
+export function gapGrounds(state: State, { domain, score, signals }: Gap): string {
+  const { work, verdicts } = state.hiring;
+  const ids = (rows: { id: string; domains: string[] }[]): string =>
+    rows
+      .filter(({ domains }) => domains.includes(domain))
+      .slice(-10)
+      .map(({ id }) => id)
+      .join(', ') || 'none';
+  return `No role covers ${domain}. The gap scores ${score.toFixed(2)}, where ${HIRE_SCORE.toFixed(2)} calls for a hire. Each signal is from 0 to 1:\n${labelled(
+    {
+      'Its share of the source files': `${signals.share}`,
+      'Its tasks that fell to a generalist': `${signals.fallback} (${ids(work.filter(({ role }) => role))})`,
+      'Poor verdicts there': `${signals.poor} (${ids(verdicts.filter(({ poor }) => poor > 0))})`,
+      'The outside trend':
+        signals.trend === null ? 'not known' : `${signals.trend}\n${quoted(scoutingOf(state, domain)?.reason ?? '')}`,
+      "The operator's mentions": `${signals.mentions}`,
+    },
+  )}`;
+}
+
+export function cosignText({ domain, grounds }: Hire): string {
+  return paragraphs(
+    `Co-sign the hire of a role for ${domain}, or withhold your signature.`,
+    'There is no draft yet: you decide whether one is worth paying for. Answer with the `cosign` syscall, and then close.',
+    `## The case\n${grounds}`,
+  );
+}
+
+export function researchText(hire: Hire): string {
+  return paragraphs(
+    `Research ${hire.domain}, for a new role.`,
+    'Define the job and learn the craft, and draft nothing yet. Your result is all that the drafter will have, so put in it the tasks, the faults with their sources, and what is particular to this project. If a present role would do, `give-up` and name it.',
+    caseText(hire),
+  );
+}
+
+export function draftText(hire: Hire): string {
+  const { domain, research, draft, revisions, objections } = hire;
+  return paragraphs(
+    draft
+      ? `Revise the role for ${domain}: revision ${revisions} of ${MAX_REVISIONS}.`
+      : `Draft the role for ${domain}.`,
+    `Hand it in with the \`draft\` syscall, and then close. The supervisor names it, writes its front matter and holds it to the contracts; you have ${CONTRACT_TRIES} tries.\n${labelled(
+      {
+        description: 'What it does, and then "Use it when …".',
+        domains: `Up to five words beside ${domain}.`,
+        prompt: 'At least 25 different lines, and at most 4,500 bytes. No front matter, placeholder or closing.',
+        memory: 'A Markdown list of what the role should know about this project.',
+        trial: 'A question about this repository, for its first run. It must call for no change to a file.',
+        expected: 'The right answer to that, which the role is not shown.',
+      },
+    )}`,
+    caseText(hire),
+    `## The research\n${quoted(research)}`,
+    draft &&
+      `## The last draft\n${quoted(paragraphs(filesText(draft), `Trial: ${draft.trial}`, `Expected: ${draft.expected}`))}`,
+    draft && `## The challenge to answer\n${objections}`,
+  );
+}
+
+export function challengeBackground(hire: Hire, { trial, expected }: Draft): string {
+  return paragraphs(
+    `It is the draft of a role for ${hire.domain}, and is not addressed to you. It has passed the contracts, which check only form. Look for advice that is wrong, unsafe or true of any field, and for a present role that would do. Unless it has survived, its author revises it.`,
+    caseText(hire),
+    `## Its trial\n${quoted(`${trial}\n\nExpected: ${expected}`)}`,
+    hire.objections && `## The challenge of the draft before\n${hire.objections}`,
+  );
+}
+
+export function filesText({ files }: Draft): string {
+  return paragraphs(...files.map(({ path, text }) => `## ${path}\n${text.trimEnd()}`));
+}
+
+function caseText({ grounds, access }: Hire): string {
+  return paragraphs(`## Why\n${grounds}`, access && `The operator wants it to have ${access} access.`);
+}

@@ -1,0 +1,152 @@
+import { relative } from 'node:path';
+import { agentNamed } from '../../../kernel/agents/names.ts';
+import { OPERATOR } from '../../../protocol/agent.ts';
+import { Refusal } from '../../../protocol/refusal.ts';
+import { table } from '../../../protocol/table.ts';
+import { headline, visible } from '../../../protocol/text.ts';
+import { nameFrom } from '../../../roster/names.ts';
+import type { Kind } from '../../../store/journal.ts';
+import { lookUpAgent } from '../../../supervisor/archive.ts';
+import type { Handlers } from '../../../supervisor/commands/handler.ts';
+import type { HistoryLine, MemoryEntry } from '../records.ts';
+import { charterOf, historyLine, notebookOf, notebookText } from '../rules/notebook.ts';
+import type { Contents } from './files.ts';
+import { memoryOf } from './memory.ts';
+import { isOffer, isRule, sourcedItem, UNVERIFIED } from './selection.ts';
+import { addEntry, removeEntry } from './writes.ts';
+
+/** A search gives this many entries, and a model a page of them at most, as of mail. */
+const FOUND = 10;
+const PAGE_CHARACTERS = 16_000;
+
+const HISTORY: Kind[] = [
+  'finding.judged',
+  'agent.created',
+  'task.created',
+  'task.closed',
+  'task.checked',
+  'task.ended',
+  'memory.',
+  'mail.queued',
+];
+
+export const MEMORY_COMMANDS: Handlers<
+  'remember' | 'recall' | 'lesson' | 'memory' | 'memory accept' | 'memory forget' | 'notebook'
+> = {
+  remember({ team }, { text, state, as }, { caller }) {
+    const isOperator = caller === OPERATOR;
+    if (isOperator && state !== undefined) throw new Refusal('Only an agent has a state note. Give the text alone.');
+    if (text === undefined && state === undefined)
+      throw new Refusal(isOperator ? 'Give the text to remember.' : 'Give text, state or both.');
+    if (state !== undefined) team.decide('noteState', { text: state }, caller);
+    if (text === undefined) return { data: { id: null }, text: 'Noted. You get it back if you lose your context.' };
+    const { value } = team.rehearse('remember', { text, as }, caller);
+    const { id, path } = addEntry(memoryOf(team).files, isOperator ? { ...value, source: null } : value, isOperator);
+    team.decide('remember', { text, as }, caller);
+    const blanked = value.text.includes('[redacted')
+      ? ' What looked like a secret was blanked; edit the file if it is none.'
+      : '';
+    return {
+      data: { id },
+      text: isOperator ? `Added ${id} to ${path}.${blanked}` : `Logged as ${id}, marked unverified.`,
+    };
+  },
+
+  async recall({ team }, { query }, { caller }) {
+    const { entries: all } = await memoryOf(team).read();
+    const scores = await memoryOf(team).index.scores(all, query ?? '');
+    const entries = caller === OPERATOR ? all : all.filter((entry) => !isOffer(entry));
+    const score = ({ id }: MemoryEntry): number => scores.get(id) ?? 0;
+    const named = entries.filter(({ id }) => id === query?.trim());
+    const best = entries.filter(score).sort((one, other) => score(other) - score(one));
+    const data = query === undefined ? entries.filter(isRule) : named.length > 0 ? named : best.slice(0, FOUND);
+    const warning = caller !== OPERATOR && data.some(({ accepted }) => !accepted);
+    const own = data.filter(({ accepted }) => accepted).map(sourcedItem);
+    const learned = data.filter(({ accepted }) => !accepted).map(sourcedItem);
+    const whole = team.secrets.hide([...own, ...(warning ? [UNVERIFIED] : []), ...learned].join('\n'));
+    const isCut = caller !== OPERATOR && whole.length > PAGE_CHARACTERS;
+    const text = isCut ? `${whole.slice(0, PAGE_CHARACTERS)}\n(Cut short. Search with more exact words.)` : whole;
+    return { data, text: text || (query === undefined ? 'There are no rules.' : 'Nothing in memory matches.') };
+  },
+
+  async lesson({ team }, input, { caller }) {
+    const contents = await memoryOf(team).read();
+    const { value } = team.rehearse('lesson', input, caller);
+    const [old] = input.replaces ? entriesWith(contents, [input.replaces]) : [];
+    if (old?.accepted) throw new Refusal(`${old.id} is the operator's. Say in your result what is wrong with it.`);
+    const file = input.playbook && memoryOf(team).files.pathFor('playbook', nameFrom(input.playbook), false);
+    const namesake = contents.entries.find(({ path }) => path === file);
+    if (namesake && namesake.id !== old?.id)
+      throw new Refusal(`The playbook ${namesake.id} has that name. \`recall\` it, and give it as replaces.`);
+    const { id, path } = addEntry(memoryOf(team).files, value, false);
+    if (old && old.id !== id && !(old.kind === 'playbook' && old.path === path)) removeEntry(old);
+    team.decide('lesson', input, caller);
+    return { data: { id }, text: `Stored as ${id}, in ${relative(memoryOf(team).files.folder, path)}.` };
+  },
+
+  async memory({ team }, { learned }) {
+    const { entries: all, faults } = await memoryOf(team).read();
+    const entries = learned ? all.filter(({ accepted }) => !accepted) : all;
+    const rows = entries.map(({ id, kind, role, accepted, topic, text }) => [
+      id,
+      role ?? kind,
+      accepted ? 'yours' : 'learned',
+      headline(topic ? `${topic}: ${text}` : text, 80),
+    ]);
+    const empty = `The memory is empty. \`remember\` adds to it, and so does any editor: rules go in ${memoryOf(team).files.pathFor('rule', null, true)}.`;
+    const listing = learned
+      ? visible(entries.map(sourcedItem).join('\n')) || 'Nothing waits to be accepted.'
+      : table(['ID', 'KIND', 'WHOSE', 'TEXT'], rows, empty);
+    const hint = entries.some(({ accepted }) => !accepted) ? ['`memory accept ID…` or `memory forget ID…`'] : [];
+    return { data: { entries, faults }, text: [listing, ...hint, ...faults].join('\n\n') };
+  },
+
+  async 'memory accept'({ team }, { ids }) {
+    const entries = entriesWith(await memoryOf(team).read(), ids);
+    const own = entries.find(({ accepted }) => accepted);
+    if (own) throw new Refusal(`${own.id} is yours already, in ${own.path}.`);
+    const written = entries.map((entry) => {
+      const { kind, role, topic, text } = entry;
+      const { path } = addEntry(memoryOf(team).files, { kind, name: role ?? topic, text, source: null }, true);
+      removeEntry(entry);
+      return path;
+    });
+    const paths = [...new Set(written)];
+    return {
+      data: { paths },
+      text: `Moved to ${paths.join(', ')}. Agents now take it as your word. Commit it to share it.`,
+    };
+  },
+
+  async 'memory forget'({ team }, { ids }) {
+    const entries = entriesWith(await memoryOf(team).read(), ids);
+    for (const entry of entries) removeEntry(entry);
+    // In full, so that the journal's copy of this answer can undo a slip.
+    return { data: { ids: entries.map(({ id }) => id) }, text: `Forgot:\n${entries.map(sourcedItem).join('\n')}` };
+  },
+
+  async notebook({ team }, { agent: name }) {
+    const agent = (await lookUpAgent(team, name)) ?? agentNamed(team.state, name);
+    const owners = new Map<string, string>();
+    let history: HistoryLine[] = [];
+    for await (const entry of team.journal.ofKind(...HISTORY)) {
+      // An earlier agent may have had the name.
+      if (entry.type === 'agent.created' && entry.record.key === agent.key) history = [];
+      if (entry.type === 'task.created') owners.set(entry.record.id, entry.record.agent);
+      const added = historyLine(entry, (task) => owners.get(task));
+      if (added?.agent === agent.name) history.push(added.line);
+    }
+    const data = { ...notebookOf(team.state, agent.name), history, charter: charterOf(team.state, agent) };
+    return { data, text: notebookText(data.charter, data) };
+  },
+};
+
+function entriesWith({ entries }: Contents, ids: string[]): MemoryEntry[] {
+  return [...new Set(ids)].map((id) => {
+    const entry = entries.find((candidate) => candidate.id === id.toLowerCase());
+    if (entry) return entry;
+    throw new Refusal(
+      `There is no entry "${headline(id, 20)}". An entry's id changes with its text, so look it up again.`,
+    );
+  });
+}

@@ -1,0 +1,122 @@
+import * as z from 'zod';
+import { type Command, text, word } from '../../protocol/commands/command.ts';
+import type { FeatureProtocol } from '../../protocol/feature.ts';
+import { ProjectPath } from '../../protocol/paths.ts';
+import { Stage, Tally, Verdict } from '../../protocol/standing.ts';
+import { Finding, FindingEvent, Severity } from './records/finding.ts';
+import { Career, Route, TrustEvent } from './records/trust.ts';
+
+const role = word.describe("A role's name");
+
+function prose(description: string, length: number): z.ZodString {
+  return z
+    .string()
+    .trim()
+    .min(1, 'must not be empty')
+    .max(length, `is above the limit of ${length} characters; \`post\` the rest`)
+    .describe(description);
+}
+
+const COMMANDS = {
+  trust: {
+    help: 'Show the standings',
+    callers: 'operator',
+    query: true,
+    input: z.strictObject({ role: word.optional().describe("List this role's verdicts") }),
+  },
+  'trust verdict': {
+    help: "Record your verdict on a role's finding, in place of any earlier one",
+    callers: 'operator',
+    positional: ['role', 'verdict'],
+    input: z.strictObject({
+      role,
+      verdict: Verdict.describe('confirmed, partial, refuted or unverifiable'),
+      finding: word.describe("A finding's id, a checked task's, or your own name for a claim made elsewhere"),
+      reason: prose('Why', 2000).optional(),
+    }),
+  },
+  'trust stage': {
+    help: "Set a role's stage, which then stays",
+    callers: 'operator',
+    positional: ['role', 'stage'],
+    input: z.strictObject({
+      role,
+      stage: z
+        .enum([...Stage.options, 'auto'])
+        .describe(`${Stage.options.join(', ')}, or auto to let its verdicts move it again`),
+    }),
+  },
+  'trust release': {
+    help: 'Release a role from quarantine',
+    callers: 'operator',
+    positional: ['role'],
+    input: z.strictObject({ role }),
+  },
+  'trust trial': {
+    help: 'Give a candidate a trial task',
+    callers: 'operator',
+    starts: 'new work',
+    positional: ['role', 'task'],
+    input: z.strictObject({ role, task: text('The task') }),
+  },
+  'trust vet': {
+    help: 'Hold a candidate to the contracts, and have a challenger rule on its probation',
+    callers: 'operator',
+    starts: 'new work',
+    positional: ['role'],
+    input: z.strictObject({ role }),
+  },
+  findings: {
+    help: 'List the findings and their verdicts, or show one',
+    callers: 'operator',
+    query: true,
+    positional: ['id'],
+    input: z.strictObject({ id: word.optional().describe("A finding's id, such as f3") }),
+  },
+  finding: {
+    help: 'File a fault that you found, to be validated',
+    advice: 'Report a fault. `quote` is exact code.',
+    callers: 'agent',
+    input: z.strictObject({
+      claim: prose('What is wrong, in a sentence or two', 500),
+      evidence: prose('How you know', 4000),
+      file: ProjectPath.describe('Where'),
+      line: z.int().positive().describe('The line there'),
+      quote: prose('Text of that file', 2000).optional(),
+      severity: Severity.describe('How much it matters'),
+      action: prose('What to do about it', 2000).optional(),
+      verify: prose('How to check the claim', 2000).optional(),
+    }),
+  },
+  validate: {
+    help: 'Give your verdict on a finding',
+    advice: 'Give your verdict on one `finding`, such as f3. `reason` is what you saw, by file and line.',
+    callers: 'agent',
+    onDuty: true,
+    positional: ['finding', 'verdict'],
+    input: z.strictObject({
+      finding: word.describe("The finding's id"),
+      verdict: Verdict.describe('confirmed, partial, refuted or unverifiable'),
+      reason: prose('What you saw', 2000),
+    }),
+  },
+} as const satisfies Record<string, Command>;
+
+export const TRUST = {
+  heading: 'Trust and hiring',
+  commands: COMMANDS,
+  events: [FindingEvent, TrustEvent],
+  subjects: [
+    /** A role whose weight is too low, and one that keeps failing but that the team cannot well do without. */
+    z.object({ type: z.literal('deprecation'), role: z.string() }),
+    z.object({ type: z.literal('quarantine'), role: z.string() }),
+  ],
+  state: {
+    trust: z.array(Tally.extend({ role: z.string() })),
+    careers: z.array(Career),
+    routes: z.array(Route),
+    findings: z.array(Finding),
+    lastFinding: z.int(),
+  },
+  emptyState: { trust: [], careers: [], routes: [], findings: [], lastFinding: 0 },
+} satisfies FeatureProtocol;

@@ -1,0 +1,104 @@
+import { closest } from 'fastest-levenshtein';
+import { rolesFor } from '../../../kernel/agents/create.ts';
+import type { Change, Context } from '../../../kernel/change.ts';
+import { everyRole } from '../../../kernel/roles/service.ts';
+import type { Input } from '../../../protocol/commands.ts';
+import { Refusal } from '../../../protocol/refusal.ts';
+import type { Standing } from '../../../protocol/standing.ts';
+import { DOUBTED_WEIGHT } from '../../../protocol/standing.ts';
+import type { Task } from '../../../protocol/task.ts';
+import { count, headline } from '../../../protocol/text.ts';
+import { NEWCOMER_VERDICTS } from './stages.ts';
+import { careerOf, quantile, standingOf } from './standings.ts';
+
+/** A record grows only with work, so without these turns whoever happened to start would lead for good. */
+const EXPLORE_EVERY = 4;
+
+/** A domain may have roles of each access. A writer can also review, but a reader cannot build. */
+const ACCESS_BY_DEFAULT = ['write', 'read', 'plan'];
+
+/** `routed` is how many dispatches by domain it has had. */
+export type Contender = Standing & { routed: number };
+
+export type Routed = { domain: string; role: string; why: string };
+
+/** Who gets a domain's dispatch number `turn`, counting from 1. There must be a contender. */
+export function pickRole(contenders: Contender[], turn: number): { chosen: Contender; why: string } {
+  const ranked = contenders.toSorted((a, b) => rank(b) - rank(a) || b.lowerBound - a.lowerBound);
+  const [leader, ...others] = ranked;
+  if (!leader) throw new Error('There is no role to pick from.');
+  if (others.length === 0) return { chosen: leader, why: 'it is the only one that fits' };
+  if (turn % EXPLORE_EVERY === 0) {
+    const [newcomer] = others.filter(({ count }) => count < NEWCOMER_VERDICTS).sort((a, b) => a.routed - b.routed);
+    if (newcomer) return { chosen: newcomer, why: `one dispatch in ${EXPLORE_EVERY} goes to a newcomer` };
+    const [hopeful = leader] = ranked.toSorted((a, b) => quantile(b, 0.95) - quantile(a, 0.95));
+    if (hopeful !== leader)
+      return { chosen: hopeful, why: `one dispatch in ${EXPLORE_EVERY} goes to the role that may yet prove best` };
+  }
+  return { chosen: leader, why: 'it is first by stage and lower bound' };
+}
+
+/** The role for a dispatch that names a domain. */
+function route(change: Change, input: Input<'dispatch'>): Routed | null {
+  if (input.domain === undefined) return null;
+  const clash = (['role', 'to', 'description'] as const).find((key) => input[key] !== undefined);
+  if (clash) throw new Refusal(`A domain chooses the role. Leave out either domain or ${clash}.`);
+  const { state, context } = change;
+  const domain = input.domain.toLowerCase();
+  const contenders = fitting(change, domain, input.access).map(({ name }) => ({
+    ...standingOf(state, context.roles, name),
+    routed: careerOf(state, name).routed,
+  }));
+  const turns = state.routes.find((row) => row.domain === domain)?.turns ?? 0;
+  const { chosen, why } = pickRole(contenders, turns + 1);
+  const others = contenders.filter((other) => other !== chosen).map(describe);
+  const passed = others.length > 0 ? ` Passed over: ${others.join(', ')}.` : '';
+  return { domain, role: chosen.role, why: `For ${domain}, ${describe(chosen)}: ${why}.${passed}` };
+}
+
+/** A built-in role stays active however it does, and must not on that account be put before a better one. */
+function rank({ stage, weight }: Standing): number {
+  return weight < DOUBTED_WEIGHT ? -1 : ['probationary', 'active', 'trusted'].indexOf(stage);
+}
+
+function describe({ role, stage, lowerBound, count: verdicts }: Standing): string {
+  return `${role} (${stage}, lower bound ${lowerBound.toFixed(2)}, ${count(verdicts, 'verdict')})`;
+}
+
+function fitting({ state, context }: Change, domain: string, access: string | undefined): Context['roles'] {
+  const domainsOf = ({ domains = [] }: Context['roles'][number]): string[] => domains.map((word) => word.toLowerCase());
+  const all = everyRole(context);
+  const having = all.filter((role) => domainsOf(role).includes(domain));
+  if (having.length === 0) {
+    const known = all.flatMap(domainsOf);
+    const hint = known.length > 0 ? ` Did you mean "${closest(domain, known)}"?` : '';
+    throw new Refusal(`No role has the domain "${headline(domain, 40)}".${hint} Name another, or a role.`);
+  }
+  const allowed = rolesFor(state, context.caller, having);
+  const wanted = access ?? ACCESS_BY_DEFAULT.find((each) => allowed.some((role) => role.access === each));
+  const fit = allowed.filter(
+    (role) =>
+      role.access === wanted && context.roles.includes(role) && careerOf(state, role.name).stage !== 'deprecated',
+  );
+  if (fit.length > 0) return fit;
+  const reasons = having.map(({ name, access }) => {
+    const { stage, quarantined } = standingOf(state, all, name);
+    return `${name} (${access}, ${quarantined ? 'in quarantine' : stage})`;
+  });
+  throw new Refusal(
+    `No role${wanted ? ` with ${wanted} access` : ''} that you may start is open to ${domain} work. It has ${reasons.join(', ')}. Name another domain, access or role.`,
+  );
+}
+
+export function chooseRole(change: Change, input: Input<'dispatch'>): { role?: string; created(task: Task): void } {
+  const routed = route(change, input);
+  const isDefault = !routed && input.role === undefined && input.to === undefined;
+  return {
+    role: routed?.role,
+    created({ id, role }) {
+      if (routed) change.emit({ type: 'task.routed', task: id, ...routed });
+      if (isDefault && careerOf(change.state, role).stage === 'deprecated')
+        throw new Refusal(`${role} is deprecated, so it is dispatched only by name. Name a role or a domain.`);
+    },
+  };
+}

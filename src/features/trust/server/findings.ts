@@ -1,0 +1,115 @@
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { commitId, fileAt, listFiles } from '../../../git/history.ts';
+import { agentNamed } from '../../../kernel/agents/names.ts';
+import { Refusal } from '../../../protocol/refusal.ts';
+import { table } from '../../../protocol/table.ts';
+import { headline, shortCommit } from '../../../protocol/text.ts';
+import type { Handlers } from '../../../supervisor/commands/handler.ts';
+import { workspaceOf } from '../../../supervisor/runners/workspace.ts';
+import { keptSnapshot } from '../../../supervisor/screening/hold-back.ts';
+import type { Team } from '../../../supervisor/team.ts';
+import { isWithin, resolveLinks } from '../../../system/files.ts';
+import { type Finding, statusOfFinding } from '../records/finding.ts';
+import { finderTask } from '../rules/findings/file.ts';
+import { findingText } from '../rules/findings/marks.ts';
+import { checkPlace } from '../rules/findings/place.ts';
+import { withLedger } from './verdicts.ts';
+
+/** The file is searched while every other command waits. */
+const MAX_FILE_BYTES = 8 * 1024 * 1024;
+
+export const FINDING_COMMANDS: Handlers<'finding' | 'findings' | 'validate'> = {
+  async finding({ team }, input, { caller }) {
+    // As a compiler prints it.
+    const file = input.file.replace(/:\d+(?:[:-]\d+)?$/, '');
+    const { commit, bytes } = await readPlace(team, caller, file);
+    const place = checkPlace(bytes && decode(bytes), { ...input, file });
+    const filed = await withLedger(team, ({ findings: archived }) =>
+      team.decide('fileFinding', { ...input, file, ...place, commit, archived }, caller),
+    );
+    if (filed.misplaced)
+      throw new Refusal(
+        `${filed.id} is refuted${commit ? ` at ${shortCommit(commit)}` : ''}. ${place.fault ?? ''} If that was a slip, file the same claim with the right place, which undoes the verdict. Otherwise leave it out of your result.`,
+      );
+    return {
+      data: { id: filed.id },
+      text: `${filed.id} is filed, ${statusOfFinding(filed)}, at ${filed.file}:${filed.line}. Carry on: any validation follows your closing, and its verdict will head your result.`,
+    };
+  },
+
+  findings({ team }, { id }) {
+    return withLedger(team, ({ findings }) => {
+      const chosen = findings.filter((finding) => id === undefined || finding.id === id.toLowerCase());
+      const data = chosen.map((finding) => ({ ...finding, status: statusOfFinding(finding) }));
+      if (id === undefined) return { data, text: listing(chosen) };
+      if (!chosen[0]) throw new Refusal(`There is no finding "${headline(id, 20)}". \`findings\` lists them.`);
+      return { data, text: inFull(chosen[0]) };
+    });
+  },
+
+  validate({ team }, input, { caller }) {
+    const left = team.decide('validate', input, caller);
+    return {
+      data: { left },
+      text: `Recorded. ${left.length > 0 ? `Still to judge: ${left.join(', ')}.` : 'Now close.'}`,
+    };
+  },
+};
+
+/** The file as the finder sees it: in the commit that it reads, or in a snapshot of its own work. Null if there is none. */
+async function readPlace(
+  team: Team,
+  caller: string,
+  file: string,
+): Promise<{ commit: string | null; bytes: Buffer | null }> {
+  const agent = agentNamed(team.state, caller);
+  const task = finderTask(team.state, agent);
+  const worktree = task.origin ? workspaceOf(team, agent) : team.checkout();
+  const path = join(worktree.path, file);
+  const unchecked = (why: string): Refusal =>
+    new Refusal(`${file} ${why}, so nothing is filed. Name the source file that leads there.`);
+  const onDisk = existsSync(path) ? statSync(path) : null;
+  if (onDisk && (!onDisk.isFile() || onDisk.size > MAX_FILE_BYTES)) throw unchecked('is a folder, or above 8 MB');
+  if (!task.origin) {
+    if (!isWithin(resolveLinks(path), resolveLinks(worktree.path))) throw unchecked('leads out of the project');
+    return { commit: null, bytes: onDisk && readFileSync(path) };
+  }
+  const commit = await (task.access === 'write'
+    ? keptSnapshot(team, worktree, `Snapshot of ${task.id} for a finding`).then((kept) => kept.commit)
+    : commitId(worktree, 'HEAD'));
+  const bytes = await fileAt(worktree, commit, file);
+  // Neither of these is an invention, so neither is a verdict.
+  const meant = !bytes && (await listFiles(worktree, commit)).find((each) => each.toLowerCase() === file.toLowerCase());
+  if (meant && meant !== file) throw new Refusal(`${file} is spelt ${meant}, so nothing is filed. Give that path.`);
+  if (!bytes && onDisk) throw unchecked('is not in the commit: git ignores it, or it is in a submodule');
+  return { commit, bytes };
+}
+
+/** Source files are not ours to refuse, and one in UTF-16 must not refute a true quote. */
+function decode(bytes: Buffer): string {
+  const mark = bytes.subarray(0, 2).toString('hex');
+  return new TextDecoder({ fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8').decode(bytes);
+}
+
+function listing(findings: Finding[]): string {
+  const rows = findings.map((finding) => [
+    finding.id,
+    statusOfFinding(finding),
+    finding.severity,
+    finding.role,
+    `${finding.file}:${finding.line}`,
+    headline(finding.claim, 60),
+  ]);
+  return table(['ID', 'VERDICT', 'SEVERITY', 'ROLE', 'PLACE', 'CLAIM'], rows, 'No agent has filed a finding yet.');
+}
+
+function inFull(finding: Finding): string {
+  const { id, role, task, ruling, repeats } = finding;
+  return [
+    `${id} is ${statusOfFinding(finding).toUpperCase()}${ruling ? `, by ${ruling.by}. ${ruling.reason}` : '.'}`,
+    `${role} filed it in ${task}.${repeats ? ` It repeats ${repeats}, so it does not count.` : ''}`,
+    '',
+    findingText(finding),
+  ].join('\n');
+}

@@ -1,0 +1,23 @@
+/** The intersection of a union's members. */
+export type Merged<Union> = object &
+  ((Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void ? All : never);
+
+/** Several tables as one. With `...` a repeated name would silently replace the first. */
+export function merge<const Tables extends readonly object[]>(...tables: Tables): Merged<Tables[number]> {
+  const all: Record<string, unknown> = {};
+  for (const [name, value] of tables.flatMap(Object.entries)) {
+    if (Object.hasOwn(all, name)) throw new Error(`Two tables have an entry named "${name}".`);
+    all[name] = value;
+  }
+  return all as Merged<Tables[number]>;
+}
+
+type TableOf<Item, Key extends string> = Item extends Record<Key, infer Table> ? Table : never;
+
+/** The tables that the items of a list have under `key`, as one. */
+export function mergeEach<const List extends readonly object[], Key extends string>(
+  list: List,
+  key: Key,
+): Merged<TableOf<List[number], Key>> {
+  return merge(...list.map((item): object => Reflect.get(item, key) ?? {})) as Merged<TableOf<List[number], Key>>;
+}

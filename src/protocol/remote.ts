@@ -1,0 +1,18 @@
+import * as z from 'zod';
+
+/** A name in the user's ssh configuration, or `user@host`. It can pass neither for an option nor for a path. */
+export const HostName = z.string().regex(/^\w[\w.@-]{0,254}$/, "expected a host's name, as you would give it to ssh");
+
+/** A project folder, on this machine if `host` is null. */
+export const Place = z.object({ host: HostName.nullable(), folder: z.string().min(1) });
+export type Place = z.infer<typeof Place>;
+
+/** On a command line that came through ssh, this is followed by all the arguments as one word. */
+export const PACKED = '--packed';
+
+/** One of the user's teams, for `teams`. `working` is null where no supervisor runs. */
+export type TeamRow = { name: string; root: string; working: number | null; needsYou: number; fault: string | null };
+
+export function placeText({ host, folder }: Place): string {
+  return host ? `${host}:${folder}` : folder;
+}

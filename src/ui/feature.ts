@@ -1,0 +1,17 @@
+import type { CommandName } from '../protocol/commands.ts';
+import type { Section } from './actions/sections.ts';
+import type { Ui } from './actions/ui.ts';
+import type { Binding } from './keymap.ts';
+/** `features` is the whole list, for a dialog that others add to. */
+export type Action = (ui: Ui, features: readonly FeatureUi[]) => Promise<void> | void;
+
+/** What a feature adds to the dashboard. */
+export type FeatureUi = {
+  bindings?: Record<string, Binding>;
+  /** One for each binding. */
+  actions?: Record<string, Action>;
+  /** Commands for which the palette opens a dialog, in place of running them. */
+  palette?: Partial<Record<CommandName, (ui: Ui) => void>>;
+  /** Sections to add to another feature's list, by the name of its action. */
+  sections?: Record<string, Section[]>;
+};
