@@ -1,87 +1,40 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
-import * as z from 'zod';
-import { parseJson } from '../system/json-file.ts';
-
-const Names = z.record(z.string(), z.unknown()).optional();
-const Manifest = z.object({
-  scripts: z.object({ test: z.string() }),
-  packageManager: z.string().optional(),
-  dependencies: Names,
-  devDependencies: Names,
-  workspaces: z.unknown().optional(),
-});
-
-/** `install` is for a project with a lock file, which a setup must not rewrite. */
-const NPM = { name: 'npm', locks: ['package-lock.json', 'npm-shrinkwrap.json'], install: 'npm ci', test: 'npm test' };
-const PACKAGE_MANAGERS = [
-  { name: 'pnpm', locks: ['pnpm-lock.yaml'], install: 'pnpm install --frozen-lockfile', test: 'pnpm test' },
-  { name: 'yarn', locks: ['yarn.lock'], install: 'yarn install --frozen-lockfile', test: 'yarn test' },
-  { name: 'bun', locks: ['bun.lock', 'bun.lockb'], install: 'bun install --frozen-lockfile', test: 'bun run test' },
-  NPM,
-];
-
-export type Suggestion = { setup?: string; check: string };
+import type { Checkout } from '../git/git.ts';
+import { forNode } from './suggest/node.ts';
+import { forPython } from './suggest/python.ts';
+import { type Sources, type Suggestion, sourcesOf } from './suggest/sources.ts';
 
 /** The commands that a project's build files imply for making a fresh worktree ready, and for testing it. */
-export function suggestCheck(root: string): Suggestion | null {
-  const fixed = (file: string, setup: string, check: string): Suggestion | null =>
-    has(root, file) ? { setup, check } : null;
+export async function suggestCheck(checkout: Checkout): Promise<Suggestion | null> {
+  const sources = await sourcesOf(checkout);
   return (
-    forNode(root) ??
-    fixed('Cargo.toml', 'cargo fetch', 'cargo test') ??
-    fixed('go.mod', 'go mod download', 'go test ./...') ??
-    fixed('mix.exs', 'mix deps.get', 'mix test') ??
-    forPython(root) ??
-    forMake(root)
+    forNode(sources) ??
+    // A Python package with an extension in Rust has a Cargo.toml too, and is tested from Python.
+    (/maturin|setuptools[-_]rust/.test(sources.read('pyproject.toml')) ? forPython(sources) : null) ??
+    forCargo(sources) ??
+    forGo(sources) ??
+    (sources.has('mix.exs') ? { setup: 'mix deps.get', check: 'mix test' } : null) ??
+    forPython(sources) ??
+    forMake(sources)
   );
 }
 
-function forNode(root: string): Suggestion | null {
-  // One that is broken implies no check; mending it may well be the goal.
-  const manifest = Manifest.safeParse(parseJson(read(root, 'package.json'))).data;
-  if (!manifest?.scripts.test.trim() || manifest.scripts.test.includes('no test specified')) return null;
-  const tool =
-    PACKAGE_MANAGERS.find(({ name }) => manifest.packageManager?.startsWith(`${name}@`)) ??
-    PACKAGE_MANAGERS.find(({ locks }) => has(root, ...locks)) ??
-    NPM;
-  const check = tool.test;
-  const dependencies = Object.keys({ ...manifest.dependencies, ...manifest.devDependencies });
-  if (dependencies.length === 0 && !manifest.workspaces && !has(root, 'pnpm-workspace.yaml')) return { check };
-  if (!has(root, ...tool.locks))
-    return { setup: tool === NPM ? 'npm install --no-package-lock' : `${tool.name} install`, check };
-  const isModernYarn = tool.name === 'yarn' && has(root, '.yarnrc.yml');
-  return { setup: isModernYarn ? 'yarn install --immutable' : tool.install, check };
+function forCargo({ has, read }: Sources): Suggestion | null {
+  if (!has('Cargo.toml')) return null;
+  // In a workspace whose top is a package, plain `cargo test` tests only that.
+  const isWorkspace = /^\[workspace[\].]/m.test(read('Cargo.toml')) && !/^default-members\b/m.test(read('Cargo.toml'));
+  return { setup: 'cargo fetch', check: isWorkspace ? 'cargo test --workspace' : 'cargo test' };
 }
 
-/** Always into the worktree's own `.venv`: an editable install anywhere else would point at one worktree for all. */
-function forPython(root: string): Suggestion | null {
-  const isDjango = has(root, 'manage.py') && !has(root, 'pytest.ini', 'conftest.py');
-  const settings = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt', 'requirements-dev.txt', 'tox.ini'];
-  const namesPytest =
-    has(root, 'pytest.ini', 'conftest.py') || settings.some((file) => /pytest/.test(read(root, file)));
-  if (!isDjango && !namesPytest && !(has(root, ...settings) && has(root, 'tests', 'test'))) return null;
-  const test = isDjango ? 'python manage.py test' : 'pytest';
-  if (has(root, 'uv.lock'))
-    return { setup: 'uv sync --locked', check: `uv run ${isDjango || namesPytest ? '' : '--with pytest '}${test}` };
-  if (has(root, 'poetry.lock'))
-    return { setup: 'POETRY_VIRTUALENVS_IN_PROJECT=true poetry install', check: `poetry run ${test}` };
-  const isPackage = has(root, 'setup.py') || /^\[build-system\]/m.test(read(root, 'pyproject.toml'));
-  const wanted = [
-    ...['requirements.txt', 'requirements-dev.txt'].filter((file) => has(root, file)).map((file) => `-r ${file}`),
-    ...(isPackage ? ['-e .'] : []),
-  ];
-  const run = isDjango ? 'manage.py test' : '-m pytest';
-  if (wanted.length === 0) return { check: `python3 ${run}` };
-  return {
-    setup: `python3 -m venv .venv && .venv/bin/pip install ${wanted.join(' ')}${isDjango ? '' : ' pytest'}`,
-    check: `.venv/bin/python ${run}`,
-  };
+function forGo({ has, tracks }: Sources): Suggestion | null {
+  // `./...` stops at the edge of a module. A vendored project needs no download, and may have no way to make one.
+  const setup = tracks('vendor/modules.txt') ? undefined : 'go mod download';
+  if (tracks('go.work')) return { setup, check: 'modules=$(go list -m -f "{{.Path}}/...") && go test $modules' };
+  return has('go.mod') ? { setup, check: 'go test ./...' } : null;
 }
 
 /** Never `install`, which writes outside the project. */
-function forMake(root: string): Suggestion | null {
-  const makefile = ['GNUmakefile', 'makefile', 'Makefile'].map((file) => read(root, file)).find(Boolean) ?? '';
+function forMake({ read }: Sources): Suggestion | null {
+  const makefile = ['GNUmakefile', 'makefile', 'Makefile'].map(read).find(Boolean) ?? '';
   const targets = [...makefile.matchAll(/^([^\s#:=][^\n#:=]*)::?(?![:=])/gm)].flatMap((rule) => rule[1]?.split(/\s+/));
   const [setup, check] = [
     ['setup', 'deps', 'bootstrap'],
@@ -93,13 +46,4 @@ function forMake(root: string): Suggestion | null {
   // Otherwise, once there is a folder `test`, make finds it up to date and passes without running anything.
   const make = (target: string): string => `make ${phony.includes(target) ? '' : '-B '}${target}`;
   return check ? { setup: setup && make(setup), check: make(check) } : null;
-}
-
-function has(root: string, ...files: string[]): boolean {
-  return files.some((file) => existsSync(join(root, file)));
-}
-
-function read(root: string, file: string): string {
-  const path = join(root, file);
-  return statSync(path, { throwIfNoEntry: false })?.isFile() ? new TextDecoder().decode(readFileSync(path)) : '';
 }

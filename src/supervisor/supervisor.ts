@@ -63,7 +63,7 @@ export async function supervise(project: Project, env: Environment): Promise<() 
   await recoverChecks(team);
   discardLeftovers(runtime);
   discardLeftoverBuild(runtime);
-  const guess = suggestCheck(project.root);
+  const guess = team.settings.config.check ? null : await suggestCheck(team.checkout());
   if (guess) team.decide('suggest', { command: guess.check, setup: guess.setup });
   team.decide('configured', null);
   if (isFull) stayStopped(team);

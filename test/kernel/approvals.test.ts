@@ -26,6 +26,14 @@ test('a declined suggestion is not made again, but is asked about once the confi
   expect(team.state.decisions).toMatchObject([{ subject: { type: 'command', command: 'npm test' } }]);
 });
 
+test('an unanswered suggestion gives way to a different one, and not to the same', () => {
+  const team = kernel();
+  team.decide('suggest', { command: 'pytest', setup: 'pip install pytest' });
+  team.decide('suggest', { command: 'pytest' });
+  team.decide('suggest', { command: 'pytest' });
+  expect(team.state.decisions).toMatchObject([{ id: 'd2', text: expect.stringMatching(/^Check the team/) }]);
+});
+
 test('changed settings can be declined after their agent was killed', () => {
   const team = kernel();
   team.decide('spawn', { role: 'cto' });

@@ -86,12 +86,17 @@ export function releaseCheck(change: Change, text: string | null): void {
 export function suggest(change: Change, { command, ...guess }: { command: string; setup?: string }): void {
   const { state, context } = change;
   const setup = context.config.setup ? undefined : guess.setup;
+  // The build files or the operator's venv may have changed since the last start.
+  withdraw(
+    change,
+    ({ subject }) => subject.type === 'suggestion' && (subject.command !== command || subject.setup !== setup),
+  );
   if (
     context.config.check ||
     [command, asSuggestion(command), asSuggestion(`${guess.setup} && ${command}`)].some(
       (text) => approvalOf(state, text) === false,
     ) ||
-    state.decisions.some(({ subject }) => subject.type === 'suggestion')
+    change.state.decisions.some(({ subject }) => subject.type === 'suggestion')
   )
     return;
   openDecision(change, {

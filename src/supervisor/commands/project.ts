@@ -31,7 +31,7 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status'> = {
     if (gitHook) installHook(await hookPath(team.checkout(), 'pre-commit'));
     return {
       data: { path },
-      text: `${path} is ready. ${checkText(team)}${setup ? ` ${TRYING}` : ''}${gitHook ? ' The pre-commit hook is installed.' : ''}`,
+      text: `${path} is ready. ${await checkText(team)}${setup ? ` ${TRYING}` : ''}${gitHook ? ' The pre-commit hook is installed.' : ''}`,
     };
   },
 
@@ -85,10 +85,11 @@ export function taskState({ state, verification, landed }: TaskView): string {
   return state === 'done' && verification ? `done, ${verification === 'passed' ? 'verified' : verification}` : state;
 }
 
-function checkText({ project, settings, secrets, state }: Team): string {
+async function checkText(team: Team): Promise<string> {
+  const { settings, secrets, state } = team;
   const check = secrets.hide(settings.config.check);
   if (!check) {
-    const guess = suggestCheck(project.root);
+    const guess = await suggestCheck(team.callersCheckout());
     return `There is no check, so work is shown as unverified. Set one with \`nexus-tui init ${guess?.setup ? `--setup '${guess.setup}' ` : ''}--check ${guess ? `'${guess.check}'` : 'CMD'}\`.`;
   }
   return approvalOf(state, check)

@@ -11,6 +11,7 @@ import { worktreesFolder } from '../../system/project.ts';
 import type { Team } from '../team.ts';
 import type { Purpose } from '../worktrees/runs.ts';
 import { slotEnvironment } from '../worktrees/slots.ts';
+import { withOwnCargoTarget } from './cargo.ts';
 import { digestOfEnvironment } from './environments.ts';
 import { withLinkedPrograms } from './linked-programs.ts';
 import { pythonFor } from './python.ts';
@@ -62,7 +63,7 @@ async function turnedTo(team: Team, { task }: Owner, theirs: Variables, path: st
   // A repository of dotfiles has all the user's programs beneath it, untracked.
   const onlyIfThere = isWithin(realPlace(theirs.HOME ?? '/'), root);
   const moves = [...(python?.moves ?? []), { from: state, to: state }, { from: root, to: path, onlyIfThere }];
-  const moved = redirect(theirs, moves);
+  const moved = withOwnCargoTarget(team.project, path, redirect(theirs, moves));
   const variables = python ? python.finish(moved) : moved;
   if (!variables.PATH) return variables;
   const PATH = onlyIfThere ? variables.PATH : await withLinkedPrograms(team.project, path, variables.PATH);

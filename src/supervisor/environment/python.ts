@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { dirname, isAbsolute, join, relative } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative } from 'node:path';
 import { listPaths } from '../../git/paths.ts';
 import { recordFile } from '../../git/private-files.ts';
 import { inTurn } from '../../git/turns.ts';
@@ -43,6 +43,7 @@ export async function pythonFor(
   const isUsed =
     theirs.VIRTUAL_ENV ||
     theirs.CONDA_PREFIX ||
+    venvsIn(root).length > 0 ||
     (await listPaths(team.checkout(), ['ls-files', '-z', '--', ...MANIFESTS], options)).length > 0;
   if (!isUsed) return null;
   const program = findPython(theirs);
@@ -50,6 +51,12 @@ export async function pythonFor(
   const isVenv = prefix !== undefined && existsSync(join(prefix, 'pyvenv.cfg'));
   const twin = isVenv && isWithin(prefix, root) && prefix !== root ? join(path, relative(root, prefix)) : undefined;
   const venv = program && (await venvFor(team, { program, theirs, path, twin, hasSetup }));
+  // A command may name a venv of the checkout that is not active. It stays off PATH, as it is for the operator.
+  for (const inactive of hasSetup ? [] : venvsIn(root)) {
+    const own = join(path, basename(inactive));
+    if (own !== twin && isFree(own))
+      await venvFor(team, { program: join(inactive, 'bin/python'), theirs, path, twin: own, hasSetup });
+  }
   const conda = theirs.CONDA_PREFIX && realPlace(theirs.CONDA_PREFIX);
   const moves = [
     ...(isVenv ? [{ from: realPlace(prefix), to: venv || layerFolder(team, path) }] : []),
@@ -86,6 +93,13 @@ export function hasLayeredInstalls(team: Team, path: string): boolean {
   );
 }
 
+/** The venvs that a checkout has under the usual names. */
+export function venvsIn(root: string): string[] {
+  return ['.venv', 'venv', 'env']
+    .map((name) => join(root, name))
+    .filter((venv) => ['pyvenv.cfg', 'bin/python'].every((file) => existsSync(join(venv, file))));
+}
+
 function findPython({ VIRTUAL_ENV, PATH = '' }: Variables): string | undefined {
   return [...(VIRTUAL_ENV ? [join(VIRTUAL_ENV, 'bin')] : []), ...PATH.split(':')]
     .filter(isAbsolute)
@@ -104,13 +118,11 @@ type Wanted = { program: string; theirs: Variables; path: string; twin: string |
 /** The venv that the worktree's setup made, or else a layered one. Null if their Python cannot make that. */
 function venvFor(team: Team, { program, theirs, path, twin, hasSetup }: Wanted): Promise<string | null> {
   return inTurn(team.checkout(), `venv ${path}`, async () => {
-    const markIn = (folder: string): string | null => ifPresent(() => readFileSync(join(folder, LAYER_MARK), 'utf8'));
     // Through a link it could be the operator's own.
     const isInside = twin && realPlace(twin) === twin;
     if (isInside && hasSetup && existsSync(join(twin, 'pyvenv.cfg')) && !markIn(twin)) return twin;
     // With no setup to make it, the twin is ours to make, so that a command may name `.venv/bin/pytest`.
-    const isFree = isInside && !hasSetup && (!existsSync(twin) || markIn(twin));
-    const venv = isFree ? twin : layerFolder(team, path);
+    const venv = twin && !hasSetup && isFree(twin) ? twin : layerFolder(team, path);
     const remove = (): Promise<void> => rm(venv, { recursive: true, force: true });
     // A fresh checkout has the path of the last, but not its records, and must not get its installs.
     const record = recordFile(team.checkout(path), LAYER_MARK) ?? join(path, '.git', LAYER_MARK);
@@ -138,4 +150,13 @@ function venvFor(team: Team, { program, theirs, path, twin, hasSetup }: Wanted):
     team.decide('noteOnce', { to: OPERATOR, text });
     return null;
   });
+}
+
+function markIn(folder: string): string | null {
+  return ifPresent(() => readFileSync(join(folder, LAYER_MARK), 'utf8'));
+}
+
+/** Whether a layered venv may be made at this place in a worktree. */
+function isFree(twin: string): boolean {
+  return realPlace(twin) === twin && (!existsSync(twin) || markIn(twin) !== null);
 }

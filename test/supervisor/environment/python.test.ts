@@ -88,6 +88,15 @@ sys.meta_path.append(Finder)`;
     expect(output).toBe('worktree\nExit code 0.');
   });
 
+  test("the checkout's venv may be named when it is not active, and stays off PATH", async () => {
+    const { check, install, src, team, venv } = await withVenv('.venv');
+    install({ 'shop.pth': src });
+    delete team.env.VIRTUAL_ENV;
+    team.env.PATH = team.env.PATH.replace(`${venv}/bin:`, '');
+    const { output } = await check(`.venv/bin/python ${PRINT}; .venv/bin/whose; ! command -v whose`);
+    expect(output).toBe('worktree\nworktree False\nExit code 0.');
+  });
+
   test('a package that the worktree lacks is not taken from the checkout', async () => {
     const { check, install, project } = await withVenv('../venv');
     project.write({ 'built/shop/__init__.py': 'WHOSE = "operator"' });
