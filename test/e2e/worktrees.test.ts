@@ -127,3 +127,13 @@ test("a setup gives way to a kill and a crash, and a spawned agent's server ends
   expect(await refusal(port)).toBe('ECONNREFUSED');
   expect(team.journal().filter(({ type }) => type === 'decision.opened')).toHaveLength(1);
 });
+
+test('`tryout` ends with the output of a setup that fails, and passes once that is mended', async () => {
+  const team = await createTeam();
+  await team.cli('init', '--setup', 'cat "$HOME/packages"', '--check', 'true');
+  const { exitCode, stderr } = await team.tryCli(['tryout']);
+  expect([exitCode, stderr]).toEqual([1, expect.stringMatching(/packages: No such file[\s\S]*answer d1 retry/)]);
+  team.write({ packages: '' }, team.home);
+  await team.cli('answer', 'd1', 'retry');
+  expect(await team.cli('tryout')).toEqual({ passed: true });
+});

@@ -3,6 +3,7 @@ import { fillSubmodules } from '../../git/submodules.ts';
 import { approvalOf } from '../../kernel/decisions/open.ts';
 import { commandsOf } from '../../kernel/goals/kept-rules.ts';
 import { setupDecision } from '../../kernel/worktrees/rules.ts';
+import type { Decision } from '../../protocol/decision.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
 import { environmentKey } from '../environment/environment.ts';
@@ -10,7 +11,7 @@ import type { Runtime } from '../runtime.ts';
 import { learnIncluded } from '../screening/screen.ts';
 import type { Team } from '../team.ts';
 import { recipeOf } from './recipe.ts';
-import type { Purpose } from './runs.ts';
+import type { Purpose, Run } from './runs.ts';
 import { namesOf, SetupFailure, setUp } from './setup.ts';
 import { slotEnvironment, takeSlot } from './slots.ts';
 import { stampOf } from './stamp.ts';
@@ -105,11 +106,20 @@ function awaitingApproval(team: Team): { kind: string; command: string } | undef
   return undefined;
 }
 
+/** The decision about a failed setup that this run waits for. */
+export function failureOf({ state }: Team, run: Run): Decision | undefined {
+  return state.decisions.find(({ id }) => run.note === awaiting(id));
+}
+
+function awaiting(id: string): string {
+  return `for your answer to ${id}`;
+}
+
 /** The last to stop waiting takes the question away. */
 async function awaitDecision({ team, runs }: Runtime, key: string, purpose: Purpose): Promise<void> {
   const id = setupDecision(team.state, key)?.id;
   if (!id) return;
-  const note = `for your answer to ${id}`;
+  const note = awaiting(id);
   try {
     await runs.wait('setup', purpose, note, () => setupDecision(team.state, key)?.id !== id);
   } finally {
