@@ -39,12 +39,10 @@ export async function pythonFor(
   hasSetup: boolean,
 ): Promise<Python | null> {
   const { root } = team.project;
-  const options = { env: { GIT_LITERAL_PATHSPECS: '0' } };
-  const isUsed =
-    theirs.VIRTUAL_ENV ||
-    theirs.CONDA_PREFIX ||
-    venvsIn(root).length > 0 ||
-    (await listPaths(team.checkout(), ['ls-files', '-z', '--', ...MANIFESTS], options)).length > 0;
+  const tracks = async (...patterns: string[]): Promise<boolean> =>
+    (await listPaths(team.checkout(), ['ls-files', '-z', '--', ...patterns], { env: { GIT_LITERAL_PATHSPECS: '0' } }))
+      .length > 0;
+  const isUsed = theirs.VIRTUAL_ENV || theirs.CONDA_PREFIX || venvsIn(root).length > 0 || (await tracks(...MANIFESTS));
   if (!isUsed) return null;
   const program = findPython(theirs);
   const prefix = program && dirname(dirname(program));
@@ -54,7 +52,8 @@ export async function pythonFor(
   // A command may name a venv of the checkout that is not active. It stays off PATH, as it is for the operator.
   for (const inactive of hasSetup ? [] : venvsIn(root)) {
     const own = join(path, basename(inactive));
-    if (own !== twin && isFree(own))
+    // One that git tracks came with the clone, and nobody has approved running its Python.
+    if (own !== twin && isFree(own) && !(await tracks(`:(icase)${basename(inactive)}`)))
       await venvFor(team, { program: join(inactive, 'bin/python'), theirs, path, twin: own, hasSetup });
   }
   const conda = theirs.CONDA_PREFIX && realPlace(theirs.CONDA_PREFIX);

@@ -3,7 +3,7 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { filesIn } from '../../git/repository.ts';
-import { teamWith } from '../worktrees/team.ts';
+import { COUNT, teamWith } from '../worktrees/team.ts';
 
 const hasPip = spawnSync('python3', ['-c', 'import pip, venv']).status === 0;
 
@@ -95,6 +95,13 @@ sys.meta_path.append(Finder)`;
     team.env.PATH = team.env.PATH.replace(`${venv}/bin:`, '');
     const { output } = await check(`.venv/bin/python ${PRINT}; .venv/bin/whose; ! command -v whose`);
     expect(output).toBe('worktree\nworktree False\nExit code 0.');
+  });
+
+  test('the Python of a venv that came with the clone is not run', async () => {
+    const files = { 'venv/pyvenv.cfg': '', 'venv/nexus-layer': '', 'venv/bin/python': `#!/bin/sh\n${COUNT}` };
+    const { check, count, project } = await teamWith({}, files);
+    execFileSync('chmod', ['+x', join(project.path, 'venv/bin/python')]);
+    expect([(await check('true')).passed, count()]).toEqual([true, 0]);
   });
 
   test('a package that the worktree lacks is not taken from the checkout', async () => {
