@@ -18,7 +18,7 @@ const REQUIREMENTS = [
 
 /** Each has an install make a file among the sources: a compiled extension, or a module with the version. */
 const GENERATES =
-  /\b(ext[-_]modules|cffi_modules|maturin|mesonpy|scikit[-_]build|setuptools[-_]rust|write_to|version[-_]file)\b/;
+  /\b(ext[-_]modules|cffi_modules|maturin|mesonpy|scikit[-_]build|setuptools[-_]rust|write_to|version[-_]file|hatch\.build\.hooks)\b/;
 
 /** A lock file's tool comes first, since it also installs what an agent adds. Then the operator's packages, or else new ones. */
 export function forPython(sources: Sources): Suggestion | null {
@@ -114,7 +114,7 @@ function fromNewVenv(sources: Sources, run: string): Suggestion {
     group && `--group ${group}`,
   );
   if (!wanted) return { check: `python3 ${run}` };
-  // The pip that comes with Python before 3.13.4 has no `--group`.
+  // `--group` needs pip 25.1, and Python may have come with an older one.
   const venv = words('python3 -m venv', group && '--upgrade-deps', '.venv');
   return {
     setup: words(venv, '&& .venv/bin/pip install', wanted, run === PYTEST && 'pytest'),
