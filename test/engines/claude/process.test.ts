@@ -39,18 +39,21 @@ test('a dialog that fires no hook is reported within two seconds, and one that h
   expect(needs.at(-1)).toBeNull();
 });
 
-test('a task is typed twice at most when its turns fire no hook', async () => {
-  const { claude, typed, needs, show, report } = running();
-  claude.syscallsListed();
-  await show(`${'─'.repeat(40)}\r\n❯ \r\n${'─'.repeat(40)}\x1b[2;3H`);
-  for (let tries = 0; tries < 5; tries++) {
-    const before = typed.length;
-    claude.wake({ type: 'task', task: 't1' });
-    if (typed.length > before) for (const state of ['working', 'idle']) await report(state);
-    await vi.advanceTimersByTimeAsync(7000);
-  }
-  expect([typed.length, needs.some((text) => text?.includes('hooks do not reach'))]).toEqual([2, true]);
-});
+test.for(['done', 'error', 'idle'])(
+  'a task is typed twice at most when its turns end as %s with no hook',
+  async (end) => {
+    const { claude, typed, needs, show, report } = running();
+    claude.syscallsListed();
+    await show(`${'─'.repeat(40)}\r\n❯ \r\n${'─'.repeat(40)}\x1b[2;3H`);
+    for (let tries = 0; tries < 5; tries++) {
+      const before = typed.length;
+      claude.wake({ type: 'task', task: 't1' });
+      if (typed.length > before) for (const state of ['working', end]) await report(state);
+      await vi.advanceTimersByTimeAsync(7000);
+    }
+    expect([typed.length, needs.some((text) => text?.includes('hooks do not reach'))]).toEqual([2, true]);
+  },
+);
 
 test('nothing is typed until the syscalls have been fetched, and the operator is told once', async () => {
   const { claude, typed, needs, show } = running();
