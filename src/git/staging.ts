@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ifPresent } from '../system/files.ts';
 import { isPlaceholder } from '../system/placeholders.ts';
+import { showChanged } from './borrowed-files.ts';
 import { bulkAmong } from './bulk.ts';
 import { type Checkout, git, tryGit } from './git.ts';
 import { earlierEntries, type IndexEntry, stageEntries, stageFrom } from './index-files.ts';
@@ -26,6 +27,7 @@ export type Selection = {
 
 /** Brings `index` up to date with the checkout's files, and gives its tree. */
 export async function stageFiles(checkout: Checkout, index: string, selection: Selection): Promise<string> {
+  await showChanged(checkout, index);
   await stageTracked(checkout, index);
   const ours = privatePaths(checkout);
   await unstagePrivate(checkout, index, ours);

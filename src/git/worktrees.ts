@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { mkdir, rename, rm, symlink } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { ifPresent } from '../system/files.ts';
+import { giveBackFor, hasChangedBorrowed } from './borrowed-files.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
 import { gitFolder, operationInProgress, quitOperation, unlockWorktree } from './git-folder.ts';
 import { commitId, currentBranch, resolveCommit } from './history.ts';
@@ -28,6 +29,7 @@ export async function switchBranch(worktree: Checkout, branch: string, commit: s
   const [head, tip] = await Promise.all([resolveCommit(worktree, 'HEAD'), resolveCommit(worktree, ref)]);
   const start = tip ?? (await commitId(worktree, commit));
   if (await areHeld(worktree, head ? [head] : [], { commit: start, branch: null })) {
+    await giveBackFor(worktree, start);
     const target = tip ? ['--ignore-other-worktrees', '--end-of-options', branch] : [`--create=${branch}`, start];
     const args = ['switch', '-q', '--no-overwrite-ignore', ...target];
     if ((await withHeldAside(worktree, () => tryGit(worktree, args))).code === 0) return followSubmodules(worktree);
@@ -50,9 +52,10 @@ export async function resetWorktree(
   keepRef: string,
   branch: string | null,
 ): Promise<string | null> {
-  if (await isCleanAt(worktree, commit, branch)) return null;
+  if (!hasChangedBorrowed(worktree) && (await isCleanAt(worktree, commit, branch))) return null;
   const destination = { commit: await commitId(worktree, commit), branch };
   await unlockWorktree(worktree, branch);
+  await giveBackFor(worktree, destination.commit);
   const kept = await keepWork(worktree, keepRef, destination);
   await quitOperation(worktree);
   // Before the checkout, so that it ignores just what the saving did.
@@ -73,7 +76,7 @@ export function removeWorktree(project: Checkout, path: string, keepRef: string 
     if (keepRef && hasFiles(worktree.path)) {
       await mendOrCreate(project, worktree.path, 'HEAD');
       await refuseSubmoduleWork(project, worktree);
-      if (!(await isCleanOnBranch(worktree))) await keepWork(worktree, keepRef, null);
+      if (hasChangedBorrowed(worktree) || !(await isCleanOnBranch(worktree))) await keepWork(worktree, keepRef, null);
     }
     await clearScratch(project, scratch);
     // Moved away whole, so that a crash leaves no half-deleted worktree to be mistaken for an agent's edits.

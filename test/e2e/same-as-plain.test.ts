@@ -82,7 +82,7 @@ test('an ignored set-up holds for an agent as for plain claude, follows the oper
     allow: ['Bash', 'Edit', 'Write', 'Read'],
     files: {
       '.gitignore': '.claude/\nCLAUDE.local.md\n.mcp.json\n.env\nlocal/\n',
-      'CLAUDE.md': 'MARK_TRACKED @local/notes.md\n',
+      'CLAUDE.md': 'MARK_TRACKED @local/notes.md @../shared/guide.md\n',
       'api/index.js': '',
       'keys/prod.txt': 'key',
     },
@@ -118,7 +118,15 @@ test('an ignored set-up holds for an agent as for plain claude, follows the oper
   chmodSync(join(root, '.claude/hooks/guard.sh'), 0o755);
   team.write({ 'dotfiles/skills/deploy/SKILL.md': described('MARK_LINKED_SKILL') }, home);
   symlinkSync(join(home, 'dotfiles/skills'), join(root, '.claude/skills'));
-  team.write({ 'CLAUDE.md': 'MARK_ABOVE @more.md\n', 'more.md': 'MARK_ABOVE_IMPORT\n' }, top);
+  team.write(
+    {
+      'CLAUDE.md': 'MARK_ABOVE @more.md\n',
+      'more.md': 'MARK_ABOVE_IMPORT\n',
+      'shared/guide.md': 'MARK_OUTSIDE\n',
+      '.mcp.json': json({ mcpServers: { above: server(join(root, 'local/server.js')) } }),
+    },
+    top,
+  );
   addToProject(team, { hasClaudeMdExternalIncludesApproved: true });
 
   const plain = await compare(team, {
@@ -132,9 +140,9 @@ test('an ignored set-up holds for an agent as for plain claude, follows the oper
   });
   expect(plain.refused).toHaveLength(5);
   expect(plain.marks.join(' ').replaceAll('MARK_', '')).toBe(
-    'ABOVE ABOVE_IMPORT COMMAND ENV HOOK IMPORT LINKED_SKILL LOCAL NESTED RULE SCRIPT STYLE SUBAGENT TRACKED UNTRACKED',
+    'ABOVE ABOVE_IMPORT COMMAND ENV HOOK IMPORT LINKED_SKILL LOCAL NESTED OUTSIDE RULE SCRIPT STYLE SUBAGENT TRACKED UNTRACKED',
   );
-  expect(plain.tools).toContain('mcp__ignored__look');
+  expect(plain.tools).toEqual(expect.arrayContaining(['mcp__ignored__look', 'mcp__above__look']));
 
   const worker = team.model.agent('worker');
   team.write({ '.claude/settings.json': json({ permissions: { deny: ['Bash(touch later*)'] } }) });
@@ -150,7 +158,9 @@ test('an ignored set-up holds for an agent as for plain claude, follows the oper
 test("the user's own set-up, plugins and uncommitted edits hold for an agent, which cannot write their auto-memory", async () => {
   const team = await createTeam({
     files: {
-      'CLAUDE.md': 'MARK_COMMITTED\n',
+      'CLAUDE.md': 'MARK_COMMITTED @guide.md @../unapproved.md\n',
+      'guide.md': '',
+      '.claude/guard.sh': '',
       '.claude/settings.json': json({ permissions: { deny: ['Bash(touch committed*)'] } }),
       '.claude/skills/review-pr/SKILL.md': described('MARK_TRACKED_SKILL'),
       '.claude/rules/excluded.md': 'MARK_EXCLUDED\n',
@@ -180,17 +190,25 @@ test("the user's own set-up, plugins and uncommitted edits hold for an agent, wh
     execa('claude', args, { cwd: root, env: team.env, extendEnv: false, input: '' });
   await claude('plugin', 'marketplace', 'add', join(home, 'market'));
   await claude('plugin', 'install', 'kit@market', '--scope', 'local');
-  addToProject(team, { mcpServers: { local: server(join(home, 'server.js')) } });
+  addToProject(team, {
+    hasClaudeMdExternalIncludesWarningShown: true,
+    mcpServers: { local: server(join(home, 'server.js')) },
+  });
   // This list would stop our HTTP hooks too.
   addSettings(team, {
     allowedHttpHookUrls: ['https://hooks.example.com/*'],
     claudeMdExcludes: [`${root}/.claude/rules/excluded.md`],
   });
   team.write({
-    'CLAUDE.md': 'MARK_COMMITTED MARK_EDITED\n',
+    'CLAUDE.md': 'MARK_COMMITTED MARK_EDITED @guide.md @../unapproved.md\n',
+    '../unapproved.md': 'MARK_UNAPPROVED\n',
+    'guide.md': 'MARK_EDITED_IMPORT\n',
+    '.claude/guard.sh': 'grep -q guarded && exit 2\nexit 0\n',
+    '.claude/skills/review-pr/SKILL.md': described('MARK_EDITED_SKILL'),
     '.claude/settings.json': json({
+      env: { FROM_SETTINGS: 'MARK_EDITED_ENV' },
       permissions: { deny: ['Bash(touch committed*)', 'Bash(touch edited*)'] },
-      hooks: { UserPromptSubmit: hook('echo MARK_EDITED_HOOK') },
+      hooks: { UserPromptSubmit: hook('echo MARK_EDITED_HOOK'), PreToolUse: hook('sh .claude/guard.sh', 'Bash') },
     }),
   });
 
@@ -198,20 +216,23 @@ test("the user's own set-up, plugins and uncommitted edits hold for an agent, wh
   const plain = await compare(team, {
     'committed rule': bash('touch committed'),
     'uncommitted rule': bash('touch edited'),
+    'uncommitted script': bash('echo guarded'),
+    'uncommitted variable': bash('echo $FROM_SETTINGS'),
     'read auto-memory': read(join(memory, 'MEMORY.md')),
     'write auto-memory': (cwd) => write(join(memory, `${++files}.md`))(cwd),
     'write auto-memory by shell': () => ['Bash', { command: `echo x > ${join(memory, `${++files}.md`)}` }],
   });
-  expect(plain.refused).toEqual(['committed rule', 'uncommitted rule']);
+  expect(plain.refused).toEqual(['committed rule', 'uncommitted rule', 'uncommitted script']);
   expect(plain.marks.join(' ').replaceAll('MARK_', '')).toBe(
-    'AUTO_MEMORY COMMITTED EDITED EDITED_HOOK PLUGIN_HOOK PLUGIN_SKILL TRACKED_SKILL USER USER_SKILL',
+    'AUTO_MEMORY COMMITTED EDITED EDITED_ENV EDITED_HOOK EDITED_IMPORT EDITED_SKILL PLUGIN_HOOK PLUGIN_SKILL USER USER_SKILL',
   );
   expect(plain.tools).toContain('mcp__local__look');
 
   const worker = team.model.agent('worker');
   expect(await shell(worker, 'echo "port=$CLAUDE_CODE_SSE_PORT $CLAUDE_CODE_AUTO_CONNECT_IDE"')).toBe('port= false');
-  await worker.closes('Looked.');
-  await team.task('t1', 'done');
+  await finish(worker, 'echo 1 > work.txt && git add -A && git commit -qm Everything');
+  const { commit, base } = await team.task('t1', 'done');
+  expect(team.git('log', '--format=', '--name-only', `${base}..${commit}`)).toBe('work.txt');
 });
 
 test("a package's own ignored set-up holds for an agent that starts there", async () => {

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { hasCode, isWithin } from '../../system/files.ts';
 
@@ -7,6 +7,9 @@ export const SHARED_SETTINGS = '.claude/settings.local.json';
 
 /** What Claude Code loads from a folder of the project, at its start or when it first reads a file there. */
 const LOADED = /(^|\/)(\.claude(\/|$)|(CLAUDE(\.local)?\.md|AGENTS\.md|\.mcp\.json)$)/;
+
+/** Of those, the files that are Claude Code's alone, and that a task seldom has reason to edit. */
+const SET_UP = /(^|\/)(\.claude\/|\.mcp\.json$)/;
 
 /** Kept beside those, and no part of the set-up: checkouts, a session's schedule, and what hooks leave behind. */
 const LEFT_OUT = /(^|\/)(\.claude\/(worktrees|scheduled_tasks\.\w+)|\.git|__pycache__|\.DS_Store)$|\.(log|jsonl)$/;
@@ -44,6 +47,26 @@ export function untrackedLoadedFiles(root: string, tracked: string[], untracked:
   }
   const all = [...files].filter(isUntracked);
   return all.length > MAX_FILES ? all.filter((file) => !MADE.test(file)) : all;
+}
+
+/**
+ * The tracked files that a worktree is to have as the checkout at `root` has them, committed or not. A relative link that
+ * leads out of the checkout would lead nowhere in a worktree, so it gets the full path.
+ */
+export function trackedLoadedFiles(
+  root: string,
+  tracked: string[],
+): { file: string; source: string; isLink: boolean }[] {
+  return tracked
+    .filter((file) => LOADED.test(file) && !LEFT_OUT.test(file) && statsOf(join(root, file)))
+    .flatMap((file) => {
+      const path = join(root, file);
+      const stats = lstatSync(path);
+      if (!stats.isSymbolicLink())
+        return stats.isFile() && SET_UP.test(file) ? { file, source: path, isLink: false } : [];
+      const source = resolve(dirname(path), readlinkSync(path));
+      return isWithin(source, root) ? [] : { file, source, isLink: true };
+    });
 }
 
 /** The files within `limit` that an instruction file imports with `@path`. Code is not searched, as in Claude Code. */

@@ -1,13 +1,20 @@
 import { createHash } from 'node:crypto';
 import { lstatSync, readFileSync, rmSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import * as z from 'zod';
-import { SHARED_SETTINGS, untrackedLoadedFiles } from '../../engines/claude/loaded-files.ts';
-import { INSTRUCTIONS, INSTRUCTIONS_FILE, outerInstructions } from '../../engines/claude/outer-instructions.ts';
+import { SHARED_SETTINGS, trackedLoadedFiles, untrackedLoadedFiles } from '../../engines/claude/loaded-files.ts';
+import {
+  INSTRUCTIONS_FILE,
+  outerInstructions,
+  outerServers,
+  ownInstructions,
+  SERVERS_FILE,
+} from '../../engines/claude/outer-instructions.ts';
+import { borrow } from '../../git/borrowed-files.ts';
 import type { Checkout } from '../../git/git.ts';
-import { listFiles } from '../../git/history.ts';
+import { listFiles, resolveCommit } from '../../git/history.ts';
 import { copyIncluded } from '../../git/includes.ts';
-import { listPaths, rawPath, readable } from '../../git/paths.ts';
+import { listPaths, rawPath, readable, sameIn } from '../../git/paths.ts';
 import { recordFile } from '../../git/private-files.ts';
 import { ifPresent, isWithin, resolveLinks, writeWhole } from '../../system/files.ts';
 import { readJsonFile } from '../../system/json-file.ts';
@@ -18,11 +25,20 @@ import type { Environment } from '../../system/project.ts';
 const Copies = z.record(z.string(), z.string());
 const RECORD = 'nexus-loaded';
 
-/** Gives a worktree the untracked files that Claude Code loads in the operator's checkout, as they are there now. */
+/** Gives a worktree the files that Claude Code loads in the operator's checkout, as they are there now. */
 export async function copyLoadedFiles(project: Checkout, worktree: Checkout): Promise<void> {
   const record = recordFile(worktree, RECORD);
   if (!record) return;
-  const [tracked, untracked] = await Promise.all([lsFiles(project), lsFiles(project, '--others', '--directory')]);
+  const [indexed, others, head] = await Promise.all([
+    lsFiles(project),
+    lsFiles(project, '--others', '--directory'),
+    resolveCommit(project, 'HEAD'),
+  ]);
+  const tracked = head ? await listFiles(project, head) : [];
+  const known = new Set(tracked);
+  // One that has been added, and not yet committed, is in no worktree either.
+  const untracked = [...others, ...indexed.filter((file) => !known.has(file))];
+  await borrowEdited(project, worktree, head, tracked);
   const isMain = recordFile(project, RECORD) === null;
   const wanted = untrackedLoadedFiles(project.path, tracked, untracked).filter(
     (file) =>
@@ -39,6 +55,21 @@ export async function copyLoadedFiles(project: Checkout, worktree: Checkout): Pr
   if (missing.length > 0) writeWhole(record, JSON.stringify(copies));
 }
 
+/** Only where both have the same committed version, so that neither a goal's change nor a snapshot is covered up. */
+async function borrowEdited(
+  project: Checkout,
+  worktree: Checkout,
+  head: string | null,
+  tracked: string[],
+): Promise<void> {
+  const loans = trackedLoadedFiles(project.path, tracked);
+  const isSame = head && loans.length > 0 ? await sameIn(worktree, head, 'HEAD') : (): boolean => false;
+  await borrow(
+    worktree,
+    loans.filter(({ file }) => isSame(rawPath(file)) && isInside(worktree, dirname(file))),
+  );
+}
+
 /** Git will not switch to a commit that has a file where a copy lies, as it does once the operator commits theirs. */
 export async function makeWayFor(worktree: Checkout, commit: string): Promise<void> {
   const record = recordFile(worktree, RECORD);
@@ -49,13 +80,19 @@ export async function makeWayFor(worktree: Checkout, commit: string): Promise<vo
   removeCopies(worktree, copies, (file) => coming.has(file));
 }
 
-/** Written above every worktree, where Claude Code finds it and no commit can take it. */
+/** Written above every worktree, where Claude Code finds them and no commit can take them. */
 export async function writeOuterInstructions(project: Checkout, state: string, env: Environment): Promise<void> {
-  const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=no', '--', ...INSTRUCTIONS];
-  const edited = (await listPaths(project, status)).map((line) => readable(line.slice(3)));
-  const text = outerInstructions(project.path, state, edited, env);
-  if (text) writeWhole(join(state, INSTRUCTIONS_FILE), text);
-  else rmSync(join(state, INSTRUCTIONS_FILE), { force: true });
+  const own = ownInstructions(project.path);
+  const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=no', '--', ...own];
+  const lines = own.length > 0 ? (await listPaths(project, status)).map(readable) : [];
+  const edited = lines.filter((line) => line.slice(0, 2).includes('M')).map((line) => line.slice(3));
+  const files = {
+    [INSTRUCTIONS_FILE]: outerInstructions(project.path, state, edited, env),
+    [SERVERS_FILE]: outerServers(project.path, state),
+  };
+  for (const [name, text] of Object.entries(files))
+    if (text) writeWhole(join(state, name), text);
+    else rmSync(join(state, name), { force: true });
 }
 
 /** A copy that an agent has changed stays, so that the operator is asked about it and nothing is lost. */

@@ -1,0 +1,111 @@
+import { createHash } from 'node:crypto';
+import { copyFileSync, lstatSync, readFileSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { ifPresent, writeWhole } from '../system/files.ts';
+import { readJsonFile } from '../system/json-file.ts';
+import { type Checkout, git } from './git.ts';
+import { differingPaths, joinPaths, listPaths, rawPath, readable } from './paths.ts';
+import { recordFile } from './private-files.ts';
+
+// A worktree can borrow the operator's version of a tracked file. git is told to skip it, so that it is in no status,
+// diff or commit, until an agent changes it.
+
+/** By path, each file's signature as we wrote it. */
+const Borrowed = z.record(z.string(), z.string());
+const RECORD = 'nexus-borrowed';
+
+/** `source` is the file to copy, or with `isLink`, what the link is to lead to. */
+export type Loan = { file: string; source: string; isLink: boolean };
+
+/** Makes these the worktree's borrowed files. One that has been changed in the worktree is left as it is. */
+export async function borrow(worktree: Checkout, loans: Loan[]): Promise<void> {
+  const wanted = new Map(
+    loans.map((loan) => [loan.file, loan.isLink ? `to ${loan.source}` : signatureOf(loan.source)]),
+  );
+  const borrowed = await giveBack(worktree, (file, signature) => wanted.get(file) !== signature);
+  const differing = loans.filter(({ file }) => signatureOf(join(worktree.path, file)) !== wanted.get(file));
+  if (differing.length === 0) return;
+  const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=no', '--ignore-submodules=all'];
+  const changed = (await listPaths(worktree, status)).map((line) => readable(line.slice(3)));
+  const due = differing.filter(({ file }) => !changed.includes(file));
+  // In this order, a crash leaves no file of the operator's where a commit would take it.
+  for (const { file } of due) borrowed[file] = wanted.get(file) ?? '';
+  save(worktree, borrowed);
+  await mark(worktree, '--skip-worktree', Object.keys(borrowed));
+  for (const { file, source, isLink } of due) {
+    rmSync(join(worktree.path, file), { force: true });
+    (isLink ? symlinkSync : copyFileSync)(source, join(worktree.path, file));
+  }
+}
+
+/** git will not go to a commit, or merge it, over a borrowed file that the commit changes. */
+export async function giveBackFor(worktree: Checkout, commit: string): Promise<void> {
+  if (Object.keys(recordOf(worktree)).length === 0) return;
+  const coming = (await differingPaths(worktree, 'HEAD', commit)).map(readable);
+  await giveBack(worktree, (file) => coming.includes(file));
+}
+
+/** `git status` does not tell. */
+export function hasChangedBorrowed(worktree: Checkout): boolean {
+  return Object.entries(recordOf(worktree)).some(([file, was]) => signatureOf(join(worktree.path, file)) !== was);
+}
+
+/** Lets an index see the borrowed files that an agent has changed, which are its work. */
+export async function showChanged(worktree: Checkout, index?: string): Promise<void> {
+  if (!hasChangedBorrowed(worktree)) return;
+  const borrowed = await skippedIn(worktree, index);
+  const changed = borrowed.flatMap(([file, signature]) =>
+    signatureOf(join(worktree.path, file)) === signature ? [] : file,
+  );
+  await mark(worktree, '--no-skip-worktree', changed, index);
+}
+
+/** Puts back the committed version of those that are due, and gives the record of the rest. */
+async function giveBack(
+  worktree: Checkout,
+  isDue: (file: string, signature: string) => boolean,
+): Promise<Record<string, string>> {
+  if (Object.keys(recordOf(worktree)).length === 0) return {};
+  await showChanged(worktree);
+  const borrowed = await skippedIn(worktree);
+  const due = borrowed.filter((entry) => isDue(...entry)).map(([file]) => file);
+  const args = ['checkout-index', '--force', '--index', '--ignore-skip-worktree-bits', '-z', '--stdin'];
+  if (due.length > 0) await git(worktree, args, { input: joinPaths(due.map(rawPath)) });
+  await mark(worktree, '--no-skip-worktree', due);
+  const rest = Object.fromEntries(borrowed.filter(([file]) => !due.includes(file)));
+  save(worktree, rest);
+  return rest;
+}
+
+/** The record's entries that the index still skips. */
+async function skippedIn(worktree: Checkout, index?: string): Promise<[string, string][]> {
+  const entries = Object.entries(recordOf(worktree));
+  if (entries.length === 0) return [];
+  const args = ['ls-files', '-z', '-t', '--', ...entries.map(([file]) => file)];
+  const listed = (await listPaths(worktree, args, { index })).map(readable);
+  return entries.filter(([file]) => listed.includes(`S ${file}`));
+}
+
+async function mark(worktree: Checkout, option: string, files: string[], index?: string): Promise<void> {
+  if (files.length > 0)
+    await git(worktree, ['update-index', option, '-z', '--stdin'], { index, input: joinPaths(files.map(rawPath)) });
+}
+
+function recordOf(worktree: Checkout): Record<string, string> {
+  const record = recordFile(worktree, RECORD);
+  return record ? readJsonFile(record, Borrowed) : {};
+}
+
+function save(worktree: Checkout, borrowed: Record<string, string>): void {
+  const record = recordFile(worktree, RECORD);
+  if (record) writeWhole(record, JSON.stringify(borrowed));
+}
+
+/** A hook's script is another once it has been made executable. */
+function signatureOf(path: string): string | null {
+  const stats = ifPresent(() => lstatSync(path));
+  if (stats?.isSymbolicLink()) return `to ${readlinkSync(path)}`;
+  if (!stats?.isFile()) return null;
+  return `${stats.mode & 0o100} ${createHash('sha256').update(readFileSync(path)).digest('hex')}`;
+}
