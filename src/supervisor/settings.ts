@@ -109,11 +109,13 @@ export class Settings {
       loosenings.push(loosening);
       return answerOn(this.#answers(), loosening) === true;
     };
-    const isBuiltIn = (name: string): boolean => builtIn.roles.some((role) => role.name === name);
     const reviewers = reviewersIn(builtIn.routing);
     const config = allowedConfig(written.config, allows);
 
     const roster = allowedRoster(loadRoster(this.#root, this.#env), builtIn.roles, reviewers, allows);
+    // A reviewer's replacement has been asked about. Any other role's is the project's own, whatever its name.
+    const isBuiltIn = (name: string): boolean =>
+      reviewers.includes(name) || roster.roles.some((role) => role.name === name && role.source === 'built-in');
     config.roles = allowedOverrides(config.roles, roster.roles, reviewers, allows);
 
     const [{ routing, faults }, { playbooks, faults: more }] = [loadRouting(this.#root), loadPlaybooks(this.#root)];

@@ -13,7 +13,7 @@ const MODELS = ['haiku', 'sonnet', 'opus'];
 /** A new role may cost as much as the dearest built-in ones. */
 const NEW_ROLE: Runs = { model: 'opus', engine: 'claude' };
 
-/** The roster without what is not allowed of the files in `.nexus/agents/`. */
+/** The roster without what is not allowed of the project's role files. */
 export function allowedRoster(
   loaded: LoadedRoster,
   builtIn: Role[],
@@ -29,16 +29,23 @@ export function allowedRoster(
       !allows({ key: `agents.${name}`, value: 'broken', line })
     );
   });
-  const roles = loaded.roles.map((role) =>
-    role.source === 'project'
-      ? allowedRole(
-          role,
-          builtIn.find(({ name }) => name === role.name),
-          reviewers,
-          allows,
-        )
-      : role,
-  );
+  const roles = loaded.roles.map((role) => {
+    const { name, source, path } = role;
+    if (source === 'project')
+      return allowedRole(
+        role,
+        builtIn.find((each) => each.name === name),
+        reviewers,
+        allows,
+      );
+    if (source !== 'claude-project') return role;
+    // Plain `claude` obeys its model too, but `engine` is our key.
+    const where = { name, key: `agents.${name}`, file: `${path}` };
+    return {
+      ...role,
+      engine: allowedRuns(where, { ...role, model: null }, NEW_ROLE, allows).engine ?? NEW_ROLE.engine,
+    };
+  });
   return {
     ...loaded,
     roles: [...roles, ...restored].sort((a, b) => (a.name < b.name ? -1 : 1)),
