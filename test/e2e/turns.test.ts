@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { Doorbell } from '../../src/engines/claude/doorbell.ts';
 import { WORDS_PROMPT } from '../../src/engines/prompts.ts';
 import { attach, call, dispatch, drop, enter, occurrences, spawn } from './harness/operator.ts';
+import { addSettings } from './harness/plain.ts';
 import { createTeam } from './harness/team.ts';
 
 const taskState = async (team, id) => (await call(team, 'status')).tasks.find((task) => task.id === id).state;
@@ -190,6 +191,32 @@ test("the user's own Stop hook may prolong a turn, and what is done then is part
   await ann.closes('Both are written.');
   expect(await team.task('t1', 'done')).toMatchObject({ verification: 'passed', result: 'Both are written.' });
   expect(team.journal().filter(({ type }) => type === 'task.checked')).toHaveLength(1);
+});
+
+test("a hook of the user's that blocks a prompt or ends a turn reaches Needs you, and the task is not lost", async () => {
+  const team = await createTeam();
+  const hook = (command: string) => [{ hooks: [{ type: 'command', command }] }];
+  addSettings(team, {
+    hooks: {
+      UserPromptSubmit: hook('test -e "$HOME/ticket" || exit 2'),
+      PostToolUse: hook(`echo '{"continue": false}'`),
+    },
+  });
+  const carryOn = async () => {
+    const { id, text } = await team.decision('attention', 'ann');
+    expect(text).toContain('one of your Claude Code hooks');
+    team.write({ ticket: '' }, team.home);
+    await call(team, 'answer', { id, choice: 'continue' });
+  };
+  const ann = team.model.agent('ann');
+  await call(team, 'dispatch', { task: 'Count the sheep', role: 'elite-engineer', name: 'ann' });
+  await carryOn();
+  expect((await ann.hears()).raw).toMatch(/Task t1 is yours/);
+  expect((await ann.hears()).raw).toContain('Count the sheep');
+  await ann.replies({ calls: [{ tool: 'Bash', input: { command: 'true' } }] });
+  await carryOn();
+  await ann.closes('Counted.');
+  await team.task('t1', 'done');
 });
 
 test("a plan is approved from the list; a subagent stays in its agent's worktree, and holds up no words", async () => {

@@ -32,6 +32,8 @@ export class Hooks {
   readonly dialogs: Dialogs;
   readonly stops: Stops;
   readonly words: Words;
+  /** A hook has told of a turn, and none yet of its end. */
+  inTurn = false;
   readonly #host: Host;
   readonly #launch: Launch;
   readonly #refusals: Refusals;
@@ -56,6 +58,11 @@ export class Hooks {
   get deafMs(): number {
     const since = Math.abs(Date.now() - this.#blockedAt);
     return Math.max(0, BATCH_MS - since);
+  }
+
+  /** One of the user's hooks can block a prompt or end a turn, and then none of ours fires. */
+  stayedIdle(): void {
+    if (this.inTurn) this.#interrupted('was stopped by one of your Claude Code hooks. Its pane says why');
   }
 
   async answer(payload: Payload, hungUp: AbortSignal): Promise<object> {
@@ -105,6 +112,7 @@ export class Hooks {
         if (!background) this.dialogs.closeAll();
         const end = { text: payload.last_assistant_message ?? '', background };
         const text = await this.stops.stopping(end, payload.stop_hook_active);
+        this.inTurn = text !== null;
         if (text !== null && hungUp.aborted) this.#interrupted();
         return context(event, text);
       }
@@ -114,6 +122,7 @@ export class Hooks {
       case 'StopFailure': {
         if (bySubagent) return {};
         this.#unheard = null;
+        this.inTurn = false;
         this.stops.cancel();
         const message = payload.last_assistant_message ?? String(payload.error);
         const outage = outageOf(payload.error, message, Date.now());
@@ -166,6 +175,7 @@ export class Hooks {
       return { continue: false, stopReason: 'nexus: that mail has been read.' };
     this.stops.cancel();
     const text = await this.#host.turnStarted(isWake || origin === 'ours' ? null : prompt, isWake);
+    this.inTurn = true;
     const attached = joined(this.#takenBack, text);
     this.#takenBack = null;
     this.#unheard = joined(this.#unheard, attached);
@@ -174,18 +184,20 @@ export class Hooks {
     return context('UserPromptSubmit', attached && this.words.withoutHeld(attached));
   }
 
-  #interrupted(): void {
+  #interrupted(reason = 'was interrupted, and waits for you'): void {
+    this.inTurn = false;
     if (this.#unheard !== null) this.words.takenBack();
     this.#takenBack = joined(this.#takenBack, this.#unheard);
     this.#unheard = null;
     this.stops.cancel();
-    this.#host.turnCut('was interrupted, and waits for you', '');
+    this.#host.turnCut(reason, '');
   }
 
   /** Fails closed. Null is not an allow, which would skip the user's own permission dialog. */
   async #guard(call: ToolCall, bySubagent: boolean, hungUp: AbortSignal): Promise<string | null> {
     if (!bySubagent) {
       this.#unheard = null;
+      this.inTurn = true;
       this.stops.toolCalled();
     }
     if (bySubagent && MAIN_AGENT_ONLY.test(call.tool))

@@ -27,7 +27,7 @@ const HELD_MS = 250;
 const STILL_LOOKS = 3;
 const LOOK_MS = 1000;
 
-/** The hook of a dialog that has one comes well within this. */
+/** The hook of a dialog or a turn's end, if it has one, comes well within this. */
 const HOOK_PATIENCE_MS = 1000;
 
 /** A draft that nobody has touched for this long is not about to be sent. */
@@ -208,6 +208,8 @@ export class ClaudeProcess implements EngineProcess {
         if (this.#hooks.dialogs.count === 0)
           this.#host.needsPane(`${name} shows a dialog that only its pane can answer: ${message}`);
       });
+    if (state === 'idle' && this.#hooks.inTurn)
+      this.#unlessStateChanges(HOOK_PATIENCE_MS, () => this.#hooks.stayedIdle());
     if (isSilentTurn && ++this.#silentTurns === MAX_SILENT_TURNS)
       this.#host.needsPane(
         `${name} takes turns, but its hooks do not reach the supervisor, so it is given no more. Look at its pane.`,
