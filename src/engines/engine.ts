@@ -31,6 +31,8 @@ export type Launch = {
   /** Its role's own, as its file has them. */
   hooks: object;
   servers: Record<string, object>;
+  /** In place of those that the engine's own settings would set. */
+  variables?: Record<string, string>;
   /** The conversation to resume. */
   session: string | null;
   /** Without one, the transcript to begin from a copy of. */

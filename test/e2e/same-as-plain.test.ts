@@ -3,7 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
+
 import type { Puppet } from '../../src/engines/scripted/puppet.ts';
+import { packagePath } from '../../src/system/package.ts';
+
 import { addSettings, addToProject, startPlain } from './harness/plain.ts';
 import { createTeam, type Team } from './harness/team.ts';
 import { finish, shell } from './harness/work.ts';
@@ -97,6 +100,7 @@ test('an ignored set-up holds for an agent as for plain claude, follows the oper
     }),
     '.claude/settings.local.json': json({
       enableAllProjectMcpServers: true,
+      env: { SOURCES: `${root}/api`, PATH: `${root}/bin:${team.env.PATH}` },
       permissions: { deny: ['Edit(/api/**)'] },
       hooks: { UserPromptSubmit: hook('sh "$CLAUDE_PROJECT_DIR/local/hooks/context.sh"') },
     }),
@@ -145,6 +149,9 @@ test('an ignored set-up holds for an agent as for plain claude, follows the oper
   expect(plain.tools).toEqual(expect.arrayContaining(['mcp__ignored__look', 'mcp__above__look']));
 
   const worker = team.model.agent('worker');
+  const { cwd } = await team.agent('worker');
+  const variables = await shell(worker, 'echo $SOURCES $PATH');
+  expect(variables).toContain(`${cwd}/api ${packagePath('hooks/stand-ins')}:${cwd}/bin:`);
   team.write({ '.claude/settings.json': json({ permissions: { deny: ['Bash(touch later*)'] } }) });
   await shell(worker, 'true');
   expect(await worker.syscalls('inbox')).toContain('restarted');

@@ -50,7 +50,7 @@ export function prepareLaunch(launch: Launch, rules: Rules = addedRules(launch))
   if (changed) rmSync(join(launch.folder, FIRST_PROMPT), { force: true });
   const args = [
     ['--name', launch.name],
-    ['--settings', file('settings.json', JSON.stringify(settings))],
+    ['--settings', file('settings.json', JSON.stringify({ ...settings, env: launch.variables }))],
     ['--mcp-config', file('mcp.json', JSON.stringify(mcpConfig(launch.url, launch.servers)))],
     ['--append-system-prompt-file', file('role.md', launch.rolePrompt)],
     launch.extraFolders.map((folder) => `--add-dir=${folder}`),

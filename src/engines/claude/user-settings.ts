@@ -16,6 +16,7 @@ const table = z.record(z.string(), z.unknown()).catch({});
 /** Claude Code reports faults in its own settings, in the agent's pane, so here a faulty value counts as none. */
 const Settings = z.object({
   permissions: z.object({ allow: list, deny: list, ask: list }).catch({ allow: [], deny: [], ask: [] }),
+  env: table,
   hooks: table,
   enabledPlugins: table,
   disableAllHooks: flag,

@@ -16,13 +16,14 @@ import { sha256 } from '../../system/digest.ts';
 import { ifPresent } from '../../system/files.ts';
 import { insideProject } from '../../system/inside.ts';
 import { dispatchedFrom } from '../environment/environment.ts';
+import { settingsVariables } from '../environment/settings-variables.ts';
 import { fingerprintOf, onlyTightens } from '../loosening/roles.ts';
 import type { Team } from '../team.ts';
 import { downTo } from './changed-settings.ts';
 
 export type Outfit = Pick<
   Launch,
-  'rolePrompt' | 'model' | 'permissionMode' | 'tools' | 'disallowedTools' | 'hooks' | 'servers'
+  'rolePrompt' | 'model' | 'permissionMode' | 'tools' | 'disallowedTools' | 'hooks' | 'servers' | 'variables'
 >;
 
 /** What an agent's role, skills and servers give its launch. Null, with a decision opened, until its role's powers are approved. */
@@ -38,12 +39,13 @@ export function outfitOf(team: Team, agent: Agent, choice: Choice, top: string):
   if (!isGranted(team, agent, `member ${agent.name}`, null, reach)) return null;
   const unvetted = contentsOf(top, downTo(agent.workspace?.folder, choice.engine.unvetted));
   if (!isGranted(team, agent, choice.engine.kind, Object.keys(unvetted).join(', '), unvetted)) return null;
+  let variables: Outfit['variables'];
   if (choice.engine.kind === 'claude') {
     const checkout = agent.workspace?.shared ? top : team.project.root;
-    const off = disabledHooks(
-      join(checkout, agent.workspace?.folder ?? ''),
-      environmentOf(choice, dispatchedFrom(team, { agent: agent.name })),
-    );
+    const folder = agent.workspace?.folder ?? '';
+    const env = environmentOf(choice, dispatchedFrom(team, { agent: agent.name }));
+    if (!agent.workspace?.shared) variables = settingsVariables(team.project, top, join(top, folder), env);
+    const off = disabledHooks(join(checkout, folder), env);
     if (off && !isGranted(team, agent, 'disabled hooks', off.where, off.shown)) return null;
   }
   const { roles, skills: all } = settings.roster;
@@ -59,6 +61,7 @@ export function outfitOf(team: Team, agent: Agent, choice: Choice, top: string):
     tools: role.tools && [...role.tools, ...agent.servers.map(({ name }) => `mcp__${name}`)],
     disallowedTools: role.disallowedTools,
     hooks,
+    variables,
     servers: {
       ...mcpServers,
       ...Object.fromEntries(
