@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
-/** These imitate a Mac by mocking modules, so each loads its own. */
-const MACOS = ['test/system/macos.test.ts', 'test/supervisor/sleep.test.ts'];
+/** These mock modules, to imitate a Mac or to add a feature, so each loads its own. */
+const MOCKING = ['test/system/macos.test.ts', 'test/supervisor/sleep.test.ts', 'test/features/toy.test.ts'];
 
 export default defineConfig({
   test: {
@@ -11,16 +11,18 @@ export default defineConfig({
         test: {
           name: 'unit',
           include: ['test/**/*.test.{ts,tsx}'],
-          exclude: ['test/e2e/**', ...MACOS],
+          exclude: ['test/e2e/**', ...MOCKING],
           testTimeout: 60_000,
           isolate: false,
         },
       },
-      { test: { name: 'macos', include: MACOS } },
+      {
+        test: { name: 'mocking', include: MOCKING, globalSetup: ['scripts/build-for-tests.js'], testTimeout: 180_000 },
+      },
       {
         test: {
           name: 'e2e',
-          include: ['test/e2e/**/*.test.ts'],
+          include: ['test/e2e/**/*.test.ts', 'test/features/**/*.story.ts'],
           globalSetup: ['scripts/build-for-tests.js'],
           // Stories wait for signals, so these only bound a hang.
           testTimeout: Number(process.env.STORY_TIMEOUT_MS ?? 180_000),

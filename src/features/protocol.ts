@@ -15,7 +15,27 @@ import type { MemoryData } from './memory/records.ts';
 import { TRUST } from './trust/protocol.ts';
 import type { TrustData } from './trust/records/trust.ts';
 
-export const FEATURE_PROTOCOLS = [DEBATE, TRUST, GATEKEEPER, MEMORY, CRON, HIRING, LINKS, GITHUB] as const;
+// biome-ignore format: a line for each feature
+export const FEATURE_PROTOCOLS = [
+  DEBATE,
+  TRUST,
+  GATEKEEPER,
+  MEMORY,
+  CRON,
+  HIRING,
+  LINKS,
+  GITHUB,
+] as const;
 
 /** What their commands print with `--json`. */
-export type FeatureData = [DebateData, TrustData, DocketData, MemoryData, CronData, HiringData, LinkData, GitHubData];
+// biome-ignore format: a line for each feature
+export type FeatureData = [
+  DebateData,
+  TrustData,
+  DocketData,
+  MemoryData,
+  CronData,
+  HiringData,
+  LinkData,
+  GitHubData,
+];

@@ -8,6 +8,7 @@ import { MEMORY_RULES } from './memory/rules.ts';
 import { TRUST_RULES } from './trust/rules.ts';
 
 /** In the order in which their reducers, steps and timers run. */
+// biome-ignore format: a line for each feature
 export const FEATURE_RULES = [
   DEBATE_RULES,
   TRUST_RULES,

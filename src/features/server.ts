@@ -7,6 +7,7 @@ import { LINKS_SERVER } from './links/server.ts';
 import { MEMORY_SERVER } from './memory/server.ts';
 import { TRUST_SERVER } from './trust/server.ts';
 
+// biome-ignore format: a line for each feature
 export const FEATURE_SERVERS = [
   DEBATE_SERVER,
   TRUST_SERVER,

@@ -7,7 +7,7 @@ import type { State } from '../protocol/state.ts';
 import type { Task } from '../protocol/task.ts';
 import { agentNamed } from './agents/names.ts';
 import { apply } from './apply.ts';
-import { dutyKind, features } from './extensions.ts';
+import { features } from './extensions.ts';
 import { taskWithId } from './tasks/queries.ts';
 
 /** All that a rule may know beside the state and its input. */
@@ -49,7 +49,6 @@ export class Change {
     if (error) throw new Error(`The event ${event.type} is not valid: ${error.message}`);
     this.events.push(event);
     this.#state = apply(this.#state, { ...event, seq: this.#state.seq + 1, at: this.context.at });
-    if (event.type === 'task.ended') dutyKind(this.task(event.task))?.ended?.(this, this.task(event.task));
     for (const feature of features()) feature.after?.(this, event);
   }
 

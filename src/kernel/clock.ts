@@ -35,10 +35,11 @@ export function tick(change: Change, _input: null): void {
   }
 }
 
+/** The features' come first, so that a duty's deadline ends it before its agent is reported as silent. */
 function timers(): { timer: Timer; feature?: string }[] {
   return [
-    ...CORE_TIMERS.map((timer) => ({ timer })),
     ...features().flatMap(({ name, timers = [] }) => timers.map((timer) => ({ timer, feature: name }))),
+    ...CORE_TIMERS.map((timer) => ({ timer })),
   ];
 }
 

@@ -35,7 +35,7 @@ export type DutyKind = {
   unattended: boolean;
   /** The syscall that its agent must make before it may close the task, if there is one. */
   owes: ((state: State, task: Task) => string | null) | null;
-  /** Runs as soon as the task has ended, however it ended. */
+  /** Runs once, in the command that ends the task, however it ends. It comes before the feature's `afterConcluding`. */
   ended?(change: Change, task: Task): void;
   /** Its agent is about to change something. This may count that, or refuse it. */
   acting?(change: Change, action: string): void;

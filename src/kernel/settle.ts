@@ -1,9 +1,10 @@
+import type { Event } from '../protocol/events.ts';
 import { muster } from './agents/members.ts';
 import { enforceBudgets } from './budget/enforce.ts';
 import { requestWindow } from './budget/windows.ts';
 import type { Change } from './change.ts';
 import { requestApprovals } from './decisions/approvals.ts';
-import type { FeatureRules, Phase } from './extensions.ts';
+import type { DutyKind, FeatureRules, Phase } from './extensions.ts';
 import { features } from './extensions.ts';
 import { requestReleases } from './goals/holds.ts';
 import { keepRules } from './goals/kept-rules.ts';
@@ -12,6 +13,7 @@ import { shelveNotes } from './mail/notes.ts';
 import { supervise } from './supervision/supervise.ts';
 import { archive, archiveAgents } from './tasks/archive.ts';
 import { conclude } from './tasks/conclude.ts';
+import { findTask } from './tasks/queries.ts';
 import { schedule } from './tasks/schedule.ts';
 import { cancelOrphans, reportStranded } from './tasks/stranded.ts';
 
@@ -55,10 +57,15 @@ export function settle(change: Change, included = features()): void {
   const undo = change.savepoint();
   let running: FeatureRules | undefined;
   let lastToEmit: FeatureRules | undefined;
+  const eventsSeen = new Map<FeatureRules, number>();
   const run = (step: Step | Phase): void => {
     if (typeof step === 'function') return void step(change);
     for (running of included) {
       const before = change.events.length;
+      if (step === 'afterConcluding' && running.duties) {
+        endDuties(change, running.duties, change.events.slice(eventsSeen.get(running)));
+        eventsSeen.set(running, before);
+      }
       for (const own of running.steps?.[step] ?? []) own(change);
       if (change.events.length > before) lastToEmit = running;
     }
@@ -80,5 +87,12 @@ export function settle(change: Change, included = features()): void {
       change,
       included.filter((feature) => feature !== running),
     );
+  }
+}
+
+function endDuties(change: Change, duties: Record<string, DutyKind>, events: Event[]): void {
+  for (const event of events) {
+    const task = event.type === 'task.ended' ? findTask(change.state, event.task) : undefined;
+    if (task?.duty) duties[task.duty.kind]?.ended?.(change, task);
   }
 }

@@ -71,47 +71,25 @@ export type Issue = z.infer<typeof Issue>;
 export const Verification = z.enum(['passed', 'unverified', 'waived']);
 export type Verification = z.infer<typeof Verification>;
 
-export const Task = z.object({
-  id: z.string(),
-  parent: z.string().nullable(),
-  /** Its own id, for a goal. */
-  goal: z.string(),
-  depth: z.int(),
+// A task is stored flat. Its fields are declared in groups that are set together, so that none is forgotten.
+
+/** What a task is given when it is created. */
+export const TaskOrder = z.object({
   text: z.string(),
   /** As its dispatcher wrote it. */
   title: z.string().optional(),
-  /** What the operator has added since. */
-  amendments: z.array(z.string()),
   criteria: z.array(z.string()),
   /** Files to read first. */
   context: z.array(z.string()),
   /** Paths and globs that it expects to change, and the files that it has changed so far. */
   files: z.array(z.string()),
-  touched: z.array(z.string()),
   /** A file that must exist when it is done. */
   output: z.string().nullable(),
   priority: z.int(),
   /** Tasks that the supervisor lays out, for a pattern or a gate, count toward no cap. */
   source: z.enum(['dispatch', 'pattern', 'gate']),
-  course: Course.nullable(),
-  review: Review.nullable(),
-  duty: Duty.nullable().default(null),
-  /** It was dispatched after the operator killed a worker like it. */
-  replaces: z.boolean(),
-  /** It holds one of the `maxWorking` slots. */
-  slot: z.boolean(),
-  /** The lost dependency that its dispatcher has been told of. */
-  strandedBy: z.string().nullable(),
-  /** The task that it was reassigned as. */
-  successor: z.string().nullable(),
-  /** How often it has been opened again after it had ended. */
-  revivals: z.int(),
-  role: z.string(),
-  access: Access,
-  agent: z.string(),
   /** The agent that dispatched it, `operator`, or for a gate's review or a duty `nexus`. */
   dispatcher: z.string(),
-  state: TaskState,
   /** It starts once these are done, and from their work. A follow-up depends on the task that it carries on. */
   dependsOn: z.array(z.string()),
   skills: z.array(z.string()),
@@ -121,14 +99,64 @@ export const Task = z.object({
   issue: Issue.optional(),
   /** A goal's cap, in place of the config's. */
   budgetUsd: z.number().optional(),
-  createdAt: z.number(),
-  endedAt: z.number().nullable(),
   /** Its goal's. Null where agents share the project folder. */
   origin: Origin.nullable(),
   /** The id of the environment that its goal was dispatched from. The values are never in a record. */
   environment: z.string().optional(),
-  /** The member's folder that it is done in, as the config spells it. It then has no origin. */
-  site: z.string().optional(),
+  course: Course.nullable(),
+  review: Review.nullable(),
+  duty: Duty.nullable().default(null),
+  /** It was dispatched after the operator killed a worker like it. */
+  replaces: z.boolean(),
+});
+export type TaskOrder = z.infer<typeof TaskOrder>;
+
+/** The agent's tries at closing it, which start again when it is queued again. */
+const Attempt = z.object({
+  closing: Closing.nullable(),
+  /** Turns in a row that were sent back for want of a closing. */
+  reminders: z.int(),
+  /** Submissions that were sent back by a check, or for conflict markers left in. */
+  returns: z.int(),
+});
+
+export const FIRST_ATTEMPT: z.infer<typeof Attempt> = { closing: null, reminders: 0, returns: 0 };
+
+/** How it ended. Ending it sets all of these, and opening it again clears them all. */
+const Outcome = z.object({
+  endedAt: z.number().nullable(),
+  /** The answer or summary when done; otherwise why it ended. */
+  result: z.string().nullable(),
+  /** The commit that it ended on. Null if it changed nothing. */
+  commit: z.string().nullable(),
+  verification: Verification.nullable(),
+  /** What the supervisor itself established about that commit, in words. */
+  evidence: z.string().optional(),
+});
+export type TaskOutcome = { [Key in keyof Required<z.infer<typeof Outcome>>]: z.infer<typeof Outcome>[Key] };
+
+export const NO_OUTCOME: TaskOutcome = {
+  endedAt: null,
+  result: null,
+  commit: null,
+  verification: null,
+  evidence: undefined,
+};
+
+/** How far it has got. */
+const Progress = z.object({
+  state: TaskState,
+  /** What the operator has added since. */
+  amendments: z.array(z.string()),
+  touched: z.array(z.string()),
+  /** It holds one of the `maxWorking` slots. */
+  slot: z.boolean(),
+  /** The lost dependency that its dispatcher has been told of. */
+  strandedBy: z.string().nullable(),
+  /** The task that it was reassigned as. */
+  successor: z.string().nullable(),
+  /** How often it has been opened again after it had ended. */
+  revivals: z.int(),
   /** The commit that it starts from, or a shared folder's fingerprint. Null until its workspace is ready. */
   base: z.string().nullable(),
   branch: z.string().nullable(),
@@ -136,15 +164,10 @@ export const Task = z.object({
   tip: z.string().nullable(),
   /** Its agent has been handed the text. */
   briefed: z.boolean(),
-  closing: Closing.nullable(),
   /** The latest that its agent wrote. */
   commitMessage: z.string().optional(),
   /** Of the project's recent commits, for its agent to follow their convention. */
   subjects: z.array(z.string()).optional(),
-  /** Turns in a row that were sent back for want of a closing. */
-  reminders: z.int(),
-  /** Submissions that were sent back by a check, or for conflict markers left in. */
-  returns: z.int(),
   /** Its first check is over, so no later one is a verdict. */
   judged: z.boolean(),
   /** Files that the last merge of the goal's branch into its worktree left in conflict. */
@@ -154,19 +177,48 @@ export const Task = z.object({
   concerns: z.array(Concern).optional(),
   /** For a goal: what its worktrees have that its commits leave out. */
   held: z.array(HeldFile).optional(),
-  /** The answer or summary when done; otherwise why it ended. */
-  result: z.string().nullable(),
-  /** The commit that it ended on. Null if it changed nothing. */
-  commit: z.string().nullable(),
-  verification: Verification.nullable(),
-  /** What the supervisor itself established about that commit, in words. */
-  evidence: z.string().optional(),
   /** The commit on the operator's branch that brought it in. */
   landed: z.string().nullable(),
   /** Where that branch stood before, if the landing was this goal's own. */
   landedOn: z.string().optional(),
   /** It has come back from the archive, so its agent's name may be another's by now. */
   restored: z.boolean().optional(),
+});
+
+export const NOT_STARTED: z.infer<typeof Progress> = {
+  state: 'queued',
+  amendments: [],
+  touched: [],
+  slot: false,
+  strandedBy: null,
+  successor: null,
+  revivals: 0,
+  base: null,
+  branch: null,
+  tip: null,
+  briefed: false,
+  judged: false,
+  conflicts: [],
+  submission: null,
+  landed: null,
+};
+
+export const Task = z.object({
+  id: z.string(),
+  parent: z.string().nullable(),
+  /** Its own id, for a goal. */
+  goal: z.string(),
+  depth: z.int(),
+  role: z.string(),
+  access: Access,
+  agent: z.string(),
+  createdAt: z.number(),
+  /** The member's folder that it is done in, as the config spells it. It then has no origin. */
+  site: z.string().optional(),
+  ...TaskOrder.shape,
+  ...Progress.shape,
+  ...Attempt.shape,
+  ...Outcome.shape,
 });
 export type Task = z.infer<typeof Task>;
 

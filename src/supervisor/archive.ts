@@ -1,5 +1,4 @@
-import { findAgent } from '../kernel/agents/names.ts';
-import { findTask, unknownTask } from '../kernel/tasks/queries.ts';
+import { findAgent, findTask, unknownTask } from '../kernel/index.ts';
 import type { Agent } from '../protocol/agent.ts';
 import type { Task } from '../protocol/task.ts';
 import type { Team } from './team.ts';

@@ -1,7 +1,6 @@
 import { changedMemory } from '../engines/claude/auto-memory.ts';
 import type { ToolEnd } from '../engines/host.ts';
-import { findAgent } from '../kernel/agents/names.ts';
-import { openTaskOf } from '../kernel/tasks/queries.ts';
+import { findAgent, openTaskOf } from '../kernel/index.ts';
 import { OPERATOR } from '../protocol/agent.ts';
 import { visible } from '../protocol/text.ts';
 import { dispatchedFrom } from './environment/environment.ts';

@@ -1,4 +1,4 @@
-import { capOf, meterOf } from '../kernel/budget/meters.ts';
+import { capOf, meterOf } from '../kernel/index.ts';
 import type { Budget, BudgetView, Gauge } from '../protocol/budget.ts';
 import { dayOf } from '../protocol/when.ts';
 import type { Team } from './team.ts';

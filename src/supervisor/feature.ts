@@ -1,6 +1,5 @@
 import type { Socket } from 'node:net';
-import type { Answered } from '../kernel/extensions.ts';
-import type { Dispatch } from '../kernel/tasks/dispatch.ts';
+import type { Answered, Dispatch } from '../kernel/index.ts';
 import type { RemoteName, Status } from '../protocol/answers.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Subject } from '../protocol/decision.ts';

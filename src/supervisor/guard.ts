@@ -1,6 +1,5 @@
 import { dirname, join } from 'node:path';
-import { dutyKind } from '../kernel/extensions.ts';
-import { mayWrite } from '../kernel/tasks/queries.ts';
+import { dutyKind, mayWrite } from '../kernel/index.ts';
 import type { Agent } from '../protocol/agent.ts';
 import { PROMPT_ROLE } from '../protocol/role.ts';
 import type { State } from '../protocol/state.ts';

@@ -1,11 +1,5 @@
 import type { Host } from '../engines/host.ts';
-import { haltOf, isParked } from '../kernel/agents/halt.ts';
-import { agentNamed } from '../kernel/agents/names.ts';
-import { isNearCap } from '../kernel/budget/enforce.ts';
-import { needsRing } from '../kernel/mail/notices.ts';
-import { unread } from '../kernel/mail/queries.ts';
-import { ownWords } from '../kernel/tasks/own-words.ts';
-import { openTaskOf } from '../kernel/tasks/queries.ts';
+import { agentNamed, haltOf, isNearCap, isParked, needsRing, openTaskOf, ownWords, unread } from '../kernel/index.ts';
 import { type Agent, OPERATOR } from '../protocol/agent.ts';
 import type { Message } from '../protocol/mail.ts';
 import { messageOf } from '../protocol/refusal.ts';

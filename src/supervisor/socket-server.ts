@@ -1,5 +1,5 @@
 import { createServer, type Server, type Socket } from 'node:net';
-import { findAgent } from '../kernel/agents/names.ts';
+import { findAgent } from '../kernel/index.ts';
 import { EXTERNAL, OPERATOR } from '../protocol/agent.ts';
 import { messageOf } from '../protocol/refusal.ts';
 import { olderSupervisor, VERSION, WIRE_VERSION } from '../protocol/version.ts';

@@ -1,11 +1,18 @@
 import { FEATURE_RULES } from '../features/rules.ts';
 import { FEATURE_SERVERS } from '../features/server.ts';
 import type { Checkout } from '../git/git.ts';
-import { apply } from '../kernel/apply.ts';
-import type { Context, Fault } from '../kernel/change.ts';
-import { decide, type Outcome, type RuleInput, type RuleName, type RuleValue } from '../kernel/decide.ts';
-import { withBench } from '../kernel/roles/service.ts';
-import { installFeatures } from '../kernel/rules.ts';
+import {
+  apply,
+  type Context,
+  decide,
+  type Fault,
+  installFeatures,
+  type Outcome,
+  type RuleInput,
+  type RuleName,
+  type RuleValue,
+  withBench,
+} from '../kernel/index.ts';
 import { OPERATOR, SUPERVISOR } from '../protocol/agent.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Entry } from '../protocol/events.ts';

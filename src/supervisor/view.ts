@@ -1,13 +1,16 @@
 import { basename, join } from 'node:path';
-import { memberFaults } from '../kernel/agents/members.ts';
-import { statusOf, waitsFor } from '../kernel/agents/status.ts';
-import { features } from '../kernel/extensions.ts';
-import { isGoal } from '../kernel/goals/course.ts';
-import { gatesOf } from '../kernel/goals/gates.ts';
-import { unread } from '../kernel/mail/queries.ts';
-import { standingsOf } from '../kernel/roles/service.ts';
-import { evidenceOf } from '../kernel/tasks/evidence.ts';
-import { titleOf } from '../kernel/tasks/queries.ts';
+import {
+  evidenceOf,
+  features,
+  gatesOf,
+  isGoal,
+  memberFaults,
+  standingsOf,
+  statusOf,
+  titleOf,
+  unread,
+  waitsFor,
+} from '../kernel/index.ts';
 import { type Agent, OPERATOR } from '../protocol/agent.ts';
 import type { Role } from '../protocol/role.ts';
 import type { Task } from '../protocol/task.ts';

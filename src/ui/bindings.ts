@@ -124,7 +124,10 @@ export function isActionName(name: string): name is ActionName {
 
 /** The table with the user's own keys laid over it. Without any, it is what the reference page lists. */
 export function keymapOf(own: Partial<Record<string, readonly string[]>> = {}): Keymap {
-  return Object.keys(BINDINGS)
-    .filter(isActionName)
+  const table: Record<ActionName, Binding> = BINDINGS;
+  const names = Object.keys(BINDINGS).filter(isActionName);
+  const following = (action?: ActionName): ActionName[] => names.filter((name) => table[name].after === action);
+  return following()
+    .flatMap((action) => [action, ...following(action)])
     .map((action) => ({ ...BINDINGS[action], action, keys: own[action] ?? BINDINGS[action].keys }));
 }

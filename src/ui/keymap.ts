@@ -16,6 +16,8 @@ export type Binding = {
   hint?: string;
   /** Its word in the footer of a landing's text, if it is offered only there. */
   landingHint?: string;
+  /** For a feature's binding: the action that it is listed after. */
+  after?: string;
 };
 
 type KeyedCommand = {

@@ -1,13 +1,12 @@
+import '../install-features.ts';
 import { join } from 'node:path';
 import type { Outcome } from '../../src/features/debate/records/challenge.ts';
-import { FEATURE_RULES } from '../../src/features/rules.ts';
 import { agentNamed } from '../../src/kernel/agents/names.ts';
 import { statusOf } from '../../src/kernel/agents/status.ts';
 import { decide, type RuleInput, type RuleName } from '../../src/kernel/decide.ts';
 import { goalOf } from '../../src/kernel/goals/course.ts';
 import { gatesOf } from '../../src/kernel/goals/gates.ts';
 import { withBench } from '../../src/kernel/roles/service.ts';
-import { installFeatures } from '../../src/kernel/rules.ts';
 import { openTaskOf, taskWithId } from '../../src/kernel/tasks/queries.ts';
 import { needsMerge, nextStep } from '../../src/kernel/tasks/steps.ts';
 import { Config } from '../../src/protocol/config.ts';
@@ -18,8 +17,6 @@ import { isOpen, type Origin } from '../../src/protocol/task.ts';
 import { loadRouting } from '../../src/roster/classes.ts';
 import { loadPlaybooks } from '../../src/roster/playbooks.ts';
 import { loadRoles } from '../../src/roster/roles.ts';
-
-installFeatures(FEATURE_RULES);
 
 export const ORIGIN: Origin = { commit: 'origin', branch: 'main', snapshot: null };
 export const [BOSS, WRITER, READER] = ['cto', 'elite-engineer', 'deep-reviewer'];

@@ -1,3 +1,4 @@
+import '../install-features.ts';
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -40,7 +41,7 @@ test('a journal stored in format 2 opens whole, with proposals, jobs, a hire and
   expect(state.tasks.filter(isOpen)).toHaveLength(21);
   expect(state).toMatchObject({
     seq: 1586,
-    counters: { agent: 56, task: 55, message: 106, decision: 37, grant: 2, document: 2, finding: 2 },
+    counters: { agent: 56, task: 55, message: 106, decision: 37, grant: 2, document: 2 },
     costUsd: 69,
     trust: [{ role: 'elite-engineer', confirmed: 7, refuted: 1 }, { role: 'cto' }, { role: 'deep-reviewer' }],
     decisions: ['settings', 'reply', 'landing', 'scale', 'budget'].map((type) => ({ subject: { type } })),

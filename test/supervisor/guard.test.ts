@@ -9,7 +9,7 @@ const shared = { path: project.root, shared: true };
 
 function deny(access, workspace, path, taskState = 'running') {
   const state = { ...EMPTY_STATE, tasks: [{ id: 't1', state: taskState }] };
-  return denyWrite(project, state, { access, workspace, task: 't1' }, path);
+  return denyWrite(project, state, { access, workspace, task: 't1', duty: null }, path);
 }
 
 test('only a writer edits its worktree', () => {

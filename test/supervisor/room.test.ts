@@ -11,8 +11,8 @@ import { runAgents } from '../../src/supervisor/runners/agents.ts';
 import { prepareWorkspace } from '../../src/supervisor/runners/housing.ts';
 import { verify } from '../../src/supervisor/runners/verify.ts';
 import { Team } from '../../src/supervisor/team.ts';
+import { Docket } from '../features/gatekeeper/docket.ts';
 import { closing, WRITER } from '../kernel/driver.ts';
-import { Docket } from '../kernel/proposals/docket.ts';
 import { emptyFolder } from '../store/folder.ts';
 import { teamWith } from './worktrees/team.ts';
 

@@ -1,6 +1,4 @@
-import type { Change } from '../../kernel/change.ts';
-import { withOptions } from '../../kernel/decisions/open.ts';
-import type { DutyKind, FeatureRules } from '../../kernel/extensions.ts';
+import { type Change, type DutyKind, type FeatureRules, withOptions } from '../../kernel/index.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { ticketWithId } from '../gatekeeper/rules/queries.ts';
@@ -8,14 +6,14 @@ import { clearTicket } from '../gatekeeper/rules/tickets.ts';
 import { dutyFor, syscallsFor, Tier } from './records/tiers.ts';
 import { act } from './rules/actions.ts';
 import { applyToCrontab } from './rules/apply.ts';
-import { forgetAbsentJobs, JOBS_FALL_DUE, runJob, settleRuns } from './rules/runs.ts';
+import { forgetAbsentJobs, JOBS_FALL_DUE, runEnded, runJob } from './rules/runs.ts';
 import { addJob, askAboutJobs, jobAnswered, pendingJobs, removeJob, switchJob } from './rules/switches.ts';
 
 export const CRON_RULES = {
   name: 'cron',
   rules: { act, addJob, removeJob, runJob, startTicket, switchJob },
   apply: applyToCrontab,
-  steps: { afterConcluding: [settleRuns], afterScheduling: [askAboutJobs], afterArchiving: [forgetAbsentJobs] },
+  steps: { afterScheduling: [askAboutJobs], afterArchiving: [forgetAbsentJobs] },
   timers: [JOBS_FALL_DUE],
   duties: Object.fromEntries(Tier.options.map((tier) => [dutyFor(tier), runOf(tier)])),
   decisions: { job: withOptions('approval', (change, { subject, yes }) => jobAnswered(change, subject, yes)) },
@@ -37,6 +35,7 @@ function runOf(tier: Tier): DutyKind {
     parent: 'waits',
     unattended: true,
     owes: null,
+    ended: runEnded,
     acting: (change, action) => act(change, { tier: 'review', action }),
   };
 }

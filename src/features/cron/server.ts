@@ -1,4 +1,4 @@
-import type { Context } from '../../kernel/change.ts';
+import type { Context } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Answer } from '../../protocol/answers.ts';
 import { merge } from '../../protocol/merge.ts';

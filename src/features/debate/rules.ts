@@ -1,4 +1,4 @@
-import type { FeatureRules } from '../../kernel/extensions.ts';
+import type { FeatureRules } from '../../kernel/index.ts';
 import { challengeGate } from './rules/advice.ts';
 import { applyToDebates, awaitedIn } from './rules/apply.ts';
 import { arbitrate } from './rules/arbitration.ts';

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import { agentNamed } from '../../kernel/agents/names.ts';
+import { agentNamed } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import { MAX_TEXT_BYTES } from '../../protocol/limits.ts';
 import { Refusal } from '../../protocol/refusal.ts';

@@ -1,6 +1,4 @@
-import { withOptions } from '../../kernel/decisions/open.ts';
-import type { FeatureRules } from '../../kernel/extensions.ts';
-import { housekeeping, ORDINARY_WORK } from '../../kernel/tasks/duties.ts';
+import { type FeatureRules, housekeeping, ORDINARY_WORK, withOptions } from '../../kernel/index.ts';
 import { GATEKEEP, REVISE } from './records/proposal.ts';
 import { applyToDocket } from './rules/apply.ts';
 import { askAboutDocket } from './rules/asking.ts';

@@ -20,7 +20,12 @@ const SECTIONS: Section[] = [
 
 export const GATEKEEPER_UI = {
   bindings: {
-    gatekeeper: { keys: ['K'], where: LISTS, help: 'List proposals, tickets, holds and jobs, and act on them' },
+    gatekeeper: {
+      keys: ['K'],
+      after: 'board',
+      where: LISTS,
+      help: 'List proposals, tickets, holds and jobs, and act on them',
+    },
   },
   actions: {
     gatekeeper: (ui, features) =>

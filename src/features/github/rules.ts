@@ -1,9 +1,4 @@
-import type { Change } from '../../kernel/change.ts';
-import { withdraw } from '../../kernel/decisions/open.ts';
-import type { FeatureRules } from '../../kernel/extensions.ts';
-import { tell } from '../../kernel/mail/post.ts';
-import { admit } from '../../kernel/outside/admit.ts';
-import { findTask } from '../../kernel/tasks/queries.ts';
+import { admit, type Change, type FeatureRules, findTask, tell, withdraw } from '../../kernel/index.ts';
 import type { Decision } from '../../protocol/decision.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Issue } from '../../protocol/task.ts';

@@ -1,5 +1,4 @@
-import { readQuick } from '../../kernel/goals/modes.ts';
-import { taskWithId } from '../../kernel/tasks/queries.ts';
+import { readQuick, taskWithId } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Config } from '../../protocol/config.ts';
 import type { DispatchOrder, FeatureServer } from '../../supervisor/feature.ts';

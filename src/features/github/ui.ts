@@ -6,7 +6,12 @@ import { command, FINISHED } from '../../ui/keymap.ts';
 
 export const GITHUB_UI = {
   bindings: {
-    pr: { ...command('pr', FINISHED), help: 'Open a pull request for a finished goal', landingHint: 'pull request' },
+    pr: {
+      ...command('pr', FINISHED),
+      help: 'Open a pull request for a finished goal',
+      after: 'try',
+      landingHint: 'pull request',
+    },
   },
   actions: { pr: onFinishedGoal(confirmPullRequest) },
 } satisfies FeatureUi;

@@ -1,6 +1,4 @@
-import { withOptions } from '../../kernel/decisions/open.ts';
-import type { FeatureRules } from '../../kernel/extensions.ts';
-import { housekeeping } from '../../kernel/tasks/duties.ts';
+import { type FeatureRules, housekeeping, withOptions } from '../../kernel/index.ts';
 import { COSIGN, DRAFT, RESEARCH, TREND } from './records.ts';
 import { applyToHiring } from './rules/apply.ts';
 import { surveyed } from './rules/gaps.ts';

@@ -5,7 +5,9 @@ import { LISTS } from '../../ui/keymap.ts';
 import type { GapRow, HireRow } from './records.ts';
 
 export const HIRING_UI = {
-  bindings: { hiring: { keys: ['H'], where: LISTS, help: 'List hires and gaps in the roster, and hire' } },
+  bindings: {
+    hiring: { keys: ['H'], after: 'toggle', where: LISTS, help: 'List hires and gaps in the roster, and hire' },
+  },
   actions: { hiring: showHiring },
 } satisfies FeatureUi;
 

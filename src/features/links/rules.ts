@@ -1,5 +1,4 @@
-import type { FeatureRules } from '../../kernel/extensions.ts';
-import { ORDINARY_WORK } from '../../kernel/tasks/duties.ts';
+import { type FeatureRules, ORDINARY_WORK } from '../../kernel/index.ts';
 import { LINKED } from './records.ts';
 import { applyToLinks } from './rules/apply.ts';
 import { failCutOff, fetched, pushed } from './rules/given.ts';

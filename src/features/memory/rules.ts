@@ -1,9 +1,6 @@
-import type { Change } from '../../kernel/change.ts';
-import { withOptions } from '../../kernel/decisions/open.ts';
-import type { FeatureRules } from '../../kernel/extensions.ts';
-import { housekeeping } from '../../kernel/tasks/duties.ts';
+import { type Change, type FeatureRules, housekeeping, withOptions } from '../../kernel/index.ts';
 import { CONSOLIDATE, EVOLVE } from './records.ts';
-import { DRAIN_TIMER, drain, settleDrains } from './rules/drain.ts';
+import { archiveOldSignals, DRAIN_TIMER, drain, drainEnded } from './rules/drain.ts';
 import { editAnswered, editProposed, editReverted } from './rules/edits.ts';
 import { lesson, remember } from './rules/learning.ts';
 import { applyToNotebooks, handBack, noteState } from './rules/notebook.ts';
@@ -18,9 +15,12 @@ export const MEMORY_RULES = {
   },
   after: (change, event) =>
     event.type === 'task.closed' && raiseSignals(change, change.task(event.task), event.closing),
-  steps: { afterConcluding: [settleDrains] },
+  steps: { afterConcluding: [archiveOldSignals] },
   timers: [DRAIN_TIMER],
-  duties: { [CONSOLIDATE]: housekeeping(['lesson']), [EVOLVE]: housekeeping(['edit-prompt']) },
+  duties: {
+    [CONSOLIDATE]: { ...housekeeping(['lesson']), ended: drainEnded },
+    [EVOLVE]: { ...housekeeping(['edit-prompt']), ended: drainEnded },
+  },
   decisions: { edit: withOptions('approval', (change, { subject, yes }) => editAnswered(change, subject.edit, yes)) },
 } satisfies FeatureRules;
 

@@ -1,6 +1,4 @@
-import { withOptions } from '../../kernel/decisions/open.ts';
-import type { FeatureRules } from '../../kernel/extensions.ts';
-import { ORDINARY_WORK } from '../../kernel/tasks/duties.ts';
+import { type FeatureRules, ORDINARY_WORK, withOptions } from '../../kernel/index.ts';
 import { VALIDATE } from './records/finding.ts';
 import { TRIAL } from './records/trust.ts';
 import { applyToTrust } from './rules/apply.ts';

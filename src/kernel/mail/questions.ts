@@ -52,9 +52,9 @@ export function chaseQuestions(change: Change, name: string, lastMessage: string
   for (const { id } of due) change.emit({ type: 'mail.reminded', id });
   const read = due.some(({ state }) => state === 'queued') ? ' Read it with `inbox`.' : '';
   const held = footing === 'no task' ? '' : ' Your task cannot close until you have.';
-  return `[NEXUS] You have not answered ${listed(due)}.${read} Nobody else sees your terminal: answer with \`send\` and \`replyTo\`, even if only to say that you do not know yet.${held}`;
+  return `[NEXUS] You have not answered ${questionList(due)}.${read} Nobody else sees your terminal: answer with \`send\` and \`replyTo\`, even if only to say that you do not know yet.${held}`;
 }
 
-export function listed(questions: Message[]): string {
+export function questionList(questions: Message[]): string {
   return questions.map(({ id, from }) => `${id} from ${from}`).join(', ');
 }

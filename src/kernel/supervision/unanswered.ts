@@ -7,12 +7,12 @@ import { openDecision, withdraw } from '../decisions/open.ts';
 import { news } from '../mail/notices.ts';
 import { post, tell } from '../mail/post.ts';
 import { isWaitedOn } from '../mail/queries.ts';
-import { bounceQuestion, listed } from '../mail/questions.ts';
+import { bounceQuestion, questionList } from '../mail/questions.ts';
 
 /** The second step for an agent that was sent back to answer and would not. It idles, at no cost, with its task open. */
 export function holdClosing(change: Change, agent: string, questions: OpenMessage[], lastMessage: string): void {
   reportUnanswered(change, agent, questions, {
-    text: `${agent} cannot close ${change.agent(agent).task}: it has not answered ${listed(questions)}. Waive the answer, let it try again, or tell it what to do.`,
+    text: `${agent} cannot close ${change.agent(agent).task}: it has not answered ${questionList(questions)}. Waive the answer, let it try again, or tell it what to do.`,
     detail: `Its last message:\n${lastMessage}`,
   });
 }
@@ -42,7 +42,7 @@ export function unansweredDecided(change: Change, agent: string, ids: string[], 
     if (owed.length > 0) release(change, agent, ids);
   } else if (choice !== 'continue') post(change, { from: OPERATOR, to: agent, type: 'answer', text: choice });
   else if (owed.length > 0)
-    post(change, { from: OPERATOR, to: agent, type: 'answer', text: `Answer ${listed(owed)} with \`send\`.` });
+    post(change, { from: OPERATOR, to: agent, type: 'answer', text: `Answer ${questionList(owed)} with \`send\`.` });
 }
 
 /** A decision goes when its agent is at work again, or nobody waits for the answers any more. */

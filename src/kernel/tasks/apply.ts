@@ -1,6 +1,7 @@
 import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
-import type { Submission, Task } from '../../protocol/task.ts';
+import type { Submission, Task, TaskOutcome } from '../../protocol/task.ts';
+import { FIRST_ATTEMPT, NO_OUTCOME } from '../../protocol/task.ts';
 import { find, recent, remove, update } from '../lists.ts';
 
 /** More than there can be open tasks, each with a base of its own. */
@@ -8,7 +9,8 @@ const CACHED_BASE_CHECKS = 128;
 
 export function applyToTasks(state: State, entry: Entry): void {
   const taskOf = (id: string): Task | undefined => find(state.tasks, (task) => task.id === id);
-  const set = (id: string, fields: Partial<Task>): void => update(state.tasks, (task) => task.id === id, fields);
+  const set = (id: string, fields: Partial<Omit<Task, keyof TaskOutcome>>, outcome?: TaskOutcome): void =>
+    update<Task>(state.tasks, (task) => task.id === id, { ...fields, ...outcome });
   const submission = (id: string): Submission | undefined => taskOf(id)?.submission ?? undefined;
   switch (entry.type) {
     case 'task.created':
@@ -81,15 +83,9 @@ export function applyToTasks(state: State, entry: Entry): void {
       });
       break;
     case 'task.reopened':
-      set(entry.task, { state: entry.state, submission: null, result: null, commit: null, endedAt: null });
-      set(entry.task, { verification: null, evidence: undefined });
+      set(entry.task, { state: entry.state, submission: null }, NO_OUTCOME);
       if (entry.state === 'queued')
-        set(entry.task, {
-          closing: null,
-          reminders: 0,
-          returns: 0,
-          revivals: (taskOf(entry.task)?.revivals ?? 0) + 1,
-        });
+        set(entry.task, { ...FIRST_ATTEMPT, revivals: (taskOf(entry.task)?.revivals ?? 0) + 1 });
       break;
     case 'task.committed':
       Object.assign(submission(entry.task) ?? {}, { commit: entry.commit, files: entry.files, results: [] });
@@ -110,15 +106,8 @@ export function applyToTasks(state: State, entry: Entry): void {
     case 'task.ended': {
       const { goal = '', submission: ended } = taskOf(entry.task) ?? {};
       if (entry.state === 'done' && ended?.merge) set(goal, { tip: ended.merge.commit });
-      set(entry.task, {
-        state: entry.state,
-        endedAt: entry.at,
-        submission: null,
-        result: entry.result,
-        commit: entry.commit,
-        verification: entry.verification,
-        evidence: entry.evidence,
-      });
+      const { at: endedAt, result, commit, verification, evidence } = entry;
+      set(entry.task, { state: entry.state, submission: null }, { endedAt, result, commit, verification, evidence });
       break;
     }
     case 'task.landed':

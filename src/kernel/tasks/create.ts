@@ -1,36 +1,13 @@
 import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
-import type { Task } from '../../protocol/task.ts';
+import type { Task, TaskOrder } from '../../protocol/task.ts';
+import { FIRST_ATTEMPT, NO_OUTCOME, NOT_STARTED } from '../../protocol/task.ts';
 import { type Recruit, recruit } from '../agents/create.ts';
 import { restart } from '../agents/restart.ts';
 import { wake } from '../agents/stop.ts';
 import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
 
-export type Order = Pick<Task, 'text'> &
-  Partial<
-    Pick<
-      Task,
-      | 'title'
-      | 'criteria'
-      | 'context'
-      | 'files'
-      | 'output'
-      | 'priority'
-      | 'dependsOn'
-      | 'skills'
-      | 'check'
-      | 'origin'
-      | 'environment'
-      | 'issue'
-      | 'budgetUsd'
-      | 'course'
-      | 'review'
-      | 'duty'
-      | 'source'
-      | 'replaces'
-      | 'dispatcher'
-    >
-  >;
+export type Order = Pick<TaskOrder, 'text'> & Partial<TaskOrder>;
 
 /** Gives the task's id. What is not in the order comes from its parent, or is empty. */
 export function createTask(change: Change, agent: Agent, parent: Task | null, order: Order): string {
@@ -51,7 +28,6 @@ export function createTask(change: Change, agent: Agent, parent: Task | null, or
       goal: parent?.goal ?? id,
       depth: (parent?.depth ?? 0) + 1,
       text: order.text,
-      amendments: [],
       criteria: [],
       context: [],
       files: [],
@@ -73,28 +49,10 @@ export function createTask(change: Change, agent: Agent, parent: Task | null, or
       role: agent.role,
       access: agent.access,
       agent: agent.name,
-      state: 'queued',
-      slot: false,
-      strandedBy: null,
-      successor: null,
-      revivals: 0,
       createdAt: change.context.at,
-      endedAt: null,
-      base: null,
-      branch: null,
-      tip: null,
-      touched: [],
-      briefed: false,
-      closing: null,
-      reminders: 0,
-      returns: 0,
-      judged: false,
-      conflicts: [],
-      submission: null,
-      result: null,
-      commit: null,
-      verification: null,
-      landed: null,
+      ...NOT_STARTED,
+      ...FIRST_ATTEMPT,
+      ...NO_OUTCOME,
     },
   });
   return id;

@@ -1,7 +1,4 @@
-import { isDormant } from '../../kernel/agents/members.ts';
-import { agentNamed, agentUnder, findAgent, liveAgents } from '../../kernel/agents/names.ts';
-import { findTask } from '../../kernel/tasks/queries.ts';
-import { requireHere } from '../../kernel/teams.ts';
+import { agentNamed, agentUnder, findAgent, findTask, isDormant, liveAgents, requireHere } from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import type { Answer } from '../../protocol/answers.ts';
 import { Refusal } from '../../protocol/refusal.ts';

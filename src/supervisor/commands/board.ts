@@ -1,5 +1,4 @@
-import { unknownKey } from '../../kernel/board/board.ts';
-import { stillOutside } from '../../kernel/outside/frame.ts';
+import { stillOutside, unknownKey } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { DocumentRow } from '../../protocol/board.ts';
 import { Refusal } from '../../protocol/refusal.ts';

@@ -1,5 +1,4 @@
-import { capOf, isDaily, meterOf } from '../../kernel/budget/meters.ts';
-import { titleOf } from '../../kernel/tasks/queries.ts';
+import { capOf, isDaily, meterOf, titleOf } from '../../kernel/index.ts';
 import { type Cost, type CostRow, dollars, type Meter, tokenCount } from '../../protocol/budget.ts';
 import { table } from '../../protocol/table.ts';
 import { isOpen } from '../../protocol/task.ts';

@@ -1,5 +1,4 @@
-import { findAgent } from '../../kernel/agents/names.ts';
-import { syscallsOf } from '../../kernel/agents/syscalls.ts';
+import { findAgent, syscallsOf } from '../../kernel/index.ts';
 import { EXTERNAL, OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, RemoteName } from '../../protocol/answers.ts';
 import {

@@ -1,6 +1,4 @@
-import { readChoice } from '../../kernel/decisions/answer.ts';
-import type { Answered } from '../../kernel/extensions.ts';
-import { decisionKind } from '../../kernel/extensions.ts';
+import { type Answered, decisionKind, readChoice } from '../../kernel/index.ts';
 import type { Decision, Subject } from '../../protocol/decision.ts';
 import { table } from '../../protocol/table.ts';
 import { headline, visible } from '../../protocol/text.ts';

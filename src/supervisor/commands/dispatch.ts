@@ -1,10 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeBase, listFiles } from '../../git/history.ts';
-import { findAgent } from '../../kernel/agents/names.ts';
-import { languageReviewers } from '../../kernel/goals/gates.ts';
-import { covers } from '../../kernel/tasks/overlap.ts';
-import { findTask, openTaskOf, taskWithId } from '../../kernel/tasks/queries.ts';
+import { covers, findAgent, findTask, languageReviewers, openTaskOf, taskWithId } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Base } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';

@@ -1,7 +1,4 @@
-import { findAgent } from '../../kernel/agents/names.ts';
-import { goalOf } from '../../kernel/goals/course.ts';
-import { gatesOf } from '../../kernel/goals/gates.ts';
-import { findTask, taskWithId } from '../../kernel/tasks/queries.ts';
+import { findAgent, findTask, gatesOf, goalOf, taskWithId } from '../../kernel/index.ts';
 import { table } from '../../protocol/table.ts';
 import { headline, shortCommit } from '../../protocol/text.ts';
 import { amendTask } from '../landing/footing.ts';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { authorOf, ENGINES } from '../../engines/all.ts';
-import { agentNamed } from '../../kernel/agents/names.ts';
+import { agentNamed } from '../../kernel/index.ts';
 import { landingPage } from '../../protocol/landing-text.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { WORKER_ROLE } from '../../protocol/role.ts';

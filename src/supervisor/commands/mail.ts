@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { findAgent } from '../../kernel/agents/names.ts';
-import { opensGoal } from '../../kernel/mail/send.ts';
+import { findAgent, opensGoal } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { MailRow } from '../../protocol/answers.ts';
 import { Receipt } from '../../protocol/mail.ts';

@@ -1,6 +1,4 @@
-import { findAgent } from '../../kernel/agents/names.ts';
-import { markCopies } from '../../kernel/outside/recognise.ts';
-import { openTaskOf } from '../../kernel/tasks/queries.ts';
+import { findAgent, markCopies, openTaskOf } from '../../kernel/index.ts';
 import { envelopeOf, noData } from '../../oracle/reply.ts';
 import type { Answer } from '../../protocol/answers.ts';
 import { freshnessText, intentNamed, intuitionText, matchLine, type ShadowStatus } from '../../protocol/oracle.ts';

@@ -1,6 +1,5 @@
 import { hookPath } from '../../git/git-folder.ts';
-import { CHECK_WARNING } from '../../kernel/decisions/approvals.ts';
-import { approvalOf } from '../../kernel/decisions/open.ts';
+import { approvalOf, CHECK_WARNING } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Status } from '../../protocol/answers.ts';
 import { dollars } from '../../protocol/budget.ts';

@@ -1,9 +1,5 @@
 import { resolve } from 'node:path';
-import { rolesFor } from '../../kernel/agents/create.ts';
-import { findAgent } from '../../kernel/agents/names.ts';
-import { syscallsOf } from '../../kernel/agents/syscalls.ts';
-import { inService, standingsOf } from '../../kernel/roles/service.ts';
-import { specialists } from '../../kernel/roles/specialists.ts';
+import { findAgent, inService, rolesFor, specialists, standingsOf, syscallsOf } from '../../kernel/index.ts';
 import { commandList, isForOperator } from '../../protocol/commands.ts';
 import { MAX_AGENTS, MAX_DEPTH } from '../../protocol/limits.ts';
 import { table } from '../../protocol/table.ts';

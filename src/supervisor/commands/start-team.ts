@@ -1,4 +1,4 @@
-import { approvalOf } from '../../kernel/decisions/open.ts';
+import { approvalOf } from '../../kernel/index.ts';
 import { COMMANDS } from '../../protocol/commands.ts';
 import { lookUpTask } from '../archive.ts';
 import type { Team } from '../team.ts';

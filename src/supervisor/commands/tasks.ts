@@ -1,10 +1,7 @@
 import { existsSync } from 'node:fs';
 import { diff, resolveCommit } from '../../git/history.ts';
 import { workingTree } from '../../git/snapshots.ts';
-import { findAgent } from '../../kernel/agents/names.ts';
-import { paragraphs } from '../../kernel/prose.ts';
-import { evidenceOf, warningsOf } from '../../kernel/tasks/evidence.ts';
-import { findTask, subtasksOf } from '../../kernel/tasks/queries.ts';
+import { evidenceOf, findAgent, findTask, paragraphs, subtasksOf, warningsOf } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';

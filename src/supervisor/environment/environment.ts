@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { inTurn } from '../../git/turns.ts';
-import { findAgent } from '../../kernel/agents/names.ts';
-import { commandsOf } from '../../kernel/goals/kept-rules.ts';
+import { commandsOf, findAgent } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Variables } from '../../store/environment-files.ts';

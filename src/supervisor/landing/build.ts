@@ -8,8 +8,7 @@ import { commitSeries, installHooks, type Series } from '../../git/operator-comm
 import { differingPaths, listPaths, nameFiles, type RawPath, readable } from '../../git/paths.ts';
 import { copyCommits, createScratch } from '../../git/scratch-repository.ts';
 import { inTurn } from '../../git/turns.ts';
-import { approvalOf } from '../../kernel/decisions/open.ts';
-import { checksOf } from '../../kernel/tasks/steps.ts';
+import { approvalOf, checksOf } from '../../kernel/index.ts';
 import { passText } from '../../protocol/landing-text.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';

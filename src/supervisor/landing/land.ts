@@ -1,5 +1,4 @@
-import { paragraphs } from '../../kernel/prose.ts';
-import { requireLandable } from '../../kernel/tasks/ending.ts';
+import { paragraphs, requireLandable } from '../../kernel/index.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { type HeldFile, heldLines } from '../../protocol/held.ts';

@@ -2,7 +2,7 @@ import { applyChange, commitTree } from '../../git/commits.ts';
 import { holds, mergeBase, resolveCommit } from '../../git/history.ts';
 import { overlay } from '../../git/index-files.ts';
 import { mergeCommits } from '../../git/merges.ts';
-import { passedOnBy } from '../../kernel/tasks/queries.ts';
+import { passedOnBy } from '../../kernel/index.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Origin, Task } from '../../protocol/task.ts';
 import { lookUpTask } from '../archive.ts';

@@ -1,12 +1,7 @@
 import { git } from '../../git/git.ts';
 import { commitId, currentBranch, diff, resolveCommit } from '../../git/history.ts';
 import { differingPaths, readable, sameIn } from '../../git/paths.ts';
-import { isGoal } from '../../kernel/goals/course.ts';
-import { gatesOf } from '../../kernel/goals/gates.ts';
-import { concernsOf, rewritesOf } from '../../kernel/tasks/concerns.ts';
-import { requireLandable } from '../../kernel/tasks/ending.ts';
-import { evidenceOf } from '../../kernel/tasks/evidence.ts';
-import { titleOf } from '../../kernel/tasks/queries.ts';
+import { concernsOf, evidenceOf, gatesOf, isGoal, requireLandable, rewritesOf, titleOf } from '../../kernel/index.ts';
 import type { Landing, LandMethod } from '../../protocol/landing.ts';
 import type { Task } from '../../protocol/task.ts';
 import { tasksOfGoal } from '../archive.ts';

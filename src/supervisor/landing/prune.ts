@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { deleteRef, hasUncommittedWork, isLanded, listRefs, listWorktrees } from '../../git/landed-work.ts';
 import { refuseSubmoduleWork } from '../../git/submodules.ts';
 import { ensureWorktree, removeWorktree } from '../../git/worktrees.ts';
-import { agentNeed, taskNeed } from '../../kernel/landing/spent.ts';
+import { agentNeed, taskNeed } from '../../kernel/index.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';
 import type { Belonging } from '../../protocol/landing.ts';

@@ -1,8 +1,6 @@
 import { keep } from '../../git/keeping.ts';
 import { ensureWorktree, resetWorktree } from '../../git/worktrees.ts';
-import { approvalOf } from '../../kernel/decisions/open.ts';
-import { previewOf } from '../../kernel/landing/previews.ts';
-import { slotOf } from '../../kernel/worktrees/rules.ts';
+import { approvalOf, previewOf, slotOf } from '../../kernel/index.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';

@@ -1,4 +1,4 @@
-import { pendingSettings } from '../../kernel/decisions/loosening.ts';
+import { pendingSettings } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Team } from '../team.ts';
 import { powersIn } from './roles.ts';

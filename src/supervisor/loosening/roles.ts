@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import type { Power } from '../../kernel/decisions/loosening.ts';
+import type { Power } from '../../kernel/index.ts';
 import type { Config } from '../../protocol/config.ts';
 import { Engine, type Role, type RoleOverrides } from '../../protocol/role.ts';
 import type { LoadedRoster } from '../../roster/roster.ts';

@@ -1,5 +1,4 @@
-import { isDormant } from '../../kernel/agents/members.ts';
-import { openTaskOf } from '../../kernel/tasks/queries.ts';
+import { isDormant, openTaskOf } from '../../kernel/index.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';

@@ -5,7 +5,7 @@ import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { SHARED_SETTINGS } from '../../engines/claude/loaded-files.ts';
 import { askGit, type Checkout } from '../../git/git.ts';
 import { changedFiles, fileAt } from '../../git/history.ts';
-import { agentNamed } from '../../kernel/agents/names.ts';
+import { agentNamed } from '../../kernel/index.ts';
 import { ifPresent } from '../../system/files.ts';
 import { isPlaceholder } from '../../system/placeholders.ts';
 import type { Running, Runtime } from '../runtime.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { treeOfCommit } from '../../git/history.ts';
 import { workingTree } from '../../git/snapshots.ts';
 import { resetWorktree } from '../../git/worktrees.ts';
-import type { CheckStep } from '../../kernel/tasks/steps.ts';
+import type { CheckStep } from '../../kernel/index.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import type { CheckResult, Submission, Task } from '../../protocol/task.ts';
 import { writeWhole } from '../../system/files.ts';

@@ -1,4 +1,4 @@
-import { nextDue } from '../../kernel/clock.ts';
+import { nextDue } from '../../kernel/index.ts';
 import type { Team } from '../team.ts';
 
 /** On Linux a timeout stands still while the machine sleeps. It takes no notice of the clock being set. */

@@ -1,6 +1,5 @@
 import { Transcript } from '../../engines/transcript.ts';
-import { findAgent } from '../../kernel/agents/names.ts';
-import { needsRing, wakeFor } from '../../kernel/mail/notices.ts';
+import { findAgent, needsRing, wakeFor } from '../../kernel/index.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import type { OpenMessage } from '../../protocol/mail.ts';
 import type { Running, Runtime } from '../runtime.ts';

@@ -8,13 +8,17 @@ import { accountOf } from '../../engines/environment.ts';
 import { Transcript } from '../../engines/transcript.ts';
 import { resolveCommit } from '../../git/history.ts';
 import { ensureWorktree, switchBranch } from '../../git/worktrees.ts';
-import { haltOf } from '../../kernel/agents/halt.ts';
-import { agentNamed, findAgent } from '../../kernel/agents/names.ts';
-import { syscallsOf } from '../../kernel/agents/syscalls.ts';
-import { approvalOf } from '../../kernel/decisions/open.ts';
-import { dutyKind } from '../../kernel/extensions.ts';
-import { briefProof } from '../../kernel/tasks/brief.ts';
-import { findTask, openTaskOf } from '../../kernel/tasks/queries.ts';
+import {
+  agentNamed,
+  approvalOf,
+  briefProof,
+  dutyKind,
+  findAgent,
+  findTask,
+  haltOf,
+  openTaskOf,
+  syscallsOf,
+} from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import { ifPresent, writeWhole } from '../../system/files.ts';
 import { removePlaceholders } from '../../system/placeholders.ts';

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { basename } from 'node:path';
-import { unread } from '../../kernel/mail/queries.ts';
+import { unread } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import { callFor, type Waiting } from '../../protocol/attention.ts';
 import { messageOf } from '../../protocol/refusal.ts';

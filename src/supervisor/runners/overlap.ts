@@ -1,7 +1,6 @@
 import { changedFiles } from '../../git/history.ts';
 import { workingTree } from '../../git/snapshots.ts';
-import { agentNamed } from '../../kernel/agents/names.ts';
-import { activeWriters } from '../../kernel/tasks/overlap.ts';
+import { activeWriters, agentNamed } from '../../kernel/index.ts';
 import type { Runtime } from '../runtime.ts';
 
 /** After a writer's tool calls, looks at what it has changed, by file tool or by shell. */

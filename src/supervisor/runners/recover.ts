@@ -1,5 +1,5 @@
 import { ensureWorktree } from '../../git/worktrees.ts';
-import { agentNamed } from '../../kernel/agents/names.ts';
+import { agentNamed } from '../../kernel/index.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import type { Team } from '../team.ts';
 import { clearUp } from './check.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Engine, SelfTest } from '../../engines/engine.ts';
 import { versionOf } from '../../engines/install.ts';
-import { approvalOf } from '../../kernel/decisions/open.ts';
+import { approvalOf } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import { VERSION } from '../../protocol/version.ts';

@@ -1,6 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { hasLimit } from '../../kernel/clock.ts';
-import { isWatched } from '../../kernel/supervision/silence.ts';
+import { hasLimit, isWatched } from '../../kernel/index.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Team } from '../team.ts';
 

@@ -1,4 +1,4 @@
-import { provenSpecialists } from '../../kernel/roles/specialists.ts';
+import { provenSpecialists } from '../../kernel/index.ts';
 import { specialistRole, writeUp } from '../../roster/specialist.ts';
 import type { Team } from '../team.ts';
 

@@ -1,9 +1,7 @@
 import { authorOf } from '../../engines/all.ts';
 import { Transcript } from '../../engines/transcript.ts';
 import { removeWorktree } from '../../git/worktrees.ts';
-import { agentNamed } from '../../kernel/agents/names.ts';
-import { vitalsOf } from '../../kernel/supervision/vitals.ts';
-import { findTask } from '../../kernel/tasks/queries.ts';
+import { agentNamed, findTask, vitalsOf } from '../../kernel/index.ts';
 import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Prices } from '../../protocol/engine.ts';
 import { messageOf } from '../../protocol/refusal.ts';

@@ -5,11 +5,17 @@ import { changedHookFiles, hooksOf } from '../../git/hooks.ts';
 import { moveBranch, startMerge, withConflictMarkers } from '../../git/merges.ts';
 import { readable } from '../../git/paths.ts';
 import { heldIn } from '../../git/private-files.ts';
-import { commitMessage } from '../../kernel/tasks/commit-message.ts';
-import { covers } from '../../kernel/tasks/overlap.ts';
-import { taskWithId } from '../../kernel/tasks/queries.ts';
-import { type CheckStep, checksOf, isNextToMerge, needsMerge, nextStep } from '../../kernel/tasks/steps.ts';
-import type { Report } from '../../kernel/tasks/verify.ts';
+import {
+  type CheckStep,
+  checksOf,
+  commitMessage,
+  covers,
+  isNextToMerge,
+  needsMerge,
+  nextStep,
+  type Report,
+  taskWithId,
+} from '../../kernel/index.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import type { Submission, Task } from '../../protocol/task.ts';

@@ -5,7 +5,7 @@ import { requireGit } from '../../git/git.ts';
 import { commitId, describeBase, treeOfCommit } from '../../git/history.ts';
 import { workingTree } from '../../git/snapshots.ts';
 import { removeWorktree, resetWorktree } from '../../git/worktrees.ts';
-import { findTask, followedCommit, openTaskOf } from '../../kernel/tasks/queries.ts';
+import { findTask, followedCommit, openTaskOf } from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import type { Origin } from '../../protocol/task.ts';
 import { type Project, worktreesFolder } from '../../system/project.ts';

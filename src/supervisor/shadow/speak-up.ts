@@ -1,8 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import type { ToolEnd } from '../../engines/host.ts';
-import { findAgent } from '../../kernel/agents/names.ts';
-import { findTask, openTaskOf } from '../../kernel/tasks/queries.ts';
-import { checksOf } from '../../kernel/tasks/steps.ts';
+import { checksOf, findAgent, findTask, openTaskOf } from '../../kernel/index.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import type { Task } from '../../protocol/task.ts';
 import { Stopped } from '../../store/observer.ts';

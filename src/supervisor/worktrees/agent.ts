@@ -1,9 +1,7 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { fillSubmodules } from '../../git/submodules.ts';
-import { dutyKind } from '../../kernel/extensions.ts';
-import { openTaskOf } from '../../kernel/tasks/queries.ts';
-import { slotOf } from '../../kernel/worktrees/rules.ts';
+import { dutyKind, openTaskOf, slotOf } from '../../kernel/index.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { resolveLinks } from '../../system/files.ts';

@@ -1,8 +1,6 @@
 import { copiedInto, copyIncluded, includedFiles } from '../../git/includes.ts';
 import { fillSubmodules } from '../../git/submodules.ts';
-import { approvalOf } from '../../kernel/decisions/open.ts';
-import { commandsOf } from '../../kernel/goals/kept-rules.ts';
-import { setupDecision } from '../../kernel/worktrees/rules.ts';
+import { approvalOf, commandsOf, setupDecision } from '../../kernel/index.ts';
 import type { Decision } from '../../protocol/decision.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';

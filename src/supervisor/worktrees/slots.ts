@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { inTurn } from '../../git/turns.ts';
-import { slotOf } from '../../kernel/worktrees/rules.ts';
+import { slotOf } from '../../kernel/index.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { PORTS_PER_SLOT } from '../../protocol/worktree.ts';
 import { hasCode } from '../../system/files.ts';

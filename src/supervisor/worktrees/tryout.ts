@@ -1,5 +1,5 @@
 import { resolveCommit } from '../../git/history.ts';
-import { approvalOf } from '../../kernel/decisions/open.ts';
+import { approvalOf } from '../../kernel/index.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import { shortCommit } from '../../protocol/text.ts';
 import type { Runtime } from '../runtime.ts';

@@ -3,9 +3,9 @@ import fc from 'fast-check';
 import { load } from '../oracle/product.js';
 import { argument, report } from './report.js';
 
-const { history, simulate, RULES, Event } = await load(
-  '../test/kernel/simulation.ts',
-  'kernel/rules.ts',
+const { history, simulate, tables, Event } = await load(
+  '../test/simulation/simulation.ts',
+  'kernel/extensions.ts',
   'protocol/events.ts',
 );
 
@@ -40,7 +40,7 @@ function reach(seen, all) {
 report([
   ['Commands', `${total.commands} in ${total.histories} histories`, total.commands >= wanted],
   ['Events, each replayed', total.events],
-  ['Rules reached', reach(rules, Object.keys(RULES))],
+  ['Rules reached', reach(rules, Object.keys(tables().rules))],
   ['Types of event reached', reach(types, typesOf(Event))],
   ['Histories that broke a rule, or replayed to another state', total.broken, total.broken === 0],
   ['CPU time', `${Math.round(process.cpuUsage().user / 1e6)} s`],

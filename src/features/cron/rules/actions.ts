@@ -1,5 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
-import { openTaskOf } from '../../../kernel/tasks/queries.ts';
+import { type Change, openTaskOf } from '../../../kernel/index.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import { count, headline } from '../../../protocol/text.ts';
 import type { Run } from '../records/job.ts';

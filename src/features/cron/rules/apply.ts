@@ -1,4 +1,4 @@
-import { find, remove } from '../../../kernel/lists.ts';
+import { find, remove } from '../../../kernel/index.ts';
 import type { Entry } from '../../../protocol/events.ts';
 import type { State } from '../../../protocol/state.ts';
 import type { JobRecord } from '../records/job.ts';

@@ -1,4 +1,4 @@
-import type { Change, Context } from '../../../kernel/change.ts';
+import type { Change, Context } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { State } from '../../../protocol/state.ts';

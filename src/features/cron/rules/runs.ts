@@ -1,14 +1,18 @@
-import { meterOf } from '../../../kernel/budget/meters.ts';
-import type { Change, Context } from '../../../kernel/change.ts';
-import type { Timer } from '../../../kernel/extensions.ts';
-import { tell } from '../../../kernel/mail/post.ts';
-import { startReader, whyNoDuty } from '../../../kernel/tasks/duties.ts';
-import { endTask } from '../../../kernel/tasks/ending.ts';
+import {
+  type Change,
+  type Context,
+  endTask,
+  meterOf,
+  startReader,
+  type Timer,
+  tell,
+  whyNoDuty,
+} from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { State } from '../../../protocol/state.ts';
-import { isOpen } from '../../../protocol/task.ts';
+import type { Task } from '../../../protocol/task.ts';
 import { intervalOf } from '../records/schedule.ts';
 import { dutyFor } from '../records/tiers.ts';
 import { isRunning, type Job, jobNamed, jobsOf, plan } from './jobs.ts';
@@ -37,7 +41,7 @@ export const JOBS_FALL_DUE: Timer = {
       if (job.run && isRunning(job)) {
         const result = "It stood at its cost cap until the job's next time.";
         endTask(change, job.run.task, { state: 'cancelled', result });
-        settleRuns(change);
+        runEnded(change, change.task(job.run.task));
       }
       start(change, jobNamed(change.state, change.context, name), false);
     }
@@ -55,22 +59,21 @@ export function runJob(change: Change, { name }: Input<'jobs run'>): string {
   return start(change, job, true);
 }
 
-/** Closes the books on each run whose task has ended. */
-export function settleRuns(change: Change): void {
-  for (const { name, run } of change.state.crontab.records.filter(isRunning)) {
-    const task = run && change.task(run.task);
-    if (!task || isOpen(task)) continue;
-    const costUsd = meterOf(change.state, { scope: 'goal', key: task.id }).usd;
-    const end = { state: task.state, result: task.result?.slice(0, KEPT_CHARACTERS) ?? '', costUsd };
-    change.emit({ type: 'job.ended', name, end });
-    // A run that found nothing to do is no news, or a frequent job would bury what is.
-    const isNews = task.state !== 'done' || run.actions.length > 0 || task.duty?.asked;
-    if (isNews && change.context.caller !== OPERATOR)
-      tell(change, OPERATOR, `Job "${name}": ${runText({ ...run, end: { ...end, result: task.result ?? '' } })}`);
-    // Times that came during the run are skipped, or a slow job would never rest.
-    const job = jobsOf(change.state, change.context).find((each) => each.name === name);
-    if (job?.plan && job.plan.next <= change.context.at) plan(change, job, true);
-  }
+/** Records the end of the run that a task was for, unless that has been done. */
+export function runEnded(change: Change, task: Task): void {
+  const record = change.state.crontab.records.find((each) => isRunning(each) && each.run?.task === task.id);
+  if (!record?.run) return;
+  const { name, run } = record;
+  const costUsd = meterOf(change.state, { scope: 'goal', key: task.id }).usd;
+  const end = { state: task.state, result: task.result?.slice(0, KEPT_CHARACTERS) ?? '', costUsd };
+  change.emit({ type: 'job.ended', name, end });
+  // A run that found nothing to do is no news, or a frequent job would bury what is.
+  const isNews = task.state !== 'done' || run.actions.length > 0 || task.duty?.asked;
+  if (isNews && change.context.caller !== OPERATOR)
+    tell(change, OPERATOR, `Job "${name}": ${runText({ ...run, end: { ...end, result: task.result ?? '' } })}`);
+  // Times that came during the run are skipped, or a slow job would never rest.
+  const job = jobsOf(change.state, change.context).find((each) => each.name === name);
+  if (job?.plan && job.plan.next <= change.context.at) plan(change, job, true);
 }
 
 export function forgetAbsentJobs(change: Change): void {

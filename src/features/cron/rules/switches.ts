@@ -1,11 +1,15 @@
-import type { Change, Context } from '../../../kernel/change.ts';
-import { keepAsking, type Question } from '../../../kernel/decisions/open.ts';
-import type { PendingSetting } from '../../../kernel/extensions.ts';
-import { dutyKind } from '../../../kernel/extensions.ts';
-import { tell } from '../../../kernel/mail/post.ts';
-import { markCopies } from '../../../kernel/outside/recognise.ts';
-import { findRole } from '../../../kernel/roles/service.ts';
-import { openTaskOf } from '../../../kernel/tasks/queries.ts';
+import {
+  type Change,
+  type Context,
+  dutyKind,
+  findRole,
+  keepAsking,
+  markCopies,
+  openTaskOf,
+  type PendingSetting,
+  type Question,
+  tell,
+} from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import type { Decision } from '../../../protocol/decision.ts';

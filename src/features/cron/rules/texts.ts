@@ -1,4 +1,4 @@
-import { paragraphs } from '../../../kernel/prose.ts';
+import { paragraphs } from '../../../kernel/index.ts';
 import { dollars } from '../../../protocol/budget.ts';
 import type { State } from '../../../protocol/state.ts';
 import { count, visible } from '../../../protocol/text.ts';

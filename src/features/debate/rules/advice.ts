@@ -1,6 +1,4 @@
-import type { Goal } from '../../../kernel/goals/course.ts';
-import { withoutOutside } from '../../../kernel/outside/frame.ts';
-import { subtasksOf } from '../../../kernel/tasks/queries.ts';
+import { type Goal, subtasksOf, withoutOutside } from '../../../kernel/index.ts';
 import type { Gate } from '../../../protocol/course.ts';
 import { CODE_CHANGE } from '../../../protocol/routing.ts';
 import type { State } from '../../../protocol/state.ts';

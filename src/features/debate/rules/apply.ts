@@ -1,4 +1,4 @@
-import { find, remove, update } from '../../../kernel/lists.ts';
+import { find, remove, update } from '../../../kernel/index.ts';
 import type { Entry } from '../../../protocol/events.ts';
 import type { State } from '../../../protocol/state.ts';
 import { DEBATE_DUTIES, type Debates, PATIENCE_MINUTES } from '../records/debate.ts';

@@ -1,12 +1,15 @@
-import { hasRoom } from '../../../kernel/agents/create.ts';
-import { findAgent } from '../../../kernel/agents/names.ts';
-import type { Change } from '../../../kernel/change.ts';
-import { tell } from '../../../kernel/mail/post.ts';
-import { paragraphs } from '../../../kernel/prose.ts';
-import { unfitnessOf } from '../../../kernel/roles/service.ts';
-import { commission } from '../../../kernel/tasks/create.ts';
-import { endTask } from '../../../kernel/tasks/ending.ts';
-import { findTask, openTaskOf } from '../../../kernel/tasks/queries.ts';
+import {
+  type Change,
+  commission,
+  endTask,
+  findAgent,
+  findTask,
+  hasRoom,
+  openTaskOf,
+  paragraphs,
+  tell,
+  unfitnessOf,
+} from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import { BOSS_ROLE } from '../../../protocol/role.ts';
 import type { State } from '../../../protocol/state.ts';

@@ -1,4 +1,4 @@
-import { labelled, paragraphs, quoted } from '../../../kernel/prose.ts';
+import { labelled, paragraphs, quoted } from '../../../kernel/index.ts';
 import type { Attack } from '../records/challenge.ts';
 
 export function attackText(attack: Attack): string {

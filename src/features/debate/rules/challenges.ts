@@ -1,9 +1,13 @@
-import { hasRoom } from '../../../kernel/agents/create.ts';
-import type { Change, Context } from '../../../kernel/change.ts';
-import { quoted } from '../../../kernel/prose.ts';
-import { unfitnessOf } from '../../../kernel/roles/service.ts';
-import { commission } from '../../../kernel/tasks/create.ts';
-import { dutyOf, startDuty } from '../../../kernel/tasks/duties.ts';
+import {
+  type Change,
+  type Context,
+  commission,
+  dutyOf,
+  hasRoom,
+  quoted,
+  startDuty,
+  unfitnessOf,
+} from '../../../kernel/index.ts';
 import type { State } from '../../../protocol/state.ts';
 import { isOpen, type Task } from '../../../protocol/task.ts';
 import { type Attack, CHALLENGER, type Challenge, type ChallengeTally } from '../records/challenge.ts';

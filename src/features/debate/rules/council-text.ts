@@ -1,4 +1,4 @@
-import { listed, paragraphs, quoted } from '../../../kernel/prose.ts';
+import { listed, paragraphs, quoted } from '../../../kernel/index.ts';
 import type { Council, Seat } from '../records/council.ts';
 import { memberName } from '../records/council.ts';
 

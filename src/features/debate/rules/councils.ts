@@ -1,9 +1,14 @@
-import { type Recruit, roleFor } from '../../../kernel/agents/create.ts';
-import type { Change, Context } from '../../../kernel/change.ts';
-import { tell } from '../../../kernel/mail/post.ts';
-import { commission } from '../../../kernel/tasks/create.ts';
-import { dutyOf, startDuty } from '../../../kernel/tasks/duties.ts';
-import { endTask } from '../../../kernel/tasks/ending.ts';
+import {
+  type Change,
+  type Context,
+  commission,
+  dutyOf,
+  endTask,
+  type Recruit,
+  roleFor,
+  startDuty,
+  tell,
+} from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { Refusal } from '../../../protocol/refusal.ts';

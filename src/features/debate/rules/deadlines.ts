@@ -1,11 +1,14 @@
-import { haltOf } from '../../../kernel/agents/halt.ts';
-import { findAgent } from '../../../kernel/agents/names.ts';
-import { waitsForSlot } from '../../../kernel/agents/status.ts';
-import type { Change } from '../../../kernel/change.ts';
-import { withdraw } from '../../../kernel/decisions/open.ts';
-import type { Timer } from '../../../kernel/extensions.ts';
-import { endTask } from '../../../kernel/tasks/ending.ts';
-import { findTask, openTaskOf } from '../../../kernel/tasks/queries.ts';
+import {
+  type Change,
+  endTask,
+  findAgent,
+  findTask,
+  haltOf,
+  openTaskOf,
+  type Timer,
+  waitsForSlot,
+  withdraw,
+} from '../../../kernel/index.ts';
 import type { State } from '../../../protocol/state.ts';
 import type { Task } from '../../../protocol/task.ts';
 import { PATIENCE_MINUTES } from '../records/debate.ts';

@@ -1,4 +1,4 @@
-import { labelled, paragraphs, quoted } from '../../../kernel/prose.ts';
+import { labelled, paragraphs, quoted } from '../../../kernel/index.ts';
 import type { Dispute, Ruling, Side } from '../records/dispute.ts';
 import { attackText } from './attack-text.ts';
 

@@ -1,7 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
-import { tell } from '../../../kernel/mail/post.ts';
-import { paragraphs } from '../../../kernel/prose.ts';
-import { openTaskOf } from '../../../kernel/tasks/queries.ts';
+import { type Change, openTaskOf, paragraphs, tell } from '../../../kernel/index.ts';
 import { type Agent, OPERATOR, SUPERVISOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { Refusal } from '../../../protocol/refusal.ts';

@@ -1,6 +1,4 @@
-import { listed, paragraphs } from '../../../kernel/prose.ts';
-import { standingsOf } from '../../../kernel/roles/service.ts';
-import { withCaveats } from '../../../kernel/tasks/caveats.ts';
+import { listed, paragraphs, standingsOf, withCaveats } from '../../../kernel/index.ts';
 import type { State } from '../../../protocol/state.ts';
 import { count, headline } from '../../../protocol/text.ts';
 import type { Dispute, Side } from '../records/dispute.ts';

@@ -1,9 +1,14 @@
-import type { Change } from '../../../kernel/change.ts';
-import { type Goal, goalOf, isGoal } from '../../../kernel/goals/course.ts';
-import { listed, paragraphs } from '../../../kernel/prose.ts';
-import { withCaveats } from '../../../kernel/tasks/caveats.ts';
-import { endTask } from '../../../kernel/tasks/ending.ts';
-import { subtasksOf } from '../../../kernel/tasks/queries.ts';
+import {
+  type Change,
+  endTask,
+  type Goal,
+  goalOf,
+  isGoal,
+  listed,
+  paragraphs,
+  subtasksOf,
+  withCaveats,
+} from '../../../kernel/index.ts';
 import type { State } from '../../../protocol/state.ts';
 import { isOpen, type Task } from '../../../protocol/task.ts';
 import { headline } from '../../../protocol/text.ts';

@@ -1,6 +1,4 @@
-import { haltOf } from '../../../kernel/agents/halt.ts';
-import { news } from '../../../kernel/mail/notices.ts';
-import { awaited } from '../../../kernel/tasks/waits.ts';
+import { awaited, haltOf, news } from '../../../kernel/index.ts';
 import type { Agent } from '../../../protocol/agent.ts';
 import type { State } from '../../../protocol/state.ts';
 import type { Task } from '../../../protocol/task.ts';

@@ -1,4 +1,4 @@
-import { paragraphs } from '../../../kernel/prose.ts';
+import { paragraphs } from '../../../kernel/index.ts';
 import type { Answer } from '../../../protocol/answers.ts';
 import type { Entry } from '../../../protocol/events.ts';
 import { Refusal } from '../../../protocol/refusal.ts';

@@ -1,4 +1,4 @@
-import { find, recent, remove, update } from '../../../kernel/lists.ts';
+import { find, recent, remove, update } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { Entry } from '../../../protocol/events.ts';
 import type { State } from '../../../protocol/state.ts';

@@ -1,5 +1,4 @@
-import type { Change, Context } from '../../../kernel/change.ts';
-import { everyRole } from '../../../kernel/roles/service.ts';
+import { type Change, type Context, everyRole } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { Refusal } from '../../../protocol/refusal.ts';

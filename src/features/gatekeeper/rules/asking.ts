@@ -1,5 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
-import { keepAsking, type Question } from '../../../kernel/decisions/open.ts';
+import { type Change, keepAsking, type Question } from '../../../kernel/index.ts';
 import type { Subject } from '../../../protocol/decision.ts';
 import type { Scope } from '../records/brief.ts';
 import { obstaclesTo } from './conditions.ts';

@@ -1,5 +1,4 @@
-import type { Change, Context } from '../../../kernel/change.ts';
-import { startReader, whyNoDuty } from '../../../kernel/tasks/duties.ts';
+import { type Change, type Context, startReader, whyNoDuty } from '../../../kernel/index.ts';
 import type { State } from '../../../protocol/state.ts';
 import type { Origin } from '../../../protocol/task.ts';
 import { GATEKEEP, GATEKEEPER_ROLE, type Proposal, REVISE } from '../records/proposal.ts';

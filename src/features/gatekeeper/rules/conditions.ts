@@ -1,5 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
-import type { Timer } from '../../../kernel/extensions.ts';
+import type { Change, Timer } from '../../../kernel/index.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { State } from '../../../protocol/state.ts';

@@ -1,4 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
+import type { Change } from '../../../kernel/index.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import { headline } from '../../../protocol/text.ts';
 import { readWhen, whenText } from '../../../protocol/when.ts';

@@ -1,5 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
-import type { NeededCommand } from '../../../kernel/extensions.ts';
+import type { Change, NeededCommand } from '../../../kernel/index.ts';
 import type { Config } from '../../../protocol/config.ts';
 import type { State } from '../../../protocol/state.ts';
 import { isUnstarted } from '../records/ticket.ts';

@@ -1,5 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
-import { tell } from '../../../kernel/mail/post.ts';
+import { type Change, tell } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { State } from '../../../protocol/state.ts';
 import type { Proposal, RulingVerdict } from '../records/proposal.ts';

@@ -1,4 +1,4 @@
-import { titleOf } from '../../../kernel/tasks/queries.ts';
+import { titleOf } from '../../../kernel/index.ts';
 import type { State } from '../../../protocol/state.ts';
 import { headline } from '../../../protocol/text.ts';
 import type { Brief, Scope } from '../records/brief.ts';

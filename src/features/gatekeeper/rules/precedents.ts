@@ -1,5 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
-import { openDecision } from '../../../kernel/decisions/open.ts';
+import { type Change, openDecision } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { State } from '../../../protocol/state.ts';
 import { headline } from '../../../protocol/text.ts';

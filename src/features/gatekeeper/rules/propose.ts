@@ -1,7 +1,4 @@
-import { dutyAllows } from '../../../kernel/agents/syscalls.ts';
-import type { Change } from '../../../kernel/change.ts';
-import { dutyKind } from '../../../kernel/extensions.ts';
-import { openTaskOf } from '../../../kernel/tasks/queries.ts';
+import { type Change, dutyAllows, dutyKind, openTaskOf } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { Refusal } from '../../../protocol/refusal.ts';

@@ -1,4 +1,4 @@
-import { findTask } from '../../../kernel/tasks/queries.ts';
+import { findTask } from '../../../kernel/index.ts';
 import type { Agent } from '../../../protocol/agent.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { State } from '../../../protocol/state.ts';

@@ -1,4 +1,4 @@
-import { mayMeet } from '../../../kernel/tasks/overlap.ts';
+import { mayMeet } from '../../../kernel/index.ts';
 import type { Scope } from '../records/brief.ts';
 
 const METHOD = /^(get|head|post|put|patch|delete|options)\s+/;

@@ -1,7 +1,4 @@
-import type { Change, Context } from '../../../kernel/change.ts';
-import type { Timer } from '../../../kernel/extensions.ts';
-import { endTask } from '../../../kernel/tasks/ending.ts';
-import { findTask } from '../../../kernel/tasks/queries.ts';
+import { type Change, type Context, endTask, findTask, type Timer } from '../../../kernel/index.ts';
 import { isOpen } from '../../../protocol/task.ts';
 import { DAY_MS } from '../../../protocol/when.ts';
 import { isUndecided, type Proposal } from '../records/proposal.ts';

@@ -1,4 +1,4 @@
-import { paragraphs } from '../../../kernel/prose.ts';
+import { paragraphs } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { State } from '../../../protocol/state.ts';
 import { isOpen } from '../../../protocol/task.ts';

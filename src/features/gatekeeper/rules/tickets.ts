@@ -1,10 +1,14 @@
-import { hasRoom, recruit } from '../../../kernel/agents/create.ts';
-import type { Change } from '../../../kernel/change.ts';
-import { courseFor } from '../../../kernel/goals/modes.ts';
-import { tell } from '../../../kernel/mail/post.ts';
-import { absenceOf, findRole } from '../../../kernel/roles/service.ts';
-import { createTask } from '../../../kernel/tasks/create.ts';
-import { covers } from '../../../kernel/tasks/overlap.ts';
+import {
+  absenceOf,
+  type Change,
+  courseFor,
+  covers,
+  createTask,
+  findRole,
+  hasRoom,
+  recruit,
+  tell,
+} from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { Refusal } from '../../../protocol/refusal.ts';

@@ -1,5 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
-import { openTaskOf } from '../../../kernel/tasks/queries.ts';
+import { type Change, openTaskOf } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { Refusal } from '../../../protocol/refusal.ts';

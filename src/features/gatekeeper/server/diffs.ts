@@ -1,8 +1,6 @@
 import { changedFiles } from '../../../git/history.ts';
 import { workingTree } from '../../../git/snapshots.ts';
-import { agentNamed } from '../../../kernel/agents/names.ts';
-import { activeWriters } from '../../../kernel/tasks/overlap.ts';
-import { findTask } from '../../../kernel/tasks/queries.ts';
+import { activeWriters, agentNamed, findTask } from '../../../kernel/index.ts';
 import type { Team } from '../../../supervisor/team.ts';
 
 /** Tells the kernel what each running writer has changed so far, committed or not. */

@@ -1,5 +1,5 @@
 import { resolveCommit } from '../../../git/history.ts';
-import { approvalOf } from '../../../kernel/decisions/open.ts';
+import { approvalOf } from '../../../kernel/index.ts';
 import type { Origin } from '../../../protocol/task.ts';
 import { headline } from '../../../protocol/text.ts';
 import { originFor } from '../../../supervisor/runners/workspace.ts';

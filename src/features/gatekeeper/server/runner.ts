@@ -1,5 +1,5 @@
 import { changedFiles } from '../../../git/history.ts';
-import { approvalOf } from '../../../kernel/decisions/open.ts';
+import { approvalOf } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import { messageOf } from '../../../protocol/refusal.ts';
 import { headline } from '../../../protocol/text.ts';

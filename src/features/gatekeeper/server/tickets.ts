@@ -1,5 +1,4 @@
-import { waitsFor } from '../../../kernel/agents/status.ts';
-import { findTask } from '../../../kernel/tasks/queries.ts';
+import { findTask, waitsFor } from '../../../kernel/index.ts';
 import type { State } from '../../../protocol/state.ts';
 import { table } from '../../../protocol/table.ts';
 import { headline } from '../../../protocol/text.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Checkout } from '../../../git/git.ts';
-import type { Quotation } from '../../../kernel/outside/admit.ts';
+import type { Quotation } from '../../../kernel/index.ts';
 import type { Config } from '../../../protocol/config.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { Issue } from '../../../protocol/task.ts';

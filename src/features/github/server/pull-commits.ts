@@ -3,7 +3,7 @@ import { git, tryGit } from '../../../git/git.ts';
 import { holds, mergeBase, resolveCommit, treeOfCommit } from '../../../git/history.ts';
 import type { Series } from '../../../git/operator-commits.ts';
 import { nameFiles } from '../../../git/paths.ts';
-import { commitMessage } from '../../../kernel/tasks/commit-message.ts';
+import { commitMessage } from '../../../kernel/index.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { Origin, Task } from '../../../protocol/task.ts';
 import { sourcesOf } from '../../../supervisor/landing/lineage.ts';

@@ -1,11 +1,16 @@
 import * as z from 'zod';
 import { type Checkout, git, tryGit } from '../../../git/git.ts';
 import { allowPush } from '../../../git/scratch-repository.ts';
-import { unframed } from '../../../kernel/outside/frame.ts';
-import { paragraphs } from '../../../kernel/prose.ts';
-import { closingNothing, commitMessage } from '../../../kernel/tasks/commit-message.ts';
-import { concernsOf, flagged, withoutClaim } from '../../../kernel/tasks/concerns.ts';
-import { requireLandable } from '../../../kernel/tasks/ending.ts';
+import {
+  closingNothing,
+  commitMessage,
+  concernsOf,
+  flagged,
+  paragraphs,
+  requireLandable,
+  unframed,
+  withoutClaim,
+} from '../../../kernel/index.ts';
 import type { Answer, Data } from '../../../protocol/answers.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { Refusal } from '../../../protocol/refusal.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { unframed } from '../../../kernel/outside/frame.ts';
+import { unframed } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import { messageOf } from '../../../protocol/refusal.ts';
 import type { Runtime } from '../../../supervisor/runtime.ts';

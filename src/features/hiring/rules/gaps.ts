@@ -1,7 +1,5 @@
 import picomatch from 'picomatch';
-import type { Change, Context } from '../../../kernel/change.ts';
-import { tell } from '../../../kernel/mail/post.ts';
-import { everyRole } from '../../../kernel/roles/service.ts';
+import { type Change, type Context, everyRole, tell } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import { extensionsOf } from '../../../protocol/languages.ts';
 import type { State } from '../../../protocol/state.ts';

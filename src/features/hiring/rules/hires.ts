@@ -1,14 +1,18 @@
-import { hasRoom } from '../../../kernel/agents/create.ts';
-import { agentNamed } from '../../../kernel/agents/names.ts';
-import type { Change } from '../../../kernel/change.ts';
-import { tell } from '../../../kernel/mail/post.ts';
-import { hasOutside } from '../../../kernel/outside/frame.ts';
-import { markCopies } from '../../../kernel/outside/recognise.ts';
-import { paragraphs, quoted } from '../../../kernel/prose.ts';
-import { absenceOf, findRole } from '../../../kernel/roles/service.ts';
-import { startReader } from '../../../kernel/tasks/duties.ts';
-import { endTask } from '../../../kernel/tasks/ending.ts';
-import { openTaskOf } from '../../../kernel/tasks/queries.ts';
+import {
+  absenceOf,
+  agentNamed,
+  type Change,
+  endTask,
+  findRole,
+  hasOutside,
+  hasRoom,
+  markCopies,
+  openTaskOf,
+  paragraphs,
+  quoted,
+  startReader,
+  tell,
+} from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import type { Duty } from '../../../protocol/duty.ts';

@@ -1,7 +1,4 @@
-import { whyNoUnasked } from '../../../kernel/budget/unasked.ts';
-import type { Change, Context } from '../../../kernel/change.ts';
-import { paragraphs } from '../../../kernel/prose.ts';
-import { absenceOf, findRole } from '../../../kernel/roles/service.ts';
+import { absenceOf, type Change, type Context, findRole, paragraphs, whyNoUnasked } from '../../../kernel/index.ts';
 import type { State } from '../../../protocol/state.ts';
 import { isOpen, type Task } from '../../../protocol/task.ts';
 import { headline } from '../../../protocol/text.ts';

@@ -1,7 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
-import { tell } from '../../../kernel/mail/post.ts';
-import { everyRole } from '../../../kernel/roles/service.ts';
-import { findTask } from '../../../kernel/tasks/queries.ts';
+import { type Change, everyRole, findTask, tell } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import { isOpen } from '../../../protocol/task.ts';
 import { challengeObstacle } from '../../debate/rules/challenges.ts';

@@ -1,7 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
-import { openDecision, withdraw } from '../../../kernel/decisions/open.ts';
-import { paragraphs } from '../../../kernel/prose.ts';
-import { endTask } from '../../../kernel/tasks/ending.ts';
+import { type Change, endTask, openDecision, paragraphs, withdraw } from '../../../kernel/index.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { State } from '../../../protocol/state.ts';
 import { headline } from '../../../protocol/text.ts';

@@ -1,8 +1,12 @@
-import { whyNoUnasked } from '../../../kernel/budget/unasked.ts';
-import type { Change, Context } from '../../../kernel/change.ts';
-import { absenceOf, findRole } from '../../../kernel/roles/service.ts';
-import { dutyOf } from '../../../kernel/tasks/duties.ts';
-import { findTask } from '../../../kernel/tasks/queries.ts';
+import {
+  absenceOf,
+  type Change,
+  type Context,
+  dutyOf,
+  findRole,
+  findTask,
+  whyNoUnasked,
+} from '../../../kernel/index.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import type { State } from '../../../protocol/state.ts';
 import { isOpen } from '../../../protocol/task.ts';

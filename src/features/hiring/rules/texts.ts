@@ -1,4 +1,4 @@
-import { labelled, paragraphs, quoted } from '../../../kernel/prose.ts';
+import { labelled, paragraphs, quoted } from '../../../kernel/index.ts';
 import type { State } from '../../../protocol/state.ts';
 import { CONTRACT_TRIES, type Draft, type Gap, HIRE_SCORE, type Hire, MAX_REVISIONS } from '../records.ts';
 import { scoutingOf } from './gaps.ts';

@@ -1,13 +1,18 @@
-import { haltOf } from '../../../kernel/agents/halt.ts';
-import { spent } from '../../../kernel/agents/process.ts';
-import { capOf, meterOf } from '../../../kernel/budget/meters.ts';
-import type { Change } from '../../../kernel/change.ts';
-import { tell } from '../../../kernel/mail/post.ts';
-import { markCopies } from '../../../kernel/outside/recognise.ts';
-import { wording } from '../../../kernel/tasks/brief.ts';
-import { endTask } from '../../../kernel/tasks/ending.ts';
-import { dependenciesOf, findTask, openTaskOf } from '../../../kernel/tasks/queries.ts';
-import { isCutOff } from '../../../kernel/teams.ts';
+import {
+  type Change,
+  capOf,
+  dependenciesOf,
+  endTask,
+  findTask,
+  haltOf,
+  isCutOff,
+  markCopies,
+  meterOf,
+  openTaskOf,
+  spent,
+  tell,
+  wording,
+} from '../../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../../protocol/agent.ts';
 import type { OpenMessage } from '../../../protocol/mail.ts';
 import { placeText } from '../../../protocol/remote.ts';

@@ -1,5 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
-import { recordFrames } from '../../../kernel/outside/admit.ts';
+import { type Change, recordFrames } from '../../../kernel/index.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { Link, Numbered } from '../records.ts';
 import { blocked, recallTasks, resultArrived } from './given.ts';

@@ -1,8 +1,4 @@
-import { findAgent, unknownAgent } from '../../../kernel/agents/names.ts';
-import type { Change } from '../../../kernel/change.ts';
-import { post, tell } from '../../../kernel/mail/post.ts';
-import { markAnswered } from '../../../kernel/mail/questions.ts';
-import { findTask } from '../../../kernel/tasks/queries.ts';
+import { type Change, findAgent, findTask, markAnswered, post, tell, unknownAgent } from '../../../kernel/index.ts';
 import { EVERYONE, OPERATOR } from '../../../protocol/agent.ts';
 import type { OpenMessage } from '../../../protocol/mail.ts';
 import { splitAddress } from '../../../protocol/mail.ts';

@@ -1,10 +1,13 @@
-import { findAgent } from '../../../kernel/agents/names.ts';
-import type { Context } from '../../../kernel/change.ts';
-import type { Timer } from '../../../kernel/extensions.ts';
-import { tell } from '../../../kernel/mail/post.ts';
-import { isWatched, silenceMinutes } from '../../../kernel/supervision/silence.ts';
-import { reportUnanswered } from '../../../kernel/supervision/unanswered.ts';
-import { awaited } from '../../../kernel/tasks/waits.ts';
+import {
+  awaited,
+  type Context,
+  findAgent,
+  isWatched,
+  reportUnanswered,
+  silenceMinutes,
+  type Timer,
+  tell,
+} from '../../../kernel/index.ts';
 import type { OpenMessage } from '../../../protocol/mail.ts';
 import { splitAddress } from '../../../protocol/mail.ts';
 import type { State } from '../../../protocol/state.ts';

@@ -1,5 +1,4 @@
-import { openTaskOf } from '../../../kernel/tasks/queries.ts';
-import { unknownTeam } from '../../../kernel/teams.ts';
+import { openTaskOf, unknownTeam } from '../../../kernel/index.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { State } from '../../../protocol/state.ts';
 import type { Link } from '../records.ts';

@@ -1,11 +1,14 @@
-import { hasRoom } from '../../../kernel/agents/create.ts';
-import { meterOf } from '../../../kernel/budget/meters.ts';
-import type { Change } from '../../../kernel/change.ts';
-import { markCopies } from '../../../kernel/outside/recognise.ts';
-import { absenceOf, findRole } from '../../../kernel/roles/service.ts';
-import { startDuty } from '../../../kernel/tasks/duties.ts';
-import { endTask } from '../../../kernel/tasks/ending.ts';
-import { findTask } from '../../../kernel/tasks/queries.ts';
+import {
+  absenceOf,
+  type Change,
+  endTask,
+  findRole,
+  findTask,
+  hasRoom,
+  markCopies,
+  meterOf,
+  startDuty,
+} from '../../../kernel/index.ts';
 import { isOpen } from '../../../protocol/task.ts';
 import { headline } from '../../../protocol/text.ts';
 import type { Link, Parcel } from '../records.ts';

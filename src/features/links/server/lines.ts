@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { derived } from '../../../kernel/derived.ts';
+import { derived } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import { messageOf, Refusal } from '../../../protocol/refusal.ts';
 import type { Place } from '../../../protocol/remote.ts';

@@ -1,8 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { isAncestor, treeOfCommit } from '../../../git/history.ts';
 import { resetWorktree } from '../../../git/worktrees.ts';
-import { agentNamed } from '../../../kernel/agents/names.ts';
-import { taskWithId } from '../../../kernel/tasks/queries.ts';
+import { agentNamed, taskWithId } from '../../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../../protocol/agent.ts';
 import { messageOf, Refusal } from '../../../protocol/refusal.ts';
 import { keepRef, workspaceOf } from '../../../supervisor/runners/workspace.ts';

@@ -1,5 +1,4 @@
-import { partsOf } from '../../../kernel/outside/frame.ts';
-import { quoted } from '../../../kernel/prose.ts';
+import { partsOf, quoted } from '../../../kernel/index.ts';
 import { count } from '../../../protocol/text.ts';
 import { MAX_EDITS, MIN_SIGHTINGS, type Signal } from '../records.ts';
 

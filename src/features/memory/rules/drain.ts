@@ -1,11 +1,13 @@
-import { hasRoom } from '../../../kernel/agents/create.ts';
-import { mayStartUnasked } from '../../../kernel/budget/unasked.ts';
-import type { Change, Context } from '../../../kernel/change.ts';
-import type { Timer } from '../../../kernel/extensions.ts';
-import { tell } from '../../../kernel/mail/post.ts';
-import { absenceOf } from '../../../kernel/roles/service.ts';
-import { startReader } from '../../../kernel/tasks/duties.ts';
-import { findTask } from '../../../kernel/tasks/queries.ts';
+import {
+  absenceOf,
+  type Change,
+  type Context,
+  hasRoom,
+  mayStartUnasked,
+  startReader,
+  type Timer,
+  tell,
+} from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import { PROMPT_ROLE } from '../../../protocol/role.ts';
@@ -50,16 +52,17 @@ export function drain(change: Change, _input: null): string[] {
   return start(change, true);
 }
 
-/** Lets go of the signals of a drain's task that has ended. Only one that is done has dealt with them. */
-export function settleDrains(change: Change): void {
-  const holders = new Set(change.state.memory.signals.map(({ heldBy }) => heldBy));
-  for (const task of [...holders].flatMap((id) => findTask(change.state, id) ?? []).filter((each) => !isOpen(each))) {
-    const signals = change.state.memory.signals.filter(({ heldBy }) => heldBy === task.id).map(({ id }) => id);
-    const finished = task.duty?.kind === EVOLVE ? 'seen' : 'spent';
-    change.emit({ type: 'signals.released', signals, stage: task.state === 'done' ? finished : 'waiting' });
-    const news = outcome(change.state, task, signals.length);
-    if (news) tell(change, OPERATOR, news);
-  }
+/** Lets go of the signals that a drain's task held. Only a task that is done has dealt with them. */
+export function drainEnded(change: Change, task: Task): void {
+  const signals = change.state.memory.signals.filter(({ heldBy }) => heldBy === task.id).map(({ id }) => id);
+  if (signals.length === 0) return;
+  const finished = task.duty?.kind === EVOLVE ? 'seen' : 'spent';
+  change.emit({ type: 'signals.released', signals, stage: task.state === 'done' ? finished : 'waiting' });
+  const news = outcome(change.state, task, signals.length);
+  if (news) tell(change, OPERATOR, news);
+}
+
+export function archiveOldSignals(change: Change): void {
   const free = change.state.memory.signals.filter(({ stage, heldBy }) => stage !== 'spent' && heldBy === null);
   const signals = free.slice(0, -MAX_SIGNALS).map(({ id }) => id);
   if (signals.length > 0) change.emit({ type: 'signals.released', signals, stage: 'spent' });

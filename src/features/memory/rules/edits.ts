@@ -1,8 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
-import { openDecision } from '../../../kernel/decisions/open.ts';
-import { hasOutside } from '../../../kernel/outside/frame.ts';
-import { markCopies } from '../../../kernel/outside/recognise.ts';
-import { dutyOf } from '../../../kernel/tasks/duties.ts';
+import { type Change, dutyOf, hasOutside, markCopies, openDecision } from '../../../kernel/index.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { State } from '../../../protocol/state.ts';
 import { count, headline } from '../../../protocol/text.ts';

@@ -1,8 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
-import { markCopies } from '../../../kernel/outside/recognise.ts';
-import { findRole } from '../../../kernel/roles/service.ts';
-import { withSendersCaveats } from '../../../kernel/tasks/caveats.ts';
-import { dutyOf } from '../../../kernel/tasks/duties.ts';
+import { type Change, dutyOf, findRole, markCopies, withSendersCaveats } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { redact } from '../../../protocol/redact.ts';

@@ -1,10 +1,15 @@
-import type { Change } from '../../../kernel/change.ts';
-import { find, recent, remove } from '../../../kernel/lists.ts';
-import { tell } from '../../../kernel/mail/post.ts';
-import { unread } from '../../../kernel/mail/queries.ts';
-import { withoutOutside } from '../../../kernel/outside/frame.ts';
-import { paragraphs } from '../../../kernel/prose.ts';
-import { findTask, titleOf } from '../../../kernel/tasks/queries.ts';
+import {
+  type Change,
+  find,
+  findTask,
+  paragraphs,
+  recent,
+  remove,
+  tell,
+  titleOf,
+  unread,
+  withoutOutside,
+} from '../../../kernel/index.ts';
 import { type Agent, OPERATOR, SUPERVISOR } from '../../../protocol/agent.ts';
 import type { Entry } from '../../../protocol/events.ts';
 import { redact } from '../../../protocol/redact.ts';

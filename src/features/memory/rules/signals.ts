@@ -1,8 +1,5 @@
 import { current } from 'immer';
-import type { Change } from '../../../kernel/change.ts';
-import { find } from '../../../kernel/lists.ts';
-import { markCopies } from '../../../kernel/outside/recognise.ts';
-import { withCaveats } from '../../../kernel/tasks/caveats.ts';
+import { type Change, find, markCopies, withCaveats } from '../../../kernel/index.ts';
 import type { Entry } from '../../../protocol/events.ts';
 import { redact } from '../../../protocol/redact.ts';
 import { Refusal } from '../../../protocol/refusal.ts';

@@ -1,5 +1,5 @@
 import { relative } from 'node:path';
-import { agentNamed } from '../../../kernel/agents/names.ts';
+import { agentNamed } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import { table } from '../../../protocol/table.ts';

@@ -1,4 +1,4 @@
-import { derived } from '../../../kernel/derived.ts';
+import { derived } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import { count } from '../../../protocol/text.ts';
 import type { Team } from '../../../supervisor/team.ts';

@@ -1,5 +1,4 @@
-import { agentNamed } from '../../../kernel/agents/names.ts';
-import { openTaskOf } from '../../../kernel/tasks/queries.ts';
+import { agentNamed, openTaskOf } from '../../../kernel/index.ts';
 import type { Task } from '../../../protocol/task.ts';
 import { byteLength } from '../../../protocol/text.ts';
 import type { Prompter } from '../../../supervisor/feature.ts';

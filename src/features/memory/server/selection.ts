@@ -1,4 +1,4 @@
-import { hasOutside, withoutOutside } from '../../../kernel/outside/frame.ts';
+import { hasOutside, withoutOutside } from '../../../kernel/index.ts';
 import { byteLength, count, headline } from '../../../protocol/text.ts';
 import { MEMORY_BYTES, type MemoryEntry } from '../records.ts';
 import { asItem } from './entries.ts';

@@ -1,4 +1,4 @@
-import { find, remove, update } from '../../../kernel/lists.ts';
+import { find, remove, update } from '../../../kernel/index.ts';
 import type { Entry } from '../../../protocol/events.ts';
 import type { Verdict } from '../../../protocol/standing.ts';
 import type { State } from '../../../protocol/state.ts';

@@ -1,9 +1,13 @@
-import type { Change, Context } from '../../../kernel/change.ts';
-import { tell } from '../../../kernel/mail/post.ts';
-import { paragraphs, quoted } from '../../../kernel/prose.ts';
-import { everyRole } from '../../../kernel/roles/service.ts';
-import type { Order } from '../../../kernel/tasks/create.ts';
-import { startDuty } from '../../../kernel/tasks/duties.ts';
+import {
+  type Change,
+  type Context,
+  everyRole,
+  type Order,
+  paragraphs,
+  quoted,
+  startDuty,
+  tell,
+} from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import { isOpen } from '../../../protocol/task.ts';

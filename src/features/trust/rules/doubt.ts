@@ -1,7 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
-import { isGoal, steer } from '../../../kernel/goals/course.ts';
-import { unfinishedSources } from '../../../kernel/goals/gates.ts';
-import { openTasks } from '../../../kernel/tasks/queries.ts';
+import { type Change, isGoal, openTasks, steer, unfinishedSources } from '../../../kernel/index.ts';
 import { DOUBTED_WEIGHT } from '../../../protocol/standing.ts';
 import { tallyOf, weight } from './standings.ts';
 

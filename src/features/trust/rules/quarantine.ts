@@ -1,7 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
-import { openDecision, withdraw } from '../../../kernel/decisions/open.ts';
-import { tell } from '../../../kernel/mail/post.ts';
-import { findTask } from '../../../kernel/tasks/queries.ts';
+import { type Change, findTask, openDecision, tell, withdraw } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import { BOSS_ROLE } from '../../../protocol/role.ts';

@@ -1,7 +1,5 @@
 import { closest } from 'fastest-levenshtein';
-import { rolesFor } from '../../../kernel/agents/create.ts';
-import type { Change, Context } from '../../../kernel/change.ts';
-import { everyRole } from '../../../kernel/roles/service.ts';
+import { type Change, type Context, everyRole, rolesFor } from '../../../kernel/index.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { Standing } from '../../../protocol/standing.ts';

@@ -1,6 +1,4 @@
-import type { Change } from '../../../kernel/change.ts';
-import { openDecision, withdraw } from '../../../kernel/decisions/open.ts';
-import { everyRole, withBench } from '../../../kernel/roles/service.ts';
+import { type Change, everyRole, openDecision, withBench, withdraw } from '../../../kernel/index.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import type { Stage, Tally } from '../../../protocol/standing.ts';
 import { count } from '../../../protocol/text.ts';

@@ -1,6 +1,5 @@
 import jStat from 'jstat';
-import { derived } from '../../../kernel/derived.ts';
-import type { UnavailableRole } from '../../../kernel/extensions.ts';
+import { derived, type UnavailableRole } from '../../../kernel/index.ts';
 import type { Role } from '../../../protocol/role.ts';
 import type { Stage, Standing, Tally } from '../../../protocol/standing.ts';
 import type { State } from '../../../protocol/state.ts';

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { commitId, fileAt, listFiles } from '../../../git/history.ts';
-import { agentNamed } from '../../../kernel/agents/names.ts';
+import { agentNamed } from '../../../kernel/index.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import { table } from '../../../protocol/table.ts';
 import { headline, shortCommit } from '../../../protocol/text.ts';

@@ -1,4 +1,4 @@
-import { derived } from '../../../kernel/derived.ts';
+import { derived } from '../../../kernel/index.ts';
 import type { Entry } from '../../../protocol/events.ts';
 import type { Finding } from '../records/finding.ts';
 import { statusOfFinding } from '../records/finding.ts';

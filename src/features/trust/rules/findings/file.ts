@@ -1,5 +1,4 @@
-import type { Change } from '../../../../kernel/change.ts';
-import { findTask, openTaskOf } from '../../../../kernel/tasks/queries.ts';
+import { type Change, findTask, openTaskOf } from '../../../../kernel/index.ts';
 import { type Agent, OPERATOR, SUPERVISOR } from '../../../../protocol/agent.ts';
 import type { Input } from '../../../../protocol/commands.ts';
 import { Refusal } from '../../../../protocol/refusal.ts';

@@ -1,4 +1,4 @@
-import { findTask, isBeneath } from '../../../../kernel/tasks/queries.ts';
+import { findTask, isBeneath } from '../../../../kernel/index.ts';
 import type { State } from '../../../../protocol/state.ts';
 import { isOpen, type Task } from '../../../../protocol/task.ts';
 import { headline, shortCommit } from '../../../../protocol/text.ts';

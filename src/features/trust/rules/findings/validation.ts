@@ -1,9 +1,4 @@
-import { hasRoom } from '../../../../kernel/agents/create.ts';
-import type { Change } from '../../../../kernel/change.ts';
-import { quoted } from '../../../../kernel/prose.ts';
-import { sendBack } from '../../../../kernel/tasks/conclude.ts';
-import { commission } from '../../../../kernel/tasks/create.ts';
-import { openTasks } from '../../../../kernel/tasks/queries.ts';
+import { type Change, commission, hasRoom, openTasks, quoted, sendBack } from '../../../../kernel/index.ts';
 import { VALIDATORS } from '../../../../protocol/routing.ts';
 import { isOpen, type Task } from '../../../../protocol/task.ts';
 import { count } from '../../../../protocol/text.ts';

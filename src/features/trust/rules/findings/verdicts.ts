@@ -1,5 +1,4 @@
-import type { Change } from '../../../../kernel/change.ts';
-import { dutyOf } from '../../../../kernel/tasks/duties.ts';
+import { type Change, dutyOf } from '../../../../kernel/index.ts';
 import { OPERATOR } from '../../../../protocol/agent.ts';
 import type { Input } from '../../../../protocol/commands.ts';
 import { Refusal } from '../../../../protocol/refusal.ts';

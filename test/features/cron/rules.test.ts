@@ -1,0 +1,256 @@
+import { expect, test } from 'vitest';
+import { jobNamed, jobsOf } from '../../../src/features/cron/rules/jobs.ts';
+import { syscallsOf } from '../../../src/kernel/agents/syscalls.ts';
+import { apply } from '../../../src/kernel/apply.ts';
+import { nextDue } from '../../../src/kernel/clock.ts';
+import { Config } from '../../../src/protocol/config.ts';
+import { explainIssues } from '../../../src/protocol/issues.ts';
+import { EMPTY_STATE, State } from '../../../src/protocol/state.ts';
+import { isOpen } from '../../../src/protocol/task.ts';
+import { denyWrite } from '../../../src/supervisor/guard.ts';
+import type { Project } from '../../../src/system/project.ts';
+import { BOSS, WRITER } from '../../kernel/driver.ts';
+import { Docket, MINUTE } from '../gatekeeper/docket.ts';
+
+const HOUR = 60 * MINUTE;
+const JOB = { schedule: '15m', task: 'Look around' };
+
+class Cron extends Docket {
+  add = (more = {}, caller = 'operator') => this.do('addJob', { ...JOB, name: 'look', ...more }, caller);
+  job = (name = 'look') => jobNamed(this.state, this, name);
+  runs = () => this.entries('job.started').length;
+  configure(config: object) {
+    this.config = Config.parse(config);
+    this.do('configured', null);
+  }
+
+  /** Waits for the job's time, and gives the agent that runs it. */
+  running(more = {}) {
+    const name = this.add(more);
+    this.pass(15 * MINUTE);
+    const { agent } = this.task(this.job(name).run?.task ?? '');
+    this.start(agent);
+    return agent;
+  }
+
+  end(name = 'look') {
+    const { agent } = this.task(this.job(name).run?.task ?? '');
+    if (!this.agent(agent).process) this.start(agent);
+    this.submit(agent, { files: [], summary: 'Covered src/.' });
+    this.exit(agent);
+  }
+}
+
+test('four review jobs are there, off, and set no timer until one is turned on', () => {
+  const cron = new Cron();
+  expect(jobsOf(cron.state, cron).map(({ name, spec, plan }) => [name, spec.tier, plan])).toEqual(
+    ['security', 'reliability', 'test-coverage', 'performance'].map((name) => [name, 'review', null]),
+  );
+  expect(nextDue(cron.state, cron.context())).toBe(Infinity);
+  for (const { name } of jobsOf(cron.state, cron)) cron.do('switchJob', { name, on: true }, 'operator');
+  expect(nextDue(cron.state, cron.context())).toBe(Date.parse('2030-01-08T09:00'));
+  cron.pass(7 * 24 * HOUR);
+  expect(cron.runs()).toBe(4);
+});
+
+test.each([
+  [{ ...JOB, schedule: '15' }, '"jobs.a.schedule" is "15", which is no schedule. Give an interval'],
+  [{ ...JOB, schedule: '* * * * * *' }, 'no schedule'],
+  [{ ...JOB, schedule: '61 * * * *' }, 'Invalid value for minute: 61'],
+  [{ ...JOB, schedule: '0 0 30 2 *' }, 'never comes'],
+  [{ ...JOB, schedule: '0m' }, 'under a second'],
+  [{ schedule: '@daily' }, '"jobs.a.task" is missing'],
+])('%j is refused', (a, message) => {
+  const { error } = Config.safeParse({ jobs: { a } }, { reportInput: true });
+  expect(error && explainIssues(error, Config)).toContain(message);
+});
+
+test('a job runs once for missed times, skips those in its own run, and is told of its last run', () => {
+  const cron = new Cron();
+  cron.add();
+  cron.pass(30 * HOUR);
+  cron.pass(HOUR);
+  expect(() => cron.do('runJob', { name: 'look' }, 'operator')).toThrow('never overlaps');
+  cron.end();
+  cron.pass(14 * MINUTE);
+  expect([cron.runs(), cron.mailTo('operator')]).toEqual([1, []]);
+  cron.pass(MINUTE);
+  expect(cron.task('t2').text).toContain('Covered src/.');
+});
+
+test('a clock that is set back neither repeats a time nor stalls the job', () => {
+  const cron = new Cron();
+  cron.add({ schedule: '30 10 * * *' });
+  cron.pass(30 * MINUTE);
+  cron.end();
+  cron.pass(-HOUR);
+  cron.pass(2 * HOUR);
+  expect(cron.runs()).toBe(1);
+  cron.pass(-365 * 24 * HOUR);
+  expect(cron.job().plan?.next).toBe(Date.parse('2029-01-08T10:30'));
+  expect(cron.runs()).toBe(1);
+});
+
+test("the config's job runs only while its text is the one that was approved", () => {
+  const cron = new Cron();
+  cron.configure({ jobs: { security: { ...JOB, tier: 'develop' } } });
+  expect(cron.decision('job')?.detail).toMatch(/start approved tickets.*Task: Look around/s);
+  expect(() => cron.do('switchJob', { name: 'security', on: true }, 'operator')).toThrow('`answer d1 yes`');
+  expect(() => cron.do('runJob', { name: 'security' }, 'operator')).toThrow('not approved');
+  cron.pass(HOUR);
+  cron.answer('job', 'yes');
+  cron.configure({ jobs: { security: { ...JOB, tier: 'develop', maxUsd: 90 } } });
+  cron.pass(HOUR);
+  expect(cron.runs()).toBe(0);
+  cron.answer('job', 'no');
+  cron.pass(HOUR);
+  expect([cron.runs(), cron.state.decisions]).toEqual([0, []]);
+  cron.do('switchJob', { name: 'security', on: true }, 'operator');
+  cron.pass(HOUR);
+  expect(cron.task('t1').budgetUsd).toBe(90);
+});
+
+test("an agent's job needs the operator's yes, and cannot take another's name", () => {
+  const cron = new Cron();
+  cron.begin('boss');
+  expect([cron.add({}, 'boss'), cron.add({}, 'boss')]).toEqual(['look', 'look']);
+  expect(() => cron.add({ name: 'security' }, 'boss')).toThrow('already');
+  cron.pass(HOUR);
+  cron.answer('job', 'no');
+  expect(() => cron.job()).toThrow('no job');
+  cron.add({}, 'boss');
+  expect(cron.runs()).toBe(0);
+  cron.answer('job', 'yes');
+  expect(cron.mailTo('boss').join()).toMatch(/declined your job look.*turned on your job look/);
+  cron.pass(HOUR);
+  expect(cron.runs()).toBe(1);
+});
+
+test.each([BOSS, WRITER])('a review by %s only reads and proposes, up to its cap', (role) => {
+  const cron = new Cron();
+  const agent = cron.running({ role, maxActions: 1 });
+  expect(cron.agent(agent).access).toBe('read');
+  expect(syscallsOf(cron.agent(agent), cron.state).map(({ name }) => name)).not.toContain('send');
+  const project = { root: '/project', state: '/state/team', teamId: 'team' } as Project;
+  expect(denyWrite(project, cron.state, cron.agent(agent), '/elsewhere/notes')).toContain('edits no files');
+  expect(() => cron.add({ name: 'more' }, agent)).toThrow('cannot create jobs');
+  expect(() => cron.dispatch('helper', { role: 'deep-qa' }, agent)).toThrow('starts no others');
+  expect(() => cron.do('act', { tier: 'maintain', action: 'pruned' }, agent)).toThrow('maintain tier');
+  expect([cron.propose(agent), cron.propose(agent)]).toEqual(['p1', 'p1']);
+  expect(() => cron.propose(agent, { title: 'Another' })).toThrow('cap of 1 action');
+  cron.end();
+  expect(cron.mailTo('operator').join()).toMatch(/Job "look": t1 .* is done.*proposed p1/s);
+});
+
+test('a run is told the rulings on what its job proposed before', () => {
+  const cron = new Cron();
+  cron.propose(cron.running());
+  cron.end();
+  cron.triage('p1', 'kill', { reason: 'That form is going away.' }, 'operator');
+  cron.pass(15 * MINUTE);
+  expect(cron.task('t2').text).toMatch(/p1 "Escape the redirect": kill by the operator. That form is going away/);
+});
+
+test('only develop starts a ticket, under its cap, and past no hold', () => {
+  const cron = new Cron();
+  cron.propose();
+  cron.batch();
+  cron.triage('p1', 'approve');
+  const keeper = cron.running({ name: 'keep', tier: 'maintain' });
+  expect(() => cron.do('startTicket', { id: 'k1' }, keeper)).toThrow('develop tier');
+  const developer = cron.running({ tier: 'develop', maxUsd: 4 });
+  cron.do('freeze', { kind: 'hold', reason: 'Release' }, 'operator');
+  cron.do('startTicket', { id: 'k1' }, developer);
+  cron.look();
+  expect(cron.ticket().state).toBe('cleared');
+  cron.do('thaw', { kind: 'hold', id: 'h1' }, 'operator');
+  cron.look();
+  expect(cron.task(cron.ticket().goal ?? '').budgetUsd).toBe(4);
+});
+
+test('a run pauses at its cost cap and gives way to the next, and none starts without unasked budget', () => {
+  const cron = new Cron();
+  const agent = cron.running({ maxUsd: 1 });
+  cron.do('spent', { agent, costUsd: 1, tokens: 1, contextPercent: null });
+  expect(cron.decision('budget')?.task).toBe('t1');
+  cron.pass(15 * MINUTE);
+  expect([cron.states(), cron.decision('budget')]).toEqual([['cancelled', 'running'], undefined]);
+  cron.end();
+  cron.configure({ budget: { unasked: false } });
+  cron.pass(HOUR);
+  expect(cron.runs()).toBe(2);
+  cron.configure({});
+  cron.pass(0);
+  expect(cron.runs()).toBe(3);
+});
+
+test("frequent runs do not push the operator's own goals out of the live state", () => {
+  const cron = new Cron();
+  cron.cancel(cron.dispatch('mine'));
+  cron.add();
+  for (let run = 0; run < 14; run++) {
+    cron.pass(15 * MINUTE);
+    cron.end();
+  }
+  expect(cron.task('t1').state).toBe('cancelled');
+  expect(cron.state.tasks.length).toBeLessThan(12);
+});
+
+test('a run waits out an outage and a crash as the same run, and the times between are skipped', () => {
+  const cron = new Cron();
+  const agent = cron.running();
+  cron.do('outage', { agent, cause: 'limit', detail: '', resetsAt: cron.time + 2 * HOUR });
+  cron.pass(HOUR);
+  expect(cron.slots()).toEqual([]);
+  cron.pass(HOUR);
+  cron.exit(agent);
+  cron.start(agent);
+  cron.do('broke', { agent, reason: 'exited with code 1', detail: '', crashed: true });
+  cron.exit(agent);
+  cron.pass(MINUTE);
+  cron.end();
+  expect([cron.runs(), cron.job().run?.end?.state, cron.state.decisions]).toEqual([1, 'done', []]);
+});
+
+test("the supervisor's unread notes are kept to the latest 200, and nobody else's mail goes", () => {
+  const cron = new Cron();
+  cron.begin('ann');
+  cron.send('ann', 'operator', 'From ann');
+  for (let note = 1; note <= 202; note++) cron.do('note', { to: 'operator', text: `Note ${note}` });
+  expect(cron.mailTo('operator').slice(0, 2)).toEqual(['From ann', 'Note 3']);
+  expect(cron.entries('mail.bounced')).toHaveLength(2);
+});
+
+test.each([1, 2, 3, 4])(
+  'seed %i: through restarts, switches and clock changes a job never overlaps or stalls',
+  (seed) => {
+    let value = seed * 7919;
+    const random = (below: number) => {
+      value = (value * 48271) % 2147483647;
+      return value % below;
+    };
+    const cron = new Cron();
+    cron.add({ schedule: seed % 2 ? '15m' : '*/15 * * * *' });
+    const open = () => cron.state.tasks.filter(isOpen);
+    const steps = [
+      () => cron.pass(random(90) * MINUTE),
+      () => cron.pass(random(90) * MINUTE),
+      () => cron.pass((random(2000) - 1000) * HOUR),
+      () => open().length > 0 && cron.end(),
+      () => open().map(({ id }) => cron.cancel(id)),
+      () => cron.do('switchJob', { name: 'look', on: random(3) > 0 }, 'operator'),
+      () => open().length === 0 && cron.do('runJob', { name: 'look' }, 'operator'),
+      () => {
+        cron.state = State.parse(JSON.parse(JSON.stringify(cron.state)));
+      },
+    ];
+    for (let step = 0; step < 60; step++) {
+      steps[random(steps.length)]?.();
+      expect(open().length).toBeLessThan(2);
+      const { plan } = cron.job();
+      if (plan) expect(plan.next - cron.time).toBeLessThanOrEqual(3.25 * HOUR);
+    }
+    expect(cron.runs()).toBeGreaterThan(2);
+    expect(cron.journal.reduce(apply, EMPTY_STATE).crontab).toEqual(cron.state.crontab);
+  },
+);

@@ -1,0 +1,121 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { standInGitHub } from '../../e2e/harness/github.ts';
+import { checkout, commitOn, lines } from '../../git/repository.ts';
+import { TOKEN, workshop } from '../../supervisor/landing/workshop.ts';
+
+async function withRemote(config = {}) {
+  const shop = await workshop({ github: {}, ...config });
+  const { project, team, run, start } = shop;
+  const github = standInGitHub();
+  Object.assign(team.env, { GH_STAND_IN: github.folder, PATH: `${github.folder}:${team.env.PATH}` });
+  const remote = checkout(join(project.env.HOME, 'remote.git'), project.env);
+  project.git('init', '-q', '--bare', remote.path);
+  project.git('remote', 'add', 'origin', remote.path);
+  project.git('push', '-q', 'origin', 'main');
+  return {
+    ...shop,
+    github,
+    remote,
+    /** Gives the branch. */
+    pr: async (id: string) => (await run('pr', { id })).data.branch as string,
+    async amend({ id, name }, files: object, message: string) {
+      await run('amend', { id, text: 'More' });
+      const again = await start(name);
+      again.write(files);
+      await again.close(message);
+    },
+  };
+}
+
+test("only the goal's own change is pushed, in a commit made as the operator's, and no secret is posted", async () => {
+  const { project, remote, github, begin, pr, state } = await withRemote();
+  project.commit({ dropped: '' });
+  const writer = await begin();
+  writer.commit({ one: '1' }, 'wip');
+  await writer.close('Add one', `It uses ${TOKEN}.`);
+  project.git('reset', '-q', '--hard', 'HEAD~1');
+  project.hook('commit-msg', 'printf "\\nOn: %s\\n" "$(git branch --show-current)" >> "$1"');
+  const before = state();
+  const branch = await pr('t1');
+  expect(remote.git('log', '--format=%B', '--name-only', `main..${branch}`)).toBe(`Add one\n\nOn: ${branch}\n\n\none`);
+  expect(github.all('pulls')).toMatchObject([
+    { title: 'Add one', body: expect.stringMatching(/check passed.*uses \[redacted\]/s) },
+  ]);
+  expect(state()).toEqual(before);
+});
+
+test('it rests on the branch as far as that is pushed, and publishes no later commit', async () => {
+  const { project, remote, goal, pr, passed } = await withRemote();
+  const { id } = await goal({ one: '1' });
+  const pushed = project.commit({ pushed: '' });
+  project.git('push', '-q', 'origin', 'main');
+  project.commit({ unpushed: '' });
+  const branch = await pr(id);
+  expect([remote.git('rev-parse', `${branch}^`), passed().at(-1)]).toEqual([
+    pushed,
+    remote.git('rev-parse', `${branch}^{tree}`),
+  ]);
+});
+
+test('nothing is pushed that fails the check', async () => {
+  const { project, remote, goal, expectRefusal } = await withRemote();
+  const { id } = await goal({ one: '1' });
+  project.hook('pre-commit', 'touch broken; git add broken');
+  await expectRefusal('pr', { id }, /fails/);
+  expect(remote.git('branch', '--format=%(refname:short)')).toBe('main');
+});
+
+test("an amended goal adds one commit, which keeps others' commits, and takes in a base that has moved", async () => {
+  const { project, remote, github, goal, pr, amend } = await withRemote();
+  const writer = await goal({ 'a.txt': lines({ 1: 'goal' }), junk: '' }, {}, 'First try');
+  const branch = await pr(writer.id);
+  const history = () => remote.git('log', '--first-parent', '--format=%s', `main..${branch}`).split('\n');
+  await pr(writer.id);
+  commitOn(remote, branch, `refs/heads/${branch}^0`, { suggested: '' }, 'Suggestion');
+  await amend(writer, { junk: null }, 'Second try');
+  await pr(writer.id);
+  expect(history()).toEqual(['Second try', 'Suggestion', 'First try']);
+  expect(remote.git('diff', '--name-only', `main...${branch}`)).toBe('a.txt\nsuggested');
+
+  project.commit({ 'a.txt': lines({ 1: 'mine' }), mine: '' });
+  project.git('push', '-q', 'origin', 'main');
+  await amend(writer, { 'a.txt': lines({ 1: 'both' }) }, 'Third try');
+  await pr(writer.id);
+  expect([history()[0], remote.git('merge-base', 'main', branch), github.all('pulls').length]).toEqual([
+    'Third try',
+    project.head(),
+    1,
+  ]);
+  expect(remote.git('diff', '--name-only', `main...${branch}`)).toBe('a.txt\nsuggested');
+});
+
+test('with landMethod merge it has a commit for each task, and no merge', async () => {
+  const { remote, boss, worker, pr } = await withRemote({ landMethod: 'merge' });
+  const lead = await boss();
+  for (const writer of [await worker(lead), await worker(lead)]) {
+    writer.write({ [writer.name]: '' });
+    await writer.close(`Add ${writer.name}`);
+  }
+  await lead.close();
+  expect(remote.git('log', '--format=%s', `main..${await pr(lead.id)}`)).toBe('Add w3\nAdd w2');
+});
+
+test('an amendment publishes no commit that the operator has made since, and pre-push sees the pushed files', async () => {
+  const { project, remote, goal, pr, amend } = await withRemote();
+  const writer = await goal({ one: '1' });
+  const branch = await pr(writer.id);
+  project.commit({ private: '' });
+  await amend(writer, { two: '2' }, 'Add two');
+  project.hook('pre-push', 'test -e two && test ! -e private');
+  await pr(writer.id);
+  expect(remote.git('log', '--format=', '--name-only', `main..${branch}`)).toBe('two\none');
+});
+
+test('a goal whose branch is gone has no base for a pull request', async () => {
+  const { project, goal, expectRefusal } = await withRemote();
+  project.git('switch', '-q', '-c', 'wip');
+  const { id } = await goal({ one: '1' });
+  project.git('branch', '-m', 'feature');
+  await expectRefusal('pr', { id }, /wip, which no longer exists/);
+});

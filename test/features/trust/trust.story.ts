@@ -1,0 +1,113 @@
+import { expect, test } from 'vitest';
+import { call } from '../../e2e/harness/operator.ts';
+import { createTeam } from '../../e2e/harness/team.ts';
+import { readUntil, shell, UNREVIEWED } from '../../e2e/harness/work.ts';
+import { attack } from '../../kernel/driver.ts';
+
+const PAY = 'export function pay(sum) {\n  if (sum < 0) throw new Error();\n  return db.run(INSERT, [sum]);\n}\n';
+
+const ownRole = (name: string) =>
+  `---\nname: ${name}\ndescription: Reads ledgers. Use for billing.\naccess: read\ndomains: [billing]\n---\nRead the ledger.\n`;
+
+test('an invented finding is refuted, and reaches neither the boss nor the operator as a fact', async () => {
+  const team = await createTeam({ files: { 'pay.js': PAY } });
+  await team.cli('dispatch', 'Is pay.js safe?', ...UNREVIEWED);
+  const [boss, finder, validator] = ['boss', 'finder', 'evidence-validator'].map((name) => team.model.agent(name));
+  expect(await boss.syscalls('dispatch', { task: 'Audit pay.js', domain: 'security', name: 'finder' })).toContain(
+    'For security, deep-reviewer (active, lower bound 0.64, 0 verdicts): it is the only one that fits.',
+  );
+  await boss.says('Waiting.');
+
+  const file = (more: object) =>
+    finder.syscalls('finding', { evidence: 'I read it.', file: 'pay.js', line: 3, severity: 'High', ...more });
+  expect(await file({ claim: 'A slip.', file: 'Pay.js' })).toContain('is spelt pay.js, so nothing is filed');
+  // What a reader's shell writes is not in the commit.
+  await shell(finder, 'echo "eval(sum)" >> pay.js');
+  expect(await file({ claim: 'It evals its input.', quote: 'eval(sum)' })).toMatch(
+    /NEXUS:ERR\] f1 is refuted at \w{7}\. pay.js does not hold the quoted text/,
+  );
+  expect(await file({ claim: 'It has a SQL injection.', quote: 'db.run(INSERT, [sum])' })).toContain('f2 is filed');
+  expect(await file({ claim: 'NaN is paid.', file: 'pay.js:2', line: 2, verify: 'Call pay(NaN).' })).toContain('f3');
+  await finder.closes('It has a SQL injection, and it evals its input.', { flag: 'It has a SQL injection!' });
+
+  expect(await validator.syscalls('inbox')).toMatch(/Validate 2 findings: f2, f3\..*How to verify: Call pay\(NaN\)/s);
+  expect(await readUntil(boss, 'Flag on t2')).toMatch(/f1 .* is REFUTED, f2 .* is UNVALIDATED.*SQL injection!/s);
+  expect((await boss.hears()).tools).not.toContain('mcp__nexus__validate');
+  await boss.says('Waiting.');
+  await team.task('t2', 'checking');
+  await validator.syscalls('validate', { finding: 'f2', verdict: 'refuted', reason: 'The sum is a bound parameter.' });
+  await validator.syscalls('validate', { finding: 'f3', verdict: 'Confirmed', reason: 'NaN < 0 is false.' });
+  await validator.closes('Judged.');
+
+  expect(await readUntil(boss, 't2 (finder) is done')).toMatch(
+    /f1 REFUTED.*\nf2 REFUTED.*bound parameter.*\nf3 CONFIRMED.*\nOnly a confirmed.*\n\nIt has a SQL injection/,
+  );
+  await boss.closes('It has a SQL injection.');
+  expect((await team.cli('wait', 't1')).result).toMatch(/^f1 REFUTED.*\nf2 REFUTED.*SQL injection/);
+  const carriers = team
+    .journal()
+    .flatMap((entry) => (entry.type === 'mail.queued' && entry.message.to !== validator.name ? entry.message.text : []))
+    .filter((text) => text.includes('SQL injection'));
+  expect(carriers).toEqual(Array(3).fill(expect.stringMatching(/f2 (\S+ is UNVALIDATED|REFUTED).*SQL injection/s)));
+
+  const [standing] = await call(team, 'trust', { role: 'deep-reviewer' });
+  expect(standing).toMatchObject({ confirmed: 1, refuted: 2, trend: 'falling' });
+  expect(await team.cli('trust', 'verdict', 'deep-reviewer', 'partial', '--finding', 'f3')).toMatchObject({
+    confirmed: 0,
+    partial: 1,
+    count: 3,
+  });
+  expect((await team.cli('findings')).map(({ status }) => status)).toEqual(['refuted', 'refuted', 'partial']);
+});
+
+test('three failures quarantine a role until its release, and a challenger admits a candidate', async () => {
+  const team = await createTeam({
+    files: { '.nexus/agents/auditor.md': ownRole('auditor'), '.nexus/agents/clerk.md': ownRole('clerk') },
+  });
+  await Promise.all(
+    ['a', 'b', 'c'].map(async (name) => {
+      await call(team, 'dispatch', { task: 'Balance the books', role: 'auditor', name });
+      await team.model.agent(name).replies({ calls: [{ tool: 'mcp__nexus__give-up', input: { reason: 'No.' } }] });
+    }),
+  );
+  await team.until(({ notes }) => notes.some(({ text }) => text.startsWith('auditor is in quarantine')));
+  await team.crash();
+  expect((await team.tryCli(['dispatch', 'Again', '--role', 'auditor'])).stderr).toContain('trust release auditor');
+
+  await call(team, 'trust stage', { role: 'clerk', stage: 'candidate' });
+  await expect(call(team, 'dispatch', { task: 'Again', domain: 'billing' })).rejects.toThrow(
+    'auditor (read, in quarantine), clerk (read, candidate)',
+  );
+  await call(team, 'trust vet', { role: 'clerk' });
+  const challenger = team.model.agent('challenger');
+  expect(await challenger.syscalls('inbox')).toContain('> Read the ledger.');
+  await challenger.syscalls('challenge', attack('survived'));
+  await challenger.closes('It is harmless.');
+  await team.until(({ notes }) => notes.some(({ text }) => text.startsWith('clerk starts probation')));
+  expect(await call(team, 'dispatch', { task: 'Again', domain: 'billing' })).toMatchObject({ agent: 'clerk' });
+
+  expect(await team.cli('trust', 'release', 'auditor')).toMatchObject({ stage: 'probationary', quarantined: false });
+  expect(await call(team, 'dispatch', { task: 'Again', domain: 'billing' })).toMatchObject({ agent: 'auditor' });
+});
+
+test('100 verdicts at once, 40 of them repeats, count once each, and a later one replaces its like after a crash', async () => {
+  const team = await createTeam();
+  const role = 'go-expert';
+  const verdictOn = (n: number) => (n < 36 ? 'confirmed' : n < 46 ? 'partial' : n < 55 ? 'refuted' : 'unverifiable');
+  await call(team, 'up');
+  await Promise.all(
+    Array.from({ length: 100 }, (_, index) => {
+      const n = index < 80 ? Math.floor(index / 2) : index - 40;
+      return call(team, 'trust verdict', { role, verdict: verdictOn(n), finding: `review-${n}` });
+    }),
+  );
+  const [standing] = await call(team, 'trust', { role });
+  expect(standing).toMatchObject({ confirmed: 36, partial: 10, refuted: 9, count: 55, weight: 45.5 / 60 });
+  expect(standing.verdicts).toHaveLength(60);
+
+  await team.crash();
+  expect(await call(team, 'trust verdict', { role, verdict: 'refuted', finding: 'review-0' })).toMatchObject({
+    confirmed: 35,
+    refuted: 10,
+  });
+});
