@@ -41,8 +41,7 @@ export async function valuesOf(parameter: Parameter, { folder, env, id }: Contex
 /** Many kinds of thing are named `id`, so the parameter's description tells which. */
 function questionFor({ key, description }: Parameter, given: string | undefined): Question | null {
   const ids = (rows: { id: string }[]): string[] => rows.map(({ id }) => id);
-  if (/\bA linked team\b/.test(description))
-    return async (team) => (await team.call('links', {})).data.map(({ name }) => name);
+  if (/\bA linked team\b/.test(description)) return async (team) => (await team.call('status', {})).data.teams;
   if (key === 'of')
     return async (team) => {
       const { tasks, agents } = (await team.call('status', {})).data;

@@ -5,6 +5,7 @@ import type { Sandbox } from '../engines/claude/sandbox.ts';
 import { UnreadableSettings } from '../engines/claude/sandbox-settings.ts';
 import { leavesOut, usersSandbox } from '../engines/sandbox.ts';
 import type { Config } from '../protocol/config.ts';
+import { commandsIn } from '../protocol/config.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { readConfig } from '../store/config-file.ts';
 import { isWithin } from '../system/files.ts';
@@ -26,19 +27,19 @@ export async function checkSandbox(root: string, folder: string, env: Environmen
 }
 
 async function look(root: string, folder: string, env: Environment): Promise<Finding> {
-  const { check, taskCheck, setup, teardown, gatekeeper, members = {} } = configIn(root);
+  const config = configIn(root);
   const here = realpathSync(folder);
   const places = ['', ...(isWithin(here, root) ? [relative(root, here)] : [])];
   const own = usersSandbox(
     places.map((each) => ({ root, folder: each, path: root })),
     env,
   );
-  const unconfined = Object.entries({ check, taskCheck, setup, teardown, 'gatekeeper.ci': gatekeeper?.ci })
-    .filter(([, command]) => own && command && leavesOut(own, command))
+  const unconfined = commandsIn({ ...config, dev: undefined, members: {} })
+    .filter(([, command]) => own && leavesOut(own, command))
     .map(([name]) => name);
   const findings = [own ? await tryStart(own, root, env) : ok('off, so checks and setups run as you, unconfined')];
   if (unconfined.length > 0) findings.push(ok(`excludedCommands leaves out: ${unconfined.join(', ')}`));
-  for (const [name, member] of Object.entries(members)) {
+  for (const [name, member] of Object.entries(config.members ?? {})) {
     const path = member.check && member.folder && resolve(root, expandHome(member.folder, env));
     const theirs = path && usersSandbox([{ root: path, path }], env);
     if (!theirs || theirs.file === own?.file) continue;

@@ -121,7 +121,6 @@ export type FeatureRules = {
   teams?(state: State): { name: string; takesTasks: boolean }[];
   /** What its part of the config needs the operator's approval for. */
   approvals?: {
-    commands?(config: Config): Record<string, string | undefined>;
     needed?(state: State, config: Config): NeededCommand[];
     settings?(state: State, context: Context): PendingSetting[];
   };

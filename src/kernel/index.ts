@@ -85,5 +85,5 @@ export {
 export { type CheckStep, checksOf, isNextToMerge, needsMerge, nextStep } from './tasks/steps.ts';
 export type { Report } from './tasks/verify.ts';
 export { awaited } from './tasks/waits.ts';
-export { isCutOff, requireHere, unknownTeam } from './teams.ts';
+export { isCutOff, linkedTeams, requireHere, unknownTeam } from './teams.ts';
 export { setupDecision, slotOf } from './worktrees/rules.ts';

@@ -25,6 +25,8 @@ export type Status = {
   /** The dollars are what the API would have charged a subscriber. */
   estimated: boolean;
   fault: string | null;
+  /** The names of the linked teams. */
+  teams: string[];
   /** What the features report to `doctor`. A row with a remedy is a warning. */
   health: { detail: string; remedy: string | null }[];
   /** The journal's last entry. */

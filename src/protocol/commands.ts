@@ -8,10 +8,10 @@ import { DISPATCH } from './commands/dispatch.ts';
 import { HISTORY } from './commands/history.ts';
 import { LANDING } from './commands/landing.ts';
 import { MAIL } from './commands/mail.ts';
-import { PROJECT } from './commands/project.ts';
+import { OTHER_TEAMS, PROJECT } from './commands/project.ts';
 import { ROLES } from './commands/roles.ts';
 import { TASKS } from './commands/tasks.ts';
-import type { FeatureProtocol } from './feature.ts';
+import { FEATURES } from './feature.ts';
 import { merge, mergeEach } from './merge.ts';
 
 export type { Command };
@@ -28,6 +28,7 @@ export const COMMANDS = merge(
   LANDING,
   BUDGET,
   HISTORY,
+  OTHER_TEAMS,
   mergeEach(FEATURE_PROTOCOLS, 'commands'),
 );
 
@@ -41,9 +42,9 @@ const HEADINGS: Record<string, object[]> = {
   'Mail and the board': [MAIL],
   'Cost and history': [BUDGET, HISTORY],
   Roles: [ROLES],
+  'Other teams': [OTHER_TEAMS],
 };
-for (const { heading, commands } of FEATURE_PROTOCOLS as readonly FeatureProtocol[])
-  HEADINGS[heading] = [...(HEADINGS[heading] ?? []), commands];
+for (const { heading, commands } of FEATURES) HEADINGS[heading] = [...(HEADINGS[heading] ?? []), commands];
 
 export type CommandName = keyof typeof COMMANDS;
 export type Input<Name extends CommandName> = z.infer<(typeof COMMANDS)[Name]['input']>;

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { FEATURE_PROTOCOLS } from '../features/protocol.ts';
 import { BudgetConfig } from './budget.ts';
+import { FEATURES } from './feature.ts';
 import { LANDING_CONFIG } from './landing.ts';
 import { MAX_AGENTS } from './limits.ts';
 import { MembersConfig } from './member.ts';
@@ -34,3 +35,13 @@ export const FEATURE_CONFIG = mergeEach(FEATURE_PROTOCOLS, 'config');
 /** `.nexus/config.json`. */
 export const Config = z.strictObject(merge(CORE, FEATURE_CONFIG));
 export type Config = z.infer<typeof Config>;
+
+/** Every shell command in the config, with its key. */
+export function commandsIn(config: Partial<Config>): [string, string][] {
+  const { setup, check, taskCheck, teardown, dev, members = {} } = config;
+  return [
+    ...Object.entries({ setup, check, taskCheck, teardown, dev }),
+    ...FEATURES.flatMap(({ shellCommands }) => Object.entries(shellCommands?.(config) ?? {})),
+    ...Object.entries(members).map(([name, member]) => [`members.${name}.check`, member.check]),
+  ].flatMap(([key, command]): [string, string][] => (key && command ? [[key, command]] : []));
+}

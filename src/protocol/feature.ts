@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { FEATURE_PROTOCOLS } from '../features/protocol.ts';
 import type { Command } from './commands/command.ts';
 
 /** What a feature adds to the commands, the journal, the state and the config. */
@@ -12,4 +13,9 @@ export type FeatureProtocol = {
   state?: z.ZodRawShape;
   emptyState?: object;
   config?: z.ZodRawShape;
+  /** The shell commands in its part of the config, by key. The operator must approve each. */
+  shellCommands?(config: object): Record<string, string | undefined>;
 };
+
+/** The list, for code that does not need the type of each. */
+export const FEATURES: readonly FeatureProtocol[] = FEATURE_PROTOCOLS;

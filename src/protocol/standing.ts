@@ -22,3 +22,7 @@ export type Standing = Tally & {
   pinned: boolean;
   quarantined: boolean;
 };
+
+/** `by` is a validator's role, `operator`, or `nexus` where the place or the quoted text does not exist. */
+export const Ruling = z.object({ verdict: Verdict, by: z.string(), reason: z.string() });
+export type Ruling = z.infer<typeof Ruling>;

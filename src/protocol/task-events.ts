@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { Course, Review } from './course.ts';
 import { event } from './event.ts';
 import { HeldFile } from './held.ts';
-import { Verdict } from './standing.ts';
+import { Ruling, Verdict } from './standing.ts';
 import { CheckResult, Closing, Origin, Task, Verification } from './task.ts';
 
 const task = z.string();
@@ -53,4 +53,16 @@ export const TaskEvent = z.discriminatedUnion('type', [
   /** It leaves the live state, and this is where it is looked up from then on. */
   event('task.archived', { record: Task }),
   event('base.checked', { commit: z.string(), command: z.string(), passed: z.boolean() }),
+  /**
+   * `id` is a finding's, a task's whose check is overruled, or with no `task` the operator's name for a claim made
+   * elsewhere. A null `ruling` only takes back the verdict that it `replaces`.
+   */
+  event('finding.judged', {
+    id: z.string(),
+    task: z.string().nullable(),
+    role: z.string(),
+    ruling: Ruling.nullable(),
+    replaces: Verdict.nullable(),
+    counts: z.boolean(),
+  }),
 ]);

@@ -154,7 +154,7 @@ export class Kernel {
       this.review(reviewer, 'approve');
       this.exit(reviewer);
     }
-    const challenge = this.state.debates.challenges.find(({ ref, ended }) => ref === id && !ended);
+    const challenge = this.state.debates?.challenges.find(({ ref, ended }) => ref === id && !ended);
     if (challenge) this.challenge(this.task(challenge.id).agent, 'survived');
     return this.task(id);
   }

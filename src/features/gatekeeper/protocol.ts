@@ -149,4 +149,5 @@ export const GATEKEEPER = {
   state: { docket: Docket },
   emptyState: { docket: EMPTY_DOCKET },
   config: { gatekeeper: GatekeeperConfig.prefault({}) },
+  shellCommands: ({ gatekeeper }: { gatekeeper?: { ci?: string } }) => ({ 'gatekeeper.ci': gatekeeper?.ci }),
 } satisfies FeatureProtocol;

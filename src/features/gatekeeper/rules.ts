@@ -38,5 +38,5 @@ export const GATEKEEPER_RULES = {
     ),
     principle: withOptions('approval'),
   },
-  approvals: { commands: ({ gatekeeper }) => ({ 'gatekeeper.ci': gatekeeper.ci }), needed: healthCommands },
+  approvals: { needed: healthCommands },
 } satisfies FeatureRules;

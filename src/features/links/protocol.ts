@@ -36,12 +36,6 @@ const COMMANDS = {
       replyTo: word.optional().describe('The id of the message that it answers'),
     }),
   },
-  relay: {
-    help: "Carry a link over standard input and output. A linked team's supervisor runs this",
-    callers: 'operator',
-    local: true,
-    input: z.strictObject({ start: z.boolean().optional().describe('Start the supervisor if none runs') }),
-  },
 } as const satisfies Record<string, Command>;
 
 export const LINKS = {

@@ -1,4 +1,4 @@
-import type { Config } from '../../protocol/config.ts';
+import { commandsIn } from '../../protocol/config.ts';
 import type { Decision } from '../../protocol/decision.ts';
 import { keeperOf } from '../../protocol/member.ts';
 import type { Change } from '../change.ts';
@@ -115,14 +115,4 @@ export function asSuggestion(command: string): string {
 
 function isAbout({ subject }: Decision, command: string): boolean {
   return subject.type === 'command' && subject.command === command;
-}
-
-/** Every command in the config, with its key. */
-export function commandsIn(config: Config): [string, string][] {
-  const { setup, check, taskCheck, teardown, dev, members } = config;
-  return [
-    ...Object.entries({ setup, check, taskCheck, teardown, dev }),
-    ...features().flatMap(({ approvals }) => Object.entries(approvals?.commands?.(config) ?? {})),
-    ...Object.entries(members).map(([name, member]) => [`members.${name}.check`, member.check]),
-  ].flatMap(([key, command]): [string, string][] => (key && command ? [[key, command]] : []));
 }

@@ -1,9 +1,10 @@
+import { commandsIn } from '../../protocol/config.ts';
 import { answerOn, type Loosening, type LooseningSubject } from '../../protocol/loosening.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Change, Context } from '../change.ts';
 import type { PendingSetting } from '../extensions.ts';
 import { features } from '../extensions.ts';
-import { approve, CHECK_WARNING, commandsIn } from './approvals.ts';
+import { approve, CHECK_WARNING } from './approvals.ts';
 import { approvalOf, keepAsking } from './open.ts';
 
 /** A role's hooks, servers and permission mode, or a member's folders. They are asked about at a launch too. */

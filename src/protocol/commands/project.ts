@@ -45,12 +45,6 @@ export const PROJECT = {
     operatorOnly: ['short'],
     input: z.strictObject({ short: z.boolean().optional().describe('One line, for a tmux status bar') }),
   },
-  teams: {
-    help: 'List all your teams on this machine, with what needs you',
-    callers: 'operator',
-    local: true,
-    input: none,
-  },
   doctor: {
     help: 'Check the installation and the project; exit 1 if unhealthy',
     callers: 'operator',
@@ -63,5 +57,20 @@ export const PROJECT = {
     local: true,
     positional: ['shell'],
     input: z.strictObject({ shell: z.enum(['bash', 'zsh', 'fish']).describe('bash, zsh or fish') }),
+  },
+} as const satisfies Record<string, Command>;
+
+export const OTHER_TEAMS = {
+  teams: {
+    help: 'List all your teams on this machine, with what needs you',
+    callers: 'operator',
+    local: true,
+    input: none,
+  },
+  relay: {
+    help: "Carry a link over standard input and output. A linked team's supervisor runs this",
+    callers: 'operator',
+    local: true,
+    input: z.strictObject({ start: z.boolean().optional().describe('Start the supervisor if none runs') }),
   },
 } as const satisfies Record<string, Command>;

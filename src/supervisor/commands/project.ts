@@ -1,5 +1,5 @@
 import { hookPath } from '../../git/git-folder.ts';
-import { approvalOf, CHECK_WARNING } from '../../kernel/index.ts';
+import { approvalOf, CHECK_WARNING, linkedTeams } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Status } from '../../protocol/answers.ts';
 import { dollars } from '../../protocol/budget.ts';
@@ -55,6 +55,7 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status'> = {
       costUsd,
       estimated: budget.windows.length > 0,
       fault,
+      teams: linkedTeams(runtime.team.state).map(({ name }) => name),
       health: runtime.team.features.flatMap(({ health }) => health?.(runtime) ?? []),
       seq,
     };

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { event } from '../../../protocol/event.ts';
-import { Verdict } from '../../../protocol/standing.ts';
+import { Ruling } from '../../../protocol/standing.ts';
 
 /** The kind of a validator's duty. Its `ref` is the finder's task. */
 export const VALIDATE = 'validate';
@@ -8,10 +8,6 @@ export const VALIDATE = 'validate';
 /** From the worst. */
 export const Severity = z.enum(['critical', 'high', 'medium', 'low', 'info']);
 export type Severity = z.infer<typeof Severity>;
-
-/** `by` is a validator's role, `operator`, or `nexus` where the place or the quoted text does not exist. */
-export const Ruling = z.object({ verdict: Verdict, by: z.string(), reason: z.string() });
-export type Ruling = z.infer<typeof Ruling>;
 
 export const Finding = z.object({
   id: z.string(),
@@ -45,18 +41,6 @@ export const FindingEvent = z.discriminatedUnion('type', [
   event('finding.filed', { task: z.string(), finding: Finding }),
   /** `validator` is null if there is nobody to take them. */
   event('finding.referred', { task: z.string(), ids: z.array(z.string()), validator: z.string().nullable() }),
-  /**
-   * `id` is a finding's, a task's whose check is overruled, or with no `task` the operator's name for a claim made
-   * elsewhere. A null `ruling` only takes back the verdict that it `replaces`.
-   */
-  event('finding.judged', {
-    id: z.string(),
-    task: z.string().nullable(),
-    role: z.string(),
-    ruling: Ruling.nullable(),
-    replaces: Verdict.nullable(),
-    counts: z.boolean(),
-  }),
 ]);
 
 /** What may be said of a finding, wherever its claim is shown. */

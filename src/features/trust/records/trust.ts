@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { event } from '../../../protocol/event.ts';
-import type { Standing } from '../../../protocol/standing.ts';
+import type { Ruling, Standing } from '../../../protocol/standing.ts';
 import { Stage, Verdict } from '../../../protocol/standing.ts';
-import type { FindingData, Ruling } from './finding.ts';
+import type { FindingData } from './finding.ts';
 
 /** The kind of duty of a candidate's trial task. Its `ref` is the role. */
 export const TRIAL = 'trial';

@@ -2,9 +2,10 @@ import { type Change, dutyOf } from '../../../../kernel/index.ts';
 import { OPERATOR } from '../../../../protocol/agent.ts';
 import type { Input } from '../../../../protocol/commands.ts';
 import { Refusal } from '../../../../protocol/refusal.ts';
+import type { Ruling } from '../../../../protocol/standing.ts';
 import type { State } from '../../../../protocol/state.ts';
 import { headline } from '../../../../protocol/text.ts';
-import { type Finding, type Ruling, VALIDATE } from '../../records/finding.ts';
+import { type Finding, VALIDATE } from '../../records/finding.ts';
 
 /** What a verdict is on, with the verdict that stands. Only a filed finding can repeat another. */
 export type Judged = Pick<Finding, 'id' | 'role' | 'ruling' | 'repeats'> & { task: string | null };
