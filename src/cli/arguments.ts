@@ -60,8 +60,12 @@ function globalOptions(): Program {
 
 function readGivenFile(path: string): string {
   const file = ifPresent(() => statSync(path));
-  if (!file) throw new Refusal(`There is no file ${headline(path, 200)}. Give a file's name, or - for standard input.`);
-  if (file.size > MAX_TEXT_BYTES) throw new Refusal(`${headline(path, 200)} is far too long. Shorten it.`);
+  if (!file)
+    throw new Refusal(
+      'file-not-found',
+      `There is no file ${headline(path, 200)}. Give a file's name, or - for standard input.`,
+    );
+  if (file.size > MAX_TEXT_BYTES) throw new Refusal('too-large', `${headline(path, 200)} is far too long. Shorten it.`);
   return readText(path);
 }
 

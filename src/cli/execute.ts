@@ -2,7 +2,7 @@ import { type Connection, connectIfRunning, connectOrStart } from '../client/con
 import type { Answer } from '../protocol/answers.ts';
 import { COMMANDS, type CommandName } from '../protocol/commands.ts';
 import { explainIssues } from '../protocol/issues.ts';
-import { Refusal } from '../protocol/refusal.ts';
+import { codeOf, messageOf, Refusal } from '../protocol/refusal.ts';
 import { printableJson } from '../protocol/text.ts';
 import { claimProject, findProject, type Project } from '../system/project.ts';
 import type { Invocation } from './arguments.ts';
@@ -12,7 +12,16 @@ import { hasTerminal, isLocal, LOCAL } from './local.ts';
 const { env } = process;
 
 /** Runs one invocation, and gives the exit code. */
-export async function execute({ name, input, folder, json }: Invocation): Promise<number> {
+export async function execute(invocation: Invocation): Promise<number> {
+  try {
+    return await run(invocation);
+  } catch (error) {
+    if (invocation.json) process.stdout.write(`${printableJson({ code: codeOf(error), message: messageOf(error) })}\n`);
+    throw error;
+  }
+}
+
+async function run({ name, input, folder, json }: Invocation): Promise<number> {
   const print = ({ data, text }: Answer<unknown>): void => {
     const line = json ? printableJson(data) : text;
     if (line) process.stdout.write(`${line}\n`);
@@ -74,5 +83,5 @@ async function call(
 function requireValid(name: CommandName, input: unknown): void {
   const { input: schema } = COMMANDS[name];
   const { error } = schema.safeParse(input, { reportInput: true });
-  if (error) throw new Refusal(`${name}: ${explainIssues(error, schema)}`);
+  if (error) throw new Refusal('invalid-input', `${name}: ${explainIssues(error, schema)}`);
 }

@@ -38,7 +38,7 @@ export async function withEditedMessage(connection: Connection, input: unknown):
     order.message ?? (await connection.call('landing', { id: order.id, method: order.method })).data.message;
   const { editElsewhere } = await import('../ui/external-editor.ts');
   const message = await editElsewhere(`${draft}\n`, env);
-  if (message.trim() === '') throw new Refusal('The message is empty, so nothing was landed.');
+  if (message.trim() === '') throw new Refusal('empty-message', 'The message is empty, so nothing was landed.');
   return { ...order, message };
 }
 

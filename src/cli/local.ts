@@ -93,5 +93,5 @@ export function hasTerminal(): boolean {
 }
 
 function requireTerminal(name: string): void {
-  if (!hasTerminal()) throw new Refusal(`${name} needs a terminal. Over SSH, use \`ssh -t\`.`);
+  if (!hasTerminal()) throw new Refusal('needs-terminal', `${name} needs a terminal. Over SSH, use \`ssh -t\`.`);
 }

@@ -24,5 +24,5 @@ export async function openChannel(
   const { refusal, wire, version } = Welcome.parse(JSON.parse(line));
   if (refusal === null) return socket;
   socket.destroy();
-  throw new Refusal(wire < WIRE_VERSION ? olderSupervisor(version) : refusal);
+  throw new Refusal('connection-refused', wire < WIRE_VERSION ? olderSupervisor(version) : refusal);
 }

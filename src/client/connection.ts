@@ -42,7 +42,7 @@ export class Connection {
     this.#socket = socket;
     this.closed = new Promise((resolve) => {
       socket.once('close', () => {
-        for (const call of this.#calls.values()) call.reject(new Refusal(GONE));
+        for (const call of this.#calls.values()) call.reject(new Refusal('supervisor-gone', GONE));
         resolve();
       });
     });
@@ -53,7 +53,7 @@ export class Connection {
   call<Name extends RemoteName>(name: Name, input: Input<Name>, onEntry?: OnEntry): Promise<Answer<Data[Name]>>;
   call(name: string, input: unknown, onEntry?: OnEntry): Promise<Answer<unknown>>;
   call(name: string, input: unknown, onEntry?: OnEntry): Promise<Answer<unknown>> {
-    if (this.#socket.destroyed) return Promise.reject(new Refusal(GONE));
+    if (this.#socket.destroyed) return Promise.reject(new Refusal('supervisor-gone', GONE));
     const id = ++this.#lastId;
     this.#send({ type: 'call', id, name, input });
     return new Promise((resolve, reject) => this.#calls.set(id, { resolve, reject, onEntry }));
@@ -94,6 +94,6 @@ export class Connection {
     }
     this.#calls.delete(reply.id);
     if (reply.type === 'answer') call?.resolve({ data: reply.data, text: reply.text });
-    else call?.reject(new Refusal(reply.reason));
+    else call?.reject(new Refusal(reply.code, reply.reason));
   }
 }

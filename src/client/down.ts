@@ -16,7 +16,7 @@ export async function down(project: Project | null): Promise<Answer<{ pid: numbe
   const address = project && readAddress(project);
   if (!project || !address) return { data: { pid: null }, text: 'No supervisor is running.' };
   if (await isBeneathAgent(project, process.pid, address.pid))
-    throw new Refusal('Only the operator may call down, and not from beneath an agent or a check.');
+    throw new Refusal('operator-only', 'Only the operator may call down, and not from beneath an agent or a check.');
   const isRunning = (): boolean => identify(address.pid)?.started === address.started;
   const wasRunning = isRunning();
   // A signal, not a call, so that it also reaches a supervisor that speaks another version.
@@ -24,6 +24,7 @@ export async function down(project: Project | null): Promise<Answer<{ pid: numbe
   for (const isOver = awakeDeadline(STOP_TIMEOUT_MS); isRunning(); await setTimeout(20)) {
     if (isOver())
       throw new Refusal(
+        'supervisor-hung',
         `The supervisor does not stop. Run \`kill -9 ${address.pid}\`, then this again: nothing is lost.`,
       );
   }

@@ -10,7 +10,7 @@ export async function relay(folder: string, start: boolean, env: Environment): P
   const project = start ? claimProject(folder, env) : findProject(folder, env);
   const open = async (): Promise<Socket | null> => project && openChannel(project, 'link', env);
   const socket = (await open()) ?? (project && start ? await startSupervisor(project, env, open) : null);
-  if (!socket) throw new Refusal('Its supervisor is not running. Run `nexus-tui up` there.');
+  if (!socket) throw new Refusal('supervisor-not-running', 'Its supervisor is not running. Run `nexus-tui up` there.');
   process.stdin.pipe(socket).pipe(process.stdout);
   await once(socket, 'close');
   process.stdin.destroy();

@@ -22,7 +22,10 @@ export async function startSupervisor<Link>(
     const link = await connect();
     if (link) return link;
   }
-  throw new Refusal(`Another supervisor holds this team but does not answer. See ${logFile(project.state)}.`);
+  throw new Refusal(
+    'supervisor-hung',
+    `Another supervisor holds this team but does not answer. See ${logFile(project.state)}.`,
+  );
 }
 
 /** Settles once the new process serves the team, or has found another that does. */
@@ -37,11 +40,11 @@ function launch(project: Project, env: Environment): Promise<void> {
   return new Promise((resolve, reject) => {
     child.once('error', reject);
     child.once('disconnect', () =>
-      reject(new Refusal(`The supervisor could not start. See ${logFile(project.state)}.`)),
+      reject(new Refusal('start-failed', `The supervisor could not start. See ${logFile(project.state)}.`)),
     );
     child.once('message', (refusal) => {
       if (refusal === '') resolve();
-      else reject(new Refusal(String(refusal)));
+      else reject(new Refusal('start-failed', String(refusal)));
       child.unref();
       if (child.connected) child.disconnect();
     });

@@ -31,12 +31,13 @@ export async function checkState(project: Project | null, env: Environment): Pro
 }
 
 export function requireUsable(folder: string): void {
-  if (!statSync(folder).isDirectory()) throw new Refusal(`${folder} is not a folder. Move it away.`);
+  if (!statSync(folder).isDirectory()) throw new Refusal('not-a-folder', `${folder} is not a folder. Move it away.`);
   try {
     accessSync(folder, constants.R_OK | constants.W_OK | constants.X_OK);
   } catch (error) {
     if (!hasCode(error, 'EACCES', 'EPERM', 'EROFS')) throw error;
     throw new Refusal(
+      'no-access',
       `${folder} cannot be read and written. Make it yours with chown and chmod u+rwx, on a disk that can be written.`,
     );
   }

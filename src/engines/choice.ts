@@ -21,7 +21,7 @@ export function readProfiles(env: Environment): Profiles {
   if (!/engines?\W{0,3}:/i.test(text)) return {};
   const { engines, ...rest } = readJsonFile(file, EnginesConfig.loose());
   const slip = Object.keys(rest).find((key) => /engine/i.test(key));
-  if (slip) throw new Refusal(`${file} has "${headline(slip, 40)}". Write it as "engines".`);
+  if (slip) throw new Refusal('invalid-config', `${file} has "${headline(slip, 40)}". Write it as "engines".`);
   return engines;
 }
 
@@ -32,6 +32,7 @@ export function choose(name: string, profiles: Profiles, env: Environment): Choi
   if (kind) return { engine: ENGINES[kind], profile };
   const known = [...new Set([...EngineKind.options, ...Object.keys(profiles)])].join(', ');
   throw new Refusal(
+    'engine-not-found',
     `There is no engine or profile named "${headline(name, 40)}". Choose one of ${known}, or add it to "engines" in ${userConfigFile(env)}.`,
   );
 }
@@ -75,6 +76,7 @@ export function requireEnforced({ engine }: Choice, who: string, needs: Need[]):
   if (unmet.length === 0) return;
   const able = Object.values(ENGINES).filter(({ enforces }) => unmet.every((need) => enforces.includes(need)));
   throw new Refusal(
+    'engine-cannot-enforce',
     `${engine.title} cannot ${unmet.map((need) => NEEDS[need]).join(', nor ')}, as ${who} needs. Use the engine ${able.map(({ kind }) => kind).join(' or ')} for it.`,
   );
 }

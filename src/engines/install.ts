@@ -18,6 +18,7 @@ export async function findProgram(engine: Engine, env: Environment, program: str
   const path = (isAbsolute(program) ? [program] : folders.map((folder) => join(folder, program))).find(isProgram);
   if (!path) {
     throw new Refusal(
+      'program-not-found',
       isAbsolute(program)
         ? `${title} was not found: ${program} is no program that you can run. Correct the profile that names it.`
         : `${title} was not found: there is no \`${program}\` on PATH. ${install}`,
@@ -35,9 +36,15 @@ export async function findProgram(engine: Engine, env: Environment, program: str
   });
   const version = /^(?:[\w-]+ )?(\d+\.\d+\.\d+)/m.exec(all ?? '')?.[1];
   if (!version)
-    throw new Refusal(`${path} does not give its version, but says "${headline(all ?? '', 200)}". ${install}`);
+    throw new Refusal(
+      'program-broken',
+      `${path} does not give its version, but says "${headline(all ?? '', 200)}". ${install}`,
+    );
   if (version.localeCompare(oldest, 'en', { numeric: true }) < 0) {
-    throw new Refusal(`${title} ${version} is too old: ${oldest} or later is needed. ${engine.update} ${install}`);
+    throw new Refusal(
+      'program-too-old',
+      `${title} ${version} is too old: ${oldest} or later is needed. ${engine.update} ${install}`,
+    );
   }
   accepted.set(identity, version);
   return path;

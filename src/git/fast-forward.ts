@@ -35,6 +35,7 @@ export async function requireSettledBranch(project: Checkout): Promise<{ branch:
   const operation = await operationInProgress(project);
   if (operation)
     throw new Refusal(
+      'git-operation-in-progress',
       `A git ${operation} is in progress in your checkout. Finish it or run "git ${operation} --abort", then try again.`,
     );
   const [branch, head, unmerged] = await Promise.all([
@@ -42,10 +43,15 @@ export async function requireSettledBranch(project: Checkout): Promise<{ branch:
     resolveCommit(project, 'HEAD'),
     listPaths(project, ['ls-files', '-z', '--unmerged', '--format=%(path)']),
   ]);
-  if (!branch) throw new Refusal('Your HEAD is detached. Switch to the branch to land on, then try again.');
-  if (!head) throw new Refusal(`${branch} has no commit yet. Switch to the branch to land on, then try again.`);
+  if (!branch)
+    throw new Refusal('detached-head', 'Your HEAD is detached. Switch to the branch to land on, then try again.');
+  if (!head)
+    throw new Refusal('no-commit', `${branch} has no commit yet. Switch to the branch to land on, then try again.`);
   if (unmerged.length > 0)
-    throw new Refusal(`You have conflicts in ${nameFiles([...new Set(unmerged)])}. Resolve them, then try again.`);
+    throw new Refusal(
+      'unresolved-conflicts',
+      `You have conflicts in ${nameFiles([...new Set(unmerged)])}. Resolve them, then try again.`,
+    );
   await requireUnlocked(project);
   return { branch, head };
 }
@@ -84,6 +90,7 @@ export function planUpdate(project: Checkout, { head, commit, snapshot }: Omit<M
     overlaps.push(...(await filesInTheWay(project, index, added)));
     if (overlaps.length > 0)
       throw new Refusal(
+        'uncommitted-changes',
         `This changes files in which you have uncommitted work: ${nameFiles(overlaps)}. Commit, stash or move them, then try again.`,
       );
     // git also takes a file that it would only convert, such as one with CRLF under `eol=lf`, for an edited one.
@@ -106,7 +113,10 @@ export async function fastForward(project: Checkout, move: Move, reason: string,
   const isInPlace = async (): Promise<boolean> => {
     const now = await requireSettledBranch(project);
     if (now.branch === branch) return now.head === head;
-    throw new Refusal(`You switched from ${branch} to ${now.branch} meanwhile, so neither has changed. Try again.`);
+    throw new Refusal(
+      'branch-switched',
+      `You switched from ${branch} to ${now.branch} meanwhile, so neither has changed. Try again.`,
+    );
   };
   if (!(await isInPlace())) return false;
   const update = await planUpdate(project, move);
@@ -150,7 +160,10 @@ async function updateFiles(project: Checkout, commit: string, update: Update): P
   if (result.code === 0) return stageFrom(project, commit, restage);
   await takeBack(project, before, commit);
   await stageFrom(project, staged, adopt);
-  throw new Refusal(`git could not update your files, so your branch is as it was. git said: ${result.stderr}`);
+  throw new Refusal(
+    'checkout-failed',
+    `git could not update your files, so your branch is as it was. git said: ${result.stderr}`,
+  );
 }
 
 /** git stops half-way where it cannot write a file, as when LFS lacks its content. This restores those that it wrote. */
@@ -177,5 +190,8 @@ async function requireUnlocked(project: Checkout): Promise<void> {
   const lock = join(await gitFolder(project), 'index.lock');
   for (const deadline = Date.now() + LOCK_PATIENCE_MS; existsSync(lock); await delay(25))
     if (Date.now() > deadline)
-      throw new Refusal(`Another git is at work in your checkout. Wait for it, or delete ${lock}, then try again.`);
+      throw new Refusal(
+        'git-locked',
+        `Another git is at work in your checkout. Wait for it, or delete ${lock}, then try again.`,
+      );
 }

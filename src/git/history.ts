@@ -16,7 +16,11 @@ export async function describeBase(project: Checkout): Promise<Base> {
   const opened = await tryGit(project, ['rev-parse', '--git-dir']);
   if (opened.missing) return outsideGit;
   // Calling this "outside git" would set agents to work in the operator's own files.
-  if (opened.code !== 0) throw new Refusal(`git cannot open ${project.path}. Put this right first: ${opened.stderr}`);
+  if (opened.code !== 0)
+    throw new Refusal(
+      'repository-unreadable',
+      `git cannot open ${project.path}. Put this right first: ${opened.stderr}`,
+    );
   const [commit, branch] = await Promise.all([resolveCommit(project, 'HEAD'), currentBranch(project)]);
   if (!commit) return { ...outsideGit, branch };
   const [subject, status] = await Promise.all([

@@ -17,7 +17,7 @@ const INSTALLED = ['node_modules', '.venv'];
 /** The untracked files that a checkout's `.worktreeinclude` lists, in the syntax of `.gitignore`. */
 export async function includedFiles(checkout: Checkout): Promise<RawPath[]> {
   const text = ifPresent(() => readText(join(checkout.path, '.worktreeinclude'))) ?? '';
-  if (text.includes('\0')) throw new Refusal('.worktreeinclude is not UTF-8. Save it as UTF-8.');
+  if (text.includes('\0')) throw new Refusal('not-utf8', '.worktreeinclude is not UTF-8. Save it as UTF-8.');
   const patterns = text
     .split('\n')
     .map((line) => line.replace(/(?<!\\)\s+$/, '').replace(/^(!?)\.\//, '$1/'))
@@ -32,6 +32,7 @@ export async function includedFiles(checkout: Checkout): Promise<RawPath[]> {
   );
   if (files.length > MAX_FILES)
     throw new Refusal(
+      'too-many-items',
       `.worktreeinclude lists ${files.length} files, and the limit is ${MAX_FILES}. Have \`setup\` make the rest.`,
     );
   return files;
@@ -44,7 +45,10 @@ export async function copyIncluded(project: Checkout, worktree: Checkout, files:
   markPrivate(worktree, missing);
   for (const path of missing) {
     if (!isWithin(resolveLinks(target(path)), resolveLinks(worktree.path)))
-      throw new Refusal(`${readable(path)} is not copied, since a link in the worktree leads out of it.`);
+      throw new Refusal(
+        'outside-project',
+        `${readable(path)} is not copied, since a link in the worktree leads out of it.`,
+      );
     mkdirSync(dirname(target(path)), { recursive: true });
     await copyFile(onDisk(project, path), target(path));
   }

@@ -39,6 +39,7 @@ export async function requirePlain(inner: Checkout): Promise<void> {
     ((await git(inner, ['rev-parse', '--show-toplevel'])) !== realpathSync(inner.path) && 'core.worktree');
   if (odd)
     throw new Refusal(
+      'unsafe-git-setting',
       `${inner.path} has the git setting ${headline(readable(odd))}, which an agent may have written, so git is not run there. Remove it with \`git config --unset\`.`,
     );
   await requirePlainWithin(inner);

@@ -100,7 +100,7 @@ async function commit(job: Job, { tree, message }: Step, [first = '', second]: s
   requireConsent(job, result);
 
   if ((await git(scratch, ['log', '-1', '--format=%P'])) !== [first, second].filter(Boolean).join(' '))
-    throw new Refusal('One of your git hooks made a commit of its own, so nothing has changed.');
+    throw new Refusal('hook-committed', 'One of your git hooks made a commit of its own, so nothing has changed.');
   const stray = (await differingPaths(scratch, tree, 'HEAD')).filter((path) =>
     isAmong(hookFiles?.unwanted ?? [], path),
   );
@@ -133,6 +133,7 @@ function requireConsent({ hookFiles, signal }: Job, { code, stdout, stderr }: To
     ? ` It ran with your own ${nameFiles(hookFiles.rewritten)}, and not the changed one. To use that, first make the same change in your checkout.`
     : '';
   throw new Refusal(
+    'commit-rejected',
     `One of your git hooks, or git itself, refused the commit, so nothing has changed. Put that right, then try again.${own}\n${said}`.trim(),
   );
 }

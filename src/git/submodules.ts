@@ -75,9 +75,16 @@ export async function refuseSubmoduleWork(project: Checkout, worktree: Checkout)
   await requirePlainWithin(worktree);
   const status = await listPaths(worktree, ['status', '--porcelain=v2', '-z', '--ignore-submodules=none']);
   if (status.some((line) => /^[12u] .[^D] S/.test(line)))
-    throw new Refusal(`A submodule in ${worktree.path} has changes, so the worktree stays. Push or discard them.`);
+    throw new Refusal(
+      'submodule-changed',
+      `A submodule in ${worktree.path} has changes, so the worktree stays. Push or discard them.`,
+    );
   const [work] = await submoduleWork(project, worktree);
-  if (work) throw new Refusal(`${readable(work.path)} ${work.reason}, so the worktree stays. Fetch it from there.`);
+  if (work)
+    throw new Refusal(
+      'submodule-unpushed',
+      `${readable(work.path)} ${work.reason}, so the worktree stays. Fetch it from there.`,
+    );
 }
 
 /** Built aside and renamed into its empty folder, so that one that is in its place is whole. */
@@ -102,6 +109,9 @@ async function checkOut(submodule: Checkout, commit: string, name = submodule.pa
       env: { GIT_ALLOW_PROTOCOL: 'file' },
     });
   if (!(await resolveCommit(submodule, commit)))
-    throw new Refusal(`The submodule ${name} lacks the commit ${shortCommit(commit)}. Fetch it in your own checkout.`);
+    throw new Refusal(
+      'submodule-commit-missing',
+      `The submodule ${name} lacks the commit ${shortCommit(commit)}. Fetch it in your own checkout.`,
+    );
   await git(submodule, ['checkout', '-q', '--detach', commit, '--']);
 }

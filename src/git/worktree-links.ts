@@ -12,7 +12,10 @@ import { commonFolder } from './git-folder.ts';
 export async function findRecord(project: Checkout, path: string): Promise<string | null> {
   const dotGit = join(path, '.git');
   if (lstatSync(dotGit, { throwIfNoEntry: false })?.isDirectory())
-    throw new Refusal(`${path} holds a repository of its own, where a worktree should be. Move that folder away.`);
+    throw new Refusal(
+      'worktree-replaced',
+      `${path} holds a repository of its own, where a worktree should be. Move that folder away.`,
+    );
   const folder = join(await commonFolder(project), 'worktrees');
   const records = (ifPresent(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
   const claiming = records.find((record) => readLink(join(record, 'gitdir')) === dotGit);

@@ -10,11 +10,15 @@ import type { Environment } from '../system/project.ts';
 /** Copies in the skill by which the user's own Claude Code hands over a goal. A different one there may be their edit. */
 export function installSkill(env: Environment): Answer<{ path: string }> {
   const folder = usersFolder(env, 'skills');
-  if (!folder) throw new Refusal("Neither HOME nor CLAUDE_CONFIG_DIR is set, so Claude Code's folder is unknown.");
+  if (!folder)
+    throw new Refusal('no-home', "Neither HOME nor CLAUDE_CONFIG_DIR is set, so Claude Code's folder is unknown.");
   const path = join(folder, 'nexus-team/SKILL.md');
   const ours = readFileSync(packagePath('skill/SKILL.md'), 'utf8');
   if ((ifPresent(() => readFileSync(path, 'utf8')) ?? ours) !== ours)
-    throw new Refusal(`${path} differs from this release's, and is left as it is. Delete it to install afresh.`);
+    throw new Refusal(
+      'file-exists',
+      `${path} differs from this release's, and is left as it is. Delete it to install afresh.`,
+    );
   writeWhole(path, ours);
   return { data: { path }, text: `Installed ${path}. In Claude Code, say "use the team to …".` };
 }

@@ -34,7 +34,10 @@ export async function uninstall(
   const report: Report = { removed: [], kept: [], bytes: 0 };
   if (!project) return { data: report, text: 'This project has no team, so there is nothing to remove.' };
   if (await isBeneathAgent(project, process.pid, readAddress(project)?.pid ?? null))
-    throw new Refusal("Only the operator may call uninstall, and not from an agent's pane or worktree.");
+    throw new Refusal(
+      'operator-only',
+      "Only the operator may call uninstall, and not from an agent's pane or worktree.",
+    );
   if (!input.dryRun) await down(project);
   report.bytes = await bytesIn(project.state);
   const job = { ...input, project, report, checkout: { path: project.root, env } };

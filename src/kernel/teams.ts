@@ -28,11 +28,15 @@ export function isCutOff(state: State, { link }: Agent): boolean {
 /** Gives the team's exact name, if it can be given a task. */
 export function requireTaker(state: State, name: string, shared: boolean): string {
   const team = findTeam(state, name);
-  if (!team) throw new Refusal(unknownTeam(state, name));
+  if (!team) throw new Refusal('team-not-found', unknownTeam(state, name));
   if (!team.takesTasks)
-    throw new Refusal(`${team.name} linked to this team, and tasks go only the other way. Mail it with \`bridge\`.`);
+    throw new Refusal(
+      'team-takes-no-tasks',
+      `${team.name} linked to this team, and tasks go only the other way. Mail it with \`bridge\`.`,
+    );
   if (shared)
     throw new Refusal(
+      'shared-folder',
       "A task goes to another team by git, and this one has no commit to start from, or is in a member's folder.",
     );
   return team.name;
@@ -42,6 +46,7 @@ export function requireTaker(state: State, name: string, shared: boolean): strin
 export function requireHere({ name, link }: Agent): void {
   if (link)
     throw new Refusal(
+      'remote-agent',
       `${name} stands for the team ${link}, and has no process here. Mail reaches whoever has its task, and \`kill\` calls that off.`,
     );
 }

@@ -1,6 +1,20 @@
-/** A request that is turned down on purpose. Its message gives the cause and the remedy, and is shown as it is. */
+/**
+ * A request that is turned down on purpose. `code` is for programs and tests, and never changes. The message gives the
+ * cause and the remedy, and is shown as it is.
+ */
 export class Refusal extends Error {
   override readonly name = 'Refusal';
+  readonly code: string;
+
+  constructor(code: string, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** `failed` stands for any error that is no refusal. */
+export function codeOf(error: unknown): string {
+  return error instanceof Error && error.name === 'Refusal' && 'code' in error ? String(error.code) : 'failed';
 }
 
 export function messageOf(error: unknown): string {

@@ -14,7 +14,7 @@ export const WHEN_EXAMPLES = '2h, 3d, 17:00, monday, 2030-01-31 or "2030-01-31 0
 export function readWhen(text: string, now: number): number | null {
   const at = momentOf(text.trim().toLowerCase(), now);
   if (Number.isNaN(at)) return null;
-  if (at <= now) throw new Refusal(`"${headline(text, 40)}" has passed already. Give a time to come.`);
+  if (at <= now) throw new Refusal('time-passed', `"${headline(text, 40)}" has passed already. Give a time to come.`);
   return at;
 }
 

@@ -29,7 +29,7 @@ export type Request = z.infer<typeof Request>;
 
 export type Reply =
   | ({ type: 'answer'; id: number } & Answer<unknown>)
-  | { type: 'refusal'; id: number; reason: string }
+  | { type: 'refusal'; id: number; code: string; reason: string }
   /** Part of a streamed answer. */
   | ({ type: 'entry'; id: number } & Answer<Entry>)
   | { type: 'progress'; id: number; text: string }

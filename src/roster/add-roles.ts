@@ -45,29 +45,38 @@ export function importRoles(from: string, projectRoot: string): { imported: stri
 export function newRole(name: string, access: Access, projectRoot: string): string {
   requireRoleName(name);
   const holder = loadRoles(projectRoot, {}).roles.find((role) => role.name === name);
-  if (holder) throw new Refusal(`The role ${name} exists, in ${holder.path}. Choose another name.`);
+  if (holder) throw new Refusal('name-taken', `The role ${name} exists, in ${holder.path}. Choose another name.`);
   const path = insideProject(projectRoot, join(ownFolder(projectRoot), `${name}.md`));
   const template = readText(packagePath('agents/shared/template.md'));
   if (!create(path, template.replace('---\n', `---\n${stringify({ name, access })}`)))
-    throw new Refusal(`${path} exists. Edit it, or choose another name.`);
+    throw new Refusal('file-exists', `${path} exists. Edit it, or choose another name.`);
   return path;
 }
 
 function filesAt(origin: string, projectRoot: string): { folder: string; paths: string[]; faults: string[] } {
   const found = ifPresent(() => statSync(origin));
-  if (!found) throw new Refusal(`${origin} does not exist. Give an agent file, or a folder of them.`);
+  if (!found) throw new Refusal('file-not-found', `${origin} does not exist. Give an agent file, or a folder of them.`);
   if (isWithin(resolveLinks(origin), resolveLinks(ownFolder(projectRoot))))
-    throw new Refusal(`${origin} is among the project's roles already. Give a path outside .nexus/agents.`);
+    throw new Refusal(
+      'already-imported',
+      `${origin} is among the project's roles already. Give a path outside .nexus/agents.`,
+    );
   const isOwn = isWithin(origin, projectRoot);
   if (isOwn) insideProject(projectRoot, origin);
   if (!found.isDirectory()) {
     if (!/^[^.].*\.md$/is.test(basename(origin)))
-      throw new Refusal(`${origin} is not an agent file. Give one named NAME.md, or a folder of them.`);
+      throw new Refusal(
+        'not-a-role-file',
+        `${origin} is not an agent file. Give one named NAME.md, or a folder of them.`,
+      );
     return { folder: dirname(origin), paths: [origin], faults: [] };
   }
   const { paths, faults } = markdownFiles(origin, Infinity, isOwn ? projectRoot : undefined);
   if (paths.length + faults.length === 0)
-    throw new Refusal(`${origin} holds no .md file. Give the folder of agent files itself, such as .claude/agents.`);
+    throw new Refusal(
+      'no-role-files',
+      `${origin} holds no .md file. Give the folder of agent files itself, such as .claude/agents.`,
+    );
   return { folder: origin, paths, faults };
 }
 
@@ -87,6 +96,7 @@ function create(path: string, content: string | Buffer): boolean {
 export function saveRole(name: string, text: string, projectRoot: string): string {
   requireRoleName(name);
   const path = insideProject(projectRoot, join(ownFolder(projectRoot), `${name}.md`));
-  if (!create(path, text)) throw new Refusal(`${path} exists, and is left as it is. Move it away, or answer no.`);
+  if (!create(path, text))
+    throw new Refusal('file-exists', `${path} exists, and is left as it is. Move it away, or answer no.`);
   return path;
 }

@@ -42,8 +42,8 @@ export class FileCache<Parsed> {
 
 function stampOf(path: string): string | null {
   const found = statSync(path, { throwIfNoEntry: false });
-  if (!found) throw new Refusal('It is a link to nothing. Mend or remove it.');
-  if (!found.isFile()) throw new Refusal('It is not a file. Rename or remove it.');
-  if (found.size > MAX_BYTES) throw new Refusal('It is above the limit of 1 MB. Shorten it.');
+  if (!found) throw new Refusal('broken-link', 'It is a link to nothing. Mend or remove it.');
+  if (!found.isFile()) throw new Refusal('not-a-file', 'It is not a file. Rename or remove it.');
+  if (found.size > MAX_BYTES) throw new Refusal('too-large', 'It is above the limit of 1 MB. Shorten it.');
   return Date.now() - found.ctimeMs < SETTLED_MS ? null : [found.ino, found.size, found.mtimeMs, found.ctimeMs].join();
 }

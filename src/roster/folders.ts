@@ -49,7 +49,10 @@ export function markdownFiles(
       const found = readdirSync(current, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
       entries += found.length;
       if (entries > MAX_ENTRIES)
-        throw new Refusal(`The search stopped here, after ${MAX_ENTRIES} files. Keep other files out of ${folder}.`);
+        throw new Refusal(
+          'too-many-items',
+          `The search stopped here, after ${MAX_ENTRIES} files. Keep other files out of ${folder}.`,
+        );
       for (const entry of found) {
         // Names that start with a dot are editors' locks, macOS's resource forks and git's own folder.
         if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;

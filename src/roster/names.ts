@@ -36,5 +36,5 @@ export function freeName(name: string, wishes: string[], isTaken: (name: string)
 
 export function requireRoleName(name: string): void {
   const [issue] = RoleName.safeParse(name).error?.issues ?? [];
-  if (issue) throw new Refusal(`"${headline(name)}" cannot name a role: ${issue.message}.`);
+  if (issue) throw new Refusal('invalid-name', `"${headline(name)}" cannot name a role: ${issue.message}.`);
 }

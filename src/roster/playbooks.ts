@@ -76,17 +76,24 @@ function nameOf(path: string): string {
 function inOrder(steps: Step[]): Step[] {
   const ids = steps.map(({ id }) => id);
   const repeated = ids.find((id, index) => ids.indexOf(id) !== index);
-  if (repeated) throw new Refusal(`Two steps have the id "${repeated}". Rename one.`);
+  if (repeated) throw new Refusal('repeated-step', `Two steps have the id "${repeated}". Rename one.`);
   const ordered = new Set<Step>();
 
   function place(step: Step, waiting: string[]): void {
     if (ordered.has(step)) return;
     const chain = [...waiting, step.id];
     if (waiting.includes(step.id))
-      throw new Refusal(`Its steps form a cycle: ${chain.slice(chain.indexOf(step.id)).join(' after ')}. Break it.`);
+      throw new Refusal(
+        'dependency-cycle',
+        `Its steps form a cycle: ${chain.slice(chain.indexOf(step.id)).join(' after ')}. Break it.`,
+      );
     for (const id of step.after) {
       const earlier = steps[ids.indexOf(id)];
-      if (!earlier) throw new Refusal(`The step "${step.id}" is after "${id}"; expected one of ${ids.join(', ')}.`);
+      if (!earlier)
+        throw new Refusal(
+          'step-not-found',
+          `The step "${step.id}" is after "${id}"; expected one of ${ids.join(', ')}.`,
+        );
       place(earlier, chain);
     }
     ordered.add(step);

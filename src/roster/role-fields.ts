@@ -61,6 +61,7 @@ export function parseFields(given: Record<string, unknown>): Fields {
   if (parsed.success) return parsed.data;
   const wrong = Object.entries(Fields.shape).filter(([key]) => parsed.error.issues.some(({ path }) => path[0] === key));
   throw new Refusal(
+    'invalid-role',
     wrong.map(([key, schema]) => `${key} is ${shown(given[key])}; expected ${schema.description}.`).join(' '),
   );
 }

@@ -77,12 +77,15 @@ function parseRole(text: string, path: string, source: Role['source']): RoleFile
   const generated = fields.generated ?? false;
   const powers = powersOf(fields);
   if (generated && Object.keys(powers).length > 0)
-    throw new Refusal(`A role that a model wrote cannot set ${Object.keys(powers).join(' or ')}. Remove that.`);
+    throw new Refusal(
+      'field-not-allowed',
+      `A role that a model wrote cannot set ${Object.keys(powers).join(' or ')}. Remove that.`,
+    );
   const missing = ['name', 'access'].find((key) => !given[key]);
   if (missing && (generated || source === 'built-in'))
-    throw new Refusal(`${missing} is missing; a built-in or generated role must give it.`);
+    throw new Refusal('field-missing', `${missing} is missing; a built-in or generated role must give it.`);
   const prompt = body.trim();
-  if (!prompt) throw new Refusal('It has no prompt. Write one below the front matter.');
+  if (!prompt) throw new Refusal('empty-prompt', 'It has no prompt. Write one below the front matter.');
 
   const tools = fields.tools?.some((tool) => /^(\*|all)$/i.test(tool)) ? null : (fields.tools ?? null);
   const disallowedTools = fields.disallowedtools ?? [];
@@ -114,7 +117,7 @@ function parseRole(text: string, path: string, source: Role['source']): RoleFile
 function refuseMisspelling(fields: Record<string, unknown>): void {
   for (const meant of ['access', 'model'].filter((key) => !(key in fields))) {
     const typed = Object.keys(fields).find((key) => isNearMiss(key, meant));
-    if (typed) throw new Refusal(`${shown(typed)} is not a key; expected ${meant}.`);
+    if (typed) throw new Refusal('unknown-field', `${shown(typed)} is not a key; expected ${meant}.`);
   }
 }
 
@@ -137,6 +140,6 @@ function modelOf(given: string, ours: boolean): { model: string | null; note: st
   if (isDisplayName && !ours)
     return { model: null, note: `Its model ${shown(given)} is not one of Claude Code's, so it uses your default.` };
   const [issue] = ModelName.safeParse(given).error?.issues ?? [];
-  if (issue) throw new Refusal(`model is ${shown(given)}; ${issue.message}.`);
+  if (issue) throw new Refusal('invalid-model', `model is ${shown(given)}; ${issue.message}.`);
   return { model: given, note: null };
 }

@@ -65,6 +65,6 @@ function parseSkill(whole: string, folder: string, source: Skill['source']): Ski
   const { fields, body } = hasFrontMatter(whole) ? parseLoosely(whole) : { fields: {}, body: whole };
   const { name, description } = Fields.parse(fields);
   const text = body.trim();
-  if (!text) throw new Refusal('It has no instructions. Write them below the front matter.');
+  if (!text) throw new Refusal('empty-prompt', 'It has no instructions. Write them below the front matter.');
   return { name: nameFrom(name, basename(folder)), description: description || headline(text), text, folder, source };
 }

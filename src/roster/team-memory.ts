@@ -53,6 +53,6 @@ export class MemoryFolder<Content> {
 /** Refuses with each wrong key, what it should hold and what it holds. */
 export function parseKeys<Schema extends z.ZodType>(schema: Schema, fields: unknown): z.output<Schema> {
   const parsed = schema.safeParse(fields, { reportInput: true });
-  if (!parsed.success) throw new Refusal(explainIssues(parsed.error, schema));
+  if (!parsed.success) throw new Refusal('invalid-file', explainIssues(parsed.error, schema));
   return parsed.data;
 }

@@ -32,6 +32,7 @@ export class Checkpoint {
     requireKnownFormat(v, this.#path);
     if (offset > journal.size) {
       throw new Refusal(
+        'journal-shortened',
         `${journal.path} is shorter than it was. Restore it, or delete ${this.#path} to go on with what is left.`,
       );
     }

@@ -74,16 +74,17 @@ export async function claimDropped(state: string): Promise<{ files: string[]; wa
 
 export function readDropped(file: string): Dropped {
   const stats = lstatSync(file);
-  if (!stats.isFile()) throw new Refusal('It is not a regular file.');
-  const tooLarge = new Refusal('It is above the limit of 256 KB.');
+  if (!stats.isFile()) throw new Refusal('not-a-file', 'It is not a regular file.');
+  const tooLarge = new Refusal('too-large', 'It is above the limit of 256 KB.');
   // Twice the limit leaves room for the front matter and for Windows line ends.
   if (stats.size > 2 * MAX_TEXT_BYTES) throw tooLarge;
   const { fields, body } = parseFrontMatter(readText(file));
   const keys = Object.fromEntries(Object.entries(fields).map(([key, value]) => [key.replace(/[-_]/g, ''), value]));
   const header = Header.safeParse(keys, { reportInput: true });
-  if (!header.success) throw new Refusal(`In its front matter, ${explainIssues(header.error, Header)}`);
+  if (!header.success)
+    throw new Refusal('invalid-front-matter', `In its front matter, ${explainIssues(header.error, Header)}`);
   const text = body.replace(/^\s*\n/, '').trimEnd();
-  if (text === '') throw new Refusal('It has no text after its front matter.');
+  if (text === '') throw new Refusal('empty-text', 'It has no text after its front matter.');
   if (byteLength(text) > MAX_TEXT_BYTES) throw tooLarge;
   const { to, from = null, type, replyto = null } = header.data;
   return { to, claimed: from, type: type ?? (replyto ? 'answer' : 'info'), replyTo: replyto, text };

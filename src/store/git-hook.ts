@@ -11,7 +11,10 @@ export function installHook(path: string): void {
   const found = ifPresent(() => readFileSync(path, 'utf8'));
   if (found === ours) return;
   if (found !== null)
-    throw new Refusal(`${path} exists, and is left as it is. Add the line \`nexus-tui roles check || exit\` to it.`);
+    throw new Refusal(
+      'file-exists',
+      `${path} exists, and is left as it is. Add the line \`nexus-tui roles check || exit\` to it.`,
+    );
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, ours, { mode: 0o755, flag: 'wx' });
 }

@@ -103,6 +103,7 @@ export class Journal {
     } catch (error) {
       ftruncateSync(this.#descriptor, this.#size);
       throw new Refusal(
+        'journal-unwritable',
         `Nothing was done, because the journal cannot be written (${messageOf(error)}). Free some space for ${this.path}, then run \`nexus-tui up\`: the team stops until then, and loses nothing.`,
       );
     }
@@ -178,6 +179,7 @@ export class Journal {
 
   #damage(position: number, what: string): Refusal {
     return new Refusal(
+      'journal-damaged',
       `${this.path} is damaged at byte ${position}: ${what}. Nothing was changed. Mend that line, or move the folder away to start a new team.`,
     );
   }
@@ -196,6 +198,7 @@ async function* only<Wanted extends Kind>(
 export function requireKnownFormat(format: number, path: string): void {
   if (format <= STATE_FORMAT) return;
   throw new Refusal(
+    'journal-too-new',
     `${path} was written by a newer nexus-tui: it is in format ${format}, and version ${VERSION} reads up to ${STATE_FORMAT}. ` +
       'Nothing was changed. Upgrade nexus-tui.',
   );

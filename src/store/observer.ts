@@ -20,9 +20,6 @@ export type Request =
 
 export type Response = { id: number; value: unknown };
 
-/** What a request is refused with when the thread is stopped before it has answered. */
-export class Stopped extends Refusal {}
-
 /** The Shadow Mind's thread. It reads the journal and git itself, so that no keystroke waits on either. */
 export class Observer {
   readonly #thread: Worker;
@@ -60,7 +57,12 @@ export class Observer {
   }
 
   async stop(): Promise<void> {
-    this.#end(new Stopped('The Shadow Mind was stopped before it could answer. `shadow` says whether it is on.'));
+    this.#end(
+      new Refusal(
+        'oracle-stopped',
+        'The Shadow Mind was stopped before it could answer. `shadow` says whether it is on.',
+      ),
+    );
     await this.#thread.terminate();
   }
 

@@ -36,6 +36,7 @@ function profilesOf({ secrets }: Team, env: Environment): Profiles {
     if (!(error instanceof Refusal)) throw error;
     // Its own message may quote the file, and this one may reach the journal.
     throw new Refusal(
+      'invalid-config',
       `The engine profiles in ${userConfigFile(env)} are not valid. \`nexus-tui doctor\` shows the fault.`,
     );
   }

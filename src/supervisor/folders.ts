@@ -25,6 +25,7 @@ export async function fingerprintOf(team: Team, folder: string | undefined): Pro
 export function requireFolders(team: Team, folder: string | undefined): [string, ...string[]] {
   const folders = foldersOf(team, folder);
   const missing = folders.find((path) => !statSync(path, { throwIfNoEntry: false })?.isDirectory());
-  if (missing) throw new Refusal(`${missing} is not a folder. Correct it under members in .nexus/config.json.`);
+  if (missing)
+    throw new Refusal('not-a-folder', `${missing} is not a folder. Correct it under members in .nexus/config.json.`);
   return folders;
 }

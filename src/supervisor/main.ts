@@ -23,6 +23,7 @@ try {
   const project = claimProject(process.argv[2] ?? '.', process.env);
   if (await isBeneathAgent(project, process.ppid, null)) {
     throw new Refusal(
+      'operator-only',
       "Only the operator may start the supervisor, and not from an agent's pane or worktree, or from a check.",
     );
   }
@@ -59,7 +60,10 @@ async function takeLock(project: Project): Promise<boolean> {
   for (const isOver = awakeDeadline(LOCK_PATIENCE_MS); !tryLock(lock); await setTimeout(25)) {
     if (await isServed(project)) return false;
     if (isOver())
-      throw new Refusal(`Another supervisor holds ${project.state} but does not answer. End it, and try again.`);
+      throw new Refusal(
+        'supervisor-hung',
+        `Another supervisor holds ${project.state} but does not answer. End it, and try again.`,
+      );
   }
   return true;
 }

@@ -12,9 +12,9 @@ const REMEDY = 'Free some space: `nexus-tui prune` removes what landed goals hav
 /** Keeps the last of the disk for the work in hand, and for the commands that free some. */
 export function requireRoom(project: Project, { starts }: Pick<Command, 'starts'>, isDown = false): void {
   const full = starts === 'new work' && fullDisk([project.state, project.root], FULL_BYTES);
-  if (full) throw new Refusal(`${full}, so no new work is taken. ${REMEDY}`);
+  if (full) throw new Refusal('disk-full', `${full}, so no new work is taken. ${REMEDY}`);
   const stalled = starts && isDown && fullDisk([project.state], RESERVE_BYTES);
-  if (stalled) throw new Refusal(`${stalled}, so the team stays stopped. ${REMEDY}`);
+  if (stalled) throw new Refusal('disk-full', `${stalled}, so the team stays stopped. ${REMEDY}`);
 }
 
 /** Says which disk, for a failure that speaks of a full one. Null for any other. */

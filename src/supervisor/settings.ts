@@ -136,14 +136,19 @@ export class Settings {
   requireUsable(name: string): void {
     const { disabled = [], withheld, faults, roles } = this.roster;
     if (disabled.includes(name))
-      throw new Refusal(`The role ${name} is disabled in .nexus/config.json. Choose another.`);
+      throw new Refusal('role-disabled', `The role ${name} is disabled in .nexus/config.json. Choose another.`);
     const held = this.loosenings.find(
       (each) => each.holdsRole === name && answerOn(this.#answers(), each) === undefined,
     );
-    if (held) throw new Refusal(`The role ${name} waits for the operator's answer in \`decisions\`: ${held.line}.`);
-    if (withheld.includes(name)) throw new Refusal([`The role ${name} cannot be used.`, ...faults].join(' '));
+    if (held)
+      throw new Refusal(
+        'not-approved',
+        `The role ${name} waits for the operator's answer in \`decisions\`: ${held.line}.`,
+      );
+    if (withheld.includes(name))
+      throw new Refusal('invalid-role', [`The role ${name} cannot be used.`, ...faults].join(' '));
     const fault = !roles.some((role) => role.name === name) && faults.find((text) => text.includes(`/${name}.md`));
-    if (fault) throw new Refusal(`The role ${name} cannot be used. ${fault}`);
+    if (fault) throw new Refusal('invalid-role', `The role ${name} cannot be used. ${fault}`);
   }
 
   /** An agent keeps the access that it was started with, whatever its role's file says now. */
@@ -152,7 +157,7 @@ export class Settings {
     const role = this.roster.roles.find((candidate) => candidate.name === name);
     if (role) return { ...role, access };
     if (specialty) return specialistRole({ name, access, description: specialty.description });
-    throw new Refusal([`There is no role named "${name}".`, ...this.roster.faults].join(' '));
+    throw new Refusal('role-not-found', [`There is no role named "${name}".`, ...this.roster.faults].join(' '));
   }
 
   skills(names: string[]): Skill[] {
@@ -162,6 +167,7 @@ export class Settings {
       if (skill) return skill;
       const fault = this.roster.faults.filter((text) => text.includes(`/${name}/`));
       throw new Refusal(
+        'skill-not-found',
         [
           `There is no skill named "${headline(name, 40)}". The skills are ${skills.map((each) => each.name).join(', ')}.`,
           ...fault,

@@ -1,7 +1,7 @@
 import { createServer, type Server, type Socket } from 'node:net';
 import { findAgent } from '../kernel/index.ts';
 import { EXTERNAL, OPERATOR } from '../protocol/agent.ts';
-import { messageOf } from '../protocol/refusal.ts';
+import { codeOf, messageOf } from '../protocol/refusal.ts';
 import { olderSupervisor, VERSION, WIRE_VERSION } from '../protocol/version.ts';
 import { Greeting, Hello, type Reply, Request } from '../protocol/wire.ts';
 import { isBeneathAgent } from '../system/beneath.ts';
@@ -79,7 +79,7 @@ function serveCommands(runtime: Runtime, socket: Socket, hello: Hello, caller: s
       );
       reply({ type: 'answer', id, ...answer });
     } catch (error) {
-      reply({ type: 'refusal', id, reason: messageOf(error) });
+      reply({ type: 'refusal', id, code: codeOf(error), reason: messageOf(error) });
     }
   }
 

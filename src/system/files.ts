@@ -31,9 +31,10 @@ export function readText(path: string): string {
     return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path)).replace(/\r\n?/g, '\n');
   } catch (error) {
     if (hasCode(error, 'ERR_ENCODING_INVALID_ENCODED_DATA'))
-      throw new Refusal(`${path} is not UTF-8. Save it as UTF-8.`);
-    if (hasCode(error, 'EISDIR')) throw new Refusal(`${path} is a folder. Expected a file.`);
-    if (hasCode(error, 'EACCES')) throw new Refusal(`${path} cannot be read. Give yourself permission to read it.`);
+      throw new Refusal('not-utf8', `${path} is not UTF-8. Save it as UTF-8.`);
+    if (hasCode(error, 'EISDIR')) throw new Refusal('not-a-file', `${path} is a folder. Expected a file.`);
+    if (hasCode(error, 'EACCES'))
+      throw new Refusal('no-access', `${path} cannot be read. Give yourself permission to read it.`);
     throw error;
   }
 }

@@ -11,12 +11,20 @@ export const MAX_FRONT_MATTER = 32 * 1024;
  */
 export function parseFrontMatter(text: string): { fields: Record<string, unknown>; body: string } {
   const opening = /^\s*---[^\S\n]*(?:\n|$)/.exec(text);
-  if (!opening) throw new Refusal('It has no front matter. Start it with a line of ---, its keys, and another ---.');
+  if (!opening)
+    throw new Refusal(
+      'no-front-matter',
+      'It has no front matter. Start it with a line of ---, its keys, and another ---.',
+    );
   const rest = text.slice(opening[0].length);
   const closing = /(?<=^|\n)---[^\S\n]*(?:\n|$)/.exec(rest);
-  if (!closing) throw new Refusal('Its front matter is not closed. Put a line of --- after the last key.');
+  if (!closing)
+    throw new Refusal('unclosed-front-matter', 'Its front matter is not closed. Put a line of --- after the last key.');
   if (closing.index > MAX_FRONT_MATTER)
-    throw new Refusal('Its front matter is above the limit of 32 K characters. Put long text below the second ---.');
+    throw new Refusal(
+      'too-large',
+      'Its front matter is above the limit of 32 K characters. Put long text below the second ---.',
+    );
   return {
     fields: parseFields(rest.slice(0, closing.index), opening[0].split('\n').length, 'Its front matter'),
     body: rest.slice(closing.index + closing[0].length),
@@ -35,12 +43,16 @@ function parseFields(source: string, firstLine: number, subject: string): Record
   const [error] = document.errors;
   if (error)
     throw new Refusal(
+      'invalid-yaml',
       `Line ${lineAt(error.pos[0])} is not valid YAML: ${headline(error.message, 120)}. ` +
         'Indent with spaces, and quote a value that holds a colon.',
     );
   if (document.contents === null) return {};
   if (!isMap(document.contents))
-    throw new Refusal(`${subject} is not a set of keys. Write each as "key: value", with the space.`);
+    throw new Refusal(
+      'invalid-front-matter',
+      `${subject} is not a set of keys. Write each as "key: value", with the space.`,
+    );
 
   visit(document, {
     Map(_, map) {
@@ -50,7 +62,10 @@ function parseFields(source: string, firstLine: number, subject: string): Record
         if (map === document.contents) key.value = String(key.value).trim().toLowerCase();
         const name = String(key.value);
         if (seen.has(name))
-          throw new Refusal(`Line ${lineAt(key.range?.[0] ?? 0)} repeats the key ${headline(name)}. Keep one.`);
+          throw new Refusal(
+            'repeated-key',
+            `Line ${lineAt(key.range?.[0] ?? 0)} repeats the key ${headline(name)}. Keep one.`,
+          );
         seen.add(name);
       }
     },
@@ -59,6 +74,7 @@ function parseFields(source: string, firstLine: number, subject: string): Record
     return document.toJS();
   } catch (cause) {
     throw new Refusal(
+      'invalid-yaml',
       `${subject} is not valid YAML: ${headline(messageOf(cause), 120)}. Quote a value that starts with *.`,
     );
   }

@@ -11,7 +11,10 @@ export function prepareIgnored(folder: string, path = folder): void {
   // A repository can ship a link, which would lead the write into any file of the user's.
   const parent = dirname(folder);
   if (resolveLinks(path) !== join(resolveLinks(parent), relative(parent, path)))
-    throw new Refusal(`${path} is reached through a link, so nothing is written to it. Remove the link.`);
+    throw new Refusal(
+      'outside-project',
+      `${path} is reached through a link, so nothing is written to it. Remove the link.`,
+    );
   const ignore = join(folder, '.gitignore');
   if (!existsSync(ignore)) writeWhole(ignore, '*\n');
 }

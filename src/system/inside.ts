@@ -10,6 +10,7 @@ export function insideProject(projectRoot: string, path: string): string {
   const [root, target] = [resolveLinks(projectRoot), resolveLinks(path)];
   if (isWithin(target, root) && !isWithin(target, join(root, '.git'))) return path;
   throw new Refusal(
+    'outside-project',
     `${path} leads out of the project's files, to ${target}, so it is not used. Replace the link with a copy.`,
   );
 }

@@ -8,7 +8,7 @@ import { ifPresent, readText } from './files.ts';
 export function readJsonFile<Schema extends z.ZodType>(path: string, schema: Schema): z.infer<Schema> {
   const value = parse(path, ifPresent(() => readText(path))?.trimEnd() || '{}');
   const result = schema.safeParse(value, { reportInput: true });
-  if (!result.success) throw new Refusal(`${path}: ${explainIssues(result.error, schema)}`);
+  if (!result.success) throw new Refusal('invalid-file', `${path}: ${explainIssues(result.error, schema)}`);
   return result.data;
 }
 
@@ -29,6 +29,7 @@ function parse(path: string, text: string): unknown {
     const position = /at position (\d+)/.exec(messageOf(error))?.[1];
     const line = position ? `, line ${text.slice(0, Number(position)).split('\n').length}` : '';
     throw new Refusal(
+      'invalid-json',
       `${path}${line}: not valid JSON (${headline(messageOf(error), 120)}). Expected straight double quotes, no comments and no trailing commas.`,
     );
   }

@@ -27,7 +27,7 @@ export function commandAt(
   // ssh hands one line to a login shell that could be any. This word means nothing to any of them.
   const packed = Buffer.from(JSON.stringify(all)).toString('base64url');
   if (packed.length > MAX_PACKED_LENGTH)
-    throw new Refusal('That is too long for a command line over SSH. Give - as the text, and pipe it in.');
+    throw new Refusal('too-large', 'That is too long for a command line over SSH. Give - as the text, and pipe it in.');
   const { hosts } = readJsonFile(userConfigFile(env), HostsConfig);
   return ['ssh', [...sshFlags, '--', host, `${hosts[host]?.command ?? 'nexus-tui'} ${PACKED} ${packed}`]];
 }

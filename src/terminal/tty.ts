@@ -38,7 +38,8 @@ export class Tty {
 
   constructor(env: Environment) {
     const { stdin, stdout } = process;
-    if (!stdin.isTTY || !stdout.isTTY) throw new Refusal('This needs a terminal. Over SSH, use ssh -t.');
+    if (!stdin.isTTY || !stdout.isTTY)
+      throw new Refusal('needs-terminal', 'This needs a terminal. Over SSH, use ssh -t.');
     this.depth = colorDepth(env);
     const decoder = new Decoder(
       (inputs) => this.inputs.tell(inputs),

@@ -25,9 +25,9 @@ export async function attach({ project, env, agent }: Options): Promise<void> {
     if (!found || (found.state !== 'stopped' && !screens.includes(agent)))
       await link.connection.call('peek', { agent });
     if (!found && view.runs.some(({ name }) => name === agent))
-      throw new Refusal(`${agent} has ended. \`nexus-tui peek ${agent}\` shows its last screen.`);
+      throw new Refusal('agent-stopped', `${agent} has ended. \`nexus-tui peek ${agent}\` shows its last screen.`);
     if (found?.state === 'stopped')
-      throw new Refusal(`${agent} has stopped. Run \`nexus-tui revive ${agent}\` to bring it back.`);
+      throw new Refusal('agent-stopped', `${agent} has stopped. Run \`nexus-tui revive ${agent}\` to bring it back.`);
     const tty = new Tty(env);
     const hint = `${screens.includes(agent) ? '' : `${agent} has not started yet · `}${leaveKeys[0]} leaves`;
     const stopped = await relay(link, tty, env, agent, leaveKeys, hint).finally(() => tty.close());

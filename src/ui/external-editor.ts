@@ -20,7 +20,10 @@ export async function editElsewhere(text: string, env: Environment): Promise<str
       'exit',
     );
     if (code !== 0)
-      throw new Refusal(`${editor} failed, so the text is as it was. Set $EDITOR to the editor that you use.`);
+      throw new Refusal(
+        'editor-failed',
+        `${editor} failed, so the text is as it was. Set $EDITOR to the editor that you use.`,
+      );
     return ifPresent(() => readText(file)) ?? text;
   } finally {
     rmSync(folder, { recursive: true, force: true });

@@ -32,7 +32,8 @@ export class Link {
   }
 
   get connection(): Connection {
-    if (!this.#connection) throw new Refusal('The supervisor is not running. Run `nexus-tui up` to start it.');
+    if (!this.#connection)
+      throw new Refusal('supervisor-not-running', 'The supervisor is not running. Run `nexus-tui up` to start it.');
     return this.#connection;
   }
 

@@ -113,7 +113,7 @@ export function dashboard(start = {}, { size = { width: 120, height: 40 }, answe
   const known = { base: { data: BASE }, dispatch: { data: { id: 't1', agent: 'boss', base: null } }, ...answers };
   const call = async (name, input) => {
     if (name !== 'base') calls.push([name, input]);
-    if (typeof known[name] === 'string') throw new Refusal(known[name]);
+    if (typeof known[name] === 'string') throw new Refusal('failed', known[name]);
     return { data: {}, text: 'Done.', ...known[name] };
   };
   const ui = {

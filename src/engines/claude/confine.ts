@@ -45,7 +45,7 @@ export class SandboxFailure extends Refusal {
     const remedy =
       REMEDIES.find(([sign]) => sign.test(output))?.[1] ??
       'Mend that, or the settings that `/sandbox` in Claude Code shows.';
-    super(`Claude Code's sandbox is on and could not start, so nothing was run: ${reason} ${remedy}`);
+    super('sandbox-failed', `Claude Code's sandbox is on and could not start, so nothing was run: ${reason} ${remedy}`);
     this.reason = reason;
     this.remedy = remedy;
   }

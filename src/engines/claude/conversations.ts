@@ -22,10 +22,18 @@ export async function findConversation(env: Environment, id: string): Promise<st
     .flatMap(within)
     .filter((path) => path.endsWith('.jsonl') && basename(path).startsWith(id.toLowerCase()));
   const [path] = found;
-  if (!path) throw new Refusal(`There is no conversation "${headline(id, 40)}" in ${projects}. ${WHERE}`);
+  if (!path)
+    throw new Refusal(
+      'conversation-not-found',
+      `There is no conversation "${headline(id, 40)}" in ${projects}. ${WHERE}`,
+    );
   if (found.some((other) => basename(other) !== basename(path)))
-    throw new Refusal(`${found.length} conversations begin with "${headline(id, 40)}". Give more of the id: ${WHERE}`);
-  if (!(await isResumable(path))) throw new Refusal('That conversation is empty. `spawn` starts a new agent.');
+    throw new Refusal(
+      'ambiguous-id',
+      `${found.length} conversations begin with "${headline(id, 40)}". Give more of the id: ${WHERE}`,
+    );
+  if (!(await isResumable(path)))
+    throw new Refusal('empty-conversation', 'That conversation is empty. `spawn` starts a new agent.');
   return path;
 }
 

@@ -14,7 +14,7 @@ const NO_SYSCALLS = 'so an agent would have no syscalls';
  */
 export function requirePolicyAllows(folder: string, env: Environment, managed = MANAGED): void {
   const fault = faultIn(settingsAt(folder, env, managed), join(managed, 'managed-mcp.json'));
-  if (fault) throw new Refusal(`Claude Code cannot work in a team here. ${fault}`);
+  if (fault) throw new Refusal('forbidden-by-policy', `Claude Code cannot work in a team here. ${fault}`);
 }
 
 function faultIn(layers: UserSettings[], fixedServers: string): string | null {

@@ -59,7 +59,7 @@ export class UnreadableSettings extends Refusal {
   readonly reason: string;
 
   constructor(reason: string) {
-    super(`Nothing is run until Claude Code's sandbox settings can be read. ${reason}`);
+    super('invalid-settings', `Nothing is run until Claude Code's sandbox settings can be read. ${reason}`);
     this.reason = reason;
   }
 }

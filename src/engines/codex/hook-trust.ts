@@ -59,6 +59,7 @@ async function ask({ file, args, cwd, env }: Program): Promise<Trust> {
   const { stderr } = await server;
   if (ours.length === 0)
     throw new Refusal(
+      'hooks-rejected',
       `Codex did not accept our hooks, and says "${headline(String(stderr), 300)}". Run \`codex doctor\`.`,
     );
   return Object.fromEntries(ours.map(({ key, currentHash }) => [key, { trusted_hash: currentHash }]));

@@ -29,7 +29,10 @@ export async function prepareLaunch(launch: Launch): Promise<{ program: Program;
   const role = `${launch.rolePrompt}\n\n# On Codex\n\nYour syscalls are ${launch.syscalls.join(', ')}. In \`exec\` they are on \`tools\`, with _ for -, as in \`text(await tools.mcp__nexus__inbox({}))\`. To see a page of mail whole, begin with the line \`// @exec: {"max_output_tokens": ${OUTPUT_TOKENS}}\`.`;
   const instructions = setting('developer_instructions', role);
   if (instructions.some((argument) => Buffer.byteLength(argument) > MAX_ARGUMENT_BYTES))
-    throw new Refusal('Its role and skills come to more than the 128 KB that Codex can be given. Bind fewer skills.');
+    throw new Refusal(
+      'prompt-too-large',
+      'Its role and skills come to more than the 128 KB that Codex can be given. Bind fewer skills.',
+    );
   const told = join(launch.folder, TOLD_ROLE);
   if (!launch.session) writeWhole(told, role);
   const changed = role !== ifPresent(() => readFileSync(told, 'utf8'));

@@ -74,7 +74,10 @@ function readSettings(file: string): z.infer<typeof Settings> {
   const text = ifPresent(() => readText(file))?.trim() || '{}';
   const settings = Settings.safeParse(parseJson(stripJsonComments(text))).data;
   if (settings) return settings;
-  throw new Refusal(`${file} does not hold valid settings. Run \`gemini\`, and mend what it reports.`);
+  throw new Refusal(
+    'invalid-settings',
+    `${file} does not hold valid settings. Run \`gemini\`, and mend what it reports.`,
+  );
 }
 
 function withOurs(user: z.infer<typeof Settings>, launch: Launch): object {

@@ -24,7 +24,8 @@ export const CRON_RULES = {
 function startTicket(change: Change, input: Input<'start-ticket'>): string {
   const { id, state, title } = ticketWithId(change.state, input.id);
   const { spec } = act(change, { tier: 'develop', action: `let ticket ${id} start: ${title}` });
-  if (state !== 'ready') throw new Refusal(`${id} is ${state}, and only a ready ticket can be started.`);
+  if (state !== 'ready')
+    throw new Refusal('ticket-not-ready', `${id} is ${state}, and only a ready ticket can be started.`);
   return clearTicket(change, { id, capUsd: spec.maxUsd });
 }
 

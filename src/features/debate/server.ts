@@ -81,13 +81,17 @@ const DEBATE_COMMANDS: Handlers<'challenge' | 'dispute' | 'rule' | 'council' | '
 
 function readMatter(path: string): string {
   const stats = ifPresent(() => statSync(path));
-  if (!stats) throw new Refusal(`There is no file ${path}.`);
-  if (!stats.isFile()) throw new Refusal(`${path} is not a plain file. Save what is to be reviewed as one.`);
+  if (!stats) throw new Refusal('file-not-found', `There is no file ${path}.`);
+  if (!stats.isFile())
+    throw new Refusal('not-a-file', `${path} is not a plain file. Save what is to be reviewed as one.`);
   if (stats.size > MAX_TEXT_BYTES)
-    throw new Refusal(`${path} is above the limit of 256 KB. Give the council a shorter file that points to it.`);
+    throw new Refusal(
+      'too-large',
+      `${path} is above the limit of 256 KB. Give the council a shorter file that points to it.`,
+    );
   const text = readText(path);
-  if (text.includes('\0')) throw new Refusal(`${path} is not UTF-8 text. Save it as UTF-8.`);
-  if (text.trim() === '') throw new Refusal(`${path} is empty, so there is nothing to review.`);
+  if (text.includes('\0')) throw new Refusal('not-utf8', `${path} is not UTF-8 text. Save it as UTF-8.`);
+  if (text.trim() === '') throw new Refusal('empty-file', `${path} is empty, so there is nothing to review.`);
   return text;
 }
 

@@ -16,7 +16,10 @@ const HIRING_COMMANDS: Handlers<keyof HiringData> = {
   async hire({ team }, input, { caller }) {
     const domain = slug(input.domain);
     if (!domain)
-      throw new Refusal(`"${headline(input.domain)}" cannot name a domain. Use Latin letters or digits, as in rust.`);
+      throw new Refusal(
+        'invalid-domain',
+        `"${headline(input.domain)}" cannot name a domain. Use Latin letters or digits, as in rust.`,
+      );
     await requireStartable(team, RECRUITER);
     const id = team.decide('hire', { ...input, domain }, caller);
     const task = team.state.hiring.hires.find((hire) => hire.id === id)?.task ?? null;
@@ -44,7 +47,8 @@ const HIRING_COMMANDS: Handlers<keyof HiringData> = {
   draft({ team }, input, { caller }) {
     const { state, settings } = team;
     const { id, domain, access } = hireOfCaller(state, caller);
-    if (access && input.access !== access) throw new Refusal(`The operator wants ${access} access. Draft it so.`);
+    if (access && input.access !== access)
+      throw new Refusal('wrong-access', `The operator wants ${access} access. Draft it so.`);
     settings.reloadRoles();
     // A new role must not inherit a namesake's stage or verdicts.
     const used = [...state.careers, ...state.trust, ...state.agents].map(({ role }) => role);
@@ -55,7 +59,8 @@ const HIRING_COMMANDS: Handlers<keyof HiringData> = {
       { roster: settings.roster, used, projectRoot: team.project.root },
     );
     const breaches = team.decide('drafted', made, caller);
-    if (breaches !== null || !('draft' in made)) throw new Refusal(`It fails the contracts. ${breaches}`);
+    if (breaches !== null || !('draft' in made))
+      throw new Refusal('breaks-contracts', `It fails the contracts. ${breaches}`);
     return { data: { id, role: made.draft.role }, text: `${made.draft.role} passes the contracts. ${CLOSE}` };
   },
 };

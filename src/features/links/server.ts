@@ -24,7 +24,7 @@ const LINK_COMMANDS: Handlers<'link' | 'unlink' | 'links' | 'bridge'> = {
     team.rehearse('link', { name, key, place }, OPERATOR);
     const { root } = await dial(team, place, { key, name: own }).catch((error) => {
       const remedy = messageOf(error).includes('linked already') ? ' --as gives this team another name there.' : '';
-      throw new Refusal(`${placeText(place)} was not linked. ${messageOf(error)}${remedy}`);
+      throw new Refusal('link-failed', `${placeText(place)} was not linked. ${messageOf(error)}${remedy}`);
     });
     team.decide('link', { name, key, place: { ...place, folder: root } }, OPERATOR);
     return {
@@ -63,13 +63,16 @@ function readPlace({ project, env }: Team, text: string): Place {
   if (host === undefined) {
     const path = resolve(project.root, text);
     if (!statSync(path, { throwIfNoEntry: false })?.isDirectory())
-      throw new Refusal(`${path} is not a folder. Give the other project's, from the top of this one.`);
+      throw new Refusal('not-a-folder', `${path} is not a folder. Give the other project's, from the top of this one.`);
     if (findProject(path, env)?.teamId === project.teamId)
-      throw new Refusal('That is this team. Name another project.');
+      throw new Refusal('link-to-self', 'That is this team. Name another project.');
     return { host: null, folder: path };
   }
   if (!HostName.safeParse(host).success || !folder)
-    throw new Refusal(`"${headline(text, 60)}" is not HOST:FOLDER. Give the host as you would give it to ssh.`);
+    throw new Refusal(
+      'invalid-host',
+      `"${headline(text, 60)}" is not HOST:FOLDER. Give the host as you would give it to ssh.`,
+    );
   return { host, folder: folder.replace(/^~(\/+|$)/, './') };
 }
 

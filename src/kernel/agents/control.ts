@@ -24,9 +24,10 @@ export function kill(change: Change, input: Input<'kill'>): string {
   const { caller } = change.context;
   const agent = agentUnder(change.state, caller, input.agent);
   const task = openTaskOf(change.state, agent);
-  if (agent.stopped !== null && !task) throw new Refusal(`${agent.name} is already stopped: ${agent.stopped}.`);
+  if (agent.stopped !== null && !task)
+    throw new Refusal('agent-stopped', `${agent.name} is already stopped: ${agent.stopped}.`);
   if (caller !== OPERATOR && task?.dispatcher === SUPERVISOR)
-    throw new Refusal(`${agent.name} works for the supervisor, and only the operator may end it.`);
+    throw new Refusal('operator-only', `${agent.name} works for the supervisor, and only the operator may end it.`);
   const reason = caller === OPERATOR ? KILLED_BY_OPERATOR : `killed by ${caller}`;
   stopAgent(change, agent.name, reason);
   // A merge that is in the journal may already have moved the branch, so it is left to finish.
@@ -46,7 +47,8 @@ export function kill(change: Change, input: Input<'kill'>): string {
 
 export function revive(change: Change, input: Input<'revive'>): string {
   const agent = agentUnder(change.state, change.context.caller, input.agent);
-  if (agent.stopped === null) throw new Refusal(`${agent.name} is not stopped, so there is nothing to revive.`);
+  if (agent.stopped === null)
+    throw new Refusal('agent-running', `${agent.name} is not stopped, so there is nothing to revive.`);
   if (change.context.caller !== OPERATOR) requireNotKilledByOperator(agent);
   wake(change, agent);
   const task = findTask(change.state, agent.task);
@@ -55,20 +57,31 @@ export function revive(change: Change, input: Input<'revive'>): string {
   if (!task || task.state === 'done' || (parent && !isOpen(parent))) {
     if (!agent.link) return agent.name;
     throw new Refusal(
+      'no-task-to-reopen',
       `${agent.name} stood for the team ${agent.link}, and has no task to open again. \`dispatch\` gives that team another.`,
     );
   }
   requireNoSuccessor(task);
   if (!task.duty) requireInService(change, task.role);
   if (change.context.caller !== OPERATOR && task.revivals >= MAX_RETURNS)
-    throw new Refusal(`${task.id} has been revived twice, to no avail. \`reassign\` it, or \`ask\` the operator.`);
+    throw new Refusal(
+      'revival-limit',
+      `${task.id} has been revived twice, to no avail. \`reassign\` it, or \`ask\` the operator.`,
+    );
   const lost = lostDependency(change.state, task);
-  if (lost) throw new Refusal(`${task.id} depends on ${lost.id}, which is ${lost.state}. Revive ${lost.agent} first.`);
+  if (lost)
+    throw new Refusal(
+      'dependency-lost',
+      `${task.id} depends on ${lost.id}, which is ${lost.state}. Revive ${lost.agent} first.`,
+    );
   withdraw(change, (decision) => decision.task === task.id);
   if (task.review)
-    throw new Refusal(`${task.id} was a gate's review. The goal's decision or its next closing starts another.`);
+    throw new Refusal(
+      'is-a-review',
+      `${task.id} was a gate's review. The goal's decision or its next closing starts another.`,
+    );
   if (task.duty && task.dispatcher === SUPERVISOR)
-    throw new Refusal(`${task.id} was laid out by the supervisor, which has gone on without it.`);
+    throw new Refusal('is-a-duty', `${task.id} was laid out by the supervisor, which has gone on without it.`);
   dutyKind(task)?.requireRevivable?.(change.state, task);
   if (change.context.caller === OPERATOR) steer(change, task.id, { bereaved: null });
   // The parent's closing did not reckon with this work.
@@ -92,7 +105,10 @@ export function revive(change: Change, input: Input<'revive'>): string {
 
 export function requireNotKilledByOperator({ name, stopped }: Agent): void {
   if (stopped === KILLED_BY_OPERATOR)
-    throw new Refusal(`The operator killed ${name}, and only they bring it back. \`ask\` them if it is needed.`);
+    throw new Refusal(
+      'killed-by-operator',
+      `The operator killed ${name}, and only they bring it back. \`ask\` them if it is needed.`,
+    );
 }
 
 function callerOf({ context: { caller } }: Change): string {
@@ -116,6 +132,7 @@ export function pause(change: Change, input: { agent: string; paused: boolean })
   const [budget] = agents.flatMap((agent) => spentBudget(change.state, agent) ?? []);
   if (budget && change.events.length === 0)
     throw new Refusal(
+      'budget-spent',
       `A spent budget holds that work, and only a higher cap lets it go on: budget ${isDaily(budget) ? budget.scope : budget.key} --usd N, or --tokens N.`,
     );
   return agents.filter((agent) => !spentBudget(change.state, agent)).map(({ name }) => name);

@@ -24,6 +24,7 @@ export function spawn(change: Change, input: Input<'spawn'> & { folder?: string 
   const task = callersTask(change);
   if (task && change.task(task.goal).course?.planning === true)
     throw new Refusal(
+      'plan-not-approved',
       'No agent starts until the operator has approved your plan. Dispatch its tasks, and end your turn.',
     );
   const name = exactName(change, input.name, role.name);
@@ -96,6 +97,7 @@ export function hasRoom(state: State, agents = 1): boolean {
 export function requireRoom(state: State): void {
   if (hasRoom(state)) return;
   throw new Refusal(
+    'team-full',
     `The team already has ${MAX_AGENTS} agents, which is the limit. Wait for one to finish, or kill one.`,
   );
 }
@@ -109,6 +111,7 @@ export function roleFor(change: Change, name: string): Context['roles'][number] 
   const names = rolesFor(change.state, caller, roles).map((candidate) => candidate.name);
   const hint = names.length > 0 ? ` Did you mean "${closest(name, names)}"? \`capabilities\` lists the roles.` : '';
   throw new Refusal(
+    'role-not-found',
     `There is no role named "${headline(name, 40)}".${hint} To make a specialist of that name, dispatch with a description.`,
   );
 }
@@ -118,6 +121,7 @@ export function requireMayStart(change: Change, role: Context['roles'][number]):
   requireInService(change, role.name);
   if (rolesFor(change.state, change.context.caller, [role]).length > 0) return role;
   throw new Refusal(
+    'planners-only',
     `Only a planner may start ${role.name}. You may start readers, such as deep-reviewer: \`capabilities\` lists them. For work outside your task, \`propose\` it.`,
   );
 }
@@ -136,13 +140,18 @@ export function callersTask(change: Change): Task | null {
   const task = openTaskOf(change.state, change.agent(caller));
   if (task?.state !== 'running') {
     throw new Refusal(
+      'no-open-task',
       'You have no open task, so you cannot start agents. If you see work that needs doing, `propose` it.',
     );
   }
   if (dutyKind(task)?.delegates === false)
-    throw new Refusal('An agent on your duty starts no others. Do it yourself, and say in your result what is left.');
+    throw new Refusal(
+      'duty-forbids',
+      'An agent on your duty starts no others. Do it yourself, and say in your result what is left.',
+    );
   if (task.depth >= MAX_DEPTH) {
     throw new Refusal(
+      'depth-limit',
       `Dispatch goes ${MAX_DEPTH} levels deep at most, and you are at the last. Do this part yourself.`,
     );
   }
@@ -157,7 +166,7 @@ function exactName(change: Change, wanted: string | undefined, fallback: string)
   if (holder?.argv && holder.stopped !== null && !holder.process) archiveAgent(change, holder);
   else if (holder) {
     const revive = holder.stopped === null ? '' : `, or bring it back with \`revive ${holder.name}\``;
-    throw new Refusal(`An agent named "${holder.name}" already exists. Choose another name${revive}.`);
+    throw new Refusal('name-taken', `An agent named "${holder.name}" already exists. Choose another name${revive}.`);
   }
   return wanted;
 }

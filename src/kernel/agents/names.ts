@@ -20,7 +20,7 @@ export function findAgent(state: State, name: string): Agent | undefined {
 
 export function agentNamed(state: State, name: string): Agent {
   const agent = findAgent(state, name);
-  if (!agent) throw new Refusal(unknownAgent(state, name));
+  if (!agent) throw new Refusal('agent-not-found', unknownAgent(state, name));
   return agent;
 }
 
@@ -35,9 +35,10 @@ export function unknownAgent(state: State, name: string): string {
 
 export function requireValidName(name: string): void {
   if (RESERVED_NAMES.includes(name.toLowerCase()))
-    throw new Refusal(`"${name}" is reserved. Choose another name for the agent.`);
+    throw new Refusal('name-reserved', `"${name}" is reserved. Choose another name for the agent.`);
   if (NAME.test(name)) return;
   throw new Refusal(
+    'invalid-name',
     `"${headline(name, 40)}" cannot be an agent's name. Use up to ${MAX_LENGTH} ASCII letters, digits, - and _, ` +
       `starting with a letter or digit, such as "${nameFrom(name)}".`,
   );
@@ -64,7 +65,10 @@ export function agentUnder(state: State, caller: string, name: string): Agent {
   for (let above = agent.parent; above !== null; above = findAgent(state, above)?.parent ?? null) {
     if (above === caller) return agent;
   }
-  throw new Refusal(`${agent.name} is not one of your descendants. You may only do this to agents that you started.`);
+  throw new Refusal(
+    'not-a-descendant',
+    `${agent.name} is not one of your descendants. You may only do this to agents that you started.`,
+  );
 }
 
 /** One agent that is not stopped, or for `all` every such agent that is not a plain command. */
@@ -72,6 +76,6 @@ export function liveAgents(state: State, name: string): Agent[] {
   if (name.toLowerCase() === EVERYONE) return state.agents.filter((agent) => agent.stopped === null && !agent.argv);
   const agent = agentNamed(state, name);
   if (agent.stopped !== null)
-    throw new Refusal(`${agent.name} is stopped: ${agent.stopped}. \`revive\` brings it back.`);
+    throw new Refusal('agent-stopped', `${agent.name} is stopped: ${agent.stopped}. \`revive\` brings it back.`);
   return [agent];
 }

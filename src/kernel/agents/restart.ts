@@ -13,15 +13,18 @@ import { agentUnder } from './names.ts';
 export function reload(change: Change, input: Input<'reload'>): string {
   const { caller } = change.context;
   const name = input.agent ?? caller;
-  if (name === OPERATOR) throw new Refusal('Name the agent to reload.');
+  if (name === OPERATOR) throw new Refusal('agent-needed', 'Name the agent to reload.');
   const agent = name === caller ? change.agent(name) : agentUnder(change.state, caller, name);
   if (agent.argv)
-    throw new Refusal(`${agent.name} is a plain program, with no prompt. Kill and revive it to start it again.`);
+    throw new Refusal(
+      'plain-program',
+      `${agent.name} is a plain program, with no prompt. Kill and revive it to start it again.`,
+    );
   requireHere(agent);
   if (agent.stopped !== null)
-    throw new Refusal(`${agent.name} is stopped. \`revive\` starts it with the current prompt.`);
+    throw new Refusal('agent-stopped', `${agent.name} is stopped. \`revive\` starts it with the current prompt.`);
   if (name === caller && !input.handoff)
-    throw new Refusal('Give a handoff: what you are doing, what you found, and what comes next.');
+    throw new Refusal('handoff-needed', 'Give a handoff: what you are doing, what you found, and what comes next.');
   const handoff = input.handoff && `Hand-off for your new conversation:\n\n${input.handoff}`;
   restart(change, agent, { fresh: Boolean(handoff), notes: handoff ? [{ from: caller, text: handoff }] : [] });
   return agent.name;
@@ -32,9 +35,9 @@ export function requestServer(change: Change, { name, command, url, reason }: In
   const agent = change.agent(change.context.caller);
   const [program, ...args] = command ?? [];
   if (program === '' || (program === undefined) === (url === undefined))
-    throw new Refusal('Give either command, for a program, or url, for an HTTP server.');
+    throw new Refusal('invalid-input', 'Give either command, for a program, or url, for an HTTP server.');
   if (name.toLowerCase() === SUPERVISOR)
-    throw new Refusal(`"${name}" is the server of your syscalls. Choose another name.`);
+    throw new Refusal('name-reserved', `"${name}" is the server of your syscalls. Choose another name.`);
   const server: McpServer = program === undefined ? { name, url: url ?? '' } : { name, command: program, args };
   const what = url
     ? `connects to ${url}`

@@ -33,6 +33,7 @@ export function persist(change: Change, { key, value }: { key: string; value: st
   if (!known && value === null) throw unknownKey(key);
   if (!known && change.state.values.length >= MAX_KEYS) {
     throw new Refusal(
+      'key-limit',
       `The team keeps ${MAX_KEYS} keys, which is the limit. Remove one, or \`post\` this on the board.`,
     );
   }
@@ -45,7 +46,10 @@ export function persist(change: Change, { key, value }: { key: string; value: st
 }
 
 export function unknownKey(key: string): Refusal {
-  return new Refusal(`Nothing is kept under "${headline(key, 60)}". \`persist\` with no key lists the keys.`);
+  return new Refusal(
+    'key-not-found',
+    `Nothing is kept under "${headline(key, 60)}". \`persist\` with no key lists the keys.`,
+  );
 }
 
 export function applyToBoard(state: State, entry: Entry): void {

@@ -142,11 +142,15 @@ export function readChoice(state: State, input: Input<'answer'>): { decision: De
   const decision = state.decisions.find(({ id }) => id === input.id);
   if (!decision)
     throw new Refusal(
+      'decision-not-found',
       `No decision "${headline(input.id, 20)}" is waiting; it may have been answered or have expired. \`decisions\` lists those that are.`,
     );
   const word = input.choice.trim().toLowerCase();
   const option = decision.options.find((candidate) => [word, SYNONYMS[word]].includes(candidate.toLowerCase()));
   if (option) return { decision, choice: option };
   if (decisionKind(decision.subject).takesText(decision.subject)) return { decision, choice: input.choice };
-  throw new Refusal(`${decision.id} takes ${decision.options.join(' or ')}, not "${headline(input.choice, 40)}".`);
+  throw new Refusal(
+    'invalid-choice',
+    `${decision.id} takes ${decision.options.join(' or ')}, not "${headline(input.choice, 40)}".`,
+  );
 }

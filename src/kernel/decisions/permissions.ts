@@ -22,7 +22,8 @@ export function permissionAsked(
 /** Remembers a yes, and gives it to every other prompt that waits for the same. */
 export function remember(change: Change, decision: Decision, rule: Rule, scope: 'goal' | 'project'): void {
   const goal = goalOf(change.state, decision);
-  if (scope === 'goal' && !goal) throw new Refusal(`${decision.agent} has no goal. Answer yes, project or no.`);
+  if (scope === 'goal' && !goal)
+    throw new Refusal('no-goal', `${decision.agent} has no goal. Answer yes, project or no.`);
   const grant = { id: `g${change.state.counters.grant + 1}`, rule, goal: scope === 'goal' ? (goal ?? null) : null };
   change.emit({ type: 'grant.added', grant });
   for (const other of change.state.decisions) {
@@ -34,7 +35,7 @@ export function remember(change: Change, decision: Decision, rule: Rule, scope: 
 
 export function revoke(change: Change, { id }: Input<'grants revoke'>): void {
   if (!change.state.grants.some((grant) => grant.id === id))
-    throw new Refusal(`There is no grant "${id}". \`grants\` lists them.`);
+    throw new Refusal('grant-not-found', `There is no grant "${id}". \`grants\` lists them.`);
   change.emit({ type: 'grant.revoked', id });
 }
 

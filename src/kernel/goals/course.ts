@@ -14,7 +14,7 @@ export function isGoal(task: Task): task is Goal {
 /** The goal that a task belongs to, or is. */
 export function goalOf(state: State, id: string): Goal {
   const goal = taskWithId(state, taskWithId(state, id).goal);
-  if (!isGoal(goal)) throw new Refusal(`${id} belongs to no goal.`);
+  if (!isGoal(goal)) throw new Refusal('no-goal', `${id} belongs to no goal.`);
   return goal;
 }
 

@@ -41,7 +41,7 @@ export function courseFor(change: Change, access: Access, chosen: Mode | undefin
 
 export function setMode(change: Change, { id, mode }: Input<'mode'>): string {
   const goal = goalOf(change.state, id);
-  if (!isOpen(goal)) throw new Refusal(`${goal.id} is ${goal.state}, so its mode no longer matters.`);
+  if (!isOpen(goal)) throw new Refusal('task-ended', `${goal.id} is ${goal.state}, so its mode no longer matters.`);
   steer(change, goal.id, { mode, pinned: true });
   // A plan or a cap is put to the operator afresh, as the new mode has it.
   withdraw(change, ({ subject, task }) => task === goal.id && subject.type === 'hold');
@@ -51,10 +51,12 @@ export function setMode(change: Change, { id, mode }: Input<'mode'>): string {
 /** The boss names its goal's class. Gives the goal's id. */
 export function classify(change: Change, input: Input<'classify'>): string {
   const task = openTaskOf(change.state, change.agent(change.context.caller));
-  if (!task?.course) throw new Refusal('Only the agent that leads a goal names its class. Mail it what you think.');
+  if (!task?.course)
+    throw new Refusal('not-goals-leader', 'Only the agent that leads a goal names its class. Mail it what you think.');
   const named = task.course.class;
   if (named !== null && named !== CODE_CHANGE && named !== classNamed(change, task.id, input.class)) {
     throw new Refusal(
+      'class-fixed',
       `${task.id} is of the class ${named}, and changing that would drop its gates. \`ask\` the operator, who can waive them.`,
     );
   }
@@ -96,6 +98,7 @@ function classNamed({ state, context }: Change, id: string, name: string): strin
   if (Object.hasOwn(classes, named)) return named;
   const where = context.caller === OPERATOR ? ' .nexus/agent-memory/routing/ can add more.' : '';
   throw new Refusal(
+    'class-not-found',
     `There is no class "${headline(name, 40)}". The classes are ${Object.keys(classes).join(', ')}.${where}`,
   );
 }

@@ -43,10 +43,11 @@ export function passGates(change: Change, id: string, submission: Submission): G
 
 export function waive(change: Change, { id, gate }: Input<'waive'>): string {
   const goal = goalOf(change.state, id);
-  if (!isOpen(goal)) throw new Refusal(`${goal.id} is ${goal.state}, so it has no open gate.`);
+  if (!isOpen(goal)) throw new Refusal('task-ended', `${goal.id} is ${goal.state}, so it has no open gate.`);
   const names = gatesOf(change.state, change.context, goal).map(({ name }) => name);
   if (!names.includes(gate))
     throw new Refusal(
+      'gate-not-found',
       `${goal.id} has no gate "${headline(gate, 40)}" now${names.length > 0 ? `, only ${names.join(', ')}` : ''}. A check is waived once it has failed for good.`,
     );
   change.emit({ type: 'goal.waived', task: goal.id, gate });

@@ -15,6 +15,7 @@ export function expand(change: Change, goal: Task, text: string, playbook: Playb
     const role = findRole(change.context, step.role);
     if (!role)
       throw new Refusal(
+        'role-unavailable',
         `The pattern ${playbook.name} needs the role ${step.role}, which ${absenceOf(change.state, step.role)}.`,
       );
     const dependsOn = step.after.flatMap((id) => ids.get(id) ?? []);

@@ -29,10 +29,16 @@ export function startReview(change: Change, goal: Goal, role: Context['roles'][n
 export function review(change: Change, { verdict, notes, builder }: Input<'review'>): string {
   const task = openTaskOf(change.state, change.agent(change.context.caller));
   if (!task?.review)
-    throw new Refusal("Your task is not a gate's review, so it takes no verdict. Put what you found in your result.");
+    throw new Refusal(
+      'not-a-review',
+      "Your task is not a gate's review, so it takes no verdict. Put what you found in your result.",
+    );
   const built = findTask(change.state, builder ?? null);
   if (builder !== undefined && (built?.goal !== task.goal || built.access !== 'write'))
-    throw new Refusal(`${headline(builder, 20)} is not a writer's task in ${task.goal}. Leave builder out if unsure.`);
+    throw new Refusal(
+      'invalid-builder',
+      `${headline(builder, 20)} is not a writer's task in ${task.goal}. Leave builder out if unsure.`,
+    );
   change.emit({
     type: 'task.reviewed',
     task: task.id,

@@ -19,7 +19,10 @@ const KEPT_REMARKS = 10;
 export function amend(change: Change, { id, text }: Input<'amend'>): string[] {
   const task = change.task(id);
   if (task.review || task.submission?.merge)
-    throw new Refusal(`${id} is ${task.review ? "a gate's review" : 'being merged'}. Amend its goal, ${task.goal}.`);
+    throw new Refusal(
+      'amend-the-goal',
+      `${id} is ${task.review ? "a gate's review" : 'being merged'}. Amend its goal, ${task.goal}.`,
+    );
   if (!isOpen(task)) reopen(change, task);
   const goal = goalOf(change.state, id);
   retract(change, change.task(id));
@@ -63,14 +66,20 @@ export function overheard(change: Change, task: Task, typed: string): void {
 function reopen(change: Change, task: Task): void {
   const agent = findAgent(change.state, task.agent);
   if (task.duty && task.dispatcher === SUPERVISOR)
-    throw new Refusal(`${task.id} was laid out by the supervisor, which has gone on without it. Dispatch a new goal.`);
+    throw new Refusal(
+      'is-a-duty',
+      `${task.id} was laid out by the supervisor, which has gone on without it. Dispatch a new goal.`,
+    );
   if (task.parent || task.state !== 'done' || task.landed || agent?.task !== task.id) {
     const remedy = task.parent
       ? `Amend its goal, ${task.goal}`
       : task.state === 'done'
         ? 'Dispatch a new goal'
         : `\`revive ${task.agent}\` first`;
-    throw new Refusal(`${task.id} is ${task.landed ? 'landed' : task.state}, and cannot be amended. ${remedy}.`);
+    throw new Refusal(
+      'cannot-amend',
+      `${task.id} is ${task.landed ? 'landed' : task.state}, and cannot be amended. ${remedy}.`,
+    );
   }
   withdraw(change, (decision) => decision.task === task.id);
   if (agent.stopped !== null) wake(change, agent);

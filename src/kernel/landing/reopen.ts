@@ -42,12 +42,14 @@ export function letIn(
   const goal = goalOf(change.state, id);
   if (goal.landed || isOpen(goal) || goal.state === 'cancelled')
     throw new Refusal(
+      'cannot-let-in',
       `${id} is ${goal.landed ? 'landed' : goal.state}. A file is let in once its goal has ended, and before it is landed.`,
     );
   steer(change, id, { letIn: [...(goal.course.letIn ?? []), path] });
   if (!footing) return;
   if (findAgent(change.state, goal.agent)?.task !== id)
     throw new Refusal(
+      'agent-moved-on',
       `${goal.agent} has gone on to other work, so ${id} can no longer be changed. Copy the file yourself.`,
     );
   change.emit({ type: 'goal.held', task: id, files: (goal.held ?? []).filter((file) => file.path !== path) });
@@ -55,8 +57,8 @@ export function letIn(
 }
 
 export function requireLanded({ id, parent, goal, landed }: Task): string {
-  if (parent) throw new Refusal(`${id} is a subtask, and reached you through its goal. Unland ${goal}.`);
-  if (!landed) throw new Refusal(`${id} is not landed, so there is nothing to revert.`);
+  if (parent) throw new Refusal('not-a-goal', `${id} is a subtask, and reached you through its goal. Unland ${goal}.`);
+  if (!landed) throw new Refusal('not-landed', `${id} is not landed, so there is nothing to revert.`);
   return landed;
 }
 

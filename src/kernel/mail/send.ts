@@ -38,9 +38,12 @@ export function send(change: Change, input: Input<'send'> & { origin: Origin | n
 
 /** An agent would sleep until the answer came, and a note does not say that anyone waits. */
 function refuseOperators(to: string): void {
-  if (to.toLowerCase() === OPERATOR) throw new Refusal('Use `ask` to put a question to the operator.');
+  if (to.toLowerCase() === OPERATOR) throw new Refusal('use-ask', 'Use `ask` to put a question to the operator.');
   if (splitAddress(to)?.agent === OPERATOR)
-    throw new Refusal("Another team's operator takes no questions from agents. Send it as info, or `ask` your own.");
+    throw new Refusal(
+      'other-teams-operator',
+      "Another team's operator takes no questions from agents. Send it as info, or `ask` your own.",
+    );
 }
 
 /** The operator's words to an agent with no open task are a goal, unless their type says that they are not. */
@@ -70,7 +73,10 @@ export function setAside(change: Change, input: { name: string; path: string; re
 function deliver(change: Change, draft: Draft): Omit<Sent, 'goal'> {
   const { replyTo } = draft;
   if (replyTo && !(/^m[1-9]\d*$/.test(replyTo) && Number(replyTo.slice(1)) <= change.state.counters.message)) {
-    throw new Refusal(`There is no message "${headline(replyTo, 20)}" to reply to. A message's id looks like m12.`);
+    throw new Refusal(
+      'message-not-found',
+      `There is no message "${headline(replyTo, 20)}" to reply to. A message's id looks like m12.`,
+    );
   }
   const recipients = recipientsOf(change.state, draft);
   if (typeof recipients === 'string') {

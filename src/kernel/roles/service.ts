@@ -45,7 +45,7 @@ export function requireInService({ state, context }: Change, role: string): void
   const unavailable = unavailableRoles(state).find((each) => each.role === role);
   if (!unavailable) return;
   const remedy = context.caller === OPERATOR ? unavailable.remedy : 'Choose another role, or `ask` the operator';
-  throw new Refusal(`${role} ${unavailable.cause}. ${remedy}.`);
+  throw new Refusal('role-unavailable', `${role} ${unavailable.cause}. ${remedy}.`);
 }
 
 /** The roles in `shown`, and every one that has a record. Best first. */

@@ -19,7 +19,7 @@ export function specialists(state: State): Specialist[] {
 export function writeUp(change: Change, { prompt, domains }: Input<'write-up'>): void {
   const { name, role, specialty } = change.agent(change.context.caller);
   if (!specialty || findRole(change.context, role))
-    throw new Refusal('Your role has a file already. Put what it lacks under EVOLUTION SIGNAL.');
+    throw new Refusal('role-has-file', 'Your role has a file already. Put what it lacks under EVOLUTION SIGNAL.');
   change.emit({
     type: 'agent.specialty',
     agent: name,

@@ -39,11 +39,17 @@ export function sameTaker(change: Change, task: Task, parent: Task | null, role:
   const { name, link, member } = change.agent(task.agent);
   if (!link && task.site === parent?.site) return null;
   if (!link && member?.folder !== task.site)
-    throw new Refusal(`${task.id} was in ${task.site}, which is no longer ${name}'s folder. Dispatch it afresh.`);
+    throw new Refusal(
+      'wrong-folder',
+      `${task.id} was in ${task.site}, which is no longer ${name}'s folder. Dispatch it afresh.`,
+    );
   const order = link ? { team: link, role: role ?? task.role } : { to: name, role };
   const agent = assignee(change, { task: task.text, ...order }, parent, task.origin === null);
   if (agent.access !== task.access)
-    throw new Refusal(`${task.id} is for a role with ${task.access} access, and ${agent.role} has ${agent.access}.`);
+    throw new Refusal(
+      'wrong-access',
+      `${task.id} is for a role with ${task.access} access, and ${agent.role} has ${agent.access}.`,
+    );
   change.emit({ type: 'agent.reassigned', agent: agent.name, parent: parent?.agent ?? null, model: null });
   return change.agent(agent.name);
 }
@@ -53,7 +59,7 @@ function standIn(change: Change, input: Assignment, link: string): Agent {
   const local = (['to', 'description', 'engine', 'model', 'skills', 'pattern'] as const).find(
     (key) => input[key] !== undefined,
   );
-  if (local) throw new Refusal(`A task for another team takes no ${local}. Leave it out.`);
+  if (local) throw new Refusal('conflicting-options', `A task for another team takes no ${local}. Leave it out.`);
   const role = roleFor(change, input.role ?? WORKER_ROLE);
   if (input.name !== undefined) requireValidName(input.name);
   const name = freeName(change.state, input.name ?? link);
@@ -71,21 +77,29 @@ function roleOf(change: Change, input: Assignment, name: string): Pick<Agent, 'r
   const { description } = input;
   // It becomes part of a system prompt.
   if (description && hasOutside(markCopies(change.state, description)))
-    throw new Refusal("A specialist's description cannot hold outside text. Describe it in your own words.");
+    throw new Refusal(
+      'outside-text',
+      "A specialist's description cannot hold outside text. Describe it in your own words.",
+    );
   const isKnown = findRole(change.context, name) !== undefined;
   const earlier = isKnown ? undefined : specialists(change.state).findLast(({ role }) => role === name);
   if (description === undefined && !earlier) {
     const { access } = roleFor(change, name);
     if ((input.access ?? access) !== access)
-      throw new Refusal(`${name} has ${access} access, which a dispatch cannot change. Leave access out.`);
+      throw new Refusal(
+        'wrong-access',
+        `${name} has ${access} access, which a dispatch cannot change. Leave access out.`,
+      );
     return { role: name, access, specialty: null };
   }
   if (isKnown)
     throw new Refusal(
+      'name-taken',
       `${name} is a role already. Leave the description out, or give the specialist a new name as its role.`,
     );
   if (!RoleName.safeParse(name).success)
     throw new Refusal(
+      'invalid-name',
       `"${headline(name, 40)}" cannot be a role's name. Use lower-case letters, digits and -, such as rust-expert.`,
     );
   const { caller } = change.context;
@@ -109,16 +123,27 @@ function continued(change: Change, name: string, input: Assignment, shared: bool
   const clash =
     (['name', 'description', 'access'] as const).find((key) => input[key] !== undefined) ??
     ((input.role ?? agent.role) !== agent.role && 'role');
-  if (clash) throw new Refusal(`${agent.name} keeps its name and its role, ${agent.role}. Leave ${clash} out.`);
+  if (clash)
+    throw new Refusal(
+      'conflicting-options',
+      `${agent.name} keeps its name and its role, ${agent.role}. Leave ${clash} out.`,
+    );
   if ((input.engine ?? agent.engine) !== agent.engine)
-    throw new Refusal(`${agent.name} keeps its engine, which holds its conversation. Leave engine out.`);
+    throw new Refusal(
+      'engine-fixed',
+      `${agent.name} keeps its engine, which holds its conversation. Leave engine out.`,
+    );
   requireFree(change, agent);
   requireMayStart(change, { name: agent.role, access: agent.access });
   const isAtHome = Boolean(agent.member?.folder);
   if (!isAtHome && (agent.workspace || agent.member) && agent.workspace?.site !== site)
-    throw new Refusal(`${agent.name} works in another folder, so it cannot go on here. Dispatch a new agent.`);
+    throw new Refusal(
+      'wrong-folder',
+      `${agent.name} works in another folder, so it cannot go on here. Dispatch a new agent.`,
+    );
   if (!isAtHome && agent.workspace && agent.workspace.shared !== shared)
     throw new Refusal(
+      'wrong-folder',
       `${agent.name} worked ${shared ? 'in a worktree' : 'before the project had a commit'}, so it cannot go on here. Dispatch a new agent.`,
     );
   if (agent.stopped !== null) wake(change, agent);
@@ -134,21 +159,26 @@ function continued(change: Change, name: string, input: Assignment, shared: bool
 
 function requireFree(change: Change, agent: Agent): void {
   const { state, context } = change;
-  if (agent.argv) throw new Refusal(`${agent.name} is a plain program, and takes no tasks.`);
+  if (agent.argv) throw new Refusal('plain-program', `${agent.name} is a plain program, and takes no tasks.`);
   const busy = openTaskOf(state, agent) ?? state.tasks.find((task) => isOpen(task) && task.dispatcher === agent.name);
   if (busy)
     throw new Refusal(
+      'agent-busy',
       `${agent.name} is not finished: ${busy.id} is ${busy.state}. Mail it, wait, or dispatch a new agent.`,
     );
   if (context.caller === OPERATOR) return;
   requireNotKilledByOperator(agent);
   if (agent.stopped === null && agent.parent !== context.caller && !agent.member)
-    throw new Refusal(`${agent.name} is running for someone else. Mail it, or dispatch a new agent.`);
+    throw new Refusal(
+      'agent-not-yours',
+      `${agent.name} is running for someone else. Mail it, or dispatch a new agent.`,
+    );
   for (
     let above = change.agent(context.caller).parent;
     above !== null;
     above = findAgent(state, above)?.parent ?? null
   ) {
-    if (above === agent.name) throw new Refusal(`${agent.name} is above you, so it cannot work for you.`);
+    if (above === agent.name)
+      throw new Refusal('agent-above-caller', `${agent.name} is above you, so it cannot work for you.`);
   }
 }

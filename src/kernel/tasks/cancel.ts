@@ -23,9 +23,12 @@ export function cancel(change: Change, { id }: Input<'cancel'>): string[] {
   const { caller } = change.context;
   const task = taskUnderCaller(change, id);
   const open = change.state.tasks.filter((other) => isOpen(other) && isBeneath(change.state, other, id));
-  if (open.length === 0) throw new Refusal(`${id} is already ${task.state}.`);
+  if (open.length === 0) throw new Refusal('task-ended', `${id} is already ${task.state}.`);
   if (task.submission?.merge)
-    throw new Refusal(`${id} has passed its check and is being merged, so it is too late to cancel it.`);
+    throw new Refusal(
+      'being-merged',
+      `${id} has passed its check and is being merged, so it is too late to cancel it.`,
+    );
   const bereaves = caller === OPERATOR && task.parent !== null && task.dispatcher !== SUPERVISOR && isOpen(task);
   const result = `${caller === OPERATOR ? 'The operator' : caller} cancelled ${id}.${bereaves ? ' Do not replace it unless they ask.' : ''}`;
   if (bereaves) {
@@ -49,13 +52,17 @@ export function reassign(change: Change, input: Input<'reassign'>): string {
   const parent = findTask(state, task.parent) ?? null;
   if (isOpen(task) || task.state === 'done' || task.review)
     throw new Refusal(
+      'cannot-reassign',
       `${task.id} is ${task.review ? "a gate's review" : task.state}. Only work that failed or was cancelled is reassigned.`,
     );
   if (task.duty)
-    throw new Refusal(`${task.id} was laid out by the supervisor, and only dispatched work is reassigned.`);
+    throw new Refusal(
+      'is-a-duty',
+      `${task.id} was laid out by the supervisor, and only dispatched work is reassigned.`,
+    );
   requireNoSuccessor(task);
   if (parent && parent.state !== 'running')
-    throw new Refusal(`${task.id} was part of ${parent.id}, which is ${parent.state}.`);
+    throw new Refusal('parent-not-running', `${task.id} was part of ${parent.id}, which is ${parent.state}.`);
   if (context.caller !== OPERATOR) requireNotKilledByOperator(before);
   const agent = sameTaker(change, task, parent, input.role) ?? newTaker(change, task, parent, input.role);
   const { criteria, context: reading, files, output, priority, dependsOn, skills, check, origin } = task;
@@ -95,7 +102,10 @@ function newTaker(change: Change, task: Task, parent: Task | null, wanted: strin
   const role = wanted === undefined ? { name: before.role, access: before.access } : roleFor(change, wanted);
   requireInService(change, role.name);
   if (role.access !== task.access)
-    throw new Refusal(`${task.id} is for a role with ${task.access} access, and ${role.name} has ${role.access}.`);
+    throw new Refusal(
+      'wrong-access',
+      `${task.id} is for a role with ${task.access} access, and ${role.name} has ${role.access}.`,
+    );
   const name = freeName(change.state, role.name);
   createAgent(change, {
     name,
@@ -113,8 +123,11 @@ function taskUnderCaller(change: Change, id: string): Task {
   const { state, context } = change;
   const task = change.task(id);
   if (context.caller !== OPERATOR && !isBeneath(state, findTask(state, task.parent), change.agent(context.caller).task))
-    throw new Refusal(`${id} is not beneath your task. You may only do this to work that you dispatched.`);
+    throw new Refusal(
+      'not-a-descendant',
+      `${id} is not beneath your task. You may only do this to work that you dispatched.`,
+    );
   if (context.caller !== OPERATOR && task.dispatcher === SUPERVISOR)
-    throw new Refusal(`${id} is the supervisor's task, and only the operator may end it.`);
+    throw new Refusal('operator-only', `${id} is the supervisor's task, and only the operator may end it.`);
   return task;
 }

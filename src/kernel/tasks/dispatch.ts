@@ -33,7 +33,7 @@ export function dispatch(change: Change, given: Dispatch): string {
   const choices = features().flatMap(({ roles }) => roles?.choose(change, given) ?? []);
   const chosen = choices.find(({ role }) => role)?.role;
   if (given.domain !== undefined && !chosen)
-    throw new Refusal('This build cannot choose a role by domain. Name a role.');
+    throw new Refusal('domain-not-found', 'This build cannot choose a role by domain. Name a role.');
   const input = { ...given, role: chosen ?? given.role, task: [own, ...quoted].join('\n\n') };
   for (const id of input.dependsOn ?? []) requireDependable(change, id, parent);
   const id = parent ? dispatchSubtask(change, input, parent) : dispatchGoal(change, input);
@@ -41,6 +41,7 @@ export function dispatch(change: Change, given: Dispatch): string {
   for (const { created } of choices) created(change.task(id));
   if (access !== 'write' && (parent || access === 'read') && (output !== null || files.length > 0)) {
     throw new Refusal(
+      'edits-no-files',
       `${role} edits no files, so it takes neither output nor files. Give what it should read as context.`,
     );
   }
@@ -76,7 +77,10 @@ function dispatchGoal(change: Change, input: Dispatch): string {
   const role = input.role ?? (input.to === undefined ? (isFast ? WORKER_ROLE : BOSS_ROLE) : undefined);
   const agent = assignee(change, { ...input, role }, null, input.origin === null);
   if (playbook && agent.access !== 'plan')
-    throw new Refusal(`A pattern needs a planner to lead it, and ${agent.role} is none. Leave the role out.`);
+    throw new Refusal(
+      'needs-planner',
+      `A pattern needs a planner to lead it, and ${agent.role} is none. Leave the role out.`,
+    );
   const order = orderOf(input);
   if (order.check) approve(change, { text: order.check, approved: true });
   const earlier = unlandedWork(change.state, agent.name);
@@ -127,14 +131,16 @@ function requireDependable(change: Change, id: string, parent: Task | null): voi
   const task = findTask(change.state, id);
   if (id === `t${change.state.counters.task + 1}` || isBeneath(change.state, parent ?? undefined, id)) {
     throw new Refusal(
+      'dependency-cycle',
       `Depending on ${id} would make a cycle: ${id} cannot end before this task has. Depend only on earlier tasks of your own.`,
     );
   }
   if (!task || task.parent !== (parent?.id ?? null)) {
     throw new Refusal(
+      'invalid-dependency',
       `A task can depend only on ${parent ? 'another that you dispatched' : 'a recent goal'}, and "${id}" is not one.`,
     );
   }
   if (!isOpen(task) && task.state !== 'done')
-    throw new Refusal(`${id} is ${task.state}, so a task that depends on it would never start.`);
+    throw new Refusal('dependency-lost', `${id} is ${task.state}, so a task that depends on it would never start.`);
 }

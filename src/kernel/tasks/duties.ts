@@ -58,7 +58,7 @@ export function whyNoDuty(state: State, context: Context, role: string, { asked 
 export function dutyOf(change: Change, ...kinds: string[]): Task & { duty: Duty } {
   const task = openTaskOf(change.state, change.agent(change.context.caller));
   if (task?.state !== 'running' || !task.duty || !kinds.includes(task.duty.kind))
-    throw new Refusal('Your task does not call for that. Put what you have to say in your result.');
+    throw new Refusal('wrong-duty', 'Your task does not call for that. Put what you have to say in your result.');
   return { ...task, duty: task.duty };
 }
 

@@ -36,7 +36,8 @@ export type Ending = {
 export function giveUp(change: Change, input: Input<'give-up'>): string {
   const agent = change.agent(change.context.caller);
   const task = openTaskOf(change.state, agent);
-  if (task?.state !== 'running') throw new Refusal('You have no open task to give up. Just end your turn.');
+  if (task?.state !== 'running')
+    throw new Refusal('no-open-task', 'You have no open task to give up. Just end your turn.');
   const blameless = change.state.baseChecks.some(({ commit, passed }) => commit === task.base && !passed);
   endTask(change, task.id, { state: 'failed', result: `${agent.name} gave up: ${input.reason}`, blameless });
   return task.id;
@@ -76,14 +77,19 @@ export function landed(change: Change, input: { task: string; commit: string; on
 }
 
 export function requireLandable(task: Task): { commit: string; origin: Origin } {
-  if (task.parent) throw new Refusal(`${task.id} is a subtask, and reaches you through its goal. Land ${task.goal}.`);
-  if (task.landed) throw new Refusal(`${task.id} is already landed.`);
+  if (task.parent)
+    throw new Refusal('not-a-goal', `${task.id} is a subtask, and reaches you through its goal. Land ${task.goal}.`);
+  if (task.landed) throw new Refusal('already-landed', `${task.id} is already landed.`);
   if (task.state !== 'done')
-    throw new Refusal(`${task.id} is ${task.state}, and only a goal that is done can be landed.`);
+    throw new Refusal('not-done', `${task.id} is ${task.state}, and only a goal that is done can be landed.`);
   if (!task.origin)
-    throw new Refusal(`${task.id} was worked on in the project folder itself, so there is nothing to land.`);
+    throw new Refusal(
+      'shared-folder',
+      `${task.id} was worked on in the project folder itself, so there is nothing to land.`,
+    );
   if (!task.commit)
     throw new Refusal(
+      'nothing-changed',
       paragraphs(
         `${task.id} changed nothing, so no check was run, and there is nothing to land.`,
         warningsOf(task, []),

@@ -27,7 +27,10 @@ export function taskWithId(state: State, id: string): Task {
 }
 
 export function unknownTask(id: string): Refusal {
-  return new Refusal(`There is no task "${headline(id, 20)}". \`status\` lists the tasks; an id looks like t3.`);
+  return new Refusal(
+    'task-not-found',
+    `There is no task "${headline(id, 20)}". \`status\` lists the tasks; an id looks like t3.`,
+  );
 }
 
 export function openTaskOf(state: State, agent: Agent): Task | undefined {
@@ -93,5 +96,8 @@ export function titleOf({ title, text }: Task, length: number): string {
 
 export function requireNoSuccessor({ id, successor }: Task): void {
   if (successor)
-    throw new Refusal(`${id} was reassigned as ${successor}, and the work would be done twice. Use that one.`);
+    throw new Refusal(
+      'already-reassigned',
+      `${id} was reassigned as ${successor}, and the work would be done twice. Use that one.`,
+    );
 }

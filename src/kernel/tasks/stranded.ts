@@ -49,11 +49,13 @@ export function retryDependency(change: Change, id: string): void {
   const { name, task, stopped } = change.agent(lost.agent);
   if (task !== lost.id || stopped === null)
     throw new Refusal(
+      'agent-moved-on',
       `${name} has moved on from ${lost.id}. \`nexus-tui reassign ${lost.id}\` gives it to a new agent.`,
     );
   // It would fail again at once, and nobody would be asked a second time.
   if (isCutOff(change.state, change.agent(name)))
     throw new Refusal(
+      'link-ended',
       `${lost.id} went to a team that is no longer linked. \`nexus-tui link\` it again, or answer cancel.`,
     );
   revive(change, { agent: name });

@@ -32,7 +32,8 @@ function takeSlot(change: Change, { path, portBase }: Pick<Slot, 'path' | 'portB
   const { slots } = change.state.worktrees;
   const held = slotOf(change.state, path);
   if (held) return held;
-  if (slots.some((slot) => slot.portBase === portBase)) throw new Refusal(`Port ${portBase} is another worktree's.`);
+  if (slots.some((slot) => slot.portBase === portBase))
+    throw new Refusal('port-taken', `Port ${portBase} is another worktree's.`);
   let number = 1;
   while (slots.some((slot) => slot.number === number)) number++;
   const slot = { path, number, portBase, at: change.context.at };

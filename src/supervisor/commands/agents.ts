@@ -99,6 +99,7 @@ export const AGENT_COMMANDS: Handlers<
     };
     if (!(await team.until(haveStopped, AbortSignal.timeout(INTERRUPT_PATIENCE_MS))))
       throw new Refusal(
+        'interrupt-failed',
         `The turn of ${[...turning].join(', ')} has not stopped. Look at the pane, or use \`pause\` or \`kill\`.`,
       );
     return done(
@@ -122,9 +123,12 @@ export const AGENT_COMMANDS: Handlers<
 function requireScreenToCome(state: State, agent: Agent): void {
   const { name, stopped } = agent;
   requireHere(agent);
-  if (stopped !== null) throw new Refusal(`${name} has no screen, because it is stopped: ${stopped}.`);
+  if (stopped !== null) throw new Refusal('no-screen', `${name} has no screen, because it is stopped: ${stopped}.`);
   if (isDormant(state, agent))
-    throw new Refusal(`${name} has no screen until it has mail or work. \`send ${name} TEXT\` gives it a task.`);
+    throw new Refusal(
+      'no-screen',
+      `${name} has no screen until it has mail or work. \`send ${name} TEXT\` gives it a task.`,
+    );
 }
 
 /** An engine is held by its next hook. A plain program has none, so it is stopped as a shell would stop it. */

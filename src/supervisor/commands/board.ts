@@ -39,7 +39,8 @@ export const BOARD_COMMANDS: Handlers<'post' | 'board' | 'persist'> = {
       return { data, text: older > 0 ? `${listing}\nOlder ones, from b1 to b${older}, can be read by id.` : listing };
     }
     const [document] = all;
-    if (!document) throw new Refusal(`There is no document "${headline(id, 20)}". \`board\` lists them.`);
+    if (!document)
+      throw new Refusal('document-not-found', `There is no document "${headline(id, 20)}". \`board\` lists them.`);
     const { kind, author, task, title, text = '' } = document;
     const heading = `${id}: ${title}\nA ${kind} by ${author}${task ? `, for ${task}` : ''}`;
     return { data: all, text: `${heading}\n\n${caller === OPERATOR && !page ? text : pageOf(text, page ?? 1)}` };
@@ -47,11 +48,11 @@ export const BOARD_COMMANDS: Handlers<'post' | 'board' | 'persist'> = {
 
   persist({ team }, { key, value, remove }, { caller }) {
     if (key === undefined) {
-      if (value !== undefined || remove) throw new Refusal('Give the key.');
+      if (value !== undefined || remove) throw new Refusal('key-needed', 'Give the key.');
       const rows = team.state.values.map(({ key, author, value }) => [key, author, headline(value, 60)]);
       return { data: team.state.values, text: table(['KEY', 'SET BY', 'VALUE'], rows, 'Nothing is kept yet.') };
     }
-    if (value !== undefined && remove) throw new Refusal('Give a value or remove, not both.');
+    if (value !== undefined && remove) throw new Refusal('conflicting-options', 'Give a value or remove, not both.');
     if (value !== undefined || remove) team.decide('persist', { key, value: value ?? null }, caller);
     const data = team.state.values.filter((row) => row.key === key);
     if (remove) return { data, text: `Removed ${key}.` };
@@ -73,7 +74,7 @@ async function documents(team: Team, id: string | undefined): Promise<(DocumentR
 function pageOf(text: string, page: number): string {
   const characters = [...text];
   const pages = Math.ceil(characters.length / PAGE_CHARACTERS);
-  if (page > pages) throw new Refusal(`Its last page is ${pages}.`);
+  if (page > pages) throw new Refusal('page-not-found', `Its last page is ${pages}.`);
   const start = (page - 1) * PAGE_CHARACTERS;
   const within = stillOutside(characters.slice(0, start).join(''));
   const part = (within && `(Continued${within})\n`) + characters.slice(start, start + PAGE_CHARACTERS).join('');

@@ -12,7 +12,7 @@ import {
 } from '../../protocol/commands.ts';
 import { explainIssues } from '../../protocol/issues.ts';
 import { redactFields } from '../../protocol/redact.ts';
-import { messageOf, Refusal } from '../../protocol/refusal.ts';
+import { codeOf, messageOf, Refusal } from '../../protocol/refusal.ts';
 import { headline, plain } from '../../protocol/text.ts';
 import { waitingDecision } from '../loosening/ask.ts';
 import { lackOfRoom, requireRoom } from '../room.ts';
@@ -61,6 +61,7 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
   try {
     if (!command || !isRemote(name))
       throw new Refusal(
+        'command-not-found',
         `There is no command "${headline(name, 40)}". You can call ${offered(runtime, caller.caller).join(', ')}.`,
       );
     requireAllowed(runtime, name, command, caller.caller);
@@ -68,7 +69,7 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
     const agent = findAgent(team.state, caller.caller);
     const meant = agent ? mendSlips(schema, input, [agent.workspace?.path ?? [], team.project.root].flat()) : input;
     const parsed = schema.safeParse(meant, { reportInput: true });
-    if (!parsed.success) throw new Refusal(`${name}: ${explainIssues(parsed.error, schema)}`);
+    if (!parsed.success) throw new Refusal('invalid-input', `${name}: ${explainIssues(parsed.error, schema)}`);
     requireNoSecret(runtime, name, parsed.data);
     requireRoom(team.project, command, team.state.down);
     team.backup.restore();
@@ -85,7 +86,7 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
     const lack = lackOfRoom(team.project, error);
     const reason = [messageOf(error), lack, reminder()].filter(Boolean).join('\n');
     log(false, reason);
-    throw new Refusal(plain(reason));
+    throw new Refusal(codeOf(error), plain(reason));
   }
   try {
     log(true, answer.text);
@@ -113,14 +114,16 @@ function isRemote(name: string): name is RemoteName {
 function requireAllowed(runtime: Runtime, name: string, { callers }: Command, caller: string): void {
   if (caller === EXTERNAL && name !== 'status') {
     throw new Refusal(
+      'not-the-operator',
       `This process runs beneath an agent or a check, or in an agent's worktree, so it cannot act as the operator. ` +
         "If you are the operator, run it from the project's folder in a terminal of your own.",
     );
   }
   if (caller === EXTERNAL || offered(runtime, caller).includes(name)) return;
-  if (caller === OPERATOR) throw new Refusal(`${name} is for agents to call, not the operator.`);
-  if (callers === 'operator') throw new Refusal(`Only the operator may call ${name}. If it is needed, \`ask\` them.`);
-  throw new Refusal(`Your role may not call ${name}. \`capabilities\` lists what it may.`);
+  if (caller === OPERATOR) throw new Refusal('agents-only', `${name} is for agents to call, not the operator.`);
+  if (callers === 'operator')
+    throw new Refusal('operator-only', `Only the operator may call ${name}. If it is needed, \`ask\` them.`);
+  throw new Refusal('syscall-not-allowed', `Your role may not call ${name}. \`capabilities\` lists what it may.`);
 }
 
 /** These are run from the journal, where a secret is blanked, and would fail there for no reason that shows. */
@@ -133,6 +136,7 @@ function requireNoSecret({ team }: Runtime, name: RemoteName, input: Record<stri
   const secret = team.secrets.nameIn(String(runs[name] ?? ''));
   if (!secret) return;
   throw new Refusal(
+    'holds-secret',
     `${name}: the command holds the value of ${secret}, which must stay out of the journal. Have a shell read "$${secret}" when it runs.`,
   );
 }

@@ -48,7 +48,8 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
     const playbook = input.pattern === undefined ? undefined : await playbookFor(team, input.pattern, origin);
     let order: DispatchOrder = { ...input, origin, archived, playbook };
     for (const { dispatch } of team.features) order = (await dispatch?.prepare?.(team, order, caller)) ?? order;
-    if (order.task === undefined) throw new Refusal('Give the goal as text, or the number of an issue with --issue.');
+    if (order.task === undefined)
+      throw new Refusal('text-needed', 'Give the goal as text, or the number of an issue with --issue.');
     const id = team.decide('dispatch', { ...order, task: order.task }, caller);
     const { agent, role, state, dependsOn, mode, waitsFor } = taskView(team, taskWithId(team.state, id));
     const given = `${id} ${state === 'queued' ? `is queued (${waitsFor}) for` : 'goes to'} ${agent} (${role})`;
@@ -113,7 +114,10 @@ async function requireContext(
   const remedy = origin
     ? 'Commit it, or include uncommitted work with --snapshot'
     : 'Correct the path, or name it as the output of a task that this depends on';
-  throw new Refusal(`The new agent would not find ${missing.join(', ')}, given as context. ${remedy}.`);
+  throw new Refusal(
+    'context-not-found',
+    `The new agent would not find ${missing.join(', ')}, given as context. ${remedy}.`,
+  );
 }
 
 async function playbookFor(team: Team, name: string, origin: Origin | null): Promise<Playbook> {
@@ -123,6 +127,7 @@ async function playbookFor(team: Team, name: string, origin: Origin | null): Pro
   );
   if (!playbook)
     throw new Refusal(
+      'pattern-not-found',
       [
         `There is no pattern "${headline(name, 40)}". The patterns are ${playbooks.map((each) => each.name).join(', ')}.${/^(f|drain)$/i.test(name) ? ' Pattern F takes no goal: run `drain`.' : ''}`,
         ...routingFaults,

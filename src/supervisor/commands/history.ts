@@ -19,7 +19,7 @@ export const HISTORY_COMMANDS: Handlers<'log' | 'trace'> = {
       await caller.stream?.({ data: entry, text: '' });
       return { data: { entries: 1 }, text: entryInFull(entry) };
     }
-    throw new Refusal(`The journal has no entry ${seq}. Its last is ${team.state.seq}.`);
+    throw new Refusal('entry-not-found', `The journal has no entry ${seq}. Its last is ${team.state.seq}.`);
   },
 
   async trace({ team }, { id }, { caller }) {

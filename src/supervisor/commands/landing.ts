@@ -45,7 +45,7 @@ export const LANDING_COMMANDS: Handlers<
       (await lookUpAgent(team, input.agent)) ?? agentNamed(team.state, input.agent);
     const engine = session && authorOf(session);
     if (!session || !engine?.conversations || !(await engine.isResumable(session.transcript)))
-      throw new Refusal(`${name} has no Claude Code conversation to continue.`);
+      throw new Refusal('conversation-not-found', `${name} has no Claude Code conversation to continue.`);
     const worked = workspace && (!workspace.shared || workspace.site) && join(workspace.path, workspace.folder ?? '');
     const own = worked && existsSync(worked);
     const cwd = own ? worked : team.project.root;

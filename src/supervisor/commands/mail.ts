@@ -15,7 +15,7 @@ export const MAIL_COMMANDS: Handlers<'send' | 'inbox' | 'mail'> = {
     const origin = opensGoal(team.state, caller, input) ? await originFor(team, findAgent(team.state, input.to)) : null;
     const { ids, bounce, goal } = team.decide('send', { ...input, origin }, caller);
     const [id = ''] = ids;
-    if (bounce) throw new Refusal(`${id} bounced. ${bounce}`);
+    if (bounce) throw new Refusal('mail-bounced', `${id} bounced. ${bounce}`);
     const stopped = findAgent(team.state, input.to)?.stopped;
     const remarks = [
       `Sent ${ids.join(', ')} to ${input.to}.`,
@@ -85,7 +85,8 @@ async function allMail({ team, running }: Runtime): Promise<MailRow[]> {
 function threadOf(all: MailRow[], id: string): MailRow[] {
   const roots = new Map<string, string>();
   for (const row of all) roots.set(row.id, roots.get(row.replyTo ?? '') ?? row.id);
-  if (!roots.has(id)) throw new Refusal(`There is no message "${headline(id, 20)}". \`mail\` lists them.`);
+  if (!roots.has(id))
+    throw new Refusal('message-not-found', `There is no message "${headline(id, 20)}". \`mail\` lists them.`);
   return all.filter((row) => roots.get(row.id) === roots.get(id));
 }
 

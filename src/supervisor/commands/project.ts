@@ -77,7 +77,7 @@ export function saveCommands(team: Team, commands: Record<string, string | undef
 }
 
 export function requireValidConfig({ settings }: Team): void {
-  if (settings.configFault) throw new Refusal(settings.configFault);
+  if (settings.configFault) throw new Refusal('invalid-config', settings.configFault);
 }
 
 export function taskState({ state, verification, landed }: TaskView): string {

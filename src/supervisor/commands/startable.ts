@@ -16,7 +16,7 @@ export async function requireStartable(
   team.reloadRoles();
   // Gates that a broken file was meant to add must not be skipped.
   const [fault] = team.settings.routingFaults.filter((text) => text.includes('/routing/'));
-  if (fault) throw new Refusal(fault);
+  if (fault) throw new Refusal('invalid-config', fault);
   team.settings.requireUsable(role);
   team.settings.skills(skills);
   const choice = engineFor(
@@ -28,6 +28,7 @@ export async function requireStartable(
   const variable = model && team.secrets.nameIn(model);
   if (variable)
     throw new Refusal(
+      'holds-secret',
       `That model's name holds the value of ${variable}, which is never recorded. Make it a profile's model.`,
     );
   await programOf(choice, team.environments.current, team.project.root);

@@ -45,7 +45,11 @@ export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff'> = {
 
   async diff({ team }, { id }, { caller }) {
     const task = await lookUpTask(team, id);
-    if (!task.origin) throw new Refusal(`${id} works in the project folder itself, with no commit to compare it with.`);
+    if (!task.origin)
+      throw new Refusal(
+        'shared-folder',
+        `${id} works in the project folder itself, with no commit to compare it with.`,
+      );
     const patch = await changesOf(team, task);
     const cut = caller !== OPERATOR && patch.length > DIFF_FOR_AGENTS;
     const text = cut

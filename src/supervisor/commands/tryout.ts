@@ -11,7 +11,8 @@ export const TRYOUT_COMMANDS: Handlers<'tryout'> = {
   async tryout({ team, runs }, _input, { hungUp, progress }) {
     requireValidConfig(team);
     const { setup, check } = team.settings.config;
-    if (!setup && !check) throw new Refusal('There is nothing to try. Run `nexus-tui init --setup CMD --check CMD`.');
+    if (!setup && !check)
+      throw new Refusal('no-check', 'There is nothing to try. Run `nexus-tui init --setup CMD --check CMD`.');
     const told = new Set(runs.all.filter((run) => !isLive(run)).map(stepOf));
     const outcomes: { passed: boolean; text: string }[] = [];
     const dispose = team.entries.add((entry) => entry.type === 'tryout.ended' && outcomes.push(entry));
@@ -27,7 +28,7 @@ export const TRYOUT_COMMANDS: Handlers<'tryout'> = {
       return outcomes[0] ?? (failure && { passed: false, text: failureText(failure) });
     }, hungUp);
     dispose();
-    if (!outcome?.passed) throw new Refusal(outcome?.text ?? 'The tryout goes on.');
+    if (!outcome?.passed) throw new Refusal('tryout-failed', outcome?.text ?? 'The tryout goes on.');
     return { data: { passed: true }, text: outcome.text };
   },
 };

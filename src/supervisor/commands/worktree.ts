@@ -16,8 +16,11 @@ export const WORKTREE_COMMANDS: Handlers<'worktree'> = {
   worktree({ team, jobs }, { sync, scratch }, { caller }) {
     const agent = agentNamed(team.state, caller);
     if (agent.workspace?.shared !== false)
-      throw new Refusal('The project has no git history, so the team shares its folder and has no worktrees.');
-    if (sync && scratch !== undefined) throw new Refusal('Give sync or scratch, not both.');
+      throw new Refusal(
+        'shared-folder',
+        'The project has no git history, so the team shares its folder and has no worktrees.',
+      );
+    if (sync && scratch !== undefined) throw new Refusal('conflicting-options', 'Give sync or scratch, not both.');
     return jobs.take(agent.key, async () => {
       if (scratch !== undefined) return checkOut(team, agent, scratch);
       const news = sync ? await bringUpToDate(team, agent) : null;
@@ -55,7 +58,11 @@ async function bringUpToDate(team: Team, agent: Agent): Promise<string> {
     (await commitWork(team, worktree, { goal, branch, base }, message)).commit;
   const own = await save(task.base, `Save ${task.id} before bringing in the goal's work`);
   const marked = await withConflictMarkers(worktree, own, task.conflicts);
-  if (marked.length > 0) throw new Refusal(`Conflict markers are still in ${marked.join(', ')}. Edit them away first.`);
+  if (marked.length > 0)
+    throw new Refusal(
+      'unresolved-conflicts',
+      `Conflict markers are still in ${marked.join(', ')}. Edit them away first.`,
+    );
   const conflicts = await startMerge(worktree, tip);
   if (conflicts.length === 0) await save(tip, `Bring the goal's work into ${task.id}`);
   team.decide('synced', { task: task.id, base: tip, conflicts });
@@ -66,7 +73,7 @@ async function checkOut(team: Team, agent: Agent, at: string): Promise<Answer<Da
   const task = findTask(team.state, at);
   const ref = task ? (task.commit ?? task.tip ?? (task.branch ? `refs/heads/${task.branch}` : task.base)) : at;
   const commit = ref && (await resolveCommit(workspaceOf(team, agent), ref));
-  if (!commit) throw new Refusal(`"${headline(at, 60)}" is no commit, branch or started task.`);
+  if (!commit) throw new Refusal('commit-not-found', `"${headline(at, 60)}" is no commit, branch or started task.`);
   const path = scratchPath(team.project, agent);
   await ensureWorktree(team.checkout(), path, commit);
   await resetWorktree(team.checkout(path), commit, keepRef(team, agent.key), null);

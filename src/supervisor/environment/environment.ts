@@ -80,6 +80,7 @@ export function requireOwnCheckout({ project }: Team, command: string, path: str
   });
   if (!named) return;
   throw new Refusal(
+    'check-names-checkout',
     `The check names ${named}, which is in your own checkout, so it would not see the work that it is to check. It runs at the top of a worktree: write ./${relative(project.root, named)} instead, with \`nexus-tui init --check CMD\`.`,
   );
 }

@@ -59,7 +59,7 @@ export function oneAtATime<Value>(
         return await work({ signal, progress });
       } catch (error) {
         throw signal.aborted && error === signal.reason
-          ? new Refusal('It was interrupted, and nothing has changed.')
+          ? new Refusal('interrupted', 'It was interrupted, and nothing has changed.')
           : error;
       }
     }),
@@ -89,7 +89,10 @@ export async function build(runtime: Runtime, order: Order, control: Control): P
     if (hasHooks) control.progress?.('Running your git hooks…');
     const commit = await commitSeries({ scratch, hookFiles, signal: control.signal }, order.series);
     if (commit === head)
-      throw new Refusal('Your git hooks took the whole change out of the commit, so nothing has changed.');
+      throw new Refusal(
+        'hook-removed-change',
+        'Your git hooks took the whole change out of the commit, so nothing has changed.',
+      );
     await copyCommits(scratch, project, head, commit);
     const changed = await differingPaths(project, tree, commit);
     const when = `after your git hooks changed ${nameFiles(changed)}`;
@@ -124,6 +127,7 @@ async function verify(
   const unruled = wanted.find((command) => command !== goal.check && approvalOf(team.state, command) === undefined);
   if (unruled)
     throw new Refusal(
+      'not-approved',
       `This must be checked, and you have not approved \`${visible(unruled)}\`. Approve it with \`nexus-tui init --check CMD\`, or add --unchecked.`,
     );
   const commands = wanted.filter((command) => approvalOf(team.state, command));
@@ -137,6 +141,7 @@ async function verify(
       const subject = verb === 'unland' ? `The revert of ${goal.id}` : goal.id;
       const amend = verb === 'unland' ? '' : `\`amend ${goal.id} TEXT\` sends it back with your branch merged in, and `;
       throw new Refusal(
+        'check-failed',
         `${subject} fails \`${visible(command)}\`${how}, so nothing has changed. ${amend}\`${verb} ${goal.id} --unchecked\` goes ahead anyway.\n\n${result.output}`,
       );
     }

@@ -29,7 +29,7 @@ export async function letIn(
   const project = team.checkout();
   const path = posix.normalize(file);
   const found = await lookUpTask(team, id);
-  if (found.parent) throw new Refusal(`${id} is a subtask. Let the file into its goal, ${found.goal}.`);
+  if (found.parent) throw new Refusal('not-a-goal', `${id} is a subtask. Let the file into its goal, ${found.goal}.`);
   team.rehearse('letIn', { id, path, footing: null }, caller);
   return changingGoal(runtime, found, async () => {
     const goal = await lookUpTask(team, id);
@@ -41,9 +41,10 @@ export async function letIn(
     const held = all.findLast((each) => each.path === path);
     const name = headline(path, 200);
     if (!held || !origin || !base)
-      throw new Refusal(`${id} holds back no file named ${name}.\n${heldText(id, all)}`.trim());
+      throw new Refusal('file-not-held', `${id} holds back no file named ${name}.\n${heldText(id, all)}`.trim());
     if (held.submodule)
       throw new Refusal(
+        'is-a-submodule',
         `${name} is a submodule. Commit and push that work in its own repository, then \`amend ${id} TEXT\`.`,
       );
     if (held.worktree === null) {
@@ -51,15 +52,19 @@ export async function letIn(
       return { data: { id, file: path }, text: `${name} will land with ${id}.` };
     }
     const worktree = team.checkout(join(worktreesFolder(team.project.state), held.worktree));
-    if (!existsSync(worktree.path)) throw new Refusal(`${worktree.path}, which held ${name}, has been removed.`);
+    if (!existsSync(worktree.path))
+      throw new Refusal('worktree-removed', `${worktree.path}, which held ${name}, has been removed.`);
     const onto = goal.commit ?? goal.tip ?? (await commitId(project, goal.branch ? `refs/heads/${goal.branch}` : base));
     const from = await commitId(worktree, 'HEAD');
     const to = await treeWith(worktree, rawPath(path));
     if (to === (await treeOfCommit(worktree, from)))
-      throw new Refusal(`${worktree.path} no longer has a change to ${name}.`);
+      throw new Refusal('no-change', `${worktree.path} no longer has a change to ${name}.`);
     const { tree, conflicts } = await applyChange(project, { from, to, onto });
     if (conflicts.length > 0 || (await withConflictMarkers(project, to, [path])).length > 0)
-      throw new Refusal(`${id} has since changed the same lines of ${name}. \`amend ${id} TEXT\` sends it back.`);
+      throw new Refusal(
+        'conflict',
+        `${id} has since changed the same lines of ${name}. \`amend ${id} TEXT\` sends it back.`,
+      );
     const footing = { origin, base, commit: await commitTree(project, tree, [onto], `Add ${name}`), conflicts: [] };
     team.rehearse('letIn', { id, path, footing }, caller);
     const now = heldIn(worktree);

@@ -44,6 +44,7 @@ export async function startWith(team: Team, id: string, origin: Origin, sources:
     if ('conflicts' in merged && goal.landed) continue;
     if ('conflicts' in merged)
       throw new Refusal(
+        'conflict',
         `${task.id} conflicts with the rest of what ${id} starts from, in ${merged.conflicts.join(', ')}. Land that work, then dispatch this goal again.`,
       );
     start = merged.commit;

@@ -55,7 +55,10 @@ export async function moveBranchTo(runtime: Runtime, landing: Landing, control: 
     const isMoved = await holdingGoal(runtime, goal, async () => {
       const { state, commit } = await lookUpTask(team, goal.id);
       if (state !== 'done' || commit !== goal.commit)
-        throw new Refusal(`${goal.id} has changed meanwhile. Look at it again with \`landing ${goal.id}\`.`);
+        throw new Refusal(
+          'goal-changed',
+          `${goal.id} has changed meanwhile. Look at it again with \`landing ${goal.id}\`.`,
+        );
       const begin = (): void => {
         control.signal.throwIfAborted();
         writeWhole(note, JSON.stringify({ command, ...move } satisfies z.infer<typeof Noted>));
@@ -72,7 +75,10 @@ export async function moveBranchTo(runtime: Runtime, landing: Landing, control: 
     if (isMoved) return { ...move, ...built, remarks: [...built.remarks, ...(await runPostMerge(team, move, built))] };
     control.progress?.(`${branch} has moved meanwhile, so this begins again.`);
   }
-  throw new Refusal(`Your branch moved during each of ${MAX_BUILDS} tries, so nothing has changed. Try again.`);
+  throw new Refusal(
+    'branch-keeps-moving',
+    `Your branch moved during each of ${MAX_BUILDS} tries, so nothing has changed. Try again.`,
+  );
 }
 
 /** Journals a landing, for the goal and for those whose work it holds. Gives the ids of these. */

@@ -51,7 +51,10 @@ export async function planLanding(team: Team, goal: Task, head: string): Promise
 /** Refuses a plan other than the one that the operator was shown, if they name one. */
 export function requireShown({ id }: Task, plan: Plan, shown: string | undefined): void {
   if (shown !== undefined && shown !== plan.id)
-    throw new Refusal(`What ${id} would land has changed since it was shown. Look at it again with \`landing ${id}\`.`);
+    throw new Refusal(
+      'plan-changed',
+      `What ${id} would land has changed since it was shown. Look at it again with \`landing ${id}\`.`,
+    );
 }
 
 export function requireNoConflict({ id, origin }: Task, { conflicts }: Plan, branch: string): void {
@@ -60,13 +63,13 @@ export function requireNoConflict({ id, origin }: Task, { conflicts }: Plan, bra
     branch === origin?.branch
       ? `\`amend ${id} TEXT\` sends it back to be resolved.`
       : `It began on ${origin?.branch ?? 'a detached HEAD'}. Switch back and land it there.`;
-  throw new Refusal(`${id} conflicts with ${branch} in ${nameFiles(conflicts)}. ${remedy}`);
+  throw new Refusal('conflict', `${id} conflicts with ${branch} in ${nameFiles(conflicts)}. ${remedy}`);
 }
 
 /** Refuses where the plan changes nothing only because all of the change is held back. */
 export function requireSomething({ id }: Task, { held }: Plan, { steps }: Series): void {
   if (steps.length === 0 && held.some(({ worktree }) => worktree === null))
-    throw new Refusal(paragraphs(`${id} has nothing else to land.`, heldText(id, held)));
+    throw new Refusal('nothing-changed', paragraphs(`${id} has nothing else to land.`, heldText(id, held)));
 }
 
 /** The commits that a method makes of a plan. `given` replaces the message of the last. */

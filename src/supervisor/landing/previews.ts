@@ -37,7 +37,7 @@ export async function requireNoEdits(runtime: Runtime, goal: string): Promise<vo
   const { team, jobs } = runtime;
   const agent = previewOf(team.state, goal);
   const news = agent && (await jobs.take(agent.key, () => joinEdits(runtime, agent)));
-  if (news) throw new Refusal(news);
+  if (news) throw new Refusal('edits-added', news);
 }
 
 /** Gives what became of the edits, or null if there are none. */

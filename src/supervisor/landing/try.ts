@@ -29,7 +29,10 @@ export async function tryGoal(runtime: Runtime, input: Input<'try'>, caller: Cal
     const earlier = previewOf(team.state, id);
     if (earlier?.stopped !== null) return open(runtime, id, argv, caller);
     if (earlier.argv?.join() === argv.join()) return earlier.name;
-    throw new Refusal(`${earlier.name} already runs something else in ${path}. \`kill ${earlier.name}\` ends it.`);
+    throw new Refusal(
+      'preview-running',
+      `${earlier.name} already runs something else in ${path}. \`kill ${earlier.name}\` ends it.`,
+    );
   });
   await untilLaunched(team, name, caller.hungUp);
   const port = Number(slotEnvironment(team, path).PORT);
@@ -60,22 +63,32 @@ async function open(runtime: Runtime, id: string, argv: string[], { caller, hung
 
 async function triableCommit(team: Team, id: string): Promise<string> {
   const { parent, goal, state, landed, origin, commit } = await lookUpTask(team, id);
-  if (parent) throw new Refusal(`${id} is a subtask. Try its goal, ${goal}.`);
-  if (state !== 'done') throw new Refusal(`${id} is ${state}, and only a goal that is done can be tried.`);
-  if (landed || !origin) throw new Refusal(`The work of ${id} is in your own checkout. Try it there.`);
-  if (!commit) throw new Refusal(`${id} changed nothing, so there is nothing to try.`);
+  if (parent) throw new Refusal('not-a-goal', `${id} is a subtask. Try its goal, ${goal}.`);
+  if (state !== 'done') throw new Refusal('not-done', `${id} is ${state}, and only a goal that is done can be tried.`);
+  if (landed || !origin)
+    throw new Refusal('already-in-checkout', `The work of ${id} is in your own checkout. Try it there.`);
+  if (!commit) throw new Refusal('nothing-changed', `${id} changed nothing, so there is nothing to try.`);
   return commit;
 }
 
 function devCommand(team: Team, { id, approve }: Input<'try'>, caller: string): string[] {
   requireValidConfig(team);
   const { dev } = team.settings.config;
-  if (!dev) throw new Refusal('There is no dev command. Add one to .nexus/config.json, such as "dev": "npm run dev".');
+  if (!dev)
+    throw new Refusal(
+      'no-dev-command',
+      'There is no dev command. Add one to .nexus/config.json, such as "dev": "npm run dev".',
+    );
   const secret = team.secrets.nameIn(dev);
-  if (secret) throw new Refusal(`The dev command holds the value of ${secret}. Have it read "$${secret}" instead.`);
+  if (secret)
+    throw new Refusal(
+      'holds-secret',
+      `The dev command holds the value of ${secret}. Have it read "$${secret}" instead.`,
+    );
   if (approve) team.decide('approve', { text: dev, approved: true }, caller);
   if (!approvalOf(team.state, dev))
     throw new Refusal(
+      'not-approved',
       `The config's dev command is \`${visible(dev)}\`, and it runs code that agents wrote. To allow it, once: try ${id} --dev --approve`,
     );
   return ['/bin/sh', '-c', dev];

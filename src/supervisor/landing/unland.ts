@@ -90,6 +90,7 @@ async function revert(
 ): Promise<Series> {
   const project = team.checkout();
   const elsewhere = new Refusal(
+    'landing-not-on-branch',
     `Its landing, ${shortCommit(landed)}, is not on ${branch}. Switch to the branch that has it, then try again.`,
   );
   if (!(await resolveCommit(project, landed))) throw elsewhere;
@@ -104,6 +105,7 @@ async function revert(
     throw elsewhere;
   if (conflicts.length > 0)
     throw new Refusal(
+      'conflict',
       `Later commits change the same lines in ${nameFiles(conflicts)}. Unland or revert those first. \`git diff ${shortCommit(landed)} ${shortCommit(onto)}\` shows what there is to undo.`,
     );
   const isOne = (await resolveCommit(project, `${landed}^`)) === onto;
@@ -125,6 +127,7 @@ async function landedOn(team: Team, goal: Task, landed: string): Promise<string>
   if (first && second === goal.commit) return first;
   const carrier = team.state.tasks.find((other) => other.landed === landed && other.landedOn);
   throw new Refusal(
+    'landed-with-another',
     carrier
       ? `${goal.id} was landed as part of ${carrier.id}. Unland that.`
       : `${goal.id} did not reach your branch by a landing of its own. Undo it with \`git revert\`.`,

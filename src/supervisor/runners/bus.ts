@@ -71,7 +71,7 @@ function copy(state: string, message: Message): void {
 function collect(team: Team, file: string): void {
   try {
     const bounce = team.decide('collect', { file: basename(file), draft: readDropped(file) });
-    if (bounce) throw new Refusal(bounce);
+    if (bounce) throw new Refusal('mail-bounced', bounce);
     rmSync(file);
   } catch (error) {
     const path = rejectedPath(team.project.state, file);

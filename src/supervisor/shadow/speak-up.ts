@@ -2,8 +2,8 @@ import { setTimeout } from 'node:timers/promises';
 import type { ToolEnd } from '../../engines/host.ts';
 import { checksOf, findAgent, findTask, openTaskOf } from '../../kernel/index.ts';
 import type { Agent } from '../../protocol/agent.ts';
+import { codeOf } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
-import { Stopped } from '../../store/observer.ts';
 import { treeOf } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
 
@@ -38,7 +38,7 @@ export async function watchFailures(runtime: Runtime, name: string, end: ToolEnd
 }
 
 export function report(error: unknown): void {
-  if (!(error instanceof Stopped)) console.error(error);
+  if (!(codeOf(error) === 'oracle-stopped')) console.error(error);
 }
 
 /** Models like to begin with `cd` and to end with `2>&1`. Anything else may have failed for a reason of its own. */

@@ -42,7 +42,7 @@ export function workingFolder(path: string, folder: string | undefined): string 
   if (!folder) return path;
   const cwd = join(path, folder);
   if (resolveLinks(cwd) !== join(realpathSync(path), folder))
-    throw new Refusal(`${cwd} is a link, where the agent's folder should be. Remove the link.`);
+    throw new Refusal('outside-project', `${cwd} is a link, where the agent's folder should be. Remove the link.`);
   mkdirSync(cwd, { recursive: true });
   return cwd;
 }

@@ -29,6 +29,7 @@ export async function makeReady(runtime: Runtime, path: string, request: Request
   const unruled = awaitingApproval(team);
   if (unruled)
     throw new Refusal(
+      'not-approved',
       `\`${headline(unruled.command)}\` runs only once you approve it, as \`nexus-tui init --${unruled.kind} CMD\` does.`,
     );
   await prepare(runtime, path, request, () => undefined);

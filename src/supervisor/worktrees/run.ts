@@ -60,7 +60,7 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<{ pass
     show(`\n${output.slice(output.lastIndexOf('\n') + 1)}`);
     // That is no verdict on the work, nor on the commit that it began from.
     const lack = kind === 'check' && !passed && lackOfRoom(team.project, output);
-    if (lack) throw new Refusal(`Its check ran out of space. ${lack}`);
+    if (lack) throw new Refusal('disk-full', `Its check ran out of space. ${lack}`);
     runs.end(run, passed ? 'passed' : 'failed');
     return { passed, output: hideEnvironment(output, dispatchedFrom(team, order)) };
   } catch (error) {

@@ -22,7 +22,7 @@ export class SetupFailure extends Refusal {
   readonly output: string;
 
   constructor(reason: string, output: string) {
-    super(`${reason}\n\n${output}`.trim());
+    super('setup-failed', `${reason}\n\n${output}`.trim());
     this.reason = reason;
     this.output = output;
   }

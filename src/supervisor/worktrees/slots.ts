@@ -28,7 +28,10 @@ export function takeSlot(team: Team, path: string): Promise<void> {
       const isHeld = team.state.worktrees.slots.some((slot) => slot.portBase === portBase);
       if (!isHeld && (await arePortsFree(portBase))) return void team.decide('takeSlot', { path, portBase });
     }
-    throw new Refusal(`No ${PORTS_PER_SLOT} ports in a row are free from ${FIRST_PORT} on. Stop some servers.`);
+    throw new Refusal(
+      'no-free-ports',
+      `No ${PORTS_PER_SLOT} ports in a row are free from ${FIRST_PORT} on. Stop some servers.`,
+    );
   });
 }
 

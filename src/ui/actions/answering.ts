@@ -92,7 +92,7 @@ function offering(ui: Ui, action: ActionName): Need | null {
 function requireSettled(ui: Ui): void {
   if (Date.now() - ui.store.getState().slidAt >= SETTLE_MS) return;
   ui.store.setState({ slidAt: Date.now() });
-  throw new Refusal('This one has only just come up. Read it, then press again.');
+  throw new Refusal('too-soon', 'This one has only just come up. Read it, then press again.');
 }
 
 async function choose(ui: Ui, decision: Decision, choice: string): Promise<void> {

@@ -62,7 +62,10 @@ export function inputOf(command: Named, line: string): Record<string, unknown> {
       option = null;
     } else if (flag) {
       if (!typeOf(flag))
-        throw new Refusal(`${command.name} has no option ${raw}. Put -- before text that begins with dashes.`);
+        throw new Refusal(
+          'invalid-input',
+          `${command.name} has no option ${raw}. Put -- before text that begins with dashes.`,
+        );
       option = typeOf(flag) === 'boolean' ? null : flag;
       if (!option) input[flag] = true;
     } else if (option) {
@@ -70,10 +73,11 @@ export function inputOf(command: Named, line: string): Record<string, unknown> {
       if (typeOf(option) !== 'array') option = null;
     } else {
       const parameter = positional[Math.min(position++, positional.length - 1)];
-      if (!parameter) throw new Refusal(`${command.name} takes no argument, but got ${word}.`);
+      if (!parameter) throw new Refusal('invalid-input', `${command.name} takes no argument, but got ${word}.`);
       put(parameter, word);
     }
   }
-  if (option && input[option] === undefined) throw new Refusal(`The option for ${option} needs a value.`);
+  if (option && input[option] === undefined)
+    throw new Refusal('invalid-input', `The option for ${option} needs a value.`);
   return input;
 }

@@ -25,7 +25,8 @@ export function onFinishedGoal(action: (ui: Ui, id: string) => Promise<void> | v
   return (ui) => {
     const state = ui.store.getState();
     const id = state.dialogs.length > 0 ? openLanding(ui)?.goal : selectedGoal(state)?.id;
-    if (!id && state.dialogs.length === 0) throw new Refusal('This row belongs to no goal. Select one that is done.');
+    if (!id && state.dialogs.length === 0)
+      throw new Refusal('no-goal', 'This row belongs to no goal. Select one that is done.');
     return id ? action(ui, id) : undefined;
   };
 }

@@ -53,7 +53,7 @@ export function scrollStage(ui: Ui, rows: number): void {
 export function browse(ui: Ui, step: Browse): void {
   const state = ui.store.getState();
   const { item } = listOf(state, 'team');
-  if (!item || !state.screens.includes(item.id)) throw new Refusal('Select an agent that has a terminal.');
+  if (!item || !state.screens.includes(item.id)) throw new Refusal('no-screen', 'Select an agent that has a terminal.');
   const ends = step.type === 'leave' || step.type === 'copy';
   ui.store.setState({ position: ends ? null : (state.position ?? { line: 0, lines: 0 }) });
   ui.panes.browse(item.id, step);
@@ -131,6 +131,6 @@ export function findMatch(ui: Ui, direction: 1 | -1): void {
     direction === 1
       ? (found.find((index) => index > dialog.match) ?? found[0])
       : (found.findLast((index) => index < dialog.match) ?? found.at(-1));
-  if (match === undefined) throw new Refusal(`No match for ${state.search}`);
+  if (match === undefined) throw new Refusal('no-match', `No match for ${state.search}`);
   amend(ui, 'reader', { match, scroll: Math.max(0, match - (height >> 1)) });
 }

@@ -24,8 +24,8 @@ export async function openRow(ui: Ui): Promise<void> {
 export function enterPane(ui: Ui, name: string): void {
   const state = ui.store.getState();
   const agent = state.view.agents.find((agent) => agent.name === name);
-  if (!agent) throw new Refusal(`There is no agent named ${name}.`);
-  if (!hasTerminal(state, agent)) throw new Refusal(`${name} has no terminal now: it is ${agent.state}.`);
+  if (!agent) throw new Refusal('agent-not-found', `There is no agent named ${name}.`);
+  if (!hasTerminal(state, agent)) throw new Refusal('no-screen', `${name} has no terminal now: it is ${agent.state}.`);
   ui.store.setState({ ...selectAgent(state, name), typing: true, notice: null });
 }
 
@@ -119,7 +119,7 @@ export async function showGrants(ui: Ui): Promise<void> {
 
 function taskInFocus(ui: Ui): string {
   const id = selectedTask(ui.store.getState());
-  if (!id) throw new Refusal('This row has no task. Select an agent that has one.');
+  if (!id) throw new Refusal('no-task', 'This row has no task. Select an agent that has one.');
   return id;
 }
 

@@ -42,7 +42,11 @@ export function promptCommand(ui: Ui, run: (action: ActionName) => Promise<void>
 
 async function runCommand(ui: Ui, line: string): Promise<void> {
   const command = commandOf(line);
-  if (!command) throw new Refusal(`There is no command ${headline(line, 30)}. Tab completes the ones that are listed.`);
+  if (!command)
+    throw new Refusal(
+      'command-not-found',
+      `There is no command ${headline(line, 30)}. Tab completes the ones that are listed.`,
+    );
   const { name } = command;
   const uis: readonly FeatureUi[] = FEATURE_UIS;
   const dialog = uis.find(({ palette }) => palette?.[name])?.palette?.[name];
@@ -53,9 +57,12 @@ async function runCommand(ui: Ui, line: string): Promise<void> {
       (parameter) => !command.input.shape[parameter].safeParse(input[parameter]).success && !(parameter in input),
     )
   )
-    throw new Refusal(`Expected ${usageOf(command)}.`);
+    throw new Refusal('invalid-input', `Expected ${usageOf(command)}.`);
   if (input.follow)
-    throw new Refusal('The dashboard cannot follow the log. Run nexus-tui log --follow in another terminal.');
+    throw new Refusal(
+      'cannot-follow',
+      'The dashboard cannot follow the log. Run nexus-tui log --follow in another terminal.',
+    );
   const call = async (): Promise<void> => {
     if (command.local) return tell(ui, await ui.runOwnCommand(name), 'plain', name);
     const entries: string[] = [];

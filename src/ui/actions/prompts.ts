@@ -59,7 +59,10 @@ export function promptMail(ui: Ui, reply?: { to: string; replyTo: string }): voi
   const state = ui.store.getState();
   const usual = reply?.to ?? listOf(state, 'team').item?.id;
   if (!usual)
-    throw new Refusal(`There is no agent to mail yet. ${keyOf(state.keymap, 'dispatch')} gives the team a goal.`);
+    throw new Refusal(
+      'no-agents',
+      `There is no agent to mail yet. ${keyOf(state.keymap, 'dispatch')} gives the team a goal.`,
+    );
   const agents = (): Addressee[] => [
     ...ui.store
       .getState()

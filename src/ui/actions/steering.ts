@@ -25,7 +25,7 @@ const FRAME = 4;
 export function showGraph(ui: Ui, id?: string): void {
   const state = ui.store.getState();
   const only = id && state.view.tasks.find((task) => task.id === id)?.goal;
-  if (id && !only) throw new Refusal(`There is no task ${headline(id, 20)} among the recent goals.`);
+  if (id && !only) throw new Refusal('task-not-found', `There is no task ${headline(id, 20)} among the recent goals.`);
   const first = selectedGoal(state)?.id;
   const live = ({ tasks }: View): Line[] => {
     const width = Math.min(GRAPH_WIDTH, ui.store.getState().size.width - FRAME);
@@ -76,12 +76,12 @@ export function pickMode(ui: Ui): void {
 
 function goalInFocus(ui: Ui): TaskView {
   const goal = selectedGoal(ui.store.getState());
-  if (!goal) throw new Refusal('This row belongs to no goal. Select an agent that has a task.');
+  if (!goal) throw new Refusal('no-goal', 'This row belongs to no goal. Select an agent that has a task.');
   return goal;
 }
 
 function openGoalInFocus(ui: Ui): TaskView {
   const goal = goalInFocus(ui);
-  if (!isOpen(goal)) throw new Refusal(`${goal.id} is already ${goal.state}.`);
+  if (!isOpen(goal)) throw new Refusal('task-ended', `${goal.id} is already ${goal.state}.`);
   return goal;
 }

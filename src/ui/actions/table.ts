@@ -164,6 +164,6 @@ function onAgent(command: 'revive' | 'resume' | 'pause' | 'interrupt'): Action {
 
 function agentInFocus(ui: Ui): string {
   const { item } = listOf(ui.store.getState(), 'team');
-  if (!item) throw new Refusal('No agent is selected.');
+  if (!item) throw new Refusal('no-agents', 'No agent is selected.');
   return item.id;
 }

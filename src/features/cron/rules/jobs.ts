@@ -47,6 +47,7 @@ export function jobNamed(state: State, context: Pick<Context, 'config'>, name: s
   const job = jobs.find((each) => each.name === name.toLowerCase());
   if (job) return job;
   throw new Refusal(
+    'job-not-found',
     `There is no job "${headline(name, 40)}". The jobs are ${jobs.map((each) => each.name).join(', ')}.`,
   );
 }

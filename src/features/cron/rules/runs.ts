@@ -52,9 +52,10 @@ export const JOBS_FALL_DUE: Timer = {
 export function runJob(change: Change, { name }: Input<'jobs run'>): string {
   const job = jobNamed(change.state, change.context, name);
   requireRuled(change.state, job);
-  if (isRunning(job)) throw new Refusal(`${job.name} is running as ${job.run?.task}, and a job never overlaps itself.`);
+  if (isRunning(job))
+    throw new Refusal('job-running', `${job.name} is running as ${job.run?.task}, and a job never overlaps itself.`);
   const lack = whyNoDuty(change.state, change.context, job.spec.role, { asked: true });
-  if (lack) throw new Refusal(`${job.name} cannot run, as ${lack}.`);
+  if (lack) throw new Refusal('cannot-start', `${job.name} cannot run, as ${lack}.`);
   if (!job.plan) plan(change, job, false);
   return start(change, job, true);
 }

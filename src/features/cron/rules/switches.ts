@@ -28,7 +28,7 @@ export function addJob(change: Change, { name: wanted, ...given }: Input<'cron'>
   const { state, context } = change;
   const agent = context.caller === OPERATOR ? null : change.agent(context.caller);
   if (agent && (isScheduled(agent) || dutyKind(openTaskOf(state, agent) ?? { duty: null })?.delegates === false))
-    throw new Refusal('An agent on your duty cannot create jobs. Put it in your result.');
+    throw new Refusal('duty-forbids', 'An agent on your duty cannot create jobs. Put it in your result.');
   const jobs = jobsOf(state, context);
   const name = wanted ?? freeName(jobs);
   const spec = specOf(name, { ...given, task: agent ? markCopies(state, given.task) : given.task });
@@ -38,13 +38,25 @@ export function addJob(change: Change, { name: wanted, ...given }: Input<'cron'>
   if (twin) return twin.name;
   const holder = jobs.find((job) => job.name === name);
   if (holder && (agent || holder.source !== 'built-in'))
-    throw new Refusal(`There is a job ${name} already. Choose another name${agent ? '' : `. ${howToChange(holder)}`}.`);
+    throw new Refusal(
+      'name-taken',
+      `There is a job ${name} already. Choose another name${agent ? '' : `. ${howToChange(holder)}`}.`,
+    );
   if (!findRole(context, spec.role))
-    throw new Refusal(`No role named ${spec.role} is in service. \`${agent ? 'capabilities' : 'roles'}\` lists them.`);
+    throw new Refusal(
+      'role-not-found',
+      `No role named ${spec.role} is in service. \`${agent ? 'capabilities' : 'roles'}\` lists them.`,
+    );
   if (state.crontab.added.length >= MAX_JOBS)
-    throw new Refusal(`${MAX_JOBS} jobs have been added, which is the limit. The operator can remove one.`);
+    throw new Refusal(
+      'job-limit',
+      `${MAX_JOBS} jobs have been added, which is the limit. The operator can remove one.`,
+    );
   if (agent && own.filter(({ isAsking }) => isAsking).length >= MAX_ASKED_BY_AN_AGENT)
-    throw new Refusal(`${MAX_ASKED_BY_AN_AGENT} jobs of yours wait for the operator. Put the rest in your result.`);
+    throw new Refusal(
+      'job-limit',
+      `${MAX_ASKED_BY_AN_AGENT} jobs of yours wait for the operator. Put the rest in your result.`,
+    );
   change.emit({ type: 'job.added', record: { name, spec, by: context.caller, key: agent?.key ?? null } });
   if (!agent) plan(change, jobNamed(change.state, context, name), true);
   return name;
@@ -61,8 +73,10 @@ export function switchJob(change: Change, { name, on }: { name: string; on: bool
 export function removeJob(change: Change, input: Input<'jobs remove'>): string {
   const job = jobNamed(change.state, change.context, input.name);
   const { name, run } = job;
-  if (job.source !== 'added') throw new Refusal(`${name} was not added by \`cron\`. ${howToChange(job)}.`);
-  if (isRunning(job)) throw new Refusal(`${name} is running. Wait for ${run?.task}, or \`cancel ${run?.task}\` first.`);
+  if (job.source !== 'added')
+    throw new Refusal('job-not-removable', `${name} was not added by \`cron\`. ${howToChange(job)}.`);
+  if (isRunning(job))
+    throw new Refusal('job-running', `${name} is running. Wait for ${run?.task}, or \`cancel ${run?.task}\` first.`);
   if (job.isAsking) jobAnswered(change, job, false);
   else change.emit({ type: 'job.removed', name });
   return name;
@@ -112,6 +126,7 @@ export function requireRuled(state: State, job: Job): void {
   const decision = decisionOn(state, job);
   const where = decision?.subject.type === 'loosening' ? 'decisions' : `jobs ${job.name}`;
   throw new Refusal(
+    'not-approved',
     `You have not approved the text of ${job.name}. Read it with \`${where}\`, then \`answer ${decision?.id} yes\`.`,
   );
 }

@@ -41,7 +41,10 @@ export const CHORE_COMMANDS: Handlers<'chores' | 'tidy'> = {
     if (chore === 'forget') {
       const entry = (await learned(team)).find((each) => each.id === id.toLowerCase());
       if (!entry)
-        throw new Refusal(`"${headline(id, 20)}" is no learned entry. The operator's own are theirs to remove.`);
+        throw new Refusal(
+          'entry-not-found',
+          `"${headline(id, 20)}" is no learned entry. The operator's own are theirs to remove.`,
+        );
       act(`forgot ${entry.id} "${headline(entry.text, 60)}"`);
       removeEntry(entry);
       // In full, so that the journal's copy of this answer can undo a slip.

@@ -20,6 +20,7 @@ export function parseMember(text: string): Member {
   const member = Member.safeParse({ role: role?.toLowerCase(), engine: engine?.toLowerCase(), model }).data;
   if (member) return member;
   throw new Refusal(
+    'invalid-seat',
     `"${headline(text, 60)}" is no seat. Write ROLE[@ENGINE][:MODEL], such as deep-qa@codex or deep-qa:opus.`,
   );
 }

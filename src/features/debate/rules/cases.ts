@@ -30,6 +30,7 @@ export function placesIn(text: string): { place: string; file: string; line: num
 export function readCase(text: string, found: string[]): Case {
   if (text.length > MAX_CASE_CHARACTERS)
     throw new Refusal(
+      'too-large',
       `A case has ${MAX_CASE_CHARACTERS} characters at most, and yours has ${text.length}. Shorten it.`,
     );
   const key = (label: string): string => label.toLowerCase().replace(/[^a-z]/g, '');
@@ -43,10 +44,14 @@ export function readCase(text: string, found: string[]): Case {
       .trim();
   const missing = PARTS.filter((name) => part(name) === '');
   if (missing.length > 0)
-    throw new Refusal(`${labels.length > 0 ? `Your case lacks: ${missing.join(', ')}. ` : ''}${CASE_FORM}`);
+    throw new Refusal(
+      'incomplete-case',
+      `${labels.length > 0 ? `Your case lacks: ${missing.join(', ')}. ` : ''}${CASE_FORM}`,
+    );
   const cited = [...new Set(placesIn(part('Evidence')).map(({ place }) => place))];
   if (!cited.some((place) => found.includes(place)))
     throw new Refusal(
+      'no-evidence',
       `Your evidence must cite a line that is in your files, as in src/app.ts:12.${cited.length > 0 ? ` There is no ${cited.join(' or ')}.` : ''}`,
     );
   return {

@@ -45,9 +45,13 @@ export function usualChair({ roles }: Pick<Context, 'roles'>, members: Member[])
 export function council(change: Change, summons: Summons): string {
   const { members, file, origin } = summons;
   if (members.length < 2 || members.length > MAX_SEATS)
-    throw new Refusal(`A council has from 2 to ${MAX_SEATS} members, and you named ${members.length}.`);
+    throw new Refusal('council-size', `A council has from 2 to ${MAX_SEATS} members, and you named ${members.length}.`);
   const twice = members.map(memberName).find((name, index, all) => all.indexOf(name) !== index);
-  if (twice) throw new Refusal(`${headline(twice, 80)} is named twice, and would have two votes. Name it once.`);
+  if (twice)
+    throw new Refusal(
+      'repeated-seat',
+      `${headline(twice, 80)} is named twice, and would have two votes. Name it once.`,
+    );
   const id = startDuty(change, reader(change, { ...summons.chairRunsOn, role: summons.chair }), {
     text: chairText(summons),
     origin,
@@ -78,15 +82,19 @@ export function synthesis(change: Change, input: Input<'synthesis'>): string {
   const { id } = dutyOf(change, 'synthesis');
   const { verdict, agreements = [], conditions = [], conflicts = [] } = input;
   const sitting = change.state.debates.councils.find((each) => each.id === id);
-  if (!sitting?.heard) throw new Refusal('The reviews are not all in. They will come as mail: end your turn.');
+  if (!sitting?.heard)
+    throw new Refusal('reviews-pending', 'The reviews are not all in. They will come as mail: end your turn.');
   const votes = sitting.seats.flatMap((seat) => seat.vote?.verdict ?? []);
   const ranks = votes.map((each) => CouncilVerdict.options.indexOf(each));
   const allowed = CouncilVerdict.options.slice(Math.min(...ranks), Math.max(...ranks) + 1);
   if (!allowed.includes(verdict))
-    throw new Refusal(`The members' verdicts allow only ${allowed.join(' or ')}. Put a view of your own in conflicts.`);
+    throw new Refusal(
+      'verdict-out-of-range',
+      `The members' verdicts allow only ${allowed.join(' or ')}. Put a view of your own in conflicts.`,
+    );
   requireConditions(verdict, conditions);
   if (allowed.length > 1 && conflicts.length === 0)
-    throw new Refusal("The members' verdicts differ. Say in conflicts who holds what, and why.");
+    throw new Refusal('conflicts-needed', "The members' verdicts differ. Say in conflicts who holds what, and why.");
   const drawn: Synthesis = {
     verdict,
     consensus: consensusOn(verdict, votes),
@@ -122,19 +130,29 @@ function consensusOn(verdict: CouncilVerdict, votes: CouncilVerdict[]): Synthesi
 }
 
 function requireConditions(verdict: CouncilVerdict, conditions: string[]): void {
-  if (verdict === 'approved-with-conditions' && conditions.length === 0) throw new Refusal('Give the conditions.');
+  if (verdict === 'approved-with-conditions' && conditions.length === 0)
+    throw new Refusal('conditions-needed', 'Give the conditions.');
   if (verdict === 'approved' && conditions.length > 0)
-    throw new Refusal('With conditions, the verdict is approved-with-conditions. Give that, or leave them out.');
+    throw new Refusal(
+      'conditions-not-allowed',
+      'With conditions, the verdict is approved-with-conditions. Give that, or leave them out.',
+    );
 }
 
 function reader(change: Change, { role: name, engine, model }: Member): Recruit {
   const role = roleFor(change, name);
   if (role.access !== 'write') return { ...role, runsOn: { engine: engine ?? null, model: model ?? null } };
-  throw new Refusal(`${role.name} is a writer, and a council only reads. \`roles\` shows each role's access.`);
+  throw new Refusal(
+    'wrong-access',
+    `${role.name} is a writer, and a council only reads. \`roles\` shows each role's access.`,
+  );
 }
 
 export function requireReviews({ debates }: State, task: Task): void {
   const sitting = debates.councils.find(({ id }) => id === task.id);
   if (sitting?.heard && !sitting.seats.some((seat) => seat.vote))
-    throw new Refusal(`No member of ${task.id} gave a review, so there is nothing to weigh. Call a new \`council\`.`);
+    throw new Refusal(
+      'no-reviews',
+      `No member of ${task.id} gave a review, so there is nothing to weigh. Call a new \`council\`.`,
+    );
 }

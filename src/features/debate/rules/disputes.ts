@@ -22,20 +22,29 @@ export function dispute(change: Change, input: Input<'dispute'> & { found: strin
   if (open) {
     const [opener, own] = open.sides;
     if (open.stage !== 'stating' || own.agent !== caller.name)
-      throw new Refusal(`${open.id} is between you two, and ${disputeLine(open)}. To wait for it, end your turn.`);
+      throw new Refusal(
+        'dispute-open',
+        `${open.id} is between you two, and ${disputeLine(open)}. To wait for it, end your turn.`,
+      );
     move(change, open, { sides: [opener, { ...own, case: readCase(input.case ?? '', input.found) }] });
     return open.id;
   }
   const task = openTaskOf(state, caller);
-  if (task?.state !== 'running') throw new Refusal('You have no open task for a ruling to bear on. Use `send`.');
-  if (other.name === caller.name || other.argv) throw new Refusal('Name the other agent that you disagree with.');
+  if (task?.state !== 'running')
+    throw new Refusal('no-open-task', 'You have no open task for a ruling to bear on. Use `send`.');
+  if (other.name === caller.name || other.argv)
+    throw new Refusal('invalid-party', 'Name the other agent that you disagree with.');
   const judge = [caller, other].find((agent) => isJudging(state, agent));
   if (judge)
     throw new Refusal(
+      'judge-takes-no-side',
       `${judge.name} is giving an independent verdict, so it takes no side. Put your view in your result.`,
     );
   if (state.debates.disputed.filter((id) => id === task.id).length >= MAX_DISPUTES)
-    throw new Refusal(`${task.id} has opened ${MAX_DISPUTES} disputes, which is the limit. \`ask\` the operator.`);
+    throw new Refusal(
+      'dispute-limit',
+      `${task.id} has opened ${MAX_DISPUTES} disputes, which is the limit. \`ask\` the operator.`,
+    );
   const opened: Dispute = {
     id: `dp${state.debates.lastDispute + 1}`,
     task: task.id,
@@ -61,13 +70,14 @@ export function dispute(change: Change, input: Input<'dispute'> & { found: strin
 export function rule(change: Change, input: Input<'rule'>): string {
   const { caller } = change.context;
   const open = change.state.debates.disputes.find(({ id }) => id === input.id.toLowerCase());
-  if (!open) throw new Refusal(`No dispute "${headline(input.id, 20)}" is open. An id looks like dp1.`);
+  if (!open)
+    throw new Refusal('dispute-not-found', `No dispute "${headline(input.id, 20)}" is open. An id looks like dp1.`);
   if (caller !== OPERATOR && (open.stage !== 'ruling' || open.arbiter?.agent !== caller))
-    throw new Refusal(`${open.id} ${disputeLine(open)}, so you cannot rule on it.`);
+    throw new Refusal('not-arbiter', `${open.id} ${disputeLine(open)}, so you cannot rule on it.`);
   const parties = open.sides.map(({ agent }) => agent);
   const winner = parties.find((agent) => agent.toLowerCase() === input.winner?.toLowerCase()) ?? null;
   if (input.winner !== undefined && !winner)
-    throw new Refusal(`The winner is ${parties.join(' or ')}. For a third way, leave it out.`);
+    throw new Refusal('invalid-party', `The winner is ${parties.join(' or ')}. For a third way, leave it out.`);
   const ruling = { by: caller, winner, reason: input.reason };
   if (caller === OPERATOR) finish(change, open, { stage: 'settled', rulings: [...open.rulings, ruling] });
   else move(change, open, { rulings: [...open.rulings.slice(0, open.attack ? 1 : 0), ruling] });

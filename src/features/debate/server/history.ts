@@ -20,7 +20,8 @@ export async function showDebates(team: Team, id: string | undefined): Promise<A
     return { data: all, text: table(['ID', 'KIND', 'ABOUT', 'STATE'], rows, none) };
   }
   const data = all.filter((debate) => [debate.id, ownerOf(debate)].includes(id.toLowerCase()));
-  if (data.length === 0) throw new Refusal(`There is no debate on "${headline(id, 20)}". \`debates\` lists them.`);
+  if (data.length === 0)
+    throw new Refusal('debate-not-found', `There is no debate on "${headline(id, 20)}". \`debates\` lists them.`);
   return { data, text: paragraphs(...data.map(inFull)) };
 }
 

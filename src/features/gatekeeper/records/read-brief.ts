@@ -31,19 +31,23 @@ const FORM =
 export function readBrief(given: string): { brief: Brief; revises: string | null } {
   if (byteLength(given) > MAX_BRIEF_BYTES)
     throw new Refusal(
+      'too-large',
       'The brief is above the limit of 32 KB. Cite long evidence by its path, or post it on the board.',
     );
   const text = plain(given.replace(/\r\n?/g, '\n')).trim().replace(WRAPPED, '$1').trim();
   const parts = /^(\{|\[\s*\{|\/[/*])/.test(text) ? jsonParts(text) : markdownParts(text, KEYS);
   const missing = PARTS.filter((part) => textOf(parts.get(part)).replace(COMMENT, '').trim() === '');
-  if (missing.length > 0) throw new Refusal(`The brief lacks ${missing.join(', ')}. ${FORM}`);
+  if (missing.length > 0) throw new Refusal('incomplete-brief', `The brief lacks ${missing.join(', ')}. ${FORM}`);
   const brief = Brief.parse({
     title: headline(textOf(parts.get('title') ?? '') || textOf(parts.get('change')), 100),
     ...Object.fromEntries(TEXT_PARTS.map((part) => [part, textOf(parts.get(part))])),
     ...Object.fromEntries(LIST_PARTS.map((part) => [part, itemsOf(part, parts.get(part))])),
   });
   if (brief.files.length + brief.routes.length + brief.components.length === 0)
-    throw new Refusal('The brief touches no files, routes or components. Name at least one, so that overlaps show.');
+    throw new Refusal(
+      'brief-without-scope',
+      'The brief touches no files, routes or components. Name at least one, so that overlaps show.',
+    );
   const revises = /\bp\d+\b/.exec(textOf(parts.get('revises')).toLowerCase())?.[0] ?? null;
   return { brief: { ...brief, files: [...new Set(brief.files.map(pathOf))] }, revises };
 }
@@ -53,10 +57,10 @@ function jsonParts(text: string): Map<string, unknown> {
   try {
     value = JSON.parse(text);
   } catch (error) {
-    throw new Refusal(`The brief is not valid JSON (${headline(messageOf(error), 120)}). ${FORM}`);
+    throw new Refusal('invalid-json', `The brief is not valid JSON (${headline(messageOf(error), 120)}). ${FORM}`);
   }
   const { data } = z.record(z.string(), z.unknown()).safeParse(value);
-  if (!data) throw new Refusal(`Give one brief at a time. ${FORM}`);
+  if (!data) throw new Refusal('invalid-brief', `Give one brief at a time. ${FORM}`);
   const parts = new Map(Object.entries(data).map(([key, part]) => [key.trim().toLowerCase(), part]));
   // What the author added beyond the form is still part of their case.
   const extra = [...parts].filter(([key]) => !KEYS.includes(key)).map(([key, part]) => `${key}: ${textOf(part)}`);
@@ -71,10 +75,13 @@ function textOf(part: unknown): string {
 
 function itemsOf(name: string, part: unknown): string[] {
   const { data } = z.union([z.string().transform(listed), z.array(z.string())]).safeParse(part);
-  if (!data) throw new Refusal(`The brief's ${name} must be a list of texts.`);
+  if (!data) throw new Refusal('invalid-brief', `The brief's ${name} must be a list of texts.`);
   const items = [...new Set(data.map((item) => item.trim()).filter((item) => item && !NOTHING.test(item)))];
   if (items.length > MAX_ITEMS)
-    throw new Refusal(`The brief's ${name} has over ${MAX_ITEMS} items. A folder or a glob stands for many files.`);
+    throw new Refusal(
+      'too-many-items',
+      `The brief's ${name} has over ${MAX_ITEMS} items. A folder or a glob stands for many files.`,
+    );
   return items;
 }
 
@@ -109,6 +116,7 @@ function itemsInLine(line: string): string[] {
 /** A line number is how a place in a file is usually cited. */
 function pathOf(item: string): string {
   const { data, error } = ProjectPath.safeParse(item.replace(/(:|#L)\d+([-:]L?\d+)?$/, '').replace(/\\(?=\w)/g, '/'));
-  if (error) throw new Refusal(`In the brief's files, "${headline(item, 80)}" ${error.issues[0]?.message}.`);
+  if (error)
+    throw new Refusal('invalid-path', `In the brief's files, "${headline(item, 80)}" ${error.issues[0]?.message}.`);
   return data === '.' ? '**' : data;
 }

@@ -20,7 +20,8 @@ export function approve(change: Change, input: Input<'triage'>, batch: Task | nu
   const named = [input.id, ...(input.with ?? [])].map((id) => proposalWithId(change.state, id));
   const absorbed = [...new Set(named.flatMap((proposal) => ticketToAbsorb(change, proposal, batch) ?? []))];
   const ids = [...new Set([...named.map(({ id }) => id), ...absorbed.flatMap(({ proposals }) => proposals)])];
-  if (input.verdict === 'merge' && ids.length < 2) throw new Refusal('merge needs another proposal in `with`.');
+  if (input.verdict === 'merge' && ids.length < 2)
+    throw new Refusal('merge-needs-others', 'merge needs another proposal in `with`.');
   const proposals = ids.map((id) => proposalWithId(change.state, id));
   if (batch) requireApprovable(change, input, proposals);
   const record = ticketFor(change, input, proposals, absorbed, batch);
@@ -55,11 +56,18 @@ function ticketToAbsorb(change: Change, proposal: Proposal, batch: Task | null):
   const { id, state } = proposal;
   const ticket = proposal.ticket === null ? null : ticketWithId(change.state, proposal.ticket);
   if (ticket && !isUnstarted(ticket))
-    throw new Refusal(`${id} has started as ${ticket.goal}, so nothing can join it. Defer until ${ticket.id} instead.`);
+    throw new Refusal(
+      'ticket-started',
+      `${id} has started as ${ticket.goal}, so nothing can join it. Defer until ${ticket.id} instead.`,
+    );
   const isOperators = state === 'escalated' || proposal.rulings.at(-1)?.by === OPERATOR;
   if (batch && state !== 'ruling' && (isOperators || ticket?.clearance?.by === OPERATOR))
-    throw new Refusal(`${id} is in the operator's hands, so you cannot merge it. Leave it out, or escalate.`);
-  if (batch && !ticket && !isUndecided(proposal)) throw new Refusal(`${id} was killed. Leave it out.`);
+    throw new Refusal(
+      'left-to-operator',
+      `${id} is in the operator's hands, so you cannot merge it. Leave it out, or escalate.`,
+    );
+  if (batch && !ticket && !isUndecided(proposal))
+    throw new Refusal('proposal-killed', `${id} was killed. Leave it out.`);
   return ticket;
 }
 
@@ -67,10 +75,12 @@ function requireApprovable(change: Change, input: Input<'triage'>, proposals: Pr
   const obstacles = obstaclesTo(change.state, union(proposals.map(({ brief }) => brief)));
   if (obstacles.length > 0)
     throw new Refusal(
+      'approval-blocked',
       `You cannot approve this now: ${obstacles.join('; ')}. Defer it until clear. If it cannot wait, escalate: only the operator makes an exception.`,
     );
   const missing = TERMS.filter((term) => input[term] === undefined);
-  if (missing.length > 0) throw new Refusal(`A ticket needs ${missing.join(', ')}. Rule again with them.`);
+  if (missing.length > 0)
+    throw new Refusal('incomplete-ticket', `A ticket needs ${missing.join(', ')}. Rule again with them.`);
 }
 
 function ticketFor(
@@ -83,7 +93,10 @@ function ticketFor(
   const { context } = change;
   const role = input.role ?? absorbed[0]?.role ?? BOSS_ROLE;
   if (!context.roles.some(({ name, access }) => name === role && access !== 'read'))
-    throw new Refusal(`"${headline(role, 40)}" is no role that plans or writes. Name one that does in \`role\`.`);
+    throw new Refusal(
+      'wrong-access',
+      `"${headline(role, 40)}" is no role that plans or writes. Name one that does in \`role\`.`,
+    );
   const asked = proposals.flatMap(({ brief }) => brief.reviewers.flatMap((name) => reviewerNamed(context, name) ?? []));
   // No author builds the ticket, so each must see that their part survived. A specialist's role ends with it.
   const authors = proposals.flatMap(({ author }) =>

@@ -47,13 +47,16 @@ export function freeze(change: Change, input: Input<'hold'> & Pick<Freeze, 'kind
   const { freezes, counters } = change.state.docket;
   const until = input.until === undefined ? null : readWhen(input.until, at);
   if (input.until !== undefined && until === null)
-    throw new Refusal(`"${headline(input.until, 40)}" is no time. Give one such as ${WHEN_EXAMPLES}.`);
+    throw new Refusal('invalid-time', `"${headline(input.until, 40)}" is no time. Give one such as ${WHEN_EXAMPLES}.`);
   const record = { id: `${kind.charAt(0)}${counters[kind] + 1}`, kind, at, reason, until, files, routes, components };
   const essence = (each: Freeze): string => JSON.stringify([each.kind, each.reason, each.until, itemsIn(each)]);
   const twin = freezes.find((other) => essence(other) === essence(record));
   if (twin) return twin.id;
   if (freezes.length >= MAX_CONDITIONS)
-    throw new Refusal(`${MAX_CONDITIONS} holds and incidents are open, which is the limit. End one first.`);
+    throw new Refusal(
+      'hold-limit',
+      `${MAX_CONDITIONS} holds and incidents are open, which is the limit. End one first.`,
+    );
   change.emit({ type: 'freeze.opened', record });
   return record.id;
 }
@@ -62,7 +65,10 @@ export function thaw(change: Change, input: Pick<Freeze, 'id' | 'kind'>): string
   const { kind } = input;
   const id = input.id.toLowerCase();
   if (!change.state.docket.freezes.some((each) => each.id === id && each.kind === kind))
-    throw new Refusal(`No ${kind} "${headline(input.id, 20)}" is open. \`${kind}s\` lists those that are.`);
+    throw new Refusal(
+      'hold-not-found',
+      `No ${kind} "${headline(input.id, 20)}" is open. \`${kind}s\` lists those that are.`,
+    );
   change.emit({ type: 'freeze.ended', id });
   return id;
 }
@@ -70,10 +76,17 @@ export function thaw(change: Change, input: Pick<Freeze, 'id' | 'kind'>): string
 export function reportErrorBudget(change: Change, { name, left, forget = false }: Input<'error-budget'>): void {
   const { errorBudgets } = change.state.docket;
   const known = errorBudgets.find((budget) => budget.name.toLowerCase() === name.toLowerCase());
-  if (forget === (left !== undefined)) throw new Refusal('Give either --left PERCENT or --forget.');
-  if (forget && !known) throw new Refusal(`There is no error budget "${headline(name, 40)}". \`holds\` lists them.`);
+  if (forget === (left !== undefined)) throw new Refusal('invalid-input', 'Give either --left PERCENT or --forget.');
+  if (forget && !known)
+    throw new Refusal(
+      'error-budget-not-found',
+      `There is no error budget "${headline(name, 40)}". \`holds\` lists them.`,
+    );
   if (!known && errorBudgets.length >= MAX_CONDITIONS)
-    throw new Refusal(`There are ${MAX_CONDITIONS} error budgets, which is the limit. Remove one with --forget.`);
+    throw new Refusal(
+      'error-budget-limit',
+      `There are ${MAX_CONDITIONS} error budgets, which is the limit. Remove one with --forget.`,
+    );
   change.emit({ type: 'error-budget.reported', name: known?.name ?? name, percentLeft: left ?? null });
 }
 

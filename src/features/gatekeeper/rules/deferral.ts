@@ -10,11 +10,16 @@ const CHOICES = 'green, clear, the id of an open hold, incident, ticket or task,
 
 /** A condition that holds already would bring the proposal straight back, at the price of another batch. */
 export function readUntil(change: Change, proposal: Proposal, given: string | undefined): Until {
-  if (given === undefined) throw new Refusal(`defer needs until: ${CHOICES}.`);
+  if (given === undefined) throw new Refusal('until-needed', `defer needs until: ${CHOICES}.`);
   const until = untilOf(given.toLowerCase(), change.context.at);
-  if (!until) throw new Refusal(`The supervisor cannot see when "${headline(given, 60)}" comes true. Give ${CHOICES}.`);
+  if (!until)
+    throw new Refusal(
+      'invalid-until',
+      `The supervisor cannot see when "${headline(given, 60)}" comes true. Give ${CHOICES}.`,
+    );
   if (hasCome(change, proposal, until))
     throw new Refusal(
+      'condition-already-met',
       `There is no waiting until ${untilText(until)}: that is so already. Rule on it now, or give ${CHOICES}.`,
     );
   return until;

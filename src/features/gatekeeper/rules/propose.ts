@@ -18,7 +18,7 @@ export function propose(change: Change, input: Input<'propose'>): string {
   const agent = caller === OPERATOR ? null : change.agent(caller);
   const duty = agent && openTaskOf(change.state, agent)?.duty;
   if (duty && !dutyAllows({ duty: duty.kind }, { name: 'propose' }))
-    throw new Refusal('An agent on your duty files no proposal. Put it in your result.');
+    throw new Refusal('duty-forbids', 'An agent on your duty files no proposal. Put it in your result.');
   const { brief, revises } = readBrief(input.brief);
   const revised = duty?.kind === REVISE ? duty.ref : revises;
   if (revised) return revise(change, revised, brief);
@@ -30,6 +30,7 @@ export function propose(change: Change, input: Input<'propose'>): string {
   if (twin) return twin.id;
   if (open.length >= MAX_OPEN || (agent && own.length >= MAX_OPEN_BY_AN_AGENT))
     throw new Refusal(
+      'proposal-limit',
       open.length >= MAX_OPEN
         ? `${MAX_OPEN} proposals are open, which is the limit. Keep the brief until some have been ruled on.`
         : `You have ${MAX_OPEN_BY_AN_AGENT} open proposals, which is the limit. Put the rest in your result.`,
@@ -46,10 +47,16 @@ function revise(change: Change, id: string, brief: Brief): string {
   const { caller } = change.context;
   const { state, author, duty } = proposalWithId(change.state, id);
   if (state !== 'returned')
-    throw new Refusal(`${id} is ${state}, and only a returned proposal can be revised. Its ruling comes as mail.`);
+    throw new Refusal(
+      'proposal-not-returned',
+      `${id} is ${state}, and only a returned proposal can be revised. Its ruling comes as mail.`,
+    );
   const agent = caller === OPERATOR ? null : change.agent(caller);
   if (agent && agent.key !== author.key && (duty === null || agent.task !== duty))
-    throw new Refusal(`${id} is not yours to revise. Leave "revises" out to file a proposal of your own.`);
+    throw new Refusal(
+      'not-author',
+      `${id} is not yours to revise. Leave "revises" out to file a proposal of your own.`,
+    );
   change.emit({ type: 'proposal.revised', id, brief });
   move(change, id, { state: 'waiting', note: `revised by ${caller}` });
   return id;

@@ -11,6 +11,7 @@ export function proposalWithId({ docket }: State, id: string): Proposal {
   const proposal = docket.proposals.find((each) => each.id === id.toLowerCase());
   if (proposal) return proposal;
   throw new Refusal(
+    'proposal-not-found',
     `There is no open or recent proposal "${headline(id, 20)}". \`proposals\` lists them; an id looks like p2.`,
   );
 }
@@ -19,6 +20,7 @@ export function ticketWithId({ docket }: State, id: string): Ticket {
   const ticket = docket.tickets.find((each) => each.id === id.toLowerCase());
   if (ticket) return ticket;
   throw new Refusal(
+    'ticket-not-found',
     `There is no open or recent ticket "${headline(id, 20)}". \`tickets\` lists them; an id looks like k1.`,
   );
 }

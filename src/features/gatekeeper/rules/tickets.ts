@@ -134,5 +134,5 @@ function unstartedTicket(change: Change, id: string): Ticket {
   const ticket = ticketWithId(change.state, id);
   if (isUnstarted(ticket)) return ticket;
   const goal = ticket.goal ? `Its goal is ${ticket.goal}.` : `\`tickets ${ticket.id}\` says why.`;
-  throw new Refusal(`${ticket.id} is ${ticket.state}, and no longer waits to start. ${goal}`);
+  throw new Refusal('ticket-not-waiting', `${ticket.id} is ${ticket.state}, and no longer waits to start. ${goal}`);
 }

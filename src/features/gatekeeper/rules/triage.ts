@@ -25,10 +25,17 @@ export function triage(change: Change, input: Input<'triage'>): string {
   const { id } = proposal;
   const { verdict, reason } = input;
   if (batch && (proposal.state !== 'ruling' || proposal.duty !== batch.id))
-    throw new Refusal(`${id} is ${proposal.state}, and not before you. Rule on the rest of your batch.`);
+    throw new Refusal(
+      'not-in-batch',
+      `${id} is ${proposal.state}, and not before you. Rule on the rest of your batch.`,
+    );
   if ((verdict === 'merge') !== Boolean(input.with?.length))
-    throw new Refusal('merge needs the other proposals in `with`, and no other verdict takes it.');
-  if (input.until !== undefined && verdict !== 'defer') throw new Refusal('Only defer takes `until`.');
+    throw new Refusal(
+      'merge-needs-others',
+      'merge needs the other proposals in `with`, and no other verdict takes it.',
+    );
+  if (input.until !== undefined && verdict !== 'defer')
+    throw new Refusal('conflicting-options', 'Only defer takes `until`.');
   if (verdict === 'approve' || verdict === 'merge') {
     approve(change, input, batch);
     return id;
@@ -56,7 +63,7 @@ export function proposalAnswered(change: Change, id: string, yes: boolean): void
 function batchOf(change: Change): Task {
   const task = openTaskOf(change.state, change.agent(change.context.caller));
   if (task?.duty?.kind === GATEKEEP) return task;
-  throw new Refusal('Only the gatekeeper rules on proposals. Make your case with `propose`.');
+  throw new Refusal('wrong-duty', 'Only the gatekeeper rules on proposals. Make your case with `propose`.');
 }
 
 /** The operator may overrule an approval until its ticket has started. */
@@ -64,6 +71,9 @@ function reopen(change: Change, proposal: Proposal): void {
   if (isUndecided(proposal) || proposal.ticket === null) return;
   const ticket = ticketWithId(change.state, proposal.ticket);
   if (!isUnstarted(ticket))
-    throw new Refusal(`${proposal.id} has started as ${ticket.goal}. \`cancel ${ticket.goal}\` ends the work.`);
+    throw new Refusal(
+      'ticket-started',
+      `${proposal.id} has started as ${ticket.goal}. \`cancel ${ticket.goal}\` ends the work.`,
+    );
   withdrawTicket(change, ticket, 'dropped', `the operator overruled ${proposal.id}`, proposal.id);
 }

@@ -11,7 +11,7 @@ const MAX_BYTES = 32 * 1024;
 export function readPrinciples(projectRoot: string): string {
   const text = textIn(projectRoot);
   if (byteLength(text) <= MAX_BYTES) return text;
-  throw new Refusal(`${fileOf(projectRoot)} is above the limit of 32 KB. Shorten it.`);
+  throw new Refusal('too-large', `${fileOf(projectRoot)} is above the limit of 32 KB. Shorten it.`);
 }
 
 /** Adds a line, once, and leaves the rest of the file as the person saved it. */

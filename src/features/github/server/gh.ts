@@ -16,8 +16,6 @@ const LOGGED_OUT = 4;
 /** The most that GitHub gives in one page. */
 const PAGE = 100;
 
-export class NotFound extends Refusal {}
-
 /** One repository's REST API, through `gh`. Text goes as JSON on its standard input, never as an argument. */
 export class Repository {
   readonly owner: string;
@@ -83,17 +81,27 @@ async function gh<Reply>(
   done.abort();
   const said = headline(String(result.stderr ?? ''), 300);
   if (result.code === 'ENOENT')
-    throw new Refusal('gh was not found on PATH. Install it from https://cli.github.com and run `gh auth login`.');
+    throw new Refusal(
+      'program-not-found',
+      'gh was not found on PATH. Install it from https://cli.github.com and run `gh auth login`.',
+    );
   if (result.exitCode === LOGGED_OUT || said.includes('HTTP 401'))
-    throw new Refusal('gh is not logged in to GitHub. Run `gh auth login`, and try again.');
-  if (timeout.aborted) throw new Refusal('GitHub did not answer within 30 seconds. Check the network, and try again.');
+    throw new Refusal('github-login', 'gh is not logged in to GitHub. Run `gh auth login`, and try again.');
+  if (timeout.aborted)
+    throw new Refusal('github-timeout', 'GitHub did not answer within 30 seconds. Check the network, and try again.');
   const call = `\`gh ${args.slice(0, 2).join(' ')}\``;
   if (result.failed) {
-    const Failure = said.includes('HTTP 404') ? NotFound : Refusal;
-    throw new Failure(`${call} failed: ${[said, ...reasonsIn(result.stdout)].join(' ')}`);
+    const message = `${call} failed: ${[said, ...reasonsIn(result.stdout)].join(' ')}`;
+    throw said.includes('HTTP 404')
+      ? new Refusal('not-found-on-github', message)
+      : new Refusal('github-failed', message);
   }
   const parsed = reply.safeParse(parseJson(String(result.stdout)));
-  if (!parsed.success) throw new Refusal(`${call} did not print the JSON that was expected. Update gh, and try again.`);
+  if (!parsed.success)
+    throw new Refusal(
+      'github-bad-answer',
+      `${call} did not print the JSON that was expected. Update gh, and try again.`,
+    );
   return parsed.data;
 }
 

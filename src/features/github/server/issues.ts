@@ -2,11 +2,11 @@ import * as z from 'zod';
 import type { Checkout } from '../../../git/git.ts';
 import type { Quotation } from '../../../kernel/index.ts';
 import type { Config } from '../../../protocol/config.ts';
-import { Refusal } from '../../../protocol/refusal.ts';
+import { codeOf, Refusal } from '../../../protocol/refusal.ts';
 import type { Issue } from '../../../protocol/task.ts';
 import { count, endAtWord, firstSentence, headline } from '../../../protocol/text.ts';
 import type { GitHubConfig } from '../protocol.ts';
-import { NotFound, Repository } from './gh.ts';
+import { Repository } from './gh.ts';
 
 /** GitHub refuses a body above 65,536 characters. This leaves room for our own lines. */
 const BODY_CHARACTERS = 60_000;
@@ -41,7 +41,10 @@ export type Comment = z.infer<typeof Comment>;
 
 export function requireGitHub({ github }: Config): GitHubConfig {
   if (github) return github;
-  throw new Refusal('GitHub is off for this project. Put "github": {} in .nexus/config.json to turn it on.');
+  throw new Refusal(
+    'github-off',
+    'GitHub is off for this project. Put "github": {} in .nexus/config.json to turn it on.',
+  );
 }
 
 /** An issue as a goal: `task` is in our words, and all that its authors wrote is quoted. */
@@ -51,12 +54,14 @@ export async function readIssue(
 ): Promise<{ issue: Issue; task: string; quotations: Quotation[] }> {
   const repository = await Repository.of(checkout);
   const found = await repository.request(`issues/${number}`, IssueReply).catch((error: unknown) => {
-    throw error instanceof NotFound
-      ? new Refusal(`There is no issue #${number}. \`gh issue list\` shows them.`)
+    throw codeOf(error) === 'not-found-on-github'
+      ? new Refusal('issue-not-found', `There is no issue #${number}. \`gh issue list\` shows them.`)
       : error;
   });
-  if (found.pull_request) throw new Refusal(`#${number} is a pull request. Give the number of an issue.`);
-  if (found.state !== 'open') throw new Refusal(`Issue #${number} is closed. Reopen it, or give the goal as text.`);
+  if (found.pull_request)
+    throw new Refusal('not-an-issue', `#${number} is a pull request. Give the number of an issue.`);
+  if (found.state !== 'open')
+    throw new Refusal('issue-closed', `Issue #${number} is closed. Reopen it, or give the goal as text.`);
   const all = await repository.list(`issues/${number}/comments`, Comment);
   const comments = all.slice(-MAX_COMMENTS);
   while (comments.reduce((sum, comment) => sum + comment.body.length, 0) > BODY_CHARACTERS) comments.shift();

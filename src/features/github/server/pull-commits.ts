@@ -44,6 +44,7 @@ export async function pullCommits(
   );
   if (plan.conflicts.length > 0 && start !== (await resolveCommit(project, `refs/heads/${target.base}`)))
     throw new Refusal(
+      'conflict',
       `${goal.id} conflicts in ${nameFiles(plan.conflicts)} with ${target.base} as far as that is pushed. Push ${target.base}, then try again.`,
     );
   requireNoConflict(goal, plan, target.base);
@@ -56,7 +57,8 @@ export async function pullCommits(
       message,
     );
     requireSomething(goal, plan, series);
-    if (series.steps.length === 0) throw new Refusal(`${target.base} already has the work of ${goal.id}.`);
+    if (series.steps.length === 0)
+      throw new Refusal('already-pushed', `${target.base} already has the work of ${goal.id}.`);
     return { plan, series, others: null };
   }
   // What others have pushed there since stays.
@@ -68,6 +70,7 @@ export async function pullCommits(
   const { tree, conflicts } = await applyChange(project, { ...others, onto: plan.tree });
   if (conflicts.length > 0)
     throw new Refusal(
+      'conflict',
       `Others have pushed to ${target.branch}, and ${goal.id} conflicts with that in ${nameFiles(conflicts)}.`,
     );
   const isSame = !isBehind && tree === (await treeOfCommit(project, tip));
@@ -97,6 +100,7 @@ async function startOf(team: Team, goal: Task, origin: Origin, { remote, base }:
     const only = own ?? theirs;
     if (only) return only;
     throw new Refusal(
+      'branch-gone',
       `${goal.id} began on ${base}, which no longer exists, so a pull request has no base. Land it, and push that.`,
     );
   }
@@ -120,7 +124,10 @@ async function fetchTip(team: Team, { remote, branch }: Target): Promise<string 
   const url = await git(project, ['remote', 'get-url', '--push', '--', remote]);
   const listed = await tryGit(project, ['ls-remote', '--', url, `refs/heads/${branch}`], { asOperator: true });
   if (listed.code !== 0)
-    throw new Refusal(`git could not reach ${remote}. Mend this, and try again:\n${listed.stderr}`);
+    throw new Refusal(
+      'remote-unreachable',
+      `git could not reach ${remote}. Mend this, and try again:\n${listed.stderr}`,
+    );
   const tip = /^\w+/.exec(listed.stdout.toString())?.[0];
   if (!tip) return null;
   if (!(await resolveCommit(project, tip))) {

@@ -41,13 +41,20 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
     const { origin, commit: shown } = requireLandable(goal);
     if ([goal, ...(await broughtBy(team, goal)).map(({ task }) => task)].some((task) => task.origin?.snapshot))
       throw new Refusal(
+        'holds-snapshot',
         `${id} holds a snapshot of your uncommitted work, which would be published. Land it, and push that.`,
       );
     if (!origin.branch)
-      throw new Refusal(`${id} began on no branch, so a pull request has no base. Land it, and push that.`);
+      throw new Refusal(
+        'no-branch',
+        `${id} began on no branch, so a pull request has no base. Land it, and push that.`,
+      );
     const address = await tryGit(project, ['remote', 'get-url', '--push', '--', remote]);
     if (address.code !== 0)
-      throw new Refusal(`There is no git remote "${remote}". Add it, or set github.remote in .nexus/config.json.`);
+      throw new Refusal(
+        'remote-not-found',
+        `There is no git remote "${remote}". Add it, or set github.remote in .nexus/config.json.`,
+      );
     const repository = goal.issue ? new Repository(project, goal.issue.url) : await Repository.of(project);
     // Every clone has a t1, so the id alone would collide on a shared remote.
     const branch = `nexus/${id}-${goal.createdAt.toString(36)}`;
@@ -62,11 +69,12 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
     const unpushed = await countUnpushed(team, plan.head, target);
     const push = async (scratch: Checkout, commit: string): Promise<void> => {
       if ((await landableGoal(runtime, id)).commit !== shown)
-        throw new Refusal(`${id} has changed meanwhile, so nothing was pushed.`);
+        throw new Refusal('goal-changed', `${id} has changed meanwhile, so nothing was pushed.`);
       await allowPush(project, scratch, remote);
       const args = ['push', '--no-follow-tags', '--', remote, `${commit}:refs/heads/${branch}`];
       const { code, stderr } = await tryGit(scratch, args, { asOperator: true, signal: control.signal });
-      if (code !== 0) throw new Refusal(`git could not push to ${remote}. Mend this, and try again:\n${stderr}`);
+      if (code !== 0)
+        throw new Refusal('push-failed', `git could not push to ${remote}. Mend this, and try again:\n${stderr}`);
     };
     const order = { command: 'pr', goal, branch, series, unchecked, trusted: passedCommit(goal), push } as const;
     const built = await build(runtime, order, control);

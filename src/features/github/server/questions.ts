@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { unframed } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
-import { messageOf } from '../../../protocol/refusal.ts';
+import { codeOf, messageOf } from '../../../protocol/refusal.ts';
 import type { Runtime } from '../../../supervisor/runtime.ts';
 import { screenText } from '../../../supervisor/screening/screen.ts';
 import { type IssueQuestion, issueQuestions } from '../rules.ts';
-import { NotFound, Repository } from './gh.ts';
+import { Repository } from './gh.ts';
 import { Comment, fitted, OURS } from './issues.ts';
 
 /** `passed` is the last comment that was found to be no answer. */
@@ -94,7 +94,7 @@ async function mayWrite(repository: Repository, login: string): Promise<boolean>
     // GitHub gives maintain as write, and triage as read.
     return permission === 'admin' || permission === 'write';
   } catch (error) {
-    if (error instanceof NotFound) return false;
+    if (codeOf(error) === 'not-found-on-github') return false;
     throw error;
   }
 }

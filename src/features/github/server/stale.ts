@@ -34,10 +34,14 @@ export async function stepFor(
   reason: string,
 ): Promise<{ what: string; take(): Promise<unknown> }> {
   const number = /^#?(\d{1,9})$/.exec(id)?.[1];
-  if (!number) throw new Refusal(`"${headline(id, 20)}" is no issue's number. \`chores\` lists the stale ones.`);
+  if (!number)
+    throw new Refusal('invalid-input', `"${headline(id, 20)}" is no issue's number. \`chores\` lists the stale ones.`);
   const path = `issues/${number}`;
   if (!isStale(state, await repository.request(path, Listed)))
-    throw new Refusal(`#${number} is no open issue that has been silent for ${STALE_DAYS} days, or a goal is for it.`);
+    throw new Refusal(
+      'issue-not-stale',
+      `#${number} is no open issue that has been silent for ${STALE_DAYS} days, or a goal is for it.`,
+    );
   const comments = await repository.list(`${path}/comments`, Comment);
   if (comments.at(-1)?.body.startsWith(WARNING)) {
     const closed = { state: 'closed', state_reason: 'not_planned' };

@@ -35,15 +35,20 @@ export function hire(change: Change, { domain, access, brief }: Input<'hire'>): 
   const open = state.hiring.hires.find((each) => each.domain === domain && each.endedAt === null && !each.accepted);
   const isTooLate = open?.draft && (open.phase === 'registration' || access || brief);
   if (open && (open.asked || isTooLate))
-    throw new Refusal(`${open.id} is hiring for ${domain} already. \`hiring ${open.id}\` shows where it stands.`);
+    throw new Refusal(
+      'hire-open',
+      `${open.id} is hiring for ${domain} already. \`hiring ${open.id}\` shows where it stands.`,
+    );
   const cover = coverOf(state, context, domain).filter((role) => role.access === (access ?? role.access));
   if (cover.length > 0)
     throw new Refusal(
+      'domain-covered',
       `${domain} is covered by ${cover.map((role) => `${role.name} (${role.access})`).join(', ')}. Name a narrower domain, give an --access that it lacks, or retire the role first.`,
     );
   const absent = [RECRUITER, CHALLENGER].find((role) => !findRole(context, role));
   if (absent)
     throw new Refusal(
+      'role-unavailable',
       `A hire needs ${absent}, which ${absenceOf(state, absent)}. \`roles new\` starts a role by hand.`,
     );
   if (!open) return openHire(change, { domain, access: access ?? null, asked: true, grounds });
@@ -91,7 +96,7 @@ export function drafted(change: Change, input: { draft: Draft } | { breaches: st
 export function hireOfCaller(state: State, caller: string): Hire {
   const own = openTaskOf(state, agentNamed(state, caller));
   const hire = state.hiring.hires.find(({ task }) => task === own?.id);
-  if (!hire) throw new Refusal('That hire no longer waits for you. Close your task.');
+  if (!hire) throw new Refusal('hire-moved-on', 'That hire no longer waits for you. Close your task.');
   return hire;
 }
 

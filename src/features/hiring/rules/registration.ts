@@ -45,9 +45,14 @@ export function stopHire(change: Change, input: { id: string }): string {
   const hire = change.state.hiring.hires.findLast(
     ({ id, domain, endedAt }) => endedAt === null && [id, domain].includes(input.id),
   );
-  if (!hire) throw new Refusal(`No hire "${headline(input.id, 40)}" is under way. \`hiring\` lists them.`);
+  if (!hire)
+    throw new Refusal('hire-not-found', `No hire "${headline(input.id, 40)}" is under way. \`hiring\` lists them.`);
   const { id, task, accepted, draft } = hire;
-  if (accepted) throw new Refusal(`${id} is registered. \`trust stage ${draft?.role} retired\` takes its role out.`);
+  if (accepted)
+    throw new Refusal(
+      'hire-registered',
+      `${id} is registered. \`trust stage ${draft?.role} retired\` takes its role out.`,
+    );
   move(change, hire, { task: null, note: 'You stopped it.', endedAt: change.context.at });
   withdraw(change, ({ subject }) => subject.type === 'hire' && subject.id === id);
   if (task) endTask(change, task, { state: 'cancelled', result: `${id} was stopped.` });

@@ -49,7 +49,7 @@ export function writeRecruit({ files }: Draft, projectRoot: string): void {
   for (const { path, text } of files) {
     const there = contentOf(insideProject(projectRoot, join(projectRoot, path)));
     if (there === null) writeWhole(join(projectRoot, path), text);
-    else if (there !== text) throw new Refusal(`${path} exists, and is left as it is. Move it away.`);
+    else if (there !== text) throw new Refusal('file-exists', `${path} exists, and is left as it is. Move it away.`);
   }
 }
 

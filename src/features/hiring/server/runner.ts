@@ -42,7 +42,7 @@ function register(team: Team, draft: Draft): string | null {
       ...(isOurs ? checkNewcomer(role, settings.roster) : [{ problem: `${draft.role} does not load from its file.` }]),
       ...settings.routingFaults.filter((fault) => fault.includes(draft.role)).map((problem) => ({ problem })),
     ];
-    if (faults.length > 0) throw new Refusal(faults.map(({ problem }) => problem).join(' '));
+    if (faults.length > 0) throw new Refusal('invalid-role', faults.map(({ problem }) => problem).join(' '));
     return null;
   } catch (error) {
     removeRecruit(draft, project.root);

@@ -36,7 +36,7 @@ export async function showHiring(team: Team, id: string | undefined): Promise<An
   const hire = hires.findLast((each) => [each.id, each.domain, each.role].includes(slug(id)));
   const own = gaps.filter(({ domain }) => domain === (hire?.domain ?? slug(id)));
   if (!hire && own.length === 0)
-    throw new Refusal(`There is no hire or gap "${headline(id, 40)}". \`hiring\` lists them.`);
+    throw new Refusal('hire-not-found', `There is no hire or gap "${headline(id, 40)}". \`hiring\` lists them.`);
   return { data: { gaps: own, hires: hire ? [hire] : [] }, text: hire ? inFull(hire) : gapsText(own) };
 }
 

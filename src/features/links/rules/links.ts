@@ -8,7 +8,10 @@ import { cancelTaken, reportTaken, take } from './taken.ts';
 
 export function link(change: Change, input: Pick<Link, 'name' | 'key' | 'place'>): void {
   if (findLink(change.state, input.name))
-    throw new Refusal(`A team named ${input.name} is linked already. Choose another name, or \`unlink\` that one.`);
+    throw new Refusal(
+      'name-taken',
+      `A team named ${input.name} is linked already. Choose another name, or \`unlink\` that one.`,
+    );
   change.emit({ type: 'link.made', ...input });
 }
 

@@ -9,7 +9,7 @@ export function findLink(state: State, name: string | null): Link | undefined {
 
 export function linkNamed(state: State, name: string): Link {
   const link = findLink(state, name);
-  if (!link) throw new Refusal(unknownTeam(state, name));
+  if (!link) throw new Refusal('team-not-found', unknownTeam(state, name));
   return link;
 }
 

@@ -25,13 +25,14 @@ export async function dial(team: Team, place: Place, opening: Opening, signal?: 
   relay.stdin.write(`${JSON.stringify(opening)}\n`);
   const line = await readFirstLine(relay.stdout);
   if (line === null) {
-    if ((await ended) === 127 && place.host) throw new Refusal(notInstalled(place.host, team.env));
-    throw new Refusal(headline(said.replace('nexus-tui: ', ''), 400) || 'It hung up.');
+    if ((await ended) === 127 && place.host)
+      throw new Refusal('not-installed-on-host', notInstalled(place.host, team.env));
+    throw new Refusal('link-failed', headline(said.replace('nexus-tui: ', ''), 400) || 'It hung up.');
   }
   const { refusal, root } = readAcceptance(line);
   if (refusal === null) return { relay, root };
   relay.kill();
-  throw new Refusal(refusal);
+  throw new Refusal('link-refused', refusal);
 }
 
 function readAcceptance(line: string): Acceptance {

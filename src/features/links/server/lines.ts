@@ -58,7 +58,7 @@ export class Lines {
       const { key, name, ending } = Opening.parse(JSON.parse(line));
       if (name) team.decide('link', { name, key, place: null });
       const link = team.state.links.find((each) => each.key === key && !each.place);
-      if (!link) throw new Refusal('The link was ended there. `unlink` it here too, then link again.');
+      if (!link) throw new Refusal('link-ended', 'The link was ended there. `unlink` it here too, then link again.');
       if (ending) team.decide('unlink', { name: link.name });
       if (name || ending) return void socket.end(reply(null));
       socket.write(reply(null));

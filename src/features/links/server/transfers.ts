@@ -55,7 +55,7 @@ async function moveWork(team: Team, agent: Agent): Promise<void> {
   if (back.commit && branch) {
     await fetchCommit(worktree, place, back.commit, kept);
     if (!(await isAncestor(worktree, base, back.commit)))
-      throw new Refusal('What came back lacks the base it was given.');
+      throw new Refusal('base-missing', 'What came back lacks the base it was given.');
     await resetWorktree(worktree, back.commit, kept, branch);
   }
   team.decide('fetched', { agent: agent.name, tree: await treeOfCommit(worktree, 'HEAD') });

@@ -48,7 +48,7 @@ export const DRAIN_TIMER: Timer = {
 /** Gives the ids of its tasks. */
 export function drain(change: Change, _input: null): string[] {
   const reason = obstacle(change.state, change.context);
-  if (reason) throw new Refusal(reason);
+  if (reason) throw new Refusal('cannot-drain', reason);
   return start(change, true);
 }
 

@@ -12,16 +12,20 @@ export function editProposed(change: Change, { diff, ...draft }: Omit<PromptEdit
   const { state } = change;
   const task = dutyOf(change, EVOLVE);
   if ((state.memory.lastDrain?.edits ?? 0) >= MAX_EDITS)
-    throw new Refusal(`A drain makes ${MAX_EDITS} edits at most, and this one has. Close your task.`);
+    throw new Refusal('edit-limit', `A drain makes ${MAX_EDITS} edits at most, and this one has. Close your task.`);
   const signals = cited(state, task, draft.signals).filter(({ role }) => role === draft.role);
   const seen = sightings(signals);
   if (seen < MIN_SIGHTINGS) {
     throw new Refusal(
+      'too-few-signals',
       `An edit needs a pattern seen in ${MIN_SIGHTINGS} tasks of ${draft.role}, and those signals come from ${count(seen, 'task')} of it. Cite more, or leave it for a later drain.`,
     );
   }
   if (hasOutside(markCopies(state, draft.new)))
-    throw new Refusal('That repeats text from outside, which may not enter a prompt. Say it in your own words.');
+    throw new Refusal(
+      'outside-text',
+      'That repeats text from outside, which may not enter a prompt. Say it in your own words.',
+    );
   const edit = { ...draft, id: `pe${state.memory.counters.edit + 1}`, signals: signals.map(({ id }) => id) };
   change.emit({ type: 'edit.proposed', edit, diff });
   change.emit({ type: 'signals.released', signals: edit.signals, stage: 'spent' });

@@ -25,12 +25,17 @@ export function remember(change: Change, input: { text: string; as?: MemoryKind 
 export function lesson(change: Change, input: Input<'lesson'>): Learned {
   const signals = cited(change.state, dutyOf(change, CONSOLIDATE), input.signals);
   const { role, playbook } = input;
-  if (role && playbook) throw new Refusal('Give role or playbook, not both. A playbook is for any role.');
+  if (role && playbook)
+    throw new Refusal('conflicting-options', 'Give role or playbook, not both. A playbook is for any role.');
   if (role && !findRole(change.context, role))
-    throw new Refusal(`There is no role named "${headline(role, 40)}". Leave role out for a lesson that any may need.`);
+    throw new Refusal(
+      'role-not-found',
+      `There is no role named "${headline(role, 40)}". Leave role out for a lesson that any may need.`,
+    );
   const text = keepable(change, input.text);
   const missing = PLAYBOOK_SECTIONS.filter((title) => !new RegExp(`^[#* ]*${title}\\b`, 'im').test(text));
-  if (playbook && missing.length > 0) throw new Refusal(`A playbook needs the headings ${missing.join(', ')} too.`);
+  if (playbook && missing.length > 0)
+    throw new Refusal('incomplete-playbook', `A playbook needs the headings ${missing.join(', ')} too.`);
   change.emit({ type: 'memory.learned', text, signals: signals.map(({ id }) => id) });
   const checked = signals.every((signal) => signal.checked);
   const tasks = [...new Set(signals.map(({ task }) => task))].slice(0, 5).join(' ');
@@ -45,7 +50,8 @@ export function lesson(change: Change, input: Input<'lesson'>): Learned {
 /** Nothing in it may be hidden from the operator who reads it, and what it copies from outside stays marked. */
 export function keepable({ state, context }: Pick<Change, 'state' | 'context'>, text: string): string {
   const shown = visible(redact(plain(text))).replaceAll('<!--', '<! --');
-  if (!shown.trim()) throw new Refusal('That holds nothing but control characters. Give it as plain text.');
+  if (!shown.trim())
+    throw new Refusal('empty-text', 'That holds nothing but control characters. Give it as plain text.');
   return (context.caller === OPERATOR ? shown : markCopies(state, shown)).trim();
 }
 

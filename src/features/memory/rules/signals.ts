@@ -58,7 +58,7 @@ export function cited(state: State, task: Task, ids: string[]): Signal[] {
     const signal = held.find((candidate) => candidate.id === id);
     if (signal) return signal;
     const yours = held.map((each) => each.id).join(', ') || 'none, so close your task';
-    throw new Refusal(`"${headline(id, 20)}" is not a signal that you hold. You hold ${yours}.`);
+    throw new Refusal('signal-not-held', `"${headline(id, 20)}" is not a signal that you hold. You hold ${yours}.`);
   });
 }
 

@@ -35,9 +35,10 @@ export const MEMORY_COMMANDS: Handlers<
 > = {
   remember({ team }, { text, state, as }, { caller }) {
     const isOperator = caller === OPERATOR;
-    if (isOperator && state !== undefined) throw new Refusal('Only an agent has a state note. Give the text alone.');
+    if (isOperator && state !== undefined)
+      throw new Refusal('agents-only', 'Only an agent has a state note. Give the text alone.');
     if (text === undefined && state === undefined)
-      throw new Refusal(isOperator ? 'Give the text to remember.' : 'Give text, state or both.');
+      throw new Refusal('text-needed', isOperator ? 'Give the text to remember.' : 'Give text, state or both.');
     if (state !== undefined) team.decide('noteState', { text: state }, caller);
     if (text === undefined) return { data: { id: null }, text: 'Noted. You get it back if you lose your context.' };
     const { value } = team.rehearse('remember', { text, as }, caller);
@@ -73,11 +74,15 @@ export const MEMORY_COMMANDS: Handlers<
     const contents = await memoryOf(team).read();
     const { value } = team.rehearse('lesson', input, caller);
     const [old] = input.replaces ? entriesWith(contents, [input.replaces]) : [];
-    if (old?.accepted) throw new Refusal(`${old.id} is the operator's. Say in your result what is wrong with it.`);
+    if (old?.accepted)
+      throw new Refusal('operators-entry', `${old.id} is the operator's. Say in your result what is wrong with it.`);
     const file = input.playbook && memoryOf(team).files.pathFor('playbook', nameFrom(input.playbook), false);
     const namesake = contents.entries.find(({ path }) => path === file);
     if (namesake && namesake.id !== old?.id)
-      throw new Refusal(`The playbook ${namesake.id} has that name. \`recall\` it, and give it as replaces.`);
+      throw new Refusal(
+        'name-taken',
+        `The playbook ${namesake.id} has that name. \`recall\` it, and give it as replaces.`,
+      );
     const { id, path } = addEntry(memoryOf(team).files, value, false);
     if (old && old.id !== id && !(old.kind === 'playbook' && old.path === path)) removeEntry(old);
     team.decide('lesson', input, caller);
@@ -104,7 +109,7 @@ export const MEMORY_COMMANDS: Handlers<
   async 'memory accept'({ team }, { ids }) {
     const entries = entriesWith(await memoryOf(team).read(), ids);
     const own = entries.find(({ accepted }) => accepted);
-    if (own) throw new Refusal(`${own.id} is yours already, in ${own.path}.`);
+    if (own) throw new Refusal('already-accepted', `${own.id} is yours already, in ${own.path}.`);
     const written = entries.map((entry) => {
       const { kind, role, topic, text } = entry;
       const { path } = addEntry(memoryOf(team).files, { kind, name: role ?? topic, text, source: null }, true);
@@ -146,6 +151,7 @@ function entriesWith({ entries }: Contents, ids: string[]): MemoryEntry[] {
     const entry = entries.find((candidate) => candidate.id === id.toLowerCase());
     if (entry) return entry;
     throw new Refusal(
+      'entry-not-found',
       `There is no entry "${headline(id, 20)}". An entry's id changes with its text, so look it up again.`,
     );
   });

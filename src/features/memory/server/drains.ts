@@ -26,6 +26,7 @@ export const DRAIN_COMMANDS: Handlers<'signals' | 'drain' | 'edit-prompt' | 'edi
     if (written === undefined && !old) return { data: { id: null }, text: editableRole(roster, role).prompt };
     if (written === undefined || !reason || !signals)
       throw new Refusal(
+        'incomplete-edit',
         'An edit needs new, reason and signals. To delete text, put some words beside it in old and new.',
       );
     const clean = (text: string): string => team.secrets.forCommitting(text).trim();
@@ -47,7 +48,8 @@ export const DRAIN_COMMANDS: Handlers<'signals' | 'drain' | 'edit-prompt' | 'edi
 
   async 'edits revert'({ team }, { id }, { caller }) {
     const edit = await editWith(team, id);
-    if (edit.state !== 'applied') throw new Refusal(`${edit.id} is ${edit.state}, so there is nothing to revert.`);
+    if (edit.state !== 'applied')
+      throw new Refusal('edit-not-applied', `${edit.id} is ${edit.state}, so there is nothing to revert.`);
     team.reloadRoles();
     const path = team.settings.writeForOperator(() => revertEdit(team.settings.roster, edit, team.project.root));
     team.decide('editReverted', edit, caller);
@@ -76,7 +78,7 @@ function trustText({ before, after }: EditRow): string {
 
 async function editWith(team: Team, id: string): Promise<EditRow> {
   const edit = (await allEdits(team)).find((candidate) => candidate.id === id);
-  if (!edit) throw new Refusal(`There is no edit "${headline(id, 20)}". \`edits\` lists them.`);
+  if (!edit) throw new Refusal('edit-not-found', `There is no edit "${headline(id, 20)}". \`edits\` lists them.`);
   return edit;
 }
 

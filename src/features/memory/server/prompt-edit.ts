@@ -18,9 +18,11 @@ type Editable = Role & { path: string };
 
 export function editableRole({ roles }: Roster, name: string): Editable {
   const role = roles.find((candidate) => candidate.name === name);
-  if (!role?.path) throw new Refusal(`There is no role named "${headline(name, 40)}" with a file to edit.`);
+  if (!role?.path)
+    throw new Refusal('role-not-found', `There is no role named "${headline(name, 40)}" with a file to edit.`);
   if (role.source !== 'built-in' && role.source !== 'project')
     throw new Refusal(
+      'users-file',
       `${name} is one of the user's Claude Code files, which are never edited. Say what you would change.`,
     );
   return { ...role, path: role.path };
@@ -29,7 +31,7 @@ export function editableRole({ roles }: Roster, name: string): Editable {
 /** The edit as a diff. Refuses one that does not fit the prompt, or that breaks a contract. */
 export function vetEdit(roster: Roster, edit: Swap): string {
   const role = editableRole(roster, edit.role);
-  if (isMade(role.prompt, edit)) throw new Refusal(`The prompt of ${role.name} says that already.`);
+  if (isMade(role.prompt, edit)) throw new Refusal('no-change', `The prompt of ${role.name} says that already.`);
   const prompt = edited(roster, role, edit);
   const file = `${role.name}.md`;
   return createTwoFilesPatch(file, file, `${role.prompt}\n`, `${prompt}\n`, undefined, undefined, {
@@ -51,7 +53,10 @@ export function revertEdit(roster: Roster, edit: Swap, projectRoot: string): str
     return role.path;
   const written = edit.old ? edit.new : `\n\n${edit.new}`;
   if (occurrences(role.prompt, written) !== 1)
-    throw new Refusal(`That part of ${role.path} has changed since. Revert the later edit first, or edit it by hand.`);
+    throw new Refusal(
+      'prompt-changed',
+      `That part of ${role.path} has changed since. Revert the later edit first, or edit it by hand.`,
+    );
   return writePrompt(role, replaced(role.prompt, written, edit.old), projectRoot);
 }
 
@@ -59,11 +64,13 @@ function edited(roster: Roster, role: Editable, edit: Swap): string {
   const found = edit.old ? occurrences(role.prompt, edit.old) : 1;
   if (found !== 1)
     throw new Refusal(
+      'text-not-unique',
       `The text to replace is in the prompt of ${role.name} ${found} times; expected once, exactly as it is there.`,
     );
   const prompt = edit.old ? replaced(role.prompt, edit.old, edit.new) : `${role.prompt}\n\n${edit.new}`;
   if (occurrences(prompt, edit.new) !== 1)
     throw new Refusal(
+      'text-not-unique',
       'The new text would be in the prompt twice, so it could not be reverted. Take in a word beside it.',
     );
   // A project's copy of a built-in role is held to the contracts of the original.
@@ -76,7 +83,10 @@ function edited(roster: Roster, role: Editable, edit: Swap): string {
       ),
   );
   if (breaches.length > 0)
-    throw new Refusal(`The edit breaks the contracts. ${breaches.map(({ problem }) => problem).join(' ')}`);
+    throw new Refusal(
+      'breaks-contracts',
+      `The edit breaks the contracts. ${breaches.map(({ problem }) => problem).join(' ')}`,
+    );
   return prompt;
 }
 
@@ -85,13 +95,16 @@ function writePrompt(role: Editable, prompt: string, projectRoot: string): strin
   const source = readText(role.path);
   const start = source.lastIndexOf(role.prompt);
   if (start === -1)
-    throw new Refusal(`${role.path} holds control characters, or has just changed. Mend it, and try again.`);
+    throw new Refusal(
+      'prompt-changed',
+      `${role.path} holds control characters, or has just changed. Mend it, and try again.`,
+    );
   const text = source.slice(0, start) + prompt + source.slice(start + role.prompt.length);
   const path =
     role.source === 'built-in'
       ? insideProject(projectRoot, join(ownFolder(projectRoot), `${role.name}.md`))
       : role.path;
-  if (path !== role.path && existsSync(path)) throw new Refusal(`${path} holds another role. Rename it.`);
+  if (path !== role.path && existsSync(path)) throw new Refusal('name-taken', `${path} holds another role. Rename it.`);
   // A copy that no longer differs would only hide upgrades.
   if (builtInNames().includes(role.name) && text === readText(packagePath('agents', `${role.name}.md`))) rmSync(path);
   else save(path, text);

@@ -25,7 +25,10 @@ export function addEntry(files: MemoryFiles, entry: NewEntry, accepted: boolean)
   const source = entry.source ? `<!-- ${entry.source} -->` : '';
   if (entry.kind === 'playbook') {
     if (accepted && before.trim() && !before.includes(entry.text))
-      throw new Refusal(`${path} exists, and is left as it is. Merge the two by hand, or forget that one first.`);
+      throw new Refusal(
+        'file-exists',
+        `${path} exists, and is left as it is. Merge the two by hand, or forget that one first.`,
+      );
     save(path, `${entry.text}\n\n${source}\n`);
     return { id: files.idOf(path, name, entry.text), path };
   }
@@ -38,7 +41,10 @@ export function addEntry(files: MemoryFiles, entry: NewEntry, accepted: boolean)
   const mayHold = text.split('\n').every((line) => before.includes(line));
   const known = mayHold ? parseBlocks(before).find((block) => block.text === text) : undefined;
   if (!known && byteLength(after) > MAX_FILE_BYTES)
-    throw new Refusal(`${path} is full, at 512 KB. The operator must prune it. Put this in your closing meanwhile.`);
+    throw new Refusal(
+      'memory-full',
+      `${path} is full, at 512 KB. The operator must prune it. Put this in your closing meanwhile.`,
+    );
   if (!known) save(path, after);
   return { id: files.idOf(path, known?.topic ?? null, text), path };
 }

@@ -32,7 +32,7 @@ export function startTrial(
 ): string {
   const candidate = candidateNamed(change, role);
   if (careerOf(change.state, role).quarantined)
-    throw new Refusal(`${role} is in quarantine. \`nexus-tui trust release ${role}\` releases it.`);
+    throw new Refusal('role-unavailable', `${role} is in quarantine. \`nexus-tui trust release ${role}\` releases it.`);
   return startDuty(change, candidate, { ...order, duty: { kind: TRIAL, ref: role, asked: true } });
 }
 
@@ -46,10 +46,12 @@ export function startVetting(
 ): string {
   const { state, context } = change;
   candidateNamed(change, role);
-  if (breaches.length > 0) throw new Refusal(`${role} fails the contracts. Mend its file first. ${breaches.join(' ')}`);
+  if (breaches.length > 0)
+    throw new Refusal('breaks-contracts', `${role} fails the contracts. Mend its file first. ${breaches.join(' ')}`);
   const duties = state.tasks.filter(({ duty }) => duty?.ref === role);
   const open = duties.find(isOpen);
-  if (open) throw new Refusal(`${open.id} is still ${open.state} for ${role}. Wait for it, or cancel it.`);
+  if (open)
+    throw new Refusal('trial-open', `${open.id} is still ${open.state} for ${role}. Wait for it, or cancel it.`);
   const trials = duties
     .filter(({ duty }) => duty?.kind === TRIAL)
     .map(
@@ -65,6 +67,7 @@ export function startVetting(
   const id = startChallenge(change, target);
   if (id) return id;
   throw new Refusal(
+    'cannot-start',
     `Nobody can challenge ${role}, as ${challengeObstacle(state, context)}. \`nexus-tui trust stage ${role} probationary\` does without.`,
   );
 }
@@ -85,5 +88,8 @@ export function admit(change: Change, { id, what, ref: role, attack }: Challenge
 function candidateNamed({ state, context }: Change, name: string): Context['roles'][number] {
   const role = everyRole(context).find((each) => each.name === name);
   if (role && careerOf(state, name).stage === 'candidate') return role;
-  throw new Refusal(`${headline(name, 40)} is not a candidate. \`nexus-tui trust\` shows each role's stage.`);
+  throw new Refusal(
+    'not-a-candidate',
+    `${headline(name, 40)} is not a candidate. \`nexus-tui trust\` shows each role's stage.`,
+  );
 }

@@ -48,7 +48,7 @@ export function quarantineAnswered(change: Change, role: string, yes: boolean): 
 
 export function releaseRole(change: Change, { role }: { role: string }): void {
   if (!careerOf(change.state, role).quarantined)
-    throw new Refusal(`${role} is not in quarantine. \`nexus-tui trust\` shows the roles that are.`);
+    throw new Refusal('not-quarantined', `${role} is not in quarantine. \`nexus-tui trust\` shows the roles that are.`);
   change.emit({ type: 'role.quarantined', role, quarantined: false });
 }
 

@@ -40,7 +40,8 @@ export function pickRole(contenders: Contender[], turn: number): { chosen: Conte
 function route(change: Change, input: Input<'dispatch'>): Routed | null {
   if (input.domain === undefined) return null;
   const clash = (['role', 'to', 'description'] as const).find((key) => input[key] !== undefined);
-  if (clash) throw new Refusal(`A domain chooses the role. Leave out either domain or ${clash}.`);
+  if (clash)
+    throw new Refusal('conflicting-options', `A domain chooses the role. Leave out either domain or ${clash}.`);
   const { state, context } = change;
   const domain = input.domain.toLowerCase();
   const contenders = fitting(change, domain, input.access).map(({ name }) => ({
@@ -70,7 +71,10 @@ function fitting({ state, context }: Change, domain: string, access: string | un
   if (having.length === 0) {
     const known = all.flatMap(domainsOf);
     const hint = known.length > 0 ? ` Did you mean "${closest(domain, known)}"?` : '';
-    throw new Refusal(`No role has the domain "${headline(domain, 40)}".${hint} Name another, or a role.`);
+    throw new Refusal(
+      'domain-not-found',
+      `No role has the domain "${headline(domain, 40)}".${hint} Name another, or a role.`,
+    );
   }
   const allowed = rolesFor(state, context.caller, having);
   const wanted = access ?? ACCESS_BY_DEFAULT.find((each) => allowed.some((role) => role.access === each));
@@ -84,6 +88,7 @@ function fitting({ state, context }: Change, domain: string, access: string | un
     return `${name} (${access}, ${quarantined ? 'in quarantine' : stage})`;
   });
   throw new Refusal(
+    'no-role-fits',
     `No role${wanted ? ` with ${wanted} access` : ''} that you may start is open to ${domain} work. It has ${reasons.join(', ')}. Name another domain, access or role.`,
   );
 }
@@ -96,7 +101,10 @@ export function chooseRole(change: Change, input: Input<'dispatch'>): { role?: s
     created({ id, role }) {
       if (routed) change.emit({ type: 'task.routed', task: id, ...routed });
       if (isDefault && careerOf(change.state, role).stage === 'deprecated')
-        throw new Refusal(`${role} is deprecated, so it is dispatched only by name. Name a role or a domain.`);
+        throw new Refusal(
+          'role-deprecated',
+          `${role} is deprecated, so it is dispatched only by name. Name a role or a domain.`,
+        );
     },
   };
 }

@@ -30,6 +30,7 @@ export const FINDING_COMMANDS: Handlers<'finding' | 'findings' | 'validate'> = {
     );
     if (filed.misplaced)
       throw new Refusal(
+        'finding-refuted',
         `${filed.id} is refuted${commit ? ` at ${shortCommit(commit)}` : ''}. ${place.fault ?? ''} If that was a slip, file the same claim with the right place, which undoes the verdict. Otherwise leave it out of your result.`,
       );
     return {
@@ -43,7 +44,8 @@ export const FINDING_COMMANDS: Handlers<'finding' | 'findings' | 'validate'> = {
       const chosen = findings.filter((finding) => id === undefined || finding.id === id.toLowerCase());
       const data = chosen.map((finding) => ({ ...finding, status: statusOfFinding(finding) }));
       if (id === undefined) return { data, text: listing(chosen) };
-      if (!chosen[0]) throw new Refusal(`There is no finding "${headline(id, 20)}". \`findings\` lists them.`);
+      if (!chosen[0])
+        throw new Refusal('finding-not-found', `There is no finding "${headline(id, 20)}". \`findings\` lists them.`);
       return { data, text: inFull(chosen[0]) };
     });
   },
@@ -68,7 +70,7 @@ async function readPlace(
   const worktree = task.origin ? workspaceOf(team, agent) : team.checkout();
   const path = join(worktree.path, file);
   const unchecked = (why: string): Refusal =>
-    new Refusal(`${file} ${why}, so nothing is filed. Name the source file that leads there.`);
+    new Refusal('not-a-source-file', `${file} ${why}, so nothing is filed. Name the source file that leads there.`);
   const onDisk = existsSync(path) ? statSync(path) : null;
   if (onDisk && (!onDisk.isFile() || onDisk.size > MAX_FILE_BYTES)) throw unchecked('is a folder, or above 8 MB');
   if (!task.origin) {
@@ -81,7 +83,8 @@ async function readPlace(
   const bytes = await fileAt(worktree, commit, file);
   // Neither of these is an invention, so neither is a verdict.
   const meant = !bytes && (await listFiles(worktree, commit)).find((each) => each.toLowerCase() === file.toLowerCase());
-  if (meant && meant !== file) throw new Refusal(`${file} is spelt ${meant}, so nothing is filed. Give that path.`);
+  if (meant && meant !== file)
+    throw new Refusal('wrong-spelling', `${file} is spelt ${meant}, so nothing is filed. Give that path.`);
   if (!bytes && onDisk) throw unchecked('is not in the commit: git ignores it, or it is in a submodule');
   return { commit, bytes };
 }

@@ -80,7 +80,7 @@ export const TRUST_COMMANDS: Handlers<Names> = {
     await requireStartable(team, role);
     const { roster } = team.settings;
     const file = roster.roles.find(({ name }) => name === role);
-    if (!file) throw new Refusal(`${role} has no file to hold to the contracts.`);
+    if (!file) throw new Refusal('role-has-no-file', `${role} has no file to hold to the contracts.`);
     const breaches = checkNewcomer(file, roster).map(({ problem }) => problem);
     const id = team.decide('startVetting', { role, prompt: file.prompt, breaches }, caller);
     return { data: { id }, text: `${role} passes the contracts. In ${id} a challenger rules on its probation.` };
@@ -102,7 +102,7 @@ function knownRole({ state, settings }: Team, name: string): string {
   const recorded = [...state.careers, ...state.agents.filter(({ argv }) => !argv)].map(({ role }) => role);
   const role = name.toLowerCase();
   if ([...roles.map((each) => each.name), ...disabled, ...recorded].includes(role)) return role;
-  throw new Refusal(`There is no role named "${headline(name, 40)}". \`roles\` lists them.`);
+  throw new Refusal('role-not-found', `There is no role named "${headline(name, 40)}". \`roles\` lists them.`);
 }
 
 function told({ state, settings }: Team, role: string, before = ''): { data: Standing; text: string } {

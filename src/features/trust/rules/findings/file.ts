@@ -23,9 +23,9 @@ export type Filing = Input<'finding'> & { commit: string | null; fault: string |
 export function finderTask(state: State, agent: Agent): Task {
   const task = openTaskOf(state, agent);
   if (task?.state !== 'running' || task.base === null)
-    throw new Refusal('You have no open task to file a finding under. Mail the operator what you saw.');
+    throw new Refusal('no-open-task', 'You have no open task to file a finding under. Mail the operator what you saw.');
   if (task.duty?.kind === VALIDATE)
-    throw new Refusal('A validator files no findings. Put it under CROSS-AGENT FLAG in your closing.');
+    throw new Refusal('duty-forbids', 'A validator files no findings. Put it under CROSS-AGENT FLAG in your closing.');
   return task;
 }
 
@@ -40,7 +40,10 @@ export function fileFinding(change: Change, { fault, archived, ...input }: Filin
   const standing = same ?? (fault || slip?.ruling?.by === OPERATOR ? slip : undefined);
   if (standing) return standing;
   if (!slip && own.length >= MAX_FINDINGS)
-    throw new Refusal(`A task files ${MAX_FINDINGS} findings at most. Say in your result that there are more.`);
+    throw new Refusal(
+      'finding-limit',
+      `A task files ${MAX_FINDINGS} findings at most. Say in your result that there are more.`,
+    );
   if (slip) rule(change, slip, null);
   const twin = [...archived, ...state.findings].find(
     (other) =>

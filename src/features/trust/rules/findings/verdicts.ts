@@ -27,9 +27,11 @@ export function validate(change: Change, { finding: id, verdict, reason }: Input
   const finding = given.find((each) => each.id === id.toLowerCase());
   if (!finding)
     throw new Refusal(
+      'not-validator',
       `"${headline(id, 20)}" is not yours to judge. Yours are ${given.map(({ id }) => id).join(', ')}.`,
     );
-  if (finding.ruling?.by === OPERATOR) throw new Refusal(`The operator has ruled on ${finding.id}, and that stands.`);
+  if (finding.ruling?.by === OPERATOR)
+    throw new Refusal('left-to-operator', `The operator has ruled on ${finding.id}, and that stands.`);
   rule(change, finding, { verdict, by: task.role, reason });
   return given.filter((other) => other !== finding && !other.ruling).map(({ id }) => id);
 }
@@ -39,7 +41,8 @@ export function overrule(change: Change, input: Input<'trust verdict'> & { on: J
   const { role, verdict, finding: id } = input;
   if (!input.on) requireLabel(change.state, id);
   const on = input.on ?? { id, role, task: null, ruling: null, repeats: null };
-  if (on.role !== role) throw new Refusal(`${on.id} is the work of ${on.role}, not of ${role}. Name that role.`);
+  if (on.role !== role)
+    throw new Refusal('wrong-role', `${on.id} is the work of ${on.role}, not of ${role}. Name that role.`);
   const stands = on.ruling?.by === OPERATOR && on.ruling.verdict === verdict ? on.ruling : null;
   if (stands && (input.reason ?? stands.reason) === stands.reason) return;
   rule(change, on, { verdict, by: OPERATOR, reason: input.reason ?? '' });
@@ -49,7 +52,13 @@ export function overrule(change: Change, input: Input<'trust verdict'> & { on: J
 function requireLabel({ counters }: State, id: string): void {
   const remedy = 'For a claim made elsewhere, give a name of your own, such as pr-412-race.';
   if (/^f\d+$/i.test(id))
-    throw new Refusal(`No agent filed a finding "${headline(id, 20)}". \`findings\` lists them. ${remedy}`);
+    throw new Refusal(
+      'finding-not-found',
+      `No agent filed a finding "${headline(id, 20)}". \`findings\` lists them. ${remedy}`,
+    );
   if (/^t\d+$/i.test(id) && Number(id.slice(1)) > counters.task)
-    throw new Refusal(`There is no task "${headline(id, 20)}". \`status\` lists the tasks. ${remedy}`);
+    throw new Refusal(
+      'task-not-found',
+      `There is no task "${headline(id, 20)}". \`status\` lists the tasks. ${remedy}`,
+    );
 }
