@@ -6,6 +6,7 @@ import { Config } from '../../src/protocol/config.ts';
 import { specialistRole } from '../../src/roster/specialist.ts';
 import { Secrets } from '../../src/supervisor/secrets.ts';
 import { writeWhole } from '../../src/system/files.ts';
+import { refusal } from '../refusal.ts';
 import { emptyFolder } from '../store/folder.ts';
 
 const ROLE = specialistRole({ name: 'sam', access: 'read', description: 'Reads.' });
@@ -22,7 +23,7 @@ test('a profile sets, replaces and removes variables, however its file was saved
   const choice = choose('local', profilesIn(text), {});
   expect(choice.engine.kind).toBe('codex');
   expect(environmentOf(choice, { A: '0', KEY: 'mine', B: '2' })).toEqual({ A: '1', B: '2' });
-  expect(() => profilesIn(Buffer.from(text, 'utf16le'))).toThrow('is not UTF-8');
+  expect(() => profilesIn(Buffer.from(text, 'utf16le'))).toThrow(refusal('not-utf8', 'UTF-8'));
 });
 
 test.each([
@@ -35,13 +36,13 @@ test.each([
 
 test('a broken file stops agents only if it has profiles, and a misspelt section is not passed over', () => {
   expect(profilesIn('{"bell": tru')).toEqual({});
-  expect(() => profilesIn('{engines: {}}')).toThrow('not valid JSON');
-  expect(() => profilesIn('{"Engines": {"claude": {"model": "local"}}}')).toThrow('"engines"');
+  expect(() => profilesIn('{engines: {}}')).toThrow(refusal('invalid-json'));
+  expect(() => profilesIn('{"Engines": {"claude": {"model": "local"}}}')).toThrow(refusal('invalid-config'));
 });
 
 test('a project cannot define a profile, nor name one that is not there', () => {
   expect(Config.safeParse({ engines: {} }).success).toBe(false);
-  expect(() => choose('constructor', {}, {})).toThrow('no engine or profile');
+  expect(() => choose('constructor', {}, {})).toThrow(refusal('engine-not-found'));
 });
 
 test.each([
@@ -64,7 +65,7 @@ test.each([
   const on = (name: string) => () =>
     requireEnforced(choose(name, {}, {}), 'sam', needsOf({ ...ROLE, ...fields }, mode));
   expect(on('claude')).not.toThrow();
-  for (const name of ['codex', 'gemini']) expect(on(name)).toThrow(/cannot .* Use the engine claude/);
+  for (const name of ['codex', 'gemini']) expect(on(name)).toThrow(refusal('engine-cannot-enforce'));
 });
 
 test("a profile's values are hidden, without garbling ordinary words", () => {

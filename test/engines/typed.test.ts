@@ -15,6 +15,7 @@ import { GUARD, relayVariables } from '../../src/engines/typed/relay.ts';
 import { Turns } from '../../src/engines/typed/turns.ts';
 import { writeWhole } from '../../src/system/files.ts';
 import { TestTerminal } from '../e2e/harness/terminal.ts';
+import { refusal } from '../refusal.ts';
 import { emptyFolder } from '../store/folder.ts';
 
 const DIALECTS = { codex: codexDialect({ top: '/work' }), gemini: geminiDialect({ access: 'write' }) };
@@ -217,7 +218,7 @@ test("a Gemini agent's home keeps the user's settings, with their comments, and 
   for (const [name, text] of Object.entries(files))
     expect(readFileSync(join(HOME, '.gemini', name), 'utf8')).toBe(text);
   writeWhole(join(HOME, '.gemini/settings.json'), '{"tools":');
-  expect(() => prepareHome(launch)).toThrow('does not hold valid settings');
+  expect(() => prepareHome(launch)).toThrow(refusal('invalid-settings'));
 });
 
 test('the guard denies when its relay cannot run', async () => {

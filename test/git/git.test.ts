@@ -6,15 +6,16 @@ import { describeBase } from '../../src/git/history.ts';
 import { ensureBranch, mergeCommits, moveBranch, startMerge } from '../../src/git/merges.ts';
 import { commitAll } from '../../src/git/snapshots.ts';
 import { ensureWorktree, resetWorktree, switchBranch } from '../../src/git/worktrees.ts';
+import { refusal } from '../refusal.ts';
 import { checkout, repository, temporaryFolder } from './repository.ts';
 
 test('a missing or old git is refused with the remedy', async () => {
   const PATH = temporaryFolder();
   const install = (version) =>
     writeFileSync(join(PATH, 'git'), `#!/bin/sh\necho git version ${version}`, { mode: 0o755 });
-  await expect(requireGit({ PATH })).rejects.toThrow(/not found.*Install git 2\.38/);
+  await expect(requireGit({ PATH })).rejects.toThrow(refusal('program-not-found', '2.38'));
   install('2.37.1 Apple');
-  await expect(requireGit({ PATH })).rejects.toThrow(/2\.37\.1 is too old/);
+  await expect(requireGit({ PATH })).rejects.toThrow(refusal('program-too-old', '2.37.1'));
   install('3.0.0');
   await expect(requireGit({ PATH })).resolves.toBeUndefined();
 });

@@ -10,6 +10,7 @@ import {
   resolveCommit,
   treeOfCommit,
 } from '../../src/git/history.ts';
+import { refusal } from '../refusal.ts';
 import { ODD_NAMES, repository, temporaryFolder } from './repository.ts';
 
 test('the base lists uncommitted work but not the untracked team folder, and leaves the index alone', async () => {
@@ -36,7 +37,7 @@ test('there is no base outside git, without git, or before a first commit', asyn
 test('a repository that git cannot open is refused, not taken for a plain folder', async () => {
   const project = repository();
   project.write({ '.git/config': '[broken' });
-  await expect(describeBase(project)).rejects.toThrow(/git cannot open.*bad config/);
+  await expect(describeBase(project)).rejects.toThrow(refusal('repository-unreadable'));
 });
 
 test('any file name is listed and read', async () => {

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ensureWorktree, removeWorktree, resetWorktree, switchBranch } from '../../src/git/worktrees.ts';
+import { refusal } from '../refusal.ts';
 import { checkout, lines, repository, worktreeOf } from './repository.ts';
 
 const KEEP = 'refs/nexus/kept/a1';
@@ -190,7 +191,7 @@ describe('removeWorktree', () => {
     worktree.git('-c', 'protocol.file.allow=always', 'submodule', 'add', repository().path, 'lib');
     worktree.commit({});
     worktree.write({ 'lib/a.txt': 'edit' });
-    await expect(removeWorktree(project, worktree.path, KEEP)).rejects.toThrow(/submodule/);
+    await expect(removeWorktree(project, worktree.path, KEEP)).rejects.toThrow(refusal('submodule-changed'));
     expect(existsSync(worktree.path)).toBe(true);
   });
 });

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
+import { refusal } from '../refusal.ts';
 import { BOSS, closing, Kernel, READER, WRITER, withWorker } from './driver.ts';
 
 describe('names and limits', () => {
@@ -21,26 +22,29 @@ describe('names and limits', () => {
       'x'.repeat(32),
       `${'x'.repeat(30)}-2`,
     ]);
-    expect(() => kernel.spawn('Boss')).toThrow('already exists');
+    expect(() => kernel.spawn('Boss')).toThrow(refusal('name-taken'));
   });
 
   test('the 65th agent is refused, by a dispatch or a revival', () => {
     const kernel = new Kernel();
     for (let number = 0; number < 64; number++) kernel.dispatch(`a${number}`);
-    expect(() => kernel.dispatch('more')).toThrow('64 agents');
+    expect(() => kernel.dispatch('more')).toThrow(refusal('team-full', '64'));
     kernel.kill('a0');
     kernel.dispatch('more');
-    expect(() => kernel.revive('a0')).toThrow('64 agents');
+    expect(() => kernel.revive('a0')).toThrow(refusal('team-full', '64'));
   });
 
   test('only a planner starts writers, nobody goes below level 3, and nobody starts any without a task', () => {
     const kernel = withWorker();
-    for (const role of [WRITER, BOSS]) expect(() => kernel.dispatch('x', { role }, 'api')).toThrow('Only a planner');
-    expect(() => kernel.dispatch('x', { role: 'deep-reviwer' }, 'api')).toThrow('Did you mean "deep-reviewer"');
+    for (const role of [WRITER, BOSS])
+      expect(() => kernel.dispatch('x', { role }, 'api')).toThrow(refusal('planners-only'));
+    expect(() => kernel.dispatch('x', { role: 'deep-reviwer' }, 'api')).toThrow(
+      refusal('role-not-found', 'deep-reviewer'),
+    );
     kernel.begin('review', { role: READER }, 'api');
-    expect(() => kernel.dispatch('x', { role: READER }, 'review')).toThrow('3 levels');
+    expect(() => kernel.dispatch('x', { role: READER }, 'review')).toThrow(refusal('depth-limit', '3'));
     kernel.spawn('idle', BOSS);
-    expect(() => kernel.dispatch('x', {}, 'idle')).toThrow('no open task');
+    expect(() => kernel.dispatch('x', {}, 'idle')).toThrow(refusal('no-open-task'));
   });
 
   test("a plain program's name is free again once it has exited", () => {
@@ -170,7 +174,7 @@ describe('decisions', () => {
     const id = kernel.do('ask', { question: 'Which database?', options: ['Postgres'] }, 'api');
     kernel.answer('ask', 'postgres');
     expect(kernel.turn('api')).toContain('Postgres');
-    expect(() => kernel.do('answer', { id, choice: 'no' }, 'operator')).toThrow('No decision');
+    expect(() => kernel.do('answer', { id, choice: 'no' }, 'operator')).toThrow(refusal('decision-not-found'));
   });
 
   test("the config's check is put to the operator once, and takes only yes or no", () => {
@@ -179,7 +183,7 @@ describe('decisions', () => {
     kernel.do('configured', null);
     kernel.begin('other');
     expect(kernel.state.decisions).toHaveLength(1);
-    expect(() => kernel.answer('command', 'maybe')).toThrow('takes yes or no');
+    expect(() => kernel.answer('command', 'maybe')).toThrow(refusal('invalid-choice'));
     kernel.answer('command', 'y');
     expect(kernel.submit('api').verification).toBe('passed');
   });

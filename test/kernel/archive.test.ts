@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { Config } from '../../src/protocol/config.ts';
+import { refusal } from '../refusal.ts';
 import { BOSS, closing, Kernel, WRITER } from './driver.ts';
 
 function land(kernel: Kernel, name: string, input = {}) {
@@ -38,9 +39,9 @@ test("the supervisor's own goals do not push the operator's out of the recent on
 test('a drain neither starts agents nor proposes work', () => {
   const kernel = new Kernel();
   const { agent } = draining(kernel)();
-  expect(() => kernel.dispatch('helper', { role: 'deep-qa' }, agent)).toThrow('starts no others');
-  expect(() => kernel.spawn('helper', 'deep-qa', agent)).toThrow('starts no others');
-  expect(() => kernel.do('propose', { brief: 'More' }, agent)).toThrow('files no proposal');
+  expect(() => kernel.dispatch('helper', { role: 'deep-qa' }, agent)).toThrow(refusal('duty-forbids'));
+  expect(() => kernel.spawn('helper', 'deep-qa', agent)).toThrow(refusal('duty-forbids'));
+  expect(() => kernel.do('propose', { brief: 'More' }, agent)).toThrow(refusal('duty-forbids'));
 });
 
 test("a new agent with an archived one's name does not carry on from its reverted goal", () => {

@@ -6,6 +6,7 @@ import { Change } from '../../src/kernel/change.ts';
 import { nextDue } from '../../src/kernel/clock.ts';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { startDuty } from '../../src/kernel/tasks/duties.ts';
+import { refusal } from '../refusal.ts';
 import { Kernel, ORIGIN, WRITER, withWorker } from './driver.ts';
 
 const spend = (kernel: Kernel, agent: string, costUsd: number, tokens = 0) =>
@@ -53,9 +54,11 @@ describe("a goal's budget", () => {
     kernel.answer('budget', 'no');
     kernel.dispatch('web', {}, 'boss');
     expect(kernel.status('web')).toEqual({ state: 'waiting', note: "t1's budget is spent" });
-    expect(() => kernel.do('pause', { agent: 'api', paused: false }, 'operator')).toThrow('budget t1 --usd N');
-    expect(() => kernel.do('setCap', { of: 't2', usd: 40 })).toThrow('Set the budget of t1');
-    expect(() => kernel.do('setCap', { of: 'apj', usd: 40 })).toThrow('has no budget');
+    expect(() => kernel.do('pause', { agent: 'api', paused: false }, 'operator')).toThrow(
+      refusal('budget-spent', 't1', '--usd'),
+    );
+    expect(() => kernel.do('setCap', { of: 't2', usd: 40 })).toThrow(refusal('not-a-goal', 't1'));
+    expect(() => kernel.do('setCap', { of: 'apj', usd: 40 })).toThrow(refusal('budget-not-found'));
     expect(kernel.state.decisions).toEqual([]);
     kernel.do('setCap', { of: 'T1', usd: 40 });
     expect(kernel.states()).toEqual(['running', 'running', 'running']);

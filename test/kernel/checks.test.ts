@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { standings } from '../../src/features/trust/rules/standings.ts';
 import { requireLandable } from '../../src/kernel/tasks/ending.ts';
+import { refusal } from '../refusal.ts';
 import { BOSS, Kernel, READER, WRITER, withWorker } from './driver.ts';
 
 const check = 'npm test';
@@ -102,7 +103,7 @@ test('a goal must pass the full check on a red base too, unless the operator wai
   expect(kernel.submit('boss', red).state).toBe('running');
   expect(kernel.mailTo('boss')[0]).toMatch(/failed before this task too.*may waive it/s);
   kernel.submit('boss', red);
-  expect(() => requireLandable(kernel.submit('boss', red))).toThrow('t1 is failed');
+  expect(() => requireLandable(kernel.submit('boss', red))).toThrow(refusal('not-done', 't1'));
   kernel.answer('waiver', 'yes');
   kernel.verify('t1', red);
   expect(kernel.gates()).toEqual(['typescript-expert reviewing']);
@@ -124,14 +125,14 @@ test('giving up is no verdict, and a goal that is done names the subtasks that w
   const kernel = withWorker({ check });
   kernel.do('giveUp', { reason: 'No database.' }, 'api');
   expect(kernel.mailTo('boss')[0]).toContain('api gave up: No database.');
-  expect(() => kernel.do('giveUp', { reason: 'Again.' }, 'api')).toThrow('no open task');
+  expect(() => kernel.do('giveUp', { reason: 'Again.' }, 'api')).toThrow(refusal('no-open-task'));
   kernel.submit('boss', { files: [] });
   expect(kernel.mailTo('operator')).toEqual([
     'Answer to t1: Done.\n\nSubtasks that were not done: t2 (failed).\n\nNothing changed, so no check was run.',
   ]);
   expect(kernel.verdicts()).toEqual([]);
-  expect(() => requireLandable(kernel.task('t1'))).toThrow('changed nothing');
-  expect(() => requireLandable(kernel.task('t2'))).toThrow('Land t1');
+  expect(() => requireLandable(kernel.task('t1'))).toThrow(refusal('nothing-changed'));
+  expect(() => requireLandable(kernel.task('t2'))).toThrow(refusal('not-a-goal', 't1'));
 });
 
 test("in a shared folder a boss that dispatched no writer does not answer for others' edits", () => {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { memberName, parseMember } from '../../src/features/debate/records/council.ts';
+import { refusal } from '../refusal.ts';
 import { Kernel, READER } from './driver.ts';
 
 const engines = ({ state }: Kernel) => state.agents.map(({ engine, model }) => [engine, model]);
@@ -28,7 +29,7 @@ test("a goal's engine holds for the agents beneath it, and for no other goal", (
   ]);
   expect(() =>
     kernel.do('dispatch', { task: 'More', to: READER, engine: 'codex', origin: kernel.origin }, 'operator'),
-  ).toThrow('keeps its engine');
+  ).toThrow(refusal('engine-fixed'));
 });
 
 test("a role sits once for each engine and model, and a seat does not take the chair's", () => {
@@ -38,11 +39,11 @@ test("a role sits once for each engine and model, and a seat does not take the c
     [null, 'opus'],
     ['gemini', 'Pro'],
   ]);
-  expect(() => council(['deep-qa@codex', 'deep-qa@codex'])).toThrow('deep-qa@codex is named twice');
+  expect(() => council(['deep-qa@codex', 'deep-qa@codex'])).toThrow(refusal('repeated-seat'));
 });
 
 test("a seat's model may hold the signs that part a seat", () => {
   expect(memberName(parseMember('qa@local:qwen3:30b@v1'))).toBe('qa@local:qwen3:30b@v1');
   expect(parseMember('qa:a@b')).toEqual({ role: 'qa', model: 'a@b' });
-  for (const seat of ['@codex', 'qa@', 'qa:--yolo']) expect(() => parseMember(seat)).toThrow('is no seat');
+  for (const seat of ['@codex', 'qa@', 'qa:--yolo']) expect(() => parseMember(seat)).toThrow(refusal('invalid-seat'));
 });

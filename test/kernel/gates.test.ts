@@ -3,6 +3,7 @@ import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { followedCommit } from '../../src/kernel/tasks/queries.ts';
 import { MAX_AGENTS } from '../../src/protocol/limits.ts';
 import { GoalClass } from '../../src/protocol/routing.ts';
+import { refusal } from '../refusal.ts';
 import { BOSS, closing, Kernel, READER, WRITER, withWorker } from './driver.ts';
 
 const EXPERT = 'typescript-expert';
@@ -132,10 +133,10 @@ describe('classes', () => {
     const kernel = withWorker();
     const legal = GoalClass.parse({ required: { stated: ['licence'] } });
     kernel.routing = { ...kernel.routing, classes: { ...kernel.routing.classes, legal } };
-    expect(() => kernel.do('classify', { class: 'legal' }, 'api')).toThrow('Only the agent that leads');
-    expect(() => kernel.do('classify', { class: 'constructor' }, 'boss')).toThrow('There is no class');
+    expect(() => kernel.do('classify', { class: 'legal' }, 'api')).toThrow(refusal('not-goals-leader'));
+    expect(() => kernel.do('classify', { class: 'constructor' }, 'boss')).toThrow(refusal('class-not-found'));
     for (const name of ['Code change', 'legal']) kernel.do('classify', { class: name }, 'boss');
-    expect(() => kernel.do('classify', { class: 'code-change' }, 'boss')).toThrow('would drop its gates');
+    expect(() => kernel.do('classify', { class: 'code-change' }, 'boss')).toThrow(refusal('class-fixed'));
   });
 });
 
@@ -171,7 +172,7 @@ describe('a review', () => {
   test('reads the checked commit, and the goal is ready only once it has approved and closed', () => {
     const kernel = built();
     expect(followedCommit(kernel.state, kernel.taskOf(EXPERT))).toBe('one');
-    expect(() => kernel.do('review', { verdict: 'approve', notes: 'Mine.' }, 'boss')).toThrow('takes no verdict');
+    expect(() => kernel.do('review', { verdict: 'approve', notes: 'Mine.' }, 'boss')).toThrow(refusal('not-a-review'));
     kernel.start(EXPERT);
     expect(kernel.do('review', { verdict: 'approve', notes: 'Good.' }, EXPERT)).toBe('one');
     expect(kernel.task('t1').state).toBe('reviewing');
@@ -186,7 +187,7 @@ describe('a review', () => {
     kernel.roles = kernel.roles.map((role) => (role.name === EXPERT ? { ...role, access: 'write' } : role));
     kernel.submit('boss');
     expect(kernel.decision('gate')?.text).toContain('which has write access');
-    expect(() => kernel.dispatch('fix', {}, 'session-sentinel')).toThrow('You may start readers');
+    expect(() => kernel.dispatch('fix', {}, 'session-sentinel')).toThrow(refusal('planners-only'));
   });
 
   test.each([
@@ -302,7 +303,7 @@ describe('a review', () => {
 describe('a waiver', () => {
   test('is of one gate that the goal has, and is on the record', () => {
     const kernel = handedIn({}, { files: ['a.ts', 'b.go'] });
-    expect(() => kernel.do('waive', { id: 't1', gate: 'check' }, 'operator')).toThrow('has no gate "check"');
+    expect(() => kernel.do('waive', { id: 't1', gate: 'check' }, 'operator')).toThrow(refusal('gate-not-found'));
     kernel.do('waive', { id: 't1', gate: EXPERT }, 'operator');
     expect(kernel.reviewers()).toEqual(['go-expert']);
     kernel.review('go-expert', 'approve');

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { refusal } from '../refusal.ts';
 import { Kernel, WRITER } from './driver.ts';
 
 const footing = {
@@ -31,7 +32,7 @@ test('a goal that has left the live state comes back when it is unlanded', () =>
     kernel.do('landed', { task: finished(kernel, `w${number}`), commit: `c${number}` });
   const [{ record }] = kernel.entries('task.archived');
   const order = { goal: record, within: [], footing };
-  expect(() => kernel.do('unlanded', { ...order, comment: 'Again' }, 'operator')).toThrow('cannot be amended');
+  expect(() => kernel.do('unlanded', { ...order, comment: 'Again' }, 'operator')).toThrow(refusal('cannot-amend'));
   kernel.do('unlanded', order, 'operator');
   expect(kernel.task(record.id)).toMatchObject({ landed: null, commit: 'again' });
 });

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
+import { refusal } from '../refusal.ts';
 import { Kernel } from './driver.ts';
 
 function team() {
@@ -62,7 +63,7 @@ test('a broadcast reaches the others that run, and a misspelt name bounces', () 
   kernel.send('ann', 'all', 'Hello.');
   expect(kernel.send('ann', 'bbo', 'Hello.').bounce).toContain('Did you mean "bob"?');
   expect(kernel.state.mail.map(({ to }) => to)).toEqual(['bob']);
-  expect(() => kernel.send('ann', 'bob', 'Yes.', { replyTo: 'm9' })).toThrow('no message "m9"');
+  expect(() => kernel.send('ann', 'bob', 'Yes.', { replyTo: 'm9' })).toThrow(refusal('message-not-found', 'm9'));
 });
 
 test('a dropped file is external whatever it claims, and is posted once', () => {

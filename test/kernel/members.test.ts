@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { Config } from '../../src/protocol/config.ts';
+import { refusal } from '../refusal.ts';
 import { BOSS, Kernel, WRITER } from './driver.ts';
 
 const MEMBERS = {
@@ -61,7 +62,7 @@ test("a failed task in a member's folder is tried again by that member, and neve
   kernel.start('web');
   kernel.do('giveUp', { reason: 'Stuck' }, 'web');
   expect(kernel.mailTo('chief').join()).toContain(`\`reassign ${id}\` opens it again`);
-  expect(() => kernel.do('reassign', { id, role: 'go-expert' }, 'chief')).toThrow('keeps its name and its role');
+  expect(() => kernel.do('reassign', { id, role: 'go-expert' }, 'chief')).toThrow(refusal('conflicting-options'));
   const again = kernel.do('reassign', { id }, 'operator');
   expect([kernel.task(again), kernel.agent('web')]).toMatchObject([
     { agent: 'web', site: '../web' },

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { concernsOf } from '../../src/kernel/tasks/concerns.ts';
+import { refusal } from '../refusal.ts';
 import { closing, Kernel, READER, WRITER, withWorker } from './driver.ts';
 
 // The failure modes of Cemri et al., arXiv 2503.13657, by their numbers there.
@@ -44,9 +45,11 @@ test('1.2 disobeys its role: a worker starts no writer, ends no peer, and gives 
   const kernel = withWorker(CHECK);
   kernel.begin('web', {}, 'boss');
   const before = kernel.state;
-  expect(() => kernel.dispatch('help', { role: WRITER }, 'api')).toThrow(/planner|reader/);
-  expect(() => kernel.kill('web', 'api')).toThrow(/web/);
-  expect(() => kernel.do('review', { verdict: 'approve', notes: 'Mine is fine.' }, 'api')).toThrow(/review/);
+  expect(() => kernel.dispatch('help', { role: WRITER }, 'api')).toThrow(refusal('planners-only'));
+  expect(() => kernel.kill('web', 'api')).toThrow(refusal('not-a-descendant'));
+  expect(() => kernel.do('review', { verdict: 'approve', notes: 'Mine is fine.' }, 'api')).toThrow(
+    refusal('not-a-review'),
+  );
   expect(kernel.state).toBe(before);
 });
 

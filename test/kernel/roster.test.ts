@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { provenSpecialists } from '../../src/kernel/roles/specialists.ts';
+import { refusal } from '../refusal.ts';
 import { BOSS, Kernel, READER, WRITER, withWorker } from './driver.ts';
 
 describe('scale', () => {
@@ -26,8 +27,8 @@ describe('scale', () => {
 
   test('the operator is not asked about what would be refused, or for a task that is over', () => {
     const kernel = withWorker();
-    expect(() => scale(kernel, 4, 'boss', 'nobody')).toThrow('no role named');
-    expect(() => scale(kernel, 63)).toThrow('which is the limit');
+    expect(() => scale(kernel, 4, 'boss', 'nobody')).toThrow(refusal('role-not-found'));
+    expect(() => scale(kernel, 63)).toThrow(refusal('team-full'));
     scale(kernel, 4);
     kernel.kill('boss');
     expect(kernel.state.decisions).toEqual([]);
@@ -40,14 +41,14 @@ describe('specialists', () => {
 
   test('a dispatch gains nobody access, and changes no role', () => {
     const kernel = withWorker();
-    expect(() => kernel.dispatch('x', { ...tuner, access: 'write' }, 'api')).toThrow('Only a planner');
-    expect(() => kernel.dispatch('x', { role: READER, access: 'write' }, 'boss')).toThrow('cannot change');
-    expect(() => kernel.dispatch('x', { ...tuner, role: READER }, 'boss')).toThrow('is a role already');
-    expect(() => kernel.dispatch('x', { ...tuner, role: '../x' }, 'boss')).toThrow("cannot be a role's name");
+    expect(() => kernel.dispatch('x', { ...tuner, access: 'write' }, 'api')).toThrow(refusal('planners-only'));
+    expect(() => kernel.dispatch('x', { role: READER, access: 'write' }, 'boss')).toThrow(refusal('wrong-access'));
+    expect(() => kernel.dispatch('x', { ...tuner, role: READER }, 'boss')).toThrow(refusal('name-taken'));
+    expect(() => kernel.dispatch('x', { ...tuner, role: '../x' }, 'boss')).toThrow(refusal('invalid-name'));
     kernel.dispatch('first', tuner, 'api');
     kernel.dispatch('second', { role: 'tuner' }, 'boss');
     expect(kernel.agent('second')).toMatchObject({ access: 'read', specialty: { description: 'Tunes queues' } });
-    expect(() => kernel.do('writeUp', { prompt: 'x', domains: [] }, 'api')).toThrow('has a file already');
+    expect(() => kernel.do('writeUp', { prompt: 'x', domains: [] }, 'api')).toThrow(refusal('role-has-file'));
   });
 
   test('a writer is proven by its own check, a reader by its goal, and neither without one', () => {
@@ -75,15 +76,15 @@ describe('dispatch to an agent', () => {
   test('it must be finished, keeps its role, and gains its caller no access', () => {
     const kernel = withWorker();
     kernel.begin('reader', { role: READER }, 'boss');
-    expect(() => again(kernel, 'api', 'boss')).toThrow('is not finished');
+    expect(() => again(kernel, 'api', 'boss')).toThrow(refusal('agent-busy'));
     kernel.submit('api');
     kernel.exit('api');
-    expect(() => again(kernel, 'api', 'reader')).toThrow('Only a planner');
-    expect(() => again(kernel, 'api', 'boss', { role: BOSS })).toThrow('keeps its name and its role');
+    expect(() => again(kernel, 'api', 'reader')).toThrow(refusal('planners-only'));
+    expect(() => again(kernel, 'api', 'boss', { role: BOSS })).toThrow(refusal('conflicting-options'));
     again(kernel, 'api', 'boss');
     expect(kernel.agent('api')).toMatchObject({ stopped: null, session: { id: 'api' }, task: 't4' });
     kernel.kill('api');
-    expect(() => again(kernel, 'api', 'boss')).toThrow('only they bring it back');
+    expect(() => again(kernel, 'api', 'boss')).toThrow(refusal('killed-by-operator'));
   });
 
   test('one that stays up is restarted to take on skills, and to be rid of them', () => {
@@ -105,8 +106,8 @@ describe('dispatch to an agent', () => {
 describe('restarts', () => {
   test('a hand-off begins a new conversation, and is kept from the old one', () => {
     const kernel = withWorker();
-    expect(() => kernel.do('reload', {}, 'api')).toThrow('Give a handoff');
-    expect(() => kernel.do('reload', { agent: 'boss' }, 'api')).toThrow('not one of your descendants');
+    expect(() => kernel.do('reload', {}, 'api')).toThrow(refusal('handoff-needed'));
+    expect(() => kernel.do('reload', { agent: 'boss' }, 'api')).toThrow(refusal('not-a-descendant'));
     kernel.do('reload', { agent: 'api', handoff: 'Routes are left.' }, 'operator');
     expect(kernel.says('api', 'Stopping.')).toBeNull();
     expect(kernel.mailTo('api')).toEqual([]);
@@ -120,8 +121,8 @@ describe('restarts', () => {
     const kernel = withWorker();
     const ask = (input) => kernel.do('requestServer', { name: 'docs', reason: 'To read', ...input }, 'api');
     for (const input of [{}, { command: [''] }, { command: ['x'], url: 'http://x' }])
-      expect(() => ask(input)).toThrow('Give either');
-    expect(() => ask({ name: 'Nexus', command: ['x'] })).toThrow('Choose another name');
+      expect(() => ask(input)).toThrow(refusal('invalid-input'));
+    expect(() => ask({ name: 'Nexus', command: ['x'] })).toThrow(refusal('name-reserved'));
     for (const choice of ['yes', 'no']) {
       ask({ command: ['serve', choice] });
       kernel.answer('server', choice);
@@ -137,10 +138,10 @@ test('values are replaced and forgotten, and their number is bounded', () => {
   const kernel = new Kernel();
   const set = (key: string, value: string | null) => kernel.do('persist', { key, value }, 'operator');
   for (let index = 0; index < 200; index++) set(`k${index}`, 'old');
-  expect(() => set('__proto__', 'x')).toThrow('which is the limit');
+  expect(() => set('__proto__', 'x')).toThrow(refusal('key-limit'));
   set('k0', 'new');
   set('k1', null);
   set('__proto__', 'x');
-  expect(() => set('k1', null)).toThrow('Nothing is kept');
+  expect(() => set('k1', null)).toThrow(refusal('key-not-found'));
   expect(kernel.state.values.slice(-2)).toMatchObject([{ key: 'k0', value: 'new' }, { key: '__proto__' }]);
 });

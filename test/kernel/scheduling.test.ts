@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { inheritedWork, mayWrite } from '../../src/kernel/tasks/queries.ts';
+import { refusal } from '../refusal.ts';
 import { BOSS, Kernel, ORIGIN, READER, WRITER, withWorker } from './driver.ts';
 
 describe('room', () => {
@@ -82,8 +83,8 @@ describe('dependencies', () => {
     const kernel = chain();
     kernel.do('giveUp', { reason: 'No database.' }, 'api');
     expect(wakeFor(kernel.state, kernel.agent('boss'))).toBe('mail');
-    expect(() => kernel.do('reassign', { id: 't2', role: READER }, 'boss')).toThrow('write access');
-    expect(() => kernel.do('reassign', { id: 't3' }, 'boss')).toThrow('t3 is queued');
+    expect(() => kernel.do('reassign', { id: 't2', role: READER }, 'boss')).toThrow(refusal('wrong-access'));
+    expect(() => kernel.do('reassign', { id: 't3' }, 'boss')).toThrow(refusal('cannot-reassign', 't3'));
     const { id, agent, text } = kernel.task(kernel.do('reassign', { id: 't2' }, 'boss'));
     expect(text).toMatch(/Work for api.*No database/s);
     expect(kernel.task('t3')).toMatchObject({ dependsOn: [id], strandedBy: null, state: 'queued' });
@@ -97,7 +98,7 @@ describe('dependencies', () => {
     kernel.do('giveUp', { reason: 'No database.' }, 'api');
     kernel.cancel('t3', 'boss');
     expect(kernel.mailTo('boss').at(-1)).toMatch(/^t4.*depends on t3/);
-    expect(() => kernel.revive('web')).toThrow('Revive api first');
+    expect(() => kernel.revive('web')).toThrow(refusal('dependency-lost'));
     kernel.close('boss');
     expect(kernel.states()).toEqual(['checking', 'failed', 'cancelled', 'cancelled']);
   });
@@ -112,7 +113,7 @@ describe('dependencies', () => {
     kernel.do('giveUp', { reason: 'Still vague.' }, 'one');
     kernel.send('operator', 'one', 'Something else.');
     kernel.kill('one');
-    expect(() => kernel.answer('stranded', 'retry')).toThrow('moved on from t1');
+    expect(() => kernel.answer('stranded', 'retry')).toThrow(refusal('agent-moved-on', 't1'));
     kernel.answer('stranded', 'cancel');
     expect(kernel.task('t2').state).toBe('cancelled');
   });
@@ -126,11 +127,12 @@ describe('dependencies', () => {
 
   test('only an earlier sibling that can still be done will do', () => {
     const kernel = withWorker();
-    for (const id of ['t1', 't3']) expect(() => kernel.dispatch('web', { dependsOn: [id] }, 'boss')).toThrow('a cycle');
-    expect(() => kernel.dispatch('web', { dependsOn: ['nonsense'] }, 'boss')).toThrow('can depend only on');
-    expect(() => kernel.dispatch('next', { dependsOn: ['t2'] })).toThrow('a recent goal');
+    for (const id of ['t1', 't3'])
+      expect(() => kernel.dispatch('web', { dependsOn: [id] }, 'boss')).toThrow(refusal('dependency-cycle'));
+    expect(() => kernel.dispatch('web', { dependsOn: ['nonsense'] }, 'boss')).toThrow(refusal('invalid-dependency'));
+    expect(() => kernel.dispatch('next', { dependsOn: ['t2'] })).toThrow(refusal('invalid-dependency'));
     kernel.kill('api');
-    expect(() => kernel.dispatch('web', { dependsOn: ['t2'] }, 'boss')).toThrow('would never start');
+    expect(() => kernel.dispatch('web', { dependsOn: ['t2'] }, 'boss')).toThrow(refusal('dependency-lost'));
   });
 
   test('a goal inherits their work, even through one that changed nothing', () => {
@@ -187,12 +189,12 @@ describe('kill and revive', () => {
   test('an agent reaches only its descendants', () => {
     const kernel = withWorker();
     kernel.begin('review', { role: READER }, 'api');
-    expect(() => kernel.kill('boss', 'api')).toThrow('not one of your descendants');
-    expect(() => kernel.kill('api', 'api')).toThrow('not one of your descendants');
+    expect(() => kernel.kill('boss', 'api')).toThrow(refusal('not-a-descendant'));
+    expect(() => kernel.kill('api', 'api')).toThrow(refusal('not-a-descendant'));
     kernel.kill('review', 'boss');
     expect(kernel.mailTo('api')[0]).toContain('review was killed by boss');
-    expect(() => kernel.kill('review')).toThrow('already stopped');
-    expect(() => kernel.revive('api')).toThrow('not stopped');
+    expect(() => kernel.kill('review')).toThrow(refusal('agent-stopped'));
+    expect(() => kernel.revive('api')).toThrow(refusal('agent-running'));
   });
 
   test('a revived worker has its task and its tries back, and its boss hears of both', () => {
@@ -303,6 +305,6 @@ describe('archiving', () => {
     for (let goal = 0; goal < 11; goal++) finishGoal(kernel);
     expect(kernel.agent('api').task).toBe('t2');
     kernel.exit('api');
-    expect(() => kernel.task('t2')).toThrow('There is no task');
+    expect(() => kernel.task('t2')).toThrow(refusal('task-not-found'));
   });
 });

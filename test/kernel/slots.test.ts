@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { overlaps } from '../../src/kernel/tasks/overlap.ts';
 import { isNextToMerge } from '../../src/kernel/tasks/steps.ts';
+import { refusal } from '../refusal.ts';
 import { Kernel, READER, WRITER, withWorker } from './driver.ts';
 
 describe('a typed dispatch', () => {
@@ -15,7 +16,7 @@ describe('a typed dispatch', () => {
   test('is refused whole if a reader is to change files', () => {
     const kernel = withWorker();
     const { state } = kernel;
-    expect(() => kernel.dispatch('web', { role: READER, output: 'out.md' }, 'boss')).toThrow('edits no files');
+    expect(() => kernel.dispatch('web', { role: READER, output: 'out.md' }, 'boss')).toThrow(refusal('edits-no-files'));
     expect(kernel.state).toBe(state);
   });
 

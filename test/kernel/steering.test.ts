@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
+import { refusal } from '../refusal.ts';
 import { Kernel, playbook, READER, WRITER, withWorker } from './driver.ts';
 
 describe('a plan', () => {
@@ -18,7 +19,7 @@ describe('a plan', () => {
       /t2 elite-engineer.*It is quick.*t3 elite-engineer, after t2.*check, go-expert, deep-qa, session-sentinel.*no cost/s,
     );
     expect(kernel.states()).toEqual(['running', 'queued', 'queued']);
-    expect(() => kernel.spawn('helper', WRITER, 'boss')).toThrow('approved your plan');
+    expect(() => kernel.spawn('helper', WRITER, 'boss')).toThrow(refusal('plan-not-approved'));
     kernel.answer('hold', 'yes');
     expect(kernel.states()).toEqual(['running', 'running', 'queued']);
   });
@@ -125,8 +126,8 @@ describe('an amendment', () => {
       kernel.submit(name);
     }
     expect(kernel.taskOf('typescript-expert').text).toContain('For t2: In French.');
-    expect(() => kernel.amend('t2', 'In Greek.')).toThrow('Amend its goal');
-    expect(() => kernel.amend('t4', 'Be kind.')).toThrow("a gate's review");
+    expect(() => kernel.amend('t2', 'In Greek.')).toThrow(refusal('cannot-amend'));
+    expect(() => kernel.amend('t4', 'Be kind.')).toThrow(refusal('amend-the-goal'));
   });
 
   test('calls off the reviews, with their question, and takes back a waiver', () => {
@@ -151,7 +152,7 @@ describe('an amendment', () => {
     expect(kernel.gates()).toEqual(['typescript-expert reviewing']);
     kernel.review('typescript-expert', 'approve');
     kernel.do('landed', { task: 't1', commit: 'landing' });
-    expect(() => kernel.amend('t1', 'In Greek.')).toThrow('t1 is landed');
+    expect(() => kernel.amend('t1', 'In Greek.')).toThrow(refusal('cannot-amend', 't1'));
   });
 });
 
@@ -171,19 +172,19 @@ describe('cancel', () => {
     kernel.begin('review', { role: READER }, 'web');
     kernel.begin('other');
     kernel.submit('api', { commit: 'kept' });
-    expect(() => kernel.cancel('t3', 'other')).toThrow('not beneath your task');
-    expect(() => kernel.cancel('t1', 'boss')).toThrow('not beneath your task');
+    expect(() => kernel.cancel('t3', 'other')).toThrow(refusal('not-a-descendant'));
+    expect(() => kernel.cancel('t1', 'boss')).toThrow(refusal('not-a-descendant'));
     expect(kernel.cancel('t1')).toEqual(['t1', 't3', 't4']);
     expect(kernel.states()).toEqual(['cancelled', 'done', 'cancelled', 'cancelled', 'running']);
     expect([kernel.task('t1').tip, kernel.slots()]).toEqual(['kept', ['other']]);
-    expect(() => kernel.cancel('t1')).toThrow('already cancelled');
+    expect(() => kernel.cancel('t1')).toThrow(refusal('task-ended'));
   });
 
   test('spares a merge only until it is known not to have happened', () => {
     const kernel = withWorker();
     kernel.submit('api', { merge: false });
     kernel.do('merging', { ...kernel.report('t2'), merge: { expected: 'base', commit: 'c' } });
-    expect(() => kernel.cancel('t2')).toThrow('too late');
+    expect(() => kernel.cancel('t2')).toThrow(refusal('being-merged'));
     kernel.cancel('t1');
     kernel.do('merging', { ...kernel.report('t2'), merge: null });
     expect(kernel.states()).toEqual(['cancelled', 'cancelled']);
@@ -198,9 +199,9 @@ describe('a worker that the operator ended', () => {
     const kernel = withWorker();
     end(kernel);
     expect(kernel.mailTo('boss')[0]).toContain('Do not replace it');
-    expect(() => kernel.revive('api', 'boss')).toThrow('only they bring it back');
-    expect(() => kernel.do('reassign', { id: 't2' }, 'boss')).toThrow('only they bring it back');
-    expect(() => kernel.dispatch('x', { name: undefined, to: 'api' }, 'boss')).toThrow('only they bring it back');
+    expect(() => kernel.revive('api', 'boss')).toThrow(refusal('killed-by-operator'));
+    expect(() => kernel.do('reassign', { id: 't2' }, 'boss')).toThrow(refusal('killed-by-operator'));
+    expect(() => kernel.dispatch('x', { name: undefined, to: 'api' }, 'boss')).toThrow(refusal('killed-by-operator'));
   });
 
   test.each([
@@ -282,11 +283,11 @@ describe('a pattern', () => {
 
   test('names its class, and is refused without its roles or a planner', () => {
     const kernel = new Kernel();
-    expect(() => kernel.dispatch('api', { role: WRITER, playbook: playbook('A') })).toThrow('needs a planner');
+    expect(() => kernel.dispatch('api', { role: WRITER, playbook: playbook('A') })).toThrow(refusal('needs-planner'));
     kernel.dispatch('boss', { playbook: playbook('A') });
     expect(kernel.course().class).toBe('incident');
     kernel.roles = kernel.roles.filter(({ name }) => name !== 'deep-qa');
-    expect(() => kernel.dispatch('boss', { playbook: playbook('C') })).toThrow('needs the role deep-qa');
+    expect(() => kernel.dispatch('boss', { playbook: playbook('C') })).toThrow(refusal('role-unavailable', 'deep-qa'));
   });
 });
 
@@ -298,8 +299,8 @@ test('a boss retries a failed task twice at most, and never one that it has reas
     kernel.revive('api', 'boss');
   }
   fail();
-  expect(() => kernel.revive('api', 'boss')).toThrow('revived twice');
+  expect(() => kernel.revive('api', 'boss')).toThrow(refusal('revival-limit'));
   expect(kernel.do('reassign', { id: 't2' }, 'boss')).toBe('t3');
-  expect(() => kernel.revive('api')).toThrow('was reassigned as t3');
-  expect(() => kernel.do('reassign', { id: 't2' }, 'boss')).toThrow('was reassigned as t3');
+  expect(() => kernel.revive('api')).toThrow(refusal('already-reassigned', 't3'));
+  expect(() => kernel.do('reassign', { id: 't2' }, 'boss')).toThrow(refusal('already-reassigned', 't3'));
 });

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { importRoles, newRole } from '../../src/roster/add-roles.ts';
 import { checkContracts } from '../../src/roster/contracts.ts';
+import { refusal } from '../refusal.ts';
 import { FIXTURES, file, project } from './project.ts';
 
 test('a folder is imported whole, and a second import overwrites nothing', () => {
@@ -30,8 +31,8 @@ test('an import replaces no role, and leaves out what would not load', () => {
     expect.stringContaining('has its name'),
   ]);
   expect(load().named.cto.source).toBe('built-in');
-  expect(() => importRoles(join(root, 'none'), root)).toThrow('does not exist');
-  expect(() => importRoles(join(root, '.nexus/agents'), root)).toThrow('already');
+  expect(() => importRoles(join(root, 'none'), root)).toThrow(refusal('file-not-found'));
+  expect(() => importRoles(join(root, '.nexus/agents'), root)).toThrow(refusal('already-imported'));
 });
 
 test('a new role loads, fails its contracts until it is filled in, and overwrites nothing', () => {
@@ -41,5 +42,5 @@ test('a new role loads, fails its contracts until it is filled in, and overwrite
   expect(checkContracts(load()).filter(({ role }) => role === 'tuner')).toMatchObject([{ contract: 'placeholder' }]);
   for (const name of ['tuner', 'cto', 'notes']) expect(() => newRole(name, 'write', root)).toThrow('exists');
   expect(readFileSync(join(root, '.nexus/agents/notes.md'), 'utf8')).toBe('Mine.');
-  expect(() => newRole('../x', 'write', root)).toThrow('cannot name a role');
+  expect(() => newRole('../x', 'write', root)).toThrow(refusal('invalid-name'));
 });

@@ -9,6 +9,7 @@ import { messageOf } from '../../src/protocol/refusal.ts';
 import { importRoles, newRole } from '../../src/roster/add-roles.ts';
 import { initProject } from '../../src/store/config-file.ts';
 import { Settings } from '../../src/supervisor/settings.ts';
+import { refusal } from '../refusal.ts';
 import { file, project } from './project.ts';
 
 /** Each is valid where it is linked from, so only the link keeps it out. */
@@ -77,6 +78,6 @@ test('nothing is written or imported through such a link either', () => {
     () =>
       addEntry(new MemoryFiles(root, { HOME: root }), { kind: 'rule', name: null, text: 'A rule', source: null }, true),
   ])
-    expect(write).toThrow(/leads out of the project|already/);
+    expect(write).toThrow(refusal('outside-project'));
   expect([readdirSync(outside.root), readFileSync(join(outside.root, 'a.md'), 'utf8')]).toEqual([['a.md'], file()]);
 });

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { checkContracts } from '../../src/roster/contracts.ts';
 import { specialistRole, writeUp } from '../../src/roster/specialist.ts';
+import { refusal } from '../refusal.ts';
 import { lines, project } from './project.ts';
 
 const fields = { name: 'tuner', description: 'Tunes queues\nmodel: opus', access: 'read' };
@@ -8,7 +9,7 @@ const tuner = specialistRole(fields);
 
 test('a specialist is told its field and to write itself up, and needs a valid name', () => {
   expect(tuner.prompt).toMatch(/Tunes queues.*call `write-up` once/s);
-  expect(() => specialistRole({ ...fields, name: '../x' })).toThrow('cannot name a role');
+  expect(() => specialistRole({ ...fields, name: '../x' })).toThrow(refusal('invalid-name'));
 });
 
 test("a write-up loads as a sound role, and none of the model's words become keys", () => {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { Kernel, READER, WRITER } from '../kernel/driver.ts';
+import { refusal } from '../refusal.ts';
 
 test('a task that was cancelled before it began still knows, ten goals later, that its dependency was lost', () => {
   const kernel = new Kernel();
@@ -12,7 +13,7 @@ test('a task that was cancelled before it began still knows, ten goals later, th
   kernel.kill('first');
   kernel.kill('second');
   for (let number = 0; number < 9; number++) end(`other${number}`);
-  expect(() => kernel.revive('second')).toThrow('depends on t1, which is cancelled');
+  expect(() => kernel.revive('second')).toThrow(refusal('dependency-lost', 't1'));
   for (const name of ['tenth', 'eleventh']) end(name);
   expect(kernel.state.tasks.map(({ id }) => id)).not.toContain('t1');
 });
@@ -22,7 +23,7 @@ test('the chair of a council that ended with no review is not revived, since it 
   const members = [{ role: READER }, { role: 'deep-qa' }];
   kernel.do('council', { file: 'a', text: 'A.', members, chair: 'go-expert', origin: kernel.origin }, 'operator');
   kernel.kill('go-expert');
-  expect(() => kernel.revive('go-expert')).toThrow('nothing to weigh');
+  expect(() => kernel.revive('go-expert')).toThrow(refusal('no-reviews'));
 });
 
 test('what a gate holds for an unapproved plan is put to the operator, though the boss has mail', () => {
@@ -42,7 +43,7 @@ test("a job's finished run is not opened again by an amendment, since it would r
   const { id, agent } = kernel.task(kernel.do('runJob', { name: 'security' }, 'operator'));
   kernel.start(agent);
   kernel.submit(agent, { files: [] });
-  expect(() => kernel.amend(id, 'Look again.')).toThrow('has gone on without it');
+  expect(() => kernel.amend(id, 'Look again.')).toThrow(refusal('is-a-duty'));
 });
 
 test('an agent that stood for another team is not revived without a task, since it would start for ever', () => {
@@ -55,7 +56,7 @@ test('an agent that stood for another team is not revived without a task, since 
   kernel.do('parcelArrived', { link: 'far', number: 1, parcel });
   kernel.do('fetched', { agent: 'abroad', tree: 'tree' });
   expect(kernel.verify(id, { files: [] }).state).toBe('done');
-  expect(() => kernel.revive('abroad')).toThrow('has no task to open again');
+  expect(() => kernel.revive('abroad')).toThrow(refusal('no-task-to-reopen'));
 });
 
 test('a linked team hears that its mail bounced, when the stopped agent that it was for is archived', () => {
@@ -96,7 +97,7 @@ test('a task that waits for one whose link has ended keeps its decision, which a
   kernel.do('link', { name: 'far', key: 'k', place: { host: 'box', folder: '/far' } }, 'operator');
   const next = kernel.dispatch('next', { role: WRITER, dependsOn: [kernel.dispatch('abroad', { team: 'far' })] });
   kernel.do('unlink', { name: 'far' }, 'operator');
-  expect(() => kernel.answer('stranded', 'retry')).toThrow('no longer linked');
+  expect(() => kernel.answer('stranded', 'retry')).toThrow(refusal('link-ended'));
   kernel.answer('stranded', 'cancel');
   expect(kernel.task(next).state).toBe('cancelled');
 });

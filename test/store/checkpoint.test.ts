@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { EMPTY_STATE } from '../../src/protocol/state.ts';
 import { Checkpoint } from '../../src/store/checkpoint.ts';
 import { Journal } from '../../src/store/journal.ts';
+import { refusal } from '../refusal.ts';
 import { emptyFolder } from './folder.ts';
 
 test('a checkpoint comes back as it was saved, unless the journal has lost what it covers', () => {
@@ -14,7 +15,7 @@ test('a checkpoint comes back as it was saved, unless the journal has lost what 
   new Checkpoint(folder).save(saved);
   expect(new Checkpoint(folder).load(journal)).toEqual(saved);
   writeFileSync(journal.path, '');
-  expect(() => new Checkpoint(folder).load(new Journal(folder))).toThrow(/shorter than it was.*checkpoint\.json/);
+  expect(() => new Checkpoint(folder).load(new Journal(folder))).toThrow(refusal('journal-shortened'));
 });
 
 test.for([

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { writeLedger } from '../../src/features/trust/server/ledger-file.ts';
 import { ShadowFolder } from '../../src/store/shadow-folder.ts';
+import { refusal } from '../refusal.ts';
 import { emptyFolder } from './folder.ts';
 
 test("a link that a repository ships in place of a derived folder costs it no file of the user's", () => {
@@ -11,7 +12,7 @@ test("a link that a repository ships in place of a derived folder costs it no fi
   writeFileSync(join(root, '.gitignore'), 'dist\n');
   mkdirSync(dirname(folder.path), { recursive: true });
   for (const name of ['shadow-mind', 'trust-ledger']) symlinkSync(root, join(dirname(folder.path), name));
-  expect(() => folder.make()).toThrow('through a link');
-  expect(() => writeLedger(root, [])).toThrow('through a link');
+  expect(() => folder.make()).toThrow(refusal('outside-project'));
+  expect(() => writeLedger(root, [])).toThrow(refusal('outside-project'));
   expect(readFileSync(join(root, '.gitignore'), 'utf8')).toBe('dist\n');
 });

@@ -5,6 +5,7 @@ import { Config } from '../../src/protocol/config.ts';
 import { followAnswers, waitingDecision } from '../../src/supervisor/loosening/ask.ts';
 import { Settings } from '../../src/supervisor/settings.ts';
 import { Team } from '../../src/supervisor/team.ts';
+import { refusal } from '../refusal.ts';
 import { file, project } from '../roster/project.ts';
 
 const ROUTING = '.nexus/agent-memory/routing/own.yaml';
@@ -172,7 +173,7 @@ test('only what has loosened since is asked about again', async () => {
   change(withCap(60));
   const stale = waitingDecision(team) ?? '';
   change(withCap(100));
-  expect(() => team.decide('answer', { id: stale, choice: 'yes' })).toThrow('No decision');
+  expect(() => team.decide('answer', { id: stale, choice: 'yes' })).toThrow(refusal('decision-not-found'));
   expect(asked()).toContain('goalUsd is 100');
   expect(asked()).not.toContain('maxWorking');
   expect(team.settings.config).toMatchObject({ maxWorking: 9, budget: { goalUsd: 25 } });
@@ -197,7 +198,7 @@ test("a command of the operator's approves what it writes, and nothing that was 
 
 test('a role on a profile does not run elsewhere before the answer, since it may be meant to stay off the network', async () => {
   const { team, answer } = await clone(config({ roles: { cto: { engine: 'local' } } }));
-  expect(() => team.settings.requireUsable('cto')).toThrow('waits for the operator');
+  expect(() => team.settings.requireUsable('cto')).toThrow(refusal('not-approved'));
   answer('no');
   expect(() => team.settings.requireUsable('cto')).not.toThrow();
 });

@@ -13,6 +13,7 @@ import { verify } from '../../src/supervisor/runners/verify.ts';
 import { Team } from '../../src/supervisor/team.ts';
 import { Docket } from '../features/gatekeeper/docket.ts';
 import { closing, WRITER } from '../kernel/driver.ts';
+import { refusal } from '../refusal.ts';
 import { emptyFolder } from '../store/folder.ts';
 import { teamWith } from './worktrees/team.ts';
 
@@ -40,8 +41,9 @@ function attempt(command, disk) {
 }
 
 test('a disk that is nearly full refuses new work, and not the commands that finish work or free space', () => {
-  expect(attempt('dispatch', { bavail: 256 })).toThrow(/disk of \/state is full, with 1\.0 MB free.*prune/);
-  for (const command of ['hire', 'drain', 'trust trial']) expect(attempt(command, { bavail: 256 })).toThrow(/is full/);
+  expect(attempt('dispatch', { bavail: 256 })).toThrow(refusal('disk-full', '1.0'));
+  for (const command of ['hire', 'drain', 'trust trial'])
+    expect(attempt(command, { bavail: 256 })).toThrow(refusal('disk-full'));
   for (const command of ['answer', 'land', 'prune']) expect(attempt(command, { bavail: 256 })).not.toThrow();
   expect(attempt('dispatch', { bavail: 1e5 })).not.toThrow();
   expect(attempt('dispatch', { blocks: 0, bavail: 0 })).not.toThrow();
@@ -49,7 +51,7 @@ test('a disk that is nearly full refuses new work, and not the commands that fin
 
 test("the project's disk counts too, and is named in a failure that it caused", () => {
   fill(PROJECT.root);
-  expect(() => requireRoom(PROJECT, COMMANDS.dispatch)).toThrow(/disk of \/project is full/);
+  expect(() => requireRoom(PROJECT, COMMANDS.dispatch)).toThrow(refusal('disk-full'));
   expect(() => requireRoom(PROJECT, COMMANDS.up, true)).not.toThrow();
   expect(lackOfRoom(PROJECT, new Error('fatal: No space left on device'))).toMatch(/disk of \/project is full/);
   expect(lackOfRoom(PROJECT, new Error('1 test failed'))).toBeNull();

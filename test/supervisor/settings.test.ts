@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { Settings } from '../../src/supervisor/settings.ts';
 import { writeWhole } from '../../src/system/files.ts';
+import { refusal } from '../refusal.ts';
 
 test('asking for a Claude Code agent whose file is broken gives that fault', () => {
   const root = mkdtempSync(join(tmpdir(), 'nexus-settings-'));
@@ -11,7 +12,7 @@ test('asking for a Claude Code agent whose file is broken gives that fault', () 
   for (const name of ['mine', 'cto'])
     writeWhole(join(root, `.claude/agents/${name}.md`), '---\ndescription: Mine\n---\n');
   const settings = new Settings(root, {});
-  expect(() => settings.requireUsable('mine')).toThrow(/mine cannot be used.*mine\.md: It has no prompt/);
+  expect(() => settings.requireUsable('mine')).toThrow(refusal('invalid-role'));
   expect(() => settings.requireUsable('cto')).not.toThrow();
 });
 

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { Refusal } from '../../src/protocol/refusal.ts';
 import { parseFrontMatter } from '../../src/system/front-matter.ts';
+import { refusal } from '../refusal.ts';
 
 test('keeps the body exactly, rules and blank lines included', () => {
   const body = '\n  first  \n---\nto: nobody\n---\n\n';
@@ -33,6 +34,6 @@ test.each([
 
 test('front matter that is too long to parse quickly is refused, and a long body is not', () => {
   const long = ': %'.repeat(100_000);
-  expect(() => parseFrontMatter(`---\na${long}\n---\n`)).toThrow('above the limit of 32 K');
+  expect(() => parseFrontMatter(`---\na${long}\n---\n`)).toThrow(refusal('too-large', '32'));
   expect(parseFrontMatter(`---\na: b\n---\n${long}`).body).toBe(long);
 });

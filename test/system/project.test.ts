@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { writeWhole } from '../../src/system/files.ts';
 import { claimProject, rootFile } from '../../src/system/project.ts';
+import { refusal } from '../refusal.ts';
 
 /** A Mac's disk, for the one name `shop`: any letter case finds it, and resolving a path keeps the case that was typed. */
 function ignoreCase() {
@@ -63,6 +64,6 @@ test.for(['file', 'link'])('a copy whose .git is a %s to the same folder does no
   const project = claim('shop');
   writeWhole(rootFile(project.state), project.root);
   cpSync(project.root, join(home, 'copy'), { recursive: true });
-  expect(() => claim('copy')).toThrow('which has the team');
+  expect(() => claim('copy')).toThrow(refusal('shared-git-folder'));
   expect(claim('shop')).toEqual(project);
 });

@@ -10,6 +10,7 @@ import { isOpen } from '../../../src/protocol/task.ts';
 import { denyWrite } from '../../../src/supervisor/guard.ts';
 import type { Project } from '../../../src/system/project.ts';
 import { BOSS, WRITER } from '../../kernel/driver.ts';
+import { refusal } from '../../refusal.ts';
 import { Docket, MINUTE } from '../gatekeeper/docket.ts';
 
 const HOUR = 60 * MINUTE;
@@ -70,7 +71,7 @@ test('a job runs once for missed times, skips those in its own run, and is told 
   cron.add();
   cron.pass(30 * HOUR);
   cron.pass(HOUR);
-  expect(() => cron.do('runJob', { name: 'look' }, 'operator')).toThrow('never overlaps');
+  expect(() => cron.do('runJob', { name: 'look' }, 'operator')).toThrow(refusal('job-running'));
   cron.end();
   cron.pass(14 * MINUTE);
   expect([cron.runs(), cron.mailTo('operator')]).toEqual([1, []]);
@@ -95,8 +96,8 @@ test("the config's job runs only while its text is the one that was approved", (
   const cron = new Cron();
   cron.configure({ jobs: { security: { ...JOB, tier: 'develop' } } });
   expect(cron.decision('job')?.detail).toMatch(/start approved tickets.*Task: Look around/s);
-  expect(() => cron.do('switchJob', { name: 'security', on: true }, 'operator')).toThrow('`answer d1 yes`');
-  expect(() => cron.do('runJob', { name: 'security' }, 'operator')).toThrow('not approved');
+  expect(() => cron.do('switchJob', { name: 'security', on: true }, 'operator')).toThrow(refusal('not-approved', 'd1'));
+  expect(() => cron.do('runJob', { name: 'security' }, 'operator')).toThrow(refusal('not-approved'));
   cron.pass(HOUR);
   cron.answer('job', 'yes');
   cron.configure({ jobs: { security: { ...JOB, tier: 'develop', maxUsd: 90 } } });
@@ -114,10 +115,10 @@ test("an agent's job needs the operator's yes, and cannot take another's name", 
   const cron = new Cron();
   cron.begin('boss');
   expect([cron.add({}, 'boss'), cron.add({}, 'boss')]).toEqual(['look', 'look']);
-  expect(() => cron.add({ name: 'security' }, 'boss')).toThrow('already');
+  expect(() => cron.add({ name: 'security' }, 'boss')).toThrow(refusal('name-taken'));
   cron.pass(HOUR);
   cron.answer('job', 'no');
-  expect(() => cron.job()).toThrow('no job');
+  expect(() => cron.job()).toThrow(refusal('job-not-found'));
   cron.add({}, 'boss');
   expect(cron.runs()).toBe(0);
   cron.answer('job', 'yes');
@@ -133,11 +134,11 @@ test.each([BOSS, WRITER])('a review by %s only reads and proposes, up to its cap
   expect(syscallsOf(cron.agent(agent), cron.state).map(({ name }) => name)).not.toContain('send');
   const project = { root: '/project', state: '/state/team', teamId: 'team' } as Project;
   expect(denyWrite(project, cron.state, cron.agent(agent), '/elsewhere/notes')).toContain('edits no files');
-  expect(() => cron.add({ name: 'more' }, agent)).toThrow('cannot create jobs');
-  expect(() => cron.dispatch('helper', { role: 'deep-qa' }, agent)).toThrow('starts no others');
-  expect(() => cron.do('act', { tier: 'maintain', action: 'pruned' }, agent)).toThrow('maintain tier');
+  expect(() => cron.add({ name: 'more' }, agent)).toThrow(refusal('duty-forbids'));
+  expect(() => cron.dispatch('helper', { role: 'deep-qa' }, agent)).toThrow(refusal('duty-forbids'));
+  expect(() => cron.do('act', { tier: 'maintain', action: 'pruned' }, agent)).toThrow(refusal('wrong-duty'));
   expect([cron.propose(agent), cron.propose(agent)]).toEqual(['p1', 'p1']);
-  expect(() => cron.propose(agent, { title: 'Another' })).toThrow('cap of 1 action');
+  expect(() => cron.propose(agent, { title: 'Another' })).toThrow(refusal('action-limit', '1'));
   cron.end();
   expect(cron.mailTo('operator').join()).toMatch(/Job "look": t1 .* is done.*proposed p1/s);
 });
@@ -157,7 +158,7 @@ test('only develop starts a ticket, under its cap, and past no hold', () => {
   cron.batch();
   cron.triage('p1', 'approve');
   const keeper = cron.running({ name: 'keep', tier: 'maintain' });
-  expect(() => cron.do('startTicket', { id: 'k1' }, keeper)).toThrow('develop tier');
+  expect(() => cron.do('startTicket', { id: 'k1' }, keeper)).toThrow(refusal('wrong-duty'));
   const developer = cron.running({ tier: 'develop', maxUsd: 4 });
   cron.do('freeze', { kind: 'hold', reason: 'Release' }, 'operator');
   cron.do('startTicket', { id: 'k1' }, developer);

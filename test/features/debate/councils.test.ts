@@ -3,6 +3,7 @@ import type { CouncilVerdict } from '../../../src/features/debate/records/counci
 import { usualChair } from '../../../src/features/debate/rules/councils.ts';
 import { syscallsOf } from '../../../src/kernel/agents/syscalls.ts';
 import { Kernel, READER, WRITER } from '../../kernel/driver.ts';
+import { refusal } from '../../refusal.ts';
 
 const ROLES = [READER, 'deep-qa', 'api-expert'];
 const CHAIR = 'evidence-validator';
@@ -67,8 +68,8 @@ test('the chair cannot go beyond the votes, or leave out conditions and conflict
   for (const name of ROLES) vote(kernel, name, name === READER ? NO : IF);
   kernel.start(CHAIR);
   expect(() => kernel.do('synthesis', { verdict: YES }, CHAIR)).toThrow(`allow only ${IF} or ${NO}`);
-  expect(() => kernel.do('synthesis', { verdict: IF }, CHAIR)).toThrow('Give the conditions');
-  expect(() => kernel.do('synthesis', { verdict: NO }, CHAIR)).toThrow('Say in conflicts');
+  expect(() => kernel.do('synthesis', { verdict: IF }, CHAIR)).toThrow(refusal('conditions-needed'));
+  expect(() => kernel.do('synthesis', { verdict: NO }, CHAIR)).toThrow(refusal('conflicts-needed'));
   expect(kernel.close(CHAIR)).toContain('`synthesis` syscall');
 });
 

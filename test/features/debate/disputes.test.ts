@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { placesIn, readCase } from '../../../src/features/debate/rules/cases.ts';
 import { caseFor, type Kernel, withWorker } from '../../kernel/driver.ts';
+import { refusal } from '../../refusal.ts';
 
 const state = (kernel: Kernel, from: string, agent: string) =>
   kernel.do('dispute', { agent, case: caseFor(`That of ${from}.`), found: ['a.ts:1'] }, from);
@@ -67,11 +68,11 @@ describe('a dispute', () => {
     const kernel = stated();
     expect([kernel.status('api').note, kernel.slots()]).toEqual(['on dp1', ['boss']]);
     expect(kernel.mailTo('boss').join()).toMatch(/That of api.*That of web.*information only.*weight 0\.90/s);
-    expect(() => kernel.do('rule', { id: 'dp1', reason: 'Mine.' }, 'api')).toThrow('waits for boss to rule');
+    expect(() => kernel.do('rule', { id: 'dp1', reason: 'Mine.' }, 'api')).toThrow(refusal('not-arbiter'));
     rule(kernel, 'web');
     expect(kernel.mailTo('api')).toEqual([]);
-    expect(() => kernel.kill('challenger', 'boss')).toThrow('only the operator');
-    expect(() => kernel.cancel('t4', 'boss')).toThrow('only the operator');
+    expect(() => kernel.kill('challenger', 'boss')).toThrow(refusal('operator-only'));
+    expect(() => kernel.cancel('t4', 'boss')).toThrow(refusal('operator-only'));
     kernel.challenge('challenger', 'modified');
     for (const name of ['api', 'web', 'boss'])
       expect(kernel.mailTo(name).join()).toMatch(/boss rules for web, with the challenger's changes.*two writers/s);
@@ -119,7 +120,9 @@ describe('a dispute', () => {
     state(kernel, 'api', 'boss');
     kernel.turn('boss');
     state(kernel, 'boss', 'api');
-    expect(() => kernel.do('rule', { id: 'dp1', winner: 'boss', reason: 'Mine.' }, 'boss')).toThrow('cannot rule');
+    expect(() => kernel.do('rule', { id: 'dp1', winner: 'boss', reason: 'Mine.' }, 'boss')).toThrow(
+      refusal('not-arbiter'),
+    );
     kernel.launch('cto');
     rule(kernel, 'api', 'cto');
     kernel.kill('challenger');
@@ -138,6 +141,6 @@ describe('a dispute', () => {
     kernel.do('rule', { id: 'dp1', winner: 'api', reason: 'I say so.' }, 'operator');
     expect([kernel.task('t4').state, ended(kernel)?.rulings.at(-1)?.by]).toEqual(['cancelled', 'operator']);
     kernel.do('rule', { id: state(kernel, 'api', 'web'), reason: 'Again.' }, 'operator');
-    expect(() => state(kernel, 'api', 'web')).toThrow('which is the limit');
+    expect(() => state(kernel, 'api', 'web')).toThrow(refusal('dispute-limit'));
   });
 });

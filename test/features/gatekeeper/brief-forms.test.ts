@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { readBrief } from '../../../src/features/gatekeeper/records/read-brief.ts';
 import { markdown } from '../../fixtures/briefs.ts';
+import { refusal } from '../../refusal.ts';
 
 const read = (parts: Record<string, unknown>) => readBrief(markdown(parts)).brief;
 
@@ -34,5 +35,5 @@ test('front matter and longer headings give the same brief', () => {
 });
 
 test("a template's comment is no answer", () => {
-  expect(() => read({ effort: '<!-- How long? -->' })).toThrow('The brief lacks effort.');
+  expect(() => read({ effort: '<!-- How long? -->' })).toThrow(refusal('incomplete-brief'));
 });

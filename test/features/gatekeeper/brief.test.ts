@@ -3,6 +3,7 @@ import { PARTS } from '../../../src/features/gatekeeper/records/brief.ts';
 import { readBrief } from '../../../src/features/gatekeeper/records/read-brief.ts';
 import { readWhen, whenText } from '../../../src/protocol/when.ts';
 import { brief, markdown } from '../../fixtures/briefs.ts';
+import { refusal } from '../../refusal.ts';
 
 const read = (text: string) => readBrief(text).brief;
 const headed = (style: (name: string) => string) => markdown().replace(/^## (\w+)$/gm, (_, name) => style(name));
@@ -76,5 +77,5 @@ test('a time is read as a person names it', () => {
   expect(['soon', '2030-02-30', '3 months', '25:00'].map((name) => readWhen(name, monday))).toEqual(
     Array(4).fill(null),
   );
-  expect(() => readWhen('2029-01-01', monday)).toThrow('has passed');
+  expect(() => readWhen('2029-01-01', monday)).toThrow(refusal('time-passed'));
 });

@@ -3,6 +3,7 @@ import { overlapsOf } from '../../../src/features/gatekeeper/rules/overlaps.ts';
 import { shared } from '../../../src/features/gatekeeper/rules/scope.ts';
 import { REDESIGN, UPGRADE } from '../../fixtures/briefs.ts';
 import { READER, WRITER } from '../../kernel/driver.ts';
+import { refusal } from '../../refusal.ts';
 import { Docket, MINUTE } from './docket.ts';
 
 const NOTHING = { files: [], routes: [], components: [] };
@@ -57,11 +58,11 @@ test('one gatekeeper takes what has gathered, and only it rules', () => {
   docket.pass(MINUTE);
   convene();
   expect(docket.standings()).toEqual(['ruling', 'ruling', 'waiting']);
-  expect(() => docket.triage('p1', 'approve', {}, 'api')).toThrow('Only the gatekeeper rules');
-  expect(() => docket.triage('p3', 'kill')).toThrow('not before you');
-  expect(() => docket.triage('p1', 'approve', { stop: undefined })).toThrow('A ticket needs stop.');
-  expect(() => docket.dispatch('helper', { role: READER }, agent)).toThrow('starts no others');
-  expect(() => docket.propose(agent)).toThrow('files no proposal');
+  expect(() => docket.triage('p1', 'approve', {}, 'api')).toThrow(refusal('wrong-duty'));
+  expect(() => docket.triage('p3', 'kill')).toThrow(refusal('not-in-batch'));
+  expect(() => docket.triage('p1', 'approve', { stop: undefined })).toThrow(refusal('incomplete-ticket'));
+  expect(() => docket.dispatch('helper', { role: READER }, agent)).toThrow(refusal('duty-forbids'));
+  expect(() => docket.propose(agent)).toThrow(refusal('duty-forbids'));
 });
 
 test.each([
@@ -79,10 +80,10 @@ test.each([
   const docket = new Docket();
   docket.author('api', UPGRADE);
   docket.batch();
-  expect(() => docket.triage('p1', 'defer', { until: 'clear' })).toThrow('so already');
+  expect(() => docket.triage('p1', 'defer', { until: 'clear' })).toThrow(refusal('condition-already-met'));
   docket.do(open, opening, 'operator');
   expect(() => docket.triage('p1', 'approve')).toThrow(new RegExp(`cannot approve this now: .*${word}`));
-  expect(() => docket.triage('p1', 'defer', { until: 'later' })).toThrow('cannot see when');
+  expect(() => docket.triage('p1', 'defer', { until: 'later' })).toThrow(refusal('invalid-until'));
   docket.triage('p1', 'defer', { until: 'clear' });
   docket.pass(600 * MINUTE);
   expect(docket.standings()).toEqual(['deferred']);
@@ -98,7 +99,7 @@ test('a hold covers only its scope, cannot be merged around, and ends by itself'
   docket.propose();
   docket.propose('operator', UPGRADE);
   docket.batch();
-  expect(() => docket.triage('p2', 'merge', { with: ['p1'] })).toThrow('hold h1 "audit" on src');
+  expect(() => docket.triage('p2', 'merge', { with: ['p1'] })).toThrow(refusal('approval-blocked', 'h1'));
   docket.triage('p2', 'approve');
   docket.triage('p1', 'defer', { until: 'h1' });
   docket.pass(120 * MINUTE);
@@ -124,7 +125,7 @@ test('a return goes to the author, then to a reader in its role, and the third t
   docket.batch();
   docket.triage('p1', 'return', { reason: 'Show the payload.' });
   expect(docket.mailTo('api').join()).toMatch(/Show the payload.*"revises"/s);
-  expect(() => docket.propose('web', { revises: 'p1' })).toThrow('not yours');
+  expect(() => docket.propose('web', { revises: 'p1' })).toThrow(refusal('not-author'));
   expect(docket.propose('api', { revises: 'P1', evidence: 'A payload' })).toBe('p1');
   docket.submit('api');
   expect(docket.batch().text).toContain('evidence: A payload');

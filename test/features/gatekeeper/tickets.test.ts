@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { apply } from '../../../src/kernel/apply.ts';
 import { REDESIGN, UPGRADE } from '../../fixtures/briefs.ts';
 import { READER, WRITER } from '../../kernel/driver.ts';
+import { refusal } from '../../refusal.ts';
 import { Docket, MINUTE } from './docket.ts';
 
 const ALONE = { gatekeeper: { startAlone: { ticketUsd: 2, dailyUsd: 5 } } };
@@ -48,7 +49,7 @@ test('a later proposal can join a ticket until that starts, and then wait for it
   expect(docket.ticket('k2').criteria).toContain('No new dependency');
   docket.answer('ticket', 'yes');
   docket.look('k2');
-  expect(() => docket.triage('p3', 'merge', { with: ['p1'] })).toThrow('Defer until k2');
+  expect(() => docket.triage('p3', 'merge', { with: ['p1'] })).toThrow(refusal('ticket-started', 'k2'));
   docket.triage('p3', 'defer', { until: 'k2' });
   docket.cancel(docket.ticket('k2').goal ?? '');
   expect(docket.proposal('p3').state).toBe('waiting');

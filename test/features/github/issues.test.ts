@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { openIssue, readIssue } from '../../../src/features/github/server/issues.ts';
 import { standInGitHub } from '../../e2e/harness/github.ts';
+import { refusal } from '../../refusal.ts';
 
 function setUp() {
   const github = standInGitHub();
@@ -29,12 +30,12 @@ test('each refusal gives its cause and remedy', async () => {
   const { github, checkout } = setUp();
   github.issue('Done', '', { state: 'closed' });
   github.issue('A patch', '', { pull_request: { url: '' } });
-  await expect(readIssue(checkout, 1)).rejects.toThrow(/is closed. Reopen/);
-  await expect(readIssue(checkout, 2)).rejects.toThrow(/is a pull request/);
-  await expect(readIssue(checkout, 3)).rejects.toThrow(/no issue #3/);
+  await expect(readIssue(checkout, 1)).rejects.toThrow(refusal('issue-closed'));
+  await expect(readIssue(checkout, 2)).rejects.toThrow(refusal('not-an-issue'));
+  await expect(readIssue(checkout, 3)).rejects.toThrow(refusal('issue-not-found', '#3'));
   github.logOut();
-  await expect(readIssue(checkout, 1)).rejects.toThrow(/not logged in.*gh auth login/);
+  await expect(readIssue(checkout, 1)).rejects.toThrow(refusal('github-login'));
   await expect(readIssue({ ...checkout, env: { PATH: `${github.folder}/none` } }, 1)).rejects.toThrow(
-    /not found on PATH. Install/,
+    refusal('program-not-found'),
   );
 });

@@ -7,6 +7,7 @@ import { checkContracts } from '../../../src/roster/contracts.ts';
 import { loadRoster } from '../../../src/roster/roster.ts';
 import { checkRouting } from '../../../src/roster/routing-faults.ts';
 import { writeWhole } from '../../../src/system/files.ts';
+import { refusal } from '../../refusal.ts';
 
 const PROMPT = Array.from({ length: 25 }, (_, index) => `Check borrow ${index}.`).join('\n');
 
@@ -35,7 +36,7 @@ test("a file of the operator's is neither overwritten nor taken back", () => {
   const { root, draft } = drafted();
   const paths = draft.files.map(({ path }) => join(root, path));
   writeWhole(paths[2], 'Mine.');
-  expect(() => writeRecruit(draft, root)).toThrow('is left as it is');
+  expect(() => writeRecruit(draft, root)).toThrow(refusal('file-exists'));
   removeRecruit(draft, root);
   expect(paths.map((path) => existsSync(path))).toEqual([false, false, true]);
   expect(readFileSync(paths[2], 'utf8')).toBe('Mine.');

@@ -3,6 +3,7 @@ import { careerOf } from '../../../src/features/trust/rules/standings.ts';
 import { languageShares, languagesNamedIn } from '../../../src/protocol/languages.ts';
 import { isOpen } from '../../../src/protocol/task.ts';
 import { Kernel, WRITER } from '../../kernel/driver.ts';
+import { refusal } from '../../refusal.ts';
 
 const ROLE = 'rust-expert';
 const DRAFT = {
@@ -162,11 +163,11 @@ describe('a gap', () => {
 describe('a hire', () => {
   test('is refused for a domain that is covered or under way, or with nobody to recruit', () => {
     const kernel = new Kernel();
-    expect(() => ask(kernel, { domain: 'python' })).toThrow('covered by python-expert (read)');
+    expect(() => ask(kernel, { domain: 'python' })).toThrow(refusal('domain-covered', 'python-expert'));
     ask(kernel, { domain: 'python', access: 'write' });
-    expect(() => ask(kernel, { domain: 'python', access: 'write' })).toThrow('hr1 is hiring');
+    expect(() => ask(kernel, { domain: 'python', access: 'write' })).toThrow(refusal('hire-open', 'hr1'));
     kernel.do('setStage', { role: 'recruiter', stage: 'retired' }, 'operator');
-    expect(() => ask(kernel)).toThrow('recruiter, which is retired');
+    expect(() => ask(kernel)).toThrow(refusal('role-unavailable'));
   });
 
   test('ends with its task, or at the third draft that the contracts refuse', () => {
@@ -209,7 +210,7 @@ describe('a hire', () => {
     ask(kernel);
     expect(stop(kernel)).toBe('hr2');
     expect(kinds(kernel)).toEqual([]);
-    expect(() => stop(registered())).toThrow('trust stage rust-expert retired');
+    expect(() => stop(registered())).toThrow(refusal('hire-registered', 'rust-expert'));
   });
 
   test('leaves nothing in the ledger on a no, or if its files cannot be written', () => {
@@ -227,7 +228,7 @@ describe('a hire', () => {
     const kernel = registered();
     expect(kinds(kernel)).toEqual([`${ROLE} trial`]);
     expect(duties(kernel)[0].text).not.toContain('A lock.');
-    expect(() => kernel.dispatch('a', { domain: 'rust' })).toThrow('candidate');
+    expect(() => kernel.dispatch('a', { domain: 'rust' })).toThrow(refusal('no-role-fits'));
     play(kernel, undefined, 'It is a lock.');
     expect(duties(kernel)[0].text).toMatch(/> It is a lock\..*> A lock\./s);
     challenge(kernel, 'survived');

@@ -5,6 +5,7 @@ import { apply } from '../../../src/kernel/apply.ts';
 import { withoutOutside } from '../../../src/kernel/outside/frame.ts';
 import { EMPTY_STATE } from '../../../src/protocol/state.ts';
 import { Kernel, withWorker } from '../../kernel/driver.ts';
+import { refusal } from '../../refusal.ts';
 
 const [BASE, WORK] = ['a'.repeat(40), 'b'.repeat(40)];
 
@@ -138,7 +139,7 @@ test('a task that fails there, or whose link is ended, fails here; tasks go one 
   first.far.do('giveUp', { reason: 'No compiler' }, 'elite-engineer');
   first.trade();
   expect(first.home.task('t3')).toMatchObject({ state: 'failed', result: expect.stringContaining('No compiler') });
-  expect(() => first.far.dispatch('back', { team: 'home' })).toThrow('tasks go only the other way');
+  expect(() => first.far.dispatch('back', { team: 'home' })).toThrow(refusal('team-takes-no-tasks'));
 
   const { home } = given();
   home.send('api', 'db@far', 'Hello');
@@ -272,7 +273,9 @@ test('a question from a team that is no longer linked holds up no closing', () =
 
 test("the operator can ask the other team's, which an agent cannot", () => {
   const { home, far, trade } = linked();
-  expect(() => home.send('api', 'operator@far', 'May I?', { type: 'question' })).toThrow('Send it as info');
+  expect(() => home.send('api', 'operator@far', 'May I?', { type: 'question' })).toThrow(
+    refusal('other-teams-operator'),
+  );
   const [id] = home.send('operator', 'operator@far', 'Which port?', { type: 'question' }).ids;
   trade();
   const [question] = far.read('operator').data;

@@ -8,6 +8,7 @@ import { select } from '../../../src/features/memory/server/selection.ts';
 import { addEntry, removeEntry } from '../../../src/features/memory/server/writes.ts';
 import { byteLength } from '../../../src/protocol/text.ts';
 import { loadPlaybooks } from '../../../src/roster/playbooks.ts';
+import { refusal } from '../../refusal.ts';
 import { project } from '../../roster/project.ts';
 
 const NOW = Date.parse('2030-01-10T12:00Z');
@@ -89,8 +90,10 @@ describe('a memory file', () => {
     const linked = memoryWith({ 'elsewhere/profile': 'mine' });
     mkdirSync(join(linked.memory.files.folder, 'learned'));
     symlinkSync('../elsewhere/profile', join(linked.memory.files.folder, 'learned/errors.md'));
-    expect(() => linked.log('Text')).toThrow('through a link');
-    expect(() => memoryWith({ 'learned/errors.md': 'x'.repeat(512 * 1024) }).log('Text')).toThrow('is full');
+    expect(() => linked.log('Text')).toThrow(refusal('outside-project'));
+    expect(() => memoryWith({ 'learned/errors.md': 'x'.repeat(512 * 1024) }).log('Text')).toThrow(
+      refusal('memory-full'),
+    );
   });
 });
 

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { applyEdit, editableRole, revertEdit, vetEdit } from '../../../src/features/memory/server/prompt-edit.ts';
 import { loadRoster } from '../../../src/roster/roster.ts';
+import { refusal } from '../../refusal.ts';
 import { file, project } from '../../roster/project.ts';
 
 const role = 'go-expert';
@@ -26,10 +27,10 @@ test('edits to a built-in role are reverted in any order, and the last takes the
 test("an edit that breaks a contract, fits nowhere or is to the user's Claude Code files is refused", () => {
   const { root, env } = project({ '.claude/agents/mine.md': file() });
   const vet = (edit: object) => () => vetEdit(loadRoster(root, env), { role, old: '', new: 'Vet.', ...edit });
-  expect(vet({ new: 'More. '.repeat(300) })).toThrow('the limit is');
-  expect(vet({ new: '### MEMORY HANDOFF' })).toThrow('only the protocol');
-  expect(vet({ old: 'access: read', new: 'access: write' })).toThrow('0 times');
-  expect(vet({ role: 'mine' })).toThrow('never edited');
+  expect(vet({ new: 'More. '.repeat(300) })).toThrow(refusal('breaks-contracts'));
+  expect(vet({ new: '### MEMORY HANDOFF' })).toThrow(refusal('breaks-contracts'));
+  expect(vet({ old: 'access: read', new: 'access: write' })).toThrow(refusal('text-not-unique', '0'));
+  expect(vet({ role: 'mine' })).toThrow(refusal('users-file'));
 });
 
 test("a revert keeps the operator's own changes, and refuses where they have rewritten the edit", () => {
@@ -38,7 +39,7 @@ test("a revert keeps the operator's own changes, and refuses where they have rew
   const path = applyEdit(loadRoster(root, env), edit, root);
   expect(readFileSync(path, 'utf8')).toContain('Do it twice.\r\n');
   write('.nexus/agents/tuner.md', file('', 'Do it thrice.'));
-  expect(() => revertEdit(loadRoster(root, env), edit, root)).toThrow('has changed since');
+  expect(() => revertEdit(loadRoster(root, env), edit, root)).toThrow(refusal('prompt-changed'));
   write('.nexus/agents/tuner.md', file('', 'Do it twice. Mine.'));
   revertEdit(loadRoster(root, env), edit, root);
   expect(readFileSync(path, 'utf8')).toBe(file('', 'Do it well. Mine.'));

@@ -6,6 +6,7 @@ import { Config } from '../../../src/protocol/config.ts';
 import { redact } from '../../../src/protocol/redact.ts';
 import { EMPTY_STATE } from '../../../src/protocol/state.ts';
 import { closing, Kernel, WRITER } from '../../kernel/driver.ts';
+import { refusal } from '../../refusal.ts';
 
 const [COORDINATOR, META] = ['memory-coordinator', 'meta-agent'];
 
@@ -59,7 +60,7 @@ describe('a drain', () => {
     const kernel = team();
     work(kernel, 'Use pnpm.');
     kernel.do('drain', null, 'operator');
-    expect(() => kernel.do('drain', null, 'operator')).toThrow('under way');
+    expect(() => kernel.do('drain', null, 'operator')).toThrow(refusal('cannot-drain'));
     kernel.start(COORDINATOR);
     kernel.do('giveUp', { reason: 'No.' }, COORDINATOR);
     expect(stages(kernel)).toEqual(['s1 waiting']);
@@ -79,9 +80,9 @@ describe('a drain', () => {
       kernel.do('lesson', { text: 'So.', signals, ...more }, COORDINATOR);
     expect(lesson(['s1'])).toMatchObject({ kind: 'lesson', source: expect.stringContaining('check passed') });
     expect(lesson(['s1', 's2'])).toMatchObject({ kind: 'error', source: expect.stringContaining('unverified') });
-    expect(() => lesson(['s9'])).toThrow('You hold s1, s2');
-    expect(() => lesson(['s1'], { role: '../x' })).toThrow('no role');
-    expect(() => lesson(['s1'], { playbook: 'x', text: '## Steps\nGo.' })).toThrow('When to use, Key files');
+    expect(() => lesson(['s9'])).toThrow(refusal('signal-not-held', 's1', 's2'));
+    expect(() => lesson(['s1'], { role: '../x' })).toThrow(refusal('role-not-found'));
+    expect(() => lesson(['s1'], { playbook: 'x', text: '## Steps\nGo.' })).toThrow(refusal('incomplete-playbook'));
   });
 
   test('is due for the signals of a subtask that was cut short with its goal', () => {
@@ -148,16 +149,16 @@ describe('a prompt edit', () => {
 
   test('needs three tasks of the role, which may be drains apart', () => {
     const { kernel, propose } = evolving(2);
-    expect(() => kernel.do('drain', null, 'operator')).toThrow('Nothing waits');
+    expect(() => kernel.do('drain', null, 'operator')).toThrow(refusal('cannot-drain'));
     work(kernel, 'NONE', 'Me too.');
     kernel.do('drain', null, 'operator');
     kernel.start(META);
     expect(kernel.agent(META).access).toBe('read');
-    expect(() => propose([1, 1, 2])).toThrow('come from 2 tasks');
-    expect(() => propose([1, 2, 3], 'cto')).toThrow('come from 0 tasks');
+    expect(() => propose([1, 1, 2])).toThrow(refusal('too-few-signals', '2'));
+    expect(() => propose([1, 2, 3], 'cto')).toThrow(refusal('too-few-signals', '0'));
     kernel.submit(META, { files: [] });
     expect(stages(kernel)).toEqual(['s1 seen', 's2 seen', 's3 seen']);
-    expect(() => kernel.do('drain', null, 'operator')).toThrow('Nothing waits');
+    expect(() => kernel.do('drain', null, 'operator')).toThrow(refusal('cannot-drain'));
     work(kernel, 'NONE', 'Again.');
     const [id] = kernel.do('drain', null, 'operator');
     expect(stages(kernel)).toEqual([1, 2, 3, 4].map((n) => `s${n} ${id}`));
@@ -168,10 +169,10 @@ describe('a prompt edit', () => {
     kernel.do('drain', null, 'operator');
     kernel.start(META);
     propose([1, 2, 3]);
-    expect(() => propose([1, 2, 3])).toThrow('not a signal that you hold');
+    expect(() => propose([1, 2, 3])).toThrow(refusal('signal-not-held'));
     propose([4, 5, 6]);
     propose([7, 8, 9]);
-    expect(() => propose([10, 11, 12])).toThrow('3 edits at most');
+    expect(() => propose([10, 11, 12])).toThrow(refusal('edit-limit', '3'));
     kernel.submit(META, { files: [] });
     kernel.answer('edit', 'yes');
     kernel.answer('edit', 'no');

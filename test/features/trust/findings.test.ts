@@ -9,6 +9,7 @@ import { readingsOf } from '../../../src/oracle/question.ts';
 import type { Verdict } from '../../../src/protocol/standing.ts';
 import { traceText } from '../../../src/supervisor/commands/trace.ts';
 import { closing, Kernel, READER, WRITER, withWorker } from '../../kernel/driver.ts';
+import { refusal } from '../../refusal.ts';
 
 const VALIDATOR = 'evidence-validator';
 
@@ -121,15 +122,17 @@ test("a finding counts once, and the operator's verdict replaces the validator's
   validates();
   expect(counts(kernel)).toEqual([1, 0, 0]);
   const verdict = { finding: 'f1', verdict: 'partial', on: kernel.state.findings[0] } as const;
-  expect(() => kernel.do('overrule', { ...verdict, role: WRITER }, 'operator')).toThrow('work of deep-reviewer');
+  expect(() => kernel.do('overrule', { ...verdict, role: WRITER }, 'operator')).toThrow(
+    refusal('wrong-role', 'deep-reviewer'),
+  );
   kernel.do('overrule', { ...verdict, role: READER }, 'operator');
-  expect(validates).toThrow('The operator has ruled');
+  expect(validates).toThrow(refusal('left-to-operator'));
 
   kernel.begin('two', { role: READER });
   expect(file(kernel, 'two')).toMatchObject({ id: 'f2', repeats: 'f1' });
   kernel.close('two');
   expect(() => kernel.do('validate', { finding: 'f2', verdict: 'refuted', reason: 'No.' }, VALIDATOR)).toThrow(
-    'not yours',
+    refusal('not-validator'),
   );
   validate(kernel, { f2: 'confirmed' }, kernel.task('t4').agent);
   expect(counts(kernel)).toEqual([0, 1, 0]);
@@ -176,7 +179,7 @@ test("a validator's own role is judged by another, who can file nothing in turn"
   expect(() => kernel.do('validate', { finding: 'f1', verdict: 'confirmed', reason: 'Yes.' }, 'one')).toThrow();
   kernel.close('one');
   kernel.start('challenger');
-  expect(() => file(kernel, 'challenger')).toThrow('files no findings');
+  expect(() => file(kernel, 'challenger')).toThrow(refusal('duty-forbids'));
 });
 
 test.each([
@@ -228,8 +231,8 @@ test('a verdict on an id that was never given out is refused, and one on a label
   const kernel = new Kernel();
   const rule = (finding: string) =>
     kernel.do('overrule', { role: READER, verdict: 'refuted', finding, on: undefined }, 'operator');
-  expect(() => rule('F9')).toThrow('No agent filed');
-  expect(() => rule('t9')).toThrow('no task');
+  expect(() => rule('F9')).toThrow(refusal('finding-not-found'));
+  expect(() => rule('t9')).toThrow(refusal('task-not-found'));
   rule('f9-in-the-audit');
   expect(counts(kernel)).toEqual([0, 0, 1]);
 });

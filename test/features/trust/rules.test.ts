@@ -4,6 +4,7 @@ import { earnedStage } from '../../../src/features/trust/rules/stages.ts';
 import { countOf, lowerBound, standingOf, standings, weight } from '../../../src/features/trust/rules/standings.ts';
 import type { Stage, Verdict } from '../../../src/protocol/standing.ts';
 import { attack, BOSS, Kernel, ORIGIN, READER, WRITER, withWorker } from '../../kernel/driver.ts';
+import { refusal } from '../../refusal.ts';
 
 const standing = (kernel: Kernel, role: string) => standingOf(kernel.state, kernel.roles, role);
 const setStage = (kernel: Kernel, role: string, stage: Stage | 'auto') =>
@@ -87,8 +88,8 @@ describe('stages', () => {
     kernel.answer('deprecation', 'yes');
     judge(kernel, WRITER, 'refuted');
     expect(kernel.state.decisions).toEqual([]);
-    expect(() => kernel.dispatch('a', { mode: 'fast' })).toThrow('only by name');
-    expect(() => kernel.dispatch('a', { domain: 'implementation' })).toThrow('elite-engineer (write, deprecated)');
+    expect(() => kernel.dispatch('a', { mode: 'fast' })).toThrow(refusal('role-deprecated'));
+    expect(() => kernel.dispatch('a', { domain: 'implementation' })).toThrow(refusal('no-role-fits', 'elite-engineer'));
     expect(kernel.task(kernel.dispatch('a', { role: WRITER })).role).toBe(WRITER);
   });
 
@@ -107,7 +108,7 @@ describe('stages', () => {
       () => kernel.do('reassign', { id: 't1' }, 'operator'),
       () => kernel.revive('lost'),
     ])
-      expect(road).toThrow('is retired');
+      expect(road).toThrow(refusal('role-unavailable'));
     kernel.begin('api', { role: WRITER, mode: 'balanced' });
     kernel.submit('api', { files: ['notes.txt'] });
     expect(kernel.decision('gate')?.text).toContain(`${READER}, which is retired.`);
@@ -117,16 +118,16 @@ describe('stages', () => {
     const kernel = withOwnRole();
     const vetting = (breaches: string[] = []) =>
       kernel.do('startVetting', { role: 'own', prompt: 'Be good.', breaches }, 'operator');
-    expect(vetting).toThrow('not a candidate');
+    expect(vetting).toThrow(refusal('not-a-candidate'));
     setStage(kernel, 'own', 'candidate');
     judge(kernel, 'own', 'confirmed', 6);
-    expect(() => kernel.dispatch('a', { role: 'own' })).toThrow('only trial tasks');
+    expect(() => kernel.dispatch('a', { role: 'own' })).toThrow(refusal('role-unavailable'));
     kernel.do('startTrial', { role: 'own', text: 'Try this.', origin: ORIGIN }, 'operator');
-    expect(vetting).toThrow('t1 is still running');
+    expect(vetting).toThrow(refusal('trial-open', 't1'));
     kernel.start('own');
-    expect(() => kernel.do('challenge', attack('survived'), 'own')).toThrow('does not call');
+    expect(() => kernel.do('challenge', attack('survived'), 'own')).toThrow(refusal('wrong-duty'));
     kernel.submit('own', { summary: 'Tried.', files: [] });
-    expect(() => vetting(['It is thin.'])).toThrow('It is thin.');
+    expect(() => vetting(['It is thin.'])).toThrow(refusal('breaks-contracts'));
 
     for (const [verdict, stage] of [
       ['overturned', 'candidate'],
@@ -160,9 +161,9 @@ describe('routing', () => {
     expect(roleFor(kernel, { domain: 'go' }, 'boss')).toBe('go-hybrid-engineer');
     expect(roleFor(kernel, { domain: 'go', access: 'read' }, 'boss')).toBe('go-expert');
     expect(roleFor(kernel, { domain: 'go' }, 'api')).toBe('go-expert');
-    expect(() => roleFor(kernel, { domain: 'implementation' }, 'api')).toThrow('that you may start');
-    expect(() => roleFor(kernel, { domain: 'secrity' })).toThrow('Did you mean "security"');
-    expect(() => roleFor(kernel, { domain: 'go', role: READER })).toThrow('either domain or role');
+    expect(() => roleFor(kernel, { domain: 'implementation' }, 'api')).toThrow(refusal('no-role-fits'));
+    expect(() => roleFor(kernel, { domain: 'secrity' })).toThrow(refusal('domain-not-found'));
+    expect(() => roleFor(kernel, { domain: 'go', role: READER })).toThrow(refusal('conflicting-options'));
   });
 
   test.each(['active', 'probationary'] as const)(
@@ -238,8 +239,8 @@ describe('quarantine', () => {
     expect(standing(kernel, WRITER).quarantined).toBe(false);
     fail(kernel, WRITER);
     expect(kernel.mailTo('operator').join()).toContain('elite-engineer is in quarantine: it failed t4, t5, t6');
-    expect(() => kernel.dispatch('a', { role: WRITER })).toThrow('trust release elite-engineer');
-    expect(() => kernel.dispatch('a', { domain: 'testing' })).toThrow('elite-engineer (write, in quarantine)');
+    expect(() => kernel.dispatch('a', { role: WRITER })).toThrow(refusal('role-unavailable', 'elite-engineer'));
+    expect(() => kernel.dispatch('a', { domain: 'testing' })).toThrow(refusal('no-role-fits', 'elite-engineer'));
     kernel.do('releaseRole', { role: WRITER }, 'operator');
     fail(kernel, WRITER, 2);
     expect(standing(kernel, WRITER).quarantined).toBe(false);
@@ -274,6 +275,6 @@ describe('quarantine', () => {
     fail(kernel, role, 3);
     expect(standing(kernel, role).quarantined).toBe(false);
     kernel.answer('quarantine', 'yes');
-    expect(() => kernel.dispatch('a', { role })).toThrow('in quarantine');
+    expect(() => kernel.dispatch('a', { role })).toThrow(refusal('role-unavailable'));
   });
 });

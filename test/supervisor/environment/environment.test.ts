@@ -5,6 +5,7 @@ import { OPERATOR } from '../../../src/protocol/agent.ts';
 import { dispatchedFrom, environmentFor, environmentKey } from '../../../src/supervisor/environment/environment.ts';
 import { Team } from '../../../src/supervisor/team.ts';
 import { filesIn } from '../../git/repository.ts';
+import { refusal } from '../../refusal.ts';
 import { COUNT, teamWith } from '../worktrees/team.ts';
 
 /** Gives a goal from a shell with these variables too, after `first`. */
@@ -109,7 +110,7 @@ test("a check runs the worktree's program, whether PATH has its folder or a link
 test("a check that names the operator's checkout is refused", async () => {
   const { project, check } = await teamWith({});
   for (const command of [`cd "${project.path}" && true`, `cat '${project.path}/a.txt'`])
-    await expect(check(command)).rejects.toThrow('would not see the work');
+    await expect(check(command)).rejects.toThrow(refusal('check-names-checkout'));
   expect((await check(`test -d "${project.path}/.nexus"`)).passed).toBe(true);
 });
 

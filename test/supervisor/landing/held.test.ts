@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { previewOf } from '../../../src/kernel/landing/previews.ts';
 import { release } from '../../../src/supervisor/worktrees/release.ts';
 import { checkout, lines } from '../../git/repository.ts';
+import { refusal } from '../../refusal.ts';
 import { CHECK, TOKEN, workshop } from './workshop.ts';
 
 const KEY =
@@ -88,7 +89,7 @@ test.for(NAMES)('%s is let in alone, at no cost to the worker', async (file) => 
   writer.write(LEFT);
   await writer.close();
   expect((await writer.close()).commit).toBeNull();
-  await expect(run('let-in', { id: 't1', file: '../x' })).rejects.toThrow('holds back no file');
+  await expect(run('let-in', { id: 't1', file: '../x' })).rejects.toThrow(refusal('file-not-held'));
   await run('let-in', { id: 't1', file });
   expect(await settle('t1')).toMatchObject({ state: 'done', verification: 'passed' });
   expect(kernel.mailTo('operator').join()).not.toContain('refs/nexus/kept');
@@ -243,7 +244,7 @@ test('a held edit that conflicts with later work is not let in with its markers'
   await one.close();
   two.write({ 'a.txt': lines({ 1: TOKEN }), 'work.txt': '' });
   for (const agent of [two, two, lead]) await agent.close();
-  await expect(run('let-in', { id: lead.id, file: 'a.txt' })).rejects.toThrow('same lines');
+  await expect(run('let-in', { id: lead.id, file: 'a.txt' })).rejects.toThrow(refusal('conflict'));
 });
 
 test('a goal that builds on another names what that one holds back, and its agent is not asked again', async () => {

@@ -7,6 +7,7 @@ import { leavesOut, usersSandbox } from '../../../src/engines/sandbox.ts';
 import { askCi, runCommand } from '../../../src/supervisor/worktrees/run.ts';
 import { listenOnLoopback } from '../../../src/system/loopback.ts';
 import { checkout, temporaryFolder } from '../../git/repository.ts';
+import { refusal } from '../../refusal.ts';
 import { canConfine, NEEDS } from './sandbox.ts';
 import { COUNT, teamWith } from './team.ts';
 
@@ -69,7 +70,7 @@ describe("the user's sandbox", () => {
 
   test.for([`${on()},`, on({ enabled: 'true' }), Buffer.from(`\ufeff${on()}`, 'utf16le')])(
     'runs nothing if it cannot be read (%#)',
-    (text) => expect(() => sandboxWith({ [user]: text })).toThrow(/Nothing is run.*settings\.json/),
+    (text) => expect(() => sandboxWith({ [user]: text })).toThrow(refusal('invalid-settings')),
   );
 
   test("joins their lists and permission rules, and opens no part of the operator's checkout", () => {
@@ -272,7 +273,7 @@ test.runIf(process.platform === 'linux')('a sandbox that cannot start runs nothi
   project.write({ [USER]: on() });
   const order = { name: 't1', kind: 'check', command: COUNT, path: project.path, signal } as const;
   await expect(runCommand(runtime, { ...order, env: { PATH: temporaryFolder() } })).rejects.toThrow(
-    /could not start, so nothing was run.*bwrap.*not installed.*needs bubblewrap, socat and ripgrep/,
+    refusal('sandbox-failed'),
   );
   expect(count()).toBe(0);
 });

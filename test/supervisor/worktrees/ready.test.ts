@@ -12,6 +12,7 @@ import { readyForLaunch } from '../../../src/supervisor/worktrees/agent.ts';
 import { makeReady, untilReady } from '../../../src/supervisor/worktrees/ready.ts';
 import { release } from '../../../src/supervisor/worktrees/release.ts';
 import { checkout, repository, worktreeOf } from '../../git/repository.ts';
+import { refusal } from '../../refusal.ts';
 import { COUNT, teamWith } from './team.ts';
 
 const INSTALL = `${COUNT}; mkdir -p node_modules; cp a.lock node_modules/dep`;
@@ -149,7 +150,7 @@ test('.worktreeinclude is read as people save it', async () => {
   expect(await includedFiles(project)).toEqual(['.env', 'y.key']);
   for (const mark of ['\ufeff', '']) {
     project.write({ '.worktreeinclude': Buffer.from(`${mark}.env\n`, 'utf16le') });
-    await expect(includedFiles(project)).rejects.toThrow('Save it as UTF-8');
+    await expect(includedFiles(project)).rejects.toThrow(refusal('not-utf8', 'UTF-8'));
   }
 });
 
@@ -167,7 +168,7 @@ test("a submodule comes from the operator's own, follows a merge, and keeps a co
   const own = worktree.nested('lib').commit({ 'lib.txt': '3' });
   worktree.commit({});
   const remove = () => removeWorktree(project, worktree.path, 'refs/nexus/kept/one');
-  await expect(remove()).rejects.toThrow('lib is a submodule, at the commit');
+  await expect(remove()).rejects.toThrow(refusal('submodule-unpushed'));
   library.git('fetch', join(worktree.path, 'lib'), own);
   await remove();
 });
