@@ -19,7 +19,7 @@ export const AgentEvent = z.discriminatedUnion('type', [
     contextPercent: z.number().nullable(),
   }),
   event('agent.paused', { agent, paused: z.boolean() }),
-  event('agent.stopped', { agent, reason: z.string() }),
+  event('agent.stopped', { agent, reason: z.string(), byOperator: z.boolean().optional() }),
   event('agent.exited', { agent }),
   event('agent.revived', { agent }),
   /** It is no longer a member. */

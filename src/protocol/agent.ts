@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { Message } from './mail.ts';
 import { Access, Engine } from './role.ts';
 
 /** Senders and addresses that are not agents. No agent can take one of these names. */
@@ -50,7 +51,7 @@ export type McpServer = z.infer<typeof McpServer>;
 export const Restart = z.object({
   fresh: z.boolean(),
   now: z.boolean().optional(),
-  notes: z.array(z.object({ from: z.string(), text: z.string() })),
+  notes: z.array(z.object({ from: z.string(), text: z.string(), topic: Message.shape.topic })),
 });
 export type Restart = z.infer<typeof Restart>;
 
@@ -82,6 +83,8 @@ export const Agent = z.object({
   duty: z.string().nullable().default(null),
   /** Why it is not to run. Null while it should. */
   stopped: z.string().nullable(),
+  /** The operator killed it, so no agent may bring it back. */
+  killedByOperator: z.boolean().optional(),
   paused: z.boolean(),
   /** Set while it waits for its turn to end, to be started again. */
   restart: Restart.nullable(),

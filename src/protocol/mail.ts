@@ -19,6 +19,10 @@ export const Message = z.object({
   type: MessageType,
   replyTo: z.string().nullable(),
   text: z.string(),
+  /** For a notice of the supervisor's that a later one on the same topic makes needless. */
+  topic: z.enum(['restarted', 'carry on']).optional(),
+  /** If the operator's message also quotes someone else: the part that they wrote. */
+  ownWords: z.string().optional(),
 });
 export type Message = z.infer<typeof Message>;
 

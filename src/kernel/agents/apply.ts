@@ -3,6 +3,9 @@ import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
 import { find, remove, update } from '../lists.ts';
 
+/** Formats 1 and 2 record that the operator killed an agent only by this reason. */
+const STORED_KILL = 'killed by the operator';
+
 export function applyToAgents(state: State, entry: Entry): void {
   const set = (name: string, fields: Partial<Agent>): void =>
     update(state.agents, (agent) => agent.name === name, fields);
@@ -12,7 +15,7 @@ export function applyToAgents(state: State, entry: Entry): void {
       state.agents.push({ ...entry.record });
       break;
     case 'agent.restored':
-      state.agents.push({ ...entry.record });
+      state.agents.push({ killedByOperator: entry.record.stopped === STORED_KILL, ...entry.record });
       break;
     case 'task.created':
       set(entry.record.agent, { task: entry.record.id, duty: entry.record.duty?.kind ?? null });
@@ -46,7 +49,11 @@ export function applyToAgents(state: State, entry: Entry): void {
       set(entry.agent, { paused: entry.paused });
       break;
     case 'agent.stopped':
-      set(entry.agent, { stopped: entry.reason, paused: false });
+      set(entry.agent, {
+        stopped: entry.reason,
+        killedByOperator: entry.byOperator ?? entry.reason === STORED_KILL,
+        paused: false,
+      });
       break;
     case 'agent.exited':
       set(entry.agent, { process: null, activity: 'starting', addressed: false, background: false });
@@ -55,7 +62,7 @@ export function applyToAgents(state: State, entry: Entry): void {
       set(entry.agent, { member: null });
       break;
     case 'agent.revived':
-      set(entry.agent, { stopped: null });
+      set(entry.agent, { stopped: null, killedByOperator: false });
       break;
     case 'agent.reassigned':
       set(entry.agent, { parent: entry.parent, model: entry.model });

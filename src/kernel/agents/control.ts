@@ -18,8 +18,6 @@ import { hasRoom } from './create.ts';
 import { agentUnder, liveAgents } from './names.ts';
 import { stopAgent, wake } from './stop.ts';
 
-export const KILLED_BY_OPERATOR = 'killed by the operator';
-
 export function kill(change: Change, input: Input<'kill'>): string {
   const { caller } = change.context;
   const agent = agentUnder(change.state, caller, input.agent);
@@ -28,8 +26,8 @@ export function kill(change: Change, input: Input<'kill'>): string {
     throw new Refusal('agent-stopped', `${agent.name} is already stopped: ${agent.stopped}.`);
   if (caller !== OPERATOR && task?.dispatcher === SUPERVISOR)
     throw new Refusal('operator-only', `${agent.name} works for the supervisor, and only the operator may end it.`);
-  const reason = caller === OPERATOR ? KILLED_BY_OPERATOR : `killed by ${caller}`;
-  stopAgent(change, agent.name, reason);
+  const reason = `killed by ${callerOf(change)}`;
+  stopAgent(change, agent.name, reason, caller === OPERATOR);
   // A merge that is in the journal may already have moved the branch, so it is left to finish.
   if (task && !task.submission?.merge) {
     const advice = caller === OPERATOR ? ' Do not replace it unless the operator asks.' : '';
@@ -103,8 +101,8 @@ export function revive(change: Change, input: Input<'revive'>): string {
   return agent.name;
 }
 
-export function requireNotKilledByOperator({ name, stopped }: Agent): void {
-  if (stopped === KILLED_BY_OPERATOR)
+export function requireNotKilledByOperator({ name, killedByOperator }: Agent): void {
+  if (killedByOperator)
     throw new Refusal(
       'killed-by-operator',
       `The operator killed ${name}, and only they bring it back. \`ask\` them if it is needed.`,

@@ -82,9 +82,9 @@ export function exited(change: Change, input: { agent: string; found: string[] }
   const task = openTaskOf(change.state, agent);
   const wasBusy = (agent.activity === 'working' || agent.background) && !agent.restart?.now;
   // A resumed agent waits for input, and this is what rings it.
-  const told = unread(change.state, agent.name).some(({ text }) => text === RESTARTED);
+  const told = unread(change.state, agent.name).some(({ topic }) => topic === 'restarted');
   if (wasBusy && !told && !agent.argv && (task ? task.briefed : agent.stopped === null))
-    tell(change, agent.name, RESTARTED);
+    tell(change, agent.name, RESTARTED, 'restarted');
   finishRestart(change, agent.name);
 }
 

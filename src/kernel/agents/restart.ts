@@ -81,5 +81,5 @@ export function finishRestart(change: Change, name: string): void {
   const task = openTaskOf(change.state, agent);
   if (agent.restart.fresh) change.emit({ type: 'agent.session', agent: name, session: null });
   if (agent.restart.fresh && task?.briefed) change.emit({ type: 'task.briefed', task: task.id, briefed: false });
-  for (const { from, text } of agent.restart.notes) post(change, { from, to: name, type: 'info', text });
+  for (const note of agent.restart.notes) post(change, { ...note, to: name, type: 'info' });
 }

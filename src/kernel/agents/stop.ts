@@ -7,9 +7,9 @@ import { isWaitedOn, unread } from '../mail/queries.ts';
 import { requireRoom } from './create.ts';
 
 /** Marks an agent as not to run. A runner ends its process; its mail waits for a revival. */
-export function stopAgent(change: Change, name: string, reason: string): void {
+export function stopAgent(change: Change, name: string, reason: string, byOperator = false): void {
   if (change.agent(name).stopped !== null) return;
-  change.emit({ type: 'agent.stopped', agent: name, reason });
+  change.emit({ type: 'agent.stopped', agent: name, reason, ...(byOperator && { byOperator }) });
   withdrawPrompts(change, name);
   for (const question of change.state.mail.filter(
     (message) => message.to === name && isWaitedOn(change.state, message),

@@ -55,7 +55,8 @@ export const CORE_DECISIONS: DecisionKinds<Exclude<Subject['type'], FeatureSubje
     takesText: always,
     answered(change, { id, agent, text: question, choice }) {
       const text = `To your question ${id}, "${headline(withoutOutside(question), 100)}": ${choice}`;
-      if (agent) post(change, { from: OPERATOR, to: agent, type: 'answer', text });
+      const ownWords = `To your question ${id}: ${choice}`;
+      if (agent) post(change, { from: OPERATOR, to: agent, type: 'answer', text, ownWords });
     },
   },
   server: {

@@ -9,7 +9,7 @@ import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
 import { post, tell } from '../mail/post.ts';
 import { retract } from '../tasks/ending.ts';
-import { isBeneath } from '../tasks/queries.ts';
+import { amendmentFor, isBeneath } from '../tasks/queries.ts';
 import { goalOf, steer } from './course.ts';
 
 /** Enough for a reviewer's brief to stay short. */
@@ -28,7 +28,7 @@ export function amend(change: Change, { id, text }: Input<'amend'>): string[] {
   retract(change, change.task(id));
   retract(change, goal);
   change.emit({ type: 'task.amended', task: id, text });
-  if (goal.id !== id) change.emit({ type: 'task.amended', task: goal.id, text: `For ${id}: ${text}` });
+  if (goal.id !== id) change.emit({ type: 'task.amended', task: goal.id, text: amendmentFor(id, text) });
   steer(change, id, { waived: [], rounds: 0, bereaved: null });
   withdraw(change, (decision) => decision.task === goal.id && decision.subject.type === 'hold');
   // One that has not begun finds it in its brief.

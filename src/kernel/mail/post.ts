@@ -6,7 +6,8 @@ import { markCopies } from '../outside/recognise.ts';
 import { withSendersCaveats } from '../tasks/caveats.ts';
 import { unread } from './queries.ts';
 
-export type Draft = Pick<Message, 'from' | 'to' | 'type' | 'text'> & Partial<Pick<Message, 'replyTo' | 'claimed'>>;
+export type Draft = Pick<Message, 'from' | 'to' | 'type' | 'text'> &
+  Partial<Pick<Message, 'replyTo' | 'claimed' | 'topic' | 'ownWords'>>;
 
 /** Queues a message, and gives its id. */
 export function post(change: Change, draft: Draft): string {
@@ -25,8 +26,8 @@ export function post(change: Change, draft: Draft): string {
 }
 
 /** Mail from the supervisor. */
-export function tell(change: Change, to: string, text: string): void {
-  post(change, { from: SUPERVISOR, to, type: 'status', text });
+export function tell(change: Change, to: string, text: string, topic?: Message['topic']): void {
+  post(change, { from: SUPERVISOR, to, type: 'status', text, ...(topic && { topic }) });
 }
 
 export function note(change: Change, input: { to: string; text: string }): void {

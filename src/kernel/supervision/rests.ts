@@ -108,14 +108,20 @@ export function endRest(change: Change, name: string): void {
   change.emit({ type: 'rest.ended', agent: name });
   if (rest.cause === 'crash' || rest.cause === 'breaker') return;
   // In a long outage it has not got to read the last.
-  const told = unread(change.state, name).filter(({ text }) => text.startsWith(CARRY_ON));
+  const told = unread(change.state, name).filter(({ topic }) => topic === 'carry on');
   for (const { id } of told) change.emit({ type: 'mail.bounced', id, reason: 'A later message says the same.' });
-  if (rest.cause === 'overload') tell(change, name, CARRY_ON);
+  if (rest.cause === 'overload') tell(change, name, CARRY_ON, 'carry on');
   // A new process reads the new login, and shows no dialog about the limit that would keep mail out.
   else
     restart(change, change.agent(name), {
       fresh: false,
-      notes: [{ from: SUPERVISOR, text: `${CARRY_ON} Your process was restarted, which ended any background job.` }],
+      notes: [
+        {
+          from: SUPERVISOR,
+          topic: 'carry on',
+          text: `${CARRY_ON} Your process was restarted, which ended any background job.`,
+        },
+      ],
     });
 }
 

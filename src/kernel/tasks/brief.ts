@@ -13,7 +13,7 @@ import { linkedTeams } from '../teams.ts';
 import { needsPorts } from '../worktrees/ports.ts';
 import { askForMessage } from './commit-message.ts';
 import { HOW_TO_CLAIM } from './concerns.ts';
-import { dependenciesOf, inheritedWork, subtasksOf } from './queries.ts';
+import { amendmentFor, dependenciesOf, inheritedWork, subtasksOf } from './queries.ts';
 import { checksOf } from './steps.ts';
 
 /** How a brief begins, and so what shows that a transcript holds it. */
@@ -106,9 +106,12 @@ function body(change: Change, task: Task, typed: string | null): string {
 export function wording(change: Change, task: Task): string {
   const list = (title: string, items: string[]): string =>
     items.length > 0 ? `${title}\n${items.map((item) => `- ${item}`).join('\n')}` : '';
+  const forSubtasks = change.state.tasks.flatMap(({ id, amendments }) =>
+    amendments.map((text) => amendmentFor(id, text)),
+  );
   const amendments =
     task.parent && !task.review
-      ? [...change.task(task.goal).amendments.filter((text) => !/^For t\d+: /.test(text)), ...task.amendments]
+      ? [...change.task(task.goal).amendments.filter((text) => !forSubtasks.includes(text)), ...task.amendments]
       : task.amendments;
   return paragraphs(
     task.text,

@@ -3,7 +3,7 @@ import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
-import { KILLED_BY_OPERATOR, requireNotKilledByOperator } from '../agents/control.ts';
+import { requireNotKilledByOperator } from '../agents/control.ts';
 import { createAgent, roleFor } from '../agents/create.ts';
 import { freeName } from '../agents/names.ts';
 import { stopAgent } from '../agents/stop.ts';
@@ -32,7 +32,7 @@ export function cancel(change: Change, { id }: Input<'cancel'>): string[] {
   const bereaves = caller === OPERATOR && task.parent !== null && task.dispatcher !== SUPERVISOR && isOpen(task);
   const result = `${caller === OPERATOR ? 'The operator' : caller} cancelled ${id}.${bereaves ? ' Do not replace it unless they ask.' : ''}`;
   if (bereaves) {
-    if (!change.agent(task.agent).standing) stopAgent(change, task.agent, KILLED_BY_OPERATOR);
+    if (!change.agent(task.agent).standing) stopAgent(change, task.agent, 'killed by the operator', true);
     steer(change, id, { bereaved: task.dispatcher });
   }
   for (const other of open) {

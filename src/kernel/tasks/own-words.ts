@@ -9,16 +9,13 @@ import { findTask, openTaskOf } from './queries.ts';
 
 type OwnWords = { id: string; text: string; isOrder?: boolean };
 
-/** An answer to `ask` begins by quoting the agent's question. */
-const QUOTED_QUESTION = /^(To your question d\d+), ".{0,101}": /s;
-
 /** What the operator wrote that the agent has yet to be handed. With `all`, also for a task that it already has. */
 export function ownWords(state: State, agent: Agent, all: boolean): OwnWords[] {
   const task = openTaskOf(state, agent);
   const isDue = task?.state === 'running' && (all || !task.briefed);
   const mail = unread(state, agent.name)
     .filter(({ from, text }) => from === OPERATOR && text !== task?.text)
-    .map(({ id, text }) => ({ id, text: withoutOutside(text.replace(QUOTED_QUESTION, '$1: ')) }));
+    .map(({ id, text, ownWords = text }) => ({ id, text: withoutOutside(ownWords) }));
   return [...(isDue ? goalWords(state, agent) : []), ...mail];
 }
 

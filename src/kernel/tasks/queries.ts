@@ -101,3 +101,8 @@ export function requireNoSuccessor({ id, successor }: Task): void {
       `${id} was reassigned as ${successor}, and the work would be done twice. Use that one.`,
     );
 }
+
+/** An amendment of a subtask, as its goal records it. */
+export function amendmentFor(id: string, text: string): string {
+  return `For ${id}: ${text}`;
+}
