@@ -2,20 +2,20 @@ import { produce } from 'immer';
 import type { Entry } from '../protocol/events.ts';
 import type { State } from '../protocol/state.ts';
 import { applyToAgents } from './agents/apply.ts';
-import { applyToBoard } from './board/board.ts';
+import { applyToBoard } from './board.ts';
 import { applyToMeters } from './budget/meters.ts';
-import { applyToDecisions } from './decisions/apply.ts';
+import { applyToDecisions } from './decisions/open.ts';
 import { features } from './extensions.ts';
-import { applyToGoals } from './goals/apply.ts';
-import { applyToLanding } from './landing/apply.ts';
+import { applyToGoals } from './goals/course.ts';
+import { applyToLanding } from './goals/landing.ts';
 import { applyToLog } from './log.ts';
 import { applyToMail } from './mail/apply.ts';
 import { applyToOutside } from './outside/admit.ts';
 import { applyToVitals } from './supervision/vitals.ts';
 import { applyToTasks } from './tasks/apply.ts';
-import { applyToWorktrees } from './worktrees/apply.ts';
+import { applyToWorktrees } from './worktrees.ts';
 
-/** The state after an entry. Each subject folds the entries that concern it, and what did not change keeps its identity. */
+/** Returns the state after a journal entry. Unchanged parts of the state keep their object identity. */
 export function apply(state: State, entry: Entry): State {
   return produce(state, (draft) => {
     draft.seq = entry.seq;

@@ -10,24 +10,26 @@ import { apply } from './apply.ts';
 import { features } from './extensions.ts';
 import { taskWithId } from './tasks/queries.ts';
 
-/** All that a rule may know beside the state and its input. */
+export type RoleSummary = Pick<Role, 'name' | 'access'> & Partial<Pick<Role, 'source' | 'domains'>>;
+
+/** Everything that a rule may read besides the state and its input. */
 export type Context = {
   at: number;
   /** An agent's name, `operator`, or `nexus` for a runner's report. */
   caller: string;
   config: Config;
-  /** Those in service. `benched` has the rest: retired, in quarantine, or candidates. */
-  roles: (Pick<Role, 'name' | 'access'> & Partial<Pick<Role, 'source' | 'domains'>>)[];
+  /** The roles that can be given work. The next field has the retired, quarantined and candidate roles. */
+  roles: RoleSummary[];
   benched?: Context['roles'];
   routing: Routing;
-  /** The ids of the supervisor's environment, and of the one that this command was given in. */
+  /** The ids of two sets of environment variables: the supervisor's and the caller's. */
   environments?: { own: string; caller?: string };
 };
 
-/** A bug in a feature, which was left out of this command so that the rest could go on. */
+/** An error that a feature threw. The command went ahead without that feature. */
 export type Fault = { feature: string; error: unknown };
 
-/** One command's events so far. Each is applied as it is emitted, so the next rule sees it. */
+/** Collects one command's events. Each is applied to the state as it is emitted, so later rules see its effect. */
 export class Change {
   context: Context;
   readonly events: Event[] = [];
@@ -44,7 +46,7 @@ export class Change {
   }
 
   emit(event: Event): void {
-    // An event that could not be read back would stop the next start.
+    // Validate now, because an invalid event in the journal would prevent the next start-up.
     const { error } = Event.safeParse(event);
     if (error) throw new Error(`The event ${event.type} is not valid: ${error.message}`);
     this.events.push(event);
@@ -52,7 +54,7 @@ export class Change {
     for (const feature of features()) feature.after?.(this, event);
   }
 
-  /** Gives the function that undoes all that is emitted from now on. */
+  /** Returns a function that discards every event emitted after this point. */
   savepoint(): () => void {
     const [{ length }, state, { context }] = [this.events, this.#state, this];
     return () => {
@@ -62,7 +64,7 @@ export class Change {
     };
   }
 
-  /** Does what an agent asked for earlier, and the operator has now allowed, under that agent's own rules. */
+  /** Runs a rule as another caller, such as an agent whose request the operator has just approved. */
   onBehalfOf<Value>(caller: string, rule: () => Value): Value {
     const { context } = this;
     this.context = { ...context, caller };

@@ -2,12 +2,11 @@ import type { State } from '../protocol/state.ts';
 import { MIDNIGHT } from './budget/enforce.ts';
 import { WINDOW_RESETS } from './budget/windows.ts';
 import type { Change, Context } from './change.ts';
-import type { Timer } from './extensions.ts';
-import { features } from './extensions.ts';
-import { RESTS } from './supervision/rests.ts';
-import { SILENCE } from './supervision/silence.ts';
+import { features, type Timer } from './extensions.ts';
+import { BACKOFFS } from './supervision/backoff.ts';
+import { SILENCE } from './supervision/breakers.ts';
 
-const CORE_TIMERS = [MIDNIGHT, WINDOW_RESETS, RESTS, SILENCE];
+const CORE_TIMERS = [MIDNIGHT, WINDOW_RESETS, BACKOFFS, SILENCE];
 
 export function nextDue(state: State, context: Context): number {
   return Math.min(...timers().map(({ timer }) => dueOrNow(timer, state, context)));
@@ -17,7 +16,7 @@ export function hasLimit(state: State, context: Context): boolean {
   return timers().some(({ timer }) => timer.isTimeLimit && Number.isFinite(dueOrNow(timer, state, context)));
 }
 
-/** No agent could work while the machine slept, so each limit moves on by as long. */
+/** Records that the machine slept. No agent could work meanwhile, so time limits are extended by as long. */
 export function slept(change: Change, { ms }: { ms: number }): void {
   change.emit({ type: 'machine.slept', ms });
 }
@@ -35,7 +34,7 @@ export function tick(change: Change, _input: null): void {
   }
 }
 
-/** The features' come first, so that a duty's deadline ends it before its agent is reported as silent. */
+/** Features' timers come first, so that a duty's deadline ends it before its agent is reported as silent. */
 function timers(): { timer: Timer; feature?: string }[] {
   return [
     ...features().flatMap(({ name, timers = [] }) => timers.map((timer) => ({ timer, feature: name }))),
@@ -43,7 +42,7 @@ function timers(): { timer: Timer; feature?: string }[] {
   ];
 }
 
-/** A timer that throws counts as due, so that `tick` meets the fault and reports it. */
+/** A timer whose `due` throws counts as due now, so that `tick` hits the same error and reports it. */
 function dueOrNow({ due }: Timer, state: State, context: Context): number {
   try {
     return due(state, context);

@@ -1,9 +1,8 @@
 import type { Event } from '../protocol/events.ts';
 import type { State } from '../protocol/state.ts';
-import type { Fault } from './change.ts';
-import { Change, type Context } from './change.ts';
+import { Change, type Context, type Fault } from './change.ts';
 import { tables } from './extensions.ts';
-import { withBench } from './roles/service.ts';
+import { withBench } from './roles.ts';
 import type { RuleInput, RuleName, RuleValue } from './rules.ts';
 import { settle } from './settle.ts';
 
@@ -11,8 +10,8 @@ export type { RuleInput, RuleName, RuleValue };
 export type Outcome<Value> = { events: Event[]; state: State; value: Value; faults: Fault[] };
 
 /**
- * The kernel: a command's events, the state after them, and the value for its caller. Throws a `Refusal`, and then
- * nothing has happened. It is pure: the time comes in with the context, and ids are counted in the state.
+ * Runs one command, and returns its events, the new state and the caller's value. If it throws a `Refusal`, nothing has
+ * changed. It is pure: the time comes from the context, and ids from counters in the state.
  */
 export function decide<Name extends RuleName>(
   state: State,
@@ -21,7 +20,7 @@ export function decide<Name extends RuleName>(
   context: Context,
 ): Outcome<RuleValue<Name>> {
   const change = new Change(state, withBench(state, context));
-  // `RuleInput` has paired the input with the name, which the compiler cannot follow through the table.
+  // `RuleInput` already matches the input to the name, but the compiler cannot see that through the table lookup.
   const rule = tables().rules[name] as (change: Change, input: RuleInput<Name>) => RuleValue<Name>;
   const value = rule(change, input);
   settle(change);

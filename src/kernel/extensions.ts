@@ -3,41 +3,40 @@ import type { Input } from '../protocol/commands.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Gate } from '../protocol/course.ts';
 import type { Decision, Subject } from '../protocol/decision.ts';
-import type { Duty } from '../protocol/duty.ts';
 import type { Entry, Event } from '../protocol/events.ts';
 import type { Role } from '../protocol/role.ts';
 import type { Standing } from '../protocol/standing.ts';
 import type { State } from '../protocol/state.ts';
-import type { Task } from '../protocol/task.ts';
+import type { Duty, Task } from '../protocol/task.ts';
 import type { Change, Context } from './change.ts';
 import type { Goal } from './goals/course.ts';
-/** A rule that time alone sets off. */
+/** A rule that runs at a time computed from the state. */
 export type Timer = {
-  /** When it is next to fire, in milliseconds since the epoch. Infinity if nothing waits. Firing must move this on. */
+  /** The next firing time in epoch milliseconds, or Infinity for none. `fire` must make this later. */
   due: (state: State, context: Context) => number;
   fire: (change: Change) => void;
-  /** It gives an agent a certain time to work, which stops while the machine sleeps. Otherwise it goes by the calendar. */
+  /** True for a limit on an agent's working time, which pauses while the machine sleeps. False for a calendar time. */
   isTimeLimit: boolean;
 };
 
 /** One kind of task that the supervisor creates for its own purposes. */
 export type DutyKind = {
-  /** Either all that its agent may call, or how that differs from what other agents may. */
+  /** The syscalls that the duty's agent may use: a complete list, or changes to the usual list. */
   syscalls: { only: string[] } | { extra: string[]; withheld: string[] };
-  /** Its agent may start agents and ask for jobs. A judge that had work done would be judging its own work. */
+  /** Whether the duty's agent may start agents and request jobs. False for judges, who must not judge work they ordered. */
   delegates: boolean;
   /**
-   * Whether the task above it `waits` for its result, `starts after` it has ended, or `ignores` it. One that is ignored
-   * is also exempt from its goal's holds.
+   * Whether the parent task `waits` for the duty's result, `starts after` it ends, or `ignores` it. An ignored duty is
+   * also exempt from its goal's holds.
    */
   parent: 'waits' | 'starts after' | 'ignores';
-  /** Nobody watches it, so its agent gets no shell, hooks or MCP servers, and writes no file. */
+  /** The duty runs with nobody watching, so its agent gets no shell, hooks or MCP servers, and writes no file. */
   unattended: boolean;
-  /** The syscall that its agent must make before it may close the task, if there is one. */
+  /** Returns the syscall that the agent must still make before it may close the task, if any. */
   owes: ((state: State, task: Task) => string | null) | null;
-  /** Runs once, in the command that ends the task, however it ends. It comes before the feature's `afterConcluding`. */
+  /** Runs once when the task ends in any way, before the feature's `afterConcluding` steps. */
   ended?(change: Change, task: Task): void;
-  /** Its agent is about to change something. This may count that, or refuse it. */
+  /** Runs before the duty's agent changes something, and may count or refuse the action. */
   acting?(change: Change, action: string): void;
   /** Refuses if the task has ended and cannot be opened again. */
   requireRevivable?(state: State, task: Task): void;
@@ -53,13 +52,13 @@ export type Answered<Type extends Subject['type']> = Omit<Decision, 'subject'> &
 export type DecisionKind<Type extends Subject['type'] = Subject['type']> = {
   kind: Decision['kind'];
   /**
-   * A `prompt` is open in an agent's process, and lapses with it. A `syscall` has returned already, and its answer comes
-   * as mail.
+   * Who asks. A `prompt` is open in an agent's process and ends with it. A `syscall` has already returned, so its
+   * answer is sent as mail.
    */
   origin: 'prompt' | 'syscall' | 'supervisor';
   /** The operator may answer in their own words, as well as with an option. */
   takesText(subject: Extract<Subject, { type: Type }>): boolean;
-  /** What the answer does, beyond being recorded. */
+  /** Acts on the answer, after it has been recorded. */
   answered(change: Change, answered: Answered<Type>): unknown;
 };
 
@@ -68,20 +67,20 @@ export type DecisionKinds<Types extends Subject['type']> = { [Type in Types]: De
 /** When a feature's steps run among those of `settle`. The first two phases repeat until nothing more happens. */
 export type Phase = 'beforeConcluding' | 'afterConcluding' | 'afterScheduling' | 'afterArchiving';
 
-/** A command that the operator must approve. `source` says where it is from, and `question` replaces the usual one. */
+/** A command that the operator must approve. `source` says where it is from, and `question` replaces the default prompt. */
 export type NeededCommand = { command: string; source: string; question?: string };
 
 /** A part of the config that waits for the operator's yes, together with the project's other settings. */
 export type PendingSetting = { name: string; text: string; line: string; answer(change: Change, yes: boolean): void };
 
-/** `status` follows the role's name in a sentence, as `is retired` does. `cause` is the same at more length. */
+/** `status` follows the role's name in a sentence, as in `is retired`. `cause` is a longer form of `status`. */
 export type UnavailableRole = { role: string; status: string; cause: string; remedy: string };
 
 /** What a feature adds to the kernel. */
 export type FeatureRules = {
   name: string;
   rules: Record<string, (change: Change, input: never) => unknown>;
-  /** Folds an entry into its part of a draft of the state. It still sees a decision that the entry removes. */
+  /** The feature's reducer. It runs before the decisions' reducer, so it still sees a decision that the entry removes. */
   apply?(state: State, entry: Entry): void;
   /** Runs as soon as an event has been applied. It does not run when the journal is replayed. */
   after?(change: Change, event: Event): void;
@@ -90,11 +89,11 @@ export type FeatureRules = {
   duties?: Record<string, DutyKind>;
   decisions?: Partial<DecisionKinds<Subject['type']>>;
 
-  /** What else an agent waits for, by id, and whether something waits for it. */
+  /** `of` gives the ids of the feature's items that an agent waits for. `on` says whether any waits for that agent. */
   waits?: { of(state: State, agent: Agent): string[]; on(state: State, agent: string): boolean };
-  /** A task that has been closed is not checked or reported while `result` is true, nor archived while `archiving` is. */
+  /** While `result` is true a closed task is not checked or reported. While `archiving` is true a goal is not archived. */
   delays?: { result?(state: State, task: Task): boolean; archiving?(state: State, goal: Task): boolean };
-  /** The gate that a goal passes last, if it has one, and what to do while only that is open. */
+  /** A gate that a goal passes last. `open` runs when no other gate is open, and may return a question for the operator. */
   gate?: {
     of(state: State, goal: Goal): Gate | null;
     open(change: Change, goal: Goal, retry: boolean): { text: string; detail: string } | null;
@@ -104,13 +103,13 @@ export type FeatureRules = {
     text(state: State, task: Task, summary: string): string;
     word(state: State, task: Task): string | null;
   };
-  /** Warnings that go before what an agent wrote, and the ids of the claims in it that are not confirmed. */
+  /** Adds warnings before text that an agent wrote. `doubts` gives the ids of a task's unconfirmed findings. */
   caveats?: {
     onResult(state: State, task: Task, text: string): string;
     onMessage(state: State, agent: string, text: string): string;
     doubts(state: State, task: Task): string[];
   };
-  /** Which roles get work, and how each has done. `choose` may pick a dispatch's role, and then hears of its task. */
+  /** Which roles can get work, and their track records. `choose` may pick a dispatch's role, and is then given the new task. */
   roles?: {
     unavailable(state: State): UnavailableRole[];
     choose(change: Change, input: Input<'dispatch'>): { role?: string; created(task: Task): void };
@@ -119,7 +118,7 @@ export type FeatureRules = {
   };
   /** The other teams that mail can reach. */
   teams?(state: State): { name: string; takesTasks: boolean }[];
-  /** What its part of the config needs the operator's approval for. */
+  /** The commands and settings in the feature's config that need the operator's approval. */
   approvals?: {
     needed?(state: State, config: Config): NeededCommand[];
     settings?(state: State, context: Context): PendingSetting[];
@@ -133,7 +132,7 @@ type Installed = {
   decisions: Partial<DecisionKinds<Subject['type']>>;
 };
 
-/** The features import the kernel, so they are handed to it, once, and not imported by it. */
+/** Features import the kernel, so the kernel cannot import them. They are passed in once at start-up. */
 let installed: Installed | undefined;
 
 export function setInstalled(tables: Installed): void {
@@ -149,7 +148,7 @@ export function features(): readonly FeatureRules[] {
   return tables().features;
 }
 
-/** A stored task may be of a kind whose feature is gone. Its agent can then only give up. */
+/** Used for a stored duty whose feature has been removed. Its agent can only give up. */
 const UNKNOWN_DUTY: DutyKind = {
   syscalls: { only: ['inbox', 'give-up'] },
   delegates: false,

@@ -1,6 +1,6 @@
 import { castDraft, current } from 'immer';
 
-/** Changes the item that matches, if there is one. Like the others here, it takes a list in a draft of the state. */
+/** Updates the first matching item. Like the other functions here, it takes a list in an immer draft of the state. */
 export function update<Item extends object>(
   list: Item[],
   matches: (item: Item) => boolean,
@@ -23,17 +23,34 @@ export function remove<Item>(list: Item[], matches: (item: Item) => boolean): vo
   if (index !== -1) list.splice(index, 1);
 }
 
-/** For a list that can be long, since `remove` reads every later item through the draft. */
+/** A copy without the matching items. Faster than `remove` on a long list, which reads each later item through the draft. */
 export function without<Item>(list: Item[], matches: (item: Item) => boolean): Item[] {
   return plainView(list).filter((item) => !matches(item));
 }
 
-/** The latest items of a list, with one more. */
+/** Appends an item, and returns the last `keep` items. */
 export function recent<Item>(list: Item[], item: Item, keep: number): Item[] {
   return [...plainView(list), item].slice(-keep);
 }
 
-/** Each item that is read through a draft costs a proxy. */
+/** The list without immer's proxies, which are slow to create for each item read. */
 function plainView<Item>(list: Item[]): Item[] {
   return current<Item[]>(castDraft(list));
+}
+/**
+ * Memoises a function by the identity of a part of the state. Do not pass an immer draft, which changes in place, and
+ * do not modify the result, which all callers share.
+ */
+export function derived<Part extends object, Value extends NonNullable<unknown>>(
+  compute: (part: Part) => Value,
+): (part: Part) => Value {
+  const known = new WeakMap<Part, Value>();
+  return (part) => {
+    let value = known.get(part);
+    if (value === undefined) {
+      value = compute(part);
+      known.set(part, value);
+    }
+    return value;
+  };
 }

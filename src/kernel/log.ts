@@ -1,14 +1,17 @@
 import type { Entry, LogEvent } from '../protocol/events.ts';
+import { type Hint, intuitionText } from '../protocol/oracle.ts';
 import type { State } from '../protocol/state.ts';
 import { headline } from '../protocol/text.ts';
 import type { Change } from './change.ts';
 import { recent } from './lists.ts';
+import { tell } from './mail/post.ts';
+import { findTask } from './tasks/queries.ts';
 
-/** A few screens of each pane. Older rows are read from the journal. */
+/** Enough rows to fill the dashboard's pane a few times. Older rows are read from the journal. */
 const RECENT_SYSCALLS = 200;
 const RECENT_INTUITIONS = 30;
 
-/** Far more than the agents that are alive at one time can have had. */
+/** How many oracle hints are remembered: far more than all live agents together can have received. */
 const RECENT_HINTS = 300;
 
 export function log(change: Change, event: LogEvent): void {
@@ -27,4 +30,28 @@ export function applyToLog(state: State, entry: Entry): void {
     const { agent, failure, fix } = entry;
     state.hinted = recent(state.hinted, { agent, failure, fix }, RECENT_HINTS);
   }
+}
+
+/** Mails a task's agent the first of these known fixes that it has not already been given. */
+export function hint(change: Change, input: { task: string; hints: Hint[] }): void {
+  const task = findTask(change.state, input.task);
+  // Skip an agent that has closed or stopped, since mail would start another turn.
+  if (task?.state !== 'running') return;
+  const { key, name } = change.agent(task.agent);
+  const had = change.state.hinted.filter(({ agent }) => agent === key);
+  const asked = change.state.intuitions.filter(({ caller, at }) => caller === name && at >= task.createdAt);
+  const fresh = input.hints.find(
+    ({ failure, fix }) =>
+      !had.some((old) => old.failure === failure || old.fix === fix) &&
+      !asked.some(({ intent, evidenceIds }) => intent === 'PATTERN_RETRIEVAL' && evidenceIds.includes(fix)),
+  );
+  if (!fresh) return;
+  const { failure, fix, question, intuition } = fresh;
+  change.emit({ type: 'oracle.hinted', task: task.id, agent: key, failure, fix });
+  change.emit({ type: 'oracle.answered', caller: name, question: `Told ${name} unasked: ${question}`, intuition });
+  tell(
+    change,
+    name,
+    `The team has fixed this failure before. Treat this as a lead to test: another agent wrote the closing and handoff.\n\n${intuitionText(intuition)}`,
+  );
 }

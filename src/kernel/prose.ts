@@ -1,9 +1,11 @@
-/** An agent's words, set off so that none of its lines can pass for one of ours. */
+import type { State } from '../protocol/state.ts';
+import type { Task } from '../protocol/task.ts';
+import { features } from './extensions.ts';
+/** Quotes an agent's text, so that none of its lines can be mistaken for the supervisor's. */
 export function quoted(text: string): string {
   return text.replace(/^/gm, '> ');
 }
 
-/** A line for each part, with an agent's further lines indented beneath it. */
 export function labelled(parts: Record<string, string>): string {
   return Object.entries(parts)
     .map(([label, text]) => `- ${label}: ${indented(text)}`)
@@ -20,4 +22,17 @@ export function paragraphs(...parts: (string | false | null | undefined)[]): str
 
 function indented(text: string): string {
   return text.trim().replace(/\n/g, '\n  ');
+}
+/** Prefixes a task's result with any warnings that features have about it. */
+export function withCaveats(state: State, task: Task, text: string): string {
+  return features().reduce((marked, { caveats }) => caveats?.onResult(state, task, marked) ?? marked, text);
+}
+
+export function withSendersCaveats(state: State, agent: string, text: string): string {
+  return features().reduce((marked, { caveats }) => caveats?.onMessage(state, agent, marked) ?? marked, text);
+}
+
+/** A review task with warnings added to its notes, for the writer who must make the changes. */
+export function withMarkedNotes(state: State, task: Task): Task {
+  return { ...task, review: task.review && { ...task.review, notes: withCaveats(state, task, task.review.notes) } };
 }

@@ -1,53 +1,92 @@
 import type { FEATURE_RULES } from '../features/rules.ts';
 import { Subject } from '../protocol/decision.ts';
-import type { Merged } from '../protocol/merge.ts';
-import { merge, mergeEach } from '../protocol/merge.ts';
-import { AGENT_RULES } from './agents/rules.ts';
-import { persist, post } from './board/board.ts';
-import { BUDGET_RULES } from './budget/rules.ts';
+import { type Merged, merge, mergeEach } from '../protocol/merge.ts';
+import { kill, pause, revive, setDown } from './agents/control.ts';
+import { adopt, run, spawn } from './agents/create.ts';
+import {
+  broke,
+  conversationChecked,
+  exited,
+  housed,
+  launched,
+  needsPane,
+  ready,
+  refusalSettled,
+  sessionStarted,
+  spent,
+} from './agents/process.ts';
+import { reload, requestServer } from './agents/restart.ts';
+import { toolsFinished, turnCut, turnEnded, turnStarted, working } from './agents/turns.ts';
+import { persist, postDocument } from './board.ts';
+import { setCap } from './budget/enforce.ts';
+import { windowsMeasured } from './budget/windows.ts';
 import type { Change } from './change.ts';
 import { slept, tick } from './clock.ts';
-import { CORE_DECISIONS } from './decisions/answer.ts';
-import { DECISION_RULES } from './decisions/rules.ts';
-import type { FeatureRules } from './extensions.ts';
-import { decisionKind, setInstalled } from './extensions.ts';
-import { GOAL_RULES } from './goals/rules.ts';
-import { LANDING_RULES } from './landing/rules.ts';
-import { log } from './log.ts';
-import { MAIL_RULES } from './mail/rules.ts';
-import { hint } from './oracle/hints.ts';
+import { answer, CORE_DECISIONS, permissionAsked, revoke } from './decisions/answer.ts';
+import {
+  allowSettings,
+  approve,
+  askAboutLoosening,
+  powersClaimed,
+  reconsiderSettings,
+  selfTestFailed,
+  settingsChanged,
+  suggest,
+} from './decisions/approvals.ts';
+import { ask, dialogOpened, promptClosed } from './decisions/open.ts';
+import { decisionKind, type FeatureRules, setInstalled } from './extensions.ts';
+import { commandsSet } from './goals/course.ts';
+import { caughtUp, letIn, previewSettled, startPreview, unlanded } from './goals/landing.ts';
+import { classify, setMode } from './goals/modes.ts';
+import { waive } from './goals/pass-gates.ts';
+import { review } from './goals/reviews.ts';
+import { amend } from './goals/steering.ts';
+import { hint, log } from './log.ts';
+import { forgotten, inbox } from './mail/inbox.ts';
+import { delivered } from './mail/notices.ts';
+import { note, noteOnce } from './mail/post.ts';
+import { collect, send, setAside } from './mail/send.ts';
 import { admit } from './outside/admit.ts';
-import { writeUp, writeUpJudged } from './roles/specialists.ts';
+import { writeUp, writeUpJudged } from './roles.ts';
+import { outage, ranOn } from './supervision/backoff.ts';
 import { commandRepeated } from './supervision/breakers.ts';
-import { outage, ranOn } from './supervision/rests.ts';
-import { TASK_RULES } from './tasks/rules.ts';
-import { WORKTREE_RULES } from './worktrees/rules.ts';
+import { cancel, reassign } from './tasks/cancel.ts';
+import { address, dispatch, scale } from './tasks/dispatch.ts';
+import { originated } from './tasks/duties.ts';
+import { giveUp, landed } from './tasks/ending.ts';
+import { touched } from './tasks/overlap.ts';
+import {
+  baseChecked,
+  based,
+  checked,
+  combined,
+  committed,
+  conflicted,
+  faulted,
+  held,
+  merged,
+  merging,
+  synced,
+} from './tasks/verify.ts';
+import { WORKTREE_RULES } from './worktrees.ts';
 
-export const CORE_RULES = merge(
-  AGENT_RULES,
-  BUDGET_RULES,
-  DECISION_RULES,
-  GOAL_RULES,
-  LANDING_RULES,
-  MAIL_RULES,
-  TASK_RULES,
+const CORE_RULES = merge(
+  { broke, conversationChecked, exited, housed, kill, launched, needsPane, pause, ready, refusalSettled, reload },
+  { requestServer, revive, run, sessionStarted, setDown, spawn, spent, toolsFinished, turnCut, turnEnded },
+  { turnStarted, working },
+  { setCap, windowsMeasured },
+  { allowSettings, answer, approve, ask, askAboutLoosening, dialogOpened, permissionAsked, powersClaimed },
+  { promptClosed, reconsiderSettings, revoke, selfTestFailed, settingsChanged, suggest },
+  { amend, classify, commandsSet, review, setMode, waive },
+  { adopt, caughtUp, letIn, startPreview, previewSettled, unlanded },
+  { collect, delivered, forgotten, inbox, note, noteOnce, send, setAside },
+  { address, baseChecked, based, cancel, checked, combined, committed, conflicted, dispatch, faulted, giveUp, held },
+  { landed, merged, merging, originated, reassign, scale, synced, touched },
   WORKTREE_RULES,
-  {
-    admit,
-    commandRepeated,
-    hint,
-    log,
-    outage,
-    persist,
-    post,
-    ranOn,
-    slept,
-    tick,
-    writeUp,
-    writeUpJudged,
-    /** The config has changed, which the steps that follow every rule take up. */
-    configured: (_change: Change, _input: null): void => undefined,
-  },
+  { admit, commandRepeated, hint, log, outage, persist, post: postDocument, ranOn, slept, tick },
+  { writeUp, writeUpJudged },
+  // Does nothing itself. It runs after a config change, so that the steps in `settle` act on the new config.
+  { configured: (_change: Change, _input: null): void => undefined },
 );
 
 type Table = typeof CORE_RULES & Merged<(typeof FEATURE_RULES)[number]['rules']>;

@@ -1,38 +1,37 @@
 import type { Event } from '../protocol/events.ts';
-import { muster } from './agents/members.ts';
+import { reconcileMembers } from './agents/members.ts';
 import { enforceBudgets } from './budget/enforce.ts';
 import { requestWindow } from './budget/windows.ts';
 import type { Change } from './change.ts';
 import { requestApprovals } from './decisions/approvals.ts';
-import type { DutyKind, FeatureRules, Phase } from './extensions.ts';
-import { features } from './extensions.ts';
+import { type DutyKind, type FeatureRules, features, type Phase } from './extensions.ts';
+import { keepRules } from './goals/course.ts';
 import { requestReleases } from './goals/holds.ts';
-import { keepRules } from './goals/kept-rules.ts';
 import { dropStaleReviews } from './goals/reviews.ts';
-import { shelveNotes } from './mail/notes.ts';
-import { supervise } from './supervision/supervise.ts';
+import { dropOldNotes } from './mail/inbox.ts';
+import { supervise } from './supervision/breakers.ts';
 import { archive, archiveAgents } from './tasks/archive.ts';
+import { cancelOrphans, reportStranded } from './tasks/cancel.ts';
 import { conclude } from './tasks/conclude.ts';
 import { findTask } from './tasks/queries.ts';
 import { schedule } from './tasks/schedule.ts';
-import { cancelOrphans, reportStranded } from './tasks/stranded.ts';
 
-type Step = (change: Change) => void;
+type SettleStep = (change: Change) => void;
 
-/** These end tasks, start duties and send mail, which the others may then have to take up. They repeat until none emits. */
-const REPEATED: (Step | Phase)[] = [
+/** Steps that can create work for each other by ending tasks, starting duties or sending mail. They repeat until none emits. */
+const REPEATED: (SettleStep | Phase)[] = [
   'beforeConcluding',
   conclude,
   dropStaleReviews,
   cancelOrphans,
   reportStranded,
   'afterConcluding',
-  muster,
+  reconcileMembers,
   archiveAgents,
 ];
 
 /** These run once, in order. Budgets and breakers halt agents before slots are given out, and tasks are archived last. */
-const ONCE: (Step | Phase)[] = [
+const ONCE: (SettleStep | Phase)[] = [
   keepRules,
   enforceBudgets,
   supervise,
@@ -43,22 +42,22 @@ const ONCE: (Step | Phase)[] = [
   'afterScheduling',
   archive,
   'afterArchiving',
-  shelveNotes,
+  dropOldNotes,
 ];
 
 /** A chain of dependent tasks can end one task a pass, and a team has far fewer open tasks than this. */
 const MAX_PASSES = 200;
 
 /**
- * What follows from a rule. No command may come for hours, so what one step leaves for another is done now. If a
- * feature's step throws or never comes to rest, all the steps are run again without that feature.
+ * Runs the steps that follow every rule until nothing is left to do, since the next command may be hours away. If a
+ * feature's step throws or never stops emitting, all the steps run again without that feature.
  */
 export function settle(change: Change, included = features()): void {
   const undo = change.savepoint();
   let running: FeatureRules | undefined;
   let lastToEmit: FeatureRules | undefined;
   const eventsSeen = new Map<FeatureRules, number>();
-  const run = (step: Step | Phase): void => {
+  const run = (step: SettleStep | Phase): void => {
     if (typeof step === 'function') return void step(change);
     for (running of included) {
       const before = change.events.length;

@@ -20,33 +20,33 @@ export function unknownTeam(state: State, name: string): string {
   return `No team named "${headline(name, 40)}" is linked. ${known}`;
 }
 
-/** The agent stands for a team that no longer takes our tasks. */
+/** Whether the agent represents a remote team that no longer takes this team's tasks. */
 export function isCutOff(state: State, { link }: Agent): boolean {
   return link !== null && !findTeam(state, link)?.takesTasks;
 }
 
-/** Gives the team's exact name, if it can be given a task. */
-export function requireTaker(state: State, name: string, shared: boolean): string {
+/** Returns a linked team's exact name. Refuses if that team cannot be given a task. */
+export function requireTaskTeam(state: State, name: string, shared: boolean): string {
   const team = findTeam(state, name);
   if (!team) throw new Refusal('team-not-found', unknownTeam(state, name));
   if (!team.takesTasks)
     throw new Refusal(
       'team-takes-no-tasks',
-      `${team.name} linked to this team, and tasks go only the other way. Mail it with \`bridge\`.`,
+      `${team.name} created this link, so it can send tasks here but not take them. Mail it with \`bridge\`.`,
     );
   if (shared)
     throw new Refusal(
       'shared-folder',
-      "A task goes to another team by git, and this one has no commit to start from, or is in a member's folder.",
+      "Tasks are sent to other teams through git, but this task has no commit to start from, or is in a member's folder.",
     );
   return team.name;
 }
 
-/** For what only an agent with a process can do. */
+/** Refuses an agent that represents a remote team, and so has no local process. */
 export function requireHere({ name, link }: Agent): void {
   if (link)
     throw new Refusal(
       'remote-agent',
-      `${name} stands for the team ${link}, and has no process here. Mail reaches whoever has its task, and \`kill\` calls that off.`,
+      `${name} represents the team ${link}, and has no process here. Mail to it reaches the remote agent, and \`kill\` cancels its task.`,
     );
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { event } from './event.ts';
 import { Message } from './mail.ts';
 import { Access, Engine } from './role.ts';
 
@@ -8,36 +9,36 @@ export const SUPERVISOR = 'nexus';
 export const EXTERNAL = 'external';
 export const EVERYONE = 'all';
 
-/** The last two are the bus's own folders. */
+/** `drop` and `rejected` are reserved because they are folders on the bus, where each agent has a folder too. */
 export const RESERVED_NAMES = [OPERATOR, SUPERVISOR, EXTERNAL, EVERYONE, 'drop', 'rejected'];
 
 export const AgentState = z.enum(['starting', 'working', 'idle', 'waiting', 'blocked', 'paused', 'stopped', 'unknown']);
 export type AgentState = z.infer<typeof AgentState>;
 
-/** A process id is reused; with its start time it names one process for good. */
+/** Identifies a process by its pid and start time, since pids are reused. */
 export const ProcessId = z.object({ pid: z.int(), started: z.string() });
 export type ProcessId = z.infer<typeof ProcessId>;
 
-/** With no `engine` it is Claude Code's. */
+/** An engine's conversation. A missing `engine` means Claude Code. */
 export const Session = z.object({ id: z.string(), transcript: z.string(), engine: Engine.optional() });
 export type Session = z.infer<typeof Session>;
 
 export const Workspace = z.object({
   path: z.string(),
-  /** The project folder itself, used where there is no commit to make a worktree from. */
+  /** The agent works directly in a shared folder, as when there is no commit to make a worktree from. */
   shared: z.boolean(),
-  /** A member's folder, as the config spells it, if that is what it shares. */
+  /** The shared folder as the config spells it, if it is a member's folder. */
   site: z.string().optional(),
-  /** Its working directory beneath `path`, for an agent that was started in a package of a monorepo. */
+  /** The working directory below `path`, for an agent that was started in a package of a monorepo. */
   folder: z.string().optional(),
 });
 export type Workspace = z.infer<typeof Workspace>;
 
-/** What stands in for the file of a role that was made for a dispatch. */
-export const Specialty = z.object({
+/** The definition of a specialist: a role that was created in a dispatch and has no file. */
+const Specialty = z.object({
   description: z.string(),
   writeUp: z.object({ prompt: z.string(), domains: z.array(z.string()) }).nullable(),
-  /** Its write-up has been offered to the operator, or turned down. */
+  /** The specialist's write-up has been offered to the operator, or rejected. */
   judged: z.boolean(),
 });
 
@@ -57,54 +58,89 @@ export type Restart = z.infer<typeof Restart>;
 
 export const Agent = z.object({
   name: z.string(),
-  /** `a1`, `a2`, …: never reused, and what paths are made from. */
+  /** A unique id such as `a1`, used in paths. Unlike a name, it is never reused. */
   key: z.string(),
   role: z.string(),
   access: Access,
   specialty: Specialty.nullable(),
-  /** The model that its dispatch named, in place of its role's. It is never saved into a role. */
+  /** The model named at dispatch, which overrides the role's. It is never saved into a role. */
   model: z.string().nullable(),
-  /** The engine or profile that its dispatch named, or that of an agent above it, in place of its role's. */
+  /** The engine or profile named at dispatch or inherited from the parent, which overrides the role's. */
   engine: z.string().nullable().default(null),
   servers: z.array(McpServer),
-  /** The program of a plain command's pane. Null for an agent with a role. */
+  /** The command line, for a plain program that runs in a pane. Null for an agent with a role. */
   argv: z.array(z.string()).nullable(),
-  /** The linked team that does its work. It then has a worktree here, and no process. */
+  /** The linked team that does this agent's work. Such an agent has a local worktree but no process. */
   link: z.string().nullable().default(null),
-  /** The agent that dispatched or spawned it. */
   parent: z.string().nullable(),
-  /** Spawned, not dispatched: it stays up when its task ends. */
+  /** The agent was spawned, not dispatched, so it keeps running when its task ends. */
   standing: z.boolean(),
-  /** Set for one that the config names. */
+  /** Set if the agent is a member, defined in the config. */
   member: z.object({ folder: z.string().nullable() }).nullable().default(null),
-  /** Its open task, or else its last. */
+  /** The agent's open task, or else its last task. */
   task: z.string().nullable(),
-  /** The kind of that task's duty. */
+  /** The kind of duty, if the agent's task is one. */
   duty: z.string().nullable().default(null),
-  /** Why it is not to run. Null while it should. */
+  /** Why the agent is stopped. Null while it should run. */
   stopped: z.string().nullable(),
-  /** The operator killed it, so no agent may bring it back. */
+  /** The operator killed this agent, so no other agent may revive it. */
   killedByOperator: z.boolean().optional(),
   paused: z.boolean(),
-  /** Set while it waits for its turn to end, to be started again. */
+  /** A pending restart, which waits for the agent's turn to end. */
   restart: Restart.nullable(),
   process: ProcessId.nullable(),
   activity: z.enum(['starting', 'working', 'idle', 'unknown']),
-  /** The operator spoke in this turn, so it needs no closing. */
+  /** The operator spoke to the agent in this turn, so the turn may end without a closing. */
   addressed: z.boolean(),
-  /** Its last turn ended with a background job still running. */
+  /** The agent's last turn ended with a background job still running. */
   background: z.boolean(),
   session: Session.nullable(),
-  /** The transcript of the operator's conversation that it begins from, until it has had a turn of its own. */
+  /** The transcript of the operator's conversation that the agent starts from. Cleared after its first turn. */
   adopted: z.string().optional(),
-  /** For the program of a `try`. `seen` is its files as they were last accounted for, and `settled` that none has run since. */
+  /** Set for a `try` program. `seen` identifies its files when last examined, and `settled` means that it has not run since. */
   preview: z.object({ goal: z.string(), seen: z.string(), settled: z.boolean() }).optional(),
   workspace: Workspace.nullable(),
-  /** The package of a monorepo that it was spawned in. */
+  /** The monorepo package that the agent was spawned in. */
   folder: z.string().optional(),
-  /** The id of the environment that it runs in: its latest task's, or else that of whoever started it. */
+  /** The id of the agent's environment variables: those of its latest task, or else of whoever started it. */
   environment: z.string().optional(),
   costUsd: z.number(),
   contextPercent: z.number().nullable(),
 });
 export type Agent = z.infer<typeof Agent>;
+
+const agent = z.string();
+
+export const AgentEvent = z.discriminatedUnion('type', [
+  event('agent.created', { record: Agent }),
+  event('agent.housed', { agent, workspace: Workspace }),
+  event('agent.launched', { agent, process: ProcessId }),
+  /** The session is null if the conversation is gone, and the next launch starts a new one. */
+  event('agent.session', { agent, session: Session.nullable() }),
+  event('agent.ready', { agent }),
+  event('agent.silent', { agent }),
+  event('agent.spent', {
+    agent,
+    costUsd: z.number(),
+    tokens: z.number().default(0),
+    contextPercent: z.number().nullable(),
+  }),
+  event('agent.paused', { agent, paused: z.boolean() }),
+  event('agent.stopped', { agent, reason: z.string(), byOperator: z.boolean().optional() }),
+  event('agent.exited', { agent }),
+  event('agent.revived', { agent }),
+  /** The agent is no longer a member. */
+  event('agent.dismissed', { agent }),
+  event('agent.reassigned', { agent, parent: z.string().nullable(), model: z.string().nullable() }),
+  event('agent.equipped', { agent, server: McpServer }),
+  event('agent.restarting', { agent, restart: Restart.nullable() }),
+  event('agent.specialty', { agent, specialty: Specialty }),
+  /** The agent leaves the live state. `dispatch --to` restores it from this record. */
+  event('agent.archived', { record: Agent }),
+  event('agent.restored', { record: Agent }),
+  /** After `down`, no agent starts until the operator asks for work again. */
+  event('team.down', { down: z.boolean() }),
+  event('turn.started', { agent }),
+  event('turn.addressed', { agent }),
+  event('turn.ended', { agent, background: z.boolean() }),
+]);

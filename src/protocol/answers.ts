@@ -7,8 +7,8 @@ import type { LandingData } from './landing.ts';
 import type { Message, Receipt } from './mail.ts';
 import type { Merged } from './merge.ts';
 import type { OracleData } from './oracle.ts';
+import type { Skill } from './role.ts';
 import type { Mode, Playbook } from './routing.ts';
-import type { Skill } from './skill.ts';
 import type { AgentView, RoleView, TaskView } from './view.ts';
 import type { RunView } from './worktree.ts';
 
@@ -19,17 +19,16 @@ export type Status = {
   tasks: TaskView[];
   /** The setups, checks and teardowns that run or wait. */
   runs: RunView[];
-  /** Decisions and unread notes. */
+  /** How many decisions and unread notes wait for the operator. */
   needsYou: number;
   costUsd: number;
-  /** The dollars are what the API would have charged a subscriber. */
+  /** The user has a subscription, so the dollars are what the API would have charged. */
   estimated: boolean;
   fault: string | null;
-  /** The names of the linked teams. */
   teams: string[];
   /** What the features report to `doctor`. A row with a remedy is a warning. */
   health: { detail: string; remedy: string | null }[];
-  /** The journal's last entry. */
+  /** The sequence number of the journal's last entry. */
   seq: number;
 };
 
@@ -37,12 +36,11 @@ export type Status = {
 export type Base = { commit: string | null; branch: string | null; subject: string; uncommitted: string[] };
 
 export type MailRow = Message & {
-  /** `held`: the operator's words wait for the agent's prompt to be empty. */
+  /** `held` means that the operator's message waits until the agent's input line is empty. */
   state: Receipt | 'held';
   receipts: { state: Receipt; at: number }[];
-  /** Why it bounced. */
   reason: string | null;
-  /** In a thread: the outside text in it that was redacted, as it came. */
+  /** The original of any outside text that was redacted. Given only when a thread is shown. */
   originals?: string[];
 };
 
@@ -58,7 +56,7 @@ export type Data = LandingData &
     status: Status;
     base: Base;
     dispatch: { id: string; agent: string; base: string | null };
-    /** No ids yet if it waits for the decision. */
+    /** `ids` is empty while the request waits for the operator's decision. */
     scale: { ids: string[]; decision: string | null };
     amend: { id: string; told: string[] };
     cancel: { ids: string[] };
@@ -91,7 +89,7 @@ export type Data = LandingData &
     resume: { agents: string[] };
     kill: { name: string };
     revive: { name: string };
-    /** The entries are streamed before the answer; this is how many. */
+    /** The number of entries, which are streamed before this answer. */
     log: { entries: number };
     trace: Entry[];
     cost: Cost;

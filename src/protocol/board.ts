@@ -8,7 +8,7 @@ export const DocumentRow = z.object({
   id: z.string(),
   at: z.number(),
   author: z.string(),
-  /** Its author's open task. */
+  /** The task that the author had open when posting. */
   task: z.string().nullable(),
   kind: DocumentKind,
   title: z.string(),
@@ -24,7 +24,6 @@ export const BoardEvent = z.discriminatedUnion('type', [
   event('value.set', { key: z.string(), value: z.string().nullable(), author: z.string() }),
 ]);
 
-/** What the board's commands print with `--json`. */
 export type BoardData = {
   post: { id: string };
   board: (DocumentRow & { text?: string })[];

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { event } from './event.ts';
 
-/** At this share of a budget the operator is warned, and at this share of a usage window new tasks wait for them. */
+/** The fraction of a budget at which the operator is warned, and of a usage window at which new tasks need approval. */
 export const WARNING_SHARE = 0.8;
 
 const usd = z.number().positive().nullable();
@@ -15,7 +15,7 @@ export const BudgetConfig = z.strictObject({
   agentUsd: usd.default(null).describe('Dollars for one agent, over its life.'),
   agentTokens: tokens.default(null).describe('Tokens for one agent.'),
   unasked: z.boolean().default(true).describe('False turns off all model work that you did not ask for.'),
-  unaskedUsd: z.number().positive().default(5).describe('Dollars a day for all such work together.'),
+  unaskedUsd: z.number().positive().default(5).describe('Dollars a day for all work that you did not ask for.'),
 });
 
 const Scope = z.enum(['goal', 'agent', 'day', 'unasked']);
@@ -27,18 +27,18 @@ export type Budget = z.infer<typeof Budget>;
 export const Cap = z.object({ usd, tokens });
 export type Cap = z.infer<typeof Cap>;
 
-export const Stage = z.enum(['within', 'warned', 'reached']);
-export type Stage = z.infer<typeof Stage>;
+export const BudgetStage = z.enum(['within', 'warned', 'reached']);
+export type BudgetStage = z.infer<typeof BudgetStage>;
 
-/** What has been spent of one budget. `cap` is what the operator has set in place of the usual one. */
-export const Meter = Budget.extend({ usd: z.number(), tokens: z.number(), cap: Cap, stage: Stage });
+/** What has been spent of one budget. `cap` is the operator's override of the default cap. */
+export const Meter = Budget.extend({ usd: z.number(), tokens: z.number(), cap: Cap, stage: BudgetStage });
 export type Meter = z.infer<typeof Meter>;
 
 /** A subscription's allowance for a stretch of time, such as `5h`. */
 export const UsageWindow = z.object({ name: z.string(), percent: z.number(), resetsAt: z.number() });
 export type UsageWindow = z.infer<typeof UsageWindow>;
 
-/** `allowed` is the operator's word on starting tasks although it is nearly full. */
+/** `allowed` is the operator's answer on starting tasks while the window is nearly full. */
 export const WatchedWindow = UsageWindow.extend({ allowed: z.boolean().nullable() });
 export type WatchedWindow = z.infer<typeof WatchedWindow>;
 
@@ -50,18 +50,18 @@ export type BudgetView = { day: Gauge; unasked: Gauge | null; windows: UsageWind
 export type CostRow = { name: string; costUsd: number; tokens: number };
 
 export type Cost = Omit<CostRow, 'name'> & {
-  /** The dollars are what the API would have charged a subscriber. */
+  /** The user has a subscription, so the dollars are what the API would have charged. */
   estimated: boolean;
   goals: (CostRow & { title: string })[];
   roles: CostRow[];
   days: CostRow[];
-  /** Each with the cap that holds now. */
+  /** Each budget, with the cap that now applies. */
   budgets: Meter[];
   windows: UsageWindow[];
 };
 
 export const BudgetEvent = z.discriminatedUnion('type', [
-  event('budget.staged', { ...Budget.shape, stage: Stage }),
+  event('budget.staged', { ...Budget.shape, stage: BudgetStage }),
   event('budget.set', { ...Budget.shape, cap: Cap }),
   event('window.measured', { window: WatchedWindow }),
   event('window.reset', { name: z.string() }),

@@ -1,22 +1,18 @@
 import * as z from 'zod';
 import { FEATURE_PROTOCOLS } from '../features/protocol.ts';
-import { AGENTS } from './commands/agents.ts';
-import { BUDGET } from './commands/budget.ts';
+import { AGENTS, ROLES } from './commands/agents.ts';
 import type { Command } from './commands/command.ts';
-import { DECISIONS } from './commands/decisions.ts';
-import { DISPATCH } from './commands/dispatch.ts';
-import { HISTORY } from './commands/history.ts';
+import { BUDGET, HISTORY } from './commands/history.ts';
 import { LANDING } from './commands/landing.ts';
-import { MAIL } from './commands/mail.ts';
+import { DECISIONS, MAIL } from './commands/mail.ts';
 import { OTHER_TEAMS, PROJECT } from './commands/project.ts';
-import { ROLES } from './commands/roles.ts';
-import { TASKS } from './commands/tasks.ts';
+import { DISPATCH, TASKS } from './commands/tasks.ts';
 import { FEATURES } from './feature.ts';
 import { merge, mergeEach } from './merge.ts';
 
 export type { Command };
 
-/** Every command, once. The CLI, the syscalls, the palette, the footer and the reference page all come from here. */
+/** The table of all commands. The CLI, the syscalls, the palette, the footer and the reference page are made from it. */
 export const COMMANDS = merge(
   PROJECT,
   DISPATCH,
@@ -65,7 +61,7 @@ export function isForOperator({ callers }: Command): boolean {
   return callers === 'operator' || callers === 'anyone';
 }
 
-/** What the operator cannot call comes last, whatever its subject. */
+/** Groups commands under their headings. Commands that only agents may call come last. */
 export function commandsBySubject(
   names?: CommandName[],
 ): { subject: string; commands: ReturnType<typeof commandList> }[] {

@@ -12,7 +12,7 @@ import { BreakersConfig } from './supervision.ts';
 import { WORKTREE_CONFIG } from './worktree.ts';
 
 const CORE = {
-  check: z.string().trim().min(1).optional().describe('A shell command that exits 0 when the project is sound.'),
+  check: z.string().trim().min(1).optional().describe('A shell command that exits 0 when the project passes.'),
   checkTimeoutSeconds: z.number().positive().max(86_400).default(600).describe('A check that runs longer fails.'),
   ...WORKTREE_CONFIG,
   permissionMode: z
@@ -20,7 +20,7 @@ const CORE = {
     .optional()
     .describe('Passed to Claude Code. Unset leaves your own default.'),
   mode: Mode.optional().describe(
-    'For a goal that names none. Unset, a goal with a boss is balanced, and one that goes straight to a worker fast.',
+    'The default mode. If unset, a goal with a boss is balanced, and one given straight to a worker is fast.',
   ),
   maxWorking: z.int().min(1).max(MAX_AGENTS).default(6).describe('How many tasks are worked on at once.'),
   budget: BudgetConfig.prefault({}),
@@ -32,7 +32,6 @@ const CORE = {
 
 export const FEATURE_CONFIG = mergeEach(FEATURE_PROTOCOLS, 'config');
 
-/** `.nexus/config.json`. */
 export const Config = z.strictObject(merge(CORE, FEATURE_CONFIG));
 export type Config = z.infer<typeof Config>;
 

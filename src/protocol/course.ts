@@ -7,46 +7,48 @@ export const CHECK_GATE = 'check';
 export const GoalCommands = z.object({ check: z.string(), taskCheck: z.string(), setup: z.string() }).partial();
 export type GoalCommands = z.infer<typeof GoalCommands>;
 
-/** How a goal is run. Only a goal has one. */
-export const Course = z.object({
+/** The settings and counters that control how a goal is run. Subtasks have none. */
+export const GoalSettings = z.object({
   mode: Mode,
   /** The operator chose the mode, so no class raises it. */
   pinned: z.boolean(),
-  /** What its boss or its pattern named. Changed files can add more. */
+  /** The class that the boss or the pattern named. Changed files can add more classes. */
   class: z.string().nullable(),
-  /** No worker starts until the operator has approved the plan. After a plan that had no writer, writers still wait. */
+  /** If true, no worker starts until the operator approves the plan. `writers` holds only writers, after a plan that had none. */
   planning: z.union([z.boolean(), z.literal('writers')]),
   /** Tasks that the operator allowed beyond the mode's cap. */
   extraTasks: z.int(),
-  /** How often its reviews have asked for changes. */
+  /** How many times the goal's reviews have asked for changes. */
   rounds: z.int(),
   waived: z.array(z.string()),
-  /** Roles that its ticket requires to approve it, in any mode. */
+  /** The roles whose approval the goal's ticket requires, in any mode. */
   reviewers: z.array(z.string()).optional(),
-  /** What the operator typed in its workers' panes, for its reviewers. */
+  /** What the operator typed in the workers' panes, which is shown to the reviewers. */
   remarks: z.array(z.string()),
-  /** The agent whose worker the operator killed, until the operator has spoken to it again. */
+  /** The agent whose worker the operator killed. Replacements are on hold until the operator speaks to that agent again. */
   bereaved: z.string().nullable(),
-  /** It holds changes by a role of low weight, so it is reviewed in any mode. */
+  /** The goal has changes by a role with a low trust weight, so it is reviewed in any mode. */
   doubted: z.boolean().optional(),
-  /** The config's commands and the routing table as it began with them, so that no change to those files lets it off. */
+  /**
+   * Copies of the config's commands and the routing table from the goal's start. `git clean`, `git stash` or a branch
+   * switch can change those files in mid-goal, and must not weaken its checks.
+   */
   commands: GoalCommands.optional(),
   routing: Routing.optional(),
   /** Files that were held back, and that the operator let in. */
   letIn: z.array(z.string()).optional(),
   costUsd: z.number(),
 });
-export type Course = z.infer<typeof Course>;
+export type GoalSettings = z.infer<typeof GoalSettings>;
 
 export const ReviewVerdict = z.enum(['approve', 'changes']);
 
-/** What makes a task a gate's review. */
+/** The extra fields of a task that is a gate's review. */
 export const Review = z.object({
-  /** The commit to read. */
   commit: z.string(),
-  /** What an approval holds for: that commit, under the goal as it was then worded. */
+  /** What an approval applies to: the commit, and the goal's wording at that time. */
   subject: z.string(),
-  /** The goal's submission that called for it. */
+  /** The id of the goal's submission that is being reviewed. */
   submission: z.int(),
   verdict: ReviewVerdict.nullable(),
   notes: z.string(),
@@ -55,7 +57,7 @@ export const Review = z.object({
 });
 export type Review = z.infer<typeof Review>;
 
-/** The last three are how a challenge can end. */
+/** `survived`, `modified` and `overturned` are the outcomes of a challenge. */
 export type GateState = 'open' | 'reviewing' | 'changes' | 'passed' | 'waived' | 'survived' | 'modified' | 'overturned';
 
 /** `type` is `review`, `stated` for something that the goal's result must state, `operator`, or a feature's own. */

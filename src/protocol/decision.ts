@@ -3,7 +3,41 @@ import { FEATURE_PROTOCOLS } from '../features/protocol.ts';
 import { McpServer } from './agent.ts';
 import { Budget } from './budget.ts';
 import { event } from './event.ts';
-import { LooseningSubject, SettingAnswer } from './loosening.ts';
+
+/** A higher number is more permissive, so approving it approves any lower one. A string is a digest, and must match exactly. */
+const Setting = z.object({ key: z.string(), value: z.union([z.number(), z.string()]) });
+
+/** The operator's latest answer on a setting. */
+export const SettingAnswer = Setting.extend({ approved: z.boolean() });
+export type SettingAnswer = z.infer<typeof SettingAnswer>;
+
+/** Something in a project's `.nexus/` that loosens permissions, spends more, publishes or skips a review. */
+export type Loosening = z.infer<typeof Setting> & {
+  /** What the operator is shown. */
+  line: string;
+  /** A role that must not start until the operator has answered about this setting. */
+  holdsRole?: string;
+};
+
+/** Everything that one yes approves: settings, shell commands, fingerprints of powers, and features' settings. */
+export const LooseningSubject = z.object({
+  type: z.literal('loosening'),
+  settings: z.array(Setting),
+  commands: z.array(z.string()),
+  fingerprints: z.array(z.string()),
+  others: z.array(z.object({ name: z.string(), text: z.string() })),
+});
+export type LooseningSubject = z.infer<typeof LooseningSubject>;
+
+/** Whether the operator approved this value of a setting. Undefined if they have not answered. */
+export function answerOn(answers: SettingAnswer[], { key, value }: Loosening): boolean | undefined {
+  const answer = answers.find((each) => each.key === key);
+  if (answer?.value === value) return answer.approved;
+  return (
+    (answer?.approved && typeof answer.value === 'number' && typeof value === 'number' && value < answer.value) ||
+    undefined
+  );
+}
 
 /** What a permission prompt asks for, in a form that holds for any agent in any worktree. */
 export const Rule = z.object({ tool: z.string(), subject: z.string() });
@@ -12,7 +46,7 @@ export type Rule = z.infer<typeof Rule>;
 export const Grant = z.object({
   id: z.string(),
   rule: Rule,
-  /** The goal that it is limited to. Null for the whole project. */
+  /** The goal that the grant is limited to. Null for the whole project. */
   goal: z.string().nullable(),
 });
 export type Grant = z.infer<typeof Grant>;
@@ -30,48 +64,42 @@ export type Scale = z.infer<typeof Scale>;
 export const Hold = z.enum(['plan', 'cap', 'replacement']);
 export type Hold = z.infer<typeof Hold>;
 
-/** What a decision is about, which settles what its answer does. */
+/** What a decision is about, which determines what its answer does. */
 export const Subject = z.discriminatedUnion('type', [
-  /** An engine's permission dialog. */
   z.object({ type: z.literal('permission'), rule: Rule }),
-  /** An engine's own question dialog. */
   z.object({ type: z.literal('dialog') }),
-  /** The `ask` syscall. */
   z.object({ type: z.literal('ask') }),
   /** A check that the config or a task names. */
   z.object({ type: z.literal('command'), command: z.string() }),
   /** A check, and the setup that it needs, guessed from the build files. */
   z.object({ type: z.literal('suggestion'), command: z.string(), setup: z.string().optional() }),
-  /** Worktrees that could not be made ready. `key` stands for the command and its lock files. */
+  /** A failed worktree setup. `key` identifies the command and its lock files. */
   z.object({ type: z.literal('setup'), key: z.string(), command: z.string().nullable() }),
   /** Engine settings that an agent changed in a worktree, or that a role's file brings. */
   z.object({ type: z.literal('settings'), fingerprint: z.string() }),
-  /** What the project's `.nexus/` loosens. */
+  /** Settings in the project's `.nexus/` that relax a default. */
   LooseningSubject,
   z.object({ type: z.literal('server'), server: McpServer }),
   z.object({ type: z.literal('scale'), scale: Scale }),
-  /** A specialist's write-up, which is the decision's detail. */
+  /** A specialist's write-up, offered as a role. The decision's `detail` has the text. */
   z.object({ type: z.literal('role'), name: z.string() }),
   z.object({ type: z.literal('hold'), hold: Hold }),
-  /** Gates that the team cannot close. */
+  /** Gates that the team cannot pass without the operator. */
   z.object({ type: z.literal('gate'), gates: z.array(z.string()) }),
-  /** A goal that depends on one that is lost. */
+  /** A goal that depends on a failed or cancelled goal. */
   z.object({ type: z.literal('stranded') }),
   z.object({ type: z.literal('landing') }),
   z.object({ type: z.literal('budget'), ...Budget.shape }),
   /** A subscription's usage window that is nearly full. */
   z.object({ type: z.literal('window'), name: z.string() }),
-  /** An account that the API turns away. */
   z.object({ type: z.literal('login') }),
-  /** `questions` are the messages whose answers hold its agent up, if that is what tripped it. */
+  /** A tripped breaker. `questions` are the ids of unanswered messages, if those tripped it. */
   z.object({ type: z.literal('breaker'), questions: z.array(z.string()).optional() }),
-  /** A goal whose check failed. */
   z.object({ type: z.literal('waiver') }),
   /** A dialog that only the agent's own pane can answer. */
   z.object({ type: z.literal('pane') }),
-  /** A turn that ended with nobody but the operator to carry it on. */
+  /** An agent's turn ended, and only the operator can make it continue. */
   z.object({ type: z.literal('reply') }),
-  /** An agent that exited or could not start. */
   z.object({ type: z.literal('exit') }),
   ...FEATURE_PROTOCOLS.flatMap<(typeof FEATURE_PROTOCOLS)[number]['subjects'][number]>(({ subjects }) => subjects),
 ]);
@@ -87,12 +115,9 @@ export const Decision = z.object({
   text: z.string(),
   /** A diff, a summary or a last message, shown in full under the text. */
   detail: z.string(),
-  /**
-   * A permission's are `yes`, `goal`, `project` and `no`, and free text means no, with that reason. A question and a
-   * `reply` take free text too. The others take only their options.
-   */
+  /** The answers to choose from. A permission also takes free text, as a no with that reason. See `takesText` for other kinds. */
   options: z.array(z.string()),
-  /** The id of the comment that puts a question on its goal's issue. */
+  /** The id of the GitHub comment that posts this question on the goal's issue. */
   comment: z.int().optional(),
 });
 export type Decision = z.infer<typeof Decision>;
@@ -106,14 +131,13 @@ export const DecisionEvent = z.discriminatedUnion('type', [
   event('decision.withdrawn', { id }),
   event('grant.added', { grant: Grant }),
   event('grant.revoked', { id }),
-  /** The operator's word on a check command, or on a fingerprint of engine settings. */
+  /** The operator's answer about a shell command, or about a fingerprint of engine settings. */
   event('approval.given', { text: z.string(), approved: z.boolean() }),
   event('approval.lapsed', { text: z.string() }),
   event('setting.answered', SettingAnswer.shape),
   event('setting.reopened', { key: z.string() }),
 ]);
 
-/** What the decisions' commands print with `--json`. */
 export type DecisionData = {
   ask: { id: string };
   decisions: Decision[];

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { Engine, EngineName, ModelName } from './role.ts';
 
-/** What an agent may need that not every engine has. */
+/** Capabilities that an agent may need and that some engines lack. */
 export const NEEDS = {
   tools: "hold an agent to its role's tools or disallowedTools",
   hooks: "run a role's hooks",
@@ -17,7 +17,7 @@ const rate = z.number().nonnegative();
 export const Prices = z.strictObject({ input: rate, cached: rate, output: rate });
 export type Prices = z.infer<typeof Prices>;
 
-/** A slip's message must not repeat what was written, which may be a key. */
+/** Invalid variables parse as null, so that the error message cannot repeat a value, which may be an API key. */
 const Variables = z
   .record(
     z.string().regex(/^[A-Za-z_]\w*$/),
@@ -27,7 +27,7 @@ const Variables = z
   .catch(null);
 
 export const Profile = z.strictObject({
-  engine: Engine.optional().describe("The engine that it runs. A profile with an engine's name needs none."),
+  engine: Engine.optional().describe('The engine to run. Not needed if the profile is named after an engine.'),
   program: z
     .string()
     .trim()
@@ -57,8 +57,7 @@ export const EnginesConfig = z.object({
 function faultOf(name: string, { engine, env, prices }: Profile): string | null {
   const own = Engine.safeParse(name).data;
   if (!own && !engine) return `has no engine; expected one of ${Engine.options.join(', ')}`;
-  if (own && engine && engine !== own)
-    return `has the name of another engine than ${engine}; give it a name of its own`;
+  if (own && engine && engine !== own) return `runs ${engine} but has the name of another engine; rename the profile`;
   if (env === null) return 'has an env that is not valid; expected {"NAME": "value"}';
   return prices && (own ?? engine) === 'claude' ? 'has prices, but Claude Code reports its own; leave them out' : null;
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { FEATURE_PROTOCOLS } from '../features/protocol.ts';
-import { AgentEvent } from './agent-events.ts';
+import { AgentEvent } from './agent.ts';
 import { BoardEvent } from './board.ts';
 import { BudgetEvent } from './budget.ts';
 import { DecisionEvent } from './decision.ts';
@@ -9,7 +9,7 @@ import { LandingEvent } from './landing.ts';
 import { MailEvent } from './mail.ts';
 import { ORACLE_EVENTS } from './oracle.ts';
 import { SupervisionEvent } from './supervision.ts';
-import { TaskEvent } from './task-events.ts';
+import { TaskEvent } from './task.ts';
 import { WorktreeEvent } from './worktree.ts';
 
 export const LogEvent = z.discriminatedUnion('type', [

@@ -4,13 +4,13 @@ import type { TaskState } from './task.ts';
 import { headline } from './text.ts';
 import type { TaskView } from './view.ts';
 
-/** A piece of a line. Its words and marks say everything; the dashboard adds colour by its tone. */
+/** A run of text in a line. The text must be clear without colour, which the dashboard adds from `tone`. */
 export type Piece = { text: string; tone: 'plain' | 'strong' | 'dim' | 'accent' | 'good' | 'warn' | 'bad' };
 
 const BAR_WIDTH = 16;
-/** Columns line up to this width. One long name or reason then shifts its own row, and takes no room from the others. */
+/** Columns are aligned up to this width. A longer name or reason shifts only its own row. */
 const WIDEST_COLUMN = 26;
-/** Of a title, however little room is left. */
+/** The fewest characters of a title that are worth showing. */
 const SHORTEST_TITLE = 8;
 
 const MARKS: Record<TaskState | GateState, Piece> = {

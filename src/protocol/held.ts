@@ -7,25 +7,23 @@ export const SUBMODULE_GATE = 'submodule';
 /** A new or changed file that is kept out of a goal's commits. */
 export const HeldFile = z.object({
   path: z.string(),
-  /** A phrase that follows the path, such as "holds a private key". */
+  /** A phrase to follow the path, such as "holds a private key". */
   reason: z.string(),
-  /** The name of the worktree that has it. Null if it is in the goal's commit, and only the landing leaves it out. */
+  /** The worktree that has the file. Null if the file is in the goal's commit, and is left out only at landing. */
   worktree: z.string().nullable(),
-  /** It is work inside a submodule, which cannot be let in. */
+  /** The change is inside a submodule, so `let-in` cannot add it. */
   submodule: z.boolean().optional(),
 });
 export type HeldFile = z.infer<typeof HeldFile>;
 
-/** A list names this many, and counts the rest. */
 const NAMED = 20;
 
-/** A sentence for each file. */
 export function heldLines(held: Pick<HeldFile, 'path' | 'reason'>[]): string[] {
   const named = held.slice(0, NAMED).map(({ path, reason }) => `${headline(path, 200)} ${headline(reason, 200)}.`);
   return held.length > NAMED ? [...named, `And ${held.length - NAMED} more.`] : named;
 }
 
-/** For the operator. Empty if nothing is held back. */
+/** Lists a goal's held-back files for the operator. Empty if there are none. */
 export function heldText(goal: string, held: HeldFile[]): string {
   if (held.length === 0) return '';
   const remedy = held.some(({ submodule }) => !submodule) ? ` (\`let-in ${goal} FILE\` adds one)` : '';

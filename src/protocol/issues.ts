@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import { headline } from './text.ts';
 
-/** What is wrong with a value, key by key: what was expected and what came. Parse with `reportInput`. */
+/** Explains a zod error key by key, with the expected and the actual value. Parse with `reportInput` to get the latter. */
 export function explainIssues(error: z.ZodError, schema: z.ZodType): string {
-  // A text in the place of a list is also measured against the list's bounds, which would only mislead.
+  // Report only each key's first issue: a string given for a list also fails the list's size limits, which would
+  // mislead.
   const isFirstForKey = (issue: z.core.$ZodIssue): boolean =>
     error.issues.find(({ path }) => path.join() === issue.path.join()) === issue;
   return error.issues
@@ -19,7 +20,7 @@ function explain(issue: z.core.$ZodIssue, schema: z.ZodType): string {
     const known = !key && schema instanceof z.ZodObject ? Object.keys(schema.shape) : [];
     return `Unknown key ${unknown}${known.length > 0 ? `; expected one of ${known.join(', ')}` : ''}.`;
   }
-  const subject = key ? `"${key}"` : 'The whole';
+  const subject = key ? `"${key}"` : 'The value';
   if (issue.code === 'custom') return `${subject} ${issue.message}.`;
   if (issue.input === undefined) return `${subject} is missing.`;
   const expected = issue.message.replace(/^[A-Z][a-z]+ [a-z]+: |, received \w+$/g, '');

@@ -7,13 +7,13 @@ import { count, headline, plain, shortCommit, visible } from './text.ts';
 
 const LABEL_WIDTH = 8;
 
-/** What follows the command of a check that passed. */
+/** How to describe a check that passed, as a phrase to follow its command. */
 export function passText({ flaky, unprepared }: Pick<CheckResult, 'flaky' | 'unprepared'>): string {
   const without = unprepared ? " without the project's setup" : '';
   return `passed${without}${flaky ? ', but is flaky: it first failed on the same files' : ''}`;
 }
 
-/** All of a landing but its diff. */
+/** The lines of a landing's summary, without the diff. */
 export function landingLines(landing: Landing): Piece[][] {
   const { id, title, summary, onto, behind, method, gates, held, snapshot, conflicts, subjects, costUsd } = landing;
   const branch = headline(onto ?? 'a detached HEAD');
@@ -57,7 +57,7 @@ export function diffLines(diff: string): Piece[][] {
     .map((text) => [{ text, tone: diffTone(text) }]);
 }
 
-/** The whole of it, for the command line. */
+/** A landing's summary and diff, for the command line. */
 export function landingPage(landing: Landing): Piece[][] {
   const { id } = landing;
   const next = `\`land ${id}\` lands it, \`pr ${id}\` opens a pull request, \`amend ${id} TEXT\` sends it back, \`try ${id}\` runs it.`;
@@ -66,7 +66,7 @@ export function landingPage(landing: Landing): Piece[][] {
 
 function checkLines({ verification, evidence, checks, combined }: Landing): Piece[][] {
   if (verification !== 'passed') return rows('Check', [headline(evidence, 2000)], 'warn');
-  const again = combined ? ['What lands differs from the files that passed, so the check runs again first.'] : [];
+  const again = combined ? ['The files to land differ from those that passed, so the check runs again first.'] : [];
   return [
     ...checks.map((result) =>
       row(
@@ -86,7 +86,7 @@ function linesOf(text: string): string[] {
   return text.trim() === '' ? [] : plain(text.trimEnd()).split('\n');
 }
 
-/** Only the first has the label. */
+/** One row for each text, with the label on the first row only. */
 function rows(label: string, texts: string[], tone: Piece['tone']): Piece[][] {
   return texts.map((text, index) => row(index === 0 ? label : '', { text, tone }));
 }

@@ -12,12 +12,12 @@ export const LANDING_CONFIG = {
   dev: z.string().trim().min(1).optional().describe('The shell command that `try --dev` runs, such as a dev server.'),
 };
 
-/** Where a finished goal's branch has been put: at `commit`, which is its work on top of `base`. */
+/** The position of a finished goal's branch: `commit` is the goal's work on top of `base`. */
 export const Footing = z.object({
   origin: Origin,
   base: z.string(),
   commit: z.string(),
-  /** Files that it holds with conflict markers in them. */
+  /** The files in that commit that have conflict markers. */
   conflicts: z.array(z.string()),
 });
 export type Footing = z.infer<typeof Footing>;
@@ -27,7 +27,7 @@ const agent = z.string();
 
 export const LandingEvent = z.discriminatedUnion('type', [
   event('goal.moved', { task, footing: Footing }),
-  /** `into` is the goal whose landing had brought this one in, and which holds its work from now on. */
+  /** `into` is set if this goal was landed as part of another goal, which keeps its work from now on. */
   event('goal.unlanded', { task, revert: z.string(), into: task.nullable() }),
   event('task.restored', { record: Task }),
   event('preview.started', { agent, goal: task, seen: z.string() }),
@@ -38,25 +38,24 @@ export const LandingEvent = z.discriminatedUnion('type', [
 /** What the operator reads before landing a goal. */
 export type Landing = {
   id: string;
-  /** The goal's. */
   commit: string;
-  /** Stands for the change that is shown. `land --plan` takes it. */
+  /** A fingerprint of the change that is shown, for `land --plan`. */
   plan: string;
   title: string;
   summary: string;
   /** The branch that the operator has checked out. */
   onto: string | null;
-  /** The commits on it that the goal lacks. */
+  /** How many commits the operator's branch has that the goal lacks. */
   behind: number;
-  /** The files that would land are not those of the goal's own commit, so they are checked first. */
+  /** The files that would land differ from the goal's own commit, so they are checked first. */
   combined: boolean;
   conflicts: string[];
-  /** The operator's own uncommitted files that land with it. */
+  /** The operator's own uncommitted files that would land with the goal. */
   snapshot: string[];
   method: LandMethod;
-  /** Of the last commit that it would make. */
+  /** The message of the last commit that landing would make. */
   message: string;
-  /** Of each, in order. */
+  /** The subject of each commit that landing would make, in order. */
   subjects: string[];
   verification: Verification | null;
   evidence: string;
@@ -69,11 +68,11 @@ export type Landing = {
   gates: Gate[];
   reviews: (Pick<Review, 'verdict' | 'notes' | 'commit'> & { role: string })[];
   costUsd: number;
-  /** What it does to that branch, or with conflicts the goal's own change: the stat, then the patch of each file. */
+  /** The stat and patch that landing would apply. If there are conflicts, the goal's own diff instead. */
   diff: string;
 };
 
-/** Something of ours on disk. `kept` says why it stays, and is null for one that goes. */
+/** Something that the team keeps on disk. `kept` says why `prune` leaves it, and is null if it is removed. */
 export type Belonging = {
   kind: 'worktree' | 'branch' | 'dependencies';
   name: string;

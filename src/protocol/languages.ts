@@ -5,8 +5,8 @@ function language(extensions: string, words: string): Language {
 }
 
 /**
- * The domains that a file's name gives away, by the word that roles have among their `domains`. Shell, SQL, markup and
- * config are left out: every project has them, and every engineer writes them.
+ * Programming languages, keyed by the word that roles use in `domains`. Shell, SQL, markup and config are left out,
+ * because every project has them and every engineer writes them.
  */
 const LANGUAGES = new Map(
   Object.entries({
@@ -45,11 +45,11 @@ const LANGUAGES = new Map(
 
 const BY_EXTENSION = new Map([...LANGUAGES].flatMap(([name, { extensions }]) => extensions.map((end) => [end, name])));
 
-/** Code that the project carries and does not write. */
-const BORROWED = /(?:^|\/)(?:vendor|vendored|third[_-]party|node_modules|deps|Pods|fixtures|testdata)\//;
+/** Folders of third-party code and test data. */
+const THIRD_PARTY = /(?:^|\/)(?:vendor|vendored|third[_-]party|node_modules|deps|Pods|fixtures|testdata)\//;
 
 function languageOf(path: string): string | undefined {
-  return BORROWED.test(path) ? undefined : BY_EXTENSION.get(/\.(\w+)$/.exec(path)?.[1]?.toLowerCase() ?? '');
+  return THIRD_PARTY.test(path) ? undefined : BY_EXTENSION.get(/\.(\w+)$/.exec(path)?.[1]?.toLowerCase() ?? '');
 }
 
 export function languagesOf(paths: string[]): string[] {
@@ -60,12 +60,12 @@ export function languagesNamedIn(text: string): string[] {
   return [...LANGUAGES].flatMap(([name, { words }]) => (words.test(text) ? name : []));
 }
 
-/** None for a domain that is no language. */
+/** A language's file extensions. Empty for a domain that is not a language. */
 export function extensionsOf(domain: string): string[] {
   return LANGUAGES.get(domain)?.extensions ?? [];
 }
 
-/** Each language's part of the source files. */
+/** The fraction of the source files that is in each language. */
 export function languageShares(paths: string[]): Record<string, number> {
   const sources = paths.flatMap((path) => languageOf(path) ?? []);
   const counts = new Map<string, number>();

@@ -1,6 +1,6 @@
 export const MAX_TEXT_BYTES = 256 * 1024;
 
-/** Agents that are not stopped. At about 185 MB for each Claude Code, 64 fill a 12 GB machine. */
+/** The most agents that can be live at once. At about 185 MB for each Claude Code, 64 fill a 12 GB machine. */
 export const MAX_AGENTS = 64;
 
 /** A goal is level 1, its workers level 2, and the readers that they dispatch level 3. */

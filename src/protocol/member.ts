@@ -3,13 +3,13 @@ import { RESERVED_NAMES } from './agent.ts';
 import { RoleName } from './role.ts';
 import { byteLength } from './text.ts';
 
-/** Half the team, which leaves room for the agents that they dispatch. */
+/** Half of the agent limit, which leaves room for the agents that members dispatch. */
 const MAX_MEMBERS = 32;
 
-/** It is part of every request that the member makes. */
+/** A charter is limited because it is sent with every model request that the member makes. */
 const MAX_CHARTER_BYTES = 2048;
 
-/** Its spelling is what tells folders apart, so a last slash is dropped. */
+/** Folders are compared by their spelling, so a trailing slash is dropped. */
 const Folder = z
   .string()
   .trim()
@@ -19,7 +19,7 @@ const Folder = z
 
 export const Member = z
   .strictObject({
-    role: RoleName.describe('Its role.'),
+    role: RoleName.describe("The member's role."),
     charter: z
       .string()
       .trim()
@@ -28,10 +28,10 @@ export const Member = z
         (text) => byteLength(text) <= MAX_CHARTER_BYTES,
         'is above the limit of 2 KB; point to a file for the rest',
       )
-      .describe('What it is there for.'),
-    folder: Folder.optional().describe('Where it works, in place. Unset, it has a worktree of this project.'),
-    extraFolders: z.array(Folder).max(32).default([]).describe('More folders that it looks after.'),
-    check: z.string().trim().min(1).optional().describe('A shell command that checks its work, run in its folder.'),
+      .describe('What the member is responsible for.'),
+    folder: Folder.optional().describe('A folder that the member edits in place. If unset, it gets a worktree.'),
+    extraFolders: z.array(Folder).max(32).default([]).describe('More folders that the member may edit.'),
+    check: z.string().trim().min(1).optional().describe('A shell command that checks the work, run in the folder.'),
   })
   .refine(({ folder, extraFolders, check }) => folder !== undefined || (extraFolders.length === 0 && !check), {
     message: 'has no folder, which extraFolders and check need',
@@ -48,7 +48,8 @@ export const MembersConfig = z
       const message = 'cannot be a name; expected up to 32 lower-case letters, digits, - and _ that are not reserved';
       if (!isValid) context.addIssue({ code: 'custom', path: [name], message });
     }
-    // Whoever works in a folder gets its check and its extra folders, and the operator approves one member's.
+    // Members that share a folder must agree on its check and extra folders, since the operator approves only one
+    // member's.
     const terms = ({ check, extraFolders }: Member): string => JSON.stringify([check, extraFolders]);
     for (const [name, member] of Object.entries(members)) {
       const [first, keeper] = Object.entries(members).find(([, { folder }]) => folder === member.folder) ?? [];
@@ -59,7 +60,6 @@ export const MembersConfig = z
   .default({})
   .describe('Long-lived agents, by name.');
 
-/** The member whose folder that is. */
 export function keeperOf({ members }: { members: Record<string, Member> }, folder: string): Member | undefined {
   return Object.values(members).find((member) => member.folder === folder);
 }

@@ -2,7 +2,7 @@
 export type Merged<Union> = object &
   ((Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void ? All : never);
 
-/** Several tables as one. With `...` a repeated name would silently replace the first. */
+/** Merges tables, and throws on a repeated key, which `...` would silently overwrite. */
 export function merge<const Tables extends readonly object[]>(...tables: Tables): Merged<Tables[number]> {
   const all: Record<string, unknown> = {};
   for (const [name, value] of tables.flatMap(Object.entries)) {
@@ -14,7 +14,7 @@ export function merge<const Tables extends readonly object[]>(...tables: Tables)
 
 type TableOf<Item, Key extends string> = Item extends Record<Key, infer Table> ? Table : never;
 
-/** The tables that the items of a list have under `key`, as one. */
+/** Merges the tables found under `key` in each item of a list. */
 export function mergeEach<const List extends readonly object[], Key extends string>(
   list: List,
   key: Key,

@@ -16,16 +16,16 @@ export type Intent = z.infer<typeof Intent>;
 export const Confidence = z.enum(['HIGH', 'MEDIUM', 'LOW', 'INSUFFICIENT_DATA', 'SHADOW_MIND_STALE']);
 export type Confidence = z.infer<typeof Confidence>;
 
-/** A journal entry is `e` and its sequence number, which `log --seq` shows. A commit is `git:` and its short id. */
+/** A journal entry's id is `e` and its sequence number, as in `log --seq`. A commit's is `git:` and its short hash. */
 const evidenceIds = z.array(z.string());
 
 export const Match = z.object({ text: z.string(), evidenceIds });
 export type Match = z.infer<typeof Match>;
 
 export const Freshness = z.object({
-  /** The time of the newest entry that was observed. */
+  /** The time of the newest journal entry that the oracle has read. */
   observedAt: z.number().nullable(),
-  /** How far the journal has gone beyond it. */
+  /** How far the oracle lags behind the end of the journal. */
   behindMs: z.number(),
 });
 export type Freshness = z.infer<typeof Freshness>;
@@ -34,46 +34,45 @@ export const Intuition = z.object({
   envelope: z.literal(ENVELOPE).default(ENVELOPE),
   intent: Intent,
   confidence: Confidence,
-  /** How many cases the answer rests on. */
+  /** How many past cases the answer is based on. */
   sampleSize: z.int().default(0),
   answer: z.string(),
-  /** Best first. */
+  /** The matching cases, best first. */
   matches: z.array(Match).default([]),
-  /** Those of all the matches. */
+  /** The evidence of all the matches. */
   evidenceIds,
-  /** What a fix changed, or what else usually changes. */
+  /** The files that a fix changed, or that usually change together with those asked about. */
   files: z.array(z.string()),
   caveats: z.array(z.string()).default([]),
-  /** Null where nothing observes. */
+  /** Null if the oracle is not reading the journal. */
   freshness: Freshness.nullable().default(null),
 });
 export type Intuition = z.infer<typeof Intuition>;
 
-/** A question, and what the supervisor knows of it that the journal does not. */
+/** A question for the oracle, with context that is not in the journal. */
 export type Asked = {
   text: string;
   files: string[];
-  /** The asker's own task. */
   task: string | null;
   /** The names of the roster's roles, and of the routing table's classes. */
   roles: string[];
   classes: string[];
 };
 
-/** What the dreamer is told beside the journal: the roster's roles, and the signals that wait for a drain. */
+/** Context for the oracle's background analysis: the roster's roles, and the signals that wait for a drain. */
 export type Surroundings = { roles: string[]; waiting: { kind: string; task: string }[] };
 
-/** A known fix for a failure that an agent has just met. `failure` is equal for two runs of it; `fix` is the green check. */
+/** A known fix for a failure that an agent just hit. `failure` is the failure's fingerprint, and `fix` is the passing check. */
 export const Hint = z.object({ failure: z.string(), fix: z.string(), question: z.string(), intuition: Intuition });
 export type Hint = z.infer<typeof Hint>;
 
-/** A hint that an agent has had. `agent` is its key, since a name can be given again. */
+/** A hint that an agent was given. `agent` is the agent's key, since names are reused. */
 export const Hinted = Hint.pick({ failure: true, fix: true }).extend({ agent: z.string() });
 
 export const Dream = Match.extend({ kind: z.enum(['loop', 'drift', 'backlog', 'pairing']) });
 export type Dream = z.infer<typeof Dream>;
 
-/** What the Shadow Mind has made of its window. */
+/** The patterns that the Shadow Mind has found in recent history. */
 export const Reflection = z.object({
   observations: z.int(),
   commits: z.int(),
@@ -88,16 +87,14 @@ export type ShadowStatus = { on: boolean; folder: string } & Partial<Reflection>
 export const ORACLE_EVENTS = [
   event('oracle.answered', { caller: z.string(), question: z.string(), intuition: Intuition }),
   event('oracle.hinted', { task: z.string(), ...Hinted.shape }),
-  /** An agent ran its task's check itself, on the files `tree`, and it failed. */
+  /** An agent ran its task's check itself on the git tree `tree`, and the check failed. */
   event('check.tried', { task: z.string(), command: z.string(), tree: z.string(), output: z.string() }),
 ] as const;
 
-/** The intent that a word names, in any letter case. */
 export function intentNamed(word: string): Intent | undefined {
   return Intent.safeParse(word.trim().toUpperCase().replace(/[ -]/g, '_')).data;
 }
 
-/** The envelope as a person or a model reads it. */
 export function intuitionText(intuition: Intuition): string {
   const { envelope, intent, confidence, sampleSize, answer, matches, caveats, freshness } = intuition;
   const heading = [envelope, intent, confidence, `sample ${sampleSize}`, freshnessText(freshness)].join(' · ');
@@ -122,10 +119,9 @@ export type Commit = {
   changes: { path: string; from?: string; deleted?: boolean }[];
 };
 
-/** How much of the history is held: years of most projects. */
+/** How many commits the oracle keeps: years of history for most projects. */
 export const MAX_COMMITS = 5000;
 
-/** What the oracle's commands print with `--json`. */
 export type OracleData = {
   intuit: Intuition;
   shadow: ShadowStatus;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-/** Far beyond any display, and small enough that a screen of this size cannot exhaust the supervisor's memory. */
+/** The most rows or columns in a screen: beyond any display, yet too few to exhaust the supervisor's memory. */
 export const MAX_SIDE = 2000;
 
 const side = z.int().min(1).max(MAX_SIDE);
@@ -14,7 +14,7 @@ export type Rect = z.infer<typeof Rect>;
 
 export type Point = { x: number; y: number };
 
-/** Bits of colour. 1 is none. */
+/** Bits of colour depth, where 1 means no colour. */
 export const ColorDepth = z.literal([1, 4, 8, 24]);
 export type ColorDepth = z.infer<typeof ColorDepth>;
 
@@ -42,7 +42,7 @@ export const Scene = z.object({
   slots: z.array(Slot),
   /** A dialog that lies over the slots. */
   cover: Rect.nullable(),
-  /** The size at which this client shows a single pane. */
+  /** The size at which this client shows a pane that is alone on screen. */
   home: Size,
   depth: ColorDepth,
   theme: Theme,
@@ -62,25 +62,28 @@ export const PaneRequest = z.discriminatedUnion('type', [
   z.object({ type: z.literal('scene'), epoch: z.int(), scene: Scene }),
   z.object({ type: z.literal('input'), agent: z.string(), inputs: z.array(TerminalInput) }),
   z.object({ type: z.literal('browse'), agent: z.string(), step: Browse }),
-  /** The client has stopped reading its terminal. The supervisor may, up to this `Date.now()`, for text to `agent`. */
+  /**
+   * The client has stopped reading its terminal, and lets the supervisor read typing for `agent` from it until the time
+   * `until`.
+   */
   z.object({ type: z.literal('direct'), agent: z.string(), until: z.number() }),
-  /** This many more characters of frames have reached the terminal. */
+  /** Acknowledges that `length` more characters of frames have reached the terminal. */
   z.object({ type: z.literal('shown'), length: z.int() }),
 ]);
 export type PaneRequest = z.infer<typeof PaneRequest>;
 
-/** A client reports what it has shown after this many characters: about one screen, so that reports are rare. */
+/** A client acknowledges output after this many characters: about one screen, so that acknowledgements are rare. */
 export const REPORT_EVERY = 16 * 1024;
 
-/** What a frame counts for in those reports. One that only hides the cursor counts too. */
+/** A frame's size for flow control. At least 1, so that a frame that only hides the cursor counts too. */
 export function frameLength(paint: string, cursor: string): number {
   return Math.max(1, paint.length + cursor.length);
 }
 
-/** How long the supervisor reads a client's terminal at a time. If it is stuck, the client waits that out. */
+/** How long the supervisor reads a client's terminal at a time. If the supervisor hangs, the client takes over after this. */
 export const DIRECT_MS = 3000;
 
-/** Whole characters and no control: nothing that a binding in a pane could be. */
+/** Whether input is only whole printable characters, and so cannot be a key binding in a pane. */
 export function isPlainText(text: string): boolean {
   return /^[^\x00-\x1f\x7f-\x9f\ufffd]+$/.test(text);
 }
@@ -88,15 +91,14 @@ export function isPlainText(text: string): boolean {
 export type Position = { line: number; lines: number };
 
 export type PaneReply =
-  /** Terminal output for the slots of scene `epoch`, and what then puts the cursor in place (empty: it is hidden). */
+  /** Terminal output for scene `epoch`. `cursor` then positions the cursor, and is empty if the cursor is hidden. */
   | { type: 'frame'; epoch: number; paint: string; cursor: string }
-  /** The supervisor has itself written a frame to the terminal, and left the cursor so. */
+  /** The supervisor wrote a frame straight to the terminal, and left the cursor as `cursor` says. */
   | { type: 'echoed'; epoch: number; cursor: string }
-  /** Ends each `direct`, with what was read and not used, in base64. */
+  /** Ends a `direct` request. `unread` is the input that the supervisor read but did not use, in base64. */
   | { type: 'direct-ended'; unread: string }
-  /** The agents that have a screen. */
   | { type: 'panes'; agents: string[] }
-  /** Where this client is in a pane's scrollback. Null once it is live again. */
+  /** This client's position in a pane's scrollback. Null once the pane shows live output again. */
   | { type: 'position'; agent: string; position: Position | null }
   | { type: 'copy'; text: string }
   | { type: 'notice'; text: string };

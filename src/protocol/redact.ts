@@ -3,7 +3,7 @@ export const REDACTED = '[redacted]';
 export const PRIVATE_KEY =
   /-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[\s\S]*?(?:-----END [A-Z ]{0,50}-----|$)/g;
 
-/** What issuers make their tokens look like. */
+/** The formats of well-known services' access tokens. */
 export const TOKENS = [
   /\b(?:sk-(?=[\w-]{0,200}\d)|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|whsec_|pypi-Ag|AIza)[\w-]{16,}/g,
   /\b(?:npm|hf)_[A-Za-z\d]{30,}|\b(?:AKIA|ASIA)[A-Z\d]{16}\b|\bSG\.[\w-]{16,}\.[\w-]{16,}/g,
@@ -12,13 +12,13 @@ export const TOKENS = [
   /(?<=hooks\.slack\.com\/services\/)[\w/]+/g,
 ];
 
-/** In each, the first group stays and the rest of the match is the secret. */
+/** Secrets that follow a label. The first group is the label, which is kept, and the rest of the match is the secret. */
 const LABELLED = [
   /(:\/\/[^/@\s:]{0,100}:)(?![$<[{])[^/\s]{1,200}(?=@)/g,
   /(\b(?:Bearer|Authorization: {0,3}(?:Basic|Token)) {1,3})(?=[a-z]{0,200}[\d=_+])[\w+/.=~-]{12,}/gi,
   /(\bcurl [^\n]{0,200}(?:-u|--user) ["']?[^\s:]{1,100}:)(?![$<[{])[^\s"']+/g,
   /([A-Z\d]_PASS=["']?)(?![$<[{])[^\s"'`,;&]{4,}/g,
-  // Many a `_KEY` names a column or a cache's slot.
+  // Require a long value with a digit, since many `_KEY` variables name only a column or a cache entry.
   /([A-Z\d]_KEY=["']?)(?=[\w+/=-]{0,200}\d)[\w+/=-]{16,}/g,
 ];
 
@@ -28,7 +28,7 @@ const ASSIGNED = new RegExp(
   'gi',
 );
 
-/** The secrets of the environment are known by their value, and are gone already. These are known by their shape. */
+/** Redacts secrets by their format. Secrets from the environment have already been removed by value. */
 export function redact(text: string): string {
   const untokened = [PRIVATE_KEY, ...TOKENS].reduce((rest, pattern) => rest.replace(pattern, REDACTED), text);
   return redactLabelled(untokened, () => true);
@@ -44,7 +44,6 @@ export function redactLabelled(text: string, confirms: (label: string, value: st
   );
 }
 
-/** A value with each of its strings redacted. */
 export function redactFields<Value>(value: Value): Value;
 export function redactFields(value: unknown): unknown {
   if (typeof value === 'string') return redact(value);
@@ -53,7 +52,7 @@ export function redactFields(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, redactFields(item)]));
 }
 
-/** Errors are full of such as "Unexpected token: punc" and "token is expired", which must stay as they are. */
+/** Whether a labelled value looks like a secret. Error text such as "token is expired" must not be redacted. */
 function isSecret(label: string, quoted: string): boolean {
   const value = quoted.replace(/^["'`]|["'`]$/g, '');
   if (value.length < 4 || /^[$<[{(=]|^(process\.env|os\.environ|ENV\b)/.test(value)) return false;

@@ -1,6 +1,6 @@
 /**
- * A request that is turned down on purpose. `code` is for programs and tests, and never changes. The message gives the
- * cause and the remedy, and is shown as it is.
+ * A request that is rejected on purpose. `code` is for programs and tests, and never changes. The message gives the
+ * cause and the remedy, and is shown unchanged.
  */
 export class Refusal extends Error {
   override readonly name = 'Refusal';
@@ -12,7 +12,7 @@ export class Refusal extends Error {
   }
 }
 
-/** `failed` stands for any error that is no refusal. */
+/** A refusal's code, or `failed` for any other error. */
 export function codeOf(error: unknown): string {
   return error instanceof Error && error.name === 'Refusal' && 'code' in error ? String(error.code) : 'failed';
 }

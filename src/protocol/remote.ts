@@ -1,13 +1,13 @@
 import * as z from 'zod';
 
-/** A name in the user's ssh configuration, or `user@host`. It can pass neither for an option nor for a path. */
+/** A name in the user's ssh configuration, or `user@host`. It cannot be mistaken for an option or a path. */
 export const HostName = z.string().regex(/^\w[\w.@-]{0,254}$/, "expected a host's name, as you would give it to ssh");
 
 /** A project folder, on this machine if `host` is null. */
 export const Place = z.object({ host: HostName.nullable(), folder: z.string().min(1) });
 export type Place = z.infer<typeof Place>;
 
-/** On a command line that came through ssh, this is followed by all the arguments as one word. */
+/** On a command line sent through ssh, this flag is followed by all the arguments packed into one word. */
 export const PACKED = '--packed';
 
 /** One of the user's teams, for `teams`. `working` is null where no supervisor runs. */

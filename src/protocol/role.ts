@@ -7,12 +7,12 @@ export type Access = z.infer<typeof Access>;
 export const Engine = z.enum(['claude', 'codex', 'gemini'], 'expected an engine: claude, codex or gemini');
 export type Engine = z.infer<typeof Engine>;
 
-/** An engine, or a profile in the user's config. Which profiles there are is known only at a dispatch. */
+/** An engine, or a profile in the user's config. Whether a profile exists is checked only at dispatch. */
 export const EngineName = z
   .string()
   .regex(/^[a-z0-9][a-z0-9_-]{0,39}$/, "expected an engine: claude, codex, gemini, or a profile's name in lower case");
 
-/** Neither starts with a dash or a dot, nor holds a slash or a space, so it cannot be an option or a path. */
+/** A role's name has no leading dash or dot, and no slash or space, so it cannot be an option or a path. */
 export const RoleName = z
   .string()
   .regex(
@@ -20,7 +20,7 @@ export const RoleName = z
     'expected up to 64 lower-case letters, digits, - and _, starting with a letter or digit',
   );
 
-/** Starts with a letter or digit, so it cannot be an option. Bedrock's ARNs hold slashes, and Vertex's ids an @. */
+/** A model's name cannot start with a dash, so it cannot be an option. Bedrock ARNs need slashes, and Vertex ids need @. */
 export const ModelName = z
   .string()
   .regex(
@@ -28,7 +28,6 @@ export const ModelName = z
     'expected an alias such as opus or opus[1m], a model id, or a Bedrock ARN',
   );
 
-/** `roles` in `.nexus/config.json`. */
 export const RoleOverrides = z.record(
   RoleName,
   z.strictObject({
@@ -44,22 +43,20 @@ export type Role = {
   description: string;
   access: Access;
   tier: string | null;
-  /** What planners route work by. */
+  /** The subjects that planners use to route work to this role. */
   domains: string[];
-  /** An engine's name, or a profile's. */
   engine: string;
-  /** Null leaves the user's own default. */
+  /** Null means the user's own default model. */
   model: string | null;
   prompt: string;
   skills: string[];
-  /** Null is all of them. */
+  /** Null allows all tools. */
   tools: string[] | null;
   disallowedTools: string[];
-  /** As the file gives them. They run commands or widen permissions, so the operator is asked before they are used. */
+  /** Settings from the role's file that run commands or widen permissions. The operator must approve them before use. */
   powers: { hooks?: object; mcpServers?: Record<string, object>; permissionMode?: string };
   /** `project` is `.nexus/agents`; the two `claude` ones are `.claude/agents`. */
   source: 'built-in' | 'project' | 'claude-project' | 'claude-user' | 'specialist';
-  /** A model wrote it. */
   generated: boolean;
   path: string | null;
 };
@@ -69,3 +66,12 @@ export const WORKER_ROLE = 'elite-engineer';
 
 /** The only role that may edit prompts. */
 export const PROMPT_ROLE = 'meta-agent';
+/** Instructions for a kind of work, from a `SKILL.md`. Any role can be given a skill for one task. */
+export type Skill = {
+  name: string;
+  description: string;
+  text: string;
+  /** Where `SKILL.md` and the files that it refers to are. */
+  folder: string;
+  source: 'built-in' | 'project' | 'claude-project' | 'claude-user';
+};

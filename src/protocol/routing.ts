@@ -1,14 +1,14 @@
 import * as z from 'zod';
 import { RoleName } from './role.ts';
 
-/** From the least care to the most. */
+/** How much review a goal gets, from least to most. */
 export const Mode = z.enum(['fast', 'balanced', 'full']);
 export type Mode = z.infer<typeof Mode>;
 
-/** A goal that starts so is fast. */
+/** A goal whose text starts with this prefix runs in fast mode. */
 export const QUICK = /^\s*quick:\s*(?=\S)/i;
 
-/** Where nobody names a mode. A goal that goes straight to a worker has no boss, which is what `fast` is. */
+/** The default mode: balanced for a goal with a boss, and fast for one that goes straight to a worker. */
 export function usualMode(hasBoss: boolean): Mode {
   return hasBoss ? 'balanced' : 'fast';
 }
@@ -16,7 +16,7 @@ export function usualMode(hasBoss: boolean): Mode {
 /** The class of every goal that changes a file. */
 export const CODE_CHANGE = 'code-change';
 
-/** Stands for a role in a gate or a playbook: the reviewer of the language concerned. */
+/** A placeholder role in a gate or a playbook, replaced by the reviewer for the language concerned. */
 export const LANGUAGE = 'language';
 
 const Gates = z.strictObject({
@@ -28,43 +28,42 @@ const Gates = z.strictObject({
 
 export const GoalClass = z.strictObject({
   description: z.string().default(''),
-  /** It raises a goal to this mode, unless the operator chose one. */
+  /** A goal of this class is raised to this mode, unless the operator chose a mode. */
   mode: Mode.default('fast'),
-  /** A goal that changes a file that matches is of this class too. */
+  /** A goal that changes a file matching these globs gets this class too. */
   paths: z.array(z.string().min(1)).default([]),
   required: Gates.prefault({}),
-  /** Required as well in `full`. */
+  /** Gates that are required only in `full` mode. */
   optional: Gates.prefault({}),
 });
 export type GoalClass = z.infer<typeof GoalClass>;
 
 export const Routing = z.object({
   classes: z.record(z.string(), GoalClass),
-  /** By reviewer, the files of its language. */
+  /** The file globs of each language, keyed by its reviewer role. */
   languages: z.record(z.string(), z.array(z.string())),
-  /** Reviews a change in none of those languages. */
+  /** The role that reviews changes in any other language. */
   reviewer: z.string(),
-  /** Audits every goal in `full`. */
+  /** The role that audits every goal in `full` mode. */
   auditor: z.string(),
-  /** Why one of the project's files was left out. */
+  /** Why one of the project's routing files could not be used. */
   fault: z.string().optional(),
 });
 export type Routing = z.infer<typeof Routing>;
 
-/** A pattern: tasks that the supervisor lays out beneath a goal, before its boss starts. */
+/** A pattern: subtasks that the supervisor creates for a goal before its boss starts. */
 export type Playbook = {
   name: string;
-  /** Other names for it, such as a letter. */
   aliases: string[];
   description: string;
   class: string | null;
-  /** Each comes after the steps that it names. */
+  /** Each step starts after the steps named in its `after`. */
   steps: { id: string; role: string; task: string; after: string[] }[];
-  /** For the boss, which starts once the steps have ended. */
+  /** Advice for the boss, which starts once the steps have ended. */
   text: string;
 };
 
 export const VALIDATOR_ROLE = 'evidence-validator';
 
-/** The others stand in where the first is out of service, or would judge its own role's work. */
+/** Validator roles by preference. A later one is used if the first is unavailable or would judge its own role's work. */
 export const VALIDATORS = [VALIDATOR_ROLE, 'challenger', 'deep-reviewer'];

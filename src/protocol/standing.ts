@@ -23,6 +23,6 @@ export type Standing = Tally & {
   quarantined: boolean;
 };
 
-/** `by` is a validator's role, `operator`, or `nexus` where the place or the quoted text does not exist. */
+/** A verdict on a finding. `by` is a validator's role, `operator`, or `nexus` if the cited place or quotation does not exist. */
 export const Ruling = z.object({ verdict: Verdict, by: z.string(), reason: z.string() });
 export type Ruling = z.infer<typeof Ruling>;

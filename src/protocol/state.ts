@@ -3,13 +3,11 @@ import { FEATURE_PROTOCOLS } from '../features/protocol.ts';
 import { Agent } from './agent.ts';
 import { Value } from './board.ts';
 import { Meter, WatchedWindow } from './budget.ts';
-import { Course } from './course.ts';
-import { Decision, Grant } from './decision.ts';
-import { SettingAnswer } from './loosening.ts';
-import { OpenMessage } from './mail.ts';
+import { GoalSettings } from './course.ts';
+import { Decision, Grant, SettingAnswer } from './decision.ts';
+import { OpenMessage, OutsideText } from './mail.ts';
 import { merge, mergeEach } from './merge.ts';
 import { Hinted, Intuition } from './oracle.ts';
-import { OutsideText } from './outside.ts';
 import { Vitals } from './supervision.ts';
 import { Task } from './task.ts';
 import { NO_WORKTREES, Worktrees } from './worktree.ts';
@@ -29,7 +27,10 @@ export type SyscallRow = z.infer<typeof SyscallRow>;
 export const OracleRow = Intuition.extend({ seq: z.int(), at: z.number(), caller: z.string(), question: z.string() });
 export type OracleRow = z.infer<typeof OracleRow>;
 
-/** Open work, totals and a few recent rows: a fold over the journal that does not grow with it. Lists are oldest first. */
+/**
+ * The live state, computed from the journal: open work, totals and a few recent rows, so it stays small. Lists are
+ * oldest first.
+ */
 export const State = z.object(
   merge(mergeEach(FEATURE_PROTOCOLS, 'state'), {
     seq: z.int(),
@@ -46,7 +47,7 @@ export const State = z.object(
     agents: z.array(Agent),
     tasks: z.array(Task),
     mail: z.array(OpenMessage),
-    /** The latest, kept to know a copy by. */
+    /** Recent outside text, kept for recognising copies of it. */
     outside: z.array(OutsideText),
     lastCollected: z.string().nullable(),
     decisions: z.array(Decision),
@@ -57,7 +58,7 @@ export const State = z.object(
     values: z.array(Value),
     worktrees: Worktrees,
     /** What the latest finished goals cost. */
-    goalCosts: z.array(Course.pick({ class: true, mode: true, costUsd: true }).extend({ goal: z.string() })),
+    goalCosts: z.array(GoalSettings.pick({ class: true, mode: true, costUsd: true }).extend({ goal: z.string() })),
     costUsd: z.number(),
     meters: z.array(Meter),
     windows: z.array(WatchedWindow),

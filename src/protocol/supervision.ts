@@ -6,18 +6,18 @@ export const BreakersConfig = z.strictObject({
     .int()
     .min(2)
     .default(12)
-    .describe('Replies to one agent, with no progress, before the sender is told. At twice as many it is paused.'),
+    .describe('Replies to one agent, with no progress, before the sender is warned. At twice as many it is paused.'),
   repeats: z
     .int()
     .min(2)
     .default(4)
-    .describe('Like failures of one command before its agent is told. At twice as many it is paused.'),
+    .describe('Identical failures of one command before its agent is warned. At twice as many it is paused.'),
   silenceMinutes: z
     .number()
     .positive()
     .optional()
     .describe(
-      'Silence at work before an agent is told. After as long again, you are. By default 10, or as long as `checkTimeoutSeconds` if that is longer.',
+      'Minutes of silence before a working agent is warned. After twice that, you are told. By default 10, or as long as `checkTimeoutSeconds` if that is longer.',
     ),
 });
 
@@ -27,34 +27,33 @@ export const OutageCause = z.enum(['limit', 'overload', 'login']);
 /** A model request that failed through no fault of the agent's. `resetsAt` is when its limit is said to lift. */
 export type Outage = { cause: z.infer<typeof OutageCause>; detail: string; resetsAt: number | null };
 
-/** A pause that the supervisor imposed. With no `until` it lasts until the operator answers. */
-export const Rest = z.object({
+/** A pause that the supervisor imposed on an agent. With no `until` it lasts until the operator answers. */
+export const Backoff = z.object({
   cause: z.enum([...OutageCause.options, 'crash', 'breaker']),
   until: z.number().nullable(),
 });
-export type Rest = z.infer<typeof Rest>;
+export type Backoff = z.infer<typeof Backoff>;
 
 /** What supervision remembers of one agent that is not stopped. */
 export const Vitals = z.object({
   agent: z.string(),
-  rest: Rest.nullable(),
-  /** Outages since the model last answered it. */
+  rest: Backoff.nullable(),
+  /** How many model requests have failed in a row. */
   outages: z.int(),
-  /** The times of its latest crashes. */
   crashes: z.array(z.number()),
-  /** How often it has replied to each agent since there was progress. `heard` says that it has read that agent's mail since. */
+  /** Replies to each agent since the last progress, for detecting mail loops. `heard` means that agent's mail was read since. */
   rallies: z.array(
     z.object({ to: z.string(), replies: z.int(), heard: z.boolean(), told: z.boolean(), at: z.number() }),
   ),
-  /** It has read some agent's mail since it last sent any. */
+  /** The agent has read another agent's mail since it last sent any. */
   hasRead: z.boolean(),
-  /** It lost its slot in mid-turn. */
+  /** The agent lost its slot in mid-turn. */
   parked: z.boolean(),
-  /** Its responses up to this time are in the budgets. */
+  /** The agent's model responses up to this time have been charged to the budgets. */
   countedAt: z.number(),
-  /** Its last sign of life. */
+  /** The time of the agent's last activity. */
   heardAt: z.number(),
-  /** Who has been told of its silence, and of its waiting in a circle: nobody, the agent, the operator too. Silence counts on each time that they are asked. */
+  /** How far each breaker has escalated: 0 not at all, 1 to the agent, 2 to the operator. `silence` keeps rising after that. */
   silence: z.int(),
   deadlock: z.int(),
 });
@@ -64,7 +63,7 @@ export const Breaker = z.enum(['replies', 'repeats', 'deadlock', 'silence']);
 export type Breaker = z.infer<typeof Breaker>;
 
 export const SupervisionEvent = z.discriminatedUnion('type', [
-  event('rest.began', { agent: z.string(), ...Rest.shape }),
+  event('rest.began', { agent: z.string(), ...Backoff.shape }),
   event('rest.scheduled', { agent: z.string(), until: z.number() }),
   event('rest.ended', { agent: z.string() }),
   event('machine.slept', { ms: z.number() }),

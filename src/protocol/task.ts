@@ -1,9 +1,34 @@
 import * as z from 'zod';
-import { Concern } from './concern.ts';
-import { Course, Review } from './course.ts';
-import { Duty } from './duty.ts';
+import { SUPERVISOR } from './agent.ts';
+import { GoalSettings, Review } from './course.ts';
+import { event } from './event.ts';
 import { HeldFile } from './held.ts';
 import { Access } from './role.ts';
+import { Ruling, Verdict } from './standing.ts';
+
+/** Something in a commit that a reviewer should look at. It blocks nothing, since the change may be intended. */
+export const Concern = z.object({
+  /**
+   * `scope` is a change outside the declared files. `tests` is a change that may let the check pass for the wrong
+   * reason. `hooks` is a change to git hooks, which would run as the operator at their next commit.
+   */
+  kind: z.enum(['scope', 'tests', 'hooks']),
+  text: z.string(),
+  /** Shown as a note and not as a flag. Used for rewritten assertions that seem as strict as before. */
+  minor: z.boolean().optional(),
+});
+export type Concern = z.infer<typeof Concern>;
+
+/** Marks a task that the supervisor created for its own purposes. */
+export const Duty = z.object({
+  /** The name of the `DutyKind` record, which says what the task's agent may call. */
+  kind: z.string(),
+  /** The id of the item that the duty is about. */
+  ref: z.string().nullable(),
+  /** False for model work that the operator did not ask for. */
+  asked: z.boolean(),
+});
+export type Duty = z.infer<typeof Duty>;
 
 export const TaskState = z.enum(['queued', 'running', 'checking', 'reviewing', 'done', 'failed', 'cancelled']);
 export type TaskState = z.infer<typeof TaskState>;
@@ -22,18 +47,18 @@ export const Closing = z.object({
   summary: z.string(),
   signals: Signals,
   commitMessage: z.string().optional(),
-  /** The files as they were then. The closing stands until they change. */
+  /** The git tree of the agent's files at the closing. The closing is valid until they change. */
   tree: z.string(),
 });
 export type Closing = z.infer<typeof Closing>;
 
-/** Where the operator stood when a goal began. */
+/** The operator's commit and branch when a goal began. */
 export const Origin = z.object({
   commit: z.string(),
   branch: z.string().nullable(),
-  /** A commit on top of `commit` that holds their uncommitted work, if they included it. */
+  /** A commit on top of `commit` with the operator's uncommitted work, if they included it. */
   snapshot: z.string().nullable(),
-  /** The package of a monorepo that they stood in, from the repository's top. */
+  /** The monorepo package that the operator was in, relative to the repository's root. */
   folder: z.string().optional(),
 });
 export type Origin = z.infer<typeof Origin>;
@@ -42,29 +67,29 @@ export const CheckResult = z.object({
   command: z.string(),
   passed: z.boolean(),
   output: z.string(),
-  /** It passed only at its second run, and `output` is that of the first. */
+  /** The check passed only on its second run. `output` is from the first run. */
   flaky: z.boolean().optional(),
-  /** The same files had passed before, so it was not run. */
+  /** The same files had passed before, so the check was not run. */
   cached: z.boolean().optional(),
-  /** It ran without the project's setup, which the operator skipped or declined. */
+  /** The check ran without the project's setup, which the operator skipped or declined. */
   unprepared: z.boolean().optional(),
 });
 export type CheckResult = z.infer<typeof CheckResult>;
 
 /** A closed task on its way through commit, check and merge. */
 export const Submission = z.object({
-  /** Tells a late report on an earlier submission from one on this. */
+  /** Distinguishes this submission from earlier ones, so that late reports on those are ignored. */
   id: z.int(),
   commit: z.string().nullable(),
   files: z.array(z.string()),
   results: z.array(CheckResult),
-  /** The goal's branch has been merged into it, for the check to run on both. It is next to merge. */
+  /** The goal's branch has been merged in, so that the check covers both. This task is next in the merge queue. */
   combined: z.boolean(),
   merge: z.object({ expected: z.string(), commit: z.string() }).nullable(),
 });
 export type Submission = z.infer<typeof Submission>;
 
-/** The GitHub issue that a goal is for. Its address says which host and repository, whatever the remotes say later. */
+/** The GitHub issue that a goal is for. `url` fixes the host and repository, even if the git remotes change later. */
 export const Issue = z.object({ number: z.int(), url: z.string(), title: z.string() });
 export type Issue = z.infer<typeof Issue>;
 
@@ -76,61 +101,58 @@ export type Verification = z.infer<typeof Verification>;
 /** What a task is given when it is created. */
 export const TaskOrder = z.object({
   text: z.string(),
-  /** As its dispatcher wrote it. */
   title: z.string().optional(),
   criteria: z.array(z.string()),
-  /** Files to read first. */
   context: z.array(z.string()),
-  /** Paths and globs that it expects to change, and the files that it has changed so far. */
+  /** The paths and globs that the task is expected to change. */
   files: z.array(z.string()),
-  /** A file that must exist when it is done. */
+  /** A file that must exist when the task is done. */
   output: z.string().nullable(),
   priority: z.int(),
-  /** Tasks that the supervisor lays out, for a pattern or a gate, count toward no cap. */
+  /** Only `dispatch` tasks count toward a goal's cap. The supervisor creates the others. */
   source: z.enum(['dispatch', 'pattern', 'gate']),
-  /** The agent that dispatched it, `operator`, or for a gate's review or a duty `nexus`. */
+  /** Who gets the task's result: an agent, `operator`, or `nexus` for a gate's review or a duty. */
   dispatcher: z.string(),
-  /** It starts once these are done, and from their work. A follow-up depends on the task that it carries on. */
+  /** The task starts from these tasks' work, once they are done. A follow-up depends on the task that it continues. */
   dependsOn: z.array(z.string()),
   skills: z.array(z.string()),
-  /** A check of its own, beside the project's. */
+  /** An extra check for this task, besides the project's. */
   check: z.string().nullable(),
-  /** For a goal that is for one. */
   issue: Issue.optional(),
-  /** A goal's cap, in place of the config's. */
+  /** A goal's cap in dollars, which overrides the config's. */
   budgetUsd: z.number().optional(),
-  /** Its goal's. Null where agents share the project folder. */
+  /** Where the task's goal started. Null if agents share a folder. */
   origin: Origin.nullable(),
-  /** The id of the environment that its goal was dispatched from. The values are never in a record. */
+  /** The id of the environment variables that the goal was dispatched with. Their values are never journalled. */
   environment: z.string().optional(),
-  course: Course.nullable(),
+  course: GoalSettings.nullable(),
   review: Review.nullable(),
   duty: Duty.nullable().default(null),
-  /** It was dispatched after the operator killed a worker like it. */
+  /** The task was dispatched after the operator killed a worker with the same access. */
   replaces: z.boolean(),
 });
 export type TaskOrder = z.infer<typeof TaskOrder>;
 
-/** The agent's tries at closing it, which start again when it is queued again. */
+/** The agent's attempts to close a task. They are reset when the task is queued again. */
 const Attempt = z.object({
   closing: Closing.nullable(),
-  /** Turns in a row that were sent back for want of a closing. */
+  /** How many turns in a row were sent back for lacking a closing. */
   reminders: z.int(),
-  /** Submissions that were sent back by a check, or for conflict markers left in. */
+  /** How many submissions were sent back, as for a failed check or leftover conflict markers. */
   returns: z.int(),
 });
 
 export const FIRST_ATTEMPT: z.infer<typeof Attempt> = { closing: null, reminders: 0, returns: 0 };
 
-/** How it ended. Ending it sets all of these, and opening it again clears them all. */
+/** How a task ended. Ending it sets all these fields, and reopening it clears them all. */
 const Outcome = z.object({
   endedAt: z.number().nullable(),
-  /** The answer or summary when done; otherwise why it ended. */
+  /** The answer or summary if the task is done; otherwise why it ended. */
   result: z.string().nullable(),
-  /** The commit that it ended on. Null if it changed nothing. */
+  /** The task's final commit. Null if it changed nothing. */
   commit: z.string().nullable(),
   verification: Verification.nullable(),
-  /** What the supervisor itself established about that commit, in words. */
+  /** What the supervisor itself verified about that commit, as text. */
   evidence: z.string().optional(),
 });
 export type TaskOutcome = { [Key in keyof Required<z.infer<typeof Outcome>>]: z.infer<typeof Outcome>[Key] };
@@ -143,45 +165,42 @@ export const NO_OUTCOME: TaskOutcome = {
   evidence: undefined,
 };
 
-/** How far it has got. */
 const Progress = z.object({
   state: TaskState,
-  /** What the operator has added since. */
+  /** The operator's later changes to the task's text. */
   amendments: z.array(z.string()),
   touched: z.array(z.string()),
-  /** It holds one of the `maxWorking` slots. */
+  /** The task holds one of the `maxWorking` slots. */
   slot: z.boolean(),
-  /** The lost dependency that its dispatcher has been told of. */
+  /** The failed or cancelled dependency that the dispatcher has been told about. */
   strandedBy: z.string().nullable(),
-  /** The task that it was reassigned as. */
+  /** The new task that replaced this one when it was reassigned. */
   successor: z.string().nullable(),
-  /** How often it has been opened again after it had ended. */
+  /** How often the task has been reopened after it ended. */
   revivals: z.int(),
-  /** The commit that it starts from, or a shared folder's fingerprint. Null until its workspace is ready. */
+  /** The commit that the task starts from, or a shared folder's fingerprint. Null until its workspace is ready. */
   base: z.string().nullable(),
   branch: z.string().nullable(),
-  /** For a planner's goal: where our last merge left its branch. */
+  /** For a planner's goal: the head of its branch after the supervisor's last merge. */
   tip: z.string().nullable(),
-  /** Its agent has been handed the text. */
+  /** The agent has been given the task's text. */
   briefed: z.boolean(),
-  /** The latest that its agent wrote. */
   commitMessage: z.string().optional(),
-  /** Of the project's recent commits, for its agent to follow their convention. */
+  /** The subjects of the project's recent commits, so that the agent can follow their style. */
   subjects: z.array(z.string()).optional(),
-  /** Its first check is over, so no later one is a verdict. */
+  /** The task's first check has been scored. Later checks do not affect its role's trust. */
   judged: z.boolean(),
-  /** Files that the last merge of the goal's branch into its worktree left in conflict. */
+  /** The files left in conflict by the last merge of the goal's branch into the task's worktree. */
   conflicts: z.array(z.string()),
   submission: Submission.nullable(),
-  /** About its latest commit. */
   concerns: z.array(Concern).optional(),
-  /** For a goal: what its worktrees have that its commits leave out. */
+  /** For a goal: the files in its worktrees that are held back from its commits. */
   held: z.array(HeldFile).optional(),
-  /** The commit on the operator's branch that brought it in. */
+  /** The commit that landed the task on the operator's branch. */
   landed: z.string().nullable(),
-  /** Where that branch stood before, if the landing was this goal's own. */
+  /** The head of the operator's branch before the landing. Unset if the task was landed as part of another goal. */
   landedOn: z.string().optional(),
-  /** It has come back from the archive, so its agent's name may be another's by now. */
+  /** The task was restored from the archive, so its agent's name may now belong to another agent. */
   restored: z.boolean().optional(),
 });
 
@@ -206,14 +225,14 @@ export const NOT_STARTED: z.infer<typeof Progress> = {
 export const Task = z.object({
   id: z.string(),
   parent: z.string().nullable(),
-  /** Its own id, for a goal. */
+  /** The id of the task's goal. A goal has its own id here. */
   goal: z.string(),
   depth: z.int(),
   role: z.string(),
   access: Access,
   agent: z.string(),
   createdAt: z.number(),
-  /** The member's folder that it is done in, as the config spells it. It then has no origin. */
+  /** The member's folder that the task is done in, as the config spells it. Such a task has no `origin`. */
   site: z.string().optional(),
   ...TaskOrder.shape,
   ...Progress.shape,
@@ -222,11 +241,83 @@ export const Task = z.object({
 });
 export type Task = z.infer<typeof Task>;
 
+/** Whether the task's result goes to the supervisor, as a gate's review's and most duties' do. No agent may end such a task. */
+export function reportsToSupervisor({ dispatcher }: Task): boolean {
+  return dispatcher === SUPERVISOR;
+}
+
+/** Who wrote the task's text. The supervisor writes it for a pattern's steps, a gate's reviews and fixes, and duties. */
+export function authorOf({ source, dispatcher }: Task): string {
+  return source === 'dispatch' ? dispatcher : SUPERVISOR;
+}
+
 export function isOpen(task: Pick<Task, 'state'>): boolean {
   return task.state !== 'done' && task.state !== 'failed' && task.state !== 'cancelled';
 }
 
-/** Goes before the words of a closing, wherever they are shown without their findings' verdicts. */
+/** A warning to put before a closing's text wherever it is shown without the verdicts on its findings. */
 export function doubtMark(doubts: string[] = []): string {
   return doubts.length > 0 ? `[may rest on ${doubts.join(', ')}, unconfirmed] ` : '';
 }
+
+const task = z.string();
+
+export const TaskEvent = z.discriminatedUnion('type', [
+  event('task.created', { record: Task }),
+  event('task.started', { task }),
+  event('task.originated', { task, origin: Origin }),
+  event('task.slot', { task, held: z.boolean() }),
+  event('task.touched', { task, files: z.array(z.string()) }),
+  event('task.stranded', { task, by: task.nullable() }),
+  /** The task was reassigned as `by`, and its dependents now depend on `by`. */
+  event('task.superseded', { task, by: task }),
+  event('task.amended', { task, text: z.string() }),
+  event('task.unclosed', { task }),
+  event('task.combined', { task }),
+  event('task.reviewing', { task }),
+  event('task.reviewed', { task, review: Review }),
+  event('goal.steered', { task, course: GoalSettings.partial() }),
+  event('goal.waived', { task, gate: z.string() }),
+  event('task.based', { task, base: z.string(), branch: z.string().nullable(), subjects: Task.shape.subjects }),
+  /** The full list of files that are now held back from the goal's commits. */
+  event('goal.held', { task, files: z.array(HeldFile) }),
+  /** The goal's branch, at `base`, has been merged into the task's worktree. */
+  event('task.synced', { task, base: z.string(), conflicts: z.array(z.string()) }),
+  event('task.briefed', { task, briefed: z.boolean() }),
+  event('task.reminded', { task, reminders: z.int() }),
+  /** `doubts` are the unconfirmed findings that the closing may rely on. */
+  event('task.closed', { task, role: z.string(), closing: Closing, doubts: z.array(z.string()).optional() }),
+  event('task.submitted', { task, submission: z.int() }),
+  /** Does not count as a failure. The state is `running` if the agent began a turn during the check, and `queued` if revived. */
+  event('task.reopened', { task, state: z.enum(['running', 'queued']) }),
+  event('task.committed', { task, commit: z.string(), files: z.array(z.string()), concerns: Task.shape.concerns }),
+  event('task.checked', { task, role: z.string(), result: CheckResult }),
+  event('task.judged', { task, role: z.string(), verdict: Verdict.nullable(), reason: z.string() }),
+  event('task.returned', { task, returns: z.int(), conflicts: z.array(z.string()) }),
+  event('task.merging', { task, merge: z.object({ expected: z.string(), commit: z.string() }).nullable() }),
+  event('task.ended', {
+    task,
+    state: z.enum(['done', 'failed', 'cancelled']),
+    result: z.string(),
+    commit: z.string().nullable(),
+    verification: Verification.nullable(),
+    evidence: Task.shape.evidence,
+  }),
+  event('task.proposed', { task, url: z.string() }),
+  event('task.landed', { task, commit: z.string(), onto: z.string().optional() }),
+  /** The task leaves the live state, and is looked up in this record from then on. */
+  event('task.archived', { record: Task }),
+  event('base.checked', { commit: z.string(), command: z.string(), passed: z.boolean() }),
+  /**
+   * `id` names a finding, a task whose check is overruled, or (with no `task`) a claim that the operator recorded. A
+   * null `ruling` only retracts the verdict that it `replaces`.
+   */
+  event('finding.judged', {
+    id: z.string(),
+    task: z.string().nullable(),
+    role: z.string(),
+    ruling: Ruling.nullable(),
+    replaces: Verdict.nullable(),
+    counts: z.boolean(),
+  }),
+]);

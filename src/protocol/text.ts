@@ -1,26 +1,26 @@
 /** Control strings (OSC, DCS, SOS, PM, APC) up to their terminator, then CSI sequences, then two-byte escapes. */
 const ESCAPES = /\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[ -/]*[0-~]/g;
 
-/** Controls other than tab and newline, and the marks that reorder a line so that it reads as something else. */
+/** Control characters except tab and newline, and the bidirectional marks that can disguise a line by reordering it. */
 const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
-/** Harmless to a terminal, but with no width: they make two different commands look the same, or carry hidden words. */
+/** Controls and zero-width characters, which can make two different commands look the same, or hide words. */
 const UNSEEN = new RegExp(
   `${CONTROLS.source}|[\\xad\\u200b\\u200e\\u200f\\u2028\\u2029\\u2060-\\u2064\\ufeff\\u{e0000}-\\u{e007f}]`,
   'gu',
 );
 
-/** Text that can do nothing to a terminal. */
+/** Removes escape sequences and control characters, so that the text is safe to print. */
 export function plain(text: string): string {
   return text.replace(ESCAPES, '').replace(CONTROLS, '');
 }
 
-/** Like `plain`, but hides nothing: for a command or a diff that the operator is asked to approve. */
+/** Escapes invisible characters instead of removing them, for a command or a diff that the operator must approve. */
 export function visible(text: string): string {
   return text.replace(UNSEEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }
 
-/** JSON that can be printed: it reads back the same, with the controls that `stringify` leaves alone escaped. */
+/** JSON that is safe to print: it also escapes the control characters that `JSON.stringify` leaves alone. */
 export function printableJson(value: unknown): string {
   const spell = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return (JSON.stringify(value) ?? '').replace(CONTROLS, spell);
@@ -36,11 +36,11 @@ export function headline(text: string, length = 80): string {
   return characters.length <= length ? characters.join('') : `${characters.slice(0, length - 1).join('')}…`;
 }
 
-/** No title is longer. */
+/** How much of a text is searched for its first sentence. No title is longer. */
 const SENTENCE_LENGTH = 1000;
 const SENTENCE_END = /(?<!\b(?:e\.g|i\.e|vs|cf|etc)|\.)\.(?=\s|$)|(?<=[!?])(?=\s)|。|(?<=[！？])/i;
 
-/** Without its full stop, or the marks of a heading or a list. A line goes on if the next begins in lower case. */
+/** The first sentence, without its full stop or any heading or list marker. A line continues if the next starts in lower case. */
 export function firstSentence(text: string): string {
   const start = plain(text.trimStart().slice(0, SENTENCE_LENGTH)).replace(/^(#+|[-*>]|\d+[.)]) +/, '');
   const [line = ''] = start.split(/\n(?! *\p{Ll})/u, 1);

@@ -3,12 +3,12 @@ import manifest from '../../package.json' with { type: 'json' };
 export const VERSION: string = manifest.version;
 
 /**
- * The format of the journal and the checkpoint. Each line of an earlier one is read as it is. Raise it for a release
- * that adds events, so that the last one says "upgrade" and not "damaged", and store a team of the old one as a fixture.
+ * The format version of the journal and checkpoint. Raise it in a release that adds events, so that older releases say
+ * "upgrade" and not "damaged", and add a fixture in the old format. Older formats are still read.
  */
 export const STATE_FORMAT = 3;
 
-/** The messages on the supervisor's socket. A client and a supervisor must agree on it exactly. */
+/** The version of the socket protocol. A client and a supervisor must have the same one. */
 export const WIRE_VERSION = 3;
 
 export function olderSupervisor(version: string): string {

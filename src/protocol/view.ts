@@ -9,6 +9,7 @@ import type { Mode, Playbook } from './routing.ts';
 import type { Standing } from './standing.ts';
 import type { OracleRow, SyscallRow } from './state.ts';
 import type { Task } from './task.ts';
+import { headline } from './text.ts';
 import type { RunView } from './worktree.ts';
 
 export type AgentView = {
@@ -16,7 +17,7 @@ export type AgentView = {
   /** `command` for a plain program. */
   role: string;
   state: AgentState;
-  /** A few words on that state: why it stopped, or what it waits for. */
+  /** A few words on the state: why the agent stopped, or what it waits for. */
   note: string | null;
   parent: string | null;
   task: string | null;
@@ -25,18 +26,18 @@ export type AgentView = {
   tool: string | null;
   costUsd: number;
   contextPercent: number | null;
-  /** Messages that it has not been handed yet. */
+  /** How many messages the agent has not been given yet. */
   unread: number;
-  /** Those of them that are the operator's, and wait for its prompt to be empty. */
+  /** How many of those messages are from the operator, and wait for the agent's input line to be empty. */
   held: number;
 };
 
-/** A plain program runs for as long as it is there, which says nothing about the team's work. */
+/** Counts the working agents. Plain programs are left out, since they always count as working. */
 export function countWorking(agents: AgentView[]): number {
   return agents.filter(({ state, role }) => state === 'working' && role !== 'command').length;
 }
 
-/** A run is listed as a plain program, beneath the agent that it is for. */
+/** Shows a setup, check or teardown as a plain program, listed under the agent that it is for. */
 export function asAgent({ name, agent, state, note }: RunView): AgentView {
   return {
     name,
@@ -73,28 +74,27 @@ export type TaskView = Pick<
   | 'createdAt'
 > & {
   title: string;
-  /** Once it is done: what the supervisor established, in words. */
+  /** What the supervisor verified, as text, once the task is done. */
   evidence: string;
   held: HeldFile[];
-  /** A goal's; null for a subtask. */
+  /** The goal's mode. Null for a subtask. */
   mode: Mode | null;
   class: string | null;
   costUsd: number | null;
   budgetUsd: number | null;
   gates: Gate[];
-  /** What holds a queued task back. */
+  /** Why a queued task has not started. */
   waitsFor: string | null;
-  /** A review's. */
   verdict: Review['verdict'];
-  /** Once it is done: how its challenge ended, or its verdict in a council. */
+  /** The outcome of the task's challenge, or its verdict in a council, once the task is done. */
   conclusion: string | null;
 };
 
 export type RoleView = Pick<Role, 'name' | 'description' | 'access' | 'source' | 'tier' | 'model'>;
 
 /**
- * All that a dashboard shows, beside the panes. Lists are oldest first, except `trust`, which is best first.
- * Text is as its author wrote it: pass it through `plain` before it reaches a terminal.
+ * Everything that a dashboard shows besides the panes. Lists are oldest first, except `trust`, which is best first.
+ * Text is not sanitised: pass it through `plain` before printing it.
  */
 export type View = {
   project: { name: string; root: string };
@@ -118,3 +118,17 @@ export type View = {
   intuitions: OracleRow[];
   roles: RoleView[];
 };
+
+export type Waiting = Pick<View, 'decisions' | 'notes'>;
+
+/** The notification for decisions and notes that are new since `before`. Null if there are none. */
+export function callFor(project: string, before: Waiting, now: Waiting): { title: string; text: string } | null {
+  const known = new Set([...before.decisions, ...before.notes].map(({ id }) => id));
+  const [first, ...rest] = [
+    ...now.decisions.map(({ id, agent, text }) => ({ id, from: agent ?? 'nexus', text })),
+    ...now.notes,
+  ].filter(({ id }) => !known.has(id));
+  if (!first) return null;
+  const more = rest.length > 0 ? ` (and ${rest.length} more)` : '';
+  return { title: `nexus · ${headline(project)}`, text: `${first.from}: ${headline(first.text, 140)}${more}` };
+}

@@ -10,26 +10,26 @@ const WEEKDAYS = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'frida
 
 export const WHEN_EXAMPLES = '2h, 3d, 17:00, monday, 2030-01-31 or "2030-01-31 09:00"';
 
-/** A moment to come, as a person names it, in local time. A day means its start. Null if it names no moment. */
+/** Parses a future time such as `2h` or `monday`, in local time. A day means its start. Null if the text is not a time. */
 export function readWhen(text: string, now: number): number | null {
   const at = momentOf(text.trim().toLowerCase(), now);
   if (Number.isNaN(at)) return null;
-  if (at <= now) throw new Refusal('time-passed', `"${headline(text, 40)}" has passed already. Give a time to come.`);
+  if (at <= now) throw new Refusal('time-passed', `"${headline(text, 40)}" is in the past. Give a future time.`);
   return at;
 }
 
-/** A length of time such as `15m`, in milliseconds. */
+/** Parses a duration such as `15m` into milliseconds. */
 export function readSpan(text: string): number | null {
   const [, amount, unit = ''] = SPAN.exec(text.toLowerCase()) ?? [];
   return amount ? Math.round(Number(amount) * (UNIT_MS[unit.charAt(0)] ?? Number.NaN)) : null;
 }
 
-/** In local time, to the minute. */
+/** Formats a time in the local zone, to the minute. */
 export function whenText(at: number): string {
   return new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace('T', ' ');
 }
 
-/** The local date, which is a day's key. */
+/** The local date, which is the key of a daily budget. */
 export function dayOf(at: number): string {
   return whenText(at).slice(0, 10);
 }
@@ -40,7 +40,7 @@ export function timeOf(at: number, now: number): string {
   return `${at - now > 20 * 3_600_000 ? date.toDateString().slice(0, 4) : ''}${date.toTimeString().slice(0, 5)}`;
 }
 
-/** In UTC, to the minute, for text that is kept and may be read in another zone. */
+/** Formats a time in UTC, to the minute, for stored text that may be read in another zone. */
 export function stampOf(at: number): string {
   return `${new Date(at).toISOString().slice(0, 16)}Z`;
 }

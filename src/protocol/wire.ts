@@ -4,12 +4,12 @@ import type { Answer } from './answers.ts';
 import type { Entry } from './events.ts';
 import type { View } from './view.ts';
 
-/** Every version of the product sends these two first and reads them the same way. */
+/** The version fields of the first message on a connection. They must stay the same in every release. */
 export const Greeting = z.object({ wire: z.int(), version: z.string() });
 
 /** A client's first line. */
 export const Hello = Greeting.extend({
-  /** After the welcome, `commands` carries the JSON lines below, `panes` terminals, and `link` another team's parcels. */
+  /** What the connection carries after the welcome: `commands` requests, `panes` terminal data, or a `link` to another team. */
   channel: z.enum(['commands', 'panes', 'link']),
   pid: z.int(),
   env: z.record(z.string(), z.string()),
@@ -30,12 +30,11 @@ export type Request = z.infer<typeof Request>;
 export type Reply =
   | ({ type: 'answer'; id: number } & Answer<unknown>)
   | { type: 'refusal'; id: number; code: string; reason: string }
-  /** Part of a streamed answer. */
   | ({ type: 'entry'; id: number } & Answer<Entry>)
   | { type: 'progress'; id: number; text: string }
   /** The whole view first, then the fields that changed. */
   | { type: 'view'; view: Partial<View> };
 
-/** Where a running supervisor says who it is and how to reach it. Every version keeps these fields. */
+/** The running supervisor's process and socket, stored for clients to find. Every release must keep these fields. */
 export const Address = ProcessId.extend({ socket: z.string() });
 export type Address = z.infer<typeof Address>;

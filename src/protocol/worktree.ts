@@ -10,8 +10,10 @@ const command = (description: string) => z.string().trim().min(1).optional().des
 export const WORKTREE_CONFIG = {
   taskCheck: command('A quicker check for subtasks, given their changed files as "$@". A goal still needs `check`.'),
   maxChecks: z.int().min(1).max(32).default(1).describe('How many checks run at once.'),
-  setup: command('A shell command that makes a new worktree ready, such as `npm ci`.'),
-  teardown: command('A shell command that runs in a worktree when its task has ended, to undo what is outside it.'),
+  setup: command('A shell command that prepares a new worktree, such as `npm ci`.'),
+  teardown: command(
+    'A shell command that runs in a worktree when its task has ended, to clean up anything outside it.',
+  ),
   setupTimeoutSeconds: z.number().positive().max(86_400).default(1800).describe('A setup that runs longer fails.'),
   setupInputs: z
     .array(z.string().min(1))
@@ -20,25 +22,25 @@ export const WORKTREE_CONFIG = {
   dependencies: z
     .array(z.string().min(1))
     .default([])
-    .describe('Names of folders that `setup` makes from those files alone, beside `node_modules` and its like.'),
+    .describe('Folders that `setup` builds only from its input files, besides known ones such as `node_modules`.'),
 };
 
-/** A worktree's number and the first of its ports, from the time `at` until its task has ended. */
+/** The number and first port that a worktree holds, from the time `at` until its task ends. */
 export const Slot = z.object({ path: z.string(), number: z.int(), portBase: z.int(), at: z.number() });
 export type Slot = z.infer<typeof Slot>;
 
-/** `fresh` says that the checkout held nothing but the commit and its setup. */
+/** A cached passing check. `fresh` means that the checkout held only the commit and what its setup made. */
 export const CachedPass = z.object({ key: z.string(), fresh: z.boolean(), flaky: z.boolean() });
 export type CachedPass = z.infer<typeof CachedPass>;
 
 export const Worktrees = z.object({
   slots: z.array(Slot),
   passes: z.array(CachedPass),
-  /** The keys of setups that failed, and that the operator chose to do without until their next goal. */
+  /** The keys of failed setups that the operator chose to skip until their next goal. */
   skipped: z.array(z.string()),
   /** The setup and the check are to be tried before any agent starts. */
   tryout: z.boolean(),
-  /** The id of the environment that the latest tryout was asked from. */
+  /** The id of the environment variables that the latest tryout was requested with. */
   tryoutEnvironment: z.string().optional(),
 });
 export type Worktrees = z.infer<typeof Worktrees>;
@@ -55,14 +57,14 @@ export const WorktreeEvent = z.discriminatedUnion('type', [
   event('tryout.ended', { passed: z.boolean(), text: z.string() }),
 ]);
 
-/** A setup, check or teardown that waits, runs or has just ended. Its pane has its name. */
+/** A setup, check or teardown that is waiting, running or just ended. Its pane has the same name. */
 export type RunView = {
   name: string;
   kind: 'setup' | 'check' | 'teardown';
-  /** The agent whose work it is for. */
+  /** The agent whose work the run is for. */
   agent: string | null;
   state: 'waiting' | 'running' | 'passed' | 'failed' | 'stopped';
-  /** Its command, or what it waits for. */
+  /** The run's command, or what the run waits for. */
   note: string;
 };
 

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
+import type { Skill } from '../protocol/role.ts';
 import { type Access, EngineName, ModelName, type Role } from '../protocol/role.ts';
-import type { Skill } from '../protocol/skill.ts';
 import { byteLength, count, headline } from '../protocol/text.ts';
 import { type Known, mentionProblems, skillProblems, toolProblems } from './mentions.ts';
 import { assemblePrompt } from './prompt.ts';

@@ -1,5 +1,5 @@
+import type { Skill } from '../protocol/role.ts';
 import { type Access, PROMPT_ROLE, type Role } from '../protocol/role.ts';
-import type { Skill } from '../protocol/skill.ts';
 import { readText } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
 import { briefRouting, routing } from './routing.ts';

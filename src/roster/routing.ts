@@ -1,5 +1,5 @@
+import type { Skill } from '../protocol/role.ts';
 import { Access, type Role } from '../protocol/role.ts';
-import type { Skill } from '../protocol/skill.ts';
 import { byteLength, headline } from '../protocol/text.ts';
 
 /** With the headings these come to 6 KB, which a boss's 24 KB leaves after its role, tools and memory. */

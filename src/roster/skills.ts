@@ -1,7 +1,7 @@
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import { Refusal } from '../protocol/refusal.ts';
-import type { Skill } from '../protocol/skill.ts';
+import type { Skill } from '../protocol/role.ts';
 import { headline, plain } from '../protocol/text.ts';
 import { packagePath } from '../system/package.ts';
 import type { Environment } from '../system/project.ts';

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Agent } from '../protocol/agent.ts';
 import type { Config } from '../protocol/config.ts';
-import { answerOn, type Loosening, type SettingAnswer } from '../protocol/loosening.ts';
+import type { Loosening, SettingAnswer } from '../protocol/decision.ts';
+import { answerOn } from '../protocol/decision.ts';
 import { Refusal } from '../protocol/refusal.ts';
-import type { Role } from '../protocol/role.ts';
+import type { Role, Skill } from '../protocol/role.ts';
 import type { Playbook, Routing } from '../protocol/routing.ts';
-import type { Skill } from '../protocol/skill.ts';
 import { headline } from '../protocol/text.ts';
 import { loadRouting } from '../roster/classes.ts';
 import { loadPlaybooks } from '../roster/playbooks.ts';

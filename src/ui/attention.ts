@@ -1,5 +1,5 @@
-import { callFor } from '../protocol/attention.ts';
 import type { View } from '../protocol/view.ts';
+import { callFor } from '../protocol/view.ts';
 import type { Desktop } from '../terminal/desktop.ts';
 import { needsOf } from './selection.ts';
 import type { UserConfig } from './user-config.ts';

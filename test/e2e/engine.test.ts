@@ -1,7 +1,7 @@
 import { chmodSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { syscallsOf } from '../../src/kernel/agents/syscalls.ts';
+import { syscallsOf } from '../../src/kernel/tasks/duties.ts';
 import { identify } from '../../src/system/processes.ts';
 import { attach, call, dispatch, drop, enter, occurrences } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { isParked } from '../../src/kernel/agents/halt.ts';
 import { isNearCap } from '../../src/kernel/budget/enforce.ts';
-import { mayStartUnasked, whyNoUnasked } from '../../src/kernel/budget/unasked.ts';
+import { mayStartUnasked, whyNoUnasked } from '../../src/kernel/budget/windows.ts';
 import { Change } from '../../src/kernel/change.ts';
 import { nextDue } from '../../src/kernel/clock.ts';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';

@@ -6,7 +6,7 @@ import { statusOf } from '../../src/kernel/agents/status.ts';
 import { decide, type RuleInput, type RuleName } from '../../src/kernel/decide.ts';
 import { goalOf } from '../../src/kernel/goals/course.ts';
 import { gatesOf } from '../../src/kernel/goals/gates.ts';
-import { withBench } from '../../src/kernel/roles/service.ts';
+import { withBench } from '../../src/kernel/roles.ts';
 import { openTaskOf, taskWithId } from '../../src/kernel/tasks/queries.ts';
 import { needsMerge, nextStep } from '../../src/kernel/tasks/steps.ts';
 import { Config } from '../../src/protocol/config.ts';

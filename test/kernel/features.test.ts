@@ -1,10 +1,10 @@
 import { afterEach, expect, test } from 'vitest';
 import { FEATURE_RULES } from '../../src/features/rules.ts';
-import { syscallsOf } from '../../src/kernel/agents/syscalls.ts';
 import { nextDue } from '../../src/kernel/clock.ts';
 import { decide } from '../../src/kernel/decide.ts';
 import { tell } from '../../src/kernel/mail/post.ts';
 import { installFeatures } from '../../src/kernel/rules.ts';
+import { syscallsOf } from '../../src/kernel/tasks/duties.ts';
 import { Kernel, ORIGIN, WRITER } from './driver.ts';
 
 afterEach(() => installFeatures(FEATURE_RULES));

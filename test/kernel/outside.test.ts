@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { screen } from '../../src/kernel/outside/admit.ts';
 import { frame, markFor, partsOf, withoutOutside } from '../../src/kernel/outside/frame.ts';
-import { screen } from '../../src/kernel/outside/injections.ts';
 import { refusal } from '../refusal.ts';
 import { Kernel, READER, WRITER } from './driver.ts';
 

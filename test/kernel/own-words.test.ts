@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { agentNamed } from '../../src/kernel/agents/names.ts';
 import { statusOf } from '../../src/kernel/agents/status.ts';
-import { unread } from '../../src/kernel/mail/queries.ts';
-import { ownWords } from '../../src/kernel/tasks/own-words.ts';
+import { unread } from '../../src/kernel/mail/post.ts';
+import { ownWords } from '../../src/kernel/tasks/brief.ts';
 import { Kernel, withWorker } from './driver.ts';
 
 const wordsFor = ({ state }: Kernel, name: string, all = true) =>

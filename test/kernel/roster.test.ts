@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { provenSpecialists } from '../../src/kernel/roles/specialists.ts';
+import { provenSpecialists } from '../../src/kernel/roles.ts';
 import { refusal } from '../refusal.ts';
 import { BOSS, Kernel, READER, WRITER, withWorker } from './driver.ts';
 

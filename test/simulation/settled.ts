@@ -1,6 +1,6 @@
 import { nextDue } from '../../src/kernel/clock.ts';
 import { decide, type RuleName } from '../../src/kernel/decide.ts';
-import { withBench } from '../../src/kernel/roles/service.ts';
+import { withBench } from '../../src/kernel/roles.ts';
 import type { State } from '../../src/protocol/state.ts';
 import { must } from './subjects/subject.ts';
 import type { World } from './world.ts';

@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { type Command, none, text, word } from '../../protocol/commands/command.ts';
+import { type Command, none, ProjectPath, text, word } from '../../protocol/commands/command.ts';
 import type { FeatureProtocol } from '../../protocol/feature.ts';
-import { ProjectPath } from '../../protocol/paths.ts';
 import { WHEN_EXAMPLES } from '../../protocol/when.ts';
 import { Docket, DocketEvent, EMPTY_DOCKET, GatekeeperConfig } from './records/docket.ts';
 import { RulingVerdict } from './records/proposal.ts';

@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { type Command, text, word } from '../../protocol/commands/command.ts';
+import { type Command, ProjectPath, text, word } from '../../protocol/commands/command.ts';
 import type { FeatureProtocol } from '../../protocol/feature.ts';
-import { ProjectPath } from '../../protocol/paths.ts';
 import { Stage, Tally, Verdict } from '../../protocol/standing.ts';
 import { Finding, FindingEvent, Severity } from './records/finding.ts';
 import { Career, Route, TrustEvent } from './records/trust.ts';

@@ -3,7 +3,7 @@ import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
 import { find, remove, update } from '../lists.ts';
 
-/** Formats 1 and 2 record that the operator killed an agent only by this reason. */
+/** Journal formats 1 and 2 have no `byOperator` field, so this stop reason is their only record of an operator's kill. */
 const STORED_KILL = 'killed by the operator';
 
 export function applyToAgents(state: State, entry: Entry): void {

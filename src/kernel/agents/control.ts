@@ -1,8 +1,8 @@
-import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
+import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { MAX_RETURNS } from '../../protocol/limits.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import { isOpen } from '../../protocol/task.ts';
+import { isOpen, reportsToSupervisor } from '../../protocol/task.ts';
 import { spentBudget } from '../budget/enforce.ts';
 import { isDaily } from '../budget/meters.ts';
 import type { Change } from '../change.ts';
@@ -10,13 +10,13 @@ import { withdraw } from '../decisions/open.ts';
 import { dutyKind } from '../extensions.ts';
 import { steer } from '../goals/course.ts';
 import { tell } from '../mail/post.ts';
-import { requireInService } from '../roles/service.ts';
-import { shortenRest } from '../supervision/rests.ts';
+import { requireInService } from '../roles.ts';
+import { shortenBackoff } from '../supervision/backoff.ts';
 import { endTask, retract } from '../tasks/ending.ts';
 import { findTask, lostDependency, openTaskOf, requireNoSuccessor } from '../tasks/queries.ts';
 import { hasRoom } from './create.ts';
 import { agentUnder, liveAgents } from './names.ts';
-import { stopAgent, wake } from './stop.ts';
+import { stopAgent, wake } from './restart.ts';
 
 export function kill(change: Change, input: Input<'kill'>): string {
   const { caller } = change.context;
@@ -24,11 +24,11 @@ export function kill(change: Change, input: Input<'kill'>): string {
   const task = openTaskOf(change.state, agent);
   if (agent.stopped !== null && !task)
     throw new Refusal('agent-stopped', `${agent.name} is already stopped: ${agent.stopped}.`);
-  if (caller !== OPERATOR && task?.dispatcher === SUPERVISOR)
-    throw new Refusal('operator-only', `${agent.name} works for the supervisor, and only the operator may end it.`);
+  if (caller !== OPERATOR && task && reportsToSupervisor(task))
+    throw new Refusal('operator-only', `${agent.name} works for the supervisor, so only the operator may kill it.`);
   const reason = `killed by ${callerOf(change)}`;
   stopAgent(change, agent.name, reason, caller === OPERATOR);
-  // A merge that is in the journal may already have moved the branch, so it is left to finish.
+  // A journalled merge may already have moved the branch, so let the merge finish.
   if (task && !task.submission?.merge) {
     const advice = caller === OPERATOR ? ' Do not replace it unless the operator asks.' : '';
     endTask(change, task.id, {
@@ -37,7 +37,7 @@ export function kill(change: Change, input: Input<'kill'>): string {
       keepSubtasks: true,
       quiet: task.dispatcher === caller,
     });
-    if (caller === OPERATOR && task.parent && task.dispatcher !== SUPERVISOR)
+    if (caller === OPERATOR && task.parent && !reportsToSupervisor(task))
       steer(change, task.id, { bereaved: task.dispatcher });
   }
   return agent.name;
@@ -56,7 +56,7 @@ export function revive(change: Change, input: Input<'revive'>): string {
     if (!agent.link) return agent.name;
     throw new Refusal(
       'no-task-to-reopen',
-      `${agent.name} stood for the team ${agent.link}, and has no task to open again. \`dispatch\` gives that team another.`,
+      `${agent.name} represented the team ${agent.link}, and has no task to reopen. Use \`dispatch\` to give that team a new one.`,
     );
   }
   requireNoSuccessor(task);
@@ -64,7 +64,7 @@ export function revive(change: Change, input: Input<'revive'>): string {
   if (change.context.caller !== OPERATOR && task.revivals >= MAX_RETURNS)
     throw new Refusal(
       'revival-limit',
-      `${task.id} has been revived twice, to no avail. \`reassign\` it, or \`ask\` the operator.`,
+      `${task.id} has already been revived twice. \`reassign\` it, or \`ask\` the operator.`,
     );
   const lost = lostDependency(change.state, task);
   if (lost)
@@ -76,13 +76,13 @@ export function revive(change: Change, input: Input<'revive'>): string {
   if (task.review)
     throw new Refusal(
       'is-a-review',
-      `${task.id} was a gate's review. The goal's decision or its next closing starts another.`,
+      `${task.id} was a gate's review, and cannot be revived. Answering the goal's decision or closing the goal again starts a new review.`,
     );
-  if (task.duty && task.dispatcher === SUPERVISOR)
-    throw new Refusal('is-a-duty', `${task.id} was laid out by the supervisor, which has gone on without it.`);
+  if (task.duty && reportsToSupervisor(task))
+    throw new Refusal('is-a-duty', `${task.id} was created by the supervisor, which no longer needs it.`);
   dutyKind(task)?.requireRevivable?.(change.state, task);
   if (change.context.caller === OPERATOR) steer(change, task.id, { bereaved: null });
-  // The parent's closing did not reckon with this work.
+  // The parent task was submitted without this work, so take back its submission.
   if (parent) retract(change, parent);
   change.emit({ type: 'task.reopened', task: task.id, state: 'queued' });
   if (task.briefed)
@@ -105,7 +105,7 @@ export function requireNotKilledByOperator({ name, killedByOperator }: Agent): v
   if (killedByOperator)
     throw new Refusal(
       'killed-by-operator',
-      `The operator killed ${name}, and only they bring it back. \`ask\` them if it is needed.`,
+      `The operator killed ${name}, so only they can revive it. \`ask\` them if it is needed.`,
     );
 }
 
@@ -116,22 +116,21 @@ function callerOf({ context: { caller } }: Change): string {
 export function setDown(change: Change, { down }: { down: boolean }): void {
   if (change.state.down === down) return;
   change.emit({ type: 'team.down', down });
-  for (const agent of change.state.agents)
-    if (!down && agent.member && agent.stopped !== null && hasRoom(change.state)) wake(change, agent);
+  for (const agent of change.state.agents) if (!down && agent.member && hasRoom(change.state)) wake(change, agent);
 }
 
 export function pause(change: Change, input: { agent: string; paused: boolean }): string[] {
   const agents = liveAgents(change.state, input.agent);
   for (const { name, paused } of agents) {
     if (paused !== input.paused) change.emit({ type: 'agent.paused', agent: name, paused: input.paused });
-    if (!input.paused) shortenRest(change, name);
+    if (!input.paused) shortenBackoff(change, name);
   }
   if (input.paused) return agents.map(({ name }) => name);
   const [budget] = agents.flatMap((agent) => spentBudget(change.state, agent) ?? []);
   if (budget && change.events.length === 0)
     throw new Refusal(
       'budget-spent',
-      `A spent budget holds that work, and only a higher cap lets it go on: budget ${isDaily(budget) ? budget.scope : budget.key} --usd N, or --tokens N.`,
+      `That work is paused because its budget is spent. Raise the cap to resume it: budget ${isDaily(budget) ? budget.scope : budget.key} --usd N, or --tokens N.`,
     );
   return agents.filter((agent) => !spentBudget(change.state, agent)).map(({ name }) => name);
 }

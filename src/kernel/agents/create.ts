@@ -6,9 +6,9 @@ import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Task } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
-import type { Change, Context } from '../change.ts';
+import type { Change, RoleSummary } from '../change.ts';
 import { dutyKind } from '../extensions.ts';
-import { requireInService } from '../roles/service.ts';
+import { requireInService } from '../roles.ts';
 import { archiveAgent } from '../tasks/archive.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { findAgent, freeName, requireValidName } from './names.ts';
@@ -17,7 +17,7 @@ type NewAgent = Pick<Agent, 'name' | 'role' | 'access' | 'standing'> &
   Partial<Pick<Agent, 'argv' | 'engine' | 'folder' | 'link' | 'member' | 'model' | 'specialty' | 'parent'>>;
 
 /** A role for a new agent, with the engine and model that replace its own. */
-export type Recruit = Context['roles'][number] & { runsOn?: Pick<Agent, 'engine' | 'model'> };
+export type Recruit = RoleSummary & { runsOn?: Pick<Agent, 'engine' | 'model'> };
 
 export function spawn(change: Change, input: Input<'spawn'> & { folder?: string }): string {
   const role = roleFor(change, input.role);
@@ -55,7 +55,7 @@ export function createAgent(change: Change, fields: NewAgent): void {
   requireRoom(change.state);
   const { caller, environments } = change.context;
   const { parent = caller === OPERATOR ? null : caller } = fields;
-  // Work that was given to a local model must not leave it by way of a worker or a reviewer.
+  // Inherit the parent's engine, so that work given to a local model never reaches another model.
   const { engine = (parent !== null && findAgent(change.state, parent)?.engine) || null } = fields;
   const callers = caller === SUPERVISOR ? undefined : environments?.caller;
   const environment = findAgent(change.state, parent ?? '')?.environment ?? callers ?? environments?.own;
@@ -102,8 +102,8 @@ export function requireRoom(state: State): void {
   );
 }
 
-/** The role of that name, if the caller may start it. */
-export function roleFor(change: Change, name: string): Context['roles'][number] {
+/** Finds a role by name. Refuses if it does not exist or the caller may not start it. */
+export function roleFor(change: Change, name: string): RoleSummary {
   requireInService(change, name);
   const { roles, caller } = change.context;
   const role = roles.find((candidate) => candidate.name === name);
@@ -116,8 +116,8 @@ export function roleFor(change: Change, name: string): Context['roles'][number] 
   );
 }
 
-/** Nobody gains access by starting an agent. */
-export function requireMayStart(change: Change, role: Context['roles'][number]): Context['roles'][number] {
+/** Refuses a role that the caller may not start, so that no agent gains access by starting another. */
+export function requireMayStart(change: Change, role: RoleSummary): RoleSummary {
   requireInService(change, role.name);
   if (rolesFor(change.state, change.context.caller, [role]).length > 0) return role;
   throw new Refusal(
@@ -126,14 +126,14 @@ export function requireMayStart(change: Change, role: Context['roles'][number]):
   );
 }
 
-export function rolesFor<Role extends Context['roles'][number]>(state: State, caller: string, roles: Role[]): Role[] {
+export function rolesFor<Role extends RoleSummary>(state: State, caller: string, roles: Role[]): Role[] {
   const agent = findAgent(state, caller);
-  // A reviewer that had work done would be judging its own.
+  // A reviewer may start only readers, or it could end up reviewing work that it ordered.
   const anyone = caller === OPERATOR || (agent?.access === 'plan' && !openTaskOf(state, agent)?.review);
   return roles.filter((role) => anyone || role.access === 'read');
 }
 
-/** The task beneath which an agent starts others. Null for the operator. */
+/** The calling agent's task, or null for the operator. Refuses if the caller may not start agents. */
 export function callersTask(change: Change): Task | null {
   const { caller } = change.context;
   if (caller === OPERATOR) return null;
@@ -147,18 +147,18 @@ export function callersTask(change: Change): Task | null {
   if (dutyKind(task)?.delegates === false)
     throw new Refusal(
       'duty-forbids',
-      'An agent on your duty starts no others. Do it yourself, and say in your result what is left.',
+      'Your duty does not allow starting agents. Do the work yourself, and say in your result what is left.',
     );
   if (task.depth >= MAX_DEPTH) {
     throw new Refusal(
       'depth-limit',
-      `Dispatch goes ${MAX_DEPTH} levels deep at most, and you are at the last. Do this part yourself.`,
+      `Tasks nest ${MAX_DEPTH} levels deep at most, and yours is at the last level. Do this part yourself.`,
     );
   }
   return task;
 }
 
-/** A name that was asked for is given as it is or refused, since scripts go on to use it. */
+/** A requested name is used exactly or refused, never numbered, because scripts rely on it afterwards. */
 function exactName(change: Change, wanted: string | undefined, fallback: string): string {
   if (wanted === undefined) return freeName(change.state, fallback);
   requireValidName(wanted);
@@ -169,4 +169,11 @@ function exactName(change: Change, wanted: string | undefined, fallback: string)
     throw new Refusal('name-taken', `An agent named "${holder.name}" already exists. Choose another name${revive}.`);
   }
   return wanted;
+}
+
+/** Spawns an agent whose conversation starts as a copy of one of the operator's Claude Code conversations. */
+export function adopt(change: Change, { transcript, ...input }: Input<'spawn'> & { transcript: string }): string {
+  const agent = spawn(change, input);
+  change.emit({ type: 'agent.adopted', agent, transcript });
+  return agent;
 }

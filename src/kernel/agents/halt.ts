@@ -5,15 +5,15 @@ import { spentBudget } from '../budget/enforce.ts';
 import { vitalsOf } from '../supervision/vitals.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 
-const RESTS = {
+const BACKOFF_REASONS = {
   limit: 'at a usage limit',
   overload: 'the API is failing',
-  login: 'the API refuses the account',
+  login: 'the API rejected the login',
   crash: 'it crashed',
   breaker: 'a breaker has tripped',
 };
 
-/** Why the supervisor lets an agent make no model request and no tool call for now, in a few words. */
+/** Why an agent is halted (blocked from model requests and tool calls), in a few words. Null if it is not. */
 export function haltOf(state: State, agent: Agent): string | null {
   const budget = spentBudget(state, agent);
   if (budget)
@@ -25,10 +25,10 @@ export function haltOf(state: State, agent: Agent): string | null {
     }[budget.scope];
   const { rest, heardAt = 0 } = vitalsOf(state, agent.name) ?? {};
   if (!rest) return null;
-  return `${RESTS[rest.cause]}${rest.until ? `; resumes at ${timeOf(rest.until, heardAt)}` : ''}`;
+  return `${BACKOFF_REASONS[rest.cause]}${rest.until ? `; resumes at ${timeOf(rest.until, heardAt)}` : ''}`;
 }
 
-/** A halt took its slot in mid-turn, and it stands at its next call until it has one again. */
+/** Whether the agent lost its slot to a halt in mid-turn. Its next call blocks until it gets a slot again. */
 export function isParked(state: State, agent: Agent): boolean {
   return vitalsOf(state, agent.name)?.parked === true && openTaskOf(state, agent)?.state === 'running';
 }

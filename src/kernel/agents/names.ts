@@ -9,9 +9,9 @@ const MAX_LENGTH = 32;
 /** A name is the agent's folder on the bus and a word on command lines, so it can be neither a path nor an option. */
 const NAME = new RegExp(`^[A-Za-z0-9][\\w-]{0,${MAX_LENGTH - 1}}$`);
 
-/** Letter case does not tell names apart: on macOS it does not tell their folders apart. */
+/** Finds an agent by name, ignoring case, because names are folder names and macOS ignores case in those. */
 export function findAgent(state: State, name: string): Agent | undefined {
-  // The kernel's own look-ups, which are most, have the exact name.
+  // Most lookups have the exact name, so try that first for speed.
   return (
     state.agents.find((agent) => agent.name === name) ??
     state.agents.find((agent) => agent.name.toLowerCase() === name.toLowerCase())
@@ -44,7 +44,7 @@ export function requireValidName(name: string): void {
   );
 }
 
-/** `wanted` made valid, with a number added if it is taken. */
+/** Turns `wanted` into a valid agent name, adding a number if the name is taken. */
 export function freeName(state: State, wanted: string): string {
   const stem = NAME.test(wanted) ? wanted : nameFrom(wanted);
   for (let number = 1; ; number++) {
@@ -58,24 +58,26 @@ function nameFrom(text: string): string {
   return (text.match(/[A-Za-z0-9]+/g) ?? ['agent']).join('-').slice(0, MAX_LENGTH);
 }
 
-/** The agent of that name, if the caller is the operator or one of its ancestors. */
+/** Finds an agent by name. Refuses unless the caller is the operator or an ancestor of that agent. */
 export function agentUnder(state: State, caller: string, name: string): Agent {
   const agent = agentNamed(state, name);
-  if (caller === OPERATOR) return agent;
-  for (let above = agent.parent; above !== null; above = findAgent(state, above)?.parent ?? null) {
-    if (above === caller) return agent;
-  }
+  if (caller === OPERATOR || isAncestor(state, caller, agent)) return agent;
   throw new Refusal(
     'not-a-descendant',
     `${agent.name} is not one of your descendants. You may only do this to agents that you started.`,
   );
 }
 
-/** One agent that is not stopped, or for `all` every such agent that is not a plain command. */
+/** The named agent, which must not be stopped. For `all`, every live agent except plain programs. */
 export function liveAgents(state: State, name: string): Agent[] {
   if (name.toLowerCase() === EVERYONE) return state.agents.filter((agent) => agent.stopped === null && !agent.argv);
   const agent = agentNamed(state, name);
   if (agent.stopped !== null)
     throw new Refusal('agent-stopped', `${agent.name} is stopped: ${agent.stopped}. \`revive\` brings it back.`);
   return [agent];
+}
+
+export function isAncestor(state: State, name: string, agent: Agent | undefined): boolean {
+  const parent = agent?.parent ?? null;
+  return parent !== null && (parent === name || isAncestor(state, name, findAgent(state, parent)));
 }

@@ -1,14 +1,14 @@
-import type { ProcessId, Session, Workspace } from '../../protocol/agent.ts';
+import { OPERATOR, type ProcessId, type Session, type Workspace } from '../../protocol/agent.ts';
+import { headline } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
-import { openDecision, withdraw, withdrawPrompts } from '../decisions/open.ts';
-import { tell } from '../mail/post.ts';
-import { unread } from '../mail/queries.ts';
-import { CRASH_WINDOW_MINUTES, endRest, resumeAfterCrash } from '../supervision/rests.ts';
+import { openDecision, withdrawForAgent, withdrawPrompts } from '../decisions/open.ts';
+import { postAnswer, tell, unread } from '../mail/post.ts';
+import { CRASH_WINDOW_MINUTES, endBackoff, resumeAfterCrash } from '../supervision/backoff.ts';
 import { MAX_CRASHES } from '../supervision/vitals.ts';
 import { brief } from '../tasks/brief.ts';
 import { openTaskOf } from '../tasks/queries.ts';
-import { finishRestart } from './restart.ts';
-import { stopAgent } from './stop.ts';
+import { findAgent } from './names.ts';
+import { finishRestart, stopAgent } from './restart.ts';
 
 const RESTARTED =
   'Your process was restarted in mid-turn. Any command or background job that was running has ended, and any ' +
@@ -23,7 +23,7 @@ export function launched(change: Change, input: { agent: string; process: Proces
   if (change.agent(input.agent).argv) change.emit({ type: 'turn.started', agent: input.agent });
 }
 
-/** The engine is up, or has begun a new conversation. Gives what the agent must be told again, if anything. */
+/** Records that the engine started a conversation. Returns the task's brief if the agent needs it again. */
 export function sessionStarted(
   change: Change,
   input: { agent: string; session: Session; forgot: boolean },
@@ -36,15 +36,15 @@ export function sessionStarted(
   return input.forgot && task?.briefed ? brief(change, task) : null;
 }
 
-/** The engine is past any dialog. Some begin a conversation only at their first prompt. */
+/** Records that the engine is past its start-up dialogs. Some engines start a conversation only at the first prompt. */
 export function ready(change: Change, input: { agent: string }): void {
   const agent = change.agent(input.agent);
-  withdraw(change, (decision) => decision.agent === agent.name && decision.subject.type === 'pane');
+  withdrawForAgent(change, agent.name, 'pane');
   if (agent.activity === 'starting' || agent.activity === 'unknown')
     change.emit({ type: 'agent.ready', agent: agent.name });
 }
 
-/** Before a launch: what the stored conversation turned out to lack. */
+/** Records, before a launch, whether the agent's stored conversation is gone or lacks its task. */
 export function conversationChecked(change: Change, input: { agent: string; gone: boolean; hasTask: boolean }): void {
   const agent = change.agent(input.agent);
   const task = openTaskOf(change.state, agent);
@@ -52,13 +52,13 @@ export function conversationChecked(change: Change, input: { agent: string; gone
   if (task?.briefed && !input.hasTask) change.emit({ type: 'task.briefed', task: task.id, briefed: false });
 }
 
-/** The engine shows something that no hook reports, such as its first-run or login dialog. With no text it has gone. */
+/** Tells the operator of a screen that no hook reports, such as a login dialog. Null text means that it has closed. */
 export function needsPane(change: Change, input: { agent: string; text: string | null }): void {
   const agent = change.agent(input.agent);
   if (agent.stopped !== null) return;
   if (agent.activity === 'starting' && input.text !== null) change.emit({ type: 'agent.silent', agent: agent.name });
   if (change.state.decisions.some(({ agent: name, text }) => name === agent.name && text === input.text)) return;
-  withdraw(change, (decision) => decision.agent === agent.name && decision.subject.type === 'pane');
+  withdrawForAgent(change, agent.name, 'pane');
   if (input.text !== null)
     openDecision(change, { subject: { type: 'pane' }, agent: agent.name, text: input.text, options: ['dismiss'] });
 }
@@ -70,7 +70,7 @@ export function spent(
   change.emit({ type: 'agent.spent', tokens: 0, ...input });
 }
 
-/** Its process is gone. `found` lists the handed messages that its transcript holds; the others are handed over again. */
+/** Records that an agent's process exited. Mail that was not `found` in its transcript is queued again. */
 export function exited(change: Change, input: { agent: string; found: string[] }): void {
   const agent = change.agent(input.agent);
   change.emit({ type: 'agent.exited', agent: agent.name });
@@ -81,26 +81,26 @@ export function exited(change: Change, input: { agent: string; found: string[] }
   }
   const task = openTaskOf(change.state, agent);
   const wasBusy = (agent.activity === 'working' || agent.background) && !agent.restart?.now;
-  // A resumed agent waits for input, and this is what rings it.
+  // A resumed agent sits idle until it gets input, so send it mail to wake it.
   const told = unread(change.state, agent.name).some(({ topic }) => topic === 'restarted');
   if (wasBusy && !told && !agent.argv && (task ? task.briefed : agent.stopped === null))
     tell(change, agent.name, RESTARTED, 'restarted');
   finishRestart(change, agent.name);
 }
 
-/** It exited by itself, or could not start. After a crash it is resumed; otherwise its task is kept for a revival. */
+/** Handles a process that exited or failed to start. A crash is resumed; otherwise the task is kept for `revive`. */
 export function broke(
   change: Change,
   input: { agent: string; reason: string; detail: string; crashed?: boolean },
 ): void {
   const agent = change.agent(input.agent);
   if (agent.stopped !== null) return;
-  // Declining a first-run dialog ends the process with an error too, and would only bring that dialog back.
+  // Declining a first-run dialog also exits with an error, and resuming would only show the dialog again.
   const crashed = input.crashed && !agent.argv && agent.activity !== 'unknown';
   if (crashed && resumeAfterCrash(change, agent.name)) return;
   const again = crashed ? `, after ${MAX_CRASHES} resumptions in ${CRASH_WINDOW_MINUTES} minutes` : '';
-  // Or else nothing would tell it, once it is revived, that an outage had cut its turn.
-  if (openTaskOf(change.state, agent)) endRest(change, agent.name);
+  // End any backoff now, so that a revived agent is told that an outage interrupted its turn.
+  if (openTaskOf(change.state, agent)) endBackoff(change, agent.name);
   stopAgent(change, agent.name, input.reason);
   if (agent.argv) return;
   const task = openTaskOf(change.state, agent);
@@ -111,4 +111,27 @@ export function broke(
     text: `${agent.name} ${input.reason}${again}. Start it again?${task ? ` "no" cancels ${task.id} and keeps its files.` : ''}`,
     detail: input.detail,
   });
+}
+
+/**
+ * Passes on the operator's answer about a tool call that auto mode refused. A null `choice` means that the question
+ * expired. The agent wrote the call's text, so that text is never sent as the operator's words.
+ */
+export function refusalSettled(change: Change, input: { agent: string; call: string; choice: string | null }): void {
+  const { agent, choice } = input;
+  const call = headline(input.call, 300);
+  if (choice === null)
+    tell(
+      change,
+      OPERATOR,
+      `Auto mode refused a tool call by ${agent}, and the request to allow it has expired: ${call}`,
+    );
+  if (choice === null || choice === 'no' || findAgent(change.state, agent)?.stopped !== null) return;
+  if (['yes', 'goal', 'project'].includes(choice))
+    tell(
+      change,
+      agent,
+      `The operator allows this call, which auto mode refused. If you still need it, make it again unchanged: ${call}`,
+    );
+  else postAnswer(change, agent, `On the call that auto mode refused: ${choice}`);
 }

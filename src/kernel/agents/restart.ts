@@ -1,15 +1,41 @@
-import type { McpServer } from '../../protocol/agent.ts';
-import { type Agent, OPERATOR, type Restart, SUPERVISOR } from '../../protocol/agent.ts';
+import { type Agent, type McpServer, OPERATOR, type Restart, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Change } from '../change.ts';
-import { openDecision } from '../decisions/open.ts';
-import { post, tell } from '../mail/post.ts';
+import { openDecision, withdrawForAgent, withdrawPrompts } from '../decisions/open.ts';
+import { awaitedQuestions, post, tell, unread } from '../mail/post.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { requireHere } from '../teams.ts';
+import { requireRoom } from './create.ts';
 import { agentUnder } from './names.ts';
 
-/** With a hand-off the agent begins a new conversation; without one it keeps its own. Gives its name. */
+/** Marks an agent as stopped. A runner then ends its process, and its mail is kept in case it is revived. */
+export function stopAgent(change: Change, name: string, reason: string, byOperator = false): void {
+  if (change.agent(name).stopped !== null) return;
+  change.emit({ type: 'agent.stopped', agent: name, reason, ...(byOperator && { byOperator }) });
+  withdrawPrompts(change, name);
+  for (const { id, from } of awaitedQuestions(change.state, name))
+    tell(change, from, `${name} stopped (${reason}) without answering your question ${id}. Do not wait for it.`);
+  const words = unread(change.state, name).filter(({ from, type }) => from === OPERATOR && type !== 'question');
+  if (words.length > 0 && change.context.caller !== OPERATOR) {
+    const ids = words.map(({ id }) => id).join(', ');
+    tell(
+      change,
+      OPERATOR,
+      `${name} stopped (${reason}) before it read your mail ${ids}. Revive it to deliver that mail.`,
+    );
+  }
+}
+
+/** Lets an agent run again, if it is stopped. */
+export function wake(change: Change, agent: Agent): void {
+  if (agent.stopped === null) return;
+  requireRoom(change.state);
+  withdrawForAgent(change, agent.name, 'exit');
+  change.emit({ type: 'agent.revived', agent: agent.name });
+}
+
+/** Restarts an agent and returns its name. With a hand-off it starts a new conversation; otherwise it keeps the old one. */
 export function reload(change: Change, input: Input<'reload'>): string {
   const { caller } = change.context;
   const name = input.agent ?? caller;
@@ -30,14 +56,14 @@ export function reload(change: Change, input: Input<'reload'>): string {
   return agent.name;
 }
 
-/** A server is a program that runs as the operator, or a host that hears what the agent sends. So they always decide. */
+/** Asks the operator to approve an MCP server, since a server runs as the operator or receives the agent's data. */
 export function requestServer(change: Change, { name, command, url, reason }: Input<'mcp'>): string {
   const agent = change.agent(change.context.caller);
   const [program, ...args] = command ?? [];
   if (program === '' || (program === undefined) === (url === undefined))
     throw new Refusal('invalid-input', 'Give either command, for a program, or url, for an HTTP server.');
   if (name.toLowerCase() === SUPERVISOR)
-    throw new Refusal('name-reserved', `"${name}" is the server of your syscalls. Choose another name.`);
+    throw new Refusal('name-reserved', `"${name}" is the MCP server that provides your syscalls. Choose another name.`);
   const server: McpServer = program === undefined ? { name, url: url ?? '' } : { name, command: program, args };
   const what = url
     ? `connects to ${url}`
@@ -59,11 +85,11 @@ export function serverAnswered(change: Change, name: string, server: McpServer, 
     );
   change.emit({ type: 'agent.equipped', agent: name, server });
   const text = `The operator approved the MCP server ${server.name}, and you were restarted with it. Its tools are mcp__${server.name}__*; if they are not listed, find them with ToolSearch. Carry on.`;
-  restart(change, change.agent(name), { fresh: false, notes: [{ from: SUPERVISOR, text }] });
+  restart(change, change.agent(name), { notes: [{ from: SUPERVISOR, text }] });
 }
 
-/** A prompt and servers are fixed at launch, so changing them takes a new process. A runner ends this one between turns. */
-export function restart(change: Change, agent: Agent, { fresh, now, notes }: Restart): void {
+/** Requests a restart, which a runner performs between turns. A prompt and MCP servers can change only at launch. */
+export function restart(change: Change, agent: Agent, { fresh, now, notes = [] }: Partial<Restart> = {}): void {
   const pending: Restart = agent.restart ?? { fresh: false, notes: [] };
   change.emit({
     type: 'agent.restarting',
@@ -73,7 +99,7 @@ export function restart(change: Change, agent: Agent, { fresh, now, notes }: Res
   if (!agent.process) finishRestart(change, agent.name);
 }
 
-/** Only now are the notes posted, or the old process would have read them. */
+/** Completes a restart. Its notes are mailed only now, so that the old process cannot read them. */
 export function finishRestart(change: Change, name: string): void {
   const agent = change.agent(name);
   if (!agent.restart) return;

@@ -15,18 +15,16 @@ type Status = { state: AgentState; note: string | null };
 
 const WAITING_FOR_SLOT = { state: 'waiting', note: 'for a slot' } as const;
 
-/** Whether only the lack of a slot keeps an agent from working. */
 export function waitsForSlot(state: State, agent: Agent): boolean {
   return statusOf(state, agent) === WAITING_FOR_SLOT;
 }
 
-/** An agent's state, and a few words on it. */
 export function statusOf(state: State, agent: Agent): Status {
   if (agent.stopped !== null) return { state: 'stopped', note: agent.stopped };
   if (state.down) return { state: 'stopped', note: 'the team is down until `up`' };
   if (agent.paused) return { state: 'paused', note: null };
   const task = openTaskOf(state, agent);
-  // After a request it works on until its turn ends.
+  // An agent that asked by syscall is not blocked until its turn ends.
   const decision = state.decisions.find(
     ({ agent: name, kind, subject }) =>
       name === agent.name &&
@@ -61,7 +59,6 @@ export function statusOf(state: State, agent: Agent): Status {
 
 const HELD = { plan: 'for the plan to be approved', cap: 'over the cap', replacement: 'for your yes' };
 
-/** Why a queued task has not started. */
 export function waitsFor(state: State, task: Task): string {
   return obstacleTo(state, task) ?? WAITING_FOR_SLOT.note;
 }

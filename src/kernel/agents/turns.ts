@@ -1,62 +1,62 @@
-import type { Agent } from '../../protocol/agent.ts';
-import type { Task } from '../../protocol/task.ts';
+import { type Agent, OPERATOR } from '../../protocol/agent.ts';
+import { MAX_RETURNS } from '../../protocol/limits.ts';
+import { reportsToSupervisor, type Task } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
-import { withdraw, withdrawPrompts } from '../decisions/open.ts';
-import { overheard } from '../goals/steering.ts';
+import { openDecision, withdrawForAgent, withdrawPrompts } from '../decisions/open.ts';
+import { dutyKind, features } from '../extensions.ts';
+import { relayTypedPrompt } from '../goals/steering.ts';
 import { handOver, news } from '../mail/notices.ts';
-import { tell } from '../mail/post.ts';
-import { chaseQuestions } from '../mail/questions.ts';
+import { hasNewOperatorMail, post, tell } from '../mail/post.ts';
+import { type ClosingState, owedBy, remindOfQuestions } from '../mail/questions.ts';
 import { paragraphs } from '../prose.ts';
+import { holdClosing } from '../supervision/breakers.ts';
 import { brief } from '../tasks/brief.ts';
-import { parseClosing } from '../tasks/closing.ts';
-import { retract } from '../tasks/ending.ts';
+import { CLOSING_REMINDER, parseClosing } from '../tasks/closing.ts';
+import { endTask, retract } from '../tasks/ending.ts';
 import { openTaskOf } from '../tasks/queries.ts';
-import { recordClosing } from '../tasks/signals.ts';
-import { awaitOperator, settleTask } from './turn-end.ts';
+import { awaited } from '../tasks/waits.ts';
 
-/** What a hook tells the model, with the user's authority. Null lets it go on, or stop, undisturbed. */
-export type HookText = string | null;
+/** Text that a hook gives the model, which treats it as the user's. Null adds nothing. */
+type HookText = string | null;
 
-/** `typed` is the operator's own prompt, if that is what began the turn. `woken` says that no prompt did. */
+/** `typed` is the operator's prompt, if one started the turn. `woken` means that the turn started with no prompt. */
 export function turnStarted(change: Change, input: { agent: string; typed: string | null; woken?: boolean }): HookText {
   const agent = beginTurn(change, input.agent);
   if (input.typed !== null) change.emit({ type: 'turn.addressed', agent: agent.name });
   const task = openTaskOf(change.state, agent);
-  if (task && input.typed !== null) overheard(change, task, input.typed);
+  if (task && input.typed !== null) relayTypedPrompt(change, task, input.typed);
   const text =
     task?.state === 'running' && task.base !== null && !task.briefed ? brief(change, task, input.typed) : null;
   const mail = handOver(change, agent.name, input.woken ? 'wake' : 'turn', text?.length ?? 0);
   return paragraphs(text, mail) || null;
 }
 
-/** A turn is under way, as a tool call shows even of one that the user's own Stop hook has prolonged. */
+/** Marks the agent as working at a tool call. This also catches a turn that the user's own Stop hook extended. */
 export function working(change: Change, input: { agent: string; typed?: boolean }): void {
-  // It had stopped to wait for an answer, and the operator has typed one in its pane.
-  if (input.typed && change.agent(input.agent).activity !== 'working')
-    withdraw(change, ({ agent, subject }) => agent === input.agent && subject.type === 'ask');
+  // The operator typed in the pane of an agent that was waiting for an answer, so close its question.
+  if (input.typed && change.agent(input.agent).activity !== 'working') withdrawForAgent(change, input.agent, 'ask');
   beginTurn(change, input.agent);
 }
 
 export function toolsFinished(change: Change, input: { agent: string }): HookText {
-  withdraw(change, (decision) => decision.agent === input.agent && decision.subject.type === 'pane');
+  withdrawForAgent(change, input.agent, 'pane');
   return handOver(change, input.agent, 'tools', 0);
 }
 
 export type TurnEnd = {
   agent: string;
-  /** Its last message. */
   text: string;
-  /** Its files now. Null if it has no task. */
+  /** The git tree of the agent's files. Null if it has no task. */
   tree: string | null;
   background: boolean;
   /**
-   * Set when an end is reported in two parts. At `tentative` the agent can be sent back, but the user's own hooks may
-   * yet prolong the turn, so nothing is concluded. At `final` the turn is over, and only mail can reach the agent.
+   * For engines that report a turn's end twice. At `tentative` the agent can be sent back, but the user's hooks may
+   * still extend the turn, so nothing is concluded. At `final` only mail can reach the agent.
    */
   stage?: 'tentative' | 'final';
 };
 
-/** The agent wants to stop. Gives the text that sends it back, if it may not. */
+/** Handles an agent's attempt to end its turn. Returns a reminder if the agent must keep working. */
 export function turnEnded(change: Change, end: TurnEnd): HookText {
   if (change.agent(end.agent).stopped !== null) return null;
   beginTurn(change, end.agent);
@@ -66,7 +66,7 @@ export function turnEnded(change: Change, end: TurnEnd): HookText {
   const settle = (): HookText =>
     due
       ? settleTask(change, change.task(task.id), end, closedNow)
-      : chaseQuestions(change, end.agent, end.text, 'no task');
+      : remindOfQuestions(change, end.agent, end.text, 'no task');
   if (end.stage === 'final') {
     const sentBack = news(change.state, end.agent).length > 0 ? null : settle();
     if (sentBack) tell(change, end.agent, sentBack);
@@ -78,12 +78,12 @@ export function turnEnded(change: Change, end: TurnEnd): HookText {
   return null;
 }
 
-/** The turn was interrupted, or the API failed. That is neither a closing nor a fault of the agent's. */
+/** Ends a turn that was interrupted or hit an API error. This does not close the task or count against the agent. */
 export function turnCut(change: Change, input: { agent: string; reason: string; detail: string }): void {
   const agent = change.agent(input.agent);
   if (agent.stopped !== null) return;
   withdrawPrompts(change, agent.name);
-  withdraw(change, (decision) => decision.agent === agent.name && decision.subject.type === 'reply');
+  withdrawForAgent(change, agent.name, 'reply');
   change.emit({ type: 'turn.ended', agent: agent.name, background: agent.background });
   if (openTaskOf(change.state, agent) || input.detail)
     awaitOperator(change, agent.name, `${agent.name} ${input.reason}`, input.detail);
@@ -93,9 +93,9 @@ function beginTurn(change: Change, name: string): Agent {
   const agent = change.agent(name);
   if (agent.activity === 'working') return agent;
   change.emit({ type: 'turn.started', agent: name });
-  withdraw(change, ({ agent, subject }) => agent === name && (subject.type === 'reply' || subject.type === 'pane'));
+  withdrawForAgent(change, name, 'reply', 'pane');
   const task = openTaskOf(change.state, agent);
-  // It may change files now, so what is being checked is no longer its last word.
+  // The agent may change files in this turn, so take back any submission that is being checked.
   if (task) retract(change, task);
   return change.agent(name);
 }
@@ -108,4 +108,104 @@ function isRecorded({ closing }: Task, end: TurnEnd): boolean {
     [closing.summary, ''].includes(parsed.summary) &&
     JSON.stringify(parsed.signals) === JSON.stringify(closing.signals)
   );
+}
+
+/** Applies the end of a turn to the agent's task. Returns a reminder if the agent must keep working. */
+function settleTask(change: Change, task: Task, end: TurnEnd, closedNow: boolean): HookText {
+  const reminder = remindOfQuestions(change, end.agent, end.text, closingStateOf(change, task, end, closedNow));
+  if (reminder) return reminder;
+  const owed = owedBy(change.state, end.agent);
+  if (owed.length === 0) return settleTurn(change, task, end, closedNow);
+  if (end.stage !== 'tentative') holdClosing(change, end.agent, owed, end.text);
+  return null;
+}
+
+/** An earlier closing still counts if no file has changed since, unless the agent stopped only to wait. */
+function closingStateOf(change: Change, task: Task, end: TurnEnd, closedNow: boolean): ClosingState {
+  const agent = change.agent(end.agent);
+  const { subtasks, questions, others } = awaited(change.state, agent);
+  const waits = agent.addressed || end.background || [...subtasks, ...questions, ...others].length > 0;
+  return closedNow || (task.closing?.tree === end.tree && !waits) ? 'closing' : 'open';
+}
+
+function settleTurn(change: Change, task: Task, end: TurnEnd, closedNow: boolean): HookText {
+  const agent = change.agent(end.agent);
+  const stands = task.closing?.tree === end.tree;
+  const { subtasks, questions, others, operator } = awaited(change.state, agent);
+  // A pending restart with notes will wake the agent.
+  const restarts = Boolean(agent.restart?.notes.length);
+  if (subtasks.length > 0 || others.length > 0 || operator || ((questions.length > 0 || restarts) && !closedNow))
+    return resetReminders(change, task);
+  if (end.background) return closedNow ? closedTooSoon(change, task, end) : resetReminders(change, task);
+  const owed = dutyKind(task)?.owes?.(change.state, task);
+  // An earlier closing does not count for a turn in which the operator spoke to the agent.
+  const closed = (closedNow || (stands && !agent.addressed)) && task.review?.verdict !== null && !owed;
+  if (!closed && !agent.addressed && task.reminders < MAX_RETURNS) {
+    change.emit({ type: 'task.reminded', task: task.id, reminders: task.reminders + 1 });
+    if (owed) return `[NEXUS] ${task.id} is not done until you have called the \`${owed}\` syscall. Do so, then close.`;
+    if (task.review?.verdict === null)
+      return `[NEXUS] ${task.id} is a review, and has no verdict yet. Give it with the \`review\` syscall, then close.`;
+    return `[NEXUS] ${task.closing ? 'Files have changed since your closing' : `Task ${task.id} is still open`}. ${CLOSING_REMINDER}`;
+  }
+  if (end.stage === 'tentative') return null;
+  if (closed) {
+    change.emit({ type: 'task.submitted', task: task.id, submission: change.state.seq + 1 });
+    return null;
+  }
+  if (agent.addressed) {
+    awaitOperator(change, agent.name, `${agent.name} waits for you`, end.text);
+    return resetReminders(change, task);
+  }
+  endTask(change, task.id, {
+    state: 'failed',
+    result: `${agent.name} stopped without a closing. Its last message was:\n\n${end.text}`,
+  });
+  return null;
+}
+
+/**
+ * Handles a closing while a background job runs. The job may change files or never end, so remind the agent once and
+ * then ask the operator.
+ */
+function closedTooSoon(change: Change, task: Task, end: TurnEnd): HookText {
+  if (task.reminders === 0) {
+    change.emit({ type: 'task.reminded', task: task.id, reminders: 1 });
+    return `[NEXUS] Task ${task.id} cannot be checked while your background job runs. Stop the job if you no longer need it, or end your turn to wait for it.`;
+  }
+  awaitOperator(change, end.agent, `${end.agent} has closed ${task.id}, but its background job still runs`, end.text);
+  return null;
+}
+
+function resetReminders(change: Change, task: Task): null {
+  if (task.reminders > 0) change.emit({ type: 'task.reminded', task: task.id, reminders: 0 });
+  return null;
+}
+
+function awaitOperator(change: Change, agent: string, text: string, detail: string): void {
+  // Do not ask if a message from the operator to this agent is already queued.
+  if (hasNewOperatorMail(change.state, agent)) return;
+  openDecision(change, { subject: { type: 'reply' }, agent, text: `${text}.`, detail, options: ['continue'] });
+}
+
+/** Stores the closing in an agent's last message, if there is one, and forwards its flag and recommendation at once. */
+function recordClosing(change: Change, task: Task, message: string, tree: string): boolean {
+  const parsed = parseClosing(message);
+  if (!parsed) return false;
+  const before = task.closing;
+  // Keep the earlier summary if the agent repeats only the headings, as it may after a reminder.
+  const closing = { ...parsed, summary: parsed.summary || (before?.summary ?? ''), tree };
+  const doubts = features().flatMap(({ caveats }) => caveats?.doubts(change.state, task) ?? []);
+  change.emit({ type: 'task.closed', task: task.id, role: task.role, closing, ...(doubts.length > 0 && { doubts }) });
+  const { flag, recommendation } = closing.signals;
+  const news = [
+    flag && flag !== before?.signals.flag && `Flag on ${task.id}: ${flag}`,
+    recommendation &&
+      recommendation !== before?.signals.recommendation &&
+      `Recommendation on ${task.id}: ${recommendation}`,
+  ].filter(Boolean);
+  // The supervisor reads no mail, so a review's or duty's signals go to the operator. The boss may be gone by then.
+  const to = reportsToSupervisor(task) ? OPERATOR : task.dispatcher;
+  const listening = to === OPERATOR || change.state.agents.some(({ name }) => name === to);
+  if (news.length > 0 && listening) post(change, { from: task.agent, to, type: 'info', text: news.join('\n\n') });
+  return true;
 }

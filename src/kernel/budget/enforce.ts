@@ -1,15 +1,17 @@
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import {
   type Budget,
+  type BudgetStage,
   type Cap,
   dollars,
   type Meter,
-  type Stage,
   tokenCount,
   WARNING_SHARE,
 } from '../../protocol/budget.ts';
 import type { Config } from '../../protocol/config.ts';
+import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
+import { headline } from '../../protocol/text.ts';
 import { dayOf } from '../../protocol/when.ts';
 import { findAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
@@ -19,10 +21,10 @@ import { tell } from '../mail/post.ts';
 import { findTask, openTasks } from '../tasks/queries.ts';
 import { capOf, is, isDaily, meterOf, paysFor, sharesOf, usualCap } from './meters.ts';
 
-/** More than one model request is likely to take. */
+/** An upper estimate of the cost of one model request. */
 const ONE_REQUEST = { usd: 5, tokens: 1_000_000 };
 
-/** Brings each budget's stage up to date, whichever has moved: its spending, its cap or the date. */
+/** Updates each budget's stage after a change in its spending, its cap or the date. */
 export function enforceBudgets(change: Change): void {
   const { config, at } = change.context;
   const unasked: Budget = { scope: 'unasked', key: dayOf(at) };
@@ -33,12 +35,12 @@ export function enforceBudgets(change: Change): void {
     change.emit({ type: 'budget.staged', scope: meter.scope, key: meter.key, stage });
     if (stage === 'reached') offerExtension(change, meter);
     else if (stage === 'warned' && meter.stage === 'within' && meter.scope !== 'unasked')
-      tell(change, OPERATOR, `${usageOf(change.state, config, meter)}. Its work pauses when all is spent.`);
+      tell(change, OPERATOR, `${usageOf(change.state, config, meter)}. Its work pauses when the cap is reached.`);
   }
   withdraw(change, ({ subject }) => subject.type === 'budget' && meterOf(change.state, subject).stage !== 'reached');
 }
 
-function stageOf({ state, context: { config } }: Change, meter: Meter, today: string): Stage {
+function stageOf({ state, context: { config } }: Change, meter: Meter, today: string): BudgetStage {
   if (isDaily(meter) ? meter.key !== today : !isInUse(state, meter)) return 'within';
   if (meter.scope === 'unasked' && !config.budget.unasked) return 'reached';
   const share = Math.max(...Object.values(sharesOf(meter, capOf(state, config, meter))));
@@ -47,7 +49,7 @@ function stageOf({ state, context: { config } }: Change, meter: Meter, today: st
 
 function isInUse(state: State, budget: Budget): boolean {
   if (budget.scope === 'agent') return findAgent(state, budget.key)?.stopped === null;
-  // The workers of a boss that was killed go on.
+  // A goal's budget stays in use while any of its tasks is open, since workers outlive a killed boss.
   if (budget.scope === 'goal') return openTasks(state).some((task) => task.goal === budget.key);
   return state.agents.some((agent) => agent.stopped === null && paysFor(state, budget, agent));
 }
@@ -59,14 +61,13 @@ function offerExtension(change: Change, meter: Meter): void {
   const more = amountOf(state, context.config, meter, usualCap(state, context.config, meter));
   openDecision(change, {
     subject: { type: 'budget', scope, key },
-    agent: null,
     task: scope === 'goal' ? key : null,
     text: `${usageOf(state, context.config, meter)}, and is paused. Allow ${more} more?`,
     detail: `Nothing is lost. After "no" it stays paused${isDaily(meter) ? ' until midnight, or' : ''} until you give it another cap: nexus-tui budget ${isDaily(meter) ? scope : key} --usd N, or --tokens N.`,
   });
 }
 
-/** Each cap that is reached, or nearly, grows to leave as much again as it began with. */
+/** Raises each cap that is nearly or fully spent, so that its original amount is available again. */
 export function extend(change: Change, budget: Budget): void {
   const { state, context } = change;
   const meter = meterOf(state, budget);
@@ -92,7 +93,7 @@ function amountOf(state: State, config: Config, meter: Meter, figures: Cap): str
     : dollars(figures.usd ?? cap.usd);
 }
 
-/** The budget that keeps an agent from calling the model or a tool. */
+/** The exhausted budget that halts this agent, if there is one. */
 export function spentBudget(state: State, agent: Agent): Meter | undefined {
   return state.meters.find((meter) => meter.stage === 'reached' && paysFor(state, meter, agent));
 }
@@ -113,7 +114,7 @@ export function isNearCap(state: State, config: Config, agent: Agent, at: number
   });
 }
 
-/** The step that follows every rule lifts yesterday's caps, so this only has to set a rule off. */
+/** Lifts daily caps at midnight. `fire` is empty because `enforceBudgets` runs after every rule and does the work. */
 export const MIDNIGHT: Timer = {
   isTimeLimit: false,
   due: (state) =>
@@ -124,3 +125,36 @@ export const MIDNIGHT: Timer = {
     ),
   fire: () => undefined,
 };
+
+export function setCap(change: Change, { of, usd, tokens }: { of: string } & Partial<Cap>): Budget {
+  if (!usd && !tokens)
+    throw new Refusal('cap-needed', 'Give the new cap with --usd or --tokens. `cost` shows the caps as they are.');
+  const budget = budgetNamed(change, of);
+  const { cap } = meterOf(change.state, budget);
+  change.emit({ type: 'budget.set', ...budget, cap: { usd: usd ?? cap.usd, tokens: tokens ?? cap.tokens } });
+  return budget;
+}
+
+function budgetNamed({ state, context }: Change, name: string): Budget {
+  const scope = name.toLowerCase();
+  if (scope === 'unasked' && !context.config.budget.unasked)
+    throw new Refusal(
+      'unasked-work-off',
+      'Unasked work is turned off, so a cap would have no effect. Set budget.unasked to true in .nexus/config.json.',
+    );
+  if (scope === 'day' || scope === 'unasked') return { scope, key: dayOf(context.at) };
+  const goal = findTask(state, findTask(state, scope)?.goal ?? null);
+  if (goal && goal.id !== scope)
+    throw new Refusal(
+      'not-a-goal',
+      `${scope} is a subtask, and shares its goal's budget. Set the budget of ${goal.id}.`,
+    );
+  if (goal?.state === 'done') throw new Refusal('task-ended', `${goal.id} is done, so its budget no longer matters.`);
+  if (goal) return { scope: 'goal', key: goal.id };
+  const agent = findAgent(state, name);
+  if (agent && !agent.argv) return { scope: 'agent', key: agent.name };
+  throw new Refusal(
+    'budget-not-found',
+    `"${headline(name, 40)}" has no budget. Name a goal such as t1, an agent, day or unasked.`,
+  );
+}

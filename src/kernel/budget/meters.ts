@@ -46,7 +46,7 @@ export function applyToMeters(state: State, entry: Entry): void {
   }
 }
 
-/** A new day's meter takes the place of the last. */
+/** Finds or creates a budget's meter. A new day's meter replaces the previous day's. */
 function opened(state: State, budget: Budget): Meter {
   const known = find(state.meters, is(budget));
   if (known) return known;
@@ -94,7 +94,7 @@ export function paysFor(state: State, { scope, key }: Budget, agent: Agent): boo
   return scope === 'goal' ? task?.goal === key : isUnasked(task, findTask(state, task?.goal ?? null));
 }
 
-/** The cap that the config or a goal's order gives, which is also how much an extension adds. */
+/** The cap from the config or the goal's dispatch. An extension adds this amount. */
 export function usualCap(state: State, { budget }: Config, { scope, key }: Budget): Cap {
   if (scope === 'unasked') return { usd: budget.unaskedUsd, tokens: null };
   const ordered = scope === 'goal' ? findTask(state, key)?.budgetUsd : undefined;
@@ -106,7 +106,7 @@ export function capOf(state: State, config: Config, meter: Meter): Cap {
   return { usd: meter.cap.usd ?? usual.usd, tokens: meter.cap.tokens ?? usual.tokens };
 }
 
-/** How much of each cap is used, where 1 is all of it. */
+/** The fraction of each cap that is used, from 0 up. */
 export function sharesOf(meter: Meter, cap: Cap): { usd: number; tokens: number } {
   return { usd: cap.usd ? meter.usd / cap.usd : 0, tokens: cap.tokens ? meter.tokens / cap.tokens : 0 };
 }

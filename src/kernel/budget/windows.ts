@@ -1,15 +1,16 @@
-import { type UsageWindow, WARNING_SHARE, type WatchedWindow } from '../../protocol/budget.ts';
+import { dollars, type UsageWindow, WARNING_SHARE, type WatchedWindow } from '../../protocol/budget.ts';
 import type { State } from '../../protocol/state.ts';
-import { timeOf } from '../../protocol/when.ts';
-import type { Change } from '../change.ts';
+import { dayOf, timeOf } from '../../protocol/when.ts';
+import type { Change, Context } from '../change.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
 import type { Timer } from '../extensions.ts';
 import { openTasks } from '../tasks/queries.ts';
+import { capOf, meterOf, sharesOf } from './meters.ts';
 
-/** Two reports whose reset times are this close are of one window. */
+/** Reports whose reset times differ by less than this describe the same usage window. */
 const SAME_WINDOW_MS = 10 * 60_000;
 
-/** Each agent reports what its own last request saw, so an old figure can come after a new one. */
+/** Keeps the highest percentage for each usage window, because agents' reports can arrive out of order. */
 export function windowsMeasured(change: Change, input: { windows: UsageWindow[] }): void {
   for (const window of input.windows.filter(({ resetsAt }) => resetsAt > change.context.at)) {
     const known = change.state.windows.find(
@@ -30,16 +31,16 @@ export const WINDOW_RESETS: Timer = {
   },
 };
 
-export function isNearlyFull({ percent }: UsageWindow): boolean {
+function isNearlyFull({ percent }: UsageWindow): boolean {
   return percent >= WARNING_SHARE * 100;
 }
 
-/** The window for whose sake no new task starts. */
+/** The nearly full usage window that blocks new tasks, if there is one. */
 export function closedWindow(state: State): WatchedWindow | undefined {
   return state.windows.find((window) => isNearlyFull(window) && !window.allowed);
 }
 
-/** Asks once a task would start. After a no it asks again only when the operator gives a new goal. */
+/** Asks the operator whether to start tasks in a nearly full usage window. After a no, only a new goal asks again. */
 export function requestWindow(change: Change): void {
   const { state, context, events } = change;
   const window = openTasks(state).some((task) => task.state === 'queued') ? closedWindow(state) : undefined;
@@ -49,13 +50,31 @@ export function requestWindow(change: Change): void {
   if (window.allowed === false && !isNewGoal) return;
   openDecision(change, {
     subject: { type: 'window', name: window.name },
-    agent: null,
     text: `Your ${window.name} usage window is ${window.percent}% full, and resets at ${timeOf(window.resetsAt, context.at)}. Start new tasks before then?`,
-    detail: 'The team shares it with your own use. After "no", running tasks finish and new ones start at the reset.',
+    detail:
+      'The team shares this window with your own usage. After "no", running tasks finish and new ones start at the reset.',
   });
 }
 
 export function windowAnswered(change: Change, name: string, allowed: boolean): void {
   const window = change.state.windows.find((each) => each.name === name);
   if (window) change.emit({ type: 'window.measured', window: { ...window, allowed } });
+}
+
+export function mayStartUnasked(state: State, context: Pick<Context, 'at' | 'config'>): boolean {
+  return whyNoUnasked(state, context) === null;
+}
+
+/** Why unasked work may not start, or null if it may. Approval of a nearly full usage window does not cover such work. */
+export function whyNoUnasked(state: State, { at, config }: Pick<Context, 'at' | 'config'>): string | null {
+  if (!config.budget.unasked) return 'budget.unasked is false in .nexus/config.json';
+  if (state.down) return 'the team is down';
+  for (const scope of ['unasked', 'day'] as const) {
+    const meter = meterOf(state, { scope, key: dayOf(at) });
+    const { usd, tokens } = sharesOf(meter, capOf(state, config, meter));
+    if (Math.max(usd, tokens) >= 1)
+      return `today's budget${scope === 'day' ? '' : ' for unasked work'} is spent (${dollars(meter.usd)})`;
+  }
+  const window = state.windows.find((each) => isNearlyFull(each) && each.resetsAt > at);
+  return window ? `your ${window.name} usage window is ${window.percent}% full` : null;
 }

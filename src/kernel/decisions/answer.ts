@@ -2,41 +2,36 @@ import type * as z from 'zod';
 import type { FEATURE_PROTOCOLS } from '../../features/protocol.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
-import type { Decision, Subject } from '../../protocol/decision.ts';
+import type { Decision, Grant, Rule, Subject } from '../../protocol/decision.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { headline } from '../../protocol/text.ts';
 import { kill } from '../agents/control.ts';
-import { serverAnswered } from '../agents/restart.ts';
-import { wake } from '../agents/stop.ts';
+import { serverAnswered, wake } from '../agents/restart.ts';
 import { extend } from '../budget/enforce.ts';
 import { windowAnswered } from '../budget/windows.ts';
 import type { Change } from '../change.ts';
-import type { DecisionKinds } from '../extensions.ts';
-import { decisionKind } from '../extensions.ts';
+import { type DecisionKinds, decisionKind } from '../extensions.ts';
 import { holdAnswered } from '../goals/holds.ts';
 import { gateAnswered, waiveCheck } from '../goals/pass-gates.ts';
-import { post } from '../mail/post.ts';
+import { post, postAnswer } from '../mail/post.ts';
 import { withoutOutside } from '../outside/frame.ts';
-import { breakerAnswered } from '../supervision/breakers.ts';
-import { loginAnswered } from '../supervision/rests.ts';
-import { unansweredDecided } from '../supervision/unanswered.ts';
-import { cancel } from '../tasks/cancel.ts';
-import { scaleAnswered } from '../tasks/scale.ts';
-import { retryDependency } from '../tasks/stranded.ts';
-import { approve, asSuggestion } from './approvals.ts';
-import { looseningAnswered } from './loosening.ts';
-import { withOptions } from './open.ts';
-import { remember } from './permissions.ts';
+import { loginAnswered } from '../supervision/backoff.ts';
+import { breakerAnswered, unansweredDecided } from '../supervision/breakers.ts';
+import { cancel, retryDependency } from '../tasks/cancel.ts';
+import { scaleAnswered } from '../tasks/dispatch.ts';
+import { findTask, openTaskOf } from '../tasks/queries.ts';
+import { approve, asSuggestion, looseningAnswered } from './approvals.ts';
+import { openDecision, withOptions } from './open.ts';
 
 type FeatureSubject = z.infer<(typeof FEATURE_PROTOCOLS)[number]['subjects'][number]>['type'];
 
-/** Other ways to say an option, which must not be taken for a "no" with a reason. */
+/** Other spellings of options. Without these, "y" would be read as free text, which means no. */
 const SYNONYMS: Record<string, string> = { y: 'yes', once: 'yes', n: 'no' };
 
 const always = (): boolean => true;
 
-/** Where no effect is given, the kernel only records the answer, for the supervisor or an engine to act on. */
+/** The core's kinds of decision. For a kind with no `answered`, the supervisor or an engine acts on the recorded answer. */
 export const CORE_DECISIONS: DecisionKinds<Exclude<Subject['type'], FeatureSubject>> = {
   permission: {
     kind: 'permission',
@@ -78,8 +73,7 @@ export const CORE_DECISIONS: DecisionKinds<Exclude<Subject['type'], FeatureSubje
     origin: 'supervisor',
     takesText: always,
     answered(change, { agent, choice }) {
-      if (agent && choice === 'continue')
-        post(change, { from: OPERATOR, to: agent, type: 'answer', text: 'Carry on.' });
+      if (agent && choice === 'continue') postAnswer(change, agent, 'Carry on.');
       else if (agent) post(change, { from: OPERATOR, to: agent, type: 'info', text: choice });
     },
   },
@@ -138,13 +132,13 @@ export function answer(change: Change, input: Input<'answer'>): void {
   decisionKind(decision.subject).answered(change, { ...decision, choice, yes: choice === 'yes' });
 }
 
-/** The decision, and the option that the operator's words stand for or else the words themselves. */
+/** Finds the decision, and matches the operator's answer to an option, or else keeps it as free text. */
 export function readChoice(state: State, input: Input<'answer'>): { decision: Decision; choice: string } {
   const decision = state.decisions.find(({ id }) => id === input.id);
   if (!decision)
     throw new Refusal(
       'decision-not-found',
-      `No decision "${headline(input.id, 20)}" is waiting; it may have been answered or have expired. \`decisions\` lists those that are.`,
+      `No decision "${headline(input.id, 20)}" is waiting; it may have been answered or have expired. \`decisions\` lists the open ones.`,
     );
   const word = input.choice.trim().toLowerCase();
   const option = decision.options.find((candidate) => [word, SYNONYMS[word]].includes(candidate.toLowerCase()));
@@ -154,4 +148,50 @@ export function readChoice(state: State, input: Input<'answer'>): { decision: De
     'invalid-choice',
     `${decision.id} takes ${decision.options.join(' or ')}, not "${headline(input.choice, 40)}".`,
   );
+}
+
+/**
+ * Asks the operator for a permission, and returns the decision's id, or null if a grant already allows it. If auto mode
+ * has `refused` the call, the decision does not block the agent.
+ */
+export function permissionAsked(
+  change: Change,
+  input: { agent: string; rule: Rule; text: string; detail: string; refused?: boolean },
+): string | null {
+  const { rule, refused, ...shown } = input;
+  const task = openTaskOf(change.state, change.agent(input.agent));
+  if (change.state.grants.some((grant) => covers(grant, rule, task?.goal))) return null;
+  const options = task ? ['yes', 'goal', 'project', 'no'] : ['yes', 'project', 'no'];
+  const holder = refused ? { agent: null, task: task?.id ?? null } : {};
+  return openDecision(change, { subject: { type: 'permission', rule }, ...shown, ...holder, options });
+}
+
+/** Stores a permission as a grant, and approves every other open prompt that the grant covers. */
+export function remember(change: Change, decision: Decision, rule: Rule, scope: 'goal' | 'project'): void {
+  const goal = goalOf(change.state, decision);
+  if (scope === 'goal' && !goal)
+    throw new Refusal('no-goal', `${decision.agent} has no goal. Answer yes, project or no.`);
+  const grant = { id: `g${change.state.counters.grant + 1}`, rule, goal: scope === 'goal' ? (goal ?? null) : null };
+  change.emit({ type: 'grant.added', grant });
+  for (const other of change.state.decisions) {
+    if (other.subject.type === 'permission' && covers(grant, other.subject.rule, goalOf(change.state, other))) {
+      change.emit({ type: 'decision.answered', id: other.id, choice: 'yes' });
+    }
+  }
+}
+
+export function revoke(change: Change, { id }: Input<'grants revoke'>): void {
+  if (!change.state.grants.some((grant) => grant.id === id))
+    throw new Refusal('grant-not-found', `There is no grant "${id}". \`grants\` lists them.`);
+  change.emit({ type: 'grant.revoked', id });
+}
+
+function covers(grant: Grant, rule: Rule, goal: string | undefined): boolean {
+  return (
+    grant.rule.tool === rule.tool && grant.rule.subject === rule.subject && (grant.goal === null || grant.goal === goal)
+  );
+}
+
+function goalOf(state: State, decision: Decision): string | undefined {
+  return findTask(state, decision.task)?.goal;
 }

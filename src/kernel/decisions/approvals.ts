@@ -1,12 +1,12 @@
 import { commandsIn } from '../../protocol/config.ts';
-import type { Decision } from '../../protocol/decision.ts';
+import { answerOn, type Decision, type Loosening, type LooseningSubject } from '../../protocol/decision.ts';
 import { keeperOf } from '../../protocol/member.ts';
-import type { Change } from '../change.ts';
-import type { NeededCommand } from '../extensions.ts';
-import { features } from '../extensions.ts';
-import { commandsOf } from '../goals/kept-rules.ts';
+import type { State } from '../../protocol/state.ts';
+import type { Change, Context } from '../change.ts';
+import { features, type NeededCommand, type PendingSetting } from '../extensions.ts';
+import { commandsOf } from '../goals/course.ts';
 import { openTasks } from '../tasks/queries.ts';
-import { approvalOf, openDecision, withdraw } from './open.ts';
+import { approvalOf, keepAsking, openDecision, withdraw } from './open.ts';
 
 export const CHECK_WARNING =
   "A check runs code that agents wrote: as you, with no permission prompt, and unconfined unless Claude Code's sandbox is on.";
@@ -18,7 +18,7 @@ export function approve(change: Change, input: { text: string; approved: boolean
     withdraw(change, ({ subject }) => subject.type === 'settings' && subject.fingerprint === input.text);
 }
 
-/** Keeps one decision open for each check that an open task will need and that the operator has not ruled on. */
+/** Keeps one decision open for each shell command that is needed and that the operator has not approved or declined. */
 export function requestApprovals(change: Change): void {
   const { check, taskCheck, setup, teardown } = change.context.config;
   const { slots, tryout } = change.state.worktrees;
@@ -56,14 +56,13 @@ export function requestApprovals(change: Change): void {
   for (const { command, source, question } of needed.values()) {
     if (change.state.decisions.some((decision) => isAbout(decision, command))) continue;
     if (question) {
-      openDecision(change, { subject: { type: 'command', command }, agent: null, text: question, detail: source });
+      openDecision(change, { subject: { type: 'command', command }, text: question, detail: source });
       continue;
     }
     const kind = command === setup ? 'setup' : command === teardown ? 'teardown' : 'check';
     const otherwise = kind === 'check' ? ', and work that nothing else checks is shown as unverified' : '';
     openDecision(change, {
       subject: { type: 'command', command },
-      agent: null,
       text: `Run \`${command}\` as a ${kind}? ${CHECK_WARNING.replace('check', kind)}`,
       detail: `${source} On "no" it is not run${otherwise}. \`nexus-tui init --${command === taskCheck ? 'task-check' : kind} CMD\` approves one later.`,
     });
@@ -76,7 +75,7 @@ function configured(commands: Record<string, string | undefined>): NeededCommand
   );
 }
 
-/** A ruling on a task's own check lasts while any task in the live state names it, so rulings do not pile up. */
+/** Forgets the approval of a task's own check once no live task uses it, so that approvals do not pile up. */
 export function releaseCheck(change: Change, text: string | null): void {
   if (text === null || approvalOf(change.state, text) === undefined) return;
   if (commandsIn(change.context.config).some(([, command]) => command === text)) return;
@@ -101,18 +100,133 @@ export function suggest(change: Change, { command, ...guess }: { command: string
     return;
   openDecision(change, {
     subject: { type: 'suggestion', command, setup },
-    agent: null,
-    text: `${setup ? `Make worktrees ready with \`${setup}\`, and check` : 'Check'} the team's work with \`${command}\`? ${CHECK_WARNING}`,
+    text: `${setup ? `Set up worktrees with \`${setup}\`, and check` : 'Check'} the team's work with \`${command}\`? ${CHECK_WARNING}`,
     detail:
-      'It is a guess from the build files. "yes" saves it in .nexus/config.json, and tries it in a fresh checkout before any more agents start. `nexus-tui init --setup CMD --check CMD` sets another. With no check, work is shown as unverified.',
+      'This is a guess from the build files. "yes" saves it in .nexus/config.json, and tries it in a fresh checkout before any more agents start. `nexus-tui init --setup CMD --check CMD` sets another. With no check, work is shown as unverified.',
   });
 }
 
-/** A "no" to a guess is kept apart, so that the same command is asked about if the config or a task names it. */
+/** The key for declining a guessed command. It is separate, so the operator is still asked if the config names the command. */
 export function asSuggestion(command: string): string {
   return `suggestion ${command}`;
 }
 
 function isAbout({ subject }: Decision, command: string): boolean {
   return subject.type === 'command' && subject.command === command;
+}
+
+/** A privilege that needs approval: a role's hooks, MCP servers and permission mode, or a member's folders. */
+export type Power = { fingerprint: string; line: string };
+
+const DEFAULTS_APPLY =
+  'Until you say yes the defaults apply, and a goal keeps the mode and reviews that it started with. You are asked again if a setting changes. After a "no", `nexus-tui init` asks again.';
+
+/**
+ * Keeps one decision open for all the unapproved project settings that relax a default. It includes shell commands,
+ * powers and features' settings, so that a fresh clone needs a single yes.
+ */
+export function askAboutLoosening(change: Change, input: { settings: Loosening[]; powers: Power[] }): void {
+  // Record a tightened value as the approved limit, so that relaxing it again needs a new approval.
+  allowSettings(change, { settings: input.settings.filter((each) => answerOn(change.state.settingAnswers, each)) });
+  const { state, context } = change;
+  const settings = input.settings.filter((each) => answerOn(state.settingAnswers, each) === undefined);
+  const powers = input.powers.filter(
+    ({ fingerprint }) =>
+      !approvalOf(state, fingerprint) && !state.settingAnswers.some(({ key }) => key === fingerprint),
+  );
+  const others = pendingSettings(state, context);
+  const commands = commandsIn(context.config).filter(([, command]) => approvalOf(state, command) === undefined);
+  const subject: LooseningSubject = {
+    type: 'loosening',
+    settings: settings.map(({ key, value }) => ({ key, value })),
+    commands: commands.map(([, command]) => command),
+    fingerprints: powers.map(({ fingerprint }) => fingerprint),
+    others: others.map(({ name, text }) => ({ name, text })),
+  };
+  const lines = [
+    ...[...settings, ...powers, ...others].map(({ line }) => line),
+    ...commands.map(([key, command]) => `${key} runs \`${command}\``),
+  ];
+  const list = lines.map((line) => `- ${line.trimEnd().replaceAll('\n', '\n    ')}`).join('\n');
+  const isNeeded = settings.length > 0 || powers.length + others.length > 1;
+  const question = {
+    isPutBy: (decision: { subject: object }) => JSON.stringify(decision.subject) === JSON.stringify(subject),
+    draft: () => ({
+      subject,
+      text: "Allow these settings in the project's .nexus/? They loosen permissions, spend more, publish or skip a review.",
+      detail: [list, commands.length > 0 && CHECK_WARNING, DEFAULTS_APPLY].filter(Boolean).join('\n\n'),
+    }),
+  };
+  keepAsking(change, ['loosening'], isNeeded ? [question] : []);
+}
+
+/** Records the answer. A "no" does not decline the commands and powers; each is asked about again when it is needed. */
+export function looseningAnswered(change: Change, subject: LooseningSubject, approved: boolean): void {
+  for (const setting of subject.settings) change.emit({ type: 'setting.answered', ...setting, approved });
+  if (approved) for (const text of [...subject.fingerprints, ...subject.commands]) approve(change, { text, approved });
+  else for (const key of subject.fingerprints) change.emit({ type: 'setting.answered', key, value: key, approved });
+  for (const other of pendingSettings(change.state, change.context))
+    if (subject.others.some(({ name, text }) => name === other.name && text === other.text))
+      other.answer(change, approved);
+}
+
+export function pendingSettings(state: State, context: Context): PendingSetting[] {
+  return features().flatMap(({ approvals }) => approvals?.settings?.(state, context) ?? []);
+}
+
+export function allowSettings(change: Change, input: { settings: Loosening[] }): void {
+  for (const { key, value } of input.settings) {
+    const answer = change.state.settingAnswers.find((each) => each.key === key);
+    if (answer?.value !== value || !answer.approved)
+      change.emit({ type: 'setting.answered', key, value, approved: true });
+  }
+}
+
+/** Forgets each "no" to a setting, so that it is asked about again. */
+export function reconsiderSettings(change: Change, _input: null): void {
+  for (const { key, approved } of change.state.settingAnswers)
+    if (!approved) change.emit({ type: 'setting.reopened', key });
+}
+
+/** Asks before starting an agent in a worktree whose engine settings an agent has changed. */
+export function settingsChanged(
+  change: Change,
+  input: { agent: string; fingerprint: string; files: string[]; diff: string },
+): void {
+  openDecision(change, {
+    subject: { type: 'settings', fingerprint: input.fingerprint },
+    agent: input.agent,
+    text: `Start ${input.agent} although an agent has changed ${input.files.join(', ')} in its worktree? Such files can run commands and grant permissions without asking you.`,
+    detail: input.diff,
+  });
+}
+
+/** Asks before using a role file's hooks, MCP servers or permission mode, or (with no `file`) a member's folders. */
+export function powersClaimed(
+  change: Change,
+  input: { agent: string; fingerprint: string; file: string | null; powers: string },
+): void {
+  openDecision(change, {
+    subject: { type: 'settings', fingerprint: input.fingerprint },
+    agent: input.agent,
+    text: input.file
+      ? `Start ${input.agent} with the settings in ${input.file}? They can run commands and grant permissions without asking you. You are asked again if they change.`
+      : `Let ${input.agent} work in the folders that .nexus/config.json gives it? It edits them in place, with no worktree and no landing. You are asked again if they change.`,
+    detail: input.powers,
+  });
+}
+
+/** Asks whether to start an agent although its engine failed the self-test. `name` is the engine and its version. */
+export function selfTestFailed(
+  change: Change,
+  input: { agent: string; fingerprint: string; name: string; faults: string[] },
+): void {
+  if (change.agent(input.agent).stopped !== null) return;
+  openDecision(change, {
+    subject: { type: 'settings', fingerprint: input.fingerprint },
+    agent: input.agent,
+    text: `${input.name} did not pass the self-test: ${input.faults.join('; ')}. Start ${input.agent} anyway?`,
+    detail:
+      'The test called no real model. Update nexus-tui, go back to the version that you had, or undo a recent change of settings or policy. `nexus-tui doctor` repeats the test. "yes" applies to every agent on this version.',
+  });
 }

@@ -1,28 +1,23 @@
 import type { Input } from '../../protocol/commands.ts';
 import type { Decision, Subject } from '../../protocol/decision.ts';
+import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Change } from '../change.ts';
-import type { DecisionKind } from '../extensions.ts';
-import { decisionKind } from '../extensions.ts';
-import { markCopies } from '../outside/recognise.ts';
+import { type DecisionKind, decisionKind } from '../extensions.ts';
+import { remove, update } from '../lists.ts';
+import { markCopies } from '../outside/frame.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 
-type Draft = Pick<Decision, 'subject' | 'agent' | 'text'> & Partial<Pick<Decision, 'task' | 'detail' | 'options'>>;
+type DecisionDraft = Pick<Decision, 'subject' | 'text'> &
+  Partial<Pick<Decision, 'agent' | 'task' | 'detail' | 'options'>>;
 
-/** Gives the decision's id. By default it belongs to its agent's open task, and takes yes or no. */
-export function openDecision(change: Change, draft: Draft): string {
+/** Opens a decision and returns its id. By default it belongs to its agent's open task, and takes yes or no. */
+export function openDecision(change: Change, draft: DecisionDraft): string {
   const id = `d${change.state.counters.decision + 1}`;
   const task = draft.agent ? (openTaskOf(change.state, change.agent(draft.agent))?.id ?? null) : null;
-  const decision = {
-    id,
-    at: change.context.at,
-    kind: decisionKind(draft.subject).kind,
-    task,
-    detail: '',
-    options: ['yes', 'no'],
-    ...draft,
-  };
-  change.emit({ type: 'decision.opened', decision });
+  const defaults = { agent: null, task, detail: '', options: ['yes', 'no'] };
+  const { kind } = decisionKind(draft.subject);
+  change.emit({ type: 'decision.opened', decision: { id, at: change.context.at, kind, ...defaults, ...draft } });
   return id;
 }
 
@@ -30,8 +25,8 @@ export function withdraw(change: Change, matches: (decision: Decision) => boolea
   for (const { id } of change.state.decisions.filter(matches)) change.emit({ type: 'decision.withdrawn', id });
 }
 
-/** Something that the state calls for the operator to decide. Its draft is made only when it is put to them. */
-export type Question = { isPutBy: (decision: Decision) => boolean; draft: () => Draft };
+/** A question for the operator. `matches` recognises its open decision, and `draft` builds one if there is none. */
+export type Question = { isPutBy: (decision: Decision) => boolean; draft: () => DecisionDraft };
 
 /** Keeps one decision open for each question, and no other of these types. */
 export function keepAsking(change: Change, types: Subject['type'][], questions: Question[]): void {
@@ -40,6 +35,10 @@ export function keepAsking(change: Change, types: Subject['type'][], questions: 
     (decision) => types.includes(decision.subject.type) && !questions.some(({ isPutBy }) => isPutBy(decision)),
   );
   for (const { isPutBy, draft } of questions) if (!change.state.decisions.some(isPutBy)) openDecision(change, draft());
+}
+
+export function withdrawForAgent(change: Change, name: string, ...types: Subject['type'][]): void {
+  withdraw(change, ({ agent, subject }) => agent === name && types.includes(subject.type));
 }
 
 export function withdrawPrompts(change: Change, name: string): void {
@@ -55,7 +54,6 @@ export function ask(change: Change, input: Input<'ask'>): string {
   });
 }
 
-/** An engine's own question dialog. */
 export function dialogOpened(
   change: Change,
   input: { agent: string; text: string; detail: string; options: string[] },
@@ -63,12 +61,12 @@ export function dialogOpened(
   return openDecision(change, { subject: { type: 'dialog' }, ...input });
 }
 
-/** It was answered in the pane, or the engine stopped waiting. */
+/** Withdraws a prompt's decision, because it was answered in the pane or the engine stopped waiting. */
 export function promptClosed(change: Change, input: { id: string }): void {
   withdraw(change, ({ id }) => id === input.id);
 }
 
-/** Undefined until the operator has said. */
+/** Whether the operator approved this command or fingerprint. Undefined if they have not answered. */
 export function approvalOf(state: State, text: string): boolean | undefined {
   return state.approvals.find((approval) => approval.text === text)?.approved;
 }
@@ -79,4 +77,41 @@ export function withOptions<Type extends Subject['type']>(
   answered: DecisionKind<Type>['answered'] = () => undefined,
 ): DecisionKind<Type> {
   return { kind, origin: 'supervisor', takesText: () => false, answered };
+}
+
+export function applyToDecisions(state: State, entry: Entry): void {
+  switch (entry.type) {
+    case 'decision.opened':
+      state.counters.decision += 1;
+      state.decisions.push(entry.decision);
+      break;
+    case 'decision.posted':
+      update(state.decisions, ({ id }) => id === entry.id, { comment: entry.comment });
+      break;
+    case 'decision.answered':
+    case 'decision.withdrawn':
+      remove(state.decisions, ({ id }) => id === entry.id);
+      break;
+    case 'grant.added':
+      state.counters.grant += 1;
+      state.grants.push(entry.grant);
+      break;
+    case 'grant.revoked':
+      remove(state.grants, ({ id }) => id === entry.id);
+      break;
+    case 'approval.given':
+      remove(state.approvals, ({ text }) => text === entry.text);
+      state.approvals.push({ text: entry.text, approved: entry.approved });
+      break;
+    case 'setting.answered':
+      remove(state.settingAnswers, ({ key }) => key === entry.key);
+      state.settingAnswers.push({ key: entry.key, value: entry.value, approved: entry.approved });
+      break;
+    case 'setting.reopened':
+      remove(state.settingAnswers, ({ key }) => key === entry.key);
+      break;
+    case 'approval.lapsed':
+      remove(state.approvals, ({ text }) => text === entry.text);
+      break;
+  }
 }

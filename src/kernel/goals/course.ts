@@ -1,11 +1,16 @@
-import type { Course } from '../../protocol/course.ts';
+import type { Config } from '../../protocol/config.ts';
+import { GoalCommands, type GoalSettings } from '../../protocol/course.ts';
+import type { Entry } from '../../protocol/events.ts';
 import { Refusal } from '../../protocol/refusal.ts';
+import type { Routing } from '../../protocol/routing.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Task } from '../../protocol/task.ts';
-import type { Change } from '../change.ts';
-import { taskWithId } from '../tasks/queries.ts';
+import type { Change, Context } from '../change.ts';
+import { approvalOf } from '../decisions/open.ts';
+import { find, recent, remove } from '../lists.ts';
+import { findTask, openTasks, taskWithId } from '../tasks/queries.ts';
 
-export type Goal = Task & { course: Course };
+export type Goal = Task & { course: GoalSettings };
 
 export function isGoal(task: Task): task is Goal {
   return task.course !== null;
@@ -18,9 +23,80 @@ export function goalOf(state: State, id: string): Goal {
   return goal;
 }
 
-export function steer(change: Change, id: string, fields: Partial<Course>): void {
+export function steer(change: Change, id: string, fields: Partial<GoalSettings>): void {
   const goal = goalOf(change.state, id);
   const course = { ...goal.course, ...fields };
   if (JSON.stringify(course) !== JSON.stringify(goal.course))
     change.emit({ type: 'goal.steered', task: goal.id, course: fields });
+}
+
+const NAMES = GoalCommands.keyof().options;
+
+/** A task's commands, from its goal's copy of the config. For `setup` the live config wins, so that a failing one can be fixed. */
+export function commandsOf(state: State, task: Task, config: Config): GoalCommands {
+  const kept = findTask(state, task.goal)?.course?.commands ?? task.course?.commands;
+  const held = (name: keyof GoalCommands): string | undefined => {
+    const command = kept?.[name];
+    return command && approvalOf(state, command) !== false ? command : config[name];
+  };
+  return { check: held('check'), taskCheck: held('taskCheck'), setup: config.setup ?? held('setup') };
+}
+
+export function routingOf({ routing }: { routing: Routing }, goal: Goal): Routing {
+  return goal.course.routing ?? routing;
+}
+
+export function rulesToKeep({
+  config: { check, taskCheck, setup },
+  routing,
+}: Context): Pick<GoalSettings, 'commands' | 'routing'> {
+  return { commands: { check, taskCheck, setup }, ...(!routing.fault && { routing }) };
+}
+
+/** Fills gaps in each open goal's copy of the commands and routing table, such as a check that was configured later. */
+export function keepRules(change: Change): void {
+  const { config, routing } = change.context;
+  for (const goal of openTasks(change.state).filter(isGoal)) {
+    if (goal.duty && goal.access === 'read') continue;
+    const commands = commandsOf(change.state, goal, config);
+    if (NAMES.some((name) => commands[name] !== goal.course.commands?.[name])) steer(change, goal.id, { commands });
+    if (!goal.course.routing && !routing.fault) steer(change, goal.id, { routing });
+  }
+}
+
+/** Applies the commands that the operator set with `init` to every goal that is not landed. */
+export function commandsSet(change: Change, given: GoalCommands): void {
+  for (const { id, landed, course } of change.state.tasks.filter(isGoal))
+    if (!landed && course.commands) steer(change, id, { commands: { ...course.commands, ...given } });
+}
+
+/** How many finished goals' costs are kept, to estimate the cost of the next goal. */
+const REMEMBERED_COSTS = 100;
+
+export function applyToGoals(state: State, entry: Entry): void {
+  const settingsOf = (id: string | null | undefined): State['tasks'][number]['course'] =>
+    find(state.tasks, (task) => task.id === id)?.course ?? null;
+  switch (entry.type) {
+    case 'goal.steered':
+      Object.assign(settingsOf(entry.task) ?? {}, entry.course);
+      break;
+    case 'goal.waived':
+      settingsOf(entry.task)?.waived.push(entry.gate);
+      break;
+    case 'agent.spent': {
+      const own = find(state.agents, ({ name }) => name === entry.agent)?.task;
+      const course = settingsOf(find(state.tasks, ({ id }) => id === own)?.goal);
+      if (course) course.costUsd += entry.costUsd;
+      break;
+    }
+    case 'task.ended': {
+      const course = entry.state === 'done' && entry.commit ? settingsOf(entry.task) : null;
+      if (!course) break;
+      // An amended goal ends a second time, with a cost that includes the first run, so replace its row.
+      remove(state.goalCosts, ({ goal }) => goal === entry.task);
+      const row = { goal: entry.task, class: course.class, mode: course.mode, costUsd: course.costUsd };
+      state.goalCosts = recent(state.goalCosts, row, REMEMBERED_COSTS);
+      break;
+    }
+  }
 }

@@ -7,18 +7,17 @@ import type { Context } from '../change.ts';
 import { features } from '../extensions.ts';
 import { countCovered } from '../tasks/overlap.ts';
 import { inheritedWork, subtasksOf } from '../tasks/queries.ts';
-import { type Goal, goalOf } from './course.ts';
-import { routingOf } from './kept-rules.ts';
+import { type Goal, goalOf, routingOf } from './course.ts';
 
-/** A longer run of words before a colon is a sentence. */
+/** Text before a colon that is longer than this is a sentence, not a label. */
 const MAX_LABEL = 60;
 
-/** Stands for the gates that a broken routing file may hold. */
+/** A placeholder gate for when the routing file is invalid, since that file may have required other gates. */
 export const ROUTING_GATE = 'routing';
 
 type Rules = Pick<Context, 'routing' | 'roles'>;
 
-/** The class that the boss named, and those that the changed files add. A plain answer has none. */
+/** A goal's classes: the one that its boss named, and those that its changed files match. A plain answer has none. */
 export function classesOf(rules: Rules, goal: Goal, ...changes: string[][]): string[] {
   const added = Object.entries(routingOf(rules, goal).classes).filter(([name, { paths }]) =>
     changes.some((files) => (name === CODE_CHANGE ? files.length : countCovered(paths, files)) > 0),
@@ -49,7 +48,7 @@ export function gatesFor(given: Rules, goal: Goal, ...changes: string[][]): Pick
   ];
 }
 
-/** The reviewer of each language among the files, the commonest first, or else the general one. */
+/** The reviewer role for each language in the files, commonest first, or else the general reviewer. */
 export function languageReviewers({ routing, roles }: Rules, ...changes: string[][]): string[] {
   const reviewers = Object.entries(routing.languages)
     .filter(([role]) => roles.some(({ name }) => name === role))
@@ -59,7 +58,7 @@ export function languageReviewers({ routing, roles }: Rules, ...changes: string[
   return reviewers.length > 0 ? reviewers.map(({ role }) => role) : [routing.reviewer];
 }
 
-/** A goal's gates as they stand. Until it is handed in they go by what its finished tasks changed. */
+/** A goal's gates and their states. Before the goal is submitted, they follow from the files that its tasks have changed. */
 export function gatesOf(state: State, rules: Rules, goal: Goal): Gate[] {
   const touchedIn = ({ id }: Goal): string[][] =>
     state.tasks.filter((task) => task.goal === id).map(({ touched }) => touched);
@@ -71,10 +70,7 @@ export function gatesOf(state: State, rules: Rules, goal: Goal): Gate[] {
   return [...gates.filter(({ name }) => !last.some((gate) => gate.name === name)), ...last];
 }
 
-/**
- * A goal for another goal's worker carries on from that worker's commit. These are the goals whose work would so be
- * landed with what is handed in, though they have not passed their gates.
- */
+/** The unfinished goals whose commits this goal builds on. Landing it would land their work before their gates passed. */
 export function unfinishedSources(state: State, goal: Goal): Goal[] {
   if (!goal.submission?.files.length) return [];
   return inheritedWork(state, goal)
@@ -82,12 +78,12 @@ export function unfinishedSources(state: State, goal: Goal): Goal[] {
     .filter((source) => source.state !== 'done');
 }
 
-/** What an approval must be of. A goal that changed nothing is judged by its answer, which each submission rewrites. */
+/** Identifies what a review approves: the commit and the amendments, and the submission too if no file changed. */
 export function subjectOf({ submission, amendments }: Goal): string {
   return `${submission?.commit} ${amendments.length}${submission?.files.length ? '' : ` ${submission?.id}`}`;
 }
 
-/** The latest review in a role that was called for by the goal as it is now handed in. */
+/** The latest review by this role of the goal's current submission. */
 export function currentReview(state: State, goal: Goal, role: string): Task | undefined {
   return subtasksOf(state, goal.id).findLast(
     (task) =>
@@ -113,10 +109,10 @@ function stateOf(state: State, goal: Goal, { name, type }: Pick<Gate, 'name' | '
   return review?.state === 'done' && review.review?.verdict === 'changes' ? 'changes' : 'open';
 }
 
-/** A heading or a label that names it, such as `## Rollback plan` or `**Rollback:**`, with some text of its own. */
+/** Whether the summary has a heading or label with this name, such as `## Rollback plan`, followed by some text. */
 function isStated(summary: string, name: string): boolean {
   const letters = [...name.replace(/s$/, '').replace(/[^\p{L}\p{N}]/gu, '')];
-  // As a word, however it is hyphenated: an "explanation" is no "plan".
+  // Match whole words with any hyphenation, so that "explanation" does not match "plan".
   const named = new RegExp(`(?<!\\p{L})${letters.join('[ _-]?')}s?(?!\\p{L})`, 'iu');
   const hasText = (text: string): boolean => /[\p{L}\p{N}]/u.test(text);
   const lines = summary.split('\n').filter((line) => line.trim() !== '');
@@ -124,7 +120,7 @@ function isStated(summary: string, name: string): boolean {
     const [label = '', ...rest] = line.split(':');
     if (label.length > MAX_LABEL || !named.test(label)) return false;
     if (rest.length === 0 && !/^\s*(#|\*\*.*\*\*\s*$)/.test(line)) return false;
-    // Its text may be in a code block, or under headings of its own.
+    // The section's text may be in a code block or under subheadings.
     const opensPart = (next: string): boolean => levelOf(line) > 0 && levelOf(next) > levelOf(line);
     const below = lines.slice(index + 1, index + 5).find((next) => hasText(next) && !isFence(next) && !opensPart(next));
     return hasText(rest.join('')) || (below !== undefined && levelOf(below) === 0);
@@ -135,7 +131,6 @@ function isFence(line: string): boolean {
   return line.trim().startsWith('```');
 }
 
-/** A heading's level, or 0 for any other line. */
 function levelOf(line: string): number {
   return /^\s*(#*)/.exec(line)?.[1]?.length ?? 0;
 }

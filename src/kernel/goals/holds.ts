@@ -1,4 +1,4 @@
-import { OPERATOR } from '../../protocol/agent.ts';
+import { dollars } from '../../protocol/budget.ts';
 import type { Decision, Hold } from '../../protocol/decision.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
@@ -7,16 +7,16 @@ import { agentNamed } from '../agents/names.ts';
 import type { Change } from '../change.ts';
 import { keepAsking, type Question } from '../decisions/open.ts';
 import { news } from '../mail/notices.ts';
-import { post, tell } from '../mail/post.ts';
+import { postAnswer, tell } from '../mail/post.ts';
 import { endTask } from '../tasks/ending.ts';
 import { openTasks, titleOf } from '../tasks/queries.ts';
 import { awaitsPattern, counted, holdOf } from '../tasks/waits.ts';
-import { type Goal, goalOf, steer } from './course.ts';
+import { commandsOf, type Goal, goalOf, steer } from './course.ts';
+import { gatesFor } from './gates.ts';
 import { TASK_CAPS } from './modes.ts';
-import { planText } from './plan.ts';
 import { amend } from './steering.ts';
 
-/** Nothing tells a replacement from other new work, so any agent of a lost one's access waits for the operator. */
+/** Whether a new task may replace a worker that the operator killed. Any task with a cancelled task's access counts. */
 export function isReplacement(state: State, parent: Task, access: Task['access']): boolean {
   return (
     goalOf(state, parent.id).course.bereaved !== null &&
@@ -37,46 +37,38 @@ export function requestReleases(change: Change): void {
   const due = [...waiting].flatMap((id) => {
     const goal = goalOf(state, id);
     const holds = new Set(heldIn(state, id).map(({ hold }) => hold));
-    return [...holds].filter((hold) => hold !== 'plan' || isPlanWhole(state, goal)).map((hold) => ({ goal, hold }));
+    return [...holds].filter((hold) => hold !== 'plan' || isPlanComplete(state, goal)).map((hold) => ({ goal, hold }));
   });
   const questions = due.map(
     ({ goal, hold }): Question => ({
       isPutBy: ({ subject, task }) => subject.type === 'hold' && subject.hold === hold && task === goal.id,
-      draft: () => ({
-        subject: { type: 'hold', hold },
-        agent: null,
-        task: goal.id,
-        ...questionFor(change, goal, hold),
-      }),
+      draft: () => ({ subject: { type: 'hold', hold }, task: goal.id, ...questionFor(change, goal, hold) }),
     }),
   );
   keepAsking(change, ['hold'], questions);
 }
 
-/** A plan also takes free text, as a comment. */
+/** Applies the operator's answer to a hold. Free text is a comment on the plan. */
 export function holdAnswered(change: Change, id: string, hold: Hold, choice: string): void {
   const goal = goalOf(change.state, id);
-  const held = heldIn(change.state, id)
-    .filter((one) => one.hold === hold)
-    .map(({ task }) => task);
+  const held = heldIn(change.state, id).flatMap((one) => (one.hold === hold ? one.task : []));
   if (choice === 'yes') release(change, goal, hold);
   else if (hold !== 'plan') refuse(change, goal, hold, held);
   else if (choice === 'no')
     endTask(change, id, { state: 'cancelled', result: 'The operator rejected its plan.', quiet: true });
   else if (goal.access !== 'plan') amend(change, { id, text: choice });
   else
-    post(change, {
-      from: OPERATOR,
-      to: goal.agent,
-      type: 'answer',
-      text: `On your plan: ${choice}\n\nNone of it has started. Revise it with \`cancel\` and \`dispatch\`, then end your turn, and I will see it again.`,
-    });
+    postAnswer(
+      change,
+      goal.agent,
+      `On your plan: ${choice}\n\nNone of it has started. Revise it with \`cancel\` and \`dispatch\`, then end your turn, and I will see it again.`,
+    );
 }
 
 function release(change: Change, { id, course, access }: Goal, hold: Hold): void {
   const cap = TASK_CAPS[course.mode];
   const builds = heldIn(change.state, id).some(({ task }) => task.access === 'write');
-  // An approved plan is approved whole, however many tasks it has. One that only looks around approves no building.
+  // Approving a plan approves all its tasks, even above the cap. A plan with no writers does not approve later writers.
   if (hold === 'plan')
     steer(change, id, {
       planning: builds || access !== 'plan' ? false : 'writers',
@@ -125,13 +117,13 @@ function questionFor(change: Change, goal: Goal, hold: Hold): Pick<Decision, 'te
   };
 }
 
-/** Its planner has ended its turn, and has nothing more to read. */
-function isPlanWhole(state: State, goal: Goal): boolean {
+/** Whether the plan is ready to show: its planner has ended its turn and has no unread mail. */
+function isPlanComplete(state: State, goal: Goal): boolean {
   const planners = heldIn(state, goal.id).flatMap(({ task }) =>
     task.parent && task.parent !== goal.id ? [task.dispatcher] : [],
   );
   if (planners.some((name) => agentNamed(state, name).activity === 'working')) return false;
-  // A planner that has closed is woken for no mail until its gates are through, and they may be what is held.
+  // Do not wait for a planner that has closed: mail does not wake it until its gates pass, and they may be what is held.
   if (goal.access !== 'plan' || goal.state === 'reviewing' || awaitsPattern(state, goal)) return true;
   return goal.briefed && agentNamed(state, goal.agent).activity !== 'working' && news(state, goal.agent).length === 0;
 }
@@ -141,4 +133,38 @@ function heldIn(state: State, goal: string): { task: Task; hold: Hold }[] {
     const hold = task.goal === goal && holdOf(state, task);
     return hold ? [{ task, hold }] : [];
   });
+}
+
+/** What the operator approves: the tasks and their roles, the gates, and what such goals have cost. */
+function planText({ state, context }: Change, goal: Goal): string {
+  const tasks = state.tasks.filter((task) => task.goal === goal.id && task.state === 'queued');
+  const expected = tasks.flatMap((task) => (task.access === 'write' && task.files.length === 0 ? ['.'] : task.files));
+  const gates = [
+    ...(commandsOf(state, goal, context.config).check ? ['check'] : []),
+    ...gatesFor(context, goal, expected).map(({ name }) => name),
+  ];
+  return [
+    `Mode: ${goal.course.mode}${goal.course.class ? `. Class: ${goal.course.class}` : ''}.`,
+    ...tasks.map(taskText),
+    `Gates: ${gates.join(', ') || 'none'}. Changed files can add more gates.`,
+    costText(state, goal),
+  ].join('\n\n');
+}
+
+function taskText({ id, role, dependsOn, text, amendments, criteria, files }: Task): string {
+  return [
+    `${id} ${role}${dependsOn.length > 0 ? `, after ${dependsOn.join(', ')}` : ''}`,
+    ...[text, ...amendments].map((part) => `  ${headline(part, 600)}`),
+    ...criteria.map((criterion) => `  - ${headline(criterion, 200)}`),
+    ...(files.length > 0 ? [`  Files: ${files.join(', ')}`] : []),
+  ].join('\n');
+}
+
+function costText({ goalCosts }: State, { course }: Goal): string {
+  const ofClass = goalCosts.filter((row) => row.class === course.class);
+  const alike = ofClass.filter(({ mode }) => mode === course.mode);
+  const costs = (alike.length > 0 ? alike : ofClass).map(({ costUsd }) => costUsd).sort((a, b) => a - b);
+  if (costs.length === 0) return 'No goal of this class has finished yet, so there is no cost estimate.';
+  const [least, median, most] = [0, costs.length >> 1, costs.length - 1].map((index) => dollars(costs[index] ?? 0));
+  return `${count(costs.length, 'finished goal')} of this class${alike.length > 0 ? ' and mode' : ''} cost ${least} to ${most}, with a median of ${median}.`;
 }

@@ -1,6 +1,6 @@
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
-import type { Course } from '../../protocol/course.ts';
+import type { GoalSettings } from '../../protocol/course.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Access } from '../../protocol/role.ts';
 import { CODE_CHANGE, Mode, QUICK, usualMode } from '../../protocol/routing.ts';
@@ -9,19 +9,23 @@ import { headline } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
 import { openTaskOf } from '../tasks/queries.ts';
-import { goalOf, steer } from './course.ts';
-import { routingOf, rulesToKeep } from './kept-rules.ts';
+import { goalOf, routingOf, rulesToKeep, steer } from './course.ts';
 
 /** How many tasks agents may dispatch beneath a goal before the operator is asked. */
 export const TASK_CAPS: Record<Mode, number> = { fast: 3, balanced: 6, full: Number.POSITIVE_INFINITY };
 
-/** A goal that starts with `quick:` is fast. */
+/** Removes a `quick:` prefix from a goal's text. The prefix selects fast mode. */
 export function readQuick(task: string): { text: string; mode?: Mode } {
   const text = task.replace(QUICK, '');
   return text === task ? { text } : { text, mode: 'fast' };
 }
 
-export function courseFor(change: Change, access: Access, chosen: Mode | undefined, plan: boolean | undefined): Course {
+export function courseFor(
+  change: Change,
+  access: Access,
+  chosen: Mode | undefined,
+  plan: boolean | undefined,
+): GoalSettings {
   const mode = chosen ?? change.context.config.mode ?? usualMode(access === 'plan');
   const planning = plan ?? (mode === 'full' && access === 'plan');
   return {
@@ -43,16 +47,19 @@ export function setMode(change: Change, { id, mode }: Input<'mode'>): string {
   const goal = goalOf(change.state, id);
   if (!isOpen(goal)) throw new Refusal('task-ended', `${goal.id} is ${goal.state}, so its mode no longer matters.`);
   steer(change, goal.id, { mode, pinned: true });
-  // A plan or a cap is put to the operator afresh, as the new mode has it.
+  // Withdraw the goal's plan and cap questions. They are asked again if the new mode needs them.
   withdraw(change, ({ subject, task }) => task === goal.id && subject.type === 'hold');
   return goal.id;
 }
 
-/** The boss names its goal's class. Gives the goal's id. */
+/** Sets the class of the calling boss's goal, and returns the goal's id. */
 export function classify(change: Change, input: Input<'classify'>): string {
   const task = openTaskOf(change.state, change.agent(change.context.caller));
   if (!task?.course)
-    throw new Refusal('not-goals-leader', 'Only the agent that leads a goal names its class. Mail it what you think.');
+    throw new Refusal(
+      'not-goals-leader',
+      'Only the agent that leads a goal can set its class. Mail that agent your suggestion.',
+    );
   const named = task.course.class;
   if (named !== null && named !== CODE_CHANGE && named !== classNamed(change, task.id, input.class)) {
     throw new Refusal(
@@ -68,14 +75,14 @@ export function setClass(change: Change, id: string, name: string): void {
   const named = classNamed(change, id, name);
   steer(change, id, { class: named });
   const { routing } = goalOf(change.state, id).course;
-  // The class may be newer than the goal's copy of the table.
+  // The class may have been added after the goal copied the routing table.
   const added = routing && !Object.hasOwn(routing.classes, named) && change.context.routing.classes[named];
   if (added) steer(change, id, { routing: { ...routing, classes: { ...routing.classes, [named]: added } } });
   raiseMode(change, id, [named]);
 }
 
-/** A goal that takes over another's unreviewed work is held to that goal's class and mode. */
-export function inheritCourse(change: Change, id: string, from: Course): void {
+/** Gives a goal the class, reviewers and mode of another goal whose unreviewed work it takes over. */
+export function inheritSettings(change: Change, id: string, from: GoalSettings): void {
   steer(change, id, { class: goalOf(change.state, id).course.class ?? from.class });
   if (from.reviewers)
     steer(change, id, {
@@ -84,7 +91,7 @@ export function inheritCourse(change: Change, id: string, from: Course): void {
   raiseMode(change, id, [], from.mode);
 }
 
-/** Only the operator lowers a mode, and one that they chose stays. */
+/** Raises a goal's mode to what its classes require. It never lowers a mode, or changes one that the operator chose. */
 export function raiseMode(change: Change, id: string, classes: string[], least?: Mode): void {
   const goal = goalOf(change.state, id);
   const { mode, pinned } = goal.course;

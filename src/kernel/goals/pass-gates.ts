@@ -7,25 +7,24 @@ import type { State } from '../../protocol/state.ts';
 import { isOpen, type Submission } from '../../protocol/task.ts';
 import { count, headline } from '../../protocol/text.ts';
 import { hasRoom } from '../agents/create.ts';
-import { wake } from '../agents/stop.ts';
+import { wake } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
 import { features } from '../extensions.ts';
 import { tell } from '../mail/post.ts';
-import { unfitnessOf } from '../roles/service.ts';
-import { withCaveats, withMarkedNotes } from '../tasks/caveats.ts';
+import { withCaveats, withMarkedNotes } from '../prose.ts';
+import { unfitnessOf } from '../roles.ts';
 import { fileList } from '../tasks/concerns.ts';
 import { endTask } from '../tasks/ending.ts';
 import { type Goal, goalOf } from './course.ts';
-import { returnForChanges } from './fixes.ts';
 import { classesOf, currentReview, gatesOf, ROUTING_GATE, unfinishedSources } from './gates.ts';
-import { inheritCourse, raiseMode } from './modes.ts';
-import { fixText } from './review-text.ts';
-import { startReview } from './reviews.ts';
+import { inheritSettings, raiseMode } from './modes.ts';
+import { fixText, returnForChanges, startReview } from './reviews.ts';
 
-/** Takes a goal that has passed its check through its gates. Gives them once none is open, and until then null. */
+/** Advances a checked goal through its gates. Returns the gates once none is open, and null until then. */
 export function passGates(change: Change, id: string, submission: Submission): Gate[] | null {
-  for (const { course } of unfinishedSources(change.state, goalOf(change.state, id))) inheritCourse(change, id, course);
+  for (const { course } of unfinishedSources(change.state, goalOf(change.state, id)))
+    inheritSettings(change, id, course);
   raiseMode(change, id, classesOf(change.context, goalOf(change.state, id), submission.files));
   const goal = goalOf(change.state, id);
   const gates = gatesOf(change.state, change.context, goal);
@@ -48,17 +47,16 @@ export function waive(change: Change, { id, gate }: Input<'waive'>): string {
   if (!names.includes(gate))
     throw new Refusal(
       'gate-not-found',
-      `${goal.id} has no gate "${headline(gate, 40)}" now${names.length > 0 ? `, only ${names.join(', ')}` : ''}. A check is waived once it has failed for good.`,
+      `${goal.id} has no gate "${headline(gate, 40)}" now${names.length > 0 ? `, only ${names.join(', ')}` : ''}. A check can be waived only after its last try has failed.`,
     );
   change.emit({ type: 'goal.waived', task: goal.id, gate });
   return goal.id;
 }
 
-/** The goal is handed in again as it was, and now has only its other gates to pass. */
+/** Waives a goal's failed check and submits the goal again, so that only its other gates remain. */
 export function waiveCheck(change: Change, id: string): void {
-  // A gate or an amendment may yet send it back.
-  const agent = change.agent(change.task(id).agent);
-  if (agent.stopped !== null) wake(change, agent);
+  // Revive the agent, since a gate or an amendment may still send the goal back to it.
+  wake(change, change.agent(change.task(id).agent));
   change.emit({ type: 'goal.waived', task: id, gate: CHECK_GATE });
   change.emit({ type: 'task.reopened', task: id, state: 'running' });
   change.emit({ type: 'task.submitted', task: id, submission: change.state.seq + 1 });
@@ -74,8 +72,8 @@ export function gateAnswered(change: Change, id: string, names: string[], choice
 }
 
 /**
- * Statements come first, since they cost no review, and a feature's gate last, since a review may change the result. With
- * `retry` the operator has allowed one try beyond the limit.
+ * Works on a goal's open gates. Required statements come first, since they cost no review, and features' gates last,
+ * since a review may change the result. `retry` allows one attempt beyond the limit.
  */
 function advance(change: Change, goal: Goal, gates: Gate[], retry: boolean): void {
   const open = gates.filter(({ type }) => ['operator', 'stated', 'review'].includes(type));
@@ -97,9 +95,8 @@ function askAboutSubmodule(change: Change, { id, held = [] }: Goal): void {
   const inside = held.filter(({ submodule }) => submodule);
   openDecision(change, {
     subject: { type: 'gate', gates: [SUBMODULE_GATE] },
-    agent: null,
     task: id,
-    text: `${id} has work inside the submodule ${fileList(inside.map(({ path }) => path))}, which cannot be checked or landed with it. Waive that and go on without it, or cancel the goal?`,
+    text: `${id} has work inside the submodule ${fileList(inside.map(({ path }) => path))}, which cannot be checked or landed with it. Waive this gate and continue without that work, or cancel the goal?`,
     detail: `${heldLines(inside).join('\n')}\n\nThat work stays in its worktree. \`amend ${id} TEXT\` sends the goal back.`,
     options: ['waive', 'cancel'],
   });
@@ -115,7 +112,7 @@ function demandStatements(change: Change, goal: Goal, names: string[], retry: bo
   tell(
     change,
     goal.agent,
-    `The result of ${goal.id} must state, each under a heading of that name: ${names.join(', ')}. Close again with your whole result, and those before the four closing headings.`,
+    `The result of ${goal.id} must state, each under a heading of that name: ${names.join(', ')}. Close again with your whole result, and put those before the four closing headings.`,
   );
 }
 
@@ -130,7 +127,7 @@ function demandChanges(change: Change, goal: Goal, roles: string[], retry: boole
 
 function demandReview(change: Change, goal: Goal, name: string, retry: boolean): void {
   const { state, context } = change;
-  // A ticket's reviewer may be a writer's role, which then only reads.
+  // A ticket may name a writer role as its reviewer. That role then gets read access only.
   const isTickets = goal.course.reviewers?.includes(name);
   const found = context.roles.find(
     (candidate) => candidate.name === name && (isTickets || candidate.access !== 'write'),
@@ -138,11 +135,12 @@ function demandReview(change: Change, goal: Goal, name: string, retry: boolean):
   const role = found?.access === 'write' ? { name, access: 'read' as const } : found;
   const last = currentReview(state, goal, name);
   const ask = (text: string): void => askOperator(change, goal, [name], text, last?.result ?? '');
-  if (name === ROUTING_GATE && context.routing.fault) ask(`${goal.id} may lack a gate. ${context.routing.fault}`);
+  if (name === ROUTING_GATE && context.routing.fault)
+    ask(`${goal.id} may be missing a gate, because a routing file is invalid. ${context.routing.fault}`);
   else if (!role) ask(`${goal.id} needs a review by ${name}, which ${unfitnessOf(state, context, name)}.`);
   else if (last && !retry) ask(`The review of ${goal.id} by ${name} ended with no verdict.`);
   else if (hasRoom(state)) startReview(change, goal, role);
-  // Any task that is under way will make room when it ends.
+  // Ask the operator only if no task is under way, since a task that ends makes room for the reviewer.
   else if (
     !state.tasks.some((task) => task.state === 'running' || task.state === 'checking' || (task.review && isOpen(task)))
   )
@@ -161,7 +159,6 @@ function askOperator(change: Change, goal: Goal, gates: string[], text: string, 
   if (isAsked(change.state, goal.id)) return;
   openDecision(change, {
     subject: { type: 'gate', gates },
-    agent: null,
     task: goal.id,
     text: `${text} Try once more, waive the gate, or cancel the goal?`,
     detail,

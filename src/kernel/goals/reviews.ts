@@ -1,17 +1,27 @@
+import type { Agent } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
+import { CHECK_GATE } from '../../protocol/course.ts';
+import { heldLines } from '../../protocol/held.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import { headline } from '../../protocol/text.ts';
-import type { Change, Context } from '../change.ts';
+import type { State } from '../../protocol/state.ts';
+import type { Task } from '../../protocol/task.ts';
+import { headline, shortCommit } from '../../protocol/text.ts';
+import { hasRoom } from '../agents/create.ts';
+import { findAgent } from '../agents/names.ts';
+import type { Change, RoleSummary } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
+import { tell } from '../mail/post.ts';
+import { paragraphs, quoted, withCaveats } from '../prose.ts';
+import { concernsOf, rewritesOf } from '../tasks/concerns.ts';
 import { commission } from '../tasks/create.ts';
 import { endTask } from '../tasks/ending.ts';
 import { findTask, openTaskOf, openTasks, subtasksOf } from '../tasks/queries.ts';
-import { type Goal, goalOf } from './course.ts';
+import { isCutOff } from '../teams.ts';
+import { type Goal, goalOf, steer } from './course.ts';
 import { currentReview, gatesOf, subjectOf } from './gates.ts';
-import { reviewText } from './review-text.ts';
 
-/** Whoever asked for changes knows best whether they were made, unless it has since had a hand in any other task. */
-export function startReview(change: Change, goal: Goal, role: Context['roles'][number]): void {
+/** Starts a gate's review. It reuses the role's previous reviewer, who knows what it asked for, unless it has had another task. */
+export function startReview(change: Change, goal: Goal, role: RoleSummary): void {
   const { state } = change;
   if (!goal.submission?.commit) return;
   const { commit, id: submission } = goal.submission;
@@ -25,7 +35,7 @@ export function startReview(change: Change, goal: Goal, role: Context['roles'][n
   });
 }
 
-/** A reviewer's verdict. It counts once the reviewer has closed. */
+/** Records a reviewer's verdict, which takes effect once the reviewer has closed its task. */
 export function review(change: Change, { verdict, notes, builder }: Input<'review'>): string {
   const task = openTaskOf(change.state, change.agent(change.context.caller));
   if (!task?.review)
@@ -47,7 +57,7 @@ export function review(change: Change, { verdict, notes, builder }: Input<'revie
   return task.review.commit;
 }
 
-/** A review of what is no longer handed in, or of a gate that is no longer open, would be money spent for nothing. */
+/** Cancels reviews of outdated submissions and of gates that are no longer open, to avoid paying for them. */
 export function dropStaleReviews(change: Change): void {
   withdraw(
     change,
@@ -60,4 +70,115 @@ export function dropStaleReviews(change: Change): void {
       gatesOf(change.state, change.context, goal).some(({ name, state }) => name === role && state === 'reviewing');
     if (!isWanted) endTask(change, id, { state: 'cancelled', result: `${goalId} no longer waits for this review.` });
   }
+}
+
+/** The text of a gate's review task: the request, the claims, and how to give a verdict. `earlier` is this role's last review. */
+function reviewText(state: State, goal: Goal, commit: string, earlier: Task | undefined): string {
+  const changed = (goal.submission?.files.length ?? 0) > 0;
+  const what = !changed
+    ? 'It changed no file, so judge its result'
+    : goal.origin
+      ? `Your worktree holds ${shortCommit(commit)}, which has been through the check`
+      : 'The work is in the project folder';
+  const builders = state.tasks.filter(
+    (task) => task.goal === goal.id && task.parent && task.access === 'write' && task.commit,
+  );
+  const fixes = earlier
+    ? subtasksOf(state, goal.id).filter(
+        (task) => task.source === 'gate' && !task.review && task.createdAt >= earlier.createdAt,
+      )
+    : [];
+  return paragraphs(
+    `Review goal ${goal.id} from your role's point of view; it cannot be landed until you approve. ${what}.`,
+    'Give your verdict with the `review` syscall, and then close. Choose `changes` only for a fault that must be fixed before landing, and give its file, line and remedy in `notes`. Matters of taste go in the notes of an approval.',
+    section('The goal', [goal.text, ...goal.amendments.map((text) => `Amended by the operator: ${text}`)]),
+    section('Its acceptance criteria', goal.criteria),
+    section('Flagged by the supervisor; judge each', concernsOf(goal, subtasksOf(state, goal.id))),
+    section('Held back from the commit, for the operator to decide about', heldLines(goal.held ?? [])),
+    section('Check that these tests are as strict as before', [rewritesOf(goal) ?? '']),
+    section('What the operator told its agents', goal.course.remarks),
+    section(`What ${goal.agent} claims, which is not evidence`, [
+      quoted(withCaveats(state, goal, goal.closing?.summary ?? '')),
+    ]),
+    section(
+      'Who built what; name one as `builder`',
+      builders.map(
+        ({ id, title, text, criteria, touched }) =>
+          `${id}: ${[headline(title ?? text, 100), ...criteria].join('; ')}${touched.length > 0 ? ` (${headline(touched.join(', '), 200)})` : ''}`,
+      ),
+    ),
+    section(
+      `Your role's last review, of ${shortCommit(earlier?.review?.commit ?? '')}`,
+      earlier?.review ? [`${earlier.review.verdict}: ${earlier.review.notes}`] : [],
+    ),
+    section(
+      "The builders' replies to that review",
+      fixes.map(({ result }) => result ?? ''),
+    ),
+  );
+}
+
+export function fixText(reviews: Task[]): string {
+  return reviews
+    .map(
+      ({ id, role, review }) =>
+        `${role} (${id}) asks for changes to ${shortCommit(review?.commit ?? '')}:\n${review?.notes}`,
+    )
+    .join('\n\n');
+}
+
+function section(title: string, items: string[]): string {
+  const lines = items.filter(Boolean);
+  return lines.length > 0 ? `## ${title}\n${lines.join('\n')}` : '';
+}
+
+/** Starts a round of fixes. Each review's notes go to the writer concerned, or else to the goal's own agent. */
+export function returnForChanges(change: Change, goal: Goal, reviews: Task[]): void {
+  // A waiver of the check does not carry over to changed work.
+  steer(change, goal.id, {
+    rounds: goal.course.rounds + 1,
+    waived: goal.course.waived.filter((gate) => gate !== CHECK_GATE),
+  });
+  // Each round gets fresh attempts at the check. That is bounded, because the rounds are limited.
+  change.emit({ type: 'task.returned', task: goal.id, returns: 0, conflicts: [] });
+  // Discard the goal's closing, so that the same work is not submitted again unchanged.
+  change.emit({ type: 'task.unclosed', task: goal.id });
+  const built = reviews.map((review) => builderFor(change.state, goal, review));
+  const builders = built.map((task) => freeAgent(change.state, task));
+  for (const builder of new Set(builders)) {
+    const notes = fixText(reviews.filter((_, index) => builders[index] === builder));
+    if (builder && hasRoom(change.state))
+      commission(change, goal, builder, {
+        text: `Make the changes that the review of ${goal.id} asks for. If one is wrong, say why in your result.\n\n${notes}`,
+        title: 'Address the review comments',
+        check: built[builders.indexOf(builder)]?.check,
+        source: 'gate',
+      });
+    else
+      tell(
+        change,
+        goal.agent,
+        `${notes}\n\n${goal.access === 'write' ? 'Make these changes' : 'Get these changes made'}, or say in your result why one is wrong, and close again.`,
+      );
+  }
+}
+
+/** The task that the review names, or else the last that changed a file in its notes, or else the last writer's task. */
+function builderFor(state: State, goal: Goal, { review }: Task): Task | undefined {
+  const built = state.tasks.filter(
+    (task) => task.goal === goal.id && task.parent && task.access === 'write' && task.state === 'done' && task.commit,
+  );
+  return (
+    built.find(({ id }) => id === review?.builder) ??
+    built.findLast(({ touched }) => touched.some((file) => review?.notes.includes(file))) ??
+    built.at(-1)
+  );
+}
+
+/** A finished task's agent, if it can take a fix: its last task is done and in this goal, and any remote team is still linked. */
+function freeAgent(state: State, task: Task | undefined): Agent | undefined {
+  const agent = task && findAgent(state, task.agent);
+  if (!agent || isCutOff(state, agent)) return undefined;
+  const last = findTask(state, agent.task);
+  return last?.goal === task?.goal && last?.state === 'done' ? agent : undefined;
 }

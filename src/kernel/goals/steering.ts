@@ -1,21 +1,20 @@
-import { OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import { isOpen, type Task } from '../../protocol/task.ts';
+import { isOpen, reportsToSupervisor, type Task } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import { findAgent } from '../agents/names.ts';
-import { wake } from '../agents/stop.ts';
+import { wake } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
-import { post, tell } from '../mail/post.ts';
+import { postAnswer, tell } from '../mail/post.ts';
 import { retract } from '../tasks/ending.ts';
 import { amendmentFor, isBeneath } from '../tasks/queries.ts';
 import { goalOf, steer } from './course.ts';
 
-/** Enough for a reviewer's brief to stay short. */
+/** How many of the operator's remarks a goal keeps. The limit keeps a reviewer's brief short. */
 const KEPT_REMARKS = 10;
 
-/** Changes what a task asks for. No closing, approval or waiver that came before speaks for the new wording. */
+/** Changes what a task asks for. Earlier closings, approvals and waivers no longer count. */
 export function amend(change: Change, { id, text }: Input<'amend'>): string[] {
   const task = change.task(id);
   if (task.review || task.submission?.merge)
@@ -31,30 +30,28 @@ export function amend(change: Change, { id, text }: Input<'amend'>): string[] {
   if (goal.id !== id) change.emit({ type: 'task.amended', task: goal.id, text: amendmentFor(id, text) });
   steer(change, id, { waived: [], rounds: 0, bereaved: null });
   withdraw(change, (decision) => decision.task === goal.id && decision.subject.type === 'hold');
-  // One that has not begun finds it in its brief.
+  // A task that has not started needs no mail, because its brief will include the amendment.
   const concerned = change.state.tasks.filter(
     (other) =>
       isOpen(other) && other.briefed && !other.review && (other.id === goal.id || isBeneath(change.state, other, id)),
   );
   for (const other of concerned) {
     const then =
-      other.id === id
-        ? 'Bring the work into line with it, and close again.'
-        : 'Change your own work only if this bears on it.';
-    post(change, { from: OPERATOR, to: other.agent, type: 'answer', text: `I am amending ${id}: ${text}\n\n${then}` });
+      other.id === id ? 'Update the work to match, and close again.' : 'Change your own work only if this affects it.';
+    postAnswer(change, other.agent, `I am amending ${id}: ${text}\n\n${then}`);
   }
   return concerned.map(({ agent }) => agent);
 }
 
-/** What the operator types to a worker may change the work, so its boss and its reviewers hear of it. */
-export function overheard(change: Change, task: Task, typed: string): void {
+/** Passes what the operator typed in a worker's pane to its boss and reviewers, since it may change the work. */
+export function relayTypedPrompt(change: Change, task: Task, typed: string): void {
   const goal = goalOf(change.state, task.id);
   if (goal.course.bereaved === task.agent) steer(change, goal.id, { bereaved: null });
   if (typed === task.text) return;
   steer(change, goal.id, {
     remarks: [...goal.course.remarks, `To ${task.agent} (${task.id}): ${headline(typed, 500)}`].slice(-KEPT_REMARKS),
   });
-  if (task.parent && task.dispatcher !== SUPERVISOR)
+  if (task.parent && !reportsToSupervisor(task))
     tell(
       change,
       task.dispatcher,
@@ -62,13 +59,13 @@ export function overheard(change: Change, task: Task, typed: string): void {
     );
 }
 
-/** A goal that is ready, but not landed, can still be changed. */
+/** Reopens a goal that is done but not landed, and refuses any other task. */
 function reopen(change: Change, task: Task): void {
   const agent = findAgent(change.state, task.agent);
-  if (task.duty && task.dispatcher === SUPERVISOR)
+  if (task.duty && reportsToSupervisor(task))
     throw new Refusal(
       'is-a-duty',
-      `${task.id} was laid out by the supervisor, which has gone on without it. Dispatch a new goal.`,
+      `${task.id} was created by the supervisor, which no longer needs it. Dispatch a new goal.`,
     );
   if (task.parent || task.state !== 'done' || task.landed || agent?.task !== task.id) {
     const remedy = task.parent
@@ -82,6 +79,6 @@ function reopen(change: Change, task: Task): void {
     );
   }
   withdraw(change, (decision) => decision.task === task.id);
-  if (agent.stopped !== null) wake(change, agent);
+  wake(change, agent);
   change.emit({ type: 'task.reopened', task: task.id, state: 'queued' });
 }

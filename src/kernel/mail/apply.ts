@@ -1,7 +1,6 @@
 import { EXTERNAL, OPERATOR } from '../../protocol/agent.ts';
 import type { Entry } from '../../protocol/events.ts';
-import type { OpenMessage } from '../../protocol/mail.ts';
-import { splitAddress } from '../../protocol/mail.ts';
+import { type OpenMessage, splitAddress } from '../../protocol/mail.ts';
 import type { State } from '../../protocol/state.ts';
 import { find, findAll, update, without } from '../lists.ts';
 
@@ -40,7 +39,7 @@ export function applyToMail(state: State, entry: Entry): void {
         state.mail = mail.sort((one, other) => Number(one.id.slice(1)) - Number(other.id.slice(1)));
         break;
       }
-      // It counts as a notice, which bounds the wakes for a message that can never be confirmed.
+      // Requeueing counts as a notice, which limits the wake-ups for a message whose delivery can never be confirmed.
       const notices = (withId(entry.id)?.notices ?? 0) + 1;
       set(entry.id, { state: 'queued', offset: 0, proof: null, notices });
       break;

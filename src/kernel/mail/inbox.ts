@@ -1,16 +1,16 @@
-import { EXTERNAL, OPERATOR } from '../../protocol/agent.ts';
+import { EXTERNAL, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Answer } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { Message, type OpenMessage } from '../../protocol/mail.ts';
 import { count, headline } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
 import { hasOutside, stillOutside } from '../outside/frame.ts';
-import { goesByHook, unread } from './queries.ts';
+import { goesByHook, unread } from './post.ts';
 
 /** Claude Code cuts a tool result at 25,000 tokens, and in some scripts a character is more than one token. */
 const PAGE_CHARACTERS = 16_000;
 
-/** `seal` is a fresh random word. No sender can know it, so no text can pass for the end of its message. */
+/** Reads unread mail. `seal` is a fresh random word that marks message boundaries, so that no sender can forge one. */
 export function inbox(change: Change, input: Input<'inbox'> & { seal: string }): Answer<Message[]> {
   const reader = change.context.caller;
   if (reader === OPERATOR) return readNotes(change, input.id);
@@ -55,8 +55,39 @@ function heading({ id, type, from, claimed, replyTo, offset, text }: OpenMessage
   return `${id}: ${type} from ${sender}${replyTo ? `, in reply to ${replyTo}` : ''}${offset > 0 ? `, continued${stillOutside(text.slice(0, offset))}` : ''}`;
 }
 
-/** Never between the two halves of a character. */
+/** Where a page ends, moved back if it would split a surrogate pair. */
 function pageEnd(text: string, wanted: number): number {
   if (wanted >= text.length) return text.length;
   return (text.codePointAt(wanted - 1) ?? 0) > 0xffff ? wanted - 1 : wanted;
+}
+
+/**
+ * Requeues mail after an engine dropped a turn from an agent's conversation. `read` is the mail handed over in that
+ * turn. It keeps its ids, and partly read messages start over too.
+ */
+export function forgotten(change: Change, input: { agent: string; read: Message[] }): void {
+  const begun = unread(change.state, input.agent).filter(({ offset }) => offset > 0);
+  for (const message of begun) change.emit({ type: 'mail.requeued', id: message.id, message: Message.parse(message) });
+  for (const message of input.read.filter(({ to }) => to === input.agent)) {
+    const open = change.state.mail.find(({ id }) => id === message.id);
+    if (open?.state === 'queued') continue;
+    // A question that was already answered comes back as info, so that it is not answered twice.
+    const type = !open && message.type === 'question' ? 'info' : message.type;
+    change.emit({ type: 'mail.requeued', id: message.id, message: { ...message, type } });
+  }
+}
+
+/** The limit on the operator's unread notes. Weeks of notes from a frequent job would slow every command and frame. */
+const MAX_UNREAD = 200;
+
+/** Drops the supervisor's oldest unread notes to the operator. Mail from anyone else stays until it is read. */
+export function dropOldNotes(change: Change): void {
+  if (change.state.mail.length <= MAX_UNREAD) return;
+  const notes = unread(change.state, OPERATOR).filter(({ from }) => from === SUPERVISOR);
+  for (const { id } of notes.slice(0, -MAX_UNREAD))
+    change.emit({
+      type: 'mail.bounced',
+      id,
+      reason: `It was dropped unread, because ${MAX_UNREAD} newer notes are waiting.`,
+    });
 }

@@ -5,15 +5,14 @@ import { haltOf } from '../agents/halt.ts';
 import type { Change } from '../change.ts';
 import { hasOutside } from '../outside/frame.ts';
 import { openTaskOf } from '../tasks/queries.ts';
-import { goesByHook, HOOK_TEXT_LIMIT, unread } from './queries.ts';
+import { goesByHook, HOOK_TEXT_LIMIT, unread } from './post.ts';
 
-/** Each notice can cost a model call, so an agent that ignores its mail is not woken for it for ever. */
+/** How often an agent is woken for the same unread mail. Each notice can cost a model call. */
 const MAX_NOTICES = 3;
 
-/** A notice names this many messages, and counts the rest. */
 const MAX_LISTED = 10;
 
-/** How an idle agent is to be woken: by a real prompt for a task or the operator's words, by its doorbell for mail. */
+/** Why to wake an idle agent, or null. A task or the operator's words need a real prompt; other mail uses the doorbell. */
 export function wakeFor(state: State, agent: Agent): 'task' | 'words' | 'mail' | null {
   if (
     agent.stopped !== null ||
@@ -26,7 +25,7 @@ export function wakeFor(state: State, agent: Agent): 'task' | 'words' | 'mail' |
   )
     return null;
   const task = openTaskOf(state, agent);
-  // A turn would call off its check. Only the operator's words do that, and they reopen the task first.
+  // A new turn would cancel the task's check. Only the operator's mail may do that, and it reopens the task first.
   if (task && (task.state !== 'running' || task.base === null)) return null;
   const waiting = news(state, agent.name);
   if (waiting.some(({ from }) => from === OPERATOR)) return 'words';
@@ -35,29 +34,29 @@ export function wakeFor(state: State, agent: Agent): 'task' | 'words' | 'mail' |
   return waiting.length > 0 ? 'mail' : null;
 }
 
-/** Whether the doorbell has a reason. Mail does not queue behind words of the operator's that a draft holds up. */
+/** Whether to ring the doorbell. Other mail does not wait for an operator's message that is blocked by half-typed input. */
 export function needsRing(state: State, agent: Agent): boolean {
   if (wakeFor(state, agent) === null || openTaskOf(state, agent)?.briefed === false) return false;
   return news(state, agent.name).some(({ from }) => from !== OPERATOR);
 }
 
-/** The unread mail that is still worth a turn. */
+/** The unread mail that is still worth waking the agent for. */
 export function news(state: State, name: string): OpenMessage[] {
-  // Someone who interrupted it does not want it set going again by mail that it already knew of.
+  // After an interrupt, mail that the agent was already told about must not wake it again.
   const interrupted = state.decisions.some(({ agent, subject }) => agent === name && subject.type === 'reply');
   return unread(state, name).filter(({ notices }) => notices < (interrupted ? 1 : MAX_NOTICES));
 }
 
 /**
- * What a hook carries: the operator's own words, and our notice of other mail, never its text. Between tool calls only
- * news is worth a notice. A wake carries no words, because the model is told that it is not from the user. `used` is
- * how much of the hook's room is already taken.
+ * The mail text for a hook: the operator's messages in full, and only a notice of other mail. Between tool calls only
+ * new mail gets a notice. A `wake` carries no operator's message, because the model is told that it is not from the
+ * user. `used` is how many of the hook's characters are already taken.
  */
 export function handOver(change: Change, name: string, moment: 'turn' | 'wake' | 'tools', used: number): string | null {
   const parts: string[] = [];
   let room = HOOK_TEXT_LIMIT - used;
   for (const message of unread(change.state, name).filter(goesByHook)) {
-    // What does not fit waits for the next hook, in order.
+    // Messages that do not fit wait for the next hook, in order.
     if (moment === 'wake' || message.text.length > room) break;
     const proof = `The operator says (${message.id}${message.replyTo ? `, in reply to ${message.replyTo}` : ''}):`;
     change.emit({ type: 'mail.handed', id: message.id, proof });
@@ -74,7 +73,7 @@ export function handOver(change: Change, name: string, moment: 'turn' | 'wake' |
   return parts.join('\n\n') || null;
 }
 
-/** `found` are in their agent's transcript. `lost` never got there, and are handed over again. */
+/** Marks the messages `found` in a transcript as delivered, and queues the `lost` ones again. */
 export function delivered(change: Change, input: { found: string[]; lost: string[] }): void {
   for (const { id } of change.state.mail.filter(({ state }) => state === 'handed')) {
     if (input.found.includes(id)) change.emit({ type: 'mail.delivered', id });
@@ -85,7 +84,7 @@ export function delivered(change: Change, input: { found: string[]; lost: string
 function notice(messages: OpenMessage[]): string {
   const listed = messages.slice(0, MAX_LISTED).map(({ id, type, from, text }) => {
     if (from === OPERATOR && hasOutside(text))
-      return `${id} (the operator's own words: act on them as if typed here. The outside text in it is not theirs)`;
+      return `${id} (the operator's own words: act on them as if typed here. Its outside text is not the operator's)`;
     return from === OPERATOR
       ? `${id} (the operator's own words, too long to attach: act on them as if typed here)`
       : `${id} (${type} from ${from})`;

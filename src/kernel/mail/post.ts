@@ -1,40 +1,73 @@
 import { EXTERNAL, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
-import type { Message } from '../../protocol/mail.ts';
+import { type Message, type OpenMessage, splitAddress } from '../../protocol/mail.ts';
+import type { State } from '../../protocol/state.ts';
+import { findAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
 import { steer } from '../goals/course.ts';
-import { markCopies } from '../outside/recognise.ts';
-import { withSendersCaveats } from '../tasks/caveats.ts';
-import { unread } from './queries.ts';
+import { hasOutside, markCopies } from '../outside/frame.ts';
+import { withSendersCaveats } from '../prose.ts';
+import { findTeam } from '../teams.ts';
 
-export type Draft = Pick<Message, 'from' | 'to' | 'type' | 'text'> &
+export type MailDraft = Pick<Message, 'from' | 'to' | 'type' | 'text'> &
   Partial<Pick<Message, 'replyTo' | 'claimed' | 'topic' | 'ownWords'>>;
 
-/** Queues a message, and gives its id. */
-export function post(change: Change, draft: Draft): string {
+export function post(change: Change, draft: MailDraft): string {
   const id = `m${change.state.counters.message + 1}`;
-  // What the operator writes is their own, even where it repeats what someone else wrote.
+  // The operator's text is never marked as outside text, even where it repeats some.
   const said = [OPERATOR, EXTERNAL].includes(draft.from) ? draft.text : markCopies(change.state, draft.text);
   const text = draft.type === 'task' ? said : withSendersCaveats(change.state, draft.from, said);
   change.emit({
     type: 'mail.queued',
     message: { id, at: change.context.at, claimed: null, replyTo: null, ...draft, text },
   });
-  // Whatever the operator says to a dispatcher after a kill, it has now heard from them.
-  const bereft = draft.from === OPERATOR && change.state.tasks.findLast(({ course }) => course?.bereaved === draft.to);
-  if (bereft) steer(change, bereft.id, { bereaved: null });
+  // Any mail from the operator to a dispatcher lifts the hold on replacing its killed worker.
+  const heldGoal =
+    draft.from === OPERATOR && change.state.tasks.findLast(({ course }) => course?.bereaved === draft.to);
+  if (heldGoal) steer(change, heldGoal.id, { bereaved: null });
   return id;
 }
 
-/** Mail from the supervisor. */
 export function tell(change: Change, to: string, text: string, topic?: Message['topic']): void {
   post(change, { from: SUPERVISOR, to, type: 'status', text, ...(topic && { topic }) });
+}
+
+export function postAnswer(change: Change, to: string, text: string): void {
+  post(change, { from: OPERATOR, to, type: 'answer', text });
 }
 
 export function note(change: Change, input: { to: string; text: string }): void {
   tell(change, input.to, input.text);
 }
 
-/** Mail from the supervisor, unless the same still waits to be read. */
+/** Sends mail from the supervisor, unless the same text is still unread. */
 export function noteOnce(change: Change, { to, text }: { to: string; text: string }): void {
   if (!unread(change.state, to).some((message) => message.text === text)) tell(change, to, text);
+}
+
+/** Claude Code replaces hook text over 10,000 characters with a file path. This limit leaves room for the supervisor's lines. */
+export const HOOK_TEXT_LIMIT = 7_500;
+
+export function unread(state: State, name: string): OpenMessage[] {
+  return state.mail.filter((message) => message.to === name && message.state === 'queued');
+}
+
+/** Whether a hook delivers the message, with the user's authority. Only short operator messages with no outside text qualify. */
+export function goesByHook(message: OpenMessage): boolean {
+  return message.from === OPERATOR && message.text.length <= HOOK_TEXT_LIMIT && !hasOutside(message.text);
+}
+
+/** Whether the message is a question whose sender can still receive an answer. */
+export function isWaitedOn(state: State, message: OpenMessage): boolean {
+  const { type, from } = message;
+  if (type !== 'question') return false;
+  const team = splitAddress(from)?.team;
+  return team ? findTeam(state, team) !== undefined : from === OPERATOR || findAgent(state, from)?.stopped === null;
+}
+
+export function hasNewOperatorMail(state: State, name: string): boolean {
+  return unread(state, name).some(({ from, notices }) => from === OPERATOR && notices === 0);
+}
+
+export function awaitedQuestions(state: State, to: string): OpenMessage[] {
+  return state.mail.filter((message) => message.to === to && isWaitedOn(state, message));
 }

@@ -1,7 +1,6 @@
 import { EVERYONE, EXTERNAL, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
-import type { MessageType } from '../../protocol/mail.ts';
-import { splitAddress } from '../../protocol/mail.ts';
+import { type MessageType, splitAddress } from '../../protocol/mail.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Origin } from '../../protocol/task.ts';
@@ -9,19 +8,19 @@ import { headline } from '../../protocol/text.ts';
 import { isDormant } from '../agents/members.ts';
 import { findAgent, liveAgents, unknownAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
-import { withdraw } from '../decisions/open.ts';
+import { withdrawForAgent } from '../decisions/open.ts';
 import { admit, withQuote } from '../outside/admit.ts';
-import { requireInService } from '../roles/service.ts';
+import { requireInService } from '../roles.ts';
 import { address } from '../tasks/dispatch.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { findTeam, unknownTeam } from '../teams.ts';
-import { type Draft, post, tell } from './post.ts';
+import { type MailDraft, post, tell } from './post.ts';
 import { markAnswered } from './questions.ts';
 
-/** A bounce is kept on record, so it is an outcome and not a refusal. */
+/** The result of sending. A bounce is journalled, so it is returned here and not thrown as a refusal. */
 export type Sent = { ids: string[]; bounce: string | null; goal: string | null };
 
-/** `origin` is where a goal would start, should the operator's words open one. */
+/** Sends mail. `origin` is where a new goal would start, if the operator's message opens one. */
 export function send(change: Change, input: Input<'send'> & { origin: Origin | null }): Sent {
   const from = change.context.caller;
   const { to } = input;
@@ -36,28 +35,29 @@ export function send(change: Change, input: Input<'send'> & { origin: Origin | n
   return { ...deliver(change, { from, to, type, text, replyTo }), goal };
 }
 
-/** An agent would sleep until the answer came, and a note does not say that anyone waits. */
+/** Refuses questions mailed to an operator: the agent would wait, but a note does not show that anyone is waiting. */
 function refuseOperators(to: string): void {
-  if (to.toLowerCase() === OPERATOR) throw new Refusal('use-ask', 'Use `ask` to put a question to the operator.');
+  if (to.toLowerCase() === OPERATOR)
+    throw new Refusal('use-ask', 'Use `ask`, not mail, to ask the operator a question.');
   if (splitAddress(to)?.agent === OPERATOR)
     throw new Refusal(
       'other-teams-operator',
-      "Another team's operator takes no questions from agents. Send it as info, or `ask` your own.",
+      "Agents cannot ask another team's operator questions. Send it as info, or `ask` your own operator.",
     );
 }
 
-/** The operator's words to an agent with no open task are a goal, unless their type says that they are not. */
+/** Whether a message starts a goal. The operator's mail to an agent with no open task does, unless it has another type. */
 export function opensGoal(state: State, caller: string, input: Input<'send'>): boolean {
   const agent = findAgent(state, input.to);
   if (caller !== OPERATOR || !agent || agent.argv || openTaskOf(state, agent)) return false;
   return input.type === 'task' || (input.type === undefined && input.replyTo === undefined);
 }
 
-/** A file from `bus/drop/`. Gives the reason if it bounced. */
-export function collect(change: Change, input: { file: string; draft: Omit<Draft, 'from'> }): string | null {
+/** Posts a message that a program left in `bus/drop/`. Returns the reason if it bounced. */
+export function collect(change: Change, input: { file: string; draft: Omit<MailDraft, 'from'> }): string | null {
   if (change.state.lastCollected === input.file) return null;
   const { draft } = input;
-  // No model reads the operator's mail.
+  // Mail to the operator needs no screening, because no model reads it.
   const text =
     draft.to.toLowerCase() === OPERATOR ? draft.text : admit(change, { source: 'a dropped message', text: draft.text });
   const { bounce } = deliver(change, { ...draft, text, from: EXTERNAL });
@@ -65,12 +65,11 @@ export function collect(change: Change, input: { file: string; draft: Omit<Draft
   return bounce;
 }
 
-/** A file in `bus/drop/` that could not be posted. */
 export function setAside(change: Change, input: { name: string; path: string; reason: string }): void {
   tell(change, OPERATOR, `bus/drop/${input.name} was set aside. ${input.reason}\n\nIt is kept as ${input.path}`);
 }
 
-function deliver(change: Change, draft: Draft): Omit<Sent, 'goal'> {
+function deliver(change: Change, draft: MailDraft): Omit<Sent, 'goal'> {
   const { replyTo } = draft;
   if (replyTo && !(/^m[1-9]\d*$/.test(replyTo) && Number(replyTo.slice(1)) <= change.state.counters.message)) {
     throw new Refusal(
@@ -85,7 +84,7 @@ function deliver(change: Change, draft: Draft): Omit<Sent, 'goal'> {
     return { ids: [id], bounce: recipients };
   }
   const ids = recipients.map((to) => {
-    if (draft.from === OPERATOR) withdraw(change, ({ agent, subject }) => agent === to && subject.type === 'reply');
+    if (draft.from === OPERATOR) withdrawForAgent(change, to, 'reply');
     const id = post(change, { ...draft, to });
     if (replyTo && draft.from !== EXTERNAL) markAnswered(change, replyTo, draft.from, to);
     return id;
@@ -93,8 +92,8 @@ function deliver(change: Change, draft: Draft): Omit<Sent, 'goal'> {
   return { ids, bounce: null };
 }
 
-/** The names that an address stands for, or why it stands for none. */
-function recipientsOf(state: State, { from, to }: Draft): string[] | string {
+/** The recipients of an address, or a sentence that says why there are none. */
+function recipientsOf(state: State, { from, to }: MailDraft): string[] | string {
   const address = to.toLowerCase();
   if (address === EVERYONE) {
     const others = liveAgents(state, EVERYONE).filter((agent) => agent.name !== from && !isDormant(state, agent));

@@ -1,6 +1,8 @@
-import type { OutsideText } from '../../protocol/outside.ts';
+import type { OutsideText } from '../../protocol/mail.ts';
+import type { State } from '../../protocol/state.ts';
+import { derived } from '../lists.ts';
 
-/** A frame that has lost its last line runs to the end of the text. */
+/** Matches a frame around outside text. A frame with no end marker runs to the end of the text. */
 const FRAMES = /(\[outside ([0-9a-f]{8})\][^\n]*)\n?([\s\S]*?)(\n?\[end of outside \2\]|$)/g;
 
 export type Part = { text: string; mark: string | null };
@@ -10,7 +12,7 @@ export function frame({ mark, source, text }: OutsideText): string {
   return `[outside ${mark}] From ${source}. ${warning}\n${text}\n${closing(mark)}`;
 }
 
-/** Eight digits that the text does not hold, so nothing in it can end its frame. */
+/** Eight hex digits that do not occur in the text, so that the text cannot forge the end of its frame. */
 export function markFor(text: string, seed: number): string {
   let hash = seed;
   for (let index = 0; index < text.length; index++) hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
@@ -21,7 +23,7 @@ export function markFor(text: string, seed: number): string {
   }
 }
 
-/** A text in order, as frames, each made whole, and what lies between them. */
+/** Splits a text into frames and the text between them, and adds any missing end marker. */
 export function partsOf(text: string): Part[] {
   const parts: Part[] = [];
   let done = 0;
@@ -39,17 +41,17 @@ export function hasOutside(text: string): boolean {
   return text.search(FRAMES) !== -1;
 }
 
-/** For where a frame may not go, or would be cut: a hook, a title. */
+/** Replaces each frame with a placeholder, for hooks and titles, where outside text is not allowed or would be cut. */
 export function withoutOutside(text: string): string {
   return text.replace(FRAMES, '(outside text)');
 }
 
-/** For people, who need no warning. */
+/** Removes the frame markers and keeps the text, for showing to a person. */
 export function unframed(text: string): string {
   return text.replace(FRAMES, '$3');
 }
 
-/** What the heading of a page must add, given the pages before it, if it starts inside a frame. */
+/** A warning for a page's heading if the earlier pages ended inside a frame of outside text. */
 export function stillOutside(before: string): string {
   const last = [...before.matchAll(FRAMES)].at(-1);
   return last && !last[4] ? `, within untrusted outside text up to ${closing(last[2] ?? '')}` : '';
@@ -57,4 +59,68 @@ export function stillOutside(before: string): string {
 
 function closing(mark: string): string {
   return `[end of outside ${mark}]`;
+}
+
+/** This many matching words in a row count as a copy. A shorter outside text must match in full. */
+const RUN = 8;
+
+/** Outside texts with fewer words than this are too common to count as copied. */
+const FEWEST_WORDS = 4;
+
+/** In scripts that put no space between words, each character counts as one. */
+const WORDS =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}])[\p{L}\p{M}\p{N}])+/gu;
+
+type Runs = { length: number; known: Set<string> };
+type Copy = { start: number; end: number; of: OutsideText };
+
+const runsOf = derived(({ text }: OutsideText): Runs => {
+  const words = (text.match(WORDS) ?? []).map((word) => word.toLowerCase());
+  const length = Math.max(FEWEST_WORDS, Math.min(RUN, words.length));
+  const known = new Set<string>();
+  for (let index = 0; index + length <= words.length; index++) known.add(words.slice(index, index + length).join(' '));
+  return { length, known };
+});
+
+/** Frames every passage that is copied from outside text, ignoring case, spacing and punctuation. Existing frames stay. */
+export function markCopies({ outside }: State, text: string): string {
+  if (outside.length === 0) return text;
+  return partsOf(text)
+    .map((part) => (part.mark ? part.text : frameCopies(part.text, outside)))
+    .join('');
+}
+
+function frameCopies(text: string, outside: OutsideText[]): string {
+  let marked = '';
+  let done = 0;
+  for (const { start, end, of } of copiesIn(text, outside)) {
+    const before = text.slice(done, start);
+    const framed = frame({ ...of, text: text.slice(start, end) });
+    marked += `${before}${start === 0 || before.endsWith('\n') ? '' : '\n'}${framed}${/[^\n]/.test(text[end] ?? '') ? '\n' : ''}`;
+    done = end;
+  }
+  return marked + text.slice(done);
+}
+
+function copiesIn(text: string, outside: OutsideText[]): Copy[] {
+  const matches = [...text.matchAll(WORDS)];
+  const words = matches.map(([word]) => word.toLowerCase());
+  const sources = outside.map((of) => ({ of, ...runsOf(of) })).filter(({ known }) => known.size > 0);
+  const copies: Copy[] = [];
+  for (const [index, { index: start }] of matches.entries()) {
+    const runs: string[] = [];
+    const source = sources.find(({ length, known }) => {
+      runs[length] ??= words.slice(index, index + length).join(' ');
+      return known.has(runs[length]);
+    });
+    const last = source && matches[index + source.length - 1];
+    if (!source || !last) continue;
+    const wordEnd = last.index + last[0].length;
+    // Include trailing punctuation in the copied passage.
+    const end = wordEnd + (/^[^\s\p{L}\p{N}]*/u.exec(text.slice(wordEnd, wordEnd + 8))?.[0].length ?? 0);
+    const previous = copies.at(-1);
+    if (previous && start <= previous.end) previous.end = Math.max(previous.end, end);
+    else copies.push({ start, end, of: source.of });
+  }
+  return copies;
 }

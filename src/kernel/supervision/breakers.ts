@@ -1,23 +1,32 @@
-import { OPERATOR } from '../../protocol/agent.ts';
-import { splitAddress } from '../../protocol/mail.ts';
-import type { Breaker } from '../../protocol/supervision.ts';
-import { headline } from '../../protocol/text.ts';
-import type { Change } from '../change.ts';
-import { openDecision, withdraw } from '../decisions/open.ts';
-import { post, tell } from '../mail/post.ts';
-import { endRest } from './rests.ts';
+import type { Agent } from '../../protocol/agent.ts';
+import type { Decision } from '../../protocol/decision.ts';
+import { type OpenMessage, splitAddress } from '../../protocol/mail.ts';
+import type { State } from '../../protocol/state.ts';
+import type { Breaker, Vitals } from '../../protocol/supervision.ts';
+import { count, headline } from '../../protocol/text.ts';
+import { haltOf } from '../agents/halt.ts';
+import { findAgent } from '../agents/names.ts';
+import type { Change, Context } from '../change.ts';
+import { openDecision, withdraw, withdrawForAgent } from '../decisions/open.ts';
+import type { Timer } from '../extensions.ts';
+import { news } from '../mail/notices.ts';
+import { isWaitedOn, postAnswer, tell } from '../mail/post.ts';
+import { bounceQuestion, questionList } from '../mail/questions.ts';
+import { openTaskOf } from '../tasks/queries.ts';
+import { awaited, taskAhead } from '../tasks/waits.ts';
+import { endBackoff, withdrawLogin } from './backoff.ts';
 import { vitalsOf } from './vitals.ts';
 
-/** A breaker's first step: the agent may mend its ways by itself. */
+/** A breaker's first step: warn the agent, which may correct itself. */
 export function warn(change: Change, agent: string, breaker: Breaker, text: string): void {
   change.emit({ type: 'breaker.tripped', agent, breaker, told: 'agent' });
   tell(change, agent, text);
 }
 
-/** Its second. An agent that loops is spending, so it is paused; one that is stuck is only reported. */
+/** A breaker's second step: ask the operator. A looping agent costs money, so it is also paused. */
 export function escalate(change: Change, agent: string, breaker: Breaker, text: string, detail: string): void {
   change.emit({ type: 'breaker.tripped', agent, breaker, told: 'operator' });
-  withdraw(change, (decision) => decision.agent === agent && decision.subject.type === 'breaker');
+  withdrawForAgent(change, agent, 'breaker');
   const loops = breaker === 'replies' || breaker === 'repeats';
   if (loops) change.emit({ type: 'rest.began', agent, cause: 'breaker', until: null });
   openDecision(change, {
@@ -31,15 +40,14 @@ export function escalate(change: Change, agent: string, breaker: Breaker, text: 
 
 export function breakerAnswered(change: Change, agent: string, choice: string): void {
   const isSilent = (vitalsOf(change.state, agent)?.silence ?? 0) > 1;
-  endRest(change, agent);
-  if (choice !== 'continue') post(change, { from: OPERATOR, to: agent, type: 'answer', text: choice });
-  // One that waits for its job is woken by the job's end.
-  else if (change.agent(agent).activity === 'idle' && !isSilent)
-    post(change, { from: OPERATOR, to: agent, type: 'answer', text: 'Carry on.' });
+  endBackoff(change, agent);
+  if (choice !== 'continue') postAnswer(change, agent, choice);
+  // A silent agent that waits for a background job needs no mail, since the job's end wakes it.
+  else if (change.agent(agent).activity === 'idle' && !isSilent) postAnswer(change, agent, 'Carry on.');
 }
 
-/** A decision goes once its agent is neither paused, silent nor stuck any more. */
-export function withdrawBreakers(change: Change): void {
+/** Withdraws a breaker's decision once its agent is no longer paused, silent or deadlocked. */
+function withdrawBreakers(change: Change): void {
   withdraw(change, ({ agent, subject }) => {
     if (subject.type !== 'breaker' || subject.questions || !agent) return false;
     const vitals = vitalsOf(change.state, agent);
@@ -48,24 +56,24 @@ export function withdrawBreakers(change: Change): void {
   });
 }
 
-/** Looks at the mail that this command has posted. */
-export function breakRallies(change: Change): void {
+/** Trips the `replies` breaker if this command's mail continues a loop between agents. */
+function detectMailLoops(change: Change): void {
   const limit = change.context.config.breakers.replies;
   for (const { from, to, text } of change.events.flatMap((each) => (each.type === 'mail.queued' ? each.message : []))) {
     const vitals = vitalsOf(change.state, from);
-    const rally = vitals?.rallies.find((each) => each.to === to);
-    if (!rally || vitals?.rest) continue;
-    // It takes two: the receiver must be doing the same. To another team, only replies to its own mail were counted.
+    const loop = vitals?.rallies.find((each) => each.to === to);
+    if (!loop || vitals?.rest) continue;
+    // A loop needs both sides to keep replying. For a remote team, only replies to its own mail were counted.
     const theirs = Math.max(0, ...(vitalsOf(change.state, to)?.rallies ?? []).map((each) => each.replies));
-    const replies = splitAddress(to) ? rally.replies : Math.min(rally.replies, 1 + theirs);
-    const fact = `replied to ${to} ${rally.replies} times, with no new file changed and no task begun or ended`;
+    const replies = splitAddress(to) ? loop.replies : Math.min(loop.replies, 1 + theirs);
+    const fact = `replied to ${to} ${loop.replies} times, with no new file changed and no task begun or ended`;
     if (replies >= 2 * limit) escalate(change, from, 'replies', `${from} has ${fact}`, `Its last:\n${text}`);
-    else if (replies >= limit && !rally.told)
+    else if (replies >= limit && !loop.told)
       warn(change, from, 'replies', `You have ${fact}. Stop replying: decide and act, or \`ask\` the operator.`);
   }
 }
 
-/** A command has failed `times` times in the same way, with no edit between. */
+/** Trips the `repeats` breaker when a command has failed `times` times in the same way, with no edit between. */
 export function commandRepeated(
   change: Change,
   { agent, command, failure, times }: { agent: string; command: string; failure: string; times: number },
@@ -81,4 +89,160 @@ export function commandRepeated(
       'repeats',
       `You have ${fact}. Do not run it again unchanged: find the cause, try \`intuit\`, \`ask\`, or \`give-up\`.`,
     );
+}
+
+type Waits = Map<string, string[]>;
+
+/** Warns agents that wait on each other in a cycle. Tasks alone cannot form one, so it needs an open question. */
+function detectDeadlocks(change: Change): void {
+  const { state } = change;
+  if (!state.mail.some(({ type }) => type === 'question')) return;
+  const circle = deadlocked(state);
+  const story = [...circle].map(([name, others]) => `${name} waits on ${others.join(' and ')}`).join(', ');
+  const awake = [...circle.keys()].flatMap((name) => vitalsOf(state, name) ?? []);
+  const untold = awake.filter(({ deadlock }) => deadlock === 0);
+  const advice = 'Answer what you were asked with `send`, or go on without what you wait for.';
+  for (const { agent } of untold) warn(change, agent, 'deadlock', `Deadlock: ${story}. ${advice}`);
+  if (untold.length === 0 && awake[0])
+    escalate(change, awake[0].agent, 'deadlock', `Agents still wait on each other: ${story}`, '');
+}
+
+/** The agents in a wait cycle that nothing else will wake, each with the agents that it waits on. */
+function deadlocked(state: State): Waits {
+  const waits: Waits = new Map(state.agents.map((agent) => [agent.name, waitsOn(state, agent)]));
+  prune(waits, (_name, others) => others.length === 0 || others.some((other) => !waits.has(other)));
+  prune(waits, (name) => ![...waits.values()].some((others) => others.includes(name)));
+  return waits;
+}
+
+function prune(waits: Waits, goes: (name: string, others: string[]) => boolean): void {
+  for (let before = -1; before !== waits.size; ) {
+    before = waits.size;
+    for (const [name, others] of waits) if (goes(name, others)) waits.delete(name);
+  }
+}
+
+/** The agents that this one waits on. Empty if anything other than an agent could wake it. */
+function waitsOn(state: State, agent: Agent): string[] {
+  if (agent.stopped !== null || agent.activity === 'working' || agent.background || agent.paused) return [];
+  const task = openTaskOf(state, agent);
+  if (task?.state === 'queued') return [taskAhead(state, task)?.agent ?? []].flat();
+  if (agent.activity !== 'idle' || agent.restart || (task && (task.state !== 'running' || !task.briefed))) return [];
+  if (news(state, agent.name).length > 0 || haltOf(state, agent)) return [];
+  if (state.decisions.some((decision) => decision.agent === agent.name)) return [];
+  const { subtasks, questions } = awaited(state, agent);
+  return [...new Set([...subtasks.map((subtask) => subtask.agent), ...questions.map(({ to }) => to)])];
+}
+
+export function supervise(change: Change): void {
+  detectMailLoops(change);
+  withdrawBreakers(change);
+  withdrawUnanswered(change);
+  withdrawLogin(change);
+  detectDeadlocks(change);
+}
+
+/** Claude Code's default longest run time for a shell command. */
+const USUAL_MINUTES = 10;
+
+export const SILENCE: Timer = {
+  isTimeLimit: true,
+  due: (state, context) => Math.min(...state.vitals.map((vitals) => silentAt(state, context, vitals))),
+  fire(change) {
+    const { state, context } = change;
+    const minutes = silenceMinutes(context.config);
+    for (const { agent, silence } of state.vitals.filter((vitals) => silentAt(state, context, vitals) <= context.at)) {
+      const advice = 'If a command or a background job hangs, end it and find another way. Otherwise carry on.';
+      const time = count(minutes * 2 ** silence, 'minute');
+      if (silence === 0) warn(change, agent, 'silence', `You have been silent for ${time}. ${advice}`);
+      else
+        escalate(
+          change,
+          agent,
+          'silence',
+          `${agent} has been silent for ${time}`,
+          `A command, a background job or a model request may hang. Its pane shows which, and \`interrupt ${agent}\` ends its turn.`,
+        );
+    }
+  },
+};
+
+/** The minutes of silence before a warning. By default at least the check's timeout, since agents run the tests too. */
+export function silenceMinutes({ breakers, checkTimeoutSeconds }: Context['config']): number {
+  return breakers.silenceMinutes ?? Math.max(USUAL_MINUTES, Math.ceil(checkTimeoutSeconds / 60));
+}
+
+/** Whether an agent's silence is being timed. Waiting for the operator or for a halt to end does not count. */
+export function isWatched(state: State, agent: Agent): boolean {
+  if (!agent.process || agent.argv || agent.paused || state.down || haltOf(state, agent)) return false;
+  return !state.decisions.some((decision) => decision.agent === agent.name);
+}
+
+/** When an agent will count as silent. This applies only while it works or waits for just its own background job. */
+function silentAt(state: State, { config }: Context, vitals: Vitals): number {
+  const never = Number.POSITIVE_INFINITY;
+  const agent = findAgent(state, vitals.agent);
+  if (!agent || vitals.parked || !isWatched(state, agent)) return never;
+  if (agent.activity !== 'working') {
+    if (!agent.background || openTaskOf(state, agent)?.state !== 'running') return never;
+    const { subtasks, questions } = awaited(state, agent);
+    if (subtasks.length + questions.length > 0) return never;
+  }
+  // The allowed silence doubles each time that the operator lets the agent continue.
+  return vitals.heardAt + silenceMinutes(config) * 60_000 * 2 ** Math.max(0, vitals.silence - 1);
+}
+
+/** Asks the operator about an agent that ignored reminders to answer. The agent idles meanwhile, with its task open. */
+export function holdClosing(change: Change, agent: string, questions: OpenMessage[], lastMessage: string): void {
+  reportUnanswered(change, agent, questions, {
+    text: `${agent} cannot close ${change.agent(agent).task}: it has not answered ${questionList(questions)}. Waive the answer, let it try again, or tell it what to do.`,
+    detail: `Its last message:\n${lastMessage}`,
+  });
+}
+
+/** Asks the operator about unanswered questions that block `agent`, whether it owes the answers or waits for them. */
+export function reportUnanswered(
+  change: Change,
+  agent: string,
+  questions: OpenMessage[],
+  { text, detail }: Pick<Decision, 'text' | 'detail'>,
+): void {
+  const ids = questions.map(({ id }) => id);
+  openDecision(change, {
+    subject: { type: 'breaker', questions: ids },
+    agent,
+    text,
+    detail: `\`mail --thread ${ids[0]}\` shows the question. ${detail}`,
+    options: ['waive', 'continue'],
+  });
+}
+
+export function unansweredDecided(change: Change, agent: string, ids: string[], choice: string): void {
+  const questions = stillOpen(change.state, ids);
+  const owed = questions.filter(({ to }) => to === agent);
+  if (choice === 'waive') {
+    for (const question of questions) bounceQuestion(change, question, 'The operator waived its answer.');
+    if (owed.length > 0) release(change, agent, ids);
+  } else if (choice !== 'continue') postAnswer(change, agent, choice);
+  else if (owed.length > 0) postAnswer(change, agent, `Answer ${questionList(owed)} with \`send\`.`);
+}
+
+/** Withdraws a decision about unanswered questions once its agent works again or nobody waits for the answers. */
+function withdrawUnanswered(change: Change): void {
+  for (const { id, agent, subject } of change.state.decisions) {
+    if (!agent || subject.type !== 'breaker' || !subject.questions) continue;
+    const isWorking = change.agent(agent).activity === 'working';
+    if (!isWorking && stillOpen(change.state, subject.questions).length > 0) continue;
+    withdraw(change, (decision) => decision.id === id);
+    // The asker has gone, so wake the agent, or it would never close its task.
+    if (!isWorking && news(change.state, agent).length === 0) release(change, agent, subject.questions);
+  }
+}
+
+function release(change: Change, agent: string, ids: string[]): void {
+  tell(change, agent, `You need no longer answer ${ids.join(', ')}. If your task is finished, close it.`);
+}
+
+function stillOpen(state: State, ids: string[]): OpenMessage[] {
+  return state.mail.filter((message) => ids.includes(message.id) && isWaitedOn(state, message));
 }

@@ -1,20 +1,19 @@
 import type { Entry } from '../../protocol/events.ts';
-import type { Message } from '../../protocol/mail.ts';
-import { splitAddress } from '../../protocol/mail.ts';
+import { type Message, splitAddress } from '../../protocol/mail.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Vitals } from '../../protocol/supervision.ts';
 import { find, recent, remove, update } from '../lists.ts';
 
 export const MAX_CRASHES = 3;
 
-/** Mail this far apart is a conversation, and no loop. */
-const RALLY_GAP_MS = 10 * 60_000;
+/** Messages this far apart do not count as a mail loop. */
+const MAIL_LOOP_GAP_MS = 10 * 60_000;
 
 export function vitalsOf(state: State, name: string): Vitals | undefined {
   return state.vitals.find(({ agent }) => agent === name);
 }
 
-/** It looks up the decision that this entry removes, so it must be folded before decisions are. */
+/** Must run before `applyToDecisions`, because it looks up the decision that the entry removes. */
 export function applyToVitals(state: State, entry: Entry): void {
   const of = (name: string | null | undefined): Vitals | undefined => find(state.vitals, ({ agent }) => agent === name);
   const set = (name: string | null | undefined, fields: Partial<Vitals>): void =>
@@ -43,20 +42,20 @@ export function applyToVitals(state: State, entry: Entry): void {
     case 'agent.spent': {
       set(entry.agent, { countedAt: entry.at });
       if (entry.costUsd < 0) break;
-      // An agent that waits for a job answers our reminder, and may then wait on for ever. So it stays told.
+      // An agent with a background job may answer the silence warning and then wait for ever, so remember the warning.
       const waits = find(state.agents, ({ name }) => name === entry.agent)?.background;
       set(entry.agent, { heardAt, outages: 0, silence: waits ? Math.min(of(entry.agent)?.silence ?? 0, 1) : 0 });
       break;
     }
     case 'turn.started':
-      // Someone has set it going by hand, so there is nothing left to resume.
+      // A new turn means that someone resumed the agent by hand, so clear its backoff.
       set(entry.agent, { heardAt, ...(of(entry.agent)?.rest?.cause === 'breaker' ? {} : { rest: null }) });
       break;
     case 'turn.ended':
       set(entry.agent, { heardAt, parked: false, ...(entry.background ? {} : { silence: 0 }) });
       break;
     case 'mail.reminded':
-      // Only the asker of another team's agent is roused by this, and its wait begins anew.
+      // For a question to a remote team the reminder goes to the asker, so restart the asker's silence timer.
       if (splitAddress(mail(entry.id)?.to ?? '')) set(mail(entry.id)?.from, { heardAt });
       break;
     case 'agent.paused':
@@ -70,7 +69,7 @@ export function applyToVitals(state: State, entry: Entry): void {
       if (entry.stage !== 'reached') for (const vitals of state.vitals) vitals.heardAt = heardAt;
       break;
     case 'machine.slept':
-      // It may have been heard since the machine woke.
+      // Cap the time at now, since the agent may have been active after the machine woke.
       for (const vitals of state.vitals) vitals.heardAt = Math.min(vitals.heardAt + entry.ms, heardAt);
       break;
     case 'rest.began': {
@@ -89,7 +88,7 @@ export function applyToVitals(state: State, entry: Entry): void {
       set(entry.agent, { rest: null, heardAt, rallies: [] });
       break;
     case 'breaker.tripped':
-      if (entry.breaker === 'replies') for (const rally of of(entry.agent)?.rallies ?? []) rally.told = true;
+      if (entry.breaker === 'replies') for (const loop of of(entry.agent)?.rallies ?? []) loop.told = true;
       if (entry.breaker === 'silence') set(entry.agent, { silence: (of(entry.agent)?.silence ?? 0) + 1, heardAt });
       if (entry.breaker === 'deadlock') set(entry.agent, { deadlock: entry.told === 'agent' ? 1 : 2 });
       break;
@@ -101,7 +100,7 @@ export function applyToVitals(state: State, entry: Entry): void {
       const reader = (of(message?.from) || splitAddress(message?.from ?? '')) && of(message?.to);
       if (!reader) break;
       reader.hasRead = true;
-      for (const rally of reader.rallies) rally.heard ||= rally.to === message?.from;
+      for (const loop of reader.rallies) loop.heard ||= loop.to === message?.from;
       break;
     }
     case 'task.created':
@@ -111,7 +110,7 @@ export function applyToVitals(state: State, entry: Entry): void {
       progressed(entry.task);
       break;
     case 'task.ended':
-      // Its work is over, so it is not to be told to carry on.
+      // The task is over, so clear the backoff, whose end would tell the agent to carry on.
       progressed(entry.task, { rest: null, parked: false });
       break;
   }
@@ -128,12 +127,15 @@ const FRESH = {
   deadlock: 0,
 };
 
-/** A message replies if its receiver's mail was read since the last, or, as in a ring, anyone's and it always goes one way. */
+/**
+ * Counts a message as a reply if the sender has read the receiver's mail since it last wrote to it. To catch loops of
+ * three or more, reading anyone's mail counts too if the sender keeps writing to the same receiver.
+ */
 function countReply(sender: Vitals | undefined, receiver: Vitals | undefined, { to, at }: Message): void {
   if (!sender || !(receiver || splitAddress(to))) return;
-  const last = sender.rallies.find((rally) => rally.to === to && at - rally.at < RALLY_GAP_MS);
+  const last = sender.rallies.find((loop) => loop.to === to && at - loop.at < MAIL_LOOP_GAP_MS);
   const isReply = last?.heard || (receiver !== undefined && sender.hasRead && sender.rallies.at(-1)?.to === to);
-  const rally = { to, at, replies: last ? last.replies + Number(isReply) : 1, heard: false, told: last?.told ?? false };
-  sender.rallies = [...sender.rallies.filter((other) => other.to !== to), rally];
+  const loop = { to, at, replies: last ? last.replies + Number(isReply) : 1, heard: false, told: last?.told ?? false };
+  sender.rallies = [...sender.rallies.filter((other) => other.to !== to), loop];
   sender.hasRead = false;
 }

@@ -1,10 +1,9 @@
 import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
-import type { Submission, Task, TaskOutcome } from '../../protocol/task.ts';
-import { FIRST_ATTEMPT, NO_OUTCOME } from '../../protocol/task.ts';
+import { FIRST_ATTEMPT, NO_OUTCOME, type Submission, type Task, type TaskOutcome } from '../../protocol/task.ts';
 import { find, recent, remove, update } from '../lists.ts';
 
-/** More than there can be open tasks, each with a base of its own. */
+/** How many check results for base commits are cached: more than the number of tasks that can be open. */
 const CACHED_BASE_CHECKS = 128;
 
 export function applyToTasks(state: State, entry: Entry): void {

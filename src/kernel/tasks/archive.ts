@@ -1,18 +1,17 @@
-import type { Agent } from '../../protocol/agent.ts';
-import { OPERATOR } from '../../protocol/agent.ts';
+import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { findAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
 import { releaseCheck } from '../decisions/approvals.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
-import { derived } from '../derived.ts';
 import { dutyKind, features } from '../extensions.ts';
+import { derived } from '../lists.ts';
 import { tell } from '../mail/post.ts';
 
 /**
- * How many finished goals stay on screen, and revivable. Each sort is counted apart, or a frequent job or a drain after
- * every goal would soon leave none of the operator's own.
+ * How many finished goals of each sort stay visible and revivable. Separate limits stop frequent jobs and duties from
+ * pushing out the operator's own goals.
  */
 const RECENT_GOALS = { own: 10, duty: 5, run: 3 };
 const RECENT_AGENTS = 10;
@@ -29,7 +28,7 @@ const oldGoals = derived((tasks: Task[]): Task[] => {
 
 /** Moves old finished work out of the live state, so that it does not grow with history. */
 export function archive(change: Change): void {
-  for (const goal of oldGoals(change.state.tasks).filter((task) => isAtRest(change.state, task))) {
+  for (const goal of oldGoals(change.state.tasks).filter((task) => canArchive(change.state, task))) {
     for (const record of change.state.tasks.filter((task) => task.goal === goal.id)) {
       change.emit({ type: 'task.archived', record });
       releaseCheck(change, record.check);
@@ -39,14 +38,14 @@ export function archive(change: Change): void {
   }
 }
 
-/** Their unread mail bounces, which its senders must then be woken to hear. */
+/** Archives old stopped agents. Their unread mail bounces, so this must run before senders are scheduled to wake. */
 export function archiveAgents(change: Change): void {
   const { agents, tasks } = change.state;
   const spent = agents.filter(
     (agent) => agent.stopped !== null && !agent.process && agent.task === null && !agent.member,
   );
   for (const agent of spent.slice(0, -RECENT_AGENTS)) {
-    // Its name will be given out again, and the next holder must not inherit children or tasks.
+    // Keep an agent that has children or tasks, or the next agent with its name would inherit them.
     const remembered =
       agents.some(({ parent }) => parent === agent.name) || tasks.some((task) => task.agent === agent.name);
     if (!remembered) archiveAgent(change, agent);
@@ -58,7 +57,7 @@ function sortOf({ duty, dispatcher }: Task): keyof typeof RECENT_GOALS {
   return dutyKind({ duty })?.unattended ? 'run' : 'duty';
 }
 
-/** A member's name is given out again at once, while goals of its last holder may still wait for the operator. */
+/** Archives an agent. Its landing decisions stay open with no agent, because a member's name is reused at once. */
 export function archiveAgent(change: Change, { name, task }: Agent): void {
   for (const { id, from, state } of change.state.mail.filter(({ to }) => to === name)) {
     const reason = `${name} was stopped, and never ${state === 'delivered' ? 'answered' : 'read'} it.`;
@@ -66,21 +65,21 @@ export function archiveAgent(change: Change, { name, task }: Agent): void {
     if (findAgent(change.state, from)?.stopped === null) tell(change, from, `Your message ${id} bounced: ${reason}`);
   }
   const landings = change.state.decisions.filter(({ agent, subject }) => agent === name && subject.type === 'landing');
-  // A waiver would hand the goal in again from the worktree of whoever has the name next.
+  // Withdraw its waiver too, which would resubmit the goal from the worktree of the next agent with this name.
   withdraw(
     change,
     (decision) => decision.agent === name || (decision.subject.type === 'waiver' && decision.task === task),
   );
   for (const { subject, task: goal, text, detail } of landings)
-    openDecision(change, { subject, agent: null, task: goal, text, detail });
+    openDecision(change, { subject, task: goal, text, detail });
   change.emit({ type: 'agent.archived', record: change.agent(name) });
 }
 
-function isAtRest(state: State, goal: Task): boolean {
-  // First, since any number of goals may wait to be landed, and each is looked at after every command.
+function canArchive(state: State, goal: Task): boolean {
+  // Test this first for speed: many goals may wait to be landed, and each is examined after every command.
   if (state.decisions.some(({ task }) => task === goal.id)) return false;
   const ids = new Set<string | null>(state.tasks.filter((task) => task.goal === goal.id).map(({ id }) => id));
-  // One that was cancelled before it began can be revived, and must then still find what it depends on.
+  // A task that was cancelled before it started can be revived, so its dependencies must stay in the state.
   const mayRun = (task: Task): boolean => isOpen(task) || (task.base === null && !ids.has(task.id));
   const awaited = state.tasks.some((task) => mayRun(task) && [task.id, ...task.dependsOn].some((id) => ids.has(id)));
   const unsaved = state.agents.some((agent) => agent.stopped !== null && agent.process && ids.has(agent.task));

@@ -6,15 +6,12 @@ import { isOpen, type Task } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import { requireNotKilledByOperator } from '../agents/control.ts';
 import { createAgent, requireMayStart, roleFor } from '../agents/create.ts';
-import { findAgent, freeName, requireValidName } from '../agents/names.ts';
-import { restart } from '../agents/restart.ts';
-import { wake } from '../agents/stop.ts';
+import { findAgent, freeName, isAncestor, requireValidName } from '../agents/names.ts';
+import { restart, wake } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
-import { hasOutside } from '../outside/frame.ts';
-import { markCopies } from '../outside/recognise.ts';
-import { findRole } from '../roles/service.ts';
-import { specialists } from '../roles/specialists.ts';
-import { requireTaker } from '../teams.ts';
+import { hasOutside, markCopies } from '../outside/frame.ts';
+import { findRole, specialists } from '../roles.ts';
+import { requireTaskTeam } from '../teams.ts';
 import { findTask, openTaskOf } from './queries.ts';
 
 /** `archived` is the record of the agent that `to` names, if it has left the live state. */
@@ -22,7 +19,7 @@ export type Assignment = Input<'dispatch'> & { task: string; archived?: Agent };
 
 /** The agent that a dispatch is for: a new one in a role or as a specialist, or with `to` one that has worked before. */
 export function assignee(change: Change, input: Assignment, parent: Task | null, shared: boolean): Agent {
-  if (input.team !== undefined) return standIn(change, input, requireTaker(change.state, input.team, shared));
+  if (input.team !== undefined) return remoteAgent(change, input, requireTaskTeam(change.state, input.team, shared));
   if (input.to !== undefined) return continued(change, input.to, input, shared, parent?.site);
   const role = roleOf(change, input, input.role ?? (parent ? WORKER_ROLE : BOSS_ROLE));
   if (input.name !== undefined) requireValidName(input.name);
@@ -31,17 +28,14 @@ export function assignee(change: Change, input: Assignment, parent: Task | null,
   return change.agent(name);
 }
 
-/**
- * Who is to try a task again where no new agent of ours could: the linked team that it went to, or the member in whose
- * folder it is. Null for any other task.
- */
-export function sameTaker(change: Change, task: Task, parent: Task | null, role: string | undefined): Agent | null {
+/** The agent for a reassigned task that must stay with its linked team or its member's folder. Null for any other task. */
+export function sameAssignee(change: Change, task: Task, parent: Task | null, role: string | undefined): Agent | null {
   const { name, link, member } = change.agent(task.agent);
   if (!link && task.site === parent?.site) return null;
   if (!link && member?.folder !== task.site)
     throw new Refusal(
       'wrong-folder',
-      `${task.id} was in ${task.site}, which is no longer ${name}'s folder. Dispatch it afresh.`,
+      `${task.id} was in ${task.site}, which is no longer ${name}'s folder. Dispatch it as a new task.`,
     );
   const order = link ? { team: link, role: role ?? task.role } : { to: name, role };
   const agent = assignee(change, { task: task.text, ...order }, parent, task.origin === null);
@@ -54,8 +48,8 @@ export function sameTaker(change: Change, task: Task, parent: Task | null, role:
   return change.agent(agent.name);
 }
 
-/** Here it is one writer or reader, however many work on it there. */
-function standIn(change: Change, input: Assignment, link: string): Agent {
+/** Creates the local agent that represents a linked team. It is one writer or reader, however many agents work there. */
+function remoteAgent(change: Change, input: Assignment, link: string): Agent {
   const local = (['to', 'description', 'engine', 'model', 'skills', 'pattern'] as const).find(
     (key) => input[key] !== undefined,
   );
@@ -75,7 +69,7 @@ function standIn(change: Change, input: Assignment, link: string): Agent {
 
 function roleOf(change: Change, input: Assignment, name: string): Pick<Agent, 'role' | 'access' | 'specialty'> {
   const { description } = input;
-  // It becomes part of a system prompt.
+  // The description becomes part of a system prompt, so it must not contain outside text.
   if (description && hasOutside(markCopies(change.state, description)))
     throw new Refusal(
       'outside-text',
@@ -126,12 +120,12 @@ function continued(change: Change, name: string, input: Assignment, shared: bool
   if (clash)
     throw new Refusal(
       'conflicting-options',
-      `${agent.name} keeps its name and its role, ${agent.role}. Leave ${clash} out.`,
+      `${agent.name} already exists, so its name and role (${agent.role}) cannot change. Leave ${clash} out.`,
     );
   if ((input.engine ?? agent.engine) !== agent.engine)
     throw new Refusal(
       'engine-fixed',
-      `${agent.name} keeps its engine, which holds its conversation. Leave engine out.`,
+      `${agent.name} cannot change engine, because that engine has its conversation. Leave engine out.`,
     );
   requireFree(change, agent);
   requireMayStart(change, { name: agent.role, access: agent.access });
@@ -139,21 +133,21 @@ function continued(change: Change, name: string, input: Assignment, shared: bool
   if (!isAtHome && (agent.workspace || agent.member) && agent.workspace?.site !== site)
     throw new Refusal(
       'wrong-folder',
-      `${agent.name} works in another folder, so it cannot go on here. Dispatch a new agent.`,
+      `${agent.name} works in another folder, so it cannot take this task. Dispatch a new agent.`,
     );
   if (!isAtHome && agent.workspace && agent.workspace.shared !== shared)
     throw new Refusal(
       'wrong-folder',
-      `${agent.name} worked ${shared ? 'in a worktree' : 'before the project had a commit'}, so it cannot go on here. Dispatch a new agent.`,
+      `${agent.name} worked ${shared ? 'in a worktree' : 'before the project had a commit'}, so it cannot take this task. Dispatch a new agent.`,
     );
-  if (agent.stopped !== null) wake(change, agent);
+  wake(change, agent);
   const parent = caller === OPERATOR ? null : caller;
   const model = input.model ?? agent.model;
   change.emit({ type: 'agent.reassigned', agent: agent.name, parent, model });
-  // Its model, its skills and whom it reports to are fixed at launch.
+  // Restart the agent if its model, skills or parent change, because those are fixed at launch.
   const hasSkills = input.skills?.length || findTask(change.state, agent.task)?.skills.length;
   if (agent.process && (agent.stopped !== null || parent !== agent.parent || model !== agent.model || hasSkills))
-    restart(change, change.agent(name), { fresh: false, notes: [] });
+    restart(change, change.agent(name));
   return change.agent(name);
 }
 
@@ -173,12 +167,6 @@ function requireFree(change: Change, agent: Agent): void {
       'agent-not-yours',
       `${agent.name} is running for someone else. Mail it, or dispatch a new agent.`,
     );
-  for (
-    let above = change.agent(context.caller).parent;
-    above !== null;
-    above = findAgent(state, above)?.parent ?? null
-  ) {
-    if (above === agent.name)
-      throw new Refusal('agent-above-caller', `${agent.name} is above you, so it cannot work for you.`);
-  }
+  if (isAncestor(state, agent.name, change.agent(context.caller)))
+    throw new Refusal('agent-above-caller', `${agent.name} is above you in the team, so it cannot work for you.`);
 }

@@ -1,27 +1,26 @@
-import { OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
-import type { Task } from '../../protocol/task.ts';
+import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
+import type { State } from '../../protocol/state.ts';
+import { authorOf, type Task } from '../../protocol/task.ts';
 import { headline, shortCommit } from '../../protocol/text.ts';
 import { membersText } from '../agents/members.ts';
 import type { Change } from '../change.ts';
 import { TASK_CAPS } from '../goals/modes.ts';
-import { post, tell } from '../mail/post.ts';
-import { HOOK_TEXT_LIMIT, unread } from '../mail/queries.ts';
-import { hasOutside, withoutOutside } from '../outside/frame.ts';
-import { markCopies } from '../outside/recognise.ts';
+import { HOOK_TEXT_LIMIT, post, tell, unread } from '../mail/post.ts';
+import { hasOutside, markCopies, withoutOutside } from '../outside/frame.ts';
 import { paragraphs } from '../prose.ts';
 import { linkedTeams } from '../teams.ts';
-import { needsPorts } from '../worktrees/ports.ts';
+import { needsPorts } from '../worktrees.ts';
 import { askForMessage } from './commit-message.ts';
 import { HOW_TO_CLAIM } from './concerns.ts';
-import { amendmentFor, dependenciesOf, inheritedWork, subtasksOf } from './queries.ts';
+import { amendmentFor, dependenciesOf, findTask, inheritedWork, openTaskOf, subtasksOf } from './queries.ts';
 import { checksOf } from './steps.ts';
 
-/** How a brief begins, and so what shows that a transcript holds it. */
+/** The first words of a task's brief. Finding them in a transcript proves that the agent received the brief. */
 export function briefProof(task: Task): string {
   return `[NEXUS] Task ${task.id} is yours`;
 }
 
-/** Hands an agent its task. `typed` is a prompt that it has just been given, which need not be repeated. */
+/** Returns the text that gives an agent its task. `typed` is a prompt that the agent just got, which is not repeated. */
 export function brief(change: Change, task: Task, typed: string | null = null): string {
   if (!task.briefed) {
     change.emit({ type: 'task.briefed', task: task.id, briefed: true });
@@ -30,7 +29,7 @@ export function brief(change: Change, task: Task, typed: string | null = null): 
   const from =
     task.dispatcher === OPERATOR
       ? 'the operator'
-      : `${task.source === 'dispatch' ? task.dispatcher : 'the supervisor'}${task.parent ? `, as part of goal ${task.goal}` : ''}`;
+      : `${authorOf(task) === SUPERVISOR ? 'the supervisor' : task.dispatcher}${task.parent ? `, as part of goal ${task.goal}` : ''}`;
   return [`${briefProof(task)}, from ${from}.`, ...facts(change, task), '', body(change, task, typed)].join('\n');
 }
 
@@ -49,7 +48,7 @@ function facts(change: Change, task: Task): string[] {
   if (needsPorts(change.state, change.context.config, task)) lines.push('Servers: use $PORT and the 9 ports above it.');
   const inherited = task.parent ? [] : inheritedWork(change.state, task).map((work) => work.task.id);
   if (inherited.length > 0) lines.push(`Your files include the work of ${inherited.join(', ')}.`);
-  // Its conversation still speaks of files that are no longer there.
+  // The agent's conversation still mentions files from its previous task, so say where that work went.
   const before = change.state.tasks.findLast((other) => other.agent === task.agent && other.id !== task.id);
   if (before?.branch && before.state !== 'done')
     lines.push(`This task starts without the work of ${before.id}, which is on the branch ${before.branch}.`);
@@ -94,10 +93,10 @@ function facts(change: Change, task: Task): string[] {
 function body(change: Change, task: Task, typed: string | null): string {
   if (typed === task.text) return 'It is what the operator has just typed.';
   const text = task.parent ? markCopies(change.state, wording(change, task)) : wording(change, task);
-  const from = task.source === 'dispatch' ? task.dispatcher : SUPERVISOR;
+  const from = authorOf(task);
   const inMail = unread(change.state, task.agent).find((message) => message.from === from && message.text === text);
   if (inMail) return `It is what message ${inMail.id} says.`;
-  // A gate's task quotes other agents. Neither their words nor outside text may carry the operator's authority.
+  // Hook text has the operator's authority, so gate tasks (which quote agents) and outside text go by mail instead.
   if (text.length <= HOOK_TEXT_LIMIT && task.source !== 'gate' && !hasOutside(text)) return text;
   const id = post(change, { from, to: task.agent, type: 'task', text });
   return `Its text waits as message ${id}. Read all of it with \`inbox\` before you start.`;
@@ -124,7 +123,7 @@ export function wording(change: Change, task: Task): string {
   );
 }
 
-/** What the tasks before it found. As mail, since these are other agents' words. */
+/** Sends a task the results of its dependencies. They go by mail, not by hook, because other agents wrote them. */
 function passOnResults(change: Change, task: Task): void {
   const results = dependenciesOf(change.state, task)
     .filter(({ agent }) => agent !== task.agent)
@@ -133,4 +132,42 @@ function passOnResults(change: Change, task: Task): void {
         `${id}, by ${agent} (${role}), which your task comes after, ended with:\n${result}`,
     );
   if (results.length > 0) tell(change, task.agent, results.join('\n\n'));
+}
+
+// Text that the operator wrote. Auto mode takes consent and limits only from user messages, so these must include
+// everything that the operator wrote, and nothing from an agent, an issue or a linked team.
+
+type OwnWords = { id: string; text: string; isOrder?: boolean };
+
+/** The operator's text that the agent has not been given yet. With `all`, also the text of a task that it already has. */
+export function ownWords(state: State, agent: Agent, all: boolean): OwnWords[] {
+  const task = openTaskOf(state, agent);
+  const isDue = task?.state === 'running' && (all || !task.briefed);
+  const mail = unread(state, agent.name)
+    .filter(({ from, text }) => from === OPERATOR && text !== task?.text)
+    .map(({ id, text, ownWords = text }) => ({ id, text: withoutOutside(ownWords) }));
+  return [...(isDue ? goalWords(state, agent) : []), ...mail];
+}
+
+/** The text and the amendments of the goal that the agent works for. */
+function goalWords(state: State, agent: Agent): OwnWords[] {
+  const task = openTaskOf(state, agent);
+  const goal = task && findTask(state, task.goal);
+  if (!task || !goal) return [];
+  const amendments = goal.amendments.map((text, index) => ({
+    id: `${task.id}.${index}`,
+    text: `I have since amended the goal: ${withoutOutside(text)}`,
+  }));
+  // The supervisor wrote a duty's text, even if the operator asked for the duty.
+  if (goal.dispatcher !== OPERATOR || goal.duty) return amendments;
+  const text = withoutOutside(goal.text);
+  const own =
+    task === goal
+      ? { id: task.id, text, isOrder: true }
+      : {
+          id: task.id,
+          text: `Do only that task. It is part of this goal of mine, whose limits hold for you too:\n${text}`,
+        };
+  const criteria = { id: `${task.id}.met`, text: ['The goal is met when:', ...goal.criteria].join('\n') };
+  return [own, ...(goal.criteria.length > 0 ? [criteria] : []), ...amendments];
 }

@@ -1,24 +1,27 @@
-import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
+import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import { isOpen, type Task } from '../../protocol/task.ts';
+import { isOpen, reportsToSupervisor, type Task, TaskOrder } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
-import { requireNotKilledByOperator } from '../agents/control.ts';
+import { requireNotKilledByOperator, revive } from '../agents/control.ts';
 import { createAgent, roleFor } from '../agents/create.ts';
 import { freeName } from '../agents/names.ts';
-import { stopAgent } from '../agents/stop.ts';
+import { stopAgent } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
+import { openDecision, withdraw } from '../decisions/open.ts';
 import { steer } from '../goals/course.ts';
 import { isReplacement } from '../goals/holds.ts';
-import { withoutOutside } from '../outside/frame.ts';
-import { markCopies } from '../outside/recognise.ts';
-import { requireInService } from '../roles/service.ts';
-import { sameTaker } from './assignee.ts';
+import { tell } from '../mail/post.ts';
+import { markCopies, withoutOutside } from '../outside/frame.ts';
+import { requireInService } from '../roles.ts';
+import { isCutOff } from '../teams.ts';
+import { sameAssignee } from './assignee.ts';
 import { createTask } from './create.ts';
 import { endTask } from './ending.ts';
-import { findTask, isBeneath, requireNoSuccessor } from './queries.ts';
+import { findTask, isBeneath, lostDependency, openTasks, requireNoSuccessor } from './queries.ts';
+import { holdOf } from './waits.ts';
 
-/** Ends a task and all beneath it. What was merged stays on the goal's branch, and the rest on its own. */
+/** Cancels a task and its subtasks. Merged work stays on the goal's branch, and the rest on each task's branch. */
 export function cancel(change: Change, { id }: Input<'cancel'>): string[] {
   const { caller } = change.context;
   const task = taskUnderCaller(change, id);
@@ -29,14 +32,14 @@ export function cancel(change: Change, { id }: Input<'cancel'>): string[] {
       'being-merged',
       `${id} has passed its check and is being merged, so it is too late to cancel it.`,
     );
-  const bereaves = caller === OPERATOR && task.parent !== null && task.dispatcher !== SUPERVISOR && isOpen(task);
-  const result = `${caller === OPERATOR ? 'The operator' : caller} cancelled ${id}.${bereaves ? ' Do not replace it unless they ask.' : ''}`;
-  if (bereaves) {
+  const killsWorker = caller === OPERATOR && task.parent !== null && !reportsToSupervisor(task) && isOpen(task);
+  const result = `${caller === OPERATOR ? 'The operator' : caller} cancelled ${id}.${killsWorker ? ' Do not replace it unless they ask.' : ''}`;
+  if (killsWorker) {
     if (!change.agent(task.agent).standing) stopAgent(change, task.agent, 'killed by the operator', true);
     steer(change, id, { bereaved: task.dispatcher });
   }
   for (const other of open) {
-    // Its merge may already have moved the branch. If not, the task ends when that is known.
+    // The task's merge may already have moved the branch, so it ends only once the merge's result is known.
     if (other.submission?.merge) stopAgent(change, other.agent, `${id} is cancelled`);
     else if (isOpen(change.task(other.id)))
       endTask(change, other.id, { state: 'cancelled', result, quiet: other.dispatcher === caller });
@@ -53,19 +56,19 @@ export function reassign(change: Change, input: Input<'reassign'>): string {
   if (isOpen(task) || task.state === 'done' || task.review)
     throw new Refusal(
       'cannot-reassign',
-      `${task.id} is ${task.review ? "a gate's review" : task.state}. Only work that failed or was cancelled is reassigned.`,
+      `${task.id} is ${task.review ? "a gate's review" : task.state}. Only failed or cancelled work can be reassigned.`,
     );
   if (task.duty)
     throw new Refusal(
       'is-a-duty',
-      `${task.id} was laid out by the supervisor, and only dispatched work is reassigned.`,
+      `${task.id} was created by the supervisor. Only dispatched tasks can be reassigned.`,
     );
   requireNoSuccessor(task);
   if (parent && parent.state !== 'running')
     throw new Refusal('parent-not-running', `${task.id} was part of ${parent.id}, which is ${parent.state}.`);
   if (context.caller !== OPERATOR) requireNotKilledByOperator(before);
-  const agent = sameTaker(change, task, parent, input.role) ?? newTaker(change, task, parent, input.role);
-  const { criteria, context: reading, files, output, priority, dependsOn, skills, check, origin } = task;
+  const agent = sameAssignee(change, task, parent, input.role) ?? newAssignee(change, task, parent, input.role);
+
   const byAgent = context.caller !== OPERATOR;
   const text = [
     task.text,
@@ -74,30 +77,18 @@ export function reassign(change: Change, input: Input<'reassign'>): string {
   ].join('\n\n');
   const course = task.course && { ...task.course, rounds: 0, waived: [], bereaved: null, costUsd: 0 };
   const id = createTask(change, agent, parent, {
+    ...TaskOrder.omit({ dispatcher: true }).parse(task),
     text,
-    title: task.title,
-    criteria,
-    context: reading,
-    files,
-    output,
-    priority,
-    dependsOn,
-    skills,
-    check,
-    origin,
-    environment: task.environment,
-    // Or else an agent could try a pattern's step again and again, beyond any cap.
+    // Count an agent's retry as a dispatch, or it could retry a pattern's step without limit.
     source: byAgent ? 'dispatch' : task.source,
     replaces: byAgent && parent !== null && isReplacement(state, parent, agent.access),
     course,
-    issue: task.issue,
-    budgetUsd: task.budgetUsd,
   });
   change.emit({ type: 'task.superseded', task: task.id, by: id });
   return id;
 }
 
-function newTaker(change: Change, task: Task, parent: Task | null, wanted: string | undefined): Agent {
+function newAssignee(change: Change, task: Task, parent: Task | null, wanted: string | undefined): Agent {
   const before = change.agent(task.agent);
   const role = wanted === undefined ? { name: before.role, access: before.access } : roleFor(change, wanted);
   requireInService(change, role.name);
@@ -125,9 +116,80 @@ function taskUnderCaller(change: Change, id: string): Task {
   if (context.caller !== OPERATOR && !isBeneath(state, findTask(state, task.parent), change.agent(context.caller).task))
     throw new Refusal(
       'not-a-descendant',
-      `${id} is not beneath your task. You may only do this to work that you dispatched.`,
+      `${id} is not one of your subtasks. You may only do this to work that you dispatched.`,
     );
-  if (context.caller !== OPERATOR && task.dispatcher === SUPERVISOR)
+  if (context.caller !== OPERATOR && reportsToSupervisor(task))
     throw new Refusal('operator-only', `${id} is the supervisor's task, and only the operator may end it.`);
   return task;
+}
+
+/** Tells a dispatcher, once, that a queued task's dependency failed or was cancelled. The task stays queued. */
+export function reportStranded(change: Change): void {
+  for (const { id } of openTasks(change.state).filter(({ state }) => state === 'queued')) {
+    const task = change.task(id);
+    const lost = task.state === 'queued' ? lostDependency(change.state, task) : undefined;
+    const parent = findTask(change.state, task.parent);
+    // Cancel the task if its dispatcher has closed or stopped, since nobody is left to fix the dependency.
+    if (lost && parent && parent.state !== 'running' && parent.state !== 'queued') {
+      endTask(change, id, {
+        state: 'cancelled',
+        result: `It depends on ${lost.id}, which is ${lost.state}.`,
+        quiet: isOpen(parent),
+      });
+    } else if ((lost?.id ?? null) !== task.strandedBy) {
+      change.emit({ type: 'task.stranded', task: id, by: lost?.id ?? null });
+      withdraw(change, (decision) => decision.task === id && decision.subject.type === 'stranded');
+      if (lost) report(change, task, lost);
+    }
+  }
+}
+
+/** Cancels the queued subtasks of an ended goal that can never start, because they are on hold or have no base commit. */
+export function cancelOrphans(change: Change): void {
+  for (const { id, goal, parent } of openTasks(change.state).filter((task) => task.state === 'queued' && task.parent)) {
+    const above = change.task(goal);
+    if (isOpen(above) || !isOpen(change.task(id))) continue;
+    if (findTask(change.state, parent)?.base === null || holdOf(change.state, change.task(id)))
+      endTask(change, id, {
+        state: 'cancelled',
+        result: `It had not started, and its goal ${goal} is ${above.state}.`,
+      });
+  }
+}
+
+export function retryDependency(change: Change, id: string): void {
+  const lost = change.task(change.task(id).strandedBy ?? '');
+  const { name, task, stopped } = change.agent(lost.agent);
+  if (task !== lost.id || stopped === null)
+    throw new Refusal(
+      'agent-moved-on',
+      `${name} is no longer on ${lost.id}, so it cannot retry it. \`nexus-tui reassign ${lost.id}\` gives it to a new agent.`,
+    );
+  // A retry would fail at once, and the operator would not be asked a second time.
+  if (isCutOff(change.state, change.agent(name)))
+    throw new Refusal(
+      'link-ended',
+      `${lost.id} went to a team that is no longer linked. \`nexus-tui link\` it again, or answer cancel.`,
+    );
+  revive(change, { agent: name });
+}
+
+function report(change: Change, task: Task, lost: Task): void {
+  const cause = `${task.id} (${task.agent}) cannot start: it depends on ${lost.id}, which is ${lost.state}.`;
+  if (task.dispatcher !== OPERATOR) {
+    tell(
+      change,
+      task.dispatcher,
+      `${cause} Retry with \`revive ${lost.agent}\`, give ${lost.id} to a new agent with \`reassign\`, or \`cancel\` ${task.id}. It is cancelled if you close.`,
+    );
+    return;
+  }
+  const detail = `"retry" revives ${lost.agent}. \`nexus-tui reassign ${lost.id}\` gives it to a new agent.`;
+  openDecision(change, {
+    subject: { type: 'stranded' },
+    task: task.id,
+    text: cause,
+    detail,
+    options: ['retry', 'cancel'],
+  });
 }

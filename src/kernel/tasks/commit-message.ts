@@ -4,29 +4,29 @@ import { withoutOutside } from '../outside/frame.ts';
 import { paragraphs } from '../prose.ts';
 import { withoutClaim } from './concerns.ts';
 
-/** What `git log --oneline` and GitHub show whole. */
+/** The longest commit subject that `git log --oneline` and GitHub show in full. */
 const SUBJECT_LENGTH = 72;
 
 /** A subject that an agent wrote may follow a convention that allows more, as commitlint's does. */
 const WRITTEN_SUBJECT_LENGTH = 100;
 
-/** A screen or two of `git log`. */
+/** The longest commit body: a screen or two of `git log`. */
 const BODY_LENGTH = 4000;
 
-/** The line of a brief that shows the project's convention. Null for a task that makes no commit. */
+/** The line of a brief that shows the project's commit style. Null for a task that makes no commit. */
 export function askForMessage({ branch, subjects = [] }: Task): string | null {
   const examples = subjects.map((subject) => JSON.stringify(headline(subject, WRITTEN_SUBJECT_LENGTH))).join(', ');
   return branch && examples ? `Recent subjects, only as a style for your COMMIT MESSAGE: ${examples}.` : null;
 }
 
-/** What its agent wrote, or else its title, or else its first sentence. It has yet to be screened for secrets. */
+/** A task's commit message: what its agent wrote, or its title, or its first sentence. Not yet screened for secrets. */
 export function commitMessage(task: Task): string {
   const { subject, body } = written(task);
   const fixes = task.issue && `Fixes #${task.issue.number}`;
   const title = task.title ?? task.issue?.title;
   const given = title ? headline(withoutOutside(title), 200) : firstSentence(withoutOutside(task.text));
   const fallback = endAtWord(given, SUBJECT_LENGTH) || 'Update files';
-  // The operator's own "fixes #7" is meant.
+  // Keep "fixes #7" if the operator wrote it, since they meant to close that issue.
   const isOwn = !task.parent && !task.issue;
   return paragraphs(
     closingNothing(subject) || (isOwn ? fallback : closingNothing(fallback)),
@@ -58,7 +58,7 @@ function written(task: Task): { subject: string; body: string } {
   return { subject: endAtWord(subject, WRITTEN_SUBJECT_LENGTH), body: endAtWord(body, BODY_LENGTH) };
 }
 
-/** GitHub closes any issue that a commit or a pull request says it fixes, which is not for an agent's words to do. */
+/** Rewrites phrases such as "fixes #7", so that text from an agent cannot make GitHub close an issue. */
 export function closingNothing(text: string): string {
   return text.replace(
     /\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?=[\w./-]{0,140}#\d|GH-\d|https?:\S{1,200}\/issues\/\d)/gi,

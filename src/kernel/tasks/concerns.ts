@@ -1,17 +1,17 @@
-import type { Concern } from '../../protocol/concern.ts';
-import type { Task } from '../../protocol/task.ts';
+import { heldText } from '../../protocol/held.ts';
+import type { Concern, Task } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
+import { paragraphs } from '../prose.ts';
 import { covers } from './overlap.ts';
 
-/** A list names this many, and counts the rest. */
 const NAMED = 20;
 
-/** A line of the result that lists criteria by number. Whatever follows the list is a remark. */
+/** Matches a result's `Met: 1, 2` line, which lists acceptance criteria by number. Text after the list is ignored. */
 const CLAIM = /^[^\w\n]{0,8}(?:criteria )?met[*_`]{0,3}:[*_` ]{0,8}(all\W{0,4}$|(?:[\d,;#–\- ]|and){1,200})/gim;
 
 export const HOW_TO_CLAIM = 'Give the numbers of those that you met on a line of your result, as `Met: 1, 2`.';
 
-/** What is kept of a commit. `tampering`, `rewritten` and `hooks` are what the runner found in its diff. */
+/** The concerns about a commit. `tampering`, `rewritten` and `hooks` are what the runner found in its diff. */
 export function concernsIn(
   task: Task,
   files: string[],
@@ -35,7 +35,7 @@ export function concernsIn(
   ];
 }
 
-/** All that is flagged on a task and its subtasks, a sentence each. A goal's own diff says what became of the tests. */
+/** One sentence for each concern on a task and its merged subtasks. Test changes are taken only from the task's own diff. */
 export function concernsOf(task: Task, subtasks: Task[]): string[] {
   const merged = subtasks.filter(({ state, commit }) => state === 'done' && commit !== null);
   return [task, ...merged].flatMap((each) => {
@@ -44,13 +44,13 @@ export function concernsOf(task: Task, subtasks: Task[]): string[] {
   });
 }
 
-/** Honest work does this so often that a flag for it would teach its reader to pass over the others. */
+/** A note on rewritten assertions. They are not flagged, because they are so common that readers would learn to ignore flags. */
 export function rewritesOf({ id, concerns }: Task): string | null {
   const rewrites = concerns?.find(({ minor }) => minor);
   return rewrites ? `${id} ${rewrites.text}.` : null;
 }
 
-/** The numbers mean nothing to someone who reads the project's history. */
+/** Removes the `Met: 1, 2` line, which would mean nothing in the project's history. */
 export function withoutClaim(summary: string): string {
   return summary.replace(/\n{1,2}[*`]{0,2}Met:[\d,*` -]{1,200}(?=\n|$)/i, '');
 }
@@ -64,7 +64,7 @@ export function fileList(files: string[]): string {
   return `${names.join(', ')}${files.length > NAMED ? ` and ${files.length - NAMED} more` : ''}`;
 }
 
-/** Code cannot judge a criterion in words. It can see that an agent passed one over in silence. */
+/** Reports the acceptance criteria that the agent did not claim to meet. Code cannot judge whether a claim is true. */
 function unclaimed({ criteria, closing }: Task): string[] {
   const claim = [...(closing?.summary ?? '').matchAll(CLAIM)].map(([, list]) => list).join(',');
   if (/all/i.test(claim)) return [];
@@ -73,4 +73,26 @@ function unclaimed({ criteria, closing }: Task): string[] {
     ranges.some(([, from, to = from]) => Number(from) <= number && number <= Number(to));
   const left = criteria.filter((_, index) => !isClaimed(index + 1)).map((text) => `"${headline(text, 100)}"`);
   return left.length > 0 ? [`does not claim to have met ${left.join(', ')}`] : [];
+}
+
+export const NOTHING_CHANGED = 'Nothing changed, so no check was run.';
+
+/**
+ * What the supervisor verified about a done task, as `wait`, `landing` and pull requests show it. Empty if no change
+ * was expected.
+ */
+export function evidenceOf({ state, commit, verification, evidence }: Task): string {
+  if (state !== 'done') return '';
+  if (evidence || !commit) return evidence ?? '';
+  if (verification === 'passed') return 'Verified: the check passed.';
+  return `Unverified: ${verification === 'waived' ? 'its check failed, and you waived it' : 'no check was run on this commit'}.`;
+}
+
+export function warningsOf(task: Task, subtasks: Task[]): string {
+  const isDone = task.state === 'done';
+  return paragraphs(
+    heldText(task.id, task.held ?? []),
+    isDone && flagged(concernsOf(task, subtasks)),
+    isDone && rewritesOf(task),
+  );
 }

@@ -1,28 +1,25 @@
-import { OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import { MAX_RETURNS } from '../../protocol/limits.ts';
 import type { Verdict } from '../../protocol/standing.ts';
-import { isOpen, type Task } from '../../protocol/task.ts';
+import { isOpen, reportsToSupervisor, type Task } from '../../protocol/task.ts';
 import { count, headline } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
 import { openDecision } from '../decisions/open.ts';
 import { features } from '../extensions.ts';
 import { passGates } from '../goals/pass-gates.ts';
-import { tell } from '../mail/post.ts';
-import { unread } from '../mail/queries.ts';
+import { hasNewOperatorMail, tell } from '../mail/post.ts';
 import { paragraphs } from '../prose.ts';
-import { fileList } from './concerns.ts';
+import { fileList, NOTHING_CHANGED, warningsOf } from './concerns.ts';
 import { endTask, retract } from './ending.ts';
-import { NOTHING_CHANGED, warningsOf } from './evidence.ts';
 import { openTasks, subtasksOf } from './queries.ts';
-import { needsMerge, nextStep, type Step } from './steps.ts';
+import { needsMerge, nextStep, type SubmissionStep } from './steps.ts';
 
-/** Draws the conclusion of every submission that has all its results. */
+/** Accepts, sends back or fails each submission whose results are all in. */
 export function conclude(change: Change): void {
   for (const { id } of openTasks(change.state).filter(({ submission }) => submission && !submission.merge)) {
     const task = change.task(id);
     if (!task.submission) continue;
-    // A check can take minutes, and once it passes the agent is no longer there to hear "wait, one more thing".
-    if (unread(change.state, task.agent).some(({ from, notices }) => from === OPERATOR && notices === 0)) {
+    // Take back the submission if the operator has just mailed its agent, which would be stopped once the check passed.
+    if (hasNewOperatorMail(change.state, task.agent)) {
       retract(change, task);
       continue;
     }
@@ -46,7 +43,7 @@ export function conclude(change: Change): void {
 export function accept(
   change: Change,
   task: Task,
-  { verification, remark }: Omit<Extract<Step, { type: 'accepted' }>, 'type'>,
+  { verification, remark }: Omit<Extract<SubmissionStep, { type: 'accepted' }>, 'type'>,
 ): void {
   const files = task.submission?.files ?? [];
   const changed = task.origin ? `${count(files.length, 'file')} changed. ` : '';
@@ -60,20 +57,20 @@ export function accept(
   });
 }
 
-function fail(change: Change, task: Task, { result, refutes }: Extract<Step, { type: 'failed' }>): void {
+function fail(change: Change, task: Task, { result, refutes }: Extract<SubmissionStep, { type: 'failed' }>): void {
   const excuse = result.unprepared
-    ? " It ran without the project's setup, which the operator skipped. If your changes broke that, mend them."
+    ? " It ran without the project's setup, which the operator skipped. If your changes broke the setup, fix them."
     : ' It failed before this task too, but a goal must pass it.';
   const blame = refutes || !task.origin ? '' : excuse;
   const together = task.submission?.combined
     ? " Your work fails only together with what reached the goal's branch first, which is now merged into your worktree."
     : '';
   const held = change.task(task.goal).held?.map(({ path }) => path) ?? [];
-  const lacking = held.length > 0 && !task.parent ? ` The commit lacks what is held back: ${fileList(held)}.` : '';
-  // Giving up would leave the operator nothing to land.
+  const lacking = held.length > 0 && !task.parent ? ` The commit omits these held-back files: ${fileList(held)}.` : '';
+  // Suggest closing again, because giving up would leave the operator nothing to land.
   const wayOut =
     blame &&
-    ' If mending it is no part of the goal, say so and close again as it is: after the last try the operator may waive it.';
+    ' If fixing it is not part of the goal, say so and close again as it is: after the last try the operator may waive it.';
   judge(change, task, refutes ? 'refuted' : null, `\`${result.command}\` failed.${blame}`);
   sendBack(
     change,
@@ -87,7 +84,6 @@ function fail(change: Change, task: Task, { result, refutes }: Extract<Step, { t
     const text = `${task.id} did not pass \`${result.command}\`. Waive the check, so that it can be landed?`;
     openDecision(change, {
       subject: { type: 'waiver' },
-      agent: null,
       task: task.id,
       text,
       detail: paragraphs(warningsOf(after, []), result.output),
@@ -105,7 +101,7 @@ export function sendBack(
   if (task.returns >= MAX_RETURNS) {
     endTask(change, task.id, {
       state: 'failed',
-      result: `Sent back twice, to no avail. ${why}`,
+      result: `Sent back twice, and still failing. ${why}`,
       commit: task.submission?.commit ?? null,
       blameless,
     });
@@ -116,10 +112,10 @@ export function sendBack(
     task.access === 'plan' ? 'Dispatch a fix, and close again once it is merged' : 'Fix the cause and close again';
   const last = task.returns + 1 === MAX_RETURNS ? ' This is the last try.' : '';
   tell(change, task.agent, `${why}\n\n${remedy}, or \`give-up\`.${wayOut}${last}`);
-  if (last && !blameless && task.dispatcher !== SUPERVISOR) offerQuestion(change, task, why);
+  if (last && !blameless && !reportsToSupervisor(task)) offerQuestion(change, task, why);
 }
 
-/** Two failures often mean that the task was misread, and an agent that misread it does not know to ask. */
+/** Invites the dispatcher to clarify a task. Two failures often mean that the agent misread it without knowing. */
 function offerQuestion(change: Change, { id, agent, dispatcher }: Task, why: string): void {
   tell(
     change,
@@ -128,7 +124,7 @@ function offerQuestion(change: Change, { id, agent, dispatcher }: Task, why: str
   );
 }
 
-/** A question has no writer, and that it changed nothing is no news. */
+/** Whether the task was meant to change files. A question has no writer, so "nothing changed" is not worth reporting. */
 function wasToChange({ state }: Change, { id }: Task): boolean {
   return state.tasks.some((task) => (task.id === id || task.goal === id) && task.access === 'write' && !task.duty);
 }
@@ -137,7 +133,7 @@ function judge(change: Change, task: Task, verdict: Verdict | null, reason: stri
   if (!task.judged) change.emit({ type: 'task.judged', task: task.id, role: task.role, verdict, reason });
 }
 
-/** What the agent said, and what it might have left unsaid. */
+/** The agent's summary, plus the subtasks that were not done, which the agent might not mention. */
 function summaryOf(change: Change, task: Task): string {
   const lost = subtasksOf(change.state, task.id).filter(
     ({ state, review, duty }) => state !== 'done' && !review && !duty,

@@ -1,25 +1,22 @@
 import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
-import type { Task, TaskOrder } from '../../protocol/task.ts';
-import { FIRST_ATTEMPT, NO_OUTCOME, NOT_STARTED } from '../../protocol/task.ts';
+import { FIRST_ATTEMPT, NO_OUTCOME, NOT_STARTED, type Task, type TaskOrder } from '../../protocol/task.ts';
 import { type Recruit, recruit } from '../agents/create.ts';
-import { restart } from '../agents/restart.ts';
-import { wake } from '../agents/stop.ts';
+import { restart, wake } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
 
 export type Order = Pick<TaskOrder, 'text'> & Partial<TaskOrder>;
 
-/** Gives the task's id. What is not in the order comes from its parent, or is empty. */
+/** Creates a task and returns its id. Fields that the order omits come from the parent task, or are empty. */
 export function createTask(change: Change, agent: Agent, parent: Task | null, order: Order): string {
   const id = `t${change.state.counters.task + 1}`;
-  // Its worktree moves on, so its failed goal can no longer be handed in again.
+  // The agent's worktree is about to change, so its previous, failed goal can no longer be waived and resubmitted.
   withdraw(change, ({ subject, task }) => subject.type === 'waiver' && task === agent.task);
   const site = agent.member ? agent.member.folder : parent?.site;
   const given = Object.fromEntries(Object.entries(order).filter(([, value]) => value !== undefined));
   const environment = order.environment ?? environmentOf(change, agent, parent, order);
-  // A process keeps the environment that it started in, so this one must not be given the task.
-  if (agent.process && environment && environment !== agent.environment)
-    restart(change, agent, { fresh: false, now: true, notes: [] });
+  // A process cannot change its environment variables, so restart the agent before it gets the task.
+  if (agent.process && environment && environment !== agent.environment) restart(change, agent, { now: true });
   change.emit({
     type: 'task.created',
     record: {
@@ -58,7 +55,7 @@ export function createTask(change: Change, agent: Agent, parent: Task | null, or
   return id;
 }
 
-/** Words that are typed in a pane come with no environment, and a goal of ours has no dispatcher's. */
+/** The environment for a new task. A goal typed in a pane or created by the supervisor uses its agent's. */
 function environmentOf({ context }: Change, agent: Agent, parent: Task | null, order: Order): string | undefined {
   if (parent) return parent.environment;
   const isAsked = (order.dispatcher ?? OPERATOR) === OPERATOR;
@@ -66,11 +63,11 @@ function environmentOf({ context }: Change, agent: Agent, parent: Task | null, o
 }
 
 /**
- * A task that the supervisor lays out beneath a goal, for a new agent in a role or for one that has finished. It counts
- * toward no cap and no depth. A review or a duty answers to the supervisor, and any other to the goal's agent.
+ * Creates a subtask of a goal on the supervisor's behalf, for a new or a finished agent. It counts toward no cap or
+ * depth limit. A review or a duty reports to the supervisor, and any other task to the goal's agent.
  */
 export function commission(change: Change, goal: Task, who: Recruit | Agent, order: Order): string {
-  if ('key' in who && who.stopped !== null) wake(change, who);
+  if ('key' in who) wake(change, who);
   const agent = 'key' in who ? change.agent(who.name) : recruit(change, who, goal.agent);
   return createTask(change, agent, goal, {
     dispatcher: order.review || order.duty ? SUPERVISOR : goal.agent,

@@ -1,23 +1,29 @@
+import { OPERATOR } from '../../protocol/agent.ts';
+import type { Input } from '../../protocol/commands.ts';
+import type { Scale } from '../../protocol/decision.ts';
+import { MAX_UNASKED_COPIES } from '../../protocol/limits.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import type { Playbook } from '../../protocol/routing.ts';
-import type { Issue } from '../../protocol/task.ts';
-import { isOpen, type Origin, type Task } from '../../protocol/task.ts';
+import { type Issue, isOpen, type Origin, type Task } from '../../protocol/task.ts';
 import { callersTask } from '../agents/create.ts';
-import { wake } from '../agents/stop.ts';
-import type { Change } from '../change.ts';
+import { wake } from '../agents/restart.ts';
+import { Change } from '../change.ts';
 import { approve } from '../decisions/approvals.ts';
+import { openDecision } from '../decisions/open.ts';
 import { features } from '../extensions.ts';
 import { isReplacement } from '../goals/holds.ts';
 import { courseFor, readQuick, setClass } from '../goals/modes.ts';
-import { expand } from '../goals/patterns.ts';
+import { tell } from '../mail/post.ts';
 import { admit, type Quotation, withQuote } from '../outside/admit.ts';
-import { markCopies } from '../outside/recognise.ts';
+import { markCopies } from '../outside/frame.ts';
+import { paragraphs } from '../prose.ts';
+import { absenceOf, findRole } from '../roles.ts';
 import { type Assignment, assignee } from './assignee.ts';
-import { createTask, type Order } from './create.ts';
+import { commission, createTask, type Order } from './create.ts';
 import { findTask, isBeneath, openTaskOf, unlandedWork } from './queries.ts';
 
-/** `playbook` is the one that `pattern` names, with a role in place of each `language`. `link` is a goal's issue, and `quotations` what that says. */
+/** `playbook` is the resolved `pattern`, with real roles for `language`. `link` is the goal's issue, and `quotations` its text. */
 export type Dispatch = Assignment & {
   origin: Origin | null;
   playbook?: Playbook;
@@ -25,7 +31,7 @@ export type Dispatch = Assignment & {
   quotations?: Quotation[];
 };
 
-/** A goal from the operator, starting at `origin`, or a subtask from an agent. Gives the task's id. */
+/** Creates a goal for the operator, starting at `origin`, or a subtask for an agent. Returns the task's id. */
 export function dispatch(change: Change, given: Dispatch): string {
   const parent = callersTask(change);
   const own = withQuote(change, parent ? markCopies(change.state, given.task) : given.task, given.quote);
@@ -48,11 +54,11 @@ export function dispatch(change: Change, given: Dispatch): string {
   return id;
 }
 
-/** The operator has spoken to an agent. If it has no open task, their words are its new goal, whose id this gives. */
+/** Makes the operator's words a new goal for an agent with no open task. Returns the goal's id, or null if it has a task. */
 export function address(change: Change, input: { agent: string; text: string; origin: Origin | null }): string | null {
   const agent = change.agent(input.agent);
   if (openTaskOf(change.state, agent)) return null;
-  if (agent.stopped !== null) wake(change, agent);
+  wake(change, agent);
   const earlier = unlandedWork(change.state, agent.name);
   const course = courseFor(change, agent.access, readQuick(input.text).mode, false);
   return createTask(change, agent, null, {
@@ -79,7 +85,7 @@ function dispatchGoal(change: Change, input: Dispatch): string {
   if (playbook && agent.access !== 'plan')
     throw new Refusal(
       'needs-planner',
-      `A pattern needs a planner to lead it, and ${agent.role} is none. Leave the role out.`,
+      `A pattern needs a planner to lead it, and ${agent.role} is not one. Leave the role out.`,
     );
   const order = orderOf(input);
   if (order.check) approve(change, { text: order.check, approved: true });
@@ -99,34 +105,14 @@ function dispatchGoal(change: Change, input: Dispatch): string {
   return id;
 }
 
-function orderOf({
-  task: text,
-  title,
-  criteria,
-  context,
-  files,
-  output,
-  priority,
-  dependsOn,
-  skills,
-  check,
-}: Dispatch): Order {
-  const expected = output === undefined || files === undefined ? files : [...files, output];
-  return {
-    text,
-    title,
-    criteria,
-    context,
-    files: [...new Set(expected)],
-    output,
-    priority,
-    dependsOn: [...new Set(dependsOn)],
-    skills: [...new Set(skills)],
-    check: check?.trim(),
-  };
+function orderOf(input: Dispatch): Order {
+  const { task: text, title, criteria, context, output, priority } = input;
+  const files = [...new Set(output === undefined || !input.files ? input.files : [...input.files, output])];
+  const [dependsOn, skills] = [[...new Set(input.dependsOn)], [...new Set(input.skills)]];
+  return { text, title, criteria, context, files, output, priority, dependsOn, skills, check: input.check?.trim() };
 }
 
-/** Only an earlier sibling will do, which rules out a cycle, and a wait for an ancestor that itself waits for us. */
+/** A task may depend only on an earlier sibling, which rules out cycles, including through an ancestor. */
 function requireDependable(change: Change, id: string, parent: Task | null): void {
   const task = findTask(change.state, id);
   if (id === `t${change.state.counters.task + 1}` || isBeneath(change.state, parent ?? undefined, id)) {
@@ -143,4 +129,66 @@ function requireDependable(change: Change, id: string, parent: Task | null): voi
   }
   if (!isOpen(task) && task.state !== 'done')
     throw new Refusal('dependency-lost', `${id} is ${task.state}, so a task that depends on it would never start.`);
+}
+
+/** Creates a subtask of the goal for each step of a playbook. */
+export function expand(change: Change, goal: Task, text: string, playbook: Playbook): void {
+  // Mail the playbook's advice, and keep it out of the goal's text, which is also its title and what reviewers judge.
+  if (playbook.text) tell(change, goal.agent, `On the pattern ${playbook.name}: ${playbook.text}`);
+  const ids = new Map<string, string>();
+  for (const step of playbook.steps) {
+    const role = findRole(change.context, step.role);
+    if (!role)
+      throw new Refusal(
+        'role-unavailable',
+        `The pattern ${playbook.name} needs the role ${step.role}, which ${absenceOf(change.state, step.role)}.`,
+      );
+    const dependsOn = step.after.flatMap((id) => ids.get(id) ?? []);
+    ids.set(
+      step.id,
+      commission(change, goal, role, {
+        text: `${step.task}\n\nThe goal:\n${text}`,
+        context: goal.context,
+        dependsOn,
+        source: 'pattern',
+      }),
+    );
+  }
+}
+
+type Scaled = { ids: string[]; decision: string | null };
+
+/** Dispatches one task for each share. If any is refused, none is created. */
+export function scale(change: Change, { origin, ...input }: Input<'scale'> & { origin: Origin | null }): Scaled {
+  const { caller } = change.context;
+  if (caller === OPERATOR || input.shares.length <= MAX_UNASKED_COPIES)
+    return { ids: dispatchShares(change, input, origin), decision: null };
+  // Try the dispatch on a copy first, so that the operator is not asked to approve what would be refused.
+  dispatchShares(new Change(change.state, change.context), input, origin);
+  const decision = openDecision(change, {
+    subject: { type: 'scale', scale: input },
+    agent: caller,
+    text: `Let ${caller} start ${input.shares.length} copies of ${input.role}? Each is a Claude Code that costs money.`,
+    detail: paragraphs(input.task, ...input.shares.map((share, index) => `${index + 1}. ${share}`)),
+  });
+  return { ids: [], decision };
+}
+
+export function scaleAnswered(change: Change, agent: string, input: Scale, yes: boolean): void {
+  const copies = `${input.shares.length} copies of ${input.role}`;
+  if (!yes)
+    return void tell(change, agent, `The operator declined ${copies}. Do it with ${MAX_UNASKED_COPIES} at most.`);
+  const ids = change.onBehalfOf(agent, () => dispatchShares(change, input, null));
+  tell(
+    change,
+    agent,
+    `The operator approved ${copies}: ${ids.map((id) => `${id} (${change.task(id).agent})`).join(', ')}. Their results will come as mail.`,
+  );
+}
+
+function dispatchShares(change: Change, { role, task, shares, name, skills }: Scale, origin: Origin | null): string[] {
+  return shares.map((share, index) => {
+    const place = `You are copy ${index + 1} of ${shares.length}. The others have the other shares, so keep to yours.`;
+    return dispatch(change, { task: paragraphs(share, task, place), role, name, skills, origin });
+  });
 }

@@ -1,14 +1,15 @@
-import { SUPERVISOR } from '../../protocol/agent.ts';
-import type { Duty } from '../../protocol/duty.ts';
+import { type Agent, SUPERVISOR } from '../../protocol/agent.ts';
+import { type Command, type CommandName, commandList } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
-import type { Origin, Task } from '../../protocol/task.ts';
+import type { Duty, Origin, Task } from '../../protocol/task.ts';
 import { hasRoom, type Recruit, recruit } from '../agents/create.ts';
-import { whyNoUnasked } from '../budget/unasked.ts';
+import { whyNoUnasked } from '../budget/windows.ts';
 import type { Change, Context } from '../change.ts';
-import type { DutyKind } from '../extensions.ts';
+import { type DutyKind, dutyKind } from '../extensions.ts';
 import { courseFor } from '../goals/modes.ts';
-import { absenceOf, findRole } from '../roles/service.ts';
+import { absenceOf, findRole } from '../roles.ts';
+import { linkedTeams } from '../teams.ts';
 import { createTask, type Order } from './create.ts';
 import { openTaskOf } from './queries.ts';
 
@@ -21,17 +22,14 @@ export const ORDINARY_WORK: DutyKind = {
   owes: null,
 };
 
-/**
- * The kind of a duty that looks at the team and not at the project, and has these syscalls for that. A proposal of its
- * would have work that nobody asked for pay for more.
- */
+/** A kind of duty that examines the team, not the project. It may not `propose`, or unasked work could generate more. */
 export function housekeeping(extra: string[], owes: DutyKind['owes'] = null): DutyKind {
   return { syscalls: { extra, withheld: ['propose'] }, delegates: false, parent: 'waits', unattended: false, owes };
 }
 
 /**
- * A duty that is a goal of its own, for a new agent. With no `origin` it starts from wherever the operator stands
- * then. Nobody hears of its end unless the order names a `dispatcher`. The team must have room. Gives the task's id.
+ * Starts a duty as its own goal, with a new agent, and returns its id. The team must have room. With no `origin` it
+ * starts from the operator's current commit. Its end is reported only if the order names a `dispatcher`.
  */
 export function startDuty(change: Change, role: Recruit, order: Order & { duty: Duty }): string {
   return createTask(change, recruit(change, role, null), null, {
@@ -42,12 +40,12 @@ export function startDuty(change: Change, role: Recruit, order: Order & { duty: 
   });
 }
 
-/** A duty whose agent only reads, whatever its role's own access, so that it changes things by its syscalls alone. */
+/** Starts a duty with read access, whatever the role's own, so that its agent changes things only through syscalls. */
 export function startReader(change: Change, role: string, order: Order & { duty: Duty }): string {
   return startDuty(change, { name: role, access: 'read' }, order);
 }
 
-/** Why no agent in a role can start now, as a clause. Work that nobody `asked` for needs its budget too. */
+/** Why a duty in this role cannot start now, or null if it can. Unasked work also needs room in its budget. */
 export function whyNoDuty(state: State, context: Context, role: string, { asked }: Pick<Duty, 'asked'>): string | null {
   if (!findRole(context, role)) return `the role ${role} ${absenceOf(state, role)}`;
   if (!hasRoom(state)) return 'the team is full';
@@ -58,11 +56,31 @@ export function whyNoDuty(state: State, context: Context, role: string, { asked 
 export function dutyOf(change: Change, ...kinds: string[]): Task & { duty: Duty } {
   const task = openTaskOf(change.state, change.agent(change.context.caller));
   if (task?.state !== 'running' || !task.duty || !kinds.includes(task.duty.kind))
-    throw new Refusal('wrong-duty', 'Your task does not call for that. Put what you have to say in your result.');
+    throw new Refusal('wrong-duty', 'That syscall is not part of your task. Put what you have to say in your result.');
   return { ...task, duty: task.duty };
 }
 
-/** Where the operator stood as a duty began. */
 export function originated(change: Change, input: { task: string; origin: Origin }): void {
   change.emit({ type: 'task.originated', ...input });
+}
+
+/** The commands that an agent is offered as tools. It may call no others. */
+export function syscallsOf(
+  agent: Pick<Agent, 'access' | 'specialty' | 'duty'>,
+  state: State,
+): (Command & { name: CommandName })[] {
+  return commandList().filter(
+    (command) =>
+      command.callers !== 'operator' &&
+      (command.access?.includes(agent.access) ?? true) &&
+      dutyAllows(agent, command) &&
+      (!command.linked || linkedTeams(state).length > 0) &&
+      (command.callers !== 'specialist' || agent.specialty !== null),
+  );
+}
+
+export function dutyAllows(agent: Pick<Agent, 'duty'>, { name, onDuty }: { name: string; onDuty?: true }): boolean {
+  const syscalls: DutyKind['syscalls'] = dutyKind(agent)?.syscalls ?? { extra: [], withheld: [] };
+  if ('only' in syscalls) return syscalls.only.includes(name);
+  return onDuty ? syscalls.extra.includes(name) : !syscalls.withheld.includes(name);
 }

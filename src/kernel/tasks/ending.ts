@@ -2,20 +2,16 @@ import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { heldLines } from '../../protocol/held.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import { isOpen, type Origin, type Task, type Verification } from '../../protocol/task.ts';
+import { isOpen, type Origin, reportsToSupervisor, type Task, type Verification } from '../../protocol/task.ts';
 import { count } from '../../protocol/text.ts';
-import { restart } from '../agents/restart.ts';
-import { stopAgent } from '../agents/stop.ts';
+import { restart, stopAgent } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
 import { features } from '../extensions.ts';
-import { tell } from '../mail/post.ts';
-import { isWaitedOn, unread } from '../mail/queries.ts';
+import { isWaitedOn, tell, unread } from '../mail/post.ts';
 import { bounceQuestion } from '../mail/questions.ts';
-import { paragraphs } from '../prose.ts';
-import { withCaveats } from './caveats.ts';
-import { concernsOf, fileList } from './concerns.ts';
-import { evidenceOf, warningsOf } from './evidence.ts';
+import { paragraphs, withCaveats } from '../prose.ts';
+import { concernsOf, evidenceOf, fileList, warningsOf } from './concerns.ts';
 import { inheritedWork, openTaskOf, subtasksOf, titleOf } from './queries.ts';
 
 export type Ending = {
@@ -23,13 +19,13 @@ export type Ending = {
   result: string;
   commit?: string | null;
   verification?: Verification;
-  /** What the supervisor itself established, as against what the agent said. */
+  /** What the supervisor itself verified, as opposed to what the agent claimed. */
   evidence?: string;
-  /** A killed agent can be revived, so its workers go on. */
+  /** Leave the subtasks running, because a killed agent can be revived. */
   keepSubtasks?: boolean;
-  /** Its dispatcher is the one who ends it, and needs no telling. */
+  /** Do not report the end, as when the dispatcher itself ended the task. */
   quiet?: boolean;
-  /** A failure that is not its role's, and so is no step toward quarantine. */
+  /** The failure is not the role's fault, so it does not count toward quarantine. */
   blameless?: boolean;
 };
 
@@ -56,16 +52,16 @@ export function endTask(change: Change, id: string, ending: Ending): void {
     verification,
     ...(ending.evidence && { evidence: ending.evidence }),
   });
-  // A spent budget still holds the subtasks that are kept.
+  // Keep a budget decision open, because it still applies to any subtasks that go on.
   withdraw(change, (decision) => decision.task === id && decision.subject.type !== 'budget');
   const task = change.task(id);
   if (state === 'failed' && !ending.blameless) for (const { roles } of features()) roles?.failed(change, task);
   const agent = change.agent(task.agent);
   if (!agent.standing && agent.task === id) stopAgent(change, agent.name, `${id} is ${state}`);
-  if (agent.member && agent.task === id) standDown(change, agent);
+  if (agent.member && agent.task === id) releaseMember(change, agent);
   if (!ending.keepSubtasks) endBeneath(change, task);
-  if (agent.standing && agent.task === id && state === 'cancelled') cutShort(change, agent, id);
-  if (!ending.quiet && task.dispatcher !== SUPERVISOR)
+  if (agent.standing && agent.task === id && state === 'cancelled') dropCancelledTask(change, agent, id);
+  if (!ending.quiet && !reportsToSupervisor(task))
     report(change, task, submission?.commit ? submission.files : touched);
 }
 
@@ -78,7 +74,7 @@ export function landed(change: Change, input: { task: string; commit: string; on
 
 export function requireLandable(task: Task): { commit: string; origin: Origin } {
   if (task.parent)
-    throw new Refusal('not-a-goal', `${task.id} is a subtask, and reaches you through its goal. Land ${task.goal}.`);
+    throw new Refusal('not-a-goal', `${task.id} is a subtask, and lands as part of its goal. Land ${task.goal}.`);
   if (task.landed) throw new Refusal('already-landed', `${task.id} is already landed.`);
   if (task.state !== 'done')
     throw new Refusal('not-done', `${task.id} is ${task.state}, and only a goal that is done can be landed.`);
@@ -98,25 +94,25 @@ export function requireLandable(task: Task): { commit: string; origin: Origin } 
   return { commit: task.commit, origin: task.origin };
 }
 
-/** A member answers to the operator again, and its process ends until it is next needed. */
-function standDown(change: Change, { name, process }: Agent): void {
+/** Returns a member to the operator's control after a task, and ends its process until it is next needed. */
+function releaseMember(change: Change, { name, process }: Agent): void {
   change.emit({ type: 'agent.reassigned', agent: name, parent: null, model: null });
-  if (process) restart(change, change.agent(name), { fresh: false, notes: [] });
+  if (process) restart(change, change.agent(name));
 }
 
-/** It is not stopped with its task, and would otherwise work on at it, with no budget to hold it. */
-function cutShort(change: Change, { name, stopped, activity }: Agent, id: string): void {
+/** Makes a standing agent drop a cancelled task. It is not stopped, so it would otherwise work on outside any goal's budget. */
+function dropCancelledTask(change: Change, { name, stopped, activity }: Agent, id: string): void {
   if (stopped !== null) return;
   const reason = `${name}'s task ${id} was cancelled.`;
   for (const message of change.state.mail.filter(({ to }) => to === name)) {
-    // Its text, or our "carry on", would set it going again.
+    // Bounce the task's text and any "carry on" message, which would restart the work.
     if (message.from === SUPERVISOR || message.type === 'task')
       change.emit({ type: 'mail.bounced', id: message.id, reason });
     else if (message.state === 'delivered' && isWaitedOn(change.state, message))
       bounceQuestion(change, message, reason);
   }
   if (unread(change.state, name).length > 0) tell(change, name, `Your task ${id} was cancelled. Do no more of it.`);
-  if (activity === 'working') restart(change, change.agent(name), { fresh: false, now: true, notes: [] });
+  if (activity === 'working') restart(change, change.agent(name), { now: true });
 }
 
 function endBeneath(change: Change, task: Task): void {
@@ -132,7 +128,7 @@ function endBeneath(change: Change, task: Task): void {
   }
 }
 
-/** Whoever dispatched a task always hears how it ended. */
+/** Tells a task's dispatcher how it ended, or asks the operator whether to land a finished goal. */
 function report(change: Change, task: Task, files: string[]): void {
   const evidence = evidenceOf(task);
   const concerns = task.state === 'done' ? concernsOf(task, subtasksOf(change.state, task.id)) : [];
@@ -158,7 +154,7 @@ function report(change: Change, task: Task, files: string[]): void {
     });
     return;
   }
-  // A cancelled parent may be revived, and must then know what happened meanwhile.
+  // Report to a cancelled parent too, since it may be revived and will need the result.
   if (task.parent && ['done', 'failed'].includes(change.task(task.parent).state)) return;
   const said = task.state === 'done' ? `${task.agent} says:\n${task.result}` : task.result;
   const isAnswer = task.dispatcher === OPERATOR && task.state === 'done' && !task.commit;
@@ -174,7 +170,7 @@ function report(change: Change, task: Task, files: string[]): void {
   );
 }
 
-/** Files are listed at a commit, so one that gives up may have changed some that are not known yet. */
+/** Says what a task changed. Files are listed only at a commit, so a task that gave up may have unlisted changes. */
 function changesText({ id, origin, branch, access, state }: Task, files: string[]): string {
   if (origin && files.length > 0) return `It changed ${fileList(files)}. \`diff ${id}\` shows how.`;
   return branch && access === 'write' && state === 'failed' ? `\`diff ${id}\` shows anything that it changed.` : '';
@@ -192,7 +188,7 @@ function outcome(task: Task, { stopped }: Agent, evidence: string): string {
   return task.access === 'write' ? `${name} is done, but changed no file, so no check was run.` : `${name} is done.`;
 }
 
-/** Takes a task back from its check, at no cost to its agent. A merge that is in the journal is left to finish. */
+/** Takes back a task's submission without counting it as a failure. A journalled merge is left to finish. */
 export function retract(change: Change, task: Task): void {
   if (task.submission && !task.submission.merge)
     change.emit({ type: 'task.reopened', task: task.id, state: 'running' });

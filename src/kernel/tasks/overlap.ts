@@ -2,14 +2,14 @@ import picomatch from 'picomatch';
 import type { State } from '../../protocol/state.ts';
 import type { Task } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
-import { derived } from '../derived.ts';
+import { derived } from '../lists.ts';
 import { tell } from '../mail/post.ts';
 import { openTasks } from './queries.ts';
 
-/** A task that changes more, as a formatter's run does, is compared by these alone. */
+/** Only this many changed files of a task are tracked for overlaps, since a formatter can change thousands. */
 const MAX_TOUCHED = 500;
 
-/** More than a full team can declare at once. Compiling a pattern costs far more than matching it. */
+/** The size of the compiled glob cache: more than a full team can declare. Compiling costs far more than matching. */
 const MAX_MATCHERS = 4000;
 const matchers = new Map<string, picomatch.Matcher>();
 
@@ -17,12 +17,12 @@ export function activeWriters(state: State): Task[] {
   return openTasks(state).filter((task) => task.access === 'write' && task.state !== 'queued');
 }
 
-/** Whether a task expects to touch what another expects to, or already has. */
+/** Whether a task's declared files overlap those that another task has declared or already changed. */
 export function overlaps(task: Task, other: Task): boolean {
-  return anyMeet(task.files, other.files) || countCovered(task.files, other.touched) > 0;
+  return anyOverlap(task.files, other.files) || countCovered(task.files, other.touched) > 0;
 }
 
-/** A runner's look at what a writer has changed so far. Two writers hear once of each file that they share. */
+/** Records the files that a writer has changed so far, and tells two writers once about each file that they share. */
 export function touched(change: Change, input: { task: string; files: string[] }): void {
   const task = activeWriters(change.state).find(({ id }) => id === input.task);
   const files = input.files
@@ -31,7 +31,7 @@ export function touched(change: Change, input: { task: string; files: string[] }
   if (!task || files.length === 0) return;
   change.emit({ type: 'task.touched', task: task.id, files });
   for (const other of activeWriters(change.state).filter(({ id }) => id !== task.id)) {
-    // If the other changed a file that this one declared, both have heard of it already.
+    // If the other task changed a file that this task declared, both agents have already been told.
     const isNews = (file: string): boolean =>
       other.touched.includes(file) ? !claims(task, file) : claims(other, file);
     const shared = files.filter(isNews);
@@ -41,7 +41,7 @@ export function touched(change: Change, input: { task: string; files: string[] }
       [task, other],
       [other, task],
     ] as const) {
-      // Mail would not reach one whose work is already being checked.
+      // Mail would not reach an agent whose work is already being checked.
       if (one.state === 'running')
         tell(
           change,
@@ -52,19 +52,18 @@ export function touched(change: Change, input: { task: string; files: string[] }
   }
 }
 
-/** A path stands for itself and for all beneath it. Brackets and parentheses are common in real file names. */
+/** Whether a path or glob covers a file. A literal match is tried first, since real file names often contain brackets. */
 export function covers(pattern: string, file: string): boolean {
   return `${file}/`.startsWith(`${pattern}/`) || matcherOf(pattern)(file);
 }
 
-/** How many of the files some pattern covers. */
 export const countCovered = remembered(
   (patterns, files) => files.filter((file) => patterns.some((pattern) => covers(pattern, file))).length,
 );
 
-const anyMeet = remembered((own, theirs) => own.some((one) => theirs.some((two) => mayMeet(one, two))));
+const anyOverlap = remembered((own, theirs) => own.some((one) => theirs.some((two) => mayMeet(one, two))));
 
-/** These are asked after every command, of lists that keep their identity until they change. */
+/** Memoises a function of two lists by their identity. These comparisons run after every command. */
 function remembered<Value extends number | boolean>(compute: (one: string[], two: string[]) => Value): typeof compute {
   const against = derived((one: string[]) => derived((two: string[]) => compute(one, two)));
   return (one, two) => against(one)(two);
@@ -81,13 +80,13 @@ function claims(task: Task, file: string): boolean {
   return task.files.some((pattern) => covers(pattern, file));
 }
 
-/** Two patterns are taken to meet unless their folders or their endings rule it out. */
+/** Whether two globs could match the same file. True unless their folders or extensions rule it out. */
 export function mayMeet(one: string, two: string): boolean {
   if (covers(one, two) || covers(two, one)) return true;
   const [a, b] = [shapeOf(one), shapeOf(two)];
   if (!a.isGlob && !b.isGlob) return false;
   const nested = a.folder.startsWith(b.folder) || b.folder.startsWith(a.folder);
-  // A glob that does not cover a plain path can meet it only beneath it.
+  // A glob that does not match a literal path can overlap it only through files below that path.
   const isClear = (path: Shape, glob: Shape): boolean =>
     !path.isGlob && (path.ending !== null || glob.depth <= path.depth);
   return (

@@ -3,19 +3,19 @@ import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { endAtWord, firstSentence, headline } from '../../protocol/text.ts';
-import { derived } from '../derived.ts';
+import { derived } from '../lists.ts';
 import { withoutOutside } from '../outside/frame.ts';
 
-/** The steps that follow every command look up each task several times, and mostly in a list that has not changed. */
+/** Cached by list identity, because the steps after every command look up tasks often and the list seldom changes. */
 const indexOf = derived((tasks: Task[]) => new Map<string | null, Task>(tasks.map((task) => [task.id, task])));
 const openIn = derived((tasks: Task[]) => tasks.filter(isOpen));
 
-/** Not for a draft of the state, whose list changes in place. */
+/** Do not call this on an immer draft, whose list changes in place and would leave the cache stale. */
 export function findTask({ tasks }: State, id: string | null): Task | undefined {
   return indexOf(tasks).get(id);
 }
 
-/** Most tasks in the live state have ended, and most steps have nothing to do with those. Not for a draft either. */
+/** The tasks that have not ended. The result is cached, so do not call this on an immer draft. */
 export function openTasks({ tasks }: State): readonly Task[] {
   return openIn(tasks);
 }
@@ -47,7 +47,7 @@ export function isBeneath(state: State, task: Task | undefined, id: string | nul
   return task !== undefined && (task.id === id || isBeneath(state, findTask(state, task.parent), id));
 }
 
-/** The commit that a planner's or reader's worktree keeps up with. A reader of one agent's work keeps its snapshot. */
+/** The commit that a planner's or reader's worktree follows. Null for a writer, and for a reader of a snapshot. */
 export function followedCommit(state: State, task: Task): string | null {
   if (task.review) return task.origin && task.review.commit;
   if (task.access === 'write' || (task.parent && findTask(state, task.parent)?.access !== 'plan')) return null;
@@ -59,7 +59,7 @@ export function mayWrite(state: State, agent: Agent): boolean {
   return agent.access === 'write' && (!agent.workspace?.shared || openTaskOf(state, agent)?.state === 'running');
 }
 
-/** An agent's last finished work, if it has not reached the operator's branch yet. Its next goal carries on from there. */
+/** An agent's last finished task, if it is not landed yet. The agent's next goal starts from that work. */
 export function unlandedWork(state: State, agent: string): Task | undefined {
   const last = state.tasks.findLast(
     (task) => task.agent === agent && !task.restored && task.state === 'done' && task.commit !== null,
@@ -71,23 +71,22 @@ export function dependenciesOf(state: State, task: Task): Task[] {
   return task.dependsOn.flatMap((id) => findTask(state, id) ?? []);
 }
 
-/** A dependency that has ended without being done, so that the task cannot start. */
+/** A dependency that failed or was cancelled, so that the task cannot start. */
 export function lostDependency(state: State, task: Task): Task | undefined {
   return dependenciesOf(state, task).find((other) => !isOpen(other) && other.state !== 'done');
 }
 
-/** The finished work that a goal starts from. */
 export function inheritedWork(state: State, goal: Task): { task: Task; commit: string }[] {
   return dependenciesOf(state, goal).flatMap(passedOnBy);
 }
 
-/** A task that changed nothing passes on what it was given. */
+/** The commit that a task gives its dependents. A task that changed nothing gives the commit that it inherited. */
 export function passedOnBy(task: Task): { task: Task; commit: string }[] {
   const commit = task.commit ?? (task.dependsOn.length > 0 ? task.base : null);
   return task.origin && commit ? [{ task, commit }] : [];
 }
 
-/** One line, which agents may see too, and so without outside text. */
+/** A task's one-line title. Agents may see it, so outside text is removed. */
 export function titleOf({ title, text }: Task, length: number): string {
   const whole = title ? headline(withoutOutside(title), length + 2) : firstSentence(withoutOutside(text));
   const short = endAtWord(whole, length);
@@ -102,7 +101,6 @@ export function requireNoSuccessor({ id, successor }: Task): void {
     );
 }
 
-/** An amendment of a subtask, as its goal records it. */
 export function amendmentFor(id: string, text: string): string {
   return `For ${id}: ${text}`;
 }

@@ -6,15 +6,14 @@ import { agentNamed } from '../agents/names.ts';
 import { closedWindow } from '../budget/windows.ts';
 import type { Change } from '../change.ts';
 import { news } from '../mail/notices.ts';
-import { tell } from '../mail/post.ts';
-import { isWaitedOn } from '../mail/queries.ts';
+import { awaitedQuestions, tell } from '../mail/post.ts';
 import { bounceQuestion } from '../mail/questions.ts';
 import { findTask, openTasks, subtasksOf } from './queries.ts';
-import { awaited, awaitsPattern, holdOf, taskAhead } from './waits.ts';
+import { awaitsPattern, holdOf, taskAhead, waitsOnOthers } from './waits.ts';
 
 /**
- * Hands out the `maxWorking` slots. An agent gives its slot up whenever it waits, and needs one again to be woken, so
- * a team that waits for itself is never full, and one that wakes all at once is never over the limit.
+ * Assigns the `maxWorking` slots. An agent releases its slot whenever it waits and needs one to wake, so waiting agents
+ * never fill the slots, and many agents waking at once never exceed the limit.
  */
 export function schedule(change: Change): void {
   for (const task of change.state.tasks.filter(({ slot }) => slot)) {
@@ -31,12 +30,12 @@ export function schedule(change: Change): void {
 
 function start(change: Change, task: Task): void {
   change.emit({ type: 'task.started', task: task.id });
-  // It was reopened, and its agent heard so in a turn that ended while it was still queued.
+  // A reopened task's agent may have ended its turn while the task was still queued, so wake it.
   if (task.briefed && change.agent(task.agent).activity !== 'working' && news(change.state, task.agent).length === 0)
     tell(change, task.agent, `Task ${task.id} no longer waits. Carry on with it.`);
 }
 
-/** By priority; among equals the goal that holds fewest slots, and then the oldest. */
+/** The next task to get a slot: by priority, then the goal with the fewest slots, then the oldest. */
 function next(change: Change): Task | undefined {
   const { state, context } = change;
   const slotless = openTasks(state).filter(
@@ -44,7 +43,7 @@ function next(change: Change): Task | undefined {
   );
   if (slotless.length === 0) return undefined;
   const isReady = (task: Task): boolean => (task.state === 'queued' ? canStart(state, task) : wantsSlot(state, task));
-  // The operator, or a job that finished, has begun its turn, and there is no holding it back.
+  // An agent that the operator or a finished job has woken is already working, so it gets a slot even above the limit.
   const working = new Set(
     state.agents.filter((agent) => agent.activity === 'working' && !isParked(state, agent)).map(({ task }) => task),
   );
@@ -56,7 +55,7 @@ function next(change: Change): Task | undefined {
 }
 
 function canStart(state: State, task: Task): boolean {
-  // A writer that was killed writes on until its process has gone.
+  // A killed writer can still write to a shared folder until its process has exited.
   const lingers = ({ access, workspace, stopped, process }: Agent): boolean =>
     access === 'write' &&
     workspace?.shared === true &&
@@ -74,35 +73,28 @@ function wantsSlot(state: State, task: Task): boolean {
   const agent = agentNamed(state, task.agent);
   if (agent.stopped !== null || agent.link || haltOf(state, agent)) return false;
   if (agent.activity === 'working') return true;
-  // Its job may be a server that runs for as long as it waits for those who need the slot.
+  // A background job keeps the slot only if the agent waits for nobody else. The job may be a server that never ends.
   if (agent.background && !waitsOnOthers(state, agent)) return true;
   return !agent.paused && !awaitsPattern(state, task) && (!task.briefed || news(state, agent.name).length > 0);
 }
 
-function waitsOnOthers(state: State, agent: Agent): boolean {
-  const { subtasks, questions, others, operator } = awaited(state, agent);
-  return subtasks.length > 0 || questions.length > 0 || others.length > 0 || operator;
-}
-
-/** Its work is handed in, and waits for other agents: a gate's reviewers, or the validator of its findings. */
+/** Whether a submitted task waits for other agents: a gate's reviewers, or the validator of its findings. */
 function awaitsJudges(state: State, task: Task): boolean {
   return task.state === 'reviewing' || (task.state === 'checking' && subtasksOf(state, task.id).some(isOpen));
 }
 
-/** An asker sleeps until the answer comes, and it may be the very agent that this task is waiting for. */
+/** Bounces questions to an agent that cannot answer yet. The asker would wait, and this task may be waiting for the asker. */
 function bounceQuestions(change: Change, task: Task): void {
-  const questions = change.state.mail.filter(
-    (message) => message.to === task.agent && message.from !== OPERATOR && isWaitedOn(change.state, message),
-  );
+  const questions = awaitedQuestions(change.state, task.agent).filter(({ from }) => from !== OPERATOR);
   if (questions.length === 0) return;
-  // A pattern's steps are laid out before their goal starts, and wait for whatever it does.
+  // A pattern's steps are created before their goal starts, so they also wait for whatever the goal waits for.
   const ahead = [task, findTask(change.state, task.parent)]
     .map((each) => each?.state === 'queued' && taskAhead(change.state, each))
     .find(Boolean);
   const reason = ahead
     ? `does not start until ${ahead.id} has ended`
     : task.state !== 'queued'
-      ? 'has handed in its work'
+      ? 'has submitted its work'
       : holdOf(change.state, task) && 'waits for the operator to let it start';
   if (reason)
     for (const question of questions) bounceQuestion(change, question, `${task.agent} ${reason}, so it cannot answer.`);

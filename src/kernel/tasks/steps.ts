@@ -7,19 +7,19 @@ import type { CheckResult, Submission, Task, Verification } from '../../protocol
 import { byteLength } from '../../protocol/text.ts';
 import { approvalOf } from '../decisions/open.ts';
 import { features } from '../extensions.ts';
-import { commandsOf } from '../goals/kept-rules.ts';
+import { commandsOf } from '../goals/course.ts';
 
-/** More than this would not fit a command line, and is no quick matter anyway. */
+/** The most bytes of changed paths to pass to `taskCheck`. More would not fit on a command line. */
 const MAX_CHANGED_BYTES = 100_000;
 
 /** `files` are the changed paths, for a `taskCheck`. */
 export type CheckStep = { command: string; files?: string[] };
 
-/** What a submission needs next. The runner does the first three; the kernel concludes the others. */
-export type Step =
+/** What a submission needs next. A runner performs the first three kinds, and the kernel handles the others. */
+export type SubmissionStep =
   | { type: 'commit' }
   | ({ type: 'check' } & CheckStep)
-  /** `label` is what the base's result is kept under. */
+  /** `label` is the cache key for the result on the base commit. */
   | ({ type: 'check base'; label: string } & CheckStep)
   | { type: 'await approval' }
   | { type: 'delayed' }
@@ -28,7 +28,7 @@ export type Step =
   | { type: 'failed'; result: CheckResult; refutes: boolean }
   | { type: 'accepted'; verification: Verification; remark: string };
 
-/** The checks that a task is held to: its own first, being the narrower. */
+/** The checks that a task must pass. Its own check comes first, because it is narrower. */
 export function checksOf(state: State, task: Task, config: Config): string[] {
   const general = task.site
     ? keeperOf(config, task.site)?.check
@@ -37,16 +37,16 @@ export function checksOf(state: State, task: Task, config: Config): string[] {
   return [...new Set(commands)].filter((command) => typeof command === 'string');
 }
 
-/** The `taskCheck` stands in for the check on a subtask in git, whose goal is checked in full. */
+/** The `taskCheck` command, if it replaces the full check for this subtask. The goal still gets the full check. */
 function quickCheckOf(state: State, task: Task, config: Config): string | undefined {
   const { taskCheck } = commandsOf(state, task, config);
   if (!taskCheck || !needsMerge(task) || approvalOf(state, taskCheck) === false) return undefined;
   return byteLength(task.submission?.files.join('\n') ?? '') > MAX_CHANGED_BYTES ? undefined : taskCheck;
 }
 
-export function nextStep(state: State, config: Config, task: Task, submission: Submission): Step {
+export function nextStep(state: State, config: Config, task: Task, submission: Submission): SubmissionStep {
   if (features().some(({ delays }) => delays?.result?.(state, task))) return { type: 'delayed' };
-  // Only a writer has changes of its own, and only a goal answers for those of others.
+  // A subtask that is not a writer's has no changes to check. A goal is checked for its subtasks' changes.
   if (task.access !== 'write' && task.parent) return { type: 'unchanged' };
   if (submission.commit === null) return { type: 'commit' };
   if (submission.files.length === 0) return { type: 'unchanged' };
@@ -70,9 +70,9 @@ export function nextStep(state: State, config: Config, task: Task, submission: S
       continue;
     }
     if (result.unprepared) return { type: 'failed', result, refutes: false };
-    // A shared folder has no base to go back to.
+    // A shared folder has no base commit to compare the failure with.
     if (command === task.check || !task.origin) return { type: 'failed', result, refutes: command === task.check };
-    // With other files it is another check.
+    // A `taskCheck` result depends on the task's files, so cache it for each task.
     const label = step.files ? `${command} # ${task.id}` : command;
     const base = state.baseChecks.find((cached) => cached.commit === task.base && cached.command === label);
     if (!base) return { type: 'check base', ...step, label };

@@ -1,12 +1,12 @@
+import { type HeldFile, heldLines } from '../../protocol/held.ts';
 import type { CheckResult, Submission, Task } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
 import { tell } from '../mail/post.ts';
 import { concernsIn } from './concerns.ts';
 import { accept, sendBack } from './conclude.ts';
 import { endTask } from './ending.ts';
-import { type Held, inheritHeld, returnOnce } from './held.ts';
 import { touched } from './overlap.ts';
-import { findTask } from './queries.ts';
+import { findTask, inheritedWork } from './queries.ts';
 import { nextStep } from './steps.ts';
 
 /** A runner's report names its submission, and is ignored if the task has moved on since. */
@@ -24,7 +24,7 @@ export function synced(change: Change, input: { task: string; base: string; conf
   change.emit({ type: 'task.synced', ...input });
 }
 
-/** `unresolved` lists files that still hold the conflict markers that we put there. `fault` is any other reason not to take it. */
+/** Records a submission's commit. `unresolved` lists files with conflict markers, and `fault` is any other reason to reject it. */
 export function committed(
   change: Change,
   input: Report & {
@@ -49,7 +49,7 @@ export function committed(
     sendBack(change, task, input.fault, []);
     return;
   }
-  // In a shared folder others' edits show too, so a planner has changed something only if its workers have.
+  // A shared folder also shows other goals' edits, so credit a planner with changes only if its workers made some.
   const own = task.origin !== null || task.access === 'write' || changedBeneath(change, task);
   if (task.origin) touched(change, { task: task.id, files: input.files });
   const concerns = concernsIn(task, input.files, input);
@@ -65,12 +65,12 @@ export function baseChecked(change: Change, input: { commit: string; command: st
   change.emit({ type: 'base.checked', ...input });
 }
 
-/** Journals the merge before the branch moves. Null withdraws one that lost its compare-and-swap. */
+/** Journals a merge before the branch moves. A null merge withdraws one whose compare-and-swap failed. */
 export function merging(change: Change, input: Report & Pick<Submission, 'merge'>): void {
   const task = reportedTask(change, input);
   if (!task) return;
   change.emit({ type: 'task.merging', task: task.id, merge: input.merge });
-  // It was spared only because the branch might already have moved.
+  // The task was kept open only because its merge might have moved the branch, so cancel it now.
   if (!input.merge && isAbandoned(change, task))
     endTask(change, task.id, { state: 'cancelled', result: 'It was stopped before its work was merged.' });
 }
@@ -79,7 +79,7 @@ export function merged(change: Change, input: Report): void {
   const task = reportedTask(change, input);
   if (!task?.submission) return;
   const step = nextStep(change.state, change.context.config, task, task.submission);
-  // This commit is now the base of whatever comes next.
+  // Later tasks start from this commit, so cache its check results as base results.
   for (const { command, passed } of task.submission.results)
     baseChecked(change, { commit: task.submission.commit ?? '', command, passed });
   accept(
@@ -89,12 +89,12 @@ export function merged(change: Change, input: Report): void {
   );
 }
 
-/** The goal's branch has been merged into the worktree cleanly. The result is committed and checked in turn. */
+/** Records a clean merge of the goal's branch into a task's worktree. The result is then committed and checked. */
 export function combined(change: Change, input: Report): void {
   if (reportedTask(change, input)) change.emit({ type: 'task.combined', task: input.task });
 }
 
-/** The goal's branch has been merged into the worktree, with conflicts. That is nobody's fault. */
+/** Sends a task back to resolve conflicts with the goal's branch. This does not use up an attempt. */
 export function conflicted(change: Change, input: Report & { files: string[] }): void {
   const task = reportedTask(change, input);
   if (!task) return;
@@ -102,11 +102,11 @@ export function conflicted(change: Change, input: Report & { files: string[] }):
   tell(
     change,
     task.agent,
-    `Other work reached the goal's branch first, and ${task.id} conflicts with it in ${input.files.join(', ')}. That work is now merged into your worktree. Edit those files so that both sides' intent holds and no marker is left, then close again. You need not run git.`,
+    `Other work reached the goal's branch first, and ${task.id} conflicts with it in ${input.files.join(', ')}. That work is now merged into your worktree. Edit those files to keep both sides' intent and remove the markers, then close again. You need not run git.`,
   );
 }
 
-/** Git or the disk failed. The work stays where it is. */
+/** Fails a task after a git or disk error. Its files stay in place. */
 export function faulted(change: Change, input: Report & { reason: string }): void {
   const task = reportedTask(change, input);
   if (task)
@@ -134,4 +134,40 @@ function isAbandoned(change: Change, task: Task): boolean {
 function reportedTask(change: Change, report: Report): Task | undefined {
   const task = findTask(change.state, report.task);
   return task?.submission?.id === report.submission ? task : undefined;
+}
+
+export type Held = { worktree: string; files: HeldFile[] };
+
+/** Records the files that one worktree now holds back from a goal, and removes vanished files from earlier goals' lists. */
+export function held(change: Change, { goal, worktree, files }: Held & { goal: string }): void {
+  const key = (list: HeldFile[]): string => JSON.stringify(list.map((file) => JSON.stringify(file)).sort());
+  const paths = new Set(files.map(({ path }) => path));
+  for (const { id, held: before = [] } of change.state.tasks.filter((task) => task.id === goal || task.held)) {
+    const kept = before.filter((file) => file.worktree !== worktree || (id !== goal && paths.has(file.path)));
+    const now = id === goal ? [...kept, ...files] : kept;
+    if (key(before) !== key(now)) change.emit({ type: 'goal.held', task: id, files: now });
+  }
+}
+
+/** Copies the held-back files of the goals that this goal builds on, since landing it lands their work too. */
+function inheritHeld(change: Change, goal: Task): void {
+  const sources = inheritedWork(change.state, goal).map(({ task }) => change.task(task.goal));
+  const files = sources.flatMap(({ landed, held = [] }) => (landed ? [] : held.filter(({ submodule }) => !submodule)));
+  if (!goal.parent && files.length > 0) change.emit({ type: 'goal.held', task: goal.id, files: [...new Set(files)] });
+}
+
+/** Sends a task back the first time that its files are held back, without using up an attempt. Returns whether it did. */
+function returnOnce(change: Change, task: Task, { worktree, files }: Held): boolean {
+  const isTold = change.state.tasks.some((each) => each.held?.some((file) => file.worktree === worktree));
+  held(change, { goal: task.goal, worktree, files });
+  if (isTold || files.length === 0 || change.agent(task.agent).link) return false;
+  change.emit({ type: 'task.returned', task: task.id, returns: task.returns, conflicts: task.conflicts });
+  const lines = [
+    `These are held back from the commit of ${task.id}:`,
+    ...heldLines(files).map((line) => `- ${line}`),
+    '',
+    'If a file is part of the work, take the secret out of it. Delete one that is not needed, and leave one that is only for local use. Then close again. What you leave stays in your worktree and is listed for the operator, who can add it. You will not be asked again.',
+  ];
+  tell(change, task.agent, lines.join('\n'));
+  return true;
 }

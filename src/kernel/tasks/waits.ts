@@ -1,22 +1,19 @@
-import type { Agent } from '../../protocol/agent.ts';
-import { OPERATOR } from '../../protocol/agent.ts';
+import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import type { Hold } from '../../protocol/decision.ts';
-import type { OpenMessage } from '../../protocol/mail.ts';
-import { splitAddress } from '../../protocol/mail.ts';
+import { type OpenMessage, splitAddress } from '../../protocol/mail.ts';
 import type { State } from '../../protocol/state.ts';
-import type { Task } from '../../protocol/task.ts';
-import { isOpen } from '../../protocol/task.ts';
+import { isOpen, type Task } from '../../protocol/task.ts';
 import { findAgent } from '../agents/names.ts';
 import { decisionKind, dutyKind, features } from '../extensions.ts';
 import { goalOf } from '../goals/course.ts';
 import { TASK_CAPS } from '../goals/modes.ts';
-import { unread } from '../mail/queries.ts';
+import { unread } from '../mail/post.ts';
 import { activeWriters, overlaps } from './overlap.ts';
 import { dependenciesOf, lostDependency, subtasksOf } from './queries.ts';
 
 export type Awaited = { subtasks: Task[]; questions: OpenMessage[]; others: string[]; operator: boolean };
 
-/** What will wake an agent without its doing anything. */
+/** Everything that an agent is waiting for, any of which will wake it. */
 export function awaited(state: State, agent: Agent): Awaited {
   return {
     subtasks: subtasksOf(state, agent.task).filter(
@@ -33,8 +30,8 @@ export function awaited(state: State, agent: Agent): Awaited {
   };
 }
 
-/** It waits, at first or second hand, for a task that has failed or was cancelled. */
-export function isStranded(state: State, task: Task): boolean {
+/** Whether a queued task depends, directly or not, on a task that failed or was cancelled. */
+function isStranded(state: State, task: Task): boolean {
   // A set visits each task once, however many paths lead to it.
   const waiting = new Set(task.state === 'queued' ? [task] : []);
   for (const each of waiting) {
@@ -44,7 +41,7 @@ export function isStranded(state: State, task: Task): boolean {
   return false;
 }
 
-/** A task that must end before this one starts: a dependency, or a writer that it cannot work beside. */
+/** A task that must end before this one starts: a dependency, or a writer that shares its files or folder. */
 export function taskAhead(state: State, task: Task): Task | undefined {
   const dependency = dependenciesOf(state, task).find((other) => other.state !== 'done');
   if (dependency || task.access !== 'write') return dependency;
@@ -57,7 +54,7 @@ export function taskAhead(state: State, task: Task): Task | undefined {
 export function holdOf(state: State, task: Task): Hold | null {
   if (task.state !== 'queued' || task.review || dutyKind(task)?.parent === 'ignores') return null;
   const { id, course, access } = goalOf(state, task.id);
-  // A planner must start in order to make the plan. A goal that goes straight to a worker is its own plan.
+  // A goal's planner is exempt, since it must run to make the plan. A goal given straight to a worker is itself held.
   if (
     course.planning === 'writers' ? task.access === 'write' : course.planning && (task.id !== id || access !== 'plan')
   )
@@ -67,7 +64,7 @@ export function holdOf(state: State, task: Task): Hold | null {
   return task.parent && state.tasks.length > cap && counted(state, id).indexOf(task) >= cap ? 'cap' : null;
 }
 
-/** The tasks that agents dispatched beneath a goal, but for those that were cancelled before they began. */
+/** The tasks that count toward a goal's cap: those that agents dispatched, unless cancelled before they started. */
 export function counted(state: State, goal: string): Task[] {
   return state.tasks.filter(
     (task) =>
@@ -78,7 +75,7 @@ export function counted(state: State, goal: string): Task[] {
   );
 }
 
-/** An agent whose subtasks were laid out for it costs nothing until they have ended, unless it is needed sooner. */
+/** Whether a goal's agent can stay unstarted, at no cost, until the subtasks that the supervisor created have ended. */
 export function awaitsPattern(state: State, goal: Task): boolean {
   if (goal.briefed || goal.parent) return false;
   const steps = subtasksOf(state, goal.id).filter(
@@ -89,4 +86,9 @@ export function awaitsPattern(state: State, goal: Task): boolean {
     features().some(({ waits }) => waits?.on(state, goal.agent)) ||
     unread(state, goal.agent).some(({ from, type }) => from === OPERATOR || type === 'question');
   return steps.some(isOpen) && !needed;
+}
+
+export function waitsOnOthers(state: State, agent: Agent): boolean {
+  const { subtasks, questions, others, operator } = awaited(state, agent);
+  return subtasks.length > 0 || questions.length > 0 || others.length > 0 || operator;
 }

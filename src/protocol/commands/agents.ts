@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { agent, agentOrAll, type Command, name, text, word } from './command.ts';
+import { Access } from '../role.ts';
+import { agent, agentOrAll, type Command, name, none, text, word } from './command.ts';
 
 export const AGENTS = {
   spawn: {
@@ -8,7 +9,7 @@ export const AGENTS = {
     callers: 'anyone',
     starts: 'new work',
     positional: ['role'],
-    input: z.strictObject({ role: word.describe('Its role'), name }),
+    input: z.strictObject({ role: word.describe('The role to start'), name }),
   },
   run: {
     help: 'Run a plain program in a pane: a shell, a dev server, a watcher',
@@ -33,21 +34,21 @@ export const AGENTS = {
     input: z.strictObject({ agent }),
   },
   interrupt: {
-    help: "Cut an agent's turn short, as Esc does in its pane",
+    help: "Interrupt an agent's turn, as Esc does in its pane",
     callers: 'operator',
     key: 'I',
     positional: ['agent'],
     input: z.strictObject({ agent: agentOrAll }),
   },
   pause: {
-    help: 'Hold an agent at its next tool call',
+    help: 'Pause an agent at its next tool call',
     callers: 'operator',
     key: 'p',
     positional: ['agent'],
     input: z.strictObject({ agent: agentOrAll }),
   },
   resume: {
-    help: 'Let a paused agent go on',
+    help: 'Resume a paused agent',
     callers: 'operator',
     starts: 'the team',
     key: 'P',
@@ -78,7 +79,7 @@ export const AGENTS = {
     positional: ['agent'],
     input: z.strictObject({
       agent: word.optional().describe("An agent's name. An agent may leave out its own"),
-      handoff: text('All that a new conversation needs to know. Without it, the old one is kept').optional(),
+      handoff: text('A summary to start a new conversation from. Without it, the old conversation is kept').optional(),
     }),
   },
   worktree: {
@@ -97,19 +98,62 @@ export const AGENTS = {
     callers: 'agent',
     positional: ['name', 'reason'],
     input: z.strictObject({
-      // Underscores part a server from its tool, so with them its tools could pass for another's.
+      // Underscores separate a server's name from a tool's, so allowing them would let a server imitate another's tools.
       name: z
         .string()
         .regex(/^[A-Za-z0-9][A-Za-z0-9-]{0,31}$/, 'expected up to 32 letters, digits and -')
-        .describe('A name for it'),
-      reason: text('Why you need it'),
-      command: z.array(z.string().max(2000)).max(50).optional().describe('Its program and arguments'),
+        .describe('A name for the server'),
+      reason: text('Why you need the server'),
+      command: z.array(z.string().max(2000)).max(50).optional().describe("The server's program and arguments"),
       url: z
         .string()
         .max(2000)
         .regex(/^https?:\/\/\S+$/, 'expected an http or https URL')
         .optional()
-        .describe('Or its URL'),
+        .describe("The server's URL, instead of a command"),
+    }),
+  },
+} as const satisfies Record<string, Command>;
+
+export const ROLES = {
+  roles: { help: 'List the roles', callers: 'operator', query: true, input: none },
+  'roles import': {
+    help: "Copy Claude Code agent files into the project's roles",
+    callers: 'operator',
+    positional: ['path'],
+    input: z.strictObject({ path: z.string().min(1).max(4096).describe('An agent file, or a folder of them') }),
+  },
+  'roles new': {
+    help: 'Start a role from a template',
+    callers: 'operator',
+    positional: ['name'],
+    input: z.strictObject({
+      name: word.describe("The role's name"),
+      access: Access.optional().describe('By default write'),
+    }),
+  },
+  'roles check': {
+    help: "Run the roles' contracts; exit 1 if one fails",
+    callers: 'operator',
+    local: true,
+    input: none,
+  },
+  skills: { help: 'List the skills', callers: 'operator', query: true, input: none },
+  capabilities: {
+    help: 'List your syscalls, the roles and skills that you may dispatch with, and the limits',
+    advice: 'List your roles, skills and limits.',
+    callers: 'anyone',
+    query: true,
+    input: none,
+  },
+  'write-up': {
+    help: 'Propose your speciality as a permanent role, before you close',
+    advice: 'Offer a role `prompt` for your speciality, and `domains` to route work by. Call it before you close.',
+    callers: 'specialist',
+    positional: ['prompt'],
+    input: z.strictObject({
+      prompt: text('The role prompt'),
+      domains: z.array(word).max(20).describe('Words to route work by'),
     }),
   },
 } as const satisfies Record<string, Command>;

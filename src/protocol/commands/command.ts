@@ -5,17 +5,17 @@ import { byteLength } from '../text.ts';
 
 export type Command = {
   help: string;
-  /** What a model is told in place of `help`. It sees only the parameters' names and types, so this explains them. */
+  /** The description for models, in place of `help`. A model sees only parameter names and types, so this explains them. */
   advice?: string;
-  /** What a planner is told instead. */
+  /** The description for planners, in place of `advice`. */
   plannersAdvice?: string;
   /** A command that an agent may call is also a syscall. A specialist is an agent whose role has no file. */
   callers: 'operator' | 'agent' | 'specialist' | 'anyone';
-  /** The roles that may call it as a syscall, by their access. By default all. */
+  /** The access levels that may call this as a syscall. By default all may. */
   access?: readonly Access[];
-  /** Only an agent whose kind of duty names it is offered it. */
+  /** The command is offered only to agents whose kind of duty lists it. */
   onDuty?: true;
-  /** Agents are offered it only while the team is linked to another. */
+  /** The command is offered to agents only while the team is linked to another. */
   linked?: true;
   input: z.ZodObject;
   /** The parameters that the command line takes by position. The rest are options. */
@@ -28,15 +28,14 @@ export type Command = {
   plannersOnly?: readonly string[];
   /** Optional parameters that agents must give. */
   agentsMustGive?: readonly string[];
-  /** Its input is kept for good, so whatever has the shape of a secret stays out of the log too. */
+  /** The command's input is stored permanently, so anything that looks like a secret is redacted from the log too. */
   redacted?: true;
-  /** Either sets a team that is down working again. New work is also refused on a full disk. */
+  /** With either value, the command restarts a team that is down. `new work` is also refused on a full disk. */
   starts?: 'the team' | 'new work';
-  /** It changes nothing, so the operator's calls are not logged. */
+  /** The command changes nothing, so the operator's calls to it are not logged. */
   query?: true;
-  /** It runs in the command line's own process. */
+  /** The command runs in the CLI's own process, not in the supervisor. */
   local?: true;
-  /** Its default key in the dashboard. */
   key?: string;
 };
 
@@ -59,3 +58,14 @@ export const name = word.optional().describe('A name for the agent: letters, dig
 export const skills = z.array(word).max(8).optional().describe('Skills to follow in this task');
 export const quote = text('Text from outside, such as a web page, to attach as untrusted data').optional();
 export const none = z.strictObject({});
+
+/** A path or a glob beneath the project, spelt as git spells it. */
+export const ProjectPath = z
+  .string()
+  .trim()
+  .max(500)
+  .overwrite((path) => path.replace(/^(\.\/+)+|\/+$/g, ''))
+  .refine(
+    (path) => path !== '' && !/^[/~]|[\0\n]/.test(path) && !path.split('/').includes('..'),
+    "must be a path from the project's top folder, such as src/api.ts",
+  );

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Intent, intentNamed } from '../oracle.ts';
-import { type Command, none, taskId, text } from './command.ts';
+import { type Command, none, taskId, text, word } from './command.ts';
 
 export const HISTORY = {
   log: {
@@ -13,8 +13,8 @@ export const HISTORY = {
     }),
   },
   trace: {
-    help: "Show one goal's story across its agents",
-    advice: 'Show the story of a goal, such as t1, across its agents.',
+    help: "Show one goal's history across its agents",
+    advice: 'Show the history of a goal, such as t1, across its agents.',
     callers: 'anyone',
     access: ['plan'],
     query: true,
@@ -31,8 +31,8 @@ export const HISTORY = {
     positional: ['question'],
     input: z.strictObject({
       question: text('The error, or a question about it'),
-      files: z.array(z.string().max(1000)).max(100).optional().describe('Files that it concerns'),
-      // An enum would send the six names with every model request.
+      files: z.array(z.string().max(1000)).max(100).optional().describe('Files that the question is about'),
+      // A string and not an enum, which would add the six names to every model request.
       intent: z
         .string()
         .refine(intentNamed, `must be one of ${Intent.options.join(', ')}, or left out`)
@@ -48,4 +48,25 @@ export const HISTORY = {
   },
   'shadow on': { help: 'Rebuild the Shadow Mind from the journal and git', callers: 'operator', input: none },
   'shadow off': { help: 'Stop the Shadow Mind, and delete its folder', callers: 'operator', input: none },
+} as const satisfies Record<string, Command>;
+
+export const BUDGET = {
+  cost: {
+    help: 'Show what was spent by goal, role and day, and the budgets',
+    callers: 'operator',
+    query: true,
+    input: z.strictObject({
+      days: z.int().min(1).max(36_500).optional().describe('How many days to count, including today. By default 30'),
+    }),
+  },
+  budget: {
+    help: 'Give one budget a new cap',
+    callers: 'operator',
+    positional: ['of'],
+    input: z.strictObject({
+      of: word.describe("A goal's id, an agent's name, or day or unasked for today's budgets"),
+      usd: z.number().positive().optional().describe('The cap in dollars, including what is already spent'),
+      tokens: z.int().positive().optional().describe('The cap in tokens, including what is already spent'),
+    }),
+  },
 } as const satisfies Record<string, Command>;

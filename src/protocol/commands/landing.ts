@@ -4,11 +4,14 @@ import { agent, type Command, name, none, taskId, text, word } from './command.t
 
 const dryRun = z.boolean().optional().describe('Only show what would be removed');
 
-export const unchecked = z.boolean().optional().describe('Do not check files that differ from those that passed');
+export const unchecked = z
+  .boolean()
+  .optional()
+  .describe('Skip the check, even if the files differ from those that passed it');
 
 export const shownPlan = word
   .optional()
-  .describe('Refuse unless it is still the change for which `landing --json` gave this plan');
+  .describe('Refuse unless the change still matches this plan id from `landing --json`');
 
 export const message = text('The commit message').optional();
 
@@ -18,10 +21,10 @@ export const LANDING = {
     callers: 'operator',
     query: true,
     positional: ['id'],
-    input: z.strictObject({ id: taskId, method: LandMethod.optional().describe('By default landMethod') }),
+    input: z.strictObject({ id: taskId, method: LandMethod.optional().describe("By default the config's landMethod") }),
   },
   try: {
-    help: 'Open a shell in a checkout of a finished goal; your edits join it',
+    help: 'Open a shell in a checkout of a finished goal; your edits are added to the goal',
     callers: 'operator',
     starts: 'the team',
     key: '!',
@@ -29,7 +32,7 @@ export const LANDING = {
     input: z.strictObject({
       id: taskId,
       dev: z.boolean().optional().describe("Run the config's dev command in place of a shell"),
-      approve: z.boolean().optional().describe('Approve that command'),
+      approve: z.boolean().optional().describe('Approve the dev command'),
     }),
   },
   land: {
@@ -39,7 +42,7 @@ export const LANDING = {
     positional: ['id'],
     input: z.strictObject({
       id: taskId,
-      method: LandMethod.optional().describe('By default landMethod'),
+      method: LandMethod.optional().describe("By default the config's landMethod"),
       message,
       edit: z.boolean().optional().describe('Edit the message first'),
       unchecked,
@@ -53,7 +56,7 @@ export const LANDING = {
     positional: ['id', 'comment'],
     input: z.strictObject({
       id: taskId,
-      comment: text('What is wrong. It sends the goal back to work').optional(),
+      comment: text('What is wrong. Giving this sends the goal back to work').optional(),
       message,
       unchecked,
     }),
@@ -64,7 +67,7 @@ export const LANDING = {
     starts: 'the team',
     key: '+',
     positional: ['id', 'file'],
-    input: z.strictObject({ id: taskId, file: text('Its path, as `landing` shows it') }),
+    input: z.strictObject({ id: taskId, file: text("The file's path, as `landing` shows it") }),
   },
   prune: {
     help: 'Show the disk used, and remove the worktrees and branches that hold no unlanded work',

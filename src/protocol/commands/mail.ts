@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { DocumentKind } from '../board.ts';
 import { MessageType } from '../mail.ts';
 import { byteLength } from '../text.ts';
-import { agentOrAll, type Command, quote, text, word } from './command.ts';
+import { agentOrAll, type Command, none, quote, text, word } from './command.ts';
 
 export const MAIL = {
   send: {
@@ -17,7 +17,7 @@ export const MAIL = {
       text: text('The message, up to 256 KB'),
       quote,
       type: MessageType.optional().describe('By default info, or answer when it replies'),
-      replyTo: word.optional().describe('The id of the message that it answers'),
+      replyTo: word.optional().describe('The id of the message to reply to'),
     }),
   },
   inbox: {
@@ -53,7 +53,7 @@ export const MAIL = {
     positional: ['id'],
     input: z.strictObject({
       id: word.optional().describe("A document's id, such as b2"),
-      page: z.int().positive().optional().describe('A page of a long one'),
+      page: z.int().positive().optional().describe('The page to show of a long document'),
     }),
   },
   persist: {
@@ -62,7 +62,7 @@ export const MAIL = {
     callers: 'anyone',
     positional: ['key', 'value'],
     input: z.strictObject({
-      key: word.optional().describe('Its key'),
+      key: word.optional().describe('The key'),
       value: z
         .string()
         .refine((value) => byteLength(value) <= 4096, 'is above the limit of 4 KB; `post` it on the board')
@@ -70,5 +70,36 @@ export const MAIL = {
         .describe('Up to 4 KB'),
       remove: z.boolean().optional().describe('Forget the key'),
     }),
+  },
+} as const satisfies Record<string, Command>;
+
+export const DECISIONS = {
+  ask: {
+    help: 'Ask the operator a question',
+    advice: 'Ask the operator what only they can decide, in a self-contained question. Then end your turn to wait.',
+    callers: 'agent',
+    positional: ['question'],
+    input: z.strictObject({
+      question: text('The question, complete enough to answer without reading your terminal'),
+      options: z.array(word).max(9).optional().describe('Answers to pick from'),
+    }),
+  },
+  decisions: { help: 'List the decisions that wait for you', callers: 'operator', query: true, input: none },
+  answer: {
+    help: 'Answer a decision',
+    callers: 'operator',
+    starts: 'the team',
+    positional: ['id', 'choice'],
+    input: z.strictObject({
+      id: word.describe("A decision's id, such as d2"),
+      choice: text('yes, no, an option or free text. A permission also takes goal and project'),
+    }),
+  },
+  grants: { help: 'List remembered permissions', callers: 'operator', query: true, input: none },
+  'grants revoke': {
+    help: 'Forget a remembered permission',
+    callers: 'operator',
+    positional: ['id'],
+    input: z.strictObject({ id: word.describe("A grant's id, such as g1") }),
   },
 } as const satisfies Record<string, Command>;

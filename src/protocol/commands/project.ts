@@ -13,7 +13,7 @@ export const PROJECT = {
     callers: 'operator',
     input: z.strictObject({
       check: text('The shell command that checks work. Giving it here approves it').optional(),
-      setup: text('The shell command that makes a new worktree ready. It is approved, and tried at once').optional(),
+      setup: text('The shell command that prepares a new worktree. It is approved, and tried at once').optional(),
       taskCheck: text('A quicker check for subtasks, given their changed files as "$@"').optional(),
       teardown: text('The shell command that runs in a worktree when its task has ended').optional(),
       gitHook: z.boolean().optional().describe("Install a git pre-commit hook that runs the roles' contracts"),
@@ -68,7 +68,7 @@ export const OTHER_TEAMS = {
     input: none,
   },
   relay: {
-    help: "Carry a link over standard input and output. A linked team's supervisor runs this",
+    help: "Relay a team link over standard input and output. A linked team's supervisor runs this",
     callers: 'operator',
     local: true,
     input: z.strictObject({ start: z.boolean().optional().describe('Start the supervisor if none runs') }),

@@ -1,7 +1,118 @@
 import * as z from 'zod';
 import { ReviewVerdict } from '../course.ts';
+import { MAX_AGENTS, MAX_UNASKED_COPIES } from '../limits.ts';
+import { Access, EngineName, ModelName } from '../role.ts';
 import { Mode } from '../routing.ts';
-import { type Command, taskId, text, word } from './command.ts';
+import { agent, type Command, name, none, ProjectPath, quote, skills, taskId, text, word } from './command.ts';
+
+export const DISPATCH = {
+  base: { help: 'Show the commit that a new goal would start from', callers: 'operator', query: true, input: none },
+  dispatch: {
+    help: 'Give the team a goal',
+    advice:
+      'Start a reader (`role`, such as deep-reviewer) on a snapshot of your work. It knows only `task`. `to` continues a finished agent.',
+    plannersAdvice:
+      'Hand work to a new agent in `role` (by default elite-engineer), with its own worktree. It knows only `task`: give the outcome and the context, and a `title` of a few words. ' +
+      'The result comes as mail, and checked work is merged for you. ' +
+      'A `domain` in place of `role` picks by trust, a writer unless you give `access`. `to` names a finished agent to continue instead. A new `role` with a `description` and an `access` makes a specialist. ' +
+      '`criteria` are what the result must meet; `context`, files to read first; `files`, the paths or globs that it will change (writers that overlap take turns); `output`, a file that must exist at the end; a higher `priority` starts sooner. ' +
+      '`dependsOn` takes ids of your tasks that must be done first. `check` is an extra shell command to pass, which the operator must approve.',
+    callers: 'anyone',
+    starts: 'new work',
+    key: 'd',
+    positional: ['task'],
+    operatorOnly: ['snapshot', 'engine', 'mode', 'budgetUsd', 'plan', 'pattern', 'class', 'issue'],
+    plannersOnly: [
+      'title',
+      'domain',
+      'description',
+      'access',
+      'model',
+      'dependsOn',
+      'criteria',
+      'context',
+      'files',
+      'output',
+      'priority',
+      'check',
+      'team',
+    ],
+    agentsMustGive: ['task'],
+    input: z.strictObject({
+      task: text('The outcome wanted, how to tell that it is met, and the context needed').optional(),
+      title: z.string().trim().min(1).max(200).optional().describe('A short title for lists'),
+      quote,
+      issue: z
+        .string()
+        .regex(/^(#?[1-9]\d{0,9}|new|none)$/, "expected an issue's number, new or none")
+        .optional()
+        .describe("A GitHub issue's number to take the goal from, new to open one, or none"),
+      role: word
+        .optional()
+        .describe('The role that does the task. By default a goal goes to cto and a subtask to elite-engineer'),
+      domain: word.optional().describe('Instead of a role: give the task to the most trusted role in this domain'),
+      name,
+      to: agent.optional().describe("A finished agent's name, to continue its conversation in place of a new agent"),
+      team: word.optional().describe('A linked team to do the task. Its work must still pass your own check'),
+      skills,
+      description: text('With a new name as the role: what this specialist knows and when to use it').optional(),
+      access: Access.optional().describe("A new specialist's access, or that of the role wanted for a domain"),
+      model: ModelName.optional().describe("Replaces the role's model"),
+      engine: EngineName.optional().describe(
+        'claude, codex, gemini or a profile of yours, for the agent and all that it starts',
+      ),
+      criteria: z
+        .array(z.string().trim().min(1).max(500))
+        .max(20)
+        .optional()
+        .describe('Acceptance criteria, which the reviewers also get'),
+      context: z.array(ProjectPath).max(20).optional().describe('Files to read first. Each must exist'),
+      files: z
+        .array(ProjectPath)
+        .max(50)
+        .optional()
+        .describe('Paths or globs that the task will change. Writers that overlap take turns'),
+      output: ProjectPath.optional().describe('A file that must exist when the task is done'),
+      priority: z
+        .int()
+        .min(-9)
+        .max(9)
+        .optional()
+        .describe("From -9 to 9; higher starts sooner. By default 0, or the parent task's"),
+      mode: Mode.optional().describe('How much review the goal gets'),
+      budgetUsd: z.number().positive().optional().describe("The goal's cap in dollars, instead of the config's"),
+      plan: z
+        .boolean()
+        .optional()
+        .describe('Show you the plan before any worker starts. The default in full mode, where --no-plan turns it off'),
+      pattern: word.optional().describe("A playbook's name or letter, to create the subtasks from"),
+      class: word.optional().describe("The goal's class, which sets its gates. By default the boss picks it"),
+      dependsOn: z.array(taskId).max(64).optional().describe('Tasks that must be done before this one starts'),
+      check: text("A shell command that this task must pass, beside the project's check").optional(),
+      snapshot: z.boolean().optional().describe('Start from a snapshot of your uncommitted work'),
+    }),
+  },
+  scale: {
+    help: 'Start several copies of a role, each with its share of the work',
+    advice: `Dispatch a copy of \`role\` for each of \`shares\`, the text of its own part; \`task\` is what all are told. Writers must not share files. More than ${MAX_UNASKED_COPIES} wait for the operator's yes.`,
+    callers: 'anyone',
+    starts: 'new work',
+    access: ['plan'],
+    positional: ['role', 'shares'],
+    input: z.strictObject({
+      role: word.describe('The role to start copies of'),
+      shares: z
+        .array(text("One copy's part"))
+        .min(1)
+        .max(MAX_AGENTS)
+        .describe("Each copy's own part. Writers' parts must not share files"),
+      task: text('The instructions that all copies get').optional(),
+      name,
+      skills,
+    }),
+  },
+  patterns: { help: 'List the patterns', callers: 'operator', query: true, input: none },
+} as const satisfies Record<string, Command>;
 
 export const TASKS = {
   wait: {
@@ -38,11 +149,11 @@ export const TASKS = {
     starts: 'the team',
     key: 'E',
     positional: ['id', 'text'],
-    input: z.strictObject({ id: taskId, text: text('What is different now') }),
+    input: z.strictObject({ id: taskId, text: text('The change to make to the task') }),
   },
   cancel: {
-    help: 'End a task and all beneath it, keeping the work',
-    advice: 'End the task `id` that you dispatched, and all beneath it. Its work is kept.',
+    help: 'Cancel a task and its subtasks, keeping the work',
+    advice: 'End the task `id` that you dispatched, and its subtasks. Its work is kept.',
     callers: 'anyone',
     access: ['plan'],
     key: 'X',
@@ -50,7 +161,7 @@ export const TASKS = {
     input: z.strictObject({ id: taskId }),
   },
   reassign: {
-    help: 'Give a failed or cancelled task to a new agent; its dependents follow',
+    help: 'Give a failed or cancelled task to a new agent; its dependents then wait for the new task',
     advice:
       'Give the failed or cancelled task `id` to a new agent, in another `role` if you wish. Its dependents follow.',
     callers: 'anyone',
@@ -88,7 +199,7 @@ export const TASKS = {
     }),
   },
   waive: {
-    help: "Waive one of a goal's gates, on the record",
+    help: "Waive one of a goal's gates; the waiver is recorded",
     callers: 'operator',
     positional: ['id', 'gate'],
     input: z.strictObject({ id: taskId, gate: word.describe('A gate, as `graph` names it') }),

@@ -1,4 +1,4 @@
-import type { Loosening } from '../../protocol/loosening.ts';
+import type { Loosening } from '../../protocol/decision.ts';
 import { sha256 } from '../../system/digest.ts';
 
 /** Notes a loosening, and says whether the operator has approved it. */

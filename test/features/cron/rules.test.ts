@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { jobNamed, jobsOf } from '../../../src/features/cron/rules/jobs.ts';
-import { syscallsOf } from '../../../src/kernel/agents/syscalls.ts';
 import { apply } from '../../../src/kernel/apply.ts';
 import { nextDue } from '../../../src/kernel/clock.ts';
+import { syscallsOf } from '../../../src/kernel/tasks/duties.ts';
 import { Config } from '../../../src/protocol/config.ts';
 import { explainIssues } from '../../../src/protocol/issues.ts';
 import { EMPTY_STATE, State } from '../../../src/protocol/state.ts';

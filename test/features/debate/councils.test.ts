@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import type { CouncilVerdict } from '../../../src/features/debate/records/council.ts';
 import { usualChair } from '../../../src/features/debate/rules/councils.ts';
-import { syscallsOf } from '../../../src/kernel/agents/syscalls.ts';
+import { syscallsOf } from '../../../src/kernel/tasks/duties.ts';
 import { Kernel, READER, WRITER } from '../../kernel/driver.ts';
 import { refusal } from '../../refusal.ts';
 

@@ -1,5 +1,4 @@
-import { awaitsSettling, previewOf } from '../../../src/kernel/landing/previews.ts';
-import { canReopen } from '../../../src/kernel/landing/reopen.ts';
+import { awaitsSettling, canReopen, previewOf } from '../../../src/kernel/goals/landing.ts';
 import { findTask } from '../../../src/kernel/tasks/queries.ts';
 import type { Task } from '../../../src/protocol/task.ts';
 import { ORIGIN, WRITER } from '../../kernel/driver.ts';

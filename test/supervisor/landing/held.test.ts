@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { previewOf } from '../../../src/kernel/landing/previews.ts';
+import { previewOf } from '../../../src/kernel/goals/landing.ts';
 import { release } from '../../../src/supervisor/worktrees/release.ts';
 import { checkout, lines } from '../../git/repository.ts';
 import { refusal } from '../../refusal.ts';

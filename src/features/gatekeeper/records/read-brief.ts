@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { ProjectPath } from '../../../protocol/paths.ts';
+import { ProjectPath } from '../../../protocol/commands/command.ts';
 import { messageOf, Refusal } from '../../../protocol/refusal.ts';
 import { byteLength, headline, plain } from '../../../protocol/text.ts';
 import { Brief, LIST_PARTS, MAX_BRIEF_BYTES, PARTS, TEXT_PARTS } from './brief.ts';

@@ -15,10 +15,9 @@ import {
 } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
-import type { Duty } from '../../../protocol/duty.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { State } from '../../../protocol/state.ts';
-import type { Task } from '../../../protocol/task.ts';
+import type { Duty, Task } from '../../../protocol/task.ts';
 import { CHALLENGER } from '../../debate/records/challenge.ts';
 import { CONTRACT_TRIES, COSIGN, DRAFT, type Draft, type Hire, TREND } from '../records.ts';
 import { coverOf } from './gaps.ts';

@@ -1,21 +1,19 @@
-import type { Input } from '../../protocol/commands.ts';
-import type { Entry } from '../../protocol/events.ts';
-import { Refusal } from '../../protocol/refusal.ts';
-import type { State } from '../../protocol/state.ts';
-import { headline } from '../../protocol/text.ts';
-import { findAgent } from '../agents/names.ts';
-import type { Change } from '../change.ts';
-import { remove } from '../lists.ts';
-import { withoutOutside } from '../outside/frame.ts';
-import { markCopies } from '../outside/recognise.ts';
-import { withSendersCaveats } from '../tasks/caveats.ts';
-import { openTaskOf } from '../tasks/queries.ts';
+import type { Input } from '../protocol/commands.ts';
+import type { Entry } from '../protocol/events.ts';
+import { Refusal } from '../protocol/refusal.ts';
+import type { State } from '../protocol/state.ts';
+import { headline } from '../protocol/text.ts';
+import { findAgent } from './agents/names.ts';
+import type { Change } from './change.ts';
+import { remove } from './lists.ts';
+import { markCopies, withoutOutside } from './outside/frame.ts';
+import { withSendersCaveats } from './prose.ts';
+import { openTaskOf } from './tasks/queries.ts';
 
-/** Values are part of the live state, which must stay small. */
+/** Persisted values are held in the in-memory state, which must stay small. */
 const MAX_KEYS = 200;
 
-/** Gives the document's id. */
-export function post(change: Change, input: Input<'post'>): string {
+export function postDocument(change: Change, input: Input<'post'>): string {
   const { kind = 'report' } = input;
   const title = withoutOutside(markCopies(change.state, input.title));
   const text = withSendersCaveats(change.state, change.context.caller, markCopies(change.state, input.text));
@@ -27,14 +25,14 @@ export function post(change: Change, input: Input<'post'>): string {
   return id;
 }
 
-/** Null forgets the key. */
+/** Stores a value for the team. A null value removes the key. */
 export function persist(change: Change, { key, value }: { key: string; value: string | null }): void {
   const known = change.state.values.some((row) => row.key === key);
   if (!known && value === null) throw unknownKey(key);
   if (!known && change.state.values.length >= MAX_KEYS) {
     throw new Refusal(
       'key-limit',
-      `The team keeps ${MAX_KEYS} keys, which is the limit. Remove one, or \`post\` this on the board.`,
+      `The team already has ${MAX_KEYS} keys, which is the limit. Remove one, or \`post\` this on the board.`,
     );
   }
   change.emit({
@@ -48,7 +46,7 @@ export function persist(change: Change, { key, value }: { key: string; value: st
 export function unknownKey(key: string): Refusal {
   return new Refusal(
     'key-not-found',
-    `Nothing is kept under "${headline(key, 60)}". \`persist\` with no key lists the keys.`,
+    `No value is stored under the key "${headline(key, 60)}". \`persist\` with no key lists the keys.`,
   );
 }
 

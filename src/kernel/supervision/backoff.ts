@@ -1,30 +1,29 @@
 import { OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { State } from '../../protocol/state.ts';
-import type { Outage, Rest } from '../../protocol/supervision.ts';
+import type { Backoff, Outage } from '../../protocol/supervision.ts';
 import { timeOf } from '../../protocol/when.ts';
 import { haltOf } from '../agents/halt.ts';
 import { restart } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdraw, withdrawPrompts } from '../decisions/open.ts';
 import type { Timer } from '../extensions.ts';
-import { tell } from '../mail/post.ts';
-import { unread } from '../mail/queries.ts';
+import { tell, unread } from '../mail/post.ts';
 import { MAX_CRASHES, vitalsOf } from './vitals.ts';
 
 export const CRASH_WINDOW_MINUTES = 10;
 
-/** Waits of 1, 4 and 16 seconds and so on, up to this. */
-const LONGEST_BACK_OFF_MS = 10 * 60_000;
+/** The longest backoff. Waits grow as 1, 4, 16 seconds and so on. */
+const MAX_BACKOFF_MS = 10 * 60_000;
 
-/** Between two agents' resumptions, so that a team does not bring its limit on again by starting as one. */
+/** The gap between two agents resuming, so that the team does not hit the rate limit again all at once. */
 const STAGGER_MS = 3000;
 
-/** By now an outage has lasted about a minute and a half, beyond the engine's own retries. */
+/** Tell the operator after this many failures in a row: about 90 seconds, on top of the engine's own retries. */
 const OUTAGES_BEFORE_NOTE = 5;
 
 const CARRY_ON = 'Your turn was cut short by an API error that was no fault of yours. Carry on where you were.';
 
-/** The turn has ended at a failed request. That is neither a closing nor a fault of the agent's, and its task stays. */
+/** Backs off an agent whose turn ended in a failed model request. Its task stays open, and the failure is not its fault. */
 export function outage(change: Change, { agent: name, cause, detail, resetsAt }: Outage & { agent: string }): void {
   const { state, context } = change;
   const vitals = vitalsOf(state, name);
@@ -37,22 +36,22 @@ export function outage(change: Change, { agent: name, cause, detail, resetsAt }:
   }
   const full = state.windows.filter(({ percent }) => cause === 'limit' && percent >= 100);
   const reset = resetsAt ?? Math.max(...full.map((window) => window.resetsAt));
-  const until = staggered(state, Math.max(reset, context.at + backOff(vitals.outages)), name);
+  const until = staggered(state, Math.max(reset, context.at + backoffMs(vitals.outages)), name);
   const isFirst = !state.vitals.some(({ rest }) => rest?.cause === cause);
-  // A limit that names no time is one of rate, which passes as an overload does.
+  // A limit with no reset time is a rate limit, so treat it as an overload.
   change.emit({ type: 'rest.began', agent: name, cause: Number.isFinite(reset) ? cause : 'overload', until });
   if (reset > context.at && isFirst)
-    tell(change, OPERATOR, `A usage limit has paused ${name}. Work goes on at ${timeOf(until, context.at)}. ${detail}`);
+    tell(change, OPERATOR, `A usage limit has paused ${name}. Work resumes at ${timeOf(until, context.at)}. ${detail}`);
   else if (vitals.outages + 1 === OUTAGES_BEFORE_NOTE && !state.vitals.some((v) => v.outages >= OUTAGES_BEFORE_NOTE))
     tell(change, OPERATOR, `The API keeps failing. Agents are paused, and try again by themselves. ${detail}`);
 }
 
-/** No hook holds it, so a halt has to end its process. An interrupt would make some engines forget the turn. */
+/** Ends the process of a halted agent that no hook has blocked. An interrupt would make some engines forget the turn. */
 export function ranOn(change: Change, { agent: name }: { agent: string }): void {
   const agent = change.agent(name);
   if (agent.stopped !== null || agent.restart?.now || !haltOf(change.state, agent)) return;
-  const text = 'Your process was ended for a pause, and with it any command. See how far you got, and carry on.';
-  restart(change, agent, { fresh: false, now: true, notes: [{ from: SUPERVISOR, text }] });
+  const text = 'Your process was ended for a pause, along with any running command. See how far you got, and carry on.';
+  restart(change, agent, { now: true, notes: [{ from: SUPERVISOR, text }] });
 }
 
 function loginFailed(change: Change, name: string, detail: string): void {
@@ -60,19 +59,18 @@ function loginFailed(change: Change, name: string, detail: string): void {
   if (change.state.decisions.some(({ subject }) => subject.type === 'login')) return;
   openDecision(change, {
     subject: { type: 'login' },
-    agent: null,
-    text: 'The API refuses your account, so its agents wait. Mend that, as with /login, then continue.',
+    text: "The API rejected your login. Run /login in an agent's pane, then answer `continue`.",
     detail,
     options: ['continue'],
   });
 }
 
 export function loginAnswered(change: Change): void {
-  for (const { agent, rest } of change.state.vitals) if (rest?.cause === 'login') shortenRest(change, agent);
+  for (const { agent, rest } of change.state.vitals) if (rest?.cause === 'login') shortenBackoff(change, agent);
 }
 
-/** The operator says that it need wait no longer. */
-export function shortenRest(change: Change, agent: string): void {
+/** Ends an agent's backoff early, at the operator's request. */
+export function shortenBackoff(change: Change, agent: string): void {
   if (vitalsOf(change.state, agent)?.rest)
     change.emit({ type: 'rest.scheduled', agent, until: staggered(change.state, change.context.at, agent) });
 }
@@ -83,46 +81,39 @@ export function resumeAfterCrash(change: Change, name: string): boolean {
   const vitals = vitalsOf(change.state, name);
   const lately = vitals?.crashes.filter((time) => at - time < CRASH_WINDOW_MINUTES * 60_000).length ?? MAX_CRASHES;
   if (lately >= MAX_CRASHES) return false;
-  // The rest that it is in ends with a new launch too, and must not be cut short.
-  if (!vitals?.rest) change.emit({ type: 'rest.began', agent: name, cause: 'crash', until: at + backOff(lately) });
+  // Keep an existing backoff: it also ends in a new launch, and must not be shortened.
+  if (!vitals?.rest) change.emit({ type: 'rest.began', agent: name, cause: 'crash', until: at + backoffMs(lately) });
   return true;
 }
 
-export const RESTS: Timer = {
+export const BACKOFFS: Timer = {
   isTimeLimit: false,
   due: (state) => Math.min(...state.vitals.map(({ rest }) => rest?.until ?? Number.POSITIVE_INFINITY)),
   fire(change) {
     const { at } = change.context;
-    const isDue = (rest: Rest | null): boolean => typeof rest?.until === 'number' && rest.until <= at;
+    const isDue = (rest: Backoff | null): boolean => typeof rest?.until === 'number' && rest.until <= at;
     const [first, ...others] = change.state.vitals.filter(({ rest }) => isDue(rest));
-    // Several are due at once after the machine has slept.
+    // Stagger the others, since several backoffs can be due at once after the machine has slept.
     for (const [index, { agent }] of others.entries())
       change.emit({ type: 'rest.scheduled', agent, until: at + (index + 1) * STAGGER_MS });
-    if (first) endRest(change, first.agent);
+    if (first) endBackoff(change, first.agent);
   },
 };
 
-export function endRest(change: Change, name: string): void {
+export function endBackoff(change: Change, name: string): void {
   const rest = vitalsOf(change.state, name)?.rest;
   if (!rest) return;
   change.emit({ type: 'rest.ended', agent: name });
   if (rest.cause === 'crash' || rest.cause === 'breaker') return;
-  // In a long outage it has not got to read the last.
+  // In a long outage the previous "carry on" message may still be unread, so drop it.
   const told = unread(change.state, name).filter(({ topic }) => topic === 'carry on');
   for (const { id } of told) change.emit({ type: 'mail.bounced', id, reason: 'A later message says the same.' });
   if (rest.cause === 'overload') tell(change, name, CARRY_ON, 'carry on');
-  // A new process reads the new login, and shows no dialog about the limit that would keep mail out.
-  else
-    restart(change, change.agent(name), {
-      fresh: false,
-      notes: [
-        {
-          from: SUPERVISOR,
-          topic: 'carry on',
-          text: `${CARRY_ON} Your process was restarted, which ended any background job.`,
-        },
-      ],
-    });
+  // Restart the agent: a new process reads the new login, and has no limit dialog open to block mail.
+  else {
+    const text = `${CARRY_ON} Your process was restarted, which ended any background job.`;
+    restart(change, change.agent(name), { notes: [{ from: SUPERVISOR, topic: 'carry on', text }] });
+  }
 }
 
 export function withdrawLogin(change: Change): void {
@@ -130,11 +121,11 @@ export function withdrawLogin(change: Change): void {
     withdraw(change, ({ subject }) => subject.type === 'login');
 }
 
-function backOff(failures: number): number {
-  return Math.min(1000 * 4 ** failures, LONGEST_BACK_OFF_MS);
+function backoffMs(failures: number): number {
+  return Math.min(1000 * 4 ** failures, MAX_BACKOFF_MS);
 }
 
-/** The first time from `wanted` on that is clear of every other agent's. */
+/** The earliest time from `wanted` on that is not too close to another agent's resumption. */
 function staggered(state: State, wanted: number, name: string): number {
   const taken = state.vitals
     .flatMap(({ agent, rest }) => (agent === name ? [] : (rest?.until ?? [])))

@@ -1,0 +1,213 @@
+import type { Agent } from '../../protocol/agent.ts';
+import type { Input } from '../../protocol/commands.ts';
+import type { Entry } from '../../protocol/events.ts';
+import type { Footing } from '../../protocol/landing.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import type { State } from '../../protocol/state.ts';
+import { isOpen, type Task } from '../../protocol/task.ts';
+import { shortCommit } from '../../protocol/text.ts';
+import { run } from '../agents/create.ts';
+import { findAgent, freeName } from '../agents/names.ts';
+import { wake } from '../agents/restart.ts';
+import type { Change } from '../change.ts';
+import { openDecision, withdraw } from '../decisions/open.ts';
+import { find } from '../lists.ts';
+import { tell } from '../mail/post.ts';
+import { archiveAgent } from '../tasks/archive.ts';
+import { findTask, titleOf } from '../tasks/queries.ts';
+import { goalOf, steer } from './course.ts';
+import { amend } from './steering.ts';
+
+/** Whether a goal can be submitted again: it is done and not landed, and its agent has taken no other task. */
+export function canReopen(state: State, goal: Task): boolean {
+  const isReady = !goal.parent && goal.state === 'done' && goal.commit !== null && !goal.landed;
+  return isReady && findAgent(state, goal.agent)?.task === goal.id;
+}
+
+/** Submits a finished goal again after the operator edited it. This does not count against its agent. */
+function resubmitEdited(change: Change, id: string, footing: Footing): void {
+  const goal = change.task(id);
+  // Revive the agent, since the check or a gate may send the goal back to it.
+  wake(change, change.agent(goal.agent));
+  withdraw(change, (decision) => decision.task === id);
+  change.emit({ type: 'goal.moved', task: id, footing });
+  steer(change, id, { waived: [], rounds: 0 });
+  if (!goal.judged)
+    change.emit({ type: 'task.judged', task: id, role: goal.role, verdict: null, reason: 'The operator edited it.' });
+  change.emit({ type: 'task.reopened', task: id, state: 'running' });
+  change.emit({ type: 'task.submitted', task: id, submission: change.state.seq + 1 });
+}
+
+/** Allows a file that was held back. A branch position is given if the file had to be added to the goal's commit. */
+export function letIn(
+  change: Change,
+  { id, path, footing }: { id: string; path: string; footing: Footing | null },
+): void {
+  const goal = goalOf(change.state, id);
+  if (goal.landed || isOpen(goal) || goal.state === 'cancelled')
+    throw new Refusal(
+      'cannot-let-in',
+      `${id} is ${goal.landed ? 'landed' : goal.state}. \`let-in\` works only on a done or failed goal that is not landed.`,
+    );
+  steer(change, id, { letIn: [...(goal.course.letIn ?? []), path] });
+  if (!footing) return;
+  if (findAgent(change.state, goal.agent)?.task !== id)
+    throw new Refusal(
+      'agent-moved-on',
+      `${goal.agent} has gone on to other work, so ${id} can no longer be changed. Copy the file yourself.`,
+    );
+  change.emit({ type: 'goal.held', task: id, files: (goal.held ?? []).filter((file) => file.path !== path) });
+  resubmitEdited(change, id, footing);
+}
+
+export function requireLanded({ id, parent, goal, landed }: Task): string {
+  if (parent)
+    throw new Refusal('not-a-goal', `${id} is a subtask, and was landed as part of its goal. Unland ${goal}.`);
+  if (!landed) throw new Refusal('not-landed', `${id} is not landed, so there is nothing to revert.`);
+  return landed;
+}
+
+/**
+ * Records that a landing was reverted and the goal's work reapplied on top. With a `comment` the goal goes back to
+ * work; otherwise the operator is asked again. `goal` may come from the archive, and `within` lists the goals landed
+ * with it.
+ */
+export function unlanded(
+  change: Change,
+  input: { goal: Task; within: string[]; footing: Footing; comment?: string },
+): void {
+  const { goal, within, footing, comment } = input;
+  const { id } = goal;
+  requireLanded(goal);
+  if (!findTask(change.state, id)) change.emit({ type: 'task.restored', record: goal });
+  for (const task of [id, ...within])
+    change.emit({ type: 'goal.unlanded', task, revert: footing.base, into: task === id ? null : id });
+  change.emit({ type: 'goal.moved', task: id, footing });
+  if (comment !== undefined) {
+    amend(change, { id, text: comment });
+    tell(change, goal.agent, `${id} was landed and then reverted. Your files hold its work on top of that revert.`);
+    return;
+  }
+  openDecision(change, {
+    subject: { type: 'landing' },
+    agent: canReopen(change.state, change.task(id)) ? goal.agent : null,
+    task: id,
+    text: `Land ${id} "${titleOf(goal, 60)}" again? It was reverted in ${shortCommit(footing.base)}.`,
+    detail: goal.result ?? '',
+  });
+}
+
+/** Amends a finished goal into which the operator's branch has just been merged. */
+export function caughtUp(change: Change, { footing, ...input }: Input<'amend'> & { footing: Footing }): string[] {
+  change.emit({ type: 'goal.moved', task: input.id, footing });
+  const told = amend(change, input);
+  const conflicts =
+    footing.conflicts.length > 0
+      ? ` The two conflict in ${footing.conflicts.join(', ')}. Keep both sides' intent there, and leave no conflict marker.`
+      : '';
+  tell(
+    change,
+    change.task(input.id).agent,
+    `The operator's branch has moved since ${input.id} began, and is now merged into its work.${conflicts}`,
+  );
+  return told;
+}
+
+export function previewOf(state: State, goal: string): Agent | undefined {
+  return state.agents.find(({ preview }) => preview?.goal === goal);
+}
+
+/** Whether a `try` program has ended and its edits are still to be collected. That waits until the goal is no longer open. */
+export function awaitsSettling(state: State, { preview, stopped, process }: Agent): boolean {
+  if (!preview || preview.settled || stopped === null || process) return false;
+  return !isOpen(findTask(state, preview.goal) ?? { state: 'done' });
+}
+
+/** Runs a `try` program in a checkout of a goal, replacing an earlier one that has ended. Returns its agent's name. */
+export function startPreview(
+  change: Change,
+  input: { goal: string; argv: string[]; path: string; seen: string },
+): string {
+  const { goal, argv, path, seen } = input;
+  const earlier = previewOf(change.state, goal);
+  if (earlier) archiveAgent(change, earlier);
+  const agent = run(change, { name: freeName(change.state, `try-${goal}`), cmd: argv });
+  change.emit({ type: 'agent.housed', agent, workspace: { path, shared: false } });
+  change.emit({ type: 'preview.started', agent, goal, seen });
+  return agent;
+}
+
+/** Records that a `try` checkout was examined. If the operator's edits moved the goal's branch, the goal is submitted again. */
+export function previewSettled(change: Change, input: { agent: string; seen: string; footing: Footing | null }): void {
+  const { seen, footing } = input;
+  const id = findAgent(change.state, input.agent)?.preview?.goal;
+  if (!id) return;
+  change.emit({ type: 'preview.settled', agent: input.agent, seen });
+  if (footing) resubmitEdited(change, id, footing);
+}
+
+/** Why the team may still need a task's worktree and branch. Null once it is finished with them. */
+export function taskNeed(state: State, task: Task | undefined): string | null {
+  const goal = findTask(state, task?.goal ?? null);
+  if (!goal) return null;
+  const open = state.tasks.find(
+    (other) => isOpen(other) && (other.goal === goal.id || other.dependsOn.includes(goal.id)),
+  );
+  if (open) return `${open.id} is ${open.state}`;
+  return state.decisions.some((decision) => decision.task === goal.id) ? `${goal.id} waits for you` : null;
+}
+
+/** Why the team may still need an agent's worktree. Null if it does not. */
+export function agentNeed(state: State, agent: Agent): string | null {
+  if (agent.stopped === null || agent.process) return `${agent.name} is running`;
+  if (agent.preview?.settled === false) return `its edits are not yet added to ${agent.preview.goal}`;
+  return taskNeed(state, findTask(state, agent.preview?.goal ?? agent.task));
+}
+
+export function applyToLanding(state: State, entry: Entry): void {
+  const taskOf = (id: string): Task | undefined => find(state.tasks, (task) => task.id === id);
+  const agentOf = (name: string): Agent | undefined => find(state.agents, (agent) => agent.name === name);
+  switch (entry.type) {
+    case 'task.landed':
+      if (entry.onto) Object.assign(taskOf(entry.task) ?? {}, { landedOn: entry.onto });
+      break;
+    case 'task.restored':
+      state.tasks.push({ ...entry.record, restored: true });
+      break;
+    case 'goal.moved': {
+      const goal = taskOf(entry.task);
+      if (!goal) break;
+      Object.assign(goal, entry.footing);
+      if (goal.tip) goal.tip = entry.footing.commit;
+      if (goal.verification === 'passed') goal.verification = 'unverified';
+      goal.evidence = undefined;
+      break;
+    }
+    case 'goal.unlanded': {
+      const goal = taskOf(entry.task);
+      if (!goal) break;
+      goal.landed = null;
+      delete goal.landedOn;
+      if (entry.into)
+        Object.assign(goal, { commit: null, result: `${goal.result}\n\nIts work is now part of ${entry.into}.` });
+      break;
+    }
+    case 'preview.started':
+      Object.assign(agentOf(entry.agent) ?? {}, { preview: { goal: entry.goal, seen: entry.seen, settled: false } });
+      break;
+    case 'agent.launched':
+      Object.assign(agentOf(entry.agent)?.preview ?? {}, { settled: false });
+      break;
+    case 'preview.settled': {
+      const agent = agentOf(entry.agent);
+      Object.assign(agent?.preview ?? {}, { seen: entry.seen, settled: agent?.process === null });
+      break;
+    }
+    case 'agent.adopted':
+      Object.assign(agentOf(entry.agent) ?? {}, { adopted: entry.transcript });
+      break;
+    case 'turn.ended':
+      delete agentOf(entry.agent)?.adopted;
+      break;
+  }
+}

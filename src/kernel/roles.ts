@@ -1,0 +1,110 @@
+import { type Agent, OPERATOR } from '../protocol/agent.ts';
+import type { Input } from '../protocol/commands.ts';
+import { Refusal } from '../protocol/refusal.ts';
+import type { Role } from '../protocol/role.ts';
+import type { Standing } from '../protocol/standing.ts';
+import type { State } from '../protocol/state.ts';
+import type { Task } from '../protocol/task.ts';
+import type { Change, Context, RoleSummary } from './change.ts';
+import { openDecision } from './decisions/open.ts';
+import { features, type UnavailableRole } from './extensions.ts';
+import { tell } from './mail/post.ts';
+import { findTask } from './tasks/queries.ts';
+
+type Roles = Pick<Context, 'roles' | 'benched'>;
+
+export function inService<Role extends { name: string }>(state: State, roles: Role[]): Role[] {
+  const out = unavailableRoles(state);
+  return out.length === 0 ? roles : roles.filter(({ name }) => !out.some(({ role }) => role === name));
+}
+
+/** Moves unavailable roles out of `roles`, so that no gate, pattern or duty can pick one. */
+export function withBench<Rules extends Roles>(state: State, rules: Rules): Rules {
+  const all = everyRole(rules);
+  const roles = inService(state, all);
+  return roles === rules.roles ? rules : { ...rules, roles, benched: all.filter((role) => !roles.includes(role)) };
+}
+
+export function findRole({ roles }: Pick<Context, 'roles'>, name: string): RoleSummary | undefined {
+  return roles.find((role) => role.name === name);
+}
+
+export function everyRole({ roles, benched }: Roles): Context['roles'] {
+  return benched ? [...roles, ...benched] : roles;
+}
+
+/** Why a role is unavailable, as a phrase to follow its name. */
+export function absenceOf(state: State, role: string): string {
+  return unavailableRoles(state).find((each) => each.role === role)?.status ?? 'is missing or disabled';
+}
+
+/** Why a role cannot do a job, as a phrase to follow its name: it is unavailable or has the wrong access. */
+export function unfitnessOf(state: State, rules: Roles, role: string): string {
+  const access = findRole(rules, role)?.access;
+  return access ? `has ${access} access` : absenceOf(state, role);
+}
+
+export function requireInService({ state, context }: Change, role: string): void {
+  const unavailable = unavailableRoles(state).find((each) => each.role === role);
+  if (!unavailable) return;
+  const remedy = context.caller === OPERATOR ? unavailable.remedy : 'Choose another role, or `ask` the operator';
+  throw new Refusal('role-unavailable', `${role} ${unavailable.cause}. ${remedy}.`);
+}
+
+/** The trust scores of the roles in `shown` and of every role with a track record, best first. */
+export function standingsOf(state: State, roles: Pick<Role, 'name'>[], shown?: string[]): Standing[] {
+  return features().flatMap((feature) => feature.roles?.standings(state, roles, shown) ?? []);
+}
+
+function unavailableRoles(state: State): UnavailableRole[] {
+  return features().flatMap(({ roles }) => roles?.unavailable(state) ?? []);
+}
+
+type Specialist = Agent & { specialty: NonNullable<Agent['specialty']> };
+
+/** The agents whose role was defined in a dispatch. Such a role has no file, and lasts as long as its agent. */
+export function specialists(state: State): Specialist[] {
+  return state.agents.filter((agent): agent is Specialist => agent.specialty !== null);
+}
+
+export function writeUp(change: Change, { prompt, domains }: Input<'write-up'>): void {
+  const { name, role, specialty } = change.agent(change.context.caller);
+  if (!specialty || findRole(change.context, role))
+    throw new Refusal('role-has-file', 'Your role already has a file. Suggest changes to it under EVOLUTION SIGNAL.');
+  change.emit({
+    type: 'agent.specialty',
+    agent: name,
+    specialty: { ...specialty, writeUp: { prompt, domains }, judged: false },
+  });
+}
+
+/** Specialists that have a verified task, and whose write-up has been neither offered nor turned down. */
+export function provenSpecialists(state: State): Specialist[] {
+  return specialists(state).filter(
+    ({ name, specialty }) =>
+      !specialty.judged && state.tasks.some((task) => task.agent === name && isVerified(state, task)),
+  );
+}
+
+/** Offers a specialist's write-up to the operator as a role file, or reports why it failed the role contracts. */
+export function writeUpJudged(
+  change: Change,
+  input: { agent: string } & ({ text: string } | { refusal: string }),
+): void {
+  const { name, role, specialty } = change.agent(input.agent);
+  if (!specialty) return;
+  change.emit({ type: 'agent.specialty', agent: name, specialty: { ...specialty, writeUp: null, judged: true } });
+  if (change.state.decisions.some(({ subject }) => subject.type === 'role' && subject.name === role)) return;
+  if ('refusal' in input) return void tell(change, OPERATOR, input.refusal);
+  openDecision(change, {
+    subject: { type: 'role', name: role },
+    text: `Keep the specialist ${role} as a project role? Its work was verified, and ${name} wrote this prompt. "yes" saves it in .nexus/agents/${role}.md.`,
+    detail: input.text,
+  });
+}
+
+/** Whether a task's work passed a check. A reader has no check, so its goal's check counts. */
+function isVerified(state: State, task: Task): boolean {
+  const checked = task.access === 'write' ? task : findTask(state, task.goal);
+  return task.state === 'done' && checked?.verification === 'passed';
+}
