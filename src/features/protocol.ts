@@ -1,9 +1,9 @@
 import { CRON } from './cron/protocol.ts';
-import type { CronData } from './cron/records/job.ts';
+import type { CronData } from './cron/records.ts';
 import { DEBATE } from './debate/protocol.ts';
-import type { DebateData } from './debate/records/debate.ts';
+import type { DebateData } from './debate/records.ts';
 import { GATEKEEPER } from './gatekeeper/protocol.ts';
-import type { DocketData } from './gatekeeper/records/rows.ts';
+import type { GatekeeperData } from './gatekeeper/records.ts';
 import type { GitHubData } from './github/protocol.ts';
 import { GITHUB } from './github/protocol.ts';
 import { HIRING } from './hiring/protocol.ts';
@@ -13,7 +13,7 @@ import type { LinkData } from './links/records.ts';
 import { MEMORY } from './memory/protocol.ts';
 import type { MemoryData } from './memory/records.ts';
 import { TRUST } from './trust/protocol.ts';
-import type { TrustData } from './trust/records/trust.ts';
+import type { TrustData } from './trust/records.ts';
 
 // biome-ignore format: a line for each feature
 export const FEATURE_PROTOCOLS = [
@@ -27,12 +27,12 @@ export const FEATURE_PROTOCOLS = [
   GITHUB,
 ] as const;
 
-/** What their commands print with `--json`. */
+/** The types of what each feature's commands print with `--json`. */
 // biome-ignore format: a line for each feature
 export type FeatureData = [
   DebateData,
   TrustData,
-  DocketData,
+  GatekeeperData,
   MemoryData,
   CronData,
   HiringData,

@@ -7,7 +7,7 @@ import { LINKS_RULES } from './links/rules.ts';
 import { MEMORY_RULES } from './memory/rules.ts';
 import { TRUST_RULES } from './trust/rules.ts';
 
-/** In the order in which their reducers, steps and timers run. */
+/** The features' reducers, steps and timers run in this order. */
 // biome-ignore format: a line for each feature
 export const FEATURE_RULES = [
   DEBATE_RULES,

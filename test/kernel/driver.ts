@@ -1,8 +1,8 @@
 import '../install-features.ts';
 import { join } from 'node:path';
-import type { Outcome } from '../../src/features/debate/records/challenge.ts';
 import { agentNamed } from '../../src/kernel/agents/names.ts';
 import { statusOf } from '../../src/kernel/agents/status.ts';
+import type { Outcome } from '../../src/kernel/decide.ts';
 import { decide, type RuleInput, type RuleName } from '../../src/kernel/decide.ts';
 import { goalOf } from '../../src/kernel/goals/course.ts';
 import { gatesOf } from '../../src/kernel/goals/gates.ts';

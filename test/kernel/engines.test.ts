@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { memberName, parseMember } from '../../src/features/debate/records/council.ts';
+import { memberName, parseMember } from '../../src/features/debate/records.ts';
 import { refusal } from '../refusal.ts';
 import { Kernel, READER } from './driver.ts';
 

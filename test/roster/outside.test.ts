@@ -1,10 +1,9 @@
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { addPrinciple, readPrinciples } from '../../src/features/gatekeeper/server/principles.ts';
-import { MemoryFiles } from '../../src/features/memory/server/files.ts';
-import { addEntry } from '../../src/features/memory/server/writes.ts';
-import { writeLedger } from '../../src/features/trust/server/ledger-file.ts';
+import { addPrinciple, readPrinciples } from '../../src/features/gatekeeper/server/runner.ts';
+import { addEntry, MemoryFiles } from '../../src/features/memory/server/files.ts';
+import { writeLedger } from '../../src/features/trust/server.ts';
 import { messageOf } from '../../src/protocol/refusal.ts';
 import { importRoles, newRole } from '../../src/roster/add-roles.ts';
 import { initProject } from '../../src/store/config-file.ts';

@@ -1,6 +1,6 @@
-import { isScheduled } from '../../src/features/cron/records/tiers.ts';
-import { owedCall } from '../../src/features/debate/rules/waits.ts';
-import { nextTransfer } from '../../src/features/links/rules/given.ts';
+import { isScheduled } from '../../src/features/cron/records.ts';
+import { owedCall } from '../../src/features/debate/rules/disputes.ts';
+import { nextTransfer } from '../../src/features/links/rules/parcels.ts';
 import { haltOf } from '../../src/kernel/agents/halt.ts';
 import { isDormant } from '../../src/kernel/agents/members.ts';
 import type { RuleInput, RuleName } from '../../src/kernel/decide.ts';

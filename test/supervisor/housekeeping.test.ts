@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { pushCommit } from '../../src/features/links/server/git-transfer.ts';
+import { pushCommit } from '../../src/features/links/server.ts';
 import { landedRefs } from '../../src/git/landed-work.ts';
 import { uninstall } from '../../src/housekeeping/uninstall.ts';
 import { Jobs } from '../../src/supervisor/jobs.ts';

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Lines } from '../../src/features/links/server/lines.ts';
+import { Lines } from '../../src/features/links/server/connections.ts';
 import { Jobs } from '../../src/supervisor/jobs.ts';
 import { OracleClient } from '../../src/supervisor/oracle-client.ts';
 import { startRunners } from '../../src/supervisor/runners/all.ts';

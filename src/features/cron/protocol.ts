@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { type Command, none, word } from '../../protocol/commands/command.ts';
 import type { FeatureProtocol } from '../../protocol/feature.ts';
 import { RoleName } from '../../protocol/role.ts';
-import { CronEvent, Crontab, EMPTY_CRONTAB, JOB_FIELDS, JobsConfig } from './records/job.ts';
+import { CronEvent, Crontab, EMPTY_CRONTAB, JOB_FIELDS, JobsConfig } from './records.ts';
 
 const name = word.describe("A job's name");
 const onJob = { callers: 'operator', positional: ['name'], input: z.strictObject({ name }) } as const;
@@ -25,19 +25,19 @@ const COMMANDS = {
     input: z.strictObject({ name: name.optional() }),
   },
   'jobs on': { help: 'Turn a job on', ...onJob, starts: 'the team' },
-  'jobs off': { help: 'Turn a job off. A run that is under way goes on', ...onJob },
+  'jobs off': { help: 'Turn a job off. A run in progress continues', ...onJob },
   'jobs run': { help: 'Run a job once now, even if it is off', ...onJob, starts: 'new work' },
   'jobs remove': { help: 'Remove a job that was added by cron', ...onJob },
   chores: {
-    help: 'List what a scheduled job could tidy',
-    advice: 'List what `tidy` can act on: spent worktrees and branches, learned memory, and stale issues.',
+    help: 'List what a scheduled job could clean up',
+    advice: 'List what `tidy` can act on: finished worktrees and branches, learned memory, and stale issues.',
     callers: 'agent',
     onDuty: true,
     query: true,
     input: none,
   },
   tidy: {
-    help: 'Do one chore, in a scheduled job',
+    help: 'Do one clean-up chore, in a scheduled job',
     advice:
       'Do one chore, with a `reason`. prune removes what holds no unlanded work. forget deletes the learned entry `id`. stale-issue posts your reason as a warning on the issue numbered `id`, or closes it if it was warned.',
     callers: 'agent',
@@ -64,7 +64,7 @@ export const CRON = {
   commands: COMMANDS,
   events: [CronEvent],
   subjects: [
-    /** A scheduled job from the config or an agent. A yes is to that `text` only. */
+    /** Whether to run a job from the config or from an agent. The approval covers only this exact `text`. */
     z.object({ type: z.literal('job'), name: z.string(), text: z.string() }),
   ],
   state: { crontab: Crontab },

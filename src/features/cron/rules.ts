@@ -1,26 +1,208 @@
-import { type Change, type DutyKind, type FeatureRules, withOptions } from '../../kernel/index.ts';
+import {
+  type Change,
+  type Context,
+  type DutyKind,
+  endTask,
+  type FeatureRules,
+  find,
+  meterOf,
+  openTaskOf,
+  remove,
+  startReader,
+  type Timer,
+  tell,
+  whyNoDuty,
+  withOptions,
+} from '../../kernel/index.ts';
+import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
+import type { Entry } from '../../protocol/events.ts';
 import { Refusal } from '../../protocol/refusal.ts';
+import type { State } from '../../protocol/state.ts';
+import type { Task } from '../../protocol/task.ts';
+import { count, headline } from '../../protocol/text.ts';
 import { ticketWithId } from '../gatekeeper/rules/queries.ts';
 import { clearTicket } from '../gatekeeper/rules/tickets.ts';
-import { dutyFor, syscallsFor, Tier } from './records/tiers.ts';
-import { act } from './rules/actions.ts';
-import { applyToCrontab } from './rules/apply.ts';
-import { forgetAbsentJobs, JOBS_FALL_DUE, runEnded, runJob } from './rules/runs.ts';
-import { addJob, askAboutJobs, jobAnswered, pendingJobs, removeJob, switchJob } from './rules/switches.ts';
+import { dutiesFrom, dutyFor, intervalOf, type JobRecord, type Run, syscallsFor, Tier } from './records.ts';
+import {
+  addJob,
+  askAboutJobs,
+  isRunning,
+  type Job,
+  jobAnswered,
+  jobNamed,
+  jobsOf,
+  pendingJobs,
+  plan,
+  removeJob,
+  requireAnswered,
+  runText,
+  switchJob,
+  taskText,
+} from './rules/jobs.ts';
+
+function applyToCrontab(state: State, entry: Entry): void {
+  const recordOf = (name: string): JobRecord | undefined => find(state.crontab.records, (each) => each.name === name);
+  switch (entry.type) {
+    case 'job.added':
+      state.crontab.added.push(entry.record);
+      break;
+    case 'job.removed':
+      remove(state.crontab.added, ({ name }) => name === entry.name);
+      remove(state.crontab.records, ({ name }) => name === entry.name);
+      break;
+    case 'job.planned': {
+      const { name, text, plan } = entry;
+      const record = recordOf(name);
+      if (record) Object.assign(record, { text, plan });
+      else state.crontab.records.push({ name, text, plan, run: null });
+      break;
+    }
+    case 'job.started':
+      Object.assign(recordOf(entry.name) ?? {}, { run: entry.run });
+      break;
+    case 'job.acted':
+      recordOf(entry.name)?.run?.actions.push(entry.action);
+      break;
+    case 'job.ended':
+      Object.assign(recordOf(entry.name)?.run ?? {}, { end: entry.end });
+      break;
+  }
+}
+
+/** Records one action of the caller's job run. Refuses if the job's tier is too low or its action limit is reached. */
+function act(change: Change, { tier, action }: { tier: Tier; action: string }): Run {
+  const task = openTaskOf(change.state, change.agent(change.context.caller));
+  const record = change.state.crontab.records.find(({ run }) => run && run.task === task?.id && !run.end);
+  if (!record?.run || !dutiesFrom(tier).includes(task?.duty?.kind ?? ''))
+    throw new Refusal(
+      'wrong-duty',
+      `Only a running job of the ${tier} tier may do that. Put what you would do in your result.`,
+    );
+  const { actions, spec } = record.run;
+  if (actions.length >= spec.maxActions)
+    throw new Refusal(
+      'action-limit',
+      `This run has reached its limit of ${count(spec.maxActions, 'action')}. Put the rest in your result, and close.`,
+    );
+  change.emit({ type: 'job.acted', name: record.name, action: headline(action, 300) });
+  return record.run;
+}
+
+/** If the clock is set back by less than this, a cron expression's time does not run twice. Unix cron does the same. */
+const CORRECTION_MS = 3 * 3_600_000;
+
+/** A run's record keeps this much of the result. The task has all of it. */
+const KEPT_CHARACTERS = 2000;
+
+/** Approvals are kept for this many jobs that have left the config, as happens when the operator switches branch. */
+const KEPT_ABSENT = 20;
+
+const JOB_TIMER: Timer = {
+  isTimeLimit: false,
+  due: (state, context) => Math.min(...jobsOf(state, context).map((job) => dueOf(state, context, job))),
+  fire(change) {
+    for (const { name } of jobsOf(change.state, change.context)) {
+      const job = jobNamed(change.state, change.context, name);
+      if (dueOf(change.state, change.context, job) > change.context.at) continue;
+      // The next time is computed from now, so that a single run makes up for any number of missed ones.
+      plan(change, job, true);
+      if (isSetBack(job, change.context.at)) continue;
+      if (job.run && isRunning(job)) {
+        const result = 'The run was still paused at its cost limit when the job was next due.';
+        endTask(change, job.run.task, { state: 'cancelled', result });
+        runEnded(change, change.task(job.run.task));
+      }
+      start(change, jobNamed(change.state, change.context, name), false);
+    }
+  },
+};
+
+/** Runs a job once for the operator, without changing its schedule. Returns the task's id. */
+function runJob(change: Change, { name }: Input<'jobs run'>): string {
+  const job = jobNamed(change.state, change.context, name);
+  requireAnswered(change.state, job);
+  if (isRunning(job))
+    throw new Refusal(
+      'job-running',
+      `${job.name} is running as ${job.run?.task}, and cannot run twice at once. Wait for it to end.`,
+    );
+  const lack = whyNoDuty(change.state, change.context, job.spec.role, { asked: true });
+  if (lack) throw new Refusal('cannot-start', `${job.name} cannot run, as ${lack}.`);
+  if (!job.plan) plan(change, job, false);
+  return start(change, job, true);
+}
+
+function runEnded(change: Change, task: Task): void {
+  const record = change.state.crontab.records.find((each) => isRunning(each) && each.run?.task === task.id);
+  if (!record?.run) return;
+  const { name, run } = record;
+  const costUsd = meterOf(change.state, { scope: 'goal', key: task.id }).usd;
+  const end = { state: task.state, result: task.result?.slice(0, KEPT_CHARACTERS) ?? '', costUsd };
+  change.emit({ type: 'job.ended', name, end });
+  // A run that did nothing is not reported, or a frequent job would flood the operator with notes.
+  const isNews = task.state !== 'done' || run.actions.length > 0 || task.duty?.asked;
+  if (isNews && change.context.caller !== OPERATOR)
+    tell(change, OPERATOR, `Job "${name}": ${runText({ ...run, end: { ...end, result: task.result ?? '' } })}`);
+  // Times that came due during the run are skipped, or a slow job would run continuously.
+  const job = jobsOf(change.state, change.context).find((each) => each.name === name);
+  if (job?.plan && job.plan.next <= change.context.at) plan(change, job, true);
+}
+
+function forgetAbsentJobs(change: Change): void {
+  const { records } = change.state.crontab;
+  if (records.length <= KEPT_ABSENT) return;
+  const names = new Set(jobsOf(change.state, change.context).map(({ name }) => name));
+  const absent = records.filter((record) => !names.has(record.name) && !isRunning(record));
+  for (const { name } of absent.slice(0, -KEPT_ABSENT)) change.emit({ type: 'job.removed', name });
+}
+
+export function obstacleTo(state: State, context: Context, job: Job): string | null {
+  return whyNoDuty(state, context, job.spec.role, { asked: false });
+}
+
+export function isAtCap(state: State, job: Job): boolean {
+  return isRunning(job) && meterOf(state, { scope: 'goal', key: job.run?.task ?? '' }).stage === 'reached';
+}
+
+function dueOf(state: State, context: Context, job: Job): number {
+  if (!job.plan) return Infinity;
+  if (isSetBack(job, context.at)) return 0;
+  const waits = (isRunning(job) && !isAtCap(state, job)) || obstacleTo(state, context, job);
+  return waits ? Infinity : job.plan.next;
+}
+
+function isSetBack({ plan: made, spec }: Job, now: number): boolean {
+  return made !== null && made.madeAt - now > (intervalOf(spec.schedule) === null ? CORRECTION_MS : 1000);
+}
+
+function start(change: Change, job: Job, asked: boolean): string {
+  const { name, spec } = job;
+  const { maxActions, maxUsd } = spec;
+  const task = startReader(change, spec.role, {
+    text: taskText(change.state, job),
+    skills: spec.skills,
+    budgetUsd: maxUsd,
+    priority: asked ? 0 : -1,
+    duty: { kind: dutyFor(spec.tier), ref: name, asked },
+  });
+  const run = { task, at: change.context.at, spec: { maxActions, maxUsd }, actions: [], end: null };
+  change.emit({ type: 'job.started', name, run });
+  return task;
+}
 
 export const CRON_RULES = {
   name: 'cron',
   rules: { act, addJob, removeJob, runJob, startTicket, switchJob },
   apply: applyToCrontab,
   steps: { afterScheduling: [askAboutJobs], afterArchiving: [forgetAbsentJobs] },
-  timers: [JOBS_FALL_DUE],
+  timers: [JOB_TIMER],
   duties: Object.fromEntries(Tier.options.map((tier) => [dutyFor(tier), runOf(tier)])),
   decisions: { job: withOptions('approval', (change, { subject, yes }) => jobAnswered(change, subject, yes)) },
   approvals: { settings: pendingJobs },
 } satisfies FeatureRules;
 
-/** A develop job's yes, which unlike the operator's passes no hold. */
+/** Lets a job of the develop tier start a ticket. Unlike the operator, a job cannot override a hold. */
 function startTicket(change: Change, input: Input<'start-ticket'>): string {
   const { id, state, title } = ticketWithId(change.state, input.id);
   const { spec } = act(change, { tier: 'develop', action: `let ticket ${id} start: ${title}` });

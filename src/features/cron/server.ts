@@ -2,74 +2,143 @@ import type { Context } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Answer } from '../../protocol/answers.ts';
 import { merge } from '../../protocol/merge.ts';
+import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { table } from '../../protocol/table.ts';
-import { count } from '../../protocol/text.ts';
+import { count, headline } from '../../protocol/text.ts';
 import { whenText } from '../../protocol/when.ts';
 import type { Handlers } from '../../supervisor/commands/handler.ts';
 import { requireStartable } from '../../supervisor/commands/startable.ts';
 import type { FeatureServer } from '../../supervisor/feature.ts';
+import { prune } from '../../supervisor/landing/prune.ts';
+import { screenText } from '../../supervisor/screening/screen.ts';
 import type { Team } from '../../supervisor/team.ts';
-import { type JobRow, type JobSpec, specOf } from './records/job.ts';
-import { isRunning, type Job, jobNamed, jobsOf } from './rules/jobs.ts';
-import { hindranceTo, isAtCap } from './rules/runs.ts';
-import { decisionOn } from './rules/switches.ts';
-import { runText, specText } from './rules/texts.ts';
-import { CHORE_COMMANDS } from './server/chores.ts';
+import { Repository } from '../github/server/gh.ts';
+import { requireGitHub, STALE_DAYS, staleIssues, stepFor } from '../github/server/issues.ts';
+import type { MemoryEntry } from '../memory/records.ts';
+import { removeEntry } from '../memory/server/files.ts';
+import { memoryOf } from '../memory/server/memory.ts';
+import { isOffer, sourcedItem } from '../memory/server/selection.ts';
+import { type CronData, type JobRow, type JobSpec, specOf } from './records.ts';
+import { decisionOn, isRunning, type Job, jobNamed, jobsOf, runText, specText } from './rules/jobs.ts';
+import { isAtCap, obstacleTo } from './rules.ts';
 
-const CRON_COMMANDS: Handlers<'cron' | 'jobs' | 'jobs on' | 'jobs off' | 'jobs run' | 'jobs remove' | 'start-ticket'> =
-  {
-    async cron({ team }, input, { caller }) {
-      await requireRunnable(team, specOf(input.name ?? '', input));
-      const answer = standing(team, team.decide('addJob', input, caller));
-      if (caller === OPERATOR || answer.data.state !== 'asking') return answer;
-      return {
-        ...answer,
-        text: `${answer.data.name} is put to the operator. Their answer comes as mail; do not wait.`,
-      };
-    },
+/** The most items listed for each kind of chore: more than one run can act on, but few enough to read. */
+const LISTED = 50;
 
-    jobs({ team }, { name }) {
-      const [state, context] = [team.state, team.context()];
-      if (name !== undefined) {
-        const { data, text } = standing(team, name);
-        const parts = [`${text}\nFrom: ${data.source}\n${specText(data)}`, data.run && runText(data.run)];
-        return { data: [data], text: parts.filter(Boolean).join('\n\n') };
-      }
-      const data = jobsOf(state, context).map((job) => rowOf(state, context, job));
-      const rows = data.map((row) => [row.name, row.state, row.schedule, row.tier, row.role, row.source, row.note]);
-      const listing = table(['NAME', 'STATE', 'SCHEDULE', 'TIER', 'ROLE', 'FROM', 'NOTE'], rows, '');
-      const hint = '`jobs on NAME` turns one on, `jobs NAME` shows it, and `cron SCHEDULE TASK` adds one.';
-      return { data, text: `${listing}\n\n${team.settings.configFault ?? hint}` };
-    },
+/** Commands for jobs of the maintain tier. Each chore is journalled first, so a crash cannot leave it unrecorded. */
+const CHORE_COMMANDS: Handlers<'chores' | 'tidy'> = {
+  async chores(runtime, _input, { caller }) {
+    const { team } = runtime;
+    const { data } = await prune(runtime, true);
+    const spent = data.items.filter(({ kept }) => kept === null).map(({ kind, name }) => `${kind} ${name}`);
+    const entries = (await learned(team)).map(({ id, text }) => `${id}: ${headline(text, 200)}`);
+    const sections = [
+      `## prune would remove\n${listed(spent)}`,
+      `## Learned memory, unverified, which \`recall\` gives in full\n${team.secrets.hide(listed(entries))}`,
+      `## Issues with no activity for ${STALE_DAYS} days\n${await issuesText(team, caller).catch(messageOf)}`,
+    ];
+    return { data: {}, text: sections.join('\n\n') };
+  },
 
-    async 'jobs on'({ team }, { name }, { caller }) {
-      await requireRunnable(team, jobNamed(team.state, team.context(), name).spec);
-      return standing(team, team.decide('switchJob', { name, on: true }, caller));
-    },
+  async tidy(runtime, { chore, id = '', reason }, { caller }) {
+    const { team } = runtime;
+    const act = (what: string): void =>
+      void team.decide('act', { tier: 'maintain', action: `${what}: ${reason}` }, caller);
+    if (chore === 'prune') {
+      act('pruned');
+      return { data: {}, text: (await prune(runtime, false)).text };
+    }
+    if (chore === 'forget') {
+      const entry = (await learned(team)).find((each) => each.id === id.toLowerCase());
+      if (!entry)
+        throw new Refusal(
+          'entry-not-found',
+          `"${headline(id, 20)}" is not a learned entry. Only the operator can remove accepted entries.`,
+        );
+      act(`forgot ${entry.id} "${headline(entry.text, 60)}"`);
+      removeEntry(entry);
+      // The whole entry is printed, so that an entry deleted by mistake can be recovered from the journal.
+      return { data: {}, text: team.secrets.hide(`Forgot:\n${sourcedItem(entry)}`) };
+    }
+    requireGitHub(team.settings.config);
+    const step = await stepFor(await Repository.of(team.checkout()), team.state, id, await screenText(team, reason));
+    act(step.what);
+    await step.take();
+    return { data: {}, text: `You have ${step.what}.` };
+  },
+};
 
-    'jobs off': ({ team }, { name }, { caller }) =>
-      standing(team, team.decide('switchJob', { name, on: false }, caller)),
+async function learned(team: Team): Promise<MemoryEntry[]> {
+  return (await memoryOf(team).read()).entries.filter((entry) => !entry.accepted && !isOffer(entry));
+}
 
-    async 'jobs run'({ team }, input, { caller }) {
-      const { name, spec } = jobNamed(team.state, team.context(), input.name);
-      await requireRunnable(team, spec);
-      const id = team.decide('runJob', input, caller);
-      return { data: { id }, text: `${name} runs as ${id}. Its result will come as a note.` };
-    },
+async function issuesText(team: Team, caller: string): Promise<string> {
+  if (!team.settings.config.github) return 'GitHub is off for this project.';
+  const issues = await staleIssues(await Repository.of(team.checkout()), team.state);
+  const lines = issues.map(
+    ({ number, title, body, updated_at: since }) =>
+      `#${number}, since ${since.slice(0, 10)}: ${headline(title, 100)}. ${headline(body, 200)}`,
+  );
+  return lines.length > 0 ? team.decide('admit', { source: 'the stale issues', text: listed(lines) }, caller) : 'None.';
+}
 
-    'jobs remove'({ team }, input, { caller }) {
-      const name = team.decide('removeJob', input, caller);
-      return { data: { name }, text: `Removed ${name}.` };
-    },
+function listed(lines: string[]): string {
+  const more = lines.length > LISTED ? [`… and ${lines.length - LISTED} more.`] : [];
+  return [...lines.slice(0, LISTED), ...more].join('\n') || 'None.';
+}
 
-    'start-ticket'({ team }, input, { caller }) {
-      const id = team.decide('startTicket', input, caller);
-      return { data: { id }, text: `${id} starts as soon as nothing holds it back. Do not wait for it.` };
-    },
-  };
+const CRON_COMMANDS: Handlers<Exclude<keyof CronData, 'chores' | 'tidy'>> = {
+  async cron({ team }, input, { caller }) {
+    await requireRunnable(team, specOf(input.name ?? '', input));
+    const answer = standing(team, team.decide('addJob', input, caller));
+    if (caller === OPERATOR || answer.data.state !== 'asking') return answer;
+    return {
+      ...answer,
+      text: `${answer.data.name} needs the operator's approval. The answer comes as mail; do not wait.`,
+    };
+  },
 
-/** Said now, and not at night. An engine that cannot withhold its shell cannot hold a tier. */
+  jobs({ team }, { name }) {
+    const [state, context] = [team.state, team.context()];
+    if (name !== undefined) {
+      const { data, text } = standing(team, name);
+      const parts = [`${text}\nFrom: ${data.source}\n${specText(data)}`, data.run && runText(data.run)];
+      return { data: [data], text: parts.filter(Boolean).join('\n\n') };
+    }
+    const data = jobsOf(state, context).map((job) => rowOf(state, context, job));
+    const rows = data.map((row) => [row.name, row.state, row.schedule, row.tier, row.role, row.source, row.note]);
+    const listing = table(['NAME', 'STATE', 'SCHEDULE', 'TIER', 'ROLE', 'FROM', 'NOTE'], rows, '');
+    const hint = '`jobs on NAME` turns one on, `jobs NAME` shows it, and `cron SCHEDULE TASK` adds one.';
+    return { data, text: `${listing}\n\n${team.settings.configFault ?? hint}` };
+  },
+
+  async 'jobs on'({ team }, { name }, { caller }) {
+    await requireRunnable(team, jobNamed(team.state, team.context(), name).spec);
+    return standing(team, team.decide('switchJob', { name, on: true }, caller));
+  },
+
+  'jobs off': ({ team }, { name }, { caller }) => standing(team, team.decide('switchJob', { name, on: false }, caller)),
+
+  async 'jobs run'({ team }, input, { caller }) {
+    const { name, spec } = jobNamed(team.state, team.context(), input.name);
+    await requireRunnable(team, spec);
+    const id = team.decide('runJob', input, caller);
+    return { data: { id }, text: `${name} runs as ${id}. Its result will come as a note.` };
+  },
+
+  'jobs remove'({ team }, input, { caller }) {
+    const name = team.decide('removeJob', input, caller);
+    return { data: { name }, text: `Removed ${name}.` };
+  },
+
+  'start-ticket'({ team }, input, { caller }) {
+    const id = team.decide('startTicket', input, caller);
+    return { data: { id }, text: `${id} will start as soon as nothing blocks it. Do not wait for it.` };
+  },
+};
+
+/** Refuses a job that could not run now, not when it is due. Its engine must be able to disable the shell tool. */
 function requireRunnable(team: Team, { role, skills }: JobSpec): Promise<void> {
   return requireStartable(team, role, skills, { needs: ['tools'] });
 }
@@ -82,14 +151,14 @@ function standing(team: Team, name: string): Answer<JobRow> {
 
 function rowOf(state: State, context: Context, job: Job): JobRow {
   const { name, spec, plan, run } = job;
-  const hindrance = plan && !isRunning(job) && hindranceTo(state, context, job);
+  const obstacle = plan && !isRunning(job) && obstacleTo(state, context, job);
   const notes = [
     job.isAsking && `it waits for your answer to ${decisionOn(state, job)?.id}`,
     isRunning(job) && `${run?.task} is ${isAtCap(state, job) ? 'paused at its cost cap' : 'under way'}`,
-    isRunning(job) ? !plan && 'no run follows' : plan && `next at ${whenText(plan.next)}`,
-    hindrance && `held back while ${hindrance}`,
+    isRunning(job) ? !plan && 'no further run is scheduled' : plan && `next at ${whenText(plan.next)}`,
+    obstacle && `delayed while ${obstacle}`,
     run?.end && `last ${run.task}, ${run.end.state}, ${count(run.actions.length, 'action')}`,
-    job.source === 'added' && Object.hasOwn(context.config.jobs, name) && "it hides the config's job of this name",
+    job.source === 'added' && Object.hasOwn(context.config.jobs, name) && "it overrides the config's job of this name",
   ];
   return {
     name,
@@ -105,6 +174,6 @@ function rowOf(state: State, context: Context, job: Job): JobRow {
 export const CRON_SERVER = {
   name: 'cron',
   handlers: merge(CRON_COMMANDS, CHORE_COMMANDS),
-  // Each job has an approval of its own.
+  // No settings approval is needed here, because the operator approves each job separately.
   config: { jobs: (written) => written },
 } satisfies FeatureServer;

@@ -2,7 +2,7 @@ import type { Option, Row } from '../../ui/actions/sections.ts';
 import type { Ui } from '../../ui/actions/ui.ts';
 import type { FeatureUi } from '../../ui/feature.ts';
 import type { Tone } from '../../ui/lines.ts';
-import type { JobRow } from './records/job.ts';
+import type { JobRow } from './records.ts';
 
 const TONES: Record<JobRow['state'], Tone> = { off: 'dim', asking: 'warn', on: 'good', running: 'accent' };
 

@@ -1,9 +1,7 @@
 import * as z from 'zod';
 import { agent, type Command, text, word } from '../../protocol/commands/command.ts';
 import type { FeatureProtocol } from '../../protocol/feature.ts';
-import { Outcome } from './records/challenge.ts';
-import { CouncilVerdict } from './records/council.ts';
-import { DebateEvent, Debates, NO_DEBATES } from './records/debate.ts';
+import { CouncilVerdict, DebateEvent, Debates, NO_DEBATES, Outcome } from './records.ts';
 
 const verdict = CouncilVerdict.describe('approved, approved-with-conditions or rejected');
 const seat = z.string().trim().min(1).max(4096);
@@ -29,14 +27,14 @@ const COMMANDS = {
   },
   dispute: {
     help: 'Open a dispute with an agent, or state your side of one',
-    advice: 'Have a disagreement ruled on.',
+    advice: 'Ask an arbiter to settle a disagreement.',
     callers: 'agent',
     positional: ['agent', 'case'],
-    input: z.strictObject({ agent, case: text('Your side. Left out, the refusal names its parts').optional() }),
+    input: z.strictObject({ agent, case: text('Your side. Omit it to be told the format').optional() }),
   },
   rule: {
     help: 'Rule on a dispute',
-    advice: 'Rule on the dispute `id`. `winner` is an agent; leave it out for a third way.',
+    advice: 'Rule on the dispute `id`. `winner` is an agent; leave it out for a third option.',
     callers: 'anyone',
     starts: 'the team',
     access: ['plan'],
@@ -44,7 +42,7 @@ const COMMANDS = {
     input: z.strictObject({
       id: word.describe("A dispute's id, such as dp1"),
       reason: text('Why, and what each is to do'),
-      winner: word.optional().describe('The agent whose proposal is to be followed; none for a third way'),
+      winner: word.optional().describe('The agent whose proposal is to be followed; omit it for a third option'),
     }),
   },
   council: {
@@ -58,7 +56,7 @@ const COMMANDS = {
       question: text('What they are to decide').optional(),
       chair: seat
         .optional()
-        .describe('The role that draws the synthesis, in the same form. By default evidence-validator'),
+        .describe('The role that gives the final verdict, in the same form. By default evidence-validator'),
     }),
   },
   vote: {
@@ -71,7 +69,7 @@ const COMMANDS = {
   },
   synthesis: {
     help: "Give a council's verdict, as its chair",
-    advice: "Give the council's verdict. Each list is of points that stand alone.",
+    advice: "Give the council's verdict. Each point must make sense by itself.",
     callers: 'agent',
     onDuty: true,
     positional: ['verdict'],

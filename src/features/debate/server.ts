@@ -1,27 +1,29 @@
 import { readFileSync, statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import { agentNamed } from '../../kernel/index.ts';
+import { agentNamed, paragraphs } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
+import type { Answer } from '../../protocol/answers.ts';
+import type { Entry } from '../../protocol/events.ts';
 import { MAX_TEXT_BYTES } from '../../protocol/limits.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import { visible } from '../../protocol/text.ts';
+import { table } from '../../protocol/table.ts';
+import { headline, visible } from '../../protocol/text.ts';
 import type { Handlers } from '../../supervisor/commands/handler.ts';
 import { requireStartable } from '../../supervisor/commands/startable.ts';
 import type { FeatureServer } from '../../supervisor/feature.ts';
 import { originFor } from '../../supervisor/runners/workspace.ts';
+import type { Team } from '../../supervisor/team.ts';
 import { hasCode, ifPresent, isWithin, readText, resolveLinks } from '../../system/files.ts';
 import { insideProject } from '../../system/inside.ts';
-import { memberName, parseMember } from './records/council.ts';
-import { placesIn } from './rules/cases.ts';
-import { usualChair } from './rules/councils.ts';
-import { debateSentence, showDebates } from './server/history.ts';
+import { type Challenge, CLOSE, type Debate, type DebateData, memberName, parseMember } from './records.ts';
+import { disputeLine, disputeText, placesIn } from './rules/cases.ts';
+import { bothSides } from './rules/challenges.ts';
+import { councilLine, councilText, reviewsText, usualChair } from './rules/councils.ts';
 
-/** No source file is larger, and the supervisor does nothing else while it reads one. */
+/** Larger cited files are not read, since reading blocks the supervisor and source files are smaller than this. */
 const MAX_CITED_BYTES = 8 * 1024 * 1024;
 
-const CLOSE = 'Now end your turn with your closing.';
-
-const DEBATE_COMMANDS: Handlers<'challenge' | 'dispute' | 'rule' | 'council' | 'vote' | 'synthesis' | 'debates'> = {
+const DEBATE_COMMANDS: Handlers<keyof DebateData> = {
   challenge({ team }, input, { caller }) {
     const id = team.decide('challenge', input, caller);
     return { data: { id }, text: `The outcome is "${input.outcome}". ${CLOSE}` };
@@ -39,7 +41,7 @@ const DEBATE_COMMANDS: Handlers<'challenge' | 'dispute' | 'rule' | 'council' | '
 
   rule({ team }, input, { caller }) {
     const id = team.decide('rule', input, caller);
-    if (caller === OPERATOR) return { data: { id }, text: `${id} is settled, and both are told.` };
+    if (caller === OPERATOR) return { data: { id }, text: `${id} is settled, and both agents have been told.` };
     const then = agentNamed(team.state, caller).duty ? CLOSE : 'You and both parties will be told how it ends.';
     return { data: { id }, text: `Your ruling on ${id} is recorded. ${then}` };
   },
@@ -47,7 +49,7 @@ const DEBATE_COMMANDS: Handlers<'challenge' | 'dispute' | 'rule' | 'council' | '
   async council({ team }, { path, roles, question, chair: chairs }, { caller }) {
     const { root } = team.project;
     const full = resolve(root, path);
-    const text = readMatter(isWithin(full, root) ? insideProject(root, full) : full);
+    const text = readReviewed(isWithin(full, root) ? insideProject(root, full) : full);
     const members = roles
       .flatMap((names) => names.split(/[,\s]+/))
       .filter(Boolean)
@@ -62,7 +64,7 @@ const DEBATE_COMMANDS: Handlers<'challenge' | 'dispute' | 'rule' | 'council' | '
     );
     return {
       data: { id },
-      text: `Council ${id} sits on ${file}, with ${members.map(memberName).join(', ')}. \`wait ${id}\` gives its verdict, and \`debates ${id}\` each review.`,
+      text: `Council ${id} is reviewing ${file}, with ${members.map(memberName).join(', ')}. \`wait ${id}\` gives its verdict, and \`debates ${id}\` each review.`,
     };
   },
 
@@ -79,7 +81,7 @@ const DEBATE_COMMANDS: Handlers<'challenge' | 'dispute' | 'rule' | 'council' | '
   debates: ({ team }, { id }) => showDebates(team, id),
 };
 
-function readMatter(path: string): string {
+function readReviewed(path: string): string {
   const stats = ifPresent(() => statSync(path));
   if (!stats) throw new Refusal('file-not-found', `There is no file ${path}.`);
   if (!stats.isFile())
@@ -95,7 +97,7 @@ function readMatter(path: string): string {
   return text;
 }
 
-/** Only within the agent's own folder, so that the answer tells it nothing about any other. */
+/** Whether the file has that line. Paths outside the agent's folder give false, so that they cannot be probed. */
 function hasLine(folder: string, file: string, line: number): boolean {
   try {
     const path = resolveLinks(resolve(folder, file));
@@ -114,3 +116,71 @@ export const DEBATE_SERVER = {
   handlers: DEBATE_COMMANDS,
   sentence: debateSentence,
 } satisfies FeatureServer;
+
+async function showDebates(team: Team, id: string | undefined): Promise<Answer<Debate[]>> {
+  const all = await debatesIn(team);
+  if (id === undefined) {
+    const rows = all.map((debate) => [debate.id, debate.type, ...summaryOf(debate).map((cell) => headline(cell, 70))]);
+    const none =
+      'No debate yet. Advice is challenged, an agent can open a dispute, and `council FILE` calls a council.';
+    return { data: all, text: table(['ID', 'KIND', 'ABOUT', 'STATE'], rows, none) };
+  }
+  const data = all.filter((debate) => [debate.id, ownerOf(debate)].includes(id.toLowerCase()));
+  if (data.length === 0)
+    throw new Refusal('debate-not-found', `There is no debate on "${headline(id, 20)}". \`debates\` lists them.`);
+  return { data, text: paragraphs(...data.map(inFull)) };
+}
+
+function debateSentence(entry: Entry): string | null {
+  switch (entry.type) {
+    case 'challenge.ended':
+      return `the challenge of ${summaryOf({ type: 'challenge', ...entry.challenge }).join(' ends: ')}`;
+    case 'dispute.opened':
+    case 'dispute.moved':
+    case 'dispute.ended':
+      return `${entry.dispute.id} ${disputeLine(entry.dispute)}`;
+    case 'council.voted':
+      return `${entry.task} votes ${entry.vote.verdict}: ${entry.vote.review}`;
+    case 'council.concluded':
+      return `the council's verdict is ${councilLine(entry.council)}`;
+    default:
+      return null;
+  }
+}
+
+/** The latest state of every debate, in the order that they began. */
+async function debatesIn(team: Team): Promise<Debate[]> {
+  const debates = new Map<string, Debate>();
+  const keep = (debate: Debate): unknown => debates.set(debate.id, debate);
+  for await (const entry of team.journal.ofKind('challenge.', 'dispute.', 'council.')) {
+    if ('challenge' in entry) keep({ type: 'challenge', ...entry.challenge });
+    else if ('dispute' in entry) keep({ type: 'dispute', ...entry.dispute });
+    else if ('council' in entry) keep({ type: 'council', ...entry.council });
+  }
+  for (const council of team.state.debates.councils) keep({ type: 'council', ...council });
+  return [...debates.values()];
+}
+
+/** The id under which a debate is listed. The challenge of a ruling is shown as part of its dispute. */
+function ownerOf(debate: Debate): string {
+  if (debate.type === 'dispute') return debate.goal;
+  return debate.type === 'challenge' && debate.what !== 'ruling' ? debate.ref : debate.id;
+}
+
+function summaryOf(debate: Debate): [about: string, state: string] {
+  if (debate.type === 'council') return [debate.file, councilLine(debate)];
+  if (debate.type === 'challenge') return [`the ${debate.what} of ${debate.ref}`, outcomeOf(debate)];
+  return [debate.sides.map(({ agent }) => agent).join(' and '), disputeLine(debate).replace(/^is /, '')];
+}
+
+function outcomeOf({ attack, ended }: Challenge): string {
+  return attack?.outcome ?? (ended ? 'no outcome' : 'under way');
+}
+
+function inFull(debate: Debate): string {
+  if (debate.type === 'council') return paragraphs(councilText(debate), reviewsText(debate));
+  if (debate.type === 'dispute') return disputeText(debate);
+  const { id, what, ref, author, attack, claim } = debate;
+  const sides = attack ? bothSides(attack, author ?? 'its author', claim) : `${outcomeOf(debate)}.`;
+  return `${id}, on the ${what} of ${ref}: ${sides}`;
+}

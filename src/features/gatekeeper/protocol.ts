@@ -2,8 +2,7 @@ import * as z from 'zod';
 import { type Command, none, ProjectPath, text, word } from '../../protocol/commands/command.ts';
 import type { FeatureProtocol } from '../../protocol/feature.ts';
 import { WHEN_EXAMPLES } from '../../protocol/when.ts';
-import { Docket, DocketEvent, EMPTY_DOCKET, GatekeeperConfig } from './records/docket.ts';
-import { RulingVerdict } from './records/proposal.ts';
+import { EMPTY_GATEKEEPER, GatekeeperConfig, GatekeeperEvent, GatekeeperState, RulingVerdict } from './records.ts';
 
 const sentences = z.string().trim().min(1, 'must not be empty').max(2000);
 const proposalId = word.describe("A proposal's id, such as p2");
@@ -16,7 +15,7 @@ const scope = {
 
 const COMMANDS = {
   propose: {
-    help: 'Make the case for a piece of work to the gatekeeper',
+    help: 'Propose a piece of work to the gatekeeper',
     advice: 'Propose work outside your task. `brief` is Markdown; a refusal names its headings.',
     callers: 'anyone',
     starts: 'the team',
@@ -41,7 +40,7 @@ const COMMANDS = {
       'Rule on the proposal `id`, with a `reason` that its author will read. approve makes a ticket, and merge one ticket of it and the proposals in `with`. ' +
       'Both need `mitigations` for its risks, `stop` (what discovery halts the work) and `fallback` (what to do then); `criteria` add to what the briefs ask, and `role` names a builder in place of a boss. ' +
       'defer needs `until`: green, clear (nothing forbids it), the id of a hold, incident, ticket or task, or a time such as 3d. ' +
-      'return asks the author for what `reason` names. kill ends it. escalate puts it to the operator.',
+      'return asks the author for what `reason` names. kill ends it. escalate asks the operator.',
     callers: 'anyone',
     starts: 'the team',
     onDuty: true,
@@ -129,7 +128,7 @@ const COMMANDS = {
     }),
   },
   health: {
-    help: "Look at your branch's health now, by the CI command or the check",
+    help: "Check your branch's health now, with the CI command or the check",
     callers: 'operator',
     input: none,
   },
@@ -138,15 +137,15 @@ const COMMANDS = {
 export const GATEKEEPER = {
   heading: 'The gatekeeper and scheduled jobs',
   commands: COMMANDS,
-  events: [DocketEvent],
+  events: [GatekeeperEvent],
   subjects: [
-    /** One that the gatekeeper did not settle. */
+    /** A proposal that the gatekeeper did not decide. */
     z.object({ type: z.literal('proposal'), id: z.string() }),
     z.object({ type: z.literal('ticket'), id: z.string() }),
     z.object({ type: z.literal('principle'), principle: z.string() }),
   ],
-  state: { docket: Docket },
-  emptyState: { docket: EMPTY_DOCKET },
+  state: { docket: GatekeeperState },
+  emptyState: { docket: EMPTY_GATEKEEPER },
   config: { gatekeeper: GatekeeperConfig.prefault({}) },
   shellCommands: ({ gatekeeper }: { gatekeeper?: { ci?: string } }) => ({ 'gatekeeper.ci': gatekeeper?.ci }),
 } satisfies FeatureProtocol;

@@ -5,17 +5,20 @@ import { type Option, type Row, type Section, showSections } from '../../ui/acti
 import { tell, type Ui } from '../../ui/actions/ui.ts';
 import type { FeatureUi } from '../../ui/feature.ts';
 import { LISTS } from '../../ui/keymap.ts';
-import { PARTS } from './records/brief.ts';
-import type { Freeze } from './records/conditions.ts';
-import { isUndecided, type RulingVerdict } from './records/proposal.ts';
-import type { ProposalRow } from './records/rows.ts';
-import { isUnstarted, type Ticket } from './records/ticket.ts';
+import {
+  isUndecided,
+  isUnstarted,
+  PARTS,
+  type ProposalRow,
+  type Restriction,
+  type RulingVerdict,
+  type Ticket,
+} from './records.ts';
 
-/** A section is a title and the rows that it fetches. */
 const SECTIONS: Section[] = [
   { title: 'Proposals', rows: proposalRows },
   { title: 'Tickets', rows: ticketRows },
-  { title: 'Holds and incidents', rows: freezeRows },
+  { title: 'Holds and incidents', rows: restrictionRows },
 ];
 
 export const GATEKEEPER_UI = {
@@ -115,10 +118,10 @@ function answersTo(ui: Ui, { id }: Ticket): Option[] {
   ];
 }
 
-async function freezeRows(ui: Ui): Promise<Row[]> {
+async function restrictionRows(ui: Ui): Promise<Row[]> {
   const { data, text } = await ui.supervisor.call('holds', {});
   const read = async (): Promise<string> => text;
-  const rowOf = ({ id, kind, reason, until }: Freeze): Row => ({
+  const rowOf = ({ id, kind, reason, until }: Restriction): Row => ({
     id,
     state: kind,
     tone: 'bad',
@@ -134,7 +137,7 @@ async function freezeRows(ui: Ui): Promise<Row[]> {
       },
     ],
   });
-  // The listing ends with the branch's health and the error budgets.
+  // The last paragraph of the `holds` output gives the branch's health and the error budgets.
   const title = headline(text.split('\n\n').at(-1) ?? '', 200);
   return [
     ...data.map(rowOf),

@@ -3,7 +3,6 @@ import { type Command, taskId } from '../../protocol/commands/command.ts';
 import { message, shownPlan, unchecked } from '../../protocol/commands/landing.ts';
 import type { FeatureProtocol } from '../../protocol/feature.ts';
 
-/** `github` in `.nexus/config.json`. */
 export const GitHubConfig = z.strictObject({
   remote: z
     .string()
@@ -12,7 +11,12 @@ export const GitHubConfig = z.strictObject({
     .describe('The git remote that `pr` pushes to.'),
   openIssues: z.boolean().default(false).describe('Opens an issue for each goal that you dispatch without one.'),
   questions: z.boolean().default(false).describe("Posts agents' questions on their goal's issue."),
-  pollSeconds: z.number().min(1).max(3600).default(30).describe('How often to look for the answer to one.'),
+  pollSeconds: z
+    .number()
+    .min(1)
+    .max(3600)
+    .default(30)
+    .describe('How often to check an issue for the answer to a question.'),
 });
 export type GitHubConfig = z.infer<typeof GitHubConfig>;
 

@@ -10,7 +10,7 @@ export const GITHUB_RULES = {
 
 export type IssueQuestion = { decision: Decision; issue: Issue };
 
-/** The oldest open question of each issue. They take turns, or one comment would answer several. */
+/** The oldest open question for each issue. Only one is posted at a time, or a single comment would answer several. */
 export function issueQuestions(state: State): IssueQuestion[] {
   const questions = new Map<string, IssueQuestion>();
   for (const decision of state.decisions.filter(({ subject }) => subject.type === 'ask')) {
@@ -20,15 +20,12 @@ export function issueQuestions(state: State): IssueQuestion[] {
   return [...questions.values()];
 }
 
-export function questionPosted(change: Change, input: { id: string; comment: number }): void {
+function questionPosted(change: Change, input: { id: string; comment: number }): void {
   change.emit({ type: 'decision.posted', ...input });
 }
 
-/** The operator may have answered meanwhile. Write access settles a question, but lends none of their authority. */
-export function answeredOnIssue(
-  change: Change,
-  { id, login, text }: { id: string; login: string; text: string },
-): void {
+/** Delivers a comment as the answer, unless the operator answered first. It does not carry the operator's authority. */
+function answeredOnIssue(change: Change, { id, login, text }: { id: string; login: string; text: string }): void {
   const question = issueQuestions(change.state).find(({ decision }) => decision.id === id);
   if (!question?.decision.agent) return;
   const source = `a comment by ${login} on issue #${question.issue.number}`;
@@ -41,8 +38,8 @@ export function answeredOnIssue(
   );
 }
 
-/** A pull request takes the place of a landing. */
-export function proposed(change: Change, input: { task: string; url: string }): void {
+/** Records a goal's pull request, and withdraws the question of whether to land the goal. */
+function proposed(change: Change, input: { task: string; url: string }): void {
   change.emit({ type: 'task.proposed', ...input });
   withdraw(change, ({ task, subject }) => task === input.task && subject.type === 'landing');
 }

@@ -2,15 +2,13 @@ import { readQuick, taskWithId } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Config } from '../../protocol/config.ts';
 import type { DispatchOrder, FeatureServer } from '../../supervisor/feature.ts';
-import type { Allows } from '../../supervisor/loosening/allows.ts';
-import { digestOf } from '../../supervisor/loosening/allows.ts';
+import { type Allows, digestOf } from '../../supervisor/loosening/allows.ts';
 import { screenText } from '../../supervisor/screening/screen.ts';
 import type { Team } from '../../supervisor/team.ts';
-import { openIssue, readIssue, requireGitHub } from './server/issues.ts';
+import { IssueQuestions, openIssue, readIssue, requireGitHub } from './server/issues.ts';
 import { proposeGoal } from './server/pull-request.ts';
-import { IssueQuestions } from './server/questions.ts';
 
-/** A dispatch with the issue that it names, or with a new one where it or the config asks for that. */
+/** Adds to a dispatch the GitHub issue that it names, or opens a new issue if the dispatch or the config says to. */
 async function withIssue(team: Team, given: DispatchOrder, caller: string): Promise<DispatchOrder> {
   const { config } = team.settings;
   const { task, issue } = given;
@@ -23,7 +21,7 @@ async function withIssue(team: Team, given: DispatchOrder, caller: string): Prom
   if (task === undefined) return given;
   const order = { ...given, task };
   if (issue === 'none' || caller !== OPERATOR || !(issue === 'new' || config.github?.openIssues)) return order;
-  // An issue cannot be taken back, so a goal that would be refused must not open one.
+  // Opening an issue cannot be undone, so first check that the dispatch would not be refused.
   const { state, value: id } = team.rehearse('dispatch', order, caller);
   if (issue === undefined && taskWithId(state, id).issue) return order;
   return { ...order, link: await openIssue(team.checkout(), await screenText(team, readQuick(task).text)) };
@@ -36,7 +34,7 @@ function allowedGitHub(written: NonNullable<Config['github']>, allows: Allows): 
   const openIssues = isOn('openIssues', 'each goal is published as an issue');
   const questions = isOn('questions', "agents' questions are published on their goal's issue");
   const line = `github.remote is ${remote}, not origin: \`pr\` pushes there. Until you allow it, GitHub is off`;
-  // Pushing to origin instead could publish what was meant for a private fork.
+  // GitHub is turned off here, because falling back to origin could publish what was meant for a private fork.
   if (remote !== 'origin' && !allows({ key: 'github.remote', value: digestOf(remote), line })) return undefined;
   return { ...written, openIssues, questions };
 }

@@ -1,6 +1,5 @@
 import { close, meanwhile, onFinishedGoal, openLanding } from '../../ui/actions/landing.ts';
-import type { Ui } from '../../ui/actions/ui.ts';
-import { confirm, tell } from '../../ui/actions/ui.ts';
+import { confirm, tell, type Ui } from '../../ui/actions/ui.ts';
 import type { FeatureUi } from '../../ui/feature.ts';
 import { command, FINISHED } from '../../ui/keymap.ts';
 

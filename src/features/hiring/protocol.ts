@@ -38,7 +38,7 @@ const COMMANDS = {
     input: z.strictObject({ id: word.describe("A hire's id, such as hr1, or its domain") }),
   },
   trend: {
-    help: "Give your view of a domain's outside trend",
+    help: 'Estimate how much work outside trends will bring to a domain',
     advice: 'Give the trend as `value`, from 0 to 1. `reason` has your dated sources.',
     callers: 'agent',
     onDuty: true,
@@ -56,8 +56,8 @@ const COMMANDS = {
     }),
   },
   draft: {
-    help: 'Hand in the draft of a role, to be held to the contracts',
-    advice: 'Hand in the role. Your task explains each part.',
+    help: 'Submit the draft of a role, to be checked against the contracts',
+    advice: 'Submit the role. Your task explains each part.',
     callers: 'agent',
     onDuty: true,
     redacted: true,
@@ -78,7 +78,7 @@ export const HIRING = {
   commands: COMMANDS,
   events: [HiringEvent],
   subjects: [
-    /** A recruiter's draft of a role. The decision's detail has its files. */
+    /** Whether to accept a recruiter's draft of a role. The decision's detail shows the role's files. */
     z.object({ type: z.literal('hire'), id: z.string() }),
   ],
   state: { hiring: Hiring },

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { event } from '../../protocol/event.ts';
 
-/** The kinds of duty in hiring. Each but research is also the name of the syscall that discharges it. */
+/** The kinds of duty in hiring. Each except research is also the name of the syscall that completes it. */
 export const TREND = 'trend';
 export const COSIGN = 'cosign';
 export const RESEARCH = 'research';
@@ -25,7 +25,7 @@ export const PHASES = [
   'promotion',
 ] as const;
 
-/** A language that no role covers. Each signal is from 0 to 1; the trend is null until a scout gives it. */
+/** A programming language that no role covers. Each signal is from 0 to 1. `trend` is null until a scout reports. */
 export const Gap = z.object({
   domain: z.string(),
   score: z.number(),
@@ -41,45 +41,43 @@ export type Gap = z.infer<typeof Gap>;
 
 export const HireAccess = z.enum(['write', 'read']);
 
-/** A role that has passed the contracts. `files` are all that registration writes, in order, from the project's top. */
-export const Draft = z.object({
+/** A new role that has passed the contracts. `files` are written in this order, with paths from the project root. */
+export const RoleDraft = z.object({
   role: z.string(),
   prompt: z.string(),
   files: z.array(z.object({ path: z.string(), text: z.string() })),
   trial: z.string(),
   expected: z.string(),
 });
-export type Draft = z.infer<typeof Draft>;
+export type RoleDraft = z.infer<typeof RoleDraft>;
 
 export const Hire = z.object({
   id: z.string(),
   domain: z.string(),
-  /** Null leaves it to the recruiter. */
+  /** If null, the recruiter chooses the role's access. */
   access: HireAccess.nullable(),
-  /** The operator asked for it, or has accepted it, so the cap on unasked work does not hold it up. */
+  /** The operator requested or accepted the hire, so the budget for unasked work does not delay it. */
   asked: z.boolean(),
-  /** The operator's words, or the gap and its co-signature. */
+  /** The reason for the hire: the operator's request, or the gap's score and the co-signer's opinion. */
   grounds: z.string(),
   phase: z.enum(['co-signature', ...PHASES]),
-  /** The task that it waits for. Null while that has yet to start. */
+  /** The task of the current phase, or null if that task has not started. */
   task: z.string().nullable(),
   cosigned: z.boolean().nullable(),
   research: z.string(),
-  draft: Draft.nullable(),
-  /** This revision's drafts that the contracts have refused. */
+  draft: RoleDraft.nullable(),
+  /** How many drafts of this revision have failed the contracts. */
   tries: z.int(),
   revisions: z.int(),
-  /** The last challenge of its draft, in full. */
   objections: z.string(),
-  /** The operator has said yes, so its files are owed until it leaves registration. */
+  /** The operator accepted the draft. Its files still have to be written while the phase is `registration`. */
   accepted: z.boolean(),
-  /** Why it has ended, or what it is stuck on. */
   note: z.string(),
   endedAt: z.number().nullable(),
 });
 export type Hire = z.infer<typeof Hire>;
 
-/** A scout's view of a domain. With no `value` it has yet to give one, or never did. */
+/** A scout's estimate of a domain's trend. `value` is null if the scout has not given one. */
 const Scouting = z.object({
   domain: z.string(),
   task: z.string(),
@@ -91,13 +89,12 @@ const Scouting = z.object({
 const domains = z.array(z.string());
 
 export const Hiring = z.object({
-  /** When the last goal ended that was no duty. */
+  /** When the latest goal ended, not counting duties. */
   goalEndedAt: z.number(),
-  /** The latest tasks that changed source files. A specialist's has no role. */
+  /** The latest tasks that changed source files. `role` is null if a specialist did the task. */
   work: z.array(z.object({ id: z.string(), role: z.string().nullable(), domains })),
-  /** The latest verdicts on such tasks, and on findings in source files. `poor` is 1 for refuted, and a half for partial. */
+  /** The latest verdicts on tasks and findings in source files. `poor` is 1 for refuted and 0.5 for partial. */
   verdicts: z.array(z.object({ id: z.string(), poor: z.number(), domains })),
-  /** The languages named in each of the operator's latest goals and messages. */
   mentions: z.array(domains),
   gaps: z.array(Gap),
   scoutings: z.array(Scouting),
@@ -124,7 +121,7 @@ export const HiringEvent = z.discriminatedUnion('type', [
   event('hire.moved', { id: z.string(), fields: Hire.partial() }),
 ]);
 
-/** `status` says in a line where a hire stands, or what a gap waits for. */
+/** `status` is one line that gives a hire's progress, or what a gap waits for. */
 export type HireRow = Hire & { role: string | null; status: string };
 export type GapRow = Gap & { watched: boolean; status: string };
 

@@ -16,7 +16,7 @@ const COMMANDS = {
     }),
   },
   unlink: {
-    help: 'End a link. Mail that still waits for it bounces, and the tasks that it has fail',
+    help: 'End a link. Undelivered mail bounces, and tasks sent to that team fail',
     callers: 'operator',
     positional: ['name'],
     input: z.strictObject({ name: word.describe("A linked team's name") }),

@@ -3,19 +3,19 @@ import { event } from '../../protocol/event.ts';
 import { MessageType } from '../../protocol/mail.ts';
 import { Place } from '../../protocol/remote.ts';
 
-/** It ends a mail address, which is a folder on the bus, and is part of git refs. */
+/** A team's name is restricted because it is used in mail addresses, folder names and git refs. */
 export const TeamName = z
   .string()
   .regex(/^[a-z0-9][a-z0-9_-]{0,31}$/, 'expected up to 32 lower-case letters, digits, - and _');
 
-/** The kind of duty of a task that another team gave. Its `ref` is the link. */
+/** The duty kind of a task that a linked team sent. The duty's `ref` is the link's name. */
 export const LINKED = 'linked';
 
 const Commit = z.string().regex(/^[0-9a-f]{40,64}$/);
 
-/** What one team hands another. A task is known to both by `ref`, the number of the parcel that carried it. */
+/** One unit of data sent over a link. Both teams identify a task by `ref`, the number of the parcel that carried it. */
 export const Parcel = z.discriminatedUnion('kind', [
-  /** `id` is the sender's, and `replyTo` the receiver's. With `ref` it is to or from the agent that has that task. */
+  /** `id` is the sender's id, and `replyTo` the receiver's. With `ref`, the mail is to or from that task's agent. */
   z.object({
     kind: z.literal('mail'),
     id: z.string(),
@@ -27,7 +27,7 @@ export const Parcel = z.discriminatedUnion('kind', [
     text: z.string(),
   }),
   z.object({ kind: z.literal('receipt'), id: z.string(), bounce: z.string().nullable() }),
-  /** `budgetUsd` is what is left of its goal's budget. */
+  /** `budgetUsd` is what remains of the budget of the task's goal. */
   z.object({
     kind: z.literal('task'),
     role: z.string(),
@@ -52,31 +52,31 @@ export type Parcel = z.infer<typeof Parcel>;
 export const Numbered = z.object({ number: z.int(), parcel: Parcel });
 export type Numbered = z.infer<typeof Numbered>;
 
-/** A task of ours that the other team has. `back` is its result, whose commit is still to be fetched. */
-const Given = z.object({
+/** A task that we sent to the other team. `back` holds its result until the result's commit has been fetched. */
+const SentTask = z.object({
   task: z.string(),
   ref: z.int(),
   back: z.object({ commit: Commit.nullable(), text: z.string() }).nullable(),
 });
 
-/** A task of theirs that we have. `told` is the last of its decisions that they have heard of. */
-const Taken = z.object({ task: z.string(), ref: z.int(), told: z.string().nullable() });
+/** A task that the other team sent to us. `told` is the id of the task's latest decision that we reported back. */
+const ReceivedTask = z.object({ task: z.string(), ref: z.int(), told: z.string().nullable() });
 
-/** Another team, which the operator has joined to this one. */
+/** Another team that the operator has linked to this one. */
 export const Link = z.object({
   name: TeamName,
-  /** The same on both sides, and new each time that they are linked. */
+  /** A random id that both teams share. It changes each time that they are linked. */
   key: z.string(),
-  /** Null on the side that is called. */
+  /** Where the other team is. Null on the side that accepts the connection. */
   place: Place.nullable(),
-  /** The numbers of the last parcels. Each is kept in `outbox` until the other side has it in its journal. */
+  /** The numbers of the last parcels sent and received. A parcel stays in `outbox` until it is acknowledged. */
   sent: z.int(),
   received: z.int(),
   outbox: z.array(Numbered),
-  /** The two ids of their open and recent messages. */
+  /** Maps our ids to the other team's ids, for its open and recent messages. */
   letters: z.array(z.object({ ours: z.string(), theirs: z.string() })),
-  given: z.array(Given),
-  taken: z.array(Taken),
+  given: z.array(SentTask),
+  taken: z.array(ReceivedTask),
 });
 export type Link = z.infer<typeof Link>;
 
@@ -89,27 +89,25 @@ export const LinkEvent = z.discriminatedUnion('type', [
   event('link.acknowledged', { link, number: z.int() }),
   event('link.received', { link, number: z.int() }),
   event('link.lettered', { link, ours: z.string(), theirs: z.string() }),
-  event('link.given', { link, given: Given }),
-  event('link.taken', { link, taken: Taken }),
-  /** Neither side has more to say of that task. */
+  event('link.given', { link, given: SentTask }),
+  event('link.taken', { link, taken: ReceivedTask }),
+  /** The exchange about this task is finished. */
   event('link.settled', { link, task: z.string() }),
 ]);
 
-/** The caller's first line. `name` is what to call it, and is given only as the link is made. */
+/** The first line that the connecting team sends. `name` is its own name, sent only when the link is created. */
 export const Opening = z.object({ key: z.string(), name: TeamName.optional(), ending: z.boolean().optional() });
 export type Opening = z.infer<typeof Opening>;
 
-/** The answer to it. */
 export const Acceptance = z.object({ refusal: z.string().nullable(), root: z.string() });
 export type Acceptance = z.infer<typeof Acceptance>;
 
-/** Every later line, in either direction. */
+/** Every line after the opening and its reply, in either direction. */
 export const Frame = z.union([Numbered, z.object({ received: z.int() })]);
 export type Frame = z.infer<typeof Frame>;
 
 export type LinkRow = Pick<Link, 'name' | 'place'> & { connected: boolean; fault: string | null; waiting: number };
 
-/** What the links' commands print with `--json`. */
 export type LinkData = {
   bridge: { id: string; ids: string[] };
   link: { name: string; as: string };

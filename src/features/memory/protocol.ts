@@ -13,7 +13,7 @@ function short(kilobytes: number, description: string): z.ZodString {
 }
 
 const ids = z.array(word).min(1).max(200).describe("Entries' ids, as `memory` lists them");
-const signals = z.array(word).min(1).max(200).describe('The ids of the signals that it rests on');
+const signals = z.array(word).min(1).max(200).describe('The ids of the signals that it is based on');
 
 const COMMANDS = {
   remember: {
@@ -36,7 +36,7 @@ const COMMANDS = {
     query: true,
     redacted: true,
     positional: ['query'],
-    input: z.strictObject({ query: short(16, "Words, or an entry's id. None gives the rules").optional() }),
+    input: z.strictObject({ query: short(16, "Words, or an entry's id. Omit it for the rules").optional() }),
   },
   memory: {
     help: "List the team's memory",
@@ -73,7 +73,7 @@ const COMMANDS = {
   lesson: {
     help: 'Store a lesson or a playbook, in a drain',
     advice:
-      'Store one lesson (`text`) that rests on `signals`. Give `role` if only that role needs it, `playbook` (a name) if it is a procedure, and `replaces` (an id from `recall`) if it supersedes a learned entry.',
+      'Store one lesson (`text`) based on `signals`. Give `role` if only that role needs it, `playbook` (a name) if it is a procedure, and `replaces` (an id from `recall`) if it supersedes a learned entry.',
     callers: 'agent',
     onDuty: true,
     redacted: true,
@@ -96,8 +96,8 @@ const COMMANDS = {
     positional: ['role'],
     input: z.strictObject({
       role: word.describe("The role's name"),
-      old: z.string().max(4096).optional().describe('The text to replace. None appends'),
-      new: short(2, 'What takes its place').optional(),
+      old: z.string().max(4096).optional().describe('The text to replace. Omit it to append'),
+      new: short(2, 'The replacement text').optional(),
       reason: short(1, 'The pattern, and what should change').optional(),
       signals: signals.optional(),
     }),
@@ -122,7 +122,7 @@ export const MEMORY = {
   commands: COMMANDS,
   events: [MemoryEvent],
   subjects: [
-    /** A drain's edit to a role's prompt. The decision's detail has it as a diff. */
+    /** Whether to apply a drain's edit to a role's prompt. The decision's detail shows the diff. */
     z.object({ type: z.literal('edit'), edit: PromptEdit }),
   ],
   state: { memory: MemoryState },

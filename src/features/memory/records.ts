@@ -2,17 +2,17 @@ import * as z from 'zod';
 import { event } from '../../protocol/event.ts';
 import { Tally } from '../../protocol/standing.ts';
 
-/** What an agent is given unasked with a task, the rules included. */
+/** The most memory that an agent is given automatically with a task, including the rules. */
 export const MEMORY_BYTES = 4096;
 
 /** The longest entry that `remember` takes. */
 export const ENTRY_KILOBYTES = 2;
 
-/** A prompt edit needs signals from this many tasks, and a drain makes at most this many edits. */
-export const MIN_SIGHTINGS = 3;
+/** A prompt edit needs signals from `MIN_TASKS` tasks, and one drain makes at most `MAX_EDITS` edits. */
+export const MIN_TASKS = 3;
 export const MAX_EDITS = 3;
 
-/** The duties of a drain: memory-coordinator's, and meta-agent's. */
+/** The two duties of a drain: memory-coordinator stores lessons, and meta-agent proposes prompt edits. */
 export const CONSOLIDATE = 'consolidate';
 export const EVOLVE = 'evolve';
 
@@ -29,22 +29,21 @@ export type MemoryKind = 'preference' | 'rule' | 'correction' | 'error' | 'lesso
 
 /** A list item or paragraph of a memory file, or a whole playbook. */
 export type MemoryEntry = {
-  /** From its file and its text, so an edit makes a new entry. */
+  /** A hash of the entry's file and text, so editing the text changes the id. */
   id: string;
   kind: MemoryKind;
-  /** Whose `MEMORY.md` it is in. */
+  /** The role whose `MEMORY.md` holds the entry. */
   role: string | null;
-  /** False for what agents wrote, until the operator accepts it. */
+  /** False for an entry that an agent wrote, until the operator accepts it. */
   accepted: boolean;
-  /** The heading that it is under, or a playbook's name. */
+  /** The heading above the entry, or a playbook's name. */
   topic: string | null;
   text: string;
-  /** Who wrote it, and when. */
   source: string | null;
   path: string;
 };
 
-/** A closing's MEMORY HANDOFF or EVOLUTION SIGNAL, while it is on the bus. */
+/** The MEMORY HANDOFF or EVOLUTION SIGNAL section of a closing, kept until a drain has processed it. */
 export const Signal = z.object({
   id: z.string(),
   at: z.number(),
@@ -52,21 +51,21 @@ export const Signal = z.object({
   task: z.string(),
   role: z.string(),
   text: z.string(),
-  /** The files that its closing spoke of. */
+  /** The git tree of the task's files at the time of the closing. */
   tree: z.string(),
-  /** Those files passed their check, and the task made no finding. */
+  /** That tree passed the check, and the task filed no finding. */
   checked: z.boolean(),
   /**
-   * `early` until its task has ended. `seen` is an evolution signal that made no edit, and may yet be one of three.
-   * `spent` waits for the archive.
+   * `early`: the task has not ended. `waiting`: ready for a drain. `seen`: an evolution signal that led to no edit, but
+   * can still count towards one. `spent`: ready to be archived.
    */
   stage: z.enum(['early', 'waiting', 'seen', 'spent']),
-  /** The drain's task that is working on it. */
+  /** The drain task that is processing the signal. */
   heldBy: z.string().nullable(),
 });
 export type Signal = z.infer<typeof Signal>;
 
-/** `old` gives way to `new` in a role's prompt. An empty `old` appends. */
+/** Replaces `old` with `new` in a role's prompt. If `old` is empty, `new` is appended. */
 export const PromptEdit = z.object({
   id: z.string(),
   role: z.string(),
@@ -83,23 +82,23 @@ export type EditTrust = z.infer<typeof Trust>;
 export type EditRow = PromptEdit & {
   state: 'proposed' | 'declined' | 'applied' | 'reverted';
   diff: string;
-  /** The role's standing when the edit was applied, and now or when it was reverted. */
+  /** The role's trust when the edit was applied, and its trust now or when the edit was reverted. */
   before: EditTrust | null;
   after: EditTrust | null;
 };
 
-/** `mail` is the message that it quotes. */
+/** `mail` is the id of the message that this line quotes, if any. */
 export const HistoryLine = z.object({ at: z.number(), text: z.string(), mail: z.string().nullable() });
 export type HistoryLine = z.infer<typeof HistoryLine>;
 
-/** An agent's state note, and the end of its history. The journal has the rest. */
+/** An agent's state note and its recent history. Older history is in the journal. */
 export const Notebook = z.object({ agent: z.string(), note: z.string().nullable(), history: z.array(HistoryLine) });
 export type Notebook = z.infer<typeof Notebook>;
 
 export const MemoryState = z.object({
   counters: z.object({ signal: z.int(), edit: z.int() }),
   signals: z.array(Signal),
-  /** When the first goal ended that left signals for the next drain. */
+  /** When the first goal since the last drain ended with signals to process. */
   goalEndedAt: z.number().nullable(),
   lastDrain: z.object({ at: z.number(), lessons: z.int(), edits: z.int() }).nullable(),
   notebooks: z.array(Notebook),
@@ -133,7 +132,7 @@ export const MemoryEvent = z.discriminatedUnion('type', [
 ]);
 
 export type MemoryData = {
-  /** Null for a state note. */
+  /** `id` is null if only a state note was saved. */
   remember: { id: string | null };
   recall: MemoryEntry[];
   memory: { entries: MemoryEntry[]; faults: string[] };
@@ -143,7 +142,7 @@ export type MemoryData = {
   signals: Signal[];
   drain: { ids: string[] };
   lesson: { id: string };
-  /** Null when it only read the prompt. */
+  /** `id` is null if the call only read the prompt. */
   'edit-prompt': { id: string | null };
   edits: EditRow[];
   'edits revert': { id: string; path: string };

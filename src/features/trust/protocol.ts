@@ -2,8 +2,7 @@ import * as z from 'zod';
 import { type Command, ProjectPath, text, word } from '../../protocol/commands/command.ts';
 import type { FeatureProtocol } from '../../protocol/feature.ts';
 import { Stage, Tally, Verdict } from '../../protocol/standing.ts';
-import { Finding, FindingEvent, Severity } from './records/finding.ts';
-import { Career, Route, TrustEvent } from './records/trust.ts';
+import { Career, Finding, FindingEvent, Route, Severity, TrustEvent } from './records.ts';
 
 const role = word.describe("A role's name");
 
@@ -18,7 +17,7 @@ function prose(description: string, length: number): z.ZodString {
 
 const COMMANDS = {
   trust: {
-    help: 'Show the standings',
+    help: "Show each role's trust and stage",
     callers: 'operator',
     query: true,
     input: z.strictObject({ role: word.optional().describe("List this role's verdicts") }),
@@ -35,7 +34,7 @@ const COMMANDS = {
     }),
   },
   'trust stage': {
-    help: "Set a role's stage, which then stays",
+    help: "Set a role's stage, which verdicts then do not change",
     callers: 'operator',
     positional: ['role', 'stage'],
     input: z.strictObject({
@@ -59,7 +58,7 @@ const COMMANDS = {
     input: z.strictObject({ role, task: text('The task') }),
   },
   'trust vet': {
-    help: 'Hold a candidate to the contracts, and have a challenger rule on its probation',
+    help: 'Check a candidate role against the contracts, and have a challenger decide on its probation',
     callers: 'operator',
     starts: 'new work',
     positional: ['role'],
@@ -106,7 +105,7 @@ export const TRUST = {
   commands: COMMANDS,
   events: [FindingEvent, TrustEvent],
   subjects: [
-    /** A role whose weight is too low, and one that keeps failing but that the team cannot well do without. */
+    /** Whether to deprecate a role with low trust, and whether to quarantine a failing role that the team needs. */
     z.object({ type: z.literal('deprecation'), role: z.string() }),
     z.object({ type: z.literal('quarantine'), role: z.string() }),
   ],

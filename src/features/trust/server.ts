@@ -1,15 +1,198 @@
+import { join } from 'node:path';
+import { LowSync } from 'lowdb';
+import { JSONFileSync } from 'lowdb/node';
+import { derived } from '../../kernel/index.ts';
+import { OPERATOR } from '../../protocol/agent.ts';
+import type { Entry } from '../../protocol/events.ts';
 import { merge } from '../../protocol/merge.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import { BOSS_ROLE } from '../../protocol/role.ts';
+import type { Standing } from '../../protocol/standing.ts';
+import { clock, table } from '../../protocol/table.ts';
+import { count, headline } from '../../protocol/text.ts';
+import { checkNewcomer } from '../../roster/contracts.ts';
+import type { Handlers } from '../../supervisor/commands/handler.ts';
+import { requireStartable } from '../../supervisor/commands/startable.ts';
 import type { FeatureServer } from '../../supervisor/feature.ts';
+import { originFor } from '../../supervisor/runners/workspace.ts';
 import type { Team } from '../../supervisor/team.ts';
-import { FINDING_COMMANDS } from './server/findings.ts';
-import { writeLedger } from './server/ledger-file.ts';
-import { trustSentence } from './server/sentences.ts';
-import { TRUST_COMMANDS, trustRows } from './server/standings.ts';
+import { prepareIgnored } from '../../system/ignored-folder.ts';
+import { insideProject } from '../../system/inside.ts';
+import { challengeTally } from '../debate/rules/challenges.ts';
+import { type Finding, statusOfFinding, type TrustRow, type VerdictRow } from './records.ts';
+import { foldFinding } from './rules/findings.ts';
+import { standingOf, standings } from './rules/standings.ts';
+import { FINDING_COMMANDS, type Ledger, withLedger } from './server/findings.ts';
 
-/** Gives the function that writes the standings to the project, if they have changed since it last did. */
-function ledgerKeeper(team: Team): () => void {
+type Names = 'trust' | `trust ${'verdict' | 'stage' | 'release' | 'trial' | 'vet'}`;
+
+const TRUST_COMMANDS: Handlers<Names> = {
+  async trust({ team }, input) {
+    if (input.role === undefined) {
+      team.settings.reloadRoles();
+      const data = trustRows(team);
+      return { data, text: standingsText(data) };
+    }
+    const role = knownRole(team, input.role);
+    return withLedger(team, (ledger) => {
+      const verdicts = verdictsOn(ledger, role);
+      const data = trustRows(team, [role]).flatMap((row) => (row.role === role ? { ...row, verdicts } : []));
+      const rows = verdicts.map(({ at, id, verdict, by, reason }) => [
+        clock(at),
+        id,
+        verdict,
+        by,
+        headline(reason, 200),
+      ]);
+      const none = "No verdict yet. A task's first check gives one, and so does a validated finding.";
+      return { data, text: `${standingsText(data)}\n\n${table(['TIME', 'ON', 'VERDICT', 'BY', 'WHY'], rows, none)}` };
+    });
+  },
+
+  'trust verdict'({ team }, input, { caller }) {
+    const role = knownRole(team, input.role);
+    const finding = team.secrets.hide(input.finding);
+    const isIt = ({ id }: { id: string }): boolean => id.toLowerCase() === finding.toLowerCase();
+    return withLedger(team, ({ findings, judged }) => {
+      const on = findings.find(isIt) ?? judged.findLast((row) => isIt(row) && (row.task !== null || row.role === role));
+      team.decide('overrule', { ...input, role, on }, caller);
+      const before = on?.ruling && on.ruling.verdict !== input.verdict ? `, in place of ${on.ruling.verdict}` : '';
+      const note = on ? on.repeats && ` It repeats ${on.repeats}, so it does not count.` : ' No agent filed it here.';
+      return told(team, role, `${on?.id ?? finding} is ${input.verdict}${before}.${note ?? ''} `);
+    });
+  },
+
+  'trust stage'({ team }, input, { caller }) {
+    const role = knownRole(team, input.role);
+    team.decide('setStage', { ...input, role }, caller);
+    return told(team, role);
+  },
+
+  'trust release'({ team }, input, { caller }) {
+    const role = knownRole(team, input.role);
+    team.decide('releaseRole', { role }, caller);
+    return told(team, role, 'Released. ');
+  },
+
+  async 'trust trial'({ team }, input, { caller }) {
+    const role = knownRole(team, input.role);
+    await requireStartable(team, role);
+    const order = { role, text: input.task, origin: await originFor(team), dispatcher: OPERATOR };
+    const id = team.decide('startTrial', order, caller);
+    return {
+      data: { id },
+      text: `${id} is a trial of ${role}. \`nexus-tui trust vet ${role}\` then has a challenger judge the role.`,
+    };
+  },
+
+  async 'trust vet'({ team }, input, { caller }) {
+    const role = knownRole(team, input.role);
+    await requireStartable(team, role);
+    const { roster } = team.settings;
+    const file = roster.roles.find(({ name }) => name === role);
+    if (!file) throw new Refusal('role-has-no-file', `${role} has no file to check against the contracts.`);
+    const breaches = checkNewcomer(file, roster).map(({ problem }) => problem);
+    const id = team.decide('startVetting', { role, prompt: file.prompt, breaches }, caller);
+    return { data: { id }, text: `${role} passes the contracts. In ${id} a challenger rules on its probation.` };
+  },
+};
+
+function trustRows({ state, settings }: Team, shown?: string[]): TrustRow[] {
+  return standings(state, settings.roster.roles, shown).map((standing) => ({
+    ...standing,
+    challenges: challengeTally(state, standing.role),
+  }));
+}
+
+/** Returns a role's canonical name. The role may be on the roster, a specialist, or a removed role with a record. */
+function knownRole({ state, settings }: Team, name: string): string {
+  settings.reloadRoles();
+  const { roles, disabled = [] } = settings.roster;
+  const recorded = [...state.careers, ...state.agents.filter(({ argv }) => !argv)].map(({ role }) => role);
+  const role = name.toLowerCase();
+  if ([...roles.map((each) => each.name), ...disabled, ...recorded].includes(role)) return role;
+  throw new Refusal('role-not-found', `There is no role named "${headline(name, 40)}". \`roles\` lists them.`);
+}
+
+function told({ state, settings }: Team, role: string, before = ''): { data: Standing; text: string } {
+  const data = standingOf(state, settings.roster.roles, role);
+  const figures = `weight ${data.weight.toFixed(3)}, lower bound ${data.lowerBound.toFixed(3)}`;
+  const isLeaderless = role === BOSS_ROLE && ['retired', 'deprecated', 'candidate'].includes(data.stage);
+  return {
+    data,
+    text: `${before}${role} is ${stageText(data)}: ${figures}, ${count(data.count, 'verdict')}.${isLeaderless ? ' A goal must now name its role.' : ''}`,
+  };
+}
+
+function stageText({ stage, pinned, quarantined }: Standing): string {
+  return `${stage}${pinned ? ' (set)' : ''}${quarantined ? ', QUARANTINED' : ''}`;
+}
+
+function standingsText(rows: TrustRow[]): string {
+  const cells = rows.map((row) => [
+    row.role,
+    stageText(row),
+    row.weight.toFixed(3),
+    row.lowerBound.toFixed(3),
+    `${row.count}`,
+    `${row.confirmed}/${row.partial}/${row.refuted}`,
+    row.count > 0 ? row.trend : '',
+    Object.entries(row.challenges)
+      .flatMap(([outcome, times]) => (times > 0 ? `${times} ${outcome}` : []))
+      .join(', '),
+  ]);
+  return table(['ROLE', 'STAGE', 'WEIGHT', 'LOWER', 'COUNT', 'C/P/R', 'TREND', 'CHALLENGES'], cells, '');
+}
+
+function verdictsOn({ judged }: Ledger, role: string): VerdictRow[] {
+  return judged.flatMap(({ seq, at, id, task, ruling, ...row }) =>
+    row.role === role && ruling ? { seq, at, id, task, ...ruling } : [],
+  );
+}
+
+const findingsIn = derived((story: Entry[]): Finding[] => {
+  const findings: Finding[] = [];
+  for (const entry of story) foldFinding(findings, entry);
+  return findings;
+});
+
+/** Describes a journal entry. A trace shows each claim with its final verdict, which a reader might otherwise miss. */
+function trustSentence(entry: Entry, story?: Entry[]): string | null {
+  const fate = (id: string): string => {
+    const finding = story && findingsIn(story).findLast((each) => each.id === id);
+    return `${id} ${finding ? statusOfFinding(finding).toUpperCase() : 'UNVALIDATED'}`;
+  };
+  if (story && entry.type === 'finding.filed')
+    return `${entry.task} files [${fate(entry.finding.id)}] ${entry.finding.claim}`;
+  if (story && entry.type === 'task.closed' && entry.doubts)
+    return `${entry.task} is closed: [${entry.doubts.map(fate).join(', ')}] ${entry.closing.summary}`;
+  switch (entry.type) {
+    case 'task.routed':
+      return `${entry.task} is routed. ${entry.why}`;
+    case 'finding.filed':
+      return `${entry.finding.id} is filed in ${entry.task}, unvalidated: ${entry.finding.claim}`;
+    case 'finding.judged':
+      return `${entry.id}, by ${entry.role}, ${entry.ruling ? `is ${entry.ruling.verdict.toUpperCase()} by ${entry.ruling.by}. ${entry.ruling.reason}` : 'is corrected'}`;
+    case 'role.staged':
+      return `${entry.role} is ${entry.stage}. ${entry.reason}`;
+    case 'role.quarantined':
+      return `${entry.role} is ${entry.quarantined ? 'put in' : 'out of'} quarantine`;
+    default:
+      return null;
+  }
+}
+
+/** Writes the standings into the project for people and scripts to read. The supervisor never reads the file back. */
+export function writeLedger(projectRoot: string, standings: Standing[]): void {
+  const folder = join(projectRoot, '.nexus/agent-memory/trust-ledger');
+  prepareIgnored(insideProject(projectRoot, folder));
+  new LowSync(new JSONFileSync<Standing[]>(join(folder, 'standings.json')), standings).write();
+}
+
+/** Returns the runner that writes the standings to a file in the project whenever they change. */
+function ledgerWriter(team: Team): () => void {
   const sources = (): unknown[] => [team.state.trust, team.state.careers, team.state.debates.tallies];
-  // A ledger that was deleted, or that a crash left behind the journal, is written afresh.
+  // Write once at start-up, in case the file was deleted or a crash left it out of date.
   let written = team.state.careers.length > 0 ? [] : sources();
   return () => {
     if (sources().every((source, index) => source === written[index])) return;
@@ -17,7 +200,7 @@ function ledgerKeeper(team: Team): () => void {
     try {
       writeLedger(team.project.root, trustRows(team));
     } catch (error) {
-      // It is only a copy of what the journal has, and the project may be read-only.
+      // Only log the error: the file is just a copy of data in the journal, and the project may be read-only.
       console.error(error);
     }
   };
@@ -26,7 +209,7 @@ function ledgerKeeper(team: Team): () => void {
 export const TRUST_SERVER = {
   name: 'trust',
   handlers: merge(TRUST_COMMANDS, FINDING_COMMANDS),
-  start: ({ team }) => ({ run: ledgerKeeper(team) }),
+  start: ({ team }) => ({ run: ledgerWriter(team) }),
   sentence: trustSentence,
   dispatch: {
     remark: ({ state }, order) => state.routes.find(({ domain }) => domain === order.domain?.toLowerCase())?.why,

@@ -1,3 +1,4 @@
+import { scanMarkdown } from '../../protocol/markdown.ts';
 import type { Closing, Signals } from '../../protocol/task.ts';
 
 const HEADINGS: Record<string, keyof Signals> = {
@@ -10,19 +11,16 @@ const HEADINGS: Record<string, keyof Signals> = {
 const TITLE =
   'memory[ -]hand[ -]?off|evolution[ -]signals?|cross[ \\u2010-\\u2013-]?agent[ -]flags?|dispatch[ -]recommendations?';
 
-/** A heading of any level, or bold, or both, or alone on its line. After a colon or a dash, its text may follow. */
+/** Matches a section's title as a heading, in bold or alone on its line. Its text may follow a colon or a dash. */
 const HEADING = new RegExp(
   `^[#*_\\s]*(?:\\d[.)][*_\\s]*)?(${TITLE})[#*_\\s]*(?:$|(?:[:\\u2013\\u2014]|-(?!\\w))[*_]*(.*)|(none\\W*)$)`,
   'i',
 );
 
-/** Only this much of a line is matched, which bounds the time that a line of nothing but stars can take. */
+/** Only this many characters of a line are matched, which bounds the time spent on a long line of asterisks. */
 const HEADING_LENGTH = 200;
 
-/** With more backticks further along the line, it is inline code. */
-const FENCE = /^\s*(`{3,}(?=[^`]*$)|~{3,})(.*)/;
-
-/** Only as a Markdown heading or in capitals, since a result may well speak of a commit message. */
+/** Matches "commit message" only as a Markdown heading or in capitals, since ordinary prose may use the phrase too. */
 const MESSAGE_HEADING =
   /^\s*(?:#+[*_\s]*(?:Commit [Mm]essage|COMMIT MESSAGE)|[*_]*COMMIT MESSAGE)[*_\s]*(?:$|:[*_]*(.*))/;
 
@@ -33,10 +31,10 @@ export const CLOSING_REMINDER =
   '### CROSS-AGENT FLAG and ### DISPATCH RECOMMENDATION, each followed by text or NONE. If it is not, carry on, ' +
   'or call `ask` for what you need, or `give-up`.';
 
-/** The closing in a last message. Null unless all four sections are there, each with text or `NONE`. */
+/** Parses an agent's final report. Returns null unless all four sections are present, each with text or `NONE`. */
 export function parseClosing(message: string): Omit<Closing, 'tree'> | null {
   const lines = message.split(/\r?\n/);
-  // The last of each counts: an earlier one is part of what the agent had to say.
+  // If a heading appears twice, the last one starts the section, and the earlier one is ordinary text.
   const last = new Map(headingsIn(lines).map((heading) => [heading.key, heading]));
   const headings = [...last.values()].sort((one, other) => one.line - other.line);
   let commitMessage: string | undefined;
@@ -51,28 +49,23 @@ export function parseClosing(message: string): Omit<Closing, 'tree'> | null {
   return { summary: withoutRule(lines.slice(0, headings[0]?.line)), signals, ...(commitMessage && { commitMessage }) };
 }
 
-/** Not those in a code block, which are being quoted. */
+/** Finds the section headings, ignoring any that are quoted in a code block. */
 function headingsIn(lines: string[]): Heading[] {
   const headings: Heading[] = [];
-  let fence: string | null = null;
-  for (const [line, text] of lines.entries()) {
-    const [, marks, info] = FENCE.exec(text) ?? [];
-    if (fence !== null) {
-      if (marks?.startsWith(fence) && !info?.trim()) fence = null;
-    } else if (marks) fence = marks;
-    else {
-      const message = MESSAGE_HEADING.exec(text.slice(0, HEADING_LENGTH));
-      if (message)
-        headings.push({ key: 'commitMessage', line, inline: (message[1] ?? '') + text.slice(HEADING_LENGTH) });
-      const match = HEADING.exec(text.slice(0, HEADING_LENGTH));
-      const key = HEADINGS[match?.[1]?.toLowerCase().replace(/[^a-z]|s$/g, '') ?? ''];
-      if (match && key) headings.push({ key, line, inline: (match[2] ?? match[3] ?? '') + text.slice(HEADING_LENGTH) });
-    }
+  for (const { kind, start: line } of scanMarkdown(lines, 'message')) {
+    if (kind === 'code') continue;
+    const text = lines[line] ?? '';
+    const [head, rest] = [text.slice(0, HEADING_LENGTH), text.slice(HEADING_LENGTH)];
+    const message = MESSAGE_HEADING.exec(head);
+    if (message) headings.push({ key: 'commitMessage', line, inline: (message[1] ?? '') + rest });
+    const match = HEADING.exec(head);
+    const key = HEADINGS[match?.[1]?.toLowerCase().replace(/[^a-z]|s$/g, '') ?? ''];
+    if (match && key) headings.push({ key, line, inline: (match[2] ?? match[3] ?? '') + rest });
   }
   return headings;
 }
 
-/** The lines as one text, less the rule that a model likes to draw before a heading. */
+/** Joins the lines, and drops the trailing `---` that models often put before a heading. */
 function withoutRule(lines: string[]): string {
   const text = lines.join('\n').trim();
   return text.replace(/(^|\n)-{3,}$/, '').trim();

@@ -1,4 +1,4 @@
-import { isScheduled, Tier } from '../../../src/features/cron/records/tiers.ts';
+import { isScheduled, Tier } from '../../../src/features/cron/records.ts';
 import { isRunning, jobsOf } from '../../../src/features/cron/rules/jobs.ts';
 import { findTask } from '../../../src/kernel/tasks/queries.ts';
 import { isOpen } from '../../../src/protocol/task.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { CouncilVerdict } from '../../../src/features/debate/records/council.ts';
+import type { CouncilVerdict } from '../../../src/features/debate/records.ts';
 import { usualChair } from '../../../src/features/debate/rules/councils.ts';
 import { syscallsOf } from '../../../src/kernel/tasks/duties.ts';
 import { Kernel, READER, WRITER } from '../../kernel/driver.ts';

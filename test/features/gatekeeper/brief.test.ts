@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { PARTS } from '../../../src/features/gatekeeper/records/brief.ts';
 import { readBrief } from '../../../src/features/gatekeeper/records/read-brief.ts';
+import { PARTS } from '../../../src/features/gatekeeper/records.ts';
 import { readWhen, whenText } from '../../../src/protocol/when.ts';
 import { brief, markdown } from '../../fixtures/briefs.ts';
 import { refusal } from '../../refusal.ts';

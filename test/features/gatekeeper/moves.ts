@@ -1,7 +1,6 @@
-import { isUndecided, RulingVerdict } from '../../../src/features/gatekeeper/records/proposal.ts';
-import { isUnstarted } from '../../../src/features/gatekeeper/records/ticket.ts';
-import { batchDue } from '../../../src/features/gatekeeper/rules/batch.ts';
+import { isUndecided, isUnstarted, RulingVerdict } from '../../../src/features/gatekeeper/records.ts';
 import { obstaclesTo } from '../../../src/features/gatekeeper/rules/conditions.ts';
+import { batchDue } from '../../../src/features/gatekeeper/rules/proposals.ts';
 import { ticketsToStart } from '../../../src/features/gatekeeper/rules/tickets.ts';
 import { approvalOf } from '../../../src/kernel/decisions/open.ts';
 import { findTask } from '../../../src/kernel/tasks/queries.ts';

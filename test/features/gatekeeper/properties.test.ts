@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { isUndecided, RulingVerdict } from '../../../src/features/gatekeeper/records/proposal.ts';
+import { isUndecided, RulingVerdict } from '../../../src/features/gatekeeper/records.ts';
 import { obstaclesTo } from '../../../src/features/gatekeeper/rules/conditions.ts';
 import { apply } from '../../../src/kernel/apply.ts';
 import { Event } from '../../../src/protocol/events.ts';

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { overlapsOf } from '../../../src/features/gatekeeper/rules/overlaps.ts';
-import { shared } from '../../../src/features/gatekeeper/rules/scope.ts';
+import { overlapsOf, shared } from '../../../src/features/gatekeeper/rules/queries.ts';
 import { REDESIGN, UPGRADE } from '../../fixtures/briefs.ts';
 import { READER, WRITER } from '../../kernel/driver.ts';
 import { refusal } from '../../refusal.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { GitHubConfig } from '../../../src/features/github/protocol.ts';
-import { IssueQuestions } from '../../../src/features/github/server/questions.ts';
+import { IssueQuestions } from '../../../src/features/github/server/issues.ts';
 import { Secrets } from '../../../src/supervisor/secrets.ts';
 import { standInGitHub } from '../../e2e/harness/github.ts';
 import { Kernel, WRITER } from '../../kernel/driver.ts';

@@ -1,5 +1,4 @@
-import { owedInHiring } from '../../../src/features/hiring/rules/hires.ts';
-import { toRegister } from '../../../src/features/hiring/rules/registration.ts';
+import { owedInHiring, toRegister } from '../../../src/features/hiring/rules/hires.ts';
 import { careerOf } from '../../../src/features/trust/rules/standings.ts';
 import { findAgent } from '../../../src/kernel/agents/names.ts';
 import { Verdict } from '../../../src/protocol/standing.ts';

@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { recruit, removeRecruit, writeRecruit } from '../../../src/features/hiring/server/role-files.ts';
+import { recruit, removeRecruit, writeRecruit } from '../../../src/features/hiring/server/runner.ts';
 import { checkContracts } from '../../../src/roster/contracts.ts';
 import { loadRoster } from '../../../src/roster/roster.ts';
 import { checkRouting } from '../../../src/roster/routing-faults.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { nextTransfer } from '../../../src/features/links/rules/given.ts';
+import { nextTransfer } from '../../../src/features/links/rules/parcels.ts';
 import { apply } from '../../../src/kernel/apply.ts';
 import { withoutOutside } from '../../../src/kernel/outside/frame.ts';
 import { EMPTY_STATE } from '../../../src/protocol/state.ts';

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { applyEdit, editableRole, revertEdit, vetEdit } from '../../../src/features/memory/server/prompt-edit.ts';
+import { applyEdit, editableRole, revertEdit, vetEdit } from '../../../src/features/memory/server/drains.ts';
 import { loadRoster } from '../../../src/roster/roster.ts';
 import { refusal } from '../../refusal.ts';
 import { file, project } from '../../roster/project.ts';

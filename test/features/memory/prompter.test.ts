@@ -1,8 +1,6 @@
 import { expect, test } from 'vitest';
-import { offerCorrection } from '../../../src/features/memory/server/corrections.ts';
-import { memoryOf } from '../../../src/features/memory/server/memory.ts';
-import { MemoryPrompter } from '../../../src/features/memory/server/prompter.ts';
-import { addEntry } from '../../../src/features/memory/server/writes.ts';
+import { addEntry } from '../../../src/features/memory/server/files.ts';
+import { MemoryPrompter, memoryOf, offerCorrection } from '../../../src/features/memory/server/memory.ts';
 import { Secrets } from '../../../src/supervisor/secrets.ts';
 import { Kernel, WRITER } from '../../kernel/driver.ts';
 import { project } from '../../roster/project.ts';

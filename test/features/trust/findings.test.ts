@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { conclusionOf } from '../../../src/features/debate/rules/results.ts';
-import { notebookOf, notebookText } from '../../../src/features/memory/rules/notebook.ts';
-import type { Filing } from '../../../src/features/trust/rules/findings/file.ts';
-import { checkPlace } from '../../../src/features/trust/rules/findings/place.ts';
+import { conclusionOf } from '../../../src/features/debate/rules/challenges.ts';
+import { notebookOf, notebookText } from '../../../src/features/memory/rules.ts';
+import type { Filing } from '../../../src/features/trust/rules/findings.ts';
+import { checkPlace } from '../../../src/features/trust/rules/place.ts';
 import { tallyOf } from '../../../src/features/trust/rules/standings.ts';
 import { Claims } from '../../../src/oracle/claims.ts';
 import { readingsOf } from '../../../src/oracle/question.ts';

@@ -1,7 +1,13 @@
 import { describe, expect, test } from 'vitest';
 import { pickRole } from '../../../src/features/trust/rules/routing.ts';
-import { earnedStage } from '../../../src/features/trust/rules/stages.ts';
-import { countOf, lowerBound, standingOf, standings, weight } from '../../../src/features/trust/rules/standings.ts';
+import {
+  countOf,
+  earnedStage,
+  lowerBound,
+  standingOf,
+  standings,
+  weight,
+} from '../../../src/features/trust/rules/standings.ts';
 import type { Stage, Verdict } from '../../../src/protocol/standing.ts';
 import { attack, BOSS, Kernel, ORIGIN, READER, WRITER, withWorker } from '../../kernel/driver.ts';
 import { refusal } from '../../refusal.ts';

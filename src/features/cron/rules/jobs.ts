@@ -1,30 +1,56 @@
-import type { Change, Context } from '../../../kernel/index.ts';
+import {
+  type Change,
+  type Context,
+  dutyKind,
+  findRole,
+  keepAsking,
+  markCopies,
+  openTaskOf,
+  type PendingSetting,
+  paragraphs,
+  type Question,
+  tell,
+} from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
+import { dollars } from '../../../protocol/budget.ts';
+import type { Input } from '../../../protocol/commands.ts';
+import type { Decision } from '../../../protocol/decision.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { State } from '../../../protocol/state.ts';
-import { headline } from '../../../protocol/text.ts';
-import { BUILT_IN_JOBS } from '../records/built-in.ts';
-import { type JobRecord, type JobSpec, specOf } from '../records/job.ts';
-import { timeAfter } from '../records/schedule.ts';
+import { count, headline, visible } from '../../../protocol/text.ts';
+import { whenText } from '../../../protocol/when.ts';
+import { PARTS } from '../../gatekeeper/records.ts';
+import { precedentText } from '../../gatekeeper/rules/queries.ts';
+import {
+  BUILT_IN_JOBS,
+  isScheduled,
+  type JobRecord,
+  type JobSpec,
+  MAX_JOBS,
+  permissionsOf,
+  type Run,
+  specOf,
+  timeAfter,
+} from '../records.ts';
 
 export type Job = JobRecord & {
   spec: JobSpec;
   source: 'built-in' | 'config' | 'added';
-  /** Who added it. */
+  /** Who added the job with `cron`. */
   by: string | null;
-  /** The operator has not ruled on this text. */
+  /** The operator has not yet approved or declined this definition. */
   isAsking: boolean;
 };
 
-/** Every job as it stands. One that was added hides the config's of its name, and the config's a built-in one. */
+/** Lists all jobs. Where names collide, an added job overrides the config's, which overrides a built-in one. */
 export function jobsOf({ crontab }: State, { config }: Pick<Context, 'config'>): Job[] {
   const jobs = new Map<string, Job>();
   const put = (name: string, spec: JobSpec, source: Job['source'], by: string | null = null): void => {
-    // A built-in job stays on through an upgrade that rewords it.
+    // A built-in job's text is a constant, so that the job stays on when an upgrade rewords it.
     const text = source === 'built-in' ? source : JSON.stringify(spec);
     const record = crontab.records.find((each) => each.name === name);
-    const isRuled = record?.text === text;
-    const isAsking = !isRuled && source !== 'built-in' && by !== OPERATOR;
+    const isAnswered = record?.text === text;
+    const isAsking = !isAnswered && source !== 'built-in' && by !== OPERATOR;
     jobs.set(name, {
       name,
       spec,
@@ -32,7 +58,7 @@ export function jobsOf({ crontab }: State, { config }: Pick<Context, 'config'>):
       by,
       text,
       isAsking,
-      plan: isRuled ? record.plan : null,
+      plan: isAnswered ? record.plan : null,
       run: record?.run ?? null,
     });
   };
@@ -56,9 +82,186 @@ export function isRunning({ run }: Pick<Job, 'run'>): boolean {
   return run !== null && run.end === null;
 }
 
-/** Records a job as on, from now, or as off. Either is a ruling on its text. */
+/** Turns a job on or off. Either records that the operator has answered about its current definition. */
 export function plan(change: Change, { name, text, spec }: Job, on: boolean): void {
   const { at } = change.context;
   const next = on ? timeAfter(spec.schedule, at) : null;
   change.emit({ type: 'job.planned', name, text, plan: next === null ? null : { next, madeAt: at } });
+}
+
+/** Each request opens a decision, so this limit stops an agent in a loop from flooding the operator. */
+const MAX_ASKED_BY_AN_AGENT = 3;
+
+/** Adds a job and returns its name. The operator's job is on at once, and an agent's job waits for approval. */
+export function addJob(change: Change, { name: wanted, ...given }: Input<'cron'>): string {
+  const { state, context } = change;
+  const agent = context.caller === OPERATOR ? null : change.agent(context.caller);
+  if (agent && (isScheduled(agent) || dutyKind(openTaskOf(state, agent) ?? { duty: null })?.delegates === false))
+    throw new Refusal('duty-forbids', 'Your duty does not allow creating jobs. Suggest the job in your result.');
+  const jobs = jobsOf(state, context);
+  const name = wanted ?? freeName(jobs);
+  const spec = specOf(name, { ...given, task: agent ? markCopies(state, given.task) : given.task });
+  const own = jobs.filter(({ by }) => by === context.caller);
+  // Repeating the same call, as a script or a restart after a crash may, does not add a second job.
+  const duplicate = own.find((job) => job.text === JSON.stringify(spec) && job.name === (wanted ?? job.name));
+  if (duplicate) return duplicate.name;
+  const holder = jobs.find((job) => job.name === name);
+  if (holder && (agent || holder.source !== 'built-in'))
+    throw new Refusal(
+      'name-taken',
+      `There is a job ${name} already. Choose another name${agent ? '' : `. ${howToChange(holder)}`}.`,
+    );
+  if (!findRole(context, spec.role))
+    throw new Refusal(
+      'role-not-found',
+      `No role named ${spec.role} is available. \`${agent ? 'capabilities' : 'roles'}\` lists them.`,
+    );
+  if (state.crontab.added.length >= MAX_JOBS)
+    throw new Refusal(
+      'job-limit',
+      `${MAX_JOBS} jobs have been added, which is the limit. The operator can remove one.`,
+    );
+  if (agent && own.filter(({ isAsking }) => isAsking).length >= MAX_ASKED_BY_AN_AGENT)
+    throw new Refusal(
+      'job-limit',
+      `${MAX_ASKED_BY_AN_AGENT} of your jobs await approval, which is the limit. Put the rest in your result.`,
+    );
+  change.emit({ type: 'job.added', record: { name, spec, by: context.caller, key: agent?.key ?? null } });
+  if (!agent) plan(change, jobNamed(change.state, context, name), true);
+  return name;
+}
+
+export function switchJob(change: Change, { name, on }: { name: string; on: boolean }): string {
+  const job = jobNamed(change.state, change.context, name);
+  if (on) requireAnswered(change.state, job);
+  if (job.isAsking) jobAnswered(change, job, false);
+  else if (on !== (job.plan !== null)) plan(change, job, on);
+  return job.name;
+}
+
+export function removeJob(change: Change, input: Input<'jobs remove'>): string {
+  const job = jobNamed(change.state, change.context, input.name);
+  const { name, run } = job;
+  if (job.source !== 'added')
+    throw new Refusal('job-not-removable', `${name} was not added by \`cron\`. ${howToChange(job)}.`);
+  if (isRunning(job))
+    throw new Refusal('job-running', `${name} is running. Wait for ${run?.task}, or \`cancel ${run?.task}\` first.`);
+  if (job.isAsking) jobAnswered(change, job, false);
+  else change.emit({ type: 'job.removed', name });
+  return name;
+}
+
+/** Applies the operator's answer. Declining leaves a job from the config off, and removes a job from an agent. */
+export function jobAnswered(change: Change, { name, text }: Pick<Job, 'name' | 'text'>, yes: boolean): void {
+  const job = jobNamed(change.state, change.context, name);
+  if (job.text !== text) return;
+  const key = change.state.crontab.added.find((each) => each.name === name)?.key;
+  const asker = change.state.agents.find((agent) => agent.key === key && agent.stopped === null);
+  if (asker) tell(change, asker.name, `The operator ${yes ? 'turned on' : 'declined'} your job ${name}.`);
+  if (yes || job.source !== 'added') plan(change, job, yes);
+  else change.emit({ type: 'job.removed', name });
+}
+
+/** Keeps one decision open for each job that awaits approval. A changed definition gets a new decision. */
+export function askAboutJobs(change: Change): void {
+  const { state, context } = change;
+  // Fast path: most teams have only the built-in jobs, which need no approval.
+  const hasOwn = state.crontab.added.length > 0 || Object.keys(context.config.jobs).length > 0;
+  const asking = hasOwn ? jobsOf(state, context).filter(({ isAsking }) => isAsking) : [];
+  const alone = asking.filter((job) => !state.decisions.some((decision) => isAmong(decision, job)));
+  keepAsking(change, ['job'], alone.map(questionOn));
+}
+
+function questionOn(job: Job): Question {
+  const { name, text, spec, by } = job;
+  return {
+    isPutBy: (decision) => isAbout(decision, job),
+    draft: () => ({
+      subject: { type: 'job', name, text },
+      agent: null,
+      text: `Run the ${spec.tier} job ${name} on the schedule "${spec.schedule}"? ${by ? `${by} asks for it.` : 'It is in .nexus/config.json, and you are asked again if it changes.'}`,
+      detail: specText(spec),
+    }),
+  };
+}
+
+export function decisionOn({ decisions }: State, job: Job): Decision | undefined {
+  return decisions.find((decision) => isAbout(decision, job) || isAmong(decision, job));
+}
+
+/** Refuses a job whose definition is not approved. A cloned project's config can put anything under a familiar name. */
+export function requireAnswered(state: State, job: Job): void {
+  if (!job.isAsking) return;
+  const decision = decisionOn(state, job);
+  const where = decision?.subject.type === 'loosening' ? 'decisions' : `jobs ${job.name}`;
+  throw new Refusal(
+    'not-approved',
+    `You have not approved the job ${job.name}. Read it with \`${where}\`, then \`answer ${decision?.id} yes\`.`,
+  );
+}
+
+function isAbout({ subject }: Decision, { name, text }: Job): boolean {
+  return subject.type === 'job' && subject.name === name && subject.text === text;
+}
+
+/** Whether the job is part of the decision that asks about all of the project's settings at once. */
+function isAmong({ subject }: Decision, { name, text }: Job): boolean {
+  return subject.type === 'loosening' && subject.others.some((job) => job.name === name && job.text === text);
+}
+
+function howToChange({ name, source }: Job): string {
+  if (source === 'added') return `To replace it, first \`jobs remove ${name}\``;
+  return `It is ${source === 'config' ? 'in .nexus/config.json' : 'built in'}, and \`jobs off ${name}\` turns it off`;
+}
+
+function freeName(jobs: Job[]): string {
+  let number = 1;
+  while (jobs.some(({ name }) => name === `job-${number}`)) number += 1;
+  return `job-${number}`;
+}
+
+export function pendingJobs(state: State, context: Context): PendingSetting[] {
+  if (Object.keys(context.config.jobs).length === 0) return [];
+  return jobsOf(state, context)
+    .filter(({ source, isAsking }) => source === 'config' && isAsking)
+    .map((job) => ({
+      name: job.name,
+      text: job.text,
+      line: `jobs.${job.name} runs on a schedule:\n${specText(job.spec)}`,
+      answer: (change, yes) => jobAnswered(change, job, yes),
+    }));
+}
+
+const RULINGS_SHOWN = 10;
+
+export function specText({ schedule, task, role, skills, tier, maxActions, maxUsd }: JobSpec): string {
+  const tickets = tier === 'develop' ? `, and ${dollars(maxUsd)} more for each ticket that it starts` : '';
+  return visible(
+    [
+      `Schedule: ${schedule}`,
+      `Role: ${role}${skills.length > 0 ? `, with ${skills.join(', ')}` : ''}`,
+      `Tier: ${tier}. It may ${permissionsOf(tier)}.`,
+      `Caps for a run: ${count(maxActions, 'action')} and ${dollars(maxUsd)}${tickets}`,
+      `Task: ${task}`,
+    ].join('\n'),
+  );
+}
+
+export function taskText({ docket }: State, { name, spec, run }: Job): string {
+  // A run ends before its proposals are judged, so the rulings are given to the next run.
+  const own = docket.proposals.filter(({ author }) => author.role === spec.role).map(({ id }) => id);
+  const rulings = docket.precedents.filter(({ proposal }) => own.includes(proposal)).slice(-RULINGS_SHOWN);
+  return paragraphs(
+    `Job "${name}": ${spec.task}`,
+    `This run is scheduled, and nobody is watching it. Whatever your role says, you have no shell, edit no file and reach no other agent. You may ${permissionsOf(spec.tier)}. Each call that changes something is an action. You have ${count(spec.maxActions, 'action')} and ${dollars(spec.maxUsd)}, so take what matters most first. Finding nothing is a good result.`,
+    `Before you \`propose\`, look at \`proposals\`, and leave out what is open or was killed. A brief is Markdown with a title and these headings: ${PARTS.join(', ')}. In your result, say what you covered, for the next run to go on from.`,
+    rulings.length > 0 && ['Rulings on what your role has proposed:', ...rulings.map(precedentText)].join('\n- '),
+    run && `The run before this one, in its own words: ${runText(run)}`,
+  );
+}
+
+export function runText({ task, at, actions, end }: Run): string {
+  const outcome = end ? `is ${end.state}, at a cost of ${dollars(end.costUsd)}` : 'is under way';
+  const lines = [`${task} began at ${whenText(at)} and ${outcome}.`, ...actions.map((action) => `- ${action}`)];
+  return paragraphs(lines.join('\n'), end?.result);
 }

@@ -3,32 +3,46 @@ import {
   type Context,
   commission,
   dutyOf,
+  endTask,
+  type Goal,
+  goalOf,
   hasRoom,
+  isGoal,
+  labelled,
+  listed,
+  paragraphs,
   quoted,
   startDuty,
+  subtasksOf,
   unfitnessOf,
+  withCaveats,
+  withoutOutside,
 } from '../../../kernel/index.ts';
+import type { Gate } from '../../../protocol/course.ts';
+import { CODE_CHANGE } from '../../../protocol/routing.ts';
 import type { State } from '../../../protocol/state.ts';
 import { isOpen, type Task } from '../../../protocol/task.ts';
-import { type Attack, CHALLENGER, type Challenge, type ChallengeTally } from '../records/challenge.ts';
+import { headline } from '../../../protocol/text.ts';
+import type { TaskView } from '../../../protocol/view.ts';
+import { type Attack, CHALLENGER, type Challenge, type ChallengeTally } from '../records.ts';
+import { councilText } from './councils.ts';
 
-export type Target = Pick<Challenge, 'what' | 'ref' | 'author' | 'claim'> & {
+type ChallengeOrder = Pick<Challenge, 'what' | 'ref' | 'author' | 'claim'> & {
   version?: number;
-  /** What the challenger needs in order to judge the claim: what was asked, and what hangs on it. */
+  /** What the challenger needs to judge the claim: what was asked, and what depends on it. */
   background: string;
-  /** The goal to work beneath. With none, the challenge is a goal of its own. */
+  /** The goal that the challenger's task belongs to. If null, the challenge becomes a goal of its own. */
   goal: Task | null;
   asked: boolean;
 };
 
-/** Why no challenge can start now, if none can. */
 export function challengeObstacle(state: State, context: Context): string | null {
   if (!challengerIn(context)) return `the role ${CHALLENGER} ${unfitnessOf(state, context, CHALLENGER)}`;
   return hasRoom(state) ? null : 'the team is full';
 }
 
-/** Has a new agent attack a claim. Gives its task's id, or null where `challengeObstacle` gives a reason. */
-export function startChallenge(change: Change, target: Target): string | null {
+/** Starts a new agent to attack a claim. Returns its task's id, or null if `challengeObstacle` gives a reason. */
+export function startChallenge(change: Change, target: ChallengeOrder): string | null {
   const { what, ref, version = 0, author, claim, background, goal, asked } = target;
   const role = challengerIn(change.context);
   if (!role || !hasRoom(change.state)) return null;
@@ -45,7 +59,7 @@ export function startChallenge(change: Change, target: Target): string | null {
   return id;
 }
 
-/** The challenger's outcome. It counts once its task has ended, however that ends. */
+/** Records the challenger's outcome, which takes effect when its task ends, whether or not the task succeeds. */
 export function challenge(change: Change, attack: Attack): string {
   const { id } = dutyOf(change, 'challenge');
   change.emit({ type: 'challenge.given', task: id, attack });
@@ -58,12 +72,12 @@ export function endChallenges(change: Change): void {
     change.emit({ type: 'challenge.ended', task: challenge.id, challenge: { ...challenge, ended: true } });
 }
 
-/** The latest challenge of something. One that has `ended` with no `attack` was lost: its agent died or gave up. */
+/** The latest challenge of `ref`. If it has `ended` with no `attack`, the challenger died or gave up. */
 export function challengeOf(state: State, ref: string): Challenge | undefined {
   return state.debates.challenges.findLast((challenge) => challenge.ref === ref);
 }
 
-/** How a role's claims have fared. It is no part of the weight, since a challenge is an argument and not a test. */
+/** Counts the outcomes of challenges to a role's claims. They do not affect trust, since an argument is not a test. */
 export function challengeTally(state: State, role: string): ChallengeTally {
   const { survived = 0, modified = 0, overturned = 0 } = state.debates.tallies.find((row) => row.role === role) ?? {};
   return { survived, modified, overturned };
@@ -71,4 +85,163 @@ export function challengeTally(state: State, role: string): ChallengeTally {
 
 function challengerIn({ roles }: Context): Context['roles'][number] | undefined {
   return roles.find(({ name, access }) => name === CHALLENGER && access !== 'write');
+}
+
+/** A result that changes only files of these types can still count as advice, such as a plan in a Markdown file. */
+const PROSE = /\.(md|mdx|markdown|rst|adoc|txt)$/i;
+
+const ADVICE = '(?:plan|design|strategy|approach|roadmap|proposal|recommendations?|options|alternatives)';
+
+/** Phrases that ask for advice. Verbs match only as imperatives, so a mention of a function `compare` does not. */
+const ASKS = [
+  /\b(?:should|shall) (?:we|i)\b|\b(?:we|i) should (?:use|choose|pick|adopt|switch|move|keep)\b/i,
+  /\b(?:would|do) you (?:recommend|suggest|advise|propose|choose|pick)\b/i,
+  /(?:^|[.?!:]\s+|\b(?:please|and|you) )(?:recommend|propose|suggest|advise|decide|choose|evaluate|assess|compare|plan)\s/im,
+  new RegExp(
+    `\\b(?:write|draft|make|give|create|outline|need|want|with)(?: me| us| up)? an? (?:[\\w-]+ ){0,2}${ADVICE}(?=\\s*$|[.,:]| (?:for|to|on|of|in)\\b)`,
+    'im',
+  ),
+  /\b(?:best|better|right) (?:way|approach|option|choice)\b|\bpros and cons\b|\btrade-?offs\b|\bis it worth\b|\bwhich is better\b/i,
+];
+
+const GIVES = [
+  /\b(?:i|we)(?:['’]d| would)? (?:\w+ly )?(?:recommend|suggest|propose|advise)\b|\b(?:my|our) (?:recommendation|advice|proposal)\b/i,
+  /\b(?:we|you) should (?:use|choose|adopt|switch|move|migrate|replace|rewrite|keep)\b|\bthe best (?:way|approach|option|choice)\b/i,
+  /^[#*_ \t]{0,12}(?:(?:the|my|proposed|recommended) )?(?:plan|recommendations?|proposal|synthesis)[*_ \t]{0,6}(?::|$)/im,
+];
+
+/**
+ * Returns the reason to treat a boss's result as advice, which must be challenged, or null for a plain answer. Any one
+ * sign is enough, so a boss cannot avoid the challenge just by wording advice as a fact.
+ */
+function signOfAdvice(state: State, goal: Goal): string | null {
+  const { submission, course, access, closing } = goal;
+  if (!submission?.commit || course.mode === 'fast' || access !== 'plan' || goal.duty) return null;
+  if (!submission.files.every((file) => PROSE.test(file))) return null;
+  if (course.class !== null && course.class !== CODE_CHANGE) return `its class is ${course.class}`;
+  const asked = withoutOutside([goal.text, ...goal.amendments].join('\n'));
+  if (ASKS.some((pattern) => pattern.test(asked))) return 'the goal asks for advice';
+  // The remaining signs do not apply if files were edited, since a report of edits often ends with a suggestion.
+  if (submission.files.length > 0) return null;
+  const reports = reportsIn(state, goal);
+  if (reports.length > 1) return `it draws on ${reports.length} agents' reports`;
+  return GIVES.some((pattern) => pattern.test(closing?.summary ?? '')) ? 'the result gives advice' : null;
+}
+
+/** The latest challenge of the goal's current result, whether that is submitted or already accepted. */
+function currentChallenge(state: State, goal: Goal): Challenge | undefined {
+  const last = state.debates.challenges.findLast(({ what, ref }) => what === 'result' && ref === goal.id);
+  // Only the end is compared, because verdicts on findings may have been put before the claim.
+  if (goal.state === 'done') return `\n\n${last?.claim}`.endsWith(`\n\n${goal.closing?.summary}`) ? last : undefined;
+  return last?.version === goal.submission?.id ? last : undefined;
+}
+
+/** The gate that holds back advice until it is challenged. It replaces an ordinary review by the challenger role. */
+export function challengeGate(state: State, goal: Goal): Gate | null {
+  const challenge = currentChallenge(state, goal);
+  const outcome = challenge?.ended && challenge.attack?.outcome;
+  if (!outcome && !signOfAdvice(state, goal)) return null;
+  const gate = { name: CHALLENGER, type: 'challenge' } as const;
+  if (outcome) return { ...gate, state: outcome };
+  if (goal.course.waived.includes(CHALLENGER)) return { ...gate, state: 'waived' };
+  return { ...gate, state: challenge && !challenge.ended ? 'reviewing' : 'open' };
+}
+
+/** The challenger sees this much of each worker's report, enough to find a disagreement that the result left out. */
+const REPORT_CHARACTERS = 4000;
+
+function challengeResult(change: Change, goal: Goal): void {
+  const { state } = change;
+  const reports = reportsIn(state, goal);
+  startChallenge(change, {
+    what: 'result',
+    ref: goal.id,
+    version: goal.submission?.id,
+    author: goal.role,
+    claim: withCaveats(state, goal, goal.closing?.summary ?? ''),
+    background: paragraphs(
+      `It is challenged before the operator sees it, because ${signOfAdvice(state, goal)}.`,
+      `## The goal\n${goal.text}`,
+      listed('Its acceptance criteria', goal.criteria),
+      listed('What the operator told its agents', goal.course.remarks),
+      listed('The files that hold it, in your worktree', goal.origin ? (goal.submission?.files ?? []) : []),
+      listed(
+        'The reports that it draws on',
+        reports.map(({ id, role, result }) => `${id} (${role}): ${headline(result ?? '', REPORT_CHARACTERS)}`),
+      ),
+    ),
+    goal,
+    asked: true,
+  });
+}
+
+/** Cancels the challenge of a result that has since been withdrawn, to save its cost. */
+export function dropStaleChallenges(change: Change): void {
+  for (const { id, ref } of change.state.debates.challenges.filter(({ what, ended }) => what === 'result' && !ended)) {
+    const goal = goalOf(change.state, ref);
+    const isWanted =
+      currentChallenge(change.state, goal)?.id === id && challengeGate(change.state, goal)?.state === 'reviewing';
+    if (!isWanted && isOpen(change.task(id)))
+      endTask(change, id, { state: 'cancelled', result: `${ref} no longer waits for this challenge.` });
+  }
+}
+
+/** A task's result as the operator sees it: with the challenger's side if it was challenged, or a council's verdict. */
+export function presented(state: State, task: Task, summary: string): string {
+  const council = state.debates.councils.find(({ id }) => id === task.id);
+  if (council) return councilText(council);
+  const challenge = isGoal(task) ? currentChallenge(state, task) : undefined;
+  return challenge?.attack ? bothSides(challenge.attack, task.agent, summary) : summary;
+}
+
+/** A finished task's outcome in one word: how its challenge ended, or its verdict in a council. */
+export function conclusionOf(state: State, task: Task): TaskView['conclusion'] {
+  if (task.state !== 'done') return null;
+  const { challenges, councils } = state.debates;
+  const challenge =
+    challenges.find(({ id }) => id === task.id) ?? (isGoal(task) ? currentChallenge(state, task) : undefined);
+  const council = councils.find(({ id }) => id === task.goal);
+  const given =
+    council?.id === task.id ? council.synthesis : council?.seats.find((seat) => seat.task === task.id)?.vote;
+  return challenge?.attack?.outcome ?? given?.verdict ?? null;
+}
+
+/** Starts the challenge of a goal's result. If that is not possible, returns a question for the operator. */
+export function openChallengeGate(change: Change, goal: Goal, retry: boolean): { text: string; detail: string } | null {
+  const last = currentChallenge(change.state, goal);
+  if (last && !last.ended) return null;
+  const obstacle = challengeObstacle(change.state, change.context);
+  const detail = last ? (change.task(last.id).result ?? '') : '';
+  if (obstacle) return { text: `The result of ${goal.id} needs a challenge, but ${obstacle}.`, detail };
+  if (last && !retry) return { text: `The challenge of ${goal.id} ended with no outcome.`, detail };
+  challengeResult(change, goal);
+  return null;
+}
+
+export function attackText(attack: Attack): string {
+  return labelled({
+    Why: attack.reason,
+    'Strongest alternative': attack.alternative,
+    'Hidden assumptions': attack.assumptions,
+    Evidence: attack.evidence,
+    'Missed cases': attack.missedCases,
+    'Downstream effects': attack.downstream,
+  });
+}
+
+/** Formats a challenge: first the outcome, then the side that won, then the other side. */
+export function bothSides(attack: Attack, author: string, claim: string): string {
+  const against = `## The challenger's side\n${attackText(attack)}`;
+  const own = (title: string): string => `## ${title}\n${quoted(claim)}`;
+  if (attack.outcome === 'overturned')
+    return paragraphs('Challenged, and OVERTURNED.', against, own(`What ${author} had said`));
+  const lead =
+    attack.outcome === 'modified'
+      ? "Challenged, and MODIFIED: it holds only with the challenger's changes."
+      : 'Challenged, and it survived.';
+  return paragraphs(lead, own(`What ${author} says`), against);
+}
+
+function reportsIn(state: State, goal: Goal): Task[] {
+  return subtasksOf(state, goal.id).filter((task) => task.state === 'done' && task.source !== 'gate');
 }

@@ -1,18 +1,43 @@
-import { type Change, openTaskOf, paragraphs, tell } from '../../../kernel/index.ts';
+import {
+  awaited,
+  type Change,
+  commission,
+  endTask,
+  findAgent,
+  findTask,
+  haltOf,
+  hasRoom,
+  news,
+  openTaskOf,
+  paragraphs,
+  tell,
+  unfitnessOf,
+} from '../../../kernel/index.ts';
 import { type Agent, OPERATOR, SUPERVISOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
+import { BOSS_ROLE } from '../../../protocol/role.ts';
 import type { State } from '../../../protocol/state.ts';
+import { isOpen, type Task } from '../../../protocol/task.ts';
 import { headline } from '../../../protocol/text.ts';
-import type { Dispute } from '../records/dispute.ts';
-import { finish, move, whyGone } from './arbitration.ts';
-import { CASE_FORM, readCase } from './cases.ts';
-import { disputeLine, sideText } from './dispute-text.ts';
+import type { Dispute } from '../records.ts';
+import {
+  CASE_FORM,
+  disputeLine,
+  headingOf,
+  hearingText,
+  readCase,
+  requestText,
+  rulingLine,
+  rulingsText,
+  sideText,
+} from './cases.ts';
+import { challengeObstacle, challengeOf, startChallenge } from './challenges.ts';
 
-/** Each costs a ruling and a challenge, and two agents could go on for ever. */
+/** The limit for one task. Each dispute costs a ruling and a challenge, and two agents could argue for ever. */
 const MAX_DISPUTES = 2;
 
-/** Opens a dispute, or answers the one that the other agent opened. `found` are the cited places that exist. */
+/** Opens a dispute, or answers one that the other agent opened. `found` lists the cited lines that exist. */
 export function dispute(change: Change, input: Input<'dispute'> & { found: string[] }): string {
   const { state, context } = change;
   const [caller, other] = [change.agent(context.caller), change.agent(input.agent)];
@@ -24,21 +49,21 @@ export function dispute(change: Change, input: Input<'dispute'> & { found: strin
     if (open.stage !== 'stating' || own.agent !== caller.name)
       throw new Refusal(
         'dispute-open',
-        `${open.id} is between you two, and ${disputeLine(open)}. To wait for it, end your turn.`,
+        `You two already have the dispute ${open.id}, which ${disputeLine(open)}. To wait for it, end your turn.`,
       );
     move(change, open, { sides: [opener, { ...own, case: readCase(input.case ?? '', input.found) }] });
     return open.id;
   }
   const task = openTaskOf(state, caller);
   if (task?.state !== 'running')
-    throw new Refusal('no-open-task', 'You have no open task for a ruling to bear on. Use `send`.');
+    throw new Refusal('no-open-task', 'You cannot open a dispute without an open task. Use `send`.');
   if (other.name === caller.name || other.argv)
     throw new Refusal('invalid-party', 'Name the other agent that you disagree with.');
   const judge = [caller, other].find((agent) => isJudging(state, agent));
   if (judge)
     throw new Refusal(
       'judge-takes-no-side',
-      `${judge.name} is giving an independent verdict, so it takes no side. Put your view in your result.`,
+      `${judge.name} is acting as an independent judge, so it cannot be in a dispute. Put your view in your result.`,
     );
   if (state.debates.disputed.filter((id) => id === task.id).length >= MAX_DISPUTES)
     throw new Refusal(
@@ -66,7 +91,7 @@ export function dispute(change: Change, input: Input<'dispute'> & { found: strin
   return opened.id;
 }
 
-/** The arbiter's ruling, which is then challenged, or the operator's, which ends the dispute wherever it stands. */
+/** Records a ruling. The arbiter's ruling is then challenged, and the operator's ends the dispute at any stage. */
 export function rule(change: Change, input: Input<'rule'>): string {
   const { caller } = change.context;
   const open = change.state.debates.disputes.find(({ id }) => id === input.id.toLowerCase());
@@ -77,7 +102,7 @@ export function rule(change: Change, input: Input<'rule'>): string {
   const parties = open.sides.map(({ agent }) => agent);
   const winner = parties.find((agent) => agent.toLowerCase() === input.winner?.toLowerCase()) ?? null;
   if (input.winner !== undefined && !winner)
-    throw new Refusal('invalid-party', `The winner is ${parties.join(' or ')}. For a third way, leave it out.`);
+    throw new Refusal('invalid-party', `The winner is ${parties.join(' or ')}. For a third option, leave it out.`);
   const ruling = { by: caller, winner, reason: input.reason };
   if (caller === OPERATOR) finish(change, open, { stage: 'settled', rulings: [...open.rulings, ruling] });
   else move(change, open, { rulings: [...open.rulings.slice(0, open.attack ? 1 : 0), ruling] });
@@ -87,4 +112,163 @@ export function rule(change: Change, input: Input<'rule'>): string {
 function isJudging(state: State, agent: Agent): boolean {
   const task = openTaskOf(state, agent);
   return task?.dispatcher === SUPERVISOR || task?.duty?.kind === 'synthesis';
+}
+
+export function arbitrate(change: Change): void {
+  for (const dispute of change.state.debates.disputes) {
+    const over = [dispute.task, dispute.goal].map((id) => change.task(id)).find((task) => !isOpen(task));
+    const duty = findTask(change.state, dispute.arbiter?.task ?? null);
+    if (over) finish(change, dispute, { stage: 'unresolved', remark: `${over.id} is ${over.state}` });
+    else if (dispute.stage === 'challenging') applyChallenge(change, dispute);
+    else if (dispute.stage === 'stating' && dispute.sides[1].case) appoint(change, dispute, true);
+    else if (duty && isOpen(duty)) continue;
+    else if (dispute.stage === 'ruling' && isRuled(dispute)) challengeRuling(change, dispute);
+    else if (duty) finish(change, dispute, { stage: 'unresolved', remark: `${duty.agent} gave no ruling` });
+    else remind(change, dispute);
+  }
+}
+
+function move(change: Change, dispute: Dispute, fields: Partial<Dispute>): void {
+  change.emit({ type: 'dispute.moved', task: dispute.task, dispute: { ...dispute, ...fields } });
+}
+
+/** Why the agent can no longer answer mail, or null if it can. */
+function whyGone(state: State, name: string): string | null {
+  const agent = findAgent(state, name);
+  if (agent?.stopped !== null) return `${name} has stopped (${agent?.stopped ?? 'long ago'}).`;
+  const task = openTaskOf(state, agent);
+  return task && task.state !== 'running' ? `its task ${task.id} is ${task.state}.` : null;
+}
+
+/** Continues a dispute without the awaited agent: only one case is heard, or a new arbiter replaces the boss. */
+export function continueWithout(change: Change, dispute: Dispute, absence: string): void {
+  const [opener, other] = dispute.sides;
+  if (dispute.stage === 'stating') appoint(change, { ...dispute, sides: [opener, { ...other, absence }] }, true);
+  else appoint(change, dispute, false);
+}
+
+function finish(change: Change, open: Dispute, fields: Partial<Dispute>): void {
+  const dispute = { ...open, ...fields };
+  change.emit({ type: 'dispute.ended', task: dispute.task, dispute });
+  for (const { id } of change.state.tasks.filter((task) => task.duty?.ref === dispute.id && isOpen(task)))
+    endTask(change, id, { state: 'cancelled', result: `${dispute.id} is ${dispute.stage}.` });
+  const isSettled = dispute.stage === 'settled';
+  const parties = dispute.sides.map(({ agent }) => agent);
+  const goal = change.task(dispute.goal);
+  const then = isSettled ? 'Follow it, and carry on.' : 'Carry on, and `ask` the operator if it still matters.';
+  // The goal's agent is told too, since it may be waiting for the arbiter's or the challenger's subtask.
+  for (const name of new Set([...parties, ...(goal.briefed ? [goal.agent] : [])])) {
+    const agent = findAgent(change.state, name);
+    if (agent && (agent.stopped === null || openTaskOf(change.state, agent)))
+      tell(change, name, paragraphs(headingOf(dispute), rulingsText(dispute), parties.includes(name) && then));
+  }
+  const isDoubtful = !isSettled || dispute.remark || dispute.attack?.outcome === 'overturned';
+  if (isDoubtful && dispute.rulings.at(-1)?.by !== OPERATOR)
+    tell(change, OPERATOR, `${headingOf(dispute)} \`debates ${dispute.id}\` shows every side.`);
+}
+
+/** Reminds, once, an agent that ended its turn without answering the dispute. After that the dispute skips it. */
+function remind(change: Change, dispute: Dispute): void {
+  const name = awaitedIn(dispute);
+  if (!name) return;
+  const gone = whyGone(change.state, name);
+  if (gone) continueWithout(change, dispute, gone);
+  else if (!hasIgnored(change.state, change.agent(name), dispute)) return;
+  else if (dispute.reminded) continueWithout(change, dispute, 'it was asked twice.');
+  else {
+    move(change, dispute, { reminded: true });
+    const call = dispute.stage === 'stating' ? 'dispute' : 'rule';
+    tell(change, name, `${dispute.id} waits for you. Call \`${call}\` now, or the dispute goes on without you.`);
+  }
+}
+
+/** Chooses the arbiter: the goal's boss if both parties are its workers, or else a new agent in the boss's role. */
+function appoint(change: Change, dispute: Dispute, mayBeBoss: boolean): void {
+  const { state, context } = change;
+  const goal = change.task(dispute.goal);
+  const isAboveBoth = dispute.sides.every(
+    ({ agent }) => agent !== goal.agent && findTask(state, findAgent(state, agent)?.task ?? null)?.goal === goal.id,
+  );
+  const role = context.roles.find(({ name, access }) => name === BOSS_ROLE && access === 'plan');
+  const text = requestText(state, dispute);
+  const hand = (arbiter: Dispute['arbiter']): void =>
+    move(change, dispute, { stage: 'ruling', arbiter, reminded: false });
+  if (mayBeBoss && isAboveBoth && goal.access === 'plan' && goal.briefed && !whyGone(state, goal.agent)) {
+    hand({ agent: goal.agent, role: goal.role, task: null });
+    tell(change, goal.agent, text);
+  } else if (role && hasRoom(state)) {
+    const task = commission(change, goal, role, {
+      text: paragraphs(text, `## The goal\n${goal.text}`, 'Your task is only to rule. Then close.'),
+      source: 'gate',
+      duty: { kind: 'rule', ref: dispute.id, asked: true },
+    });
+    hand({ agent: change.task(task).agent, role: role.name, task });
+  } else {
+    const remark = role
+      ? 'the team has no room for an arbiter'
+      : `the role ${BOSS_ROLE} ${unfitnessOf(state, context, BOSS_ROLE)}, and cannot rule`;
+    finish(change, dispute, { stage: 'unresolved', remark });
+  }
+}
+
+/** Only the first ruling is challenged, so that a dispute always ends. */
+function challengeRuling(change: Change, dispute: Dispute): void {
+  const [ruling] = dispute.rulings;
+  const remark = dispute.attack ? null : challengeObstacle(change.state, change.context);
+  if (!ruling || dispute.attack || remark) {
+    finish(change, dispute, { stage: 'settled', remark });
+    return;
+  }
+  const goal = change.task(dispute.goal);
+  move(change, dispute, { stage: 'challenging' });
+  startChallenge(change, {
+    what: 'ruling',
+    ref: dispute.id,
+    author: dispute.arbiter?.role ?? null,
+    claim: `${rulingLine(ruling)}: ${ruling.reason}`,
+    background: paragraphs(`## The goal\n${goal.text}`, hearingText(change.state, dispute)),
+    goal,
+    asked: true,
+  });
+}
+
+function applyChallenge(change: Change, dispute: Dispute): void {
+  const { ended, attack = null } = challengeOf(change.state, dispute.id) ?? { ended: true };
+  if (!ended) return;
+  if (attack?.outcome === 'overturned') appoint(change, { ...dispute, attack }, dispute.arbiter?.task === null);
+  else finish(change, dispute, { stage: 'settled', attack, remark: attack ? null : 'the challenger gave no outcome' });
+}
+
+/** The syscall that a debate duty must still make before it can close, or null. */
+export function owedCall({ debates }: State, { id, duty }: Task): string | null {
+  const isOwed =
+    debates.challenges.some((challenge) => challenge.id === id && !challenge.attack) ||
+    debates.disputes.some((dispute) => dispute.arbiter?.task === id && !isRuled(dispute)) ||
+    debates.councils.some((council) =>
+      council.id === id ? !council.synthesis : council.seats.some(({ task, vote }) => task === id && !vote),
+    );
+  return isOwed ? (duty?.kind ?? null) : null;
+}
+
+/** Whether the dispute has a ruling that was not overturned. */
+function isRuled({ rulings, attack }: Dispute): boolean {
+  return rulings.length > (attack ? 1 : 0);
+}
+
+/** Whether the agent has read its mail and ended its turn, although it lacks nothing that it needs to answer. */
+function hasIgnored(state: State, agent: Agent, { sides }: Dispute): boolean {
+  if (agent.activity !== 'idle' || agent.paused || agent.background || news(state, agent.name).length > 0) return false;
+  if (haltOf(state, agent)) return false;
+  const { subtasks, questions } = awaited(state, agent);
+  const isResearch = (task: Task): boolean =>
+    task.access === 'read' && !sides.some((side) => side.agent === task.agent);
+  return (
+    questions.length === 0 && !subtasks.some(isResearch) && !state.decisions.some((one) => one.agent === agent.name)
+  );
+}
+
+/** The agent whose reply to mail the dispute waits for. Null if it waits for a duty, which has its own deadline. */
+export function awaitedIn({ stage, sides, arbiter }: Dispute): string | null {
+  if (stage === 'stating') return sides[1].agent;
+  return stage === 'ruling' && arbiter?.task === null ? arbiter.agent : null;
 }

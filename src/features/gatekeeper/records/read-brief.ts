@@ -1,33 +1,33 @@
 import * as z from 'zod';
 import { ProjectPath } from '../../../protocol/commands/command.ts';
+import { scanMarkdown } from '../../../protocol/markdown.ts';
 import { messageOf, Refusal } from '../../../protocol/refusal.ts';
 import { byteLength, headline, plain } from '../../../protocol/text.ts';
-import { Brief, LIST_PARTS, MAX_BRIEF_BYTES, PARTS, TEXT_PARTS } from './brief.ts';
-import { markdownParts } from './markdown-parts.ts';
+import { Brief, LIST_PARTS, MAX_BRIEF_BYTES, PARTS, TEXT_PARTS } from '../records.ts';
 
 const MAX_ITEMS = 100;
 const KEYS: readonly string[] = [...PARTS, 'title', 'revises'];
 const NOTHING = /^(none|nothing|nobody|n\/a|[-–—])\W*$/i;
 const BULLET = /^\s*(?:[-*+•]|\d+[.)])\s+(?:\[[ x]\]\s+)?/;
 
-/** A comma within a glob's braces, or within a remark in parentheses, parts nothing. */
+/** Matches a separator between list items, except inside a glob's braces or inside parentheses. */
 const BETWEEN = /(?:[,;]|\sand\s)(?![^{]*\})(?![^(]*\))/;
 
 const COMMENT = /<!--[^<]*?-->/g;
 const LINK = /\[[^[\]]*\]\(([^\s()]+)\)(?![/\w])/g;
 const TABLE_HEAD = /^ *\|.*\n *\|[-:| ]+$/gm;
 
-/** Not a glob's two stars, which stand beside a slash. */
+/** Matches bold text, but not the `**` of a glob, which is next to a slash. */
 const BOLD = /(?<!\S)\*\*([^\s*/.][^*]*?)\*\*(?![^\s:,;])/g;
 
-/** As a brief comes when it is copied from a chat. */
+/** Matches a brief that is wrapped in a code fence, as it is when copied from a chat. */
 const WRAPPED = /^`{3,}\w*\n([\s\S]*)\n`{3,}$/;
 
 const FORM =
   `A brief is Markdown with a heading for each of ${PARTS.join(', ')}, or JSON with those keys. ` +
   'The last four are lists, and reviewers are roles. Write "none" where a part does not apply.';
 
-/** A brief in JSON or Markdown, and the id of the proposal that it says it revises. */
+/** Parses a brief in JSON or Markdown. `revises` is the id of the proposal that the brief says it replaces. */
 export function readBrief(given: string): { brief: Brief; revises: string | null } {
   if (byteLength(given) > MAX_BRIEF_BYTES)
     throw new Refusal(
@@ -46,7 +46,7 @@ export function readBrief(given: string): { brief: Brief; revises: string | null
   if (brief.files.length + brief.routes.length + brief.components.length === 0)
     throw new Refusal(
       'brief-without-scope',
-      'The brief touches no files, routes or components. Name at least one, so that overlaps show.',
+      'The brief touches no files, routes or components. Name at least one, so that overlaps with other work can be found.',
     );
   const revises = /\bp\d+\b/.exec(textOf(parts.get('revises')).toLowerCase())?.[0] ?? null;
   return { brief: { ...brief, files: [...new Set(brief.files.map(pathOf))] }, revises };
@@ -62,7 +62,7 @@ function jsonParts(text: string): Map<string, unknown> {
   const { data } = z.record(z.string(), z.unknown()).safeParse(value);
   if (!data) throw new Refusal('invalid-brief', `Give one brief at a time. ${FORM}`);
   const parts = new Map(Object.entries(data).map(([key, part]) => [key.trim().toLowerCase(), part]));
-  // What the author added beyond the form is still part of their case.
+  // Unknown keys are appended to the evidence, so that nothing the author wrote is lost.
   const extra = [...parts].filter(([key]) => !KEYS.includes(key)).map(([key, part]) => `${key}: ${textOf(part)}`);
   const evidence = textOf(parts.get('evidence'));
   return parts.set('evidence', evidence && [evidence, ...extra].join('\n'));
@@ -75,12 +75,12 @@ function textOf(part: unknown): string {
 
 function itemsOf(name: string, part: unknown): string[] {
   const { data } = z.union([z.string().transform(listed), z.array(z.string())]).safeParse(part);
-  if (!data) throw new Refusal('invalid-brief', `The brief's ${name} must be a list of texts.`);
+  if (!data) throw new Refusal('invalid-brief', `The brief's ${name} must be a list of strings.`);
   const items = [...new Set(data.map((item) => item.trim()).filter((item) => item && !NOTHING.test(item)))];
   if (items.length > MAX_ITEMS)
     throw new Refusal(
       'too-many-items',
-      `The brief's ${name} has over ${MAX_ITEMS} items. A folder or a glob stands for many files.`,
+      `The brief's ${name} has over ${MAX_ITEMS} items. Use a folder or a glob to cover many files.`,
     );
   return items;
 }
@@ -97,7 +97,7 @@ function listed(text: string): string[] {
     .flatMap((line) => itemsInLine(line.replace(BULLET, '')));
 }
 
-/** A dash or a colon parts the items from a remark on them, or a label from its items. */
+/** Extracts the items of one line, which may be "items: remark" or "label: items", with a colon or a dash. */
 function itemsInLine(line: string): string[] {
   const [head = '', ...rest] = line.split(/\s[-–—]+\s|:\s/);
   const tail = rest.join(' ');
@@ -113,10 +113,66 @@ function itemsInLine(line: string): string[] {
   });
 }
 
-/** A line number is how a place in a file is usually cited. */
+/** Converts a cited file to a project path, dropping any line number. */
 function pathOf(item: string): string {
   const { data, error } = ProjectPath.safeParse(item.replace(/(:|#L)\d+([-:]L?\d+)?$/, '').replace(/\\(?=\w)/g, '/'));
   if (error)
     throw new Refusal('invalid-path', `In the brief's files, "${headline(item, 80)}" ${error.issues[0]?.message}.`);
   return data === '.' ? '**' : data;
+}
+
+const UNDERLINE = /^\s*(=+|-{2,})\s*$/;
+
+/** Matches the name of a part of a brief, perhaps numbered or bold, either alone or followed by a colon and text. */
+const LABEL = /^[#*_\s]{0,12}(?:\d+[.)][*_\s]{0,4})?([a-z]+)[#*_\s]{0,12}(?:$|:(?:\*\*|__)?(.*))/i;
+
+/** Matches extra words that people add to a heading, as in "Proposed change" and "Files touched". */
+const PADDING =
+  /^(#{1,6} [*_\s]{0,4}(?:\d+[.)] )?)(?:proposed |affected |required )?([a-z]+)(?: (?:statement|considered|estimate|plan|touched|affected|(?:and|&) mitigations))?\b/i;
+
+const FRONT_MATTER = /^---\n((?:[\w-]+:.*\n(?:[ -] .*\n)*)+)---\n(?=\s*#)/;
+
+type Label = { key: string; inline: string; isHeading: boolean };
+
+/**
+ * Splits Markdown at the headings named in `keys`. Any other heading stays in the text of its part. Before the first
+ * part, the first line becomes the `title`, and other lines are added to the first key's part.
+ */
+function markdownParts(text: string, keys: readonly string[]): Map<string, string> {
+  const [front = '', fields = ''] = FRONT_MATTER.exec(text) ?? [];
+  const own = [...fields.matchAll(/^(title|revises):(.*)/gim)].map(([, key, value]) => `## ${key}\n${value}`);
+  const lines = [text.slice(front.length), ...own].flatMap((each) => each.split('\n')).map((line) => line.trimEnd());
+  const labels = labelsOf(lines, keys);
+  // If the brief uses real headings, a line such as "Risks: few" is ordinary text and starts no part.
+  const hasHeadings = labels.filter((label) => label?.isHeading).length > 1;
+  const parts = new Map<string, string[]>();
+  const preamble: string[] = [];
+  let current = preamble;
+  for (const [index, line] of lines.entries()) {
+    const label = labels[index];
+    if (label && (label.isHeading || !hasHeadings)) {
+      current = parts.get(label.key) ?? [];
+      parts.set(label.key, current);
+      current.push(label.inline);
+    } else if (!(labels[index - 1] && UNDERLINE.test(line))) current.push(line);
+  }
+  const intro = preamble.filter((line) => line !== '' && !UNDERLINE.test(line));
+  if (!parts.has('title')) parts.set('title', [intro.shift()?.replace(/^#+\s*(title:)?/i, '') ?? '']);
+  const first = parts.get(keys[0] ?? '');
+  if (first?.join('').trim()) first.push(...intro);
+  return new Map([...parts].map(([key, own]) => [key, own.join('\n').trim()]));
+}
+
+/** The lines that start a part, at their line numbers. */
+function labelsOf(lines: string[], keys: readonly string[]): (Label | undefined)[] {
+  const labels: Label[] = [];
+  for (const { kind, start } of scanMarkdown(lines, 'message')) {
+    const line = lines[start] ?? '';
+    if (kind === 'code' || /^\s*\* /.test(line)) continue;
+    const [, word = '', inline = ''] = LABEL.exec(line.replace(PADDING, '$1$2')) ?? [];
+    const key = keys.find((name) => [name, name.replace(/s$/, '')].includes(word.toLowerCase()));
+    const isHeading = line.trimStart().startsWith('#') || UNDERLINE.test(lines[start + 1] ?? '');
+    if (key && (isHeading || /[:*_]/.test(line))) labels[start] = { key, inline, isHeading };
+  }
+  return labels;
 }

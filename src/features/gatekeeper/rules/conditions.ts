@@ -1,22 +1,22 @@
-import type { Change, Timer } from '../../../kernel/index.ts';
+import type { Change, NeededCommand, Timer } from '../../../kernel/index.ts';
 import type { Input } from '../../../protocol/commands.ts';
+import type { Config } from '../../../protocol/config.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { State } from '../../../protocol/state.ts';
 import { headline, shortCommit } from '../../../protocol/text.ts';
 import { readWhen, WHEN_EXAMPLES, whenText } from '../../../protocol/when.ts';
-import type { Scope } from '../records/brief.ts';
-import type { Freeze, Health } from '../records/conditions.ts';
-import { itemsIn, shared } from './scope.ts';
+import { type Health, isUnstarted, type Proposal, type Restriction, type Scope, type Until } from '../records.ts';
+import { isLive, isUnlanded, itemsIn, shared } from './queries.ts';
 
-/** Of freezes, and of error budgets. Scripts report both, and each is put before the gatekeeper. */
+/** The limit on holds and incidents, and on error budgets. Scripts can add both, and the gatekeeper reads them all. */
 const MAX_CONDITIONS = 100;
 
-/** All that forbids an approval of work in a scope, or its starting without the operator. */
+/** Lists everything that forbids approving work in this scope, or starting it without the operator. */
 export function obstaclesTo({ docket }: State, scope: Scope): string[] {
   return [
     ...docket.freezes
       .filter((freeze) => itemsIn(freeze).length === 0 || shared(freeze, scope).length > 0)
-      .map(freezeText),
+      .map(restrictionText),
     ...(docket.health.state === 'red' ? ['the main branch is red'] : []),
     ...docket.errorBudgets
       .filter(({ percentLeft }) => percentLeft <= 0)
@@ -24,7 +24,7 @@ export function obstaclesTo({ docket }: State, scope: Scope): string[] {
   ];
 }
 
-export function freezeText(freeze: Freeze): string {
+export function restrictionText(freeze: Restriction): string {
   const { kind, id, reason, until } = freeze;
   const scope = itemsIn(freeze).join(', ');
   return `${kind} ${id} "${headline(reason, 300)}"${scope && ` on ${scope}`}${until ? ` until ${whenText(until)}` : ''}`;
@@ -40,16 +40,19 @@ export function errorBudgetLines({ docket }: State): string[] {
   );
 }
 
-/** Gives its id. An alert that fires twice is one incident. */
-export function freeze(change: Change, input: Input<'hold'> & Pick<Freeze, 'kind'>): string {
+/** Opens a hold or an incident, and returns its id. An identical one is reused, so a repeated alert opens only one. */
+export function freeze(change: Change, input: Input<'hold'> & Pick<Restriction, 'kind'>): string {
   const { kind, reason, files = [], routes = [], components = [] } = input;
   const { at } = change.context;
   const { freezes, counters } = change.state.docket;
   const until = input.until === undefined ? null : readWhen(input.until, at);
   if (input.until !== undefined && until === null)
-    throw new Refusal('invalid-time', `"${headline(input.until, 40)}" is no time. Give one such as ${WHEN_EXAMPLES}.`);
+    throw new Refusal(
+      'invalid-time',
+      `"${headline(input.until, 40)}" is not a valid time. Give one such as ${WHEN_EXAMPLES}.`,
+    );
   const record = { id: `${kind.charAt(0)}${counters[kind] + 1}`, kind, at, reason, until, files, routes, components };
-  const essence = (each: Freeze): string => JSON.stringify([each.kind, each.reason, each.until, itemsIn(each)]);
+  const essence = (each: Restriction): string => JSON.stringify([each.kind, each.reason, each.until, itemsIn(each)]);
   const twin = freezes.find((other) => essence(other) === essence(record));
   if (twin) return twin.id;
   if (freezes.length >= MAX_CONDITIONS)
@@ -61,7 +64,7 @@ export function freeze(change: Change, input: Input<'hold'> & Pick<Freeze, 'kind
   return record.id;
 }
 
-export function thaw(change: Change, input: Pick<Freeze, 'id' | 'kind'>): string {
+export function thaw(change: Change, input: Pick<Restriction, 'id' | 'kind'>): string {
   const { kind } = input;
   const id = input.id.toLowerCase();
   if (!change.state.docket.freezes.some((each) => each.id === id && each.kind === kind))
@@ -90,12 +93,12 @@ export function reportErrorBudget(change: Change, { name, left, forget = false }
   change.emit({ type: 'error-budget.reported', name: known?.name ?? name, percentLeft: left ?? null });
 }
 
-/** Output differs from run to run, and is no news by itself. */
+/** Records the branch's health if it changed. A change in output alone is ignored, since output varies between runs. */
 export function healthSeen(change: Change, health: Health): void {
   if (healthText(health) !== healthText(change.state.docket.health)) change.emit({ type: 'health.seen', health });
 }
 
-export const FREEZES_END: Timer = {
+export const EXPIRY_TIMER: Timer = {
   isTimeLimit: false,
   due: ({ docket }) => Math.min(...docket.freezes.flatMap(({ until }) => until ?? [])),
   fire(change) {
@@ -103,3 +106,81 @@ export const FREEZES_END: Timer = {
       if (until !== null && until <= change.context.at) change.emit({ type: 'freeze.ended', id });
   },
 };
+
+export function healthCommands({ docket }: State, { check, gatekeeper }: Config): NeededCommand[] {
+  if (gatekeeper.ci)
+    return [
+      {
+        command: gatekeeper.ci,
+        source:
+          'It is gatekeeper.ci in .nexus/config.json. On "no" the health is unknown, and `nexus-tui health` asks again.',
+        question: `Run \`${gatekeeper.ci}\` to learn whether your branch is healthy? It runs as you, in your checkout.`,
+      },
+    ];
+  const isNeeded = docket.proposals.some(({ state }) => state === 'waiting');
+  return check && isNeeded ? [{ command: check, source: 'It is the check in .nexus/config.json.' }] : [];
+}
+
+/** Forgets that the operator declined the CI command, so that the operator is asked again. */
+export function reconsiderCi(change: Change, _input: null): void {
+  const refused = change.state.approvals.find(
+    ({ text, approved }) => text === change.context.config.gatekeeper.ci && !approved,
+  );
+  if (refused) change.emit({ type: 'approval.lapsed', text: refused.text });
+}
+
+/** Whether any work waits for a failing branch to recover. If none does, the health need not be polled. */
+export function awaitsRecovery({ docket, down }: State): boolean {
+  const waits = docket.proposals.some(({ until }) => until?.type === 'green' || until?.type === 'clear');
+  return !down && docket.health.state === 'red' && (waits || docket.tickets.some(isUnstarted));
+}
+
+const CHOICES = 'green, clear, the id of an open hold, incident, ticket or task, or a time such as 3d or 2030-01-31';
+
+/** Parses a deferral's condition. One that is already true is refused, since it would only cost another batch. */
+export function readUntil(change: Change, proposal: Proposal, given: string | undefined): Until {
+  if (given === undefined) throw new Refusal('until-needed', `defer needs until: ${CHOICES}.`);
+  const until = untilOf(given.toLowerCase(), change.context.at);
+  if (!until)
+    throw new Refusal(
+      'invalid-until',
+      `The supervisor cannot detect the condition "${headline(given, 60)}". Give ${CHOICES}.`,
+    );
+  if (isMet(change, proposal, until))
+    throw new Refusal(
+      'condition-already-met',
+      `Cannot defer until ${untilText(until)}: that is already true. Rule on the proposal now, or give ${CHOICES}.`,
+    );
+  return until;
+}
+
+export function isMet({ state, context }: Change, { brief }: Proposal, until: Until): boolean {
+  const { health, freezes, tickets } = state.docket;
+  switch (until.type) {
+    case 'green':
+      return health.state !== 'red';
+    case 'clear':
+      return obstaclesTo(state, brief).length === 0;
+    case 'time':
+      return until.at <= context.at;
+    case 'over':
+      return (
+        !freezes.some(({ id }) => id === until.id) &&
+        !tickets.some((ticket) => ticket.id === until.id && isLive(state, ticket)) &&
+        !isUnlanded(state, until.id)
+      );
+  }
+}
+
+export function untilText(until: Until): string {
+  if (until.type === 'time') return whenText(until.at);
+  if (until.type === 'over') return `${until.id} is over`;
+  return until.type === 'green' ? 'the main branch is no longer red' : 'nothing forbids it';
+}
+
+function untilOf(word: string, now: number): Until | null {
+  if (word === 'green' || word === 'clear') return { type: word };
+  if (/^[hikt]\d+$/.test(word)) return { type: 'over', id: word };
+  const at = readWhen(word, now);
+  return at === null ? null : { type: 'time', at };
+}

@@ -16,17 +16,15 @@ import type { State } from '../../../protocol/state.ts';
 import type { Origin } from '../../../protocol/task.ts';
 import { headline } from '../../../protocol/text.ts';
 import { DAY_MS } from '../../../protocol/when.ts';
-import { isUnstarted, type Ticket } from '../records/ticket.ts';
+import { isUnstarted, type Ticket } from '../records.ts';
 import { obstaclesTo } from './conditions.ts';
-import { decree, move, tellAuthor } from './moves.ts';
-import { workOn } from './overlaps.ts';
-import { suggestPrinciple } from './precedents.ts';
-import { ticketWithId } from './queries.ts';
+import { move, recordRuling, tellAuthor } from './proposals.ts';
+import { suggestPrinciple, ticketWithId, workOn } from './queries.ts';
 import { goalText } from './texts.ts';
 
 /**
- * The caller lets a ticket start, which a runner then does. Whoever calls this for an agent must first see that the
- * agent may. Only the operator's yes passes an obstacle; on any other the ticket waits its turn.
+ * Allows a ticket to start, which the runner then does. Code that calls this for an agent must check the agent's
+ * permission first. Only the operator's approval overrides an obstacle; with any other, the ticket waits.
  */
 export function clearTicket(change: Change, input: { id: string; capUsd?: number }): string {
   const { at, caller: by } = change.context;
@@ -39,17 +37,18 @@ export function clearTicket(change: Change, input: { id: string; capUsd?: number
 
 export function dropTicket(
   change: Change,
-  { id, reason = 'They declined its ticket.' }: Input<'tickets drop'>,
+  { id, reason = 'The operator declined its ticket.' }: Input<'tickets drop'>,
 ): string {
   const ticket = unstartedTicket(change, id);
   change.emit({ type: 'ticket.moved', id: ticket.id, state: 'dropped', note: headline(reason, 200) });
-  for (const proposal of ticket.proposals) decree(change, proposal, 'kill', reason, { state: 'killed', note: '' });
-  // Its proposals are alike by design, and one no is no pattern.
+  for (const proposal of ticket.proposals)
+    recordRuling(change, proposal, 'kill', reason, { state: 'killed', note: '' });
+  // A merged ticket's proposals are similar by design, so dropping it once is no reason to suggest a principle.
   if (ticket.proposals.length === 1) suggestPrinciple(change, ticket.proposals[0] ?? '');
   return ticket.id;
 }
 
-/** Ends a ticket that has not started, and sends its proposals back to the gatekeeper, but for one. */
+/** Ends an unstarted ticket, and returns its proposals to the gatekeeper, except the proposal `but`. */
 export function withdrawTicket(
   change: Change,
   ticket: Ticket,
@@ -60,25 +59,24 @@ export function withdrawTicket(
   change.emit({ type: 'ticket.moved', id: ticket.id, state, note: why });
   for (const id of ticket.proposals.filter((proposal) => proposal !== but)) {
     move(change, id, { state: 'waiting', note: `its ticket ${ticket.id} is ${state}, as ${why}` });
-    tellAuthor(change, id, 'The gatekeeper will look at it again.');
+    tellAuthor(change, id, 'The gatekeeper will rule on it again.');
   }
 }
 
-/** What a cleared ticket waits for. */
 export function waitsOf(state: State, ticket: Ticket): string[] {
   const full = hasRoom(state) ? [] : ['the team is full'];
   if (ticket.clearance?.by === OPERATOR) return full;
   const ahead = workOn(state, ticket, ticket.id).filter(
     ({ id, kind }) => kind === 'task' || !isUnstarted(ticketWithId(state, id)),
   );
-  return [...full, ...obstaclesTo(state, ticket), ...ahead.map(({ id }) => `${id} touches the same`)];
+  return [...full, ...obstaclesTo(state, ticket), ...ahead.map(({ id }) => `${id} overlaps it`)];
 }
 
 export function ticketsToStart(state: State): Ticket[] {
   return state.docket.tickets.filter((ticket) => ticket.state === 'cleared' && waitsOf(state, ticket).length === 0);
 }
 
-/** The config's leave for a ticket to start unasked. Each start counts in full against the day, whatever it then costs. */
+/** Lets a ticket start unasked if the config allows. Its whole cap counts against the daily limit, however it ends. */
 export function startAlone(change: Change, id: string): void {
   const { at, config } = change.context;
   if (!config.gatekeeper.startAlone) return;
@@ -93,7 +91,7 @@ export function countsToday({ clearance, state }: Ticket, now: number): boolean 
   return Boolean(clearance?.capUsd) && (state === 'cleared' || now - (clearance?.at ?? 0) < DAY_MS);
 }
 
-/** A runner's look at where the operator stands, and at the files that changed there since the ruling. */
+/** Starts a ticket's goal from the operator's commit, unless the ticket's files have `changed` since the ruling. */
 export function ticketLooked(change: Change, input: { id: string; origin: Origin | null; changed: string[] }): void {
   const ticket = ticketsToStart(change.state).find(({ id }) => id === input.id);
   if (!ticket) return;
@@ -102,7 +100,7 @@ export function ticketLooked(change: Change, input: { id: string; origin: Origin
   if (changed.length > 0) {
     const why = `${headline(changed.join(', '), 200)} changed since the ruling`;
     if (ticket.clearance?.by === OPERATOR)
-      tell(change, OPERATOR, `Ticket ${ticket.id} was not started, as ${why}. The gatekeeper will look at it again.`);
+      tell(change, OPERATOR, `Ticket ${ticket.id} was not started, as ${why}. The gatekeeper will rule on it again.`);
     withdrawTicket(change, ticket, 'stale', why);
   } else if (!role)
     ticketFaulted(change, {
@@ -116,7 +114,7 @@ export function ticketLooked(change: Change, input: { id: string; origin: Origin
       files: ticket.files,
       origin: input.origin,
       budgetUsd: ticket.clearance?.capUsd ?? undefined,
-      // Agents wrote it, so it must come as mail, and not with the operator's authority.
+      // Agents wrote this text, so it is delivered as mail and does not carry the operator's authority.
       source: 'gate',
       course: { ...courseFor(change, role.access, undefined, false), reviewers: ticket.reviewers },
     });
@@ -124,7 +122,7 @@ export function ticketLooked(change: Change, input: { id: string; origin: Origin
   }
 }
 
-/** It could not be started, so the operator is asked again, and told why. */
+/** Returns a ticket that could not start to `ready`, so that the operator is told why and asked again. */
 export function ticketFaulted(change: Change, { id, reason }: { id: string; reason: string }): void {
   if (ticketWithId(change.state, id).state === 'cleared')
     change.emit({ type: 'ticket.moved', id, state: 'ready', note: `It could not start. ${headline(reason, 300)}` });

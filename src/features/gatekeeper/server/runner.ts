@@ -1,43 +1,49 @@
-import { changedFiles } from '../../../git/history.ts';
-import { approvalOf } from '../../../kernel/index.ts';
+import { appendFileSync, mkdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { changedFiles, resolveCommit } from '../../../git/history.ts';
+import { workingTree } from '../../../git/snapshots.ts';
+import { activeWriters, agentNamed, approvalOf, findTask } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
-import { messageOf } from '../../../protocol/refusal.ts';
-import { headline } from '../../../protocol/text.ts';
+import { messageOf, Refusal } from '../../../protocol/refusal.ts';
+import type { Origin } from '../../../protocol/task.ts';
+import { byteLength, headline } from '../../../protocol/text.ts';
 import { originFor } from '../../../supervisor/runners/workspace.ts';
 import type { Runtime } from '../../../supervisor/runtime.ts';
-import type { Ticket } from '../records/ticket.ts';
-import { batchDue } from '../rules/batch.ts';
-import { awaitsRecovery } from '../rules/health.ts';
+import type { Team } from '../../../supervisor/team.ts';
+import { checkCommit } from '../../../supervisor/worktrees/check.ts';
+import { askCi } from '../../../supervisor/worktrees/run.ts';
+import { ifPresent, readText } from '../../../system/files.ts';
+import { insideProject } from '../../../system/inside.ts';
+import type { Health, Ticket } from '../records.ts';
+import { awaitsRecovery } from '../rules/conditions.ts';
+import { batchDue } from '../rules/proposals.ts';
 import { ticketsToStart } from '../rules/tickets.ts';
-import { lookAtDiffs } from './diffs.ts';
-import { HEALTH_LANE, healthCommand, lookAtHealth, lookForRecovery } from './health.ts';
-import { readPrinciples } from './principles.ts';
 
-/** A look that finds no new commit costs one git call. CI is someone else's server. */
+/** Polling the check costs one git call if there is no new commit. CI is a remote server, so it is polled less. */
 const CHECK_POLL_MS = 20_000;
 const CI_POLL_MS = 60_000;
 
-/** Looks at the world for the gatekeeper: before a batch, before a ticket starts, and while work waits on a red branch. */
-export class DocketRunner {
+/** Gathers git and health facts before a batch or a ticket starts, and polls while work waits for a failing branch. */
+export class GatekeeperRunner {
   readonly #runtime: Runtime;
-  #lookedAt = Number.NEGATIVE_INFINITY;
+  #checkedAt = -Infinity;
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
   }
 
-  /** Gives the milliseconds until it should be called again. */
+  /** Returns the milliseconds until it should be called again. */
   run(): number {
     const { team } = this.#runtime;
     const { state, settings } = team;
-    if (state.down) return Number.POSITIVE_INFINITY;
+    if (state.down) return Infinity;
     for (const ticket of ticketsToStart(state)) this.#start(ticket);
     const batch = batchDue(state, settings) - Date.now();
     const pause = settings.config.gatekeeper.ci ? CI_POLL_MS : CHECK_POLL_MS;
-    const poll = awaitsRecovery(state) ? this.#lookedAt + pause - performance.now() : Number.POSITIVE_INFINITY;
+    const poll = awaitsRecovery(state) ? this.#checkedAt + pause - performance.now() : Infinity;
     if (batch <= 0 && !this.#awaitsApproval()) this.#batch();
     else if (poll <= 0) this.#poll();
-    // What is due already is taken up when a job finishes or the state changes.
+    // Anything that is already due needs no timer: this runs again when a job finishes or the state changes.
     return Math.min(...[batch, poll].filter((wait) => wait > 0));
   }
 
@@ -53,8 +59,8 @@ export class DocketRunner {
       async (signal) => {
         team.reloadConfig();
         if (this.#awaitsApproval()) return;
-        const origin = await lookAtHealth(this.#runtime, signal);
-        await lookAtDiffs(team);
+        const origin = await checkHealth(this.#runtime, signal);
+        await reportDiffs(team);
         team.decide('startBatch', { origin, principles: readPrinciples(team.project.root) });
       },
       (reason) => team.decide('batchFaulted', { reason }),
@@ -65,21 +71,22 @@ export class DocketRunner {
     const { team } = this.#runtime;
     this.#job(
       HEALTH_LANE,
-      (signal) => lookForRecovery(this.#runtime, signal),
-      // A look that failed is no sign of recovery.
-      (reason) => team.decide('healthSeen', { ...team.state.docket.health, note: `the last look failed: ${reason}` }),
+      (signal) => pollHealth(this.#runtime, signal),
+      // If the poll itself fails, the branch keeps its failing state.
+      (reason) =>
+        team.decide('healthSeen', { ...team.state.docket.health, note: `the last health check failed: ${reason}` }),
     );
   }
 
-  /** The operator's yes holds whatever the health, so it does not wait for a check. */
+  /** Starts a ticket. If the operator approved it, the health check is skipped, since that approval overrides it. */
   #start({ id, commit, clearance }: Ticket): void {
     const { team } = this.#runtime;
     const isAsked = clearance?.by === OPERATOR;
     this.#job(
       isAsked ? `ticket ${id}` : HEALTH_LANE,
       async (signal) => {
-        const origin = await (isAsked ? originFor(team) : lookAtHealth(this.#runtime, signal));
-        await lookAtDiffs(team);
+        const origin = await (isAsked ? originFor(team) : checkHealth(this.#runtime, signal));
+        await reportDiffs(team);
         const changed = origin && commit ? await changedFiles(team.checkout(), commit, origin.commit) : [];
         team.decide('ticketLooked', { id, origin, changed });
       },
@@ -90,7 +97,99 @@ export class DocketRunner {
   #job(lane: string, work: (signal: AbortSignal) => Promise<void>, onFault: (reason: string) => void): void {
     this.#runtime.jobs.start([lane], async (signal) => {
       await work(signal).catch((error) => signal.aborted || onFault(headline(messageOf(error), 300)));
-      if (lane === HEALTH_LANE) this.#lookedAt = performance.now();
+      if (lane === HEALTH_LANE) this.#checkedAt = performance.now();
     });
   }
+}
+
+/** All health checks share this job queue, so that an older result is never reported after a newer one. */
+export const HEALTH_LANE = 'health of main';
+
+/** This much of a failing command's output is enough to tell whether a proposal would fix the failure. */
+const OUTPUT_LENGTH = 1500;
+
+function healthCommand(team: Team): string | undefined {
+  const { gatekeeper, check } = team.hiddenConfig;
+  return gatekeeper.ci ?? check;
+}
+
+/** Checks the health of the operator's branch and reports it to the kernel. Returns the commit and branch checked. */
+export async function checkHealth(runtime: Runtime, signal: AbortSignal): Promise<Origin | null> {
+  const { team } = runtime;
+  const origin = await originFor(team);
+  team.decide('healthSeen', await healthAt(runtime, origin?.commit ?? null, signal));
+  return origin;
+}
+
+/** Polls a failing branch. Failures are not cached, so the check is rerun only if the commit or the command changed. */
+async function pollHealth(runtime: Runtime, signal: AbortSignal): Promise<void> {
+  const { team } = runtime;
+  team.reloadConfig();
+  const { commit, note } = team.state.docket.health;
+  const isSameCheck = !team.settings.config.gatekeeper.ci && note.startsWith(nameOf(healthCommand(team) ?? ''));
+  if (!isSameCheck || commit !== (await resolveCommit(team.checkout(), 'HEAD'))) await checkHealth(runtime, signal);
+}
+
+function nameOf(command: string): string {
+  return `\`${headline(command, 200)}\``;
+}
+
+async function healthAt(runtime: Runtime, commit: string | null, signal: AbortSignal): Promise<Health> {
+  const { team } = runtime;
+  const { gatekeeper } = team.settings.config;
+  const command = healthCommand(team);
+  const unknown = (note: string): Health => ({ state: 'unknown', commit, note, output: '' });
+  if (!command) return unknown('the config has neither a check nor gatekeeper.ci');
+  const named = nameOf(command);
+  if (!approvalOf(team.state, command)) return unknown(`${named} is not approved`);
+  const result = gatekeeper.ci
+    ? await askCi(team, gatekeeper.ci, signal)
+    : commit && (await checkCommit(runtime, { commit, command, name: 'main', signal }));
+  if (!result) return unknown('there is no commit to check');
+  if (result.passed) return { state: 'green', commit, note: `${named} passes`, output: '' };
+  if ('unprepared' in result) return unknown('the setup failed, so the check could not run');
+  const output = result.output.trim().slice(-OUTPUT_LENGTH);
+  return { state: 'red', commit, note: `${named} fails`, output };
+}
+
+/** Reports to the kernel the files that each running writer has changed so far, committed or not. */
+export async function reportDiffs(team: Team): Promise<void> {
+  for (const { id, agent, base, origin, state } of activeWriters(team.state)) {
+    const { workspace } = agentNamed(team.state, agent);
+    if (state !== 'running' || !origin || !base || !workspace) continue;
+    const worktree = team.checkout(workspace.path);
+    // A read error is ignored here, because it is reported when the agent's turn ends.
+    const files = await workingTree(worktree)
+      .then((tree) => changedFiles(worktree, base, tree))
+      .catch(() => []);
+    // After a task is submitted, the goal's work may be merged into its worktree and be mistaken for the task's own.
+    const now = findTask(team.state, id);
+    if (now?.state === 'running' && now.base === base) team.decide('touched', { task: id, files });
+  }
+}
+
+/** The principles file is kept small because every gatekeeper agent is given all of it. */
+const MAX_BYTES = 32 * 1024;
+
+export function readPrinciples(projectRoot: string): string {
+  const text = textIn(projectRoot);
+  if (byteLength(text) <= MAX_BYTES) return text;
+  throw new Refusal('too-large', `${fileOf(projectRoot)} is above the limit of 32 KB. Shorten it.`);
+}
+
+/** Appends a principle unless the file already has it, and leaves the rest of the file untouched. */
+export function addPrinciple(projectRoot: string, principle: string): void {
+  const text = textIn(projectRoot);
+  if (text.includes(principle)) return;
+  const lead = text === '' ? '# Principles\n\n' : text.endsWith('\n') ? '' : '\n';
+  mkdirSync(dirname(fileOf(projectRoot)), { recursive: true });
+  appendFileSync(fileOf(projectRoot), `${lead}- ${principle}\n`);
+}
+
+function textIn(projectRoot: string): string {
+  return ifPresent(() => readText(fileOf(projectRoot))) ?? '';
+}
+
+function fileOf(projectRoot: string): string {
+  return insideProject(projectRoot, join(projectRoot, '.nexus/agent-memory/principles.md'));
 }

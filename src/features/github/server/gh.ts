@@ -16,7 +16,7 @@ const LOGGED_OUT = 4;
 /** The most that GitHub gives in one page. */
 const PAGE = 100;
 
-/** One repository's REST API, through `gh`. Text goes as JSON on its standard input, never as an argument. */
+/** Calls one repository's REST API through `gh`. Text is sent as JSON on standard input, never as an argument. */
 export class Repository {
   readonly owner: string;
   readonly #name: string;
@@ -24,7 +24,6 @@ export class Repository {
   readonly #checkout: Checkout;
   readonly #signal: AbortSignal | undefined;
 
-  /** The one that `gh` takes the checkout to belong to. */
   static async of(checkout: Checkout): Promise<Repository> {
     const { url } = await gh(checkout, ['repo', 'view', '--json', 'url'], z.object({ url: z.url() }));
     return new Repository(checkout, url);
@@ -39,7 +38,6 @@ export class Repository {
     this.#signal = signal;
   }
 
-  /** With no body, it is a GET. */
   request<Reply>(
     path: string,
     reply: z.ZodType<Reply>,
@@ -70,7 +68,7 @@ async function gh<Reply>(
   const timeout = awakeTimeout(TIMEOUT_MS, done.signal);
   const result = await execa('gh', args, {
     cwd: path,
-    // The last two would put colours into its JSON.
+    // `GH_FORCE_TTY` and `CLICOLOR_FORCE` would put colour codes into gh's JSON.
     env: { ...env, GH_PROMPT_DISABLED: '1', GH_NO_UPDATE_NOTIFIER: '1', GH_FORCE_TTY: undefined, CLICOLOR_FORCE: '0' },
     extendEnv: false,
     input,
@@ -105,7 +103,7 @@ async function gh<Reply>(
   return parsed.data;
 }
 
-/** For a request that it finds invalid, GitHub names the field only in the reply's body. */
+/** Extracts the invalid fields of a rejected request, which GitHub names only in the response body. */
 function reasonsIn(stdout: unknown): string[] {
   const Invalid = z.object({ errors: z.array(z.object({ field: z.string(), code: z.string() })) });
   return (

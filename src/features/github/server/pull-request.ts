@@ -1,5 +1,9 @@
 import * as z from 'zod';
+import { applyChange, commitTree } from '../../../git/commits.ts';
 import { type Checkout, git, tryGit } from '../../../git/git.ts';
+import { holds, mergeBase, resolveCommit, treeOfCommit } from '../../../git/history.ts';
+import type { Series } from '../../../git/operator-commits.ts';
+import { nameFiles } from '../../../git/paths.ts';
 import { allowPush } from '../../../git/scratch-repository.ts';
 import {
   closingNothing,
@@ -14,19 +18,25 @@ import {
 import type { Answer, Data } from '../../../protocol/answers.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
-import type { Task } from '../../../protocol/task.ts';
+import type { Origin, Task } from '../../../protocol/task.ts';
 import { count, plain, shortCommit } from '../../../protocol/text.ts';
 import type { Caller } from '../../../supervisor/commands/handler.ts';
 import { type Built, build, oneAtATime } from '../../../supervisor/landing/build.ts';
 import { landableGoal, leftOutText, passedCommit } from '../../../supervisor/landing/land.ts';
-import { broughtBy } from '../../../supervisor/landing/lineage.ts';
-import { requireShown } from '../../../supervisor/landing/plan.ts';
+import { broughtBy, sourcesOf } from '../../../supervisor/landing/lineage.ts';
+import {
+  type Plan,
+  planLanding,
+  requireNoConflict,
+  requireShown,
+  requireSomething,
+  seriesFor,
+} from '../../../supervisor/landing/plan.ts';
 import type { Runtime } from '../../../supervisor/runtime.ts';
 import { screenText } from '../../../supervisor/screening/screen.ts';
 import type { Team } from '../../../supervisor/team.ts';
 import { Repository } from './gh.ts';
-import { fitted, requireGitHub } from './issues.ts';
-import { notePush, pullCommits, type Target } from './pull-commits.ts';
+import { requireGitHub, truncated } from './issues.ts';
 
 const PullRequest = z.object({ html_url: z.url() });
 
@@ -42,12 +52,12 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
     if ([goal, ...(await broughtBy(team, goal)).map(({ task }) => task)].some((task) => task.origin?.snapshot))
       throw new Refusal(
         'holds-snapshot',
-        `${id} holds a snapshot of your uncommitted work, which would be published. Land it, and push that.`,
+        `${id} holds a snapshot of your uncommitted work, which would be published. Use \`land\`, and push the result yourself.`,
       );
     if (!origin.branch)
       throw new Refusal(
         'no-branch',
-        `${id} began on no branch, so a pull request has no base. Land it, and push that.`,
+        `${id} began on no branch, so a pull request has no base. Use \`land\`, and push the result yourself.`,
       );
     const address = await tryGit(project, ['remote', 'get-url', '--push', '--', remote]);
     if (address.code !== 0)
@@ -56,10 +66,10 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
         `There is no git remote "${remote}". Add it, or set github.remote in .nexus/config.json.`,
       );
     const repository = goal.issue ? new Repository(project, goal.issue.url) : await Repository.of(project);
-    // Every clone has a t1, so the id alone would collide on a shared remote.
+    // Task ids repeat in every clone, so the creation time is added to make the name unique on a shared remote.
     const branch = `nexus/${id}-${goal.createdAt.toString(36)}`;
     const head = `${ownerIn(address.stdout.toString()) ?? repository.owner}:${branch}`;
-    // Before the push, so that nothing is published if gh cannot be used.
+    // This request comes before the push, so that nothing is published if gh does not work.
     const [open] = await repository.request(`pulls?state=open&head=${encodeURIComponent(head)}`, z.array(PullRequest));
 
     const target = { remote, base: origin.branch, branch };
@@ -69,12 +79,15 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
     const unpushed = await countUnpushed(team, plan.head, target);
     const push = async (scratch: Checkout, commit: string): Promise<void> => {
       if ((await landableGoal(runtime, id)).commit !== shown)
-        throw new Refusal('goal-changed', `${id} has changed meanwhile, so nothing was pushed.`);
+        throw new Refusal(
+          'goal-changed',
+          `${id} changed while its commits were built, so nothing was pushed. Try again.`,
+        );
       await allowPush(project, scratch, remote);
       const args = ['push', '--no-follow-tags', '--', remote, `${commit}:refs/heads/${branch}`];
       const { code, stderr } = await tryGit(scratch, args, { asOperator: true, signal: control.signal });
       if (code !== 0)
-        throw new Refusal('push-failed', `git could not push to ${remote}. Mend this, and try again:\n${stderr}`);
+        throw new Refusal('push-failed', `git could not push to ${remote}. Fix this, and try again:\n${stderr}`);
     };
     const order = { command: 'pr', goal, branch, series, unchecked, trusted: passedCommit(goal), push } as const;
     const built = await build(runtime, order, control);
@@ -87,7 +100,7 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
     const fields = { title, body: await screenText(team, description(goal, built)), head, base: origin.branch };
     const { html_url: url } = open ?? (await repository.request('pulls', PullRequest, fields));
     team.decide('proposed', { task: id, url });
-    const beneath = unpushed > 0 ? [`It rests on ${count(unpushed, 'commit')} of yours that you had not pushed.`] : [];
+    const beneath = unpushed > 0 ? [`It includes ${count(unpushed, 'commit')} of yours that you had not pushed.`] : [];
     const said = [
       `Pushed ${id} to ${branch} on ${remote}.`,
       ...built.remarks,
@@ -98,7 +111,7 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
   });
 }
 
-async function countUnpushed(team: Team, commit: string, { remote }: Target): Promise<number> {
+async function countUnpushed(team: Team, commit: string, { remote }: PushTarget): Promise<number> {
   const known = await git(team.checkout(), ['for-each-ref', '--count=1', `refs/remotes/${remote}`]);
   return known
     ? Number(await git(team.checkout(), ['rev-list', '--count', commit, '--not', `--remotes=${remote}`, '--']))
@@ -108,15 +121,134 @@ async function countUnpushed(team: Team, commit: string, { remote }: Target): Pr
 function description(goal: Task, { commit, checked }: Built): string {
   const { issue, result, verification } = goal;
   const check = (checked ?? verification === 'passed') ? 'The check passed on' : 'No check has passed on';
-  // First, where a code block that the result leaves open cannot swallow them.
+  // These lines come first, so that an unclosed code block in the result cannot hide them.
   return paragraphs(
     issue && `Fixes #${issue.number}`,
     `${check} ${shortCommit(commit)}.`,
-    fitted(closingNothing(unframed(plain(paragraphs(flagged(concernsOf(goal, [])), withoutClaim(result ?? '')))))),
+    truncated(closingNothing(unframed(plain(paragraphs(flagged(concernsOf(goal, [])), withoutClaim(result ?? '')))))),
   );
 }
 
-/** The remote may be a fork. A folder's path names no owner. */
+/** Extracts the owner from a remote's URL, since the remote may be a fork. A local path has no owner. */
 function ownerIn(address: string): string | undefined {
   return /^(?:\w+:\/\/[^/]+\/|[^/]+:)([\w-]+)\/[^/]+\/?$/.exec(address.trim())?.[1];
+}
+
+type PushTarget = { remote: string; base: string; branch: string };
+
+/** `others` is the change that other people have pushed to the branch. */
+type Pull = { plan: Plan; series: Series; others: { from: string; to: string } | null };
+
+/** Computes the commits to push. An existing remote branch is only appended to, so no force push is needed. */
+async function pullCommits(
+  team: Team,
+  goal: Task,
+  origin: Origin,
+  target: PushTarget,
+  message?: string,
+): Promise<Pull> {
+  const project = team.callersCheckout();
+  const start = await startOf(team, goal, origin, target);
+  const tip = await fetchTip(team, target);
+  // The base branch is merged into the pull request only if the goal itself has already merged those commits.
+  const isBehind =
+    tip !== null && !(await holds(project, tip, (await mergeBase(project, start, origin.commit)) ?? start));
+  const plan = await planLanding(
+    team,
+    goal,
+    !tip || isBehind ? start : ((await mergeBase(project, tip, start)) ?? start),
+  );
+  if (plan.conflicts.length > 0 && start !== (await resolveCommit(project, `refs/heads/${target.base}`)))
+    throw new Refusal(
+      'conflict',
+      `${goal.id} conflicts in ${nameFiles(plan.conflicts)} with the pushed version of ${target.base}. Push ${target.base}, then try again.`,
+    );
+  requireNoConflict(goal, plan, target.base);
+  if (!tip) {
+    const series = await seriesFor(
+      team,
+      goal,
+      plan,
+      team.settings.config.landMethod === 'squash' ? 'squash' : 'rebase',
+      message,
+    );
+    requireSomething(goal, plan, series);
+    if (series.steps.length === 0)
+      throw new Refusal('already-pushed', `${target.base} already has the work of ${goal.id}.`);
+    return { plan, series, others: null };
+  }
+  // Keep any commits that other people have pushed to the branch since our last push.
+  const noted = await resolveCommit(project, pushedRef(team, goal));
+  const own = noted
+    ? (await holds(project, tip, `${noted}^`)) && noted
+    : await mergeBase(project, tip, goal.commit ?? tip);
+  const others = { from: own || tip, to: tip };
+  const { tree, conflicts } = await applyChange(project, { ...others, onto: plan.tree });
+  if (conflicts.length > 0)
+    throw new Refusal(
+      'conflict',
+      `Others have pushed to ${target.branch}, and ${goal.id} conflicts with that in ${nameFiles(conflicts)}.`,
+    );
+  const isSame = !isBehind && tree === (await treeOfCommit(project, tip));
+  const steps = isSame ? [] : [{ tree, message: await screenText(team, message ?? commitMessage(goal)) }];
+  return { plan, series: { head: tip, steps, ...(isBehind && { merge: { parent: start } }) }, others };
+}
+
+/** Stores the goal's own part of what was pushed under a ref, so that the next push can tell what others added. */
+async function notePush(team: Team, goal: Task, { others }: Pull, commit: string): Promise<void> {
+  const project = team.callersCheckout();
+  const { tree } = await applyChange(project, { from: others?.to ?? commit, to: others?.from ?? commit, onto: commit });
+  const own = await commitTree(project, tree, [commit], `What ${goal.id} pushed`);
+  await git(project, ['update-ref', pushedRef(team, goal), own]);
+}
+
+function pushedRef(team: Team, goal: Task): string {
+  return `refs/nexus/pushed/${team.project.teamId}/${goal.id}`;
+}
+
+/** The commit to base the pull request on: the base branch, without unpushed commits that the goal does not need. */
+async function startOf(team: Team, goal: Task, origin: Origin, { remote, base }: PushTarget): Promise<string> {
+  const project = team.callersCheckout();
+  const [own, theirs] = await Promise.all(
+    [`refs/heads/${base}`, `refs/remotes/${remote}/${base}`].map((ref) => resolveCommit(project, ref)),
+  );
+  if (!own || !theirs) {
+    const only = own ?? theirs;
+    if (only) return only;
+    throw new Refusal(
+      'branch-gone',
+      `${goal.id} began on ${base}, which no longer exists, so a pull request has no base. Use \`land\`, and push the result yourself.`,
+    );
+  }
+  // Use the commit that the goal was dispatched from, since an amendment moves the goal onto commits it does not need.
+  let needed = (await dispatchedFrom(team, goal.id)) ?? origin.commit;
+  for (const { goal: source } of await sourcesOf(team, goal))
+    if (source.landed && (await holds(project, source.landed, needed))) needed = source.landed;
+  const shared = (await mergeBase(project, own, theirs)) ?? theirs;
+  return (await holds(project, own, needed)) && !(await holds(project, shared, needed)) ? needed : shared;
+}
+
+async function dispatchedFrom(team: Team, id: string): Promise<string | undefined> {
+  for await (const entry of team.journal.read([`"id":"${id}"`]))
+    if (entry.type === 'task.created' && entry.record.id === id) return entry.record.origin?.commit;
+  return undefined;
+}
+
+/** Fetches the remote branch and returns its tip, or null if the remote has no such branch. */
+async function fetchTip(team: Team, { remote, branch }: PushTarget): Promise<string | null> {
+  const project = team.callersCheckout();
+  const url = await git(project, ['remote', 'get-url', '--push', '--', remote]);
+  const listed = await tryGit(project, ['ls-remote', '--', url, `refs/heads/${branch}`], { asOperator: true });
+  if (listed.code !== 0)
+    throw new Refusal(
+      'remote-unreachable',
+      `git could not reach ${remote}. Fix this, and try again:\n${listed.stderr}`,
+    );
+  const tip = /^\w+/.exec(listed.stdout.toString())?.[0];
+  if (!tip) return null;
+  if (!(await resolveCommit(project, tip))) {
+    const options = ['-q', '--no-tags', '--no-write-fetch-head', '--recurse-submodules=no'];
+    await git(project, ['fetch', ...options, '--', url, `refs/heads/${branch}`], { asOperator: true });
+  }
+  return tip;
 }

@@ -7,16 +7,16 @@ import { DAY_MS } from '../../../protocol/when.ts';
 import { careerOf } from '../../trust/rules/standings.ts';
 import { type Gap, WATCH_SCORE, WEIGHTS } from '../records.ts';
 
-/** One task, verdict or mention is an anecdote, so a signal is full only from this many. */
+/** A signal reaches its full value only with this many tasks, verdicts or mentions, since one alone proves little. */
 const ENOUGH = 3;
 
-/** How long a scout's view stands, and how long a domain rests after a hire that came to nothing. */
-export const STANDS_DAYS = 30;
+/** How long a scout's estimate stays valid, and how long after a failed hire the team waits before trying again. */
+export const VALID_DAYS = 30;
 
 type Rules = Pick<Context, 'roles' | 'benched' | 'routing'>;
 
-/** The roles that have the domain, or review its files. One in quarantine or on trial still fills the place. */
-export function coverOf(state: State, rules: Rules, domain: string): Context['roles'] {
+/** The roles that list the domain or review its files. A role in quarantine or on trial still counts. */
+export function rolesCovering(state: State, rules: Rules, domain: string): Context['roles'] {
   const sample = extensionsOf(domain).map((extension) => `src/sample.${extension}`)[0];
   return everyRole(rules).filter(({ name, domains = [] }) => {
     if (['retired', 'deprecated'].includes(careerOf(state, name).stage ?? '')) return false;
@@ -25,15 +25,15 @@ export function coverOf(state: State, rules: Rules, domain: string): Context['ro
   });
 }
 
-/** The languages that no role covers, worst first. `shares` is each language's part of the repository. */
+/** Scores the languages that no role covers, highest first. `shares` is each language's share of the repository. */
 export function scoreGaps(state: State, rules: Rules, shares: Record<string, number>): Gap[] {
   return Object.entries(shares)
-    .filter(([domain]) => coverOf(state, rules, domain).length === 0)
+    .filter(([domain]) => rolesCovering(state, rules, domain).length === 0)
     .map(([domain, share]) => gapIn(state, domain, share))
     .sort((a, b) => b.score - a.score || a.domain.localeCompare(b.domain));
 }
 
-/** The repository's languages, as they are after a goal. */
+/** Updates the gap scores from the repository's language shares, and tells the operator of newly watched gaps. */
 export function surveyed(change: Change, { shares }: { shares: Record<string, number> }): void {
   const before = change.state.hiring.gaps;
   const gaps = scoreGaps(change.state, change.context, shares);
@@ -44,7 +44,7 @@ export function surveyed(change: Change, { shares }: { shares: Record<string, nu
       tell(
         change,
         OPERATOR,
-        `No role covers ${domain}, and that gap is now on the watch list, at ${score.toFixed(2)}. \`hiring\` shows why, and \`hire ${domain}\` does not wait.`,
+        `No role covers ${domain}, and that gap is now on the watch list, at ${score.toFixed(2)}. \`hiring\` shows why, and \`hire ${domain}\` starts a hire now.`,
       );
 }
 
@@ -52,13 +52,13 @@ export function isWatched({ score }: Gap): boolean {
   return score >= WATCH_SCORE;
 }
 
-/** Time is counted to the last goal's end, so that nothing lapses, and nothing starts, in a team that is idle. */
-export function stillStands({ hiring }: State, since: number): boolean {
-  return hiring.goalEndedAt - since < STANDS_DAYS * DAY_MS;
+/** Whether `since` is recent. Age is measured to the end of the last goal, so nothing expires in an idle team. */
+export function isRecent({ hiring }: State, since: number): boolean {
+  return hiring.goalEndedAt - since < VALID_DAYS * DAY_MS;
 }
 
 export function scoutingOf(state: State, domain: string): State['hiring']['scoutings'][number] | undefined {
-  return state.hiring.scoutings.find((each) => each.domain === domain && stillStands(state, each.at));
+  return state.hiring.scoutings.find((each) => each.domain === domain && isRecent(state, each.at));
 }
 
 function gapIn(state: State, domain: string, share: number): Gap {
@@ -82,7 +82,7 @@ function gapIn(state: State, domain: string, share: number): Gap {
   return { domain, score: rounded(score), signals };
 }
 
-/** To the two decimals that are shown, so that a score which reads 0.70 has reached it. */
+/** Rounds to the two decimals that are displayed, so that a score shown as 0.70 has reached a threshold of 0.70. */
 export function rounded(value: number): number {
   return Math.round(value * 100) / 100;
 }

@@ -7,27 +7,32 @@ import {
   hasOutside,
   hasRoom,
   markCopies,
+  openDecision,
   openTaskOf,
   paragraphs,
   quoted,
   startReader,
   tell,
+  withdraw,
 } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { State } from '../../../protocol/state.ts';
 import type { Duty, Task } from '../../../protocol/task.ts';
-import { CHALLENGER } from '../../debate/records/challenge.ts';
-import { CONTRACT_TRIES, COSIGN, DRAFT, type Draft, type Hire, TREND } from '../records.ts';
-import { coverOf } from './gaps.ts';
+import { headline } from '../../../protocol/text.ts';
+import { CHALLENGER } from '../../debate/records.ts';
+import { enrol } from '../../trust/rules/candidates.ts';
+import { CONTRACT_TRIES, COSIGN, DRAFT, type Hire, type RoleDraft, TREND } from '../records.ts';
+import { rolesCovering } from './gaps.ts';
+import { filesText } from './texts.ts';
 
 export const RECRUITER = 'recruiter';
 export const SENTINEL = 'session-sentinel';
 
-type Opening = Pick<Hire, 'domain' | 'access' | 'asked' | 'grounds'>;
+type HireOrder = Pick<Hire, 'domain' | 'access' | 'asked' | 'grounds'>;
 
-/** The operator's word needs no score and no co-signature. It also takes over a hire that the team began. */
+/** Starts a hire for the operator, which needs no score or co-signature, or takes over a hire that the team began. */
 export function hire(change: Change, { domain, access, brief }: Input<'hire'>): string {
   const { state, context } = change;
   const grounds = paragraphs(`The operator asked for a role in ${domain}.`, brief);
@@ -36,9 +41,9 @@ export function hire(change: Change, { domain, access, brief }: Input<'hire'>): 
   if (open && (open.asked || isTooLate))
     throw new Refusal(
       'hire-open',
-      `${open.id} is hiring for ${domain} already. \`hiring ${open.id}\` shows where it stands.`,
+      `${open.id} is hiring for ${domain} already. \`hiring ${open.id}\` shows the progress.`,
     );
-  const cover = coverOf(state, context, domain).filter((role) => role.access === (access ?? role.access));
+  const cover = rolesCovering(state, context, domain).filter((role) => role.access === (access ?? role.access));
   if (cover.length > 0)
     throw new Refusal(
       'domain-covered',
@@ -52,13 +57,13 @@ export function hire(change: Change, { domain, access, brief }: Input<'hire'>): 
     );
   if (!open) return openHire(change, { domain, access: access ?? null, asked: true, grounds });
   move(change, open, { asked: true, access: access ?? null, grounds: paragraphs(grounds, open.grounds) });
-  // Its task begins again: it has not heard their words, and the budget for unasked work may hold it.
+  // Restart the current task: its agent has not seen the operator's brief, and the unasked-work budget may block it.
   move(change, open, { phase: open.phase === 'co-signature' ? 'research' : open.phase, task: null });
   if (open.task) endTask(change, open.task, { state: 'cancelled', result: 'The operator asked for the hire.' });
   return open.id;
 }
 
-export function openHire(change: Change, opening: Opening): string {
+export function openHire(change: Change, opening: HireOrder): string {
   const id = `hr${change.state.hiring.lastHire + 1}`;
   const phase = opening.asked ? 'research' : 'co-signature';
   const blank = { task: null, cosigned: null, research: '', draft: null, tries: 0, revisions: 0, objections: '' };
@@ -74,8 +79,8 @@ export function cosign(change: Change, { verdict, reason }: Input<'cosign'>): st
   return hire.id;
 }
 
-/** The contracts' word on a recruiter's draft. Gives what is wrong with it, if anything. */
-export function drafted(change: Change, input: { draft: Draft } | { breaches: string }): string | null {
+/** Records whether a recruiter's draft passed the contracts. Returns what is wrong with the draft, or null. */
+export function drafted(change: Change, input: { draft: RoleDraft } | { breaches: string }): string | null {
   const hire = hireOfCaller(change.state, change.context.caller);
   const isCopied = 'draft' in input && input.draft.files.some(({ text }) => hasOutside(markCopies(change.state, text)));
   if ('draft' in input && !isCopied) {
@@ -86,12 +91,12 @@ export function drafted(change: Change, input: { draft: Draft } | { breaches: st
   const tries = hire.tries + 1;
   move(change, hire, { phase: 'contracts', tries });
   if (tries < CONTRACT_TRIES) return `${breaches} That was try ${tries} of ${CONTRACT_TRIES}.`;
-  const result = `The contracts refused its draft ${CONTRACT_TRIES} times. ${breaches}`;
+  const result = `The draft failed the contracts ${CONTRACT_TRIES} times. ${breaches}`;
   endTask(change, hire.task ?? '', { state: 'failed', result });
   return result;
 }
 
-/** The hire that the caller's duty is for. A task that is revived after its hire has moved on has none. */
+/** The hire that the calling agent works on. Refuses if the agent was revived after the hire had moved on. */
 export function hireOfCaller(state: State, caller: string): Hire {
   const own = openTaskOf(state, agentNamed(state, caller));
   const hire = state.hiring.hires.find(({ task }) => task === own?.id);
@@ -99,7 +104,7 @@ export function hireOfCaller(state: State, caller: string): Hire {
   return hire;
 }
 
-/** The syscall that a duty in hiring has yet to make. Until it has, it cannot close. */
+/** The syscall that a hiring duty must still make before it can close, or null. */
 export function owedInHiring({ hiring }: State, { id, duty }: Task): string | null {
   if (duty?.kind === TREND)
     return hiring.scoutings.some(({ task, value }) => task === id && value === null) ? TREND : null;
@@ -112,14 +117,13 @@ export function move(change: Change, { id }: Hire, fields: Partial<Hire>): void 
   change.emit({ type: 'hire.moved', id, fields });
 }
 
-/** Ends a hire that has come to nothing. */
 export function abandon(change: Change, hire: Hire, note: string): void {
   move(change, hire, { task: null, note, endedAt: change.context.at });
-  const wayOn = `\`hiring ${hire.id}\` shows it, and \`hire ${hire.domain}\` starts another.`;
-  tell(change, OPERATOR, `The hire for ${hire.domain} has ended in its ${hire.phase}. ${note}\n\n${wayOn}`);
+  const remedy = `\`hiring ${hire.id}\` shows it, and \`hire ${hire.domain}\` starts another.`;
+  tell(change, OPERATOR, `The hire for ${hire.domain} ended in the ${hire.phase} phase. ${note}\n\n${remedy}`);
 }
 
-/** Whatever its role's access, an agent in hiring only reads: a role reaches the project by registration alone. */
+/** Hiring agents always run read-only, so that registration is the only way for a new role to reach the project. */
 export function startInHiring(change: Change, name: string, text: string, duty: Duty): string {
   return startReader(change, name, { text, duty, priority: duty.asked ? 0 : -1 });
 }
@@ -127,4 +131,72 @@ export function startInHiring(change: Change, name: string, text: string, duty: 
 export function whyWait(state: State): string | null {
   if (state.down) return 'the team is down';
   return hasRoom(state) ? null : 'the team is full';
+}
+
+/** Asks the operator to accept a draft, showing the full text of every file that would be written. */
+export function offer(change: Change, hire: Hire, remark: string): void {
+  const { id, domain, draft, grounds, objections } = hire;
+  if (!draft) return;
+  move(change, hire, { phase: 'registration', accepted: false });
+  openDecision(change, {
+    subject: { type: 'hire', id },
+    agent: null,
+    text: `Hire ${draft.role} for ${domain}? ${remark} "yes" writes the files below and starts its trial.`,
+    detail: paragraphs(
+      filesText(draft),
+      `## Its trial\n${draft.trial}`,
+      `## Why\n${grounds}`,
+      `## Its challenge\n${objections}`,
+    ),
+  });
+}
+
+/**
+ * Applies the operator's answer. Accepting makes the role a candidate in the same command, before any file exists. The
+ * runner then writes the files, retrying after a crash, until it reports back with `registered`.
+ */
+export function hireAnswered(change: Change, id: string, yes: boolean): void {
+  const hire = change.state.hiring.hires.find((each) => each.id === id);
+  if (!hire?.draft) return;
+  if (!yes) {
+    move(change, hire, { note: 'You declined it.', endedAt: change.context.at });
+    return;
+  }
+  move(change, hire, { accepted: true, asked: true, note: '' });
+  enrol(change, { role: hire.draft.role, reason: `The operator accepted ${id}.` });
+}
+
+/** Stops a hire that the operator has not yet accepted. Returns the hire's id. */
+export function stopHire(change: Change, input: { id: string }): string {
+  const hire = change.state.hiring.hires.findLast(
+    ({ id, domain, endedAt }) => endedAt === null && [id, domain].includes(input.id),
+  );
+  if (!hire)
+    throw new Refusal('hire-not-found', `No hire "${headline(input.id, 40)}" is under way. \`hiring\` lists them.`);
+  const { id, task, accepted, draft } = hire;
+  if (accepted)
+    throw new Refusal(
+      'hire-registered',
+      `${id} is registered. \`trust stage ${draft?.role} retired\` retires its role.`,
+    );
+  move(change, hire, { task: null, note: 'You stopped it.', endedAt: change.context.at });
+  withdraw(change, ({ subject }) => subject.type === 'hire' && subject.id === id);
+  if (task) endTask(change, task, { state: 'cancelled', result: `${id} was stopped.` });
+  return id;
+}
+
+export function toRegister({ hiring }: State): Hire[] {
+  return hiring.hires.filter(({ phase, accepted }) => phase === 'registration' && accepted);
+}
+
+/** Records that a new role's files were written. With a `fault` none was kept, and the operator is asked again. */
+export function registered(change: Change, { id, fault }: { id: string; fault: string | null }): void {
+  const hire = toRegister(change.state).find((each) => each.id === id);
+  if (!hire?.draft) return;
+  if (fault === null) {
+    move(change, hire, { phase: 'verification' });
+    return;
+  }
+  change.emit({ type: 'role.struck', role: hire.draft.role });
+  offer(change, hire, `Writing the role's files failed, and none was kept. ${fault}`);
 }

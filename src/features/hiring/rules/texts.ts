@@ -1,6 +1,6 @@
 import { labelled, paragraphs, quoted } from '../../../kernel/index.ts';
 import type { State } from '../../../protocol/state.ts';
-import { CONTRACT_TRIES, type Draft, type Gap, HIRE_SCORE, type Hire, MAX_REVISIONS } from '../records.ts';
+import { CONTRACT_TRIES, type Gap, HIRE_SCORE, type Hire, MAX_REVISIONS, type RoleDraft } from '../records.ts';
 import { scoutingOf } from './gaps.ts';
 
 export function trendText(domain: string): string {
@@ -41,7 +41,7 @@ export function cosignText({ domain, grounds }: Hire): string {
 export function researchText(hire: Hire): string {
   return paragraphs(
     `Research ${hire.domain}, for a new role.`,
-    'Define the job and learn the craft, and draft nothing yet. Your result is all that the drafter will have, so put in it the tasks, the faults with their sources, and what is particular to this project. If a present role would do, `give-up` and name it.',
+    'Define the job and study the field, and draft nothing yet. Your result is all that the drafter will have, so put in it the tasks, the faults with their sources, and what is particular to this project. If an existing role would do, `give-up` and name it.',
     caseText(hire),
   );
 }
@@ -52,7 +52,7 @@ export function draftText(hire: Hire): string {
     draft
       ? `Revise the role for ${domain}: revision ${revisions} of ${MAX_REVISIONS}.`
       : `Draft the role for ${domain}.`,
-    `Hand it in with the \`draft\` syscall, and then close. The supervisor names it, writes its front matter and holds it to the contracts; you have ${CONTRACT_TRIES} tries.\n${labelled(
+    `Submit it with the \`draft\` syscall, and then close. The supervisor names it, writes its front matter and checks it against the contracts; you have ${CONTRACT_TRIES} tries.\n${labelled(
       {
         description: 'What it does, and then "Use it when …".',
         domains: `Up to five words beside ${domain}.`,
@@ -70,16 +70,16 @@ export function draftText(hire: Hire): string {
   );
 }
 
-export function challengeBackground(hire: Hire, { trial, expected }: Draft): string {
+export function challengeBackground(hire: Hire, { trial, expected }: RoleDraft): string {
   return paragraphs(
-    `It is the draft of a role for ${hire.domain}, and is not addressed to you. It has passed the contracts, which check only form. Look for advice that is wrong, unsafe or true of any field, and for a present role that would do. Unless it has survived, its author revises it.`,
+    `It is the draft of a role for ${hire.domain}, and is not addressed to you. It has passed the contracts, which check only form. Look for advice that is wrong, unsafe or true of any field, and for an existing role that would do. Unless it has survived, its author revises it.`,
     caseText(hire),
     `## Its trial\n${quoted(`${trial}\n\nExpected: ${expected}`)}`,
     hire.objections && `## The challenge of the draft before\n${hire.objections}`,
   );
 }
 
-export function filesText({ files }: Draft): string {
+export function filesText({ files }: RoleDraft): string {
   return paragraphs(...files.map(({ path, text }) => `## ${path}\n${text.trimEnd()}`));
 }
 

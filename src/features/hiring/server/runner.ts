@@ -1,14 +1,22 @@
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { stringify } from 'yaml';
 import { describeBase, listFiles } from '../../../git/history.ts';
-import { languageShares } from '../../../protocol/languages.ts';
+import type { Input } from '../../../protocol/commands.ts';
+import { extensionsOf, languageShares } from '../../../protocol/languages.ts';
 import { messageOf, Refusal } from '../../../protocol/refusal.ts';
-import { checkNewcomer } from '../../../roster/contracts.ts';
+import { checkNewcomer, type Roster } from '../../../roster/contracts.ts';
+import { freeName } from '../../../roster/names.ts';
+import { builtInNames } from '../../../roster/roles.ts';
+import { generatedFile } from '../../../roster/specialist.ts';
 import type { Runtime } from '../../../supervisor/runtime.ts';
 import type { Team } from '../../../supervisor/team.ts';
-import type { Draft } from '../records.ts';
-import { toRegister } from '../rules/registration.ts';
-import { removeRecruit, writeRecruit } from './role-files.ts';
+import { hasCode, ifPresent, writeWhole } from '../../../system/files.ts';
+import { insideProject } from '../../../system/inside.ts';
+import type { RoleDraft } from '../records.ts';
+import { toRegister } from '../rules/hires.ts';
 
-/** Gives the function that scores the gaps after each goal, and writes the roles that the operator has accepted. */
+/** Returns the runner that scores the gaps after each goal, and writes the roles that the operator has accepted. */
 export function hiringRunner({ team, jobs }: Runtime): () => void {
   let surveyed = 0;
   return () => {
@@ -18,21 +26,20 @@ export function hiringRunner({ team, jobs }: Runtime): () => void {
     if (goalEndedAt === surveyed) return;
     jobs.start(['survey'], async () => {
       surveyed = goalEndedAt;
-      // The next goal surveys again, so a fault of git's is logged and stops nothing.
+      // A git error is only logged, since the survey runs again after the next goal.
       const shares = await survey(team).catch((error: unknown) => console.error(error));
       if (shares) team.decide('surveyed', { shares });
     });
   };
 }
 
-/** Each language's part of the operator's last commit. */
 export async function survey(team: Team): Promise<Record<string, number>> {
   const { commit } = await describeBase(team.checkout());
   return languageShares(commit ? await listFiles(team.checkout(), commit) : []);
 }
 
-/** Writes every file and reads the role back as a dispatch would, or else leaves none. Gives the fault. */
-function register(team: Team, draft: Draft): string | null {
+/** Writes a role's files and checks that the role loads. On failure, removes them all and returns the error message. */
+function register(team: Team, draft: RoleDraft): string | null {
   const { settings, project } = team;
   try {
     settings.writeForOperator(() => writeRecruit(draft, project.root));
@@ -48,5 +55,62 @@ function register(team: Team, draft: Draft): string | null {
     removeRecruit(draft, project.root);
     team.reloadRoles();
     return messageOf(error);
+  }
+}
+
+/** A new role's files, in the order that they are written. Each is valid even if the later ones are missing. */
+function pathsOf(role: string): [memory: string, role: string, routing: string] {
+  return [
+    `.nexus/agent-memory/roles/${role}/MEMORY.md`,
+    `.nexus/agents/${role}.md`,
+    `.nexus/agent-memory/routing/${role}.yaml`,
+  ];
+}
+
+/** Builds the files for a recruiter's draft, or returns the contracts it breaks. `used` lists reserved role names. */
+export function recruit(
+  { domain, memory, trial, expected, ...written }: Input<'draft'> & { domain: string },
+  { roster, used, projectRoot }: { roster: Roster; used: string[]; projectRoot: string },
+): { draft: RoleDraft } | { breaches: string } {
+  const taken = [...roster.roles.map(({ name }) => name), ...builtInNames(), ...(roster.disabled ?? []), ...used];
+  const wish = `${domain}-${written.access === 'write' ? 'engineer' : 'expert'}`;
+  const isTaken = (name: string): boolean =>
+    taken.includes(name) || pathsOf(name).some((path) => existsSync(join(projectRoot, path)));
+  const role = freeName(wish, [wish], isTaken);
+  const made = generatedFile({ ...written, name: role, domains: [domain, ...written.domains] }, roster);
+  if ('breaches' in made) return made;
+  const [memoryPath, rolePath, routingPath] = pathsOf(role);
+  // Only a reader is made a language's reviewer, since a writer could approve its own edits.
+  const reviewed = written.access === 'read' ? extensionsOf(domain).map((extension) => `**/*.${extension}`) : [];
+  const files = [
+    { path: memoryPath, text: `${memory}\n` },
+    { path: rolePath, text: made.text },
+    ...(reviewed.length > 0 ? [{ path: routingPath, text: stringify({ languages: { [role]: reviewed } }) }] : []),
+  ];
+  return { draft: { role, prompt: made.prompt, files, trial, expected } };
+}
+
+/** Writes a draft's files. It never overwrites a file, and is safe to repeat after a crash. */
+export function writeRecruit({ files }: RoleDraft, projectRoot: string): void {
+  for (const { path, text } of files) {
+    const there = contentOf(insideProject(projectRoot, join(projectRoot, path)));
+    if (there === null) writeWhole(join(projectRoot, path), text);
+    else if (there !== text) throw new Refusal('file-exists', `${path} exists, and is left as it is. Move it away.`);
+  }
+}
+
+/** Removes the files that `writeRecruit` wrote, unless their content differs. */
+export function removeRecruit({ files }: RoleDraft, projectRoot: string): void {
+  for (const { path, text } of files.toReversed())
+    if (contentOf(join(projectRoot, path)) === text) rmSync(join(projectRoot, path));
+}
+
+/** Returns null for a missing file, and an empty string for an unreadable path, which then counts as someone else's. */
+function contentOf(path: string): string | null {
+  try {
+    return ifPresent(() => readFileSync(path, 'utf8'));
+  } catch (error) {
+    if (hasCode(error, 'EISDIR', 'EACCES', 'ELOOP')) return '';
+    throw error;
   }
 }

@@ -1,27 +1,44 @@
-import { type Change, dutyOf, findRole, markCopies, withSendersCaveats } from '../../../kernel/index.ts';
+import {
+  type Change,
+  dutyOf,
+  findRole,
+  hasOutside,
+  markCopies,
+  openDecision,
+  withSendersCaveats,
+} from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { redact } from '../../../protocol/redact.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
-import { headline, plain, visible } from '../../../protocol/text.ts';
+import type { State } from '../../../protocol/state.ts';
+import { count, headline, plain, visible } from '../../../protocol/text.ts';
 import { stampOf } from '../../../protocol/when.ts';
-import { CONSOLIDATE, type MemoryKind } from '../records.ts';
-import { PLAYBOOK_SECTIONS } from './drain-text.ts';
-import { cited } from './signals.ts';
+import { careerOf, firstStage, standings } from '../../trust/rules/standings.ts';
+import {
+  CONSOLIDATE,
+  type EditTrust,
+  EVOLVE,
+  MAX_EDITS,
+  type MemoryKind,
+  MIN_TASKS,
+  type PromptEdit,
+} from '../records.ts';
+import { cited, distinctTasks, PLAYBOOK_SECTIONS, quoteSignal } from './drain.ts';
 
-/** What is to be written. `name` is the role's, or the playbook's. */
-export type Learned = { kind: MemoryKind; name: string | null; text: string; source: string };
+/** A memory entry to be written. `name` is the role's or the playbook's name. */
+type Learned = { kind: MemoryKind; name: string | null; text: string; source: string };
 
 export function remember(change: Change, input: { text: string; as?: MemoryKind }): Learned {
   const { caller } = change.context;
-  const text = keepable(change, withSendersCaveats(change.state, caller, input.text));
+  const text = sanitize(change, withSendersCaveats(change.state, caller, input.text));
   change.emit({ type: 'memory.remembered', agent: caller, text });
   if (caller === OPERATOR) return { kind: input.as ?? 'correction', name: null, text, source: dated(change, caller) };
   const { role, task } = change.agent(caller);
   return { kind: 'error', name: null, text, source: dated(change, `${role}${task ? ` in ${task}` : ''}, unverified`) };
 }
 
-/** Only what rests on work that passed its check counts among the lessons. The rest joins the error log. */
+/** Prepares a drain's lesson. A general lesson from work that did not pass its check goes to the error log instead. */
 export function lesson(change: Change, input: Input<'lesson'>): Learned {
   const signals = cited(change.state, dutyOf(change, CONSOLIDATE), input.signals);
   const { role, playbook } = input;
@@ -32,7 +49,7 @@ export function lesson(change: Change, input: Input<'lesson'>): Learned {
       'role-not-found',
       `There is no role named "${headline(role, 40)}". Leave role out for a lesson that any may need.`,
     );
-  const text = keepable(change, input.text);
+  const text = sanitize(change, input.text);
   const missing = PLAYBOOK_SECTIONS.filter((title) => !new RegExp(`^[#* ]*${title}\\b`, 'im').test(text));
   if (playbook && missing.length > 0)
     throw new Refusal('incomplete-playbook', `A playbook needs the headings ${missing.join(', ')} too.`);
@@ -47,14 +64,68 @@ export function lesson(change: Change, input: Input<'lesson'>): Learned {
   };
 }
 
-/** Nothing in it may be hidden from the operator who reads it, and what it copies from outside stays marked. */
-export function keepable({ state, context }: Pick<Change, 'state' | 'context'>, text: string): string {
+/** Cleans text for storage: redacts secrets, exposes hidden characters and comments, and marks copied outside text. */
+export function sanitize({ state, context }: Pick<Change, 'state' | 'context'>, text: string): string {
   const shown = visible(redact(plain(text))).replaceAll('<!--', '<! --');
-  if (!shown.trim())
-    throw new Refusal('empty-text', 'That holds nothing but control characters. Give it as plain text.');
+  if (!shown.trim()) throw new Refusal('empty-text', 'The text contains only control characters. Give plain text.');
   return (context.caller === OPERATOR ? shown : markCopies(state, shown)).trim();
 }
 
 function dated({ context }: Change, who: string): string {
   return `${who}, ${stampOf(context.at)}`;
+}
+
+/** Asks the operator to approve a prompt edit that has passed the contracts. Returns the edit's id. */
+export function editProposed(change: Change, { diff, ...draft }: Omit<PromptEdit, 'id'> & { diff: string }): string {
+  const { state } = change;
+  const task = dutyOf(change, EVOLVE);
+  if ((state.memory.lastDrain?.edits ?? 0) >= MAX_EDITS)
+    throw new Refusal(
+      'edit-limit',
+      `A drain makes ${MAX_EDITS} edits at most, and you have reached that limit. Close your task.`,
+    );
+  const signals = cited(state, task, draft.signals).filter(({ role }) => role === draft.role);
+  const seen = distinctTasks(signals);
+  if (seen < MIN_TASKS) {
+    throw new Refusal(
+      'too-few-signals',
+      `An edit needs a pattern seen in ${MIN_TASKS} tasks of ${draft.role}, and those signals come from ${count(seen, 'task')} of that role. Cite more, or leave it for a later drain.`,
+    );
+  }
+  if (hasOutside(markCopies(state, draft.new)))
+    throw new Refusal(
+      'outside-text',
+      'That repeats text from outside, which may not enter a prompt. Say it in your own words.',
+    );
+  const edit = { ...draft, id: `pe${state.memory.counters.edit + 1}`, signals: signals.map(({ id }) => id) };
+  change.emit({ type: 'edit.proposed', edit, diff });
+  change.emit({ type: 'signals.released', signals: edit.signals, stage: 'spent' });
+  keepStage(change, edit.role);
+  openDecision(change, {
+    subject: { type: 'edit', edit },
+    agent: null,
+    text: `Edit the prompt of ${edit.role}, whose trust is ${trustOf(state, edit.role).weight.toFixed(2)}? ${edit.id} is based on ${seen} tasks, and passes the contracts. meta-agent says: ${headline(edit.reason, 400)}`,
+    detail: [diff.trimEnd(), ...signals.map(quoteSignal)].join('\n\n'),
+  });
+  return edit.id;
+}
+
+export function editAnswered(change: Change, { id, role }: PromptEdit, yes: boolean): void {
+  change.emit(yes ? { type: 'edit.applied', id, trust: trustOf(change.state, role) } : { type: 'edit.declined', id });
+}
+
+export function editReverted(change: Change, { id, role }: Pick<PromptEdit, 'id' | 'role'>): void {
+  change.emit({ type: 'edit.reverted', id, trust: trustOf(change.state, role) });
+}
+
+export function trustOf(state: State, name: string): EditTrust {
+  const standing = standings(state, [{ name }]).find(({ role }) => role === name);
+  const { weight = 0, confirmed = 0, partial = 0, refuted = 0 } = standing ?? {};
+  return { weight, confirmed, partial, refuted };
+}
+
+/** Keeps a built-in role active. Editing it creates a project role file, which would otherwise start on probation. */
+function keepStage(change: Change, role: string): void {
+  if (careerOf(change.state, role).stage !== null || firstStage(change.context.roles, role) !== 'active') return;
+  change.emit({ type: 'role.staged', role, stage: 'active', pinned: false, reason: 'It is built in.' });
 }

@@ -1,11 +1,21 @@
+import { existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { Refusal } from '../../../protocol/refusal.ts';
+import type { Role } from '../../../protocol/role.ts';
 import { table } from '../../../protocol/table.ts';
 import { headline, visible } from '../../../protocol/text.ts';
+import { checkNewcomer, type Roster } from '../../../roster/contracts.ts';
+import { ownFolder } from '../../../roster/folders.ts';
+import { builtInNames } from '../../../roster/roles.ts';
 import type { Handlers } from '../../../supervisor/commands/handler.ts';
 import type { Team } from '../../../supervisor/team.ts';
+import { readText } from '../../../system/files.ts';
+import { insideProject } from '../../../system/inside.ts';
+import { packagePath } from '../../../system/package.ts';
 import type { EditRow, PromptEdit, Signal } from '../records.ts';
-import { trustOf } from '../rules/edits.ts';
-import { applyEdit, editableRole, revertEdit, vetEdit } from './prompt-edit.ts';
+import { trustOf } from '../rules/learning.ts';
+import { save } from './files.ts';
 
 export const DRAIN_COMMANDS: Handlers<'signals' | 'drain' | 'edit-prompt' | 'edits' | 'edits revert'> = {
   signals({ team }) {
@@ -32,7 +42,10 @@ export const DRAIN_COMMANDS: Handlers<'signals' | 'drain' | 'edit-prompt' | 'edi
     const clean = (text: string): string => team.secrets.forCommitting(text).trim();
     const edit = { role, old: old.trim(), new: clean(written), reason: clean(reason), signals };
     const id = team.decide('editProposed', { ...edit, diff: vetEdit(roster, edit) }, caller);
-    return { data: { id }, text: `${id} passes the contracts, and is with the operator. Do not wait for the answer.` };
+    return {
+      data: { id },
+      text: `${id} passes the contracts, and awaits the operator's approval. Do not wait for the answer.`,
+    };
   },
 
   async edits({ team }, { id }) {
@@ -53,11 +66,10 @@ export const DRAIN_COMMANDS: Handlers<'signals' | 'drain' | 'edit-prompt' | 'edi
     team.reloadRoles();
     const path = team.settings.writeForOperator(() => revertEdit(team.settings.roster, edit, team.project.root));
     team.decide('editReverted', edit, caller);
-    return { data: { id, path }, text: `Reverted ${id}. Agents that run keep their prompt until \`reload\`.` };
+    return { data: { id, path }, text: `Reverted ${id}. Running agents keep their prompt until \`reload\`.` };
   },
 };
 
-/** The operator has said yes. Gives what to tell them. */
 export function acceptEdit(team: Team, edit: PromptEdit): string {
   team.reloadRoles();
   const path = team.settings.writeForOperator(() => applyEdit(team.settings.roster, edit, team.project.root));
@@ -95,4 +107,114 @@ async function allEdits(team: Team): Promise<EditRow[]> {
   return [...rows.values()].map((row) =>
     row.state === 'applied' ? { ...row, after: trustOf(team.state, row.role) } : row,
   );
+}
+
+type Swap = Pick<PromptEdit, 'role' | 'old' | 'new'>;
+type Editable = Role & { path: string };
+
+export function editableRole({ roles }: Roster, name: string): Editable {
+  const role = roles.find((candidate) => candidate.name === name);
+  if (!role?.path)
+    throw new Refusal('role-not-found', `There is no role named "${headline(name, 40)}" with a file to edit.`);
+  if (role.source !== 'built-in' && role.source !== 'project')
+    throw new Refusal(
+      'users-file',
+      `${name} is one of the user's Claude Code files, which are never edited. Say what you would change.`,
+    );
+  return { ...role, path: role.path };
+}
+
+/** Returns the edit as a diff. Refuses an edit that does not match the prompt, or that breaks a contract. */
+export function vetEdit(roster: Roster, edit: Swap): string {
+  const role = editableRole(roster, edit.role);
+  if (isApplied(role.prompt, edit)) throw new Refusal('no-change', `The prompt of ${role.name} says that already.`);
+  const prompt = edited(roster, role, edit);
+  const file = `${role.name}.md`;
+  return createTwoFilesPatch(file, file, `${role.prompt}\n`, `${prompt}\n`, undefined, undefined, {
+    context: 3,
+    headerOptions: FILE_HEADERS_ONLY,
+  });
+}
+
+/** Validates the edit again, since the prompt may have changed, and writes it. Safe to repeat after a crash. */
+export function applyEdit(roster: Roster, edit: Swap, projectRoot: string): string {
+  const role = editableRole(roster, edit.role);
+  return isApplied(role.prompt, edit) ? role.path : writePrompt(role, edited(roster, role, edit), projectRoot);
+}
+
+/** Undoes only this edit, and keeps any other changes to the prompt. */
+export function revertEdit(roster: Roster, edit: Swap, projectRoot: string): string {
+  const role = editableRole(roster, edit.role);
+  if (edit.old ? !isApplied(role.prompt, edit) && role.prompt.includes(edit.old) : role.source === 'built-in')
+    return role.path;
+  const written = edit.old ? edit.new : `\n\n${edit.new}`;
+  if (occurrences(role.prompt, written) !== 1)
+    throw new Refusal(
+      'prompt-changed',
+      `That part of ${role.path} has changed since. Revert the later edit first, or edit it by hand.`,
+    );
+  return writePrompt(role, replaced(role.prompt, written, edit.old), projectRoot);
+}
+
+function edited(roster: Roster, role: Editable, edit: Swap): string {
+  const found = edit.old ? occurrences(role.prompt, edit.old) : 1;
+  if (found !== 1)
+    throw new Refusal(
+      'text-not-unique',
+      `The text to replace is in the prompt of ${role.name} ${found} times; expected once, exactly as it is there.`,
+    );
+  const prompt = edit.old ? replaced(role.prompt, edit.old, edit.new) : `${role.prompt}\n\n${edit.new}`;
+  if (occurrences(prompt, edit.new) !== 1)
+    throw new Refusal(
+      'text-not-unique',
+      'The new text would be in the prompt twice, so it could not be reverted. Include a neighbouring word.',
+    );
+  // A project's copy of a built-in role must meet the same contracts as the original.
+  const held = { ...role, generated: role.generated || builtInNames().includes(role.name) };
+  const before = checkNewcomer(held, roster);
+  const breaches = checkNewcomer({ ...held, prompt }, roster).filter(
+    ({ contract, problem }) =>
+      !before.some(
+        (old) => old.problem === problem || (old.contract === contract && /^(size|substance)$/.test(contract)),
+      ),
+  );
+  if (breaches.length > 0)
+    throw new Refusal(
+      'breaks-contracts',
+      `The edit breaks the contracts. ${breaches.map(({ problem }) => problem).join(' ')}`,
+    );
+  return prompt;
+}
+
+/** Replaces only the text below the front matter, so that an edit cannot change a role's access or permissions. */
+function writePrompt(role: Editable, prompt: string, projectRoot: string): string {
+  const source = readText(role.path);
+  const start = source.lastIndexOf(role.prompt);
+  if (start === -1)
+    throw new Refusal(
+      'prompt-changed',
+      `${role.path} holds control characters, or has just changed. Fix the file, and try again.`,
+    );
+  const text = source.slice(0, start) + prompt + source.slice(start + role.prompt.length);
+  const path =
+    role.source === 'built-in'
+      ? insideProject(projectRoot, join(ownFolder(projectRoot), `${role.name}.md`))
+      : role.path;
+  if (path !== role.path && existsSync(path)) throw new Refusal('name-taken', `${path} holds another role. Rename it.`);
+  // Delete a copy that equals the built-in role, since it would only hide future upgrades of that role.
+  if (builtInNames().includes(role.name) && text === readText(packagePath('agents', `${role.name}.md`))) rmSync(path);
+  else save(path, text);
+  return path;
+}
+
+function isApplied(prompt: string, edit: Swap): boolean {
+  return prompt.includes(edit.new) && (edit.new.includes(edit.old) || !prompt.includes(edit.old));
+}
+
+function occurrences(text: string, part: string): number {
+  return text.split(part).length - 1;
+}
+
+function replaced(text: string, old: string, replacement: string): string {
+  return text.split(old).join(replacement);
 }

@@ -12,20 +12,20 @@ import { OPERATOR } from '../../../protocol/agent.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import { isOpen } from '../../../protocol/task.ts';
 import { headline } from '../../../protocol/text.ts';
-import type { Challenge } from '../../debate/records/challenge.ts';
+import type { Challenge } from '../../debate/records.ts';
 import { challengeObstacle, startChallenge } from '../../debate/rules/challenges.ts';
-import { TRIAL } from '../records/trust.ts';
+import { TRIAL } from '../records.ts';
 import { careerOf } from './standings.ts';
 
-/** What the challenge of a candidate is said to attack. Its `ref` is the role. */
+/** The value of `what` in the challenge of a candidate role. The challenge's `ref` is the role. */
 const CANDIDACY = 'candidacy';
 
-/** Makes a role a candidate. Do it before its file is written, so that it is never open to other work. */
+/** Makes a role a candidate. Call this before its file is written, so that it is never available for ordinary work. */
 export function enrol(change: Change, { role, reason }: { role: string; reason: string }): void {
   change.emit({ type: 'role.staged', role, stage: 'candidate', pinned: false, reason });
 }
 
-/** The only work that a candidate gets. Gives the task's id. */
+/** Starts a trial task, the only kind of work that a candidate role gets. Returns the task's id. */
 export function startTrial(
   change: Change,
   { role, ...order }: { role: string } & Pick<Order, 'text' | 'origin' | 'dispatcher'>,
@@ -37,8 +37,8 @@ export function startTrial(
 }
 
 /**
- * Puts a candidate before a challenger. `breaches` is what the contracts say of its file, and `expected` what its trial
- * should have found. Gives the task's id.
+ * Starts the challenge of a candidate role, and returns the task's id. `breaches` lists the contracts that the role's
+ * file breaks, and `expected` is the right answer to its trial.
  */
 export function startVetting(
   change: Change,
@@ -47,7 +47,7 @@ export function startVetting(
   const { state, context } = change;
   candidateNamed(change, role);
   if (breaches.length > 0)
-    throw new Refusal('breaks-contracts', `${role} fails the contracts. Mend its file first. ${breaches.join(' ')}`);
+    throw new Refusal('breaks-contracts', `${role} fails the contracts. Fix its file first. ${breaches.join(' ')}`);
   const duties = state.tasks.filter(({ duty }) => duty?.ref === role);
   const open = duties.find(isOpen);
   if (open)
@@ -59,7 +59,7 @@ export function startVetting(
         `${id}: ${headline(text, 500)}\nIt is ${state}${verification ? `, check ${verification}, at ${commit}` : ''}:\n${quoted(result ?? '')}`,
     );
   const background = paragraphs(
-    `The candidacy is the role's prompt, which is not addressed to you. It has passed the contracts, which check only form. Look for advice that is wrong or unsafe, and for trial results that the code does not bear out. Only if it has survived does ${role} start probation, in which it gets real work.`,
+    `The candidacy is the role's prompt, which is not addressed to you. It has passed the contracts, which check only form. Look for advice that is wrong or unsafe, and for trial results that the code does not support. Only if it has survived does ${role} start probation, in which it gets real work.`,
     `## Its trial tasks\n${trials.join('\n\n') || 'None.'}`,
     expected && `## What its recruiter expected of the trial\n${quoted(expected)}`,
   );
@@ -68,11 +68,11 @@ export function startVetting(
   if (id) return id;
   throw new Refusal(
     'cannot-start',
-    `Nobody can challenge ${role}, as ${challengeObstacle(state, context)}. \`nexus-tui trust stage ${role} probationary\` does without.`,
+    `Nobody can challenge ${role}, as ${challengeObstacle(state, context)}. \`nexus-tui trust stage ${role} probationary\` skips the challenge.`,
   );
 }
 
-/** Acts on a challenge that has just ended, if it was of a role that is still a candidate. */
+/** When a candidate role's challenge ends, starts the role's probation if it survived, and tells the operator. */
 export function admit(change: Change, { id, what, ref: role, attack }: Challenge): void {
   if (what !== CANDIDACY || careerOf(change.state, role).stage !== 'candidate') return;
   if (attack?.outcome === 'survived') {
@@ -81,8 +81,8 @@ export function admit(change: Change, { id, what, ref: role, attack }: Challenge
     return;
   }
   const outcome = attack ? `ended ${attack.outcome}. ${attack.reason}` : 'had no outcome.';
-  const wayOn = `\`trust vet ${role}\` tries again, and \`trust stage ${role} probationary\` admits it anyway.`;
-  tell(change, OPERATOR, `${role} stays a candidate: the challenge ${id} ${outcome}\n\n${wayOn}`);
+  const remedy = `\`trust vet ${role}\` tries again, and \`trust stage ${role} probationary\` admits it anyway.`;
+  tell(change, OPERATOR, `${role} stays a candidate: the challenge ${id} ${outcome}\n\n${remedy}`);
 }
 
 function candidateNamed({ state, context }: Change, name: string): Context['roles'][number] {

@@ -2,25 +2,23 @@ import { closest } from 'fastest-levenshtein';
 import { type Change, type Context, everyRole, rolesFor } from '../../../kernel/index.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
-import type { Standing } from '../../../protocol/standing.ts';
-import { DOUBTED_WEIGHT } from '../../../protocol/standing.ts';
+import { DOUBTED_WEIGHT, type Standing } from '../../../protocol/standing.ts';
 import type { Task } from '../../../protocol/task.ts';
 import { count, headline } from '../../../protocol/text.ts';
-import { NEWCOMER_VERDICTS } from './stages.ts';
-import { careerOf, quantile, standingOf } from './standings.ts';
+import { careerOf, NEWCOMER_VERDICTS, quantile, standingOf } from './standings.ts';
 
-/** A record grows only with work, so without these turns whoever happened to start would lead for good. */
+/** One dispatch in this many may go to a role that is not the leader, or the first to get work would always lead. */
 const EXPLORE_EVERY = 4;
 
-/** A domain may have roles of each access. A writer can also review, but a reader cannot build. */
+/** The order of preference when a dispatch names no access. Writers come first, since they can build and review. */
 const ACCESS_BY_DEFAULT = ['write', 'read', 'plan'];
 
-/** `routed` is how many dispatches by domain it has had. */
-export type Contender = Standing & { routed: number };
+/** `routed` is how many dispatches by domain the role has had. */
+type Contender = Standing & { routed: number };
 
-export type Routed = { domain: string; role: string; why: string };
+type Routed = { domain: string; role: string; why: string };
 
-/** Who gets a domain's dispatch number `turn`, counting from 1. There must be a contender. */
+/** Picks the role for a domain's dispatch number `turn`, counting from 1. `contenders` must not be empty. */
 export function pickRole(contenders: Contender[], turn: number): { chosen: Contender; why: string } {
   const ranked = contenders.toSorted((a, b) => rank(b) - rank(a) || b.lowerBound - a.lowerBound);
   const [leader, ...others] = ranked;
@@ -29,14 +27,16 @@ export function pickRole(contenders: Contender[], turn: number): { chosen: Conte
   if (turn % EXPLORE_EVERY === 0) {
     const [newcomer] = others.filter(({ count }) => count < NEWCOMER_VERDICTS).sort((a, b) => a.routed - b.routed);
     if (newcomer) return { chosen: newcomer, why: `one dispatch in ${EXPLORE_EVERY} goes to a newcomer` };
-    const [hopeful = leader] = ranked.toSorted((a, b) => quantile(b, 0.95) - quantile(a, 0.95));
-    if (hopeful !== leader)
-      return { chosen: hopeful, why: `one dispatch in ${EXPLORE_EVERY} goes to the role that may yet prove best` };
+    const [promising = leader] = ranked.toSorted((a, b) => quantile(b, 0.95) - quantile(a, 0.95));
+    if (promising !== leader)
+      return {
+        chosen: promising,
+        why: `one dispatch in ${EXPLORE_EVERY} goes to the role that could still turn out best`,
+      };
   }
   return { chosen: leader, why: 'it is first by stage and lower bound' };
 }
 
-/** The role for a dispatch that names a domain. */
 function route(change: Change, input: Input<'dispatch'>): Routed | null {
   if (input.domain === undefined) return null;
   const clash = (['role', 'to', 'description'] as const).find((key) => input[key] !== undefined);
@@ -51,11 +51,11 @@ function route(change: Change, input: Input<'dispatch'>): Routed | null {
   const turns = state.routes.find((row) => row.domain === domain)?.turns ?? 0;
   const { chosen, why } = pickRole(contenders, turns + 1);
   const others = contenders.filter((other) => other !== chosen).map(describe);
-  const passed = others.length > 0 ? ` Passed over: ${others.join(', ')}.` : '';
+  const passed = others.length > 0 ? ` Not chosen: ${others.join(', ')}.` : '';
   return { domain, role: chosen.role, why: `For ${domain}, ${describe(chosen)}: ${why}.${passed}` };
 }
 
-/** A built-in role stays active however it does, and must not on that account be put before a better one. */
+/** Ranks by stage, but puts a low-trust role last, since a built-in role stays `active` however badly it does. */
 function rank({ stage, weight }: Standing): number {
   return weight < DOUBTED_WEIGHT ? -1 : ['probationary', 'active', 'trusted'].indexOf(stage);
 }
@@ -89,7 +89,7 @@ function fitting({ state, context }: Change, domain: string, access: string | un
   });
   throw new Refusal(
     'no-role-fits',
-    `No role${wanted ? ` with ${wanted} access` : ''} that you may start is open to ${domain} work. It has ${reasons.join(', ')}. Name another domain, access or role.`,
+    `No role${wanted ? ` with ${wanted} access` : ''} that you may start is available for ${domain}. The domain's roles are ${reasons.join(', ')}. Name another domain, access or role.`,
   );
 }
 

@@ -1,9 +1,26 @@
 import jStat from 'jstat';
-import { derived, type UnavailableRole } from '../../../kernel/index.ts';
-import type { Role } from '../../../protocol/role.ts';
+import {
+  type Change,
+  derived,
+  everyRole,
+  findTask,
+  openDecision,
+  tell,
+  type UnavailableRole,
+  withBench,
+  withdraw,
+} from '../../../kernel/index.ts';
+import { OPERATOR } from '../../../protocol/agent.ts';
+import type { Input } from '../../../protocol/commands.ts';
+import { Refusal } from '../../../protocol/refusal.ts';
+import { BOSS_ROLE, type Role } from '../../../protocol/role.ts';
+import { type Routing, VALIDATOR_ROLE } from '../../../protocol/routing.ts';
 import type { Stage, Standing, Tally } from '../../../protocol/standing.ts';
 import type { State } from '../../../protocol/state.ts';
-import type { Career } from '../records/trust.ts';
+import type { Task } from '../../../protocol/task.ts';
+import { count, headline } from '../../../protocol/text.ts';
+import { CHALLENGER } from '../../debate/records.ts';
+import type { Career } from '../records.ts';
 
 export const NO_VERDICTS: Tally = { confirmed: 0, partial: 0, refuted: 0 };
 
@@ -18,15 +35,15 @@ export const NEW_CAREER: Omit<Career, 'role'> = {
   routed: 0,
 };
 
-/** A smaller move than this would not show in the two decimals of the trust pane. */
+/** A smaller change in weight counts as steady, since it would not show in the trust pane's two decimals. */
 const STEADY = 0.01;
 
 type Listed = Pick<Role, 'name'> & Partial<Pick<Role, 'source'>>;
 
-/** The stages are looked over after every command, and a tally keeps its identity until it changes. */
+/** Cached for each tally object, because stages are evaluated after every command. */
 export const lowerBound = derived((tally: Tally) => quantile(tally, 0.05));
 
-/** A new role starts as if it had five verdicts at 90%, so that one result moves it without deciding it. */
+/** The parameters of a role's Beta distribution. The prior is five verdicts at 90%, so one result cannot dominate. */
 function shape({ confirmed, partial, refuted }: Tally): [number, number] {
   return [4.5 + confirmed + partial / 2, 0.5 + refuted + partial / 2];
 }
@@ -52,7 +69,7 @@ export function careerOf(state: State, role: string): Omit<Career, 'role'> {
   return state.careers.find((row) => row.role === role) ?? NEW_CAREER;
 }
 
-/** The operator wrote or chose any other role, so it is no candidate; but nothing is known of it yet. */
+/** A built-in role starts active. Any other starts on probation: the operator chose it, but it has no record yet. */
 export function firstStage(roles: Listed[], role: string): Stage {
   return roles.some(({ name, source }) => name === role && source === 'built-in') ? 'active' : 'probationary';
 }
@@ -76,7 +93,7 @@ export function standingOf(state: State, roles: Listed[], role: string): Standin
   };
 }
 
-/** The roles in `shown`, and every one that has a verdict, a stage of its own or a quarantine. Best first. */
+/** The standings of the roles in `shown` and of every role with a verdict, a stage or a quarantine, best first. */
 export function standings(state: State, roles: Listed[], shown = roles.map(({ name }) => name)): Standing[] {
   const known = [...state.trust, ...state.careers.filter(({ stage, quarantined }) => stage || quarantined)];
   return [...new Set([...shown, ...known.map(({ role }) => role)])]
@@ -100,7 +117,118 @@ export const unavailableRoles = derived((careers: Career[]): UnavailableRole[] =
         `\`nexus-tui trust release ${role}\` releases it`,
       );
     if (stage !== 'candidate') return [];
-    const remedy = `\`nexus-tui trust trial ${role} TASK\` gives it one`;
+    const remedy = `\`nexus-tui trust trial ${role} TASK\` gives it a trial task`;
     return { role, status: 'is only a candidate', cause: 'is a candidate, and takes only trial tasks', remedy };
   }),
 );
+
+/** A role with fewer verdicts is a newcomer: it cannot leave probation, and routing reserves some work for it. */
+export const NEWCOMER_VERDICTS = 5;
+
+const ACTIVE = { refutedShare: 0.25, weight: 0.8 };
+const TRUSTED_BOUND = 0.8;
+const DEPRECATED = { verdicts: 10, weight: 0.5 };
+
+/** The stage that a role's verdicts earn. Verdicts never move a candidate, a deprecated role or a retired role. */
+export function earnedStage(stage: Stage, tally: Tally): Stage {
+  if (stage === 'active' || stage === 'trusted') return lowerBound(tally) >= TRUSTED_BOUND ? 'trusted' : 'active';
+  const verdicts = countOf(tally);
+  const isProven =
+    verdicts >= NEWCOMER_VERDICTS && tally.refuted / verdicts < ACTIVE.refutedShare && weight(tally) >= ACTIVE.weight;
+  return stage === 'probationary' && isProven ? earnedStage('active', tally) : stage;
+}
+
+export function moveStages(change: Change): void {
+  const roles = everyRole(change.context);
+  for (const tally of change.state.trust) {
+    const { role } = tally;
+    const career = careerOf(change.state, role);
+    const stage = career.stage ?? firstStage(roles, role);
+    const earned = career.pinned ? stage : earnedStage(stage, tally);
+    if (earned !== stage)
+      change.emit({ type: 'role.staged', role, stage: earned, pinned: false, reason: `It has ${recordOf(tally)}.` });
+    const isPoor = countOf(tally) >= DEPRECATED.verdicts && weight(tally) < DEPRECATED.weight;
+    if (isPoor === career.proposed) continue;
+    change.emit({ type: 'role.proposed', role, proposed: isPoor });
+    if (!isPoor) withdrawAbout(change, 'deprecation', role);
+    else if (['probationary', 'active', 'trusted'].includes(earned))
+      openDecision(change, {
+        subject: { type: 'deprecation', role },
+        agent: null,
+        text: `Deprecate ${role}? It has ${recordOf(tally)}. It would then be dispatched only by name.`,
+        detail: `\`nexus-tui trust --role ${role}\` lists the verdicts.`,
+      });
+  }
+  change.context = withBench(change.state, change.context);
+}
+
+/** Sets a role's stage for the operator. `candidate` is not pinned, so that a challenge can still promote the role. */
+export function setStage(change: Change, { role, stage }: Input<'trust stage'>): void {
+  withdrawAbout(change, 'deprecation', role);
+  change.emit({
+    type: 'role.staged',
+    role,
+    stage: stage === 'auto' ? firstStage(everyRole(change.context), role) : stage,
+    pinned: stage !== 'auto' && stage !== 'candidate',
+    reason: stage === 'auto' ? 'The operator let its verdicts set its stage again.' : 'The operator chose it.',
+  });
+}
+
+function recordOf(tally: Tally): string {
+  return `a weight of ${weight(tally).toFixed(2)} and a lower bound of ${lowerBound(tally).toFixed(2)} after ${count(countOf(tally), 'verdict')}`;
+}
+
+const FAILURES_IN_A_ROW = 3;
+
+/** Counts a failed task against its role. A task that is revived and fails again counts only once. */
+export function countFailure(change: Change, { id, role, agent }: Task): void {
+  // A linked team did the work, so the local role is not to blame.
+  if (change.agent(agent).link) return;
+  const before = careerOf(change.state, role);
+  if (before.quarantined || before.failures.includes(id) || before.failures.length >= FAILURES_IN_A_ROW) return;
+  change.emit({ type: 'role.failed', role, task: id });
+  const { failures } = careerOf(change.state, role);
+  if (failures.length < FAILURES_IN_A_ROW) return;
+  const cause = `${role} has failed ${failures.join(', ')} in a row`;
+  const detail = failures
+    .flatMap((failed) => findTask(change.state, failed) ?? [])
+    .map((task) => `${task.id}: ${headline(task.result ?? '', 300)}`)
+    .join('\n');
+  const loss = lossWithout(change.context.routing, role);
+  if (!loss) {
+    change.emit({ type: 'role.quarantined', role, quarantined: true });
+    const remedy = `It gets no work until \`nexus-tui trust release ${role}\`.`;
+    tell(
+      change,
+      OPERATOR,
+      `${role} is in quarantine: it failed ${failures.join(', ')} in a row. ${remedy}\n\n${detail}`,
+    );
+    return;
+  }
+  withdrawAbout(change, 'quarantine', role);
+  const text = `${cause}. Quarantine it? Until you release it, ${loss}.`;
+  openDecision(change, { subject: { type: 'quarantine', role }, agent: null, text, detail });
+}
+
+/** Applies the operator's answer. Both yes and no reset the role's count of failures. */
+export function quarantineAnswered(change: Change, role: string, yes: boolean): void {
+  change.emit({ type: 'role.quarantined', role, quarantined: yes });
+}
+
+export function releaseRole(change: Change, { role }: { role: string }): void {
+  if (!careerOf(change.state, role).quarantined)
+    throw new Refusal('not-quarantined', `${role} is not in quarantine. \`nexus-tui trust\` shows the roles that are.`);
+  change.emit({ type: 'role.quarantined', role, quarantined: false });
+}
+
+/** What the team would lose without this role, or null. The general reviewer can replace a language's reviewer. */
+function lossWithout({ classes, reviewer, auditor }: Routing, role: string): string | null {
+  if (role === BOSS_ROLE) return 'a goal must name another role';
+  const named = Object.values(classes).flatMap(({ required, optional }) => [...required.reviews, ...optional.reviews]);
+  const gates = [...named, reviewer, auditor, VALIDATOR_ROLE, CHALLENGER];
+  return gates.includes(role) ? 'the gate that needs its review will have no reviewer' : null;
+}
+
+function withdrawAbout(change: Change, type: 'deprecation' | 'quarantine', role: string): void {
+  withdraw(change, ({ subject }) => subject.type === type && subject.role === role);
+}

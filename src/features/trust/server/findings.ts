@@ -2,6 +2,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { commitId, fileAt, listFiles } from '../../../git/history.ts';
 import { agentNamed } from '../../../kernel/index.ts';
+import type { Entry } from '../../../protocol/events.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import { table } from '../../../protocol/table.ts';
 import { headline, shortCommit } from '../../../protocol/text.ts';
@@ -10,18 +11,16 @@ import { workspaceOf } from '../../../supervisor/runners/workspace.ts';
 import { keptSnapshot } from '../../../supervisor/screening/hold-back.ts';
 import type { Team } from '../../../supervisor/team.ts';
 import { isWithin, resolveLinks } from '../../../system/files.ts';
-import { type Finding, statusOfFinding } from '../records/finding.ts';
-import { finderTask } from '../rules/findings/file.ts';
-import { findingText } from '../rules/findings/marks.ts';
-import { checkPlace } from '../rules/findings/place.ts';
-import { withLedger } from './verdicts.ts';
+import { type Finding, statusOfFinding } from '../records.ts';
+import { finderTask, findingText, foldFinding, type Judged } from '../rules/findings.ts';
+import { checkPlace } from '../rules/place.ts';
 
-/** The file is searched while every other command waits. */
+/** Larger files are refused, because searching a file blocks every other command. */
 const MAX_FILE_BYTES = 8 * 1024 * 1024;
 
 export const FINDING_COMMANDS: Handlers<'finding' | 'findings' | 'validate'> = {
   async finding({ team }, input, { caller }) {
-    // As a compiler prints it.
+    // Drop a `:line:column` suffix, as compilers print it.
     const file = input.file.replace(/:\d+(?:[:-]\d+)?$/, '');
     const { commit, bytes } = await readPlace(team, caller, file);
     const place = checkPlace(bytes && decode(bytes), { ...input, file });
@@ -31,7 +30,7 @@ export const FINDING_COMMANDS: Handlers<'finding' | 'findings' | 'validate'> = {
     if (filed.misplaced)
       throw new Refusal(
         'finding-refuted',
-        `${filed.id} is refuted${commit ? ` at ${shortCommit(commit)}` : ''}. ${place.fault ?? ''} If that was a slip, file the same claim with the right place, which undoes the verdict. Otherwise leave it out of your result.`,
+        `${filed.id} is refuted${commit ? ` at ${shortCommit(commit)}` : ''}. ${place.fault ?? ''} If that was a mistake, file the same claim with the right location, which undoes the verdict. Otherwise leave it out of your result.`,
       );
     return {
       data: { id: filed.id },
@@ -59,7 +58,7 @@ export const FINDING_COMMANDS: Handlers<'finding' | 'findings' | 'validate'> = {
   },
 };
 
-/** The file as the finder sees it: in the commit that it reads, or in a snapshot of its own work. Null if there is none. */
+/** Reads a file from a reader's commit, or from a snapshot of a writer's work. `bytes` is null if it is missing. */
 async function readPlace(
   team: Team,
   caller: string,
@@ -70,7 +69,7 @@ async function readPlace(
   const worktree = task.origin ? workspaceOf(team, agent) : team.checkout();
   const path = join(worktree.path, file);
   const unchecked = (why: string): Refusal =>
-    new Refusal('not-a-source-file', `${file} ${why}, so nothing is filed. Name the source file that leads there.`);
+    new Refusal('not-a-source-file', `${file} ${why}, so nothing is filed. Name a source file in the project.`);
   const onDisk = existsSync(path) ? statSync(path) : null;
   if (onDisk && (!onDisk.isFile() || onDisk.size > MAX_FILE_BYTES)) throw unchecked('is a folder, or above 8 MB');
   if (!task.origin) {
@@ -81,15 +80,15 @@ async function readPlace(
     ? keptSnapshot(team, worktree, `Snapshot of ${task.id} for a finding`).then((kept) => kept.commit)
     : commitId(worktree, 'HEAD'));
   const bytes = await fileAt(worktree, commit, file);
-  // Neither of these is an invention, so neither is a verdict.
+  // A path in the wrong case, or a file that git ignores, is an honest mistake, so it is refused and not refuted.
   const meant = !bytes && (await listFiles(worktree, commit)).find((each) => each.toLowerCase() === file.toLowerCase());
   if (meant && meant !== file)
-    throw new Refusal('wrong-spelling', `${file} is spelt ${meant}, so nothing is filed. Give that path.`);
+    throw new Refusal('wrong-spelling', `${file} is spelled ${meant}, so nothing is filed. Give that path.`);
   if (!bytes && onDisk) throw unchecked('is not in the commit: git ignores it, or it is in a submodule');
   return { commit, bytes };
 }
 
-/** Source files are not ours to refuse, and one in UTF-16 must not refute a true quote. */
+/** Decodes UTF-8 or UTF-16, so that a true quote from a UTF-16 source file is not refuted. */
 function decode(bytes: Buffer): string {
   const mark = bytes.subarray(0, 2).toString('hex');
   return new TextDecoder({ fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8').decode(bytes);
@@ -115,4 +114,46 @@ function inFull(finding: Finding): string {
     '',
     findingText(finding),
   ].join('\n');
+}
+
+/** Every finding ever filed, and everything that has a verdict. Both lists are oldest first. */
+export type Ledger = { findings: Finding[]; judged: (Judged & { seq: number; at: number })[] };
+
+/**
+ * Calls `use` with the up-to-date ledger, including entries journalled while the disk was being read. A command that
+ * `use` runs therefore cannot miss an earlier verdict, even if several arrive at once.
+ */
+export async function withLedger<Value>(team: Team, use: (ledger: Ledger) => Value): Promise<Value> {
+  const { seq } = team.state;
+  const fresh: Entry[] = [];
+  const dispose = team.entries.add((entry) => fresh.push(entry));
+  const stored: Entry[] = [];
+  try {
+    for await (const entry of team.journal.ofKind('finding.', 'task.judged')) if (entry.seq <= seq) stored.push(entry);
+  } finally {
+    dispose();
+  }
+  return use(ledgerOf([...stored, ...fresh]));
+}
+
+function ledgerOf(entries: Entry[]): Ledger {
+  const findings: Finding[] = [];
+  const judged = new Map<string, Ledger['judged'][number]>();
+  const enter = ({ seq, at }: Entry, row: Judged): void => {
+    const key = JSON.stringify([row.role, row.task, row.id]);
+    judged.delete(key);
+    if (row.ruling) judged.set(key, { ...row, seq, at });
+  };
+  for (const entry of entries) {
+    foldFinding(findings, entry);
+    if (entry.type === 'task.judged' && entry.verdict) {
+      const { task, role, verdict, reason } = entry;
+      enter(entry, { id: task, task, role, repeats: null, ruling: { verdict, by: 'check', reason } });
+    } else if (entry.type === 'finding.judged') {
+      const { id, task, role, ruling, counts } = entry;
+      const repeats = counts ? null : (findings.findLast((finding) => finding.id === id)?.repeats ?? null);
+      enter(entry, { id, task, role, ruling, repeats });
+    }
+  }
+  return { findings, judged: [...judged.values()] };
 }

@@ -1,0 +1,106 @@
+import * as z from 'zod';
+import { event } from '../../protocol/event.ts';
+import { Ruling, Stage, type Standing, Verdict } from '../../protocol/standing.ts';
+
+/** The duty kind of a validator. The duty's `ref` is the task that filed the findings. */
+export const VALIDATE = 'validate';
+
+/** Ordered from the most severe to the least. */
+export const Severity = z.enum(['critical', 'high', 'medium', 'low', 'info']);
+export type Severity = z.infer<typeof Severity>;
+
+export const Finding = z.object({
+  id: z.string(),
+  at: z.number(),
+  task: z.string(),
+  role: z.string(),
+  /** The commit that the finding refers to. Null if agents share the project folder. */
+  commit: z.string().nullable(),
+  claim: z.string(),
+  evidence: z.string(),
+  file: z.string(),
+  line: z.int(),
+  quote: z.string().nullable(),
+  severity: Severity,
+  action: z.string().nullable(),
+  verify: z.string().nullable(),
+  /** The file, line or quoted text that the finding cites does not exist. */
+  misplaced: z.boolean(),
+  /** The id of an earlier finding in which the same role made the same claim. Only that one affects trust. */
+  repeats: z.string().nullable(),
+  /** The finding needs a validator, and has not been assigned one yet. */
+  due: z.boolean(),
+  validator: z.string().nullable(),
+  ruling: Ruling.nullable(),
+});
+export type Finding = z.infer<typeof Finding>;
+
+export const FindingEvent = z.discriminatedUnion('type', [
+  /** If the id already exists, this event replaces a finding whose location was wrong. */
+  event('finding.filed', { task: z.string(), finding: Finding }),
+  /** `validator` is null if no agent is available to validate the findings. */
+  event('finding.referred', { task: z.string(), ids: z.array(z.string()), validator: z.string().nullable() }),
+]);
+
+/** The finding's verdict, or `unvalidated`. It is shown wherever the claim is. */
+export function statusOfFinding({ ruling }: Finding): string {
+  return ruling?.verdict ?? 'unvalidated';
+}
+
+type FindingData = {
+  finding: { id: string };
+  findings: (Finding & { status: string })[];
+  validate: { left: string[] };
+};
+
+/** The duty kind of a candidate role's trial task. The duty's `ref` is the role. */
+export const TRIAL = 'trial';
+
+/** A role's trust record, apart from its tally of verdicts. */
+export const Career = z.object({
+  role: z.string(),
+  /** Null until the role's stage first changes. */
+  stage: Stage.nullable(),
+  /** The operator chose the stage, so verdicts do not change it. */
+  pinned: z.boolean(),
+  /** Deprecation has been proposed. It is not proposed again until the role's weight has recovered. */
+  proposed: z.boolean(),
+  failures: z.array(z.string()),
+  quarantined: z.boolean(),
+  latest: z.array(z.object({ id: z.string(), verdict: Verdict.exclude(['unverifiable']) })),
+  /** How many findings below high severity the role has filed since one was last picked for validation. */
+  unsampled: z.int(),
+  /** How many dispatches by domain went to the role. */
+  routed: z.int(),
+});
+export type Career = z.infer<typeof Career>;
+
+/** How many tasks have been dispatched to a domain, and why the last one's role was chosen. */
+export const Route = z.object({ domain: z.string(), turns: z.int(), why: z.string() });
+
+const role = z.string();
+
+export const TrustEvent = z.discriminatedUnion('type', [
+  event('role.staged', { role, stage: Stage, pinned: z.boolean(), reason: z.string() }),
+  /** Removes the record of a candidate whose role file could not be written. */
+  event('role.struck', { role }),
+  event('role.proposed', { role, proposed: z.boolean() }),
+  /** A task failed, and the failure counts against its role. */
+  event('role.failed', { role, task: z.string() }),
+  event('role.quarantined', { role, quarantined: z.boolean() }),
+  event('task.routed', { task: z.string(), domain: z.string(), role, why: z.string() }),
+]);
+
+/** `id` is a finding's id or, for the verdict of a check, the task's id. */
+export type VerdictRow = Ruling & { seq: number; at: number; id: string; task: string | null };
+
+export type TrustRow = Standing & { challenges: Record<'survived' | 'modified' | 'overturned', number> };
+
+export type TrustData = FindingData & {
+  trust: (TrustRow & { verdicts?: VerdictRow[] })[];
+  'trust verdict': Standing;
+  'trust stage': Standing;
+  'trust release': Standing;
+  'trust trial': { id: string };
+  'trust vet': { id: string };
+};
