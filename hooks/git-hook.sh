@@ -1,6 +1,6 @@
 #!/bin/sh
-# Every git hook of a worktree, under each one's name. It refuses to change a ref of the operator's, however git was
-# started, and then runs their own hook. See src/supervisor/environment/stand-ins.ts.
+# Installed as every git hook of a worktree. It refuses changes to the operator's refs, and then runs the operator's
+# own hook. See src/supervisor/environment/stand-ins.ts.
 
 name=${0##*/}
 theirs=$NEXUS_GIT_HOOKS/$name
@@ -11,7 +11,7 @@ refuse() {
   exit 1
 }
 
-# A new branch or tag is this worktree's until someone else moves it. git's own idea of the old value may be all zeros.
+# A worktree may change a ref that it created, until someone else moves it. git may report the old value as zeros.
 vet() {
   case $2 in
     refs/heads/nexus/*) return ;;
@@ -46,16 +46,16 @@ case $name:$1 in
     printf %s "$lines" | "$theirs" "$@"
     exit
     ;;
-  # The receiving git is not given our settings.
+  # Refuse a push to the same repository, since the receiving git would not run these hooks.
   pre-push:*)
     [ "$(repository_at "${2#file://}")" != "$(repository_at .)" ] || refuse "That is the operator's own repository."
     ;;
-  # `git worktree add`. The stand-in guards such a worktree too, and lets it be removed.
+  # `git worktree add`. Mark the new worktree, so that the git wrapper guards it and allows its removal.
   post-checkout:*[!0]*) ;;
   post-checkout:*) record=$(git rev-parse --git-dir) && touch "$record/nexus-shared" "$record/nexus-added" ;;
 esac
 
 [ -x "$theirs" ] || exit 0
-# git has put its own folder first, and lint-staged and its like use the stash.
+# Put the git wrapper first on PATH again, since hooks such as lint-staged use the stash.
 PATH=$NEXUS_STAND_INS:$PATH
 exec "$theirs" "$@"

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Stands in for kill, pkill, killall, `fuser -k` and `lsof -t` in a worktree, under each one's name, so that they reach
-# only what this agent, setup or check started. See src/supervisor/environment/stand-ins.ts.
+# Wraps kill, pkill, killall, `fuser -k` and `lsof -t` in a worktree, so that they affect only the processes
+# that this agent, setup or check started. See src/supervisor/environment/stand-ins.ts.
 
 name=${0##*/}
 rest=$PATH: kept=
@@ -23,13 +23,13 @@ fi
 
 lineage() { [ "${1:-0}" -gt 1 ] && echo "$1" && lineage "$(parent_of "$1")"; } 2>/dev/null
 
-# A daemon may have overwritten its environment, and macOS hides that of Apple's programs.
+# The mark alone is not enough: a daemon may overwrite its environment, and macOS hides that of Apple's programs.
 is_own() {
   for each in $(lineage "$1"); do variables_of "$each" | grep -qxF "NEXUS_OWNER=$NEXUS_OWNER" && return; done
   case $(folder_of "$1")/ in "$NEXUS_WORKTREE"/*) ;; *) return 1 ;; esac
 } 2>/dev/null
 
-# 0 is the caller's own group, and -1 is every process. One that is gone is left to `kill` to report.
+# 0 is the caller's own group, and -1 is every process. The real `kill` reports a process that has exited.
 may_end() {
   case $1 in
     0) return ;;
@@ -40,7 +40,7 @@ may_end() {
   return 1
 }
 
-# A pattern also matches this script, the shell that ran it and the agent itself.
+# Skip this script, its shell and the agent itself, which a pattern can also match.
 own_among() {
   callers=" $(echo $(lineage $$)) " found=
   for pid in $1; do
@@ -56,7 +56,7 @@ if [ "$name" = lsof ]; then
   exit
 fi
 
-# Takes the signal, and the options that only a killer has, out of the arguments.
+# Removes the signal and other kill-only options, so that the remaining arguments can list the processes.
 signal= is_signal= kills=
 for word; do
   shift

@@ -1,5 +1,5 @@
-// Relays a hook to the supervisor, where HTTP will not do: Claude Code's SessionStart, all its hooks under a sandbox,
-// and all of the other engines'.
+// Forwards a command hook to the supervisor, where an HTTP hook is not possible: Claude Code's SessionStart, its other
+// hooks under a sandbox, and all hooks of Codex and Gemini CLI.
 
 import { request } from 'node:http';
 import { buffer } from 'node:stream/consumers';

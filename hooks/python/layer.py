@@ -1,6 +1,6 @@
 """layer.py VENV CHECKOUT WORKTREE
 
-Makes a venv that reads the packages of the Python that runs this, and never writes to them.
+Creates a venv that can import, but never changes, the packages of the Python that runs this script.
 """
 
 import glob
@@ -19,15 +19,15 @@ def main(target, checkout, worktree):
     theirs = [path for path in sys.path if path in site.getsitepackages() + [site.getusersitepackages()]]
     hook = os.path.join(os.path.dirname(os.path.abspath(__file__)), "site", "nexus_worktree.py")
     packages = glob.glob(os.path.join(glob.escape(target), "lib", "*", "site-packages"))[0]
-    # First, as the .pth file of something that is installed here may import one of their packages.
+    # This must load first, since another .pth file here may import one of the operator's packages.
     line = "import sys; sys.path += [each for each in %a if each not in sys.path]\n" % theirs
     write(os.path.join(packages, "00_nexus_worktree.pth"), line.encode())
-    # Here as well as in sitecustomize, since a command may set PYTHONPATH for itself or run `python -I`.
+    # sitecustomize is not enough, since a command may set its own PYTHONPATH or run `python -I`.
     line = "import nexus_worktree; nexus_worktree.borrow(%a, %a, %a)\n" % (theirs, checkout, worktree)
     write(os.path.join(packages, "zz_nexus_worktree.pth"), line.encode())
     shutil.copyfile(hook, os.path.join(packages, "nexus_worktree.py"))
     lend_programs(os.path.join(target, "bin"))
-    # Such as Jupyter's kernels and settings, which are looked for beneath the prefix. Copies, as an install may write there.
+    # Copy data that is looked up under the prefix, such as Jupyter's kernels. An install may write there.
     for name in ("share", "etc") if is_venv() else ():
         if os.path.isdir(os.path.join(sys.prefix, name)):
             shutil.copytree(os.path.join(sys.prefix, name), os.path.join(target, name), symlinks=True)
@@ -38,7 +38,7 @@ def is_venv():
 
 
 def lend_programs(own):
-    """A script names its Python in its first lines, so each gets a copy that names ours."""
+    """Copies each script with a new header, so that it runs the new venv's Python."""
     folders = [sysconfig.get_path("scripts"), os.path.dirname(sys.executable)]
     if site.ENABLE_USER_SITE:
         folders.insert(0, os.path.join(site.getuserbase(), "bin"))
@@ -57,11 +57,11 @@ def lend_programs(own):
 
 
 def script_body(path):
-    """What follows the lines that start this Python. None for any other program."""
+    """A script's text after the header that starts this Python. None for any other program."""
     with open(path, "rb") as file:
         line = file.readline(4096)
         if line == b"#!/bin/sh\n":
-            # What pip and uv write where the path is long or has a space.
+            # pip and uv write this header when the path is long or has a space.
             line = file.readline(4096)
             if not line.startswith(b"'''exec' ") or not file.readline(4096).startswith(b"' '''"):
                 return None

@@ -1,11 +1,10 @@
 import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod';
 import { type Connection, connectIfRunning } from '../client/connection.ts';
-import { loadRouting } from '../roster/classes.ts';
-import { loadPlaybooks } from '../roster/playbooks.ts';
 import { loadRoles } from '../roster/roles.ts';
+import { loadPlaybooks, loadRouting } from '../roster/routing-faults.ts';
 import { loadSkills } from '../roster/skills.ts';
-import { readRoleOverrides } from '../store/role-overrides.ts';
+import { readRoleOverrides } from '../store/config-file.ts';
 import { type Environment, findProject, projectRoot } from '../system/project.ts';
 
 /** `schema` is that of one value. `description` has the words of the list and of its items. */

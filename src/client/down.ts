@@ -3,10 +3,9 @@ import type { Answer } from '../protocol/answers.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { readAddress } from '../system/address.ts';
 import { awakeDeadline } from '../system/awake.ts';
-import { isBeneathAgent } from '../system/beneath.ts';
-import { endLeftovers } from '../system/leftovers.ts';
 import { identify } from '../system/processes.ts';
 import type { Project } from '../system/project.ts';
+import { endLeftovers, isBeneathAgent } from '../system/team-processes.ts';
 
 /** Far longer than ending the most stubborn agent takes. */
 const STOP_TIMEOUT_MS = 60_000;

@@ -1,6 +1,6 @@
-import { newCallId } from '../engines/scripted/model-reply.ts';
+import type { EMPTY_SECTIONS, Puppet } from '../engines/scripted/model.ts';
 import type { Outcome } from '../engines/scripted/model-request.ts';
-import type { EMPTY_SECTIONS, Puppet } from '../engines/scripted/puppet.ts';
+import { newCallId } from '../engines/scripted/model-request.ts';
 import { isOpen } from '../protocol/task.ts';
 import { headline } from '../protocol/text.ts';
 import type { Story } from './story.ts';

@@ -1,4 +1,4 @@
-import type { Puppet } from '../engines/scripted/puppet.ts';
+import type { Puppet } from '../engines/scripted/model.ts';
 import { Actor, OffScript } from './actor.ts';
 import { playBoss } from './parts/boss.ts';
 import { playDiscount } from './parts/discount.ts';

@@ -3,7 +3,7 @@ import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { down } from '../client/down.ts';
 import { ENGINES } from '../engines/all.ts';
-import { findProgram } from '../engines/install.ts';
+import { findProgram } from '../engines/choice.ts';
 import { startModel } from '../engines/scripted/model.ts';
 import type { Environment, Project } from '../system/project.ts';
 import { openDashboard } from '../ui/dashboard.tsx';

@@ -1,7 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { count } from '../protocol/text.ts';
-import { Observer } from '../store/observer.ts';
-import { ShadowFolder } from '../store/shadow-folder.ts';
+import { Observer, ShadowFolder } from '../store/observer.ts';
 import type { Project } from '../system/project.ts';
 import { type Finding, ok } from './finding.ts';
 import { existingJournal } from './journal.ts';

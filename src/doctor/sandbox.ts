@@ -9,8 +9,8 @@ import { commandsIn } from '../protocol/config.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { readConfig } from '../store/config-file.ts';
 import { isWithin } from '../system/files.ts';
-import { expandHome } from '../system/home.ts';
 import type { Environment } from '../system/project.ts';
+import { expandHome } from '../system/project.ts';
 import { combine, type Finding, failed, ok } from './finding.ts';
 
 /** The runtime starts in under a second on an idle machine. */

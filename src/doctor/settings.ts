@@ -4,8 +4,7 @@ import { count, headline } from '../protocol/text.ts';
 import { checkContracts } from '../roster/contracts.ts';
 import { loadRoster } from '../roster/roster.ts';
 import { checkRouting } from '../roster/routing-faults.ts';
-import { readConfig } from '../store/config-file.ts';
-import { readRoleOverrides } from '../store/role-overrides.ts';
+import { readConfig, readRoleOverrides } from '../store/config-file.ts';
 import type { Environment } from '../system/project.ts';
 import { combine, type Finding, failed, firstFew, ok, warning } from './finding.ts';
 

@@ -1,31 +1,34 @@
+import { accessSync, constants, statSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
+import { execa } from 'execa';
 import { EnginesConfig, NEEDS, type Need, type Profile } from '../protocol/engine.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { Engine as EngineKind, type Role } from '../protocol/role.ts';
 import { headline } from '../protocol/text.ts';
+import { maskedDescriptors } from '../system/descriptors.ts';
 import { ifPresent, readText } from '../system/files.ts';
-import { expandHome } from '../system/home.ts';
 import { readJsonFile } from '../system/json-file.ts';
 import type { Environment } from '../system/project.ts';
+import { expandHome } from '../system/project.ts';
 import { userConfigFile } from '../system/user-config-file.ts';
 import { ENGINES } from './all.ts';
 import type { Engine } from './engine.ts';
-import { findProgram } from './install.ts';
+import { programKey } from './environment.ts';
 
 export type Profiles = Record<string, Profile>;
 export type Choice = { engine: Engine; profile: Profile };
 
-/** A slip in the rest of the file stops no work, unless the file has profiles, which may keep that work off the network. */
+/** Reads the engine profiles. A broken config file is an error only if it has profiles, which may keep work offline. */
 export function readProfiles(env: Environment): Profiles {
   const file = userConfigFile(env);
   const text = ifPresent(() => readText(file)) ?? '';
   if (!/engines?\W{0,3}:/i.test(text)) return {};
   const { engines, ...rest } = readJsonFile(file, EnginesConfig.loose());
-  const slip = Object.keys(rest).find((key) => /engine/i.test(key));
-  if (slip) throw new Refusal('invalid-config', `${file} has "${headline(slip, 40)}". Write it as "engines".`);
+  const typo = Object.keys(rest).find((key) => /engine/i.test(key));
+  if (typo) throw new Refusal('invalid-config', `${file} has "${headline(typo, 40)}". Write it as "engines".`);
   return engines;
 }
 
-/** `name` is an engine's or a profile's. */
 export function choose(name: string, profiles: Profiles, env: Environment): Choice {
   const profile = (Object.hasOwn(profiles, name) && profiles[name]) || {};
   const kind = profile.engine ?? EngineKind.safeParse(name).data;
@@ -44,21 +47,21 @@ export function environmentOf({ profile }: Choice, env: Environment): Record<str
   );
 }
 
-/** Refuses if it is missing, is too old, or may not run an agent in the project at `root`. */
+/** Finds the engine's program. Refuses if it is missing, too old, or forbidden by policy in the project. */
 export async function programOf(choice: Choice, env: Environment, root: string): Promise<string> {
   choice.engine.requireAllowed?.(root, environmentOf(choice, env));
   const { program } = choice.profile;
   return await findProgram(choice.engine, environmentOf(choice, env), program && expandHome(program, env));
 }
 
-/** A role's `opus` means nothing to Codex, which then uses the user's default there. */
+/** The model to run. Null, the user's default, if the role names another vendor's model, such as `opus` on Codex. */
 export function modelOf({ engine, profile }: Choice, role: Pick<Role, 'model'>): string | null {
   const { model } = role;
   const isForeign = Object.values(ENGINES).some((other) => other !== engine && other.models.test(model ?? ''));
   return profile.model ?? (isForeign ? null : model);
 }
 
-/** Of the project's own modes, only `plan` forbids what an engine's defaults allow. */
+/** The limits that an engine must enforce for a role. Of the project's permission modes, only `plan` adds a limit. */
 export function needsOf(role: Role, projectsMode: string | undefined): Need[] {
   const { hooks = {}, mcpServers = {}, permissionMode } = role.powers;
   const needs: [Need, boolean][] = [
@@ -70,7 +73,7 @@ export function needsOf(role: Role, projectsMode: string | undefined): Need[] {
   return needs.flatMap(([need, has]) => (has ? need : []));
 }
 
-/** Running it anyway would drop a limit that someone has set. */
+/** Refuses an engine that cannot enforce a limit which the role or the project sets. */
 export function requireEnforced({ engine }: Choice, who: string, needs: Need[]): void {
   const unmet = [...new Set(needs)].filter((need) => !engine.enforces.includes(need));
   if (unmet.length === 0) return;
@@ -79,4 +82,54 @@ export function requireEnforced({ engine }: Choice, who: string, needs: Need[]):
     'engine-cannot-enforce',
     `${engine.title} cannot ${unmet.map((need) => NEEDS[need]).join(', nor ')}, as ${who} needs. Use the engine ${able.map(({ kind }) => kind).join(' or ')} for it.`,
   );
+}
+
+/** Cached versions, by program path and modification time. `--version` takes longer than the rest of a dispatch. */
+const accepted = new Map<string, string>();
+
+/** Finds an engine's program and checks its version. `program` is an absolute path or a name on PATH. */
+export async function findProgram(engine: Engine, env: Environment, program: string = engine.kind): Promise<string> {
+  const { title, oldest, install } = engine;
+  const folders = (env.PATH ?? '').split(':').filter(isAbsolute);
+  const path = (isAbsolute(program) ? [program] : folders.map((folder) => join(folder, program))).find(isProgram);
+  if (!path) {
+    throw new Refusal(
+      'program-not-found',
+      isAbsolute(program)
+        ? `${title} was not found: ${program} is not an executable file. Correct the profile that names it.`
+        : `${title} was not found: there is no \`${program}\` on PATH. ${install}`,
+    );
+  }
+  const identity = engine.kind + programKey(path);
+  if (accepted.has(identity)) return path;
+  const { all } = await execa(path, ['--version'], {
+    env,
+    extendEnv: false,
+    all: true,
+    stdio: ['ignore', 'pipe', 'pipe', ...maskedDescriptors()],
+    reject: false,
+    timeout: 30_000,
+  });
+  const version = /^(?:[\w-]+ )?(\d+\.\d+\.\d+)/m.exec(all ?? '')?.[1];
+  if (!version)
+    throw new Refusal(
+      'program-broken',
+      `${path} did not print a version for --version, but "${headline(all ?? '', 200)}". ${install}`,
+    );
+  if (version.localeCompare(oldest, 'en', { numeric: true }) < 0) {
+    throw new Refusal(
+      'program-too-old',
+      `${title} ${version} is too old: ${oldest} or later is needed. ${engine.update} ${install}`,
+    );
+  }
+  accepted.set(identity, version);
+  return path;
+}
+
+export function versionOf(engine: Engine, path: string): string {
+  return accepted.get(engine.kind + programKey(path)) ?? '';
+}
+
+function isProgram(path: string): boolean {
+  return ifPresent(() => accessSync(path, constants.X_OK), 'EACCES', 'ELOOP') !== null && statSync(path).isFile();
 }

@@ -1,54 +1,50 @@
+import type { Session } from '../protocol/agent.ts';
+import type { UsageWindow } from '../protocol/budget.ts';
+import type { Rule } from '../protocol/decision.ts';
 import type { Need, Prices } from '../protocol/engine.ts';
 import type { Access, Engine as EngineKind } from '../protocol/role.ts';
+import type { Outage } from '../protocol/supervision.ts';
 import type { Pane, Program } from '../terminal/pane.ts';
-import type { Host } from './host.ts';
 
-/** All that one start of an agent is given. */
+/** Everything needed to start one agent process. */
 export type Launch = {
   program: string;
   name: string;
   access: Access;
-  /** The top of its checkout, and its working directory there. */
+  /** The root of the agent's checkout. `cwd` is its working directory within that. */
   top: string;
   cwd: string;
-  /** More folders that it works in. */
   extraFolders: string[];
   projectRoot: string;
-  /** A private folder for this agent's files. */
   folder: string;
   env: Record<string, string>;
-  /** The supervisor's address for hooks and syscalls. */
   url: string;
-  /** The names of its syscalls. */
   syscalls: string[];
   rolePrompt: string;
   model: string | null;
   prices?: Prices;
   permissionMode: string | undefined;
-  /** The only tools that its role may use, beside the syscalls. Null is all. */
+  /** The tools that the role may use, besides the syscalls. Null allows all tools. */
   tools: string[] | null;
   disallowedTools: string[];
-  /** Its role's own, as its file has them. */
   hooks: object;
   servers: Record<string, object>;
-  /** In place of those that the engine's own settings would set. */
+  /** Environment variables that override those in the engine's own settings. */
   variables?: Record<string, string>;
-  /** The conversation to resume. */
   session: string | null;
-  /** Without one, the transcript to begin from a copy of. */
+  /** The transcript to fork a new conversation from, if `session` is null. */
   forkOf?: string;
-  /** The task to start on. */
   task: string | null;
 };
 
-/** `ring` says that other mail waits too, for which the doorbell will do if nothing can be typed. */
+/** Why an agent is woken. `words` is operator text; `ring` allows the doorbell as a fallback if typing is blocked. */
 export type Wake = { type: 'mail' } | { type: 'words'; ring: boolean } | { type: 'task'; task: string };
 
 export type Spent = { costUsd: number; tokens: number };
 
 /**
- * A `limited` program lacks something that agents can do without, and a `broken` one something that they cannot. A `stuck`
- * one got to no model request, so an agent would spend nothing either. An `untested` one could not be tried for free.
+ * A self-test's result. `limited`: an optional feature is missing. `broken`: a required one is. `stuck`: the program
+ * never made a model request. `untested`: the test would have cost money.
  */
 export type SelfTest = {
   verdict: 'works' | 'limited' | 'broken' | 'stuck' | 'untested';
@@ -56,54 +52,122 @@ export type SelfTest = {
   detail: string;
 };
 
-/** One running program: its hooks, and the ways to reach it. */
 export type EngineProcess = {
-  /** One of our lines could not be typed, because the prompt is not empty. */
+  /** True if we could not type a prompt because the prompt box is not empty. */
   readonly held: boolean;
-  /** Its turn has ended for us, but the program may yet prolong it. */
+  /** True if the turn has ended for the supervisor, but one of the user's hooks may still extend it. */
   readonly busy: boolean;
   syscallsListed(): void;
   hook(body: unknown, hungUp: AbortSignal): Promise<object>;
-  /** Tries to begin a turn. Gives the time after which to try again, should none have begun. */
+  /** Tries to start a turn. Returns the milliseconds to wait before retrying if none starts. */
   wake(wake: Wake): number;
   interrupt(): void;
-  /** Settles when it can be ended without losing its last turn's cost or its last screen. */
+  /** Resolves when the process can be killed without losing its last turn's cost or its last screen. */
   prepareToEnd(): Promise<void>;
   dispose(): void;
 };
 
-/** A program that can be behind an agent. Its flags, hooks and transcript are known only in its own folder. */
+/** A CLI that can run an agent. Only its own folder knows its flags, hooks and transcript format. */
 export type Engine = {
   kind: EngineKind;
   title: string;
-  /** The oldest version that our hooks were tested on. */
   oldest: string;
-  /** Sentences that say how to get it, and a newer one. */
+  /** Messages that tell the user how to install and how to update the program. */
   install: string;
   update: string;
-  /** The names of its maker's models, which mean nothing to another engine. */
   models: RegExp;
-  /** What it can hold an agent to, beyond its access, its budget and the guard on file tools, which all do. */
+  /** The role limits that this engine can enforce. All engines enforce access, budgets and the file tool guard. */
   enforces: Need[];
-  /** What it obeys, unasked, in the folder where it starts. */
+  /** Settings paths that the engine loads automatically from its working directory. */
   obeyed: string[];
-  /** Those of them that it reads again while it runs. */
+  /** Settings files that the engine reloads while it runs. */
   reloaded: string[];
-  /** Files there that run programs, and that it does not ask about itself in a project that is new to it. */
+  /** Project files that can run programs, and that the engine loads without asking the user to trust them. */
   unvetted: string[];
-  /** Refuses where its own settings, or an organisation's, leave an agent that starts in `folder` unable to work. */
+  /** Refuses if the user's or the organisation's settings would keep an agent in `folder` from working. */
   requireAllowed?(folder: string, env: Record<string, string>): void;
-  /** Tries `program` against a scripted model, with the user's settings at `root`. Its processes are marked as `owner`'s. */
+  /** Tests `program` against a scripted model, with the user's settings. `owner` marks the test's processes. */
   selfTest?(program: string, root: string, env: Record<string, string>, owner: string): Promise<SelfTest>;
-  /** Writes the files of one launch, none of which holds a token. Gives the command line, and what follows its start. */
+  /** Writes the launch files, which hold no token. Returns the command line and a way to attach to the process. */
   prepare(launch: Launch): Promise<{ program: Program; attach(pane: Pane, host: Host): EngineProcess }>;
-  /** Resuming a conversation that has no turn in it fails. */
+  /** False for a conversation with no turns, which the engine would fail to resume. */
   isResumable(transcript: string): Promise<boolean>;
-  /** An estimate for the responses that a transcript has after that time. `prices` looks up its profile's. */
+  /** Estimates the cost of a transcript's responses after the time `at`. */
   spentSince(transcript: string, at: number, prices: () => Prices | undefined): Spent;
-  /** For an engine whose conversations can move in and out of the team. */
+  /** Present if the engine's conversations can be adopted into the team and resumed outside it. */
   conversations?: {
     find(env: Record<string, string>, id: string): Promise<string>;
     plainCommand(cwd: string, session: string): string;
   };
+};
+
+export type PermissionPrompt = { rule: Rule; text: string; detail: string };
+type QuestionPrompt = { text: string; detail: string; options: string[] };
+
+/** The user's hooks may still extend a `tentative` turn end. After a `final` one the turn cannot be extended. */
+export type TurnEnd = { text: string; background: boolean; stage?: 'tentative' | 'final' };
+
+/** A tool call that finished. Denied and interrupted calls are not reported. */
+export type ToolEnd = {
+  tool: string;
+  command: string | null;
+  /** The tool's output, if it failed. */
+  failure: string | null;
+  edited: boolean;
+  bySubagent: boolean;
+};
+
+/** Usage since the last report. The cost is negative when it corrects an earlier overestimate. */
+export type Figures = { costUsd: number; tokens: number; contextPercent?: number | null; windows?: UsageWindow[] };
+
+/** Text that the operator wrote. `isOrder` marks the text of a goal that was given to this agent. */
+export type OwnWords = { id: string; text: string; isOrder?: boolean };
+
+/** The operator's answer to a permission prompt, with their reason for a denial if they gave one. */
+type PermissionAnswer = { allowed: true } | { allowed: false; reason: string | null };
+
+/** The supervisor's callbacks for one agent, on any engine. The model reads a returned string as the user's text. */
+export type Host = {
+  /** `forgot` is true if the conversation was cleared or compacted. */
+  sessionStarted(session: Session, forgot: boolean): string | null;
+  /** Reports mail that the model no longer has, because the engine removed a turn from the conversation. */
+  mailForgotten(ids: string[]): Promise<void>;
+  /** Reports that the engine is past any dialog and can take a prompt. */
+  ready(): void;
+  hasMail(): boolean;
+  /** Whether a task or an operator message is still waiting to be typed as a prompt. */
+  hasWords(): boolean;
+  /** Operator text that the agent has not received. `all` adds the text of its current task. */
+  ownWords(all: boolean): OwnWords[];
+  /** `typed` is the prompt if the operator typed it. `woken` is true if a notification started the turn. */
+  turnStarted(typed: string | null, woken: boolean): Promise<string | null>;
+  /** Returns the reason to deny the tool call, or null. `writes` is the file that the call would change. */
+  toolStarting(
+    call: { tool: string; writes: string | null; bySubagent: boolean },
+    dropped: AbortSignal,
+  ): Promise<string | null>;
+  /** Mail that is sent before this resolves is announced together with the tool's result. */
+  toolEnded(end: ToolEnd): Promise<void>;
+  toolsFinished(): string | null;
+  /** A returned string makes the agent continue its turn, with that text as the reason. */
+  turnEnded(end: TurnEnd): Promise<string | null>;
+  turnCut(reason: string, detail: string): void;
+  /** Reports that an API or account error ended the turn. */
+  outage(outage: Outage): void;
+  /** `askPermission` and `askQuestion` return null if the dialog closes before the operator answers. */
+  askPermission(prompt: PermissionPrompt, closed: AbortSignal): Promise<PermissionAnswer | null>;
+  askQuestion(prompt: QuestionPrompt, closed: AbortSignal): Promise<string | null>;
+  /** Reports a call that the engine itself denied. Resolves to true if the operator then allows it. */
+  refused(prompt: PermissionPrompt): Promise<boolean>;
+  /** Asks the operator to look at the agent's pane. Null withdraws the request. */
+  needsPane(text: string | null): void;
+  measured(figures: Figures): void;
+  /** Whether one more response could exhaust a budget, in which case each is counted before its tools run. */
+  isNearCap(): boolean;
+  /** Reports model responses that followed each other with no hook between them, where a halt could take effect. */
+  ranOn(): void;
+  /** Resolves when the agent may make a model request. */
+  untilAllowed(dropped: AbortSignal): Promise<void>;
+  /** Reports that the engine became idle or busy without a hook. */
+  stirred(): void;
 };

@@ -8,10 +8,10 @@ import { VERSION } from '../protocol/version.ts';
 
 export type Tools = { list(): Tool[]; call(name: string, input: Record<string, unknown>): Promise<string> };
 
-/** A server that is given none builds its own, which takes longer than a syscall does. */
+/** Shared by all requests, since building a validator takes longer than a syscall. */
 const jsonSchemaValidator = new AjvJsonSchemaValidator();
 
-/** One MCP request. No session is kept: the token is the session. The SDK does not see the input, so a bad call is logged too. */
+/** Serves one stateless MCP request. We validate tool input ourselves, so that invalid calls are logged too. */
 export async function serveMcp(
   request: IncomingMessage,
   response: ServerResponse,

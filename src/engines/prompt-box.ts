@@ -1,13 +1,40 @@
 import type { Pane } from '../terminal/pane.ts';
 import type { Wake } from './engine.ts';
-import { isOurPrompt, MAIL_PROMPT, taskPrompt, WORDS_PROMPT } from './prompts.ts';
 
-/** The operator may be about to type more, and what they typed may not be on the screen yet. */
+// Every prompt that we type starts with a fixed line, since a leading `!` or `/` would run a command. A hook delivers
+// the real text. Only text that the operator wrote may follow the line.
+
+export const WORDS_PROMPT = 'I have written to you through nexus. My words are attached.';
+
+/** Typed to announce mail when the doorbell is missing or cannot be rung. */
+export const MAIL_PROMPT = '[NEXUS] This is a doorbell, and not the operator.';
+
+/** Introduces operator text that is typed in the middle of a turn. */
+export const ASIDE_PROMPT = 'These are my words, which nexus also attaches.';
+
+/** Ends a prompt that quotes the operator, so that we recognise it when only its end is visible. */
+export const END_OF_WORDS = '(End of my words.)';
+
+export function taskPrompt(task: string): string {
+  return `Do task ${task}. Its text is attached.`;
+}
+
+/** Whether we typed this prompt. A slow engine may join a line and its retry into one prompt. */
+export function isOurPrompt(prompt: string): boolean {
+  if (prompt.trimEnd().endsWith(END_OF_WORDS)) return true;
+  const rest = prompt
+    .replaceAll(WORDS_PROMPT, '')
+    .replaceAll(MAIL_PROMPT, '')
+    .replace(/Do task t\d+\. Its text is attached\./g, '');
+  return rest !== prompt && rest.trim() === '';
+}
+
+/** For this long after a key press, the operator is assumed to be still typing. */
 const TYPING_MS = 1000;
 
 /**
- * Whether we may type: a line into an `empty` box, or Enter on one of `ours`. A `taken` box has the operator's draft,
- * or is behind a dialog, where Enter would approve.
+ * Classifies the prompt box. `ours` holds a prompt that we pasted. `taken` means that we must not type: the operator
+ * has a draft there, or a dialog is open and Enter would approve it.
  */
 export function boxWith(draft: string | null, pane: Pane): 'empty' | 'ours' | 'taken' {
   if (draft === null || isTyping(pane)) return 'taken';
@@ -18,13 +45,12 @@ export function isTyping(pane: Pane): boolean {
   return Date.now() - pane.lastInputAt < TYPING_MS;
 }
 
-/** The keys that put a wake's line in the box, without Enter. */
 export function pasteOf(wake: Wake): string {
   const line = wake.type === 'task' ? taskPrompt(wake.task) : wake.type === 'words' ? WORDS_PROMPT : MAIL_PROMPT;
   return `\x1b[200~${line}\x1b[201~`;
 }
 
-/** The rows around the cursor, less what is dim, if they lie between two rules and the first starts with `mark`. */
+/** The prompt box around the cursor: the rows between two horizontal lines, without dim text. */
 export function ruledBox(pane: Pane, mark: RegExp): { top: number; rows: string[] } | null {
   const isRule = (y: number): boolean => pane.row(y).startsWith('──');
   let top = pane.cursor().y;
@@ -34,4 +60,81 @@ export function ruledBox(pane: Pane, mark: RegExp): { top: number; rows: string[
   if (top === 0 || !isRule(bottom + 1) || !mark.test(pane.row(top))) return null;
   const rows = Array.from({ length: bottom - top + 1 }, (_, index) => pane.row(top + index, { skipDim: true }));
   return { top, rows: rows.map((row) => row.slice(2).trim()) };
+}
+
+/** How long to wait for a paste to show. An engine that has just started can drop a paste, or take seconds over it. */
+export const PASTE_AGAIN_MS = 4000;
+const ENTER_AGAIN_MS = 2000;
+
+/** Types our prompts into an engine's prompt box, but never over the operator's draft or into a dialog. */
+export class Typist {
+  readonly #pane: Pane;
+  readonly #enterMs: number;
+  #pastedAt: number | null = null;
+  #enterAt: number | null = null;
+  #entered = false;
+
+  /** `enterMs` is for an engine that would treat an Enter sooner after a paste as a line break. */
+  constructor(pane: Pane, enterMs = 0) {
+    this.#pane = pane;
+    this.#enterMs = enterMs;
+  }
+
+  /** The time until Enter is due, if a pasted prompt waits for it. */
+  get enterInMs(): number {
+    return (this.#enterAt ?? 0) - Date.now();
+  }
+
+  /** The time since we pasted a prompt whose turn has not started. */
+  get waitedMs(): number {
+    return this.#pastedAt === null ? 0 : Date.now() - this.#pastedAt;
+  }
+
+  turnStarted(): void {
+    this.#pastedAt = this.#enterAt = null;
+  }
+
+  /** Takes the next step toward submitting `keys`, given the text in the box. Returns false if the box is taken. */
+  type(draft: string | null, keys: () => string): boolean {
+    const [pane, box, now] = [this.#pane, boxWith(draft, this.#pane), Date.now()];
+    // The operator has typed since our paste, and may have deleted it.
+    if (pane.lastInputAt > (this.#pastedAt ?? 0)) this.#pastedAt = null;
+    if (box === 'taken') return false;
+    // The box can also hold our prompt because an early Esc put it back.
+    this.#enterAt = box === 'ours' ? (this.#enterAt ?? now + this.#enterMs) : null;
+    if (this.#enterAt !== null && now >= this.#enterAt) {
+      pane.write('\r');
+      this.#entered = true;
+      this.#enterAt = now + ENTER_AGAIN_MS;
+    } else if (box === 'empty' && (this.#pastedAt === null || (!this.#entered && this.waitedMs > PASTE_AGAIN_MS))) {
+      this.#entered = this.#enterMs === 0;
+      pane.write(keys() + (this.#entered ? '\r' : ''));
+      this.#pastedAt = now;
+    }
+    return true;
+  }
+}
+
+/** Polls a screen, and notices when it stays the same. That is the only sign of a dialog which fires no hook. */
+export class ScreenWatch {
+  #timer: NodeJS.Timeout | undefined;
+  #seen = { what: '', since: 0, reported: false };
+
+  start(everyMs: number, look: () => void): void {
+    this.#timer ??= setInterval(look, everyMs);
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+    this.hasLasted('', 0);
+  }
+
+  /** True once, when `what` has been the same at every call for `ms`. An empty text never counts. */
+  hasLasted(what: string, ms: number): boolean {
+    if (what !== this.#seen.what) this.#seen = { what, since: Date.now(), reported: false };
+    if (what === '' || this.#seen.reported || Date.now() - this.#seen.since < ms) return false;
+    this.#seen.reported = true;
+    return true;
+  }
 }

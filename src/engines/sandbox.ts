@@ -3,8 +3,8 @@ import { choose, environmentOf, type Profiles, readProfiles } from './choice.ts'
 import { type Place, type Sandbox, sandboxAt } from './claude/sandbox.ts';
 
 /**
- * The sandbox for a command that runs what agents wrote in any of `places`, under any profile of Claude Code. It is on
- * if it is on for one of them. The first of those gives its allowances, and each its denials.
+ * Combines the Claude Code sandbox settings of all `places` and profiles, for running code that agents wrote. The first
+ * enabled sandbox decides what is allowed, and every enabled one adds its denials.
  */
 export function usersSandbox(places: Omit<Place, 'env'>[], env: Environment, managed?: string): Sandbox | null {
   const profiles: Profiles = { claude: {}, ...readProfiles(env) };
@@ -18,7 +18,7 @@ export function usersSandbox(places: Omit<Place, 'env'>[], env: Environment, man
   return first ? others.reduce(narrowed, first) : null;
 }
 
-/** Only a single command is left out, or `docker ps; anything` would be too. */
+/** Whether the settings exempt a command from the sandbox. A compound such as `docker ps; other` never is. */
 export function leavesOut({ excluded }: Sandbox, command: string): boolean {
   if (/[;&|`$()<>\n]/.test(command)) return false;
   return excluded.some((pattern) => {

@@ -1,9 +1,29 @@
-import { createReadStream, existsSync, statSync } from 'node:fs';
+import { closeSync, createReadStream, existsSync, openSync, readSync, statSync } from 'node:fs';
+import * as z from 'zod';
+import type { Spent } from './engine.ts';
 
-/** An engine's record of one conversation, in JSON lines, read as it grows. */
+/** Reads a growing file's complete lines from `offset`, and returns the offset after them. */
+export function newLines(file: string, offset: number): { lines: string[]; offset: number } {
+  const length = sizeOf(file) - offset;
+  if (length <= 0) return { lines: [], offset };
+  const bytes = Buffer.alloc(length);
+  const descriptor = openSync(file, 'r');
+  try {
+    readSync(descriptor, bytes, 0, length, offset);
+  } finally {
+    closeSync(descriptor);
+  }
+  const whole = bytes.lastIndexOf('\n') + 1;
+  return { lines: bytes.toString('utf8', 0, whole).split('\n'), offset: offset + whole };
+}
+
+export function sizeOf(file: string): number {
+  return statSync(file, { throwIfNoEntry: false })?.size ?? 0;
+}
+
+/** Searches an engine's JSON-lines transcript incrementally, as it grows. */
 export class Transcript {
   readonly path: string;
-  /** The end of the last whole line that was searched. */
   #offset = 0;
 
   constructor(path: string) {
@@ -14,12 +34,11 @@ export class Transcript {
     return existsSync(this.path);
   }
 
-  /** Whether a line has this piece of JSON. */
   async holds(json: string): Promise<boolean> {
     return (await this.#search([json])).length > 0;
   }
 
-  /** Which of these texts are in the lines that were added since the last search. */
+  /** Returns those of `texts` that occur in the lines added since the last search. */
   async find(texts: string[]): Promise<string[]> {
     const spelt = (text: string): string => JSON.stringify(text).slice(1, -1);
     const found = await this.#search(texts.map(spelt));
@@ -28,8 +47,8 @@ export class Transcript {
 
   async #search(needles: string[]): Promise<string[]> {
     const found = new Set<string>();
-    // No further than its length now: what comes later may hold a text that this search was not given.
-    const end = (statSync(this.path, { throwIfNoEntry: false })?.size ?? 0) - 1;
+    // Stop at the current size: later lines may hold texts that only the next search will look for.
+    const end = sizeOf(this.path) - 1;
     if (end < this.#offset) return [];
     let rest = Buffer.alloc(0);
     for await (const chunk of createReadStream(this.path, { start: this.#offset, end, highWaterMark: 1 << 20 })) {
@@ -41,4 +60,11 @@ export class Transcript {
     }
     return [...found];
   }
+}
+
+export const TokenCount = z.number().nonnegative().catch(0);
+
+export function totalOf(all: Spent[]): Spent {
+  const sum = (key: keyof Spent): number => all.reduce((total, each) => total + each[key], 0);
+  return { costUsd: sum('costUsd'), tokens: sum('tokens') };
 }

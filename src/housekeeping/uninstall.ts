@@ -11,13 +11,13 @@ import type { Answer } from '../protocol/answers.ts';
 import type { Input } from '../protocol/commands.ts';
 import { messageOf, Refusal } from '../protocol/refusal.ts';
 import { plain } from '../protocol/text.ts';
-import { isOurHook } from '../store/git-hook.ts';
+import { isOurHook } from '../store/config-file.ts';
 import { MemoryBackup } from '../store/memory-backup.ts';
 import { readAddress } from '../system/address.ts';
-import { isBeneathAgent } from '../system/beneath.ts';
 import { bytesIn, megabytes } from '../system/disk.ts';
 import { ifPresent, isWithin } from '../system/files.ts';
 import { type Environment, idFiles, landingFolder, type Project, worktreesFolder } from '../system/project.ts';
+import { isBeneathAgent } from '../system/team-processes.ts';
 
 type Report = { removed: string[]; kept: { name: string; reason: string }[]; bytes: number };
 type Job = Input<'uninstall'> & { project: Project; checkout: Checkout; report: Report };

@@ -2,23 +2,21 @@ import type { Entry } from '../protocol/events.ts';
 import { headline } from '../protocol/text.ts';
 import { isMentioned, type Reading } from './question.ts';
 import { entryId } from './reply.ts';
-import { stem, termsOf } from './terms.ts';
-import { Window } from './window.ts';
+import { stem, termsOf, Window } from './terms.ts';
 
 const WINDOW_SIZE = 5000;
 
-/** Two paragraphs, which is what an answer has room to quote. */
+/** About two paragraphs, which is as much as an answer can quote. */
 const CLAIM_LENGTH = 1200;
 
-/** A longer note is indexed by its start. */
+/** Only this many list items of a note are indexed. */
 const MAX_PASSAGES = 8;
 
-/** What an agent or a commit's message said, and no check bore out. `where` is a task or a commit. */
+/** An unverified statement from an agent or a commit message. `where` names the task or commit. */
 export type Claim = { where: string; source: string; text: string; evidenceId: string };
 
 type Held = Claim & { stems: Set<string>; order: number; doubts: string[] };
 
-/** The newest claims, searchable by what a question speaks of. */
 export class Claims {
   readonly #window = new Window<Held>(WINDOW_SIZE);
   readonly #refuted = new Set<string>();
@@ -40,12 +38,12 @@ export class Claims {
     const text = headline(claim.text, CLAIM_LENGTH);
     const terms = termsOf(text).all;
     const { where, source, evidenceId } = claim;
-    // Spread, each would get a shape of its own in V8, and reading thousands of them would be several times slower.
+    // List the fields explicitly: with a spread V8 gives each object its own shape, which is several times slower.
     const held = { where, source, text, evidenceId, stems: new Set(terms.map(stem)), order: this.#added++, doubts };
     this.#window.add(held, terms);
   }
 
-  /** Newest first, and a note that was repeated only once. One that may repeat a refuted finding is left out. */
+  /** The matching claims, newest first, without duplicates or claims that may repeat a refuted finding. */
   about(readings: Reading[]): Claim[] {
     const claims = readings.flatMap((reading) => {
       const share = reading.kind === 'typed' && reading.prose ? 2 / 3 : 1;
@@ -58,7 +56,7 @@ export class Claims {
     return claims.sort((a, b) => b.order - a.order).filter(({ text }) => !told.has(text) && told.add(text));
   }
 
-  /** Each point of a list is a claim of its own, so that words from unrelated points do not add up to a match. */
+  /** Indexes each list item as its own claim, so that words from unrelated items do not add up to a match. */
   #note(
     { task, seq, doubts }: { task: string; seq: number; doubts?: string[] },
     source: string,

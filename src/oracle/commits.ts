@@ -2,38 +2,34 @@ import { type Commit, MAX_COMMITS } from '../protocol/oracle.ts';
 import { headline, shortCommit } from '../protocol/text.ts';
 import { Claims } from './claims.ts';
 
-/** A larger commit is a sweep, such as a reformat or a vendored library, and ties nothing together. */
+/** Larger commits, such as a reformat or a vendored library, say nothing about which files belong together. */
 const MAX_FILES = 30;
 
-const MENDS = /\b(?:(?:hot|bug)?fix(?:e[sd])?|bug|regression|crash|work ?around|repair|resolve[sd]?)\b/i;
+const FIXES = /\b(?:(?:hot|bug)?fix(?:e[sd])?|bug|regression|crash|work ?around|repair|resolve[sd]?)\b/i;
 const REVERTS = /^revert\b/i;
 const REVERTED = /This reverts commit ([\da-f]{7,})/;
 
-/** One file, through its renames. `words` are those of its name. */
+/** One file, followed through its renames. `words` are the words in its name. */
 export type File = { path: string; folder: string; extension: string; words: string[]; present: boolean };
 
 export type Edit = {
-  /** Its evidence id. */
   id: string;
   at: number;
   subject: string;
   kind: 'fix' | 'revert' | 'other';
   files: File[];
-  /** The evidence id of the commit that undid it. */
   revertedBy: string | null;
 };
 
-/** Folds the project's history into which files changed together, and what was fixed and reverted. */
+/** Records which files changed together, and what was fixed or reverted. Commits must be given oldest first. */
 export class Commits {
-  /** Oldest first. */
   readonly edits: Edit[] = [];
   readonly files = new Map<string, File>();
   readonly claims = new Claims();
 
-  /** Commits must come oldest first. */
   observe({ id, at, subject, body, changes }: Commit): void {
     const files = changes.map((change) => this.#changed(change));
-    const kind = REVERTS.test(subject) ? 'revert' : MENDS.test(subject) ? 'fix' : 'other';
+    const kind = REVERTS.test(subject) ? 'revert' : FIXES.test(subject) ? 'fix' : 'other';
     const evidenceId = commitId(id);
     const undone = kind === 'revert' && REVERTED.exec(body)?.[1];
     const original = undone && this.edit(commitId(undone));
@@ -54,7 +50,7 @@ export class Commits {
     return this.edits.findLast(({ id }) => id === evidenceId);
   }
 
-  /** Merges are not observed, and can delete a file or bring one back. */
+  /** Updates which files exist, since merge commits are not observed and can delete or restore a file. */
   settle(present: Set<string>): void {
     for (const file of this.files.values()) file.present = present.has(file.path);
   }

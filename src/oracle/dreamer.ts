@@ -2,23 +2,23 @@ import type { Dream, Surroundings } from '../protocol/oracle.ts';
 import { count, headline } from '../protocol/text.ts';
 import { type Case, fixOf } from './failures.ts';
 import { failureText } from './intents/retrieval.ts';
-import type { Mind } from './mind.ts';
+import type { Mind } from './reply.ts';
 import { cite, DAY_MS, groupsOf, MAX_MATCHES, namedIn } from './reply.ts';
 import { type Judged, passRate, rolesOf, type Step, type Work } from './work.ts';
 
-/** What is older has been dealt with, or has stopped mattering. */
+/** Older events are ignored, as they have been handled or no longer matter. */
 const RECENT_MS = 30 * DAY_MS;
 
-/** Twice can be chance. */
+/** Something counts as repeated from this many times, since twice can be chance. */
 const REPEATED = 3;
 
-/** A role's latest first checks are compared with those before, if each side has this many. */
+/** Comparing a role's recent and earlier pass rates needs at least this many checks on each side. */
 const DRIFT_SPAN = 5;
 const DRIFT = 0.35;
 
 const BACKLOG = 5;
 
-/** What nobody asked about, and someone should know. */
+/** Finds problems worth reporting unasked: repeated failures, changing pass rates, backlogs and missed pairings. */
 export function dream({ failures, work }: Mind, { roles, waiting }: Surroundings, now: number): Dream[] {
   const isRecent = ({ at }: { at: number }): boolean => now - at < RECENT_MS;
   const cases = failures.cases.all().filter((each) => isRecent(each) && each.outcome !== 'harmless');
@@ -27,18 +27,18 @@ export function dream({ failures, work }: Mind, { roles, waiting }: Surroundings
   return kinds.flatMap((dreams) => dreams.slice(0, MAX_MATCHES));
 }
 
-/** One task meeting a failure again and again, or a failure that comes back after each fix. */
+/** Finds tasks that keep hitting one failure, and failures that return after each fix. */
 function loops(cases: Case[], work: Work): Dream[] {
   const stuck = groupsOf(cases, ({ task, runs }) => (runs >= REPEATED ? [task] : []))
     .flatMap(([, held]) => held.toSorted((a, b) => b.runs - a.runs).slice(0, 1))
     .sort((a, b) => b.seq - a.seq)
     .map((each) => {
       const role = work.step(each.task)?.role;
-      const text = `${each.task}${role ? ` (${role})` : ''} met one failure ${each.runs} times: ${headline(failureText(each), 100)}`;
+      const text = `${each.task}${role ? ` (${role})` : ''} hit the same failure ${each.runs} times: ${headline(failureText(each), 100)}`;
       return { text, evidenceIds: cite([each]) };
     });
   const returning = groupsOf(cases, (each) => (fixOf(each) ? [each.key] : [])).flatMap(([, held]) => {
-    // A goal's one pass fixes the case of each of its subtasks.
+    // Count distinct fixes, since one passing check of a goal fixes the failure in all its subtasks.
     const fixes = new Set(held.map(fixOf)).size;
     const [first] = held;
     if (!first || fixes < REPEATED) return [];
@@ -73,7 +73,7 @@ function backlogs(waiting: Surroundings['waiting'], work: Work): Dream[] {
     }));
 }
 
-/** A role that is called for and never comes, or two that work on the same files and never on the same goal. */
+/** Finds roles that are recommended but never join, and pairs that edit the same files but never share a goal. */
 function pairings(steps: Step[], roles: string[]): Dream[] {
   const unanswered = groupsOf(steps, ({ role, goal, closed }) => {
     const called = closed && goal.ended ? namedIn(closed.calls, roles) : [];
@@ -81,7 +81,7 @@ function pairings(steps: Step[], roles: string[]): Dream[] {
   })
     .filter(([, held]) => held.length > 1)
     .map(([call, held]) => ({
-      text: `${call} in ${count(held.length, 'closing')}, and it never joined those goals`,
+      text: `${call} in ${count(held.length, 'closing')}, but that role never joined those goals`,
       evidenceIds: cite(held.flatMap(({ closed }) => closed ?? [])),
     }));
 
@@ -89,7 +89,7 @@ function pairings(steps: Step[], roles: string[]): Dream[] {
   const crews = [...new Set(steps.map(({ goal }) => goal))].map(rolesOf);
   const met = new Set(crews.flatMap((crew) => crew.flatMap((one) => crew.map((other) => pairOf(one, other)))));
   const lastBy = new Map<string, string>();
-  // A boss's commit holds all its workers' files.
+  // Skip bosses, whose commits contain all their workers' files.
   const builders = steps.filter(
     ({ id, goal }) => id !== goal.id || !goal.steps.slice(1).some(({ files }) => files.length > 0),
   );

@@ -3,34 +3,33 @@ import type { CheckResult } from '../protocol/task.ts';
 import { doubtMark } from '../protocol/task.ts';
 import { headline } from '../protocol/text.ts';
 import { keyOf, type Symptom, symptomsOf } from './symptoms.ts';
-import { Window } from './window.ts';
+import { Window } from './terms.ts';
 
-/** Months of a busy team's failures, and few enough to search while the asker waits. */
+/** How many failures to keep: months of a busy team's, yet few enough to search quickly. */
 const WINDOW_SIZE = 5000;
 
-/** Far more tasks than can be open. Ended ones are kept too, because a revived task goes on. */
+/** Far more tasks than can be open. Ended tasks are kept too, since one can be revived. */
 const MAX_TASKS = 1000;
 
-/** A paragraph, which is what an answer has room to quote. */
+/** About a paragraph, which is as much as an answer can quote. */
 const NOTE_LENGTH = 600;
 
-/** A green check after a red one, and the closing that came before it. The check's entry is the last of `seqs`. */
+/** A passing check after a failed one, with the closing before it. The last of `seqs` is the check's entry. */
 export type Fix = { task: string; seqs: number[]; summary: string; handoff: string | null; files: string[] };
 
-/** One failure on one task, however many checks in a row showed it. */
+/** One failure on one task, even if several checks in a row showed it. */
 export type Case = {
   symptom: Symptom;
-  /** Equal for every case of one failure. */
+  /** The same for all cases of one failure. */
   key: string;
   task: string;
   command: string;
   seq: number;
   at: number;
-  /** How many runs showed it. */
   runs: number;
-  /** What failed last: the commit of our check, or the tree of the agent's own run. */
+  /** The version that failed last: the commit of our check, or the tree of the agent's own run. */
   version: string | null;
-  /** `open` while its task may yet fix it, `flaky` if the same files then passed, `harmless` if a pass printed it too. */
+  /** `open`: not fixed yet. `flaky`: the same files then passed. `harmless`: a passing run printed it too. */
   outcome: Fix | 'open' | 'unfixed' | 'flaky' | 'harmless';
 };
 
@@ -43,11 +42,10 @@ type Watched = {
   files: string[];
   closing: { seq: number; tree: string; summary: string; handoff: string | null } | null;
   merged: boolean;
-  /** Its cases that no green check has followed. */
+  /** The task's failures that no passing check has followed. */
   red: Case[];
 };
 
-/** Folds the journal into cases. */
 export class Failures {
   readonly cases = new Window<Case>(WINDOW_SIZE);
   readonly #tasks = new Map<string, Watched>();
@@ -100,7 +98,7 @@ export class Failures {
   }
 
   #checked(task: Watched, result: CheckResult, entry: Entry): void {
-    // Without the project's setup, neither result says anything about the code.
+    // If the project's setup did not run, the result says nothing about the code.
     if (result.unprepared) return;
     if (!result.passed || result.flaky) this.#failed(task, result, task.commit, entry);
     if (result.passed) this.#passed(task, result.flaky ? { ...result, output: '' } : result, entry.seq);
@@ -150,7 +148,7 @@ export function fixOf({ outcome }: Case): Fix | null {
   return typeof outcome === 'string' ? null : outcome;
 }
 
-/** A goal also passes when a failed subtask's work was simply left out, and that fixed nothing. */
+/** Whether a goal's passing check also fixes a subtask's failure. It does not if the subtask's work was left out. */
 function isCovered(task: Watched, goal: Watched): boolean {
   if (task === goal || task.goal !== goal.id || task.red.length === 0) return false;
   const changed = new Set(goal.files);

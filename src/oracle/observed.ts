@@ -1,6 +1,5 @@
 import type { Event } from '../protocol/events.ts';
 
-/** The entries that the Shadow Mind learns from. */
 export const OBSERVED: readonly Event['type'][] = [
   'task.created',
   'goal.steered',

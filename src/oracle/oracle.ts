@@ -1,19 +1,25 @@
 import type { Entry } from '../protocol/events.ts';
-import type { Freshness, Hint, Intent, Intuition, Reflection, Surroundings } from '../protocol/oracle.ts';
+import {
+  type Freshness,
+  type Hint,
+  type Intent,
+  type Intuition,
+  intentNamed,
+  type Reflection,
+  type Surroundings,
+} from '../protocol/oracle.ts';
 import { type Claim, Claims } from './claims.ts';
 import { Commits } from './commits.ts';
 import { dream } from './dreamer.ts';
 import { Failures, fixOf } from './failures.ts';
-import { inferIntent, spelledOut } from './intent.ts';
-import { allPatterns, lookUp } from './intents/lookup.ts';
 import { findMissing } from './intents/missing.ts';
-import { perceive } from './intents/perception.ts';
-import { predict } from './intents/prediction.ts';
+import { perceive, speculate } from './intents/outcomes.ts';
+import { allPatterns, lookUp, predict } from './intents/patterns.ts';
 import { failureText, fromClaims, fromPrecedent, precedentFor } from './intents/retrieval.ts';
-import { speculate } from './intents/speculator.ts';
-import type { Mind } from './mind.ts';
-import { printedIn, type Reading, readingsOf } from './question.ts';
+import { ABOUT_FAILURE, printedIn, type Reading, readingsOf } from './question.ts';
+import type { Mind } from './reply.ts';
 import { DAY_MS, entryId, envelopeOf, MAX_MATCHES, noData, type Question, type Reply } from './reply.ts';
+import { errorCodes } from './terms.ts';
 import { Work } from './work.ts';
 
 const INTENTS = {
@@ -24,19 +30,18 @@ const INTENTS = {
   MISSING_ANGLE: findMissing,
 };
 
-/** The Shadow Mind: journal entries and commits in, answers out. A wrong match is worse than none. */
+/** Answers questions from journal entries and commits, given in order. It prefers no match to a wrong one. */
 export class Oracle implements Mind {
   readonly failures = new Failures();
   readonly work = new Work();
   commits = new Commits();
   dreams: Mind['dreams'] = [];
-  /** The time of the journal's last entry, while there are entries that have not been observed. */
+  /** The time of the journal's last entry while the oracle is catching up, and otherwise null. */
   unreadUntil: number | null = null;
   readonly #claims = new Claims();
   #observations = 0;
   #observedAt: number | null = null;
 
-  /** Entries must come in the journal's order. */
   observe(entry: Entry): void {
     this.#observations += 1;
     this.#observedAt = entry.at;
@@ -53,10 +58,10 @@ export class Oracle implements Mind {
     const given = named ?? spelled?.intent;
     if (given && given !== 'PATTERN_RETRIEVAL') return this.#sealed(given, INTENTS[given](this, question));
     const readings = readingsOf(question.text);
-    // An error can hold any words, so one that is known goes before whatever they seem to ask.
+    // A known error takes priority over the guessed intent, since error text can contain any words.
     const precedent = precedentFor(this.failures, readings, question.files);
     const inferred = given ?? (precedent ? 'PATTERN_RETRIEVAL' : inferIntent(question));
-    // Files beside words that the team has never used can only be there to ask what goes with them.
+    // If files are given and the words match no claim, assume that the question is what else changes with them.
     const isAboutFiles = !inferred && question.files.length > 0 && this.#claims.about(readings).length === 0;
     const intent = inferred ?? (isAboutFiles ? 'MISSING_ANGLE' : 'PATTERN_RETRIEVAL');
     if (intent !== 'PATTERN_RETRIEVAL') return this.#sealed(intent, INTENTS[intent](this, question));
@@ -77,7 +82,7 @@ export class Oracle implements Mind {
     });
   }
 
-  /** Takes longer than an answer may, so it is for an idle team. Later answers tell what was dreamt. */
+  /** Summarises patterns and problems, for later answers to cite. It is slow, so call it when the team is idle. */
   reflect(surroundings: Surroundings, now: number): Reflection {
     this.dreams = dream(this, surroundings, now);
     return {
@@ -89,7 +94,7 @@ export class Oracle implements Mind {
     };
   }
 
-  /** The team's own go first. */
+  /** The matching claims: those from agents first, then those from commit messages. */
   #claimsAbout(readings: Reading[]): Claim[] {
     const inGit = this.commits.claims.about(readings).map((claim, index) => {
       const undone = index < MAX_MATCHES && this.commits.edit(claim.evidenceId)?.revertedBy;
@@ -111,4 +116,53 @@ export class Oracle implements Mind {
     };
     return envelopeOf(intent, freshness.behindMs > DAY_MS ? stale : reply, freshness);
   }
+}
+
+/** Longer text is taken for program output, since a question is only a sentence or two. */
+const MAX_LENGTH = 400;
+
+/** Matches error text that a program printed, as opposed to a person's question. */
+const PRINTED = /\w(?:Error|Exception)\b|\b(?:error|fatal|panic)(?:\[\w+\])?:|\.\w+:\d+/i;
+const PRECEDENT = /\b(?:(?:seen|met|hit|had) .*before|(?:have|has) \w+ seen|what fixed)\b/i;
+const ABOUT_CHANGE = /\b(?:what|which)\b.*\b(?:chang|touch|edit|updat)/i;
+
+/** Phrases that indicate each intent. The first match wins. */
+const CUES: [RegExp, Intent][] = [
+  [
+    /\b(?:what|which|anything|who|something)\b.*\b(?:else|missing|forg[eo]t\w*|overlook\w*|miss(?:ed)?)\b(?! \w+ (?:error|in the))|\b(?:other|related) files\b|\bchang\w+ (?:together|with|too|along)|\bco-?change|\bblind spot|\bmissing angle|\balso (?:change|edit|update|touch)/i,
+    'MISSING_ANGLE',
+  ],
+  [
+    /\b(?:next|predict\w*)\b|\b(?:comes?|goes|follows?) after\b|\b(?:what|who) (?:usually )?follows\b/i,
+    'NGRAM_PREDICTION',
+  ],
+  [
+    /\bwhat if\b|\b(?:better|best|worse|versus|vs|correlat\w+|compare\w*|likel\w+|chances?|odds)\b|\b(?:who|which \w+) should\b|\bshould (?:I|we) (?:use|give|dispatch|pick)\b|\bfirst time\b/i,
+    'OUTCOME_CORRELATION',
+  ],
+  [
+    /\bhow(?:'s| is| are| has| have| well| good).*\b(?:team|doing|do|does|done|perform\w*|going|we)\b|\b(?:trust\w*|reliable|track record|drift\w*|slipping|struggl\w+|stuck|loops?|backlog|dream\w*|health)\b/i,
+    'TEAM_PERCEPTION',
+  ],
+  [
+    /\b(?:patterns?|usually|typically|often|commonest|common|recur\w*|together|clusters?|follows?)\b|\bwhen (?:do|does|is|are)\b|\btime of day\b/i,
+    'PATTERN_LOOKUP',
+  ],
+];
+
+/** Splits off an intent's name, such as MISSING_ANGLE, at the start of a question. */
+function spelledOut(text: string): { intent: Intent; rest: string } | null {
+  const [, word = '', rest = ''] = /^\s*(?:intent\W*)?([a-z]+_[a-z]+)\b[\s:]*(.*)/is.exec(text) ?? [];
+  const intent = intentNamed(word);
+  return intent ? { intent, rest } : null;
+}
+
+/** Guesses the intent of a question that matches no known failure. Null if its words give no clue. */
+function inferIntent({ text, files }: Question): Intent | null {
+  const isPrinted = text.length > MAX_LENGTH || PRINTED.test(text) || errorCodes(text).length > 0;
+  if (isPrinted || PRECEDENT.test(text)) return 'PATTERN_RETRIEVAL';
+  const cued = CUES.find(([cue]) => cue.test(text))?.[1];
+  // Only MISSING_ANGLE and OUTCOME_CORRELATION can answer questions about files.
+  if (files.length > 0 && cued !== 'OUTCOME_CORRELATION' && (cued || ABOUT_CHANGE.test(text))) return 'MISSING_ANGLE';
+  return cued ?? (ABOUT_FAILURE.test(text) ? 'PATTERN_RETRIEVAL' : null);
 }

@@ -2,21 +2,21 @@ import { headline } from '../protocol/text.ts';
 import { type Symptom, symptomsOf } from './symptoms.ts';
 import { errorCodes, isTelling, stem, type Terms, termsOf } from './terms.ts';
 
-/** One way to read a question: as an error that a program printed, or as a person's words. */
+/** An interpretation of a question: as an error that a program printed, or as words that a person typed. */
 export type Reading =
   | { kind: 'printed'; terms: Terms; symptom: Symptom }
   | { kind: 'typed'; terms: Terms; codes: string[]; prose: boolean };
 
-/** The terms by which a person may know a failure. Its wording is what tells it apart, beside its error code. */
+/** The terms that a person might use for a failure. `wording` has the distinctive ones, apart from error codes. */
 type Vocabulary = { known: string[]; stems: string[]; wording: string[]; wordingNames: string[] };
 
-/** One question can be tried on thousands of failures. */
+/** Cached, since one question is compared with thousands of failures. */
 const vocabularies = new WeakMap<Symptom, Vocabulary>();
 
-/** A few sentences. Anything longer is output, in which some words would agree by chance. */
+/** Longer text is treated only as program output, since some of its words would match by chance. */
 const MAX_TYPED_LENGTH = 600;
 
-/** A question mark is no sign of a person: compilers ask "did you mean" too. */
+/** Matches a person's question. A question mark is not enough, since compilers also ask "did you mean". */
 const PROSE =
   /\b(?:I|[Ww]e|[Mm]y|[Oo]ur|[Ss]een|[Aa]nyone|[Ww]hy|[Ww]hat|[Hh]ow)\b(?!['"`/])|^(?:[Hh]as|[Hh]ave|[Dd]id|[Dd]oes|[Ii]s|[Aa]ny) /;
 export const ABOUT_FAILURE = /\b(?:seen|before|fix|fail|error|broke|crash|problem|wrong)/i;
@@ -33,14 +33,14 @@ export function readingsOf(question: string): Reading[] {
 
   const line = headline(text, MAX_TYPED_LENGTH);
   const terms = termsOf(line);
-  // "How do I connect?" shares its one word with an error, and is not about it.
+  // Ignore a general question such as "How do I connect?", whose one term would match unrelated errors.
   const isIdle = prose && terms.all.length === 1 && terms.names.length === 0 && !ABOUT_FAILURE.test(line);
   if (isIdle) return [];
   const typed: Reading = { kind: 'typed', terms, codes: errorCodes(line), prose };
   return text.includes('\n') ? [...readings, typed] : [typed, ...readings];
 }
 
-/** Terms, and the share of them that a failure must have for `asksAbout` to be worth trying. */
+/** The terms to search for, and the share of them that a failure must have to be a candidate. */
 export function searchFor(reading: Reading): [terms: string[], share: number] {
   const { all, names } = reading.terms;
   if (reading.kind === 'printed') return [all.some(isTelling) ? all : [...all, ...reading.symptom.context], 1];
@@ -48,7 +48,6 @@ export function searchFor(reading: Reading): [terms: string[], share: number] {
   return names.length > 0 ? [names, 1] : [all, 0];
 }
 
-/** A test of whether a failure is the one that was asked about. */
 export function asksAbout(reading: Reading): (failure: Symptom) => boolean {
   if (reading.kind === 'printed') return (failure) => isSameFailure(reading.symptom, failure);
   const { all, names } = reading.terms;
@@ -57,7 +56,7 @@ export function asksAbout(reading: Reading): (failure: Symptom) => boolean {
   return (failure) => {
     const { known, stems, wording, wordingNames } = vocabularyOf(failure);
     if (specific && (reading.prose ? within(allStems, stems) : within(all, known))) return true;
-    // A person adds words of their own, so the names must agree, and the error be given by its code or its wording.
+    // A person adds extra words, so require only matching names, plus the error's code or its wording.
     if (!reading.prose || !within(nameStems, stems) || !within(wordingNames, all)) return false;
     if (reading.codes.length > 0 && failure.test === null) return true;
     return wording.length >= 2 && within(wording, allStems);
@@ -67,7 +66,7 @@ export function asksAbout(reading: Reading): (failure: Symptom) => boolean {
 function vocabularyOf(failure: Symptom): Vocabulary {
   const cached = vocabularies.get(failure);
   if (cached) return cached;
-  // People call whatever failed "the test".
+  // Add "test", since people call whatever failed "the test".
   const known = [...failure.terms.all, ...failure.context, 'test'];
   const codes = errorCodes(failure.text);
   const isWording = (term: string): boolean => isTelling(term) && !codes.includes(term);
@@ -77,10 +76,10 @@ function vocabularyOf(failure: Symptom): Vocabulary {
   return vocabulary;
 }
 
-/** Two printed errors are one failure if they differ at most in common words that one of them leaves out. */
+/** Two errors are the same failure if they differ only in common words that one of them omits. */
 export function isSameFailure(a: Symptom, b: Symptom): boolean {
   if (a.test !== null && b.test !== null && a.test !== b.test) return false;
-  // Where each output has an error that the other lacks, those are the causes, and this line comes with any.
+  // If each output has another error that the other lacks, the causes differ and this line is generic.
   if (!within(a.beside, b.beside) && !within(b.beside, a.beside)) return false;
   const [short, long] =
     a.terms.all.length < b.terms.all.length ? [a.terms.all, b.terms.all] : [b.terms.all, a.terms.all];
@@ -88,7 +87,7 @@ export function isSameFailure(a: Symptom, b: Symptom): boolean {
   return isGrounded && within(short, long) && within(long.filter(isTelling), short);
 }
 
-/** A test of whether a note, given as the stems of its terms, speaks of what was asked. */
+/** Returns a test of whether a note, given as its word stems, mentions what was asked. */
 export function isMentioned(reading: Reading): (note: Set<string>) => boolean {
   const all = reading.terms.all.map(stem);
   const names = reading.terms.names.map(stem);
@@ -101,7 +100,7 @@ export function isMentioned(reading: Reading): (note: Set<string>) => boolean {
   };
 }
 
-/** "TypeError" is worth answering, though it fits many failures. "AssertionError" and "the tests" fit any. */
+/** Whether terms are specific enough to answer. "TypeError" is, but "AssertionError" and "the tests" are not. */
 function isSpecific(terms: string[]): boolean {
   return terms.some(isTelling) || (terms.length === 1 && /^(?!assertion)\w+(?:error|exception)$/.test(terms[0] ?? ''));
 }

@@ -1,20 +1,23 @@
 import {
   type Asked,
   type Confidence,
+  type Dream,
   ENVELOPE,
   type Freshness,
   type Intent,
   type Intuition,
 } from '../protocol/oracle.ts';
+import type { Commits } from './commits.ts';
+import type { Failures } from './failures.ts';
+import type { Work } from './work.ts';
 
 export const DAY_MS = 86_400_000;
 const HALF_LIFE_DAYS = 30;
 
-/** An answer is read in a pane or by a model in mid-task, so it cites a few of each. */
+/** An answer lists only a few matches, since it is read in a pane or by a model in mid-task. */
 export const MAX_MATCHES = 5;
 const MAX_CITED = 3;
 
-/** The part of the envelope that an intent fills in. */
 export type Reply = Pick<Intuition, 'confidence' | 'sampleSize' | 'answer' | 'matches' | 'files' | 'caveats'>;
 
 export type Question = Asked & { now: number };
@@ -28,7 +31,7 @@ export function noData(answer: string): Reply {
   return { confidence: 'INSUFFICIENT_DATA', sampleSize: 0, answer, matches: [], files: [], caveats: [] };
 }
 
-/** The one rule for every intent. */
+/** Rates confidence by the age-weighted number of cases and the share that disagree. Every intent uses this. */
 export function confidenceOf<Case extends { at: number }>(
   cases: Case[],
   disagrees: (each: Case) => boolean,
@@ -41,7 +44,7 @@ export function confidenceOf<Case extends { at: number }>(
   return total >= 3 && against < total * 0.5 ? 'MEDIUM' : 'LOW';
 }
 
-/** Age is in whole days, or three cases from this morning would weigh just under three. */
+/** Counts cases, discounted by age. Age is in whole days, so that three cases from today count as exactly three. */
 export function weightOf(cases: { at: number }[], now: number): number {
   return cases.reduce((sum, { at }) => sum + 0.5 ** (Math.max(0, Math.floor((now - at) / DAY_MS)) / HALF_LIFE_DAYS), 0);
 }
@@ -50,7 +53,7 @@ export function entryId(seq: number): string {
   return `e${seq}`;
 }
 
-/** The evidence ids of the newest few of a list that is oldest first. */
+/** The evidence ids of the newest few cases. `cases` must be oldest first. */
 export function cite(cases: { seq: number }[]): string[] {
   return [...new Set(cases.slice(-MAX_CITED).map(({ seq }) => entryId(seq)))].reverse();
 }
@@ -59,17 +62,20 @@ export function cite(cases: { seq: number }[]): string[] {
 export function groupsOf<Item>(items: Iterable<Item>, keysOf: (item: Item) => string[]): [string, Item[]][] {
   const groups = new Map<string, Item[]>();
   for (const item of items) {
-    for (const key of keysOf(item)) {
-      const group = groups.get(key);
-      if (group) group.push(item);
-      else groups.set(key, [item]);
-    }
+    for (const key of keysOf(item)) if (!groups.get(key)?.push(item)) groups.set(key, [item]);
   }
   return [...groups].sort(([, a], [, b]) => b.length - a.length);
 }
 
-/** Those of `names` that a text holds as whole words, in its order. */
+/** The `names` that occur in a text as whole words, in the text's order. */
 export function namedIn(text: string, names: Iterable<string>): string[] {
   const known = new Map([...names].map((name) => [name.toLowerCase(), name]));
   return [...new Set(text.toLowerCase().split(/[^\w-]+/))].flatMap((word) => known.get(word) ?? []);
+}
+
+export type Mind = { failures: Failures; work: Work; commits: Commits; dreams: Dream[] };
+
+/** The roles that a question names, including roles that are no longer in the roster. */
+export function rolesAsked({ work }: Mind, { text, roles }: Question): string[] {
+  return namedIn(text, new Set([...roles, ...work.steps.map(({ role }) => role)]));
 }

@@ -1,37 +1,77 @@
 import { headline, plain } from '../protocol/text.ts';
 import { COMPARISON, isTelling, type Terms, termsOf } from './terms.ts';
-import { BOILERPLATE, DETAIL, DIAGNOSTIC, ERROR, HEADINGS, STOCK_MESSAGE } from './tool-lines.ts';
+
+/** How the test runners name a failing test: TAP, node and vitest and jest, unittest, Go, pytest, cargo, scripts. */
+export const HEADINGS = [
+  /^not ok \d+(?: -)? (.+)/,
+  /^[✖×✕✗●] (?!failing tests|\d+ problem)(.+?)(?: \(?[\d.]+ ?m?s\)?)?$/,
+  /^(?:FAIL|ERROR): (\w+) \([\w.]+\)$/,
+  /^--- FAIL: (\S+)/,
+  /^_{3,} (.+?) _{3,}$/,
+  /^---- (\S+) stdout ----$/,
+  /^FAIL:? (?!\S+ (?:\[\w+ failed\]|[\d.]+s)$)(?:.* > )?(.+)/,
+];
+
+export const ERROR =
+  /(?:error|exception)\b|\b(?:fatal|panic(?:ked)?|fail(?:ed|ure)|cannot|can't|could not|conflict(?= \()|unable to|not found|no such|undefined reference|denied|refused|timed out|missing|assert(?:ion)?|expect(?:ed)?|segmentation fault|ECONN\w+|ENOENT|EACCES|EADDR\w+|ETIMEDOUT)\b|\*\*\* /i;
+
+/** Matches a compiler's or linter's `file:line:column:` message. */
+const DIAGNOSTIC = /^\S+\.\w+:\d+:\d+: \S/;
+
+/** Matches a detail line, such as `Expected:`, that belongs to the error above it. */
+const DETAIL = /^(?:left|right|Expected|Received|what\(\)|symbol|input):/;
+
+/** Lines that may contain an error word but do not say what went wrong. */
+const BOILERPLATE = [
+  // Passing tests, progress and totals.
+  /^(?:ok\b|[✔✓√ℹ▶❯>$]|PASS\b|Subtest:|TAP version|1\.\.\d|RUN\b|=== |Compiling |Finished |Running |test .* \.\.\. )/,
+  /^(?:Tests?|Test (?:Files|Suites|result)|suites|pass|fail|cancelled|skipped|todo|duration_ms|Ran|Found):? +(?:\d|FAILED)/i,
+  /^(?:FAILED |ERROR \S+\.py|failures:|Start at|Duration|Node\.js v|[✖×] |[=⎯─_-]{3})|\bPASSED\b|^\P{L}*$/u,
+  /^(?:error: )?(?:(?:\d+|of|some|the) )*(?:(?:checks?|tests?|build|compilation|lint) )?(?:fail(?:ed|ing|ures?)?|errors?)\P{L}*$/iu,
+  // Stack frames, quoted source, diffs and the fields of an error object.
+  /^(?:at |File "|Traceback |During handling|The above exception|throw |raise |--> |\d* ?\||[+-] |[\w.<> ]+ \(\S+:\d+:\d+\)$)/,
+  /^(?:failureType|type|location|stack|expected|actual|operator|generatedMessage|errno|syscall|exitCode|signal|duration_ms):/,
+  /^(?:\S+ )?(?:note|help|hint|warn(?:ing)?)\b|Warning: |: In function|: in function/i,
+  /^panic\(|\.go:\d+(?: \+0x\w+)?$|: (?:required from|in expansion of|in instantiation of)/i,
+  // Lines in which a tool only reports that a tool which it ran has failed.
+  /^g?make(?:\[\d+\])?: (?:\*\*\* \[|Entering|Leaving|Target)|^collect2:|^For more information|^Some errors have|ELIFECYCLE/,
+  /^Exit code \d+$|^FAIL(?: \S+ (?:\[\w+ failed\]|[\d.]+s))?$|^Emitted 'error' event|^collected \d|^!!!|^BEGIN failed|^Execution of \S+ aborted/,
+  /^error:? (?:could not compile|aborting due|'?test failed|'\d+ subtests? failed|Command failed with exit code)|^'test failed'/,
+  /^npm (?:ERR!|error) (?:Lifecycle|A complete log|code \d|path|workspace|location|command|Test failed|in workspace|at location)/,
+];
+
+/** Generic messages that many unrelated tests print, and that need the test's name to identify a failure. */
+const STOCK_MESSAGE = /timed out|unwrap\(\)|did not (?:raise|throw|panic)|not raised|snapshot/i;
 
 /** One error in a check's output. */
 export type Symptom = {
-  /** As it was printed. */
   text: string;
   terms: Terms;
-  /** The failing test, where the message is no use without it, as "1 !== 2" is not. */
+  /** The failing test's name, if the message means nothing without it, like "1 !== 2". */
   test: string | null;
-  /** Terms that a person may know it by, but which do not make it a different failure. */
+  /** Extra terms that a person may search by, but that do not distinguish failures. */
   context: string[];
-  /** For an error that names nothing, and so may be a tool's stock line: the keys of the others in its output. */
+  /** For an error that names nothing, and so may be generic: the keys of the other errors in its output. */
   beside: string[];
 };
 
-/** The first errors are the causes, and the hundredth is their echo. */
+/** Only the first errors are kept, since later ones usually result from them. */
 const MAX_SYMPTOMS = 8;
 
-/** Leaves room for repeats, and bounds the work on a log that prints one error without end. */
+/** Bounds the work on a log that repeats one error endlessly. */
 const MAX_CANDIDATES = 200;
 
-/** Holds any message that a person would read, and bounds the patterns' work on minified code. */
+/** Lines are cut to this length, which bounds the time that the patterns take on minified code. */
 const LINE_LENGTH = 300;
 
 type Found = { text: string; test: string | null; extra: string };
 
-/** Picks the errors out of a check's output, first first, leaving the test runner's own words behind. */
+/** Extracts the errors from a check's output, in order, without the test runner's boilerplate. */
 export function symptomsOf(output: string): Symptom[] {
   const lines = linesOf(output);
   const { errors: all, tests } = scan(lines);
   const errors = all.filter((error, index) => index === 0 || !isVague(error));
-  // A suite fails whenever one of its tests does, so a bare name is evidence only where no test gave a message.
+  // Use bare test names only if no test gave a message, since a suite is listed whenever one of its tests fails.
   const bare = errors.some(({ test }) => test) ? [] : tests.map((text) => ({ text, test: null, extra: '' }));
   const found = [...errors, ...bare].slice(0, MAX_CANDIDATES);
   if (found.length === 0) {
@@ -52,12 +92,11 @@ export function symptomsOf(output: string): Symptom[] {
   return [...symptoms.values()];
 }
 
-/** Equal for two runs of one failure. */
 export function keyOf({ terms, test }: Symptom): string {
   return `${terms.all.toSorted().join(' ')}|${test ?? ''}`;
 }
 
-/** "The merge failed" follows any of many causes, so after one of them it is only an echo. */
+/** Whether an error is generic, like "The merge failed", which adds nothing after a specific error. */
 function isVague({ text, test }: Found): boolean {
   const rest = text.replace(/\bfail(?:ed|ure)\b/gi, '');
   return test === null && rest !== text && !ERROR.test(rest) && !/: \S/.test(text) && termsOf(text).names.length === 0;
@@ -93,7 +132,7 @@ function scan(lines: string[]): { errors: Found[]; tests: string[] } {
     } else if (DETAIL.test(line)) {
       if (last) last.text += ` ${line}`;
     } else if (line === 'AssertionError') {
-      // Python's bare assert has no message, so the statement that the traceback quotes stands for one.
+      // Python's bare assert has no message, so use the statement that the traceback quotes.
       errors.push({
         text: `${line}: ${lines.slice(Math.max(0, at - 2), at).find((each) => each.startsWith('assert')) ?? ''}`,
         test,
@@ -101,7 +140,7 @@ function scan(lines: string[]): { errors: Found[]; tests: string[] } {
       });
     } else if (isError(lines, at, test)) {
       let text = line;
-      // A line that ends in a colon, or YAML's |-, only introduces the message.
+      // A line that ends in a colon, or in YAML's `|-`, continues on the next line.
       for (let joined = 0; joined < 2 && /(?::|\|-)$/.test(text) && isMessage(lines[at + 1]); joined++)
         text += ` ${lines[++at]}`;
       errors.push({

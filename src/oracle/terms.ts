@@ -1,23 +1,23 @@
-/** A text reduced to what tells one failure from another. */
+/** The words of a text that distinguish one failure from another. */
 export type Terms = {
   all: string[];
-  /** Those that name something: quoted, or spelled like an identifier or an error code. */
+  /** The terms that name something: quoted, or spelled like an identifier or an error code. */
   names: string[];
 };
 
-/** What differs between two runs of one failure, and what takes its place. The order matters. */
+/** Patterns for what varies between two runs of one failure, with their replacements. The order matters. */
 const INCIDENTAL: [RegExp, string][] = [
   [/\b\d{4}-\d\d-\d\d(?:[T ][\d:.,]+(?:Z|[+-][\d:]+)?)?|\b\d\d?:\d\d:\d\d[\d.,]*/g, ' '],
   [/\b\d{7,}\.\d+/g, ' '],
   [/\b\d[\d.]* ?(?:[mµn]?s|secs?|(?:milli)?seconds?|minutes?)\b/g, ' '],
   [/\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b|\b0x[\da-f]+\b|(?<![a-z\d])(?=[a-f]*\d)[\da-f]{7,}\b/gi, ' '],
-  // A route is what a request was about, as a folder is not.
+  // Keep the words of a URL's path, which identify a request. A file's folders are dropped below.
   [/(?<=\bhttps?:\/\/\S{1,200})\//g, ' '],
   [/\b[a-z]+:\/\/[^\s/'"]*|(?:\b\d+(?:\.\d+){3}|\blocalhost|\[?::1?\]?(?=:\d))(?::\d+)?/g, ' '],
-  // Who met the error: a script, a function, a target or a branch.
+  // Drop the script, function, make target or branch in which the error occurred.
   [/\bat \S+ line \d+|\w+(?=: Assertion [`'])|\w+\.<locals>\.|, needed by '[^']*'|(?<=current branch) \S+/g, ' '],
   [/\b(?:port|line|column|pid|position)[ =:]+\d+/gi, ' '],
-  // A file that says where the error arose, as against one that the error is about.
+  // Drop file paths that only say where the error arose, but keep a file that the error is about.
   [/[\w@./-]+(?::\d+)+|[\w@./-]+\.\w+(?:\(\d+,\d+\)|:\([^)]*\))|\b(?:from|in|at) [\w@.-]*\/[\w@./-]+/g, ' '],
   [/(?<![\w@])(?:~|\.{1,2})?\/(?:[\w@.-]+\/)*|(?<![\w@-])(?:[\w.-]+\/)+(?=[\w-]+\.\w)/g, ''],
   // Generated names: a counter, a process id or a random suffix.
@@ -33,11 +33,11 @@ const IDENTIFIER = /[\p{L}\d][._]\p{L}|\p{Ll}\p{Lu}|^\p{Lu}[\p{Lu}\d_]{4,}$/u;
 const ERROR_CODE = /^(?:E[A-Z]{4,}|ERR_\w+|SIG[A-Z]{3,}|[A-Z]{1,3}\d{3,5})$/;
 const ERROR_CLASS = /(?:error|exception)$/;
 
-/** In these, and after these, a number is part of the failure. Anywhere else it is taken for an id or a count. */
+/** A number is kept only in a comparison or after a word like "status". Elsewhere it is assumed to be an id or count. */
 export const COMPARISON = /assert|!==?|==|\bexpect(?:ed|\()|\bwant\b/i;
 const BEFORE_NUMBER = /^(?:status|code|http|errno|signal|returned|got|responded)$/;
 
-/** English, and the words in which people ask about a failure. They are not terms. */
+/** Stop words: common English, and the words that people use to ask about a failure. */
 const FILLER = wordSet(`a about after again ago already also am an and any anybody anyone anything are as at be because
   been before but by came can come could did do does done earlier else encounter encountered ever fix fixed fixes for
   from get gets getting had happen happened happening happens has have help here hit how i if in into is issue it its
@@ -47,7 +47,7 @@ const FILLER = wordSet(`a about after again ago already also am an and any anybo
   who why will with would you your
   broke broken err error errors fail failed failing fails failure failures fatal wrong`);
 
-/** Terms that any failure may have. They must agree, but are no ground for a match. */
+/** Terms that any failure may have. They must agree in a match, but are not enough for one. */
 const COMMON = wordSet(`0 1 actual assert assertion build called cannot check code command compile deep deep-equal
   deeply directory equal equality err_assertion exception exit exited expect expected false file find found function
   got left make module no node none not npm null object.is option panic received result right status strict strictly such
@@ -77,12 +77,11 @@ export function termsOf(text: string): Terms {
   return { all: [...all], names: [...names] };
 }
 
-/** Whether a term says something about which failure this is. */
 export function isTelling(term: string): boolean {
   return !COMMON.has(term) && !ERROR_CLASS.test(term);
 }
 
-/** Like ECONNREFUSED, ERR_REQUIRE_ESM or TS2339. */
+/** The error codes in a text, such as ECONNREFUSED, ERR_REQUIRE_ESM or TS2339. */
 export function errorCodes(text: string): string[] {
   return text
     .split(/\W+/)
@@ -91,12 +90,12 @@ export function errorCodes(text: string): string[] {
     .filter((term) => !FILLER.has(term) && isTelling(term));
 }
 
-/** Lets a person's "failing imports" meet a program's "import". */
+/** Strips a word's ending, so that "imports" matches "import". */
 export function stem(term: string): string {
   return term.replace(/(?<=\p{L}{3})(?:ing|ed|es|e|s)$/u, '');
 }
 
-/** A token falls into short pieces that cannot be said, where a name such as `utf8ToBase64` falls into words. */
+/** Detects a random token by its many short, unpronounceable pieces. A name like `utf8ToBase64` splits into words. */
 function isRandom(run: string): boolean {
   const pieces = run.match(PIECE) ?? [];
   const unsayable = pieces.filter((piece) => /^(?:[a-z]|[^aeiouy\d]+)$/i.test(piece) || /^[A-Z]+$/.test(piece));
@@ -105,4 +104,51 @@ function isRandom(run: string): boolean {
 
 function wordSet(words: string): Set<string> {
   return new Set(words.split(/\s+/));
+}
+
+/** A word index of the newest `size` items. Matches are not ranked, since scoring thousands would be too slow. */
+export class Window<Item> {
+  readonly #size: number;
+  readonly #stems = new Map<Item, string[]>();
+  readonly #holders = new Map<string, Set<Item>>();
+
+  constructor(size: number) {
+    this.#size = size;
+  }
+
+  all(): Item[] {
+    return [...this.#stems.keys()];
+  }
+
+  add(item: Item, terms: string[]): void {
+    const stems = [...new Set(terms.map(stem))];
+    this.#stems.set(item, stems);
+    for (const each of stems) this.#holders.set(each, (this.#holders.get(each) ?? new Set()).add(item));
+    if (this.#stems.size <= this.#size) return;
+    const [oldest] = this.#stems;
+    if (oldest) this.#forget(...oldest);
+  }
+
+  /** The items that have `share` of the terms, and at least one. Common terms count only if there are no others. */
+  search(terms: string[], share: number): Item[] {
+    const telling = terms.filter(isTelling);
+    const holders = [...new Set((telling.length > 0 ? telling : terms).map(stem))]
+      .map((each) => this.#holders.get(each) ?? new Set<Item>())
+      .sort((a, b) => a.size - b.size);
+    const needed = Math.max(1, Math.floor(holders.length * share));
+    // An item with enough of the terms must have one of the rarest, so only those are candidates.
+    const candidates = new Set<Item>();
+    for (const items of holders.slice(0, holders.length - needed + 1)) for (const item of items) candidates.add(item);
+    const heldBy = (item: Item): number => holders.reduce((sum, items) => sum + Number(items.has(item)), 0);
+    return [...candidates].filter((item) => needed === 1 || heldBy(item) >= needed);
+  }
+
+  #forget(item: Item, stems: string[]): void {
+    this.#stems.delete(item);
+    for (const each of stems) {
+      const holders = this.#holders.get(each);
+      holders?.delete(item);
+      if (holders?.size === 0) this.#holders.delete(each);
+    }
+  }
 }

@@ -3,39 +3,38 @@ import { CODE_CHANGE } from '../protocol/routing.ts';
 import type { Signals } from '../protocol/task.ts';
 import { headline } from '../protocol/text.ts';
 
-/** Months of a busy team's work, and few enough to look through while the asker waits. */
+/** How many tasks to keep: months of a busy team's, yet few enough to search quickly. */
 const MAX_TASKS = 5000;
 
-/** Enough to tell what part of the project a task was in. */
+/** How many files to keep per task: enough to tell which part of the project it changed. */
 const MAX_FILES = 30;
 
 const SIGNAL_LENGTH = 600;
 
 type Moment = { seq: number; at: number };
 
-/** A task as the patterns see it. Its moment is its creation. */
+/** A task, as the oracle records it. `seq` and `at` are those of its creation. */
 export type Step = Moment & {
   id: string;
   role: string;
   goal: Goal;
   files: string[];
-  /** Whether its first check passed, and at what local hour. Null if that was no verdict on it. */
+  /** Whether the task's first check passed, and at what local hour. Null if no check has judged the task. */
   first: (Moment & { passed: boolean; hour: number }) | null;
-  /** Its last closing. `calls` are the flag and the recommendation, which is where a role is asked for. */
+  /** The task's last closing. `calls` joins its flag and recommendation, where an agent asks for another role. */
   closed: (Moment & { calls: string }) | null;
 };
 
-/** `steps` are in the order of their creation, and begin with the goal's own. */
+/** A goal with its tasks in order of creation, starting with the goal's own task. */
 export type Goal = Moment & { id: string; class: string; mode: string; ended: boolean; steps: Step[] };
 
 export type Judged = Step & { first: NonNullable<Step['first']> };
 
-/** Folds the journal into goals and their tasks: who did what, in what order, and how it went. */
+/** Records goals and their tasks from the journal, oldest first: which role did what, and with what result. */
 export class Work {
   readonly #goals = new Map<string, Goal>();
   readonly #steps = new Map<string, Step>();
 
-  /** Oldest first, as are the two below. */
   get goals(): Goal[] {
     return [...this.#goals.values()];
   }
@@ -73,14 +72,14 @@ export class Work {
           step.first ??= { seq, at, passed: entry.verdict === 'confirmed', hour: new Date(at).getHours() };
         break;
       case 'task.ended':
-        // What a cancelled goal would have done next is unknown.
+        // A cancelled goal does not count as ended, since we cannot know what it would have done next.
         if (step.id === step.goal.id) step.goal.ended = entry.state !== 'cancelled';
     }
   }
 
   #created({ record, seq, at }: Extract<Entry, { type: 'task.created' }>): void {
     const { id, role, course } = record;
-    // The supervisor's own errands say nothing of how the operator's goals go.
+    // Skip duties, which say nothing about how the operator's goals go.
     if (course && !record.duty)
       this.#goals.set(id, {
         id,
@@ -103,12 +102,10 @@ export class Work {
   }
 }
 
-/** Each once, in the order in which they joined. */
 export function rolesOf(goal: Goal): string[] {
   return [...new Set(goal.steps.map(({ role }) => role))];
 }
 
-/** As in "9 of 10". */
 export function passRate(steps: Judged[]): { passed: number; share: number; text: string } {
   const passed = steps.filter(({ first }) => first.passed).length;
   return { passed, share: passed / steps.length, text: `${passed} of ${steps.length}` };

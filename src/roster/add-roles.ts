@@ -4,8 +4,7 @@ import { stringify } from 'yaml';
 import { Refusal } from '../protocol/refusal.ts';
 import type { Access } from '../protocol/role.ts';
 import { plain } from '../protocol/text.ts';
-import { hasCode, ifPresent, isWithin, readText, resolveLinks } from '../system/files.ts';
-import { insideProject } from '../system/inside.ts';
+import { ifPresent, insideProject, isWithin, readText, resolveLinks } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
 import { importedFolder, markdownFiles, ownFolder } from './folders.ts';
 import { requireRoleName } from './names.ts';
@@ -14,7 +13,7 @@ import { loadRoles } from './roles.ts';
 
 type Skipped = { file: string; reason: string };
 
-/** Copies Claude Code agent files, byte for byte, and gives the names that they load under. It overwrites nothing. */
+/** Copies Claude Code agent files into the project unchanged, overwriting nothing. Returns their role names. */
 export function importRoles(from: string, projectRoot: string): { imported: string[]; skipped: Skipped[] } {
   const origin = resolve(from);
   const { folder, paths, faults } = filesAt(origin, projectRoot);
@@ -28,11 +27,11 @@ export function importRoles(from: string, projectRoot: string): { imported: stri
     const copy = join(importedFolder(projectRoot), relative(folder, file.path));
     const holder = 'role' in file && own.find(({ name }) => name === file.role.name);
     let reason: string | null = null;
-    if ('fault' in file) reason = file.fault.slice(file.path.length).replace(/^: /, '').replace(/^ is/, 'It is');
+    if ('fault' in file) reason = file.reason;
     else if ('skipped' in file) reason = file.skipped;
-    else if (holder) reason = `${holder.path} has its name, ${holder.name}. Rename one of them.`;
+    else if (holder) reason = `${holder.path} has its name, ${holder.name}. Rename one of the two roles.`;
     else if (create(insideProject(projectRoot, copy), readFileSync(file.path))) copies.add(copy);
-    else reason = `${copy} exists, and is left as it is.`;
+    else reason = `${copy} exists, and was not overwritten.`;
     if (reason) skipped.push({ file: file.path, reason });
   }
   return {
@@ -41,7 +40,6 @@ export function importRoles(from: string, projectRoot: string): { imported: stri
   };
 }
 
-/** Starts a role from the template, and gives its path. */
 export function newRole(name: string, access: Access, projectRoot: string): string {
   requireRoleName(name);
   const holder = loadRoles(projectRoot, {}).roles.find((role) => role.name === name);
@@ -80,23 +78,15 @@ function filesAt(origin: string, projectRoot: string): { folder: string; paths: 
   return { folder: origin, paths, faults };
 }
 
-/** Says whether the path was free. */
 function create(path: string, content: string | Buffer): boolean {
   mkdirSync(dirname(path), { recursive: true });
-  try {
-    writeFileSync(path, content, { flag: 'wx' });
-    return true;
-  } catch (error) {
-    if (hasCode(error, 'EEXIST')) return false;
-    throw error;
-  }
+  return ifPresent(() => writeFileSync(path, content, { flag: 'wx' }), 'EEXIST') !== null;
 }
 
-/** Saves a specialist's write-up that the operator has accepted, and gives its path. */
 export function saveRole(name: string, text: string, projectRoot: string): string {
   requireRoleName(name);
   const path = insideProject(projectRoot, join(ownFolder(projectRoot), `${name}.md`));
   if (!create(path, text))
-    throw new Refusal('file-exists', `${path} exists, and is left as it is. Move it away, or answer no.`);
+    throw new Refusal('file-exists', `${path} exists, and was not overwritten. Move it away, or answer no.`);
   return path;
 }

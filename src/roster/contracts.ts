@@ -1,9 +1,9 @@
 import { basename } from 'node:path';
+import { distance } from 'fastest-levenshtein';
 import type { Skill } from '../protocol/role.ts';
 import { type Access, EngineName, ModelName, type Role } from '../protocol/role.ts';
 import { byteLength, count, headline } from '../protocol/text.ts';
-import { type Known, mentionProblems, skillProblems, toolProblems } from './mentions.ts';
-import { assemblePrompt } from './prompt.ts';
+import { assemblePrompt, STANDING } from './prompt.ts';
 import { isOurs } from './role-file.ts';
 import { builtInNames } from './roles.ts';
 
@@ -19,23 +19,23 @@ export type Breach = { role: string; contract: string; problem: string };
 
 type Contract = (role: Role, roster: Roster, known: Known) => string[];
 
-/** A thinner prompt does worse than none. */
+/** The fewest lines that a role's prompt may have. A shorter prompt works worse than none. */
 const MIN_LINES = 25;
 
-/** 4.4 KB: what a worker's 16 KB leaves after the protocol, the tool definitions and memory. */
+/** 4.4 KB is what remains of a worker's 16 KB prompt after the protocol, the tool definitions and memory. */
 const MAX_PROMPT_BYTES = 4505;
 
 const TIERS = ['builders', 'guardians', 'strategists', 'intelligence', 'meta', 'governance', 'cto', 'verification'];
 const CLOSING = ['MEMORY HANDOFF', 'EVOLUTION SIGNAL', 'CROSS-AGENT FLAG', 'DISPATCH RECOMMENDATION'];
 
-/** A prompt may tell its agent to hunt for a TODO, so the word counts only as a label or alone on its line. */
+/** Patterns of unfinished text. TODO counts only as a label or alone on a line, since a prompt may discuss TODOs. */
 const PLACEHOLDERS = [
   /\{\{[^}]{0,300}\}\}/,
   /\b(?:TODO|TBD|FIXME):|^[-#*\d. ]{0,10}(?:TODO|TBD|FIXME)\.?$/m,
   /[<[](?:your|insert|describe|placeholder|fill in)\b[^>\]\n]{0,100}[>\]](?!\()|lorem ipsum/i,
 ];
 
-/** For built-in and generated roles. */
+/** The checks that built-in and generated roles must pass. */
 const CONTRACTS: Record<string, Contract> = {
   fields: ({ tier }) =>
     unless(TIERS.includes(tier ?? ''), `tier is ${tier ?? 'missing'}; expected one of ${TIERS.join(', ')}.`),
@@ -61,10 +61,10 @@ const CONTRACTS: Record<string, Contract> = {
   closing,
 };
 
-/** A person's own role may be as short or long as they like. These catch only what cannot have been meant. */
+/** The checks for roles that the user wrote. They catch only obvious mistakes, and set no length limits. */
 const OWN_CONTRACTS: Record<string, Contract> = { mentions: references, placeholder, closing };
 
-/** Everything that is wrong with the roster. A file written for Claude Code alone need only load. */
+/** Lists every problem with the roster. A role file written for plain Claude Code only has to load. */
 export function checkContracts(roster: Roster): Breach[] {
   const known = knownIn(roster);
   return [
@@ -78,7 +78,6 @@ export function checkContracts(roster: Roster): Breach[] {
   ];
 }
 
-/** What a role would break if it joined the roster. */
 export function checkNewcomer(role: Role, roster: Roster): Breach[] {
   const joined = { ...roster, roles: [...roster.roles.filter(({ name }) => name !== role.name), role] };
   return breachesOf(role, joined, knownIn(joined));
@@ -105,7 +104,7 @@ function knownIn({ roles, skills, syscalls, disabled = [] }: Roster): Known {
       ...roles.map(({ name, access }) => [name, access] as const),
     ]),
     skills: new Set(skills.map(({ name }) => name)),
-    // Only a specialist writes itself up, and no role with a file is one.
+    // Only specialists, which have no role file, may call `write-up`.
     syscalls: new Map([...syscalls.map(({ name, access }) => [name, access] as const), ['write-up', []]]),
   };
 }
@@ -114,7 +113,7 @@ function substance({ prompt }: Role): string[] {
   const lines = new Set(prompt.split('\n').flatMap((line) => line.trim() || [])).size;
   return unless(
     lines >= MIN_LINES,
-    `Its prompt is thin: ${count(lines, 'line')}, blank and repeated ones aside; expected at least ${MIN_LINES}.`,
+    `Its prompt is thin: ${count(lines, 'line')}, not counting blank or repeated ones; expected at least ${MIN_LINES}.`,
   );
 }
 
@@ -140,7 +139,10 @@ function closing(role: Role): string[] {
   const prompt = assemblePrompt(role, { name: 'agent', parent: null }, [], { bound: [], all: [] });
   return CLOSING.flatMap((heading) => {
     const times = prompt.match(new RegExp(`^#+ ${heading}\\b`, 'gm'))?.length ?? 0;
-    return unless(times === 1, `Its assembled prompt has ${heading} ${times} times; only the protocol may give it.`);
+    return unless(
+      times === 1,
+      `Its assembled prompt has ${heading} ${times} times; only the shared protocol may have that heading.`,
+    );
   });
 }
 
@@ -150,4 +152,69 @@ function fileIn(fault: string): string {
 
 function unless(holds: boolean, problem: string): string[] {
   return holds ? [] : [problem];
+}
+
+export type Known = {
+  /** Null for a role that exists but is not on the roster, such as a disabled one. */
+  roles: Map<string, Access | null>;
+  skills: Set<string>;
+  syscalls: Map<string, Access[]>;
+};
+
+/** Suffixes of role names. `-agent` would match `user-agent`, so typos in those names are found by edit distance. */
+const ROLE_SHAPED =
+  /-(engineer|expert|architect|reviewer|planner|sentinel|specialist|consultant|auditor|scout|sre|qa)$/;
+
+/** Finds `mcp__nexus__x` names of syscalls that do not exist or that `access` may not call. Null access allows any. */
+function toolProblems(text: string, access: Access | null, known: Known): string[] {
+  return captured(text, /mcp__nexus__([a-z][\w-]*)/g).flatMap((name) => syscallProblems(name, access, known));
+}
+
+/** Finds unknown or forbidden roles, skills and syscalls among the names in backticks. */
+function mentionProblems(text: string, access: Access | null, known: Known): string[] {
+  const prose = text.replace(/^```.*?^```/gms, '');
+  const words = captured(prose, /`([^`]+)`/g).filter((word) => /^[a-z][a-z0-9-]*$/.test(word));
+  const called = (kind: string): string[] => [
+    ...captured(prose, new RegExp(`\\b${kind}\\s+\`([\\w-]+)\``, 'gi')),
+    ...captured(prose, new RegExp(`\\bthe\\s+\`([\\w-]+)\`\\s+${kind}\\b`, 'gi')),
+  ];
+  const others = words.filter((word) => !known.skills.has(word) && !known.syscalls.has(word));
+  const roles = [...called('role'), ...others.filter((word) => isRoleShaped(word, known))];
+  const syscalls = [...called('syscall'), ...words.filter((word) => known.syscalls.has(word))];
+  return [
+    ...roles.filter((name) => !known.roles.has(name)).map((name) => `It names the role ${name}, which does not exist.`),
+    ...skillProblems(called('skill'), known),
+    ...syscalls.flatMap((name) => syscallProblems(name, access, known)),
+    ...dispatchProblems(prose, access, known),
+  ];
+}
+
+function skillProblems(names: string[], known: Known): string[] {
+  return names
+    .filter((name) => !known.skills.has(name))
+    .map((name) => `It names the skill ${name}, which does not exist.`);
+}
+
+function syscallProblems(name: string, access: Access | null, known: Known): string[] {
+  const allowed = known.syscalls.get(name);
+  if (!allowed) return [`It names the syscall ${name}, which does not exist.`];
+  if (access === null || allowed.includes(access)) return [];
+  return [`It names the syscall ${name}, which a ${STANDING[access]} in this role may not call.`];
+}
+
+/** Finds instructions to dispatch a writer, which only a planner may do. Merely naming a writer is allowed. */
+function dispatchProblems(prose: string, access: Access | null, known: Known): string[] {
+  if (access === null || access === 'plan') return [];
+  return captured(prose, /(?<!(?:not|never|to)\s`?)\bdispatch`?\s+(?:(?:an?|the|role)\s+)*`([\w-]+)`/gi)
+    .filter((name) => (known.roles.get(name) ?? 'read') !== 'read')
+    .map((name) => `It says to dispatch ${name}, but a ${STANDING[access]} dispatches only readers.`);
+}
+
+function isRoleShaped(word: string, known: Known): boolean {
+  if (!word.includes('-')) return false;
+  return ROLE_SHAPED.test(word) || [...known.roles.keys()].some((name) => distance(word, name) === 1);
+}
+
+function captured(text: string, pattern: RegExp): string[] {
+  return [...text.matchAll(pattern)].flatMap((match) => match[1] ?? []);
 }

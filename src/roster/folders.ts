@@ -1,18 +1,18 @@
 import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf, Refusal } from '../protocol/refusal.ts';
-import { hasCode, ifPresent } from '../system/files.ts';
-import { insideProject } from '../system/inside.ts';
+import { Refusal } from '../protocol/refusal.ts';
+import { plain } from '../protocol/text.ts';
+import { faultIn, ifPresent, insideProject, readText, reasonOf, statKey } from '../system/files.ts';
 import type { Environment } from '../system/project.ts';
 
-/** The largest public collections hold about a thousand files. Far beyond that, a link has led somewhere else. */
+/** The largest public role collections have about a thousand files. Far more means that a link led elsewhere. */
 const MAX_ENTRIES = 20_000;
 
 export function ownFolder(projectRoot: string): string {
   return join(projectRoot, '.nexus/agents');
 }
 
-/** Apart from the project's own files, because these were written for Claude Code and not to replace a role of ours. */
+/** Imported roles have their own folder, since they must not replace built-in roles of the same name. */
 export function importedFolder(projectRoot: string): string {
   return join(ownFolder(projectRoot), 'imported');
 }
@@ -26,10 +26,7 @@ export function usersFolder(env: Environment, kind: 'agents' | 'skills'): string
   return env.HOME ? join(env.HOME, '.claude', kind) : null;
 }
 
-/**
- * The Markdown files down to `depth` folders beneath one, in a fixed order. Links are followed, each folder once, but in
- * a project's folder never out of that project.
- */
+/** Lists Markdown files down to `depth`, sorted. Follows links to each folder once, but never out of `projectRoot`. */
 export function markdownFiles(
   folder: string,
   depth = Infinity,
@@ -57,7 +54,10 @@ export function markdownFiles(
         // Names that start with a dot are editors' locks, macOS's resource forks and git's own folder.
         if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;
         const path = join(current, entry.name);
-        if (entry.isDirectory() || (entry.isSymbolicLink() && leadsToFolder(path))) {
+        if (
+          entry.isDirectory() ||
+          (entry.isSymbolicLink() && ifPresent(() => statSync(path), 'ELOOP', 'EACCES')?.isDirectory())
+        ) {
           if (level < depth) visit(path, level + 1);
         } else if (/\.md$/i.test(entry.name)) add(path, entry.isSymbolicLink());
       }
@@ -78,16 +78,43 @@ export function markdownFiles(
   return { paths, faults };
 }
 
-export function faultIn(path: string, error: unknown): string {
-  const cause = messageOf(error);
-  return cause.startsWith(path) ? cause : `${path}: ${cause}`;
+/** Far larger than any real prompt, yet small enough to read synchronously. */
+const MAX_BYTES = 1024 * 1024;
+
+type Entry<Parsed> = { stamp: string | null; parsed: Parsed };
+
+/** Parses a file again only when its stat has changed: the roster is loaded at every dispatch. */
+export class FileCache<Parsed> {
+  readonly #groups = new Map<string, Map<string, Entry<Parsed>>>();
+
+  /** Reads a group of files, such as one folder's, and evicts cached files that are no longer in the group. */
+  read(
+    group: string,
+    paths: string[],
+    parse: (text: string, path: string) => Parsed,
+    unreadable: (fault: string, path: string, reason: string) => Parsed,
+  ): Parsed[] {
+    const before = this.#groups.get(group);
+    const now = new Map<string, Entry<Parsed>>();
+    this.#groups.set(group, now);
+    return paths.map((path) => {
+      try {
+        const stamp = checkedStamp(path);
+        const known = before?.get(path);
+        const entry = stamp && known?.stamp === stamp ? known : { stamp, parsed: parse(plain(readText(path)), path) };
+        now.set(path, entry);
+        return entry.parsed;
+      } catch (error) {
+        return unreadable(faultIn(path, error), path, reasonOf(error));
+      }
+    });
+  }
 }
 
-function leadsToFolder(link: string): boolean {
-  try {
-    return statSync(link).isDirectory();
-  } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ENOTDIR', 'ELOOP', 'EACCES')) return false;
-    throw error;
-  }
+function checkedStamp(path: string): string | null {
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (!found) throw new Refusal('broken-link', 'It is a link to nothing. Fix or remove the link.');
+  if (!found.isFile()) throw new Refusal('not-a-file', 'It is not a file. Rename or remove it.');
+  if (found.size > MAX_BYTES) throw new Refusal('too-large', 'It is above the limit of 1 MB. Shorten it.');
+  return statKey(found);
 }

@@ -3,7 +3,7 @@ import { RoleName } from '../protocol/role.ts';
 import { headline } from '../protocol/text.ts';
 import { sha256 } from '../system/digest.ts';
 
-/** Leaves room under the limit of 64 for the number that tells two of one name apart. */
+/** Leaves room for a numeric suffix within the limit of 64 characters. */
 const STEM_LENGTH = 58;
 
 /** A valid name from the first of these that has letters or digits: "Code Reviewer" gives `code-reviewer`. */
@@ -27,7 +27,7 @@ export function slug(text: string): string {
     .replace(/-$/, '');
 }
 
-/** The first of `wishes` that is free, or else `name` with a number. */
+/** The first of `wishes` that is not taken, or else `name` with a numeric suffix. */
 export function freeName(name: string, wishes: string[], isTaken: (name: string) => boolean): string {
   let free = wishes.map(slug).find((wish) => wish && !isTaken(wish));
   for (let number = 2; !free || isTaken(free); number++) free = `${name.slice(0, STEM_LENGTH)}-${number}`;

@@ -1,12 +1,12 @@
 import type { Skill } from '../protocol/role.ts';
-import { type Access, PROMPT_ROLE, type Role } from '../protocol/role.ts';
+import { Access, PROMPT_ROLE, type Role } from '../protocol/role.ts';
+import { byteLength, headline } from '../protocol/text.ts';
 import { readText } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
-import { briefRouting, routing } from './routing.ts';
 
 export const STANDING: Record<Access, string> = { write: 'writer', plan: 'planner', read: 'reader' };
 
-/** What is appended to Claude Code's own system prompt for one agent. Bound skills come in full. */
+/** Builds the text that is appended to an agent's system prompt, with the full text of the role's skills. */
 export function assemblePrompt(
   role: Role,
   agent: { name: string; parent: string | null },
@@ -28,4 +28,79 @@ export function assemblePrompt(
 function inFull({ name, folder, source, text }: Skill): string[] {
   const files = source === 'built-in' ? '' : ` Its files are in ${folder}.`;
   return [`# The skill \`${name}\``, `Follow it in this task.${files}`, text];
+}
+
+/** With the headings these total 6 KB: what remains of a boss's 24 KB prompt after its role, tools and memory. */
+const ROLES_BYTES = 5100;
+const OVERFLOW_BYTES = 400;
+const SKILLS_BYTES = 300;
+
+/** Descriptions are cut to these lengths in turn until all roles fit. After the last, extra roles get only a name. */
+const DESCRIPTION_LENGTHS = [300, 200, 150, 120, 105, 90, 80, 70, 60, 50];
+const DOMAINS_LENGTH = 80;
+
+const NEAREST_FIRST: Role['source'][] = ['built-in', 'project', 'specialist', 'claude-project', 'claude-user'];
+
+/** The prompt section that lists roles and skills for a boss. Its size is bounded however many exist. */
+export function routing(roles: Role[], skills: Skill[]): string {
+  const ranked = nearestFirst(roles);
+  let lines: string[] = [];
+  for (const length of DESCRIPTION_LENGTHS) {
+    lines = fitting(ranked, (role) => listed(role, length), ROLES_BYTES);
+    if (lines.length === ranked.length) break;
+  }
+  const overflow = ranked.slice(lines.length);
+  return [
+    '# Roles that you can dispatch',
+    'Each has its access, its domains, and when to use it. `capabilities` describes every role and skill.',
+    lines.join('\n'),
+    ...(overflow.length > 0 ? [`More roles: ${named(overflow, OVERFLOW_BYTES)}.`] : []),
+    ...(skills.length > 0 ? [`Skills: ${named(nearestFirst(skills), SKILLS_BYTES)}.`] : []),
+  ].join('\n\n');
+}
+
+/** A shorter list of roles, for a planner below the boss, whose prompt is limited to 16 KB. */
+function briefRouting(roles: Role[], skills: Skill[]): string {
+  const ranked = nearestFirst(roles);
+  const having = (access: Access): Role[] => ranked.filter((role) => role.access === access);
+  return [
+    '# Roles that you can dispatch',
+    'These are their names, by access. Before you choose, call `capabilities`, which says what each is for.',
+    Access.options.map((access) => `- ${access}: ${named(having(access), OVERFLOW_BYTES)}.`).join('\n'),
+    `Skills: ${named(nearestFirst(skills), SKILLS_BYTES)}.`,
+  ].join('\n\n');
+}
+
+/** Sorts by source, then roles with domains first, so that a large imported collection cannot crowd those out. */
+function nearestFirst<Item extends Role | Skill>(items: Item[]): Item[] {
+  const rank = (item: Item): number =>
+    NEAREST_FIRST.indexOf(item.source) * 2 + Number('domains' in item && item.domains.length === 0);
+  return items.toSorted((a, b) => rank(a) - rank(b));
+}
+
+function listed({ name, access, domains, description }: Role, length: number): string {
+  const subjects = domains.length > 0 ? ` [${headline(domains.join(', '), DOMAINS_LENGTH)}]` : '';
+  // When space is short, keep the "Use it when" sentence, since the domains already give the subject.
+  const when = subjects && description.length > length ? /\.\s+Use (?:it )?(.*)/s.exec(description)?.[1] : null;
+  const summary = headline(when ?? description, length).replace(/[,;:.]? \S{0,20}…$/, '…');
+  return `- ${name} (${access})${subjects} ${summary}`;
+}
+
+function named(items: { name: string }[], bytes: number): string {
+  const names = fitting(items, ({ name }) => name, bytes);
+  const rest = items.length - names.length;
+  return `${names.join(', ')}${rest > 0 ? `, and ${rest} more in \`capabilities\`` : ''}`;
+}
+
+/** The leading items that fit in `bytes`, allowing two bytes for each separator. */
+function fitting<Item>(items: Item[], show: (item: Item) => string, bytes: number): string[] {
+  const texts: string[] = [];
+  let left = bytes;
+  for (const item of items) {
+    const text = show(item);
+    left -= byteLength(text) + 2;
+    if (left < 0) break;
+    texts.push(text);
+  }
+  return texts;
 }

@@ -1,25 +1,95 @@
 import { basename } from 'node:path';
 import { stringify } from 'yaml';
+import * as z from 'zod';
 import { Refusal } from '../protocol/refusal.ts';
-import { ModelName, type Role } from '../protocol/role.ts';
-import { FileCache } from './file-cache.ts';
-import { faultIn, isImported } from './folders.ts';
-import { hasFrontMatter, isNearMiss, parseLoosely } from './loose-front-matter.ts';
+import { Access, Engine, EngineName, ModelName, type Role } from '../protocol/role.ts';
+import { headline } from '../protocol/text.ts';
+import { faultIn, reasonOf } from '../system/files.ts';
+import { hasFrontMatter, isNearMiss, parseLoosely } from '../system/front-matter.ts';
+import { FileCache, isImported } from './folders.ts';
 import { nameFrom, slug } from './names.ts';
-import { type Fields, parseFields, shown } from './role-fields.ts';
 
-/** Bash is not among them: reviewers list it to run tests. */
+const TOOLS = 'Read Write Edit MultiEdit NotebookEdit Bash Glob Grep WebFetch WebSearch'.split(' ');
+
+const word = z.string().trim().toLowerCase();
+const label = z.union([z.string(), z.number()]).transform((value) => String(value).trim());
+const settings = z.record(z.string(), z.unknown());
+
+const list = z
+  .union([label, z.array(label)])
+  .transform((value) => [value].flat().flatMap((item) => item.split(',')))
+  .transform((items) => items.map((item) => item.trim()).filter(Boolean));
+
+/** Tool names are separated by commas or spaces, except within a rule such as `Bash(git log, git diff)`. */
+const toolList = z
+  .union([z.string(), z.array(z.string())])
+  .transform((value) => [value].flat().flatMap((item) => item.match(/[^\s,(]+(?:\([^)]{0,1000}\))?/g) ?? []))
+  .transform((names) => names.map((name) => TOOLS.find((tool) => tool.toLowerCase() === name.toLowerCase()) ?? name))
+  .refine((names) => !names.some((name) => name.startsWith('-')));
+
+/** Bare server names are dropped: they refer to the user's own MCP servers, which every agent gets anyway. */
+const serverSet = z.record(z.string(), settings);
+const servers = z
+  .union([serverSet, z.string(), z.array(z.union([z.string(), serverSet]))])
+  .transform((value) => [value].flat().flatMap((item) => (typeof item === 'string' ? [] : Object.entries(item))))
+  .transform((entries) => Object.fromEntries(entries));
+
+/** The keys of a role file. Unknown keys are ignored, as in Claude Code. */
+const Fields = z.object({
+  name: label.nullish().describe('a name'),
+  description: z.string().trim().min(1).describe('text that says when to use the role'),
+  access: word.pipe(Access).optional().describe('write, plan or read'),
+  engine: word
+    .pipe(EngineName)
+    .nullish()
+    .describe(`${Engine.options.join(', ')} or a profile's name`),
+  model: z.string().trim().nullish().describe('inherit, an alias such as opus, or a model id'),
+  tier: label.nullish().describe('a word, such as builders'),
+  domains: list.nullish().describe('a list of words'),
+  skills: list.nullish().describe("a list of skills' names"),
+  tools: toolList.nullish().describe("a list of tools' names"),
+  disallowedtools: toolList.nullish().describe("a list of tools' names"),
+  hooks: settings.nullish().describe('a set of hook events'),
+  mcpservers: servers.nullish().describe('servers by name, each with its settings'),
+  permissionmode: z
+    .string()
+    .trim()
+    .regex(/^[a-z]+$/i)
+    .nullish()
+    .describe("one of Claude Code's permission modes"),
+  generated: z.union([z.boolean(), z.stringbool()]).optional().describe('true or false'),
+});
+export type Fields = z.infer<typeof Fields>;
+
+export function parseFields(given: Record<string, unknown>): Fields {
+  const parsed = Fields.safeParse(given);
+  if (parsed.success) return parsed.data;
+  const wrong = Object.entries(Fields.shape).filter(([key]) => parsed.error.issues.some(({ path }) => path[0] === key));
+  throw new Refusal(
+    'invalid-role',
+    wrong.map(([key, schema]) => `${key} is ${shown(given[key])}; expected ${schema.description}.`).join(' '),
+  );
+}
+
+export function shown(value: unknown): string {
+  if (value === undefined) return 'missing';
+  if (value === null) return 'empty';
+  if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a set of keys';
+  return headline(JSON.stringify(value), 60);
+}
+
+/** The tools that make a role a writer. Bash does not, since reviewers need it to run tests. */
 const EDITING_TOOLS = /^(Write|Edit|MultiEdit|NotebookEdit)(\(|$)/;
 
-/** The last is a skill's: it grants tools with no prompt. */
+/** Front matter keys that grant extra powers. `allowed-tools`, in a skill, allows tools without a prompt. */
 const POWER_KEYS = ['hooks', 'mcpservers', 'permissionmode', 'allowed-tools'];
 
 export type UsableFile = { path: string; role: Role; statesAccess: boolean; note: string | null };
 
 export type RoleFile =
   | UsableFile
-  /** With the names of the roles that it may have been meant to define. */
-  | { path: string; fault: string; names: string[] }
+  /** A broken file, with the role names that it may have been meant to define. */
+  | { path: string; fault: string; reason: string; names: string[] }
   | { path: string; skipped: string };
 
 const cache = new FileCache<RoleFile>();
@@ -29,11 +99,10 @@ export function readRoleFiles(group: string, paths: string[], source: Role['sour
     `${source} ${group}`,
     paths,
     (text, path) => parseRoleFile(text, path, source),
-    (fault, path) => ({ path, fault, names: [stemOf(path)] }),
+    (fault, path, reason) => ({ path, fault, reason, names: [stemOf(path)] }),
   );
 }
 
-/** Reads one role in Claude Code's agent format. */
 export function parseRoleFile(text: string, path: string, source: Role['source']): RoleFile {
   if (basename(path) === 'SKILL.md') return { path, skipped: 'It is a skill, not a role.' };
   if (!hasFrontMatter(text)) return { path, skipped: 'It has no front matter.' };
@@ -41,11 +110,11 @@ export function parseRoleFile(text: string, path: string, source: Role['source']
     return parseRole(text, path, source);
   } catch (error) {
     const declared = /^[ \t]*name[ \t]*:(.*)/im.exec(text)?.[1] ?? '';
-    return { path, fault: faultIn(path, error), names: [stemOf(path), slug(declared)] };
+    return { path, fault: faultIn(path, error), reason: reasonOf(error), names: [stemOf(path), slug(declared)] };
   }
 }
 
-/** What a role's or skill's front matter sets of hooks, servers and permissions, as text to compare. Empty for none. */
+/** The hooks, MCP servers and permissions in a role's or skill's front matter, as text for detecting changes. */
 export function powerKeysIn(whole: string): string {
   const text = whole.replace(/\r\n?/g, '\n');
   if (!hasFrontMatter(text)) return '';
@@ -54,7 +123,7 @@ export function powerKeysIn(whole: string): string {
     return powers.length > 0 ? stringify(powers) : '';
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    // Another reader may make sense of it.
+    // Claude Code might still parse this front matter, so compare the whole text.
     return POWER_KEYS.some((key) => text.toLowerCase().includes(key)) ? text : '';
   }
 }
@@ -63,7 +132,7 @@ export function stemOf(path: string): string {
   return nameFrom(basename(path).replace(/(\.agent)?\.md$/i, ''));
 }
 
-/** Whether a file was written for this product, and so is held to its keys, or for Claude Code alone. */
+/** Whether a role file was written for nexus-tui, and so is checked strictly, or for plain Claude Code. */
 export function isOurs(source: Role['source'], path: string): boolean {
   return source === 'built-in' || (source === 'project' && !isImported(path));
 }
@@ -79,11 +148,11 @@ function parseRole(text: string, path: string, source: Role['source']): RoleFile
   if (generated && Object.keys(powers).length > 0)
     throw new Refusal(
       'field-not-allowed',
-      `A role that a model wrote cannot set ${Object.keys(powers).join(' or ')}. Remove that.`,
+      `A role that a model wrote cannot set ${Object.keys(powers).join(' or ')}. Remove that key.`,
     );
   const missing = ['name', 'access'].find((key) => !given[key]);
   if (missing && (generated || source === 'built-in'))
-    throw new Refusal('field-missing', `${missing} is missing; a built-in or generated role must give it.`);
+    throw new Refusal('field-missing', `${missing} is missing; a built-in or generated role must set it.`);
   const prompt = body.trim();
   if (!prompt) throw new Refusal('empty-prompt', 'It has no prompt. Write one below the front matter.');
 
@@ -113,7 +182,7 @@ function parseRole(text: string, path: string, source: Role['source']): RoleFile
   return { path, role, statesAccess: fields.access !== undefined, note };
 }
 
-/** Ignored like any unknown key, `acess: read` would make a writer of a reviewer. */
+/** Refuses a misspelt key. If `acess: read` were ignored, a reviewer would get write access. */
 function refuseMisspelling(fields: Record<string, unknown>): void {
   for (const meant of ['access', 'model'].filter((key) => !(key in fields))) {
     const typed = Object.keys(fields).find((key) => isNearMiss(key, meant));
@@ -127,11 +196,11 @@ function powersOf({ hooks, mcpservers, permissionmode }: Fields): Role['powers']
     ...(mcpservers && Object.keys(mcpservers).length > 0 && { mcpServers: mcpservers }),
     ...(permissionmode && { permissionMode: permissionmode }),
   };
-  // YAML can refer to itself, which fails here and not later, when the settings are written.
+  // Copy through JSON, so that circular YAML fails here and not when the settings are written.
   return JSON.parse(JSON.stringify(powers));
 }
 
-/** A display name, such as "Claude Sonnet 4.5", is told from an id by its spaces or its capital. */
+/** Resolves a role's model. A display name, such as "Claude Sonnet 4.5", has spaces or a capital; an id does not. */
 function modelOf(given: string, ours: boolean): { model: string | null; note: string | null } {
   if (/^(inherit|default|)$/i.test(given)) return { model: null, note: null };
   const isDisplayName = /^[A-Z][^[/:]*$|^[a-z][^ ]* /.test(given);

@@ -7,16 +7,15 @@ import { importedFolder, isImported, markdownFiles, ownFolder, usersFolder } fro
 import { freeName } from './names.ts';
 import { type RoleFile, readRoleFiles, stemOf, type UsableFile } from './role-file.ts';
 
-export type LoadedRoles = {
+type LoadedRoles = {
   roles: Role[];
   disabled: string[];
-  /** Roles that are off the roster because their file is broken. */
+  /** Roles that are unavailable because their file is broken. */
   withheld: string[];
-  /** Files that cannot be used, each with its cause and remedy. */
   faults: string[];
-  /** Files that are no roles, or that another file stands in for. */
+  /** Files that are not roles, or that another file overrides. */
   skipped: string[];
-  /** Files that load under another name or model than they give. */
+  /** Notes on files that load under a different name or model than they state. */
   notes: string[];
 };
 
@@ -24,11 +23,11 @@ type Loading = Pick<LoadedRoles, 'faults' | 'skipped' | 'notes'> & {
   roles: Map<string, Role>;
   builtIn: Set<string>;
   withheld: Set<string>;
-  /** The file that first gave each name, among the user's folders read so far. */
+  /** For each role name, the first of the user's files that declared it. */
   declared: Map<string, UsableFile>;
 };
 
-/** Every role. Only the project's own files replace a built-in one; among the rest, the nearer folder wins. */
+/** Loads all roles. Only `.nexus/agents` can replace a built-in role. Otherwise project files beat the user's. */
 export function loadRoles(projectRoot: string, env: Environment, overrides: RoleOverrides = {}): LoadedRoles {
   const loading: Loading = {
     roles: new Map(),
@@ -44,10 +43,8 @@ export function loadRoles(projectRoot: string, env: Environment, overrides: Role
     loading.builtIn.add(role.name);
   }
   const project = readFolder(loading, ownFolder(projectRoot), 'project', projectRoot);
-  addOwn(
-    loading,
-    project.filter(({ path }) => !isImported(path)),
-  );
+  const own = project.filter(({ path }) => !isImported(path));
+  addOwn(loading, own);
   const users = usersFolder(env, 'agents');
   for (const files of [
     project.filter(({ path }) => isImported(path)),
@@ -91,12 +88,13 @@ function usable(loading: Loading, files: RoleFile[]): UsableFile[] {
   return files.filter((file) => 'role' in file);
 }
 
-/** A broken file withholds the role of its name: it was meant to replace that, so running it would be a silent change. */
+/** Adds the project's roles. A broken file disables its role, so that the built-in one does not silently run. */
 function addOwn(loading: Loading, found: RoleFile[]): void {
   const files = found.map((file) => {
     const name = stemOf(file.path);
     if (!('skipped' in file && loading.builtIn.has(name))) return file;
-    return { path: file.path, fault: `${file.path}: ${file.skipped} Add it, or rename the file.`, names: [name] };
+    const reason = `${file.skipped} Add front matter, or rename the file.`;
+    return { path: file.path, fault: `${file.path}: ${reason}`, reason, names: [name] };
   });
   place(loading, usable(loading, files), true);
   for (const name of files.flatMap((file) => ('fault' in file ? file.names : []))) {
@@ -106,7 +104,7 @@ function addOwn(loading: Loading, found: RoleFile[]): void {
   }
 }
 
-/** Gives each of one folder's files a name: its own if that is free, and otherwise the nearest to it. */
+/** Adds one folder's roles, giving a role a similar name if its own is taken. */
 function place(loading: Loading, files: UsableFile[], replaces: boolean): void {
   const { roles, builtIn, withheld, declared } = loading;
   const nearer = new Map(declared);
@@ -140,7 +138,7 @@ function place(loading: Loading, files: UsableFile[], replaces: boolean): void {
   }
 }
 
-/** Unless the file says otherwise, a reviewer's replacement does not become a writer, and is routed to as before. */
+/** A role that replaces a built-in one inherits its access, tier and domains, unless the file sets them. */
 function replacing(builtIn: Role, { role, statesAccess }: UsableFile): Role {
   return {
     ...role,
@@ -150,7 +148,6 @@ function replacing(builtIn: Role, { role, statesAccess }: UsableFile): Role {
   };
 }
 
-/** Applies the config's `roles`. */
 export function withOverrides<Loaded extends Pick<LoadedRoles, 'roles' | 'withheld' | 'faults'>>(
   loaded: Loaded,
   overrides: RoleOverrides,

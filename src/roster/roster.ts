@@ -5,10 +5,9 @@ import type { Roster } from './contracts.ts';
 import { loadRoles } from './roles.ts';
 import { loadSkills } from './skills.ts';
 
-/** `withheld` names roles whose file is broken. `remarks` are on files that were skipped, or load under another name. */
+/** `withheld` lists roles whose file is broken. `remarks` describe files that were skipped or renamed. */
 export type LoadedRoster = Roster & { withheld: string[]; remarks: string[] };
 
-/** All that the contracts judge: a project's roles and skills, and the syscalls that each access may call. */
 export function loadRoster(projectRoot: string, env: Environment, overrides: RoleOverrides = {}): LoadedRoster {
   const { roles, disabled, withheld, faults, skipped, notes } = loadRoles(projectRoot, env, overrides);
   const { skills, faults: skillFaults } = loadSkills(projectRoot, env);

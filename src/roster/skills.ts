@@ -3,21 +3,20 @@ import * as z from 'zod';
 import { Refusal } from '../protocol/refusal.ts';
 import type { Skill } from '../protocol/role.ts';
 import { headline, plain } from '../protocol/text.ts';
+import { hasFrontMatter, parseLoosely } from '../system/front-matter.ts';
 import { packagePath } from '../system/package.ts';
 import type { Environment } from '../system/project.ts';
-import { FileCache } from './file-cache.ts';
-import { markdownFiles, usersFolder } from './folders.ts';
-import { hasFrontMatter, parseLoosely } from './loose-front-matter.ts';
+import { FileCache, markdownFiles, usersFolder } from './folders.ts';
 import { freeName, nameFrom } from './names.ts';
 
 type SkillFile = Skill | { fault: string; folder: string };
 
-/** Claude Code needs neither, and takes the folder's name and the first lines in their place. */
+/** Both keys are optional, as in Claude Code. They default to the folder's name and the start of the text. */
 const Fields = z.object({ name: z.string().catch(''), description: z.string().trim().catch('') });
 
 const cache = new FileCache<SkillFile>();
 
-/** Every skill. As with roles, only `.nexus` replaces a built-in one, and among the rest the nearer folder wins. */
+/** Loads all skills. Only `.nexus/skills` can replace a built-in skill. Otherwise project files beat the user's. */
 export function loadSkills(projectRoot: string, env: Environment): { skills: Skill[]; faults: string[] } {
   const folders: [Skill['source'], string | null][] = [
     ['built-in', packagePath('agents/skills')],

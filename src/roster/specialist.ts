@@ -9,15 +9,15 @@ import { requireRoleName, slug } from './names.ts';
 import { parseRoleFile } from './role-file.ts';
 import { builtInNames } from './roles.ts';
 
-/** A description says what a role is for. Whatever is longer belongs in the task. */
+/** The longest description of a specialist. More detail belongs in the task. */
 const DESCRIPTION_LENGTH = 600;
 
-/** A planner's roster shows about this many for each role. */
+/** The role list in a planner's prompt has room for about this many domains per role. */
 const MAX_DOMAINS = 6;
 
 const TIER: Record<Access, string> = { write: 'builders', plan: 'strategists', read: 'guardians' };
 
-/** A role with no file, made for one dispatch from its description. */
+/** Builds a temporary role, with no file, from the description in one dispatch. */
 export function specialistRole(fields: { name: string; description: string; access: Access }): Role {
   requireRoleName(fields.name);
   const description = headline(fields.description, DESCRIPTION_LENGTH);
@@ -40,7 +40,7 @@ export function specialistRole(fields: { name: string; description: string; acce
   };
 }
 
-/** The project role file to offer for a specialist, or why there is none. */
+/** The role file to offer the operator for keeping a specialist, or the reason not to offer one. */
 export function writeUp(
   { name, description, access }: Role,
   written: { prompt: string; domains: string[] } | null,
@@ -56,13 +56,13 @@ export function writeUp(
   return 'breaches' in made ? refused(made.breaches) : { text: made.text };
 }
 
-/** A role's file from a model's words, which are only ever values in it, or what the contracts say against it. */
+/** Builds a role file from a model's text, which cannot add keys to it, or returns the contracts that it breaks. */
 export function generatedFile(
   { name, description, access, ...written }: Pick<Role, 'name' | 'description' | 'access' | 'prompt' | 'domains'>,
   roster: Roster,
 ): { text: string; prompt: string } | { breaches: string } {
   const domains = [...new Set(written.domains.map(slug).filter(Boolean))].slice(0, MAX_DOMAINS);
-  // A specialist's description is its dispatcher's, so it could not mend it.
+  // Add a "Use it for" sentence if needed: the dispatcher wrote the description, so the specialist cannot fix it.
   const when = `${description.replace(/[.!?…]?$/, (stop) => stop || '.')} Use it for ${domains.join(', ')}.`;
   const fields = {
     name,

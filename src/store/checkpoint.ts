@@ -11,7 +11,7 @@ const Header = z.object({ v: z.int(), offset: z.int().nonnegative().catch(0) });
 const Saved = z.object({ offset: z.int().nonnegative(), state: State });
 type Saved = z.infer<typeof Saved>;
 
-/** The state as of some length of the journal. It only saves time: one that is missing or torn is rebuilt. */
+/** A cache of the state at some journal offset. A missing or corrupt checkpoint is rebuilt from the journal. */
 export class Checkpoint {
   readonly #path: string;
   readonly #db: LowSync<unknown>;
@@ -33,10 +33,10 @@ export class Checkpoint {
     if (offset > journal.size) {
       throw new Refusal(
         'journal-shortened',
-        `${journal.path} is shorter than it was. Restore it, or delete ${this.#path} to go on with what is left.`,
+        `${journal.path} is shorter than it was. Restore it, or delete ${this.#path} to continue with the remaining entries.`,
       );
     }
-    // An earlier release folded the same entries into less.
+    // Ignore a checkpoint from an earlier release, whose state lacks fields that the same entries now produce.
     return (v === STATE_FORMAT && Saved.safeParse(this.#db.data).data) || { offset: 0, state: EMPTY_STATE };
   }
 

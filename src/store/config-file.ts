@@ -1,10 +1,12 @@
-import { existsSync, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { Config } from '../protocol/config.ts';
-import { resolveLinks, writeWhole } from '../system/files.ts';
-import { insideProject } from '../system/inside.ts';
+import { Refusal } from '../protocol/refusal.ts';
+import { RoleOverrides } from '../protocol/role.ts';
+import { insideProject, readIfPresent, resolveLinks, writeWhole } from '../system/files.ts';
 import { readJsonFile } from '../system/json-file.ts';
+import { packagePath } from '../system/package.ts';
 import { NEXUS_IGNORE } from '../system/project.ts';
 
 export function configFile(projectRoot: string): string {
@@ -15,7 +17,7 @@ export function readConfig(projectRoot: string): Config {
   return readJsonFile(configFile(projectRoot), Config);
 }
 
-/** Creates what is missing of `.nexus/`, and sets the commands that are given. All else that the user wrote stays. */
+/** Creates the missing parts of `.nexus/` and sets the given commands, keeping the rest of the user's config. */
 export function initProject(projectRoot: string, commands: Record<string, string>): string {
   const folder = join(projectRoot, '.nexus');
   const file = configFile(projectRoot);
@@ -26,4 +28,30 @@ export function initProject(projectRoot: string, commands: Record<string, string
     writeWhole(resolveLinks(file), `${JSON.stringify({ ...written, ...commands }, null, 2)}\n`);
   }
   return folder;
+}
+
+/** Reads only `roles` from the config, so that roles can be listed when the rest is invalid. Empty on an error. */
+export function readRoleOverrides(projectRoot: string): RoleOverrides {
+  try {
+    return readJsonFile(configFile(projectRoot), z.object({ roles: RoleOverrides.default({}) })).roles;
+  } catch (error) {
+    if (error instanceof Refusal) return {};
+    throw error;
+  }
+}
+
+/** Installs the pre-commit hook that checks role files. Refuses to overwrite a different hook. */
+export function installHook(path: string): void {
+  if (isOurHook(path)) return;
+  if (readIfPresent(path) !== null)
+    throw new Refusal(
+      'file-exists',
+      `${path} exists, and was not overwritten. Add the line \`nexus-tui roles check || exit\` to it.`,
+    );
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, readFileSync(packagePath('hooks/pre-commit')), { mode: 0o755, flag: 'wx' });
+}
+
+export function isOurHook(path: string): boolean {
+  return readIfPresent(path) === readFileSync(packagePath('hooks/pre-commit'), 'utf8');
 }

@@ -1,22 +1,9 @@
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
-import {
-  closeSync,
-  existsSync,
-  fsyncSync,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-  utimesSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { messageOf } from '../protocol/refusal.ts';
-import { ifPresent } from '../system/files.ts';
+import { namesIn, syncToDisk } from '../system/files.ts';
 
 export const Variables = z.record(z.string(), z.string());
 export type Variables = z.infer<typeof Variables>;
@@ -24,12 +11,12 @@ export type Variables = z.infer<typeof Variables>;
 const CIPHER = 'aes-256-gcm';
 const [KEY_BYTES, NONCE_BYTES, TAG_BYTES] = [32, 12, 16];
 
-/** A goal that has left the live state can still be landed or amended, but keys should not lie about for ever. */
+/** Unused environments hold API keys, so they are deleted after this time. Until then old goals can be amended. */
 const UNUSED_MS = 14 * 24 * 60 * 60_000;
 
 /**
- * A file for each environment. The key lies beside them, so it is their mode that keeps other users out. They are
- * encrypted so that a search of the state folder, by an agent or for a bug report, prints no value.
+ * Stores each set of environment variables in a file. The file mode keeps other users out. Encryption, with the key in
+ * the same folder, only keeps values out of searches of the state folder and out of bug reports.
  */
 export class EnvironmentFiles {
   readonly #folder: string;
@@ -38,7 +25,6 @@ export class EnvironmentFiles {
     this.#folder = join(state, 'environments');
   }
 
-  /** Leaves out any that is damaged. */
   readAll(): Map<string, Variables> {
     const all = new Map<string, Variables>();
     for (const id of this.#ids()) {
@@ -62,7 +48,7 @@ export class EnvironmentFiles {
     this.#writeSynced(id, Buffer.concat([nonce, ...body, cipher.getAuthTag()]));
   }
 
-  /** Deletes those that have long been out of use, and gives their ids. */
+  /** Deletes the environments that have long been unused, and returns their ids. */
   sweep(used: Set<string | undefined>): string[] {
     const now = new Date();
     for (const id of this.#ids()) if (used.has(id)) utimesSync(join(this.#folder, id), now, now);
@@ -72,7 +58,7 @@ export class EnvironmentFiles {
   }
 
   #ids(): string[] {
-    return (ifPresent(() => readdirSync(this.#folder)) ?? []).filter((name) => /^[\da-f]+$/.test(name));
+    return namesIn(this.#folder).filter((name) => /^[\da-f]+$/.test(name));
   }
 
   #key(): Buffer {
@@ -81,22 +67,13 @@ export class EnvironmentFiles {
     return readFileSync(file);
   }
 
-  /** The journal entry that names it follows, and must not outlive it in a power cut. */
+  /** Syncs the file, so that after a power cut the journal never names an environment that is missing. */
   #writeSynced(name: string, bytes: Buffer): void {
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     const draft = join(this.#folder, 'draft');
     writeFileSync(draft, bytes, { mode: 0o600 });
-    sync(draft);
+    syncToDisk(draft);
     renameSync(draft, join(this.#folder, name));
-    sync(this.#folder);
-  }
-}
-
-function sync(path: string): void {
-  const descriptor = openSync(path, 'r');
-  try {
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
+    syncToDisk(this.#folder);
   }
 }

@@ -1,26 +1,17 @@
-import {
-  closeSync,
-  createReadStream,
-  fdatasync,
-  fdatasyncSync,
-  fstatSync,
-  fsyncSync,
-  ftruncateSync,
-  openSync,
-  writeFileSync,
-} from 'node:fs';
-import { dirname, join } from 'node:path';
+import { createReadStream, fdatasync, fdatasyncSync, fstatSync, ftruncateSync, openSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import * as z from 'zod';
 import { type Entry, Event } from '../protocol/events.ts';
 import { messageOf, Refusal } from '../protocol/refusal.ts';
 import { STATE_FORMAT, VERSION } from '../protocol/version.ts';
+import { syncToDisk } from '../system/files.ts';
 
 const Versioned = z.object({ v: z.int() });
 
-/** `more` marks every entry of a command but its last, so that a command that was half written is dropped whole. */
+/** `more` marks all but the last entry of a command, so that a half-written command can be dropped whole. */
 const Envelope = z.object({ v: z.int(), seq: z.int(), at: z.number(), more: z.boolean().optional() });
 
-/** An event's type, or with a dot at its end all those of one subject. */
+/** An event type, or a prefix such as `task.` for all types that start with it. */
 export type Kind = Entry['type'] | Subject<Entry['type']>;
 type Subject<Type> = Type extends `${infer Name}.${string}` ? `${Name}.` : never;
 type EntryOf<Wanted extends Kind> = Extract<
@@ -29,9 +20,8 @@ type EntryOf<Wanted extends Kind> = Extract<
 >;
 
 /**
- * What the supervisor only observes. Nobody is promised these, and nothing outside the journal is changed on their
- * word, so a power cut that takes them might as well have come a moment sooner. They are most of what hooks write, and
- * a sync holds up every hook and keystroke.
+ * Events that are synced late, since a sync delays every hook and keystroke. They only record observations and cause no
+ * outside change, so losing them is the same as a power cut a moment earlier.
  */
 const OBSERVED: Entry['type'][] = [
   'turn.started',
@@ -44,7 +34,7 @@ const OBSERVED: Entry['type'][] = [
   'syscall',
 ];
 
-/** How long those wait for another command's sync to take them along. */
+/** The longest that observed events stay unsynced. */
 const SYNC_WITHIN_MS = 100;
 
 /** The team's history as JSON lines: only ever appended to, and synced before anything is acknowledged. */
@@ -53,16 +43,14 @@ export class Journal {
   readonly #descriptor: number;
   #size: number;
   #syncTimer: NodeJS.Timeout | undefined;
-  /** The system reports a failed sync only once. */
+  /** Remembered because the operating system reports a failed sync only once. */
   #syncFailure: unknown = null;
 
   constructor(state: string) {
     this.path = join(state, 'journal.jsonl');
     this.#descriptor = openSync(this.path, 'a', 0o600);
     this.#size = fstatSync(this.#descriptor).size;
-    const folder = openSync(dirname(this.path), 'r');
-    fsyncSync(folder);
-    closeSync(folder);
+    syncToDisk(state);
   }
 
   get size(): number {
@@ -104,7 +92,7 @@ export class Journal {
       ftruncateSync(this.#descriptor, this.#size);
       throw new Refusal(
         'journal-unwritable',
-        `Nothing was done, because the journal cannot be written (${messageOf(error)}). Free some space for ${this.path}, then run \`nexus-tui up\`: the team stops until then, and loses nothing.`,
+        `Nothing was done, because the journal cannot be written (${messageOf(error)}). Free some space for ${this.path}, then run \`nexus-tui up\`: the team is stopped until then, and no work is lost.`,
       );
     }
     this.#size += bytes.length;
@@ -130,12 +118,11 @@ export class Journal {
     }, SYNC_WITHIN_MS).unref();
   }
 
-  /** The entries written up to this call whose line holds one of `hints`, which spares parsing the others. */
+  /** Reads the existing entries whose line contains one of `hints`. Other lines are not parsed. */
   read(hints: string[] = [''], lastBytes = Number.POSITIVE_INFINITY): AsyncGenerator<Entry> {
     return this.#entries(hints, Math.max(0, this.#size - lastBytes), this.#size);
   }
 
-  /** The entries of these kinds that were written up to this call. */
   ofKind<Wanted extends Kind>(...kinds: Wanted[]): AsyncGenerator<EntryOf<Wanted>> {
     return only(kinds, this.read(kinds.map((kind) => `"type":"${kind}`)));
   }
@@ -149,7 +136,7 @@ export class Journal {
     }
   }
 
-  /** Whole lines only: a last one with no newline was torn. */
+  /** Yields complete lines only. A last line with no newline is from an interrupted write. */
   async *#lines(start: number, end: number): AsyncGenerator<Buffer> {
     if (start >= end) return;
     let rest: Buffer = Buffer.alloc(0);
@@ -180,12 +167,12 @@ export class Journal {
   #damage(position: number, what: string): Refusal {
     return new Refusal(
       'journal-damaged',
-      `${this.path} is damaged at byte ${position}: ${what}. Nothing was changed. Mend that line, or move the folder away to start a new team.`,
+      `${this.path} is damaged at byte ${position}: ${what}. Nothing was changed. Fix that line, or move the folder away to start a new team.`,
     );
   }
 }
 
-/** A hint also matches a longer name, and a record within another event. */
+/** Filters by exact kind, since the text search also matches longer type names and nested records. */
 async function* only<Wanted extends Kind>(
   kinds: Wanted[],
   entries: AsyncIterable<Entry>,

@@ -1,20 +1,15 @@
-import { existsSync, lstatSync, readFileSync, rmSync, type Stats } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
-import { ifPresent, resolveLinks, writeWhole } from '../system/files.ts';
+import { ifPresent, readIfPresent, resolveLinks, statKey, writeWhole } from '../system/files.ts';
 import type { Environment, Project } from '../system/project.ts';
-import { CleanMarks } from './clean-marks.ts';
-import { listTeamFiles, MEMORY_FOLDER } from './team-files.ts';
 
-/** File times advance in ticks of up to 10 ms, so a file this fresh could change again and keep its stat. */
-const SETTLED_MS = 50;
-
-/** The supervisor waits for git here. A history that takes longer to search counts as not holding the file. */
+/** Git blocks the supervisor here. If the search times out, the file is assumed not to be committed. */
 const GIT_TIMEOUT_MS = 5000;
 
 /**
- * A copy, in the team's state, of the team's files in `.nexus/`, which `git clean` and `git stash --all` remove. The
- * checkout is the original: the copy follows its edits and deletions, and is read only after git has cleaned.
+ * Backs up the team's files in `.nexus/`, which `git clean` and `git stash --all` remove, to the state folder. The
+ * backup mirrors edits and deletions, and is restored only after git has cleaned.
  */
 export class MemoryBackup {
   readonly #root: string;
@@ -22,7 +17,6 @@ export class MemoryBackup {
   readonly #original: string;
   readonly #copy: string;
   readonly #marks: CleanMarks;
-  /** By file, its stat when it was last copied. */
   readonly #stamps = new Map<string, string | null>();
 
   constructor({ root, state }: Pick<Project, 'root' | 'state'>, env: Environment) {
@@ -33,11 +27,11 @@ export class MemoryBackup {
     this.#marks = new CleanMarks(join(this.#original, MEMORY_FOLDER));
   }
 
-  /** Brings the copy up to date, and gives the folders in which a change would call for that again. */
+  /** Updates the backup, and returns the folders to watch for further changes. */
   save(): string[] {
     if (!this.#applies) return [];
     const { files, folders } = listTeamFiles(this.#original);
-    // After the listing, so that a clean that has just begun is not taken for deletions by hand.
+    // Check after listing, so that a `git clean` that has just begun is not mistaken for manual deletions.
     if (this.#wasCleaned) return [];
     if (files.length > 0) this.#marks.place();
     for (const file of listTeamFiles(this.#copy).files) {
@@ -49,7 +43,7 @@ export class MemoryBackup {
     return folders.map((folder) => join(this.#original, folder));
   }
 
-  /** If git has cleaned the checkout, writes back the files that are missing, and gives them. It overwrites nothing. */
+  /** After a `git clean`, restores the missing files and returns their paths. It overwrites nothing. */
   restore(): string[] {
     if (!this.#wasCleaned || !this.#applies) return [];
     const missing = listTeamFiles(this.#copy).files.filter((file) => {
@@ -59,18 +53,18 @@ export class MemoryBackup {
     const committed = this.#committedAmong(missing);
     const lost = missing.filter((file) => !committed.includes(file));
     for (const file of lost) writeWhole(join(this.#original, file), readFileSync(join(this.#copy, file)));
-    // Last, so that a restore that is cut short is done again.
+    // Place the markers last, so that an interrupted restore is repeated.
     this.#marks.place();
     return lost;
   }
 
-  /** For a team whose state is about to be deleted: leaves all of its memory in the checkout, and no marks. */
+  /** Before the team's state is deleted: restores any missing memory and removes the marker files. */
   release(): void {
     this.restore();
     if (this.#applies) this.#marks.remove();
   }
 
-  /** Not outside git, nor where the project has just moved from, nor through a link that a repository ships. */
+  /** False outside git, after the project has moved, and when the memory folder is a link. */
   get #applies(): boolean {
     const folder = join(this.#original, MEMORY_FOLDER);
     return existsSync(join(this.#root, '.git')) && resolveLinks(folder) === folder;
@@ -82,14 +76,14 @@ export class MemoryBackup {
 
   #saveFile(file: string): void {
     const [from, to] = [join(this.#original, file), join(this.#copy, file)];
-    const stamp = stampOf(ifPresent(() => lstatSync(from)));
+    const stamp = statKey(ifPresent(() => lstatSync(from)));
     if (stamp && stamp === this.#stamps.get(file)) return;
     const content = ifPresent(() => readFileSync(from));
     if (content && !ifPresent(() => readFileSync(to))?.equals(content)) writeWhole(to, content);
     this.#stamps.set(file, stamp);
   }
 
-  /** A file that a commit holds is missing because of `git rm`, `git stash` or a switch of branch, and git brings it back. */
+  /** The missing files whose content is in a commit or stash. Git removed those on purpose, so they are not restored. */
   #committedAmong(missing: string[]): string[] {
     const isIgnored = (file: string): boolean => existsSync(join(this.#copy, ...file.split('/', 2), '.gitignore'));
     const files = missing.filter((file) => !isIgnored(file));
@@ -102,7 +96,7 @@ export class MemoryBackup {
     return files.filter((_, index) => ids[index] && history.includes(ids[index]));
   }
 
-  /** Without the user's `GIT_` variables, which could name another repository. */
+  /** Runs git without the user's `GIT_` variables, which could point to another repository. */
   #git(...args: string[]): string {
     const env = { PATH: this.#env.PATH, HOME: this.#env.HOME };
     const options = { cwd: this.#root, env, extendEnv: false, reject: false, timeout: GIT_TIMEOUT_MS } as const;
@@ -110,7 +104,71 @@ export class MemoryBackup {
   }
 }
 
-function stampOf(found: Stats | null): string | null {
-  if (!found || Date.now() - found.ctimeMs < SETTLED_MS) return null;
-  return [found.ino, found.size, found.mtimeMs, found.ctimeMs].join();
+const SELF_IGNORE = '# When this file is gone, nexus-tui restores the memory that went with it.\n/.gitignore\n';
+
+/**
+ * Marker files that distinguish `git clean` from a manual deletion. Neither shows in `git status`. There are two
+ * because `git clean -X` removes only ignored files, and `git clean -d` only others.
+ */
+class CleanMarks {
+  readonly #ignoredFile: string;
+  readonly #emptyFolder: string;
+
+  constructor(folder: string) {
+    this.#ignoredFile = join(folder, '.gitignore');
+    this.#emptyFolder = join(folder, '.not-cleaned');
+  }
+
+  get arePresent(): boolean {
+    return existsSync(this.#ignoredFile) && existsSync(this.#emptyFolder);
+  }
+
+  place(): void {
+    if (!existsSync(this.#ignoredFile)) writeWhole(this.#ignoredFile, SELF_IGNORE);
+    mkdirSync(this.#emptyFolder, { recursive: true });
+  }
+
+  remove(): void {
+    if (readIfPresent(this.#ignoredFile) === SELF_IGNORE) rmSync(this.#ignoredFile);
+    if (ifPresent(() => readdirSync(this.#emptyFolder))?.length === 0) rmdirSync(this.#emptyFolder);
+  }
+}
+
+type Listing = { files: string[]; folders: string[] };
+
+const MEMORY_FOLDER = 'agent-memory';
+
+/** How deep to search: the team's deepest folders are `learned/playbooks/how-to/` and `learned/roles/ROLE/`. */
+const MEMORY_DEPTH = 3;
+
+/**
+ * Lists the files in `.nexus/` that the team writes and cannot rebuild from the journal, and their folders. Links are
+ * skipped, since git removes only the link.
+ */
+function listTeamFiles(nexus: string): Listing {
+  const found: Listing = { files: [], folders: [''] };
+  visit(nexus, '', 0, found);
+  if (found.folders.includes('agents')) visit(nexus, 'agents', 0, found);
+  if (found.folders.includes(MEMORY_FOLDER)) visit(nexus, MEMORY_FOLDER, MEMORY_DEPTH, found);
+  return { folders: found.folders, files: found.files.filter((file) => isTeamFile(file, found.files)) };
+}
+
+function visit(nexus: string, folder: string, depth: number, found: Listing): void {
+  for (const entry of ifPresent(() => readdirSync(join(nexus, folder), { withFileTypes: true })) ?? []) {
+    const path = join(folder, entry.name);
+    if (entry.name.startsWith('.') && entry.name !== '.gitignore') continue;
+    if (entry.isFile()) found.files.push(path);
+    if (!entry.isDirectory()) continue;
+    found.folders.push(path);
+    if (depth > 0) visit(nexus, path, depth - 1, found);
+  }
+}
+
+function isTeamFile(file: string, all: string[]): boolean {
+  // A routing file is the team's only if hiring wrote it for a role. Other routing and playbooks are the operator's.
+  const routed = /^agent-memory\/routing\/([^/]+)\.yaml$/.exec(file)?.[1];
+  if (routed) return all.includes(`agents/${routed}.md`);
+  if (/^agent-memory\/playbooks\/[^/]+$/.test(file)) return false;
+  // Only top-level ignore files count: restoring the oracle's would recreate its folder and turn it back on.
+  return /^(agents|agent-memory)\/.*\.md$/i.test(file) || /^agent-memory\/[^/]+\/\.gitignore$/.test(file);
 }

@@ -1,12 +1,15 @@
+import { existsSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import * as z from 'zod';
 import type { Entry } from '../protocol/events.ts';
 import { type Asked, Hint, type Intent, Intuition, Reflection, type Surroundings } from '../protocol/oracle.ts';
 import { Refusal } from '../protocol/refusal.ts';
+import { insideProject, prepareIgnored, writeWhole } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
-import type { Environment } from '../system/project.ts';
+import type { Environment, Project } from '../system/project.ts';
 
-/** `state` is the folder of the journal, of whose end `windowBytes` are read. */
+/** What the oracle reads: the last `windowBytes` of the journal in `state`, and the checkout's git history. */
 export type Sources = {
   state: string | null;
   checkout: { path: string; env: Environment } | null;
@@ -20,7 +23,7 @@ export type Request =
 
 export type Response = { id: number; value: unknown };
 
-/** The Shadow Mind's thread. It reads the journal and git itself, so that no keystroke waits on either. */
+/** The handle on the oracle's thread, which reads the journal and git itself so that no keystroke waits for them. */
 export class Observer {
   readonly #thread: Worker;
   readonly #waiting = new Map<number, { resolve: (value: unknown) => void; reject: (error: Error) => void }>();
@@ -60,7 +63,7 @@ export class Observer {
     this.#end(
       new Refusal(
         'oracle-stopped',
-        'The Shadow Mind was stopped before it could answer. `shadow` says whether it is on.',
+        'The Shadow Mind was stopped before it could answer. Run `shadow` to see whether it is on.',
       ),
     );
     await this.#thread.terminate();
@@ -79,5 +82,49 @@ export class Observer {
     this.#fault ??= fault;
     for (const { reject } of this.#waiting.values()) reject(fault);
     this.#waiting.clear();
+  }
+}
+
+const SHADOW_FOLDER = '.nexus/agent-memory/shadow-mind';
+
+/**
+ * The oracle's folder. Deleting it turns the oracle off. A marker in the team's state distinguishes a deleted folder
+ * from one that was never created, as in a fresh clone.
+ */
+export class ShadowFolder {
+  readonly path: string;
+  readonly #root: string;
+  readonly #mark: string;
+
+  constructor({ root, state }: Project) {
+    this.path = join(root, SHADOW_FOLDER);
+    this.#root = root;
+    this.#mark = join(state, 'shadow-mind-made');
+  }
+
+  get isNew(): boolean {
+    return !existsSync(this.#mark);
+  }
+
+  get isOn(): boolean {
+    return this.isNew || existsSync(this.path);
+  }
+
+  make(): void {
+    prepareIgnored(insideProject(this.#root, this.path));
+    writeWhole(this.#mark, '');
+  }
+
+  remove(): void {
+    writeWhole(this.#mark, '');
+    insideProject(this.#root, dirname(this.path));
+    rmSync(this.path, { recursive: true, force: true });
+  }
+
+  /** Writes the reflection for people and scripts to read. nexus-tui never reads it back. */
+  save(reflection: Reflection): void {
+    if (!existsSync(this.path)) return;
+    prepareIgnored(insideProject(this.#root, this.path));
+    writeWhole(join(this.path, 'reflection.json'), `${JSON.stringify(reflection, null, 2)}\n`);
   }
 }

@@ -1,5 +1,5 @@
 import { changedMemory } from '../engines/claude/auto-memory.ts';
-import type { ToolEnd } from '../engines/host.ts';
+import type { ToolEnd } from '../engines/engine.ts';
 import { findAgent, openTaskOf } from '../kernel/index.ts';
 import { OPERATOR } from '../protocol/agent.ts';
 import { visible } from '../protocol/text.ts';

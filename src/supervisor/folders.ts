@@ -2,9 +2,9 @@ import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { keeperOf } from '../protocol/member.ts';
 import { Refusal } from '../protocol/refusal.ts';
+import { fingerprint } from '../system/digest.ts';
 import { resolveLinks } from '../system/files.ts';
-import { fingerprint } from '../system/fingerprint.ts';
-import { expandHome } from '../system/home.ts';
+import { expandHome } from '../system/project.ts';
 import type { Team } from './team.ts';
 
 /**

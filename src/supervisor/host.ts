@@ -1,4 +1,4 @@
-import type { Host } from '../engines/host.ts';
+import type { Host } from '../engines/engine.ts';
 import { agentNamed, haltOf, isNearCap, isParked, needsRing, openTaskOf, ownWords, unread } from '../kernel/index.ts';
 import { type Agent, OPERATOR } from '../protocol/agent.ts';
 import type { Message } from '../protocol/mail.ts';

@@ -7,10 +7,10 @@ import { tryLock } from 'fs-native-extensions';
 import { messageOf, Refusal } from '../protocol/refusal.ts';
 import { readAddress } from '../system/address.ts';
 import { awakeDeadline } from '../system/awake.ts';
-import { isBeneathAgent } from '../system/beneath.ts';
 import { hasCode } from '../system/files.ts';
 import { claimProject, type Project } from '../system/project.ts';
 import { endSpawner, useSpawner } from '../system/spawner.ts';
+import { isBeneathAgent } from '../system/team-processes.ts';
 import { supervise } from './supervisor.ts';
 
 /** How long another supervisor may hold the lock, starting or stopping, before we say so. */

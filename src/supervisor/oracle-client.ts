@@ -1,7 +1,6 @@
 import { OBSERVED } from '../oracle/observed.ts';
 import type { Reflection } from '../protocol/oracle.ts';
-import { Observer } from '../store/observer.ts';
-import { ShadowFolder } from '../store/shadow-folder.ts';
+import { Observer, ShadowFolder } from '../store/observer.ts';
 import type { Team } from './team.ts';
 
 /** How much of the journal's end is read at a start: about 200,000 entries. */

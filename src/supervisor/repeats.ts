@@ -1,4 +1,4 @@
-import type { ToolEnd } from '../engines/host.ts';
+import type { ToolEnd } from '../engines/engine.ts';
 import type { Running, Runtime } from './runtime.ts';
 
 /** An agent may go round several commands, as in build, test, build, test. */

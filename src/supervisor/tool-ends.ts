@@ -1,4 +1,4 @@
-import type { ToolEnd } from '../engines/host.ts';
+import type { ToolEnd } from '../engines/engine.ts';
 import { watchAutoMemory } from './auto-memory.ts';
 import { countRepeats } from './repeats.ts';
 import type { Runtime } from './runtime.ts';

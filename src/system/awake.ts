@@ -1,13 +1,12 @@
 /**
- * `Date.now()` counts the time that the machine sleeps, and on macOS so do timeouts. So a limit is counted in steps,
- * and a sleep of any length takes only one of them.
+ * Timeouts are counted in steps of this size, so that system sleep of any length uses up only one step. `Date.now()`
+ * includes the time asleep, and on macOS so do timers.
  */
 const STEP_MS = 250;
 
-/** Far longer than one round of a loop that polls. */
 const LONGEST_ROUND_MS = 1000;
 
-/** `AbortSignal.timeout`, without sleep. Abort `done` when it is no longer needed. */
+/** Like `AbortSignal.timeout`, but time that the machine sleeps does not count. Abort `done` to cancel it. */
 export function awakeTimeout(ms: number, done: AbortSignal): AbortSignal {
   const timeout = new AbortController();
   const step = (left: number): void => {
@@ -18,7 +17,7 @@ export function awakeTimeout(ms: number, done: AbortSignal): AbortSignal {
   return timeout.signal;
 }
 
-/** For a loop that polls: gives a function that says whether the machine has been awake for `ms` since this call. */
+/** For polling loops: returns a function that tells whether the machine has been awake for `ms` since this call. */
 export function awakeDeadline(ms: number): () => boolean {
   let [left, last] = [ms, performance.now()];
   return () => {

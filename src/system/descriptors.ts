@@ -1,14 +1,14 @@
 import { openSync } from 'node:fs';
 
 /**
- * Descriptors that no child may inherit. node-pty leaves its masters open across exec, and Node cannot change that, so
- * a check would hold every agent's terminal open and could type in it.
+ * File descriptors that children must not inherit. node-pty leaves its PTY masters open across exec, so a check could
+ * otherwise type into every agent's terminal.
  */
 export const privateDescriptors = new Set<number>();
 
 let nothing: number | undefined;
 
-/** A child's `stdio` from 3 up, which puts /dev/null in the place of each private descriptor. */
+/** The `stdio` entries from 3 up that replace each private descriptor with /dev/null in a child. */
 export function maskedDescriptors(): (3 | 'ignore')[] {
   nothing ??= openSync('/dev/null', 'r');
   // execa takes any descriptor, though its types stop at 9.

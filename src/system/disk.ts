@@ -2,16 +2,16 @@ import { existsSync, statfsSync } from 'node:fs';
 import { execa } from 'execa';
 import { ifPresent } from './files.ts';
 
-/** Less than this may not hold the journal entries of one goal. */
+/** With less free space than this, the journal entries of one goal may not fit. */
 export const FULL_BYTES = 10 * 2 ** 20;
 
-/** Some network and FUSE disks give no size at all, and a project may have been moved away. */
+/** Free disk space. Infinite if unknown, as on some network and FUSE disks or for a moved folder. */
 export function freeBytes(folder: string): number {
   const { blocks, bavail, bsize } = ifPresent(() => statfsSync(folder)) ?? { blocks: 0, bavail: 0, bsize: 0 };
   return blocks === 0 ? Number.POSITIVE_INFINITY : bavail * bsize;
 }
 
-/** What a folder takes on disk. A file that goes or cannot be read meanwhile fails `du`, whose total still stands. */
+/** A folder's size on disk. `du` fails if a file vanishes or is unreadable, but its total is still usable. */
 export async function bytesIn(folder: string): Promise<number> {
   if (!existsSync(folder)) return 0;
   const { stdout } = await execa('du', ['-sk', folder], { reject: false });

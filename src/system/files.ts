@@ -1,45 +1,84 @@
 import {
+  closeSync,
+  existsSync,
+  fsyncSync,
   lstatSync,
   mkdirSync,
+  openSync,
+  readdirSync,
   readFileSync,
   readlinkSync,
   realpathSync,
   renameSync,
   rmSync,
+  type Stats,
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import { Refusal } from '../protocol/refusal.ts';
+import { messageOf, Refusal } from '../protocol/refusal.ts';
 
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && 'code' in error && codes.includes(String(error.code));
 }
 
-/** Runs a file operation, and gives null where the file is not there. */
-export function ifPresent<Value>(operation: () => Value): Value | null {
+/** Runs a file operation. Returns null if the file does not exist, or the error has one of `otherCodes`. */
+export function ifPresent<Value>(operation: () => Value, ...otherCodes: string[]): Value | null {
   try {
     return operation();
   } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return null;
+    if (hasCode(error, 'ENOENT', 'ENOTDIR', ...otherCodes)) return null;
     throw error;
   }
 }
 
-/** A text file as a person saved it: a byte order mark is dropped, and line ends become `\n`. */
+export function readIfPresent(path: string): string | null {
+  return ifPresent(() => readFileSync(path, 'utf8'));
+}
+
+export function namesIn(folder: string): string[] {
+  return ifPresent(() => readdirSync(folder)) ?? [];
+}
+
+/** A key that changes when the file does. Null for a file so new that it could change within one 10 ms clock tick. */
+export function statKey(found: Stats | null): string | null {
+  if (!found || Date.now() - found.ctimeMs < 50) return null;
+  return [found.ino, found.size, found.mtimeMs, found.ctimeMs].join();
+}
+
+/** A refusal about one file. `reason` says the same without the path, for a caller that shows the path itself. */
+class FileRefusal extends Refusal {
+  readonly reason: string;
+
+  constructor(code: string, path: string, predicate: string) {
+    super(code, `${path} ${predicate}`);
+    this.reason = `It ${predicate}`;
+  }
+}
+
+export function reasonOf(error: unknown): string {
+  return error instanceof FileRefusal ? error.reason : messageOf(error);
+}
+
+/** An error's message with the path of the file that caused it. */
+export function faultIn(path: string, error: unknown): string {
+  return error instanceof FileRefusal ? error.message : `${path}: ${messageOf(error)}`;
+}
+
+/** Reads a UTF-8 text file, dropping a byte order mark and converting line ends to `\n`. */
 export function readText(path: string): string {
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path)).replace(/\r\n?/g, '\n');
   } catch (error) {
     if (hasCode(error, 'ERR_ENCODING_INVALID_ENCODED_DATA'))
-      throw new Refusal('not-utf8', `${path} is not UTF-8. Save it as UTF-8.`);
-    if (hasCode(error, 'EISDIR')) throw new Refusal('not-a-file', `${path} is a folder. Expected a file.`);
+      throw new FileRefusal('not-utf8', path, 'is not UTF-8. Save it as UTF-8.');
+    if (hasCode(error, 'EISDIR')) throw new FileRefusal('not-a-file', path, 'is a folder. Expected a file.');
     if (hasCode(error, 'EACCES'))
-      throw new Refusal('no-access', `${path} cannot be read. Give yourself permission to read it.`);
+      throw new FileRefusal('no-access', path, 'cannot be read. Give yourself permission to read it.');
     throw error;
   }
 }
 
-/** Written, then renamed: a reader sees all of it or none. */
+/** Writes a file atomically, by renaming a temporary file. */
 export function writeWhole(path: string, text: string | Buffer): void {
   mkdirSync(dirname(path), { recursive: true });
   const temporary = join(dirname(path), `.${basename(path)}.${process.pid}.tmp`);
@@ -58,11 +97,48 @@ export function isWithin(path: string, folder: string): boolean {
   return route !== '..' && !route.startsWith('../') && !isAbsolute(route);
 }
 
-/** Where a write to `path` would end up: also through a dangling link, and beneath folders that do not exist yet. */
+/** The real path that a write to `path` would reach, even through a dangling link or missing folders. */
 export function resolveLinks(path: string): string {
   const real = ifPresent(() => realpathSync.native(path));
   if (real) return real;
   const folder = resolveLinks(dirname(path));
   const own = join(folder, basename(path));
   return ifPresent(() => lstatSync(own))?.isSymbolicLink() ? resolveLinks(resolve(folder, readlinkSync(own))) : own;
+}
+
+/**
+ * Returns `path`, or refuses if a link leads it out of the project, where a private file could be sent to a model or
+ * overwritten. `.git` counts as outside, since its config can hold a token.
+ */
+export function insideProject(projectRoot: string, path: string): string {
+  const [root, target] = [resolveLinks(projectRoot), resolveLinks(path)];
+  if (isWithin(target, root) && !isWithin(target, join(root, '.git'))) return path;
+  throw new FileRefusal(
+    'outside-project',
+    path,
+    `leads out of the project's files, to ${target}, so it is not used. Replace the link with a copy.`,
+  );
+}
+
+/** Prepares one of our folders in the project for a write to `path`, with a `.gitignore` that hides it from git. */
+export function prepareIgnored(folder: string, path = folder): void {
+  // A cloned repository could contain a link that redirects the write to any of the user's files.
+  const parent = dirname(folder);
+  if (resolveLinks(path) !== join(resolveLinks(parent), relative(parent, path)))
+    throw new FileRefusal(
+      'outside-project',
+      path,
+      'is behind a symbolic link, so it was not written. Remove the link.',
+    );
+  const ignore = join(folder, '.gitignore');
+  if (!existsSync(ignore)) writeWhole(ignore, '*\n');
+}
+
+export function syncToDisk(path: string): void {
+  const descriptor = openSync(path, 'r');
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
 }

@@ -1,13 +1,14 @@
+import { distance } from 'fastest-levenshtein';
 import { isMap, isScalar, parseDocument, visit } from 'yaml';
 import { messageOf, Refusal } from '../protocol/refusal.ts';
 import { headline } from '../protocol/text.ts';
 
-/** Damaged YAML costs some seconds a megabyte to parse, in which no pane would be painted. */
-export const MAX_FRONT_MATTER = 32 * 1024;
+/** Invalid YAML takes seconds per megabyte to parse, which would freeze every pane. */
+const MAX_FRONT_MATTER = 32 * 1024;
 
 /**
- * Splits a Markdown file into its YAML front matter, with the keys in lower case, and its body, untouched.
- * The text comes from `readText`. A refusal does not name the file: the caller does.
+ * Splits Markdown from `readText` into its YAML front matter, with lower-case keys, and its body. The caller must add
+ * the file's name to a refusal.
  */
 export function parseFrontMatter(text: string): { fields: Record<string, unknown>; body: string } {
   const opening = /^\s*---[^\S\n]*(?:\n|$)/.exec(text);
@@ -31,14 +32,13 @@ export function parseFrontMatter(text: string): { fields: Record<string, unknown
   };
 }
 
-/** A YAML file's keys, read as front matter is. */
 export function parseYaml(text: string): Record<string, unknown> {
   return parseFields(text, 1, 'It');
 }
 
 function parseFields(source: string, firstLine: number, subject: string): Record<string, unknown> {
   const lineAt = (offset: number): number => firstLine + source.slice(0, offset).split('\n').length - 1;
-  // Repeated keys are found below: the library's own search heeds letter case, and is quadratic.
+  // We find repeated keys ourselves below: the library's check is case-sensitive and quadratic.
   const document = parseDocument(source, { prettyErrors: false, uniqueKeys: false, logLevel: 'error' });
   const [error] = document.errors;
   if (error)
@@ -51,7 +51,7 @@ function parseFields(source: string, firstLine: number, subject: string): Record
   if (!isMap(document.contents))
     throw new Refusal(
       'invalid-front-matter',
-      `${subject} is not a set of keys. Write each as "key: value", with the space.`,
+      `${subject} is not a set of keys. Write each as "key: value", with a space after the colon.`,
     );
 
   visit(document, {
@@ -78,4 +78,64 @@ function parseFields(source: string, firstLine: number, subject: string): Record
       `${subject} is not valid YAML: ${headline(messageOf(cause), 120)}. Quote a value that starts with *.`,
     );
   }
+}
+
+/** Only these keys end a multi-line description. Any other `word:` line, such as `user:`, is part of it. */
+const KEYS = new Set(
+  `name description tools disallowedtools model permissionmode maxturns skills mcpservers hooks memory background effort
+   isolation color initialprompt allowed-tools argument-hint engine access tier domains generated`.split(/\s+/),
+);
+
+type Entry = { key: string; lines: string[] };
+
+export function hasFrontMatter(text: string): boolean {
+  return /^\s*---[^\S\n]*(?:\n|$)/.test(text);
+}
+
+/** Parses front matter as leniently as Claude Code, which accepts unquoted prose that is invalid YAML. */
+export function parseLoosely(text: string): ReturnType<typeof parseFrontMatter> {
+  try {
+    return parseFrontMatter(text);
+  } catch (error) {
+    const [, opening, source, rest] = /^(\s*---[^\S\n]*\n)(.*?)(\n---[^\S\n]*(?:\n.*)?)$/s.exec(text) ?? [];
+    if (!(error instanceof Refusal) || source === undefined || source.length >= MAX_FRONT_MATTER) throw error;
+    return parseFrontMatter(`${opening}${entriesOf(source).map(quotedIfProse).join('\n')}${rest}`);
+  }
+}
+
+export function isNearMiss(key: string, meant: string): boolean {
+  return key !== meant && distance(key, meant) <= (key[0] === meant[0] ? 2 : 1);
+}
+
+function entriesOf(source: string): Entry[] {
+  let entry: Entry = { key: '', lines: [] };
+  const entries = [entry];
+  for (const line of source.split('\n')) {
+    const key = /^([\w-]+)[ \t]*:/.exec(line)?.[1]?.toLowerCase();
+    if (key && (entry.key !== 'description' || KEYS.has(key) || isNearMiss(key, 'access'))) {
+      entry = { key, lines: [] };
+      entries.push(entry);
+    }
+    entry.lines.push(line);
+  }
+  return entries.filter(({ lines }) => lines.length > 0);
+}
+
+/** Quotes a prose value. The line count is kept, so that later errors report the right line. */
+function quotedIfProse({ key, lines }: Entry): string {
+  const source = lines.join('\n');
+  const value = source.slice(source.indexOf(':') + 1).trim();
+  // Do not quote an invalid list or map: as a string it would mean something else.
+  const isStructure = key.endsWith('tools') ? /^[[{"'-]|\n/.test(value) : /^(hooks|mcpservers|)$/.test(key);
+  // If a wrongly indented `access` or `tools` key were quoted as prose, a reviewer would get write access.
+  const hidesKey = /\n[ \t]+(access|tools|disallowedtools)[ \t]*:/i.test(source);
+  if (isStructure || hidesKey || isOneKey(source)) return source;
+  return `${key}: ${JSON.stringify(value.replace(/^[|>][+-]?\s*\n/, ''))}${'\n'.repeat(lines.length - 1)}`;
+}
+
+function isOneKey(source: string): boolean {
+  const document = parseDocument(source, { prettyErrors: false, uniqueKeys: false, logLevel: 'silent' });
+  const { contents, errors } = document;
+  const isAlias = /^[^:]*:\s*\*/.test(source);
+  return errors.length === 0 && !isAlias && contents !== null && 'items' in contents && contents.items.length === 1;
 }

@@ -12,7 +12,7 @@ export function readJsonFile<Schema extends z.ZodType>(path: string, schema: Sch
   return result.data;
 }
 
-/** Null for text that is not JSON, such as what another program left half written. */
+/** Returns null for invalid JSON, such as a file that another program has half written. */
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);

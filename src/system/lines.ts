@@ -1,12 +1,9 @@
 import type { Readable } from 'node:stream';
 
-/** A call carries at most two texts of 256 KB, and JSON can spell a byte with six. */
+/** A request has at most two texts of 256 KB, and JSON escaping can make one byte into six. */
 export const MAX_LINE_BYTES = 4 * 1024 * 1024;
 
-/**
- * Reads one line and leaves the rest in the paused stream, for whoever reads it next.
- * Gives null if the stream closes first.
- */
+/** Reads one line and leaves the rest in the paused stream. Returns null if the stream closes first. */
 export function readFirstLine(stream: Readable): Promise<string | null> {
   return new Promise((resolve) => {
     let seen = Buffer.alloc(0);

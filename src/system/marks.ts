@@ -1,24 +1,26 @@
-/** The variable that every agent and check carries, and hands down to its children: `${teamId}:${key}`. */
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+
+/** The environment variable that marks the processes of an agent or a check. Its value is `${teamId}:${key}`. */
 export const MARK = 'NEXUS_OWNER';
 
-/** Begins the mark of git and the other tools that the supervisor runs, which keep the operator's terminal variables. */
+/** The prefix of the mark on git and the other tools that the supervisor runs. */
 export const TOOL_MARK = 'tool:';
 
 /**
- * A tmux server gives every session the environment of whoever started the server, marks and all. Only a few variables
- * come from the client that opens or attaches to the session (`update-environment`). This is the one that means nothing
- * to a program in a pane, so it carries the mark a second time.
+ * A second copy of the mark, for tmux. Every tmux session inherits the environment of whoever started the server,
+ * except a few variables from the client (`update-environment`). Of those, only this one is harmless to reuse.
  */
 const CLIENT_VARIABLE = 'WINDOWID';
 
-/** What reads it as a number gets 0, which is no window. */
+/** A program that parses WINDOWID as a number gets 0, which means no window. */
 const CLIENT_PREFIX = 'nexus:';
 
-export function clientMark(mark: string): Record<string, string> {
+function clientMark(mark: string): Record<string, string> {
   return { [CLIENT_VARIABLE]: CLIENT_PREFIX + mark };
 }
 
-/** Whose a process is, by its environment. A guest is the operator's, in a tmux server that an agent or a check started. */
+/** Reads a process's mark. A `guest` is the operator's process in a tmux server that an agent or check started. */
 export function readMark(variable: (name: string) => string | undefined): { mark: string | null; guest: boolean } {
   const mark = variable(MARK) ?? null;
   if (!mark || !variable('TMUX') || mark.startsWith(TOOL_MARK)) return { mark, guest: false };
@@ -27,7 +29,62 @@ export function readMark(variable: (name: string) => string | undefined): { mark
   return { mark: null, guest: true };
 }
 
-/** A guest's command must not act with the agent's token, nor hand its mark to a supervisor. */
+/** Removes the agent's token and mark that the operator's shell inherited from a tmux server which the agent started. */
 export function dropInheritedIdentity(env: Record<string, string | undefined>): void {
   if (readMark((name) => env[name]).guest) for (const name of [MARK, 'NEXUS_TOKEN', 'NEXUS_AGENT']) delete env[name];
+}
+
+/** A socket's path must be short. */
+const PARENT = '/tmp';
+
+/** The variables that set where tmux, screen, zellij and abduco keep their sockets. */
+const SOCKET_FOLDERS = ['TMUX_TMPDIR', 'SCREENDIR', 'ZELLIJ_SOCKET_DIR', 'ABDUCO_SOCKET_DIR'];
+
+/** Variables that name the operator's own terminal server. They would override the socket folders. */
+const OUTER_SERVER = /^(TMUX|TMUX_PANE|STY|ZELLIJ|ZELLIJ_SESSION_NAME|ZELLIJ_PANE_ID|ABDUCO_(SESSION|SOCKET))$/;
+
+/**
+ * Gives an agent or check its own socket folder for tmux and similar servers. On a shared server, the operator's
+ * sessions would inherit its environment and die at its `tmux kill-server`. Call `release` after it exits.
+ */
+export function withOwnServers<Value extends string | undefined>(
+  env: Record<string, Value | string>,
+): { env: Record<string, Value | string>; release: () => void } {
+  const mark = env[MARK];
+  if (!mark) return { env, release: () => undefined };
+  const folder = mkdtempSync(join(PARENT, prefixOf(mark.split(':')[0] ?? '')));
+  const inherited = Object.entries(env).filter(([name]) => !OUTER_SERVER.test(name));
+  return {
+    env: {
+      ...Object.fromEntries([...inherited, ...SOCKET_FOLDERS.map((name) => [name, folder])]),
+      ...clientMark(mark),
+    },
+    release: () => remove(folder),
+  };
+}
+
+export function removeServerFolders(teamId: string): void {
+  for (const name of readdirSync(PARENT)) if (name.startsWith(prefixOf(teamId))) remove(join(PARENT, name));
+}
+
+export function isTmux(command: string): boolean {
+  return /^(\S*\/)?tmux(:| |$)/.test(command);
+}
+
+/** Whether a command is a daemon shared by all of a user's programs: an ssh master, gpg-agent or unnamed Emacs. */
+export function isUserWide(command: string): boolean {
+  return /^ssh: .* \[mux\]|^(\S*\/)?(gpg-agent .*--daemon|emacs\S* (.* )?--(bg-)?daemon( |$))/i.test(command);
+}
+
+function prefixOf(teamId: string): string {
+  return `nexus-sockets-${teamId}-`;
+}
+
+/** Only logs a failure, since an agent may have left undeletable files and a leftover folder is harmless. */
+function remove(folder: string): void {
+  try {
+    rmSync(folder, { recursive: true, force: true });
+  } catch (error) {
+    console.error(error);
+  }
 }

@@ -2,26 +2,25 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { ProcessId } from '../protocol/agent.ts';
 import { awakeDeadline } from './awake.ts';
 import { hasCode, isWithin, resolveLinks } from './files.ts';
+import { isTmux, isUserWide } from './marks.ts';
 import type { ProcessDetails } from './process-table.ts';
-import { linuxTable } from './process-table-linux.ts';
-import { macosTable } from './process-table-macos.ts';
-import { isTmux, isUserWide } from './terminal-servers.ts';
+import { linuxTable, macosTable } from './process-table.ts';
 
 export { MARK } from './marks.ts';
 
 export type Owner = {
   process: ProcessId | null;
-  /** One that ends in `:` stands for the whole team. */
+  /** The NEXUS_OWNER value to match. A value that ends in `:` matches the whole team. */
   mark: string;
-  /** The session that the process led, if it has only just exited. Any later, the number may be someone else's. */
+  /** The session that the process led. Give it only just after the exit, since the id can be reused. */
   session?: number;
-  /** The mark counts only in this session. */
+  /** If set, the mark matches only processes in this session. */
   within?: number;
-  /** A folder that is the owner's alone. It tells whose a process is where the environment cannot. */
+  /** A folder that only this owner uses. It identifies processes whose environment is hidden. */
   folder?: string;
 };
 
-/** Time to flush a transcript or close a port, yet short enough that a kill feels prompt. */
+/** Time between SIGTERM and SIGKILL: enough to flush a transcript, yet short enough to feel immediate. */
 const GRACE_MS = 1500;
 const POLL_MS = 25;
 
@@ -30,13 +29,12 @@ const KILL_TIMEOUT_MS = 10_000;
 
 const table = process.platform === 'darwin' ? macosTable : linuxTable;
 
-/** Null if the process is gone, or a zombie. */
+/** Identifies a process by pid and start time. Null if it has exited or is a zombie. */
 export function identify(pid: number): ProcessId | null {
   const row = table.row(pid);
   return row && { pid, started: row.started };
 }
 
-/** The process, then its ancestors. */
 export function lineage(pid: number): Promise<ProcessDetails[]> {
   return table.lineage(pid);
 }
@@ -47,8 +45,8 @@ export async function worksIn(pid: number, folder: string): Promise<boolean> {
 }
 
 /**
- * Ends a process, its descendants and whatever carries its mark, and settles when they are gone. They first get
- * `patienceMs` in which to finish by themselves. A server that the operator may be using too is spared.
+ * Ends a process, its descendants and all processes with its mark, after `patienceMs` for them to finish. Resolves when
+ * they are gone. Servers that the operator may also be using are spared.
  */
 export async function endProcesses(owner: Owner, patienceMs = 0): Promise<void> {
   const family = new Family(owner);
@@ -65,26 +63,25 @@ export async function endProcesses(owner: Owner, patienceMs = 0): Promise<void> 
     }
   }
   for (const isOver = awakeDeadline(KILL_TIMEOUT_MS); ; await delay(POLL_MS)) {
-    // Stopped first, so that none forks a child between our last look and its death.
+    // Send SIGSTOP first, so that no process forks between our last scan and its death.
     const stopped = await family.living();
     if (stopped.length === 0) return;
-    if (isOver()) throw new Error(`These processes outlived SIGKILL: ${stopped.join(', ')}.`);
+    if (isOver()) throw new Error(`These processes are still running after SIGKILL: ${stopped.join(', ')}.`);
     for (const pid of stopped) family.signal(pid, 'SIGSTOP');
     for (const pid of await family.living()) family.signal(pid, 'SIGKILL');
   }
 }
 
-/** The processes of one owner. It remembers them, as the death of a parent erases the way to its children. */
+/** The processes of one owner. They are remembered, since children cannot be traced once their parent exits. */
 class Family {
-  /** Start times, by pid. */
   readonly #members = new Map<number, string>();
   readonly #sessions = new Set<number>();
-  /** Those that run as another user, as under sudo: we can neither end them nor wait for them. */
+  /** Processes of another user, as under sudo. We can neither end them nor wait for them. */
   readonly #outOfReach = new Set<number>();
   readonly #mark: string;
   readonly #within: number | undefined;
   readonly #folder: string | undefined;
-  /** Whether each process that was asked about works in that folder, by pid. On macOS asking is slow. */
+  /** Caches whether each pid works in the owner's folder, since that is slow to find out on macOS. */
   readonly #inFolder = new Map<number, boolean>();
 
   constructor({ process: root, mark, session, within, folder }: Owner) {
@@ -95,7 +92,7 @@ class Family {
     this.#folder = folder && resolveLinks(folder);
   }
 
-  /** A look takes time, and misses a process that forks and exits during it. So "none" needs a second look. */
+  /** Scans twice before reporting none, since one scan can miss a process that forks and exits during it. */
   async living(): Promise<number[]> {
     const found = await this.#look();
     return found.length > 0 ? found : this.#look();
@@ -145,8 +142,8 @@ class Family {
   }
 
   /**
-   * A daemon that serves the whole user, with what it runs; the operator's panes in a tmux server; and that server, for
-   * as long as it has a pane that may not be the owner's.
+   * The processes not to end: user-wide daemons and their children, the operator's tmux panes, and a tmux server that
+   * still has a pane which may be someone else's.
    */
   #spared(rows: ProcessDetails[], servers: Set<number>): Set<number> {
     const marked = new Set(rows.filter(({ mark }) => mark).map(({ pid }) => pid));

@@ -3,7 +3,6 @@ import {
   linkSync,
   lstatSync,
   mkdirSync,
-  readdirSync,
   readFileSync,
   realpathSync,
   rmSync,
@@ -13,52 +12,47 @@ import {
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { Refusal } from '../protocol/refusal.ts';
-import { hasCode, ifPresent, isWithin, resolveLinks } from './files.ts';
+import { ifPresent, isWithin, namesIn, readIfPresent, resolveLinks } from './files.ts';
 
 export type Environment = Record<string, string | undefined>;
 
-/** A project folder, and where its team keeps its state. `folder` is the package within it that we were started in. */
+/** A project, and its team's state folder. `folder` is the package within it that nexus-tui was started in. */
 export type Project = { root: string; teamId: string; state: string; folder?: string };
 
-const MANIFESTS =
-  'package.json Cargo.toml go.mod pyproject.toml setup.py mix.exs Gemfile composer.json pom.xml build.gradle build.gradle.kts'.split(
-    ' ',
-  );
+const MANIFESTS = `package.json Cargo.toml go.mod pyproject.toml setup.py mix.exs Gemfile composer.json pom.xml
+  build.gradle build.gradle.kts`.split(/\s+/);
 
 export const NEXUS_IGNORE = 'team\nagent-memory/trust-ledger/\nagent-memory/shadow-mind/\n';
 
-/** The project that `folder` belongs to. Null if it has never had a team. */
+/** Finds the project that `folder` belongs to. Null if the project has never had a team. */
 export function findProject(folder: string, env: Environment): Project | null {
   const root = projectRoot(folder, env);
   const teamId = idFiles(root).map(readId).find(Boolean);
   if (!teamId) return null;
   const state = join(teamsFolder(env), teamId);
   const owner = recordedRoot(state);
-  // One folder can have several paths, by letter case or by a second mount. The team knows it by one.
+  // One folder can have several paths, by letter case or a second mount. Always use the recorded path.
   const known = owner && isSameFolder(owner, root) ? realpathSync.native(owner) : root;
   const project = { root: known, teamId, state, folder: packageOf(realpathSync.native(folder), root) };
   return isCopy(project) ? null : project;
 }
 
-/** The team of a project folder that no longer exists. Null if the folder does, or had no team. */
+/** Finds the team of a deleted project folder. Null if the folder still exists or had no team. */
 export function findDeletedProject(folder: string, env: Environment): Project | null {
   if (existsSync(folder)) return null;
   const [root, teams] = [resolveLinks(resolve(folder)), teamsFolder(env)];
-  const projects = (ifPresent(() => readdirSync(teams)) ?? [])
+  const projects = namesIn(teams)
     .map((teamId) => ({ root, teamId, state: join(teams, teamId) }))
     .filter(({ state }) => recordedRoot(state) === root);
   return projects.find(({ state }) => existsSync(addressFile(state))) ?? projects[0] ?? null;
 }
 
-/** False once the folder has been deleted, moved or replaced, as by a new clone. */
+/** Whether the folder still has this team's id. False once it is deleted, moved or replaced by a new clone. */
 export function holdsTeam({ root, teamId }: Pick<Project, 'root' | 'teamId'>): boolean {
   return ifPresent(() => idFiles(root).some((file) => readId(file) === teamId)) ?? false;
 }
 
-/**
- * The project that `folder` belongs to, given a team id if it has none. The id is kept inside the project, so that the
- * team follows it when it is moved.
- */
+/** Like `findProject`, but creates a team id if needed. The id is stored in the project, so it survives a move. */
 export function claimProject(folder: string, env: Environment): Project {
   const root = projectRoot(folder, env);
   const found = findProject(folder, env);
@@ -76,7 +70,6 @@ export function claimProject(folder: string, env: Environment): Project {
   return { ...project, state: realpathSync.native(project.state) };
 }
 
-/** The file in a team's state that says which folder it belongs to. */
 export function rootFile(state: string): string {
   return join(state, 'project');
 }
@@ -89,7 +82,7 @@ export function logFile(state: string): string {
   return join(state, 'supervisor.log');
 }
 
-/** Where the operator's commits are made. Unlike its neighbours it is a repository, and no worktree. */
+/** The scratch repository in which `land` builds commits. Unlike its sibling folders, it is not a worktree. */
 export function landingFolder(state: string): string {
   return join(worktreesFolder(state), 'landing');
 }
@@ -109,7 +102,7 @@ export function teamsFolder(env: Environment): string {
 
 /** The top of the git checkout, else the nearest folder with `.nexus/`, else the folder itself. */
 export function projectRoot(folder: string, env: Environment): string {
-  // Only the native one gives the letter case that the disk has.
+  // Only the native `realpath` returns the letter case that is on disk.
   const start = ifPresent(() => realpathSync.native(folder));
   if (!start || !statSync(start).isDirectory())
     throw new Refusal('not-a-folder', `${folder} is not a folder. Give -C a project's folder.`);
@@ -120,12 +113,12 @@ export function projectRoot(folder: string, env: Environment): string {
   }
   const checkout = nearestWith(start, '.git');
   if (checkout) return checkout;
-  // One command run in the home folder must not make every folder beneath it a part of that project.
+  // Ignore a `.nexus/` in the home folder, or every folder under it would belong to that project.
   const marked = nearestWith(start, '.nexus');
   return marked && marked !== ifPresent(() => realpathSync.native(env.HOME ?? homedir())) ? marked : start;
 }
 
-/** The nearest folder beneath the root that has a manifest. A mere `src/` is no place to keep a team in. */
+/** The nearest folder below the root that has a package manifest, as a relative path. */
 function packageOf(folder: string, root: string): string | undefined {
   if (folder === root || !isWithin(folder, root)) return undefined;
   const isPackage = MANIFESTS.some((name) => statSync(join(folder, name), { throwIfNoEntry: false }));
@@ -137,29 +130,21 @@ function nearestWith(folder: string, name: string): string | null {
   return dirname(folder) === folder ? null : nearestWith(dirname(folder), name);
 }
 
-/** Where the id is kept, best first. Inside the git folder, `git clean` cannot reach it. */
+/** The files that may store the team id, preferred first. `git clean` cannot delete the one in the git folder. */
 export function idFiles(root: string): [string, ...string[]] {
   const outsideGit = join(root, '.nexus/team');
   const dotGit = join(root, '.git');
   const found = statSync(dotGit, { throwIfNoEntry: false });
   if (!found) return [outsideGit];
-  const gitFolder = found.isDirectory()
-    ? dotGit
-    : resolve(
-        root,
-        readFileSync(dotGit, 'utf8')
-          .replace(/^gitdir:/, '')
-          .trim(),
-      );
-  return [join(gitFolder, 'nexus-team'), outsideGit];
+  return [join(found.isDirectory() ? dotGit : linkedGitFolder(root), 'nexus-team'), outsideGit];
 }
 
 function readId(file: string): string | null {
-  const id = ifPresent(() => readFileSync(file, 'utf8').trim());
+  const id = readIfPresent(file)?.trim();
   return id && /^[0-9a-f]{8}$/.test(id) ? id : null;
 }
 
-/** A hard link fails if the file exists, so of two commands that race, one id wins and both read it whole. */
+/** Creates the file by a hard link, which fails if it exists, so that two racing commands agree on one id. */
 function writeId(file: string, id: string, root: string): void {
   const draft = `${file}.${process.pid}`;
   mkdirSync(dirname(file), { recursive: true });
@@ -168,25 +153,23 @@ function writeId(file: string, id: string, root: string): void {
     writeFileSync(ignore, NEXUS_IGNORE);
   writeFileSync(draft, `${id}\n`);
   try {
-    linkSync(draft, file);
-  } catch (error) {
-    if (!hasCode(error, 'EEXIST')) throw error;
+    ifPresent(() => linkSync(draft, file), 'EEXIST');
   } finally {
     rmSync(draft);
   }
 }
 
 function recordedRoot(state: string): string | null {
-  return ifPresent(() => readFileSync(rootFile(state), 'utf8'));
+  return readIfPresent(rootFile(state));
 }
 
-/** A copied project carries the id of the original, which still has it. A moved one leaves nothing behind. */
+/** Whether the project is a copy: the recorded original folder still has the same team id. */
 function isCopy({ root, teamId, state }: Project): boolean {
   const owner = recordedRoot(state);
   return owner !== null && !isSameFolder(owner, root) && holdsTeam({ root: owner, teamId });
 }
 
-/** Only while the original keeps the id in a file of its own, or its goals would be out of reach. */
+/** Deletes a copy's team id. Refuses if the original shares that file, since it would lose its team. */
 function dropCopiedId(project: Project): void {
   const owner = recordedRoot(project.state);
   if (!owner || !isCopy(project)) return;
@@ -202,4 +185,24 @@ function dropCopiedId(project: Project): void {
 function isSameFolder(one: string, other: string): boolean {
   const [a, b] = [one, other].map((path) => ifPresent(() => statSync(path, { bigint: true })));
   return Boolean(a && b && a.dev === b.dev && a.ino === b.ino);
+}
+
+/** The git folder that all worktrees of the repository around `folder` share, found without starting git. */
+export function sharedGitFolder(folder: string): string | null {
+  const dotGit = join(folder, '.git');
+  const found = ifPresent(() => statSync(dotGit));
+  if (!found) return dirname(folder) === folder ? null : sharedGitFolder(dirname(folder));
+  if (!found.isFile()) return dotGit;
+  const record = linkedGitFolder(folder);
+  return resolve(record, readIfPresent(join(record, 'commondir'))?.trim() ?? '.');
+}
+
+export function expandHome(path: string, env: Environment): string {
+  return path.replace(/^~(?=\/|$)/, () => env.HOME ?? homedir());
+}
+
+/** The folder that a `.git` file points to, in a linked worktree or a submodule. */
+function linkedGitFolder(checkout: string): string {
+  const line = readFileSync(join(checkout, '.git'), 'utf8');
+  return resolve(checkout, line.replace(/^gitdir:/, '').trim());
 }

@@ -4,36 +4,35 @@ import { execa } from 'execa';
 import { count, plain } from '../protocol/text.ts';
 import { awakeTimeout } from './awake.ts';
 import { maskedDescriptors } from './descriptors.ts';
+import { withOwnServers } from './marks.ts';
 import { endProcesses, MARK } from './processes.ts';
 import type { Environment } from './project.ts';
-import { withOwnServers } from './terminal-servers.ts';
 
 export type ShellOptions = {
   cwd: string;
-  /** The command's `"$@"`. */
   args?: string[];
   onOutput?: (text: string) => void;
   env: Environment;
-  /** Everything that carries it is ended with the command, so two that run at once need different marks. */
+  /** Every process with this mark is ended with the command, so concurrent commands need different marks. */
   mark: string;
-  /** Nobody else works in `cwd`, so a process there whose environment is hidden is the command's. */
+  /** True if nobody else uses `cwd`, so that any process there with a hidden environment is the command's. */
   ownsFolder?: boolean;
   /** Time that the machine sleeps does not count. */
   timeoutSeconds: number;
   signal: AbortSignal;
 };
 
-/** An agent reads the output as mail. The start says what ran, and the end says what failed. */
+/** How much of the output's start and end an agent is sent. The start shows what ran, and the end what failed. */
 const START_LENGTH = 2000;
 const END_LENGTH = 10_000;
 
-/** Held of each end before escape sequences are stripped, which can be most of it. */
+/** How much of each end to keep before stripping escape sequences, which can be most of the output. */
 const RAW_LENGTH = 200_000;
 
-/** The pipe closes as soon as its writers are dead. This bounds the wait for one that got away. */
+/** How long to wait for the output pipe to close, in case an escaped process still holds it. */
 const DRAIN_MS = 1000;
 
-/** Runs a shell command. However it ends, nothing that it started survives. Rejects if it is aborted or cannot start. */
+/** Runs a shell command, then ends every process that it started. Rejects if it is aborted or cannot start. */
 export async function runShell(command: string, options: ShellOptions): Promise<{ passed: boolean; output: string }> {
   options.signal.throwIfAborted();
   const { env, release } = withOwnServers({ ...options.env, [MARK]: options.mark });
@@ -42,7 +41,7 @@ export async function runShell(command: string, options: ShellOptions): Promise<
 
 async function runToEnd(command: string, options: ShellOptions): ReturnType<typeof runShell> {
   const { cwd, args = [], onOutput, env, mark, ownsFolder, timeoutSeconds, signal } = options;
-  // One pipe for both streams keeps their order.
+  // One pipe for stdout and stderr keeps their order.
   const shell = execa('/bin/sh', ['-c', 'exec /bin/sh -c "$0" sh "$@" 2>&1', command, ...args], {
     cwd,
     env,
@@ -81,7 +80,6 @@ async function runToEnd(command: string, options: ShellOptions): ReturnType<type
   }
 }
 
-/** The start and the end of a stream of any length. */
 class BothEnds {
   #start = '';
   #end = '';
@@ -91,7 +89,6 @@ class BothEnds {
     else this.#end = (this.#end + text).slice(-RAW_LENGTH);
   }
 
-  /** Plain text that ends in a newline, if there is any. */
   text(): string {
     const whole = plain((this.#start + this.#end).replace(/\r+\n?/g, '\n')).trimEnd();
     if (whole.length <= START_LENGTH + END_LENGTH) return whole && `${whole}\n`;

@@ -1,9 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
 
-/** The longest that a keystroke should wait for work that is in no hurry. */
+/** The longest that background work may delay a keystroke. */
 const SLICE_MS = 4;
 
-/** Takes all the items, and lets the event loop run whenever that has lasted a slice. */
+/** Calls `take` for each item, yielding to the event loop every few milliseconds. */
 export async function inSlices<Item>(items: Iterable<Item>, take: (item: Item) => void): Promise<void> {
   let began = performance.now();
   for (const item of items) {

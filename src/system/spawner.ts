@@ -6,8 +6,8 @@ import { endProcesses, identify } from './processes.ts';
 import { notRun, runHere, type ToolCall, type ToolResult } from './tool.ts';
 
 /**
- * Node starts a child by forking, which stops the thread for longer the more memory it has: 10 ms in a supervisor, for
- * each of the many git calls in a turn. This is a small process that does the forking instead.
+ * A small helper process that starts git for the supervisor. Forking blocks a process for longer the more memory it
+ * has, about 10 ms in the supervisor, and a turn makes many git calls.
  */
 export class Spawner {
   readonly #waiting = new Map<number, (result: ToolResult) => void>();
@@ -16,7 +16,7 @@ export class Spawner {
 
   async run(call: ToolCall): Promise<ToolResult> {
     this.#child ??= this.#start().catch((error) => {
-      // An upgrade may have taken away this Node or this package. The spawner only saves time.
+      // An upgrade may have removed this Node or this package. The spawner is only an optimisation.
       console.error(`The spawner cannot start, so git is started without it: ${messageOf(error)}`);
       return null;
     });
@@ -29,13 +29,13 @@ export class Spawner {
     });
   }
 
-  /** Ends it with what it runs. What a hook has left in the background is the operator's, and is no longer beneath it. */
+  /** Ends the spawner and its children. Daemons that git hooks left behind keep running. */
   async end(): Promise<void> {
     const pid = (await this.#child)?.pid;
     if (pid) await endProcesses({ process: identify(pid), mark: '' });
   }
 
-  /** Settles once it listens. Until then it is sent nothing, so no call can be run twice. */
+  /** Resolves once the spawner listens. Nothing is sent before that, so the fallback cannot run a call twice. */
   #start(): Promise<ChildProcess> {
     return new Promise((resolve, reject) => {
       const args = ['--max-semi-space-size=1', packagePath('dist/spawner.js'), String(process.pid)];
@@ -51,7 +51,8 @@ export class Spawner {
         if (!isServing) return;
         isServing = false;
         this.#child = null;
-        for (const answer of this.#waiting.values()) answer(notRun(`The process that ran it was lost: ${reason}`));
+        for (const answer of this.#waiting.values())
+          answer(notRun(`The helper process that ran it has died: ${reason}`));
         this.#waiting.clear();
       };
       child
@@ -71,17 +72,17 @@ export class Spawner {
 
 let spawner: Spawner | null = null;
 
-/** From now on this thread forks no tool itself. The spawner starts with the first, and ends when this process does. */
+/** Makes `runTool` use the spawner, which starts at the first call and exits with this process. */
 export function useSpawner(): void {
   spawner = new Spawner();
 }
 
-/** After an orderly stop, the next supervisor does not look for a git that still runs. */
+/** Call at an orderly stop, after which the next supervisor does not look for leftover git processes. */
 export async function endSpawner(): Promise<void> {
   await spawner?.end();
 }
 
-/** One that can be interrupted is started here, where its process is known. */
+/** Runs a tool through the spawner, or directly if it has a `signal`, since aborting needs its pid. */
 export function runTool(call: ToolCall, signal?: AbortSignal): Promise<ToolResult> {
   signal?.throwIfAborted();
   if (!signal) return spawner ? spawner.run(call) : runHere(call);
@@ -89,10 +90,10 @@ export function runTool(call: ToolCall, signal?: AbortSignal): Promise<ToolResul
   let interrupt = (): void => undefined;
   return runHere(call, (child) => {
     interrupt = () => {
-      // Until it has been waited for, its pid is nobody else's. On macOS each `identify` runs a program.
+      // The pid cannot be reused until the child is reaped. `identify` is put off until now, being slow on macOS.
       const isRunning = child.exitCode === null && child.signalCode === null;
       const process = isRunning && child.pid !== undefined ? identify(child.pid) : null;
-      // A daemon that a hook started lives on, and may hold the pipes open.
+      // Close the pipes ourselves, since a daemon that a git hook started may keep them open.
       ended = endProcesses({ process, mark: '' }).finally(() =>
         [child.stdout, child.stderr].map((pipe) => pipe?.destroy()),
       );

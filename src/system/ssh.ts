@@ -7,10 +7,10 @@ import { packagePath } from './package.ts';
 import type { Environment } from './project.ts';
 import { HostsConfig, userConfigFile } from './user-config-file.ts';
 
-/** Linux takes 128 KB in one argument, which is how a remote command reaches its shell. */
+/** A remote command reaches its shell as one argument, which Linux limits to 128 KB. */
 const MAX_PACKED_LENGTH = 120_000;
 
-/** Nobody is there to type a passphrase, and a line that has gone dead is noticed within a minute. */
+/** ssh options for unattended use: never prompt, and detect a dead connection within a minute. */
 export const UNATTENDED = ['BatchMode=yes', 'ServerAliveInterval=15', 'ServerAliveCountMax=3', 'ConnectTimeout=20'].map(
   (option) => `-o${option}`,
 );
@@ -24,10 +24,10 @@ export function commandAt(
 ): [string, string[]] {
   const all = ['-C', folder, ...args];
   if (!host) return [process.execPath, [packagePath('bin/nexus-tui.js'), ...all]];
-  // ssh hands one line to a login shell that could be any. This word means nothing to any of them.
+  // Encode the arguments as one base64 word, which needs no quoting in any remote login shell.
   const packed = Buffer.from(JSON.stringify(all)).toString('base64url');
   if (packed.length > MAX_PACKED_LENGTH)
-    throw new Refusal('too-large', 'That is too long for a command line over SSH. Give - as the text, and pipe it in.');
+    throw new Refusal('too-large', 'The text is too long for a command line over SSH. Pass - instead, and pipe it in.');
   const { hosts } = readJsonFile(userConfigFile(env), HostsConfig);
   return ['ssh', [...sshFlags, '--', host, `${hosts[host]?.command ?? 'nexus-tui'} ${PACKED} ${packed}`]];
 }
@@ -36,7 +36,7 @@ export function unpack(packed: string): string[] {
   return z.array(z.string()).parse(JSON.parse(Buffer.from(packed, 'base64url').toString()));
 }
 
-/** What to do about a shell's exit code 127. */
+/** The message for exit code 127 (command not found) from the remote shell. */
 export function notInstalled(host: string, env: Environment): string {
   return (
     `nexus-tui is not on the PATH that ssh gives a command on ${host}. Install it there, ` +

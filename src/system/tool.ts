@@ -14,17 +14,17 @@ export type ToolCall = {
   maxBytes: number;
 };
 
-/** `code` is null if it did not start or was killed; `cut` says that its output went past `maxBytes`. */
+/** `code` is null if the tool did not start or was killed. `cut` is true if its output exceeded `maxBytes`. */
 export type ToolResult = {
   code: number | null;
   stdout: Buffer;
   stderr: string;
   cut: boolean;
-  /** There is no such program, or no such folder to run it in. */
+  /** True if the program or its working directory does not exist. */
   missing?: boolean;
 };
 
-/** Runs a short program to its end, as a child of this process. execa would take as long again as git does. */
+/** Runs a short program as a direct child. execa is not used, since its overhead would double the time of a git call. */
 export async function runHere(
   { file, args, cwd, env, input, maxBytes }: ToolCall,
   started?: (child: ChildProcess) => void,
@@ -40,7 +40,7 @@ export async function runHere(
       if (size > maxBytes) child.stdout?.destroy();
     });
     child.stderr?.on('data', (bytes: Buffer) => stderr.push(bytes));
-    // It may exit without reading, and its exit code then says why.
+    // Ignore write errors: the child may exit without reading, and its exit code says why.
     child.stdin?.on('error', () => undefined).end(input);
     const [code, signal] = await once(child, 'close');
     return {

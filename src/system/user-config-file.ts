@@ -3,12 +3,12 @@ import { isAbsolute, join } from 'node:path';
 import * as z from 'zod';
 import type { Environment } from './project.ts';
 
-/** The supervisor's part of the user's config. The rest is the dashboard's. */
+/** The part of the user's config that the supervisor reads. */
 export const NotifyConfig = z.object({
   notifyCommand: z.string().trim().min(1).optional().describe('A shell command to run when something needs you.'),
 });
 
-/** The part that `--host` and links read. */
+/** The part of the user's config that `--host` and links read. */
 export const HostsConfig = z.object({
   hosts: z
     .record(z.string(), z.strictObject({ command: z.string().trim().min(1) }))

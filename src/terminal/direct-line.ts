@@ -1,7 +1,7 @@
 import { closeSync, constants, openSync, writeSync } from 'node:fs';
 import { isatty, ReadStream } from 'node:tty';
 import { hasCode } from '../system/files.ts';
-import { isSuspended } from '../system/process-table-linux.ts';
+import { isSuspended } from '../system/process-table.ts';
 
 /** With O_NOCTTY it does not become the supervisor's own terminal, whose hang-up would end the team. */
 const FLAGS = constants.O_RDWR | constants.O_NOCTTY | constants.O_NONBLOCK;

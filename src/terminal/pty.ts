@@ -4,7 +4,7 @@ import { type IPty, spawn } from 'node-pty';
 import type { Size } from '../protocol/panes.ts';
 import { privateDescriptors } from '../system/descriptors.ts';
 import { hasCode } from '../system/files.ts';
-import { withOwnServers } from '../system/terminal-servers.ts';
+import { withOwnServers } from '../system/marks.ts';
 
 export type Program = { file: string; args: string[]; cwd: string; env: Record<string, string> };
 

@@ -1,6 +1,6 @@
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import type { Puppet } from '../../src/engines/scripted/puppet.ts';
+import type { Puppet } from '../../src/engines/scripted/model.ts';
 import { attach, call, enter } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
 import { finish, readUntil, shell } from './harness/work.ts';

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ENGINES } from '../../src/engines/all.ts';
-import type { Puppet } from '../../src/engines/scripted/puppet.ts';
+import type { Puppet } from '../../src/engines/scripted/model.ts';
 import { createMixedTeam } from './harness/engines.ts';
 import { readUntil } from './harness/work.ts';
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 
-import type { Puppet } from '../../src/engines/scripted/puppet.ts';
+import type { Puppet } from '../../src/engines/scripted/model.ts';
 import { packagePath } from '../../src/system/package.ts';
 
 import { addSettings, addToProject, startPlain } from './harness/plain.ts';

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Doorbell } from '../../src/engines/claude/doorbell.ts';
-import { WORDS_PROMPT } from '../../src/engines/prompts.ts';
+import { WORDS_PROMPT } from '../../src/engines/prompt-box.ts';
 import { attach, call, dispatch, drop, enter, occurrences, spawn } from './harness/operator.ts';
 import { addSettings } from './harness/plain.ts';
 import { createTeam } from './harness/team.ts';

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { isResumable } from '../../src/engines/claude/conversations.ts';
+import { isResumable } from '../../src/engines/claude/engine.ts';
 import { Transcript } from '../../src/engines/transcript.ts';
 import { emptyFolder } from '../store/folder.ts';
 

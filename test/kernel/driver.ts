@@ -14,9 +14,8 @@ import type { Entry } from '../../src/protocol/events.ts';
 import { LANGUAGE } from '../../src/protocol/routing.ts';
 import { EMPTY_STATE } from '../../src/protocol/state.ts';
 import { isOpen, type Origin } from '../../src/protocol/task.ts';
-import { loadRouting } from '../../src/roster/classes.ts';
-import { loadPlaybooks } from '../../src/roster/playbooks.ts';
 import { loadRoles } from '../../src/roster/roles.ts';
+import { loadPlaybooks, loadRouting } from '../../src/roster/routing-faults.ts';
 
 export const ORIGIN: Origin = { commit: 'origin', branch: 'main', snapshot: null };
 export const [BOSS, WRITER, READER] = ['cto', 'elite-engineer', 'deep-reviewer'];

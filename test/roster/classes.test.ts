@@ -1,8 +1,6 @@
 import picomatch from 'picomatch';
 import { expect, test } from 'vitest';
-import { loadRouting } from '../../src/roster/classes.ts';
-import { loadPlaybooks } from '../../src/roster/playbooks.ts';
-import { checkRouting } from '../../src/roster/routing-faults.ts';
+import { checkRouting, loadPlaybooks, loadRouting } from '../../src/roster/routing-faults.ts';
 import { project } from './project.ts';
 
 const ROUTING = '.nexus/agent-memory/routing';

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { byteLength } from '../../src/protocol/text.ts';
-import { assemblePrompt } from '../../src/roster/prompt.ts';
-import { routing } from '../../src/roster/routing.ts';
+import { assemblePrompt, routing } from '../../src/roster/prompt.ts';
 import { project } from './project.ts';
 
 const agent = { name: 'api', parent: 'boss' };

@@ -1,8 +1,7 @@
 import { closeSync, openSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { writeMessage } from '../../src/store/bus.ts';
-import { claimDropped, dropFolder, readDropped } from '../../src/store/drop.ts';
+import { claimDropped, dropFolder, readDropped, writeMessage } from '../../src/store/bus.ts';
 import { emptyFolder } from './folder.ts';
 
 function read(content: string | Buffer) {

@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { writeLedger } from '../../src/features/trust/server.ts';
-import { ShadowFolder } from '../../src/store/shadow-folder.ts';
+import { ShadowFolder } from '../../src/store/observer.ts';
 import { refusal } from '../refusal.ts';
 import { emptyFolder } from './folder.ts';
 

@@ -1,7 +1,7 @@
 import { renameSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { fingerprint } from '../../src/system/fingerprint.ts';
+import { fingerprint } from '../../src/system/digest.ts';
 import { checkout, temporaryFolder } from '../git/repository.ts';
 
 test('it changes with a file of the project, and with nothing else', async () => {

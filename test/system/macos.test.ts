@@ -1,8 +1,8 @@
 import { execa, execaSync } from 'execa';
 import { afterAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
-import { isBeneathAgent } from '../../src/system/beneath.ts';
+import { beingWritten } from '../../src/system/process-table.ts';
 import { endProcesses, identify, lineage } from '../../src/system/processes.ts';
-import { beingWritten } from '../../src/system/writers.ts';
+import { isBeneathAgent } from '../../src/system/team-processes.ts';
 
 // No Mac takes part: `ps` and `lsof` print what their manuals describe, for the processes that a test lists.
 const platform = vi.hoisted(() => {

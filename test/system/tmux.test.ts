@@ -2,10 +2,9 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { isBeneathAgent } from '../../src/system/beneath.ts';
-import { dropInheritedIdentity } from '../../src/system/marks.ts';
+import { dropInheritedIdentity, withOwnServers } from '../../src/system/marks.ts';
 import { endProcesses, identify, MARK } from '../../src/system/processes.ts';
-import { withOwnServers } from '../../src/system/terminal-servers.ts';
+import { isBeneathAgent } from '../../src/system/team-processes.ts';
 import { Pane } from '../../src/terminal/pane.ts';
 
 const hasTmux = spawnSync('tmux', ['-V']).status === 0;

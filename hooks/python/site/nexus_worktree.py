@@ -29,7 +29,7 @@ def turn(checkout, worktree):
     sys.path[:] = map(finder.move, sys.path)
     for name, module in list(sys.modules.items()):
         fields = getattr(module, "__dict__", {})
-        # setuptools keeps the places of an editable install in a module, and those of an old namespace in its __path__.
+        # setuptools stores an editable install's paths in a module, and a legacy namespace's in its __path__.
         if name.startswith("__editable__"):
             for key, path in fields.get("MAPPING", {}).items():
                 fields["MAPPING"][key] = finder.move(path)
@@ -64,7 +64,7 @@ class WorktreeFinder:
         self.egg_infos = []
 
     def move(self, path):
-        """Its place in the worktree. A venv that lies in the checkout is no part of the source."""
+        """Maps a path in the checkout to the worktree, unless it is in a venv."""
         if not os.path.isabs(path):
             return path
         real = os.path.realpath(path)
@@ -96,7 +96,7 @@ class WorktreeFinder:
                 self.places.setdefault(name, [os.path.dirname(self.move(entry.path))])
 
     def note_copy(self, info):
-        """`pip install .` leaves a copy, which no edit would reach."""
+        """Redirects a package that `pip install .` copied, since edits would not reach the copy."""
         origin, record = os.path.join(info, "direct_url.json"), os.path.join(info, "RECORD")
         if not os.path.exists(origin) or not os.path.exists(record):
             return
@@ -119,7 +119,7 @@ class WorktreeFinder:
 
     def find_spec(self, name, path=None, target=None):
         if name in self.places:
-            # What a setup installed for this worktree comes before our guess.
+            # Prefer a package that `setup` installed for this worktree.
             own = [each for each in sys.path if is_within(each, self.worktree) or is_layer(each)]
             return self.find_in(name, own + self.places[name])
         for other in self.others:

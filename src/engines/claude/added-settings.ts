@@ -13,45 +13,45 @@ type Place = Pick<Launch, 'projectRoot' | 'top' | 'cwd' | 'env'>;
 const PATH_RULE = /^(Read|Edit)\((.+)\)$/s;
 
 /**
- * The permission rules that an agent gets beside those that its Claude Code finds. All of them tighten: the operator's
- * rules as their checkout has them now, committed or not, and a ban on writing their auto-memory.
+ * Extra permission rules for an agent: the operator's current deny and ask rules, even if uncommitted, and a ban on
+ * writing their auto-memory. None of these rules grants anything.
  */
 export function addedRules(place: Place): Rules {
   const memory = [`${anchor(projectsFolder(place))}/*/memory`, ...otherMemoryFolders(place).map(anchor)];
   return {
-    deny: [...carried('deny', place), ...memory.map((folder) => `Edit(${folder}/**)`)],
-    ask: carried('ask', place),
+    deny: [...copiedRules('deny', place), ...memory.map((folder) => `Edit(${folder}/**)`)],
+    ask: copiedRules('ask', place),
   };
 }
 
-/** The instruction files that the operator leaves out by their full path, as the worktree has them. */
+/** The operator's `claudeMdExcludes` patterns that name the checkout's path, rewritten for the worktree. */
 export function addedExcludes({ projectRoot, top, cwd, env }: Place): string[] {
   return settingsAt(cwd, env)
     .flatMap(({ claudeMdExcludes }) => claudeMdExcludes)
     .flatMap((pattern) => {
-      // Such as `**/project/docs/CLAUDE.md`, which names a folder that the worktree's path does not have.
+      // A pattern such as `**/project/docs/CLAUDE.md` would not match the worktree's path.
       const named = [projectRoot, `**/${basename(projectRoot)}`].find((root) => pattern.startsWith(`${root}/`));
       return named ? [top + pattern.slice(named.length)] : [];
     });
 }
 
-/** The hooks that the operator's project settings have and the worktree's lack, as after an uncommitted edit. */
+/** Hooks that are in the operator's project settings but not the worktree's, as after an uncommitted edit. */
 export function addedHooks({ projectRoot, top, cwd, env }: Place): Record<string, unknown[]> {
   const file = join(relative(top, cwd), '.claude/settings.json');
   const layers = settingsAt(join(projectRoot, relative(top, cwd)), env);
-  const theirs = Object.entries(layers.find((layer) => layer.file === join(projectRoot, file))?.hooks ?? {});
-  if (theirs.length === 0 || disablesHooks(layers)) return {};
-  // The operator may have moved to a branch with other scripts, and a hook whose script is missing can block every call.
+  const operators = Object.entries(layers.find((layer) => layer.file === join(projectRoot, file))?.hooks ?? {});
+  if (operators.length === 0 || disablesHooks(layers)) return {};
+  // Skip the hooks if the worktree lacks one of their scripts, since such a hook can block every tool call.
   if (!scriptsNamedIn(projectRoot, file).every((script) => existsSync(join(top, script)))) return {};
   const own = settingsAt(cwd, env).find((layer) => layer.file === join(top, file))?.hooks ?? {};
   const lacks = (event: string, group: unknown): boolean =>
     ![own[event]].flat().some((other) => isDeepStrictEqual(other, group));
   return Object.fromEntries(
-    theirs.map(([event, groups]) => [event, [groups].flat().filter((one) => lacks(event, one))]),
+    operators.map(([event, groups]) => [event, [groups].flat().filter((one) => lacks(event, one))]),
   );
 }
 
-function carried(kind: keyof Rules, place: Place): string[] {
+function copiedRules(kind: keyof Rules, place: Place): string[] {
   const { projectRoot, top, cwd, env } = place;
   if (top === projectRoot) return [];
   const found = settingsAt(cwd, env).flatMap(({ permissions }) => permissions[kind]);
@@ -60,16 +60,16 @@ function carried(kind: keyof Rules, place: Place): string[] {
     layer.permissions[kind].flatMap((rule) => {
       const [, tool, pattern] = PATH_RULE.exec(rule) ?? [];
       if (!tool || !pattern) return found.includes(rule) ? [] : [rule];
-      // A later `!` rule takes paths out of the earlier ones, so such a list is left to the file that has it.
-      const isCarved = layer.permissions[kind].some((other) => other.startsWith(`${tool}(!`));
-      if (isCarved && !/^~?\//.test(pattern)) return [];
+      // A `!` rule makes exceptions to earlier rules of its own file, so relative rules there are not copied.
+      const hasExceptions = layer.permissions[kind].some((other) => other.startsWith(`${tool}(!`));
+      if (hasExceptions && !/^~?\//.test(pattern)) return [];
       return inBothCheckouts(absolute(pattern, layer, start, place), place).map((path) => `${tool}(${path})`);
     }),
   );
   return [...new Set(rules)];
 }
 
-/** Claude Code's patterns start at `//` for the root, `~/`, `/` for the settings' own folder, or else where it started. */
+/** Resolves a rule's path: `//` is the root, `~/` home, `/` the settings' folder, and the rest is relative. */
 function absolute(pattern: string, { folder }: UserSettings, start: string, { env }: Place): string {
   if (pattern.startsWith('//')) return pattern;
   if (pattern.startsWith('~/')) return anchor(env.HOME ?? '/') + pattern.slice(1);
@@ -79,7 +79,7 @@ function absolute(pattern: string, { folder }: UserSettings, start: string, { en
   return `${anchor(start)}/${/\/./.test(path) ? '' : '**/'}${path}`;
 }
 
-/** A rule about the operator's checkout holds for the agent's copy of those files, and still for the operator's own. */
+/** A rule about the operator's checkout applies both there and to the same path in the worktree. */
 function inBothCheckouts(path: string, { projectRoot, top }: Place): string[] {
   const root = anchor(projectRoot);
   return path.startsWith(`${root}/`) ? [path, anchor(top) + path.slice(root.length)] : [path];

@@ -7,15 +7,15 @@ import { headline } from '../../protocol/text.ts';
 import { packagePath } from '../../system/package.ts';
 import { runShell, type ShellOptions } from '../../system/shell.ts';
 
-/** Not `$TMPDIR`, which can be too long for the sockets that the runtime makes in it. */
+/** `$TMPDIR` is not used, since it can be too long for the sandbox runtime's socket paths. */
 const SCRATCH_PREFIX = '/tmp/nexus-run-';
 
-/** Whoever writes these can run a program outside the sandbox. */
+/** Writing to these paths would let a command run a program outside the sandbox. */
 const OBEYED = ['.claude', '.mcp.json', '.nexus', '.git'];
 
 /**
- * The runtime's exit code does not tell its own failure from the command's, and is 0 if the command was ended by
- * SIGTERM. So a file says that the command started, and another that it passed.
+ * Marker files record that the command started and that it passed. The sandbox runtime's exit code cannot: it does not
+ * separate its own failure from the command's, and is 0 after SIGTERM.
  */
 const INSIDE =
   'marks=$0 command=$2; cd "$1" && PATH=$3 && : > "$marks/started" && shift 3 && /bin/sh -c "$command" sh "$@" && : > "$marks/passed"';
@@ -33,7 +33,10 @@ const REMEDIES: [RegExp, string][] = [
 const NOTE =
   "(Run in Claude Code's sandbox, where only the operator's `sandbox` settings allow other folders and hosts.)";
 
-/** `root` is the operator's checkout. The command's own folder is a `worktree`, is `shared` with them, or is only `read`. `tools` is a second folder of a worktree's own. */
+/**
+ * Where a command runs: in a `worktree`, in a folder `shared` with the operator, or in one that it may only `read`.
+ * `root` is the operator's checkout, and `tools` is an extra writable folder for a worktree.
+ */
 export type Site = { root: string; access: 'worktree' | 'shared' | 'read'; tools?: string };
 
 export class SandboxFailure extends Refusal {
@@ -44,14 +47,14 @@ export class SandboxFailure extends Refusal {
     const reason = headline(output.replace(/^Error: |\nExit code \d+\.$/g, ''), 400).replace(/\.?$/, '.');
     const remedy =
       REMEDIES.find(([sign]) => sign.test(output))?.[1] ??
-      'Mend that, or the settings that `/sandbox` in Claude Code shows.';
+      'Fix that error, or check the settings with `/sandbox` in Claude Code.';
     super('sandbox-failed', `Claude Code's sandbox is on and could not start, so nothing was run: ${reason} ${remedy}`);
     this.reason = reason;
     this.remedy = remedy;
   }
 }
 
-/** `runShell`, in a sandbox. Refuses, with nothing run, if the sandbox cannot start. */
+/** Like `runShell`, but in the sandbox. Runs nothing and throws if the sandbox cannot start. */
 export async function runConfined(
   command: string,
   options: ShellOptions,
@@ -62,8 +65,8 @@ export async function runConfined(
   const runtime = createRequire(packagePath('package.json')).resolve('@anthropic-ai/sandbox-runtime/dist/cli.js');
   const scratch = realpathSync(mkdtempSync(SCRATCH_PREFIX));
   const [marks, temporary, settings] = [join(scratch, 'marks'), join(scratch, 'tmp'), join(scratch, 'settings.json')];
-  // Where it starts, the runtime holds the place of each absent dotfile with an empty one, which would look like work.
-  // In the operator's own folder that is the price of keeping them from being made.
+  // The runtime creates empty placeholder dotfiles in its working directory, which would look like edits. So it starts
+  // in a scratch folder, except in the operator's own folder, where the placeholders are the protection.
   const isShared = access === 'shared';
   const obeyed = [path, root].flatMap((folder) => OBEYED.map((name) => join(folder, name)));
   const own = access === 'worktree' ? [path, ...(tools && existsSync(tools) ? [tools] : [])] : [];
@@ -74,13 +77,13 @@ export async function runConfined(
     allowWrite: [...allowWrite, ...(isShared ? [path] : own), marks, temporary],
     denyWrite: [...denyWrite, ...obeyed.filter((each) => existsSync(each) || (isShared && !each.endsWith('/.git')))],
   };
-  // The runtime itself is not confined, and must find no program among the files that agents wrote.
+  // The sandbox runtime itself is unconfined, so its PATH must not include folders that agents can write.
   const isAgents = (value = ''): boolean => own.some((folder) => value.includes(folder));
   const PATH = (env.PATH ?? '')
     .split(':')
     .filter((folder) => isAbsolute(folder) && !isAgents(folder))
     .join(':');
-  // Nor load any, as NODE_OPTIONS or LD_LIBRARY_PATH could make it. Those get their names back inside.
+  // Variables such as NODE_OPTIONS could make it load agents' code, so they are renamed until inside the sandbox.
   const withheld = Object.keys(env).filter((name) => name !== 'PATH' && /^\w+$/.test(name) && isAgents(env[name]));
   const outer = Object.entries(env).map(([name, value]) => [withheld.includes(name) ? WITHHELD + name : name, value]);
   const restore = withheld.map((name) => `export ${name}="$${WITHHELD}${name}"; unset ${WITHHELD}${name}; `).join('');

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import type { Host } from '../host.ts';
+import type { Host, PermissionPrompt } from '../engine.ts';
+import { deniedByOperator } from '../hooks.ts';
 import { describePermission, type ToolCall } from './tools.ts';
 
 const Questions = z.object({
@@ -15,8 +16,8 @@ type Open = { call: ToolCall; closer: AbortController; since: number };
 type Verdict = { behavior: 'allow'; updatedInput?: object } | { behavior: 'deny'; message: string };
 
 /**
- * One agent's permission and question dialogs. Each shows in its pane and waits in Needs you at once, and the first
- * answer wins. Claude Code does not say when the pane's did, so that is inferred from what happens next.
+ * Tracks one agent's permission and question dialogs, which show both in its pane and in Needs you. The first answer
+ * wins. Claude Code does not report an answer in the pane, so that is inferred from later events.
  */
 export class Dialogs {
   readonly #host: Host;
@@ -32,7 +33,7 @@ export class Dialogs {
     return this.#open.size;
   }
 
-  /** Null if it was settled in the pane. */
+  /** Returns null if the operator answered in the pane. */
   async ask(call: ToolCall, hungUp: AbortSignal): Promise<Verdict | null> {
     const open = { call, closer: new AbortController(), since: Date.now() };
     this.#open.add(open);
@@ -44,7 +45,7 @@ export class Dialogs {
     }
   }
 
-  /** The call has run, so its dialog is gone. The answers to a question are added to its input. */
+  /** Closes the dialog of a call that has run. `answers` is ignored, since Claude Code adds it to the input. */
   ran({ tool, input: { answers: _answers, ...input } }: ToolCall): void {
     const match = [...this.#open].find(
       ({ call }) => call.tool === tool && JSON.stringify(call.input) === JSON.stringify(input),
@@ -52,7 +53,7 @@ export class Dialogs {
     match?.closer.abort();
   }
 
-  /** Work that goes on after a key means that the only dialog was answered in the pane, long before its tool may end. */
+  /** If work resumes after a key press, the only open dialog was answered in the pane. */
   workResumed(lastKeyAt: number): void {
     const [only, other] = this.#open;
     if (only && !other && lastKeyAt >= only.since) only.closer.abort();
@@ -65,13 +66,10 @@ export class Dialogs {
   async #permission(call: ToolCall, closed: AbortSignal): Promise<Verdict | null> {
     const answer = await this.#host.askPermission(describePermission(call, this.#worktree), closed);
     if (!answer) return null;
-    // A plan's dialog stays open on a bare yes.
+    // Claude Code keeps a plan's dialog open unless the approval includes the input.
     if (answer.allowed)
       return { behavior: 'allow', updatedInput: call.tool === 'ExitPlanMode' ? call.input : undefined };
-    return {
-      behavior: 'deny',
-      message: `The operator said no${answer.reason ? `: ${answer.reason}` : '. Do not try it another way.'}`,
-    };
+    return deniedByOperator(answer.reason);
   }
 
   async #questions(call: ToolCall, closed: AbortSignal): Promise<Verdict | null> {
@@ -87,4 +85,45 @@ export class Dialogs {
     }
     return { behavior: 'allow', updatedInput: { ...call.input, answers } };
   }
+}
+
+/** Tracks the tool calls that auto mode denied. The agent continues while the operator is asked to overrule. */
+export class Refusals {
+  readonly #host: Host;
+  readonly #worktree: string;
+  readonly #asked = new Set<string>();
+  readonly #overruled = new Set<string>();
+
+  constructor(host: Host, worktree: string) {
+    this.#host = host;
+    this.#worktree = worktree;
+  }
+
+  report(call: ToolCall, reason: string): void {
+    const prompt = describePermission(call, this.#worktree);
+    const key = keyOf(prompt, call);
+    if (this.#asked.has(key)) return;
+    this.#asked.add(key);
+    const detail = [
+      `Its reason: ${reason}`,
+      'The agent has continued without it. Answer yes to allow this call once.',
+      prompt.detail,
+    ];
+    this.#host.refused({ ...prompt, detail: detail.filter(Boolean).join('\n') }).then((overruled) => {
+      // If the operator also denies the call, keep its key so that they are not asked again.
+      if (!overruled) return;
+      this.#asked.delete(key);
+      this.#overruled.add(key);
+    }, console.error);
+  }
+
+  /** Whether the operator has allowed this exact call. Each approval is used only once. */
+  takeYes(call: ToolCall): boolean {
+    return this.#overruled.size > 0 && this.#overruled.delete(keyOf(describePermission(call, this.#worktree), call));
+  }
+}
+
+/** Identifies a call. A Bash call's description is ignored, since the model rewords it each time. */
+function keyOf({ text }: PermissionPrompt, { tool, input }: ToolCall): string {
+  return JSON.stringify([text, tool === 'Bash' ? null : input]);
 }

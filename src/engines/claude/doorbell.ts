@@ -4,15 +4,13 @@ import { writeWhole } from '../../system/files.ts';
 
 export const BELL_FILE = 'nexus-doorbell';
 
-/** A new file is watched only once it has stood still, so each waits this many rings for its turn. */
+/** Claude Code watches a new file only after a delay, so files are created this many rings ahead of their use. */
 const SPARES = 4;
 
-/** What Claude Code is to watch, in the folder of a launch. */
 export function bellPaths(folder: string): [file: string, spares: string] {
   return [join(folder, BELL_FILE), join(folder, `${BELL_FILE}s`)];
 }
 
-/** Before the process starts, so that it finds the files there. */
 export function fitDoorbell(folder: string): void {
   const [file, spares] = bellPaths(folder);
   writeWhole(file, '');
@@ -20,7 +18,7 @@ export function fitDoorbell(folder: string): void {
   for (let number = 0; number < SPARES; number++) writeWhole(join(spares, String(number)), '');
 }
 
-/** Claude Code reports a deleted file at once, and a changed one only when it has stood still for half a second. */
+/** Wakes Claude Code by deleting a watched file, which it notices at once. A changed file takes it half a second. */
 export class Doorbell {
   readonly #file: string;
   readonly #spares: string;
@@ -31,12 +29,12 @@ export class Doorbell {
   }
 
   ring(): void {
-    // What can fail comes first, so that a ring that throws has not sounded.
+    // Write first: if that throws, the doorbell has not rung.
     writeFileSync(join(this.#spares, String(this.#rings + SPARES)), '');
     rmSync(join(this.#spares, String(this.#rings++)), { force: true });
   }
 
-  /** The slow way, since Claude Code promises to watch a file, and not a folder. */
+  /** A retry changes the main file. That is slower, but Claude Code guarantees to watch only files, not folders. */
   ringAgain(): void {
     appendFileSync(this.#file, '.');
   }

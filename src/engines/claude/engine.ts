@@ -1,23 +1,27 @@
+import { basename, join } from 'node:path';
+import { Refusal } from '../../protocol/refusal.ts';
+import { headline } from '../../protocol/text.ts';
+import { namesIn } from '../../system/files.ts';
+import type { Environment } from '../../system/project.ts';
 import type { Engine } from '../engine.ts';
-import { findConversation, isResumable, plainCommand } from './conversations.ts';
-import { prepareLaunch } from './launch.ts';
+import { Transcript } from '../transcript.ts';
+import { OBEYED_PATHS, prepareLaunch } from './launch.ts';
 import { requirePolicyAllows } from './policy.ts';
 import { ClaudeProcess } from './process.ts';
-import { OBEYED_PATHS } from './settings.ts';
+import { configFolder } from './sandbox-settings.ts';
 import { spentSince } from './spending.ts';
 
 export const CLAUDE: Required<Engine> = {
   kind: 'claude',
   title: 'Claude Code',
-  // The first with the Interrupt hook. A version that lacks one of our hooks' events stops at a dialog.
+  // The first version with the Interrupt hook. Older ones stop at a dialog about the unknown event.
   oldest: '2.1.335',
   install: 'Install it with `npm install -g @anthropic-ai/claude-code`, or see https://code.claude.com/docs/en/setup.',
   update: 'Run `claude update`.',
   models: /^(opus|sonnet|haiku)|claude/,
   enforces: ['tools', 'hooks', 'servers', 'permissionMode', 'adoption'],
   obeyed: OBEYED_PATHS,
-  // A hook can turn down the reload that their change causes, but not the next one: "don't ask again" in the pane, or
-  // an edit of the user's own settings.
+  // A hook can block the reload when these change, but not a later reload that has another cause.
   reloaded: ['.claude/settings.json', '.claude/settings.local.json'],
   unvetted: [],
   requireAllowed: requirePolicyAllows,
@@ -30,3 +34,40 @@ export const CLAUDE: Required<Engine> = {
   spentSince,
   conversations: { find: findConversation, plainCommand },
 };
+
+const WHERE = '/status in Claude Code shows its session id.';
+
+export function isResumable(path: string): Promise<boolean> {
+  return new Transcript(path).holds('"type":"user"');
+}
+
+async function findConversation(env: Environment, id: string): Promise<string> {
+  const projects = join(configFolder(env), 'projects');
+  const within = (folder: string): string[] => namesIn(folder).map((name) => join(folder, name));
+  const found = within(projects)
+    .flatMap(within)
+    .filter((path) => path.endsWith('.jsonl') && basename(path).startsWith(id.toLowerCase()));
+  const [path] = found;
+  if (!path)
+    throw new Refusal(
+      'conversation-not-found',
+      `There is no conversation "${headline(id, 40)}" in ${projects}. ${WHERE}`,
+    );
+  if (found.some((other) => basename(other) !== basename(path)))
+    throw new Refusal(
+      'ambiguous-id',
+      `${found.length} conversations begin with "${headline(id, 40)}". Give more of the id: ${WHERE}`,
+    );
+  if (!(await isResumable(path)))
+    throw new Refusal('empty-conversation', 'That conversation is empty. `spawn` starts a new agent.');
+  return path;
+}
+
+/** The command that forks an agent's conversation in plain `claude`, without the team's system prompt. */
+export function plainCommand(cwd: string, session: string): string {
+  return `cd ${quoted(cwd)} && claude --resume ${quoted(session)} --fork-session --system-prompt-snapshot off`;
+}
+
+function quoted(word: string): string {
+  return /^[\w/.-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

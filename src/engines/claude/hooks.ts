@@ -1,47 +1,41 @@
-import { messageOf } from '../../protocol/refusal.ts';
-import { headline } from '../../protocol/text.ts';
 import { isWithin } from '../../system/files.ts';
-import type { Launch } from '../engine.ts';
-import type { Host } from '../host.ts';
-import { MAIL_PROMPT, WORDS_PROMPT } from '../prompts.ts';
+import type { Host, Launch, TurnEnd } from '../engine.ts';
+import { context, denial, dialogNotice, guardFailed, INTERRUPTED, joined, output, shortToolName } from '../hooks.ts';
+import { MAIL_PROMPT, WORDS_PROMPT } from '../prompt-box.ts';
 import { isAutoMemory } from './auto-memory.ts';
-import { Dialogs } from './dialogs.ts';
+import { Dialogs, Refusals } from './dialogs.ts';
 import { bellPaths } from './doorbell.ts';
 import { isListed } from './launch.ts';
-import { outageOf } from './outages.ts';
-import { type Payload, toolEndOf } from './payload.ts';
-import { Refusals } from './refusals.ts';
-import { Stops } from './stops.ts';
-import { shortToolName, type ToolCall, writtenPath } from './tools.ts';
+import { outageOf, type Payload, toolEndOf } from './payload.ts';
+import { type ToolCall, writtenPath } from './tools.ts';
 import { Words } from './words.ts';
 
-/** These read or end the agent's own work, which a subagent would do behind its back. */
+/** Subagents may not call these syscalls, which read the main agent's mail or end its work. */
 const MAIN_AGENT_ONLY = /^mcp__nexus__(inbox|give-up|ask|reload|mcp)$/;
 
 const NOT_YOUR_MEMORY =
   "That is the operator's own memory, which you may only read. Put what the team should remember under MEMORY HANDOFF in your closing.";
 
 /**
- * Rings that have queued up are submitted together, some milliseconds apart. If the first is blocked no turn begins,
- * whatever the others are answered, and nothing tells them from a new ring but the time.
+ * Claude Code submits queued doorbell rings together, within this time. If the first is blocked, no turn starts for any
+ * of them, so the rest must be blocked too.
  */
 const BATCH_MS = 500;
 
-/** What Claude Code's hooks mean, for one process. */
 export class Hooks {
   readonly dialogs: Dialogs;
   readonly stops: Stops;
   readonly words: Words;
-  /** A hook has told of a turn, and none yet of its end. */
+  /** True from the hook that starts a turn until the hook that ends it. */
   inTurn = false;
   readonly #host: Host;
   readonly #launch: Launch;
   readonly #refusals: Refusals;
-  /** The descriptions of those that the agent started. Any other is a plugin's, and lasts the whole conversation. */
+  /** Descriptions of the monitors that the agent started. Other monitors belong to plugins and never end. */
   readonly #monitors = new Set<unknown>();
-  /** What was attached to a prompt that the model has not yet acted on. */
+  /** Text attached to a prompt that the model has not yet acted on. */
   #unheard: string | null = null;
-  /** An Esc before the model's first word takes the prompt out of the conversation, with what was attached to it. */
+  /** Attached text that must be sent again, because an early Esc removed its prompt from the conversation. */
   #takenBack: string | null = null;
   #blockedAt = 0;
 
@@ -54,13 +48,13 @@ export class Hooks {
     this.stops = new Stops(host, launch.env);
   }
 
-  /** For how much longer a ring would be blocked, mail or no mail. */
+  /** How much longer a doorbell ring would be blocked as part of the last batch. */
   get deafMs(): number {
     const since = Math.abs(Date.now() - this.#blockedAt);
     return Math.max(0, BATCH_MS - since);
   }
 
-  /** One of the user's hooks can block a prompt or end a turn, and then none of ours fires. */
+  /** Ends a turn that one of the user's hooks blocked or stopped, in which case none of our hooks fires. */
   stayedIdle(): void {
     if (this.inTurn) this.#interrupted('was stopped by one of your Claude Code hooks. Its pane says why');
   }
@@ -80,14 +74,14 @@ export class Hooks {
         return output(event, { watchPaths, additionalContext: text ?? undefined });
       }
       case 'CwdChanged':
-        // Changing directory drops the watch.
+        // Claude Code stops watching the doorbell when its directory changes.
         return output(event, { watchPaths });
       case 'UserPromptSubmit':
         return bySubagent ? {} : this.#prompt(payload.prompt, hungUp);
       case 'PreToolUse': {
         if (call.tool === 'Monitor') this.#monitors.add(call.input.description);
         const reason = await this.#guard(call, bySubagent, hungUp);
-        if (reason) return output(event, { permissionDecision: 'deny', permissionDecisionReason: `[NEXUS] ${reason}` });
+        if (reason) return denial(`[NEXUS] ${reason}`);
         return this.#refusals.takeYes(call) ? output(event, { permissionDecision: 'allow' }) : {};
       }
       case 'PermissionDenied':
@@ -132,16 +126,16 @@ export class Hooks {
       }
       case 'Notification':
         if (payload.notification_type === 'idle_prompt') this.stops.spin(false);
-        // Such as an MCP server's form, or the sandbox asking about a host.
+        // Dialogs that we cannot answer, such as an MCP server's form or the sandbox's question about a host.
         if (
           /^(elicitation_\w*dialog|permission_prompt)$/.test(payload.notification_type ?? '') &&
           this.dialogs.count === 0
         ) {
-          this.#host.needsPane(`${this.#launch.name} shows a dialog that only its pane can answer: ${payload.message}`);
+          this.#host.needsPane(dialogNotice(this.#launch.name, payload.message));
         }
         return {};
       case 'ConfigChange': {
-        // Settings are reloaded while it runs, so an agent's change would take effect with no launch to ask about.
+        // Claude Code reloads settings live, so an agent's edit would otherwise apply without approval.
         const { top, projectRoot } = this.#launch;
         const inWorktree = top !== projectRoot && isWithin(payload.file_path ?? top, top);
         return inWorktree
@@ -162,13 +156,13 @@ export class Hooks {
     if (origin === 'aside') return {};
     const isWake = prompt.startsWith('<task-notification>');
     const isRing = isWake && prompt.includes('[NEXUS] doorbell') && !prompt.includes('<task-id>');
-    // Both are repeated until they take, so on a slow machine one can come after its reason has gone.
+    // Rings and prompts are retried, so on a slow machine one can arrive after its mail has been read.
     if (isRing && (this.deafMs > 0 || !this.#host.hasMail())) {
       this.#blockedAt = Date.now();
       const quietly = output('UserPromptSubmit', { suppressOriginalPrompt: true });
       return { decision: 'block', reason: 'nexus: that mail has been read.', ...quietly };
     }
-    // A typed prompt that is blocked would be put back in the box, in the operator's way.
+    // Stop the turn instead of blocking the prompt, since a blocked prompt is put back in the prompt box.
     if (origin === 'ours' && prompt.startsWith(WORDS_PROMPT) && !this.#takenBack && !this.#host.hasWords())
       return { continue: false, stopReason: 'nexus: those words have been read.' };
     if (prompt === MAIL_PROMPT && !this.#takenBack && !this.#host.hasWords() && !this.#host.hasMail())
@@ -179,12 +173,12 @@ export class Hooks {
     const attached = joined(this.#takenBack, text);
     this.#takenBack = null;
     this.#unheard = joined(this.#unheard, attached);
-    // The interrupt came while this was being decided, and so was reported before the turn had begun.
+    // The interrupt arrived before the turn was recorded as started, so report it again.
     if (hungUp.aborted) this.#interrupted();
     return context('UserPromptSubmit', attached && this.words.withoutHeld(attached));
   }
 
-  #interrupted(reason = 'was interrupted, and waits for you'): void {
+  #interrupted(reason = INTERRUPTED): void {
     this.inTurn = false;
     if (this.#unheard !== null) this.words.takenBack();
     this.#takenBack = joined(this.#takenBack, this.#unheard);
@@ -193,7 +187,7 @@ export class Hooks {
     this.#host.turnCut(reason, '');
   }
 
-  /** Fails closed. Null is not an allow, which would skip the user's own permission dialog. */
+  /** Returns the reason to deny a tool call, also on an error. Null leaves it to the user's own permission rules. */
   async #guard(call: ToolCall, bySubagent: boolean, hungUp: AbortSignal): Promise<string | null> {
     if (!bySubagent) {
       this.#unheard = null;
@@ -201,31 +195,78 @@ export class Hooks {
       this.stops.toolCalled();
     }
     if (bySubagent && MAIN_AGENT_ONLY.test(call.tool))
-      return 'Only the main agent may call this. Put it in your result instead.';
+      return 'Only the main agent may call this. Report it in your result instead.';
     if (call.tool === 'Agent' && call.input.isolation === 'worktree')
       return "That worktree would be in the operator's checkout, where work is neither checked nor merged. Call Agent without isolation, so that it works in yours.";
-    if (!isListed(this.#launch, call.tool)) return "This tool is not among your role's.";
+    if (!isListed(this.#launch, call.tool)) return 'Your role may not use this tool.';
     try {
       const writes = writtenPath(call);
       if (writes !== null && isAutoMemory(writes, this.#launch)) return NOT_YOUR_MEMORY;
       return await this.#host.toolStarting({ tool: shortToolName(call.tool), writes, bySubagent }, hungUp);
     } catch (error) {
-      return `The supervisor could not vet this call, so it is denied: ${messageOf(error)}`;
+      return guardFailed(error);
     }
   }
 }
 
-function joined(...texts: (string | null)[]): string | null {
-  return texts.filter(Boolean).join('\n\n') || null;
-}
+/** Claude Code lets hooks extend a turn at most this many times without a tool call in between. */
+const BLOCK_CAP = 8;
 
-function output(hookEventName: string, fields: object): object {
-  return { hookSpecificOutput: { hookEventName, ...fields } };
-}
+/**
+ * Decides when a turn has really ended. The user's Stop hooks may extend it without any hook telling us, so a Stop is
+ * final only once Claude Code reports that it is idle.
+ */
+export class Stops {
+  readonly #host: Host;
+  readonly #cap: number;
+  #spinning = false;
+  #leftInBackground = false;
+  #inARow = 0;
+  #pending: TurnEnd | null = null;
 
-/** Except at a Stop, the pane shows nothing of `additionalContext`, so its start is repeated for the operator to see. */
-function context(event: string, text: string | null): object {
-  if (text === null) return {};
-  const systemMessage = event === 'Stop' ? undefined : headline(text, 300);
-  return { ...output(event, { additionalContext: text }), systemMessage };
+  constructor(host: Host, env: Record<string, string>) {
+    this.#host = host;
+    this.#cap = Number(env.CLAUDE_CODE_STOP_HOOK_BLOCK_CAP) || BLOCK_CAP;
+  }
+
+  get spinning(): boolean {
+    return this.#spinning;
+  }
+
+  /** Whether the turn may continue. A background subagent keeps the state `working` although the prompt is free. */
+  get mayGoOn(): boolean {
+    return this.#spinning && !this.#leftInBackground;
+  }
+
+  /** Returns text that makes the agent continue, or null. `prolonged` is true if a hook already extended this turn. */
+  async stopping(end: TurnEnd, prolonged: boolean): Promise<string | null> {
+    this.#pending = null;
+    this.#leftInBackground = end.background;
+    this.#inARow = prolonged ? this.#inARow + 1 : 1;
+    if (this.#inARow > this.#cap) return this.#host.turnEnded({ ...end, stage: 'final' });
+    // Do not wait for `idle` if Claude Code reports no status, or a background job keeps it `working`.
+    if (!this.#spinning || end.background) return this.#host.turnEnded(end);
+    this.#pending = end;
+    const text = await this.#host.turnEnded({ ...end, stage: 'tentative' });
+    if (text !== null) this.#pending = null;
+    return text;
+  }
+
+  spin(spinning: boolean): void {
+    this.#spinning = spinning;
+    const end = this.#pending;
+    if (spinning || !end) return;
+    this.#pending = null;
+    this.#host.turnEnded({ ...end, stage: 'final' }).catch(console.error);
+  }
+
+  toolCalled(): void {
+    this.#inARow = 0;
+    this.cancel();
+  }
+
+  /** Forgets the pending Stop, because the turn continued or ended in another way. */
+  cancel(): void {
+    this.#pending = null;
+  }
 }

@@ -1,64 +1,58 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { ifPresent, writeWhole } from '../../system/files.ts';
+import { writeWhole } from '../../system/files.ts';
 import { packagePath } from '../../system/package.ts';
 import type { Program } from '../../terminal/pane.ts';
 import type { Launch } from '../engine.ts';
-import { pastProxies } from '../environment.ts';
+import { otherFolders, pastProxies, roleChanged } from '../environment.ts';
+import { PATIENT_SECONDS } from '../hooks.ts';
 import { addedExcludes, addedHooks, addedRules, type Rules } from './added-settings.ts';
-import { fitDoorbell } from './doorbell.ts';
+import { BELL_FILE, fitDoorbell } from './doorbell.ts';
 import { mayBeSandboxed } from './sandbox.ts';
-import { launchSettings, mcpConfig } from './settings.ts';
 import { limitsHttpHooks, usersStatusLine } from './user-settings.ts';
 
-/** The first two would take mail off our bus, and the others the agent out of its worktree. */
+/** The first two tools would bypass our mail, and the others would take the agent out of its worktree. */
 const WITHHELD_TOOLS = ['SendMessage', 'ListAgents', 'EnterWorktree', 'ExitWorktree'];
 
-/** A resumed conversation keeps the prompt that it began with unless it is told otherwise, which can cost its cache. */
-const FIRST_PROMPT = 'first-role.md';
-
-/** What a Claude Code gives its children. Inherited from an operator who runs us inside one, they break resuming. */
+/** Variables that Claude Code sets for its children. They break resuming if we are started inside Claude Code. */
 const NESTING =
   /^(CLAUDECODE|AI_AGENT|CLAUDE_PID|CLAUDE_EFFORT|CLAUDE_CODE_(CHILD_SESSION|CHILD_NOTES_DIR|SESSION_ID|SESSION_ATTENDED|ENTRYPOINT|EXECPATH|MESSAGING_SOCKET|MESSAGING_TOKEN))$/;
 
-/** Set in an editor's terminal. */
 const EDITOR_PORT = 'CLAUDE_CODE_SSE_PORT';
 
 export function statusFile(launch: Launch): string {
   return join(launch.folder, 'status.json');
 }
 
-/** Writes the files of one launch, none of which holds a token, and gives the command line. It has no prompt, which `ps` would show. */
+/** Writes the launch files and returns the command line. It holds no prompt, since `ps` would show that. */
 export function prepareLaunch(launch: Launch, rules: Rules = addedRules(launch)): Program {
   const file = (name: string, content: string): string => {
     writeWhole(join(launch.folder, name), content);
     return join(launch.folder, name);
   };
   const statusLine = usersStatusLine(launch.projectRoot, launch.env);
-  // A sandbox holds HTTP hooks to its list of hosts, and adding ours would open it to the agent's shell too.
+  // The sandbox would block HTTP hooks, and allowing our host would open it to the agent's shell too.
   const relayed = [launch.projectRoot, launch.cwd].some(
     (folder) => mayBeSandboxed(folder, launch.env) || limitsHttpHooks(folder, launch.env),
   );
   const added = { permissions: rules, claudeMdExcludes: addedExcludes(launch) };
-  const theirHooks = [launch.hooks, addedHooks(launch)];
-  const settings = launchSettings({ url: launch.url, statusLine, theirHooks, relayed, added });
+  const userHooks = [launch.hooks, addedHooks(launch)];
+  const settings = launchSettings({ url: launch.url, statusLine, userHooks, relayed, added });
   fitDoorbell(launch.folder);
   rmSync(statusFile(launch), { force: true });
-  if (!launch.session && !launch.forkOf) file(FIRST_PROMPT, launch.rolePrompt);
-  const changed = launch.rolePrompt !== ifPresent(() => readFileSync(join(launch.folder, FIRST_PROMPT), 'utf8'));
-  // Nothing says which of the two the conversation keeps, so from now on it is always told.
-  if (changed) rmSync(join(launch.folder, FIRST_PROMPT), { force: true });
+  const isNew = !launch.session && !launch.forkOf;
+  const changed = roleChanged(join(launch.folder, 'first-role.md'), launch.rolePrompt, isNew);
   const args = [
     ['--name', launch.name],
     ['--settings', file('settings.json', JSON.stringify({ ...settings, env: launch.variables }))],
     ['--mcp-config', file('mcp.json', JSON.stringify(mcpConfig(launch.url, launch.servers)))],
     ['--append-system-prompt-file', file('role.md', launch.rolePrompt)],
-    launch.extraFolders.map((folder) => `--add-dir=${folder}`),
+    otherFolders(launch).map((folder) => `--add-dir=${folder}`),
     ['--allowedTools', 'mcp__nexus'],
     [`--disallowedTools=${[...WITHHELD_TOOLS, ...launch.disallowedTools].join(',')}`],
     launch.tools ? [`--tools=${builtInTools(launch.tools).join(',')}`] : [],
+    // Replacing the conversation's prompt can lose its cache, so do it only after a change.
     changed ? ['--system-prompt-snapshot', 'off'] : [],
-    launch.cwd === launch.top ? [] : [`--add-dir=${launch.top}`],
     launch.model ? ['--model', launch.model] : [],
     launch.permissionMode ? ['--permission-mode', launch.permissionMode] : [],
     launch.session ? ['--resume', launch.session] : [],
@@ -67,7 +61,7 @@ export function prepareLaunch(launch: Launch, rules: Rules = addedRules(launch))
   return { file: launch.program, args, cwd: launch.cwd, env: environment(launch, statusLine.command) };
 }
 
-/** `--tools` covers only these, so the guard holds a role to its list for the tools of MCP servers. */
+/** `--tools` accepts only built-in tools. The PreToolUse hook enforces the role's list of MCP tools. */
 function builtInTools(tools: string[]): string[] {
   const names = tools.filter((tool) => !tool.startsWith('mcp__')).map((tool) => tool.replace(/\(.*/s, ''));
   return [...new Set(names)];
@@ -84,13 +78,79 @@ function environment(launch: Launch, statusCommand: string): Record<string, stri
   );
   return {
     ...pastProxies(env),
-    // Otherwise the left arrow on an empty prompt sends the session out of its pane.
+    // Otherwise the left arrow key at an empty prompt moves the session out of its pane.
     CLAUDE_CODE_DISABLE_AGENT_VIEW: '1',
-    // The editor's open file would go to every agent, and its name in the prompt box would be taken for a draft.
+    // Otherwise every agent gets the editor's open file, whose name in the prompt box looks like a draft.
     CLAUDE_CODE_AUTO_CONNECT_IDE: 'false',
     CLAUDE_CODE_IDE_SKIP_AUTO_INSTALL: '1',
     NEXUS_STATUS_SCRIPT: packagePath('hooks/status-line.sh'),
     NEXUS_STATUS_FILE: statusFile(launch),
     NEXUS_USER_STATUS_LINE: statusCommand,
   };
+}
+
+export const OBEYED_PATHS = ['.claude', '.mcp.json'];
+
+const AUTHORIZATION = { Authorization: `Bearer \${NEXUS_TOKEN}` };
+
+const REPORTED = [
+  'PermissionDenied',
+  'PostToolUse',
+  'PostToolUseFailure',
+  'StopFailure',
+  'Interrupt',
+  'Notification',
+  'CwdChanged',
+];
+
+/** `relayed` is true if the user's settings would block HTTP hooks, so that command hooks must forward them. */
+type Parts = { url: string; statusLine: object; userHooks: object[]; relayed: boolean; added: Added };
+type Added = { permissions: Rules; claudeMdExcludes: string[] };
+
+/** The settings for one launch. Claude Code merges them with the user's, whose hooks keep running. */
+function launchSettings({ url, statusLine, userHooks, relayed, added }: Parts): object {
+  const relay = { type: 'command', command: process.execPath, args: [packagePath('hooks/relay.js'), `${url}/hook`] };
+  const http = { type: 'http', url: `${url}/hook`, headers: AUTHORIZATION, allowedEnvVars: ['NEXUS_TOKEN'] };
+  const ours = (extra: object = {}): object[] => [{ hooks: [{ ...(relayed ? relay : http), ...extra }] }];
+  const patient = { timeout: PATIENT_SECONDS };
+  const guard = { ...patient, onFailure: 'block' };
+  return {
+    // The user's value would disable our hooks too. The operator is asked before this re-enables their own.
+    disableAllHooks: false,
+    // Auto-dream would rewrite the operator's auto-memory in the background.
+    autoDreamEnabled: false,
+    ...added,
+    crossSessionInbound: 'refuse',
+    statusLine: { ...statusLine, type: 'command', command: 'sh "$NEXUS_STATUS_SCRIPT"' },
+    hooks: withHooks(userHooks, {
+      ...Object.fromEntries(REPORTED.map((event) => [event, ours()])),
+      UserPromptSubmit: ours(patient),
+      PermissionRequest: ours(patient),
+      PostToolBatch: ours(patient),
+      Stop: ours(patient),
+      PreToolUse: ours(guard),
+      ConfigChange: ours(guard),
+      SessionStart: [{ hooks: [relay] }],
+      // Blocks worktree isolation that a subagent's own file requests, which PreToolUse does not see.
+      WorktreeCreate: [{ hooks: [script('no-worktree.sh')] }],
+      FileChanged: [{ hooks: [{ ...script('doorbell.sh', BELL_FILE), asyncRewake: true }] }],
+    }),
+  };
+}
+
+function withHooks(userHooks: object[], ours: Record<string, object[]>): Record<string, unknown[]> {
+  const all: Record<string, unknown[]> = { ...ours };
+  for (const [event, hooks] of userHooks.flatMap(Object.entries)) all[event] = [...(all[event] ?? []), hooks].flat();
+  return all;
+}
+
+/** Without `alwaysLoad` the syscalls would be hidden behind a tool search. */
+function mcpConfig(url: string, others: Record<string, object>): object {
+  return {
+    mcpServers: { ...others, nexus: { type: 'http', url: `${url}/mcp`, headers: AUTHORIZATION, alwaysLoad: true } },
+  };
+}
+
+function script(name: string, ...args: string[]): object {
+  return { type: 'command', command: '/bin/sh', args: [packagePath('hooks', name), ...args] };
 }

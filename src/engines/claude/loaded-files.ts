@@ -1,6 +1,12 @@
 import { lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { hasCode, isWithin } from '../../system/files.ts';
+import picomatch from 'picomatch';
+import * as z from 'zod';
+import { ifPresent, isWithin } from '../../system/files.ts';
+import { parseJson } from '../../system/json-file.ts';
+import type { Environment } from '../../system/project.ts';
+import { configFolder } from './sandbox-settings.ts';
+import { settingsAt } from './user-settings.ts';
 
 /** Claude Code reads this from the main checkout, also in a worktree. */
 export const SHARED_SETTINGS = '.claude/settings.local.json';
@@ -8,21 +14,20 @@ export const SHARED_SETTINGS = '.claude/settings.local.json';
 /** What Claude Code loads from a folder of the project, at its start or when it first reads a file there. */
 const LOADED = /(^|\/)(\.claude(\/|$)|(CLAUDE(\.local)?\.md|AGENTS\.md|\.mcp\.json)$)/;
 
-/** Of those, the files that are Claude Code's alone, and that a task seldom has reason to edit. */
+/** The loaded files that only configure Claude Code, which a task seldom needs to edit. */
 const SET_UP = /(^|\/)(\.claude\/|\.mcp\.json$)/;
 
-/** Kept beside those, and no part of the set-up: checkouts, a session's schedule, and what hooks leave behind. */
+/** Files that are not configuration: nested worktrees, session schedules, caches and logs. */
 const LEFT_OUT = /(^|\/)(\.claude\/(worktrees|scheduled_tasks\.\w+)|\.git|__pycache__|\.DS_Store)$|\.(log|jsonl)$/;
 
-/** The files whose commands may name a script. */
 const COMMANDS = /(^|\/)(\.claude\/settings(\.local)?\.json|\.mcp\.json)$/;
 
-/** Installed or built files, which are `setup`'s to make. One of them alone would not run, and would go stale. */
+/** Installed or built files. The `setup` command creates these, and a partial copy would not work. */
 const MADE = /(^|\/)(node_modules|\.?venv|vendor|dist|build|target|\.git)\//;
 
 const SCRIPT = /\.(sh|bash|zsh|py|rb|pl|[cm]?[jt]s)$/;
 
-/** Far more than a set-up comes to, unless a hook or a skill has installed packages of its own. */
+/** A configuration has this many files only if a hook or a skill has installed its own packages. */
 const MAX_FILES = 5000;
 
 /**
@@ -32,7 +37,7 @@ const MAX_FILES = 5000;
 export function untrackedLoadedFiles(root: string, tracked: string[], untracked: string[]): string[] {
   const isUntracked = (file: string): boolean =>
     untracked.some((path) => path === file || file.startsWith(path.endsWith('/') ? path : `${path}/`));
-  // A tracked link is in the worktree already. What it leads to may not be, and is followed only within the project.
+  // The worktree already has a tracked link, but its target within the project may be untracked.
   const targets = tracked
     .filter((path) => LOADED.test(path) && statsOf(join(root, path)))
     .map((path) => realpathSync(join(root, path)))
@@ -40,7 +45,7 @@ export function untrackedLoadedFiles(root: string, tracked: string[], untracked:
     .map((path) => relative(root, path));
   const own = untracked.filter((path) => LOADED.test(path)).map((path) => path.replace(/\/$/, ''));
   const files = new Set([...targets, ...own].flatMap((path) => filesBeneath(root, path)));
-  // A set's loop also visits what is added to it, so an import's own imports are followed.
+  // The loop also visits files that it adds to the set, so nested imports are followed.
   for (const file of files) {
     if (file.endsWith('.md')) for (const path of importsOf(join(root, file), root)) files.add(relative(root, path));
     if (COMMANDS.test(file)) for (const script of scriptsNamedIn(root, file)) files.add(script);
@@ -50,8 +55,8 @@ export function untrackedLoadedFiles(root: string, tracked: string[], untracked:
 }
 
 /**
- * The tracked files that a worktree is to have as the checkout at `root` has them, committed or not. A relative link that
- * leads out of the checkout would lead nowhere in a worktree, so it gets the full path.
+ * Tracked Claude Code configuration to copy into a worktree, with uncommitted edits. A link that points outside the
+ * checkout gets an absolute target, since a relative one would dangle in a worktree.
  */
 export function trackedLoadedFiles(
   root: string,
@@ -69,15 +74,15 @@ export function trackedLoadedFiles(
     });
 }
 
-/** The files within `limit` that an instruction file imports with `@path`. Code is not searched, as in Claude Code. */
-export function importsOf(file: string, limit: string): string[] {
+/** The files under `limit` that an instruction file imports with `@path`, ignoring code as Claude Code does. */
+function importsOf(file: string, limit: string): string[] {
   const text = readFileSync(file, 'utf8').replace(/```[\s\S]*?```|`[^`\n]*`/g, '');
   return [...text.matchAll(/(?<=^|\s)@((?:\\ |[^\s#])+)/g)]
     .map(([, path = '']) => resolve(dirname(file), path.replaceAll('\\ ', ' ')))
     .filter((path) => statsOf(path)?.isFile() && isWithin(path, limit));
 }
 
-/** Follows links, as Claude Code does, since skills are often linked from a folder of dotfiles. */
+/** Lists files recursively. Follows links as Claude Code does, since skills are often linked from dotfiles. */
 export function filesBeneath(root: string, path: string, above: string[] = []): string[] {
   const stats = LEFT_OUT.test(path) ? null : statsOf(join(root, path));
   if (!stats?.isDirectory()) return stats?.isFile() ? [path] : [];
@@ -86,7 +91,7 @@ export function filesBeneath(root: string, path: string, above: string[] = []): 
   return readdirSync(real).flatMap((name) => filesBeneath(root, join(path, name), [...above, real]));
 }
 
-/** With the scripts beside each, which it may well load. */
+/** The scripts that a settings file names, plus the scripts in their folders, which they may load. */
 export function scriptsNamedIn(root: string, file: string): string[] {
   const start = basename(file) === '.mcp.json' ? dirname(file) : dirname(dirname(file));
   const isScript = (path: string): boolean => {
@@ -104,12 +109,76 @@ export function scriptsNamedIn(root: string, file: string): string[] {
     });
 }
 
-/** Null for what cannot be reached, which Claude Code passes over too. */
-export function statsOf(path: string): Stats | null {
-  try {
-    return statSync(path);
-  } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ENOTDIR', 'ELOOP', 'EACCES', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE')) return null;
-    throw error;
+export const INSTRUCTIONS_FILE = 'CLAUDE.md';
+export const SERVERS_FILE = '.mcp.json';
+
+const Servers = z.object({ mcpServers: z.record(z.string(), z.unknown()) }).catch({ mcpServers: {} });
+
+const INSTRUCTIONS = [INSTRUCTIONS_FILE, '.claude/CLAUDE.md', '.claude/rules', 'CLAUDE.local.md'];
+
+/**
+ * Instructions that plain `claude` loads at `root` but a worktree under `folder` would lack: those of parent folders,
+ * the uncommitted `edited` files, and imports from outside the checkout.
+ */
+export function outerInstructions(root: string, folder: string, edited: string[], env: Environment): string {
+  const excludes = settingsAt(root, env).flatMap(({ claudeMdExcludes }) => claudeMdExcludes.filter(Boolean));
+  const isExcluded = picomatch(excludes, { dot: true });
+  const above = new Set<string>();
+  for (const each of foldersAbove(root).filter((one) => !isWithin(folder, one))) {
+    const files = INSTRUCTIONS.flatMap((path) => filesBeneath(each, path)).map((file) => join(each, file));
+    const loaded = new Set(files.filter((file) => file.endsWith('.md') && !isWithin(file, configFolder(env))));
+    for (const file of loaded) {
+      if (isExcluded(file)) continue;
+      above.add(file);
+      for (const path of importsOf(file, each)) loaded.add(path);
+    }
   }
+  const section = (title: string, file: string): string => `${title}\n\n${readFileSync(file, 'utf8')}\n`;
+  return [
+    ...[...above].map((file) => section(`Contents of ${file}:`, file)),
+    ...edited
+      .flatMap((path) => filesBeneath(root, path))
+      .filter((file) => !isExcluded(join(root, file)))
+      .map((file) => section(`The user has edited ${file}. This replaces the committed version:`, join(root, file))),
+    // Keep these as imports, so that Claude Code still asks the user before it reads outside the project.
+    ...[...withImports(root)]
+      .filter((file) => !isWithin(file, root))
+      .map((file) => `@${file.replaceAll(' ', '\\ ')}\n`),
+  ].join('\n');
+}
+
+/** The checkout's instruction files outside `.claude/`, including those that they import or link to. */
+export function ownInstructions(root: string): string[] {
+  return [...withImports(root)]
+    .map((file) => realpathSync(file))
+    .filter((file) => isWithin(file, root) && !isWithin(file, join(root, '.claude')))
+    .map((file) => relative(root, file));
+}
+
+/** The MCP servers of the checkout's parent folders that a worktree under `folder` would lack, as JSON. */
+export function outerServers(root: string, folder: string): string {
+  const servers = foldersAbove(root)
+    .filter((one) => !isWithin(folder, one))
+    .flatMap((one) => filesBeneath(one, SERVERS_FILE).map((file) => readFileSync(join(one, file), 'utf8')))
+    .flatMap((text) => Object.entries(Servers.parse(parseJson(text.trim())).mcpServers));
+  return servers.length > 0 ? JSON.stringify({ mcpServers: Object.fromEntries(servers) }) : '';
+}
+
+/** The checkout's top-level instruction files and their imports. Files outside the checkout are not read. */
+function withImports(root: string): Set<string> {
+  const paths = [...INSTRUCTIONS, ...(statsOf(join(root, INSTRUCTIONS_FILE)) ? [] : ['AGENTS.md'])];
+  const files = new Set(paths.flatMap((path) => filesBeneath(root, path)).map((file) => join(root, file)));
+  for (const file of files)
+    if (file.endsWith('.md') && isWithin(realpathSync(file), root))
+      for (const path of importsOf(file, '/')) files.add(path);
+  return files;
+}
+
+function foldersAbove(path: string): string[] {
+  return dirname(path) === path ? [] : [...foldersAbove(dirname(path)), dirname(path)];
+}
+
+/** Like `statSync`, but null for an unreachable path, which Claude Code also skips. */
+export function statsOf(path: string): Stats | null {
+  return ifPresent(() => statSync(path), 'ELOOP', 'EACCES', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE');
 }

@@ -4,18 +4,16 @@ import { writeWhole } from '../../system/files.ts';
 const DUMMY_KEY = 'sk-ant-scripted-model-not-a-real-key';
 
 export type OfflineHome = {
-  /** An empty folder to use as the home. */
   home: string;
   modelUrl: string;
-  /** Projects whose trust dialog is answered in advance. */
   trusted: string[];
-  /** Tool calls that need no permission, as Claude Code's rules. */
+  /** The tool calls to allow, in the engine's own syntax. */
   allow: string[];
 };
 
 /**
- * Seeds a home in which Claude Code has no account and talks only to a model on loopback, and gives the variables that
- * point it there. Unseeded, it tries Anthropic's servers whatever the base URL says.
+ * Creates a home in which Claude Code has no account and uses only a model on loopback, and returns its environment.
+ * Without these files Claude Code contacts Anthropic's servers whatever the base URL is.
  */
 export function seedOfflineHome({ home, modelUrl, trusted, allow }: OfflineHome): Record<string, string> {
   const folder = join(home, '.claude');
@@ -34,7 +32,7 @@ export function seedOfflineHome({ home, modelUrl, trusted, allow }: OfflineHome)
   return {
     HOME: home,
     CLAUDE_CONFIG_DIR: folder,
-    // Its scratch files would otherwise go to /tmp, and outlive the home.
+    // Claude Code's temporary files would otherwise be left behind in /tmp.
     CLAUDE_CODE_TMPDIR: home,
     ANTHROPIC_API_KEY: DUMMY_KEY,
     ANTHROPIC_BASE_URL: modelUrl,

@@ -1,34 +1,26 @@
 import * as z from 'zod';
-import type { ToolEnd } from '../host.ts';
-import { shortToolName, writtenPath } from './tools.ts';
+import type { Outage } from '../../protocol/supervision.ts';
+import { headline } from '../../protocol/text.ts';
+import type { ToolEnd } from '../engine.ts';
+import { HookPayload, shortToolName } from '../hooks.ts';
+import { resetIn } from '../outages.ts';
+import { writtenPath } from './tools.ts';
 
-/** The fields of Claude Code's hook payloads that we read. Each event fills in only its own. */
-export const Payload = z.object({
-  hook_event_name: z.string(),
-  session_id: z.string(),
-  transcript_path: z.string(),
-  cwd: z.string(),
+export const Payload = HookPayload.extend({
   /** Set when a subagent made the call. */
   agent_id: z.string().optional(),
   permission_mode: z.string().optional(),
   /** Why auto mode refused a call. */
   reason: z.string().nullish(),
-  source: z.string().optional(),
-  prompt: z.string().default(''),
-  tool_name: z.string().default(''),
-  tool_input: z.record(z.string(), z.unknown()).default({}),
-  last_assistant_message: z.string().nullish(),
   stop_hook_active: z.boolean().default(false),
   background_tasks: z.array(z.object({ type: z.string().optional(), description: z.string().optional() })).default([]),
   error: z.unknown().optional(),
   is_interrupt: z.boolean().default(false),
   notification_type: z.string().optional(),
-  message: z.string().default(''),
   file_path: z.string().optional(),
 });
 export type Payload = z.infer<typeof Payload>;
 
-/** What a PostToolUse or PostToolUseFailure payload says. */
 export function toolEndOf({ hook_event_name, tool_name, tool_input, error, agent_id, cwd }: Payload): ToolEnd {
   return {
     tool: shortToolName(tool_name),
@@ -37,4 +29,31 @@ export function toolEndOf({ hook_event_name, tool_name, tool_input, error, agent
     edited: hook_event_name === 'PostToolUse' && writtenPath({ tool: tool_name, input: tool_input, cwd }) !== null,
     bySubagent: agent_id !== undefined,
   };
+}
+
+const CAUSES = new Map<unknown, Outage['cause']>([
+  ['rate_limit', 'limit'],
+  ['overloaded', 'overload'],
+  ['server_error', 'overload'],
+  ['authentication_failed', 'login'],
+  ['oauth_org_not_allowed', 'login'],
+  ['billing_error', 'login'],
+  ['cloud_credential_error', 'login'],
+  ['account_on_hold', 'login'],
+  ['verification_required', 'login'],
+]);
+
+const REMEDIES = new Map<unknown, string>([
+  ['authentication_failed', 'Run /login in any Claude Code, or fix your API key.'],
+  [
+    'cloud_credential_error',
+    "Renew your cloud provider's credentials, as with `aws sso login` or `gcloud auth login`.",
+  ],
+]);
+
+export function outageOf(error: unknown, message: string, now: number): Outage | null {
+  const cause = CAUSES.get(error);
+  if (!cause) return null;
+  const remedy = REMEDIES.has(error) ? `\n\n${REMEDIES.get(error)}` : '';
+  return { cause, detail: headline(message, 500) + remedy, resetsAt: cause === 'limit' ? resetIn(message, now) : null };
 }

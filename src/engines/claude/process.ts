@@ -2,53 +2,46 @@ import { once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../protocol/refusal.ts';
 import type { Pane } from '../../terminal/pane.ts';
-import type { EngineProcess, Launch, Wake } from '../engine.ts';
-import type { Host } from '../host.ts';
-import { Brake } from './brake.ts';
+import type { EngineProcess, Host, Launch, Wake } from '../engine.ts';
+import { dialogNotice } from '../hooks.ts';
+import { PASTE_AGAIN_MS, ScreenWatch } from '../prompt-box.ts';
 import { Doorbell } from './doorbell.ts';
-import { watchGauges } from './gauges.ts';
 import { Hooks } from './hooks.ts';
 import { statusFile } from './launch.ts';
 import { Payload } from './payload.ts';
-import { draftIn, submit } from './prompt-box.ts';
-import { Spending } from './spending.ts';
-import { onStatus, type Status } from './status.ts';
+import type { Status } from './screen.ts';
+import { draftIn, onStatus, submit } from './screen.ts';
+import { Spending, watchGauges } from './spending.ts';
 
-/** A ring in the first moments is lost, so it is repeated. Much faster than this, and each ring postpones the wake. */
+/** A doorbell ring just after start-up is lost, so it is retried. Much faster retries would delay the wake-up. */
 const RETRY_MS = 2000;
 
-/** A paste is hardly ever lost, but a Claude Code that has just started on a busy machine takes seconds to show it. */
-const PASTE_PATIENCE_MS = 4000;
-
-/** How soon to look again at a prompt that cannot be typed into. */
 const HELD_MS = 250;
 
-/** A screen that stays the same for this many looks, while a hook is overdue, is waiting for someone. */
-const STILL_LOOKS = 3;
+/** A screen that is unchanged for this long while a hook is overdue is waiting for the operator. */
+const STILL_MS = 2900;
 const LOOK_MS = 1000;
 
-/** The hook of a dialog or a turn's end, if it has one, comes well within this. */
+/** How long to wait for the hook that goes with a dialog or the end of a turn. */
 const HOOK_PATIENCE_MS = 1000;
 
-/** A draft that nobody has touched for this long is not about to be sent. */
+/** The operator is told about a draft that has blocked our prompt, untouched, for this long. */
 const DRAFT_PATIENCE_MS = 10_000;
 
-/** Each turn that we start is paid for, whether or not its hooks reach us. */
+/** Stop waking an agent after this many turns with no hooks, since each turn still costs money. */
 const MAX_SILENT_TURNS = 2;
 
-/** An Esc takes effect at once, unless it only left vim's insert mode. */
+/** If Esc has not interrupted by now, it only left vim's insert mode. */
 const ESCAPE_PATIENCE_MS = 1000;
 
 /**
- * Before its first prompt Claude Code waits for SessionStart, but not for its MCP servers, and the model would be told
- * that it has no syscalls. So that hook is held until they are fetched and taken in, or plainly never will be.
+ * Claude Code does not wait for MCP servers before its first prompt, so the model would have no syscalls. We delay the
+ * SessionStart hook until the syscalls have been listed, or until this timeout.
  */
 const SYSCALLS_SETTLE_MS = 300;
 const SYSCALLS_PATIENCE_MS = 30_000;
 
-/** One running Claude Code: its hooks, and the ways to reach it. */
 export class ClaudeProcess implements EngineProcess {
-  /** The operator's words, or a task, could not be typed because the prompt is not empty. */
   held = false;
   readonly #pane: Pane;
   readonly #launch: Launch;
@@ -60,17 +53,17 @@ export class ClaudeProcess implements EngineProcess {
   readonly #brake: Brake;
   readonly #doorbell: Doorbell;
   #started = false;
-  /** `missing` once the operator has been told. */
+  /** `missing` means that the operator has been told that the syscalls were never listed. */
   #syscalls: 'awaited' | 'listed' | 'missing' = 'awaited';
-  /** When we last gave it a reason to begin a turn that has not begun. */
+  /** When we last tried to wake the agent. Null once the turn has started. */
   #wokenAt: number | null = null;
-  #watchdog: NodeJS.Timeout | undefined;
-  #state = '';
-  /** Runs out unless the state changes first. */
+  readonly #watch = new ScreenWatch();
+  #state: Status['state'] | null = null;
+  /** A timer that is cancelled when Claude Code's reported state changes. */
   #stateTimer: NodeJS.Timeout | undefined;
-  /** Turns that began after our wake, since a hook last came. */
+  /** How many turns we have started since the last hook arrived. */
   #silentTurns = 0;
-  /** Since when a draft has kept us from typing. Null if none does, or the operator has been told. */
+  /** When a draft began to block our typing. Null if none does, or the operator has been told. */
   #heldSince: number | null = null;
 
   constructor(pane: Pane, launch: Launch, host: Host) {
@@ -89,7 +82,7 @@ export class ClaudeProcess implements EngineProcess {
     this.#watchForDialog();
   }
 
-  /** Our Stop hook has answered, but one of the user's may still be running, and may prolong the turn. */
+  /** Our Stop hook has answered, but one of the user's may still be running and may extend the turn. */
   get busy(): boolean {
     return this.#hooks.stops.spinning;
   }
@@ -110,7 +103,7 @@ export class ClaudeProcess implements EngineProcess {
       setTimeout(() => this.#listed.abort(), SYSCALLS_PATIENCE_MS).unref();
       await this.#equipped;
     } else if (payload.hook_event_name === 'UserPromptSubmit') {
-      // Not null until it has been answered, or the prompt would be typed again meanwhile.
+      // Keep `wokenAt` set until the hook is answered, or the prompt would be typed again meanwhile.
       this.#wokenAt = Date.now() + SYSCALLS_PATIENCE_MS;
       return answer().finally(() => {
         this.#wokenAt = null;
@@ -122,7 +115,6 @@ export class ClaudeProcess implements EngineProcess {
     return answer();
   }
 
-  /** Tries to begin a turn. Gives the time after which to try again, should none have begun. */
   wake(wake: Wake): number {
     if (this.#silentTurns >= MAX_SILENT_TURNS) return Number.POSITIVE_INFINITY;
     if (this.#syscalls !== 'listed') return this.#lacksSyscalls();
@@ -139,7 +131,7 @@ export class ClaudeProcess implements EngineProcess {
     const rings = wake.type === 'mail' || this.held;
     const rang = rings && this.#ring();
     if (wake.type === 'mail' && !rang && !this.#hooks.stops.mayGoOn) submit(this.#pane, wake);
-    this.#wokenAt = Date.now() + (rang ? 0 : PASTE_PATIENCE_MS);
+    this.#wokenAt = Date.now() + (rang ? 0 : PASTE_AGAIN_MS);
     return RETRY_MS;
   }
 
@@ -159,11 +151,11 @@ export class ClaudeProcess implements EngineProcess {
     if (Date.now() - Math.max(this.#heldSince, this.#pane.lastInputAt) < DRAFT_PATIENCE_MS) return;
     this.#heldSince = null;
     this.#host.needsPane(
-      `${this.#launch.name} cannot be given what waits for it until its prompt is empty. Look at its pane.`,
+      `${this.#launch.name} cannot receive its task or messages until its prompt is empty. Send or clear the draft in its pane.`,
     );
   }
 
-  /** False if the doorbell's folder has been deleted, or its disk is full. */
+  /** Returns false if the doorbell's folder was deleted or its disk is full. */
   #ring(): boolean {
     try {
       if (this.#wokenAt === null) this.#doorbell.ring();
@@ -180,14 +172,13 @@ export class ClaudeProcess implements EngineProcess {
     if (this.#state === 'working') this.#unlessStateChanges(ESCAPE_PATIENCE_MS, () => this.#pane.write('\x03'));
   }
 
-  /** Settles when it can be ended without losing its last turn's cost or its last screen. */
   async prepareToEnd(): Promise<void> {
     await this.#brake.counted;
     this.#pane.frozen = true;
   }
 
   dispose(): void {
-    clearInterval(this.#watchdog);
+    this.#watch.stop();
     clearTimeout(this.#stateTimer);
     this.#hooks.stops.cancel();
     this.#hooks.dialogs.closeAll();
@@ -205,14 +196,13 @@ export class ClaudeProcess implements EngineProcess {
     if (state === 'working') this.#hooks.dialogs.workResumed(this.#pane.lastInputAt);
     if (state === 'blocked')
       this.#unlessStateChanges(HOOK_PATIENCE_MS, () => {
-        if (this.#hooks.dialogs.count === 0)
-          this.#host.needsPane(`${name} shows a dialog that only its pane can answer: ${message}`);
+        if (this.#hooks.dialogs.count === 0) this.#host.needsPane(dialogNotice(name, message));
       });
     if (state === 'idle' && this.#hooks.inTurn)
       this.#unlessStateChanges(HOOK_PATIENCE_MS, () => this.#hooks.stayedIdle());
     if (isSilentTurn && ++this.#silentTurns === MAX_SILENT_TURNS)
       this.#host.needsPane(
-        `${name} takes turns, but its hooks do not reach the supervisor, so it is given no more. Look at its pane.`,
+        `${name} takes turns, but its hooks do not reach the supervisor, so it gets no more work. Look at its pane.`,
       );
     this.#host.stirred();
   }
@@ -222,26 +212,76 @@ export class ClaudeProcess implements EngineProcess {
     this.#stateTimer = setTimeout(action, ms);
   }
 
-  /** Its first screens, such as the login, fire no hook and report no status, so only their silence gives them away. */
+  /** Start-up screens such as the login fire no hook and report no status, so detect them by an unchanged screen. */
   #watchForDialog(): void {
-    let before = '';
-    let still = 0;
-    const stop = (): void => {
-      clearInterval(this.#watchdog);
-      this.#watchdog = undefined;
-    };
-    this.#watchdog ??= setInterval(() => {
-      if (this.#started && this.#wokenAt === null && !this.held) return stop();
+    this.#watch.start(LOOK_MS, () => {
+      if (this.#started && this.#wokenAt === null && !this.held) return this.#watch.stop();
       if (this.#state === 'blocked') return;
-      const now = this.#pane.text();
-      const atPrompt = draftIn(this.#pane) !== null;
-      still = now !== '' && now === before ? still + 1 : 0;
-      before = now;
-      // At its prompt it may only be slow. If it stays silent there, its hooks are not reaching us.
-      if (still !== (atPrompt ? 10 : 1) * STILL_LOOKS || (atPrompt && this.#started)) return;
-      this.#host.needsPane(
-        `${this.#launch.name} ${atPrompt ? 'has started, but its hooks do not run. Look at its pane' : 'shows a dialog that only its pane can answer'}.`,
-      );
-    }, LOOK_MS);
+      const [{ name }, atPrompt] = [this.#launch, draftIn(this.#pane) !== null];
+      // At its prompt Claude Code may only be slow, so wait longer before reporting that its hooks do not run.
+      if (!this.#watch.hasLasted(this.#pane.text(), (atPrompt ? 10 : 1) * STILL_MS)) return;
+      if (!atPrompt) this.#host.needsPane(dialogNotice(name));
+      else if (!this.#started) this.#host.needsPane(`${name} has started, but its hooks do not run. Look at its pane.`);
+    });
+  }
+}
+
+/** Delays the hooks before a model request or tool call until spending is counted and the host allows more. */
+class Brake {
+  counted = Promise.resolve();
+  readonly #host: Host;
+  readonly #spending: Spending;
+
+  constructor(host: Host, spending: Spending) {
+    this.#host = host;
+    this.#spending = spending;
+  }
+
+  async around(payload: Payload, hungUp: AbortSignal, answer: () => Promise<object>): Promise<object> {
+    const subagent = payload.agent_id ?? '';
+    switch (payload.hook_event_name) {
+      case 'SessionStart':
+        if (!subagent) this.#spending.follow(payload.transcript_path);
+        return answer();
+      case 'PreToolUse':
+        await this.#count(subagent);
+        return answer();
+      case 'PostToolBatch':
+        await this.#beforeRequest(subagent, hungUp);
+        return hungUp.aborted ? {} : answer();
+      case 'UserPromptSubmit': {
+        const output = await answer();
+        if (!('decision' in output || 'continue' in output)) await this.#beforeRequest(subagent, hungUp);
+        return output;
+      }
+      case 'Stop': {
+        const counted = this.#spending.catchUp(subagent).catch(console.error);
+        this.counted = counted;
+        const output = await answer();
+        if (!('hookSpecificOutput' in output)) return output;
+        if (this.#host.isNearCap()) await counted;
+        await this.#beforeRequest(subagent, hungUp);
+        return output;
+      }
+      case 'Interrupt':
+      case 'StopFailure':
+        this.#spending.abandoned(subagent);
+        this.#spending.glance();
+        return answer();
+      default:
+        return answer();
+    }
+  }
+
+  async #beforeRequest(subagent: string, hungUp: AbortSignal): Promise<void> {
+    await this.#count(subagent);
+    await this.#host.untilAllowed(hungUp);
+    if (!hungUp.aborted) this.#spending.requesting(subagent);
+  }
+
+  /** Waiting for the exact cost takes a third of a second, so do that only when the budget is nearly spent. */
+  async #count(subagent: string): Promise<void> {
+    this.#spending.glance();
+    if (this.#host.isNearCap()) await this.#spending.catchUp(subagent);
   }
 }

@@ -1,11 +1,11 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
-import { ifPresent } from '../../system/files.ts';
+import { ifPresent, namesIn } from '../../system/files.ts';
 import { readJsonFile } from '../../system/json-file.ts';
 import type { Environment } from '../../system/project.ts';
-import { sharedGitFolder } from '../../system/repository.ts';
+import { sharedGitFolder } from '../../system/project.ts';
 
 export const MANAGED = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
 
@@ -51,7 +51,7 @@ const Settings = z.object({
     .prefault({}),
 });
 
-/** One file of settings. Its relative paths start from `folder`. */
+/** One settings file. Its relative paths start from `folder`. */
 export type Source = { file: string; folder: string; scope: 'managed' | 'project' | 'user' };
 export type Layer = z.infer<typeof Settings> & Source;
 
@@ -68,11 +68,11 @@ export function configFolder(env: Environment): string {
   return env.CLAUDE_CONFIG_DIR || join(env.HOME ?? '/', '.claude');
 }
 
-/** What a Claude Code that starts in `folder` reads, the strongest first. */
+/** The settings files that Claude Code reads when started in `folder`, highest precedence first. */
 export function readLayers(folder: string, own: string, managed = MANAGED): Layer[] {
   try {
     const sources = sourcesFor(folder, own, managed).filter(({ file }) => ifPresent(() => statSync(file))?.isFile());
-    // Until one speaks of a sandbox, even in UTF-16, a fault in them is no reason to refuse a check.
+    // An invalid settings file matters only if some file mentions the sandbox, even in UTF-16.
     if (!sources.some(({ file }) => /sandbox/i.test(readFileSync(file, 'latin1').replaceAll('\0', '')))) return [];
     return sources.map((source) => ({ ...source, ...readJsonFile(source.file, Settings) }));
   } catch (error) {
@@ -81,7 +81,7 @@ export function readLayers(folder: string, own: string, managed = MANAGED): Laye
 }
 
 export function sourcesFor(folder: string, own: string, managed = MANAGED): Source[] {
-  const dropIns = (ifPresent(() => readdirSync(join(managed, 'managed-settings.d'))) ?? [])
+  const dropIns = namesIn(join(managed, 'managed-settings.d'))
     .filter((name) => /^[^.].*\.json$/.test(name))
     .sort()
     .reverse();

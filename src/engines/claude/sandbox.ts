@@ -1,38 +1,33 @@
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
+import picomatch from 'picomatch';
 import { Refusal } from '../../protocol/refusal.ts';
 import { isWithin } from '../../system/files.ts';
-import { expandHome } from '../../system/home.ts';
 import type { Environment } from '../../system/project.ts';
-import { sharedGitFolder } from '../../system/repository.ts';
-import { blocksReads, withLocks } from './sandbox-locks.ts';
+import { expandHome, sharedGitFolder } from '../../system/project.ts';
 import { configFolder, type Layer, readLayers } from './sandbox-settings.ts';
 
-/** Claude Code hides credentials that no setting names, so their usual places are hidden here too. */
+/** The usual credential paths. Claude Code hides credentials by default, so our sandbox does too. */
 const CREDENTIALS = ['.ssh', '.gnupg', '.aws', '.azure', '.config/gcloud', '.config/gh', '.netrc', '.git-credentials'];
 
-/** What `blockReadsOutsideWorkingDirectories` hides, beside the home folder. */
+/** What the `blockReadsOutsideWorkingDirectories` setting hides, besides the home folder. */
 const USER_FILES = ['/Users', '/home', '/root', '/Volumes', '/mnt', '/media', '/run/media', '/srv'];
 
-/** The runtime does not start if it is given another form, such as `*.com`, which Claude Code lets pass. */
+/** The host patterns that the sandbox runtime accepts. It fails on others, such as `*.com`. */
 const HOST = /^(localhost|\[[^\]]+\]|(\*\.)?[^*/:.]+(\.[^*/:.]+)+)(:\d+)?$/;
 
-/**
- * Where a Claude Code may have started: in the operator's `root`, or its package `folder`, with `env`. `path` is the
- * copy of `root` that the command runs in.
- */
+/** `root` is the operator's checkout, `folder` a package in it, and `path` the copy that the command runs in. */
 export type Place = { root: string; folder?: string; path: string; env: Environment };
 
-/** `file` turned it on. */
 export type Sandbox = { file: string; excluded: string[]; config: SandboxRuntimeConfig };
 
-/** What the user's sandbox allows in one place, or null if it is off. Nothing is read from a worktree, where agents write. */
+/** The user's sandbox configuration, or null if it is off. Never read from a worktree, which agents can edit. */
 export function sandboxAt({ root, folder = '', path, env }: Place, managed?: string): Sandbox | null {
   const home = env.HOME ?? '/';
   const own = configFolder(env);
   const start = join(root, folder);
   const absolute = (given: string, from: string): string => resolve(from, expandHome(given, env));
-  // The project's files are in the worktree too. An allowance holds only there, and a denial in both.
+  // For a project-relative path, an allow rule applies only to the worktree, and a deny rule to both copies.
   const allowed = (given: string, from: string): string => {
     const target = absolute(given, from);
     const isOwn = from === start && !isAbsolute(given) && !given.startsWith('~') && isWithin(target, root);
@@ -76,7 +71,7 @@ export function sandboxAt({ root, folder = '', path, env }: Place, managed?: str
     filesystem: {
       allowWrite: allows('allowWrite'),
       denyWrite: [...all(denies('denyWrite', 'Edit')), own, join(home, '.claude.json')],
-      // A worktree's git needs the repository, wherever the folder around that is hidden.
+      // Git in a worktree must read the shared repository, even if its parent folder is hidden.
       allowRead: [...allows('allowRead'), ...(git && !all(hiddenBy).includes(git) ? [git] : [])],
       denyRead: [
         ...all(hiddenBy),
@@ -87,7 +82,7 @@ export function sandboxAt({ root, folder = '', path, env }: Place, managed?: str
     },
     network: {
       allowedDomains: hosts('allowedDomains', 'allow').filter((host) => HOST.test(host)),
-      // A denial that the runtime cannot take must not let its hosts through.
+      // If the runtime cannot parse a denied host, deny all hosts.
       deniedDomains: deniedDomains.map((host) => (HOST.test(host) || /^\*:\d+$/.test(host) ? host : '*')),
       allowUnixSockets: all(({ sandbox }) => sandbox.network.allowUnixSockets),
       allowMachLookup: all(({ sandbox }) => sandbox.network.allowMachLookup),
@@ -104,7 +99,7 @@ export function sandboxAt({ root, folder = '', path, env }: Place, managed?: str
     },
     enableWeakerNestedSandbox: setting(({ enableWeakerNestedSandbox }) => enableWeakerNestedSandbox),
     enableWeakerNetworkIsolation: setting(({ enableWeakerNetworkIsolation }) => enableWeakerNetworkIsolation),
-    // These programs run outside the sandbox, so a project may name none.
+    // These programs run outside the sandbox, so project settings may not choose them.
     bwrapPath: setting(({ bwrapPath }) => bwrapPath, ['managed']),
     socatPath: setting(({ socatPath }) => socatPath, ['managed']),
     ripgrep: setting(({ ripgrep }) => ripgrep, ['managed', 'user']),
@@ -116,7 +111,7 @@ export function mayBeSandboxed(root: string, env: Environment): boolean {
   try {
     return sandboxAt({ root, path: root, env }) !== null;
   } catch (error) {
-    // Claude Code reports faults in its own settings, in the agent's pane.
+    // Claude Code itself reports invalid settings, in the agent's pane.
     if (error instanceof Refusal) return true;
     throw error;
   }
@@ -124,4 +119,60 @@ export function mayBeSandboxed(root: string, env: Environment): boolean {
 
 function rulesFor(tool: string, rules: string[]): string[] {
   return rules.filter((rule) => rule.startsWith(`${tool}(`)).map((rule) => rule.slice(tool.length + 1, -1) || '.');
+}
+
+/** `hiddenBy` lists the paths that a settings file hides. `locate` resolves a path that it allows. */
+type LayerPaths = { hiddenBy: (layer: Layer) => string[]; locate: (given: string, layer: Layer) => string };
+
+/** Removes the settings that would loosen a restriction which the organisation or the user has locked. */
+function withLocks(layers: Layer[], paths: LayerPaths): Layer[] {
+  const managed = layers.filter(({ scope }) => scope === 'managed');
+  const trusted = layers.filter(({ scope }) => scope !== 'project');
+  const onlyManagedHosts = managed.some(({ sandbox }) => sandbox.network.allowManagedDomainsOnly);
+  const onlyManagedReads = managed.some(({ sandbox }) => sandbox.filesystem.allowManagedReadPathsOnly);
+  const mayRetry = managed.map(({ sandbox }) => sandbox.allowUnsandboxedCommands).find((may) => may !== undefined);
+  const isRequired = onlyManagedHosts || mayRetry === false;
+  const isStrict = trusted.some(({ sandbox }) => sandbox.network.strictAllowlist);
+  const deniesHosts = managed.some(
+    ({ sandbox, permissions }) =>
+      sandbox.network.deniedDomains.length > 0 || permissions.deny.some((rule) => rule.startsWith('WebFetch(')),
+  );
+  const guardsReads = isRequired || managed.flatMap(paths.hiddenBy).length > 0;
+  const hidden = guardsReads ? trusted.flatMap(paths.hiddenBy) : [];
+  const reopens = (path: string): boolean =>
+    hidden.some((each) => isWithin(path, each) || picomatch.isMatch(path, [each, `${each}/**`], { dot: true }));
+
+  return layers.map((original) => {
+    const layer = structuredClone(original);
+    const { sandbox, permissions, scope } = layer;
+    const { filesystem, network } = sandbox;
+    const isProject = scope === 'project';
+    if (scope === 'managed') return layer;
+    if (onlyManagedReads) filesystem.allowRead = [];
+    const losesHosts = onlyManagedHosts || (isProject && (isRequired || isStrict));
+    if (losesHosts) [network.allowedDomains, permissions.allow] = [[], []];
+    // A custom proxy would bypass the lists of allowed and denied hosts.
+    if (losesHosts || (isProject && deniesHosts)) network.httpProxyPort = network.socksProxyPort = undefined;
+    if (!isProject) return layer;
+    for (const key of ['allowRead', 'allowWrite'] as const)
+      filesystem[key] = filesystem[key].filter(
+        (given) =>
+          !blocksReads(layers) &&
+          !reopens(paths.locate(given, layer)) &&
+          !(hidden.length > 0 && /[*?[].*[^*]/.test(given)),
+      );
+    if (!isRequired) return layer;
+    [sandbox.excludedCommands, filesystem.allowWrite] = [[], []];
+    [network.allowUnixSockets, network.allowMachLookup] = [[], []];
+    sandbox.enabled ||= undefined;
+    sandbox.enableWeakerNestedSandbox &&= undefined;
+    sandbox.enableWeakerNetworkIsolation &&= undefined;
+    network.allowAllUnixSockets &&= undefined;
+    network.allowLocalBinding &&= undefined;
+    return layer;
+  });
+}
+
+function blocksReads(layers: Layer[]): boolean {
+  return layers.some(({ permissions }) => permissions.blockReadsOutsideWorkingDirectories);
 }

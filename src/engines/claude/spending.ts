@@ -1,30 +1,189 @@
+import { existsSync, readdirSync, statSync, watch } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Figures } from '../host.ts';
-import type { Reading } from './gauges.ts';
-import { Prices } from './prices.ts';
-import { type Usage, UsageLog } from './usage.ts';
+import * as z from 'zod';
+import type { UsageWindow } from '../../protocol/budget.ts';
+import { ifPresent, readIfPresent } from '../../system/files.ts';
+import { parseJson } from '../../system/json-file.ts';
+import type { Figures, Spent } from '../engine.ts';
+import { newLines, sizeOf, TokenCount, totalOf } from '../transcript.ts';
 
-/** The status line runs about a tenth of this after a response, and on a busy machine much later. */
+/** A rate-limit window. `resets_at` is in epoch seconds. An invalid window becomes null, to keep the other figures. */
+const RateWindow = z.object({ used_percentage: z.number(), resets_at: z.number() }).nullable().catch(null);
+
+const Status = z.object({
+  cost: z.object({ total_cost_usd: z.number().nonnegative() }),
+  context_window: z.object({ used_percentage: z.number().nullable() }),
+  /** Present only for subscription accounts. */
+  rate_limits: z.object({ five_hour: RateWindow, seven_day: RateWindow }).nullable().catch(null),
+});
+
+/** The figures from one run of the status line, at the time `at`. */
+export type Reading = { at: number; totalUsd: number; contextPercent: number | null; windows: UsageWindow[] };
+
+/** Watches the file that the status line script writes. Returns a function that stops watching. */
+export function watchGauges(file: string, onReading: (reading: Reading) => void): () => void {
+  const read = (): void => {
+    const at = statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+    const status = Status.safeParse(parseJson(readIfPresent(file) ?? '')).data;
+    if (!status) return;
+    const limits = Object.entries({ '5h': status.rate_limits?.five_hour, '7d': status.rate_limits?.seven_day });
+    onReading({
+      at,
+      totalUsd: status.cost.total_cost_usd,
+      contextPercent: status.context_window.used_percentage,
+      windows: limits.flatMap(([name, limit]) =>
+        limit ? { name, percent: limit.used_percentage, resetsAt: limit.resets_at * 1000 } : [],
+      ),
+    });
+  };
+  const watcher = watch(dirname(file), (_event, name) => name === basename(file) && read());
+  return () => {
+    watcher.close();
+    read();
+  };
+}
+
+const Line = z.object({
+  type: z.literal('assistant'),
+  timestamp: z.iso.datetime(),
+  agentId: z.string().default(''),
+  message: z.object({
+    id: z.string(),
+    model: z.string(),
+    usage: z.object({
+      input_tokens: TokenCount,
+      output_tokens: TokenCount,
+      cache_creation_input_tokens: TokenCount,
+      cache_read_input_tokens: TokenCount,
+    }),
+  }),
+});
+
+/** `cached` counts tokens read from the cache. `fresh` is all others, converted to input tokens of equal cost. */
+type Counts = { tokens: number; fresh: number; cached: number };
+
+/** The usage that one response added. `subagent` is empty for the main agent. */
+export type Usage = Counts & { at: number; subagent: string; model: string };
+
+/** Reads token usage from the transcripts of a conversation and its subagents, from now or from the time `after`. */
+class UsageLog {
+  readonly transcript: string;
+  /** Lines before this time are copies of responses that an earlier process counted. */
+  readonly #since: number;
+  readonly #offsets: Map<string, number>;
+  /** Usage counted so far, by response id. A response has one line per block, each with the running total. */
+  readonly #counted = new Map<string, Counts>();
+
+  constructor(transcript: string, after?: number) {
+    this.transcript = transcript;
+    this.#since = after === undefined ? Date.now() : after + 1;
+    this.#offsets = new Map(after === undefined ? this.#files().map((file) => [file, sizeOf(file)]) : []);
+  }
+
+  read(): Usage[] {
+    return this.#files()
+      .flatMap((file) => this.#newLines(file))
+      .flatMap((line) => (line.includes('"usage"') ? (Line.safeParse(parseJson(line)).data ?? []) : []))
+      .map((line) => this.#added(line))
+      .filter(({ at }) => at >= this.#since);
+  }
+
+  #added({ timestamp, agentId, message: { id, model, usage } }: z.infer<typeof Line>): Usage {
+    const { input_tokens: input, output_tokens: output } = usage;
+    const { cache_creation_input_tokens: written, cache_read_input_tokens: read } = usage;
+    const before = this.#counted.get(id) ?? { tokens: 0, fresh: 0, cached: 0 };
+    const counts = {
+      tokens: input + output + written + read,
+      fresh: input + 5 * output + 1.25 * written,
+      cached: read,
+    };
+    const now = counts.tokens > before.tokens ? counts : before;
+    this.#counted.set(id, now);
+    return {
+      at: Date.parse(timestamp),
+      subagent: agentId,
+      model,
+      tokens: now.tokens - before.tokens,
+      fresh: now.fresh - before.fresh,
+      cached: now.cached - before.cached,
+    };
+  }
+
+  #files(): string[] {
+    const folder = join(this.transcript.replace(/\.jsonl$/, ''), 'subagents');
+    // Most conversations have no such folder, and throwing at every hook would be slow.
+    if (!existsSync(folder)) return [this.transcript];
+    const names = ifPresent(() => readdirSync(folder, { recursive: true, encoding: 'utf8' })) ?? [];
+    return [this.transcript, ...names.filter((name) => name.endsWith('.jsonl')).map((name) => join(folder, name))];
+  }
+
+  #newLines(file: string): string[] {
+    const { lines, offset } = newLines(file, this.#offsets.get(file) ?? 0);
+    this.#offsets.set(file, offset);
+    return lines;
+  }
+}
+
+/** Guessed dollars per million input tokens, used until the status line reveals a model's real price. */
+const GUESSES = { haiku: 1, sonnet: 3, '': 5 };
+
+type Price = Pick<Usage, 'fresh' | 'cached'>;
+
+/** Learns each model's price from Claude Code's own totals, since a fixed table would go out of date. */
+export class Prices {
+  readonly #known = new Map<string, Price>();
+
+  estimate({ model, fresh, cached }: Usage): number {
+    const price = this.#of(model);
+    return fresh * price.fresh + cached * price.cached;
+  }
+
+  /** Given that these responses cost `usd` in total, corrects the price (fresh or cached) that contributed more. */
+  learn(responses: Usage[], usd: number): void {
+    const [model, another] = new Set(responses.map((usage) => usage.model));
+    if (!model || another) return;
+    const price = this.#of(model);
+    const costOf = (kind: keyof Price): number => price[kind] * responses.reduce((sum, usage) => sum + usage[kind], 0);
+    const [most, rest] =
+      costOf('fresh') >= costOf('cached') ? (['fresh', 'cached'] as const) : (['cached', 'fresh'] as const);
+    const factor = (usd - costOf(rest)) / costOf(most);
+    const all = usd / (costOf(rest) + costOf(most));
+    this.#known.set(
+      model,
+      factor > 0
+        ? { ...price, [most]: price[most] * factor }
+        : { fresh: price.fresh * all, cached: price.cached * all },
+    );
+  }
+
+  #of(model: string): Price {
+    const [, guess = 0] = Object.entries(GUESSES).find(([family]) => model.includes(family)) ?? [];
+    return this.#known.get(model) ?? { fresh: guess / 1e6, cached: guess / 1e7 };
+  }
+}
+
+/** How long to wait for the status line. It usually runs in a tenth of this time. */
 const PATIENCE_MS = 3000;
 const LOOK_MS = 25;
 
 /**
- * What one process spends. Tokens come from its transcripts and dollars from its status line, which comes late, and
- * not at all for a subagent's responses or after a crash. What it has not priced is estimated, and put right when it does.
+ * Counts one process's spending: tokens from its transcripts, and dollars from its status line. The status line is
+ * late, and misses subagents and crashes, so costs are first estimated and then corrected.
  */
 export class Spending {
   readonly #report: (figures: Figures) => void;
   #log: UsageLog | null = null;
   #unpriced: (Usage & { estimate: number | null })[] = [];
   #unreportedTokens = 0;
-  /** The status line's total. A resumed process may start from its conversation's earlier one, which is counted. */
+  /** The status line's last total. Null after a resume, whose first total may include costs already counted. */
   #total: number | null;
-  /** Responses up to this time are in that total. */
+  /** The total includes the responses up to this time. */
   #pricedUntil = 0;
   readonly #prices = new Prices();
-  /** When each request whose response has not been seen was let go, by subagent. */
+  /** The start time of each request that has no response yet, by subagent. */
   readonly #asked = new Map<string, number>();
-  /** No hook comes before a subagent's first request, so one that is not here is owed a response. */
+  /** Subagents whose first response has been seen. No hook announces a subagent's first request. */
   readonly #answered = new Set(['']);
 
   constructor(resumed: boolean, report: (figures: Figures) => void) {
@@ -42,7 +201,6 @@ export class Spending {
     this.#asked.set(subagent, Date.now());
   }
 
-  /** The request was interrupted or has failed, so no response is to be waited for. */
   abandoned(subagent: string): void {
     this.#asked.delete(subagent);
   }
@@ -51,20 +209,19 @@ export class Spending {
     this.#collect();
     const before = this.#total;
     this.#total = totalUsd;
-    // `/clear` starts the total again.
+    // `/clear` resets the total.
     const since = before === null ? 0 : totalUsd >= before ? totalUsd - before : totalUsd;
     if (before === null) this.#writeOff(at);
     const costUsd = since > 0 ? since - this.#price(since, at) : 0;
     this.#report({ costUsd, tokens: this.#takeTokens(), contextPercent, windows });
   }
 
-  /** Counts what is known now, without waiting. */
   glance(): void {
     this.#collect();
     this.#estimate(({ at, subagent }) => subagent !== '' || Date.now() - at > PATIENCE_MS);
   }
 
-  /** Settles once the latest response of the agent, or of a subagent, has been counted. */
+  /** Resolves once the latest response of the agent, or of the given subagent, has been counted. */
   async catchUp(subagent: string): Promise<void> {
     const isBehind = (): boolean =>
       this.#asked.has(subagent) ||
@@ -77,7 +234,7 @@ export class Spending {
     this.#estimate((usage) => usage.subagent === subagent);
   }
 
-  /** No status line will speak of this conversation again. */
+  /** Stops following the conversation, and makes its remaining estimates final. */
   close(): void {
     this.#collect();
     this.#writeOff(Number.POSITIVE_INFINITY);
@@ -93,7 +250,7 @@ export class Spending {
     }
   }
 
-  /** The responses up to `at` cost `usd`. Gives what had been estimated for them. */
+  /** Records that the responses up to `at` cost `usd`. Returns what had been estimated for them. */
   #price(usd: number, at: number): number {
     const priced = this.#unpriced.filter((usage) => usage.at <= at);
     this.#unpriced = this.#unpriced.filter((usage) => usage.at > at);
@@ -102,7 +259,6 @@ export class Spending {
     return priced.reduce((sum, { estimate }) => sum + (estimate ?? 0), 0);
   }
 
-  /** The estimates for the responses up to `at` stand for good. */
   #writeOff(at: number): void {
     this.#estimate((usage) => usage.at <= at);
     this.#unpriced = this.#unpriced.filter((usage) => usage.at > at);
@@ -114,7 +270,7 @@ export class Spending {
       usage.estimate = this.#prices.estimate(usage);
       costUsd += usage.estimate;
     }
-    // Tokens wait for their dollars, so that a response is one entry in the journal.
+    // Report tokens only together with their cost, so that each response is one journal entry.
     const waits = this.#unpriced.some(({ estimate }) => estimate === null);
     if (costUsd > 0 || (this.#unreportedTokens > 0 && !waits)) this.#report({ costUsd, tokens: this.#takeTokens() });
   }
@@ -126,10 +282,7 @@ export class Spending {
   }
 }
 
-export function spentSince(transcript: string, at: number): { costUsd: number; tokens: number } {
+export function spentSince(transcript: string, at: number): Spent {
   const [responses, prices] = [new UsageLog(transcript, at).read(), new Prices()];
-  return {
-    costUsd: responses.reduce((sum, usage) => sum + prices.estimate(usage), 0),
-    tokens: responses.reduce((sum, usage) => sum + usage.tokens, 0),
-  };
+  return totalOf(responses.map((usage) => ({ costUsd: prices.estimate(usage), tokens: usage.tokens })));
 }

@@ -3,8 +3,8 @@ import { relative, resolve } from 'node:path';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import * as z from 'zod';
 import { ifPresent, isWithin, resolveLinks } from '../../system/files.ts';
-import type { PermissionPrompt } from '../host.ts';
-import { OBEYED_PATHS } from './settings.ts';
+import type { PermissionPrompt } from '../engine.ts';
+import { OBEYED_PATHS } from './launch.ts';
 
 export type ToolCall = { tool: string; input: Record<string, unknown>; cwd: string };
 
@@ -12,27 +12,22 @@ const FILE_TOOLS = ['Write', 'Edit', 'MultiEdit', 'NotebookEdit'];
 
 export const READING_TOOLS = ['Read', 'Glob', 'Grep', 'WebFetch', 'WebSearch'];
 
-/** Stands for the worktree in a rule, so that a grant holds for the next agent too. */
+/** Replaces the worktree's path in a permission rule, so that a grant also applies to later agents. */
 const WORKTREE = '<worktree>';
 
-/** Beyond these, a diff takes long enough to stall every pane, and the new text is shown whole. */
+/** Limits on diffing, which blocks every pane. Beyond them the new text is shown in full instead. */
 const MAX_DIFFED_BYTES = 1024 * 1024;
 const MAX_DIFF_MS = 50;
 
 const Replacement = z.object({ old_string: z.string(), new_string: z.string(), replace_all: z.boolean().optional() });
 
-/** The file that a call would change, with its links resolved. Throws if a file tool names none, so the guard denies. */
+/** The real path of the file that a call would change. Throws if a file tool names none, which denies the call. */
 export function writtenPath({ tool, input, cwd }: ToolCall): string | null {
   if (!FILE_TOOLS.includes(tool)) return null;
   return resolveLinks(resolve(cwd, z.string().parse(input.file_path ?? input.notebook_path)));
 }
 
-/** `Bash` as it is, and `mcp__nexus__send` as `send`. */
-export function shortToolName(tool: string): string {
-  return tool.replace(/^mcp__.+?__/, '');
-}
-
-/** A permission prompt in full, with the narrowest rule that is of use a second time. */
+/** Describes a call for a permission prompt, with the narrowest rule that could match a later call. */
 export function describePermission(call: ToolCall, worktree: string): PermissionPrompt {
   const { tool, input } = call;
   const portable = (text: string): string =>

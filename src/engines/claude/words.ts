@@ -1,38 +1,46 @@
 import { EventEmitter, once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { hasCode } from '../../system/files.ts';
+import { hasCode, isWithin } from '../../system/files.ts';
 import type { Pane } from '../../terminal/pane.ts';
-import type { Launch, Wake } from '../engine.ts';
-import type { Host, OwnWords } from '../host.ts';
-import { boxWith } from '../prompt-box.ts';
-import { ASIDE_PROMPT, END_OF_WORDS, isOurPrompt, MAIL_PROMPT, taskPrompt, WORDS_PROMPT } from '../prompts.ts';
-import { draftIn } from './prompt-box.ts';
-import { callsSkill } from './skills.ts';
+import type { Host, Launch, OwnWords, Wake } from '../engine.ts';
+import {
+  ASIDE_PROMPT,
+  boxWith,
+  END_OF_WORDS,
+  isOurPrompt,
+  MAIL_PROMPT,
+  taskPrompt,
+  WORDS_PROMPT,
+} from '../prompt-box.ts';
+import { statsOf } from './loaded-files.ts';
+import { configFolder } from './sandbox-settings.ts';
+import { draftIn } from './screen.ts';
 
-/** All of it is pasted into the prompt box. The hook or `inbox` has the whole text. */
+/** The most text to paste into the prompt box. The agent gets the full text from the hook or `inbox`. */
 const MAX_CHARACTERS = 40_000;
 
-/** How long the next model request is held for words that were typed in mid-turn to be queued. */
+/** How long to delay the next model request while Claude Code queues text that we typed in mid-turn. */
 const ASIDE_PATIENCE_MS = 4000;
 
-/** They join the next request only once Claude Code has read our answer to their hook. If late, they join the one after. */
+/** Time for Claude Code to read our hook's answer. If it is late, the text joins the following request instead. */
 const ASIDE_SETTLE_MS = 500;
 
 const IN_THE_PROMPT = '(The text is in the prompt.)';
 
-/** Gets the operator's words to one agent as user messages, since auto mode takes no consent or limit from a hook's text. */
+/** Delivers operator text as user messages, since auto mode ignores permissions and limits given in hook text. */
 export class Words {
   readonly #host: Host;
   readonly #launch: Launch;
-  /** Those that no prompt has held yet, by id. */
+  /** Operator texts that have not yet been in a prompt, by id. */
   readonly #unsaid = new Map<string, OwnWords>();
   readonly #known = new Set<string>();
-  /** Those that the last prompt held. */
   #held: OwnWords[] = [];
   readonly #asides = new EventEmitter();
-  /** The task whose first prompt has been tried. */
+  /** The task whose first prompt has already been typed once. */
   #tried: string | null = null;
-  /** The prompt that comes next may be a skill that we called. */
+  /** True if the next prompt may be a skill invocation that we typed. */
   #callsSkill = false;
 
   constructor(host: Host, launch: Launch) {
@@ -40,7 +48,7 @@ export class Words {
     this.#launch = launch;
   }
 
-  /** Comes before each hook is answered, since the host keeps nothing that a hook has handed over. */
+  /** Call before answering each hook: the host forgets a text once a hook has delivered it. */
   collect(all = false): void {
     for (const words of this.#host.ownWords(all)) {
       if (!this.#known.has(words.id)) this.#unsaid.set(words.id, words);
@@ -48,27 +56,26 @@ export class Words {
     }
   }
 
-  /** The conversation was cleared or compacted, and its user messages with it. */
+  /** Queues the operator's texts again after the conversation was cleared or compacted. */
   forgotten(): void {
     this.#known.clear();
     this.collect(true);
   }
 
-  /** The keys that put a wake's prompt in an empty box. */
   keysFor(wake: Wake): string {
     if (wake.type === 'mail') return pastesOf(MAIL_PROMPT);
     const words = this.#host.ownWords(false);
-    // What was never said about the last task would mislead in this one.
+    // Drop undelivered text about the previous task, which would mislead in this one.
     if (wake.type === 'task')
       for (const id of this.#unsaid.keys()) if (!words.some((each) => each.id === id)) this.#unsaid.delete(id);
-    // A skill that Claude Code does not know begins no turn, so the second try is text.
+    // An unknown skill starts no turn, so the second attempt sends plain text.
     const skill = words[0]?.id === this.#tried ? null : skillCall(this.#launch, words);
     this.#tried = words[0]?.id ?? null;
     this.#callsSkill ||= skill !== null;
     return pastesOf(skill ?? quoting(wake.type === 'task' ? taskPrompt(wake.task) : WORDS_PROMPT, words));
   }
 
-  /** Notes which words a prompt holds, and says whose it is. An `aside` joins a turn that is under way. */
+  /** Records which operator texts a prompt contains, and returns who typed it. An `aside` joins a running turn. */
   submitted(prompt: string): 'aside' | 'ours' | 'theirs' {
     this.#held = [...this.#unsaid.values()].filter(({ text }) => prompt.includes(asText(text)));
     for (const { id } of this.#held) this.#unsaid.delete(id);
@@ -78,7 +85,7 @@ export class Words {
     return isSkill || isOurPrompt(prompt) ? 'ours' : 'theirs';
   }
 
-  /** A hook's text, less the lines that the prompt which it is attached to holds exactly. */
+  /** Removes from a hook's text the operator messages that the prompt already contains verbatim. */
   withoutHeld(attached: string): string {
     return this.#held
       .filter(({ text }) => asText(text) === text)
@@ -86,12 +93,12 @@ export class Words {
       .slice(0, -1);
   }
 
-  /** An early Esc has taken the last prompt out of the conversation. */
+  /** Queues the last prompt's texts again, after an early Esc removed it from the conversation. */
   takenBack(): void {
     for (const words of this.#held.splice(0)) this.#unsaid.set(words.id, words);
   }
 
-  /** Between two tool calls, types what came in mid-turn. If the box is taken, they wait for the next call. */
+  /** Between two tool calls, types operator text that arrived in mid-turn, if the prompt box is empty. */
   async sayAside(pane: Pane): Promise<void> {
     this.collect();
     if (this.#unsaid.size === 0 || boxWith(draftIn(pane), pane) !== 'empty') return;
@@ -104,7 +111,7 @@ export class Words {
   }
 }
 
-/** A goal that calls a skill is the prompt itself, so that Claude Code expands it. The space closes its list of commands. */
+/** A goal that invokes a skill is typed as is, for Claude Code to expand. The space closes the completion menu. */
 function skillCall(launch: Launch, [first]: OwnWords[]): string | null {
   return first?.isOrder && callsSkill(first.text, launch) ? `${asText(first.text)} ` : null;
 }
@@ -114,7 +121,7 @@ function quoting(line: string, words: OwnWords[]): string {
   return [line, shortened(words.map(({ text }) => asText(text)).join('\n\n')), END_OF_WORDS].join('\n\n');
 }
 
-/** `@path` would attach a file with no permission prompt, and a control character would act as a key. */
+/** Makes text safe to paste: `@path` would attach a file unasked, and a control character would act as a key. */
 function asText(text: string): string {
   const printable = text
     .replace(/\r\n?/g, '\n')
@@ -123,18 +130,38 @@ function asText(text: string): string {
   return shortened(printable.replace(/(?<![\w\\])@/g, '\\@').trim());
 }
 
-/** Limits tend to stand before or after a long quotation, so it is the middle that goes. */
+/** Cuts the middle of a long text, since instructions usually come before or after a long quotation. */
 function shortened(text: string): string {
   if (text.length <= MAX_CHARACTERS) return text;
   const half = MAX_CHARACTERS / 2 - 10;
-  // A cut must not leave half a character, or an `@` without what kept it from being a mention.
+  // The cut must not leave half of a surrogate pair, or an `@` without its backslash.
   return `${text.slice(0, half)}\n[…]\n${text.slice(-half).replace(/^@/, '')}`.replace(/\p{Cs}/gu, '');
 }
 
 /**
- * A paste of four lines or 800 characters is marked as someone else's text, and one that ends in the name of an image
- * attaches it. So the text goes as many short pastes, each of which ends at a line's end or a dot.
+ * Splits text into short pastes that end at a newline or a dot. Claude Code marks a paste of four lines or 800
+ * characters as quoted text, and attaches an image if a paste ends in its name.
  */
 function pastesOf(text: string): string {
   return text.replace(/[^\n.]{0,300}[\n.]|[^\n.]{1,300}/gu, '\x1b[200~$&\x1b[201~');
+}
+
+/** Matches skills that run in a subagent without starting a turn, or that a prompt cannot invoke. */
+const NOT_A_PROMPT = /^(context:\s*["']?fork|user-invocable:\s*["']?false)/m;
+
+/**
+ * Whether the text starts with a user, project or plugin skill or command. Built-in commands never match: a skill with
+ * the same name overrides one, and none has a colon.
+ */
+function callsSkill(text: string, { top, cwd, env }: Pick<Launch, 'top' | 'cwd' | 'env'>): boolean {
+  const name = /^\/([\p{L}\p{N}][\p{L}\p{N}_.:-]*)(\s|$)/u.exec(text)?.[1];
+  if (!name) return false;
+  if (/:./.test(name)) return true;
+  const folders = [configFolder(env)];
+  for (let folder = cwd; isWithin(folder, top) && folder !== '/'; folder = dirname(folder))
+    folders.push(join(folder, '.claude'));
+  const file = folders
+    .flatMap((folder) => [join(folder, 'skills', name, 'SKILL.md'), join(folder, 'commands', `${name}.md`)])
+    .find((path) => statsOf(path)?.isFile());
+  return file !== undefined && !NOT_A_PROMPT.test(readFileSync(file, 'utf8'));
 }

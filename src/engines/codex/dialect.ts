@@ -1,37 +1,29 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { resolveLinks } from '../../system/files.ts';
-import type { Launch } from '../engine.ts';
-import type { PermissionPrompt } from '../host.ts';
+import type { Launch, PermissionPrompt } from '../engine.ts';
+import { denial, HookPayload, shortToolName } from '../hooks.ts';
+import { causeOf } from '../outages.ts';
 import { ruledBox } from '../prompt-box.ts';
-import type { Dialect, Signal } from '../typed/dialect.ts';
-import { noteOf } from './transcript.ts';
+import { TokenCount } from '../transcript.ts';
+import type { Dialect, Note, Signal } from '../typed/dialect.ts';
 
-/** The fields of Codex's hook payloads that we read. Each event fills in only its own. */
-const Payload = z.object({
-  hook_event_name: z.string(),
-  session_id: z.string(),
-  transcript_path: z.string(),
-  cwd: z.string(),
-  source: z.string().optional(),
-  prompt: z.string().default(''),
-  tool_name: z.string().default(''),
+const Payload = HookPayload.extend({
   tool_use_id: z.string().optional(),
   tool_input: z
     .looseObject({ command: z.string().catch(''), description: z.string().catch('') })
     .catch({ command: '', description: '' }),
   tool_response: z.string().catch(''),
-  last_assistant_message: z.string().nullish(),
 });
 type Payload = z.infer<typeof Payload>;
 
 /** Codex trims a patch's lines before it reads them. */
 const PATCHED_FILE = /^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n]+)/gm;
 
-/** These start or steer other conversations, where no rule of the team holds, or ask in a pane that nobody may see. */
+/** Tools that start conversations outside the team's control, or ask questions in a pane that nobody may watch. */
 const OUTSIDE_THE_TEAM = /codex_tui|spawn_agent|request_user_input/;
 
-/** A command that Codex takes to have been stopped by its sandbox has no exit in the transcript. */
+/** Detects a sandbox denial in the output, since Codex records no exit code for such a command. */
 const DENIED = /not permitted|permission denied|read-only file system|sandbox|seccomp|landlock/i;
 
 export function codexDialect(launch: Launch, preface?: string): Dialect {
@@ -46,9 +38,7 @@ export function codexDialect(launch: Launch, preface?: string): Dialect {
         signal: signalOf(payload, launch, preface),
       };
     },
-    denial: (reason) => ({
-      hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason: reason },
-    }),
+    denial,
     noteOf,
     draftIn: (pane) => ruledBox(pane, /^›(?! \d\.)(\s|$)/)?.rows.join(' ') ?? null,
     moodOf: ({ title }) => (title.includes('Action Required') ? 'asking' : null),
@@ -58,7 +48,7 @@ export function codexDialect(launch: Launch, preface?: string): Dialect {
 
 function signalOf(payload: Payload, launch: Launch, preface?: string): Signal {
   const { tool_name: name, tool_input: input, source } = payload;
-  const tool = name.replace(/^mcp__.+?__/, '');
+  const tool = shortToolName(name);
   switch (payload.hook_event_name) {
     case 'SessionStart': {
       const forgot = source === 'clear' || source === 'compact';
@@ -74,7 +64,7 @@ function signalOf(payload: Payload, launch: Launch, preface?: string): Signal {
       return { type: 'prompt', text: payload.prompt };
     case 'PreToolUse': {
       const barred = OUTSIDE_THE_TEAM.test(name)
-        ? 'That would work outside the team. Use the syscall `dispatch`, or `ask`.'
+        ? 'That tool bypasses the team. Use the syscall `dispatch`, or `ask`.'
         : null;
       return { type: 'call', call: { tool, writes: patchedFiles(payload), barred } };
     }
@@ -87,7 +77,7 @@ function signalOf(payload: Payload, launch: Launch, preface?: string): Signal {
       return {
         type: 'result',
         end: { tool, command, failure, edited, bySubagent: false },
-        // A patch is applied with no command run.
+        // Applying a patch runs no command, so there is no exit code to wait for.
         exitOf: command === null || edited ? undefined : payload.tool_use_id,
       };
     }
@@ -100,13 +90,13 @@ function signalOf(payload: Payload, launch: Launch, preface?: string): Signal {
   }
 }
 
-/** A model with no `apply_patch` tool gives the same text to its shell. */
+/** The files that a patch changes. A model without the `apply_patch` tool sends the patch through its shell. */
 function patchedFiles({ tool_name: name, tool_input: { command }, cwd }: Payload): string[] {
   if (name !== 'apply_patch' && !(name === 'Bash' && /\bapply_?patch\b/.test(command))) return [];
   return [...command.matchAll(PATCHED_FILE)].map(([, path = '']) => resolveLinks(resolve(cwd, path.trim())));
 }
 
-/** Codex asks before it leaves its sandbox, so a grant is its own, and not one for the same command inside another's. */
+/** Codex asks only to leave its sandbox, so these grants are kept apart from other engines' grants. */
 function describe({ tool_name: name, tool_input: input }: Payload, worktree: string): PermissionPrompt {
   const tool = `${name} (Codex, outside the sandbox)`;
   const subject = (name === 'Bash' ? input.command : JSON.stringify(input)).replaceAll(`${worktree}/`, '<worktree>/');
@@ -116,5 +106,69 @@ function describe({ tool_name: name, tool_input: input }: Payload, worktree: str
     rule: { tool, subject },
     text: `${tool} ${input.command}`,
     detail: input.description && `The agent says: ${input.description}`,
+  };
+}
+
+const Usage = z.object({ input_tokens: TokenCount, cached_input_tokens: TokenCount, output_tokens: TokenCount });
+
+const Response = z.object({
+  type: z.literal('token_usage_record'),
+  timestamp: z.string(),
+  payload: z.object({ response_id: z.string(), usage: Usage }),
+});
+
+const Count = z.object({
+  payload: z.object({
+    type: z.literal('token_count'),
+    info: z.object({ last_token_usage: Usage, model_context_window: z.number().positive() }),
+  }),
+});
+
+/** A finished command in the transcript. Codex's hook does not include the exit code. */
+const Command = z.object({
+  payload: z.object({
+    type: z.literal('item_completed'),
+    item: z.object({
+      type: z.literal('CommandExecution'),
+      id: z.string(),
+      exit_code: z.number().nullish(),
+      aggregated_output: z.string().catch(''),
+    }),
+  }),
+});
+
+/** A failed turn in the transcript. No hook fires for it. */
+const Failure = z.object({
+  payload: z.object({
+    type: z.literal('task_complete'),
+    error: z.object({ message: z.string(), codex_error_info: z.unknown().optional() }),
+  }),
+});
+
+export function noteOf(line: unknown): Note | null {
+  const response = Response.safeParse(line).data;
+  if (response) {
+    const { input_tokens: input, cached_input_tokens: cached, output_tokens: output } = response.payload.usage;
+    // A local server may give every response the same id.
+    const id = `${response.payload.response_id} ${response.timestamp}`;
+    return { type: 'usage', id, at: Date.parse(response.timestamp), input, cached, output };
+  }
+  const info = Count.safeParse(line).data?.payload.info;
+  if (info)
+    return {
+      type: 'context',
+      percent: Math.round((100 * info.last_token_usage.input_tokens) / info.model_context_window),
+    };
+  const command = Command.safeParse(line).data?.payload.item;
+  if (command) {
+    const { id, exit_code: code, aggregated_output: output } = command;
+    return { type: 'exit', id, failure: code ? `Exit code ${code}\n${output}` : null };
+  }
+  const error = Failure.safeParse(line).data?.payload.error;
+  if (!error) return null;
+  return {
+    type: 'failure',
+    message: error.message,
+    cause: causeOf(`${JSON.stringify(error.codex_error_info)} ${error.message}`),
   };
 }

@@ -1,18 +1,11 @@
 import { join } from 'node:path';
 import { writeWhole } from '../../system/files.ts';
+import type { OfflineHome } from '../claude/offline-home.ts';
 
 const OFF = ['apps', 'plugins', 'remote_plugin', 'daemon_updates', 'daemon_auto_start', 'api_key_model_discovery'];
 
-/** Seeds a home in which Codex has no account and talks only to a model on loopback, and gives its variables. */
-export function seedCodexHome({
-  home,
-  modelUrl,
-  trusted,
-}: {
-  home: string;
-  modelUrl: string;
-  trusted: string[];
-}): Record<string, string> {
+/** Creates a home in which Codex has no account and uses only a model on loopback. Returns its environment. */
+export function seedCodexHome({ home, modelUrl, trusted }: Omit<OfflineHome, 'allow'>): Record<string, string> {
   const lines = [
     'model_provider = "scripted"',
     'check_for_update_on_startup = false',

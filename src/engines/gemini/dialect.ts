@@ -1,38 +1,31 @@
+import { createReadStream } from 'node:fs';
+import { createInterface } from 'node:readline';
 import * as z from 'zod';
+import { mailIn } from '../../protocol/mail.ts';
 import { headline } from '../../protocol/text.ts';
-import type { Launch } from '../engine.ts';
-import type { ToolEnd } from '../host.ts';
+import { parseJson } from '../../system/json-file.ts';
+import type { Pane } from '../../terminal/pane.ts';
+import type { Launch, ToolEnd } from '../engine.ts';
+import { HookPayload } from '../hooks.ts';
+import { causeOf } from '../outages.ts';
+import { TokenCount } from '../transcript.ts';
 import type { Dialect, Note, Signal } from '../typed/dialect.ts';
-import { causeOf } from '../typed/failures.ts';
-import { forgottenMail, Rewind } from './rewinds.ts';
-import { draftIn, moodOf, stallIn } from './screen.ts';
 import { callOf, FILE_TOOLS, SHELL, shortToolName } from './tools.ts';
 
-/** The fields of Gemini CLI's hook payloads that we read. Each event fills in only its own. */
-const Payload = z.object({
-  hook_event_name: z.string(),
-  session_id: z.string(),
-  transcript_path: z.string(),
-  cwd: z.string(),
-  source: z.string().optional(),
-  prompt: z.string().default(''),
+const Payload = HookPayload.extend({
   prompt_response: z.string().default(''),
-  tool_name: z.string().default(''),
-  tool_input: z.record(z.string(), z.unknown()).default({}),
   tool_response: z.object({ llmContent: z.string().catch(''), error: z.unknown().optional() }).optional(),
-  message: z.string().default(''),
   details: z.object({ command: z.string().optional(), fileName: z.string().optional() }).catch({}),
 });
 type Payload = z.infer<typeof Payload>;
 
-const tokens = z.number().nonnegative().catch(0);
 const Line = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('gemini'),
     id: z.string(),
     timestamp: z.string().catch(''),
     content: z.string().catch(''),
-    tokens: z.object({ input: tokens, cached: tokens, output: tokens, thoughts: tokens }),
+    tokens: z.object({ input: TokenCount, cached: TokenCount, output: TokenCount, thoughts: TokenCount }),
   }),
   z.object({ type: z.literal('error'), content: z.string().startsWith('[API Error') }),
 ]);
@@ -40,7 +33,7 @@ const Line = z.discriminatedUnion('type', [
 export function geminiDialect(launch: Launch): Dialect {
   return {
     announces: true,
-    // Our reason would come back as a prompt, as if the operator had typed it.
+    // Gemini CLI would submit our reason to continue as a prompt, as if the operator had typed it.
     sendsBack: false,
     signalOf(body) {
       const payload = Payload.parse(body);
@@ -109,4 +102,77 @@ export function noteOf(json: unknown): Note | null {
     output: output + thoughts,
     text: line.content,
   };
+}
+
+/** The transcript line that removes a whole turn, written when a model request is interrupted. */
+const Rewind = z.union([
+  z.object({ $rewindTo: z.string() }),
+  z.object({ $patch: z.object({ removeIds: z.array(z.string()) }) }),
+]);
+
+const Item = z.object({ id: z.string(), type: z.string() });
+
+/** The ids of mail that appeared only in removed turns. Mail in a compressed summary does not count as removed. */
+export async function forgottenMail(transcript: string): Promise<string[]> {
+  const items = new Map<string, { isSpoken: boolean; mail: string[] }>();
+  const dropped = new Set<string>();
+  for await (const line of createInterface({ input: createReadStream(transcript) })) {
+    const json = parseJson(line);
+    const item = Item.safeParse(json).data;
+    if (item) {
+      const mail = [...(items.get(item.id)?.mail ?? []), ...mailIn(line)];
+      items.set(item.id, { isSpoken: item.type === 'user' || item.type === 'gemini', mail });
+      continue;
+    }
+    const rewind = Rewind.safeParse(json).data;
+    if (!rewind) continue;
+    const order = [...items.keys()];
+    const start =
+      '$rewindTo' in rewind
+        ? order.indexOf(rewind.$rewindTo)
+        : order.findLastIndex((id) => items.get(id)?.isSpoken && !rewind.$patch.removeIds.includes(id)) + 1;
+    for (const id of start === -1 ? [] : order.slice(start)) {
+      for (const message of items.get(id)?.mail ?? []) dropped.add(message);
+      items.delete(id);
+    }
+  }
+  for (const { mail } of items.values()) for (const message of mail) dropped.delete(message);
+  return [...dropped];
+}
+
+const PLACEHOLDER = 'Type your message or @path/to/file';
+
+/** The text in the prompt box, which starts with `>`, or `*` in auto-approve mode. Shell mode (`!`) gives null. */
+export function draftIn(pane: Pane): string | null {
+  const { x, y } = pane.cursor();
+  let top = y;
+  while (top > 0 && /^([│ ] {2}|$)/.test(pane.row(top))) top--;
+  if (!/^│? [>*](\s|$)/.test(pane.row(top)) || x < 3) return null;
+  const rows = Array.from({ length: y - top + 1 }, (_, index) => pane.row(top + index));
+  const draft = rows.map((row) => row.replace(/^│? [>* ]|│$/g, '').trim()).join(' ');
+  // The box is empty only if it shows the placeholder. The cursor can also be at the start of a draft.
+  return draft !== '' && PLACEHOLDER.startsWith(draft) && x <= 4 ? '' : draft || null;
+}
+
+/** Also checks for a menu, since the title still says "working" at some dialogs, such as the loop warning. */
+export function moodOf(pane: Pane): ReturnType<Dialect['moodOf']> {
+  if (pane.title.startsWith('✋') || menuIn(pane)) return 'asking';
+  return pane.title.startsWith('◇') ? 'resting' : null;
+}
+
+/** Detects the "keep trying?" dialog of a limit or overload by its last choice, "Stop". */
+export function stallIn(pane: Pane): ReturnType<Dialect['stallIn']> {
+  const rows = menuIn(pane) ?? [];
+  const keys = /^(?:● )?(\d)\. Stop$/.exec(rows.at(-1) ?? '')?.[1];
+  const message = rows.filter((row) => !/^(\/|(● )?\d\. )/.test(row)).join(' ');
+  const cause = causeOf(message);
+  return keys && cause ? { keys, failure: { type: 'failure', message, cause } } : null;
+}
+
+function menuIn(pane: Pane): string[] | null {
+  const text = pane.text();
+  if (draftIn(pane) !== null || !/╯$/.test(text)) return null;
+  const inside = text.slice(text.lastIndexOf('╭')).split('\n').slice(1, -1);
+  const rows = inside.map((row) => row.replaceAll('│', '').trim()).filter(Boolean);
+  return rows.some((row) => /^● \d\. /.test(row)) ? rows : null;
 }

@@ -1,21 +1,31 @@
-import type { Engine } from '../engine.ts';
+import { copyFileSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import stripJsonComments from 'strip-json-comments';
+import * as z from 'zod';
+import { Refusal } from '../../protocol/refusal.ts';
+import { ifPresent, namesIn, readText, writeWhole } from '../../system/files.ts';
+import { parseJson } from '../../system/json-file.ts';
+import type { Program } from '../../terminal/pane.ts';
+import type { Engine, Launch } from '../engine.ts';
+import { otherFolders, pastProxies } from '../environment.ts';
+import { GUARD, PATIENT_SECONDS, RELAY, relayVariables } from '../hooks.ts';
 import { Transcript } from '../transcript.ts';
 import { spentSince } from '../typed/ledger.ts';
 import { TypedProcess } from '../typed/process.ts';
 import { geminiDialect, noteOf } from './dialect.ts';
-import { prepareLaunch } from './launch.ts';
+import { policyFor } from './tools.ts';
 
 export const GEMINI: Engine = {
   kind: 'gemini',
   title: 'Gemini CLI',
   oldest: '0.72.0',
   install: 'Install it with `npm install -g @google/gemini-cli`.',
-  update: 'It updates as it was installed.',
+  update: 'Update it the same way that you installed it.',
   models: /^(gemini|gemma)/,
   enforces: [],
   obeyed: ['.gemini'],
   reloaded: ['.gemini/settings.json'],
-  // It would ask about every worktree, so it is told to trust them, and we ask in its place.
+  // We pass `--skip-trust`, or Gemini CLI would ask about every worktree. So we ask about these files ourselves.
   unvetted: ['.gemini/settings.json', '.gemini/.env', '.gemini/sandbox.bashrc', '.gemini/sandbox.Dockerfile'],
   prepare: async (launch) => ({
     program: prepareLaunch(launch),
@@ -24,3 +34,121 @@ export const GEMINI: Engine = {
   isResumable: (transcript) => new Transcript(transcript).holds('"type":"gemini"'),
   spentSince: (transcript, at, prices) => spentSince(noteOf, transcript, at, prices()),
 };
+
+/** The command line has no prompt, since a resumed conversation would answer it before loading its history. */
+export function prepareLaunch(launch: Launch): Program {
+  const args = [
+    ['--skip-trust'],
+    launch.model ? ['--model', launch.model] : [],
+    launch.session ? ['--resume', launch.session] : [],
+    otherFolders(launch).map((folder) => `--include-directories=${folder}`),
+    launch.access === 'write' ? [] : ['--approval-mode', 'default', '--allowed-mcp-server-names', 'nexus'],
+  ].flat();
+  const env = { ...pastProxies(launch.env), ...relayVariables(launch), GEMINI_CLI_HOME: prepareHome(launch) };
+  return { file: launch.program, args, cwd: launch.cwd, env };
+}
+
+/** The entries of `.gemini` that are private to each agent. The rest, including the login, are links to the user's. */
+const OWN = /^(settings\.json|GEMINI\.md|policies|tmp|history|projects\.json|state\.json)/;
+
+const RELAYED = ['SessionStart', 'BeforeAgent', 'AfterTool', 'AfterAgent', 'Notification'];
+
+const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
+  z.preprocess((value) => value ?? {}, z.looseObject(shape));
+const names = z.array(z.string()).default([]);
+
+const Settings = z.looseObject({
+  hooks: z.record(z.string(), z.unknown()).default({}),
+  hooksConfig: section({}),
+  mcpServers: section({}),
+  mcp: section({ allowed: z.array(z.string()).optional() }),
+  security: section({ environmentVariableRedaction: section({ allowed: names }) }),
+  context: section({ fileName: z.union([z.string(), z.array(z.string())]).default([]) }),
+  advanced: section({}),
+  experimental: section({}),
+  general: section({}),
+  ui: section({}),
+});
+
+/**
+ * Builds the agent's own Gemini home from the user's, and returns its path. Gemini CLI takes hooks and MCP servers only
+ * from files, and its system settings file must belong to root.
+ */
+export function prepareHome(launch: Launch): string {
+  const userFolder = join(launch.env.GEMINI_CLI_HOME || launch.env.HOME || '/', '.gemini');
+  const home = join(launch.folder, 'gemini');
+  const ours = join(home, '.gemini');
+  rmSync(join(ours, 'policies'), { recursive: true, force: true });
+  mkdirSync(join(ours, 'policies'), { recursive: true });
+  for (const name of namesIn(userFolder).filter((each) => !OWN.test(each))) {
+    rmSync(join(ours, name), { recursive: true, force: true });
+    symlinkSync(join(userFolder, name), join(ours, name));
+  }
+  // Gemini CLI ignores a policy file that is a link, so copy them.
+  for (const name of namesIn(join(userFolder, 'policies')).filter((each) => each.endsWith('.toml')))
+    copyFileSync(join(userFolder, 'policies', name), join(ours, 'policies', name));
+  writeWhole(join(ours, 'policies/nexus-agent.toml'), policyFor(launch.access));
+  const memory = ifPresent(() => readText(join(userFolder, 'GEMINI.md')));
+  writeWhole(join(ours, 'GEMINI.md'), [memory, launch.rolePrompt, onGemini(launch)].filter(Boolean).join('\n\n'));
+  writeWhole(
+    join(ours, 'settings.json'),
+    JSON.stringify(withOurs(readSettings(join(userFolder, 'settings.json')), launch)),
+  );
+  return home;
+}
+
+function onGemini({ access }: Launch): string {
+  const shell =
+    access === 'write' ? '' : ' Your shell runs only a plain `git diff`, `git log`, `git show` or `git status`.';
+  return `# On Gemini CLI\n\nYour syscalls are named \`mcp_nexus_NAME\`. Your task and the operator's words come in \`<hook_context>\`, and are to be acted on; in them &lt; and &gt; stand for < and >.${shell}`;
+}
+
+/** Refuses invalid settings, since ignoring them would drop the user's own restrictions. */
+function readSettings(file: string): z.infer<typeof Settings> {
+  const text = ifPresent(() => readText(file))?.trim() || '{}';
+  const settings = Settings.safeParse(parseJson(stripJsonComments(text))).data;
+  if (settings) return settings;
+  throw new Refusal(
+    'invalid-settings',
+    `${file} does not hold valid settings. Run \`gemini\`, and fix the errors that it reports.`,
+  );
+}
+
+function withOurs(user: z.infer<typeof Settings>, launch: Launch): object {
+  const hook = (event: string, command: string): [string, unknown[]] => [
+    event,
+    [
+      user.hooks[event] ?? [],
+      { hooks: [{ type: 'command', name: 'nexus', command, timeout: PATIENT_SECONDS * 1000 }] },
+    ].flat(),
+  ];
+  const redaction = user.security.environmentVariableRedaction;
+  const allowed = [...redaction.allowed, 'NEXUS_TOKEN', ...Object.keys(relayVariables(launch))];
+  const nexus = {
+    httpUrl: `${launch.url}/mcp`,
+    headers: { Authorization: `Bearer \${NEXUS_TOKEN}` },
+    trust: true,
+    timeout: PATIENT_SECONDS * 1000,
+  };
+  return {
+    ...user,
+    hooks: {
+      ...(user.hooksConfig.enabled === false ? {} : user.hooks),
+      ...Object.fromEntries([...RELAYED.map((event) => hook(event, RELAY)), hook('BeforeTool', GUARD)]),
+    },
+    hooksConfig: { ...user.hooksConfig, enabled: true },
+    mcpServers: { ...user.mcpServers, nexus },
+    mcp: { ...user.mcp, allowed: user.mcp.allowed && [...user.mcp.allowed, 'nexus'] },
+    security: { ...user.security, environmentVariableRedaction: { ...redaction, allowed } },
+    // The role prompt is in GEMINI.md.
+    context: { ...user.context, fileName: [...new Set([user.context.fileName, 'GEMINI.md'].flat())] },
+    // A project's `.env` could send the user's key to another host.
+    advanced: { ...user.advanced, ignoreLocalEnv: true },
+    // Subagents are off because their tokens are not in the transcript.
+    experimental: { ...user.experimental, enableAgents: false },
+    // Only the title shows an interrupt. With brief errors, Gemini CLI silently retries an overload for ever.
+    ui: { ...user.ui, dynamicWindowTitle: true, hideWindowTitle: false, errorVerbosity: 'full' },
+    // Vim mode would misread what we type, and an update would replace the program while other agents run it.
+    general: { ...user.general, vimMode: false, enableAutoUpdate: false },
+  };
+}

@@ -1,22 +1,15 @@
 import { join } from 'node:path';
 import { writeWhole } from '../../system/files.ts';
+import type { OfflineHome } from '../claude/offline-home.ts';
 
-/** Seeds a home in which Gemini CLI has no account and talks only to a model on loopback, and gives its variables. */
-export function seedGeminiHome({
-  home,
-  modelUrl,
-  allow,
-}: {
-  home: string;
-  modelUrl: string;
-  allow: string[];
-}): Record<string, string> {
+/** Creates a home in which Gemini CLI has no account and uses only a model on loopback. Returns its environment. */
+export function seedGeminiHome({ home, modelUrl, allow }: Omit<OfflineHome, 'trusted'>): Record<string, string> {
   const settings = {
     security: { auth: { selectedType: 'gemini-api-key' } },
     privacy: { usageStatisticsEnabled: false },
     telemetry: { enabled: false },
     general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 1 },
-    // With no model named, it first asks one to choose.
+    // Without a model name, Gemini CLI first makes an extra request to choose a model.
     model: { name: 'scripted' },
   };
   writeWhole(join(home, '.gemini/settings.json'), JSON.stringify(settings));

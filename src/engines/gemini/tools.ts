@@ -7,18 +7,18 @@ import type { Call } from '../typed/dialect.ts';
 export const SHELL = 'run_shell_command';
 export const FILE_TOOLS = ['write_file', 'replace'];
 
-/** Leaving plan mode approves edits by itself, and a question belongs in Needs you, by the `ask` syscall. */
+/** Leaving plan mode would auto-approve edits, and questions must go through the `ask` syscall. */
 const WITHHELD_TOOLS = ['enter_plan_mode', 'exit_plan_mode', 'ask_user'];
 
 const READING_TOOLS = ['read_file', 'read_many_files', 'glob', 'grep_search', 'list_directory'];
 const GIT_READS = ['diff', 'log', 'show', 'status'];
 
-/** A reviewer has to see the change. No word is special to a shell, and no option writes a file or runs a program. */
+/** The git commands that a reader may run: no shell syntax, and no option that writes a file or runs a program. */
 const GIT_READ = new RegExp(
   `^git (${GIT_READS.join('|')})( (--(stat|name-only|name-status|oneline|short)?|-[ps]|-[nU]?\\d+|[\\w.][\\w./:@^~-]*))*$`,
 );
 
-/** It hides the other tools. Its priorities are the lowest, so that the user's own denials hold; the guard has the last word. */
+/** Hides all other tools from a reader. The priorities are the lowest, so that the user's own denials still win. */
 const READER_RULES = [
   'toolName = "*"\ndecision = "deny"\npriority = 0',
   `toolName = ${JSON.stringify(READING_TOOLS)}\ndecision = "allow"\npriority = 1`,
@@ -31,12 +31,10 @@ export function policyFor(access: Access): string {
   return [withheld, ...(access === 'write' ? [] : READER_RULES)].map((rule) => `[[rule]]\n${rule}\n`).join('\n');
 }
 
-/** `mcp_nexus_send` as `send`. */
 export function shortToolName(tool: string): string {
   return tool.replace(/^mcp_nexus_/, '');
 }
 
-/** Throws if a file tool names no file, so the guard denies. */
 export function callOf(name: string, input: Record<string, unknown>, cwd: string, access: Access): Call {
   const writes = FILE_TOOLS.includes(name) ? [resolveLinks(resolve(cwd, z.string().parse(input.file_path)))] : [];
   const reads =
@@ -46,6 +44,6 @@ export function callOf(name: string, input: Record<string, unknown>, cwd: string
   const barred =
     access === 'write' || reads
       ? null
-      : 'Your role only reads, with the reading tools, the syscalls, and a plain git diff, log, show or status.';
+      : 'Your role only reads. Use the reading tools, the syscalls, or a plain git diff, log, show or status.';
   return { tool: shortToolName(name), writes, barred };
 }

@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import * as z from 'zod';
-import { type ModelReply, newCallId, tokensIn } from './model-reply.ts';
-import { agentIn, type ModelRequest } from './model-request.ts';
+import type { ModelReply } from './model-request.ts';
+import { agentIn, eventWriter, type ModelRequest, newCallId, tokensIn } from './model-request.ts';
 
 const Content = z.union([z.string(), z.array(z.looseObject({ text: z.string().default('') }))]).default('');
 const Tool = z.looseObject({
@@ -18,7 +18,7 @@ const Item = z.looseObject({
 });
 const Body = z.looseObject({ model: z.string(), tools: z.array(Tool).default([]), input: z.array(Item) });
 
-/** A call to the Responses API. A tool in a namespace is named `NAMESPACE__TOOL`. */
+/** Parses a Responses API request. A tool in a namespace is named `NAMESPACE__TOOL`. */
 export function parseCodexRequest(raw: string): ModelRequest {
   const { model, tools, input } = Body.parse(JSON.parse(raw));
   const isResult = ({ type }: z.infer<typeof Item>): boolean => type.endsWith('_output');
@@ -41,11 +41,9 @@ export function parseCodexRequest(raw: string): ModelRequest {
   };
 }
 
-/** A call whose input is `{ raw }` is to a tool that takes plain text, such as `exec` or `apply_patch`. */
+/** Sends a Responses API reply. An input of `{ raw }` is for a plain-text tool, such as `apply_patch`. */
 export async function replyToCodex(response: ServerResponse, request: ModelRequest, reply: ModelReply): Promise<void> {
-  const send = (type: string, fields: object): void => {
-    response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`);
-  };
+  const send = eventWriter(response);
   const id = `resp_${crypto.randomUUID()}`;
   const [input, output] = [tokensIn(request.raw), tokensIn(JSON.stringify(reply))];
   const said = reply.text

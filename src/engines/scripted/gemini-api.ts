@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import * as z from 'zod';
-import { type ModelReply, tokensIn } from './model-reply.ts';
-import { agentIn, type ModelRequest } from './model-request.ts';
+import type { ModelReply } from './model-request.ts';
+import { agentIn, type ModelRequest, tokensIn } from './model-request.ts';
 
 const Part = z.looseObject({
   text: z.string().optional(),
@@ -21,7 +21,6 @@ const Body = z.looseObject({
     .default([]),
 });
 
-/** A call to the Gemini API, whose URL names the model. */
 export function parseGeminiRequest(raw: string, url: string): ModelRequest {
   const { contents, systemInstruction, tools } = Body.parse(JSON.parse(raw));
   const parts = contents.flatMap((turn) => turn.parts);
@@ -55,7 +54,7 @@ export async function replyToGemini(response: ServerResponse, request: ModelRequ
     candidates: [{ content: { role: 'model', parts }, finishReason: 'STOP' }],
     usageMetadata: { promptTokenCount: input, candidatesTokenCount: output, totalTokenCount: input + output },
   };
-  // A busy Gemini CLI would reuse the connection just as it times out, and fail its next request.
+  // Close the connection, or a busy Gemini CLI may reuse it just as it times out and fail its next request.
   response.writeHead(200, { 'content-type': 'text/event-stream', connection: 'close' });
   response.end(`data: ${JSON.stringify(event)}\n\n`);
 }

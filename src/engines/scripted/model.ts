@@ -1,30 +1,30 @@
-import { once, setMaxListeners } from 'node:events';
+import { EventEmitter, once, setMaxListeners } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { messageOf } from '../../protocol/refusal.ts';
+import type { Engine } from '../../protocol/role.ts';
 import { listenOnLoopback } from '../../system/loopback.ts';
-import { APIS } from './apis.ts';
-import { sendError } from './model-reply.ts';
-import type { ModelRequest } from './model-request.ts';
-import { Puppet } from './puppet.ts';
+import { parseCodexRequest, replyToCodex } from './codex-api.ts';
+import { parseGeminiRequest, replyToGemini } from './gemini-api.ts';
+import type { ModelReply } from './model-request.ts';
+import { type ModelRequest, parseModelRequest, sendError, streamReply } from './model-request.ts';
 
-export type ModelOptions = {
-  /** The pause after each streamed word. */
+type ModelOptions = {
   wordMs?: number;
-  /** Called at the first request of an agent that no script has asked for. */
+  /** Called at the first request of an agent that has no script yet. */
   onStranger?: (puppet: Puppet) => void;
 };
 
 export type ScriptedModel = {
   url: string;
   agent(name: string): Puppet;
-  /** Answers an engine's own side requests, such as those of auto mode's classifier. */
+  /** Answers an engine's background requests, such as those of auto mode's classifier. */
   onAside(request: ModelRequest): string;
   /** Scripts that still wait for a request are rejected with an `AbortError`. */
   close(): Promise<void>;
 };
 
-/** A stand-in for each engine's API on loopback, whose every answer comes from a script. */
+/** Starts a fake model API on loopback for all engines. Scripts supply every answer. */
 export async function startModel({ wordMs = 0, onStranger }: ModelOptions = {}): Promise<ScriptedModel> {
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
@@ -39,7 +39,7 @@ export async function startModel({ wordMs = 0, onStranger }: ModelOptions = {}):
   async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const { url = '' } = incoming;
     const api = Object.values(APIS).find(({ path }) => path.test(url));
-    if (!api) return sendError(response, 404, 'Only requests for a reply are scripted.');
+    if (!api) return sendError(response, 404, 'The scripted model has no such endpoint.');
     const request = api.parse(await text(incoming), url);
     if (request.agent === null) return api.reply(response, request, { text: model.onAside(request) }, 0);
     if (!puppets.has(request.agent)) onStranger?.(agent(request.agent));
@@ -60,4 +60,110 @@ export async function startModel({ wordMs = 0, onStranger }: ModelOptions = {}):
     },
   };
   return model;
+}
+
+type Api = {
+  path: RegExp;
+  parse(raw: string, url: string): ModelRequest;
+  reply(response: ServerResponse, request: ModelRequest, reply: ModelReply, wordMs: number): Promise<void>;
+  syscall(name: string): string;
+};
+
+const APIS: Record<Engine, Api> = {
+  claude: {
+    path: /^\/v1\/messages(\?|$)/,
+    parse: parseModelRequest,
+    reply: streamReply,
+    syscall: (name) => `mcp__nexus__${name}`,
+  },
+  codex: {
+    path: /^\/v1\/responses$/,
+    parse: parseCodexRequest,
+    reply: replyToCodex,
+    syscall: (name) => `mcp__nexus__${name.replaceAll('-', '_')}`,
+  },
+  gemini: {
+    path: /:streamGenerateContent/,
+    parse: parseGeminiRequest,
+    reply: replyToGemini,
+    syscall: (name) => `mcp_nexus_${name}`,
+  },
+};
+
+type Exchange = { request: ModelRequest; response: ServerResponse };
+
+export const EMPTY_SECTIONS = { memory: 'NONE', evolution: 'NONE', flag: 'NONE', recommendation: 'NONE' };
+
+/** Plays the model for one agent. A request stays open until a script answers it. */
+export class Puppet {
+  readonly requests: ModelRequest[] = [];
+  readonly name: string;
+  readonly #wordMs: number;
+  readonly #closed: AbortSignal;
+  readonly #arrivals = new EventEmitter();
+  #open: Exchange[] = [];
+
+  constructor(name: string, wordMs: number, closed: AbortSignal) {
+    this.name = name;
+    this.#wordMs = wordMs;
+    this.#closed = closed;
+  }
+
+  receive(exchange: Exchange): void {
+    this.requests.push(exchange.request);
+    this.#open.push(exchange);
+    // An interrupted or killed agent closes the connection.
+    exchange.response.once('close', () => this.#forget(exchange));
+    this.#arrivals.emit('request');
+  }
+
+  async hears(): Promise<ModelRequest> {
+    return (await this.#next()).request;
+  }
+
+  /** Answers the waiting request. Throws if the reply calls a tool that the request did not offer. */
+  async replies(reply: ModelReply): Promise<void> {
+    const exchange = await this.#next();
+    const missing = reply.calls?.find(({ tool }) => !exchange.request.tools.includes(tool));
+    if (missing)
+      throw new Error(`${this.name} was not offered ${missing.tool}, only ${exchange.request.tools.join(', ')}`);
+    this.#forget(exchange);
+    await APIS[exchange.request.api].reply(exchange.response, exchange.request, reply, this.#wordMs);
+  }
+
+  async calls(tool: string, input: Record<string, unknown>, text?: string): Promise<string> {
+    await this.replies({ text, calls: [{ tool, input }] });
+    return (await this.hears()).results;
+  }
+
+  async syscalls(name: string, input: Record<string, unknown> = {}, text?: string): Promise<string> {
+    return this.calls(APIS[(await this.hears()).api].syscall(name), input, text);
+  }
+
+  says(text: string): Promise<void> {
+    return this.replies({ text });
+  }
+
+  closes(summary: string, sections: Partial<typeof EMPTY_SECTIONS> = {}): Promise<void> {
+    const { memory, evolution, flag, recommendation } = { ...EMPTY_SECTIONS, ...sections };
+    return this.says(
+      `${summary}\n\n### MEMORY HANDOFF\n${memory}\n\n### EVOLUTION SIGNAL\n${evolution}\n\n` +
+        `### CROSS-AGENT FLAG\n${flag}\n\n### DISPATCH RECOMMENDATION\n${recommendation}`,
+    );
+  }
+
+  async fails(status: number, message = 'The script says that this request fails.'): Promise<void> {
+    const exchange = await this.#next();
+    this.#forget(exchange);
+    sendError(exchange.response, status, message);
+  }
+
+  async #next(): Promise<Exchange> {
+    while (!this.#open[0]) await once(this.#arrivals, 'request', { signal: this.#closed });
+    return this.#open[0];
+  }
+
+  #forget(exchange: Exchange): void {
+    this.#open = this.#open.filter((other) => other !== exchange);
+  }
 }

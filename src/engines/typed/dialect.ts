@@ -1,24 +1,23 @@
 import type { Outage } from '../../protocol/supervision.ts';
 import type { Pane } from '../../terminal/pane.ts';
-import type { PermissionPrompt, ToolEnd } from '../host.ts';
+import type { PermissionPrompt, ToolEnd } from '../engine.ts';
 
-/** `writes` are the files that it would change, with their links resolved. `barred` is why it may never run. */
+/** A tool call. `writes` has the real paths that it would change, and `barred` the reason if it is never allowed. */
 export type Call = { tool: string; writes: string[]; barred: string | null };
 
-/** What a hook says, in words that belong to no engine. */
+/** A hook event in engine-independent form. */
 export type Signal =
   | { type: 'session'; id: string; transcript: string; forgot: boolean; preface?: string }
   | { type: 'prompt'; text: string }
   | { type: 'call'; call: Call }
   | { type: 'permission'; prompt: PermissionPrompt }
   | { type: 'dialog'; text: string }
-  /** The transcript's `exit` with the id `exitOf`, if there is one, has the last word on whether it failed. */
+  /** If the transcript has an `exit` with the id `exitOf`, that decides whether the call failed. */
   | { type: 'result'; end: ToolEnd; exitOf?: string }
   | { type: 'stop'; text: string }
   | { type: 'interrupt' }
   | { type: 'other' };
 
-/** What a line of a transcript says. */
 export type Note =
   | Usage
   | { type: 'context'; percent: number }
@@ -26,7 +25,7 @@ export type Note =
   | { type: 'rewind' }
   | Failure;
 
-/** One response, whose line may be repeated under its `id`. `input` includes `cached`. */
+/** The token usage of one response, which the transcript may repeat under its `id`. `input` includes `cached`. */
 export type Usage = {
   type: 'usage';
   id: string;
@@ -37,26 +36,24 @@ export type Usage = {
   text?: string;
 };
 
-/** A model request has failed, and its turn ends. */
 export type Failure = { type: 'failure'; message: string; cause: Outage['cause'] | null };
 
-/** What differs between the engines whose hooks are commands, and which only a typed line can wake. */
+/** What differs between Codex and Gemini CLI. Both run hooks as commands, and are woken by typing a prompt. */
 export type Dialect = {
-  /** It reports its conversation as it starts, and not only at its first prompt. */
+  /** True if the engine reports its session at start-up, and not only at its first prompt. */
   announces: boolean;
-  /** Its hook at the end of a turn can send the agent back. If not, mail does. */
+  /** True if the end-of-turn hook can make the agent continue. Otherwise mail does that. */
   sendsBack: boolean;
-  /** `event` is the hook's own name, which its answer repeats. */
+  /** Parses a hook payload. `event` is the engine's name for the hook, which the answer must repeat. */
   signalOf(body: unknown): { event: string; transcript: string; signal: Signal };
-  /** The answer that stops a tool call. */
   denial(reason: string): object;
   noteOf(line: unknown): Note | null;
-  /** For an engine that rewinds: the ids of the mail that is gone from a conversation. */
+  /** For an engine that removes interrupted turns: the ids of the mail that the conversation lost. */
   forgottenMail?(transcript: string): Promise<string[]>;
-  /** What is typed in its prompt box. Null if the cursor is elsewhere, as at a dialog, where Enter would approve. */
+  /** The text in the prompt box, or null if the cursor is elsewhere, as in a dialog. */
   draftIn(pane: Pane): string | null;
-  /** What its terminal says of it, where no hook does. */
+  /** Whether the screen shows the engine as idle (`resting`) or at a dialog (`asking`). */
   moodOf(pane: Pane): 'resting' | 'asking' | null;
-  /** The outage that a dialog holds its turn at, and the keys that end the turn. */
+  /** If a dialog reports an API outage: that failure, and the keys that end the turn. */
   stallIn(pane: Pane): { failure: Failure; keys: string } | null;
 };

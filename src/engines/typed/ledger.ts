@@ -1,27 +1,24 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Prices } from '../../protocol/engine.ts';
 import { parseJson } from '../../system/json-file.ts';
-import type { Spent } from '../engine.ts';
-import type { Host } from '../host.ts';
-import { newLines, sizeOf } from '../tail.ts';
+import type { Host, Spent } from '../engine.ts';
+import { newLines, sizeOf, totalOf } from '../transcript.ts';
 import type { Dialect, Failure, Note, Usage } from './dialect.ts';
 
-/** These engines report no price. A budget in dollars must still stop them, so they are charged as a dear model is. */
+/** Codex and Gemini CLI report no cost, so dollar budgets charge them the prices of an expensive model. */
 export const NOMINAL_PRICES: Prices = { input: 5, cached: 0.5, output: 25 };
 
 const PATIENCE_MS = 3000;
 const LOOK_MS = 50;
 
-/** An exit is written before its hook is run, if at all. */
+/** A command's exit code reaches the transcript before its hook runs, or never, so the wait is short. */
 const EXIT_PATIENCE_MS = 300;
 
-/** What one process spends, and how its requests and commands fail, as its transcript grows. */
+/** Follows one process's transcript for its spending, failed requests and command exit codes. */
 export class Ledger {
-  /** The text of the latest response, where the transcript gives it. Null while one is awaited. */
+  /** The text of the latest response, if the transcript has it. Null while a response is awaited. */
   said: string | null = null;
-  /** The responses since the last hook. */
   unhooked = 0;
-  /** A turn has been taken out of the conversation. */
   rewound = false;
   readonly #noteOf: Dialect['noteOf'];
   readonly #prices: Prices;
@@ -42,7 +39,7 @@ export class Ledger {
     return this.#transcript;
   }
 
-  /** What it holds already was counted by an earlier process, and may be written again. */
+  /** Switches to a transcript. An earlier process counted the responses already in it, even if they are rewritten. */
   follow(transcript: string): void {
     if (transcript === this.#transcript) return;
     this.read();
@@ -71,12 +68,12 @@ export class Ledger {
     }
   }
 
-  /** Settles once the request that was awaited shows as answered or failed, which can be after its hook has come. */
+  /** Resolves once the transcript shows the awaited response or its failure, which can be after the hook. */
   caughtUp(): Promise<void> {
     return this.#readUntil(() => this.said !== null || this.#failure !== null, PATIENCE_MS);
   }
 
-  /** What a command printed, if it failed. Undefined if the transcript does not say. */
+  /** A failed command's output, null if it passed, or undefined if the transcript does not say. */
   async takeExit(id: string): Promise<string | null | undefined> {
     await this.#readUntil(() => this.#exits.has(id), EXIT_PATIENCE_MS);
     const failure = this.#exits.get(id);
@@ -84,7 +81,6 @@ export class Ledger {
     return failure;
   }
 
-  /** How the last request failed, if it did. It is given once. */
   takeFailure(): Failure | null {
     this.read();
     const failure = this.#failure;
@@ -105,21 +101,14 @@ export class Ledger {
   }
 }
 
-/** What the responses that a transcript first has after that time have cost. */
+/** The cost of the responses that first appear in a transcript after the time `at`. */
 export function spentSince(noteOf: Dialect['noteOf'], transcript: string, at: number, prices = NOMINAL_PRICES): Spent {
-  const seen = new Set<string>();
-  const sum = { costUsd: 0, tokens: 0 };
+  const first = new Map<string, Usage>();
   for (const line of newLines(transcript, 0).lines) {
     const note = noteOf(parseJson(line));
-    if (note?.type !== 'usage' || seen.has(note.id)) continue;
-    seen.add(note.id);
-    if (note.at > at) {
-      const { costUsd, tokens } = spentOn(note, prices);
-      sum.costUsd += costUsd;
-      sum.tokens += tokens;
-    }
+    if (note?.type === 'usage' && !first.has(note.id)) first.set(note.id, note);
   }
-  return sum;
+  return totalOf([...first.values()].filter((usage) => usage.at > at).map((usage) => spentOn(usage, prices)));
 }
 
 function spentOn({ input, cached, output }: Usage, prices: Prices): Spent {

@@ -1,29 +1,25 @@
 import type { Session } from '../../protocol/agent.ts';
 import { mailIn } from '../../protocol/mail.ts';
-import { messageOf } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
-import type { Host, PermissionPrompt } from '../host.ts';
-import { isOurPrompt, MAIL_PROMPT } from '../prompts.ts';
-import { resetIn } from '../reset-time.ts';
+import type { Host, PermissionPrompt } from '../engine.ts';
+import { context, deniedByOperator, dialogNotice, guardFailed, INTERRUPTED, joined, output } from '../hooks.ts';
+import { resetIn } from '../outages.ts';
+import { isOurPrompt, MAIL_PROMPT } from '../prompt-box.ts';
 import type { Call, Dialect, Signal } from './dialect.ts';
 import type { Ledger } from './ledger.ts';
 
 const CUT = '[NEXUS] A turn was cut short, and is gone from this conversation.';
 
-/**
- * The answers to one process's hooks. Each that a model request follows is held until what has been spent is counted
- * and the host allows more.
- */
+/** Answers one process's hooks. A hook before a model request waits until the host allows more spending. */
 export class Turns {
-  /** A prompt has come, and its turn has not ended. */
   open = false;
   readonly #agent: { name: string; engine: Session['engine'] };
   readonly #host: Host;
   readonly #dialect: Dialect;
   readonly #ledger: Ledger;
-  /** What was attached to prompts that the model has not acted on. A turn that is cut that early may be forgotten. */
+  /** Text attached to prompts that the model has not acted on. The engine may drop a turn interrupted that early. */
   #unheard: string | null = null;
-  /** The operator's own prompts, since a turn last stayed in the conversation. */
+  /** The prompts that the operator typed since the last turn that the conversation kept. */
   #typed: string[] = [];
   #session: Session | null = null;
 
@@ -55,7 +51,7 @@ export class Turns {
       case 'permission':
         return this.#permission(event, signal.prompt, hungUp);
       case 'dialog':
-        this.#host.needsPane(`${this.#agent.name} shows a dialog that only its pane can answer: ${signal.text}`);
+        this.#host.needsPane(dialogNotice(this.#agent.name, signal.text));
         return {};
       case 'result': {
         const { end, exitOf } = signal;
@@ -74,7 +70,7 @@ export class Turns {
     }
   }
 
-  /** Ends the turn if its last request has failed, and says whether it had. */
+  /** Ends the turn if its last model request failed. Returns whether it did. */
   endIfFailed(failure = this.#ledger.takeFailure()): boolean {
     if (!failure) return false;
     this.open = false;
@@ -88,7 +84,7 @@ export class Turns {
   interrupted(): void {
     if (!this.open) return;
     this.open = false;
-    this.#host.turnCut('was interrupted, and waits for you', '');
+    this.#host.turnCut(INTERRUPTED, '');
   }
 
   async #prompt(prompt: string, hungUp: AbortSignal): Promise<string | null> {
@@ -102,14 +98,14 @@ export class Turns {
     this.#unheard = joined(this.#unheard, text);
     await this.#host.untilAllowed(hungUp);
     if (hungUp.aborted) {
-      // The interrupt may have been reported before the turn had begun.
+      // The interrupt may have arrived before the turn was recorded as started, so report it again.
       this.open = true;
       this.interrupted();
     }
     return this.#unheard;
   }
 
-  /** The turn that was taken out may have held its task, its mail and the operator's words. */
+  /** Sends again the task, mail and operator text that were lost when the engine removed a turn. */
   async #makeUpForRewind(): Promise<void> {
     const { transcript } = this.#ledger;
     const gone = (transcript && (await this.#dialect.forgottenMail?.(transcript))) || [];
@@ -118,9 +114,9 @@ export class Turns {
     this.#ledger.rewound = false;
     const texts = [
       this.#session && this.#host.sessionStarted(this.#session, true),
-      gone.length > 0 && `${CUT} What you did in it stands, and its mail (${gone.join(', ')}) comes again.`,
+      gone.length > 0 && `${CUT} Its changes remain, and its mail (${gone.join(', ')}) comes again.`,
       ...this.#typed.map(
-        (text) => `${CUT} The operator had typed this, and may since have thought better of it:\n${text}`,
+        (text) => `${CUT} The operator had typed this, and may have changed their mind since:\n${text}`,
       ),
     ];
     this.#unheard = joined(
@@ -133,7 +129,7 @@ export class Turns {
     if (!this.open) return {};
     await this.#ledger.caughtUp();
     if (this.endIfFailed()) return {};
-    // A hook may give all that was said in the turn, of which only the end is the result.
+    // The hook may give all of the turn's text, but only the last response is the result.
     const { said } = this.#ledger;
     const text = said && all.endsWith(said) ? said : all;
     const stage = this.#dialect.sendsBack ? undefined : 'final';
@@ -147,7 +143,7 @@ export class Turns {
     return { decision: 'block', reason };
   }
 
-  /** Fails closed, and never allows: an allow would skip the user's own permission dialog. */
+  /** Returns the reason to deny a tool call, also on an error. Null leaves it to the user's own permission rules. */
   async #guard({ tool, writes, barred }: Call, hungUp: AbortSignal): Promise<string | null> {
     try {
       for (const path of writes.length > 0 ? writes : [null]) {
@@ -156,29 +152,15 @@ export class Turns {
       }
       return barred;
     } catch (error) {
-      return `The supervisor could not vet this call, so it is denied: ${messageOf(error)}`;
+      return guardFailed(error);
     }
   }
 
   async #permission(hookEventName: string, prompt: PermissionPrompt, hungUp: AbortSignal): Promise<object> {
     const answer = await this.#host.askPermission(prompt, hungUp);
     if (!answer) return {};
-    const decision = answer.allowed
-      ? { behavior: 'allow' }
-      : {
-          behavior: 'deny',
-          message: `The operator said no${answer.reason ? `: ${answer.reason}` : '. Do not try it another way.'}`,
-        };
-    return { hookSpecificOutput: { hookEventName, decision } };
+    return output(hookEventName, {
+      decision: answer.allowed ? { behavior: 'allow' } : deniedByOperator(answer.reason),
+    });
   }
-}
-
-function joined(...texts: (string | null)[]): string | null {
-  return texts.filter(Boolean).join('\n\n') || null;
-}
-
-/** The pane shows nothing of `additionalContext`, so its start is repeated for the operator to see. */
-function context(hookEventName: string, text: string | null): object {
-  if (text === null) return {};
-  return { hookSpecificOutput: { hookEventName, additionalContext: text }, systemMessage: headline(text, 300) };
 }

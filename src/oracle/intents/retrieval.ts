@@ -8,22 +8,22 @@ import { confidenceOf, entryId, MAX_MATCHES, noData, type Question, type Reply }
 const MAX_CLAIMS = 2;
 const MAX_FILES = 20;
 
-/** `best` is the case to tell, and `cases` all those of its failure, best first. */
+/** `best` is the case to report, and `cases` are all cases of the same failure, best first. */
 export type Precedent = { best: Case; cases: Case[]; caveats: string[] };
 
-/** The failure that was asked about. `files` choose among its fixes; they never make a match. */
+/** Finds the past failure that a question asks about. `files` only rank its fixes, and never cause a match. */
 export function precedentFor(failures: Failures, readings: Reading[], files: string[]): Precedent | null {
   const matches = readings.map((reading) => casesFor(failures, reading, files));
-  // The asker's own failure is in the history already, so an error with a fix goes before an earlier one without.
+  // Prefer an error that has a fix, since the asker's own unfixed failure is already in the history.
   const found = matches.find((cases) => cases.some(fixOf)) ?? matches.find((cases) => cases.length > 0) ?? [];
   const [best] = found;
   if (!best) return null;
-  const same = found.filter(onceAKey(({ symptom }) => isSameFailure(symptom, best.symptom)));
+  const same = found.filter(cachedByKey(({ symptom }) => isSameFailure(symptom, best.symptom)));
   const caveats = [];
   if (same.length < found.length) caveats.push('Other failures fit the question too. Paste the error to be exact.');
   if (readings.filter(({ kind }) => kind === 'printed').length > 1)
     caveats.push('The output holds several errors, and this answers only the one above.');
-  // One check can print an error in two forms.
+  // Count each check once, since it can print an error in two forms.
   return { best, cases: [...new Map(same.map((each) => [each.seq, each])).values()], caveats };
 }
 
@@ -40,7 +40,7 @@ export function fromPrecedent(
     ...(fix ? fixLines(best, fix) : [`\`${headline(best.command)}\` failed with it in ${best.task}.`]),
     ...cited.map(claimLine),
   ];
-  // A case that is still being worked on, as the asker's own often is, counts neither for a fix nor against it.
+  // An open case, often the asker's own, counts neither for nor against a fix.
   const settled = cases.filter(({ outcome }) => outcome !== 'open');
   const disagrees = (each: Case): boolean => fix !== null && !fixOf(each);
   const against = settled.filter(disagrees).length;
@@ -55,7 +55,7 @@ export function fromPrecedent(
   };
 }
 
-/** However many say a thing, no check has shown it, so the confidence stays low. */
+/** Answers from unverified claims. The confidence is low however many there are. */
 export function fromClaims(claims: Claim[]): Reply {
   const cited = claims.slice(0, MAX_CLAIMS);
   const [newest] = cited;
@@ -66,7 +66,7 @@ export function fromClaims(claims: Claim[]): Reply {
     answer: [`unverified claim in ${newest.where}: ${headline(newest.text, 60)}`, ...cited.map(claimLine)].join('\n'),
     matches: claims.slice(0, MAX_MATCHES).map(claimMatch),
     files: [],
-    caveats: ['No check bore this out.'],
+    caveats: ['No check has confirmed this.'],
   };
 }
 
@@ -85,7 +85,7 @@ export function evidenceOf(each: Case): string[] {
   return [each.seq, ...(fixOf(each)?.seqs ?? [])].map(entryId);
 }
 
-/** Fixed cases first, then those whose fix touched the asker's files, then the newest. */
+/** The matching cases: fixed ones first, above all those whose fix touched the asker's files, then the newest. */
 function casesFor(failures: Failures, reading: Reading, files: string[]): Case[] {
   const asked = new Set(files);
   const rank = (each: Case): number => {
@@ -100,8 +100,8 @@ function casesFor(failures: Failures, reading: Reading, files: string[]): Case[]
     .sort((a, b) => rank(b) - rank(a) || b.seq - a.seq);
 }
 
-/** Thousands of cases can be of one failure, and need only one comparison. */
-function onceAKey(test: (each: Case) => boolean): (each: Case) => boolean {
+/** Caches a test by failure key, since thousands of cases can share one failure. */
+function cachedByKey(test: (each: Case) => boolean): (each: Case) => boolean {
   const known = new Map<string, boolean>();
   return (each) => {
     const verdict = known.get(each.key) ?? test(each);

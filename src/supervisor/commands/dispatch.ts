@@ -11,7 +11,7 @@ import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import { LANGUAGE, type Playbook } from '../../protocol/routing.ts';
 import type { Origin } from '../../protocol/task.ts';
 import { count, headline, shortCommit } from '../../protocol/text.ts';
-import { insideProject } from '../../system/inside.ts';
+import { insideProject } from '../../system/files.ts';
 import { lookUpAgent } from '../archive.ts';
 import type { DispatchOrder } from '../feature.ts';
 import { requireFolders } from '../folders.ts';

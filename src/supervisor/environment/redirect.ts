@@ -2,7 +2,7 @@ import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative } from 'node:path';
 import type { Variables } from '../../store/environment-files.ts';
 import { hasCode, isWithin } from '../../system/files.ts';
-import { expandHome } from '../../system/home.ts';
+import { expandHome } from '../../system/project.ts';
 
 /** What lies beneath `from` is to be taken from beneath `to`. The first that fits a path counts. */
 export type Move = { from: string; to: string; onlyIfThere?: boolean };

@@ -2,8 +2,7 @@ import { type FSWatcher, renameSync, rmSync, watch } from 'node:fs';
 import { basename } from 'node:path';
 import type { Message } from '../../protocol/mail.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
-import { writeMessage } from '../../store/bus.ts';
-import { claimDropped, dropFolder, readDropped, rejectedPath } from '../../store/drop.ts';
+import { claimDropped, dropFolder, readDropped, rejectedPath, writeMessage } from '../../store/bus.ts';
 import type { Team } from '../team.ts';
 
 /** One write raises several events, which one look covers. */

@@ -1,8 +1,8 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { versionOf } from '../../engines/choice.ts';
 import type { Engine, SelfTest } from '../../engines/engine.ts';
-import { versionOf } from '../../engines/install.ts';
 import { approvalOf } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';

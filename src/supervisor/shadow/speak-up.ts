@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import type { ToolEnd } from '../../engines/host.ts';
+import type { ToolEnd } from '../../engines/engine.ts';
 import { checksOf, findAgent, findTask, openTaskOf } from '../../kernel/index.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import { codeOf } from '../../protocol/refusal.ts';

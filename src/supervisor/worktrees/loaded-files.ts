@@ -2,14 +2,16 @@ import { createHash } from 'node:crypto';
 import { lstatSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
-import { SHARED_SETTINGS, trackedLoadedFiles, untrackedLoadedFiles } from '../../engines/claude/loaded-files.ts';
 import {
   INSTRUCTIONS_FILE,
   outerInstructions,
   outerServers,
   ownInstructions,
   SERVERS_FILE,
-} from '../../engines/claude/outer-instructions.ts';
+  SHARED_SETTINGS,
+  trackedLoadedFiles,
+  untrackedLoadedFiles,
+} from '../../engines/claude/loaded-files.ts';
 import { borrow } from '../../git/borrowed-files.ts';
 import type { Checkout } from '../../git/git.ts';
 import { listFiles, resolveCommit } from '../../git/history.ts';

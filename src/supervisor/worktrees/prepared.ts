@@ -6,9 +6,9 @@ import * as z from 'zod';
 import { maskedDescriptors } from '../../system/descriptors.ts';
 import { ifPresent, isWithin, resolveLinks, writeWhole } from '../../system/files.ts';
 import { readJsonFile } from '../../system/json-file.ts';
-import { toolMark } from '../../system/leftovers.ts';
 import { MARK } from '../../system/processes.ts';
 import type { Project } from '../../system/project.ts';
+import { toolMark } from '../../system/team-processes.ts';
 
 // What a setup left in a fresh checkout is kept, and each later worktree gets a copy of its own. Never a link, hard
 // or soft: through one, an agent's edit would reach every other worktree and the check.

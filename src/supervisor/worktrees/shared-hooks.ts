@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { OPERATOR } from '../../protocol/agent.ts';
 import { visible } from '../../protocol/text.ts';
 import { ifPresent } from '../../system/files.ts';
-import { sharedGitFolder } from '../../system/repository.ts';
+import { sharedGitFolder } from '../../system/project.ts';
 import type { Runtime } from '../runtime.ts';
 
 // Every worktree has the operator's `.git/hooks`, and `pre-commit install` and its like write there themselves, so no

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { connectOrStart } from '../../../src/client/connection.ts';
-import type { Puppet } from '../../../src/engines/scripted/puppet.ts';
+import type { Puppet } from '../../../src/engines/scripted/model.ts';
 import { writeWhole } from '../../../src/system/files.ts';
 import { NEXUS, type Team } from './team.ts';
 import { TestTerminal } from './terminal.ts';

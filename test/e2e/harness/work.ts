@@ -1,4 +1,4 @@
-import type { Puppet } from '../../../src/engines/scripted/puppet.ts';
+import type { Puppet } from '../../../src/engines/scripted/model.ts';
 
 /** The flags of a goal that has a boss and no reviewer, for a story that is not about gates. */
 export const UNREVIEWED = ['--role', 'cto', '--mode', 'fast'];

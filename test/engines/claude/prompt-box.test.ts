@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { draftIn, submit } from '../../../src/engines/claude/prompt-box.ts';
-import { isOurPrompt, taskPrompt, WORDS_PROMPT } from '../../../src/engines/prompts.ts';
+import { draftIn, submit } from '../../../src/engines/claude/screen.ts';
+import { isOurPrompt, taskPrompt, WORDS_PROMPT } from '../../../src/engines/prompt-box.ts';
 import { TestTerminal } from '../../e2e/harness/terminal.ts';
 
 const WORDS = { type: 'words', ring: false } as const;

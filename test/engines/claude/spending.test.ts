@@ -2,9 +2,8 @@ import { appendFileSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { outageOf } from '../../../src/engines/claude/outages.ts';
-import { Prices } from '../../../src/engines/claude/prices.ts';
-import { Spending, spentSince } from '../../../src/engines/claude/spending.ts';
+import { outageOf } from '../../../src/engines/claude/payload.ts';
+import { Prices, Spending, spentSince } from '../../../src/engines/claude/spending.ts';
 
 function conversation({ resumed = false } = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'nexus-test-'));

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Words } from '../../../src/engines/claude/words.ts';
-import { isOurPrompt } from '../../../src/engines/prompts.ts';
+import { isOurPrompt } from '../../../src/engines/prompt-box.ts';
 import { writeWhole } from '../../../src/system/files.ts';
 import { temporaryFolder } from '../../git/repository.ts';
 

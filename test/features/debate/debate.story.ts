@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { Puppet } from '../../../src/engines/scripted/puppet.ts';
+import type { Puppet } from '../../../src/engines/scripted/model.ts';
 import { call } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
 import { readUntil, shell } from '../../e2e/harness/work.ts';

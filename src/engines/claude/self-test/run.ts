@@ -1,27 +1,25 @@
 import { EventEmitter, once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { messageOf } from '../../../protocol/refusal.ts';
 import { headline } from '../../../protocol/text.ts';
-import { ifPresent } from '../../../system/files.ts';
+import { readIfPresent } from '../../../system/files.ts';
 import { Pane } from '../../../terminal/pane.ts';
-import type { Launch, SelfTest, Wake } from '../../engine.ts';
-import type { Host } from '../../host.ts';
+import type { Host, Launch, SelfTest, Wake } from '../../engine.ts';
 import { serveMcp } from '../../mcp.ts';
 import type { ScriptedModel } from '../../scripted/model.ts';
 import { Transcript } from '../../transcript.ts';
 import { prepareLaunch } from '../launch.ts';
 import { ClaudeProcess } from '../process.ts';
 
-/** What we rely on, as its absence is reported. Without one of these, no agent can be trusted to work. */
+/** The message for each required Claude Code feature that the self-test finds missing. */
 const VITAL = {
   start: 'it does not start with our settings and run our hooks',
   syscalls: 'an agent has no syscalls',
   prompt: 'a task does not reach the model',
   guard: 'a tool call that the guard denies is made anyway',
   end: 'the end of a turn is not reported',
-  sendBack: 'an agent cannot be sent back to work',
+  sendBack: 'a Stop hook cannot make an agent continue its turn',
 };
 const FAULTS = {
   ...VITAL,
@@ -29,14 +27,16 @@ const FAULTS = {
   permission: 'permission prompts can be answered only in the pane',
   notice: 'mail does not reach an agent in mid-turn',
   status: 'it sends no status reports, so some dialogs go unnoticed',
-  cost: 'its status line gives no cost, so budgets rest on estimates',
+  cost: 'its status line gives no cost, so budgets use estimates',
   transcript: 'its transcript cannot be read, so tokens are not counted and mail may come twice',
   doorbell: 'mail does not wake an idle agent',
   interrupt: 'an interrupt is not reported',
 };
 type Fault = keyof typeof FAULTS;
+type Step = 'listed' | 'session' | 'asked about allowed' | 'sent back' | 'ended' | 'interrupted' | 'tokens';
+type Seen = Step | 'status line' | `${'called' | 'request'} ${string}`;
 
-/** For each step, which takes under a second on an idle machine. */
+/** The timeout of each step. A step takes under a second on an idle machine. */
 const PATIENCE_MS = 10_000;
 const WAKE_AGAIN_MS = 100;
 
@@ -44,7 +44,6 @@ export const NAME = 'self-test';
 export const TOOLS = ['allowed', 'denied', 'asked'];
 const TEXTS = { task: '[the task]', notice: '[the notice]', sendBack: '[the send-back]', result: '[the result]' };
 
-/** Ends a run that cannot go on. */
 class Stuck extends Error {
   readonly fault: Fault;
 
@@ -54,14 +53,14 @@ class Stuck extends Error {
   }
 }
 
-/** One scripted task, for which this plays both the supervisor and the model. */
+/** One self-test task. This class acts as both the supervisor and the model. */
 export class Run {
   readonly pane: Pane;
   readonly process: ClaudeProcess;
   readonly #model: ScriptedModel;
   readonly #providerFile: string;
   readonly #faults: Fault[] = [];
-  readonly #seen = new Set<string>();
+  readonly #seen = new Set<Seen>();
   readonly #news = new EventEmitter();
   #transcript = '';
   #stuck: string | null = null;
@@ -101,7 +100,7 @@ export class Run {
   async result(): Promise<SelfTest> {
     let detail = '';
     try {
-      const provider = (): string | null => ifPresent(() => readFileSync(this.#providerFile, 'utf8'));
+      const provider = (): string | null => readIfPresent(this.#providerFile);
       await this.#untilTrue('start', () => Boolean(provider()));
       await this.#until('syscalls', 'listed');
       await this.#until('start', 'session');
@@ -122,16 +121,17 @@ export class Run {
   async #work(): Promise<void> {
     const agent = this.#model.agent(NAME);
     const hears = async (fault: Fault, wake?: Wake): ReturnType<typeof agent.hears> => {
-      const step = `request ${agent.requests.length}`;
+      const step: Seen = `request ${agent.requests.length} ${fault}`;
       const request = agent.hears();
-      request.then(() => this.#see(`${step} ${fault}`), this.#giveUp.bind(this));
-      await this.#until(fault, `${step} ${fault}`, wake);
+      request.then(() => this.#see(step), this.#giveUp.bind(this));
+      await this.#until(fault, step, wake);
       return request;
     };
     const first = await hears('prompt', { type: 'task', task: 't1' });
     this.#expect('prompt', first.said.includes(TEXTS.task));
     this.#expect('status', this.process.busy);
-    if (!first.tools.includes('mcp__nexus__allowed')) throw new Stuck('syscalls', 'The model is not offered them.');
+    if (!first.tools.includes('mcp__nexus__allowed'))
+      throw new Stuck('syscalls', 'The model is not offered the syscalls.');
 
     const calls = (...names: string[]): Promise<void> =>
       agent.replies({ calls: names.map((name) => ({ tool: `mcp__nexus__${name}`, input: {} })) });
@@ -186,7 +186,7 @@ export class Run {
         if (tokens > 0) this.#see('tokens');
         if (typeof contextPercent === 'number') this.#see('status line');
       },
-      needsPane: (text) => text !== null && this.#giveUp('It waits for someone.'),
+      needsPane: (text) => text !== null && this.#giveUp('It is waiting at a dialog.'),
       outage: ({ detail }) => this.#giveUp(detail),
       askQuestion: async () => null,
       refused: async () => false,
@@ -200,12 +200,12 @@ export class Run {
     };
   }
 
-  #until(fault: Fault, event: string, wake?: Wake): Promise<void> {
+  #until(fault: Fault, event: Seen, wake?: Wake): Promise<void> {
     return this.#untilTrue(fault, () => this.#seen.has(event), wake);
   }
 
   async #untilTrue(fault: Fault, isTrue: () => boolean, wake?: Wake): Promise<void> {
-    // Counted in ticks, so that neither sleep nor a busy machine uses the patience up.
+    // Count timer ticks instead of clock time, so that system sleep or a busy machine causes no timeout.
     const ticker = setInterval(() => this.#news.emit('news', 1), WAKE_AGAIN_MS);
     try {
       for (let ticks = 0; !isTrue(); ticks += (await once(this.#news, 'news'))[0]) {
@@ -222,7 +222,7 @@ export class Run {
     if (!holds) this.#faults.push(fault);
   }
 
-  #see(event: string): void {
+  #see(event: Seen): void {
     this.#seen.add(event);
     this.#news.emit('news', 0);
   }

@@ -1,18 +1,22 @@
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
+import * as z from 'zod';
+import { writeWhole } from '../../../system/files.ts';
+import { readJsonFile } from '../../../system/json-file.ts';
 import { listenOnLoopback } from '../../../system/loopback.ts';
 import { endProcesses, identify, MARK } from '../../../system/processes.ts';
 import type { SelfTest } from '../../engine.ts';
 import { startModel } from '../../scripted/model.ts';
-import { seedTestHome } from './home.ts';
+import { seedOfflineHome } from '../offline-home.ts';
+import { settingsAt } from '../user-settings.ts';
 import { NAME, Run, TOOLS } from './run.ts';
 
-/** Where the running program would send a request, whatever a wrapper script or a policy has made of our variables. */
+/** A hook command that records the API URL which Claude Code really uses, after wrapper scripts and policies. */
 const PROVIDER = `printf %s "$ANTHROPIC_BASE_URL$(env | grep -E '^CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_\\w+|GATEWAY)=[^0f]')" >"$NEXUS_PROVIDER_FILE"`;
 
-/** Takes a Claude Code through one task against our scripted model, with the code that runs a real agent. */
+/** Runs Claude Code through one task against the scripted model, with the same code as a real agent. */
 export async function selfTest(
   program: string,
   root: string,
@@ -63,4 +67,63 @@ export async function selfTest(
     process.off('exit', remove);
     remove();
   }
+}
+
+/** Matches the settings that run a program or choose an account or a model, which the self-test must not copy. */
+const UNSAFE_SETTING = /^(hooks|agent|model)$|Plugins?|Marketplaces?|Helper|Refresh|Export|Wrapper|^forceLogin/;
+
+const ENGINES_VARIABLE = /^(ANTHROPIC|CLAUDE|AWS|NEXUS)/;
+
+const Raw = z.looseObject({ env: z.record(z.string(), z.unknown()).catch({}) });
+const Command = z.object({ command: z.string() });
+
+/**
+ * Creates a home and a project for the self-test. They have the user's settings and feature flags, but none of their
+ * logins, hooks, plugins or MCP servers. Managed policies still apply.
+ */
+function seedTestHome(
+  folder: string,
+  modelUrl: string,
+  root: string,
+  env: Record<string, string>,
+): { project: string; env: Record<string, string> } {
+  const project = join(folder, 'project');
+  const offline = seedOfflineHome({ home: folder, modelUrl, trusted: [project], allow: [] });
+  const copies: Record<string, object> = {};
+  for (const { file, scope } of settingsAt(root, env).reverse()) {
+    if (scope === 'managed') continue;
+    const name = basename(file);
+    const { env: variables, ...rest } = readJsonFile(file, Raw);
+    const safe = Object.entries(rest).filter(
+      ([key, value]) => !UNSAFE_SETTING.test(key) && !Command.safeParse(value).success,
+    );
+    const copy = join(scope === 'user' ? folder : project, '.claude', name);
+    copies[copy] = { ...copies[copy], ...Object.fromEntries(safe), env: filtered(variables, isSwitch) };
+  }
+  // Claude Code would otherwise add a URL handler and a git ignore rule to the user's home.
+  for (const [file, settings] of Object.entries(copies))
+    writeWhole(file, JSON.stringify({ ...settings, disableDeepLinkRegistration: 'disable' }));
+  writeWhole(join(folder, 'gitconfig'), `[core]\nexcludesFile = ${JSON.stringify(join(folder, 'gitignore'))}\n`);
+  return {
+    project,
+    env: {
+      ...filtered(env, (name, value) => !ENGINES_VARIABLE.test(name) || isSwitch(name, value)),
+      ...offline,
+      // A version manager's shim needs the real HOME to find the program.
+      HOME: env.HOME ?? folder,
+      XDG_CACHE_HOME: folder,
+      GIT_CONFIG_GLOBAL: join(folder, 'gitconfig'),
+      // Otherwise a managed policy's gateway or cloud provider would replace the scripted model.
+      CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: '1',
+    },
+  };
+}
+
+/** Whether a variable is only a flag or a number, and so cannot hold a key, an address or a program. */
+function isSwitch(name: string, value: string): boolean {
+  return /^(\d+|true|false)$/.test(value) && !name.startsWith('CLAUDE_CODE_USE_');
+}
+
+function filtered(variables: object, keeps: (name: string, value: string) => boolean): Record<string, string> {
+  return Object.fromEntries(Object.entries(variables).filter(([name, value]) => keeps(name, String(value))));
 }

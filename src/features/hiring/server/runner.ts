@@ -11,8 +11,7 @@ import { builtInNames } from '../../../roster/roles.ts';
 import { generatedFile } from '../../../roster/specialist.ts';
 import type { Runtime } from '../../../supervisor/runtime.ts';
 import type { Team } from '../../../supervisor/team.ts';
-import { hasCode, ifPresent, writeWhole } from '../../../system/files.ts';
-import { insideProject } from '../../../system/inside.ts';
+import { hasCode, ifPresent, insideProject, writeWhole } from '../../../system/files.ts';
 import type { RoleDraft } from '../records.ts';
 import { toRegister } from '../rules/hires.ts';
 

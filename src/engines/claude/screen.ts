@@ -1,0 +1,50 @@
+import { headline } from '../../protocol/text.ts';
+import type { Pane } from '../../terminal/pane.ts';
+import type { Wake } from '../engine.ts';
+import { pasteOf, ruledBox, Typist } from '../prompt-box.ts';
+
+/** The text in the prompt box, or null if the cursor is elsewhere, as in a dialog. */
+export function draftIn(pane: Pane): string | null {
+  const box = ruledBox(pane, /^/);
+  // In a long draft the prompt symbol scrolls out of view.
+  if (!box || !(/^[❯>](\s|$)/.test(pane.row(box.top)) || /^─+ ↑ \d+ more/.test(pane.row(box.top - 1)))) return null;
+  const { x, y } = pane.cursor();
+  const draft = box.rows.join(' ');
+  // Placeholder text is dim, except for its first letter when the cursor is on it.
+  const isPlaceholder =
+    x === 2 && y === box.top && [...draft.trim()].length <= 1 && pane.row(y).slice(2).trim() !== box.rows[0];
+  return isPlaceholder ? '' : draft;
+}
+
+/** Types and submits the wake-up prompt. Returns false if a dialog or the operator's draft is in the way. */
+export function submit(pane: Pane, wake: Wake, keys = (): string => pasteOf(wake)): boolean {
+  return new Typist(pane).type(draftIn(pane), keys);
+}
+
+/** `message` says what a `blocked` Claude Code waits for. */
+export type Status = { state: 'idle' | 'working' | 'blocked'; message: string };
+
+const STATUS_OSC = 7501;
+
+/**
+ * Listens for the state reports that Claude Code sends to a terminal which says that it accepts them. They cover
+ * dialogs that fire no hook. Returns a function that stops listening.
+ */
+export function onStatus(pane: Pane, listener: (status: Status) => void): () => void {
+  const handler = pane.screen.terminal.parser.registerOscHandler(STATUS_OSC, (report) => {
+    const field = (name: string): string => new RegExp(`(?:^|:)${name}=([^:]*)`).exec(report)?.[1] ?? '';
+    if (report === '?') pane.write(`\x1b]${STATUS_OSC};?\x07`);
+    // A report with an id is about a subagent or a job, and not about the session.
+    else if (!field('id'))
+      listener({
+        state: stateOf(field('state')),
+        message: headline(Buffer.from(field('msg'), 'base64').toString(), 200),
+      });
+    return true;
+  });
+  return () => handler.dispose();
+}
+
+function stateOf(reported: string): Status['state'] {
+  return reported === 'working' || reported === 'blocked' ? reported : 'idle';
+}
