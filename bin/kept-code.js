@@ -4,23 +4,16 @@ const { join } = require('node:path');
 const { pathToFileURL } = require('node:url');
 const { Script } = require('node:vm');
 
-/** By then a program that stays has compiled what it needs to start. */
+/** A long-running process saves its code cache after this delay, when its start-up code has been compiled. */
 const SAVE_AFTER_MS = 2000;
 
 const folder = join(__dirname, '../dist');
 
-const results = new Map();
-
-/** Runs a bundle in dist/, once, with the code that V8 compiled for it on an earlier run of that `kind`. */
-module.exports = function runOnce(name, kind) {
-  if (!results.has(name)) results.set(name, run(name, kind));
-  return results.get(name);
-};
-
-function run(name, kind) {
+/** Runs a bundle in dist/, using the V8 code cache from an earlier run of the same `kind`. */
+module.exports = function run(name, kind) {
   const bundle = join(folder, name);
-  // V8 turns down code from another Node, but tells one source from another only by its length. The cache lies beside
-  // the bundle: whoever can write one can write the other.
+  // V8 rejects a cache from another Node version, but compares sources only by length, so the name has the bundle's
+  // ctime. The cache is next to the bundle, so whoever could tamper with it could already change the bundle.
   const cache = `${bundle}.${statSync(bundle).ctimeMs}.${process.version}.${kind}`;
   const cachedData = unlessRefused(() => load(cache));
   const script = new Script(readFileSync(bundle, 'latin1'), { filename: bundle, cachedData });
@@ -30,14 +23,10 @@ function run(name, kind) {
     process.once('exit', saveOnSuccess);
     setTimeout(() => process.off('exit', saveOnSuccess) && save(script, cache, isOutdated), SAVE_AFTER_MS).unref();
   }
-  const meta = { dirname: folder, url: pathToFileURL(bundle).href, run: (other) => module.exports(other, kind) };
-  return script.runInThisContext()(require, meta);
-}
+  return script.runInThisContext()(require, { dirname: folder, url: pathToFileURL(bundle).href });
+};
 
-/**
- * V8 does not check the code, and aborts on damaged code. So it is stored twice and the copies are compared, which
- * needs no module to be loaded, as a checksum would.
- */
+/** V8 aborts on a damaged cache. So the file holds two copies that are compared: a checksum would need a module. */
 function load(cache) {
   const both = readFileSync(cache);
   const code = both.subarray(0, both.length / 2);
@@ -56,7 +45,7 @@ function save(script, cache, isOutdated) {
   unlessRefused(() => rmSync(draft, { force: true }));
 }
 
-/** Where there is no cache, or none can be written, everything works as well, only slower. */
+/** Ignores file system errors, since a missing or unwritable cache only makes start-up slower. */
 function unlessRefused(operation) {
   try {
     return operation();

@@ -1,7 +1,6 @@
 #!/usr/bin/env node
 const run = require('./kept-code.js');
 
-// The dashboard needs the whole bundle anyway. It has kept code of its own, so that a command need not load all that.
+// The dashboard has a separate code cache, so that a command does not load the dashboard's compiled code.
 const opensDashboard = process.argv.length === (process.argv[2] === '-C' ? 4 : 2) && process.stdout.isTTY;
-if (opensDashboard) run('cli-whole.js', 'dashboard').then((parts) => parts['src/cli/main.ts']());
-else run('cli.js', 'command');
+run('cli.js', opensDashboard ? 'dashboard' : 'command');

@@ -1,5 +1,5 @@
-// Ink's way from text to cells and back segments each line and compares lists of styles for each cell. This one knows
-// only the styles that the chrome uses, and cuts text into the clusters that the compositor will.
+// Replaces Ink's ANSI tokenizer, which is slow because it segments each line and compares style lists for each cell.
+// This version knows only the dashboard's styles, and splits text into the same clusters as the compositor.
 import { clusters, isOneColumnEach } from '../../src/terminal/glyphs.ts';
 import { applyCodes, restyle, SGR } from '../../src/terminal/style.ts';
 
@@ -23,7 +23,7 @@ export function styledCharsToString(cells) {
   let text = '';
   let pen = PLAIN;
   for (const { value, styles } of cells) {
-    // A cell that nothing was drawn in has an empty list.
+    // Ink gives an undrawn cell an empty list of styles.
     const style = styles.length === 0 ? PLAIN : styles;
     if (style !== pen) text += restyle(pen, style, 4);
     text += value;

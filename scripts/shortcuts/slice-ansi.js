@@ -1,4 +1,4 @@
-/** Like string-width, it is slow to load. Ink needs it only to clip, which the dashboard does for itself. */
+/** slice-ansi is slow to load, and Ink needs it only to clip text, which the dashboard does itself. */
 export default function sliceAnsi(...args) {
   return require('slice-ansi').default(...args);
 }

@@ -1,16 +1,16 @@
-// The protocol declares thousands of schemas as it loads, and one run of the command line uses a few. So a declaration
-// is only noted, and zod builds the schema when something first reads it. What is not listed here is built at once.
+// Makes zod schemas lazy. The protocol declares thousands of schemas as it loads, and one command uses only a few, so
+// each is built when it is first read. A zod function that is not listed here builds its schema at once.
 import * as z from 'zod';
 
 export * from 'zod';
 
-// Compiling a parser pays only when it is run many times.
+// Compiling a zod parser pays off only when it runs many times.
 z.config({ jitless: true });
 
 /** The methods that make one schema from another. */
 const STEPS =
   `array catch default describe exclude extract int length max min nonnegative nullable nullish omit optional
-  or overwrite partial pipe positive prefault refine regex superRefine transform trim unwrap`.split(/\s+/);
+  or overwrite partial pipe positive prefault refine regex register superRefine transform trim unwrap`.split(/\s+/);
 
 class Declared {
   #build;
@@ -20,7 +20,7 @@ class Declared {
     this.#build = build;
   }
 
-  /** Zod is given only its own schemas, since it looks descriptions up by identity. */
+  /** Replaces lazy declarations in a value with real schemas, since zod looks up descriptions by identity. */
   static built(value) {
     if (value instanceof Declared) {
       value.#schema ??= value.#build();
@@ -38,7 +38,7 @@ for (const step of STEPS) {
   };
 }
 
-/** Other declarations borrow an object's fields, which must not build them all. */
+/** A lazy object schema, whose fields other declarations can reuse without building them all. */
 class DeclaredObject extends Declared {
   shape;
 
@@ -57,7 +57,7 @@ class DeclaredObject extends Declared {
   }
 }
 
-/** Any other member, such as `parse`, is the built schema's. */
+/** Any other member, such as `parse`, is forwarded to the built schema. */
 function member(_, key, declared) {
   const schema = Declared.built(declared);
   return typeof schema[key] === 'function' ? schema[key].bind(schema) : schema[key];
@@ -73,6 +73,10 @@ function laterObject(make) {
 }
 
 export const globalRegistry = { get: (schema) => z.globalRegistry.get(Declared.built(schema)) };
+export function registry() {
+  const real = z.registry();
+  return { add: real.add.bind(real), get: (schema) => real.get(Declared.built(schema)) };
+}
 export const toJSONSchema = (schema, ...rest) => z.toJSONSchema(Declared.built(schema), ...rest);
 
 export const array = later(z.array);

@@ -1,36 +1,37 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { Command as Program } from 'commander';
-import { type CommandName, commandList, commandNames } from '../protocol/commands.ts';
+import { Option, Command as Program } from 'commander';
+import * as z from 'zod';
+import { type Command, type CommandName, commandList, commandNames, commandsBySubject } from '../protocol/commands.ts';
 import { MAX_TEXT_BYTES } from '../protocol/limits.ts';
 import { Refusal } from '../protocol/refusal.ts';
-import { headline } from '../protocol/text.ts';
+import { headline, plain } from '../protocol/text.ts';
+import { VERSION } from '../protocol/version.ts';
 import { ifPresent, readText } from '../system/files.ts';
-import { declareProgram } from './program.ts';
 
-/** `name` is null for the dashboard. */
+/** A parsed command line. `name` is null if no command was given, which opens the dashboard. */
 export type Invocation = { name: CommandName | null; input: Record<string, unknown>; folder: string; json: boolean };
 
-/** A dash, and a space before any `=`: a Markdown list or a sentence, which no option looks like. */
+/** Matches an argument that starts with a dash but is text, such as a Markdown list: it has a space before any `=`. */
 const DASHED_TEXT = /^-[^=]*\s/;
 
-/** Keeps such a text from being read as an option. No real argument can hold this character. */
+/** A prefix that stops the parser from reading such text as an option. No real argument can contain NUL. */
 const SHIELD = '\0';
 
-/** Reads the command line. Exits on `--help` or a slip. */
+/** Parses the command line. Exits on `--help` or a usage error. */
 export async function parseArguments(argv: string[]): Promise<Invocation> {
   let chosen: Pick<Invocation, 'name' | 'input'> = { name: null, input: {} };
   const { operands, unknown } = globalOptions().parseOptions(argv.slice(2));
   const family = commandNames().filter((name) => name.split(' ')[0] === operands[0]);
   const isBare = operands.length === 0 && unknown.length === 0;
-  // Declaring every command takes longer than running one, and only help and slips need them all.
+  // Declare only the named command, which is faster. Only help and usage errors need all commands.
   const program = declareProgram(
     (name, input) => {
       chosen = { name, input };
     },
     isBare || family.length > 0 ? family : undefined,
   );
-  // With an action of its own, the program would report an unknown command as a surplus argument.
+  // If the top-level program always had an action, it would report an unknown command as an extra argument.
   if (isBare) program.action(() => undefined);
   program.parse(argv.map((argument) => (DASHED_TEXT.test(argument) ? SHIELD + argument : argument)));
   const { C: folder = '.', json = false } = program.opts<{ C?: string; json?: boolean }>();
@@ -39,14 +40,14 @@ export async function parseArguments(argv: string[]): Promise<Invocation> {
     const given = value === '-' ? await readStandardInput() : unshield(value);
     chosen.input[key] = value !== '-' && files.includes(key) ? readGivenFile(String(given)) : given;
   }
-  // The supervisor's own folder is another.
+  // Make paths absolute, since the supervisor has a different working directory.
   if (typeof chosen.input.path === 'string') chosen.input.path = resolve(chosen.input.path);
   const { place } = chosen.input;
   if (typeof place === 'string' && !/^[^/]*:/.test(place)) chosen.input.place = resolve(place);
   return { ...chosen, folder: folder.replace(SHIELD, ''), json };
 }
 
-/** Where a command line is to run, if on another machine. The nexus-tui there reads the rest of it. */
+/** Reads `--host`, or returns null without it. The nexus-tui on that host parses the other arguments. */
 export function parseRemote(argv: string[]): { host: string; folder?: string; name?: string } | null {
   const program = globalOptions();
   const [name] = program.parseOptions(argv.slice(2)).operands;
@@ -65,7 +66,7 @@ function readGivenFile(path: string): string {
       'file-not-found',
       `There is no file ${headline(path, 200)}. Give a file's name, or - for standard input.`,
     );
-  if (file.size > MAX_TEXT_BYTES) throw new Refusal('too-large', `${headline(path, 200)} is far too long. Shorten it.`);
+  if (file.size > MAX_TEXT_BYTES) throw new Refusal('too-large', `${headline(path, 200)} is too large. Shorten it.`);
   return readText(path);
 }
 
@@ -74,7 +75,7 @@ function unshield(value: unknown): unknown {
   return typeof value === 'string' ? value.replace(SHIELD, '') : value;
 }
 
-/** Stops once the text is sure to be refused as too long, since a pipe may never end. */
+/** Stops reading once the text is certain to be refused as too long, since a pipe may never end. */
 async function readStandardInput(): Promise<string> {
   let text = '';
   for await (const chunk of process.stdin.setEncoding('utf8')) {
@@ -82,4 +83,92 @@ async function readStandardInput(): Promise<string> {
     if (text.length > 4 * MAX_TEXT_BYTES) break;
   }
   return text.replace(/\r\n/g, '\n').replace(/^\ufeff|\n$/g, '');
+}
+
+/** Printed at the end of the help, since the top of the long list of commands scrolls away. */
+const FIRST_STEPS = `
+To begin:
+  nexus-tui demo                     Watch a team work, with no account
+  nexus-tui init --check 'npm test'  Say how work is checked in this project
+  nexus-tui                          Open the dashboard, and press d to type a goal
+  nexus-tui COMMAND --help           Show what a command takes`;
+
+/** Builds the argument parser and its help from the command table: for all commands, or only for `names`. */
+export function declareProgram(
+  onChosen: (name: CommandName, input: Record<string, unknown>) => void,
+  names?: CommandName[],
+): Program {
+  const program = new Program('nexus-tui')
+    .description('Supervise a team of Claude Code processes. With no command, open the dashboard.')
+    .version(VERSION)
+    .option('-C <dir>', 'Work on the project in this folder')
+    .option('--host <name>', 'Run on that machine, through ssh')
+    .option('--json', 'Print JSON')
+    .configureOutput({ outputError: (message, write) => write(plain(message).replace(/^error:/, 'nexus-tui:')) })
+    .configureHelp({ showGlobalOptions: true, subcommandTerm, subcommandDescription })
+    .addHelpText('after', FIRST_STEPS)
+    .showHelpAfterError('Add --help to see the usage. Text that looks like an option goes after --.');
+  const entries = commandsBySubject(names).flatMap(({ subject, commands }) =>
+    commands.map((command) => ({ subject, command, words: command.name.split(' ') })),
+  );
+  // Declare one-word commands first, since a subcommand may be listed before its parent.
+  for (const { subject, command, words } of entries.sort((a, b) => a.words.length - b.words.length)) {
+    const [first = '', second] = words;
+    const parent = program.commands.find((other) => other.name() === first);
+    const declared = parent && second ? parent.command(second) : program.command(first).helpGroup(`${subject}:`);
+    declare(declared, command, (input) => onChosen(command.name, input));
+  }
+  return program.commandsGroup('Starting and stopping:').helpCommand('help [command]', 'Show what a command takes');
+}
+
+function subcommandTerm(command: Program): string {
+  const operands = command.registeredArguments.map((operand) => {
+    const name = operand.name() + (operand.variadic ? '...' : '');
+    return operand.required ? `<${name}>` : `[${name}]`;
+  });
+  return [command.name(), ...operands].join(' ');
+}
+
+function subcommandDescription(command: Program): string {
+  const more = command.commands.map((each) => each.name());
+  return command.description() + (more.length > 0 ? `. Subcommands: ${more.join(', ')}` : '');
+}
+
+function declare(
+  program: Program,
+  { help, input, positional = [] }: Command,
+  onChosen: (input: Record<string, unknown>) => void,
+): void {
+  program.description(help);
+  const schemas = new Map<string, z.ZodType>(Object.entries(input.shape));
+  for (const key of positional) {
+    const schema = schemas.get(key);
+    const shape = schema instanceof z.ZodOptional ? `[${key}]` : `<${key}${schema instanceof z.ZodArray ? '...' : ''}>`;
+    program.argument(shape, schema?.description);
+  }
+  for (const [key, schema] of schemas) {
+    if (positional.includes(key)) continue;
+    const inner = schema instanceof z.ZodOptional ? schema.unwrap() : schema;
+    const flag = flagOf(key);
+    const choices = inner instanceof z.ZodEnum ? `One of ${inner.options.join(', ')}. ` : '';
+    const description = choices + (schema.description ?? z.globalRegistry.get(inner)?.description ?? '');
+    if (inner instanceof z.ZodBoolean)
+      program.option(flag, description).addOption(new Option(flag.replace('--', '--no-')).hideHelp());
+    else if (inner instanceof z.ZodArray) program.option(`${flag} <values...>`, description);
+    else if (inner instanceof z.ZodNumber)
+      program.option(`${flag} <number>`, description, (value) =>
+        value.trim() && !Number.isNaN(Number(value)) ? Number(value) : value,
+      );
+    else program.option(`${flag} <value>`, description);
+  }
+  program.action(() =>
+    onChosen({
+      ...program.opts(),
+      ...Object.fromEntries(positional.map((key, index) => [key, program.processedArgs[index]])),
+    }),
+  );
+}
+
+export function flagOf(key: string): string {
+  return `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 }

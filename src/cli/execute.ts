@@ -2,16 +2,17 @@ import { type Connection, connectIfRunning, connectOrStart } from '../client/con
 import type { Answer } from '../protocol/answers.ts';
 import { COMMANDS, type CommandName } from '../protocol/commands.ts';
 import { explainIssues } from '../protocol/issues.ts';
+import { diffLines, landingPage } from '../protocol/landing-text.ts';
 import { codeOf, messageOf, Refusal } from '../protocol/refusal.ts';
 import { printableJson } from '../protocol/text.ts';
 import { claimProject, findProject, type Project } from '../system/project.ts';
+import type { Line } from '../ui/lines.ts';
 import type { Invocation } from './arguments.ts';
-import { IN_TERMINAL, withEditedMessage } from './landing.ts';
 import { hasTerminal, isLocal, LOCAL } from './local.ts';
 
 const { env } = process;
 
-/** Runs one invocation, and gives the exit code. */
+/** Runs a parsed command line, and returns the exit code. */
 export async function execute(invocation: Invocation): Promise<number> {
   try {
     return await run(invocation);
@@ -38,9 +39,9 @@ async function run({ name, input, folder, json }: Invocation): Promise<number> {
       project = await openDashboard({ project, env });
     return 0;
   }
-  // A status bar polls from every folder, and must not start a team in each.
+  // A status bar runs `status --short` in every folder, which must not start a team in each.
   const project = input.short ? findProject(folder, env) : claimProject(folder, env);
-  if (project && name === 'up') await (await import('../client/upgrade.ts')).retireOlder(project, env, tell);
+  if (project && name === 'up') await (await import('../client/down.ts')).retireOlder(project, env, tell);
   const connection = project && (await (input.short ? connectIfRunning : connectOrStart)(project, env));
   if (!connection) {
     print({ data: null, text: '' });
@@ -74,14 +75,51 @@ async function call(
     return answer.data.state === 'done' ? 0 : 1;
   }
   const answer = await connection.call(name, input, print);
-  // The log's JSON is its entries, which are already printed.
+  // With --json, `log` has already printed its entries, and has no final value.
   print(name === 'log' ? { data: undefined, text: answer.text } : answer);
   return 0;
 }
 
-/** The supervisor checks again. This spares starting one, or sending it megabytes, only to be refused. */
+/** Validates early, to avoid starting a supervisor or sending it megabytes only to be refused. */
 function requireValid(name: CommandName, input: unknown): void {
   const { input: schema } = COMMANDS[name];
   const { error } = schema.safeParse(input, { reportInput: true });
   if (error) throw new Refusal('invalid-input', `${name}: ${explainIssues(error, schema)}`);
+}
+
+type Call = { connection: Connection; project: Project; input: unknown; print: (answer: Answer<unknown>) => void };
+
+/** Commands that behave differently in a terminal: they print in colour, or attach to a pane. */
+export const IN_TERMINAL: Partial<Record<CommandName, (call: Call) => Promise<void>>> = {
+  async landing({ connection, input, print }) {
+    const { data } = await connection.call('landing', COMMANDS.landing.input.parse(input));
+    print({ data, text: await painted(landingPage(data)) });
+  },
+
+  async diff({ connection, input, print }) {
+    const { data, text } = await connection.call('diff', COMMANDS.diff.input.parse(input));
+    print({ data, text: data.diff ? await painted(diffLines(data.diff)) : text });
+  },
+
+  async try({ connection, project, input, print }) {
+    const answer = await connection.call('try', COMMANDS.try.input.parse(input));
+    print(answer);
+    await (await import('../ui/attach.ts')).attach({ project, env, agent: answer.data.name });
+  },
+};
+
+/** For `land --edit`: opens the commit message in the operator's editor, and returns the input with the result. */
+export async function withEditedMessage(connection: Connection, input: unknown): Promise<unknown> {
+  const { edit, ...order } = COMMANDS.land.input.parse(input);
+  const draft =
+    order.message ?? (await connection.call('landing', { id: order.id, method: order.method })).data.message;
+  const { editElsewhere } = await import('../ui/external-editor.ts');
+  const message = await editElsewhere(`${draft}\n`, env);
+  if (message.trim() === '') throw new Refusal('empty-message', 'The message is empty, so nothing was landed.');
+  return { ...order, message };
+}
+
+async function painted(lines: Line[]): Promise<string> {
+  const { ansiOf, textOf } = await import('../ui/lines.ts');
+  return lines.map(process.stdout.hasColors() ? ansiOf : textOf).join('\n');
 }

@@ -13,7 +13,7 @@ type LocalName = { [Name in CommandName]: (typeof COMMANDS)[Name] extends { loca
 const { env } = process;
 const SILENT: Outcome = { data: undefined, text: '' };
 
-/** The commands that need no supervisor, or the terminal. Each loads its own code, so that the others start quickly. */
+/** The commands that run in this process and not in the supervisor. Each imports its code lazily, for a fast start. */
 export const LOCAL: Record<LocalName, (invocation: Invocation) => Promise<Outcome>> = {
   async demo({ input }) {
     requireTerminal('demo');
@@ -43,7 +43,7 @@ export const LOCAL: Record<LocalName, (invocation: Invocation) => Promise<Outcom
   },
 
   async relay({ input, folder }) {
-    await (await import('../client/relay.ts')).relay(folder, input.start === true, env);
+    await (await import('../client/remote.ts')).relay(folder, input.start === true, env);
     return SILENT;
   },
 

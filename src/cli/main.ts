@@ -8,20 +8,20 @@ import { parseArguments, parseRemote } from './arguments.ts';
 import { execute } from './execute.ts';
 import { hasTerminal } from './local.ts';
 
-// `nexus-tui log | head` closes the pipe early. On a terminal, whoever holds it sees to a hang-up.
+// `nexus-tui log | head` closes the pipe early. On a terminal, `Tty` handles write errors instead.
 if (!isatty(1)) process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : 1));
-// With nothing left to do or to write, Node would still take its heap apart.
+// Exit at once when nothing is pending, which skips Node's slow teardown of the heap.
 process.once('beforeExit', () => process.exit());
 dropInheritedIdentity(process.env);
 
 try {
   if (process.argv[2] === '__complete') await (await import('./completion.ts')).answerShell(process.argv.slice(4));
   const code = await run(process.argv);
-  // A dashboard that a signal ended has set its own.
+  // A dashboard that was ended by a signal has already set the exit code.
   process.exitCode ??= code;
 } catch (error) {
-  // By name, since what is loaded with `import()` is built with a copy of the class.
-  const unexpected = error instanceof Error && error.name !== 'Refusal' && !('code' in error);
+  // Only a bug gets a stack trace. Refusals and system errors have a `code`.
+  const unexpected = error instanceof Error && !('code' in error);
   process.stderr.write(`nexus-tui: ${plain((unexpected && error.stack) || messageOf(error))}\n`);
   process.exitCode = 1;
 }
@@ -33,7 +33,7 @@ async function run(argv: string[]): Promise<number> {
   const remote = parseRemote(argv);
   if (!remote) return execute(await parseArguments(argv));
   const terminal = hasTerminal() && [undefined, 'attach', 'demo', 'try'].includes(remote.name);
-  // It is about no one project.
+  // `teams` lists all projects, so any folder will do.
   const folder = remote.folder ?? (remote.name === 'teams' ? '.' : undefined);
   return (await import('../client/remote.ts')).runOnHost(
     { ...remote, folder, args: argv.slice(2), terminal },

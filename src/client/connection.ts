@@ -1,13 +1,14 @@
-import type { Socket } from 'node:net';
+import { connect, type Socket } from 'node:net';
 import type { Answer, Data, RemoteName } from '../protocol/answers.ts';
 import type { Input } from '../protocol/commands.ts';
 import type { Entry } from '../protocol/events.ts';
 import { Refusal } from '../protocol/refusal.ts';
+import { olderSupervisor, VERSION, WIRE_VERSION } from '../protocol/version.ts';
 import type { View } from '../protocol/view.ts';
-import type { Reply, Request } from '../protocol/wire.ts';
-import { readLines } from '../system/lines.ts';
+import { type Hello, type Reply, type Request, Welcome } from '../protocol/wire.ts';
+import { readAddress } from '../system/address.ts';
+import { readFirstLine, readLines } from '../system/lines.ts';
 import type { Environment, Project } from '../system/project.ts';
-import { openChannel } from './channel.ts';
 
 type OnEntry = (entry: Answer<Entry>) => void;
 type Call = { resolve(answer: Answer<unknown>): void; reject(error: Error): void; onEntry?: OnEntry };
@@ -20,7 +21,7 @@ export async function connectIfRunning(project: Project, env: Environment): Prom
   return socket && new Connection(socket);
 }
 
-/** Connects to the project's supervisor, starting it if need be. */
+/** Connects to the project's supervisor, and starts it if necessary. */
 export async function connectOrStart(project: Project, env: Environment): Promise<Connection> {
   const running = await connectIfRunning(project, env);
   if (running) return running;
@@ -28,9 +29,9 @@ export async function connectOrStart(project: Project, env: Environment): Promis
   return startSupervisor(project, env, () => connectIfRunning(project, env));
 }
 
-/** Calls to a supervisor, and its live view. */
+/** A connection for calling a supervisor's commands and watching the team's state. */
 export class Connection {
-  /** Settles when either side has hung up. */
+  /** Resolves when either side has closed the connection. */
   readonly closed: Promise<void>;
   onProgress: ((text: string) => void) | undefined;
   readonly #socket: Socket;
@@ -49,7 +50,7 @@ export class Connection {
     readLines(socket, (line) => this.#receive(JSON.parse(line)));
   }
 
-  /** Rejects with a `Refusal` if the supervisor turns it down. */
+  /** Rejects with a `Refusal` if the supervisor refuses the command. */
   call<Name extends RemoteName>(name: Name, input: Input<Name>, onEntry?: OnEntry): Promise<Answer<Data[Name]>>;
   call(name: string, input: unknown, onEntry?: OnEntry): Promise<Answer<unknown>>;
   call(name: string, input: unknown, onEntry?: OnEntry): Promise<Answer<unknown>> {
@@ -63,7 +64,7 @@ export class Connection {
   watch(onView: (view: View) => void): void {
     let view: View | undefined;
     this.#onView = (changed) => {
-      // The first reply holds every field.
+      // The first reply has every field of the view, so the cast is safe.
       view = { ...view, ...changed } as View;
       onView(view);
     };
@@ -96,4 +97,25 @@ export class Connection {
     if (reply.type === 'answer') call?.resolve({ data: reply.data, text: reply.text });
     else call?.reject(new Refusal(reply.code, reply.reason));
   }
+}
+
+/** Opens a socket to the project's supervisor and does the handshake. Returns it paused, or null if none runs. */
+export async function openChannel(
+  project: Project,
+  channel: Hello['channel'],
+  env: Environment,
+): Promise<Socket | null> {
+  const address = readAddress(project);
+  if (!address) return null;
+  const socket = connect(address.socket);
+  // Turn every error into `close`, which is the event that the socket's readers listen for.
+  socket.on('error', () => socket.destroy());
+  const hello = { wire: WIRE_VERSION, version: VERSION, channel, pid: process.pid, env, folder: project.folder };
+  socket.write(`${JSON.stringify(hello)}\n`);
+  const line = await readFirstLine(socket);
+  if (line === null) return null;
+  const { refusal, wire, version } = Welcome.parse(JSON.parse(line));
+  if (refusal === null) return socket;
+  socket.destroy();
+  throw new Refusal('connection-refused', wire < WIRE_VERSION ? olderSupervisor(version) : refusal);
 }

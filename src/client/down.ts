@@ -1,36 +1,74 @@
+import { connect } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
 import type { Answer } from '../protocol/answers.ts';
 import { Refusal } from '../protocol/refusal.ts';
+import { VERSION, WIRE_VERSION } from '../protocol/version.ts';
+import { type Address, Welcome } from '../protocol/wire.ts';
 import { readAddress } from '../system/address.ts';
 import { awakeDeadline } from '../system/awake.ts';
+import { readFirstLine } from '../system/lines.ts';
 import { identify } from '../system/processes.ts';
-import type { Project } from '../system/project.ts';
+import type { Environment, Project } from '../system/project.ts';
 import { endLeftovers, isBeneathAgent } from '../system/team-processes.ts';
 
-/** Far longer than ending the most stubborn agent takes. */
+/** Much longer than the supervisor needs to end an agent that ignores signals. */
 const STOP_TIMEOUT_MS = 60_000;
 
-/** Stops the project's supervisor, of whatever version, and settles when it and its agents are gone. */
+/** Stops the project's supervisor, of any version, and resolves when it and its agents have exited. */
 export async function down(project: Project | null): Promise<Answer<{ pid: number | null }>> {
   const address = project && readAddress(project);
   if (!project || !address) return { data: { pid: null }, text: 'No supervisor is running.' };
   if (await isBeneathAgent(project, process.pid, address.pid))
-    throw new Refusal('operator-only', 'Only the operator may call down, and not from beneath an agent or a check.');
-  const isRunning = (): boolean => identify(address.pid)?.started === address.started;
-  const wasRunning = isRunning();
-  // A signal, not a call, so that it also reaches a supervisor that speaks another version.
+    throw new Refusal(
+      'operator-only',
+      'Only the operator may call down. Run it in your own terminal, not in one that an agent or a check started.',
+    );
+
+  const wasRunning = isAlive(address);
+  // Use a signal and not a command, since the supervisor may speak another protocol version.
   if (wasRunning) process.kill(address.pid, 'SIGTERM');
-  for (const isOver = awakeDeadline(STOP_TIMEOUT_MS); isRunning(); await setTimeout(20)) {
+  for (const isOver = awakeDeadline(STOP_TIMEOUT_MS); isAlive(address); await setTimeout(20)) {
     if (isOver())
       throw new Refusal(
         'supervisor-hung',
-        `The supervisor does not stop. Run \`kill -9 ${address.pid}\`, then this again: nothing is lost.`,
+        `The supervisor did not stop in time. Run \`kill -9 ${address.pid}\`, then run this command again. No work is lost.`,
       );
   }
-  // One that was killed could not end its agents.
+  // A supervisor that was killed may have left its agents running.
   if (!wasRunning) await endLeftovers(project, address);
   const text = wasRunning
     ? 'The supervisor and its agents have stopped. `nexus-tui up` resumes them.'
     : 'No supervisor is running.';
   return { data: { pid: wasRunning ? address.pid : null }, text };
+}
+
+/** A supervisor answers the handshake within milliseconds. This allows for a machine under heavy load. */
+const HANDSHAKE_TIMEOUT_MS = 5000;
+
+/** Stops a supervisor that is older than this program, so that a current one can resume the team. */
+export async function retireOlder(project: Project, env: Environment, tell: (text: string) => void): Promise<void> {
+  const address = readAddress(project);
+  const welcome = address && (await greet(address, env));
+  if (!welcome || !isOlder(welcome)) return;
+  tell(`Moving the team from an older supervisor (${welcome.version}) to this one (${VERSION})…`);
+  await down(project);
+}
+
+export function isOlder({ wire, version }: Welcome): boolean {
+  return (wire - WIRE_VERSION || version.localeCompare(VERSION, 'en', { numeric: true })) < 0;
+}
+
+/** Does only the handshake, which works with every version and is not journalled. Returns null on a timeout. */
+export async function greet(address: Address, env: Environment): Promise<Welcome | null> {
+  const socket = connect(address.socket).setTimeout(HANDSHAKE_TIMEOUT_MS);
+  socket.on('error', () => socket.destroy()).on('timeout', () => socket.destroy());
+  const hello = { wire: WIRE_VERSION, version: VERSION, channel: 'commands', pid: process.pid, env };
+  socket.write(`${JSON.stringify(hello)}\n`);
+  const line = await readFirstLine(socket);
+  socket.destroy();
+  return line === null ? null : Welcome.parse(JSON.parse(line));
+}
+
+export function isAlive({ pid, started }: Address): boolean {
+  return identify(pid)?.started === started;
 }

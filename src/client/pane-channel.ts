@@ -15,7 +15,7 @@ import { readLines } from '../system/lines.ts';
 /** Keeps a request far below the supervisor's limit for a line, however many keys came at once. */
 const INPUTS_PER_REQUEST = 4096;
 
-/** A client's side of the `panes` channel. `onReply` gets no frame of a scene that is over, and `echoed` only of one. */
+/** The client's side of the `panes` channel, which carries terminal input and output. It drops outdated frames. */
 export class PaneChannel {
   readonly #socket: Socket;
   readonly #onReply: (reply: PaneReply) => void;
@@ -29,7 +29,7 @@ export class PaneChannel {
     readLines(socket, (line) => this.#receive(JSON.parse(line)));
   }
 
-  /** The supervisor answers by painting every slot whole. */
+  /** Tells the supervisor where the panes are on screen. The supervisor then repaints each of them in full. */
   show(scene: Scene): void {
     this.#send({ type: 'scene', epoch: ++this.#epoch, scene });
   }
@@ -44,7 +44,7 @@ export class PaneChannel {
     }
   }
 
-  /** Meanwhile each frame is reported at once, since an echo must not overtake one. */
+  /** Lets the supervisor read the keyboard. Frames are then acknowledged at once, since an echo must not overtake one. */
   direct(agent: string, until: number): void {
     this.#direct = true;
     this.#report();
@@ -68,7 +68,7 @@ export class PaneChannel {
     if (reply.type === 'echoed' && reply.epoch === this.#epoch) this.#onReply({ ...reply, type: 'frame', paint: '' });
     else if (reply.type !== 'frame' || reply.epoch === this.#epoch) this.#onReply(reply);
     if (reply.type !== 'frame') return;
-    // Writing to a terminal blocks, so by now it has taken the frame.
+    // Writes to a terminal block, so the frame has been written by now and can be acknowledged.
     this.#unreported += frameLength(reply.paint, reply.cursor);
     if (this.#direct || this.#unreported >= REPORT_EVERY) this.#report();
   }

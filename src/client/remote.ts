@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import type { Socket } from 'node:net';
 import { homedir } from 'node:os';
 import { relative } from 'node:path';
 import { Refusal } from '../protocol/refusal.ts';
@@ -7,21 +8,26 @@ import { HostName } from '../protocol/remote.ts';
 import { headline } from '../protocol/text.ts';
 import { isWithin, resolveLinks } from '../system/files.ts';
 import { lineage } from '../system/processes.ts';
-import { type Environment, projectRoot } from '../system/project.ts';
+import { claimProject, type Environment, findProject, projectRoot } from '../system/project.ts';
 import { commandAt, notInstalled } from '../system/ssh.ts';
+import { openChannel } from './connection.ts';
+import { startSupervisor } from './start.ts';
 
 type Remote = { host: string; folder?: string; args: string[]; terminal: boolean };
 
-/** Runs a command line on another machine, with our standard streams, and gives its exit code. */
+/** Runs a command line on another machine over ssh, and returns its exit code. */
 export async function runOnHost({ host, folder, args, terminal }: Remote, env: Environment): Promise<number> {
   if (!HostName.safeParse(host).success)
     throw new Refusal(
       'invalid-host',
       `"${headline(host, 40)}" is not a host's name. Give --host what you would give ssh.`,
     );
-  // Over there nothing would show where the command came from.
+  // The remote host could not tell that an agent sent the command, so refuse here.
   if ((await lineage(process.pid))[0]?.mark)
-    throw new Refusal('operator-only', 'Only the operator may use --host, and not from beneath an agent or a check.');
+    throw new Refusal(
+      'operator-only',
+      'Only the operator may use --host. Run it in your own terminal, not in one that an agent or a check started.',
+    );
   const place = { host, folder: folder ?? sameFolder(env) };
   const [file, sshArgs] = commandAt(place, args, env, terminal ? ['-t', '-e', 'none', '-oLogLevel=ERROR'] : ['-T']);
   const [code] = await once(spawn(file, sshArgs, { env, stdio: 'inherit' }), 'exit');
@@ -29,9 +35,24 @@ export async function runOnHost({ host, folder, args, terminal }: Remote, env: E
   return code ?? 1;
 }
 
-/** This project's path, which beneath the home folder is taken from the other machine's home. */
+/** The default remote folder: this project's path, made relative to the home folder if it is inside that. */
 function sameFolder(env: Environment): string {
   const [root, home] = [projectRoot('.', env), resolveLinks(env.HOME ?? homedir())];
-  if (root === home) throw new Refusal('folder-needed', "Give -C the project's folder on that host.");
+  if (root === home) throw new Refusal('folder-needed', "Use -C to give the project's folder on that host.");
   return isWithin(root, home) ? `./${relative(home, root)}` : root;
+}
+
+/** Pipes stdin and stdout to the supervisor's link channel. Starts a stopped team only if `start` is set. */
+export async function relay(folder: string, start: boolean, env: Environment): Promise<void> {
+  const project = start ? claimProject(folder, env) : findProject(folder, env);
+  const open = async (): Promise<Socket | null> => project && openChannel(project, 'link', env);
+  const socket = (await open()) ?? (project && start ? await startSupervisor(project, env, open) : null);
+  if (!socket)
+    throw new Refusal(
+      'supervisor-not-running',
+      "That team's supervisor is not running. Run `nexus-tui up` in its project.",
+    );
+  process.stdin.pipe(socket).pipe(process.stdout);
+  await once(socket, 'close');
+  process.stdin.destroy();
 }

@@ -4,7 +4,7 @@ import { Refusal } from '../protocol/refusal.ts';
 import { packagePath } from '../system/package.ts';
 import { type Environment, logFile, type Project } from '../system/project.ts';
 
-/** Long enough for a supervisor that is shutting down to end its agents and let go of the lock. */
+/** Long enough for a supervisor that is shutting down to end its agents and release the lock. */
 const START_TIMEOUT_MS = 60_000;
 
 /**
@@ -24,11 +24,11 @@ export async function startSupervisor<Link>(
   }
   throw new Refusal(
     'supervisor-hung',
-    `Another supervisor holds this team but does not answer. See ${logFile(project.state)}.`,
+    `Another supervisor has locked this team but does not answer. See ${logFile(project.state)}.`,
   );
 }
 
-/** Settles once the new process serves the team, or has found another that does. */
+/** Spawns a supervisor. Resolves once it is serving, or has found that another supervisor is. */
 function launch(project: Project, env: Environment): Promise<void> {
   const log = openSync(logFile(project.state), 'a', 0o600);
   const child = spawn(process.execPath, [packagePath('dist/supervisor.js'), project.root], {

@@ -6,17 +6,16 @@ import type { TeamRow } from '../protocol/remote.ts';
 import { countWorking } from '../protocol/view.ts';
 import { readAddress } from '../system/address.ts';
 import { ifPresent } from '../system/files.ts';
-import { identify } from '../system/processes.ts';
 import { type Environment, holdsTeam, type Project, rootFile, teamsFolder } from '../system/project.ts';
 import { connectIfRunning } from './connection.ts';
-import { greet } from './upgrade.ts';
+import { greet, isAlive } from './down.ts';
 
-/** As much of a checkpoint as every format has. */
+/** The fields of a checkpoint that every stored format has. */
 const Saved = z.object({
   state: z.object({ decisions: z.array(z.unknown()), mail: z.array(z.object({ to: z.string() })) }),
 });
 
-/** Every team of this user, those that need them first. It starts none. */
+/** Lists this user's teams, with those that need the operator first. Starts no supervisor. */
 export async function listTeams(env: Environment): Promise<TeamRow[]> {
   const folder = teamsFolder(env);
   const teams = ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];
@@ -37,11 +36,11 @@ export async function listTeams(env: Environment): Promise<TeamRow[]> {
 
 async function ask(project: Project, env: Environment): Promise<Partial<TeamRow>> {
   if (!holdsTeam(project))
-    return { fault: `The folder is gone, or no longer its own. Its state is in ${project.state}.` };
+    return { fault: `The folder is gone, or no longer belongs to this team. The team's state is in ${project.state}.` };
   const address = readAddress(project);
-  // One that hangs must not hold up the list.
-  if (address && identify(address.pid)?.started === address.started && !(await greet(address, env)))
-    return { fault: 'Its supervisor does not answer. Run `nexus-tui doctor` there.' };
+  // Probe with a timeout first, so that a hung supervisor cannot block the list.
+  if (address && isAlive(address) && !(await greet(address, env)))
+    return { fault: 'The supervisor does not answer. Run `nexus-tui doctor` in that project.' };
   const connection = await connectIfRunning(project, env);
   if (connection) {
     const { data } = await connection.call('status', { short: true }).finally(() => connection.close());

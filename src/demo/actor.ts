@@ -9,33 +9,32 @@ const HONEST_ANSWER =
   'This model is scripted, so it cannot understand or act on what you wrote. ' +
   'For a real team, leave the demo and run `nexus-tui` in a project of your own: it uses your Claude Code login.';
 
-/** What Claude Code gives as the result of a call that Esc or a kill cut short. */
+/** Matches the result that Claude Code reports for a tool call that Esc or a kill interrupted. */
 const CUT_SHORT = /interrupted|doesn't want to proceed/i;
 const COMPACTING = /respond with text only/i;
 const MAIL_NOTICE = '[NEXUS] Mail waits for you';
-/** Mail from the viewer, other than the answer to a decision. */
+/** Matches mail from the demo's viewer, except the answer to a decision. */
 const VIEWERS_MAIL = /The operator says \([^)]*\):\n(?!To your question d\d|Carry on\.)/;
 
-/** Something happened that the script has no lines for. The agent gives up, and does not pretend. */
+/** Thrown when the demo's script does not cover what happened. The agent then gives up its task. */
 export class OffScript extends Error {}
 
 type Input = Record<string, unknown>;
 
 /**
- * Plays one agent's part, a step at a time. Between steps it reads mail and answers the viewer, and it takes a step
- * again that an interrupt or a kill cut short, so that a part can be written as if nobody were watching.
+ * Plays one agent's part in the demo. Between steps it reads mail and answers the viewer, and it repeats a step that
+ * was interrupted, so a part's script need not handle what the viewer does.
  */
 export class Actor {
   readonly name: string;
   readonly story: Story;
-  /** All the mail that it has read. */
+  /** All the mail that this agent has read. */
   mail = '';
-  /** Called with each page of mail. */
   onMail: ((page: string) => Promise<void>) | undefined;
   readonly #puppet: Puppet;
-  /** Null for an agent that has no part in the story. */
+  /** The id of the agent's task, or null if the agent has no part in the demo. */
   readonly #task: string | null;
-  /** The last journal entry by which the viewer had spoken and been answered. */
+  /** The journal's sequence number when this agent last answered the viewer. */
   #answered = 0;
 
   constructor(puppet: Puppet, story: Story, task: string | null) {
@@ -45,7 +44,7 @@ export class Actor {
     this.#task = task;
   }
 
-  /** Calls a tool once. Null if the call was cut short. */
+  /** Calls a tool once. Returns null if the call was interrupted. */
   async tries(tool: string, input: Input, text?: string): Promise<Outcome | null> {
     await this.#puppet.hears();
     if (!text) await this.story.pause(1);
@@ -53,12 +52,12 @@ export class Actor {
     return this.#call(tool, input, text);
   }
 
-  /** Calls a tool until it has run, well or badly. */
+  /** Repeats a tool call until it is not interrupted. The call may still fail. */
   async runs(tool: string, input: Input, text?: string): Promise<Outcome> {
-    return (await this.tries(tool, input, text)) ?? this.runs(tool, input, 'That was cut short, so once more.');
+    return (await this.tries(tool, input, text)) ?? this.runs(tool, input, 'That was interrupted, so I will retry.');
   }
 
-  /** Calls a tool that the story needs to succeed. */
+  /** Calls a tool, and throws `OffScript` if it fails. */
   async does(tool: string, input: Input, text?: string): Promise<string> {
     const outcome = await this.runs(tool, input, text);
     if (outcome.failed) throw new OffScript(`${tool} failed: ${headline(outcome.text, 200)}`);
@@ -69,7 +68,7 @@ export class Actor {
     return this.does(`mcp__nexus__${name}`, input, text);
   }
 
-  /** Ends its turn with what `waiting` says, each time that it is woken, until that is null. */
+  /** Ends each turn with the text that `waiting` returns, until `waiting` returns null. */
   async waits(waiting: () => Promise<string | null> | string | null): Promise<void> {
     for (;;) {
       await this.cue();
@@ -79,18 +78,18 @@ export class Actor {
     }
   }
 
-  /** Asks the viewer, and gives their answer. */
+  /** Asks the viewer a question, and returns the answer. */
   async asks(question: string, options: string[], text: string): Promise<string> {
     const id = /\bd\d+/.exec(await this.syscalls('ask', { question, options }, text))?.[0];
     const choice = (): string | undefined =>
       this.story.entries('decision.answered').find((entry) => entry.id === id)?.choice;
-    // A kill withdraws the question.
+    // Killing the agent withdraws its question.
     const withdrawn = (): boolean => this.story.entries('decision.withdrawn').some((entry) => entry.id === id);
     await this.waits(() => (choice() !== undefined || withdrawn() ? null : `I have asked you: ${question}`));
-    return choice() ?? this.asks(question, options, 'My question lapsed, so I am asking again.');
+    return choice() ?? this.asks(question, options, 'My question was withdrawn, so I am asking again.');
   }
 
-  /** Closes its task, and settles only if the supervisor sends the task back. */
+  /** Closes the agent's task. Resolves only if the supervisor sends the task back. */
   async closes(summary: string, sections?: Partial<typeof EMPTY_SECTIONS>): Promise<void> {
     const returns = (): number => this.story.entries('task.returned').filter(({ task }) => task === this.#task).length;
     const before = returns();
@@ -98,7 +97,7 @@ export class Actor {
     for (await this.cue(); returns() === before; await this.cue()) await this.#puppet.closes(summary, sections);
   }
 
-  /** Deals with whatever is not in the script, and settles when a request waits for the part's next line. */
+  /** Handles unscripted requests, such as mail, and resolves when Claude Code awaits the script's next step. */
   async cue(): Promise<void> {
     for (;;) {
       const request = await this.#puppet.hears();
@@ -117,7 +116,7 @@ export class Actor {
   async #call(tool: string, input: Input, text?: string): Promise<Outcome | null> {
     const id = newCallId();
     const { tools } = await this.#puppet.hears();
-    if (!tools.includes(tool)) throw new OffScript(`${tool} is not on offer.`);
+    if (!tools.includes(tool)) throw new OffScript(`${tool} is not available.`);
     await this.#puppet.replies({ text, calls: [{ id, tool, input }] });
     const outcome = (await this.#puppet.hears()).outcomes.get(id);
     return !outcome || (outcome.failed && CUT_SHORT.test(outcome.text)) ? null : outcome;
@@ -135,7 +134,7 @@ export class Actor {
     return this.story.entries('turn.addressed').some(({ agent, seq }) => agent === this.name && seq > this.#answered);
   }
 
-  /** As mail too, which stays in Needs you when the pane has scrolled on. */
+  /** Sends the answer as mail too, which stays in the Needs you list after the pane has scrolled. */
   async #answerViewer(): Promise<void> {
     this.#answered = this.story.journal.at(-1)?.seq ?? 0;
     await this.#call('mcp__nexus__send', { to: 'operator', text: HONEST_ANSWER }, HONEST_ANSWER);

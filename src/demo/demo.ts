@@ -7,18 +7,18 @@ import { findProgram } from '../engines/choice.ts';
 import { startModel } from '../engines/scripted/model.ts';
 import type { Environment, Project } from '../system/project.ts';
 import { openDashboard } from '../ui/dashboard.tsx';
-import { perform } from './cast.ts';
 import { guideViewer } from './guide.ts';
-import { carriedOver, prepareSample } from './sample-home.ts';
+import { perform } from './parts.ts';
+import { carriedOver, prepareSample } from './sample.ts';
 import { type Pace, Story } from './story.ts';
 
-/** Slow enough to read along, which makes the story last about two minutes. */
+/** Slow enough to read along, which makes the demo last about two minutes. */
 const WATCHABLE: Pace = { wordMs: 30, beatMs: 900, graceMs: 9000 };
 const FAST: Pace = { wordMs: 0, beatMs: 0, graceMs: 0 };
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
 
-/** Plays the story in a temporary folder until the viewer leaves, then removes every trace of it. */
+/** Plays the demo in a temporary folder until the viewer quits, then deletes everything that it made. */
 export async function playDemo({ env: own, fast }: { env: Environment; fast: boolean }): Promise<void> {
   await findProgram(ENGINES.claude, carriedOver(own));
   const story = new Story(fast ? FAST : WATCHABLE);
@@ -43,7 +43,7 @@ export async function playDemo({ env: own, fast }: { env: Environment; fast: boo
   story.throwIfBroken();
 }
 
-/** Until the function that this gives is called, a signal only asks us to leave, and cannot cut the clean-up short. */
+/** Makes signals call `leave`, so that they cannot interrupt the clean-up. Returns a function that undoes this. */
 function holdExit(leave: () => void): () => void {
   const onSignal = (signal: (typeof SIGNALS)[number]): void => {
     process.exitCode = 128 + constants.signals[signal];

@@ -4,14 +4,14 @@ import type { Connection } from '../client/connection.ts';
 import type { Status } from '../protocol/answers.ts';
 import type { Entry } from '../protocol/events.ts';
 import { Refusal } from '../protocol/refusal.ts';
-import { CHECK } from './sample-project.ts';
+import { CHECK } from './sample.ts';
 
 export type Pace = {
-  /** After each streamed word. */
+  /** The delay after each streamed word. */
   wordMs: number;
   /** The unit of the script's pauses. */
   beatMs: number;
-  /** Before the script answers a decision in the viewer's place. */
+  /** How long the script waits before it answers a decision for the viewer. */
   graceMs: number;
 };
 
@@ -19,11 +19,12 @@ type Supervisor = Pick<Connection, 'call'>;
 
 const GOAL = 'Add discount codes, shipping and sales tax';
 
-/** What has really happened so far. The parts and the banner speak only from this, whatever the viewer does. */
+/**
+ * Tracks what has really happened in the demo. The scripts and the banner rely on this, since the viewer can interfere.
+ */
 export class Story {
   readonly pace: Pace;
   readonly journal: Entry[] = [];
-  /** The id of the story's goal, once it is dispatched. */
   goal: string | null = null;
   readonly #ending = new AbortController();
   readonly #connections = new EventEmitter();
@@ -39,7 +40,7 @@ export class Story {
     return this.#ending.signal;
   }
 
-  /** Follows a supervisor: the first, or one that the viewer has started again. */
+  /** Follows a supervisor's journal. Called again if the viewer restarts the supervisor. */
   follow(supervisor: Supervisor): void {
     this.#supervisor = supervisor;
     this.#connections.emit('connected');
@@ -50,16 +51,16 @@ export class Story {
   }
 
   async begin(): Promise<void> {
-    await this.#insist((supervisor) => supervisor.call('init', { check: CHECK }));
+    await this.#callUntilAnswered((supervisor) => supervisor.call('init', { check: CHECK }));
     await this.pause(2);
     this.goal = (await (await this.#connected()).call('dispatch', { task: GOAL })).data.id;
   }
 
   async status(): Promise<Status> {
-    return (await this.#insist((supervisor) => supervisor.call('status', {}))).data;
+    return (await this.#callUntilAnswered((supervisor) => supervisor.call('status', {}))).data;
   }
 
-  /** False if it was refused, as when the viewer answered first. */
+  /** Answers a decision. Returns false if that is refused, for example because the viewer answered first. */
   async answer(id: string, choice: string): Promise<boolean> {
     return (await unlessRefused((await this.#connected()).call('answer', { id, choice }))) !== null;
   }
@@ -72,7 +73,7 @@ export class Story {
     return setTimeout(beats * this.pace.beatMs, undefined, { signal: this.ended });
   }
 
-  /** Lets a job run on. If it fails the demo ends, cleans up, and then reports why. */
+  /** Runs a job in the background. If it fails, the demo ends, cleans up, and then reports the error. */
   run(job: Promise<unknown>): void {
     job.catch((error: unknown) => {
       if (!this.ended.aborted) this.#broken = error;
@@ -88,8 +89,8 @@ export class Story {
     if (this.#broken) throw this.#broken;
   }
 
-  /** For a call that only a supervisor that has stopped would refuse: it is put to the next one. */
-  async #insist<Value>(call: (supervisor: Supervisor) => Promise<Value>): Promise<Value> {
+  /** Makes a call that fails only if the supervisor has stopped, and in that case retries it with the next supervisor. */
+  async #callUntilAnswered<Value>(call: (supervisor: Supervisor) => Promise<Value>): Promise<Value> {
     for (;;) {
       const supervisor = await this.#connected();
       const answer = await unlessRefused(call(supervisor));

@@ -1,22 +1,24 @@
 import type { Answer } from '../protocol/answers.ts';
-import { plain } from '../protocol/text.ts';
+import { messageOf } from '../protocol/refusal.ts';
+import { BOSS_ROLE, WORKER_ROLE } from '../protocol/role.ts';
+import { count, headline, plain } from '../protocol/text.ts';
+import { checkContracts } from '../roster/contracts.ts';
+import { loadRoster } from '../roster/roster.ts';
+import { checkRouting } from '../roster/routing-faults.ts';
+import { readConfig, readRoleOverrides } from '../store/config-file.ts';
 import { type Environment, findProject, type Project, projectRoot } from '../system/project.ts';
-import { checkBus } from './bus.ts';
-import { checkClaude, checkEngines, checkSelfTest } from './engines.ts';
-import { attempt, type Finding, REINSTALL } from './finding.ts';
-import { checkOracle } from './oracle.ts';
+import { checkClaude, checkEngines, checkSandbox, checkSelfTest } from './engines.ts';
+import { attempt, combine, type Finding, failed, firstFew, ok, REINSTALL, warning } from './finding.ts';
 import { checkGit, checkNode, checkPty } from './programs.ts';
-import { checkSandbox } from './sandbox.ts';
-import { checkConfig, checkRoles } from './settings.ts';
-import { checkState } from './state.ts';
+import { checkBus, checkOracle, checkState } from './state.ts';
 
 export type Health = { status: 'healthy' | 'degraded' | 'unhealthy'; checks: ({ name: string } & Finding)[] };
 
-const MEND_PATH = 'Mend that path, or give yourself access to it.';
+const FIX_PATH = 'Fix that path, or give yourself access to it.';
 
 /**
- * Tries all that a team needs, and changes nothing. It does without a supervisor, since it is needed most when none
- * can start. The dashboard's config is the dashboard's to read, so the caller lends its reader.
+ * Runs every health check, and changes nothing. It works without a supervisor, since it is needed most when none can
+ * start. The caller passes `readUserConfig`, which belongs to the dashboard's layer.
  */
 export async function doctor(
   folder: string,
@@ -24,25 +26,25 @@ export async function doctor(
   readUserConfig?: (env: Environment) => unknown,
 ): Promise<Answer<Health>> {
   const root = projectRoot(folder, env);
-  // Looked up inside each check, so that a team that cannot be looked up is a finding.
+  // Each check looks the project up itself, so that a failed lookup is reported as that check's result.
   const project = (): Project | null => findProject(root, env);
-  const table: [name: string, look: () => Finding | Promise<Finding>, remedy: string][] = [
+  const table: [name: string, run: () => Finding | Promise<Finding>, remedy: string][] = [
     ['node', () => checkNode(process.versions.node), REINSTALL],
-    ['git', () => checkGit(root, env), 'Run `git status` in the project, and mend what it reports.'],
+    ['git', () => checkGit(root, env), 'Run `git status` in the project, and fix what it reports.'],
     ['pty', checkPty, `${REINSTALL} In a container, check that /dev/pts is mounted.`],
-    ['claude', () => checkClaude(root, env), 'Run `claude --version`, and mend what it reports.'],
+    ['claude', () => checkClaude(root, env), 'Run `claude --version`, and fix what it reports.'],
     ['agent', () => checkSelfTest(root, env), 'Check that the temporary folder can be written.'],
-    ['engines', () => checkEngines(root, env), MEND_PATH],
-    ['sandbox', () => checkSandbox(root, folder, env), MEND_PATH],
-    ['config', () => checkConfig(root, () => readUserConfig?.(env)), MEND_PATH],
-    ['roles', () => checkRoles(root, env), MEND_PATH],
-    ['state', () => checkState(project(), env), MEND_PATH],
-    ['bus', () => checkBus(project()), MEND_PATH],
-    ['oracle', () => checkOracle(project()), `Mend what the state check reports. If it is ok: ${REINSTALL}`],
+    ['engines', () => checkEngines(root, env), FIX_PATH],
+    ['sandbox', () => checkSandbox(root, folder, env), FIX_PATH],
+    ['config', () => checkConfig(root, () => readUserConfig?.(env)), FIX_PATH],
+    ['roles', () => checkRoles(root, env), FIX_PATH],
+    ['state', () => checkState(project(), env), FIX_PATH],
+    ['bus', () => checkBus(project()), FIX_PATH],
+    ['oracle', () => checkOracle(project()), `Fix what the state check reports. If it is ok: ${REINSTALL}`],
   ];
   const checks: Health['checks'] = [];
-  // In turn, so that a slow check does not use up the patience of another.
-  for (const [name, look, remedy] of table) checks.push({ name, ...(await attempt(look, remedy)) });
+  // Run the checks one at a time, so that a slow one cannot make another time out.
+  for (const [name, run, remedy] of table) checks.push({ name, ...(await attempt(run, remedy)) });
   const has = (status: Finding['status']): boolean => checks.some((check) => check.status === status);
   const status = has('failed') ? 'unhealthy' : has('warning') ? 'degraded' : 'healthy';
   return { data: { status, checks }, text: plain([...checks.map(row), status].join('\n')) };
@@ -52,4 +54,43 @@ function row({ name, status, detail, remedy }: Health['checks'][number]): string
   const head = `${status.padEnd(9)}${name.padEnd(8)}`;
   const lines = [...detail.split('\n'), ...(remedy?.split('\n').map((line) => `-> ${line}`) ?? [])];
   return head + lines.join(`\n${' '.repeat(head.length)}`);
+}
+
+function checkConfig(root: string, readUserConfig: () => unknown): Finding {
+  const faults = [() => readConfig(root), readUserConfig].flatMap(faultsOf);
+  if (faults.length > 0) return combine(faults);
+  const { check } = readConfig(root);
+  if (check) return ok(`the check is \`${headline(check)}\``);
+  return warning(
+    'No check is configured, so nothing tests work before it counts as done.',
+    'Run `nexus-tui init --check COMMAND` with the command that tests the project.',
+  );
+}
+
+function checkRoles(root: string, env: Environment): Finding {
+  const roster = loadRoster(root, env, readRoleOverrides(root));
+  const problems = [...checkContracts(roster), ...checkRouting(root, roster.roles)].map(
+    ({ role, contract, problem }) => (contract === 'loads' ? problem : `${role} (${contract}): ${problem}`),
+  );
+  const present = [...roster.roles.map(({ name }) => name), ...(roster.disabled ?? [])];
+  const lost = [BOSS_ROLE, WORKER_ROLE]
+    .filter((name) => !present.includes(name))
+    .map((name) => `${name} does not load, but it is a default role for new work.`);
+  if (problems.length + lost.length === 0)
+    return ok(
+      `${count(roster.roles.length, 'role')} and ${count(roster.skills.length, 'skill')}; every contract holds`,
+    );
+  return (lost.length > 0 ? failed : warning)(
+    firstFew([...lost, ...problems], '\n'),
+    'Correct or remove those files. `nexus-tui roles check` lists every problem.',
+  );
+}
+
+function faultsOf(read: () => unknown): Finding[] {
+  try {
+    read();
+    return [];
+  } catch (error) {
+    return [failed(messageOf(error), 'Correct that file. A key that is left out takes its default.')];
+  }
 }

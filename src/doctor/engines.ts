@@ -1,3 +1,5 @@
+import { realpathSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
 import { execa } from 'execa';
 import { ENGINES } from '../engines/all.ts';
 import {
@@ -9,15 +11,22 @@ import {
   readProfiles,
   requireEnforced,
 } from '../engines/choice.ts';
+import { runConfined, SandboxFailure } from '../engines/claude/confine.ts';
 import { CLAUDE } from '../engines/claude/engine.ts';
+import type { Sandbox } from '../engines/claude/sandbox.ts';
+import { UnreadableSettings } from '../engines/claude/sandbox-settings.ts';
+import { leavesOut, usersSandbox } from '../engines/sandbox.ts';
+import { commandsIn } from '../protocol/config.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { headline } from '../protocol/text.ts';
 import { loadRoster } from '../roster/roster.ts';
 import { readConfig } from '../store/config-file.ts';
+import { isWithin } from '../system/files.ts';
 import type { Environment } from '../system/project.ts';
+import { expandHome } from '../system/project.ts';
 import { attempt, combine, type Finding, failed, ok, warning } from './finding.ts';
 
-/** As long as a program is given to tell its version at a dispatch. */
+/** The same time limit that a dispatch gives to a program's `--version`. */
 const VERSION_TIMEOUT_MS = 30_000;
 
 export async function checkClaude(root: string, env: Environment): Promise<Finding> {
@@ -32,24 +41,25 @@ export async function checkSelfTest(root: string, env: Environment): Promise<Fin
     if (error instanceof Refusal) return null;
     throw error;
   });
-  if (!program) return warning('not run, since Claude Code cannot start', 'Mend what the claude check reports.');
+  if (!program) return warning('not run, since Claude Code cannot start', 'Fix what the claude check reports.');
   const { verdict, faults, detail } = await CLAUDE.selfTest(program, root, environmentOf(choice, env), 'doctor');
   if (verdict === 'works') return ok('hooks, syscalls, mail and cost work, against a scripted model');
   if (verdict === 'untested')
     return warning(
       `not run. ${detail}`,
-      'If `claude` is a script that sets the API, name the program itself in a profile.',
+      "If `claude` is a wrapper that sets the API's address, give the real program's path in a profile.",
     );
   return (verdict === 'limited' ? warning : failed)(
     [...faults, detail].filter(Boolean).join('\n'),
-    'Update nexus-tui, go back to the Claude Code that you had, or undo a recent change of its settings or policy.',
+    'Update nexus-tui, go back to your previous Claude Code version, or undo a recent change to its settings or policy.',
   );
 }
 
-/** The other engines and the profiles. One that is missing is a fault only if a role or a profile names it. */
+/** Checks the other engines and the profiles. A missing engine is a problem only if a role or a profile uses it. */
 export async function checkEngines(root: string, env: Environment): Promise<Finding> {
   const profiles = readProfiles(env);
-  const { roles, permissionMode } = rolesIn(root, env);
+  const config = unlessRefused(() => readConfig(root));
+  const roles = (config && unlessRefused(() => loadRoster(root, env, config.roles).roles)) ?? [];
   const names = new Set([...Object.keys(ENGINES), ...Object.keys(profiles), ...roles.map(({ engine }) => engine)]);
   names.delete('claude');
   const findings: Finding[] = [];
@@ -57,9 +67,9 @@ export async function checkEngines(root: string, env: Environment): Promise<Find
     const users = roles.filter(({ engine }) => engine === name);
     const finding = await attempt(async () => {
       const choice = choose(name, profiles, env);
-      for (const role of users) requireEnforced(choice, role.name, needsOf(role, permissionMode));
+      for (const role of users) requireEnforced(choice, role.name, needsOf(role, config?.permissionMode));
       return ok(await describe(choice, env, root));
-    }, 'Run its program with `--version`, and mend what it reports.');
+    }, 'Run its program with `--version`, and fix what it reports.');
     const detail = `${name}: ${finding.detail}`;
     if (finding.status === 'ok' || users.length > 0) findings.push({ ...finding, detail });
     else if (name in profiles) findings.push({ ...finding, status: 'warning', detail });
@@ -85,16 +95,66 @@ async function describe(choice: Choice, env: Environment, root: string): Promise
     .join('; ');
 }
 
-function rolesIn(
-  root: string,
-  env: Environment,
-): { roles: ReturnType<typeof loadRoster>['roles']; permissionMode?: string } {
+/** The sandbox runtime starts in under a second on an idle machine. */
+const SANDBOX_TIMEOUT_SECONDS = 30;
+
+/** Reports whether Claude Code's sandbox is on, here and in members' folders, and whether a command can start in it. */
+export async function checkSandbox(root: string, folder: string, env: Environment): Promise<Finding> {
   try {
-    const { roles, permissionMode } = readConfig(root);
-    return { roles: loadRoster(root, env, roles).roles, permissionMode };
+    return await checkSandboxes(root, folder, env);
   } catch (error) {
-    // The config's own check reports it.
-    if (error instanceof Refusal) return { roles: [] };
+    if (!(error instanceof UnreadableSettings)) throw error;
+    return failed(error.reason, 'Correct that file. Until then no check or setup is run.');
+  }
+}
+
+async function checkSandboxes(root: string, folder: string, env: Environment): Promise<Finding> {
+  const config = unlessRefused(() => readConfig(root));
+  const here = realpathSync(folder);
+  const places = ['', ...(isWithin(here, root) ? [relative(root, here)] : [])];
+  const own = usersSandbox(
+    places.map((each) => ({ root, folder: each, path: root })),
+    env,
+  );
+  const unconfined = commandsIn({ ...config, dev: undefined, members: {} })
+    .filter(([, command]) => own && leavesOut(own, command))
+    .map(([name]) => name);
+  const findings = [own ? await tryStart(own, root, env) : ok('off, so checks and setups run as you, unconfined')];
+  if (unconfined.length > 0) findings.push(ok(`excludedCommands leaves out: ${unconfined.join(', ')}`));
+  for (const [name, member] of Object.entries(config?.members ?? {})) {
+    const path = member.check && member.folder && resolve(root, expandHome(member.folder, env));
+    const theirs = path && usersSandbox([{ root: path, path }], env);
+    if (!theirs || theirs.file === own?.file) continue;
+    const finding = await tryStart(theirs, root, env);
+    findings.push({ ...finding, detail: `for ${name}: ${finding.detail}` });
+  }
+  return combine(findings);
+}
+
+async function tryStart({ file, config }: Sandbox, cwd: string, env: Environment): Promise<Finding> {
+  const options = {
+    cwd,
+    env,
+    mark: `doctor-${process.pid}:sandbox`,
+    timeoutSeconds: SANDBOX_TIMEOUT_SECONDS,
+    signal: new AbortController().signal,
+  };
+  try {
+    const { passed, output } = await runConfined('true', options, config, { root: cwd, access: 'read' });
+    if (!passed) throw new SandboxFailure(output);
+    return ok(`on, by ${file}; a confined command ran`);
+  } catch (error) {
+    if (!(error instanceof SandboxFailure)) throw error;
+    return failed(`On, by ${file}, but no check or setup can start in it: ${error.reason}`, error.remedy);
+  }
+}
+
+/** Ignores an invalid config or role file, which the `config` and `roles` checks report. */
+function unlessRefused<Value>(read: () => Value): Value | null {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof Refusal) return null;
     throw error;
   }
 }

@@ -1,11 +1,11 @@
 import { messageOf, Refusal } from '../protocol/refusal.ts';
 
-/** `failed` stops a team from working. With a `warning` it works, but not as well as it could. */
+/** The result of a health check. `failed` means that a team cannot work, and `warning` that it works less well. */
 export type Finding = { status: 'ok' | 'warning' | 'failed'; detail: string; remedy: string | null };
 
 export const REINSTALL = 'Install nexus-tui again, with this version of Node and with install scripts allowed.';
 
-/** Enough to show the kind of trouble, on a screen that holds the other checks too. */
+/** The most items that one check lists, so that all checks fit on a screen. */
 const NAMED = 5;
 
 export function ok(detail: string): Finding {
@@ -20,17 +20,16 @@ export function failed(detail: string, remedy: string): Finding {
   return { status: 'failed', detail, remedy };
 }
 
-/** What `look` finds, or a failure if it throws. A refusal has its remedy after its cause; any other gets `remedy`. */
-export async function attempt(look: () => Finding | Promise<Finding>, remedy: string): Promise<Finding> {
+/** Runs a check, and reports an exception as a failure. `remedy` is used unless the error has its own. */
+export async function attempt(check: () => Finding | Promise<Finding>, remedy: string): Promise<Finding> {
   try {
-    return await look();
+    return await check();
   } catch (error) {
-    const sentences = error instanceof Refusal ? /^(.+?\.) ([A-Z].*)$/s.exec(error.message) : null;
-    return failed(sentences?.[1] ?? messageOf(error), sentences?.[2] ?? remedy);
+    return error instanceof Refusal && error.parts ? failed(...error.parts) : failed(messageOf(error), remedy);
   }
 }
 
-/** One finding for several: every trouble among them, under the worst status. */
+/** Combines several results into one, which lists every problem and has the worst status. */
 export function combine(findings: Finding[]): Finding {
   const troubles = findings.filter(({ status }) => status !== 'ok');
   if (troubles.length === 0) return ok(findings.map(({ detail }) => detail).join('; '));

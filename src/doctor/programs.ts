@@ -11,7 +11,7 @@ export async function checkNode(version: string): Promise<Finding> {
   const oldest = manifest.engines.node.replace('>=', '');
   if (version.localeCompare(oldest, 'en', { numeric: true }) < 0)
     return failed(`Node ${version} is too old.`, `Install Node ${oldest} or later: https://nodejs.org`);
-  // The supervisor's lock is native code, which must suit this Node.
+  // The supervisor's file lock is native code, so check that it loads in this Node.
   await import('fs-native-extensions');
   return ok(`${version} at ${process.execPath}`);
 }
@@ -19,7 +19,7 @@ export async function checkNode(version: string): Promise<Finding> {
 export async function checkGit(root: string, env: Environment): Promise<Finding> {
   await requireGit(env);
   const version = (await git({ path: '/', env }, ['version'])).replace('git version ', '');
-  const shared = 'so agents share its folder and writers take turns.';
+  const shared = 'so all agents work in that folder, and only one at a time may edit.';
   if (!existsSync(join(root, '.git')))
     return warning(`${root} is not a git repository, ${shared}`, 'Run `git init`, and make a first commit.');
   const { yes, stdout } = await askGit({ path: root, env }, ['rev-parse', '--quiet', '--verify', 'HEAD^{commit}']);
@@ -30,7 +30,7 @@ export async function checkGit(root: string, env: Environment): Promise<Finding>
   return ok(`${version}; ${root} is at ${shortCommit(stdout.toString())}`);
 }
 
-/** Why no worktree could be made, if the cause is a filter such as LFS's. One file of each is tried. */
+/** Describes a required git filter, such as LFS, that fails and so prevents worktrees. Tries one file for each filter. */
 async function brokenFilter(project: Checkout): Promise<string | null> {
   const { stdout } = await askGit(project, ['config', '--type=bool', '--get-regexp', '^filter\\..*\\.required$']);
   const env = { GIT_LITERAL_PATHSPECS: '0', GIT_LFS_SKIP_SMUDGE: '1' };
@@ -45,7 +45,7 @@ async function brokenFilter(project: Checkout): Promise<string | null> {
 }
 
 export async function checkPty(): Promise<Finding> {
-  // Loaded here, so that native code that does not load is a finding.
+  // Imported here, so that native code that fails to load is reported as this check's result.
   const { Pty } = await import('../terminal/pty.ts');
   const program = { file: '/bin/sh', args: ['-c', 'test -t 0 && test -t 1 && echo terminal'], cwd: '/', env: {} };
   let output = '';

@@ -1,16 +1,24 @@
-import { accessSync, constants, existsSync, statSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { accessSync, constants, existsSync, lstatSync, readdirSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { connectIfRunning } from '../client/connection.ts';
+import { greet, isAlive, isOlder } from '../client/down.ts';
 import { Refusal } from '../protocol/refusal.ts';
+import { count, headline } from '../protocol/text.ts';
+import { VERSION, WIRE_VERSION } from '../protocol/version.ts';
+import { busFolder } from '../store/bus.ts';
+import { Checkpoint } from '../store/checkpoint.ts';
+import { Journal } from '../store/journal.ts';
+import { Observer, ShadowFolder } from '../store/observer.ts';
+import { readAddress } from '../system/address.ts';
 import { FULL_BYTES, freeBytes } from '../system/disk.ts';
-import { hasCode } from '../system/files.ts';
-import { type Environment, type Project, teamsFolder } from '../system/project.ts';
-import { attempt, combine, type Finding, failed, ok, warning } from './finding.ts';
-import { checkJournal } from './journal.ts';
-import { checkSupervisor } from './supervisor.ts';
+import { hasCode, ifPresent } from '../system/files.ts';
+import { type Environment, logFile, type Project, teamsFolder } from '../system/project.ts';
+import { attempt, combine, type Finding, failed, firstFew, ok, warning } from './finding.ts';
 
 const MB = 1024 * 1024;
 
-/** Less than this may not hold a few worktrees. */
+/** Less free disk space than this may be too little for a few worktrees. */
 const LOW_BYTES = 500 * MB;
 
 export async function checkState(project: Project | null, env: Environment): Promise<Finding> {
@@ -25,21 +33,22 @@ export async function checkState(project: Project | null, env: Environment): Pro
     checkPrivacy(state),
     checkSpace(state),
     ...checkProjectsDisk(project, state),
-    await attempt(() => checkJournal(state), 'Make it a file that you can read and write.'),
+    await attempt(() => checkJournal(state), 'Check that journal.jsonl is a file that you can read and write.'),
     await attempt(() => checkSupervisor(project, env), 'Delete supervisor.json from the state folder.'),
   ]);
 }
 
-export function requireUsable(folder: string): void {
-  if (!statSync(folder).isDirectory()) throw new Refusal('not-a-folder', `${folder} is not a folder. Move it away.`);
+function requireUsable(folder: string): void {
+  if (!statSync(folder).isDirectory())
+    throw new Refusal('not-a-folder', [`${folder} is not a folder.`, 'Move it away.']);
   try {
     accessSync(folder, constants.R_OK | constants.W_OK | constants.X_OK);
   } catch (error) {
     if (!hasCode(error, 'EACCES', 'EPERM', 'EROFS')) throw error;
-    throw new Refusal(
-      'no-access',
-      `${folder} cannot be read and written. Make it yours with chown and chmod u+rwx, on a disk that can be written.`,
-    );
+    throw new Refusal('no-access', [
+      `${folder} cannot be read and written.`,
+      'Fix that with chown and chmod u+rwx, and check that the disk is not read-only.',
+    ]);
   }
 }
 
@@ -50,11 +59,11 @@ function checkPrivacy(state: string): Finding {
   if ((mode & 0o077) === 0) return ok(state);
   return warning(
     `${state} holds the team's mail and work, and is open to other users (mode ${(mode & 0o777).toString(8)}).`,
-    'Run `chmod 700` on it.',
+    'Run `chmod 700` on that folder.',
   );
 }
 
-/** Commits and landings are written there. It is named only if it is short of space, and not the disk of `state` too. */
+/** Warns if the project's disk, where commits are written, is low on space and is not also the disk of `state`. */
 function checkProjectsDisk(project: Project | null, state: string): Finding[] {
   if (!project || statSync(project.root).dev === statSync(state).dev) return [];
   return [checkSpace(project.root)].filter(({ status }) => status !== 'ok');
@@ -64,9 +73,138 @@ function checkSpace(folder: string): Finding {
   const bytes = freeBytes(folder);
   const free = `${bytes < 1024 * MB ? `${Math.floor(bytes / MB)} MB` : `${Math.floor(bytes / 1024 / MB)} GB`} free`;
   if (bytes >= LOW_BYTES) return ok(free);
-  return (bytes < FULL_BYTES ? failed : warning)(`The disk of ${folder} has ${free}.`, 'Free some space on it.');
+  return (bytes < FULL_BYTES ? failed : warning)(`The disk of ${folder} has ${free}.`, 'Free some space on that disk.');
 }
 
 function nearestExisting(path: string): string {
   return existsSync(path) ? path : nearestExisting(dirname(path));
+}
+
+/** A journal whose size is read afresh, since a running supervisor may append and save a checkpoint during the check. */
+class GrowingJournal extends Journal {
+  override get size(): number {
+    return statSync(this.path).size;
+  }
+}
+
+/** Opens the journal only if it exists, since opening would otherwise create it. */
+function existingJournal(state: string): Journal | null {
+  return existsSync(join(state, 'journal.jsonl')) ? new GrowingJournal(state) : null;
+}
+
+/** Reads every journal entry. A last line that a crash left incomplete is fine: the next supervisor removes it. */
+async function checkJournal(state: string): Promise<Finding> {
+  const journal = existingJournal(state);
+  if (!journal) {
+    if (!existsSync(join(state, 'checkpoint.json'))) return ok('no journal yet');
+    return failed(`${state} has lost journal.jsonl.`, 'Restore it, or move the folder away to start a new team.');
+  }
+  let last = 0;
+  for await (const { seq } of journal.read()) {
+    if (seq === ++last) continue;
+    return failed(
+      `${journal.path} is out of order at line ${last}, which holds entry ${seq}.`,
+      'Fix that line, or move the folder away to start a new team.',
+    );
+  }
+  new Checkpoint(state).load(journal);
+  return ok(`the journal is in order up to entry ${last}`);
+}
+
+const UPGRADE = 'Run `nexus-tui up` to move the team to this version.';
+
+export async function checkSupervisor(project: Project, env: Environment): Promise<Finding> {
+  const address = readAddress(project);
+  if (!address) return ok('no supervisor runs');
+  const name = `The supervisor (pid ${address.pid})`;
+  if (!isAlive(address)) {
+    return warning(
+      `${name} ended without shutting down.`,
+      `Run \`nexus-tui up\` to resume the team. ${logFile(project.state)} may say why.`,
+    );
+  }
+  const welcome = await greet(address, env);
+  if (!welcome)
+    return failed(
+      `${name} does not answer.`,
+      `Run \`kill -9 ${address.pid}\`, then \`nexus-tui up\`: the team resumes.`,
+    );
+  const versions = `${name} is version ${welcome.version}, and this nexus-tui is ${VERSION}.`;
+  const remedy = isOlder(welcome) ? UPGRADE : 'Upgrade this nexus-tui.';
+  if (welcome.wire !== WIRE_VERSION) return failed(`${versions} They cannot talk to each other.`, remedy);
+  if (welcome.version !== VERSION) return warning(versions, remedy);
+  return combine([ok(`the supervisor (pid ${address.pid}) answers`), ...(await checkFeatures(project, env))]);
+}
+
+async function checkFeatures(project: Project, env: Environment): Promise<Finding[]> {
+  const connection = await connectIfRunning(project, env);
+  const status = await connection?.call('status', { short: true }).finally(() => connection.close());
+  return (status?.data.health ?? []).map(({ detail, remedy }) => (remedy ? warning(detail, remedy) : ok(detail)));
+}
+
+/** A running supervisor takes a file from bus/drop within five seconds, so a file this old is stuck. */
+const STUCK_MS = 30_000;
+
+export function checkBus(project: Project | null): Finding {
+  if (!project) return ok('no team yet');
+  const bus = busFolder(project.state);
+  const drop = join(bus, 'drop');
+  const rejected = join(bus, 'rejected');
+  const inboxes = namesIn(bus)
+    .map((name) => join(bus, name))
+    .filter((path) => ifPresent(() => lstatSync(path))?.isDirectory());
+  for (const folder of [bus, drop, rejected, join(project.state, 'claimed'), ...inboxes])
+    if (ifPresent(() => lstatSync(folder))) requireUsable(folder);
+
+  const address = readAddress(project);
+  const stuck = address && isAlive(address) ? namesIn(drop).filter((name) => isOld(join(drop, name))) : [];
+  return combine([
+    ok(bus),
+    ...troubleWith(
+      namesIn(rejected),
+      `set aside in ${rejected}`,
+      '`nexus-tui log` says why. Correct each and move it to bus/drop, or delete it.',
+    ),
+    ...troubleWith(
+      stuck,
+      `stuck in ${drop}`,
+      'Rename any that has a temporary name, such as NAME.tmp. For others, run `nexus-tui down`, then `nexus-tui up`.',
+    ),
+  ]);
+}
+
+/** Lists a folder without its hidden files, which editors and file browsers leave behind. */
+function namesIn(folder: string): string[] {
+  return (ifPresent(() => readdirSync(folder)) ?? []).filter((name) => !name.startsWith('.'));
+}
+
+function isOld(path: string): boolean {
+  const stats = ifPresent(() => lstatSync(path));
+  return stats !== null && Date.now() - stats.mtimeMs > STUCK_MS;
+}
+
+function troubleWith(names: string[], where: string, remedy: string): Finding[] {
+  if (names.length === 0) return [];
+  const shown = names.map((name) => headline(name));
+  return [warning(`${count(names.length, 'file')} ${where}: ${firstFew(shown, ', ')}`, remedy)];
+}
+
+/** How much of the journal's end the oracle check reads: thousands of entries, and still quick. */
+const TAIL_BYTES = 4 * 1024 * 1024;
+
+/** The oracle answers in well under a second, so this limit only catches a hang. */
+const ORACLE_TIMEOUT_MS = 30_000;
+
+/** Starts a separate oracle thread for the check, so that nothing is journalled. */
+export async function checkOracle(project: Project | null): Promise<Finding> {
+  if (project && !new ShadowFolder(project).isOn) return ok('it is off; `nexus-tui shadow on` rebuilds it');
+  const state = project && existingJournal(project.state) ? project.state : null;
+  const observer = new Observer({ state, checkout: null, windowBytes: TAIL_BYTES });
+  try {
+    void setTimeout(ORACLE_TIMEOUT_MS, null, { ref: false }).then(() => observer.stop());
+    const { observations } = await observer.reflect({ roles: [], waiting: [] });
+    return ok(`it answered over ${count(observations, 'task event')}`);
+  } finally {
+    await observer.stop();
+  }
 }

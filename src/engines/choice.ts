@@ -34,10 +34,10 @@ export function choose(name: string, profiles: Profiles, env: Environment): Choi
   const kind = profile.engine ?? EngineKind.safeParse(name).data;
   if (kind) return { engine: ENGINES[kind], profile };
   const known = [...new Set([...EngineKind.options, ...Object.keys(profiles)])].join(', ');
-  throw new Refusal(
-    'engine-not-found',
-    `There is no engine or profile named "${headline(name, 40)}". Choose one of ${known}, or add it to "engines" in ${userConfigFile(env)}.`,
-  );
+  throw new Refusal('engine-not-found', [
+    `There is no engine or profile named "${headline(name, 40)}".`,
+    `Choose one of ${known}, or add it to "engines" in ${userConfigFile(env)}.`,
+  ]);
 }
 
 export function environmentOf({ profile }: Choice, env: Environment): Record<string, string> {
@@ -78,10 +78,10 @@ export function requireEnforced({ engine }: Choice, who: string, needs: Need[]):
   const unmet = [...new Set(needs)].filter((need) => !engine.enforces.includes(need));
   if (unmet.length === 0) return;
   const able = Object.values(ENGINES).filter(({ enforces }) => unmet.every((need) => enforces.includes(need)));
-  throw new Refusal(
-    'engine-cannot-enforce',
-    `${engine.title} cannot ${unmet.map((need) => NEEDS[need]).join(', nor ')}, as ${who} needs. Use the engine ${able.map(({ kind }) => kind).join(' or ')} for it.`,
-  );
+  throw new Refusal('engine-cannot-enforce', [
+    `${engine.title} cannot ${unmet.map((need) => NEEDS[need]).join(', nor ')}, as ${who} needs.`,
+    `Use the engine ${able.map(({ kind }) => kind).join(' or ')} for it.`,
+  ]);
 }
 
 /** Cached versions, by program path and modification time. `--version` takes longer than the rest of a dispatch. */
@@ -96,8 +96,8 @@ export async function findProgram(engine: Engine, env: Environment, program: str
     throw new Refusal(
       'program-not-found',
       isAbsolute(program)
-        ? `${title} was not found: ${program} is not an executable file. Correct the profile that names it.`
-        : `${title} was not found: there is no \`${program}\` on PATH. ${install}`,
+        ? [`${title} was not found: ${program} is not an executable file.`, 'Correct the profile that names it.']
+        : [`${title} was not found: there is no \`${program}\` on PATH.`, install],
     );
   }
   const identity = engine.kind + programKey(path);
@@ -112,15 +112,15 @@ export async function findProgram(engine: Engine, env: Environment, program: str
   });
   const version = /^(?:[\w-]+ )?(\d+\.\d+\.\d+)/m.exec(all ?? '')?.[1];
   if (!version)
-    throw new Refusal(
-      'program-broken',
-      `${path} did not print a version for --version, but "${headline(all ?? '', 200)}". ${install}`,
-    );
+    throw new Refusal('program-broken', [
+      `${path} did not print a version for --version, but "${headline(all ?? '', 200)}".`,
+      install,
+    ]);
   if (version.localeCompare(oldest, 'en', { numeric: true }) < 0) {
-    throw new Refusal(
-      'program-too-old',
-      `${title} ${version} is too old: ${oldest} or later is needed. ${engine.update} ${install}`,
-    );
+    throw new Refusal('program-too-old', [
+      `${title} ${version} is too old: ${oldest} or later is needed.`,
+      `${engine.update} ${install}`,
+    ]);
   }
   accepted.set(identity, version);
   return path;

@@ -50,15 +50,15 @@ export async function requireGit(env: Environment): Promise<void> {
   const needed = `git ${OLDEST.major}.${OLDEST.minor} or later`;
   const found = /(\d+)\.(\d+)\S*/.exec(stdout.toString());
   if (!found)
-    throw new Refusal(
-      'program-not-found',
-      `git was not found on PATH. Install ${needed}: https://git-scm.com/downloads`,
-    );
+    throw new Refusal('program-not-found', [
+      'git was not found on PATH.',
+      `Install ${needed}: https://git-scm.com/downloads`,
+    ]);
   if ((Number(found[1]) - OLDEST.major || Number(found[2]) - OLDEST.minor) < 0)
-    throw new Refusal(
-      'program-too-old',
-      `git ${found[0]} is too old. Install ${needed}: https://git-scm.com/downloads`,
-    );
+    throw new Refusal('program-too-old', [
+      `git ${found[0]} is too old.`,
+      `Install ${needed}: https://git-scm.com/downloads`,
+    ]);
 }
 
 /** What git printed, without its last newline. Throws if it failed. */

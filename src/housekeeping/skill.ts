@@ -7,7 +7,7 @@ import { ifPresent, writeWhole } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
 import type { Environment } from '../system/project.ts';
 
-/** Copies in the skill by which the user's own Claude Code hands over a goal. A different one there may be their edit. */
+/** Installs the skill that lets the user's Claude Code give the team a goal. Never overwrites a file that differs. */
 export function installSkill(env: Environment): Answer<{ path: string }> {
   const folder = usersFolder(env, 'skills');
   if (!folder)
@@ -17,7 +17,7 @@ export function installSkill(env: Environment): Answer<{ path: string }> {
   if ((ifPresent(() => readFileSync(path, 'utf8')) ?? ours) !== ours)
     throw new Refusal(
       'file-exists',
-      `${path} differs from this release's, and is left as it is. Delete it to install afresh.`,
+      `${path} differs from this release's version, so it was not changed. Delete it, then install again.`,
     );
   writeWhole(path, ours);
   return { data: { path }, text: `Installed ${path}. In Claude Code, say "use the team to …".` };

@@ -22,10 +22,10 @@ import { isBeneathAgent } from '../system/team-processes.ts';
 type Report = { removed: string[]; kept: { name: string; reason: string }[]; bytes: number };
 type Job = Input<'uninstall'> & { project: Project; checkout: Checkout; report: Report };
 
-/** Several teams share a repository's refs where it has linked worktrees. */
+/** Captures the team id in a ref's name. Teams in linked worktrees of one repository share its refs. */
 const TEAM_OF_REF = /^refs\/nexus\/[^/]+\/([0-9a-f]{8})\//;
 
-/** Works from git and the files alone, so that it also clears up after a team whose journal is damaged. */
+/** Removes a team. Uses only git and the files, so that it also works if the team's journal is damaged. */
 export async function uninstall(
   project: Project | null,
   env: Environment,
@@ -56,7 +56,7 @@ export async function uninstall(
   return { data: report, text: plain(describe(job)), failed: !cleared && !input.discard };
 }
 
-/** False if one must stay, because its work could not be saved. */
+/** Returns false if a worktree had to be kept because its work could not be saved. */
 async function removeWorktrees({ project, checkout, report, dryRun, discard }: Job): Promise<boolean> {
   const folder = worktreesFolder(project.state);
   const recorded = (await listWorktrees(checkout))
@@ -97,14 +97,14 @@ async function removeRefs({ project, checkout, report, dryRun, discard }: Job, c
   const users = (await listWorktrees(checkout)).filter(({ path }) => !report.removed.includes(path));
   const spent = [];
   for (const ref of refs.filter(({ name }) => (TEAM_OF_REF.exec(name)?.[1] ?? teamId) === teamId)) {
-    // A second attempt needs them to tell what is landed.
+    // Keep the refs of landed goals, which a second `uninstall` needs to tell what has landed.
     if (!cleared && ref.name.startsWith(landedRefs(teamId))) continue;
     const user = users.find((worktree) => worktree.ref === ref.name);
     if (user) report.kept.push({ name: ref.name, reason: `checked out in ${user.path}` });
     else if (discard || (await isLanded(checkout, teamId, ref.commit))) spent.push(ref);
     else report.kept.push({ name: ref.name, reason: `not landed: ${ref.subject}` });
   }
-  // Only now, since some of them vouch for the others.
+  // Delete refs only after checking them all, since some are the proof that others have landed.
   for (const ref of spent) {
     if (!dryRun) await deleteRef(checkout, ref);
     report.removed.push(ref.name);

@@ -5,16 +5,19 @@
 export class Refusal extends Error {
   override readonly name = 'Refusal';
   readonly code: string;
+  /** The message's two parts, if they were given separately. `doctor` reports each on its own. */
+  readonly parts: [problem: string, remedy: string] | null;
 
-  constructor(code: string, message: string) {
-    super(message);
+  constructor(code: string, message: string | [problem: string, remedy: string]) {
+    super([message].flat().join(' '));
+    this.parts = Array.isArray(message) ? message : null;
     this.code = code;
   }
 }
 
 /** A refusal's code, or `failed` for any other error. */
 export function codeOf(error: unknown): string {
-  return error instanceof Error && error.name === 'Refusal' && 'code' in error ? String(error.code) : 'failed';
+  return error instanceof Refusal ? error.code : 'failed';
 }
 
 export function messageOf(error: unknown): string {

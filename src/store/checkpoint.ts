@@ -31,10 +31,10 @@ export class Checkpoint {
     const { v, offset } = Header.safeParse(this.#db.data).data ?? { v: STATE_FORMAT, offset: 0 };
     requireKnownFormat(v, this.#path);
     if (offset > journal.size) {
-      throw new Refusal(
-        'journal-shortened',
-        `${journal.path} is shorter than it was. Restore it, or delete ${this.#path} to continue with the remaining entries.`,
-      );
+      throw new Refusal('journal-shortened', [
+        `${journal.path} is shorter than it was.`,
+        `Restore it, or delete ${this.#path} to continue with the remaining entries.`,
+      ]);
     }
     // Ignore a checkpoint from an earlier release, whose state lacks fields that the same entries now produce.
     return (v === STATE_FORMAT && Saved.safeParse(this.#db.data).data) || { offset: 0, state: EMPTY_STATE };

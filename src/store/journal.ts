@@ -165,10 +165,10 @@ export class Journal {
   }
 
   #damage(position: number, what: string): Refusal {
-    return new Refusal(
-      'journal-damaged',
-      `${this.path} is damaged at byte ${position}: ${what}. Nothing was changed. Fix that line, or move the folder away to start a new team.`,
-    );
+    return new Refusal('journal-damaged', [
+      `${this.path} is damaged at byte ${position}: ${what}.`,
+      'Nothing was changed. Fix that line, or move the folder away to start a new team.',
+    ]);
   }
 }
 
@@ -184,9 +184,8 @@ async function* only<Wanted extends Kind>(
 
 export function requireKnownFormat(format: number, path: string): void {
   if (format <= STATE_FORMAT) return;
-  throw new Refusal(
-    'journal-too-new',
-    `${path} was written by a newer nexus-tui: it is in format ${format}, and version ${VERSION} reads up to ${STATE_FORMAT}. ` +
-      'Nothing was changed. Upgrade nexus-tui.',
-  );
+  throw new Refusal('journal-too-new', [
+    `${path} was written by a newer nexus-tui: it is in format ${format}, and version ${VERSION} reads up to ${STATE_FORMAT}.`,
+    'Nothing was changed. Upgrade nexus-tui.',
+  ]);
 }

@@ -9,10 +9,9 @@ import {
 } from '../protocol/panes.ts';
 import { MAX_LINE_BYTES, readLines } from '../system/lines.ts';
 import { DirectLine } from '../terminal/direct-line.ts';
-import { encodeInput, takesMouse } from '../terminal/encode.ts';
 import type { Pane } from '../terminal/pane.ts';
 import type { Panes } from '../terminal/panes.ts';
-import { Viewport } from '../terminal/viewport.ts';
+import { encodeInput, takesMouse, Viewport } from '../terminal/viewport.ts';
 import { Frames } from './pane-frames.ts';
 
 /** Serves a greeted, paused socket of the `panes` channel: paints the panes that it shows, and passes on its keys. */

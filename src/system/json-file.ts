@@ -28,9 +28,9 @@ function parse(path: string, text: string): unknown {
   } catch (error) {
     const position = /at position (\d+)/.exec(messageOf(error))?.[1];
     const line = position ? `, line ${text.slice(0, Number(position)).split('\n').length}` : '';
-    throw new Refusal(
-      'invalid-json',
-      `${path}${line}: not valid JSON (${headline(messageOf(error), 120)}). Expected straight double quotes, no comments and no trailing commas.`,
-    );
+    throw new Refusal('invalid-json', [
+      `${path}${line}: not valid JSON (${headline(messageOf(error), 120)}).`,
+      'Expected straight double quotes, no comments and no trailing commas.',
+    ]);
   }
 }

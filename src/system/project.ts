@@ -65,7 +65,7 @@ export function claimProject(folder: string, env: Environment): Project {
   }
   const project = findProject(folder, env);
   if (!project)
-    throw new Refusal('invalid-team-id', `${idFile} does not hold a team id. Delete it to start a new team.`);
+    throw new Refusal('invalid-team-id', [`${idFile} does not hold a team id.`, 'Delete it to start a new team.']);
   mkdirSync(project.state, { recursive: true, mode: 0o700 });
   return { ...project, state: realpathSync.native(project.state) };
 }
@@ -105,7 +105,7 @@ export function projectRoot(folder: string, env: Environment): string {
   // Only the native `realpath` returns the letter case that is on disk.
   const start = ifPresent(() => realpathSync.native(folder));
   if (!start || !statSync(start).isDirectory())
-    throw new Refusal('not-a-folder', `${folder} is not a folder. Give -C a project's folder.`);
+    throw new Refusal('not-a-folder', [`${folder} is not a folder.`, `Give -C a project's folder.`]);
   const teams = teamsFolder(env);
   if (isWithin(start, teams)) {
     const owner = recordedRoot(join(teams, relative(teams, start).split('/')[0] ?? ''));
@@ -175,10 +175,10 @@ function dropCopiedId(project: Project): void {
   if (!owner || !isCopy(project)) return;
   const [idFile] = idFiles(project.root);
   if (idFiles(owner).some((file) => isSameFolder(dirname(file), dirname(idFile))))
-    throw new Refusal(
-      'shared-git-folder',
-      `${project.root} shares ${dirname(idFile)} with ${owner}, which has the team. Run nexus-tui there, or make this a clone or a worktree of its own.`,
-    );
+    throw new Refusal('shared-git-folder', [
+      `${project.root} shares ${dirname(idFile)} with ${owner}, which has the team.`,
+      'Run nexus-tui there, or make this a clone or a worktree of its own.',
+    ]);
   rmSync(idFile, { force: true });
 }
 

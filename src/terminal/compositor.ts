@@ -2,7 +2,10 @@ import type { ColorDepth, Point, Rect, Size } from '../protocol/panes.ts';
 import { Grid } from './grid.ts';
 import { cursorTo, Painter } from './painter.ts';
 
-/** From the bottom up. A layer without cells is a slot: the supervisor paints there. */
+/**
+ * A layer of the screen, listed bottom first. Null `cells` mark an area where the supervisor paints an agent's
+ * terminal.
+ */
 export type Layer = { rect: Rect; cells: Grid | null };
 
 const BEGIN = '\x1b[?2026h';
@@ -11,10 +14,10 @@ const HIDE_CURSOR = '\x1b[?25l';
 const SHOW_CURSOR = '\x1b[?25h';
 const OWN_CURSOR_SHAPE = '\x1b[0 q';
 
-/** Output this short is drawn in one go by any terminal, so an echo goes out bare. */
+/** Any terminal draws output this short at once, so it needs no synchronized-update sequences. */
 export const ATOMIC_LENGTH = 128;
 
-/** The only writer to the screen, but for a direct echo. It layers the chrome, and passes on the supervisor's painting of the slots. */
+/** Combines the dashboard's layers with the panes that the supervisor paints. Only direct echo bypasses it. */
 export class Compositor {
   readonly #write: (output: string) => void;
   readonly #depth: ColorDepth;
@@ -29,7 +32,7 @@ export class Compositor {
     this.#painter = new Painter({ x: 0, y: 0 }, depth);
   }
 
-  /** Paints what differs from the last call. `caret` is where the chrome wants the cursor. */
+  /** Paints what changed since the last call. `caret` is the cursor's position in a dialog, if any. */
   drawChrome(size: Size, layers: Layer[], caret: Point | null): void {
     const grid = new Grid(size);
     for (const { rect, cells } of layers) {
@@ -45,12 +48,12 @@ export class Compositor {
     this.#flush(paint);
   }
 
-  /** The slots have changed, and the cursor's place with them. */
+  /** Forgets the pane's cursor position, after the panes have moved. */
   dropPaneCursor(): void {
     this.#paneCursor = '';
   }
 
-  /** Something else has touched the screen, so the next chrome is painted whole. */
+  /** Makes the next draw repaint everything, after something else has written to the screen. */
   forget(): void {
     this.#painter = new Painter({ x: 0, y: 0 }, this.#depth);
     this.#cursor = '';

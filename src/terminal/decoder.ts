@@ -1,11 +1,10 @@
-import { type TerminalInput, Theme } from '../protocol/panes.ts';
-import { characterKey, sequenceKey } from './keys.ts';
+import { type Key, type Mouse, type TerminalInput, Theme } from '../protocol/panes.ts';
 
 /** A lone escape is the Esc key unless more follows within this time, which is too short to feel. */
 const ESCAPE_MS = 8;
-/** The rest of a sequence that has clearly begun may be a slow link's next packet. */
+/** How long to wait for the rest of an incomplete escape sequence, which may be in a slow connection's next packet. */
 const SEQUENCE_MS = 500;
-/** A paste whose end never comes must not swallow the keyboard for good. */
+/** How long to wait for a paste's end marker, so that a lost marker cannot block the keyboard forever. */
 const PASTE_MS = 5000;
 
 const PASTE_START = '\x1b[200~';
@@ -15,10 +14,10 @@ const MOUSE = /\x1b\[<(\d{1,4});(\d{1,4});(\d{1,4})([Mm])/y;
 const SEQUENCE = /\x1b(?:\[([0-?]*)[ -/]*([@-~])|O([A-Z]))/y;
 const COLOR_REPLY = /\x1b\](1[01]);([^\x07\x1b]*)(?:\x07|\x1b\\)/y;
 const UNFINISHED = /\x1b(?:\[[0-?]*[ -/]*|O|\](?:1[01]?(?:;[^\x07\x1b]*\x1b?)?)?)?$/y;
-/** An escape before another control is Esc and then that key. Only Enter and Backspace are used with Alt. */
+/** One character, with Alt if an escape precedes it. Of the control keys, only Enter and Backspace combine with Alt. */
 const CHARACTER = /(\x1b(?=[^\x00-\x0c\x0e-\x1f]))?(.)/suy;
 
-/** Turns what a terminal sends, however it is cut up, into keys, pastes and mouse reports. */
+/** Decodes terminal input, in chunks of any size, into keys, pastes and mouse reports. */
 export class Decoder {
   readonly #onInputs: (inputs: TerminalInput[]) => void;
   readonly #onTheme: (theme: Theme) => void;
@@ -32,13 +31,13 @@ export class Decoder {
     this.#onTheme = onTheme;
   }
 
-  /** Nothing is half read. */
+  /** True unless an escape sequence or a paste is partly read. */
   get idle(): boolean {
     return this.#pending === '' && !this.#pasting;
   }
 
   feed(chunk: string): void {
-    // A paste that was cut right after its first byte must still not run as keys.
+    // A paste whose start marker was split after the escape byte must still not be read as keys.
     const resumed = this.#afterEscape && chunk.startsWith(PASTE_START.slice(1, 3));
     this.#afterEscape = false;
     this.#pending += resumed ? `\x1b${chunk}` : chunk;
@@ -68,7 +67,7 @@ export class Decoder {
     if (inputs.length > 0) this.#onInputs(inputs);
   }
 
-  /** Returns how many characters it used, or 0 to wait for more. */
+  /** Decodes one input. Returns the number of characters used, or 0 to wait for more. */
   #take(at: number, timedOut: boolean, inputs: TerminalInput[]): number {
     const match = (pattern: RegExp): RegExpExecArray | null => {
       pattern.lastIndex = at;
@@ -117,4 +116,166 @@ export class Decoder {
     this.#pasting = false;
     return text.length + (end === -1 ? 0 : PASTE_END.length);
   }
+}
+
+const SHIFT = 1;
+const ALT = 2;
+const CTRL = 4;
+/** The kitty protocol reports Caps Lock and Num Lock as modifiers. They change no key's meaning. */
+const LOCKS = 64 | 128;
+
+const BY_CODE: Record<number, string> = { 9: 'tab', 13: 'enter', 27: 'esc', 32: 'space', 127: 'backspace' };
+const BY_LETTER: Record<string, string> = {
+  A: 'up',
+  B: 'down',
+  C: 'right',
+  D: 'left',
+  F: 'end',
+  H: 'home',
+  P: 'f1',
+  Q: 'f2',
+  R: 'f3',
+  S: 'f4',
+};
+const BY_NUMBER: Record<string, string> = {
+  1: 'home',
+  2: 'insert',
+  3: 'delete',
+  4: 'end',
+  5: 'pageup',
+  6: 'pagedown',
+  7: 'home',
+  8: 'end',
+  11: 'f1',
+  12: 'f2',
+  13: 'f3',
+  14: 'f4',
+  15: 'f5',
+  17: 'f6',
+  18: 'f7',
+  19: 'f8',
+  20: 'f9',
+  21: 'f10',
+  23: 'f11',
+  24: 'f12',
+};
+
+/** The kitty protocol's first keypad code. The keypad's characters come first, then its keys with Num Lock off. */
+const KEYPAD = 57399;
+const KEYPAD_CHARACTERS = '0123456789./*-+\r=,';
+const KEYPAD_SEQUENCES = ['D', 'C', 'A', 'B', '5~', '6~', 'H', 'F', '2~', '3~'];
+const PRIVATE_USE = /\p{Co}/u;
+
+/**
+ * Keys that terminals traditionally treat as another key when Ctrl is held, such as `ctrl+5` for `ctrl+]`. Layouts with
+ * no `]` key rely on this, so it also applies when a terminal reports the actual key.
+ */
+const STANDS_FOR: Record<string, string> = { 4: '\\', 5: ']', 6: '^', 7: '_', '|': '\\', '}': ']', '~': '^' };
+
+/** The control characters that Ctrl produces with keys that do not follow the usual rule. */
+const CONTROLS: Record<string, string> = {
+  2: '\0',
+  3: '\x1b',
+  8: '\x7f',
+  '?': '\x7f',
+  '/': '\x1f',
+  '-': '\x1f',
+  '\x7f': '\b',
+};
+
+const NAMED = new Set([...Object.values(BY_CODE), ...Object.values(BY_LETTER), ...Object.values(BY_NUMBER)]);
+
+/** Whether this is a valid name of a key, such as `d`, `D`, `ctrl+]`, `alt+enter` or `f2`. */
+export function isKeyName(name: string): boolean {
+  const [, ctrl, , shift, base = ''] = /^(ctrl\+)?(alt\+)?(shift\+)?(.+)$/.exec(name) ?? [];
+  return NAMED.has(base) || (/^\S$/u.test(base) && !shift && !(ctrl && base !== base.toLowerCase()));
+}
+
+/** Normalizes a key's name to the one that the decoder reports: `ctrl+5` becomes `ctrl+]`. */
+export function usualKeyName(name: string): string {
+  return name.replace(/(?<=^ctrl\+(?:alt\+)?).$/, (key) => STANDS_FOR[key] ?? key);
+}
+
+/** Decodes a key that arrived as one character, preceded by an escape if `alt` is set. */
+export function characterKey(character: string, alt: boolean): Key {
+  const code = character.codePointAt(0) ?? 0;
+  const control = code < 32 && !BY_CODE[code];
+  const base = control ? String.fromCharCode(code === 0 ? 32 : code + 64).toLowerCase() : character;
+  const name = prefix((control ? CTRL : 0) | (alt ? ALT : 0)) + (BY_CODE[base.charCodeAt(0)] ?? base);
+  return { type: 'key', name, bytes: (alt ? '\x1b' : '') + character };
+}
+
+/** Decodes a key from an xterm, modifyOtherKeys or kitty sequence. Returns null if it is not a key press. */
+function sequenceKey(parameters: string, final: string): Key | null {
+  const [first = '', second = '', third = ''] = parameters.split(';');
+  const [held = '', event = '1'] = second.split(':');
+  const modifiers = (Number(held || 1) - 1) & ~LOCKS;
+  if (event === '3' || !/^[\d:;]*$/.test(parameters)) return null;
+  if (final === 'Z') return codeKey(9, SHIFT);
+  if (final === '~' && first === '27') return codeKey(Number(third), modifiers);
+  if (final === 'u') {
+    const [code = 0, shifted, latin] = first.split(':').map(Number);
+    // On a non-Latin layout, Ctrl combines with the Latin key in the same position.
+    return codeKey((modifiers & CTRL && code > 127 && latin) || (modifiers & SHIFT && shifted) || code, modifiers);
+  }
+  const name = final === '~' ? BY_NUMBER[first] : BY_LETTER[final];
+  if (!name) return null;
+  const number = final === '~' ? first : '';
+  const unmodified = final >= 'P' && final <= 'S' ? `\x1bO${final}` : `\x1b[${number}${final}`;
+  const bytes = modifiers ? `\x1b[${number || 1};${modifiers + 1}${final}` : unmodified;
+  return { type: 'key', name: prefix(modifiers) + name, bytes };
+}
+
+function codeKey(code: number, modifiers: number): Key | null {
+  const keypad = KEYPAD_SEQUENCES[code - KEYPAD - KEYPAD_CHARACTERS.length];
+  if (keypad) return sequenceKey(`${keypad.slice(0, -1)};${modifiers + 1}`, keypad.slice(-1));
+  if (!(code > 0 && code <= 0x10ffff) || modifiers > (SHIFT | ALT | CTRL)) return null;
+  const typed = KEYPAD_CHARACTERS[code - KEYPAD] ?? String.fromCodePoint(code);
+  if (PRIVATE_USE.test(typed)) return null;
+  const named = BY_CODE[typed.charCodeAt(0)];
+  const character =
+    modifiers & CTRL ? (STANDS_FOR[typed] ?? typed.toLowerCase()) : modifiers & SHIFT ? typed.toUpperCase() : typed;
+  const shown = named && named !== 'space' ? modifiers : modifiers & ~SHIFT;
+  const name = prefix(shown) + (named ?? character);
+  // Send a line feed: Claude Code reads it as a new line, and other programs read it as Enter.
+  if (name === 'shift+enter') return { type: 'key', name, bytes: '\n' };
+  if (name === 'shift+tab') return { type: 'key', name, bytes: '\x1b[Z' };
+  return {
+    type: 'key',
+    name,
+    bytes: (modifiers & ALT ? '\x1b' : '') + (modifiers & CTRL ? controlOf(character) : character),
+  };
+}
+
+function controlOf(character: string): string {
+  return (
+    CONTROLS[character] ?? (/^[ @-~]$/.test(character) ? String.fromCharCode(character.charCodeAt(0) & 31) : character)
+  );
+}
+
+function prefix(modifiers: number): string {
+  return (modifiers & CTRL ? 'ctrl+' : '') + (modifiers & ALT ? 'alt+' : '') + (modifiers & SHIFT ? 'shift+' : '');
+}
+
+const MODIFIERS = 4 | 8 | 16;
+const MOTION = 32;
+const WHEEL_UP = 64;
+const WHEEL_DOWN = 65;
+
+/** Most terminals scroll this many lines for one notch of the mouse wheel. */
+const LINES_PER_NOTCH = 3;
+
+/** The lines that a mouse event scrolls: negative for up, and 0 if it is not a wheel event. */
+export function wheelLines(mouse: Mouse): number {
+  const button = mouse.button & ~MODIFIERS;
+  return button === WHEEL_UP ? -LINES_PER_NOTCH : button === WHEEL_DOWN ? LINES_PER_NOTCH : 0;
+}
+
+export function isDrag(mouse: Mouse): boolean {
+  return (mouse.button & MOTION) !== 0;
+}
+
+/** Whether the left button was pressed. */
+export function isClick(mouse: Mouse): boolean {
+  return (mouse.button & ~MODIFIERS) === 0 && !mouse.released;
 }

@@ -2,14 +2,14 @@ import { spawn } from 'node:child_process';
 import { headline } from '../protocol/text.ts';
 import type { Environment } from '../system/project.ts';
 
-/** Each terminal knows one or two of these, and one that knows two would show both. */
+/** Escape sequences for desktop notifications. Only one is sent, since a terminal that supports two would show both. */
 const NOTIFICATIONS = {
   osc9: (text: string): string => `\x1b]9;${text}\x07`,
   osc99: (text: string): string => `\x1b]99;;${text}\x1b\\`,
   osc777: (text: string): string => `\x1b]777;notify;nexus-tui;${text}\x07`,
 };
 
-/** What reaches the operator's desktop through their terminal, and so also over SSH. */
+/** Sets the title, rings, notifies and copies through terminal escape sequences, which also work over SSH. */
 export class Desktop {
   readonly #write: (output: string) => void;
   readonly #env: Environment;
@@ -26,7 +26,7 @@ export class Desktop {
     this.repeatTitle();
   }
 
-  /** Another program may have set its own. */
+  /** Writes the title again, since another program may have changed it. */
   repeatTitle(): void {
     this.#write(`\x1b]2;${headline(this.#title)}\x07`);
   }
@@ -43,9 +43,9 @@ export class Desktop {
 
   copy(text: string): void {
     this.#write(`\x1b]52;c;${Buffer.from(text).toString('base64')}\x07`);
-    // By default tmux ignores that from a program, but sends the same for a buffer of its own.
+    // By default tmux ignores OSC 52 from a program, but sends it itself when one of its buffers is loaded.
     if (this.#env.TMUX) pipeTo('tmux', ['load-buffer', '-w', '-'], this.#env, text);
-    // Apple's Terminal ignores it too, and iTerm2 does by default. pbcopy takes its encoding from the locale.
+    // Apple's Terminal ignores OSC 52, as does iTerm2 by default. pbcopy takes its encoding from the locale.
     if (process.platform === 'darwin' && !this.#env.SSH_CONNECTION)
       pipeTo('/usr/bin/pbcopy', [], { LANG: 'en_US.UTF-8' }, text);
   }

@@ -3,20 +3,20 @@ import { isatty, ReadStream } from 'node:tty';
 import { hasCode } from '../system/files.ts';
 import { isSuspended } from '../system/process-table.ts';
 
-/** With O_NOCTTY it does not become the supervisor's own terminal, whose hang-up would end the team. */
+/** O_NOCTTY keeps this from becoming the supervisor's controlling terminal, whose hang-up would end the team. */
 const FLAGS = constants.O_RDWR | constants.O_NOCTTY | constants.O_NONBLOCK;
 
-/** A suspended client's terminal is its shell's. This is sooner than anyone types at the prompt that appears. */
+/** How often to check whether the client was suspended, after which its terminal's input belongs to the shell. */
 const WATCH_MS = 50;
 
 type Handlers = {
-  /** False ends the line, and hands the bytes back. */
+  /** Handles typed bytes. Returning false ends direct typing, and passes the bytes to `ended`. */
   take(bytes: Buffer): boolean;
-  /** Called once. `unread` was typed and not taken. */
+  /** Called once, with the typed bytes that were not handled. */
   ended(unread: Buffer): void;
 };
 
-/** A client's terminal, read and written by the supervisor itself for a moment. It never blocks, and sets no mode. */
+/** Lets the supervisor briefly read and write a client's terminal directly. Never blocks, and changes no terminal mode. */
 export class DirectLine {
   readonly #fd: number;
   readonly #stream: ReadStream & { _handle?: { fd: number } };
@@ -25,7 +25,7 @@ export class DirectLine {
   readonly #ended: Handlers['ended'];
   #open = true;
 
-  /** Null where that process's terminal is out of reach, as it is after `su`. */
+  /** Returns null if that process's terminal cannot be opened, as after `su`. */
   static open(pid: number, ms: number, handlers: Handlers): DirectLine | null {
     let fd: number;
     try {
@@ -42,7 +42,7 @@ export class DirectLine {
   private constructor(pid: number, fd: number, ms: number, { take, ended }: Handlers) {
     this.#ended = ended;
     this.#stream = new ReadStream(fd);
-    // Node opens a terminal anew if it can, and then closes only its own descriptor.
+    // Node reopens a terminal if it can, and later closes only the new descriptor.
     this.#fd = this.#stream._handle?.fd ?? fd;
     if (this.#fd !== fd) closeSync(fd);
     this.#timer = setTimeout(() => this.end(), ms);
@@ -51,7 +51,7 @@ export class DirectLine {
     this.#stream.on('error', () => this.end()).on('end', () => this.end());
   }
 
-  /** False if the terminal did not take all of it at once. */
+  /** Returns false if the terminal did not accept all the output at once. */
   write(output: string): boolean {
     try {
       return !this.#stream.destroyed && writeSync(this.#fd, output) === Buffer.byteLength(output);

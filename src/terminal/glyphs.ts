@@ -1,26 +1,26 @@
 import stringWidth from 'string-width';
 
-/** A flag, or a character with its marks, its skin tone and the emoji joined to it. */
+/** Matches a grapheme cluster: a flag, or a character with its marks, skin tone and joined emoji. */
 const CLUSTER = /\p{RI}\p{RI}|.(?:[\p{M}\p{Emoji_Modifier}]|\u200d\p{Extended_Pictographic})*/gsu;
 
-/** What terminals draw at different widths, or not at all. */
+/** Matches characters that terminals draw at different widths, or not at all. */
 const UNSTEADY = /\u200d.*|[\p{Emoji_Modifier}\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gsu;
 
-/** Latin, Greek, Cyrillic, their punctuation, box drawing and the chrome's own marks. */
+/** Matches one-column text: Latin, Greek, Cyrillic, punctuation, box drawing and the dashboard's symbols. */
 const SIMPLE = /^[ -~\xa1-\xac\xaf-\u024f\u0370-\u0482\u2010-\u2027\u2500-\u259f\u2800-\u28ff→↓↑≥■▸○●✉✓✗❯]*$/;
 const TAB = '    ';
 
-/** True of most text, and far quicker than measuring it. False says nothing. */
+/** A fast test that each character takes one column. If it returns false, the text must be measured. */
 export function isOneColumnEach(text: string): boolean {
   return SIMPLE.test(text);
 }
 
-/** The characters of a text as a person counts them. Joined again, they are the text. */
+/** Splits a text into grapheme clusters, and drops nothing. */
 export function clusters(text: string): string[] {
   return text.match(CLUSTER) ?? [];
 }
 
-/** A cluster in the form that we draw: one that takes the same room on every terminal. */
+/** The form in which a grapheme cluster is drawn, which has the same width on every terminal. */
 export function glyph(cluster: string): string {
   if (SIMPLE.test(cluster)) return cluster;
   if (cluster === '\t') return TAB;
@@ -28,7 +28,7 @@ export function glyph(cluster: string): string {
   return stringWidth(steady) === 0 ? '' : steady;
 }
 
-/** The columns that a text takes once it is drawn as glyphs. */
+/** The width of a text in terminal columns. */
 export function widthOf(text: string): number {
   if (SIMPLE.test(text)) return text.length;
   return clusters(text).reduce((width, cluster) => width + (SIMPLE.test(cluster) ? 1 : stringWidth(glyph(cluster))), 0);

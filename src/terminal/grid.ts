@@ -1,9 +1,11 @@
 import type { Point, Rect, Size } from '../protocol/panes.ts';
+import { clusters, isOneColumnEach, widthOf } from './glyphs.ts';
+import type { Style } from './style.ts';
 
-/** The right half of a wide character. */
+/** The text of the cell that holds the right half of a wide character. */
 export const SPILL = '';
 
-/** A cell that someone else paints. */
+/** The text of a cell that must not be painted, because another painter owns it. */
 export const HOLE = '\0';
 
 /** A rectangle of cells, row by row. `fg` and `bg` are packed as style.ts describes. */
@@ -34,7 +36,19 @@ export class Grid {
     this.bg[index] = bg;
   }
 
-  /** Lays `source` over this grid with its corner at `at`, which may lie outside. */
+  /** Writes text in row `y` from column `x`, as far as it fits. Returns the column after the text. */
+  write({ x, y }: Point, text: string, { fg, bg }: Style): number {
+    const narrow = isOneColumnEach(text);
+    for (const cluster of narrow ? text : clusters(text)) {
+      const width = narrow ? 1 : widthOf(cluster);
+      if (x + width > this.width) break;
+      for (let part = 0; part < width; part++)
+        this.set(y * this.width + x++, part === 0 ? cluster : part === 1 ? SPILL : ' ', fg, bg);
+    }
+    return x;
+  }
+
+  /** Copies `source` onto this grid with its top left corner at `at`, which may be outside the grid. */
   draw(source: Grid, at: Point): void {
     this.#overwrite({ ...at, width: source.width, height: source.height }, (start, end, x, y) => {
       const from = (y - at.y) * source.width + x - at.x;
@@ -46,12 +60,12 @@ export class Grid {
     });
   }
 
-  /** Leaves a rectangle to another painter. */
+  /** Marks a rectangle as `HOLE` cells, which another painter fills. */
   punch(rect: Rect): void {
     this.#overwrite(rect, (start, end) => this.text.fill(HOLE, start, end));
   }
 
-  /** Calls `write` for each row of `rect` that is inside, and blanks the wide characters that its edges cut. */
+  /** Calls `write` for each row of `rect` within the grid, and blanks wide characters that its edges cut in half. */
   #overwrite(rect: Rect, write: (start: number, end: number, x: number, y: number) => void): void {
     const left = Math.max(rect.x, 0);
     const right = Math.min(rect.x + rect.width, this.width);

@@ -1,4 +1,3 @@
-/** The listeners to one kind of event. */
 export class Listeners<Value = void> {
   readonly #listeners = new Set<(value: Value) => void>();
 

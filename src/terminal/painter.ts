@@ -2,16 +2,16 @@ import type { ColorDepth, Point } from '../protocol/panes.ts';
 import { Grid, HOLE, SPILL } from './grid.ts';
 import { restyle, type Style } from './style.ts';
 
-/** Erasing and then stepping over a run of blanks takes up to ten bytes. */
+/** Runs of at least this many blanks are erased with an escape sequence, which takes up to ten bytes. */
 const ERASE_FROM = 10;
 
-/** Stepping over unchanged cells takes four bytes, so fewer are written again. */
+/** Moving the cursor takes four bytes, so a shorter run of unchanged cells is written again instead. */
 const REWRITE_BELOW = 4;
 
 /** Latin, Greek, Cyrillic, box drawing and blocks, which every terminal gives one column. */
 const ONE_COLUMN = /^[ -~\xa1-\xac\xae-\u02ff\u0370-\u0482\u2500-\u259f]$/;
 
-/** Remembers what one rectangle of a terminal shows, and gives the output that changes it. It never clears. */
+/** Remembers what a rectangle of a terminal shows, and produces the output that updates only the changed cells. */
 export class Painter {
   readonly #origin: Point;
   readonly #depth: ColorDepth;
@@ -26,7 +26,7 @@ export class Painter {
     this.#depth = depth;
   }
 
-  /** Empty if nothing changed. It starts from the default style, and ends in it. Only `rows` are looked at. */
+  /** Returns the output that updates `rows`, or '' if nothing changed. It starts and ends in the default style. */
   paint(grid: Grid, rows = grid.rows()): string {
     if (grid.width !== this.#shown.width || grid.height !== this.#shown.height) this.#shown = new Grid(grid, HOLE);
     this.#output = '';
@@ -63,8 +63,7 @@ export class Painter {
       return blanks;
     }
     const wide = grid.text[index + 1] === SPILL;
-    // Terminals disagree on widths. One that draws the character narrow must not leave the old right half behind,
-    // and the cursor is placed anew afterwards.
+    // Terminals disagree on widths, so erase both cells before a wide character, and reposition the cursor after it.
     this.#output += wide ? `\x1b[2X${text}` : text;
     this.#column = !wide && ((text.length === 1 && text <= '~') || ONE_COLUMN.test(text)) ? x + 1 : -1;
     return wide ? 2 : 1;
@@ -78,7 +77,7 @@ export class Painter {
     this.#column = x;
   }
 
-  /** The text of some cells, if it can be written as it is with the present pen. */
+  /** The text of some cells, or null if they cannot be written in the current style. */
   #rewrite(grid: Grid, from: number, length: number): string | null {
     let output = '';
     for (let index = from; index < from + length; index++) {

@@ -5,19 +5,19 @@ import { Screen } from './screen.ts';
 
 export type { Program };
 
-/** Four of the largest pastes. A child that is this far behind is not reading at all. */
+/** The limit on input that a child has not read: four of the largest pastes. Beyond it the child counts as stalled. */
 const MAX_BACKLOG_BYTES = 2 * 1024 * 1024;
 
-/** They describe the terminal that the supervisor was started from, and the child's terminal is ours. */
+/** Variables that describe the terminal that started the supervisor. A child has its own terminal, so they are removed. */
 const OUTER_TERMINAL = /^(TMUX|TMUX_PANE|STY|WINDOW|WINDOWID|TERMCAP|COLUMNS|LINES|TERM_PROGRAM(_VERSION)?)$/;
 
-/** One program on a PTY, and its screen. With no program it is only a screen, for output that comes through a pipe. */
+/** A program on a PTY, and its emulated screen. Without a program, the screen shows what is passed to `show`. */
 export class Pane {
   readonly pid: number;
   /** Settles only after the last output is on the screen. */
   readonly exited: Promise<{ code: number; signal: number | null }>;
   readonly screen: Screen;
-  /** The screen may look different now. */
+  /** Fires when the screen may have changed. */
   readonly changed = new Listeners();
   title = '';
   /** `Date.now()` of the last key that a client sent. */
@@ -46,7 +46,7 @@ export class Pane {
     return (this.#pty?.backlog ?? 0) > MAX_BACKLOG_BYTES;
   }
 
-  /** Keys, as if typed. What the child does not read yet is kept for it. */
+  /** Sends input to the child, and buffers what the child has not read yet. */
   write(data: string | Buffer): void {
     this.#pty?.write(Buffer.from(data));
   }

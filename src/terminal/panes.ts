@@ -2,25 +2,24 @@ import type { Scene, Size } from '../protocol/panes.ts';
 import { Listeners } from './listeners.ts';
 import { Pane, type Program } from './pane.ts';
 
-/** With no dashboard: roomy enough that a program's dialogs are whole in `peek`. */
+/** A pane's size while no dashboard is open: large enough for `peek` to show a program's dialogs in full. */
 const UNSEEN: Size = { width: 120, height: 36 };
 
-/** Below this, programs garble their own screens. A smaller slot shows a part of the pane. */
+/** The minimum size of a pane, below which programs garble their output. A smaller area shows only part of the pane. */
 const SMALLEST: Size = { width: 30, height: 6 };
 
 /** The team's panes by agent name, and the size of each. An exited pane keeps its screen until it is replaced or removed. */
 export class Panes {
-  /** A pane was started or removed. */
+  /** Fires when a pane is started or removed. */
   readonly changed = new Listeners();
-  /** A fault that every client is to show. */
+  /** Error messages for every client to show. */
   readonly notices = new Listeners<string>();
   readonly #panes = new Map<string, Pane>();
-  /** What each client shows. */
+  /** The screen layout of each client. */
   readonly #scenes = new Map<object, Scene>();
   /** The client that last typed in each pane. */
   readonly #typists = new WeakMap<Pane, object>();
 
-  /** With no program, it shows what it is given. */
   start(name: string, program: Program | null): Pane {
     const homes = [...this.#scenes.values()].map((scene) => scene.home);
     const size = largest(this.#slotSizes(name)) ?? largest(homes) ?? UNSEEN;
@@ -42,7 +41,7 @@ export class Panes {
     return [...this.#panes.keys()];
   }
 
-  /** Records what a client shows, or with null that it has gone, and fits the panes to that. */
+  /** Records a client's layout, or null if the client has gone, and resizes the panes to match. */
   show(client: object, scene: Scene | null): void {
     if (scene) this.#scenes.set(client, scene);
     else this.#scenes.delete(client);
@@ -58,7 +57,7 @@ export class Panes {
     this.#fit(name, pane);
   }
 
-  /** A pane fits whoever types in it, and else its largest viewer: a small onlooker shrinks nobody's screen. */
+  /** Sizes a pane for the client that types in it, or else for its largest viewer, so a small viewer cannot shrink it. */
   #fit(name: string, pane: Pane): void {
     const typist = this.#typists.get(pane);
     const typing = typist && this.#scenes.get(typist)?.slots.find((slot) => slot.agent === name && slot.keyboard);

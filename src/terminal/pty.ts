@@ -8,17 +8,17 @@ import { withOwnServers } from '../system/marks.ts';
 
 export type Program = { file: string; args: string[]; cwd: string; env: Record<string, string> };
 
-/** What node-pty has on Unix and leaves out of its types. Its version is pinned. */
+/** Fields that node-pty has on Unix but omits from its types. The version of node-pty is pinned for this reason. */
 type UnixPty = IPty & { fd: number; _socket: Readable };
 
-/** A full terminal says nothing when it has room again, so writing is retried: soon at first, then ever less often. */
+/** A full PTY does not signal when it has room again, so writes are retried with exponential backoff. */
 const FIRST_RETRY_MS = 1;
 const LAST_RETRY_MS = 250;
 
-/** More than any kernel buffers for a terminal. It ends the last read even if a grandchild keeps writing. */
+/** Limits the final read of a PTY, in case a grandchild keeps writing. No kernel buffers this much for a terminal. */
 const LAST_READ_BYTES = 1024 * 1024;
 
-/** A child on a pseudo-terminal. node-pty starts it; its own reading loses output at exit, and its writing spins. */
+/** A child on a pseudo-terminal. node-pty only spawns it: its reads lose output at exit, and its writes busy-loop. */
 export class Pty {
   readonly pid: number;
   readonly exited: Promise<{ code: number; signal: number | null }>;
@@ -38,7 +38,7 @@ export class Pty {
     });
     void this.exited.then(release);
 
-    // Spawning as UTF-8 sets up the line discipline. The bytes are taken before the stream would decode and queue them.
+    // node-pty spawns in UTF-8 mode, for the line discipline. Intercept the raw bytes before the stream decodes them.
     const stream = this.#pty._socket.resume();
     const push = stream.push.bind(stream);
     stream.push = (bytes: Buffer | null) => {
@@ -58,7 +58,7 @@ export class Pty {
     };
   }
 
-  /** Bytes that the child has not taken yet. */
+  /** The number of input bytes that the child has not read yet. */
   get backlog(): number {
     return this.#unwritten.length;
   }
@@ -79,7 +79,7 @@ export class Pty {
     try {
       while (this.backlog > 0) this.#unwritten = this.#unwritten.subarray(writeSync(this.#pty.fd, this.#unwritten));
     } catch (error) {
-      // EIO: the child has gone, and its exit is on the way.
+      // EIO means that the child has exited, which `exited` will report.
       if (hasCode(error, 'EIO')) return;
       if (!hasCode(error, 'EAGAIN')) throw error;
       const next = this.backlog < before ? FIRST_RETRY_MS : Math.min(delay * 2, LAST_RETRY_MS);
@@ -88,7 +88,7 @@ export class Pty {
   }
 }
 
-/** Node takes a hang-up for the end of the output, though the kernel may still hold some. */
+/** Reads the output that the kernel still holds after a hang-up, which Node treats as the end of the stream. */
 function readRest(fd: number, onOutput: (output: Buffer) => void): void {
   const rest = Buffer.allocUnsafe(LAST_READ_BYTES);
   let length = 0;

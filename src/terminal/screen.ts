@@ -1,38 +1,40 @@
 import unicode11 from '@xterm/addon-unicode11';
+import type { IBuffer, IBufferCell } from '@xterm/headless';
 import headless, { type Terminal } from '@xterm/headless';
 import { MAX_SIDE, type Size, type Theme } from '../protocol/panes.ts';
+import { type Grid, SPILL } from './grid.ts';
 import { Listeners } from './listeners.ts';
+import { UNDERLINE } from './style.ts';
 
-/** 32 screens of 120 columns take about 170 MB with this many lines, and 410 MB with 5,000. */
+/** Lines of history. 32 screens of 120 columns take about 170 MB with 1,000 lines, and 410 MB with 5,000. */
 const SCROLLBACK = 1000;
 
 const SHOW_CURSOR = 25;
 const SGR_MOUSE = 1006;
 
-/** What xterm.js has and does not offer. */
+/** The private parts of xterm.js's input handler that are used here. */
 type Handler = {
   parse(output: Uint8Array | string): void;
   eraseInDisplay(parameters: { params: Int32Array }, ...rest: unknown[]): boolean;
-  /** The rows that a renderer would have to draw again. Nothing means all. */
+  /** Reports the rows that changed. No argument means all rows. */
   onRequestRefreshRows(listener: (rows?: { start: number; end: number }) => void): void;
 };
 
-/** A terminal emulator with nothing to draw on, and the modes that xterm.js keeps to itself. */
+/** A headless terminal emulator, which also tracks the modes that xterm.js does not expose. */
 export class Screen {
   readonly terminal: Terminal;
-  /** The child put text on the clipboard. */
+  /** Fires when the child writes to the clipboard. */
   readonly copied = new Listeners<string>();
   cursorVisible = true;
-  /** The parameter of DECSCUSR. 0 is the operator's own shape. */
+  /** The cursor's shape, as the parameter of DECSCUSR. 0 is the terminal's default. */
   cursorShape = 0;
   sgrMouse = false;
-  /** Counts the changes to the screen. */
   revision = 0;
   /** For each row, the revision that last changed it. */
   readonly #revisions: number[] = [];
   readonly #handler: Handler;
 
-  /** `answer` gets the replies to the child's queries. */
+  /** `answer` receives the terminal's replies to the child's queries. */
   constructor(size: Size, theme: () => Theme, answer: (reply: string) => void) {
     this.terminal = new headless.Terminal({
       cols: size.width,
@@ -47,7 +49,7 @@ export class Screen {
     this.#trackModes();
     this.#handler = (this.terminal as Terminal & { _core: { _inputHandler: Handler } })._core._inputHandler;
     this.#handler.onRequestRefreshRows((rows) => this.#touch(rows?.start, rows?.end));
-    this.#mendErasing();
+    this.#fixErasing();
     for (const code of ['10', '11'] as const) {
       this.terminal.parser.registerOscHandler(Number(code), (query) => {
         const color = theme()[code];
@@ -57,7 +59,7 @@ export class Screen {
     }
     this.terminal.parser.registerOscHandler(52, (data) => {
       const base64 = data.slice(data.indexOf(';') + 1);
-      // A child may write the clipboard, and never read it.
+      // A child may write to the clipboard, but never read it.
       if (base64 !== '?') this.copied.tell(Buffer.from(base64, 'base64').toString());
       return true;
     });
@@ -67,23 +69,23 @@ export class Screen {
     return { width: this.terminal.cols, height: this.terminal.rows };
   }
 
-  /** Parses at once, so nothing queues up: a flooding child waits for us in the kernel. */
+  /** Parses synchronously, so that output never queues here: a child that writes too fast blocks instead. */
   write(output: Uint8Array | string): void {
     try {
       this.#handler.parse(output);
     } catch (error) {
-      // One program's output must not take the team down.
+      // One program's output must not crash the supervisor.
       console.error('The emulator failed, and a screen may be garbled:', error);
       this.#touch();
     }
   }
 
-  /** Whether a row may look different than it did at `revision`. */
+  /** Whether row `y` may have changed since `revision`. */
   changedSince(revision: number, y: number): boolean {
     return (this.#revisions[y] ?? 0) > revision;
   }
 
-  /** Narrowing wraps the history onto more lines, so the scrollback stretches to hold them until it widens again. */
+  /** A narrower screen wraps the history onto more lines, so the scrollback limit grows until the screen widens again. */
   resize({ width, height }: Size): void {
     const { terminal } = this;
     const history = terminal.buffer.normal;
@@ -101,13 +103,13 @@ export class Screen {
 
   #touch(first = 0, last = MAX_SIDE): void {
     this.revision++;
-    // Rows that a resize took away have changed too.
+    // Rows that a resize removed also count as changed.
     const end = Math.min(last + 1, Math.max(this.terminal.rows, this.#revisions.length));
     for (let y = first; y < end; y++) this.#revisions[y] = this.revision;
   }
 
-  /** xterm.js throws on erasing up to the very last cell, which is the same as erasing all. */
-  #mendErasing(): void {
+  /** Works around xterm.js throwing on "erase up to the cursor" at the last cell, by erasing the whole screen. */
+  #fixErasing(): void {
     const erase = this.#handler.eraseInDisplay.bind(this.#handler);
     this.#handler.eraseInDisplay = (parameters, ...rest) => {
       const { cursorX, cursorY } = this.terminal.buffer.active;
@@ -143,4 +145,64 @@ export class Screen {
       return reset();
     });
   }
+}
+
+/** xterm.js exposes a cell's style one attribute at a time. These two private fields hold the whole style. */
+type PackedCell = IBufferCell & { fg: number; bg: number };
+
+/** Masks the colour, italic and dim bits of `bg`. The other bits are internal to xterm.js. */
+const BG_STYLE = 0xfffffff;
+
+const EMOJI_FORM = '\ufe0f';
+const JOINER = '\u200d';
+const FIRST_PICTOGRAPH = 0x1f300;
+const LAST_PICTOGRAPH = 0x1faff;
+
+/** Copies an xterm.js buffer into `grid` from line `top`, cut or padded to the grid's width. Updates only `rows`. */
+export function readCells(buffer: IBuffer, columns: number, top: number, grid: Grid, rows = grid.rows()): void {
+  const cell = buffer.getNullCell() as PackedCell;
+  for (const y of rows) {
+    const line = top + y < buffer.length ? buffer.getLine(top + y) : undefined;
+    const width = line ? Math.min(columns, grid.width, line.length) : 0;
+    const start = y * grid.width;
+    let x = 0;
+    while (line && x < width) {
+      line.getCell(x, cell);
+      const fg = cell.isUnderline() ? cell.fg | UNDERLINE : cell.fg;
+      const bg = cell.bg & BG_STYLE;
+      let text = cell.getChars() || ' ';
+      let wide = cell.getWidth() === 2;
+      if (text.length > 1) {
+        // Terminals disagree on the width of joined emoji, so drop the joiners and draw the parts separately.
+        text = text.replaceAll(JOINER, '') || ' ';
+        if (!wide && mayBeWide(text)) {
+          wide =
+            x + 1 < width &&
+            !line
+              .getCell(x + 1, cell)
+              ?.getChars()
+              .trim();
+          if (!wide) text = narrowForm(text, x + 1 < width);
+        }
+      }
+      if (wide && x + 1 === width) grid.set(start + x++, ' ', fg, bg);
+      else {
+        grid.set(start + x++, text, fg, bg);
+        if (wide) grid.set(start + x++, SPILL, fg, bg);
+      }
+    }
+    for (; x < grid.width; x++) grid.set(start + x, ' ', 0, 0);
+  }
+}
+
+/** Whether this is an emoji that takes one column in xterm.js but two on most terminals. */
+function mayBeWide(text: string): boolean {
+  const code = text.codePointAt(0) ?? 0;
+  return text.includes(EMOJI_FORM) || (code >= FIRST_PICTOGRAPH && code <= LAST_PICTOGRAPH);
+}
+
+/** Fits an emoji into one column. At a pane's edge a pictograph is blanked, since it could cover the border. */
+function narrowForm(text: string, inside: boolean): string {
+  const bare = text.replaceAll(EMOJI_FORM, '') || ' ';
+  return inside || !mayBeWide(bare) ? bare : ' ';
 }

@@ -1,23 +1,23 @@
 import type { Point, Position, Size } from '../protocol/panes.ts';
-import { readCells } from './cells.ts';
 import { Grid, SPILL } from './grid.ts';
 import type { Screen } from './screen.ts';
+import { readCells } from './screen.ts';
 import { INVERSE, UNDERLINE } from './style.ts';
 
-/** A frozen copy of a screen and its history, to scroll, search and select in while the child goes on. */
+/** A frozen copy of a screen and its history, for scrolling, searching and selecting while the child keeps running. */
 export class Scrollback {
   readonly #cells: Grid;
   /** For each line, whether it continues the one above. */
   readonly #wrapped: boolean[];
   readonly #height: number;
   #top: number;
-  /** A cell's index. With `#anchor` it bounds the selection. */
+  /** The index of the cursor's cell. The selection runs from `#anchor` to here. */
   #cursor: number;
   #anchor: number | null = null;
   #wholeLines = true;
   #match = 0;
 
-  /** `top` is the line of the buffer that a window of `height` rows shows first. */
+  /** `top` is the first visible line of the buffer, and `height` is the number of visible rows. */
   constructor(screen: Screen, top: number, height: number) {
     const buffer = screen.terminal.buffer.active;
     const { width } = screen.size;
@@ -37,19 +37,19 @@ export class Scrollback {
     return this.#top >= this.#lastTop;
   }
 
-  /** In the window. */
+  /** The cursor's position within the visible window. */
   get cursor(): Point {
     return { x: this.#cursor % this.#cells.width, y: this.#line - this.#top };
   }
 
-  /** Moves the cursor. More than one line moves the window with it. */
+  /** Moves the cursor. A move of more than one line also scrolls the window. */
   move(lines: number): void {
     const line = clamp(this.#line + lines, this.#cells.height - 1);
     if (Math.abs(lines) > 1) this.#top = clamp(this.#top + lines, this.#lastTop);
     this.#goTo(line * this.#cells.width);
   }
 
-  /** Starts a selection of whole lines, or drops it. */
+  /** Starts or cancels a selection of whole lines. */
   mark(): void {
     this.#anchor = this.#anchor === null ? this.#cursor : null;
     this.#wholeLines = true;
@@ -64,7 +64,7 @@ export class Scrollback {
     this.#goTo(index(to));
   }
 
-  /** Goes to the next match, around the ends. Text in lower case matches any case. */
+  /** Goes to the next match, wrapping around at the ends. An all-lowercase search ignores case. */
   search(text: string, backward: boolean): boolean {
     const fold = (cell: string): string => (text === text.toLowerCase() ? cell.toLowerCase() : cell);
     const cells = this.#cells.text.map(fold);
@@ -83,7 +83,7 @@ export class Scrollback {
     return true;
   }
 
-  /** The selection, or else the cursor's line. Lines that only wrapped are joined again. */
+  /** The selected text, or else the cursor's line. Soft-wrapped lines are joined. */
   selectedText(): string {
     const { width, text } = this.#cells;
     const [start, end] = this.#selection();

@@ -1,7 +1,7 @@
 import type { ColorDepth } from '../protocol/panes.ts';
 
-// A cell's style is two words, packed as xterm.js packs them so that a screen is read without conversion. Each has a
-// colour in its low 24 bits, the colour's kind in the next two, and attributes above.
+// A cell's style is two 32-bit words, packed as in xterm.js so that screens are read without conversion. Each word has
+// a colour in its low 24 bits, the colour's kind in the next two, and attributes above.
 const COLOR = 0x3ffffff;
 const KIND = 0x3000000;
 const BASIC = 0x1000000;
@@ -27,7 +27,7 @@ const BG_ATTRIBUTES = [
 
 export type Style = { fg: number; bg: number };
 
-/** The sequence that turns one style into another. */
+/** The escape sequence that changes one style to another. */
 export function restyle(from: Style, to: Style, depth: ColorDepth): string {
   const reset = (from.fg & ~to.fg & ~COLOR) !== 0 || (from.bg & ~to.bg & ~COLOR) !== 0 || (!to.fg && !to.bg);
   const fg = reset ? 0 : from.fg;
@@ -40,10 +40,10 @@ export function restyle(from: Style, to: Style, depth: ColorDepth): string {
   return codes && `\x1b[${codes.slice(1)}m`;
 }
 
-/** Split by this, a text has the codes of its SGR sequences at the odd places. */
+/** Splitting a text by this pattern puts the codes of its SGR (style) sequences at the odd indexes. */
 export const SGR = /\x1b\[([\d;]*)m/;
 
-/** Knows the SGR codes that the chrome uses: attributes and the 16 colours of the operator's own theme. */
+/** Applies SGR codes to a style. Supports only what the dashboard uses: attributes and the 16 theme colours. */
 export function applyCodes(from: Style, codes: string): Style {
   const key = `${from.fg} ${from.bg} ${codes}`;
   let style = applied.get(key);
@@ -55,7 +55,7 @@ export function applyCodes(from: Style, codes: string): Style {
   return style;
 }
 
-/** The chrome has a dozen looks, so this stays small. */
+/** A cache for `applyCodes`. The dashboard has about a dozen styles, so it stays small. */
 const applied = new Map<string, Style>();
 
 function applyCode(style: Style, code: number): void {
@@ -111,7 +111,7 @@ function nearestIndexed(rgb: Rgb): number {
   return distance(grey) < distance(cube) ? grey : cube;
 }
 
-/** Keeps the hue, which carries the meaning: a diff's dark red must not become black. */
+/** The nearest of the 16 basic colours, preferring the same hue: a diff's dark red must not become black. */
 function nearestBasic(rgb: Rgb, background: boolean): number {
   const high = Math.max(...rgb);
   const low = Math.min(...rgb);

@@ -6,7 +6,7 @@ import type { Environment } from '../system/project.ts';
 import { Decoder } from './decoder.ts';
 import { Listeners } from './listeners.ts';
 
-/** What switches each mode on, and what switches it off. */
+/** The escape sequences that turn each terminal mode on and off. */
 const MODES = [
   ['\x1b[22;0t', '\x1b[23;0t'], // the window's title is put back afterwards
   ['\x1b[?1049h', '\x1b[?1049l'], // alternate screen
@@ -24,15 +24,15 @@ const SIGNALS = ['SIGTERM', 'SIGHUP', 'SIGINT', 'SIGQUIT'] as const;
 /** The operator's terminal, taken over until `close`. Its modes are restored however the process ends. */
 export class Tty {
   readonly inputs = new Listeners<TerminalInput[]>();
-  /** Its size or theme changed, or another program has used it. */
+  /** Fires when a repaint is needed: the size or theme changed, or another program used the terminal. */
   readonly disturbed = new Listeners();
-  /** A signal or a hang-up asks us to leave. */
+  /** Fires when the dashboard should exit, as on a signal or a hang-up. */
   readonly ended = new Listeners();
   readonly depth: ColorDepth;
   theme: Theme = {};
   readonly #disposers: (() => void)[] = [];
   readonly #decoder: Decoder;
-  /** Only Linux lets another process open it by ours, and keeps two writers' output apart. */
+  /** Whether the supervisor can use this terminal directly. Only Linux allows that without mixing two writers' output. */
   readonly #shareable: boolean;
   #ours = false;
 
@@ -55,11 +55,11 @@ export class Tty {
     this.#listen(stdin, 'end', () => this.ended.tell());
     this.#listen(stdout, 'resize', () => this.disturbed.tell());
     this.#listen(process, 'exit', () => this.#release());
-    // These stay for good: a terminal that has hung up fails the very writes that restore it.
+    // These listeners are never removed, since the writes that restore a terminal also fail after a hang-up.
     for (const stream of [stdin, stdout]) stream.on('error', () => this.ended.tell());
     for (const signal of SIGNALS) {
       this.#listen(process, signal, () => {
-        // While the terminal is lent, the keys that send these two are the borrower's.
+        // While another program has the terminal, Ctrl-C and Ctrl-\ are meant for that program.
         if (!this.#ours && (signal === 'SIGINT' || signal === 'SIGQUIT')) return;
         process.exitCode = 128 + constants.signals[signal];
         this.ended.tell();
@@ -68,7 +68,7 @@ export class Tty {
     this.#listen(process, 'SIGTSTP', this.#suspend);
     this.#listen(process, 'SIGCONT', () => {
       if (!this.#ours) return;
-      // SIGSTOP gives no warning, and the shell has set its own modes meanwhile.
+      // SIGSTOP cannot be caught, and the shell may have changed the terminal's modes since, so set them again.
       this.#release();
       this.#take();
       this.disturbed.tell();
@@ -87,21 +87,21 @@ export class Tty {
     if (this.#ours) process.stdout.write(output);
   }
 
-  /** Leaves the keys to another reader until `read`. False if that cannot be done now. */
+  /** Pauses input until `read` is called, so that the supervisor can read the keys. Returns false if it cannot. */
   stopReading(): boolean {
     if (!this.#shareable || !this.#ours || !this.#decoder.idle || process.stdin.readableLength > 0) return false;
     process.stdin.pause();
     return true;
   }
 
-  /** `unread` is what the other reader got and had no use for. */
+  /** Resumes input. `unread` holds the bytes that the supervisor read but did not handle. */
   read(unread: Buffer): void {
     if (!this.#ours) return;
     if (unread.length > 0) process.stdin.push(unread);
     process.stdin.resume();
   }
 
-  /** Lets another program have the terminal for a while. */
+  /** Restores the terminal while `borrower` runs another program in it. */
   async lend<Value>(borrower: () => Promise<Value>): Promise<Value> {
     this.#release();
     try {
@@ -117,7 +117,7 @@ export class Tty {
     for (const dispose of this.#disposers.splice(0)) dispose();
   }
 
-  /** Stops by the same signal, which does nothing where there is no shell to come back from. */
+  /** Restores the terminal, then raises SIGTSTP again, which does nothing if there is no shell with job control. */
   readonly #suspend = (): void => {
     const ours = this.#ours;
     this.#release();
@@ -151,7 +151,7 @@ export class Tty {
   }
 }
 
-/** tmux takes true colour from any program, and reduces it for the terminal that it is shown on. */
+/** The terminal's colour depth in bits. tmux always accepts true colour, and reduces it itself. */
 function colorDepth({ NO_COLOR, COLORTERM = '', TERM = '', TMUX }: Environment): ColorDepth {
   if (NO_COLOR) return 1;
   if (TMUX || /truecolor|24bit/.test(COLORTERM) || /direct|kitty|ghostty|alacritty|foot|wezterm/.test(TERM)) return 24;

@@ -1,12 +1,11 @@
-import type { Browse, Mouse, PaneReply, Point, Scene, Slot } from '../protocol/panes.ts';
-import { readCells } from './cells.ts';
+import type { Browse, Mouse, PaneReply, Point, Scene, Slot, TerminalInput } from '../protocol/panes.ts';
+import { isClick, isDrag, wheelLines } from './decoder.ts';
 import { contains, Grid } from './grid.ts';
-import { isClick, isDrag, wheelLines } from './mouse.ts';
 import { cursorTo, Painter } from './painter.ts';
-import type { Screen } from './screen.ts';
+import { readCells, type Screen } from './screen.ts';
 import { Scrollback } from './scrollback.ts';
 
-/** One client's window on one screen: live, or frozen in its scrollback. */
+/** One client's view of one screen, either live or frozen in scrollback. */
 export class Viewport {
   readonly screen: Screen;
   readonly #reply: (reply: PaneReply) => void;
@@ -14,7 +13,7 @@ export class Viewport {
   #scene: Scene;
   #grid: Grid;
   #painter: Painter;
-  /** The live screen as it was last painted, and how many of its rows lay above the slot. */
+  /** The screen's revision at the last paint, and how many of its rows were above the visible area. */
   #painted: { revision: number; above: number } | null = null;
   #scrollback: Scrollback | null = null;
   #pressedAt: Point | null = null;
@@ -37,7 +36,7 @@ export class Viewport {
     return this.#scrollback !== null;
   }
 
-  /** The client drops frames of an earlier scene, so the next paint is whole. */
+  /** Moves the view. The client drops frames of the previous layout, so the next paint is a full one. */
   place(slot: Slot, scene: Scene): void {
     if (slot.rect.width !== this.#grid.width || slot.rect.height !== this.#grid.height) this.browse({ type: 'leave' });
     this.#slot = slot;
@@ -59,7 +58,7 @@ export class Viewport {
     return this.#painter.paint(this.#grid, rows);
   }
 
-  /** What puts the terminal's cursor where the child has it. Empty where it is hidden. */
+  /** The escape sequence that places the child's cursor on the client's terminal, or '' if the cursor is hidden. */
   cursor(): string {
     const { rect, keyboard } = this.#slot;
     if (!this.#scrollback && !(keyboard && this.screen.cursorVisible)) return '';
@@ -70,7 +69,7 @@ export class Viewport {
     return contains(rect, at) ? `${cursorTo(at)}\x1b[${this.screen.cursorShape} q` : '';
   }
 
-  /** From the client's coordinates to the child's. */
+  /** Converts a mouse event from the client's coordinates to the child's. */
   toScreen(mouse: Mouse): Mouse {
     const { x, y } = this.#toWindow(mouse);
     return { ...mouse, x, y: y + this.#top() - this.screen.terminal.buffer.active.baseY };
@@ -89,7 +88,7 @@ export class Viewport {
     this.#reply({ type: 'position', agent: this.#slot.agent, position: this.#scrollback?.position ?? null });
   }
 
-  /** The mouse, where the child does not take it: the wheel scrolls, and a drag selects and copies. */
+  /** Handles a mouse event that the child does not get: the wheel scrolls, and a drag selects and copies. */
   point(mouse: Mouse): void {
     const lines = wheelLines(mouse);
     if (lines !== 0) {
@@ -106,7 +105,7 @@ export class Viewport {
     }
   }
 
-  /** An echo changes one row, and reading the others would be most of its cost. */
+  /** Reads only the changed rows, since reading all rows would be most of the cost of echoing a key. */
   #readChangedRows(): number[] {
     const { screen } = this;
     const buffer = screen.terminal.buffer.active;
@@ -130,11 +129,49 @@ export class Viewport {
     return { x: x - this.#slot.rect.x, y: y - this.#slot.rect.y };
   }
 
-  /** The first line shown. Of a screen taller than the slot, the part around the cursor. */
+  /** The first visible line. If the screen is taller than the view, the part around the cursor is shown. */
   #top(): number {
     const { baseY, cursorY } = this.screen.terminal.buffer.active;
     const { height } = this.#slot.rect;
     const below = height >> 2;
     return baseY + Math.max(0, Math.min(cursorY + 1 + below, this.screen.size.height) - height);
   }
+}
+
+/** The legacy mouse encoding has one byte for a coordinate, starting at 33. */
+const LAST_BYTE_COORDINATE = 222;
+const RELEASE = 3;
+
+/** Encodes the operator's input for a child process, according to the terminal modes that the child has set. */
+export function encodeInput(input: TerminalInput, screen: Screen): string | Buffer {
+  const { modes } = screen.terminal;
+  if (input.type === 'mouse') return encodeMouse(input, screen);
+  if (input.type === 'key') {
+    return modes.applicationCursorKeysMode ? input.bytes.replace(/^\x1b\[([A-DHF])$/, '\x1bO$1') : input.bytes;
+  }
+  // Remove escapes, which could end the paste early and make the rest run as keys.
+  const text = input.text.replaceAll('\x1b', '').replace(/\r?\n/g, '\r');
+  return modes.bracketedPasteMode ? `\x1b[200~${text}\x1b[201~` : text;
+}
+
+/** Whether the child gets this mouse event. A full-screen program has no scrollback, so it always gets the wheel. */
+export function takesMouse(mouse: Mouse, screen: Screen): boolean {
+  const { modes, buffer } = screen.terminal;
+  return modes.mouseTrackingMode !== 'none' || (wheelLines(mouse) !== 0 && buffer.active.type === 'alternate');
+}
+
+function encodeMouse(mouse: Mouse, screen: Screen): string | Buffer {
+  const mode = screen.terminal.modes.mouseTrackingMode;
+  if (mode === 'none') {
+    const lines = wheelLines(mouse);
+    const arrow = encodeInput({ type: 'key', name: '', bytes: lines < 0 ? '\x1b[A' : '\x1b[B' }, screen);
+    return String(arrow).repeat(Math.abs(lines));
+  }
+  if (isDrag(mouse) && mode !== 'drag' && mode !== 'any') return '';
+  if (mouse.released && mode === 'x10') return '';
+  const x = Math.min(Math.max(mouse.x, 0), screen.size.width - 1);
+  const y = Math.min(Math.max(mouse.y, 0), screen.size.height - 1);
+  if (screen.sgrMouse) return `\x1b[<${mouse.button};${x + 1};${y + 1}${mouse.released ? 'm' : 'M'}`;
+  if (Math.max(x, y) > LAST_BYTE_COORDINATE) return '';
+  return Buffer.from([0x1b, 0x5b, 0x4d, 32 + (mouse.released ? mouse.button | RELEASE : mouse.button), 33 + x, 33 + y]);
 }

@@ -2,26 +2,26 @@ import { Refusal } from '../protocol/refusal.ts';
 import { asAgent } from '../protocol/view.ts';
 import { isLive } from '../protocol/worktree.ts';
 import type { Environment, Project } from '../system/project.ts';
-import { Compositor, type Layer } from '../terminal/compositor.ts';
+import { Compositor } from '../terminal/compositor.ts';
 import { Desktop } from '../terminal/desktop.ts';
 import { widthOf } from '../terminal/glyphs.ts';
-import { parseStyled } from '../terminal/styled.ts';
+import { Grid } from '../terminal/grid.ts';
+import { INVERSE } from '../terminal/style.ts';
 import { Tty } from '../terminal/tty.ts';
 import { keymapOf } from './bindings.ts';
-import { DirectTyping } from './direct-typing.ts';
-import { Link } from './link.ts';
+import { DirectTyping, Link } from './link.ts';
 import { readUserConfig } from './user-config.ts';
 
 type Options = { project: Project; env: Environment; agent: string };
 
-/** Gives one agent the whole terminal. Settles when the operator presses the leave key, or the agent stops. */
+/** Shows one agent on the whole terminal. Resolves when the operator presses the leave key, or the agent stops. */
 export async function attach({ project, env, agent }: Options): Promise<void> {
   const leaveKeys = keymapOf(readUserConfig(env).keys).find(({ action }) => action === 'leave-pane')?.keys ?? [];
   const link = new Link(project, env);
   try {
     const { view, screens } = await link.first();
     const found = [...view.agents, ...view.runs.filter(isLive).map(asAgent)].find(({ name }) => name === agent);
-    // The supervisor words the refusal, with the nearest name or the reason that no screen is to come.
+    // Call `peek` for its refusal, which suggests the nearest name or says why the agent has no screen.
     if (!found || (found.state !== 'stopped' && !screens.includes(agent)))
       await link.connection.call('peek', { agent });
     if (!found && view.runs.some(({ name }) => name === agent))
@@ -37,7 +37,7 @@ export async function attach({ project, env, agent }: Options): Promise<void> {
   }
 }
 
-/** Settles with whether the agent stopped. */
+/** Connects the terminal to the agent's pane. Resolves to true if the agent stopped. */
 function relay(
   link: Link,
   tty: Tty,
@@ -48,7 +48,7 @@ function relay(
 ): Promise<boolean> {
   const compositor = new Compositor((output) => tty.write(output), tty.depth);
   const desktop = new Desktop((output) => tty.write(output), env);
-  /** Lies over the top right corner until the next key. */
+  /** A message that covers the top right corner until the next key. */
   let note: string | null = null;
   const show = (text: string | null): void => {
     note = text;
@@ -56,12 +56,10 @@ function relay(
     const rect = { x: 0, y: 0, ...size };
     const width = Math.min(size.width, widthOf(` ${text} `));
     const cover = text === null ? null : { x: size.width - width, y: 0, width, height: 1 };
-    const layers: Layer[] = [
-      { rect, cells: null },
-      ...(cover ? [{ rect: cover, cells: parseStyled(`\x1b[7m ${text} `, cover) }] : []),
-    ];
+    const cells = new Grid({ width, height: 1 });
+    cells.write({ x: 0, y: 0 }, ` ${text} `, { fg: INVERSE, bg: 0 });
     compositor.forget();
-    compositor.drawChrome(size, layers, null);
+    compositor.drawChrome(size, [{ rect, cells: null }, ...(cover ? [{ rect: cover, cells }] : [])], null);
     link.panes?.show({ slots: [{ agent, rect, keyboard: true }], cover, home: size, depth, theme });
   };
   desktop.setTitle(`${agent} · ${leaveKeys[0]} leaves`);

@@ -36,14 +36,14 @@ const CORE = {
   revive: command('revive', ['team'], 'revive'),
   land: { ...command('land', FINISHED, 'land'), help: 'Show a finished goal; from there, land it' },
   try: { ...command('try', FINISHED, 'try'), help: 'Open a shell in a checkout of a finished goal' },
-  'let-in': { ...command('let-in', FINISHED, 'let in'), help: 'Let in a file that a finished goal holds back' },
+  'let-in': { ...command('let-in', FINISHED, 'let in'), help: 'Add a held-back file to a finished goal' },
   resume: command('resume', ['team'], 'resume'),
   grid: { keys: ['g'], where: LISTS, help: 'Show several agents at once, or one', hint: 'grid' },
   graph: command('graph', LISTS, 'graph'),
   intuit: command('intuit', LISTS, 'oracle'),
   diff: command('diff', ['team', 'needs'], 'diff'),
   trace: command('trace', ['team', 'needs'], 'trace'),
-  zoom: { keys: ['z'], where: LISTS, help: 'Give the whole screen to this pane, or undo that', hint: 'zoom' },
+  zoom: { keys: ['z'], where: LISTS, help: 'Toggle full screen for this pane', hint: 'zoom' },
   amend: { ...command('amend', FINISHED, 'amend'), help: "Amend the row's goal; send a finished one back" },
   cancel: { ...command('cancel', ['team', 'needs'], 'cancel'), help: "Cancel the row's goal, keeping its work" },
   mode: { ...command('mode', ['team', 'needs'], 'mode'), help: "Set the mode of the row's goal" },
@@ -86,11 +86,11 @@ const CORE = {
   },
   complete: { keys: ['tab'], where: ['editor'], help: 'Complete a role, an agent or a command', hint: 'complete' },
   snapshot: { keys: ['ctrl+s'], where: ['editor'], help: 'Include your uncommitted work in a goal, or leave it out' },
-  'goal-mode': { keys: ['ctrl+o'], where: ['editor'], help: 'Give a new goal the next mode' },
+  'goal-mode': { keys: ['ctrl+o'], where: ['editor'], help: "Cycle a new goal's mode" },
   'goal-plan': { keys: ['ctrl+p'], where: ['editor'], help: "Approve a new goal's plan first, or not" },
-  'goal-pattern': { keys: ['ctrl+t'], where: ['editor'], help: 'Give a new goal the next pattern, or none' },
-  'land-method': { keys: ['ctrl+l'], where: ['editor'], help: 'Land by the next method' },
-  'external-editor': { keys: ['ctrl+g'], where: ['editor'], help: 'Go on writing in $EDITOR', hint: '$EDITOR' },
+  'goal-pattern': { keys: ['ctrl+t'], where: ['editor'], help: "Cycle a new goal's pattern" },
+  'land-method': { keys: ['ctrl+l'], where: ['editor'], help: 'Cycle the landing method' },
+  'external-editor': { keys: ['ctrl+g'], where: ['editor'], help: 'Continue in $EDITOR', hint: '$EDITOR' },
   'row-up': { keys: ['up', 'k'], where: MOVING, help: 'Move up' },
   'row-down': { keys: ['down', 'j'], where: MOVING, help: 'Move down' },
   'page-up': { keys: ['pageup', 'ctrl+u'], where: MOVING, help: 'Scroll up a page' },
@@ -105,7 +105,7 @@ const CORE = {
   'focus-trust': { keys: ['4'], where: LISTS, help: 'Focus Trust' },
   'focus-oracle': { keys: ['5'], where: LISTS, help: 'Focus Oracle' },
   up: { keys: ['U'], where: LISTS, help: 'Start the supervisor and resume its agents' },
-  redraw: { keys: ['ctrl+l'], where: LISTS, help: 'Paint the screen again' },
+  redraw: { keys: ['ctrl+l'], where: LISTS, help: 'Redraw the screen' },
   back: { keys: ['esc', 'ctrl+c'], where: [...MOVING, 'editor', 'confirm'], help: 'Back out one level', hint: 'back' },
   close: { keys: ['q'], where: ['scrollback', 'reader', 'picker'], help: 'Close it' },
   palette: { keys: [':'], where: LISTS, help: 'Run any command', hint: 'commands' },
@@ -113,7 +113,7 @@ const CORE = {
   quit: { keys: ['q'], where: LISTS, help: 'Leave, with the team still running', hint: 'quit' },
 } as const satisfies Record<string, Binding>;
 
-/** Every key of the dashboard, once. Dispatch, the footer, `?`, the palette, the config and the docs come from here. */
+/** Every key of the dashboard. Key handling, the footer, help, the palette, the config and the docs all use this table. */
 export const BINDINGS = merge(CORE, mergeEach(FEATURE_UIS, 'bindings'));
 
 export type ActionName = keyof typeof BINDINGS;
@@ -122,7 +122,7 @@ export function isActionName(name: string): name is ActionName {
   return Object.hasOwn(BINDINGS, name);
 }
 
-/** The table with the user's own keys laid over it. Without any, it is what the reference page lists. */
+/** The bindings in display order, with the user's own keys in place of the defaults. */
 export function keymapOf(own: Partial<Record<string, readonly string[]>> = {}): Keymap {
   const table: Record<ActionName, Binding> = BINDINGS;
   const names = Object.keys(BINDINGS).filter(isActionName);

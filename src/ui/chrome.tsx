@@ -1,17 +1,21 @@
+import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
+import { type Instance, render } from 'ink';
 import Spinner from 'ink-spinner';
-import type { Point, Rect, Scene } from '../protocol/panes.ts';
+import { Component, type ReactElement, type ReactNode } from 'react';
+import type { Point, Rect, Scene, Size } from '../protocol/panes.ts';
 import type { Compositor, Layer } from '../terminal/compositor.ts';
+import { Grid } from '../terminal/grid.ts';
+import { applyCodes, SGR } from '../terminal/style.ts';
 import { dialogShape } from './content/dialogs.ts';
-import { SPINNER } from './content/format.ts';
-import { InkBuffer } from './ink-buffer.tsx';
+import { SPINNER } from './content/documents.ts';
 import { inside, layoutOf } from './layout.ts';
-import { placePanes } from './root.tsx';
+import { placePanes } from './panes.tsx';
 import type { Store } from './store.ts';
 
 type Slots = Pick<Scene, 'slots' | 'cover' | 'home'>;
 
-/** Keeps the screen in step with the store: mounts each pane's Ink root, and says where the terminals belong. */
+/** Renders the dashboard from the store: mounts an Ink root for each pane, and reports where agents' terminals go. */
 export class Chrome {
   readonly #store: Store;
   readonly #compositor: Compositor;
@@ -21,7 +25,7 @@ export class Chrome {
   #slots: Slots | null = null;
   #caret: Point | null = null;
   #spinner: InkBuffer | null = null;
-  /** The cells that show the spinner, for each version of the Team pane. */
+  /** The indexes of the spinner's cells, cached for each rendering of the Team pane. */
   readonly #spinning = new WeakMap<object, number[]>();
   #pending: NodeJS.Immediate | null = null;
   #arranged = false;
@@ -35,7 +39,7 @@ export class Chrome {
     this.#invalidate();
   }
 
-  /** Reports the slots now if they have changed. Keys for a pane must not reach the supervisor ahead of its slot. */
+  /** Reports the terminals' positions if they changed. The supervisor must know them before it gets keys for a pane. */
   reportSlots(): void {
     if (this.#arranged) return;
     const state = this.#store.getState();
@@ -56,7 +60,7 @@ export class Chrome {
     this.#onSlots(next);
   }
 
-  /** Paints everything again, the terminals too. */
+  /** Repaints everything, including the agents' terminals. */
   repaint(): void {
     this.#compositor.forget();
     this.#slots = null;
@@ -108,7 +112,7 @@ export class Chrome {
     this.#compositor.drawChrome(this.#store.getState().size, layers, this.#caret);
   }
 
-  /** One spinner of one cell serves every agent, and runs only while one of them works. */
+  /** Copies a single one-cell spinner to every working agent's row, and stops it while no agent works. */
   #spin(): void {
     const cells = this.#panes.get('team')?.buffer.cells;
     const places = cells
@@ -122,5 +126,76 @@ export class Chrome {
     }
     this.#spinner ??= new InkBuffer(<Spinner />, { width: 1, height: 1 }, () => this.#schedule());
     for (const index of places) cells.text[index] = this.#spinner.text;
+  }
+}
+
+/** An Ink root that draws into a grid of cells. On the real terminal, Ink would clear a full-height screen each frame. */
+class InkBuffer {
+  readonly #instance: Instance;
+  readonly #size: Size;
+  #text = '';
+  #cells: Grid | null = null;
+
+  constructor(element: ReactElement, size: Size, onDraw: () => void) {
+    this.#size = size;
+    const write = (text: string, done?: () => void): void => {
+      done?.();
+      if (text === this.#text) return;
+      this.#text = text;
+      this.#cells = null;
+      onDraw();
+    };
+    const stream = Object.assign(new EventEmitter(), { columns: size.width, rows: size.height, write });
+    this.#instance = render(<Crash>{element}</Crash>, {
+      // Ink uses nothing else of its streams when it writes whole frames and reads no keys.
+      stdout: stream as unknown as NodeJS.WriteStream,
+      stdin: new EventEmitter() as NodeJS.ReadStream,
+      debug: true,
+      patchConsole: false,
+      exitOnCtrlC: false,
+      isScreenReaderEnabled: false,
+    });
+  }
+
+  get text(): string {
+    return this.#text;
+  }
+
+  get cells(): Grid {
+    if (this.#cells) return this.#cells;
+    this.#cells = new Grid(this.#size);
+    let style = { fg: 0, bg: 0 };
+    for (const [y, line] of this.#text.split('\n', this.#size.height).entries()) {
+      let x = 0;
+      for (const [position, part] of line.split(SGR).entries()) {
+        if (position % 2 === 1) style = applyCodes(style, part);
+        else x = this.#cells.write({ x, y }, part, style);
+      }
+    }
+    return this.#cells;
+  }
+
+  close(): void {
+    this.#instance.unmount();
+    this.#instance.cleanup();
+  }
+}
+
+/** An error boundary that rethrows. By default Ink would draw a component's error into the buffer and continue. */
+class Crash extends Component<{ children: ReactNode }, { failed: boolean }> {
+  override state = { failed: false };
+
+  static getDerivedStateFromError(): { failed: boolean } {
+    return { failed: true };
+  }
+
+  override componentDidCatch(error: Error): void {
+    queueMicrotask(() => {
+      throw error;
+    });
+  }
+
+  override render(): ReactNode {
+    return this.state.failed ? null : this.props.children;
   }
 }

@@ -1,35 +1,33 @@
 import type { PaneReply } from '../protocol/panes.ts';
 import { count } from '../protocol/text.ts';
 import type { View } from '../protocol/view.ts';
+import { callFor } from '../protocol/view.ts';
 import { claimProject, type Environment, type Project } from '../system/project.ts';
 import { Compositor } from '../terminal/compositor.ts';
 import { Desktop } from '../terminal/desktop.ts';
 import { Tty } from '../terminal/tty.ts';
 import { remember } from './actions/editing.ts';
 import { attempt, tell, type Ui } from './actions/ui.ts';
-import { callOperator } from './attention.ts';
 import { keymapOf } from './bindings.ts';
 import { Chrome } from './chrome.tsx';
-import { DirectTyping } from './direct-typing.ts';
 import { editElsewhere } from './external-editor.ts';
-import { takeView } from './follow.ts';
 import { inputReader } from './input.ts';
 import { presenceRecorder, readLastVisit, saveHistory, whileAway } from './last-visit.ts';
 import { span } from './lines.ts';
-import { Link } from './link.ts';
-import { listOf } from './selection.ts';
+import { DirectTyping, Link } from './link.ts';
+import { listOf, needsOf, takeView } from './selection.ts';
 import { contextOf, createUiStore, type Store } from './store.ts';
 import { readUserConfig, type UserConfig } from './user-config.ts';
 
-/** Long enough to read a line twice. A refusal stays until the next key. */
+/** How long a notice stays in the footer. A refusal stays until the next key. */
 const NOTICE_MS = 5000;
 
-/** Runs beside the dashboard, as the demo does to keep its banner true. Gives the function that ends it. */
-export type Guide = (ui: Ui) => () => void;
+/** Code that runs alongside the dashboard, as the demo's narration does. Returns a function that stops it. */
+type Guide = (ui: Ui) => () => void;
 
 type Options = { project: Project; env: Environment; guide?: Guide };
 
-/** Starts the supervisor if need be, and settles when the operator leaves: with the team that they switch to, if any. */
+/** Runs the dashboard, and starts a supervisor if necessary. Resolves on exit, with the project to switch to, if any. */
 export async function openDashboard({ project, env, guide }: Options): Promise<Project | null> {
   const config = readUserConfig(env);
   const visit = readLastVisit(project);
@@ -94,7 +92,7 @@ function run(
     startSupervisor: () => link.start(),
     runOwnCommand: (name) => link.runOwnCommand(name),
     teams: {
-      // It needs execa, which the first frame must not wait for.
+      // Imported lazily, since it loads execa, which would delay the first frame.
       list: async () => (await import('../client/teams.ts')).listTeams(env),
       switchTo(root) {
         next = claimProject(root, env);
@@ -107,7 +105,7 @@ function run(
   const onView = (view: View): void => {
     const before = store.getState();
     store.setState(takeView(before, view, Date.now()));
-    callOperator(before.view, view, desktop, config);
+    alertOperator(before.view, view, desktop, config);
   };
   onView(store.getState().view);
 
@@ -123,7 +121,7 @@ function run(
     ),
     link.connected.add((connected) => {
       const { view } = store.getState();
-      // With no supervisor there is no evidence that an agent still does what it last did.
+      // While the supervisor is disconnected, show the agents' states as unknown.
       const agents = view.agents.map((agent) =>
         connected || agent.state === 'stopped'
           ? agent
@@ -179,4 +177,14 @@ function expireNotices(store: Store): () => void {
     unsubscribe();
     clearTimeout(timer);
   };
+}
+
+/** Updates the window's title, and rings or notifies when something new needs the operator. */
+function alertOperator(before: View, view: View, desktop: Desktop, config: UserConfig): void {
+  const needs = needsOf(view);
+  desktop.setTitle(`${needs.length > 0 ? `(${needs.length}) ` : ''}nexus · ${view.project.name}`);
+  const call = callFor(view.project.name, before, view);
+  if (!call) return;
+  if (config.bell) desktop.ring();
+  if (config.notification !== 'off') desktop.notify(config.notification, `${call.title} · ${call.text}`);
 }

@@ -6,7 +6,7 @@ import { wrapText } from './lines.ts';
 /** A text being written. `caret` is an offset into it. */
 export type Draft = { text: string; caret: number };
 
-/** No cluster that a person types is longer, so the caret need not look further for its neighbour. */
+/** The longest grapheme cluster that the caret steps over, which bounds the text that is scanned. */
 const LONGEST_CLUSTER = 64;
 
 type Motion = (draft: Draft) => number;
@@ -23,7 +23,7 @@ const wordLeft: Motion = ({ text, caret }) => {
   return Math.max(before.lastIndexOf(' '), before.lastIndexOf('\n')) + 1;
 };
 
-/** The keys of readline and of a Mac's text fields. */
+/** The cursor keys of readline and of macOS text fields. */
 const MOVES: Record<string, Motion> = {
   left,
   'ctrl+b': left,
@@ -63,7 +63,7 @@ export function insert({ text, caret }: Draft, addition: string): Draft {
   return { text: text.slice(0, caret) + added + text.slice(caret), caret: caret + added.length };
 }
 
-/** The draft after a key, by name. A key that means nothing here changes nothing. */
+/** Applies a key to a draft. An unknown key changes nothing. */
 export function edit(draft: Draft, key: string): Draft {
   if (key === 'space' || [...key].length === 1) return insert(draft, key === 'space' ? ' ' : key);
   const target = DELETIONS[key]?.(draft);
@@ -77,7 +77,7 @@ type Laid = { width: number; rows: Row[]; caret: Point };
 
 const laidOut = new WeakMap<Draft, Laid>();
 
-/** The draft wrapped to a width, and where its caret falls. The last column is kept free for the caret. */
+/** Wraps a draft to a width, and locates its caret. The last column is kept free for the caret. */
 export function layOut(draft: Draft, width: number): Laid {
   const known = laidOut.get(draft);
   if (known?.width === width) return known;
@@ -97,7 +97,7 @@ export function layOut(draft: Draft, width: number): Laid {
   return laid;
 }
 
-/** The draft with its caret a row up or down. Null at the first or last row. */
+/** Moves a draft's caret one row up or down. Returns null if there is no such row. */
 export function moveRow(draft: Draft, width: number, step: 1 | -1): Draft | null {
   const { rows, caret } = layOut(draft, width);
   const row = rows[caret.y + step];

@@ -7,14 +7,14 @@ import { Refusal } from '../protocol/refusal.ts';
 import { ifPresent, readText } from '../system/files.ts';
 import type { Environment } from '../system/project.ts';
 
-/** Lets the operator edit a text in their own editor, which is given the terminal. */
+/** Opens a text in the operator's $VISUAL or $EDITOR, and returns the result. */
 export async function editElsewhere(text: string, env: Environment): Promise<string> {
   const editor = env.VISUAL || env.EDITOR || 'vi';
   const folder = mkdtempSync(join(tmpdir(), 'nexus-draft-'));
   const file = join(folder, 'draft.md');
   try {
     writeFileSync(file, text);
-    // As in git, the variable is a shell command and may carry options.
+    // As in git, $EDITOR is a shell command, and may include options.
     const [code] = await once(
       spawn('/bin/sh', ['-c', `${editor} "$1"`, 'sh', file], { env, stdio: 'inherit' }),
       'exit',
@@ -22,7 +22,7 @@ export async function editElsewhere(text: string, env: Environment): Promise<str
     if (code !== 0)
       throw new Refusal(
         'editor-failed',
-        `${editor} failed, so the text is as it was. Set $EDITOR to the editor that you use.`,
+        `${editor} failed, so the text is unchanged. Set $EDITOR to the editor that you use.`,
       );
     return ifPresent(() => readText(file)) ?? text;
   } finally {

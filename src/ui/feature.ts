@@ -2,13 +2,13 @@ import type { CommandName } from '../protocol/commands.ts';
 import type { Section } from './actions/sections.ts';
 import type { Ui } from './actions/ui.ts';
 import type { Binding } from './keymap.ts';
-/** `features` is the whole list, for a dialog that others add to. */
+/** The handler of a key. It receives all `features`, so that a dialog can include sections from other features. */
 export type Action = (ui: Ui, features: readonly FeatureUi[]) => Promise<void> | void;
 
 /** What a feature adds to the dashboard. */
 export type FeatureUi = {
   bindings?: Record<string, Binding>;
-  /** One for each binding. */
+  /** The handler for each of `bindings`. */
   actions?: Record<string, Action>;
   /** Commands for which the palette opens a dialog, in place of running them. */
   palette?: Partial<Record<CommandName, (ui: Ui) => void>>;

@@ -1,15 +1,22 @@
-import type { Key, TerminalInput } from '../protocol/panes.ts';
-import { characterKey } from '../terminal/keys.ts';
+import type { Key, Mouse, Rect, TerminalInput } from '../protocol/panes.ts';
+import { characterKey, isClick, isDrag, wheelLines } from '../terminal/decoder.ts';
+import { contains } from '../terminal/grid.ts';
 import { optionFor } from './actions/answering.ts';
 import { typeKey, typeText } from './actions/editing.ts';
+import { focus, move, scrollStage } from './actions/moving.ts';
 import { promptGoal } from './actions/prompts.ts';
 import { runAction } from './actions/table.ts';
-import { attempt, dismiss, type Ui } from './actions/ui.ts';
+import { amend, attempt, dismiss, type Ui } from './actions/ui.ts';
+import { choicesOf, dialogRoom, dialogShape } from './content/dialogs.ts';
 import { bindingsHere } from './content/hints.ts';
-import { Pointer } from './pointer.ts';
+import { listWindow } from './content/lists.ts';
+import { firstRow } from './content/panel.ts';
+import { LISTS, type ListName } from './keymap.ts';
+import { inside, layoutOf, type Tile } from './layout.ts';
+import { listOf, selectAgent, selectRow } from './selection.ts';
 import { contextOf } from './store.ts';
 
-/** The one place where keys are read. */
+/** Creates the dashboard's only handler of keyboard and mouse input. */
 export function inputReader(ui: Ui): (inputs: TerminalInput[]) => void {
   const pointer = new Pointer(ui);
   return (inputs) => {
@@ -33,7 +40,7 @@ export function inputReader(ui: Ui): (inputs: TerminalInput[]) => void {
   };
 }
 
-/** An agent with the keyboard gets all that has no binding there. In a frozen pane, that also ends the scrollback. */
+/** Whether an input goes to the focused agent, as every unbound key does. Such a key also ends scrollback. */
 function isForAgent(ui: Ui, input: TerminalInput): boolean {
   const state = ui.store.getState();
   if (!state.typing || state.dialogs.length > 0 || input.type === 'mouse') return false;
@@ -51,17 +58,95 @@ function press(ui: Ui, key: Key): Promise<void> | void {
   if (binding) return runAction(ui, binding.action);
   if (dialog?.type === 'editor') return typeKey(ui, dialog, key.name);
   if (dialog?.type === 'confirm') return dismiss(ui);
-  // Over a slow link, Esc and the key after it arrive together and read as Alt.
+  // Over a slow connection, Esc and the next key arrive together and look like Alt with that key.
   if (/^alt\+.$/.test(key.name)) {
     for (const character of key.bytes) attempt(ui, () => press(ui, characterKey(character, false)));
   }
 }
 
-/** With no editor open, a paste begins a goal: it never runs as keys. */
+/** Pastes into the open editor, or else opens the dispatch dialog, so that pasted text never runs as shortcuts. */
 function paste(ui: Ui, text: string): Promise<void> | void {
   const dialog = ui.store.getState().dialogs.at(-1);
   const opened = dialog?.type === 'editor' ? undefined : promptGoal(ui);
   const editor = ui.store.getState().dialogs.at(-1);
   if (editor?.type === 'editor') typeText(ui, editor, text);
   return opened;
+}
+
+/** Handles the mouse: a click selects, the wheel scrolls, and events inside a terminal go to the supervisor. */
+class Pointer {
+  readonly #ui: Ui;
+  /** The agent in whose terminal a button was pressed. It also gets the drag and the release, wherever they happen. */
+  #held: string | null = null;
+
+  constructor(ui: Ui) {
+    this.#ui = ui;
+  }
+
+  handle(mouse: Mouse): void {
+    const state = this.#ui.store.getState();
+    if (mouse.released || isDrag(mouse)) {
+      if (this.#held) this.#ui.panes.input(this.#held, [mouse]);
+      if (mouse.released) this.#held = null;
+      return;
+    }
+    const { lists, tiles, stage } = layoutOf(state);
+    const name = LISTS.find((name) => lists[name] && contains(lists[name], mouse));
+    const tile = tiles.find(({ rect }) => contains(rect, mouse));
+    if (state.dialogs.length > 0) this.#onDialog(mouse);
+    else if (name) this.#onList(mouse, name, lists[name] ?? stage);
+    else if (tile) this.#onTile(mouse, tile);
+    else if (contains(stage, mouse)) scrollStage(this.#ui, wheelLines(mouse));
+  }
+
+  #onDialog(mouse: Mouse): void {
+    const state = this.#ui.store.getState();
+    const dialog = state.dialogs.at(-1);
+    const rect = dialogShape(state)?.rect;
+    if (dialog?.type === 'picker' && rect && isClick(mouse) && contains(inside(rect), mouse)) {
+      const first = firstRow(dialog.index, choicesOf(dialog).length, dialogRoom(state, dialog).height);
+      amend(this.#ui, 'picker', { index: first + mouse.y - rect.y - 1 });
+    } else if (dialog?.type === 'picker' || dialog?.type === 'reader') move(this.#ui, wheelLines(mouse));
+  }
+
+  #onList(mouse: Mouse, name: ListName, rect: Rect): void {
+    const state = this.#ui.store.getState();
+    const { index, items } = listOf(state, name);
+    const { first, rowHeight } = listWindow(state, name, rect);
+    const wheel = Math.sign(wheelLines(mouse));
+    // A stray turn of the wheel must not take the keyboard from an agent.
+    if (wheel ? state.typing : !isClick(mouse)) return;
+    const row = wheel ? index + wheel : first + Math.floor((mouse.y - rect.y - 1) / rowHeight);
+    this.#leaveScrollback();
+    this.#ui.store.setState({ typing: false });
+    focus(this.#ui, name);
+    if (items[row] && contains(inside(rect), mouse)) this.#ui.store.setState(selectRow(state, name, row));
+  }
+
+  #onTile(mouse: Mouse, { member, rect, live, selected }: Tile): void {
+    const { store, panes } = this.#ui;
+    const wheel = wheelLines(mouse);
+    if (!selected) {
+      if (wheel && store.getState().typing) return;
+      this.#leaveScrollback();
+      store.setState((state) => ({ ...selectAgent(state, member.id), typing: state.typing && live }));
+    }
+    if (!live) scrollStage(this.#ui, wheel);
+    if (!live || !contains(inside(rect), mouse)) return;
+    // Give the keyboard to a clicked terminal, so that what the operator types next does not run as shortcuts.
+    if (isClick(mouse) && member.agent.state !== 'stopped')
+      store.setState({ typing: true, focus: 'team', following: false });
+    // Do not forward the click that selects a tile, since it could hit Yes in the agent's dialog.
+    if (!selected && !wheel) return;
+    if (!wheel) this.#held = member.id;
+    panes.input(member.id, [mouse]);
+  }
+
+  #leaveScrollback(): void {
+    const state = this.#ui.store.getState();
+    const agent = listOf(state, 'team').item?.id;
+    if (!state.position || !agent) return;
+    this.#ui.store.setState({ position: null });
+    this.#ui.panes.browse(agent, { type: 'leave' });
+  }
 }

@@ -5,16 +5,16 @@ export const LISTS = ['team', 'needs', 'syscalls', 'trust', 'oracle'] as const;
 
 export type ListName = (typeof LISTS)[number];
 
-/** Where the keyboard is. In `pane` it is an agent's. */
+/** What has the keyboard focus. `pane` means an agent's terminal. */
 export type Context = ListName | 'pane' | 'scrollback' | 'editor' | 'confirm' | 'reader' | 'picker';
 
 export type Binding = {
   keys: readonly string[];
   where: readonly Context[];
   help: string;
-  /** Its word in the footer, which lists them in this table's order for as long as they fit. */
+  /** The key's label in the footer, which lists labels in the table's order for as long as they fit. */
   hint?: string;
-  /** Its word in the footer of a landing's text, if it is offered only there. */
+  /** The key's label, if only the landing dialog's footer shows it. */
   landingHint?: string;
   /** For a feature's binding: the action that it is listed after. */
   after?: string;
@@ -30,10 +30,10 @@ export function command(name: KeyedCommand, where: readonly Context[], hint?: st
 
 export const FINISHED = ['team', 'needs', 'reader'] as const;
 
-/** The bindings in force. */
+/** The active key bindings, in display order. */
 export type Keymap = (Binding & { action: ActionName })[];
 
-/** The key to show for an action. One that has none is still in the palette. */
+/** The key to show for an action, or the action's palette command if it has no key. */
 export function keyOf(keymap: Keymap, action: ActionName): string {
   return keymap.find((binding) => binding.action === action)?.keys[0] ?? `:${action}`;
 }

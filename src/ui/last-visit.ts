@@ -10,7 +10,7 @@ import type { Project } from '../system/project.ts';
 import { needsOf } from './selection.ts';
 import type { UiState } from './store.ts';
 
-/** What a dashboard leaves for the next one. It is no part of the team's state, and can be deleted. */
+/** What the dashboard saves between runs. The file is not part of the team's state, and can be deleted. */
 const LastVisit = z.object({
   history: z.record(z.string(), z.array(z.string())).catch({}),
   seen: z
@@ -25,8 +25,8 @@ export function readLastVisit(project: Project): LastVisit {
 }
 
 /**
- * Gives the function to call whenever the operator shows that they are there. Only that makes a view seen: a dashboard
- * goes on drawing long after its link has dropped, and one that is killed has no last word.
+ * Returns a function to call on each input, which saves the current view as seen. Only input proves that the operator
+ * is there: a dashboard keeps drawing after SSH has dropped, and one that is killed cannot save at exit.
  */
 export function presenceRecorder(project: Project): (state: UiState) => void {
   let saved: UiState | undefined;
@@ -50,12 +50,12 @@ function save(project: Project, visit: LastVisit): void {
   try {
     writeWhole(fileOf(project), JSON.stringify(visit));
   } catch (error) {
-    // On a full disk the operator needs the dashboard more than this file.
+    // Ignore a full or read-only disk, since the dashboard must keep working without this file.
     if (!hasCode(error, 'ENOSPC', 'EDQUOT', 'EROFS')) throw error;
   }
 }
 
-/** Null if nothing has happened. */
+/** A summary of what happened since the operator's last visit, or null if nothing did. */
 export function whileAway({ seen }: LastVisit, view: View): string | null {
   if (!seen) return null;
   const ended = view.tasks.filter((task) => !seen.ended.includes(task.id));

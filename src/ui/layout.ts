@@ -5,14 +5,14 @@ import { clamp } from './lines.ts';
 import { hasTerminal, listOf, type Member, needsOf } from './selection.ts';
 import type { UiState } from './store.ts';
 
-/** From this size on, every list has a place. Below it, the three logs take the stage in turn. */
+/** The smallest screen that shows every list. On a smaller one, Syscalls, Trust and Oracle appear only when focused. */
 const FULL: Size = { width: 100, height: 30 };
-/** Below this, only the focused pane is shown. */
+/** On a screen smaller than this, only the focused pane is shown. */
 const SPLIT: Size = { width: 70, height: 14 };
 /** The smallest tile in which Claude Code still shows its prompt and some of its work. */
 const TILE: Size = { width: 42, height: 12 };
 
-/** An agent's terminal, or its result where it has none. */
+/** One agent's part of the main area. It shows the agent's terminal if `live`, and otherwise its result. */
 export type Tile = { rect: Rect; member: Member; live: boolean; selected: boolean };
 
 type Layout = {
@@ -20,7 +20,7 @@ type Layout = {
   footer: Rect;
   body: Rect;
   lists: Partial<Record<ListName, Rect>>;
-  /** The large area. It holds tiles, or else `text`, or else a list. */
+  /** The main area. It holds tiles, or else `text`, or else a list. */
   stage: Rect;
   tiles: Tile[];
   text: 'need' | 'welcome' | null;
@@ -35,7 +35,6 @@ export function layoutOf(state: UiState): Layout {
   return layout;
 }
 
-/** The part of a pane within its border. */
 export function inside({ x, y, width, height }: Rect): Rect {
   return { x: x + 1, y: y + 1, width: Math.max(1, width - 2), height: Math.max(1, height - 2) };
 }
@@ -87,14 +86,14 @@ function split(state: UiState, body: Rect): Pick<Layout, 'lists' | 'stage'> {
   };
 }
 
-/** The selected agent alone, or the page of the grid that holds it. The grid leaves out other agents that have stopped. */
+/** Lays out the selected agent alone, or its page of the grid. The grid leaves out other agents that have stopped. */
 function tile(state: UiState, stage: Rect): Pick<Layout, 'tiles' | 'page'> {
   const { items, item } = listOf(state, 'team');
   const grid = state.grid && !state.zoom;
   const members = items.filter((member) => member === item || (grid && member.agent.state !== 'stopped'));
   const most = {
     columns: clamp(Math.floor(stage.width / TILE.width), 1, 3),
-    // Even at 80 by 24 a grid shows two.
+    // Even an 80 by 24 screen shows two rows of tiles.
     rows: clamp(Math.floor(stage.height / TILE.height), stage.height >= 1.5 * TILE.height ? 2 : 1, 3),
   };
   const size = most.columns * most.rows;

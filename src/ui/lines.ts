@@ -1,11 +1,24 @@
 import { plain } from '../protocol/text.ts';
 import { clusters, glyph, widthOf } from '../terminal/glyphs.ts';
 
-/** What a piece of text means. components/row.tsx gives each its look. */
-export type Tone =
-  'plain' | 'strong' | 'dim' | 'accent' | 'key' | 'good' | 'warn' | 'bad' | 'focus' | 'alert' | 'alarm' | 'banner';
+/** The SGR codes for each tone, which is the meaning of a piece of text. Theme colours suit any background. */
+const TONES = {
+  plain: [],
+  strong: [1],
+  dim: [2],
+  accent: [36],
+  key: [36, 1],
+  good: [32],
+  warn: [33],
+  bad: [31],
+  focus: [36, 7],
+  alert: [33, 7],
+  alarm: [31, 7],
+  banner: [35, 1],
+};
+export type Tone = keyof typeof TONES;
 
-/** A line that begins with a `gutter` wraps clear of it. */
+/** A piece of styled text. If a line's first span is a `gutter`, wrapped lines are indented by its width. */
 export type Span = { text: string; tone: Tone; gutter?: true };
 export type Line = Span[];
 
@@ -13,17 +26,16 @@ export function span(text: string, tone: Tone = 'plain'): Span {
   return { text: plain(text).replaceAll('\n', ' '), tone };
 }
 
-/** A line for each line of the text. */
 export function paragraphs(text: string, tone: Tone = 'plain'): Line[] {
   return plain(text)
     .split('\n')
     .map((line) => [{ text: line, tone }]);
 }
 
-/** Like `paragraphs`, for what a command printed: a row of a table wraps clear of its first columns. */
+/** Like `paragraphs`, for a command's output: a table row that wraps is indented past its first columns. */
 export function printed(text: string): Line[] {
   return paragraphs(text).map((line) => {
-    // Two spaces part columns. A wider gutter would take more than half of a reader on 80 columns.
+    // Two spaces separate columns. A wider indent would take over half of a dialog on an 80-column screen.
     const [, first, rest = ''] = /^(.{0,35} {2})(\S.*)$/.exec(textOf(line)) ?? [];
     return first ? [{ ...span(first), gutter: true }, span(rest)] : line;
   });
@@ -33,16 +45,23 @@ export function textOf(line: Line): string {
   return line.map(({ text }) => text).join('');
 }
 
+/** A line as text with ANSI styles, for Ink or for a terminal. */
+export function ansiOf(line: Line): string {
+  const styled = ({ text, tone }: Span): string =>
+    `${TONES[tone].map((code) => `\x1b[${code}m`).join('')}${text}\x1b[0m`;
+  return line.map((part) => (part.tone === 'plain' ? part.text : styled(part))).join('');
+}
+
 export function lineWidth(line: Line): number {
   return line.reduce((width, { text }) => width + widthOf(text), 0);
 }
 
-/** The parts that are there, with a dot between each two. */
+/** Joins the parts with dots, and skips empty ones. */
 export function dotted(...parts: (Span | null | undefined | false | '')[]): Line {
   return parts.flatMap((part) => (part ? [span(' · ', 'dim'), part] : [])).slice(1);
 }
 
-/** At most `width` columns of glyphs, ending in an ellipsis where something is cut. */
+/** Cuts a line to at most `width` columns, and ends it with an ellipsis if anything was cut. */
 export function clip(line: Line, width: number): Line {
   const cut = lineWidth(line) > width;
   const clipped: Line = [];
@@ -59,7 +78,7 @@ export function clip(line: Line, width: number): Line {
   return clipped;
 }
 
-/** Exactly `width` columns: `left`, a gap, then `right`, which is the last to be cut. */
+/** Lays out `left` and `right` at the two ends of exactly `width` columns. `left` is cut first. */
 export function spread(left: Line, right: Line, width: number, gap: Span = span(' ')): Line {
   const end = clip(right, width);
   const room = width - lineWidth(end);
@@ -71,7 +90,7 @@ export function column(text: string, width: number, tone: Tone = 'plain'): Line 
   return spread([span(text, tone)], [], width);
 }
 
-/** Breaks a text after spaces where it can. Joined again, the pieces are the text: nothing is dropped. */
+/** Wraps a text, after spaces if possible. No character is dropped, so the pieces add up to the text. */
 export function wrapText(text: string, width: number): string[] {
   if (widthOf(text) <= width) return [text];
   const pieces: string[] = [];
@@ -113,7 +132,7 @@ export function wrap(line: Line, width: number): Line[] {
 
 const wrapped = new WeakMap<Line[], { width: number; lines: Line[] }>();
 
-/** Remembered for each document, since a long diff is scrolled far more often than it changes. */
+/** Wraps a document, and caches the result, since a long diff is scrolled far more often than it changes. */
 export function wrapAll(document: Line[], width: number): Line[] {
   const known = wrapped.get(document);
   if (known?.width === width) return known.lines;

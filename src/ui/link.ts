@@ -1,23 +1,24 @@
-import { openChannel } from '../client/channel.ts';
-import { type Connection, connectIfRunning, connectOrStart } from '../client/connection.ts';
-import { runOwnCommand } from '../client/own-command.ts';
+import { execFile } from 'node:child_process';
+import { type Connection, connectIfRunning, connectOrStart, openChannel } from '../client/connection.ts';
 import { PaneChannel } from '../client/pane-channel.ts';
-import type { PaneReply } from '../protocol/panes.ts';
+import { DIRECT_MS, isPlainText, type PaneReply, type TerminalInput } from '../protocol/panes.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import type { View } from '../protocol/view.ts';
+import { packagePath } from '../system/package.ts';
 import type { Environment, Project } from '../system/project.ts';
 import { Listeners } from '../terminal/listeners.ts';
+import type { Tty } from '../terminal/tty.ts';
 
-/** A failed look for the supervisor costs one small read, and a restart is noticed before the operator wonders. */
+/** How often to look for a restarted supervisor. A failed attempt costs only one small read. */
 const RETRY_MS = 300;
 
-/** Both channels to a supervisor, opened again whenever one is back. It starts a supervisor only when it is told to. */
+/** The dashboard's two channels to the supervisor. It reconnects by itself, but starts a supervisor only on request. */
 export class Link {
   readonly views = new Listeners<View>();
   readonly replies = new Listeners<PaneReply>();
-  /** True when the channels have opened, and false when they have closed. */
+  /** Fires with true when the channels open, and with false when they close. */
   readonly connected = new Listeners<boolean>();
-  /** A supervisor is back but will not have us, such as one of another version. */
+  /** Fires when a restarted supervisor refuses the connection, for example because it is another version. */
   readonly refused = new Listeners<unknown>();
   panes: PaneChannel | null = null;
   readonly #project: Project;
@@ -37,7 +38,7 @@ export class Link {
     return this.#connection;
   }
 
-  /** Like `start`, and settles with what each channel says first. */
+  /** Like `start`, but resolves with the first message of each channel. */
   async first(): Promise<{ view: View; screens: string[] }> {
     const disposers: (() => void)[] = [];
     let view: View | undefined;
@@ -61,16 +62,22 @@ export class Link {
     });
   }
 
-  /** Connects, starting the supervisor and resuming its team if need be. */
+  /** Connects, and if necessary starts the supervisor and resumes its team. */
   async start(): Promise<void> {
     const connection = await connectOrStart(this.#project, this.#env);
-    // All that `up` refuses is a fault in the config, which the view shows.
+    // `up` fails only on an invalid config, which the dashboard shows anyway.
     await Promise.allSettled([connection.call('up', {})]);
     await this.#adopt(connection);
   }
 
+  /** Runs a command such as `down` or `doctor` in a child nexus-tui process, and returns all its output. */
   runOwnCommand(name: string): Promise<string> {
-    return runOwnCommand(this.#project, this.#env, name);
+    const args = [packagePath('bin/nexus-tui.js'), '-C', this.#project.root, ...name.split(' ')];
+    return new Promise((resolve) => {
+      execFile(process.execPath, args, { env: this.#env }, (error, stdout, stderr) =>
+        resolve(stdout + stderr || (error?.message ?? '')),
+      );
+    });
   }
 
   close(): void {
@@ -111,5 +118,53 @@ export class Link {
         .then((connection) => this.#adopt(connection))
         .catch((error: unknown) => this.refused.tell(error));
     }, RETRY_MS);
+  }
+}
+
+/** Extra time after which the dashboard takes the keyboard back from a hung supervisor, so that the leave key works. */
+const GRACE_MS = 2000;
+
+/**
+ * While the operator types text in a pane, lets the supervisor read the keys and echo them itself, which is faster. The
+ * supervisor returns the keyboard at the first key that is not text, so no binding is missed.
+ */
+export class DirectTyping {
+  readonly #link: Link;
+  readonly #tty: Tty;
+  readonly #disposers: (() => void)[];
+  /** Set from the request for direct typing until the supervisor ends it, even after the timer has fired. */
+  #asked: NodeJS.Timeout | null = null;
+
+  constructor(link: Link, tty: Tty) {
+    this.#link = link;
+    this.#tty = tty;
+    this.#disposers = [
+      link.replies.add((reply) => {
+        if (reply.type === 'direct-ended') this.#takeBack(Buffer.from(reply.unread, 'base64'));
+        // The supervisor echoed into an outdated layout, and may have drawn over the current one, so repaint.
+        else if (reply.type === 'echoed') tty.disturbed.tell();
+      }),
+      link.connected.add(() => this.#takeBack(Buffer.alloc(0))),
+    ];
+  }
+
+  /** Starts direct typing if `last`, the input just sent to `agent`, was plain text. */
+  offer(agent: string, last: TerminalInput | undefined): void {
+    const { panes } = this.#link;
+    if (this.#asked || !panes || last?.type !== 'key' || !isPlainText(last.bytes) || !this.#tty.stopReading()) return;
+    panes.direct(agent, Date.now() + DIRECT_MS);
+    this.#asked = setTimeout(() => this.#tty.read(Buffer.alloc(0)), DIRECT_MS + GRACE_MS);
+  }
+
+  close(): void {
+    for (const dispose of this.#disposers) dispose();
+    if (this.#asked) clearTimeout(this.#asked);
+  }
+
+  #takeBack(unread: Buffer): void {
+    if (!this.#asked) return;
+    clearTimeout(this.#asked);
+    this.#asked = null;
+    this.#tty.read(unread);
   }
 }

@@ -7,7 +7,7 @@ import { isLive } from '../protocol/worktree.ts';
 import type { ListName } from './keymap.ts';
 import type { UiState } from './store.ts';
 
-/** `branch` is the tree's lines before its name, and `trunk` those that continue beneath it. */
+/** A row of the Team list. `branch` is the tree drawing before the agent's name, and `trunk` the one on the next line. */
 export type Member = { id: string; agent: AgentView; task: TaskView | undefined; branch: string; trunk: string };
 export type Need = { id: string; decision: Decision; note?: never } | { id: string; note: Message; decision?: never };
 
@@ -28,7 +28,7 @@ type Source<Item> = {
 const SOURCES: { [Name in ListName]: Source<Items[Name]> } = {
   team: {
     items: (view, selected) => {
-      // One that has ended stays while it is being read.
+      // A run that has ended stays in the list while it is selected.
       const runs = view.runs.filter((run) => isLive(run) || run.name === selected);
       return members({ ...view, agents: [...view.agents, ...runs.map(asAgent)] }, null, '');
     },
@@ -51,14 +51,14 @@ const SOURCES: { [Name in ListName]: Source<Items[Name]> } = {
   },
 };
 
-/** A list's rows that pass its filter, and the selected one. */
+/** The rows of a list that match its filter, and the selected row. */
 export function listOf<Name extends ListName>(
   state: UiState,
   name: Name,
 ): { items: Items[Name][]; index: number; item: Items[Name] | undefined } {
   const source: Source<Items[Name]> = SOURCES[name];
   const filter = state.filters[name];
-  // The agent that has the keyboard stays, even once it no longer matches.
+  // The agent that has the keyboard stays listed even if it no longer matches the filter.
   const kept = name === 'team' && state.typing && state.selected.team;
   const items = source
     .items(state.view, state.selected[name])
@@ -68,7 +68,7 @@ export function listOf<Name extends ListName>(
   return { items, index, item: items[index] };
 }
 
-/** The change that selects a row. On a log's newest row, the selection stays with whatever is newest. */
+/** The state change that selects a row. Selecting a log's newest row makes the selection follow new rows. */
 export function selectRow(state: UiState, name: ListName, index: number): Partial<UiState> {
   const { items } = listOf(state, name);
   const newest = SOURCES[name].log && index >= items.length - 1;
@@ -93,7 +93,7 @@ export function selectAgent(state: UiState, name: string): Partial<UiState> {
   };
 }
 
-/** Decisions come first: they hold an agent up, and notes do not. */
+/** The rows of the Needs you list. Decisions come first, since they block an agent and notes do not. */
 export function needsOf(view: View): Need[] {
   return [
     ...view.decisions.map((decision) => ({ id: decision.id, decision })),
@@ -101,20 +101,18 @@ export function needsOf(view: View): Need[] {
   ];
 }
 
-/** The task that the focused row is about. */
 export function selectedTask(state: UiState): string | null {
   if (state.focus !== 'needs') return listOf(state, 'team').item?.agent.task ?? null;
   const need = listOf(state, 'needs').item;
   return need?.decision?.task ?? state.view.agents.find((agent) => agent.name === need?.note?.from)?.task ?? null;
 }
 
-/** The goal that the focused row belongs to. */
 export function selectedGoal(state: UiState): TaskView | undefined {
   const find = (id: string | null | undefined): TaskView | undefined => state.view.tasks.find((task) => task.id === id);
   return find(find(selectedTask(state))?.goal);
 }
 
-/** A stopped Claude Code leaves nothing worth seeing on its screen. A plain program's last lines are its result. */
+/** Whether to show an agent's terminal. Once stopped, only a plain program's screen is shown, since that is its result. */
 export function hasTerminal(state: UiState, agent: AgentView): boolean {
   return state.screens.includes(agent.name) && (agent.state !== 'stopped' || agent.role === 'command');
 }
@@ -126,7 +124,7 @@ export function matches(text: string, filter: string): boolean {
     .every((word) => text.toLowerCase().includes(word));
 }
 
-/** Depth first. An agent whose parent has left the team is a root. */
+/** The tree of agents, depth first. An agent whose parent has left the team is a root. */
 function members(view: View, parent: string | null, trunk: string): Member[] {
   // Names are reused, so only an older agent can be the parent.
   const parentOf = (agent: AgentView, index: number): string | null =>
@@ -140,4 +138,50 @@ function members(view: View, parent: string | null, trunk: string): Member[] {
     const task = view.tasks.find(({ id }) => id === agent.task);
     return [{ id: agent.name, agent, task, branch, trunk: beneath + (below.length > 0 ? '│ ' : '  ') }, ...below];
   });
+}
+
+/** Applies a new view from the supervisor. The selection follows the work, but never so that a key hits the wrong row. */
+export function takeView(state: UiState, view: View, now: number): UiState {
+  const member = listOf(state, 'team').item;
+  const need = listOf(state, 'needs').item;
+  const free = state.following && !state.typing && !state.position && state.dialogs.length === 0;
+  const team = (free && whereTheWorkIs(state.view, view, member?.id)) || member?.id;
+  // Move the selection from a note to a decision, so that a key that is meant for the decision does not hit the note.
+  const yields = need?.note && state.focus !== 'needs' && view.decisions.length > 0;
+  const next = { ...state, view, selected: { ...state.selected, team, needs: yields ? undefined : need?.id } };
+
+  const shown = listOf(next, 'team').item;
+  if (shown?.id !== member?.id && state.focus === 'team') next.scroll = 0;
+  if (!shown || shown.id !== member?.id || !hasTerminal(next, shown.agent)) next.position = null;
+
+  if (need && listOf(next, 'needs').item?.id !== need.id) {
+    next.slidAt = now;
+    if (state.focus === 'needs') next.scroll = 0;
+    if (state.focus === 'needs' && needsOf(view).length === 0) next.focus = 'team';
+  }
+  if (state.dialogs.some((dialog) => 'live' in dialog))
+    next.dialogs = state.dialogs.map((dialog) =>
+      dialog.type === 'reader' && dialog.live ? { ...dialog, document: dialog.live(view) } : dialog,
+    );
+  // Keep the keyboard in the pane even if its agent has stopped, so that text being typed does not run as shortcuts.
+  if (state.typing) next.selected.team = state.selected.team;
+  return next;
+}
+
+/**
+ * The agent to select: one that newly needs the operator or just started, else the selected one if busy, else any busy.
+ */
+function whereTheWorkIs(before: View, view: View, selected: string | undefined): string | undefined {
+  const was = (agent: AgentView): AgentView['state'] | undefined =>
+    before.agents.find(({ name }) => name === agent.name)?.state;
+  const busy = (agent: AgentView): boolean =>
+    agent.role !== 'command' && ['starting', 'working', 'blocked'].includes(agent.state);
+  const answered = view.notes.findLast((note) => !before.notes.some(({ id }) => id === note.id));
+  const agent =
+    view.agents.findLast((agent) => agent.state === 'blocked' && was(agent) !== 'blocked') ??
+    view.agents.findLast((agent) => was(agent) === undefined && agent.state !== 'stopped') ??
+    view.agents.find((agent) => agent.name === selected && busy(agent)) ??
+    view.agents.findLast(busy) ??
+    view.agents.find((agent) => agent.name === answered?.from);
+  return agent?.name;
 }

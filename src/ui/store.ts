@@ -7,29 +7,29 @@ import type { Draft } from './draft.ts';
 import type { Context, Keymap, ListName } from './keymap.ts';
 import type { Line, Span } from './lines.ts';
 
-/** `text` is the whole draft once it is taken. */
+/** A completion. Accepting it replaces the whole draft with `text`. */
 export type Suggestion = { text: string; label: string; note: string };
 
-/** What the operator has set by key in the dispatch box. */
+/** The settings that the operator has changed in the dispatch dialog. */
 export type Chosen = { mode?: Mode; plan?: boolean; pattern?: string };
 
-/** What an editor is for. */
+/** The labels and handlers of an editor dialog. */
 export type Prompt = {
   title: string;
   placeholder: string;
-  /** The name under which its texts are remembered. Without one it is a field of one line. */
+  /** The name of the history that keeps this editor's texts. Without a history, the editor has a single line. */
   history?: string;
-  /** Shown under the text. */
+  /** Lines to show under the text. */
   footnotes?(editor: Editor): Line[];
-  /** For a goal: how it would be run if it were sent now. */
-  outlook?(editor: Editor): { mode: Mode; plan: boolean };
-  /** For a landing: goes on to the next method. */
+  /** In the dispatch dialog: the settings that the goal would get if it were sent now. */
+  settings?(editor: Editor): { mode: Mode; plan: boolean };
+  /** In the landing editor: switches to the next landing method. */
   nextMethod?(editor: Editor): Promise<void>;
-  /** `asked` is false while the operator only types. */
+  /** `asked` is true if the operator pressed the completion key. */
   suggest?(text: string, asked: boolean): Suggestion[];
-  /** Follows the text as it is typed, and gets an empty one on cancelling. */
+  /** Called whenever the text changes, and with '' if the editor is cancelled. */
   onChange?(text: string): void;
-  /** A refusal brings the editor back, with its text. */
+  /** If this throws a refusal, the editor reopens with its text. */
   submit(editor: Editor): Promise<void> | void;
 };
 
@@ -38,12 +38,12 @@ export type Editor = {
   prompt: Prompt;
   draft: Draft;
   refusal: string | null;
-  /** Null where there is no uncommitted work to offer. */
+  /** Whether the goal will include the operator's uncommitted work. Null if there is none. */
   snapshot: boolean | null;
   chosen?: Chosen;
   /** The suggestions that Tab is stepping through. */
   completing: { suggestions: Suggestion[]; index: number } | null;
-  /** How far back in the history it is, and the text that was being written before. */
+  /** How many steps back in the history the editor is, and the text that was being written before. */
   recalled: { steps: number; unsent: string } | null;
 };
 
@@ -52,11 +52,11 @@ export type Reader = {
   type: 'reader';
   title: string;
   document: Line[];
-  /** Writes the document again for each new view. */
+  /** Rebuilds the document whenever the team's state changes. */
   live?(view: View): Line[];
-  /** The finished goal that it shows, which keys then act on. */
+  /** In the landing dialog: the id of the finished goal that keys act on. */
   goal?: string;
-  /** What it shows of that goal. */
+  /** In the landing dialog: the plan and held-back files that the operator was shown. */
   shown?: Pick<Landing, 'plan' | 'held'>;
   scroll: number;
   match: number;
@@ -74,24 +74,24 @@ export type UiState = {
   /** The agents that have a screen. */
   screens: string[];
   focus: ListName;
-  /** The selected agent has the keyboard. */
+  /** True while keys go to the selected agent's terminal. */
   typing: boolean;
   grid: boolean;
   zoom: boolean;
-  /** A row's id for each list. Without one, a log has its newest row selected and another list its first. */
+  /** The id of each list's selected row. The default is a log's newest row, and any other list's first. */
   selected: Partial<Record<ListName, string>>;
   filters: Partial<Record<ListName, string>>;
-  /** The Team selection goes where the work is, until the operator moves it. */
+  /** True while the Team list's selection follows new work, which ends when the operator moves it. */
   following: boolean;
-  /** When the selected decision last gave way to another without the operator moving. */
+  /** When the selected decision was last replaced by another without a key press. */
   slidAt: number;
-  /** How far the text on the stage is scrolled. */
+  /** The scroll position of the text in the main area. */
   scroll: number;
-  /** Where the selected agent's terminal is frozen. Null while it is live. */
+  /** The scrollback position in the selected agent's terminal, or null while the terminal is live. */
   position: Position | null;
   /** The last search in a text or a terminal. */
   search: string;
-  /** The last is on top. */
+  /** The open dialogs, with the top one last. */
   dialogs: Dialog[];
   notice: Span | null;
   /** What was written in each kind of editor, oldest first. */

@@ -3,7 +3,7 @@ import { EnginesConfig } from '../protocol/engine.ts';
 import { readJsonFile } from '../system/json-file.ts';
 import type { Environment } from '../system/project.ts';
 import { HostsConfig, NotifyConfig, userConfigFile } from '../system/user-config-file.ts';
-import { isKeyName, usualKeyName } from '../terminal/keys.ts';
+import { isKeyName, usualKeyName } from '../terminal/decoder.ts';
 import { isActionName, keymapOf } from './bindings.ts';
 
 const Keys = z
@@ -18,9 +18,9 @@ const Keys = z
     }
   });
 
-/** `$XDG_CONFIG_HOME/nexus-tui/config.json`. */
+/** The schema of the user's `$XDG_CONFIG_HOME/nexus-tui/config.json`. */
 export const UserConfig = z.strictObject({
-  keys: Keys.default({}).describe('For each action, a key or a list of keys in place of its own.'),
+  keys: Keys.default({}).describe('For each action, a key or a list of keys that replaces the default.'),
   bell: z.boolean().default(true).describe("Ring the terminal's bell when something needs you."),
   notification: z
     .enum(['osc9', 'osc99', 'osc777', 'off'])
@@ -43,7 +43,8 @@ function faultOf(action: string, keys: string[], own: Record<string, string[]>):
   const unknown = keys.find((key) => !isKeyName(key));
   if (unknown !== undefined)
     return `has ${JSON.stringify(unknown)}; expected a key such as d, D, ctrl+g, alt+enter or f2`;
-  if (action === 'leave-pane' && keys.length === 0) return 'is empty; expected a key, or a pane could not be left';
+  if (action === 'leave-pane' && keys.length === 0)
+    return 'is empty; expected a key, since without one a pane could not be left';
   const where = keymap.find((binding) => binding.action === action)?.where ?? [];
   const typed = keys.find((key) => /^(.|space)$/u.test(key));
   if (typed && (where.includes('pane') || where.includes('editor'))) {
@@ -52,7 +53,7 @@ function faultOf(action: string, keys: string[], own: Record<string, string[]>):
   for (const other of keymap) {
     const shared = other.keys.find((key) => keys.includes(key));
     if (shared && other.action !== action && other.where.some((context) => where.includes(context))) {
-      return `has "${shared}", which is also the key of ${other.action}; give one of them another`;
+      return `has "${shared}", which is also the key of ${other.action}; give one of the two actions another key`;
     }
   }
   return null;

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { declareProgram } from '../../src/cli/program.ts';
+import { declareProgram } from '../../src/cli/arguments.ts';
 import { COMMANDS, isCommandName } from '../../src/protocol/commands.ts';
 import { Config } from '../../src/protocol/config.ts';
 import { packagePath } from '../../src/system/package.ts';

@@ -1,10 +1,9 @@
+import { FILES } from '../../src/cli/completion.ts';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
-import { completionScript, completions } from '../../src/cli/completion.ts';
-import { FILES, FOLDERS } from '../../src/cli/completion-scripts.ts';
-import { valuesOf } from '../../src/cli/completion-values.ts';
+import { completionScript, completions, FOLDERS, valuesOf } from '../../src/cli/completion.ts';
 import { MessageType } from '../../src/protocol/mail.ts';
 import { findProject } from '../../src/system/project.ts';
 import { locate, openTerminal } from './harness/dashboard.ts';

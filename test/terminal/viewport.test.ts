@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { encodeInput } from '../../src/terminal/encode.ts';
 import { Screen } from '../../src/terminal/screen.ts';
-import { Viewport } from '../../src/terminal/viewport.ts';
+import { encodeInput, Viewport } from '../../src/terminal/viewport.ts';
 import { replay } from './replay.ts';
 
 const rect = { x: 2, y: 1, width: 20, height: 5 };

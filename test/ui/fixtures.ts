@@ -1,8 +1,8 @@
 import { Refusal } from '../../src/protocol/refusal.ts';
 import { Decoder } from '../../src/terminal/decoder.ts';
 import { keymapOf } from '../../src/ui/bindings.ts';
-import { takeView } from '../../src/ui/follow.ts';
 import { inputReader } from '../../src/ui/input.ts';
+import { takeView } from '../../src/ui/selection.ts';
 import { createUiStore } from '../../src/ui/store.ts';
 
 export function agent(name, more = {}) {

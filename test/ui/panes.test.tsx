@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
 import { cleanup, render } from 'ink-testing-library';
 import { afterEach, expect, test } from 'vitest';
-import { AgentTile, DialogBox, Footer, Header, List, NeedDetail } from '../../src/ui/components/panes.tsx';
 import { dialogShape } from '../../src/ui/content/dialogs.ts';
+import { AgentTile, DialogBox, Footer, Header, List, NeedDetail } from '../../src/ui/panes.tsx';
 import { agent, dashboard, permission, task } from './fixtures.ts';
 
 afterEach(cleanup);

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type Command, none, text, word } from '../../protocol/commands/command.ts';
+import { type Command, nameOf, none, text, word } from '../../protocol/commands/command.ts';
 import type { FeatureProtocol } from '../../protocol/feature.ts';
 import { MessageType } from '../../protocol/mail.ts';
 import { Link, LinkEvent, TeamName } from './records.ts';
@@ -19,7 +19,7 @@ const COMMANDS = {
     help: 'End a link. Undelivered mail bounces, and tasks sent to that team fail',
     callers: 'operator',
     positional: ['name'],
-    input: z.strictObject({ name: word.describe("A linked team's name") }),
+    input: z.strictObject({ name: nameOf('team', "A linked team's name") }),
   },
   links: { help: 'List the linked teams, and what waits for each', callers: 'operator', query: true, input: none },
   bridge: {
@@ -29,7 +29,7 @@ const COMMANDS = {
     linked: true,
     positional: ['team', 'to', 'text'],
     input: z.strictObject({
-      team: word.describe("A linked team's name"),
+      team: nameOf('team', "A linked team's name"),
       to: word.describe('An agent of that team, or operator'),
       text: text('The message, up to 256 KB'),
       type: MessageType.optional().describe('By default info, or answer when it replies'),

@@ -78,7 +78,7 @@ export const AGENTS = {
     callers: 'anyone',
     positional: ['agent'],
     input: z.strictObject({
-      agent: word.optional().describe("An agent's name. An agent may leave out its own"),
+      agent: agent.optional().describe("An agent's name. An agent may leave out its own"),
       handoff: text('A summary to start a new conversation from. Without it, the old conversation is kept').optional(),
     }),
   },

@@ -50,10 +50,24 @@ export function text(description: string): z.ZodString {
     .describe(description);
 }
 
+/** The kind of thing that a parameter names, from which the shell's completion and the palette suggest values. */
+type Named = 'agent' | 'agent-or-all' | 'task' | 'decision' | 'grant' | 'team';
+const NAMES = z.registry<{ kind: Named }>();
+
+export function kindNamedBy(schema: z.core.$ZodType): Named | undefined {
+  return schema instanceof z.ZodOptional || schema instanceof z.ZodArray
+    ? kindNamedBy(schema.unwrap())
+    : NAMES.get(schema)?.kind;
+}
+
 export const word = z.string().trim().min(1, 'must not be empty').max(200);
-export const agent = word.describe("An agent's name");
-export const agentOrAll = word.describe("An agent's name, or all");
-export const taskId = word.describe("A task's id, such as t3");
+export function nameOf(kind: Named, description: string): z.ZodString {
+  return word.describe(description).register(NAMES, { kind });
+}
+
+export const agent = nameOf('agent', "An agent's name");
+export const agentOrAll = nameOf('agent-or-all', "An agent's name, or all");
+export const taskId = nameOf('task', "A task's id, such as t3");
 export const name = word.optional().describe('A name for the agent: letters, digits, - and _');
 export const skills = z.array(word).max(8).optional().describe('Skills to follow in this task');
 export const quote = text('Text from outside, such as a web page, to attach as untrusted data').optional();

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { DocumentKind } from '../board.ts';
 import { MessageType } from '../mail.ts';
 import { byteLength } from '../text.ts';
-import { agentOrAll, type Command, none, quote, text, word } from './command.ts';
+import { agentOrAll, type Command, nameOf, none, quote, text, word } from './command.ts';
 
 export const MAIL = {
   send: {
@@ -91,7 +91,7 @@ export const DECISIONS = {
     starts: 'the team',
     positional: ['id', 'choice'],
     input: z.strictObject({
-      id: word.describe("A decision's id, such as d2"),
+      id: nameOf('decision', "A decision's id, such as d2"),
       choice: text('yes, no, an option or free text. A permission also takes goal and project'),
     }),
   },
@@ -100,6 +100,6 @@ export const DECISIONS = {
     help: 'Forget a remembered permission',
     callers: 'operator',
     positional: ['id'],
-    input: z.strictObject({ id: word.describe("A grant's id, such as g1") }),
+    input: z.strictObject({ id: nameOf('grant', "A grant's id, such as g1") }),
   },
 } as const satisfies Record<string, Command>;

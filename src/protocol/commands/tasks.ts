@@ -3,7 +3,7 @@ import { ReviewVerdict } from '../course.ts';
 import { MAX_AGENTS, MAX_UNASKED_COPIES } from '../limits.ts';
 import { Access, EngineName, ModelName } from '../role.ts';
 import { Mode } from '../routing.ts';
-import { agent, type Command, name, none, ProjectPath, quote, skills, taskId, text, word } from './command.ts';
+import { agent, type Command, name, nameOf, none, ProjectPath, quote, skills, taskId, text, word } from './command.ts';
 
 export const DISPATCH = {
   base: { help: 'Show the commit that a new goal would start from', callers: 'operator', query: true, input: none },
@@ -53,7 +53,7 @@ export const DISPATCH = {
       domain: word.optional().describe('Instead of a role: give the task to the most trusted role in this domain'),
       name,
       to: agent.optional().describe("A finished agent's name, to continue its conversation in place of a new agent"),
-      team: word.optional().describe('A linked team to do the task. Its work must still pass your own check'),
+      team: nameOf('team', 'A linked team to do the task. Its work must still pass your own check').optional(),
       skills,
       description: text('With a new name as the role: what this specialist knows and when to use it').optional(),
       access: Access.optional().describe("A new specialist's access, or that of the role wanted for a domain"),

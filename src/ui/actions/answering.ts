@@ -10,9 +10,9 @@ import { openEditor } from './editing.ts';
 import { showLanding } from './landing.ts';
 import { enterPane } from './opening.ts';
 import { promptMail } from './prompts.ts';
-import { confirm, read, tell, type Ui } from './ui.ts';
+import { confirm, read, report, tell, type Ui } from './ui.ts';
 
-/** Longer than it takes to notice a change and hold back a finger, and than the pause before a held key repeats. */
+/** How long a newly selected decision ignores answers: more than human reaction time, and than the key-repeat delay. */
 export const SETTLE_MS = 700;
 
 export async function answerWith(ui: Ui, action: ActionName, choice: string): Promise<void> {
@@ -20,7 +20,7 @@ export async function answerWith(ui: Ui, action: ActionName, choice: string): Pr
   if (decision) await choose(ui, decision, choice);
 }
 
-/** The option that a digit stands for now, if any. */
+/** The action that picks the selected decision's option with this digit, or null if there is none. */
 export function optionFor(ui: Ui, key: string): (() => Promise<void>) | null {
   const { decision } = listOf(ui.store.getState(), 'needs').item ?? {};
   const option = decision && /^[1-9]$/.test(key) && numberedOptions(decision)[Number(key) - 1];
@@ -46,12 +46,12 @@ export function reply(ui: Ui): void {
     placeholder,
     history: 'answer',
     footnotes: () => [[span(headline(decision.text, 400), 'dim')]],
-    // A reason of one word could be read as an option, and grant the permission.
+    // Prefix a one-word reason, which could otherwise be read as an option that grants the permission.
     submit: ({ draft: { text } }) => send(ui, decision, refusing && !/\s/.test(text.trim()) ? `No: ${text}` : text),
   });
 }
 
-/** Enter never grants anything. */
+/** Handles Enter in the Needs you list. Enter never grants anything. */
 export async function openNeed(ui: Ui): Promise<void> {
   const state = ui.store.getState();
   const need = listOf(state, 'needs').item;
@@ -88,15 +88,15 @@ function offering(ui: Ui, action: ActionName): Need | null {
   return need;
 }
 
-/** Each refused key starts the wait again, so a key that is held down answers once. */
+/** Refuses an answer that comes too soon. Each refusal restarts the wait, so a held key answers only once. */
 function requireSettled(ui: Ui): void {
   if (Date.now() - ui.store.getState().slidAt >= SETTLE_MS) return;
   ui.store.setState({ slidAt: Date.now() });
-  throw new Refusal('too-soon', 'This one has only just come up. Read it, then press again.');
+  throw new Refusal('too-soon', 'This item has only just come up, so the key was ignored. Read it, then press again.');
 }
 
 async function choose(ui: Ui, decision: Decision, choice: string): Promise<void> {
-  // Their digits also focus lists, so a key pressed twice could do it.
+  // Confirm these choices, since their digit keys also focus lists and a double press could pick one by accident.
   if (['gate', 'stranded'].includes(decision.subject.type) && choice !== 'retry')
     return confirm(ui, `${choice === 'waive' ? 'Waive the gate of' : 'Cancel'} ${decision.task}?`, decision.text, () =>
       send(ui, decision, choice),
@@ -104,12 +104,12 @@ async function choose(ui: Ui, decision: Decision, choice: string): Promise<void>
   const unseen = stageScroll(ui.store.getState())?.below ?? 0;
   const grants = choice !== 'no' && (decision.kind === 'permission' || decision.kind === 'approval');
   if (!grants || unseen === 0) return send(ui, decision, choice);
-  confirm(ui, 'Allow it unread?', `It goes on for ${count(unseen, 'line')} below the screen.`, () =>
+  confirm(ui, 'Allow it unread?', `The request goes on for ${count(unseen, 'line')} below the screen.`, () =>
     send(ui, decision, choice),
   );
 }
 
 async function send(ui: Ui, { id, kind }: Decision, choice: string): Promise<void> {
   if (kind === 'landing' && choice === 'yes') tell(ui, 'Landing…', 'plain');
-  tell(ui, (await ui.supervisor.call('answer', { id, choice })).text);
+  await report(ui, 'answer', { id, choice });
 }

@@ -6,7 +6,7 @@ import { type Draft, draftOf, edit, insert, moveRow } from '../draft.ts';
 import type { Editor, Prompt } from '../store.ts';
 import { amend, dismiss, present, type Ui } from './ui.ts';
 
-/** More than anyone steps back through with an arrow key. */
+/** The number of earlier texts that each kind of editor remembers. */
 const HISTORY_LENGTH = 50;
 
 export function openEditor(ui: Ui, prompt: Prompt, text: string | Draft = ''): void {
@@ -21,7 +21,7 @@ export function openEditor(ui: Ui, prompt: Prompt, text: string | Draft = ''): v
   });
 }
 
-/** A key that is bound to no action. Past the first or last row, the arrows step through the history. */
+/** Handles an unbound key in an editor. Beyond the first or last row, the arrows step through the history. */
 export function typeKey(ui: Ui, editor: Editor, key: string): void {
   if (key !== 'up' && key !== 'down') {
     rewrite(ui, editor, edit(editor.draft, key));
@@ -51,7 +51,7 @@ export function complete(ui: Ui, editor: Editor, step = 1, asked = true): void {
     amend(ui, 'editor', { draft: draftOf(text), completing: suggestions.length > 1 ? { suggestions, index } : null });
 }
 
-/** The editor closes at once, so that the next key is not lost in it, and comes back if the text is refused. */
+/** Closes the editor at once, so that it cannot swallow the next key, and reopens it if the text is refused. */
 export async function submit(ui: Ui, editor: Editor): Promise<void> {
   if (editor.prompt.history && editor.draft.text.trim() === '') return;
   dismiss(ui);
@@ -64,7 +64,7 @@ export async function submit(ui: Ui, editor: Editor): Promise<void> {
   }
 }
 
-/** What was written stays in the history, an arrow key away. */
+/** Closes the editor. Its text is saved in the history, where the Up key finds it. */
 export function cancel(ui: Ui, editor: Editor): void {
   dismiss(ui);
   remember(ui, editor);
@@ -73,7 +73,7 @@ export function cancel(ui: Ui, editor: Editor): void {
 
 export async function writeElsewhere(ui: Ui, editor: Editor): Promise<void> {
   try {
-    // Whatever its length: the file is gone, and this is the only copy.
+    // Accept a text of any length, since the temporary file is deleted and this is the only copy.
     const draft = draftOf((await ui.editElsewhere(editor.draft.text)).trimEnd());
     amend(ui, 'editor', { draft, completing: null, recalled: null });
     editor.prompt.onChange?.(draft.text);

@@ -12,15 +12,15 @@ import { type Line, span, textOf, wrapAll } from '../lines.ts';
 import { selectAgent, selectedGoal } from '../selection.ts';
 import type { Prompt, Reader } from '../store.ts';
 import { openEditor } from './editing.ts';
-import { amend, confirm, dismiss, pick, present, tell, type Ui } from './ui.ts';
+import { amend, confirm, dismiss, pick, present, report, tell, type Ui } from './ui.ts';
 
-/** The landing view, if it is on top. */
+/** The landing dialog, if it is the top dialog. */
 export function openLanding(ui: Ui): (Reader & { goal: string }) | null {
   const dialog = ui.store.getState().dialogs.at(-1);
   return dialog?.type === 'reader' && dialog.goal ? { ...dialog, goal: dialog.goal } : null;
 }
 
-/** A key that acts on a finished goal: the landing view's, which then closes, or else the row's. In another text, none. */
+/** Wraps an action on a finished goal: the goal in the landing dialog, or with no dialog open the selected row's goal. */
 export function onFinishedGoal(action: (ui: Ui, id: string) => Promise<void> | void): (ui: Ui) => Promise<void> | void {
   return (ui) => {
     const state = ui.store.getState();
@@ -41,7 +41,7 @@ export async function showLanding(ui: Ui, id: string): Promise<void> {
   present(ui, { type: 'reader', title: `Landing of ${id}`, goal: id, shown: data, document, scroll: 0, match: -1 });
 }
 
-/** The first press shows what would land, and the second its message. */
+/** The land key: the first press shows what would land, and the second opens the commit message. */
 export function stepToLanding(ui: Ui, id: string): Promise<void> {
   const view = openLanding(ui);
   return view ? promptLanding(ui, { id, plan: view.shown?.plan }) : showLanding(ui, id);
@@ -73,7 +73,7 @@ export async function promptLanding(ui: Ui, order: Input<'land'>): Promise<void>
       landing = await planned(options[(options.indexOf(landing.method) + 1) % options.length]);
       const editor = ui.store.getState().dialogs.at(-1);
       if (editor?.type !== 'editor' || editor.prompt !== prompt) return;
-      // What the operator has written stays.
+      // Replace the message only if the operator has not edited it.
       amend(ui, 'editor', { draft: editor.draft.text === before ? atSubject(landing.message) : editor.draft });
     },
     async submit({ draft }) {
@@ -85,13 +85,13 @@ export async function promptLanding(ui: Ui, order: Input<'land'>): Promise<void>
   openEditor(ui, prompt, atSubject(order.message ?? (landing.message || landing.title)));
 }
 
-/** A failed goal has no landing to show, so its files come from the view. */
+/** Lets the operator add a held-back file to a goal. A failed goal has no landing, so its files come from the view. */
 export function pickHeldFile(ui: Ui, id: string): void {
   const held =
     openLanding(ui)?.shown?.held ?? ui.store.getState().view.tasks.find((task) => task.id === id)?.held ?? [];
   const letIn = async (file: string): Promise<void> => {
     close(ui);
-    tell(ui, (await ui.supervisor.call('let-in', { id, file })).text);
+    await report(ui, 'let-in', { id, file });
   };
   const choices = held.map((file) => {
     const [sentence = ''] = heldLines([file]);
@@ -99,7 +99,7 @@ export function pickHeldFile(ui: Ui, id: string): void {
     return { line: [span(sentence)], open: () => confirm(ui, `Let it into ${id}?`, text, () => letIn(file.path)) };
   });
   if (choices.length === 1) choices[0]?.open();
-  else pick(ui, `Let a file into ${id}`, choices, { empty: `${id} holds nothing back.` });
+  else pick(ui, `Let a file into ${id}`, choices, { empty: `${id} has no held-back files.` });
 }
 
 export function promptSendBack(ui: Ui, id: string): void {
@@ -107,10 +107,10 @@ export function promptSendBack(ui: Ui, id: string): void {
     title: `Send ${id} back`,
     placeholder: 'What should be different?',
     history: 'amendment',
-    footnotes: () => [[span('Its agent goes back to work, and it is checked and reviewed again.', 'dim')]],
+    footnotes: () => [[span('The agent resumes work, and the goal is checked and reviewed again.', 'dim')]],
     async submit({ draft: { text } }) {
       close(ui);
-      tell(ui, (await ui.supervisor.call('amend', { id, text })).text);
+      await report(ui, 'amend', { id, text });
     },
   });
 }
@@ -119,7 +119,8 @@ export async function tryInPane(ui: Ui, order: Input<'try'>): Promise<void> {
   close(ui);
   const { data, text } = await meanwhile(ui, `Preparing a checkout of ${order.id}…`, ui.supervisor.call('try', order));
   const state = ui.store.getState();
-  // It is not given the keyboard: set-up can take minutes, and keys meant for something else must not reach a shell.
+  // Select the pane but do not focus it: setup can take minutes, and keys meant for something else must not reach a
+  // shell.
   if (!state.typing) ui.store.setState(selectAgent(state, data.name));
   tell(ui, text, 'good', `Trying ${order.id}`);
 }

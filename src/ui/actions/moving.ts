@@ -1,8 +1,7 @@
 import type { Browse } from '../../protocol/panes.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { choicesOf, dialogRoom } from '../content/dialogs.ts';
-import { listWindow } from '../content/lists.ts';
-import { LOOKS } from '../content/rows.ts';
+import { LOOKS, listWindow } from '../content/lists.ts';
 import { stageScroll } from '../content/stage.ts';
 import type { ListName } from '../keymap.ts';
 import { LISTS } from '../keymap.ts';
@@ -12,10 +11,10 @@ import { listOf, selectRow } from '../selection.ts';
 import { cancel, openEditor } from './editing.ts';
 import { amend, dismiss, type Ui } from './ui.ts';
 
-/** Further than any text or scrollback is long. */
+/** More rows than any text or scrollback has. */
 export const ALL_THE_WAY = 2 ** 30;
 
-/** Moves whatever has the keyboard by some rows. */
+/** Moves the selection or scroll position of the focused list, dialog or terminal. */
 export function move(ui: Ui, rows: number): void {
   const state = ui.store.getState();
   const dialog = state.dialogs.at(-1);
@@ -29,7 +28,7 @@ export function move(ui: Ui, rows: number): void {
   else if (!dialog) ui.store.setState(selectRow(state, state.focus, listOf(state, state.focus).index + rows));
 }
 
-/** From Team and Needs you, a page is a page of what the stage shows. */
+/** Scrolls by a page. With Team or Needs you focused, this scrolls the main area and not the list. */
 export function page(ui: Ui, direction: 1 | -1): void {
   const state = ui.store.getState();
   const dialog = state.dialogs.at(-1);
@@ -49,7 +48,7 @@ export function scrollStage(ui: Ui, rows: number): void {
   if (text) ui.store.setState({ scroll: text.above + clamp(rows, -text.above, text.below) });
 }
 
-/** The keys that follow belong to the scrollback, so it counts as open or closed before the supervisor says so. */
+/** Sends a scrollback step. The state changes before the supervisor replies, so that the next key is routed correctly. */
 export function browse(ui: Ui, step: Browse): void {
   const state = ui.store.getState();
   const { item } = listOf(state, 'team');
@@ -113,7 +112,7 @@ export function promptSearch(ui: Ui): void {
   );
 }
 
-/** A terminal is searched from its newest line up, and a text from its start down. */
+/** Goes to the next match. A terminal is searched upward from its newest line, and a text downward. */
 export function findMatch(ui: Ui, direction: 1 | -1): void {
   const state = ui.store.getState();
   const dialog = state.dialogs.at(-1);

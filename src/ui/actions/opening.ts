@@ -1,13 +1,13 @@
+import { teamState } from '../../client/team-state.ts';
 import { type Intuition, intuitionText } from '../../protocol/oracle.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
-import { exact, memberDocument, prose, timeline } from '../content/documents.ts';
-import { clock } from '../content/format.ts';
+import { clock, exact, memberDocument, prose, timeline } from '../content/documents.ts';
 import { column, type Line, paragraphs, span } from '../lines.ts';
 import { hasTerminal, listOf, selectAgent, selectedTask } from '../selection.ts';
-import { confirm, dismiss, pick, read, tell, type Ui } from './ui.ts';
+import { confirm, dismiss, pick, read, report, tell, type Ui } from './ui.ts';
 
-/** Enter on a row of Team, Syscalls, Trust or Oracle. */
+/** Handles Enter on a row of the Team, Syscalls, Trust or Oracle list. */
 export async function openRow(ui: Ui): Promise<void> {
   const state = ui.store.getState();
   const member = state.focus === 'team' && listOf(state, 'team').item;
@@ -29,11 +29,11 @@ export function enterPane(ui: Ui, name: string): void {
   ui.store.setState({ ...selectAgent(state, name), typing: true, notice: null });
 }
 
-/** An answer with the journal entries that it rests on. */
+/** Shows an answer of the oracle, with the journal entries that it cites as evidence. */
 export async function showIntuition(ui: Ui, question: string, intuition: Intuition): Promise<void> {
   const { confidence, files, evidenceIds } = intuition;
   const evidence = await Promise.all(
-    // A commit is git's to show.
+    // Show only journal entries. The other evidence ids are commits.
     evidenceIds
       .filter((id) => /^e\d+$/.test(id))
       .map(async (id) => [[], [span(`Evidence ${id}`, 'key')], ...(await entryDocument(ui, Number(id.slice(1))))]),
@@ -107,7 +107,7 @@ export async function showGrants(ui: Ui): Promise<void> {
         `Agents will ask again for ${rule.tool} ${headline(rule.subject, 200)}`,
         async () => {
           dismiss(ui);
-          tell(ui, (await ui.supervisor.call('grants revoke', { id })).text);
+          await report(ui, 'grants revoke', { id });
           await showGrants(ui);
         },
       ),
@@ -125,4 +125,17 @@ function taskInFocus(ui: Ui): string {
 
 async function entryDocument(ui: Ui, seq: number): Promise<Line[]> {
   return prose((await ui.supervisor.call('log', { seq })).text);
+}
+
+export async function showTeams(ui: Ui): Promise<void> {
+  const here = ui.store.getState().view.project.root;
+  const choices = (await ui.teams.list()).map((team) => ({
+    line: [
+      ...column(headline(team.name, 24), 26, team.root === here ? 'dim' : 'accent'),
+      ...column(headline(teamState(team), 200), 28, team.needsYou > 0 ? 'warn' : 'plain'),
+      span(` ${headline(team.root, 200)}`, 'dim'),
+    ],
+    open: () => (team.root === here ? dismiss(ui) : ui.teams.switchTo(team.root)),
+  }));
+  pick(ui, 'Your teams: open one to switch', choices);
 }

@@ -1,15 +1,19 @@
 import { EVERYONE } from '../../protocol/agent.ts';
 import type { Base } from '../../protocol/answers.ts';
 import { Refusal } from '../../protocol/refusal.ts';
+import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
+import { Mode, QUICK, usualMode } from '../../protocol/routing.ts';
 import { count, headline, shortCommit } from '../../protocol/text.ts';
+import type { View } from '../../protocol/view.ts';
+import type { ActionName } from '../bindings.ts';
 import { keyOf } from '../keymap.ts';
-import { type Line, span } from '../lines.ts';
+import { column, type Line, span } from '../lines.ts';
 import { listOf } from '../selection.ts';
-import type { Editor, Prompt, Suggestion } from '../store.ts';
-import { courseLines, outlookOf } from './course.ts';
+import type { Chosen, Editor, Prompt, Suggestion, UiState } from '../store.ts';
 import { openEditor } from './editing.ts';
 import { showIntuition } from './opening.ts';
-import { tell, type Ui } from './ui.ts';
+import { MODE_NOTES } from './steering.ts';
+import { amend, report, tell, type Ui } from './ui.ts';
 
 type Addressee = { name: string; note: string };
 
@@ -18,19 +22,19 @@ export async function promptGoal(ui: Ui): Promise<void> {
   const roles = (): Addressee[] =>
     store.getState().view.roles.map(({ name, description }) => ({ name, note: description }));
   let base: Base | null = null;
-  const outlook = ({ draft, chosen }: Editor): ReturnType<typeof outlookOf> => {
+  const settings = ({ draft, chosen }: Editor): ReturnType<typeof settingsOf> => {
     const { name, rest } = addressed(roles(), draft.text);
-    return outlookOf(store.getState().view, name, rest, chosen);
+    return settingsOf(store.getState().view, name, rest, chosen);
   };
   const prompt: Prompt = {
     title: 'Dispatch a goal',
     placeholder: 'What should be true when the team is done?',
     history: 'goal',
     suggest: (text, asked) => suggestAddressee(roles(), text, asked),
-    outlook,
+    settings,
     footnotes: (editor) => [
-      toLine(ui, outlook(editor).role, 'role'),
-      ...courseLines(store.getState(), outlook(editor), editor.chosen),
+      toLine(ui, settings(editor).role, 'role'),
+      ...settingLines(store.getState(), settings(editor), editor.chosen),
       ...(base ? baseLines(base, editor.snapshot, keyOf(store.getState().keymap, 'snapshot')) : [[]]),
     ],
     async submit({ draft, snapshot, chosen }) {
@@ -72,22 +76,17 @@ export function promptMail(ui: Ui, reply?: { to: string; replyTo: string }): voi
   ];
   openEditor(ui, {
     title: reply ? 'Reply' : 'Mail',
-    placeholder: 'It arrives as your own words.',
+    placeholder: 'Your message, which is marked as from the operator',
     history: 'mail',
     suggest: (text, asked) => suggestAddressee(agents(), text, asked),
     footnotes: ({ draft }) => [toLine(ui, addressed(agents(), draft.text).name ?? usual, 'agent')],
     async submit({ draft }) {
       const { name, rest: text } = addressed(agents(), draft.text);
-      tell(
-        ui,
-        (
-          await ui.supervisor.call('send', {
-            to: name ?? usual,
-            text,
-            ...(reply && !name && { replyTo: reply.replyTo }),
-          })
-        ).text,
-      );
+      await report(ui, 'send', {
+        to: name ?? usual,
+        text,
+        ...(reply && !name && { replyTo: reply.replyTo }),
+      });
       if (reply) await ui.supervisor.call('inbox', { id: reply.replyTo });
     },
   });
@@ -105,7 +104,7 @@ export function promptOracle(ui: Ui): void {
   });
 }
 
-/** A text that begins with `@` and a known name goes to that name. Any other `@` is just text. */
+/** Splits a leading `@name` from a text, if the name is known. Any other `@` is ordinary text. */
 function addressed(known: Addressee[], text: string): { name: string | null; rest: string } {
   const [all = '', word] = /^@(\S+)\s*/.exec(text) ?? [];
   const name = known.find((addressee) => addressee.name === word)?.name ?? null;
@@ -143,4 +142,57 @@ function baseLines({ commit, branch, subject, uncommitted }: Base, snapshot: boo
     from,
     [span('      '), state, span(key, 'key'), span(snapshot ? ' leaves it out' : ' includes a snapshot', 'dim')],
   ];
+}
+
+type DispatchSettings = { role: string; mode: Mode; plan: boolean; quick: boolean };
+
+/** Wide enough for `balanced`, and for most pattern names. */
+const VALUE_WIDTH = 10;
+
+/** The role, mode and plan approval that a goal would get if it were sent now. */
+function settingsOf(view: View, named: string | null, task: string, chosen: Chosen = {}): DispatchSettings {
+  const quick = QUICK.test(task);
+  const wanted = quick ? 'fast' : (chosen.mode ?? view.mode);
+  const role = named ?? (wanted === 'fast' && !chosen.pattern ? WORKER_ROLE : BOSS_ROLE);
+  const plans = view.roles.find(({ name }) => name === role)?.access === 'plan';
+  const mode = wanted ?? usualMode(plans);
+  return { role, mode, quick, plan: chosen.plan ?? (mode === 'full' && plans) };
+}
+
+function settingLines({ view, keymap }: UiState, { mode, plan, quick }: DispatchSettings, chosen: Chosen = {}): Line[] {
+  const pattern = view.patterns.find(({ name }) => name === chosen.pattern);
+  const line = (label: string, value: string, action: ActionName, note: string): Line => [
+    { text: label, tone: 'dim', gutter: true },
+    ...column(`${value} `, Math.max(VALUE_WIDTH, value.length + 1), 'accent'),
+    span(keyOf(keymap, action), 'key'),
+    span(`  ${note}`, 'dim'),
+  ];
+  return [
+    line('Mode  ', mode, 'goal-mode', quick ? 'Set by quick:' : MODE_NOTES[mode]),
+    line(
+      'Plan  ',
+      plan ? 'shown' : 'not shown',
+      'goal-plan',
+      plan ? 'No worker starts until you approve it' : 'Work starts at once',
+    ),
+    line(
+      'Tasks ',
+      pattern?.name ?? 'as needed',
+      'goal-pattern',
+      pattern ? headline(pattern.description, 200) : 'Or choose a pattern',
+    ),
+  ];
+}
+
+/** Cycles the mode, plan or pattern setting in the dispatch dialog. Does nothing in other editors. */
+export function chooseNext(ui: Ui, editor: Editor, choice: keyof Chosen): void {
+  const now = editor.prompt.settings?.(editor);
+  if (!now) return;
+  const patterns = ui.store.getState().view.patterns.map(({ name }) => name);
+  const next: Chosen = {
+    mode: Mode.options[(Mode.options.indexOf(now.mode) + 1) % Mode.options.length],
+    plan: !now.plan,
+    pattern: patterns[patterns.indexOf(editor.chosen?.pattern ?? '') + 1],
+  };
+  amend(ui, 'editor', { chosen: { ...editor.chosen, [choice]: next[choice] } });
 }

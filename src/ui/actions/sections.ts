@@ -5,29 +5,29 @@ import type { Choice } from '../store.ts';
 import { openEditor } from './editing.ts';
 import { confirm, pick, read, tell, type Ui } from './ui.ts';
 
-/** Something to do with a row. `run` gets an answer to each of `asks`, and gives what to tell the operator. */
+/** An action on a row. `run` receives an answer to each prompt in `asks`, and returns a message for the operator. */
 export type Option = { label: string; asks: string[]; run(answers: string[]): Promise<string> };
 
 export type Row = {
   id: string;
   state: string;
   tone: Tone;
-  /** Open rows come first, and all of them are shown. */
+  /** Open rows are listed first, and are never left out. */
   isOpen: boolean;
   title: string;
   note: string;
   read(): Promise<string>;
   options: Option[];
-  /** What one key does, unconfirmed, since the same key undoes it. */
+  /** The action of the toggle key. It needs no confirmation, since the same key undoes it. */
   toggle?: Option;
 };
 
 export type Section = { title: string; rows(ui: Ui): Promise<Row[]> };
 
-/** More would push the next section off the screen. */
+/** The most closed rows that a section shows. More would push the next section off the screen. */
 const CLOSED_ROWS = 5;
 
-/** One list of several sections, in which Enter offers what can be done with a row. */
+/** Shows a list with several sections, in which Enter offers the actions for a row. */
 export async function showSections(
   ui: Ui,
   title: string,
@@ -35,11 +35,11 @@ export async function showSections(
   place = { index: 1, filter: '' },
 ): Promise<void> {
   const { dialogs } = ui.store.getState();
-  const afresh = async (told: string): Promise<void> => {
+  const refresh = async (message: string): Promise<void> => {
     const list = ui.store.getState().dialogs[dialogs.length];
     ui.store.setState({ dialogs });
     if (list?.type === 'picker') await showSections(ui, title, sections, { index: list.index, filter: list.filter });
-    tell(ui, told);
+    tell(ui, message);
   };
   const parts = await Promise.all(
     sections.map(async (section): Promise<Choice[]> => {
@@ -49,22 +49,22 @@ export async function showSections(
       const note =
         all.length === 0 ? '  none yet' : rows.length < all.length ? `  ${rows.length} of ${all.length}` : '';
       const heading = { line: [span(section.title, 'strong'), span(note, 'dim')], open: () => undefined };
-      return [heading, ...rows.map((row) => choiceOf(ui, row, afresh))];
+      return [heading, ...rows.map((row) => choiceOf(ui, row, refresh))];
     }),
   );
   pick(ui, title, parts.flat(), place);
 }
 
-function choiceOf(ui: Ui, row: Row, afresh: (told: string) => Promise<void>): Choice {
+function choiceOf(ui: Ui, row: Row, refresh: (message: string) => Promise<void>): Choice {
   const name = headline(`${row.id} ${row.title}`, 60);
   const show = async (): Promise<void> => read(ui, row.id || name, prose(await row.read()));
   const choices = [
     { line: [span('Read it')], open: show },
-    ...row.options.map((option) => ({ line: [span(option.label)], open: () => ask(ui, name, option, [], afresh) })),
+    ...row.options.map((option) => ({ line: [span(option.label)], open: () => ask(ui, name, option, [], refresh) })),
   ];
   const { toggle } = row;
   return {
-    toggle: toggle && (async () => afresh(await toggle.run([]))),
+    toggle: toggle && (async () => refresh(await toggle.run([]))),
     line: [
       ...column(` ${row.id}`, 6, 'dim'),
       ...column(row.state, 11, row.tone),
@@ -75,9 +75,15 @@ function choiceOf(ui: Ui, row: Row, afresh: (told: string) => Promise<void>): Ch
   };
 }
 
-function ask(ui: Ui, name: string, option: Option, answers: string[], afresh: (told: string) => Promise<void>): void {
+function ask(
+  ui: Ui,
+  name: string,
+  option: Option,
+  answers: string[],
+  refresh: (message: string) => Promise<void>,
+): void {
   const placeholder = option.asks[answers.length];
-  const run = async (all: string[]): Promise<void> => afresh(await option.run(all));
+  const run = async (all: string[]): Promise<void> => refresh(await option.run(all));
   if (placeholder === undefined) confirm(ui, `${option.label}?`, name, () => run([]));
   else
     openEditor(ui, {
@@ -87,7 +93,7 @@ function ask(ui: Ui, name: string, option: Option, answers: string[], afresh: (t
       footnotes: () => [[span(name, 'dim')]],
       submit({ draft }) {
         const all = [...answers, draft.text.trim()];
-        return all.length < option.asks.length ? ask(ui, name, option, all, afresh) : run(all);
+        return all.length < option.asks.length ? ask(ui, name, option, all, refresh) : run(all);
       },
     });
 }

@@ -7,21 +7,21 @@ import type { TaskView, View } from '../../protocol/view.ts';
 import { column, type Line, span } from '../lines.ts';
 import { selectedGoal } from '../selection.ts';
 import { openEditor } from './editing.ts';
-import { confirm, dismiss, pick, present, tell, type Ui } from './ui.ts';
+import { confirm, dismiss, pick, present, report, type Ui } from './ui.ts';
 
 export const MODE_NOTES: Record<Mode, string> = {
-  fast: 'The check only, and 3 tasks',
-  balanced: 'The required gates, and 6 tasks',
-  full: 'Every gate and an audit, and no cap',
+  fast: 'Only the check; up to 3 tasks',
+  balanced: 'Required gates; up to 6 tasks',
+  full: 'All gates and an audit; no task limit',
 };
 
-export const CANCEL_WARNING = 'It ends with every task beneath it, and their agents stop. The work is kept.';
+export const CANCEL_WARNING = 'The goal and all its tasks end, and their agents stop. The work is kept.';
 
-/** The text of a narrow reader, and what its frame takes. */
+/** The width of the graph's text, and of the dialog's border and padding. */
 const GRAPH_WIDTH = 88;
 const FRAME = 4;
 
-/** Every goal, the selected one first and then the newest; or only the goal of `id`. */
+/** Shows the graph of the goal that task `id` belongs to, or of all goals: the selected one, then newest first. */
 export function showGraph(ui: Ui, id?: string): void {
   const state = ui.store.getState();
   const only = id && state.view.tasks.find((task) => task.id === id)?.goal;
@@ -48,17 +48,15 @@ export function promptAmendment(ui: Ui): void {
     history: 'amendment',
     footnotes: () => [
       [span(headline(title, 200), 'accent')],
-      [span('Its agents are told, and its gates open again.', 'dim')],
+      [span("The goal's agents are told, and its reviews are repeated.", 'dim')],
     ],
-    submit: async ({ draft: { text } }) => tell(ui, (await ui.supervisor.call('amend', { id, text })).text),
+    submit: ({ draft: { text } }) => report(ui, 'amend', { id, text }),
   });
 }
 
 export function confirmCancel(ui: Ui): void {
   const { id, title } = openGoalInFocus(ui);
-  confirm(ui, `Cancel ${id}?`, `${headline(title, 200)}\n\n${CANCEL_WARNING}`, async () =>
-    tell(ui, (await ui.supervisor.call('cancel', { id })).text),
-  );
+  confirm(ui, `Cancel ${id}?`, `${headline(title, 200)}\n\n${CANCEL_WARNING}`, () => report(ui, 'cancel', { id }));
 }
 
 export function pickMode(ui: Ui): void {
@@ -67,7 +65,7 @@ export function pickMode(ui: Ui): void {
     line: [...column(mode, 10, 'accent'), span(MODE_NOTES[mode]), span(mode === goal.mode ? '  (now)' : '', 'dim')],
     async open(): Promise<void> {
       dismiss(ui);
-      tell(ui, (await ui.supervisor.call('mode', { id: goal.id, mode })).text);
+      await report(ui, 'mode', { id: goal.id, mode });
     },
   }));
   const index = Mode.options.indexOf(goal.mode ?? 'balanced');

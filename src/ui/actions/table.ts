@@ -9,7 +9,6 @@ import { textOf } from '../lines.ts';
 import { listOf } from '../selection.ts';
 import type { Dialog, Editor } from '../store.ts';
 import { answerWith, goToLongestWaiting, openNeed, reply } from './answering.ts';
-import { chooseNext } from './course.ts';
 import { complete, submit, typeText, writeElsewhere } from './editing.ts';
 import { onFinishedGoal, pickHeldFile, promptSendBack, stepToLanding, tryInPane, turnToFile } from './landing.ts';
 import {
@@ -24,12 +23,11 @@ import {
   promptSearch,
   turnPage,
 } from './moving.ts';
-import { openRow, showBoard, showDiff, showGrants, showMail, showTrace } from './opening.ts';
+import { openRow, showBoard, showDiff, showGrants, showMail, showTeams, showTrace } from './opening.ts';
 import { promptCommand, WARNINGS } from './palette.ts';
-import { promptGoal, promptMail, promptOracle } from './prompts.ts';
+import { chooseNext, promptGoal, promptMail, promptOracle } from './prompts.ts';
 import { confirmCancel, pickMode, promptAmendment, showGraph } from './steering.ts';
-import { showTeams } from './teams.ts';
-import { amend, confirm, dismiss, read, tell, type Ui } from './ui.ts';
+import { amend, confirm, dismiss, read, report, tell, type Ui } from './ui.ts';
 
 const FEATURE_ACTIONS = mergeEach(FEATURE_UIS, 'actions');
 
@@ -136,7 +134,6 @@ const CORE: Record<Exclude<ActionName, keyof typeof FEATURE_ACTIONS>, Action> = 
 
 const ACTIONS: Record<ActionName, Action> = merge(CORE, FEATURE_ACTIONS);
 
-/** Does what a binding stands for. */
 export function runAction(ui: Ui, name: ActionName): Promise<void> | void {
   return ACTIONS[name](ui, FEATURE_UIS);
 }
@@ -159,7 +156,7 @@ function inEditor(action: (ui: Ui, editor: Editor) => Promise<void> | void): Act
 }
 
 function onAgent(command: 'revive' | 'resume' | 'pause' | 'interrupt'): Action {
-  return async (ui) => tell(ui, (await ui.supervisor.call(command, { agent: agentInFocus(ui) })).text);
+  return (ui) => report(ui, command, { agent: agentInFocus(ui) });
 }
 
 function agentInFocus(ui: Ui): string {

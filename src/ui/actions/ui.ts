@@ -1,28 +1,30 @@
 import type { Connection } from '../../client/connection.ts';
 import type { PaneChannel } from '../../client/pane-channel.ts';
+import type { RemoteName } from '../../protocol/answers.ts';
+import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { TeamRow } from '../../protocol/remote.ts';
 import { widthOf } from '../../terminal/glyphs.ts';
 import { type Line, printed, span, type Tone } from '../lines.ts';
 import type { Choice, Dialog, Store } from '../store.ts';
 
-/** What an action can reach. */
+/** The interface through which a dashboard action reaches the state, the supervisor and the terminal. */
 export type Ui = {
   store: Store;
-  /** Throws a refusal while the supervisor is away. */
+  /** Reading this throws a refusal while the supervisor is not running. */
   readonly supervisor: Pick<Connection, 'call'>;
   panes: Pick<PaneChannel, 'input' | 'browse'>;
   copy(text: string): void;
   editElsewhere(text: string): Promise<string>;
   startSupervisor(): Promise<void>;
-  /** For the commands that the supervisor does not serve. */
+  /** Runs a command that the supervisor does not handle, such as `doctor`. */
   runOwnCommand(name: string): Promise<string>;
   teams: { list(): Promise<TeamRow[]>; switchTo(root: string): void };
   repaint(): void;
   quit(): void;
 };
 
-/** Runs an action. A refusal is shown; anything else is a fault, and is thrown. */
+/** Runs an action, and shows a refusal to the operator. Any other error is a bug, and is rethrown. */
 export function attempt(ui: Ui, action: () => Promise<void> | void): void {
   const run = async (): Promise<void> => action();
   run().catch((error: unknown) => {
@@ -31,12 +33,17 @@ export function attempt(ui: Ui, action: () => Promise<void> | void): void {
   });
 }
 
-/** In the footer if it fits there, and otherwise in a reader. */
+/** Shows a message in the footer if it fits, and otherwise in a dialog. */
 export function tell(ui: Ui, text: string, tone: Tone = 'good', title = tone === 'bad' ? 'Refused' : 'Done'): void {
   const { size, typing } = ui.store.getState();
   const fits = !text.trim().includes('\n') && widthOf(text) < size.width - 1;
   if (fits || typing) ui.store.setState({ notice: span(text.trim(), tone) });
   else read(ui, title, printed(text.trimEnd()));
+}
+
+/** Calls a command, and shows its answer. */
+export async function report<Name extends RemoteName>(ui: Ui, name: Name, input: Input<Name>): Promise<void> {
+  tell(ui, (await ui.supervisor.call(name, input)).text);
 }
 
 export function read(ui: Ui, title: string, document: Line[]): void {
@@ -51,7 +58,7 @@ export function confirm(ui: Ui, title: string, text: string, run: () => Promise<
   present(ui, { type: 'confirm', title, text, run });
 }
 
-/** An answer can come late. It then waits beneath whatever is being written, and never takes the keyboard from an agent. */
+/** Opens a dialog. Since a reply can arrive late, it goes beneath an open editor, and never takes an agent's keyboard. */
 export function present(ui: Ui, dialog: Dialog): void {
   const { dialogs, typing, position } = ui.store.getState();
   if (typing && !position) return;

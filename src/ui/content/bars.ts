@@ -1,15 +1,16 @@
+import { dollars, type Gauge, WARNING_SHARE } from '../../protocol/budget.ts';
 import { usualMode } from '../../protocol/routing.ts';
 import { countWorking, type TaskView, type View } from '../../protocol/view.ts';
+import { timeOf } from '../../protocol/when.ts';
 import { keyOf } from '../keymap.ts';
 import { dotted, type Line, lineWidth, type Span, span, spread, type Tone, wrap } from '../lines.ts';
 import { needsOf } from '../selection.ts';
 import type { UiState } from '../store.ts';
-import { allowances, total } from './spending.ts';
 
-/** A long project name gives way to the budgets. */
+/** A project name is cut to this width to make room for the budgets. */
 const NAME_WIDTH = 16;
 
-/** The mode is the selected goal's, or else that of the next. */
+/** The dashboard's top line. It shows the selected goal's mode, or else the mode for new goals. */
 export function titleLine(view: View, width: number, goal?: TaskView): Line {
   const working = countWorking(view.agents);
   const needs = needsOf(view).length;
@@ -22,14 +23,14 @@ export function titleLine(view: View, width: number, goal?: TaskView): Line {
     dotted(...usual, needs > 0 && span(` ${needs} needs you `, 'alert'), ...extra, total(view));
   const extra = allowances(view, goal);
   while (extra.length > 0 && lineWidth(totals(extra)) >= width - Math.min(lineWidth(name), NAME_WIDTH)) {
-    // The mode gives way to the one figure that is nearly used up.
+    // Drop the mode before dropping the last budget, if that budget is nearly used up.
     if (extra.length === 1 && extra[0]?.tone !== 'dim' && usual.length > 1) usual.shift();
     else extra.pop();
   }
   return spread(name, totals(extra), width);
 }
 
-/** What must stay in sight whatever has the focus. Each is wrapped, never cut. */
+/** The banner and error bars, which are always visible. They are wrapped and never cut. */
 export function barLines({ banner, view, connected, keymap, size }: UiState): Line[] {
   const bar = (text: string | null, tone: Tone): Line[] =>
     text
@@ -42,4 +43,34 @@ export function barLines({ banner, view, connected, keymap, size }: UiState): Li
     ...(banner?.split('\n') ?? []).flatMap((line) => bar(line, 'banner')),
     ...bar(connected ? view.fault : down, 'alarm'),
   ];
+}
+
+/** The header's usage windows and budgets. Those nearly used up come first, since the header drops what does not fit. */
+function allowances({ budget: { day, unasked, windows } }: View, goal: TaskView | undefined): Span[] {
+  const parts = [
+    ...windows.map(({ name, percent, resetsAt }) => ({
+      text: `${name} ${percent}% until ${timeOf(resetsAt, Date.now())}`,
+      share: percent / 100,
+    })),
+    ...gauge(goal?.id ?? '', goal && { costUsd: goal.costUsd ?? 0, capUsd: goal.budgetUsd }),
+    ...gauge('today', day),
+    ...gauge('unasked', unasked?.costUsd ? unasked : null),
+  ];
+  const isPressing = ({ share }: { share: number }): number => Number(share >= WARNING_SHARE);
+  return parts.sort((a, b) => isPressing(b) - isPressing(a)).map(({ text, share }) => span(text, toneOf(share)));
+}
+
+/** The total cost. It is marked as an estimate for a subscriber, who does not pay by usage. */
+export function total({ costUsd, budget }: View): Span {
+  return span(`${dollars(costUsd)}${budget.windows.length > 0 ? ' est.' : ''} `);
+}
+
+function gauge(name: string, figures: Gauge | null | undefined): { text: string; share: number }[] {
+  if (!figures?.capUsd) return [];
+  const { costUsd, capUsd } = figures;
+  return [{ text: `${name} ${dollars(costUsd)} of ${dollars(capUsd).replace(/\.00$/, '')}`, share: costUsd / capUsd }];
+}
+
+function toneOf(share: number): Tone {
+  return share >= 1 ? 'bad' : share >= WARNING_SHARE ? 'warn' : 'dim';
 }

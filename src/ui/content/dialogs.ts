@@ -8,16 +8,16 @@ import { matches } from '../selection.ts';
 import type { Choice, Confirm, Dialog, Editor, Picker, Reader, UiState } from '../store.ts';
 import { firstRow, marker, type PanelContent, padded, scrolled, textArea } from './panel.ts';
 
-/** Lines of prose are hard to read beyond about 90 columns. A diff or a trace is given more. */
+/** The widths of dialogs. Prose is hard to read beyond about 90 columns, but a diff or a trace needs more. */
 const WIDTHS = { editor: 92, confirm: 64, reader: 140, picker: 140 };
-/** With less than this to spare a dialog takes the whole width: slivers of the panes beside it are only noise. */
+/** If fewer columns than this would be left beside a dialog, it takes the full width. */
 const MARGINS = 12;
 const MAX_SUGGESTIONS = 8;
 const TALLEST_DRAFT = 16;
 
 type DialogShape = { rect: Rect; content: PanelContent; caret: Point | null };
 
-/** The dialog on top: where it lies and what it shows. */
+/** The position and content of the top dialog. */
 export function dialogShape(state: UiState): DialogShape | null {
   const dialog = state.dialogs.at(-1);
   if (!dialog) return null;
@@ -26,7 +26,7 @@ export function dialogShape(state: UiState): DialogShape | null {
   const { caret, ...shown } = fill(state, dialog, room);
   const height = Math.min(shown.lines.length, room.height) + 2;
   const width = Math.min(room.width + 4, body.width);
-  // An editor keeps its top edge as it grows.
+  // An editor's top edge stays in place as the editor grows.
   const above =
     dialog.type === 'editor' ? Math.min(body.height >> 2, body.height - height) : (body.height - height) >> 1;
   const rect = { x: (body.width - width) >> 1, y: body.y + Math.max(0, above), width, height };
@@ -43,7 +43,7 @@ export function dialogShape(state: UiState): DialogShape | null {
   };
 }
 
-/** The most text that a dialog can show. */
+/** The size of the area for text in a dialog. */
 export function dialogRoom(state: UiState, dialog: Dialog): { width: number; height: number } {
   const { body } = layoutOf(state);
   const short = dialog.type === 'reader' && dialog.document.every((line) => textOf(line).length <= WIDTHS.editor - 4);

@@ -2,14 +2,13 @@ import type { Decision } from '../../protocol/decision.ts';
 import { gatesLine } from '../../protocol/graph.ts';
 import { diffTone } from '../../protocol/landing-text.ts';
 import { plain, shortCommit, visible } from '../../protocol/text.ts';
+import type { TaskView } from '../../protocol/view.ts';
 import type { ActionName } from '../bindings.ts';
-import type { Keymap } from '../keymap.ts';
-import { keyOf } from '../keymap.ts';
-import { column, dotted, type Line, paragraphs, span, type Tone, textOf } from '../lines.ts';
+import { type Keymap, keyOf } from '../keymap.ts';
+import { column, dotted, type Line, paragraphs, type Span, span, type Tone, textOf } from '../lines.ts';
 import type { Member, Need } from '../selection.ts';
-import { outcomeOf } from './format.ts';
 
-/** They take no room on the screen, so a command could hide something in them. */
+/** Matches zero-width characters, which could hide part of a command from the operator. */
 const INVISIBLE = /[\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
 const STANDARD_OPTIONS = ['yes', 'goal', 'project', 'no'];
@@ -24,24 +23,24 @@ export function needDocument({ decision, note }: Need): Line[] {
   return document;
 }
 
-/** The options that are answered by number. The standard ones have keys of their own. */
+/** A decision's options that are picked by number. The standard options, such as yes, have their own keys. */
 export function numberedOptions({ kind, options }: Decision): string[] {
   return kind === 'question' || options.some((option) => !STANDARD_OPTIONS.includes(option)) ? options.slice(0, 9) : [];
 }
 
-/** The word that a decision is listed under. */
+/** The label of a decision in the Needs you list. */
 export function kindOf({ kind, subject }: Decision): string {
   if (subject.type === 'hold') return subject.hold;
   if (['proposal', 'ticket', 'principle'].includes(subject.type)) return subject.type;
   return ['gate', 'stranded', 'budget', 'window', 'login', 'breaker'].includes(subject.type) ? subject.type : kind;
 }
 
-/** An agent asks it, and so can read an answer in any words. */
+/** Whether the answer goes to an agent, and so can be free text. */
 export function isOpenQuestion({ subject }: Decision): boolean {
   return ['ask', 'dialog', 'reply', 'breaker'].includes(subject.type);
 }
 
-/** What stands in for the terminal of an agent that has none. */
+/** The text that is shown for an agent that has no terminal. */
 export function memberDocument({ agent, task }: Member): Line[] {
   const why = task?.waitsFor
     ? `Queued: ${task.waitsFor}.`
@@ -80,13 +79,13 @@ export function welcomeDocument(keymap: Keymap): Line[] {
     step('leave-pane', 'Come back from it'),
     step('longest-waiting', 'Answer what needs you'),
     step('help', 'See every key'),
-    step('quit', 'Leave; the team works on'),
+    step('quit', 'Quit; the team keeps working'),
     [],
     [span("  Each agent's live terminal appears here.", 'dim')],
   ];
 }
 
-/** Every character of a command or a diff, with the diff in colour. */
+/** Formats a command or a diff with every character visible, and colours a diff. */
 export function exact(text: string, tone: Tone = 'plain'): Line[] {
   const shown = visible(text).replace(INVISIBLE, (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`);
   const diff = /^(@@ |\+\+\+ |diff --git )/m.test(shown);
@@ -96,14 +95,14 @@ export function exact(text: string, tone: Tone = 'plain'): Line[] {
     .map((line) => [{ text: line, tone: diff ? diffTone(line) : tone }]);
 }
 
-/** What a model wrote, with its Markdown headings in bold. */
+/** Formats a model's text, with its Markdown headings in bold. */
 export function prose(text: string): Line[] {
   return paragraphs(text.trimEnd()).map((line) =>
     line.map((part) => (/^#{1,6} /.test(part.text) ? span(part.text, 'strong') : part)),
   );
 }
 
-/** A trace, with its bars in colour and its times in a gutter. */
+/** Formats a trace, with its bars in colour and its times in the left margin. */
 export function timeline(text: string): Line[] {
   return plain(text)
     .split('\n')
@@ -127,10 +126,55 @@ function decisionDocument(decision: Decision): Line[] {
   );
 }
 
-/** A line of a plan: each task's heading stands out, and what is set in beneath it wraps clear of the margin. */
+/** Formats a line of a plan: a task's heading is highlighted, and an indented line keeps its indent when it wraps. */
 function outlined(line: Line): Line {
   const text = textOf(line);
   const indent = /^ +(- )?/.exec(text)?.[0];
   if (indent) return [{ text: indent, tone: 'dim', gutter: true }, span(text.slice(indent.length))];
   return [span(text, /^t\d+ /.test(text) ? 'accent' : 'plain')];
+}
+
+/** A placeholder that is replaced by each frame of the spinner, so that the animation needs no rendering. */
+export const SPINNER = '⣾';
+
+/** Formats a time of day. An age such as "5m ago" would need redrawing while nothing happens. */
+export function clock(at: number): string {
+  return new Date(at).toTimeString().slice(0, 5);
+}
+
+/** An agent's state as a symbol and a word, so that it is readable without colour. */
+export function stateOf({ agent, task }: Member): Span {
+  if (agent.state === 'blocked') return span('● needs you', 'warn');
+  if (agent.state === 'paused') return span('‖ paused', 'warn');
+  if (task?.state === 'checking' || task?.state === 'reviewing') return span(`${SPINNER} ${task.state}`, 'accent');
+  if (agent.role === 'command' && agent.note === 'passed') return span('✓ passed', 'good');
+  if (agent.role === 'command' && agent.note === 'failed') return span('✗ failed', 'bad');
+  if (agent.state === 'stopped') return (task && outcomeOf(task)) ?? span('■ stopped', 'dim');
+  if (task?.waitsFor && agent.state === 'waiting') return span('○ queued', 'dim');
+  // A plain program gets no spinner, since a dev server runs all day and would keep the terminal busy.
+  if (agent.role === 'command') return agent.state === 'waiting' ? span('○ queued', 'dim') : span('▸ running', 'good');
+  if (agent.state === 'working')
+    return span(`${SPINNER} ${agent.tool?.replace(/^mcp__.+?__/, '') ?? 'working'}`, 'accent');
+  if (agent.state === 'starting') return span(`${SPINNER} starting`, 'dim');
+  return agent.state === 'unknown' ? span('? unknown', 'warn') : span(`○ ${agent.state}`, 'dim');
+}
+
+const CONCLUSIONS: Record<string, Parameters<typeof span>> = {
+  survived: ['✓ survived', 'good'],
+  modified: ['↺ modified', 'warn'],
+  overturned: ['✗ overturned', 'bad'],
+  approved: ['✓ approved', 'good'],
+  'approved-with-conditions': ['↺ conditions', 'warn'],
+  rejected: ['✗ rejected', 'bad'],
+};
+
+function outcomeOf(task: TaskView): Span | null {
+  if (task.state === 'failed') return span('✗ failed', 'bad');
+  if (task.state !== 'done') return null;
+  if (task.verdict) return task.verdict === 'approve' ? span('✓ approved', 'good') : span('↺ changes', 'warn');
+  if (task.landed) return span('✓ landed', 'good');
+  if (task.conclusion) return span(...(CONCLUSIONS[task.conclusion] ?? [`✓ ${task.conclusion}`, 'good']));
+  return task.verification === 'unverified' || task.verification === 'waived'
+    ? span(`✓ ${task.verification}`, 'warn')
+    : span('✓ done', 'good');
 }

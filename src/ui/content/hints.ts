@@ -9,10 +9,10 @@ import { contextOf, type UiState } from '../store.ts';
 import { choicesOf } from './dialogs.ts';
 import { answersTo } from './stage.ts';
 
-/** These stay in the footer however narrow it is. */
+/** The keys that stay in the footer however narrow it is. */
 const PINNED: ActionName[] = ['leave-pane', 'palette', 'help', 'quit'];
 
-/** Of all texts, only a landing's has these. */
+/** The footer's labels for the keys that work only in the landing dialog. */
 const IN_LANDING: Partial<Record<ActionName, string>> = {
   land: 'land',
   try: 'try',
@@ -21,7 +21,7 @@ const IN_LANDING: Partial<Record<ActionName, string>> = {
   'next-page': 'next file',
 };
 
-/** The keys that make sense now, as many as fit, after the notice if there is one. */
+/** The footer: the current notice, if any, and as many of the usable keys as fit. */
 export function footerLine(state: UiState): Line {
   const { width } = state.size;
   const hints = bindingsHere(state).flatMap(({ action, hint, landingHint }) => {
@@ -47,7 +47,7 @@ export function footerLine(state: UiState): Line {
 
 export function helpDocument(state: UiState): Line[] {
   const context = contextOf(state);
-  // A pane has no help of its own, since its agent gets the key.
+  // The Team list's help includes the keys for a pane, where `?` would go to the agent.
   const bindings = state.keymap.filter(
     ({ where }) => where.includes(context) || (context === 'team' && where.includes('pane')),
   );
@@ -68,7 +68,7 @@ function typingNote(state: UiState): string {
   return running ? `every other key goes to ${item.id}` : `${state.selected.team} has stopped`;
 }
 
-/** Null where the action has nothing to act on. */
+/** The footer's label for an action, or null if the action has nothing to act on. */
 function wordsFor(state: UiState, action: ActionName, hint: string): string | null {
   const context = contextOf(state);
   const dialog = state.dialogs.at(-1);

@@ -1,11 +1,14 @@
+import { dollars } from '../../protocol/budget.ts';
 import type { Size } from '../../protocol/panes.ts';
-import type { ListName } from '../keymap.ts';
-import { keyOf, LISTS } from '../keymap.ts';
-import { clamp, clip, dotted, span, wrap } from '../lines.ts';
-import { listOf } from '../selection.ts';
+import { DOUBTED_WEIGHT, type Standing } from '../../protocol/standing.ts';
+import { headline } from '../../protocol/text.ts';
+import { widthOf } from '../../terminal/glyphs.ts';
+import { type Keymap, keyOf, LISTS, type ListName } from '../keymap.ts';
+import { clamp, clip, column, dotted, type Line, span, spread, type Tone, wrap } from '../lines.ts';
+import { type Items, listOf } from '../selection.ts';
 import { contextOf, type UiState } from '../store.ts';
+import { clock, kindOf, stateOf } from './documents.ts';
 import { firstRow, marker, type PanelContent, padded, textArea } from './panel.ts';
-import { LOOKS } from './rows.ts';
 
 export function listContent<Name extends ListName>(state: UiState, name: Name, size: Size): PanelContent {
   const look = LOOKS[name];
@@ -38,7 +41,7 @@ export function listContent<Name extends ListName>(state: UiState, name: Name, s
   };
 }
 
-/** Which rows are in sight, and how many lines each has. */
+/** Which rows of a list are visible, and how many lines each takes. */
 export function listWindow(
   state: UiState,
   name: ListName,
@@ -47,9 +50,168 @@ export function listWindow(
   const { items, index } = listOf(state, name);
   const { height } = textArea(size);
   const share = Math.floor(height / Math.max(1, items.length));
-  // The oracle's answer matters more than how many are in sight.
+  // An oracle row may fill the pane, since reading one answer matters more than seeing many.
   const most = { team: 2, needs: 2, syscalls: 1, trust: 2, oracle: height }[name];
   const rowHeight = clamp(share, name === 'oracle' ? Math.min(height, 3) : 1, most);
   const count = Math.floor(height / rowHeight);
   return { first: firstRow(index, items.length, count), count, rowHeight };
+}
+
+type Look<Item> = {
+  title: string;
+  empty(keymap: Keymap): string;
+  /** Draws a row in a one-line and a multi-line form. The longer form is used if the whole list fits that way. */
+  draw(item: Item, width: number, all: Item[], name: Tone): { short: Line; long?: Line[] };
+};
+
+/** Wide enough for `✓ unverified`. */
+const STATE_WIDTH = 12;
+/** Limits the text that is processed for a row, which is cut to its pane's width anyway. */
+const ROW_LENGTH = 240;
+
+const CONFIDENCE = {
+  HIGH: 'good',
+  MEDIUM: 'accent',
+  LOW: 'warn',
+  INSUFFICIENT_DATA: 'dim',
+  SHADOW_MIND_STALE: 'warn',
+} as const;
+const SHORTENED: Record<string, string> = { INSUFFICIENT_DATA: 'NO DATA', SHADOW_MIND_STALE: 'STALE' };
+
+export const LOOKS: { [Name in ListName]: Look<Items[Name]> } = {
+  team: {
+    title: 'Team',
+    empty: (keymap) => `No agents yet. Press ${keyOf(keymap, 'dispatch')} to give the team a goal.`,
+    draw(member, width, all, tone) {
+      const { agent, task, branch, trunk } = member;
+      const mail =
+        agent.held > 0
+          ? [span(`${agent.held} held `, 'warn')]
+          : agent.unread > 0
+            ? [span(`✉${agent.unread} `, 'warn')]
+            : [];
+      const context =
+        agent.contextPercent === null || agent.state === 'stopped'
+          ? []
+          : [span(`${Math.round(agent.contextPercent)}%`, agent.contextPercent >= 80 ? 'warn' : 'dim')];
+      const narrow = width < 28;
+      const spent = agent.role === 'command' ? [] : [span(dollars(agent.costUsd), 'dim')];
+      const cost = narrow ? [] : spent;
+      const room = width - STATE_WIDTH - (narrow ? 1 : 8);
+      const nameWidth = Math.min(room, Math.max(8, ...all.map((other) => widthOf(other.branch + other.agent.name))));
+      const start = [
+        ...spread([span(branch, 'dim'), span(agent.name, tone)], [], nameWidth),
+        span(' '),
+        stateOf(member),
+      ];
+      const lead = task?.waitsFor ?? task?.mode;
+      const about = (lead ? `${lead} · ` : '') + headline(task?.title ?? agent.note ?? agent.role, ROW_LENGTH);
+      return {
+        short: spread(start, [...mail, ...(width >= 38 ? [...context, span(' ')] : []), ...cost], width),
+        long: [
+          spread(start, cost, width),
+          spread([span(trunk + about, 'dim')], [...mail, ...(narrow ? spent : context)], width),
+        ],
+      };
+    },
+  },
+  needs: {
+    title: 'Needs you',
+    empty: () => 'Nothing waits for you. Permissions, questions and results come here.',
+    draw({ decision, note }, width, _all, tone) {
+      const who = [span(`${decision ? (decision.agent ?? 'nexus') : note.from} `, tone)];
+      const { at, text } = decision ?? note;
+      const when = [span(clock(at), 'dim')];
+      const summary = headline(text, ROW_LENGTH);
+      return {
+        short: [...who, span(summary)],
+        long: [
+          spread([...who, span(decision ? kindOf(decision) : 'note', decision ? 'warn' : 'dim')], when, width),
+          [span(`  ${summary}`)],
+        ],
+      };
+    },
+  },
+  syscalls: {
+    title: 'Syscalls',
+    empty: () => 'Each call that an agent makes to the supervisor appears here: dispatch, send, ask, intuit.',
+    draw(row, width, all, tone) {
+      const caller = column(row.caller, clamp(Math.max(...all.map((other) => other.caller.length)), 4, 12), tone);
+      const call = [
+        span(`${clock(row.at)} `, 'dim'),
+        ...caller,
+        span(` ${row.name.toUpperCase()} `, 'accent'),
+        span(headline(row.summary, ROW_LENGTH)),
+      ];
+      return { short: spread(call, [row.ok ? span('OK', 'good') : span('ERR', 'bad')], width) };
+    },
+  },
+  trust: {
+    title: 'Trust',
+    empty: () => "A role's standing appears here once its work has been checked.",
+    draw: drawStanding,
+  },
+  oracle: {
+    title: 'Oracle',
+    empty: (keymap) => `Have we seen this, and what fixed it? Press ${keyOf(keymap, 'intuit')} to ask.`,
+    draw(row, width, _all, tone) {
+      const confidence = span(`${SHORTENED[row.confidence] ?? row.confidence} `, CONFIDENCE[row.confidence]);
+      const question = [confidence, span(headline(row.question, ROW_LENGTH), tone)];
+      const answer = row.answer
+        .split('\n', 5)
+        .flatMap((line) => wrap([span(headline(line, ROW_LENGTH), 'dim')], width - 2));
+      return { short: question, long: [question, ...answer.map((line) => [span('  '), ...line])] };
+    },
+  },
+};
+
+const ARROWS = { rising: span('↑', 'good'), steady: span('→', 'dim'), falling: span('↓', 'bad') };
+
+const STAGE_TONES: Record<string, Tone> = { trusted: 'good', deprecated: 'warn', quarantined: 'bad' };
+
+/** Three letters are enough to tell the trust stages apart. */
+const SHORT_STAGE = 3;
+
+/** A role's row in the trust pane: its stage, weight, lower bound, count and trend, on one line and on two. */
+function drawStanding(row: Standing, width: number, all: Standing[], tone: Tone): { short: Line; long: Line[] } {
+  const widest = (text: (other: Standing) => string): number => Math.max(...all.map((other) => text(other).length));
+  const stage = stageOf(row);
+  const stageTone = STAGE_TONES[stage] ?? 'dim';
+  const weight = span(` ${row.weight.toFixed(2)}`, toneOf(row));
+  const bound = span(` ≥${row.lowerBound.toFixed(2).replace(/^0/, '')}`, 'dim');
+  const countWidth = widest(({ count }) => ` ${count}`);
+  const nameWidth = widest(({ role }) => role);
+
+  const room = width - ' 0.00 ≥.00↑'.length - countWidth;
+  const stageWidth = room - nameWidth > widest(stageOf) ? widest(stageOf) : SHORT_STAGE;
+  const short = [
+    ...column(row.role, room - stageWidth - 1, tone),
+    span(` ${stage.slice(0, stageWidth).padEnd(stageWidth)}`, stageTone),
+    weight,
+    bound,
+    span(`${row.count}`.padStart(countWidth)),
+    ARROWS[row.trend],
+  ];
+
+  const record = [
+    span(` ${row.confirmed}✓`, row.confirmed > 0 ? 'good' : 'dim'),
+    span(` ${row.refuted}✗`, row.refuted > 0 ? 'bad' : 'dim'),
+  ];
+  const recordWidth = widest(({ confirmed, refuted }) => ` ${confirmed}✓ ${refuted}✗`);
+  const length = clamp(width - nameWidth - recordWidth - ' 0.00  '.length, 0, 12);
+  const filled = Math.round(row.weight * length);
+  const bar = length < 3 ? [] : [span(` ${'━'.repeat(filled)}`, toneOf(row)), span('─'.repeat(length - filled), 'dim')];
+  const long = [
+    spread([...column(row.role, Math.min(width - 13, nameWidth), tone), ...bar, weight], record, width),
+    spread([span(`  ${stage}`, stageTone)], [bound, span(` of ${row.count} `, 'dim'), ARROWS[row.trend]], width),
+  ];
+  return { short, long };
+}
+
+function stageOf({ stage, quarantined }: Standing): string {
+  return quarantined ? 'quarantined' : stage;
+}
+
+function toneOf({ count, weight }: Standing): Tone {
+  return count === 0 ? 'dim' : weight >= 0.85 ? 'good' : weight >= DOUBTED_WEIGHT ? 'warn' : 'bad';
 }

@@ -1,18 +1,18 @@
 import type { Size } from '../../protocol/panes.ts';
 import { clamp, type Line, span } from '../lines.ts';
 
-/** All that a bordered pane shows. A pane is rendered again only when this differs. */
+/** Everything that a bordered pane shows. A pane is rendered again only when this changes. */
 export type PanelContent = {
-  /** `keyboard`: an agent has it. */
+  /** `keyboard` marks the pane of the agent that receives keys. */
   border: 'rest' | 'focus' | 'keyboard' | 'warn';
   title: Line;
-  /** At the right of the top and of the bottom border. */
+  /** `status` is shown at the right of the top border, and `foot` at the right of the bottom border. */
   status?: Line;
   foot?: Line;
   lines: Line[];
 };
 
-/** The room for text in a pane: its border and a column of padding on each side are taken off. */
+/** The size of a pane without its border and one column of padding on each side. */
 export function textArea({ width, height }: Size): Size {
   return { width: Math.max(1, width - 4), height: Math.max(1, height - 2) };
 }
@@ -21,7 +21,7 @@ export function padded(lines: Line[]): Line[] {
   return lines.map((line) => [span(' '), ...line]);
 }
 
-/** The lines in sight at a scroll position, and how many lie beyond them. */
+/** The visible lines at a scroll position, and how many lines are above and below them. */
 export function scrolled(
   lines: Line[],
   scroll: number,
@@ -31,7 +31,7 @@ export function scrolled(
   return { lines: lines.slice(above, above + height), above, below: Math.max(0, lines.length - above - height) };
 }
 
-/** The first row in sight of a list that keeps its selection near the middle. */
+/** The first visible row of a list, chosen to keep the selected row near the middle. */
 export function firstRow(index: number, count: number, room: number): number {
   return clamp(index - (room >> 1), 0, count - room);
 }

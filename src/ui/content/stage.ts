@@ -8,8 +8,15 @@ import { layoutOf, type Tile } from '../layout.ts';
 import { dotted, type Line, lineWidth, type Span, span, textOf, wrapAll } from '../lines.ts';
 import { listOf, type Need } from '../selection.ts';
 import { contextOf, type UiState } from '../store.ts';
-import { isOpenQuestion, kindOf, memberDocument, needDocument, numberedOptions, welcomeDocument } from './documents.ts';
-import { clock } from './format.ts';
+import {
+  clock,
+  isOpenQuestion,
+  kindOf,
+  memberDocument,
+  needDocument,
+  numberedOptions,
+  welcomeDocument,
+} from './documents.ts';
 import { type PanelContent, padded, scrolled, textArea } from './panel.ts';
 
 export function tileContent(state: UiState, { rect, member, live, selected }: Tile): PanelContent {
@@ -76,7 +83,7 @@ export function needContent(state: UiState, size: Size): PanelContent {
   };
 }
 
-/** How the text on the stage can scroll: how many lines are in sight, and how many lie above and below. */
+/** The scroll state of the text in the main area: how many lines are visible, above and below. */
 export function stageScroll(state: UiState): { room: number; above: number; below: number } | null {
   const { stage, tiles, text } = layoutOf(state);
   const need = text === 'need' && listOf(state, 'needs').item;
@@ -87,7 +94,7 @@ export function stageScroll(state: UiState): { room: number; above: number; belo
   return shown ? { room: shown.lines.length, above: shown.above, below: shown.below } : null;
 }
 
-/** The ways to answer, each as its action and a few words. */
+/** The ways to answer a decision or a note, each as an action and its label. */
 export function answersTo({ decision, note }: Need, state: UiState): [ActionName, string][] {
   if (!decision) {
     const replies = state.view.agents.some((agent) => agent.name === note.from);
@@ -141,7 +148,7 @@ function needText(state: UiState, need: Need, size: Size): ReturnType<typeof scr
     if (rows.length > 1 && lineWidth([...row, ...chip]) <= width + 2) row.push(...chip);
     else rows.push(chip);
   }
-  // On a very low screen the text matters more, and the footer has the keys.
+  // On a very short screen, leave out the answer keys, which the footer also shows.
   const answers = rows.length * 2 <= height ? rows : [];
   return { ...scrolled(wrapAll(needDocument(need), width), state.scroll, height - answers.length), answers };
 }
@@ -155,7 +162,7 @@ function moreBelow(state: UiState, lines: number): string {
   return `↓ ${count(lines, 'more line')}: ${keyOf(state.keymap, 'page-down')}`;
 }
 
-/** Once a goal is handed in, its gates are what it waits for. */
+/** The state of a goal's gates, shown while the goal waits for reviews. */
 function gatesNote(task: TaskView | undefined, agent: AgentView): Span | null {
   return task?.state === 'reviewing' && agent.state === 'waiting'
     ? span(textOf(gatesLine(task.gates)), 'accent')
@@ -168,7 +175,7 @@ function noteOn({ keymap, typing }: UiState, { state, note }: AgentView): Span |
   return span(state === 'waiting' && /^(on|for) /.test(note) ? `waiting ${note}` : note, 'dim');
 }
 
-/** Where the logs have no place of their own, this says that they are there. */
+/** A reminder of the lists that a small screen hides. */
 function hiddenLists(state: UiState): Span | null {
   const { lists } = layoutOf(state);
   return lists.team && !lists.trust && !state.typing ? span('3 Syscalls  4 Trust  5 Oracle', 'dim') : null;

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { completions } from '../../../src/cli/completion.ts';
 import { down } from '../../../src/client/down.ts';
 import { listTeams } from '../../../src/client/teams.ts';
-import { checkSupervisor } from '../../../src/doctor/supervisor.ts';
+import { checkSupervisor } from '../../../src/doctor/state.ts';
 import { findProject } from '../../../src/system/project.ts';
 import { locate, openDashboard, openTerminal } from '../../e2e/harness/dashboard.ts';
 import { call } from '../../e2e/harness/operator.ts';

@@ -3,7 +3,7 @@ import { cleanup, render } from 'ink-testing-library';
 import { afterEach, expect, test } from 'vitest';
 import { NEW_CAREER, standings } from '../../../src/features/trust/rules/standings.ts';
 import { EMPTY_STATE } from '../../../src/protocol/state.ts';
-import { List } from '../../../src/ui/components/panes.tsx';
+import { List } from '../../../src/ui/panes.tsx';
 import { dashboard } from '../../ui/fixtures.ts';
 
 afterEach(cleanup);
