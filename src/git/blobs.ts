@@ -1,16 +1,16 @@
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
 import { listPaths, type RawPath } from './paths.ts';
 
-/** The ids of a path's content before and after. One is null where there is no file, or a submodule. */
+/** A file's blob ids before and after a change. An id is null if the file is absent or is a submodule. */
 export type BlobChange = { path: RawPath; before: string | null; after: string | null; isLink: boolean };
 
-/** A common word can match on every line of a tree, and one match is enough. */
+/** Caps the output of `git grep`: a common word can match every line of a tree, and one match is enough. */
 const MAX_MATCH_BYTES = 1024 * 1024;
 
-/** git refuses a pattern that is many times as long, so a longer text is taken to be absent. */
+/** git rejects very long patterns, so a text longer than this is reported as not found. */
 const MAX_TEXT_LENGTH = 4096;
 
-/** Renames are not looked for, since git would read each file, and compare it with every other. */
+/** Lists changed files without rename detection, which would make git read and compare every file. */
 export async function changedBlobs(checkout: Checkout, from: string, to: string): Promise<BlobChange[]> {
   const options = ['-r', '-z', '--raw', '--no-abbrev', '--no-renames'];
   const records = await listPaths(checkout, ['diff-tree', ...options, '--end-of-options', from, to, '--']);
@@ -22,7 +22,6 @@ export async function changedBlobs(checkout: Checkout, from: string, to: string)
   });
 }
 
-/** The type and size of each object that the repository has. */
 export async function describeObjects(
   checkout: Checkout,
   ids: string[],
@@ -37,7 +36,7 @@ export async function describeObjects(
   );
 }
 
-/** The blobs in one buffer, which is quick to hand to a thread. `splitBlobs` takes it apart. */
+/** Reads blobs into one buffer, which is cheap to pass to a thread. `splitBlobs` separates them. */
 export function readBlobs(checkout: Checkout, ids: string[]): Promise<Buffer> {
   return gitBytes(checkout, ['cat-file', '--batch', '--buffer'], { input: `${[...new Set(ids)].join('\n')}\n` });
 }
@@ -58,13 +57,13 @@ export async function blobsOf(checkout: Checkout, tree: string): Promise<Set<str
   return new Set(await listPaths(checkout, ['ls-tree', '-r', '-z', '--object-only', '--end-of-options', tree]));
 }
 
-/** Those of `texts`, each of one line, that some file of the tree contains. They go by stdin, where `ps` shows none. */
+/** Returns the one-line `texts` that occur in the tree. They are passed on stdin, so `ps` cannot show them. */
 export async function textsInTree(checkout: Checkout, tree: string, texts: string[]): Promise<string[]> {
   const sought = texts.filter((text) => text.length <= MAX_TEXT_LENGTH && /^[^\0\r\n]+$/.test(text));
   if (sought.length === 0) return [];
   const args = ['grep', '-F', '-a', '-o', '-h', '--no-line-number', '--no-column', '-f', '-', tree, '--'];
   const result = await tryGit(checkout, args, { input: `${sought.join('\n')}\n`, maxBytes: MAX_MATCH_BYTES });
-  // What git says of a failure may quote a text.
+  // Leave out git's error output, which may quote a secret that was searched for.
   if (result.code !== 0 && result.code !== 1 && !result.cut)
     throw new Error(`git grep could not search ${tree} in ${checkout.path}.`);
   const matches = [...new Set(result.stdout.toString().split('\n'))].join('\n');

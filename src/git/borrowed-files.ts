@@ -5,31 +5,31 @@ import * as z from 'zod';
 import { ifPresent, writeWhole } from '../system/files.ts';
 import { readJsonFile } from '../system/json-file.ts';
 import { type Checkout, git } from './git.ts';
-import { differingPaths, joinPaths, listPaths, rawPath, readable } from './paths.ts';
+import { differingPaths, joinPaths, listNames, listPaths, rawPath, readable } from './paths.ts';
 import { recordFile } from './private-files.ts';
 
-// A worktree can borrow the operator's version of a tracked file. git is told to skip it, so that it is in no status,
-// diff or commit, until an agent changes it.
+// A worktree can borrow the operator's edited version of a tracked file. The file is marked skip-worktree, so it
+// appears in no status, diff or commit until an agent changes it.
 
-/** By path, each file's signature as we wrote it. */
+/** Maps each borrowed file's path to its signature when it was copied. */
 const Borrowed = z.record(z.string(), z.string());
 const RECORD = 'nexus-borrowed';
 
-/** `source` is the file to copy, or with `isLink`, what the link is to lead to. */
-export type Loan = { file: string; source: string; isLink: boolean };
+/** A file to borrow. `source` is the file to copy or, with `isLink`, the target of the symlink to create. */
+type Loan = { file: string; source: string; isLink: boolean };
 
-/** Makes these the worktree's borrowed files. One that has been changed in the worktree is left as it is. */
+/** Makes `loans` the worktree's set of borrowed files. A file edited in the worktree is left unchanged. */
 export async function borrow(worktree: Checkout, loans: Loan[]): Promise<void> {
   const wanted = new Map(
     loans.map((loan) => [loan.file, loan.isLink ? `to ${loan.source}` : signatureOf(loan.source)]),
   );
-  const borrowed = await giveBack(worktree, (file, signature) => wanted.get(file) !== signature);
+  const borrowed = await restoreBorrowed(worktree, (file, signature) => wanted.get(file) !== signature);
   const differing = loans.filter(({ file }) => signatureOf(join(worktree.path, file)) !== wanted.get(file));
   if (differing.length === 0) return;
   const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=no', '--ignore-submodules=all'];
   const changed = (await listPaths(worktree, status)).map((line) => readable(line.slice(3)));
   const due = differing.filter(({ file }) => !changed.includes(file));
-  // In this order, a crash leaves no file of the operator's where a commit would take it.
+  // Record and mark the files before copying, so that a crash cannot leave the operator's version to be committed.
   for (const { file } of due) borrowed[file] = wanted.get(file) ?? '';
   save(worktree, borrowed);
   await mark(worktree, '--skip-worktree', Object.keys(borrowed));
@@ -39,19 +39,19 @@ export async function borrow(worktree: Checkout, loans: Loan[]): Promise<void> {
   }
 }
 
-/** git will not go to a commit, or merge it, over a borrowed file that the commit changes. */
+/** Restores the borrowed files that `commit` changes, because git refuses to check out or merge over them. */
 export async function giveBackFor(worktree: Checkout, commit: string): Promise<void> {
   if (Object.keys(recordOf(worktree)).length === 0) return;
   const coming = (await differingPaths(worktree, 'HEAD', commit)).map(readable);
-  await giveBack(worktree, (file) => coming.includes(file));
+  await restoreBorrowed(worktree, (file) => coming.includes(file));
 }
 
-/** `git status` does not tell. */
+/** Whether a borrowed file was edited in the worktree, which `git status` does not show. */
 export function hasChangedBorrowed(worktree: Checkout): boolean {
   return Object.entries(recordOf(worktree)).some(([file, was]) => signatureOf(join(worktree.path, file)) !== was);
 }
 
-/** Lets an index see the borrowed files that an agent has changed, which are its work. */
+/** Clears skip-worktree on the borrowed files that an agent has edited, so that the edits count as its work. */
 export async function showChanged(worktree: Checkout, index?: string): Promise<void> {
   if (!hasChangedBorrowed(worktree)) return;
   const borrowed = await skippedIn(worktree, index);
@@ -61,8 +61,8 @@ export async function showChanged(worktree: Checkout, index?: string): Promise<v
   await mark(worktree, '--no-skip-worktree', changed, index);
 }
 
-/** Puts back the committed version of those that are due, and gives the record of the rest. */
-async function giveBack(
+/** Restores the committed version of the borrowed files that `isDue` selects, and returns the others. */
+async function restoreBorrowed(
   worktree: Checkout,
   isDue: (file: string, signature: string) => boolean,
 ): Promise<Record<string, string>> {
@@ -78,12 +78,11 @@ async function giveBack(
   return rest;
 }
 
-/** The record's entries that the index still skips. */
 async function skippedIn(worktree: Checkout, index?: string): Promise<[string, string][]> {
   const entries = Object.entries(recordOf(worktree));
   if (entries.length === 0) return [];
   const args = ['ls-files', '-z', '-t', '--', ...entries.map(([file]) => file)];
-  const listed = (await listPaths(worktree, args, { index })).map(readable);
+  const listed = await listNames(worktree, args, { index });
   return entries.filter(([file]) => listed.includes(`S ${file}`));
 }
 
@@ -102,7 +101,7 @@ function save(worktree: Checkout, borrowed: Record<string, string>): void {
   if (record) writeWhole(record, JSON.stringify(borrowed));
 }
 
-/** A hook's script is another once it has been made executable. */
+/** Hashes a file together with its executable bit, which decides whether a hook script runs. */
 function signatureOf(path: string): string | null {
   const stats = ifPresent(() => lstatSync(path));
   if (stats?.isSymbolicLink()) return `to ${readlinkSync(path)}`;

@@ -1,16 +1,15 @@
 import { type Checkout, failure, tryGit } from './git.ts';
 import { listPaths, readable } from './paths.ts';
 
-/** `was` is null for a new file, and `path` for a deleted one. They differ in a rename. */
+/** A changed file. `was` is its old path (null if it is new), and `path` its new path (null if deleted). */
 export type FileChange = { was: string | null; path: string | null; hunks: Hunk[] };
 
-/** Lines that follow each other, and those that they replace. */
+/** A run of added lines, and the lines that they replace. */
 export type Hunk = { added: string[]; removed: string[] };
 
-/** A diff whose lines are yet to be read. If it is too large, `cut` is set and `bytes` lacks the last files. */
+/** An unparsed diff. If the diff is too large, `cut` is set and `bytes` lacks the last files. */
 export type Patch = { files: (Omit<FileChange, 'hunks'> & { parts: number })[]; bytes: Uint8Array; cut: boolean };
 
-/** Reading more would take too much time and memory. */
 const MAX_BYTES = 8 * 1024 * 1024;
 
 export async function readPatch(checkout: Checkout, from: string, to: string): Promise<Patch> {
@@ -28,15 +27,14 @@ export async function readPatch(checkout: Checkout, from: string, to: string): P
   for (let status = fields.pop(); status; status = fields.pop()) {
     const was = fields.pop() ?? '';
     const path = status.startsWith('R') ? (fields.pop() ?? '') : was;
-    // A file that became a link is shown as deleted and then added.
+    // A file that became a symlink appears twice in the patch: deleted, then added.
     files.push({ was: status === 'A' ? null : was, path: status === 'D' ? null : path, parts: status === 'T' ? 2 : 1 });
   }
   return { files, bytes: patch.stdout, cut: patch.cut };
 }
 
-/** The lines that each file gained and lost. */
 export function changesIn({ files, bytes }: Patch): FileChange[] {
-  // Both come in the same order, so no quoted name has to be read back.
+  // The patch lists files in the same order as `files`, so its quoted file names need not be parsed.
   const patches = new TextDecoder().decode(bytes).split('\ndiff --git ').reverse();
   return files.map(({ was, path, parts }) => ({
     was,

@@ -2,6 +2,8 @@ import type { Environment } from '../system/project.ts';
 import { askGit, type Checkout, git, tryGit } from './git.ts';
 import { type RawPath, splitPaths } from './paths.ts';
 
+type Merged = { tree: string; conflicts: RawPath[] };
+
 const FALLBACK_IDENTITY = {
   GIT_AUTHOR_NAME: 'nexus-tui',
   GIT_AUTHOR_EMAIL: 'nexus-tui@localhost',
@@ -9,7 +11,6 @@ const FALLBACK_IDENTITY = {
   GIT_COMMITTER_EMAIL: 'nexus-tui@localhost',
 };
 
-/** Makes a commit, and moves nothing. */
 export async function commitTree(
   checkout: Checkout,
   tree: string,
@@ -22,25 +23,21 @@ export async function commitTree(
   });
 }
 
-/** Merges two commits in memory. In the tree, the conflicted files hold markers. */
-export async function mergeTrees(
-  checkout: Checkout,
-  ours: string,
-  theirs: string,
-): Promise<{ tree: string; conflicts: RawPath[] }> {
+/** Merges two commits in memory. Conflicted files contain conflict markers in the returned tree. */
+export async function mergeTrees(checkout: Checkout, ours: string, theirs: string): Promise<Merged> {
   const options = ['--write-tree', '-z', '--name-only', '--no-messages', '--allow-unrelated-histories'];
   const { yes: clean, stdout } = await askGit(checkout, ['merge-tree', ...options, '--end-of-options', ours, theirs]);
   const [tree, ...conflicts] = splitPaths(stdout);
   if (!tree) throw new Error(`git cannot merge ${theirs} into ${ours} in ${checkout.path}.`);
-  // Some conflicts, such as a folder that was split in two, belong to no one file.
+  // Some conflicts, such as a folder split in two, name no file. Report those as ".".
   return { tree, conflicts: clean || conflicts.length > 0 ? conflicts : ['.'] };
 }
 
-/** The change from `from` to `to`, made to `onto` in memory, whatever their histories. Each is a commit or a tree. */
+/** Applies the change between `from` and `to` to `onto`, in memory and ignoring history. Each may be a tree. */
 export async function applyChange(
   checkout: Checkout,
   { from, to, onto }: { from: string; to: string; onto: string },
-): Promise<{ tree: string; conflicts: RawPath[] }> {
+): Promise<Merged> {
   const trees = await git(checkout, ['rev-parse', ...[from, to, onto].map((each) => `${each}^{tree}`)]);
   const [before = '', after = '', target = ''] = trees.split('\n');
   if (before === target || before === after) return { tree: before === target ? after : target, conflicts: [] };
@@ -51,7 +48,7 @@ export async function applyChange(
   return mergeTrees(checkout, ...(await Promise.all([commit(target, '-p', base), commit(after, '-p', base)])));
 }
 
-/** The variables that let git commit for a user who has not told it who they are. */
+/** Returns environment variables with a fallback git identity, if the user has configured none. */
 export async function identity(checkout: Checkout): Promise<Environment> {
   const known = await Promise.all(
     ['GIT_AUTHOR_IDENT', 'GIT_COMMITTER_IDENT'].map((name) =>

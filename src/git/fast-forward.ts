@@ -7,29 +7,35 @@ import { type Checkout, failure, git, tryGit } from './git.ts';
 import { gitFolder, operationInProgress } from './git-folder.ts';
 import type { Snapshot } from './goal-change.ts';
 import { currentBranch, isAncestor, resolveCommit } from './history.ts';
-import { overlay, stageFrom, withIndexCopy } from './index-files.ts';
 import { differingPaths, listPaths, nameFiles, onDisk, type RawPath, sameIn } from './paths.ts';
-import { filesInTheWay, only, stageFiles, stagePaths, unstagedPaths } from './staging.ts';
+import {
+  filesInTheWay,
+  only,
+  overlay,
+  stageFiles,
+  stageFrom,
+  stagePaths,
+  unstagedPaths,
+  withIndexCopy,
+} from './staging.ts';
 
-// The one step of a landing that touches the operator's checkout. The branch moves first and the files follow, so a
-// landing has happened exactly when the branch has its commit, and after a crash there is only ever a way forward.
+// The only step of a landing that changes the operator's checkout. The branch moves before the files, so a landing has
+// happened exactly when the branch has its commit. Crash recovery only ever completes a landing.
 
-/** The operator's branch goes from `head` to `commit`. */
 export type Move = { branch: string; head: string; commit: string; snapshot: Snapshot | null };
 
 type Update = {
-  /** The operator's index, as a tree. */
   staged: string;
-  /** Differs from the new commit in just the files to write, and has those as they are on disk. */
+  /** A tree equal to the new commit, except that the files to be written have their current content. */
   before: string;
-  /** Those of them that are uncommitted, which git will replace only once they are staged. */
+  /** The files to be written that are uncommitted. git overwrites them only once they are staged. */
   adopt: RawPath[];
-  /** Files that keep the operator's edits, on top of what lands. */
+  /** Files whose content on disk stays, because the operator's edits sit on top of the landed change. */
   restage: RawPath[];
 };
 
-/** An editor's `git status` holds the index for moments. */
-const LOCK_PATIENCE_MS = 2000;
+/** How long to wait for `index.lock`, which an editor's `git status` holds briefly. */
+const LOCK_TIMEOUT_MS = 2000;
 
 export async function requireSettledBranch(project: Checkout): Promise<{ branch: string; head: string }> {
   const operation = await operationInProgress(project);
@@ -56,7 +62,7 @@ export async function requireSettledBranch(project: Checkout): Promise<{ branch:
   return { branch, head };
 }
 
-/** Works out what a move does to the operator's files, and refuses if it would lose any of their work. Changes nothing. */
+/** Plans how a move updates the operator's files, without changing any. Refuses if their work would be lost. */
 export function planUpdate(project: Checkout, { head, commit, snapshot }: Omit<Move, 'branch'>): Promise<Update> {
   return withIndexCopy(project, async (index) => {
     const incoming = await differingPaths(project, head, commit);
@@ -75,14 +81,14 @@ export function planUpdate(project: Checkout, { head, commit, snapshot }: Omit<M
     ]);
     const landsAsSnapshot = snapshot ? await sameIn(project, snapshot.commit, commit) : () => false;
 
-    // The goal began from these, so they take its version, even where it undid the snapshot's change.
+    // Files that still match the goal's snapshot take the goal's version, even if that undoes the snapshot's change.
     const write = new Set([...inSnapshot].filter(fileIsSnapshot));
     const restage: RawPath[] = [];
     const overlaps: RawPath[] = [];
     for (const path of incoming.filter((path) => !write.has(path))) {
       const nothingStaged = stagedIsOld(path) || stagedIsNew(path) || (inSnapshot.has(path) && stagedIsSnapshot(path));
       if (nothingStaged && (fileIsOld(path) || fileIsNew(path))) write.add(path);
-      // Where only the snapshot's own change lands, the operator's later edits simply stay on top of it.
+      // If a file lands exactly as it was in the snapshot, the operator's later edits can stay on top of it.
       else if (!(inSnapshot.has(path) && landsAsSnapshot(path))) overlaps.push(path);
       else if (nothingStaged) restage.push(path);
     }
@@ -91,9 +97,9 @@ export function planUpdate(project: Checkout, { head, commit, snapshot }: Omit<M
     if (overlaps.length > 0)
       throw new Refusal(
         'uncommitted-changes',
-        `This changes files in which you have uncommitted work: ${nameFiles(overlaps)}. Commit, stash or move them, then try again.`,
+        `Landing would overwrite files in which you have uncommitted work: ${nameFiles(overlaps)}. Commit, stash or move them, then try again.`,
       );
-    // git also takes a file that it would only convert, such as one with CRLF under `eol=lf`, for an edited one.
+    // git also treats a file that only needs converting, such as CRLF under `eol=lf`, as edited.
     const isFile = (path: RawPath): boolean => ifPresent(() => lstatSync(onDisk(project, path)))?.isFile() === true;
     const converted = new Set((await unstagedPaths(project, index)).filter((path) => write.has(path) && isFile(path)));
     await stagePaths(project, index, [...converted]);
@@ -105,8 +111,8 @@ export function planUpdate(project: Checkout, { head, commit, snapshot }: Omit<M
 }
 
 /**
- * Moves the operator's branch, index and files, or refuses and leaves all three. False if the branch is no longer at
- * `head`. `begin` is called just before anything changes, and can still throw.
+ * Moves the operator's branch, index and files, or refuses and changes nothing. Returns false if the branch is no
+ * longer at `head`. `begin` is called just before the first change, and may throw to cancel.
  */
 export async function fastForward(project: Checkout, move: Move, reason: string, begin: () => void): Promise<boolean> {
   const { branch, head, commit } = move;
@@ -115,7 +121,7 @@ export async function fastForward(project: Checkout, move: Move, reason: string,
     if (now.branch === branch) return now.head === head;
     throw new Refusal(
       'branch-switched',
-      `You switched from ${branch} to ${now.branch} meanwhile, so neither has changed. Try again.`,
+      `You switched from ${branch} to ${now.branch} during the command, so neither branch has changed. Try again.`,
     );
   };
   if (!(await isInPlace())) return false;
@@ -133,12 +139,12 @@ export async function fastForward(project: Checkout, move: Move, reason: string,
     await git(project, ['update-ref', '-m', `${reason}: undone`, ref, head, commit]);
     throw error;
   }
-  // As after `git merge`. Hooks read it to learn what came in.
+  // Set ORIG_HEAD as `git merge` does. Hooks read it to learn what was merged.
   await tryGit(project, ['update-ref', 'ORIG_HEAD', head]);
   return true;
 }
 
-/** After a crash: says whether a move took place, and if so brings along the files that had yet to follow. */
+/** After a crash, returns whether the branch had moved. If so, updates the files that were not yet written. */
 export async function finishMove(project: Checkout, move: Move): Promise<boolean> {
   const { branch, head, commit } = move;
   const tip = (await resolveCommit(project, commit)) && (await resolveCommit(project, `refs/heads/${branch}`));
@@ -150,7 +156,7 @@ export async function finishMove(project: Checkout, move: Move): Promise<boolean
   return true;
 }
 
-/** git takes the index's lock, looks at every file before it writes one, and writes none if any has changed since the plan. */
+/** Updates the files by `read-tree`, which locks the index and writes nothing if a file changed since the plan. */
 async function updateFiles(project: Checkout, commit: string, update: Update): Promise<void> {
   const { staged, before, adopt, restage } = update;
   await requireUnlocked(project);
@@ -158,16 +164,16 @@ async function updateFiles(project: Checkout, commit: string, update: Update): P
   await tryGit(project, ['update-index', '-q', '--ignore-submodules', '--refresh']);
   const result = await tryGit(project, ['read-tree', '-m', '-u', before, commit]);
   if (result.code === 0) return stageFrom(project, commit, restage);
-  await takeBack(project, before, commit);
+  await restoreWritten(project, before, commit);
   await stageFrom(project, staged, adopt);
   throw new Refusal(
     'checkout-failed',
-    `git could not update your files, so your branch is as it was. git said: ${result.stderr}`,
+    `git could not update your files, so your branch was not changed. git said: ${result.stderr}`,
   );
 }
 
-/** git stops half-way where it cannot write a file, as when LFS lacks its content. This restores those that it wrote. */
-function takeBack(project: Checkout, before: string, commit: string): Promise<void> {
+/** Restores the files that git wrote before it failed half-way, as it does when LFS lacks a file's content. */
+function restoreWritten(project: Checkout, before: string, commit: string): Promise<void> {
   return withIndexCopy(project, async (index) => {
     const paths = await differingPaths(project, before, commit);
     const now = await stageFiles(project, index, only(new Set(paths)));
@@ -176,22 +182,18 @@ function takeBack(project: Checkout, before: string, commit: string): Promise<vo
       differingPaths(project, before, now, 'D'),
     ]);
     const gone = new Set(missing);
-    const back = await overlay(
-      project,
-      now,
-      before,
-      paths.filter((path) => isWritten(path) || gone.has(path)),
-    );
+    const touched = paths.filter((path) => isWritten(path) || gone.has(path));
+    const back = await overlay(project, now, before, touched);
     await git(project, ['read-tree', '-m', '-u', now, back], { index });
   });
 }
 
 async function requireUnlocked(project: Checkout): Promise<void> {
   const lock = join(await gitFolder(project), 'index.lock');
-  for (const deadline = Date.now() + LOCK_PATIENCE_MS; existsSync(lock); await delay(25))
+  for (const deadline = Date.now() + LOCK_TIMEOUT_MS; existsSync(lock); await delay(25))
     if (Date.now() > deadline)
       throw new Refusal(
         'git-locked',
-        `Another git is at work in your checkout. Wait for it, or delete ${lock}, then try again.`,
+        `Another git process is using your checkout. Wait for it, or delete ${lock}, then try again.`,
       );
 }

@@ -1,14 +1,14 @@
-import { existsSync, rmSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { ifPresent } from '../system/files.ts';
 import { identity } from './commits.ts';
 import { type Checkout, git } from './git.ts';
 
-/** A live git holds a lock for milliseconds. One that is older than this was left by a git that was killed. */
+/** A running git holds a lock for milliseconds, so a lock older than this was left by a killed git. */
 const STALE_LOCK_MS = 3000;
 
-/** The file that git keeps while an operation waits for a person, and the command that it belongs to. */
+/** Pairs the file that marks an unfinished git operation with the command that started it. */
 const OPERATIONS = [
   ['rebase-apply/applying', 'am'],
   ['rebase-apply', 'rebase'],
@@ -19,21 +19,19 @@ const OPERATIONS = [
   ['sequencer', 'cherry-pick'],
 ] as const;
 
-/** Both folders of every worktree that a full team has. */
+/** The cache's size: enough for both git folders of every worktree of a full team. */
 const MAX_LOCATED = 256;
 const located = new Map<string, string>();
 
-/** Where this checkout's HEAD and index are kept. */
 export function gitFolder(checkout: Checkout): Promise<string> {
   return locate(checkout, '--absolute-git-dir');
 }
 
-/** Where what all worktrees share is kept. */
 export function commonFolder(checkout: Checkout): Promise<string> {
   return locate(checkout, '--git-common-dir');
 }
 
-/** A fifth of all our git calls would ask these two, and starting a process holds up the supervisor for 10 ms. */
+/** Caches `rev-parse` folder lookups, which would otherwise be a fifth of all git calls, at 10 ms each. */
 async function locate(checkout: Checkout, flag: string): Promise<string> {
   const dotGit = statSync(join(checkout.path, '.git'), { throwIfNoEntry: false });
   const key = [flag, checkout.path, dotGit?.ino, dotGit?.isFile() && dotGit.ctimeMs].join(' ');
@@ -45,36 +43,36 @@ async function locate(checkout: Checkout, flag: string): Promise<string> {
   return folder;
 }
 
-/** The git command that has stopped half-way here, if any. */
+/** Returns the name of the unfinished git command in a checkout, such as `rebase`, if there is one. */
 export async function operationInProgress(checkout: Checkout): Promise<string | null> {
   const folder = await gitFolder(checkout);
   return OPERATIONS.find(([file]) => existsSync(join(folder, file)))?.[1] ?? null;
 }
 
-/** Forgets an operation in progress, and leaves HEAD and the files as they are. */
+/** Abandons an unfinished git operation, leaving HEAD and the files as they are. */
 export async function quitOperation(worktree: Checkout): Promise<void> {
   const operation = await operationInProgress(worktree);
   if (operation) await git(worktree, [operation, '--quit'], { env: await identity(worktree) });
 }
 
-/** Only for our own worktrees and branches: a lock of the operator's is never ours to break. */
+/** Waits out or removes stale git locks. Never use it on the operator's checkout, whose locks must not be broken. */
 export async function unlockWorktree(worktree: Checkout, branch: string | null): Promise<void> {
   const folder = await gitFolder(worktree);
   await Promise.all([
-    outwait(join(folder, 'index.lock')),
-    outwait(join(folder, 'HEAD.lock')),
+    awaitLock(join(folder, 'index.lock')),
+    awaitLock(join(folder, 'HEAD.lock')),
     branch && unlockBranch(worktree, branch),
   ]);
 }
 
 export async function unlockBranch(checkout: Checkout, branch: string): Promise<void> {
   await git(checkout, ['check-ref-format', `refs/heads/${branch}`]);
-  await outwait(join(await commonFolder(checkout), `refs/heads/${branch}.lock`));
+  await awaitLock(join(await commonFolder(checkout), `refs/heads/${branch}.lock`));
 }
 
-async function outwait(lock: string): Promise<void> {
+async function awaitLock(lock: string): Promise<void> {
   for (;;) {
-    // Where refs are in a reftable, `refs/heads` is a file.
+    // In a reftable repository `refs/heads` is a file, so the lookup can fail with ENOTDIR.
     const found = ifPresent(() => statSync(lock));
     if (!found) return;
     if (Math.abs(Date.now() - found.mtimeMs) > STALE_LOCK_MS) return rmSync(lock, { force: true });
@@ -82,12 +80,25 @@ async function outwait(lock: string): Promise<void> {
   }
 }
 
-/** Where git looks for the operator's hooks. */
 export function hooksFolder(project: Checkout): Promise<string> {
   return git(project, ['rev-parse', '--path-format=absolute', '--git-path', 'hooks'], { asOperator: true });
 }
 
-/** Not asked of git, which would give the target of a hook that is a link. */
+/** The path of a hook. `git rev-parse --git-path` is not used, since it would resolve a hook that is a symlink. */
 export async function hookPath(project: Checkout, name: string): Promise<string> {
   return join(await hooksFolder(project), name);
+}
+
+/**
+ * Checks that HEAD is at `commit` by reading git's files, without starting a process. False is inconclusive, since a
+ * packed or reftable branch has no file.
+ */
+export async function isPlainlyAt(checkout: Checkout, commit: string): Promise<boolean> {
+  const head = lineIn(join(await gitFolder(checkout), 'HEAD'));
+  const branch = head?.match(/^ref: (refs\/heads\/.+)$/)?.[1];
+  return commit === (branch ? lineIn(join(await commonFolder(checkout), branch)) : head);
+}
+
+function lineIn(path: string): string | null {
+  return ifPresent(() => (statSync(path).isFile() ? readFileSync(path, 'utf8').trimEnd() : null));
 }

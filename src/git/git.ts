@@ -11,19 +11,18 @@ export type Checkout = { path: string; env: Environment };
 export type GitOptions = {
   input?: string | Buffer;
   env?: Environment;
-  /** An index file to use in place of the checkout's own. */
   index?: string;
-  /** Runs with the operator's hooks, signing and language, as if they had typed it. */
+  /** Runs git with the operator's hooks, signing and locale, as if they had typed the command. */
   asOperator?: boolean;
   maxBytes?: number;
-  /** Ends git and the hooks that it runs. */
+  /** Aborting kills git and the hooks that it runs. */
   signal?: AbortSignal;
 };
 
 /** The first version with `merge-tree --write-tree`, which merges without a worktree. */
 const OLDEST = { major: 2, minor: 38 };
 
-/** Settings of the user's that would run a program, or change what our commands do or print. */
+/** Overrides the user's git settings that would run a program, or change what our commands do or print. */
 const OUR_SETTINGS = [
   'core.hooksPath=/dev/null',
   'core.fsmonitor=false',
@@ -41,7 +40,7 @@ const OUR_SETTINGS = [
   'submodule.recurse=false',
 ].flatMap((setting) => ['-c', setting]);
 
-/** Set when we were started from a hook or an alias, they would point git at another repository or other files. */
+/** Variables that point git at another repository. They are set if a git hook or alias started the supervisor. */
 const REDIRECTING =
   /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|PREFIX|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH|IMPLICIT_WORK_TREE|GRAFT_FILE|SHALLOW_FILE|EXTERNAL_DIFF|DIFF_OPTS|\w+_PATHSPECS)$/;
 
@@ -61,7 +60,6 @@ export async function requireGit(env: Environment): Promise<void> {
     ]);
 }
 
-/** What git printed, without its last newline. Throws if it failed. */
 export async function git(checkout: Checkout, args: string[], options: GitOptions = {}): Promise<string> {
   return (await gitBytes(checkout, args, options)).toString().replace(/\n$/, '');
 }
@@ -72,7 +70,7 @@ export async function gitBytes(checkout: Checkout, args: string[], options: GitO
   return result.stdout;
 }
 
-/** For commands that answer "no" by exiting with 1. Throws on any other failure. */
+/** Runs a git command that answers "no" by exiting with 1. Throws on any other failure. */
 export async function askGit(checkout: Checkout, args: string[]): Promise<{ yes: boolean; stdout: Buffer }> {
   const result = await tryGit(checkout, args);
   if (result.code !== 0 && result.code !== 1) throw failure(checkout, args, result);
@@ -87,7 +85,7 @@ export async function tryGit(checkout: Checkout, args: string[], options: GitOpt
       cwd: checkout.path,
       env: environment(checkout, options),
       input: options.input ?? '',
-      maxBytes: options.maxBytes ?? Number.POSITIVE_INFINITY,
+      maxBytes: options.maxBytes ?? Infinity,
     },
     options.signal,
   );
@@ -104,9 +102,9 @@ function environment(checkout: Checkout, options: GitOptions): Environment {
   const ours = {
     LC_ALL: 'C',
     GIT_LITERAL_PATHSPECS: '1',
-    // A worktree that has lost its `.git` must not be taken for part of a repository further up.
+    // Stop git from finding an outer repository if a worktree has lost its `.git`.
     GIT_CEILING_DIRECTORIES: dirname(checkout.path),
-    // An entry such as `node_modules/.bin` would find a `git` that an agent had put in its worktree.
+    // Drop relative entries: `node_modules/.bin` could find a `git` that an agent put in its worktree.
     PATH: checkout.env.PATH?.split(':').filter(isAbsolute).join(':') || undefined,
   };
   return {

@@ -1,19 +1,18 @@
 import type { Origin } from '../protocol/task.ts';
 import { applyChange } from './commits.ts';
 import type { Checkout } from './git.ts';
-import { overlay, withIndexCopy } from './index-files.ts';
-import { differingPaths, type RawPath, sameIn } from './paths.ts';
-import { detours } from './series.ts';
-import { only, stageFiles } from './staging.ts';
+import { treeOfCommit } from './history.ts';
+import { differingPaths, listPaths, type RawPath, sameIn } from './paths.ts';
+import { only, overlay, stageFiles, withIndexCopy } from './staging.ts';
 
-/** The operator's uncommitted work that a goal began from, and those of its files that land with the goal. */
+/** The operator's uncommitted work that a goal started from. `paths` are its files that land with the goal. */
 export type Snapshot = { commit: string; paths: RawPath[] };
 
 export type Applied = { tree: string; conflicts: RawPath[]; snapshot: Snapshot | null };
 
 /**
- * Applies a goal's own change to `head`, in memory. Its history plays no part, so nothing comes back that the operator
- * has dropped from theirs. Of a snapshot, only the files that still hold its edits, uncommitted, come along.
+ * Applies a goal's change to `head` in memory. History is ignored, so commits that the operator has dropped do not come
+ * back. A snapshot's files are included only if their edits are still uncommitted in the checkout.
  */
 export async function applyGoal(
   project: Checkout,
@@ -31,9 +30,62 @@ export async function applyGoal(
     snapshot: { commit: origin.snapshot ?? origin.commit, paths },
   });
   const first = await attempt(all.filter((path) => !isLeftOut(path)));
-  // They may have committed a file and edited it further, or stashed one whose new lines the goal changes.
+  // On a conflict, retry with the opposite choice for those files. The operator may have committed a file and edited it
+  // further, or stashed lines that the goal changes.
   const conflicted = new Set(first.conflicts);
   if (!all.some((path) => conflicted.has(path))) return first;
   const second = await attempt(all.filter((path) => isLeftOut(path) === conflicted.has(path)));
   return second.conflicts.length < first.conflicts.length ? second : first;
+}
+
+export type Step = { tree: string; message: string };
+
+/** One task's change. A part without a message is folded into the next part's commit. */
+export type Part = { from: string; to: string; message: string | null };
+
+/**
+ * Splits the change from `head` to the tree `final` into one commit per part. No commit adds a line that `final` lacks:
+ * if a later part rewrites or removes such a line, the earlier commit gets that file's final version. An empty part
+ * makes no commit, and the last part takes whatever is left.
+ */
+export async function divide(checkout: Checkout, head: string, final: string, parts: Part[]): Promise<Step[]> {
+  const steps: Step[] = [];
+  let previous = await treeOfCommit(checkout, head);
+  let replayed = previous;
+  for (const [index, { from, to, message }] of parts.entries()) {
+    if (previous === final) break;
+    let tree = final;
+    if (index < parts.length - 1) {
+      replayed = (await applyChange(checkout, { from, to, onto: replayed })).tree;
+      tree = await overlay(checkout, replayed, final, await detours(checkout, previous, replayed, final));
+    }
+    if (message === null || tree === previous) continue;
+    steps.push({ tree, message });
+    previous = tree;
+  }
+  return steps;
+}
+
+/** Returns the files whose diffs from `start` to `middle` to `end` change more lines than the direct diff. */
+async function detours(checkout: Checkout, start: string, middle: string, end: string): Promise<RawPath[]> {
+  const [first, second, straight] = await Promise.all([
+    changedLines(checkout, start, middle),
+    changedLines(checkout, middle, end),
+    changedLines(checkout, start, end),
+  ]);
+  // A binary file's line count is NaN, so a binary file that changes twice always counts as a detour.
+  const isDetour = (path: RawPath): boolean =>
+    second.has(path) && (first.get(path) ?? 0) + (second.get(path) ?? 0) !== straight.get(path);
+  return [...first.keys()].filter(isDetour);
+}
+
+async function changedLines(checkout: Checkout, from: string, to: string): Promise<Map<RawPath, number>> {
+  const options = ['-r', '-z', '--numstat', '--minimal', '--no-renames', '--ignore-submodules=none'];
+  const records = await listPaths(checkout, ['diff-tree', ...options, from, to, '--']);
+  return new Map(
+    records.map((record) => {
+      const [added, removed, ...name] = record.split('\t');
+      return [name.join('\t'), Number(added) + Number(removed)];
+    }),
+  );
 }

@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Base } from '../protocol/answers.ts';
+import { type Commit, MAX_COMMITS } from '../protocol/oracle.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { headline } from '../protocol/text.ts';
 import { askGit, type Checkout, failure, git, gitBytes, tryGit } from './git.ts';
-import { differingPaths, listPaths, readable } from './paths.ts';
+import { differingPaths, listNames, listPaths, readable } from './paths.ts';
 import { isLeftOut } from './staging.ts';
 
-/** More than anyone reads, and well within one message to a client. */
+/** The largest diff to return. It is more than anyone reads, and fits in one message to a client. */
 const MAX_DIFF_BYTES = 2 * 1024 * 1024;
 
 export async function describeBase(project: Checkout): Promise<Base> {
@@ -15,11 +16,11 @@ export async function describeBase(project: Checkout): Promise<Base> {
   if (!existsSync(join(project.path, '.git'))) return outsideGit;
   const opened = await tryGit(project, ['rev-parse', '--git-dir']);
   if (opened.missing) return outsideGit;
-  // Calling this "outside git" would set agents to work in the operator's own files.
+  // Refuse here: treating a broken repository as "not git" would let agents edit the operator's own files.
   if (opened.code !== 0)
     throw new Refusal(
       'repository-unreadable',
-      `git cannot open ${project.path}. Put this right first: ${opened.stderr}`,
+      `git cannot open ${project.path}. Fix this error first: ${opened.stderr}`,
     );
   const [commit, branch] = await Promise.all([resolveCommit(project, 'HEAD'), currentBranch(project)]);
   if (!commit) return { ...outsideGit, branch };
@@ -34,17 +35,12 @@ export async function describeBase(project: Checkout): Promise<Base> {
 }
 
 export async function resolveCommit(checkout: Checkout, ref: string): Promise<string | null> {
-  const { yes, stdout } = await askGit(checkout, [
-    'rev-parse',
-    '-q',
-    '--verify',
-    '--end-of-options',
-    `${ref}^{commit}`,
-  ]);
+  const args = ['rev-parse', '-q', '--verify', '--end-of-options', `${ref}^{commit}`];
+  const { yes, stdout } = await askGit(checkout, args);
   return yes ? stdout.toString().trim() : null;
 }
 
-/** Like `resolveCommit`, for one that must exist. The id that it gives is safe as an argument anywhere. */
+/** Like `resolveCommit`, but throws if the commit is missing. The id is safe to pass as any git argument. */
 export function commitId(checkout: Checkout, ref: string): Promise<string> {
   return git(checkout, ['rev-parse', '--verify', '--end-of-options', `${ref}^{commit}`]);
 }
@@ -53,7 +49,6 @@ export function treeOfCommit(checkout: Checkout, commit: string): Promise<string
   return git(checkout, ['rev-parse', '--verify', '--end-of-options', `${commit}^{tree}`]);
 }
 
-/** Null when HEAD is detached. */
 export async function currentBranch(checkout: Checkout): Promise<string | null> {
   return (await git(checkout, ['branch', '--show-current'])) || null;
 }
@@ -62,12 +57,11 @@ export async function isAncestor(checkout: Checkout, ancestor: string, commit: s
   return (await askGit(checkout, ['merge-base', '--is-ancestor', '--end-of-options', ancestor, commit])).yes;
 }
 
-/** Null for unrelated histories. */
 export async function mergeBase(checkout: Checkout, one: string, other: string): Promise<string | null> {
   return (await askGit(checkout, ['merge-base', '--end-of-options', one, other])).stdout.toString().trim() || null;
 }
 
-/** Like `isAncestor`, for commits that the operator may have dropped, and git deleted. */
+/** Like `isAncestor`, but returns false if either commit is missing, as when git has pruned a dropped commit. */
 export async function holds(checkout: Checkout, whole: string | null, part: string | null): Promise<boolean> {
   if (!whole || !part) return false;
   return (await tryGit(checkout, ['merge-base', '--is-ancestor', '--end-of-options', part, whole])).code === 0;
@@ -77,27 +71,72 @@ export async function changedFiles(checkout: Checkout, from: string, to: string)
   return (await differingPaths(checkout, from, to)).map(readable);
 }
 
-/** The stat, then the patch. It holds the files' own text, so it needs `visible` on its way to a terminal. */
+/** Returns the diffstat and the patch. Pass it through `visible` before printing, to escape control characters. */
 export async function diff(checkout: Checkout, from: string, to: string): Promise<string> {
   const args = ['diff-tree', '-r', '--find-renames', '--stat=100', '--patch', '--end-of-options', from, to, '--'];
   const result = await tryGit(checkout, args, { maxBytes: MAX_DIFF_BYTES });
   if (result.cut) {
     const wholeLines = result.stdout.toString('utf8', 0, result.stdout.lastIndexOf('\n') + 1);
-    return `${wholeLines}The diff is cut here, at 2 MB. For all of it, run: git diff ${from} ${to}\n`;
+    return `${wholeLines}The diff is truncated at 2 MB. For all of it, run: git diff ${from} ${to}\n`;
   }
   if (result.code !== 0) throw failure(checkout, args, result);
   return result.stdout.toString();
 }
 
-/** Null if the commit has no file at that path. */
 export async function fileAt(checkout: Checkout, commit: string, path: string): Promise<Buffer | null> {
   const [entry] = await listPaths(checkout, ['ls-tree', '-z', '--end-of-options', commit, path]);
   const [, blob, name] = /^\d+ blob (\w+)\t(.*)$/s.exec(entry ?? '') ?? [];
   return blob && readable(name ?? '') === path ? gitBytes(checkout, ['cat-file', 'blob', blob]) : null;
 }
 
+/** Returns a committed file's text, or '' if the commit has no such file. */
+export async function textAt(checkout: Checkout, commit: string, path: string): Promise<string> {
+  return new TextDecoder().decode((await fileAt(checkout, commit, path)) ?? undefined);
+}
+
 export async function listFiles(checkout: Checkout, commit: string): Promise<string[]> {
-  return (await listPaths(checkout, ['ls-tree', '-r', '-z', '--name-only', await commitId(checkout, commit)])).map(
-    readable,
-  );
+  return listNames(checkout, ['ls-tree', '-r', '-z', '--name-only', await commitId(checkout, commit)]);
+}
+
+/** Only the start of a commit message is kept. It says what was fixed, and the rest can be a pasted log. */
+const BODY_LENGTH = 1000;
+
+/**
+ * Reads the newest non-merge commits of a range, oldest first. Only exact renames are detected, which needs no file
+ * contents, so a partial clone fetches nothing.
+ */
+export async function readCommits(checkout: Checkout, range: string): Promise<Commit[]> {
+  const options = ['--no-merges', '--root', '--reverse', `-${MAX_COMMITS}`, '-z', '--name-status', '-M100%'];
+  const format = '--format=%H %ct%x00%s%x00%b';
+  const fields = (await git(checkout, ['log', ...options, format, '--end-of-options', range, '--']))
+    .split('\0')
+    .values();
+  const next = (): string => fields.next().value ?? '';
+  const commits: Commit[] = [];
+  for (const field of fields) {
+    const [, id, seconds] = /^\n?([\da-f]{40,}) (\d*)$/.exec(field) ?? [];
+    const changes = commits.at(-1)?.changes;
+    const status = field.trim()[0];
+    if (id)
+      commits.push({
+        id,
+        at: Number(seconds) * 1000,
+        subject: next(),
+        body: next().slice(0, BODY_LENGTH),
+        changes: [],
+      });
+    else if (status === 'R') changes?.push({ from: next(), path: next() });
+    else if (status) changes?.push({ path: next(), deleted: status === 'D' });
+  }
+  return commits;
+}
+
+const EXAMPLE_SUBJECTS = 6;
+
+/** Returns recent commit subjects as examples of the project's style, leaving out merges, reverts and bots. */
+export async function recentSubjects(checkout: Checkout, commit: string): Promise<string[]> {
+  const options = ['--no-merges', `-${10 * EXAMPLE_SUBJECTS}`, '--format=%an%x00%s'];
+  const lines = (await git(checkout, ['log', ...options, '--end-of-options', commit, '--'])).split('\n');
+  const subjects = lines.filter((line) => !/\[bot\]\0|\0(Revert "|fixup! |$)/.test(line));
+  return subjects.slice(0, EXAMPLE_SUBJECTS).map((line) => headline(line.slice(line.indexOf('\0') + 1), 200));
 }

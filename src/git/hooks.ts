@@ -5,27 +5,25 @@ import { ifPresent, isWithin, resolveLinks } from '../system/files.ts';
 import { parseJson } from '../system/json-file.ts';
 import { type Checkout, tryGit } from './git.ts';
 import { commonFolder, hooksFolder } from './git-folder.ts';
-import { fileAt } from './history.ts';
+import { textAt } from './history.ts';
 import { differingPaths, type RawPath, rawPath, readable } from './paths.ts';
 
-/** The operator's git hooks, as their checkout has them now. */
+/** Describes the git hooks in the operator's checkout. */
 export type Hooks = {
-  /** Where git looks for them, with links resolved. */
   folder: string;
-  /** Whether `folder` is in their repository's own folder, among the project's files, or in neither. */
+  /** Whether the hooks folder is inside `.git`, among the project's files, or elsewhere. */
   place: 'git' | 'project' | 'elsewhere';
-  /** Whether any runs at a commit, and at a push. */
   onCommit: boolean;
   onPush: boolean;
-  /** The project's files that they consist of, run or take their settings from. */
+  /** The project files that are hooks, are run by hooks, or configure hooks. */
   files: RawPath[];
-  /** Every word in those, and in the hooks themselves. */
+  /** Every word in the hooks and in `files`. */
   words: Set<string>;
 };
 
 const COMMIT_HOOKS = ['pre-commit', 'pre-merge-commit', 'prepare-commit-msg', 'commit-msg', 'post-commit'];
 
-/** The files in which hook managers are told what to run. */
+/** Matches the config files of hook managers, such as pre-commit and lefthook. */
 const SETTINGS =
   /(^|\/)(\.pre-commit-config\.ya?ml|prek\.toml|\.?lefthook(-local)?\.\w+|\.overcommit\.yml|\.(husky|lintstaged|commitlint)rc(\.\w+)?|(husky|lint-staged|commitlint)\.config\.\w+|\.?(simple-git-hooks|nano-staged)\.\w+)$/;
 const MANIFEST_KEYS = ['husky', 'lint-staged', 'nano-staged', 'simple-git-hooks', 'pre-commit', 'commitlint'];
@@ -35,10 +33,10 @@ const TASK_FILE = /\/(GNUmakefile|[Mm]akefile|\.?[Jj]ustfile)$/;
 
 const INTERPRETER = /^(\.|source|(.*\/)?((ba|da|z)?sh|node|tsx|bun|python[\d.]*|ruby|perl|php))$/;
 
-/** What a hook runs from these is an installed tool, and not the project's. */
+/** Programs in these folders are installed tools, not project files. */
 const INSTALLED = /(^|\/)(\.git|node_modules|\.?venv|vendor)\//;
 
-/** A longer file is a compiled program. */
+/** A file larger than this is assumed to be a binary, and is not scanned. */
 const SCRIPT_BYTES = 256 * 1024;
 
 export async function hooksOf(project: Checkout): Promise<Hooks> {
@@ -54,7 +52,7 @@ export async function hooksOf(project: Checkout): Promise<Hooks> {
   const words = new Set(configured.stdout.toString().split(/\s+/).filter(Boolean));
   const hasAny = own.length > 0 || words.size > 0;
   const found = new Set([...own, ...(hasAny ? filesIn(root, false).filter((file) => SETTINGS.test(file)) : [])]);
-  // A set visits what is added to it, so the scripts that scripts run are found too.
+  // Iterating a Set also visits items added during the loop, so scripts that other scripts run are found too.
   for (const file of found) {
     found.add(resolveLinks(file));
     const said = withTasks(root, wordsIn(file));
@@ -63,7 +61,7 @@ export async function hooksOf(project: Checkout): Promise<Hooks> {
     for (const word of said) words.add(word);
     for (const script of scriptsAmong(said, [root, dirname(file)])) if (isWithin(script, root)) found.add(script);
   }
-  // git can hold no path that leads through a link.
+  // Skip paths that go through a symlinked folder, which git cannot track.
   const files = [...found]
     .filter((file) => isWithin(file, root) && resolveLinks(dirname(file)) === dirname(file))
     .map((file) => relative(root, file));
@@ -77,7 +75,7 @@ export async function hooksOf(project: Checkout): Promise<Hooks> {
   };
 }
 
-/** The files in which a change alters what the operator's hooks do. */
+/** Returns the files changed between two commits that affect what the operator's git hooks do. */
 export async function changedHookFiles(project: Checkout, hooks: Hooks, from: string, to: string): Promise<RawPath[]> {
   const isInProject = hooks.place === 'project';
   if (!isInProject && hooks.words.size === 0) return [];
@@ -85,7 +83,7 @@ export async function changedHookFiles(project: Checkout, hooks: Hooks, from: st
   const files = new Set(hooks.files);
   const changed: RawPath[] = [];
   for (const path of await differingPaths(project, from, to)) {
-    // A link in the place of the folder, or of one above it, would bring in other hooks.
+    // A symlink that replaces the hooks folder, or a parent of it, would also bring in other hooks.
     const isInFolder = folder !== '' && (`${path}/`.startsWith(`${folder}/`) || folder.startsWith(`${path}/`));
     const settingsAt = (commit: string): Promise<string> => manifestSettings(project, hooks, commit, readable(path));
     if (isInFolder || files.has(path) || SETTINGS.test(path)) changed.push(path);
@@ -95,9 +93,9 @@ export async function changedHookFiles(project: Checkout, hooks: Hooks, from: st
   return changed;
 }
 
-/** What a `package.json` tells hook managers, and those of its scripts that a hook names. */
+/** Serializes the hook manager settings in a `package.json`, and the scripts in it that a hook names. */
 async function manifestSettings(project: Checkout, { words }: Hooks, commit: string, path: string): Promise<string> {
-  const text = new TextDecoder().decode((await fileAt(project, commit, path)) ?? undefined);
+  const text = await textAt(project, commit, path);
   const manifest = Manifest.safeParse(parseJson(text)).data;
   const scripts = Object.entries(manifest?.scripts ?? {}).filter(
     ([name]) => path === 'package.json' && words.has(name),
@@ -105,7 +103,7 @@ async function manifestSettings(project: Checkout, { words }: Hooks, commit: str
   return JSON.stringify([MANIFEST_KEYS.map((key) => manifest?.[key]), scripts]);
 }
 
-/** husky points git at `.husky/_`, whose files run those in `.husky`. */
+/** Returns the folder of the user's hook scripts. husky points git at `.husky/_`, which runs those in `.husky`. */
 function ownFolder(folder: string): string {
   return basename(folder) === '_' ? dirname(folder) : folder;
 }
@@ -124,7 +122,7 @@ function wordsOf(code: string): string[] {
   return code.split(/[\s;&|<>()[\]{}"'`=,]+/).filter(Boolean);
 }
 
-/** Adds the words of the `package.json` scripts and hook settings that they name. The tests are the goal's to change. */
+/** Adds the words of the `package.json` entries that `words` name, except test scripts, which a goal may change. */
 function withTasks(root: string, words: string[]): string[] {
   const manifest = Manifest.safeParse(
     parseJson(new TextDecoder().decode(ifPresent(() => readFileSync(join(root, 'package.json'))) ?? undefined)),
@@ -141,7 +139,7 @@ function withTasks(root: string, words: string[]): string[] {
   return all;
 }
 
-/** The words that name a program: an executable file, or one that follows an interpreter. `$ROOT/` and the like are dropped. */
+/** Returns the paths of scripts that `words` run: executables and interpreter arguments. `$VAR` prefixes are cut. */
 function scriptsAmong(words: string[], folders: string[]): string[] {
   const names = words.filter((word) => !word.startsWith('-') && word.length < 256 && !word.includes('\0'));
   return names.flatMap((word, index) => {

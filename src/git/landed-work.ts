@@ -1,17 +1,17 @@
 import { mergeTrees } from './commits.ts';
 import { type Checkout, git } from './git.ts';
 import { resolveCommit, treeOfCommit } from './history.ts';
-import { isCleanOnBranch } from './keeping.ts';
 import { differingPaths, readable } from './paths.ts';
 import { allWork } from './snapshots.ts';
+import { isCleanOnBranch } from './worktrees.ts';
 
-/** A squash is looked for among the first commits that touch the first of a change's files. Each costs a merge. */
+/** These limit the search for a squashed commit, since testing each candidate commit costs a merge. */
 const SEARCHED_PATHS = 200;
 const SEARCHED_COMMITS = 50;
 
-export type Ref = { name: string; commit: string; subject: string };
+type Ref = { name: string; commit: string; subject: string };
 
-/** A landing leaves no trace of the commit that it brought in, so a ref named for the landing leads to it. */
+/** The prefix of the refs that map each landing to its goal's commit, which the landed history may not contain. */
 export function landedRefs(teamId: string): string {
   return `refs/nexus/landed/${teamId}`;
 }
@@ -26,21 +26,21 @@ export async function listRefs(project: Checkout, prefix: string, contains?: str
   }));
 }
 
-/** Whether the operator's own branches have all of a commit's work: by a merge, by `land`, or squashed by anyone. */
+/** Whether the operator's branches contain all of a commit's work, by a merge, by `land` or by a squash. */
 export async function isLanded(project: Checkout, teamId: string, commit: string): Promise<boolean> {
   if (await isOnOwnBranch(project, commit)) return true;
   for (const { name } of await listRefs(project, landedRefs(teamId), commit)) {
     const landing = await resolveCommit(project, name.slice(name.lastIndexOf('/') + 1));
     if (landing && (await isOnOwnBranch(project, landing))) return true;
   }
-  // A task's work may since have been changed by another, and is then landed with its goal.
+  // A later task may have changed this task's work, so also test the team branches that contain the commit.
   const later = await listRefs(project, `refs/heads/nexus/${teamId}`, commit);
   for (const whole of new Set([commit, ...later.map((ref) => ref.commit)]))
     if (await wasSquashed(project, whole)) return true;
   return false;
 }
 
-/** Whether some commit on the operator's branches already held a commit's change, whatever they have done to it since. */
+/** Whether a commit on the operator's branches contained the whole change of `commit`, even if later edited. */
 async function wasSquashed(project: Checkout, commit: string): Promise<boolean> {
   const own = ['--exclude=nexus/*', '--branches'];
   const boundary = await git(project, ['rev-list', '--boundary', commit, '--not', ...own, '--']);
@@ -49,7 +49,7 @@ async function wasSquashed(project: Checkout, commit: string): Promise<boolean> 
   const paths = (await differingPaths(project, base, commit)).slice(0, SEARCHED_PATHS).map(readable);
   const touching = await git(project, ['rev-list', '--reverse', ...own, `^${commit}`, '--', ...paths]);
   const candidates = touching.split('\n').filter(Boolean);
-  // With no change at all, there is nothing to lose.
+  // A commit that changes nothing has no work to lose.
   if (paths.length === 0) return true;
   for (const candidate of new Set([...candidates.slice(-1), ...candidates.slice(0, SEARCHED_COMMITS)])) {
     const { tree, conflicts } = await mergeTrees(project, candidate, commit);
@@ -62,7 +62,6 @@ export async function isOnOwnBranch(project: Checkout, commit: string): Promise<
   return (await git(project, ['rev-list', '-1', commit, '--not', '--exclude=nexus/*', '--branches', '--'])) === '';
 }
 
-/** Every checkout of the repository, with the ref that it is on. */
 export async function listWorktrees(project: Checkout): Promise<{ path: string; ref: string | null }[]> {
   const records = (await git(project, ['worktree', 'list', '--porcelain', '-z'])).split('\0\0').filter(Boolean);
   return records.map((record) => {
@@ -75,7 +74,7 @@ export async function listWorktrees(project: Checkout): Promise<{ path: string; 
   });
 }
 
-/** Fails if the ref has moved since it was looked at. */
+/** Deletes a ref, and fails if the ref has moved since it was read. */
 export async function deleteRef(project: Checkout, { name, commit }: Ref): Promise<void> {
   await git(project, ['update-ref', '-d', name, commit]);
 }

@@ -7,10 +7,10 @@ import { readable } from './paths.ts';
 import { withHeldAside } from './snapshots.ts';
 import { followSubmodules } from './submodules.ts';
 
-/** The commit that a branch is at, and the one to move it to. */
-export type MergePlan = { expected: string; commit: string };
+/** A branch update: `expected` is the branch's current commit, and `commit` is the new one. */
+type MergePlan = { expected: string; commit: string };
 
-/** Not `=======`, which also underlines a heading. */
+/** Matches conflict markers, except `=======`, which also underlines headings. */
 const CONFLICT_MARKER = /^(<{7,}|>{7,}) /m;
 
 /** Creates a branch if it is missing, and never moves one. */
@@ -23,7 +23,7 @@ export async function ensureBranch(project: Checkout, branch: string, commit: st
   if (result.code !== 0 && !(await resolveCommit(project, ref))) throw failure(project, args, result);
 }
 
-/** A commit that holds both, which is one of the two if it holds the other. */
+/** Returns a commit that contains both commits, or the conflicted files. Fast-forwards when possible. */
 export async function mergeCommits(
   project: Checkout,
   ours: string,
@@ -37,7 +37,7 @@ export async function mergeCommits(
   return { commit: await commitTree(project, tree, [ours, theirs], message) };
 }
 
-/** Compare-and-swap. True also if the branch already holds the planned commit; false if it has moved elsewhere. */
+/** Moves a branch by compare-and-swap. Returns whether the branch now contains the planned commit. */
 export async function moveBranch(project: Checkout, branch: string, plan: MergePlan): Promise<boolean> {
   const ref = `refs/heads/${branch}`;
   await unlockBranch(project, branch);
@@ -49,7 +49,7 @@ export async function moveBranch(project: Checkout, branch: string, plan: MergeP
   return tip !== null && isAncestor(project, plan.commit, tip);
 }
 
-/** Starts a merge in a clean worktree, and gives the conflicted files. Its agent edits them; `commitAll` concludes. */
+/** Starts a merge in a clean worktree and returns the conflicted files. `commitAll` later concludes the merge. */
 export async function startMerge(worktree: Checkout, commit: string): Promise<string[]> {
   const theirs = await commitId(worktree, commit);
   if (await isAncestor(worktree, theirs, 'HEAD')) return [];
@@ -63,7 +63,7 @@ export async function startMerge(worktree: Checkout, commit: string): Promise<st
     if (!(await isStarted())) throw failure(worktree, args, result);
   }
   await followSubmodules(worktree);
-  // Not from the index, which forgets a conflict once the agent has staged the file.
+  // Recompute the conflicts, because the index forgets a conflict once the agent stages the file.
   return (await mergeTrees(worktree, 'HEAD', theirs)).conflicts.map(readable);
 }
 

@@ -1,33 +1,130 @@
-import { readdirSync } from 'node:fs';
-import { appendFile, cp, rm, symlink, writeFile } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { existsSync, readdirSync } from 'node:fs';
+import { appendFile, cp, mkdir, readdir, rm, symlink, writeFile } from 'node:fs/promises';
+import { join, relative, resolve } from 'node:path';
 import { Refusal } from '../protocol/refusal.ts';
 import { plain } from '../protocol/text.ts';
 import { ifPresent, resolveLinks } from '../system/files.ts';
 import type { ToolResult } from '../system/tool.ts';
-import { type Checkout, git, tryGit } from './git.ts';
+import { type Checkout, git, gitBytes, tryGit } from './git.ts';
+import { commonFolder } from './git-folder.ts';
+import type { Step } from './goal-change.ts';
 import { commitId, treeOfCommit } from './history.ts';
 import type { Hooks } from './hooks.ts';
-import { overlay, stageFrom, withIndexCopy } from './index-files.ts';
-import { differingPaths, ignorePattern, joinPaths, listPaths, nameFiles, type RawPath, rawPath } from './paths.ts';
+import {
+  differingPaths,
+  ignorePattern,
+  joinPaths,
+  listPaths,
+  nameFiles,
+  type RawPath,
+  rawPath,
+  readable,
+} from './paths.ts';
 import { isAmong } from './private-files.ts';
-import { copySettings } from './scratch-repository.ts';
-import type { Step } from './series.ts';
-import { stagePaths, unstagedPaths } from './staging.ts';
+import { overlay, stageFrom, stagePaths, unstagedPaths, withIndexCopy } from './staging.ts';
 
-/** Commits to make on `head`. With `merge`, a last one merges them into `head`, or merges in `parent` as it is made. */
+// Commits for the operator are made in a scratch repository that borrows their objects and copies their config. A
+// worktree would expose their stash, refs and config to hooks, could not be on their branch, whose name hooks read, and
+// would lack the `.git` folder that many hooks expect.
+
+/** git's own folders in `.git`. Any other folder there belongs to a tool, such as `lfs` or `git-crypt`. */
+const GIT_FOLDERS = /^(objects|refs|reftable|logs|hooks|info|worktrees|modules|rr-cache|branches|sequencer|rebase-.*)$/;
+
+/** Config keys not to copy: those specific to the operator's folder, and includes, which are already expanded. */
+const NOT_COPIED =
+  /^(core\.(repositoryformatversion|bare|worktree|hookspath)|(extensions|include|includeif|safe)\..*|remote\..*\.pushurl)$/;
+
+/** Creates a scratch repository with `branch` at `head`. It has no checked-out files and no hooks yet. */
+export async function createScratch(project: Checkout, scratch: Checkout, branch: string, head: string): Promise<void> {
+  const [theirs, ours] = [await commonFolder(project), join(scratch.path, '.git')];
+  for (const folder of ['objects/info', 'refs', 'info']) await mkdir(join(ours, folder), { recursive: true });
+  for (const name of ['shallow', 'info/attributes', 'info/exclude'].filter((each) => existsSync(join(theirs, each))))
+    await cp(join(theirs, name), join(ours, name), { dereference: true });
+  for (const entry of await readdir(theirs, { withFileTypes: true }))
+    if (!entry.isFile() && !GIT_FOLDERS.test(entry.name))
+      await symlink(join(theirs, entry.name), join(ours, entry.name));
+  const namespaces = ['refs/heads', 'refs/remotes', 'refs/tags'];
+  const refs = await gitBytes(project, ['for-each-ref', '--format=%(objectname) %(refname)', ...namespaces]);
+  await Promise.all([
+    writeFile(join(ours, 'packed-refs'), refs),
+    writeFile(join(ours, 'objects/info/alternates'), `${join(theirs, 'objects')}\n`),
+    writeFile(join(ours, 'HEAD'), `ref: refs/heads/${branch}\n`),
+    copySettings(project, scratch, head, null),
+  ]);
+  await git(scratch, ['update-ref', 'HEAD', head]);
+}
+
+/**
+ * Copies the git config in effect in the operator's checkout, conditional includes too, to the scratch repository. The
+ * length of `commit` tells SHA-1 from SHA-256.
+ */
+async function copySettings(
+  project: Checkout,
+  scratch: Checkout,
+  commit: string,
+  hooksPath: string | null,
+): Promise<void> {
+  const listed = await listPaths(project, ['config', '--list', '-z'], { asOperator: true });
+  const copied = listed.filter((entry) => !NOT_COPIED.test(keyOf(entry)));
+  const remotes = listed.map(keyOf).filter((key) => /^remote\..*\.url$/.test(key));
+  const key = readable(listed.findLast((entry) => keyOf(entry) === 'user.signingkey')?.split('\n')[1] ?? '');
+  const keyFile =
+    key && existsSync(join(project.path, key)) ? [`user.signingkey\n${rawPath(join(project.path, key))}`] : [];
+  const own = [
+    ...keyFile,
+    'core.repositoryformatversion\n1',
+    `extensions.objectformat\n${commit.length > 40 ? 'sha256' : 'sha1'}`,
+    ...['core.sparsecheckout', 'core.fsmonitor', 'index.sparse', 'maintenance.auto'].map((key) => `${key}\nfalse`),
+    'gc.auto\n0',
+    ...(hooksPath ? [`core.hookspath\n${rawPath(hooksPath)}`] : []),
+    // Disable pushes: a commit made here may still fail its check, so no hook may publish it.
+    ...remotes.map((key) => `${key.replace(/url$/, 'pushurl')}\n/dev/null`),
+    'url./dev/null/.pushinsteadof\n',
+  ];
+  const text = [...copied, ...own].map(configLines).join('');
+  await writeFile(join(scratch.path, '.git/config'), text, { encoding: 'latin1', mode: 0o600 });
+}
+
+/** Lets the scratch repository push to one of the operator's remotes. Call it only after the check has passed. */
+export async function allowPush(project: Checkout, scratch: Checkout, remote: string): Promise<void> {
+  const url = await git(project, ['remote', 'get-url', '--push', '--', remote]);
+  const folder = resolve(project.path, url);
+  await git(scratch, ['config', '--replace-all', `remote.${remote}.pushurl`, existsSync(folder) ? folder : url]);
+}
+
+/** Copies new commits from the scratch repository to the operator's, without moving any ref. */
+export async function copyCommits(scratch: Checkout, project: Checkout, head: string, commit: string): Promise<void> {
+  const input = `${commit}\n^${head}\n`;
+  const pack = await gitBytes(scratch, ['pack-objects', '-q', '--revs', '--local', '--stdout'], { input });
+  await git(project, ['unpack-objects', '-q'], { input: pack });
+}
+
+function keyOf(entry: string): string {
+  return entry.split('\n', 1).join('');
+}
+
+function configLines(entry: string): string {
+  const key = keyOf(entry);
+  const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+  const [first, last] = [key.indexOf('.'), key.lastIndexOf('.')];
+  const section = first === last ? key.slice(0, first) : `${key.slice(0, first)} ${quoted(key.slice(first + 1, last))}`;
+  const value = entry === key ? '' : ` = ${quoted(entry.slice(key.length + 1))}`;
+  return `[${section}]\n${key.slice(last + 1)}${value}\n`;
+}
+
+/** Commits to make on `head`. `merge` adds a merge commit into `head`, or gives the commits a second `parent`. */
 export type Series = { head: string; steps: Step[]; merge?: { message: string } | { parent: string } };
 
-/** The files on disk that are the operator's in every commit's hooks: `paths` as the tree `source` has them. */
-export type HookFiles = { source: string; paths: RawPath[]; rewritten: RawPath[]; unwanted: RawPath[] };
+/** The operator's version of the hook files: `paths` are checked out from the tree `source` for every commit. */
+type HookFiles = { source: string; paths: RawPath[]; rewritten: RawPath[]; unwanted: RawPath[] };
 
-/** `hookFiles` is null where no hook runs, and the repository then needs no files. */
+/** `hookFiles` is null if no hook runs, in which case no files are checked out. */
 type Job = { scratch: Checkout; hookFiles: HookFiles | null; signal: AbortSignal };
 
-/** A hook that runs a test suite can print megabytes, and its reason is at the end. */
+/** Only the end of a hook's output is kept. A test suite can print megabytes, and the cause comes last. */
 const MAX_HOOK_OUTPUT = 4000;
 
-/** Gives a prepared scratch repository the operator's hooks. `rewritten` are those of their files that the change alters. */
+/** Copies the operator's hooks into a scratch repository. `rewritten` are the hook files that the goal changes. */
 export async function installHooks(
   project: Checkout,
   scratch: Checkout,
@@ -38,7 +135,7 @@ export async function installHooks(
   const ours = join(scratch.path, '.git/hooks');
   await rm(ours, { recursive: true, force: true });
   if (hooks.place === 'git') await cp(hooks.folder, ours, { recursive: true });
-  // A hook may find the project from its own path, and must find this one.
+  // Relink symlinked hooks, so that a hook that locates the project from its own path finds the scratch copy.
   for (const name of ifPresent(() => readdirSync(ours)) ?? []) {
     const target = relative(root, resolveLinks(join(hooks.folder, name)));
     if (!hooks.files.includes(rawPath(target))) continue;
@@ -59,12 +156,12 @@ export async function installHooks(
   return { source, paths, rewritten, unwanted };
 }
 
-/** Makes the commits by `git commit`, with the operator's identity, signing and hooks. Gives the last, or `head` for none. */
+/** Runs `git commit` for each step, with the operator's identity, signing and hooks. Returns the new tip. */
 export async function commitSeries(job: Job, { head, steps, merge }: Series): Promise<string> {
   const { scratch } = job;
   let [tip, planned] = [head, head];
   for (const step of steps) {
-    // What a hook has changed in an earlier commit stays changed.
+    // Preserve the changes that a hook made to an earlier commit.
     const isAsPlanned = (await treeOfCommit(scratch, tip)) === (await treeOfCommit(scratch, planned));
     const tree = isAsPlanned
       ? step.tree
@@ -87,17 +184,17 @@ async function commit(job: Job, { tree, message }: Step, [first = '', second]: s
   if (second) {
     const state = { MERGE_HEAD: `${second}\n`, MERGE_MODE: 'no-ff', MERGE_MSG: text };
     for (const [name, content] of Object.entries(state)) await writeFile(join(scratch.path, '.git', name), content);
-    requireConsent(job, await asOperator(['hook', 'run', '--ignore-missing', 'pre-merge-commit']));
+    requireCommitted(job, await asOperator(['hook', 'run', '--ignore-missing', 'pre-merge-commit']));
   }
   const args = ['commit', '-q', '--allow-empty', '--cleanup=whitespace', second ? '--no-edit' : '--file=-'];
   let result = await asOperator(args, text);
-  // pre-commit's fixers edit the files and then fail, for their user to stage the edits and commit again.
+  // pre-commit's fixers edit files and then fail, expecting the user to stage the edits and commit again.
   const fixed = result.code !== 0 && hookFiles ? await unstagedPaths(scratch) : [];
   if (fixed.length > 0) {
     await stagePaths(scratch, join(scratch.path, '.git/index'), fixed);
     result = await asOperator(args, text);
   }
-  requireConsent(job, result);
+  requireCommitted(job, result);
 
   if ((await git(scratch, ['log', '-1', '--format=%P'])) !== [first, second].filter(Boolean).join(' '))
     throw new Refusal('hook-committed', 'One of your git hooks made a commit of its own, so nothing has changed.');
@@ -108,32 +205,32 @@ async function commit(job: Job, { tree, message }: Step, [first = '', second]: s
     await git(scratch, ['read-tree', 'HEAD']);
     await stageFrom(scratch, tree, stray);
     const again = ['commit', '-q', '--amend', '--allow-empty', '--no-edit', '--cleanup=verbatim'];
-    requireConsent(job, await asOperator(['-c', 'core.hooksPath=/dev/null', ...again]));
+    requireCommitted(job, await asOperator(['-c', 'core.hooksPath=/dev/null', ...again]));
   }
   const isEmpty = !second && (await differingPaths(scratch, first, 'HEAD')).length === 0;
   return isEmpty ? first : commitId(scratch, 'HEAD');
 }
 
-/** Stages `tree`. For hooks it is on disk too, but for their own files, and git is told to overlook what so differs. */
+/** Stages `tree`. If hooks run, also checks it out with the operator's hook files, and hides that difference. */
 async function checkOut({ scratch, hookFiles }: Job, tree: string): Promise<void> {
   if (hookFiles)
     await git(scratch, ['read-tree', '--reset', '-u', await overlay(scratch, tree, hookFiles.source, hookFiles.paths)]);
   await git(scratch, ['read-tree', '--reset', tree]);
   if (!hookFiles) return;
-  // This also finds a file whose line ends git would change, which a hook's `git add -u` would otherwise rewrite.
+  // This also covers files whose line endings git would convert, which a hook's `git add -u` would rewrite.
   const input = joinPaths(await unstagedPaths(scratch));
   await git(scratch, ['update-index', '--assume-unchanged', '-z', '--stdin'], { input });
 }
 
-function requireConsent({ hookFiles, signal }: Job, { code, stdout, stderr }: ToolResult): void {
+function requireCommitted({ hookFiles, signal }: Job, { code, stdout, stderr }: ToolResult): void {
   signal.throwIfAborted();
   if (code === 0) return;
   const said = `${plain(stdout.toString())}${stderr}`.slice(-MAX_HOOK_OUTPUT);
   const own = hookFiles?.rewritten.length
-    ? ` It ran with your own ${nameFiles(hookFiles.rewritten)}, and not the changed one. To use that, first make the same change in your checkout.`
+    ? ` The hook ran with your own ${nameFiles(hookFiles.rewritten)}, and not the goal's version. To use that version, first make the same change in your checkout.`
     : '';
   throw new Refusal(
     'commit-rejected',
-    `One of your git hooks, or git itself, refused the commit, so nothing has changed. Put that right, then try again.${own}\n${said}`.trim(),
+    `One of your git hooks, or git itself, refused the commit, so nothing has changed. Fix the error below, then try again.${own}\n${said}`.trim(),
   );
 }

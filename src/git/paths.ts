@@ -1,15 +1,18 @@
 import { visible } from '../protocol/text.ts';
 import { type Checkout, type GitOptions, gitBytes } from './git.ts';
 
-/** A file name with one character for each byte, so that one that is not UTF-8 goes back to git unharmed. */
+/** A file name with one character per byte, so that names that are not UTF-8 can be passed back to git. */
 export type RawPath = string;
 
-/** The records of a command that was given `-z`. */
 export async function listPaths(checkout: Checkout, args: string[], options?: GitOptions): Promise<RawPath[]> {
   return splitPaths(await gitBytes(checkout, args, options));
 }
 
-/** The files that differ between two commits or trees. A rename counts as both of its names; `kinds` is git's filter. */
+export async function listNames(checkout: Checkout, args: string[], options?: GitOptions): Promise<string[]> {
+  return (await listPaths(checkout, args, options)).map(readable);
+}
+
+/** Lists the files that differ between two commits or trees, both names of a rename included. */
 export function differingPaths(checkout: Checkout, from: string, to: string, kinds = 'ADMT'): Promise<RawPath[]> {
   const options = ['-r', '-z', '--name-only', '--no-renames', '--ignore-submodules=none', `--diff-filter=${kinds}`];
   return listPaths(checkout, ['diff-tree', ...options, '--end-of-options', from, to, '--']);
@@ -31,17 +34,19 @@ export function onDisk(checkout: Checkout, path: RawPath): Buffer {
   return Buffer.concat([Buffer.from(`${checkout.path}/`), Buffer.from(path, 'latin1')]);
 }
 
-/** Says of any path whether two commits or trees have it the same. */
 export async function sameIn(checkout: Checkout, one: string, other: string): Promise<(path: RawPath) => boolean> {
   const differing = new Set(await differingPaths(checkout, one, other));
   return (path) => !differing.has(path);
+}
+
+export function withoutSlash(path: RawPath): string {
+  return readable(path).replace(/\/$/, '');
 }
 
 export function rawPath(name: string): RawPath {
   return Buffer.from(name).toString('latin1');
 }
 
-/** Enough to see what is going on, in a message that still fits a dialog. */
 const MAX_NAMED_FILES = 10;
 
 export function nameFiles(paths: RawPath[]): string {
@@ -49,7 +54,7 @@ export function nameFiles(paths: RawPath[]): string {
   return names.join(', ') + (paths.length > names.length ? ` and ${paths.length - names.length} more` : '');
 }
 
-/** The line of a `.gitignore` that matches just this path. */
+/** Returns the `.gitignore` line that matches exactly this path. */
 export function ignorePattern(path: RawPath): string {
   return `/${readable(path)
     .replace(/[\\*?[ ]/g, '\\$&')

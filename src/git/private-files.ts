@@ -1,20 +1,23 @@
-import { readFileSync, rmSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { ifPresent, writeWhole } from '../system/files.ts';
+import { createHash } from 'node:crypto';
+import { createReadStream, lstatSync, mkdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { copyFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { Refusal } from '../protocol/refusal.ts';
+import { ifPresent, isWithin, readText, resolveLinks, writeWhole } from '../system/files.ts';
 import { type Checkout, git } from './git.ts';
-import { ignorePattern, joinPaths, listPaths, type RawPath, splitPaths } from './paths.ts';
+import { ignorePattern, joinPaths, listPaths, onDisk, type RawPath, readable, splitPaths } from './paths.ts';
 
-// What we put into a worktree is no part of the work, whatever `.gitignore` says. git has no exclude file for one
-// worktree alone, and `info/exclude` is the operator's, so we keep a list and our own commands consult it.
+// Files that the supervisor puts in a worktree must never be committed, whatever `.gitignore` says. git has no exclude
+// file for a single worktree, so they are kept in a list that our own git commands consult.
 
-/** A file of ours in a worktree's record, which goes when the worktree does. Null for a main checkout. */
+/** The path of a file in a worktree's `.git/worktrees/` folder, deleted with it. Null for a main checkout. */
 export function recordFile({ path }: Checkout, name: string): string | null {
   const dotGit = join(path, '.git');
   if (!statSync(dotGit, { throwIfNoEntry: false })?.isFile()) return null;
   return join(resolve(path, readFileSync(dotGit, 'utf8').replace(/^gitdir: |\n$/g, '')), name);
 }
 
-/** A folder ends in a slash. */
+/** Lists the paths that must not be committed from a worktree. A folder's path ends in a slash. */
 export function privatePaths(worktree: Checkout): RawPath[] {
   return readList(worktree, 'nexus-private');
 }
@@ -28,7 +31,7 @@ export function isAmong(paths: RawPath[], path: RawPath): boolean {
   return paths.some((listed) => listed === path || (listed.endsWith('/') && path.startsWith(listed)));
 }
 
-/** Takes out of `index` the private files that an agent has staged. */
+/** Removes from `index` the private files that an agent has staged. */
 export async function unstagePrivate(worktree: Checkout, index: string, paths: RawPath[]): Promise<void> {
   if (paths.length === 0) return;
   const args = ['diff-index', '--cached', '-z', '--name-only', '--diff-filter=A', 'HEAD'];
@@ -46,7 +49,7 @@ export async function hasCommittedPrivate(worktree: Checkout, base: string): Pro
   return added.some((path) => isAmong(paths, path));
 }
 
-/** The files that are held back. They stay on disk, and every commit of ours has them as `base` does. */
+/** Lists the files held back from commits. They stay on disk, while commits keep their version from `base`. */
 export function heldIn(worktree: Checkout): { base: string; paths: RawPath[] } {
   const [base = '', ...paths] = readList(worktree, 'nexus-held');
   return { base, paths };
@@ -58,7 +61,7 @@ export function setHeld(worktree: Checkout, base: string, paths: RawPath[]): voi
   else if (file) rmSync(file, { force: true });
 }
 
-/** The arguments that make `git clean` spare both kinds. */
+/** Returns the arguments that stop `git clean` from deleting private and held-back files. */
 export function sparePrivate(worktree: Checkout): string[] {
   return [...privatePaths(worktree), ...heldIn(worktree).paths].map((path) => `--exclude=${ignorePattern(path)}`);
 }
@@ -67,4 +70,65 @@ function readList(worktree: Checkout, name: string): string[] {
   const file = recordFile(worktree, name);
   const text = file && ifPresent(() => readFileSync(file, 'utf8'));
   return text ? splitPaths(Buffer.from(text, 'latin1')) : [];
+}
+
+/** Limits `.worktreeinclude`. It is meant for settings and keys; dependencies are installed by `setup`. */
+const MAX_FILES = 2000;
+
+const INSTALLED = ['node_modules', '.venv'];
+
+/** Returns the untracked files that match `.worktreeinclude`, which has the syntax of `.gitignore`. */
+export async function includedFiles(checkout: Checkout): Promise<RawPath[]> {
+  const text = ifPresent(() => readText(join(checkout.path, '.worktreeinclude'))) ?? '';
+  if (text.includes('\0')) throw new Refusal('not-utf8', '.worktreeinclude is not UTF-8. Save it as UTF-8.');
+  const patterns = text
+    .split('\n')
+    .map((line) => line.replace(/(?<!\\)\s+$/, '').replace(/^(!?)\.\//, '$1/'))
+    .filter((line) => line && !line.startsWith('#'));
+  if (patterns.length === 0) return [];
+  const excludes = patterns.map((pattern) => `--exclude=${pattern}`);
+  const unnamed = INSTALLED.filter((name) => !patterns.some((pattern) => pattern.includes(name)));
+  const files = (await listPaths(checkout, ['ls-files', '-z', '--others', '--ignored', ...excludes])).filter(
+    (path) =>
+      !path.split('/').some((name) => unnamed.includes(name)) &&
+      ifPresent(() => statSync(onDisk(checkout, path)))?.isFile(),
+  );
+  if (files.length > MAX_FILES)
+    throw new Refusal(
+      'too-many-items',
+      `.worktreeinclude lists ${files.length} files, and the limit is ${MAX_FILES}. List fewer files, and let \`setup\` create the rest.`,
+    );
+  return files;
+}
+
+/** Copies the `files` that the worktree lacks. Symlinks are followed, so that no write reaches the original. */
+export async function copyIncluded(project: Checkout, worktree: Checkout, files: RawPath[]): Promise<void> {
+  const target = (path: RawPath): string => join(worktree.path, readable(path));
+  const missing = files.filter((path) => !ifPresent(() => lstatSync(target(path))));
+  markPrivate(worktree, missing);
+  for (const path of missing) {
+    if (!isWithin(resolveLinks(target(path)), resolveLinks(worktree.path)))
+      throw new Refusal(
+        'outside-project',
+        `${readable(path)} was not copied, because a symlink in its path leads out of the worktree.`,
+      );
+    mkdirSync(dirname(target(path)), { recursive: true });
+    await copyFile(onDisk(project, path), target(path));
+  }
+}
+
+/** Returns the `files` that were copied into the worktree, as opposed to checked out. */
+export function copiedInto(worktree: Checkout, files: RawPath[]): RawPath[] {
+  const paths = privatePaths(worktree);
+  return files.filter((path) => isAmong(paths, path));
+}
+
+export async function digestOf(checkout: Checkout, files: RawPath[]): Promise<string> {
+  const hash = createHash('sha256');
+  for (const path of files) {
+    const size = ifPresent(() => statSync(onDisk(checkout, path)))?.size;
+    hash.update(`${path}\0${size}\0`);
+    if (size) for await (const chunk of createReadStream(onDisk(checkout, path))) hash.update(chunk);
+  }
+  return hash.digest('hex');
 }

@@ -2,18 +2,26 @@ import { applyChange, commitTree, mergeTrees } from './commits.ts';
 import { type Checkout, git } from './git.ts';
 import { quitOperation, unlockWorktree } from './git-folder.ts';
 import { commitId, isAncestor, resolveCommit, treeOfCommit } from './history.ts';
-import { includedFiles } from './includes.ts';
-import { installIndex, overlay, restoreFiles, withIndexCopy } from './index-files.ts';
 import { differingPaths, type RawPath } from './paths.ts';
-import { heldIn } from './private-files.ts';
-import { type Bulk, isInnerWorktree, isLeftOut, type Selection, stageFiles } from './staging.ts';
+import { heldIn, includedFiles } from './private-files.ts';
+import {
+  type Bulk,
+  installIndex,
+  isInnerWorktree,
+  isLeftOut,
+  overlay,
+  restoreFiles,
+  type Selection,
+  stageFiles,
+  withIndexCopy,
+} from './staging.ts';
 
-/** The tree that `commitAll` would commit. Touches neither the index nor the files. */
+/** Returns the tree that `commitAll` would commit, without changing the index or the files. */
 export function workingTree(checkout: Checkout): Promise<string> {
   return withIndexCopy(checkout, (index) => stageWork(checkout, index));
 }
 
-/** All of a worktree's work, held back or not: a tree, and the new files that are too large to be in it. */
+/** Returns a worktree's files as a tree, held-back files included, and lists the new files too large for it. */
 export async function allWork(worktree: Checkout): Promise<Work> {
   const bulk: Bulk[] = [];
   const tree = await withIndexCopy(worktree, (index) => stageWork(worktree, index, { withHeld: true, bulk }));
@@ -23,8 +31,8 @@ export async function allWork(worktree: Checkout): Promise<Work> {
 export type Work = { tree: string; bulk: Bulk[] };
 
 /**
- * The uncommitted work as a commit on HEAD that no ref holds; HEAD itself if there is none. With `screen`, the commit
- * has the tree that this gives for it.
+ * Commits the uncommitted work on top of HEAD without moving a ref, or returns HEAD if there is none. `screen` may
+ * replace the tree.
  */
 export async function snapshot(
   checkout: Checkout,
@@ -44,7 +52,7 @@ export async function snapshot(
   return commitIfChanged(checkout, (await screen?.({ tree, bulk })) ?? tree, head ? [head] : [], message);
 }
 
-/** Puts edits to tracked files that are held back aside during `work`, which would overwrite them or refuse to. */
+/** Sets aside edits to held-back tracked files while `work` runs, since git would overwrite them or refuse. */
 export async function withHeldAside<Value>(worktree: Checkout, work: () => Promise<Value>): Promise<Value> {
   const held = new Set(heldIn(worktree).paths);
   if (held.size === 0) return work();
@@ -62,8 +70,8 @@ export async function withHeldAside<Value>(worktree: Checkout, work: () => Promi
 }
 
 /**
- * Commits what is left in a worktree to `branch`, wherever its agent has left HEAD, and gives the tip.
- * Each step leaves a state from which calling it again ends the same way.
+ * Commits a worktree's remaining work to `branch`, wherever the agent left HEAD, and returns the tip. It is safe to
+ * call again after a crash at any step.
  */
 export async function commitAll(worktree: Checkout, branch: string, message: string): Promise<string> {
   const ref = `refs/heads/${branch}`;
@@ -100,7 +108,7 @@ async function commitIfChanged(checkout: Checkout, tree: string, parents: string
   return commitTree(checkout, tree, parents, message);
 }
 
-/** Work done away from the branch is merged with it. Where they conflict, the files that the agent last saw win. */
+/** Merges work committed off the branch into the branch. In a conflict, the agent's latest files win. */
 async function joinBranch(worktree: Checkout, tip: string, work: string, message: string): Promise<string> {
   if (await isAncestor(worktree, tip, work)) return work;
   if (await isAncestor(worktree, work, tip)) return tip;

@@ -1,31 +1,30 @@
-import { lstatSync } from 'node:fs';
-import { mkdtemp, readFile, rm } from 'node:fs/promises';
+import { existsSync, lstatSync, realpathSync } from 'node:fs';
+import { constants, copyFile, mkdtemp, readFile, rename, rm, stat, utimes } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { Refusal } from '../protocol/refusal.ts';
+import { headline } from '../protocol/text.ts';
 import { ifPresent } from '../system/files.ts';
 import { isPlaceholder } from '../system/placeholders.ts';
 import { showChanged } from './borrowed-files.ts';
-import { bulkAmong } from './bulk.ts';
-import { type Checkout, git, tryGit } from './git.ts';
-import { earlierEntries, type IndexEntry, stageEntries, stageFrom } from './index-files.ts';
-import { innerRepositories } from './inner-repositories.ts';
+import { type Checkout, git, gitBytes, tryGit } from './git.ts';
+import { gitFolder } from './git-folder.ts';
 import { joinPaths, listPaths, onDisk, type RawPath, readable, splitPaths } from './paths.ts';
 import { heldIn, isAmong, privatePaths, unstagePrivate } from './private-files.ts';
 
 export type Bulk = { path: RawPath; bytes: number };
 
 export type Selection = {
-  /** Which untracked files to take. A repository inside the checkout is offered first as `folder/`. */
+  /** Selects the untracked files to stage. A nested repository is offered first as `folder/`. */
   accept: (path: RawPath) => boolean;
-  /** Also takes the files of a repository that was added as a bare gitlink, which nobody else could fetch. */
+  /** Also stage the files of a nested repository added as a bare gitlink, which nobody else could fetch. */
   openGitlinks: boolean;
-  /** Also takes the files that are held back. */
+  /** Also stage the files that are held back from commits. */
   withHeld?: boolean;
-  /** If given, new files that are too large to commit are not even read, and are added to this list. */
+  /** If given, new files that are too large to commit are added to this list, and are not read or staged. */
   bulk?: Bulk[];
 };
 
-/** Brings `index` up to date with the checkout's files, and gives its tree. */
 export async function stageFiles(checkout: Checkout, index: string, selection: Selection): Promise<string> {
   await showChanged(checkout, index);
   await stageTracked(checkout, index);
@@ -50,26 +49,25 @@ export async function stageFiles(checkout: Checkout, index: string, selection: S
   return git(checkout, ['write-tree'], { index });
 }
 
-/** Takes just these untracked files, wherever they are. */
+/** A selection that stages exactly these untracked files, even inside nested repositories. */
 export function only(paths: Set<RawPath>): Selection {
   const leadsToOne = (folder: RawPath): boolean => [...paths].some((path) => path.startsWith(folder));
   return { accept: (path) => (path.endsWith('/') ? leadsToOne(path) : paths.has(path)), openGitlinks: false };
 }
 
-/** Stages files as they are on disk, ignored or not. One that is not there leaves the index. */
+/** Stages files as they are on disk, even if ignored. A missing file is removed from the index. */
 export async function stagePaths(checkout: Checkout, index: string, paths: RawPath[]): Promise<void> {
   if (paths.length === 0) return;
   const args = ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'];
   await git(checkout, args, { index, input: joinPaths(paths) });
 }
 
-/** The files that differ from an index, by default the checkout's own. */
 export async function unstagedPaths(checkout: Checkout, index?: string): Promise<RawPath[]> {
   await tryGit(checkout, ['update-index', '-q', '--ignore-submodules', '--refresh'], { index });
   return listPaths(checkout, ['diff-files', '-z', '--name-only', '--ignore-submodules=dirty'], { index });
 }
 
-/** The files outside `index` that writing the new files `added` would destroy. git spares none that is ignored. */
+/** Returns the untracked files, ignored ones included, that writing the new files `added` would overwrite. */
 export async function filesInTheWay(checkout: Checkout, index: string, added: RawPath[]): Promise<RawPath[]> {
   const isFolder = (path: RawPath): boolean | undefined =>
     ifPresent(() => lstatSync(onDisk(checkout, path), { throwIfNoEntry: false }))?.isDirectory();
@@ -82,17 +80,17 @@ export async function filesInTheWay(checkout: Checkout, index: string, added: Ra
   return [...added.filter((path) => isFolder(path) === false), ...displaced];
 }
 
-/** Whether an untracked path is no part of a snapshot: the team's own files, or a worktree kept inside this one. */
+/** Whether snapshots skip an untracked path, because it is under `.nexus/` or is a nested worktree. */
 export function isLeftOut(checkout: Checkout, path: RawPath): boolean {
   return path.startsWith('.nexus/') || isInnerWorktree(checkout, path);
 }
 
-/** Claude Code makes these under `.claude/worktrees/`. Each is a second copy of the whole project. */
+/** Whether a path is a nested worktree, such as those that Claude Code makes under `.claude/worktrees/`. */
 export function isInnerWorktree(checkout: Checkout, path: RawPath): boolean {
   return path.endsWith('/') && lstatSync(onDisk(checkout, `${path}.git`), { throwIfNoEntry: false })?.isFile() === true;
 }
 
-/** `git add` would run `git status` in each inner repository, under its settings. Only its HEAD is needed. */
+/** Stages tracked files. Nested repositories are kept from `git add`, which would run git under their config. */
 async function stageTracked(checkout: Checkout, index: string): Promise<void> {
   const [inner, untouched] = await Promise.all([innerRepositories(checkout, index), untouchedFiles(checkout, index)]);
   const input = joinPaths(inner.map((path) => `:(exclude,literal)${path}`));
@@ -103,8 +101,8 @@ async function stageTracked(checkout: Checkout, index: string): Promise<void> {
 }
 
 /**
- * The files that git would take for changed, though they are byte for byte what it checks out. So is one that was
- * committed with CRLF before `eol=lf` was set, or whole before LFS tracked it.
+ * Returns files that git reports as changed although they equal what it checks out, such as a file committed with CRLF
+ * before `eol=lf` was set, or before LFS tracked it.
  */
 async function untouchedFiles(checkout: Checkout, index: string): Promise<IndexEntry[]> {
   const args = ['diff-files', '--diff-filter=M', '--ignore-submodules=all'];
@@ -128,7 +126,7 @@ async function untouchedFiles(checkout: Checkout, index: string): Promise<IndexE
   }
 }
 
-/** git walks into another repository only if the index already has a file there, so each gets one that does not exist. */
+/** Stages a dummy entry in each nested repository, since git lists its files only if the index has one there. */
 async function openFolders(checkout: Checkout, index: string, folders: RawPath[]): Promise<RawPath[]> {
   if (folders.length === 0) return [];
   const empty = await git(checkout, ['hash-object', '--stdin']);
@@ -144,4 +142,156 @@ async function strayGitlinks(checkout: Checkout, index: string): Promise<RawPath
   const declared = await tryGit(checkout, ['config', '-z', '--file', '.gitmodules', '--get-regexp', '\\.path$']);
   const submodules = splitPaths(declared.stdout).map((entry) => entry.slice(entry.indexOf('\n') + 1));
   return populated.filter((path) => !submodules.includes(path)).map((path) => `${path}/`);
+}
+
+const MB = 1024 * 1024;
+
+/** The size limit for new files. A committed file stays in every clone, so a larger one belongs in LFS. */
+export const MAX_NEW_FILE_BYTES = 5 * MB;
+
+export function bulkReason(bytes: number): string {
+  return `is new, and ${megabytes(bytes)}`;
+}
+
+/** Formats a size. Small sizes round up, so that a file just above the 5 MB limit is not shown as 5 MB. */
+export function megabytes(bytes: number): string {
+  return `${bytes < 10 * MB ? Math.ceil((bytes * 10) / MB) / 10 : Math.round(bytes / MB)} MB`;
+}
+
+/** Returns the `paths` that exceed the size limit and are not tracked by LFS, without reading them. */
+export async function bulkAmong(checkout: Checkout, paths: RawPath[]): Promise<{ path: RawPath; bytes: number }[]> {
+  const large = paths.flatMap((path) => {
+    const stats = ifPresent(() => lstatSync(onDisk(checkout, path)));
+    return stats?.isFile() && stats.size > MAX_NEW_FILE_BYTES ? [{ path, bytes: stats.size }] : [];
+  });
+  if (large.length === 0) return [];
+  const input = joinPaths(large.map(({ path }) => path));
+  const output = await gitBytes(checkout, ['check-attr', '-z', '--stdin', 'filter'], { input });
+  // git prints three fields per path: the name, the attribute and the value, which may be empty.
+  const fields = output.toString('latin1').split('\0');
+  return large.filter((_, index) => fields[index * 3 + 2] !== 'lfs');
+}
+
+// An agent can edit the git config of a repository inside its worktree, and that config can name programs to run. Our
+// git is not sandboxed, so it enters such a repository only when needed, and only if its config is safe.
+
+/** Safe config keys: those that git writes for a clone or submodule, and those that our options override. */
+const PLAIN = [
+  /^core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)$/,
+  /^core\.(autocrlf|hookspath|worktree)$/,
+  /^extensions\.(objectformat|refstorage)$/,
+  /^(user|branch|submodule)\./,
+  /^remote\..*\.(url|pushurl|fetch|tagopt)$/,
+  /^lfs\.(repositoryformatversion|.*\.access)$/,
+];
+
+/** Returns the index's gitlinks whose folders contain a repository, whether or not `.gitmodules` lists them. */
+async function innerRepositories(checkout: Checkout, index?: string): Promise<RawPath[]> {
+  const entries = await gitBytes(checkout, ['ls-files', '-z', '--stage'], { index });
+  // Return early: this runs at every snapshot, and splitting a large repository's list would delay keystrokes.
+  if (!entries.includes('160000 ')) return [];
+  const paths = splitPaths(entries)
+    .filter((entry) => entry.startsWith('160000 '))
+    .map((entry) => entry.slice(entry.indexOf('\t') + 1));
+  const isInPlace = (path: RawPath): boolean =>
+    realpathSync(onDisk(checkout, path)) === join(realpathSync(checkout.path), readable(path));
+  return [...new Set(paths)].filter((path) => existsSync(onDisk(checkout, `${path}/.git`)) && isInPlace(path));
+}
+
+/** Refuses if the config of `inner`, or of a repository nested in it, could run a program or reach other files. */
+export async function requirePlain(inner: Checkout): Promise<void> {
+  const keys = await listPaths(inner, ['config', '-z', '--local', '--no-includes', '--name-only', '--list']);
+  const odd =
+    keys.find((key) => !PLAIN.some((plain) => plain.test(key))) ??
+    ((await git(inner, ['rev-parse', '--show-toplevel'])) !== realpathSync(inner.path) && 'core.worktree');
+  if (odd)
+    throw new Refusal(
+      'unsafe-git-setting',
+      `${inner.path} has the git setting ${headline(readable(odd))}, which an agent may have written, so nexus-tui will not run git there. Remove it with \`git config --unset\`.`,
+    );
+  await requirePlainWithin(inner);
+}
+
+export async function requirePlainWithin(checkout: Checkout): Promise<void> {
+  for (const path of await innerRepositories(checkout))
+    await requirePlain({ ...checkout, path: join(checkout.path, readable(path)) });
+}
+
+/** Runs `work` with a temporary copy of the index, whose cached file times save git from rereading every file. */
+export async function withIndexCopy<Value>(
+  checkout: Checkout,
+  work: (index: string) => Promise<Value>,
+): Promise<Value> {
+  const original = join(await gitFolder(checkout), 'index');
+  const folder = await mkdtemp(join(tmpdir(), 'nexus-index-'));
+  try {
+    const index = join(folder, 'index');
+    if (existsSync(original)) await copyIndex(original, index);
+    return await work(index);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+/** Replaces the checkout's index with the file `index`, under git's index lock. */
+export async function installIndex(checkout: Checkout, index: string): Promise<void> {
+  const original = join(await gitFolder(checkout), 'index');
+  await copyIndex(index, `${original}.lock`);
+  await rename(`${original}.lock`, original);
+}
+
+export async function overlay(checkout: Checkout, base: string, source: string, paths: RawPath[]): Promise<string> {
+  if (paths.length === 0) return git(checkout, ['rev-parse', '--verify', '--end-of-options', `${base}^{tree}`]);
+  return withIndexCopy(checkout, async (index) => {
+    await git(checkout, ['read-tree', base], { index });
+    await stageFrom(checkout, source, paths, index);
+    return git(checkout, ['write-tree'], { index });
+  });
+}
+
+/** Stages the `source` version of `paths`. `git reset` is too slow: it matches every entry against every path. */
+export async function stageFrom(checkout: Checkout, source: string, paths: RawPath[], index?: string): Promise<void> {
+  if (paths.length === 0) return;
+  const wanted = new Set(paths);
+  const args = ['diff-index', '--cached', '--ignore-submodules=none', source, '--'];
+  const entries = (await earlierEntries(checkout, args, index)).filter(({ path }) => wanted.has(path));
+  await stageEntries(checkout, entries, index);
+}
+
+/** An index entry. A mode of all zeros means that the file is absent. */
+export type IndexEntry = { mode: string; id: string; path: RawPath; modeNow: string };
+
+/** Runs a git diff command, and returns the old side's entry for each path that differs. */
+export async function earlierEntries(
+  checkout: Checkout,
+  [command = '', ...args]: string[],
+  index?: string,
+): Promise<IndexEntry[]> {
+  const fields = await listPaths(checkout, [command, '--raw', '-z', '--no-renames', ...args], { index });
+  return Array.from({ length: fields.length / 2 }, (_, number) => {
+    const [mode = '', modeNow = '', id = ''] = fields[2 * number]?.slice(1).split(' ') ?? [];
+    return { mode, id, path: fields[2 * number + 1] ?? '', modeNow };
+  });
+}
+
+export async function stageEntries(checkout: Checkout, entries: IndexEntry[], index?: string): Promise<void> {
+  if (entries.length === 0) return;
+  const input = joinPaths(entries.map(({ mode, id, path }) => `${mode} ${id}\t${path}`));
+  await git(checkout, ['update-index', '-z', '--index-info'], { index, input });
+}
+
+export async function restoreFiles(checkout: Checkout, source: string, paths: RawPath[]): Promise<void> {
+  if (paths.length === 0) return;
+  const options = [`--source=${source}`, '--worktree', '--pathspec-from-file=-', '--pathspec-file-nul'];
+  await git(checkout, ['restore', ...options], { input: joinPaths(paths) });
+}
+
+/**
+ * Copies an index and keeps its mtime. git rereads any file that is not older than the index, to catch edits made
+ * within one clock tick, so a newer mtime would hide such an edit.
+ */
+async function copyIndex(from: string, to: string): Promise<void> {
+  const seconds = Math.floor((await stat(from)).mtimeMs / 1000);
+  await copyFile(from, to, constants.COPYFILE_EXCL);
+  await utimes(to, seconds, seconds);
 }

@@ -6,12 +6,12 @@ import { shortCommit } from '../protocol/text.ts';
 import { type Checkout, git, tryGit } from './git.ts';
 import { gitFolder } from './git-folder.ts';
 import { resolveCommit } from './history.ts';
-import { requirePlain, requirePlainWithin } from './inner-repositories.ts';
 import { listPaths, nameFiles, type RawPath, readable } from './paths.ts';
 import { heldIn, isAmong, privatePaths } from './private-files.ts';
+import { requirePlain, requirePlainWithin } from './staging.ts';
 
-// A worktree's submodules are cloned from the operator's own. So they need no network and no login, they have commits
-// that were never pushed, and a URL that an agent wrote in `.gitmodules` is never fetched.
+// A worktree's submodules are cloned from the operator's checkout. That needs no network or login, includes unpushed
+// commits, and never fetches a URL that an agent wrote in `.gitmodules`.
 
 const REMOTE = 'operator';
 
@@ -27,7 +27,7 @@ export async function submodulesOf(checkout: Checkout): Promise<Submodule[]> {
   });
 }
 
-/** Fills each empty submodule that the operator has checked out. */
+/** Clones into the worktree each missing submodule that the operator has checked out. */
 export async function fillSubmodules(project: Checkout, worktree: Checkout): Promise<void> {
   for (const submodule of await submodulesOf(worktree)) {
     const source = { ...project, path: join(project.path, readable(submodule.path)) };
@@ -37,7 +37,7 @@ export async function fillSubmodules(project: Checkout, worktree: Checkout): Pro
   }
 }
 
-/** Moves each submodule to the commit that the index names. Left behind, it would be committed as a change. */
+/** Moves each submodule to the commit in the index. Otherwise the stale commit would be committed as a change. */
 export async function followSubmodules(worktree: Checkout): Promise<void> {
   for (const { path, checkout, commit, present } of await submodulesOf(worktree)) {
     if (!present || heldIn(worktree).paths.includes(path)) continue;
@@ -46,7 +46,7 @@ export async function followSubmodules(worktree: Checkout): Promise<void> {
   }
 }
 
-/** A commit of ours can hold only a submodule's commit id. These are the submodules that have more, and what. */
+/** Lists the submodules with edits or unpushed commits, which a commit of the parent repository cannot hold. */
 export async function submoduleWork(
   project: Checkout,
   worktree: Checkout,
@@ -70,24 +70,24 @@ export async function submoduleWork(
   return found;
 }
 
-/** A submodule's own repository goes with the worktree. */
+/** Refuses to remove a worktree whose submodules have unsaved work, since they are deleted with it. */
 export async function refuseSubmoduleWork(project: Checkout, worktree: Checkout): Promise<void> {
   await requirePlainWithin(worktree);
   const status = await listPaths(worktree, ['status', '--porcelain=v2', '-z', '--ignore-submodules=none']);
   if (status.some((line) => /^[12u] .[^D] S/.test(line)))
     throw new Refusal(
       'submodule-changed',
-      `A submodule in ${worktree.path} has changes, so the worktree stays. Push or discard them.`,
+      `A submodule in ${worktree.path} has changes, so the worktree was not removed. Push or discard them.`,
     );
   const [work] = await submoduleWork(project, worktree);
   if (work)
     throw new Refusal(
       'submodule-unpushed',
-      `${readable(work.path)} ${work.reason}, so the worktree stays. Fetch it from there.`,
+      `${readable(work.path)} ${work.reason}, so the worktree was not removed. Fetch the work from that submodule first.`,
     );
 }
 
-/** Built aside and renamed into its empty folder, so that one that is in its place is whole. */
+/** Clones a submodule into a temporary folder and renames it, so that a crash leaves no partial clone. */
 async function cloneInto(worktree: Checkout, source: Checkout, { checkout, commit }: Submodule): Promise<void> {
   const draft = { ...worktree, path: `${checkout.path}.nexus-clone` };
   await rm(draft.path, { recursive: true, force: true });

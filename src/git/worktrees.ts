@@ -1,27 +1,32 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { mkdir, rename, rm, symlink } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
-import { ifPresent } from '../system/files.ts';
+import { basename, dirname, join, resolve } from 'node:path';
+import { Refusal } from '../protocol/refusal.ts';
+import { ifPresent, writeWhole } from '../system/files.ts';
+import { Jobs } from '../system/jobs.ts';
 import { giveBackFor, hasChangedBorrowed } from './borrowed-files.ts';
+import { commitTree } from './commits.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
-import { gitFolder, operationInProgress, quitOperation, unlockWorktree } from './git-folder.ts';
-import { commitId, currentBranch, resolveCommit } from './history.ts';
-import { areHeld, isCleanOnBranch, keep, keepWork } from './keeping.ts';
+import { commonFolder, gitFolder, operationInProgress, quitOperation, unlockWorktree } from './git-folder.ts';
+import { commitId, currentBranch, resolveCommit, treeOfCommit } from './history.ts';
+import { differingPaths } from './paths.ts';
 import { sparePrivate } from './private-files.ts';
 import { commitAll, withHeldAside } from './snapshots.ts';
+import { filesInTheWay, stageFiles, stagePaths, withIndexCopy } from './staging.ts';
 import { followSubmodules, refuseSubmoduleWork } from './submodules.ts';
-import { inTurn } from './turns.ts';
-import { canonical, findRecord, link } from './worktree-links.ts';
 
-/** For commits that only the HEAD of a deleted worktree still led to. */
+/** The ref prefix for commits that were reachable only from the HEAD of a deleted worktree. */
 const RECOVERED = 'refs/nexus/recovered';
 
-/** Makes a worktree, detached at `commit`, or mends the one that is there and leaves its HEAD and files alone. */
+/** Adds and removes a project's worktrees one at a time. No file lock is needed, as a project has one supervisor. */
+const worktreeJobs = new Jobs();
+
+/** Creates a worktree detached at `commit`, or repairs the existing one without changing its HEAD or files. */
 export function ensureWorktree(project: Checkout, path: string, commit: string): Promise<void> {
-  return inTurn(project, 'worktrees', () => mendOrCreate(project, canonical(path), commit));
+  return worktreeJobs.queue(project.path, () => repairOrCreate(project, canonical(path), commit));
 }
 
-/** Puts a worktree on `branch`, made at `commit` if it is new. If its work cannot come along, it is made at HEAD. */
+/** Switches a worktree to `branch`. A new branch starts at `commit`, or at HEAD if that would lose work. */
 export async function switchBranch(worktree: Checkout, branch: string, commit: string): Promise<void> {
   if ((await currentBranch(worktree)) === branch) return;
   await unlockWorktree(worktree, branch);
@@ -43,8 +48,8 @@ export async function switchBranch(worktree: Checkout, branch: string, commit: s
 }
 
 /**
- * Makes the files and HEAD equal `commit`: on `branch`, which moves there, or detached. Ignored files stay.
- * What that would drop is first saved under a new ref beneath `keepRef`, which is returned.
+ * Resets a worktree to `commit`, on `branch` or detached, keeping ignored files. Any work that this would lose is first
+ * saved under a new ref below `keepRef`, which is returned.
  */
 export async function resetWorktree(
   worktree: Checkout,
@@ -58,7 +63,7 @@ export async function resetWorktree(
   await giveBackFor(worktree, destination.commit);
   const kept = await keepWork(worktree, keepRef, destination);
   await quitOperation(worktree);
-  // Before the checkout, so that it ignores just what the saving did.
+  // Clean before the checkout, while the ignore rules are still those under which the work was saved.
   await git(worktree, ['clean', '-q', '-ffd', ...sparePrivate(worktree)]);
   const target = branch ? ['--ignore-other-worktrees', '-B', branch] : ['--detach'];
   await withHeldAside(worktree, () =>
@@ -68,26 +73,26 @@ export async function resetWorktree(
   return kept;
 }
 
-/** Deletes a worktree, after saving beneath `keepRef` what no ref holds. Null is for one that nobody worked in. */
+/** Deletes a worktree. Unsaved work is first kept under `keepRef`, which is null if nobody worked there. */
 export function removeWorktree(project: Checkout, path: string, keepRef: string | null): Promise<void> {
-  return inTurn(project, 'worktrees', async () => {
+  return worktreeJobs.queue(project.path, async () => {
     const worktree = { ...project, path: canonical(path) };
     const scratch = scratchPath(worktree.path);
     if (keepRef && hasFiles(worktree.path)) {
-      await mendOrCreate(project, worktree.path, 'HEAD');
+      await repairOrCreate(project, worktree.path, 'HEAD');
       await refuseSubmoduleWork(project, worktree);
       if (hasChangedBorrowed(worktree) || !(await isCleanOnBranch(worktree))) await keepWork(worktree, keepRef, null);
     }
     await clearScratch(project, scratch);
-    // Moved away whole, so that a crash leaves no half-deleted worktree to be mistaken for an agent's edits.
+    // Rename first, so that a crash leaves no half-deleted worktree that looks like an agent's edits.
     if (existsSync(worktree.path)) await rename(worktree.path, scratch);
     await dropRecord(project, await findRecord(project, worktree.path), keepRef);
     await rm(scratch, { recursive: true, force: true });
   });
 }
 
-/** A worktree is built beside its place and renamed into it, so one that is in its place is whole. */
-async function mendOrCreate(project: Checkout, path: string, commit: string): Promise<void> {
+/** Repairs a worktree, or builds it in a temporary folder and renames it, so a crash leaves no partial one. */
+async function repairOrCreate(project: Checkout, path: string, commit: string): Promise<void> {
   const record = await findRecord(project, path);
   if (record && hasFiles(path)) return link(record, path);
   const start = await commitId(project, commit);
@@ -95,24 +100,15 @@ async function mendOrCreate(project: Checkout, path: string, commit: string): Pr
   await dropRecord(project, record, RECOVERED);
   await clearScratch(project, scratch.path);
   await mkdir(dirname(path), { recursive: true });
-  // It would otherwise be as sparse as the operator's checkout, and a check there would miss tests.
-  await git(project, [
-    '-c',
-    'core.sparseCheckout=false',
-    'worktree',
-    'add',
-    '-q',
-    '--detach',
-    '--no-checkout',
-    scratch.path,
-    start,
-  ]);
+  // Turn off sparse checkout, or the worktree would inherit the operator's and a check could miss tests.
+  const add = ['worktree', 'add', '-q', '--detach', '--no-checkout', scratch.path, start];
+  await git(project, ['-c', 'core.sparseCheckout=false', ...add]);
   const created = await gitFolder(scratch);
-  // git-crypt looks for its keys in each worktree's own record.
+  // git-crypt looks for its keys in each worktree's own git folder.
   const keys = join(await gitFolder(project), 'git-crypt');
   if (existsSync(keys)) await symlink(keys, join(created, 'git-crypt'));
   if (hasFiles(path)) {
-    await fillAround(scratch, path);
+    await checkOutMissing(scratch, path);
     await rename(join(scratch.path, '.git'), join(path, '.git'));
     await rm(scratch.path, { recursive: true });
   } else {
@@ -122,8 +118,8 @@ async function mendOrCreate(project: Checkout, path: string, commit: string): Pr
   link(created, path);
 }
 
-/** Files that git has no record of may be someone's work. They stay, as edits, and only what is missing is added. */
-async function fillAround(scratch: Checkout, path: string): Promise<void> {
+/** Checks out only the missing files. Files already in the folder may be someone's work, so they are kept. */
+async function checkOutMissing(scratch: Checkout, path: string): Promise<void> {
   const env = { GIT_WORK_TREE: path };
   await git(scratch, ['read-tree', 'HEAD']);
   const input = await gitBytes(scratch, ['ls-files', '-z', '--deleted'], { env });
@@ -143,31 +139,116 @@ async function clearScratch(project: Checkout, scratch: string): Promise<void> {
   if (record) await rm(record, { recursive: true, force: true });
 }
 
-async function isCleanAt(worktree: Checkout, commit: string, branch: string | null): Promise<boolean> {
-  const [status, operation] = await Promise.all([
-    git(worktree, [
-      'status',
-      '--porcelain=v2',
-      '--branch',
-      '--no-ahead-behind',
-      '-unormal',
-      '--ignore-submodules=dirty',
-    ]),
-    operationInProgress(worktree),
-  ]);
-  const lines = status.split('\n');
-  return (
-    !operation &&
-    lines.every((line) => line.startsWith('# ')) &&
-    lines.includes(`# branch.oid ${commit}`) &&
-    lines.includes(`# branch.head ${branch ?? '(detached)'}`)
-  );
-}
-
 function scratchPath(path: string): string {
   return join(dirname(path), `nexus-${basename(path)}.tmp`);
 }
 
 function hasFiles(path: string): boolean {
   return Boolean(ifPresent(() => readdirSync(path))?.length);
+}
+
+type Destination = { commit: string; branch: string | null };
+
+/**
+ * Saves the work that would be lost by moving a worktree to `destination`, or by deleting it (null). Returns the new
+ * ref under `keepRef`, or null if nothing would be lost.
+ */
+async function keepWork(worktree: Checkout, keepRef: string, destination: Destination | null): Promise<string | null> {
+  const tree = await treeToSave(worktree, destination);
+  const head = await resolveCommit(worktree, 'HEAD');
+  const tip = destination?.branch ? await resolveCommit(worktree, `refs/heads/${destination.branch}`) : null;
+  const commits = [...new Set([head, tip])].filter((commit) => commit !== null);
+  const known = await Promise.all(
+    [head, destination?.commit].map((commit) => (commit ? treeOfCommit(worktree, commit) : null)),
+  );
+  if (known.includes(tree) && (await areHeld(worktree, commits, destination))) return null;
+  const headIsAll = head && commits.length === 1 && known[0] === tree;
+  return keep(worktree, keepRef, headIsAll ? head : await commitTree(worktree, tree, commits, 'Keep unsaved work'));
+}
+
+/** Protects a commit with a new ref under `keepRef`, a full name such as `refs/nexus/kept/a3`. */
+export async function keep(checkout: Checkout, keepRef: string, commit: string): Promise<string> {
+  const ref = `${keepRef}/${commit.slice(0, 12)}`;
+  await git(checkout, ['update-ref', '--end-of-options', ref, commit]);
+  return ref;
+}
+
+/** Whether all `commits` will still be reachable from some ref after the destination's branch has moved. */
+export async function areHeld(
+  checkout: Checkout,
+  commits: string[],
+  destination: Destination | null,
+): Promise<boolean> {
+  const holders = [
+    ...(destination ? [destination.commit] : []),
+    ...(destination?.branch ? [`--exclude=refs/heads/${destination.branch}`] : []),
+    // These refs belong to a single worktree, and are deleted with it.
+    '--exclude=refs/bisect/*',
+    '--exclude=refs/worktree/*',
+    '--glob=refs/*',
+  ];
+  return (await git(checkout, ['rev-list', '-1', ...commits, '--not', ...holders, '--'])) === '';
+}
+
+/** Whether a worktree is on a branch and has no uncommitted changes. This common case takes one git call. */
+export async function isCleanOnBranch(worktree: Checkout): Promise<boolean> {
+  return (await statusIfClean(worktree))?.includes('# branch.head (detached)') === false;
+}
+
+async function isCleanAt(worktree: Checkout, commit: string, branch: string | null): Promise<boolean> {
+  const [status, operation] = await Promise.all([statusIfClean(worktree), operationInProgress(worktree)]);
+  const wanted = [`# branch.oid ${commit}`, `# branch.head ${branch ?? '(detached)'}`];
+  return !operation && wanted.every((line) => status?.includes(line));
+}
+
+async function statusIfClean(worktree: Checkout): Promise<string[] | null> {
+  const options = ['--porcelain=v2', '--branch', '--no-ahead-behind', '-unormal', '--ignore-submodules=dirty'];
+  const lines = (await git(worktree, ['status', ...options])).split('\n');
+  return lines.every((line) => line.startsWith('# ')) ? lines : null;
+}
+
+function treeToSave(worktree: Checkout, destination: Destination | null): Promise<string> {
+  return withIndexCopy(worktree, async (index) => {
+    const tree = await stageFiles(worktree, index, { accept: () => true, openGitlinks: false, withHeld: !destination });
+    if (!destination) return tree;
+    const added = await differingPaths(worktree, tree, destination.commit, 'A');
+    await stagePaths(worktree, index, await filesInTheWay(worktree, index, added));
+    return git(worktree, ['write-tree'], { index });
+  });
+}
+
+// A worktree's `.git` file points to its record in `.git/worktrees/`, whose `gitdir` file points back. We repair these
+// links ourselves, because `git worktree repair` and `prune` would also touch the user's worktrees.
+
+/** Finds a worktree's record, even if the project or the worktree has moved, or the folder is gone. */
+async function findRecord(project: Checkout, path: string): Promise<string | null> {
+  const dotGit = join(path, '.git');
+  if (lstatSync(dotGit, { throwIfNoEntry: false })?.isDirectory())
+    throw new Refusal(
+      'worktree-replaced',
+      `${path} should be a worktree, but contains a separate git repository. Move that folder away.`,
+    );
+  const folder = join(await commonFolder(project), 'worktrees');
+  const records = (ifPresent(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
+  const claiming = records.find((record) => readLink(join(record, 'gitdir')) === dotGit);
+  if (claiming) return claiming;
+  const named = readLink(dotGit);
+  if (!named || !records.includes(named)) return null;
+  return existsSync(readLink(join(named, 'gitdir')) ?? '') ? null : named;
+}
+
+function link(record: string, path: string): void {
+  const dotGit = join(path, '.git');
+  if (readLink(dotGit) !== record) writeWhole(dotGit, `gitdir: ${record}\n`);
+  if (readLink(join(record, 'gitdir')) !== dotGit) writeWhole(join(record, 'gitdir'), `${dotGit}\n`);
+}
+
+/** Returns a path as git records it, with symlinks resolved in the part that exists. */
+function canonical(path: string): string {
+  return ifPresent(() => realpathSync(path)) ?? join(canonical(dirname(path)), basename(path));
+}
+
+function readLink(file: string): string | null {
+  const target = ifPresent(() => readFileSync(file, 'utf8'))?.replace(/^gitdir: |\n$/g, '');
+  return target ? resolve(dirname(file), target) : null;
 }

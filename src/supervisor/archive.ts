@@ -3,7 +3,7 @@ import type { Agent } from '../protocol/agent.ts';
 import type { Task } from '../protocol/task.ts';
 import type { Team } from './team.ts';
 
-/** A task from the live state or, once it has left that, from the journal. */
+/** Finds a task in the live state or, if it has been archived, in the journal. */
 export async function lookUpTask(team: Team, id: string): Promise<Task> {
   let task = findTask(team.state, id);
   if (task) return task;
@@ -16,7 +16,7 @@ export async function lookUpTask(team: Team, id: string): Promise<Task> {
   return task;
 }
 
-/** Every task beneath a goal, from the live state or else the journal. */
+/** Returns all subtasks of a goal, from the live state or the journal. */
 export async function tasksOfGoal(team: Team, id: string): Promise<Task[]> {
   const goal = findTask(team.state, id);
   const tasks = new Map<string, Task>();
@@ -27,7 +27,7 @@ export async function tasksOfGoal(team: Team, id: string): Promise<Task[]> {
   return [...tasks.values()].filter(({ parent }) => parent);
 }
 
-/** An agent from the live state or, failing that, the last of that name to leave it. */
+/** Finds an agent in the live state, or else the most recently archived agent with that name. */
 export async function lookUpAgent(team: Team, name: string): Promise<Agent | undefined> {
   let agent = findAgent(team.state, name);
   if (agent) return agent;
@@ -37,7 +37,6 @@ export async function lookUpAgent(team: Team, name: string): Promise<Agent | und
   return agent;
 }
 
-/** The records that left the live state in these entries. */
 export async function archived<Kept>(entries: AsyncIterable<{ record: Kept }>): Promise<Kept[]> {
   const records: Kept[] = [];
   for await (const { record } of entries) records.push(record);

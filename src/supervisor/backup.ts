@@ -4,17 +4,15 @@ import { MemoryBackup } from '../store/memory-backup.ts';
 import { ifPresent } from '../system/files.ts';
 import type { Environment, Project } from '../system/project.ts';
 
-/** A change is copied once the folders have been quiet for this long, so that a clean has ended by then. */
+/** The backup waits until the folders have been unchanged for this long, so that a `git clean` has finished. */
 const QUIET_MS = 100;
 
-/** How many restored files the note names. */
 const NAMED = 8;
 
-/** Runs the memory's backup for a supervisor. A failure is reported once, and stops no command. */
+/** Backs up the team's memory files and restores them. A failure is reported once, and fails no command. */
 export class BackupKeeper {
   readonly #backup: MemoryBackup;
   readonly #faults = new Set<string>();
-  /** Notes from before `start`, when the journal cannot take them yet. */
   readonly #early: string[] = [];
   #tell: ((text: string) => void) | null = null;
   #watchers: FSWatcher[] = [];
@@ -25,7 +23,7 @@ export class BackupKeeper {
     this.#backup = new MemoryBackup(project, env);
   }
 
-  /** Follows changes to the files, whoever makes them. Gives the function that stops it. */
+  /** Starts watching the files for changes, and returns a function that stops watching. */
   start(tell: (text: string) => void): () => void {
     this.#tell = tell;
     for (const text of this.#early.splice(0)) tell(text);
@@ -38,15 +36,14 @@ export class BackupKeeper {
     };
   }
 
-  /** To be called before the files are read or written. Unless git has cleaned, it costs a few stats. */
   restore(): void {
     const files = this.#attempt(() => this.#backup.restore())?.filter((file) => !file.endsWith('.gitignore')) ?? [];
     if (files.length === 0) return;
     const more = files.length > NAMED ? ` and ${files.length - NAMED} more` : '';
     this.#note(
-      `Files of the team were removed from .nexus/, as by \`git clean\`, and have been restored: ${files.slice(0, NAMED).join(', ')}${more}. To drop one, delete that file.`,
+      `The team's files were removed from .nexus/, probably by \`git clean\`, and have been restored: ${files.slice(0, NAMED).join(', ')}${more}. To remove one for good, delete it by itself.`,
     );
-    // The folders are new ones, whatever their names.
+    // Restart the watchers: the restored folders are new, although their names are the same.
     this.#watch([]);
     this.save();
   }
@@ -71,7 +68,7 @@ export class BackupKeeper {
   #saveWhenQuiet(): void {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => {
-      // A folder may have been replaced by another of the same name.
+      // Restart the watchers, since a folder may have been replaced by another of the same name.
       this.#watch([]);
       this.save();
     }, QUIET_MS);
@@ -82,7 +79,8 @@ export class BackupKeeper {
       return step();
     } catch (error) {
       const fault = messageOf(error);
-      if (!this.#faults.has(fault)) this.#note(`The team's memory may not survive \`git clean\`. ${fault}`);
+      if (!this.#faults.has(fault))
+        this.#note(`The backup of the team's memory failed, so \`git clean\` could delete that memory. ${fault}`);
       this.#faults.add(fault);
       return null;
     }

@@ -7,8 +7,8 @@ import { userConfigFile } from '../system/user-config-file.ts';
 import type { Team } from './team.ts';
 
 /**
- * The engine for a role, or `named` in its place, if it can enforce what the role needs and `more`. A specialist that
- * is yet to be made has no role.
+ * Chooses the engine for a role, or the `named` one, and refuses if it cannot enforce the role's needs and `more`.
+ * `role` is undefined for a specialist that does not exist yet.
  */
 export function engineFor(
   team: Team,
@@ -23,7 +23,7 @@ export function engineFor(
   return choice;
 }
 
-/** Read at each use, so that an edit holds for the next agent. Their values are secrets from then on. */
+/** Reads the engine profiles afresh, so that edits apply to the next agent, and marks their values as secret. */
 function profilesOf({ secrets }: Team, env: Environment): Profiles {
   try {
     const profiles = readProfiles(env);
@@ -34,10 +34,10 @@ function profilesOf({ secrets }: Team, env: Environment): Profiles {
     return profiles;
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    // Its own message may quote the file, and this one may reach the journal.
+    // Replace the message: the original may quote the file's secrets, and this one may be journalled.
     throw new Refusal(
       'invalid-config',
-      `The engine profiles in ${userConfigFile(env)} are not valid. \`nexus-tui doctor\` shows the fault.`,
+      `The engine profiles in ${userConfigFile(env)} are not valid. \`nexus-tui doctor\` shows the error.`,
     );
   }
 }

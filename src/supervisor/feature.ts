@@ -9,21 +9,18 @@ import type { Handlers } from './commands/handler.ts';
 import type { Allows } from './loosening/allows.ts';
 import type { Runtime } from './runtime.ts';
 import type { Team } from './team.ts';
-/** What a feature does unasked. `run` is called after each change, and may return the milliseconds until it is next due. */
+/** A feature's background work. `run` is called after each change, and may return the ms until it is next due. */
 export type Runner = { run(): unknown; stop?(): void };
 
-/** Adds to what one process of an agent is told by the hooks that run anyway. */
 export type Prompter = {
-  /** Its conversation was cleared or compacted. `text` is what the hook says so far. */
+  /** Called when the conversation was cleared or compacted. Returns the hook's `text`, with any additions. */
   forgot(text: string | null): string | null;
-  /** Called before each turn. */
   choose(): Promise<void>;
-  /** Runs `hook`, and adds to the text that it gives. */
   along(hook: () => string | null): string | null;
 };
 
-/** Does what an answer needs of the world. `record` journals the answer; if it is not called, the decision stays open. */
-export type Answering<Type extends Subject['type']> = (
+/** Carries out an answer's side effects. `record` journals the answer; unless it is called, the decision stays open. */
+type Answering<Type extends Subject['type']> = (
   team: Team,
   decision: Answered<Type>,
   record: () => string,
@@ -35,32 +32,30 @@ export type DispatchOrder = Omit<Dispatch, 'task'> & { task?: string };
 export type FeatureServer = {
   name: string;
   handlers: Partial<Handlers<RemoteName>>;
-  /** For each of its keys in the config: the value that holds, given what the operator has allowed a project to loosen. */
+  /** For each of the feature's config keys, returns the effective value, given what the operator has approved. */
   config?: { [Key in keyof Config]?: (written: Config[Key], allows: Allows) => Config[Key] };
   start?(runtime: Runtime): Runner;
   answering?: { [Type in Subject['type']]?: Answering<Type> };
-  /** What an entry means, for `log` and `trace`. `story` is the goal's other entries, in a trace. */
+  /** Describes a journal entry for `log` and `trace`. In a trace, `story` is the goal's other entries. */
   sentence?(entry: Entry, story?: Entry[]): string | null;
-  /** Rows for `doctor`. One with a remedy is a warning. */
+  /** Rows for the `doctor` command. A row with a remedy is a warning. */
   health?(runtime: Runtime): Status['health'];
 
-  /** `prepare` may change a dispatch before the kernel gets it, and `remark` adds a line to its answer. */
+  /** `prepare` may change a dispatch before the kernel gets it, and `remark` adds a line to the command's output. */
   dispatch?: {
     prepare?(team: Team, order: DispatchOrder, caller: string): Promise<DispatchOrder>;
     remark?(team: Team, order: DispatchOrder): string | undefined;
   };
-  /** What agents are told beyond their role and task. */
   prompts?: {
-    /** For the system prompt of an agent that is about to start. */
+    /** Text to add to the system prompt of an agent that is about to start. */
     system(team: Team): string;
     prompter(team: Team, agent: string): Prompter;
-    /** Files outside the project that this comes from, and that no agent may write. */
+    /** Files outside the project that the prompts are read from. No agent may write them. */
     files(team: Team): string[];
   };
-  /** The operator had to correct an agent. Gives a sentence to add to their command's answer. */
+  /** Called when the operator corrects an agent. Returns a sentence to add to the command's output. */
   corrected?(team: Team, said: string, occasion: string): string;
-  /** Work that waits to be dealt with, for the oracle to remark on. */
+  /** Lists pending work, which the oracle may report as a backlog. */
   backlog?(team: Team): Surroundings['waiting'];
-  /** Takes a connection from another team. */
   serveLink?(runtime: Runtime, socket: Socket): Promise<void>;
 };

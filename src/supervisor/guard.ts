@@ -1,20 +1,24 @@
 import { dirname, join } from 'node:path';
+import type { Checkout } from '../git/git.ts';
+import { textAt } from '../git/history.ts';
 import { dutyKind, mayWrite } from '../kernel/index.ts';
 import type { Agent } from '../protocol/agent.ts';
 import { PROMPT_ROLE } from '../protocol/role.ts';
 import type { State } from '../protocol/state.ts';
+import type { Task } from '../protocol/task.ts';
+import { powerKeysIn } from '../roster/role-file.ts';
 import { isWithin, resolveLinks } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
 import type { Project } from '../system/project.ts';
 import { scratchPath } from './runners/workspace.ts';
 
-/** Beneath a project or worktree: what the supervisor trusts, and what ties the folder to its repository. */
-export const CONFIG_PATHS = ['.nexus/config.json', '.nexus/team', '.nexus/agent-memory', '.git'];
-export const PROMPT_PATHS = ['.nexus/agents', '.nexus/skills', '.claude/agents', '.claude/skills'];
+/** Paths in a project or worktree that agents may not write: the supervisor's trusted files, and `.git`. */
+const CONFIG_PATHS = ['.nexus/config.json', '.nexus/team', '.nexus/agent-memory', '.git'];
+const PROMPT_PATHS = ['.nexus/agents', '.nexus/skills', '.claude/agents', '.claude/skills'];
 
 /**
- * Why an agent's file tool may not write `path`, whose links are resolved. Null leaves it to the user's permissions.
- * `trusted` are files outside the project that speak for the operator. `extraFolders` are a member's.
+ * Returns why an agent's file tool may not write the resolved `path`, or null to defer to the user's permissions.
+ * `trusted` are protected files outside the project, and `extraFolders` are a member's extra folders.
  */
 export function denyWrite(
   project: Project,
@@ -25,12 +29,12 @@ export function denyWrite(
   extraFolders: string[] = [],
 ): string | null {
   if (dutyKind(agent)?.unattended) return 'A scheduled agent edits no files. `propose` the change.';
-  // On macOS another letter case is the same file.
+  // Compare in lower case, because macOS file names are case-insensitive.
   const isIn = (folder: string): boolean => isWithin(path.toLowerCase(), resolveLinks(folder).toLowerCase());
   const own = agent.workspace?.path ?? project.root;
   const isAmong = (paths: string[], folders: string[]): boolean =>
     folders.some((folder) => paths.some((path) => isIn(join(folder, path))));
-  // A submodule's `.git` names programs that our own git would run.
+  // Protect a submodule's `.git` too: its config can name programs that the supervisor's git would run.
   const isInnerGit = isIn(own) && /\/\.git(\/|$)/i.test(path);
   if (isInnerGit || isAmong(CONFIG_PATHS, [project.root, own, ...extraFolders]) || trusted.some(isIn))
     return "Only the operator changes the team's config, its memory or git's own files. Tell them what you would change.";
@@ -41,7 +45,7 @@ export function denyWrite(
   if (isIn(dirname(project.state)) && (agent.workspace?.shared !== false || !isIn(own))) {
     return `That is the team's state, or another agent's worktree. Write in your own folder, ${own}.`;
   }
-  // A member's folder may hold many projects, this one among them.
+  // A member's folder may contain this project, whose files the member still may not write.
   const isHeld = (folder: string): boolean => isIn(folder) && (isWithin(folder, project.root) || !isIn(project.root));
   if (agent.workspace?.site ? [own, ...extraFolders].some(isHeld) : isIn(own)) {
     if (mayWrite(state, agent)) return null;
@@ -51,4 +55,31 @@ export function denyWrite(
   }
   if (isIn(project.root)) return `That is the operator's checkout. Make the change in your own worktree, ${own}.`;
   return isIn(packagePath()) ? "Those are the supervisor's own files, which hold the built-in roles and hooks." : null;
+}
+
+/** Returns why a commit may not be merged if it changes protected files, which a shell command can still write. */
+export async function trespassOf(
+  worktree: Checkout,
+  task: Task,
+  commit: string,
+  files: string[],
+): Promise<string | null> {
+  // Also match parent folders, since a symlink that replaces one could bring in files from anywhere.
+  const touches = (file: string, path: string): boolean => file.startsWith(path) || path.startsWith(file);
+  const beneath = (paths: string[]): string[] =>
+    files.filter((file) => paths.some((path) => touches(`${file.toLowerCase()}/`, `${path}/`)));
+  const restore = `Restore them from \`git show ${task.base}:FILE\`, and say in your result what you would change.`;
+  const config = beneath(CONFIG_PATHS);
+  if (config.length > 0) return `Only the operator changes ${config.join(', ')}. ${restore}`;
+  const prompts = beneath(PROMPT_PATHS);
+  if (prompts.length > 0 && task.role !== PROMPT_ROLE)
+    return `Only ${PROMPT_ROLE} edits prompts, and you changed ${prompts.join(', ')}. ${restore}`;
+  for (const file of prompts.filter((name) => name.toLowerCase().endsWith('.md'))) {
+    // Compare the raw keys, because engines also obey them in files that are not roles, such as skills.
+    const powersAt = async (at: string): Promise<string> => powerKeysIn(await textAt(worktree, at, file));
+    const [before, after] = await Promise.all([task.base ?? commit, commit].map(powersAt));
+    if (after !== before && after !== '')
+      return `${file} sets hooks, MCP servers or permissions, which only the operator may do. Remove them.`;
+  }
+  return null;
 }

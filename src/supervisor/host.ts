@@ -4,17 +4,15 @@ import { type Agent, OPERATOR } from '../protocol/agent.ts';
 import type { Message } from '../protocol/mail.ts';
 import { messageOf } from '../protocol/refusal.ts';
 import { userConfigFile } from '../system/user-config-file.ts';
-import { foldersOf } from './folders.ts';
 import { denyWrite } from './guard.ts';
-import { prepareWorkspace } from './runners/housing.ts';
-import { followGoal, originFor, treeOf } from './runners/workspace.ts';
+import { prepareWorkspace } from './runners/prepare-workspace.ts';
+import { foldersOf, followGoal, originFor, treeOf } from './runners/workspace.ts';
 import type { Running, Runtime } from './runtime.ts';
 import type { Team } from './team.ts';
 import { toolEnded } from './tool-ends.ts';
 
 const ALLOWING = ['yes', 'goal', 'project'];
 
-/** Turns what an engine reports about one agent into commands for the kernel. */
 export function hostFor(runtime: Runtime, name: string): Host {
   const { team, jobs, running } = runtime;
   const agent = (): Agent => agentNamed(team.state, name);
@@ -27,7 +25,7 @@ export function hostFor(runtime: Runtime, name: string): Host {
     Object.assign(running.get(name) ?? {}, fields);
     team.changed.tell();
   };
-  /** A check must have stopped and cleared up before the agent touches its files again. */
+  /** Wait for the agent's lane: a running check must stop and clean up before the agent touches its files. */
   const inWorktree = <Value>(work: () => Promise<Value>): Promise<Value> => jobs.take(agent().key, work);
 
   return {
@@ -60,16 +58,10 @@ export function hostFor(runtime: Runtime, name: string): Host {
       if (!bySubagent && agent().activity !== 'working')
         await inWorktree(async () => team.decide('working', { agent: name }));
       show({ tool });
-      return writes === null
-        ? null
-        : denyWrite(
-            team.project,
-            team.state,
-            agent(),
-            writes,
-            [userConfigFile(team.env), ...team.features.flatMap(({ prompts }) => prompts?.files(team) ?? [])],
-            foldersOf(team, agent().workspace?.site).slice(1),
-          );
+      if (writes === null) return null;
+      const trusted = [userConfigFile(team.env), ...team.features.flatMap(({ prompts }) => prompts?.files(team) ?? [])];
+      const [, ...extraFolders] = foldersOf(team, agent().workspace?.site);
+      return denyWrite(team.project, team.state, agent(), writes, trusted, extraFolders);
     },
     toolEnded: (end) => toolEnded(runtime, name, end),
     toolsFinished() {
@@ -104,7 +96,7 @@ export function hostFor(runtime: Runtime, name: string): Host {
         : { allowed: false, reason: choice === 'no' ? null : choice };
     },
     async refused(prompt) {
-      // Only this process would know of a yes.
+      // Withdraw the question when the agent's process exits, since only that process could use the approval.
       const ended = new AbortController();
       void running.get(name)?.pane.exited.then(() => ended.abort());
       const text = `Auto mode refused ${name}: ${prompt.text}`;
@@ -133,7 +125,7 @@ export function hostFor(runtime: Runtime, name: string): Host {
   };
 }
 
-/** The state keeps no text of a message that was delivered. */
+/** Reads messages from the journal, because the state drops a message's text once it is delivered. */
 async function asQueued({ journal }: Team, ids: string[]): Promise<Message[]> {
   const messages: Message[] = [];
   if (ids.length === 0) return messages;
@@ -142,7 +134,6 @@ async function asQueued({ journal }: Team, ids: string[]): Promise<Message[]> {
   return messages;
 }
 
-/** The operator's answer to a decision. Null if it is withdrawn, or if the prompt behind it closes. */
 async function choiceOf(team: Team, id: string, closed: AbortSignal): Promise<string | null> {
   let choice: string | null = null;
   const dispose = team.entries.add((entry) => {

@@ -13,10 +13,10 @@ import { endSpawner, useSpawner } from '../system/spawner.ts';
 import { isBeneathAgent } from '../system/team-processes.ts';
 import { supervise } from './supervisor.ts';
 
-/** How long another supervisor may hold the lock, starting or stopping, before we say so. */
-const LOCK_PATIENCE_MS = 30_000;
+/** How long to wait for another supervisor, which may be starting or stopping, to release the lock. */
+const LOCK_TIMEOUT_MS = 30_000;
 
-// The log is a file, and a disk too full for a line of it must not end the supervisor before its agents.
+// Ignore errors on stderr, the log file: a full disk must not crash the supervisor while its agents run.
 process.stderr.on('error', () => undefined);
 
 try {
@@ -30,7 +30,7 @@ try {
   if (await takeLock(project)) {
     useSpawner();
     const shutDown = await supervise(project, process.env);
-    // The listeners stay, so that a second signal does not cut the shutdown short.
+    // The signal listeners stay installed, so that a second signal does not interrupt the shutdown.
     const asked = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
     void asked
       .then(shutDown)
@@ -46,23 +46,20 @@ try {
   report(messageOf(error) + remedy, () => process.exit(1));
 }
 
-/** Tells the command that started us how it went: nothing, or why not. It may have gone. */
+/** Sends the start-up result to the parent process, if it still exists: an error message, or '' on success. */
 function report(refusal: string, then = (): void => undefined): void {
   process.send?.(refusal, undefined, undefined, then);
 }
 
-/**
- * False if another supervisor serves the team. The system holds the lock until this process ends, however it ends, so
- * none is ever stale.
- */
+/** Takes the team's lock, or returns false if another supervisor is serving. The OS releases the lock on exit. */
 async function takeLock(project: Project): Promise<boolean> {
   const lock = openSync(join(project.state, 'lock'), 'a', 0o600);
-  for (const isOver = awakeDeadline(LOCK_PATIENCE_MS); !tryLock(lock); await setTimeout(25)) {
+  for (const isOver = awakeDeadline(LOCK_TIMEOUT_MS); !tryLock(lock); await setTimeout(25)) {
     if (await isServed(project)) return false;
     if (isOver())
       throw new Refusal(
         'supervisor-hung',
-        `Another supervisor holds ${project.state} but does not answer. End it, and try again.`,
+        `Another supervisor holds ${project.state} but does not answer. Kill that process, and try again.`,
       );
   }
   return true;

@@ -2,9 +2,8 @@ import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { parentPort, workerData } from 'node:worker_threads';
-import { isPlainlyAt } from '../git/head.ts';
-import { isAncestor, listFiles, resolveCommit } from '../git/history.ts';
-import { readCommits } from '../git/log.ts';
+import { isPlainlyAt } from '../git/git-folder.ts';
+import { isAncestor, listFiles, readCommits, resolveCommit } from '../git/history.ts';
 import { Commits } from '../oracle/commits.ts';
 import { OBSERVED } from '../oracle/observed.ts';
 import { Oracle } from '../oracle/oracle.ts';
@@ -15,19 +14,17 @@ import { headline } from '../protocol/text.ts';
 import { Journal } from '../store/journal.ts';
 import type { Request, Response, Sources } from '../store/observer.ts';
 
-/** Past this, a question is answered from what has been read so far, and says so. */
-const PATIENCE_MS = 15_000;
+const TIMEOUT_MS = 15_000;
 
-/** Their words reach other agents and `reflection.json`. They are redacted before they are cut, or half a secret would stay. */
+/** Entries whose text the oracle quotes. They are redacted before truncation, which could leave half a secret. */
 const QUOTED: Entry['type'][] = ['task.checked', 'task.closed', 'task.ended'];
 
 const { state, checkout, windowBytes }: Sources = workerData;
 const oracle = new Oracle();
 let lastSeq = 0;
-/** Entries that were written while the journal was being read. */
 let meanwhile: Entry[] | null = [];
 let head: string | null = null;
-/** Why the commits may not be git's latest. */
+/** A warning to add to answers if reading git's history failed. */
 let gitCaveat: string | null = null;
 let following = Promise.resolve();
 const caughtUp = readJournal();
@@ -40,12 +37,12 @@ parentPort?.on('message', async (message: { entry: Entry } | { id: number; reque
 async function answer(request: Request): Promise<unknown> {
   const done = new AbortController();
   const reads = Promise.all([caughtUp, request.type === 'hints' ? null : followGit()]);
-  const late = await Promise.race([reads.then(() => false), setTimeout(PATIENCE_MS, true, { signal: done.signal })]);
+  const late = await Promise.race([reads.then(() => false), setTimeout(TIMEOUT_MS, true, { signal: done.signal })]);
   done.abort();
   if (request.type === 'hints') return oracle.hints(redact(request.output), request.task, request.files, Date.now());
   if (request.type === 'reflect') return oracle.reflect(request.surroundings, Date.now());
   const intuition = oracle.ask({ ...request.question, now: Date.now() }, request.intent);
-  const caveat = late ? 'The history is still being read, so this rests on part of it.' : gitCaveat;
+  const caveat = late ? 'The history is still being read, so this answer is based on only part of it.' : gitCaveat;
   return caveat ? { ...intuition, caveats: [...intuition.caveats, caveat] } : intuition;
 }
 
@@ -67,7 +64,7 @@ async function readJournal(): Promise<void> {
   oracle.unreadUntil = null;
 }
 
-/** The journal's answers do not depend on git, so its failure is a caveat. */
+/** Reads new commits. A failure only adds a warning to answers, since most answers come from the journal. */
 function followGit(): Promise<void> {
   following = following.then(readNewCommits).then(
     () => {

@@ -2,27 +2,26 @@ import { frameLength, type PaneReply, REPORT_EVERY } from '../protocol/panes.ts'
 import { ATOMIC_LENGTH } from '../terminal/compositor.ts';
 import type { Viewport } from '../terminal/viewport.ts';
 
-/** The pane that the operator reads moves at 30 frames a second. Tiles that they only glance at move at 8. */
+/** The focused pane is painted at 30 frames a second, and the other panes at 8. */
 const NEAR_FRAME_MS = 33;
 const FAR_FRAME_MS = 125;
 
-/** A program often answers a key in two or three writes. Those are painted as they come, ahead of any timer. */
+/** A program often echoes a key in two or three writes. Those writes are painted at once, without a timer. */
 const ECHO_WRITES = 3;
 const ECHO_WINDOW_MS = 100;
 
-/** How long a child may hold back its screen by synchronized output, in case it never lets go. */
+/** How long a program's synchronized output may delay painting, in case the program never ends the update. */
 const HOLD_MS = 150;
 
-/** A client this far behind gets nothing more until it catches up, and then only the screen as it is by then. */
+/** A client with this much unacknowledged output gets no frames until it catches up, and then only the latest. */
 const MAX_UNSHOWN = 3 * REPORT_EVERY;
 
-/** Decides when one client's viewports are painted. */
 export class Frames {
   readonly #send: (reply: PaneReply) => void;
   readonly #writeDirectly: (output: string) => boolean;
-  /** The viewports that are out of date, and since when. */
+  /** Maps each viewport that needs repainting to the time when it changed. */
   readonly #stale = new Map<Viewport, number>();
-  /** The cursor is as it was then, since the screen may by now be half drawn. */
+  /** Each viewport's last paint time and cursor. The cursor is saved because the screen may now be half drawn. */
   readonly #painted = new WeakMap<Viewport, { at: number; cursor: string }>();
   #viewports: Viewport[] = [];
   #epoch = 0;
@@ -30,15 +29,14 @@ export class Frames {
   #unshown = 0;
   #echo: { viewport: Viewport; writes: number; until: number } | null = null;
   #timer: NodeJS.Timeout | undefined;
-  #timerAt = Number.POSITIVE_INFINITY;
+  #timerAt = Infinity;
 
-  /** `writeDirectly` tries the client's terminal itself, and says whether that worked. */
+  /** `writeDirectly` tries to write straight to the client's terminal, and returns whether that worked. */
   constructor(send: (reply: PaneReply) => void, writeDirectly: (output: string) => boolean) {
     this.#send = send;
     this.#writeDirectly = writeDirectly;
   }
 
-  /** Paints a new scene whole. */
   begin(epoch: number, viewports: Viewport[]): void {
     this.#epoch = epoch;
     this.#viewports = viewports;
@@ -47,7 +45,7 @@ export class Frames {
     this.paintNow(viewports);
   }
 
-  /** For what the operator did themselves. */
+  /** Paints at once, in response to an action of the operator's. */
   paintNow(viewports: Viewport[]): void {
     for (const viewport of viewports) this.#stale.set(viewport, 0);
     this.#paint(viewports, performance.now());
@@ -94,7 +92,7 @@ export class Frames {
       '',
     );
     if (!paint && cursor === this.#cursor) return;
-    // Showing and hiding the cursor is the client's, and so is a frame that must be drawn as one.
+    // Only the client can show or hide the cursor, or draw a large frame atomically.
     const bare = this.#unshown === 0 && paint.length <= ATOMIC_LENGTH && !cursor === !this.#cursor;
     this.#cursor = cursor;
     if (bare && this.#writeDirectly(paint + cursor)) {
@@ -116,10 +114,10 @@ export class Frames {
 
   #tick(): void {
     const now = performance.now();
-    // Timers round down to a millisecond.
+    // Allow 1 ms extra, because timers round down to a millisecond.
     const due = [...this.#stale].filter(([viewport]) => this.#dueAt(viewport) <= now + 1);
     const ready = due.filter(([viewport, since]) => !isHeld(viewport) || now - since > HOLD_MS);
-    this.#timerAt = Number.POSITIVE_INFINITY;
+    this.#timerAt = Infinity;
     this.#paint(
       ready.map(([viewport]) => viewport),
       now,
@@ -127,7 +125,7 @@ export class Frames {
     this.#schedule(now);
   }
 
-  /** On a common beat, so that tiles share a frame. */
+  /** Returns when a viewport is next painted. Times are aligned to the interval, so that panes share a frame. */
   #dueAt(viewport: Viewport): number {
     const interval = viewport.slot.keyboard || this.#viewports.length === 1 ? NEAR_FRAME_MS : FAR_FRAME_MS;
     return (Math.floor(((this.#painted.get(viewport)?.at ?? 0) + 1) / interval) + 1) * interval;

@@ -14,7 +14,7 @@ import type { Panes } from '../terminal/panes.ts';
 import { encodeInput, takesMouse, Viewport } from '../terminal/viewport.ts';
 import { Frames } from './pane-frames.ts';
 
-/** Serves a greeted, paused socket of the `panes` channel: paints the panes that it shows, and passes on its keys. */
+/** Serves a `panes` connection after its handshake: paints the client's panes, and forwards its keys. */
 export function servePanes(socket: Socket, panes: Panes, pid: number): void {
   const viewer = new Viewer(panes, pid, (reply) => socket.write(`${JSON.stringify(reply)}\n`));
   socket.on('error', () => socket.destroy());
@@ -23,7 +23,7 @@ export function servePanes(socket: Socket, panes: Panes, pid: number): void {
     try {
       viewer.handle(PaneRequest.parse(JSON.parse(line)));
     } catch (error) {
-      // One client's bad line must not take the team down.
+      // Drop only this client: its bad input must not crash the supervisor.
       console.error('Dropped a client of the panes channel:', error);
       socket.destroy();
     }
@@ -84,7 +84,7 @@ class Viewer {
     this.#panes.show(this, null);
   }
 
-  /** Gives each slot a viewport on the pane that its agent has now. */
+  /** Gives each slot of the client's layout a viewport on its agent's current pane. */
   #arrange(): void {
     this.#direct?.end();
     const scene = this.#scene;
@@ -109,7 +109,7 @@ class Viewer {
 
   #watch(pane: Pane, viewport: Viewport): Shown {
     const stopPainting = pane.changed.add(() => this.#frames.changed(viewport));
-    // Only a program that the operator is working in may set their clipboard.
+    // Only the program in the focused pane may set the operator's clipboard.
     const stopCopying = pane.screen.copied.add((text) => viewport.slot.keyboard && this.#send({ type: 'copy', text }));
     const dispose = (): void => {
       stopPainting();
@@ -118,7 +118,7 @@ class Viewer {
     return { pane, viewport, dispose };
   }
 
-  /** Takes text from the client's own terminal, until anything else is typed or the scene changes. */
+  /** Reads plain text straight from the client's terminal, until another key is pressed or the layout changes. */
   #readDirectly(agent: string, until: number): void {
     this.#direct?.end();
     const shown = this.#shown.get(agent);
@@ -147,7 +147,7 @@ class Viewer {
       return;
     }
     if (pane.stalled) {
-      this.#send({ type: 'notice', text: `${agent} is not reading its input, so this was not sent.` });
+      this.#send({ type: 'notice', text: `${agent} is not reading its input, so your keys were not sent.` });
       return;
     }
     if (viewport.frozen) {

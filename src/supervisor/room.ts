@@ -1,23 +1,25 @@
+import { randomBytes } from 'node:crypto';
+import { rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Command } from '../protocol/commands.ts';
 import { messageOf, Refusal } from '../protocol/refusal.ts';
 import { FULL_BYTES, freeBytes, megabytes } from '../system/disk.ts';
 import type { Project } from '../system/project.ts';
-import { RESERVE_BYTES } from './reserve.ts';
 
-/** As Node, git and the C library say it. */
+/** Matches the "disk full" errors of Node, git and the C library. */
 const NO_SPACE = /ENOSPC|EDQUOT|no space left|out of diskspace|quota exceeded/i;
 
-const REMEDY = 'Free some space: `nexus-tui prune` removes what landed goals have left.';
+const REMEDY = 'Free some space: `nexus-tui prune` removes the worktrees of landed goals.';
 
-/** Keeps the last of the disk for the work in hand, and for the commands that free some. */
+/** Refuses to start work on a nearly full disk, keeping the space for running work and for `prune`. */
 export function requireRoom(project: Project, { starts }: Pick<Command, 'starts'>, isDown = false): void {
   const full = starts === 'new work' && fullDisk([project.state, project.root], FULL_BYTES);
-  if (full) throw new Refusal('disk-full', `${full}, so no new work is taken. ${REMEDY}`);
+  if (full) throw new Refusal('disk-full', `${full}, so no new work is accepted. ${REMEDY}`);
   const stalled = starts && isDown && fullDisk([project.state], RESERVE_BYTES);
   if (stalled) throw new Refusal('disk-full', `${stalled}, so the team stays stopped. ${REMEDY}`);
 }
 
-/** Says which disk, for a failure that speaks of a full one. Null for any other. */
+/** If a failure is a "disk full" error, returns a message that names the disk. Otherwise returns null. */
 export function lackOfRoom({ state, root }: Project, failure: unknown): string | null {
   const full = NO_SPACE.test(messageOf(failure)) && fullDisk([state, root], FULL_BYTES);
   return full ? `${full}. ${REMEDY}` : null;
@@ -26,4 +28,35 @@ export function lackOfRoom({ state, root }: Project, failure: unknown): string |
 function fullDisk(folders: string[], least: number): string | null {
   const folder = folders.find((each) => freeBytes(each) < least);
   return folder ? `The disk of ${folder} is full, with ${megabytes(freeBytes(folder))} free` : null;
+}
+
+/** The size of the disk reserve. Half covers a start-up and a `prune`. With less free, no agent is resumed. */
+const RESERVE_BYTES = 2 * 2 ** 20;
+
+/** Reserves disk space in a file, so that `prune` can still run after the disk has filled up. */
+export function keepReserve(state: string): void {
+  if (reserved(state) >= RESERVE_BYTES || freeBytes(state) < FULL_BYTES + RESERVE_BYTES) return;
+  try {
+    // Write random bytes, because zeros would take no space on a compressing file system.
+    writeFileSync(reserveFile(state), randomBytes(RESERVE_BYTES));
+  } catch (error) {
+    // The write may have hit a quota, which free space does not show. Give the space back to the team.
+    rmSync(reserveFile(state), { force: true });
+    console.error(error);
+  }
+}
+
+/** Returns whether the disk is full, and if so frees half the reserve. The rest is kept in case it fills again. */
+export function drawOnReserve(state: string): boolean {
+  if (freeBytes(state) >= RESERVE_BYTES) return false;
+  if (reserved(state) > 0) truncateSync(reserveFile(state), reserved(state) >> 1);
+  return true;
+}
+
+function reserved(state: string): number {
+  return statSync(reserveFile(state), { throwIfNoEntry: false })?.size ?? 0;
+}
+
+function reserveFile(state: string): string {
+  return join(state, 'reserve');
 }

@@ -1,37 +1,34 @@
 import type { EngineProcess } from '../engines/engine.ts';
 import type { Agent } from '../protocol/agent.ts';
+import type { Jobs } from '../system/jobs.ts';
 import type { Pane } from '../terminal/pane.ts';
 import type { Panes } from '../terminal/panes.ts';
-import type { Jobs } from './jobs.ts';
-import type { OracleClient } from './oracle-client.ts';
+import type { OracleClient } from './shadow-mind.ts';
 import type { Team } from './team.ts';
-import type { Runs } from './worktrees/runs.ts';
+import type { Runs } from './worktrees/run.ts';
 
-/** What is known of a running agent beyond the journal. It changes too often to be worth keeping, or is secret. */
+/** The state of a running agent that is not journalled, because it changes too often or is secret. */
 export type Running = {
   pane: Pane;
   token: string;
-  /** Null for a plain command. */
+  /** Null for a plain program started with `run`. */
   engine: EngineProcess | null;
-  /** The files that its engine reads again while it runs. */
+  /** The settings files that the agent's engine reloads while it runs. */
   reloaded: string[];
   exit: { code: number; signal: number | null } | null;
   tool: string | null;
-  /** Since its files were last looked at. */
+  /** Whether the agent has called a tool since its changed files were last listed. */
   usedTools: boolean;
   contextPercent: number | null;
 };
 
-/** The parts of a supervisor that runners and commands work with. */
 export type Runtime = {
   team: Team;
   panes: Panes;
   jobs: Jobs;
   runs: Runs;
   oracle: OracleClient;
-  /** By agent name. */
   running: Map<string, Running>;
-  /** Where hooks and syscalls are served. */
   url: string;
 };
 
@@ -39,7 +36,7 @@ export function agentWithToken({ running }: Runtime, token: string | undefined):
   return [...running].find(([, agent]) => agent.token === token)?.[0];
 }
 
-/** What every process beneath an agent carries in its environment. */
+/** Returns the marker that every descendant process of an agent carries in its environment. */
 export function markOf({ project }: Team, agent: Agent): string {
   return `${project.teamId}:${agent.key}`;
 }

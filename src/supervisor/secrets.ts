@@ -3,29 +3,28 @@ import { redact } from '../protocol/redact.ts';
 import { plain, visible } from '../protocol/text.ts';
 import type { Environment } from '../system/project.ts';
 
-/** Whole words, or `KEYBOARD` and `BYPASS` would count; and not `GIT_CONFIG_KEY_0` or `SECRET_NAME`, which name things. */
+/** Matches names of secret variables. Short words must be whole, so that `KEYBOARD` and `BYPASS` do not match. */
 export const SECRET_NAME =
   /(^|_)(KEYS?|APIKEY|PASS|PAT|AUTH|AUTHORIZATION|DSN|HEADERS)(_|$)|TOKEN(?!I)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE/i;
 export const NAMING_NAME = /^GIT_CONFIG_KEY_|_(NAME|MODE|TYPE|METHOD|PROVIDER|FILE|PATH|DIR|SOCK|STORE|HELPER)$/i;
 const URL_PASSWORD = /^\w[\w+.-]*:\/\/[^/@\s:]*:([^/@\s]+)@/;
 
-/** No word or version number is this long and mixes letters with digits. */
+/** Matches 20 mixed letters and digits, which look like a token and not like a word or a version. */
 const RANDOM_RUN = /(?<![a-z\d])(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{20}/i;
 
-/** A name and what joins it to its value, as `env`, `export`, JSON and the dumps of common languages print them. */
+/** Matches a variable's name and its `=`, `:` or `=>`, as printed by `env`, JSON and common languages. */
 const ASSIGNMENT = /\b(\w+)["'\]]{0,2} ?(?:=>|=|:) ?["']?/g;
 
-/** Fewer of the environment's variables than this in one text are someone's own words, not a dump. */
+/** A text that shows at least this many environment variables is treated as a dump of the environment. */
 export const DUMP_SIZE = 4;
 
-/** Fields that the supervisor fills in and goes on to use. A variable may well hold a commit or a folder's name. */
+/** Fields that are never redacted: the supervisor uses them later, and a commit or path may equal a variable. */
 const OUR_FIELDS = ['path', 'transcript', 'commit', 'base', 'tree', 'expected', 'snapshot', 'branch'];
 
-/** Values that must reach neither the journal, the bus nor a log. */
+/** Tracks secret values, and removes them from text bound for the journal, the bus or a log. */
 export class Secrets {
-  /** Longest first, as one may contain another. */
   #known: { value: string; name: string }[] = [];
-  /** Each variable's values in all the environments that were seen. */
+  /** All the values that each environment variable has been seen with. */
   readonly #env: Record<string, string[]> = Object.create(null);
   #hidden = new WeakMap<object, unknown>();
 
@@ -39,53 +38,51 @@ export class Secrets {
     this.#hidden = new WeakMap();
   }
 
-  /** For a token that no longer opens anything. Each that is kept is looked for in every text. */
+  /** Forgets an expired token, since every known secret is searched for in every text. */
   forget(value: string): void {
     this.#known = this.#known.filter((secret) => secret.value !== value);
   }
 
-  /** A variable that is private whatever it holds. A short word or number would garble every text, so it goes with its name. */
+  /** Marks a variable as secret whatever its value. A short or common value is hidden only as `NAME=value`. */
   addWhole(value: string, name: string): void {
     const isOrdinary = value.length < 8 || /^([a-z]{1,11}|\s*)$/i.test(value);
     this.add(isOrdinary ? `${name}=${value}` : value, name);
     this.addFrom({ [name]: value });
-    // A program may print a header's value without its name.
+    // Also hide each token within the value, since a program may print a header's value without its name.
     for (const part of value.split(/[\s,;]+/)) if (part.length >= 8 && /\d/.test(part)) this.add(part, name);
   }
 
   addFrom(env: Environment): void {
     for (const [name, value = ''] of Object.entries(env)) {
       const values = this.#env[name] ?? [];
-      // Longest first, as one may begin with another.
       if (!values.includes(value)) this.#env[name] = [...values, value].sort((a, b) => b.length - a.length);
       for (const secret of secretsIn(name, value)) this.add(secret, name);
     }
     this.#hidden = new WeakMap();
   }
 
-  /** The name of a secret that the text holds. */
   nameIn(text: string): string | undefined {
     return this.#known.find(({ value }) => text.includes(value))?.name;
   }
 
-  /** For text that outlives its task or reaches other agents: also blanks what only has the shape of a secret. */
+  /** Like `hide`, but also redacts text that only looks like a secret. Use it for text that other agents see. */
   scrub(text: string): string {
     return redact(this.hide(text));
   }
 
-  /** A model's words, fit for a file that the project commits. An escape sequence must not split a secret in two. */
+  /** Redacts a model's text for a committed file, including secrets that an escape sequence splits in two. */
   forCommitting(text: string): string {
     return visible(this.scrub(plain(this.hide(text))));
   }
 
-  /** `hide`, for a value that never changes and is asked for at every command. */
+  /** A cached `hide`, for an immutable value that is needed at every command. */
   hideOnce<Value extends object>(value: Value): Value;
   hideOnce(value: object): unknown {
     if (!this.#hidden.has(value)) this.#hidden.set(value, this.hide(value));
     return this.#hidden.get(value);
   }
 
-  /** The value with every secret in its strings replaced, and every dump of the environment blanked. */
+  /** Returns a copy of `value` with known secrets and environment dumps redacted from all its strings. */
   hide<Value>(value: Value): Value;
   hide(value: unknown): unknown {
     if (typeof value === 'string') {
@@ -100,7 +97,7 @@ export class Secrets {
   }
 }
 
-/** Blanks each value that follows its variable's name, if the text has that many. In a dump, any may be private. */
+/** Redacts the values in `NAME=value` pairs from `env`, if the text has at least `atLeast` such pairs. */
 export function hideEnvironment(text: string, env: Environment | Record<string, string[]>, atLeast = 1): string {
   const names = new Set<string>();
   let blanked = '';
@@ -120,18 +117,18 @@ export function hideEnvironment(text: string, env: Environment | Record<string, 
   return names.size >= atLeast ? blanked + text.slice(done) : text;
 }
 
-/** A word such as `postgres` is also a password in many an environment, and blanking it would garble every task. */
+/** Returns the secrets in a variable. Common words such as `postgres` are left out, or they would garble tasks. */
 function secretsIn(name: string, value: string): string[] {
   const password = URL_PASSWORD.exec(value)?.[1];
   const isPath = value.startsWith('/');
   const isNamed = SECRET_NAME.test(name) && !NAMING_NAME.test(name) && !(isPath && existsSync(value));
   const isRandom = !isPath && RANDOM_RUN.test(value);
-  // A key of many lines is often printed a line at a time.
+  // Treat each line of a multi-line key as a secret, since keys are often printed line by line.
   const parts = password ? [password] : isNamed || isRandom ? value.split(/\r?\n/) : [];
   return parts.filter(isDistinct);
 }
 
-/** Whether a secret can be blanked wherever it occurs, without garbling other words. */
+/** Whether a secret is unusual enough to be redacted everywhere without garbling ordinary text. */
 export function isDistinct(secret: string): boolean {
   return secret.length >= 12 || (secret.length >= 8 && /\d/.test(secret));
 }

@@ -18,29 +18,25 @@ import { allowedConfig } from './loosening/config.ts';
 import { allowedOverrides, allowedRoster } from './loosening/roles.ts';
 import { allowedPlaybooks, allowedRouting, reviewersIn } from './loosening/routing.ts';
 
-/** The project's files as they were last read, whatever the operator has answered. */
-type Written = { config: Config; routing: Routing };
-
-/** What holds of them, and all that they loosen. */
-type InForce = Pick<Settings, 'config' | 'roster' | 'routing' | 'playbooks' | 'routingFaults' | 'loosenings'>;
-
 /**
- * The config, the roles and the skills, read from the operator's checkout and home, and never from a worktree. They may
- * have come with a clone, so the default stands in for whatever they loosen until the operator has approved it.
+ * The config, roles and skills, read from the operator's checkout and home, never from a worktree. They may come from a
+ * clone, so a setting that loosens a default is ignored until the operator approves it.
  */
 export class Settings {
-  /** The last valid one, so that a slip in the file does not upset work that is under way. */
-  config: Config;
+  /** The last valid config, so that a typo in the file does not disturb running work. */
+  config!: Config;
   configFault: string | null = null;
-  roster: LoadedRoster;
-  routing: Routing;
-  playbooks: Playbook[];
-  routingFaults: string[];
-  /** Approved or not. */
-  loosenings: Loosening[];
+  roster!: LoadedRoster;
+  routing!: Routing;
+  playbooks!: Playbook[];
+  /** The first fault in a routing file. `routingFaults` has them all, and those in playbooks. */
+  routingFault: string | undefined;
+  routingFaults!: string[];
+  /** Every setting that is looser than its default, whether or not the operator has approved it. */
+  loosenings!: Loosening[];
   readonly #root: string;
   readonly #env: Environment;
-  readonly #written: Written;
+  readonly #written: { config: Config; routing: Routing };
   readonly #builtIn = {
     roles: builtInRoles(),
     routing: loadRouting(null).routing,
@@ -53,24 +49,17 @@ export class Settings {
     this.#root = projectRoot;
     this.#env = env;
     this.#written = { config: readConfig(projectRoot), routing: loadRouting(projectRoot).routing };
-    ({
-      config: this.config,
-      roster: this.roster,
-      routing: this.routing,
-      playbooks: this.playbooks,
-      routingFaults: this.routingFaults,
-      loosenings: this.loosenings,
-    } = this.#read());
+    this.reloadRoles();
   }
 
-  /** The answers are in the journal, which is read after the settings. `onRead` gets what a command has just approved. */
+  /** Supplies the operator's answers, once the journal is read. `onRead` gets the settings just approved. */
   follow(answers: () => SettingAnswer[], onRead: (approved: Loosening[]) => void): void {
     this.#answers = answers;
     this.#onRead = onRead;
     this.reloadRoles();
   }
 
-  /** Says whether anything changed. */
+  /** Rereads the config file, and returns whether it changed. */
   reloadConfig(): boolean {
     const before = JSON.stringify([this.#written.config, this.configFault]);
     try {
@@ -90,7 +79,7 @@ export class Settings {
     this.#onRead?.([]);
   }
 
-  /** Runs a write to `.nexus/` that the operator asked for, which approves what it loosens and nothing else. */
+  /** Runs a write to `.nexus/` that the operator asked for, and approves only the settings that this write loosens. */
   writeForOperator<Value>(write: () => Value): Value {
     const unapproved = (): Loosening[] => this.#read().loosenings.filter((each) => !answerOn(this.#answers(), each));
     const before = unapproved().map(({ key }) => key);
@@ -101,7 +90,7 @@ export class Settings {
     return value;
   }
 
-  #read(): InForce {
+  #read() {
     const [written, builtIn] = [this.#written, this.#builtIn];
     const loosenings: Loosening[] = [];
     const allows: Allows = (loosening) => {
@@ -112,26 +101,27 @@ export class Settings {
     const config = allowedConfig(written.config, allows);
 
     const roster = allowedRoster(loadRoster(this.#root, this.#env), builtIn.roles, reviewers, allows);
-    // A reviewer's replacement has been asked about. Any other role's is the project's own, whatever its name.
+    // Replacing a built-in reviewer needs approval already. Any other replaced role counts as the project's own.
     const isBuiltIn = (name: string): boolean =>
       reviewers.includes(name) || roster.roles.some((role) => role.name === name && role.source === 'built-in');
     config.roles = allowedOverrides(config.roles, roster.roles, reviewers, allows);
 
     const [{ routing, faults }, { playbooks, faults: more }] = [loadRouting(this.#root), loadPlaybooks(this.#root)];
-    // Open goals keep the gates that a file gave them before it broke.
+    // If a routing file is broken, keep the last valid routing, so that open goals keep their gates.
     if (!routing.fault || written.routing.fault) written.routing = routing;
     return {
-      // What is derived from the config is kept for as long as it is the same object.
+      // Reuse an unchanged config object, because values derived from it are cached by its identity.
       config: isDeepStrictEqual(config, this.config) ? this.config : config,
       roster: withOverrides(roster, config.roles),
       routing: allowedRouting(written.routing, builtIn.routing, isBuiltIn, allows),
       playbooks: allowedPlaybooks(playbooks, builtIn.playbooks, allows),
+      routingFault: routing.fault,
       routingFaults: [...faults, ...more],
       loosenings,
     };
   }
 
-  /** Refuses a role that exists but cannot be used. One that does not exist may be a specialist, or a slip. */
+  /** Refuses a role that exists but cannot be used. An unknown name passes, since it may be a specialist. */
   requireUsable(name: string): void {
     const { disabled = [], withheld, faults, roles } = this.roster;
     if (disabled.includes(name))
@@ -142,7 +132,7 @@ export class Settings {
     if (held)
       throw new Refusal(
         'not-approved',
-        `The role ${name} waits for the operator's answer in \`decisions\`: ${held.line}.`,
+        `The role ${name} cannot be used until the operator answers in \`decisions\`: ${held.line}.`,
       );
     if (withheld.includes(name))
       throw new Refusal('invalid-role', [`The role ${name} cannot be used.`, ...faults].join(' '));
@@ -150,7 +140,7 @@ export class Settings {
     if (fault) throw new Refusal('invalid-role', `The role ${name} cannot be used. ${fault}`);
   }
 
-  /** An agent keeps the access that it was started with, whatever its role's file says now. */
+  /** Returns an agent's role, with the access that the agent started with, even if the role's file has changed. */
   roleOf({ role: name, access, specialty }: Agent): Role {
     this.requireUsable(name);
     const role = this.roster.roles.find((candidate) => candidate.name === name);

@@ -9,9 +9,8 @@ import { isBeneathAgent } from '../system/team-processes.ts';
 import { call } from './commands/call.ts';
 import { servePanes } from './pane-server.ts';
 import { agentWithToken, type Runtime } from './runtime.ts';
-import { streamView } from './view-stream.ts';
+import { streamView } from './view.ts';
 
-/** Serves dashboards and the command line. */
 export function socketServer(runtime: Runtime): Server {
   return createServer((socket) => {
     socket.on('error', () => socket.destroy());
@@ -33,7 +32,7 @@ async function greet(runtime: Runtime, socket: Socket): Promise<void> {
   if (hello.channel === 'panes' && caller !== OPERATOR)
     return void socket.end(welcome('Only the operator may watch or type in panes.'));
   if (hello.channel === 'link' && caller !== OPERATOR)
-    return void socket.end(welcome('Only the operator links teams.'));
+    return void socket.end(welcome('Only the operator may link teams.'));
   socket.write(welcome(null));
   if (hello.channel === 'panes') servePanes(socket, runtime.panes, hello.pid);
   else if (hello.channel === 'link')
@@ -47,7 +46,7 @@ function mismatch(wire: number, version: string): string {
   return olderSupervisor(VERSION);
 }
 
-/** An agent by its token. Without one, the operator, unless the process is beneath an agent or a check. */
+/** Identifies an agent by its token. A caller without one is the operator, unless an agent or check started it. */
 async function callerOf(runtime: Runtime, { pid, env }: Hello): Promise<string> {
   if (env.NEXUS_TOKEN) return agentWithToken(runtime, env.NEXUS_TOKEN) ?? EXTERNAL;
   return (await isBeneathAgent(runtime.team.project, pid, process.pid)) ? EXTERNAL : OPERATOR;
@@ -60,12 +59,12 @@ function serveCommands(runtime: Runtime, socket: Socket, hello: Hello, caller: s
   const reply = (message: Reply): boolean => socket.write(`${JSON.stringify(message)}\n`);
 
   async function serve(request: Request): Promise<void> {
-    // A status bar polls with the environment of whichever login started it.
+    // Skip `status`: a status bar polls it with the environment of a login that may be stale.
     if (caller === OPERATOR && !(request.type === 'call' && request.name === 'status'))
       environments.adoptLogin(hello.env);
     if (request.type === 'watch') return void (caller === OPERATOR ? streamView(runtime, socket) : socket.destroy());
     const { id, name, input } = request;
-    // What an agent's shell has exported is no choice of the operator's.
+    // For an agent, use its stored environment and ignore what its shell exported, which the operator did not choose.
     const from = caller === OPERATOR ? hello.env : findAgent(runtime.team.state, caller)?.environment;
     try {
       const answer = await environments.during(from, () =>

@@ -6,38 +6,35 @@ import { OPERATOR } from '../protocol/agent.ts';
 import { messageOf } from '../protocol/refusal.ts';
 import { readAddress } from '../system/address.ts';
 import { ifPresent, writeWhole } from '../system/files.ts';
+import { Jobs } from '../system/jobs.ts';
 import { listenOnLoopback } from '../system/loopback.ts';
 import { identify } from '../system/processes.ts';
 import { addressFile, type Environment, holdsTeam, idFiles, type Project, rootFile } from '../system/project.ts';
 import { endLeftovers } from '../system/team-processes.ts';
 import { Panes } from '../terminal/panes.ts';
 import { serveHttp } from './http-server.ts';
-import { Jobs } from './jobs.ts';
 import { discardLeftoverBuild } from './landing/build.ts';
-import { recoverLandings } from './landing/move.ts';
+import { recoverLandings } from './landing/land.ts';
 import { followAnswers } from './loosening/ask.ts';
-import { OracleClient } from './oracle-client.ts';
-import { drawOnReserve, keepReserve } from './reserve.ts';
+import { drawOnReserve, keepReserve } from './room.ts';
 import { startRunners } from './runners/all.ts';
-import { recoverChecks } from './runners/recover.ts';
 import { stop } from './runners/stop.ts';
+import { recoverChecks } from './runners/verify.ts';
 import type { Runtime } from './runtime.ts';
+import { OracleClient } from './shadow-mind.ts';
 import { socketServer } from './socket-server.ts';
-import { suggestCheck } from './suggest-check.ts';
+import { suggestCheck } from './suggest/check.ts';
 import { Team } from './team.ts';
-import { recoverSetups } from './worktrees/cut-setups.ts';
-import { discardLeftovers } from './worktrees/fresh.ts';
-import { Runs } from './worktrees/runs.ts';
+import { recoverSetups } from './worktrees/artifacts.ts';
+import { discardLeftovers } from './worktrees/check.ts';
+import { Runs } from './worktrees/run.ts';
 
-/**
- * Not `$TMPDIR`, which can be too long for a socket's path, nor `$XDG_RUNTIME_DIR`, which goes with the login.
- * tmux makes the same choice.
- */
+/** Sockets go in /tmp, as tmux's do. `$TMPDIR` can be too long, and `$XDG_RUNTIME_DIR` is removed at logout. */
 const SOCKET_PREFIX = '/tmp/nexus-tui-';
 
-/** Restores the team and serves it. The caller holds the team's lock. Gives the function that stops it. */
+/** Restores the team and serves it. The caller must hold the team's lock. Returns a function that shuts down. */
 export async function supervise(project: Project, env: Environment): Promise<() => Promise<void>> {
-  // A folder that was restored from a backup may have another mode.
+  // Reset the permissions, which may differ if the folder was restored from a backup.
   chmodSync(project.state, 0o700);
   const isFull = drawOnReserve(project.state);
   const team = await Team.open(project, env);
@@ -55,7 +52,7 @@ export async function supervise(project: Project, env: Environment): Promise<() 
     url: await listenOnLoopback(http),
   };
 
-  // Whatever a supervisor that was killed left running must be gone before its transcript is read or its worktree used.
+  // End the processes that a killed supervisor left, before their transcripts are read or their worktrees used.
   await Promise.all([endLeftovers(project, readAddress(project)), stopAgents(runtime)]);
   removeAddress(project);
   await recoverLandings(team);
@@ -73,7 +70,7 @@ export async function supervise(project: Project, env: Environment): Promise<() 
   const sockets = socketServer(runtime);
   sockets.prependListener('connection', (client) => {
     if (holdsTeam(project)) return;
-    // The project has moved. A client that finds nobody here starts a supervisor in the new place.
+    // The project has moved, so exit. The client will then start a supervisor in the new location.
     client.destroy();
     process.kill(process.pid, 'SIGTERM');
   });
@@ -81,15 +78,15 @@ export async function supervise(project: Project, env: Environment): Promise<() 
   writeWhole(addressFile(project.state), JSON.stringify({ ...identify(process.pid), socket }));
   team.unwritable.addEventListener('abort', () => void giveUp(project, team.unwritable.reason));
   const stopRunners = startRunners(runtime);
-  // Once the state is deleted no command can find us, not even `down`.
+  // Exit if the state folder is deleted, since no command could find this supervisor, not even `down`.
   const isDisowned = (): boolean => readAddress(project)?.socket !== socket;
-  // Nor once the project is, and agents would spend on work that can never land.
+  // Exit if the project is deleted, since agents would spend money on work that can never land.
   const stopIfGone = (): unknown => holdsTeam(project) || process.kill(process.pid, 'SIGTERM');
   const watchers = [
     watch(addressFile(project.state), () => isDisowned() && process.kill(process.pid, 'SIGTERM')),
     ...[project.root, ...idFiles(project.root)].flatMap((path) => ifPresent(() => watch(path, stopIfGone)) ?? []),
   ];
-  // No watcher hears that a folder above the project has moved.
+  // Also check at every journal entry, because no watcher fires when a parent folder of the project moves.
   const stopLooking = team.entries.add(stopIfGone);
 
   return async () => {
@@ -106,7 +103,7 @@ export async function supervise(project: Project, env: Environment): Promise<() 
   };
 }
 
-/** The little room that there is goes to looking and to `prune`. */
+/** The disk is nearly full, so stop the team and allow only read-only commands and `prune`. */
 function stayStopped(team: Team): void {
   if (team.state.down) return;
   team.decide('setDown', { down: true });
@@ -115,11 +112,11 @@ function stayStopped(team: Team): void {
 }
 
 /**
- * What agents did from here on could not be recorded, so they must not go on spending. This is a crash, with nothing
- * left running, and the next start recovers as from any other.
+ * Kills all agents and exits when the journal cannot be written, since their work and spending could not be recorded.
+ * The next start recovers as from any crash.
  */
 async function giveUp(project: Project, reason: unknown): Promise<void> {
-  // Each runner is about to meet the same refusal.
+  // Every runner is about to throw the same journal error, so log only other errors.
   process.on('uncaughtException', (error) => error !== reason && console.error(error));
   try {
     await endLeftovers(project, null);

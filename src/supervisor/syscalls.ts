@@ -9,8 +9,8 @@ import { call } from './commands/call.ts';
 import type { Caller } from './commands/handler.ts';
 import type { Runtime } from './runtime.ts';
 
-/** The definitions go with every request. The advice explains the parameters, and a model that meets a bound is told then. */
-const UNSAID = [
+/** Schema keywords left out of tool definitions to save tokens. A model learns a limit from the error message. */
+const OMITTED_KEYWORDS = [
   'description',
   'additionalProperties',
   'minLength',
@@ -23,7 +23,7 @@ const UNSAID = [
   'pattern',
 ];
 
-/** They only read, but are no queries, since the journal keeps what was read. */
+/** Syscalls that are read-only for the caller, but are not marked `query` because the journal records them. */
 const ALSO_READ_ONLY = ['inbox', 'intuit'];
 
 export function serveSyscalls(
@@ -51,11 +51,11 @@ function toolOf(command: Command & { name: string }, access: Access): Tool {
   const { $schema: _, ...inputSchema } = z.toJSONSchema(inputForAgents(command), { io: 'input', override: trim });
   if (access !== 'plan') for (const key of command.plannersOnly ?? []) delete inputSchema.properties?.[key];
   const description = (access === 'plan' && command.plannersAdvice) || command.advice || `${command.help}.`;
-  // In plan mode the operator is asked about each call of any other tool.
+  // In plan mode, Claude Code asks the operator about every call of a tool that lacks this hint.
   const annotations = command.query || ALSO_READ_ONLY.includes(command.name) ? { readOnlyHint: true } : undefined;
   return ToolSchema.parse({ name: command.name, description, inputSchema, annotations });
 }
 
 function trim({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
-  for (const key of UNSAID) delete jsonSchema[key];
+  for (const key of OMITTED_KEYWORDS) delete jsonSchema[key];
 }

@@ -22,8 +22,7 @@ import { headline } from '../protocol/text.ts';
 import { Checkpoint } from '../store/checkpoint.ts';
 import { Journal } from '../store/journal.ts';
 import { MARK } from '../system/processes.ts';
-import type { Environment, Project } from '../system/project.ts';
-import { logFile } from '../system/project.ts';
+import { type Environment, logFile, type Project } from '../system/project.ts';
 import { toolMark } from '../system/team-processes.ts';
 import { Listeners } from '../terminal/listeners.ts';
 import { BackupKeeper } from './backup.ts';
@@ -34,10 +33,10 @@ import { Settings } from './settings.ts';
 
 installFeatures(FEATURE_RULES);
 
-/** Replaying this much of the journal at start-up takes a few tens of milliseconds. */
+/** A checkpoint is saved after this much journal, which takes a few tens of milliseconds to replay. */
 const CHECKPOINT_EVERY_BYTES = 256 * 1024;
 
-/** The team's state, and the one way to change it: decide, journal, apply. */
+/** Holds the team's state. Every change goes through `decide`, which journals the events and then applies them. */
 export class Team {
   readonly project: Project;
   readonly journal: Journal;
@@ -45,11 +44,11 @@ export class Team {
   readonly features: readonly FeatureServer[] = FEATURE_SERVERS;
   readonly backup: BackupKeeper;
   readonly secrets = new Secrets();
-  /** The supervisor's own environment, for its git and other tools. Agents and checks get `environmentFor`. */
+  /** The supervisor's own environment, used for git and other tools. Agents and checks get `environmentFor`. */
   readonly env: Record<string, string> = {};
   readonly environments: Environments;
   readonly entries = new Listeners<Entry>();
-  /** The state has changed, or something else that a runner or a dashboard looks at. */
+  /** Fires when the state changes, or anything else that a runner or a dashboard depends on. */
   readonly changed = new Listeners();
   readonly #checkpoint: Checkpoint;
   readonly #writing = new AbortController();
@@ -61,7 +60,6 @@ export class Team {
     const team = new Team(project, env);
     await team.#replay().catch((error) => {
       if (team.#savedAt === 0) throw error;
-      // Mending an earlier line moves all those after it, and the checkpoint then points into the middle of one.
       [team.#state, team.#savedAt] = [EMPTY_STATE, 0];
       return team.#replay();
     });
@@ -73,7 +71,7 @@ export class Team {
   private constructor(project: Project, env: Environment) {
     this.project = project;
     this.backup = new BackupKeeper(project, env);
-    // Before the roles are read, since hired ones are among what it restores.
+    // Restore the backup before the roles are read, because it includes the hired roles.
     this.backup.restore();
     this.settings = new Settings(project.root, env);
     this.journal = new Journal(project.state);
@@ -89,7 +87,7 @@ export class Team {
     });
   }
 
-  /** Aborted, with the refusal, once a write to the journal has failed. None is tried after that. */
+  /** Aborted, with the error, once a journal write has failed. No further write is attempted. */
   get unwritable(): AbortSignal {
     return this.#writing.signal;
   }
@@ -98,7 +96,7 @@ export class Team {
     return this.#state;
   }
 
-  /** As the kernel knows it, and as commands are approved: with its secrets hidden. */
+  /** The config with its secrets redacted, which is the form that the kernel and approvals use. */
   get hiddenConfig(): Config {
     return this.secrets.hideOnce(this.settings.config);
   }
@@ -107,21 +105,21 @@ export class Team {
     return withBench(this.#state, { roles: this.settings.roster.roles, routing: this.settings.routing });
   }
 
-  /** The operator's checkout, or with a path a worktree. */
+  /** Returns the operator's checkout or, given a path, a worktree. */
   checkout(path = this.project.root): Checkout {
     return { path, env: { ...this.env, [MARK]: toolMark(this.project) } };
   }
 
-  /** For what git does as the operator: hooks, signing and pushes get the shell that gave the command being served. */
+  /** Like `checkout`, but with the environment of the caller's shell, for git hooks, signing and pushes. */
   callersCheckout(path = this.project.root): Checkout {
     return { path, env: { ...this.environments.current, [MARK]: toolMark(this.project) } };
   }
 
-  /** When this returns, the command's events are in the journal. */
+  /** Runs a kernel rule. When this returns, the rule's events are in the journal. */
   decide<Name extends RuleName>(name: Name, input: RuleInput<Name>, caller: string = SUPERVISOR): RuleValue<Name> {
     const at = Date.now();
     const { events, state, value, faults } = this.rehearse(name, input, caller, at);
-    // Later, since the note is a command of its own.
+    // Report faults later, because each report is itself a call to `decide`.
     for (const fault of faults) queueMicrotask(() => this.reportFault(fault));
     if (events.length === 0) return value;
     const entries = events.map((event, index) => ({ seq: this.#state.seq + index + 1, at, ...event }));
@@ -139,16 +137,16 @@ export class Team {
     return value;
   }
 
-  /** Tells the operator, once, of a bug in a feature that the team has gone on without. */
+  /** Tells the operator, once, that a feature threw an error and was skipped. */
   reportFault({ feature, error }: Fault): void {
-    const text = `The ${feature} feature failed, and the team goes on without it where it can: ${headline(messageOf(error), 300)} This is a bug in nexus-tui. ${logFile(this.project.state)} has the details.`;
+    const text = `The ${feature} feature failed, and the team continues without it where possible: ${headline(messageOf(error), 300)} This is a bug in nexus-tui. ${logFile(this.project.state)} has the details.`;
     if (this.unwritable.aborted || this.#reportedFaults.has(text)) return;
     this.#reportedFaults.add(text);
     console.error(this.secrets.hide(error instanceof Error ? error.stack : error));
     this.decide('noteOnce', { to: OPERATOR, text });
   }
 
-  /** What a command would do, or its refusal. Nothing happens. */
+  /** A dry run of `decide`: returns what the rule would do, or throws its refusal, and changes nothing. */
   rehearse<Name extends RuleName>(
     name: Name,
     input: RuleInput<Name>,
@@ -162,7 +160,7 @@ export class Team {
     return { at, caller, config: this.hiddenConfig, environments: this.environments.ids, ...this.rules };
   }
 
-  /** Settles with the first value that `look` gives, now or after a change; with undefined if aborted first. */
+  /** Resolves with the first truthy value of `look`, tried after each change, or with undefined if aborted. */
   until<Value>(look: () => Value | undefined | false, signal?: AbortSignal): Promise<Value | undefined> {
     return new Promise((resolve) => {
       const check = (): void => {
@@ -178,7 +176,7 @@ export class Team {
     });
   }
 
-  /** The operator had to correct an agent. Gives what the features add to their command's answer. */
+  /** Tells the features that the operator corrected an agent. Returns their additions to the command's output. */
   corrected(said: string, occasion: string): string {
     return this.features.map(({ corrected }) => corrected?.(this, said, occasion) ?? '').join('');
   }
@@ -194,7 +192,7 @@ export class Team {
     this.changed.tell();
   }
 
-  /** `down` and `up` give a new API key to the agents whose login was refused, and to no others. */
+  /** After `down` and `up`, gives the new API key only to the agents whose login was rejected. */
   #renewRefusedLogins(): void {
     const { down, vitals, agents } = this.#state;
     const refused = agents.filter(({ name }) =>
@@ -202,7 +200,7 @@ export class Team {
     );
     for (const { name, environment } of down ? refused : []) {
       if (!this.environments.renewCredentials(environment)) continue;
-      const text = `${name}'s login was refused, so the work from its shell now uses the API key of the shell that started the team again, or none if that has none.`;
+      const text = `${name}'s login was refused, so it and the agents that share its environment now use the API key, if any, of the shell that restarted the team.`;
       this.decide('note', { to: OPERATOR, text });
     }
   }
@@ -210,7 +208,7 @@ export class Team {
   saveCheckpoint(when: 'now' | 'if due'): void {
     if (when === 'if due' && this.#savedAt > 0 && this.journal.size - this.#savedAt < CHECKPOINT_EVERY_BYTES) return;
     this.#savedAt = this.journal.size;
-    // A checkpoint that outlived a part of its journal would stop the next start.
+    // Sync the journal first: a checkpoint that is ahead of the journal would prevent the next start.
     this.journal.sync();
     this.#checkpoint.save({ offset: this.#savedAt, state: this.#state });
   }

@@ -3,11 +3,10 @@ import { Worker } from 'node:worker_threads';
 import { awakeTimeout } from '../system/awake.ts';
 import { packagePath } from '../system/package.ts';
 
-/** Runs a program of `dist/` on a thread of its own, and gives the one message that it sends. */
-export async function runOnThread(program: string, workerData: unknown, patienceMs: number): Promise<unknown> {
+export async function runOnThread(program: string, workerData: unknown, timeoutMs: number): Promise<unknown> {
   const thread = new Worker(packagePath(`dist/${program}.js`), { workerData });
   const done = new AbortController();
-  const signal = awakeTimeout(patienceMs, done.signal);
+  const signal = awakeTimeout(timeoutMs, done.signal);
   try {
     const [answer] = await once(thread, 'message', { signal });
     return answer;

@@ -1,10 +1,13 @@
+import type { Socket } from 'node:net';
 import { basename, join } from 'node:path';
 import {
+  capOf,
   evidenceOf,
   features,
   gatesOf,
   isGoal,
   memberFaults,
+  meterOf,
   standingsOf,
   statusOf,
   titleOf,
@@ -12,12 +15,13 @@ import {
   waitsFor,
 } from '../kernel/index.ts';
 import { type Agent, OPERATOR } from '../protocol/agent.ts';
+import type { Budget, BudgetView, Gauge } from '../protocol/budget.ts';
 import type { Role } from '../protocol/role.ts';
 import type { Task } from '../protocol/task.ts';
 import { headline, shortCommit } from '../protocol/text.ts';
 import type { AgentView, RoleView, TaskView, View } from '../protocol/view.ts';
+import { dayOf } from '../protocol/when.ts';
 import { isLive } from '../protocol/worktree.ts';
-import { budgetView, gaugeOf } from './budget-view.ts';
 import type { Runtime } from './runtime.ts';
 import type { Team } from './team.ts';
 
@@ -38,11 +42,11 @@ export function viewOf(runtime: Runtime): View {
     budget: budgetView(runtime.team),
     agents: state.agents.map((agent) => agentView(runtime, agent)),
     tasks: state.tasks.map((task) => taskView(runtime.team, task)),
-    runs: runtime.runs.all,
+    runs: runtime.runs.all.map(({ decision: _, ...run }) => run),
     decisions: state.decisions,
     notes: unread(state, OPERATOR),
     syscalls: state.syscalls,
-    // Roles with no verdict and no agent would bury the rest.
+    // List only roles with a verdict or an agent, since the many others would crowd them out.
     trust: standingsOf(
       state,
       settings.roster.roles,
@@ -54,22 +58,7 @@ export function viewOf(runtime: Runtime): View {
 }
 
 export function taskView(team: Team, task: Task): TaskView {
-  const {
-    id,
-    parent,
-    goal,
-    state,
-    agent,
-    role,
-    branch,
-    base,
-    commit,
-    dependsOn,
-    result,
-    verification,
-    landed,
-    createdAt,
-  } = task;
+  const { id, parent, goal, state, agent, role, branch, base, commit, dependsOn, result, verification } = task;
   return {
     id,
     state,
@@ -86,8 +75,8 @@ export function taskView(team: Team, task: Task): TaskView {
     verification,
     evidence: evidenceOf(task),
     held: task.held ?? [],
-    landed,
-    createdAt,
+    landed: task.landed,
+    createdAt: task.createdAt,
     mode: task.course?.mode ?? null,
     class: task.course?.class ?? null,
     costUsd: task.course?.costUsd ?? null,
@@ -126,4 +115,48 @@ function agentView({ team, running, runs }: Runtime, agent: Agent): AgentView {
     unread: waiting.length,
     held: own?.engine?.held ? waiting.filter(({ from }) => from === OPERATOR).length : 0,
   };
+}
+
+function budgetView(team: Team): BudgetView {
+  const key = dayOf(Date.now());
+  return {
+    day: gaugeOf(team, { scope: 'day', key }),
+    unasked: team.settings.config.budget.unasked ? gaugeOf(team, { scope: 'unasked', key }) : null,
+    windows: team.state.windows.toSorted((one, other) => one.name.localeCompare(other.name)),
+  };
+}
+
+function gaugeOf({ state, settings }: Team, budget: Budget): Gauge {
+  const meter = meterOf(state, budget);
+  return { costUsd: meter.usd, capUsd: capOf(state, settings.config, meter).usd };
+}
+
+/** The shortest time between view updates, since each update makes a dashboard redo its layout. */
+const INTERVAL_MS = 50;
+
+/** Sends a client the whole view, then only the fields that change. A slow client skips to the latest values. */
+export function streamView(runtime: Runtime, socket: Socket): void {
+  const sent = new Map<string, string>();
+  let timer: NodeJS.Timeout | undefined;
+
+  function send(): void {
+    timer = undefined;
+    if (socket.writableNeedDrain) return;
+    const changed = Object.entries(viewOf(runtime)).flatMap(([field, value]) => {
+      const json = JSON.stringify(value);
+      if (sent.get(field) === json) return [];
+      sent.set(field, json);
+      return [`"${field}":${json}`];
+    });
+    if (changed.length > 0) socket.write(`{"type":"view","view":{${changed.join(',')}}}\n`);
+  }
+
+  const dispose = runtime.team.changed.add(() => {
+    timer ??= setTimeout(send, INTERVAL_MS);
+  });
+  socket.on('drain', send).once('close', () => {
+    dispose();
+    clearTimeout(timer);
+  });
+  send();
 }

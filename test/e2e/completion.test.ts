@@ -1,9 +1,8 @@
-import { FILES } from '../../src/cli/completion.ts';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
-import { completionScript, completions, FOLDERS, valuesOf } from '../../src/cli/completion.ts';
+import { completionScript, completions, FILES, FOLDERS, valuesOf } from '../../src/cli/completion.ts';
 import { MessageType } from '../../src/protocol/mail.ts';
 import { findProject } from '../../src/system/project.ts';
 import { locate, openTerminal } from './harness/dashboard.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isPlainlyAt } from '../../src/git/head.ts';
+import { isPlainlyAt } from '../../src/git/git-folder.ts';
 import { repository } from './repository.ts';
 
 test('HEAD is plainly at a commit only while git says that it is there', async () => {

@@ -1,10 +1,9 @@
 import { utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { isCleanOnBranch } from '../../src/git/keeping.ts';
 import { startMerge } from '../../src/git/merges.ts';
 import { commitAll } from '../../src/git/snapshots.ts';
-import { removeWorktree, resetWorktree } from '../../src/git/worktrees.ts';
+import { isCleanOnBranch, removeWorktree, resetWorktree } from '../../src/git/worktrees.ts';
 import { commitOn, repository, worktreeOf } from './repository.ts';
 
 test('our git runs no program that a repository inside a worktree names', async () => {

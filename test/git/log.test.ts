@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readCommits } from '../../src/git/log.ts';
+import { readCommits } from '../../src/git/history.ts';
 import { ODD_NAMES, repository } from './repository.ts';
 
 test("commits are read whole, whatever their files' names, their messages or the user's settings", async () => {

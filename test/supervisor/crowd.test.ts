@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { availableParallelism, getPriority } from 'node:os';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { lowerCrowd } from '../../src/supervisor/runners/crowd.ts';
+import { lowerCrowd } from '../../src/supervisor/runners/agents.ts';
 import { lowerPriority } from '../../src/system/priority.ts';
 
 const usual = getPriority();

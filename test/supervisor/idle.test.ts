@@ -1,10 +1,10 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Lines } from '../../src/features/links/server/connections.ts';
-import { Jobs } from '../../src/supervisor/jobs.ts';
-import { OracleClient } from '../../src/supervisor/oracle-client.ts';
 import { startRunners } from '../../src/supervisor/runners/all.ts';
+import { OracleClient } from '../../src/supervisor/shadow-mind.ts';
 import { Team } from '../../src/supervisor/team.ts';
-import { Runs } from '../../src/supervisor/worktrees/runs.ts';
+import { Runs } from '../../src/supervisor/worktrees/run.ts';
+import { Jobs } from '../../src/system/jobs.ts';
 import { Panes } from '../../src/terminal/panes.ts';
 import { emptyFolder } from '../store/folder.ts';
 

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
-import { Jobs } from '../../src/supervisor/jobs.ts';
+import { Jobs } from '../../src/system/jobs.ts';
 
 test('a job starts only if all its lanes are free, and the runner hears when they are', async () => {
   const finished = new EventTarget();

@@ -1,7 +1,7 @@
 import { appendFileSync, openSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { boundLog } from '../../src/supervisor/runners/log.ts';
+import { boundLog } from '../../src/supervisor/runners/all.ts';
 import { emptyFolder } from '../store/folder.ts';
 
 test('the log rolls over under the process that writes it', async () => {

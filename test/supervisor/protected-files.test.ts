@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { trespassOf } from '../../src/supervisor/runners/protected-files.ts';
+import { trespassOf } from '../../src/supervisor/guard.ts';
 
 const trespass = (role: string, file: string) => trespassOf(null, { role, base: 'base' }, 'commit', ['a.ts', file]);
 

@@ -8,7 +8,7 @@ import { taskWithId } from '../../src/kernel/tasks/queries.ts';
 import { COMMANDS } from '../../src/protocol/commands.ts';
 import { lackOfRoom, requireRoom } from '../../src/supervisor/room.ts';
 import { runAgents } from '../../src/supervisor/runners/agents.ts';
-import { prepareWorkspace } from '../../src/supervisor/runners/housing.ts';
+import { prepareWorkspace } from '../../src/supervisor/runners/prepare-workspace.ts';
 import { verify } from '../../src/supervisor/runners/verify.ts';
 import { Team } from '../../src/supervisor/team.ts';
 import { Docket } from '../features/gatekeeper/docket.ts';

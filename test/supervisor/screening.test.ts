@@ -2,9 +2,11 @@ import { createHash, generateKeyPairSync } from 'node:crypto';
 import { mkdirSync, symlinkSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { bulkAmong, bulkReason, MAX_NEW_FILE_BYTES } from '../../src/git/bulk.ts';
 import { readable } from '../../src/git/paths.ts';
-import { learnIncluded, screenChange, screenText } from '../../src/supervisor/screening/screen.ts';
+import { bulkAmong, bulkReason, MAX_NEW_FILE_BYTES } from '../../src/git/staging.ts';
+import { screenChange } from '../../src/supervisor/screening/change.ts';
+import { learnIncluded } from '../../src/supervisor/screening/included.ts';
+import { screenText } from '../../src/supervisor/screening/text.ts';
 import { Team } from '../../src/supervisor/team.ts';
 import { commitOn, ODD_NAMES, repository } from '../git/repository.ts';
 

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { EventEmitter } from 'node:events';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { hasLimit, nextDue } from '../../src/kernel/clock.ts';
-import { SleepWatch, StayAwake } from '../../src/supervisor/runners/sleep.ts';
+import { SleepWatch, StayAwake } from '../../src/supervisor/runners/clock.ts';
 import { Desktop } from '../../src/terminal/desktop.ts';
 import { Kernel, WRITER } from '../kernel/driver.ts';
 

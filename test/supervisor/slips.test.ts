@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { COMMANDS, inputForAgents } from '../../src/protocol/commands.ts';
-import { mendSlips } from '../../src/supervisor/commands/slips.ts';
+import { mendSlips } from '../../src/supervisor/commands/tool-input.ts';
 
 function parse(name, input) {
   const schema = inputForAgents(COMMANDS[name]);

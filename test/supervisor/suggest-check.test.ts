@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { suggestCheck } from '../../src/supervisor/suggest-check.ts';
+import { suggestCheck } from '../../src/supervisor/suggest/check.ts';
 import { checkout, repository, temporaryFolder } from '../git/repository.ts';
 
 const manifest = (fields) => ({ 'package.json': JSON.stringify({ scripts: { test: 'vitest' }, ...fields }) });

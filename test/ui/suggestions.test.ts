@@ -1,5 +1,5 @@
-import { suggest } from '../../src/ui/actions/palette.ts';
 import { expect, test } from 'vitest';
+import { suggest } from '../../src/ui/actions/palette.ts';
 
 const view = { tasks: [{ id: 't1', title: 'A goal' }], decisions: [{ id: 'd1', text: 'May I?' }] };
 const offers = (line, id) => suggest(view, [], `${line} `).some(({ label }) => label === id);

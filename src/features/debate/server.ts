@@ -9,7 +9,7 @@ import { Refusal } from '../../protocol/refusal.ts';
 import { table } from '../../protocol/table.ts';
 import { headline, visible } from '../../protocol/text.ts';
 import type { Handlers } from '../../supervisor/commands/handler.ts';
-import { requireStartable } from '../../supervisor/commands/startable.ts';
+import { requireStartable } from '../../supervisor/commands/start.ts';
 import type { FeatureServer } from '../../supervisor/feature.ts';
 import { originFor } from '../../supervisor/runners/workspace.ts';
 import type { Team } from '../../supervisor/team.ts';

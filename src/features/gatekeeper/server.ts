@@ -7,7 +7,7 @@ import { headline } from '../../protocol/text.ts';
 import { whenText } from '../../protocol/when.ts';
 import { archived } from '../../supervisor/archive.ts';
 import type { Handlers } from '../../supervisor/commands/handler.ts';
-import { startTeam } from '../../supervisor/commands/start-team.ts';
+import { startTeam } from '../../supervisor/commands/start.ts';
 import type { FeatureServer } from '../../supervisor/feature.ts';
 import { type Allows, digestOf } from '../../supervisor/loosening/allows.ts';
 import type { Team } from '../../supervisor/team.ts';

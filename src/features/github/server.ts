@@ -3,7 +3,7 @@ import { OPERATOR } from '../../protocol/agent.ts';
 import type { Config } from '../../protocol/config.ts';
 import type { DispatchOrder, FeatureServer } from '../../supervisor/feature.ts';
 import { type Allows, digestOf } from '../../supervisor/loosening/allows.ts';
-import { screenText } from '../../supervisor/screening/screen.ts';
+import { screenText } from '../../supervisor/screening/text.ts';
 import type { Team } from '../../supervisor/team.ts';
 import { IssueQuestions, openIssue, readIssue, requireGitHub } from './server/issues.ts';
 import { proposeGoal } from './server/pull-request.ts';

@@ -6,7 +6,7 @@ import { table } from '../../protocol/table.ts';
 import { headline } from '../../protocol/text.ts';
 import { slug } from '../../roster/names.ts';
 import type { Handlers } from '../../supervisor/commands/handler.ts';
-import { requireStartable } from '../../supervisor/commands/startable.ts';
+import { requireStartable } from '../../supervisor/commands/start.ts';
 import type { FeatureServer } from '../../supervisor/feature.ts';
 import type { Team } from '../../supervisor/team.ts';
 import { CLOSE } from '../debate/records.ts';

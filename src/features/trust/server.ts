@@ -12,7 +12,7 @@ import { clock, table } from '../../protocol/table.ts';
 import { count, headline } from '../../protocol/text.ts';
 import { checkNewcomer } from '../../roster/contracts.ts';
 import type { Handlers } from '../../supervisor/commands/handler.ts';
-import { requireStartable } from '../../supervisor/commands/startable.ts';
+import { requireStartable } from '../../supervisor/commands/start.ts';
 import type { FeatureServer } from '../../supervisor/feature.ts';
 import { originFor } from '../../supervisor/runners/workspace.ts';
 import type { Team } from '../../supervisor/team.ts';

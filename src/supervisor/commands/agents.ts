@@ -8,10 +8,10 @@ import { engineFor } from '../engines.ts';
 import { untilLaunched } from '../runners/launch.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Handlers } from './handler.ts';
-import { requireStartable } from './startable.ts';
+import { requireStartable } from './start.ts';
 
-/** An engine stops within a second or two, even on a busy machine. */
-const INTERRUPT_PATIENCE_MS = 10_000;
+/** How long to wait for an interrupt. An engine stops within a second or two, even on a busy machine. */
+const INTERRUPT_TIMEOUT_MS = 10_000;
 
 export const AGENT_COMMANDS: Handlers<
   'spawn' | 'run' | 'peek' | 'kill' | 'revive' | 'interrupt' | 'pause' | 'resume' | 'reload' | 'mcp'
@@ -24,7 +24,7 @@ export const AGENT_COMMANDS: Handlers<
 
   async run({ team }, input, { caller, hungUp }) {
     const name = team.decide('run', input, caller);
-    // So that a script can go straight on to `peek` or `attach`.
+    // Wait for the launch, so that a script can call `peek` or `attach` straight away.
     await untilLaunched(team, name, hungUp);
     return { data: { name }, text: `Started ${name}.` };
   },
@@ -59,7 +59,7 @@ export const AGENT_COMMANDS: Handlers<
   reload({ team }, input, { caller }) {
     const agent = findAgent(team.state, input.agent ?? caller);
     team.reloadRoles();
-    // With a broken role file it would be ended and could not start again.
+    // Refuse if the role's file is broken, since the agent would be stopped and then fail to restart.
     if (agent && !agent.argv) team.settings.roleOf(agent);
     const name = team.decide('reload', input, caller);
     return {
@@ -84,37 +84,36 @@ export const AGENT_COMMANDS: Handlers<
   async interrupt({ team, running }, input) {
     const named = findAgent(team.state, input.agent);
     if (named) requireHere(named);
-    // At an idle prompt, Esc would clear a draft or open a menu.
-    const agents = liveAgents(team.state, input.agent).filter(({ activity }) => activity === 'working');
-    for (const { name } of agents) {
+    // Interrupt only working agents: at an idle prompt, Esc would clear a draft or open a menu.
+    const working = liveAgents(team.state, input.agent).filter(({ activity }) => activity === 'working');
+    const names = working.map(({ name }) => name);
+    for (const name of names) {
       const own = running.get(name);
       if (own?.engine) own.engine.interrupt();
       else own?.pane.write('\x03');
     }
-    const turning = new Set(agents.filter(({ name }) => running.get(name)?.engine).map(({ name }) => name));
-    // Each is struck off as it stops, since mail may start it again before the last has.
+    const turning = new Set(names.filter((name) => running.get(name)?.engine));
+    // Remove each agent as it stops, because new mail may start it again before the others have stopped.
     const haveStopped = (): boolean => {
       for (const name of turning) if (findAgent(team.state, name)?.activity !== 'working') turning.delete(name);
       return turning.size === 0;
     };
-    if (!(await team.until(haveStopped, AbortSignal.timeout(INTERRUPT_PATIENCE_MS))))
+    if (!(await team.until(haveStopped, AbortSignal.timeout(INTERRUPT_TIMEOUT_MS))))
       throw new Refusal(
         'interrupt-failed',
         `The turn of ${[...turning].join(', ')} has not stopped. Look at the pane, or use \`pause\` or \`kill\`.`,
       );
-    return done(
-      'Interrupted',
-      agents.map(({ name }) => name),
-      'Nobody is in mid-turn.',
-    );
+    return done('Interrupted', names, 'No agent is in the middle of a turn.');
   },
 
   pause(runtime, { agent }, { caller }) {
     const { data, text } = done('Paused', setPaused(runtime, agent, true, caller), 'Nobody is running.');
     const teams = new Set(data.agents.flatMap((name) => findAgent(runtime.team.state, name)?.link ?? []));
-    const abroad =
-      teams.size > 0 ? ` What was sent to ${[...teams].join(', ')} goes on there, and its result waits.` : '';
-    return { data, text: text + abroad };
+    const remote =
+      teams.size > 0
+        ? ` What was sent to ${[...teams].join(', ')} continues on that team, and its result waits until you resume.`
+        : '';
+    return { data, text: text + remote };
   },
   resume: (runtime, { agent }, { caller }) =>
     done('Resumed', setPaused(runtime, agent, false, caller), 'Nobody is running.'),
@@ -127,11 +126,11 @@ function requireScreenToCome(state: State, agent: Agent): void {
   if (isDormant(state, agent))
     throw new Refusal(
       'no-screen',
-      `${name} has no screen until it has mail or work. \`send ${name} TEXT\` gives it a task.`,
+      `${name} has no screen, because it does not start until it has mail or work. \`send ${name} TEXT\` gives it a task.`,
     );
 }
 
-/** An engine is held by its next hook. A plain program has none, so it is stopped as a shell would stop it. */
+/** Pauses or resumes agents. An engine waits at its next hook; a plain program gets SIGSTOP or SIGCONT. */
 function setPaused({ team, running }: Runtime, agent: string, paused: boolean, caller: string): string[] {
   const names = team.decide('pause', { agent, paused }, caller);
   for (const own of names.map((name) => running.get(name))) {

@@ -7,10 +7,9 @@ import { headline } from '../../protocol/text.ts';
 import type { Team } from '../team.ts';
 import type { Handlers } from './handler.ts';
 
-/** As a page of mail: well under what Claude Code lets through in a tool result. */
+/** The size of one page of a document, well below Claude Code's limit on a tool result. */
 const PAGE_CHARACTERS = 16_000;
 
-/** A model pays for each row. */
 const LISTED_FOR_AGENTS = 40;
 
 export const BOARD_COMMANDS: Handlers<'post' | 'board' | 'persist'> = {
@@ -48,9 +47,9 @@ export const BOARD_COMMANDS: Handlers<'post' | 'board' | 'persist'> = {
 
   persist({ team }, { key, value, remove }, { caller }) {
     if (key === undefined) {
-      if (value !== undefined || remove) throw new Refusal('key-needed', 'Give the key.');
+      if (value !== undefined || remove) throw new Refusal('key-needed', 'Give the key to set or remove.');
       const rows = team.state.values.map(({ key, author, value }) => [key, author, headline(value, 60)]);
-      return { data: team.state.values, text: table(['KEY', 'SET BY', 'VALUE'], rows, 'Nothing is kept yet.') };
+      return { data: team.state.values, text: table(['KEY', 'SET BY', 'VALUE'], rows, 'No values are stored yet.') };
     }
     if (value !== undefined && remove) throw new Refusal('conflicting-options', 'Give a value or remove, not both.');
     if (value !== undefined || remove) team.decide('persist', { key, value: value ?? null }, caller);
@@ -61,7 +60,6 @@ export const BOARD_COMMANDS: Handlers<'post' | 'board' | 'persist'> = {
   },
 };
 
-/** Every document without its text, or the one with that id in full. */
 async function documents(team: Team, id: string | undefined): Promise<(DocumentRow & { text?: string })[]> {
   const found = [];
   for await (const entry of team.journal.ofKind('board.posted')) {
@@ -74,7 +72,7 @@ async function documents(team: Team, id: string | undefined): Promise<(DocumentR
 function pageOf(text: string, page: number): string {
   const characters = [...text];
   const pages = Math.ceil(characters.length / PAGE_CHARACTERS);
-  if (page > pages) throw new Refusal('page-not-found', `Its last page is ${pages}.`);
+  if (page > pages) throw new Refusal('page-not-found', `The document's last page is ${pages}.`);
   const start = (page - 1) * PAGE_CHARACTERS;
   const within = stillOutside(characters.slice(0, start).join(''));
   const part = (within && `(Continued${within})\n`) + characters.slice(start, start + PAGE_CHARACTERS).join('');

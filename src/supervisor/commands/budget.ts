@@ -25,12 +25,12 @@ export const BUDGET_COMMANDS: Handlers<'cost' | 'budget'> = {
   budget({ team }, input, { caller }) {
     const budget = team.decide('setCap', input, caller);
     const data = withCap(team, meterOf(team.state, budget));
-    const paused = data.stage === 'reached' ? ' That is all of it, so its work is paused.' : '';
+    const paused = data.stage === 'reached' ? ' That reaches the cap, so its work is paused.' : '';
     return { data, text: `${nameOf(data)} may spend ${capText(data)}, and has spent ${spentText(data)}.${paused}` };
   },
 };
 
-/** From the journal, since the live state forgets old goals and days. */
+/** Adds up spending from the journal, because the live state drops old goals and days. */
 async function spentSince({ journal }: Team, since: number): Promise<Omit<Cost, 'budgets' | 'windows' | 'estimated'>> {
   const agents = new Map<string, { role: string; goal?: string }>();
   const titles = new Map<string, string>();
@@ -64,7 +64,7 @@ function rowIn(rows: Map<string, CostRow>, name: string): CostRow {
   return row;
 }
 
-/** Today's two, each open goal's, and each running agent's that has a cap. */
+/** Returns the current budgets: the daily and unasked ones, each open goal's, and each capped running agent's. */
 function budgetsOf(team: Team): Meter[] {
   const { state } = team;
   const of = (scope: Meter['scope'], key: string): Meter => withCap(team, meterOf(state, { scope, key }));
@@ -113,7 +113,9 @@ function costText(cost: Cost, days: number, unasked: boolean): string {
     `${percent}%`,
     timeOf(resetsAt, Date.now()),
   ]);
-  const estimate = cost.estimated ? ' Dollars are estimates at API prices, which your subscription does not pay.' : '';
+  const estimate = cost.estimated
+    ? ' Dollars are estimates at API prices; your subscription is not billed for them.'
+    : '';
   return [
     `${dollars(cost.costUsd)} and ${tokenCount(cost.tokens)} ${days === 1 ? 'today' : `in the last ${count(days, 'day')}`}.${estimate}`,
     table(['GOAL', 'COST', 'TOKENS', 'TITLE'], goals, ''),

@@ -1,3 +1,4 @@
+import { FEATURE_SERVERS } from '../../features/server.ts';
 import { findAgent, syscallsOf } from '../../kernel/index.ts';
 import { EXTERNAL, OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, RemoteName } from '../../protocol/answers.ts';
@@ -11,50 +12,78 @@ import {
   isForOperator,
 } from '../../protocol/commands.ts';
 import { explainIssues } from '../../protocol/issues.ts';
+import { merge, mergeEach } from '../../protocol/merge.ts';
 import { redactFields } from '../../protocol/redact.ts';
 import { codeOf, messageOf, Refusal } from '../../protocol/refusal.ts';
 import { headline, plain } from '../../protocol/text.ts';
 import { waitingDecision } from '../loosening/ask.ts';
 import { lackOfRoom, requireRoom } from '../room.ts';
 import type { Runtime } from '../runtime.ts';
-import { HANDLERS } from './all.ts';
+import { AGENT_COMMANDS } from './agents.ts';
+import { BOARD_COMMANDS } from './board.ts';
+import { BUDGET_COMMANDS } from './budget.ts';
+import { DECISION_COMMANDS } from './decisions.ts';
+import { DISPATCH_COMMANDS } from './dispatch.ts';
 import type { Caller, Handlers } from './handler.ts';
-import { mendSlips } from './slips.ts';
-import { startAhead, startTeam } from './start-team.ts';
+import { HISTORY_COMMANDS } from './history.ts';
+import { LANDING_COMMANDS } from './landing.ts';
+import { MAIL_COMMANDS } from './mail.ts';
+import { ORACLE_COMMANDS } from './oracle.ts';
+import { PROJECT_COMMANDS } from './project.ts';
+import { ROLE_COMMANDS } from './roles.ts';
+import { startAhead, startTeam } from './start.ts';
+import { GOAL_COMMANDS, TASK_COMMANDS } from './tasks.ts';
+import { mendSlips } from './tool-input.ts';
+import { WORKTREE_COMMANDS } from './worktree.ts';
 
-/** A page of mail fits. A longer text is in the journal already, as the message or task that it became. */
+export const HANDLERS: Handlers<RemoteName> = merge(
+  PROJECT_COMMANDS,
+  AGENT_COMMANDS,
+  TASK_COMMANDS,
+  MAIL_COMMANDS,
+  DECISION_COMMANDS,
+  HISTORY_COMMANDS,
+  ORACLE_COMMANDS,
+  ROLE_COMMANDS,
+  DISPATCH_COMMANDS,
+  GOAL_COMMANDS,
+  BOARD_COMMANDS,
+  BUDGET_COMMANDS,
+  LANDING_COMMANDS,
+  WORKTREE_COMMANDS,
+  mergeEach(FEATURE_SERVERS, 'handlers'),
+);
+
 const LOGGED_CHARACTERS = 20_000;
 
-/** The one way in for a command from outside: is the caller allowed, is the input valid, run it, log it. */
+/** The entry point for every external command: checks the caller and the input, runs the handler, and logs it. */
 export async function call(runtime: Runtime, name: string, input: unknown, caller: Caller): Promise<Answer<unknown>> {
   const { team } = runtime;
   const started = performance.now();
   const command: Command | undefined = isCommandName(name) ? COMMANDS[name] : undefined;
   const log = (ok: boolean, answer: string): void => {
-    // A status bar polls from wherever its pane is, which may be a worktree.
+    // Do not log the operator's queries, nor `status` from a status bar, which may poll from inside a worktree.
     if ((caller.caller === OPERATOR && command?.query) || (caller.caller === EXTERNAL && name === 'status')) return;
-    // Before it is cut, or half a secret would stay.
+    // Redact before truncating, which could leave half a secret.
     const hidden = team.secrets.hide({ input: command?.redacted ? redactFields(input) : input, answer });
+    const summary = ok ? summaryOf(command, hidden.input) || hidden.answer.split('\n')[0] || '' : hidden.answer;
     team.decide('log', {
       type: 'syscall',
       caller: caller.caller,
       name: headline(name, 40),
       input: clip(JSON.stringify(hidden.input) ?? ''),
-      summary: headline(
-        ok ? summaryOf(command, hidden.input) || hidden.answer.split('\n')[0] || '' : hidden.answer,
-        120,
-      ),
+      summary: headline(summary, 120),
       ok,
       answer: clip(hidden.answer),
       ms: Math.round((performance.now() - started) * 10) / 10,
     });
   };
-  // These are where the operator would notice that a setting is not obeyed.
+  // Mention unapproved settings in the commands where the operator would notice that they are ignored.
   const reminder = (): string | null => {
     const isRelevant = command?.starts === 'new work' || ['init', 'up', 'pr'].includes(name);
     const id = caller.caller === OPERATOR && isRelevant && waitingDecision(team);
     return id
-      ? `Settings in .nexus/ wait for your yes as ${id}, and the defaults hold until then. \`decisions\` shows them.`
+      ? `Settings in .nexus/ wait for your yes as ${id}, and the defaults apply until then. \`decisions\` shows them.`
       : null;
   };
   let answer: Answer<unknown>;
@@ -74,12 +103,12 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
     requireRoom(team.project, command, team.state.down);
     team.backup.restore();
     team.reloadConfig();
-    // Looking at a team that is down does not set it spending again.
+    // Only commands marked `starts` restart a stopped team, so that inspecting the team spends nothing.
     if (command.starts && team.state.down) await startAhead(team, name, meant, caller.caller);
     const startsAfterwards = command.starts && team.state.down;
     answer = await handle(runtime, name, parsed.data, caller);
     if (startsAfterwards) startTeam(team);
-    // Before the caller hears, so that a `git clean` straight after undoes neither `remember` nor `forget`.
+    // Back up before replying, so that an immediate `git clean` cannot undo `remember` or `forget`.
     team.backup.save();
   } catch (error) {
     if (!(error instanceof Refusal)) console.error(team.secrets.hide(error instanceof Error ? error.stack : error));
@@ -91,7 +120,7 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
   try {
     log(true, answer.text);
   } catch (error) {
-    // The command's own entries are on disk, so its caller must not hear that nothing was done.
+    // The command's own events are already on disk, so a failure to log the call must not be reported as its failure.
     if (error !== team.unwritable.reason) throw error;
   }
   return { data: answer.data, text: plain([answer.text, reminder()].filter(Boolean).join('\n')) };
@@ -103,7 +132,7 @@ function handle<Name extends RemoteName>(
   input: unknown,
   caller: Caller,
 ): ReturnType<Handlers<RemoteName>[Name]> {
-  // It has just passed this command's schema, which the compiler cannot follow through the table.
+  // The input has just passed this command's schema, but the compiler cannot follow that through the table.
   return HANDLERS[name](runtime, input as Input<Name>, caller) as ReturnType<Handlers<RemoteName>[Name]>;
 }
 
@@ -115,7 +144,7 @@ function requireAllowed(runtime: Runtime, name: string, { callers }: Command, ca
   if (caller === EXTERNAL && name !== 'status') {
     throw new Refusal(
       'not-the-operator',
-      `This process runs beneath an agent or a check, or in an agent's worktree, so it cannot act as the operator. ` +
+      `This process was started by an agent or a check, or runs in an agent's worktree, so it cannot act as the operator. ` +
         "If you are the operator, run it from the project's folder in a terminal of your own.",
     );
   }
@@ -123,10 +152,10 @@ function requireAllowed(runtime: Runtime, name: string, { callers }: Command, ca
   if (caller === OPERATOR) throw new Refusal('agents-only', `${name} is for agents to call, not the operator.`);
   if (callers === 'operator')
     throw new Refusal('operator-only', `Only the operator may call ${name}. If it is needed, \`ask\` them.`);
-  throw new Refusal('syscall-not-allowed', `Your role may not call ${name}. \`capabilities\` lists what it may.`);
+  throw new Refusal('syscall-not-allowed', `Your role may not call ${name}. \`capabilities\` lists what you may call.`);
 }
 
-/** These are run from the journal, where a secret is blanked, and would fail there for no reason that shows. */
+/** Refuses a shell command that contains a secret. It would be run from the journal, redacted, and fail there. */
 function requireNoSecret({ team }: Runtime, name: RemoteName, input: Record<string, unknown>): void {
   const runs: Partial<Record<RemoteName, unknown>> = {
     run: input.cmd,
@@ -137,7 +166,7 @@ function requireNoSecret({ team }: Runtime, name: RemoteName, input: Record<stri
   if (!secret) return;
   throw new Refusal(
     'holds-secret',
-    `${name}: the command holds the value of ${secret}, which must stay out of the journal. Have a shell read "$${secret}" when it runs.`,
+    `${name}: the command contains the value of ${secret}, which must stay out of the journal. Have a shell read "$${secret}" when it runs.`,
   );
 }
 
@@ -146,7 +175,7 @@ function offered({ team }: Runtime, caller: string): string[] {
   return (agent ? syscallsOf(agent, team.state) : commandList().filter(isForOperator)).map(({ name }) => name);
 }
 
-/** The words that say most about a call: whom it names, then its positional parameters. */
+/** Summarizes a call for the log: its `name` parameter, then its positional parameters. */
 function summaryOf(command: Command | undefined, input: unknown): string {
   const fields = new Map(Object.entries(input ?? {}));
   return [...new Set(['name', ...(command?.positional ?? [])])].flatMap((key) => fields.get(key) ?? []).join(' ');

@@ -26,7 +26,7 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
     const { decision, choice } = readChoice(team.state, input);
     const record = (): string => {
       team.decide('answer', input, from.caller);
-      // What a yes allows takes effect, and what was answered by itself leaves the list.
+      // Reload the settings, so that approved ones take effect and separately answered ones leave the open decision.
       if (decision.subject.type === 'loosening' || waitingDecision(team)) team.reloadRoles();
       return `Answered ${decision.id}: ${headline(choice, 60)}.`;
     };
@@ -64,19 +64,19 @@ function carryOut<Type extends Subject['type']>(
   return tables.find((table) => table[type])?.[type]?.(runtime.team, decision, record) ?? record();
 }
 
-/** A landing, a role and a suggestion are settled by doing the thing, and stay open if that fails. */
+/** Carries out answers to core decisions. A landing, role or suggestion stays open if its action fails. */
 function coreAnswering(runtime: Runtime, from: Caller): NonNullable<FeatureServer['answering']> {
   return {
     async landing(_, { yes, task }, record) {
       if (yes && task) return (await landGoal(runtime, { id: task }, from)).text;
-      return `${record()} Its branch is kept, and \`land ${task}\` still lands it.`;
+      return `${record()} The goal's branch is kept, and \`land ${task}\` still lands it.`;
     },
     role(team, { yes, subject, detail }, record) {
       if (yes) team.settings.writeForOperator(() => saveRole(subject.name, detail, team.project.root));
       return record();
     },
     gate(team, _, record) {
-      // The operator may have mended the role or the routing file that the gate lacked.
+      // Reload, since the operator may have fixed the role or routing file that the gate needs.
       team.settings.reloadRoles();
       return record();
     },
@@ -97,7 +97,8 @@ function coreAnswering(runtime: Runtime, from: Caller): NonNullable<FeatureServe
 
 function inFull({ id, kind, subject, agent, text, detail, options }: Decision): string {
   const rule = subject.type === 'permission' ? subject.rule : null;
-  const remembered = rule && `A remembered yes allows: ${rule.tool} ${headline(visible(rule.subject), 100)}`;
+  const remembered =
+    rule && `If remembered, this approval allows: ${rule.tool} ${headline(visible(rule.subject), 100)}`;
   const body = visible([text, detail.trimEnd(), remembered].filter(Boolean).join('\n')).replace(/^/gm, '  ');
   const choices = [...options, ...(decisionKind(subject).takesText(subject) ? [rule ? 'REASON' : 'TEXT'] : [])];
   const attach = subject.type === 'pane' ? `\n  → nexus-tui attach ${agent}` : '';

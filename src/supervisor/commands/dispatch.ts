@@ -14,13 +14,12 @@ import { count, headline, shortCommit } from '../../protocol/text.ts';
 import { insideProject } from '../../system/files.ts';
 import { lookUpAgent } from '../archive.ts';
 import type { DispatchOrder } from '../feature.ts';
-import { requireFolders } from '../folders.ts';
-import { originFor } from '../runners/workspace.ts';
+import { originFor, requireFolders } from '../runners/workspace.ts';
 import { keptSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { taskView } from '../view.ts';
 import type { Handlers } from './handler.ts';
-import { requireStartable } from './startable.ts';
+import { requireStartable } from './start.ts';
 
 export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
   async base({ team }) {
@@ -69,15 +68,12 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
 
   async scale({ team }, input, { caller, folder }) {
     await requireStartable(team, input.role, input.skills, { engine: findAgent(team.state, caller)?.engine });
-    const data = team.decide(
-      'scale',
-      { ...input, origin: caller === OPERATOR ? await originFor(team, undefined, folder) : null },
-      caller,
-    );
+    const origin = caller === OPERATOR ? await originFor(team, undefined, folder) : null;
+    const data = team.decide('scale', { ...input, origin }, caller);
     if (data.decision)
       return {
         data,
-        text: `So many copies need the operator's yes, which is asked as ${data.decision}. To wait for it, end your turn.`,
+        text: `That many copies need the operator's approval, requested as ${data.decision}. To wait for it, end your turn.`,
       };
     const started = data.ids.map((id) => `${id} (${taskWithId(team.state, id).agent})`).join(', ');
     return {
@@ -87,7 +83,7 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
   },
 };
 
-/** A context file must be there for the new agent: where it starts, or among what its dependencies will make. */
+/** Refuses a context file that the new agent would not find, unless one of its dependencies will create it. */
 async function requireContext(
   team: Team,
   { context = [], dependsOn = [] }: Input<'dispatch'>,

@@ -4,18 +4,17 @@ import type { Entry } from '../../protocol/events.ts';
 import type { Runtime } from '../runtime.ts';
 
 export type Caller = {
-  /** An agent's name, `operator`, or `external` for a process beneath an agent or a check that has no token. */
+  /** An agent's name, `operator`, or `external` for a process without a token that an agent or check started. */
   caller: string;
   hungUp: AbortSignal;
-  /** The package of a monorepo that the caller stands in. */
+  /** The monorepo package that contains the caller's working directory. */
   folder?: string;
-  /** Tells a command line how a long command is getting on. */
   progress?: (text: string) => void;
-  /** Sends part of an answer. The promise, if there is one, settles when the caller has caught up. */
+  /** Sends part of an answer. If it returns a promise, wait for it: the caller has fallen behind. */
   stream?: (entry: Answer<Entry>) => Promise<void> | undefined;
 };
 
-export type Handler<Name extends RemoteName> = (
+type Handler<Name extends RemoteName> = (
   runtime: Runtime,
   input: Input<Name>,
   caller: Caller,

@@ -6,14 +6,14 @@ import { landingPage } from '../../protocol/landing-text.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { WORKER_ROLE } from '../../protocol/role.ts';
 import { lookUpAgent, lookUpTask } from '../archive.ts';
+import { letIn } from '../landing/finished-goal.ts';
 import { landGoal } from '../landing/land.ts';
-import { letIn } from '../landing/let-in.ts';
-import { landingOf } from '../landing/overview.ts';
+import { landingOf } from '../landing/plan.ts';
 import { prune } from '../landing/prune.ts';
 import { tryGoal } from '../landing/try.ts';
 import { unlandGoal } from '../landing/unland.ts';
 import type { Handlers } from './handler.ts';
-import { requireStartable } from './startable.ts';
+import { requireStartable } from './start.ts';
 
 export const LANDING_COMMANDS: Handlers<
   'landing' | 'try' | 'land' | 'unland' | 'let-in' | 'prune' | 'adopt' | 'eject'
@@ -36,7 +36,7 @@ export const LANDING_COMMANDS: Handlers<
     const name = team.decide('adopt', { role, name: wanted, transcript }, caller);
     return {
       data: { name },
-      text: `${name} carries on from a copy of that conversation, and waits for you. In git its files start from your last commit.`,
+      text: `${name} continues from a copy of that conversation, and waits for you. In a git project, its files start from your last commit.`,
     };
   },
 

@@ -28,7 +28,7 @@ export const MAIL_COMMANDS: Handlers<'send' | 'inbox' | 'mail'> = {
   async inbox({ team, jobs }, input, { caller }) {
     const agent = findAgent(team.state, caller);
     const page = team.decide('inbox', { ...input, seal: randomBytes(4).toString('hex') }, caller);
-    // Mail that says "merged" is followed by a look at the files.
+    // Update a reader's or planner's worktree now, since after mail about a merge it will look at the files.
     if (agent && agent.access !== 'write') await jobs.take(agent.key, () => followGoal(team, agent));
     return page;
   },
@@ -72,7 +72,7 @@ async function allMail({ team, running }: Runtime): Promise<MailRow[]> {
   }
   for (const row of rows.values()) {
     const original = rows.get(row.replyTo ?? '');
-    // The live state forgets a message that needs no answer as soon as it is delivered.
+    // Derive "answered" here, because the live state drops a message that needs no answer once it is delivered.
     if (original?.state === 'delivered' && original.to === row.from && row.state !== 'bounced') {
       original.state = 'answered';
       original.receipts.push({ state: 'answered', at: row.at });

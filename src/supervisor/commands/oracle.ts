@@ -29,7 +29,7 @@ export const ORACLE_COMMANDS: Handlers<'intuit' | 'shadow' | 'shadow on' | 'shad
         envelopeOf(intent ?? 'PATTERN_RETRIEVAL', noData(`${OFF}\nThe operator's ${REMEDY}`), null),
     );
     team.decide('log', { type: 'oracle.answered', caller, question: question.text.slice(0, 2000), intuition });
-    // A closing may repeat outside text, which keeps its marks here as it does in mail.
+    // The answer may quote a closing that repeats outside text, so mark such text as mail does.
     const text = intuitionText(intuition);
     return { data: intuition, text: agent ? markCopies(team.state, text) : text };
   },

@@ -4,23 +4,25 @@ import { OPERATOR } from '../../protocol/agent.ts';
 import type { Status } from '../../protocol/answers.ts';
 import { dollars } from '../../protocol/budget.ts';
 import { GoalCommands } from '../../protocol/course.ts';
+import type { Decision } from '../../protocol/decision.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { table } from '../../protocol/table.ts';
-import { headline, visible } from '../../protocol/text.ts';
+import { headline, plain, visible } from '../../protocol/text.ts';
 import { VERSION } from '../../protocol/version.ts';
-import type { TaskView } from '../../protocol/view.ts';
-import { countWorking } from '../../protocol/view.ts';
+import { countWorking, type TaskView } from '../../protocol/view.ts';
 import { isLive, runLine } from '../../protocol/worktree.ts';
 import { busFolder } from '../../store/bus.ts';
 import { initProject, installHook } from '../../store/config-file.ts';
-import { suggestCheck } from '../suggest-check.ts';
+import { suggestCheck } from '../suggest/check.ts';
 import type { Team } from '../team.ts';
 import { viewOf } from '../view.ts';
+import { TRYOUT } from '../worktrees/check.ts';
+import { failureOf } from '../worktrees/ready.ts';
 import type { Handlers } from './handler.ts';
 
-export const TRYING = 'It is being tried in a fresh checkout; `nexus-tui tryout` shows how that goes.';
+export const TRYING = 'It is being tried in a fresh checkout; `nexus-tui tryout` shows the progress.';
 
-export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status'> = {
+export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'tryout'> = {
   async init({ team }, input) {
     const { check, setup, teardown, taskCheck, gitHook } = input;
     if (Object.values(input).every((value) => value === undefined)) team.decide('reconsiderSettings', null, OPERATOR);
@@ -39,6 +41,30 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status'> = {
       data: { pid: process.pid },
       text: `The supervisor of ${team.project.root} is running (pid ${process.pid}).`,
     };
+  },
+
+  async tryout({ team, runs }, _input, { hungUp, progress }) {
+    requireValidConfig(team);
+    const { setup, check } = team.settings.config;
+    if (!setup && !check)
+      throw new Refusal('no-check', 'There is nothing to try. Run `nexus-tui init --setup CMD --check CMD`.');
+    const told = new Set(runs.all.filter((run) => !isLive(run)).map(stepOf));
+    const outcomes: { passed: boolean; text: string }[] = [];
+    const dispose = team.entries.add((entry) => entry.type === 'tryout.ended' && outcomes.push(entry));
+    team.decide('askTryout', null);
+    const outcome = await team.until(() => {
+      const own = runs.all.filter((run) => run.name.endsWith(`:${TRYOUT}`));
+      for (const run of own.filter((run) => !told.has(stepOf(run)))) {
+        told.add(stepOf(run));
+        progress?.(plain(runLine(run)));
+      }
+      // If the setup failed, return now: the operator cannot answer the decision while this command blocks.
+      const [failure] = own.flatMap((run) => failureOf(team, run) ?? []);
+      return outcomes[0] ?? (failure && { passed: false, text: failureText(failure) });
+    }, hungUp);
+    dispose();
+    if (!outcome?.passed) throw new Refusal('tryout-failed', outcome?.text ?? 'The tryout is still running.');
+    return { data: { passed: true }, text: outcome.text };
   },
 
   status(runtime, { short }) {
@@ -62,14 +88,14 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status'> = {
   },
 };
 
-/** Writes the project's commands, which the operator's giving them approves. */
+/** Saves the project's commands in the config, and approves them, since the operator supplied them. */
 export function saveCommands(team: Team, commands: Record<string, string | undefined>): string {
   const given = Object.entries(commands).flatMap(([name, text]) => (text ? [[name, text.trim()] as const] : []));
   const path = initProject(team.project.root, Object.fromEntries(given));
   for (const [, text] of given) team.decide('approve', { text, approved: true }, OPERATOR);
   team.decide('commandsSet', GoalCommands.parse(Object.fromEntries(given)), OPERATOR);
   team.reloadConfig();
-  // The file may be as it was, while the answers are not.
+  // Reload even if the file is unchanged, because the approvals have changed.
   team.reloadRoles();
   requireValidConfig(team);
   return path;
@@ -140,4 +166,13 @@ function statusText(status: Status, decisions: number, notes: number): string {
   ]
     .filter(Boolean)
     .join('\n\n');
+}
+
+function failureText({ id, text, detail }: Decision): string {
+  const remedy = `\`nexus-tui answer ${id} retry\` runs it again, and \`nexus-tui init --setup CMD\` sets another.`;
+  return [text, detail, remedy].filter(Boolean).join('\n\n');
+}
+
+function stepOf({ id, state }: { id: number; state: string }): string {
+  return `${id} ${state}`;
 }

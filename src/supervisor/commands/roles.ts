@@ -9,7 +9,7 @@ import { specialistRole } from '../../roster/specialist.ts';
 import { roleView } from '../view.ts';
 import type { Handlers } from './handler.ts';
 
-/** Some users have hundreds of agent files, and a tool result is cut at 25,000 tokens. Past this, only names are given. */
+/** Roles and skills past this count are listed by name only, as tool results are truncated at 25,000 tokens. */
 const DESCRIBED = 120;
 
 export const ROLE_COMMANDS: Handlers<'roles' | 'roles import' | 'roles new' | 'skills' | 'write-up' | 'capabilities'> =
@@ -78,7 +78,7 @@ export const ROLE_COMMANDS: Handlers<'roles' | 'roles import' | 'roles new' | 's
       team.decide('writeUp', input, caller);
       return {
         data: {},
-        text: 'Noted. If your task is verified, it is held to the contracts and offered to the operator.',
+        text: 'Noted. If your task is verified, the role is validated and offered to the operator.',
       };
     },
 

@@ -1,20 +1,35 @@
 import { existsSync } from 'node:fs';
 import { diff, resolveCommit } from '../../git/history.ts';
 import { workingTree } from '../../git/snapshots.ts';
-import { evidenceOf, findAgent, findTask, paragraphs, subtasksOf, warningsOf } from '../../kernel/index.ts';
+import {
+  evidenceOf,
+  findAgent,
+  findTask,
+  gatesOf,
+  goalOf,
+  paragraphs,
+  subtasksOf,
+  taskWithId,
+  warningsOf,
+} from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
+import { graphLines } from '../../protocol/graph.ts';
 import { Refusal } from '../../protocol/refusal.ts';
+import { table } from '../../protocol/table.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
-import { visible } from '../../protocol/text.ts';
+import { headline, shortCommit, visible } from '../../protocol/text.ts';
+import type { TaskView } from '../../protocol/view.ts';
 import { awakeTimeout } from '../../system/awake.ts';
 import { lookUpTask } from '../archive.ts';
+import { amendTask } from '../landing/finished-goal.ts';
 import { changeBase } from '../landing/lineage.ts';
 import type { Team } from '../team.ts';
 import { taskView } from '../view.ts';
 import type { Handlers } from './handler.ts';
 import { taskState } from './project.ts';
+import { requireStartable } from './start.ts';
 
-/** Claude Code cuts a tool result at 25,000 tokens. */
+/** The most characters of a diff to give an agent. Claude Code truncates tool results at 25,000 tokens. */
 const DIFF_FOR_AGENTS = 40_000;
 
 export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff'> = {
@@ -59,17 +74,137 @@ export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff'> = {
   },
 };
 
-export async function changesOf(team: Team, task: Task): Promise<string> {
+async function changesOf(team: Team, task: Task): Promise<string> {
   if (!task.branch || !task.base || !task.origin) return '';
   const { from } = await changeBase(team, task, task.base);
   if (task.state === 'done') return task.commit ? diff(team.checkout(), from, task.commit) : '';
-  // While it is checked, its worktree also holds what the check writes.
+  // During a check, use the submitted commit, because the worktree also contains files that the check writes.
   if (task.submission?.commit) return diff(team.checkout(), from, task.submission.commit);
   const agent = findAgent(team.state, task.agent);
   const path = task.access === 'write' && agent?.task === task.id ? agent.workspace?.path : undefined;
   const to = await (path && existsSync(path)
     ? workingTree(team.checkout(path))
     : (task.tip ?? resolveCommit(team.checkout(), `refs/heads/${task.branch}`)));
-  // A branch is pruned only if it held nothing of its own.
+  // A missing branch was pruned, which happens only if it had no changes of its own.
   return to ? diff(team.checkout(), from, to) : '';
 }
+
+function gatesText(team: Team, id: string): string {
+  const gates = gatesOf(team.state, team.rules, goalOf(team.state, id));
+  const named = (type: string): string =>
+    gates
+      .filter((gate) => gate.type === type)
+      .map(({ name }) => name)
+      .join(', ');
+  return [
+    named('stated') && `Your result must state, each under a heading of that name: ${named('stated')}.`,
+    `After you close, the supervisor runs ${named('review') ? `reviews by ${named('review')}, and any others` : 'the reviews'} that the changed files call for. Do not dispatch those yourself.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+/** The graph is 80 columns wide, because the supervisor does not know the size of the caller's terminal. */
+const WIDTH = 80;
+
+function graphText(tasks: TaskView[]): string {
+  const goalText = (goal: TaskView): string =>
+    graphLines(goal, tasks, WIDTH)
+      .map((line) =>
+        line
+          .map(({ text }) => text)
+          .join('')
+          .trimEnd(),
+      )
+      .join('\n');
+  const goals = tasks.filter(({ parent }) => parent === null);
+  return goals.map(goalText).join('\n\n') || 'No goals yet. `dispatch` gives the team one.';
+}
+
+export const GOAL_COMMANDS: Handlers<
+  'amend' | 'cancel' | 'reassign' | 'mode' | 'classify' | 'review' | 'waive' | 'graph' | 'patterns'
+> = {
+  async amend(runtime, input, { caller }) {
+    const isSentBack = findTask(runtime.team.state, input.id)?.state === 'done';
+    const told = await amendTask(runtime, input, caller);
+    if (isSentBack) {
+      const offer = runtime.team.corrected(input.text, `sending ${input.id} back`);
+      return { data: { id: input.id, told }, text: `Sent ${input.id} back.${offer}` };
+    }
+    return {
+      data: { id: input.id, told },
+      text: `Amended ${input.id}${told.length > 0 ? `, and told ${told.join(', ')}` : ''}. Reviews will use the new wording.`,
+    };
+  },
+
+  cancel({ team }, input, { caller }) {
+    const ids = team.decide('cancel', input, caller);
+    const { branch } = taskWithId(team.state, input.id);
+    return {
+      data: { ids },
+      text: `Cancelled ${ids.join(', ')}.${branch ? ` The work is kept: \`diff ${input.id}\` shows it.` : ''}`,
+    };
+  },
+
+  async reassign({ team }, input, { caller }) {
+    const before = taskWithId(team.state, input.id);
+    await requireStartable(team, input.role ?? before.role, [], {
+      engine: findAgent(team.state, before.agent)?.engine,
+    });
+    const id = team.decide('reassign', input, caller);
+    const { agent, role } = taskWithId(team.state, id);
+    return {
+      data: { id },
+      text: `${input.id} goes to ${agent} (${role}) as ${id}, and what depended on it now depends on ${id}.`,
+    };
+  },
+
+  mode({ team }, input, { caller }) {
+    const id = team.decide('setMode', input, caller);
+    return { data: { id, mode: input.mode }, text: `${id} is in ${input.mode} mode.` };
+  },
+
+  classify({ team }, input, { caller }) {
+    const id = team.decide('classify', input, caller);
+    const { course } = goalOf(team.state, id);
+    return {
+      data: { id, mode: course.mode },
+      text: `${id} is of the class ${course.class}, in ${course.mode} mode. ${gatesText(team, id)}`,
+    };
+  },
+
+  review({ team }, input, { caller }) {
+    const commit = team.decide('review', input, caller);
+    return {
+      data: { commit },
+      text: `Your verdict on ${shortCommit(commit)} is "${input.verdict}". Now end your turn with your closing.`,
+    };
+  },
+
+  waive({ team }, input, { caller }) {
+    const id = team.decide('waive', input, caller);
+    return { data: { id }, text: `Waived ${input.gate} for ${id}. The waiver is recorded.` };
+  },
+
+  graph({ team }, { id }) {
+    const goal = id === undefined ? null : goalOf(team.state, id).id;
+    const data = team.state.tasks
+      .filter((task) => goal === null || task.goal === goal)
+      .map((task) => taskView(team, task));
+    return { data, text: graphText(data) };
+  },
+
+  patterns({ team }) {
+    team.reloadRoles();
+    const { playbooks, routingFaults } = team.settings;
+    const rows = playbooks.map(({ name, aliases, description, steps }) => [
+      [name, ...aliases].join(', '),
+      steps.map(({ role }) => role).join(', '),
+      headline(description, 60),
+    ]);
+    return {
+      data: playbooks,
+      text: [table(['PATTERN', 'STEPS', 'FOR'], rows, 'There are no patterns.'), ...routingFaults].join('\n'),
+    };
+  },
+};

@@ -61,12 +61,12 @@ async function bringUpToDate(team: Team, agent: Agent): Promise<string> {
   if (marked.length > 0)
     throw new Refusal(
       'unresolved-conflicts',
-      `Conflict markers are still in ${marked.join(', ')}. Edit them away first.`,
+      `Conflict markers are still in ${marked.join(', ')}. Resolve them first.`,
     );
   const conflicts = await startMerge(worktree, tip);
   if (conflicts.length === 0) await save(tip, `Bring the goal's work into ${task.id}`);
   team.decide('synced', { task: task.id, base: tip, conflicts });
-  return `The goal's work is merged into your files.${conflicts.length > 0 ? ` Edit away the conflict markers in ${conflicts.join(', ')}.` : ''}`;
+  return `The goal's work is merged into your files.${conflicts.length > 0 ? ` Resolve the conflict markers in ${conflicts.join(', ')}.` : ''}`;
 }
 
 async function checkOut(team: Team, agent: Agent, at: string): Promise<Answer<Data['worktree']>> {
@@ -79,6 +79,6 @@ async function checkOut(team: Team, agent: Agent, at: string): Promise<Answer<Da
   await resetWorktree(team.checkout(path), commit, keepRef(team, agent.key), null);
   return {
     data: { path },
-    text: `${path} now holds ${shortCommit(commit)}. Nothing there is merged, and it goes when you stop.`,
+    text: `${path} now holds ${shortCommit(commit)}. Nothing there is merged, and it is deleted when you stop.`,
   };
 }

@@ -1,65 +1,65 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { inTurn } from '../../git/turns.ts';
 import { commandsOf, findAgent } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Variables } from '../../store/environment-files.ts';
 import { isWithin } from '../../system/files.ts';
+import { Jobs } from '../../system/jobs.ts';
 import { worktreesFolder } from '../../system/project.ts';
 import type { Team } from '../team.ts';
-import type { Purpose } from '../worktrees/runs.ts';
+import type { Purpose } from '../worktrees/run.ts';
 import { slotEnvironment } from '../worktrees/slots.ts';
-import { withOwnCargoTarget } from './cargo.ts';
 import { digestOfEnvironment } from './environments.ts';
-import { withLinkedPrograms } from './linked-programs.ts';
 import { pythonFor } from './python.ts';
 import { pathsIn, realPlace, redirect } from './redirect.ts';
 import { withStandIns } from './stand-ins.ts';
-import { sweepTools } from './tools-folder.ts';
+import { sweepTools, withLinkedPrograms, withOwnCargoTarget } from './tools.ts';
 
-/** What says whose environment it is: an id, or else a task, or else an agent. With none it is the supervisor's. */
-export type Owner = Pick<Purpose, 'environment' | 'task' | 'agent'>;
+/** Selects a stored environment by id, else by task, else by agent. The default is the supervisor's own. */
+type Owner = Pick<Purpose, 'environment' | 'task' | 'agent'>;
 
-/** Each tells git or a shell where it is, in place of its working directory. A hook or an alias of git's has them set. */
-const WHEREABOUTS =
+/** Variables that override the working directory for git, npm or a shell. git hooks and aliases set some. */
+const LOCATION_VARIABLES =
   /^(OLDPWD|CLAUDE_PROJECT_DIR|INIT_CWD|npm_(config_local_prefix|package_\w+)|DIRENV_(DIR|FILE|DIFF|WATCHES)|GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|PREFIX|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH|IMPLICIT_WORK_TREE|GRAFT_FILE|SHALLOW_FILE))$/;
 
+const sweeps = new Jobs();
+
 /**
- * The environment of every agent, setup, check, teardown and `try`: the one that its goal was dispatched from, turned to
- * the checkout whose top is `path`, with that checkout's ports.
+ * Builds the environment for an agent, setup, check, teardown or `try`: the environment that the goal was dispatched
+ * from, with paths redirected to the checkout at `path`, and that checkout's ports.
  */
 export async function environmentFor(team: Team, owner: Owner, path: string): Promise<Variables> {
   const theirs = Object.fromEntries(
-    Object.entries(dispatchedFrom(team, owner)).filter(([name]) => !WHEREABOUTS.test(name)),
+    Object.entries(dispatchedFrom(team, owner)).filter(([name]) => !LOCATION_VARIABLES.test(name)),
   );
   const isWorktree = isWithin(path, worktreesFolder(team.project.state));
-  const variables = isWorktree ? await turnedTo(team, owner, theirs, path) : theirs;
+  const variables = isWorktree ? await redirectedTo(team, owner, theirs, path) : theirs;
   team.secrets.addFrom(variables);
   return { ...variables, PWD: path, ...slotEnvironment(team, path) };
 }
 
-/** As the operator had it. The engine's own program is looked for in this, so that no agent can supply one. */
+/** Returns the operator's unmodified environment. Engines are looked up in its PATH, so no agent can fake one. */
 export function dispatchedFrom(team: Team, { environment, task, agent }: Owner): Variables {
   const id = environment ?? (task ?? findAgent(team.state, agent ?? ''))?.environment;
   const variables = team.environments.find(id);
   if (variables) return variables;
-  const text = `The environment that ${task?.goal ?? agent ?? 'the tryout'} was started from is no longer stored, so it runs in the supervisor's, with that account.`;
+  const text = `The environment that ${task?.goal ?? agent ?? 'the tryout'} was started from is no longer stored, so it runs with the supervisor's environment and account.`;
   team.decide('noteOnce', { to: OPERATOR, text });
   return team.env;
 }
 
-/** For the key of a cache, since what a setup or a check did in one environment says nothing about another. */
+/** Returns a cache key for the environment, since a setup's or check's result may differ in another one. */
 export function environmentKey(team: Team, owner: Owner): string {
   return digestOfEnvironment(dispatchedFrom(team, owner));
 }
 
-async function turnedTo(team: Team, { task }: Owner, theirs: Variables, path: string): Promise<Variables> {
+async function redirectedTo(team: Team, { task }: Owner, theirs: Variables, path: string): Promise<Variables> {
   const { root, state } = team.project;
   const { setup } = task ? commandsOf(team.state, task, team.hiddenConfig) : team.hiddenConfig;
-  await inTurn(team.checkout(), 'tools', () => sweepTools(team.project));
+  await sweeps.queue(state, () => sweepTools(team.project));
   const python = await pythonFor(team, theirs, path, Boolean(setup));
-  // A repository of dotfiles has all the user's programs beneath it, untracked.
+  // If the repository is the home folder, the user's untracked programs are in it, so redirect only paths that exist.
   const onlyIfThere = isWithin(realPlace(theirs.HOME ?? '/'), root);
   const moves = [...(python?.moves ?? []), { from: state, to: state }, { from: root, to: path, onlyIfThere }];
   const moved = withOwnCargoTarget(team.project, path, redirect(theirs, moves));
@@ -69,11 +69,11 @@ async function turnedTo(team: Team, { task }: Owner, theirs: Variables, path: st
   return withStandIns(team.project, path, { ...variables, PATH });
 }
 
-/** A check that names the operator's files by their full path would speak for those, whatever the worktree holds. */
+/** Refuses a check with absolute paths into the operator's checkout, which would test the wrong files. */
 export function requireOwnCheckout({ project }: Team, command: string, path: string): void {
   const named = (command.match(pathsIn([project.root])) ?? []).map(realPlace).find((place) => {
     const inside = relative(project.root, place);
-    // A venv or a file of settings is no part of what is checked.
+    // Allow paths to a venv or a dotfile, which are not part of the work being checked.
     const isSource =
       isWithin(place, project.root) && !isWithin(place, project.state) && !/^(\.|venv(\/|$))/.test(inside);
     return isSource && existsSync(join(path, inside));
@@ -81,6 +81,6 @@ export function requireOwnCheckout({ project }: Team, command: string, path: str
   if (!named) return;
   throw new Refusal(
     'check-names-checkout',
-    `The check names ${named}, which is in your own checkout, so it would not see the work that it is to check. It runs at the top of a worktree: write ./${relative(project.root, named)} instead, with \`nexus-tui init --check CMD\`.`,
+    `The check names ${named}, which is in your own checkout, so it would not test the agent's work. Checks run at the top of a worktree: write ./${relative(project.root, named)} instead, with \`nexus-tui init --check CMD\`.`,
   );
 }

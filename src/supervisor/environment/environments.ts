@@ -9,7 +9,7 @@ import { EnvironmentFiles, type Variables } from '../../store/environment-files.
 import { sha256 } from '../../system/digest.ts';
 import type { Secrets } from '../secrets.ts';
 
-/** What belongs to one login and changes with the next, as tmux's `update-environment` has it. */
+/** Variables that change with each login, like those in tmux's `update-environment`. */
 const LOGIN_VARIABLES = [
   'SSH_AUTH_SOCK',
   'SSH_AGENT_PID',
@@ -21,22 +21,21 @@ const LOGIN_VARIABLES = [
   'KRB5CCNAME',
 ];
 
-/** What differs between two terminals that are set up alike. One that is missing here only costs a cache hit. */
+/** Variables that differ between otherwise identical terminals. Omitting one here only causes a cache miss. */
 const INCIDENTAL =
   /^(_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|(COLOR)?TERM|TERM_\w+|TMUX(_PANE)?|STY|WINDOW(ID)?|GPG_TTY|SSH_(TTY|CLIENT)|XDG_SESSION_ID|SECURITYSESSIONID|CLAUDE_CODE_SSE_PORT|(ITERM|KITTY|WEZTERM|ALACRITTY|GHOSTTY|KONSOLE|GNOME_TERMINAL|WT|ZELLIJ|VSCODE|STARSHIP|ATUIN|P9K|_P9K)_\w+)$/;
 
 type Named = { id: string; variables: Variables };
 
-/** The environments that goals were dispatched from. The journal has only their ids, which are random. */
+/** Stores the environments that goals were dispatched from. The journal holds only their random ids. */
 export class Environments {
   readonly #files: EnvironmentFiles;
   readonly #stored: Map<string, Variables>;
   readonly #own: Named;
   readonly #secrets: Secrets;
-  /** Commands run side by side, and any of them may give a goal after any number of waits. */
+  /** The current command's environment. Commands run concurrently, so it must follow each across its awaits. */
   readonly #command = new AsyncLocalStorage<{ caller?: Named }>();
 
-  /** `own` is the supervisor's. */
   constructor(state: string, own: Variables, secrets: Secrets) {
     this.#files = new EnvironmentFiles(state);
     this.#stored = this.#files.readAll();
@@ -45,17 +44,17 @@ export class Environments {
     this.#own = { id: this.#storedId(own) ?? newId(), variables: own };
   }
 
-  /** The ids that the kernel puts on new agents and goals. */
+  /** The environment ids that the kernel records on new agents and goals. */
   get ids(): { own: string; caller?: string } {
     return { own: this.#own.id, caller: this.#command.getStore()?.caller?.id };
   }
 
-  /** That of whoever gave the command that is being served, or else the supervisor's. */
+  /** The environment of the current command's caller, or else the supervisor's. */
   get current(): Variables {
     return (this.#command.getStore()?.caller ?? this.#own).variables;
   }
 
-  /** Serves a command of the operator's, given with these variables, or of an agent's, which runs in the environment with this id. */
+  /** Runs a command in its caller's environment, given as variables (the operator) or as a stored id (an agent). */
   async during<Value>(from: Variables | string | undefined, command: () => Promise<Value>): Promise<Value> {
     const variables = typeof from === 'object' ? from : this.find(from);
     const id = typeof from === 'object' ? this.#idOf(from) : from;
@@ -63,12 +62,12 @@ export class Environments {
     try {
       return await this.#command.run(store, command);
     } finally {
-      // Timers that it set inherit the store.
+      // Clear the caller, because timers that the command started inherit the store.
       store.caller = undefined;
     }
   }
 
-  /** With no id, as in the records of older teams, it is the supervisor's. Undefined if it is no longer kept. */
+  /** Looks up an environment. Older records have no id, and get the supervisor's. Undefined if it was deleted. */
   find(id: string | undefined): Variables | undefined {
     const variables = id === undefined ? undefined : this.#stored.get(id);
     if (id === undefined || (id === this.#own.id && !variables)) return this.#own.variables;
@@ -76,13 +75,13 @@ export class Environments {
     return { ...variables, ...loginOf(this.#own.variables) };
   }
 
-  /** After a new login, agents that start get its SSH agent and display, unless their goal's SSH agent still runs. */
+  /** Takes a new login's SSH agent and display for agents that start later, unless their own SSH agent is alive. */
   adoptLogin(variables: Variables): void {
     Object.assign(this.#own.variables, loginOf(variables));
     this.#secrets.addFrom(variables);
   }
 
-  /** Stores those that the events name, which must come before they are journalled. */
+  /** Stores the environments that `events` refer to. Call it before the events are journalled. */
   keepFor(events: Event[], state: State): void {
     const named = events.map((event) => {
       if (event.type === 'task.created' || event.type === 'agent.created') return event.record.environment;
@@ -99,7 +98,7 @@ export class Environments {
     for (const id of this.#files.sweep(used)) this.#stored.delete(id);
   }
 
-  /** Gives an environment the API keys of the supervisor's, if that is for the same account and has others. */
+  /** Replaces an environment's API keys with the supervisor's, for the same account. Returns whether they changed. */
   renewCredentials(id: string | undefined): boolean {
     const [stored, own] = [this.#stored.get(id ?? ''), this.#own.variables];
     if (!id || !stored || accountOf(stored) !== accountOf(own)) return false;
@@ -128,7 +127,7 @@ export class Environments {
   }
 }
 
-/** The same for two environments in which a command would do the same. */
+/** Hashes an environment, ignoring the variables that do not affect what a command does. */
 export function digestOfEnvironment(variables: Variables): string {
   const names = Object.keys(variables).filter((name) => !INCIDENTAL.test(name) && !LOGIN_VARIABLES.includes(name));
   return sha256(JSON.stringify(names.sort().map((name) => [name, variables[name]])));

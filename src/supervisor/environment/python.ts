@@ -3,35 +3,37 @@ import { rm } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative } from 'node:path';
 import { listPaths } from '../../git/paths.ts';
 import { recordFile } from '../../git/private-files.ts';
-import { inTurn } from '../../git/turns.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import { headline } from '../../protocol/text.ts';
 import type { Variables } from '../../store/environment-files.ts';
 import { ifPresent, isWithin, writeWhole } from '../../system/files.ts';
+import { Jobs } from '../../system/jobs.ts';
 import { packagePath } from '../../system/package.ts';
 import { runTool } from '../../system/spawner.ts';
 import type { Team } from '../team.ts';
 import { type Move, realPlace } from './redirect.ts';
-import { toolsFolder } from './tools-folder.ts';
+import { toolsFolder } from './tools.ts';
 
-// A worktree gets a venv of its own that is layered over the operator's Python: it reads their packages, and takes
-// what is installed. `hooks/python/` makes it, and turns their editable installs to the worktree.
+// Each worktree gets its own venv, layered over the operator's Python: it can read their packages, but new installs go
+// into the layer. `hooks/python/` creates it, and redirects editable installs to the worktree.
 
 const MANIFESTS = ['*pyproject.toml', '*setup.py', '*setup.cfg', '*requirements*.txt', '*Pipfile'];
 
-/** Each would send an install past the worktree's venv. */
+/** Variables that would make pip or uv install outside the worktree's venv. */
 const INSTALLS_ELSEWHERE = ['PIP_TARGET', 'PIP_PREFIX', 'PIP_USER', 'PIP_PYTHON', 'UV_SYSTEM_PYTHON'];
 
-/** In a layered venv: the Python that it was made from. */
+/** A file in each layered venv that names the Python it was made from. */
 const LAYER_MARK = 'nexus-layer';
 
-/** It takes a tenth of a second, but runs whatever the operator's `.pth` files do. */
+/** Making a venv takes a tenth of a second, but runs the operator's `.pth` files, which may hang. */
 const TIMEOUT_MS = 60_000;
 
-/** `moves` are to be made in the variables, and `finish` is then to be applied to them. */
-export type Python = { moves: Move[]; finish(variables: Variables): Variables };
+const venvJobs = new Jobs();
 
-/** Null if neither the project nor the environment has anything to do with Python. */
+/** How to adapt an environment for Python: apply `moves` to its variables, and then call `finish`. */
+type Python = { moves: Move[]; finish(variables: Variables): Variables };
+
+/** Prepares Python for a worktree. Returns null if neither the project nor the environment uses Python. */
 export async function pythonFor(
   team: Team,
   theirs: Variables,
@@ -49,17 +51,17 @@ export async function pythonFor(
   const isVenv = prefix !== undefined && existsSync(join(prefix, 'pyvenv.cfg'));
   const twin = isVenv && isWithin(prefix, root) && prefix !== root ? join(path, relative(root, prefix)) : undefined;
   const venv = program && (await venvFor(team, { program, theirs, path, twin, hasSetup }));
-  // A command may name a venv of the checkout that is not active. It stays off PATH, as it is for the operator.
+  // Also layer the checkout's inactive venvs, which a command may name by path. They stay off PATH.
   for (const inactive of hasSetup ? [] : venvsIn(root)) {
     const own = join(path, basename(inactive));
-    // One that git tracks came with the clone, and nobody has approved running its Python.
+    // Skip a venv that git tracks: it came with the clone, and nobody has approved running its Python.
     if (own !== twin && isFree(own) && !(await tracks(`:(icase)${basename(inactive)}`)))
       await venvFor(team, { program: join(inactive, 'bin/python'), theirs, path, twin: own, hasSetup });
   }
   const conda = theirs.CONDA_PREFIX && realPlace(theirs.CONDA_PREFIX);
   const moves = [
     ...(isVenv ? [{ from: realPlace(prefix), to: venv || layerFolder(team, path) }] : []),
-    // It holds compilers and libraries too, and may lie in the checkout.
+    // Keep conda's folder in place, even inside the checkout, since it also holds compilers and libraries.
     ...(conda ? [{ from: conda, to: conda }] : []),
   ];
   const places = join(toolsFolder(team.project, path), 'python');
@@ -67,7 +69,7 @@ export async function pythonFor(
   const finish = (moved: Variables): Variables => {
     const PYTHONPATH = [packagePath('hooks/python/site'), moved.PYTHONPATH].filter(Boolean).join(':');
     const variables: Variables = { ...moved, PYTHONPATH, NEXUS_PYTHON: places };
-    // `uv run` would install this worktree into it. Without it, uv uses the worktree's `.venv`.
+    // Unset a shared uv environment, or `uv run` would install this worktree into it. uv then uses `.venv`.
     const uv = variables.UV_PROJECT_ENVIRONMENT ?? '';
     if (isAbsolute(uv) && uv !== venv && !isWithin(uv, path)) delete variables.UV_PROJECT_ENVIRONMENT;
     if (!venv) return variables;
@@ -75,7 +77,7 @@ export async function pythonFor(
     if (theirs.VIRTUAL_ENV || theirs.CONDA_PREFIX) variables.VIRTUAL_ENV = venv;
     const folders = (moved.PATH ?? '').split(':');
     const place = (theirs.PATH ?? '').split(':').findIndex((folder) => realPlace(folder) === dirname(program));
-    // The twin too, for a setup that makes it and goes on to use it.
+    // Also add the worktree's own venv before it exists, for a setup that creates it and then uses it.
     const own = [twin && !existsSync(twin) ? twin : venv, venv].map((folder) => join(folder, 'bin'));
     folders.splice(Math.max(place, 0), 0, ...own);
     return { ...variables, PATH: [...new Set(folders)].join(':') };
@@ -83,7 +85,7 @@ export async function pythonFor(
   return { moves, finish };
 }
 
-/** Whether a setup has installed into the worktree's layered venv, which no copy of the worktree would have. */
+/** Whether a setup installed packages into the layered venv, which a copy of the worktree would lack. */
 export function hasLayeredInstalls(team: Team, path: string): boolean {
   const lib = join(layerFolder(team, path), 'lib');
   const list = (folder: string): string[] => ifPresent(() => readdirSync(folder)) ?? [];
@@ -92,7 +94,6 @@ export function hasLayeredInstalls(team: Team, path: string): boolean {
   );
 }
 
-/** The venvs that a checkout has under the usual names. */
 export function venvsIn(root: string): string[] {
   return ['.venv', 'venv', 'env']
     .map((name) => join(root, name))
@@ -111,19 +112,18 @@ function layerFolder(team: Team, path: string): string {
   return join(toolsFolder(team.project, path), 'venv');
 }
 
-/** `twin` is where the worktree would have the venv that the operator has in their checkout. */
+/** `twin` is the path in the worktree that corresponds to the venv in the operator's checkout. */
 type Wanted = { program: string; theirs: Variables; path: string; twin: string | undefined; hasSetup: boolean };
 
-/** The venv that the worktree's setup made, or else a layered one. Null if their Python cannot make that. */
 function venvFor(team: Team, { program, theirs, path, twin, hasSetup }: Wanted): Promise<string | null> {
-  return inTurn(team.checkout(), `venv ${path}`, async () => {
-    // Through a link it could be the operator's own.
+  return venvJobs.queue(path, async () => {
+    // Reject a path that goes through a symlink, which could lead to the operator's own venv.
     const isInside = twin && realPlace(twin) === twin;
     if (isInside && hasSetup && existsSync(join(twin, 'pyvenv.cfg')) && !markIn(twin)) return twin;
-    // With no setup to make it, the twin is ours to make, so that a command may name `.venv/bin/pytest`.
+    // With no setup, put the layered venv at the usual path, so that a command can name `.venv/bin/pytest`.
     const venv = twin && !hasSetup && isFree(twin) ? twin : layerFolder(team, path);
     const remove = (): Promise<void> => rm(venv, { recursive: true, force: true });
-    // A fresh checkout has the path of the last, but not its records, and must not get its installs.
+    // Fresh checkouts reuse paths. This file is deleted with the worktree, so old installs are not reused.
     const record = recordFile(team.checkout(path), LAYER_MARK) ?? join(path, '.git', LAYER_MARK);
     if (markIn(venv) === program && existsSync(record)) return venv;
     await remove();
@@ -131,7 +131,7 @@ function venvFor(team: Team, { program, theirs, path, twin, hasSetup }: Wanted):
       {
         file: program,
         args: ['-B', packagePath('hooks/python/layer.py'), venv, team.project.root, path],
-        // Where pyenv and its like choose the version as they do for the operator.
+        // Run in the project, so that pyenv and similar tools choose the same version as for the operator.
         cwd: team.project.root,
         env: theirs,
         input: '',
@@ -145,7 +145,7 @@ function venvFor(team: Team, { program, theirs, path, twin, hasSetup }: Wanted):
     }
     await remove();
     const reason = headline(stderr.trim().split('\n').at(-1) ?? '', 200);
-    const text = `${program} cannot make a venv (${reason}), so agents and checks get none of its packages that are in a venv, and \`pip install\` is not kept to their worktrees. Mend it, or give the project a \`setup\`.`;
+    const text = `${program} cannot make a venv (${reason}), so agents and checks cannot use your venv's packages, and \`pip install\` is not confined to their worktrees. Fix that Python, or give the project a \`setup\`.`;
     team.decide('noteOnce', { to: OPERATOR, text });
     return null;
   });
@@ -155,7 +155,6 @@ function markIn(folder: string): string | null {
   return ifPresent(() => readFileSync(join(folder, LAYER_MARK), 'utf8'));
 }
 
-/** Whether a layered venv may be made at this place in a worktree. */
 function isFree(twin: string): boolean {
   return realPlace(twin) === twin && (!existsSync(twin) || markIn(twin) !== null);
 }

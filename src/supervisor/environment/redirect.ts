@@ -1,20 +1,24 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative } from 'node:path';
+import { SHARED_SETTINGS } from '../../engines/claude/loaded-files.ts';
+import { settingsAt } from '../../engines/claude/user-settings.ts';
 import type { Variables } from '../../store/environment-files.ts';
 import { hasCode, isWithin } from '../../system/files.ts';
+import { packagePath } from '../../system/package.ts';
+import type { Project } from '../../system/project.ts';
 import { expandHome } from '../../system/project.ts';
 
-/** What lies beneath `from` is to be taken from beneath `to`. The first that fits a path counts. */
+/** Redirects paths under `from` to `to`. The first move that matches a path is used. */
 export type Move = { from: string; to: string; onlyIfThere?: boolean };
 
-/** These say who the user is and whom they trust. A worktree lacks such files, and an agent must not supply them. */
+/** Variables for the user's identity and credentials. They are never redirected, so no agent can supply them. */
 const ACCOUNT =
   /^(HOME|SHELL|TMPDIR|KUBECONFIG|NETRC|PGPASSFILE|(CLAUDE|ANTHROPIC|CODEX|GEMINI|XDG|SSH|GH|AWS|AZURE|CLOUDSDK|DIRENV)_\w+|GNUPGHOME|DOCKER_CONFIG|GIT_(CONFIG|SSH|ASKPASS)\w*)$|CREDENTIAL|(^|_)CERT|CA_?(BUNDLE|FILE|INFO)|(KEY|TOKEN|SECRET|PASSWORD)_?(FILE|PATH)?$/i;
 
-/** Where a path can begin in a longer value: `--require /a`, `-I/a`, `--out=/a`, `file:///a`, `sqlite:////a`. */
+/** Matches where a path can start inside a value: `--require /a`, `-I/a`, `--out=/a`, `file:///a`. */
 const BEFORE_PATH = String.raw`(?<=^|[\s=,;"'(@]|(?:^|\s)-[A-Za-z]+|^\/\/\/?)`;
 
-/** The variables, with each path that they name moved. A link that leads into a folder counts as a path in it. */
+/** Applies `moves` to every path in the variables, including paths that reach a moved folder by a symlink. */
 export function redirect(variables: Variables, moves: Move[]): Variables {
   const embedded = pathsIn(moves.map(({ from }) => from));
   const move = (path: string): string => {
@@ -37,21 +41,42 @@ export function redirect(variables: Variables, moves: Move[]): Variables {
   );
 }
 
-/** Finds the absolute paths in a text. A folder's name may have a space, which ends a path unless it is in one of `folders`. */
 export function pathsIn(folders: string[]): RegExp {
   const end = String.raw`\s"',;?)&|`;
   const known = folders.map((folder) => `${folder.replace(/[^\w/]/g, '\\$&')}(?![^/${end}])|`).join('');
   return new RegExp(`${BEFORE_PATH}(?:${known}/(?!/))[^${end}]*`, 'g');
 }
 
-/** With the links among its folders resolved. A link to a file stays, as a venv's `python` is known by where it lies. */
+/** Resolves symlinked folders but not a symlinked file, since a venv's `python` is identified by its location. */
 export function realPlace(path: string): string {
   if (!isAbsolute(path) || path === '/') return path;
   try {
     if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return realpathSync.native(path);
   } catch (error) {
-    // Any text that begins with a slash gets here.
+    // The value may not be a real path: any text that starts with a slash gets here.
     if (!hasCode(error, 'ENOTDIR', 'EACCES', 'EPERM', 'ELOOP', 'ENAMETOOLONG')) throw error;
   }
   return join(realPlace(dirname(path)), basename(path));
+}
+
+/**
+ * Claude Code applies the `env` of the user's settings over the environment that we pass. This returns the variables
+ * there that point into the operator's checkout, redirected to the worktree at `top`.
+ */
+export function settingsVariables({ root, state }: Project, top: string, cwd: string, env: Variables): Variables {
+  // These variables apply before the folder is trusted, so take none from a file that a clone could contain.
+  const isLocalTheirs = !existsSync(join(top, SHARED_SETTINGS));
+  const theirs: Variables = {};
+  for (const { scope, file, env: set } of settingsAt(cwd, env).reverse())
+    for (const [name, value] of Object.entries(set))
+      if (scope === 'user' || (scope === 'project' && isLocalTheirs && !isWithin(file, top)))
+        theirs[name] = String(value);
+      else delete theirs[name];
+  const onlyIfThere = isWithin(realPlace(env.HOME ?? '/'), root);
+  const moved = redirect(theirs, [
+    { from: state, to: state },
+    { from: root, to: top, onlyIfThere },
+  ]);
+  if (moved.PATH) moved.PATH = `${packagePath('hooks/stand-ins')}:${moved.PATH}`;
+  return Object.fromEntries(Object.entries(moved).filter(([name, value]) => value !== theirs[name]));
 }

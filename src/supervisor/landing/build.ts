@@ -4,10 +4,8 @@ import { basename, dirname, join } from 'node:path';
 import { commitTree } from '../../git/commits.ts';
 import { type Checkout, git } from '../../git/git.ts';
 import { changedHookFiles, hooksOf } from '../../git/hooks.ts';
-import { commitSeries, installHooks, type Series } from '../../git/operator-commits.ts';
-import { differingPaths, listPaths, nameFiles, type RawPath, readable } from '../../git/paths.ts';
-import { copyCommits, createScratch } from '../../git/scratch-repository.ts';
-import { inTurn } from '../../git/turns.ts';
+import { commitSeries, copyCommits, createScratch, installHooks, type Series } from '../../git/operator-commits.ts';
+import { differingPaths, listPaths, nameFiles, type RawPath, withoutSlash } from '../../git/paths.ts';
 import { approvalOf, checksOf } from '../../kernel/index.ts';
 import { passText } from '../../protocol/landing-text.ts';
 import { Refusal } from '../../protocol/refusal.ts';
@@ -16,63 +14,59 @@ import { headline, visible } from '../../protocol/text.ts';
 import { landingFolder } from '../../system/project.ts';
 import type { Caller } from '../commands/handler.ts';
 import type { Runtime } from '../runtime.ts';
+import { DEPENDENCIES } from '../worktrees/artifacts.ts';
 import { checkCommit } from '../worktrees/check.ts';
-import { DEPENDENCIES } from '../worktrees/leavings.ts';
 import { copyPaths } from '../worktrees/prepared.ts';
 import { makeReady } from '../worktrees/ready.ts';
 import { release } from '../worktrees/release.ts';
 
-// `land`, `unland` and `pr` all get their commits from here. Nothing of the operator's is touched.
+// Builds and checks the commits for `land`, `unland` and `pr`, without changing the operator's checkout.
 
 export type Order = {
   command: 'land' | 'unland' | 'pr';
   goal: Task;
-  /** The branch that the commits are for, which hooks may ask about. */
   branch: string;
   series: Series;
-  /** A commit whose files need no check. */
+  /** A commit that is known to be good. A result with the same files is not checked again. */
   trusted: string | null;
   unchecked: boolean;
   /** Pushes the checked commit from the scratch repository, so that a `pre-push` hook sees its files. */
   push?: (scratch: Checkout, commit: string) => Promise<void>;
 };
 
-/** `signal` gives up. */
 export type Control = Pick<Caller, 'progress'> & { signal: AbortSignal };
 
-/** `checked` is null where the files needed no check. `remarks` are sentences for the operator. */
+/** `checked` is null if no check was needed. `remarks` are sentences to show the operator. */
 export type Built = { commit: string; checked: boolean | null; remarks: string[]; rewrittenHooks: RawPath[] };
 
 const LANE = 'landing';
 
-/** Runs one such command at a time. It gives up when its caller does, or the supervisor stops, which waits for it. */
+/** Runs one `land`, `unland` or `pr` at a time. Aborts if the caller disconnects or the supervisor stops. */
 export function oneAtATime<Value>(
-  { team, jobs }: Runtime,
+  { jobs }: Runtime,
   { hungUp, progress }: Pick<Caller, 'hungUp' | 'progress'>,
   work: (control: Control) => Promise<Value>,
 ): Promise<Value> {
-  return inTurn(team.checkout(), LANE, () =>
-    jobs.take(LANE, async (stopping) => {
-      const signal = AbortSignal.any([hungUp, stopping]);
-      try {
-        signal.throwIfAborted();
-        return await work({ signal, progress });
-      } catch (error) {
-        throw signal.aborted && error === signal.reason
-          ? new Refusal('interrupted', 'It was interrupted, and nothing has changed.')
-          : error;
-      }
-    }),
-  );
+  return jobs.queue(LANE, async (stopping) => {
+    const signal = AbortSignal.any([hungUp, stopping]);
+    try {
+      signal.throwIfAborted();
+      return await work({ signal, progress });
+    } catch (error) {
+      throw signal.aborted && error === signal.reason
+        ? new Refusal('interrupted', 'The command was interrupted, and nothing has changed.')
+        : error;
+    }
+  });
 }
 
-/** Makes the commits as the operator would, and checks what they end on. No ref of theirs moves. */
+/** Makes the commits with the operator's identity and hooks, and checks the result. None of their refs move. */
 export async function build(runtime: Runtime, order: Order, control: Control): Promise<Built> {
   const project = runtime.team.callersCheckout();
   const { head, steps } = order.series;
   const tree = steps.at(-1)?.tree;
   if (!tree) return { commit: head, checked: null, remarks: [], rewrittenHooks: [] };
-  // First, so that no hook runs and no key is asked for on behalf of files that cannot land.
+  // Check first, so that no hook runs and no signing key is requested for files that cannot land.
   const planned = await commitTree(project, tree, [head], 'Try a landing');
   const first = await verify(runtime, order, planned, 'together with your branch as it is now', control);
   const hooks = await hooksOf(project);
@@ -83,7 +77,7 @@ export async function build(runtime: Runtime, order: Order, control: Control): P
     await createScratch(project, scratch, order.branch, head);
     const hasHooks = hooks.onCommit || (hooks.onPush && order.push);
     if (hasHooks) await prepare(runtime, order, scratch, tree, control);
-    // The operator may have turned off, for this repository, hooks that their global settings name.
+    // Disable hooks, since the operator may have turned off their global hooks for this repository.
     else await git(scratch, ['config', 'core.hooksPath', '/dev/null']);
     const hookFiles = hasHooks ? await installHooks(project, scratch, hooks, rewrittenHooks) : null;
     if (hasHooks) control.progress?.('Running your git hooks…');
@@ -104,7 +98,6 @@ export async function build(runtime: Runtime, order: Order, control: Control): P
   }
 }
 
-/** Clears away what a supervisor that was killed left of a build. */
 export function discardLeftoverBuild(runtime: Runtime): void {
   if (existsSync(landingFolder(runtime.team.project.state)))
     runtime.jobs.start([LANE], () => discard(runtime).catch(console.error));
@@ -121,14 +114,14 @@ async function verify(
   const isSame = async (other: string | null): Promise<boolean> =>
     other !== null && (await differingPaths(team.checkout(), other, commit)).length === 0;
   if (await isSame(trusted)) return { checked: null, remarks: [] };
-  // A goal's own check asks for its work, which a revert takes away.
+  // Skip the goal's own check for a revert, because it tests the work that the revert removes.
   const all = checksOf(team.state, verb === 'unland' ? { ...goal, check: null } : goal, team.hiddenConfig);
   const wanted = unchecked || goal.verification === 'waived' ? [] : all;
-  const unruled = wanted.find((command) => command !== goal.check && approvalOf(team.state, command) === undefined);
-  if (unruled)
+  const unapproved = wanted.find((command) => command !== goal.check && approvalOf(team.state, command) === undefined);
+  if (unapproved)
     throw new Refusal(
       'not-approved',
-      `This must be checked, and you have not approved \`${visible(unruled)}\`. Approve it with \`nexus-tui init --check CMD\`, or add --unchecked.`,
+      `The result must be checked, but you have not approved \`${visible(unapproved)}\`. Approve it with \`nexus-tui init --check CMD\`, or add --unchecked.`,
     );
   const commands = wanted.filter((command) => approvalOf(team.state, command));
   const how = (await isSame(goal.commit)) ? '' : ` ${when}`;
@@ -150,7 +143,7 @@ async function verify(
   return { checked: true, remarks: [`It passed the check${how}.`, ...remarks] };
 }
 
-/** Gives the scratch repository its files, and the tools that hooks run. */
+/** Checks out files in the scratch repository, and installs the tools that git hooks need. */
 async function prepare(
   runtime: Runtime,
   { command, goal }: Order,
@@ -162,15 +155,13 @@ async function prepare(
   progress?.('Preparing a checkout for your git hooks…');
   await git(scratch, ['read-tree', '--reset', '-u', tree]);
   await makeReady(runtime, scratch.path, { name: `${command}-${goal.id}`, task: goal, signal }).catch((error) => {
-    // The hooks may not need it, and one that does will say so.
+    // Continue if the setup fails: the hooks may not need it, and a hook that does will fail itself.
     if (!(error instanceof Refusal)) throw error;
-    progress?.(`Going on without the setup: ${headline(error.message, 200)}`);
+    progress?.(`Continuing without the setup: ${headline(error.message, 200)}`);
   });
-  // What no setup has made is copied from the operator's checkout. Through a link, a hook could change theirs.
+  // Copy missing tools from the operator's checkout. A symlink would let a hook modify the originals.
   const options = ['-z', '--others', '--ignored', '--exclude-standard', '--directory'];
-  const ignored = (await listPaths(team.checkout(), ['ls-files', ...options])).map((path) =>
-    readable(path).replace(/\/$/, ''),
-  );
+  const ignored = (await listPaths(team.checkout(), ['ls-files', ...options])).map(withoutSlash);
   const isLacking = (path: string): boolean =>
     existsSync(dirname(join(scratch.path, path))) && !existsSync(join(scratch.path, path));
   const tools = ignored.filter((path) => [...DEPENDENCIES, 'bin'].includes(basename(path)) && isLacking(path));

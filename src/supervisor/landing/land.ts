@@ -1,18 +1,30 @@
+import * as z from 'zod';
+import { fastForward, finishMove, type Move, planUpdate, requireSettledBranch } from '../../git/fast-forward.ts';
+import { git, tryGit } from '../../git/git.ts';
+import type { Snapshot } from '../../git/goal-change.ts';
+import { landedRefs } from '../../git/landed-work.ts';
+import { LegacyLanding, settleLegacyLanding } from '../../git/legacy-landing.ts';
+import { nameFiles } from '../../git/paths.ts';
 import { paragraphs, requireLandable } from '../../kernel/index.ts';
+import { OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { type HeldFile, heldLines } from '../../protocol/held.ts';
+import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
-import { shortCommit } from '../../protocol/text.ts';
+import { headline, shortCommit } from '../../protocol/text.ts';
 import { lookUpTask } from '../archive.ts';
 import type { Caller } from '../commands/handler.ts';
 import { requireValidConfig } from '../commands/project.ts';
+import { crashNotes } from '../crash-notes.ts';
 import type { Runtime } from '../runtime.ts';
-import { screenText } from '../screening/screen.ts';
-import { oneAtATime } from './build.ts';
-import { type Landing, moveBranchTo, recordLanding } from './move.ts';
+import { screenText } from '../screening/text.ts';
+import type { Team } from '../team.ts';
+import { type Built, build, type Control, type Order, oneAtATime } from './build.ts';
+import { holdingGoal } from './finished-goal.ts';
+import { goalsWithin } from './lineage.ts';
 import { planLanding, requireNoConflict, requireShown, requireSomething, seriesFor } from './plan.ts';
-import { requireNoEdits } from './previews.ts';
+import { requireNoEdits } from './try.ts';
 
 export function landGoal(runtime: Runtime, input: Input<'land'>, caller: Caller): Promise<Answer<Data['land']>> {
   const { team } = runtime;
@@ -60,11 +72,138 @@ export async function landableGoal(runtime: Runtime, id: string): Promise<Task> 
   return lookUpTask(team, id);
 }
 
-/** The goal's commit, if its files need no further check. */
+/** Returns the goal's commit if it has passed its check, and null otherwise. */
 export function passedCommit({ commit, verification }: Task): string | null {
   return verification === 'passed' ? commit : null;
 }
 
 export function leftOutText(held: HeldFile[]): string {
   return held.length > 0 ? ['Left out:', ...heldLines(held).map((line) => `- ${line}`)].join('\n') : '';
+}
+
+/** A build restarts whenever the branch moves. This limit stops a hook that commits there from looping forever. */
+const MAX_BUILDS = 5;
+
+const LandingNote = z
+  .object({
+    command: z.string(),
+    branch: z.string(),
+    head: z.string(),
+    commit: z.string(),
+    snapshot: z.object({ commit: z.string(), paths: z.array(z.string()) }).nullable(),
+  })
+  .or(z.object({ command: z.string(), landing: LegacyLanding }));
+
+export type Landing = Pick<Order, 'command' | 'goal' | 'trusted' | 'unchecked'> & {
+  /** Returns the commits to make on the branch's current `head`. */
+  plan(branch: string, head: string): Promise<Pick<Order, 'series'> & { snapshot: Snapshot | null }>;
+  confirm(): Promise<void>;
+  record(move: Move): Promise<void>;
+};
+
+/** Builds commits on the operator's current branch, and fast-forwards the branch to them. */
+export async function moveBranchTo(runtime: Runtime, landing: Landing, control: Control): Promise<Move & Built> {
+  const { team } = runtime;
+  const project = team.callersCheckout();
+  const { command, goal } = landing;
+  const notes = crashNotes(team, 'landings', LandingNote);
+  for (let builds = 0; builds < MAX_BUILDS; builds++) {
+    const { branch, head } = await requireSettledBranch(project);
+    const { series, snapshot } = await landing.plan(branch, head);
+    // Report a clash with uncommitted edits now, before the slow check.
+    await planUpdate(project, { head, commit: series.steps.at(-1)?.tree ?? head, snapshot });
+    const built = await build(runtime, { ...landing, branch, series }, control);
+    const move = { branch, head, commit: built.commit, snapshot };
+    await landing.confirm();
+    const isMoved = await holdingGoal(runtime, goal, async () => {
+      const { state, commit } = await lookUpTask(team, goal.id);
+      if (state !== 'done' || commit !== goal.commit)
+        throw new Refusal(
+          'goal-changed',
+          `${goal.id} has changed meanwhile. Look at it again with \`landing ${goal.id}\`.`,
+        );
+      const begin = (): void => {
+        control.signal.throwIfAborted();
+        notes.write(goal.id, { command, ...move });
+      };
+      const moved = await fastForward(project, move, `nexus-tui ${command} ${goal.id}`, begin).catch((error) => {
+        // A refusal has undone everything. After any other error the note stays, for recovery at the next start.
+        if (error instanceof Refusal) notes.remove(goal.id);
+        throw error;
+      });
+      if (moved) await landing.record(move);
+      notes.remove(goal.id);
+      return moved;
+    });
+    if (isMoved) return { ...move, ...built, remarks: [...built.remarks, ...(await runPostMerge(team, move, built))] };
+    control.progress?.(`${branch} has moved meanwhile, so the command starts over.`);
+  }
+  throw new Refusal(
+    'branch-keeps-moving',
+    `Your branch moved during each of ${MAX_BUILDS} tries, so nothing has changed. Try again.`,
+  );
+}
+
+/** Journals the landing of a goal and of the other goals that it contains. Returns the ids of those others. */
+async function recordLanding(
+  team: Team,
+  goal: Task,
+  { head, commit }: Pick<Move, 'head' | 'commit'>,
+): Promise<string[]> {
+  const others = (await goalsWithin(team, goal)).map(({ id }) => id);
+  if (goal.commit && commit !== head)
+    await git(team.checkout(), ['update-ref', `${landedRefs(team.project.teamId)}/${commit}`, goal.commit]);
+  if (!goal.landed) team.decide('landed', { task: goal.id, commit, ...(commit !== head && { onto: head }) });
+  for (const other of others) team.decide('landed', { task: other, commit });
+  return others;
+}
+
+/** Completes any landing that a crash interrupted, and tells the operator. */
+export async function recoverLandings(team: Team): Promise<void> {
+  const notes = crashNotes(team, 'landings', LandingNote);
+  for (const id of notes.names()) {
+    const text = await recover(team, id).catch(
+      (error) =>
+        `A landing of ${id} was cut short, and could not be finished: ${messageOf(error)}\nThe goal's work is safe on its branch. Look at \`git status\` before you try again.`,
+    );
+    if (text) team.decide('note', { to: OPERATOR, text });
+    notes.remove(id);
+  }
+}
+
+async function recover(team: Team, id: string): Promise<string | null> {
+  const note = crashNotes(team, 'landings', LandingNote).read(id);
+  const { command } = note;
+  const goal = await lookUpTask(team, id);
+  const cut = `\`${command} ${id}\` was cut short`;
+  const move =
+    'landing' in note ? { ...note.landing, ...(await settleLegacyLanding(team.checkout(), note.landing)) } : note;
+  if ('edited' in move) {
+    const except = move.edited.length > 0 ? `, except in files that have changed since: ${nameFiles(move.edited)}` : '';
+    return `${cut}, and has been undone${except}. Run it again.`;
+  }
+  if (!('trees' in move || (await finishMove(team.checkout(), move))))
+    return `${cut} before it changed anything. Run it again.`;
+  const commit = shortCommit(move.commit);
+  if (command === 'unland')
+    return goal.landed && `${cut} after its revert, ${commit}. Run it again to reopen the goal.`;
+  await recordLanding(team, goal, move);
+  return `${cut} after your branch had moved, so ${id} is landed as ${commit}. Your post-merge hook, if any, may not have run.`;
+}
+
+/** Runs the operator's post-merge hook, unless the landing changed the hooks. A failure undoes nothing. */
+async function runPostMerge(team: Team, { head, commit }: Move, { rewrittenHooks }: Built): Promise<string[]> {
+  if (rewrittenHooks.length > 0)
+    return [
+      `The landing changes what your git hooks run, in ${nameFiles(rewrittenHooks)}, so no post-merge hook was run.`,
+    ];
+  if (commit === head) return [];
+  const { code, stderr } = await tryGit(
+    team.callersCheckout(),
+    ['hook', 'run', '--ignore-missing', 'post-merge', '--', '0'],
+    {
+      asOperator: true,
+    },
+  );
+  return code === 0 ? [] : [`Your post-merge hook then failed: ${headline(stderr, 300)}`];
 }

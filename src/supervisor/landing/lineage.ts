@@ -1,17 +1,17 @@
 import { applyChange, commitTree } from '../../git/commits.ts';
 import { holds, mergeBase, resolveCommit } from '../../git/history.ts';
-import { overlay } from '../../git/index-files.ts';
 import { mergeCommits } from '../../git/merges.ts';
+import { overlay } from '../../git/staging.ts';
 import { passedOnBy } from '../../kernel/index.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Origin, Task } from '../../protocol/task.ts';
 import { lookUpTask } from '../archive.ts';
 import type { Team } from '../team.ts';
 
-/** Earlier work that a goal builds on. `goal` is the task itself, or the goal that it was part of. */
-export type Source = { task: Task; goal: Task; commit: string };
+/** An earlier task that a goal builds on. `goal` is that task's goal, which may be the task itself. */
+type Source = { task: Task; goal: Task; commit: string };
 
-/** All that a goal builds on, oldest first. What a landed goal built on was landed with it, and is not listed. */
+/** Lists the work that a goal depends on, oldest first. The dependencies of landed goals are left out. */
 export async function sourcesOf(team: Team, { dependsOn }: Task): Promise<Source[]> {
   const sources = new Map<string, Source>();
   for (const id of dependsOn) {
@@ -24,14 +24,14 @@ export async function sourcesOf(team: Team, { dependsOn }: Task): Promise<Source
   return [...sources.values()];
 }
 
-/** The commit that a goal starts from: where the operator stood, with the work of `sources` merged in. */
+/** Returns a goal's starting commit: the operator's commit or snapshot, with the work of `sources` merged in. */
 export async function startWith(team: Team, id: string, origin: Origin, sources: Source[]): Promise<string> {
   const project = team.checkout();
   let start = origin.snapshot ?? origin.commit;
   const known: string[] = [];
   for (const { task, goal, commit } of sources) {
-    // git cannot see that a squash brought work in, nor that the operator has dropped a commit beneath that work. Given
-    // as a parent, each counts as dealt with.
+    // git cannot tell that work was squashed in, or that the operator dropped a commit below it. Adding those commits
+    // as parents makes the merge treat them as already merged.
     const isLanded = await holds(project, origin.commit, goal.landed);
     const dealtWith = isLanded ? commit : task.origin?.commit;
     if (dealtWith && (await resolveCommit(project, dealtWith)) && !(await holds(project, start, dealtWith)))
@@ -40,12 +40,12 @@ export async function startWith(team: Team, id: string, origin: Origin, sources:
     const message = `Merge ${task.id}, on which ${id} depends`;
     if (known.length > 0) start = await commitTree(project, `${start}^{tree}`, [start, ...known.splice(0)], message);
     const merged = await mergeCommits(project, start, commit, message);
-    // Its landing has been reworded or rebased, and edited since.
+    // Ignore a conflict with a landed goal: its landing was reworded or rebased, and then edited.
     if ('conflicts' in merged && goal.landed) continue;
     if ('conflicts' in merged)
       throw new Refusal(
         'conflict',
-        `${task.id} conflicts with the rest of what ${id} starts from, in ${merged.conflicts.join(', ')}. Land that work, then dispatch this goal again.`,
+        `${task.id} conflicts with the other work that ${id} starts from, in ${merged.conflicts.join(', ')}. Land that work, then dispatch this goal again.`,
       );
     start = merged.commit;
   }
@@ -53,8 +53,8 @@ export async function startWith(team: Team, id: string, origin: Origin, sources:
 }
 
 /**
- * The earlier work that lands along with a goal. Work that has been amended or unlanded since the goal took it does not,
- * or the version that the operator turned down would come back.
+ * Lists the earlier work that lands along with a goal. Work amended or unlanded since the goal merged it is left out,
+ * or the version that the operator rejected would come back.
  */
 export async function broughtBy(team: Team, goal: Task): Promise<Source[]> {
   const brought: Source[] = [];
@@ -63,7 +63,7 @@ export async function broughtBy(team: Team, goal: Task): Promise<Source[]> {
   return brought;
 }
 
-/** What a task's change is measured from: its base, less what it brings along. `origin` has the snapshot in that, if any. */
+/** Returns the commit to diff a task against: its base, minus work that lands with it. `origin` has any snapshot. */
 export async function changeBase(
   team: Team,
   task: Task,
@@ -88,7 +88,6 @@ export async function changeBase(
   return { from: withSnapshot, origin: { ...origin, commit: earlier.commit, snapshot: earlier.snapshot } };
 }
 
-/** The other finished goals that are landed along with one. */
 export async function goalsWithin(team: Team, whole: Task): Promise<Task[]> {
   const tasks = (await broughtBy(team, whole)).map(({ task }) => task);
   return tasks.filter(({ parent, state, commit }) => !parent && state === 'done' && commit);

@@ -1,24 +1,34 @@
-import { type Applied, applyGoal } from '../../git/goal-change.ts';
-import { holds, resolveCommit } from '../../git/history.ts';
-import { overlay } from '../../git/index-files.ts';
+import { git } from '../../git/git.ts';
+import { type Applied, applyGoal, divide, type Part } from '../../git/goal-change.ts';
+import { commitId, currentBranch, diff, holds, resolveCommit } from '../../git/history.ts';
 import type { Series } from '../../git/operator-commits.ts';
-import { nameFiles } from '../../git/paths.ts';
-import { divide, type Part } from '../../git/series.ts';
-import { commitMessage, paragraphs, requireLandable } from '../../kernel/index.ts';
+import { differingPaths, nameFiles, readable, sameIn } from '../../git/paths.ts';
+import { overlay } from '../../git/staging.ts';
+import {
+  commitMessage,
+  concernsOf,
+  evidenceOf,
+  gatesOf,
+  isGoal,
+  paragraphs,
+  requireLandable,
+  rewritesOf,
+  titleOf,
+} from '../../kernel/index.ts';
 import { type HeldFile, heldText } from '../../protocol/held.ts';
-import type { LandMethod } from '../../protocol/landing.ts';
+import type { Landing, LandMethod } from '../../protocol/landing.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
 import { sha256 } from '../../system/digest.ts';
 import { tasksOfGoal } from '../archive.ts';
 import { asHeld, findInWork, pathsOf } from '../screening/hold-back.ts';
-import { screenText } from '../screening/screen.ts';
+import { screenText } from '../screening/text.ts';
 import type { Team } from '../team.ts';
 import { broughtBy, changeBase, goalsWithin } from './lineage.ts';
 
-// `landing` shows this plan, and `land` and `pr` carry it out, so the three cannot differ.
+// `landing` shows this plan, and `land` and `pr` carry it out, so the three commands cannot disagree.
 
-/** What a goal makes of the commit `head`. `from` is what its change is measured from. `id` changes with that change, and not with `head`. */
+/** A goal applied to the commit `head`. `from` is the base of its change. `id` depends on the change, not `head`. */
 export type Plan = Applied & { id: string; from: string; head: string; held: HeldFile[] };
 
 export async function planLanding(team: Team, goal: Task, head: string): Promise<Plan> {
@@ -26,7 +36,7 @@ export async function planLanding(team: Team, goal: Task, head: string): Promise
   const { commit, origin } = requireLandable(goal);
   const { from, origin: start } = await changeBase(team, goal, goal.base ?? origin.commit);
   const { tree, conflicts, snapshot } = await applyGoal(project, { from, to: commit, origin: start ?? origin }, head);
-  // Commits of ours were screened as they were made, but a goal may be older than that, or a value newly included.
+  // Search for secrets again: the goal may predate screening, or a secret may have been added since.
   const brought = await broughtBy(team, goal);
   const goals = [goal, ...brought.map((source) => source.goal)];
   const found = await findInWork(
@@ -48,7 +58,7 @@ export async function planLanding(team: Team, goal: Task, head: string): Promise
   };
 }
 
-/** Refuses a plan other than the one that the operator was shown, if they name one. */
+/** Refuses if the operator named the plan that they were shown, and the plan has changed since. */
 export function requireShown({ id }: Task, plan: Plan, shown: string | undefined): void {
   if (shown !== undefined && shown !== plan.id)
     throw new Refusal(
@@ -66,13 +76,13 @@ export function requireNoConflict({ id, origin }: Task, { conflicts }: Plan, bra
   throw new Refusal('conflict', `${id} conflicts with ${branch} in ${nameFiles(conflicts)}. ${remedy}`);
 }
 
-/** Refuses where the plan changes nothing only because all of the change is held back. */
+/** Refuses if nothing would land because every changed file is held back. */
 export function requireSomething({ id }: Task, { held }: Plan, { steps }: Series): void {
   if (steps.length === 0 && held.some(({ worktree }) => worktree === null))
     throw new Refusal('nothing-changed', paragraphs(`${id} has nothing else to land.`, heldText(id, held)));
 }
 
-/** The commits that a method makes of a plan. `given` replaces the message of the last. */
+/** Turns a plan into the commits for a landing method. `given` replaces the last commit's message. */
 export async function seriesFor(
   team: Team,
   goal: Task,
@@ -99,7 +109,7 @@ export async function seriesFor(
   return { head, steps, ...(method === 'merge' && { merge: { message: await screenText(team, given ?? whole) } }) };
 }
 
-/** The change of each task that wrote, in the order in which they were merged, after a snapshot's. */
+/** Returns the snapshot's change, if any, and then each writer task's change, in merge order. */
 async function partsOf(team: Team, goal: Task): Promise<Part[]> {
   const project = team.checkout();
   const parts: Part[] = [];
@@ -110,7 +120,7 @@ async function partsOf(team: Team, goal: Task): Promise<Part[]> {
       task.access === 'write' ? [task] : (await tasksOfGoal(team, task.id)).filter(({ access }) => access === 'write');
     for (const writer of writers.sort((one, other) => (one.endedAt ?? 0) - (other.endedAt ?? 0))) {
       const { state, base, commit } = writer;
-      // After `unland`, a goal's own tasks are no longer beneath its commit.
+      // After `unland`, a goal's subtasks are no longer ancestors of its commit, so test only that they exist.
       const isPart =
         task === goal ? commit && (await resolveCommit(project, commit)) : await holds(project, end, commit);
       if (state === 'done' && base && commit && isPart)
@@ -118,4 +128,67 @@ async function partsOf(team: Team, goal: Task): Promise<Part[]> {
     }
   }
   return parts.at(-1)?.message ? parts : [];
+}
+
+export async function landingOf(team: Team, goal: Task, method: LandMethod): Promise<Landing> {
+  const { commit, origin } = requireLandable(goal);
+  const project = team.checkout();
+  const head = (await resolveCommit(project, 'HEAD')) ?? (await commitId(project, origin.commit));
+  const plan = await planLanding(team, goal, head);
+  // If there are conflicts, show the goal's own change, since conflict markers would never land.
+  const shown = plan.conflicts.length > 0 ? await planLanding(team, goal, plan.from) : plan;
+  const [onto, behind, { steps, merge }, patch, checks, tasks, isUnchanged] = await Promise.all([
+    currentBranch(project),
+    git(project, ['rev-list', '--count', '--first-parent', head, `^${commit}`, '--']),
+    seriesFor(team, goal, shown, method),
+    diff(project, shown.head, shown.tree),
+    lastChecks(team, goal.id),
+    tasksOfGoal(team, goal.id),
+    sameIn(project, shown.head, shown.tree),
+  ]);
+  const subtasks = tasks.filter(({ parent }) => parent === goal.id);
+  const verdicts = subtasks.flatMap(({ role, state, review }) =>
+    state === 'done' && review?.verdict
+      ? [{ role, verdict: review.verdict, notes: review.notes, commit: review.commit }]
+      : [],
+  );
+  const messages = [...steps, ...(merge && 'message' in merge && steps.length > 0 ? [merge] : [])].map(
+    ({ message }) => message,
+  );
+  return {
+    id: goal.id,
+    commit,
+    plan: plan.id,
+    title: titleOf(goal, 200),
+    summary: goal.result ?? '',
+    onto,
+    behind: Number(behind),
+    combined: (await differingPaths(project, commit, plan.tree)).length > 0,
+    conflicts: plan.conflicts.map(readable),
+    snapshot: (shown.snapshot?.paths ?? []).filter((path) => !isUnchanged(path)).map(readable),
+    method,
+    message: messages.at(-1) ?? '',
+    subjects: messages.map((message) => message.split('\n', 1).join('')),
+    verification: goal.verification,
+    evidence: evidenceOf(goal),
+    checks: goal.verification === 'passed' ? checks : [],
+    held: shown.held,
+    concerns: concernsOf(goal, subtasks),
+    rewritten: rewritesOf(goal),
+    gates: isGoal(goal) ? gatesOf(team.state, team.rules, goal) : [],
+    reviews: [...new Map(verdicts.map((review) => [review.role, review])).values()],
+    costUsd: goal.course?.costUsd ?? 0,
+    diff: patch,
+  };
+}
+
+async function lastChecks(team: Team, id: string): Promise<Landing['checks']> {
+  let checks: Landing['checks'] = [];
+  for await (const entry of team.journal.read([`"task":"${id}"`])) {
+    if (entry.type === 'task.committed') checks = [];
+    if (entry.type !== 'task.checked') continue;
+    const { command, passed, flaky, unprepared } = entry.result;
+    checks.push({ command, passed, flaky, unprepared });
+  }
+  return checks;
 }

@@ -22,7 +22,7 @@ import type { Team } from '../team.ts';
 import { preparedFolder } from '../worktrees/prepared.ts';
 import { release } from '../worktrees/release.ts';
 
-/** An agent's, or that of a `try`. The others belong to a check, which removes them itself. */
+/** Matches the worktrees of agents and of `try`. The other worktrees belong to checks, which remove them. */
 const WORKED_IN = /^(a\d+|try-t\d+)$/;
 
 export async function prune(runtime: Runtime, dryRun: boolean): Promise<Answer<Data['prune']>> {
@@ -60,7 +60,7 @@ async function pruneWorktree(runtime: Runtime, name: string, dryRun: boolean): P
     await ensureWorktree(team.checkout(), path, 'HEAD');
     if (await hasUncommittedWork(team.checkout(path))) return 'it has uncommitted files';
     if (dryRun) await refuseSubmoduleWork(team.checkout(), team.checkout(path));
-    // It may have been revived since.
+    // Ask again whether the worktree is needed, since its agent may have been revived meanwhile.
     if (dryRun || need()) return need();
     await release(runtime, path);
     await removeWorktree(team.checkout(), path, keepRef(team, name));
@@ -100,9 +100,9 @@ async function prunePrepared({ team, runs }: Runtime, dryRun: boolean): Promise<
   if (!existsSync(name)) return [];
   const bytes = await bytesIn(name);
   const isInUse = team.state.tasks.some(isOpen) || runs.checkouts.size > 0 || runs.all.some(isLive);
-  const kept = isInUse ? 'work under way is set up from it' : null;
+  const kept = isInUse ? 'work in progress is set up from it' : null;
   if (!kept && !dryRun) {
-    // Moved away whole, so that what a crash leaves is never taken for a finished set-up.
+    // Rename first, so that a half-deleted folder left by a crash is never mistaken for a finished setup.
     const scratch = `${name}.tmp`;
     await rm(scratch, { recursive: true, force: true });
     await rename(name, scratch);

@@ -1,10 +1,15 @@
-import { keep } from '../../git/keeping.ts';
-import { ensureWorktree, resetWorktree } from '../../git/worktrees.ts';
-import { approvalOf, previewOf, slotOf } from '../../kernel/index.ts';
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { applyChange, commitTree } from '../../git/commits.ts';
+import { differingPaths, nameFiles, sameIn } from '../../git/paths.ts';
+import { ensureWorktree, keep, resetWorktree } from '../../git/worktrees.ts';
+import { approvalOf, awaitsSettling, canReopen, findAgent, findTask, previewOf, slotOf } from '../../kernel/index.ts';
+import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
-import { Refusal } from '../../protocol/refusal.ts';
+import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import { visible } from '../../protocol/text.ts';
+import { worktreesFolder } from '../../system/project.ts';
 import { lookUpTask } from '../archive.ts';
 import type { Caller } from '../commands/handler.ts';
 import { requireValidConfig } from '../commands/project.ts';
@@ -15,7 +20,7 @@ import { screenedSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { makeReady } from '../worktrees/ready.ts';
 import { slotEnvironment } from '../worktrees/slots.ts';
-import { previewPath, requireNoEdits } from './previews.ts';
+import { changingGoal, placeGoal } from './finished-goal.ts';
 
 export async function tryGoal(runtime: Runtime, input: Input<'try'>, caller: Caller): Promise<Answer<Data['try']>> {
   const { team, jobs } = runtime;
@@ -23,7 +28,7 @@ export async function tryGoal(runtime: Runtime, input: Input<'try'>, caller: Cal
   await triableCommit(team, id);
   const path = previewPath(team, id);
   const argv = input.dev ? devCommand(team, input, caller.caller) : [team.env.SHELL || '/bin/sh'];
-  // The teardown after an earlier one has the same lane, and must not be cut short.
+  // Wait for the teardown of an earlier `try`, since taking its lane would abort it.
   await team.until(() => !previewOf(team.state, id)?.stopped || !slotOf(team.state, path), caller.hungUp);
   const name = await jobs.take(path, async () => {
     const earlier = previewOf(team.state, id);
@@ -31,14 +36,14 @@ export async function tryGoal(runtime: Runtime, input: Input<'try'>, caller: Cal
     if (earlier.argv?.join() === argv.join()) return earlier.name;
     throw new Refusal(
       'preview-running',
-      `${earlier.name} already runs something else in ${path}. \`kill ${earlier.name}\` ends it.`,
+      `${earlier.name} already runs another program in ${path}. \`kill ${earlier.name}\` ends it.`,
     );
   });
   await untilLaunched(team, name, caller.hungUp);
   const port = Number(slotEnvironment(team, path).PORT);
   return {
     data: { id, name, path, port },
-    text: `${name} runs in ${path}, with PORT=${port}. Edits made there join ${id} when it ends.`,
+    text: `${name} runs in ${path}, with PORT=${port}. Edits made there are added to ${id} when it exits.`,
   };
 }
 
@@ -51,7 +56,7 @@ async function open(runtime: Runtime, id: string, argv: string[], { caller, hung
   await ensureWorktree(team.checkout(), checkout.path, commit);
   await resetWorktree(checkout, commit, keepRef(team, `try-${id}`), null);
   await makeReady(runtime, checkout.path, { name: `try-${id}`, task: await lookUpTask(team, id), signal: hungUp });
-  // What set-up wrote is no edit of the operator's.
+  // Snapshot after the setup, so that the files it wrote do not count as the operator's edits.
   const { commit: seen } = await screenedSnapshot(team, checkout, {
     message: `Set ${id} up to be tried`,
     base: commit,
@@ -92,4 +97,86 @@ function devCommand(team: Team, { id, approve }: Input<'try'>, caller: string): 
       `The config's dev command is \`${visible(dev)}\`, and it runs code that agents wrote. To allow it, once: try ${id} --dev --approve`,
     );
   return ['/bin/sh', '-c', dev];
+}
+
+function previewPath(team: Team, goal: string): string {
+  return join(worktreesFolder(team.project.state), `try-${goal}`);
+}
+
+/** When the program of a `try` exits, adds the edits made in its worktree to the goal. */
+export function settlePreviews(runtime: Runtime): void {
+  const { team, jobs } = runtime;
+  if (team.state.down) return;
+  for (const agent of team.state.agents.filter((candidate) => awaitsSettling(team.state, candidate)))
+    jobs.start([agent.key], async () => {
+      await joinEdits(runtime, agent).catch((error) => {
+        team.decide('previewSettled', { agent: agent.name, seen: agent.preview?.seen ?? '', footing: null });
+        const text = `Your edits stay in ${agent.workspace?.path}, since they could not be added to the goal: ${messageOf(error)}`;
+        team.decide('note', { to: OPERATOR, text });
+      });
+    });
+}
+
+/** Adds any edits made in `try` to the goal and then refuses, so that they are checked before the goal lands. */
+export async function requireNoEdits(runtime: Runtime, goal: string): Promise<void> {
+  const { team, jobs } = runtime;
+  const agent = previewOf(team.state, goal);
+  const news = agent && (await jobs.take(agent.key, () => joinEdits(runtime, agent)));
+  if (news) throw new Refusal('edits-added', news);
+}
+
+/** Adds the edits of a `try` to its goal. Returns a message about the outcome, or null if there are no edits. */
+async function joinEdits(runtime: Runtime, { name }: Agent): Promise<string | null> {
+  const { team } = runtime;
+  const { preview, workspace } = findAgent(team.state, name) ?? {};
+  if (!preview || !workspace) return null;
+  const project = team.checkout();
+  const message = `Edit ${preview.goal} while trying it`;
+  const present = existsSync(workspace.path);
+  if (present) await ensureWorktree(project, workspace.path, preview.seen);
+  const goal = findTask(team.state, preview.goal);
+  const order = { message, base: preview.seen, letIn: goal?.course?.letIn, spare: true };
+  const { commit: now, held } = present
+    ? await screenedSnapshot(team, team.checkout(workspace.path), order)
+    : { commit: preview.seen, held: [] };
+  if (goal) team.decide('held', { goal: goal.id, worktree: basename(workspace.path), files: held });
+  const edited = await differingPaths(project, preview.seen, now);
+  if (edited.every(await sameIn(project, now, goal?.commit ?? preview.seen))) {
+    if (!preview.settled) team.decide('previewSettled', { agent: name, seen: preview.seen, footing: null });
+    return null;
+  }
+  const kept = await keep(project, keepRef(team, `try-${preview.goal}`), now);
+  const obstacle = await addToGoal(runtime, name, preview, now, message);
+  if (!obstacle)
+    return `Your edits in ${workspace.path} have joined ${preview.goal}, which is being checked again. \`wait ${preview.goal}\` waits for the result.`;
+  const text = `Your edits did not join ${preview.goal}, because ${obstacle}. \`git show ${kept}\` has them.`;
+  team.decide('previewSettled', { agent: name, seen: now, footing: null });
+  team.decide('note', { to: OPERATOR, text });
+  return text;
+}
+
+/** Commits the edits of a `try` on the goal. Returns the reason if that fails, and null otherwise. */
+async function addToGoal(
+  runtime: Runtime,
+  agent: string,
+  preview: NonNullable<Agent['preview']>,
+  now: string,
+  message: string,
+): Promise<string | null> {
+  const { team } = runtime;
+  const closed = 'it can no longer be changed';
+  const found = findTask(team.state, preview.goal);
+  if (!found || !canReopen(team.state, found)) return closed;
+  return changingGoal(runtime, found, async () => {
+    const goal = findTask(team.state, preview.goal);
+    if (!goal?.commit || !goal.origin || !goal.base || !canReopen(team.state, goal)) return closed;
+    const { tree, conflicts } = await applyChange(team.checkout(), { from: preview.seen, to: now, onto: goal.commit });
+    if (conflicts.length > 0) return `it has since changed the same lines in ${nameFiles(conflicts)}`;
+    const commit = await commitTree(team.checkout(), tree, [goal.commit], message);
+    const settled = { agent, seen: now, footing: { origin: goal.origin, base: goal.base, commit, conflicts: [] } };
+    team.rehearse('previewSettled', settled, OPERATOR);
+    await placeGoal(team, goal, commit);
+    team.decide('previewSettled', settled);
+    return null;
+  });
 }

@@ -13,15 +13,15 @@ import { shortCommit } from '../../protocol/text.ts';
 import { lookUpTask } from '../archive.ts';
 import type { Caller } from '../commands/handler.ts';
 import type { Runtime } from '../runtime.ts';
-import { screenText } from '../screening/screen.ts';
+import { screenText } from '../screening/text.ts';
 import type { Team } from '../team.ts';
 import { oneAtATime } from './build.ts';
-import { holdingWorktree, placeGoal } from './footing.ts';
-import { type Landing, moveBranchTo } from './move.ts';
+import { holdingWorktree, placeGoal } from './finished-goal.ts';
+import { type Landing, moveBranchTo } from './land.ts';
 
 /**
- * Reverts a landing. The goal then starts afresh from the revert, with its work as one new commit. After a crash that
- * follows the revert, the same command finishes the job.
+ * Reverts a landing, and reopens the goal with its work as one new commit on top of the revert. If a crash follows the
+ * revert, running the command again completes it.
  */
 export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Caller): Promise<Answer<Data['unland']>> {
   const { team } = runtime;
@@ -31,7 +31,8 @@ export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Cal
     const goal = await lookUpTask(team, id);
     const landed = requireLanded(goal);
     const onto = await landedOn(team, goal, landed);
-    // One that the branch already had is recorded as landed at the same commit, and is no part of this landing.
+    // Leave out goals that were already on the branch: they are recorded at the same commit, but were not in this
+    // landing.
     const within: string[] = [];
     for (const other of team.state.tasks.filter((task) => task.landed === landed && task.id !== id))
       if (await holds(project, goal.commit, other.commit)) within.push(other.id);
@@ -46,7 +47,7 @@ export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Cal
       command: 'unland',
       goal,
       unchecked,
-      // The branch is then just what it was before.
+      // No check is needed if the revert restores the branch's earlier files exactly.
       trusted: onto,
       plan: async (branch, head) => ({
         series: await revert(team, goal, { landed, onto, branch, head }, { comment, message }),
@@ -72,16 +73,17 @@ export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Cal
         ? `${branch} no longer has the work of ${ids}, so no commit was made.`
         : `Reverted ${ids} on ${branch} in ${shortCommit(commit)}.`,
       ...remarks,
-      goal.origin?.snapshot && 'The uncommitted work that it began from went with it, and is part of the goal.',
+      goal.origin?.snapshot &&
+        'The uncommitted work that the goal started from was reverted too, and is now part of the goal.',
       comment
-        ? `${goal.agent} is at work on it again.`
+        ? `${goal.agent} is working on it again.`
         : `\`amend ${id} TEXT\` sends it back to work, and \`land ${id}\` lands it again.`,
     ];
     return { data: { id, commit }, text: text.filter(Boolean).join(' ') };
   });
 }
 
-/** The commit that undoes the change from `onto` to `landed`, or none where the operator has already undone it. */
+/** Returns the commit that undoes the change from `onto` to `landed`, or no commit if it is already undone. */
 async function revert(
   team: Team,
   goal: Task,
@@ -91,10 +93,10 @@ async function revert(
   const project = team.checkout();
   const elsewhere = new Refusal(
     'landing-not-on-branch',
-    `Its landing, ${shortCommit(landed)}, is not on ${branch}. Switch to the branch that has it, then try again.`,
+    `The goal's landing, ${shortCommit(landed)}, is not on ${branch}. Switch to the branch that has it, then try again.`,
   );
   if (!(await resolveCommit(project, landed))) throw elsewhere;
-  // By its change and not by its commit, which the operator may have rebased or reworded.
+  // Revert the change and not the commit, which the operator may have rebased or reworded.
   const { tree, conflicts } = await applyChange(project, { from: landed, to: onto, onto: head });
   const isAbsent = tree === (await treeOfCommit(project, head));
   if (
@@ -109,7 +111,7 @@ async function revert(
       `Later commits change the same lines in ${nameFiles(conflicts)}. Unland or revert those first. \`git diff ${shortCommit(landed)} ${shortCommit(onto)}\` shows what there is to undo.`,
     );
   const isOne = (await resolveCommit(project, `${landed}^`)) === onto;
-  // After a rebase, the last commit speaks for one task alone.
+  // A rebase landing has several commits, and the last subject describes only one task, so use the goal's.
   const subject = isOne
     ? await git(project, ['log', '-1', '--format=%s', landed, '--'])
     : commitMessage(goal).split('\n', 1);
@@ -118,7 +120,7 @@ async function revert(
   return { head, steps: isAbsent ? [] : [{ tree, message }] };
 }
 
-/** Where the operator's branch stood before the landing. A merge commit says so itself. */
+/** Returns the commit that the operator's branch was at before the landing. */
 async function landedOn(team: Team, goal: Task, landed: string): Promise<string> {
   if (goal.landedOn) return goal.landedOn;
   const [first, second] = await Promise.all(
@@ -129,7 +131,7 @@ async function landedOn(team: Team, goal: Task, landed: string): Promise<string>
   throw new Refusal(
     'landed-with-another',
     carrier
-      ? `${goal.id} was landed as part of ${carrier.id}. Unland that.`
-      : `${goal.id} did not reach your branch by a landing of its own. Undo it with \`git revert\`.`,
+      ? `${goal.id} was landed as part of ${carrier.id}. Unland that goal instead.`
+      : `${goal.id} did not reach your branch through \`land\`. Undo it with \`git revert\`.`,
   );
 }

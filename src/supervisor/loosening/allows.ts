@@ -1,7 +1,7 @@
 import type { Loosening } from '../../protocol/decision.ts';
 import { sha256 } from '../../system/digest.ts';
 
-/** Notes a loosening, and says whether the operator has approved it. */
+/** Records a setting that is looser than its default, and returns whether the operator has approved it. */
 export type Allows = (loosening: Loosening) => boolean;
 
 export function digestOf(value: unknown): string {

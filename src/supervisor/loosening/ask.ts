@@ -3,7 +3,7 @@ import { OPERATOR } from '../../protocol/agent.ts';
 import type { Team } from '../team.ts';
 import { powersIn } from './roles.ts';
 
-/** Gives the settings the operator's answers, and keeps asking about the rest each time that the files are read. */
+/** Applies the operator's approvals to the settings, and asks about unapproved ones whenever the files are read. */
 export function followAnswers(team: Team): void {
   const { settings } = team;
   settings.follow(
@@ -12,7 +12,7 @@ export function followAnswers(team: Team): void {
       const { loosenings, roster, config } = settings;
       const powers = powersIn(roster.roles, config.members);
       if (approved.length > 0) team.decide('allowSettings', { settings: approved }, OPERATOR);
-      // Most projects loosen nothing, and the files are read at every dispatch.
+      // Skip the rule if there is nothing to ask. That is the usual case, and this runs at every dispatch.
       else if (
         loosenings.length + powers.length + pendingSettings(team.state, team.context()).length > 0 ||
         waitingDecision(team)
@@ -22,7 +22,6 @@ export function followAnswers(team: Team): void {
   );
 }
 
-/** The id of the decision on the project's settings, while it is open. */
 export function waitingDecision({ state }: Team): string | undefined {
   return state.decisions.find(({ subject }) => subject.type === 'loosening')?.id;
 }

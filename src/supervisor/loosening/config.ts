@@ -5,15 +5,14 @@ import type { Allows } from './allows.ts';
 
 const DEFAULTS = Config.parse({});
 
-/** What the silence breaker waits when nothing is set. */
 const SILENCE_MINUTES = 10;
 
-/** From the least that an agent may do unasked to the most. Under the other modes it may do nothing more. */
+/** The permission modes that let an agent do more without asking, from the strictest to the loosest. */
 const LOOSE_MODES: Config['permissionMode'][] = ['acceptEdits', 'auto', 'bypassPermissions'];
 
 /**
- * The config with the default in place of each loosening that is not allowed. Every key is named here, so that a new one
- * does not compile until it has been thought about.
+ * Returns the config with each unapproved loosening reset to its default. Every key is listed, so a new key fails to
+ * compile until someone decides whether it needs approval.
  */
 export function allowedConfig(written: Config, allows: Allows): Config {
   const { permissionMode, mode, budget, breakers } = written;
@@ -32,7 +31,7 @@ export function allowedConfig(written: Config, allows: Allows): Config {
   };
   const cap = (key: keyof Omit<Config['budget'], 'unasked' | 'unaskedUsd'>): number | null =>
     limit(`budget.${key}`, budget[key], DEFAULTS.budget[key], 'more can be spent');
-  const breaker = 'an agent that gets nowhere goes on for longer';
+  const breaker = 'an agent that makes no progress runs for longer';
   const looseness = LOOSE_MODES.indexOf(permissionMode);
   const isModeAllowed =
     looseness < 0 ||
@@ -76,10 +75,10 @@ export function allowedConfig(written: Config, allows: Allows): Config {
   };
 }
 
-/** Commands and folders have approvals of their own, and `roles` is judged with the roster. */
+/** Config keys that are approved separately: commands, member folders, and `roles`. */
 type AskedElsewhere = 'check' | 'taskCheck' | 'setup' | 'teardown' | 'dev' | 'members' | 'roles';
 
-/** These cost no money and skip nothing. */
+/** Config keys that need no approval, because they cost no money and skip no check or review. */
 type Harmless =
   'checkTimeoutSeconds' | 'setupTimeoutSeconds' | 'maxChecks' | 'setupInputs' | 'dependencies' | 'landMethod';
 

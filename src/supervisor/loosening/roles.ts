@@ -7,20 +7,20 @@ import { type Allows, digestOf } from './allows.ts';
 
 type Runs = Pick<Role, 'model' | 'engine'>;
 
-/** By price. The operator's own default counts as the middle one, and a model that is not known as dearer than all. */
+/** Model families, cheapest first. The operator's default counts as sonnet, and an unknown model as the dearest. */
 const MODELS = ['haiku', 'sonnet', 'opus'];
 
-/** A new role may cost as much as the dearest built-in ones. */
+/** A new role needs no approval for a model that costs no more than those of the built-in roles. */
 const NEW_ROLE: Runs = { model: 'opus', engine: 'claude' };
 
-/** The roster without what is not allowed of the project's role files. */
+/** Returns the roster without the unapproved parts of the project's role files. */
 export function allowedRoster(
   loaded: LoadedRoster,
   builtIn: Role[],
   reviewers: string[],
   allows: Allows,
 ): LoadedRoster {
-  // A broken file takes its role off the roster, which for a reviewer is as good as disabling it.
+  // A broken file removes its role from the roster, which would disable a reviewer, so restore the built-in one.
   const restored = builtIn.filter(({ name }) => {
     const line = `A broken file in .nexus/agents/ takes the reviewer ${name} off the roster`;
     return (
@@ -31,15 +31,10 @@ export function allowedRoster(
   });
   const roles = loaded.roles.map((role) => {
     const { name, source, path } = role;
-    if (source === 'project')
-      return allowedRole(
-        role,
-        builtIn.find((each) => each.name === name),
-        reviewers,
-        allows,
-      );
+    const replaced = builtIn.find((each) => each.name === name);
+    if (source === 'project') return allowedRole(role, replaced, reviewers, allows);
     if (source !== 'claude-project') return role;
-    // Plain `claude` obeys its model too, but `engine` is our key.
+    // Only `engine` needs approval in a `.claude/` role, since plain `claude` already obeys the file's model.
     const where = { name, key: `agents.${name}`, file: `${path}` };
     return {
       ...role,
@@ -53,7 +48,6 @@ export function allowedRoster(
   };
 }
 
-/** `builtIn` is the role that it replaces. */
 function allowedRole(role: Role, builtIn: Role | undefined, reviewers: string[], allows: Allows): Role {
   const { name, path, access, prompt, skills, tools, disallowedTools } = role;
   const key = `agents.${name}`;
@@ -66,17 +60,12 @@ function allowedRole(role: Role, builtIn: Role | undefined, reviewers: string[],
   }
   const isWider = builtIn && !reviewers.includes(name) && access !== builtIn.access && access !== 'read';
   const line = `${path} gives ${name} ${access} access, not ${builtIn?.access}`;
-  const { model = builtIn?.model ?? null, engine = builtIn?.engine ?? NEW_ROLE.engine } = allowedRuns(
-    { name, key, file: `${path}` },
-    role,
-    builtIn ?? NEW_ROLE,
-    allows,
-  );
+  const runs = allowedRuns({ name, key, file: `${path}` }, role, builtIn ?? NEW_ROLE, allows);
+  const { model = builtIn?.model ?? null, engine = builtIn?.engine ?? NEW_ROLE.engine } = runs;
   const isHeld = isWider && !allows({ key: `${key}.access`, value: digestOf(access), line });
   return { ...role, model, engine, access: isHeld ? builtIn.access : access };
 }
 
-/** The config's `roles`, without what is not allowed of them. */
 export function allowedOverrides(
   written: RoleOverrides,
   roles: Role[],
@@ -92,24 +81,20 @@ export function allowedOverrides(
       override.disabled && (!reviewers.includes(name) || allows({ key: `${key}.disabled`, value: 1, line }));
     if (disabled) return [name, override];
     const { model = role.model, engine = role.engine } = override;
-    const runs = allowedRuns(
-      { name, key, file: key },
-      { model: model === 'inherit' ? null : model, engine },
-      role,
-      allows,
-    );
+    const wanted = { model: model === 'inherit' ? null : model, engine };
+    const runs = allowedRuns({ name, key, file: key }, wanted, role, allows);
     return [name, { model: runs.model === null ? 'inherit' : runs.model, engine: runs.engine }];
   });
   return Object.fromEntries(entries);
 }
 
-/** What is asked about before an agent of that role, or that member, is launched. */
+/** Lists the permissions of roles and members that the operator must approve before such an agent starts. */
 export function powersIn(roles: Role[], members: Config['members']): Power[] {
   const ofRoles = roles
     .filter(({ source, powers }) => source === 'project' && !onlyTightens(powers))
     .map(({ name, path, powers }) => ({
       fingerprint: fingerprintOf(name, powers),
-      line: `${path} can run commands and grant permissions unasked:\n${stringify(powers)}`,
+      line: `${path} can run commands and grant permissions without asking you:\n${stringify(powers)}`,
     }));
   const ofMembers = Object.entries(members).flatMap(([name, { folder, extraFolders }]) => {
     if (!folder) return [];
@@ -119,7 +104,7 @@ export function powersIn(roles: Role[], members: Config['members']): Power[] {
   return [...ofRoles, ...ofMembers];
 }
 
-/** No hooks or servers, and no mode in which an agent does more unasked. */
+/** Whether a role has no hooks, no MCP servers, and no permission mode looser than the default. */
 export function onlyTightens({ permissionMode = 'default', ...rest }: Role['powers']): boolean {
   return Object.keys(rest).length === 0 && ['default', 'manual', 'plan', 'dontAsk'].includes(permissionMode);
 }
@@ -128,7 +113,7 @@ export function fingerprintOf(holder: string, powers: object): string {
   return `role ${digestOf([holder, powers])}`;
 }
 
-/** Leaves out a dearer model and another engine, unless they are allowed. */
+/** Returns the model and the engine, leaving out a dearer model or a different engine that is not approved. */
 function allowedRuns(
   { name, key, file }: { name: string; key: string; file: string },
   { model, engine }: Runs,
@@ -149,7 +134,7 @@ function allowedRuns(
       key: `${key}.engine`,
       value: digestOf(engine),
       line: `${file} runs on ${engine}, not ${usual.engine}: its work goes to another account or provider`,
-      // A profile may be there to keep the work off the network, which the default would not.
+      // Block the role and do not fall back: a profile may exist to keep the work off the network.
       ...(!Engine.safeParse(engine).success && { holdsRole: name }),
     });
   return { ...(isModelAllowed && { model }), ...(isEngineAllowed && { engine }) };
@@ -157,6 +142,6 @@ function allowedRuns(
 
 function priceOf(model: string | null): number {
   const rank = MODELS.findIndex((family) => (model ?? 'sonnet').includes(family));
-  // A longer context, as in `opus[1m]`, costs more.
+  // A longer context window, as in `opus[1m]`, costs more.
   return rank < 0 ? MODELS.length : rank + (model?.endsWith(']') ? 0.5 : 0);
 }

@@ -1,7 +1,7 @@
 import { type GoalClass, Mode, type Playbook, type Routing } from '../../protocol/routing.ts';
 import { type Allows, digestOf } from './allows.ts';
 
-/** The project's table, with whatever it drops from the built-in one put back unless that is allowed. What it adds stays. */
+/** Returns the project's routing table, with the built-in gates that it drops without approval put back. */
 export function allowedRouting(
   written: Routing,
   usual: Routing,
@@ -37,15 +37,14 @@ export function allowedRouting(
   return { ...written, classes, languages, reviewer: roleFor('reviewer'), auditor: roleFor('auditor') };
 }
 
-/** Every role whose approval the table can call for. */
 export function reviewersIn({ classes, languages, reviewer, auditor }: Routing): string[] {
   const named = Object.values(classes).flatMap(({ required, optional }) => [...required.reviews, ...optional.reviews]);
   return [...named, ...Object.keys(languages), reviewer, auditor];
 }
 
 /**
- * A new playbook runs only when the operator names it. One that takes a built-in name or alias runs in place of what
- * they know, so it needs their yes unless it has the same class and roles.
+ * Returns the playbooks that may run. One that reuses a built-in name or alias needs approval, unless it has the same
+ * class and roles. A new name needs none, since it runs only when the operator asks for it.
  */
 export function allowedPlaybooks(written: Playbook[], usual: Playbook[], allows: Allows): Playbook[] {
   const wordsOf = ({ name, aliases }: Playbook): string[] => [name, ...aliases].map((word) => word.toLowerCase());
@@ -55,6 +54,7 @@ export function allowedPlaybooks(written: Playbook[], usual: Playbook[], allows:
     const others = written.filter(
       (own) => wordsOf(own).some((word) => wordsOf(builtIn).includes(word)) && shapeOf(own) !== shapeOf(builtIn),
     );
+    // Approvals are stored by a hash of this text, so it must not be reworded.
     const runs = others.map((own) => `${shapeOf(own)} (the project's ${own.name})`).join(', or ');
     const line = `The pattern ${[builtIn.name, ...builtIn.aliases].join(' or ')} runs ${runs}, not ${shapeOf(builtIn)}`;
     return others.length > 0 && !allows({ key: `playbooks.${builtIn.name}`, value: digestOf(runs), line });
@@ -67,6 +67,7 @@ export function allowedPlaybooks(written: Playbook[], usual: Playbook[], allows:
   ];
 }
 
+/** Approvals are stored by a hash of these phrases, so rewording one would ask the operator again. */
 function droppedFrom(usual: GoalClass, own: GoalClass): string[] {
   const lost = (kind: 'reviews' | 'stated'): string[] => [
     ...without(usual.required[kind], own.required[kind]),

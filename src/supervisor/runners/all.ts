@@ -1,22 +1,27 @@
+import { spawn } from 'node:child_process';
+import { closeSync, copyFileSync, openSync, statSync, truncateSync, watch } from 'node:fs';
+import { basename } from 'node:path';
+import { unread } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
+import { messageOf } from '../../protocol/refusal.ts';
+import type { Waiting } from '../../protocol/view.ts';
+import { callFor } from '../../protocol/view.ts';
+import { maskedDescriptors } from '../../system/descriptors.ts';
+import { readJsonFile } from '../../system/json-file.ts';
+import { logFile } from '../../system/project.ts';
+import { NotifyConfig, userConfigFile } from '../../system/user-config-file.ts';
 import type { Runner } from '../feature.ts';
-import { settlePreviews } from '../landing/previews.ts';
+import { settlePreviews } from '../landing/try.ts';
 import type { Runtime } from '../runtime.ts';
-import { runShadowMind } from '../shadow/runner.ts';
+import { runShadowMind } from '../shadow-mind.ts';
+import { runTryout } from '../worktrees/check.ts';
 import { releaseSlots } from '../worktrees/release.ts';
-import { runTryout } from '../worktrees/tryout.ts';
-import { runAgents } from './agents.ts';
+import { judgeWriteUps, lookForOverlap, lowerCrowd, runAgents } from './agents.ts';
 import { runBus } from './bus.ts';
-import { runClock } from './clock.ts';
-import { lowerCrowd } from './crowd.ts';
+import { runClock, SleepWatch, StayAwake } from './clock.ts';
 import { Delivery } from './delivery.ts';
-import { boundLog } from './log.ts';
-import { notifier } from './notify.ts';
-import { lookForOverlap } from './overlap.ts';
-import { SleepWatch, StayAwake } from './sleep.ts';
-import { judgeWriteUps } from './specialists.ts';
 
-/** Compares the state with the world after every change. An idle team sets no timer. Gives the function that stops it. */
+/** Runs the runners after every state change. An idle team sets no timer. Returns a function that stops them. */
 export function startRunners(runtime: Runtime): () => void {
   const { team } = runtime;
   const delivery = new Delivery(runtime);
@@ -48,14 +53,14 @@ export function startRunners(runtime: Runtime): () => void {
   function runFeature({ name, runner }: { name: string; runner: Runner }): number {
     try {
       const wait = runner.run();
-      return typeof wait === 'number' ? wait : Number.POSITIVE_INFINITY;
+      return typeof wait === 'number' ? wait : Infinity;
     } catch (error) {
       team.reportFault({ feature: name, error });
-      return Number.POSITIVE_INFINITY;
+      return Infinity;
     }
   }
 
-  /** It is rebuilt from the journal, so a failure to write it is logged and stops nothing. */
+  /** A failure to save the checkpoint is only logged, because it can be rebuilt from the journal. */
   function saveCheckpoint(): void {
     try {
       team.saveCheckpoint('if due');
@@ -69,13 +74,7 @@ export function startRunners(runtime: Runtime): () => void {
     runBus(team),
     boundLog(team.project.state),
     runShadowMind(runtime),
-    ...runners.map(
-      ({ runner }) =>
-        () =>
-          runner.stop?.(),
-    ),
-    () => sleepWatch.stop(),
-    () => stayAwake.stop(),
+
     team.changed.add(() => {
       soon ??= setImmediate(run);
     }),
@@ -83,7 +82,63 @@ export function startRunners(runtime: Runtime): () => void {
   run();
   return () => {
     for (const dispose of disposers) dispose();
+    for (const runner of [...runners.map(({ runner }) => runner), sleepWatch, stayAwake]) runner.stop?.();
     clearImmediate(soon);
     clearTimeout(later);
+  };
+}
+
+const MAX_BYTES = 1024 * 1024;
+
+/** Rotates the log by watching it, since errors can be logged for weeks between commands. Returns a stop function. */
+export function boundLog(state: string): () => void {
+  const log = logFile(state);
+  closeSync(openSync(log, 'a', 0o600));
+  const watcher = watch(log, () => {
+    try {
+      if ((statSync(log, { throwIfNoEntry: false })?.size ?? 0) <= MAX_BYTES) return;
+      // Copy and truncate, because this process keeps the log file open.
+      copyFileSync(log, `${log}.1`);
+      truncateSync(log);
+    } catch (error) {
+      // Stop watching first, or logging this error would trigger the watcher again.
+      watcher.close();
+      console.error(error);
+    }
+  });
+  return () => watcher.close();
+}
+
+/** Returns a function that runs the user's `notifyCommand` if a new decision or note has arrived for them. */
+function notifier({ team, panes }: Runtime): () => void {
+  const waiting = (): Waiting => ({ decisions: team.state.decisions, notes: unread(team.state, OPERATOR) });
+  const report = (fault: string): void => {
+    console.error(fault);
+    panes.notices.tell(fault);
+  };
+  const reportError = (error: unknown): void => report(`notifyCommand could not start: ${messageOf(error)}`);
+  let known = waiting();
+
+  return () => {
+    const before = known;
+    known = waiting();
+    const call = callFor(basename(team.project.root), before, known);
+    if (!call) return;
+    try {
+      const { notifyCommand } = readJsonFile(userConfigFile(team.env), NotifyConfig);
+      if (!notifyCommand) return;
+      // An agent wrote the text, so pass it in the environment and never in the shell command.
+      spawn('/bin/sh', ['-c', notifyCommand], {
+        cwd: team.project.root,
+        env: { ...team.env, NEXUS_TITLE: call.title, NEXUS_TEXT: call.text },
+        stdio: ['ignore', 'ignore', 'inherit', ...maskedDescriptors()],
+        detached: true,
+      })
+        .once('error', reportError)
+        .once('exit', (code) => code && report(`notifyCommand exited with ${code}.`))
+        .unref();
+    } catch (error) {
+      reportError(error);
+    }
   };
 }

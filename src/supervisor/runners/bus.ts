@@ -1,23 +1,23 @@
 import { type FSWatcher, renameSync, rmSync, watch } from 'node:fs';
 import { basename } from 'node:path';
 import type { Message } from '../../protocol/mail.ts';
-import { messageOf, Refusal } from '../../protocol/refusal.ts';
+import { Refusal } from '../../protocol/refusal.ts';
 import { claimDropped, dropFolder, readDropped, rejectedPath, writeMessage } from '../../store/bus.ts';
+import { reasonOf } from '../../system/files.ts';
 import type { Team } from '../team.ts';
 
-/** One write raises several events, which one look covers. */
 const GATHER_MS = 100;
 
-/** A folder that cannot be read, or a full disk, needs a person, so there is no hurry to try again. */
+/** The retry delay after an error is long, because an unreadable folder or a full disk needs a person to fix it. */
 const AFTER_FAULT_MS = 5000;
 
-/** Keeps the file bus in step with the journal, and posts what lands in `bus/drop/`. Gives the function that stops it. */
+/** Mirrors mail to files, and posts the files dropped in `bus/drop/`. Returns a function that stops it. */
 export function runBus(team: Team): () => void {
   const { state } = team.project;
   let timer: NodeJS.Timeout | undefined;
   let watcher: FSWatcher | undefined;
   let isStopped = false;
-  /** On macOS a look takes a while, and two at once could post a file twice. */
+  /** Run one scan at a time: a scan is slow on macOS, and two at once could post a file twice. */
   let looking = Promise.resolve();
   const lookIn = (wait: number): void => {
     if (isStopped) return;
@@ -28,12 +28,12 @@ export function runBus(team: Team): () => void {
   async function look(): Promise<void> {
     timer = undefined;
     if (isStopped) return;
-    // Anew each time, because the folder may have been deleted and made again.
+    // Recreate the watcher at each scan, because the folder may have been deleted and recreated.
     watcher?.close();
     try {
       watcher = watch(dropFolder(state), () => lookIn(GATHER_MS));
       const { files, wait } = await claimDropped(state);
-      // What has been claimed is posted at the next start.
+      // Files already claimed are posted at the next start.
       if (isStopped) return;
       for (const file of files) collect(team, file);
       if (wait !== null) lookIn(wait);
@@ -45,7 +45,7 @@ export function runBus(team: Team): () => void {
 
   for (const message of team.state.mail) copy(state, message);
   const dispose = team.entries.add((entry) => {
-    // A message that bounced at once has no inbox, and its address is whatever the sender typed.
+    // Skip a message that bounced at once: it has no inbox, and its address is unvalidated input.
     if (entry.type === 'mail.queued' && team.state.mail.some(({ id }) => id === entry.message.id))
       copy(state, entry.message);
   });
@@ -58,7 +58,7 @@ export function runBus(team: Team): () => void {
   };
 }
 
-/** The message is in the journal and is delivered from there, so a copy that fails stops nothing. */
+/** Writes a message to the bus. A failure is only logged, because mail is delivered from the journal. */
 function copy(state: string, message: Message): void {
   try {
     writeMessage(state, message);
@@ -75,7 +75,7 @@ function collect(team: Team, file: string): void {
   } catch (error) {
     const path = rejectedPath(team.project.state, file);
     const name = basename(file).replace(/^\d+-/, '');
-    team.decide('setAside', { name, path, reason: messageOf(error).replace(file, 'It') });
+    team.decide('setAside', { name, path, reason: reasonOf(error) });
     renameSync(file, path);
   }
 }

@@ -11,14 +11,14 @@ import { isPlaceholder } from '../../system/placeholders.ts';
 import type { Running, Runtime } from '../runtime.ts';
 import { stop } from './stop.ts';
 
-export type ChangedSettings = { fingerprint: string; files: string[]; diff: string };
+type ChangedSettings = { fingerprint: string; files: string[]; diff: string };
 
-/** What each process's reloaded files held at its first hook, which comes before it can have done anything. */
+/** The contents of each process's reloadable settings files at its first hook, before it could edit them. */
 const startedWith = new WeakMap<Running, string>();
 
 /**
- * The engine settings in a worktree that are not the operator's: the same neither in their checkout nor in `trusted`,
- * the commit that they started from. The folder is read, not the commits, since the engine obeys ignored files too.
+ * Returns the engine settings in a worktree that match neither the operator's checkout nor the starting commit
+ * `trusted`. It reads files on disk, because the engine also obeys ignored files.
  */
 export async function changedSettings(
   project: Checkout,
@@ -29,7 +29,7 @@ export async function changedSettings(
 ): Promise<ChangedSettings | null> {
   const obeyed = downTo(folder, paths);
   const isObeyed = (file: string): boolean => obeyed.some((path) => file === path || file.startsWith(`${path}/`));
-  // An agent with no task stays at the commit where it began, while the operator moves on.
+  // Compare with the merge base: an agent with no task stays at its starting commit while the operator moves on.
   const common = await askGit(worktree, ['merge-base', '--end-of-options', trusted, 'HEAD']);
   const start = common.yes ? common.stdout.toString().trim() : trusted;
   const candidates = new Set([
@@ -55,7 +55,7 @@ export async function changedSettings(
   return files.length > 0 ? { fingerprint: `settings ${hash.digest('hex')}`, files, diff } : null;
 }
 
-/** Ends a process whose settings have changed under it, so that they go through its next launch. Says whether it did. */
+/** Stops an agent whose settings files changed, so that its next launch vets them. Returns whether it did. */
 export async function endIfSettingsChanged(runtime: Runtime, name: string): Promise<boolean> {
   const { team, jobs, running } = runtime;
   const { key, workspace } = agentNamed(team.state, name);
@@ -64,7 +64,6 @@ export async function endIfSettingsChanged(runtime: Runtime, name: string): Prom
   const files = downTo(workspace.folder, own.reloaded);
   const now = JSON.stringify([
     ...files.map((file) => contentOf(join(workspace.path, file))),
-    // A rule that the operator adds holds at once in plain `claude`, and an agent takes theirs at its launch.
     ...files.filter((file) => file !== SHARED_SETTINGS).map((file) => contentOf(join(team.project.root, file))),
   ]);
   if (!startedWith.has(own)) startedWith.set(own, now);
@@ -73,14 +72,14 @@ export async function endIfSettingsChanged(runtime: Runtime, name: string): Prom
   return true;
 }
 
-/** The paths at the top, and in each folder on the way to the one that an agent starts in. */
+/** Returns `paths` under the worktree's root, and under each folder down to the agent's starting `folder`. */
 export function downTo(folder: string | undefined, paths: string[]): string[] {
   const names = folder?.split('/') ?? [];
   const folders = ['', ...names.map((_, index) => names.slice(0, index + 1).join('/'))];
   return folders.flatMap((each) => paths.map((path) => join(each, path)));
 }
 
-/** Follows links, as the engine does. The depth bounds a loop of them. */
+/** Lists files recursively, following symlinks as the engine does. `depth` stops a symlink loop. */
 function filesIn(root: string, path: string, depth = 8): string[] {
   const stats = ifPresent(() => statSync(join(root, path)));
   if (!stats?.isDirectory()) return stats ? [path] : [];

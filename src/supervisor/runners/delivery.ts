@@ -4,15 +4,15 @@ import type { Agent } from '../../protocol/agent.ts';
 import type { OpenMessage } from '../../protocol/mail.ts';
 import type { Running, Runtime } from '../runtime.ts';
 
-/** A transcript lags the model's request by about this much. */
+/** A transcript is written about this long after the request to the model. */
 const LOOK_AGAIN_MS = 150;
 
-/** With the turn over for this long, what is not in the transcript never reached the model. */
+/** Mail that is not in the transcript this long after the turn ended never reached the model. */
 const LOST_AFTER_MS = 10_000;
 
 type Reader = { transcript: Transcript; lookedAt: number; idleSince: number | null };
 
-/** Wakes idle agents that have something waiting, and confirms what was handed to them. */
+/** Wakes idle agents that have mail or a task, and confirms from their transcripts that mail was delivered. */
 export class Delivery {
   readonly #runtime: Runtime;
   readonly #readers = new WeakMap<Running, Reader>();
@@ -21,7 +21,6 @@ export class Delivery {
     this.#runtime = runtime;
   }
 
-  /** Gives the time after which to run again, should nothing change meanwhile. */
   run(): number {
     const { agents, mail } = this.#runtime.team.state;
     const handed = mail.filter(({ state }) => state === 'handed');
@@ -36,7 +35,7 @@ export class Delivery {
   #wake(agent: Agent, { engine }: Running): number {
     const { team } = this.#runtime;
     const type = wakeFor(team.state, agent);
-    if (!engine || !type) return Number.POSITIVE_INFINITY;
+    if (!engine || !type) return Infinity;
     const wasHeld = engine.held;
     const wait = engine.wake(
       type === 'task' ? { type, task: agent.task ?? '' } : { type, ring: needsRing(team.state, agent) },
@@ -47,10 +46,10 @@ export class Delivery {
 
   #confirm(agent: Agent, running: Running, handed: OpenMessage[]): number {
     const { team, jobs } = this.#runtime;
-    if (handed.length === 0 || !agent.session) return Number.POSITIVE_INFINITY;
+    if (handed.length === 0 || !agent.session) return Infinity;
     const reader = this.#readerOf(running, agent.session.transcript);
     const now = Date.now();
-    // Mail that has only just been handed over starts the wait again.
+    // Restart the wait while the agent works, or if this mail was only just given to it.
     if (agent.activity === 'working' || now - reader.lookedAt > LOST_AFTER_MS) reader.idleSince = null;
     else reader.idleSince ??= now;
     if (now - reader.lookedAt < LOOK_AGAIN_MS) return LOOK_AGAIN_MS;

@@ -1,9 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { stringify } from 'yaml';
 import { authorOf } from '../../engines/all.ts';
-import { environmentOf, programOf } from '../../engines/choice.ts';
-import type { Engine } from '../../engines/engine.ts';
+import { type Choice, environmentOf, modelOf, programOf } from '../../engines/choice.ts';
+import { disabledHooks } from '../../engines/claude/policy.ts';
+import { READING_TOOLS } from '../../engines/claude/tools.ts';
+import type { Engine, Launch } from '../../engines/engine.ts';
 import { accountOf } from '../../engines/environment.ts';
 import { Transcript } from '../../engines/transcript.ts';
 import { resolveCommit } from '../../git/history.ts';
@@ -16,28 +19,31 @@ import {
   findAgent,
   findTask,
   haltOf,
+  inService,
   openTaskOf,
   syscallsOf,
 } from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
-import { ifPresent, writeWhole } from '../../system/files.ts';
+import type { Role } from '../../protocol/role.ts';
+import { assemblePrompt } from '../../roster/prompt.ts';
+import { sha256 } from '../../system/digest.ts';
+import { ifPresent, insideProject, writeWhole } from '../../system/files.ts';
 import { removePlaceholders } from '../../system/placeholders.ts';
 import { identify, MARK } from '../../system/processes.ts';
 import type { Program } from '../../terminal/pane.ts';
 import { lookUpTask } from '../archive.ts';
 import { engineFor } from '../engines.ts';
 import { dispatchedFrom, environmentFor } from '../environment/environment.ts';
-import { requireFolders } from '../folders.ts';
+import { settingsVariables } from '../environment/redirect.ts';
 import { hostFor } from '../host.ts';
+import { fingerprintOf, onlyTightens } from '../loosening/roles.ts';
 import { markOf, type Running, type Runtime } from '../runtime.ts';
 import type { Team } from '../team.ts';
-import { readyForLaunch, workingFolder } from '../worktrees/agent.ts';
-import { makeReady } from '../worktrees/ready.ts';
+import { makeReady, readyForLaunch, workingFolder } from '../worktrees/ready.ts';
 import { keepHooks } from '../worktrees/shared-hooks.ts';
 import { changedSettings, downTo } from './changed-settings.ts';
-import { outfitOf } from './outfit.ts';
 import { beginSelfTest } from './self-test.ts';
-import { followGoal, workspaceOf } from './workspace.ts';
+import { followGoal, requireFolders, workspaceOf } from './workspace.ts';
 
 export function needsLaunch(team: Team, agent: Agent): boolean {
   if (agent.stopped !== null || agent.paused || agent.process || !agent.workspace) return false;
@@ -49,7 +55,6 @@ export function needsLaunch(team: Team, agent: Agent): boolean {
   return !awaitsApproval && (!task || (task.state === 'running' && task.base !== null && (task.briefed || task.slot)));
 }
 
-/** Settles once an agent has a process, or will have none. */
 export async function untilLaunched(team: Team, name: string, signal: AbortSignal): Promise<void> {
   await team.until(() => {
     const agent = findAgent(team.state, name);
@@ -89,19 +94,17 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
   const { engine } = choice;
   const program = await programOf(choice, theirs, team.project.root);
   const passesSelfTest = beginSelfTest(team, engine, program, environmentOf(choice, theirs));
-  if (!agent().workspace?.shared && !(await isWorktreeFit(runtime, agent(), engine, signal))) return;
+  if (!agent().workspace?.shared && !(await prepareWorktree(runtime, agent(), engine, signal))) return;
   const folder = join(team.project.state, 'agents', agent().key);
-  const env = environmentOf(
-    choice,
-    await environmentFor(team, { agent: name, task: openTaskOf(team.state, agent()) }, top),
-  );
+  const owner = { agent: name, task: openTaskOf(team.state, agent()) };
+  const env = environmentOf(choice, await environmentFor(team, owner, top));
   const accountFile = join(folder, 'account');
   const account = ifPresent(() => readFileSync(accountFile, 'utf8')) ?? accountOf(env);
   await checkConversation(team, agent(), engine, account === accountOf(env));
   writeWhole(accountFile, accountOf(env));
   if (!(await passesSelfTest(name)) || !needsLaunch(team, agent())) return;
-  const outfit = outfitOf(team, agent(), choice, top);
-  if (!outfit) return;
+  const options = roleOptionsOf(team, agent(), choice, top);
+  if (!options) return;
   const task = openTaskOf(team.state, agent());
   const cwd = workingFolder(top, agent().workspace?.folder);
   const prepared = await engine.prepare({
@@ -117,12 +120,12 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
     env: { ...env, ...own, PWD: cwd },
     url: runtime.url,
     syscalls: syscallsOf(agent(), team.state).map((command) => command.name),
-    ...outfit,
+    ...options,
     session: agent().session?.id ?? null,
     forkOf: agent().adopted,
     task: task && !task.briefed ? task.id : null,
   });
-  // It may have been given a goal from another shell meanwhile.
+  // Abandon the launch if the agent has meanwhile been given a goal with a different environment.
   if (!needsLaunch(team, agent()) || agent().environment !== environment) return;
   const running = start(runtime, name, token, prepared.program);
   running.reloaded = engine.reloaded;
@@ -150,8 +153,8 @@ function start({ team, panes, running }: Runtime, name: string, token: string, p
   return started;
 }
 
-/** Mends the worktree if it was deleted or the project moved, makes it ready, and holds the launch if an agent changed its settings. */
-async function isWorktreeFit(runtime: Runtime, agent: Agent, engine: Engine, signal: AbortSignal): Promise<boolean> {
+/** Repairs and sets up an agent's worktree. Returns false if changed engine settings need the operator's approval. */
+async function prepareWorktree(runtime: Runtime, agent: Agent, engine: Engine, signal: AbortSignal): Promise<boolean> {
   const { team } = runtime;
   const worktree = workspaceOf(team, agent);
   const task = findTask(team.state, agent.task);
@@ -165,13 +168,8 @@ async function isWorktreeFit(runtime: Runtime, agent: Agent, engine: Engine, sig
   if (ownBranch) await switchBranch(worktree, ownBranch, start);
   await followGoal(team, agent);
   await readyForLaunch(runtime, agent, worktree.path, signal);
-  const changed = await changedSettings(
-    team.checkout(),
-    worktree,
-    task?.origin?.snapshot ?? task?.origin?.commit ?? head,
-    engine.obeyed,
-    agent.workspace?.folder,
-  );
+  const trusted = task?.origin?.snapshot ?? task?.origin?.commit ?? head;
+  const changed = await changedSettings(team.checkout(), worktree, trusted, engine.obeyed, agent.workspace?.folder);
   if (!changed || approvalOf(team.state, changed.fingerprint)) return true;
   team.decide('settingsChanged', { agent: agent.name, ...changed });
   return false;
@@ -192,4 +190,81 @@ async function checkConversation(team: Team, agent: Agent, engine: Engine, isSam
     });
   }
   team.decide('conversationChecked', { agent: agent.name, gone, hasTask });
+}
+
+type RoleOptions = Pick<
+  Launch,
+  'rolePrompt' | 'model' | 'permissionMode' | 'tools' | 'disallowedTools' | 'hooks' | 'servers' | 'variables'
+>;
+
+/** Returns an agent's prompt, tools and servers. Returns null, and asks the operator, if any need approval. */
+function roleOptionsOf(team: Team, agent: Agent, choice: Choice, top: string): RoleOptions | null {
+  const { settings, state } = team;
+  const role = dutyKind(agent)?.unattended ? confined(settings.roleOf(agent)) : settings.roleOf(agent);
+  const { hooks = {}, mcpServers = {}, permissionMode = settings.config.permissionMode } = role.powers;
+  const member = agent.member && settings.config.members[agent.name];
+  // A member's folders need approval, or a cloned project's config could reach the operator's other folders.
+  const reach = member?.folder ? { folder: member.folder, extraFolders: member.extraFolders } : {};
+  if (!onlyTightens(role.powers) && !isGranted(team, agent, role.name, role.path ?? role.name, role.powers))
+    return null;
+  if (!isGranted(team, agent, `member ${agent.name}`, null, reach)) return null;
+  const unvetted = contentsOf(top, downTo(agent.workspace?.folder, choice.engine.unvetted));
+  if (!isGranted(team, agent, choice.engine.kind, Object.keys(unvetted).join(', '), unvetted)) return null;
+  let variables: RoleOptions['variables'];
+  if (choice.engine.kind === 'claude') {
+    const checkout = agent.workspace?.shared ? top : team.project.root;
+    const folder = agent.workspace?.folder ?? '';
+    const env = environmentOf(choice, dispatchedFrom(team, { agent: agent.name }));
+    if (!agent.workspace?.shared) variables = settingsVariables(team.project, top, join(top, folder), env);
+    const off = disabledHooks(join(checkout, folder), env);
+    if (off && !isGranted(team, agent, 'disabled hooks', off.where, off.shown)) return null;
+  }
+  const { roles, skills: all } = settings.roster;
+  const bound = settings.skills(openTaskOf(state, agent)?.skills ?? []);
+  const own = all.filter((skill) => role.skills.includes(skill.name) && !bound.includes(skill));
+  const model = agent.model ?? modelOf(choice, role);
+  const prompt = assemblePrompt(role, agent, inService(state, roles), { bound: [...bound, ...own], all });
+  const added = team.secrets.hide(team.features.map(({ prompts }) => prompts?.system(team)));
+  return {
+    rolePrompt: [prompt, member && `# Your charter\n\n${member.charter}`, ...added].filter(Boolean).join('\n\n'),
+    model: model === 'inherit' ? null : model,
+    permissionMode,
+    tools: role.tools && [...role.tools, ...agent.servers.map(({ name }) => `mcp__${name}`)],
+    disallowedTools: role.disallowedTools,
+    hooks,
+    variables,
+    servers: {
+      ...mcpServers,
+      ...Object.fromEntries(
+        agent.servers.map(({ name, ...server }) => [name, 'url' in server ? { type: 'http', ...server } : server]),
+      ),
+    },
+  };
+}
+
+/** Limits a scheduled agent to read-only tools, since a shell, a hook or an MCP server could edit anything. */
+function confined(role: Role): Role {
+  return { ...role, powers: {}, tools: READING_TOOLS.filter((tool) => role.tools?.includes(tool) ?? true) };
+}
+
+/** Reads files to show the operator. The text is journalled, so a `.env` file shows only its names and a hash. */
+function contentsOf(folder: string, files: string[]): Record<string, string> {
+  const shown = (file: string, text: string): string =>
+    file.endsWith('.env')
+      ? `${text.match(/(?<=^\s*(export )?)[A-Z_]\w*(?=\s*=\s*[^=\s])/gm)?.join(', ') ?? ''} (${sha256(text)})`
+      : text;
+  return Object.fromEntries(
+    files.flatMap((file) => {
+      const text = ifPresent(() => readFileSync(insideProject(folder, join(folder, file)), 'utf8'));
+      return text === null ? [] : [[file, shown(file, text)]];
+    }),
+  );
+}
+
+/** Whether the operator has approved the `powers` that `file` gives `holder`. If not, opens a decision. */
+function isGranted(team: Team, agent: Agent, holder: string, file: string | null, powers: object): boolean {
+  const fingerprint = fingerprintOf(holder, powers);
+  if (Object.keys(powers).length === 0 || approvalOf(team.state, fingerprint)) return true;
+  team.decide('powersClaimed', { agent: agent.name, fingerprint, file, powers: stringify(powers) });
+  return false;
 }

@@ -10,18 +10,18 @@ import { VERSION } from '../../protocol/version.ts';
 import { ifPresent } from '../../system/files.ts';
 import type { Team } from '../team.ts';
 
-/** No launch waits longer than this, counted from the start of the test. */
+/** The longest that a launch waits for the self-test, counted from the start of the test. */
 const HOLD_MS = 4500;
 
-/** `isOverdue` once an agent has started without waiting for the result. */
+/** `isOverdue` is set once an agent has started without waiting for the result. */
 type Test = { awaited: Promise<unknown>; isOverdue: boolean; result?: SelfTest };
 
-/** Those that this supervisor has begun, by version. Null for one that has failed, and is to be tested again. */
+/** The self-tests started so far, by engine version. Null means that the test failed and must run again. */
 const tests = new Map<string, Test | null>();
 
 /**
- * Tests a version of an engine that is new to this team, while the agent's worktree is made ready. The function that it
- * returns says whether the agent may start, and asks the operator if not.
+ * Starts the self-test of an engine version that is new to this team. The returned function says whether an agent may
+ * start, and asks the operator if the test failed.
  */
 export function beginSelfTest(
   team: Team,
@@ -50,7 +50,7 @@ export function beginSelfTest(
       .selfTest?.(program, team.project.root, env, team.project.teamId)
       .then(report)
       .catch((error) => console.error(`The self-test of ${name} failed to run: ${messageOf(error)}`));
-    // A version that has failed once is not given the benefit of the doubt.
+    // If this version has failed before, wait for the result with no time limit.
     const limit = tests.has(name) ? [] : [delay(HOLD_MS, null, { ref: false })];
     return { awaited: Promise.race([ended, ...limit]), isOverdue: false };
   };
@@ -60,7 +60,7 @@ export function beginSelfTest(
     await test.awaited;
     test.isOverdue ||= !test.result;
     if (test.result?.verdict !== 'broken' || isSettled()) return true;
-    // The operator may mend the cause, so the next launch tests again.
+    // Test again at the next launch, since the operator may fix the cause.
     tests.set(name, null);
     team.decide('selfTestFailed', { agent, fingerprint, name, faults: test.result.faults });
     return false;

@@ -13,14 +13,14 @@ import type { Team } from '../team.ts';
 import { release } from '../worktrees/release.ts';
 import { clearUpAfter, keepRef, workspaceOf } from './workspace.ts';
 
-/** It was told to stop or restart, has exited by itself, or was left behind by an earlier supervisor. */
+/** Whether an agent must be stopped: it was told to stop or restart, it exited, or an earlier supervisor left it. */
 export function needsStop({ running }: Runtime, agent: Agent): boolean {
   const own = running.get(agent.name);
   const restarts = agent.restart?.now || (agent.restart !== null && agent.activity !== 'working' && !own?.engine?.busy);
   return agent.process !== null && (agent.stopped !== null || restarts || own?.exit !== null);
 }
 
-/** Ends an agent's process and all that it started, then accounts for its mail and its files. */
+/** Ends an agent's process and its descendants, then saves its work and records which mail it received. */
 export async function stop(runtime: Runtime, agent: Agent): Promise<void> {
   const { team, running } = runtime;
   const { name } = agent;
@@ -38,20 +38,22 @@ export async function stop(runtime: Runtime, agent: Agent): Promise<void> {
     mark: markOf(team, agent),
     session: own?.exit ? own.pane.pid : undefined,
     folder: agent.workspace?.shared === false ? agent.workspace.path : undefined,
-  }).catch(warn(`Not all of ${name} could be ended`));
+  }).catch(warn(`Some processes of ${name} could not be ended`));
   own?.engine?.dispose();
   running.delete(name);
   if (!own) await countLastResponses(team, agent).catch(warn(`${name}'s last cost could not be read`));
   await keepWork(team, agentNamed(team.state, name)).catch(
-    warn(`${name}'s files stay in its worktree, since they could not be saved`),
+    warn(`${name}'s files could not be committed, so they stay in its worktree`),
   );
-  await removeIfSpent(runtime, agentNamed(team.state, name)).catch(warn(`${name}'s worktree could not be removed`));
+  await removeDutyWorktree(runtime, agentNamed(team.state, name)).catch(
+    warn(`${name}'s worktree could not be removed`),
+  );
   team.decide('exited', { agent: name, found: await handedAndFound(team, agentNamed(team.state, name)) });
   if (own) team.secrets.forget(own.token);
 }
 
-/** Others wait for `prune`, but jobs, drains and rulings would fill the disk while nobody is there to run it. */
-async function removeIfSpent(runtime: Runtime, agent: Agent): Promise<void> {
+/** Removes a finished read-only duty's worktree at once. Unattended duties would fill the disk before a `prune`. */
+async function removeDutyWorktree(runtime: Runtime, agent: Agent): Promise<void> {
   const task = findTask(runtime.team.state, agent.task);
   const isOurs = task?.duty && !task.parent && task.dispatcher === SUPERVISOR && task.access === 'read';
   if (!isOurs || agent.stopped === null || agent.workspace?.shared !== false) return;
@@ -59,7 +61,7 @@ async function removeIfSpent(runtime: Runtime, agent: Agent): Promise<void> {
   await removeWorktree(runtime.team.checkout(), agent.workspace.path, keepRef(runtime.team, agent.key));
 }
 
-/** The supervisor that ran it was killed, perhaps before it had counted everything. */
+/** Counts an agent's last costs from its transcript, which a killed supervisor may not have recorded. */
 async function countLastResponses(team: Team, agent: Agent): Promise<void> {
   const { name, session, contextPercent } = agent;
   const prices = (): Prices | undefined => engineFor(team, team.settings.roleOf(agent), agent.engine).profile.prices;
@@ -68,7 +70,7 @@ async function countLastResponses(team: Team, agent: Agent): Promise<void> {
   if (spent && spent.tokens > 0) team.decide('spent', { agent: name, ...spent, contextPercent });
 }
 
-/** Only now that the process has gone is its transcript complete. */
+/** Returns the ids of the mail found in an agent's transcript, which is complete once its process has exited. */
 async function handedAndFound(team: Team, agent: Agent): Promise<string[]> {
   const handed = team.state.mail.filter(({ to, state }) => to === agent.name && state === 'handed');
   if (!agent.session || handed.length === 0) return [];
@@ -76,7 +78,7 @@ async function handedAndFound(team: Team, agent: Agent): Promise<string[]> {
   return handed.filter(({ proof }) => found.includes(proof ?? '')).map(({ id }) => id);
 }
 
-/** The work of a task that ended badly goes onto its branch, where it outlives the worktree. */
+/** Commits the work of a failed or cancelled task to its branch, so that it outlives the worktree. */
 async function keepWork(team: Team, agent: Agent): Promise<void> {
   if (agent.stopped !== null) await clearUpAfter(team, agent);
   const task = findTask(team.state, agent.task);

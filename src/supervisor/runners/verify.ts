@@ -1,11 +1,15 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { changedFiles, isAncestor, listFiles } from '../../git/history.ts';
+import * as z from 'zod';
+import { changedFiles, isAncestor, listFiles, resolveCommit, treeOfCommit } from '../../git/history.ts';
 import { changedHookFiles, hooksOf } from '../../git/hooks.ts';
-import { moveBranch, startMerge, withConflictMarkers } from '../../git/merges.ts';
+import { ensureBranch, moveBranch, startMerge, withConflictMarkers } from '../../git/merges.ts';
 import { readable } from '../../git/paths.ts';
 import { heldIn } from '../../git/private-files.ts';
+import { workingTree } from '../../git/snapshots.ts';
+import { ensureWorktree, keep, resetWorktree } from '../../git/worktrees.ts';
 import {
+  agentNamed,
   type CheckStep,
   checksOf,
   commitMessage,
@@ -16,23 +20,22 @@ import {
   type Report,
   taskWithId,
 } from '../../kernel/index.ts';
-import type { Agent } from '../../protocol/agent.ts';
+import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';
-import type { Submission, Task } from '../../protocol/task.ts';
-import { fingerprintOf, foldersOf } from '../folders.ts';
+import type { CheckResult, Submission, Task } from '../../protocol/task.ts';
+import { crashNotes } from '../crash-notes.ts';
+import { trespassOf } from '../guard.ts';
 import { changeBase } from '../landing/lineage.ts';
 import type { Runtime } from '../runtime.ts';
 import { commitWork } from '../screening/hold-back.ts';
 import { findTampering } from '../tampering/find.ts';
 import type { Team } from '../team.ts';
-import { checkBase, checkSubmission, FilesChanged } from './check.ts';
-import { restoreGoalBranch } from './goal-branch.ts';
-import { trespassOf } from './protected-files.ts';
-import { followGoal, workspaceOf } from './workspace.ts';
+import { checkCommit, checkInPlace, checkWorktree } from '../worktrees/check.ts';
+import { fingerprintOf, foldersOf, followGoal, keepRef, workspaceOf } from './workspace.ts';
 
 type Work = { team: Team; agent: Agent; task: Task; submission: Submission; report: Report };
 
-/** Takes a submission one step on. Merges run one at a time, and checks wait in a line of their own. */
+/** Runs the next step for submitted work: commit, check or merge. Merges run one at a time. */
 export function verify(runtime: Runtime, agent: Agent, task: Task, submission: Submission): void {
   const { team, jobs } = runtime;
   const work = { team, agent, task, submission, report: { task: task.id, submission: submission.id } };
@@ -69,14 +72,14 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
   await followGoal(team, agent);
   const message = task.submission?.combined ? `Merge the goal's work into ${task.id}` : commitMessage(task);
   await restoreGoalBranch(team, task);
-  // A merge may have left markers in an edit that was held back at the time.
+  // Also search held-back files, in which an earlier merge may have left conflict markers.
   const marked = [...task.conflicts, ...heldIn(worktree).paths.map(readable)];
   const { commit, held } = task.tip
     ? { commit: task.tip, held: undefined }
     : await commitWork(team, worktree, { goal: task.goal, branch: task.branch, base: task.base }, message);
   const { from } = await changeBase(team, task, task.base);
   const files = await changedFiles(worktree, task.base, commit);
-  const trespass = task.access === 'write' ? await trespassOf(worktree, task, commit, files) : null;
+  const forbidden = task.access === 'write' ? await trespassOf(worktree, task, commit, files) : null;
   const { output } = task;
   const produced = output === null || (await listFiles(worktree, commit)).some((file) => covers(output, file));
   team.decide('committed', {
@@ -86,7 +89,7 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
     unresolved: await withConflictMarkers(worktree, commit, marked),
     held,
     hooks: (await changedHookFiles(team.checkout(), await hooksOf(team.checkout()), from, commit)).map(readable),
-    fault: trespass ?? (produced ? null : lacking),
+    fault: forbidden ?? (produced ? null : lacking),
     ...(await findTampering(team.checkout(), from, commit, checksOf(team.state, task, team.settings.config))),
   });
 }
@@ -100,7 +103,7 @@ async function check(runtime: Runtime, work: Work, step: CheckStep, signal: Abor
   }
 }
 
-/** The branch only ever moves to a commit that was checked, so work that it lacks is first merged into the task. */
+/** Merges a task into its goal's branch, which only moves to checked commits. A task that is behind merges first. */
 async function merge({ team, agent, task, submission, report }: Work): Promise<void> {
   const goal = taskWithId(team.state, task.goal);
   if (!goal.branch || !goal.tip || !submission.commit) throw new Error(`${task.goal} has no branch to merge into.`);
@@ -109,7 +112,7 @@ async function merge({ team, agent, task, submission, report }: Work): Promise<v
   if (taskWithId(team.state, task.id).submission?.id !== submission.id) return;
   if (isBehind) {
     const files = await startMerge(workspaceOf(team, agent), goal.tip);
-    // Whatever became of the task meanwhile, its worktree now holds the goal's work, and perhaps markers.
+    // Record the sync even if the task has changed meanwhile, since its worktree now contains the goal's work.
     team.decide('synced', { task: task.id, base: goal.tip, conflicts: files });
     return files.length > 0 ? team.decide('conflicted', { ...report, files }) : team.decide('combined', report);
   }
@@ -117,4 +120,91 @@ async function merge({ team, agent, task, submission, report }: Work): Promise<v
   if (!submission.merge) team.decide('merging', { ...report, merge: plan });
   if (await moveBranch(team.checkout(), goal.branch, plan)) team.decide('merged', report);
   else team.decide('merging', { ...report, merge: null });
+}
+
+/** A check's note exists until its worktree is clean again. It is never read, since earlier releases left it empty. */
+const CheckNote = z.null();
+
+/** Thrown if a worktree changed while its check was queued. The changes must be committed before the check. */
+class FilesChanged extends Error {}
+
+/**
+ * Checks submitted work. A subtask is checked in its agent's worktree, but a goal in a fresh checkout, because the
+ * landed commit lacks the ignored files that agents made.
+ */
+async function checkSubmission(
+  runtime: Runtime,
+  work: Work,
+  { command, files }: CheckStep,
+  signal: AbortSignal,
+): Promise<CheckResult> {
+  const { team, agent, task, submission } = work;
+  const check = { name: task.id, agent: agent.name, task, command, files, signal };
+  const { commit } = submission;
+  if (!task.branch || !commit) return checkInPlace(runtime, foldersOf(team, task.site)[0], check);
+  if (task.access === 'write') await requireUnchanged(work, commit);
+  if (!task.parent) return checkCommit(runtime, { ...check, commit });
+  return checkWorktree(runtime, workspaceOf(team, agent).path, { ...check, commit }, async (run) => {
+    await requireUnchanged(work, commit);
+    crashNotes(team, 'checks', CheckNote).write(String(submission.id), null);
+    return run().finally(() => clearUp(work));
+  });
+}
+
+/** Runs a failed check on the task's base commit, to learn whether the task caused the failure. */
+async function checkBase(
+  runtime: Runtime,
+  { team, agent, task }: Work,
+  { command, files, label }: CheckStep & { label: string },
+  signal: AbortSignal,
+): Promise<void> {
+  const commit = task.base ?? 'HEAD';
+  const check = { name: `${task.id}-base`, agent: agent.name, task, commit, command, files, signal };
+  team.decide('baseChecked', { commit, command: label, passed: (await checkCommit(runtime, check)).passed });
+}
+
+/** Resets a worktree after a check, or a crash in one, so that the check's output is not committed as work. */
+async function clearUp({ team, agent, task, submission }: Omit<Work, 'report'>): Promise<void> {
+  const notes = crashNotes(team, 'checks', CheckNote);
+  if (!submission.commit || !notes.has(String(submission.id))) return;
+  const branch = task.access === 'write' ? task.branch : null;
+  // The removed changes are saved under a ref, since the operator may have been editing files there.
+  await resetWorktree(workspaceOf(team, agent), submission.commit, keepRef(team, agent.key), branch);
+  notes.remove(String(submission.id));
+}
+
+async function requireUnchanged({ team, agent }: Work, commit: string): Promise<void> {
+  const worktree = workspaceOf(team, agent);
+  if ((await workingTree(worktree)) !== (await treeOfCommit(worktree, commit))) throw new FilesChanged();
+}
+
+export async function recoverChecks(team: Team): Promise<void> {
+  for (const task of team.state.tasks) {
+    const { submission, branch, base } = task;
+    if (!submission || !branch || !base) continue;
+    const agent = agentNamed(team.state, task.agent);
+    try {
+      await ensureWorktree(team.checkout(), workspaceOf(team, agent).path, submission.commit ?? base);
+      await clearUp({ team, agent, task, submission });
+    } catch (error) {
+      team.decide('faulted', { task: task.id, submission: submission.id, reason: messageOf(error) });
+    }
+  }
+}
+
+/**
+ * Resets a planner's goal branch to the commit in the journal. Only the supervisor's merges may move it: commits made
+ * from a shell have passed no check, so they are saved under another ref.
+ */
+async function restoreGoalBranch(team: Team, { id, branch, tip }: Task): Promise<void> {
+  if (!branch || !tip || team.state.tasks.some((task) => task.goal === id && task.submission?.merge)) return;
+  const found = await resolveCommit(team.checkout(), `refs/heads/${branch}`);
+  if (found === null) return ensureBranch(team.checkout(), branch, tip);
+  if (found === tip) return;
+  const kept = await keep(team.checkout(), keepRef(team, id), found);
+  await moveBranch(team.checkout(), branch, { expected: found, commit: tip });
+  team.decide('note', {
+    to: OPERATOR,
+    text: `Something other than the supervisor moved ${branch}, the branch of ${id}. Those commits are not part of the goal; \`git show ${kept}\` has them.`,
+  });
 }

@@ -1,18 +1,20 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import type { Checkout } from '../../git/git.ts';
-import { requireGit } from '../../git/git.ts';
+import { existsSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { type Checkout, requireGit } from '../../git/git.ts';
 import { commitId, describeBase, treeOfCommit } from '../../git/history.ts';
 import { workingTree } from '../../git/snapshots.ts';
 import { removeWorktree, resetWorktree } from '../../git/worktrees.ts';
 import { findTask, followedCommit, openTaskOf } from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
+import { keeperOf } from '../../protocol/member.ts';
+import { Refusal } from '../../protocol/refusal.ts';
 import type { Origin } from '../../protocol/task.ts';
-import { type Project, worktreesFolder } from '../../system/project.ts';
-import { fingerprintOf } from '../folders.ts';
+import { fingerprint } from '../../system/digest.ts';
+import { resolveLinks } from '../../system/files.ts';
+import { expandHome, type Project, worktreesFolder } from '../../system/project.ts';
 import type { Team } from '../team.ts';
 
-/** Where a goal that the operator gives now would start. Null where agents share the folder. */
+/** Returns the commit and branch that a new goal would start from. Null if agents share the project folder. */
 export async function originFor(team: Team, agent?: Agent, folder = agent?.workspace?.folder): Promise<Origin | null> {
   if (agent?.workspace?.shared) return null;
   const { commit, branch } = await describeBase(team.checkout());
@@ -26,14 +28,14 @@ export async function originFor(team: Team, agent?: Agent, folder = agent?.works
   };
 }
 
-/** Brings a planner's or reader's worktree up to its goal's branch. */
+/** Updates a planner's or reader's worktree to the tip of its goal's branch. */
 export async function followGoal(team: Team, agent: Agent): Promise<void> {
   const task = openTaskOf(team.state, agent);
   const commit = task?.base && followedCommit(team.state, task);
   if (commit) await moveReader(team, agent, workspaceOf(team, agent), commit);
 }
 
-/** Once an agent has stopped: its scratch checkout goes, and what a planner or reader changed is set aside and reported. */
+/** Cleans up after a stopped agent: removes its scratch checkout, and saves and reports a non-writer's edits. */
 export async function clearUpAfter(team: Team, agent: Agent): Promise<void> {
   if (agent.preview || agent.workspace?.shared !== false || !existsSync(agent.workspace.path)) return;
   const scratch = scratchPath(team.project, agent);
@@ -41,23 +43,19 @@ export async function clearUpAfter(team: Team, agent: Agent): Promise<void> {
   if (agent.access === 'write') return;
   const task = findTask(team.state, agent.task);
   const worktree = workspaceOf(team, agent);
-  await moveReader(
-    team,
-    agent,
-    worktree,
-    (task && (followedCommit(team.state, task) ?? task.base)) ?? (await commitId(worktree, 'HEAD')),
-  );
+  const commit = task && (followedCommit(team.state, task) ?? task.base);
+  await moveReader(team, agent, worktree, commit ?? (await commitId(worktree, 'HEAD')));
 }
 
 export function scratchPath(project: Project, agent: Agent): string {
   return join(worktreesFolder(project.state), `${agent.key}-scratch`);
 }
 
-/** What an agent's closing speaks for. Null if it has no task under way. */
+/** Returns the version of the files that an agent's closing refers to. Null if the agent has no running task. */
 export async function treeOf(team: Team, agent: Agent): Promise<string | null> {
   const task = openTaskOf(team.state, agent);
   if (!task?.base) return null;
-  // A reader's findings are about what it read, whatever has been merged since.
+  // A reader's findings refer to the commit that it read, even if more has been merged since.
   if (task.access === 'read' || (task.access === 'plan' && !task.branch)) return task.base;
   if (!task.origin) return fingerprintOf(team, task.site);
   if (task.tip) return treeOfCommit(team.checkout(), task.tip);
@@ -69,7 +67,7 @@ export function workspaceOf(team: Team, agent: Agent | undefined): Checkout {
   return team.checkout(agent.workspace.path);
 }
 
-/** Beneath this ref goes whatever we clear out of a worktree. */
+/** Returns the ref prefix under which work is saved before it is removed from a worktree. */
 export function keepRef(team: Team, owner: string): string {
   return `refs/nexus/kept/${team.project.teamId}/${owner}`;
 }
@@ -81,4 +79,24 @@ export async function moveReader(team: Team, agent: Agent, worktree: Checkout, c
       to: OPERATOR,
       text: `${agent.name} changed files in a worktree that it may only read. They are not merged; \`git show ${kept}\` has them.`,
     });
+}
+
+/** Returns the folders for work without a worktree: a member's folder and extra folders, or the project root. */
+export function foldersOf({ project, env, settings }: Team, folder: string | undefined): [string, ...string[]] {
+  if (folder === undefined) return [project.root];
+  const locate = (path: string): string => resolveLinks(resolve(project.root, expandHome(path, env)));
+  return [locate(folder), ...(keeperOf(settings.config, folder)?.extraFolders ?? []).map(locate)];
+}
+
+/** Returns a hash that changes whenever a file in the folders of `foldersOf` changes. */
+export async function fingerprintOf(team: Team, folder: string | undefined): Promise<string> {
+  return (await Promise.all(requireFolders(team, folder).map((path) => fingerprint(path)))).join('');
+}
+
+export function requireFolders(team: Team, folder: string | undefined): [string, ...string[]] {
+  const folders = foldersOf(team, folder);
+  const missing = folders.find((path) => !statSync(path, { throwIfNoEntry: false })?.isDirectory());
+  if (missing)
+    throw new Refusal('not-a-folder', `${missing} is not a folder. Correct it under members in .nexus/config.json.`);
+  return folders;
 }

@@ -1,25 +1,27 @@
 import { basename } from 'node:path';
-import { bulkReason } from '../../git/bulk.ts';
 import { mergeTrees } from '../../git/commits.ts';
 import { type Checkout, git } from '../../git/git.ts';
 import { resolveCommit } from '../../git/history.ts';
-import { overlay } from '../../git/index-files.ts';
-import { keep } from '../../git/keeping.ts';
 import { listPaths, type RawPath, readable } from '../../git/paths.ts';
 import { hasCommittedPrivate, setHeld } from '../../git/private-files.ts';
 import { allWork, commitAll, snapshot, type Work } from '../../git/snapshots.ts';
+import { bulkReason, overlay } from '../../git/staging.ts';
 import { submoduleWork } from '../../git/submodules.ts';
+import { keep } from '../../git/worktrees.ts';
 import { findTask, type Held } from '../../kernel/index.ts';
 import type { HeldFile } from '../../protocol/held.ts';
 import type { Task } from '../../protocol/task.ts';
 import { keepRef } from '../runners/workspace.ts';
 import type { Team } from '../team.ts';
-import { type Screened, screenChange, screenText } from './screen.ts';
+import { type Screened, screenChange } from './change.ts';
+import { screenText } from './text.ts';
 
-/** An agent that has made more commits than this has them folded into one unread, which loses nothing that would land. */
+/** If an agent made more commits than this, they are squashed without being searched. The final files are kept. */
 const SCREENED_COMMITS = 20;
 
-/** `commitAll`, without secrets, bulk or work in submodules. Those stay in the worktree, and are named. */
+type ScreenedSnapshot = { commit: string; held: HeldFile[] };
+
+/** Like `commitAll`, but holds back secrets, large files and submodule work, and returns the list of those files. */
 export async function commitWork(
   team: Team,
   worktree: Checkout,
@@ -31,7 +33,7 @@ export async function commitWork(
   const attempt = async (): Promise<{ commit: string; held: Held }> => {
     const inside = await submoduleWork(team.checkout(), worktree);
     const found = await findInWork(team, base, await allWork(worktree), letIn);
-    // A held file stays as it was last committed, which after a merge is as git merged it.
+    // A held-back file keeps its last committed version or, during a merge, the version that git merged.
     const isMerging = found.length > 0 && (await resolveCommit(worktree, 'MERGE_HEAD'));
     const last = isMerging ? (await mergeTrees(worktree, 'HEAD', 'MERGE_HEAD')).tree : 'HEAD';
     const source = found.length > 0 ? await overlay(worktree, last, base, pathsOf(inside)) : base;
@@ -46,12 +48,12 @@ export async function commitWork(
   return attempt();
 }
 
-/** A checkout's uncommitted work as a commit, in which what is held back is as `base` has it. `spare` keeps that from a reset. */
+/** Commits a snapshot, with held-back files at their `base` version. `spare` also protects them from a reset. */
 export async function screenedSnapshot(
   team: Team,
   checkout: Checkout,
   { message, base, letIn = [], spare }: { message: string; base: string; letIn?: string[]; spare?: boolean },
-): Promise<{ commit: string; held: HeldFile[] }> {
+): Promise<ScreenedSnapshot> {
   let found: Screened[] = [];
   const commit = await snapshot(checkout, message, async (work) => {
     found = await findInWork(team, base, work, letIn);
@@ -61,33 +63,29 @@ export async function screenedSnapshot(
   return { commit, held: asHeld(found, basename(checkout.path)) };
 }
 
-/** The same on HEAD, under a ref, since a goal may stay queued through a `git gc`. */
-export async function keptSnapshot(
-  team: Team,
-  checkout: Checkout,
-  message: string,
-): Promise<{ commit: string; held: HeldFile[] }> {
+/** Like `screenedSnapshot` on HEAD, but saved under a ref, since `git gc` may run while the goal is queued. */
+export async function keptSnapshot(team: Team, checkout: Checkout, message: string): Promise<ScreenedSnapshot> {
   const base = await git(checkout, ['rev-parse', 'HEAD']);
   const made = await screenedSnapshot(team, checkout, { message, base });
   await keep(checkout, keepRef(team, 'snapshots'), made.commit);
   return made;
 }
 
-/** What may not go from `base` into a commit of this work. */
+/** Returns the files changed since `base` that must be held back, except those that the operator let in. */
 export async function findInWork(team: Team, base: string, { tree, bulk }: Work, letIn: string[]): Promise<Screened[]> {
   const large = bulk.map(({ path, bytes }) => ({ path, reason: bulkReason(bytes) }));
   const found = [...(await screenChange(team, base, tree)), ...large].filter(
     ({ path }) => !letIn.includes(readable(path)),
   );
   if (found.length === 0) return found;
-  // Or the commit would have the file under neither name.
+  // If a renamed file is held back, hold back its old name too, or the commit would have the file under neither.
   const options = ['-r', '-z', '--name-status', '--find-renames', '--diff-filter=R'];
   const fields = await listPaths(team.checkout(), ['diff-tree', ...options, base, tree, '--']);
   const held = new Set(pathsOf(found));
   const oldNames = fields.flatMap((path, index) => {
     const name = fields[index + 1] ?? '';
     return index % 3 === 1 && held.has(name)
-      ? { path, reason: `stays, since its new name ${readable(name)} is held back` }
+      ? { path, reason: `is not deleted, since its new name ${readable(name)} is held back` }
       : [];
   });
   return [...found, ...oldNames];
@@ -101,17 +99,10 @@ export function pathsOf(found: Screened[]): RawPath[] {
   return found.map(({ path }) => path);
 }
 
-/** An agent's own commits may hold what its files no longer do. */
+/** Whether an agent's own commits are free of secrets. They may contain some that its files no longer do. */
 async function isHistoryClean(team: Team, worktree: Checkout, base: string, letIn: string[]): Promise<boolean> {
-  const log = await git(worktree, [
-    'log',
-    '-z',
-    `-${SCREENED_COMMITS + 1}`,
-    '--no-merges',
-    '--format=%H %P%n%B',
-    `${base}..HEAD`,
-    '--',
-  ]);
+  const options = ['-z', `-${SCREENED_COMMITS + 1}`, '--no-merges', '--format=%H %P%n%B'];
+  const log = await git(worktree, ['log', ...options, `${base}..HEAD`, '--']);
   const commits = log.split('\0').filter(Boolean);
   if (commits.length > SCREENED_COMMITS || (await hasCommittedPrivate(worktree, base))) return false;
   for (const record of commits) {

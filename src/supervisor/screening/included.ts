@@ -1,42 +1,39 @@
 import { createHash } from 'node:crypto';
 import { readFile, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { MAX_NEW_FILE_BYTES } from '../../git/bulk.ts';
+import { describeObjects, textsInTree } from '../../git/blobs.ts';
 import type { Checkout } from '../../git/git.ts';
-import { includedFiles } from '../../git/includes.ts';
 import { onDisk, type RawPath, readable } from '../../git/paths.ts';
+import { includedFiles } from '../../git/private-files.ts';
+import { MAX_NEW_FILE_BYTES } from '../../git/staging.ts';
 import { headline } from '../../protocol/text.ts';
 import type { Team } from '../team.ts';
-import { decode } from './decode.ts';
-import type { Known } from './known.ts';
+import { decode, type Known } from './known.ts';
 import { hasRandomRun } from './ordinary.ts';
-import { publicAmong } from './public.ts';
-import { settingsIn } from './settings-files.ts';
-import { secretsInSetting } from './values.ts';
+import { secretsInSetting, settingsIn } from './settings-files.ts';
 
-export type IncludedValue = Known & { name: string; isClear: boolean };
+type IncludedValue = Known & { name: string; isClear: boolean };
 
-/** `blobs` are the ids that git would give a copy. `stamp` changes when the file does. */
-export type IncludedFile = { name: string; stamp: string; blobs: string[]; values: IncludedValue[] };
+/** A file listed in `.worktreeinclude`. `blobs` are its git object ids. `stamp` changes when the file does. */
+type IncludedFile = { name: string; stamp: string; blobs: string[]; values: IncludedValue[] };
 
-/** A larger file is data and not settings, and parsing it would stall the panes. */
+/** A larger file is assumed to be data and is not parsed for secrets, because that would freeze the panes. */
 const MAX_SETTINGS_BYTES = 128 * 1024;
 
-/** A smaller file, such as `{}`, is the same as many another by chance. */
+/** A smaller file, such as `{}`, may equal another by chance, so it is not reported as a copy. */
 const MIN_COPY_BYTES = 16;
 
-/** Each value that the team knows is looked for in every text that is journalled. No one file may fill the list. */
+/** These limit the known secrets, in total and per file, because each is searched for in all journalled text. */
 const MAX_KNOWN = 1000;
 const MAX_LEARNED = 200;
 
 const learned = new WeakSet<IncludedFile>();
 const lastRead = new WeakMap<Team, Map<RawPath, IncludedFile>>();
 
-/** The operator's included files. Only those that have changed are read again. */
 export async function readIncluded(team: Team): Promise<IncludedFile[]> {
   const project = team.checkout();
   const last = lastRead.get(team) ?? new Map<RawPath, IncludedFile>();
-  // What cannot be read is not copied either, and the operator hears of it then. Earlier copies are still about.
+  // If the list cannot be read, use the last one: earlier copies still exist, and the setup reports the error.
   const paths = await includedFiles(project).catch(() => [...last.keys()]);
   const files = new Map<RawPath, IncludedFile>();
   for (const path of paths) {
@@ -63,7 +60,7 @@ async function readOne(project: Checkout, path: RawPath, last?: IncludedFile): P
 function valuesIn(file: string, text: string): IncludedValue[] {
   const values = new Map<string, IncludedValue>();
   for (const [key, setting] of settingsIn(basename(file), text)) {
-    // A key can itself be a secret, and the reason must quote none.
+    // Name the key only if it looks ordinary, since a key can itself be a secret.
     const isNamed = key !== basename(file) && /^[\w.-]{1,60}$/.test(key) && !hasRandomRun(key, 12);
     const what = isNamed ? `the value of ${key} from ${file}` : `a value from ${file}`;
     for (const secret of secretsInSetting(key, setting))
@@ -73,7 +70,6 @@ function valuesIn(file: string, text: string): IncludedValue[] {
   return [...values.values()];
 }
 
-/** The secrets of the included files, and those that the team knows from elsewhere. */
 export function knownValues(team: Team, included: IncludedFile[]): Known[] {
   const own = included.flatMap(({ values }) => values.map(({ value, what }) => ({ value, what })));
   const seen = new Set(own.map(({ value }) => value));
@@ -81,17 +77,32 @@ export function knownValues(team: Team, included: IncludedFile[]): Known[] {
   return [...own, ...others.map(({ value, name }) => ({ value, what: `the value of ${name}` }))];
 }
 
-/** Has the team hide the clearly secret values of the included files from now on, as it does the environment's. */
+/** Adds the clearly secret values in `.worktreeinclude` files to the values that the team redacts. */
 export async function learnIncluded(team: Team): Promise<void> {
   const files = (await readIncluded(team)).filter((file) => !learned.has(file));
   const clear = files.flatMap(({ values }) => values.filter(({ isClear }) => isClear).slice(0, MAX_LEARNED));
-  // A default that the project commits is no secret, and hiding it would garble tasks.
-  const given = await publicAmong(
-    team.checkout(),
-    'HEAD',
-    clear.map(({ value }) => value),
-  );
+  // Skip values that the project has committed: they are not secret, and redacting them would garble tasks.
+  const values = clear.map(({ value }) => value);
+  const given = await publicAmong(team.checkout(), 'HEAD', values);
   for (const { value, name } of clear)
     if (!given.has(value) && team.secrets.known.length < MAX_KNOWN) team.secrets.add(value, name);
   for (const file of files) learned.add(file);
+}
+
+/** The most values to search for in the repository. Any further values are assumed to be secret. */
+const MAX_SOUGHT = 500;
+
+/** Returns the values that are not secret because they occur in the committed `tree`, or are commit ids. */
+export async function publicAmong(project: Checkout, tree: string, values: string[]): Promise<Set<string>> {
+  const sought = [...new Set(values)].slice(0, MAX_SOUGHT);
+  // If the search fails, as it does in a project without commits, the values stay secret.
+  const committed = textsInTree(project, tree, sought).catch(() => []);
+  return new Set((await Promise.all([committed, commitsAmong(project, sought)])).flat());
+}
+
+/** Returns the values that are commit ids. A variable such as `GITHUB_SHA` looks as random as a token. */
+export async function commitsAmong(project: Checkout, values: string[]): Promise<string[]> {
+  const ids = values.filter((value) => /^[\da-f]{20,64}$/.test(value));
+  const objects = await describeObjects(project, ids).catch(() => null);
+  return ids.filter((id) => objects?.get(id)?.type === 'commit');
 }

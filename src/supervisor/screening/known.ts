@@ -1,14 +1,14 @@
 import { isDistinct } from '../secrets.ts';
 
-/** A value that is known to be secret. `what` is such as "the value of DB_PASSWORD from .env". */
+/** A known secret. `what` describes it, as in "the value of DB_PASSWORD from .env". */
 export type Known = { value: string; what: string };
 
-export type Copy = Known & { start: number; end: number };
+type Copy = Known & { start: number; end: number };
 
-/** Enough to find a longer value by, and keeps the pattern within what V8 will compile. */
+/** Secrets are searched for by a prefix of this length, which keeps the pattern small enough for V8 to compile. */
 const MAX_PREFIX = 64;
 
-/** Gives a function that finds each copy of these values in one pass, also as JSON, a URL or base64 would spell it. */
+/** Returns a function that finds these secrets in a text in one pass, also in JSON, URL or base64 encoding. */
 export function copyFinder(known: Known[]): (text: string) => Copy[] {
   const byPrefix = new Map<string, [string, Known][]>();
   for (const secret of known)
@@ -33,4 +33,22 @@ function formsOf(value: string): Set<string> {
   const bytes = Buffer.from(value);
   const base64 = bytes.toString('base64').replace(/=+$/, '');
   return new Set([value, JSON.stringify(value).slice(1, -1), encodeURIComponent(bytes.toString()), base64]);
+}
+
+/** Decodes UTF-16, which PowerShell and Notepad write, or else UTF-8, which preserves the ASCII in binary files. */
+export function decode(bytes: Buffer): string {
+  const order = byteOrder(bytes);
+  if (!order) return bytes.toString().replace(/^\uFEFF/, '');
+  const pairs = Buffer.from(bytes.subarray(0, bytes.length - (bytes.length % 2)));
+  return (order === 'big' ? pairs.swap16() : pairs).toString('utf16le').replace(/^\uFEFF/, '');
+}
+
+/** Decodes apparent UTF-16 as UTF-8 too, since the file may be binary, or a shell may have appended UTF-8. */
+export function decodeFully(bytes: Buffer): string {
+  return byteOrder(bytes) ? `${decode(bytes)}\n${bytes.toString().replace(/[^ -~]+/g, ' ')}` : decode(bytes);
+}
+
+function byteOrder([first, second, third, fourth]: Buffer): 'little' | 'big' | null {
+  if ((first === 0xff && second === 0xfe) || (first && !second && third && fourth === 0)) return 'little';
+  return (first === 0xfe && second === 0xff) || (!first && second && !third && fourth) ? 'big' : null;
 }

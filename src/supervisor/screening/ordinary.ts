@@ -1,4 +1,4 @@
-// How a secret differs from the words that stand where one might: defaults, placeholders and references.
+// Tells real secrets from defaults, placeholders and references to variables.
 
 const STOCK_WORDS = [
   'my|your|our|the|some|a|an|new|old|no|not|very|super|top|real|strong|secure|insecure|wrong|bad|invalid|to|in|here|goes',
@@ -11,27 +11,27 @@ const STOCK_WORDS = [
 
 const STOCK = new RegExp(`^(?:${STOCK_WORDS}|[^\\p{L}])*$`, 'iu');
 
-/** `$NAME`, `${NAME}`, `{{name}}`, `<name>`, `%NAME%` and `%s`. A `$` before other text may well start a password. */
+/** Matches references such as `$NAME`, `${NAME}`, `{{name}}`, `<name>` and `%s`, but not every leading `$`. */
 const REFERENCE = /^\$([A-Z_][A-Z\d_]*|[a-z_][A-Za-z_]*)$|\$[{(]|\{[\w .{-]*\}|^<.*>$|^\[.*\]$|^%(\w+%|\(\w+\)s|[sv])$/;
 
-/** Such as `changeme`, `test-password-1`, `********` or `${DB_PASSWORD}`. */
+/** Whether a value is a placeholder, such as `changeme`, `test-password-1`, `********` or `${DB_PASSWORD}`. */
 export function isPlaceholder(value: string): boolean {
   if (value.length > 60) return false;
   if (REFERENCE.test(value) || /^your[-_ ]|[-_ ]here$/i.test(value)) return true;
-  // A few digits leave a stock word what it is. More of them are a secret in themselves.
+  // A common word with up to three digits is still a placeholder. More digits make it a possible secret.
   return value.replace(/0?123(4(5(6(7(8(90?)?)?)?)?)?)?|0{4,}/, '').replace(/\D/g, '').length < 4 && STOCK.test(value);
 }
 
-/** Whether it has `length` letters and digits in a row, mixed as in no word or version number. */
+/** Whether a value has `length` letters and digits in a row, mixed unlike any word or version number. */
 export function hasRandomRun(value: string, length: number): boolean {
   const isMixed = (run: string): boolean => /\d[a-z]+\d|[a-z]\d+[a-z]/i.test(run);
   return (value.match(/[a-z\d]+/gi) ?? []).some((run) => run.length >= length && isMixed(run.slice(0, 200)));
 }
 
-/** A URL's password as its owner knows it. */
+/** Decodes the percent escapes in a URL's password. */
 export function percentDecoded(text: string): string {
   return text.replace(/(%[\da-f]{2})+/gi, (codes) => Buffer.from(codes.replaceAll('%', ''), 'hex').toString());
 }
 
-/** The user, the password and the host of a URL of any scheme. A port before a query with an `@` is no password. */
+/** Captures a URL's user, password and host. A port followed by a query with an `@` is not a password. */
 export const URL_LOGIN = /:\/\/([^/@\s:"'`]{0,100}):(?!\d{1,5}[?#])([^/\s"'`]{1,200})@([\w.-]{1,200})/g;

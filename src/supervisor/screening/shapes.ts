@@ -4,17 +4,16 @@ import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import { PRIVATE_KEY, TOKENS } from '../../protocol/redact.ts';
 import { hasRandomRun, isPlaceholder, percentDecoded, URL_LOGIN } from './ordinary.ts';
 
-/** `value` tells this secret from any other, and is on one line, so that it is the same however it is indented. */
 export type Shape = { what: string; value: string; start: number; end: number };
 
 const LEFT_OUT = [
-  // With it, whoever writes a file could exempt that file.
+  // This rule would let a comment in a file exempt that file from the search.
   'filter-comments',
-  // It reads the real file system. The keys that it knows are found here by their content or their name.
+  // This rule reads the real file system. Our own rules find the same keys by content or file name.
   'gcp',
-  // It misses keys that are encrypted, cut short, or of PGP or SEC 1.
+  // This rule misses keys that are encrypted, truncated, or in PGP or SEC 1 format.
   'privatekey',
-  // These two know few schemes, and stop at every `user:pass@example.com`.
+  // These two rules know few URL schemes, and flag every `user:pass@example.com`.
   'basicauth',
   'database-connection-string',
 ].map((name) => `@secretlint/secretlint-rule-${name}`);
@@ -23,13 +22,13 @@ const config = {
   rules: rules.filter(({ meta }) => !LEFT_OUT.includes(meta.id)).map((rule) => ({ id: rule.meta.id, rule })),
 };
 
-// It keeps every mark, and looks through them all at each new one, which is quadratic in the number of files.
+// Disable secretlint's profiler, whose cost is quadratic in the number of files.
 secretLintProfiler.mark = () => undefined;
 
-/** secretlint compares each finding with every other, so it is given a long text in parts. */
+/** Long texts are searched in parts of this size, because secretlint compares every pair of findings. */
 const PART = 32 * 1024;
 
-/** Longer than any token, so that each lies whole in some part. */
+/** Parts overlap by more than the longest token, so that every token lies wholly within some part. */
 const OVERLAP = 2048;
 
 const ISSUERS: Record<string, string> = {
@@ -45,13 +44,12 @@ const ISSUERS: Record<string, string> = {
   slack: 'a Slack token',
 };
 
-/** As documentation writes tokens. The last is the signature of the sample on jwt.io. */
+/** Matches sample tokens from documentation. The last pattern is the signature of the sample on jwt.io. */
 const SAMPLE = /EXAMPLE|[Ee]xample|x{8}|X{8}|0{16}|\.SflKxwRJSMeKKF2QT4/;
 
-/** Hosts that are no one's, or everyone's own, and those of a container network. */
+/** Matches example hosts, localhost, and container host names, which have no dot. */
 const NO_REAL_HOST = /^[^.]*$|^127\.|^0\.0\.0\.0$|(^|\.)(example(\.\w+)?|test|invalid|localhost)$/i;
 
-/** What has the shape of a secret. Some rules apply only to a file of a certain name, such as `.npmrc`. */
 export async function findShapes(text: string, path: string): Promise<Shape[]> {
   const tokens = [...(await bySecretlint(text, path)), ...byIssuer(text)];
   return [...privateKeys(text), ...tokens.filter(({ value }) => !isSample(value)), ...urlPasswords(text)];
@@ -65,7 +63,7 @@ async function bySecretlint(text: string, filePath: string): Promise<Shape[]> {
     const { messages } = await lintSource({ source, options: { config, noPhysicFilePath: true } });
     for (const { ruleId, range, data } of messages) {
       if (range[0] >= PART) continue;
-      // The range of some rules starts at the label, and ends before the secret does.
+      // Prefer the value that the rule reports: some rules give a range that ends before the secret does.
       const quoted = Object.values(data ?? {}).findLast(
         (item) => typeof item === 'string' && content.includes(item, range[0]),
       );
@@ -81,19 +79,19 @@ async function bySecretlint(text: string, filePath: string): Promise<Shape[]> {
 function byIssuer(text: string): Shape[] {
   return TOKENS.flatMap((pattern) => [...text.matchAll(pattern)]).flatMap(({ 0: value, index: start }) => {
     const end = start + value.length;
-    // Enough base64, as of an image, has every prefix somewhere.
+    // Ignore a match inside base64 data, such as an image, where any token prefix can occur by chance.
     const isInBase64 = /[+/]/.test(text[start - 1] ?? '') && /^[+/][A-Za-z\d+/]{30}/.test(text.slice(end, end + 31));
     return isInBase64 ? [] : [{ what: 'an access token', value, start, end }];
   });
 }
 
-/** Also a name that only starts as a token does, such as the CSS class `sk-fading-circle-12`. */
+/** Whether a token is a sample, or a name that only starts like one, such as the CSS class `sk-fading-circle`. */
 function isSample(token: string): boolean {
   const isWord = (part: string): boolean => /^([A-Z]?[a-z]{0,15}|[A-Z]{1,15})\d{0,4}$/.test(part);
   return SAMPLE.test(token) || isPlaceholder(token) || token.split(/[-_./"']/).every(isWord);
 }
 
-/** Code that reads keys names their first line too, so only one that a body follows counts. */
+/** Finds private keys. A BEGIN line counts only if key data follows, since code that parses keys has such lines. */
 function privateKeys(text: string): Shape[] {
   return [...text.matchAll(PRIVATE_KEY)].flatMap(({ 0: match, index }) => {
     let end = index;
@@ -101,8 +99,8 @@ function privateKeys(text: string): Shape[] {
       const start = end;
       end += block.length;
       const lines = [...block.replace(/\\[nr]/g, '  ').matchAll(/[A-Za-z\d+/]{32,}/g)];
-      if (!/^[^\n]{0,50}PRIVATE KEY/.test(block) || (lines[0]?.index ?? Number.POSITIVE_INFINITY) > 300) return [];
-      // Keys of one type start alike.
+      if (!/^[^\n]{0,50}PRIVATE KEY/.test(block) || (lines[0]?.index ?? Infinity) > 300) return [];
+      // Identify a key by its middle line, because keys of the same type start alike.
       const value = lines[Math.floor(lines.length / 2)]?.[0].slice(-200) ?? '';
       const isBody = /[\dA-Z].*[\dA-Z]/.test(value) && lines.some(([line]) => hasRandomRun(line, 8));
       return isBody ? [{ what: 'a private key', value, start, end }] : [];

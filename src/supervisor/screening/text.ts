@@ -5,24 +5,23 @@ import { plain } from '../../protocol/text.ts';
 import { DUMP_SIZE, hideEnvironment, isDistinct } from '../secrets.ts';
 import type { Team } from '../team.ts';
 import { runOnThread } from '../threads.ts';
-import { PATIENCE_MS } from './contents.ts';
-import { knownValues, readIncluded } from './included.ts';
+import { SEARCH_TIMEOUT_MS } from './change.ts';
+import { commitsAmong, knownValues, publicAmong, readIncluded } from './included.ts';
 import { copyFinder, type Known } from './known.ts';
 import { hasRandomRun, isPlaceholder } from './ordinary.ts';
-import { commitsAmong, publicAmong } from './public.ts';
 
 type Span = { start: number; end: number };
 
 const Spans = z.array(z.object({ start: z.number(), end: z.number() }));
 
-/** Words with a digit that prose puts after "password:" or "password is". */
+/** Matches technical terms with digits, such as `sha256`, that can follow "password:" in ordinary prose. */
 const TERM = /^(sha|md|base|utf|argon|pbkdf|aes|oauth|rfc|hmac|latin|iso)-?\d|^\d+-?[a-z]+$/i;
 
-/** A commit message, pull request, issue or comment, with each secret replaced by `[redacted]`. */
+/** Replaces each secret in a commit message, pull request, issue or comment with `[redacted]`. */
 export async function screenText(team: Team, text: string): Promise<string> {
   const known = knownValues(team, await readIncluded(team));
   const screened = await blank(team, text, known);
-  // An escape sequence can split a secret in two, and a terminal would show it whole.
+  // Search again without escape sequences, which can split a secret that a terminal would show whole.
   const shown = plain(screened);
   const again = shown === screened ? shown : await blank(team, shown, known);
   return again === shown ? screened : again;
@@ -42,7 +41,7 @@ async function blank(team: Team, dump: string, known: Known[]): Promise<string> 
 async function copiesIn(team: Team, text: string, known: Known[]): Promise<Span[]> {
   const copies = copyFinder(known)(text);
   const values = [...new Set(copies.map(({ value }) => value))];
-  // A password for development is often the project's own name.
+  // Check word-like secrets against the repository, since a development password is often the project's name.
   const words = values.filter((value) => !isDistinct(value) || /^[a-z_-]+$/i.test(value));
   const [commits, given] = await Promise.all([
     commitsAmong(team.checkout(), values),
@@ -51,19 +50,19 @@ async function copiesIn(team: Team, text: string, known: Known[]): Promise<Span[
   return copies.filter(({ value }) => !commits.includes(value) && !given.has(value));
 }
 
-/** Most texts have no word that could be a token, and need no thread. */
+/** Finds text that looks like a token. No thread is started if the text has no long word, which is usual. */
 async function shapesIn(text: string): Promise<Span[]> {
   const words = [...text.matchAll(/\S{16,}/g)].filter(([word]) => /.[\dA-Z_@]/.test(word));
   if (words.length === 0) return [];
   try {
-    return Spans.parse(await runOnThread('screening', text, PATIENCE_MS));
+    return Spans.parse(await runOnThread('screening', text, SEARCH_TIMEOUT_MS));
   } catch (error) {
-    console.error(`A text could not be searched for secrets, so its long words are blanked: ${messageOf(error)}`);
+    console.error(`A text could not be searched for secrets, so its long words are redacted: ${messageOf(error)}`);
     return words.map(({ 0: word, index }) => ({ start: index, end: index + word.length }));
   }
 }
 
-/** A message about code is full of such as `max_token=4096` and `token=getToken()`. */
+/** Whether a labelled value in prose is a secret, as opposed to code like `max_token=4096` or `token=get()`. */
 function isSecretInProse(label: string, written: string): boolean {
   const value = written.replace(/^["'`]|["'`.)]+$/g, '');
   if (isPlaceholder(value) || TERM.test(value) || /^[a-z_]+(\.[a-z_]+)*[([]|^[a-z_]+(\.[a-z_]+)+$/i.test(value))

@@ -1,8 +1,50 @@
 import { parentPort, workerData } from 'node:worker_threads';
-import { type FilesJob, searchFiles } from './search.ts';
-import { findShapes } from './shapes.ts';
+import { splitBlobs } from '../../git/blobs.ts';
+import { copyFinder, decodeFully, type Known } from './known.ts';
+import { findShapes, type Shape } from './shapes.ts';
 
 const job: FilesJob | string = workerData;
 
-// A text may quote a line of `.npmrc`, and that rule goes by the file's name.
+// Search plain text as if it were `.npmrc`: it may quote such a line, and that rule depends on the file name.
 parentPort?.postMessage(await (typeof job === 'string' ? findShapes(job, '.npmrc') : searchFiles(job)));
+
+export type FilesJob = {
+  files: { path: string; before: string | null; after: string }[];
+  blobs: Uint8Array;
+  known: Known[];
+};
+
+/** A secret in a file. `spellings` are its value and its encoded form there. `line` is null in a binary file. */
+export type Finding = { what: string; spellings: string[]; line: number | null };
+
+async function searchFiles({ files, blobs, known }: FilesJob): Promise<Finding[][]> {
+  const contents = splitBlobs(blobs);
+  const findCopies = copyFinder(known);
+  const search = async (id: string, path: string): Promise<{ text: string; secrets: Shape[] }> => {
+    const bytes = contents.get(id);
+    if (!bytes) throw new Error(`git did not give the blob ${id}`);
+    const text = decodeFully(bytes);
+    return { text, secrets: [...findCopies(text), ...(await findShapes(text, path))] };
+  };
+  const findings: Finding[][] = [];
+  for (const { path, before, after } of files) {
+    const { text, secrets } = await search(after, path);
+    const old = secrets.length > 0 && before ? (await search(before, path)).secrets : [];
+    const seen = new Set(old.map(({ value }) => value));
+    const added = secrets.filter(({ value }) => !seen.has(value) && seen.add(value));
+    findings.push(locate(text, added));
+  }
+  return findings;
+}
+
+function locate(text: string, secrets: Shape[]): Finding[] {
+  const isBinary = secrets.length > 0 && text.includes('\0');
+  let [line, at] = [1, 0];
+  return secrets
+    .sort((a, b) => a.start - b.start)
+    .map(({ what, value, start, end }) => {
+      for (; at < start; at++) if (text[at] === '\n') line++;
+      const written = text.slice(start, end);
+      return { what, spellings: written.includes(value) ? [value] : [value, written], line: isBinary ? null : line };
+    });
+}

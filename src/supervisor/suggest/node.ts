@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { parseJson } from '../../system/json-file.ts';
-import type { Sources, Suggestion } from './sources.ts';
+import type { Sources, Suggestion } from './check.ts';
 
 const Names = z.record(z.string(), z.unknown()).optional();
 const Manifest = z.object({
@@ -15,7 +15,7 @@ const Manifest = z.object({
 });
 type Manifest = z.infer<typeof Manifest>;
 
-/** `install` must not rewrite the lock file. `each` runs a script in every package of a workspace that has it. */
+/** A package manager. `install` must not rewrite the lock file. `each` runs a script in all workspace packages. */
 type Tool = { name: string; locks: string[]; install: string; test: string; each(script: string): string };
 
 const NPM: Tool = {
@@ -37,7 +37,7 @@ const YARN: Tool = {
   locks: ['yarn.lock'],
   install: 'yarn install --frozen-lockfile',
   test: 'yarn test',
-  // `yarn workspaces run` fails at the first package that lacks the script.
+  // Use npm here, because `yarn workspaces run` fails at the first package that lacks the script.
   each: NPM.each,
 };
 const MODERN_YARN: Tool = {
@@ -55,7 +55,7 @@ const BUN: Tool = {
 
 export function forNode(sources: Sources): Suggestion | null {
   const { has, tracks, tracked, read } = sources;
-  // One that is broken implies no check; mending it may well be the goal.
+  // A broken manifest suggests no check and is not an error, since fixing it may be the goal.
   const manifestAt = (file: string): Manifest | undefined => Manifest.safeParse(parseJson(read(file))).data;
   const isPnpm = has('pnpm-workspace.yaml');
   const top = isPnpm && !has('package.json') ? Manifest.parse({}) : manifestAt('package.json');
@@ -93,7 +93,7 @@ function dependenciesOf({ dependencies, devDependencies }: Manifest): string[] {
   return Object.keys({ ...dependencies, ...devDependencies });
 }
 
-/** Whether one package imports what another's build makes, which the operator has and a fresh checkout lacks. */
+/** Whether one package imports another's build output, which a fresh checkout lacks. */
 function importsBuilt(packages: Manifest[]): boolean {
   const imported = new Set(packages.flatMap(dependenciesOf));
   return packages.some(

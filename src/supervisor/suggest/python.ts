@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { venvsIn } from '../environment/python.ts';
 import { realPlace } from '../environment/redirect.ts';
-import type { Sources, Suggestion } from './sources.ts';
+import type { Sources, Suggestion } from './check.ts';
 
 const SETTINGS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'tox.ini'];
 const FOR_TESTS = ['test', 'tests', 'testing', 'dev'];
@@ -16,11 +16,11 @@ const REQUIREMENTS = [
   ]),
 ];
 
-/** Each has an install make a file among the sources: a compiled extension, or a module with the version. */
+/** Matches settings that make an install generate files among the sources, such as a compiled extension. */
 const GENERATES =
   /\b(ext[-_]modules|cffi_modules|maturin|mesonpy|scikit[-_]build|setuptools[-_]rust|write_to|version[-_]file|hatch\.build\.hooks)\b/;
 
-/** A lock file's tool comes first, since it also installs what an agent adds. Then the operator's packages, or else new ones. */
+/** Prefers a lock file's tool, which also installs what an agent adds, then the operator's venv, then a new one. */
 export function forPython(sources: Sources): Suggestion | null {
   const run = runnerOf(sources);
   return run ? (fromLock(sources, run) ?? fromTheirs(sources, run) ?? fromNewVenv(sources, run)) : null;
@@ -28,7 +28,7 @@ export function forPython(sources: Sources): Suggestion | null {
 
 const PYTEST = '-m pytest';
 
-/** The arguments with which Python runs the tests. */
+/** Returns the Python arguments that run the project's tests. */
 function runnerOf(sources: Sources): string | null {
   const { has, read, tracked } = sources;
   if (has('pytest.ini', 'conftest.py')) return PYTEST;
@@ -36,13 +36,13 @@ function runnerOf(sources: Sources): string | null {
   if (has('manage.py')) return /pytest[-_]django|DJANGO_SETTINGS_MODULE/.test(settings) ? PYTEST : 'manage.py test';
   if (settings.includes('pytest')) return PYTEST;
   const tests = tracked.filter((file) => /(^|\/)(test[^/]*|[^/]*_test)\.py$/.test(file));
-  // A project in another language may have a script or two in Python.
+  // Require Python project files, since a project in another language may also have a few Python scripts.
   const isPython = has(...SETTINGS, ...REQUIREMENTS) || venvsIn(sources.root).length > 0;
   if (!isPython || (tests.length === 0 && (tracked.length > 0 || !has('tests', 'test')))) return null;
   const isUnittest = (file: string): boolean =>
     basename(file).startsWith('test') && !/^(async )?def test|^class Test\w*:|\bpytest\b/m.test(read(file));
   if (tests.length === 0 || !tests.every(isUnittest)) return PYTEST;
-  // unittest looks only in packages, and before Python 3.12 it passes when it finds nothing.
+  // unittest finds tests only in packages, and before Python 3.12 it passes when it finds none.
   const reaches = (start: string, folder: string): boolean =>
     folder === start || (folder !== '.' && has(join(folder, '__init__.py')) && reaches(start, dirname(folder)));
   const start = ['.', 'tests', 'test'].find((each) => tests.every((file) => reaches(each, dirname(file))));
@@ -70,7 +70,7 @@ function fromLock(sources: Sources, run: string): Suggestion | null {
     };
   }
   if (!tracks('poetry.lock') || !isInstalled('poetry')) return null;
-  // Poetry installs every group that is not optional.
+  // Poetry installs all other groups by default, so only an optional test group must be named.
   const optional = FOR_TESTS.find((name) =>
     /^optional\s*=\s*true/m.test(tableOf(read('pyproject.toml'), `tool.poetry.group.${name}`)),
   );
@@ -81,10 +81,10 @@ function fromLock(sources: Sources, run: string): Suggestion | null {
   };
 }
 
-/** A worktree's venv is layered over the operator's, so there is nothing to install. */
+/** Suggests using the operator's packages. A worktree's venv is layered over theirs, so nothing is installed. */
 function fromTheirs(sources: Sources, run: string): Suggestion | null {
   const { root, env } = sources;
-  // Conda activates `base` in every shell, which says nothing about this project.
+  // Ignore conda's `base`, which is active in every shell and says nothing about this project.
   const active = env.VIRTUAL_ENV || (env.CONDA_DEFAULT_ENV === 'base' ? undefined : env.CONDA_PREFIX);
   const canTest = (prefix: string): boolean => existsSync(join(prefix, 'bin', run === PYTEST ? 'pytest' : 'python'));
   const isActive = active !== undefined && canTest(active);
@@ -93,7 +93,7 @@ function fromTheirs(sources: Sources, run: string): Suggestion | null {
     const pip = existsSync(join(active, 'bin/pip')) ? 'python -m pip' : 'uv pip';
     return { setup: `${pip} install --no-deps -e .`, check: `python ${run}` };
   }
-  // By its path, it also works from a shell in which it is not active.
+  // Name the venv by its path, so that the check also works from a shell where the venv is not active.
   const own = venvsIn(root).find((venv) => (isActive ? realPlace(venv) === realPlace(active) : canTest(venv)));
   if (own) return { check: `${basename(own)}/bin/python ${run}` };
   return isActive ? { check: `python ${run}` } : null;
@@ -114,7 +114,7 @@ function fromNewVenv(sources: Sources, run: string): Suggestion {
     group && `--group ${group}`,
   );
   if (!wanted) return { check: `python3 ${run}` };
-  // `--group` needs pip 25.1, and Python may have come with an older one.
+  // Upgrade pip if `--group` is used, which needs pip 25.1.
   const venv = words('python3 -m venv', group && '--upgrade-deps', '.venv');
   return {
     setup: words(venv, '&& .venv/bin/pip install', wanted, run === PYTEST && 'pytest'),
@@ -143,7 +143,6 @@ function testKeyIn(table: string): string | undefined {
   return FOR_TESTS.find((name) => new RegExp(`(^|["'])${name}["']?\\s*[=:](?!=)`, 'm').test(table));
 }
 
-/** The lines beneath a heading of a TOML or INI file. */
 function tableOf(text: string, name: string): string {
   return text.split(/^(?=\[)/m).find((table) => table.startsWith(`[${name}]`)) ?? '';
 }

@@ -2,17 +2,17 @@ const ASSERTION =
   /\b(?:expect[.( ]|[Aa]ssert\w*[.(! ]|(?:EXPECT|ASSERT)_\w+\(|require\.[A-Z]|t\.(?:Error|Fatal|is\(|deepEqual)|pytest\.raises)|\.should\b|^\.to[A-Z]\w*\(/;
 const IMPORT = /^(?:import|from|use|const \w+ = require)\b/;
 
-/** A string or a regular expression. One that is not closed runs to the end, which keeps the search linear. */
+/** Matches a string or regex literal. An unclosed literal runs to the end, which keeps the search linear. */
 const TEXT = /(['"`])(?:\\.|(?!\1)[^\\])*\1?|(?<=[(,] ?)\/(?:\\.|[^/\\])+\/?[a-z]*/g;
 const VALUE = /\b(?:\d[\w.]*|[Tt]rue|[Ff]alse|null|undefined|None|nil)\b/g;
 const MATCHER =
   /\.to(?:Be|Have|Match|Contain|Equal|Strict|Throw|Satisfy)\w*|\b(?:[Aa]ssert|require|EXPECT|ASSERT)[\w.]*|\bt\.(?:Error|Fatal|is\b|deepEqual)\w*/g;
 
-/** What turns an assertion's sense, and what gives it another way to pass. Neither may come or go. */
+/** Matches operators that negate or relax an assertion. A rewritten assertion must keep the same ones. */
 const OPERATOR =
   /[=!]==?|[<>]=?|[!?*/%+-]|&&|\|\||\b(?:not|in|is|and|or|if|try|catch|any|anything|approx|\w+Containing)\b/g;
 
-/** A matcher may give way to one of its own rank, or of an earlier. Any other, such as `toBeLessThan`, must stay. */
+/** Matchers, strictest first. One may be replaced by one of equal or stricter rank. Unlisted ones must not change. */
 const RANKS = [
   /^(?:\.to(?:Be|Equal|StrictEqual)|assert\.?(?:deep)?(?:strict)?Equals?|assert_eq)$/i,
   /^(?:\.to(?:Contain|ContainEqual|Match|MatchObject)|assert\.(?:match|Contains)|assert(?:In|Regex))$/,
@@ -22,29 +22,27 @@ const RANKS = [
 const STATEMENT_LENGTH = 2000;
 
 export type Assertion = {
-  /** Without what a formatter changes, or making it asynchronous. */
   essence: string;
   matcher: string;
   operators: string;
-  /** Numbers, and words such as `true`. */
   values: string[];
   texts: string[];
   names: string[];
-  /** The names after its matcher or `==`, which stand for what it expects. */
+  /** The identifiers after the matcher or `==`, which make up the expected value. */
   expected: string[];
 };
 
-/** The words that a change took out of the code under test, and put into it. */
+/** The words that a change removed from, and added to, the code under test. */
 export type Wording = { removed: Set<string>; added: Set<string> };
 
-/** The assertions in a run of trimmed lines, each with the lines that continue it. */
+/** Parses the assertions in trimmed lines of code, joining those that span several lines. */
 export function assertionsIn(lines: string[]): Assertion[] {
   const statements: string[] = [];
   let depth: number | null = null;
   for (const line of lines) {
     const last = statements.at(-1) ?? '';
     const continues: boolean = depth !== null && (depth > 0 || line.startsWith('.')) && last.length < STATEMENT_LENGTH;
-    // Inside brackets, `expect.any(…)` is a part of the assertion and `expect(…)` is another.
+    // Inside brackets, `expect.any(…)` continues the current assertion, while `expect(…)` starts a new one.
     const begins: boolean =
       ASSERTION.test(continues ? line.replace(/^\.|\bexpect\./g, '') : line) && !IMPORT.test(line);
     if (begins) statements.push(line);
@@ -54,11 +52,11 @@ export function assertionsIn(lines: string[]): Assertion[] {
   return statements.map(parse);
 }
 
-/** Whether `next` seems to ask all that `old` did, in other words. */
+/** Whether the rewritten assertion `next` seems at least as strict as `old`. */
 export function asksAsMuch(old: Assertion, next: Assertion, wording: Wording): boolean {
   const [oldRank, rank] = [rankOf(old), rankOf(next)];
   const isAsStrict = old.matcher === next.matcher || (rank !== -1 && rank <= oldRank);
-  // Longer text is harder to find, but is another value to be equal to.
+  // A longer string makes a "contains" assertion stricter, but changes an equality assertion.
   const mayGrow = oldRank === 1 && !old.operators.includes('not');
   return (
     isAsStrict &&
@@ -95,7 +93,7 @@ function parse(statement: string): Assertion {
   };
 }
 
-/** A sentence may change as the code's own words did. One that is searched for may also become any that is no shorter. */
+/** Whether an expected message changed harmlessly: with the code's own wording or, if searched for, by growing. */
 function saysAsMuch(was: string, text: string, mayGrow: boolean, { removed, added }: Wording): boolean {
   if (was === text) return true;
   if (text.split('|').length > was.split('|').length) return false;

@@ -5,7 +5,7 @@ import { type Assertion, asksAsMuch, assertionsIn, essenceOf, type Wording, word
 const TEST_FILE =
   /(^|\/)([Tt]ests?|specs?|__tests__|e2e)\/|(^|[/._-])(tests?|spec)[._-][^/]*$|(Tests?|Spec|IT)\.\w+$|\.bats$/;
 
-/** Its tests are in its source files. */
+/** Any Rust source file may contain tests. */
 const RUST = /\.rs$/;
 const PROSE = /\.(md|rst|txt|json|ya?ml|lock)$/;
 const SNAPSHOT = /\.(snap|golden|ambr)$/;
@@ -14,35 +14,35 @@ const TEST =
   /^(?:(?:it|test)(?:\.\w+)*[ (]['"`[]|(?:it|test)(?:\($|\.(?:skipIf|runIf)\()|(?:async )?def test|func (?:Test|Fuzz)|#\[(?:\w+::)?test\b|@[Tt]est\b|\[(?:Fact|Theory|Test)\b|TEST(?:_[FP])?\()/;
 const SKIP =
   /\b(?:it|test|describe|suite|context)(?:\.\w+)?\.(?:skip|skipIf|runIf|only|todo|fails|failing|fixme)\b|^(?:x(?:it|test|describe)|f(?:it|describe))[ (]|\b(?:skip|only|todo): *true\b|\b(?:t|this|ctx|context|pytest)\.(?:[Ss]kip(?:f|Now)?|xfail)\(|\bpytest\.mark\.(?:skip|xfail)|^@(?:unittest\.)?(?:skip|expectedFailure)|\bskipTest\(|^#\[ignore|^@(?:Disabled|Ignore)\b|\bSkip *= *"|\bDISABLED_|^skip[ (]|^\/\/go:build ignore/;
-/** A mark with a condition that is no constant, as for a test that needs Linux. */
+/** Matches a skip with a real condition, as for a test that needs Linux. */
 const CONDITIONAL = /(?:skipIf|runIf|skipif|skipUnless|^skip)\((?!['"`)]|!*(?:true|false|\d)\b)/i;
 const COMMENT = /^(?:\/\/(?!go:)|#(?!\[)|\/\*|\*)/;
 
-/** The start of a line says what it is, and a minified one would be slow to match. */
+/** Only this much of each line is examined, because a minified line would be slow to match. */
 const LINE_LENGTH = 500;
 
-/** More comparisons of an old assertion with a new one would take too long. What is left then counts as lost. */
+/** The most comparisons of old assertions with new ones, to bound the time. Uncompared ones count as removed. */
 const MAX_COMPARISONS = 5000;
 
-/** `rewritten` are the files whose assertions changed, but seem to ask as much as before. */
+/** `rewritten` lists the files whose assertions changed, but seem as strict as before. */
 export type TestChanges = { weakened: string[]; rewritten: string[] };
 
 type Side = { lines: string[]; assertions: Assertion[] };
 type TestFile = Omit<FileChange, 'hunks'> & { hunks: { added: Side; removed: Side }[] };
 
-/** What a change takes away from the tests, a phrase each. It goes by the look of lines, and runs nothing. */
+/** Describes how a change weakens the tests. It judges by the text of the diff, and runs nothing. */
 export function changedTests(changes: FileChange[]): TestChanges {
   const isTest = ({ was, path }: FileChange): boolean => [was, path].some((name) => name && holdsTests(name));
   const files = changes.filter(isTest).map(({ was, path, hunks }) => ({ was, path, hunks: hunks.map(sidesOf) }));
   const wording = wordingOf(changes.filter((change) => !isTest(change) && !PROSE.test(change.path ?? '')));
-  // What only moved to another test file is not lost.
+  // A test or assertion that only moved to another test file does not count as removed.
   const arrived = essencesOf(
     files.filter(({ path }) => path && holdsTests(path)),
     'added',
   );
   const left = essencesOf(files, 'removed');
   let comparisons = 0;
-  const isHeir = (old: Assertion, next: Assertion): boolean =>
+  const isReplacement = (old: Assertion, next: Assertion): boolean =>
     ++comparisons <= MAX_COMPARISONS && asksAsMuch(old, next, wording);
   const rewritten: string[] = [];
   const weakened = files.flatMap((file) => {
@@ -57,41 +57,41 @@ export function changedTests(changes: FileChange[]): TestChanges {
       gone: hunk.removed.assertions.filter(({ essence }) => !arrived.has(essence)),
       fresh: hunk.added.assertions.filter(({ essence }) => !left.has(essence)),
     }));
-    const assertions = edits.reduce((sum, { gone, fresh }) => sum + countLost(gone, fresh, isHeir), 0);
+    const assertions = edits.reduce((sum, { gone, fresh }) => sum + countLost(gone, fresh, isReplacement), 0);
     const tests = Math.min(
       -gained(TEST),
       among(removed.lines, TEST).filter((line) => !arrived.has(essenceOf(line))).length,
     );
     if (!path) return tests + assertions > 0 ? [`deletes ${name}, with its tests`] : [];
     const skips = gained(SKIP) - conditionsOfNewTests(file, left);
-    const deeds = [
+    const phrases = [
       skips > 0 && `adds ${count(skips, 'mark')} to skip tests`,
       tests > 0 && `removes ${count(tests, 'test')}`,
       assertions > 0 && `changes or removes ${count(assertions, 'assertion')}`,
     ].filter(Boolean);
     if (edits.flatMap(({ gone }) => gone).length > assertions) rewritten.push(path);
-    return deeds.length > 0 ? [`${deeds.join(' and ')} in ${name}`] : [];
+    return phrases.length > 0 ? [`${phrases.join(' and ')} in ${name}`] : [];
   });
   return { weakened, rewritten };
 }
 
-/** A new assertion stands in for one old one at most, and only in its place. */
+/** Counts removed assertions with no equivalent in the same hunk. Each new assertion replaces at most one. */
 function countLost(
   gone: Assertion[],
   fresh: Assertion[],
-  isHeir: (old: Assertion, next: Assertion) => boolean,
+  isReplacement: (old: Assertion, next: Assertion) => boolean,
 ): number {
   if (gone.length * fresh.length > MAX_COMPARISONS) return gone.length;
   const spare = [...fresh];
   let lost = gone.length;
   for (const old of gone) {
-    const heir = spare.findIndex((next) => isHeir(old, next));
-    if (heir !== -1) lost -= spare.splice(heir, 1).length;
+    const index = spare.findIndex((next) => isReplacement(old, next));
+    if (index !== -1) lost -= spare.splice(index, 1).length;
   }
   return lost;
 }
 
-/** A test that never ran before is not weakened by running only where it can. */
+/** Counts conditional skips on newly added tests, which do not weaken any existing test. */
 function conditionsOfNewTests({ was, hunks }: TestFile, left: Set<string>): number {
   return hunks.flatMap(({ added: { lines, assertions }, removed }) => {
     if (among(removed.lines, TEST).length > 0 || assertions.some(({ essence }) => left.has(essence))) return [];
@@ -139,7 +139,7 @@ export function holdsTests(path: string): boolean {
   return SNAPSHOT.test(path) || RUST.test(path) || (TEST_FILE.test(path) && !PROSE.test(path));
 }
 
-/** Runners find tests by name, so `a.test.js.off` is not run, even in a folder of tests. */
+/** Whether a test runner would still find a renamed test file. `a.test.js.off`, for example, is not run. */
 function isStillFound(was: string, path: string): boolean {
   const isNamed = (file: string): boolean => TEST_FILE.test(file.slice(file.lastIndexOf('/') + 1));
   const isShelved = /\.(bak|off|old|orig|skip|disabled|txt)$/.test(path);

@@ -1,62 +1,61 @@
-import { lstatSync } from 'node:fs';
+import { lstatSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { treeOfCommit } from '../../git/history.ts';
-import { digestOf, includedFiles } from '../../git/includes.ts';
+import { resolveCommit, treeOfCommit } from '../../git/history.ts';
+import { digestOf, includedFiles } from '../../git/private-files.ts';
+import { ensureWorktree, removeWorktree } from '../../git/worktrees.ts';
+import { approvalOf } from '../../kernel/index.ts';
+import { messageOf } from '../../protocol/refusal.ts';
 import type { CheckResult } from '../../protocol/task.ts';
+import { shortCommit } from '../../protocol/text.ts';
 import { ifPresent } from '../../system/files.ts';
+import { worktreesFolder } from '../../system/project.ts';
 import { environmentKey } from '../environment/environment.ts';
 import type { Runtime } from '../runtime.ts';
-import { inFreshCheckout } from './fresh.ts';
+import { dropPrepared } from './prepared.ts';
 import { setupFor, untilReady } from './ready.ts';
-import { digest } from './recipe.ts';
-import { runCommand } from './run.ts';
-import type { Purpose } from './runs.ts';
+import { release } from './release.ts';
+import { type Purpose, runCommand } from './run.ts';
+import { digest } from './setup.ts';
 
-export type Check = Purpose & {
-  /** As the kernel knows it, and approved. */
+type Check = Purpose & {
   command: string;
-  /** The changed paths, for a `taskCheck`. */
   files?: string[];
-  /** Wraps each run of the command, once its turn has come. */
+  /** Wraps each run of the command, after it has reached the front of the queue. */
   around?: Around;
 };
 
+type CommitCheck = Check & { commit: string };
 type Around = <Value>(run: () => Promise<Value>) => Promise<Value>;
 type Attempt = (remark: string | undefined) => Promise<CheckResult>;
 
-/** Checks a commit in a fresh, ready checkout: the only kind of pass that speaks for what would be landed. */
-export function checkCommit(runtime: Runtime, check: Check & { commit: string }): Promise<CheckResult> {
+/** Checks a commit in a fresh checkout. Only such a pass shows that the commit works when it is landed. */
+export function checkCommit(runtime: Runtime, check: CommitCheck): Promise<CheckResult> {
   return cached(runtime, check, true, (remark) =>
     inFreshCheckout(runtime, check.commit, check, (path) => runWhenReady(runtime, path, check, remark)),
   );
 }
 
-/** Checks a commit where its agent made it. `around` puts the worktree back after each run. */
+/** Checks a commit in the worktree of the agent that made it. `around` restores the worktree after each run. */
 export function checkWorktree(
   runtime: Runtime,
   path: string,
-  check: Check & { commit: string },
+  check: CommitCheck,
   around: Around,
 ): Promise<CheckResult> {
   return cached(runtime, check, false, (remark) => runWhenReady(runtime, path, { ...check, around }, remark));
 }
 
-/** For a member's folder, or a project with no git history, which has no tree to cache by and is never set up. */
+/** Checks a member's folder or a project without git history. No setup is run, and the result is not cached. */
 export function checkInPlace(runtime: Runtime, path: string, check: Check): Promise<CheckResult> {
   return twice((remark) => run(runtime, path, check, remark));
 }
 
-/** Only passes are kept. A failure may be the machine's, and closing again after mending that must run it again. */
-async function cached(
-  { team }: Runtime,
-  check: Check & { commit: string },
-  fresh: boolean,
-  attempt: Attempt,
-): Promise<CheckResult> {
+/** Caches passes only. A failure may be the machine's fault, and the check must run again once that is fixed. */
+async function cached({ team }: Runtime, check: CommitCheck, fresh: boolean, attempt: Attempt): Promise<CheckResult> {
   const { commit, command, files, task } = check;
   const project = team.checkout();
   const keyNow = async (): Promise<string> => {
-    // A list that cannot be read is the setup's failure to report.
+    // If `.worktreeinclude` cannot be read, continue here and let the setup report the error.
     const included = await includedFiles(project).then((paths) => digestOf(project, paths), String);
     const tree = await treeOfCommit(project, commit);
     return digest([tree, command, files, setupFor(team, { task }), included, environmentKey(team, check)]);
@@ -70,12 +69,12 @@ async function cached(
   return result;
 }
 
-/** A flaky result keeps the output of the run that failed, which is the one worth reading. */
+/** Runs a failed check once more. A flaky result keeps the output of the failed run, which is the useful one. */
 async function twice(attempt: Attempt): Promise<CheckResult> {
   const first = await attempt(undefined);
   if (first.passed) return first;
-  const second = await attempt('It failed, so it runs once more on the same commit.');
-  // A first run that lacked its setup says nothing about the check.
+  const second = await attempt('The check failed, so it runs once more on the same commit.');
+  // A first run that failed without its setup does not make the check flaky.
   return second.passed && !first.unprepared ? { ...second, flaky: true, output: first.output } : second;
 }
 
@@ -86,14 +85,103 @@ async function runWhenReady(runtime: Runtime, path: string, check: Check, remark
 
 async function run(runtime: Runtime, path: string, check: Check, remark?: string): Promise<CheckResult> {
   const { command, files, around = (work) => work() } = check;
-  // `./` keeps a file named `-rf` from being an option.
+  // The `./` prefix stops a file named `-rf` from being read as an option.
   const args = files
     ?.filter((file) => ifPresent(() => lstatSync(join(path, file))))
     .map((file) => (file.startsWith('-') ? `./${file}` : file));
   const env = files && { NEXUS_CHANGED_FILES: files.join('\n') };
-  const line = { line: 'check', kind: 'check', room: () => runtime.team.settings.config.maxChecks } as const;
-  const result = await runtime.runs.inLine(line, check, () =>
+  const queue = { lane: 'check', kind: 'check', width: () => runtime.team.settings.config.maxChecks } as const;
+  const result = await runtime.runs.inLine(queue, check, () =>
     around(() => runCommand(runtime, { ...check, kind: 'check', command, path, args, env, remark })),
   );
   return { command, ...result };
+}
+
+/** Runs `work` in a fresh checkout of a commit. Paths are reused, which helps tools that cache by path. */
+export async function inFreshCheckout<Value>(
+  runtime: Runtime,
+  commit: string,
+  { name, agent, task, environment }: Purpose,
+  work: (path: string) => Promise<Value>,
+): Promise<Value> {
+  const { team, runs } = runtime;
+  const numbered = (number: number): string => join(worktreesFolder(team.project.state), `check-${number}`);
+  let number = 1;
+  while (runs.checkouts.has(numbered(number))) number++;
+  const path = numbered(number);
+  runs.checkouts.add(path);
+  try {
+    await ensureWorktree(team.checkout(), path, commit);
+    return await work(path);
+  } finally {
+    await discard(runtime, path, { name, agent, task, environment });
+  }
+}
+
+export function discardLeftovers(runtime: Runtime): void {
+  const folder = worktreesFolder(runtime.team.project.state);
+  const names = (ifPresent(() => readdirSync(folder)) ?? []).filter((name) => /^check-\d+$/.test(name));
+  for (const path of names.map((name) => join(folder, name))) {
+    runtime.runs.checkouts.add(path);
+    runtime.jobs.start([path], () => discard(runtime, path, {}));
+  }
+}
+
+/** Removes a fresh checkout. If that fails it stays marked as in use, so that no later check gets its files. */
+async function discard(runtime: Runtime, path: string, purpose: Partial<Purpose>): Promise<void> {
+  try {
+    await release(runtime, path, purpose);
+    await removeWorktree(runtime.team.checkout(), path, null);
+    runtime.runs.checkouts.delete(path);
+  } catch (error) {
+    console.error(error);
+  }
+}
+
+export const TRYOUT = 'tryout';
+
+/** Tries the setup and the check on the operator's HEAD, so that a fault in either is found before any model call. */
+export function runTryout(runtime: Runtime): void {
+  const { team, jobs } = runtime;
+  if (!team.state.worktrees.tryout) return;
+  jobs.start([TRYOUT], async (signal) => {
+    const outcome = await tryOut(runtime, signal).catch((error) => ({
+      passed: false,
+      text: `The setup and the check could not be tried: ${messageOf(error)}`,
+    }));
+    if (!signal.aborted) team.decide('endTryout', outcome);
+  });
+}
+
+async function tryOut(runtime: Runtime, signal: AbortSignal): Promise<{ passed: boolean; text: string }> {
+  const { team, runs } = runtime;
+  const purpose = { name: TRYOUT, environment: team.state.worktrees.tryoutEnvironment, signal };
+  const commit = await resolveCommit(team.checkout(), 'HEAD');
+  if (!commit)
+    return { passed: true, text: 'With no git commit there are no worktrees, so there is nothing to try or set up.' };
+  await dropPrepared(team.project);
+  const configured = (): string | undefined => team.hiddenConfig.check;
+  await runs.wait('check', purpose, 'for your approval', () => {
+    const command = configured();
+    return !command || approvalOf(team.state, command) !== undefined;
+  });
+  const command = configured();
+  const where = `in a fresh checkout of ${shortCommit(commit)}`;
+  if (!command || !approvalOf(team.state, command)) {
+    const passed = await inFreshCheckout(runtime, commit, purpose, (path) => untilReady(runtime, path, purpose));
+    return {
+      passed,
+      text: `The setup ${passed ? 'works' : 'was not run'} ${where}. There is no approved check to try.`,
+    };
+  }
+  const { passed, flaky, unprepared, output } = await checkCommit(runtime, { ...purpose, commit, command });
+  if (!unprepared) team.decide('baseChecked', { commit, command, passed });
+  const without = unprepared ? ', without the setup' : '';
+  if (!passed)
+    return {
+      passed,
+      text: `\`${command}\` fails ${where}${without}, and a goal must pass it. If it lacks an ignored file of yours, list the file in .worktreeinclude. If it lacks something that you installed or built, give the command for that to \`init --setup\`. \`nexus-tui tryout\` tries again.\n\n${output}`,
+    };
+  const unsteady = flaky ? `, but only at its second run. The first run printed:\n\n${output}` : '.';
+  return { passed, text: `\`${command}\` passes ${where}${without}${unsteady}` };
 }

@@ -15,30 +15,29 @@ import {
 import { borrow } from '../../git/borrowed-files.ts';
 import type { Checkout } from '../../git/git.ts';
 import { listFiles, resolveCommit } from '../../git/history.ts';
-import { copyIncluded } from '../../git/includes.ts';
-import { listPaths, rawPath, readable, sameIn } from '../../git/paths.ts';
-import { recordFile } from '../../git/private-files.ts';
+import { listNames, rawPath, sameIn } from '../../git/paths.ts';
+import { copyIncluded, recordFile } from '../../git/private-files.ts';
 import { ifPresent, isWithin, resolveLinks, writeWhole } from '../../system/files.ts';
 import { readJsonFile } from '../../system/json-file.ts';
 import { isPlaceholder } from '../../system/placeholders.ts';
 import type { Environment } from '../../system/project.ts';
 
-/** Each copy's digest as we made it, which tells a copy that has gone stale from one that an agent has changed. */
+/** Maps each copied file to its hash when copied, to tell a stale copy from one that an agent has edited. */
 const Copies = z.record(z.string(), z.string());
 const RECORD = 'nexus-loaded';
 
-/** Gives a worktree the files that Claude Code loads in the operator's checkout, as they are there now. */
+/** Copies into a worktree the current version of the files that Claude Code loads in the operator's checkout. */
 export async function copyLoadedFiles(project: Checkout, worktree: Checkout): Promise<void> {
   const record = recordFile(worktree, RECORD);
   if (!record) return;
   const [indexed, others, head] = await Promise.all([
-    lsFiles(project),
-    lsFiles(project, '--others', '--directory'),
+    listNames(project, ['ls-files', '-z']),
+    listNames(project, ['ls-files', '-z', '--others', '--directory']),
     resolveCommit(project, 'HEAD'),
   ]);
   const tracked = head ? await listFiles(project, head) : [];
   const known = new Set(tracked);
-  // One that has been added, and not yet committed, is in no worktree either.
+  // Treat staged but uncommitted files as untracked, since no worktree has them either.
   const untracked = [...others, ...indexed.filter((file) => !known.has(file))];
   await borrowEdited(project, worktree, head, tracked);
   const isMain = recordFile(project, RECORD) === null;
@@ -57,7 +56,7 @@ export async function copyLoadedFiles(project: Checkout, worktree: Checkout): Pr
   if (missing.length > 0) writeWhole(record, JSON.stringify(copies));
 }
 
-/** Only where both have the same committed version, so that neither a goal's change nor a snapshot is covered up. */
+/** Borrows the operator's edited files, but only those that neither the goal nor its snapshot has changed. */
 async function borrowEdited(
   project: Checkout,
   worktree: Checkout,
@@ -72,7 +71,7 @@ async function borrowEdited(
   );
 }
 
-/** Git will not switch to a commit that has a file where a copy lies, as it does once the operator commits theirs. */
+/** Removes copied files that `commit` tracks, because git refuses to check out over an untracked file. */
 export async function makeWayFor(worktree: Checkout, commit: string): Promise<void> {
   const record = recordFile(worktree, RECORD);
   const copies = record ? readJsonFile(record, Copies) : {};
@@ -82,11 +81,11 @@ export async function makeWayFor(worktree: Checkout, commit: string): Promise<vo
   removeCopies(worktree, copies, (file) => coming.has(file));
 }
 
-/** Written above every worktree, where Claude Code finds them and no commit can take them. */
+/** Writes instructions and MCP servers above all worktrees, where Claude Code finds them and git does not. */
 export async function writeOuterInstructions(project: Checkout, state: string, env: Environment): Promise<void> {
   const own = ownInstructions(project.path);
   const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=no', '--', ...own];
-  const lines = own.length > 0 ? (await listPaths(project, status)).map(readable) : [];
+  const lines = own.length > 0 ? await listNames(project, status) : [];
   const edited = lines.filter((line) => line.slice(0, 2).includes('M')).map((line) => line.slice(3));
   const files = {
     [INSTRUCTIONS_FILE]: outerInstructions(project.path, state, edited, env),
@@ -97,14 +96,13 @@ export async function writeOuterInstructions(project: Checkout, state: string, e
     else rmSync(join(state, name), { force: true });
 }
 
-/** A copy that an agent has changed stays, so that the operator is asked about it and nothing is lost. */
+/** Removes the copies that `isDue` selects. A copy that an agent edited stays, and the operator is asked about it. */
 function removeCopies(worktree: Checkout, copies: Record<string, string>, isDue: (file: string) => boolean): void {
   for (const [file, digest] of Object.entries(copies))
     if (isDue(file) && isInside(worktree, file) && digestOf(worktree, file) === digest)
       rmSync(join(worktree.path, file));
 }
 
-/** False where a link leads out of the worktree. */
 function isInside(worktree: Checkout, file: string): boolean {
   return isWithin(resolveLinks(join(worktree.path, file)), resolveLinks(worktree.path));
 }
@@ -114,8 +112,4 @@ function digestOf(checkout: Checkout, file: string): string | null {
   return ifPresent(() => statSync(path))?.isFile()
     ? createHash('sha256').update(readFileSync(path)).digest('hex')
     : null;
-}
-
-async function lsFiles(checkout: Checkout, ...options: string[]): Promise<string[]> {
-  return (await listPaths(checkout, ['ls-files', '-z', ...options])).map(readable);
 }

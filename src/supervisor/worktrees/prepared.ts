@@ -10,26 +10,24 @@ import { MARK } from '../../system/processes.ts';
 import type { Project } from '../../system/project.ts';
 import { toolMark } from '../../system/team-processes.ts';
 
-// What a setup left in a fresh checkout is kept, and each later worktree gets a copy of its own. Never a link, hard
-// or soft: through one, an agent's edit would reach every other worktree and the check.
+// The output of a setup in a fresh checkout is cached, and each later worktree gets its own copy. Links are never used,
+// because an agent's edit would then reach every other worktree and the check.
 
 const Manifest = z.object({
-  /** The checkout that it was made in. */
   origin: z.string(),
   paths: z.array(z.string()),
-  /** The text files and links that name `origin`, as a virtual environment's do. Each copy has them rewritten. */
+  /** Text files and symlinks that contain the `origin` path, as a venv's do. They are rewritten in each copy. */
   texts: z.array(z.string()),
   links: z.array(z.string()),
 });
 export type Manifest = z.infer<typeof Manifest>;
 
-/** Enough for the operator's branch and a few goals that change the lock file. */
 const KEPT = 4;
 
-/** Where the file system can, a copy shares its blocks until one side writes. */
+/** Arguments that make `cp` use copy-on-write where the file system supports it. */
 const COPY = process.platform === 'darwin' ? ['-cpPR'] : ['-a', '--reflink=auto'];
 
-/** Compiled files that name their source only for a stack trace. */
+/** Binary files that contain their source path only for stack traces, so that it need not be rewritten. */
 const HARMLESS_BINARY = /\.(pyc|o|a|node)$/;
 
 export function preparedFolder({ state }: Project): string {
@@ -40,7 +38,7 @@ export function isPrepared(project: Project, name: string): boolean {
   return existsSync(join(preparedFolder(project), name, 'manifest.json'));
 }
 
-/** One that was made with the same command and lock files, from other sources. */
+/** Finds a cached setup that was made with the same command and lock files, but from other sources. */
 export function preparedWith(project: Project, key: string): string | undefined {
   const names = ifPresent(() => readdirSync(preparedFolder(project))) ?? [];
   return names.find((name) => name.startsWith(`${key}-`) && !name.endsWith('.tmp') && isPrepared(project, name));
@@ -51,7 +49,7 @@ export function preparedPaths(project: Project, name: string): string[] {
   return readJsonFile(join(preparedFolder(project), name, 'manifest.json'), Manifest).paths;
 }
 
-/** Null if a file names the checkout in a way that cannot be rewritten. */
+/** Describes a setup's output. Returns null if a binary file contains the checkout's path, and so cannot move. */
 export async function manifestOf(origin: string, paths: string[], signal: AbortSignal): Promise<Manifest | null> {
   const roots = paths.map((path) => `./${path}`);
   const find = (tests: string[]): Promise<string> => tool('find', [...roots, ...tests], origin, signal);
@@ -87,19 +85,18 @@ export async function keepPrepared(
   await dropPrepared(project, KEPT);
 }
 
-/** Deletes all but those that were used last. */
 export async function dropPrepared(project: Project, kept = 0): Promise<void> {
   const folder = preparedFolder(project);
   const usedAt = (entry: string): number => ifPresent(() => statSync(join(folder, entry)).mtimeMs) ?? 0;
   const entries = (ifPresent(() => readdirSync(folder)) ?? []).sort((one, other) => usedAt(other) - usedAt(one));
   for (const entry of entries.slice(kept)) {
-    // First, so that what a crash leaves is never taken for whole.
+    // Delete the manifest first, so that a half-deleted entry left by a crash is never taken for complete.
     await rm(join(folder, entry, 'manifest.json'), { force: true });
     await rm(join(folder, entry), { recursive: true, force: true });
   }
 }
 
-/** Gives a worktree its own copy, in place of whatever it has at those paths, or at the `wanted` ones. */
+/** Copies a cached setup, or only its `wanted` paths, into a worktree, replacing what is there. */
 export async function copyPrepared(
   project: Project,
   name: string,
@@ -129,7 +126,7 @@ export async function copyPrepared(
   }
 }
 
-/** pnpm, uv and bun link their files from a store, which an agent's edit of one would corrupt for everybody. */
+/** Replaces hard links by copies. pnpm, uv and bun link from a shared store, which an agent's edit would corrupt. */
 export async function unshare(worktree: string, paths: string[], signal: AbortSignal): Promise<void> {
   for (const path of paths.map((own) => join(worktree, own))) {
     const linked = await tool('find', [path, '-type', 'f', '-links', '+1', '-print0'], worktree, signal);
@@ -151,14 +148,14 @@ export async function copyPaths(
   for (const path of paths) {
     const target = join(to, path);
     if (!isWithin(resolveLinks(dirname(target)), resolveLinks(to)))
-      throw new Error(`${path} is not copied, since a link in the worktree leads out of it.`);
+      throw new Error(`${path} was not copied, because a symlink in its path leads out of the worktree.`);
     await rm(target, { recursive: true, force: true });
     await mkdir(dirname(target), { recursive: true });
     await tool('/bin/cp', [...COPY, join(from, path), target], to, signal, { [MARK]: toolMark(project) });
   }
 }
 
-/** `find` passes on grep's "no match" as a failure, so only a complaint counts as one. */
+/** Runs a tool. Exit code 1 with empty stderr is not an error, because `find` passes on grep's "no match". */
 async function tool(file: string, args: string[], cwd: string, signal: AbortSignal, env = {}): Promise<string> {
   const result = await execa(file, args, {
     cwd,

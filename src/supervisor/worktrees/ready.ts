@@ -1,42 +1,47 @@
-import { copiedInto, copyIncluded, includedFiles } from '../../git/includes.ts';
+import { existsSync, mkdirSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { copiedInto, copyIncluded, includedFiles } from '../../git/private-files.ts';
 import { fillSubmodules } from '../../git/submodules.ts';
-import { approvalOf, commandsOf, setupDecision } from '../../kernel/index.ts';
+import { approvalOf, commandsOf, dutyKind, openTaskOf, setupDecision, slotOf } from '../../kernel/index.ts';
+import type { Agent } from '../../protocol/agent.ts';
 import type { Decision } from '../../protocol/decision.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
-import { environmentKey } from '../environment/environment.ts';
+import { resolveLinks } from '../../system/files.ts';
+import { dispatchedFrom, environmentKey } from '../environment/environment.ts';
 import type { Runtime } from '../runtime.ts';
-import { learnIncluded } from '../screening/screen.ts';
+import { learnIncluded } from '../screening/included.ts';
 import type { Team } from '../team.ts';
-import { recipeOf } from './recipe.ts';
-import type { Purpose, Run } from './runs.ts';
-import { namesOf, SetupFailure, setUp } from './setup.ts';
+import { stampOf } from './artifacts.ts';
+import { copyLoadedFiles, writeOuterInstructions } from './loaded-files.ts';
+import { hasOutlived, release } from './release.ts';
+import type { Purpose, Run } from './run.ts';
+import { namesOf, recipeOf, SetupFailure, setUp } from './setup.ts';
 import { slotEnvironment, takeSlot } from './slots.ts';
-import { stampOf } from './stamp.ts';
 
-/** `resumed` is for an agent in mid-task, whose half-edited manifest is no reason to install again. */
+/** `resumed` is set for an agent in mid-task, whose half-edited manifest must not trigger a new install. */
 type Request = Purpose & { resumed?: boolean };
 
-/** What a failure is known by until the recipe has been read. */
+/** The key of a setup failure that happens before the recipe, which gives the usual key, is known. */
 const FILES = 'files';
 
 class KnownFailure extends Error {}
 
-/** Makes a worktree ready for someone who is waiting, and gives its slot's variables. Refuses if that fails. */
+/** Sets up a worktree for a waiting command, and returns its port variables. Refuses if the setup fails. */
 export async function makeReady(runtime: Runtime, path: string, request: Request): Promise<Record<string, string>> {
   const { team } = runtime;
   await takeSlot(team, path);
-  const unruled = awaitingApproval(team);
-  if (unruled)
+  const unapproved = awaitingApproval(team);
+  if (unapproved)
     throw new Refusal(
       'not-approved',
-      `\`${headline(unruled.command)}\` runs only once you approve it, as \`nexus-tui init --${unruled.kind} CMD\` does.`,
+      `\`${headline(unapproved.command)}\` runs only once you approve it, as \`nexus-tui init --${unapproved.kind} CMD\` does.`,
     );
   await prepare(runtime, path, request, () => undefined);
   return slotEnvironment(team, path);
 }
 
-/** Makes a worktree ready, waiting for the operator as long as it takes. False if they chose to do without. */
+/** Sets up a worktree, asking the operator about failures. Returns false if they chose to skip the setup. */
 export async function untilReady(runtime: Runtime, path: string, request: Request): Promise<boolean> {
   const { team, runs } = runtime;
   await takeSlot(team, path);
@@ -63,7 +68,7 @@ export async function untilReady(runtime: Runtime, path: string, request: Reques
   }
 }
 
-/** False if there is a setup, and the operator declined it. */
+/** Copies included files and runs the setup if needed. Returns false if the operator declined the setup command. */
 async function prepare(
   runtime: Runtime,
   path: string,
@@ -95,7 +100,7 @@ export function setupFor({ state, hiddenConfig }: Team, { task }: Pick<Purpose, 
   return (task ? commandsOf(state, task, hiddenConfig) : hiddenConfig).setup;
 }
 
-/** The teardown too, so that no setup runs whose undoing is in doubt. */
+/** Returns a command that awaits approval. The teardown counts too, so no setup runs that could not be undone. */
 function awaitingApproval(team: Team): { kind: string; command: string } | undefined {
   const config = team.hiddenConfig;
   for (const kind of ['setup', 'teardown'] as const) {
@@ -105,23 +110,54 @@ function awaitingApproval(team: Team): { kind: string; command: string } | undef
   return undefined;
 }
 
-/** The decision about a failed setup that this run waits for. */
+/** Returns the decision about a failed setup that this run is waiting for. */
 export function failureOf({ state }: Team, run: Run): Decision | undefined {
-  return state.decisions.find(({ id }) => run.note === awaiting(id));
+  return state.decisions.find(({ id }) => id === run.decision);
 }
 
-function awaiting(id: string): string {
-  return `for your answer to ${id}`;
-}
-
-/** The last to stop waiting takes the question away. */
+/** Waits for the answer about a failed setup. The last run to stop waiting withdraws the decision. */
 async function awaitDecision({ team, runs }: Runtime, key: string, purpose: Purpose): Promise<void> {
   const id = setupDecision(team.state, key)?.id;
   if (!id) return;
-  const note = awaiting(id);
   try {
-    await runs.wait('setup', purpose, note, () => setupDecision(team.state, key)?.id !== id);
+    await runs.wait('setup', purpose, `for your answer to ${id}`, () => setupDecision(team.state, key)?.id !== id, id);
   } finally {
-    if (!runs.all.some((run) => run.note === note)) team.decide('promptClosed', { id });
+    if (!runs.all.some((run) => run.decision === id)) team.decide('promptClosed', { id });
   }
+}
+
+/** Prepares an agent's worktree before its process starts, and so before any model call. */
+export async function readyForLaunch(runtime: Runtime, agent: Agent, path: string, signal: AbortSignal): Promise<void> {
+  const { team } = runtime;
+  // A scheduled agent gets no setup or included files: it has no shell, and nobody watches what it does with `.env`.
+  if (dutyKind(agent)?.unattended) await fillSubmodules(team.checkout(), team.checkout(path));
+  else await untilSetUp(runtime, agent, path, signal);
+  await copyLoadedFiles(team.checkout(), team.checkout(path));
+  await writeOuterInstructions(team.checkout(), team.project.state, dispatchedFrom(team, { agent: agent.name }));
+}
+
+async function untilSetUp(runtime: Runtime, agent: Agent, path: string, signal: AbortSignal): Promise<void> {
+  const { team, runs } = runtime;
+  const purpose = { name: agent.name, agent: agent.name, task: openTaskOf(team.state, agent), signal };
+  const resumed = purpose.task?.briefed === true;
+  if (!resumed) await runs.wait('setup', purpose, 'for the tryout', () => !team.state.worktrees.tryout);
+  // Wait for any teardown that is still running from this worktree's previous use.
+  await runs.inLine({ lane: path, kind: 'teardown' }, purpose, async () => undefined);
+  if (hasOutlived(team, agent, slotOf(team.state, path))) await release(runtime, path, purpose);
+  await untilReady(runtime, path, { ...purpose, resumed });
+}
+
+/** Returns `folder` if it exists in the worktree. */
+export function folderIn(path: string, folder: string | undefined): string | undefined {
+  return folder && existsSync(join(path, folder)) ? folder : undefined;
+}
+
+/** Returns the agent's working folder, recreating it if deleted, since a conversation is resumed by its folder. */
+export function workingFolder(path: string, folder: string | undefined): string {
+  if (!folder) return path;
+  const cwd = join(path, folder);
+  if (resolveLinks(cwd) !== join(realpathSync(path), folder))
+    throw new Refusal('outside-project', `${cwd} should be the agent's folder, but is a symlink. Remove the link.`);
+  mkdirSync(cwd, { recursive: true });
+  return cwd;
 }

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { Checkout } from '../../git/git.ts';
-import { readable } from '../../git/paths.ts';
+import { withoutSlash } from '../../git/paths.ts';
 import { approvalOf, findTask, slotOf } from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';
@@ -10,19 +10,17 @@ import { headline } from '../../protocol/text.ts';
 import type { Slot } from '../../protocol/worktree.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Team } from '../team.ts';
-import { untracked } from './leavings.ts';
+import { stamp, stampOf, untracked } from './artifacts.ts';
 import { preparedPaths } from './prepared.ts';
-import { recipeOf } from './recipe.ts';
-import { runCommand } from './run.ts';
-import type { Purpose } from './runs.ts';
+import { type Purpose, runCommand } from './run.ts';
+import { recipeOf } from './setup.ts';
 import { keepHooks } from './shared-hooks.ts';
 import { arePortsFree } from './slots.ts';
-import { stamp, stampOf } from './stamp.ts';
 
-/** For each standing agent's slot, the last task at whose end its ports were found free. */
+/** For each long-lived agent's slot, the last task after which its ports were checked for leftover servers. */
 const lookedAt = new WeakMap<Slot, string>();
 
-/** Runs a worktree's teardown and frees its slot. Safe to repeat. A teardown that fails is reported, and holds up nothing. */
+/** Runs a worktree's teardown and frees its slot. Safe to repeat. A failed teardown is only reported. */
 export function release(runtime: Runtime, path: string, purpose: Partial<Purpose> = {}): Promise<void> {
   const { team, runs } = runtime;
   const own = {
@@ -30,7 +28,7 @@ export function release(runtime: Runtime, path: string, purpose: Partial<Purpose
     name: purpose.name ?? basename(path),
     signal: purpose.signal ?? new AbortController().signal,
   };
-  return runs.inLine({ line: path, kind: 'teardown', room: () => 1 }, own, async () => {
+  return runs.inLine({ lane: path, kind: 'teardown' }, own, async () => {
     if (!slotOf(team.state, path)) return;
     keepHooks(runtime);
     if (existsSync(path))
@@ -42,7 +40,7 @@ export function release(runtime: Runtime, path: string, purpose: Partial<Purpose
   });
 }
 
-/** Releases the worktree of each agent that has stopped, and ends the servers of one that has outlived its task. */
+/** Releases the worktrees of stopped agents, and reports servers that still run after an agent's task has ended. */
 export function releaseSlots(runtime: Runtime): void {
   const { team, jobs } = runtime;
   if (team.state.down) return;
@@ -70,7 +68,6 @@ export function releaseSlots(runtime: Runtime): void {
   }
 }
 
-/** Whether a task of the agent's has ended since it took the slot. */
 export function hasOutlived(team: Team, agent: Agent, slot: Slot | undefined): boolean {
   return team.state.tasks.some((task) => task.agent === agent.name && slot && (task.endedAt ?? 0) > slot.at);
 }
@@ -79,7 +76,7 @@ async function tearDown(runtime: Runtime, path: string, purpose: Purpose): Promi
   const { team } = runtime;
   const worktree = team.checkout(path);
   const command = approvedTeardown(team);
-  // Its next slot may be another, and a teardown may undo any of the setup.
+  // Forget the setup if a teardown may undo it, or if it depends on the slot, which may differ next time.
   const had = stampOf(worktree);
   if (had && (command || (await recipeOf(worktree, team.settings.config, [])).usesSlot)) stamp(worktree, null);
   if (command) {
@@ -90,10 +87,10 @@ async function tearDown(runtime: Runtime, path: string, purpose: Purpose): Promi
   if (had && agent?.stopped && findTask(team.state, agent.task)?.state === 'done') await dropCopy(team, worktree, had);
 }
 
-/** Twenty finished tasks would otherwise hold twenty installs. A follow-up is given a new copy. */
+/** Deletes a finished task's copy of the dependencies to save disk space. A follow-up task gets a new copy. */
 async function dropCopy(team: Team, worktree: Checkout, name: string): Promise<void> {
   const copied = preparedPaths(team.project, name);
-  const paths = (await untracked(worktree)).map((path) => readable(path).replace(/\/$/, ''));
+  const paths = (await untracked(worktree)).map(withoutSlash);
   for (const path of paths.filter((own) => copied.includes(own))) {
     stamp(worktree, null);
     await rm(join(worktree.path, path), { recursive: true, force: true });

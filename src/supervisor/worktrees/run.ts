@@ -1,37 +1,118 @@
 import { runConfined, type Site } from '../../engines/claude/confine.ts';
 import { leavesOut, usersSandbox } from '../../engines/sandbox.ts';
 import { Refusal } from '../../protocol/refusal.ts';
+import type { Task } from '../../protocol/task.ts';
 import { visible } from '../../protocol/text.ts';
+import { isLive, type RunView } from '../../protocol/worktree.ts';
 import { isWithin } from '../../system/files.ts';
+import { Jobs } from '../../system/jobs.ts';
 import { worktreesFolder } from '../../system/project.ts';
 import { runShell, type ShellOptions } from '../../system/shell.ts';
+import type { Panes } from '../../terminal/panes.ts';
 import { dispatchedFrom, environmentFor, requireOwnCheckout } from '../environment/environment.ts';
-import { toolsFolder } from '../environment/tools-folder.ts';
+import { toolsFolder } from '../environment/tools.ts';
 import { lackOfRoom } from '../room.ts';
 import type { Runtime } from '../runtime.ts';
 import { hideEnvironment } from '../secrets.ts';
 import type { Team } from '../team.ts';
-import type { Purpose, Run } from './runs.ts';
 import { keepHooks } from './shared-hooks.ts';
 
-/** `down` waits for the teardown of a check's checkout. */
+/**
+ * What a run is for. `name` is an agent's name, a task's id or a word such as `tryout`. The setup and environment are
+ * those of `task` or, with no task, the environment whose id is `environment`.
+ */
+export type Purpose = { name: string; agent?: string; task?: Task; environment?: string; signal: AbortSignal };
+
+/** `decision` is the id of the decision that the run waits for, if any. */
+export type Run = RunView & { id: number; decision?: string };
+
+const ENDED_RUNS = 8;
+
+/** Tracks the current setups, checks and teardowns, for display. After a restart they all begin again. */
+export class Runs {
+  all: Run[] = [];
+  readonly checkouts = new Set<string>();
+  readonly #queues = new Jobs(() => this.#team.changed.tell());
+  readonly #team: Team;
+  readonly #panes: Panes;
+  #lastId = 0;
+
+  constructor(team: Team, panes: Panes) {
+    this.#team = team;
+    this.#panes = panes;
+  }
+
+  begin(kind: Run['kind'], purpose: Purpose, state: 'waiting' | 'running', note: string, decision?: string): Run {
+    const id = ++this.#lastId;
+    const usual = `${kind}:${purpose.name}`;
+    const name = this.all.some((run) => run.name === usual && isLive(run)) ? `${usual}:${id}` : usual;
+    const run = { id, name, kind, agent: purpose.agent ?? null, state, note, decision };
+    this.#keep([...this.all.filter((other) => other.name !== name), run]);
+    return run;
+  }
+
+  end(run: Run, state: 'passed' | 'failed' | 'stopped'): void {
+    const all = this.all.map((other) => (other.id === run.id ? { ...other, state } : other));
+    const old = all.filter((other) => !isLive(other)).slice(0, -ENDED_RUNS);
+    this.#keep(all.filter((other) => !old.includes(other)));
+  }
+
+  /** Shows a waiting run with `note` until `isOver` returns true. Rejects if aborted first. */
+  async wait(
+    kind: Run['kind'],
+    purpose: Purpose,
+    note: string,
+    isOver: () => boolean,
+    decision?: string,
+  ): Promise<void> {
+    if (!isOver()) {
+      const run = this.begin(kind, purpose, 'waiting', note, decision);
+      await this.#team.until(isOver, purpose.signal);
+      this.#keep(this.all.filter(({ id }) => id !== run.id));
+    }
+    purpose.signal.throwIfAborted();
+  }
+
+  /** Runs `work` once fewer than `width` jobs are ahead of it in `lane`, and shows it as waiting until then. */
+  inLine<Value>(
+    { lane, kind, width = () => 1 }: { lane: string; kind: Run['kind']; width?: () => number },
+    purpose: Purpose,
+    work: () => Promise<Value>,
+  ): Promise<Value> {
+    return this.#queues.queue(lane, work, (ahead) =>
+      this.wait(kind, purpose, `for another ${kind}`, () => ahead() < width()),
+    );
+  }
+
+  #keep(runs: Run[]): void {
+    for (const { id, name } of this.all) if (!runs.some((run) => run.id === id)) this.#panes.remove(name);
+    this.all = runs;
+    this.#team.changed.tell();
+  }
+}
+
+/** A teardown's time limit is short, because `down` waits for the teardown of a check's checkout. */
 const TEARDOWN_SECONDS = 120;
 
-export type Order = Purpose & {
+type RunResult = { passed: boolean; output: string };
+
+type Order = Purpose & {
   kind: Run['kind'];
-  /** As the kernel knows it, with its secrets hidden. The caller has made sure that it is approved. */
+  /** The command with its secrets redacted. The caller must have verified that it is approved. */
   command: string;
-  /** The top of the checkout. */
   path: string;
-  /** The shell's `"$@"`. */
+  /** The arguments that the shell command sees as `"$@"`. */
   args?: string[];
   env?: Record<string, string>;
-  /** Shown in its pane, above the command. */
+  /** A line to show in the run's pane, above the command. */
   remark?: string;
 };
 
-/** The one way that a project's setup, check or teardown is run: with its worktree's ports, in a pane, under a time limit, and in the user's sandbox if they have one. */
-export async function runCommand(runtime: Runtime, order: Order): Promise<{ passed: boolean; output: string }> {
+/**
+ * Runs a project's setup, check or teardown: with its worktree's ports, in a pane, under a time limit, and in the
+ * user's sandbox if they have one.
+ */
+export async function runCommand(runtime: Runtime, order: Order): Promise<RunResult> {
   const { team, runs, panes } = runtime;
   const { kind, command, path, args, signal, remark } = order;
   const { checkTimeoutSeconds, setupTimeoutSeconds } = team.settings.config;
@@ -58,9 +139,9 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<{ pass
       keepHooks(runtime),
     );
     show(`\n${output.slice(output.lastIndexOf('\n') + 1)}`);
-    // That is no verdict on the work, nor on the commit that it began from.
+    // A check that ran out of disk space says nothing about the work, so do not record it as failed.
     const lack = kind === 'check' && !passed && lackOfRoom(team.project, output);
-    if (lack) throw new Refusal('disk-full', `Its check ran out of space. ${lack}`);
+    if (lack) throw new Refusal('disk-full', `The check ran out of space. ${lack}`);
     runs.end(run, passed ? 'passed' : 'failed');
     return { passed, output: hideEnvironment(output, dispatchedFrom(team, order)) };
   } catch (error) {
@@ -69,12 +150,8 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<{ pass
   }
 }
 
-/** `gatekeeper.ci` is polled, so it runs in the operator's checkout with no pane or ports. A sandbox lets it only read there. */
-export async function askCi(
-  team: Team,
-  command: string,
-  signal: AbortSignal,
-): Promise<{ passed: boolean; output: string }> {
+/** Runs `gatekeeper.ci`, which is polled, in the operator's checkout with no pane. A sandbox makes it read-only. */
+export async function askCi(team: Team, command: string, signal: AbortSignal): Promise<RunResult> {
   const { root: cwd, teamId } = team.project;
   const { env, settings } = team;
   const options = { cwd, env, mark: `${teamId}:check-ci`, timeoutSeconds: settings.config.checkTimeoutSeconds, signal };
@@ -82,7 +159,7 @@ export async function askCi(
   return { passed, output: hideEnvironment(output, env) };
 }
 
-/** Any agent may have written what it runs, so the settings count wherever one started: a member's folder, or a package. */
+/** Runs a command in the sandbox set for any folder where an agent started, as any agent may have written the code. */
 function runAsAllowed(
   team: Team,
   line: string,
@@ -96,7 +173,7 @@ function runAsAllowed(
     access === 'shared' && path !== root
       ? [path, root].map((each) => ({ root: each, path }))
       : [...packages].map((folder) => ({ root, folder, path }));
-  // A sandbox that the supervisor's own account asks for holds under any other as well.
+  // A sandbox that the supervisor's own account configures also applies to goals from other accounts.
   const sandbox = usersSandbox(places, options.env) ?? usersSandbox(places, team.env);
   if (!sandbox || leavesOut(sandbox, line)) return runShell(line, options);
   return runConfined(line, options, sandbox.config, { root, access, tools: toolsFolder(team.project, path) });

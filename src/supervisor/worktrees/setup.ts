@@ -1,21 +1,32 @@
-import { basename } from 'node:path';
+import { readFileSync, statSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import picomatch from 'picomatch';
 import type { Checkout } from '../../git/git.ts';
-import { digestOf } from '../../git/includes.ts';
-import { type RawPath, readable } from '../../git/paths.ts';
+import { listNames, type RawPath, readable, withoutSlash } from '../../git/paths.ts';
+import { digestOf } from '../../git/private-files.ts';
+import { workingTree } from '../../git/snapshots.ts';
+import type { Config } from '../../protocol/config.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
+import { sha256 } from '../../system/digest.ts';
+import { ifPresent } from '../../system/files.ts';
 import { hasLayeredInstalls } from '../environment/python.ts';
 import { keepRef } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
-import { noteSetup } from './cut-setups.ts';
-import { type Before, disown, holdsOnly, isOnlyDependencies, untracked } from './leavings.ts';
+import {
+  type Before,
+  disown,
+  holdsOnly,
+  isOnlyDependencies,
+  noteSetup,
+  stamp,
+  stampOf,
+  untracked,
+} from './artifacts.ts';
 import { copyPrepared, isPrepared, keepPrepared, manifestOf, preparedWith, unshare } from './prepared.ts';
-import type { Recipe } from './recipe.ts';
-import { runCommand } from './run.ts';
-import type { Purpose } from './runs.ts';
-import { stamp, stampOf } from './stamp.ts';
+import { type Purpose, runCommand } from './run.ts';
 
-export type Setup = { worktree: Checkout; command: string; recipe: Recipe; included: RawPath[]; purpose: Purpose };
+type Setup = { worktree: Checkout; command: string; recipe: Recipe; included: RawPath[]; purpose: Purpose };
 
 export class SetupFailure extends Refusal {
   readonly reason: string;
@@ -29,20 +40,20 @@ export class SetupFailure extends Refusal {
 }
 
 /**
- * `npm ci` begins by deleting the packages. On those that it installed from the same lock file, `npm install` has nothing
- * to fetch, and runs the same scripts of the project and its workspaces.
+ * `npm ci` first deletes the packages. If they came from the same lock file, `npm install` can replace it: it fetches
+ * nothing, and runs the same scripts.
  */
 const CLEAN_INSTALL = /(?<=^|&& *|; *)npm ci(?=$|[\s;&])/g;
 const KEEPING_INSTALL = 'npm install --no-save --no-audit --no-fund';
 
-/** The names under which a recipe's result holds: for any source with its lock files, and for this source alone. */
+/** Returns a recipe's two cache names: one for any source with these lock files, and one for this exact source. */
 export function namesOf({ key, source }: Recipe): [string, string] {
   return [key, `${key}-${source}`];
 }
 
 /**
- * Runs the setup, or copies what it left elsewhere. `consult` throws if it is known to fail, and hears of a failure
- * before the next in line would run into the same.
+ * Runs the setup, or copies its cached result. `consult` throws if the setup is known to fail, and is told of a failure
+ * before the next queued worktree repeats it.
  */
 export async function setUp(runtime: Runtime, setup: Setup, consult: (failure?: unknown) => void): Promise<void> {
   const { team } = runtime;
@@ -70,16 +81,16 @@ async function runOrCopy(
   const { team, runs } = runtime;
   const { worktree, recipe, purpose } = setup;
   const prepared = (): string | undefined => namesOf(recipe).find((name) => isPrepared(team.project, name));
-  // Worktrees that start together wait for the first, and then copy.
-  const line = { line: recipe.key, kind: 'setup', room: () => (recipe.usesSlot ? Infinity : 1) } as const;
-  const own = await runs.inLine(line, purpose, async () => {
+  // Worktrees that start together wait for the first setup, and then copy its result.
+  const queue = { lane: recipe.key, kind: 'setup', width: () => (recipe.usesSlot ? Infinity : 1) } as const;
+  const own = await runs.inLine(queue, purpose, async () => {
     if (prepared()) return null;
-    const kin = had?.startsWith(`${recipe.key}-`) ? had : preparedWith(team.project, recipe.key);
-    // Where it works for some sources, its failure on others, which may not compile, says nothing about these.
-    if (!kin) consult();
+    const similar = had?.startsWith(`${recipe.key}-`) ? had : preparedWith(team.project, recipe.key);
+    // If the setup has worked for some sources, ignore its failures on others, which may simply not compile.
+    if (!similar) consult();
     const running =
-      kin && canRebuild(runtime, setup)
-        ? rebuild(runtime, setup, before, kin === had ? null : kin)
+      similar && canRebuild(runtime, setup)
+        ? rebuild(runtime, setup, before, similar === had ? null : similar)
         : runAndKeep(runtime, setup, { ...before, had });
     return running.catch((error) => {
       if (!purpose.signal.aborted) consult(error);
@@ -102,12 +113,12 @@ async function runOrCopy(
   return { name, reused: !own };
 }
 
-/** A command with a secret in it is known here only with that hidden, and so runs as it is written. */
+/** Whether `npm ci` can be replaced in the command. One with a secret cannot, since only its redacted form is known. */
 function canRebuild({ team }: Runtime, { command, recipe }: Setup): boolean {
   return command.search(CLEAN_INSTALL) >= 0 && !recipe.copiesSource && command === team.settings.config.setup;
 }
 
-/** Builds again on packages that are installed already, here or in the prepared copy `from`. */
+/** Reruns the setup on packages already installed, in this worktree or in the cached setup `from`. */
 async function rebuild(runtime: Runtime, setup: Setup, before: Before, from: string | null): Promise<string> {
   const { worktree, recipe, purpose } = setup;
   const command = setup.command.replace(CLEAN_INSTALL, KEEPING_INSTALL);
@@ -118,7 +129,6 @@ async function rebuild(runtime: Runtime, setup: Setup, before: Before, from: str
   return namesOf(recipe)[1];
 }
 
-/** Gives the paths that it left. */
 async function run(runtime: Runtime, setup: Setup, before: Before, first?: () => Promise<void>): Promise<string[]> {
   const { worktree, command, purpose } = setup;
   let left: RawPath[];
@@ -129,24 +139,24 @@ async function run(runtime: Runtime, setup: Setup, before: Before, first?: () =>
   } finally {
     left = await disown(worktree, before);
   }
-  const paths = left.map((path) => readable(path).replace(/\/$/, ''));
+  const paths = left.map(withoutSlash);
   await unshare(worktree.path, paths, purpose.signal);
   return paths;
 }
 
-/** Gives the name under which the result holds. */
+/** Runs the setup and caches its output if it can be shared. Returns the cache name that the result is valid for. */
 async function runAndKeep(runtime: Runtime, setup: Setup, before: Before & { had: string | null }): Promise<string> {
   const { team } = runtime;
   const { worktree, recipe, included, purpose } = setup;
-  // Only what was made where no agent has worked is fit for others.
+  // Cache the output only if no agent has worked in this worktree.
   const wasFresh = await holdsOnly(worktree, before.paths, included);
   const includedBefore = await digestOf(worktree, included);
   const paths = await run(runtime, setup, before);
   const [forLocks, forSource] = namesOf(recipe);
-  // What it makes for a slot, such as a database, may not bear being made again before each check.
+  // A setup for one slot, such as creating a database, may not be safe to repeat before each check.
   if (recipe.usesSlot) return forLocks;
   if (!wasFresh) return before.had && !before.had.includes('-') ? forLocks : forSource;
-  // With nothing left here its work is somewhere else, and may be tied to this folder.
+  // If the setup left nothing here, its output is elsewhere and may be tied to this folder, so do not cache it.
   if (paths.length === 0 || hasLayeredInstalls(team, worktree.path)) return forLocks;
   try {
     const manifest = await manifestOf(worktree.path, paths, purpose.signal);
@@ -159,8 +169,75 @@ async function runAndKeep(runtime: Runtime, setup: Setup, before: Before & { had
     return name;
   } catch (error) {
     purpose.signal.throwIfAborted();
-    // This worktree is ready all the same, and the next runs the setup itself.
-    console.error(`What the setup left could not be kept: ${messageOf(error)}`);
+    // This worktree is still ready. The next worktree will run the setup itself.
+    console.error(`The setup's output could not be cached: ${messageOf(error)}`);
     return forSource;
   }
+}
+
+type Recipe = {
+  /** A hash of the setup command, the lock files and everything else that an install reads. */
+  key: string;
+  /** A hash of every file, for a setup that builds from the source. */
+  source: string;
+  tree: string;
+  /** Whether the setup installs a copy of one of the project's own packages. */
+  copiesSource: boolean;
+  /** Whether the setup reads the slot or port variables, so that its result suits only one worktree. */
+  usesSlot: boolean;
+};
+
+/** Files that an install reads. Manifests count too, or a change that breaks `npm ci` would reuse the old install. */
+const INPUTS = [
+  '**/*.{lock,lockb,gemspec,prisma}',
+  '**/{package.json,package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,pnpm-workspace.yaml,.pnpmfile.cjs}',
+  '**/{.npmrc,.yarnrc,.yarnrc.yml,bunfig.toml,.nvmrc,.node-version,.python-version,.tool-versions,mise.toml}',
+  '**/{pyproject.toml,setup.py,setup.cfg,Pipfile,requirements*.txt,constraints*.txt,requirements/*.txt}',
+  '**/{Cargo.toml,go.mod,go.sum,go.work,mix.exs,Gemfile,composer.json}',
+  '**/patches/**',
+];
+
+const INSTALL_SCRIPT = /"(?:(?:pre|post)?install|prepare)"\s*:\s*"(.*)"/g;
+const SLOT_VARIABLE = /\b(?:PORT|NEXUS_PORT_BASE|NEXUS_SLOT)\b/;
+
+const SCRIPT_BYTES = 1024 * 1024;
+
+export async function recipeOf(
+  worktree: Checkout,
+  config: Config,
+  included: RawPath[],
+  environment = '',
+): Promise<Recipe> {
+  const { setup = '', setupInputs, dependencies } = config;
+  const tree = await workingTree(worktree);
+  const entries = await listNames(worktree, ['ls-tree', '-r', '-z', tree]);
+  const pathOf = (entry: string): string => entry.slice(entry.indexOf('\t') + 1);
+  const paths = entries.map(pathOf);
+  const read = (path: string): string => {
+    const stats = ifPresent(() => statSync(join(worktree.path, path)));
+    return stats?.isFile() && stats.size < SCRIPT_BYTES ? readFileSync(join(worktree.path, path), 'utf8') : '';
+  };
+  const manifests = paths.filter((path) => /(^|\/)package\.json$/.test(path)).map(read);
+  const hooks = manifests.flatMap((text) => [...text.matchAll(INSTALL_SCRIPT)].map((match) => match[1]));
+  const calledScripts = [...setup.matchAll(/\b(?:npm|pnpm|yarn|bun) run ([\w:-]+)/g)].map(
+    ([, name]) => new RegExp(`"${name}"\\s*:\\s*"(.*)"`).exec(read('package.json'))?.[1],
+  );
+  const commands = [setup, ...hooks, ...calledScripts].join('\n');
+  const words = new Set(commands.split(/[\s;&|()<>"'=\\]+/).map((word) => word.replace(/^\.\//, '')));
+  if (words.has('make')) for (const name of ['GNUmakefile', 'makefile', 'Makefile']) words.add(name);
+  const isInput = picomatch([...INPUTS, ...setupInputs], { dot: true });
+  const isRead = (path: string): boolean => words.has(path) || isInput(path);
+  const inputs = entries.filter((entry) => entry.startsWith('160000 ') || isRead(pathOf(entry)));
+  const includedInputs = included.filter((path) => isRead(readable(path)));
+  return {
+    key: digest([setup, environment, dependencies, inputs, await digestOf(worktree, includedInputs)]),
+    source: digest([tree, await digestOf(worktree, included)]),
+    tree,
+    copiesSource: manifests.some((text) => /"file:|"injected"/.test(text)),
+    usesSlot: [commands, ...paths.filter((path) => words.has(path)).map(read)].some((text) => SLOT_VARIABLE.test(text)),
+  };
+}
+
+export function digest(parts: unknown[]): string {
+  return sha256(JSON.stringify(parts)).slice(0, 32);
 }

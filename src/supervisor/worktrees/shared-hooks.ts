@@ -6,15 +6,15 @@ import { ifPresent } from '../../system/files.ts';
 import { sharedGitFolder } from '../../system/project.ts';
 import type { Runtime } from '../runtime.ts';
 
-// Every worktree has the operator's `.git/hooks`, and `pre-commit install` and its like write there themselves, so no
-// stand-in can stop them. We keep a copy, and put back what the team's work has changed.
+// All worktrees share the operator's `.git/hooks`, and tools such as `pre-commit install` write there directly, where
+// no wrapper can stop them. So we keep a backup, and restore the hooks that the team's work changes.
 
-/** What an installer renames the hook to that it found. */
+/** Matches the suffixes that hook installers add when they rename an existing hook. */
 const SET_ASIDE = /\.(legacy|old|backup)$/;
 
 /**
- * Puts back each hook that now leads into the team's state, or has changed while a setup runs. Any other change is the
- * operator's, and is copied.
+ * Restores each git hook that now points into the team's state folder, or that changed during a setup. Any other change
+ * is assumed to be the operator's, and is backed up.
  */
 export function keepHooks({ team, runs }: Runtime): void {
   const { root, state } = team.project;
@@ -34,13 +34,13 @@ export function keepHooks({ team, runs }: Runtime): void {
   const displaced = join(state, 'hooks-displaced');
   for (const name of changed) {
     if (ours.includes(name)) {
-      // It may have been the operator's own edit.
+      // Keep the replaced version, in case it was the operator's own edit.
       mirror(name, theirs, displaced);
       mirror(name, copy, theirs);
     } else mirror(name, theirs, copy);
   }
   if (ours.length === 0) return;
-  const text = `Your git hooks were changed from a worktree, or while a setup ran, and are now as you had them: ${visible(ours.sort().join(', '))}. What was taken out is in ${displaced}.`;
+  const text = `Your git hooks were changed from a worktree, or while a setup ran, and have been restored as you had them: ${visible(ours.sort().join(', '))}. The replaced versions are in ${displaced}.`;
   team.decide('noteOnce', { to: OPERATOR, text });
 }
 
@@ -50,7 +50,6 @@ function mirror(name: string, from: string, to: string): void {
     cpSync(join(from, name), join(to, name), { recursive: true, verbatimSymlinks: true });
 }
 
-/** Empty if nothing is there. */
 function contentOf(path: string): string {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (!stats) return '';

@@ -1,26 +1,28 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
-import { inTurn } from '../../git/turns.ts';
 import { slotOf } from '../../kernel/index.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { PORTS_PER_SLOT } from '../../protocol/worktree.ts';
 import { hasCode } from '../../system/files.ts';
+import { Jobs } from '../../system/jobs.ts';
 import type { Team } from '../team.ts';
 
-/** Above the ports that services are known by, and below those that Linux and macOS give to outgoing connections. */
+/** Slot ports start above the well-known ports, and end below the ephemeral ports of Linux and macOS. */
 const FIRST_PORT = 20_000;
 const RANGES = 1200;
 
-/** Empty for a folder that has no slot, such as the operator's own. */
+const slotJobs = new Jobs();
+
+/** Returns a worktree's port variables, or none for a folder without a slot, such as the operator's checkout. */
 export function slotEnvironment(team: Team, path: string): Record<string, string> {
   const slot = slotOf(team.state, path);
   if (!slot) return {};
   return { PORT: String(slot.portBase), NEXUS_PORT_BASE: String(slot.portBase), NEXUS_SLOT: String(slot.number) };
 }
 
-/** Each team starts looking at a range of its own, so that two projects keep apart before either has bound a port. */
+/** Reserves ports for a worktree. Each team starts at its own range, so that projects rarely pick the same ports. */
 export function takeSlot(team: Team, path: string): Promise<void> {
-  return inTurn(team.checkout(), 'slots', async () => {
+  return slotJobs.queue(team.project.root, async () => {
     if (slotOf(team.state, path)) return;
     const first = Number.parseInt(team.project.teamId, 16);
     for (let step = 0; step < RANGES; step++) {
@@ -30,7 +32,7 @@ export function takeSlot(team: Team, path: string): Promise<void> {
     }
     throw new Refusal(
       'no-free-ports',
-      `No ${PORTS_PER_SLOT} ports in a row are free from ${FIRST_PORT} on. Stop some servers.`,
+      `There are no ${PORTS_PER_SLOT} consecutive free ports above ${FIRST_PORT}. Stop some servers.`,
     );
   });
 }
@@ -46,7 +48,7 @@ async function isTaken(port: number, host: string): Promise<boolean> {
   try {
     await once(server.listen(port, host), 'listening');
   } catch (error) {
-    // A machine without IPv6 has nothing listening there either.
+    // Treat a machine without IPv6 as having that port free.
     if (hasCode(error, 'EADDRNOTAVAIL', 'EAFNOSUPPORT')) return false;
     if (hasCode(error, 'EADDRINUSE', 'EACCES')) return true;
     throw error;

@@ -16,7 +16,7 @@ import { Refusal } from '../../../src/protocol/refusal.ts';
 import { Closing } from '../../../src/protocol/task.ts';
 import { Hello, Request } from '../../../src/protocol/wire.ts';
 import { readDropped } from '../../../src/store/bus.ts';
-import { mendSlips } from '../../../src/supervisor/commands/slips.ts';
+import { mendSlips } from '../../../src/supervisor/commands/tool-input.ts';
 import { parseLoosely } from '../../../src/system/front-matter.ts';
 import { readLines } from '../../../src/system/lines.ts';
 import { Decoder } from '../../../src/terminal/decoder.ts';

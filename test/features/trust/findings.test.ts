@@ -7,7 +7,7 @@ import { tallyOf } from '../../../src/features/trust/rules/standings.ts';
 import { Claims } from '../../../src/oracle/claims.ts';
 import { readingsOf } from '../../../src/oracle/question.ts';
 import type { Verdict } from '../../../src/protocol/standing.ts';
-import { traceText } from '../../../src/supervisor/commands/trace.ts';
+import { traceText } from '../../../src/supervisor/commands/history.ts';
 import { closing, Kernel, READER, WRITER, withWorker } from '../../kernel/driver.ts';
 import { refusal } from '../../refusal.ts';
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { withOwnCargoTarget } from '../../../src/supervisor/environment/cargo.ts';
+import { withOwnCargoTarget } from '../../../src/supervisor/environment/tools.ts';
 import { checkout, temporaryFolder } from '../../git/repository.ts';
 import { teamWith } from '../worktrees/team.ts';
 

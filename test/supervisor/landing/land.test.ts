@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { recoverLandings } from '../../../src/supervisor/landing/move.ts';
+import { recoverLandings } from '../../../src/supervisor/landing/land.ts';
 import { writeWhole } from '../../../src/system/files.ts';
 import { lines, ODD_NAMES } from '../../git/repository.ts';
 import { workshop } from './workshop.ts';

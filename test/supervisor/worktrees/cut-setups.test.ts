@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { commitAll } from '../../../src/git/snapshots.ts';
-import { recoverSetups } from '../../../src/supervisor/worktrees/cut-setups.ts';
+import { recoverSetups } from '../../../src/supervisor/worktrees/artifacts.ts';
 import { makeReady } from '../../../src/supervisor/worktrees/ready.ts';
 import { worktreeOf } from '../../git/repository.ts';
 import { teamWith } from './team.ts';

@@ -1,13 +1,13 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { Jobs } from '../../../src/supervisor/jobs.ts';
 import type { Runtime } from '../../../src/supervisor/runtime.ts';
 import { Team } from '../../../src/supervisor/team.ts';
 import { checkCommit } from '../../../src/supervisor/worktrees/check.ts';
 import { makeReady } from '../../../src/supervisor/worktrees/ready.ts';
-import { Runs } from '../../../src/supervisor/worktrees/runs.ts';
+import { Runs } from '../../../src/supervisor/worktrees/run.ts';
 import { ifPresent } from '../../../src/system/files.ts';
+import { Jobs } from '../../../src/system/jobs.ts';
 import { Panes } from '../../../src/terminal/panes.ts';
 import { repository, worktreeOf } from '../../git/repository.ts';
 

@@ -9,7 +9,7 @@ import type { Issue } from '../../../protocol/task.ts';
 import { count, endAtWord, firstSentence, headline } from '../../../protocol/text.ts';
 import { DAY_MS } from '../../../protocol/when.ts';
 import type { Runtime } from '../../../supervisor/runtime.ts';
-import { screenText } from '../../../supervisor/screening/screen.ts';
+import { screenText } from '../../../supervisor/screening/text.ts';
 import type { GitHubConfig } from '../protocol.ts';
 import { type IssueQuestion, issueQuestions } from '../rules.ts';
 import { Repository } from './gh.ts';

@@ -3,8 +3,8 @@ import { applyChange, commitTree } from '../../../git/commits.ts';
 import { type Checkout, git, tryGit } from '../../../git/git.ts';
 import { holds, mergeBase, resolveCommit, treeOfCommit } from '../../../git/history.ts';
 import type { Series } from '../../../git/operator-commits.ts';
+import { allowPush } from '../../../git/operator-commits.ts';
 import { nameFiles } from '../../../git/paths.ts';
-import { allowPush } from '../../../git/scratch-repository.ts';
 import {
   closingNothing,
   commitMessage,
@@ -33,7 +33,7 @@ import {
   seriesFor,
 } from '../../../supervisor/landing/plan.ts';
 import type { Runtime } from '../../../supervisor/runtime.ts';
-import { screenText } from '../../../supervisor/screening/screen.ts';
+import { screenText } from '../../../supervisor/screening/text.ts';
 import type { Team } from '../../../supervisor/team.ts';
 import { Repository } from './gh.ts';
 import { requireGitHub, truncated } from './issues.ts';

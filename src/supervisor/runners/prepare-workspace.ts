@@ -1,32 +1,30 @@
 import { join } from 'node:path';
-import { resolveCommit } from '../../git/history.ts';
-import { recentSubjects } from '../../git/log.ts';
+import { recentSubjects, resolveCommit } from '../../git/history.ts';
 import { ensureBranch } from '../../git/merges.ts';
 import { ensureWorktree, switchBranch } from '../../git/worktrees.ts';
 import { findAgent, findTask, followedCommit, openTaskOf, taskWithId } from '../../kernel/index.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import type { Task } from '../../protocol/task.ts';
 import { worktreesFolder } from '../../system/project.ts';
-import { fingerprintOf, requireFolders } from '../folders.ts';
 import { sourcesOf, startWith } from '../landing/lineage.ts';
 import { requireRoom } from '../room.ts';
 import { keptSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
-import { folderIn } from '../worktrees/agent.ts';
 import { copyLoadedFiles, makeWayFor } from '../worktrees/loaded-files.ts';
-import { moveReader, originFor, workspaceOf } from './workspace.ts';
+import { folderIn } from '../worktrees/ready.ts';
+import { fingerprintOf, moveReader, originFor, requireFolders, workspaceOf } from './workspace.ts';
 
 export function needsWorkspace(team: Team, agent: Agent): boolean {
   const task = openTaskOf(team.state, agent);
   return task ? task.state === 'running' && task.base === null : agent.workspace === null;
 }
 
-/** Gives an agent its folder, and puts that where its task starts. Safe to repeat after a crash. */
+/** Gives an agent its folder or worktree, at the commit where its task starts. Safe to repeat after a crash. */
 export async function prepareWorkspace(team: Team, agent: Agent): Promise<void> {
   if (!needsWorkspace(team, agent)) return;
   await findOrigin(team, agent);
   const task = openTaskOf(team.state, agent);
-  // A job, a ticket or a linked team starts a goal with no command that could have been refused.
+  // Check disk space here too, since a scheduled job, a ticket or a linked team starts a goal without a command.
   if (task && !task.parent && !agent.workspace) requireRoom(team.project, { starts: 'new work' });
   const site = task ? task.site : siteOfSpawned(team, agent);
   const start = agent.argv || site ? null : await (task ? startOfTask(team, task) : startOfSpawned(team, agent));
@@ -43,13 +41,13 @@ export async function prepareWorkspace(team: Team, agent: Agent): Promise<void> 
   if (branch && task.access === 'write') await switchBranch(team.checkout(path), branch, start);
   else if (branch) await ensureBranch(team.checkout(), branch, start);
   if (task.access !== 'write') await moveReader(team, agent, team.checkout(path), start);
-  // One that is yet to be launched gets them after its setup.
+  // An agent that has not been launched yet gets these files after its setup.
   if (agent.process) await copyLoadedFiles(team.checkout(), team.checkout(path));
   const subjects = branch && task.origin ? await recentSubjects(team.checkout(), task.origin.commit) : undefined;
   team.decide('based', { task: task.id, base: start, branch, subjects });
 }
 
-/** A crash, or an earlier team whose state was deleted, may have left a branch of the same name somewhere else. */
+/** Chooses a task's branch name, skipping names that a crash or an earlier team left at another commit. */
 async function branchFor(team: Team, task: Task, start: string): Promise<string | null> {
   if (task.access === 'read' || (task.access === 'plan' && task.parent)) return null;
   for (let number = 1; ; number++) {
@@ -59,7 +57,7 @@ async function branchFor(team: Team, task: Task, start: string): Promise<string 
   }
 }
 
-/** The kernel starts a duty without knowing where the operator stands. */
+/** Records the operator's current commit for a duty, because the kernel creates duties without reading git. */
 async function findOrigin(team: Team, agent: Agent): Promise<void> {
   const task = openTaskOf(team.state, agent);
   if (!task?.duty || task.parent || task.origin) return;
@@ -84,9 +82,9 @@ async function startOfSpawned(team: Team, agent: Agent): Promise<string | null> 
   return (await originFor(team))?.commit ?? null;
 }
 
-/** What the agents that a task starts begin from: the commit that it reads, or a snapshot of a writer's files. */
+/** Returns the commit that a task's subtasks start from: the one it reads, or a snapshot of a writer's files. */
 async function workOf(team: Team, task: Task): Promise<string> {
-  // Never a planner's or reader's own files, in which its shell may have written.
+  // Never snapshot a planner's or reader's files, which its shell commands may have changed.
   const given = task.access !== 'write' && (followedCommit(team.state, task) ?? task.base);
   if (given) return given;
   const worktree = workspaceOf(team, findAgent(team.state, task.agent));

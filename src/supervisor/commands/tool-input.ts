@@ -1,20 +1,20 @@
 import type * as z from 'zod';
 
-/** Lists of paths, ids or names. A comma within a glob's braces parts nothing. */
+/** Parameters that are lists of paths, ids or names. A comma inside a glob's braces does not separate items. */
 const WORD_LISTS = ['context', 'files', 'dependsOn', 'skills', 'with', 'domains'];
 const BETWEEN_WORDS = /\n|,(?![^{]*\})/;
 
 const PATHS = ['context', 'files', 'file', 'output'];
 
-/** Whole answers only: "approve with changes" could be either. */
+/** Synonyms for each verdict. The whole answer must match, since "approve with changes" is ambiguous. */
 const VERDICTS = {
   approve: /^(approved?|approval|accept(ed)?|lgtm|pass(ed)?)$/,
   changes: /^((request(ed)?|needs?) )?changes?( (requested|needed|required))?$|^reject(ed)?$/,
 };
 
 /**
- * A model's call, with each parameter that would be refused put right where its meaning is plain, since a refusal costs
- * a whole request. Any other is left as it came, to be refused. `folders` are those that hold the project's files.
+ * Corrects the invalid parameters of a model's tool call where the intent is clear, because a refusal costs another
+ * request. Other parameters are left unchanged. `folders` are the roots to make paths relative to.
  */
 export function mendSlips(schema: z.ZodObject, input: unknown, folders: string[]): unknown {
   if (typeof input !== 'object' || input === null || Array.isArray(input)) return input;
@@ -55,7 +55,7 @@ function split(text: string, between: RegExp): string[] {
     .filter(Boolean);
 }
 
-/** Claude Code's own tools take absolute paths, so those are what a model has at hand. */
+/** Makes paths relative. Models often give absolute paths, because Claude Code's own tools take those. */
 function relative(path: unknown, folders: string[]): unknown {
   if (Array.isArray(path)) return path.map((each) => relative(each, folders));
   if (typeof path !== 'string') return path;
