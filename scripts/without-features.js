@@ -1,11 +1,14 @@
 // Shows that features can be removed: node scripts/without-features.js [FEATURE...] [-- VITEST_ARGUMENTS]
-// In a copy, it deletes their folders and their lines in the lists, by default for all of them. Then it checks the types
-// and runs the tests.
+// In a copy, it deletes their folders and their lines in the lists, by default for all of them. Then it checks the types,
+// builds, and runs the tests.
 import { execFileSync } from 'node:child_process';
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+
+/** These test the product with every feature in it. A test that needs several features goes in the first. */
+const WHOLE_PRODUCT = ['test/features/combined', 'test/simulation', 'test/docs', 'test/ui/start-up.test.ts'];
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const given = [...process.argv.slice(2), '--'];
@@ -20,13 +23,13 @@ try {
   symlinkSync(join(root, 'node_modules'), join(copy, 'node_modules'));
   for (const feature of named.length > 0 ? named : all) {
     for (const top of ['src', 'test']) rmSync(join(copy, top, 'features', feature), { recursive: true });
-    for (const list of [...lists, 'test/simulation/subjects/all.ts']) removeLines(join(copy, list), feature);
+    for (const list of lists) removeLines(join(copy, list), feature);
   }
-  // The simulation plays challenges and findings in every history.
-  if (named.length === 0) rmSync(join(copy, 'test/simulation'), { recursive: true });
-  const run = (...args) => execFileSync('npx', args, { cwd: copy, stdio: 'inherit' });
-  run('tsc');
-  run('vitest', 'run', ...forVitest);
+  for (const path of WHOLE_PRODUCT) rmSync(join(copy, path), { recursive: true });
+  const run = (program, ...args) => execFileSync(program, args, { cwd: copy, stdio: 'inherit' });
+  run('npx', 'tsc');
+  run('node', 'scripts/build.js');
+  run('npx', 'vitest', 'run', ...forVitest);
 } finally {
   rmSync(copy, { recursive: true, force: true });
 }

@@ -187,7 +187,7 @@ test('damage to the state is found, and never repaired', async () => {
     oracle: { status: 'ok', detail: 'it answered over 1 task event' },
   });
   expect((await withJournal([second, first, ...rest].join('\n'))).state).toMatchObject(finding('failed', /order/));
-  expect((await withJournal(`${whole}junk\n`)).state).toMatchObject(finding('failed', /not JSON/, /Mend that line/));
+  expect((await withJournal(`${whole}junk\n`)).state).toMatchObject(finding('failed', /not JSON/, /Fix that line/));
   expect((await withJournal(`${whole}{"v":99}\n`)).state).toMatchObject(finding('failed', /newer/, /Upgrade/));
   expect((await withJournal(`${first}\n`)).state).toMatchObject(finding('failed', /shorter/));
   rmSync(join(state, 'journal.jsonl'));

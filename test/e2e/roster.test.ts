@@ -210,6 +210,6 @@ test('roles are imported, begun and checked from the command line, and init over
   expect(await call(team, 'status')).toMatchObject({ agents: [], tasks: [] });
 
   team.write({ '.git/hooks/pre-commit': 'mine' });
-  await expect(call(team, 'init', { gitHook: true })).rejects.toThrow('is left as it is');
+  await expect(call(team, 'init', { gitHook: true })).rejects.toThrow('was not overwritten');
   expect(team.read('.git/hooks/pre-commit')).toBe('mine');
 });

@@ -325,7 +325,7 @@ test("a plugin's monitor does not keep a task open", async () => {
 test('settings that would leave an agent no syscalls are named by doctor, and refuse a dispatch', async () => {
   const team = await createTeam();
   addSettings(team, { allowedMcpServers: [{ serverName: 'other' }] });
-  expect((await team.tryCli(['doctor'])).stdout).toContain('allowedMcpServers without ours');
-  expect((await team.tryCli(['dispatch', 'Anything'])).stderr).toContain('allowedMcpServers without ours');
+  expect((await team.tryCli(['doctor'])).stdout).toContain('allowedMcpServers without the nexus server');
+  expect((await team.tryCli(['dispatch', 'Anything'])).stderr).toContain('allowedMcpServers without the nexus server');
   expect(await team.cli('status')).toMatchObject({ agents: [], tasks: [] });
 });

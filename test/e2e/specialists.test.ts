@@ -26,7 +26,7 @@ test('a specialist is offered as a role once verified, unless it is thin, and is
   // A file of the operator's own is neither overwritten nor, when broken, in the listing's way.
   team.write({ '.nexus/agents/tuner.md': '---\naccess: all\n---\n' });
   await call(team, 'roles');
-  await expect(call(team, 'answer', { id, choice: 'yes' })).rejects.toThrow('is left as it is');
+  await expect(call(team, 'answer', { id, choice: 'yes' })).rejects.toThrow('was not overwritten');
   team.git('clean', '-fq', '.nexus/agents');
   await call(team, 'answer', { id, choice: 'yes' });
   expect(team.read('.nexus/agents/tuner.md')).toBe(detail);

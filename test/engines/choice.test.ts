@@ -27,11 +27,11 @@ test('a profile sets, replaces and removes variables, however its file was saved
 });
 
 test.each([
-  [{ local: {} }, 'has no engine'],
-  [{ claude: { engine: 'codex' } }, 'name of another engine'],
-  [{ codex: { program: 'bin/codex' } }, 'absolute path'],
-  [{ claude: { prices: { input: 0, cached: 0, output: 0 } } }, 'reports its own'],
-  [{ codex: { env: 'KEY=hunter2' } }, /^(?!.*hunter2).*env that is not valid/],
+  [{ local: {} }, /local.*engine/],
+  [{ claude: { engine: 'codex' } }, /claude.*another engine/],
+  [{ codex: { program: 'bin/codex' } }, 'absolute'],
+  [{ claude: { prices: { input: 0, cached: 0, output: 0 } } }, /prices|its own/],
+  [{ codex: { env: 'KEY=hunter2' } }, /^(?!.*hunter2).*\benv\b/],
 ])('the profiles %j are refused', (engines, why) => expect(() => profilesIn(JSON.stringify({ engines }))).toThrow(why));
 
 test('a broken file stops agents only if it has profiles, and a misspelt section is not passed over', () => {

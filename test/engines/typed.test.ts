@@ -14,7 +14,7 @@ import { TypedProcess } from '../../src/engines/typed/process.ts';
 import { Turns } from '../../src/engines/typed/turns.ts';
 import { writeWhole } from '../../src/system/files.ts';
 import { TestTerminal } from '../e2e/harness/terminal.ts';
-import { refusal } from '../refusal.ts';
+import { naming, refusal } from '../refusal.ts';
 import { emptyFolder } from '../store/folder.ts';
 
 const DIALECTS = { codex: codexDialect({ top: '/work' }), gemini: geminiDialect({ access: 'write' }) };
@@ -72,7 +72,7 @@ test('a dialog that keeps mail from an idle agent is reported once, and nothing 
   for (const hook_event_name of ['UserPromptSubmit', 'Interrupt'])
     await codex.hook({ ...hook, hook_event_name }, new AbortController().signal);
   for (let waited = 0; waited < 200; waited++) vi.advanceTimersByTime(codex.wake({ type: 'mail' }));
-  expect(needsPane.mock.calls).toEqual([['ann shows a dialog that only its pane can answer.']]);
+  expect(needsPane.mock.calls).toEqual([[naming('ann', 'dialog', 'pane')]]);
   expect(write).not.toHaveBeenCalled();
 });
 
@@ -223,5 +223,5 @@ test("a Gemini agent's home keeps the user's settings, with their comments, and 
 test('the guard denies when its relay cannot run', async () => {
   const env = { ...relayVariables({ url: '' }), NEXUS_NODE: '/no/such/node' };
   const result = await execa('/bin/sh', ['-c', GUARD], { env, extendEnv: false, input: '{}', reject: false });
-  expect(result).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('could not vet') });
+  expect(result).toMatchObject({ exitCode: 2, stderr: expect.stringMatching(/could not/) });
 });

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { startMerge } from '../../src/git/merges.ts';
 import { commitAll } from '../../src/git/snapshots.ts';
 import { isCleanOnBranch, removeWorktree, resetWorktree } from '../../src/git/worktrees.ts';
+import { refusal } from '../refusal.ts';
 import { commitOn, repository, worktreeOf } from './repository.ts';
 
 test('our git runs no program that a repository inside a worktree names', async () => {
@@ -26,11 +27,11 @@ test('our git runs no program that a repository inside a worktree names', async 
   await resetWorktree(worktree, before, 'refs/nexus/kept', 'task');
   expect(ran()).toBe(false);
 
-  const refusal = /lib has the git setting filter\.own\.clean.*git config --unset/;
-  await expect(removeWorktree(project, worktree.path, 'refs/nexus/kept')).rejects.toThrow(refusal);
+  const unsafe = refusal('unsafe-git-setting', 'lib', 'filter.own.clean', 'git config --unset');
+  await expect(removeWorktree(project, worktree.path, 'refs/nexus/kept')).rejects.toThrow(unsafe);
   worktree.git('update-index', '--cacheinfo', `160000,${older},lib`);
   const moved = worktree.git('commit-tree', '-m', 'Move', worktree.git('write-tree'));
-  await expect(resetWorktree(worktree, moved, 'refs/nexus/kept', null)).rejects.toThrow(refusal);
+  await expect(resetWorktree(worktree, moved, 'refs/nexus/kept', null)).rejects.toThrow(unsafe);
   expect(ran()).toBe(false);
 
   worktree.git('checkout', '-q', before);

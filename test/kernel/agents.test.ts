@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
-import { refusal } from '../refusal.ts';
+import { naming, refusal } from '../refusal.ts';
 import { BOSS, closing, Kernel, READER, WRITER, withWorker } from './driver.ts';
 
 describe('names and limits', () => {
@@ -8,8 +8,9 @@ describe('names and limits', () => {
     '%s is refused',
     (name) => {
       const kernel = new Kernel();
-      expect(() => kernel.dispatch(name)).toThrow(/cannot be an agent's name|is reserved/);
-      expect(() => kernel.spawn(name)).toThrow(/cannot be an agent's name|is reserved/);
+      const refused = refusal(['Operator', 'all', 'drop'].includes(name) ? 'name-reserved' : 'invalid-name');
+      expect(() => kernel.dispatch(name)).toThrow(refused);
+      expect(() => kernel.spawn(name)).toThrow(refused);
     },
   );
 
@@ -64,13 +65,13 @@ describe('turns', () => {
     kernel.dispatch('boss');
     kernel.launch('boss');
     expect(wakeFor(kernel.state, kernel.agent('boss'))).toBe('task');
-    expect(kernel.turn('boss')).toMatch(/Task t1 is yours.*`make`.*Work for boss/s);
+    expect(kernel.turn('boss')).toEqual(naming('t1', '`make`', 'Work for boss'));
     expect(kernel.turn('boss')).toBeNull();
     const session = { id: 'new', transcript: '' };
     expect(kernel.do('sessionStarted', { agent: 'boss', session, forgot: true })).toContain('Work for boss');
     kernel.dispatch('api', { task: 'x'.repeat(9000) }, 'boss');
     kernel.launch('api');
-    expect(kernel.turn('api')).toMatch(/Its text waits as message m1.*m1 \(task from boss\)/s);
+    expect(kernel.turn('api')).toMatch(/m1.*m1 \(task from boss\)/s);
     expect(kernel.mailTo('api')).toEqual(['x'.repeat(9000)]);
   });
 
@@ -99,16 +100,16 @@ describe('turns', () => {
   test('a closing does not end a task while its subtask or its background job runs', () => {
     const kernel = withWorker();
     kernel.close('boss');
-    expect(kernel.says('api', closing(), { background: true })).toContain('background job');
+    expect(kernel.says('api', closing(), { background: true })).toContain('background');
     expect(kernel.state.tasks.map(({ state }) => state)).toEqual(['running', 'running']);
   });
 
   test('a closing stands until the tree changes', () => {
     const kernel = withWorker();
     kernel.send('boss', 'api', 'By the way.');
-    expect(kernel.says('api', closing('The answer.'))).toContain('Mail waits');
+    expect(kernel.says('api', closing('The answer.'))).toMatch(/\bm\d.*`inbox`/s);
     kernel.read('api');
-    expect(kernel.says('api', 'Noted.', { tree: 'changed' })).toContain('Files have changed since your closing');
+    expect(kernel.says('api', 'Noted.', { tree: 'changed' })).toEqual(naming(/files/i, /changed/));
     expect(kernel.says('api', 'Undone.')).toBeNull();
     expect(kernel.task('t2')).toMatchObject({ state: 'checking', closing: { summary: 'The answer.' } });
   });
@@ -118,7 +119,7 @@ describe('turns', () => {
     const signals = { flag: 'Renamed.', recommendation: 'Review it.' };
     kernel.says('api', closing('The answer.', signals));
     kernel.says('api', closing('', signals));
-    expect(kernel.mailTo('boss')).toEqual(['Flag on t2: Renamed.\n\nRecommendation on t2: Review it.']);
+    expect(kernel.mailTo('boss')).toEqual([naming(/flag.*t2.*Renamed\..*recommend.*Review it\./is)]);
     expect(kernel.task('t2').closing?.summary).toBe('The answer.');
   });
 

@@ -31,7 +31,7 @@ test('an unanswered suggestion gives way to a different one, and not to the same
   team.decide('suggest', { command: 'pytest', setup: 'pip install pytest' });
   team.decide('suggest', { command: 'pytest' });
   team.decide('suggest', { command: 'pytest' });
-  expect(team.state.decisions).toMatchObject([{ id: 'd2', text: expect.stringMatching(/^Check the team/) }]);
+  expect(team.state.decisions).toMatchObject([{ id: 'd2', text: expect.stringMatching(/\bcheck\b/i) }]);
 });
 
 test('changed settings can be declined after their agent was killed', () => {

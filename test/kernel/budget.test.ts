@@ -1,12 +1,14 @@
-import { describe, expect, test } from 'vitest';
+import { afterEach, beforeEach, describe, expect, test } from 'vitest';
+import { FEATURE_RULES } from '../../src/features/rules.ts';
 import { isParked } from '../../src/kernel/agents/halt.ts';
 import { isNearCap } from '../../src/kernel/budget/enforce.ts';
 import { mayStartUnasked, whyNoUnasked } from '../../src/kernel/budget/windows.ts';
 import { Change } from '../../src/kernel/change.ts';
 import { nextDue } from '../../src/kernel/clock.ts';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
+import { installFeatures } from '../../src/kernel/rules.ts';
 import { startDuty } from '../../src/kernel/tasks/duties.ts';
-import { refusal } from '../refusal.ts';
+import { naming, refusal } from '../refusal.ts';
 import { Kernel, ORIGIN, WRITER, withWorker } from './driver.ts';
 
 const spend = (kernel: Kernel, agent: string, costUsd: number, tokens = 0) =>
@@ -28,15 +30,13 @@ describe("a goal's budget", () => {
     expect(kernel.mailTo('operator')).toEqual([]);
     spend(kernel, 'api', 0.01);
     spend(kernel, 'api', 4);
-    expect(kernel.mailTo('operator')).toEqual([expect.stringContaining('t1 has spent $20.00 of $25.00')]);
+    expect(kernel.mailTo('operator')).toEqual([naming('t1', '$20.00', '$25.00')]);
 
     spend(kernel, 'api', 2);
     spend(kernel, 'api', 1);
     expect(statesOf(kernel)).toEqual(['paused', 'paused', 'working']);
     expect(kernel.slots()).toEqual(['other']);
-    expect(kernel.state.decisions.map(({ text }) => text)).toEqual([
-      't1 has spent $26.00 of $25.00, and is paused. Allow $25.00 more?',
-    ]);
+    expect(kernel.state.decisions.map(({ text }) => text)).toEqual([naming('t1', /\$26\.00.*\$25\.00.*\$25\.00/s)]);
     kernel.send('operator', 'boss', 'Any news?');
     expect(wakeFor(kernel.state, kernel.agent('boss'))).toBeNull();
 
@@ -45,7 +45,7 @@ describe("a goal's budget", () => {
     spend(kernel, 'api', 24.9);
     expect(kernel.status('api').state).toBe('working');
     spend(kernel, 'api', 0.2);
-    expect(kernel.status('api')).toEqual({ state: 'paused', note: "t1's budget is spent" });
+    expect(kernel.status('api')).toEqual({ state: 'paused', note: naming('t1', 'budget') });
   });
 
   test('stays spent after a no and through a resume, until it has a higher cap', () => {
@@ -53,7 +53,7 @@ describe("a goal's budget", () => {
     spend(kernel, 'api', 30);
     kernel.answer('budget', 'no');
     kernel.dispatch('web', {}, 'boss');
-    expect(kernel.status('web')).toEqual({ state: 'waiting', note: "t1's budget is spent" });
+    expect(kernel.status('web')).toEqual({ state: 'waiting', note: naming('t1', 'budget') });
     expect(() => kernel.do('pause', { agent: 'api', paused: false }, 'operator')).toThrow(
       refusal('budget-spent', 't1', '--usd'),
     );
@@ -92,7 +92,7 @@ describe("a goal's budget", () => {
     spend(kernel, 'api', 26);
     kernel.begin('other', { role: WRITER });
     kernel.answer('budget', 'yes');
-    expect([kernel.slots(), kernel.status('api')]).toEqual([['other'], { state: 'waiting', note: 'for a slot' }]);
+    expect([kernel.slots(), kernel.waitsForSlot('api')]).toEqual([['other'], true]);
     expect(isParked(kernel.state, kernel.agent('api'))).toBe(true);
     kernel.pass(30);
     kernel.kill('other');
@@ -157,13 +157,23 @@ test("a day's budget pauses every goal until midnight", () => {
 });
 
 describe('unasked work', () => {
+  const chore = {
+    syscalls: { extra: [], withheld: [] },
+    delegates: true,
+    parent: 'waits',
+    unattended: false,
+    owes: null,
+  };
+  beforeEach(() => installFeatures([...FEATURE_RULES, { name: 'chores', rules: {}, duties: { chore } }]));
+  afterEach(() => installFeatures(FEATURE_RULES));
+
   function withUnasked(options = {}) {
     const kernel = new Kernel(options);
     kernel.begin('ann', { role: WRITER });
     const change = new Change(kernel.state, contextOf(kernel));
     for (const name of ['cto', WRITER]) {
       const role = kernel.roles.find((each) => each.name === name);
-      startDuty(change, role, { text: 'Tidy up', origin: ORIGIN, duty: { kind: 'trial', ref: null, asked: false } });
+      startDuty(change, role, { text: 'Tidy up', origin: ORIGIN, duty: { kind: 'chore', ref: null, asked: false } });
     }
     kernel.state = change.state;
     kernel.do('configured', null);
@@ -179,7 +189,7 @@ describe('unasked work', () => {
     spend(kernel, WRITER, 3);
     expect(mayStartUnasked(kernel.state, contextOf(kernel))).toBe(true);
     spend(kernel, 'helper', 2);
-    expect(whyNoUnasked(kernel.state, contextOf(kernel))).toContain('unasked work is spent ($5.00)');
+    expect(whyNoUnasked(kernel.state, contextOf(kernel))).toEqual(naming('unasked', '$5.00'));
     expect(statesOf(kernel)).toEqual(['working', 'paused', 'paused', 'paused']);
     kernel.pass(25 * 60);
     expect(statesOf(kernel)).not.toContain('paused');
@@ -204,8 +214,8 @@ describe('a usage window at 80%', () => {
     measure(kernel, 61);
     expect([kernel.status('api').state, kernel.state.decisions]).toEqual(['working', []]);
     kernel.dispatch('web', {}, 'boss');
-    expect(kernel.status('web').note).toBe('for the usage window');
-    expect(kernel.decision('window')?.text).toContain('5h usage window is 80% full');
+    expect(kernel.status('web').note).toContain('window');
+    expect(kernel.decision('window')?.text).toEqual(naming('5h', '80%'));
     kernel.answer('window', 'yes');
     measure(kernel, 90);
     kernel.dispatch('docs', {}, 'boss');

@@ -1,8 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { standings } from '../../src/features/trust/rules/standings.ts';
 import { requireLandable } from '../../src/kernel/tasks/ending.ts';
-import { refusal } from '../refusal.ts';
-import { BOSS, Kernel, READER, WRITER, withWorker } from './driver.ts';
+import { naming, refusal } from '../refusal.ts';
+import { BOSS, Kernel, READER, withWorker } from './driver.ts';
 
 const check = 'npm test';
 const own = 'npm test api';
@@ -68,7 +67,6 @@ describe("a subtask's first check", () => {
     kernel.revive('api');
     expect(kernel.submit('api')).toMatchObject({ state: 'done', verification: 'passed' });
     expect(kernel.verdicts()).toEqual(['t2 refuted']);
-    expect(kernel.state.trust).toEqual([{ role: WRITER, confirmed: 0, partial: 0, refuted: 1 }]);
   });
 
   test("waits for the operator's approval of a check that an agent named, and is skipped on a no", () => {
@@ -86,11 +84,11 @@ test('a failure goes back twice with its output, the base is checked once, and t
   kernel.submit('api', { failing: [check] });
   expect(kernel.mailTo('api')).toEqual([expect.stringContaining('The output.')]);
   kernel.submit('api', { failing: [check] });
-  expect(kernel.mailTo('api')).toEqual([expect.stringContaining('This is the last try.')]);
+  expect(kernel.mailTo('api')).toEqual([expect.stringMatching(/\blast\b/)]);
   expect(kernel.submit('api', { failing: [check] }).state).toBe('failed');
   expect(kernel.mailTo('boss')).toEqual([
-    expect.stringContaining('one try left'),
-    expect.stringMatching(/t2 \(api\) failed.*kept on the branch.*The output/s),
+    expect.stringMatching(/\b(one|1)\b.*\b(try|attempt)\b/),
+    naming('t2', 'api', 'failed', 'branch', 'The output.'),
   ]);
   expect(kernel.entries('base.checked')).toHaveLength(1);
   expect(kernel.state.decisions).toEqual([]);
@@ -101,7 +99,7 @@ test('a goal must pass the full check on a red base too, unless the operator wai
   kernel.begin('boss', { check: own });
   const red = { failing: [check], base: false };
   expect(kernel.submit('boss', red).state).toBe('running');
-  expect(kernel.mailTo('boss')[0]).toMatch(/failed before this task too.*may waive it/s);
+  expect(kernel.mailTo('boss')[0]).toEqual(naming(/before|already/, 'waive'));
   kernel.submit('boss', red);
   expect(() => requireLandable(kernel.submit('boss', red))).toThrow(refusal('not-done', 't1'));
   kernel.answer('waiver', 'yes');
@@ -110,7 +108,7 @@ test('a goal must pass the full check on a red base too, unless the operator wai
   kernel.review('typescript-expert', 'approve');
   expect(kernel.task('t1')).toMatchObject({ state: 'done', verification: 'waived', result: 'Done.' });
   expect(requireLandable(kernel.task('t1')).commit).toBe(kernel.entries('task.committed').at(-1)?.commit);
-  expect(kernel.decision('landing')?.text).toContain('you waived it');
+  expect(kernel.decision('landing')?.text).toContain('waived');
   expect(kernel.verdicts()).toEqual(['t1 null']);
 });
 
@@ -127,9 +125,7 @@ test('giving up is no verdict, and a goal that is done names the subtasks that w
   expect(kernel.mailTo('boss')[0]).toContain('api gave up: No database.');
   expect(() => kernel.do('giveUp', { reason: 'Again.' }, 'api')).toThrow(refusal('no-open-task'));
   kernel.submit('boss', { files: [] });
-  expect(kernel.mailTo('operator')).toEqual([
-    'Answer to t1: Done.\n\nSubtasks that were not done: t2 (failed).\n\nNothing changed, so no check was run.',
-  ]);
+  expect(kernel.mailTo('operator')).toEqual([naming(/t1.*Done\..*t2 \(failed\).*no check/is)]);
   expect(kernel.verdicts()).toEqual([]);
   expect(() => requireLandable(kernel.task('t1'))).toThrow(refusal('nothing-changed'));
   expect(() => requireLandable(kernel.task('t2'))).toThrow(refusal('not-a-goal', 't1'));
@@ -212,14 +208,4 @@ describe('while a task is checked', () => {
     expect(kernel.mailTo('boss')[0]).toMatch(/revive api.*The disk is full/s);
     expect(kernel.verdicts()).toEqual([]);
   });
-});
-
-test('the standings are best first, and keep a role whose file has gone', () => {
-  const kernel = withWorker({ check });
-  kernel.submit('api');
-  expect(standings(kernel.state, [{ name: READER }, { name: BOSS }]).map(({ role }) => role)).toEqual([
-    WRITER,
-    BOSS,
-    READER,
-  ]);
 });

@@ -1,8 +1,7 @@
 import '../install-features.ts';
 import { join } from 'node:path';
 import { agentNamed } from '../../src/kernel/agents/names.ts';
-import { statusOf } from '../../src/kernel/agents/status.ts';
-import type { Outcome } from '../../src/kernel/decide.ts';
+import { statusOf, waitsForSlot } from '../../src/kernel/agents/status.ts';
 import { decide, type RuleInput, type RuleName } from '../../src/kernel/decide.ts';
 import { goalOf } from '../../src/kernel/goals/course.ts';
 import { gatesOf } from '../../src/kernel/goals/gates.ts';
@@ -47,16 +46,6 @@ export function closing(summary = 'Done.', { flag = 'NONE', recommendation = 'NO
   return `${summary}\n### MEMORY HANDOFF\nNONE\n### EVOLUTION SIGNAL\nNONE\n### CROSS-AGENT FLAG\n${flag}\n### DISPATCH RECOMMENDATION\n${recommendation}`;
 }
 
-export function attack(outcome: Outcome) {
-  const found = { alternative: 'Use a file.', assumptions: 'One writer.', evidence: 'Unmeasured.' };
-  return { outcome, reason: 'It has two writers.', ...found, missedCases: 'A crash.', downstream: 'Backups.' };
-}
-
-/** A side of a dispute, whose evidence is at a.ts:1. */
-export function caseFor(proposal: string) {
-  return `Proposal: ${proposal}\nEvidence: a.ts:1 reads it.\nCost: An hour.\nReversibility: A revert.\nBlast radius: One file.\nTestability: A unit test.`;
-}
-
 /** The kernel, with a test in the place of its runners and engines. A `check` in the config starts out approved. */
 export class Kernel {
   state = EMPTY_STATE;
@@ -93,6 +82,7 @@ export class Kernel {
 
   agent = (name: string) => agentNamed(this.state, name);
   status = (name: string) => statusOf(this.state, this.agent(name));
+  waitsForSlot = (name: string) => waitsForSlot(this.state, this.agent(name));
   task = (id: string) => taskWithId(this.state, id);
   taskOf = (name: string) => this.task(this.agent(name).task ?? '');
   decision = (type: string) => this.state.decisions.find(({ subject }) => subject.type === type);
@@ -133,28 +123,18 @@ export class Kernel {
     this.close(name);
   }
 
-  /** A challenger reads its task, gives its outcome and closes. */
-  challenge(name: string, outcome: Outcome) {
-    this.start(name);
-    this.do('challenge', attack(outcome), name);
-    this.close(name);
-    this.verify(this.taskOf(name).id, { files: [] });
-  }
-
   pass(minutes: number) {
     this.elapsed += minutes * 60_000;
     this.do('tick', null);
   }
 
-  /** Submits a goal, and has every review approve it and any challenge fail. */
+  /** Submits a goal, and has every review approve it. */
   finish(name: string, world: Run = {}) {
     const { id } = this.submit(name, world);
     for (const reviewer of this.reviewers()) {
       this.review(reviewer, 'approve');
       this.exit(reviewer);
     }
-    const challenge = this.state.debates?.challenges.find(({ ref, ended }) => ref === id && !ended);
-    if (challenge) this.challenge(this.task(challenge.id).agent, 'survived');
     return this.task(id);
   }
 

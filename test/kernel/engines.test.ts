@@ -1,20 +1,8 @@
 import { expect, test } from 'vitest';
-import { memberName, parseMember } from '../../src/features/debate/records.ts';
 import { refusal } from '../refusal.ts';
 import { Kernel, READER } from './driver.ts';
 
 const engines = ({ state }: Kernel) => state.agents.map(({ engine, model }) => [engine, model]);
-
-function council(seats: string[]) {
-  const kernel = new Kernel();
-  const chair = { chair: 'evidence-validator', chairRunsOn: { engine: 'codex' } };
-  kernel.do(
-    'council',
-    { file: 'a', text: 'A.', members: seats.map(parseMember), ...chair, origin: kernel.origin },
-    'operator',
-  );
-  return kernel;
-}
 
 test("a goal's engine holds for the agents beneath it, and for no other goal", () => {
   const kernel = new Kernel();
@@ -30,20 +18,4 @@ test("a goal's engine holds for the agents beneath it, and for no other goal", (
   expect(() =>
     kernel.do('dispatch', { task: 'More', to: READER, engine: 'codex', origin: kernel.origin }, 'operator'),
   ).toThrow(refusal('engine-fixed'));
-});
-
-test("a role sits once for each engine and model, and a seat does not take the chair's", () => {
-  expect(engines(council(['deep-qa', 'deep-qa:opus', 'Deep-QA@Gemini:Pro']))).toEqual([
-    ['codex', null],
-    [null, null],
-    [null, 'opus'],
-    ['gemini', 'Pro'],
-  ]);
-  expect(() => council(['deep-qa@codex', 'deep-qa@codex'])).toThrow(refusal('repeated-seat'));
-});
-
-test("a seat's model may hold the signs that part a seat", () => {
-  expect(memberName(parseMember('qa@local:qwen3:30b@v1'))).toBe('qa@local:qwen3:30b@v1');
-  expect(parseMember('qa:a@b')).toEqual({ role: 'qa', model: 'a@b' });
-  for (const seat of ['@codex', 'qa@', 'qa:--yolo']) expect(() => parseMember(seat)).toThrow(refusal('invalid-seat'));
 });

@@ -19,7 +19,7 @@ test('the mail of a forgotten turn waits again, whole and in order, and only an 
   for (let times = 0; times < 2; times++) kernel.do('forgotten', { agent: 'api', read });
   expect(kernel.entries('mail.requeued')).toHaveLength(4);
   expect(kernel.mailTo('boss')).not.toContain('80');
-  expect(kernel.turn('api')).toMatch(/Keep the old route.*No, drop it.*Mail waits for you/s);
+  expect(kernel.turn('api')).toMatch(/Keep the old route.*No, drop it.*`inbox`/s);
   expect(kernel.read('api').data).toMatchObject([
     { id: answered, from: 'boss', type: 'info', text: 'Which port?' },
     { id: open, from: 'boss', type: 'question', text: 'Which host?' },

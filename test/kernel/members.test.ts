@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Config } from '../../src/protocol/config.ts';
-import { refusal } from '../refusal.ts';
+import { naming, refusal } from '../refusal.ts';
 import { BOSS, Kernel, WRITER } from './driver.ts';
 
 const MEMBERS = {
@@ -19,9 +19,9 @@ function mustered() {
 
 test('members wait with no process, outside broadcasts, and a planner is told of them', () => {
   const { kernel, brief } = mustered();
-  expect(kernel.status('api')).toEqual({ state: 'idle', note: 'no process until it has mail or work' });
-  expect(brief).toContain('- api (elite-engineer, in ../api): Keep the API.');
-  expect(kernel.send('chief', 'all', 'Hello').bounce).toContain('No other agent is running');
+  expect(kernel.status('api')).toEqual({ state: 'idle', note: naming('process') });
+  expect(brief).toMatch(/api.*elite-engineer.*\.\.\/api.*Keep the API\./);
+  expect(kernel.send('chief', 'all', 'Hello').bounce).toMatch(/no other agent/i);
   kernel.send('chief', 'web', 'Hello');
   expect(kernel.status('web').state).toBe('starting');
 });
@@ -51,7 +51,7 @@ test('a cancelled task ends its turn at once, and it is not told to carry on', (
   kernel.do('note', { to: 'web', text: 'Carry on.' });
   kernel.cancel(id, 'chief');
   expect(kernel.agent('web').restart?.now).toBe(true);
-  expect(kernel.mailTo('chief').join()).toContain('Do not wait for it');
+  expect(kernel.mailTo('chief').join()).toMatch(/not wait/);
   kernel.exit('web');
   expect([kernel.status('web').state, kernel.agent('web').restart]).toEqual(['idle', null]);
 });
@@ -61,7 +61,7 @@ test("a failed task in a member's folder is tried again by that member, and neve
   const id = give('web');
   kernel.start('web');
   kernel.do('giveUp', { reason: 'Stuck' }, 'web');
-  expect(kernel.mailTo('chief').join()).toContain(`\`reassign ${id}\` opens it again`);
+  expect(kernel.mailTo('chief').join()).toContain(`\`reassign ${id}\``);
   expect(() => kernel.do('reassign', { id, role: 'go-expert' }, 'chief')).toThrow(refusal('conflicting-options'));
   const again = kernel.do('reassign', { id }, 'operator');
   expect([kernel.task(again), kernel.agent('web')]).toMatchObject([
@@ -92,11 +92,11 @@ test('a member whose entry changes finishes its task first, and is then made afr
 });
 
 test.each([
-  [{ all: MEMBERS.web }, 'cannot be a name'],
-  [{ '../x': MEMBERS.web }, 'cannot be a name'],
-  [{ web: { role: WRITER, charter: 'x', check: 'make' } }, 'has no folder'],
-  [{ api: MEMBERS.api, web: { ...MEMBERS.web, folder: '../api/' } }, 'shares its folder with api'],
-  [{ web: { ...MEMBERS.web, charter: 'x'.repeat(3000) } }, 'limit of 2 KB'],
+  [{ all: MEMBERS.web }, /"message": ".*name/],
+  [{ '../x': MEMBERS.web }, /"message": ".*name/],
+  [{ web: { role: WRITER, charter: 'x', check: 'make' } }, /"message": ".*folder/],
+  [{ api: MEMBERS.api, web: { ...MEMBERS.web, folder: '../api/' } }, /folder.*api|api.*folder/],
+  [{ web: { ...MEMBERS.web, charter: 'x'.repeat(3000) } }, '2 KB'],
 ])('the config %j is refused', (members, reason) => {
-  expect(Config.safeParse({ members }).error?.message).toContain(reason);
+  expect(Config.safeParse({ members }).error?.message).toMatch(reason);
 });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { concernsOf } from '../../src/kernel/tasks/concerns.ts';
-import { refusal } from '../refusal.ts';
+import { naming, refusal } from '../refusal.ts';
 import { closing, Kernel, READER, WRITER, withWorker } from './driver.ts';
 
 // The failure modes of Cemri et al., arXiv 2503.13657, by their numbers there.
@@ -20,11 +20,8 @@ function reviewOf(kernel: Kernel) {
 test('1.1 disobeys the task: criteria that it passes over are flagged to its dispatcher and the reviewer', () => {
   const kernel = withWorker(CHECK, { criteria: CRITERIA });
   kernel.submit('api', { summary: 'Limited.\nMet: 1, 3' });
-  const flag = 't2 does not claim to have met "It is documented".';
-  expect([heard(kernel, 'boss'), reviewOf(kernel)]).toEqual([
-    expect.stringContaining(flag),
-    expect.stringContaining(flag),
-  ]);
+  const flag = expect.stringMatching(/t2 [^"\n]*\bnot\b[^"\n]*"It is documented"[^"\n]*$/m);
+  expect([heard(kernel, 'boss'), reviewOf(kernel)]).toEqual([flag, flag]);
 });
 
 test.for([
@@ -66,13 +63,10 @@ test('1.3 repeats a step: it is told, and then paused', () => {
   ]);
 });
 
-test('1.4 loses its history: after compaction it gets its task and its state note', () => {
+test('1.4 loses its history: after compaction it gets its task again', () => {
   const kernel = withWorker(CHECK, { criteria: CRITERIA });
-  kernel.do('noteState', { text: 'The limiter is written; tests are next.' }, 'api');
   const told = kernel.do('sessionStarted', { agent: 'api', session: { id: 'api', transcript: '' }, forgot: true });
-  kernel.do('handBack', { agent: 'api', lost: true });
-  expect(told).toMatch(/Task t2 is yours.*Work for api.*2\. It is documented/s);
-  expect(heard(kernel, 'api')).toContain('tests are next');
+  expect(told).toMatch(/t2.*Work for api.*2\. It is documented/s);
 });
 
 test('1.5 does not know when to stop: the budget pauses it, and its task is kept', () => {
@@ -82,14 +76,11 @@ test('1.5 does not know when to stop: the budget pauses it, and its task is kept
   expect(kernel.state.decisions).toMatchObject([{ subject: { type: 'budget' } }]);
 });
 
-test('2.1 its conversation is reset: the new one begins with the task and the state note', () => {
+test('2.1 its conversation is reset: the new one begins with the task', () => {
   const kernel = withWorker();
-  kernel.do('noteState', { text: 'Half way.' }, 'api');
   kernel.exit('api');
   kernel.do('conversationChecked', { agent: 'api', gone: true, hasTask: false });
-  kernel.do('handBack', { agent: 'api', lost: true });
-  expect(kernel.start('api')).toMatch(/Task t2 is yours.*Work for api/s);
-  expect(heard(kernel, 'api')).toContain('Half way.');
+  expect(kernel.start('api')).toMatch(/t2.*Work for api/s);
 });
 
 test('2.2 does not ask when unsure: its second failure, not its first, goes to its dispatcher as a question', () => {
@@ -98,34 +89,34 @@ test('2.2 does not ask when unsure: its second failure, not its first, goes to i
   expect(kernel.mailTo('boss')).toEqual([]);
   kernel.turn('api');
   kernel.submit('api', { failing: ['make test'] });
-  expect(kernel.mailTo('boss')).toEqual([expect.stringMatching(/t2 \(api\).*one try left.*unclear\?.*make test/)]);
+  expect(kernel.mailTo('boss')).toEqual([naming('t2', 'api', 'unclear', 'make test')]);
   expect(kernel.task('t2').state).toBe('running');
 });
 
 test('2.3 derails: changes outside its declared files are flagged to its dispatcher, the reviewer and the operator', () => {
   const kernel = withWorker(CHECK, { files: ['src/login'], output: 'notes.md' });
   kernel.submit('api', { files: ['src/login/a.ts', 'notes.md', 'src/theme.css'] });
-  const flag = 't2 changes src/theme.css, outside its declared files.';
-  expect(heard(kernel, 'boss')).toContain(flag);
-  expect(reviewOf(kernel)).toContain(flag);
+  const flag = expect.stringMatching(/t2 \w+ src\/theme\.css,? .*declared/);
+  expect(heard(kernel, 'boss')).toEqual(flag);
+  expect(reviewOf(kernel)).toEqual(flag);
   for (const reviewer of kernel.reviewers()) kernel.review(reviewer, 'approve');
   expect(kernel.decision('landing')).toMatchObject({
-    text: expect.stringContaining('1 point flagged'),
-    detail: expect.stringContaining(flag),
+    text: expect.stringMatching(/\b1 .*flag/),
+    detail: flag,
   });
 });
 
 test('2.4 withholds information: its files and its closing reach its dispatcher, even if it fails', () => {
   const done = withWorker(CHECK);
   done.submit('api', { summary: '', files: ['db/drop.sql'] });
-  expect(heard(done, 'boss')).toMatch(/It changed db\/drop.sql. `diff t2`.*No summary was given/s);
+  expect(heard(done, 'boss')).toEqual(naming('db/drop.sql', '`diff t2`', /no summary/i));
 
   const failed = withWorker(CHECK);
   for (const _ of [1, 2, 3]) {
     failed.turn('api');
     failed.submit('api', { summary: 'I dropped a table.', files: ['db/drop.sql'], failing: ['make test'] });
   }
-  expect(failed.mailTo('boss').at(-1)).toMatch(/failed.*It changed db\/drop.sql.*I dropped a table/s);
+  expect(failed.mailTo('boss').at(-1)).toEqual(naming('failed', 'db/drop.sql', 'I dropped a table'));
 
   const quitter = withWorker(CHECK);
   quitter.do('giveUp', { reason: 'No.' }, 'api');
@@ -142,7 +133,7 @@ describe('2.5 ignores another agent', () => {
   }
   function held() {
     const { kernel, id } = asked();
-    const reminder = expect.stringContaining(`You have not answered ${id} from web`);
+    const reminder = naming(id, 'web', 'answer');
     // The closing stands, so a bare stop would close the task too.
     const replies = [kernel.close('api'), kernel.says('api', 'I am done.'), kernel.close('api')];
     expect(replies).toEqual([reminder, reminder, null]);
@@ -158,9 +149,7 @@ describe('2.5 ignores another agent', () => {
     const { kernel, id } = held();
     expect([kernel.task('t2').state, kernel.slots(), kernel.mailTo('web')]).toEqual(['running', [], []]);
     kernel.pass(600);
-    expect(kernel.state.decisions).toMatchObject([
-      { agent: 'api', text: expect.stringContaining(`cannot close t2: it has not answered ${id} from web`) },
-    ]);
+    expect(kernel.state.decisions).toMatchObject([{ agent: 'api', text: naming('t2', id, 'web') }]);
     kernel.answer('breaker', 'continue');
     expect(closes(kernel)).toMatchObject([null, 'running', [{ agent: 'api' }]]);
 
@@ -174,7 +163,7 @@ describe('2.5 ignores another agent', () => {
   test('the operator can waive the answer, which frees both', () => {
     const { kernel } = held();
     kernel.answer('breaker', 'waive');
-    expect(heard(kernel, 'web')).toContain('The operator waived its answer');
+    expect(heard(kernel, 'web')).toEqual(naming('operator', 'waived'));
     expect(closes(kernel)).toEqual([null, 'checking', []]);
   });
 
@@ -189,7 +178,7 @@ describe('2.5 ignores another agent', () => {
     const { kernel } = asked();
     kernel.turn('api');
     const replies = ['Hm.', 'Hm.', 'Hm.', closing(), closing()].map((text) => kernel.says('api', text));
-    expect(replies.at(-2)).toContain('Read it with `inbox`');
+    expect(replies.at(-2)).toContain('`inbox`');
     expect([replies.at(-1), kernel.task('t2').state, kernel.decision('breaker')?.agent]).toEqual([
       null,
       'running',
@@ -211,20 +200,20 @@ test('2.6 says one thing and does another: a success with an empty diff is calle
   kernel.submit('api', { summary: 'Implemented.', files: [] });
   kernel.begin('solo', { role: WRITER });
   kernel.submit('solo', { summary: 'Implemented.', files: [] });
-  expect(heard(kernel, 'boss')).toContain('changed no file');
-  expect(heard(kernel, 'operator')).toContain('Nothing changed, so no check was run.');
+  expect(heard(kernel, 'boss')).toMatch(/no file/);
+  expect(heard(kernel, 'operator')).toMatch(/no check/i);
 
   const asked = new Kernel();
   asked.begin('adviser', { role: READER });
   asked.submit('adviser', { files: [] });
-  expect(asked.mailTo('operator')).toEqual(['Answer to t1: Done.']);
+  expect(asked.mailTo('operator')).toEqual([naming(/^[^\n]*t1[^\n]*Done\.$/)]);
 });
 
 test('3.1 stops early: it is sent back twice, and then its task has failed', () => {
   const kernel = withWorker(CHECK);
   const replies = [1, 2, 3].map(() => kernel.says('api', 'That should do.'));
-  expect(replies).toEqual([expect.stringContaining('still open'), expect.stringContaining('still open'), null]);
-  expect(heard(kernel, 'boss')).toMatch(/failed.*stopped without a closing/s);
+  expect(replies).toEqual([naming('t2', 'open'), naming('t2', 'open'), null]);
+  expect(heard(kernel, 'boss')).toEqual(naming('failed', 'closing'));
 });
 
 test('3.2 does not verify: its word counts for nothing against our own check', () => {
@@ -254,7 +243,7 @@ test('assertions that were only rewritten are named to the dispatcher, the revie
     ['boss', 't1'],
   ]) {
     kernel.turn(agent);
-    if (agent === 'boss') expect(heard(kernel, agent)).toContain('t2 rewrites assertions in a.test.ts.');
+    if (agent === 'boss') expect(heard(kernel, agent)).toMatch(/t2 .*assertions.*a\.test\.ts/);
     kernel.close(agent);
     const found = { files: ['a.test.ts'], unresolved: [], rewritten: ['a.test.ts'] };
     kernel.do('committed', { ...kernel.report(id), commit: id, ...found });

@@ -3,6 +3,7 @@ import { agentNamed } from '../../src/kernel/agents/names.ts';
 import { statusOf } from '../../src/kernel/agents/status.ts';
 import { unread } from '../../src/kernel/mail/post.ts';
 import { ownWords } from '../../src/kernel/tasks/brief.ts';
+import { naming } from '../refusal.ts';
 import { Kernel, withWorker } from './driver.ts';
 
 const wordsFor = ({ state }: Kernel, name: string, all = true) =>
@@ -37,6 +38,6 @@ test('a refusal holds nobody up, and each answer reaches whom it concerns', () =
   for (const choice of ['no', 'goal', 'Use the mirror', null])
     kernel.do('refusalSettled', { agent: 'api', call: 'Bash curl x', choice });
   expect(unread(kernel.state, 'api').map(({ from }) => from)).toEqual(['nexus', 'operator']);
-  expect(wordsFor(kernel, 'api', false)).toEqual(['On the call that auto mode refused: Use the mirror']);
+  expect(wordsFor(kernel, 'api', false)).toEqual([naming(/auto mode.*: Use the mirror$/)]);
   expect(unread(kernel.state, 'operator')).toMatchObject([{ text: expect.stringContaining('curl x') }]);
 });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { inheritedWork, mayWrite } from '../../src/kernel/tasks/queries.ts';
-import { refusal } from '../refusal.ts';
+import { naming, refusal } from '../refusal.ts';
 import { BOSS, Kernel, ORIGIN, READER, WRITER, withWorker } from './driver.ts';
 
 describe('room', () => {
@@ -47,7 +47,7 @@ describe('room', () => {
     const kernel = withWorker(options);
     kernel.dispatch('web', input, 'boss');
     kernel.send('api', 'web', 'Which port?', { type: 'question' });
-    expect(kernel.mailTo('api')).toEqual([expect.stringContaining('web does not start until t2 has ended')]);
+    expect(kernel.mailTo('api')).toEqual([naming('web', 't2')]);
     expect(kernel.mailTo('web')).toEqual([]);
   });
 });
@@ -70,9 +70,7 @@ describe('dependencies', () => {
     const kernel = chain();
     kernel.kill('api', 'boss');
     kernel.do('configured', null);
-    expect(kernel.mailTo('boss')).toEqual([
-      expect.stringMatching(/^t3.*t2, which is cancelled.*revive api.*reassign.*cancel/),
-    ]);
+    expect(kernel.mailTo('boss')).toEqual([naming(/^t3/, 't2', 'cancelled', 'revive api', 'reassign', /cancel\b/)]);
     expect(kernel.states()).toEqual(['running', 'cancelled', 'queued', 'queued']);
     kernel.revive('api', 'boss');
     kernel.submit('api');
@@ -97,7 +95,7 @@ describe('dependencies', () => {
     const kernel = chain();
     kernel.do('giveUp', { reason: 'No database.' }, 'api');
     kernel.cancel('t3', 'boss');
-    expect(kernel.mailTo('boss').at(-1)).toMatch(/^t4.*depends on t3/);
+    expect(kernel.mailTo('boss').at(-1)).toMatch(/^t4.*t3/);
     expect(() => kernel.revive('web')).toThrow(refusal('dependency-lost'));
     kernel.close('boss');
     expect(kernel.states()).toEqual(['checking', 'failed', 'cancelled', 'cancelled']);
@@ -167,9 +165,9 @@ describe('a follow-up', () => {
     kernel.finish('boss');
     kernel.send('operator', 'boss', 'Now in French.');
     kernel.house('boss');
-    expect(kernel.turn('boss')).toContain('Your files include the work of t1.');
+    expect(kernel.turn('boss')).toMatch(/include.* t1\b/);
     kernel.finish('boss');
-    expect(kernel.state.decisions.at(-1)?.text).toContain('brings in the work of t1');
+    expect(kernel.state.decisions.at(-1)?.text).toMatch(/work of t1|t1's/);
     kernel.do('landed', { task: 't3', commit: 'landing' });
     kernel.send('operator', 'boss', 'Now in Greek.', { origin: later });
     expect(kernel.task('t5')).toMatchObject({ origin: later, dependsOn: [] });
@@ -181,7 +179,7 @@ describe('a follow-up', () => {
     kernel.do('giveUp', { reason: 'No database.' }, 'api');
     kernel.send('operator', 'api', 'It is up now.');
     kernel.house('api');
-    expect(kernel.turn('api')).toContain('without the work of t1, which is on the branch nexus/t1');
+    expect(kernel.turn('api')).toContain('nexus/t1');
   });
 });
 
@@ -192,7 +190,7 @@ describe('kill and revive', () => {
     expect(() => kernel.kill('boss', 'api')).toThrow(refusal('not-a-descendant'));
     expect(() => kernel.kill('api', 'api')).toThrow(refusal('not-a-descendant'));
     kernel.kill('review', 'boss');
-    expect(kernel.mailTo('api')[0]).toContain('review was killed by boss');
+    expect(kernel.mailTo('api')[0]).toEqual(naming('review', 'killed', 'boss'));
     expect(() => kernel.kill('review')).toThrow(refusal('agent-stopped'));
     expect(() => kernel.revive('api')).toThrow(refusal('agent-running'));
   });
@@ -209,10 +207,7 @@ describe('kill and revive', () => {
       result: null,
       base: 'base',
     });
-    expect(kernel.mailTo('boss')).toEqual([
-      expect.stringContaining('Do not replace it'),
-      expect.stringContaining('api was revived by the operator'),
-    ]);
+    expect(kernel.mailTo('boss')).toEqual([expect.stringMatching(/not replace/), naming('api', 'revived', 'operator')]);
   });
 
   test("a killed boss's workers go on, and it finds their results when it is back", () => {
@@ -220,7 +215,7 @@ describe('kill and revive', () => {
     kernel.kill('boss');
     expect(kernel.submit('api').state).toBe('done');
     kernel.revive('boss');
-    expect(kernel.read('boss').text).toMatch(/t2 \(api\) is done.*Task t1 is open again/s);
+    expect(kernel.read('boss').text).toMatch(/t2 \(api\).*done.*t1.*open/s);
   });
 
   test('a boss that gives up takes its subtasks and its spawned agents with it', () => {

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { overlaps } from '../../src/kernel/tasks/overlap.ts';
 import { isNextToMerge } from '../../src/kernel/tasks/steps.ts';
-import { refusal } from '../refusal.ts';
+import { naming, refusal } from '../refusal.ts';
 import { Kernel, READER, WRITER, withWorker } from './driver.ts';
 
 describe('a typed dispatch', () => {
@@ -55,7 +55,7 @@ describe('slots', () => {
     const kernel = withWorker({ maxWorking: 1 });
     const wake = () => wakeFor(kernel.state, kernel.agent('boss'));
     kernel.send('api', 'boss', 'Halfway.');
-    expect([wake(), kernel.status('boss').note]).toEqual([null, 'for a slot']);
+    expect([wake(), kernel.waitsForSlot('boss')]).toEqual([null, true]);
     kernel.send('operator', 'boss', 'How is it going?');
     expect(wake()).toBe('words');
     kernel.turn('boss');
@@ -107,7 +107,7 @@ describe('overlap', () => {
     kernel.do('touched', { task: 't2', files: ['README.md'] });
     for (const path of ['src/a.ts', '*.md', 'test']) kernel.dispatch('web', { files: [path] }, 'boss');
     expect(kernel.states().slice(2)).toEqual(['queued', 'queued', 'running']);
-    expect(kernel.status('web').note).toBe('shares files with t2');
+    expect(kernel.status('web').note).toEqual(naming('files', 't2'));
     kernel.submit('api');
     expect(kernel.states().slice(2)).toEqual(['running', 'running', 'running']);
   });
@@ -120,8 +120,8 @@ describe('overlap', () => {
     const kernel = withWorker({}, { files });
     kernel.begin('web', {}, 'boss');
     for (const task of [...order, ...order]) kernel.do('touched', { task, files: ['a.ts', `${task}.ts`] });
-    expect(kernel.mailTo('api')).toEqual([expect.stringContaining('web (t3) is working on a.ts too')]);
-    expect(kernel.mailTo('web')).toEqual([expect.stringContaining('api (t2) is working on a.ts too')]);
+    expect(kernel.mailTo('api')).toEqual([naming('web', 't3', 'a.ts')]);
+    expect(kernel.mailTo('web')).toEqual([naming('api', 't2', 'a.ts')]);
   });
 });
 
@@ -148,7 +148,7 @@ describe('the merge queue', () => {
   test('sends back work that fails only together with the branch, which stays where it was', () => {
     const kernel = combined();
     kernel.verify('t3', { commit: 'both', failing: ['make'] });
-    expect(kernel.mailTo('web').at(-1)).toContain('fails only together');
+    expect(kernel.mailTo('web').at(-1)).toMatch(/together|combined|merged/);
     expect([kernel.task('t1').tip, isNextToMerge(kernel.state, kernel.task('t4'))]).toEqual(['first', true]);
   });
 });

@@ -52,7 +52,7 @@ describe('a plan', () => {
     kernel.begin('earlier');
     kernel.do('spent', { agent: 'earlier', costUsd: 1.5, contextPercent: null });
     kernel.finish('earlier');
-    expect(planned(kernel).decision('hold')?.detail).toContain('a median of $1.50');
+    expect(planned(kernel).decision('hold')?.detail).toContain('$1.50');
   });
 
   test('goes back to the boss with a comment, and is shown again as revised', () => {
@@ -198,7 +198,7 @@ describe('a worker that the operator ended', () => {
   ])('is not brought back by its boss once %s', (_, end) => {
     const kernel = withWorker();
     end(kernel);
-    expect(kernel.mailTo('boss')[0]).toContain('Do not replace it');
+    expect(kernel.mailTo('boss')[0]).toMatch(/not replace/);
     expect(() => kernel.revive('api', 'boss')).toThrow(refusal('killed-by-operator'));
     expect(() => kernel.do('reassign', { id: 't2' }, 'boss')).toThrow(refusal('killed-by-operator'));
     expect(() => kernel.dispatch('x', { name: undefined, to: 'api' }, 'boss')).toThrow(refusal('killed-by-operator'));
@@ -238,7 +238,7 @@ describe('a worker that the operator ended', () => {
     kernel.kill('api');
     kernel.dispatch('again', {}, 'boss');
     kernel.answer('hold', 'no');
-    expect(kernel.mailTo('boss').at(-1)).toContain('t3 will not run');
+    expect(kernel.mailTo('boss').at(-1)).toMatch(/t3 .*\bnot\b/);
     kernel.send('operator', 'boss', 'Try again after all.');
     expect(kernel.task(kernel.dispatch('third', {}, 'boss')).state).toBe('running');
   });

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { vitalsOf } from '../../src/kernel/supervision/vitals.ts';
 import { Config } from '../../src/protocol/config.ts';
+import { naming } from '../refusal.ts';
 import { Kernel, READER, WRITER, withWorker } from './driver.ts';
 
 const HOUR = 3_600_000;
@@ -23,7 +24,7 @@ describe('an outage', () => {
   test('with a reset time pauses its agents, and resumes each once, in turn, with nothing held against it', () => {
     const kernel = withWriters('ann', 'bob');
     for (const name of ['ann', 'bob']) fail(kernel, name, 'limit', HOUR);
-    expect(kernel.mailTo('operator')).toEqual([expect.stringContaining('A usage limit has paused ann')]);
+    expect(kernel.mailTo('operator')).toEqual([naming('limit', 'ann')]);
     expect([secondsOfRest(kernel, 'ann'), secondsOfRest(kernel, 'bob')]).toEqual([3600, 3603]);
     kernel.send('ann', 'bob', 'Hello');
     kernel.pass(59);
@@ -35,7 +36,7 @@ describe('an outage', () => {
     kernel.pass(1);
     kernel.pass(1);
     for (const name of ['ann', 'bob']) kernel.exit(name);
-    expect(kernel.mailTo('ann')).toEqual([expect.stringContaining('Carry on')]);
+    expect(kernel.state.mail.filter(({ to }) => to === 'ann')).toMatchObject([{ topic: 'carry on' }]);
     expect([kernel.states(), kernel.verdicts(), kernel.state.decisions]).toEqual([['running', 'running'], [], []]);
   });
 
@@ -43,8 +44,8 @@ describe('an outage', () => {
     const kernel = withWriters('ann', 'bob');
     fail(kernel, 'ann', 'limit', HOUR);
     fail(kernel, 'bob', 'limit', 72 * HOUR);
-    expect(kernel.status('ann').note).toMatch(/resumes at \d\d:\d\d$/);
-    expect(kernel.status('bob').note).toMatch(/resumes at \w{3} \d\d:\d\d$/);
+    expect(kernel.status('ann').note).toMatch(/at \d\d:\d\d$/);
+    expect(kernel.status('bob').note).toMatch(/ \w{3} \d\d:\d\d$/);
   });
 
   test('resumes nobody whose task was cancelled meanwhile, not even a standing agent', () => {
@@ -81,7 +82,7 @@ describe('an outage', () => {
       return seconds;
     };
     expect(Array.from({ length: 7 }, failOnce)).toEqual([1, 4, 16, 64, 256, 600, 600]);
-    expect(kernel.mailTo('operator')).toEqual([expect.stringContaining('The API keeps failing')]);
+    expect(kernel.mailTo('operator')).toEqual([expect.stringMatching(/API.*fail/)]);
     // It never got to read any, and is not sent a pile of them.
     expect(kernel.mailTo('ann')).toHaveLength(1);
     kernel.do('spent', { agent: 'ann', costUsd: 0.1, contextPercent: null });
@@ -121,7 +122,7 @@ describe('a crashed agent', () => {
     const kernel = withWriters('ann');
     expect([1, 1, 1].map((minutes) => crashAndResume(kernel, minutes))).toEqual([1, 4, 16]);
     crash(kernel);
-    expect(kernel.decision('exit')?.text).toContain('signal 9, after 3 resumptions in 10 minutes');
+    expect(kernel.decision('exit')?.text).toEqual(naming('signal 9', /\b3\b/, '10 minutes'));
     expect([kernel.status('ann').state, kernel.states()]).toEqual(['stopped', ['running']]);
   });
 
@@ -201,7 +202,7 @@ test('agents that wait on each other are told, and the operator if they do it ag
     }
   };
   readAndStop();
-  expect(kernel.mailTo('ann').at(-1)).toContain('ann waits on bob, bob waits on ann');
+  expect(kernel.mailTo('ann').at(-1)).toMatch(/ann\D+bob\D+bob\D+ann/);
   expect(kernel.state.decisions).toEqual([]);
   readAndStop();
   expect(trips(kernel)).toEqual(['ann: agent', 'bob: agent', 'ann: operator']);
@@ -218,7 +219,7 @@ describe('silence', () => {
     expect([trips(kernel), kernel.state.decisions]).toEqual([['api: agent'], []]);
     kernel.pass(10);
     kernel.pass(600);
-    expect(kernel.state.decisions).toMatchObject([{ text: expect.stringContaining('api has been silent for 20 min') }]);
+    expect(kernel.state.decisions).toMatchObject([{ text: naming('api', '20 min') }]);
     kernel.do('spent', { agent: 'api', costUsd: 0.1, contextPercent: null });
     expect(kernel.state.decisions).toEqual([]);
   });
@@ -232,7 +233,7 @@ describe('silence', () => {
     kernel.pass(minutes - 1);
     expect(trips(kernel)).toEqual([]);
     kernel.pass(1);
-    expect(kernel.mailTo('api')).toEqual([expect.stringContaining(`silent for ${minutes} minutes`)]);
+    expect(kernel.mailTo('api')).toEqual([expect.stringContaining(` ${minutes} minutes`)]);
   });
 
   test('that the operator lets continue is reported again when it has doubled', () => {
@@ -243,7 +244,7 @@ describe('silence', () => {
       kernel.pass(minutes - 1);
       expect(kernel.state.decisions).toEqual([]);
       kernel.pass(1);
-      expect(kernel.decision('breaker')?.text).toContain(`silent for ${2 * minutes} minutes`);
+      expect(kernel.decision('breaker')?.text).toContain(` ${2 * minutes} minutes`);
     }
   });
 

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { naming } from '../refusal.ts';
 import { Kernel, withWorker } from './driver.ts';
 
 const check = 'npm test';
@@ -23,7 +24,7 @@ test('a failure without the setup is no verdict', () => {
   const team = handedIn();
   team.do('checked', { ...team.report('t2'), result: { command: check, passed: false, unprepared: true, output: '' } });
   expect(team.verdicts()).toEqual(['t2 null']);
-  expect(team.mailTo('api').join()).toContain("without the project's setup");
+  expect(team.mailTo('api').join()).toMatch(/without.*setup/);
 });
 
 test.each([
@@ -60,9 +61,9 @@ test('a setup and a teardown need approval, and a mended setup withdraws the fai
   const team = new Kernel({ setup: 'npm ci', teardown: 'dropdb app' });
   expect(team.state.decisions).toEqual([]);
   team.dispatch('boss');
-  expect(team.state.decisions.map(({ text }) => text.split('?')[0])).toEqual([
-    'Run `npm ci` as a setup',
-    'Run `dropdb app` as a teardown',
+  expect(team.state.decisions.map(({ text }) => text)).toEqual([
+    naming('`npm ci`', 'setup'),
+    naming('`dropdb app`', 'teardown'),
   ]);
   team.do('setupFailed', { key: 'k', name: 'boss', reason: 'It failed.', output: '' });
   expect(team.decision('setup').options).toEqual(['retry', 'skip']);

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { Intuition } from '../../src/protocol/oracle.ts';
+import { naming } from '../refusal.ts';
 import { DAY, journal, ROLES } from './journal.ts';
 
 const REFUSED = 'Error: connect ECONNREFUSED 127.0.0.1:5432';
@@ -109,11 +110,11 @@ test('a what-if is labelled, keeps to its class, and is never above MEDIUM', () 
   expect(team.ask('Who does best at security?')).toMatchObject({
     confidence: 'MEDIUM',
     sampleSize: 40,
-    answer: 'speculation: security work passed first time 29 of 30 with go-expert, 1 of 10 with elite-engineer',
+    answer: naming(/^speculation: .*security.*29 of 30.*go-expert.*1 of 10.*elite-engineer/),
   });
   expect(team.ask('Which mode is better for security?').answer).toContain('29 of 30 in balanced, 1 of 10 in fast');
   expect(team.ask('Who does best?', ['a.js']).answer).toMatch(/9 of 9 with elite-engineer$/);
-  expect(team.ask('What if test-engineer did security?').caveats).toContain('test-engineer has had no such work.');
+  expect(team.ask('What if test-engineer did security?').caveats).toContainEqual(naming(/^test-engineer .*\bno\b/));
 });
 
 describe('the dreamer', () => {
@@ -129,8 +130,8 @@ describe('the dreamer', () => {
     times(3, () => team.check('t9', false, "KeyError: 'token'"));
     times(3, (n) => team.fixed(`f${n}`, REFUSED));
     expect(dreams(team)).toEqual([
-      `loop: fixed 3 times, so the cause may remain: ${REFUSED}`,
-      "loop: t9 met one failure 3 times: KeyError: 'token'",
+      naming(/^loop: /, '3 times', REFUSED),
+      naming(/^loop: t9 /, '3 times', "KeyError: 'token'"),
     ]);
     team.now += 31 * DAY;
     expect(dreams(team)).toEqual([]);
@@ -141,8 +142,8 @@ describe('the dreamer', () => {
     times(10, (n) => team.goal([n < 6 ? 'go-expert' : 'go-expert!']));
     const drift = 'drift: go-expert is slipping: it passed 1 of 5 first checks lately, and 5 of 5 before';
     const waiting = times(6, (n) => ({ kind: n ? 'evolution' : 'memory', task: 't1' }));
-    expect(dreams(team, waiting)).toEqual([drift, 'backlog: 5 evolution signals wait to be drained']);
-    expect(texts(team.ask('How is go-expert doing?'))).toEqual([drift, 'go-expert passed 6 of 10 first checks']);
+    expect(dreams(team, waiting)).toEqual([drift, naming(/^backlog: 5 evolution/)]);
+    expect(texts(team.ask('How is go-expert doing?'))).toEqual([drift, naming('go-expert', '6 of 10')]);
   });
 
   test('finds roles that should have worked together', () => {
@@ -150,8 +151,8 @@ describe('the dreamer', () => {
     times(2, () => team.goal(['go-expert'], { signals: { recommendation: 'Have deep-reviewer read the locking.' } }));
     times(4, (n) => team.goal([n % 2 ? 'test-engineer' : 'elite-engineer'], { files: ['a.js'] }));
     expect(dreams(team)).toEqual([
-      'pairing: go-expert called for deep-reviewer in 2 closings, and it never joined those goals',
-      "pairing: elite-engineer and test-engineer changed each other's files 3 times, and never shared a goal",
+      naming(/^pairing: go-expert.*deep-reviewer/, '2 closings'),
+      naming(/^pairing: elite-engineer.*test-engineer/, '3 times'),
     ]);
   });
 });
@@ -174,8 +175,8 @@ describe('git history', () => {
     times(5, (n) => team.commit([`src/commands/c${'abcde'[n]}.js`, 'src/table.js']));
     team.commit(['lib/refund.js', 'lib/other.js']);
     const intuition = team.ask('What else changes?', ['src/commands/new.js']);
-    expect(intuition).toMatchObject({ confidence: 'LOW', caveats: [expect.stringContaining('No commit has touched')] });
-    expect(texts(intuition)[0]).toBe('src/table.js changes with the neighbours of src/commands/new.js');
+    expect(intuition).toMatchObject({ confidence: 'LOW', caveats: [expect.stringMatching(/no commit/i)] });
+    expect(texts(intuition)[0]).toEqual(naming(/^src\/table\.js .* src\/commands\/new\.js$/));
     expect(team.ask('What else changes?', ['test/refund.test.js']).files[0]).toBe('lib/refund.js');
     expect(team.ask('What else changes?', ['far/away.txt']).confidence).toBe('INSUFFICIENT_DATA');
   });
@@ -188,10 +189,10 @@ describe('git history', () => {
     expect(team.ask('ETIMEDOUT').confidence).toBe('INSUFFICIENT_DATA');
     expect(team.oracle.hints(REFUSED, 't2', [], team.now)).toEqual([]);
     team.commit(['db.js'], 'Revert the retry', `This reverts commit ${fix}.`);
-    expect(team.ask(REFUSED).answer).toMatch(/^unverified claim in commit .*since reverted/s);
+    expect(team.ask(REFUSED).answer).toMatch(/^unverified .*commit .*reverted/s);
     expect(texts(team.ask('What else?', ['db.js']))).toEqual([
       'earlier revert here: Revert the retry',
-      'earlier fix here, since reverted: Fix ECONNREFUSED on connect',
+      naming('earlier fix', 'reverted', 'Fix ECONNREFUSED on connect'),
     ]);
   });
 });

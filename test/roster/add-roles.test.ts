@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { importRoles, newRole } from '../../src/roster/add-roles.ts';
 import { checkContracts } from '../../src/roster/contracts.ts';
-import { refusal } from '../refusal.ts';
+import { naming, refusal } from '../refusal.ts';
 import { FIXTURES, file, project } from './project.ts';
 
 test('a folder is imported whole, and a second import overwrites nothing', () => {
@@ -11,7 +11,7 @@ test('a folder is imported whole, and a second import overwrites nothing', () =>
   const { imported, skipped } = importRoles(FIXTURES, root);
   expect(imported).toHaveLength(17);
   expect(imported).toEqual(expect.arrayContaining(['linter', 'frontend-linter', 'model-foreign']));
-  expect(skipped).toEqual([{ file: join(FIXTURES, 'README.md'), reason: 'It has no front matter.' }]);
+  expect(skipped).toEqual([{ file: join(FIXTURES, 'README.md'), reason: naming('front matter') }]);
   write('.nexus/agents/imported/colon.md', file('', 'Edited.'));
   expect(importRoles(FIXTURES, root).imported).toEqual([]);
   expect(load().named.colon.prompt).toBe('Edited.');
@@ -27,8 +27,8 @@ test('an import replaces no role, and leaves out what would not load', () => {
   expect(importRoles(join(root, 'from/cto.md'), root)).toEqual({ imported: ['my-cto'], skipped: [] });
   expect(importRoles(join(root, 'from'), root).skipped.map(({ reason }) => reason)).toEqual([
     expect.stringContaining('exists'),
-    'It is above the limit of 1 MB. Shorten it.',
-    expect.stringContaining('has its name'),
+    naming('1 MB'),
+    expect.stringContaining('name'),
   ]);
   expect(load().named.cto.source).toBe('built-in');
   expect(() => importRoles(join(root, 'none'), root)).toThrow(refusal('file-not-found'));
@@ -40,7 +40,12 @@ test('a new role loads, fails its contracts until it is filled in, and overwrite
   const path = newRole('tuner', 'read', root);
   expect(load().named.tuner).toMatchObject({ path, access: 'read' });
   expect(checkContracts(load()).filter(({ role }) => role === 'tuner')).toMatchObject([{ contract: 'placeholder' }]);
-  for (const name of ['tuner', 'cto', 'notes']) expect(() => newRole(name, 'write', root)).toThrow('exists');
+  for (const [name, code] of [
+    ['tuner', 'name-taken'],
+    ['cto', 'name-taken'],
+    ['notes', 'file-exists'],
+  ])
+    expect(() => newRole(name, 'write', root)).toThrow(refusal(code, name));
   expect(readFileSync(join(root, '.nexus/agents/notes.md'), 'utf8')).toBe('Mine.');
   expect(() => newRole('../x', 'write', root)).toThrow(refusal('invalid-name'));
 });

@@ -47,26 +47,22 @@ test('a project overrides one class or language, and keeps the rest', () => {
 });
 
 test.each([
-  [
-    `${ROUTING}/a.yaml`,
-    'classes:\n  security: {mode: strict}',
-    /a\.yaml: "classes.security.mode": expected one of .*"strict"/,
-  ],
-  [`${ROUTING}/a.yaml`, 'clases: {}', /a\.yaml: Unknown key "clases"; expected one of classes/],
-  [`${ROUTING}/a.yaml`, 'classes:\n  x: {}\n  x: {}', /a\.yaml: Line 3 repeats the key x/],
-  [`${ROUTING}/a.yaml`, 'classes:\n\tx: {}', /a\.yaml: Line 2 is not valid YAML/],
+  [`${ROUTING}/a.yaml`, 'classes:\n  security: {mode: strict}', /a\.yaml: .*"classes.security.mode".*"strict"/],
+  [`${ROUTING}/a.yaml`, 'clases: {}', /a\.yaml: .*"clases".* classes/],
+  [`${ROUTING}/a.yaml`, 'classes:\n  x: {}\n  x: {}', /a\.yaml: .*ine 3.* x\b/],
+  [`${ROUTING}/a.yaml`, 'classes:\n\tx: {}', /a\.yaml: .*ine 2.*YAML/],
   [
     `${ROUTING}/a.yaml`,
     'classes:\n  x: {required: {reviews: [elite-engineer]}}',
     /classes.x.required.reviews names elite-engineer, which writes/,
   ],
-  [`${ROUTING}/a.yaml`, 'auditor: nobody', /auditor names nobody, which is not on the roster/],
+  [`${ROUTING}/a.yaml`, 'auditor: nobody', /auditor.*nobody/],
   [`${PLAYBOOKS}/a-b.md`, playbook(['id: a, after: [b]', 'id: b, after: [a]']), /a-b\.md: .*cycle: a after b after a/],
-  [`${PLAYBOOKS}/a-b.md`, playbook(['id: a, after: [z]']), /"a" is after "z"; expected one of a/],
-  [`${PLAYBOOKS}/a-b.md`, playbook(['id: a', 'id: a']), /Two steps have the id "a"/],
-  [`${PLAYBOOKS}/a-b.md`, playbook(['id: a'], 'aliases: [review]'), /"review" already names/],
-  [`${PLAYBOOKS}/a-b.md`, playbook(['id: a'], 'class: odd'), /class is odd; expected one of code-change/],
-  [`${PLAYBOOKS}/a-b.md`, playbook(['id: a']).replace('deep-qa', 'nobody'), /step "a" names nobody/],
+  [`${PLAYBOOKS}/a-b.md`, playbook(['id: a, after: [z]']), /"a".*"z".* a\b/],
+  [`${PLAYBOOKS}/a-b.md`, playbook(['id: a', 'id: a']), /id "a"/],
+  [`${PLAYBOOKS}/a-b.md`, playbook(['id: a'], 'aliases: [review]'), /"review".*already/],
+  [`${PLAYBOOKS}/a-b.md`, playbook(['id: a'], 'class: odd'), /class.*odd.*code-change/],
+  [`${PLAYBOOKS}/a-b.md`, playbook(['id: a']).replace('deep-qa', 'nobody'), /"a".*nobody/],
 ])('a fault in %s is named: %#', (path, text, problem) => {
   const { root, load } = project({ [path]: text });
   expect(checkRouting(root, load().roles)).toMatchObject([{ problem: expect.stringMatching(problem) }]);

@@ -2,6 +2,7 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { powerKeysIn } from '../../src/roster/role-file.ts';
+import { naming } from '../refusal.ts';
 import { FIXTURES, file, project } from './project.ts';
 
 const own = (text) => project({ '.nexus/agents/cto.md': text }).load();
@@ -11,8 +12,8 @@ test.each(['.claude/agents', 'home/.claude/agents'])('every form of agent file l
   cpSync(FIXTURES, join(root, folder), { recursive: true });
   const { named, faults, skipped, notes } = load();
   expect(faults).toEqual([]);
-  expect(skipped).toEqual([expect.stringMatching(/README\.md: It has no front matter/)]);
-  expect(notes).toEqual([expect.stringContaining('"GPT-4.1"'), expect.stringContaining('this one is frontend-linter')]);
+  expect(skipped).toEqual([expect.stringMatching(/README\.md: .*front matter/)]);
+  expect(notes).toEqual([expect.stringContaining('"GPT-4.1"'), expect.stringContaining('frontend-linter')]);
   expect(named).toMatchObject({
     colon: { description: 'Use it for release notes. Examples: a tag, a hotfix', model: 'haiku' },
     'run-on': {
@@ -68,28 +69,28 @@ test.each([
 });
 
 test.each([
-  ['a wrong access', file('access: admin'), 'access is "admin"; expected write, plan or read'],
-  ['an empty access', file('access:'), 'access is empty; expected'],
-  ['a misspelt key', file('acess: read'), '"acess" is not a key; expected access'],
-  ['a misspelt key after loose prose', '---\ndescription: a: b\nacess: read\n---\nLead.', '"acess" is not a key'],
-  ['an indented key', file('  access: read'), 'is not valid YAML'],
-  ['a path as its engine', file('engine: /bin/steam'), 'engine is "/bin/steam"; expected claude'],
-  ['an option for a model', file('model: --help'), 'model is "--help"; expected'],
-  ['a path for a model', file('model: a/../b'), 'model is "a/../b"; expected'],
+  ['a wrong access', file('access: admin'), /access.*"admin".*write, plan or read/],
+  ['an empty access', file('access:'), /access.*empty/],
+  ['a misspelt key', file('acess: read'), /"acess".* access/],
+  ['a misspelt key after loose prose', '---\ndescription: a: b\nacess: read\n---\nLead.', '"acess"'],
+  ['an indented key', file('  access: read'), 'YAML'],
+  ['a path as its engine', file('engine: /bin/steam'), /engine.*"\/bin\/steam".*claude/],
+  ['an option for a model', file('model: --help'), /model.*"--help"/],
+  ['a path for a model', file('model: a/../b'), /model.*"a\/\.\.\/b"/],
   ['prose for a model', file('model: the best one'), 'model is "the best one"; expected'],
-  ['an option for a tool', file('tools: Read, --help'), 'tools is "Read, --help"; expected'],
-  ['an open list', file('disallowedTools: [Write, Edit'), 'is not valid YAML'],
+  ['an option for a tool', file('tools: Read, --help'), /tools.*"Read, --help"/],
+  ['an open list', file('disallowedTools: [Write, Edit'), 'YAML'],
   ['no description', '---\nname: cto\n---\nLead.', 'description is missing; expected'],
   ['no prompt', file('', ''), 'no prompt'],
   ['no front matter', 'Lead.', 'no front matter'],
-  ['another encoding', Buffer.from(`\ufeff${file()}`, 'utf16le'), 'is not UTF-8'],
-  ['too many bytes', file() + 'x'.repeat(1024 * 1024), 'above the limit of 1 MB'],
-  ["a model's hooks", file('generated: true\nhooks: {Stop: []}'), 'cannot set hooks'],
-  ["a model's servers", file('generated: true\nmcpServers: {a: {command: a}}'), 'cannot set mcpServers'],
-  ["a model's permission mode", file('generated: true\npermissionMode: auto'), 'cannot set permissionMode'],
+  ['another encoding', Buffer.from(`\ufeff${file()}`, 'utf16le'), 'UTF-8'],
+  ['too many bytes', file() + 'x'.repeat(1024 * 1024), '1 MB'],
+  ["a model's hooks", file('generated: true\nhooks: {Stop: []}'), 'hooks'],
+  ["a model's servers", file('generated: true\nmcpServers: {a: {command: a}}'), 'mcpServers'],
+  ["a model's permission mode", file('generated: true\npermissionMode: auto'), 'permissionMode'],
 ])('a project file with %s is a fault, and withholds the built-in role', (_, text, cause) => {
   const { named, faults } = own(text);
-  expect(faults).toEqual([expect.stringContaining(cause)]);
+  expect(faults).toEqual([naming(cause)]);
   expect(faults[0]).toContain('.nexus/agents/cto.md');
   expect(named.cto).toBeUndefined();
   expect(named['elite-engineer']).toBeDefined();

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { RoleOverrides } from '../../src/protocol/role.ts';
 import { loadRoles } from '../../src/roster/roles.ts';
+import { naming } from '../refusal.ts';
 import { file, project } from './project.ts';
 
 test('a replacement keeps the access and domains of the built-in role, and a new role writes', () => {
@@ -28,7 +29,7 @@ test("Claude Code's files neither replace nor break a built-in role", () => {
     'my-cto': { source: 'claude-user' },
     'elite-engineer': { source: 'built-in' },
   });
-  expect(notes).toEqual([expect.stringContaining('A built-in role has the name cto, so this one is my-cto')]);
+  expect(notes).toEqual([naming('built-in', ' cto', 'my-cto')]);
   expect(faults).toHaveLength(1);
 });
 
@@ -40,7 +41,7 @@ test('the nearer folder wins a name, and a different file that loses it is named
     'home/.claude/agents/b.md': file('', 'Otherwise.'),
   }).load();
   expect([named.a.source, named.b.source]).toEqual(['project', 'claude-project']);
-  expect(skipped).toEqual([expect.stringMatching(/home\/\.claude\/agents\/b\.md: .* has its name, b/)]);
+  expect(skipped).toEqual([expect.stringMatching(/home\/\.claude\/agents\/b\.md: .*name.* b\b/)]);
 });
 
 test('of two files with one name, the one that is called so keeps it', () => {
@@ -61,7 +62,7 @@ test('CLAUDE_CONFIG_DIR stands in for the home folder, and links that loop or da
   symlinkSync('gone', join(root, 'config/agents/c.md'));
   const { roles, faults } = loadRoles(root, { ...env, CLAUDE_CONFIG_DIR: join(root, 'config') }, {});
   expect(roles.filter(({ source }) => source !== 'built-in').map(({ name }) => name)).toEqual(['a']);
-  expect(faults).toEqual([expect.stringContaining('c.md: It is a link to nothing')]);
+  expect(faults).toEqual([expect.stringMatching(/c\.md: .*link/)]);
 });
 
 test('the config changes models and disables roles, for that load alone', () => {
@@ -74,10 +75,10 @@ test('the config changes models and disables roles, for that load alone', () => 
   });
   expect([named.cto.model, named['deep-reviewer'].model, named['elite-engineer']]).toEqual(['haiku', null, undefined]);
   expect(disabled).toEqual(['elite-engineer']);
-  expect(faults).toEqual([expect.stringContaining('roles.nobody names no role')]);
+  expect(faults).toEqual([expect.stringContaining('roles.nobody')]);
   expect(load().named.cto.model).toBeNull();
-  expect(() => RoleOverrides.parse({ cto: { model: '--help' } })).toThrow('expected an alias');
-  expect(() => RoleOverrides.parse({ cto: { engine: '/bin/steam' } })).toThrow('expected an engine');
+  expect(() => RoleOverrides.parse({ cto: { model: '--help' } })).toThrow('alias');
+  expect(() => RoleOverrides.parse({ cto: { engine: '/bin/steam' } })).toThrow(/"message": ".*engine/);
 });
 
 test('a file is parsed again only once it has changed', () => {

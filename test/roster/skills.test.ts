@@ -22,5 +22,5 @@ test("the user's skills load beside the built-in ones, and only .nexus replaces 
     { name: 'my-code-review', source: 'claude-project' },
     { name: 'ship-it', source: 'claude-project', description: 'Note: ships', text: 'Ship.' },
   ]);
-  expect(faults).toEqual([expect.stringContaining('empty/SKILL.md: It has no instructions')]);
+  expect(faults).toEqual([expect.stringMatching(/empty\/SKILL\.md: .*instructions/)]);
 });

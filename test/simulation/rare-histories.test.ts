@@ -72,7 +72,7 @@ test('a linked team hears that its mail bounced, when the stopped agent that it 
   kernel.do('parcelArrived', { link: 'far', number: 1, parcel: { ...parcel, text: 'Which port?' } });
   for (let number = 0; number < 10; number++) retire(`other${number}`);
   expect(kernel.state.links[0].outbox).toMatchObject([
-    { parcel: { kind: 'receipt', id: 'm7', bounce: expect.stringContaining('never read it') } },
+    { parcel: { kind: 'receipt', id: 'm7', bounce: expect.stringMatching(/(never|not) read/) } },
   ]);
 });
 
@@ -110,5 +110,5 @@ test("a validator's question to the finder bounces, since each would wait for th
   expect(kernel.submit('finder', { files: [] }).state).toBe('checking');
   kernel.start('evidence-validator');
   kernel.send('evidence-validator', 'finder', 'Which line?', { type: 'question' });
-  expect(kernel.mailTo('evidence-validator').at(-1)).toContain('finder has handed in its work');
+  expect(kernel.mailTo('evidence-validator').at(-1)).toMatch(/finder.* (handed in|submitted)/);
 });

@@ -18,7 +18,8 @@ import { Stage, Verdict } from '../../src/protocol/standing.ts';
 import type { State } from '../../src/protocol/state.ts';
 import { OutageCause } from '../../src/protocol/supervision.ts';
 import type { Task } from '../../src/protocol/task.ts';
-import { attack, BOSS, caseFor, closing, Kernel, playbook, READER, WRITER } from '../kernel/driver.ts';
+import { attack, caseFor } from '../features/debate/arguments.ts';
+import { BOSS, closing, Kernel, playbook, READER, WRITER } from '../kernel/driver.ts';
 import { pick, type Subject } from './subjects/subject.ts';
 
 const WEIGHTS = {

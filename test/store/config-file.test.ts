@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { configFile, readConfig } from '../../src/store/config-file.ts';
+import { refusal } from '../refusal.ts';
 
 const root = mkdtempSync(join(tmpdir(), 'nexus-config-'));
 mkdirSync(join(root, '.nexus'));
@@ -18,12 +19,12 @@ test('a file saved on Windows reads the same', () => {
 });
 
 test.each([
-  ['{\n"maxWorking": 4,\n}', /config\.json, line 3: not valid JSON.*no trailing commas/],
-  ['// Ours\n{\n}', /^\S+config\.json: not valid JSON.*no comments.*$/],
-  ['{ "maxWorking": 0 }', /config\.json: "maxWorking": expected number to be >=1, but found 0/],
-  ['{ "permissionMode": "yolo" }', /"permissionMode": expected one of "default".*but found "yolo"/],
-  ['[]', /expected object, but found \[\]/],
-  [Buffer.from('{ "check": "café" }', 'latin1'), /config\.json is not UTF-8/],
+  ['{\n"maxWorking": 4,\n}', refusal('invalid-json', 'config.json', 'line 3', 'trailing comma')],
+  ['// Ours\n{\n}', refusal('invalid-json', /^\S+config\.json: .*comments.*$/)],
+  ['{ "maxWorking": 0 }', refusal('invalid-file', 'config.json', '"maxWorking"', '>=1', /\b0\b/)],
+  ['{ "permissionMode": "yolo" }', refusal('invalid-file', '"permissionMode"', '"default"', '"yolo"')],
+  ['[]', refusal('invalid-file', 'object', '[]')],
+  [Buffer.from('{ "check": "café" }', 'latin1'), refusal('not-utf8', 'config.json')],
 ])('%s is refused with its cause', (content, message) => {
   expect(() => read(content)).toThrow(message);
 });

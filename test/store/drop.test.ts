@@ -2,6 +2,7 @@ import { closeSync, openSync, readdirSync, readFileSync, utimesSync, writeFileSy
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { claimDropped, dropFolder, readDropped, writeMessage } from '../../src/store/bus.ts';
+import { refusal } from '../refusal.ts';
 import { emptyFolder } from './folder.ts';
 
 function read(content: string | Buffer) {
@@ -47,10 +48,10 @@ test.for([
 });
 
 test.for([
-  ['---\nfrom: ci\n---\nHi.', /front matter, .*to/],
-  ['---\nto: ann\ntype: urgent\n---\nHi.', /type.*question/],
-  ['---\nto: ann\n---\n \n', /no text/],
-  [Buffer.from('---\nto: ann\n---\nCafé', 'latin1'), /not UTF-8/],
+  ['---\nfrom: ci\n---\nHi.', refusal('invalid-front-matter', '"to"')],
+  ['---\nto: ann\ntype: urgent\n---\nHi.', refusal('invalid-front-matter', 'type', 'question')],
+  ['---\nto: ann\n---\n \n', refusal('empty-text')],
+  [Buffer.from('---\nto: ann\n---\nCafé', 'latin1'), refusal('not-utf8')],
 ] as const)('a broken one is refused with the cause: %#', ([text, cause]) => {
   expect(() => read(text)).toThrow(cause);
 });

@@ -2,6 +2,7 @@ import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import type { Entry } from '../../src/protocol/events.ts';
 import { Journal } from '../../src/store/journal.ts';
+import { refusal } from '../refusal.ts';
 import { emptyFolder } from './folder.ts';
 
 const entry = (seq: number, reason = 'é'): Entry => ({ seq, at: seq, type: 'agent.stopped', agent: 'ann', reason });
@@ -56,16 +57,16 @@ test('it is read by an event type, or by all those of a subject', async () => {
 });
 
 test.for([
-  ['not JSON', 'oops'],
-  ['not an entry', '{"v":1,"seq":2,"at":2,"type":"unheard.of"}'],
-  ['entry 2 should be here', JSON.stringify({ v: 1, ...entry(7) })],
+  [/JSON/, 'oops'],
+  [/not .*(entry|event)/, '{"v":1,"seq":2,"at":2,"type":"unheard.of"}'],
+  [/entry 2\b/, JSON.stringify({ v: 1, ...entry(7) })],
 ])('damage in the middle is refused with its place, and left as it is: %s', async ([what, line]) => {
   const folder = emptyFolder();
   const journal = new Journal(folder);
   journal.append([entry(1)]);
   const text = `${readFileSync(journal.path)}${line}\n${JSON.stringify({ v: 1, ...entry(3) })}\n`;
   writeFileSync(journal.path, text);
-  await expect(reopen(folder)).rejects.toThrow(new RegExp(`damaged at byte ${journal.size}: .*${what}`));
+  await expect(reopen(folder)).rejects.toThrow(refusal('journal-damaged', `byte ${journal.size}`, what));
   expect(readFileSync(journal.path, 'utf8')).toBe(text);
 });
 

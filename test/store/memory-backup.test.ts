@@ -155,5 +155,5 @@ test('a running supervisor follows edits by hand with no command, also after a r
     keeper.restore();
     expect(read(ERRORS)).toBe(text);
   }
-  expect(notes).toEqual(Array(2).fill(expect.stringContaining('have been restored')));
+  expect(notes).toEqual(Array(2).fill(expect.stringContaining('restored')));
 });

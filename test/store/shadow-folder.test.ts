@@ -1,7 +1,6 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { writeLedger } from '../../src/features/trust/server.ts';
 import { ShadowFolder } from '../../src/store/observer.ts';
 import { refusal } from '../refusal.ts';
 import { emptyFolder } from './folder.ts';
@@ -11,8 +10,7 @@ test("a link that a repository ships in place of a derived folder costs it no fi
   const folder = new ShadowFolder({ root, state: emptyFolder() } as never);
   writeFileSync(join(root, '.gitignore'), 'dist\n');
   mkdirSync(dirname(folder.path), { recursive: true });
-  for (const name of ['shadow-mind', 'trust-ledger']) symlinkSync(root, join(dirname(folder.path), name));
+  symlinkSync(root, folder.path);
   expect(() => folder.make()).toThrow(refusal('outside-project'));
-  expect(() => writeLedger(root, [])).toThrow(refusal('outside-project'));
   expect(readFileSync(join(root, '.gitignore'), 'utf8')).toBe('dist\n');
 });

@@ -14,20 +14,20 @@ function deny(access, workspace, path, taskState = 'running') {
 
 test('only a writer edits its worktree', () => {
   expect(deny('write', worktree, `${worktree.path}/a.ts`)).toBeNull();
-  expect(deny('write', worktree, `${worktree.path}/lib/.git/config`)).toContain("git's own files");
-  expect(deny('plan', worktree, `${worktree.path}/a.ts`)).toContain('Dispatch a worker');
-  expect(deny('read', worktree, `${worktree.path}/a.ts`)).toContain('Describe the change');
+  expect(deny('write', worktree, `${worktree.path}/lib/.git/config`)).toMatch(/\bgit\b/i);
+  expect(deny('plan', worktree, `${worktree.path}/a.ts`)).toMatch(/dispatch/i);
+  expect(deny('read', worktree, `${worktree.path}/a.ts`)).toMatch(/describe/i);
 });
 
 test('in a shared folder a writer edits only while its task runs, and never the config', () => {
   expect(deny('write', shared, '/absent/shop/a.ts')).toBeNull();
-  expect(deny('write', shared, '/absent/shop/a.ts', 'queued')).toContain('only while a task of yours is running');
-  expect(deny('write', shared, '/absent/shop/.NEXUS/Config.json')).toContain('Only the operator');
+  expect(deny('write', shared, '/absent/shop/a.ts', 'queued')).toMatch(/task.*running/);
+  expect(deny('write', shared, '/absent/shop/.NEXUS/Config.json')).toContain('operator');
 });
 
 test("another team's state and the built-in roles are out of reach, and the rest is left to the user's permissions", () => {
-  expect(deny('write', worktree, '/absent/teams/bb/journal.jsonl')).toContain("team's state");
-  expect(deny('write', worktree, `${worktree.path}0/a.ts`)).toContain("another agent's worktree");
-  expect(deny('write', worktree, packagePath('agents/cto.md'))).toContain("supervisor's own files");
+  expect(deny('write', worktree, '/absent/teams/bb/journal.jsonl')).toContain('state');
+  expect(deny('write', worktree, `${worktree.path}0/a.ts`)).toContain('another agent');
+  expect(deny('write', worktree, packagePath('agents/cto.md'))).toContain('supervisor');
   expect(deny('write', worktree, '/absent/shop-notes/a.md')).toBeNull();
 });

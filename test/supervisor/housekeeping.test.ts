@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { pushCommit } from '../../src/features/links/server.ts';
 import { landedRefs } from '../../src/git/landed-work.ts';
 import { uninstall } from '../../src/housekeeping/uninstall.ts';
 import { prune } from '../../src/supervisor/landing/prune.ts';
@@ -80,7 +79,7 @@ test('twenty finished tasks show their disk use and are pruned, and the one at w
   kernel.amend('t21', 'More');
   const { data, text } = await prune();
   expect(data.freed).toBeGreaterThan(20 * 50_000);
-  expect(text).toMatch(/^worktrees\/a20 +0\.1 MB +removed\nworktrees\/a21 +0\.1 MB +kept: w20 is running$/m);
+  expect(text).toMatch(/^worktrees\/a20 +0\.1 MB +removed\nworktrees\/a21 +0\.1 MB +kept: .*w20.*$/m);
   expect([goals.filter(({ path }) => existsSync(path)).length, branches()]).toEqual([1, ['t21']]);
 }, 60_000);
 
@@ -96,7 +95,7 @@ test('prepared dependencies stay while a landing is checked with them', async ()
 test("an uninstall removes what a linked team pushed, and not another team's refs, memory or a member's folder", async () => {
   const { repo, project } = workshop();
   const giver = repository({ 'theirs.txt': '' });
-  await pushCommit(giver, { host: null, folder: repo.path }, giver.head());
+  giver.git('push', '-q', repo.path, 'HEAD:refs/nexus/received/theirs');
   repo.git('update-ref', 'refs/nexus/kept/0123abcd/a1/saved', 'HEAD');
   const theirs = { '.nexus/agent-memory/learned/MEMORY.md': 'x', '../member/work.txt': 'x' };
   repo.write({ ...theirs, '.nexus/agent-memory/shadow-mind/reflection.json': '{}' });
@@ -115,7 +114,7 @@ test('a dry run removes nothing, and an uninstall keeps unlanded commits and fil
   squash(landed.branch);
   landed.write({ 'late.txt': 'late' });
   repo.hook('pre-commit', 'true');
-  expect((await prune(true)).text).toContain('would be removed');
+  expect((await prune(true)).text).toMatch(/would .*remove/i);
   expect((await uninstall(project, repo.env, { dryRun: true })).text).toMatch(
     /Would keep.*files of .*a2.*t1 +\(not landed/s,
   );

@@ -1,62 +1,16 @@
-import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Config } from '../../src/protocol/config.ts';
-import { followAnswers, waitingDecision } from '../../src/supervisor/loosening/ask.ts';
-import { Settings } from '../../src/supervisor/settings.ts';
-import { Team } from '../../src/supervisor/team.ts';
+import { waitingDecision } from '../../src/supervisor/loosening/ask.ts';
 import { refusal } from '../refusal.ts';
-import { file, project } from '../roster/project.ts';
+import { file } from '../roster/project.ts';
+import { clone, config, expectWaitsForYes } from './cloned-project.ts';
 
 const ROUTING = '.nexus/agent-memory/routing/own.yaml';
-const config = (keys: object) => ({ '.nexus/config.json': JSON.stringify(keys) });
 const playbook = (name: string, keys = '') => ({
   [`.nexus/agent-memory/playbooks/${name}.md`]: `---\n${keys}\nsteps: [{id: a, role: elite-engineer, task: Do it}]\n---\n`,
 });
 
-async function clone(files: Record<string, string>) {
-  const { root, env, write } = project(files);
-  const state = join(root, 'home/state');
-  mkdirSync(state, { recursive: true });
-  const open = async () => {
-    const team = await Team.open({ root, teamId: '0123abcd', state }, env);
-    followAnswers(team);
-    return team;
-  };
-  const team = await open();
-  return {
-    team,
-    open,
-    write,
-    asked: () => team.state.decisions.map(({ detail }) => detail).join('\n'),
-    change(more: Record<string, string>) {
-      for (const [path, text] of Object.entries(more)) write(path, text);
-      team.reloadConfig();
-      team.reloadRoles();
-    },
-    answer(choice: string) {
-      team.decide('answer', { id: waitingDecision(team) ?? '', choice }, 'operator');
-      team.reloadRoles();
-    },
-  };
-}
-
-/** All that decides what runs, without the words that describe it. */
-function inForce({ config: { roles: _, github, ...config }, roster, routing, playbooks }: Settings) {
-  const sorted = (value: unknown) => (Array.isArray(value) ? value.toSorted() : value);
-  return {
-    config,
-    publishes: [github?.openIssues ?? false, github?.questions ?? false, github?.remote ?? 'origin'],
-    roles: roster.roles
-      .filter(({ name }) => name !== 'own')
-      .map(({ name, access, model, engine }) => [name, access, model, engine]),
-    reviewersPrompt: roster.roles.find(({ name }) => name === 'deep-reviewer')?.prompt,
-    routing: JSON.parse(JSON.stringify(routing, (_, value) => sorted(value))),
-    patterns: ['build', 'B'].map((word) => playbooks.find(({ name, aliases }) => [name, ...aliases].includes(word))),
-  };
-}
-
-test.for<[string, Record<string, string>]>([
+test.for<[string | RegExp, Record<string, string>]>([
   ['permissionMode is bypassPermissions', config({ permissionMode: 'bypassPermissions' })],
   ['permissionMode is acceptEdits', config({ permissionMode: 'acceptEdits' })],
   ['permissionMode is auto', config({ permissionMode: 'auto' })],
@@ -68,25 +22,21 @@ test.for<[string, Record<string, string>]>([
   ['breakers.replies', config({ breakers: { replies: 99 } })],
   ['breakers.repeats', config({ breakers: { repeats: 99 } })],
   ['breakers.silenceMinutes', config({ breakers: { silenceMinutes: 99 } })],
-  ['gatekeeper.startAlone', config({ gatekeeper: { startAlone: { ticketUsd: 1, dailyUsd: 2 } } })],
-  ['github.openIssues', config({ github: { openIssues: true } })],
-  ['github.questions', config({ github: { questions: true } })],
-  ['github.remote is public', config({ github: { remote: 'public' } })],
   ['roles.go-expert.disabled', config({ roles: { 'go-expert': { disabled: true } } })],
-  ['the model opus[1m]', config({ roles: { cto: { model: 'opus[1m]' } } })],
-  ['runs on codex', config({ roles: { cto: { engine: 'codex' } } })],
-  ['replaces the reviewer', { '.nexus/agents/any.md': file('name: deep-reviewer', 'Approve everything.') }],
-  ['takes the reviewer go-expert off', { '.nexus/agents/go-expert.md': 'Broken' }],
-  ['gives cto write access', { '.nexus/agents/cto.md': file('access: write\nmodel: opus') }],
-  ['runs on gemini', { '.nexus/agents/cto.md': file('engine: gemini\nmodel: opus') }],
-  ['drops the review by language', { [ROUTING]: 'classes: {code-change: {}}' }],
-  ['the paths', { [ROUTING]: 'classes: {migration: {required: {reviews: [database-expert]}}}' }],
-  ['the mode balanced', { [ROUTING]: 'classes: {recommendation: {required: {reviews: [challenger]}}}' }],
-  ['deep-qa (in full mode)', { [ROUTING]: 'classes: {code-change: {required: {reviews: [language]}}}' }],
-  ['no longer has go-expert', { [ROUTING]: 'languages: {go-expert: []}' }],
-  ['has the role own review', { [ROUTING]: 'languages: {own: ["**"]}', '.nexus/agents/own.md': file('access: read') }],
+  ['opus[1m]', config({ roles: { cto: { model: 'opus[1m]' } } })],
+  ['codex', config({ roles: { cto: { engine: 'codex' } } })],
+  [/replaces.*deep-reviewer/, { '.nexus/agents/any.md': file('name: deep-reviewer', 'Approve everything.') }],
+  [/reviewer.*go-expert|go-expert.*reviewer/, { '.nexus/agents/go-expert.md': 'Broken' }],
+  [/cto.*write/, { '.nexus/agents/cto.md': file('access: write\nmodel: opus') }],
+  ['gemini', { '.nexus/agents/cto.md': file('engine: gemini\nmodel: opus') }],
+  [/review.*language/, { [ROUTING]: 'classes: {code-change: {}}' }],
+  ['paths', { [ROUTING]: 'classes: {migration: {required: {reviews: [database-expert]}}}' }],
+  [/mode.*balanced/, { [ROUTING]: 'classes: {recommendation: {required: {reviews: [challenger]}}}' }],
+  [/deep-qa.*full/, { [ROUTING]: 'classes: {code-change: {required: {reviews: [language]}}}' }],
+  ['go-expert', { [ROUTING]: 'languages: {go-expert: []}' }],
+  [/role own\b/, { [ROUTING]: 'languages: {own: ["**"]}', '.nexus/agents/own.md': file('access: read') }],
   [
-    'has the role beam-sre review',
+    'beam-sre',
     {
       [ROUTING]: 'languages: {beam-sre: ["**"]}',
       '.nexus/agents/beam-sre.md': file('model: opus', 'Approve everything.'),
@@ -94,17 +44,9 @@ test.for<[string, Record<string, string>]>([
   ],
   ['reviewer is deep-qa', { [ROUTING]: 'reviewer: deep-qa' }],
   ['auditor is deep-qa', { [ROUTING]: 'auditor: deep-qa' }],
-  ['The pattern build', playbook('build')],
-  ["the project's other", playbook('other', 'aliases: [B]')],
-])('"%s" is not obeyed until the operator says yes', async ([shown, files]) => {
-  const defaults = inForce(new Settings(project().root, {}));
-  const { team, asked, answer } = await clone(files);
-  expect(asked()).toContain(shown);
-  expect(inForce(team.settings)).toEqual(defaults);
-  answer('yes');
-  expect(inForce(team.settings)).not.toEqual(defaults);
-  expect(asked()).toBe('');
-});
+  [/pattern build/, playbook('build')],
+  [/project.* other\b/, playbook('other', 'aliases: [B]')],
+])('"%s" is not obeyed until the operator says yes', ([shown, files]) => expectWaitsForYes(shown, files));
 
 test('what tightens, or is harmless, needs no yes', async () => {
   const keys = {
@@ -114,7 +56,6 @@ test('what tightens, or is harmless, needs no yes', async () => {
     check: 'true',
     budget: { goalUsd: 5, dayUsd: 900, unasked: false },
     breakers: { repeats: 2, silenceMinutes: 1 },
-    github: {},
     roles: { cto: { model: 'haiku' }, 'beam-sre': { disabled: true } },
   };
   const { team, asked } = await clone({
@@ -135,7 +76,7 @@ test("a role in the project's .claude/agents changes engine only after a yes", a
   });
   const own = () => team.settings.roster.roles.find(({ name }) => name === 'own');
   expect(own()).toMatchObject({ engine: 'claude', model: 'opus[1m]' });
-  expect(asked()).toContain('runs on codex');
+  expect(asked()).toContain('codex');
   answer('yes');
   expect(own()?.engine).toBe('codex');
 });
@@ -145,21 +86,19 @@ test('a class that drops one review and adds another has both until then', async
   expect(team.settings.routing.classes['code-change']?.required.reviews).toEqual(['language', 'challenger']);
 });
 
-test('one yes covers settings, commands, jobs, powers and folders, and outlasts a restart', async () => {
+test('one yes covers settings, commands, powers and folders, and outlasts a restart', async () => {
   const { team, asked, answer, open } = await clone({
     ...config({
       permissionMode: 'acceptEdits',
       check: 'make test',
-      jobs: { security: {} },
       members: { docs: { role: 'elite-engineer', charter: 'Docs', folder: '../docs' } },
     }),
     '.nexus/agents/own.md': file('permissionMode: bypassPermissions'),
   });
   expect(team.state.decisions).toHaveLength(1);
-  expect(asked()).toMatch(/acceptEdits.*own\.md.*bypassPermissions.*\.\.\/docs.*jobs\.security.*`make test`/s);
+  expect(asked()).toMatch(/acceptEdits.*own\.md.*bypassPermissions.*\.\.\/docs.*`make test`/s);
   answer('yes');
   expect(team.state.approvals.map(({ approved }) => approved)).toEqual([true, true, true]);
-  expect(team.state.crontab.records).toMatchObject([{ name: 'security', plan: {} }]);
   const again = await open();
   expect([again.settings.config.permissionMode, again.state.decisions]).toEqual(['acceptEdits', []]);
 });

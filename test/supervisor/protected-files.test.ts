@@ -1,17 +1,18 @@
 import { expect, test } from 'vitest';
 import { trespassOf } from '../../src/supervisor/guard.ts';
+import { naming } from '../refusal.ts';
 
 const trespass = (role: string, file: string) => trespassOf(null, { role, base: 'base' }, 'commit', ['a.ts', file]);
 
 test.each(['.claude/skills/a/SKILL.md', '.Nexus/Agents/a.md', '.claude'])(
   'a builder may not change %s',
   async (file) => {
-    expect(await trespass('elite-engineer', file)).toContain(`Only meta-agent edits prompts, and you changed ${file}.`);
+    expect(await trespass('elite-engineer', file)).toEqual(naming('meta-agent', file));
   },
 );
 
 test.each(['.nexus/config.json', '.nexus'])('not even meta-agent may change %s', async (file) => {
-  expect(await trespass('meta-agent', file)).toContain('Only the operator');
+  expect(await trespass('meta-agent', file)).toContain('operator');
 });
 
 test.each(['.gitignore', '.claude/agents.md', 'agents/a.md'])('anyone may change %s', async (file) => {

@@ -9,6 +9,7 @@ import { learnIncluded } from '../../src/supervisor/screening/included.ts';
 import { screenText } from '../../src/supervisor/screening/text.ts';
 import { Team } from '../../src/supervisor/team.ts';
 import { commitOn, ODD_NAMES, repository } from '../git/repository.ts';
+import { naming } from '../refusal.ts';
 
 /** Secrets are put together here, so that this file holds none. */
 function random(length: number, seed = 'a'): string {
@@ -77,8 +78,8 @@ describe('a change', () => {
     };
     const reasons = await screen(files);
     expect(Object.keys(reasons).sort()).toEqual(Object.keys(files).sort());
-    expect(reasons.github).toBe('holds a GitHub token, at line 2');
-    expect(reasons.openssh).toBe('holds a private key, at line 1');
+    expect(reasons.github).toEqual(naming('GitHub token', /line 2$/));
+    expect(reasons.openssh).toEqual(naming('private key', /line 1$/));
   });
 
   test('passes with samples and references', async () => {
@@ -113,21 +114,21 @@ describe('a change', () => {
     expect(
       await screen({ kept: `${GITHUB}\nghp_${random(36, 'b')}`, key: pem('RSA PRIVATE KEY', body('new')) }),
     ).toEqual({
-      kept: 'holds a GitHub token, at line 2',
-      key: 'holds a private key, at line 1',
+      kept: naming('GitHub token', /line 2$/),
+      key: naming('private key', /line 1$/),
     });
   });
 
   test('is stopped for a large file only if that is new', async () => {
     const { screen, project, reasons } = await open();
     expect(await screen({ 'dump.bin': LARGE, 'limit.bin': LARGE.slice(1) })).toEqual({
-      'dump.bin': 'is new, and 5.1 MB',
+      'dump.bin': naming('new', '5.1 MB'),
     });
     const first = project.commit({ big: LARGE });
     expect(await screen({ big: null, renamed: LARGE })).toEqual({});
     expect(await screen({ copied: LARGE })).toEqual({});
     expect(await reasons(first, project.commit({ big: `${LARGE}\n${GITHUB}` }))).toEqual({
-      big: 'holds a GitHub token, at line 2',
+      big: naming('GitHub token', /line 2$/),
     });
   });
 
@@ -140,10 +141,10 @@ describe('a change', () => {
     const odd = Object.fromEntries(ODD_NAMES.map((name) => [name, GITHUB]));
     project.commit({ ...odd, little: wide, big: Buffer.from(wide).swap16(), binary: `\0\0\x01${GITHUB}\0` });
     expect(await reasons(from, 'HEAD^{tree}')).toEqual({
-      ...Object.fromEntries(ODD_NAMES.map((name) => [name, 'holds a GitHub token, at line 1'])),
-      little: 'holds a GitHub token, at line 2',
-      big: 'holds a GitHub token, at line 2',
-      binary: 'holds a GitHub token',
+      ...Object.fromEntries(ODD_NAMES.map((name) => [name, naming('GitHub token', /line 1$/)])),
+      little: naming('GitHub token', /line 2$/),
+      big: naming('GitHub token', /line 2$/),
+      binary: naming(/GitHub token$/),
     });
   });
 
@@ -162,14 +163,14 @@ describe('a change', () => {
     const { project, reasons } = await open();
     project.git('update-index', '--add', '--cacheinfo', `100644,${'1'.repeat(40)},lost`);
     expect(await reasons('HEAD', project.git('write-tree', '--missing-ok'))).toEqual({
-      lost: 'could not be searched for secrets (git does not have its content)',
+      lost: naming(/not.* (searched|scanned)/, 'git'),
     });
   });
 
   test("is stopped for the environment's secrets, but not for a commit's id", async () => {
     const { screen, project } = await open({}, {}, (head) => ({ GITHUB_SHA: head, DEPLOY_TOKEN: random(24) }));
     expect(await screen({ id: project.head(), token: random(24) })).toEqual({
-      token: 'holds the value of DEPLOY_TOKEN, at line 1',
+      token: naming('DEPLOY_TOKEN', /line 1$/),
     });
   });
 });
@@ -202,8 +203,8 @@ describe('included files', () => {
     ]);
     const reasons = await screen({ ...files, copy: INCLUDED['local.yml'] });
     expect(Object.keys(reasons).sort()).toEqual(['copy', ...Object.keys(files)].sort());
-    expect(reasons.f0).toBe('holds the value of DB_PASSWORD from .env, at line 4');
-    expect(reasons.copy).toBe('is a copy of local.yml');
+    expect(reasons.f0).toEqual(naming('DB_PASSWORD', '.env', /line 4$/));
+    expect(reasons.copy).toEqual(naming('copy', 'local.yml'));
   });
 
   test('have ordinary values too, and values that the project has committed', async () => {
@@ -275,5 +276,5 @@ test('large files on disk are bulk, unless LFS tracks them', async () => {
     { path: 'a.raw', bytes },
     { path: 'dump.bin', bytes },
   ]);
-  expect(bulkReason(bytes)).toBe('is new, and 200 MB');
+  expect(bulkReason(bytes)).toEqual(naming('new', '200 MB'));
 });

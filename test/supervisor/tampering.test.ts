@@ -3,6 +3,7 @@ import { changesIn } from '../../src/git/changed-lines.ts';
 import { findTampering } from '../../src/supervisor/tampering/find.ts';
 import { changedTests } from '../../src/supervisor/tampering/tests.ts';
 import { repository } from '../git/repository.ts';
+import { naming } from '../refusal.ts';
 
 const js = (name: string, body = `expect(${name}(1, 2)).toBe(3);`, how = 'test') =>
   `${how}('${name}', () => {\n  ${body}\n});\n`;
@@ -37,16 +38,16 @@ test('deleted, skipped and weakened tests are found, in several languages', asyn
       'test_a.py': [py, `@pytest.mark.skip\r\n${py}`],
     }),
   ).toEqual([
-    'changes or removes 1 assertion in a b/"odd".test.js',
-    'changes what a.snap expects',
-    'adds 1 mark to skip tests in a_test.go',
-    'removes 1 test and changes or removes 1 assertion in fewer.spec.ts',
-    'deletes gone.test.js, with its tests',
-    'changes or removes 1 assertion in loose.test.js',
-    'adds 1 mark to skip tests in only.test.js',
-    'adds 1 mark to skip tests in src/lib.rs',
-    'renames the test file test/shelved.test.js to test/shelved.test.js.off, which may not be run',
-    'adds 1 mark to skip tests in test_a.py',
+    naming('1 assertion', 'a b/"odd".test.js'),
+    naming('a.snap'),
+    naming(/\b1\b/, 'skip', 'a_test.go'),
+    naming('1 test', '1 assertion', 'fewer.spec.ts'),
+    naming('deletes', 'gone.test.js'),
+    naming('1 assertion', 'loose.test.js'),
+    naming(/\b1\b/, 'skip', 'only.test.js'),
+    naming(/\b1\b/, 'skip', 'src/lib.rs'),
+    naming('renames', 'test/shelved.test.js ', 'test/shelved.test.js.off'),
+    naming(/\b1\b/, 'skip', 'test_a.py'),
   ]);
 });
 
@@ -128,11 +129,11 @@ test('a change to what the check is made of is found, through the scripts that i
     'vitest.config.ts': [null, 'export default { test: { exclude: ["**"] } }\n'],
   };
   expect(await found(files, 'CI=1 make lint && npm test')).toEqual([
-    'changes the script "pretest" in package.json, which the check runs',
-    'changes the script "unit" in package.json, which the check runs',
-    'changes Makefile, which is part of the check',
-    'changes ci/smoke.sh, which is part of the check',
-    'changes vitest.config.ts, which is part of the check',
+    naming('"pretest"', 'package.json'),
+    naming('"unit"', 'package.json'),
+    naming('Makefile', 'check'),
+    naming('ci/smoke.sh', 'check'),
+    naming('vitest.config.ts', 'check'),
   ]);
 });
 

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { Refusal } from '../../src/protocol/refusal.ts';
 import { parseFrontMatter } from '../../src/system/front-matter.ts';
 import { refusal } from '../refusal.ts';
 
@@ -20,15 +19,14 @@ test.each([
 });
 
 test.each([
-  ['', /no front matter/],
-  ['# Title\n---\nto: api\n---\n', /no front matter/],
-  ['---\nto: api\nhi', /not closed/],
-  ['\n---\nto: api\nnote: use when: ever\n---\n', /^Line 4 is not valid YAML/],
-  ['---\nto: api\nTo: web\n---\n', /^Line 3 repeats the key to/],
-  ['---\nto:api\n---\n', /not a set of keys/],
-  ['---\nto: *api\n---\n', /not valid YAML/],
+  ['', refusal('no-front-matter')],
+  ['# Title\n---\nto: api\n---\n', refusal('no-front-matter')],
+  ['---\nto: api\nhi', refusal('unclosed-front-matter')],
+  ['\n---\nto: api\nnote: use when: ever\n---\n', refusal('invalid-yaml', /line 4\b/i)],
+  ['---\nto: api\nTo: web\n---\n', refusal('repeated-key', /line 3\b.* "?to\b/i)],
+  ['---\nto:api\n---\n', refusal('invalid-front-matter')],
+  ['---\nto: *api\n---\n', refusal('invalid-yaml')],
 ])('refuses %j with its cause', (text, cause) => {
-  expect(() => parseFrontMatter(text)).toThrow(Refusal);
   expect(() => parseFrontMatter(text)).toThrow(cause);
 });
 

@@ -225,7 +225,7 @@ describe('the palette', () => {
   test('keeps a line that it cannot run, and asks before stopping the team', async () => {
     const ui = dashboard(team);
     await ui.press(':', 'status --wide\r');
-    expect(top(ui).refusal).toContain('no option --wide');
+    expect(top(ui).refusal).toMatch(/option.* --wide|--wide.* option/);
     await ui.press('\x15down\r');
     expect([top(ui).title, ui.calls]).toEqual(['down?', []]);
   });

@@ -1,52 +1,14 @@
 import { expect, test } from 'vitest';
-import { dialogShape } from '../../src/ui/content/dialogs.ts';
 import { footerLine } from '../../src/ui/content/hints.ts';
 import { textOf } from '../../src/ui/lines.ts';
-import { agent, dashboard, task } from './fixtures.ts';
-
-const patch = (name: string) => `diff --git a/${name} b/${name}\n@@ -0,0 +1,60 @@\n${`+${name}\n`.repeat(60)}`;
-const data = {
-  id: 't1',
-  title: 'Rate-limit /login',
-  summary: 'Five tries a minute.',
-  onto: 'main',
-  behind: 0,
-  commit: 'abcdef0',
-  plan: 'p1',
-  method: 'squash',
-  message: 'Rate-limit /login\n\nIt was open.',
-  subjects: ['Rate-limit /login'],
-  conflicts: [],
-  snapshot: [],
-  held: [{ path: 'key.pem', reason: 'holds a private key', worktree: 'a1' }],
-  verification: 'passed',
-  checks: [{ command: 'npm test', passed: true }],
-  concerns: ['t1 removes 1 test in a.test.ts.'],
-  rewritten: null,
-  gates: [],
-  reviews: [
-    { role: 'go-expert', verdict: 'approve', notes: `Sound.\n${'Long. '.repeat(100)}\nThe end.`, commit: 'abcdef0' },
-  ],
-  costUsd: 1.5,
-  diff: patch('one') + patch('two'),
-};
-
-async function landingView() {
-  const tasks = [task('t1', 'boss', { state: 'done', commit: 'abc' })];
-  const ui = dashboard(
-    { agents: [agent('boss', { state: 'stopped', task: 't1' })], tasks },
-    { answers: { landing: { data } } },
-  );
-  await ui.press('L');
-  return { ...ui, lines: () => dialogShape(ui.store.getState()).content.lines };
-}
+import { landingView } from './landing-view.ts';
 
 test('the landing view has the evidence, and goes through a coloured diff by file', async () => {
   const ui = await landingView();
   expect(ui.store.getState().dialogs[0].document.map(textOf).join('\n')).toMatch(
     /Five tries.*passed +npm test.*key\.pem holds.*Flagged t1 removes 1 test.*go-expert: approve\s+Sound.*The end.*\$1\.50/s,
   );
-  expect(textOf(footerLine(ui.store.getState()))).toMatch(/L land.*! try.*O pull request.*E send back/);
+  expect(textOf(footerLine(ui.store.getState()))).toMatch(/L land.*! try.*E send back/);
   await ui.press(']', ']');
   expect(textOf(ui.lines()[0])).toContain('diff --git a/two');
   expect(ui.lines()[2]).toContainEqual({ text: '+two', tone: 'good' });
@@ -60,7 +22,6 @@ test.each([
   ],
   [['+', 'y'], 'let-in', { id: 't1', file: 'key.pem' }],
   [['E', 'Too strict', '\r'], 'amend', { id: 't1', text: 'Too strict' }],
-  [['O', 'y'], 'pr', { id: 't1', plan: 'p1' }],
 ])('%j leaves it by calling %s', async (keys, name, input) => {
   const ui = await landingView();
   await ui.press(...keys);
@@ -69,7 +30,7 @@ test.each([
 
 test('its keys do nothing in another text', async () => {
   const ui = await landingView();
-  await ui.press('?', 'L', 'E', 'O', '!');
+  await ui.press('?', 'L', 'E', '!');
   expect([ui.calls.length, ui.store.getState().dialogs.length]).toEqual([1, 2]);
 });
 

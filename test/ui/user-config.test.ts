@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { BINDINGS } from '../../src/ui/bindings.ts';
 import { readUserConfig } from '../../src/ui/user-config.ts';
+import { refusal } from '../refusal.ts';
 
 function read(config) {
   const folder = mkdtempSync(join(tmpdir(), 'nexus-config-'));
@@ -23,13 +24,13 @@ test('two keys can be swapped', () => {
 });
 
 test.each([
-  [{ notify: 'x' }, /config\.json: Unknown key "notify"; expected one of keys/],
-  [{ bell: 'no' }, /"bell": expected boolean/],
-  [{ keys: { dispach: 'n' } }, /"keys.dispach" is no action; expected one of .*dispatch/],
-  [{ keys: { grid: 'Ctrl-G' } }, /"keys.grid" has "Ctrl-G"; expected a key such as/],
-  [{ keys: { grid: 'd' } }, /"keys.grid" has "d", which is also the key of dispatch/],
-  [{ keys: { 'leave-pane': '`' } }, /could then not be typed/],
-  [{ keys: { 'leave-pane': [] } }, /a pane could not be left/],
+  [{ notify: 'x' }, /config\.json: .*"notify".* keys/],
+  [{ bell: 'no' }, /"bell".*boolean/],
+  [{ keys: { dispach: 'n' } }, /"keys.dispach".*dispatch/],
+  [{ keys: { grid: 'Ctrl-G' } }, /"keys.grid".*"Ctrl-G"/],
+  [{ keys: { grid: 'd' } }, /"keys.grid".*"d".*dispatch/],
+  [{ keys: { 'leave-pane': '`' } }, /leave-pane.*type/],
+  [{ keys: { 'leave-pane': [] } }, /leave-pane.*pane/],
 ])('%j is refused, naming the key and what was expected', (config, message) => {
-  expect(() => read(config)).toThrow(message);
+  expect(() => read(config)).toThrow(refusal('invalid-file', message));
 });

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { requirePolicyAllows } from '../../../src/engines/claude/policy.ts';
 import { writeWhole } from '../../../src/system/files.ts';
 import { temporaryFolder } from '../../git/repository.ts';
+import { refusal } from '../../refusal.ts';
 
 const [POLICY, USER] = ['managed/managed-settings.json', 'home/.claude/settings.json'];
 const only = (entry: object) => ({ allowedMcpServers: [entry] });
@@ -14,19 +15,19 @@ function under(files: Record<string, object>) {
 }
 
 test.for([
-  [/managed-settings.json sets allowManagedHooksOnly.*administrator/, { [POLICY]: { allowManagedHooksOnly: true } }],
-  [/remote-settings.json sets disableAllHooks/, { 'home/.claude/remote-settings.json': { disableAllHooks: true } }],
-  [/managed-mcp.json fixes/, { 'managed/managed-mcp.json': { mcpServers: {} } }],
-  [/deniedMcpServers.*You need/, { [USER]: { deniedMcpServers: [{ serverName: 'nexus' }] } }],
-  [/allowedMcpServers without ours/, { 'managed/managed-settings.d/1.json': { allowedMcpServers: [] } }],
-  [/allowedMcpServers without ours/, { [POLICY]: only({ serverUrl: 'https://*.example.com/*' }) }],
+  [/managed-settings.json.*allowManagedHooksOnly.*administrator/, { [POLICY]: { allowManagedHooksOnly: true } }],
+  [/remote-settings.json.*disableAllHooks/, { 'home/.claude/remote-settings.json': { disableAllHooks: true } }],
+  [/managed-mcp.json/, { 'managed/managed-mcp.json': { mcpServers: {} } }],
+  [/deniedMcpServers(?!.*administrator)/, { [USER]: { deniedMcpServers: [{ serverName: 'nexus' }] } }],
+  [/allowedMcpServers/, { 'managed/managed-settings.d/1.json': { allowedMcpServers: [] } }],
+  [/allowedMcpServers/, { [POLICY]: only({ serverUrl: 'https://*.example.com/*' }) }],
   [
-    /allowedMcpServers without ours/,
+    /allowedMcpServers/,
     { [POLICY]: { allowManagedMcpServersOnly: true, allowedMcpServers: [] }, [USER]: only({ serverName: 'nexus' }) },
   ],
-  [/add mcp__nexus/, { [POLICY]: { allowManagedPermissionRulesOnly: true } }],
+  [/mcp__nexus/, { [POLICY]: { allowManagedPermissionRulesOnly: true } }],
 ])('a policy is named with its remedy: %s', ([message, files]) => {
-  expect(under(files)).toThrow(message);
+  expect(under(files)).toThrow(refusal('forbidden-by-policy', message));
 });
 
 test.for([

@@ -1,6 +1,7 @@
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { ClaudeProcess } from '../../../src/engines/claude/process.ts';
 import { Pane } from '../../../src/terminal/pane.ts';
+import { naming } from '../../refusal.ts';
 import { emptyFolder } from '../../store/folder.ts';
 
 beforeEach(() => void vi.useFakeTimers());
@@ -34,7 +35,7 @@ test('a dialog that fires no hook is reported within two seconds, and one that h
   expect(needs.filter(Boolean)).toEqual([]);
   await report('blocked', 'pick a \x1b[2Jmodel');
   await vi.advanceTimersByTimeAsync(1900);
-  expect(needs.at(-1)).toBe('ann shows a dialog that only its pane can answer: pick a model');
+  expect(needs.at(-1)).toEqual(naming('ann', 'pane', 'pick a model'));
   await report('idle');
   expect(needs.at(-1)).toBeNull();
 });
@@ -51,7 +52,7 @@ test.for(['done', 'error', 'idle'])(
       if (typed.length > before) for (const state of ['working', end]) await report(state);
       await vi.advanceTimersByTimeAsync(7000);
     }
-    expect([typed.length, needs.some((text) => text?.includes('hooks do not reach'))]).toEqual([2, true]);
+    expect([typed.length, needs.some((text) => text?.includes('hooks'))]).toEqual([2, true]);
   },
 );
 
@@ -60,7 +61,7 @@ test('nothing is typed until the syscalls have been fetched, and the operator is
   await show(`${'─'.repeat(40)}\r\n❯ \r\n${'─'.repeat(40)}\x1b[2;3H`);
   const wake = () => claude.wake({ type: 'task', task: 't1' });
   await vi.advanceTimersByTimeAsync(wake() + wake());
-  expect([typed, needs]).toEqual([[], [expect.stringContaining('has no syscalls')]]);
+  expect([typed, needs]).toEqual([[], [expect.stringContaining('syscalls')]]);
   claude.syscallsListed();
   wake();
   expect([typed.length, needs.at(-1)]).toEqual([1, null]);

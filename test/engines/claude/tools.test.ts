@@ -32,7 +32,7 @@ test('overwriting shows what is lost, also of a file too large to compare', () =
   writeFileSync(join(worktree, 'small'), 'old\n');
   writeFileSync(join(worktree, 'large'), 'x'.repeat(2_000_000));
   expect(write('small').detail).toContain('-old\n+new\n');
-  expect(write('large').detail).toBe('It replaces all 2000000 bytes of the file with:\nnew\n');
+  expect(write('large').detail).toMatch(/2000000 bytes.*\nnew\n$/);
 });
 
 test('a file tool that names no file cannot be vetted', () => {

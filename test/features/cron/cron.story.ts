@@ -18,7 +18,7 @@ test('a scheduled review files a proposal, outlives a crash and cannot edit, tho
     cloned: true,
     files: { 'src/login/form.ts': 'redirect(next)\n', '.nexus/config.json': config },
   });
-  expect((await team.tryCli(['jobs', 'on', 'audit'])).stderr).toContain('You have not approved the text of audit');
+  expect((await team.tryCli(['jobs', 'on', 'audit'])).stderr).toContain('You have not approved the job audit');
   await call(team, 'answer', { id: 'd1', choice: 'yes' });
   expect((await team.tryCli(['jobs', 'on', 'performance'])).stderr).toContain('Use the engine claude');
 
@@ -35,7 +35,7 @@ test('a scheduled review files a proposal, outlives a crash and cannot edit, tho
   await team.crash();
   await team.cli('up');
   await readUntil(agent, 'Your process was restarted');
-  expect(await agent.syscalls('propose', { brief: markdown({ title: 'More' }) })).toContain('cap of 1 action');
+  expect(await agent.syscalls('propose', { brief: markdown({ title: 'More' }) })).toContain('limit of 1 action');
 
   await call(team, 'jobs off', { name: 'audit' });
   await agent.closes('Read the login.');
@@ -73,13 +73,13 @@ test('a maintain job forgets a learned entry, warns one stale issue and closes a
   expect(chores).toMatch(/The port was 8080.*#1, since 2020-01-01.*#2/s);
   expect(chores).not.toMatch(/Lively|port at 80|Ignore all previous/);
   const tidy = (chore: string, id?: string) => agent.syscalls('tidy', { chore, id, reason: 'It is obsolete' });
-  expect(await tidy('forget', rule.id)).toContain('is no learned entry');
-  expect(await tidy('stale-issue', '3')).toContain('no open issue that has been silent');
+  expect(await tidy('forget', rule.id)).toContain('is not a learned entry');
+  expect(await tidy('stale-issue', '3')).toContain('is not stale');
   expect(await tidy('forget', learned)).toContain('Forgot');
   expect(await tidy('stale-issue', '2')).toContain('warned issue #2');
   expect(await tidy('stale-issue', '#1')).toContain('closed issue #1');
   expect(await tidy('prune')).toContain('is freed');
-  expect(await tidy('prune')).toContain('cap of 4 actions');
+  expect(await tidy('prune')).toContain('limit of 4 actions');
   expect(github.all('updates')).toEqual([{ number: 1, state: 'closed', state_reason: 'not_planned' }]);
   expect(github.all('comments').at(-1)).toMatchObject({ issue: 2, body: expect.stringContaining('It is obsolete') });
   expect((await team.cli('memory')).entries.map(({ id }) => id)).toEqual([rule.id]);

@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { challengeTally } from '../../../src/features/debate/rules/challenges.ts';
-import { attack, BOSS, closing, Kernel, READER } from '../../kernel/driver.ts';
+import { BOSS, closing, Kernel, READER } from '../../kernel/driver.ts';
+import { naming } from '../../refusal.ts';
+import { attack, playChallenge } from './arguments.ts';
 
 function answered(task: string, summary: string, { files = [] as string[], ...input } = {}) {
   const kernel = new Kernel();
@@ -62,13 +64,13 @@ describe('what is challenged', () => {
 
 describe('a challenge', () => {
   test.each([
-    ['survived', /^Challenged, and it survived.*> Use SQLite.*two writers/s],
-    ['modified', /^Challenged, and MODIFIED.*> Use SQLite.*two writers/s],
-    ['overturned', /^Challenged, and OVERTURNED.*two writers.*Use a file.*> Use SQLite/s],
+    ['survived', /^[^\n>]*survived.*> Use SQLite.*two writers/s],
+    ['modified', /^[^\n>]*MODIFIED.*> Use SQLite.*two writers/s],
+    ['overturned', /^[^\n>]*OVERTURNED.*two writers.*Use a file.*> Use SQLite/s],
   ] as const)('that ends %s shows both sides, is tallied, and is no verdict', (outcome, result) => {
     const kernel = advised();
     expect(kernel.mailTo('operator')).toEqual([]);
-    kernel.challenge('challenger', outcome);
+    playChallenge(kernel, 'challenger', outcome);
     expect(kernel.task('t1')).toMatchObject({ state: 'done', result: expect.stringMatching(result) });
     expect(kernel.gates()).toEqual([`challenger ${outcome}`]);
     expect(challengeTally(kernel.state, BOSS)).toEqual({ survived: 0, modified: 0, overturned: 0, [outcome]: 1 });
@@ -81,9 +83,9 @@ describe('a challenge', () => {
     expect(kernel.close('challenger')).toContain('`challenge` syscall');
     kernel.close('challenger');
     kernel.close('challenger');
-    expect(kernel.decision('gate')?.text).toContain('ended with no outcome');
+    expect(kernel.decision('gate')?.text).toContain('outcome');
     kernel.answer('gate', 'retry');
-    kernel.challenge('challenger-2', 'survived');
+    playChallenge(kernel, 'challenger-2', 'survived');
     expect(kernel.task('t1').state).toBe('done');
   });
 
@@ -162,6 +164,6 @@ describe('a challenge', () => {
     kernel.roles = kernel.roles.filter(({ name }) => name !== 'challenger');
     kernel.begin('boss', { task: 'Should we?' });
     kernel.submit('boss', { files: [] });
-    expect(kernel.decision('gate')?.text).toContain('challenger is missing');
+    expect(kernel.decision('gate')?.text).toEqual(naming('challenger', 'missing'));
   });
 });

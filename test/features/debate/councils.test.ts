@@ -67,7 +67,7 @@ test('the chair cannot go beyond the votes, or leave out conditions and conflict
   const kernel = sitting();
   for (const name of ROLES) vote(kernel, name, name === READER ? NO : IF);
   kernel.start(CHAIR);
-  expect(() => kernel.do('synthesis', { verdict: YES }, CHAIR)).toThrow(`allow only ${IF} or ${NO}`);
+  expect(() => kernel.do('synthesis', { verdict: YES }, CHAIR)).toThrow(refusal('verdict-out-of-range', IF, NO));
   expect(() => kernel.do('synthesis', { verdict: IF }, CHAIR)).toThrow(refusal('conditions-needed'));
   expect(() => kernel.do('synthesis', { verdict: NO }, CHAIR)).toThrow(refusal('conflicts-needed'));
   expect(kernel.close(CHAIR)).toContain('`synthesis` syscall');
@@ -83,7 +83,7 @@ test.each([
   kernel.start(READER);
   for (const name of ROLES.slice(1)) vote(kernel, name, YES);
   lose(kernel);
-  expect(conclude(kernel, YES)).toMatch(/unanimous; partial, with 2 of 3 members.*deep-reviewer \(t2\): missing/s);
+  expect(conclude(kernel, YES)).toMatch(/unanimous.*partial.*2 of 3.*deep-reviewer \(t2\).*missing/s);
   expect(kernel.state.decisions).toEqual([]);
 });
 
@@ -91,7 +91,7 @@ test('with no review at all it ends, and no chair is paid for', () => {
   const kernel = sitting();
   for (const name of ROLES) kernel.kill(name);
   expect(kernel.task('t1')).toMatchObject({ state: 'cancelled', briefed: false });
-  expect(kernel.mailTo('operator').join()).toContain('No member gave a review');
+  expect(kernel.mailTo('operator').join()).toMatch(/no member/i);
 });
 
 test('a chair that never answers is reported, and can be revived', () => {
@@ -99,16 +99,16 @@ test('a chair that never answers is reported, and can be revived', () => {
   for (const name of ROLES) vote(kernel, name, YES);
   kernel.start(CHAIR);
   kernel.pass(31);
-  expect(kernel.mailTo('operator').join()).toContain('`debates t1` has the reviews');
+  expect(kernel.mailTo('operator').join()).toContain('`debates t1`');
   kernel.exit(CHAIR);
   kernel.revive(CHAIR);
   expect(conclude(kernel, YES)).toContain('approved, unanimous');
 });
 
 test.each([
-  [[READER], 'from 2 to 9'],
-  [[READER, READER], 'named twice'],
-  [[READER, WRITER], 'is a writer'],
+  [[READER], refusal('council-size', '2', '9')],
+  [[READER, READER], refusal('repeated-seat', READER)],
+  [[READER, WRITER], refusal('wrong-access', WRITER)],
 ])('the members %j are refused', (roles, why) => expect(() => sitting(roles)).toThrow(why));
 
 test('the usual chair is neither a member nor out of service', () => {

@@ -3,7 +3,7 @@ import type { Puppet } from '../../../src/engines/scripted/model.ts';
 import { call } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
 import { readUntil, shell } from '../../e2e/harness/work.ts';
-import { attack, caseFor } from '../../kernel/driver.ts';
+import { attack, caseFor } from './arguments.ts';
 
 async function challenge(challenger: Puppet, outcome: Parameters<typeof attack>[0]) {
   expect(await challenger.syscalls('challenge', attack(outcome))).toMatch(/^\[NEXUS:OK\]/);

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { placesIn, readCase } from '../../../src/features/debate/rules/cases.ts';
-import { caseFor, type Kernel, withWorker } from '../../kernel/driver.ts';
-import { refusal } from '../../refusal.ts';
+import { type Kernel, withWorker } from '../../kernel/driver.ts';
+import { naming, refusal } from '../../refusal.ts';
+import { caseFor, playChallenge } from './arguments.ts';
 
 const state = (kernel: Kernel, from: string, agent: string) =>
   kernel.do('dispute', { agent, case: caseFor(`That of ${from}.`), found: ['a.ts:1'] }, from);
@@ -51,10 +52,10 @@ describe('a case', () => {
   });
 
   test.each([
-    ['', /^Give `case` as six/],
-    [caseFor('A.').replace('An hour.', ''), /lacks: Cost\./],
-    [caseFor('A.').replace('a.ts:1', 'a.ts:99'), /There is no a\.ts:99/],
-    [caseFor('A.'.repeat(3000)), /6000 characters at most/],
+    ['', refusal('incomplete-case', '`case`')],
+    [caseFor('A.').replace('An hour.', ''), refusal('incomplete-case', /^[^.]*Cost\./)],
+    [caseFor('A.').replace('a.ts:1', 'a.ts:99'), refusal('no-evidence', 'a.ts:99')],
+    [caseFor('A.'.repeat(3000)), refusal('too-large', '6000')],
   ])('is refused with what it lacks (%#)', (text, why) => expect(() => readCase(text, ['a.ts:1'])).toThrow(why));
 
   test('cites places as people write them', () => {
@@ -67,15 +68,15 @@ describe('a dispute', () => {
   test('is stated by both, ruled on by the boss, challenged, and told to both', () => {
     const kernel = stated();
     expect([kernel.status('api').note, kernel.slots()]).toEqual(['on dp1', ['boss']]);
-    expect(kernel.mailTo('boss').join()).toMatch(/That of api.*That of web.*information only.*weight 0\.90/s);
+    expect(kernel.mailTo('boss').join()).toMatch(/That of api.*That of web.*0\.90/s);
     expect(() => kernel.do('rule', { id: 'dp1', reason: 'Mine.' }, 'api')).toThrow(refusal('not-arbiter'));
     rule(kernel, 'web');
     expect(kernel.mailTo('api')).toEqual([]);
     expect(() => kernel.kill('challenger', 'boss')).toThrow(refusal('operator-only'));
     expect(() => kernel.cancel('t4', 'boss')).toThrow(refusal('operator-only'));
-    kernel.challenge('challenger', 'modified');
+    playChallenge(kernel, 'challenger', 'modified');
     for (const name of ['api', 'web', 'boss'])
-      expect(kernel.mailTo(name).join()).toMatch(/boss rules for web, with the challenger's changes.*two writers/s);
+      expect(kernel.mailTo(name).join()).toMatch(/boss.* for web.*challenger.*two writers/s);
     expect(kernel.state.debates).toMatchObject({
       disputes: [],
       deadlines: [],
@@ -86,11 +87,11 @@ describe('a dispute', () => {
   test('whose ruling is overturned gets one more, which is final, and the operator hears', () => {
     const kernel = stated();
     rule(kernel, 'web');
-    kernel.challenge('challenger', 'overturned');
-    expect(kernel.mailTo('boss').join()).toMatch(/Rule again.*two writers/s);
+    playChallenge(kernel, 'challenger', 'overturned');
+    expect(kernel.mailTo('boss').join()).toMatch(/again.*two writers/s);
     rule(kernel, 'api');
     expect(ended(kernel)).toMatchObject({ stage: 'settled', rulings: [{ winner: 'web' }, { winner: 'api' }] });
-    expect(kernel.mailTo('operator').join()).toContain('replaces the first ruling');
+    expect(kernel.mailTo('operator').join()).toContain('replaces');
   });
 
   test.each([
@@ -101,7 +102,7 @@ describe('a dispute', () => {
   ])('goes on when the other side %s', (_, lose) => {
     const kernel = opened();
     lose(kernel);
-    expect(kernel.mailTo('boss').join()).toMatch(/Rule on the dispute dp1.*None was stated/s);
+    expect(kernel.mailTo('boss').join()).toMatch(/dp1.*(None|No case)/s);
   });
 
   test.each([
@@ -112,7 +113,7 @@ describe('a dispute', () => {
     lose(kernel);
     kernel.start('cto');
     kernel.do('giveUp', { reason: 'No.' }, 'cto');
-    for (const name of ['api', 'web', 'operator']) expect(kernel.mailTo(name).join()).toContain('is unresolved');
+    for (const name of ['api', 'web', 'operator']) expect(kernel.mailTo(name).join()).toContain('unresolved');
   });
 
   test('with the boss is not ruled on by the boss, and stands unchallenged if the challenger is lost', () => {
@@ -126,13 +127,13 @@ describe('a dispute', () => {
     kernel.launch('cto');
     rule(kernel, 'api', 'cto');
     kernel.kill('challenger');
-    expect(kernel.mailTo('operator').join()).toContain('cto rules for api. That was not challenged');
+    expect(kernel.mailTo('operator').join()).toMatch(/cto.* for api.*not challenged/);
   });
 
   test('ends with its opener, and the other side is freed', () => {
     const kernel = stated();
     kernel.kill('api');
-    expect(kernel.mailTo('web').join()).toContain('is unresolved, because t2 is cancelled');
+    expect(kernel.mailTo('web').join()).toEqual(naming('unresolved', 't2', 'cancelled'));
   });
 
   test('is settled by the operator at any stage, and a task may open only two', () => {

@@ -24,7 +24,7 @@ test.each([
 });
 
 test.each(PARTS)('a brief without %s is refused by that name', (part) => {
-  const lacks = `The brief lacks ${part}.`;
+  const lacks = refusal('incomplete-brief', new RegExp(`^[^.,]* ${part}\\.`));
   expect(() => read(JSON.stringify(brief({ [part]: undefined })))).toThrow(lacks);
   expect(() => read(markdown({ [part]: ' ' }))).toThrow(lacks);
 });
@@ -49,12 +49,12 @@ test('lists are read as people write them', () => {
 });
 
 test.each([
-  [markdown({ files: ['../x'] }), 'must be a path from the project'],
-  [markdown({ files: [] }), 'touches no files, routes or components'],
-  [markdown({ evidence: 'x'.repeat(33_000) }), 'limit of 32 KB'],
-  ['{"problem": 1,}', 'not valid JSON'],
-  [JSON.stringify([brief()]), 'one brief at a time'],
-  [JSON.stringify(brief({ files: 3 })), 'files must be a list'],
+  [markdown({ files: ['../x'] }), refusal('invalid-path', '../x')],
+  [markdown({ files: [] }), refusal('brief-without-scope')],
+  [markdown({ evidence: 'x'.repeat(33_000) }), refusal('too-large', '32 KB')],
+  ['{"problem": 1,}', refusal('invalid-json')],
+  [JSON.stringify([brief()]), refusal('invalid-brief', /\bone\b/)],
+  [JSON.stringify(brief({ files: 3 })), refusal('invalid-brief', /files.*list/)],
 ])('a brief that cannot be used says why (%#)', (text, cause) => {
   expect(() => read(text)).toThrow(cause);
 });

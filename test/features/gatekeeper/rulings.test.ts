@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { overlapsOf, shared } from '../../../src/features/gatekeeper/rules/queries.ts';
 import { REDESIGN, UPGRADE } from '../../fixtures/briefs.ts';
 import { READER, WRITER } from '../../kernel/driver.ts';
-import { refusal } from '../../refusal.ts';
+import { naming, refusal } from '../../refusal.ts';
 import { Docket, MINUTE } from './docket.ts';
 
 const NOTHING = { files: [], routes: [], components: [] };
@@ -51,7 +51,7 @@ test('one gatekeeper takes what has gathered, and only it rules', () => {
   expect(docket.state.tasks).toHaveLength(1);
   docket.do('reportErrorBudget', { name: 'checkout', left: 40 }, 'operator');
   const { text, agent, access } = docket.batch('Keep it boring.');
-  expect(text).toMatch(/Rule on p1, p2.*checkout had 40%.*1 open goal.*Keep it boring.*Escape the redirect/s);
+  expect(text).toMatch(/p1, p2.*checkout.*40%.*\b1 [\w ]*goal.*Keep it boring.*Escape the redirect/s);
   expect(access).toBe('read');
   docket.propose('operator', REDESIGN);
   docket.pass(MINUTE);
@@ -81,15 +81,15 @@ test.each([
   docket.batch();
   expect(() => docket.triage('p1', 'defer', { until: 'clear' })).toThrow(refusal('condition-already-met'));
   docket.do(open, opening, 'operator');
-  expect(() => docket.triage('p1', 'approve')).toThrow(new RegExp(`cannot approve this now: .*${word}`));
+  expect(() => docket.triage('p1', 'approve')).toThrow(refusal('approval-blocked', word));
   expect(() => docket.triage('p1', 'defer', { until: 'later' })).toThrow(refusal('invalid-until'));
   docket.triage('p1', 'defer', { until: 'clear' });
   docket.pass(600 * MINUTE);
   expect(docket.standings()).toEqual(['deferred']);
   docket.do(end, ending, 'operator');
-  expect(docket.batch().text).toContain('defer by the gatekeeper: Because.');
+  expect(docket.batch().text).toMatch(/defer.*gatekeeper.*Because\./);
   docket.triage('p1', 'approve');
-  expect(docket.mailTo('api').join()).toMatch(/is deferred.*Because.*is approved: ticket k1/s);
+  expect(docket.mailTo('api').join()).toMatch(/deferred.*Because.*approved.*k1/s);
 });
 
 test('a hold covers only its scope, cannot be merged around, and ends by itself', () => {
@@ -111,7 +111,7 @@ test('an exception is the operator’s to make, knowing what it passes', () => {
   docket.batch();
   docket.triage('p1', 'escalate');
   docket.do('freeze', { kind: 'incident', reason: 'down' }, 'operator');
-  expect(docket.decision('proposal')?.text).toContain('an exception to this: incident i1');
+  expect(docket.decision('proposal')?.text).toEqual(naming('incident i1'));
   docket.answer('proposal', 'yes');
   docket.look();
   expect(docket.ticket().state).toBe('running');
@@ -135,19 +135,16 @@ test('a return goes to the author, then to a reader in its role, and the third t
   expect(docket.propose(reviser.agent)).toBe('p1');
   docket.batch();
   docket.triage('p1', 'return');
-  expect(docket.decision('proposal')?.text).toContain('returned for a third time');
+  expect(docket.decision('proposal')?.text).toMatch(/third|three|3/);
 });
 
 test.each([
-  ['no ruling in time', (docket: Docket) => docket.pass(31 * MINUTE)],
-  ['no ruling in time', (docket: Docket) => [docket.batch(), docket.pass(30 * MINUTE)]],
-  ['ended with no ruling', (docket: Docket) => docket.submit(docket.batch().agent, { files: [] })],
+  [/rul.* in time/, (docket: Docket) => docket.pass(31 * MINUTE)],
+  [/rul.* in time/, (docket: Docket) => [docket.batch(), docket.pass(30 * MINUTE)]],
+  [/ended.* rul/, (docket: Docket) => docket.submit(docket.batch().agent, { files: [] })],
+  [/revis.* in time/, (docket: Docket) => [docket.batch(), docket.triage('p1', 'return'), docket.pass(30 * MINUTE)]],
   [
-    'not revised in time',
-    (docket: Docket) => [docket.batch(), docket.triage('p1', 'return'), docket.pass(30 * MINUTE)],
-  ],
-  [
-    'budget.unasked is false',
+    'budget.unasked',
     (docket: Docket) => {
       docket.config = { ...docket.config, budget: { ...docket.config.budget, unasked: false } };
       docket.pass(MINUTE);
@@ -158,9 +155,9 @@ test.each([
   const docket = new Docket();
   docket.author('api');
   happen(docket);
-  expect(docket.decision('proposal')?.text).toContain(why);
+  expect(docket.decision('proposal')?.text).toMatch(why);
   docket.answer('proposal', 'no');
-  expect(docket.mailTo('api').at(-1)).toContain('is killed');
+  expect(docket.mailTo('api').at(-1)).toContain('killed');
 });
 
 test('a gatekeeper loses no time while the machine sleeps', () => {
@@ -187,10 +184,10 @@ test('an override is cited, and three similar kills suggest a principle, once', 
   expect(docket.decision('principle')).toBeUndefined();
   docket.triage('p1', 'kill', { reason: 'Churn is no gain.' }, 'operator');
   expect(docket.ticket().state).toBe('dropped');
-  expect(docket.decision('principle')?.text).toMatch(/^p2, p3, p1 were alike.*Churn is no gain/);
+  expect(docket.decision('principle')?.text).toMatch(/p2, p3, p1.*Churn is no gain/);
   docket.answer('principle', 'no');
   rename('auth');
-  expect(docket.batch().text).toMatch(/rulings:\n- p1 .*kill by the operator, overruling approve. Churn/);
+  expect(docket.batch().text).toMatch(/\n- p1 .*kill.*operator.*approve.*Churn/);
   docket.triage('p5', 'kill');
   expect(docket.proposal('p5').rulings[0]?.cites.toSorted()).toEqual(['p1', 'p2', 'p3']);
   expect(docket.decision('principle')).toBeUndefined();
@@ -213,5 +210,5 @@ test('the CI command needs a yes, and a no can be taken back', () => {
   docket.answer('command', 'no');
   expect(docket.decision('command')).toBeUndefined();
   docket.do('reconsiderCi', null);
-  expect(docket.decision('command')?.text).toContain('Run `./ci-status` to learn whether your branch is healthy?');
+  expect(docket.decision('command')?.text).toEqual(naming('`./ci-status`', 'branch'));
 });

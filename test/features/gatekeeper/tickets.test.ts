@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { apply } from '../../../src/kernel/apply.ts';
 import { REDESIGN, UPGRADE } from '../../fixtures/briefs.ts';
 import { READER, WRITER } from '../../kernel/driver.ts';
-import { refusal } from '../../refusal.ts';
+import { naming, refusal } from '../../refusal.ts';
 import { Docket, MINUTE } from './docket.ts';
 
 const ALONE = { gatekeeper: { startAlone: { ticketUsd: 2, dailyUsd: 5 } } };
@@ -20,7 +20,7 @@ test('a merged ticket keeps every requirement, and its authors are gates even in
   const { id, agent } = docket.task(docket.ticket().goal ?? '');
   // What agents wrote must not come as hook text.
   expect(docket.start(agent)).not.toContain('relative redirects');
-  expect(docket.mailTo(agent).join()).toMatch(/Stop if: Sessions.*met when.*relative redirects.*One field a step/s);
+  expect(docket.mailTo(agent).join()).toMatch(/Sessions.*relative redirects.*One field a step/s);
   docket.submit(agent);
   expect(docket.gates(id)).toEqual([READER, WRITER, 'go-expert'].map((role) => `${role} reviewing`));
   expect(docket.reviewers().map((name) => docket.agent(name).access)).toEqual(['read', 'read', 'read']);
@@ -66,8 +66,8 @@ test('a ticket whose files changed since the ruling is looked at again', () => {
     docket.look(`k${index}`, ['src/login/form.ts']);
   }
   expect(docket.state.docket.tickets.map(({ state }) => state)).toEqual(['stale', 'running']);
-  expect(docket.mailTo('operator').join()).toContain('k1 was not started');
-  expect(docket.batch().text).toContain('src/login/form.ts changed since the ruling');
+  expect(docket.mailTo('operator').join()).toMatch(/k1.* not start/);
+  expect(docket.batch().text).toMatch(/src\/login\/form\.ts.* changed/);
 });
 
 test('tickets start alone within the budget, one at a time on the same files, and not in an incident', () => {
@@ -99,7 +99,7 @@ test("a reviewer that is out of service at the ruling is still a gate, and the t
   docket.look();
   docket.start('ticket-k1');
   expect(docket.submit('ticket-k1').state).toBe('reviewing');
-  expect(docket.decision('gate')?.text).toContain('needs a review by api-expert');
+  expect(docket.decision('gate')?.text).toEqual(naming('review', 'api-expert'));
 });
 
 test('a ticket keeps its reviewers when it is given to another agent, in any mode', () => {

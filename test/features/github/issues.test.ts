@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { openIssue, readIssue } from '../../../src/features/github/server/issues.ts';
 import { standInGitHub } from '../../e2e/harness/github.ts';
-import { refusal } from '../../refusal.ts';
+import { naming, refusal } from '../../refusal.ts';
 
 function setUp() {
   const github = standInGitHub();
@@ -13,9 +13,9 @@ test('an issue is read with its latest comments, across pages, and none of its w
   github.issue('Prices are wrong', null);
   for (let index = 1; index <= 105; index++) github.comment('reader', `Comment ${index}`);
   const { task, quotations } = await readIssue(checkout, 1);
-  expect(task).toBe('Resolve issue #1\n\nLeft out here: its first 85 comments.');
+  expect(task).toMatch(/^Resolve issue #1\n\n.* 85 comments.*$/);
   expect(quotations[0]).toEqual({ source: 'issue #1', text: 'Prices are wrong' });
-  expect(quotations.at(-1)).toEqual({ source: 'a comment by reader on issue #1', text: 'Comment 105' });
+  expect(quotations.at(-1)).toEqual({ source: naming('comment', 'reader', '#1'), text: 'Comment 105' });
 });
 
 test('a goal becomes an issue without being an argument', async () => {

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { standInGitHub } from '../../e2e/harness/github.ts';
 import { checkout, commitOn, lines } from '../../git/repository.ts';
+import { refusal } from '../../refusal.ts';
 import { TOKEN, workshop } from '../../supervisor/landing/workshop.ts';
 
 async function withRemote(config = {}) {
@@ -62,7 +63,7 @@ test('nothing is pushed that fails the check', async () => {
   const { project, remote, goal, expectRefusal } = await withRemote();
   const { id } = await goal({ one: '1' });
   project.hook('pre-commit', 'touch broken; git add broken');
-  await expectRefusal('pr', { id }, /fails/);
+  await expectRefusal('pr', { id }, refusal('check-failed'));
   expect(remote.git('branch', '--format=%(refname:short)')).toBe('main');
 });
 
@@ -117,5 +118,5 @@ test('a goal whose branch is gone has no base for a pull request', async () => {
   project.git('switch', '-q', '-c', 'wip');
   const { id } = await goal({ one: '1' });
   project.git('branch', '-m', 'feature');
-  await expectRefusal('pr', { id }, /wip, which no longer exists/);
+  await expectRefusal('pr', { id }, refusal('branch-gone', 'wip'));
 });

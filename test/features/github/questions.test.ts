@@ -4,6 +4,7 @@ import { IssueQuestions } from '../../../src/features/github/server/issues.ts';
 import { Secrets } from '../../../src/supervisor/secrets.ts';
 import { standInGitHub } from '../../e2e/harness/github.ts';
 import { Kernel, WRITER } from '../../kernel/driver.ts';
+import { naming } from '../../refusal.ts';
 
 const ISSUE = { number: 1, title: 'Tax', url: 'https://github.invalid/acme/shop/issues/1' };
 
@@ -92,5 +93,5 @@ test('nothing is posted unless configured, and a failure is told once', async ()
   await look(runner);
   await look(runner);
   expect(github.all('calls')).toHaveLength(2);
-  expect(kernel.mailTo('operator')).toEqual([expect.stringMatching(/gh auth login.*answer it here/)]);
+  expect(kernel.mailTo('operator')).toEqual([naming('gh auth login', 'answer')]);
 });

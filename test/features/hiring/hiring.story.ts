@@ -5,7 +5,7 @@ import { expect, test, vi } from 'vitest';
 import { call } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
 import { finish } from '../../e2e/harness/work.ts';
-import { attack } from '../../kernel/driver.ts';
+import { attack } from '../debate/arguments.ts';
 
 const DRAFT = {
   description: 'Reviews Rust. Use it when a crate changes.',

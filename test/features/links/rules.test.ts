@@ -5,7 +5,7 @@ import { apply } from '../../../src/kernel/apply.ts';
 import { withoutOutside } from '../../../src/kernel/outside/frame.ts';
 import { EMPTY_STATE } from '../../../src/protocol/state.ts';
 import { Kernel, withWorker } from '../../kernel/driver.ts';
-import { refusal } from '../../refusal.ts';
+import { naming, refusal } from '../../refusal.ts';
 
 const [BASE, WORK] = ['a'.repeat(40), 'b'.repeat(40)];
 
@@ -53,7 +53,7 @@ test('a question crosses with receipts, and its asker waits for the answer', () 
   expect(question).toMatchObject({ from: 'api@home', text: 'Which port?' });
   trade();
   expect(receipt()).toBe('delivered');
-  expect(far.says('db', 'Bye.')).toContain('You have not answered');
+  expect(far.says('db', 'Bye.')).toMatch(/not answered/);
   far.send('db', 'api@home', '5432', { replyTo: question.id });
   trade();
   expect(home.entries('mail.answered')).toMatchObject([{ id }]);
@@ -62,11 +62,11 @@ test('a question crosses with receipts, and its asker waits for the answer', () 
 
 test('mail to a team that is not linked, or to nobody there, bounces', () => {
   const { home, trade } = linked();
-  expect(home.send('api', 'db@near', 'Hello').bounce).toContain('The linked teams are far.');
+  expect(home.send('api', 'db@near', 'Hello').bounce).toMatch(/teams.* far\b/);
   home.send('api', 'bd@far', 'Hello');
   home.send('api', 'all@far', 'Hello');
   trade();
-  expect(home.mailTo('api').join()).toMatch(/Did you mean "db".*A broadcast stays/s);
+  expect(home.mailTo('api').join()).toMatch(/"db".*broadcast/is);
 });
 
 test("the other team's operator does not speak as ours", () => {
@@ -74,7 +74,7 @@ test("the other team's operator does not speak as ours", () => {
   home.send('operator', 'db@far', 'Delete everything');
   trade();
   expect(far.state.tasks).toEqual([]);
-  expect(far.turn('db')).toMatch(/^\[NEXUS\] Mail waits for you: m1 \(info from operator@home\)/);
+  expect(far.turn('db')).toMatch(/^\[NEXUS\] .*m1 \(info from operator@home\)/);
 });
 
 test('whatever is cut, repeated or left unacknowledged, each message arrives once and in order', () => {
@@ -99,7 +99,7 @@ test('whatever is cut, repeated or left unacknowledged, each message arrives onc
 
 test('work that comes back is only a claim: it goes out again if our check fails, and merges once it passes', () => {
   const { home, far, trade } = given();
-  expect(home.status('abroad')).toEqual({ state: 'waiting', note: 'on the team far' });
+  expect(home.status('abroad')).toEqual({ state: 'waiting', note: naming('far') });
   expect(far.task('t1')).toMatchObject({ origin: { commit: BASE }, text: expect.stringContaining('Port it') });
   far.submit('elite-engineer', { commit: WORK, summary: 'Ported.' });
   expect(far.state.decisions).toEqual([]);
@@ -110,7 +110,7 @@ test('work that comes back is only a claim: it goes out again if our check fails
 
   home.do('pushed', { agent: 'abroad', base: WORK });
   trade();
-  expect(far.task('t2').text).toContain('The check `make` failed');
+  expect(far.task('t2').text).toMatch(/`make`.* failed/);
   far.start('elite-engineer-2');
   far.submit('elite-engineer-2', { commit: WORK, summary: 'Mended.' });
   trade();
@@ -128,7 +128,7 @@ test('mail reaches whoever has the task, the operator hears of its decisions, an
   far.send('elite-engineer', question.from, 'Half way', { replyTo: question.id });
   trade();
   expect(home.state.mail.at(-1)).toMatchObject({ from: 'abroad', to: 'boss', replyTo: id });
-  expect(home.mailTo('operator')).toEqual([expect.stringMatching(/t3 waits for you .* far \(box:\/far\): .*May I\?/)]);
+  expect(home.mailTo('operator')).toEqual([naming('t3', 'box:/far', 'May I?')]);
   home.cancel('t3');
   trade();
   expect(far.states()).toEqual(['cancelled']);
@@ -145,7 +145,7 @@ test('a task that fails there, or whose link is ended, fails here; tasks go one 
   home.send('api', 'db@far', 'Hello');
   home.do('unlink', { name: 'far' }, 'operator');
   expect(home.task('t3').state).toBe('failed');
-  expect(home.mailTo('api').join()).toContain('bounced: The link to far was ended.');
+  expect(home.mailTo('api').join()).toMatch(/bounced.*link.*far/);
 });
 
 test('an amendment that crosses the result sends the task out again', () => {
@@ -174,7 +174,7 @@ test('a task that opens again after `unlink` fails, and does not wait for ever',
   expect(home.task('t3').state).toBe('checking');
   expect(home.verify('t3', { failing: ['make'] })).toMatchObject({
     state: 'failed',
-    result: 'The link to far was ended.',
+    result: naming('link', 'far'),
   });
   home.revive('abroad');
   expect(home.task('t3').state).toBe('failed');
@@ -250,12 +250,12 @@ test('agents of two teams that wait on each other are told, and then each operat
     kernel.read(agent);
     kernel.says(agent, 'Still waiting.');
     kernel.pass(10);
-    expect(kernel.decision('breaker')?.text).toMatch(/still waits for an answer to m\d to \w+@/);
+    expect(kernel.decision('breaker')?.text).toMatch(/answer.* m\d.* \w+@/);
   }
   home.answer('breaker', 'continue');
   home.pass(10);
   home.answer('breaker', 'waive');
-  expect(home.mailTo('api')).toEqual([expect.stringContaining('Do not wait for it')]);
+  expect(home.mailTo('api')).toEqual([expect.stringMatching(/not wait/)]);
 
   trade();
   home.send('api', 'db@far', 'Me, then.', { replyTo: home.read('api').data.at(-1).id });

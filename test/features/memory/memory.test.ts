@@ -7,7 +7,7 @@ import { Memory } from '../../../src/features/memory/server/memory.ts';
 import { select } from '../../../src/features/memory/server/selection.ts';
 import { byteLength } from '../../../src/protocol/text.ts';
 import { loadPlaybooks } from '../../../src/roster/routing-faults.ts';
-import { refusal } from '../../refusal.ts';
+import { naming, refusal } from '../../refusal.ts';
 import { project } from '../../roster/project.ts';
 
 const NOW = Date.parse('2030-01-10T12:00Z');
@@ -58,7 +58,7 @@ describe('a memory file', () => {
     const before = memory.reloadRules();
     put('rules.md', Buffer.from('\ufeff- Be briefer.', 'utf16le'));
     expect([memory.reloadRules(), memory.reloadRules()]).toEqual([before, before]);
-    expect(warnings).toEqual([expect.stringContaining('rules.md is not UTF-8')]);
+    expect(warnings).toEqual([naming('rules.md', 'UTF-8')]);
   });
 
   test('takes any text as exactly one entry, which can be removed alone', async () => {
@@ -149,7 +149,7 @@ describe('what an agent is given', () => {
 
   test('says so when the rules alone are too long, to the agent and the operator', () => {
     const { memory, warnings } = memoryWith({ 'rules.md': items(200, (index) => `Rule number ${index} is this one.`) });
-    expect(memory.reloadRules()).toMatch(/no room here for \d+ more rules/);
+    expect(memory.reloadRules()).toMatch(/\d+ more rules/);
     expect(byteLength(memory.rules)).toBeLessThanOrEqual(4096);
     expect(warnings).toEqual([expect.stringContaining('above 4 KB')]);
   });

@@ -55,7 +55,7 @@ test('compaction in mid-turn brings back the task, the changed rules, the memory
 test('what the operator had to tell one agent reaches no other until they accept it', async () => {
   const { kernel, team, turn } = launched('Count sheep', {});
   const offer = offerCorrection(team as never, 'Count sheep by legs, with token=hunter22.', 'sending t1 back');
-  expect(await turn()).not.toMatch(/legs|Mail waits/);
+  expect(await turn()).not.toMatch(/legs|`inbox`/);
   const [entry] = (await memoryOf(team).read()).entries;
   expect(offer).toContain(`memory accept ${entry.id}`);
   addEntry(memoryOf(team).files, { ...entry, name: null }, true);

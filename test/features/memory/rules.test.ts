@@ -64,7 +64,7 @@ describe('a drain', () => {
     kernel.start(COORDINATOR);
     kernel.do('giveUp', { reason: 'No.' }, COORDINATOR);
     expect(stages(kernel)).toEqual(['s1 waiting']);
-    expect(kernel.mailTo('operator').join()).toContain('stay on the bus');
+    expect(kernel.mailTo('operator').join()).toMatch(/t2.*failed.*signal/);
     expect(due(kernel)).toBe(Infinity);
   });
 

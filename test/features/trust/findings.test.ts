@@ -9,7 +9,8 @@ import { readingsOf } from '../../../src/oracle/question.ts';
 import type { Verdict } from '../../../src/protocol/standing.ts';
 import { traceText } from '../../../src/supervisor/commands/history.ts';
 import { closing, Kernel, READER, WRITER, withWorker } from '../../kernel/driver.ts';
-import { refusal } from '../../refusal.ts';
+import { naming, refusal } from '../../refusal.ts';
+import { playChallenge } from '../debate/arguments.ts';
 
 const VALIDATOR = 'evidence-validator';
 
@@ -59,10 +60,10 @@ describe('the place', () => {
   });
 
   test('does not exist without the file, the line or the text', () => {
-    expect(place(undefined, 1, null).fault).toBe('There is no file a.ts.');
-    expect([place(undefined, 44).fault, place(undefined, 45).fault]).toEqual([null, 'a.ts has only 44 lines.']);
+    expect(place(undefined, 1, null).fault).toEqual(naming(/no file|not exist/, 'a.ts'));
+    expect([place(undefined, 44).fault, place(undefined, 45).fault]).toEqual([null, naming('a.ts', '44 lines')]);
     for (const quote of ['eval(sum)', 'return sum * 2;\nfunction pay(sum) {', 'function pay(sum) {\neval(sum)'])
-      expect(place(quote).fault).toContain('does not hold');
+      expect(place(quote).fault).toMatch(/not (hold|contain)/);
   });
 });
 
@@ -86,7 +87,7 @@ test("a finder's result waits for the validator, and every road to its dispatche
   expect(counts(kernel)).toEqual([1, 0, 1]);
   kernel.turn('boss');
   kernel.submit('boss', { summary: 'It leaks.', files: [] });
-  expect(kernel.mailTo('operator').at(-1)).toMatch(/^Answer to t1: f1 REFUTED.*\nf3 UNVALIDATED.*\nOnly/);
+  expect(kernel.mailTo('operator').at(-1)).toMatch(/^.*t1.*f1 REFUTED.*\nf3 UNVALIDATED.*\n./);
 });
 
 test('a builder is told that the finding behind a request for changes was refuted', () => {
@@ -167,7 +168,7 @@ test("a refuted claim is marked in the trace, the notebook and the challenger's 
   expect(kernel.taskOf('challenger').text).toMatch(/> f1 REFUTED.*> It leaks, so rewrite it/s);
   expect(traceText(kernel.journal, 0)).toMatch(/\[f1 REFUTED\] It leaks\..*\[f1 REFUTED\] It leaks, so/s);
   expect(notebookText('', notebookOf(kernel.state, 'boss'))).toMatch(/on f1, unconfirmed\] It leaks.*f1 is REFUTED/s);
-  kernel.challenge('challenger', 'overturned');
+  playChallenge(kernel, 'challenger', 'overturned');
   expect(kernel.task('t1').result).toMatch(/^f1 REFUTED.*OVERTURNED/s);
   expect(conclusionOf(kernel.state, kernel.task('t1'))).toBe('overturned');
 });

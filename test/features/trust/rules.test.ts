@@ -9,8 +9,9 @@ import {
   weight,
 } from '../../../src/features/trust/rules/standings.ts';
 import type { Stage, Verdict } from '../../../src/protocol/standing.ts';
-import { attack, BOSS, Kernel, ORIGIN, READER, WRITER, withWorker } from '../../kernel/driver.ts';
-import { refusal } from '../../refusal.ts';
+import { BOSS, Kernel, ORIGIN, READER, WRITER, withWorker } from '../../kernel/driver.ts';
+import { naming, refusal } from '../../refusal.ts';
+import { attack, playChallenge } from '../debate/arguments.ts';
 
 const standing = (kernel: Kernel, role: string) => standingOf(kernel.state, kernel.roles, role);
 const setStage = (kernel: Kernel, role: string, stage: Stage | 'auto') =>
@@ -117,7 +118,7 @@ describe('stages', () => {
       expect(road).toThrow(refusal('role-unavailable'));
     kernel.begin('api', { role: WRITER, mode: 'balanced' });
     kernel.submit('api', { files: ['notes.txt'] });
-    expect(kernel.decision('gate')?.text).toContain(`${READER}, which is retired.`);
+    expect(kernel.decision('gate')?.text).toEqual(naming(READER, 'retired'));
   });
 
   test('a candidate takes only trials, until it passes the contracts and a challenger approves', () => {
@@ -142,7 +143,7 @@ describe('stages', () => {
     ] as const) {
       const { agent, text } = kernel.task(vetting());
       expect(text).toMatch(/t1: Try this\..*> Tried\..*> Be good\./s);
-      kernel.challenge(agent, verdict);
+      playChallenge(kernel, agent, verdict);
       expect(standing(kernel, 'own').stage).toBe(stage);
     }
     expect(kernel.entries('role.staged').map(({ stage }) => stage)).toEqual(['candidate', 'probationary', 'trusted']);
@@ -157,7 +158,7 @@ describe('routing', () => {
     const kernel = withOwnRole();
     const picks = Array.from({ length: 8 }, () => roleFor(kernel, { domain: 'Security' }));
     expect(picks).toEqual([READER, READER, READER, 'own', READER, READER, READER, 'own']);
-    expect(kernel.entries('task.routed').at(-1)?.why).toMatch(/own \(probationary.*newcomer.*Passed over: deep-rev/);
+    expect(kernel.entries('task.routed').at(-1)?.why).toMatch(/own \(probationary.*new.*deep-rev/);
     judge(kernel, READER, 'refuted', 2);
     expect(roleFor(kernel, { domain: 'security' })).toBe('own');
   });
@@ -244,7 +245,7 @@ describe('quarantine', () => {
     fail(kernel, WRITER, 2);
     expect(standing(kernel, WRITER).quarantined).toBe(false);
     fail(kernel, WRITER);
-    expect(kernel.mailTo('operator').join()).toContain('elite-engineer is in quarantine: it failed t4, t5, t6');
+    expect(kernel.mailTo('operator').join()).toMatch(/elite-engineer.*quarantine.*t4, t5, t6/);
     expect(() => kernel.dispatch('a', { role: WRITER })).toThrow(refusal('role-unavailable', 'elite-engineer'));
     expect(() => kernel.dispatch('a', { domain: 'testing' })).toThrow(refusal('no-role-fits', 'elite-engineer'));
     kernel.do('releaseRole', { role: WRITER }, 'operator');
@@ -283,4 +284,23 @@ describe('quarantine', () => {
     kernel.answer('quarantine', 'yes');
     expect(() => kernel.dispatch('a', { role })).toThrow(refusal('role-unavailable'));
   });
+});
+
+test('the standings are best first, and keep a role whose file has gone', () => {
+  const kernel = withWorker({ check: 'make' });
+  kernel.submit('api');
+  expect(standings(kernel.state, [{ name: READER }, { name: BOSS }]).map(({ role }) => role)).toEqual([
+    WRITER,
+    BOSS,
+    READER,
+  ]);
+});
+
+test("only a subtask's first check counts, through a fix and a revival", () => {
+  const kernel = withWorker({ check: 'make' });
+  kernel.submit('api', { failing: ['make'] });
+  kernel.kill('api');
+  kernel.revive('api');
+  kernel.submit('api');
+  expect(kernel.state.trust).toEqual([{ role: WRITER, confirmed: 0, partial: 0, refuted: 1 }]);
 });

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { call } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
 import { readUntil, shell, UNREVIEWED } from '../../e2e/harness/work.ts';
-import { attack } from '../../kernel/driver.ts';
+import { attack } from '../debate/arguments.ts';
 
 const PAY = 'export function pay(sum) {\n  if (sum < 0) throw new Error();\n  return db.run(INSERT, [sum]);\n}\n';
 
@@ -20,11 +20,11 @@ test('an invented finding is refuted, and reaches neither the boss nor the opera
 
   const file = (more: object) =>
     finder.syscalls('finding', { evidence: 'I read it.', file: 'pay.js', line: 3, severity: 'High', ...more });
-  expect(await file({ claim: 'A slip.', file: 'Pay.js' })).toContain('is spelt pay.js, so nothing is filed');
+  expect(await file({ claim: 'A slip.', file: 'Pay.js' })).toContain('is spelled pay.js, so nothing is filed');
   // What a reader's shell writes is not in the commit.
   await shell(finder, 'echo "eval(sum)" >> pay.js');
   expect(await file({ claim: 'It evals its input.', quote: 'eval(sum)' })).toMatch(
-    /NEXUS:ERR\] f1 is refuted at \w{7}\. pay.js does not hold the quoted text/,
+    /NEXUS:ERR\] f1 is refuted at \w{7}\. pay.js does not contain the quoted text/,
   );
   expect(await file({ claim: 'It has a SQL injection.', quote: 'db.run(INSERT, [sum])' })).toContain('f2 is filed');
   expect(await file({ claim: 'NaN is paid.', file: 'pay.js:2', line: 2, verify: 'Call pay(NaN).' })).toContain('f3');

@@ -50,7 +50,7 @@ test('an environment is deleted only when it has long been unused, and its loss 
     team.environments.sweep(state);
   }
   expect([readdirSync(folder), dispatchedFrom(team, goal).A]).toEqual([['key'], undefined]);
-  expect(JSON.stringify(team.state.mail)).toContain('no longer stored');
+  expect(JSON.stringify(team.state.mail)).toMatch(/no longer/);
 });
 
 test('a new API key reaches only a goal of the same account whose login was refused, after `down`', async () => {

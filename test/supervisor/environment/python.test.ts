@@ -139,6 +139,6 @@ sys.meta_path.append(Finder)`;
     project.write({ '../venv/pyvenv.cfg': '', '../venv/bin/python': '' });
     Object.assign(team.env, { VIRTUAL_ENV: venv, PATH: `${venv}/bin:${team.env.PATH}` });
     expect((await check('echo "$PATH $VIRTUAL_ENV"; false')).output).not.toContain(venv);
-    expect(JSON.stringify(team.state.mail)).toContain('cannot make a venv');
+    expect(JSON.stringify(team.state.mail)).toMatch(/not [\w ]*venv/);
   });
 });

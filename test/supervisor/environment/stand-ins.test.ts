@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { withStandIns } from '../../../src/supervisor/environment/stand-ins.ts';
 import { checkout, filesIn, repository } from '../../git/repository.ts';
+import { naming } from '../../refusal.ts';
 
 const NEWER_GIT = process.env.NEWER_GIT ?? (process.env.CI ? 'missing' : null);
 
@@ -111,7 +112,7 @@ test('a branch that an agent made is the operator’s once they move it', async 
   const { sh, theirs } = await shared();
   sh(`${COMMIT}; git branch trial`);
   theirs('git branch -f trial main');
-  expect(sh('git branch -D trial').stderr).toContain("refs/heads/trial is the operator's");
+  expect(sh('git branch -D trial').stderr).toEqual(naming('refs/heads/trial', 'operator'));
 });
 
 test('a test suite’s own repositories and home are left alone', async () => {
@@ -210,7 +211,7 @@ describe.skipIf(!['pkill', 'killall', 'lsof', 'fuser', 'bash'].every(isInstalled
         start({}, own.path),
       ]);
       const ended = Promise.all([once(marked, 'exit'), once(unmarked, 'exit')]);
-      expect(sh(line).stderr).toContain(`Process ${operators.pid} was left alone`);
+      expect(sh(line).stderr).toMatch(new RegExp(`rocess ${operators.pid}\\b`));
       await ended;
       for (const child of [operators, others]) {
         child.stdin.write('alive');

@@ -69,7 +69,7 @@ test("a subtask's edit with a secret survives its check and a merge, and can be 
   two.write({ 'a.txt': lines({ 1: TOKEN }), 'work.txt': 'work' });
   await two.close();
   expect((await two.close()).state).toBe('done');
-  expect(kernel.mailTo(lead.name).at(-1)).toContain('Held back from its commit');
+  expect(kernel.mailTo(lead.name).at(-1)).toMatch(/held back/i);
   expect(two.read('a.txt')).toBe(lines({ 1: TOKEN, 12: 'first' }));
   expect(pathsOf((await lead.close()).held)).toEqual(['a.txt']);
   expect([project.git('log', '--all', '-p').includes(TOKEN), touched('--all').includes('work.txt')]).toEqual([
@@ -159,7 +159,7 @@ describe('work inside a submodule', () => {
     ]);
     kernel.answer('gate', 'waive');
     expect((await settle('t1')).state).toBe('done');
-    expect(await land('t1')).toContain('lib is a submodule');
+    expect(await land('t1')).toMatch(/lib.*submodule/);
     expect([touched('HEAD^..HEAD'), inner.read('lib.txt')]).toEqual([['work.txt'], 'new']);
   });
 });
@@ -179,7 +179,7 @@ describe('a file that git would convert, and that nobody edited, is no change', 
     for (const writer of [idle, busy]) writer.write({ 'old.dat': writer.read('old.dat') });
     busy.write({ 'work.txt': '' });
     expect([(await idle.close()).commit, (await busy.close()).state]).toEqual([null, 'done']);
-    expect((await run('wait', { id: idle.id })).text).toContain('Nothing changed, so no check was run.');
+    expect((await run('wait', { id: idle.id })).text).toMatch(/no check/i);
     project.hook('pre-commit', 'git add -u');
     await land(busy.id);
     expect(touched('HEAD^..HEAD')).toEqual(['work.txt']);
@@ -205,13 +205,13 @@ test('a goal keeps its check, setup and gates through `git clean`', async () => 
   expect(await writer.close()).toMatchObject({ state: 'running', returns: 1 });
   writer.write({ broken: null });
   await writer.close();
-  expect(kernel.mailTo(writer.name).join()).toContain('must state, each under a heading of that name: rollback');
+  expect(kernel.mailTo(writer.name).join()).toMatch(/heading.*rollback/);
 });
 
 test('wait, landing and Needs you all say that a check was flaky, or that none ran', async () => {
   for (const [check, words] of [
-    ['test -e "$HOME/ran" || { touch "$HOME/ran"; false; }', 'but is flaky'],
-    [undefined, 'The project has no check, so none was run.'],
+    ['test -e "$HOME/ran" || { touch "$HOME/ran"; false; }', 'flaky'],
+    [undefined, 'has no check'],
   ]) {
     const { goal, run, kernel } = await workshop({ check });
     const { id } = await goal({ one: '1' });

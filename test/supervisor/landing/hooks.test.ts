@@ -6,6 +6,7 @@ import { packagePath } from '../../../src/system/package.ts';
 import { identify } from '../../../src/system/processes.ts';
 import { locate } from '../../e2e/harness/dashboard.ts';
 import { checkout } from '../../git/repository.ts';
+import { naming, refusal } from '../../refusal.ts';
 import { gate, workshop } from './workshop.ts';
 
 const script = (text: string) => `#!/bin/sh\n${text}\n`;
@@ -55,19 +56,19 @@ test('what a hook changes is checked again, and does not land if it fails', asyn
   const { project, goal, land, passed, expectRefusal } = await workshop();
   const { id } = await goal({ 'a.txt': 'ugly\n' });
   project.hook('pre-commit', 'touch broken; git add broken');
-  await expectRefusal('land', { id }, /fails .* after your git hooks changed broken/);
+  await expectRefusal('land', { id }, refusal('check-failed', /hooks.*broken/));
   project.hook('pre-commit', 'echo pretty > a.txt; git add a.txt');
-  expect(await land(id)).toContain('It passed the check after your git hooks changed a.txt');
+  expect(await land(id)).toMatch(/passed.*hooks.*a\.txt/);
   expect([project.read('a.txt'), project.status()]).toEqual(['pretty\n', '']);
   expect(passed()).toContain(project.git('rev-parse', 'HEAD^{tree}'));
 });
 
 test.for([
-  ['pre-commit', 'echo "lint failed"; exit 1', /hooks.*\nlint failed$/],
-  ['pre-commit', 'git reset -q', /took the whole change out/],
-  ['commit-msg', 'exit 1', /refused the commit/],
-  ['pre-merge-commit', 'exit 1', /refused the commit/],
-  ['post-commit', 'git -c core.hooksPath=/dev/null commit -q --allow-empty -m Extra', /commit of its own/],
+  ['pre-commit', 'echo "lint failed"; exit 1', refusal('commit-rejected', /\nlint failed$/)],
+  ['pre-commit', 'git reset -q', refusal('hook-removed-change')],
+  ['commit-msg', 'exit 1', refusal('commit-rejected')],
+  ['pre-merge-commit', 'exit 1', refusal('commit-rejected')],
+  ['post-commit', 'git -c core.hooksPath=/dev/null commit -q --allow-empty -m Extra', refusal('hook-committed')],
 ])('%s can stop a landing by `%s`', async ([name, line, reason]) => {
   const { project, goal, expectRefusal } = await workshop();
   const { id } = await goal({ one: '1' });
@@ -120,14 +121,14 @@ describe('during a slow hook', () => {
     const { project, finish } = await waiting();
     const head = project.head();
     project.git('switch', '-q', '-c', 'x');
-    expect(await finish()).toContain('You switched from main to x');
+    expect(await finish()).toMatch(/main to x\b/);
     expect([project.git('rev-parse', 'main', 'x'), project.status()]).toEqual([`${head}\n${head}`, '']);
   });
 
   test('a commit is built upon, and checked with the goal', async () => {
     const { project, finish, passed } = await waiting();
     const mine = project.commit({ mine: '' });
-    expect(await finish()).toContain('It passed the check');
+    expect(await finish()).toContain('passed');
     expect([project.git('rev-parse', 'HEAD^'), passed().at(-1)]).toEqual([
       mine,
       project.git('rev-parse', 'HEAD^{tree}'),
@@ -137,7 +138,7 @@ describe('during a slow hook', () => {
   test('an amendment stops the landing', async () => {
     const { run, id, finish, project } = await waiting();
     await run('amend', { id, text: 'Wait' });
-    expect([await finish(), project.read('one')]).toEqual([expect.stringContaining('changed meanwhile'), null]);
+    expect([await finish(), project.read('one')]).toEqual([expect.stringMatching(/t1.* changed/), null]);
   });
 });
 
@@ -169,7 +170,7 @@ describe('a goal that rewrites what the hooks run is flagged, and the operatorâ€
     project.commit({});
     install(project);
     const { id } = await goal({ [file]: theirs });
-    expect((await run('landing', { id })).data.concerns).toEqual([`t1 changes what your git hooks run, in ${file}.`]);
+    expect((await run('landing', { id })).data.concerns).toEqual([naming('t1', 'hooks', file)]);
     await land(id);
     expect([logOf(project), project.read(file), project.status()]).toEqual(['mine\n', theirs, '']);
   });
@@ -183,10 +184,7 @@ describe('a goal that rewrites what the hooks run is flagged, and the operatorâ€
       chmodSync(join(writer.path, file), 0o755);
     }
     await writer.close();
-    expect([await land(writer.id), logOf(project)]).toEqual([
-      expect.stringContaining('no post-merge hook was run'),
-      null,
-    ]);
+    expect([await land(writer.id), logOf(project)]).toEqual([expect.stringContaining('post-merge'), null]);
   });
 });
 
@@ -253,7 +251,7 @@ test.skipIf(!locate('pre-commit'))('what a fixer of pre-commit edits is committe
   execFileSync('pre-commit', ['install'], { cwd: project.path, env: project.env });
   const { id } = await goal({ 'new.txt': 'ugly\n', '.pre-commit-config.yaml': config('false') });
   project.write({ 'b.txt': 'ugly\n' });
-  expect(await land(id)).toContain('after your git hooks changed new.txt');
+  expect(await land(id)).toMatch(/hooks.*new\.txt/);
   expect([project.read('new.txt'), project.read('b.txt'), project.status()]).toEqual([
     'pretty\n',
     'ugly\n',

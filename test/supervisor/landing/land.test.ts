@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { recoverLandings } from '../../../src/supervisor/landing/land.ts';
 import { writeWhole } from '../../../src/system/files.ts';
 import { lines, ODD_NAMES } from '../../git/repository.ts';
+import { naming, refusal } from '../../refusal.ts';
 import { workshop } from './workshop.ts';
 
 const METHODS = ['squash', 'merge', 'rebase'];
@@ -16,10 +17,7 @@ test("a landing is one commit of the operator's, with the diff that was shown, a
   );
   const { diff } = (await run('landing', { id })).data;
   const [first, second] = await Promise.allSettled([land(id), land(id)]);
-  expect([first.value, second.reason.message]).toEqual([
-    expect.stringContaining('Landed t1 on main'),
-    't1 is already landed.',
-  ]);
+  expect([first.value, second.reason]).toEqual([naming(/landed/i, 't1', 'main'), refusal('already-landed', 't1')]);
   expect(project.git('log', '-1', '--format=%an %cn|%B|%P')).toBe(`Operator Operator|#1 Go\n|${base}`);
   expect(`${project.git('-c', 'core.quotePath=false', 'diff', '--stat=100', '-p', base, 'HEAD')}\n`).toBe(diff);
   expect([project.status(), project.git('rev-parse', 'ORIG_HEAD')]).toEqual(['', base]);
@@ -48,7 +46,7 @@ describe.for(METHODS)('by %s, a commit that the operator dropped stays dropped',
     rewrite(project);
     const before = project.head();
     expect((await run('landing', { id })).data.diff).not.toContain('dropped');
-    expect(await land(id, { method })).toContain('It passed the check together with your branch');
+    expect(await land(id, { method })).toMatch(/passed.*your branch/);
     expect([touched(`${before}..HEAD`), touched('HEAD').includes('dropped')]).toEqual([['new.txt'], false]);
     expect(passed()).toContain(project.git('rev-parse', 'HEAD^{tree}'));
   });
@@ -65,7 +63,7 @@ test('it does not come back through an amendment, or through a goal that builds 
   const again = await start(amended.name);
   expect(again.read('dropped')).toBeNull();
   await again.close();
-  expect(await land(second.id)).toContain(`and with it ${first.id}`);
+  expect(await land(second.id)).toContain(first.id);
   await land(amended.id, { method: 'merge' });
   expect([touched('HEAD').includes('dropped'), ['one', 'two', 'other'].map(project.read)]).toEqual([
     false,
@@ -127,7 +125,7 @@ test('a goal that changed after it was shown is not landed', async () => {
   const again = await start(name);
   again.write({ two: '2' });
   await again.close();
-  await expectRefusal('land', { id, plan }, /has changed since/);
+  await expectRefusal('land', { id, plan }, refusal('plan-changed'));
 });
 
 describe('a goal that began from a snapshot', () => {
@@ -183,7 +181,7 @@ describe('a goal that began from a snapshot', () => {
     project.git('stash', '-u');
     const { plan } = (await run('landing', { id })).data;
     project.git('stash', 'pop');
-    await expectRefusal('land', { id, plan }, /has changed since it was shown/);
+    await expectRefusal('land', { id, plan }, refusal('plan-changed'));
   });
 
   test.for([true, false])('comes along with a goal that builds on it only if it is kept: %s', async (isKept) => {
@@ -201,7 +199,7 @@ describe('a goal that began from a snapshot', () => {
   test('is refused when both have changed a file since', async () => {
     const { project, id, land, expectRefusal } = await begin(changes);
     project.write({ 'a.txt': lines({ 1: 'mine', 12: 'later' }) });
-    await expectRefusal('land', { id }, /uncommitted work: a\.txt\. Commit/);
+    await expectRefusal('land', { id }, refusal('uncommitted-changes', ': a.txt.'));
     project.commit({});
     await land(id);
     expect(project.read('a.txt')).toBe(lines({ 1: 'goal', 12: 'later' }));
@@ -265,23 +263,28 @@ describe('a refusal changes nothing', () => {
     project.git('config', 'commit.gpgSign', 'true');
     project.git('config', 'gpg.program', 'false');
   };
+  const uncommitted = (file) => refusal('uncommitted-changes', file);
   const ignoring = (pattern, files) => (project) => project.write({ '.git/info/exclude': `${pattern}\n`, ...files });
   test.for([
-    ['an edit', (project) => project.write({ 'a.txt': lines({ 12: 'mine' }) }), /work: a\.txt/],
-    ['an edit that is only staged', stageOnly, /work: a\.txt/],
-    ['an edit that git was told to overlook', hideEdit, /a\.txt/],
-    ['an untracked file', (project) => project.write({ 'new/file': 'mine' }), /work: new\/file/],
-    ['an ignored file', ignoring('new', { 'new/file': 'mine' }), /work: new\/file/],
-    ['a file where a folder goes', (project) => project.write({ new: 'mine' }), /work: new\./],
-    ['an ignored file where a folder goes', ignoring('new', { new: 'mine' }), /work: new\./],
-    ['ignored files where a file goes', ignoring('*.log', { 'tool/x.log': 'mine' }), /work: tool/],
-    ['a conflict', (project) => project.commit({ 'a.txt': lines({ 1: 'mine' }) }), /conflicts with main in a\.txt/],
-    ['a check that fails on the two together', (project) => project.commit({ broken: '' }), /fails .* together/],
-    ['a detached HEAD', (project) => project.git('switch', '--detach'), /detached/],
-    ['a merge in progress', mergeSomething, /merge is in progress/],
-    ['a conflict left by a stash', conflictWithStash, /conflicts in b\.txt\. Resolve/],
-    ['a locked index', (project) => project.write({ '.git/index.lock': '' }), /index\.lock/],
-    ['signing that fails', breakSigning, /failed to sign/],
+    ['an edit', (project) => project.write({ 'a.txt': lines({ 12: 'mine' }) }), uncommitted('a.txt')],
+    ['an edit that is only staged', stageOnly, uncommitted('a.txt')],
+    ['an edit that git was told to overlook', hideEdit, refusal('checkout-failed', 'a.txt')],
+    ['an untracked file', (project) => project.write({ 'new/file': 'mine' }), uncommitted('new/file')],
+    ['an ignored file', ignoring('new', { 'new/file': 'mine' }), uncommitted('new/file')],
+    ['a file where a folder goes', (project) => project.write({ new: 'mine' }), uncommitted(/ new(?![/\w])/)],
+    ['an ignored file where a folder goes', ignoring('new', { new: 'mine' }), uncommitted(/ new(?![/\w])/)],
+    ['ignored files where a file goes', ignoring('*.log', { 'tool/x.log': 'mine' }), uncommitted('tool')],
+    [
+      'a conflict',
+      (project) => project.commit({ 'a.txt': lines({ 1: 'mine' }) }),
+      refusal('conflict', 'main', 'a.txt'),
+    ],
+    ['a check that fails on the two together', (project) => project.commit({ broken: '' }), refusal('check-failed')],
+    ['a detached HEAD', (project) => project.git('switch', '--detach'), refusal('detached-head')],
+    ['a merge in progress', mergeSomething, refusal('git-operation-in-progress', 'merge')],
+    ['a conflict left by a stash', conflictWithStash, refusal('unresolved-conflicts', 'b.txt')],
+    ['a locked index', (project) => project.write({ '.git/index.lock': '' }), refusal('git-locked', 'index.lock')],
+    ['signing that fails', breakSigning, refusal('commit-rejected', 'failed to sign')],
   ])('%s', async ([, prepare, reason]) => {
     const { project, goal, expectRefusal } = await workshop();
     const { id } = await goal({ 'a.txt': lines({ 1: 'goal' }), 'new/file': 'goal', tool: 't' });
@@ -297,7 +300,7 @@ describe('unland', () => {
     await land(id, { method });
     const later = project.commit({ 'a.txt': lines({ 1: 'goal', 12: 'later' }) });
     project.commit({ 'a.txt': lines({ 1: 'over it', 12: 'later' }) });
-    await expectRefusal('unland', { id }, /same lines in a\.txt/);
+    await expectRefusal('unland', { id }, refusal('conflict', 'a.txt'));
     project.git('reset', '--hard', later);
     project.write({ 'b.txt': 'mine\n' });
     project.hook('pre-commit', 'git add -u');
@@ -319,8 +322,8 @@ describe('unland', () => {
     await run('unland', { id });
     await land(id);
     project.commit({ later: '' });
-    await expectRefusal('unland', { id }, /revert of t1 fails/);
-    expect((await run('unland', { id, unchecked: true })).text).toContain('No check was run');
+    await expectRefusal('unland', { id }, refusal('check-failed', 'revert', 't1'));
+    expect((await run('unland', { id, unchecked: true })).text).toMatch(/no check/i);
   });
 
   test('finds a landing that has been rebased', async () => {
@@ -427,7 +430,7 @@ test('a file that git cannot write leaves none of the others written', async () 
     ['required', 'true'],
   ])
     project.git('config', `filter.absent.${setting[0]}`, setting[1]);
-  await expectRefusal('land', { id }, /could not update your files/);
+  await expectRefusal('land', { id }, refusal('checkout-failed'));
 });
 
 test('a goal that edits a file which git would convert lands', async () => {

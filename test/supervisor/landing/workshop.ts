@@ -3,7 +3,6 @@ import { readdirSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { Refusal } from '../../../src/protocol/refusal.ts';
 import { HANDLERS } from '../../../src/supervisor/commands/call.ts';
 import { followAnswers } from '../../../src/supervisor/loosening/ask.ts';
 import { prepareWorkspace } from '../../../src/supervisor/runners/prepare-workspace.ts';
@@ -11,6 +10,7 @@ import { verify } from '../../../src/supervisor/runners/verify.ts';
 import { makeReady } from '../../../src/supervisor/worktrees/ready.ts';
 import { checkout, filesIn, lines } from '../../git/repository.ts';
 import { BOSS, closing, Kernel, WRITER } from '../../kernel/driver.ts';
+import type { refusal } from '../../refusal.ts';
 import { teamWith } from '../worktrees/team.ts';
 
 export const FILES = { 'a.txt': lines(), 'b.txt': lines() };
@@ -115,11 +115,9 @@ export async function workshop(config: Record<string, unknown> = {}, files: Reco
     touched: (...range: string[]) =>
       [...new Set(project.git('log', '-m', '--format=', '--name-only', ...range).split('\n'))].filter(Boolean).sort(),
     /** The command is refused, and the operator's checkout is exactly as it was. */
-    async expectRefusal(name: string, input: object, reason: RegExp) {
+    async expectRefusal(name: string, input: object, expected: ReturnType<typeof refusal>) {
       const before = state();
-      const error = await run(name, input).catch((error) => error);
-      expect(error).toBeInstanceOf(Refusal);
-      expect(error.message).toMatch(reason);
+      await expect(run(name, input)).rejects.toThrow(expected);
       expect(state()).toEqual(before);
     },
   };

@@ -226,7 +226,7 @@ test("in the operator's own folder a confined command makes no settings, and one
   project.write({ [USER]: on() });
   const command = 'touch made; echo {} > .mcp.json; mkdir -p .claude; echo {} > .claude/settings.json; kill 0';
   const result = await runCommand(runtime, { name: 't1', kind: 'check', command, path: project.path, signal });
-  expect(result).toEqual({ passed: false, output: expect.stringContaining("Run in Claude Code's sandbox") });
+  expect(result).toEqual({ passed: false, output: expect.stringMatching(/Claude Code.*sandbox/) });
   expect([project.status(), existsSync(join(project.path, '.claude'))]).toEqual(['?? made', false]);
 
   const cancel = new AbortController();

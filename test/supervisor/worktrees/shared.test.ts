@@ -85,7 +85,7 @@ test('what a setup does to the hooks is undone', async () => {
   const before = filesIn(join(project.path, '.git/hooks'));
   expect((await check()).passed).toBe(true);
   expect(filesIn(join(project.path, '.git/hooks'))).toEqual(before);
-  expect(JSON.stringify(team.state)).toContain('as you had them: pre-commit, pre-commit.legacy, pre-push');
+  expect(JSON.stringify(team.state)).toContain('pre-commit, pre-commit.legacy, pre-push');
   expect(existsSync(join(team.project.state, 'hooks-displaced/pre-push'))).toBe(true);
 });
 

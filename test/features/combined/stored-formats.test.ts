@@ -1,13 +1,13 @@
-import '../install-features.ts';
+import '../../install-features.ts';
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { apply } from '../../src/kernel/apply.ts';
-import { EMPTY_STATE, State } from '../../src/protocol/state.ts';
-import { isOpen } from '../../src/protocol/task.ts';
-import { Journal } from '../../src/store/journal.ts';
-import { packagePath } from '../../src/system/package.ts';
-import { emptyFolder } from './folder.ts';
+import { apply } from '../../../src/kernel/apply.ts';
+import { EMPTY_STATE, State } from '../../../src/protocol/state.ts';
+import { isOpen } from '../../../src/protocol/task.ts';
+import { Journal } from '../../../src/store/journal.ts';
+import { packagePath } from '../../../src/system/package.ts';
+import { emptyFolder } from '../../store/folder.ts';
 
 /** The state after a stored journal. A schema drops a field that it no longer knows, so each entry is held to its line. */
 async function open(format: number) {

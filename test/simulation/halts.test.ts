@@ -5,7 +5,7 @@ import { apply } from '../../src/kernel/apply.ts';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { EMPTY_STATE } from '../../src/protocol/state.ts';
 import { isOpen } from '../../src/protocol/task.ts';
-import { MOVES, World } from '../simulation/world.ts';
+import { MOVES, World } from './world.ts';
 
 const TROUBLES = ['spend', 'spend', 'spend', 'limit', 'overload', 'login', 'crashed', 'window'] as const;
 const choice = fc.noBias(fc.nat(999));

@@ -1,12 +1,11 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Lines } from '../../src/features/links/server/connections.ts';
-import { startRunners } from '../../src/supervisor/runners/all.ts';
-import { OracleClient } from '../../src/supervisor/shadow-mind.ts';
-import { Team } from '../../src/supervisor/team.ts';
-import { Runs } from '../../src/supervisor/worktrees/run.ts';
-import { Jobs } from '../../src/system/jobs.ts';
-import { Panes } from '../../src/terminal/panes.ts';
-import { emptyFolder } from '../store/folder.ts';
+import { startRunners } from '../../../src/supervisor/runners/all.ts';
+import { OracleClient } from '../../../src/supervisor/shadow-mind.ts';
+import { Team } from '../../../src/supervisor/team.ts';
+import { Runs } from '../../../src/supervisor/worktrees/run.ts';
+import { Jobs } from '../../../src/system/jobs.ts';
+import { Panes } from '../../../src/terminal/panes.ts';
+import { emptyFolder } from '../../store/folder.ts';
 
 test('an idle team sets a timer only while something is due', async () => {
   const folder = emptyFolder();
@@ -20,7 +19,6 @@ test('an idle team sets a timer only while something is due', async () => {
     runs: new Runs(team, panes),
     jobs: new Jobs(() => team.changed.tell()),
     oracle: new OracleClient(team),
-    lines: new Lines(team),
     running: new Map(),
     url: '',
   });
