@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installed as every git hook of a worktree. It refuses changes to the operator's refs, and then runs the operator's
-# own hook. See src/supervisor/environment/stand-ins.ts.
+# own hook. See src/supervisor/environment/wrappers.ts.
 
 name=${0##*/}
 theirs=$NEXUS_GIT_HOOKS/$name

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Wraps kill, pkill, killall, `fuser -k` and `lsof -t` in a worktree, so that they affect only the processes
-# that this agent, setup or check started. See src/supervisor/environment/stand-ins.ts.
+# that this agent, setup or check started. See src/supervisor/environment/wrappers.ts.
 
 name=${0##*/}
 rest=$PATH: kept=

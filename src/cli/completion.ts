@@ -7,7 +7,7 @@ import { type Command, commandList } from '../protocol/commands.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { plain } from '../protocol/text.ts';
 import { loadRoles } from '../roster/roles.ts';
-import { loadPlaybooks, loadRouting } from '../roster/routing-faults.ts';
+import { loadPlaybooks, loadRouting } from '../roster/routing.ts';
 import { loadSkills } from '../roster/skills.ts';
 import { readRoleOverrides } from '../store/config-file.ts';
 import { type Environment, findProject, projectRoot } from '../system/project.ts';

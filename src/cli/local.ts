@@ -72,7 +72,7 @@ export const LOCAL: Record<LocalName, (invocation: Invocation) => Promise<Outcom
     const [{ checkContracts }, { loadRoster }, { checkRouting }, { readConfig }] = await Promise.all([
       import('../roster/contracts.ts'),
       import('../roster/roster.ts'),
-      import('../roster/routing-faults.ts'),
+      import('../roster/routing.ts'),
       import('../store/config-file.ts'),
     ]);
     const root = projectRoot(folder, env);

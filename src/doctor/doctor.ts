@@ -4,7 +4,7 @@ import { BOSS_ROLE, WORKER_ROLE } from '../protocol/role.ts';
 import { count, headline, plain } from '../protocol/text.ts';
 import { checkContracts } from '../roster/contracts.ts';
 import { loadRoster } from '../roster/roster.ts';
-import { checkRouting } from '../roster/routing-faults.ts';
+import { checkRouting } from '../roster/routing.ts';
 import { readConfig, readRoleOverrides } from '../store/config-file.ts';
 import { type Environment, findProject, type Project, projectRoot } from '../system/project.ts';
 import { checkClaude, checkEngines, checkSandbox, checkSelfTest } from './engines.ts';

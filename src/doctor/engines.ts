@@ -15,7 +15,7 @@ import { runConfined, SandboxFailure } from '../engines/claude/confine.ts';
 import { CLAUDE } from '../engines/claude/engine.ts';
 import type { Sandbox } from '../engines/claude/sandbox.ts';
 import { UnreadableSettings } from '../engines/claude/sandbox-settings.ts';
-import { leavesOut, usersSandbox } from '../engines/sandbox.ts';
+import { isExcludedFromSandbox, usersSandbox } from '../engines/sandbox.ts';
 import { commandsIn } from '../protocol/config.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { headline } from '../protocol/text.ts';
@@ -117,7 +117,7 @@ async function checkSandboxes(root: string, folder: string, env: Environment): P
     env,
   );
   const unconfined = commandsIn({ ...config, dev: undefined, members: {} })
-    .filter(([, command]) => own && leavesOut(own, command))
+    .filter(([, command]) => own && isExcludedFromSandbox(own, command))
     .map(([name]) => name);
   const findings = [own ? await tryStart(own, root, env) : ok('off, so checks and setups run as you, unconfined')];
   if (unconfined.length > 0) findings.push(ok(`excludedCommands leaves out: ${unconfined.join(', ')}`));

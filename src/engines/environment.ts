@@ -5,7 +5,7 @@ import { readIfPresent, writeWhole } from '../system/files.ts';
 import type { Launch } from './engine.ts';
 
 /** Adds 127.0.0.1 to NO_PROXY, so that hooks and syscalls bypass the user's proxy. */
-export function pastProxies(env: Record<string, string>): Record<string, string> {
+export function bypassProxies(env: Record<string, string>): Record<string, string> {
   const direct = [env.no_proxy ?? env.NO_PROXY, '127.0.0.1'].filter(Boolean).join(',');
   const proxied = Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name));
   return proxied && direct !== '*,127.0.0.1' ? { ...env, NO_PROXY: direct, no_proxy: direct } : env;

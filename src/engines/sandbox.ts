@@ -19,7 +19,7 @@ export function usersSandbox(places: Omit<Place, 'env'>[], env: Environment, man
 }
 
 /** Whether the settings exempt a command from the sandbox. A compound such as `docker ps; other` never is. */
-export function leavesOut({ excluded }: Sandbox, command: string): boolean {
+export function isExcludedFromSandbox({ excluded }: Sandbox, command: string): boolean {
   if (/[;&|`$()<>\n]/.test(command)) return false;
   return excluded.some((pattern) => {
     const prefix = /^(.*?)[ :]\*$/.exec(pattern)?.[1];

@@ -40,7 +40,7 @@ export async function borrow(worktree: Checkout, loans: Loan[]): Promise<void> {
 }
 
 /** Restores the borrowed files that `commit` changes, because git refuses to check out or merge over them. */
-export async function giveBackFor(worktree: Checkout, commit: string): Promise<void> {
+export async function restoreBorrowedFor(worktree: Checkout, commit: string): Promise<void> {
   if (Object.keys(recordOf(worktree)).length === 0) return;
   const coming = (await differingPaths(worktree, 'HEAD', commit)).map(readable);
   await restoreBorrowed(worktree, (file) => coming.includes(file));

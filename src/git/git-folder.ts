@@ -93,7 +93,7 @@ export async function hookPath(project: Checkout, name: string): Promise<string>
  * Checks that HEAD is at `commit` by reading git's files, without starting a process. False is inconclusive, since a
  * packed or reftable branch has no file.
  */
-export async function isPlainlyAt(checkout: Checkout, commit: string): Promise<boolean> {
+export async function headFileIsAt(checkout: Checkout, commit: string): Promise<boolean> {
   const head = lineIn(join(await gitFolder(checkout), 'HEAD'));
   const branch = head?.match(/^ref: (refs\/heads\/.+)$/)?.[1];
   return commit === (branch ? lineIn(join(await commonFolder(checkout), branch)) : head);

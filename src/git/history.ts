@@ -62,7 +62,7 @@ export async function mergeBase(checkout: Checkout, one: string, other: string):
 }
 
 /** Like `isAncestor`, but returns false if either commit is missing, as when git has pruned a dropped commit. */
-export async function holds(checkout: Checkout, whole: string | null, part: string | null): Promise<boolean> {
+export async function containsCommit(checkout: Checkout, whole: string | null, part: string | null): Promise<boolean> {
   if (!whole || !part) return false;
   return (await tryGit(checkout, ['merge-base', '--is-ancestor', '--end-of-options', part, whole])).code === 0;
 }

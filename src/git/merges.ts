@@ -1,4 +1,4 @@
-import { giveBackFor } from './borrowed-files.ts';
+import { restoreBorrowedFor } from './borrowed-files.ts';
 import { commitTree, identity, mergeTrees } from './commits.ts';
 import { type Checkout, failure, tryGit } from './git.ts';
 import { unlockBranch, unlockWorktree } from './git-folder.ts';
@@ -56,7 +56,7 @@ export async function startMerge(worktree: Checkout, commit: string): Promise<st
   const isStarted = async (): Promise<boolean> => (await resolveCommit(worktree, 'MERGE_HEAD')) === theirs;
   if (!(await isStarted())) {
     await unlockWorktree(worktree, null);
-    await giveBackFor(worktree, theirs);
+    await restoreBorrowedFor(worktree, theirs);
     const whateverTheirConfig = ['--strategy=ort', '--no-squash', '--no-autostash', '--no-verify-signatures'];
     const args = ['merge', '--no-commit', '--no-ff', '--allow-unrelated-histories', ...whateverTheirConfig, theirs];
     const result = await withHeldAside(worktree, async () => tryGit(worktree, args, { env: await identity(worktree) }));

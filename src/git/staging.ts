@@ -199,7 +199,7 @@ async function innerRepositories(checkout: Checkout, index?: string): Promise<Ra
 }
 
 /** Refuses if the config of `inner`, or of a repository nested in it, could run a program or reach other files. */
-export async function requirePlain(inner: Checkout): Promise<void> {
+export async function requireSafeConfig(inner: Checkout): Promise<void> {
   const keys = await listPaths(inner, ['config', '-z', '--local', '--no-includes', '--name-only', '--list']);
   const odd =
     keys.find((key) => !PLAIN.some((plain) => plain.test(key))) ??
@@ -209,12 +209,12 @@ export async function requirePlain(inner: Checkout): Promise<void> {
       'unsafe-git-setting',
       `${inner.path} has the git setting ${headline(readable(odd))}, which an agent may have written, so nexus-tui will not run git there. Remove it with \`git config --unset\`.`,
     );
-  await requirePlainWithin(inner);
+  await requireSafeConfigsWithin(inner);
 }
 
-export async function requirePlainWithin(checkout: Checkout): Promise<void> {
+export async function requireSafeConfigsWithin(checkout: Checkout): Promise<void> {
   for (const path of await innerRepositories(checkout))
-    await requirePlain({ ...checkout, path: join(checkout.path, readable(path)) });
+    await requireSafeConfig({ ...checkout, path: join(checkout.path, readable(path)) });
 }
 
 /** Runs `work` with a temporary copy of the index, whose cached file times save git from rereading every file. */

@@ -8,7 +8,7 @@ import { gitFolder } from './git-folder.ts';
 import { resolveCommit } from './history.ts';
 import { listPaths, nameFiles, type RawPath, readable } from './paths.ts';
 import { heldIn, isAmong, privatePaths } from './private-files.ts';
-import { requirePlain, requirePlainWithin } from './staging.ts';
+import { requireSafeConfig, requireSafeConfigsWithin } from './staging.ts';
 
 // A worktree's submodules are cloned from the operator's checkout. That needs no network or login, includes unpushed
 // commits, and never fetches a URL that an agent wrote in `.gitmodules`.
@@ -55,7 +55,7 @@ export async function submoduleWork(
   const ours = privatePaths(worktree);
   for (const { path, checkout, present } of await submodulesOf(worktree)) {
     if (!present) continue;
-    await requirePlain(checkout);
+    await requireSafeConfig(checkout);
     const status = await listPaths(checkout, ['status', '--porcelain', '-z', '-uall', '--no-renames']);
     const edited = status.map((line) => `${path}/${line.slice(3)}`).filter((file) => !isAmong(ours, file));
     const unpushed = await git(checkout, ['rev-list', '-1', '--ignore-missing', 'HEAD', '--not', '--remotes', '--']);
@@ -72,7 +72,7 @@ export async function submoduleWork(
 
 /** Refuses to remove a worktree whose submodules have unsaved work, since they are deleted with it. */
 export async function refuseSubmoduleWork(project: Checkout, worktree: Checkout): Promise<void> {
-  await requirePlainWithin(worktree);
+  await requireSafeConfigsWithin(worktree);
   const status = await listPaths(worktree, ['status', '--porcelain=v2', '-z', '--ignore-submodules=none']);
   if (status.some((line) => /^[12u] .[^D] S/.test(line)))
     throw new Refusal(
@@ -103,7 +103,7 @@ async function cloneInto(worktree: Checkout, source: Checkout, { checkout, commi
 }
 
 async function checkOut(submodule: Checkout, commit: string, name = submodule.path): Promise<void> {
-  await requirePlain(submodule);
+  await requireSafeConfig(submodule);
   if (!(await resolveCommit(submodule, commit)))
     await tryGit(submodule, ['fetch', '-q', '--no-recurse-submodules', REMOTE, commit], {
       env: { GIT_ALLOW_PROTOCOL: 'file' },

@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { Refusal } from '../protocol/refusal.ts';
 import { ifPresent, writeWhole } from '../system/files.ts';
 import { Jobs } from '../system/jobs.ts';
-import { giveBackFor, hasChangedBorrowed } from './borrowed-files.ts';
+import { hasChangedBorrowed, restoreBorrowedFor } from './borrowed-files.ts';
 import { commitTree } from './commits.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
 import { commonFolder, gitFolder, operationInProgress, quitOperation, unlockWorktree } from './git-folder.ts';
@@ -33,8 +33,8 @@ export async function switchBranch(worktree: Checkout, branch: string, commit: s
   const ref = `refs/heads/${branch}`;
   const [head, tip] = await Promise.all([resolveCommit(worktree, 'HEAD'), resolveCommit(worktree, ref)]);
   const start = tip ?? (await commitId(worktree, commit));
-  if (await areHeld(worktree, head ? [head] : [], { commit: start, branch: null })) {
-    await giveBackFor(worktree, start);
+  if (await areReachable(worktree, head ? [head] : [], { commit: start, branch: null })) {
+    await restoreBorrowedFor(worktree, start);
     const target = tip ? ['--ignore-other-worktrees', '--end-of-options', branch] : [`--create=${branch}`, start];
     const args = ['switch', '-q', '--no-overwrite-ignore', ...target];
     if ((await withHeldAside(worktree, () => tryGit(worktree, args))).code === 0) return followSubmodules(worktree);
@@ -60,7 +60,7 @@ export async function resetWorktree(
   if (!hasChangedBorrowed(worktree) && (await isCleanAt(worktree, commit, branch))) return null;
   const destination = { commit: await commitId(worktree, commit), branch };
   await unlockWorktree(worktree, branch);
-  await giveBackFor(worktree, destination.commit);
+  await restoreBorrowedFor(worktree, destination.commit);
   const kept = await keepWork(worktree, keepRef, destination);
   await quitOperation(worktree);
   // Clean before the checkout, while the ignore rules are still those under which the work was saved.
@@ -129,7 +129,7 @@ async function checkOutMissing(scratch: Checkout, path: string): Promise<void> {
 async function dropRecord(project: Checkout, record: string | null, keepRef: string | null): Promise<void> {
   if (!record) return;
   const head = keepRef && (await resolveCommit(project, `worktrees/${basename(record)}/HEAD`));
-  if (keepRef && head && !(await areHeld(project, [head], null))) await keep(project, keepRef, head);
+  if (keepRef && head && !(await areReachable(project, [head], null))) await keep(project, keepRef, head);
   await rm(record, { recursive: true, force: true });
 }
 
@@ -161,7 +161,7 @@ async function keepWork(worktree: Checkout, keepRef: string, destination: Destin
   const known = await Promise.all(
     [head, destination?.commit].map((commit) => (commit ? treeOfCommit(worktree, commit) : null)),
   );
-  if (known.includes(tree) && (await areHeld(worktree, commits, destination))) return null;
+  if (known.includes(tree) && (await areReachable(worktree, commits, destination))) return null;
   const headIsAll = head && commits.length === 1 && known[0] === tree;
   return keep(worktree, keepRef, headIsAll ? head : await commitTree(worktree, tree, commits, 'Keep unsaved work'));
 }
@@ -174,7 +174,7 @@ export async function keep(checkout: Checkout, keepRef: string, commit: string):
 }
 
 /** Whether all `commits` will still be reachable from some ref after the destination's branch has moved. */
-export async function areHeld(
+export async function areReachable(
   checkout: Checkout,
   commits: string[],
   destination: Destination | null,

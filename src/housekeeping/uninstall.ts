@@ -5,7 +5,7 @@ import type { Checkout } from '../git/git.ts';
 import { hookPath } from '../git/git-folder.ts';
 import { commitId } from '../git/history.ts';
 import { deleteRef, hasUncommittedWork, isLanded, landedRefs, listRefs, listWorktrees } from '../git/landed-work.ts';
-import { areHeld, ensureWorktree, removeWorktree } from '../git/worktrees.ts';
+import { areReachable, ensureWorktree, removeWorktree } from '../git/worktrees.ts';
 import type { Answer } from '../protocol/answers.ts';
 import type { Input } from '../protocol/commands.ts';
 import { messageOf, Refusal } from '../protocol/refusal.ts';
@@ -84,7 +84,9 @@ async function holdsWork(project: Checkout, path: string): Promise<boolean> {
   if (!existsSync(join(path, '.git'))) return false;
   await ensureWorktree(project, path, 'HEAD');
   const worktree = { ...project, path };
-  return (await hasUncommittedWork(worktree)) || !(await areHeld(project, [await commitId(worktree, 'HEAD')], null));
+  return (
+    (await hasUncommittedWork(worktree)) || !(await areReachable(project, [await commitId(worktree, 'HEAD')], null))
+  );
 }
 
 async function removeRefs({ project, checkout, report, dryRun, discard }: Job, cleared: boolean): Promise<void> {

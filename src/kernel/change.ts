@@ -20,7 +20,7 @@ export type Context = {
   config: Config;
   /** The roles that can be given work. The next field has the retired, quarantined and candidate roles. */
   roles: RoleSummary[];
-  benched?: Context['roles'];
+  unavailable?: Context['roles'];
   routing: Routing;
   /** The ids of two sets of environment variables: the supervisor's and the caller's. */
   environments?: { own: string; caller?: string };

@@ -1,15 +1,15 @@
 import type { Agent } from '../protocol/agent.ts';
 import type { Input } from '../protocol/commands.ts';
 import type { Config } from '../protocol/config.ts';
-import type { Gate } from '../protocol/course.ts';
 import type { Decision, Subject } from '../protocol/decision.ts';
 import type { Entry, Event } from '../protocol/events.ts';
+import type { Gate } from '../protocol/goal.ts';
 import type { Role } from '../protocol/role.ts';
-import type { Standing } from '../protocol/standing.ts';
+import type { RoleStanding } from '../protocol/standing.ts';
 import type { State } from '../protocol/state.ts';
 import type { Duty, Task } from '../protocol/task.ts';
 import type { Change, Context } from './change.ts';
-import type { Goal } from './goals/course.ts';
+import type { Goal } from './goals/settings.ts';
 /** A rule that runs at a time computed from the state. */
 export type Timer = {
   /** The next firing time in epoch milliseconds, or Infinity for none. `fire` must make this later. */
@@ -114,7 +114,7 @@ export type FeatureRules = {
     unavailable(state: State): UnavailableRole[];
     choose(change: Change, input: Input<'dispatch'>): { role?: string; created(task: Task): void };
     failed(change: Change, task: Task): void;
-    standings(state: State, roles: Pick<Role, 'name'>[], shown?: string[]): Standing[];
+    standings(state: State, roles: Pick<Role, 'name'>[], shown?: string[]): RoleStanding[];
   };
   /** The other teams that mail can reach. */
   teams?(state: State): { name: string; takesTasks: boolean }[];

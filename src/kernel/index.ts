@@ -13,7 +13,7 @@ export { capOf, isDaily, meterOf } from './budget/meters.ts';
 export { mayStartUnasked, whyNoUnasked } from './budget/windows.ts';
 export { Change, type Context, type Fault } from './change.ts';
 export { hasLimit, nextDue } from './clock.ts';
-export { decide, type Outcome } from './decide.ts';
+export { type CommandResult, decide } from './decide.ts';
 export { readChoice } from './decisions/answer.ts';
 export { CHECK_WARNING, type Power, pendingSettings } from './decisions/approvals.ts';
 export { approvalOf, keepAsking, openDecision, type Question, withdraw, withOptions } from './decisions/open.ts';
@@ -29,10 +29,10 @@ export {
   type Timer,
   type UnavailableRole,
 } from './extensions.ts';
-export { commandsOf, type Goal, goalOf, isGoal, steer } from './goals/course.ts';
 export { gatesOf, languageReviewers, unfinishedSources } from './goals/gates.ts';
 export { agentNeed, awaitsSettling, canReopen, previewOf, requireLanded, taskNeed } from './goals/landing.ts';
-export { courseFor, readQuick } from './goals/modes.ts';
+export { goalSettingsFor, readQuick } from './goals/modes.ts';
+export { commandsOf, type Goal, goalOf, isGoal, updateGoalSettings } from './goals/settings.ts';
 export { derived, find, recent, remove, update } from './lists.ts';
 export { needsRing, news, wakeFor } from './mail/notices.ts';
 export { post, tell, unread } from './mail/post.ts';
@@ -42,15 +42,15 @@ export { admit, type Quotation, recordFrames } from './outside/admit.ts';
 export { hasOutside, markCopies, partsOf, stillOutside, unframed, withoutOutside } from './outside/frame.ts';
 export { labelled, listed, paragraphs, quoted, withCaveats, withSendersCaveats } from './prose.ts';
 export {
-  absenceOf,
+  availableRoles,
   everyRole,
   findRole,
-  inService,
   provenSpecialists,
   specialists,
   standingsOf,
-  unfitnessOf,
-  withBench,
+  whyUnavailable,
+  whyUnfit,
+  withoutUnavailable,
 } from './roles.ts';
 export { installFeatures, type RuleInput, type RuleName, type RuleValue } from './rules.ts';
 export { isWatched, reportUnanswered, silenceMinutes } from './supervision/breakers.ts';
@@ -72,7 +72,7 @@ export {
   whyNoDuty,
 } from './tasks/duties.ts';
 export { endTask, requireLandable } from './tasks/ending.ts';
-export { activeWriters, covers, mayMeet } from './tasks/overlap.ts';
+export { activeWriters, covers, mayOverlap } from './tasks/overlap.ts';
 export {
   dependenciesOf,
   findTask,
@@ -90,5 +90,5 @@ export {
 export { type CheckStep, checksOf, isNextToMerge, needsMerge, nextStep } from './tasks/steps.ts';
 export type { Held, Report } from './tasks/verify.ts';
 export { awaited } from './tasks/waits.ts';
-export { isCutOff, linkedTeams, requireHere, unknownTeam } from './teams.ts';
+export { isCutOff, linkedTeams, requireLocal, unknownTeam } from './teams.ts';
 export { setupDecision, slotOf } from './worktrees.ts';

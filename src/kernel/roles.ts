@@ -2,7 +2,7 @@ import { type Agent, OPERATOR } from '../protocol/agent.ts';
 import type { Input } from '../protocol/commands.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import type { Role } from '../protocol/role.ts';
-import type { Standing } from '../protocol/standing.ts';
+import type { RoleStanding } from '../protocol/standing.ts';
 import type { State } from '../protocol/state.ts';
 import type { Task } from '../protocol/task.ts';
 import type { Change, Context, RoleSummary } from './change.ts';
@@ -11,40 +11,40 @@ import { features, type UnavailableRole } from './extensions.ts';
 import { tell } from './mail/post.ts';
 import { findTask } from './tasks/queries.ts';
 
-type Roles = Pick<Context, 'roles' | 'benched'>;
+type Roles = Pick<Context, 'roles' | 'unavailable'>;
 
-export function inService<Role extends { name: string }>(state: State, roles: Role[]): Role[] {
+export function availableRoles<Role extends { name: string }>(state: State, roles: Role[]): Role[] {
   const out = unavailableRoles(state);
   return out.length === 0 ? roles : roles.filter(({ name }) => !out.some(({ role }) => role === name));
 }
 
 /** Moves unavailable roles out of `roles`, so that no gate, pattern or duty can pick one. */
-export function withBench<Rules extends Roles>(state: State, rules: Rules): Rules {
+export function withoutUnavailable<Rules extends Roles>(state: State, rules: Rules): Rules {
   const all = everyRole(rules);
-  const roles = inService(state, all);
-  return roles === rules.roles ? rules : { ...rules, roles, benched: all.filter((role) => !roles.includes(role)) };
+  const roles = availableRoles(state, all);
+  return roles === rules.roles ? rules : { ...rules, roles, unavailable: all.filter((role) => !roles.includes(role)) };
 }
 
 export function findRole({ roles }: Pick<Context, 'roles'>, name: string): RoleSummary | undefined {
   return roles.find((role) => role.name === name);
 }
 
-export function everyRole({ roles, benched }: Roles): Context['roles'] {
-  return benched ? [...roles, ...benched] : roles;
+export function everyRole({ roles, unavailable }: Roles): Context['roles'] {
+  return unavailable ? [...roles, ...unavailable] : roles;
 }
 
 /** Why a role is unavailable, as a phrase to follow its name. */
-export function absenceOf(state: State, role: string): string {
+export function whyUnavailable(state: State, role: string): string {
   return unavailableRoles(state).find((each) => each.role === role)?.status ?? 'is missing or disabled';
 }
 
 /** Why a role cannot do a job, as a phrase to follow its name: it is unavailable or has the wrong access. */
-export function unfitnessOf(state: State, rules: Roles, role: string): string {
+export function whyUnfit(state: State, rules: Roles, role: string): string {
   const access = findRole(rules, role)?.access;
-  return access ? `has ${access} access` : absenceOf(state, role);
+  return access ? `has ${access} access` : whyUnavailable(state, role);
 }
 
-export function requireInService({ state, context }: Change, role: string): void {
+export function requireAvailable({ state, context }: Change, role: string): void {
   const unavailable = unavailableRoles(state).find((each) => each.role === role);
   if (!unavailable) return;
   const remedy = context.caller === OPERATOR ? unavailable.remedy : 'Choose another role, or `ask` the operator';
@@ -52,7 +52,7 @@ export function requireInService({ state, context }: Change, role: string): void
 }
 
 /** The trust scores of the roles in `shown` and of every role with a track record, best first. */
-export function standingsOf(state: State, roles: Pick<Role, 'name'>[], shown?: string[]): Standing[] {
+export function standingsOf(state: State, roles: Pick<Role, 'name'>[], shown?: string[]): RoleStanding[] {
   return features().flatMap((feature) => feature.roles?.standings(state, roles, shown) ?? []);
 }
 

@@ -7,13 +7,13 @@ import {
   broke,
   conversationChecked,
   exited,
-  housed,
   launched,
   needsPane,
   ready,
   refusalSettled,
   sessionStarted,
   spent,
+  workspaceAssigned,
 } from './agents/process.ts';
 import { reload, requestServer } from './agents/restart.ts';
 import { toolsFinished, turnCut, turnEnded, turnStarted, working } from './agents/turns.ts';
@@ -35,11 +35,11 @@ import {
 } from './decisions/approvals.ts';
 import { ask, dialogOpened, promptClosed } from './decisions/open.ts';
 import { decisionKind, type FeatureRules, setInstalled } from './extensions.ts';
-import { commandsSet } from './goals/course.ts';
 import { caughtUp, letIn, previewSettled, startPreview, unlanded } from './goals/landing.ts';
 import { classify, setMode } from './goals/modes.ts';
 import { waive } from './goals/pass-gates.ts';
 import { review } from './goals/reviews.ts';
+import { commandsSet } from './goals/settings.ts';
 import { amend } from './goals/steering.ts';
 import { hint, log } from './log.ts';
 import { forgotten, inbox } from './mail/inbox.ts';
@@ -71,7 +71,19 @@ import {
 import { WORKTREE_RULES } from './worktrees.ts';
 
 const CORE_RULES = merge(
-  { broke, conversationChecked, exited, housed, kill, launched, needsPane, pause, ready, refusalSettled, reload },
+  {
+    broke,
+    conversationChecked,
+    exited,
+    workspaceAssigned,
+    kill,
+    launched,
+    needsPane,
+    pause,
+    ready,
+    refusalSettled,
+    reload,
+  },
   { requestServer, revive, run, sessionStarted, setDown, spawn, spent, toolsFinished, turnCut, turnEnded },
   { turnStarted, working },
   { setCap, windowsMeasured },

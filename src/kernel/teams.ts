@@ -43,7 +43,7 @@ export function requireTaskTeam(state: State, name: string, shared: boolean): st
 }
 
 /** Refuses an agent that represents a remote team, and so has no local process. */
-export function requireHere({ name, link }: Agent): void {
+export function requireLocal({ name, link }: Agent): void {
   if (link)
     throw new Refusal(
       'remote-agent',

@@ -5,7 +5,7 @@ import type { Entry } from '../protocol/events.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import type { State } from '../protocol/state.ts';
 import type { Task } from '../protocol/task.ts';
-import type { CachedPass, Slot } from '../protocol/worktree.ts';
+import type { CachedPass, WorktreeSlot } from '../protocol/worktree.ts';
 import { findAgent } from './agents/names.ts';
 import { restart } from './agents/restart.ts';
 import type { Change } from './change.ts';
@@ -25,7 +25,7 @@ export const WORKTREE_RULES = {
   serversOutlived,
 };
 
-export function slotOf(state: State, path: string): Slot | undefined {
+export function slotOf(state: State, path: string): WorktreeSlot | undefined {
   return state.worktrees.slots.find((slot) => slot.path === path);
 }
 
@@ -34,7 +34,7 @@ export function setupDecision(state: State, key: string): Decision | undefined {
 }
 
 /** Gives a worktree its number and ports. Numbers start at 1, which leaves 0 for the operator's own checkout. */
-function takeSlot(change: Change, { path, portBase }: Pick<Slot, 'path' | 'portBase'>): Slot {
+function takeSlot(change: Change, { path, portBase }: Pick<WorktreeSlot, 'path' | 'portBase'>): WorktreeSlot {
   const { slots } = change.state.worktrees;
   const held = slotOf(change.state, path);
   if (held) return held;

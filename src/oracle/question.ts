@@ -1,6 +1,6 @@
 import { headline } from '../protocol/text.ts';
 import { type Symptom, symptomsOf } from './symptoms.ts';
-import { errorCodes, isTelling, stem, type Terms, termsOf } from './terms.ts';
+import { errorCodes, isDistinctive, stem, type Terms, termsOf } from './terms.ts';
 
 /** An interpretation of a question: as an error that a program printed, or as words that a person typed. */
 export type Reading =
@@ -43,7 +43,7 @@ export function readingsOf(question: string): Reading[] {
 /** The terms to search for, and the share of them that a failure must have to be a candidate. */
 export function searchFor(reading: Reading): [terms: string[], share: number] {
   const { all, names } = reading.terms;
-  if (reading.kind === 'printed') return [all.some(isTelling) ? all : [...all, ...reading.symptom.context], 1];
+  if (reading.kind === 'printed') return [all.some(isDistinctive) ? all : [...all, ...reading.symptom.context], 1];
   if (!reading.prose) return [all, 1];
   return names.length > 0 ? [names, 1] : [all, 0];
 }
@@ -69,7 +69,7 @@ function vocabularyOf(failure: Symptom): Vocabulary {
   // Add "test", since people call whatever failed "the test".
   const known = [...failure.terms.all, ...failure.context, 'test'];
   const codes = errorCodes(failure.text);
-  const isWording = (term: string): boolean => isTelling(term) && !codes.includes(term);
+  const isWording = (term: string): boolean => isDistinctive(term) && !codes.includes(term);
   const wording = failure.terms.all.filter(isWording).map(stem);
   const vocabulary = { known, stems: known.map(stem), wording, wordingNames: failure.terms.names.filter(isWording) };
   vocabularies.set(failure, vocabulary);
@@ -83,15 +83,15 @@ export function isSameFailure(a: Symptom, b: Symptom): boolean {
   if (!within(a.beside, b.beside) && !within(b.beside, a.beside)) return false;
   const [short, long] =
     a.terms.all.length < b.terms.all.length ? [a.terms.all, b.terms.all] : [b.terms.all, a.terms.all];
-  const isGrounded = short.some(isTelling) || (a.test !== null && b.test !== null);
-  return isGrounded && within(short, long) && within(long.filter(isTelling), short);
+  const isGrounded = short.some(isDistinctive) || (a.test !== null && b.test !== null);
+  return isGrounded && within(short, long) && within(long.filter(isDistinctive), short);
 }
 
 /** Returns a test of whether a note, given as its word stems, mentions what was asked. */
 export function isMentioned(reading: Reading): (note: Set<string>) => boolean {
   const all = reading.terms.all.map(stem);
   const names = reading.terms.names.map(stem);
-  const telling = reading.terms.all.filter(isTelling).map(stem);
+  const telling = reading.terms.all.filter(isDistinctive).map(stem);
   return (note) => {
     const shared = countIn(telling, note);
     if (shared === 0 || countIn(names, note) < names.length || countIn(all, note) * 2 < all.length) return false;
@@ -102,7 +102,9 @@ export function isMentioned(reading: Reading): (note: Set<string>) => boolean {
 
 /** Whether terms are specific enough to answer. "TypeError" is, but "AssertionError" and "the tests" are not. */
 function isSpecific(terms: string[]): boolean {
-  return terms.some(isTelling) || (terms.length === 1 && /^(?!assertion)\w+(?:error|exception)$/.test(terms[0] ?? ''));
+  return (
+    terms.some(isDistinctive) || (terms.length === 1 && /^(?!assertion)\w+(?:error|exception)$/.test(terms[0] ?? ''))
+  );
 }
 
 function countIn(terms: string[], note: Set<string>): number {

@@ -1,5 +1,5 @@
 import { headline, plain } from '../protocol/text.ts';
-import { COMPARISON, isTelling, type Terms, termsOf } from './terms.ts';
+import { COMPARISON, isDistinctive, type Terms, termsOf } from './terms.ts';
 
 /** How the test runners name a failing test: TAP, node and vitest and jest, unittest, Go, pytest, cargo, scripts. */
 export const HEADINGS = [
@@ -82,7 +82,7 @@ export function symptomsOf(output: string): Symptom[] {
   for (const each of found) {
     const symptom = toSymptom(each);
     const key = keyOf(symptom);
-    if (!symptoms.has(key) && (symptom.test || symptom.terms.all.some(isTelling))) symptoms.set(key, symptom);
+    if (!symptoms.has(key) && (symptom.test || symptom.terms.all.some(isDistinctive))) symptoms.set(key, symptom);
     if (symptoms.size === MAX_SYMPTOMS) break;
   }
   for (const [key, symptom] of symptoms) {
@@ -179,7 +179,7 @@ function toSymptom({ text, test, extra }: Found): Symptom {
     text: shown,
     terms,
     beside: [],
-    test: COMPARISON.test(shown) || STOCK_MESSAGE.test(shown) || !terms.all.some(isTelling) ? test : null,
+    test: COMPARISON.test(shown) || STOCK_MESSAGE.test(shown) || !terms.all.some(isDistinctive) ? test : null,
     context: termsOf(`${test ?? ''} ${test?.replace(/_|(?<=[a-z])(?=[A-Z])/g, ' ') ?? ''}${extra}`).all,
   };
 }

@@ -71,13 +71,13 @@ export function termsOf(text: string): Terms {
       ? (compares || BEFORE_NUMBER.test(previous)) && term.length <= 6
       : quoted || !FILLER.has(term);
     if (kept) all.add(term);
-    if (kept && (quoted || IDENTIFIER.test(word)) && isTelling(term)) names.add(term);
+    if (kept && (quoted || IDENTIFIER.test(word)) && isDistinctive(term)) names.add(term);
     previous = term;
   }
   return { all: [...all], names: [...names] };
 }
 
-export function isTelling(term: string): boolean {
+export function isDistinctive(term: string): boolean {
   return !COMMON.has(term) && !ERROR_CLASS.test(term);
 }
 
@@ -87,7 +87,7 @@ export function errorCodes(text: string): string[] {
     .split(/\W+/)
     .filter((word) => ERROR_CODE.test(word))
     .map((word) => word.toLowerCase())
-    .filter((term) => !FILLER.has(term) && isTelling(term));
+    .filter((term) => !FILLER.has(term) && isDistinctive(term));
 }
 
 /** Strips a word's ending, so that "imports" matches "import". */
@@ -131,7 +131,7 @@ export class Window<Item> {
 
   /** The items that have `share` of the terms, and at least one. Common terms count only if there are no others. */
   search(terms: string[], share: number): Item[] {
-    const telling = terms.filter(isTelling);
+    const telling = terms.filter(isDistinctive);
     const holders = [...new Set((telling.length > 0 ? telling : terms).map(stem))]
       .map((each) => this.#holders.get(each) ?? new Set<Item>())
       .sort((a, b) => a.size - b.size);

@@ -1,5 +1,5 @@
 import { dollars } from './budget.ts';
-import type { Gate, GateState } from './course.ts';
+import type { Gate, GateState } from './goal.ts';
 import type { TaskState } from './task.ts';
 import { headline } from './text.ts';
 import type { TaskView } from './view.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { Gate, Review } from './course.ts';
 import { event } from './event.ts';
+import type { Gate, Review } from './goal.ts';
 import type { HeldFile } from './held.ts';
 import { type CheckResult, Origin, Task, type Verification } from './task.ts';
 
@@ -13,20 +13,20 @@ export const LANDING_CONFIG = {
 };
 
 /** The position of a finished goal's branch: `commit` is the goal's work on top of `base`. */
-export const Footing = z.object({
+export const BranchPosition = z.object({
   origin: Origin,
   base: z.string(),
   commit: z.string(),
   /** The files in that commit that have conflict markers. */
   conflicts: z.array(z.string()),
 });
-export type Footing = z.infer<typeof Footing>;
+export type BranchPosition = z.infer<typeof BranchPosition>;
 
 const task = z.string();
 const agent = z.string();
 
 export const LandingEvent = z.discriminatedUnion('type', [
-  event('goal.moved', { task, footing: Footing }),
+  event('goal.moved', { task, footing: BranchPosition }),
   /** `into` is set if this goal was landed as part of another goal, which keeps its work from now on. */
   event('goal.unlanded', { task, revert: z.string(), into: task.nullable() }),
   event('task.restored', { record: Task }),
@@ -73,7 +73,7 @@ export type Landing = {
 };
 
 /** Something that the team keeps on disk. `kept` says why `prune` leaves it, and is null if it is removed. */
-export type Belonging = {
+export type DiskItem = {
   kind: 'worktree' | 'branch' | 'dependencies';
   name: string;
   bytes: number;
@@ -85,7 +85,7 @@ export type LandingData = {
   unland: { id: string; commit: string };
   'let-in': { id: string; file: string };
   try: { id: string; name: string; path: string; port: number };
-  prune: { bytes: number; freed: number; items: Belonging[] };
+  prune: { bytes: number; freed: number; items: DiskItem[] };
   adopt: { name: string };
   eject: { agent: string; cwd: string; command: string };
 };

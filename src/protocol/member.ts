@@ -17,7 +17,7 @@ const Folder = z
   .max(4096)
   .overwrite((path) => path.replace(/(?<=[^/])\/+$/, ''));
 
-export const Member = z
+export const MemberConfig = z
   .strictObject({
     role: RoleName.describe("The member's role."),
     charter: z
@@ -36,10 +36,10 @@ export const Member = z
   .refine(({ folder, extraFolders, check }) => folder !== undefined || (extraFolders.length === 0 && !check), {
     message: 'has no folder, which extraFolders and check need',
   });
-export type Member = z.infer<typeof Member>;
+export type MemberConfig = z.infer<typeof MemberConfig>;
 
 export const MembersConfig = z
-  .record(z.string(), Member)
+  .record(z.string(), MemberConfig)
   .superRefine((members, context) => {
     const names = Object.keys(members);
     if (names.length > MAX_MEMBERS) context.addIssue(`names more than ${MAX_MEMBERS}, which is the limit`);
@@ -50,7 +50,7 @@ export const MembersConfig = z
     }
     // Members that share a folder must agree on its check and extra folders, since the operator approves only one
     // member's.
-    const terms = ({ check, extraFolders }: Member): string => JSON.stringify([check, extraFolders]);
+    const terms = ({ check, extraFolders }: MemberConfig): string => JSON.stringify([check, extraFolders]);
     for (const [name, member] of Object.entries(members)) {
       const [first, keeper] = Object.entries(members).find(([, { folder }]) => folder === member.folder) ?? [];
       const message = `shares its folder with ${first}, so it must have the same check and extraFolders`;
@@ -60,6 +60,9 @@ export const MembersConfig = z
   .default({})
   .describe('Long-lived agents, by name.');
 
-export function keeperOf({ members }: { members: Record<string, Member> }, folder: string): Member | undefined {
+export function memberInFolder(
+  { members }: { members: Record<string, MemberConfig> },
+  folder: string,
+): MemberConfig | undefined {
   return Object.values(members).find((member) => member.folder === folder);
 }

@@ -35,11 +35,11 @@ export type Key = Extract<TerminalInput, { type: 'key' }>;
 export type Mouse = Extract<TerminalInput, { type: 'mouse' }>;
 
 /** Where a client shows a pane. */
-export const Slot = z.object({ agent: z.string(), rect: Rect, keyboard: z.boolean() });
-export type Slot = z.infer<typeof Slot>;
+export const PaneSlot = z.object({ agent: z.string(), rect: Rect, keyboard: z.boolean() });
+export type PaneSlot = z.infer<typeof PaneSlot>;
 
 export const Scene = z.object({
-  slots: z.array(Slot),
+  slots: z.array(PaneSlot),
   /** A dialog that lies over the slots. */
   cover: Rect.nullable(),
   /** The size at which this client shows a pane that is alone on screen. */

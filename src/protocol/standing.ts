@@ -1,20 +1,20 @@
 import * as z from 'zod';
 
-export const Verdict = z.enum(['confirmed', 'partial', 'refuted', 'unverifiable']);
-export type Verdict = z.infer<typeof Verdict>;
+export const FindingVerdict = z.enum(['confirmed', 'partial', 'refuted', 'unverifiable']);
+export type FindingVerdict = z.infer<typeof FindingVerdict>;
 
 export const Tally = z.object({ confirmed: z.int(), partial: z.int(), refuted: z.int() });
 export type Tally = z.infer<typeof Tally>;
 
-export const Stage = z.enum(['candidate', 'probationary', 'active', 'trusted', 'deprecated', 'retired']);
-export type Stage = z.infer<typeof Stage>;
+export const RoleStage = z.enum(['candidate', 'probationary', 'active', 'trusted', 'deprecated', 'retired']);
+export type RoleStage = z.infer<typeof RoleStage>;
 
 /** Below this weight all of a role's findings are validated, its changes are reviewed, and routing puts it last. */
 export const DOUBTED_WEIGHT = 0.7;
 
-export type Standing = Tally & {
+export type RoleStanding = Tally & {
   role: string;
-  stage: Stage;
+  stage: RoleStage;
   weight: number;
   lowerBound: number;
   count: number;
@@ -24,5 +24,5 @@ export type Standing = Tally & {
 };
 
 /** A verdict on a finding. `by` is a validator's role, `operator`, or `nexus` if the cited place or quotation does not exist. */
-export const Ruling = z.object({ verdict: Verdict, by: z.string(), reason: z.string() });
-export type Ruling = z.infer<typeof Ruling>;
+export const FindingRuling = z.object({ verdict: FindingVerdict, by: z.string(), reason: z.string() });
+export type FindingRuling = z.infer<typeof FindingRuling>;

@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { SUPERVISOR } from './agent.ts';
-import { GoalSettings, Review } from './course.ts';
 import { event } from './event.ts';
+import { GoalSettings, Review } from './goal.ts';
 import { HeldFile } from './held.ts';
 import { Access } from './role.ts';
-import { Ruling, Verdict } from './standing.ts';
+import { FindingRuling, FindingVerdict } from './standing.ts';
 
 /** Something in a commit that a reviewer should look at. It blocks nothing, since the change may be intended. */
 export const Concern = z.object({
@@ -292,7 +292,7 @@ export const TaskEvent = z.discriminatedUnion('type', [
   event('task.reopened', { task, state: z.enum(['running', 'queued']) }),
   event('task.committed', { task, commit: z.string(), files: z.array(z.string()), concerns: Task.shape.concerns }),
   event('task.checked', { task, role: z.string(), result: CheckResult }),
-  event('task.judged', { task, role: z.string(), verdict: Verdict.nullable(), reason: z.string() }),
+  event('task.judged', { task, role: z.string(), verdict: FindingVerdict.nullable(), reason: z.string() }),
   event('task.returned', { task, returns: z.int(), conflicts: z.array(z.string()) }),
   event('task.merging', { task, merge: z.object({ expected: z.string(), commit: z.string() }).nullable() }),
   event('task.ended', {
@@ -316,8 +316,8 @@ export const TaskEvent = z.discriminatedUnion('type', [
     id: z.string(),
     task: z.string().nullable(),
     role: z.string(),
-    ruling: Ruling.nullable(),
-    replaces: Verdict.nullable(),
+    ruling: FindingRuling.nullable(),
+    replaces: FindingVerdict.nullable(),
     counts: z.boolean(),
   }),
 ]);

@@ -1,12 +1,12 @@
 import type { AgentState } from './agent.ts';
 import type { BudgetView } from './budget.ts';
-import type { Gate, Review } from './course.ts';
 import type { Decision } from './decision.ts';
+import type { Gate, Review } from './goal.ts';
 import type { HeldFile } from './held.ts';
 import type { Message } from './mail.ts';
 import type { Role } from './role.ts';
 import type { Mode, Playbook } from './routing.ts';
-import type { Standing } from './standing.ts';
+import type { RoleStanding } from './standing.ts';
 import type { OracleRow, SyscallRow } from './state.ts';
 import type { Task } from './task.ts';
 import { headline } from './text.ts';
@@ -114,7 +114,7 @@ export type View = {
   /** The operator's unread mail: answers to goals, failures, notes from agents. `inbox --id` marks one as read. */
   notes: Message[];
   syscalls: SyscallRow[];
-  trust: Standing[];
+  trust: RoleStanding[];
   intuitions: OracleRow[];
   roles: RoleView[];
 };
@@ -122,7 +122,11 @@ export type View = {
 export type Waiting = Pick<View, 'decisions' | 'notes'>;
 
 /** The notification for decisions and notes that are new since `before`. Null if there are none. */
-export function callFor(project: string, before: Waiting, now: Waiting): { title: string; text: string } | null {
+export function notificationFor(
+  project: string,
+  before: Waiting,
+  now: Waiting,
+): { title: string; text: string } | null {
   const known = new Set([...before.decisions, ...before.notes].map(({ id }) => id));
   const [first, ...rest] = [
     ...now.decisions.map(({ id, agent, text }) => ({ id, from: agent ?? 'nexus', text })),

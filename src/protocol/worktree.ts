@@ -26,15 +26,15 @@ export const WORKTREE_CONFIG = {
 };
 
 /** The number and first port that a worktree holds, from the time `at` until its task ends. */
-export const Slot = z.object({ path: z.string(), number: z.int(), portBase: z.int(), at: z.number() });
-export type Slot = z.infer<typeof Slot>;
+export const WorktreeSlot = z.object({ path: z.string(), number: z.int(), portBase: z.int(), at: z.number() });
+export type WorktreeSlot = z.infer<typeof WorktreeSlot>;
 
 /** A cached passing check. `fresh` means that the checkout held only the commit and what its setup made. */
 export const CachedPass = z.object({ key: z.string(), fresh: z.boolean(), flaky: z.boolean() });
 export type CachedPass = z.infer<typeof CachedPass>;
 
 export const Worktrees = z.object({
-  slots: z.array(Slot),
+  slots: z.array(WorktreeSlot),
   passes: z.array(CachedPass),
   /** The keys of failed setups that the operator chose to skip until their next goal. */
   skipped: z.array(z.string()),
@@ -48,7 +48,7 @@ export type Worktrees = z.infer<typeof Worktrees>;
 export const NO_WORKTREES: Worktrees = { slots: [], passes: [], skipped: [], tryout: false };
 
 export const WorktreeEvent = z.discriminatedUnion('type', [
-  event('slot.taken', { slot: Slot }),
+  event('slot.taken', { slot: WorktreeSlot }),
   event('slot.freed', { path: z.string() }),
   event('setup.finished', { name: z.string(), reused: z.boolean(), ms: z.number() }),
   event('setup.skipped', { key: z.string() }),

@@ -78,7 +78,7 @@ export function checkContracts(roster: Roster): Breach[] {
   ];
 }
 
-export function checkNewcomer(role: Role, roster: Roster): Breach[] {
+export function checkNewRole(role: Role, roster: Roster): Breach[] {
   const joined = { ...roster, roles: [...roster.roles.filter(({ name }) => name !== role.name), role] };
   return breachesOf(role, joined, knownIn(joined));
 }

@@ -3,7 +3,7 @@ import type { Access, Role } from '../protocol/role.ts';
 import { headline, plain } from '../protocol/text.ts';
 import { readText } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
-import { checkNewcomer, type Roster, saysWhenToUse } from './contracts.ts';
+import { checkNewRole, type Roster, saysWhenToUse } from './contracts.ts';
 import { ownFolder } from './folders.ts';
 import { requireRoleName, slug } from './names.ts';
 import { parseRoleFile } from './role-file.ts';
@@ -80,6 +80,6 @@ export function generatedFile(
 
   const file = parseRoleFile(text, `${ownFolder('')}/${name}.md`, 'project');
   if (!('role' in file)) return { breaches: 'fault' in file ? file.fault : file.skipped };
-  const breaches = checkNewcomer(file.role, roster);
+  const breaches = checkNewRole(file.role, roster);
   return breaches.length > 0 ? { breaches: breaches.map(({ problem }) => problem).join(' ') } : { text, prompt };
 }

@@ -58,7 +58,7 @@ export function denyWrite(
 }
 
 /** Returns why a commit may not be merged if it changes protected files, which a shell command can still write. */
-export async function trespassOf(
+export async function forbiddenChange(
   worktree: Checkout,
   task: Task,
   commit: string,

@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { parentPort, workerData } from 'node:worker_threads';
-import { isPlainlyAt } from '../git/git-folder.ts';
+import { headFileIsAt } from '../git/git-folder.ts';
 import { isAncestor, listFiles, readCommits, resolveCommit } from '../git/history.ts';
 import { Commits } from '../oracle/commits.ts';
 import { OBSERVED } from '../oracle/observed.ts';
@@ -80,7 +80,7 @@ function followGit(): Promise<void> {
 
 async function readNewCommits(): Promise<void> {
   if (!checkout || !existsSync(join(checkout.path, '.git'))) return;
-  if (head !== null && (await isPlainlyAt(checkout, head))) return;
+  if (head !== null && (await headFileIsAt(checkout, head))) return;
   const now = await resolveCommit(checkout, 'HEAD');
   if (now === head || now === null) return;
   const onward = head !== null && (await isAncestor(checkout, head, now));

@@ -9,7 +9,7 @@ import type { Playbook, Routing } from '../protocol/routing.ts';
 import { headline } from '../protocol/text.ts';
 import { builtInRoles, withOverrides } from '../roster/roles.ts';
 import { type LoadedRoster, loadRoster } from '../roster/roster.ts';
-import { loadPlaybooks, loadRouting } from '../roster/routing-faults.ts';
+import { loadPlaybooks, loadRouting } from '../roster/routing.ts';
 import { specialistRole } from '../roster/specialist.ts';
 import { readConfig } from '../store/config-file.ts';
 import type { Environment } from '../system/project.ts';

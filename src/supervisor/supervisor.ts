@@ -12,11 +12,11 @@ import { identify } from '../system/processes.ts';
 import { addressFile, type Environment, holdsTeam, idFiles, type Project, rootFile } from '../system/project.ts';
 import { endLeftovers } from '../system/team-processes.ts';
 import { Panes } from '../terminal/panes.ts';
+import { keepReserve, releaseReserve } from './disk-space.ts';
 import { serveHttp } from './http-server.ts';
 import { discardLeftoverBuild } from './landing/build.ts';
 import { recoverLandings } from './landing/land.ts';
 import { followAnswers } from './loosening/ask.ts';
-import { drawOnReserve, keepReserve } from './room.ts';
 import { startRunners } from './runners/all.ts';
 import { stop } from './runners/stop.ts';
 import { recoverChecks } from './runners/verify.ts';
@@ -36,7 +36,7 @@ const SOCKET_PREFIX = '/tmp/nexus-tui-';
 export async function supervise(project: Project, env: Environment): Promise<() => Promise<void>> {
   // Reset the permissions, which may differ if the folder was restored from a backup.
   chmodSync(project.state, 0o700);
-  const isFull = drawOnReserve(project.state);
+  const isFull = releaseReserve(project.state);
   const team = await Team.open(project, env);
   followAnswers(team);
   writeWhole(rootFile(project.state), project.root);
@@ -120,7 +120,7 @@ async function giveUp(project: Project, reason: unknown): Promise<void> {
   process.on('uncaughtException', (error) => error !== reason && console.error(error));
   try {
     await endLeftovers(project, null);
-    drawOnReserve(project.state);
+    releaseReserve(project.state);
   } finally {
     console.error(messageOf(reason));
     process.exit(1);

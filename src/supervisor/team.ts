@@ -3,15 +3,15 @@ import { FEATURE_SERVERS } from '../features/server.ts';
 import type { Checkout } from '../git/git.ts';
 import {
   apply,
+  type CommandResult,
   type Context,
   decide,
   type Fault,
   installFeatures,
-  type Outcome,
   type RuleInput,
   type RuleName,
   type RuleValue,
-  withBench,
+  withoutUnavailable,
 } from '../kernel/index.ts';
 import { OPERATOR, SUPERVISOR } from '../protocol/agent.ts';
 import type { Config } from '../protocol/config.ts';
@@ -102,7 +102,7 @@ export class Team {
   }
 
   get rules(): Pick<Context, 'roles' | 'routing'> {
-    return withBench(this.#state, { roles: this.settings.roster.roles, routing: this.settings.routing });
+    return withoutUnavailable(this.#state, { roles: this.settings.roster.roles, routing: this.settings.routing });
   }
 
   /** Returns the operator's checkout or, given a path, a worktree. */
@@ -152,7 +152,7 @@ export class Team {
     input: RuleInput<Name>,
     caller: string,
     at = Date.now(),
-  ): Outcome<RuleValue<Name>> {
+  ): CommandResult<RuleValue<Name>> {
     return decide(this.#state, name, this.secrets.hide(input), this.context(caller, at));
   }
 

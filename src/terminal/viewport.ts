@@ -1,4 +1,4 @@
-import type { Browse, Mouse, PaneReply, Point, Scene, Slot, TerminalInput } from '../protocol/panes.ts';
+import type { Browse, Mouse, PaneReply, PaneSlot, Point, Scene, TerminalInput } from '../protocol/panes.ts';
 import { isClick, isDrag, wheelLines } from './decoder.ts';
 import { contains, Grid } from './grid.ts';
 import { cursorTo, Painter } from './painter.ts';
@@ -9,7 +9,7 @@ import { Scrollback } from './scrollback.ts';
 export class Viewport {
   readonly screen: Screen;
   readonly #reply: (reply: PaneReply) => void;
-  #slot: Slot;
+  #slot: PaneSlot;
   #scene: Scene;
   #grid: Grid;
   #painter: Painter;
@@ -19,7 +19,7 @@ export class Viewport {
   #pressedAt: Point | null = null;
   #dragged = false;
 
-  constructor(screen: Screen, slot: Slot, scene: Scene, reply: (reply: PaneReply) => void) {
+  constructor(screen: Screen, slot: PaneSlot, scene: Scene, reply: (reply: PaneReply) => void) {
     this.screen = screen;
     this.#reply = reply;
     this.#slot = slot;
@@ -28,7 +28,7 @@ export class Viewport {
     this.#painter = new Painter(slot.rect, scene.depth);
   }
 
-  get slot(): Slot {
+  get slot(): PaneSlot {
     return this.#slot;
   }
 
@@ -37,7 +37,7 @@ export class Viewport {
   }
 
   /** Moves the view. The client drops frames of the previous layout, so the next paint is a full one. */
-  place(slot: Slot, scene: Scene): void {
+  place(slot: PaneSlot, scene: Scene): void {
     if (slot.rect.width !== this.#grid.width || slot.rect.height !== this.#grid.height) this.browse({ type: 'leave' });
     this.#slot = slot;
     this.#scene = scene;

@@ -1,7 +1,7 @@
 import type { PaneReply } from '../protocol/panes.ts';
 import { count } from '../protocol/text.ts';
 import type { View } from '../protocol/view.ts';
-import { callFor } from '../protocol/view.ts';
+import { notificationFor } from '../protocol/view.ts';
 import { claimProject, type Environment, type Project } from '../system/project.ts';
 import { Compositor } from '../terminal/compositor.ts';
 import { Desktop } from '../terminal/desktop.ts';
@@ -183,7 +183,7 @@ function expireNotices(store: Store): () => void {
 function alertOperator(before: View, view: View, desktop: Desktop, config: UserConfig): void {
   const needs = needsOf(view);
   desktop.setTitle(`${needs.length > 0 ? `(${needs.length}) ` : ''}nexus · ${view.project.name}`);
-  const call = callFor(view.project.name, before, view);
+  const call = notificationFor(view.project.name, before, view);
   if (!call) return;
   if (config.bell) desktop.ring();
   if (config.notification !== 'off') desktop.notify(config.notification, `${call.title} · ${call.text}`);

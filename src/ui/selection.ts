@@ -1,6 +1,6 @@
 import type { Decision } from '../protocol/decision.ts';
 import type { Message } from '../protocol/mail.ts';
-import type { Standing } from '../protocol/standing.ts';
+import type { RoleStanding } from '../protocol/standing.ts';
 import type { OracleRow, SyscallRow } from '../protocol/state.ts';
 import { type AgentView, asAgent, type TaskView, type View } from '../protocol/view.ts';
 import { isLive } from '../protocol/worktree.ts';
@@ -15,7 +15,7 @@ export type Items = {
   team: Member;
   needs: Need;
   syscalls: SyscallRow & { id: string };
-  trust: Standing & { id: string };
+  trust: RoleStanding & { id: string };
   oracle: OracleRow & { id: string };
 };
 

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { agentNamed } from '../../src/kernel/agents/names.ts';
 import { statusOf, waitsForSlot } from '../../src/kernel/agents/status.ts';
 import { decide, type RuleInput, type RuleName } from '../../src/kernel/decide.ts';
-import { goalOf } from '../../src/kernel/goals/course.ts';
 import { gatesOf } from '../../src/kernel/goals/gates.ts';
-import { withBench } from '../../src/kernel/roles.ts';
+import { goalOf } from '../../src/kernel/goals/settings.ts';
+import { withoutUnavailable } from '../../src/kernel/roles.ts';
 import { openTaskOf, taskWithId } from '../../src/kernel/tasks/queries.ts';
 import { needsMerge, nextStep } from '../../src/kernel/tasks/steps.ts';
 import { Config } from '../../src/protocol/config.ts';
@@ -14,7 +14,7 @@ import { LANGUAGE } from '../../src/protocol/routing.ts';
 import { EMPTY_STATE } from '../../src/protocol/state.ts';
 import { isOpen, type Origin } from '../../src/protocol/task.ts';
 import { loadRoles } from '../../src/roster/roles.ts';
-import { loadPlaybooks, loadRouting } from '../../src/roster/routing-faults.ts';
+import { loadPlaybooks, loadRouting } from '../../src/roster/routing.ts';
 
 export const ORIGIN: Origin = { commit: 'origin', branch: 'main', snapshot: null };
 export const [BOSS, WRITER, READER] = ['cto', 'elite-engineer', 'deep-reviewer'];
@@ -93,7 +93,7 @@ export class Kernel {
   slots = () => this.state.tasks.filter(({ slot }) => slot).map(({ agent }) => agent);
   course = (id = 't1') => goalOf(this.state, id).course;
   gates = (id = 't1') =>
-    gatesOf(this.state, withBench(this.state, this), goalOf(this.state, id)).map(
+    gatesOf(this.state, withoutUnavailable(this.state, this), goalOf(this.state, id)).map(
       ({ name, state }) => `${name} ${state}`,
     );
   reviewers = () => this.state.tasks.filter((task) => task.review && isOpen(task)).map(({ agent }) => agent);
@@ -145,7 +145,7 @@ export class Kernel {
 
   house(name: string) {
     if (!this.agent(name).workspace)
-      this.do('housed', { agent: name, workspace: { path: `/${name}`, shared: !this.origin } });
+      this.do('workspaceAssigned', { agent: name, workspace: { path: `/${name}`, shared: !this.origin } });
     const task = openTaskOf(this.state, this.agent(name));
     if (task?.state !== 'running' || task.base !== null) return;
     const hasBranch = task.origin && (task.access === 'write' || (task.access === 'plan' && !task.parent));

@@ -1,6 +1,6 @@
 import picomatch from 'picomatch';
 import { expect, test } from 'vitest';
-import { checkRouting, loadPlaybooks, loadRouting } from '../../src/roster/routing-faults.ts';
+import { checkRouting, loadPlaybooks, loadRouting } from '../../src/roster/routing.ts';
 import { project } from './project.ts';
 
 const ROUTING = '.nexus/agent-memory/routing';

@@ -1,10 +1,10 @@
 import { expect } from 'vitest';
 import type { RuleName } from '../../src/kernel/decide.ts';
-import { goalOf } from '../../src/kernel/goals/course.ts';
 import { gatesFor } from '../../src/kernel/goals/gates.ts';
+import { goalOf } from '../../src/kernel/goals/settings.ts';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { isWaitedOn } from '../../src/kernel/mail/post.ts';
-import { withBench } from '../../src/kernel/roles.ts';
+import { withoutUnavailable } from '../../src/kernel/roles.ts';
 import type { State } from '../../src/protocol/state.ts';
 import { isOpen, type Task } from '../../src/protocol/task.ts';
 import { must } from './subjects/subject.ts';
@@ -99,7 +99,7 @@ function passesEveryGate(world: World, before: State) {
     const amended = world.entries('task.amended').findLast(({ task }) => task === goal.id);
     must(seq > (amended?.seq ?? 0), `${goal.id} is done as it was before its amendment`);
     const tasks = world.state.tasks.filter((task) => task.goal === goal.id);
-    for (const { name, type } of gatesFor(withBench(world.state, world), goal, files).filter(
+    for (const { name, type } of gatesFor(withoutUnavailable(world.state, world), goal, files).filter(
       ({ name }) => !goal.course.waived.includes(name),
     )) {
       const approves = ({ role, state, review, agent }: Task) =>

@@ -1,6 +1,6 @@
 import { nextDue } from '../../src/kernel/clock.ts';
 import { decide, type RuleName } from '../../src/kernel/decide.ts';
-import { withBench } from '../../src/kernel/roles.ts';
+import { withoutUnavailable } from '../../src/kernel/roles.ts';
 import type { State } from '../../src/protocol/state.ts';
 import { must } from './subjects/subject.ts';
 import type { World } from './world.ts';
@@ -17,5 +17,5 @@ export function leavesNothingUndone({ state, config, roles, routing, journal }: 
   must(events.length === 0, `${name} leaves undone: ${JSON.stringify(events[0])}`);
   // One timer may make another due, which the next tick fires.
   const ticked = name === 'tick' && decide(state, 'tick', null, context).state;
-  must(!ticked || nextDue(ticked, withBench(ticked, context)) > context.at, 'a timer is due for ever');
+  must(!ticked || nextDue(ticked, withoutUnavailable(ticked, context)) > context.at, 'a timer is due for ever');
 }

@@ -14,7 +14,7 @@ import type { Config } from '../../src/protocol/config.ts';
 import type { Decision } from '../../src/protocol/decision.ts';
 import { Refusal } from '../../src/protocol/refusal.ts';
 import { Mode } from '../../src/protocol/routing.ts';
-import { Stage, Verdict } from '../../src/protocol/standing.ts';
+import { FindingVerdict, RoleStage } from '../../src/protocol/standing.ts';
 import type { State } from '../../src/protocol/state.ts';
 import { OutageCause } from '../../src/protocol/supervision.ts';
 import type { Task } from '../../src/protocol/task.ts';
@@ -210,7 +210,11 @@ export class World extends Kernel {
   #giveVerdict(name: string, luck: number) {
     for (const { id, validator } of this.state.findings)
       if (validator && validator === this.agent(name).task && this.task(validator).state === 'running')
-        this.do('validate', { finding: id, verdict: pick(Verdict.options, luck) ?? 'refuted', reason: 'So.' }, name);
+        this.do(
+          'validate',
+          { finding: id, verdict: pick(FindingVerdict.options, luck) ?? 'refuted', reason: 'So.' },
+          name,
+        );
     if (openTaskOf(this.state, this.agent(name))?.review)
       this.do('review', { verdict: luck % 2 ? 'approve' : 'changes', notes: 'See a.ts.' }, name);
     const task = openTaskOf(this.state, this.agent(name));
@@ -286,7 +290,7 @@ export class World extends Kernel {
     }
     if (move === 'stage') {
       const role = pick([READER, 'evidence-validator', 'typescript-expert'], a) ?? '';
-      this.do('setStage', { role, stage: pick([...Stage.options, 'auto'] as const, b) ?? 'auto' }, 'operator');
+      this.do('setStage', { role, stage: pick([...RoleStage.options, 'auto'] as const, b) ?? 'auto' }, 'operator');
     }
     if (move === 'configure') {
       this.config = { ...this.config, check: pick(['make', 'make all', undefined], a) };

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { availableParallelism, getPriority } from 'node:os';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { lowerCrowd } from '../../src/supervisor/runners/agents.ts';
+import { lowerAgentPriority } from '../../src/supervisor/runners/agents.ts';
 import { lowerPriority } from '../../src/system/priority.ts';
 
 const usual = getPriority();
@@ -26,11 +26,11 @@ test('past two agents a core all are lowered, but not a plain command or one tha
   };
   const agents = Array.from({ length: 2 * availableParallelism() }, () => add('working'));
   const spared = [add('working', null), add('starting')];
-  expect(lowerCrowd(runtime)).toBe(Number.POSITIVE_INFINITY);
+  expect(lowerAgentPriority(runtime)).toBe(Number.POSITIVE_INFINITY);
   expect(new Set([...agents, ...spared].map((pid) => getPriority(pid)))).toEqual(new Set([usual]));
 
   agents.push(add('idle'));
-  await vi.waitUntil(() => lowerCrowd(runtime) === Number.POSITIVE_INFINITY, 50_000);
+  await vi.waitUntil(() => lowerAgentPriority(runtime) === Number.POSITIVE_INFINITY, 50_000);
   expect(new Set(agents.map((pid) => getPriority(pid)))).toEqual(new Set([low]));
   expect(spared.map((pid) => getPriority(pid))).toEqual([usual, usual]);
 });

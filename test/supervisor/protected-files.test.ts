@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
-import { trespassOf } from '../../src/supervisor/guard.ts';
+import { forbiddenChange } from '../../src/supervisor/guard.ts';
 import { naming } from '../refusal.ts';
 
-const trespass = (role: string, file: string) => trespassOf(null, { role, base: 'base' }, 'commit', ['a.ts', file]);
+const trespass = (role: string, file: string) =>
+  forbiddenChange(null, { role, base: 'base' }, 'commit', ['a.ts', file]);
 
 test.each(['.claude/skills/a/SKILL.md', '.Nexus/Agents/a.md', '.claude'])(
   'a builder may not change %s',

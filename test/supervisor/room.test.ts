@@ -5,7 +5,7 @@ import { checkState } from '../../src/doctor/state.ts';
 import { agentNamed } from '../../src/kernel/agents/names.ts';
 import { taskWithId } from '../../src/kernel/tasks/queries.ts';
 import { COMMANDS } from '../../src/protocol/commands.ts';
-import { lackOfRoom, requireRoom } from '../../src/supervisor/room.ts';
+import { diskFullMessage, requireDiskSpace } from '../../src/supervisor/disk-space.ts';
 import { prepareWorkspace } from '../../src/supervisor/runners/prepare-workspace.ts';
 import { verify } from '../../src/supervisor/runners/verify.ts';
 import { closing, WRITER } from '../kernel/driver.ts';
@@ -18,7 +18,7 @@ const PROJECT = { root: '/project', teamId: 'team', state: '/state' };
 
 function attempt(command, disk) {
   fakeDisks(() => disk);
-  return () => requireRoom(PROJECT, COMMANDS[command]);
+  return () => requireDiskSpace(PROJECT, COMMANDS[command]);
 }
 
 test('a disk that is nearly full refuses new work, and not the commands that finish work or free space', () => {
@@ -30,10 +30,10 @@ test('a disk that is nearly full refuses new work, and not the commands that fin
 
 test("the project's disk counts too, and is named in a failure that it caused", () => {
   fill(PROJECT.root);
-  expect(() => requireRoom(PROJECT, COMMANDS.dispatch)).toThrow(refusal('disk-full'));
-  expect(() => requireRoom(PROJECT, COMMANDS.up, true)).not.toThrow();
-  expect(lackOfRoom(PROJECT, new Error('fatal: No space left on device'))).toEqual(naming('/project', 'full'));
-  expect(lackOfRoom(PROJECT, new Error('1 test failed'))).toBeNull();
+  expect(() => requireDiskSpace(PROJECT, COMMANDS.dispatch)).toThrow(refusal('disk-full'));
+  expect(() => requireDiskSpace(PROJECT, COMMANDS.up, true)).not.toThrow();
+  expect(diskFullMessage(PROJECT, new Error('fatal: No space left on device'))).toEqual(naming('/project', 'full'));
+  expect(diskFullMessage(PROJECT, new Error('1 test failed'))).toBeNull();
 });
 
 test.for([

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { COMMANDS, inputForAgents } from '../../src/protocol/commands.ts';
-import { mendSlips } from '../../src/supervisor/commands/tool-input.ts';
+import { coerceToolInput } from '../../src/supervisor/commands/tool-input.ts';
 
 function parse(name, input) {
   const schema = inputForAgents(COMMANDS[name]);
-  return schema.safeParse(mendSlips(schema, input, ['/trees/boss', '/project'])).data;
+  return schema.safeParse(coerceToolInput(schema, input, ['/trees/boss', '/project'])).data;
 }
 
 test.each([

@@ -11,7 +11,7 @@ export function bellPaths(folder: string): [file: string, spares: string] {
   return [join(folder, BELL_FILE), join(folder, `${BELL_FILE}s`)];
 }
 
-export function fitDoorbell(folder: string): void {
+export function createDoorbell(folder: string): void {
   const [file, spares] = bellPaths(folder);
   writeWhole(file, '');
   rmSync(spares, { recursive: true, force: true });

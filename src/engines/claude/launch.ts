@@ -4,10 +4,10 @@ import { writeWhole } from '../../system/files.ts';
 import { packagePath } from '../../system/package.ts';
 import type { Program } from '../../terminal/pane.ts';
 import type { Launch } from '../engine.ts';
-import { otherFolders, pastProxies, roleChanged } from '../environment.ts';
+import { bypassProxies, otherFolders, roleChanged } from '../environment.ts';
 import { PATIENT_SECONDS } from '../hooks.ts';
 import { addedExcludes, addedHooks, addedRules, type Rules } from './added-settings.ts';
-import { BELL_FILE, fitDoorbell } from './doorbell.ts';
+import { BELL_FILE, createDoorbell } from './doorbell.ts';
 import { mayBeSandboxed } from './sandbox.ts';
 import { limitsHttpHooks, usersStatusLine } from './user-settings.ts';
 
@@ -38,7 +38,7 @@ export function prepareLaunch(launch: Launch, rules: Rules = addedRules(launch))
   const added = { permissions: rules, claudeMdExcludes: addedExcludes(launch) };
   const userHooks = [launch.hooks, addedHooks(launch)];
   const settings = launchSettings({ url: launch.url, statusLine, userHooks, relayed, added });
-  fitDoorbell(launch.folder);
+  createDoorbell(launch.folder);
   rmSync(statusFile(launch), { force: true });
   const isNew = !launch.session && !launch.forkOf;
   const changed = roleChanged(join(launch.folder, 'first-role.md'), launch.rolePrompt, isNew);
@@ -77,7 +77,7 @@ function environment(launch: Launch, statusCommand: string): Record<string, stri
     Object.entries(launch.env).filter(([name]) => !NESTING.test(name) && name !== EDITOR_PORT),
   );
   return {
-    ...pastProxies(env),
+    ...bypassProxies(env),
     // Otherwise the left arrow key at an empty prompt moves the session out of its pane.
     CLAUDE_CODE_DISABLE_AGENT_VIEW: '1',
     // Otherwise every agent gets the editor's open file, whose name in the prompt box looks like a draft.

@@ -10,7 +10,7 @@ import { maskedDescriptors } from '../../system/descriptors.ts';
 import { parseJson } from '../../system/json-file.ts';
 import type { Program } from '../../terminal/pane.ts';
 import type { Engine, Launch } from '../engine.ts';
-import { otherFolders, pastProxies, programKey, roleChanged } from '../environment.ts';
+import { bypassProxies, otherFolders, programKey, roleChanged } from '../environment.ts';
 import { GUARD, PATIENT_SECONDS, RELAY, relayVariables } from '../hooks.ts';
 import { Transcript } from '../transcript.ts';
 import { spentSince } from '../typed/ledger.ts';
@@ -53,7 +53,7 @@ const WITHHELD_FEATURES = ['multi_agent', 'goals'];
 
 /** Returns the command line, plus a `preface` for a resumed conversation whose role prompt has changed. */
 export async function prepareLaunch(launch: Launch): Promise<{ program: Program; preface?: string }> {
-  const env = { ...pastProxies(launch.env), ...relayVariables(launch) };
+  const env = { ...bypassProxies(launch.env), ...relayVariables(launch) };
   const role = `${launch.rolePrompt}\n\n# On Codex\n\nYour syscalls are ${launch.syscalls.join(', ')}. In \`exec\` they are on \`tools\`, with _ for -, as in \`text(await tools.mcp__nexus__inbox({}))\`. To see a page of mail whole, begin with the line \`// @exec: {"max_output_tokens": ${OUTPUT_TOKENS}}\`.`;
   const instructions = setting('developer_instructions', role);
   if (instructions.some((argument) => Buffer.byteLength(argument) > MAX_ARGUMENT_BYTES))

@@ -7,7 +7,7 @@ import { ifPresent, namesIn, readText, writeWhole } from '../../system/files.ts'
 import { parseJson } from '../../system/json-file.ts';
 import type { Program } from '../../terminal/pane.ts';
 import type { Engine, Launch } from '../engine.ts';
-import { otherFolders, pastProxies } from '../environment.ts';
+import { bypassProxies, otherFolders } from '../environment.ts';
 import { GUARD, PATIENT_SECONDS, RELAY, relayVariables } from '../hooks.ts';
 import { Transcript } from '../transcript.ts';
 import { spentSince } from '../typed/ledger.ts';
@@ -44,7 +44,7 @@ export function prepareLaunch(launch: Launch): Program {
     otherFolders(launch).map((folder) => `--include-directories=${folder}`),
     launch.access === 'write' ? [] : ['--approval-mode', 'default', '--allowed-mcp-server-names', 'nexus'],
   ].flat();
-  const env = { ...pastProxies(launch.env), ...relayVariables(launch), GEMINI_CLI_HOME: prepareHome(launch) };
+  const env = { ...bypassProxies(launch.env), ...relayVariables(launch), GEMINI_CLI_HOME: prepareHome(launch) };
   return { file: launch.program, args, cwd: launch.cwd, env };
 }
 

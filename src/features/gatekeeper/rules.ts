@@ -161,7 +161,7 @@ function askOperator(change: Change): void {
     return obstacles.length > 0 ? ` Answering yes overrides this: ${obstacles.join('; ')}.` : '';
   };
   const question = (subject: Subject, text: string, detail: () => string): Question => ({
-    isPutBy: (decision) => decision.subject.type === subject.type && decision.text === text,
+    matches: (decision) => decision.subject.type === subject.type && decision.text === text,
     draft: () => ({ subject, agent: null, text, detail: detail() }),
   });
   const escalated = state.docket.proposals.filter((proposal) => proposal.state === 'escalated');

@@ -1,5 +1,4 @@
 import {
-  absenceOf,
   type Change,
   type Context,
   dutyOf,
@@ -15,13 +14,14 @@ import {
   tell,
   update,
   whyNoUnasked,
+  whyUnavailable,
   withOptions,
 } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import type { Entry } from '../../protocol/events.ts';
 import { languagesNamedIn, languagesOf } from '../../protocol/languages.ts';
-import type { Verdict } from '../../protocol/standing.ts';
+import type { FindingVerdict } from '../../protocol/standing.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
@@ -133,7 +133,7 @@ function mentioned({ hiring }: State, text: string): void {
 }
 
 /** Records a verdict on the task or finding `id`, replacing any earlier verdict on it. */
-function judged({ hiring, findings }: State, id: string, verdict: Verdict | null): void {
+function judged({ hiring, findings }: State, id: string, verdict: FindingVerdict | null): void {
   const isIt = (row: { id: string }): boolean => row.id === id;
   const file = find(findings, isIt)?.file;
   const domains = file ? languagesOf([file]) : (find(hiring.verdicts, isIt) ?? find(hiring.work, isIt))?.domains;
@@ -172,7 +172,7 @@ export function nextMove(state: State, context: Context, { domain, score }: Gap)
   const move = score >= HIRE_SCORE ? 'hire' : 'scout';
   // Do not pay for a scout unless the roles that would carry out the hire are available.
   const absent = [...(move === 'scout' ? [SCOUT] : []), SENTINEL, RECRUITER].find((role) => !findRole(context, role));
-  const why = absent ? `${absent} ${absenceOf(state, absent)}` : (whyNoUnasked(state, context) ?? whyWait(state));
+  const why = absent ? `${absent} ${whyUnavailable(state, absent)}` : (whyNoUnasked(state, context) ?? whyWait(state));
   return why ? stay(why) : { move };
 }
 
@@ -212,7 +212,7 @@ function begin(change: Change, hire: Hire): void {
       : hire.phase === 'research'
         ? [RECRUITER, RESEARCH, researchText(hire)]
         : [RECRUITER, DRAFT, draftText(hire)];
-  if (!findRole(context, role)) abandon(change, hire, `${role} ${absenceOf(state, role)}.`);
+  if (!findRole(context, role)) abandon(change, hire, `${role} ${whyUnavailable(state, role)}.`);
   else move(change, hire, { task: startInHiring(change, role, text, { kind, ref: hire.id, asked: hire.asked }) });
 }
 

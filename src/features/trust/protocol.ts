@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { type Command, ProjectPath, text, word } from '../../protocol/commands/command.ts';
 import type { FeatureProtocol } from '../../protocol/feature.ts';
-import { Stage, Tally, Verdict } from '../../protocol/standing.ts';
+import { FindingVerdict, RoleStage, Tally } from '../../protocol/standing.ts';
 import { Career, Finding, FindingEvent, Route, Severity, TrustEvent } from './records.ts';
 
 const role = word.describe("A role's name");
@@ -28,7 +28,7 @@ const COMMANDS = {
     positional: ['role', 'verdict'],
     input: z.strictObject({
       role,
-      verdict: Verdict.describe('confirmed, partial, refuted or unverifiable'),
+      verdict: FindingVerdict.describe('confirmed, partial, refuted or unverifiable'),
       finding: word.describe("A finding's id, a checked task's, or your own name for a claim made elsewhere"),
       reason: prose('Why', 2000).optional(),
     }),
@@ -40,8 +40,8 @@ const COMMANDS = {
     input: z.strictObject({
       role,
       stage: z
-        .enum([...Stage.options, 'auto'])
-        .describe(`${Stage.options.join(', ')}, or auto to let its verdicts move it again`),
+        .enum([...RoleStage.options, 'auto'])
+        .describe(`${RoleStage.options.join(', ')}, or auto to let its verdicts move it again`),
     }),
   },
   'trust release': {
@@ -94,7 +94,7 @@ const COMMANDS = {
     positional: ['finding', 'verdict'],
     input: z.strictObject({
       finding: word.describe("The finding's id"),
-      verdict: Verdict.describe('confirmed, partial, refuted or unverifiable'),
+      verdict: FindingVerdict.describe('confirmed, partial, refuted or unverifiable'),
       reason: prose('What you saw', 2000),
     }),
   },

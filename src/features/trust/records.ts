@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { event } from '../../protocol/event.ts';
-import { Ruling, Stage, type Standing, Verdict } from '../../protocol/standing.ts';
+import { FindingRuling, FindingVerdict, RoleStage, type RoleStanding } from '../../protocol/standing.ts';
 
 /** The duty kind of a validator. The duty's `ref` is the task that filed the findings. */
 export const VALIDATE = 'validate';
@@ -31,7 +31,7 @@ export const Finding = z.object({
   /** The finding needs a validator, and has not been assigned one yet. */
   due: z.boolean(),
   validator: z.string().nullable(),
-  ruling: Ruling.nullable(),
+  ruling: FindingRuling.nullable(),
 });
 export type Finding = z.infer<typeof Finding>;
 
@@ -60,14 +60,14 @@ export const TRIAL = 'trial';
 export const Career = z.object({
   role: z.string(),
   /** Null until the role's stage first changes. */
-  stage: Stage.nullable(),
+  stage: RoleStage.nullable(),
   /** The operator chose the stage, so verdicts do not change it. */
   pinned: z.boolean(),
   /** Deprecation has been proposed. It is not proposed again until the role's weight has recovered. */
   proposed: z.boolean(),
   failures: z.array(z.string()),
   quarantined: z.boolean(),
-  latest: z.array(z.object({ id: z.string(), verdict: Verdict.exclude(['unverifiable']) })),
+  latest: z.array(z.object({ id: z.string(), verdict: FindingVerdict.exclude(['unverifiable']) })),
   /** How many findings below high severity the role has filed since one was last picked for validation. */
   unsampled: z.int(),
   /** How many dispatches by domain went to the role. */
@@ -81,7 +81,7 @@ export const Route = z.object({ domain: z.string(), turns: z.int(), why: z.strin
 const role = z.string();
 
 export const TrustEvent = z.discriminatedUnion('type', [
-  event('role.staged', { role, stage: Stage, pinned: z.boolean(), reason: z.string() }),
+  event('role.staged', { role, stage: RoleStage, pinned: z.boolean(), reason: z.string() }),
   /** Removes the record of a candidate whose role file could not be written. */
   event('role.struck', { role }),
   event('role.proposed', { role, proposed: z.boolean() }),
@@ -92,15 +92,15 @@ export const TrustEvent = z.discriminatedUnion('type', [
 ]);
 
 /** `id` is a finding's id or, for the verdict of a check, the task's id. */
-export type VerdictRow = Ruling & { seq: number; at: number; id: string; task: string | null };
+export type VerdictRow = FindingRuling & { seq: number; at: number; id: string; task: string | null };
 
-export type TrustRow = Standing & { challenges: Record<'survived' | 'modified' | 'overturned', number> };
+export type TrustRow = RoleStanding & { challenges: Record<'survived' | 'modified' | 'overturned', number> };
 
 export type TrustData = FindingData & {
   trust: (TrustRow & { verdicts?: VerdictRow[] })[];
-  'trust verdict': Standing;
-  'trust stage': Standing;
-  'trust release': Standing;
+  'trust verdict': RoleStanding;
+  'trust stage': RoleStanding;
+  'trust release': RoleStanding;
   'trust trial': { id: string };
   'trust vet': { id: string };
 };

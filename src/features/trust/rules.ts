@@ -6,13 +6,13 @@ import {
   ORDINARY_WORK,
   openTasks,
   remove,
-  steer,
   unfinishedSources,
   update,
+  updateGoalSettings,
   withOptions,
 } from '../../kernel/index.ts';
 import type { Entry } from '../../protocol/events.ts';
-import { DOUBTED_WEIGHT, type Verdict } from '../../protocol/standing.ts';
+import { DOUBTED_WEIGHT, type FindingVerdict } from '../../protocol/standing.ts';
 import type { State } from '../../protocol/state.ts';
 import { type Career, TRIAL, VALIDATE } from './records.ts';
 import { admit, startTrial, startVetting } from './rules/candidates.ts';
@@ -91,7 +91,13 @@ function applyToTrust(state: State, entry: Entry): void {
   }
 }
 
-function enter(state: State, role: string, id: string, verdict: Verdict | null, replaces: Verdict | null): void {
+function enter(
+  state: State,
+  role: string,
+  id: string,
+  verdict: FindingVerdict | null,
+  replaces: FindingVerdict | null,
+): void {
   const add = (counted: keyof typeof NO_VERDICTS, amount: number): void => {
     const row = state.trust.find((tally) => tally.role === role);
     if (row) row[counted] += amount;
@@ -123,7 +129,7 @@ function flagDoubtedChanges(change: Change): void {
   for (const task of openTasks(state).filter(({ submission }) => submission?.files.length)) {
     const isOwn = task.access === 'write' && weight(tallyOf(state, task.role)) < DOUBTED_WEIGHT;
     const isInherited = isGoal(task) && unfinishedSources(state, task).some(({ course }) => course.doubted);
-    if (isOwn || isInherited) steer(change, task.id, { doubted: true });
+    if (isOwn || isInherited) updateGoalSettings(change, task.id, { doubted: true });
   }
 }
 

@@ -7,10 +7,10 @@ import type { Entry } from '../../protocol/events.ts';
 import { merge } from '../../protocol/merge.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { BOSS_ROLE } from '../../protocol/role.ts';
-import type { Standing } from '../../protocol/standing.ts';
+import type { RoleStanding } from '../../protocol/standing.ts';
 import { clock, table } from '../../protocol/table.ts';
 import { count, headline } from '../../protocol/text.ts';
-import { checkNewcomer } from '../../roster/contracts.ts';
+import { checkNewRole } from '../../roster/contracts.ts';
 import type { Handlers } from '../../supervisor/commands/handler.ts';
 import { requireStartable } from '../../supervisor/commands/start.ts';
 import type { FeatureServer } from '../../supervisor/feature.ts';
@@ -90,7 +90,7 @@ const TRUST_COMMANDS: Handlers<Names> = {
     const { roster } = team.settings;
     const file = roster.roles.find(({ name }) => name === role);
     if (!file) throw new Refusal('role-has-no-file', `${role} has no file to check against the contracts.`);
-    const breaches = checkNewcomer(file, roster).map(({ problem }) => problem);
+    const breaches = checkNewRole(file, roster).map(({ problem }) => problem);
     const id = team.decide('startVetting', { role, prompt: file.prompt, breaches }, caller);
     return { data: { id }, text: `${role} passes the contracts. In ${id} a challenger rules on its probation.` };
   },
@@ -113,7 +113,7 @@ function knownRole({ state, settings }: Team, name: string): string {
   throw new Refusal('role-not-found', `There is no role named "${headline(name, 40)}". \`roles\` lists them.`);
 }
 
-function told({ state, settings }: Team, role: string, before = ''): { data: Standing; text: string } {
+function told({ state, settings }: Team, role: string, before = ''): { data: RoleStanding; text: string } {
   const data = standingOf(state, settings.roster.roles, role);
   const figures = `weight ${data.weight.toFixed(3)}, lower bound ${data.lowerBound.toFixed(3)}`;
   const isLeaderless = role === BOSS_ROLE && ['retired', 'deprecated', 'candidate'].includes(data.stage);
@@ -123,7 +123,7 @@ function told({ state, settings }: Team, role: string, before = ''): { data: Sta
   };
 }
 
-function stageText({ stage, pinned, quarantined }: Standing): string {
+function stageText({ stage, pinned, quarantined }: RoleStanding): string {
   return `${stage}${pinned ? ' (set)' : ''}${quarantined ? ', QUARANTINED' : ''}`;
 }
 
@@ -182,10 +182,10 @@ function trustSentence(entry: Entry, story?: Entry[]): string | null {
 }
 
 /** Writes the standings into the project for people and scripts to read. The supervisor never reads the file back. */
-export function writeLedger(projectRoot: string, standings: Standing[]): void {
+export function writeLedger(projectRoot: string, standings: RoleStanding[]): void {
   const folder = join(projectRoot, '.nexus/agent-memory/trust-ledger');
   prepareIgnored(insideProject(projectRoot, folder));
-  new LowSync(new JSONFileSync<Standing[]>(join(folder, 'standings.json')), standings).write();
+  new LowSync(new JSONFileSync<RoleStanding[]>(join(folder, 'standings.json')), standings).write();
 }
 
 /** Returns the runner that writes the standings to a file in the project whenever they change. */

@@ -8,9 +8,9 @@ import { isDaily } from '../budget/meters.ts';
 import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
 import { dutyKind } from '../extensions.ts';
-import { steer } from '../goals/course.ts';
+import { updateGoalSettings } from '../goals/settings.ts';
 import { tell } from '../mail/post.ts';
-import { requireInService } from '../roles.ts';
+import { requireAvailable } from '../roles.ts';
 import { shortenBackoff } from '../supervision/backoff.ts';
 import { endTask, retract } from '../tasks/ending.ts';
 import { findTask, lostDependency, openTaskOf, requireNoSuccessor } from '../tasks/queries.ts';
@@ -38,7 +38,7 @@ export function kill(change: Change, input: Input<'kill'>): string {
       quiet: task.dispatcher === caller,
     });
     if (caller === OPERATOR && task.parent && !reportsToSupervisor(task))
-      steer(change, task.id, { bereaved: task.dispatcher });
+      updateGoalSettings(change, task.id, { bereaved: task.dispatcher });
   }
   return agent.name;
 }
@@ -60,7 +60,7 @@ export function revive(change: Change, input: Input<'revive'>): string {
     );
   }
   requireNoSuccessor(task);
-  if (!task.duty) requireInService(change, task.role);
+  if (!task.duty) requireAvailable(change, task.role);
   if (change.context.caller !== OPERATOR && task.revivals >= MAX_RETURNS)
     throw new Refusal(
       'revival-limit',
@@ -81,7 +81,7 @@ export function revive(change: Change, input: Input<'revive'>): string {
   if (task.duty && reportsToSupervisor(task))
     throw new Refusal('is-a-duty', `${task.id} was created by the supervisor, which no longer needs it.`);
   dutyKind(task)?.requireRevivable?.(change.state, task);
-  if (change.context.caller === OPERATOR) steer(change, task.id, { bereaved: null });
+  if (change.context.caller === OPERATOR) updateGoalSettings(change, task.id, { bereaved: null });
   // The parent task was submitted without this work, so take back its submission.
   if (parent) retract(change, parent);
   change.emit({ type: 'task.reopened', task: task.id, state: 'queued' });

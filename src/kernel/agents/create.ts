@@ -8,7 +8,7 @@ import type { Task } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import type { Change, RoleSummary } from '../change.ts';
 import { dutyKind } from '../extensions.ts';
-import { requireInService } from '../roles.ts';
+import { requireAvailable } from '../roles.ts';
 import { archiveAgent } from '../tasks/archive.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { findAgent, freeName, requireValidName } from './names.ts';
@@ -104,7 +104,7 @@ export function requireRoom(state: State): void {
 
 /** Finds a role by name. Refuses if it does not exist or the caller may not start it. */
 export function roleFor(change: Change, name: string): RoleSummary {
-  requireInService(change, name);
+  requireAvailable(change, name);
   const { roles, caller } = change.context;
   const role = roles.find((candidate) => candidate.name === name);
   if (role) return requireMayStart(change, role);
@@ -118,7 +118,7 @@ export function roleFor(change: Change, name: string): RoleSummary {
 
 /** Refuses a role that the caller may not start, so that no agent gains access by starting another. */
 export function requireMayStart(change: Change, role: RoleSummary): RoleSummary {
-  requireInService(change, role.name);
+  requireAvailable(change, role.name);
   if (rolesFor(change.state, change.context.caller, [role]).length > 0) return role;
   throw new Refusal(
     'planners-only',

@@ -14,7 +14,7 @@ const RESTARTED =
   'Your process was restarted in mid-turn. Any command or background job that was running has ended, and any ' +
   'permission prompt has expired. See how far you got, and carry on.';
 
-export function housed(change: Change, input: { agent: string; workspace: Workspace }): void {
+export function workspaceAssigned(change: Change, input: { agent: string; workspace: Workspace }): void {
   change.emit({ type: 'agent.housed', ...input });
 }
 

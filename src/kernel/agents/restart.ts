@@ -5,7 +5,7 @@ import type { Change } from '../change.ts';
 import { openDecision, withdrawForAgent, withdrawPrompts } from '../decisions/open.ts';
 import { awaitedQuestions, post, tell, unread } from '../mail/post.ts';
 import { openTaskOf } from '../tasks/queries.ts';
-import { requireHere } from '../teams.ts';
+import { requireLocal } from '../teams.ts';
 import { requireRoom } from './create.ts';
 import { agentUnder } from './names.ts';
 
@@ -46,7 +46,7 @@ export function reload(change: Change, input: Input<'reload'>): string {
       'plain-program',
       `${agent.name} is a plain program, with no prompt. Kill and revive it to start it again.`,
     );
-  requireHere(agent);
+  requireLocal(agent);
   if (agent.stopped !== null)
     throw new Refusal('agent-stopped', `${agent.name} is stopped. \`revive\` starts it with the current prompt.`);
   if (name === caller && !input.handoff)

@@ -1,10 +1,10 @@
 import { commandsIn } from '../../protocol/config.ts';
 import { answerOn, type Decision, type Loosening, type LooseningSubject } from '../../protocol/decision.ts';
-import { keeperOf } from '../../protocol/member.ts';
+import { memberInFolder } from '../../protocol/member.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Change, Context } from '../change.ts';
 import { features, type NeededCommand, type PendingSetting } from '../extensions.ts';
-import { commandsOf } from '../goals/course.ts';
+import { commandsOf } from '../goals/settings.ts';
 import { openTasks } from '../tasks/queries.ts';
 import { approvalOf, keepAsking, openDecision, withdraw } from './open.ts';
 
@@ -30,7 +30,7 @@ export function requestApprovals(change: Change): void {
     ...features().flatMap(({ approvals }) => approvals?.needed?.(change.state, change.context.config) ?? []),
     ...named,
     ...open.flatMap(({ site }) =>
-      configured({ "member's check": site && keeperOf(change.context.config, site)?.check }),
+      configured({ "member's check": site && memberInFolder(change.context.config, site)?.check }),
     ),
     ...(open.some(({ site }) => !site) || slots.length > 0 ? configured({ setup, teardown }) : []),
     ...(tryout ? configured({ check }) : []),
@@ -150,7 +150,7 @@ export function askAboutLoosening(change: Change, input: { settings: Loosening[]
   const list = lines.map((line) => `- ${line.trimEnd().replaceAll('\n', '\n    ')}`).join('\n');
   const isNeeded = settings.length > 0 || powers.length + others.length > 1;
   const question = {
-    isPutBy: (decision: { subject: object }) => JSON.stringify(decision.subject) === JSON.stringify(subject),
+    matches: (decision: { subject: object }) => JSON.stringify(decision.subject) === JSON.stringify(subject),
     draft: () => ({
       subject,
       text: "Allow these settings in the project's .nexus/? They loosen permissions, spend more, publish or skip a review.",

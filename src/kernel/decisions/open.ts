@@ -26,15 +26,15 @@ export function withdraw(change: Change, matches: (decision: Decision) => boolea
 }
 
 /** A question for the operator. `matches` recognises its open decision, and `draft` builds one if there is none. */
-export type Question = { isPutBy: (decision: Decision) => boolean; draft: () => DecisionDraft };
+export type Question = { matches: (decision: Decision) => boolean; draft: () => DecisionDraft };
 
 /** Keeps one decision open for each question, and no other of these types. */
 export function keepAsking(change: Change, types: Subject['type'][], questions: Question[]): void {
   withdraw(
     change,
-    (decision) => types.includes(decision.subject.type) && !questions.some(({ isPutBy }) => isPutBy(decision)),
+    (decision) => types.includes(decision.subject.type) && !questions.some(({ matches }) => matches(decision)),
   );
-  for (const { isPutBy, draft } of questions) if (!change.state.decisions.some(isPutBy)) openDecision(change, draft());
+  for (const { matches, draft } of questions) if (!change.state.decisions.some(matches)) openDecision(change, draft());
 }
 
 export function withdrawForAgent(change: Change, name: string, ...types: Subject['type'][]): void {

@@ -1,4 +1,4 @@
-import type { Gate, GateState } from '../../protocol/course.ts';
+import type { Gate, GateState } from '../../protocol/goal.ts';
 import { SUBMODULE_GATE } from '../../protocol/held.ts';
 import { CODE_CHANGE, LANGUAGE } from '../../protocol/routing.ts';
 import type { State } from '../../protocol/state.ts';
@@ -7,7 +7,7 @@ import type { Context } from '../change.ts';
 import { features } from '../extensions.ts';
 import { countCovered } from '../tasks/overlap.ts';
 import { inheritedWork, subtasksOf } from '../tasks/queries.ts';
-import { type Goal, goalOf, routingOf } from './course.ts';
+import { type Goal, goalOf, routingOf } from './settings.ts';
 
 /** Text before a colon that is longer than this is a sentence, not a label. */
 const MAX_LABEL = 60;

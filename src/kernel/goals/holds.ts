@@ -11,9 +11,9 @@ import { postAnswer, tell } from '../mail/post.ts';
 import { endTask } from '../tasks/ending.ts';
 import { openTasks, titleOf } from '../tasks/queries.ts';
 import { awaitsPattern, counted, holdOf } from '../tasks/waits.ts';
-import { commandsOf, type Goal, goalOf, steer } from './course.ts';
 import { gatesFor } from './gates.ts';
 import { TASK_CAPS } from './modes.ts';
+import { commandsOf, type Goal, goalOf, updateGoalSettings } from './settings.ts';
 import { amend } from './steering.ts';
 
 /** Whether a new task may replace a worker that the operator killed. Any task with a cancelled task's access counts. */
@@ -41,7 +41,7 @@ export function requestReleases(change: Change): void {
   });
   const questions = due.map(
     ({ goal, hold }): Question => ({
-      isPutBy: ({ subject, task }) => subject.type === 'hold' && subject.hold === hold && task === goal.id,
+      matches: ({ subject, task }) => subject.type === 'hold' && subject.hold === hold && task === goal.id,
       draft: () => ({ subject: { type: 'hold', hold }, task: goal.id, ...questionFor(change, goal, hold) }),
     }),
   );
@@ -70,12 +70,12 @@ function release(change: Change, { id, course, access }: Goal, hold: Hold): void
   const builds = heldIn(change.state, id).some(({ task }) => task.access === 'write');
   // Approving a plan approves all its tasks, even above the cap. A plan with no writers does not approve later writers.
   if (hold === 'plan')
-    steer(change, id, {
+    updateGoalSettings(change, id, {
       planning: builds || access !== 'plan' ? false : 'writers',
       extraTasks: Math.max(course.extraTasks, counted(change.state, id).length - cap, 0),
     });
-  else if (hold === 'cap') steer(change, id, { extraTasks: course.extraTasks + cap });
-  else steer(change, id, { bereaved: null });
+  else if (hold === 'cap') updateGoalSettings(change, id, { extraTasks: course.extraTasks + cap });
+  else updateGoalSettings(change, id, { bereaved: null });
 }
 
 function refuse(change: Change, goal: Goal, hold: Hold, held: Task[]): void {

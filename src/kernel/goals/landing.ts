@@ -1,7 +1,7 @@
 import type { Agent } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import type { Entry } from '../../protocol/events.ts';
-import type { Footing } from '../../protocol/landing.ts';
+import type { BranchPosition } from '../../protocol/landing.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
@@ -15,7 +15,7 @@ import { find } from '../lists.ts';
 import { tell } from '../mail/post.ts';
 import { archiveAgent } from '../tasks/archive.ts';
 import { findTask, titleOf } from '../tasks/queries.ts';
-import { goalOf, steer } from './course.ts';
+import { goalOf, updateGoalSettings } from './settings.ts';
 import { amend } from './steering.ts';
 
 /** Whether a goal can be submitted again: it is done and not landed, and its agent has taken no other task. */
@@ -25,13 +25,13 @@ export function canReopen(state: State, goal: Task): boolean {
 }
 
 /** Submits a finished goal again after the operator edited it. This does not count against its agent. */
-function resubmitEdited(change: Change, id: string, footing: Footing): void {
+function resubmitEdited(change: Change, id: string, footing: BranchPosition): void {
   const goal = change.task(id);
   // Revive the agent, since the check or a gate may send the goal back to it.
   wake(change, change.agent(goal.agent));
   withdraw(change, (decision) => decision.task === id);
   change.emit({ type: 'goal.moved', task: id, footing });
-  steer(change, id, { waived: [], rounds: 0 });
+  updateGoalSettings(change, id, { waived: [], rounds: 0 });
   if (!goal.judged)
     change.emit({ type: 'task.judged', task: id, role: goal.role, verdict: null, reason: 'The operator edited it.' });
   change.emit({ type: 'task.reopened', task: id, state: 'running' });
@@ -41,7 +41,7 @@ function resubmitEdited(change: Change, id: string, footing: Footing): void {
 /** Allows a file that was held back. A branch position is given if the file had to be added to the goal's commit. */
 export function letIn(
   change: Change,
-  { id, path, footing }: { id: string; path: string; footing: Footing | null },
+  { id, path, footing }: { id: string; path: string; footing: BranchPosition | null },
 ): void {
   const goal = goalOf(change.state, id);
   if (goal.landed || isOpen(goal) || goal.state === 'cancelled')
@@ -49,7 +49,7 @@ export function letIn(
       'cannot-let-in',
       `${id} is ${goal.landed ? 'landed' : goal.state}. \`let-in\` works only on a done or failed goal that is not landed.`,
     );
-  steer(change, id, { letIn: [...(goal.course.letIn ?? []), path] });
+  updateGoalSettings(change, id, { letIn: [...(goal.course.letIn ?? []), path] });
   if (!footing) return;
   if (findAgent(change.state, goal.agent)?.task !== id)
     throw new Refusal(
@@ -74,7 +74,7 @@ export function requireLanded({ id, parent, goal, landed }: Task): string {
  */
 export function unlanded(
   change: Change,
-  input: { goal: Task; within: string[]; footing: Footing; comment?: string },
+  input: { goal: Task; within: string[]; footing: BranchPosition; comment?: string },
 ): void {
   const { goal, within, footing, comment } = input;
   const { id } = goal;
@@ -98,7 +98,10 @@ export function unlanded(
 }
 
 /** Amends a finished goal into which the operator's branch has just been merged. */
-export function caughtUp(change: Change, { footing, ...input }: Input<'amend'> & { footing: Footing }): string[] {
+export function caughtUp(
+  change: Change,
+  { footing, ...input }: Input<'amend'> & { footing: BranchPosition },
+): string[] {
   change.emit({ type: 'goal.moved', task: input.id, footing });
   const told = amend(change, input);
   const conflicts =
@@ -138,7 +141,10 @@ export function startPreview(
 }
 
 /** Records that a `try` checkout was examined. If the operator's edits moved the goal's branch, the goal is submitted again. */
-export function previewSettled(change: Change, input: { agent: string; seen: string; footing: Footing | null }): void {
+export function previewSettled(
+  change: Change,
+  input: { agent: string; seen: string; footing: BranchPosition | null },
+): void {
   const { seen, footing } = input;
   const id = findAgent(change.state, input.agent)?.preview?.goal;
   if (!id) return;

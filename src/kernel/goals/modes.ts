@@ -1,6 +1,6 @@
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
-import type { GoalSettings } from '../../protocol/course.ts';
+import type { GoalSettings } from '../../protocol/goal.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Access } from '../../protocol/role.ts';
 import { CODE_CHANGE, Mode, QUICK, usualMode } from '../../protocol/routing.ts';
@@ -9,7 +9,7 @@ import { headline } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
 import { openTaskOf } from '../tasks/queries.ts';
-import { goalOf, routingOf, rulesToKeep, steer } from './course.ts';
+import { goalOf, routingOf, rulesToKeep, updateGoalSettings } from './settings.ts';
 
 /** How many tasks agents may dispatch beneath a goal before the operator is asked. */
 export const TASK_CAPS: Record<Mode, number> = { fast: 3, balanced: 6, full: Number.POSITIVE_INFINITY };
@@ -20,7 +20,7 @@ export function readQuick(task: string): { text: string; mode?: Mode } {
   return text === task ? { text } : { text, mode: 'fast' };
 }
 
-export function courseFor(
+export function goalSettingsFor(
   change: Change,
   access: Access,
   chosen: Mode | undefined,
@@ -46,7 +46,7 @@ export function courseFor(
 export function setMode(change: Change, { id, mode }: Input<'mode'>): string {
   const goal = goalOf(change.state, id);
   if (!isOpen(goal)) throw new Refusal('task-ended', `${goal.id} is ${goal.state}, so its mode no longer matters.`);
-  steer(change, goal.id, { mode, pinned: true });
+  updateGoalSettings(change, goal.id, { mode, pinned: true });
   // Withdraw the goal's plan and cap questions. They are asked again if the new mode needs them.
   withdraw(change, ({ subject, task }) => task === goal.id && subject.type === 'hold');
   return goal.id;
@@ -73,19 +73,20 @@ export function classify(change: Change, input: Input<'classify'>): string {
 
 export function setClass(change: Change, id: string, name: string): void {
   const named = classNamed(change, id, name);
-  steer(change, id, { class: named });
+  updateGoalSettings(change, id, { class: named });
   const { routing } = goalOf(change.state, id).course;
   // The class may have been added after the goal copied the routing table.
   const added = routing && !Object.hasOwn(routing.classes, named) && change.context.routing.classes[named];
-  if (added) steer(change, id, { routing: { ...routing, classes: { ...routing.classes, [named]: added } } });
+  if (added)
+    updateGoalSettings(change, id, { routing: { ...routing, classes: { ...routing.classes, [named]: added } } });
   raiseMode(change, id, [named]);
 }
 
 /** Gives a goal the class, reviewers and mode of another goal whose unreviewed work it takes over. */
 export function inheritSettings(change: Change, id: string, from: GoalSettings): void {
-  steer(change, id, { class: goalOf(change.state, id).course.class ?? from.class });
+  updateGoalSettings(change, id, { class: goalOf(change.state, id).course.class ?? from.class });
   if (from.reviewers)
-    steer(change, id, {
+    updateGoalSettings(change, id, {
       reviewers: [...new Set([...(goalOf(change.state, id).course.reviewers ?? []), ...from.reviewers])],
     });
   raiseMode(change, id, [], from.mode);
@@ -96,7 +97,8 @@ export function raiseMode(change: Change, id: string, classes: string[], least?:
   const goal = goalOf(change.state, id);
   const { mode, pinned } = goal.course;
   const wanted = [mode, least, ...classes.map((name) => routingOf(change.context, goal).classes[name]?.mode)];
-  if (!pinned) steer(change, id, { mode: Mode.options.findLast((candidate) => wanted.includes(candidate)) });
+  if (!pinned)
+    updateGoalSettings(change, id, { mode: Mode.options.findLast((candidate) => wanted.includes(candidate)) });
 }
 
 function classNamed({ state, context }: Change, id: string, name: string): string {

@@ -1,5 +1,5 @@
 import type { Input } from '../../protocol/commands.ts';
-import { CHECK_GATE, type Gate } from '../../protocol/course.ts';
+import { CHECK_GATE, type Gate } from '../../protocol/goal.ts';
 import { heldLines, SUBMODULE_GATE } from '../../protocol/held.ts';
 import { MAX_RETURNS, MAX_ROUNDS } from '../../protocol/limits.ts';
 import { Refusal } from '../../protocol/refusal.ts';
@@ -13,13 +13,13 @@ import { openDecision, withdraw } from '../decisions/open.ts';
 import { features } from '../extensions.ts';
 import { tell } from '../mail/post.ts';
 import { withCaveats, withMarkedNotes } from '../prose.ts';
-import { unfitnessOf } from '../roles.ts';
+import { whyUnfit } from '../roles.ts';
 import { fileList } from '../tasks/concerns.ts';
 import { endTask } from '../tasks/ending.ts';
-import { type Goal, goalOf } from './course.ts';
 import { classesOf, currentReview, gatesOf, ROUTING_GATE, unfinishedSources } from './gates.ts';
 import { inheritSettings, raiseMode } from './modes.ts';
 import { fixText, returnForChanges, startReview } from './reviews.ts';
+import { type Goal, goalOf } from './settings.ts';
 
 /** Advances a checked goal through its gates. Returns the gates once none is open, and null until then. */
 export function passGates(change: Change, id: string, submission: Submission): Gate[] | null {
@@ -137,7 +137,7 @@ function demandReview(change: Change, goal: Goal, name: string, retry: boolean):
   const ask = (text: string): void => askOperator(change, goal, [name], text, last?.result ?? '');
   if (name === ROUTING_GATE && context.routing.fault)
     ask(`${goal.id} may be missing a gate, because a routing file is invalid. ${context.routing.fault}`);
-  else if (!role) ask(`${goal.id} needs a review by ${name}, which ${unfitnessOf(state, context, name)}.`);
+  else if (!role) ask(`${goal.id} needs a review by ${name}, which ${whyUnfit(state, context, name)}.`);
   else if (last && !retry) ask(`The review of ${goal.id} by ${name} ended with no verdict.`);
   else if (hasRoom(state)) startReview(change, goal, role);
   // Ask the operator only if no task is under way, since a task that ends makes room for the reviewer.

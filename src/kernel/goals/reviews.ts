@@ -1,6 +1,6 @@
 import type { Agent } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
-import { CHECK_GATE } from '../../protocol/course.ts';
+import { CHECK_GATE } from '../../protocol/goal.ts';
 import { heldLines } from '../../protocol/held.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
@@ -17,8 +17,8 @@ import { commission } from '../tasks/create.ts';
 import { endTask } from '../tasks/ending.ts';
 import { findTask, openTaskOf, openTasks, subtasksOf } from '../tasks/queries.ts';
 import { isCutOff } from '../teams.ts';
-import { type Goal, goalOf, steer } from './course.ts';
 import { currentReview, gatesOf, subjectOf } from './gates.ts';
+import { type Goal, goalOf, updateGoalSettings } from './settings.ts';
 
 /** Starts a gate's review. It reuses the role's previous reviewer, who knows what it asked for, unless it has had another task. */
 export function startReview(change: Change, goal: Goal, role: RoleSummary): void {
@@ -135,7 +135,7 @@ function section(title: string, items: string[]): string {
 /** Starts a round of fixes. Each review's notes go to the writer concerned, or else to the goal's own agent. */
 export function returnForChanges(change: Change, goal: Goal, reviews: Task[]): void {
   // A waiver of the check does not carry over to changed work.
-  steer(change, goal.id, {
+  updateGoalSettings(change, goal.id, {
     rounds: goal.course.rounds + 1,
     waived: goal.course.waived.filter((gate) => gate !== CHECK_GATE),
   });

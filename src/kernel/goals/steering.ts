@@ -9,7 +9,7 @@ import { withdraw } from '../decisions/open.ts';
 import { postAnswer, tell } from '../mail/post.ts';
 import { retract } from '../tasks/ending.ts';
 import { amendmentFor, isBeneath } from '../tasks/queries.ts';
-import { goalOf, steer } from './course.ts';
+import { goalOf, updateGoalSettings } from './settings.ts';
 
 /** How many of the operator's remarks a goal keeps. The limit keeps a reviewer's brief short. */
 const KEPT_REMARKS = 10;
@@ -28,7 +28,7 @@ export function amend(change: Change, { id, text }: Input<'amend'>): string[] {
   retract(change, goal);
   change.emit({ type: 'task.amended', task: id, text });
   if (goal.id !== id) change.emit({ type: 'task.amended', task: goal.id, text: amendmentFor(id, text) });
-  steer(change, id, { waived: [], rounds: 0, bereaved: null });
+  updateGoalSettings(change, id, { waived: [], rounds: 0, bereaved: null });
   withdraw(change, (decision) => decision.task === goal.id && decision.subject.type === 'hold');
   // A task that has not started needs no mail, because its brief will include the amendment.
   const concerned = change.state.tasks.filter(
@@ -46,9 +46,9 @@ export function amend(change: Change, { id, text }: Input<'amend'>): string[] {
 /** Passes what the operator typed in a worker's pane to its boss and reviewers, since it may change the work. */
 export function relayTypedPrompt(change: Change, task: Task, typed: string): void {
   const goal = goalOf(change.state, task.id);
-  if (goal.course.bereaved === task.agent) steer(change, goal.id, { bereaved: null });
+  if (goal.course.bereaved === task.agent) updateGoalSettings(change, goal.id, { bereaved: null });
   if (typed === task.text) return;
-  steer(change, goal.id, {
+  updateGoalSettings(change, goal.id, {
     remarks: [...goal.course.remarks, `To ${task.agent} (${task.id}): ${headline(typed, 500)}`].slice(-KEPT_REMARKS),
   });
   if (task.parent && !reportsToSupervisor(task))

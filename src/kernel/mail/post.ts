@@ -3,7 +3,7 @@ import { type Message, type OpenMessage, splitAddress } from '../../protocol/mai
 import type { State } from '../../protocol/state.ts';
 import { findAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
-import { steer } from '../goals/course.ts';
+import { updateGoalSettings } from '../goals/settings.ts';
 import { hasOutside, markCopies } from '../outside/frame.ts';
 import { withSendersCaveats } from '../prose.ts';
 import { findTeam } from '../teams.ts';
@@ -23,7 +23,7 @@ export function post(change: Change, draft: MailDraft): string {
   // Any mail from the operator to a dispatcher lifts the hold on replacing its killed worker.
   const heldGoal =
     draft.from === OPERATOR && change.state.tasks.findLast(({ course }) => course?.bereaved === draft.to);
-  if (heldGoal) steer(change, heldGoal.id, { bereaved: null });
+  if (heldGoal) updateGoalSettings(change, heldGoal.id, { bereaved: null });
   return id;
 }
 

@@ -10,7 +10,7 @@ import { findAgent, liveAgents, unknownAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
 import { withdrawForAgent } from '../decisions/open.ts';
 import { admit, withQuote } from '../outside/admit.ts';
-import { requireInService } from '../roles.ts';
+import { requireAvailable } from '../roles.ts';
 import { address } from '../tasks/dispatch.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { findTeam, unknownTeam } from '../teams.ts';
@@ -29,7 +29,7 @@ export function send(change: Change, input: Input<'send'> & { origin: Origin | n
   const replyTo = input.replyTo ?? (input.type === 'answer' ? oldestQuestion(change.state, to, from) : null);
   const agent = findAgent(change.state, to);
   const opens = agent && opensGoal(change.state, from, input);
-  if (opens) requireInService(change, agent.role);
+  if (opens) requireAvailable(change, agent.role);
   const goal = opens ? address(change, { agent: agent.name, text, origin: input.origin }) : null;
   const type: MessageType = input.type ?? (replyTo ? 'answer' : opens ? 'task' : 'info');
   return { ...deliver(change, { from, to, type, text, replyTo }), goal };

@@ -9,11 +9,11 @@ import { freeName } from '../agents/names.ts';
 import { stopAgent } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
-import { steer } from '../goals/course.ts';
 import { isReplacement } from '../goals/holds.ts';
+import { updateGoalSettings } from '../goals/settings.ts';
 import { tell } from '../mail/post.ts';
 import { markCopies, withoutOutside } from '../outside/frame.ts';
-import { requireInService } from '../roles.ts';
+import { requireAvailable } from '../roles.ts';
 import { isCutOff } from '../teams.ts';
 import { sameAssignee } from './assignee.ts';
 import { createTask } from './create.ts';
@@ -36,7 +36,7 @@ export function cancel(change: Change, { id }: Input<'cancel'>): string[] {
   const result = `${caller === OPERATOR ? 'The operator' : caller} cancelled ${id}.${killsWorker ? ' Do not replace it unless they ask.' : ''}`;
   if (killsWorker) {
     if (!change.agent(task.agent).standing) stopAgent(change, task.agent, 'killed by the operator', true);
-    steer(change, id, { bereaved: task.dispatcher });
+    updateGoalSettings(change, id, { bereaved: task.dispatcher });
   }
   for (const other of open) {
     // The task's merge may already have moved the branch, so it ends only once the merge's result is known.
@@ -91,7 +91,7 @@ export function reassign(change: Change, input: Input<'reassign'>): string {
 function newAssignee(change: Change, task: Task, parent: Task | null, wanted: string | undefined): Agent {
   const before = change.agent(task.agent);
   const role = wanted === undefined ? { name: before.role, access: before.access } : roleFor(change, wanted);
-  requireInService(change, role.name);
+  requireAvailable(change, role.name);
   if (role.access !== task.access)
     throw new Refusal(
       'wrong-access',

@@ -1,5 +1,5 @@
 import { MAX_RETURNS } from '../../protocol/limits.ts';
-import type { Verdict } from '../../protocol/standing.ts';
+import type { FindingVerdict } from '../../protocol/standing.ts';
 import { isOpen, reportsToSupervisor, type Task } from '../../protocol/task.ts';
 import { count, headline } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
@@ -129,7 +129,7 @@ function wasToChange({ state }: Change, { id }: Task): boolean {
   return state.tasks.some((task) => (task.id === id || task.goal === id) && task.access === 'write' && !task.duty);
 }
 
-function judge(change: Change, task: Task, verdict: Verdict | null, reason: string): void {
+function judge(change: Change, task: Task, verdict: FindingVerdict | null, reason: string): void {
   if (!task.judged) change.emit({ type: 'task.judged', task: task.id, role: task.role, verdict, reason });
 }
 

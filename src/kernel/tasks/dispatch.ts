@@ -13,12 +13,12 @@ import { approve } from '../decisions/approvals.ts';
 import { openDecision } from '../decisions/open.ts';
 import { features } from '../extensions.ts';
 import { isReplacement } from '../goals/holds.ts';
-import { courseFor, readQuick, setClass } from '../goals/modes.ts';
+import { goalSettingsFor, readQuick, setClass } from '../goals/modes.ts';
 import { tell } from '../mail/post.ts';
 import { admit, type Quotation, withQuote } from '../outside/admit.ts';
 import { markCopies } from '../outside/frame.ts';
 import { paragraphs } from '../prose.ts';
-import { absenceOf, findRole } from '../roles.ts';
+import { findRole, whyUnavailable } from '../roles.ts';
 import { type Assignment, assignee } from './assignee.ts';
 import { commission, createTask, type Order } from './create.ts';
 import { findTask, isBeneath, openTaskOf, unlandedWork } from './queries.ts';
@@ -60,7 +60,7 @@ export function address(change: Change, input: { agent: string; text: string; or
   if (openTaskOf(change.state, agent)) return null;
   wake(change, agent);
   const earlier = unlandedWork(change.state, agent.name);
-  const course = courseFor(change, agent.access, readQuick(input.text).mode, false);
+  const course = goalSettingsFor(change, agent.access, readQuick(input.text).mode, false);
   return createTask(change, agent, null, {
     text: input.text,
     dependsOn: earlier ? [earlier.id] : [],
@@ -97,7 +97,7 @@ function dispatchGoal(change: Change, input: Dispatch): string {
     origin: earlier && !input.origin?.snapshot ? earlier.origin : input.origin,
     budgetUsd: input.budgetUsd,
     issue: input.link ?? earlier?.issue,
-    course: courseFor(change, agent.access, mode, input.plan),
+    course: goalSettingsFor(change, agent.access, mode, input.plan),
   });
   const named = input.class ?? playbook?.class;
   if (named) setClass(change, id, named);
@@ -141,7 +141,7 @@ export function expand(change: Change, goal: Task, text: string, playbook: Playb
     if (!role)
       throw new Refusal(
         'role-unavailable',
-        `The pattern ${playbook.name} needs the role ${step.role}, which ${absenceOf(change.state, step.role)}.`,
+        `The pattern ${playbook.name} needs the role ${step.role}, which ${whyUnavailable(change.state, step.role)}.`,
       );
     const dependsOn = step.after.flatMap((id) => ids.get(id) ?? []);
     ids.set(

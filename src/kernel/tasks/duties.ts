@@ -7,8 +7,8 @@ import { hasRoom, type Recruit, recruit } from '../agents/create.ts';
 import { whyNoUnasked } from '../budget/windows.ts';
 import type { Change, Context } from '../change.ts';
 import { type DutyKind, dutyKind } from '../extensions.ts';
-import { courseFor } from '../goals/modes.ts';
-import { absenceOf, findRole } from '../roles.ts';
+import { goalSettingsFor } from '../goals/modes.ts';
+import { findRole, whyUnavailable } from '../roles.ts';
 import { linkedTeams } from '../teams.ts';
 import { createTask, type Order } from './create.ts';
 import { openTaskOf } from './queries.ts';
@@ -35,7 +35,7 @@ export function startDuty(change: Change, role: Recruit, order: Order & { duty: 
   return createTask(change, recruit(change, role, null), null, {
     dispatcher: SUPERVISOR,
     source: 'gate',
-    course: courseFor(change, role.access, 'fast', false),
+    course: goalSettingsFor(change, role.access, 'fast', false),
     ...order,
   });
 }
@@ -47,7 +47,7 @@ export function startReader(change: Change, role: string, order: Order & { duty:
 
 /** Why a duty in this role cannot start now, or null if it can. Unasked work also needs room in its budget. */
 export function whyNoDuty(state: State, context: Context, role: string, { asked }: Pick<Duty, 'asked'>): string | null {
-  if (!findRole(context, role)) return `the role ${role} ${absenceOf(state, role)}`;
+  if (!findRole(context, role)) return `the role ${role} ${whyUnavailable(state, role)}`;
   if (!hasRoom(state)) return 'the team is full';
   return asked ? null : whyNoUnasked(state, context);
 }

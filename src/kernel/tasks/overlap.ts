@@ -61,7 +61,7 @@ export const countCovered = remembered(
   (patterns, files) => files.filter((file) => patterns.some((pattern) => covers(pattern, file))).length,
 );
 
-const anyOverlap = remembered((own, theirs) => own.some((one) => theirs.some((two) => mayMeet(one, two))));
+const anyOverlap = remembered((own, theirs) => own.some((one) => theirs.some((two) => mayOverlap(one, two))));
 
 /** Memoises a function of two lists by their identity. These comparisons run after every command. */
 function remembered<Value extends number | boolean>(compute: (one: string[], two: string[]) => Value): typeof compute {
@@ -81,7 +81,7 @@ function claims(task: Task, file: string): boolean {
 }
 
 /** Whether two globs could match the same file. True unless their folders or extensions rule it out. */
-export function mayMeet(one: string, two: string): boolean {
+export function mayOverlap(one: string, two: string): boolean {
   if (covers(one, two) || covers(two, one)) return true;
   const [a, b] = [shapeOf(one), shapeOf(two)];
   if (!a.isGlob && !b.isGlob) return false;

@@ -1,13 +1,13 @@
 import type { Config } from '../../protocol/config.ts';
-import { CHECK_GATE } from '../../protocol/course.ts';
+import { CHECK_GATE } from '../../protocol/goal.ts';
 import { passText } from '../../protocol/landing-text.ts';
-import { keeperOf } from '../../protocol/member.ts';
+import { memberInFolder } from '../../protocol/member.ts';
 import type { State } from '../../protocol/state.ts';
 import type { CheckResult, Submission, Task, Verification } from '../../protocol/task.ts';
 import { byteLength } from '../../protocol/text.ts';
 import { approvalOf } from '../decisions/open.ts';
 import { features } from '../extensions.ts';
-import { commandsOf } from '../goals/course.ts';
+import { commandsOf } from '../goals/settings.ts';
 
 /** The most bytes of changed paths to pass to `taskCheck`. More would not fit on a command line. */
 const MAX_CHANGED_BYTES = 100_000;
@@ -31,7 +31,7 @@ export type SubmissionStep =
 /** The checks that a task must pass. Its own check comes first, because it is narrower. */
 export function checksOf(state: State, task: Task, config: Config): string[] {
   const general = task.site
-    ? keeperOf(config, task.site)?.check
+    ? memberInFolder(config, task.site)?.check
     : (quickCheckOf(state, task, config) ?? commandsOf(state, task, config).check);
   const commands = [task.check, general];
   return [...new Set(commands)].filter((command) => typeof command === 'string');

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { ReviewVerdict } from '../course.ts';
+import { ReviewVerdict } from '../goal.ts';
 import { MAX_AGENTS, MAX_UNASKED_COPIES } from '../limits.ts';
 import { Access, EngineName, ModelName } from '../role.ts';
 import { Mode } from '../routing.ts';

@@ -1,4 +1,12 @@
-import { agentNamed, agentUnder, findAgent, findTask, isDormant, liveAgents, requireHere } from '../../kernel/index.ts';
+import {
+  agentNamed,
+  agentUnder,
+  findAgent,
+  findTask,
+  isDormant,
+  liveAgents,
+  requireLocal,
+} from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import type { Answer } from '../../protocol/answers.ts';
 import { Refusal } from '../../protocol/refusal.ts';
@@ -83,7 +91,7 @@ export const AGENT_COMMANDS: Handlers<
 
   async interrupt({ team, running }, input) {
     const named = findAgent(team.state, input.agent);
-    if (named) requireHere(named);
+    if (named) requireLocal(named);
     // Interrupt only working agents: at an idle prompt, Esc would clear a draft or open a menu.
     const working = liveAgents(team.state, input.agent).filter(({ activity }) => activity === 'working');
     const names = working.map(({ name }) => name);
@@ -121,7 +129,7 @@ export const AGENT_COMMANDS: Handlers<
 
 function requireScreenToCome(state: State, agent: Agent): void {
   const { name, stopped } = agent;
-  requireHere(agent);
+  requireLocal(agent);
   if (stopped !== null) throw new Refusal('no-screen', `${name} has no screen, because it is stopped: ${stopped}.`);
   if (isDormant(state, agent))
     throw new Refusal(

@@ -16,8 +16,8 @@ import { merge, mergeEach } from '../../protocol/merge.ts';
 import { redactFields } from '../../protocol/redact.ts';
 import { codeOf, messageOf, Refusal } from '../../protocol/refusal.ts';
 import { headline, plain } from '../../protocol/text.ts';
+import { diskFullMessage, requireDiskSpace } from '../disk-space.ts';
 import { waitingDecision } from '../loosening/ask.ts';
-import { lackOfRoom, requireRoom } from '../room.ts';
 import type { Runtime } from '../runtime.ts';
 import { AGENT_COMMANDS } from './agents.ts';
 import { BOARD_COMMANDS } from './board.ts';
@@ -31,9 +31,9 @@ import { MAIL_COMMANDS } from './mail.ts';
 import { ORACLE_COMMANDS } from './oracle.ts';
 import { PROJECT_COMMANDS } from './project.ts';
 import { ROLE_COMMANDS } from './roles.ts';
-import { startAhead, startTeam } from './start.ts';
+import { startEarly, startTeam } from './start.ts';
 import { GOAL_COMMANDS, TASK_COMMANDS } from './tasks.ts';
-import { mendSlips } from './tool-input.ts';
+import { coerceToolInput } from './tool-input.ts';
 import { WORKTREE_COMMANDS } from './worktree.ts';
 
 export const HANDLERS: Handlers<RemoteName> = merge(
@@ -96,15 +96,17 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
     requireAllowed(runtime, name, command, caller.caller);
     const schema = [OPERATOR, EXTERNAL].includes(caller.caller) ? command.input : inputForAgents(command);
     const agent = findAgent(team.state, caller.caller);
-    const meant = agent ? mendSlips(schema, input, [agent.workspace?.path ?? [], team.project.root].flat()) : input;
+    const meant = agent
+      ? coerceToolInput(schema, input, [agent.workspace?.path ?? [], team.project.root].flat())
+      : input;
     const parsed = schema.safeParse(meant, { reportInput: true });
     if (!parsed.success) throw new Refusal('invalid-input', `${name}: ${explainIssues(parsed.error, schema)}`);
     requireNoSecret(runtime, name, parsed.data);
-    requireRoom(team.project, command, team.state.down);
+    requireDiskSpace(team.project, command, team.state.down);
     team.backup.restore();
     team.reloadConfig();
     // Only commands marked `starts` restart a stopped team, so that inspecting the team spends nothing.
-    if (command.starts && team.state.down) await startAhead(team, name, meant, caller.caller);
+    if (command.starts && team.state.down) await startEarly(team, name, meant, caller.caller);
     const startsAfterwards = command.starts && team.state.down;
     answer = await handle(runtime, name, parsed.data, caller);
     if (startsAfterwards) startTeam(team);
@@ -112,7 +114,7 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
     team.backup.save();
   } catch (error) {
     if (!(error instanceof Refusal)) console.error(team.secrets.hide(error instanceof Error ? error.stack : error));
-    const lack = lackOfRoom(team.project, error);
+    const lack = diskFullMessage(team.project, error);
     const reason = [messageOf(error), lack, reminder()].filter(Boolean).join('\n');
     log(false, reason);
     throw new Refusal(codeOf(error), plain(reason));

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { findAgent, inService, rolesFor, specialists, standingsOf, syscallsOf } from '../../kernel/index.ts';
+import { availableRoles, findAgent, rolesFor, specialists, standingsOf, syscallsOf } from '../../kernel/index.ts';
 import { commandList, isForOperator } from '../../protocol/commands.ts';
 import { MAX_AGENTS, MAX_DEPTH } from '../../protocol/limits.ts';
 import { table } from '../../protocol/table.ts';
@@ -86,7 +86,7 @@ export const ROLE_COMMANDS: Handlers<'roles' | 'roles import' | 'roles new' | 's
       settings.reloadRoles();
       const agent = findAgent(state, caller);
       const syscalls = (agent ? syscallsOf(agent, state) : commandList().filter(isForOperator)).map(({ name }) => name);
-      const roles = rolesFor(state, caller, inService(state, settings.roster.roles));
+      const roles = rolesFor(state, caller, availableRoles(state, settings.roster.roles));
       const weights = new Map(
         standingsOf(state, roles).map(({ role, stage, weight }) => [
           role,

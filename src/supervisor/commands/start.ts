@@ -44,7 +44,7 @@ export function startTeam(team: Team): void {
  * Starts a stopped team early for `wait`, `run` and `try`, which need it running, once they are known to be valid.
  * Other commands start the team only after they succeed, so that a refused command spends nothing.
  */
-export async function startAhead(team: Team, name: string, input: unknown, caller: string): Promise<void> {
+export async function startEarly(team: Team, name: string, input: unknown, caller: string): Promise<void> {
   if (name === 'wait') await lookUpTask(team, COMMANDS.wait.input.parse(input).id);
   else if (name === 'run') team.rehearse('run', COMMANDS.run.input.parse(input), caller);
   else if (name !== 'try' || !(await isTriable(team, input))) return;

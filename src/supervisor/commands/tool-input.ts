@@ -16,7 +16,7 @@ const VERDICTS = {
  * Corrects the invalid parameters of a model's tool call where the intent is clear, because a refusal costs another
  * request. Other parameters are left unchanged. `folders` are the roots to make paths relative to.
  */
-export function mendSlips(schema: z.ZodObject, input: unknown, folders: string[]): unknown {
+export function coerceToolInput(schema: z.ZodObject, input: unknown, folders: string[]): unknown {
   if (typeof input !== 'object' || input === null || Array.isArray(input)) return input;
   const entries = Object.entries(input).flatMap(([key, value]) => {
     const field: z.ZodType | undefined = Object.hasOwn(schema.shape, key) ? schema.shape[key] : undefined;

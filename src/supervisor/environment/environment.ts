@@ -13,8 +13,8 @@ import { slotEnvironment } from '../worktrees/slots.ts';
 import { digestOfEnvironment } from './environments.ts';
 import { pythonFor } from './python.ts';
 import { pathsIn, realPlace, redirect } from './redirect.ts';
-import { withStandIns } from './stand-ins.ts';
 import { sweepTools, withLinkedPrograms, withOwnCargoTarget } from './tools.ts';
+import { withWrappers } from './wrappers.ts';
 
 /** Selects a stored environment by id, else by task, else by agent. The default is the supervisor's own. */
 type Owner = Pick<Purpose, 'environment' | 'task' | 'agent'>;
@@ -66,7 +66,7 @@ async function redirectedTo(team: Team, { task }: Owner, theirs: Variables, path
   const variables = python ? python.finish(moved) : moved;
   if (!variables.PATH) return variables;
   const PATH = onlyIfThere ? variables.PATH : await withLinkedPrograms(team.project, path, variables.PATH);
-  return withStandIns(team.project, path, { ...variables, PATH });
+  return withWrappers(team.project, path, { ...variables, PATH });
 }
 
 /** Refuses a check with absolute paths into the operator's checkout, which would test the wrong files. */

@@ -8,13 +8,13 @@ import { ensureBranch, moveBranch, withConflictMarkers } from '../../git/merges.
 import { type RawPath, rawPath, readable } from '../../git/paths.ts';
 import { heldIn, setHeld } from '../../git/private-files.ts';
 import { overlay, stagePaths, withIndexCopy } from '../../git/staging.ts';
-import { areHeld, ensureWorktree, keep, resetWorktree } from '../../git/worktrees.ts';
+import { areReachable, ensureWorktree, keep, resetWorktree } from '../../git/worktrees.ts';
 import { canReopen, findAgent, findTask } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { heldText } from '../../protocol/held.ts';
-import type { Footing } from '../../protocol/landing.ts';
+import type { BranchPosition } from '../../protocol/landing.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
 import { headline, shortCommit } from '../../protocol/text.ts';
@@ -69,7 +69,7 @@ export async function placeGoal(team: Team, goal: Task, commit: string): Promise
   }
   const tip = await resolveCommit(project, `refs/heads/${branch}`);
   if (tip === null) return ensureBranch(project, branch, commit);
-  if (!(await areHeld(project, [tip], { commit, branch }))) await keep(project, keepRef(team, id), tip);
+  if (!(await areReachable(project, [tip], { commit, branch }))) await keep(project, keepRef(team, id), tip);
   await moveBranch(project, branch, { expected: tip, commit });
 }
 
@@ -86,7 +86,7 @@ export async function amendTask(runtime: Runtime, input: Input<'amend'>, caller:
 }
 
 /** Reapplies a goal's change on the current tip of the operator's branch, as a landing does. */
-async function catchUp(team: Team, goal: Task): Promise<Footing | null> {
+async function catchUp(team: Team, goal: Task): Promise<BranchPosition | null> {
   const project = team.checkout();
   const { id, origin, branch } = goal;
   const { commit: head, branch: onto } = await describeBase(project);

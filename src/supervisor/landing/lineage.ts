@@ -1,5 +1,5 @@
 import { applyChange, commitTree } from '../../git/commits.ts';
-import { holds, mergeBase, resolveCommit } from '../../git/history.ts';
+import { containsCommit, mergeBase, resolveCommit } from '../../git/history.ts';
 import { mergeCommits } from '../../git/merges.ts';
 import { overlay } from '../../git/staging.ts';
 import { passedOnBy } from '../../kernel/index.ts';
@@ -32,9 +32,9 @@ export async function startWith(team: Team, id: string, origin: Origin, sources:
   for (const { task, goal, commit } of sources) {
     // git cannot tell that work was squashed in, or that the operator dropped a commit below it. Adding those commits
     // as parents makes the merge treat them as already merged.
-    const isLanded = await holds(project, origin.commit, goal.landed);
+    const isLanded = await containsCommit(project, origin.commit, goal.landed);
     const dealtWith = isLanded ? commit : task.origin?.commit;
-    if (dealtWith && (await resolveCommit(project, dealtWith)) && !(await holds(project, start, dealtWith)))
+    if (dealtWith && (await resolveCommit(project, dealtWith)) && !(await containsCommit(project, start, dealtWith)))
       known.push(dealtWith);
     if (isLanded) continue;
     const message = `Merge ${task.id}, on which ${id} depends`;
@@ -59,7 +59,7 @@ export async function startWith(team: Team, id: string, origin: Origin, sources:
 export async function broughtBy(team: Team, goal: Task): Promise<Source[]> {
   const brought: Source[] = [];
   for (const source of goal.parent ? [] : await sourcesOf(team, goal))
-    if (!source.goal.landed && (await holds(team.checkout(), goal.base, source.commit))) brought.push(source);
+    if (!source.goal.landed && (await containsCommit(team.checkout(), goal.base, source.commit))) brought.push(source);
   return brought;
 }
 

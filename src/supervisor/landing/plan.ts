@@ -1,6 +1,6 @@
 import { git } from '../../git/git.ts';
 import { type Applied, applyGoal, divide, type Part } from '../../git/goal-change.ts';
-import { commitId, currentBranch, diff, holds, resolveCommit } from '../../git/history.ts';
+import { commitId, containsCommit, currentBranch, diff, resolveCommit } from '../../git/history.ts';
 import type { Series } from '../../git/operator-commits.ts';
 import { differingPaths, nameFiles, readable, sameIn } from '../../git/paths.ts';
 import { overlay } from '../../git/staging.ts';
@@ -122,7 +122,7 @@ async function partsOf(team: Team, goal: Task): Promise<Part[]> {
       const { state, base, commit } = writer;
       // After `unland`, a goal's subtasks are no longer ancestors of its commit, so test only that they exist.
       const isPart =
-        task === goal ? commit && (await resolveCommit(project, commit)) : await holds(project, end, commit);
+        task === goal ? commit && (await resolveCommit(project, commit)) : await containsCommit(project, end, commit);
       if (state === 'done' && base && commit && isPart)
         parts.push({ from: base, to: commit, message: commitMessage(writer) });
     }

@@ -7,7 +7,7 @@ import { ensureWorktree, removeWorktree } from '../../git/worktrees.ts';
 import { agentNeed, taskNeed } from '../../kernel/index.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';
-import type { Belonging } from '../../protocol/landing.ts';
+import type { DiskItem } from '../../protocol/landing.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import { table } from '../../protocol/table.ts';
 import { isOpen } from '../../protocol/task.ts';
@@ -30,7 +30,7 @@ export async function prune(runtime: Runtime, dryRun: boolean): Promise<Answer<D
   const folder = worktreesFolder(team.project.state);
   const bytes = await bytesIn(team.project.state);
   const names = (ifPresent(() => readdirSync(folder)) ?? []).filter((name) => WORKED_IN.test(name));
-  const items: Belonging[] = [];
+  const items: DiskItem[] = [];
   for (const name of names.sort((a, b) => a.localeCompare(b, 'en', { numeric: true })))
     items.push(await pruneWorktree(runtime, name, dryRun));
   if (existsSync(join(team.project.root, '.git'))) items.push(...(await pruneBranches(team, items, dryRun)));
@@ -47,7 +47,7 @@ export async function prune(runtime: Runtime, dryRun: boolean): Promise<Answer<D
   return { data: { bytes, freed, items }, text: `${table(['WHAT', 'SIZE', 'OUTCOME'], rows, '')}\n\n${total}`.trim() };
 }
 
-async function pruneWorktree(runtime: Runtime, name: string, dryRun: boolean): Promise<Belonging> {
+async function pruneWorktree(runtime: Runtime, name: string, dryRun: boolean): Promise<DiskItem> {
   const { team, jobs } = runtime;
   const path = join(worktreesFolder(team.project.state), name);
   const owner = (): Agent | undefined =>
@@ -71,13 +71,13 @@ async function pruneWorktree(runtime: Runtime, name: string, dryRun: boolean): P
   return { kind: 'worktree', name: path, bytes, kept: need() ?? (await jobs.take(lane, remove).catch(messageOf)) };
 }
 
-async function pruneBranches(team: Team, worktrees: Belonging[], dryRun: boolean): Promise<Belonging[]> {
+async function pruneBranches(team: Team, worktrees: DiskItem[], dryRun: boolean): Promise<DiskItem[]> {
   const project = team.checkout();
   const { teamId } = team.project;
   const checkouts = (await listWorktrees(project)).filter(
     ({ path }) => !worktrees.some(({ name, kept }) => name === path && kept === null),
   );
-  const items: Belonging[] = [];
+  const items: DiskItem[] = [];
   for (const ref of await listRefs(project, `refs/heads/nexus/${teamId}`)) {
     const id = /t\d+/.exec(ref.name.slice(ref.name.lastIndexOf('/')))?.[0];
     const user = checkouts.find((checkout) => checkout.ref === ref.name);
@@ -95,7 +95,7 @@ async function pruneBranches(team: Team, worktrees: Belonging[], dryRun: boolean
   return items;
 }
 
-async function prunePrepared({ team, runs }: Runtime, dryRun: boolean): Promise<Belonging[]> {
+async function prunePrepared({ team, runs }: Runtime, dryRun: boolean): Promise<DiskItem[]> {
   const name = preparedFolder(team.project);
   if (!existsSync(name)) return [];
   const bytes = await bytesIn(name);

@@ -1,6 +1,6 @@
 import { applyChange, commitTree } from '../../git/commits.ts';
 import { git } from '../../git/git.ts';
-import { holds, resolveCommit, treeOfCommit } from '../../git/history.ts';
+import { containsCommit, resolveCommit, treeOfCommit } from '../../git/history.ts';
 import { isOnOwnBranch } from '../../git/landed-work.ts';
 import type { Series } from '../../git/operator-commits.ts';
 import { nameFiles } from '../../git/paths.ts';
@@ -35,7 +35,7 @@ export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Cal
     // landing.
     const within: string[] = [];
     for (const other of team.state.tasks.filter((task) => task.landed === landed && task.id !== id))
-      if (await holds(project, goal.commit, other.commit)) within.push(other.id);
+      if (await containsCommit(project, goal.commit, other.commit)) within.push(other.id);
     const outcome = (branch: string | null, base: string, commit: string): RuleInput<'unlanded'> => ({
       goal,
       within,
@@ -101,7 +101,7 @@ async function revert(
   const isAbsent = tree === (await treeOfCommit(project, head));
   if (
     (isAbsent || conflicts.length > 0) &&
-    !(await holds(project, head, landed)) &&
+    !(await containsCommit(project, head, landed)) &&
     (await isOnOwnBranch(project, landed))
   )
     throw elsewhere;

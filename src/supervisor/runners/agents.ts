@@ -58,7 +58,7 @@ const lowered = new WeakSet<Running>();
  * Lowers the CPU priority of agents when there are many, because every hook and keystroke waits for the supervisor.
  * Returns the milliseconds until the next call.
  */
-export function lowerCrowd({ team, running }: Runtime): number {
+export function lowerAgentPriority({ team, running }: Runtime): number {
   const started = team.state.agents
     // Skip agents that are still starting: they may share our process session, and have start-up time limits.
     .filter(({ activity }) => activity === 'idle' || activity === 'working')

@@ -5,7 +5,7 @@ import { unread } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import type { Waiting } from '../../protocol/view.ts';
-import { callFor } from '../../protocol/view.ts';
+import { notificationFor } from '../../protocol/view.ts';
 import { maskedDescriptors } from '../../system/descriptors.ts';
 import { readJsonFile } from '../../system/json-file.ts';
 import { logFile } from '../../system/project.ts';
@@ -16,7 +16,7 @@ import type { Runtime } from '../runtime.ts';
 import { runShadowMind } from '../shadow-mind.ts';
 import { runTryout } from '../worktrees/check.ts';
 import { releaseSlots } from '../worktrees/release.ts';
-import { judgeWriteUps, lookForOverlap, lowerCrowd, runAgents } from './agents.ts';
+import { judgeWriteUps, lookForOverlap, lowerAgentPriority, runAgents } from './agents.ts';
 import { runBus } from './bus.ts';
 import { runClock, SleepWatch, StayAwake } from './clock.ts';
 import { Delivery } from './delivery.ts';
@@ -44,7 +44,7 @@ export function startRunners(runtime: Runtime): () => void {
     judgeWriteUps(team);
     stayAwake.run();
     sleepWatch.run();
-    const wait = Math.min(runClock(team), delivery.run(), ...runners.map(runFeature), lowerCrowd(runtime));
+    const wait = Math.min(runClock(team), delivery.run(), ...runners.map(runFeature), lowerAgentPriority(runtime));
     if (Number.isFinite(wait)) later = setTimeout(run, wait);
     notify();
     saveCheckpoint();
@@ -122,7 +122,7 @@ function notifier({ team, panes }: Runtime): () => void {
   return () => {
     const before = known;
     known = waiting();
-    const call = callFor(basename(team.project.root), before, known);
+    const call = notificationFor(basename(team.project.root), before, known);
     if (!call) return;
     try {
       const { notifyCommand } = readJsonFile(userConfigFile(team.env), NotifyConfig);

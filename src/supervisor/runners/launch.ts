@@ -14,12 +14,12 @@ import { ensureWorktree, switchBranch } from '../../git/worktrees.ts';
 import {
   agentNamed,
   approvalOf,
+  availableRoles,
   briefProof,
   dutyKind,
   findAgent,
   findTask,
   haltOf,
-  inService,
   openTaskOf,
   syscallsOf,
 } from '../../kernel/index.ts';
@@ -223,7 +223,7 @@ function roleOptionsOf(team: Team, agent: Agent, choice: Choice, top: string): R
   const bound = settings.skills(openTaskOf(state, agent)?.skills ?? []);
   const own = all.filter((skill) => role.skills.includes(skill.name) && !bound.includes(skill));
   const model = agent.model ?? modelOf(choice, role);
-  const prompt = assemblePrompt(role, agent, inService(state, roles), { bound: [...bound, ...own], all });
+  const prompt = assemblePrompt(role, agent, availableRoles(state, roles), { bound: [...bound, ...own], all });
   const added = team.secrets.hide(team.features.map(({ prompts }) => prompts?.system(team)));
   return {
     rolePrompt: [prompt, member && `# Your charter\n\n${member.charter}`, ...added].filter(Boolean).join('\n\n'),

@@ -6,11 +6,11 @@ import { findAgent, findTask, followedCommit, openTaskOf, taskWithId } from '../
 import type { Agent } from '../../protocol/agent.ts';
 import type { Task } from '../../protocol/task.ts';
 import { worktreesFolder } from '../../system/project.ts';
+import { requireDiskSpace } from '../disk-space.ts';
 import { sourcesOf, startWith } from '../landing/lineage.ts';
-import { requireRoom } from '../room.ts';
 import { keptSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
-import { copyLoadedFiles, makeWayFor } from '../worktrees/loaded-files.ts';
+import { copyLoadedFiles, removeCopiesFor } from '../worktrees/loaded-files.ts';
 import { folderIn } from '../worktrees/ready.ts';
 import { fingerprintOf, moveReader, originFor, requireFolders, workspaceOf } from './workspace.ts';
 
@@ -25,19 +25,19 @@ export async function prepareWorkspace(team: Team, agent: Agent): Promise<void> 
   await findOrigin(team, agent);
   const task = openTaskOf(team.state, agent);
   // Check disk space here too, since a scheduled job, a ticket or a linked team starts a goal without a command.
-  if (task && !task.parent && !agent.workspace) requireRoom(team.project, { starts: 'new work' });
+  if (task && !task.parent && !agent.workspace) requireDiskSpace(team.project, { starts: 'new work' });
   const site = task ? task.site : siteOfSpawned(team, agent);
   const start = agent.argv || site ? null : await (task ? startOfTask(team, task) : startOfSpawned(team, agent));
   const path = start === null ? requireFolders(team, site)[0] : join(worktreesFolder(team.project.state), agent.key);
   if (start !== null) await ensureWorktree(team.checkout(), path, start);
   const folder = start === null ? undefined : folderIn(path, task?.origin?.folder ?? agent.folder);
   if (!agent.workspace)
-    team.decide('housed', { agent: agent.name, workspace: { path, shared: start === null, folder, site } });
+    team.decide('workspaceAssigned', { agent: agent.name, workspace: { path, shared: start === null, folder, site } });
   if (!task) return;
   if (start === null)
     return team.decide('based', { task: task.id, base: await fingerprintOf(team, site), branch: null });
   const branch = await branchFor(team, task, start);
-  await makeWayFor(team.checkout(path), start);
+  await removeCopiesFor(team.checkout(path), start);
   if (branch && task.access === 'write') await switchBranch(team.checkout(path), branch, start);
   else if (branch) await ensureBranch(team.checkout(), branch, start);
   if (task.access !== 'write') await moveReader(team, agent, team.checkout(path), start);

@@ -11,7 +11,7 @@ import { markOf, type Runtime } from '../runtime.ts';
 import { commitWork } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { release } from '../worktrees/release.ts';
-import { clearUpAfter, keepRef, workspaceOf } from './workspace.ts';
+import { cleanUpAfter, keepRef, workspaceOf } from './workspace.ts';
 
 /** Whether an agent must be stopped: it was told to stop or restart, it exited, or an earlier supervisor left it. */
 export function needsStop({ running }: Runtime, agent: Agent): boolean {
@@ -80,7 +80,7 @@ async function handedAndFound(team: Team, agent: Agent): Promise<string[]> {
 
 /** Commits the work of a failed or cancelled task to its branch, so that it outlives the worktree. */
 async function keepWork(team: Team, agent: Agent): Promise<void> {
-  if (agent.stopped !== null) await clearUpAfter(team, agent);
+  if (agent.stopped !== null) await cleanUpAfter(team, agent);
   const task = findTask(team.state, agent.task);
   if (task?.access !== 'write' || !task.branch || !task.base || (task.state !== 'cancelled' && task.state !== 'failed'))
     return;

@@ -24,7 +24,7 @@ import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import type { CheckResult, Submission, Task } from '../../protocol/task.ts';
 import { crashNotes } from '../crash-notes.ts';
-import { trespassOf } from '../guard.ts';
+import { forbiddenChange } from '../guard.ts';
 import { changeBase } from '../landing/lineage.ts';
 import type { Runtime } from '../runtime.ts';
 import { commitWork } from '../screening/hold-back.ts';
@@ -79,7 +79,7 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
     : await commitWork(team, worktree, { goal: task.goal, branch: task.branch, base: task.base }, message);
   const { from } = await changeBase(team, task, task.base);
   const files = await changedFiles(worktree, task.base, commit);
-  const forbidden = task.access === 'write' ? await trespassOf(worktree, task, commit, files) : null;
+  const forbidden = task.access === 'write' ? await forbiddenChange(worktree, task, commit, files) : null;
   const { output } = task;
   const produced = output === null || (await listFiles(worktree, commit)).some((file) => covers(output, file));
   team.decide('committed', {

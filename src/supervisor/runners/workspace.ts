@@ -6,7 +6,7 @@ import { workingTree } from '../../git/snapshots.ts';
 import { removeWorktree, resetWorktree } from '../../git/worktrees.ts';
 import { findTask, followedCommit, openTaskOf } from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
-import { keeperOf } from '../../protocol/member.ts';
+import { memberInFolder } from '../../protocol/member.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Origin } from '../../protocol/task.ts';
 import { fingerprint } from '../../system/digest.ts';
@@ -36,7 +36,7 @@ export async function followGoal(team: Team, agent: Agent): Promise<void> {
 }
 
 /** Cleans up after a stopped agent: removes its scratch checkout, and saves and reports a non-writer's edits. */
-export async function clearUpAfter(team: Team, agent: Agent): Promise<void> {
+export async function cleanUpAfter(team: Team, agent: Agent): Promise<void> {
   if (agent.preview || agent.workspace?.shared !== false || !existsSync(agent.workspace.path)) return;
   const scratch = scratchPath(team.project, agent);
   if (existsSync(scratch)) await removeWorktree(team.checkout(), scratch, keepRef(team, agent.key));
@@ -85,7 +85,7 @@ export async function moveReader(team: Team, agent: Agent, worktree: Checkout, c
 export function foldersOf({ project, env, settings }: Team, folder: string | undefined): [string, ...string[]] {
   if (folder === undefined) return [project.root];
   const locate = (path: string): string => resolveLinks(resolve(project.root, expandHome(path, env)));
-  return [locate(folder), ...(keeperOf(settings.config, folder)?.extraFolders ?? []).map(locate)];
+  return [locate(folder), ...(memberInFolder(settings.config, folder)?.extraFolders ?? []).map(locate)];
 }
 
 /** Returns a hash that changes whenever a file in the folders of `foldersOf` changes. */

@@ -22,7 +22,7 @@ export async function findTampering(
   from: string,
   to: string,
   checks: string[],
-  search: (patch: Patch) => Promise<TestChanges> = searchApart,
+  search: (patch: Patch) => Promise<TestChanges> = searchOnThread,
 ): Promise<{ tampering: string[]; rewritten: string[] }> {
   const patch = await readPatch(project, from, to);
   const files = [...new Set(patch.files.flatMap(({ was, path }) => [was, path]))].filter((file) => file !== null);
@@ -38,7 +38,7 @@ export async function findTampering(
 }
 
 /** Searches a patch for weakened tests on a thread, since a large patch would freeze every pane for seconds. */
-export async function searchApart(patch: Patch, timeoutMs = TIMEOUT_MS): Promise<TestChanges> {
+export async function searchOnThread(patch: Patch, timeoutMs = TIMEOUT_MS): Promise<TestChanges> {
   return Found.parse(await runOnThread('tampering', patch, timeoutMs));
 }
 

@@ -40,7 +40,7 @@ export async function holdsOnly(worktree: Checkout, paths: RawPath[], included: 
 export type Before = { tree: string; paths: RawPath[]; keepRef: string | null };
 
 /** Keeps a setup's output out of the agent's work: new files are never committed, and changed files are restored. */
-export async function disown(worktree: Checkout, before: Before): Promise<RawPath[]> {
+export async function excludeSetupArtifacts(worktree: Checkout, before: Before): Promise<RawPath[]> {
   if (before.keepRef && (await workingTree(worktree)) !== before.tree)
     await keep(worktree, before.keepRef, await snapshot(worktree, 'Keep what changed during a setup'));
   const left = (await untracked(worktree)).filter((path) => !isAmong(before.paths, path));
@@ -82,7 +82,8 @@ export async function recoverSetups(team: Team): Promise<void> {
     try {
       const { path, ...before } = notes.read(name);
       // Always save the changes under a ref, since the operator may have worked there since the crash.
-      if (existsSync(path)) await disown(team.checkout(path), { ...before, keepRef: keepRef(team, name) });
+      if (existsSync(path))
+        await excludeSetupArtifacts(team.checkout(path), { ...before, keepRef: keepRef(team, name) });
     } catch (error) {
       console.error(error);
     }

@@ -72,7 +72,7 @@ async function borrowEdited(
 }
 
 /** Removes copied files that `commit` tracks, because git refuses to check out over an untracked file. */
-export async function makeWayFor(worktree: Checkout, commit: string): Promise<void> {
+export async function removeCopiesFor(worktree: Checkout, commit: string): Promise<void> {
   const record = recordFile(worktree, RECORD);
   const copies = record ? readJsonFile(record, Copies) : {};
   if (Object.keys(copies).length === 0) return;

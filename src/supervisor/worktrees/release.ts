@@ -7,7 +7,7 @@ import { approvalOf, findTask, slotOf } from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
-import type { Slot } from '../../protocol/worktree.ts';
+import type { WorktreeSlot } from '../../protocol/worktree.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Team } from '../team.ts';
 import { stamp, stampOf, untracked } from './artifacts.ts';
@@ -18,7 +18,7 @@ import { keepHooks } from './shared-hooks.ts';
 import { arePortsFree } from './slots.ts';
 
 /** For each long-lived agent's slot, the last task after which its ports were checked for leftover servers. */
-const lookedAt = new WeakMap<Slot, string>();
+const lookedAt = new WeakMap<WorktreeSlot, string>();
 
 /** Runs a worktree's teardown and frees its slot. Safe to repeat. A failed teardown is only reported. */
 export function release(runtime: Runtime, path: string, purpose: Partial<Purpose> = {}): Promise<void> {
@@ -68,7 +68,7 @@ export function releaseSlots(runtime: Runtime): void {
   }
 }
 
-export function hasOutlived(team: Team, agent: Agent, slot: Slot | undefined): boolean {
+export function hasOutlived(team: Team, agent: Agent, slot: WorktreeSlot | undefined): boolean {
   return team.state.tasks.some((task) => task.agent === agent.name && slot && (task.endedAt ?? 0) > slot.at);
 }
 

@@ -1,5 +1,5 @@
 import { runConfined, type Site } from '../../engines/claude/confine.ts';
-import { leavesOut, usersSandbox } from '../../engines/sandbox.ts';
+import { isExcludedFromSandbox, usersSandbox } from '../../engines/sandbox.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
 import { visible } from '../../protocol/text.ts';
@@ -9,9 +9,9 @@ import { Jobs } from '../../system/jobs.ts';
 import { worktreesFolder } from '../../system/project.ts';
 import { runShell, type ShellOptions } from '../../system/shell.ts';
 import type { Panes } from '../../terminal/panes.ts';
+import { diskFullMessage } from '../disk-space.ts';
 import { dispatchedFrom, environmentFor, requireOwnCheckout } from '../environment/environment.ts';
 import { toolsFolder } from '../environment/tools.ts';
-import { lackOfRoom } from '../room.ts';
 import type { Runtime } from '../runtime.ts';
 import { hideEnvironment } from '../secrets.ts';
 import type { Team } from '../team.ts';
@@ -140,7 +140,7 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<RunRes
     );
     show(`\n${output.slice(output.lastIndexOf('\n') + 1)}`);
     // A check that ran out of disk space says nothing about the work, so do not record it as failed.
-    const lack = kind === 'check' && !passed && lackOfRoom(team.project, output);
+    const lack = kind === 'check' && !passed && diskFullMessage(team.project, output);
     if (lack) throw new Refusal('disk-full', `The check ran out of space. ${lack}`);
     runs.end(run, passed ? 'passed' : 'failed');
     return { passed, output: hideEnvironment(output, dispatchedFrom(team, order)) };
@@ -175,7 +175,7 @@ function runAsAllowed(
       : [...packages].map((folder) => ({ root, folder, path }));
   // A sandbox that the supervisor's own account configures also applies to goals from other accounts.
   const sandbox = usersSandbox(places, options.env) ?? usersSandbox(places, team.env);
-  if (!sandbox || leavesOut(sandbox, line)) return runShell(line, options);
+  if (!sandbox || isExcludedFromSandbox(sandbox, line)) return runShell(line, options);
   return runConfined(line, options, sandbox.config, { root, access, tools: toolsFolder(team.project, path) });
 }
 

@@ -15,7 +15,7 @@ import { keepRef } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
 import {
   type Before,
-  disown,
+  excludeSetupArtifacts,
   holdsOnly,
   isOnlyDependencies,
   noteSetup,
@@ -107,7 +107,7 @@ async function runOrCopy(
       runs.end(run, 'stopped');
       throw error;
     } finally {
-      await disown(worktree, before);
+      await excludeSetupArtifacts(worktree, before);
     }
   }
   return { name, reused: !own };
@@ -137,7 +137,7 @@ async function run(runtime: Runtime, setup: Setup, before: Before, first?: () =>
     const { passed, output } = await runCommand(runtime, { ...purpose, kind: 'setup', command, path: worktree.path });
     if (!passed) throw new SetupFailure(`\`${headline(command, 200)}\` failed.`, output);
   } finally {
-    left = await disown(worktree, before);
+    left = await excludeSetupArtifacts(worktree, before);
   }
   const paths = left.map(withoutSlash);
   await unshare(worktree.path, paths, purpose.signal);

@@ -12,7 +12,7 @@ import {
 } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { Mode } from '../../protocol/routing.ts';
-import { Stage, Verdict } from '../../protocol/standing.ts';
+import { FindingVerdict, RoleStage } from '../../protocol/standing.ts';
 import { headline } from '../../protocol/text.ts';
 import type { View } from '../../protocol/view.ts';
 import { type ActionName, isActionName } from '../bindings.ts';
@@ -221,8 +221,9 @@ function valuesOf(
   id?: string,
 ): [string, string][] {
   if (parameter === 'mode') return Mode.options.map((mode) => [mode, MODE_NOTES[mode]]);
-  if (parameter === 'stage') return [...Stage.options, 'auto'].map((stage) => [stage, '']);
-  if (name === 'trust verdict' && parameter === 'verdict') return Verdict.options.map((verdict) => [verdict, '']);
+  if (parameter === 'stage') return [...RoleStage.options, 'auto'].map((stage) => [stage, '']);
+  if (name === 'trust verdict' && parameter === 'verdict')
+    return FindingVerdict.options.map((verdict) => [verdict, '']);
   if (parameter === 'pattern') return view.patterns.map(({ name, description }) => [name, description]);
   if (parameter === 'class') return view.classes.map(({ name, description }) => [name, description]);
   if (parameter === 'gate')

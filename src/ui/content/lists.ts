@@ -1,6 +1,6 @@
 import { dollars } from '../../protocol/budget.ts';
 import type { Size } from '../../protocol/panes.ts';
-import { DOUBTED_WEIGHT, type Standing } from '../../protocol/standing.ts';
+import { DOUBTED_WEIGHT, type RoleStanding } from '../../protocol/standing.ts';
 import { headline } from '../../protocol/text.ts';
 import { widthOf } from '../../terminal/glyphs.ts';
 import { type Keymap, keyOf, LISTS, type ListName } from '../keymap.ts';
@@ -173,8 +173,13 @@ const STAGE_TONES: Record<string, Tone> = { trusted: 'good', deprecated: 'warn',
 const SHORT_STAGE = 3;
 
 /** A role's row in the trust pane: its stage, weight, lower bound, count and trend, on one line and on two. */
-function drawStanding(row: Standing, width: number, all: Standing[], tone: Tone): { short: Line; long: Line[] } {
-  const widest = (text: (other: Standing) => string): number => Math.max(...all.map((other) => text(other).length));
+function drawStanding(
+  row: RoleStanding,
+  width: number,
+  all: RoleStanding[],
+  tone: Tone,
+): { short: Line; long: Line[] } {
+  const widest = (text: (other: RoleStanding) => string): number => Math.max(...all.map((other) => text(other).length));
   const stage = stageOf(row);
   const stageTone = STAGE_TONES[stage] ?? 'dim';
   const weight = span(` ${row.weight.toFixed(2)}`, toneOf(row));
@@ -208,10 +213,10 @@ function drawStanding(row: Standing, width: number, all: Standing[], tone: Tone)
   return { short, long };
 }
 
-function stageOf({ stage, quarantined }: Standing): string {
+function stageOf({ stage, quarantined }: RoleStanding): string {
   return quarantined ? 'quarantined' : stage;
 }
 
-function toneOf({ count, weight }: Standing): Tone {
+function toneOf({ count, weight }: RoleStanding): Tone {
   return count === 0 ? 'dim' : weight >= 0.85 ? 'good' : weight >= DOUBTED_WEIGHT ? 'warn' : 'bad';
 }

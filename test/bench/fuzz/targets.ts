@@ -16,7 +16,7 @@ import { Refusal } from '../../../src/protocol/refusal.ts';
 import { Closing } from '../../../src/protocol/task.ts';
 import { Hello, Request } from '../../../src/protocol/wire.ts';
 import { readDropped } from '../../../src/store/bus.ts';
-import { mendSlips } from '../../../src/supervisor/commands/tool-input.ts';
+import { coerceToolInput } from '../../../src/supervisor/commands/tool-input.ts';
 import { parseLoosely } from '../../../src/system/front-matter.ts';
 import { readLines } from '../../../src/system/lines.ts';
 import { Decoder } from '../../../src/terminal/decoder.ts';
@@ -147,7 +147,7 @@ export const TARGETS: Record<string, Target> = {
       const frame = readJson(lines[0], z.union([Hello, Request, PaneRequest, Opening]));
       if (frame?.type !== 'call' || !isCommandName(frame.name)) return frame !== undefined;
       const { input } = COMMANDS[frame.name];
-      return input.safeParse(mendSlips(input, frame.input, ['/project'])).success;
+      return input.safeParse(coerceToolInput(input, frame.input, ['/project'])).success;
     },
   },
   'link frames': {

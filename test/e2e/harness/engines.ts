@@ -1,8 +1,8 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { seedCodexHome } from '../../../src/engines/codex/offline-home.ts';
-import { seedGeminiHome } from '../../../src/engines/gemini/offline-home.ts';
 import { packagePath } from '../../../src/system/package.ts';
+import { seedCodexHome } from './codex-home.ts';
+import { seedGeminiHome } from './gemini-home.ts';
 import { createTeam, type TeamOptions } from './team.ts';
 
 /** A team that also has the Codex and Gemini CLI of our node_modules, each seeded to reach only its scripted model. */

@@ -5,7 +5,7 @@ import { onTestFinished } from 'vitest';
 import { ifPresent } from '../../../src/system/files.ts';
 
 /** The other side of the stand-in `gh`. `env` has a PATH that holds only it and Node. */
-export function standInGitHub() {
+export function fakeGitHub() {
   const folder = mkdtempSync(join(tmpdir(), 'nexus-gh-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   symlinkSync(join(import.meta.dirname, 'gh.js'), join(folder, 'gh'));

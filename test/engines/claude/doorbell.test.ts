@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { BELL_FILE, bellPaths, Doorbell, fitDoorbell } from '../../../src/engines/claude/doorbell.ts';
+import { BELL_FILE, bellPaths, createDoorbell, Doorbell } from '../../../src/engines/claude/doorbell.ts';
 import { Hooks } from '../../../src/engines/claude/hooks.ts';
 import { Payload } from '../../../src/engines/claude/payload.ts';
 import { packagePath } from '../../../src/system/package.ts';
@@ -10,11 +10,11 @@ import { emptyFolder } from '../../store/folder.ts';
 test('each ring deletes the oldest spare and adds one, and a new launch starts afresh', () => {
   const folder = emptyFolder();
   const spares = () => readdirSync(bellPaths(folder)[1]).sort();
-  fitDoorbell(folder);
+  createDoorbell(folder);
   const bell = new Doorbell(folder);
   for (let ring = 0; ring < 5; ring++) bell.ring();
   expect(spares()).toEqual(['5', '6', '7', '8']);
-  fitDoorbell(folder);
+  createDoorbell(folder);
   expect(spares()).toEqual(['0', '1', '2', '3']);
 });
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { agentNamed } from '../../../src/kernel/agents/names.ts';
 import { COMMANDS } from '../../../src/protocol/commands.ts';
-import { requireRoom } from '../../../src/supervisor/room.ts';
+import { requireDiskSpace } from '../../../src/supervisor/disk-space.ts';
 import { runAgents } from '../../../src/supervisor/runners/agents.ts';
 import { prepareWorkspace } from '../../../src/supervisor/runners/prepare-workspace.ts';
 import { Team } from '../../../src/supervisor/team.ts';
@@ -14,7 +14,7 @@ import { Docket } from '../gatekeeper/docket.ts';
 test.each(['hire', 'drain', 'trust trial'])('a disk that is nearly full refuses %s', (command) => {
   fakeDisks(() => ({ bavail: 256 }));
   const project = { root: '/project', teamId: 'team', state: '/state' };
-  expect(() => requireRoom(project, COMMANDS[command])).toThrow(refusal('disk-full'));
+  expect(() => requireDiskSpace(project, COMMANDS[command])).toThrow(refusal('disk-full'));
 });
 
 test('a goal from a job, a ticket or a linked team waits in a decision until there is room', async () => {

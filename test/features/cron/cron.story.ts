@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { standInGitHub } from '../../e2e/harness/github.ts';
+import { fakeGitHub } from '../../e2e/harness/github.ts';
 import { call } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
 import { readUntil } from '../../e2e/harness/work.ts';
@@ -49,7 +49,7 @@ test('a scheduled review files a proposal, outlives a crash and cannot edit, tho
 });
 
 test('a maintain job forgets a learned entry, warns one stale issue and closes another', async () => {
-  const github = standInGitHub();
+  const github = fakeGitHub();
   const team = await createTeam({
     files: { '.nexus/config.json': '{"github": {}}' },
     env: { GH_STAND_IN: github.folder },

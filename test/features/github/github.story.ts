@@ -1,13 +1,13 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { standInGitHub } from '../../e2e/harness/github.ts';
+import { fakeGitHub } from '../../e2e/harness/github.ts';
 import { call } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
 import { finish, readUntil } from '../../e2e/harness/work.ts';
 
 async function teamOn(config?: object) {
-  const github = standInGitHub();
+  const github = fakeGitHub();
   const team = await createTeam({
     files: { '.nexus/config.json': JSON.stringify({ github: config }) },
     check: 'true',

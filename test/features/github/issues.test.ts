@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { openIssue, readIssue } from '../../../src/features/github/server/issues.ts';
-import { standInGitHub } from '../../e2e/harness/github.ts';
+import { fakeGitHub } from '../../e2e/harness/github.ts';
 import { naming, refusal } from '../../refusal.ts';
 
 function setUp() {
-  const github = standInGitHub();
+  const github = fakeGitHub();
   return { github, checkout: { path: github.folder, env: github.env } };
 }
 

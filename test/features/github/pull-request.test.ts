@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { standInGitHub } from '../../e2e/harness/github.ts';
+import { fakeGitHub } from '../../e2e/harness/github.ts';
 import { checkout, commitOn, lines } from '../../git/repository.ts';
 import { refusal } from '../../refusal.ts';
 import { TOKEN, workshop } from '../../supervisor/landing/workshop.ts';
@@ -8,7 +8,7 @@ import { TOKEN, workshop } from '../../supervisor/landing/workshop.ts';
 async function withRemote(config = {}) {
   const shop = await workshop({ github: {}, ...config });
   const { project, team, run, start } = shop;
-  const github = standInGitHub();
+  const github = fakeGitHub();
   Object.assign(team.env, { GH_STAND_IN: github.folder, PATH: `${github.folder}:${team.env.PATH}` });
   const remote = checkout(join(project.env.HOME, 'remote.git'), project.env);
   project.git('init', '-q', '--bare', remote.path);

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { GitHubConfig } from '../../../src/features/github/protocol.ts';
 import { IssueQuestions } from '../../../src/features/github/server/issues.ts';
 import { Secrets } from '../../../src/supervisor/secrets.ts';
-import { standInGitHub } from '../../e2e/harness/github.ts';
+import { fakeGitHub } from '../../e2e/harness/github.ts';
 import { Kernel, WRITER } from '../../kernel/driver.ts';
 import { naming } from '../../refusal.ts';
 
@@ -10,7 +10,7 @@ const ISSUE = { number: 1, title: 'Tax', url: 'https://github.invalid/acme/shop/
 
 /** An agent on issue 1 has asked. `look` is one round of a runner, by default of one that has just been restarted. */
 function asked(config = { questions: true }) {
-  const github = standInGitHub();
+  const github = fakeGitHub();
   const kernel = new Kernel({ github: GitHubConfig.parse(config) });
   kernel.config.github.pollSeconds = 0;
   kernel.begin('ann', { role: WRITER, link: ISSUE });

@@ -1,7 +1,7 @@
 import { owedInHiring, toRegister } from '../../../src/features/hiring/rules/hires.ts';
 import { careerOf } from '../../../src/features/trust/rules/standings.ts';
 import { findAgent } from '../../../src/kernel/agents/names.ts';
-import { Verdict } from '../../../src/protocol/standing.ts';
+import { FindingVerdict } from '../../../src/protocol/standing.ts';
 import { READER, WRITER } from '../../kernel/driver.ts';
 import { must, pick, type Subject } from '../../simulation/subjects/subject.ts';
 
@@ -21,7 +21,7 @@ export const HIRING: Subject = {
     judge: [
       3,
       (world, a, b) => {
-        const verdict = { role: pick(ROLES, a), verdict: pick(Verdict.options, b), on: undefined };
+        const verdict = { role: pick(ROLES, a), verdict: pick(FindingVerdict.options, b), on: undefined };
         world.do('overrule', { ...verdict, finding: `claim-${world.state.seq}` }, 'operator');
       },
     ],

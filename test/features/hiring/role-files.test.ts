@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { recruit, removeRecruit, writeRecruit } from '../../../src/features/hiring/server/runner.ts';
 import { checkContracts } from '../../../src/roster/contracts.ts';
 import { loadRoster } from '../../../src/roster/roster.ts';
-import { checkRouting } from '../../../src/roster/routing-faults.ts';
+import { checkRouting } from '../../../src/roster/routing.ts';
 import { writeWhole } from '../../../src/system/files.ts';
 import { refusal } from '../../refusal.ts';
 

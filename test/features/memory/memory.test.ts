@@ -6,7 +6,7 @@ import { addEntry, parseBlocks, removeEntry } from '../../../src/features/memory
 import { Memory } from '../../../src/features/memory/server/memory.ts';
 import { select } from '../../../src/features/memory/server/selection.ts';
 import { byteLength } from '../../../src/protocol/text.ts';
-import { loadPlaybooks } from '../../../src/roster/routing-faults.ts';
+import { loadPlaybooks } from '../../../src/roster/routing.ts';
 import { naming, refusal } from '../../refusal.ts';
 import { project } from '../../roster/project.ts';
 

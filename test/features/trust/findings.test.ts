@@ -6,7 +6,7 @@ import { checkPlace } from '../../../src/features/trust/rules/place.ts';
 import { tallyOf } from '../../../src/features/trust/rules/standings.ts';
 import { Claims } from '../../../src/oracle/claims.ts';
 import { readingsOf } from '../../../src/oracle/question.ts';
-import type { Verdict } from '../../../src/protocol/standing.ts';
+import type { FindingVerdict } from '../../../src/protocol/standing.ts';
 import { traceText } from '../../../src/supervisor/commands/history.ts';
 import { closing, Kernel, READER, WRITER, withWorker } from '../../kernel/driver.ts';
 import { naming, refusal } from '../../refusal.ts';
@@ -19,7 +19,7 @@ function file(kernel: Kernel, agent: string, more: Partial<Filing> = {}) {
   return kernel.do('fileFinding', { ...usual, commit: 'base', fault: null, archived: [], ...more }, agent);
 }
 
-function validate(kernel: Kernel, verdicts: Record<string, Verdict>, agent = VALIDATOR) {
+function validate(kernel: Kernel, verdicts: Record<string, FindingVerdict>, agent = VALIDATOR) {
   kernel.start(agent);
   for (const [finding, verdict] of Object.entries(verdicts))
     kernel.do('validate', { finding, verdict, reason: 'I looked.' }, agent);

@@ -8,16 +8,16 @@ import {
   standings,
   weight,
 } from '../../../src/features/trust/rules/standings.ts';
-import type { Stage, Verdict } from '../../../src/protocol/standing.ts';
+import type { FindingVerdict, RoleStage } from '../../../src/protocol/standing.ts';
 import { BOSS, Kernel, ORIGIN, READER, WRITER, withWorker } from '../../kernel/driver.ts';
 import { naming, refusal } from '../../refusal.ts';
 import { attack, playChallenge } from '../debate/arguments.ts';
 
 const standing = (kernel: Kernel, role: string) => standingOf(kernel.state, kernel.roles, role);
-const setStage = (kernel: Kernel, role: string, stage: Stage | 'auto') =>
+const setStage = (kernel: Kernel, role: string, stage: RoleStage | 'auto') =>
   kernel.do('setStage', { role, stage }, 'operator');
 
-function judge(kernel: Kernel, role: string, verdict: Verdict, times = 1) {
+function judge(kernel: Kernel, role: string, verdict: FindingVerdict, times = 1) {
   for (let time = 0; time < times; time++)
     kernel.do('overrule', { role, verdict, finding: `x${kernel.state.seq}`, on: undefined }, 'operator');
 }
@@ -189,7 +189,7 @@ describe('routing', () => {
         // Ties go to the first listed, so the order changes with the seed.
         const roles = ACCURACY.map((accuracy) => ({
           ...stranger,
-          stage: stage as Stage,
+          stage: stage as RoleStage,
           routed: 0,
           accuracy,
           order: random(),

@@ -1,6 +1,6 @@
 import { issueQuestions } from '../../../src/features/github/rules.ts';
 import { openTaskOf } from '../../../src/kernel/tasks/queries.ts';
-import { Member } from '../../../src/protocol/member.ts';
+import { MemberConfig } from '../../../src/protocol/member.ts';
 import { Intuition } from '../../../src/protocol/oracle.ts';
 import { READER, WRITER } from '../../kernel/driver.ts';
 import type { World } from '../world.ts';
@@ -101,7 +101,7 @@ export const SURROUNDINGS: Subject = {
     members: [
       2,
       (world, a) => {
-        const keeper = Member.parse({ role: pick([WRITER, READER], a), charter: 'Keep.' });
+        const keeper = MemberConfig.parse({ role: pick([WRITER, READER], a), charter: 'Keep.' });
         world.configure({ members: a % 3 ? { keeper } : {} });
       },
     ],

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { withStandIns } from '../../../src/supervisor/environment/stand-ins.ts';
+import { withWrappers } from '../../../src/supervisor/environment/wrappers.ts';
 import { checkout, filesIn, repository } from '../../git/repository.ts';
 import { naming } from '../../refusal.ts';
 
@@ -31,7 +31,7 @@ async function shared({ reftable = false, before = (_: ReturnType<typeof reposit
     echo mine > a.txt; git stash -q; git worktree add -q -b nexus/team/t1 "$1"`);
   before(project);
   const variables = { ...project.env, GIT: theirs('command -v git').trim(), NEXUS_OWNER: 'team:a1' };
-  const env = await withStandIns({ root: project.path, teamId: 'team', state }, path, variables);
+  const env = await withWrappers({ root: project.path, teamId: 'team', state }, path, variables);
   const sh = (line: string, shell = 'sh') => spawnSync(shell, ['-ec', line], { cwd: path, env, encoding: 'utf8' });
   const look = () =>
     theirs(`git for-each-ref | grep -v heads/nexus/; git stash list; git reflog feature; ls .git/worktrees ../hotfix

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { SandboxRuntimeConfigSchema } from '@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-config.js';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { leavesOut, usersSandbox } from '../../../src/engines/sandbox.ts';
+import { isExcludedFromSandbox, usersSandbox } from '../../../src/engines/sandbox.ts';
 import { askCi, runCommand } from '../../../src/supervisor/worktrees/run.ts';
 import { listenOnLoopback } from '../../../src/system/loopback.ts';
 import { checkout, temporaryFolder } from '../../git/repository.ts';
@@ -20,7 +20,7 @@ describe("the user's sandbox", () => {
     checkout(top, {}).write({ ...(!files['project/.git'] && { 'project/.git/HEAD': '' }), ...files });
     const places = ['', 'web'].map((folder) => ({ root: join(top, 'project'), folder, path: join(top, 'worktree') }));
     const sandbox = usersSandbox(places, { HOME: join(top, 'home'), CLAUDE_CONFIG_DIR: '' }, join(top, 'managed'));
-    if (!sandbox || leavesOut(sandbox, command)) return null;
+    if (!sandbox || isExcludedFromSandbox(sandbox, command)) return null;
     return JSON.parse(JSON.stringify(sandbox.config).replaceAll(top, ''));
   }
   const [user, shared, local] = ['home', 'project', 'project'].map(

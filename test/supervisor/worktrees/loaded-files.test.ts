@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { startMerge } from '../../../src/git/merges.ts';
 import { commitAll, workingTree } from '../../../src/git/snapshots.ts';
 import { removeWorktree, resetWorktree, switchBranch } from '../../../src/git/worktrees.ts';
-import { copyLoadedFiles, makeWayFor } from '../../../src/supervisor/worktrees/loaded-files.ts';
+import { copyLoadedFiles, removeCopiesFor } from '../../../src/supervisor/worktrees/loaded-files.ts';
 import { commitOn, repository, temporaryFolder, worktreeOf } from '../../git/repository.ts';
 
 test("copies follow the operator's files, except one that an agent has changed, and give way to a commit", async () => {
@@ -21,7 +21,7 @@ test("copies follow the operator's files, except one that an agent has changed, 
 
   project.git('add', 'CLAUDE.md');
   project.git('commit', '-qm', 'Share it');
-  await makeWayFor(worktree, project.head());
+  await removeCopiesFor(worktree, project.head());
   await switchBranch(worktree, 'next', project.head());
   expect(worktree.head()).toBe(project.head());
 });

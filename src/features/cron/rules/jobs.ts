@@ -175,7 +175,7 @@ export function askAboutJobs(change: Change): void {
 function questionOn(job: Job): Question {
   const { name, text, spec, by } = job;
   return {
-    isPutBy: (decision) => isAbout(decision, job),
+    matches: (decision) => isAbout(decision, job),
     draft: () => ({
       subject: { type: 'job', name, text },
       agent: null,

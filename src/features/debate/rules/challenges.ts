@@ -14,11 +14,11 @@ import {
   quoted,
   startDuty,
   subtasksOf,
-  unfitnessOf,
+  whyUnfit,
   withCaveats,
   withoutOutside,
 } from '../../../kernel/index.ts';
-import type { Gate } from '../../../protocol/course.ts';
+import type { Gate } from '../../../protocol/goal.ts';
 import { CODE_CHANGE } from '../../../protocol/routing.ts';
 import type { State } from '../../../protocol/state.ts';
 import { isOpen, type Task } from '../../../protocol/task.ts';
@@ -37,7 +37,7 @@ type ChallengeOrder = Pick<Challenge, 'what' | 'ref' | 'author' | 'claim'> & {
 };
 
 export function challengeObstacle(state: State, context: Context): string | null {
-  if (!challengerIn(context)) return `the role ${CHALLENGER} ${unfitnessOf(state, context, CHALLENGER)}`;
+  if (!challengerIn(context)) return `the role ${CHALLENGER} ${whyUnfit(state, context, CHALLENGER)}`;
   return hasRoom(state) ? null : 'the team is full';
 }
 

@@ -11,7 +11,7 @@ import {
   openTaskOf,
   paragraphs,
   tell,
-  unfitnessOf,
+  whyUnfit,
 } from '../../../kernel/index.ts';
 import { type Agent, OPERATOR, SUPERVISOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
@@ -206,7 +206,7 @@ function appoint(change: Change, dispute: Dispute, mayBeBoss: boolean): void {
   } else {
     const remark = role
       ? 'the team has no room for an arbiter'
-      : `the role ${BOSS_ROLE} ${unfitnessOf(state, context, BOSS_ROLE)}, and cannot rule`;
+      : `the role ${BOSS_ROLE} ${whyUnfit(state, context, BOSS_ROLE)}, and cannot rule`;
     finish(change, dispute, { stage: 'unresolved', remark });
   }
 }

@@ -1,4 +1,4 @@
-import { type Change, findTask, mayMeet, openDecision, titleOf } from '../../../kernel/index.ts';
+import { type Change, findTask, mayOverlap, openDecision, titleOf } from '../../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../../protocol/agent.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { State } from '../../../protocol/state.ts';
@@ -61,7 +61,7 @@ const PARAMETER = /^(:.+|\{.+\}|\[.+\]|<.+>|\*)$/;
 /** The items that both scopes touch, in the spelling of the second scope. */
 export function shared(one: Scope, two: Scope): string[] {
   return [
-    ...two.files.filter((file) => one.files.some((own) => mayMeet(own, file))),
+    ...two.files.filter((file) => one.files.some((own) => mayOverlap(own, file))),
     ...two.routes.filter((route) => one.routes.some((own) => routesOverlap(own, route))),
     ...two.components.filter((name) => one.components.some((own) => componentOf(own) === componentOf(name))),
   ];

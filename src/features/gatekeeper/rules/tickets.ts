@@ -1,13 +1,13 @@
 import {
-  absenceOf,
   type Change,
-  courseFor,
   covers,
   createTask,
   findRole,
+  goalSettingsFor,
   hasRoom,
   recruit,
   tell,
+  whyUnavailable,
 } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
@@ -105,7 +105,7 @@ export function ticketLooked(change: Change, input: { id: string; origin: Origin
   } else if (!role)
     ticketFaulted(change, {
       id: ticket.id,
-      reason: `Its role ${ticket.role} ${absenceOf(change.state, ticket.role)}.`,
+      reason: `Its role ${ticket.role} ${whyUnavailable(change.state, ticket.role)}.`,
     });
   else {
     const task = createTask(change, recruit(change, role, null, `ticket-${ticket.id}`), null, {
@@ -116,7 +116,7 @@ export function ticketLooked(change: Change, input: { id: string; origin: Origin
       budgetUsd: ticket.clearance?.capUsd ?? undefined,
       // Agents wrote this text, so it is delivered as mail and does not carry the operator's authority.
       source: 'gate',
-      course: { ...courseFor(change, role.access, undefined, false), reviewers: ticket.reviewers },
+      course: { ...goalSettingsFor(change, role.access, undefined, false), reviewers: ticket.reviewers },
     });
     change.emit({ type: 'ticket.started', id: ticket.id, task });
   }

@@ -106,7 +106,7 @@ function approve(change: Change, input: Input<'triage'>, batch: Task | null): vo
 }
 
 /** Finds the role for a reviewer named in a brief. Unavailable roles count too: only the operator waives a review. */
-export function reviewerNamed(rules: Pick<Context, 'roles' | 'benched'>, name: string): string | undefined {
+export function reviewerNamed(rules: Pick<Context, 'roles' | 'unavailable'>, name: string): string | undefined {
   const words = `-${name.toLowerCase().replace(/[^a-z0-9]+/g, '-')}-`;
   const named = everyRole(rules)
     .map((role) => role.name)

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { applyChange, commitTree } from '../../../git/commits.ts';
 import { type Checkout, git, tryGit } from '../../../git/git.ts';
-import { holds, mergeBase, resolveCommit, treeOfCommit } from '../../../git/history.ts';
+import { containsCommit, mergeBase, resolveCommit, treeOfCommit } from '../../../git/history.ts';
 import type { Series } from '../../../git/operator-commits.ts';
 import { allowPush } from '../../../git/operator-commits.ts';
 import { nameFiles } from '../../../git/paths.ts';
@@ -152,7 +152,7 @@ async function pullCommits(
   const tip = await fetchTip(team, target);
   // The base branch is merged into the pull request only if the goal itself has already merged those commits.
   const isBehind =
-    tip !== null && !(await holds(project, tip, (await mergeBase(project, start, origin.commit)) ?? start));
+    tip !== null && !(await containsCommit(project, tip, (await mergeBase(project, start, origin.commit)) ?? start));
   const plan = await planLanding(
     team,
     goal,
@@ -180,7 +180,7 @@ async function pullCommits(
   // Keep any commits that other people have pushed to the branch since our last push.
   const noted = await resolveCommit(project, pushedRef(team, goal));
   const own = noted
-    ? (await holds(project, tip, `${noted}^`)) && noted
+    ? (await containsCommit(project, tip, `${noted}^`)) && noted
     : await mergeBase(project, tip, goal.commit ?? tip);
   const others = { from: own || tip, to: tip };
   const { tree, conflicts } = await applyChange(project, { ...others, onto: plan.tree });
@@ -223,9 +223,11 @@ async function startOf(team: Team, goal: Task, origin: Origin, { remote, base }:
   // Use the commit that the goal was dispatched from, since an amendment moves the goal onto commits it does not need.
   let needed = (await dispatchedFrom(team, goal.id)) ?? origin.commit;
   for (const { goal: source } of await sourcesOf(team, goal))
-    if (source.landed && (await holds(project, source.landed, needed))) needed = source.landed;
+    if (source.landed && (await containsCommit(project, source.landed, needed))) needed = source.landed;
   const shared = (await mergeBase(project, own, theirs)) ?? theirs;
-  return (await holds(project, own, needed)) && !(await holds(project, shared, needed)) ? needed : shared;
+  return (await containsCommit(project, own, needed)) && !(await containsCommit(project, shared, needed))
+    ? needed
+    : shared;
 }
 
 async function dispatchedFrom(team: Team, id: string): Promise<string | undefined> {

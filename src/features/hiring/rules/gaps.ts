@@ -13,7 +13,7 @@ const ENOUGH = 3;
 /** How long a scout's estimate stays valid, and how long after a failed hire the team waits before trying again. */
 export const VALID_DAYS = 30;
 
-type Rules = Pick<Context, 'roles' | 'benched' | 'routing'>;
+type Rules = Pick<Context, 'roles' | 'unavailable' | 'routing'>;
 
 /** The roles that list the domain or review its files. A role in quarantine or on trial still counts. */
 export function rolesCovering(state: State, rules: Rules, domain: string): Context['roles'] {

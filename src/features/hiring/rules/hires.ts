@@ -1,5 +1,4 @@
 import {
-  absenceOf,
   agentNamed,
   type Change,
   endTask,
@@ -13,6 +12,7 @@ import {
   quoted,
   startReader,
   tell,
+  whyUnavailable,
   withdraw,
 } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
@@ -53,7 +53,7 @@ export function hire(change: Change, { domain, access, brief }: Input<'hire'>): 
   if (absent)
     throw new Refusal(
       'role-unavailable',
-      `A hire needs ${absent}, which ${absenceOf(state, absent)}. \`roles new\` starts a role by hand.`,
+      `A hire needs ${absent}, which ${whyUnavailable(state, absent)}. \`roles new\` starts a role by hand.`,
     );
   if (!open) return openHire(change, { domain, access: access ?? null, asked: true, grounds });
   move(change, open, { asked: true, access: access ?? null, grounds: paragraphs(grounds, open.grounds) });

@@ -5,7 +5,7 @@ import { describeBase, listFiles } from '../../../git/history.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { extensionsOf, languageShares } from '../../../protocol/languages.ts';
 import { messageOf, Refusal } from '../../../protocol/refusal.ts';
-import { checkNewcomer, type Roster } from '../../../roster/contracts.ts';
+import { checkNewRole, type Roster } from '../../../roster/contracts.ts';
 import { freeName } from '../../../roster/names.ts';
 import { builtInNames } from '../../../roster/roles.ts';
 import { generatedFile } from '../../../roster/specialist.ts';
@@ -45,7 +45,7 @@ function register(team: Team, draft: RoleDraft): string | null {
     const role = settings.roster.roles.find(({ name }) => name === draft.role);
     const isOurs = role && draft.files.some(({ path }) => role.path?.endsWith(path));
     const faults = [
-      ...(isOurs ? checkNewcomer(role, settings.roster) : [{ problem: `${draft.role} does not load from its file.` }]),
+      ...(isOurs ? checkNewRole(role, settings.roster) : [{ problem: `${draft.role} does not load from its file.` }]),
       ...settings.routingFaults.filter((fault) => fault.includes(draft.role)).map((problem) => ({ problem })),
     ];
     if (faults.length > 0) throw new Refusal('invalid-role', faults.map(({ problem }) => problem).join(' '));

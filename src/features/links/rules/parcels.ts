@@ -1,5 +1,4 @@
 import {
-  absenceOf,
   type Change,
   capOf,
   dependenciesOf,
@@ -20,6 +19,7 @@ import {
   tell,
   unknownAgent,
   unknownTeam,
+  whyUnavailable,
   wording,
 } from '../../../kernel/index.ts';
 import { type Agent, EVERYONE, OPERATOR } from '../../../protocol/agent.ts';
@@ -228,7 +228,7 @@ export function take(change: Change, link: Link, ref: number, order: Of<'task'>)
   if (!role || !hasRoom(change.state)) {
     const text = role
       ? 'It has no room for another agent.'
-      : `Its role "${headline(order.role, 40)}" ${absenceOf(change.state, order.role)}.`;
+      : `Its role "${headline(order.role, 40)}" ${whyUnavailable(change.state, order.role)}.`;
     send(change, link, { kind: 'result', ref, done: false, text, commit: null, costUsd: 0 });
     return;
   }

@@ -29,7 +29,7 @@ type ConnectionState = {
 };
 
 /** Keeps the connections to linked teams. Only the team that created a link connects, so it need not be reachable. */
-export class Lines {
+export class Connections {
   readonly #team: Team;
   readonly #health = new Map<string, ConnectionState>();
   readonly #closing = new AbortController();
@@ -129,7 +129,7 @@ export function backOff(failures: number): number {
   return Math.min(RETRY_MS.first * 2 ** failures, RETRY_MS.longest);
 }
 
-export const connectionsOf = derived((team: Team) => new Lines(team));
+export const connectionsOf = derived((team: Team) => new Connections(team));
 
 /** `root` is the other project's full path on its own machine. */
 type Line = { relay: ChildProcessWithoutNullStreams; root: string };

@@ -1,6 +1,5 @@
 import { current } from 'immer';
 import {
-  absenceOf,
   type Change,
   type Context,
   find,
@@ -12,6 +11,7 @@ import {
   startReader,
   type Timer,
   tell,
+  whyUnavailable,
   withCaveats,
 } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
@@ -112,7 +112,7 @@ function obstacle(state: State, context: Context): string | null {
   if (needed.length === 0)
     return `There is nothing to drain: no memory hand-off, and no role with new evolution signals from ${MIN_TASKS} tasks. \`signals\` lists what there is.`;
   if (!context.roles.some(({ name }) => needed.includes(name)))
-    return `No role is available to run the drain: ${needed.map((role) => `${role} ${absenceOf(state, role)}`).join(', and ')}. \`roles\` and \`trust\` say more.`;
+    return `No role is available to run the drain: ${needed.map((role) => `${role} ${whyUnavailable(state, role)}`).join(', and ')}. \`roles\` and \`trust\` say more.`;
   return hasRoom(state, needed.length)
     ? null
     : 'The team has no room for another agent. Wait for one to finish, or kill one.';

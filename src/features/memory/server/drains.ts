@@ -5,7 +5,7 @@ import { Refusal } from '../../../protocol/refusal.ts';
 import type { Role } from '../../../protocol/role.ts';
 import { table } from '../../../protocol/table.ts';
 import { headline, visible } from '../../../protocol/text.ts';
-import { checkNewcomer, type Roster } from '../../../roster/contracts.ts';
+import { checkNewRole, type Roster } from '../../../roster/contracts.ts';
 import { ownFolder } from '../../../roster/folders.ts';
 import { builtInNames } from '../../../roster/roles.ts';
 import type { Handlers } from '../../../supervisor/commands/handler.ts';
@@ -170,8 +170,8 @@ function edited(roster: Roster, role: Editable, edit: Swap): string {
     );
   // A project's copy of a built-in role must meet the same contracts as the original.
   const held = { ...role, generated: role.generated || builtInNames().includes(role.name) };
-  const before = checkNewcomer(held, roster);
-  const breaches = checkNewcomer({ ...held, prompt }, roster).filter(
+  const before = checkNewRole(held, roster);
+  const breaches = checkNewRole({ ...held, prompt }, roster).filter(
     ({ contract, problem }) =>
       !before.some(
         (old) => old.problem === problem || (old.contract === contract && /^(size|substance)$/.test(contract)),

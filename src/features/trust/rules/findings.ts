@@ -15,7 +15,7 @@ import type { Input } from '../../../protocol/commands.ts';
 import type { Entry } from '../../../protocol/events.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import { VALIDATORS } from '../../../protocol/routing.ts';
-import { DOUBTED_WEIGHT, type Ruling } from '../../../protocol/standing.ts';
+import { DOUBTED_WEIGHT, type FindingRuling } from '../../../protocol/standing.ts';
 import type { State } from '../../../protocol/state.ts';
 import { isOpen, type Task } from '../../../protocol/task.ts';
 import { count, headline, shortCommit } from '../../../protocol/text.ts';
@@ -148,7 +148,11 @@ function validationText(findings: Finding[]): string {
 export type Judged = Pick<Finding, 'id' | 'role' | 'ruling' | 'repeats'> & { task: string | null };
 
 /** Records a verdict, replacing any earlier verdict on the same thing so that it counts only once. */
-function rule(change: Change, { id, task, role, repeats, ruling: earlier }: Judged, ruling: Ruling | null): void {
+function rule(
+  change: Change,
+  { id, task, role, repeats, ruling: earlier }: Judged,
+  ruling: FindingRuling | null,
+): void {
   const replaces = earlier?.verdict ?? null;
   change.emit({ type: 'finding.judged', id, task, role, ruling, replaces, counts: repeats === null });
 }

@@ -2,7 +2,7 @@ import { closest } from 'fastest-levenshtein';
 import { type Change, type Context, everyRole, rolesFor } from '../../../kernel/index.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
-import { DOUBTED_WEIGHT, type Standing } from '../../../protocol/standing.ts';
+import { DOUBTED_WEIGHT, type RoleStanding } from '../../../protocol/standing.ts';
 import type { Task } from '../../../protocol/task.ts';
 import { count, headline } from '../../../protocol/text.ts';
 import { careerOf, NEWCOMER_VERDICTS, quantile, standingOf } from './standings.ts';
@@ -14,7 +14,7 @@ const EXPLORE_EVERY = 4;
 const ACCESS_BY_DEFAULT = ['write', 'read', 'plan'];
 
 /** `routed` is how many dispatches by domain the role has had. */
-type Contender = Standing & { routed: number };
+type Contender = RoleStanding & { routed: number };
 
 type Routed = { domain: string; role: string; why: string };
 
@@ -56,11 +56,11 @@ function route(change: Change, input: Input<'dispatch'>): Routed | null {
 }
 
 /** Ranks by stage, but puts a low-trust role last, since a built-in role stays `active` however badly it does. */
-function rank({ stage, weight }: Standing): number {
+function rank({ stage, weight }: RoleStanding): number {
   return weight < DOUBTED_WEIGHT ? -1 : ['probationary', 'active', 'trusted'].indexOf(stage);
 }
 
-function describe({ role, stage, lowerBound, count: verdicts }: Standing): string {
+function describe({ role, stage, lowerBound, count: verdicts }: RoleStanding): string {
   return `${role} (${stage}, lower bound ${lowerBound.toFixed(2)}, ${count(verdicts, 'verdict')})`;
 }
 

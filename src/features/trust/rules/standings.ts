@@ -7,15 +7,15 @@ import {
   openDecision,
   tell,
   type UnavailableRole,
-  withBench,
   withdraw,
+  withoutUnavailable,
 } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { Input } from '../../../protocol/commands.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import { BOSS_ROLE, type Role } from '../../../protocol/role.ts';
 import { type Routing, VALIDATOR_ROLE } from '../../../protocol/routing.ts';
-import type { Stage, Standing, Tally } from '../../../protocol/standing.ts';
+import type { RoleStage, RoleStanding, Tally } from '../../../protocol/standing.ts';
 import type { State } from '../../../protocol/state.ts';
 import type { Task } from '../../../protocol/task.ts';
 import { count, headline } from '../../../protocol/text.ts';
@@ -70,11 +70,11 @@ export function careerOf(state: State, role: string): Omit<Career, 'role'> {
 }
 
 /** A built-in role starts active. Any other starts on probation: the operator chose it, but it has no record yet. */
-export function firstStage(roles: Listed[], role: string): Stage {
+export function firstStage(roles: Listed[], role: string): RoleStage {
   return roles.some(({ name, source }) => name === role && source === 'built-in') ? 'active' : 'probationary';
 }
 
-export function standingOf(state: State, roles: Listed[], role: string): Standing {
+export function standingOf(state: State, roles: Listed[], role: string): RoleStanding {
   const tally = tallyOf(state, role);
   const { stage, pinned, quarantined, latest } = careerOf(state, role);
   const before = { ...tally };
@@ -94,7 +94,7 @@ export function standingOf(state: State, roles: Listed[], role: string): Standin
 }
 
 /** The standings of the roles in `shown` and of every role with a verdict, a stage or a quarantine, best first. */
-export function standings(state: State, roles: Listed[], shown = roles.map(({ name }) => name)): Standing[] {
+export function standings(state: State, roles: Listed[], shown = roles.map(({ name }) => name)): RoleStanding[] {
   const known = [...state.trust, ...state.careers.filter(({ stage, quarantined }) => stage || quarantined)];
   return [...new Set([...shown, ...known.map(({ role }) => role)])]
     .map((role) => standingOf(state, roles, role))
@@ -130,7 +130,7 @@ const TRUSTED_BOUND = 0.8;
 const DEPRECATED = { verdicts: 10, weight: 0.5 };
 
 /** The stage that a role's verdicts earn. Verdicts never move a candidate, a deprecated role or a retired role. */
-export function earnedStage(stage: Stage, tally: Tally): Stage {
+export function earnedStage(stage: RoleStage, tally: Tally): RoleStage {
   if (stage === 'active' || stage === 'trusted') return lowerBound(tally) >= TRUSTED_BOUND ? 'trusted' : 'active';
   const verdicts = countOf(tally);
   const isProven =
@@ -159,7 +159,7 @@ export function moveStages(change: Change): void {
         detail: `\`nexus-tui trust --role ${role}\` lists the verdicts.`,
       });
   }
-  change.context = withBench(change.state, change.context);
+  change.context = withoutUnavailable(change.state, change.context);
 }
 
 /** Sets a role's stage for the operator. `candidate` is not pinned, so that a challenge can still promote the role. */

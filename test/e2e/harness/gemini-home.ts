@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { writeWhole } from '../../system/files.ts';
-import type { OfflineHome } from '../claude/offline-home.ts';
+import type { OfflineHome } from '../../../src/engines/claude/offline-home.ts';
+import { writeWhole } from '../../../src/system/files.ts';
 
 /** Creates a home in which Gemini CLI has no account and uses only a model on loopback. Returns its environment. */
 export function seedGeminiHome({ home, modelUrl, allow }: Omit<OfflineHome, 'trusted'>): Record<string, string> {

@@ -22,7 +22,7 @@ const GIT_HOOKS = [
 const KILLERS = ['kill', 'pkill', 'killall', 'fuser', 'lsof'];
 
 /** Adds the variables that protect the operator's refs, stash, git config and processes from a worktree. */
-export async function withStandIns(project: Project, path: string, variables: Variables): Promise<Variables> {
+export async function withWrappers(project: Project, path: string, variables: Variables): Promise<Variables> {
   const mark = recordFile({ path, env: variables }, 'nexus-shared');
   if (!mark) return variables;
   // The git wrapper uses this file to tell our worktrees from repositories that tests create.

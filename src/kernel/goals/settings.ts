@@ -1,6 +1,6 @@
 import type { Config } from '../../protocol/config.ts';
-import { GoalCommands, type GoalSettings } from '../../protocol/course.ts';
 import type { Entry } from '../../protocol/events.ts';
+import { GoalCommands, type GoalSettings } from '../../protocol/goal.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Routing } from '../../protocol/routing.ts';
 import type { State } from '../../protocol/state.ts';
@@ -23,7 +23,7 @@ export function goalOf(state: State, id: string): Goal {
   return goal;
 }
 
-export function steer(change: Change, id: string, fields: Partial<GoalSettings>): void {
+export function updateGoalSettings(change: Change, id: string, fields: Partial<GoalSettings>): void {
   const goal = goalOf(change.state, id);
   const course = { ...goal.course, ...fields };
   if (JSON.stringify(course) !== JSON.stringify(goal.course))
@@ -59,15 +59,16 @@ export function keepRules(change: Change): void {
   for (const goal of openTasks(change.state).filter(isGoal)) {
     if (goal.duty && goal.access === 'read') continue;
     const commands = commandsOf(change.state, goal, config);
-    if (NAMES.some((name) => commands[name] !== goal.course.commands?.[name])) steer(change, goal.id, { commands });
-    if (!goal.course.routing && !routing.fault) steer(change, goal.id, { routing });
+    if (NAMES.some((name) => commands[name] !== goal.course.commands?.[name]))
+      updateGoalSettings(change, goal.id, { commands });
+    if (!goal.course.routing && !routing.fault) updateGoalSettings(change, goal.id, { routing });
   }
 }
 
 /** Applies the commands that the operator set with `init` to every goal that is not landed. */
 export function commandsSet(change: Change, given: GoalCommands): void {
   for (const { id, landed, course } of change.state.tasks.filter(isGoal))
-    if (!landed && course.commands) steer(change, id, { commands: { ...course.commands, ...given } });
+    if (!landed && course.commands) updateGoalSettings(change, id, { commands: { ...course.commands, ...given } });
 }
 
 /** How many finished goals' costs are kept, to estimate the cost of the next goal. */

@@ -12,7 +12,7 @@ const NO_SPACE = /ENOSPC|EDQUOT|no space left|out of diskspace|quota exceeded/i;
 const REMEDY = 'Free some space: `nexus-tui prune` removes the worktrees of landed goals.';
 
 /** Refuses to start work on a nearly full disk, keeping the space for running work and for `prune`. */
-export function requireRoom(project: Project, { starts }: Pick<Command, 'starts'>, isDown = false): void {
+export function requireDiskSpace(project: Project, { starts }: Pick<Command, 'starts'>, isDown = false): void {
   const full = starts === 'new work' && fullDisk([project.state, project.root], FULL_BYTES);
   if (full) throw new Refusal('disk-full', `${full}, so no new work is accepted. ${REMEDY}`);
   const stalled = starts && isDown && fullDisk([project.state], RESERVE_BYTES);
@@ -20,7 +20,7 @@ export function requireRoom(project: Project, { starts }: Pick<Command, 'starts'
 }
 
 /** If a failure is a "disk full" error, returns a message that names the disk. Otherwise returns null. */
-export function lackOfRoom({ state, root }: Project, failure: unknown): string | null {
+export function diskFullMessage({ state, root }: Project, failure: unknown): string | null {
   const full = NO_SPACE.test(messageOf(failure)) && fullDisk([state, root], FULL_BYTES);
   return full ? `${full}. ${REMEDY}` : null;
 }
@@ -47,7 +47,7 @@ export function keepReserve(state: string): void {
 }
 
 /** Returns whether the disk is full, and if so frees half the reserve. The rest is kept in case it fills again. */
-export function drawOnReserve(state: string): boolean {
+export function releaseReserve(state: string): boolean {
   if (freeBytes(state) >= RESERVE_BYTES) return false;
   if (reserved(state) > 0) truncateSync(reserveFile(state), reserved(state) >> 1);
   return true;

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { writeWhole } from '../../system/files.ts';
-import type { OfflineHome } from '../claude/offline-home.ts';
+import type { OfflineHome } from '../../../src/engines/claude/offline-home.ts';
+import { writeWhole } from '../../../src/system/files.ts';
 
 const OFF = ['apps', 'plugins', 'remote_plugin', 'daemon_updates', 'daemon_auto_start', 'api_key_model_discovery'];
 
