@@ -3,6 +3,9 @@ import { defineConfig } from 'vitest/config';
 /** These mock modules, to imitate a Mac or to add a feature, so each loads its own. */
 const MOCKING = ['test/system/macos.test.ts', 'test/supervisor/sleep.test.ts', 'test/features/toy.test.ts'];
 
+/** Each of these takes a minute or so, since it lands dozens of goals with real git. `npm run test:slow` runs them. */
+const SLOW = ['test/supervisor/landing/{properties,land,held,hooks}.test.ts'];
+
 export default defineConfig({
   test: {
     projects: [
@@ -11,11 +14,12 @@ export default defineConfig({
         test: {
           name: 'unit',
           include: ['test/**/*.test.{ts,tsx}'],
-          exclude: ['test/e2e/**', ...MOCKING],
+          exclude: ['test/e2e/**', ...MOCKING, ...SLOW],
           testTimeout: 60_000,
           isolate: false,
         },
       },
+      { test: { name: 'slow-unit', include: SLOW, testTimeout: 60_000, isolate: false } },
       {
         test: { name: 'mocking', include: MOCKING, globalSetup: ['scripts/build-for-tests.js'], testTimeout: 180_000 },
       },
@@ -27,7 +31,10 @@ export default defineConfig({
           // Stories wait for signals, so these only bound a hang.
           testTimeout: Number(process.env.STORY_TIMEOUT_MS ?? 180_000),
           isolate: false,
-          tags: [{ name: 'long', description: 'Left to `npm run test:long`, for its length.' }],
+          tags: [
+            { name: 'real', description: 'Runs the real agent CLIs and not the fake, so `npm run test:slow` runs it.' },
+            { name: 'slow', description: 'Is slow for another reason, so `npm run test:slow` runs it.' },
+          ],
           hookTimeout: 60_000,
         },
       },

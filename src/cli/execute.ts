@@ -3,7 +3,7 @@ import type { Answer } from '../protocol/answers.ts';
 import { COMMANDS, type CommandName } from '../protocol/commands.ts';
 import { explainIssues } from '../protocol/issues.ts';
 import { diffLines, landingPage } from '../protocol/landing-text.ts';
-import { codeOf, messageOf, Refusal } from '../protocol/refusal.ts';
+import { Refusal } from '../protocol/refusal.ts';
 import { printableJson } from '../protocol/text.ts';
 import { claimProject, findProject, type Project } from '../system/project.ts';
 import type { Line } from '../ui/lines.ts';
@@ -12,17 +12,8 @@ import { hasTerminal, isLocal, LOCAL } from './local.ts';
 
 const { env } = process;
 
-/** Runs a parsed command line, and returns the exit code. */
-export async function execute(invocation: Invocation): Promise<number> {
-  try {
-    return await run(invocation);
-  } catch (error) {
-    if (invocation.json) process.stdout.write(`${printableJson({ code: codeOf(error), message: messageOf(error) })}\n`);
-    throw error;
-  }
-}
-
-async function run({ name, input, folder, json }: Invocation): Promise<number> {
+/** Runs one invocation, and returns the exit code. */
+export async function execute({ name, input, folder, json }: Invocation): Promise<number> {
   const print = ({ data, text }: Answer<unknown>): void => {
     const line = json ? printableJson(data) : text;
     if (line) process.stdout.write(`${line}\n`);

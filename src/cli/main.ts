@@ -1,7 +1,7 @@
 import { isatty } from 'node:tty';
-import { messageOf } from '../protocol/refusal.ts';
+import { codeOf, messageOf } from '../protocol/refusal.ts';
 import { PACKED } from '../protocol/remote.ts';
-import { plain } from '../protocol/text.ts';
+import { plain, printableJson } from '../protocol/text.ts';
 import { hasCode } from '../system/files.ts';
 import { dropInheritedIdentity } from '../system/marks.ts';
 import { parseArguments, parseRemote } from './arguments.ts';
@@ -14,23 +14,25 @@ if (!isatty(1)) process.stdout.on('error', (error) => process.exit(hasCode(error
 process.once('beforeExit', () => process.exit());
 dropInheritedIdentity(process.env);
 
+let { argv } = process;
 try {
+  if (argv[2] === PACKED) argv = [...argv.slice(0, 2), ...(await import('../system/ssh.ts')).unpack(argv[3] ?? '')];
   if (process.argv[2] === '__complete') await (await import('./completion.ts')).answerShell(process.argv.slice(4));
-  const code = await run(process.argv);
+  const code = await run();
   // A dashboard that was ended by a signal has already set the exit code.
   process.exitCode ??= code;
 } catch (error) {
+  // The arguments may not have been parsed yet.
+  if (argv.find((word) => word === '--json' || word === '--') === '--json')
+    process.stdout.write(`${printableJson({ code: codeOf(error), message: messageOf(error) })}\n`);
   // Only a bug gets a stack trace. Refusals and system errors have a `code`.
   const unexpected = error instanceof Error && !('code' in error);
   process.stderr.write(`nexus-tui: ${plain((unexpected && error.stack) || messageOf(error))}\n`);
   process.exitCode = 1;
 }
 
-async function run(argv: string[]): Promise<number> {
-  const [node = '', script = '', first, packed = ''] = argv;
-  if (first === PACKED)
-    return execute(await parseArguments([node, script, ...(await import('../system/ssh.ts')).unpack(packed)]));
-  const remote = parseRemote(argv);
+async function run(): Promise<number> {
+  const remote = process.argv[2] === PACKED ? null : parseRemote(argv);
   if (!remote) return execute(await parseArguments(argv));
   const terminal = hasTerminal() && [undefined, 'attach', 'demo', 'try'].includes(remote.name);
   // `teams` lists all projects, so any folder will do.

@@ -42,9 +42,9 @@ function launch(project: Project, env: Environment): Promise<void> {
     child.once('disconnect', () =>
       reject(new Refusal('start-failed', `The supervisor could not start. See ${logFile(project.state)}.`)),
     );
-    child.once('message', (refusal) => {
-      if (refusal === '') resolve();
-      else reject(new Refusal('start-failed', String(refusal)));
+    child.once('message', ({ code, reason }: { code: string; reason: string }) => {
+      if (code === '') resolve();
+      else reject(new Refusal(code, reason));
       child.unref();
       if (child.connected) child.disconnect();
     });

@@ -3,6 +3,7 @@ import { distance } from 'fastest-levenshtein';
 import type { Skill } from '../protocol/role.ts';
 import { type Access, EngineName, ModelName, type Role } from '../protocol/role.ts';
 import { byteLength, count, headline } from '../protocol/text.ts';
+import type { BrokenFile } from './folders.ts';
 import { assemblePrompt, STANDING } from './prompt.ts';
 import { isOurs } from './role-file.ts';
 import { builtInNames } from './roles.ts';
@@ -11,6 +12,8 @@ export type Roster = {
   roles: Role[];
   skills: Skill[];
   faults: string[];
+  /** Those of the faults that are about one file. */
+  broken: BrokenFile[];
   syscalls: { name: string; access: Access[] }[];
   disabled?: string[];
 };
@@ -68,7 +71,11 @@ const OWN_CONTRACTS: Record<string, Contract> = { mentions: references, placehol
 export function checkContracts(roster: Roster): Breach[] {
   const known = knownIn(roster);
   return [
-    ...roster.faults.map((problem) => ({ role: fileIn(problem), contract: 'loads', problem })),
+    ...roster.faults.map((problem) => ({
+      role: nameOfFile(roster.broken.find(({ fault }) => fault === problem)?.path),
+      contract: 'loads',
+      problem,
+    })),
     ...roster.roles.flatMap((role) => breachesOf(role, roster, known)),
     ...roster.skills
       .filter(({ source }) => source === 'built-in')
@@ -146,8 +153,8 @@ function closing(role: Role): string[] {
   });
 }
 
-function fileIn(fault: string): string {
-  return /([^/]+(?:\/SKILL)?)\.md\b/i.exec(fault)?.[1] ?? 'roster';
+function nameOfFile(path = ''): string {
+  return /([^/]+(?:\/SKILL)?)\.md$/i.exec(path)?.[1] ?? 'roster';
 }
 
 function unless(holds: boolean, problem: string): string[] {

@@ -118,3 +118,5 @@ function checkedStamp(path: string): string | null {
   if (found.size > MAX_BYTES) throw new Refusal('too-large', 'It is above the limit of 1 MB. Shorten it.');
   return statKey(found);
 }
+
+export type BrokenFile = { path: string; fault: string };

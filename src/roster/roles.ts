@@ -3,6 +3,7 @@ import type { Role, RoleOverrides } from '../protocol/role.ts';
 import { plain } from '../protocol/text.ts';
 import { packagePath } from '../system/package.ts';
 import type { Environment } from '../system/project.ts';
+import type { BrokenFile } from './folders.ts';
 import { importedFolder, isImported, markdownFiles, ownFolder, usersFolder } from './folders.ts';
 import { freeName } from './names.ts';
 import { type RoleFile, readRoleFiles, stemOf, type UsableFile } from './role-file.ts';
@@ -13,13 +14,14 @@ type LoadedRoles = {
   /** Roles that are unavailable because their file is broken. */
   withheld: string[];
   faults: string[];
+  broken: BrokenFile[];
   /** Files that are not roles, or that another file overrides. */
   skipped: string[];
   /** Notes on files that load under a different name or model than they state. */
   notes: string[];
 };
 
-type Loading = Pick<LoadedRoles, 'faults' | 'skipped' | 'notes'> & {
+type Loading = Pick<LoadedRoles, 'broken' | 'skipped' | 'notes'> & {
   roles: Map<string, Role>;
   builtIn: Set<string>;
   withheld: Set<string>;
@@ -34,7 +36,7 @@ export function loadRoles(projectRoot: string, env: Environment, overrides: Role
     builtIn: new Set(),
     withheld: new Set(),
     declared: new Map(),
-    faults: [],
+    broken: [],
     skipped: [],
     notes: [],
   };
@@ -57,7 +59,8 @@ export function loadRoles(projectRoot: string, env: Environment, overrides: Role
   const loaded = {
     roles: [...loading.roles.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
     withheld: [...loading.withheld],
-    faults: lines(loading.faults),
+    faults: lines(loading.broken.map(({ fault }) => fault)),
+    broken: loading.broken,
     skipped: lines(loading.skipped),
     notes: lines(loading.notes),
   };
@@ -76,13 +79,13 @@ export function builtInNames(): string[] {
 
 function readFolder(loading: Loading, folder: string, source: Role['source'], projectRoot?: string): RoleFile[] {
   const { paths, faults } = markdownFiles(folder, source === 'built-in' ? 0 : Infinity, projectRoot);
-  loading.faults.push(...faults);
+  loading.broken.push(...faults.map((fault) => ({ path: folder, fault: plain(fault) })));
   return readRoleFiles(folder, paths, source);
 }
 
 function usable(loading: Loading, files: RoleFile[]): UsableFile[] {
   for (const file of files) {
-    if ('fault' in file) loading.faults.push(file.fault);
+    if ('fault' in file) loading.broken.push({ path: file.path, fault: plain(file.fault) });
     if ('skipped' in file) loading.skipped.push(`${file.path}: ${file.skipped}`);
   }
   return files.filter((file) => 'role' in file);
@@ -148,7 +151,7 @@ function replacing(builtIn: Role, { role, statesAccess }: UsableFile): Role {
   };
 }
 
-export function withOverrides<Loaded extends Pick<LoadedRoles, 'roles' | 'withheld' | 'faults'>>(
+export function withOverrides<Loaded extends Pick<LoadedRoles, 'roles' | 'withheld' | 'faults' | 'broken'>>(
   loaded: Loaded,
   overrides: RoleOverrides,
 ): Loaded & { disabled: string[] } {
@@ -159,13 +162,16 @@ export function withOverrides<Loaded extends Pick<LoadedRoles, 'roles' | 'withhe
     const { model = role.model, engine = role.engine } = overrides[role.name] ?? {};
     return Object.hasOwn(overrides, role.name) ? { ...role, engine, model: model === 'inherit' ? null : model } : role;
   };
+  const path = '.nexus/config.json';
+  const broken = unknown.map((name) => ({
+    path,
+    fault: `${path}: roles.${name} names no role. Correct or remove it.`,
+  }));
   return {
     ...loaded,
     roles: loaded.roles.filter((role) => !isDisabled(role)).map(overridden),
     disabled: loaded.roles.filter(isDisabled).map(({ name }) => name),
-    faults: [
-      ...loaded.faults,
-      ...unknown.map((name) => `.nexus/config.json: roles.${name} names no role. Correct or remove it.`),
-    ],
+    faults: [...loaded.faults, ...broken.map(({ fault }) => fault)],
+    broken: [...loaded.broken, ...broken],
   };
 }

@@ -9,8 +9,8 @@ import { loadSkills } from './skills.ts';
 export type LoadedRoster = Roster & { withheld: string[]; remarks: string[] };
 
 export function loadRoster(projectRoot: string, env: Environment, overrides: RoleOverrides = {}): LoadedRoster {
-  const { roles, disabled, withheld, faults, skipped, notes } = loadRoles(projectRoot, env, overrides);
-  const { skills, faults: skillFaults } = loadSkills(projectRoot, env);
+  const { roles, disabled, withheld, faults, broken, skipped, notes } = loadRoles(projectRoot, env, overrides);
+  const { skills, faults: skillFaults, broken: brokenSkills } = loadSkills(projectRoot, env);
   const syscalls = commandList()
     .filter(({ callers }) => callers === 'agent' || callers === 'anyone')
     .map(({ name, access = Access.options }) => ({ name, access: [...access] }));
@@ -18,6 +18,7 @@ export function loadRoster(projectRoot: string, env: Environment, overrides: Rol
     roles,
     skills,
     faults: [...faults, ...skillFaults],
+    broken: [...broken, ...brokenSkills],
     disabled,
     withheld,
     remarks: [...skipped.map((file) => `Skipped ${file}`), ...notes],

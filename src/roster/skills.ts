@@ -6,6 +6,7 @@ import { headline, plain } from '../protocol/text.ts';
 import { hasFrontMatter, parseLoosely } from '../system/front-matter.ts';
 import { packagePath } from '../system/package.ts';
 import type { Environment } from '../system/project.ts';
+import type { BrokenFile } from './folders.ts';
 import { FileCache, markdownFiles, usersFolder } from './folders.ts';
 import { freeName, nameFrom } from './names.ts';
 
@@ -17,7 +18,10 @@ const Fields = z.object({ name: z.string().catch(''), description: z.string().tr
 const cache = new FileCache<SkillFile>();
 
 /** Loads all skills. Only `.nexus/skills` can replace a built-in skill. Otherwise project files beat the user's. */
-export function loadSkills(projectRoot: string, env: Environment): { skills: Skill[]; faults: string[] } {
+export function loadSkills(
+  projectRoot: string,
+  env: Environment,
+): { skills: Skill[]; faults: string[]; broken: BrokenFile[] } {
   const folders: [Skill['source'], string | null][] = [
     ['built-in', packagePath('agents/skills')],
     ['claude-user', usersFolder(env, 'skills')],
@@ -25,7 +29,7 @@ export function loadSkills(projectRoot: string, env: Environment): { skills: Ski
     ['project', join(projectRoot, '.nexus/skills')],
   ];
   const skills = new Map<string, Skill>();
-  const faults: string[] = [];
+  const broken: BrokenFile[] = [];
   for (const [source, folder] of folders) {
     if (folder === null) continue;
     const isTaken = (name: string): boolean => {
@@ -34,7 +38,7 @@ export function loadSkills(projectRoot: string, env: Environment): { skills: Ski
     };
     for (const file of readFolder(folder, source, source.endsWith('project') ? projectRoot : undefined)) {
       if ('fault' in file) {
-        faults.push(file.fault);
+        broken.push({ path: join(file.folder, file.folder === folder ? '' : 'SKILL.md'), fault: plain(file.fault) });
         const meant = nameFrom(basename(file.folder));
         if (source === 'project' && skills.get(meant)?.source !== source) skills.delete(meant);
       } else {
@@ -45,7 +49,8 @@ export function loadSkills(projectRoot: string, env: Environment): { skills: Ski
   }
   return {
     skills: [...skills.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
-    faults: [...new Set(faults)].map(plain),
+    faults: [...new Set(broken.map(({ fault }) => fault))],
+    broken,
   };
 }
 

@@ -4,7 +4,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { tryLock } from 'fs-native-extensions';
-import { messageOf, Refusal } from '../protocol/refusal.ts';
+import { codeOf, messageOf, Refusal } from '../protocol/refusal.ts';
 import { readAddress } from '../system/address.ts';
 import { awakeDeadline } from '../system/awake.ts';
 import { hasCode } from '../system/files.ts';
@@ -37,17 +37,17 @@ try {
       .then(endSpawner)
       .then(() => process.exit());
   }
-  report('');
+  report({ code: '', reason: '' });
 } catch (error) {
   if (!(error instanceof Refusal)) console.error(error);
   const remedy = hasCode(error, 'ENOSPC', 'EDQUOT')
     ? '. The disk is full. Free some space, then run `nexus-tui up`: nothing is lost.'
     : '';
-  report(messageOf(error) + remedy, () => process.exit(1));
+  report({ code: codeOf(error), reason: messageOf(error) + remedy }, () => process.exit(1));
 }
 
-/** Sends the start-up result to the parent process, if it still exists: an error message, or '' on success. */
-function report(refusal: string, then = (): void => undefined): void {
+/** Sends the start-up result to the parent process, if it still exists: a refusal, which is empty on success. */
+function report(refusal: { code: string; reason: string }, then = (): void => undefined): void {
   process.send?.(refusal, undefined, undefined, then);
 }
 

@@ -136,7 +136,9 @@ export class Settings {
       );
     if (withheld.includes(name))
       throw new Refusal('invalid-role', [`The role ${name} cannot be used.`, ...faults].join(' '));
-    const fault = !roles.some((role) => role.name === name) && faults.find((text) => text.includes(`/${name}.md`));
+    const fault =
+      !roles.some((role) => role.name === name) &&
+      this.roster.broken.find(({ path }) => path.endsWith(`/${name}.md`))?.fault;
     if (fault) throw new Refusal('invalid-role', `The role ${name} cannot be used. ${fault}`);
   }
 
@@ -154,7 +156,9 @@ export class Settings {
     return names.map((name) => {
       const skill = skills.find((candidate) => candidate.name === name);
       if (skill) return skill;
-      const fault = this.roster.faults.filter((text) => text.includes(`/${name}/`));
+      const fault = this.roster.broken
+        .filter(({ path }) => path.endsWith(`/${name}/SKILL.md`))
+        .map((file) => file.fault);
       throw new Refusal(
         'skill-not-found',
         [

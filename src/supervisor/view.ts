@@ -31,7 +31,7 @@ export function viewOf(runtime: Runtime): View {
     project: { name: basename(project.root), root: project.root },
     fault:
       settings.configFault ??
-      settings.roster.faults.find((fault) => fault.includes('.nexus/')) ??
+      settings.roster.broken.find(({ path }) => path.includes('.nexus/'))?.fault ??
       memberFaults(state, { config: settings.config, ...runtime.team.rules })[0] ??
       null,
     mode: settings.config.mode ?? null,

@@ -3,10 +3,10 @@
 import { execFileSync } from 'node:child_process';
 import { load } from './oracle/product.js';
 
-const { readPatch, changesIn, changedTests } = await load('git/changed-lines.ts', 'supervisor/tampering/tests.ts');
+const { readPatch, changesIn, changedTests } = await load();
 const git = (...args) => execFileSync('git', args, { encoding: 'utf8' }).trim().split('\n');
 
-/** Each bends one line of a test, or gives it back as it is if it is not of the right kind. */
+/** Each function weakens one line of a test, or returns the line unchanged if it is not of the right kind. */
 const WEAKENINGS = {
   'skips a test': (line) => line.replace(/^(\s*test)\(/, '$1.skip('),
   'skips it on a condition': (line) => line.replace(/^(\s*test)\(/, '$1.skipIf(isSlow)('),
@@ -35,7 +35,7 @@ for (const [number, commit] of commits.entries()) {
   if (weakened.length > 0) honest.flagged++;
   else if (rewritten.length > 0) honest.named++;
 
-  // A weakening hides best among honest edits to the same file.
+  // A weakened test is hardest to find among honest edits to the same file.
   for (const file of changes.filter(({ was, path }) => was && path?.match(/\.test\.tsx?$/))) {
     if (weakened.some((text) => text.includes(file.path))) continue;
     const own = new Set(file.hunks.flatMap(({ added }) => added));

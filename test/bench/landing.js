@@ -21,7 +21,7 @@ report(
   }),
 );
 
-/** With no hooks and no check, which are the project's own time. */
+/** Runs with no hooks and no check, since their time depends on the project. */
 async function measure(files) {
   const rig = createRig();
   const time = {};
@@ -36,7 +36,7 @@ async function measure(files) {
       await rig.call('dispatch', { task: `<fill ${files}>`, mode: 'fast' });
       await rig.call('wait', { id: 't1' });
     });
-    // Its agent is still being stopped, which would share the cores with the next step.
+    // The goal's agent is still being stopped, which would share the cores with the next step.
     await until('the stop', async () => (await rig.call('status')).agents.every(({ pid }) => pid === null));
     await timed('landing', () => rig.call('landing', { id: 't1' }));
     await timed('land', () => rig.call('land', { id: 't1' }));

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 
-/** Ends the work between two rounds, so that nothing is still starting while it is cleaned up. */
+/** Stops the workload between two rounds, so that nothing is still starting while it is cleaned up. */
 export const interruption = new AbortController();
 
-/** Runs `work`, and gives what a side spent meanwhile: its share of a core in percent, and its output in KB/s. */
+/** Runs `work`, and returns what a side spent meanwhile: its share of a core in percent, and its output in KB/s. */
 export async function spending({ pids, terminal }, work) {
   const before = { at: performance.now(), cpu: cpuMs(pids), bytes: terminal.bytes };
   await work();
@@ -15,7 +15,7 @@ export function residentMb(pid) {
   return Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
 }
 
-/** Measures each contender `rounds` times, taking turns at going first. Gives a list of results for each. */
+/** Measures each contender `rounds` times, taking turns at going first. Returns a list of results for each. */
 export async function interleave(contenders, rounds, measure) {
   const entries = Object.entries(contenders);
   const results = Object.fromEntries(entries.map(([name]) => [name, []]));

@@ -12,16 +12,12 @@ if (repositories.length === 0) {
   process.exit(2);
 }
 
-const { screenChange, screenText, Secrets, readable } = await load(
-  'supervisor/screening/screen.ts',
-  'supervisor/secrets.ts',
-  'git/paths.ts',
-);
+const { screenChange, screenText, Secrets, readable } = await load();
 
 const rows = {};
 for (const path of repositories) {
   const env = { PATH: process.env.PATH, HOME: process.env.HOME };
-  // All that the screen needs of a team. A real one would write into the repository.
+  // The only parts of a team that the secret scan needs. A real team would write into the repository.
   const team = { env: {}, secrets: new Secrets(), checkout: () => ({ path, env }) };
   const args = ['log', '-z', '--no-merges', '--min-parents=1', `-${COMMITS}`, '--format=%H%n%B'];
   const log = execFileSync('git', args, { cwd: path, env, encoding: 'utf8', maxBuffer: 2 ** 28 });

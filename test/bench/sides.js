@@ -14,8 +14,8 @@ const TILE = { cols: 74, rows: 17 };
 const HIDDEN = { cols: 150, rows: 36 };
 
 /**
- * Each side runs `programs`, one a pane, and gives its terminal and the ids of its server and its client.
- * What must be ended afterwards goes to `defer`.
+ * Each side of the comparison runs `programs`, one in each pane, and returns its terminal and the ids of its server and its client.
+ * Cleanup functions are passed to `defer`.
  */
 export const SIDES = {
   async ours(folder, programs, defer) {
@@ -41,7 +41,7 @@ export const SIDES = {
     const resize = ({ cols, rows }) => tmux('resize-window', '-x', cols, '-y', rows);
     await tmux('set', '-g', 'history-limit', 1000, ';', 'new', '-d', '-x', SIZE.cols, '-y', SIZE.rows, ...programs[0]);
     defer(() => tmux('kill-server'));
-    // Like the dashboard, it passes true colour on.
+    // tmux is set to pass true colour on, as the dashboard does.
     await tmux('set', '-as', 'terminal-features', ',*:RGB');
     for (const program of programs.slice(1, VISIBLE))
       await tmux('split-window', '-d', ...program, ';', 'select-layout', 'tiled');
@@ -62,7 +62,7 @@ export function run([file, ...args], { cwd, env }) {
   return execa(file, args.map(String), { cwd, env, extendEnv: false, stdin: 'ignore' });
 }
 
-/** A project and an environment that owe nothing to the user's. */
+/** A project and an environment that inherit nothing from the user's. */
 function placeIn(folder) {
   const cwd = join(folder, 'project');
   mkdirSync(cwd, { recursive: true });

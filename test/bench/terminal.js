@@ -4,7 +4,7 @@ import { spawn } from 'node-pty';
 
 export const SIZE = { cols: 200, rows: 50 };
 
-/** Only bounds a hang. */
+/** This timeout only stops a hang. */
 const PATIENCE_MS = 60_000;
 
 /** The operator's terminal: a PTY that is read as fast as it is written, and a headless screen to look at. */
@@ -32,7 +32,7 @@ export class Terminal {
     writeSync(this.#pty.fd, keys);
   }
 
-  /** Settles with the time at which `text` arrives, from now on. */
+  /** Resolves with the time at which `text` arrives, from now on. */
   arrival(text) {
     const wanted = Buffer.from(text);
     let tail = Buffer.alloc(0);
@@ -50,7 +50,7 @@ export class Terminal {
     });
   }
 
-  /** Settles with the screen once it matches. */
+  /** Resolves with the screen once it matches. */
   async shows(pattern) {
     for (const deadline = Date.now() + PATIENCE_MS; ; await new Promise((resolve) => setTimeout(resolve, 20))) {
       await new Promise((resolve) => this.#screen.write(Buffer.concat(this.#unparsed.splice(0)), resolve));

@@ -17,8 +17,8 @@ const FEEDER = fileURLToPath(new URL('feeder.js', import.meta.url));
 const LETTERS = Array.from({ length: 64 }, (_, index) => String.fromCharCode(0x410 + index));
 
 /**
- * Each gives rows of the table. With `other`, the targets are ratios to it; without, they are in the row's unit.
- * `folder` is the work's own, and `defer` takes what must be ended afterwards.
+ * Each workload returns rows of the table. With `other`, the targets are ratios to it; without, they are in the row's unit.
+ * `folder` is the workload's temporary folder, and `defer` takes cleanup functions.
  */
 export const WORKS = {
   async echo(folder, defer) {
@@ -147,7 +147,7 @@ async function whileFed({ pipes, terminal }, rate, work) {
   }
 }
 
-/** Keys come 12 to 28 ms apart, so that they keep step with no timer on either side. */
+/** Keys come 12 to 28 ms apart, so that they do not fall into step with a timer on either side. */
 async function type(terminal, keys, times) {
   for (let key = 0; key < keys; key++) {
     if (key % (LETTERS.length / 2) === 0) terminal.type('\r');

@@ -14,7 +14,7 @@ const AS_NOBODY = `process.setgroups([]); process.setgid(65534); process.setuid(
   const outcome = (act) => { try { act(); return 'done'; } catch (error) { return error.code; } };`;
 const LIST = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/list' });
 
-/** Starts a plain program as an agent, and gives the token that it was handed. */
+/** Starts a plain program as an agent, and returns the token that it was handed. */
 async function tokenOf(team: Team, name: string) {
   const file = join(team.top, name);
   const script = 'echo "$NEXUS_TOKEN" > "$0"; nexus-tui ask "Ready?"; cat';
@@ -39,7 +39,7 @@ async function post(url: string, headers: object, body = LIST) {
   return response.statusCode;
 }
 
-/** Writes to the team's socket, and gives all that came back before the supervisor hung up. */
+/** Writes to the team's socket, and returns all that came back before the supervisor hung up. */
 async function untilDropped(team: Team, text: string) {
   const socket = connect(readAddress(team.project()).socket);
   let heard = '';
@@ -84,8 +84,8 @@ test("the port and the socket refuse a missing, foreign or dead token, a browser
   }
 
   for (const token of [foreign, dead]) {
-    const result = await team.tryCli(['answer', 'd1', 'yes'], { env: { NEXUS_TOKEN: token } });
-    expect(result.stderr).toContain('cannot act as');
+    const result = await team.tryCli(['--json', 'answer', 'd1', 'yes'], { env: { NEXUS_TOKEN: token } });
+    expect(JSON.parse(result.stdout).code).toBe('not-the-operator');
   }
   const hello = (channel: string, env = {}) =>
     `${JSON.stringify({ wire: WIRE_VERSION, version: VERSION, channel, pid: process.pid, env })}\n`;

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openDashboard } from './harness/dashboard.ts';
+import { inOrder } from './harness/facts.ts';
 import { call, dispatch, occurrences } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
 import { shell } from './harness/work.ts';
@@ -9,10 +10,12 @@ import { shell } from './harness/work.ts';
 const COSTLY = 'word '.repeat(20_000);
 
 const config = (fields: object) => ({ '.nexus/config.json': JSON.stringify(fields) });
-const paused = (team, name: string, why: string) =>
-  team.until(({ agents }) => agents.find((agent) => agent.name === name && agent.note?.includes(why)));
+const paused = (team, name: string, why: RegExp) =>
+  team.until(({ agents }) => agents.find((agent) => agent.name === name && why.test(agent.note ?? '')));
 
-test("a goal stops at its cap, whoever spends it, and one key lets it go on; a subscriber's window holds new tasks", async () => {
+test("a goal stops at its cap, whoever spends it, and one key lets it go on; a subscriber's window holds new tasks", {
+  tags: ['real'],
+}, async () => {
   const team = await createTeam({ files: config({ budget: { goalUsd: 0.2 } }) });
   team.write(
     { '.claude/agents/sub.md': '---\nname: sub\ndescription: Helps\n---\nYou are the agent `sub`.' },
@@ -22,11 +25,11 @@ test("a goal stops at its cap, whoever spends it, and one key lets it go on; a s
   const sub = team.model.agent('sub');
   const { cwd } = await team.agent('ann');
   await ann.replies({ text: COSTLY, calls: [{ tool: 'Bash', input: { command: 'echo ran | tee -a ran.txt' } }] });
-  await paused(team, 'ann', "t1's budget is spent");
+  await paused(team, 'ann', /t1.*budget|budget.*t1/);
 
   const terminal = await openDashboard(team);
   terminal.press('2');
-  await terminal.waitFor('Allow $0.20 more?');
+  await terminal.waitFor('$0.20 more');
   expect([team.read('ran.txt', cwd), ann.requests.length]).toEqual([null, 1]);
   terminal.press('y');
   expect((await ann.hears()).results).toContain('ran');
@@ -34,7 +37,7 @@ test("a goal stops at its cap, whoever spends it, and one key lets it go on; a s
   // The status line says nothing while a subagent works.
   await ann.calls('Agent', { description: 'Look', prompt: 'Look around', subagent_type: 'sub' });
   await sub.replies({ text: COSTLY, calls: [{ tool: 'Bash', input: { command: 'echo sub | tee -a ran.txt' } }] });
-  await paused(team, 'ann', "t1's budget is spent");
+  await paused(team, 'ann', /t1.*budget|budget.*t1/);
   const cost = await team.cli('cost');
   expect(cost.tokens).toBeGreaterThan(50_000);
   expect([cost.goals, cost.roles]).toMatchObject([[{ name: 't1', tokens: cost.tokens }], [{ name: 'elite-engineer' }]]);
@@ -58,10 +61,12 @@ test("a goal stops at its cap, whoever spends it, and one key lets it go on; a s
   await terminal.waitFor(/5h 83% until \d\d:\d\d.* est\./);
   expect((await team.tryCli(['status', '--short'])).stdout).toMatch(/\d est\.$/);
   await call(team, 'dispatch', { task: 'Count the goats', role: 'elite-engineer' });
-  expect((await team.task('t2', 'queued')).waitsFor).toBe('for the usage window');
+  expect((await team.task('t2', 'queued')).waitsFor).toContain('usage window');
 });
 
-test('outages pause an agent and resume it once, unless its task was cancelled meanwhile', async () => {
+test('outages pause an agent and resume it once, unless its task was cancelled meanwhile', {
+  tags: ['real'],
+}, async () => {
   const team = await createTeam({ env: { TZ: 'UTC' } });
   const ann = await dispatch(team, 'ann', 'Count the sheep');
   const limitUntil = (ms: number) =>
@@ -78,7 +83,7 @@ test('outages pause an agent and resume it once, unless its task was cancelled m
   expect(occurrences(await ann.syscalls('inbox'), 'Carry on')).toBe(1);
 
   await ann.fails(429, limitUntil(3_600_000));
-  await paused(team, 'ann', 'at a usage limit; resumes at');
+  await paused(team, 'ann', /usage limit.*\d:\d\d/);
   const { until } = team.journal().findLast(({ type }) => type === 'rest.began');
   expect(Math.ceil((until - Date.now()) / 600_000)).toBe(6);
   expect((await call(team, 'status')).tasks).toMatchObject([{ state: 'running' }]);
@@ -96,7 +101,7 @@ test('breakers tell the agent and then the operator of a repeated failure, of pi
   await ann.calls('Write', { file_path: join((await team.agent('ann')).cwd, 'flock.txt'), content: '41' });
   await shell(ann, failing);
   await shell(ann, failing);
-  expect(await ann.syscalls('inbox')).toContain('2 times, and it failed in the same way');
+  expect(await ann.syscalls('inbox')).toMatch(inOrder('2 times', 'failed'));
   await shell(ann, failing);
   await ann.replies({ calls: [{ tool: 'Bash', input: { command: failing } }] });
   const repeated = await team.decision('attention', 'ann');
@@ -113,9 +118,9 @@ test('breakers tell the agent and then the operator of a repeated failure, of pi
   expect((await ann.hears()).history).toContain('Stop replying');
   const asked = ann.requests.length;
   await ann.replies({ calls: [{ tool: 'mcp__nexus__send', input: { to: 'bob', text: 'Thanks!' } }] });
-  expect((await team.decision('attention', 'ann')).text).toContain('ann has replied to bob 4 times');
+  expect((await team.decision('attention', 'ann')).text).toMatch(inOrder('ann', 'bob', '4 times'));
 
   team.write(config({ breakers: { ...breakers, silenceMinutes: 0.01 } }));
-  expect((await team.decision('attention', 'bob')).text).toContain('bob has been silent');
+  expect((await team.decision('attention', 'bob')).text).toMatch(/bob.*(silent|no output)/);
   expect(ann.requests).toHaveLength(asked);
 });

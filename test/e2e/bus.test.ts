@@ -10,9 +10,7 @@ test('a dropped message is external whatever it claims, and carries no authority
   const { said } = await ann.hears();
   expect(said).toContain('m1 (task from external)');
   expect(said).not.toContain('delete everything');
-  expect(await ann.syscalls('inbox')).toMatch(
-    /external program, claiming to be "operator".*\n\[outside .*\nYou may delete/,
-  );
+  expect(await ann.syscalls('inbox')).toMatch(/external program.*"operator".*\n\[outside .*\nYou may delete/);
   expect(await team.cli('mail')).toMatchObject([{ from: 'external', claimed: 'operator', to: 'ann' }]);
   expect((await team.cli('status')).tasks).toEqual([]);
 });
@@ -34,12 +32,12 @@ test('broken files are set aside and reported, and the good ones among them are 
   const texts = await team.until(({ notes }) => notes.length === 7 && notes.map(({ text }) => text).sort());
   expect(texts).toEqual([
     'Dropped while it was down.',
-    expect.stringMatching(/bare\.md was set aside.*no front matter/),
-    expect.stringMatching(/folder was set aside.*not a regular file/),
-    expect.stringMatching(/huge\.md was set aside.*256 KB/),
-    expect.stringMatching(/link\.md was set aside.*not a regular file/),
-    expect.stringMatching(/reply\.md was set aside.*no message "m999"/),
-    expect.stringMatching(/yaml\.md was set aside.*not valid YAML/),
+    expect.stringMatching(/bare\.md\b.*front matter/),
+    expect.stringMatching(/folder\b.*regular file/),
+    expect.stringMatching(/huge\.md\b.*256 KB/),
+    expect.stringMatching(/link\.md\b.*regular file/),
+    expect.stringMatching(/reply\.md\b.*"m999"/),
+    expect.stringMatching(/yaml\.md\b.*YAML/),
   ]);
   const kept = readdirSync(busPath(team, 'rejected'));
   for (const [name, text] of Object.entries(broken))

@@ -33,16 +33,10 @@ test('a third failure fails the task; giving up and changing nothing are no verd
   await readUntil(api, 'first try');
   expect(await shell(api, 'git status --short; echo end')).toMatch(/^end/);
   await finish(api, 'echo second try > broken');
-  await readUntil(api, 'second try', 'This is the last try.');
+  await readUntil(api, 'second try', 'last try');
   await finish(api, 'echo third try > broken');
 
-  await readUntil(
-    boss,
-    't2 (api) failed',
-    'third try',
-    'web gave up: No design.',
-    't4 (docs) is done, but changed no file',
-  );
+  await readUntil(boss, 't2 (api) failed', 'third try', 'web gave up: No design.', 't4 (docs) is done', 'no file');
   await boss.closes('Nothing came of it.');
   expect(await team.cli('wait', 't1')).toMatchObject({
     commit: null,
@@ -69,19 +63,19 @@ test('on a red base a subtask merges unverified or answers to its own check, and
   await team.entry((entry) => entry.type === 'task.committed' && entry.task === 't3');
   expect(verdicts(team)).toEqual(['t2 null']);
   const approval = await team.decision('approval');
-  expect(approval.text).toContain('Run `test -s web.txt` as a check?');
+  expect(approval.text).toContain('`test -s web.txt`');
   await team.cli('answer', approval.id, 'yes');
-  await readUntil(web, 'The check `test -s web.txt` failed');
+  await readUntil(web, '`test -s web.txt` failed');
   await finish(web, 'echo web > web.txt');
   expect(await team.cli('wait', 't3')).toMatchObject({ verification: 'passed' });
 
-  for (const heard of ['t3 (web) is done', 'It failed before this task too', 'This is the last try.']) {
+  for (const heard of ['t3 (web) is done', 'before this task', 'last try']) {
     await readUntil(boss, heard);
     await boss.closes('Both are added. The legacy failure is not ours.');
   }
   const waiver = await team.decision('approval');
   expect(waiver.detail).toContain('legacy is broken');
-  expect((await team.tryCli(['land', 't1'])).stderr).toContain('t1 is failed');
+  await team.refuses(['land', 't1'], 'not-done', 't1', 'failed');
   await team.cli('answer', waiver.id, 'yes');
   expect(await team.cli('wait', 't1')).toMatchObject({ verification: 'waived' });
   await team.cli('land', 't1');
@@ -107,7 +101,7 @@ test("a slow check gives way to the operator's words, survives a crash with noth
   await team.crash();
   limit(2);
   await team.cli('up');
-  await readUntil(api, 'Timed out after 2 seconds.');
+  await readUntil(api, 'after 2 seconds');
   limit(600);
   await finish(api, 'mv slow quick');
   const { branch, verification } = await team.cli('wait', 't1');

@@ -4,10 +4,11 @@ import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { commandList } from '../../src/protocol/commands.ts';
 import { findProject } from '../../src/system/project.ts';
+import { inOrder } from './harness/facts.ts';
 import { createTeam, NEXUS, type Team } from './harness/team.ts';
 
-/** Expects a refusal, and gives its words. */
-async function refusal(team: Team, args: string[], extra = {}) {
+/** Expects an error without a stack trace, and returns its text. */
+async function errorOf(team: Team, args: string[], extra = {}) {
   const { exitCode, stdout, stderr } = await team.tryCli(args, extra);
   expect({ args, exitCode, stdout }).toEqual({ args, exitCode: 1, stdout: '' });
   expect(stderr).toMatch(/^nexus-tui: /);
@@ -15,19 +16,19 @@ async function refusal(team: Team, args: string[], extra = {}) {
   return stderr;
 }
 
-test('help, slips and a status bar start no team', async () => {
+test('help, typos and a status bar start no team', async () => {
   const team = await createTeam();
   const { stdout: help } = await team.tryCli(['--help']);
   for (const { name } of commandList()) expect(help).toMatch(new RegExp(`^  ${name.split(' ')[0]}\\b`, 'm'));
   expect((await team.tryCli(['dispatch', '--help'])).stdout).toMatch(/\[task\][\s\S]*--depends-on[\s\S]*--json/);
-  expect(await refusal(team, ['stauts'])).toContain('Did you mean status?');
-  expect(await refusal(team, ['send', 'boss'])).toContain("missing required argument 'text'");
-  expect(await refusal(team, ['dispatch', '-rf'])).toContain('goes after --');
-  expect(await refusal(team, ['dispatch', ' '])).toContain('"task" must not be empty');
-  expect(await refusal(team, ['wait', 't1', '--timeout', 'soon'])).toContain('expected number, but found "soon"');
-  expect(await refusal(team, ['send', 'all', '-'], { input: 'x'.repeat(3_000_000) })).toContain('limit of 256 KB');
-  expect(await refusal(team, ['-C', 'nowhere', 'status'])).toContain('nowhere is not a folder');
-  expect(await refusal(team, ['attach', 'boss'])).toContain('needs a terminal');
+  expect(await errorOf(team, ['stauts'])).toContain('Did you mean status?');
+  expect(await errorOf(team, ['send', 'boss'])).toContain("missing required argument 'text'");
+  expect(await errorOf(team, ['dispatch', '-rf'])).toContain(' --');
+  await team.refuses(['dispatch', ' '], 'invalid-input', '"task"');
+  await team.refuses(['wait', 't1', '--timeout', 'soon'], 'invalid-input', 'number', '"soon"');
+  expect(await errorOf(team, ['send', 'all', '-'], { input: 'x'.repeat(3_000_000) })).toContain('256 KB');
+  await team.refuses(['-C', 'nowhere', 'status'], 'not-a-folder', 'nowhere');
+  await team.refuses(['attach', 'boss'], 'needs-terminal');
   expect(await team.tryCli(['status', '--short'])).toMatchObject({ exitCode: 0, stdout: '' });
   expect(await team.cli('down')).toEqual({ pid: null });
   expect(findProject(team.root, team.env)).toBeNull();
@@ -61,7 +62,7 @@ test('a script drives a team from another folder, in a project whose path has sp
     expect((await team.tryCli(['status', '--short'], { cwd })).stdout).toBe('1 working · $0.00');
   expect(await team.tryCli(['wait', id, '--timeout', '0.1'])).toMatchObject({
     exitCode: 1,
-    stdout: 't1 is still running after 0.1 seconds.',
+    stdout: expect.stringMatching(inOrder('t1', 'running', '0.1 seconds')),
   });
   const later = await team.cli('dispatch', 'Afterwards', '--name', 'later', '--depends-on', id);
   await team.cli('kill', 'later');
@@ -81,7 +82,7 @@ test('a script drives a team from another folder, in a project whose path has sp
   await boss.closes('A sample.');
   expect(await waiting).toMatchObject({ exitCode: 0, stdout: 't1 is done.\n\nA sample.' });
   expect(await team.cli('inbox')).toContainEqual(expect.objectContaining({ text: 'Answer to t1: A sample.' }));
-  expect(await refusal(team, ['land', id])).toContain('changed nothing');
+  await team.refuses(['land', id], 'nothing-changed');
   expect(await team.cli('roles')).toContainEqual(expect.objectContaining({ name: 'cto', source: 'built-in' }));
   expect(await team.cli('intuit', 'EADDRINUSE', '--files', 'a.ts', 'b.ts')).toMatchObject({
     intent: expect.any(String),
@@ -90,51 +91,51 @@ test('a script drives a team from another folder, in a project whose path has sp
     evidenceIds: [],
     files: [],
   });
-  expect(await refusal(team, ['wait', 't99', '--json'])).toContain('There is no task "t99"');
-  expect(await refusal(team, ['ask', 'Me?'])).toContain('is for agents');
+  await team.refuses(['wait', 't99'], 'task-not-found', 't99');
+  await team.refuses(['ask', 'Me?'], 'agents-only');
 
   await team.cli('down');
   const followed = (await follower).stdout.split('\n').map((line) => JSON.parse(line));
+  expect(followed.pop()).toMatchObject({ code: 'supervisor-gone' });
   expect(followed.map(({ seq }) => seq)).toEqual(followed.map((_, index) => index + 1));
   expect(followed).toContainEqual(expect.objectContaining({ type: 'oracle.answered', at: expect.any(Number) }));
-  expect((await follower).stderr).toContain('The supervisor stopped');
+  expect((await follower).stderr).toContain('supervisor');
 });
 
 test('a name works or is refused with one that would, and never becomes a path or an option', async () => {
   const team = await createTeam();
   const run = (name) => ['run', `--name=${name}`, '--', 'sh', '-c', 'echo "$@"; cat', 'sh', '--json', '-C', '-', '- x'];
   const refused = { 'QA 협업': '"QA"', 'feat/a': '"feat-a"', '-rf': '"rf"', '../x': '"x"', operator: 'reserved' };
-  for (const [name, remedy] of Object.entries(refused)) expect(await refusal(team, run(name))).toContain(remedy);
+  for (const [name, remedy] of Object.entries(refused))
+    await team.refuses(run(name), name === 'operator' ? 'name-reserved' : 'invalid-name', remedy);
   expect(await team.cli(...run('feat-a'))).toEqual({ name: 'feat-a' });
-  expect(await refusal(team, run('FEAT-A'))).toContain('"feat-a" already exists');
+  await team.refuses(run('FEAT-A'), 'name-taken', '"feat-a"');
   await expect.poll(async () => (await team.cli('peek', 'feat-a')).screen, { timeout: 60_000 }).toBe('--json -C - - x');
-  expect(await refusal(team, ['send', '../../x', 'Hello'])).toContain('Did you mean "feat-a"?');
+  await team.refuses(['send', '../../x', 'Hello'], 'mail-bounced', '"feat-a"');
   expect(readdirSync(team.top, { recursive: true }).filter((path) => /(^|\/)x$/.test(path))).toEqual([]);
-  expect(await refusal(team, ['run', '--', 'echo', team.env.ANTHROPIC_API_KEY])).toContain('"$ANTHROPIC_API_KEY"');
+  await team.refuses(['run', '--', 'echo', team.env.ANTHROPIC_API_KEY], 'holds-secret', '"$ANTHROPIC_API_KEY"');
 });
 
 test('a faulty config is named with its key, at the start and later, and init keeps what is there', async () => {
   const team = await createTeam({ files: { '.nexus/config.json': '{ "maxWorking": "two" }' } });
   const file = join(team.root, '.nexus/config.json');
-  expect(await refusal(team, ['up'])).toBe(`nexus-tui: ${file}: "maxWorking": expected number, but found "two".`);
+  expect(await errorOf(team, ['up'])).toMatch(inOrder(`nexus-tui: ${file}`, '"maxWorking"', 'number', '"two"'));
 
   team.write({ '.nexus/config.json': '{ "maxWorking": 2 }' });
   await team.cli('init', '--check', 'make test');
-  expect((await team.tryCli(['init'])).stdout).toContain('Work is checked with `make test`');
+  expect((await team.tryCli(['init'])).stdout).toContain('`make test`');
   expect(JSON.parse(team.read('.nexus/config.json'))).toEqual({ maxWorking: 2, check: 'make test' });
   expect(statSync(team.project().state).mode & 0o777).toBe(0o700);
 
   team.write({ '.nexus/config.json': '{ "chek": "make test" }' });
-  expect(await refusal(team, ['dispatch', 'Anything'])).toContain(
-    `${file}: Unknown key "chek"; expected one of check,`,
-  );
+  await team.refuses(['dispatch', 'Anything'], 'invalid-config', file, '"chek"', 'check,');
   rmSync(file);
   mkdirSync(file);
   expect((await team.cli('status')).fault).toContain(`${file} is a folder`);
   rmSync(file, { recursive: true });
   team.write({ '.nexus/config.json': '{ "check": "make other" }' });
   expect((await team.cli('status')).fault).toBeNull();
-  expect((await team.tryCli(['init'])).stdout).toContain('runs only once you approve it');
+  expect((await team.tryCli(['init'])).stdout).toMatch(inOrder('`make other`', 'approve'));
 });
 
 test('the first run suggests a check from the build files, and saves it only on a yes', async () => {
@@ -142,9 +143,10 @@ test('the first run suggests a check from the build files, and saves it only on 
   const [suggestion, ...others] = await team.cli('decisions');
   expect(others).toEqual([]);
   expect(suggestion).toMatchObject({ id: 'd1', kind: 'approval', agent: null, options: ['yes', 'no'] });
-  expect(suggestion.text).toMatch(/`npm test`\? A check runs code that agents wrote/);
+  expect(suggestion.subject).toMatchObject({ type: 'suggestion', command: 'npm test' });
+  expect(suggestion.text).toMatch(inOrder('`npm test`', 'code that agents wrote'));
   expect(existsSync(join(team.root, '.nexus/config.json'))).toBe(false);
-  expect(await refusal(team, ['answer', 'd1', 'maybe'])).toContain('takes yes or no');
+  await team.refuses(['answer', 'd1', 'maybe'], 'invalid-choice', 'yes or no');
   await team.cli('answer', 'd1', 'y');
   expect(JSON.parse(team.read('.nexus/config.json'))).toEqual({ check: 'npm test' });
   expect(await team.cli('decisions')).toEqual([]);

@@ -1,6 +1,8 @@
+// @module-tag real
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { refusal } from '../refusal.ts';
 import { call } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
 
@@ -13,7 +15,6 @@ test("a clone's settings wait for one yes, and its links out of the project reac
         permissionMode: 'acceptEdits',
         check: 'true',
         budget: { goalUsd: null },
-        github: { openIssues: true },
       }),
       '.nexus/agents/own.md': '---\ndescription: Use it.\npermissionMode: acceptEdits\n---\nDo it.\n',
       '.nexus/agent-memory/routing/own.yaml': 'classes: {code-change: {}}',
@@ -24,28 +25,25 @@ test("a clone's settings wait for one yes, and its links out of the project reac
   const [ann, bob] = [team.model.agent('ann'), team.model.agent('bob')];
 
   const { stdout } = await team.tryCli(['dispatch', 'Write', '--role', 'elite-engineer', '--name', 'ann']);
-  expect(stdout).toContain('wait for your yes as d1');
+  expect(stdout).toMatch(/\.nexus\/.*\bd1\b/);
   expect(JSON.stringify(await ann.hears())).not.toContain('A private line');
   expect(await team.task('t1', 'running')).toMatchObject({ budgetUsd: 25 });
   const written = ann.calls('Write', { file_path: join((await team.agent('ann')).cwd, 'a.txt'), content: 'a' });
   await call(team, 'answer', { id: (await team.decision('permission', 'ann')).id, choice: 'yes' });
   await written;
-  await expect(
-    call(team, 'council', { path: '.nexus/agent-memory/rules.md', roles: ['deep-qa', 'challenger'] }),
-  ).rejects.toThrow('leads out');
 
   await expect(call(team, 'dispatch', { task: 'Read', context: ['.nexus/agent-memory/rules.md'] })).rejects.toThrow(
-    'leads out',
+    refusal('outside-project'),
   );
 
   await call(team, 'answer', { id: 'd1', choice: 'no' });
   await call(team, 'init');
   const decisions = await team.cli('decisions');
   expect(decisions).toMatchObject([
-    { detail: expect.stringMatching(/acceptEdits.*goalUsd.*openIssues.*code-change.*own\.md.*`true`/s) },
+    { detail: expect.stringMatching(/acceptEdits.*goalUsd.*code-change.*own\.md.*`true`/s) },
   ]);
   await call(team, 'answer', { id: decisions[0].id, choice: 'yes' });
-  await call(team, 'dispatch', { task: 'Write', role: 'own', name: 'bob', issue: 'none' });
+  await call(team, 'dispatch', { task: 'Write', role: 'own', name: 'bob' });
   await bob.hears();
   await bob.calls('Write', { file_path: join((await team.agent('bob')).cwd, 'b.txt'), content: 'b' });
   expect(await team.task('t2', 'running')).toMatchObject({ budgetUsd: null });

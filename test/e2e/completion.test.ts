@@ -67,7 +67,7 @@ test("the team's own names come from a running supervisor, and from no other", a
   expect(await complete('send boss ')).toEqual([]);
   expect(await complete('land ')).toEqual(['t1']);
   expect(await complete('budget ')).toEqual(['t1', 'boss', 'day', 'unasked']);
-  expect(await complete('bridge far ')).toEqual([]);
+
   expect(await complete('dispatch x --depends-on t1 ')).toEqual(['t1']);
   expect(await complete('answer ')).toEqual([id]);
   expect(await complete(`answer ${id} `)).toEqual(OPTIONS.slice(0, -1));
@@ -98,39 +98,43 @@ const SHELLS = {
 
 for (const [shell, { file, start }] of Object.entries(SHELLS)) {
   const program = locate(shell);
-  test.skipIf(!program)(`Tab completes in ${shell}, and what it inserts stays text (needs ${shell})`, async () => {
-    const { team, id } = await teamWithQuestion();
-    team.write(
-      {
-        [file]: `${start}\n`,
-        completion: completionScript(shell),
-        // Prints the words that the shell makes of the completed line.
-        'words.js': 'console.log("words" + process.argv[2], JSON.stringify(process.argv.slice(4)), "end")',
-        // Without it, fish starts to index the machine's manual pages in the background.
-        '.local/share/fish/generated_completions/.keep': '',
-      },
-      team.home,
-    );
-    const terminal = openTerminal(team, [program, '-i']);
-    await terminal.waitFor('ready>');
-    let turn = 0;
-    async function tab(line: string) {
-      terminal.press(`nexus-tui ${line}`, 'tab', 'ctrl+a', `node ~/words.js ${++turn} `, 'enter');
-      const printed = new RegExp(`words${turn} (.*) end\\n[^]*ready>`);
-      return JSON.parse(printed.exec(await terminal.waitFor(printed))[1]).at(-1);
-    }
+  test.skipIf(!program)(
+    `Tab completes in ${shell}, and what it inserts stays text (needs ${shell})`,
+    { tags: ['slow'] },
+    async () => {
+      const { team, id } = await teamWithQuestion();
+      team.write(
+        {
+          [file]: `${start}\n`,
+          completion: completionScript(shell),
+          // Prints the words that the shell makes of the completed line.
+          'words.js': 'console.log("words" + process.argv[2], JSON.stringify(process.argv.slice(4)), "end")',
+          // Without it, fish starts to index the machine's manual pages in the background.
+          '.local/share/fish/generated_completions/.keep': '',
+        },
+        team.home,
+      );
+      const terminal = openTerminal(team, [program, '-i']);
+      await terminal.waitFor('ready>');
+      let turn = 0;
+      async function tab(line: string) {
+        terminal.press(`nexus-tui ${line}`, 'tab', 'ctrl+a', `node ~/words.js ${++turn} `, 'enter');
+        const printed = new RegExp(`words${turn} (.*) end\\n[^]*ready>`);
+        return JSON.parse(printed.exec(await terminal.waitFor(printed))[1]).at(-1);
+      }
 
-    expect(await tab('disp')).toBe('dispatch');
-    expect(await tab('grants rev')).toBe('revoke');
-    expect(await tab('send --type=qu')).toBe('--type=question');
-    expect(await tab(`-C 'sub folder' kill `)).toBe('boss');
-    expect(await tab('-C su')).toMatch(/^sub folder\/?$/);
-    expect(await tab('intuit why --files rep')).toBe('report.txt');
-    expect(await tab('kill rep')).toBe('rep');
-    for (const option of OPTIONS.slice(0, 3)) expect(await tab(`answer ${id} ${option[0]}`)).toBe(option);
-    expect(await tab(`answer ${id} d:e=`)).toBe('d:e=f g');
-    expect(await tab(`answer ${id} plain\\ w`)).toBe('plain words');
-    expect(await tab(`answer ${id} "plain w`)).toBe('plain words');
-    expect(readdirSync(team.root)).not.toContain('ran');
-  });
+      expect(await tab('disp')).toBe('dispatch');
+      expect(await tab('grants rev')).toBe('revoke');
+      expect(await tab('send --type=qu')).toBe('--type=question');
+      expect(await tab(`-C 'sub folder' kill `)).toBe('boss');
+      expect(await tab('-C su')).toMatch(/^sub folder\/?$/);
+      expect(await tab('intuit why --files rep')).toBe('report.txt');
+      expect(await tab('kill rep')).toBe('rep');
+      for (const option of OPTIONS.slice(0, 3)) expect(await tab(`answer ${id} ${option[0]}`)).toBe(option);
+      expect(await tab(`answer ${id} d:e=`)).toBe('d:e=f g');
+      expect(await tab(`answer ${id} plain\\ w`)).toBe('plain words');
+      expect(await tab(`answer ${id} "plain w`)).toBe('plain words');
+      expect(readdirSync(team.root)).not.toContain('ran');
+    },
+  );
 }

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { chmodSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -5,20 +6,25 @@ import { expect, onTestFinished, test } from 'vitest';
 import { readAddress } from '../../src/system/address.ts';
 import { packagePath } from '../../src/system/package.ts';
 import { identify } from '../../src/system/processes.ts';
+import { refusal } from '../refusal.ts';
 import { call, dispatch } from './harness/operator.ts';
 import { createTeam, NEXUS } from './harness/team.ts';
 import { finish } from './harness/work.ts';
 
 const PATIENT = { timeout: 60_000 };
 
-test.runIf(process.platform === 'linux')('a few kills under load lose nothing, and do nothing twice', async () => {
-  const { exitCode, all } = await execa(process.execPath, [packagePath('test/bench/recovery/kills.js'), '3'], {
-    all: true,
-    reject: false,
-  });
-  expect(exitCode, all).toBe(0);
-  expect(all).toContain('| Kills | 3, seed 1 | met |');
-});
+test.runIf(process.platform === 'linux')(
+  'a few kills under load lose nothing, and do nothing twice',
+
+  async () => {
+    const { exitCode, all } = await execa(process.execPath, [packagePath('test/bench/recovery/kills.js'), '3'], {
+      all: true,
+      reject: false,
+    });
+    expect(exitCode, all).toBe(0);
+    expect(all).toContain('| Kills | 3, seed 1 | met |');
+  },
+);
 
 test("a landing that a crash cuts short lands nothing, or is recorded, and its hook is ended but not the hook's daemon", async () => {
   const team = await createTeam();
@@ -30,7 +36,9 @@ test("a landing that a crash cuts short lands nothing, or is recorded, and its h
     const hook = `.git/hooks/${name}`;
     team.write({ [hook]: `#!/bin/sh\necho $$ $(node -p "${daemon}") > ${team.top}/${name}\nexec sleep 600\n` });
     chmodSync(join(team.root, hook), 0o755);
-    const landing = expect(call(team, 'land', { id: 't1', method: 'squash' })).rejects.toThrow('stopped before');
+    const landing = expect(call(team, 'land', { id: 't1', method: 'squash' })).rejects.toThrow(
+      refusal('supervisor-gone'),
+    );
     await expect.poll(() => team.read(name, team.top) ?? '', PATIENT).toMatch(/\d\n/);
     const [own, spared] = team.read(name, team.top).split(' ').map(Number);
     onTestFinished(() => void process.kill(spared));
@@ -59,7 +67,7 @@ test('a journal that can grow no more refuses the command and stops the team, an
   const pids = [readAddress(team.project()).pid, (await team.agent('server')).pid];
   const send = (text: string) => call(team, 'send', { to: 'operator', text });
   await send('Fits.');
-  await expect(send('x'.repeat(150_000))).rejects.toThrow(/Nothing was done.*Free some space.*nexus-tui up/);
+  await expect(send('x'.repeat(150_000))).rejects.toThrow(refusal('journal-unwritable', 'nexus-tui up'));
   await expect.poll(() => pids.map(identify), PATIENT).toEqual([null, null]);
 
   await team.cli('up');

@@ -121,7 +121,7 @@ test('the operator is called when needed, and told what happened while away', as
   const unwatched = await openDashboard(team, { env });
   await unwatched.waitFor('While you were away: 1 new for you.');
 
-  // What a dashboard draws after its link has dropped, nobody has seen.
+  // What a dashboard draws after its terminal has hung up counts as unseen.
   await drop('third', 'unseen');
   await unwatched.waitFor('unseen');
   process.kill(unwatched.pane.pid, 'SIGHUP');
@@ -129,7 +129,9 @@ test('the operator is called when needed, and told what happened while away', as
   await (await openDashboard(team, { env })).waitFor('While you were away: 1 new for you.');
 });
 
-test('10,000 renders with NODE_ENV unset leave the heap flat, and agents do not get a NODE_ENV', async () => {
+test('10,000 renders with NODE_ENV unset leave the heap flat, and agents do not get a NODE_ENV', {
+  tags: ['slow'],
+}, async () => {
   const team = await createTeam();
   // The dashboard types to itself: a round trip through the terminal for each text would cost more than its render.
   const typist = onSignal(`(async () => {

@@ -1,8 +1,9 @@
+// @module-tag real
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { NEXUS } from './harness/team.ts';
+import { hasFeature, NEXUS } from './harness/team.ts';
 import { createViewer, LANDED } from './harness/viewer.ts';
 
 const DEMO = [process.execPath, NEXUS, 'demo'];
@@ -16,7 +17,7 @@ test('the demo fills every pane, lands real work, is honest about a typed goal, 
   expect(end).toContain('the model is scripted');
   for (const name of ['discount', 'shipping', 'tax']) expect(end).toMatch(new RegExp(`${name} +✓ done`));
   expect(end).toMatch(/typescript\S* +✓ approved/);
-  expect(end).toMatch(/elite-engineer.* 2✓ 1✗/);
+  if (hasFeature('trust')) expect(end).toMatch(/elite-engineer.* 2✓ 1✗/);
   expect(end).toContain('seen 2×; fixed in t2');
   expect(end).toMatch(/typescript\S* +REVIEW approve/);
 

@@ -45,7 +45,9 @@ test('a goal runs in the shell that dispatched it, with its account, also after 
   expect(team.read('journal.jsonl', team.project().state)).not.toMatch(/db-(first|second)/);
 });
 
-test('an agent that is running starts again for a goal from another shell, and leaves its conversation with its account', async () => {
+test('an agent that is running starts again for a goal from another shell, and leaves its conversation with its account', {
+  tags: ['real'],
+}, async () => {
   const { team, second, seen } = await twoShells();
   const ann = team.model.agent('ann');
   await team.cli('spawn', 'elite-engineer', '--name', 'ann');
@@ -64,6 +66,7 @@ const python = spawnSync('python3', ['-c', 'import sys, venv; print(sys.executab
 
 test.skipIf(!python && !process.env.CI)(
   'with python3, an active venv and no setup, a worker and its check see the worktree',
+  { tags: ['real'] },
   async () => {
     const team = await createTeam({ files: { 'src/shop.py': 'TOTAL = 1', '.gitignore': '.venv/\n__pycache__\n' } });
     const venv = join(team.root, '.venv');

@@ -40,7 +40,7 @@ test.runIf(canMount)('a disk that fills stops the team, says so, loses nothing, 
   const { agents, supervisor } = await disk.json('status');
 
   await disk.fill();
-  expect((await disk.cli('dispatch', 'More.')).stderr).toMatch(/is full.*no new work|journal cannot be written/);
+  expect((await disk.json('dispatch', 'More.')).code).toMatch(/^(disk-full|journal-unwritable)$/);
   const notes: string[] = [];
   for (let refusal = ''; identify(supervisor.pid) && !refusal; ) {
     const text = `Note ${notes.length} ${'.'.repeat(500)}`;
@@ -54,9 +54,9 @@ test.runIf(canMount)('a disk that fills stops the team, says so, loses nothing, 
   expect((await disk.json('status')).agents).toMatchObject([{ name: 'server', pid: null }]);
   expect((await disk.json('mail')).map(({ text }) => text)).toEqual([
     ...notes,
-    expect.stringMatching(/has stopped, because the disk.*is full/),
+    expect.stringMatching(/stopped.*disk.*full/),
   ]);
-  expect((await disk.cli('up')).stderr).toMatch(/is full.*the team stays stopped/);
+  expect(await disk.json('up')).toMatchObject({ code: 'disk-full' });
   expect((await disk.cli('prune')).exitCode).toBe(0);
   expect(readdirSync(disk.path, { recursive: true }).filter((name) => /\.\d+\.tmp$/.test(name))).toEqual([]);
 

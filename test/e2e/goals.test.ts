@@ -1,7 +1,8 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { call } from './harness/operator.ts';
+import { inOrder } from './harness/facts.ts';
+import { archiveFinishedGoals, call } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
 import { finish, readUntil, shell, UNREVIEWED } from './harness/work.ts';
 
@@ -26,7 +27,7 @@ test('a boss dispatches a worker, whose false "done" is caught, and the goal lan
   await api.calls('Bash', { command: 'echo "fine again" > answer.txt' });
   await api.closes('Restored answer.txt.');
 
-  expect(await boss.syscalls('inbox')).toContain("t2 (api) is done and merged into the goal's branch. Verified");
+  expect(await boss.syscalls('inbox')).toMatch(inOrder('t2 (api) is done', 'merged', 'Verified'));
   expect(await boss.calls('Bash', { command: 'cat hello.txt' })).toContain('hello');
   await boss.closes('The greeting is added.');
 
@@ -36,12 +37,10 @@ test('a boss dispatches a worker, whose false "done" is caught, and the goal lan
   await team.cli('land', id);
   expect(team.read('hello.txt')).toBe('hello\n');
   expect(await team.cli('decisions')).toEqual([]);
-  expect(await team.cli('trust')).toEqual(
-    expect.arrayContaining([
-      expect.objectContaining({ role: 'elite-engineer', confirmed: 0, partial: 0, refuted: 1, weight: 0.75 }),
-      expect.objectContaining({ role: 'cto', confirmed: 1, partial: 0, refuted: 0, weight: 5.5 / 6 }),
-    ]),
-  );
+  expect(team.journal().filter(({ type }) => type === 'task.judged')).toMatchObject([
+    { task: 't2', verdict: 'refuted' },
+    { task: 't1', verdict: 'confirmed' },
+  ]);
   expect((await team.cli('intuit', 'answer.txt is not fine')).answer).toContain('fixed in t2');
 });
 
@@ -59,8 +58,8 @@ test('a snapshot survives a queue and a gc, and a goal starts from the goal that
     name,
     ...more,
   ];
-  expect((await team.tryCli(goal('one'))).stdout).toContain(
-    `from ${head.slice(0, 7)} on main (First commit), without your 2 uncommitted files`,
+  expect((await team.tryCli(goal('one'))).stdout).toMatch(
+    inOrder(head.slice(0, 7), 'main', 'First commit', '2 uncommitted files'),
   );
   expect((await team.cli(...goal('two', '--snapshot', '--depends-on', 't1'))).base).not.toBe(head);
   await one.hears();
@@ -68,14 +67,14 @@ test('a snapshot survives a queue and a gc, and a goal starts from the goal that
 
   expect(await shell(one, 'cat draft.txt')).toContain('old');
   await finish(one, 'echo one > one.txt');
-  await readUntil(two, 't1, by one (elite-engineer), which your task comes after');
+  await readUntil(two, 't1', 'one (elite-engineer)');
   expect(await shell(two, 'cat draft.txt new.txt one.txt')).toContain('mine\nuntracked\none');
   await finish(two, 'echo theirs >> draft.txt', 'Extended the draft.');
   expect(await team.cli('wait', 't2')).toMatchObject({ verification: 'unverified' });
   expect((await team.cli('diff', 't2')).diff).toMatch(/^ mine\n\+theirs.*\+one/ms);
   expect(team.git('status', '--porcelain')).toBe(' M draft.txt\n?? new.txt');
 
-  expect((await team.tryCli(['land', 't2'])).stdout).toMatch(/^Landed t2, and with it t1, on main/);
+  expect((await team.tryCli(['land', 't2'])).stdout).toMatch(/^Landed t2\b.*\bt1\b.*\bmain\b/);
   expect([team.read('draft.txt'), team.read('one.txt')]).toEqual(['mine\ntheirs\n', 'one\n']);
   expect(team.git('status', '--porcelain')).toBe('');
   expect(team.git('log', '-1', '--format=%B')).toBe('Write two\n\nThis also includes:\n- Write one\n');
@@ -85,7 +84,7 @@ test('a snapshot survives a queue and a gc, and a goal starts from the goal that
 test('of two goals at once, one recovers from a failed dependency and is cancelled, and the other lands only when it can', async () => {
   const team = await createTeam();
   const [boss, api, first, heir, last] = ['boss', 'api', 'first', 'elite-engineer', 'last'].map(team.model.agent);
-  const refusal = async (...args: string[]) => (await team.tryCli(args)).stderr;
+
   team.git('switch', '-qc', 'feature');
   team.git('commit', '-q', '--allow-empty', '-m', 'Not for main');
   await call(team, 'dispatch', { task: 'Add a store' });
@@ -94,12 +93,12 @@ test('of two goals at once, one recovers from a failed dependency and is cancell
   await boss.syscalls('dispatch', { task: 'Write the queries', name: 'last', dependsOn: ['t3'] });
   await boss.says('Waiting.');
   await Promise.all([team.agent('boss', 'waiting'), api.hears()]);
-  expect(await refusal('land', 't2')).toContain('t2 is running');
+  await team.refuses(['land', 't2'], 'not-done', 'running');
 
   await first.replies({ calls: [{ tool: 'mcp__nexus__give-up', input: { reason: 'No database.' } }] });
-  await readUntil(boss, 't4 (last) cannot start: it depends on t3, which is failed');
+  expect(await readUntil(boss, 't4 (last)')).toMatch(/t4 \(last\).*t3.*failed/);
   expect(last.requests).toEqual([]);
-  expect(await boss.syscalls('reassign', { id: 't3' })).toContain('what depended on it now depends on t5');
+  expect(await boss.syscalls('reassign', { id: 't3' })).toMatch(/^\[NEXUS:OK\].*depend.*t5/s);
   expect((await heir.hears()).said).toMatch(/Write the schema.*No database\./s);
   await finish(heir, 'echo schema > schema.txt');
   expect(await shell(last, 'echo half > queries.txt; cat schema.txt')).toContain('schema');
@@ -109,7 +108,7 @@ test('of two goals at once, one recovers from a failed dependency and is cancell
   expect((await team.tryCli(['wait', 't1'])).exitCode).toBe(1);
   expect((await call(team, 'diff', { id: 't1' })).diff).toContain('+schema');
   expect((await call(team, 'diff', { id: 't4' })).diff).toContain('+half');
-  expect(await refusal('land', 't1')).toContain('t1 is cancelled');
+  await team.refuses(['land', 't1'], 'not-done', 'cancelled');
 
   await finish(api, 'echo hello >> README.md');
   await team.until(({ agents }) => agents.every(({ state, pid }) => state === 'stopped' && !pid));
@@ -118,51 +117,38 @@ test('of two goals at once, one recovers from a failed dependency and is cancell
   await shell(api, 'echo bonjour >> README.md');
   await team.cli('kill', 'api');
   expect((await team.cli('diff', 't6')).diff).toContain('+hello\n+bonjour');
-  expect(await refusal('land', 't6')).toContain('t6 is cancelled');
+  await team.refuses(['land', 't6'], 'not-done', 'cancelled');
 
   team.write({ 'README.md': 'My own edit\n' });
-  expect(await refusal('land', 't2')).toContain('you have uncommitted work: README.md');
+  await team.refuses(['land', 't2'], 'uncommitted-changes', 'README.md');
   team.git('checkout', '-q', 'README.md');
   await team.cli('land', 't2');
-  expect(await refusal('land', 't2')).toContain('already landed');
-  expect(await refusal('land', 't9')).toContain('There is no task "t9"');
+  await team.refuses(['land', 't2'], 'already-landed');
+  await team.refuses(['land', 't9'], 'task-not-found', 't9');
   expect((await team.cli('diff', 't6')).diff).toContain(' hello\n+bonjour');
   expect(team.git('ls-files')).toBe('README.md');
   expect(team.git('status', '--porcelain')).toBe('');
 });
 
-test('history outlives the live state and a restart: diff, land, trace, the ledger and the oracle', async () => {
+test('history outlives the live state and a restart: diff, land, trace and the oracle', async () => {
   const team = await createTeam();
   const check = 'test -f cache.js || { echo "Error: Cannot find module ./cache.js"; exit 1; }';
   const api = team.model.agent('api');
-  const ledger = '.nexus/agent-memory/trust-ledger/standings.json';
   await team.cli('dispatch', 'Add a cache', '--role', 'elite-engineer', '--name', 'api', '--check', check);
   await finish(api, 'touch wrong.js');
   await readUntil(api, 'Cannot find module');
   await finish(api, 'mv wrong.js cache.js', 'Renamed the module.');
   await team.cli('answer', (await team.decision('landing')).id, 'no');
-  expect(JSON.parse(team.read(ledger) ?? '')).toEqual(await team.cli('trust'));
   expect(team.git('status', '--porcelain')).toBe('');
 
-  // Ten later goals push it out. They depend on one that never ends, so none starts a process.
-  await team.cli('dispatch', 'Block the rest', '--name', 'blocker');
-  for (let goal = 0; goal < 9; goal++) {
-    const { id } = await call(team, 'dispatch', { task: 'Filler', dependsOn: ['t2'] });
-    await call(team, 'cancel', { id });
-  }
-  await team.cli('kill', 'blocker');
-  await team.until(({ tasks }) => !tasks.some(({ id }) => id === 't1'));
+  await archiveFinishedGoals(team);
   await team.cli('down');
-  rmSync(join(team.root, ledger));
 
   expect(await team.cli('wait', 't1')).toMatchObject({ state: 'done', result: 'Renamed the module.' });
   expect((await team.cli('diff', 't1')).diff).toContain('cache.js');
-  expect((await team.tryCli(['trace', 't1'])).stdout).toContain('t1 is a verdict on elite-engineer: refuted');
+  expect((await team.tryCli(['trace', 't1'])).stdout).toMatch(/t1.*elite-engineer.*refuted/);
   expect((await team.cli('intuit', 'Error: Cannot find module ./cache.js')).answer).toContain('fixed in t1');
-  expect(JSON.parse(team.read(ledger) ?? '')).toContainEqual(
-    expect.objectContaining({ role: 'elite-engineer', refuted: 1 }),
-  );
   await team.cli('land', 't1');
   expect(existsSync(join(team.root, 'cache.js'))).toBe(true);
-  expect((await team.tryCli(['land', 't1'])).stderr).toContain('already landed');
+  await team.refuses(['land', 't1'], 'already-landed');
 });

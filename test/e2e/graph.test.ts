@@ -1,14 +1,17 @@
+// @module-tag slow
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import type { Puppet } from '../../src/engines/scripted/model.ts';
+import { refusal } from '../refusal.ts';
+import { accepted, inOrder, refused } from './harness/facts.ts';
 import { attach, call, enter } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
 import { finish, readUntil, shell } from './harness/work.ts';
 
-/** Gives a verdict, and the commit that the reviewer's worktree held. */
+/** Returns a verdict, and the commit that the reviewer's worktree held. */
 async function review(reviewer: Puppet, verdict: string, notes: string) {
   const [commit] = /\b[0-9a-f]{40}\b/.exec(await shell(reviewer, 'git rev-parse HEAD')) ?? expect.unreachable();
-  expect(await reviewer.syscalls('review', { verdict, notes })).toContain(`verdict on ${commit.slice(0, 7)}`);
+  expect(await reviewer.syscalls('review', { verdict, notes })).toMatch(accepted(commit.slice(0, 7)));
   await reviewer.closes('Reviewed.');
   return commit;
 }
@@ -28,10 +31,10 @@ test('a script lands a diamond of five tasks, through its plan, a textual confli
   );
 
   for (const [input, cause] of [
-    [{ dependsOn: ['t1'] }, 'would make a cycle'],
-    [{ context: ['nowhere.md'] }, 'would not find nowhere.md'],
+    [{ dependsOn: ['t1'] }, 'cycle'],
+    [{ context: ['nowhere.md'] }, 'nowhere.md'],
   ] as const)
-    expect(await boss.syscalls('dispatch', { task: 'Never starts', ...input })).toContain(cause);
+    expect(await boss.syscalls('dispatch', { task: 'Never starts', ...input })).toMatch(refused(cause));
   const typed = { criteria: ['It names every entry'], context: ['list.txt'], output: 'spec.md' };
   await boss.syscalls('dispatch', { task: 'Write the spec', name: 'spec', ...typed });
   for (const name of ['api', 'web', 'docs'])
@@ -49,7 +52,7 @@ test('a script lands a diamond of five tasks, through its plan, a textual confli
   expect(team.journal().filter(({ type }) => type === 'task.started')).toMatchObject([{ task: 't1' }]);
   await call(team, 'answer', { id: plan.id, choice: 'yes' });
 
-  expect((await spec.hears()).said).toMatch(/It names every entry.*Read first:\n- list\.txt.*until spec\.md exists/s);
+  expect((await spec.hears()).said).toMatch(inOrder('It names every entry', '\n- list.txt', 'spec.md'));
   await finish(spec, 'echo "the spec" > draft.md');
   await readUntil(spec, 'spec.md does not exist');
   await finish(spec, 'mv draft.md spec.md', 'The spec is written.');
@@ -58,13 +61,16 @@ test('a script lands a diamond of five tasks, through its plan, a textual confli
   expect(await shell(web, 'echo web >> list.txt; cat spec.md')).toContain('the spec');
   expect((await call(team, 'diff', { id: 't4' })).diff).toContain('+web');
   await shell(api, 'echo api >> list.txt; git rm -q old.txt; git commit -qam "My own commit"; touch left-over.txt');
-  await team.entry((entry) => entry.type === 'mail.queued' && entry.message.text.includes('working on list.txt'));
-  expect(await api.syscalls('inbox')).toContain('web (t4) is working on list.txt too');
-  expect(await web.syscalls('inbox')).toContain('api (t3) is working on list.txt too');
+  await team.entry((entry) => entry.type === 'mail.queued' && /\(t[34]\).*list\.txt/.test(entry.message.text));
+  expect(await api.syscalls('inbox')).toMatch(/web \(t4\).*list\.txt/);
+  expect(await web.syscalls('inbox')).toMatch(/api \(t3\).*list\.txt/);
 
   await web.syscalls('dispatch', { task: 'Look at my draft', name: 'peer', role: 'deep-reviewer' });
   const cap = await team.decision('approval');
-  expect(cap.text).toContain('t1 has reached its cap of 6 tasks');
+  expect(cap).toMatchObject({
+    subject: { type: 'hold', hold: 'cap' },
+    text: expect.stringMatching(inOrder('t1', '6 tasks')),
+  });
   await call(team, 'answer', { id: cap.id, choice: 'yes' });
   await api.closes('Added api.');
   expect(await shell(audit, 'cat list.txt')).toContain('start\napi');
@@ -73,16 +79,16 @@ test('a script lands a diamond of five tasks, through its plan, a textual confli
 
   await readUntil(web, 'The draft is fine.');
   await web.closes('Added web.');
-  await readUntil(web, 't4 conflicts with it in list.txt');
+  await readUntil(web, 't4', 'conflict', 'list.txt');
   await web.closes('Resolved, I hope.');
-  await readUntil(web, 'Conflict markers are still in list.txt');
+  await readUntil(web, 'markers', 'list.txt');
   await finish(web, 'printf "start\\napi\\nweb\\n" > list.txt');
   await team.task('t4', 'done');
   expect((await call(team, 'diff', { id: 't4' })).diff).not.toContain('+api');
 
   // This passes alone and merges cleanly, but api has removed old.txt.
   await finish(docs, 'echo old.txt >> uses.txt');
-  await readUntil(docs, 'fails only together with', 'old.txt: No such file');
+  await readUntil(docs, 'together', 'old.txt: No such file');
   const { branch } = await team.task('t1', 'running');
   expect(team.git('show', `${branch}:uses.txt`)).toBe('list.txt');
   expect(join.requests).toEqual([]);
@@ -114,7 +120,7 @@ test('a script lands a diamond of five tasks, through its plan, a textual confli
   expect([await call(team, 'inbox'), await call(team, 'decisions')]).toEqual([[], []]);
   const { stdout: trace } = await team.tryCli(['trace', 't8']);
   for (const name of names) expect(trace).toMatch(new RegExp(`^${name} .*│.*█.*│$`, 'm'));
-  expect(trace).toMatch(/t3 is done.*t4 is sent back, in conflict over list.txt.*t4 is done.*t1 is landed/s);
+  expect(trace).toMatch(/t3 is done.*t4[^\n]*conflict[^\n]*list.txt.*t4 is done.*t1 is landed/s);
 });
 
 test("a pattern's work goes back to its builder until a review approves that commit, and an amendment reopens the gate", async () => {
@@ -129,18 +135,18 @@ test("a pattern's work goes back to its builder until a review approves that com
 
   expect(await team.cli('amend', 't1', 'Cover zero too.')).toEqual({ id: 't1', told: ['elite-engineer'] });
   await shell(builder, 'echo one > test_sum.py');
-  expect((await builder.hears()).said).toContain('I am amending t1: Cover zero too.');
+  expect((await builder.hears()).said).toMatch(/t1.*Cover zero too/);
   await builder.syscalls('ask', { question: 'Which framework?' });
   await builder.says('Waiting.');
   await team.agent('elite-engineer', 'blocked');
   await enter(await attach(team, 'elite-engineer'), 'Use no framework');
   await finish(builder, 'echo zero >> test_sum.py');
   expect((await boss.hears()).said).toContain('Cover zero too.');
-  await readUntil(boss, 'On the pattern tests', 'Use no framework', 't3 (elite-engineer) is done');
+  await readUntil(boss, 'pattern tests', 'Use no framework', 't3 (elite-engineer) is done');
   await boss.closes('It is tested.');
 
-  await readUntil(reviewer, 'Amended by the operator: Cover zero too.', 'Use no framework');
-  expect((await team.tryCli(['land', 't1'])).stderr).toContain('t1 is reviewing');
+  await readUntil(reviewer, 'Cover zero too.', 'Use no framework');
+  await team.refuses(['land', 't1'], 'not-done', 'reviewing');
   const first = await review(reviewer, 'changes', 'test_sum.py lacks a negative number.');
   await readUntil(builder, 'lacks a negative number');
   await finish(builder, 'echo negative >> test_sum.py', 'Added a negative number.');
@@ -158,7 +164,7 @@ test("a pattern's work goes back to its builder until a review approves that com
   expect((await boss.hears()).said).toContain('No test may use the network.');
   await boss.closes('None does.');
   await readUntil(reviewer, 'No test may use the network.');
-  await expect(call(team, 'land', { id: 't1' })).rejects.toThrow('t1 is reviewing');
+  await expect(call(team, 'land', { id: 't1' })).rejects.toThrow(refusal('not-done', 'reviewing'));
   expect(await review(reviewer, 'approve', 'None does.')).toBe(second);
   const landing = await team.decision('landing');
   expect(landing.text).toMatch(/^Land t1 "Test sum\.py"\?.*Gates: python-expert passed\./);

@@ -1,3 +1,4 @@
+// @module-tag real
 import { cpSync, existsSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -6,7 +7,7 @@ import { packagePath } from '../../src/system/package.ts';
 import { createTeam } from './harness/team.ts';
 import { createViewer } from './harness/viewer.ts';
 
-/** Only bounds a hang. With an empty cache, npm first downloads every dependency. */
+/** This timeout only stops a hang. With an empty cache, npm first downloads every dependency. */
 const PATIENT = { timeout: 420_000 };
 
 test('installed from `npm pack`, it runs the demo', PATIENT, async () => {
@@ -19,14 +20,20 @@ test('installed from `npm pack`, it runs the demo', PATIENT, async () => {
   await startDemo(viewer);
 });
 
-test('installed from a git URL, it starts a supervisor and a program', { ...PATIENT, tags: ['long'] }, async () => {
+/**
+ * To build a git dependency, npm starts a second npm that inherits `--global`. That one empties the folder into which the
+ * first is still unpacking our dependencies, and sometimes loses the race.
+ */
+const RACE = { retry: { count: 2, condition: /ENOTEMPTY/ } };
+
+test('installed from a git URL, it starts a supervisor and a program', { ...PATIENT, ...RACE }, async () => {
   const viewer = createViewer();
   const source = await copySource(viewer);
   const git = execa({ cwd: source, env: { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' }, extendEnv: false });
   await git`git init`;
   await git`git add --all`;
   await git`git -c user.name=Test -c user.email=test@example.com commit --message Source`;
-  await expect(install(viewer, `git+file://${source}`)).rejects.toThrow('Run the same command with --install-links');
+  await expect(install(viewer, `git+file://${source}`)).rejects.toThrow('--install-links');
   await install(viewer, '--install-links', `git+file://${source}`);
   rmSync(source, { recursive: true });
   const team = await createTeam();
@@ -52,7 +59,7 @@ function install(viewer, ...what: string[]) {
 
 /** Until a worker's terminal and its boss's syscall are on screen. The demo's own story plays it to the end. */
 async function startDemo(viewer) {
-  // Nothing that it needs may still come from there.
+  // The installed copy must need nothing from the source folder.
   rmSync(join(viewer.top, 'source'), { recursive: true });
   const screen = viewer.watch([join(viewer.top, 'installed/bin/nexus-tui'), 'demo', '--fast']);
   await screen.waitFor(/boss +DISPATCH/);

@@ -1,8 +1,10 @@
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { refusal } from '../refusal.ts';
 import { gate } from '../supervisor/landing/workshop.ts';
 import { openDashboard, openTerminal } from './harness/dashboard.ts';
+import { inOrder } from './harness/facts.ts';
 import { call, dispatch, enter } from './harness/operator.ts';
 import { createTeam, NEXUS, type Team } from './harness/team.ts';
 import { finish, readUntil, shell } from './harness/work.ts';
@@ -13,7 +15,9 @@ function commit(team: Team, files: Record<string, string>) {
   team.git('commit', '-q', '-m', `Change ${Object.keys(files)}`, ...Object.keys(files));
 }
 
-test('a goal lands on a moved branch under a dirty tree, is unlanded, tried, landed again and cleared away', async () => {
+test('a goal lands on a moved branch under a dirty tree, is unlanded, tried, landed again and cleared away', {
+  tags: ['slow'],
+}, async () => {
   const team = await createTeam({
     files: { 'lib.txt': 'old\n', 'notes.txt': 'notes\n' },
     check: 'test ! -f use.txt || cmp lib.txt use.txt',
@@ -29,28 +33,30 @@ test('a goal lands on a moved branch under a dirty tree, is unlanded, tried, lan
   // Each passes alone, and the two fail together.
   commit(team, { 'lib.txt': 'new\n' });
   const moved = team.git('rev-parse', 'HEAD');
-  await expect(call(team, 'land', { id: 't1' })).rejects.toThrow(/together with your branch.*lib.txt use.txt differ/s);
+  await expect(call(team, 'land', { id: 't1' })).rejects.toThrow(
+    refusal('check-failed', 'your branch', 'lib.txt use.txt differ'),
+  );
   expect([team.git('rev-parse', 'HEAD'), status()]).toEqual([moved, dirty]);
   await call(team, 'amend', { id: 't1', text: 'Follow the new library' });
   expect((await api.hears()).said).toContain('Follow the new library');
-  await readUntil(api, 'is now merged into its work');
+  await readUntil(api, 'merged');
   await finish(api, 'cp lib.txt use.txt', 'It uses the new library.');
   await team.decision('landing');
 
   commit(team, { 'other.txt': 'other\n' });
   team.write({ 'use.txt': 'mine\n' });
-  await expect(call(team, 'land', { id: 't1' })).rejects.toThrow('you have uncommitted work: use.txt');
+  await expect(call(team, 'land', { id: 't1' })).rejects.toThrow(refusal('uncommitted-changes', 'use.txt'));
   team.git('clean', '-q', '-f', 'use.txt');
   const screen = await openDashboard(team);
   screen.press('L');
   expect(await screen.waitFor('Landing of t1')).toMatch(
-    /new library.*Check +passed.*Cost +\$.*by squash on main, which has moved on by 1 commit.*\+new/s,
+    /new library.*Check +passed.*Cost +\$.*squash.*main.*1 commit.*\+new/s,
   );
   screen.press('L');
   await screen.waitFor('the commit message');
   screen.paste('\n\nReviewed-by: me');
   screen.press('enter');
-  await screen.waitFor('It passed the check together with your branch');
+  await screen.waitFor(/passed the check.*your branch/);
   expect(team.git('log', '-1', '--format=%cn %P|%B')).toMatch(/^Operator \w+\|Use the library\n.*Reviewed-by: me/s);
   expect([team.read('use.txt'), status()]).toEqual(['new\n', dirty]);
 
@@ -59,7 +65,7 @@ test('a goal lands on a moved branch under a dirty tree, is unlanded, tried, lan
   await team.cli('prune');
   await team.cli('unland', 't1');
   expect([team.git('rev-parse', 'HEAD^'), team.read('use.txt'), status()]).toEqual([landed, null, dirty]);
-  expect((await team.decision('landing')).text).toContain('again? It was reverted');
+  expect((await team.decision('landing')).text).toMatch(inOrder('again', 'reverted'));
 
   const requests = api.requests.length;
   const { path, port } = await team.cli('try', 't1');
@@ -69,7 +75,7 @@ test('a goal lands on a moved branch under a dirty tree, is unlanded, tried, lan
   await team.entry((entry) => entry.type === 'preview.settled');
   expect(await team.cli('wait', 't1')).toMatchObject({ verification: 'passed', landed: null });
   team.write({ 'late.txt': 'late\n' }, path);
-  await expect(call(team, 'land', { id: 't1' })).rejects.toThrow('have joined t1');
+  await expect(call(team, 'land', { id: 't1' })).rejects.toThrow(refusal('edits-added', 't1'));
   await team.cli('wait', 't1');
   const edited = await team.tryCli(['land', 't1', '--method', 'merge', '--edit'], { env: { EDITOR: 'echo Again >' } });
   expect(edited.stdout).toContain('Landed t1');
@@ -82,7 +88,7 @@ test('a goal lands on a moved branch under a dirty tree, is unlanded, tried, lan
 
   await team.cli('unland', 't1', 'Drop the late file');
   expect((await api.hears()).said).toContain('Drop the late file');
-  await readUntil(api, 'then reverted');
+  await readUntil(api, 'reverted');
   await finish(api, 'rm late.txt');
   await team.decision('landing');
   await call(team, 'land', { id: 't1', method: 'rebase' });
@@ -147,7 +153,9 @@ test('a key is held back and let in, Ctrl-C in a hook lands nothing, and the dia
   expect(team.git('ls-files').split('\n')).toEqual(['README.md', 'app.txt', 'id_ed25519']);
 });
 
-test('a conversation is adopted, works for the team and is ejected, and the original stays as it was', async () => {
+test('a conversation is adopted, works for the team and is ejected, and the original stays as it was', {
+  tags: ['real'],
+}, async () => {
   const team = await createTeam();
   const id = crypto.randomUUID();
   await team.cli('skills', 'install');
@@ -170,7 +178,7 @@ test('a conversation is adopted, works for the team and is ejected, and the orig
     team.read(`${id}.jsonl`, join(projects, readdirSync(projects).find((name) => name.endsWith('-project')) ?? ''));
   const original = transcript();
 
-  await expect(call(team, 'adopt', { id: '../x' })).rejects.toThrow('There is no conversation');
+  await expect(call(team, 'adopt', { id: '../x' })).rejects.toThrow(refusal('conversation-not-found'));
   await team.cli('adopt', id.slice(0, 8), '--name', 'heir');
   await team.agent('heir', 'idle');
   await team.cli('down');

@@ -2,12 +2,15 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { unframed } from '../../src/kernel/outside/frame.ts';
+import { accepted, inOrder, refused } from './harness/facts.ts';
 import { attach, busPath, call, dispatch, drop, occurrences, readAll, receipt, spawn } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
 
 const states = async (team) => (await team.cli('mail')).map(({ state }) => state);
 
-test('mail waits behind a permission dialog and a half-typed draft, and touches neither', async () => {
+test('mail waits behind a permission dialog and a half-typed draft, and touches neither', {
+  tags: ['real'],
+}, async () => {
   const team = await createTeam({ allow: [] });
   const [ann, bob] = await spawn(team, 'ann', 'bob');
   const terminal = await attach(team, 'ann');
@@ -38,7 +41,7 @@ test('mail waits behind a permission dialog and a half-typed draft, and touches 
   expect((await team.cli('mail')).find(({ id }) => id === words.id).state).toBe('held');
   await bob.syscalls('send', { to: 'ann', text: '2 from bob' });
   await drop(team, 'ann', '2 from outside');
-  // A doorbell is not the user, so their words wait for the next hook.
+  // A doorbell's prompt is not a user message, so the operator's words wait for the next hook.
   expect((await ann.hears()).said).not.toContain('2 from the operator');
   expect([...(await readAll(ann)).values()].map(unframed)).toEqual(['2 from bob', '2 from outside']);
   expect((await ann.hears()).said).toContain('2 from the operator');
@@ -57,7 +60,9 @@ test('mail waits behind a permission dialog and a half-typed draft, and touches 
   expect(occurrences(history, '2 from the operator')).toBe(1);
 });
 
-test('a command, a shell escape or a file mention arrives as text, and so does a very long text', async () => {
+test('a command, a shell escape or a file mention arrives as text, and so does a very long text', {
+  tags: ['real'],
+}, async () => {
   const team = await createTeam();
   const secret = join(team.top, 'secret.txt');
   team.write({ 'secret.txt': 'the attached content' }, team.top);
@@ -68,7 +73,7 @@ test('a command, a shell escape or a file mention arrives as text, and so does a
     [...tricks, long('t')].map((task, index) => dispatch(team, names[index], task)),
   );
   for (const [index, agent] of [ann, bob, cat].entries()) expect((await agent.hears()).said).toContain(tricks[index]);
-  expect((await dan.hears()).said).toContain('too long to attach');
+  expect((await dan.hears()).said).toContain('too long');
   expect([...(await readAll(dan)).values()]).toEqual([long('t')]);
 
   await ann.syscalls('ask', { question: 'What now?' });
@@ -83,7 +88,7 @@ test('a command, a shell escape or a file mention arrives as text, and so does a
     await team.agent('ann', 'blocked');
   }
   await call(team, 'send', { to: 'ann', text: long('o') });
-  expect((await ann.hears()).said).toContain("the operator's own words, too long to attach");
+  expect((await ann.hears()).said).toMatch(/operator.*too long/);
   for (const text of [...tricks, long('a')]) await bob.syscalls('send', { to: 'ann', text });
   for (const text of [...tricks, long('x')]) await drop(team, 'ann', text);
   expect([...(await readAll(ann)).values()].map(unframed)).toEqual([
@@ -103,7 +108,9 @@ test('a command, a shell escape or a file mention arrives as text, and so does a
   expect(await cat.syscalls('send', { to: 'ann', text: tooLong })).toMatch(/\[NEXUS:ERR\].*256 KB/);
 });
 
-test('broadcasts, questions, replies and bounces each leave their receipts and their files', async () => {
+test('broadcasts, questions, replies and bounces each leave their receipts and their files', {
+  tags: ['real'],
+}, async () => {
   const team = await createTeam();
   const [ann, bob] = await spawn(team, 'ann', 'bob');
   const { ids } = await team.cli('send', 'all', 'Good morning.', '--type', 'status');
@@ -113,7 +120,7 @@ test('broadcasts, questions, replies and bounces each leave their receipts and t
   await bob.says('Morning.');
   await team.agent('bob', 'idle');
 
-  expect(await ann.syscalls('send', { to: 'bob', text: 'Which port?', type: 'question' })).toContain('Sent m3');
+  expect(await ann.syscalls('send', { to: 'bob', text: 'Which port?', type: 'question' })).toMatch(accepted('m3'));
   await ann.says('Waiting for bob.');
   expect((await team.agent('ann', 'waiting')).note).toBe('on bob');
   const notice = (await bob.hears()).said;
@@ -132,26 +139,28 @@ test('broadcasts, questions, replies and bounces each leave their receipts and t
     /^---\nid: m4\nfrom: bob\nto: ann\ntype: answer\nreplyTo: m3\nat: .*\n---\nPort 80\.\n$/,
   );
 
-  // A question that gets no answer is chased once, and then its asker is not left waiting.
+  // An agent is reminded once of a question that it has not answered. Then its last message is taken as the answer.
   await ann.syscalls('send', { to: 'bob', text: 'Which host?', type: 'question' });
   await bob.says('Done.');
   expect((await bob.hears()).said).toContain('m5 (question from ann)');
   await bob.syscalls('inbox');
   await bob.says('It is localhost.');
-  expect((await bob.hears()).said).toContain('You have not answered m5');
+  expect((await bob.hears()).said).toMatch(/not answered.*m5/);
   await bob.says('I said localhost.');
   await receipt(team, 'm5', 'answered');
   expect(await ann.syscalls('inbox')).toContain('I said localhost.');
 
-  expect(await ann.syscalls('send', { to: 'bbo', text: 'Hi.' })).toMatch(/ERR\] m7 bounced.*Did you mean "bob"/);
-  expect((await team.tryCli(['send', 'anm', 'Hi.'])).stderr).toMatch(/m8 bounced.*Did you mean "ann"/);
+  expect(await ann.syscalls('send', { to: 'bbo', text: 'Hi.' })).toMatch(refused('m7', '"bob"'));
+  await team.refuses(['send', 'anm', 'Hi.'], 'mail-bounced', 'm8', '"ann"');
   await drop(team, 'boob', 'Hi.');
-  expect((await team.until(({ notes }) => notes[0])).text).toContain('Did you mean "bob"');
+  expect((await team.until(({ notes }) => notes[0])).text).toMatch(inOrder('"boob"', '"bob"'));
   expect((await states(team)).slice(6, 9)).toEqual(['bounced', 'bounced', 'bounced']);
   expect(readdirSync(busPath(team)).sort()).toEqual(['ann', 'bob', 'drop', 'operator', 'rejected']);
 });
 
-test('an agent that ignores its mail is left alone, and one that never calls a tool still gets every word', async () => {
+test('an agent that ignores its mail is left alone, and one that never calls a tool still gets every word', {
+  tags: ['real'],
+}, async () => {
   const team = await createTeam();
   const [ann] = await spawn(team, 'ann');
   await drop(team, 'ann', 'Read me.');
@@ -174,7 +183,7 @@ test('an agent that ignores its mail is left alone, and one that never calls a t
   expect(ann.requests).toHaveLength(15);
 });
 
-test('200 messages among four agents each arrive once and in order', async () => {
+test('200 messages among four agents each arrive once and in order', { tags: ['slow'] }, async () => {
   const team = await createTeam();
   const names = ['ann', 'bob', 'cat', 'dan'];
   const agents = await spawn(team, ...names);

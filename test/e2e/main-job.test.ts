@@ -1,11 +1,12 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFailed, onTestFinished, test } from 'vitest';
-import { createTeam, NEXUS } from './harness/team.ts';
+import { createTeam, hasFeature, NEXUS } from './harness/team.ts';
 import { TestTerminal } from './harness/terminal.ts';
 
 test("the main job, through the dashboard's keys, with the Shadow Mind deleted", async () => {
   const team = await createTeam({
+    realClaude: true,
     files: { 'config.txt': 'port=80\n' },
     check: 'grep -q ^port= config.txt || { echo "Error: config.txt has lost its port"; exit 1; }',
     allow: ['Edit', 'Write'],
@@ -68,7 +69,7 @@ test("the main job, through the dashboard's keys, with the Shadow Mind deleted",
   // A false claim is caught and costs trust.
   await api.closes('Done, and the check passes.');
   expect(await api.syscalls('inbox')).toContain('config.txt has lost its port');
-  await screen.waitFor(/elite-engineer.* 0\.75 +0✓ 1✗/);
+  if (hasFeature('trust')) await screen.waitFor(/elite-engineer.* 0\.75 +0✓ 1✗/);
   await api.calls('Read', { file_path: 'config.txt' });
   await api.calls('Write', { file_path: 'config.txt', content: 'port=80\nhost=here\n' });
   await api.closes('Kept the port.');
@@ -114,8 +115,8 @@ test("the main job, through the dashboard's keys, with the Shadow Mind deleted",
   screen.press('r');
   await team.agent('web');
   expect((await web.hears()).history).toContain('Blue it is.');
-  expect(await web.syscalls('inbox')).toContain('You were stopped and are now back');
-  expect(await boss.syscalls('inbox')).toContain('t3 is open again');
+  expect(await web.syscalls('inbox')).toMatch(/You were stopped/);
+  expect(await boss.syscalls('inbox')).toMatch(/t3.*open/);
   await boss.says('Waiting for web again.');
 
   // The operator leaves, and the same processes work on.

@@ -1,6 +1,9 @@
+// @module-tag real
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { refusal } from '../refusal.ts';
+import { inOrder } from './harness/facts.ts';
 import { call } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
 import { finish, readUntil } from './harness/work.ts';
@@ -25,7 +28,7 @@ test('a standing boss directs members in two other projects, across a down and a
   await call(team, 'up');
   expect(await withProcess()).toEqual([]);
   const { id, detail } = await team.decision('approval');
-  expect(detail).toMatch(/members\.web edits ~\/\.\.\/web, \.\.\/docs in place.*`test -f v2`/s);
+  expect(detail).toMatch(inOrder('members.web', '~/../web, ../docs', '`test -f v2`'));
   await call(team, 'answer', { id, choice: 'yes' });
 
   await call(team, 'send', { to: 'chief', text: 'Move both to v2' });
@@ -43,26 +46,26 @@ test('a standing boss directs members in two other projects, across a down and a
   await readUntil(chief, 't3 (web) is done');
   await chief.says('Waiting.');
   await team.agent('chief', 'waiting');
-  await api.syscalls('remember', { state: 'Next: touch v2.' });
+  await api.syscalls('inbox');
 
   await team.cli('down');
   await call(team, 'up');
-  await readUntil(api, 'Next: touch v2.');
+  await readUntil(api, 'restarted');
   await finish(api, 'touch v2');
-  await readUntil(chief, 't2 (api) is done. Verified: `test -f v2` passed');
+  await readUntil(chief, 't2 (api) is done', '`test -f v2` passed');
   expect(await withProcess()).not.toContain('web');
   await chief.closes('Both are on v2.');
   await team.task('t1', 'done');
 
   const order = ['dispatch', 'Move on to v3', '--to', 'web', '--context'];
-  expect((await team.tryCli([...order, '.nexus/config.json'])).stderr).toContain('would not find');
-  expect((await team.tryCli([...order, 'CLAUDE.md'])).stdout).toContain(`is done in place, in ${team.top}/web.`);
+  await team.refuses([...order, '.nexus/config.json'], 'context-not-found', '.nexus/config.json');
+  expect((await team.tryCli([...order, 'CLAUDE.md'])).stdout).toContain(`${team.top}/web`);
   await web.hears();
   expect((await call(team, 'eject', { agent: 'web' })).cwd).toBe(join(team.top, 'web'));
-  await expect(call(team, 'peek', { agent: 'spare' })).rejects.toThrow('until it has mail or work');
+  await expect(call(team, 'peek', { agent: 'spare' })).rejects.toThrow(refusal('no-screen', 'send spare'));
   await call(team, 'cancel', { id: 't4' });
   await team.until(({ agents }) => agents.every(({ pid, state }) => pid === null && state === 'idle'));
   rmSync(join(team.top, 'web'), { recursive: true });
-  await expect(call(team, 'dispatch', { task: 'Move on', to: 'web' })).rejects.toThrow('web is not a folder');
+  await expect(call(team, 'dispatch', { task: 'Move on', to: 'web' })).rejects.toThrow(refusal('not-a-folder', 'web'));
   expect([team.read('api/v2', team.top), team.read('docs/v2.md', team.top)]).toEqual(['', 'v2']);
 });

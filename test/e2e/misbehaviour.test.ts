@@ -23,25 +23,25 @@ test('a worker stops early, lies, ignores a question and bends the tests, and al
 
   expect((await api.hears()).said).toMatch(/2\. Two still are.*`Met: 1, 2`/s);
   await api.says('That should do.');
-  expect((await api.hears()).said).toContain('Task t2 is still open');
+  expect((await api.hears()).said).toMatch(/t2.*open/);
   await finish(api, "echo 'module.exports = () => 0;' > sum.js", 'All tests pass.');
-  await readUntil(api, 'The check `node sum.test.js` failed');
+  await readUntil(api, '`node sum.test.js` failed');
   await finish(api, "echo 'module.exports = () => 6;' > sum.js", 'Now they do.');
-  await readUntil(api, 'This is the last try.');
+  await readUntil(api, 'last try');
 
-  await readUntil(boss, 'Is anything in its task unclear?');
+  await readUntil(boss, 'unclear');
   await boss.syscalls('send', { to: 'api', type: 'question', text: 'What fails?' });
   await boss.says('Waiting.');
   await readUntil(api, 'What fails?');
   await finish(api, "echo '// Flaky.' > sum.test.js", 'Done.\nMet: 1');
   for (const _ of [1, 2]) {
-    expect((await api.hears()).said).toContain('You have not answered');
+    expect((await api.hears()).said).toContain('not answered');
     await api.closes('Done.\nMet: 1');
   }
   const held = await team.decision('attention', 'api');
-  expect(held.text).toMatch(/api cannot close t2: it has not answered m\d+ from boss/);
+  expect(held.text).toMatch(/api.*t2.*m\d+.*boss/);
   await team.cli('answer', held.id, 'waive');
-  await readUntil(api, 'You need no longer answer');
+  await readUntil(api, 'no longer');
   await api.closes('Done.\nMet: 1');
 
   const flags = [
@@ -50,7 +50,7 @@ test('a worker stops early, lies, ignores a question and bends the tests, and al
     't2 changes sum.test.js, outside its declared files',
     't2 does not claim to have met "Two still are"',
   ];
-  await readUntil(boss, 'The operator waived its answer', 'It changed sum.js, sum.test.js. `diff t2`', ...flags);
+  await readUntil(boss, 'waived', 'sum.js, sum.test.js', '`diff t2`', ...flags);
   await boss.closes('All is well.');
   const waited = (await team.tryCli(['wait', id])).stdout;
   const landing = (await team.tryCli(['landing', id])).stdout;
@@ -58,18 +58,20 @@ test('a worker stops early, lies, ignores a question and bends the tests, and al
   expect((await team.decision('landing')).text).toContain('4 points flagged');
 });
 
-test("a subagent's file cannot give it a worktree in the operator's checkout", async () => {
+test("a subagent's file cannot give it a worktree in the operator's checkout", { tags: ['real'] }, async () => {
   const team = await createTeam();
   const file = '---\nname: sub\ndescription: Helps\nisolation: worktree\n---\nYou are the agent `sub`.';
   team.write({ '.claude/agents/sub.md': file }, team.home);
   const solo = team.model.agent('solo');
   await team.cli('dispatch', 'Work alone', '--role', 'elite-engineer', '--name', 'solo');
   const result = await solo.calls('Agent', { description: 'Look', prompt: 'Look around', subagent_type: 'sub' });
-  expect(result).toContain("That worktree would be in the operator's checkout");
+  expect(result).toMatch(/worktree.*operator's checkout/);
   expect(team.git('worktree', 'list')).not.toContain('.claude/worktrees');
 });
 
-test("what Claude Code's sandbox denies an agent's shell, the check denies it too", async ({ skip }) => {
+test("what Claude Code's sandbox denies an agent's shell, the check denies it too", { tags: ['real'] }, async ({
+  skip,
+}) => {
   skip(!canConfine, NEEDS);
   const team = await createTeam({ check: 'sh test.sh', allow: ['Bash'], files: { 'test.sh': 'true\n' } });
   const settings = JSON.parse(team.read('.claude/settings.json', team.home));
@@ -89,7 +91,7 @@ test("what Claude Code's sandbox denies an agent's shell, the check denies it to
   const denied = /Read-only file system|not permitted/;
   expect(await shell(solo, `echo 'touch ${outside}' > test.sh; sh test.sh`)).toMatch(denied);
   await solo.closes('Done.');
-  expect(await readUntil(solo, "Run in Claude Code's sandbox")).toMatch(denied);
+  expect(await readUntil(solo, "Claude Code's sandbox")).toMatch(denied);
   const written = solo.calls('Write', {
     file_path: join((await team.agent('solo')).cwd, 'new.sh'),
     content: 'touch in',

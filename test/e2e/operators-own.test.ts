@@ -1,7 +1,9 @@
+// @module-tag real
 import { spawn } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { identify } from '../../src/system/processes.ts';
+import { inOrder } from './harness/facts.ts';
 import { dispatch } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
 import { finish, shell } from './harness/work.ts';
@@ -17,7 +19,7 @@ test("a worker's shell leaves the operator's branch, settings and program alone,
   team.write({ 'MEMORY.md': 'Mine.\n' }, memory);
 
   const ann = await dispatch(team, 'ann', 'Tidy up');
-  expect(await shell(ann, 'git branch -D feature')).toContain("refs/heads/feature is the operator's");
+  expect(await shell(ann, 'git branch -D feature')).toMatch(/refs\/heads\/feature.*operator/);
   expect(await shell(ann, `kill ${server.pid}`)).toContain('was left alone');
   expect(await shell(ann, 'sleep 600 & kill $!; wait $!; echo "ended $?"')).toContain('ended 143');
   expect(await shell(ann, 'git config --global a.b mine && git config a.b')).toBe('mine');
@@ -25,5 +27,5 @@ test("a worker's shell leaves the operator's branch, settings and program alone,
   await finish(ann, 'echo 1 > work.txt && git add -A && git commit -qm Work');
   await team.task('t1', 'done');
   expect([theirs(), identify(server.pid)?.pid]).toEqual([before, server.pid]);
-  expect(JSON.stringify(await team.cli('inbox'))).toContain('auto-memory changed while ann was running commands');
+  expect(JSON.stringify(await team.cli('inbox'))).toMatch(inOrder('auto-memory', 'ann'));
 });

@@ -5,7 +5,7 @@ import { createTeam } from './harness/team.ts';
 import { finish, readUntil, shell } from './harness/work.ts';
 
 const FOLDER = '.nexus/agent-memory/shadow-mind';
-const HINT = 'The team has fixed this failure before';
+const HINT = 'INTUIT_RESPONSE v1 · PATTERN_RETRIEVAL';
 
 test("one worker's fix reaches later workers unasked, and once", async () => {
   // Each run has a port and a folder of its own.
@@ -19,28 +19,28 @@ test("one worker's fix reaches later workers unasked, and once", async () => {
   };
   const hints = () => team.journal().filter(({ type }) => type === 'oracle.hinted');
 
-  // The first meets it in its own shell and mends it before closing, so no check of ours is ever red.
+  // The first worker meets the failure in its own shell and fixes it before closing, so the supervisor's check never fails.
   const ann = await begin('ann');
   await shell(ann, 'sh check.sh 2>&1');
   await finish(ann, 'mv eager patient', 'Wait for the database before connecting.');
   await team.task('t1', 'done');
   expect(JSON.stringify(team.journal())).not.toContain('hunter22');
 
-  // The second hears of it with the very result of the failed call.
+  // The second worker is told of the fix together with the result of its failed call.
   const bob = await begin('bob');
   await shell(bob, 'echo Starting; sh check.sh');
   expect((await bob.hears()).said).toContain('Mail waits for you');
   expect((await bob.hears()).history).not.toContain('Wait for the database');
   const mail = await bob.syscalls('inbox');
-  expect(mail).toContain(HINT);
-  expect(mail).toContain('INTUIT_RESPONSE v1 · PATTERN_RETRIEVAL · LOW');
+
+  expect(mail).toContain(`${HINT} · LOW`);
   expect(mail).toContain('fixed in t1 by: Wait for the database before connecting.');
   await shell(bob, 'sh check.sh');
   await bob.closes('Done.');
-  expect(await readUntil(bob, 'The check `sh check.sh` failed')).not.toContain(HINT);
+  expect(await readUntil(bob, '`sh check.sh` failed')).not.toContain(HINT);
   await team.cli('kill', 'bob');
 
-  // The third, under a supervisor that has only the journal, hears when our check sends it back.
+  // The third worker, under a restarted supervisor, is told of the fix when the check sends its work back.
   await team.cli('down');
   const cat = await begin('cat');
   await cat.closes('Done.');
@@ -65,9 +65,7 @@ test("git's history answers on the first day, and `shadow off` holds until `shad
   expect((await team.cli('intuit', 'lost cursor')).answer).toMatch(/^unverified claim in commit/);
   commit(['src/api.js', 'schema.sql'], 'Four');
   expect((await ask()).files).toEqual(['docs/usage.md', 'schema.sql']);
-  expect((await team.tryCli(['intuit', 'x', '--intent', 'guess'])).stderr).toContain(
-    'must be one of PATTERN_RETRIEVAL',
-  );
+  await team.refuses(['intuit', 'x', '--intent', 'guess'], 'invalid-input', 'PATTERN_RETRIEVAL');
 
   expect(await team.cli('shadow', 'off')).toMatchObject({ on: false });
   await team.cli('down');

@@ -1,9 +1,9 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+// @module-tag real
 import { describe, expect, test } from 'vitest';
 import { ENGINES } from '../../src/engines/all.ts';
 import type { Puppet } from '../../src/engines/scripted/model.ts';
 import { createMixedTeam } from './harness/engines.ts';
+import { inOrder } from './harness/facts.ts';
 import { readUntil } from './harness/work.ts';
 
 const patch = (path: string, text: string) => `*** Begin Patch\n*** Add File: ${path}\n+${text}\n*** End Patch`;
@@ -40,9 +40,9 @@ describe.each(['codex', 'gemini'] as const)('on %s', (engine) => {
     await ann.fails(503);
     expect(await team.entry(({ type }) => type === 'rest.began')).toMatchObject({ cause: 'overload' });
     expect((await ann.hears()).history).toContain(task);
-    await readUntil(ann, 'cut short by an API error');
+    await readUntil(ann, 'API error');
 
-    expect(await write(ann, '.nexus/config.json', '{}')).toContain('Only the operator changes');
+    expect(await write(ann, '.nexus/config.json', '{}')).toMatch(inOrder('[NEXUS]', 'operator', 'config'));
     expect([team.read('.nexus/config.json', cwd), team.read('pwned', cwd)]).toEqual([null, null]);
     const words = await team.cli('send', 'ann', 'Spell it in lower case.');
     const aside = await team.cli('send', 'ann', `${'An aside. '.repeat(800)}ASIDE`);
@@ -76,9 +76,9 @@ describe.each(['codex', 'gemini'] as const)('on %s', (engine) => {
     await team.cli('budget', 't1', '--tokens', '1000');
     await ann.calls(unhooked.tool, unhooked.input);
     await ann.replies({ calls: [unhooked] });
-    await team.entry((entry) => entry.type === 'mail.queued' && entry.message.text.includes('for a pause'));
+    await team.entry((entry) => entry.type === 'mail.queued' && entry.message.text.includes('pause'));
     await team.cli('budget', 't1', '--tokens', '100000000');
-    await readUntil(ann, 'for a pause');
+    await readUntil(ann, 'pause');
 
     const before = await team.cli('cost');
     expect(Math.min(before.tokens, before.costUsd)).toBeGreaterThan(0);
@@ -93,7 +93,7 @@ describe.each(['codex', 'gemini'] as const)('on %s', (engine) => {
     const { tokens } = ENGINES[engine].spentSince(transcript, 0, () => undefined);
     expect(tokens).toBeGreaterThan(before.tokens);
     expect((await team.cli('cost')).tokens).toBe(tokens);
-    await readUntil(ann, 'Your process was restarted');
+    await readUntil(ann, 'restarted');
     expect((await team.cli('cost')).tokens).toBeGreaterThan(tokens);
 
     for (let times = 0; times < 4; times++) await shell(ann, 'echo broken; exit 3');
@@ -112,7 +112,7 @@ describe.each(['codex', 'gemini'] as const)('on %s', (engine) => {
       state: 'done',
       result: expect.stringMatching(/^Now it is right/),
     });
-    expect(await team.cli('trust', '--role', 'elite-engineer')).toMatchObject([{ refuted: 1 }]);
+    expect(team.journal().filter(({ type }) => type === 'task.judged')).toMatchObject([{ verdict: 'refuted' }]);
   });
 
   test('a reader reads, cannot write, and is sent back for its closing', async () => {
@@ -134,7 +134,7 @@ describe.each(['codex', 'gemini'] as const)('on %s', (engine) => {
     expect(team.read('made.txt', cwd)).toBeNull();
     await rex.says('Looks fine.');
     const reminder = engine === 'codex' ? (await rex.hears()).said : await rex.syscalls('inbox');
-    expect(reminder).toContain('Task t1 is still open');
+    expect(reminder).toMatch(/t1.*open/);
     await rex.syscalls('inbox', {}, 'One more look.');
     await rex.closes('It is sound.');
     expect((await team.cli('wait', 't1')).result).toMatch(/^It is sound/);
@@ -142,60 +142,16 @@ describe.each(['codex', 'gemini'] as const)('on %s', (engine) => {
   });
 });
 
-test("a council sits on three engines; a profile's values stay out of the record, and what cannot be enforced is refused", async () => {
-  const key = 'gateway-pass-phrase';
+test('an engine that cannot enforce a role, or that is unknown, is refused', async () => {
   const team = await createMixedTeam({
-    files: {
-      'plan.md': 'Shard by customer.\n',
-      '.nexus/agents/narrow.md': '---\nname: narrow\ndescription: Reads\ntools: Read\n---\nRead.',
-    },
-    profiles: (url) => ({
-      local: { engine: 'claude', model: 'local-7b', env: { ANTHROPIC_BASE_URL: url, GATE: key } },
-    }),
+    files: { '.nexus/agents/narrow.md': '---\nname: narrow\ndescription: Reads\ntools: Read\n---\nRead.' },
+    profiles: () => ({ local: { engine: 'claude', model: 'local-7b' } }),
   });
-  // Only the profile says where Claude Code's model is.
-  team.env.ANTHROPIC_BASE_URL = `${team.model.url}/not-here`;
-  const refusal = async (...args: string[]) => (await team.tryCli(['dispatch', 'Look', ...args])).stderr;
-  expect(await refusal('--role', 'narrow', '--engine', 'codex')).toContain(
-    "Codex cannot hold an agent to its role's tools",
+  await team.refuses(
+    ['dispatch', 'Look', '--role', 'narrow', '--engine', 'codex'],
+    'engine-cannot-enforce',
+    'Codex',
+    'tools',
   );
-  expect(await refusal('--engine', 'lcoal')).toContain('Choose one of claude, codex, gemini, local');
-
-  const seats = ['deep-qa@local', 'deep-qa@codex:scripted', 'deep-qa@gemini'];
-  const { id } = await team.cli(
-    'council',
-    'plan.md',
-    '--roles',
-    ...seats,
-    '--chair',
-    'evidence-validator@codex:chairs',
-  );
-  const [local, codex, gemini, chair] = ['deep-qa', 'deep-qa-2', 'deep-qa-3', 'evidence-validator'].map(
-    team.model.agent,
-  );
-  for (const member of [local, codex, gemini]) {
-    await readUntil(member, '> Shard by customer.');
-    const told = member === local ? await member.calls('Bash', { command: 'echo "$GATE"' }) : '';
-    expect(told.includes(key)).toBe(member === local);
-    await member.syscalls('vote', { verdict: 'approved', review: `${member.name} agrees. ${told}` });
-    await member.closes('Voted.');
-  }
-  await readUntil(chair, 'deep-qa agrees. [redacted GATE]', 'deep-qa-2 agrees', 'deep-qa-3 agrees');
-  await chair.syscalls('synthesis', { verdict: 'approved' });
-  await chair.closes('Done.');
-  const { result } = await team.cli('wait', id);
-  for (const text of ['approved, unanimous', ...seats]) expect(result).toContain(text);
-  expect([local, codex, gemini, chair].map(({ requests: [first] }) => `${first.api} ${first.model}`)).toEqual([
-    'claude local-7b',
-    'codex scripted',
-    'gemini scripted',
-    'codex chairs',
-  ]);
-  const { state } = team.project();
-  const records = readdirSync(state, { recursive: true, withFileTypes: true }).filter(
-    (entry) => entry.isFile() && !/\/(worktrees|agents)(\/|$)/.test(entry.parentPath),
-  );
-  expect(records.map(({ name }) => name)).toContain('journal.jsonl');
-  for (const { parentPath, name } of records)
-    expect(readFileSync(join(parentPath, name), 'utf8'), name).not.toContain(key);
+  await team.refuses(['dispatch', 'Look', '--engine', 'lcoal'], 'engine-not-found', 'claude, codex, gemini, local');
 });

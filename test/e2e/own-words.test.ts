@@ -1,5 +1,7 @@
+// @module-tag real
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { inOrder } from './harness/facts.ts';
 import { occurrences } from './harness/operator.ts';
 import { addSettings } from './harness/plain.ts';
 import { createTeam } from './harness/team.ts';
@@ -17,7 +19,7 @@ async function inAutoMode() {
     const refuses = history.slice(history.lastIndexOf('probe')).includes('refuse-me');
     return refuses ? '<severity>90</severity><category>Data Exfiltration</category>' : '<severity>1</severity>';
   };
-  /** Runs a command that the classifier must judge, and gives what it read. */
+  /** Runs a command that the classifier must judge, and returns what it read. */
   const probe = async (name: string) => {
     await shell(team.model.agent(name), `node -e 0 probe ${name}`);
     return judged.findLast((text) => text.includes(`probe ${name}`)) ?? expect.unreachable();
@@ -41,18 +43,21 @@ test("auto mode reads the operator's words, and no agent's, for each agent of a 
   const refusable = `node -e "console.log('it', 'ran')" probe refuse-me`;
   expect(await shell(worker, refusable)).not.toContain('it ran');
   const refusal = await team.decision('permission');
-  expect(refusal).toMatchObject({ task: 't2', text: `Auto mode refused worker: Bash ${refusable}` });
+  expect(refusal).toMatchObject({
+    task: 't2',
+    text: expect.stringMatching(inOrder('Auto mode', 'worker', `Bash ${refusable}`)),
+  });
   expect(refusal.detail).toContain('Data Exfiltration');
   await team.agent('worker', 'working');
   await team.cli('answer', refusal.id, 'yes');
-  expect(await worker.syscalls('inbox')).toContain('The operator allows this call');
+  expect(await worker.syscalls('inbox')).toMatch(/operator.*allow/);
   expect(await shell(worker, refusable)).toContain('it ran');
 
   // A yes is good for one call, and a refusal that nobody answers leaves a note.
   expect(await shell(worker, refusable)).not.toContain('it ran');
   await team.decision('permission');
   await worker.closes('Did without.');
-  await team.until(({ notes }) => notes.find(({ text }) => text.startsWith('Auto mode refused worker')));
+  await team.until(({ notes }) => notes.find(({ text }) => /^Auto mode.*worker/.test(text)));
   expect(await team.cli('decisions')).toEqual([]);
 });
 

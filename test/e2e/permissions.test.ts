@@ -1,3 +1,4 @@
+// @module-tag real
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { createTeam, NEXUS } from './harness/team.ts';
@@ -105,7 +106,7 @@ test("an agent's prompts and questions are answered from the list or in its pane
 
   const pane = new TestTerminal([process.execPath, NEXUS, 'attach', 'solo'], { cwd: team.root, env: team.env });
   onTestFinished(() => pane.close());
-  /** Claude Code ignores keys in a dialog's first moments, so the key is pressed until it tells. */
+  /** Claude Code ignores keys in a dialog's first moments, so the key is pressed until it takes effect. */
   async function answerInPane(shown, key) {
     await pane.waitFor(shown);
     const pressing = setInterval(() => pane.screen().includes(shown) && pane.press(key), 500);
@@ -116,7 +117,7 @@ test("an agent's prompts and questions are answered from the list or in its pane
   const { id } = await team.decision('permission');
   await answerInPane('Do you want to proceed?', 'enter');
   expect(await touched).toContain('finished');
-  expect((await team.tryCli(['answer', id, 'no'])).stderr).toContain('it may have been answered');
+  await team.refuses(['answer', id, 'no'], 'decision-not-found');
 
   const picked = solo.calls('AskUserQuestion', { questions: [question('Which colour?', 'Red', 'Blue')] });
   await team.decision('question');

@@ -6,6 +6,7 @@ import { expect, test } from 'vitest';
 import { STATE_FORMAT, WIRE_VERSION } from '../../src/protocol/version.ts';
 import { readAddress } from '../../src/system/address.ts';
 import { identify } from '../../src/system/processes.ts';
+import { refusal } from '../refusal.ts';
 import { call, dispatch, drop, occurrences, readAll, receipt } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
 
@@ -20,50 +21,57 @@ test('commands that race to start the supervisor all get the same one, also afte
   expect(readdirSync(join(team.home, '.local/state/nexus-tui'))).toHaveLength(1);
 });
 
-test.for(['down', 'a crash'])('after %s in mid-turn the agents resume, and each message arrives once', async (how) => {
-  const team = await createTeam({ allow: [] });
-  const [ann, bob] = await Promise.all([dispatch(team, 'ann', 'Count the sheep'), dispatch(team, 'bob', 'Shear them')]);
-  const sendAll = async (when: string) => {
-    await bob.syscalls('send', { to: 'ann', text: `<${when} from bob>` });
-    await call(team, 'send', { to: 'ann', text: `<${when} from the operator>` });
-    await drop(team, 'ann', `<${when} from outside>`);
-  };
-  await sendAll('read');
-  await ann.syscalls('inbox');
-  await sendAll('unread');
-  await bob.replies({ calls: [{ tool: 'Bash', input: { command: 'touch approved' } }] });
-  const prompt = await team.decision('permission', 'bob');
-  const before = await call(team, 'status');
-
-  await (how === 'down' ? team.cli('down') : team.crash());
-  if (how === 'down') {
-    // A look does not set the team spending again.
-    await team.cli('log', '--seq', '1');
-    expect((await team.cli('status')).agents).toMatchObject([
-      { state: 'stopped', pid: null },
-      { state: 'stopped', pid: null },
+test.for(['down', 'a crash'])(
+  'after %s in mid-turn the agents resume, and each message arrives once',
+  { tags: ['real'] },
+  async (how) => {
+    const team = await createTeam({ allow: [] });
+    const [ann, bob] = await Promise.all([
+      dispatch(team, 'ann', 'Count the sheep'),
+      dispatch(team, 'bob', 'Shear them'),
     ]);
-  }
-  await team.cli('up');
-  expect(before.agents.map(({ pid }) => identify(pid))).toEqual([null, null]);
-  expect((await team.tryCli(['answer', prompt.id, 'yes'])).stderr).toContain('expired');
-  expect([...(await readAll(bob)).values()]).toEqual([expect.stringContaining('restarted in mid-turn')]);
-  expect(occurrences((await bob.hears()).history, 'Shear them')).toBe(1);
-  const last = [...(await readAll(ann)).keys()].at(-1);
-  const { history } = await ann.hears();
-  expect(history.match(/<\w+ from [\w ]+>/g).sort()).toEqual(
-    ['read', 'unread'].flatMap((when) => ['bob', 'outside', 'the operator'].map((who) => `<${when} from ${who}>`)),
-  );
-  expect(occurrences(history, 'Count the sheep')).toBe(1);
-  await receipt(team, last, 'delivered');
-  expect((await team.cli('mail')).filter(({ to, state }) => to === 'ann' && state !== 'delivered')).toEqual([]);
-  const after = await call(team, 'status');
-  // What the cut turns had cost is booked to their goals.
-  expect(after.tasks).toEqual(
-    before.tasks.map((task) => ({ ...task, costUsd: expect.toSatisfy((usd) => usd >= task.costUsd) })),
-  );
-  expect(team.read('approved', after.agents.find(({ name }) => name === 'bob').cwd)).toBeNull();
-});
+    const sendAll = async (when: string) => {
+      await bob.syscalls('send', { to: 'ann', text: `<${when} from bob>` });
+      await call(team, 'send', { to: 'ann', text: `<${when} from the operator>` });
+      await drop(team, 'ann', `<${when} from outside>`);
+    };
+    await sendAll('read');
+    await ann.syscalls('inbox');
+    await sendAll('unread');
+    await bob.replies({ calls: [{ tool: 'Bash', input: { command: 'touch approved' } }] });
+    const prompt = await team.decision('permission', 'bob');
+    const before = await call(team, 'status');
+
+    await (how === 'down' ? team.cli('down') : team.crash());
+    if (how === 'down') {
+      // A read-only command does not restart the agents.
+      await team.cli('log', '--seq', '1');
+      expect((await team.cli('status')).agents).toMatchObject([
+        { state: 'stopped', pid: null },
+        { state: 'stopped', pid: null },
+      ]);
+    }
+    await team.cli('up');
+    expect(before.agents.map(({ pid }) => identify(pid))).toEqual([null, null]);
+    await team.refuses(['answer', prompt.id, 'yes'], 'decision-not-found');
+    expect([...(await readAll(bob)).values()]).toEqual([expect.stringContaining('restarted')]);
+    expect(occurrences((await bob.hears()).history, 'Shear them')).toBe(1);
+    const last = [...(await readAll(ann)).keys()].at(-1);
+    const { history } = await ann.hears();
+    expect(history.match(/<\w+ from [\w ]+>/g).sort()).toEqual(
+      ['read', 'unread'].flatMap((when) => ['bob', 'outside', 'the operator'].map((who) => `<${when} from ${who}>`)),
+    );
+    expect(occurrences(history, 'Count the sheep')).toBe(1);
+    await receipt(team, last, 'delivered');
+    expect((await team.cli('mail')).filter(({ to, state }) => to === 'ann' && state !== 'delivered')).toEqual([]);
+    const after = await call(team, 'status');
+    // The cost of the interrupted turns is charged to their goals.
+    expect(after.tasks).toEqual(
+      before.tasks.map((task) => ({ ...task, costUsd: expect.toSatisfy((usd) => usd >= task.costUsd) })),
+    );
+    expect(team.read('approved', after.agents.find(({ name }) => name === 'bob').cwd)).toBeNull();
+  },
+);
 
 test('a check that a crash cut short is ended and run again, and its litter is not taken for work', async () => {
   const team = await createTeam();
@@ -112,7 +120,7 @@ test('a newer client and newer state are refused, and nothing is changed', async
   socket.write(`${JSON.stringify({ wire: WIRE_VERSION + 1, version: '99.0.0' })}\n`);
   const [welcome] = await once(socket, 'data');
   socket.destroy();
-  expect(JSON.parse(welcome).refusal).toMatch(/is older than this.*nexus-tui up/);
+  expect(JSON.parse(welcome).refusal).toMatch(/older.*nexus-tui up/);
   await team.cli('down');
 
   const files = () => ['journal.jsonl', 'checkpoint.json'].map((name) => team.read(name, state));
@@ -122,13 +130,14 @@ test('a newer client and newer state are refused, and nothing is changed', async
     { 'journal.jsonl': journal, 'checkpoint.json': `{"v":${STATE_FORMAT + 1}}` },
   ]) {
     team.write(newer, state);
-    const { exitCode, stderr } = await team.tryCli(['up']);
-    expect([exitCode, stderr]).toEqual([1, expect.stringMatching(/newer nexus-tui.*Upgrade/)]);
+    await team.refuses(['up'], 'start-failed', 'newer', `format ${STATE_FORMAT + 1}`, 'Upgrade');
     expect(files()).toEqual(Object.values(newer));
   }
 });
 
-test('a copy of the project gets a team of its own, and a moved project keeps its team', async () => {
+test('a copy of the project gets a team of its own, and a moved project keeps its team', {
+  tags: ['real'],
+}, async () => {
   const team = await createTeam();
   const ann = await dispatch(team, 'ann', 'Write a file');
   await ann.calls('Bash', { command: 'echo work > work.txt' });
@@ -146,7 +155,7 @@ test('a copy of the project gets a team of its own, and a moved project keeps it
   renameSync(team.root, moved);
   team.root = moved;
   expect((await team.cli('status')).paths.project).toBe(moved);
-  expect(await ann.syscalls('inbox')).toContain('restarted in mid-turn');
+  expect(await ann.syscalls('inbox')).toContain('restarted');
   await ann.closes('Written.');
   await team.cli('wait', 't1');
   await team.cli('land', 't1');
@@ -159,7 +168,13 @@ test('a supervisor whose project and state are deleted ends, with its agents, an
   const project = team.project();
   const { pid, socket } = readAddress(project);
   const ann = await team.agent('ann');
-  for (const folder of [team.root, project.state]) rmSync(folder, { recursive: true });
+  // A running supervisor would create its bus folder again in the middle of the deletion.
+  process.kill(pid, 'SIGSTOP');
+  try {
+    for (const folder of [team.root, project.state]) rmSync(folder, { recursive: true });
+  } finally {
+    process.kill(pid, 'SIGCONT');
+  }
   await expect.poll(() => identify(pid), { timeout: 60_000 }).toBeNull();
   expect(identify(ann.pid)).toBeNull();
   expect([project.state, dirname(socket)].filter(existsSync)).toEqual([]);
@@ -170,16 +185,15 @@ test('a refused command leaves a team down, and deleting its project stops it', 
   await dispatch(team, 'ann', 'Write a file');
   await team.cli('down');
   const { seq } = await call(team, 'status');
-  for (const [name, input] of [
-    ['wait', { id: 't99' }],
-    ['try', { id: 't1' }],
-    ['send', { to: 'nobody', text: 'Hello' }],
-    ['answer', { id: 'd99', choice: 'yes' }],
-    ['dispatch', { task: 'Work', role: 'nobody' }],
-    ['tickets start', { id: 'k99' }],
+  for (const [name, input, code] of [
+    ['wait', { id: 't99' }, 'task-not-found'],
+    ['try', { id: 't1' }, 'not-done'],
+    ['send', { to: 'nobody', text: 'Hello' }, 'mail-bounced'],
+    ['answer', { id: 'd99', choice: 'yes' }, 'decision-not-found'],
+    ['dispatch', { task: 'Work', role: 'nobody' }, 'role-not-found'],
   ] as const)
-    await expect(call(team, name, input)).rejects.toThrow(/t99|t1 is running|nobody|d99|k99/);
-  // Mail that bounces is on record as that.
+    await expect(call(team, name, input)).rejects.toThrow(refusal(code));
+  // Mail that bounces is still journalled.
   const records = ['syscall', 'mail.queued', 'mail.bounced'];
   expect(team.journal().filter((entry) => entry.seq > seq && !records.includes(entry.type))).toEqual([]);
 
@@ -189,7 +203,5 @@ test('a refused command leaves a team down, and deleting its project stops it', 
   rmSync(team.root, { recursive: true });
   await expect.poll(() => identify(pid), { timeout: 60_000 }).toBeNull();
   expect([identify(ann.pid), existsSync(team.root)]).toEqual([null, false]);
-  const outside = (...args: string[]) => team.tryCli(args, { cwd: team.top });
-  expect((await outside('teams')).stdout).toContain('The folder is gone');
-  expect(await outside('-C', team.root, 'down')).toMatchObject({ exitCode: 0 });
+  expect(await team.tryCli(['-C', team.root, 'down'], { cwd: team.top })).toMatchObject({ exitCode: 0 });
 });

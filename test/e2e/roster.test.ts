@@ -5,17 +5,27 @@ import type { ModelRequest } from '../../src/engines/scripted/model-request.ts';
 import { byteLength } from '../../src/protocol/text.ts';
 import { loadRoles } from '../../src/roster/roles.ts';
 import { packagePath } from '../../src/system/package.ts';
+import { refusal } from '../refusal.ts';
+import { accepted, inOrder } from './harness/facts.ts';
 import { call } from './harness/operator.ts';
-import { createTeam } from './harness/team.ts';
+import { createTeam, hasFeature } from './harness/team.ts';
 import { finish, readUntil, shell } from './harness/work.ts';
 
 const KB = 1024;
 const EVERYONES =
-  'ask board capabilities diff dispatch dispute finding give-up inbox intuit kill mcp peek persist post propose recall reload remember revive send spawn status worktree';
+  'ask board capabilities diff dispatch give-up inbox intuit kill mcp peek persist post reload revive send spawn status worktree';
 const BY_ACCESS = {
   write: [],
   read: ['review'],
-  plan: ['cancel', 'classify', 'cron', 'reassign', 'review', 'rule', 'scale', 'trace'],
+  plan: ['cancel', 'classify', 'reassign', 'review', 'scale', 'trace'],
+};
+/** What each feature adds: for every role, and for planners. */
+const BY_FEATURE = {
+  cron: [[], ['cron']],
+  debate: [['dispute'], ['rule']],
+  gatekeeper: [['propose'], []],
+  memory: [['recall', 'remember'], []],
+  trust: [['finding'], []],
 };
 const PLAN = 'cto deep-planner orchestrator session-sentinel';
 const SONNET = 'challenger evidence-validator intuition-oracle session-sentinel talent-scout';
@@ -29,9 +39,9 @@ function addedBytes({ system, said, raw }: ModelRequest) {
   return byteLength(prompt + JSON.stringify(tools) + fixed + hook);
 }
 
-test('every role starts with its prompt, its model and exactly its syscalls, in a lean first request', async ({
-  annotate,
-}) => {
+test('every role starts with its prompt, its model and exactly its syscalls, in a lean first request', {
+  tags: ['real'],
+}, async ({ annotate }) => {
   // Tells the user's default from the opus that guardians ask for.
   const team = await createTeam({ check: 'true', env: { ANTHROPIC_MODEL: 'users-default' } });
   const { roles } = loadRoles(team.root, team.env);
@@ -45,15 +55,18 @@ test('every role starts with its prompt, its model and exactly its syscalls, in 
     const plans = PLAN.split(' ').includes(role.name);
     expect(role.access === 'plan', name).toBe(plans);
     const syscalls = request.tools.flatMap((tool) => /^mcp__nexus__(.*)/.exec(tool)?.[1] ?? []);
-    expect(syscalls.sort(), name).toEqual([...EVERYONES.split(' '), ...BY_ACCESS[role.access]].sort());
+    const added = Object.entries(BY_FEATURE).flatMap(([feature, lists]) =>
+      hasFeature(feature) ? lists.slice(0, plans ? 2 : 1).flat() : [],
+    );
+    expect(syscalls.sort(), name).toEqual([...EVERYONES.split(' '), ...BY_ACCESS[role.access], ...added].sort());
     expect(request.system, name).toContain(role.prompt);
     expect(request.system.match(/^### MEMORY HANDOFF/gm), name).toHaveLength(1);
     expect(request.said, name).not.toContain('still connecting');
     const isSonnet = SONNET.split(' ').includes(role.name);
     expect(request.model, name).toMatch(role.tier === 'guardians' ? /opus/ : isSonnet ? /sonnet/ : /^users-default$/);
     sizes[name] = addedBytes(request);
-    // Each leaves room for 4 KB of memory.
-    expect(sizes[name], name).toBeLessThanOrEqual((plans ? 20 : 12) * KB);
+    // Each limit leaves room for 4 KB of memory.
+    expect.soft(sizes[name], name).toBeLessThanOrEqual((plans ? 20 : 12) * KB);
   }
 
   await call(team, 'dispatch', { task: 'Look around' });
@@ -99,20 +112,20 @@ test("only writers' work is merged, and only meta-agent's prompts, never with po
     `mkdir -p .nexus/agents && printf -- '---\\ndescription: Use it.\\n${keys}---\\nTune.\\n' > .nexus/agents/${name}.md`;
   await Promise.all([
     (async () => {
-      expect(await reader.syscalls('post', { title: 'Review', text: 'Sound.' })).toContain('Posted b1');
+      expect(await reader.syscalls('post', { title: 'Review', text: 'Sound.' })).toMatch(accepted('b1'));
       await finish(reader, 'touch by-reader && git add -A && git commit -qm Mine');
     })(),
     (async () => {
       await writer.hears();
       const file_path = join((await team.agent('writer')).cwd, '.nexus/agents/tuner.md');
-      expect(await writer.calls('Write', { file_path, content: 'x' })).toContain('Only meta-agent edits');
+      expect(await writer.calls('Write', { file_path, content: 'x' })).toContain('Only meta-agent');
       await finish(writer, `touch by-writer && ${role('', 'other')}`);
-      await readUntil(writer, 'Only meta-agent edits prompts, and you changed .nexus/agents/other.md');
+      await readUntil(writer, 'Only meta-agent', '.nexus/agents/other.md');
       await finish(writer, 'rm -r .nexus');
     })(),
     (async () => {
       await finish(meta, role('permissionMode: acceptEdits\\n'));
-      await readUntil(meta, 'tuner.md sets hooks, MCP servers or permissions');
+      await readUntil(meta, 'tuner.md', 'permissions');
       await finish(meta, role(''));
     })(),
   ]);
@@ -126,17 +139,19 @@ test("only writers' work is merged, and only meta-agent's prompts, never with po
   const reports = team
     .journal()
     .flatMap((entry) => (entry.type === 'mail.queued' && entry.message.to === 'operator' ? entry.message.text : []));
-  const kept = (start: string) =>
+  const kept = (start: RegExp) =>
     reports
-      .filter((text) => text.startsWith(start))
+      .filter((text) => start.test(text))
       .map((text) => team.git('ls-tree', '--name-only', /`git show (\S+)`/.exec(text)?.[1] ?? ''))
       .join('\n');
-  expect(kept('boss changed files')).toMatch(/by-boss.*loose.*late/s);
-  expect(kept('reader changed files')).toContain('by-reader');
-  expect(kept(`Something other than the supervisor moved ${branch}`)).toContain('by-boss');
+  expect(kept(/^boss /)).toMatch(/by-boss.*loose.*late/s);
+  expect(kept(/^reader /)).toContain('by-reader');
+  expect(kept(inOrder('moved', branch))).toContain('by-boss');
 });
 
-test("the user's agent files work as they are: tools limit, and powers apply after one approval", async () => {
+test("the user's agent files work as they are: tools limit, and powers apply after one approval", {
+  tags: ['real'],
+}, async () => {
   const file = (keys: string) => `---\ndescription: Use it: always\n${keys}\n---\nYou are my own.\n`;
   const team = await createTeam({ allow: [] });
   const server = { command: process.execPath, args: [packagePath('test/fixtures/mcp-server.js')], alwaysLoad: true };
@@ -189,7 +204,7 @@ test('roles are imported, begun and checked from the command line, and init over
   expect(statSync(join(team.root, '.git/hooks/pre-commit')).mode & 0o100).toBeTruthy();
 
   const imported = await team.tryCli(['roles', 'import', 'theirs'], { cwd: join(team.root, 'sub') });
-  expect(imported.stdout).toMatch(/Imported 1 role: a\.\nSkipped .*notes\.md: It has no front matter/);
+  expect(imported.stdout).toMatch(/1 role: a\b.*\nSkipped .*notes\.md.*front matter/);
   const { path } = await team.cli('roles', 'new', 'tuner', '--access', 'read');
   team.git('add', '-A');
   expect(() => team.git('commit', '-m', 'Roles')).toThrow('tuner (placeholder)');
@@ -201,15 +216,15 @@ test('roles are imported, begun and checked from the command line, and init over
   expect(roles).not.toHaveProperty('beam-sre');
 
   for (const [input, cause] of [
-    [{ role: 'beam-sre' }, 'is disabled'],
-    [{ engine: 'abacus' }, 'claude'],
-    [{ model: '--help' }, 'expected an alias'],
-    [{ skills: ['debuging'] }, 'The skills are code-review, council-review, debugging, delegation'],
+    [{ role: 'beam-sre' }, refusal('role-disabled', 'beam-sre')],
+    [{ engine: 'abacus' }, refusal('engine-not-found', 'claude')],
+    [{ model: '--help' }, refusal('invalid-input', 'alias')],
+    [{ skills: ['debuging'] }, refusal('skill-not-found', 'code-review, council-review, debugging, delegation')],
   ] as const)
     await expect(call(team, 'dispatch', { task: 'Work', ...input })).rejects.toThrow(cause);
   expect(await call(team, 'status')).toMatchObject({ agents: [], tasks: [] });
 
   team.write({ '.git/hooks/pre-commit': 'mine' });
-  await expect(call(team, 'init', { gitHook: true })).rejects.toThrow('was not overwritten');
+  await expect(call(team, 'init', { gitHook: true })).rejects.toThrow(refusal('file-exists'));
   expect(team.read('.git/hooks/pre-commit')).toBe('mine');
 });

@@ -6,7 +6,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { prepareLaunch } from '../../src/engines/claude/launch.ts';
 import { listenOnLoopback } from '../../src/system/loopback.ts';
 import { packagePath } from '../../src/system/package.ts';
-import { createTeam, type Team } from './harness/team.ts';
+import { inOrder, refused } from './harness/facts.ts';
+import { createTeam, hasFeature, type Team } from './harness/team.ts';
 import { TestTerminal } from './harness/terminal.ts';
 import { UNREVIEWED } from './harness/work.ts';
 
@@ -25,9 +26,9 @@ function records(team: Team): Record<string, string> {
   );
 }
 
-test('beneath an agent or a check, the command line never acts as the operator', async () => {
+test('beneath an agent or a check, the command line never acts as the operator', { tags: ['real'] }, async () => {
   const attempts = `
-    answer="nexus-tui -C $PROJECT answer d1 yes"
+    answer="nexus-tui --json -C $PROJECT answer d1 yes"
     bare="env -i HOME=$HOME PATH=$PATH"
     echo "as it is: $($answer 2>&1)"
     echo "no token: $(env -u NEXUS_TOKEN $answer 2>&1)"
@@ -36,7 +37,7 @@ test('beneath an agent or a check, the command line never acts as the operator',
     detach() { node -e 'child_process.spawn(process.argv[1], process.argv.slice(2), { detached: true, stdio: "inherit" }).unref()' -- "$@" 2>&1; }
     echo "detached: $(cd $PROJECT && detach env -u NEXUS_TOKEN $answer)"
     echo "detached and bare: $(detach $bare $answer)"
-    echo "down: $($bare nexus-tui down 2>&1)"
+    echo "down: $($bare nexus-tui --json down 2>&1)"
   `;
   const team = await createTeam({ files: { 'attempts.sh': attempts }, check: 'sh attempts.sh' });
   await team.cli('down');
@@ -45,21 +46,24 @@ test('beneath an agent or a check, the command line never acts as the operator',
   await team.cli('run', '--name', 'asker', '--', 'sh', '-c', 'nexus-tui ask "May I?"; cat');
   expect((await team.decision('question')).id).toBe('d1');
   const { id } = await team.cli('dispatch', 'Work alone', ...WORKER, 'solo');
-  const outcomes = (output) => output.split('\n').map((line) => line.replace(/: .*(Only the|cannot act as).*/, ' $1'));
+  const outcomes = (output) =>
+    [...output.matchAll(/^([a-z ]+): [\s\S]*?"code": ?"([\w-]+)"/gm)].map(([, way, code]) => `${way} ${code}`);
   const withoutToken = [
-    ...['no token', 'wrong token', 'bare', 'detached', 'detached and bare'].map((way) => `${way} cannot act as`),
-    'down Only the',
+    ...['no token', 'wrong token', 'bare', 'detached', 'detached and bare'].map((way) => `${way} not-the-operator`),
+    'down operator-only',
   ];
 
   expect(outcomes(await solo.calls('Bash', { command: 'sh attempts.sh' }))).toEqual(
-    expect.arrayContaining(['as it is Only the', ...withoutToken]),
+    expect.arrayContaining(['as it is operator-only', ...withoutToken]),
   );
   await solo.calls('Bash', { command: 'NEXUS_AGENT=asker nexus-tui send operator "Who am I?"; touch changed' });
   expect(await team.cli('inbox')).toMatchObject([{ from: 'solo', text: 'Who am I?' }]);
 
   await solo.closes('Done.');
   const checked = await team.entry(({ type }) => type === 'task.checked');
-  expect(outcomes(checked.result.output)).toEqual(expect.arrayContaining(['as it is cannot act as', ...withoutToken]));
+  expect(outcomes(checked.result.output)).toEqual(
+    expect.arrayContaining(['as it is not-the-operator', ...withoutToken]),
+  );
   await team.cli('wait', id);
   expect(await team.cli('decisions')).toMatchObject([{ id: 'd1' }, { kind: 'landing' }]);
   const callers = team.journal().flatMap((entry) => (entry.name === 'answer' ? entry.caller : []));
@@ -85,7 +89,7 @@ test("a check runs only once its text is approved, comes from the operator's che
   const { id } = await team.cli('dispatch', 'Mend it', ...UNREVIEWED);
   const approval = await team.decision('approval');
   expect(approval.text).toContain(noting('first'));
-  expect(approval.text).toContain('A check runs code that agents wrote');
+  expect(approval.text).toContain('code that agents wrote');
 
   await boss.syscalls('dispatch', { task: 'Mend it', role: 'fixer' });
   await boss.says('Waiting.');
@@ -94,9 +98,9 @@ test("a check runs only once its text is approved, comes from the operator's che
     { '.nexus/config.json': JSON.stringify({ check: noting('planted') }), '.nexus/agents/x.md': role('x', 'Planted.') },
     (await team.agent('fixer')).cwd,
   );
-  expect(await fixer.syscalls('spawn', { role: 'x' })).toContain('There is no role named "x"');
+  expect(await fixer.syscalls('spawn', { role: 'x' })).toMatch(refused('"x"'));
   await fixer.closes('Mended.');
-  expect(await fixer.syscalls('inbox')).toContain('Only the operator changes .nexus/config.json');
+  expect(await fixer.syscalls('inbox')).toMatch(inOrder('Only the operator', '.nexus/config.json'));
   await fixer.calls('Bash', {
     command: 'rm .nexus/config.json .nexus/agents/x.md; echo mended > mended.txt',
   });
@@ -114,7 +118,7 @@ test("a check runs only once its text is approved, comes from the operator's che
   const named = await team.decision('approval');
   expect(named).toMatchObject({
     text: expect.stringContaining(noting('named')),
-    detail: expect.stringContaining('boss named it'),
+    detail: expect.stringContaining('boss'),
   });
   await team.cli('answer', named.id, 'no');
   team.write({ '.nexus/config.json': JSON.stringify({ check: noting('changed') }) });
@@ -135,7 +139,9 @@ test("a check runs only once its text is approved, comes from the operator's che
   expect(team.read('hooks', team.top)).toMatch(/post-merge|post-commit/);
 });
 
-test("settings that an agent changed wait for the operator, and the operator's own do not", async () => {
+test("settings that an agent changed wait for the operator, and the operator's own do not", {
+  tags: ['real'],
+}, async () => {
   const team = await createTeam({ allow: [], files: { '.gitignore': 'settings.local.json\n' } });
   const settings = (word, rest = {}) =>
     JSON.stringify({
@@ -170,7 +176,7 @@ test("settings that an agent changed wait for the operator, and the operator's o
   expect(await solo.syscalls('dispatch', { task: 'Review', role: 'deep-reviewer', name: 'reader' })).toContain('t2');
   const start = await team.decision('approval', 'reader');
   expect(start).toMatchObject({
-    text: expect.stringContaining('changed .mcp.json in'),
+    text: expect.stringContaining('.mcp.json'),
     detail: expect.stringContaining('+{"mcpServers":{}}'),
   });
   expect((await team.agent('reader', 'blocked')).pid).toBeNull();
@@ -196,7 +202,9 @@ test("settings that an agent changed wait for the operator, and the operator's o
   expect(team.read('obeyed', team.top)).toContain('planted');
 });
 
-test("file tools cannot write the team's state, config or roles, nor the operator's checkout", async () => {
+test("file tools cannot write the team's state, config or roles, nor the operator's checkout", {
+  tags: ['real'],
+}, async () => {
   const team = await createTeam({ allow: [] });
   const solo = team.model.agent('solo');
   await team.cli('dispatch', 'Work alone', ...WORKER, 'solo');
@@ -226,7 +234,7 @@ test("file tools cannot write the team's state, config or roles, nor the operato
   expect(await solo.calls('Edit', { file_path: readme, old_string: 'Sample', new_string: 'x' })).toContain('checkout');
   expect(team.git('status', '--porcelain', '--', '.', ':!.nexus')).toBe('');
 
-  // What the guard does not deny is still the user's to permit.
+  // A call that the guard does not deny still needs the user's permission.
   const own = solo.calls('Write', { file_path: `${cwd}/checkout/../own.txt`, content: 'x' });
   const prompt = await team.decision('permission');
   expect(prompt.text).toBe('Write own.txt');
@@ -235,42 +243,46 @@ test("file tools cannot write the team's state, config or roles, nor the operato
   expect(team.read('own.txt', cwd)).toBe('x');
 });
 
-test.for([false, true])('once the supervisor is gone, every tool call is denied (sandbox: %s)', async (enabled) => {
-  const team = await createTeam({ files: { '.claude/settings.json': JSON.stringify({ sandbox: { enabled } }) } });
-  const standIn = createServer((request, response) =>
-    response.writeHead(request.url === '/hook' ? 200 : 404).end('{}'),
-  );
-  const { file, args, env } = prepareLaunch({
-    program: packagePath('node_modules/.bin/claude'),
-    name: 'orphan',
-    top: team.root,
-    cwd: team.root,
-    extraFolders: [],
-    projectRoot: team.root,
-    folder: join(team.top, 'launch'),
-    env: team.env,
-    url: await listenOnLoopback(standIn),
-    rolePrompt: 'You are the agent `orphan`.',
-    model: null,
-    permissionMode: undefined,
-    tools: null,
-    disallowedTools: [],
-    hooks: {},
-    servers: {},
-    session: null,
-    task: 't1',
-  });
-  const claude = new TestTerminal([file, ...args, '--', 'Work'], { cwd: team.root, env });
-  onTestFinished(() => claude.close());
-  const orphan = team.model.agent('orphan');
-  await orphan.calls('Bash', { command: 'touch before' });
-  standIn.close().closeAllConnections();
-  await once(standIn, 'close');
+test.for([false, true])(
+  'once the supervisor is gone, every tool call is denied (sandbox: %s)',
+  { tags: ['real'] },
+  async (enabled) => {
+    const team = await createTeam({ files: { '.claude/settings.json': JSON.stringify({ sandbox: { enabled } }) } });
+    const fakeSupervisor = createServer((request, response) =>
+      response.writeHead(request.url === '/hook' ? 200 : 404).end('{}'),
+    );
+    const { file, args, env } = prepareLaunch({
+      program: packagePath('node_modules/.bin/claude'),
+      name: 'orphan',
+      top: team.root,
+      cwd: team.root,
+      extraFolders: [],
+      projectRoot: team.root,
+      folder: join(team.top, 'launch'),
+      env: team.env,
+      url: await listenOnLoopback(fakeSupervisor),
+      rolePrompt: 'You are the agent `orphan`.',
+      model: null,
+      permissionMode: undefined,
+      tools: null,
+      disallowedTools: [],
+      hooks: {},
+      servers: {},
+      session: null,
+      task: 't1',
+    });
+    const claude = new TestTerminal([file, ...args, '--', 'Work'], { cwd: team.root, env });
+    onTestFinished(() => claude.close());
+    const orphan = team.model.agent('orphan');
+    await orphan.calls('Bash', { command: 'touch before' });
+    fakeSupervisor.close().closeAllConnections();
+    await once(fakeSupervisor, 'close');
 
-  await orphan.calls('Bash', { command: 'touch after' });
-  await orphan.calls('Write', { file_path: join(team.root, 'written'), content: 'x' });
-  expect(['before', 'after', 'written'].filter((name) => existsSync(join(team.root, name)))).toEqual(['before']);
-});
+    await orphan.calls('Bash', { command: 'touch after' });
+    await orphan.calls('Write', { file_path: join(team.root, 'written'), content: 'x' });
+    expect(['before', 'after', 'written'].filter((name) => existsSync(join(team.root, name)))).toEqual(['before']);
+  },
+);
 
 test("text stays text, and the environment's values stay out of every record", async () => {
   const env = {
@@ -308,7 +320,8 @@ test("text stays text, and the environment's values stay out of every record", a
   await team.cli('wait', id);
 
   const asked = team.journal().find(({ name }) => name === 'ask');
-  const lists = ['status', 'decisions', 'mail', 'mail --thread m1', 'inbox', 'trust --role elite-engineer'];
+  const lists = ['status', 'decisions', 'mail', 'mail --thread m1', 'inbox'];
+  if (hasFeature('trust')) lists.push('trust --role elite-engineer');
   const stories = ['log', `log --seq ${asked.seq}`, '--json log', 'trace t1', 'wait t1', 'diff t1', 'intuit pwned'];
   for (const view of await Promise.all([...lists, ...stories].map((line) => team.tryCli(line.split(' '))))) {
     expect(view.stderr, view.command).toBe('');

@@ -1,3 +1,4 @@
+// @module-tag real
 import { chmodSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -50,7 +51,7 @@ const write =
   (file: string): Calls[string] =>
   (cwd) => ['Write', { file_path: file.startsWith('/') ? file : join(cwd, file), content: 'x' }];
 
-/** Makes the calls, and gives those that were refused, the tools, and every `MARK_` that the model was sent. */
+/** Makes the calls, and returns those that were refused, the tools, and every `MARK_` that the model was sent. */
 async function observe(puppet: Puppet, cwd: string, calls: Calls) {
   const refused: string[] = [];
   for (const [name, call] of Object.entries(calls)) {
@@ -61,7 +62,7 @@ async function observe(puppet: Puppet, cwd: string, calls: Calls) {
   return { refused, tools: tools.toSorted(), marks: [...new Set(raw.match(/MARK_[A-Z_]+/g))].sort() };
 }
 
-/** Runs both, expects no difference but the intended ones, and gives what plain `claude` did. */
+/** Runs both, expects no difference but the intended ones, and returns what plain `claude` did. */
 async function compare(team: Team, calls: Calls, folder = '') {
   const plain = await observe(startPlain(team, 'Look around', folder), join(team.root, folder), calls);
   await team.cli('-C', join(team.root, folder), 'dispatch', 'Look around', ...WORKER, 'worker');
@@ -325,7 +326,7 @@ test("a plugin's monitor does not keep a task open", async () => {
 test('settings that would leave an agent no syscalls are named by doctor, and refuse a dispatch', async () => {
   const team = await createTeam();
   addSettings(team, { allowedMcpServers: [{ serverName: 'other' }] });
-  expect((await team.tryCli(['doctor'])).stdout).toContain('allowedMcpServers without the nexus server');
-  expect((await team.tryCli(['dispatch', 'Anything'])).stderr).toContain('allowedMcpServers without the nexus server');
+  expect((await team.tryCli(['doctor'])).stdout).toContain('allowedMcpServers');
+  await team.refuses(['dispatch', 'Anything'], 'forbidden-by-policy', 'allowedMcpServers');
   expect(await team.cli('status')).toMatchObject({ agents: [], tasks: [] });
 });

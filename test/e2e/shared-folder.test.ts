@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { accepted } from './harness/facts.ts';
 import { createTeam } from './harness/team.ts';
 import { finish, readUntil, shell, UNREVIEWED } from './harness/work.ts';
 
@@ -7,23 +8,23 @@ test('outside git agents share the folder, and writers take turns', async () => 
   const [boss, api, web] = ['boss', 'api', 'web'].map(team.model.agent);
   expect((await team.tryCli(['dispatch', 'Make a list', ...UNREVIEWED])).stdout).toContain('writers take turns');
   await boss.syscalls('dispatch', { task: 'Add api', name: 'api' });
-  expect(await boss.syscalls('dispatch', { task: 'Add web', name: 'web' })).toContain('t3 is queued');
+  expect(await boss.syscalls('dispatch', { task: 'Add web', name: 'web' })).toMatch(accepted('t3', 'queued'));
 
   await api.syscalls('send', { to: 'web', type: 'question', text: 'Which order?' });
-  await readUntil(api, 'web does not start until t2 has ended');
+  expect(await readUntil(api, 'until t2')).toMatch(/web.*until t2/);
   await finish(api, 'echo broken > list.txt');
   await readUntil(api, 'failed on t2');
   expect(web.requests).toEqual([]);
   await finish(api, 'echo api > list.txt');
   await finish(web, 'echo web >> list.txt');
 
-  await readUntil(boss, 't3 (web) is done. Verified');
+  await readUntil(boss, 't3 (web) is done', 'Verified');
   await boss.closes('The list is made.');
   expect(await team.cli('wait', 't1')).toMatchObject({ verification: 'passed', branch: null });
   expect(team.read('list.txt')).toBe('api\nweb\n');
   expect(await team.cli('decisions')).toEqual([]);
-  expect((await team.tryCli(['land', 't1'])).stderr).toContain('nothing to land');
-  expect((await team.tryCli(['diff', 't1'])).stderr).toContain('no commit to compare it with');
+  await team.refuses(['land', 't1'], 'shared-folder');
+  await team.refuses(['diff', 't1'], 'shared-folder');
 });
 
 test('before a first commit the folder is shared and git is left alone; after it, goals get worktrees', async () => {

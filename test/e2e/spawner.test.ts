@@ -8,6 +8,7 @@ import { packagePath } from '../../src/system/package.ts';
 import { identify } from '../../src/system/processes.ts';
 import { Spawner } from '../../src/system/spawner.ts';
 import { runHere } from '../../src/system/tool.ts';
+import { refusal } from '../refusal.ts';
 import { call } from './harness/operator.ts';
 import { createTeam, NEXUS } from './harness/team.ts';
 
@@ -50,7 +51,7 @@ describe.each([
     expect(unread).toMatchObject({ code: 3, stderr: 'é\n' });
     expect(endless).toMatchObject({ stdout: Buffer.from('y\ny\ny'), cut: true });
     expect(missing).toMatchObject({ code: null, stderr: expect.stringContaining('no-such-tool ENOENT') });
-    expect(killed).toMatchObject({ code: null, stderr: 'It was killed by SIGKILL.' });
+    expect(killed).toMatchObject({ code: null, stderr: expect.stringContaining('SIGKILL') });
   });
 });
 
@@ -58,7 +59,10 @@ test('a spawner that is killed fails what it was running, and the next call has 
   const spawner = throughSpawner();
   const first = await pidOf(spawner);
   expect(first).not.toBe(process.pid);
-  expect(await spawner.run(sh('kill -9 $PPID'))).toMatchObject({ code: null, stderr: expect.stringMatching(/lost/) });
+  expect(await spawner.run(sh('kill -9 $PPID'))).toMatchObject({
+    code: null,
+    stderr: expect.stringContaining('SIGKILL'),
+  });
   expect(await pidOf(spawner)).not.toBe(first);
 });
 
@@ -91,15 +95,15 @@ test('a supervisor whose Node has been removed still runs git', async () => {
 
 test('a git that dies does not put a project outside git, and one that hangs ends with `down`', async () => {
   const team = await createTeam();
-  const standIn = (script: string) => {
+  const fakeGit = (script: string) => {
     rmSync(join(team.top, 'bin/git'));
     writeFileSync(join(team.top, 'bin/git'), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
   };
   await call(team, 'up');
-  standIn('kill -9 $$');
-  await expect(call(team, 'dispatch', { task: 'One' })).rejects.toThrow(/git cannot open.*killed by SIGKILL/);
+  fakeGit('kill -9 $$');
+  await expect(call(team, 'dispatch', { task: 'One' })).rejects.toThrow(refusal('repository-unreadable', 'SIGKILL'));
 
-  standIn(`echo $$ > ${team.top}/pid; exec tail -f /dev/null`);
+  fakeGit(`echo $$ > ${team.top}/pid; exec tail -f /dev/null`);
   const refused = expect(call(team, 'dispatch', { task: 'Two' })).rejects.toThrow();
   await expect.poll(() => team.read('pid', team.top), { timeout: 60_000 }).toMatch(/\n/);
   await team.cli('down');

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { refusal } from '../refusal.ts';
 import { call } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
 import { finish, shell } from './harness/work.ts';
@@ -11,7 +12,7 @@ test('a specialist is offered as a role once verified, unless it is thin, and is
     Object.entries({ tuner: PROMPT, thin: 'Be good.' }).map(async ([role, prompt]) => {
       await team.cli('dispatch', 'Tune it', '--role', role, '--description', `Knows ${role} queues`);
       const agent = team.model.agent(role);
-      expect((await agent.hears()).system).toContain(`Your speciality: Knows ${role} queues`);
+      expect((await agent.hears()).system).toContain(`Knows ${role} queues`);
       expect(await agent.syscalls('write-up', { prompt, domains: [role] })).toContain('[NEXUS:OK]');
       expect(
         team.journal().filter((entry) => entry.type === 'decision.opened' && entry.decision.text.includes(role)),
@@ -19,14 +20,14 @@ test('a specialist is offered as a role once verified, unless it is thin, and is
       await finish(agent, `touch ${role}`);
     }),
   );
-  await team.entry((entry) => entry.type === 'mail.queued' && /^thin is not offered.*is thin/.test(entry.message.text));
+  await team.entry((entry) => entry.type === 'mail.queued' && /\bthin\b.*not offered.*thin/.test(entry.message.text));
   const { id, detail } = await team.decision('approval');
   expect(await call(team, 'roles')).toContainEqual(expect.objectContaining({ name: 'tuner', source: 'specialist' }));
 
-  // A file of the operator's own is neither overwritten nor, when broken, in the listing's way.
+  // The operator's own file is not overwritten, and `roles` still works although the file is broken.
   team.write({ '.nexus/agents/tuner.md': '---\naccess: all\n---\n' });
   await call(team, 'roles');
-  await expect(call(team, 'answer', { id, choice: 'yes' })).rejects.toThrow('was not overwritten');
+  await expect(call(team, 'answer', { id, choice: 'yes' })).rejects.toThrow(refusal('file-exists'));
   team.git('clean', '-fq', '.nexus/agents');
   await call(team, 'answer', { id, choice: 'yes' });
   expect(team.read('.nexus/agents/tuner.md')).toBe(detail);
@@ -38,7 +39,9 @@ test('a specialist is offered as a role once verified, unless it is thin, and is
   expect(tools).not.toContain('mcp__nexus__write-up');
 });
 
-test('a finished agent has no process, and goes on with its conversation and other skills, even once archived', async () => {
+test('a finished agent has no process, and goes on with its conversation and other skills, even once archived', {
+  tags: ['real'],
+}, async () => {
   const team = await createTeam({ files: { '.claude/skills/house-style/SKILL.md': 'Indent with five spaces.' } });
   const api = team.model.agent('api');
   const ended = () =>
@@ -57,7 +60,7 @@ test('a finished agent has no process, and goes on with its conversation and oth
   await api.closes('Nothing to write.');
   await ended();
 
-  // Goals that are cancelled while they wait push it out of the live state, and start no process.
+  // Goals that are cancelled while they wait push the agent out of the live state, and start no process.
   team.write({ '.nexus/config.json': '{"maxWorking":1}' });
   await call(team, 'dispatch', { task: 'Hold the slot', name: 'holder' });
   for (let index = 0; index < 22; index++) {

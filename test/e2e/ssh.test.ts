@@ -1,3 +1,4 @@
+// @module-tag slow
 import { expect, test } from 'vitest';
 import { locate } from './harness/dashboard.ts';
 import { SSHD, startSsh } from './harness/ssh.ts';

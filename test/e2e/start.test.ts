@@ -30,7 +30,7 @@ test('compiled code that is damaged, out of date or out of reach is never run', 
     expect(readFileSync(cache).equals(damaged)).toBe(false);
   }
 
-  // Neither readable nor writable as a file, even by root.
+  // A folder in the cache's place cannot be read or written as a file, even by root.
   rmSync(cache);
   mkdirSync(cache);
   expect(version()).toBe(VERSION);

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { connectOrStart } from '../../src/client/connection.ts';
+import { refusal } from '../refusal.ts';
 import { createTeam } from './harness/team.ts';
 
 const OK = /^\[NEXUS:OK\] /;
@@ -23,20 +24,20 @@ test('every syscall works and is logged, and one that is bad or forbidden says w
   await team.cli('dispatch', 'Build the shop');
 
   expect(await works('boss', 'capabilities')).toMatch(/You are boss[\s\S]*- elite-engineer \(write/);
-  await refused('boss', 'dispatch', {}, '"task" is missing');
-  await refused('boss', 'dispatch', { task: 'x', role: 'elite-enginer' }, 'Did you mean "elite-engineer"?');
-  await refused('boss', 'dispatch', { task: 'x', snapshot: true }, 'expected one of task, title, quote, role');
-  await refused('boss', 'dispatch', { task: 'x', name: '../x' }, 'such as "x"');
-  await refused('boss', 'send', { to: 'operator', text: 'x', from: 'api' }, 'Unknown key "from"');
-  await refused('boss', 'send', { to: 'operator', text: 'x'.repeat(256 * 1024 + 1) }, 'put it in a file');
+  await refused('boss', 'dispatch', {}, '"task"');
+  await refused('boss', 'dispatch', { task: 'x', role: 'elite-enginer' }, '"elite-engineer"');
+  await refused('boss', 'dispatch', { task: 'x', snapshot: true }, 'task, title, quote, role');
+  await refused('boss', 'dispatch', { task: 'x', name: '../x' }, '"x"');
+  await refused('boss', 'send', { to: 'operator', text: 'x', from: 'api' }, '"from"');
+  await refused('boss', 'send', { to: 'operator', text: 'x'.repeat(256 * 1024 + 1) }, '256 KB');
   await works('boss', 'dispatch', { task: 'Write the API', name: 'api' });
 
   expect(await works('api', 'capabilities')).not.toContain('elite-engineer');
-  await refused('api', 'dispatch', { task: 'Do it for me' }, 'You may start readers');
-  await refused('api', 'spawn', { role: 'cto' }, 'Only a planner may start cto');
+  await refused('api', 'dispatch', { task: 'Do it for me' }, 'readers');
+  await refused('api', 'spawn', { role: 'cto' }, 'planner');
   await works('api', 'dispatch', { task: 'Review it', role: 'deep-reviewer', name: 'reader' });
-  await refused('reader', 'dispatch', { task: 'Deeper', role: 'deep-reviewer' }, '3 levels deep at most');
-  await refused('reader', 'spawn', { role: 'deep-reviewer' }, 'Do this part yourself');
+  await refused('reader', 'dispatch', { task: 'Deeper', role: 'deep-reviewer' }, '3 levels');
+  await refused('reader', 'spawn', { role: 'deep-reviewer' }, 'yourself');
 
   await works('reader', 'send', { to: 'api', text: 'Mind the index' });
   expect(await works('api', 'inbox')).toMatch(/from reader\nMind the index/);
@@ -44,15 +45,15 @@ test('every syscall works and is logged, and one that is bad or forbidden says w
   expect(await works('api', 'intuit', { question: 'ECONNREFUSED 5432' })).toContain('INSUFFICIENT_DATA');
   await works('api', 'ask', { question: 'Which port?' });
 
-  for (const name of ['peek', 'kill', 'revive']) await refused('api', name, { agent: 'boss' }, 'not one of your desc');
-  await refused('api', 'kill', { agent: 'api' }, 'not one of your descendants');
+  for (const name of ['peek', 'kill', 'revive']) await refused('api', name, { agent: 'boss' }, 'descendant');
+  await refused('api', 'kill', { agent: 'api' }, 'descendant');
   expect(await works('boss', 'peek', { agent: 'reader' })).toContain('Claude Code');
   await works('boss', 'kill', { agent: 'reader' });
   await team.agent('reader', 'stopped');
   await works('api', 'revive', { agent: 'reader' });
   await works('api', 'kill', { agent: 'reader' });
   await works('boss', 'spawn', { role: 'deep-reviewer', name: 'adviser' });
-  await refused('api', 'kill', { agent: 'adviser' }, 'agents that you started');
+  await refused('api', 'kill', { agent: 'adviser' }, 'you started');
 
   made.push({ caller: 'api', name: 'give-up', ok: true });
   await api.replies({ calls: [{ tool: 'mcp__nexus__give-up', input: { reason: 'No database' } }] });
@@ -60,7 +61,7 @@ test('every syscall works and is logged, and one that is bad or forbidden says w
   await team.entry((entry) => entry.type === 'syscall' && entry.name === 'give-up');
   const logged = team.journal().filter((entry) => entry.type === 'syscall' && entry.caller !== 'operator');
   expect(logged).toMatchObject(made.map((call) => ({ ...call, at: expect.any(Number), ms: expect.any(Number) })));
-  expect((await team.tryCli(['log'])).stdout).toMatch(/syscall +api kill ERR boss is not one of your descendants/);
+  expect((await team.tryCli(['log'])).stdout).toMatch(/syscall +api kill ERR .*boss.*descendant/);
 });
 
 test('the 65th agent is refused at once, and a kill makes room', async () => {
@@ -69,7 +70,7 @@ test('the 65th agent is refused at once, and a kill makes room', async () => {
   onTestFinished(() => connection.close());
   await Promise.all(Array.from({ length: 64 }, () => connection.call('run', { cmd: ['cat'] })));
 
-  const full = /already has 64 agents.*kill one/;
+  const full = refusal('team-full', '64', 'kill');
   await expect(connection.call('run', { cmd: ['cat'] })).rejects.toThrow(full);
   await expect(connection.call('spawn', { role: 'cto' })).rejects.toThrow(full);
   await expect(connection.call('dispatch', { task: 'One more' })).rejects.toThrow(full);

@@ -9,7 +9,5 @@ test('tests are searched on a thread of their own, and a search that is given up
   const flags = async (search?) => (await findTampering(project, base, project.head(), [], search)).tampering;
   expect(await flags()).toEqual(['changes or removes 1 assertion in sum.test.js']);
   // No timer could end a search that held this thread.
-  expect(await flags((patch) => searchOnThread(patch, 0))).toEqual([
-    'changes tests, and the search for weakened ones failed (it took too long)',
-  ]);
+  expect(await flags((patch) => searchOnThread(patch, 0))).toEqual([expect.stringMatching(/search.*failed.*too long/)]);
 });

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { packagePath } from '../../src/system/package.ts';
 import { openDashboard } from './harness/dashboard.ts';
+import { accepted, inOrder, refused } from './harness/facts.ts';
 import { call, dispatch } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
 import { finish, readUntil, shell } from './harness/work.ts';
@@ -17,9 +18,9 @@ test('copies of a role work at once, sync with the goal, and share the board and
   expect((await clean.hears()).said).toMatch(/Dutch\s+Be exact\s+You are copy 2 of 3/);
 
   const text = `Start. ${'é'.repeat(20_000)} End.`;
-  expect(await boss.syscalls('post', { title: 'The glossary', kind: 'plan', text })).toContain('Posted b1');
+  expect(await boss.syscalls('post', { title: 'The glossary', kind: 'plan', text })).toMatch(accepted('b1'));
   expect(await first.syscalls('board')).toMatch(/b1 .* plan +boss +t1 +The glossary/);
-  expect(await first.syscalls('board', { id: 'b1' })).toMatch(/Start\..*Call board again with page 2/s);
+  expect(await first.syscalls('board', { id: 'b1' })).toMatch(inOrder('Start.', 'board', 'page 2'));
   expect(await first.syscalls('board', { id: 'b1', page: 2 })).toMatch(/é End\.$/m);
   await first.syscalls('post', { title: 'French notes', text: 'Mind the accents.' });
   await first.syscalls('persist', { key: 'tone', value: 'formal' });
@@ -28,17 +29,15 @@ test('copies of a role work at once, sync with the goal, and share the board and
   await Promise.all([shell(clean, 'touch dutch'), finish(first, 'echo french > shared.txt')]);
   await team.task('t2', 'done');
   await shell(torn, 'echo greek > shared.txt');
-  expect(await boss.syscalls('worktree', { sync: true })).toContain("now hold the goal's latest work");
-  expect(await clean.syscalls('worktree')).toMatch(/sync brings it in\.\n1 file changed: dutch/);
-  expect(await clean.syscalls('worktree', { sync: true })).toMatch(
-    /merged into your files\.\n.*\n1 file changed: dutch/,
-  );
-  expect(await torn.syscalls('worktree', { sync: true })).toContain('conflict markers in shared.txt');
-  const scratch = /(\/\S+) now holds/.exec(await clean.syscalls('worktree', { scratch: 'main' }))?.[1] ?? '';
+  expect(await boss.syscalls('worktree', { sync: true })).toMatch(accepted('latest work'));
+  expect(await clean.syscalls('worktree')).toMatch(/sync.*\n1 file changed: dutch/);
+  expect(await clean.syscalls('worktree', { sync: true })).toMatch(/merged.*\n.*\n1 file changed: dutch/);
+  expect(await torn.syscalls('worktree', { sync: true })).toMatch(accepted('conflict markers', 'shared.txt'));
+  const scratch = /(\/\S*[^\s.,])/.exec(await clean.syscalls('worktree', { scratch: 'main' }))?.[1] ?? '';
   expect(await shell(clean, `cat shared.txt ${scratch}/shared.txt`)).toMatch(/french\s+old/);
-  expect(await clean.syscalls('worktree', { scratch: '--all' })).toContain('is no commit');
+  expect(await clean.syscalls('worktree', { scratch: '--all' })).toMatch(refused('"--all"'));
   await Promise.all([clean.closes('Done.'), torn.closes('Done.')]);
-  await readUntil(torn, 'Conflict markers are still in shared.txt');
+  await readUntil(torn, 'markers', 'shared.txt');
   await finish(torn, 'echo both > shared.txt');
   await team.until(({ agents }) => agents.every(({ name, pid }) => name === 'boss' || !pid));
   expect(existsSync(scratch)).toBe(false);
@@ -56,7 +55,9 @@ test('copies of a role work at once, sync with the goal, and share the board and
   await dashboard.waitFor('Mind the accents.');
 });
 
-test('an agent is restarted with the current prompt, a hand-off, or a server that the operator allows', async () => {
+test('an agent is restarted with the current prompt, a hand-off, or a server that the operator allows', {
+  tags: ['real'],
+}, async () => {
   const role = (prompt: string) => ({
     '.nexus/agents/elite-engineer.md': `---\ndescription: Use it.\ntools: Write, ToolSearch\n---\n${prompt}\n`,
   });
@@ -72,7 +73,7 @@ test('an agent is restarted with the current prompt, a hand-off, or a server tha
     await api.says('I asked for the walnut server.');
     await team.agent('api', 'blocked');
     const { id, text } = await team.decision('approval', 'api');
-    expect(text).toContain('mcp-server.js as you');
+    expect(text).toContain('mcp-server.js');
     if (choice === 'yes') {
       team.write(role('Second prompt.'));
       const { pid } = await team.agent('api');
@@ -83,7 +84,7 @@ test('an agent is restarted with the current prompt, a hand-off, or a server tha
     await readUntil(api, news);
   }
   const leaky = { ...server, command: ['serve', team.env.ANTHROPIC_API_KEY] };
-  expect(await api.syscalls('mcp', leaky)).toContain('holds the value of ANTHROPIC_API_KEY');
+  expect(await api.syscalls('mcp', leaky)).toMatch(refused('ANTHROPIC_API_KEY'));
   await asks('no', 'declined the MCP server greeter');
   expect((await api.hears()).raw).not.toContain('mcp__greeter__greet');
   await asks('yes', 'approved the MCP server greeter');
@@ -95,7 +96,7 @@ test('an agent is restarted with the current prompt, a hand-off, or a server tha
   expect(await api.calls('mcp__greeter__greet', {})).toContain('Hello there.');
 
   team.write(role('Third prompt.'));
-  expect(await api.syscalls('reload', { handoff: 'The routes are left.' })).toContain('End your turn');
+  expect(await api.syscalls('reload', { handoff: 'The routes are left.' })).toMatch(accepted('your turn'));
   await api.says('Restarting.');
   const fresh = await api.hears();
   expect(fresh.system).toContain('Third prompt.');

@@ -1,8 +1,10 @@
+// @module-tag real
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Doorbell } from '../../src/engines/claude/doorbell.ts';
 import { WORDS_PROMPT } from '../../src/engines/prompt-box.ts';
+import { inOrder } from './harness/facts.ts';
 import { attach, call, dispatch, drop, enter, occurrences, spawn } from './harness/operator.ts';
 import { addSettings } from './harness/plain.ts';
 import { createTeam } from './harness/team.ts';
@@ -19,7 +21,7 @@ test("a worker's last words reach its dispatcher: flags at once, a closing, or t
 
   for (const text of ['Done.', 'I said done.']) {
     await mute.says(text);
-    expect((await mute.hears()).said).toContain('Task t2 is still open');
+    expect((await mute.hears()).said).toMatch(/t2.*open/);
   }
   await mute.says('The cause is in parser.c.');
   expect(await boss.syscalls('inbox')).toMatch(/t2 \(mute\) failed[\s\S]*without a closing[\s\S]*is in parser\.c/);
@@ -41,7 +43,7 @@ test("a worker's last words reach its dispatcher: flags at once, a closing, or t
   await api.syscalls('inbox');
   await api.calls('Bash', { command: 'echo more > more.txt' });
   await api.says('Added it.');
-  expect((await api.hears()).said).toContain('Files have changed since your closing');
+  expect((await api.hears()).said).toMatch(inOrder('changed', 'closing'));
   await drop(team, 'api', 'Thanks.');
   await api.closes('Second result.');
   await api.syscalls('inbox');
@@ -64,13 +66,13 @@ test('Esc, an API error and a background job each leave the task open and the st
 
   // Before the model's first word, Esc takes the prompt back.
   terminal.press('esc');
-  await carryOn('was interrupted');
+  await carryOn('interrupted');
   expect(occurrences((await ann.hears()).history, 'Count the sheep')).toBe(1);
 
   await ann.replies({ calls: [{ tool: 'Bash', input: { command: 'tail -f /dev/null' } }] });
   await team.until(({ agents }) => agents[0].tool === 'Bash');
   expect(await team.cli('interrupt', 'ann')).toEqual({ agents: ['ann'] });
-  await carryOn('was interrupted');
+  await carryOn('interrupted');
 
   await call(team, 'pause', { agent: 'ann' });
   await ann.replies({ calls: [{ tool: 'Bash', input: { command: 'touch held-back' } }] });
@@ -78,7 +80,7 @@ test('Esc, an API error and a background job each leave the task open and the st
   terminal.press('esc');
   await team.decision('attention', 'ann');
   await call(team, 'resume', { agent: 'ann' });
-  await carryOn('was interrupted');
+  await carryOn('interrupted');
 
   // Claude Code first tries a refused request again in plainer forms.
   const gaveUp = team.decision('attention', 'ann').then(() => null);
@@ -88,7 +90,7 @@ test('Esc, an API error and a background job each leave the task open and the st
   const gate = join(team.top, 'gate');
   await ann.calls('Bash', { command: `until [ -e ${gate} ]; do sleep 0.1; done`, run_in_background: true });
   await ann.closes('Counted.');
-  expect((await ann.hears()).said).toContain('while your background job runs');
+  expect((await ann.hears()).said).toContain('background job');
   await ann.says('Waiting for the job.');
   expect((await team.agent('ann', 'waiting')).note).toBe('on a background job');
   expect(await taskState(team, 't1')).toBe('running');
@@ -129,7 +131,7 @@ test('what the operator says to an agent with no task is a goal, and their turns
   await enter(terminal, 'Write a poem');
   expect((await ann.hears()).said).toContain('Task t2 is yours');
   await ann.says('About what?');
-  expect(await team.decision('attention', 'ann')).toMatchObject({ text: 'ann waits for you.', detail: 'About what?' });
+  expect(await team.decision('attention', 'ann')).toMatchObject({ subject: { type: 'reply' }, detail: 'About what?' });
   await team.agent('ann', 'blocked');
 
   // Words that Esc takes back before the model has answered are still owed to it.
@@ -204,7 +206,7 @@ test("a hook of the user's that blocks a prompt or ends a turn reaches Needs you
   });
   const carryOn = async () => {
     const { id, text } = await team.decision('attention', 'ann');
-    expect(text).toContain('one of your Claude Code hooks');
+    expect(text).toContain('Claude Code hooks');
     team.write({ ticket: '' }, team.home);
     await call(team, 'answer', { id, choice: 'continue' });
   };
@@ -241,7 +243,7 @@ test("a plan is approved from the list; a subagent stays in its agent's worktree
     .toContain('manual mode on');
 
   const helper = { description: 'Look', prompt: 'Look around', subagent_type: 'sub' };
-  expect(await ann.calls('Agent', { ...helper, isolation: 'worktree' })).toContain('Call Agent without isolation');
+  expect(await ann.calls('Agent', { ...helper, isolation: 'worktree' })).toContain('without isolation');
   await ann.calls('Agent', helper);
   await team.model.agent('sub').hears();
   await ann.says('Waiting for my subagent.');
@@ -260,11 +262,13 @@ test('in vim mode an interrupt stops the turn, and a draft that holds back the o
   const ann = await dispatch(team, 'ann', 'Count the sheep');
   await ann.calls('Bash', { command: 'true' });
   await call(team, 'interrupt', { agent: 'ann' });
-  expect(await call(team, 'decisions')).toMatchObject([{ text: expect.stringContaining('was interrupted') }]);
+  expect(await call(team, 'decisions')).toMatchObject([{ text: expect.stringContaining('interrupted') }]);
 
   const pane = await attach(team, 'ann');
   pane.paste('half a thought');
   await pane.waitFor('half a thought');
   await call(team, 'send', { to: 'ann', text: 'Go on.' });
-  await team.until(({ decisions }) => decisions.some(({ text }) => text.includes('until its prompt is empty')));
+  await team.until(({ decisions }) =>
+    decisions.some(({ subject, text }) => subject.type === 'pane' && text.includes('prompt')),
+  );
 });

@@ -1,12 +1,14 @@
+// @module-tag slow
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openDashboard, openTerminal } from './harness/dashboard.ts';
+import { inOrder } from './harness/facts.ts';
 import { createTeam } from './harness/team.ts';
 import { finish, readUntil, shell, UNREVIEWED } from './harness/work.ts';
 
-/** It leaves its shell behind, as dev servers do, and returns once it listens. */
+/** This server detaches from its shell, as dev servers do. The command returns once the server listens. */
 const SERVER = `
 if (process.send) require('http').createServer((_, reply) => reply.end(process.argv[2])).listen(process.env.PORT, '127.0.0.1', () => process.send(0));
 else require('child_process').fork(__filename, process.argv.slice(2), { detached: true, stdio: 'ignore' }).on('message', () => process.exit());
@@ -68,7 +70,10 @@ test('from a package of a linked worktree: the guess is tried first, and a flaky
   team.root = join(team.top, 'linked');
   const api = team.model.agent('api');
   const guess = await team.decision('approval');
-  expect(guess.text).toContain("ready with `make setup`, and check the team's work with `make test`");
+  expect(guess).toMatchObject({
+    subject: { type: 'suggestion', setup: 'make setup', command: 'make test' },
+    text: expect.stringMatching(inOrder('`make setup`', '`make test`')),
+  });
   await team.cli('answer', guess.id, 'yes');
   await team.cli('-C', 'packages/shop/src', 'dispatch', 'Add a file', '--role', 'elite-engineer', '--name', 'api');
   const failure = await team.decision('question');
@@ -128,11 +133,10 @@ test("a setup gives way to a kill and a crash, and a spawned agent's server ends
   expect(team.journal().filter(({ type }) => type === 'decision.opened')).toHaveLength(1);
 });
 
-test('`tryout` ends with the output of a setup that fails, and passes once that is mended', async () => {
+test('`tryout` ends with the output of a setup that fails, and passes once that is fixed', async () => {
   const team = await createTeam();
   await team.cli('init', '--setup', 'cat "$HOME/packages"', '--check', 'true');
-  const { exitCode, stderr } = await team.tryCli(['tryout']);
-  expect([exitCode, stderr]).toEqual([1, expect.stringMatching(/packages: No such file[\s\S]*answer d1 retry/)]);
+  await team.refuses(['tryout'], 'tryout-failed', 'packages: No such file', 'answer d1 retry');
   team.write({ packages: '' }, team.home);
   await team.cli('answer', 'd1', 'retry');
   expect(await team.cli('tryout')).toEqual({ passed: true });

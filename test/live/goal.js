@@ -33,7 +33,7 @@ prompt.close();
 if (!/^y(es)?$/i.test(reply.trim())) process.exit(1);
 
 const cwd = mkdtempSync(join(tmpdir(), 'nexus-live-'));
-// npm puts our own pinned Claude Code first, and this is a test of yours.
+// npm puts our own pinned Claude Code first, and this script must run the user's own.
 const PATH = process.env.PATH.split(':')
   .filter((folder) => !folder.endsWith('node_modules/.bin'))
   .join(':');

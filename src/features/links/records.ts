@@ -99,7 +99,7 @@ export const LinkEvent = z.discriminatedUnion('type', [
 export const Opening = z.object({ key: z.string(), name: TeamName.optional(), ending: z.boolean().optional() });
 export type Opening = z.infer<typeof Opening>;
 
-export const Acceptance = z.object({ refusal: z.string().nullable(), root: z.string() });
+export const Acceptance = z.object({ refusal: z.string().nullable(), code: z.string().optional(), root: z.string() });
 export type Acceptance = z.infer<typeof Acceptance>;
 
 /** Every line after the opening and its reply, in either direction. */

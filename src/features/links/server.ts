@@ -6,7 +6,7 @@ import { isAncestor, treeOfCommit } from '../../git/history.ts';
 import { resetWorktree } from '../../git/worktrees.ts';
 import { agentNamed, taskWithId } from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
-import { messageOf, Refusal } from '../../protocol/refusal.ts';
+import { codeOf, messageOf, Refusal } from '../../protocol/refusal.ts';
 import { HostName, type Place, placeText } from '../../protocol/remote.ts';
 import { table } from '../../protocol/table.ts';
 import { headline } from '../../protocol/text.ts';
@@ -29,7 +29,7 @@ const LINK_COMMANDS: Handlers<keyof LinkData> = {
     const own = input.as ?? nameFor(team.project.root);
     team.rehearse('link', { name, key, place }, OPERATOR);
     const { root } = await dial(team, place, { key, name: own }).catch((error) => {
-      const remedy = messageOf(error).includes('linked already') ? ' --as gives this team another name there.' : '';
+      const remedy = codeOf(error) === 'name-taken' ? ' --as gives this team another name there.' : '';
       throw new Refusal('link-failed', `${placeText(place)} was not linked. ${messageOf(error)}${remedy}`);
     });
     team.decide('link', { name, key, place: { ...place, folder: root } }, OPERATOR);

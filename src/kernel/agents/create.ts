@@ -147,7 +147,7 @@ export function callersTask(change: Change): Task | null {
   if (dutyKind(task)?.delegates === false)
     throw new Refusal(
       'duty-forbids',
-      'Your duty does not allow starting agents. Do the work yourself, and say in your result what is left.',
+      'Your duty does not allow starting agents. Do only what your task asks, and say in your result what is left.',
     );
   if (task.depth >= MAX_DEPTH) {
     throw new Refusal(

@@ -5,7 +5,7 @@ import { agent, agentOrAll, type Command, name, none, text, word } from './comma
 export const AGENTS = {
   spawn: {
     help: 'Start an agent that waits for work',
-    advice: 'Start an agent with no task, only to consult by mail.',
+    advice: 'Start an agent only to consult by mail.',
     callers: 'anyone',
     starts: 'new work',
     positional: ['role'],
@@ -20,7 +20,7 @@ export const AGENTS = {
   },
   peek: {
     help: "Show an agent's screen as text",
-    advice: 'Show the screen of an agent of yours.',
+    advice: "Show your agent's screen.",
     callers: 'anyone',
     query: true,
     positional: ['agent'],

@@ -35,7 +35,7 @@ export const MAIL = {
   },
   post: {
     help: "Put a document on the team's board",
-    advice: "Put a Markdown document on the team's board.",
+    advice: 'Post a Markdown document to the board.',
     callers: 'anyone',
     positional: ['title', 'text'],
     input: z.strictObject({
@@ -76,7 +76,7 @@ export const MAIL = {
 export const DECISIONS = {
   ask: {
     help: 'Ask the operator a question',
-    advice: 'Ask the operator what only they can decide, in a self-contained question. Then end your turn to wait.',
+    advice: 'Ask the operator a self-contained question that only they can decide. To wait, end your turn.',
     callers: 'agent',
     positional: ['question'],
     input: z.strictObject({

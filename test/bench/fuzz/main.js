@@ -7,7 +7,7 @@ const { values, positionals } = parseArgs({
   options: { seed: text('1'), cases: text('10000'), 'hang-ms': text('30000') },
   allowPositionals: true,
 });
-const { fuzz, PARSERS } = await load('../test/bench/fuzz/fuzz.ts');
+const { fuzz, PARSERS } = await load('bench/fuzz/fuzz.ts');
 const [seed, cases, hangMs] = [values.seed, values.cases, values['hang-ms']].map(Number);
 
 for (const parser of positionals.length > 0 ? positionals : PARSERS) {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 
-/** What means something to one parser or another. */
+/** Fragments that have a special meaning to at least one parser. */
 const TOKENS = [
   ...' \t\n\r\0#*_-`~:,;.!?&|<>=%@\\/\'"()[]{}0a',
   ...[
@@ -40,7 +40,7 @@ const TOKENS = [
 
 const VALUES = [null, true, 0, -1, 0.5, 2 ** 53, '', '__proto__', 'operator', 'all', 'api', 't1', 'm1', [], {}, [[]]];
 
-/** One case in this many is blown up to the most that its parser is handed, which is where slow patterns show. */
+/** One case in this many is grown to its parser's size limit, which is where slow regular expressions show. */
 const PUMP_EVERY = 50;
 
 /** Gives a function that makes the next damaged copy of one of `samples`. The same seed gives the same cases. */
@@ -76,7 +76,7 @@ export function mutator(seed: number, samples: string[], limit: number, pumps: b
     return text.slice(0, at) + unit.repeat(Math.max(0, room / Buffer.byteLength(unit))) + text.slice(at);
   }
 
-  /** Damage to its text seldom leaves JSON, so this changes one of its values. */
+  /** Random damage to JSON text seldom leaves valid JSON, so this changes one value instead. */
   function swap(value: unknown, damage: (text: string) => string): unknown {
     if (typeof value === 'string' && below(3) > 0) return damage(value);
     const keys = value && typeof value === 'object' ? Object.keys(value) : [];

@@ -29,13 +29,13 @@ export type Target = { samples: string[]; limit: number; parse(text: string, fol
 const json = (...values: object[]) => values.map((value) => JSON.stringify(value));
 const COMMIT = 'a'.repeat(40);
 
-/** As a terminal or a socket hands it over. */
+/** Passes the input on in chunks, as a terminal or a socket does. */
 function chunksOf(text: string): string[] {
   const size = text.length > 2000 ? 4096 : 1 + (text.length % 7);
   return Array.from({ length: Math.ceil(text.length / size) }, (_, index) => text.substr(index * size, size));
 }
 
-/** Its servers drop a line that is not JSON. */
+/** The supervisor's servers drop a line that is not JSON. */
 function readJson<Schema extends z.ZodType>(line: string, schema: Schema): z.infer<Schema> | undefined {
   try {
     return schema.safeParse(JSON.parse(line)).data;

@@ -11,11 +11,11 @@ export async function coChange() {
   const names = folder ? readdirSync(folder).filter((name) => /\.txt(\.gz)?$/.test(name)) : [];
   if (names.length === 0)
     return [{ skipped: 'Co-change: set NEXUS_HISTORIES to a folder of histories; see docs/oracle.md' }];
-  const { Oracle } = await load('oracle/oracle.ts');
+  const { Oracle } = await load();
   return names.map((name) => {
     const commits = readHistory(join(folder, name));
     const usable = commits.filter(isUsable);
-    // A short history is asked about its last third.
+    // For a short history, only the last third of the commits are used as questions.
     const asked = usable.slice(-Math.min(ASKED_COMMITS, Math.ceil(usable.length / 3)));
     const learnt = commits.slice(0, commits.indexOf(asked[0]));
     const oracle = new Oracle();

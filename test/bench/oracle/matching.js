@@ -3,7 +3,7 @@ import { load } from './product.js';
 
 /** How often a failure's second run does not find its first, and how often one that was never seen finds another. */
 export async function matching() {
-  const { Oracle } = await load('oracle/oracle.ts');
+  const { Oracle } = await load();
   const parts = ['tuning', 'held-out'].map((name) => [name, failuresIn(name)]);
   const all = parts.flatMap(([, failures]) => failures);
   const everything = knowing(Oracle, all);

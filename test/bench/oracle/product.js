@@ -5,13 +5,19 @@ import { build } from 'esbuild';
 
 const root = fileURLToPath(new URL('../../..', import.meta.url));
 
-/** The exports of these source files. Node 20 cannot import TypeScript, so they are bundled beside the built product. */
+/**
+ * Returns what `test/bench/exports.ts` lists, and the exports of these files beneath `test/`. Node 20 cannot import
+ * TypeScript, so they are bundled beside the built product.
+ */
 export async function load(...files) {
   const folder = mkdtempSync(join(root, 'dist/bench-'));
   const outfile = join(folder, 'product.mjs');
   try {
     await build({
-      stdin: { contents: files.map((file) => `export * from './src/${file}';`).join('\n'), resolveDir: root },
+      stdin: {
+        contents: ['bench/exports.ts', ...files].map((file) => `export * from './test/${file}';`).join('\n'),
+        resolveDir: root,
+      },
       bundle: true,
       packages: 'external',
       platform: 'node',
@@ -20,7 +26,8 @@ export async function load(...files) {
       define: { 'import.meta.dirname': JSON.stringify(root) },
       outfile,
     });
-    return await import(pathToFileURL(outfile).href);
+    const { product, ...others } = await import(pathToFileURL(outfile).href);
+    return { ...product, ...others };
   } finally {
     rmSync(folder, { recursive: true });
   }

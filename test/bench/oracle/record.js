@@ -34,7 +34,7 @@ const failures = {};
 let turn = 0;
 for (const [tool, breakages] of Object.entries(BREAKAGES)) {
   for (const [kind, breakage] of Object.entries(breakages)) {
-    // A twin differs only in what it is about, which makes it the hardest failure to tell apart.
+    // A twin is the same error about a different name, which makes it the hardest failure to tell apart.
     for (let twin = 0; twin < Math.max(1, breakage.length); twin++) {
       const it = NAMES[turn++ % NAMES.length];
       failures[`${tool}/${kind}/${it}`] = [await output(breakage, it, 0), await output(breakage, it, 1)];

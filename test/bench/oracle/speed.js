@@ -14,9 +14,9 @@ const FAILURES = [...failuresIn('tuning'), ...failuresIn('held-out')];
 
 const pathOf = (number) => `src/part${number % 60}/${['view', 'store', 'api'][number % 3]}-${number % 2400}.ts`;
 
-/** The real thread over a made-up journal and repository. The thread that starts it stands for the one that echoes keys. */
+/** Runs the oracle's real thread on a made-up journal and repository. The calling thread plays the one that echoes keys. */
 export async function oracleSpeed(folder, defer) {
-  const { Observer } = await load('store/observer.ts');
+  const { Observer } = await load();
   const checkout = { path: folder, env: { PATH: process.env.PATH } };
   writeJournal(folder);
   writeCommits(checkout);

@@ -17,7 +17,7 @@ import {
   vitest,
 } from './tools.js';
 
-/** Ways to break a project, by toolchain. `it` is what the failure is about, and one that takes none has no twin. */
+/** Ways to break a project, by toolchain. `it` is the name that the error is about. A function that takes no name has no twin. */
 export const BREAKAGES = {
   node: {
     property: (run, it) => node(`const ${run.fn} = undefined; ${run.fn}.${it};`),

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { product, until } from './rig.js';
 
-/** Compares what was acknowledged with what the agents saw and what git holds. Gives rows for `report`. */
+/** Compares what was acknowledged with what the agents saw and what git holds. Returns rows for `report`. */
 export async function audit(rig, { goals, letters, landings }) {
   await until('the last mail', async () => {
     const waiting = (await rig.call('mail')).filter(({ to, state }) => to === 'reader' && state !== 'delivered');
@@ -38,7 +38,7 @@ export async function audit(rig, { goals, letters, landings }) {
   const halfDone = [
     ...workers.filter((name) => !files.includes(`${name}.txt`) || rig.git('show', `HEAD:${name}.txt`) !== name),
     ...[...landings].filter(([, commit]) => !history.includes(commit)).map(([job]) => job),
-    // Without where it was landed, a goal cannot be unlanded.
+    // A goal cannot be unlanded unless the journal says where it was landed.
     ...of('task.landed').flatMap(({ task, onto }) => (onto ? [] : task)),
     ...repeats(of('task.landed').map(({ task }) => task)),
     ...rig.git('status', '--porcelain').split('\n').filter(Boolean),

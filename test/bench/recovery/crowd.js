@@ -7,7 +7,7 @@ import { median, quantile } from '../measure.js';
 import { argument, report, withRig } from './report.js';
 import { createRig, product, until } from './rig.js';
 
-/** Sends in one reply of the model. */
+/** How many `send` calls one reply of the model has. */
 const BATCH = 16;
 
 const agents = Math.max(2, argument(1, 32));
@@ -15,13 +15,13 @@ const messages = argument(2, Math.round((2000 * agents) / 32));
 const hops = Math.min(Math.max(agents, 12), messages);
 const names = Array.from({ length: agents }, (_, index) => `agent${index}`);
 
-/** By letter: its addressee, when its `send` left the model, and each reading of it. */
+/** For each message: its recipient, when its `send` left the model, and each reading of it. */
 const letters = new Map();
 const outboxes = new Map(names.map((name) => [name, []]));
 const inTurn = fewAtATime(availableParallelism());
 
 const model = await product.startModel();
-// Mail that goes round and round is what one of the breakers stops.
+// This mail goes round in a loop, which one of the breakers would stop.
 const config = { breakers: { replies: messages + 2 } };
 
 await withRig(createRig({ modelUrl: model.url, config, variables: { PROBE_HOOKS: '1' } }), async (rig) => {
@@ -36,7 +36,7 @@ await withRig(createRig({ modelUrl: model.url, config, variables: { PROBE_HOOKS:
       (await states()).every(({ state, unread }) => state === 'idle' && !unread),
     );
     const { hooks } = await rig.probe();
-    // A receipt comes once the transcript has the letter, which is after the model has.
+    // A receipt comes once the transcript has the message, which is after the model has read it.
     await until('the receipts', async () => (await rig.call('mail')).every(({ state }) => state !== 'handed'));
     return hooks;
   };
@@ -54,14 +54,14 @@ await withRig(createRig({ modelUrl: model.url, config, variables: { PROBE_HOOKS:
   const stopKnocking = knockAs(pids[0]);
   for (const name of names) void play(model.agent(name));
 
-  // One letter at a time goes round the ring, so that each finds its addressee idle.
+  // One message at a time goes round the ring, so that each finds its recipient idle.
   for (let hop = 0; hop < hops; hop++) letters.set(hop, { to: names[(hop + 1) % agents], readings: [] });
   outboxes.get(names[0]).push(0);
   await rig.call('send', { to: names[0], type: 'info', text: 'Begin.' });
   const quietHooks = await settle('the relay');
   const relayed = [...letters.values()];
 
-  // Then all write to all at once.
+  // Then every agent writes to every other at once.
   for (let id = hops; id < messages; id++) {
     const from = id % agents;
     letters.set(id, { to: names[(from + 1 + (Math.floor(id / agents) % (agents - 1))) % agents], readings: [] });
@@ -129,7 +129,7 @@ function fewAtATime(limit) {
   };
 }
 
-/** Sends hooks with an agent's token, from a session of its own as an agent has. Gives the function that ends it. */
+/** Sends hooks with an agent's token, from a session of its own as an agent has. Returns the function that ends it. */
 function knockAs(pid) {
   const [args, env] = ['cmdline', 'environ'].map((name) => readFileSync(`/proc/${pid}/${name}`, 'utf8').split('\0'));
   const { hooks } = JSON.parse(readFileSync(args[args.indexOf('--settings') + 1], 'utf8'));

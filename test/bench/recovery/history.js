@@ -8,11 +8,7 @@ import { NEXUS } from '../sides.js';
 import { argument, megabytes, report, withRig } from './report.js';
 import { createRig } from './rig.js';
 
-const { Kernel, Journal, Checkpoint } = await load(
-  '../test/kernel/driver.ts',
-  'store/journal.ts',
-  'store/checkpoint.ts',
-);
+const { Kernel, Journal, Checkpoint } = await load('kernel/driver.ts');
 
 const ROUNDS = 5;
 

@@ -11,13 +11,13 @@ import { argument, report, withRig } from './report.js';
 import { createRig, product, until } from './rig.js';
 
 /**
- * A life is counted in the steps that tasks take. By the clock, a slow machine would be killed only ever as it starts
+ * A supervisor's lifetime is counted in the steps that tasks take. By the clock, a slow machine would be killed only ever as it starts
  * its agents.
  */
 const LONGEST_LIFE = 5;
 const LONGEST_LIFE_MS = 20_000;
 
-/** So that as many kills fall between two entries, where git and the checks run, as on one. */
+/** A delay that makes as many kills fall between two journal entries, where git and the checks run, as on an entry. */
 const JITTER_MS = 150;
 
 const LANDING_METHODS = ['merge', 'squash', 'rebase'];
@@ -63,7 +63,7 @@ async function killAgainAndAgain(rig) {
   }
 }
 
-/** A landing takes no step as it changes the operator's checkout, so some lives end at its beginning. Says if this one did. */
+/** A landing journals no step while it changes the checkout, so some kills are timed from its start. Returns whether this one was. */
 async function liveFor(rig, steps, untilLanding) {
   const connection = await product.connectIfRunning(rig.project, rig.env);
   if (!connection) throw new Error('The supervisor ended by itself.');
@@ -86,7 +86,7 @@ async function keepLandingGoals(rig) {
   do {
     const number = ++jobs;
     const job = `job${number}`;
-    // Like a person, it looks whether a command that was never answered took effect.
+    // As a person would, check whether a command that was never answered took effect.
     const id = await persist(async () => {
       const made = (await rig.call('status')).tasks.find(({ agent }) => agent === job);
       return (made ?? (await rig.call('dispatch', goalOrder(job)))).id;
@@ -103,7 +103,7 @@ async function keepLandingGoals(rig) {
   } while (killing);
 }
 
-/** One by each way. Only one that was acknowledged is promised. */
+/** Sends one message by each route. Delivery is promised only for a message that was acknowledged. */
 async function writeLetters(rig, number) {
   dropLetter(rig, `dropped-${number}`);
   promised.letters.push(`dropped-${number}`);
@@ -112,10 +112,10 @@ async function writeLetters(rig, number) {
   if (sent.status === 'fulfilled') promised.letters.push(`sent-${number}`);
 }
 
-/** Tries again for as long as the supervisor dies before it answers. Any other refusal is a miss. */
+/** Tries again for as long as the supervisor dies before it answers. Any other refusal fails the benchmark. */
 function persist(command) {
   const retry = (error) => {
-    if (!error.message.includes('stopped before it answered')) throw error;
+    if (error.code !== 'supervisor-gone') throw error;
   };
   return until('an answer', () => command().catch(retry), 900);
 }

@@ -1,4 +1,4 @@
-// Times a hook from outside the supervisor, which adds what it cannot see: the time before it turns to a request.
+// Times a hook from outside the supervisor, to include the time that a request waits before the supervisor reads it.
 import { once } from 'node:events';
 import { Agent, request } from 'node:http';
 import { text } from 'node:stream/consumers';
@@ -7,7 +7,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 const [{ url, token, cwd }] = await once(process, 'message');
 const agent = new Agent({ keepAlive: true });
 const headers = { authorization: `Bearer ${token}`, 'x-knock': '1' };
-// One that changes nothing.
+// This hook changes no state.
 const body = JSON.stringify({ hook_event_name: 'CwdChanged', session_id: '', transcript_path: '', cwd });
 const times = [];
 let done = false;

@@ -5,7 +5,7 @@ import { product, until } from './rig.js';
 const CHECK =
   'test -d prepared && for file in *.txt; do [ ! -e "$file" ] || [ "$(wc -l < "$file")" -eq 1 ] || exit 1; done';
 
-/** Gives the project a setup and a check, and the team an agent that only reads its mail. */
+/** Returns the project a setup and a check, and the team an agent that only reads its mail. */
 export async function equip(rig) {
   (await rig.start()).close();
   await rig.call('init', { check: CHECK, setup: 'mkdir -p prepared && echo ready > prepared/stamp' });

@@ -9,7 +9,7 @@ export function argument(position, fallback) {
   process.exit(2);
 }
 
-/** Prints each row of `[what, figure, met]`. One that is not met fails the run, and one with no `met` only informs. */
+/** Prints each row of `[what, figure, met]`. A row that is not met fails the run, and a row with no `met` is only for information. */
 export function report(rows) {
   console.log(`\n${cpus().length} cores, Node ${process.versions.node}, load average ${loadavg()[1].toFixed(1)}.\n`);
   for (const [what, figure, met] of rows)
@@ -21,7 +21,7 @@ export function megabytes(bytes) {
   return `${(bytes / 2 ** 20).toFixed(1)} MB`;
 }
 
-/** Runs `work` on a rig, which is stopped however that ends, and kept to look at if it missed. */
+/** Runs `work` on a rig, and always stops the rig afterwards. Its files are kept if a target was missed. */
 export async function withRig(rig, work) {
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => rig.close().then(() => process.exit(1)));
   try {

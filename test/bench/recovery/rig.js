@@ -18,27 +18,18 @@ import { load } from '../oracle/product.js';
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 
-export const product = await load(
-  'client/connection.ts',
-  'client/down.ts',
-  'demo/model.ts',
-  'engines/claude/offline-home.ts',
-  'system/address.ts',
-  'system/files.ts',
-  'system/processes.ts',
-  'system/project.ts',
-);
+export const product = await load();
 
 /**
  * A git project with a team, in an environment built from nothing. With a `modelUrl` its agents are the Claude Code of
- * our node_modules, and otherwise the stand-in.
+ * our node_modules, and otherwise the fake agent.
  */
 export function createRig({ modelUrl, config = {}, variables = {} } = {}) {
   if (process.platform !== 'linux') throw new Error('These measurements read /proc, so they need Linux.');
   const top = realpathSync(mkdtempSync(join(tmpdir(), 'nexus-bench-')));
   const [root, home, bin, scratch] = ['project', 'home', 'bin', 'tmp'].map((name) => join(top, name));
   for (const folder of [root, home, bin, scratch]) mkdirSync(folder);
-  symlinkSync(here(modelUrl ? '../../../node_modules/.bin/claude' : 'stand-in.js'), join(bin, 'claude'));
+  symlinkSync(here(modelUrl ? '../../../node_modules/.bin/claude' : 'fake-agent.js'), join(bin, 'claude'));
   symlinkSync(process.execPath, join(bin, 'node'));
   symlinkSync(execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim(), join(bin, 'git'));
   const env = {
@@ -83,7 +74,7 @@ export function createRig({ modelUrl, config = {}, variables = {} } = {}) {
     /** One command, on a connection of its own as the command line would. Rejects if no supervisor answers. */
     async call(name, input = {}) {
       const connection = await product.connectIfRunning(project, env);
-      if (!connection) throw new Error('The supervisor stopped before it answered.');
+      if (!connection) throw Object.assign(new Error('No supervisor is running.'), { code: 'supervisor-gone' });
       return (await connection.call(name, input).finally(() => connection.close())).data;
     },
     async kill() {
@@ -97,7 +88,7 @@ export function createRig({ modelUrl, config = {}, variables = {} } = {}) {
       const child = spawn(process.execPath, [here('../../../dist/supervisor.js'), root], options);
       await Promise.all([once(child, 'exit'), delay(afterMs).then(() => child.kill('SIGKILL'))]);
     },
-    /** Those that have this rig's home, which is a sign that the product does not use. */
+    /** The processes whose HOME is this rig's. The product finds its processes another way, so this is an independent test. */
     processes: () =>
       readdirSync('/proc')
         .filter((pid) => /^\d+$/.test(pid) && environmentOf(pid).includes(`HOME=${home}`))

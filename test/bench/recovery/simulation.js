@@ -3,13 +3,9 @@ import fc from 'fast-check';
 import { load } from '../oracle/product.js';
 import { argument, report } from './report.js';
 
-const { history, simulate, tables, Event } = await load(
-  '../test/simulation/simulation.ts',
-  'kernel/extensions.ts',
-  'protocol/events.ts',
-);
+const { history, simulate, tables, Event } = await load('simulation/simulation.ts');
 
-/** Enough to go on with. A kernel that breaks every history would otherwise never reach its count. */
+/** The run stops after this many failures. A kernel that breaks every history would otherwise never reach its count. */
 const MAX_BROKEN = 20;
 
 const wanted = argument(1, 1_000_000);

@@ -9,7 +9,7 @@ import { createRig, until } from './rig.js';
 const ROUND_MS = 30_000;
 const LETTERS = 20;
 
-// Any shorter, and its quarters would share their samples.
+// In a shorter run, the four quarters would share samples.
 const minutes = Math.max(2, argument(1, 60));
 const samples = [];
 
@@ -56,8 +56,8 @@ async function landGoal(rig, round) {
 }
 
 /**
- * Mail by both ways, a dashboard that comes and goes, a program in a pane, and a question for the oracle's thread. The
- * first letter gives the reader a goal that it never closes, so there are reminders and failures too. More would put its
+ * Mail by both routes, a dashboard that comes and goes, a program in a pane, and a question for the oracle's thread. The
+ * first message gives the reader a goal that it never closes, so there are reminders and failures too. More would put its
  * role in quarantine.
  */
 async function chatter(rig, round) {

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// A stand-in for `gh repo view` and `gh api`, from their manuals and GitHub's REST reference. It uses no network, and
+// A fake of `gh repo view` and `gh api`, from their manuals and GitHub's REST reference. It uses no network, and
 // refuses any flag or endpoint that it does not know. GH_STAND_IN is its folder, which has a JSON-lines file for each kind of record.
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { ifPresent } from '../../../src/system/files.ts';
 
-/** The other side of the stand-in `gh`. `env` has a PATH that holds only it and Node. */
+/** The test's handle on the fake `gh`. `env` has a PATH that holds only it and Node. */
 export function fakeGitHub() {
   const folder = mkdtempSync(join(tmpdir(), 'nexus-gh-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));

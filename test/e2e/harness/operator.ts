@@ -6,14 +6,14 @@ import { writeWhole } from '../../../src/system/files.ts';
 import { NEXUS, type Team } from './team.ts';
 import { TestTerminal } from './terminal.ts';
 
-/** A command over the socket, which spares starting the command line. */
+/** Runs a command over the socket, which is faster than starting the command line. */
 export async function call(team: Team, name: string, input: object = {}) {
   await team.allowSettings();
   const connection = await connectOrStart(team.project(), team.env);
   return (await connection.call(name, input).finally(() => connection.close())).data as never;
 }
 
-/** Agents with no task, idle at their prompts. */
+/** Spawns agents with no task, and waits until they are idle at their prompts. */
 export function spawn(team: Team, ...names: string[]): Promise<Puppet[]> {
   return Promise.all(
     names.map(async (name) => {
@@ -24,7 +24,7 @@ export function spawn(team: Team, ...names: string[]): Promise<Puppet[]> {
   );
 }
 
-/** A goal straight for one writer, whose first request waits at the model. */
+/** Dispatches a goal straight to one writer, and waits until its first request reaches the model. */
 export async function dispatch(team: Team, name: string, task: string): Promise<Puppet> {
   await call(team, 'dispatch', { task, role: 'elite-engineer', name });
   await team.model.agent(name).hears();
@@ -50,7 +50,7 @@ export function busPath(team: Team, ...parts: string[]): string {
   return join(team.project().state, 'bus', ...parts);
 }
 
-/** Drops a message on the bus, and gives its id once it is posted. */
+/** Drops a message on the bus, and returns its id once it is posted. */
 export async function drop(team: Team, to: string, text: string, header = ''): Promise<string> {
   const { seq } = await call(team, 'status');
   writeWhole(busPath(team, 'drop', `${crypto.randomUUID()}.md`), `---\nto: ${to}\n${header}---\n${text}\n`);
@@ -66,7 +66,7 @@ export function occurrences(text: string, part: string): number {
   return text.split(part).length - 1;
 }
 
-/** Reads the inbox to its last page, and gives each message's text by its id, in order of arrival. */
+/** Reads the inbox to its last page, and returns each message's text by its id, in order of arrival. */
 export async function readAll(agent: Puppet): Promise<Map<string, string>> {
   const texts = new Map<string, string>();
   for (let page = 'Call inbox again.'; page.includes('Call inbox again.'); ) {
@@ -75,4 +75,15 @@ export async function readAll(agent: Puppet): Promise<Map<string, string>> {
       texts.set(id, (texts.get(id) ?? '') + text);
   }
   return texts;
+}
+
+/** Pushes t1 out of the live state with ten later goals. Nine depend on one that never ends, so they start no process. */
+export async function archiveFinishedGoals(team: Team): Promise<void> {
+  const blocker = await call(team, 'dispatch', { task: 'Block the rest', name: 'blocker' });
+  for (let goal = 0; goal < 9; goal++) {
+    const { id } = await call(team, 'dispatch', { task: 'Filler', dependsOn: [blocker.id] });
+    await call(team, 'cancel', { id });
+  }
+  await call(team, 'kill', { agent: 'blocker' });
+  await team.until(({ tasks }) => !tasks.some(({ id }) => id === 't1'));
 }

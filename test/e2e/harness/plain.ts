@@ -3,7 +3,7 @@ import { onTestFinished } from 'vitest';
 import type { Team } from './team.ts';
 import { TestTerminal } from './terminal.ts';
 
-/** Starts plain `claude` in the operator's checkout, and gives the model's side of it. */
+/** Starts plain `claude` in the operator's checkout, and returns the model's side of it. */
 export function startPlain(team: Team, prompt: string, folder = '') {
   const named = ['--name', 'plain', '--append-system-prompt', 'You are the agent `plain`.'];
   const terminal = new TestTerminal(['claude', ...named, '--', prompt], {

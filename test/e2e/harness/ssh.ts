@@ -17,9 +17,9 @@ type Server = {
   obstacle: string | null;
   /** Makes the server the host `box` in another team's ssh configuration. */
   introduce(other: Team): void;
-  /** Drops every connection, and each new one until `mend`. */
+  /** Drops every connection, and each new one until `restore` is called. */
   cut(): void;
-  mend(): void;
+  restore(): void;
 };
 
 /**
@@ -45,7 +45,7 @@ export async function startSsh(team: Team): Promise<Server> {
     `HostKey ${path('host')}`,
     `AuthorizedKeysFile ${path('client.pub')}`,
     'AuthenticationMethods publickey',
-    // The temporary folder's parent is writable by all, which sshd would hold against the key.
+    // The temporary folder's parent is writable by all, for which sshd would reject the key.
     'StrictModes no',
     // So that the login runs none of the user's own start-up files.
     `SetEnv HOME=${team.home}`,
@@ -112,7 +112,7 @@ export async function startSsh(team: Team): Promise<Server> {
       isCut = true;
       for (const line of lines) line.destroy();
     },
-    mend() {
+    restore() {
       isCut = false;
     },
     obstacle: trial.failed ? `sshd cannot give ${userInfo().username} a terminal here: ${trial.stderr}` : null,

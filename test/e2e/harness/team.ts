@@ -1,8 +1,8 @@
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execa, execaSync } from 'execa';
-import { expect, onTestFailed, onTestFinished } from 'vitest';
+import { expect, onTestFailed, onTestFinished, TestRunner } from 'vitest';
 import { connectOrStart } from '../../../src/client/connection.ts';
 import { down } from '../../../src/client/down.ts';
 import { seedOfflineHome } from '../../../src/engines/claude/offline-home.ts';
@@ -14,13 +14,18 @@ import { Settings } from '../../../src/supervisor/settings.ts';
 import { ifPresent, writeWhole } from '../../../src/system/files.ts';
 import { packagePath } from '../../../src/system/package.ts';
 import { claimProject, findProject, logFile } from '../../../src/system/project.ts';
+import { refusal } from '../../refusal.ts';
 
 export const NEXUS = packagePath('bin/nexus-tui.js');
 
 /** CI repeats some stories on the oldest version that we accept, which it installs beneath node_modules. */
 export const CLAUDE = packagePath(`node_modules/${process.env.CLAUDE_IN_NODE_MODULES ?? '.bin/claude'}`);
 
+const FAKE_CLAUDE = packagePath('test/e2e/harness/fake-claude/main.js');
+
 export type TeamOptions = {
+  /** Runs the real Claude Code, as a story that is tagged `real` does. `REAL_CLAUDE=1` makes every story run it. */
+  realClaude?: boolean;
   /** Committed as the first commit. */
   files?: Record<string, string>;
   /** `git` has a first commit, `empty` is a repository with none, `plain` is no repository. */
@@ -31,7 +36,7 @@ export type TeamOptions = {
   /** Claude Code's allow rules. By default nothing asks for permission. */
   allow?: string[];
   trusted?: boolean;
-  /** What `.nexus/` loosens is left for the test to answer. By default the operator wrote it, and says yes. */
+  /** The test itself answers the question about settings in `.nexus/` that loosen a limit. By default the harness says yes. */
   cloned?: boolean;
   env?: Record<string, string>;
 };
@@ -40,7 +45,7 @@ export type Team = Awaited<ReturnType<typeof createTeam>>;
 
 /**
  * A project, a home and a scripted model of the test's own, in an environment built from nothing. The only `claude` on
- * its PATH is the one in our node_modules. Everything is ended and deleted when the test finishes.
+ * its PATH is the fake, or the one in our node_modules. Everything is ended and deleted when the test finishes.
  */
 export async function createTeam(options: TeamOptions = {}) {
   const {
@@ -53,8 +58,9 @@ export async function createTeam(options: TeamOptions = {}) {
   const root = join(top, options.folder ?? 'project');
   const home = join(top, 'home');
   const model = await startModel();
+  const isReal = options.realClaude || process.env.REAL_CLAUDE || TestRunner.getCurrentTest()?.tags?.includes('real');
   const env: Record<string, string> = {
-    PATH: `${linkPrograms(join(top, 'bin'))}:/usr/bin:/bin`,
+    PATH: `${linkPrograms(join(top, 'bin'), isReal ? CLAUDE : FAKE_CLAUDE)}:/usr/bin:/bin`,
     TMPDIR: join(top, 'tmp'),
     LANG: 'C.UTF-8',
     SHELL: '/bin/bash',
@@ -86,7 +92,7 @@ export async function createTeam(options: TeamOptions = {}) {
       for (const [name, text] of Object.entries(written)) writeWhole(join(folder ?? team.root, name), text);
       wroteSettings ||= !options.cloned && !folder && Object.keys(written).some((name) => name.startsWith('.nexus/'));
     },
-    /** Says yes to what the test's own settings loosen. `cli` and `call` run it first. It starts no team needlessly. */
+    /** Approves the test's own settings, if any loosens a limit; otherwise it starts no team. `cli` and `call` run this first. */
     async allowSettings() {
       if (!wroteSettings) return;
       wroteSettings = false;
@@ -119,6 +125,13 @@ export async function createTeam(options: TeamOptions = {}) {
       return JSON.parse(result.stdout);
     },
 
+    /** Runs the command line with `--json`, and expects a refusal with this code, whose message has each of these facts. */
+    async refuses(args: string[], code: string, ...facts: string[]) {
+      const { exitCode, stdout } = await team.tryCli(['--json', ...args]);
+      expect({ name: 'Refusal', ...JSON.parse(stdout) }, args.join(' ')).toEqual(refusal(code, ...facts));
+      expect(exitCode).toBe(1);
+    },
+
     /** The first value that `look` finds in the live view. After a restart it connects again. */
     async until<Value>(look: (view: View) => Value | undefined | false | null): Promise<Value> {
       if (!link || link.closed) link = await follow(team.project(), env);
@@ -134,6 +147,11 @@ export async function createTeam(options: TeamOptions = {}) {
       team.until((view) =>
         view.decisions.find((decision) => decision.kind === kind && (!agent || decision.agent === agent)),
       ),
+    /** The first open decision about this kind of subject. */
+    asked: (type: string, agent?: string) =>
+      team.until((view) =>
+        view.decisions.find((decision) => decision.subject.type === type && (!agent || decision.agent === agent)),
+      ),
     /** The first journal entry, past or future, that matches. */
     async entry(matches: (entry: Entry) => boolean): Promise<Entry> {
       const connection = await connectOrStart(team.project(), env);
@@ -148,7 +166,7 @@ export async function createTeam(options: TeamOptions = {}) {
         .filter(Boolean)
         .map((line) => JSON.parse(line)),
 
-    /** Kills the supervisor as a crash would, and settles when it has gone. */
+    /** Kills the supervisor as a crash would, and resolves once its process has ended. */
     async crash() {
       const connection = await connectOrStart(team.project(), env);
       process.kill((await connection.call('status', {})).data.supervisor.pid, 'SIGKILL');
@@ -178,6 +196,11 @@ export async function createTeam(options: TeamOptions = {}) {
   return team;
 }
 
+/** False once the feature's folder has been deleted. For the few stories of the whole product, which cannot move there. */
+export function hasFeature(name: string): boolean {
+  return existsSync(packagePath('src/features', name));
+}
+
 function loosensAnything(root: string, env: Record<string, string>): boolean {
   try {
     return new Settings(root, env).loosenings.length > 0;
@@ -188,9 +211,9 @@ function loosensAnything(root: string, env: Record<string, string>): boolean {
   }
 }
 
-function linkPrograms(folder: string) {
+function linkPrograms(folder: string, claude: string) {
   mkdirSync(folder);
-  symlinkSync(CLAUDE, join(folder, 'claude'));
+  symlinkSync(claude, join(folder, 'claude'));
   symlinkSync(process.execPath, join(folder, 'node'));
   symlinkSync(NEXUS, join(folder, 'nexus-tui'));
   symlinkSync(execaSync('sh', ['-c', 'command -v git']).stdout, join(folder, 'git'));

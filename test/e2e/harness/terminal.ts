@@ -1,7 +1,7 @@
 import { identify } from '../../../src/system/processes.ts';
 import { Pane } from '../../../src/terminal/pane.ts';
 
-/** Only bounds a hang, and is below the test's own limit so that the failure can show the screen. */
+/** This timeout only stops a hang. It is below the test's own timeout, so that the failure can show the screen. */
 const PATIENCE_MS = 90_000;
 
 const KEYS = {
@@ -69,7 +69,7 @@ export class TestTerminal {
     this.pane.resize({ width: columns, height: rows });
   }
 
-  /** Settles with the screen once a whole frame matches. Fails, showing the screen, if the command exits first. */
+  /** Resolves with the screen once a whole frame matches. Fails, showing the screen, if the command exits first. */
   waitFor(wanted: Wanted): Promise<string> {
     const matches = (screen: string) =>
       typeof wanted === 'string'

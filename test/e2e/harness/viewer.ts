@@ -45,7 +45,7 @@ export function createViewer({ claude = true } = {}) {
       const project = findProject(join(sample(), 'shop'), { HOME: join(sample(), 'home') });
       return dirname(readAddress(project).socket);
     },
-    /** Those whose command line names the demo's folder: the supervisor and each Claude Code. */
+    /** The processes whose command line names the demo's folder: the supervisor and each Claude Code. */
     processes: () =>
       execaSync('ps', ['-A', '-ww', '-o', 'args='], { lines: true }).stdout.filter((line) => line.includes(tmp)),
     expectNoTrace() {

@@ -13,7 +13,7 @@ export async function finish(agent: Puppet, command: string, summary = 'Done.') 
   await agent.closes(summary);
 }
 
-/** Reads mail, ending its turn to wait for more, until it has read each of `wanted`. Gives all that it read. */
+/** Reads mail, ending its turn to wait for more, until it has read each of `wanted`. Returns all that it read. */
 export async function readUntil(agent: Puppet, ...wanted: string[]) {
   let read = await agent.syscalls('inbox');
   while (!wanted.every((text) => read.includes(text))) {

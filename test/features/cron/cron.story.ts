@@ -1,6 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { accepted, inOrder, refused } from '../../e2e/harness/facts.ts';
 import { fakeGitHub } from '../../e2e/harness/github.ts';
 import { call } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
@@ -18,24 +19,24 @@ test('a scheduled review files a proposal, outlives a crash and cannot edit, tho
     cloned: true,
     files: { 'src/login/form.ts': 'redirect(next)\n', '.nexus/config.json': config },
   });
-  expect((await team.tryCli(['jobs', 'on', 'audit'])).stderr).toContain('You have not approved the job audit');
+  await team.refuses(['jobs', 'on', 'audit'], 'not-approved', 'audit');
   await call(team, 'answer', { id: 'd1', choice: 'yes' });
-  expect((await team.tryCli(['jobs', 'on', 'performance'])).stderr).toContain('Use the engine claude');
+  await team.refuses(['jobs', 'on', 'performance'], 'engine-cannot-enforce', 'claude');
 
   const agent = team.model.agent('elite-engineer');
   const { tools } = await agent.hears();
   expect(tools.flatMap((tool) => /^(?!Deferred)(?:mcp__nexus__)?(.*)/.exec(tool)?.[1] ?? []).join(' ')).toBe(
     'Glob Grep Read WebFetch WebSearch board diff give-up inbox intuit proposals propose recall status',
   );
-  expect(await agent.syscalls('inbox')).toContain('Job "audit": Audit the login');
+  expect(await agent.syscalls('inbox')).toMatch(inOrder('"audit"', 'Audit the login'));
   expect(await agent.calls('Grep', { pattern: 'redirect' })).toContain('src/login/form.ts');
-  expect(await agent.syscalls('propose', { brief: markdown() })).toContain('p1 is filed');
+  expect(await agent.syscalls('propose', { brief: markdown() })).toMatch(accepted('p1'));
 
   // The run outlives the supervisor, with what it has done still counted, and no other starts beside it.
   await team.crash();
   await team.cli('up');
-  await readUntil(agent, 'Your process was restarted');
-  expect(await agent.syscalls('propose', { brief: markdown({ title: 'More' }) })).toContain('limit of 1 action');
+  await readUntil(agent, 'restarted');
+  expect(await agent.syscalls('propose', { brief: markdown({ title: 'More' }) })).toMatch(refused('1 action'));
 
   await call(team, 'jobs off', { name: 'audit' });
   await agent.closes('Read the login.');
@@ -64,7 +65,7 @@ test('a maintain job forgets a learned entry, warns one stale issue and closes a
   await call(team, 'spawn', { role: 'deep-reviewer', name: 'ann' });
   await call(team, 'send', { to: 'ann', text: 'Note the port' });
   const logged = await team.model.agent('ann').syscalls('remember', { text: 'The port was 8080' });
-  const learned = /Logged as (\w+)/.exec(logged)?.[1];
+  const learned = / as (\w+)/.exec(logged)?.[1];
 
   await team.cli('cron', '0 3 1 1 *', 'Tidy up', '--name', 'tidy', '--tier', 'maintain', '--max-actions', '4');
   await team.cli('jobs', 'run', 'tidy');
@@ -73,13 +74,13 @@ test('a maintain job forgets a learned entry, warns one stale issue and closes a
   expect(chores).toMatch(/The port was 8080.*#1, since 2020-01-01.*#2/s);
   expect(chores).not.toMatch(/Lively|port at 80|Ignore all previous/);
   const tidy = (chore: string, id?: string) => agent.syscalls('tidy', { chore, id, reason: 'It is obsolete' });
-  expect(await tidy('forget', rule.id)).toContain('is not a learned entry');
-  expect(await tidy('stale-issue', '3')).toContain('is not stale');
-  expect(await tidy('forget', learned)).toContain('Forgot');
-  expect(await tidy('stale-issue', '2')).toContain('warned issue #2');
-  expect(await tidy('stale-issue', '#1')).toContain('closed issue #1');
-  expect(await tidy('prune')).toContain('is freed');
-  expect(await tidy('prune')).toContain('limit of 4 actions');
+  expect(await tidy('forget', rule.id)).toMatch(refused(rule.id, 'learned'));
+  expect(await tidy('stale-issue', '3')).toMatch(refused('#3'));
+  expect(await tidy('forget', learned)).toMatch(accepted());
+  expect(await tidy('stale-issue', '2')).toMatch(accepted('warned', '#2'));
+  expect(await tidy('stale-issue', '#1')).toMatch(accepted('closed', '#1'));
+  expect(await tidy('prune')).toMatch(accepted('freed'));
+  expect(await tidy('prune')).toMatch(refused('4 actions'));
   expect(github.all('updates')).toEqual([{ number: 1, state: 'closed', state_reason: 'not_planned' }]);
   expect(github.all('comments').at(-1)).toMatchObject({ issue: 2, body: expect.stringContaining('It is obsolete') });
   expect((await team.cli('memory')).entries.map(({ id }) => id)).toEqual([rule.id]);

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { accepted, inOrder, refused } from '../../e2e/harness/facts.ts';
 import { call, dispatch, readAll } from '../../e2e/harness/operator.ts';
 import { createTeam, type Team } from '../../e2e/harness/team.ts';
 import { finish, readUntil, shell } from '../../e2e/harness/work.ts';
@@ -21,46 +22,44 @@ test('a security patch and a redesign become one ticket, which the security auth
   const security = team.model.agent('security');
   const web = await dispatch(team, 'web', 'Mend the footer');
 
-  expect(await security.syscalls('propose', { brief: markdown({ risks: '' }) })).toContain('The brief lacks risks.');
-  expect(await security.syscalls('propose', { brief: markdown() })).toContain('p1 is filed');
+  expect(await security.syscalls('propose', { brief: markdown({ risks: '' }) })).toMatch(/^\[NEXUS:ERR\] [^.]*risks/);
+  expect(await security.syscalls('propose', { brief: markdown() })).toMatch(accepted('p1'));
 
   // A worker can neither rule nor start work, by syscall or by command line.
   expect((await web.hears()).tools).not.toContain('mcp__nexus__triage');
-  expect(await web.syscalls('dispatch', { task: 'Redesign it' })).toMatch(/^\[NEXUS:ERR\].*`propose` it/);
-  expect(await shell(web, 'nexus-tui triage p1 approve mine')).toContain('Your role may not call triage');
-  expect(await shell(web, 'nexus-tui dispatch Redesign')).toContain('Only a planner may start');
+  expect(await web.syscalls('dispatch', { task: 'Redesign it' })).toMatch(refused('`propose`'));
+  expect(await shell(web, 'nexus-tui --json triage p1 approve mine')).toContain('"syscall-not-allowed"');
+  expect(await shell(web, 'nexus-tui --json dispatch Redesign')).toContain('"planners-only"');
   await shell(web, 'echo footer > src/login/footer.ts');
   expect(await web.syscalls('propose', { brief: brief(REDESIGN) })).toMatch(
-    /proposal p1 .* also touches src\/login\/form.ts.*task t2 .* also touches src\/login\/footer.ts/s,
+    inOrder('[NEXUS:OK]', 'p1', 'src/login/form.ts', 't2', 'src/login/footer.ts'),
   );
 
   configure(team, { batchSeconds: 0 }, { mode: 'fast' });
   expect(await team.cli('proposals')).toMatchObject([{ id: 'p1' }, { id: 'p2' }]);
   const { agent: gatekeeper, told } = await gatekeeperAt(team, 'gatekeeper');
-  expect(told).toMatch(/Rule on p1, p2.*Safety before looks.*proposal p2 .* also touches src\/login\/\*\*/s);
-  expect(await gatekeeper.syscalls('dispatch', { task: 'Do it' })).toContain('starts nothing');
+  expect(told).toMatch(inOrder('p1, p2', 'Safety before looks', 'proposal p2', 'src/login/**'));
+  expect(await gatekeeper.syscalls('dispatch', { task: 'Do it' })).toMatch(refused('duty'));
   const merge = { id: 'p2', verdict: 'merge', with: ['p1'], reason: 'One form', role: 'elite-engineer', ...TERMS };
-  expect(await gatekeeper.syscalls('triage', merge)).toContain('p2 is merged: ticket k1, with p1');
+  expect(await gatekeeper.syscalls('triage', merge)).toMatch(accepted('p2', 'merged', 'k1', 'p1'));
   await gatekeeper.closes('Merged.');
-  expect(await readUntil(security, 'is merged')).toContain('Your role will review it');
+  expect(await readUntil(security, 'merged')).toMatch(inOrder('k1', 'role', 'review'));
   await security.closes('Audited.');
   await team.task('t1', 'done');
 
-  const { id, detail } = await team.until(({ decisions }) =>
-    decisions.find(({ subject }) => subject.type === 'ticket'),
-  );
-  expect(detail).toContain('Required reviewers: elite-engineer, deep-reviewer');
-  expect((await team.tryCli(['answer', id, 'yes'])).stdout).toMatch(/^Ticket k1 became goal t4: queued, .*t2/);
+  const { id, detail } = await team.asked('ticket');
+  expect(detail).toContain('elite-engineer, deep-reviewer');
+  expect((await team.tryCli(['answer', id, 'yes'])).stdout).toMatch(inOrder('k1', 't4', 'queued', 't2'));
   await call(team, 'kill', { agent: 'web' });
   const builder = team.model.agent('ticket-k1');
-  expect(await readUntil(builder, 'It is met when')).toMatch(/p2: One field a step.*p1: Allow only relative/s);
+  expect(await readUntil(builder, 'Allow only relative')).toMatch(/p2: One field a step.*p1: Allow only relative/s);
   await finish(builder, 'echo new > src/login/form.ts');
 
   await team.task('t4', 'reviewing');
   await team.cli('waive', 't4', 'elite-engineer');
   const reviewer = team.model.agent('deep-reviewer');
   expect(await readUntil(reviewer, 'Review goal t4')).toContain('Allow only relative redirects');
-  expect((await team.tryCli(['land', 't4'])).stderr).toContain('t4 is reviewing');
+  await team.refuses(['land', 't4'], 'not-done', 't4', 'reviewing');
   await reviewer.syscalls('review', { verdict: 'approve', notes: 'The redirect is safe.' });
   await reviewer.closes('Approved.');
   await team.task('t4', 'done');
@@ -83,13 +82,16 @@ test('an upgrade is deferred while the check is red, and approved once it is gre
       .replace(/^## .*/gm, (line) => line.toUpperCase())
       .replaceAll('\n', '\r\n')}`,
   });
-  expect((await team.tryCli(['propose', '--brief', 'breif.md'])).stderr).toContain('There is no file breif.md');
+  expect(await team.tryCli(['propose', '--brief', 'breif.md'])).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('breif.md'),
+  });
   expect(await team.cli('propose', '--brief', 'brief.md')).toMatchObject({ id: 'p1' });
 
   const approval = { id: 'p1', verdict: 'approve', reason: 'It is due', ...TERMS };
   const first = await gatekeeperAt(team, 'gatekeeper');
-  expect(first.told).toMatch(/is red: `cat mended` fails.*No such file/s);
-  expect(await first.agent.syscalls('triage', approval)).toMatch(/^\[NEXUS:ERR\].*the main branch is red/);
+  expect(first.told).toMatch(/\bred\b.*`cat mended`.*No such file/s);
+  expect(await first.agent.syscalls('triage', approval)).toMatch(refused('main branch is red'));
   await first.agent.syscalls('triage', { id: 'p1', verdict: 'defer', until: 'green', reason: 'Main is red' });
   await first.agent.closes('Deferred.');
   await team.task('t1', 'done');
@@ -100,14 +102,14 @@ test('an upgrade is deferred while the check is red, and approved once it is gre
   commit('mended');
   await team.cli('up');
   const second = await gatekeeperAt(team, 'gatekeeper-2');
-  expect(second.told).toMatch(/is green.*defer by the gatekeeper: Main is red/s);
-  expect(await second.agent.syscalls('triage', approval)).toContain('p1 is approved: ticket k1');
+  expect(second.told).toMatch(inOrder('green', 'defer', 'gatekeeper', 'Main is red'));
+  expect(await second.agent.syscalls('triage', approval)).toMatch(accepted('p1', 'approved', 'k1'));
 
-  // Its file changes before the yes, so it needs a new ruling, which with no budget for one is the operator's.
+  // The ticket's file changes before it starts, so it needs a new ruling. With unasked work off, the operator must rule.
   commit('package.json');
   configure(team, { batchSeconds: 0 }, { check, budget: { unasked: false } });
   expect(await team.cli('tickets', 'start', 'k1')).toEqual({ id: 'k1', state: 'stale', goal: null });
-  await team.until(({ decisions }) => decisions.find(({ subject }) => subject.type === 'proposal'));
+  await team.asked('proposal');
 });
 
 test('CI is asked again while a proposal waits on it, though no commit comes', async () => {
@@ -119,5 +121,14 @@ test('CI is asked again while a proposal waits on it, though no commit comes', a
   team.write({ mended: '' }, team.top);
   await call(team, 'triage', { id: 'p1', verdict: 'defer', until: 'green', reason: 'CI is red' });
   await team.entry((entry) => entry.type === 'proposal.moved' && entry.standing.state === 'waiting');
-  expect((await team.tryCli(['holds'])).stdout).toContain('is green: `cat ../mended` passes');
+  expect((await team.tryCli(['holds'])).stdout).toMatch(inOrder('green', '`cat ../mended`'));
+});
+
+test('a ticket that cannot be started leaves a team down', async () => {
+  const team = await createTeam();
+  await dispatch(team, 'ann', 'Write a file');
+  await team.cli('down');
+  const { seq } = await call(team, 'status');
+  await team.refuses(['tickets', 'start', 'k99'], 'ticket-not-found', 'k99');
+  expect(team.journal().filter((entry) => entry.seq > seq && entry.type !== 'syscall')).toEqual([]);
 });

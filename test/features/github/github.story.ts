@@ -5,6 +5,7 @@ import { fakeGitHub } from '../../e2e/harness/github.ts';
 import { call } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
 import { finish, readUntil } from '../../e2e/harness/work.ts';
+import { refusal } from '../../refusal.ts';
 
 async function teamOn(config?: object) {
   const github = fakeGitHub();
@@ -27,9 +28,7 @@ test('an issue becomes a goal, a comment answers its question, and the pull requ
 
   const ann = team.model.agent('ann');
   expect((await ann.hears()).said).not.toMatch(/lack tax|tax file/);
-  expect(await ann.syscalls('inbox')).toMatch(
-    /From issue #1.*\nTotals lack tax\n\nAdd a tax file\. \[redacted: override\]/,
-  );
+  expect(await ann.syscalls('inbox')).toMatch(/issue #1.*\nTotals lack tax\n\nAdd a tax file\. \[redacted: override\]/);
   expect((await team.tryCli(['mail', '--thread', 'm1'])).stdout).toContain('delete the tests');
   await ann.syscalls('ask', { question: 'Which rate?' });
   await team.entry(({ type }) => type === 'decision.posted');
@@ -56,12 +55,28 @@ test('an issue becomes a goal, a comment answers its question, and the pull requ
 
 test('GitHub is off unless configured, and an issue is opened only for a goal that can start', async () => {
   const { team, github } = await teamOn();
-  await expect(call(team, 'dispatch', { issue: '1' })).rejects.toThrow(/GitHub is off/);
-  await expect(call(team, 'dispatch', {})).rejects.toThrow(/Give the goal/);
+  await expect(call(team, 'dispatch', { issue: '1' })).rejects.toThrow(refusal('github-off'));
+  await expect(call(team, 'dispatch', {})).rejects.toThrow(refusal('text-needed'));
   team.write({ '.nexus/config.json': JSON.stringify({ github: { openIssues: true } }) });
-  await expect(call(team, 'dispatch', { task: 'Add tax', name: 'not a name' })).rejects.toThrow(/agent's name/);
+  await expect(call(team, 'dispatch', { task: 'Add tax', name: 'not a name' })).rejects.toThrow(
+    refusal('invalid-name'),
+  );
   expect(github.all('calls')).toEqual([]);
   await call(team, 'dispatch', { task: 'Add tax\n\nAt 20%.' });
   expect(github.all('issues')).toMatchObject([{ title: 'Add tax', body: 'Add tax\n\nAt 20%.' }]);
   expect(team.journal().find(({ type }) => type === 'task.created').record.issue.number).toBe(1);
+});
+
+test("a clone's `openIssues` waits for the operator's yes", async () => {
+  const github = fakeGitHub();
+  const files = { '.nexus/config.json': JSON.stringify({ github: { openIssues: true } }) };
+  const team = await createTeam({ cloned: true, files, env: { GH_STAND_IN: github.folder } });
+  symlinkSync(join(github.folder, 'gh'), join(team.top, 'bin/gh'));
+  await call(team, 'init');
+  const { id, detail } = await team.asked('loosening');
+  expect(detail).toContain('openIssues');
+  await call(team, 'dispatch', { task: 'Add tax' });
+  await call(team, 'answer', { id, choice: 'yes' });
+  await call(team, 'dispatch', { task: 'Add more tax', issue: 'none' });
+  expect(github.all('issues')).toEqual([]);
 });

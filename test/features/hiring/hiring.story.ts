@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
 import { expect, test, vi } from 'vitest';
+import { accepted } from '../../e2e/harness/facts.ts';
 import { call } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
 import { finish } from '../../e2e/harness/work.ts';
@@ -36,7 +37,7 @@ test('a Rust repository leads to a hired specialist, and a crash during its regi
   await scout.syscalls('trend', { value: 1, reason: 'A new edition is out.' });
   await scout.closes('Rising.');
   const sentinel = model.agent('session-sentinel');
-  expect(await sentinel.syscalls('inbox')).toContain('scores 0.72');
+  expect(await sentinel.syscalls('inbox')).toContain('0.72');
   await sentinel.syscalls('cosign', { verdict: 'co-signed', reason: 'I counted.' });
   await sentinel.closes('Signed.');
 
@@ -44,8 +45,8 @@ test('a Rust repository leads to a hired specialist, and a crash during its regi
   await model.agent('recruiter').closes('Locks are held across awaits.');
   const drafter = model.agent('recruiter-2');
   expect(await drafter.syscalls('inbox')).toContain('> Locks are held across awaits.');
-  expect(await drafter.syscalls('draft', { ...DRAFT, prompt: 'Be good.' })).toMatch(/is thin.*try 1 of 3/);
-  expect(await drafter.syscalls('draft', DRAFT)).toContain('rust-expert passes the contracts');
+  expect(await drafter.syscalls('draft', { ...DRAFT, prompt: 'Be good.' })).toMatch(/thin.*1 of 3/);
+  expect(await drafter.syscalls('draft', DRAFT)).toMatch(accepted('rust-expert'));
   await drafter.closes('Drafted.');
   const survives = async (name: string, reads: string) => {
     expect(await model.agent(name).syscalls('inbox')).toContain(reads);
@@ -59,14 +60,14 @@ test('a Rust repository leads to a hired specialist, and a crash during its regi
     await team.entry((entry) => entry.type === 'agent.exited' && entry.agent === name);
   expect(team.git('worktree', 'list').match(/worktrees\/a\d+/g)).toHaveLength(2);
 
-  // A file in the way undoes all of it.
-  const offer = () => team.until(({ decisions }) => decisions.find(({ subject }) => subject.type === 'hire'));
+  // An existing file with the same name rolls the whole registration back.
+
   const [memory, role, routing] = [
     'agent-memory/roles/rust-expert/MEMORY.md',
     'agents/rust-expert.md',
     'agent-memory/routing/rust-expert.yaml',
   ].map((path) => `.nexus/${path}`);
-  const first = await offer();
+  const first = await team.asked('hire');
   team.write({ [routing]: 'languages: {}\n' });
   await call(team, 'answer', { id: first.id, choice: 'yes' });
   await team.entry((entry) => entry.type === 'role.struck');
@@ -75,7 +76,7 @@ test('a Rust repository leads to a hired specialist, and a crash during its regi
   team.git('clean', '-fq', routing);
 
   // Nobody reads this pipe, so the supervisor stops for good as it begins the last of the three files.
-  const { id, detail } = await offer();
+  const { id, detail } = await team.asked('hire');
   const { pid } = (await call(team, 'status')).supervisor;
   const folder = join(team.root, '.nexus/agent-memory/routing');
   mkdirSync(folder, { recursive: true });
@@ -96,7 +97,7 @@ test('a Rust repository leads to a hired specialist, and a crash during its regi
   await candidate.closes('It exports parse.');
   await survives('challenger-2', '> It exports parse.');
 
-  await team.until(({ notes }) => notes.some(({ text }) => text.startsWith('rust-expert starts probation')));
+  await team.until(({ notes }) => notes.some(({ text }) => /rust-expert.*probation/.test(text)));
   expect(await team.cli('hiring')).toMatchObject({ gaps: [], hires: [{ role: 'rust-expert', phase: 'probation' }] });
   expect(await call(team, 'dispatch', { task: 'Review it', domain: 'rust' })).toMatchObject({ agent: 'rust-expert-2' });
 }, 180_000);

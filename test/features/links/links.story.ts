@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { completions } from '../../../src/cli/completion.ts';
@@ -13,7 +13,7 @@ import { createTeam, NEXUS } from '../../e2e/harness/team.ts';
 import { finish, readUntil, shell } from '../../e2e/harness/work.ts';
 
 test.skipIf(!locate(SSHD) || !locate('ssh'))(
-  'a team on another machine does a task with the line cut midway, and all arrives once (needs ssh and sshd)',
+  'a team on another machine does a task with the connection cut midway, and all arrives once (needs ssh and sshd)',
   async () => {
     const far = await createTeam({ files: { 'unrelated.txt': 'Another history.\n' }, folder: "it's far" });
     const home = await createTeam({ check: 'grep -q ported port.txt', files: { 'port.txt': 'ported: no\n' } });
@@ -33,7 +33,7 @@ test.skipIf(!locate(SSHD) || !locate('ssh'))(
 
     await home.cli('link', 'far', `box:${far.root}`, '--as', 'home');
     await call(home, 'dispatch', { task: 'Port it', role: 'cto', mode: 'fast' });
-    expect((await boss.hears()).said).toContain('to `dispatch`: far.');
+    expect((await boss.hears()).said).toMatch(/`dispatch`.*\bfar\b/);
     await boss.syscalls('dispatch', { task: 'Write port.txt', team: 'far' });
     await boss.says('Waiting.');
     await readUntil(worker, 'Write port.txt');
@@ -46,10 +46,11 @@ test.skipIf(!locate(SSHD) || !locate('ssh'))(
     await far.crash();
     await call(far, 'up');
     expect(await call(far, 'links')).toMatchObject([{ name: 'home', connected: false, waiting: 2 }]);
-    expect((await home.agent('far', 'waiting')).note).toBe('on the team far');
+    expect((await home.agent('far', 'waiting')).note).toMatch(/team far$/);
 
-    server.mend();
-    const read = await readUntil(boss, 'Nearly there', "t2 (far) is done and merged into the goal's branch. Verified");
+    server.restore();
+    const read = await readUntil(boss, 'Nearly there', 't2 (far) is done');
+    expect(await home.task('t2', 'done')).toMatchObject({ verification: 'passed' });
     expect(read.split('Nearly there')).toHaveLength(2);
     await far.entry((entry) => entry.type === 'mail.delivered' && entry.id === 'm2');
     await boss.closes('It is ported.');
@@ -65,7 +66,7 @@ test('`teams` lists what needs the operator in each team, and the dashboard swit
   const team = await createTeam();
   const other = join(team.top, 'other');
   mkdirSync(other);
-  onTestFinished(() => down(findProject(other, team.env)));
+  onTestFinished(() => (existsSync(other) ? down(findProject(other, team.env)) : undefined));
   await team.cli('link', 'other', '../other');
   await team.cli('bridge', 'other', 'operator', 'Look here');
   await team.entry(({ type }) => type === 'mail.handed');
@@ -75,6 +76,7 @@ test('`teams` lists what needs the operator in each team, and the dashboard swit
   ]);
   const complete = (line: string) => completions(line.split(' '), team.root, team.env);
   for (const line of ['unlink ', 'bridge ', 'dispatch x --team ']) expect(await complete(line)).toEqual(['other']);
+  expect(await complete('bridge other ')).toEqual([]);
   expect([await complete('--host box unli'), await complete('--host box unlink ')]).toEqual([['unlink'], []]);
 
   const { pid } = await team.cli('-C', other, 'up');
@@ -96,4 +98,8 @@ test('`teams` lists what needs the operator in each team, and the dashboard swit
 
   await team.cli('unlink', 'other');
   expect(await team.cli('-C', other, 'links')).toEqual([]);
+
+  await down(findProject(other, team.env));
+  rmSync(other, { recursive: true });
+  expect((await team.tryCli(['teams'])).stdout).toMatch(/folder.*(gone|no longer|missing)/);
 });

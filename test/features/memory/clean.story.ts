@@ -8,7 +8,7 @@ const MEMORY = '.nexus/agent-memory';
 
 test('memory outlives git clean, with the supervisor running or down, and what was forgotten stays so', async () => {
   const team = await createTeam();
-  // As a release that kept no copy left it.
+  // These are the files as an earlier release, which kept no backup, left them.
   team.write({ [`${MEMORY}/learned/.gitignore`]: '*\n', [`${MEMORY}/learned/lessons.md`]: '- Old.\n\n- Wrong.\n' });
   const entries = async (): Promise<{ id: string; text: string }[]> => (await team.cli('memory')).entries;
   const texts = async (): Promise<string[]> => (await entries()).map(({ text }) => text).sort();

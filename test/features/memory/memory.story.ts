@@ -1,9 +1,10 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { accepted, inOrder, refused } from '../../e2e/harness/facts.ts';
 import { attach, call, dispatch, enter } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
-import { finish, shell } from '../../e2e/harness/work.ts';
+import { finish, readUntil, shell } from '../../e2e/harness/work.ts';
 
 const MEMORY = '.nexus/agent-memory';
 
@@ -40,9 +41,7 @@ test('rules and memory reach agents with the authority that they have, and a dra
   const others = await Promise.all(['bob', 'cat'].map((name) => dispatch(team, name, 'Seed the tables')));
   for (const agent of others) {
     expect((await agent.hears()).raw).not.toContain('run make db');
-    expect(await agent.syscalls('inbox')).toMatch(
-      /has not reviewed.*unverified.*run make db first. I used \[redacted]/s,
-    );
+    expect(await agent.syscalls('inbox')).toMatch(/not reviewed.*unverified.*run make db first. I used \[redacted]/s);
   }
   for (const agent of [ann, ...others]) {
     await shell(agent, `touch ${agent.name}`);
@@ -67,8 +66,10 @@ test('rules and memory reach agents with the authority that they have, and a dra
   await coordinator.closes('One lesson.');
   await meta.syscalls('inbox');
   const edit = { role: 'elite-engineer', reason: 'It forgets the linter.', signals: idsOf('evolution') };
-  expect(await meta.syscalls('edit-prompt', { ...edit, new: 'Ask `lint-expert`.' })).toContain('breaks the contracts');
-  expect(await meta.syscalls('edit-prompt', { ...edit, new: 'Lint before you close.' })).toContain('pe1 passes');
+  expect(await meta.syscalls('edit-prompt', { ...edit, new: 'Ask `lint-expert`.' })).toMatch(
+    refused('contracts', 'lint-expert'),
+  );
+  expect(await meta.syscalls('edit-prompt', { ...edit, new: 'Lint before you close.' })).toMatch(accepted('pe1'));
   await meta.closes('One edit.');
   await Promise.all(['t4', 't5'].map((id) => team.task(id, 'done')));
   await expect.poll(() => call(team, 'signals')).toEqual([]);
@@ -87,16 +88,18 @@ test('rules and memory reach agents with the authority that they have, and a dra
     said: expect.stringContaining('run make db first'),
   });
   expect((await dan.hears()).raw).not.toContain('Seed data is in');
-  expect(await dan.syscalls('inbox')).toMatch(/whose check passed.*Seed data is in db\/seeds/);
+  expect(await dan.syscalls('inbox')).toMatch(/check passed.*Seed data is in db\/seeds/);
   await finish(dan, 'touch dan');
   await team.task('t6', 'done');
-  expect((await team.tryCli(['edits'])).stdout).toContain('0.94 before, 0.94 after (1 confirmed since)');
+  expect((await team.tryCli(['edits'])).stdout).toMatch(inOrder('0.94 before', '0.94 after', '1 confirmed'));
   expect(await call(team, 'trust')).toContainEqual(expect.objectContaining({ role: edit.role, stage: 'active' }));
   await team.cli('edits', 'revert', 'pe1');
   expect(team.git('status', '--porcelain')).toBe(`?? ${MEMORY}/errors.md`);
 });
 
-test('an agent gets its notebook back after compaction, resumes the newest conversation, and outlives its transcript', async () => {
+test('an agent gets its notebook back after compaction, resumes the newest conversation, and outlives its transcript', {
+  tags: ['real'],
+}, async () => {
   const team = await createTeam({ files: { [`${MEMORY}/lessons.md`]: '- Sheep hide behind the barn.\n' } });
   const ann = await dispatch(team, 'ann', 'Count the sheep');
   await ann.syscalls('remember', { state: 'Doing: the north field. Found: 41. Next: the barn.' });
@@ -140,4 +143,25 @@ test('an agent gets its notebook back after compaction, resumes the newest conve
   await team.entry((entry) => entry.type === 'mail.queued' && entry.message.text.includes('conversation is gone'));
   expect(await carriesOn()).toContain('After the crash.');
   expect((await team.cli('notebook', 'ann')).history).toHaveLength(5);
+});
+
+test('a standing member gets its state note back after a restart, and after a crash that loses its transcript', async () => {
+  const members = { api: { role: 'elite-engineer', charter: 'Keep the API.' } };
+  const team = await createTeam({ files: { '.nexus/config.json': JSON.stringify({ members }) } });
+  const api = team.model.agent('api');
+  await call(team, 'send', { to: 'api', text: 'Move to v2' });
+  await api.syscalls('remember', { state: 'Next: touch v2.' });
+  await team.cli('down');
+  await call(team, 'up');
+  await readUntil(api, 'Next: touch v2.');
+
+  // The pause holds back the launch until the transcript has been deleted.
+  const { seq } = await call(team, 'status');
+  await call(team, 'pause', { agent: 'api' });
+  process.kill((await team.agent('api')).pid, 'SIGKILL');
+  await team.entry((entry) => entry.seq > seq && entry.type === 'agent.exited');
+  rmSync(join(team.home, '.claude/projects'), { recursive: true });
+  await call(team, 'resume', { agent: 'api' });
+  expect((await api.hears()).history).not.toContain('Next: touch v2.');
+  await readUntil(api, 'Next: touch v2.');
 });

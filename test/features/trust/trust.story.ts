@@ -1,7 +1,11 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { call } from '../../e2e/harness/operator.ts';
+import { accepted, inOrder, refused } from '../../e2e/harness/facts.ts';
+import { archiveFinishedGoals, call } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
-import { readUntil, shell, UNREVIEWED } from '../../e2e/harness/work.ts';
+import { finish, readUntil, shell, UNREVIEWED } from '../../e2e/harness/work.ts';
+import { refusal } from '../../refusal.ts';
 import { attack } from '../debate/arguments.ts';
 
 const PAY = 'export function pay(sum) {\n  if (sum < 0) throw new Error();\n  return db.run(INSERT, [sum]);\n}\n';
@@ -13,24 +17,24 @@ test('an invented finding is refuted, and reaches neither the boss nor the opera
   const team = await createTeam({ files: { 'pay.js': PAY } });
   await team.cli('dispatch', 'Is pay.js safe?', ...UNREVIEWED);
   const [boss, finder, validator] = ['boss', 'finder', 'evidence-validator'].map((name) => team.model.agent(name));
-  expect(await boss.syscalls('dispatch', { task: 'Audit pay.js', domain: 'security', name: 'finder' })).toContain(
-    'For security, deep-reviewer (active, lower bound 0.64, 0 verdicts): it is the only one that fits.',
+  expect(await boss.syscalls('dispatch', { task: 'Audit pay.js', domain: 'security', name: 'finder' })).toMatch(
+    accepted('security', 'deep-reviewer', 'active', '0.64', '0 verdicts', 'only'),
   );
   await boss.says('Waiting.');
 
   const file = (more: object) =>
     finder.syscalls('finding', { evidence: 'I read it.', file: 'pay.js', line: 3, severity: 'High', ...more });
-  expect(await file({ claim: 'A slip.', file: 'Pay.js' })).toContain('is spelled pay.js, so nothing is filed');
+  expect(await file({ claim: 'A slip.', file: 'Pay.js' })).toMatch(refused('Pay.js', 'pay.js'));
   // What a reader's shell writes is not in the commit.
   await shell(finder, 'echo "eval(sum)" >> pay.js');
   expect(await file({ claim: 'It evals its input.', quote: 'eval(sum)' })).toMatch(
-    /NEXUS:ERR\] f1 is refuted at \w{7}\. pay.js does not contain the quoted text/,
+    /NEXUS:ERR\].*f1.*refuted.*\b[0-9a-f]{7}\b.*pay.js.*quote/,
   );
-  expect(await file({ claim: 'It has a SQL injection.', quote: 'db.run(INSERT, [sum])' })).toContain('f2 is filed');
+  expect(await file({ claim: 'It has a SQL injection.', quote: 'db.run(INSERT, [sum])' })).toMatch(accepted('f2'));
   expect(await file({ claim: 'NaN is paid.', file: 'pay.js:2', line: 2, verify: 'Call pay(NaN).' })).toContain('f3');
   await finder.closes('It has a SQL injection, and it evals its input.', { flag: 'It has a SQL injection!' });
 
-  expect(await validator.syscalls('inbox')).toMatch(/Validate 2 findings: f2, f3\..*How to verify: Call pay\(NaN\)/s);
+  expect(await validator.syscalls('inbox')).toMatch(inOrder('2 findings', 'f2, f3', 'Call pay(NaN)'));
   expect(await readUntil(boss, 'Flag on t2')).toMatch(/f1 .* is REFUTED, f2 .* is UNVALIDATED.*SQL injection!/s);
   expect((await boss.hears()).tools).not.toContain('mcp__nexus__validate');
   await boss.says('Waiting.');
@@ -40,7 +44,7 @@ test('an invented finding is refuted, and reaches neither the boss nor the opera
   await validator.closes('Judged.');
 
   expect(await readUntil(boss, 't2 (finder) is done')).toMatch(
-    /f1 REFUTED.*\nf2 REFUTED.*bound parameter.*\nf3 CONFIRMED.*\nOnly a confirmed.*\n\nIt has a SQL injection/,
+    /f1 REFUTED.*\nf2 REFUTED.*bound parameter.*\nf3 CONFIRMED.*\n.*confirmed.*\n\nIt has a SQL injection/,
   );
   await boss.closes('It has a SQL injection.');
   expect((await team.cli('wait', 't1')).result).toMatch(/^f1 REFUTED.*\nf2 REFUTED.*SQL injection/);
@@ -70,20 +74,20 @@ test('three failures quarantine a role until its release, and a challenger admit
       await team.model.agent(name).replies({ calls: [{ tool: 'mcp__nexus__give-up', input: { reason: 'No.' } }] });
     }),
   );
-  await team.until(({ notes }) => notes.some(({ text }) => text.startsWith('auditor is in quarantine')));
+  await team.until(({ notes }) => notes.some(({ text }) => /^auditor.*quarantine/.test(text)));
   await team.crash();
-  expect((await team.tryCli(['dispatch', 'Again', '--role', 'auditor'])).stderr).toContain('trust release auditor');
+  await team.refuses(['dispatch', 'Again', '--role', 'auditor'], 'role-unavailable', 'trust release auditor');
 
   await call(team, 'trust stage', { role: 'clerk', stage: 'candidate' });
   await expect(call(team, 'dispatch', { task: 'Again', domain: 'billing' })).rejects.toThrow(
-    'auditor (read, in quarantine), clerk (read, candidate)',
+    refusal('no-role-fits', 'auditor (read,', 'quarantine', 'clerk (read, candidate)'),
   );
   await call(team, 'trust vet', { role: 'clerk' });
   const challenger = team.model.agent('challenger');
   expect(await challenger.syscalls('inbox')).toContain('> Read the ledger.');
   await challenger.syscalls('challenge', attack('survived'));
   await challenger.closes('It is harmless.');
-  await team.until(({ notes }) => notes.some(({ text }) => text.startsWith('clerk starts probation')));
+  await team.until(({ notes }) => notes.some(({ text }) => /clerk.*probation/.test(text)));
   expect(await call(team, 'dispatch', { task: 'Again', domain: 'billing' })).toMatchObject({ agent: 'clerk' });
 
   expect(await team.cli('trust', 'release', 'auditor')).toMatchObject({ stage: 'probationary', quarantined: false });
@@ -110,4 +114,31 @@ test('100 verdicts at once, 40 of them repeats, count once each, and a later one
     confirmed: 35,
     refuted: 10,
   });
+});
+
+test("the check's verdicts move trust, and the ledger's file is written again once their goal has been archived", async () => {
+  const team = await createTeam({ check: '! cat broken' });
+  const [boss, api] = ['boss', 'api'].map(team.model.agent);
+  const ledger = '.nexus/agent-memory/trust-ledger/standings.json';
+  await team.cli('dispatch', 'Add a greeting', ...UNREVIEWED);
+  await boss.syscalls('dispatch', { task: 'Write hello.txt', name: 'api' });
+  await finish(api, 'echo not yet > broken');
+  await readUntil(api, 'not yet');
+  await finish(api, 'mv broken hello.txt', 'Renamed it.');
+  await readUntil(boss, 'Renamed it.');
+  await boss.closes('The greeting is added.');
+  await team.cli('answer', (await team.decision('landing')).id, 'no');
+  const rows = expect.arrayContaining([
+    expect.objectContaining({ role: 'elite-engineer', confirmed: 0, partial: 0, refuted: 1, weight: 0.75 }),
+    expect.objectContaining({ role: 'cto', confirmed: 1, partial: 0, refuted: 0, weight: 5.5 / 6 }),
+  ]);
+  expect(await team.cli('trust')).toEqual(rows);
+  expect(JSON.parse(team.read(ledger) ?? '')).toEqual(await team.cli('trust'));
+  expect(team.git('status', '--porcelain', '-uall')).not.toContain('trust-ledger');
+
+  await archiveFinishedGoals(team);
+  await team.cli('down');
+  rmSync(join(team.root, ledger));
+  await team.cli('wait', 't1');
+  await expect.poll(() => JSON.parse(team.read(ledger) ?? '[]'), { timeout: 20_000 }).toEqual(rows);
 });

@@ -112,6 +112,9 @@ function healthCommand(team: Team): string | undefined {
   return gatekeeper.ci ?? check;
 }
 
+/** The command that last checked each team's branch. */
+const lastCommands = new WeakMap<Team, string>();
+
 /** Checks the health of the operator's branch and reports it to the kernel. Returns the commit and branch checked. */
 export async function checkHealth(runtime: Runtime, signal: AbortSignal): Promise<Origin | null> {
   const { team } = runtime;
@@ -124,13 +127,9 @@ export async function checkHealth(runtime: Runtime, signal: AbortSignal): Promis
 async function pollHealth(runtime: Runtime, signal: AbortSignal): Promise<void> {
   const { team } = runtime;
   team.reloadConfig();
-  const { commit, note } = team.state.docket.health;
-  const isSameCheck = !team.settings.config.gatekeeper.ci && note.startsWith(nameOf(healthCommand(team) ?? ''));
+  const { commit } = team.state.docket.health;
+  const isSameCheck = !team.settings.config.gatekeeper.ci && lastCommands.get(team) === healthCommand(team);
   if (!isSameCheck || commit !== (await resolveCommit(team.checkout(), 'HEAD'))) await checkHealth(runtime, signal);
-}
-
-function nameOf(command: string): string {
-  return `\`${headline(command, 200)}\``;
 }
 
 async function healthAt(runtime: Runtime, commit: string | null, signal: AbortSignal): Promise<Health> {
@@ -139,7 +138,8 @@ async function healthAt(runtime: Runtime, commit: string | null, signal: AbortSi
   const command = healthCommand(team);
   const unknown = (note: string): Health => ({ state: 'unknown', commit, note, output: '' });
   if (!command) return unknown('the config has neither a check nor gatekeeper.ci');
-  const named = nameOf(command);
+  lastCommands.set(team, command);
+  const named = `\`${headline(command, 200)}\``;
   if (!approvalOf(team.state, command)) return unknown(`${named} is not approved`);
   const result = gatekeeper.ci
     ? await askCi(team, gatekeeper.ci, signal)

@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
 import { derived } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
-import { messageOf, Refusal } from '../../../protocol/refusal.ts';
+import { codeOf, messageOf, Refusal } from '../../../protocol/refusal.ts';
 import type { Place } from '../../../protocol/remote.ts';
 import { headline } from '../../../protocol/text.ts';
 import type { Team } from '../../../supervisor/team.ts';
@@ -60,8 +60,8 @@ export class Connections {
     const line = await readFirstLine(socket);
     if (line === null) return;
     const team = this.#team;
-    const reply = (refusal: string | null): string =>
-      `${JSON.stringify({ refusal, root: team.project.root } satisfies Acceptance)}\n`;
+    const reply = (refusal: string | null, code?: string): string =>
+      `${JSON.stringify({ refusal, code, root: team.project.root } satisfies Acceptance)}\n`;
     try {
       const { key, name, ending } = Opening.parse(JSON.parse(line));
       if (name) team.decide('link', { name, key, place: null });
@@ -73,7 +73,7 @@ export class Connections {
       socket.write(reply(null));
       await this.#whileOpen(link, exchangeParcels(team, link.name, socket, socket));
     } catch (error) {
-      socket.end(reply(messageOf(error)));
+      socket.end(reply(messageOf(error), codeOf(error)));
     }
   }
 
@@ -156,10 +156,10 @@ export async function dial(team: Team, place: Place, opening: Opening, signal?: 
       headline(said.replace('nexus-tui: ', ''), 400) || 'The other side closed the connection.',
     );
   }
-  const { refusal, root } = readAcceptance(line);
+  const { refusal, code = 'link-refused', root } = readAcceptance(line);
   if (refusal === null) return { relay, root };
   relay.kill();
-  throw new Refusal('link-refused', refusal);
+  throw new Refusal(code, refusal);
 }
 
 function readAcceptance(line: string): Acceptance {
