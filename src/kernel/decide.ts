@@ -1,10 +1,23 @@
 import type { Event } from '../protocol/events.ts';
 import type { State } from '../protocol/state.ts';
+import { reconcileMembers } from './agents/members.ts';
+import { enforceBudgets } from './budget/enforce.ts';
+import { requestWindow } from './budget/windows.ts';
 import { Change, type Context, type Fault } from './change.ts';
-import { tables } from './extensions.ts';
+import { requestApprovals } from './decisions/approvals.ts';
+import { type DutyKind, type FeatureRules, features, type Phase, tables } from './extensions.ts';
+import { requestReleases } from './goals/holds.ts';
+import { dropStaleReviews } from './goals/reviews.ts';
+import { keepRules } from './goals/settings.ts';
+import { dropOldNotes } from './mail/inbox.ts';
 import { withoutUnavailable } from './roles.ts';
 import type { RuleInput, RuleName, RuleValue } from './rules.ts';
-import { settle } from './settle.ts';
+import { supervise } from './supervision/breakers.ts';
+import { archive, archiveAgents } from './tasks/archive.ts';
+import { cancelOrphans, reportStranded } from './tasks/cancel.ts';
+import { conclude } from './tasks/conclude.ts';
+import { findTask } from './tasks/queries.ts';
+import { schedule } from './tasks/schedule.ts';
 
 export type { RuleInput, RuleName, RuleValue };
 export type CommandResult<Value> = { events: Event[]; state: State; value: Value; faults: Fault[] };
@@ -25,4 +38,84 @@ export function decide<Name extends RuleName>(
   const value = rule(change, input);
   settle(change);
   return { events: change.events, state: change.state, value, faults: change.faults };
+}
+
+type SettleStep = (change: Change) => void;
+
+/** Steps that can create work for each other by ending tasks, starting duties or sending mail. They repeat until none emits. */
+const REPEATED: (SettleStep | Phase)[] = [
+  'beforeConcluding',
+  conclude,
+  dropStaleReviews,
+  cancelOrphans,
+  reportStranded,
+  'afterConcluding',
+  reconcileMembers,
+  archiveAgents,
+];
+
+/** These run once, in order. Budgets and breakers halt agents before slots are given out, and tasks are archived last. */
+const ONCE: (SettleStep | Phase)[] = [
+  keepRules,
+  enforceBudgets,
+  supervise,
+  schedule,
+  requestWindow,
+  requestReleases,
+  requestApprovals,
+  'afterScheduling',
+  archive,
+  'afterArchiving',
+  dropOldNotes,
+];
+
+/** A chain of dependent tasks can end one task a pass, and a team has far fewer open tasks than this. */
+const MAX_PASSES = 200;
+
+/**
+ * Runs the steps that follow every rule until nothing is left to do, since the next command may be hours away. If a
+ * feature's step throws or never stops emitting, all the steps run again without that feature.
+ */
+function settle(change: Change, included = features()): void {
+  const undo = change.savepoint();
+  let running: FeatureRules | undefined;
+  let lastToEmit: FeatureRules | undefined;
+  const eventsSeen = new Map<FeatureRules, number>();
+  const run = (step: SettleStep | Phase): void => {
+    if (typeof step === 'function') return void step(change);
+    for (running of included) {
+      const before = change.events.length;
+      if (step === 'afterConcluding' && running.duties) {
+        endDuties(change, running.duties, change.events.slice(eventsSeen.get(running)));
+        eventsSeen.set(running, before);
+      }
+      for (const own of running.steps?.[step] ?? []) own(change);
+      if (change.events.length > before) lastToEmit = running;
+    }
+    running = undefined;
+  };
+  try {
+    for (let pass = 1, before = -1; change.events.length > before; pass++) {
+      running = pass > MAX_PASSES ? lastToEmit : undefined;
+      if (pass > MAX_PASSES) throw new Error(`The steps that follow a command still emit after ${MAX_PASSES} passes.`);
+      [before, lastToEmit] = [change.events.length, undefined];
+      REPEATED.forEach(run);
+    }
+    ONCE.forEach(run);
+  } catch (error) {
+    if (!running) throw error;
+    undo();
+    change.faults.push({ feature: running.name, error });
+    settle(
+      change,
+      included.filter((feature) => feature !== running),
+    );
+  }
+}
+
+function endDuties(change: Change, duties: Record<string, DutyKind>, events: Event[]): void {
+  for (const event of events) {
+    const task = event.type === 'task.ended' ? findTask(change.state, event.task) : undefined;
+    if (task?.duty) duties[task.duty.kind]?.ended?.(change, task);
+  }
 }

@@ -130,7 +130,7 @@ test('a newer client and newer state are refused, and nothing is changed', async
     { 'journal.jsonl': journal, 'checkpoint.json': `{"v":${STATE_FORMAT + 1}}` },
   ]) {
     team.write(newer, state);
-    await team.refuses(['up'], 'start-failed', 'newer', `format ${STATE_FORMAT + 1}`, 'Upgrade');
+    await team.refuses(['up'], 'journal-too-new', 'newer', `format ${STATE_FORMAT + 1}`, 'Upgrade');
     expect(files()).toEqual(Object.values(newer));
   }
 });

@@ -2,15 +2,13 @@ import { EventEmitter, once, setMaxListeners } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { messageOf } from '../../protocol/refusal.ts';
-import type { Engine } from '../../protocol/role.ts';
 import { listenOnLoopback } from '../../system/loopback.ts';
-import { parseCodexRequest, replyToCodex } from './codex-api.ts';
-import { parseGeminiRequest, replyToGemini } from './gemini-api.ts';
 import type { ModelReply } from './model-request.ts';
 import { type ModelRequest, parseModelRequest, sendError, streamReply } from './model-request.ts';
 
 type ModelOptions = {
   wordMs?: number;
+  otherApis?: Api[];
   /** Called at the first request of an agent that has no script yet. */
   onStranger?: (puppet: Puppet) => void;
 };
@@ -24,8 +22,12 @@ export type ScriptedModel = {
   close(): Promise<void>;
 };
 
-/** Starts a fake model API on loopback for all engines. Scripts supply every answer. */
-export async function startModel({ wordMs = 0, onStranger }: ModelOptions = {}): Promise<ScriptedModel> {
+/** Starts a fake model API on loopback. Scripts supply every answer. */
+export async function startModel({
+  wordMs = 0,
+  otherApis = [],
+  onStranger,
+}: ModelOptions = {}): Promise<ScriptedModel> {
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   const puppets = new Map<string, Puppet>();
@@ -38,12 +40,12 @@ export async function startModel({ wordMs = 0, onStranger }: ModelOptions = {}):
 
   async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const { url = '' } = incoming;
-    const api = Object.values(APIS).find(({ path }) => path.test(url));
+    const api = [CLAUDE_API, ...otherApis].find(({ path }) => path.test(url));
     if (!api) return sendError(response, 404, 'The scripted model has no such endpoint.');
     const request = api.parse(await text(incoming), url);
     if (request.agent === null) return api.reply(response, request, { text: model.onAside(request) }, 0);
     if (!puppets.has(request.agent)) onStranger?.(agent(request.agent));
-    agent(request.agent).receive({ request, response });
+    agent(request.agent).receive({ api, request, response });
   }
 
   const server = createServer((incoming, response) => {
@@ -62,35 +64,21 @@ export async function startModel({ wordMs = 0, onStranger }: ModelOptions = {}):
   return model;
 }
 
-type Api = {
+export type Api = {
   path: RegExp;
   parse(raw: string, url: string): ModelRequest;
   reply(response: ServerResponse, request: ModelRequest, reply: ModelReply, wordMs: number): Promise<void>;
   syscall(name: string): string;
 };
 
-const APIS: Record<Engine, Api> = {
-  claude: {
-    path: /^\/v1\/messages(\?|$)/,
-    parse: parseModelRequest,
-    reply: streamReply,
-    syscall: (name) => `mcp__nexus__${name}`,
-  },
-  codex: {
-    path: /^\/v1\/responses$/,
-    parse: parseCodexRequest,
-    reply: replyToCodex,
-    syscall: (name) => `mcp__nexus__${name.replaceAll('-', '_')}`,
-  },
-  gemini: {
-    path: /:streamGenerateContent/,
-    parse: parseGeminiRequest,
-    reply: replyToGemini,
-    syscall: (name) => `mcp_nexus_${name}`,
-  },
+const CLAUDE_API: Api = {
+  path: /^\/v1\/messages(\?|$)/,
+  parse: parseModelRequest,
+  reply: streamReply,
+  syscall: (name) => `mcp__nexus__${name}`,
 };
 
-type Exchange = { request: ModelRequest; response: ServerResponse };
+type Exchange = { api: Api; request: ModelRequest; response: ServerResponse };
 
 export const EMPTY_SECTIONS = { memory: 'NONE', evolution: 'NONE', flag: 'NONE', recommendation: 'NONE' };
 
@@ -128,7 +116,7 @@ export class Puppet {
     if (missing)
       throw new Error(`${this.name} was not offered ${missing.tool}, only ${exchange.request.tools.join(', ')}`);
     this.#forget(exchange);
-    await APIS[exchange.request.api].reply(exchange.response, exchange.request, reply, this.#wordMs);
+    await exchange.api.reply(exchange.response, exchange.request, reply, this.#wordMs);
   }
 
   async calls(tool: string, input: Record<string, unknown>, text?: string): Promise<string> {
@@ -137,7 +125,7 @@ export class Puppet {
   }
 
   async syscalls(name: string, input: Record<string, unknown> = {}, text?: string): Promise<string> {
-    return this.calls(APIS[(await this.hears()).api].syscall(name), input, text);
+    return this.calls((await this.#next()).api.syscall(name), input, text);
   }
 
   says(text: string): Promise<void> {

@@ -15,6 +15,8 @@ import { ifPresent, writeWhole } from '../../../src/system/files.ts';
 import { packagePath } from '../../../src/system/package.ts';
 import { claimProject, findProject, logFile } from '../../../src/system/project.ts';
 import { refusal } from '../../refusal.ts';
+import { CODEX_API } from './codex-api.ts';
+import { GEMINI_API } from './gemini-api.ts';
 
 export const NEXUS = packagePath('bin/nexus-tui.js');
 
@@ -57,7 +59,7 @@ export async function createTeam(options: TeamOptions = {}) {
   const top = realpathSync(mkdtempSync(join(tmpdir(), 'nexus-test-')));
   const root = join(top, options.folder ?? 'project');
   const home = join(top, 'home');
-  const model = await startModel();
+  const model = await startModel({ otherApis: [CODEX_API, GEMINI_API] });
   const isReal = options.realClaude || process.env.REAL_CLAUDE || TestRunner.getCurrentTest()?.tags?.includes('real');
   const env: Record<string, string> = {
     PATH: `${linkPrograms(join(top, 'bin'), isReal ? CLAUDE : FAKE_CLAUDE)}:/usr/bin:/bin`,

@@ -1,7 +1,8 @@
 import type { ServerResponse } from 'node:http';
 import * as z from 'zod';
-import type { ModelReply } from './model-request.ts';
-import { agentIn, type ModelRequest, tokensIn } from './model-request.ts';
+import type { Api } from '../../../src/engines/scripted/model.ts';
+import type { ModelReply } from '../../../src/engines/scripted/model-request.ts';
+import { agentIn, type ModelRequest, tokensIn } from '../../../src/engines/scripted/model-request.ts';
 
 const Part = z.looseObject({
   text: z.string().optional(),
@@ -21,7 +22,7 @@ const Body = z.looseObject({
     .default([]),
 });
 
-export function parseGeminiRequest(raw: string, url: string): ModelRequest {
+function parseGeminiRequest(raw: string, url: string): ModelRequest {
   const { contents, systemInstruction, tools } = Body.parse(JSON.parse(raw));
   const parts = contents.flatMap((turn) => turn.parts);
   const news = contents.slice(contents.findLastIndex(({ role }) => role === 'model') + 1).flatMap((turn) => turn.parts);
@@ -46,7 +47,7 @@ export function parseGeminiRequest(raw: string, url: string): ModelRequest {
   };
 }
 
-export async function replyToGemini(response: ServerResponse, request: ModelRequest, reply: ModelReply): Promise<void> {
+async function replyToGemini(response: ServerResponse, request: ModelRequest, reply: ModelReply): Promise<void> {
   const calls = (reply.calls ?? []).map(({ tool, input, id }) => ({ functionCall: { id, name: tool, args: input } }));
   const parts = [...(reply.text ? [{ text: reply.text }] : []), ...calls];
   const [input, output] = [tokensIn(request.raw), tokensIn(JSON.stringify(reply))];
@@ -64,3 +65,10 @@ function textOf(parts: z.infer<typeof Part>[]): string {
     .flatMap(({ text, functionResponse: result }) => text ?? result?.response.output ?? result?.response.error ?? [])
     .join('\n');
 }
+
+export const GEMINI_API: Api = {
+  path: /:streamGenerateContent/,
+  parse: parseGeminiRequest,
+  reply: replyToGemini,
+  syscall: (name) => `mcp_nexus_${name}`,
+};

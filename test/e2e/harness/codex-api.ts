@@ -1,7 +1,14 @@
 import type { ServerResponse } from 'node:http';
 import * as z from 'zod';
-import type { ModelReply } from './model-request.ts';
-import { agentIn, eventWriter, type ModelRequest, newCallId, tokensIn } from './model-request.ts';
+import type { Api } from '../../../src/engines/scripted/model.ts';
+import type { ModelReply } from '../../../src/engines/scripted/model-request.ts';
+import {
+  agentIn,
+  eventWriter,
+  type ModelRequest,
+  newCallId,
+  tokensIn,
+} from '../../../src/engines/scripted/model-request.ts';
 
 const Content = z.union([z.string(), z.array(z.looseObject({ text: z.string().default('') }))]).default('');
 const Tool = z.looseObject({
@@ -19,7 +26,7 @@ const Item = z.looseObject({
 const Body = z.looseObject({ model: z.string(), tools: z.array(Tool).default([]), input: z.array(Item) });
 
 /** Parses a Responses API request. A tool in a namespace is named `NAMESPACE__TOOL`. */
-export function parseCodexRequest(raw: string): ModelRequest {
+function parseCodexRequest(raw: string): ModelRequest {
   const { model, tools, input } = Body.parse(JSON.parse(raw));
   const isResult = ({ type }: z.infer<typeof Item>): boolean => type.endsWith('_output');
   const news = input.slice(input.findLastIndex(({ type, role }) => role === 'assistant' || type.endsWith('_call')) + 1);
@@ -42,7 +49,7 @@ export function parseCodexRequest(raw: string): ModelRequest {
 }
 
 /** Sends a Responses API reply. An input of `{ raw }` is for a plain-text tool, such as `apply_patch`. */
-export async function replyToCodex(response: ServerResponse, request: ModelRequest, reply: ModelReply): Promise<void> {
+async function replyToCodex(response: ServerResponse, request: ModelRequest, reply: ModelReply): Promise<void> {
   const send = eventWriter(response);
   const id = `resp_${crypto.randomUUID()}`;
   const [input, output] = [tokensIn(request.raw), tokensIn(JSON.stringify(reply))];
@@ -71,3 +78,10 @@ function textOf(items: z.infer<typeof Item>[]): string {
     .filter(Boolean)
     .join('\n');
 }
+
+export const CODEX_API: Api = {
+  path: /^\/v1\/responses$/,
+  parse: parseCodexRequest,
+  reply: replyToCodex,
+  syscall: (name) => `mcp__nexus__${name.replaceAll('-', '_')}`,
+};
