@@ -3,7 +3,6 @@ import type { Agent } from '../protocol/agent.ts';
 import type { Task } from '../protocol/task.ts';
 import type { Team } from './team.ts';
 
-/** Finds a task in the live state or, if it has been archived, in the journal. */
 export async function lookUpTask(team: Team, id: string): Promise<Task> {
   let task = findTask(team.state, id);
   if (task) return task;
@@ -16,7 +15,6 @@ export async function lookUpTask(team: Team, id: string): Promise<Task> {
   return task;
 }
 
-/** Returns all subtasks of a goal, from the live state or the journal. */
 export async function tasksOfGoal(team: Team, id: string): Promise<Task[]> {
   const goal = findTask(team.state, id);
   const tasks = new Map<string, Task>();
@@ -27,7 +25,7 @@ export async function tasksOfGoal(team: Team, id: string): Promise<Task[]> {
   return [...tasks.values()].filter(({ parent }) => parent);
 }
 
-/** Finds an agent in the live state, or else the most recently archived agent with that name. */
+/** If several archived agents had this name, returns the most recent. */
 export async function lookUpAgent(team: Team, name: string): Promise<Agent | undefined> {
   let agent = findAgent(team.state, name);
   if (agent) return agent;

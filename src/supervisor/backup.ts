@@ -9,7 +9,7 @@ const QUIET_MS = 100;
 
 const NAMED = 8;
 
-/** Backs up the team's memory files and restores them. A failure is reported once, and fails no command. */
+/** Backs up and restores the team's memory files. Errors are reported once, and never thrown. */
 export class BackupKeeper {
   readonly #backup: MemoryBackup;
   readonly #faults = new Set<string>();
@@ -23,7 +23,6 @@ export class BackupKeeper {
     this.#backup = new MemoryBackup(project, env);
   }
 
-  /** Starts watching the files for changes, and returns a function that stops watching. */
   start(tell: (text: string) => void): () => void {
     this.#tell = tell;
     for (const text of this.#early.splice(0)) tell(text);
@@ -41,9 +40,9 @@ export class BackupKeeper {
     if (files.length === 0) return;
     const more = files.length > NAMED ? ` and ${files.length - NAMED} more` : '';
     this.#note(
-      `The team's files were removed from .nexus/, probably by \`git clean\`, and have been restored: ${files.slice(0, NAMED).join(', ')}${more}. To remove one for good, delete it by itself.`,
+      `The team's files were removed from .nexus/, probably by \`git clean\`, and have been restored: ${files.slice(0, NAMED).join(', ')}${more}. To remove a file permanently, delete only that file.`,
     );
-    // Restart the watchers: the restored folders are new, although their names are the same.
+    // Restart the watchers, which are still attached to the deleted folders.
     this.#watch([]);
     this.save();
   }

@@ -16,8 +16,8 @@ import { ifPresent } from '../system/files.ts';
 import type { Team } from './team.ts';
 
 /**
- * A folder with one JSON note for each operation in progress, from which the next start recovers after a crash.
- * Writes and removals are synced, so that a power cut neither loses a note nor brings one back.
+ * Keeps one JSON note for each operation in progress, so that the supervisor can recover after a
+ * crash. Changes are synced, so that a power cut neither loses a note nor brings one back.
  */
 export function crashNotes<Note>({ project }: Team, kind: 'landings' | 'setups' | 'checks', schema: z.ZodType<Note>) {
   const folder = join(project.state, kind);

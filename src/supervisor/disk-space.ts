@@ -6,7 +6,6 @@ import { messageOf, Refusal } from '../protocol/refusal.ts';
 import { FULL_BYTES, freeBytes, megabytes } from '../system/disk.ts';
 import type { Project } from '../system/project.ts';
 
-/** Matches the "disk full" errors of Node, git and the C library. */
 const NO_SPACE = /ENOSPC|EDQUOT|no space left|out of diskspace|quota exceeded/i;
 
 const REMEDY = 'Free some space: `nexus-tui prune` removes the worktrees of landed goals.';
@@ -19,7 +18,6 @@ export function requireDiskSpace(project: Project, { starts }: Pick<Command, 'st
   if (stalled) throw new Refusal('disk-full', `${stalled}, so the team stays stopped. ${REMEDY}`);
 }
 
-/** If a failure is a "disk full" error, returns a message that names the disk. Otherwise returns null. */
 export function diskFullMessage({ state, root }: Project, failure: unknown): string | null {
   const full = NO_SPACE.test(messageOf(failure)) && fullDisk([state, root], FULL_BYTES);
   return full ? `${full}. ${REMEDY}` : null;
@@ -30,7 +28,7 @@ function fullDisk(folders: string[], least: number): string | null {
   return folder ? `The disk of ${folder} is full, with ${megabytes(freeBytes(folder))} free` : null;
 }
 
-/** The size of the disk reserve. Half covers a start-up and a `prune`. With less free, no agent is resumed. */
+/** Disk space to reserve for a start-up and a `prune`. With less free, no agent is resumed. */
 const RESERVE_BYTES = 2 * 2 ** 20;
 
 /** Reserves disk space in a file, so that `prune` can still run after the disk has filled up. */
@@ -40,13 +38,13 @@ export function keepReserve(state: string): void {
     // Write random bytes, because zeros would take no space on a compressing file system.
     writeFileSync(reserveFile(state), randomBytes(RESERVE_BYTES));
   } catch (error) {
-    // The write may have hit a quota, which free space does not show. Give the space back to the team.
+    // The write may have hit a disk quota, so delete the file: the team needs the space more.
     rmSync(reserveFile(state), { force: true });
     console.error(error);
   }
 }
 
-/** Returns whether the disk is full, and if so frees half the reserve. The rest is kept in case it fills again. */
+/** Returns whether the disk is full. If so, halves the reserve file, keeping half for later. */
 export function releaseReserve(state: string): boolean {
   if (freeBytes(state) >= RESERVE_BYTES) return false;
   if (reserved(state) > 0) truncateSync(reserveFile(state), reserved(state) >> 1);

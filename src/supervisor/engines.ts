@@ -7,8 +7,8 @@ import { userConfigFile } from '../system/user-config-file.ts';
 import type { Team } from './team.ts';
 
 /**
- * Chooses the engine for a role, or the `named` one, and refuses if it cannot enforce the role's needs and `more`.
- * `role` is undefined for a specialist that does not exist yet.
+ * Returns the `named` engine, or else the role's. Throws if that engine cannot enforce the role's
+ * restrictions or those in `more`. `role` is undefined for a specialist that does not exist yet.
  */
 export function engineFor(
   team: Team,
@@ -23,7 +23,7 @@ export function engineFor(
   return choice;
 }
 
-/** Reads the engine profiles afresh, so that edits apply to the next agent, and marks their values as secret. */
+/** Rereads the engine profiles, so that edits apply at once, and registers their secrets. */
 function profilesOf({ secrets }: Team, env: Environment): Profiles {
   try {
     const profiles = readProfiles(env);
@@ -34,7 +34,7 @@ function profilesOf({ secrets }: Team, env: Environment): Profiles {
     return profiles;
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    // Replace the message: the original may quote the file's secrets, and this one may be journalled.
+    // Replace the error message, which may quote the file's secrets and end up in the journal.
     throw new Refusal(
       'invalid-config',
       `The engine profiles in ${userConfigFile(env)} are not valid. \`nexus-tui doctor\` shows the error.`,

@@ -9,17 +9,20 @@ import type { Handlers } from './commands/handler.ts';
 import type { Allows } from './loosening/allows.ts';
 import type { Runtime } from './runtime.ts';
 import type { Team } from './team.ts';
-/** A feature's background work. `run` is called after each change, and may return the ms until it is next due. */
+/**
+ * A feature's background work. `run` is called after each state change. It may return a delay in
+ * milliseconds, after which it is called again.
+ */
 export type Runner = { run(): unknown; stop?(): void };
 
 export type Prompter = {
-  /** Called when the conversation was cleared or compacted. Returns the hook's `text`, with any additions. */
+  /** Adds to the `text` that an agent is told after its conversation is cleared or compacted. */
   forgot(text: string | null): string | null;
   choose(): Promise<void>;
   along(hook: () => string | null): string | null;
 };
 
-/** Carries out an answer's side effects. `record` journals the answer; unless it is called, the decision stays open. */
+/** Acts on a decision's answer. It must call `record`, or the decision stays open. */
 type Answering<Type extends Subject['type']> = (
   team: Team,
   decision: Answered<Type>,
@@ -28,26 +31,22 @@ type Answering<Type extends Subject['type']> = (
 
 export type DispatchOrder = Omit<Dispatch, 'task'> & { task?: string };
 
-/** What a feature adds to the supervisor. */
 export type FeatureServer = {
   name: string;
   handlers: Partial<Handlers<RemoteName>>;
-  /** For each of the feature's config keys, returns the effective value, given what the operator has approved. */
   config?: { [Key in keyof Config]?: (written: Config[Key], allows: Allows) => Config[Key] };
   start?(runtime: Runtime): Runner;
   answering?: { [Type in Subject['type']]?: Answering<Type> };
-  /** Describes a journal entry for `log` and `trace`. In a trace, `story` is the goal's other entries. */
   sentence?(entry: Entry, story?: Entry[]): string | null;
   /** Rows for the `doctor` command. A row with a remedy is a warning. */
   health?(runtime: Runtime): Status['health'];
 
-  /** `prepare` may change a dispatch before the kernel gets it, and `remark` adds a line to the command's output. */
+  /** Hooks for `dispatch`: `prepare` may edit the new task, and `remark` adds an output line. */
   dispatch?: {
     prepare?(team: Team, order: DispatchOrder, caller: string): Promise<DispatchOrder>;
     remark?(team: Team, order: DispatchOrder): string | undefined;
   };
   prompts?: {
-    /** Text to add to the system prompt of an agent that is about to start. */
     system(team: Team): string;
     prompter(team: Team, agent: string): Prompter;
     /** Files outside the project that the prompts are read from. No agent may write them. */
@@ -55,7 +54,7 @@ export type FeatureServer = {
   };
   /** Called when the operator corrects an agent. Returns a sentence to add to the command's output. */
   corrected?(team: Team, said: string, occasion: string): string;
-  /** Lists pending work, which the oracle may report as a backlog. */
+  /** Lists the feature's pending work. The oracle (history analysis) may report a backlog. */
   backlog?(team: Team): Surroundings['waiting'];
   serveLink?(runtime: Runtime, socket: Socket): Promise<void>;
 };

@@ -17,8 +17,9 @@ const CONFIG_PATHS = ['.nexus/config.json', '.nexus/team', '.nexus/agent-memory'
 const PROMPT_PATHS = ['.nexus/agents', '.nexus/skills', '.claude/agents', '.claude/skills'];
 
 /**
- * Returns why an agent's file tool may not write the resolved `path`, or null to defer to the user's permissions.
- * `trusted` are protected files outside the project, and `extraFolders` are a member's extra folders.
+ * Returns the reason why an agent may not edit `path`, or null to let the user's permissions
+ * decide. `path` must have its symlinks resolved. `trusted` lists protected files outside the
+ * project. `extraFolders` lists the other folders that the config lets this agent write in.
  */
 export function denyWrite(
   project: Project,
@@ -28,7 +29,8 @@ export function denyWrite(
   trusted: string[] = [],
   extraFolders: string[] = [],
 ): string | null {
-  if (dutyKind(agent)?.unattended) return 'A scheduled agent edits no files. `propose` the change.';
+  if (dutyKind(agent)?.unattended)
+    return 'A scheduled agent may not edit files. Suggest the change with the `propose` tool.';
   // Compare in lower case, because macOS file names are case-insensitive.
   const isIn = (folder: string): boolean => isWithin(path.toLowerCase(), resolveLinks(folder).toLowerCase());
   const own = agent.workspace?.path ?? project.root;
@@ -37,15 +39,15 @@ export function denyWrite(
   // Protect a submodule's `.git` too: its config can name programs that the supervisor's git would run.
   const isInnerGit = isIn(own) && /\/\.git(\/|$)/i.test(path);
   if (isInnerGit || isAmong(CONFIG_PATHS, [project.root, own, ...extraFolders]) || trusted.some(isIn))
-    return "Only the operator changes the team's config, its memory or git's own files. Tell them what you would change.";
+    return "Only the operator may edit the team's config, its memory or git's files. Describe the change to the operator.";
   if (isAmong(PROMPT_PATHS, agent.role === PROMPT_ROLE ? [project.root] : [project.root, own])) {
-    return `Only ${PROMPT_ROLE} edits roles and skills, and only in a worktree, for the operator to land. Say what you would change.`;
+    return `Only ${PROMPT_ROLE} may edit roles and skills, and only in its own worktree. Describe the change instead.`;
   }
   if (agent.workspace?.shared === false && isWithin(path, scratchPath(project, agent))) return null;
   if (isIn(dirname(project.state)) && (agent.workspace?.shared !== false || !isIn(own))) {
-    return `That is the team's state, or another agent's worktree. Write in your own folder, ${own}.`;
+    return `This path is in the team's state, or another agent's worktree. Write in your own folder, ${own}.`;
   }
-  // A member's folder may contain this project, whose files the member still may not write.
+  // An agent's configured folder may be a parent of the project. The project stays off limits.
   const isHeld = (folder: string): boolean => isIn(folder) && (isWithin(folder, project.root) || !isIn(project.root));
   if (agent.workspace?.site ? [own, ...extraFolders].some(isHeld) : isIn(own)) {
     if (mayWrite(state, agent)) return null;
@@ -53,33 +55,34 @@ export function denyWrite(
       return 'Agents share this folder, so you may write only while a task of yours is running.';
     return `Your role edits no files. ${agent.access === 'plan' ? 'Dispatch a worker for this change' : 'Describe the change in your result'}.`;
   }
-  if (isIn(project.root)) return `That is the operator's checkout. Make the change in your own worktree, ${own}.`;
-  return isIn(packagePath()) ? "Those are the supervisor's own files, which hold the built-in roles and hooks." : null;
+  if (isIn(project.root))
+    return `This path is in the operator's checkout. Make the change in your own worktree, ${own}.`;
+  return isIn(packagePath()) ? "You may not edit the supervisor's own files, such as its roles and hooks." : null;
 }
 
-/** Returns why a commit may not be merged if it changes protected files, which a shell command can still write. */
+/** Returns why a commit is rejected if it changes protected files, as a shell command can do. */
 export async function forbiddenChange(
   worktree: Checkout,
   task: Task,
   commit: string,
   files: string[],
 ): Promise<string | null> {
-  // Also match parent folders, since a symlink that replaces one could bring in files from anywhere.
+  // Also match a protected path's parent folders: a symlink there could redirect the path.
   const touches = (file: string, path: string): boolean => file.startsWith(path) || path.startsWith(file);
   const beneath = (paths: string[]): string[] =>
     files.filter((file) => paths.some((path) => touches(`${file.toLowerCase()}/`, `${path}/`)));
-  const restore = `Restore them from \`git show ${task.base}:FILE\`, and say in your result what you would change.`;
+  const restore = `Restore each protected file from \`git show ${task.base}:FILE\`, and describe the change in your result instead.`;
   const config = beneath(CONFIG_PATHS);
   if (config.length > 0) return `Only the operator changes ${config.join(', ')}. ${restore}`;
   const prompts = beneath(PROMPT_PATHS);
   if (prompts.length > 0 && task.role !== PROMPT_ROLE)
     return `Only ${PROMPT_ROLE} edits prompts, and you changed ${prompts.join(', ')}. ${restore}`;
   for (const file of prompts.filter((name) => name.toLowerCase().endsWith('.md'))) {
-    // Compare the raw keys, because engines also obey them in files that are not roles, such as skills.
+    // Read the front matter directly, since engines obey these keys in skills as well as roles.
     const powersAt = async (at: string): Promise<string> => powerKeysIn(await textAt(worktree, at, file));
     const [before, after] = await Promise.all([task.base ?? commit, commit].map(powersAt));
     if (after !== before && after !== '')
-      return `${file} sets hooks, MCP servers or permissions, which only the operator may do. Remove them.`;
+      return `${file} sets hooks, MCP servers or permissions, which only the operator may do. Remove those settings.`;
   }
   return null;
 }

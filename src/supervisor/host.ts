@@ -25,7 +25,7 @@ export function hostFor(runtime: Runtime, name: string): Host {
     Object.assign(running.get(name) ?? {}, fields);
     team.changed.tell();
   };
-  /** Wait for the agent's lane: a running check must stop and clean up before the agent touches its files. */
+  /** Queues `work` behind the agent's other jobs, so that a running check can clean up first. */
   const inWorktree = <Value>(work: () => Promise<Value>): Promise<Value> => jobs.take(agent().key, work);
 
   return {
@@ -99,7 +99,7 @@ export function hostFor(runtime: Runtime, name: string): Host {
       // Withdraw the question when the agent's process exits, since only that process could use the approval.
       const ended = new AbortController();
       void running.get(name)?.pane.exited.then(() => ended.abort());
-      const text = `Auto mode refused ${name}: ${prompt.text}`;
+      const text = `Auto mode refused a tool call by ${name}: ${prompt.text}`;
       const id = team.decide('permissionAsked', { agent: name, ...prompt, text, refused: true });
       const choice = id === null ? 'yes' : await choiceOf(team, id, ended.signal);
       team.decide('refusalSettled', { agent: name, call: prompt.text, choice });

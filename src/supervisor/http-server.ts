@@ -10,7 +10,7 @@ const MAX_BODY_BYTES = 32 * 1024 * 1024;
 /** A shared abort reason. Without one, Node would build an Error with a stack trace for every request. */
 const HUNG_UP = new Error('The caller has disconnected.');
 
-/** Serves agents' hooks and syscalls. The caller is identified by its token alone, never by the body. */
+/** Serves agents' hooks and MCP tool calls. Only the bearer token identifies the caller. */
 export function serveHttp(runtime: Runtime, request: IncomingMessage, response: ServerResponse): void {
   route(runtime, request, response).catch((error) => {
     console.error(runtime.team.secrets.hide(`${request.url}: ${error instanceof Error ? error.stack : error}`));
@@ -31,7 +31,7 @@ async function route(runtime: Runtime, request: IncomingMessage, response: Serve
   const hungUp = new AbortController();
   response.once('close', () => hungUp.abort(HUNG_UP));
   if (request.url === '/mcp') {
-    // Load the large MCP SDK lazily, since a team that runs only plain programs never needs it.
+    // Load the large MCP SDK lazily, since a team with no AI agents never needs it.
     const { serveSyscalls } = await import('./syscalls.ts');
     return serveSyscalls(runtime, { caller, hungUp: hungUp.signal }, request, response, body);
   }

@@ -24,7 +24,7 @@ try {
   if (await isBeneathAgent(project, process.ppid, null)) {
     throw new Refusal(
       'operator-only',
-      "Only the operator may start the supervisor, and not from an agent's pane or worktree, or from a check.",
+      "Only the operator may start the supervisor. Run this outside any agent's pane, worktree or check command.",
     );
   }
   if (await takeLock(project)) {
@@ -46,7 +46,7 @@ try {
   report({ code: codeOf(error), reason: messageOf(error) + remedy }, () => process.exit(1));
 }
 
-/** Sends the start-up result to the parent process, if it still exists: a refusal, which is empty on success. */
+/** Tells the parent process, if alive, how start-up went. Empty strings mean success. */
 function report(refusal: { code: string; reason: string }, then = (): void => undefined): void {
   process.send?.(refusal, undefined, undefined, then);
 }
@@ -59,7 +59,7 @@ async function takeLock(project: Project): Promise<boolean> {
     if (isOver())
       throw new Refusal(
         'supervisor-hung',
-        `Another supervisor holds ${project.state} but does not answer. Kill that process, and try again.`,
+        `Another supervisor has locked ${project.state} but does not answer. Kill that process, and try again.`,
       );
   }
   return true;

@@ -16,7 +16,7 @@ import type { Request, Response, Sources } from '../store/observer.ts';
 
 const TIMEOUT_MS = 15_000;
 
-/** Entries whose text the oracle quotes. They are redacted before truncation, which could leave half a secret. */
+/** Entries that answers quote. Redact them first, since a truncated secret is not recognized. */
 const QUOTED: Entry['type'][] = ['task.checked', 'task.closed', 'task.ended'];
 
 const { state, checkout, windowBytes }: Sources = workerData;
@@ -24,7 +24,6 @@ const oracle = new Oracle();
 let lastSeq = 0;
 let meanwhile: Entry[] | null = [];
 let head: string | null = null;
-/** A warning to add to answers if reading git's history failed. */
 let gitCaveat: string | null = null;
 let following = Promise.resolve();
 const caughtUp = readJournal();
@@ -42,7 +41,7 @@ async function answer(request: Request): Promise<unknown> {
   if (request.type === 'hints') return oracle.hints(redact(request.output), request.task, request.files, Date.now());
   if (request.type === 'reflect') return oracle.reflect(request.surroundings, Date.now());
   const intuition = oracle.ask({ ...request.question, now: Date.now() }, request.intent);
-  const caveat = late ? 'The history is still being read, so this answer is based on only part of it.' : gitCaveat;
+  const caveat = late ? "The team's history is still being read, so this answer may be incomplete." : gitCaveat;
   return caveat ? { ...intuition, caveats: [...intuition.caveats, caveat] } : intuition;
 }
 
@@ -64,7 +63,7 @@ async function readJournal(): Promise<void> {
   oracle.unreadUntil = null;
 }
 
-/** Reads new commits. A failure only adds a warning to answers, since most answers come from the journal. */
+/** Reads new commits. If that fails, answers rely on the journal alone and carry a warning. */
 function followGit(): Promise<void> {
   following = following.then(readNewCommits).then(
     () => {

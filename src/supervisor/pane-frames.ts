@@ -10,18 +10,17 @@ const FAR_FRAME_MS = 125;
 const ECHO_WRITES = 3;
 const ECHO_WINDOW_MS = 100;
 
-/** How long a program's synchronized output may delay painting, in case the program never ends the update. */
+/** The time limit on waiting for a program to end a synchronized (atomic) screen update. */
 const HOLD_MS = 150;
 
-/** A client with this much unacknowledged output gets no frames until it catches up, and then only the latest. */
+/** Above this much unacknowledged output, frames are skipped until the client catches up. */
 const MAX_UNSHOWN = 3 * REPORT_EVERY;
 
 export class Frames {
   readonly #send: (reply: PaneReply) => void;
   readonly #writeDirectly: (output: string) => boolean;
-  /** Maps each viewport that needs repainting to the time when it changed. */
   readonly #stale = new Map<Viewport, number>();
-  /** Each viewport's last paint time and cursor. The cursor is saved because the screen may now be half drawn. */
+  /** The time and cursor of each viewport's last paint. The live cursor may be mid-redraw. */
   readonly #painted = new WeakMap<Viewport, { at: number; cursor: string }>();
   #viewports: Viewport[] = [];
   #epoch = 0;
@@ -31,7 +30,6 @@ export class Frames {
   #timer: NodeJS.Timeout | undefined;
   #timerAt = Infinity;
 
-  /** `writeDirectly` tries to write straight to the client's terminal, and returns whether that worked. */
   constructor(send: (reply: PaneReply) => void, writeDirectly: (output: string) => boolean) {
     this.#send = send;
     this.#writeDirectly = writeDirectly;
@@ -45,7 +43,6 @@ export class Frames {
     this.paintNow(viewports);
   }
 
-  /** Paints at once, in response to an action of the operator's. */
   paintNow(viewports: Viewport[]): void {
     for (const viewport of viewports) this.#stale.set(viewport, 0);
     this.#paint(viewports, performance.now());
@@ -92,7 +89,8 @@ export class Frames {
       '',
     );
     if (!paint && cursor === this.#cursor) return;
-    // Only the client can show or hide the cursor, or draw a large frame atomically.
+    // Write straight to the terminal if possible. Only the client can show or hide the cursor, or
+    // draw a large frame atomically.
     const bare = this.#unshown === 0 && paint.length <= ATOMIC_LENGTH && !cursor === !this.#cursor;
     this.#cursor = cursor;
     if (bare && this.#writeDirectly(paint + cursor)) {

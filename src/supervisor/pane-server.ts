@@ -14,7 +14,7 @@ import type { Panes } from '../terminal/panes.ts';
 import { encodeInput, takesMouse, Viewport } from '../terminal/viewport.ts';
 import { Frames } from './pane-frames.ts';
 
-/** Serves a `panes` connection after its handshake: paints the client's panes, and forwards its keys. */
+/** Sends agents' screens to a connected client, and forwards the client's keys to them. */
 export function servePanes(socket: Socket, panes: Panes, pid: number): void {
   const viewer = new Viewer(panes, pid, (reply) => socket.write(`${JSON.stringify(reply)}\n`));
   socket.on('error', () => socket.destroy());
@@ -84,7 +84,6 @@ class Viewer {
     this.#panes.show(this, null);
   }
 
-  /** Gives each slot of the client's layout a viewport on its agent's current pane. */
   #arrange(): void {
     this.#direct?.end();
     const scene = this.#scene;
@@ -118,7 +117,7 @@ class Viewer {
     return { pane, viewport, dispose };
   }
 
-  /** Reads plain text straight from the client's terminal, until another key is pressed or the layout changes. */
+  /** Reads typed text straight from the client's terminal, until a special key or a relayout. */
   #readDirectly(agent: string, until: number): void {
     this.#direct?.end();
     const shown = this.#shown.get(agent);

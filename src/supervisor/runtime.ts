@@ -7,7 +7,7 @@ import type { OracleClient } from './shadow-mind.ts';
 import type { Team } from './team.ts';
 import type { Runs } from './worktrees/run.ts';
 
-/** The state of a running agent that is not journalled, because it changes too often or is secret. */
+/** In-memory data about a running agent: too volatile or too secret for the journal. */
 export type Running = {
   pane: Pane;
   token: string;

@@ -18,13 +18,12 @@ const ASSIGNMENT = /\b(\w+)["'\]]{0,2} ?(?:=>|=|:) ?["']?/g;
 /** A text that shows at least this many environment variables is treated as a dump of the environment. */
 export const DUMP_SIZE = 4;
 
-/** Fields that are never redacted: the supervisor uses them later, and a commit or path may equal a variable. */
+/** These fields are never redacted, because the supervisor needs their exact values later. */
 const OUR_FIELDS = ['path', 'transcript', 'commit', 'base', 'tree', 'expected', 'snapshot', 'branch'];
 
-/** Tracks secret values, and removes them from text bound for the journal, the bus or a log. */
+/** Tracks secret values, and removes them from text before it is journalled, mailed or logged. */
 export class Secrets {
   #known: { value: string; name: string }[] = [];
-  /** All the values that each environment variable has been seen with. */
   readonly #env: Record<string, string[]> = Object.create(null);
   #hidden = new WeakMap<object, unknown>();
 
@@ -38,7 +37,7 @@ export class Secrets {
     this.#hidden = new WeakMap();
   }
 
-  /** Forgets an expired token, since every known secret is searched for in every text. */
+  /** Forgets an expired token, because each known secret makes redaction slower. */
   forget(value: string): void {
     this.#known = this.#known.filter((secret) => secret.value !== value);
   }
@@ -70,19 +69,18 @@ export class Secrets {
     return redact(this.hide(text));
   }
 
-  /** Redacts a model's text for a committed file, including secrets that an escape sequence splits in two. */
+  /** Redacts text that will be committed, even where an escape sequence splits a secret. */
   forCommitting(text: string): string {
     return visible(this.scrub(plain(this.hide(text))));
   }
 
-  /** A cached `hide`, for an immutable value that is needed at every command. */
+  /** Like `hide`, but caches the result. `value` must be immutable. */
   hideOnce<Value extends object>(value: Value): Value;
   hideOnce(value: object): unknown {
     if (!this.#hidden.has(value)) this.#hidden.set(value, this.hide(value));
     return this.#hidden.get(value);
   }
 
-  /** Returns a copy of `value` with known secrets and environment dumps redacted from all its strings. */
   hide<Value>(value: Value): Value;
   hide(value: unknown): unknown {
     if (typeof value === 'string') {
@@ -97,7 +95,7 @@ export class Secrets {
   }
 }
 
-/** Redacts the values in `NAME=value` pairs from `env`, if the text has at least `atLeast` such pairs. */
+/** Redacts `NAME=value` pairs that match `env`, if the text has `atLeast` of them or more. */
 export function hideEnvironment(text: string, env: Environment | Record<string, string[]>, atLeast = 1): string {
   const names = new Set<string>();
   let blanked = '';
@@ -117,7 +115,7 @@ export function hideEnvironment(text: string, env: Environment | Record<string, 
   return names.size >= atLeast ? blanked + text.slice(done) : text;
 }
 
-/** Returns the secrets in a variable. Common words such as `postgres` are left out, or they would garble tasks. */
+/** Returns a variable's secrets, except words like `postgres` that also occur in ordinary text. */
 function secretsIn(name: string, value: string): string[] {
   const password = URL_PASSWORD.exec(value)?.[1];
   const isPath = value.startsWith('/');

@@ -19,8 +19,8 @@ import { allowedOverrides, allowedRoster } from './loosening/roles.ts';
 import { allowedPlaybooks, allowedRouting, reviewersIn } from './loosening/routing.ts';
 
 /**
- * The config, roles and skills, read from the operator's checkout and home, never from a worktree. They may come from a
- * clone, so a setting that loosens a default is ignored until the operator approves it.
+ * The config, roles and skills, read from the operator's checkout and home, never from a worktree.
+ * A cloned repository is untrusted, so settings looser than the defaults need operator approval.
  */
 export class Settings {
   /** The last valid config, so that a typo in the file does not disturb running work. */
@@ -29,7 +29,7 @@ export class Settings {
   roster!: LoadedRoster;
   routing!: Routing;
   playbooks!: Playbook[];
-  /** The first fault in a routing file. `routingFaults` has them all, and those in playbooks. */
+  /** The first error in a routing file. `routingFaults` lists all routing and playbook errors. */
   routingFault: string | undefined;
   routingFaults!: string[];
   /** Every setting that is looser than its default, whether or not the operator has approved it. */
@@ -52,14 +52,16 @@ export class Settings {
     this.reloadRoles();
   }
 
-  /** Supplies the operator's answers, once the journal is read. `onRead` gets the settings just approved. */
+  /**
+   * Connects the source of the operator's approvals. Call it once the journal is read. `onRead` is
+   * called after each read of the settings files, with any newly approved settings.
+   */
   follow(answers: () => SettingAnswer[], onRead: (approved: Loosening[]) => void): void {
     this.#answers = answers;
     this.#onRead = onRead;
     this.reloadRoles();
   }
 
-  /** Rereads the config file, and returns whether it changed. */
   reloadConfig(): boolean {
     const before = JSON.stringify([this.#written.config, this.configFault]);
     try {
@@ -79,7 +81,7 @@ export class Settings {
     this.#onRead?.([]);
   }
 
-  /** Runs a write to `.nexus/` that the operator asked for, and approves only the settings that this write loosens. */
+  /** Runs an edit that the operator asked for, and approves only the settings that it loosens. */
   writeForOperator<Value>(write: () => Value): Value {
     const unapproved = (): Loosening[] => this.#read().loosenings.filter((each) => !answerOn(this.#answers(), each));
     const before = unapproved().map(({ key }) => key);
@@ -101,13 +103,14 @@ export class Settings {
     const config = allowedConfig(written.config, allows);
 
     const roster = allowedRoster(loadRoster(this.#root, this.#env), builtIn.roles, reviewers, allows);
-    // Replacing a built-in reviewer needs approval already. Any other replaced role counts as the project's own.
+    // Count a reviewer role as built in even if the project replaces it, because replacing a
+    // reviewer needs its own approval.
     const isBuiltIn = (name: string): boolean =>
       reviewers.includes(name) || roster.roles.some((role) => role.name === name && role.source === 'built-in');
     config.roles = allowedOverrides(config.roles, roster.roles, reviewers, allows);
 
     const [{ routing, faults }, { playbooks, faults: more }] = [loadRouting(this.#root), loadPlaybooks(this.#root)];
-    // If a routing file is broken, keep the last valid routing, so that open goals keep their gates.
+    // If a routing file is broken, keep the last valid routing, so that goals keep their reviews.
     if (!routing.fault || written.routing.fault) written.routing = routing;
     return {
       // Reuse an unchanged config object, because values derived from it are cached by its identity.
@@ -121,18 +124,18 @@ export class Settings {
     };
   }
 
-  /** Refuses a role that exists but cannot be used. An unknown name passes, since it may be a specialist. */
+  /** Throws if a role is unusable. An unknown name is fine, since specialists have no role file. */
   requireUsable(name: string): void {
     const { disabled = [], withheld, faults, roles } = this.roster;
     if (disabled.includes(name))
-      throw new Refusal('role-disabled', `The role ${name} is disabled in .nexus/config.json. Choose another.`);
+      throw new Refusal('role-disabled', `The role ${name} is disabled in .nexus/config.json. Choose another role.`);
     const held = this.loosenings.find(
       (each) => each.holdsRole === name && answerOn(this.#answers(), each) === undefined,
     );
     if (held)
       throw new Refusal(
         'not-approved',
-        `The role ${name} cannot be used until the operator answers in \`decisions\`: ${held.line}.`,
+        `The role ${name} cannot be used until the operator answers in \`decisions\` whether to allow this setting: ${held.line}.`,
       );
     if (withheld.includes(name))
       throw new Refusal('invalid-role', [`The role ${name} cannot be used.`, ...faults].join(' '));

@@ -13,7 +13,7 @@ import { treeOf } from './runners/workspace.ts';
 import type { Runtime } from './runtime.ts';
 import type { Team } from './team.ts';
 
-/** How much of the end of the journal the oracle reads at start-up: about 200,000 entries. */
+/** The oracle, which searches history for fixes, reads only the last 200,000 or so entries. */
 const WINDOW_BYTES = 64 * 1024 * 1024;
 
 export class OracleClient {
@@ -33,14 +33,13 @@ export class OracleClient {
     return this.#team.settings.roster.roles.map(({ name }) => name);
   }
 
-  /** Returns the oracle's thread, starting or restarting it if needed. Null while the Shadow Mind is off. */
+  /** Returns the history-search thread, starting it if needed. Null if the feature is off. */
   observer(): Observer | null {
     if (!this.folder.isOn) this.stop();
     else if (!this.#observer || this.#observer.ended) this.#observer = this.#start();
     return this.#observer;
   }
 
-  /** Asks the oracle to look for patterns in recent history, and saves the result. */
   async reflect(): Promise<Reflection | null> {
     const waiting = this.#team.features.flatMap(({ backlog }) => backlog?.(this.#team) ?? []);
     const reflection = this.#team.secrets.hide(
@@ -64,7 +63,7 @@ export class OracleClient {
     });
   }
 
-  /** Logs a failed write and continues, because the oracle answers from memory and works in a read-only project. */
+  /** Only logs a failed write, because history searches also work in a read-only project. */
   #write(write: () => void): void {
     try {
       write();
@@ -74,14 +73,14 @@ export class OracleClient {
   }
 }
 
-/** Mails known fixes after failed checks, and runs a reflection when the team is idle. Returns a stop function. */
+/** Mails known fixes for failed checks, and analyses history when idle. Returns a stop function. */
 export function runShadowMind(runtime: Runtime): () => void {
   const { team, oracle } = runtime;
   const failures = new Map<string, string>();
   let needsReflection = false;
 
   function follow(entry: Entry): void {
-    // Start the oracle early, so that it has read the history by the time a check fails.
+    // Start the history-search thread early, so that it is ready by the time a check fails.
     if (entry.type === 'task.started') oracle.observer();
     if (entry.type === 'task.checked' && !entry.result.passed) failures.set(entry.task, entry.result.output);
     if (entry.type === 'task.ended' || entry.type === 'task.returned') {
@@ -111,13 +110,12 @@ function isIdle({ agents, tasks }: State): boolean {
   );
 }
 
-/** The longest that an agent waits for a hint from the oracle. A later hint is still sent by mail. */
+/** How long an agent waits for a known fix to be looked up. A later result is still mailed. */
 const HINT_TIMEOUT_MS = 2000;
 
 /** How much to keep from each end of a long output: the first errors are at the start, and a summary at the end. */
 const KEPT_CHARACTERS = 4000;
 
-/** Mails a task's agent the known fix for a failure, if there is one. Errors are only logged. */
 async function sendHints({ team, oracle }: Runtime, id: string, output: string): Promise<void> {
   try {
     const hints = await oracle.observer()?.hints(output, id, findTask(team.state, id)?.touched ?? []);
@@ -127,7 +125,10 @@ async function sendHints({ team, oracle }: Runtime, id: string, output: string):
   }
 }
 
-/** Looks up a known fix for a failed tool call. Only runs of the task's check are recorded for learning. */
+/**
+ * Mails an agent any known fix for its failed tool call. If the call ran the task's check command,
+ * also records the failure, so that its fix can be learned.
+ */
 export async function watchFailures(runtime: Runtime, name: string, end: ToolEnd): Promise<void> {
   const { team, oracle } = runtime;
   // Skip subagents, which have no inbox.
@@ -151,7 +152,7 @@ function isRunOf(check: string, command: string): boolean {
   return [command.trim(), bare, bare.replace(/ 2>&1$/, '')].includes(check.trim());
 }
 
-/** Records an agent's failed run of the check, with its files, so a later fix can be told from a lucky pass. */
+/** Journals a failed check with a hash of the files, to tell a later fix from a flaky pass. */
 async function recordRun(
   { team, jobs }: Runtime,
   agent: Agent,

@@ -42,11 +42,11 @@ async function greet(runtime: Runtime, socket: Socket): Promise<void> {
 
 function mismatch(wire: number, version: string): string {
   if (wire < WIRE_VERSION)
-    return `This nexus-tui (${version}) is older than the running supervisor (${VERSION}). Upgrade it.`;
+    return `This nexus-tui (${version}) is older than the running supervisor (${VERSION}). Upgrade nexus-tui.`;
   return olderSupervisor(VERSION);
 }
 
-/** Identifies an agent by its token. A caller without one is the operator, unless an agent or check started it. */
+/** A caller with no token is the operator, unless an agent or a check started its process. */
 async function callerOf(runtime: Runtime, { pid, env }: Hello): Promise<string> {
   if (env.NEXUS_TOKEN) return agentWithToken(runtime, env.NEXUS_TOKEN) ?? EXTERNAL;
   return (await isBeneathAgent(runtime.team.project, pid, process.pid)) ? EXTERNAL : OPERATOR;
@@ -59,12 +59,14 @@ function serveCommands(runtime: Runtime, socket: Socket, hello: Hello, caller: s
   const reply = (message: Reply): boolean => socket.write(`${JSON.stringify(message)}\n`);
 
   async function serve(request: Request): Promise<void> {
-    // Skip `status`: a status bar polls it with the environment of a login that may be stale.
+    // Adopt the SSH agent and display of the operator's shell, except on a `status` call: a status
+    // bar may poll `status` from an old login.
     if (caller === OPERATOR && !(request.type === 'call' && request.name === 'status'))
       environments.adoptLogin(hello.env);
     if (request.type === 'watch') return void (caller === OPERATOR ? streamView(runtime, socket) : socket.destroy());
     const { id, name, input } = request;
-    // For an agent, use its stored environment and ignore what its shell exported, which the operator did not choose.
+    // Run an agent's command in the agent's stored environment. Ignore variables that the agent's
+    // shell exported, because the operator did not choose them.
     const from = caller === OPERATOR ? hello.env : findAgent(runtime.team.state, caller)?.environment;
     try {
       const answer = await environments.during(from, () =>

@@ -52,7 +52,7 @@ export async function supervise(project: Project, env: Environment): Promise<() 
     url: await listenOnLoopback(http),
   };
 
-  // End the processes that a killed supervisor left, before their transcripts are read or their worktrees used.
+  // End any processes left by a killed supervisor before using their transcripts or worktrees.
   await Promise.all([endLeftovers(project, readAddress(project)), stopAgents(runtime)]);
   removeAddress(project);
   await recoverLandings(team);
@@ -86,7 +86,7 @@ export async function supervise(project: Project, env: Environment): Promise<() 
     watch(addressFile(project.state), () => isDisowned() && process.kill(process.pid, 'SIGTERM')),
     ...[project.root, ...idFiles(project.root)].flatMap((path) => ifPresent(() => watch(path, stopIfGone)) ?? []),
   ];
-  // Also check at every journal entry, because no watcher fires when a parent folder of the project moves.
+  // Also check that the project exists at each journal entry: watchers miss a moved parent folder.
   const stopLooking = team.entries.add(stopIfGone);
 
   return async () => {
@@ -116,7 +116,7 @@ function stayStopped(team: Team): void {
  * The next start recovers as from any crash.
  */
 async function giveUp(project: Project, reason: unknown): Promise<void> {
-  // Every runner is about to throw the same journal error, so log only other errors.
+  // All background work is about to throw the same journal error, so log only other errors.
   process.on('uncaughtException', (error) => error !== reason && console.error(error));
   try {
     await endLeftovers(project, null);

@@ -9,7 +9,7 @@ import { call } from './commands/call.ts';
 import type { Caller } from './commands/handler.ts';
 import type { Runtime } from './runtime.ts';
 
-/** Schema keywords left out of tool definitions to save tokens. A model learns a limit from the error message. */
+/** Keywords left out of tool schemas to save tokens. Error messages state the limits instead. */
 const OMITTED_KEYWORDS = [
   'description',
   'additionalProperties',
@@ -23,7 +23,7 @@ const OMITTED_KEYWORDS = [
   'pattern',
 ];
 
-/** Syscalls that are read-only for the caller, but are not marked `query` because the journal records them. */
+/** Tools that count as read-only, although the journal records their use. */
 const ALSO_READ_ONLY = ['inbox', 'intuit'];
 
 export function serveSyscalls(

@@ -33,7 +33,7 @@ import { Settings } from './settings.ts';
 
 installFeatures(FEATURE_RULES);
 
-/** A checkpoint is saved after this much journal, which takes a few tens of milliseconds to replay. */
+/** Save the state each time the journal grows by this much, which replays in tens of ms. */
 const CHECKPOINT_EVERY_BYTES = 256 * 1024;
 
 /** Holds the team's state. Every change goes through `decide`, which journals the events and then applies them. */
@@ -48,7 +48,6 @@ export class Team {
   readonly env: Record<string, string> = {};
   readonly environments: Environments;
   readonly entries = new Listeners<Entry>();
-  /** Fires when the state changes, or anything else that a runner or a dashboard depends on. */
   readonly changed = new Listeners();
   readonly #checkpoint: Checkpoint;
   readonly #writing = new AbortController();
@@ -71,7 +70,7 @@ export class Team {
   private constructor(project: Project, env: Environment) {
     this.project = project;
     this.backup = new BackupKeeper(project, env);
-    // Restore the backup before the roles are read, because it includes the hired roles.
+    // Restore the backup before reading roles, because it has the files of newly hired roles.
     this.backup.restore();
     this.settings = new Settings(project.root, env);
     this.journal = new Journal(project.state);
@@ -105,7 +104,6 @@ export class Team {
     return withoutUnavailable(this.#state, { roles: this.settings.roster.roles, routing: this.settings.routing });
   }
 
-  /** Returns the operator's checkout or, given a path, a worktree. */
   checkout(path = this.project.root): Checkout {
     return { path, env: { ...this.env, [MARK]: toolMark(this.project) } };
   }
@@ -115,7 +113,7 @@ export class Team {
     return { path, env: { ...this.environments.current, [MARK]: toolMark(this.project) } };
   }
 
-  /** Runs a kernel rule. When this returns, the rule's events are in the journal. */
+  /** Runs a state transition (a kernel rule), and journals its events before returning. */
   decide<Name extends RuleName>(name: Name, input: RuleInput<Name>, caller: string = SUPERVISOR): RuleValue<Name> {
     const at = Date.now();
     const { events, state, value, faults } = this.rehearse(name, input, caller, at);
@@ -137,7 +135,6 @@ export class Team {
     return value;
   }
 
-  /** Tells the operator, once, that a feature threw an error and was skipped. */
   reportFault({ feature, error }: Fault): void {
     const text = `The ${feature} feature failed, and the team continues without it where possible: ${headline(messageOf(error), 300)} This is a bug in nexus-tui. ${logFile(this.project.state)} has the details.`;
     if (this.unwritable.aborted || this.#reportedFaults.has(text)) return;
@@ -146,7 +143,6 @@ export class Team {
     this.decide('noteOnce', { to: OPERATOR, text });
   }
 
-  /** A dry run of `decide`: returns what the rule would do, or throws its refusal, and changes nothing. */
   rehearse<Name extends RuleName>(
     name: Name,
     input: RuleInput<Name>,
@@ -160,7 +156,7 @@ export class Team {
     return { at, caller, config: this.hiddenConfig, environments: this.environments.ids, ...this.rules };
   }
 
-  /** Resolves with the first truthy value of `look`, tried after each change, or with undefined if aborted. */
+  /** Calls `look` after each change until it returns a truthy value, or `signal` aborts. */
   until<Value>(look: () => Value | undefined | false, signal?: AbortSignal): Promise<Value | undefined> {
     return new Promise((resolve) => {
       const check = (): void => {
@@ -176,7 +172,6 @@ export class Team {
     });
   }
 
-  /** Tells the features that the operator corrected an agent. Returns their additions to the command's output. */
   corrected(said: string, occasion: string): string {
     return this.features.map(({ corrected }) => corrected?.(this, said, occasion) ?? '').join('');
   }
@@ -192,7 +187,7 @@ export class Team {
     this.changed.tell();
   }
 
-  /** After `down` and `up`, gives the new API key only to the agents whose login was rejected. */
+  /** When a stopped team restarts, gives the new API key only to agents whose login failed. */
   #renewRefusedLogins(): void {
     const { down, vitals, agents } = this.#state;
     const refused = agents.filter(({ name }) =>
@@ -200,7 +195,7 @@ export class Team {
     );
     for (const { name, environment } of down ? refused : []) {
       if (!this.environments.renewCredentials(environment)) continue;
-      const text = `${name}'s login was refused, so it and the agents that share its environment now use the API key, if any, of the shell that restarted the team.`;
+      const text = `${name}'s login was refused. It now uses the API key (if any) from the shell where you restarted the team. So do the agents that share its environment.`;
       this.decide('note', { to: OPERATOR, text });
     }
   }

@@ -32,7 +32,7 @@ function countRepeats({ team, running }: Runtime, agent: string, { command, fail
   const last = known.get(command);
   known.delete(command);
   if (failure === null) return;
-  // Redact before truncating, which could leave half a secret.
+  // Redact before truncating, because a secret that is cut in half is no longer recognized.
   const tail = team.secrets.scrub(failure).slice(-KEPT_CHARACTERS);
   // Ignore digits when comparing failures, since times, ports and process ids vary.
   const signature = tail.replace(/\d+/g, '0').slice(-KEPT_CHARACTERS / 2);
@@ -45,15 +45,15 @@ function countRepeats({ team, running }: Runtime, agent: string, { command, fail
 const lookedAt = new WeakMap<Running, number>();
 
 /**
- * Tells the operator if Claude Code's auto-memory changed during an agent's shell command, which only a sandbox can
- * prevent. The change is not undone, since it may be the operator's own.
+ * Warns the operator if Claude Code's memory files changed during an agent's shell command. Only a
+ * sandbox could prevent that. The change is not undone, since the operator may have made it.
  */
 function watchAutoMemory({ team, running }: Runtime, name: string, { command }: ToolEnd): void {
   const [own, agent] = [running.get(name), findAgent(team.state, name)];
   const task = agent && openTaskOf(team.state, agent);
   if (!own || !task) return;
   const since = Math.max(lookedAt.get(own) ?? 0, task.createdAt);
-  // Add 1 ms, because file times have fractions of a millisecond.
+  // Round up by 1 ms, because file times are finer than `Date.now()` and would count twice.
   lookedAt.set(own, Date.now() + 1);
   if (command === null) return;
   const { root } = team.project;

@@ -46,7 +46,7 @@ export function viewOf(runtime: Runtime): View {
     decisions: state.decisions,
     notes: unread(state, OPERATOR),
     syscalls: state.syscalls,
-    // List only roles with a verdict or an agent, since the many others would crowd them out.
+    // Show trust scores only for roles that are in use or have a track record, to save space.
     trust: standingsOf(
       state,
       settings.roster.roles,

@@ -3,7 +3,7 @@ import { OPERATOR } from '../../protocol/agent.ts';
 import type { Team } from '../team.ts';
 import { powersIn } from './roles.ts';
 
-/** Applies the operator's approvals to the settings, and asks about unapproved ones whenever the files are read. */
+/** Applies the operator's approvals to the settings, and asks about unapproved ones on reload. */
 export function followAnswers(team: Team): void {
   const { settings } = team;
   settings.follow(
@@ -12,7 +12,7 @@ export function followAnswers(team: Team): void {
       const { loosenings, roster, config } = settings;
       const powers = powersIn(roster.roles, config.members);
       if (approved.length > 0) team.decide('allowSettings', { settings: approved }, OPERATOR);
-      // Skip the rule if there is nothing to ask. That is the usual case, and this runs at every dispatch.
+      // Skip `decide` if there is nothing to ask, to save time: this runs for every new task.
       else if (
         loosenings.length + powers.length + pendingSettings(team.state, team.context()).length > 0 ||
         waitingDecision(team)

@@ -11,8 +11,8 @@ const SILENCE_MINUTES = 10;
 const LOOSE_MODES: Config['permissionMode'][] = ['acceptEdits', 'auto', 'bypassPermissions'];
 
 /**
- * Returns the config with each unapproved loosening reset to its default. Every key is listed, so a new key fails to
- * compile until someone decides whether it needs approval.
+ * Returns the config, using the default for each setting that is too loose and not yet approved.
+ * Every key is listed, so a new key fails to compile until someone decides if it needs approval.
  */
 export function allowedConfig(written: Config, allows: Allows): Config {
   const { permissionMode, mode, budget, breakers } = written;
@@ -47,7 +47,7 @@ export function allowedConfig(written: Config, allows: Allows): Config {
     ...({
       permissionMode: isModeAllowed ? permissionMode : undefined,
       mode: isFastAllowed ? mode : undefined,
-      maxWorking: limit('maxWorking', written.maxWorking, DEFAULTS.maxWorking, 'more agents spend at once'),
+      maxWorking: limit('maxWorking', written.maxWorking, DEFAULTS.maxWorking, 'more agents run at once'),
       budget: {
         goalUsd: cap('goalUsd'),
         goalTokens: cap('goalTokens'),
@@ -75,7 +75,7 @@ export function allowedConfig(written: Config, allows: Allows): Config {
   };
 }
 
-/** Config keys that are approved separately: commands, member folders, and `roles`. */
+/** Config keys whose approval is handled in other modules. */
 type AskedElsewhere = 'check' | 'taskCheck' | 'setup' | 'teardown' | 'dev' | 'members' | 'roles';
 
 /** Config keys that need no approval, because they cost no money and skip no check or review. */

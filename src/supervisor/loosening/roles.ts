@@ -7,20 +7,20 @@ import { type Allows, digestOf } from './allows.ts';
 
 type Runs = Pick<Role, 'model' | 'engine'>;
 
-/** Model families, cheapest first. The operator's default counts as sonnet, and an unknown model as the dearest. */
+/** Model families, cheapest first. An unset model ranks as sonnet, and an unknown one last. */
 const MODELS = ['haiku', 'sonnet', 'opus'];
 
-/** A new role needs no approval for a model that costs no more than those of the built-in roles. */
+/** A new role needs no approval for this engine, or for this model or a cheaper one. */
 const NEW_ROLE: Runs = { model: 'opus', engine: 'claude' };
 
-/** Returns the roster without the unapproved parts of the project's role files. */
+/** Returns the roles, ignoring whatever in the project's role files still needs approval. */
 export function allowedRoster(
   loaded: LoadedRoster,
   builtIn: Role[],
   reviewers: string[],
   allows: Allows,
 ): LoadedRoster {
-  // A broken file removes its role from the roster, which would disable a reviewer, so restore the built-in one.
+  // If a reviewer's role file is broken, use the built-in role, so that reviews still happen.
   const restored = builtIn.filter(({ name }) => {
     const line = `A broken file in .nexus/agents/ takes the reviewer ${name} off the roster`;
     return (
@@ -34,7 +34,7 @@ export function allowedRoster(
     const replaced = builtIn.find((each) => each.name === name);
     if (source === 'project') return allowedRole(role, replaced, reviewers, allows);
     if (source !== 'claude-project') return role;
-    // Only `engine` needs approval in a `.claude/` role, since plain `claude` already obeys the file's model.
+    // For a role in `.claude/`, approve only the engine: plain `claude` already trusts its model.
     const where = { name, key: `agents.${name}`, file: `${path}` };
     return {
       ...role,
@@ -88,7 +88,7 @@ export function allowedOverrides(
   return Object.fromEntries(entries);
 }
 
-/** Lists the permissions of roles and members that the operator must approve before such an agent starts. */
+/** Lists the hooks, MCP servers, permission modes and folders that need operator approval. */
 export function powersIn(roles: Role[], members: Config['members']): Power[] {
   const ofRoles = roles
     .filter(({ source, powers }) => source === 'project' && !onlyTightens(powers))
@@ -113,7 +113,7 @@ export function fingerprintOf(holder: string, powers: object): string {
   return `role ${digestOf([holder, powers])}`;
 }
 
-/** Returns the model and the engine, leaving out a dearer model or a different engine that is not approved. */
+/** Returns the model and engine, omitting either if it needs approval and does not have it. */
 function allowedRuns(
   { name, key, file }: { name: string; key: string; file: string },
   { model, engine }: Runs,
@@ -134,7 +134,8 @@ function allowedRuns(
       key: `${key}.engine`,
       value: digestOf(engine),
       line: `${file} runs on ${engine}, not ${usual.engine}: its work goes to another account or provider`,
-      // Block the role and do not fall back: a profile may exist to keep the work off the network.
+      // While a custom engine profile awaits approval, block the role. Falling back to the default
+      // engine could send work that was meant for a local model over the network.
       ...(!Engine.safeParse(engine).success && { holdsRole: name }),
     });
   return { ...(isModelAllowed && { model }), ...(isEngineAllowed && { engine }) };

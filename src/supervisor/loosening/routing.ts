@@ -1,7 +1,7 @@
 import { type GoalClass, Mode, type Playbook, type Routing } from '../../protocol/routing.ts';
 import { type Allows, digestOf } from './allows.ts';
 
-/** Returns the project's routing table, with the built-in gates that it drops without approval put back. */
+/** Returns the project's routing table, restoring any review that it drops without approval. */
 export function allowedRouting(
   written: Routing,
   usual: Routing,
@@ -24,7 +24,7 @@ export function allowedRouting(
       const line = `The routing table no longer has ${role} review ${dropped.join(', ')}`;
       if (!allows({ key, value: digestOf(dropped), line })) languages[role] = [...files, ...dropped];
     } else if (!isBuiltIn(role) && files.length > 0) {
-      const line = `The routing table has the role ${role} review ${files.join(', ')}, in place of ${usual.reviewer}`;
+      const line = `The routing table makes ${role} the reviewer of ${files.join(', ')}, in place of ${usual.reviewer}`;
       if (!allows({ key, value: digestOf(files), line })) delete languages[role];
     }
   }
@@ -43,8 +43,8 @@ export function reviewersIn({ classes, languages, reviewer, auditor }: Routing):
 }
 
 /**
- * Returns the playbooks that may run. One that reuses a built-in name or alias needs approval, unless it has the same
- * class and roles. A new name needs none, since it runs only when the operator asks for it.
+ * Returns the playbooks (named workflows) that may run. Overriding a built-in name or alias needs
+ * approval if the class or roles differ. A new name needs none, as it runs only on request.
  */
 export function allowedPlaybooks(written: Playbook[], usual: Playbook[], allows: Allows): Playbook[] {
   const wordsOf = ({ name, aliases }: Playbook): string[] => [name, ...aliases].map((word) => word.toLowerCase());
@@ -54,7 +54,7 @@ export function allowedPlaybooks(written: Playbook[], usual: Playbook[], allows:
     const others = written.filter(
       (own) => wordsOf(own).some((word) => wordsOf(builtIn).includes(word)) && shapeOf(own) !== shapeOf(builtIn),
     );
-    // Approvals are stored by a hash of this text, so it must not be reworded.
+    // Do not reword `runs`: the operator's approvals are stored under a hash of it.
     const runs = others.map((own) => `${shapeOf(own)} (the project's ${own.name})`).join(', or ');
     const line = `The pattern ${[builtIn.name, ...builtIn.aliases].join(' or ')} runs ${runs}, not ${shapeOf(builtIn)}`;
     return others.length > 0 && !allows({ key: `playbooks.${builtIn.name}`, value: digestOf(runs), line });
@@ -67,7 +67,7 @@ export function allowedPlaybooks(written: Playbook[], usual: Playbook[], allows:
   ];
 }
 
-/** Approvals are stored by a hash of these phrases, so rewording one would ask the operator again. */
+/** Do not reword these phrases: the operator's approvals are stored under a hash of them. */
 function droppedFrom(usual: GoalClass, own: GoalClass): string[] {
   const lost = (kind: 'reviews' | 'stated'): string[] => [
     ...without(usual.required[kind], own.required[kind]),

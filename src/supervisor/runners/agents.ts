@@ -14,7 +14,7 @@ import { needsWorkspace, prepareWorkspace } from './prepare-workspace.ts';
 import { needsStop, stop } from './stop.ts';
 import { verify } from './verify.ts';
 
-/** Starts the next pending step for each agent. It works from the state, so it also recovers after a restart. */
+/** Starts each agent's next step, judging only by the state, so it also resumes after a restart. */
 export function runAgents(runtime: Runtime): void {
   const { team, panes, runs } = runtime;
   if (team.state.down) return;
@@ -39,7 +39,8 @@ function runAgent(runtime: Runtime, agent: Agent): void {
         });
       }),
     );
-  // Abort the agent's job, unless it is checking submitted work or setting up a launch that is still wanted.
+  // Abort the agent's background job, unless that job is verifying submitted work, or is preparing
+  // a launch that is still needed.
   if (!task?.submission && !(jobs.isBusy(startLane) && needsLaunch(team, agent))) jobs.abort(agent.key);
   if (isDormant(team.state, agent)) return;
   if (needsStop(runtime, agent)) jobs.start([agent.key], () => stop(runtime, agent));
@@ -49,18 +50,21 @@ function runAgent(runtime: Runtime, agent: Agent): void {
   else if (!agent.link && needsLaunch(team, agent)) starting((signal) => launch(runtime, agent, signal));
 }
 
-/** Up to this many agents keep their normal priority. They mostly wait for their model, so a core stays free. */
+/**
+ * With more agents than this, all get a lower CPU priority. Two per core leave CPU to spare,
+ * because agents mostly wait for their model.
+ */
 const MAX_AT_NORMAL_PRIORITY = 2 * availableParallelism();
 
 const lowered = new WeakSet<Running>();
 
 /**
- * Lowers the CPU priority of agents when there are many, because every hook and keystroke waits for the supervisor.
- * Returns the milliseconds until the next call.
+ * Lowers agents' CPU priority when there are many, so that the supervisor stays responsive to hooks
+ * and keystrokes. Returns the milliseconds until it should be called again.
  */
 export function lowerAgentPriority({ team, running }: Runtime): number {
   const started = team.state.agents
-    // Skip agents that are still starting: they may share our process session, and have start-up time limits.
+    // Skip agents that are starting: they have time limits, and may still share our Unix session.
     .filter(({ activity }) => activity === 'idle' || activity === 'working')
     .flatMap(({ name }) => running.get(name) ?? [])
     .filter(({ engine, exit }) => engine && !exit);
@@ -72,7 +76,7 @@ export function lowerAgentPriority({ team, running }: Runtime): number {
   return Infinity;
 }
 
-/** Records which files each writer has changed after its tool calls, to detect writers whose edits overlap. */
+/** Records which files each agent has changed, to detect two agents editing the same file. */
 export function lookForOverlap({ team, jobs, running }: Runtime): void {
   const writers = activeWriters(team.state).filter(({ origin }) => origin !== null);
   if (writers.length < 2) return;
@@ -80,7 +84,7 @@ export function lookForOverlap({ team, jobs, running }: Runtime): void {
     const own = running.get(agent);
     const { key, workspace } = agentNamed(team.state, agent);
     if (!own?.usedTools || state !== 'running' || !base || !workspace) continue;
-    // Hold the agent's lane, or changes that a sync is merging in would be counted as the agent's own.
+    // Lock the agent's worktree, so that files from a merge in progress do not count as its edits.
     jobs.start(['overlap', key], async () => {
       own.usedTools = false;
       const worktree = team.checkout(workspace.path);

@@ -21,7 +21,7 @@ import { runBus } from './bus.ts';
 import { runClock, SleepWatch, StayAwake } from './clock.ts';
 import { Delivery } from './delivery.ts';
 
-/** Runs the runners after every state change. An idle team sets no timer. Returns a function that stops them. */
+/** Runs background work after each state change, without polling. Returns a stop function. */
 export function startRunners(runtime: Runtime): () => void {
   const { team } = runtime;
   const delivery = new Delivery(runtime);
@@ -60,7 +60,7 @@ export function startRunners(runtime: Runtime): () => void {
     }
   }
 
-  /** A failure to save the checkpoint is only logged, because it can be rebuilt from the journal. */
+  /** Only logs a failure, because the checkpoint can be rebuilt from the journal. */
   function saveCheckpoint(): void {
     try {
       team.saveCheckpoint('if due');
@@ -90,7 +90,7 @@ export function startRunners(runtime: Runtime): () => void {
 
 const MAX_BYTES = 1024 * 1024;
 
-/** Rotates the log by watching it, since errors can be logged for weeks between commands. Returns a stop function. */
+/** Rotates the log as it grows, since weeks can pass between commands. Returns a stop function. */
 export function boundLog(state: string): () => void {
   const log = logFile(state);
   closeSync(openSync(log, 'a', 0o600));
@@ -109,7 +109,6 @@ export function boundLog(state: string): () => void {
   return () => watcher.close();
 }
 
-/** Returns a function that runs the user's `notifyCommand` if a new decision or note has arrived for them. */
 function notifier({ team, panes }: Runtime): () => void {
   const waiting = (): Waiting => ({ decisions: team.state.decisions, notes: unread(team.state, OPERATOR) });
   const report = (fault: string): void => {

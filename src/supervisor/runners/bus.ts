@@ -11,13 +11,13 @@ const GATHER_MS = 100;
 /** The retry delay after an error is long, because an unreadable folder or a full disk needs a person to fix it. */
 const AFTER_FAULT_MS = 5000;
 
-/** Mirrors mail to files, and posts the files dropped in `bus/drop/`. Returns a function that stops it. */
+/** Copies mail to files, and sends each file in `bus/drop/` as mail. Returns a stop function. */
 export function runBus(team: Team): () => void {
   const { state } = team.project;
   let timer: NodeJS.Timeout | undefined;
   let watcher: FSWatcher | undefined;
   let isStopped = false;
-  /** Run one scan at a time: a scan is slow on macOS, and two at once could post a file twice. */
+  /** Chains scans of the drop folder: they are slow on macOS, and two could send a file twice. */
   let looking = Promise.resolve();
   const lookIn = (wait: number): void => {
     if (isStopped) return;
@@ -33,7 +33,7 @@ export function runBus(team: Team): () => void {
     try {
       watcher = watch(dropFolder(state), () => lookIn(GATHER_MS));
       const { files, wait } = await claimDropped(state);
-      // Files already claimed are posted at the next start.
+      // If stopped meanwhile, leave these files to be sent when the supervisor next starts.
       if (isStopped) return;
       for (const file of files) collect(team, file);
       if (wait !== null) lookIn(wait);
@@ -45,7 +45,7 @@ export function runBus(team: Team): () => void {
 
   for (const message of team.state.mail) copy(state, message);
   const dispose = team.entries.add((entry) => {
-    // Skip a message that bounced at once: it has no inbox, and its address is unvalidated input.
+    // Do not copy undeliverable mail to a file: its address is unvalidated, and it has no inbox.
     if (entry.type === 'mail.queued' && team.state.mail.some(({ id }) => id === entry.message.id))
       copy(state, entry.message);
   });
@@ -58,7 +58,7 @@ export function runBus(team: Team): () => void {
   };
 }
 
-/** Writes a message to the bus. A failure is only logged, because mail is delivered from the journal. */
+/** Copies a message to a file. A failure is only logged, since delivery uses the journal. */
 function copy(state: string, message: Message): void {
   try {
     writeMessage(state, message);

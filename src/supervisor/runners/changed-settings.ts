@@ -13,12 +13,12 @@ import { stop } from './stop.ts';
 
 type ChangedSettings = { fingerprint: string; files: string[]; diff: string };
 
-/** The contents of each process's reloadable settings files at its first hook, before it could edit them. */
+/** Each agent's settings files as they were at its first hook call, before it could edit them. */
 const startedWith = new WeakMap<Running, string>();
 
 /**
- * Returns the engine settings in a worktree that match neither the operator's checkout nor the starting commit
- * `trusted`. It reads files on disk, because the engine also obeys ignored files.
+ * Finds the engine settings files in a worktree that differ from both the operator's checkout and
+ * the commit `trusted`. Reads from disk, because the engine also obeys files that git ignores.
  */
 export async function changedSettings(
   project: Checkout,
@@ -29,7 +29,7 @@ export async function changedSettings(
 ): Promise<ChangedSettings | null> {
   const obeyed = downTo(folder, paths);
   const isObeyed = (file: string): boolean => obeyed.some((path) => file === path || file.startsWith(`${path}/`));
-  // Compare with the merge base: an agent with no task stays at its starting commit while the operator moves on.
+  // Compare with the merge base, since an idle agent's worktree may lag behind `trusted`.
   const common = await askGit(worktree, ['merge-base', '--end-of-options', trusted, 'HEAD']);
   const start = common.yes ? common.stdout.toString().trim() : trusted;
   const candidates = new Set([
@@ -55,7 +55,7 @@ export async function changedSettings(
   return files.length > 0 ? { fingerprint: `settings ${hash.digest('hex')}`, files, diff } : null;
 }
 
-/** Stops an agent whose settings files changed, so that its next launch vets them. Returns whether it did. */
+/** Stops an agent if its settings files changed, so that they are vetted when it is relaunched. */
 export async function endIfSettingsChanged(runtime: Runtime, name: string): Promise<boolean> {
   const { team, jobs, running } = runtime;
   const { key, workspace } = agentNamed(team.state, name);
@@ -72,7 +72,7 @@ export async function endIfSettingsChanged(runtime: Runtime, name: string): Prom
   return true;
 }
 
-/** Returns `paths` under the worktree's root, and under each folder down to the agent's starting `folder`. */
+/** Joins each of `paths` to every prefix of `folder`. For `a/b`: to the root, `a` and `a/b`. */
 export function downTo(folder: string | undefined, paths: string[]): string[] {
   const names = folder?.split('/') ?? [];
   const folders = ['', ...names.map((_, index) => names.slice(0, index + 1).join('/'))];

@@ -6,10 +6,9 @@ import type { Team } from '../team.ts';
 /** Wake at least this often, because a Linux timeout ignores system sleep and changes to the clock. */
 const LONGEST_WAIT_MS = 30_000;
 
-/** The retry delay for a timer that is due but cannot act yet, which avoids a busy loop. */
+/** If a timer is due but cannot act yet, retry after this long, to avoid a busy loop. */
 const RETRY_MS = 1000;
 
-/** Fires the kernel's timers that are due. Returns the milliseconds until the next call. */
 export function runClock(team: Team): number {
   const wait = (): number => nextDue(team.state, team.context()) - Date.now();
   let next = wait();
@@ -23,19 +22,19 @@ export function runClock(team: Team): number {
   return Number.isFinite(next) ? Math.min(next, LONGEST_WAIT_MS) : next;
 }
 
-/** System sleep is detected by a timer of this interval firing late, because Node gets no notice of sleep. */
+/** Node is not told when the computer sleeps, so sleep is detected by this timer firing late. */
 const BEAT_MS = 1000;
 
 /** A timer that is this late counts as sleep. Mistaking a long stall on a busy machine for sleep is harmless. */
 const LATE_MS = 2000;
 
-/** How long to stay awake after work stops, or an unattended Mac would sleep between two steps. */
+/** Keep a Mac awake this long after work stops, so that it does not sleep between two steps. */
 const LINGER_MS = 60_000;
 
-/** Stay awake through pauses shorter than this: a five-hour usage limit, but not a weekly one. */
+/** Keep a Mac awake through shorter pauses: a five-hour usage limit, but not a weekly one. */
 const LONGEST_PAUSE_MS = 6 * 3_600_000;
 
-/** Reports system sleep to the kernel while a time limit is running. Call `run` before the kernel's timers fire. */
+/** Detects system sleep, which time limits must not count. Call `run` before `runClock`. */
 export class SleepWatch {
   readonly #team: Team;
   #beat: NodeJS.Timeout | undefined;
@@ -99,7 +98,7 @@ export class StayAwake {
   }
 }
 
-/** Whether work is in progress. Waiting for the operator does not count, since it would drain their battery. */
+/** Waiting for the operator does not count as work: staying awake would drain the battery. */
 function isAtWork({ team: { state }, runs }: Runtime): boolean {
   if (state.down) return false;
   return (

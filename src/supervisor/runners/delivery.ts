@@ -4,10 +4,10 @@ import type { Agent } from '../../protocol/agent.ts';
 import type { OpenMessage } from '../../protocol/mail.ts';
 import type { Running, Runtime } from '../runtime.ts';
 
-/** A transcript is written about this long after the request to the model. */
+/** How often to reread a transcript, which lags a request to the model by about this long. */
 const LOOK_AGAIN_MS = 150;
 
-/** Mail that is not in the transcript this long after the turn ended never reached the model. */
+/** Mail counts as lost if the transcript still lacks it this long after the agent's turn ends. */
 const LOST_AFTER_MS = 10_000;
 
 type Reader = { transcript: Transcript; lookedAt: number; idleSince: number | null };
@@ -49,7 +49,7 @@ export class Delivery {
     if (handed.length === 0 || !agent.session) return Infinity;
     const reader = this.#readerOf(running, agent.session.transcript);
     const now = Date.now();
-    // Restart the wait while the agent works, or if this mail was only just given to it.
+    // Reset the timer for lost mail while the agent is working, or if the mail is new.
     if (agent.activity === 'working' || now - reader.lookedAt > LOST_AFTER_MS) reader.idleSince = null;
     else reader.idleSince ??= now;
     if (now - reader.lookedAt < LOOK_AGAIN_MS) return LOOK_AGAIN_MS;

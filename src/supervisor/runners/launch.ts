@@ -62,7 +62,6 @@ export async function untilLaunched(team: Team, name: string, signal: AbortSigna
   }, signal);
 }
 
-/** Starts an agent's process, resuming its conversation if it has one. */
 export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSignal): Promise<void> {
   const { team } = runtime;
   const agent = (): Agent => agentNamed(team.state, name);
@@ -186,7 +185,7 @@ async function checkConversation(team: Team, agent: Agent, engine: Engine, isSam
     const where = isSameAccount ? `is gone from ${transcript}` : 'was under another account';
     team.decide('note', {
       to: OPERATOR,
-      text: `${agent.name}'s conversation ${author === engine ? where : `was on ${author.title}`}, so it starts a new one with its task and its files.`,
+      text: `${agent.name}'s conversation ${author === engine ? where : `was on ${author.title}`}, so it cannot be resumed. The agent keeps its task and files, in a new conversation.`,
     });
   }
   team.decide('conversationChecked', { agent: agent.name, gone, hasTask });
@@ -203,7 +202,7 @@ function roleOptionsOf(team: Team, agent: Agent, choice: Choice, top: string): R
   const role = dutyKind(agent)?.unattended ? confined(settings.roleOf(agent)) : settings.roleOf(agent);
   const { hooks = {}, mcpServers = {}, permissionMode = settings.config.permissionMode } = role.powers;
   const member = agent.member && settings.config.members[agent.name];
-  // A member's folders need approval, or a cloned project's config could reach the operator's other folders.
+  // Folders in the config need approval, or a cloned project could claim any of the user's folders.
   const reach = member?.folder ? { folder: member.folder, extraFolders: member.extraFolders } : {};
   if (!onlyTightens(role.powers) && !isGranted(team, agent, role.name, role.path ?? role.name, role.powers))
     return null;
@@ -247,7 +246,7 @@ function confined(role: Role): Role {
   return { ...role, powers: {}, tools: READING_TOOLS.filter((tool) => role.tools?.includes(tool) ?? true) };
 }
 
-/** Reads files to show the operator. The text is journalled, so a `.env` file shows only its names and a hash. */
+/** Reads files to show the operator. To hide secrets, `.env` shows only its names and a hash. */
 function contentsOf(folder: string, files: string[]): Record<string, string> {
   const shown = (file: string, text: string): string =>
     file.endsWith('.env')
@@ -261,7 +260,7 @@ function contentsOf(folder: string, files: string[]): Record<string, string> {
   );
 }
 
-/** Whether the operator has approved the `powers` that `file` gives `holder`. If not, opens a decision. */
+/** Whether the operator has approved the permissions in `powers`. If not, asks the operator. */
 function isGranted(team: Team, agent: Agent, holder: string, file: string | null, powers: object): boolean {
   const fingerprint = fingerprintOf(holder, powers);
   if (Object.keys(powers).length === 0 || approvalOf(team.state, fingerprint)) return true;

@@ -24,7 +24,7 @@ export async function prepareWorkspace(team: Team, agent: Agent): Promise<void> 
   if (!needsWorkspace(team, agent)) return;
   await findOrigin(team, agent);
   const task = openTaskOf(team.state, agent);
-  // Check disk space here too, since a scheduled job, a ticket or a linked team starts a goal without a command.
+  // Check here too, since schedules, tickets and other teams start goals without any command.
   if (task && !task.parent && !agent.workspace) requireDiskSpace(team.project, { starts: 'new work' });
   const site = task ? task.site : siteOfSpawned(team, agent);
   const start = agent.argv || site ? null : await (task ? startOfTask(team, task) : startOfSpawned(team, agent));
@@ -41,13 +41,13 @@ export async function prepareWorkspace(team: Team, agent: Agent): Promise<void> 
   if (branch && task.access === 'write') await switchBranch(team.checkout(path), branch, start);
   else if (branch) await ensureBranch(team.checkout(), branch, start);
   if (task.access !== 'write') await moveReader(team, agent, team.checkout(path), start);
-  // An agent that has not been launched yet gets these files after its setup.
+  // Update the files that Claude Code loads. An agent that is not running gets them at launch.
   if (agent.process) await copyLoadedFiles(team.checkout(), team.checkout(path));
   const subjects = branch && task.origin ? await recentSubjects(team.checkout(), task.origin.commit) : undefined;
   team.decide('based', { task: task.id, base: start, branch, subjects });
 }
 
-/** Chooses a task's branch name, skipping names that a crash or an earlier team left at another commit. */
+/** Chooses a task's branch name. Skips any existing branch that points at a different commit. */
 async function branchFor(team: Team, task: Task, start: string): Promise<string | null> {
   if (task.access === 'read' || (task.access === 'plan' && task.parent)) return null;
   for (let number = 1; ; number++) {
@@ -57,7 +57,7 @@ async function branchFor(team: Team, task: Task, start: string): Promise<string 
   }
 }
 
-/** Records the operator's current commit for a duty, because the kernel creates duties without reading git. */
+/** Records the starting commit of a task that the kernel created, as the kernel cannot run git. */
 async function findOrigin(team: Team, agent: Agent): Promise<void> {
   const task = openTaskOf(team.state, agent);
   if (!task?.duty || task.parent || task.origin) return;
@@ -82,9 +82,9 @@ async function startOfSpawned(team: Team, agent: Agent): Promise<string | null> 
   return (await originFor(team))?.commit ?? null;
 }
 
-/** Returns the commit that a task's subtasks start from: the one it reads, or a snapshot of a writer's files. */
+/** Returns the commit where subtasks of `task` start: a snapshot, if `task` edits files. */
 async function workOf(team: Team, task: Task): Promise<string> {
-  // Never snapshot a planner's or reader's files, which its shell commands may have changed.
+  // Never snapshot a read-only agent's worktree, since its shell commands may have changed files.
   const given = task.access !== 'write' && (followedCommit(team.state, task) ?? task.base);
   if (given) return given;
   const worktree = workspaceOf(team, findAgent(team.state, task.agent));

@@ -10,7 +10,7 @@ import { VERSION } from '../../protocol/version.ts';
 import { ifPresent } from '../../system/files.ts';
 import type { Team } from '../team.ts';
 
-/** The longest that a launch waits for the self-test, counted from the start of the test. */
+/** A launch waits for the engine's self-test only until the test has run for this long. */
 const HOLD_MS = 4500;
 
 /** `isOverdue` is set once an agent has started without waiting for the result. */
@@ -20,8 +20,8 @@ type Test = { awaited: Promise<unknown>; isOverdue: boolean; result?: SelfTest }
 const tests = new Map<string, Test | null>();
 
 /**
- * Starts the self-test of an engine version that is new to this team. The returned function says whether an agent may
- * start, and asks the operator if the test failed.
+ * Starts a self-test if this team has not used this engine version before. Returns a function that
+ * says whether an agent may start. If the test failed, that function asks the operator.
  */
 export function beginSelfTest(
   team: Team,

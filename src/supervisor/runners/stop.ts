@@ -13,14 +13,13 @@ import type { Team } from '../team.ts';
 import { release } from '../worktrees/release.ts';
 import { cleanUpAfter, keepRef, workspaceOf } from './workspace.ts';
 
-/** Whether an agent must be stopped: it was told to stop or restart, it exited, or an earlier supervisor left it. */
+/** True if the agent was told to stop or restart, has exited, or outlived its supervisor. */
 export function needsStop({ running }: Runtime, agent: Agent): boolean {
   const own = running.get(agent.name);
   const restarts = agent.restart?.now || (agent.restart !== null && agent.activity !== 'working' && !own?.engine?.busy);
   return agent.process !== null && (agent.stopped !== null || restarts || own?.exit !== null);
 }
 
-/** Ends an agent's process and its descendants, then saves its work and records which mail it received. */
 export async function stop(runtime: Runtime, agent: Agent): Promise<void> {
   const { team, running } = runtime;
   const { name } = agent;
@@ -52,7 +51,10 @@ export async function stop(runtime: Runtime, agent: Agent): Promise<void> {
   if (own) team.secrets.forget(own.token);
 }
 
-/** Removes a finished read-only duty's worktree at once. Unattended duties would fill the disk before a `prune`. */
+/**
+ * Removes the worktree of a finished read-only task that the supervisor itself created. Such tasks
+ * run unattended, so their worktrees could fill the disk before anyone runs `prune`.
+ */
 async function removeDutyWorktree(runtime: Runtime, agent: Agent): Promise<void> {
   const task = findTask(runtime.team.state, agent.task);
   const isOurs = task?.duty && !task.parent && task.dispatcher === SUPERVISOR && task.access === 'read';
@@ -61,7 +63,7 @@ async function removeDutyWorktree(runtime: Runtime, agent: Agent): Promise<void>
   await removeWorktree(runtime.team.checkout(), agent.workspace.path, keepRef(runtime.team, agent.key));
 }
 
-/** Counts an agent's last costs from its transcript, which a killed supervisor may not have recorded. */
+/** Reads an agent's transcript to record the costs that a killed supervisor missed. */
 async function countLastResponses(team: Team, agent: Agent): Promise<void> {
   const { name, session, contextPercent } = agent;
   const prices = (): Prices | undefined => engineFor(team, team.settings.roleOf(agent), agent.engine).profile.prices;
@@ -78,7 +80,7 @@ async function handedAndFound(team: Team, agent: Agent): Promise<string[]> {
   return handed.filter(({ proof }) => found.includes(proof ?? '')).map(({ id }) => id);
 }
 
-/** Commits the work of a failed or cancelled task to its branch, so that it outlives the worktree. */
+/** Commits a failed or cancelled task's work to its branch, so that it outlives the worktree. */
 async function keepWork(team: Team, agent: Agent): Promise<void> {
   if (agent.stopped !== null) await cleanUpAfter(team, agent);
   const task = findTask(team.state, agent.task);

@@ -35,7 +35,7 @@ import { fingerprintOf, foldersOf, followGoal, keepRef, workspaceOf } from './wo
 
 type Work = { team: Team; agent: Agent; task: Task; submission: Submission; report: Report };
 
-/** Runs the next step for submitted work: commit, check or merge. Merges run one at a time. */
+/** Merges run one at a time, while commits and checks of different tasks can run in parallel. */
 export function verify(runtime: Runtime, agent: Agent, task: Task, submission: Submission): void {
   const { team, jobs } = runtime;
   const work = { team, agent, task, submission, report: { task: task.id, submission: submission.id } };
@@ -56,7 +56,7 @@ export function verify(runtime: Runtime, agent: Agent, task: Task, submission: S
 async function commit({ team, agent, task, report }: Work): Promise<void> {
   if (task.access === 'read')
     return team.decide('committed', { ...report, commit: task.base ?? '', files: [], unresolved: [] });
-  const lacking = `${task.output} does not exist, or git ignores it, and ${task.id} must produce it.`;
+  const lacking = `Task ${task.id} must produce ${task.output}, but it does not exist, or git ignores it.`;
   if (!task.branch || !task.base) {
     const now = await fingerprintOf(team, task.site);
     const fault = task.output && !existsSync(join(foldersOf(team, task.site)[0], task.output)) ? lacking : null;
@@ -72,7 +72,7 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
   await followGoal(team, agent);
   const message = task.submission?.combined ? `Merge the goal's work into ${task.id}` : commitMessage(task);
   await restoreGoalBranch(team, task);
-  // Also search held-back files, in which an earlier merge may have left conflict markers.
+  // Look for conflict markers in the files withheld from commits too, since merges affect them.
   const marked = [...task.conflicts, ...heldIn(worktree).paths.map(readable)];
   const { commit, held } = task.tip
     ? { commit: task.tip, held: undefined }
@@ -103,7 +103,10 @@ async function check(runtime: Runtime, work: Work, step: CheckStep, signal: Abor
   }
 }
 
-/** Merges a task into its goal's branch, which only moves to checked commits. A task that is behind merges first. */
+/**
+ * Merges a task into its goal's branch, which must only ever point at checked commits. If the task
+ * is behind that branch, merges the branch into the task instead, to be checked again.
+ */
 async function merge({ team, agent, task, submission, report }: Work): Promise<void> {
   const goal = taskWithId(team.state, task.goal);
   if (!goal.branch || !goal.tip || !submission.commit) throw new Error(`${task.goal} has no branch to merge into.`);
@@ -112,7 +115,7 @@ async function merge({ team, agent, task, submission, report }: Work): Promise<v
   if (taskWithId(team.state, task.id).submission?.id !== submission.id) return;
   if (isBehind) {
     const files = await startMerge(workspaceOf(team, agent), goal.tip);
-    // Record the sync even if the task has changed meanwhile, since its worktree now contains the goal's work.
+    // Record the merge even if the task has changed meanwhile, because the worktree has the merge.
     team.decide('synced', { task: task.id, base: goal.tip, conflicts: files });
     return files.length > 0 ? team.decide('conflicted', { ...report, files }) : team.decide('combined', report);
   }
@@ -122,15 +125,18 @@ async function merge({ team, agent, task, submission, report }: Work): Promise<v
   else team.decide('merging', { ...report, merge: null });
 }
 
-/** A check's note exists until its worktree is clean again. It is never read, since earlier releases left it empty. */
+/**
+ * A marker file that exists from the start of a check until its worktree is reset. Never parse the
+ * file, because earlier releases left it empty.
+ */
 const CheckNote = z.null();
 
 /** Thrown if a worktree changed while its check was queued. The changes must be committed before the check. */
 class FilesChanged extends Error {}
 
 /**
- * Checks submitted work. A subtask is checked in its agent's worktree, but a goal in a fresh checkout, because the
- * landed commit lacks the ignored files that agents made.
+ * Runs the check command on submitted work. A subtask is checked in its agent's worktree. A goal is
+ * checked in a fresh checkout, so that it cannot rely on ignored files, which will not land.
  */
 async function checkSubmission(
   runtime: Runtime,
@@ -151,7 +157,7 @@ async function checkSubmission(
   });
 }
 
-/** Runs a failed check on the task's base commit, to learn whether the task caused the failure. */
+/** Reruns a failed check on the task's base commit, to see if the task caused the failure. */
 async function checkBase(
   runtime: Runtime,
   { team, agent, task }: Work,
@@ -163,7 +169,7 @@ async function checkBase(
   team.decide('baseChecked', { commit, command: label, passed: (await checkCommit(runtime, check)).passed });
 }
 
-/** Resets a worktree after a check, or a crash in one, so that the check's output is not committed as work. */
+/** Resets a worktree after a check, even a crashed one, so that its output is not committed. */
 async function clearUp({ team, agent, task, submission }: Omit<Work, 'report'>): Promise<void> {
   const notes = crashNotes(team, 'checks', CheckNote);
   if (!submission.commit || !notes.has(String(submission.id))) return;
@@ -193,8 +199,8 @@ export async function recoverChecks(team: Team): Promise<void> {
 }
 
 /**
- * Resets a planner's goal branch to the commit in the journal. Only the supervisor's merges may move it: commits made
- * from a shell have passed no check, so they are saved under another ref.
+ * Resets a goal's branch to the commit in the journal, because only the supervisor may move it.
+ * Commits that someone else added are unchecked, so they are saved under another ref instead.
  */
 async function restoreGoalBranch(team: Team, { id, branch, tip }: Task): Promise<void> {
   if (!branch || !tip || team.state.tasks.some((task) => task.goal === id && task.submission?.merge)) return;
@@ -205,6 +211,6 @@ async function restoreGoalBranch(team: Team, { id, branch, tip }: Task): Promise
   await moveBranch(team.checkout(), branch, { expected: found, commit: tip });
   team.decide('note', {
     to: OPERATOR,
-    text: `Something other than the supervisor moved ${branch}, the branch of ${id}. Those commits are not part of the goal; \`git show ${kept}\` has them.`,
+    text: `Something other than the supervisor moved ${branch}, the branch of ${id}. The branch was moved back. To see the removed commits, run \`git show ${kept}\`.`,
   });
 }

@@ -28,14 +28,14 @@ export async function originFor(team: Team, agent?: Agent, folder = agent?.works
   };
 }
 
-/** Updates a planner's or reader's worktree to the tip of its goal's branch. */
+/** Updates the worktree of an agent that edits no files to the tip of its goal's branch. */
 export async function followGoal(team: Team, agent: Agent): Promise<void> {
   const task = openTaskOf(team.state, agent);
   const commit = task?.base && followedCommit(team.state, task);
   if (commit) await moveReader(team, agent, workspaceOf(team, agent), commit);
 }
 
-/** Cleans up after a stopped agent: removes its scratch checkout, and saves and reports a non-writer's edits. */
+/** Removes a stopped agent's scratch checkout. Saves and reports a read-only agent's edits. */
 export async function cleanUpAfter(team: Team, agent: Agent): Promise<void> {
   if (agent.preview || agent.workspace?.shared !== false || !existsSync(agent.workspace.path)) return;
   const scratch = scratchPath(team.project, agent);
@@ -51,11 +51,11 @@ export function scratchPath(project: Project, agent: Agent): string {
   return join(worktreesFolder(project.state), `${agent.key}-scratch`);
 }
 
-/** Returns the version of the files that an agent's closing refers to. Null if the agent has no running task. */
+/** Returns a hash of the files that an agent's final report is about. Null without a task. */
 export async function treeOf(team: Team, agent: Agent): Promise<string | null> {
   const task = openTaskOf(team.state, agent);
   if (!task?.base) return null;
-  // A reader's findings refer to the commit that it read, even if more has been merged since.
+  // A read-only task reports on the commit that it read, even if more has been merged since.
   if (task.access === 'read' || (task.access === 'plan' && !task.branch)) return task.base;
   if (!task.origin) return fingerprintOf(team, task.site);
   if (task.tip) return treeOfCommit(team.checkout(), task.tip);
@@ -67,7 +67,6 @@ export function workspaceOf(team: Team, agent: Agent | undefined): Checkout {
   return team.checkout(agent.workspace.path);
 }
 
-/** Returns the ref prefix under which work is saved before it is removed from a worktree. */
 export function keepRef(team: Team, owner: string): string {
   return `refs/nexus/kept/${team.project.teamId}/${owner}`;
 }
@@ -77,18 +76,17 @@ export async function moveReader(team: Team, agent: Agent, worktree: Checkout, c
   if (kept)
     team.decide('note', {
       to: OPERATOR,
-      text: `${agent.name} changed files in a worktree that it may only read. They are not merged; \`git show ${kept}\` has them.`,
+      text: `${agent.name} changed files in a worktree that it may only read. The changes are not merged. To see them, run \`git show ${kept}\`.`,
     });
 }
 
-/** Returns the folders for work without a worktree: a member's folder and extra folders, or the project root. */
+/** Returns where an agent with no worktree works: its configured folders, or the project root. */
 export function foldersOf({ project, env, settings }: Team, folder: string | undefined): [string, ...string[]] {
   if (folder === undefined) return [project.root];
   const locate = (path: string): string => resolveLinks(resolve(project.root, expandHome(path, env)));
   return [locate(folder), ...(memberInFolder(settings.config, folder)?.extraFolders ?? []).map(locate)];
 }
 
-/** Returns a hash that changes whenever a file in the folders of `foldersOf` changes. */
 export async function fingerprintOf(team: Team, folder: string | undefined): Promise<string> {
   return (await Promise.all(requireFolders(team, folder).map((path) => fingerprint(path)))).join('');
 }
@@ -97,6 +95,9 @@ export function requireFolders(team: Team, folder: string | undefined): [string,
   const folders = foldersOf(team, folder);
   const missing = folders.find((path) => !statSync(path, { throwIfNoEntry: false })?.isDirectory());
   if (missing)
-    throw new Refusal('not-a-folder', `${missing} is not a folder. Correct it under members in .nexus/config.json.`);
+    throw new Refusal(
+      'not-a-folder',
+      `${missing} is not a folder. Correct the path under "members" in .nexus/config.json.`,
+    );
   return folders;
 }

@@ -12,7 +12,7 @@ import { knownValues, publicAmong, readIncluded } from './included.ts';
 import type { Known } from './known.ts';
 import type { FilesJob, Finding } from './thread.ts';
 
-/** A file to hold back. `reason` follows its name, as in "holds a private key, at line 1", and quotes no secret. */
+/** A file to leave out of a commit. `reason` reads like "holds a private key", with no secret. */
 export type Screened = { path: RawPath; reason: string };
 
 /** Returns the files that must not be committed, because they add secrets or are too large. */
@@ -70,12 +70,11 @@ function misnamed(changes: BlobChange[]): Map<RawPath, string> {
 
 type Written = BlobChange & { after: string };
 
-/** The secrets that a file gained, or the reason why the file could not be searched. */
 export type Verdict = Finding[] | string;
 
 export const SEARCH_TIMEOUT_MS = 60_000;
 
-/** The most bytes to give a search thread at once, which bounds memory. Larger files are not searched. */
+/** The maximum bytes per search thread, to bound memory. A larger file is not searched. */
 const BATCH_BYTES = 64 * 1024 * 1024;
 
 const MAX_VERDICTS = 60_000;
@@ -88,7 +87,7 @@ const Findings = z.array(
 
 const verdicts = new Map<string, { findings: Finding[]; sought: Set<string> }>();
 
-/** Searches files for secrets, with cached results. It uses a thread, because megabytes take seconds. */
+/** Searches files for secrets and caches the results. Uses a thread, as it can take seconds. */
 async function searchContents(
   project: Checkout,
   files: Written[],
@@ -98,7 +97,8 @@ async function searchContents(
   const keyOf = ({ path, before, after }: Written): string => [before, after, path].join(' ');
   const sought = new Set(known.map(({ value }) => value));
   const covering = new Map<Set<string>, boolean>();
-  // A clean result stays valid when a known secret is dropped, as an agent's token is when the agent stops.
+  // Reuse a cached result only if that search covered every secret that is known now. A result with
+  // findings is also stale if a secret has since been forgotten, such as an expired token.
   const recall = (file: Written): Finding[] | undefined => {
     const kept = verdicts.get(keyOf(file));
     if (!kept) return undefined;
@@ -161,7 +161,6 @@ function unsearched(why: string): string {
   return `could not be searched for secrets (${headline(why, 120)})`;
 }
 
-/** Matches names of files that are meant to be committed, such as templates and encrypted files. */
 const PUBLIC =
   /(^|[._-])(examples?|samples?|templates?|tmpl|tpl|dist|defaults?|schema|vault|enc|encrypted|sops)([._-]|$)/i;
 
@@ -182,7 +181,6 @@ const CONVENTIONS: [RegExp, string][] = [
   [/\.tfstate(\.backup)?$/, "Terraform's state, which holds credentials"],
 ];
 
-/** Returns a reason if the file's name alone marks it as secret. */
 function reasonInName(path: RawPath): string | undefined {
   const name = path.slice(path.lastIndexOf('/') + 1);
   const kind = CONVENTIONS.find(([pattern]) => pattern.test(path))?.[1];

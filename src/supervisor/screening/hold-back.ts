@@ -16,12 +16,12 @@ import type { Team } from '../team.ts';
 import { type Screened, screenChange } from './change.ts';
 import { screenText } from './text.ts';
 
-/** If an agent made more commits than this, they are squashed without being searched. The final files are kept. */
+/** The maximum number of an agent's commits to search for secrets. More are squashed into one. */
 const SCREENED_COMMITS = 20;
 
 type ScreenedSnapshot = { commit: string; held: HeldFile[] };
 
-/** Like `commitAll`, but holds back secrets, large files and submodule work, and returns the list of those files. */
+/** Like `commitAll`, but leaves out and lists secrets, large files and changes in submodules. */
 export async function commitWork(
   team: Team,
   worktree: Checkout,
@@ -33,7 +33,7 @@ export async function commitWork(
   const attempt = async (): Promise<{ commit: string; held: Held }> => {
     const inside = await submoduleWork(team.checkout(), worktree);
     const found = await findInWork(team, base, await allWork(worktree), letIn);
-    // A held-back file keeps its last committed version or, during a merge, the version that git merged.
+    // A file left out of the commit keeps its version from HEAD, or from the merge in progress.
     const isMerging = found.length > 0 && (await resolveCommit(worktree, 'MERGE_HEAD'));
     const last = isMerging ? (await mergeTrees(worktree, 'HEAD', 'MERGE_HEAD')).tree : 'HEAD';
     const source = found.length > 0 ? await overlay(worktree, last, base, pathsOf(inside)) : base;
@@ -48,7 +48,10 @@ export async function commitWork(
   return attempt();
 }
 
-/** Commits a snapshot, with held-back files at their `base` version. `spare` also protects them from a reset. */
+/**
+ * Commits a snapshot of a checkout, keeping secret and large files at their `base` version. If
+ * `spare` is set, a later reset of the worktree leaves those files alone.
+ */
 export async function screenedSnapshot(
   team: Team,
   checkout: Checkout,
@@ -63,7 +66,7 @@ export async function screenedSnapshot(
   return { commit, held: asHeld(found, basename(checkout.path)) };
 }
 
-/** Like `screenedSnapshot` on HEAD, but saved under a ref, since `git gc` may run while the goal is queued. */
+/** Snapshots a checkout without its secrets, under a ref so that `git gc` cannot delete it. */
 export async function keptSnapshot(team: Team, checkout: Checkout, message: string): Promise<ScreenedSnapshot> {
   const base = await git(checkout, ['rev-parse', 'HEAD']);
   const made = await screenedSnapshot(team, checkout, { message, base });
@@ -71,14 +74,14 @@ export async function keptSnapshot(team: Team, checkout: Checkout, message: stri
   return made;
 }
 
-/** Returns the files changed since `base` that must be held back, except those that the operator let in. */
+/** Returns the changed files that must not be committed. `letIn` lists approved exceptions. */
 export async function findInWork(team: Team, base: string, { tree, bulk }: Work, letIn: string[]): Promise<Screened[]> {
   const large = bulk.map(({ path, bytes }) => ({ path, reason: bulkReason(bytes) }));
   const found = [...(await screenChange(team, base, tree)), ...large].filter(
     ({ path }) => !letIn.includes(readable(path)),
   );
   if (found.length === 0) return found;
-  // If a renamed file is held back, hold back its old name too, or the commit would have the file under neither.
+  // If a renamed file is left out, keep its old path, or the commit would lose the file entirely.
   const options = ['-r', '-z', '--name-status', '--find-renames', '--diff-filter=R'];
   const fields = await listPaths(team.checkout(), ['diff-tree', ...options, base, tree, '--']);
   const held = new Set(pathsOf(found));
@@ -99,7 +102,7 @@ export function pathsOf(found: Screened[]): RawPath[] {
   return found.map(({ path }) => path);
 }
 
-/** Whether an agent's own commits are free of secrets. They may contain some that its files no longer do. */
+/** Whether an agent's commits are free of secrets, including any that it later removed. */
 async function isHistoryClean(team: Team, worktree: Checkout, base: string, letIn: string[]): Promise<boolean> {
   const options = ['-z', `-${SCREENED_COMMITS + 1}`, '--no-merges', '--format=%H %P%n%B'];
   const log = await git(worktree, ['log', ...options, `${base}..HEAD`, '--']);

@@ -20,10 +20,10 @@ type IncludedFile = { name: string; stamp: string; blobs: string[]; values: Incl
 /** A larger file is assumed to be data and is not parsed for secrets, because that would freeze the panes. */
 const MAX_SETTINGS_BYTES = 128 * 1024;
 
-/** A smaller file, such as `{}`, may equal another by chance, so it is not reported as a copy. */
+/** Copies of files smaller than this are not reported: a file such as `{}` matches by chance. */
 const MIN_COPY_BYTES = 16;
 
-/** These limit the known secrets, in total and per file, because each is searched for in all journalled text. */
+/** Limits on remembered secrets, in total and per file, since each one slows down redaction. */
 const MAX_KNOWN = 1000;
 const MAX_LEARNED = 200;
 
@@ -33,7 +33,8 @@ const lastRead = new WeakMap<Team, Map<RawPath, IncludedFile>>();
 export async function readIncluded(team: Team): Promise<IncludedFile[]> {
   const project = team.checkout();
   const last = lastRead.get(team) ?? new Map<RawPath, IncludedFile>();
-  // If the list cannot be read, use the last one: earlier copies still exist, and the setup reports the error.
+  // If `.worktreeinclude` is unreadable, reuse the last list, since worktrees still have copies of
+  // those files. The error is reported when a worktree is set up.
   const paths = await includedFiles(project).catch(() => [...last.keys()]);
   const files = new Map<RawPath, IncludedFile>();
   for (const path of paths) {
@@ -60,7 +61,7 @@ async function readOne(project: Checkout, path: RawPath, last?: IncludedFile): P
 function valuesIn(file: string, text: string): IncludedValue[] {
   const values = new Map<string, IncludedValue>();
   for (const [key, setting] of settingsIn(basename(file), text)) {
-    // Name the key only if it looks ordinary, since a key can itself be a secret.
+    // Mention the setting's name only if it looks ordinary, since a name can itself be a secret.
     const isNamed = key !== basename(file) && /^[\w.-]{1,60}$/.test(key) && !hasRandomRun(key, 12);
     const what = isNamed ? `the value of ${key} from ${file}` : `a value from ${file}`;
     for (const secret of secretsInSetting(key, setting))
@@ -77,11 +78,11 @@ export function knownValues(team: Team, included: IncludedFile[]): Known[] {
   return [...own, ...others.map(({ value, name }) => ({ value, what: `the value of ${name}` }))];
 }
 
-/** Adds the clearly secret values in `.worktreeinclude` files to the values that the team redacts. */
+/** Learns the secrets in the files that `.worktreeinclude` lists, so that they are redacted. */
 export async function learnIncluded(team: Team): Promise<void> {
   const files = (await readIncluded(team)).filter((file) => !learned.has(file));
   const clear = files.flatMap(({ values }) => values.filter(({ isClear }) => isClear).slice(0, MAX_LEARNED));
-  // Skip values that the project has committed: they are not secret, and redacting them would garble tasks.
+  // Skip values that are already committed: they are public, and may occur in ordinary text.
   const values = clear.map(({ value }) => value);
   const given = await publicAmong(team.checkout(), 'HEAD', values);
   for (const { value, name } of clear)
@@ -89,7 +90,7 @@ export async function learnIncluded(team: Team): Promise<void> {
   for (const file of files) learned.add(file);
 }
 
-/** The most values to search for in the repository. Any further values are assumed to be secret. */
+/** The maximum number of values to look for in the repository. The rest are assumed secret. */
 const MAX_SOUGHT = 500;
 
 /** Returns the values that are not secret because they occur in the committed `tree`, or are commit ids. */

@@ -1,6 +1,5 @@
 import { isDistinct } from '../secrets.ts';
 
-/** A known secret. `what` describes it, as in "the value of DB_PASSWORD from .env". */
 export type Known = { value: string; what: string };
 
 type Copy = Known & { start: number; end: number };
@@ -43,7 +42,7 @@ export function decode(bytes: Buffer): string {
   return (order === 'big' ? pairs.swap16() : pairs).toString('utf16le').replace(/^\uFEFF/, '');
 }
 
-/** Decodes apparent UTF-16 as UTF-8 too, since the file may be binary, or a shell may have appended UTF-8. */
+/** Decodes UTF-16 as UTF-8 as well, since the file may really be binary or mix both encodings. */
 export function decodeFully(bytes: Buffer): string {
   return byteOrder(bytes) ? `${decode(bytes)}\n${bytes.toString().replace(/[^ -~]+/g, ' ')}` : decode(bytes);
 }

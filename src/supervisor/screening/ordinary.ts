@@ -1,4 +1,4 @@
-// Tells real secrets from defaults, placeholders and references to variables.
+// Distinguishes real secrets from defaults, placeholders and references to variables.
 
 const STOCK_WORDS = [
   'my|your|our|the|some|a|an|new|old|no|not|very|super|top|real|strong|secure|insecure|wrong|bad|invalid|to|in|here|goes',
@@ -14,7 +14,6 @@ const STOCK = new RegExp(`^(?:${STOCK_WORDS}|[^\\p{L}])*$`, 'iu');
 /** Matches references such as `$NAME`, `${NAME}`, `{{name}}`, `<name>` and `%s`, but not every leading `$`. */
 const REFERENCE = /^\$([A-Z_][A-Z\d_]*|[a-z_][A-Za-z_]*)$|\$[{(]|\{[\w .{-]*\}|^<.*>$|^\[.*\]$|^%(\w+%|\(\w+\)s|[sv])$/;
 
-/** Whether a value is a placeholder, such as `changeme`, `test-password-1`, `********` or `${DB_PASSWORD}`. */
 export function isPlaceholder(value: string): boolean {
   if (value.length > 60) return false;
   if (REFERENCE.test(value) || /^your[-_ ]|[-_ ]here$/i.test(value)) return true;
@@ -22,16 +21,15 @@ export function isPlaceholder(value: string): boolean {
   return value.replace(/0?123(4(5(6(7(8(90?)?)?)?)?)?)?|0{4,}/, '').replace(/\D/g, '').length < 4 && STOCK.test(value);
 }
 
-/** Whether a value has `length` letters and digits in a row, mixed unlike any word or version number. */
+/** Whether a value has a random-looking run of at least `length` letters and digits. */
 export function hasRandomRun(value: string, length: number): boolean {
   const isMixed = (run: string): boolean => /\d[a-z]+\d|[a-z]\d+[a-z]/i.test(run);
   return (value.match(/[a-z\d]+/gi) ?? []).some((run) => run.length >= length && isMixed(run.slice(0, 200)));
 }
 
-/** Decodes the percent escapes in a URL's password. */
 export function percentDecoded(text: string): string {
   return text.replace(/(%[\da-f]{2})+/gi, (codes) => Buffer.from(codes.replaceAll('%', ''), 'hex').toString());
 }
 
-/** Captures a URL's user, password and host. A port followed by a query with an `@` is not a password. */
+/** Captures a URL's user, password and host. Does not match `http://host:80?to=a@b`. */
 export const URL_LOGIN = /:\/\/([^/@\s:"'`]{0,100}):(?!\d{1,5}[?#])([^/\s"'`]{1,200})@([\w.-]{1,200})/g;

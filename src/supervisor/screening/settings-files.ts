@@ -54,7 +54,7 @@ function parseJson(text: string): unknown {
   try {
     return /^[[{/]/.test(text) && JSON.parse(stripJsonComments(text, { trailingCommas: true }));
   } catch {
-    // The caller parses invalid JSON line by line.
+    // Not valid JSON, so the caller will parse the file line by line.
     return null;
   }
 }
@@ -72,7 +72,7 @@ function parseYaml(text: string): Setting[] {
 function leaves(value: unknown, name: string): Setting[] {
   if (typeof value === 'string' || typeof value === 'number') return [[name, String(value)]];
   if (Array.isArray(value)) return value.flatMap((item) => leaves(item, name));
-  // Under a key such as `secrets`, child keys do not look secret by themselves, so prefix them with it.
+  // Prefix child keys with a parent such as `secrets`, so that `secrets.db` looks like a secret.
   const prefix = /(secrets|passwords|tokens|keys)$/i.test(name) ? `${name}.` : '';
   return Object.entries(value ?? {}).flatMap(([key, item]) => leaves(item, prefix + key));
 }
@@ -80,10 +80,9 @@ function leaves(value: unknown, name: string): Setting[] {
 /** `isClear` means that the secret can be redacted everywhere, because it cannot also be an ordinary word. */
 type SecretValue = { value: string; isClear: boolean };
 
-/** Matches setting names under which even a plain word is a secret, unlike `CACHE_KEY` or `AUTH`. */
+/** Matches names whose value is secret even if it is a plain word. `CACHE_KEY` is not one. */
 const PASSWORD_NAME = /PASSW|PASSPHRASE|SECRET|(^|_)(\w{0,5}PASS|PWD?|PIN|SALT|PEPPER)(_|$)/i;
 
-/** Matches names of settings that describe a secret but are not one, such as `TOKEN_TTL`. */
 const ABOUT_NAME =
   /_(URL|URI|ENDPOINT|HOST|DOMAIN|ISSUER|AUDIENCE|REGION|USER|USERNAME|EMAIL|PREFIX|HEADER|SCOPES?|ALGORITHM|ENCODER|HASHER|TTL|TIMEOUT|EXPIR\w+|LIFETIME|LENGTH|LIMIT|SIZE|SECONDS|MS|AGE)$|^MAX_/i;
 

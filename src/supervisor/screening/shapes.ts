@@ -47,7 +47,6 @@ const ISSUERS: Record<string, string> = {
 /** Matches sample tokens from documentation. The last pattern is the signature of the sample on jwt.io. */
 const SAMPLE = /EXAMPLE|[Ee]xample|x{8}|X{8}|0{16}|\.SflKxwRJSMeKKF2QT4/;
 
-/** Matches example hosts, localhost, and container host names, which have no dot. */
 const NO_REAL_HOST = /^[^.]*$|^127\.|^0\.0\.0\.0$|(^|\.)(example(\.\w+)?|test|invalid|localhost)$/i;
 
 export async function findShapes(text: string, path: string): Promise<Shape[]> {
@@ -85,7 +84,7 @@ function byIssuer(text: string): Shape[] {
   });
 }
 
-/** Whether a token is a sample, or a name that only starts like one, such as the CSS class `sk-fading-circle`. */
+/** Whether a match is a sample token, or an ordinary name such as `sk-fading-circle` in CSS. */
 function isSample(token: string): boolean {
   const isWord = (part: string): boolean => /^([A-Z]?[a-z]{0,15}|[A-Z]{1,15})\d{0,4}$/.test(part);
   return SAMPLE.test(token) || isPlaceholder(token) || token.split(/[-_./"']/).every(isWord);

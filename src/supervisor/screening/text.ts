@@ -17,7 +17,6 @@ const Spans = z.array(z.object({ start: z.number(), end: z.number() }));
 /** Matches technical terms with digits, such as `sha256`, that can follow "password:" in ordinary prose. */
 const TERM = /^(sha|md|base|utf|argon|pbkdf|aes|oauth|rfc|hmac|latin|iso)-?\d|^\d+-?[a-z]+$/i;
 
-/** Replaces each secret in a commit message, pull request, issue or comment with `[redacted]`. */
 export async function screenText(team: Team, text: string): Promise<string> {
   const known = knownValues(team, await readIncluded(team));
   const screened = await blank(team, text, known);
@@ -41,7 +40,8 @@ async function blank(team: Team, dump: string, known: Known[]): Promise<string> 
 async function copiesIn(team: Team, text: string, known: Known[]): Promise<Span[]> {
   const copies = copyFinder(known)(text);
   const values = [...new Set(copies.map(({ value }) => value))];
-  // Check word-like secrets against the repository, since a development password is often the project's name.
+  // A secret that looks like a word is not redacted if the repository already contains it. For
+  // example, a development password is often the project's name.
   const words = values.filter((value) => !isDistinct(value) || /^[a-z_-]+$/i.test(value));
   const [commits, given] = await Promise.all([
     commitsAmong(team.checkout(), values),
@@ -50,7 +50,7 @@ async function copiesIn(team: Team, text: string, known: Known[]): Promise<Span[
   return copies.filter(({ value }) => !commits.includes(value) && !given.has(value));
 }
 
-/** Finds text that looks like a token. No thread is started if the text has no long word, which is usual. */
+/** Finds likely tokens in a text. Skips the search thread if no word is long enough. */
 async function shapesIn(text: string): Promise<Span[]> {
   const words = [...text.matchAll(/\S{16,}/g)].filter(([word]) => /.[\dA-Z_@]/.test(word));
   if (words.length === 0) return [];
@@ -62,7 +62,7 @@ async function shapesIn(text: string): Promise<Span[]> {
   }
 }
 
-/** Whether a labelled value in prose is a secret, as opposed to code like `max_token=4096` or `token=get()`. */
+/** Whether the value after a label such as `token=` is a secret, unlike `4096` or `get()`. */
 function isSecretInProse(label: string, written: string): boolean {
   const value = written.replace(/^["'`]|["'`.)]+$/g, '');
   if (isPlaceholder(value) || TERM.test(value) || /^[a-z_]+(\.[a-z_]+)*[([]|^[a-z_]+(\.[a-z_]+)+$/i.test(value))

@@ -5,7 +5,7 @@ import { findShapes, type Shape } from './shapes.ts';
 
 const job: FilesJob | string = workerData;
 
-// Search plain text as if it were `.npmrc`: it may quote such a line, and that rule depends on the file name.
+// Name plain text `.npmrc`, because secretlint finds npm logins only in a file of that name.
 parentPort?.postMessage(await (typeof job === 'string' ? findShapes(job, '.npmrc') : searchFiles(job)));
 
 export type FilesJob = {
@@ -14,7 +14,7 @@ export type FilesJob = {
   known: Known[];
 };
 
-/** A secret in a file. `spellings` are its value and its encoded form there. `line` is null in a binary file. */
+/** A secret in a file. `spellings` has its plain and encoded forms. Binary files have no `line`. */
 export type Finding = { what: string; spellings: string[]; line: number | null };
 
 async function searchFiles({ files, blobs, known }: FilesJob): Promise<Finding[][]> {

@@ -12,7 +12,7 @@ const MATCHER =
 const OPERATOR =
   /[=!]==?|[<>]=?|[!?*/%+-]|&&|\|\||\b(?:not|in|is|and|or|if|try|catch|any|anything|approx|\w+Containing)\b/g;
 
-/** Matchers, strictest first. One may be replaced by one of equal or stricter rank. Unlisted ones must not change. */
+/** Test matchers, strictest first. Changing to a later or unlisted one weakens an assertion. */
 const RANKS = [
   /^(?:\.to(?:Be|Equal|StrictEqual)|assert\.?(?:deep)?(?:strict)?Equals?|assert_eq)$/i,
   /^(?:\.to(?:Contain|ContainEqual|Match|MatchObject)|assert\.(?:match|Contains)|assert(?:In|Regex))$/,
@@ -28,14 +28,12 @@ export type Assertion = {
   values: string[];
   texts: string[];
   names: string[];
-  /** The identifiers after the matcher or `==`, which make up the expected value. */
   expected: string[];
 };
 
 /** The words that a change removed from, and added to, the code under test. */
 export type Wording = { removed: Set<string>; added: Set<string> };
 
-/** Parses the assertions in trimmed lines of code, joining those that span several lines. */
 export function assertionsIn(lines: string[]): Assertion[] {
   const statements: string[] = [];
   let depth: number | null = null;
@@ -52,11 +50,10 @@ export function assertionsIn(lines: string[]): Assertion[] {
   return statements.map(parse);
 }
 
-/** Whether the rewritten assertion `next` seems at least as strict as `old`. */
 export function asksAsMuch(old: Assertion, next: Assertion, wording: Wording): boolean {
   const [oldRank, rank] = [rankOf(old), rankOf(next)];
   const isAsStrict = old.matcher === next.matcher || (rank !== -1 && rank <= oldRank);
-  // A longer string makes a "contains" assertion stricter, but changes an equality assertion.
+  // Lengthening the expected string is harmless only in a "contains" assertion: it gets stricter.
   const mayGrow = oldRank === 1 && !old.operators.includes('not');
   return (
     isAsStrict &&
@@ -93,7 +90,10 @@ function parse(statement: string): Assertion {
   };
 }
 
-/** Whether an expected message changed harmlessly: with the code's own wording or, if searched for, by growing. */
+/**
+ * Whether a change to a test's expected string is harmless. It is harmless if the same words
+ * changed in the code under test, or if a "contains" assertion now expects a longer string.
+ */
 function saysAsMuch(was: string, text: string, mayGrow: boolean, { removed, added }: Wording): boolean {
   if (was === text) return true;
   if (text.split('|').length > was.split('|').length) return false;

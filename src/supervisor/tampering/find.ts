@@ -14,8 +14,8 @@ const TIMEOUT_MS = 60_000;
 const Found = z.object({ weakened: z.array(z.string()), rewritten: z.array(z.string()) });
 
 /**
- * Lists the ways in which a commit may have made the check easier to pass. `project` must be the operator's checkout,
- * so that an agent's `.gitattributes` cannot hide lines.
+ * Lists how a commit may have weakened the tests or the check command. `project` must be the
+ * operator's checkout, so that an agent's `.gitattributes` cannot hide lines of the diff.
  */
 export async function findTampering(
   project: Checkout,
@@ -50,7 +50,7 @@ function unsearched(error: unknown): TestChanges {
 const RUNNER_CONFIG =
   /(^|\/)((vitest|jest|playwright|cypress|karma|ava)\.(config|conf|workspace)\.\w+|\.mocharc\.\w+|\.rspec|conftest\.py|(pytest|tox)\.ini|noxfile\.py|phpunit\.xml(\.dist)?)$/;
 
-/** Maps task runners to the files that they read without the command naming them. */
+/** The files that each task runner reads by default. */
 const RECIPES = new Map([
   ['make', ['Makefile', 'makefile', 'GNUmakefile']],
   ['just', ['justfile', 'Justfile']],
@@ -93,7 +93,6 @@ async function changedChecks(
   ];
 }
 
-/** Returns the programs and scripts that a shell line executes, leaving out their arguments. */
 function programsOf(line: string): string[] {
   return line.split(/[;&|()\n]+/).flatMap((command) => {
     const [program = '', script = ''] = wordsOf(command).filter((word) => !/^(-|\w+=|(exec|env|npx)$)/.test(word));

@@ -21,7 +21,7 @@ const COMMENT = /^(?:\/\/(?!go:)|#(?!\[)|\/\*|\*)/;
 /** Only this much of each line is examined, because a minified line would be slow to match. */
 const LINE_LENGTH = 500;
 
-/** The most comparisons of old assertions with new ones, to bound the time. Uncompared ones count as removed. */
+/** Limits the comparisons of old and new assertions. Past it, old assertions count as removed. */
 const MAX_COMPARISONS = 5000;
 
 /** `rewritten` lists the files whose assertions changed, but seem as strict as before. */
@@ -30,7 +30,7 @@ export type TestChanges = { weakened: string[]; rewritten: string[] };
 type Side = { lines: string[]; assertions: Assertion[] };
 type TestFile = Omit<FileChange, 'hunks'> & { hunks: { added: Side; removed: Side }[] };
 
-/** Describes how a change weakens the tests. It judges by the text of the diff, and runs nothing. */
+/** Finds weakened tests from the text of the diff alone, without running them. */
 export function changedTests(changes: FileChange[]): TestChanges {
   const isTest = ({ was, path }: FileChange): boolean => [was, path].some((name) => name && holdsTests(name));
   const files = changes.filter(isTest).map(({ was, path, hunks }) => ({ was, path, hunks: hunks.map(sidesOf) }));
@@ -75,7 +75,7 @@ export function changedTests(changes: FileChange[]): TestChanges {
   return { weakened, rewritten };
 }
 
-/** Counts removed assertions with no equivalent in the same hunk. Each new assertion replaces at most one. */
+/** Counts the removed assertions that were not replaced, one for one, in the same hunk. */
 function countLost(
   gone: Assertion[],
   fresh: Assertion[],
