@@ -12,10 +12,10 @@ import { ifPresent, readText } from '../system/files.ts';
 /** A parsed command line. `name` is null if no command was given, which opens the dashboard. */
 export type Invocation = { name: CommandName | null; input: Record<string, unknown>; folder: string; json: boolean };
 
-/** Matches an argument that starts with a dash but is text, such as a Markdown list: it has a space before any `=`. */
+/** Matches text that only looks like an option, such as "- item": a space precedes any `=`. */
 const DASHED_TEXT = /^-[^=]*\s/;
 
-/** A prefix that stops the parser from reading such text as an option. No real argument can contain NUL. */
+/** Put before text that looks like an option, to hide its dash. No real argument has a NUL. */
 const SHIELD = '\0';
 
 /** Parses the command line. Exits on `--help` or a usage error. */
@@ -24,14 +24,14 @@ export async function parseArguments(argv: string[]): Promise<Invocation> {
   const { operands, unknown } = globalOptions().parseOptions(argv.slice(2));
   const family = commandNames().filter((name) => name.split(' ')[0] === operands[0]);
   const isBare = operands.length === 0 && unknown.length === 0;
-  // Declare only the named command, which is faster. Only help and usage errors need all commands.
+  // For speed, declare only the command that was typed. Help and usage errors need them all.
   const program = declareProgram(
     (name, input) => {
       chosen = { name, input };
     },
     isBare || family.length > 0 ? family : undefined,
   );
-  // If the top-level program always had an action, it would report an unknown command as an extra argument.
+  // Set a default action only if no command was typed, or a typo is called an extra argument.
   if (isBare) program.action(() => undefined);
   program.parse(argv.map((argument) => (DASHED_TEXT.test(argument) ? SHIELD + argument : argument)));
   const { C: folder = '.', json = false } = program.opts<{ C?: string; json?: boolean }>();
@@ -47,7 +47,7 @@ export async function parseArguments(argv: string[]): Promise<Invocation> {
   return { ...chosen, folder: folder.replace(SHIELD, ''), json };
 }
 
-/** Reads `--host`, or returns null without it. The nexus-tui on that host parses the other arguments. */
+/** Reads `--host`, or returns null. The nexus-tui on that host parses the other arguments. */
 export function parseRemote(argv: string[]): { host: string; folder?: string; name?: string } | null {
   const program = globalOptions();
   const [name] = program.parseOptions(argv.slice(2)).operands;
@@ -75,7 +75,7 @@ function unshield(value: unknown): unknown {
   return typeof value === 'string' ? value.replace(SHIELD, '') : value;
 }
 
-/** Stops reading once the text is certain to be refused as too long, since a pipe may never end. */
+/** Reads stdin, but stops once the text is far over the size limit: a pipe may never end. */
 async function readStandardInput(): Promise<string> {
   let text = '';
   for await (const chunk of process.stdin.setEncoding('utf8')) {
@@ -85,15 +85,15 @@ async function readStandardInput(): Promise<string> {
   return text.replace(/\r\n/g, '\n').replace(/^\ufeff|\n$/g, '');
 }
 
-/** Printed at the end of the help, since the top of the long list of commands scrolls away. */
+/** Printed last in the help, where the long list of commands cannot push it off the screen. */
 const FIRST_STEPS = `
 To begin:
   nexus-tui demo                     Watch a team work, with no account
-  nexus-tui init --check 'npm test'  Say how work is checked in this project
+  nexus-tui init --check 'npm test'  Set the command that tests agents' work
   nexus-tui                          Open the dashboard, and press d to type a goal
   nexus-tui COMMAND --help           Show what a command takes`;
 
-/** Builds the argument parser and its help from the command table: for all commands, or only for `names`. */
+/** Builds the argument parser and its help, for all commands or only those in `names`. */
 export function declareProgram(
   onChosen: (name: CommandName, input: Record<string, unknown>) => void,
   names?: CommandName[],
@@ -107,7 +107,7 @@ export function declareProgram(
     .configureOutput({ outputError: (message, write) => write(plain(message).replace(/^error:/, 'nexus-tui:')) })
     .configureHelp({ showGlobalOptions: true, subcommandTerm, subcommandDescription })
     .addHelpText('after', FIRST_STEPS)
-    .showHelpAfterError('Add --help to see the usage. Text that looks like an option goes after --.');
+    .showHelpAfterError('Add --help to see the usage. To pass text that starts with a dash, put -- before it.');
   const entries = commandsBySubject(names).flatMap(({ subject, commands }) =>
     commands.map((command) => ({ subject, command, words: command.name.split(' ') })),
   );

@@ -13,13 +13,11 @@ import { readRoleOverrides } from '../store/config-file.ts';
 import { type Environment, findProject, projectRoot } from '../system/project.ts';
 import { flagOf } from './arguments.ts';
 
-/** The parsed words before the cursor. */
 type Line = {
-  /** The command's name so far. */
   name: string;
   positionals: string[];
   flags: string[];
-  /** The option that takes the next word, and whether it already has a value. */
+  /** The option that is waiting for a value. `filled`: it takes a list, and has one item. */
   open: { parameter: Parameter; filled: boolean } | null;
   folder: string;
   /** After `--`, nothing is an option. */
@@ -29,7 +27,7 @@ type Line = {
 const FOLDER: Parameter = { key: 'C', schema: z.string(), isList: false };
 const HOST: Parameter = { ...FOLDER, key: 'host' };
 
-/** Prints the completions and exits, so that an open socket to a hung supervisor cannot block the shell's prompt. */
+/** Prints the completions and exits at once, so a hung supervisor cannot block the shell. */
 export async function answerShell(words: string[]): Promise<never> {
   const candidates = await completions(words, process.cwd(), process.env);
   await new Promise((done) => process.stdout.write(candidates.map((candidate) => `${candidate}\n`).join(''), done));
@@ -132,7 +130,7 @@ function unwrap(key: string, schema: z.core.$ZodType): Parameter {
   return { ...inner, isList: isList || inner.isList };
 }
 
-/** Completion ignores a refusal, since the command will report the problem when it is run. */
+/** Offers no completions after a `Refusal` error. Running the command will report the error. */
 function noneIfRefused(error: unknown): string[] {
   if (error instanceof Refusal) return [];
   throw error;
@@ -141,7 +139,7 @@ function noneIfRefused(error: unknown): string[] {
 /** A command's parameter. For a list, `schema` is the schema of one item. */
 type Parameter = { key: string; schema: z.core.$ZodType; isList: boolean };
 
-/** `id` is the `id` argument that is already on the command line, if any. */
+/** `id` is the task or decision id that the user has already typed, if any. */
 type Context = { folder: string; env: Environment; id: string | undefined };
 
 type Question = (connection: Connection) => Promise<string[]>;
@@ -149,7 +147,7 @@ type Question = (connection: Connection) => Promise<string[]>;
 /** How long completion waits for the supervisor. The shell's prompt is frozen meanwhile. */
 const PATIENCE_MS = 3000;
 
-/** The values that a parameter can take. Names of agents, tasks and the like need a running supervisor. */
+/** The values that a parameter can take. Agent names and ids need a running supervisor. */
 export async function valuesOf(parameter: Parameter, { folder, env, id }: Context): Promise<string[]> {
   const { key, schema } = parameter;
   if (schema instanceof z.ZodEnum) return schema.options.map(String);
@@ -192,7 +190,7 @@ function questionFor({ key, schema }: Parameter, given: string | undefined): Que
   return null;
 }
 
-/** Markers that tell the shell to complete file or folder names itself. No real candidate contains a tab. */
+/** These tell the shell to complete paths itself. The tab sets them apart from real words. */
 export const FILES = '\tfiles';
 export const FOLDERS = '\tfolders';
 
@@ -273,7 +271,7 @@ end
 complete -c nexus-tui -e
 complete -c nexus-tui -f -a '(__nexus_tui_complete)'`;
 
-/** The scripts list no commands: they call `nexus-tui __complete`, so they stay correct after an upgrade. */
+/** The scripts get all candidates from `nexus-tui __complete`, so they survive upgrades. */
 export function completionScript(shell: 'bash' | 'zsh' | 'fish'): string {
   return { bash: BASH, zsh: ZSH, fish: FISH }[shell];
 }

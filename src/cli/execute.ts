@@ -12,7 +12,6 @@ import { hasTerminal, isLocal, LOCAL } from './local.ts';
 
 const { env } = process;
 
-/** Runs one invocation, and returns the exit code. */
 export async function execute({ name, input, folder, json }: Invocation): Promise<number> {
   const print = ({ data, text }: Answer<unknown>): void => {
     const line = json ? printableJson(data) : text;
@@ -30,7 +29,7 @@ export async function execute({ name, input, folder, json }: Invocation): Promis
       project = await openDashboard({ project, env });
     return 0;
   }
-  // A status bar runs `status --short` in every folder, which must not start a team in each.
+  // Status bars run `status --short` in any folder, so that command never creates a team.
   const project = input.short ? findProject(folder, env) : claimProject(folder, env);
   if (project && name === 'up') await (await import('../client/down.ts')).retireOlder(project, env, tell);
   const connection = project && (await (input.short ? connectIfRunning : connectOrStart)(project, env));
@@ -71,7 +70,7 @@ async function call(
   return 0;
 }
 
-/** Validates early, to avoid starting a supervisor or sending it megabytes only to be refused. */
+/** Rejects invalid input here, before a supervisor is started or is sent megabytes of text. */
 function requireValid(name: CommandName, input: unknown): void {
   const { input: schema } = COMMANDS[name];
   const { error } = schema.safeParse(input, { reportInput: true });
@@ -99,14 +98,14 @@ export const IN_TERMINAL: Partial<Record<CommandName, (call: Call) => Promise<vo
   },
 };
 
-/** For `land --edit`: opens the commit message in the operator's editor, and returns the input with the result. */
+/** For `land --edit`: lets the user edit the commit message, and returns the updated input. */
 export async function withEditedMessage(connection: Connection, input: unknown): Promise<unknown> {
   const { edit, ...order } = COMMANDS.land.input.parse(input);
   const draft =
     order.message ?? (await connection.call('landing', { id: order.id, method: order.method })).data.message;
   const { editElsewhere } = await import('../ui/external-editor.ts');
   const message = await editElsewhere(`${draft}\n`, env);
-  if (message.trim() === '') throw new Refusal('empty-message', 'The message is empty, so nothing was landed.');
+  if (message.trim() === '') throw new Refusal('empty-message', 'The commit message is empty, so nothing was landed.');
   return { ...order, message };
 }
 

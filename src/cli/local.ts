@@ -13,7 +13,7 @@ type LocalName = { [Name in CommandName]: (typeof COMMANDS)[Name] extends { loca
 const { env } = process;
 const SILENT: Outcome = { data: undefined, text: '' };
 
-/** The commands that run in this process and not in the supervisor. Each imports its code lazily, for a fast start. */
+/** The commands that run here, not in the supervisor. Imports are lazy, for a fast start. */
 export const LOCAL: Record<LocalName, (invocation: Invocation) => Promise<Outcome>> = {
   async demo({ input }) {
     requireTerminal('demo');
@@ -39,7 +39,10 @@ export const LOCAL: Record<LocalName, (invocation: Invocation) => Promise<Outcom
     const data = await listTeams(env);
     const { table } = await import('../protocol/table.ts');
     const rows = data.map((team) => [team.root, headline(teamState(team), 300)]);
-    return { data, text: table(['PROJECT', 'STATE'], rows, 'No team yet. `nexus-tui` in a project starts one.') };
+    return {
+      data,
+      text: table(['PROJECT', 'STATE'], rows, 'No team yet. Run `nexus-tui` in a project to start a team.'),
+    };
   },
 
   async relay({ input, folder }) {

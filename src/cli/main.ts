@@ -8,7 +8,7 @@ import { parseArguments, parseRemote } from './arguments.ts';
 import { execute } from './execute.ts';
 import { hasTerminal } from './local.ts';
 
-// `nexus-tui log | head` closes the pipe early. On a terminal, `Tty` handles write errors instead.
+// Exit quietly if a reader such as `head` closes the pipe. `Tty` handles a terminal's errors.
 if (!isatty(1)) process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : 1));
 // Exit at once when nothing is pending, which skips Node's slow teardown of the heap.
 process.once('beforeExit', () => process.exit());
@@ -22,10 +22,10 @@ try {
   // A dashboard that was ended by a signal has already set the exit code.
   process.exitCode ??= code;
 } catch (error) {
-  // The arguments may not have been parsed yet.
+  // Look for --json in the raw arguments, since the error may have come before they were parsed.
   if (argv.find((word) => word === '--json' || word === '--') === '--json')
     process.stdout.write(`${printableJson({ code: codeOf(error), message: messageOf(error) })}\n`);
-  // Only a bug gets a stack trace. Refusals and system errors have a `code`.
+  // Print a stack trace only for a bug. Expected errors, ours or the system's, have a `code`.
   const unexpected = error instanceof Error && !('code' in error);
   process.stderr.write(`nexus-tui: ${plain((unexpected && error.stack) || messageOf(error))}\n`);
   process.exitCode = 1;

@@ -15,13 +15,11 @@ type Call = { resolve(answer: Answer<unknown>): void; reject(error: Error): void
 
 const GONE = 'The supervisor stopped before it answered. Run `nexus-tui up` to start it again.';
 
-/** Connects to the project's supervisor. Null if none runs. */
 export async function connectIfRunning(project: Project, env: Environment): Promise<Connection | null> {
   const socket = await openChannel(project, 'commands', env);
   return socket && new Connection(socket);
 }
 
-/** Connects to the project's supervisor, and starts it if necessary. */
 export async function connectOrStart(project: Project, env: Environment): Promise<Connection> {
   const running = await connectIfRunning(project, env);
   if (running) return running;
@@ -29,9 +27,7 @@ export async function connectOrStart(project: Project, env: Environment): Promis
   return startSupervisor(project, env, () => connectIfRunning(project, env));
 }
 
-/** A connection for calling a supervisor's commands and watching the team's state. */
 export class Connection {
-  /** Resolves when either side has closed the connection. */
   readonly closed: Promise<void>;
   onProgress: ((text: string) => void) | undefined;
   readonly #socket: Socket;
@@ -50,7 +46,6 @@ export class Connection {
     readLines(socket, (line) => this.#receive(JSON.parse(line)));
   }
 
-  /** Rejects with a `Refusal` if the supervisor refuses the command. */
   call<Name extends RemoteName>(name: Name, input: Input<Name>, onEntry?: OnEntry): Promise<Answer<Data[Name]>>;
   call(name: string, input: unknown, onEntry?: OnEntry): Promise<Answer<unknown>>;
   call(name: string, input: unknown, onEntry?: OnEntry): Promise<Answer<unknown>> {
@@ -60,7 +55,7 @@ export class Connection {
     return new Promise((resolve, reject) => this.#calls.set(id, { resolve, reject, onEntry }));
   }
 
-  /** Calls `onView` now and after each change. Fields that did not change keep their identity. */
+  /** Calls `onView` now and after each change. Unchanged fields are the same objects (`===`). */
   watch(onView: (view: View) => void): void {
     let view: View | undefined;
     this.#onView = (changed) => {
@@ -99,7 +94,7 @@ export class Connection {
   }
 }
 
-/** Opens a socket to the project's supervisor and does the handshake. Returns it paused, or null if none runs. */
+/** Connects and does the handshake. Returns the paused socket, or null if no supervisor runs. */
 export async function openChannel(
   project: Project,
   channel: Hello['channel'],

@@ -11,21 +11,21 @@ import { identify } from '../system/processes.ts';
 import type { Environment, Project } from '../system/project.ts';
 import { endLeftovers, isBeneathAgent } from '../system/team-processes.ts';
 
-/** Much longer than the supervisor needs to end an agent that ignores signals. */
+/** How long to wait for shutdown: ample time to kill even an agent that ignores signals. */
 const STOP_TIMEOUT_MS = 60_000;
 
-/** Stops the project's supervisor, of any version, and resolves when it and its agents have exited. */
+/** Stops the project's supervisor, of any version, and waits for it and its agents to exit. */
 export async function down(project: Project | null): Promise<Answer<{ pid: number | null }>> {
   const address = project && readAddress(project);
   if (!project || !address) return { data: { pid: null }, text: 'No supervisor is running.' };
   if (await isBeneathAgent(project, process.pid, address.pid))
     throw new Refusal(
       'operator-only',
-      'Only the operator may call down. Run it in your own terminal, not in one that an agent or a check started.',
+      'Only the operator may call down. Run it in your own terminal, outside any agent pane or worktree.',
     );
 
   const wasRunning = isAlive(address);
-  // Use a signal and not a command, since the supervisor may speak another protocol version.
+  // Send a signal, not a command: the supervisor may use another version of the protocol.
   if (wasRunning) process.kill(address.pid, 'SIGTERM');
   for (const isOver = awakeDeadline(STOP_TIMEOUT_MS); isAlive(address); await setTimeout(20)) {
     if (isOver())
@@ -42,10 +42,10 @@ export async function down(project: Project | null): Promise<Answer<{ pid: numbe
   return { data: { pid: wasRunning ? address.pid : null }, text };
 }
 
-/** A supervisor answers the handshake within milliseconds. This allows for a machine under heavy load. */
+/** A handshake normally takes milliseconds. The long timeout allows for a busy machine. */
 const HANDSHAKE_TIMEOUT_MS = 5000;
 
-/** Stops a supervisor that is older than this program, so that a current one can resume the team. */
+/** Stops a supervisor that is older than this program, so that a new one can take over. */
 export async function retireOlder(project: Project, env: Environment, tell: (text: string) => void): Promise<void> {
   const address = readAddress(project);
   const welcome = address && (await greet(address, env));
@@ -58,7 +58,7 @@ export function isOlder({ wire, version }: Welcome): boolean {
   return (wire - WIRE_VERSION || version.localeCompare(VERSION, 'en', { numeric: true })) < 0;
 }
 
-/** Does only the handshake, which works with every version and is not journalled. Returns null on a timeout. */
+/** Asks a supervisor of any version for its version, with no journal entry. Null on a timeout. */
 export async function greet(address: Address, env: Environment): Promise<Welcome | null> {
   const socket = connect(address.socket).setTimeout(HANDSHAKE_TIMEOUT_MS);
   socket.on('error', () => socket.destroy()).on('timeout', () => socket.destroy());

@@ -12,10 +12,10 @@ import {
 import { byteLength } from '../protocol/text.ts';
 import { readLines } from '../system/lines.ts';
 
-/** Keeps a request far below the supervisor's limit for a line, however many keys came at once. */
+/** Keys are sent in batches of this size, to stay far below the supervisor's request limit. */
 const INPUTS_PER_REQUEST = 4096;
 
-/** The client's side of the `panes` channel, which carries terminal input and output. It drops outdated frames. */
+/** Sends keys to agents' terminals and receives their screens. Drops frames of old layouts. */
 export class PaneChannel {
   readonly #socket: Socket;
   readonly #onReply: (reply: PaneReply) => void;
@@ -29,14 +29,14 @@ export class PaneChannel {
     readLines(socket, (line) => this.#receive(JSON.parse(line)));
   }
 
-  /** Tells the supervisor where the panes are on screen. The supervisor then repaints each of them in full. */
+  /** Tells the supervisor where the panes are on screen. It then repaints each pane in full. */
   show(scene: Scene): void {
     this.#send({ type: 'scene', epoch: ++this.#epoch, scene });
   }
 
   input(agent: string, inputs: TerminalInput[]): void {
     if (inputs.some((input) => input.type === 'paste' && byteLength(input.text) > MAX_TEXT_BYTES)) {
-      this.#onReply({ type: 'notice', text: 'That paste is above 256 KB. Put it in a file and give the path.' });
+      this.#onReply({ type: 'notice', text: 'The paste is over 256 KB. Put it in a file and give the path.' });
       return;
     }
     for (let start = 0; start < inputs.length; start += INPUTS_PER_REQUEST) {
@@ -44,7 +44,10 @@ export class PaneChannel {
     }
   }
 
-  /** Lets the supervisor read the keyboard. Frames are then acknowledged at once, since an echo must not overtake one. */
+  /**
+   * Lets the supervisor read the keyboard and echo keys itself. Each frame is then acknowledged at
+   * once, so that the supervisor never draws an echo ahead of an earlier frame.
+   */
   direct(agent: string, until: number): void {
     this.#direct = true;
     this.#report();
@@ -68,7 +71,7 @@ export class PaneChannel {
     if (reply.type === 'echoed' && reply.epoch === this.#epoch) this.#onReply({ ...reply, type: 'frame', paint: '' });
     else if (reply.type !== 'frame' || reply.epoch === this.#epoch) this.#onReply(reply);
     if (reply.type !== 'frame') return;
-    // Writes to a terminal block, so the frame has been written by now and can be acknowledged.
+    // Terminal writes are synchronous, so the frame is on screen by now and can be acknowledged.
     this.#unreported += frameLength(reply.paint, reply.cursor);
     if (this.#direct || this.#unreported >= REPORT_EVERY) this.#report();
   }

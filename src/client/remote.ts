@@ -15,18 +15,17 @@ import { startSupervisor } from './start.ts';
 
 type Remote = { host: string; folder?: string; args: string[]; terminal: boolean };
 
-/** Runs a command line on another machine over ssh, and returns its exit code. */
 export async function runOnHost({ host, folder, args, terminal }: Remote, env: Environment): Promise<number> {
   if (!HostName.safeParse(host).success)
     throw new Refusal(
       'invalid-host',
       `"${headline(host, 40)}" is not a host's name. Give --host what you would give ssh.`,
     );
-  // The remote host could not tell that an agent sent the command, so refuse here.
+  // Refuse agents here, since the remote host cannot tell an agent's command from the user's.
   if ((await lineage(process.pid))[0]?.mark)
     throw new Refusal(
       'operator-only',
-      'Only the operator may use --host. Run it in your own terminal, not in one that an agent or a check started.',
+      'Only the operator may use --host. Run it in your own terminal, not from an agent or a project check.',
     );
   const place = { host, folder: folder ?? sameFolder(env) };
   const [file, sshArgs] = commandAt(place, args, env, terminal ? ['-t', '-e', 'none', '-oLogLevel=ERROR'] : ['-T']);
@@ -35,14 +34,14 @@ export async function runOnHost({ host, folder, args, terminal }: Remote, env: E
   return code ?? 1;
 }
 
-/** The default remote folder: this project's path, made relative to the home folder if it is inside that. */
+/** The default folder on the remote host: this project's path, relative to home if inside it. */
 function sameFolder(env: Environment): string {
   const [root, home] = [projectRoot('.', env), resolveLinks(env.HOME ?? homedir())];
-  if (root === home) throw new Refusal('folder-needed', "Use -C to give the project's folder on that host.");
+  if (root === home) throw new Refusal('folder-needed', "Use -C to give the project's folder on the remote host.");
   return isWithin(root, home) ? `./${relative(home, root)}` : root;
 }
 
-/** Pipes stdin and stdout to the supervisor's link channel. Starts a stopped team only if `start` is set. */
+/** Connects a remote team, on stdin and stdout, to this supervisor. `start` may start it. */
 export async function relay(folder: string, start: boolean, env: Environment): Promise<void> {
   const project = start ? claimProject(folder, env) : findProject(folder, env);
   const open = async (): Promise<Socket | null> => project && openChannel(project, 'link', env);

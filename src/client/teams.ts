@@ -10,12 +10,12 @@ import { type Environment, holdsTeam, type Project, rootFile, teamsFolder } from
 import { connectIfRunning } from './connection.ts';
 import { greet, isAlive } from './down.ts';
 
-/** The fields of a checkpoint that every stored format has. */
+/** The fields of checkpoint.json (a team's saved state) that exist in every version. */
 const Saved = z.object({
   state: z.object({ decisions: z.array(z.unknown()), mail: z.array(z.object({ to: z.string() })) }),
 });
 
-/** Lists this user's teams, with those that need the operator first. Starts no supervisor. */
+/** Lists this user's teams, sorted by how many items await the user. Starts no supervisor. */
 export async function listTeams(env: Environment): Promise<TeamRow[]> {
   const folder = teamsFolder(env);
   const teams = ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];
@@ -36,7 +36,9 @@ export async function listTeams(env: Environment): Promise<TeamRow[]> {
 
 async function ask(project: Project, env: Environment): Promise<Partial<TeamRow>> {
   if (!holdsTeam(project))
-    return { fault: `The folder is gone, or no longer belongs to this team. The team's state is in ${project.state}.` };
+    return {
+      fault: `The project folder is gone, or no longer belongs to this team. The team's state is in ${project.state}.`,
+    };
   const address = readAddress(project);
   // Probe with a timeout first, so that a hung supervisor cannot block the list.
   if (address && isAlive(address) && !(await greet(address, env)))

@@ -14,11 +14,11 @@ import { checkBus, checkOracle, checkState } from './state.ts';
 
 export type Health = { status: 'healthy' | 'degraded' | 'unhealthy'; checks: ({ name: string } & Finding)[] };
 
-const FIX_PATH = 'Fix that path, or give yourself access to it.';
+const FIX_PATH = 'Check that the path in the error exists, and that you have access to it.';
 
 /**
- * Runs every health check, and changes nothing. It works without a supervisor, since it is needed most when none can
- * start. The caller passes `readUserConfig`, which belongs to the dashboard's layer.
+ * Runs every health check, and changes nothing. Works even if no supervisor can start.
+ * `readUserConfig` is passed in because this module may not import the dashboard's code.
  */
 export async function doctor(
   folder: string,
@@ -26,7 +26,7 @@ export async function doctor(
   readUserConfig?: (env: Environment) => unknown,
 ): Promise<Answer<Health>> {
   const root = projectRoot(folder, env);
-  // Each check looks the project up itself, so that a failed lookup is reported as that check's result.
+  // Look the project up inside each check, so that a failed lookup fails only that check.
   const project = (): Project | null => findProject(root, env);
   const table: [name: string, run: () => Finding | Promise<Finding>, remedy: string][] = [
     ['node', () => checkNode(process.versions.node), REINSTALL],
@@ -62,7 +62,7 @@ function checkConfig(root: string, readUserConfig: () => unknown): Finding {
   const { check } = readConfig(root);
   if (check) return ok(`the check is \`${headline(check)}\``);
   return warning(
-    'No check is configured, so nothing tests work before it counts as done.',
+    'No check is configured, so agents' work is accepted without being tested.',
     'Run `nexus-tui init --check COMMAND` with the command that tests the project.',
   );
 }
@@ -75,14 +75,14 @@ function checkRoles(root: string, env: Environment): Finding {
   const present = [...roster.roles.map(({ name }) => name), ...(roster.disabled ?? [])];
   const lost = [BOSS_ROLE, WORKER_ROLE]
     .filter((name) => !present.includes(name))
-    .map((name) => `${name} does not load, but it is a default role for new work.`);
+    .map((name) => `The role ${name} does not load, and new tasks use it by default.`);
   if (problems.length + lost.length === 0)
     return ok(
       `${count(roster.roles.length, 'role')} and ${count(roster.skills.length, 'skill')}; every contract holds`,
     );
   return (lost.length > 0 ? failed : warning)(
     firstFew([...lost, ...problems], '\n'),
-    'Correct or remove those files. `nexus-tui roles check` lists every problem.',
+    'Correct or remove the files named above. `nexus-tui roles check` lists every problem.',
   );
 }
 
@@ -91,6 +91,6 @@ function faultsOf(read: () => unknown): Finding[] {
     read();
     return [];
   } catch (error) {
-    return [failed(messageOf(error), 'Correct that file. A key that is left out takes its default.')];
+    return [failed(messageOf(error), 'Correct the config file. Remove a key to use its default.')];
   }
 }

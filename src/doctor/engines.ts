@@ -26,14 +26,14 @@ import type { Environment } from '../system/project.ts';
 import { expandHome } from '../system/project.ts';
 import { attempt, combine, type Finding, failed, ok, warning } from './finding.ts';
 
-/** The same time limit that a dispatch gives to a program's `--version`. */
+/** The time limit for `--version`. It matches the limit that applies when an agent starts. */
 const VERSION_TIMEOUT_MS = 30_000;
 
 export async function checkClaude(root: string, env: Environment): Promise<Finding> {
   return ok(await describe(choose('claude', readProfiles(env), env), env, root));
 }
 
-/** Runs one task against a scripted model. */
+/** Tests the installed Claude Code by running one task against a fake model. */
 export async function checkSelfTest(root: string, env: Environment): Promise<Finding> {
   if (env.NEXUS_SELF_TEST === 'off') return ok('skipped, since NEXUS_SELF_TEST is off');
   const choice = choose('claude', readProfiles(env), env);
@@ -41,13 +41,13 @@ export async function checkSelfTest(root: string, env: Environment): Promise<Fin
     if (error instanceof Refusal) return null;
     throw error;
   });
-  if (!program) return warning('not run, since Claude Code cannot start', 'Fix what the claude check reports.');
+  if (!program) return warning('not run, since Claude Code cannot start', 'Fix the problem in the `claude` row of this report.');
   const { verdict, faults, detail } = await CLAUDE.selfTest(program, root, environmentOf(choice, env), 'doctor');
   if (verdict === 'works') return ok('hooks, syscalls, mail and cost work, against a scripted model');
   if (verdict === 'untested')
     return warning(
       `not run. ${detail}`,
-      "If `claude` is a wrapper that sets the API's address, give the real program's path in a profile.",
+      "If `claude` is a wrapper script that sets the API URL, set engines.claude.program in your user config to the real program.",
     );
   return (verdict === 'limited' ? warning : failed)(
     [...faults, detail].filter(Boolean).join('\n'),
@@ -55,7 +55,7 @@ export async function checkSelfTest(root: string, env: Environment): Promise<Fin
   );
 }
 
-/** Checks the other engines and the profiles. A missing engine is a problem only if a role or a profile uses it. */
+/** Checks agent CLIs other than `claude`. One may be missing if no role or profile uses it. */
 export async function checkEngines(root: string, env: Environment): Promise<Finding> {
   const profiles = readProfiles(env);
   const config = unlessRefused(() => readConfig(root));
@@ -69,7 +69,7 @@ export async function checkEngines(root: string, env: Environment): Promise<Find
       const choice = choose(name, profiles, env);
       for (const role of users) requireEnforced(choice, role.name, needsOf(role, config?.permissionMode));
       return ok(await describe(choice, env, root));
-    }, 'Run its program with `--version`, and fix what it reports.');
+    }, 'Run the agent CLI with `--version`, and fix what it reports.');
     const detail = `${name}: ${finding.detail}`;
     if (finding.status === 'ok' || users.length > 0) findings.push({ ...finding, detail });
     else if (name in profiles) findings.push({ ...finding, status: 'warning', detail });
@@ -95,16 +95,16 @@ async function describe(choice: Choice, env: Environment, root: string): Promise
     .join('; ');
 }
 
-/** The sandbox runtime starts in under a second on an idle machine. */
+/** A generous limit: the sandbox starts in under a second on an idle machine. */
 const SANDBOX_TIMEOUT_SECONDS = 30;
 
-/** Reports whether Claude Code's sandbox is on, here and in members' folders, and whether a command can start in it. */
+/** Checks that Claude Code's sandbox, if on, can start here and in team members' own folders. */
 export async function checkSandbox(root: string, folder: string, env: Environment): Promise<Finding> {
   try {
     return await checkSandboxes(root, folder, env);
   } catch (error) {
     if (!(error instanceof UnreadableSettings)) throw error;
-    return failed(error.reason, 'Correct that file. Until then no check or setup is run.');
+    return failed(error.reason, 'Correct the settings file. Until then, the project's check and setup commands cannot run.');
   }
 }
 

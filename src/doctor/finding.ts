@@ -1,11 +1,11 @@
 import { messageOf, Refusal } from '../protocol/refusal.ts';
 
-/** The result of a health check. `failed` means that a team cannot work, and `warning` that it works less well. */
+/** A health check's result. `failed`: the team cannot work. `warning`: it works less well. */
 export type Finding = { status: 'ok' | 'warning' | 'failed'; detail: string; remedy: string | null };
 
-export const REINSTALL = 'Install nexus-tui again, with this version of Node and with install scripts allowed.';
+export const REINSTALL = 'Install nexus-tui again, with this version of Node and without --ignore-scripts.';
 
-/** The most items that one check lists, so that all checks fit on a screen. */
+/** The maximum number of items that one check lists, so that the report fits on a screen. */
 const NAMED = 5;
 
 export function ok(detail: string): Finding {
@@ -20,7 +20,7 @@ export function failed(detail: string, remedy: string): Finding {
   return { status: 'failed', detail, remedy };
 }
 
-/** Runs a check, and reports an exception as a failure. `remedy` is used unless the error has its own. */
+/** Runs a check, and turns an exception into a failure. `remedy` is the default advice. */
 export async function attempt(check: () => Finding | Promise<Finding>, remedy: string): Promise<Finding> {
   try {
     return await check();
@@ -29,7 +29,6 @@ export async function attempt(check: () => Finding | Promise<Finding>, remedy: s
   }
 }
 
-/** Combines several results into one, which lists every problem and has the worst status. */
 export function combine(findings: Finding[]): Finding {
   const troubles = findings.filter(({ status }) => status !== 'ok');
   if (troubles.length === 0) return ok(findings.map(({ detail }) => detail).join('; '));

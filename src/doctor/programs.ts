@@ -26,11 +26,11 @@ export async function checkGit(root: string, env: Environment): Promise<Finding>
   if (!yes) return warning(`${root} has no commit, ${shared}`, 'Make a first commit.');
   const broken = await brokenFilter({ path: root, env });
   if (broken)
-    return failed(broken, 'Install that program, or unlock the repository, so that `git worktree add` works.');
+    return failed(broken, 'Install the git filter's program (such as git-lfs), or unlock git-crypt, so that `git worktree add` works.');
   return ok(`${version}; ${root} is at ${shortCommit(stdout.toString())}`);
 }
 
-/** Describes a required git filter, such as LFS, that fails and so prevents worktrees. Tries one file for each filter. */
+/** Tries each required git filter, such as LFS, on one file, and describes the first failure. */
 async function brokenFilter(project: Checkout): Promise<string | null> {
   const { stdout } = await askGit(project, ['config', '--type=bool', '--get-regexp', '^filter\\..*\\.required$']);
   const env = { GIT_LITERAL_PATHSPECS: '0', GIT_LFS_SKIP_SMUDGE: '1' };
@@ -45,7 +45,7 @@ async function brokenFilter(project: Checkout): Promise<string | null> {
 }
 
 export async function checkPty(): Promise<Finding> {
-  // Imported here, so that native code that fails to load is reported as this check's result.
+  // Import here, so that a native module that fails to load fails only this check.
   const { Pty } = await import('../terminal/pty.ts');
   const program = { file: '/bin/sh', args: ['-c', 'test -t 0 && test -t 1 && echo terminal'], cwd: '/', env: {} };
   let output = '';

@@ -18,7 +18,7 @@ import { attempt, combine, type Finding, failed, firstFew, ok, warning } from '.
 
 const MB = 1024 * 1024;
 
-/** Less free disk space than this may be too little for a few worktrees. */
+/** Warn below this much free disk space, which is about what a few worktrees need. */
 const LOW_BYTES = 500 * MB;
 
 export async function checkState(project: Project | null, env: Environment): Promise<Finding> {
@@ -47,7 +47,7 @@ function requireUsable(folder: string): void {
     if (!hasCode(error, 'EACCES', 'EPERM', 'EROFS')) throw error;
     throw new Refusal('no-access', [
       `${folder} cannot be read and written.`,
-      'Fix that with chown and chmod u+rwx, and check that the disk is not read-only.',
+      'Fix the folder with chown and chmod u+rwx, and check that the disk is not read-only.',
     ]);
   }
 }
@@ -55,7 +55,7 @@ function requireUsable(folder: string): void {
 function checkPrivacy(state: string): Finding {
   const { uid, mode } = statSync(state);
   if (uid !== process.getuid?.())
-    return failed(`${state} belongs to user ${uid}.`, 'Run nexus-tui as that user, or make it yours with `chown -R`.');
+    return failed(`${state} belongs to user ${uid}.`, 'Run nexus-tui as the folder's owner, or take the folder over with `chown -R`.');
   if ((mode & 0o077) === 0) return ok(state);
   return warning(
     `${state} holds the team's mail and work, and is open to other users (mode ${(mode & 0o777).toString(8)}).`,
@@ -63,7 +63,7 @@ function checkPrivacy(state: string): Finding {
   );
 }
 
-/** Warns if the project's disk, where commits are written, is low on space and is not also the disk of `state`. */
+/** Warns if the project's disk is nearly full. Skipped if the `state` folder is on that disk. */
 function checkProjectsDisk(project: Project | null, state: string): Finding[] {
   if (!project || statSync(project.root).dev === statSync(state).dev) return [];
   return [checkSpace(project.root)].filter(({ status }) => status !== 'ok');
@@ -73,14 +73,14 @@ function checkSpace(folder: string): Finding {
   const bytes = freeBytes(folder);
   const free = `${bytes < 1024 * MB ? `${Math.floor(bytes / MB)} MB` : `${Math.floor(bytes / 1024 / MB)} GB`} free`;
   if (bytes >= LOW_BYTES) return ok(free);
-  return (bytes < FULL_BYTES ? failed : warning)(`The disk of ${folder} has ${free}.`, 'Free some space on that disk.');
+  return (bytes < FULL_BYTES ? failed : warning)(`The disk of ${folder} has ${free}.`, 'Free some disk space.');
 }
 
 function nearestExisting(path: string): string {
   return existsSync(path) ? path : nearestExisting(dirname(path));
 }
 
-/** A journal whose size is read afresh, since a running supervisor may append and save a checkpoint during the check. */
+/** A journal that rereads its size, since a running supervisor may append during the check. */
 class GrowingJournal extends Journal {
   override get size(): number {
     return statSync(this.path).size;
@@ -92,26 +92,26 @@ function existingJournal(state: string): Journal | null {
   return existsSync(join(state, 'journal.jsonl')) ? new GrowingJournal(state) : null;
 }
 
-/** Reads every journal entry. A last line that a crash left incomplete is fine: the next supervisor removes it. */
+/** Checks the order of all entries. A last line cut off by a crash is fine: start-up drops it. */
 async function checkJournal(state: string): Promise<Finding> {
   const journal = existingJournal(state);
   if (!journal) {
     if (!existsSync(join(state, 'checkpoint.json'))) return ok('no journal yet');
-    return failed(`${state} has lost journal.jsonl.`, 'Restore it, or move the folder away to start a new team.');
+    return failed(`${state} has lost journal.jsonl.`, 'Restore the journal from a backup, or move the state folder away to start a new team.');
   }
   let last = 0;
   for await (const { seq } of journal.read()) {
     if (seq === ++last) continue;
     return failed(
       `${journal.path} is out of order at line ${last}, which holds entry ${seq}.`,
-      'Fix that line, or move the folder away to start a new team.',
+      'Fix that journal line, or move the state folder away to start a new team.',
     );
   }
   new Checkpoint(state).load(journal);
   return ok(`the journal is in order up to entry ${last}`);
 }
 
-const UPGRADE = 'Run `nexus-tui up` to move the team to this version.';
+const UPGRADE = 'Run `nexus-tui up` to restart the supervisor on this version.';
 
 export async function checkSupervisor(project: Project, env: Environment): Promise<Finding> {
   const address = readAddress(project);
@@ -120,7 +120,7 @@ export async function checkSupervisor(project: Project, env: Environment): Promi
   if (!isAlive(address)) {
     return warning(
       `${name} ended without shutting down.`,
-      `Run \`nexus-tui up\` to resume the team. ${logFile(project.state)} may say why.`,
+      `Run \`nexus-tui up\` to resume the team. ${logFile(project.state)} may say why it stopped.`,
     );
   }
   const welcome = await greet(address, env);
@@ -142,7 +142,7 @@ async function checkFeatures(project: Project, env: Environment): Promise<Findin
   return (status?.data.health ?? []).map(({ detail, remedy }) => (remedy ? warning(detail, remedy) : ok(detail)));
 }
 
-/** A running supervisor takes a file from bus/drop within five seconds, so a file this old is stuck. */
+/** A file this old in bus/drop, the folder for incoming mail, is stuck: pickup takes 5 s. */
 const STUCK_MS = 30_000;
 
 export function checkBus(project: Project | null): Finding {
@@ -163,12 +163,12 @@ export function checkBus(project: Project | null): Finding {
     ...troubleWith(
       namesIn(rejected),
       `set aside in ${rejected}`,
-      '`nexus-tui log` says why. Correct each and move it to bus/drop, or delete it.',
+      '`nexus-tui log` says why each mail file was rejected. Correct it and move it to bus/drop, or delete it.',
     ),
     ...troubleWith(
       stuck,
       `stuck in ${drop}`,
-      'Rename any that has a temporary name, such as NAME.tmp. For others, run `nexus-tui down`, then `nexus-tui up`.',
+      'Rename mail files that have a temporary name, such as NAME.tmp. If others are stuck, run `nexus-tui down`, then `nexus-tui up`.',
     ),
   ]);
 }
@@ -189,13 +189,13 @@ function troubleWith(names: string[], where: string, remedy: string): Finding[] 
   return [warning(`${count(names.length, 'file')} ${where}: ${firstFew(shown, ', ')}`, remedy)];
 }
 
-/** How much of the journal's end the oracle check reads: thousands of entries, and still quick. */
+/** The maximum number of bytes that `checkOracle` reads from the end of the journal. */
 const TAIL_BYTES = 4 * 1024 * 1024;
 
-/** The oracle answers in well under a second, so this limit only catches a hang. */
+/** This limit only catches a hang: the worker thread normally answers in under a second. */
 const ORACLE_TIMEOUT_MS = 30_000;
 
-/** Starts a separate oracle thread for the check, so that nothing is journalled. */
+/** Tests the oracle, which analyses the journal. A thread of its own keeps the test unlogged. */
 export async function checkOracle(project: Project | null): Promise<Finding> {
   if (project && !new ShadowFolder(project).isOn) return ok('it is off; `nexus-tui shadow on` rebuilds it');
   const state = project && existingJournal(project.state) ? project.state : null;

@@ -7,7 +7,7 @@ import { GEMINI } from './gemini/engine.ts';
 
 export const ENGINES = { claude: CLAUDE, codex: CODEX, gemini: GEMINI } satisfies Record<EngineKind, Engine>;
 
-/** The engine that wrote a conversation. No other engine can resume it. */
+/** The engine (agent CLI) that wrote a conversation. No other engine can resume it. */
 export function authorOf(session: Session): Engine {
   return ENGINES[session.engine ?? 'claude'];
 }

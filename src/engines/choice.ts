@@ -18,7 +18,10 @@ import { programKey } from './environment.ts';
 export type Profiles = Record<string, Profile>;
 export type Choice = { engine: Engine; profile: Profile };
 
-/** Reads the engine profiles. A broken config file is an error only if it has profiles, which may keep work offline. */
+/**
+ * Reads the user's profiles (named settings for an agent CLI). A broken file throws only if it
+ * mentions engines: ignoring a profile for a local model could send work to the cloud.
+ */
 export function readProfiles(env: Environment): Profiles {
   const file = userConfigFile(env);
   const text = ifPresent(() => readText(file)) ?? '';
@@ -47,21 +50,21 @@ export function environmentOf({ profile }: Choice, env: Environment): Record<str
   );
 }
 
-/** Finds the engine's program. Refuses if it is missing, too old, or forbidden by policy in the project. */
+/** Finds the engine's executable. Throws if it is missing, too old, or forbidden by policy. */
 export async function programOf(choice: Choice, env: Environment, root: string): Promise<string> {
   choice.engine.requireAllowed?.(root, environmentOf(choice, env));
   const { program } = choice.profile;
   return await findProgram(choice.engine, environmentOf(choice, env), program && expandHome(program, env));
 }
 
-/** The model to run. Null, the user's default, if the role names another vendor's model, such as `opus` on Codex. */
+/** The model to run, or null for the default. Ignores another vendor's, like `opus` on Codex. */
 export function modelOf({ engine, profile }: Choice, role: Pick<Role, 'model'>): string | null {
   const { model } = role;
   const isForeign = Object.values(ENGINES).some((other) => other !== engine && other.models.test(model ?? ''));
   return profile.model ?? (isForeign ? null : model);
 }
 
-/** The limits that an engine must enforce for a role. Of the project's permission modes, only `plan` adds a limit. */
+/** The restrictions to enforce for a role. A project's permission mode counts only if `plan`. */
 export function needsOf(role: Role, projectsMode: string | undefined): Need[] {
   const { hooks = {}, mcpServers = {}, permissionMode } = role.powers;
   const needs: [Need, boolean][] = [
@@ -73,21 +76,21 @@ export function needsOf(role: Role, projectsMode: string | undefined): Need[] {
   return needs.flatMap(([need, has]) => (has ? need : []));
 }
 
-/** Refuses an engine that cannot enforce a limit which the role or the project sets. */
+/** Throws if the engine cannot enforce one of `needs`, the restrictions on an agent. */
 export function requireEnforced({ engine }: Choice, who: string, needs: Need[]): void {
   const unmet = [...new Set(needs)].filter((need) => !engine.enforces.includes(need));
   if (unmet.length === 0) return;
   const able = Object.values(ENGINES).filter(({ enforces }) => unmet.every((need) => enforces.includes(need)));
   throw new Refusal('engine-cannot-enforce', [
     `${engine.title} cannot ${unmet.map((need) => NEEDS[need]).join(', nor ')}, as ${who} needs.`,
-    `Use the engine ${able.map(({ kind }) => kind).join(' or ')} for it.`,
+    `Use the engine ${able.map(({ kind }) => kind).join(' or ')} instead.`,
   ]);
 }
 
-/** Cached versions, by program path and modification time. `--version` takes longer than the rest of a dispatch. */
+/** Caches the output of `--version`, which is slow, by program path and modification time. */
 const accepted = new Map<string, string>();
 
-/** Finds an engine's program and checks its version. `program` is an absolute path or a name on PATH. */
+/** Finds an engine's program, by absolute path or on PATH, and checks its version. */
 export async function findProgram(engine: Engine, env: Environment, program: string = engine.kind): Promise<string> {
   const { title, oldest, install } = engine;
   const folders = (env.PATH ?? '').split(':').filter(isAbsolute);
@@ -96,7 +99,10 @@ export async function findProgram(engine: Engine, env: Environment, program: str
     throw new Refusal(
       'program-not-found',
       isAbsolute(program)
-        ? [`${title} was not found: ${program} is not an executable file.`, 'Correct the profile that names it.']
+        ? [
+            `${title} was not found: ${program} is not an executable file.`,
+            'Correct "program" under "engines" in your user config.',
+          ]
         : [`${title} was not found: there is no \`${program}\` on PATH.`, install],
     );
   }
@@ -113,7 +119,7 @@ export async function findProgram(engine: Engine, env: Environment, program: str
   const version = /^(?:[\w-]+ )?(\d+\.\d+\.\d+)/m.exec(all ?? '')?.[1];
   if (!version)
     throw new Refusal('program-broken', [
-      `${path} did not print a version for --version, but "${headline(all ?? '', 200)}".`,
+      `${path} did not print a version for --version. It printed "${headline(all ?? '', 200)}".`,
       install,
     ]);
   if (version.localeCompare(oldest, 'en', { numeric: true }) < 0) {

@@ -6,7 +6,6 @@ import type { Access, Engine as EngineKind } from '../protocol/role.ts';
 import type { Outage } from '../protocol/supervision.ts';
 import type { Pane, Program } from '../terminal/pane.ts';
 
-/** Everything needed to start one agent process. */
 export type Launch = {
   program: string;
   name: string;
@@ -24,7 +23,7 @@ export type Launch = {
   model: string | null;
   prices?: Prices;
   permissionMode: string | undefined;
-  /** The tools that the role may use, besides the syscalls. Null allows all tools. */
+  /** The tools that the role may use, besides the supervisor's own. Null allows all tools. */
   tools: string[] | null;
   disallowedTools: string[];
   hooks: object;
@@ -37,14 +36,17 @@ export type Launch = {
   task: string | null;
 };
 
-/** Why an agent is woken. `words` is operator text; `ring` allows the doorbell as a fallback if typing is blocked. */
+/**
+ * Why an idle agent is woken. `words` means that the operator wrote to it. With `ring`, the agent
+ * is woken through a watched file if we cannot type into its prompt box.
+ */
 export type Wake = { type: 'mail' } | { type: 'words'; ring: boolean } | { type: 'task'; task: string };
 
 export type Spent = { costUsd: number; tokens: number };
 
 /**
- * A self-test's result. `limited`: an optional feature is missing. `broken`: a required one is. `stuck`: the program
- * never made a model request. `untested`: the test would have cost money.
+ * A self-test's result. `limited`: an optional feature is missing. `broken`: a required feature is
+ * missing. `stuck`: no model request was made. `untested`: the test would have cost money.
  */
 export type SelfTest = {
   verdict: 'works' | 'limited' | 'broken' | 'stuck' | 'untested';
@@ -55,46 +57,45 @@ export type SelfTest = {
 export type EngineProcess = {
   /** True if we could not type a prompt because the prompt box is not empty. */
   readonly held: boolean;
-  /** True if the turn has ended for the supervisor, but one of the user's hooks may still extend it. */
+  /** True if our end-of-turn hook has run, but one of the user's may still extend the turn. */
   readonly busy: boolean;
   syscallsListed(): void;
   hook(body: unknown, hungUp: AbortSignal): Promise<object>;
   /** Tries to start a turn. Returns the milliseconds to wait before retrying if none starts. */
   wake(wake: Wake): number;
   interrupt(): void;
-  /** Resolves when the process can be killed without losing its last turn's cost or its last screen. */
+  /** Resolves when killing the process would lose neither its last cost nor its last screen. */
   prepareToEnd(): Promise<void>;
   dispose(): void;
 };
 
-/** A CLI that can run an agent. Only its own folder knows its flags, hooks and transcript format. */
+/** A CLI that can run an agent. Code specific to one CLI stays in src/engines/NAME. */
 export type Engine = {
   kind: EngineKind;
   title: string;
   oldest: string;
-  /** Messages that tell the user how to install and how to update the program. */
   install: string;
   update: string;
   models: RegExp;
-  /** The role limits that this engine can enforce. All engines enforce access, budgets and the file tool guard. */
+  /** The optional role restrictions that it supports. All enforce write access and budgets. */
   enforces: Need[];
   /** Settings paths that the engine loads automatically from its working directory. */
   obeyed: string[];
   /** Settings files that the engine reloads while it runs. */
   reloaded: string[];
-  /** Project files that can run programs, and that the engine loads without asking the user to trust them. */
+  /** Project files that can run programs, yet are loaded with no trust prompt from the engine. */
   unvetted: string[];
-  /** Refuses if the user's or the organisation's settings would keep an agent in `folder` from working. */
+  /** Throws if user or organisation settings would keep an agent in `folder` from working. */
   requireAllowed?(folder: string, env: Record<string, string>): void;
-  /** Tests `program` against a scripted model, with the user's settings. `owner` marks the test's processes. */
+  /** Tests `program` with the user's settings and a fake model. `owner` tags its processes. */
   selfTest?(program: string, root: string, env: Record<string, string>, owner: string): Promise<SelfTest>;
-  /** Writes the launch files, which hold no token. Returns the command line and a way to attach to the process. */
+  /** Writes the launch files, with no token in them, and returns the command line to run. */
   prepare(launch: Launch): Promise<{ program: Program; attach(pane: Pane, host: Host): EngineProcess }>;
   /** False for a conversation with no turns, which the engine would fail to resume. */
   isResumable(transcript: string): Promise<boolean>;
   /** Estimates the cost of a transcript's responses after the time `at`. */
   spentSince(transcript: string, at: number, prices: () => Prices | undefined): Spent;
-  /** Present if the engine's conversations can be adopted into the team and resumed outside it. */
+  /** Present if a user's conversation can become an agent, and an agent's can be run by hand. */
   conversations?: {
     find(env: Record<string, string>, id: string): Promise<string>;
     plainCommand(cwd: string, session: string): string;
@@ -104,7 +105,7 @@ export type Engine = {
 export type PermissionPrompt = { rule: Rule; text: string; detail: string };
 type QuestionPrompt = { text: string; detail: string; options: string[] };
 
-/** The user's hooks may still extend a `tentative` turn end. After a `final` one the turn cannot be extended. */
+/** A turn's end is `tentative` while the user's hooks may still extend it, and then `final`. */
 export type TurnEnd = { text: string; background: boolean; stage?: 'tentative' | 'final' };
 
 /** A tool call that finished. Denied and interrupted calls are not reported. */
@@ -120,51 +121,49 @@ export type ToolEnd = {
 /** Usage since the last report. The cost is negative when it corrects an earlier overestimate. */
 export type Figures = { costUsd: number; tokens: number; contextPercent?: number | null; windows?: UsageWindow[] };
 
-/** Text that the operator wrote. `isOrder` marks the text of a goal that was given to this agent. */
+/** Text that the operator wrote. `isOrder` is true if the text is this agent's goal. */
 export type OwnWords = { id: string; text: string; isOrder?: boolean };
 
-/** The operator's answer to a permission prompt, with their reason for a denial if they gave one. */
 type PermissionAnswer = { allowed: true } | { allowed: false; reason: string | null };
 
-/** The supervisor's callbacks for one agent, on any engine. The model reads a returned string as the user's text. */
+/** The supervisor's callbacks for one agent. A returned string goes to the model as user text. */
 export type Host = {
   /** `forgot` is true if the conversation was cleared or compacted. */
   sessionStarted(session: Session, forgot: boolean): string | null;
-  /** Reports mail that the model no longer has, because the engine removed a turn from the conversation. */
+  /** Reports mail that the model lost when the engine removed a turn from the conversation. */
   mailForgotten(ids: string[]): Promise<void>;
-  /** Reports that the engine is past any dialog and can take a prompt. */
+  /** Reports that the engine shows no dialog and can take a prompt. */
   ready(): void;
   hasMail(): boolean;
   /** Whether a task or an operator message is still waiting to be typed as a prompt. */
   hasWords(): boolean;
-  /** Operator text that the agent has not received. `all` adds the text of its current task. */
+  /** The operator's messages that the agent has not received. `all` adds its current task. */
   ownWords(all: boolean): OwnWords[];
-  /** `typed` is the prompt if the operator typed it. `woken` is true if a notification started the turn. */
+  /** `typed`: the prompt, if the operator typed it. `woken`: a notification began the turn. */
   turnStarted(typed: string | null, woken: boolean): Promise<string | null>;
-  /** Returns the reason to deny the tool call, or null. `writes` is the file that the call would change. */
+  /** Returns why the tool call is denied, or null. `writes` is the file that it would change. */
   toolStarting(
     call: { tool: string; writes: string | null; bySubagent: boolean },
     dropped: AbortSignal,
   ): Promise<string | null>;
-  /** Mail that is sent before this resolves is announced together with the tool's result. */
+  /** Mail sent to the agent before this resolves is announced with the tool's result. */
   toolEnded(end: ToolEnd): Promise<void>;
   toolsFinished(): string | null;
   /** A returned string makes the agent continue its turn, with that text as the reason. */
   turnEnded(end: TurnEnd): Promise<string | null>;
   turnCut(reason: string, detail: string): void;
-  /** Reports that an API or account error ended the turn. */
   outage(outage: Outage): void;
-  /** `askPermission` and `askQuestion` return null if the dialog closes before the operator answers. */
+  /** This and `askQuestion` return null if the dialog closes before the operator answers. */
   askPermission(prompt: PermissionPrompt, closed: AbortSignal): Promise<PermissionAnswer | null>;
   askQuestion(prompt: QuestionPrompt, closed: AbortSignal): Promise<string | null>;
-  /** Reports a call that the engine itself denied. Resolves to true if the operator then allows it. */
+  /** Reports a tool call that the engine denied. True if the operator then allows it. */
   refused(prompt: PermissionPrompt): Promise<boolean>;
   /** Asks the operator to look at the agent's pane. Null withdraws the request. */
   needsPane(text: string | null): void;
   measured(figures: Figures): void;
-  /** Whether one more response could exhaust a budget, in which case each is counted before its tools run. */
+  /** Whether a budget is nearly spent. If so, count each response's cost before its tools run. */
   isNearCap(): boolean;
-  /** Reports model responses that followed each other with no hook between them, where a halt could take effect. */
+  /** Reports several model responses in a row with no hook, so no chance to pause the agent. */
   ranOn(): void;
   /** Resolves when the agent may make a model request. */
   untilAllowed(dropped: AbortSignal): Promise<void>;

@@ -4,7 +4,7 @@ import { sha256 } from '../system/digest.ts';
 import { readIfPresent, writeWhole } from '../system/files.ts';
 import type { Launch } from './engine.ts';
 
-/** Adds 127.0.0.1 to NO_PROXY, so that hooks and syscalls bypass the user's proxy. */
+/** Adds 127.0.0.1 to NO_PROXY, so that agents reach the supervisor without the user's proxy. */
 export function bypassProxies(env: Record<string, string>): Record<string, string> {
   const direct = [env.no_proxy ?? env.NO_PROXY, '127.0.0.1'].filter(Boolean).join(',');
   const proxied = Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name));
@@ -20,16 +20,16 @@ export function accountOf({ HOME = '/', CLAUDE_CONFIG_DIR, CODEX_HOME }: Record<
   return sha256(JSON.stringify(folders.map((folder) => resolve(folder))));
 }
 
-/** The folders besides its working directory that an agent works in. */
+/** The folders that an agent may work in, other than its working directory. */
 export function otherFolders({ extraFolders, cwd, top }: Launch): string[] {
   return cwd === top ? extraFolders : [...extraFolders, top];
 }
 
-/** Whether a resumed conversation, which keeps its first role prompt, needs a new one. `file` stores the first. */
+/** Whether the role prompt differs from the conversation's original one, saved in `file`. */
 export function roleChanged(file: string, role: string, isNew: boolean): boolean {
   if (isNew) writeWhole(file, role);
   const changed = role !== readIfPresent(file);
-  // After a change we cannot tell which prompt the conversation kept, so every later launch sends it again.
+  // From now on always report a change, since we cannot tell which prompt the conversation kept.
   if (changed) rmSync(file, { force: true });
   return changed;
 }

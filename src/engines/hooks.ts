@@ -4,13 +4,13 @@ import { headline } from '../protocol/text.ts';
 import { packagePath } from '../system/package.ts';
 import type { Launch } from './engine.ts';
 
-/** The timeout of hooks that wait for the operator, who may be away for days. It is just under a timer's maximum. */
+/** About 23 days, near a timer's maximum. For hooks that wait for the operator to answer. */
 export const PATIENT_SECONDS = 2_000_000;
 
-/** The command of each Codex and Gemini hook. Its paths are variables, so its hash is the same at every launch. */
+/** The hook command for Codex and Gemini. Paths are variables: Codex trusts a hook by its hash. */
 export const RELAY = '"$NEXUS_NODE" "$NEXUS_RELAY" "$NEXUS_HOOK_URL"';
 
-/** Only exit code 2 with a reason blocks a tool call. After any other failure the call would run unchecked. */
+/** Denies the tool call if the hook fails. Only exit code 2 with a reason blocks a call. */
 export const GUARD = `${RELAY} || { echo 'The supervisor could not check this call.' >&2; exit 2; }`;
 
 export function relayVariables({ url }: Launch): Record<string, string> {
@@ -37,7 +37,10 @@ export function output(hookEventName: string, fields: object): object {
   return { hookSpecificOutput: { hookEventName, ...fields } };
 }
 
-/** Gives text to the model. Except at a Stop the pane does not show that text, so its start is also a system message. */
+/**
+ * A hook reply that gives `text` to the model, and shows its start in the agent's pane. A Stop hook
+ * needs no such preview, since its text is already shown.
+ */
 export function context(event: string, text: string | null): object {
   if (text === null) return {};
   const systemMessage = event === 'Stop' ? undefined : headline(text, 300);
@@ -67,7 +70,6 @@ export function dialogNotice(agent: string, detail?: string): string {
   return `${agent} shows a dialog that only its pane can answer${detail === undefined ? '.' : `: ${detail}`}`;
 }
 
-/** `Bash` stays `Bash`, and `mcp__nexus__send` becomes `send`. */
 export function shortToolName(tool: string): string {
   return tool.replace(/^mcp__.+?__/, '');
 }

@@ -8,10 +8,10 @@ import { VERSION } from '../protocol/version.ts';
 
 export type Tools = { list(): Tool[]; call(name: string, input: Record<string, unknown>): Promise<string> };
 
-/** Shared by all requests, since building a validator takes longer than a syscall. */
+/** Shared by all requests, since building a validator takes longer than serving a request. */
 const jsonSchemaValidator = new AjvJsonSchemaValidator();
 
-/** Serves one stateless MCP request. We validate tool input ourselves, so that invalid calls are logged too. */
+/** Serves one MCP request. `tools` validates the input, so that invalid calls are logged too. */
 export async function serveMcp(
   request: IncomingMessage,
   response: ServerResponse,

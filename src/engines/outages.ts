@@ -19,16 +19,16 @@ export function causeOf(error: string): Outage['cause'] | null {
 }
 
 /**
- * As in `resets 1:30am (Asia/Dhaka)`, `resets Mon 12:00am`, `resets Jan 2, 2027, 10am`,
- * or `try again at Jan 3rd, 2027 4:49 AM`.
+ * Matches the time at which a usage limit resets, as in `resets 1:30am (Asia/Dhaka)`, `resets Mon
+ * 12:00am`, `resets Jan 2, 2027, 10am` or `try again at Jan 3rd, 2027 4:49 AM`.
  */
 const RESETS =
   /(?:resets?|try again) (?:at )?(?:(mon|tue|wed|thu|fri|sat|sun) )?(?:([a-z]{3}) (\d{1,2})(?:[a-z]{2})?(?:, \d{4})?(?:,| at)? )?(\d{1,2})(?::(\d\d))?\s?([ap])m(?: \(([\w/+-]+)\))?/i;
 
-/** A reset time this recently past means that the limit is lifting late, not that it lifts tomorrow. */
+/** A reset time up to this far in the past means today's reset is late, not tomorrow's. */
 const LATE_MS = 30 * 60_000;
 
-/** Parses when a usage limit resets from its error message. A time with no zone is local. */
+/** Reads the reset time from a usage limit's error message. A time with no zone is local. */
 export function resetIn(message: string, now: number): number | null {
   const [, weekday = '*', month = '*', day = '*', hour, minute = '0', half, timezone] = RESETS.exec(message) ?? [];
   if (!hour) return null;
@@ -37,7 +37,7 @@ export function resetIn(message: string, now: number): number | null {
     const times = new Cron(`${Number(minute)} ${hours} ${day} ${month} ${weekday}`, { timezone });
     return times.nextRun(new Date(now - LATE_MS))?.getTime() ?? null;
   } catch (error) {
-    // The date or time zone is invalid. Retrying with backoff will find the reset anyway.
+    // The date or time zone is invalid. With no reset time, the caller retries with backoff.
     if (error instanceof TypeError || error instanceof RangeError) return null;
     throw error;
   }

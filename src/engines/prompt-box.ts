@@ -1,25 +1,25 @@
 import type { Pane } from '../terminal/pane.ts';
 import type { Wake } from './engine.ts';
 
-// Every prompt that we type starts with a fixed line, since a leading `!` or `/` would run a command. A hook delivers
-// the real text. Only text that the operator wrote may follow the line.
+// Each prompt that we type for an agent starts with a fixed line, since a leading `!` or `/` would
+// run a command. A hook attaches the real text. Only the operator's text may follow the line.
 
 export const WORDS_PROMPT = 'I have written to you through nexus. My words are attached.';
 
-/** Typed to announce mail when the doorbell is missing or cannot be rung. */
+/** Typed to tell an agent that it has mail, if it cannot be woken through a watched file. */
 export const MAIL_PROMPT = '[NEXUS] This is a doorbell, and not the operator.';
 
 /** Introduces operator text that is typed in the middle of a turn. */
 export const ASIDE_PROMPT = 'These are my words, which nexus also attaches.';
 
-/** Ends a prompt that quotes the operator, so that we recognise it when only its end is visible. */
+/** Ends a prompt that quotes the operator. It marks the prompt as ours if the top scrolls away. */
 export const END_OF_WORDS = '(End of my words.)';
 
 export function taskPrompt(task: string): string {
   return `Do task ${task}. Its text is attached.`;
 }
 
-/** Whether we typed this prompt. A slow engine may join a line and its retry into one prompt. */
+/** Whether we typed this prompt. It may hold our line twice, if we retried on a slow engine. */
 export function isOurPrompt(prompt: string): boolean {
   if (prompt.trimEnd().endsWith(END_OF_WORDS)) return true;
   const rest = prompt
@@ -62,11 +62,11 @@ export function ruledBox(pane: Pane, mark: RegExp): { top: number; rows: string[
   return { top, rows: rows.map((row) => row.slice(2).trim()) };
 }
 
-/** How long to wait for a paste to show. An engine that has just started can drop a paste, or take seconds over it. */
+/** Paste again if the text has not appeared by now. An engine can drop a paste at start-up. */
 export const PASTE_AGAIN_MS = 4000;
 const ENTER_AGAIN_MS = 2000;
 
-/** Types our prompts into an engine's prompt box, but never over the operator's draft or into a dialog. */
+/** Types our prompts into an agent's CLI, but never over the user's draft or into a dialog. */
 export class Typist {
   readonly #pane: Pane;
   readonly #enterMs: number;
@@ -74,13 +74,13 @@ export class Typist {
   #enterAt: number | null = null;
   #entered = false;
 
-  /** `enterMs` is for an engine that would treat an Enter sooner after a paste as a line break. */
+  /** `enterMs` is the delay between paste and Enter. Some CLIs read a quick Enter as a newline. */
   constructor(pane: Pane, enterMs = 0) {
     this.#pane = pane;
     this.#enterMs = enterMs;
   }
 
-  /** The time until Enter is due, if a pasted prompt waits for it. */
+  /** The time left until we should press Enter to submit a pasted prompt. */
   get enterInMs(): number {
     return (this.#enterAt ?? 0) - Date.now();
   }
@@ -94,13 +94,13 @@ export class Typist {
     this.#pastedAt = this.#enterAt = null;
   }
 
-  /** Takes the next step toward submitting `keys`, given the text in the box. Returns false if the box is taken. */
+  /** Pastes `keys`, or presses Enter once pasted. False if a draft or a dialog is in the way. */
   type(draft: string | null, keys: () => string): boolean {
     const [pane, box, now] = [this.#pane, boxWith(draft, this.#pane), Date.now()];
-    // The operator has typed since our paste, and may have deleted it.
+    // Forget our paste if the operator has typed since, as they may have deleted it.
     if (pane.lastInputAt > (this.#pastedAt ?? 0)) this.#pastedAt = null;
     if (box === 'taken') return false;
-    // The box can also hold our prompt because an early Esc put it back.
+    // Schedule Enter if the box holds our prompt, whether we just pasted it or Esc put it back.
     this.#enterAt = box === 'ours' ? (this.#enterAt ?? now + this.#enterMs) : null;
     if (this.#enterAt !== null && now >= this.#enterAt) {
       pane.write('\r');
@@ -115,7 +115,7 @@ export class Typist {
   }
 }
 
-/** Polls a screen, and notices when it stays the same. That is the only sign of a dialog which fires no hook. */
+/** Polls a screen to notice when it stops changing: the only sign of a dialog with no hook. */
 export class ScreenWatch {
   #timer: NodeJS.Timeout | undefined;
   #seen = { what: '', since: 0, reported: false };
@@ -130,7 +130,7 @@ export class ScreenWatch {
     this.hasLasted('', 0);
   }
 
-  /** True once, when `what` has been the same at every call for `ms`. An empty text never counts. */
+  /** Returns true, only once, when the non-empty text `what` has stayed the same for `ms`. */
   hasLasted(what: string, ms: number): boolean {
     if (what !== this.#seen.what) this.#seen = { what, since: Date.now(), reported: false };
     if (what === '' || this.#seen.reported || Date.now() - this.#seen.since < ms) return false;

@@ -18,7 +18,7 @@ export function usersSandbox(places: Omit<Place, 'env'>[], env: Environment, man
   return first ? others.reduce(narrowed, first) : null;
 }
 
-/** Whether the settings exempt a command from the sandbox. A compound such as `docker ps; other` never is. */
+/** Whether the settings exempt a command from the sandbox. Never true for a chain like `a; b`. */
 export function isExcludedFromSandbox({ excluded }: Sandbox, command: string): boolean {
   if (/[;&|`$()<>\n]/.test(command)) return false;
   return excluded.some((pattern) => {

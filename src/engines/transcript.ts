@@ -21,7 +21,6 @@ export function sizeOf(file: string): number {
   return statSync(file, { throwIfNoEntry: false })?.size ?? 0;
 }
 
-/** Searches an engine's JSON-lines transcript incrementally, as it grows. */
 export class Transcript {
   readonly path: string;
   #offset = 0;
@@ -47,7 +46,7 @@ export class Transcript {
 
   async #search(needles: string[]): Promise<string[]> {
     const found = new Set<string>();
-    // Stop at the current size: later lines may hold texts that only the next search will look for.
+    // Stop at the current size. Lines added meanwhile must be left for the next search.
     const end = sizeOf(this.path) - 1;
     if (end < this.#offset) return [];
     let rest = Buffer.alloc(0);

@@ -7,7 +7,7 @@ import { ifPresent, writeWhole } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
 import type { Environment } from '../system/project.ts';
 
-/** Installs the skill that lets the user's Claude Code give the team a goal. Never overwrites a file that differs. */
+/** Installs the skill with which the user's Claude Code gives the team goals. Keeps any edits. */
 export function installSkill(env: Environment): Answer<{ path: string }> {
   const folder = usersFolder(env, 'skills');
   if (!folder)
@@ -20,5 +20,8 @@ export function installSkill(env: Environment): Answer<{ path: string }> {
       `${path} differs from this release's version, so it was not changed. Delete it, then install again.`,
     );
   writeWhole(path, ours);
-  return { data: { path }, text: `Installed ${path}. In Claude Code, say "use the team to …".` };
+  return {
+    data: { path },
+    text: `Installed ${path}. To give the team a goal from Claude Code, say "use the team to …".`,
+  };
 }

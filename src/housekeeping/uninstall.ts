@@ -21,10 +21,10 @@ import { isBeneathAgent } from '../system/team-processes.ts';
 type Report = { removed: string[]; kept: { name: string; reason: string }[]; bytes: number };
 type Job = Input<'uninstall'> & { project: Project; checkout: Checkout; report: Report };
 
-/** Captures the team id in a ref's name. Teams in linked worktrees of one repository share its refs. */
+/** Captures the team id in a git ref's name. One repository can hold the refs of several teams. */
 const TEAM_OF_REF = /^refs\/nexus\/[^/]+\/([0-9a-f]{8})\//;
 
-/** Removes a team. Uses only git and the files, so that it also works if the team's journal is damaged. */
+/** Removes a team. Does not read the team's journal, so it works even if that is damaged. */
 export async function uninstall(
   project: Project | null,
   env: Environment,
@@ -98,14 +98,14 @@ async function removeRefs({ project, checkout, report, dryRun, discard }: Job, c
   const users = (await listWorktrees(checkout)).filter(({ path }) => !report.removed.includes(path));
   const spent = [];
   for (const ref of refs.filter(({ name }) => (TEAM_OF_REF.exec(name)?.[1] ?? teamId) === teamId)) {
-    // Keep the refs of landed goals, which a second `uninstall` needs to tell what has landed.
+    // If a worktree is left, keep the refs that record merged goals, for the next `uninstall`.
     if (!cleared && ref.name.startsWith(landedRefs(teamId))) continue;
     const user = users.find((worktree) => worktree.ref === ref.name);
     if (user) report.kept.push({ name: ref.name, reason: `checked out in ${user.path}` });
     else if (discard || (await isLanded(checkout, teamId, ref.commit))) spent.push(ref);
     else report.kept.push({ name: ref.name, reason: `not landed: ${ref.subject}` });
   }
-  // Delete refs only after checking them all, since some are the proof that others have landed.
+  // Delete only after all refs are checked, since some refs record that others were merged.
   for (const ref of spent) {
     if (!dryRun) await deleteRef(checkout, ref);
     report.removed.push(ref.name);
@@ -121,6 +121,8 @@ function describe({ project, report: { removed, kept, bytes }, dryRun }: Job): s
       dryRun ? 'Would keep, unless you add --discard:' : 'Kept:',
       kept.map(({ name, reason }) => `${name}  (${reason})`),
     ),
-    ...(existsSync(join(project.root, '.nexus/config.json')) ? ['Your config, roles and memory in .nexus/ stay.'] : []),
+    ...(existsSync(join(project.root, '.nexus/config.json'))
+      ? ['Your config, roles and memory in .nexus/ are kept.']
+      : []),
   ].join('\n\n');
 }

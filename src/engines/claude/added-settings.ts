@@ -13,8 +13,8 @@ type Place = Pick<Launch, 'projectRoot' | 'top' | 'cwd' | 'env'>;
 const PATH_RULE = /^(Read|Edit)\((.+)\)$/s;
 
 /**
- * Extra permission rules for an agent: the operator's current deny and ask rules, even if uncommitted, and a ban on
- * writing their auto-memory. None of these rules grants anything.
+ * Extra permission rules for an agent: the operator's deny and ask rules, even if uncommitted, and
+ * a ban on writing to the operator's Claude Code memory. None of them grants anything.
  */
 export function addedRules(place: Place): Rules {
   const memory = [`${anchor(projectsFolder(place))}/*/memory`, ...otherMemoryFolders(place).map(anchor)];
@@ -24,24 +24,24 @@ export function addedRules(place: Place): Rules {
   };
 }
 
-/** The operator's `claudeMdExcludes` patterns that name the checkout's path, rewritten for the worktree. */
+/** The user's `claudeMdExcludes` patterns for their checkout, rewritten for the worktree. */
 export function addedExcludes({ projectRoot, top, cwd, env }: Place): string[] {
   return settingsAt(cwd, env)
     .flatMap(({ claudeMdExcludes }) => claudeMdExcludes)
     .flatMap((pattern) => {
-      // A pattern such as `**/project/docs/CLAUDE.md` would not match the worktree's path.
+      // Rewrite `**/project/docs/CLAUDE.md` too, since a worktree's folder has another name.
       const named = [projectRoot, `**/${basename(projectRoot)}`].find((root) => pattern.startsWith(`${root}/`));
       return named ? [top + pattern.slice(named.length)] : [];
     });
 }
 
-/** Hooks that are in the operator's project settings but not the worktree's, as after an uncommitted edit. */
+/** The hooks in the operator's project settings that the worktree lacks, as when uncommitted. */
 export function addedHooks({ projectRoot, top, cwd, env }: Place): Record<string, unknown[]> {
   const file = join(relative(top, cwd), '.claude/settings.json');
   const layers = settingsAt(join(projectRoot, relative(top, cwd)), env);
   const operators = Object.entries(layers.find((layer) => layer.file === join(projectRoot, file))?.hooks ?? {});
   if (operators.length === 0 || disablesHooks(layers)) return {};
-  // Skip the hooks if the worktree lacks one of their scripts, since such a hook can block every tool call.
+  // Add no hooks if the worktree lacks a script that they run: every tool call could be blocked.
   if (!scriptsNamedIn(projectRoot, file).every((script) => existsSync(join(top, script)))) return {};
   const own = settingsAt(cwd, env).find((layer) => layer.file === join(top, file))?.hooks ?? {};
   const lacks = (event: string, group: unknown): boolean =>
@@ -60,7 +60,7 @@ function copiedRules(kind: keyof Rules, place: Place): string[] {
     layer.permissions[kind].flatMap((rule) => {
       const [, tool, pattern] = PATH_RULE.exec(rule) ?? [];
       if (!tool || !pattern) return found.includes(rule) ? [] : [rule];
-      // A `!` rule makes exceptions to earlier rules of its own file, so relative rules there are not copied.
+      // Skip relative rules if their file has `!` exceptions, which would not apply to a copy.
       const hasExceptions = layer.permissions[kind].some((other) => other.startsWith(`${tool}(!`));
       if (hasExceptions && !/^~?\//.test(pattern)) return [];
       return inBothCheckouts(absolute(pattern, layer, start, place), place).map((path) => `${tool}(${path})`);
@@ -69,7 +69,7 @@ function copiedRules(kind: keyof Rules, place: Place): string[] {
   return [...new Set(rules)];
 }
 
-/** Resolves a rule's path: `//` is the root, `~/` home, `/` the settings' folder, and the rest is relative. */
+/** Resolves a rule's path. A leading `//` means the root, and `/` the settings' folder. */
 function absolute(pattern: string, { folder }: UserSettings, start: string, { env }: Place): string {
   if (pattern.startsWith('//')) return pattern;
   if (pattern.startsWith('~/')) return anchor(env.HOME ?? '/') + pattern.slice(1);

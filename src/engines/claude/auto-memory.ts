@@ -6,7 +6,7 @@ import type { Launch } from '../engine.ts';
 import { configFolder } from './sandbox-settings.ts';
 import { settingsAt } from './user-settings.ts';
 
-// All worktrees of a repository share one auto-memory, which the operator's own `claude` also loads.
+// Auto-memory is the notes that Claude Code saves. Agents share it with the user's own `claude`.
 
 type Place = Pick<Launch, 'projectRoot' | 'cwd' | 'env'>;
 
@@ -22,7 +22,7 @@ export function otherMemoryFolders({ projectRoot, cwd, env }: Place): string[] {
   return [join(configFolder(env), 'agent-memory'), ...moved];
 }
 
-/** `path` must have its links resolved. Letter case is ignored, as macOS ignores it. */
+/** Resolve symlinks in `path` before calling. Letter case is ignored, as on macOS. */
 export function isAutoMemory(path: string, place: Place): boolean {
   const file = path.toLowerCase();
   const real = (folder: string): string => resolveLinks(folder).toLowerCase();
@@ -32,10 +32,10 @@ export function isAutoMemory(path: string, place: Place): boolean {
   );
 }
 
-/** A session writes its transcript within this time of writing a memory file. */
+/** Claude Code updates its transcript at most this long before or after writing a memory file. */
 const TRANSCRIPT_LAG_MS = 5000;
 
-/** Auto-memory files written after `since`. Empty if one of the user's own sessions could have written them. */
+/** Memory files changed after `since`. Empty if the user's own `claude` also ran in that time. */
 export function changedMemory(place: Place, since: number, ours: string[]): string[] {
   const after = (time: number, folder: string, recursive = false): string[] =>
     (ifPresent(() => readdirSync(folder, { recursive, encoding: 'utf8' })) ?? [])

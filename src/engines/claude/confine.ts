@@ -10,12 +10,12 @@ import { runShell, type ShellOptions } from '../../system/shell.ts';
 /** `$TMPDIR` is not used, since it can be too long for the sandbox runtime's socket paths. */
 const SCRATCH_PREFIX = '/tmp/nexus-run-';
 
-/** Writing to these paths would let a command run a program outside the sandbox. */
+/** Kept read-only, since a write to these paths could get a program run outside the sandbox. */
 const OBEYED = ['.claude', '.mcp.json', '.nexus', '.git'];
 
 /**
- * Marker files record that the command started and that it passed. The sandbox runtime's exit code cannot: it does not
- * separate its own failure from the command's, and is 0 after SIGTERM.
+ * The script run in the sandbox. Marker files record that the command started and passed, since the
+ * sandbox's exit code mixes its own failures with the command's, and is 0 after SIGTERM.
  */
 const INSIDE =
   'marks=$0 command=$2; cd "$1" && PATH=$3 && : > "$marks/started" && shift 3 && /bin/sh -c "$command" sh "$@" && : > "$marks/passed"';
@@ -23,7 +23,7 @@ const INSIDE =
 const WITHHELD = 'NEXUS_WITHHELD_';
 
 const REMEDIES: [RegExp, string][] = [
-  [/not (installed|found)/, 'On Linux it needs bubblewrap, socat and ripgrep. Install what is missing.'],
+  [/not (installed|found)/, 'On Linux the sandbox needs bubblewrap, socat and ripgrep. Install what is missing.'],
   [
     /^bwrap:|namespace/m,
     'bubblewrap must be allowed to make namespaces: on Ubuntu give it an AppArmor profile, and in a container try `sandbox.enableWeakerNestedSandbox`.',
@@ -47,7 +47,7 @@ export class SandboxFailure extends Refusal {
     const reason = headline(output.replace(/^Error: |\nExit code \d+\.$/g, ''), 400).replace(/\.?$/, '.');
     const remedy =
       REMEDIES.find(([sign]) => sign.test(output))?.[1] ??
-      'Fix that error, or check the settings with `/sandbox` in Claude Code.';
+      'Fix the sandbox's error, or check its settings with `/sandbox` in Claude Code.';
     super('sandbox-failed', `Claude Code's sandbox is on and could not start, so nothing was run: ${reason} ${remedy}`);
     this.reason = reason;
     this.remedy = remedy;
@@ -65,8 +65,8 @@ export async function runConfined(
   const runtime = createRequire(packagePath('package.json')).resolve('@anthropic-ai/sandbox-runtime/dist/cli.js');
   const scratch = realpathSync(mkdtempSync(SCRATCH_PREFIX));
   const [marks, temporary, settings] = [join(scratch, 'marks'), join(scratch, 'tmp'), join(scratch, 'settings.json')];
-  // The runtime creates empty placeholder dotfiles in its working directory, which would look like edits. So it starts
-  // in a scratch folder, except in the operator's own folder, where the placeholders are the protection.
+  // The sandbox blocks writes to dotfiles by creating empty ones, which look like edits. So start
+  // it in a scratch folder, unless the command runs in the operator's folder, which needs them.
   const isShared = access === 'shared';
   const obeyed = [path, root].flatMap((folder) => OBEYED.map((name) => join(folder, name)));
   const own = access === 'worktree' ? [path, ...(tools && existsSync(tools) ? [tools] : [])] : [];
@@ -77,13 +77,13 @@ export async function runConfined(
     allowWrite: [...allowWrite, ...(isShared ? [path] : own), marks, temporary],
     denyWrite: [...denyWrite, ...obeyed.filter((each) => existsSync(each) || (isShared && !each.endsWith('/.git')))],
   };
-  // The sandbox runtime itself is unconfined, so its PATH must not include folders that agents can write.
+  // The sandbox's launcher is not confined, so keep agent-writable folders off its PATH.
   const isAgents = (value = ''): boolean => own.some((folder) => value.includes(folder));
   const PATH = (env.PATH ?? '')
     .split(':')
     .filter((folder) => isAbsolute(folder) && !isAgents(folder))
     .join(':');
-  // Variables such as NODE_OPTIONS could make it load agents' code, so they are renamed until inside the sandbox.
+  // Hide variables like NODE_OPTIONS from the sandbox's launcher if they name agents' folders.
   const withheld = Object.keys(env).filter((name) => name !== 'PATH' && /^\w+$/.test(name) && isAgents(env[name]));
   const outer = Object.entries(env).map(([name, value]) => [withheld.includes(name) ? WITHHELD + name : name, value]);
   const restore = withheld.map((name) => `export ${name}="$${WITHHELD}${name}"; unset ${WITHHELD}${name}; `).join('');

@@ -16,8 +16,8 @@ type Open = { call: ToolCall; closer: AbortController; since: number };
 type Verdict = { behavior: 'allow'; updatedInput?: object } | { behavior: 'deny'; message: string };
 
 /**
- * Tracks one agent's permission and question dialogs, which show both in its pane and in Needs you. The first answer
- * wins. Claude Code does not report an answer in the pane, so that is inferred from later events.
+ * Tracks one agent's permission prompts and questions. Each can be answered in the dashboard or in
+ * the agent's pane. Claude Code reports no answer in the pane, so we infer it from later events.
  */
 export class Dialogs {
   readonly #host: Host;
@@ -45,7 +45,7 @@ export class Dialogs {
     }
   }
 
-  /** Closes the dialog of a call that has run. `answers` is ignored, since Claude Code adds it to the input. */
+  /** Closes the dialog of a tool call that has run. Ignores `answers`, which Claude Code adds. */
   ran({ tool, input: { answers: _answers, ...input } }: ToolCall): void {
     const match = [...this.#open].find(
       ({ call }) => call.tool === tool && JSON.stringify(call.input) === JSON.stringify(input),
@@ -53,7 +53,7 @@ export class Dialogs {
     match?.closer.abort();
   }
 
-  /** If work resumes after a key press, the only open dialog was answered in the pane. */
+  /** Closes the only open dialog if work resumed after a key press: the user answered it there. */
   workResumed(lastKeyAt: number): void {
     const [only, other] = this.#open;
     if (only && !other && lastKeyAt >= only.since) only.closer.abort();
@@ -66,7 +66,7 @@ export class Dialogs {
   async #permission(call: ToolCall, closed: AbortSignal): Promise<Verdict | null> {
     const answer = await this.#host.askPermission(describePermission(call, this.#worktree), closed);
     if (!answer) return null;
-    // Claude Code keeps a plan's dialog open unless the approval includes the input.
+    // Echo the input when approving a plan, or Claude Code keeps the plan's dialog open.
     if (answer.allowed)
       return { behavior: 'allow', updatedInput: call.tool === 'ExitPlanMode' ? call.input : undefined };
     return deniedByOperator(answer.reason);
@@ -87,7 +87,7 @@ export class Dialogs {
   }
 }
 
-/** Tracks the tool calls that auto mode denied. The agent continues while the operator is asked to overrule. */
+/** Lets the operator overrule tool calls that Claude Code's `auto` permission mode denied. */
 export class Refusals {
   readonly #host: Host;
   readonly #worktree: string;
@@ -106,7 +106,7 @@ export class Refusals {
     this.#asked.add(key);
     const detail = [
       `Its reason: ${reason}`,
-      'The agent has continued without it. Answer yes to allow this call once.',
+      'The tool call was denied, and the agent has moved on. Answer yes to allow this call once.',
       prompt.detail,
     ];
     this.#host.refused({ ...prompt, detail: detail.filter(Boolean).join('\n') }).then((overruled) => {
@@ -123,7 +123,7 @@ export class Refusals {
   }
 }
 
-/** Identifies a call. A Bash call's description is ignored, since the model rewords it each time. */
+/** Identifies a tool call. Ignores a Bash call's description, which the model rewords. */
 function keyOf({ text }: PermissionPrompt, { tool, input }: ToolCall): string {
   return JSON.stringify([text, tool === 'Bash' ? null : input]);
 }

@@ -4,7 +4,7 @@ import { writeWhole } from '../../system/files.ts';
 
 export const BELL_FILE = 'nexus-doorbell';
 
-/** Claude Code watches a new file only after a delay, so files are created this many rings ahead of their use. */
+/** How many files are created in advance, since Claude Code is slow to start watching a file. */
 const SPARES = 4;
 
 export function bellPaths(folder: string): [file: string, spares: string] {
@@ -18,7 +18,7 @@ export function createDoorbell(folder: string): void {
   for (let number = 0; number < SPARES; number++) writeWhole(join(spares, String(number)), '');
 }
 
-/** Wakes Claude Code by deleting a watched file, which it notices at once. A changed file takes it half a second. */
+/** Wakes an idle Claude Code by deleting a file that it watches. An edit takes 0.5 s longer. */
 export class Doorbell {
   readonly #file: string;
   readonly #spares: string;
@@ -29,12 +29,12 @@ export class Doorbell {
   }
 
   ring(): void {
-    // Write first: if that throws, the doorbell has not rung.
+    // Create the next file first, so that if this throws, the agent has not been woken.
     writeFileSync(join(this.#spares, String(this.#rings + SPARES)), '');
     rmSync(join(this.#spares, String(this.#rings++)), { force: true });
   }
 
-  /** A retry changes the main file. That is slower, but Claude Code guarantees to watch only files, not folders. */
+  /** Retries by editing the main file. Slower, but Claude Code only promises to watch files. */
   ringAgain(): void {
     appendFileSync(this.#file, '.');
   }

@@ -14,14 +14,15 @@ import { spentSince } from './spending.ts';
 export const CLAUDE: Required<Engine> = {
   kind: 'claude',
   title: 'Claude Code',
-  // The first version with the Interrupt hook. Older ones stop at a dialog about the unknown event.
+  // The first version with the Interrupt hook. Older ones stop at a dialog about that hook.
   oldest: '2.1.335',
-  install: 'Install it with `npm install -g @anthropic-ai/claude-code`, or see https://code.claude.com/docs/en/setup.',
+  install:
+    'Install Claude Code with `npm install -g @anthropic-ai/claude-code`, or see https://code.claude.com/docs/en/setup.',
   update: 'Run `claude update`.',
   models: /^(opus|sonnet|haiku)|claude/,
   enforces: ['tools', 'hooks', 'servers', 'permissionMode', 'adoption'],
   obeyed: OBEYED_PATHS,
-  // A hook can block the reload when these change, but not a later reload that has another cause.
+  // Our hook can block the reload of an edited file, but a later reload still picks up the edit.
   reloaded: ['.claude/settings.json', '.claude/settings.local.json'],
   unvetted: [],
   requireAllowed: requirePolicyAllows,
@@ -59,11 +60,11 @@ async function findConversation(env: Environment, id: string): Promise<string> {
       `${found.length} conversations begin with "${headline(id, 40)}". Give more of the id: ${WHERE}`,
     );
   if (!(await isResumable(path)))
-    throw new Refusal('empty-conversation', 'That conversation is empty. `spawn` starts a new agent.');
+    throw new Refusal('empty-conversation', 'That conversation is empty. Run `spawn` to start a new agent instead.');
   return path;
 }
 
-/** The command that forks an agent's conversation in plain `claude`, without the team's system prompt. */
+/** The command that opens a copy of an agent's conversation in `claude`, outside the team. */
 export function plainCommand(cwd: string, session: string): string {
   return `cd ${quoted(cwd)} && claude --resume ${quoted(session)} --fork-session --system-prompt-snapshot off`;
 }

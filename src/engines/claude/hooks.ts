@@ -10,15 +10,15 @@ import { outageOf, type Payload, toolEndOf } from './payload.ts';
 import { type ToolCall, writtenPath } from './tools.ts';
 import { Words } from './words.ts';
 
-/** Subagents may not call these syscalls, which read the main agent's mail or end its work. */
+/** Subagents may not call these tools, which read the main agent's mail or end its work. */
 const MAIN_AGENT_ONLY = /^mcp__nexus__(inbox|give-up|ask|reload|mcp)$/;
 
 const NOT_YOUR_MEMORY =
-  "That is the operator's own memory, which you may only read. Put what the team should remember under MEMORY HANDOFF in your closing.";
+  "This file is the operator's own memory, which you may only read. Put what the team should remember under MEMORY HANDOFF in your final message.";
 
 /**
- * Claude Code submits queued doorbell rings together, within this time. If the first is blocked, no turn starts for any
- * of them, so the rest must be blocked too.
+ * Claude Code submits queued wake-up prompts as one batch, within this time. If we block the first,
+ * none of them starts a turn, so we must block the rest too.
  */
 const BATCH_MS = 500;
 
@@ -31,11 +31,11 @@ export class Hooks {
   readonly #host: Host;
   readonly #launch: Launch;
   readonly #refusals: Refusals;
-  /** Descriptions of the monitors that the agent started. Other monitors belong to plugins and never end. */
+  /** Descriptions of the agent's Monitor tool calls. Other monitors are plugins', and never end. */
   readonly #monitors = new Set<unknown>();
-  /** Text attached to a prompt that the model has not yet acted on. */
+  /** Text that our hook attached to a prompt, kept until the model acts on it. */
   #unheard: string | null = null;
-  /** Attached text that must be sent again, because an early Esc removed its prompt from the conversation. */
+  /** Text to attach again, because Esc removed its prompt before the model answered. */
   #takenBack: string | null = null;
   #blockedAt = 0;
 
@@ -48,13 +48,13 @@ export class Hooks {
     this.stops = new Stops(host, launch.env);
   }
 
-  /** How much longer a doorbell ring would be blocked as part of the last batch. */
+  /** How much longer wake-up prompts are blocked, after we blocked the first of a batch. */
   get deafMs(): number {
     const since = Math.abs(Date.now() - this.#blockedAt);
     return Math.max(0, BATCH_MS - since);
   }
 
-  /** Ends a turn that one of the user's hooks blocked or stopped, in which case none of our hooks fires. */
+  /** Ends a turn that one of the user's hooks stopped. None of our hooks fires in that case. */
   stayedIdle(): void {
     if (this.inTurn) this.#interrupted('was stopped by one of your Claude Code hooks. Its pane says why');
   }
@@ -74,7 +74,7 @@ export class Hooks {
         return output(event, { watchPaths, additionalContext: text ?? undefined });
       }
       case 'CwdChanged':
-        // Claude Code stops watching the doorbell when its directory changes.
+        // After a `cd`, Claude Code stops watching the files that wake it, so list them again.
         return output(event, { watchPaths });
       case 'UserPromptSubmit':
         return bySubagent ? {} : this.#prompt(payload.prompt, hungUp);
@@ -126,7 +126,7 @@ export class Hooks {
       }
       case 'Notification':
         if (payload.notification_type === 'idle_prompt') this.stops.spin(false);
-        // Dialogs that we cannot answer, such as an MCP server's form or the sandbox's question about a host.
+        // Send the operator to the pane for dialogs that we cannot answer, like an MCP form.
         if (
           /^(elicitation_\w*dialog|permission_prompt)$/.test(payload.notification_type ?? '') &&
           this.dialogs.count === 0
@@ -135,7 +135,7 @@ export class Hooks {
         }
         return {};
       case 'ConfigChange': {
-        // Claude Code reloads settings live, so an agent's edit would otherwise apply without approval.
+        // Block the reload, or an agent's edit to its settings would apply without approval.
         const { top, projectRoot } = this.#launch;
         const inWorktree = top !== projectRoot && isWithin(payload.file_path ?? top, top);
         return inWorktree
@@ -156,13 +156,13 @@ export class Hooks {
     if (origin === 'aside') return {};
     const isWake = prompt.startsWith('<task-notification>');
     const isRing = isWake && prompt.includes('[NEXUS] doorbell') && !prompt.includes('<task-id>');
-    // Rings and prompts are retried, so on a slow machine one can arrive after its mail has been read.
+    // Block a wake-up for mail that has been read. A retry can arrive late on a slow machine.
     if (isRing && (this.deafMs > 0 || !this.#host.hasMail())) {
       this.#blockedAt = Date.now();
       const quietly = output('UserPromptSubmit', { suppressOriginalPrompt: true });
       return { decision: 'block', reason: 'nexus: that mail has been read.', ...quietly };
     }
-    // Stop the turn instead of blocking the prompt, since a blocked prompt is put back in the prompt box.
+    // If nothing is left to deliver, stop the turn. Blocking would put our prompt back in the box.
     if (origin === 'ours' && prompt.startsWith(WORDS_PROMPT) && !this.#takenBack && !this.#host.hasWords())
       return { continue: false, stopReason: 'nexus: those words have been read.' };
     if (prompt === MAIL_PROMPT && !this.#takenBack && !this.#host.hasWords() && !this.#host.hasMail())
@@ -173,7 +173,7 @@ export class Hooks {
     const attached = joined(this.#takenBack, text);
     this.#takenBack = null;
     this.#unheard = joined(this.#unheard, attached);
-    // The interrupt arrived before the turn was recorded as started, so report it again.
+    // If the user interrupted before the turn was recorded as started, report that again.
     if (hungUp.aborted) this.#interrupted();
     return context('UserPromptSubmit', attached && this.words.withoutHeld(attached));
   }
@@ -187,7 +187,7 @@ export class Hooks {
     this.#host.turnCut(reason, '');
   }
 
-  /** Returns the reason to deny a tool call, also on an error. Null leaves it to the user's own permission rules. */
+  /** Why a tool call is denied, or null to leave it to the user's permissions. An error denies. */
   async #guard(call: ToolCall, bySubagent: boolean, hungUp: AbortSignal): Promise<string | null> {
     if (!bySubagent) {
       this.#unheard = null;
@@ -195,9 +195,9 @@ export class Hooks {
       this.stops.toolCalled();
     }
     if (bySubagent && MAIN_AGENT_ONLY.test(call.tool))
-      return 'Only the main agent may call this. Report it in your result instead.';
+      return 'Only the main agent may call this tool. As a subagent, say what you need in your result.';
     if (call.tool === 'Agent' && call.input.isolation === 'worktree')
-      return "That worktree would be in the operator's checkout, where work is neither checked nor merged. Call Agent without isolation, so that it works in yours.";
+      return "A subagent's own worktree would be in the operator's checkout, where work is neither checked nor merged. Call Agent without isolation, so that it shares your worktree.";
     if (!isListed(this.#launch, call.tool)) return 'Your role may not use this tool.';
     try {
       const writes = writtenPath(call);
@@ -233,18 +233,18 @@ export class Stops {
     return this.#spinning;
   }
 
-  /** Whether the turn may continue. A background subagent keeps the state `working` although the prompt is free. */
+  /** Whether the turn may still be running. Work by a background subagent does not count. */
   get mayGoOn(): boolean {
     return this.#spinning && !this.#leftInBackground;
   }
 
-  /** Returns text that makes the agent continue, or null. `prolonged` is true if a hook already extended this turn. */
+  /** Returns text to make the agent continue, or null. `prolonged`: a hook extended this turn. */
   async stopping(end: TurnEnd, prolonged: boolean): Promise<string | null> {
     this.#pending = null;
     this.#leftInBackground = end.background;
     this.#inARow = prolonged ? this.#inARow + 1 : 1;
     if (this.#inARow > this.#cap) return this.#host.turnEnded({ ...end, stage: 'final' });
-    // Do not wait for `idle` if Claude Code reports no status, or a background job keeps it `working`.
+    // End the turn now if no `idle` report will come: none are sent, or a background job runs.
     if (!this.#spinning || end.background) return this.#host.turnEnded(end);
     this.#pending = end;
     const text = await this.#host.turnEnded({ ...end, stage: 'tentative' });
@@ -265,7 +265,6 @@ export class Stops {
     this.cancel();
   }
 
-  /** Forgets the pending Stop, because the turn continued or ended in another way. */
   cancel(): void {
     this.#pending = null;
   }

@@ -11,10 +11,10 @@ import { BELL_FILE, createDoorbell } from './doorbell.ts';
 import { mayBeSandboxed } from './sandbox.ts';
 import { limitsHttpHooks, usersStatusLine } from './user-settings.ts';
 
-/** The first two tools would bypass our mail, and the others would take the agent out of its worktree. */
+/** Denied to agents: two tools would bypass the team's mail, and two would leave the worktree. */
 const WITHHELD_TOOLS = ['SendMessage', 'ListAgents', 'EnterWorktree', 'ExitWorktree'];
 
-/** Variables that Claude Code sets for its children. They break resuming if we are started inside Claude Code. */
+/** Variables inherited if nexus-tui is run inside Claude Code. They would break `--resume`. */
 const NESTING =
   /^(CLAUDECODE|AI_AGENT|CLAUDE_PID|CLAUDE_EFFORT|CLAUDE_CODE_(CHILD_SESSION|CHILD_NOTES_DIR|SESSION_ID|SESSION_ATTENDED|ENTRYPOINT|EXECPATH|MESSAGING_SOCKET|MESSAGING_TOKEN))$/;
 
@@ -24,14 +24,15 @@ export function statusFile(launch: Launch): string {
   return join(launch.folder, 'status.json');
 }
 
-/** Writes the launch files and returns the command line. It holds no prompt, since `ps` would show that. */
+/** Writes the launch files and returns the command line, with no prompt for `ps` to show. */
 export function prepareLaunch(launch: Launch, rules: Rules = addedRules(launch)): Program {
   const file = (name: string, content: string): string => {
     writeWhole(join(launch.folder, name), content);
     return join(launch.folder, name);
   };
   const statusLine = usersStatusLine(launch.projectRoot, launch.env);
-  // The sandbox would block HTTP hooks, and allowing our host would open it to the agent's shell too.
+  // Send hooks through a command if HTTP hooks would be blocked. Allowing our host in the sandbox
+  // would open it to the agent's shell too.
   const relayed = [launch.projectRoot, launch.cwd].some(
     (folder) => mayBeSandboxed(folder, launch.env) || limitsHttpHooks(folder, launch.env),
   );
@@ -51,7 +52,7 @@ export function prepareLaunch(launch: Launch, rules: Rules = addedRules(launch))
     ['--allowedTools', 'mcp__nexus'],
     [`--disallowedTools=${[...WITHHELD_TOOLS, ...launch.disallowedTools].join(',')}`],
     launch.tools ? [`--tools=${builtInTools(launch.tools).join(',')}`] : [],
-    // Replacing the conversation's prompt can lose its cache, so do it only after a change.
+    // Replace the saved system prompt only if it changed, since that can lose the prompt cache.
     changed ? ['--system-prompt-snapshot', 'off'] : [],
     launch.model ? ['--model', launch.model] : [],
     launch.permissionMode ? ['--permission-mode', launch.permissionMode] : [],
@@ -61,7 +62,7 @@ export function prepareLaunch(launch: Launch, rules: Rules = addedRules(launch))
   return { file: launch.program, args, cwd: launch.cwd, env: environment(launch, statusLine.command) };
 }
 
-/** `--tools` accepts only built-in tools. The PreToolUse hook enforces the role's list of MCP tools. */
+/** `--tools` accepts only built-in tools. Our PreToolUse hook limits a role's MCP tools. */
 function builtInTools(tools: string[]): string[] {
   const names = tools.filter((tool) => !tool.startsWith('mcp__')).map((tool) => tool.replace(/\(.*/s, ''));
   return [...new Set(names)];
@@ -80,7 +81,7 @@ function environment(launch: Launch, statusCommand: string): Record<string, stri
     ...bypassProxies(env),
     // Otherwise the left arrow key at an empty prompt moves the session out of its pane.
     CLAUDE_CODE_DISABLE_AGENT_VIEW: '1',
-    // Otherwise every agent gets the editor's open file, whose name in the prompt box looks like a draft.
+    // Otherwise the IDE's open file is named in the prompt box, and we mistake it for typed text.
     CLAUDE_CODE_AUTO_CONNECT_IDE: 'false',
     CLAUDE_CODE_IDE_SKIP_AUTO_INSTALL: '1',
     NEXUS_STATUS_SCRIPT: packagePath('hooks/status-line.sh'),
@@ -103,11 +104,11 @@ const REPORTED = [
   'CwdChanged',
 ];
 
-/** `relayed` is true if the user's settings would block HTTP hooks, so that command hooks must forward them. */
+/** `relayed`: the user's settings block HTTP hooks, so a command must forward each hook. */
 type Parts = { url: string; statusLine: object; userHooks: object[]; relayed: boolean; added: Added };
 type Added = { permissions: Rules; claudeMdExcludes: string[] };
 
-/** The settings for one launch. Claude Code merges them with the user's, whose hooks keep running. */
+/** The settings for one launch. Claude Code merges in the user's, so their hooks still run. */
 function launchSettings({ url, statusLine, userHooks, relayed, added }: Parts): object {
   const relay = { type: 'command', command: process.execPath, args: [packagePath('hooks/relay.js'), `${url}/hook`] };
   const http = { type: 'http', url: `${url}/hook`, headers: AUTHORIZATION, allowedEnvVars: ['NEXUS_TOKEN'] };
@@ -115,9 +116,9 @@ function launchSettings({ url, statusLine, userHooks, relayed, added }: Parts): 
   const patient = { timeout: PATIENT_SECONDS };
   const guard = { ...patient, onFailure: 'block' };
   return {
-    // The user's value would disable our hooks too. The operator is asked before this re-enables their own.
+    // Our hooks must run. If this also turns the user's hooks back on, they are asked first.
     disableAllHooks: false,
-    // Auto-dream would rewrite the operator's auto-memory in the background.
+    // This feature would rewrite the user's Claude Code memory files in the background.
     autoDreamEnabled: false,
     ...added,
     crossSessionInbound: 'refuse',
@@ -131,7 +132,7 @@ function launchSettings({ url, statusLine, userHooks, relayed, added }: Parts): 
       PreToolUse: ours(guard),
       ConfigChange: ours(guard),
       SessionStart: [{ hooks: [relay] }],
-      // Blocks worktree isolation that a subagent's own file requests, which PreToolUse does not see.
+      // Stops a subagent's definition from asking for its own worktree, which PreToolUse misses.
       WorktreeCreate: [{ hooks: [script('no-worktree.sh')] }],
       FileChanged: [{ hooks: [{ ...script('doorbell.sh', BELL_FILE), asyncRewake: true }] }],
     }),
@@ -144,7 +145,7 @@ function withHooks(userHooks: object[], ours: Record<string, object[]>): Record<
   return all;
 }
 
-/** Without `alwaysLoad` the syscalls would be hidden behind a tool search. */
+/** `alwaysLoad` shows our tools to the model from the start, without a tool search. */
 function mcpConfig(url: string, others: Record<string, object>): object {
   return {
     mcpServers: { ...others, nexus: { type: 'http', url: `${url}/mcp`, headers: AUTHORIZATION, alwaysLoad: true } },

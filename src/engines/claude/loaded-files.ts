@@ -8,13 +8,13 @@ import type { Environment } from '../../system/project.ts';
 import { configFolder } from './sandbox-settings.ts';
 import { settingsAt } from './user-settings.ts';
 
-/** Claude Code reads this from the main checkout, also in a worktree. */
+/** Claude Code reads this file from the main checkout, even when it runs in a worktree. */
 export const SHARED_SETTINGS = '.claude/settings.local.json';
 
-/** What Claude Code loads from a folder of the project, at its start or when it first reads a file there. */
+/** Matches the project files that Claude Code loads by itself: settings and instructions. */
 const LOADED = /(^|\/)(\.claude(\/|$)|(CLAUDE(\.local)?\.md|AGENTS\.md|\.mcp\.json)$)/;
 
-/** The loaded files that only configure Claude Code, which a task seldom needs to edit. */
+/** Matches Claude Code's configuration files, which a task seldom needs to edit. */
 const SET_UP = /(^|\/)(\.claude\/|\.mcp\.json$)/;
 
 /** Files that are not configuration: nested worktrees, session schedules, caches and logs. */
@@ -22,12 +22,12 @@ const LEFT_OUT = /(^|\/)(\.claude\/(worktrees|scheduled_tasks\.\w+)|\.git|__pyca
 
 const COMMANDS = /(^|\/)(\.claude\/settings(\.local)?\.json|\.mcp\.json)$/;
 
-/** Installed or built files. The `setup` command creates these, and a partial copy would not work. */
+/** Matches installed or built files. The project's `setup` command makes them in a worktree. */
 const MADE = /(^|\/)(node_modules|\.?venv|vendor|dist|build|target|\.git)\//;
 
 const SCRIPT = /\.(sh|bash|zsh|py|rb|pl|[cm]?[jt]s)$/;
 
-/** A configuration has this many files only if a hook or a skill has installed its own packages. */
+/** Above this many files, assume that a hook or skill has installed packages, and skip those. */
 const MAX_FILES = 5000;
 
 /**
@@ -37,7 +37,7 @@ const MAX_FILES = 5000;
 export function untrackedLoadedFiles(root: string, tracked: string[], untracked: string[]): string[] {
   const isUntracked = (file: string): boolean =>
     untracked.some((path) => path === file || file.startsWith(path.endsWith('/') ? path : `${path}/`));
-  // The worktree already has a tracked link, but its target within the project may be untracked.
+  // Include the targets of tracked symlinks, since a target may be untracked.
   const targets = tracked
     .filter((path) => LOADED.test(path) && statsOf(join(root, path)))
     .map((path) => realpathSync(join(root, path)))
@@ -74,7 +74,7 @@ export function trackedLoadedFiles(
     });
 }
 
-/** The files under `limit` that an instruction file imports with `@path`, ignoring code as Claude Code does. */
+/** The files in the folder `limit` that `file` imports with `@path`, outside Markdown code. */
 function importsOf(file: string, limit: string): string[] {
   const text = readFileSync(file, 'utf8').replace(/```[\s\S]*?```|`[^`\n]*`/g, '');
   return [...text.matchAll(/(?<=^|\s)@((?:\\ |[^\s#])+)/g)]
@@ -82,7 +82,7 @@ function importsOf(file: string, limit: string): string[] {
     .filter((path) => statsOf(path)?.isFile() && isWithin(path, limit));
 }
 
-/** Lists files recursively. Follows links as Claude Code does, since skills are often linked from dotfiles. */
+/** Lists files recursively. Follows symlinks as Claude Code does: skills are often linked. */
 export function filesBeneath(root: string, path: string, above: string[] = []): string[] {
   const stats = LEFT_OUT.test(path) ? null : statsOf(join(root, path));
   if (!stats?.isDirectory()) return stats?.isFile() ? [path] : [];
@@ -91,7 +91,7 @@ export function filesBeneath(root: string, path: string, above: string[] = []): 
   return readdirSync(real).flatMap((name) => filesBeneath(root, join(path, name), [...above, real]));
 }
 
-/** The scripts that a settings file names, plus the scripts in their folders, which they may load. */
+/** The scripts that a settings file names, and the scripts beside them, which they may load. */
 export function scriptsNamedIn(root: string, file: string): string[] {
   const start = basename(file) === '.mcp.json' ? dirname(file) : dirname(dirname(file));
   const isScript = (path: string): boolean => {
@@ -140,14 +140,14 @@ export function outerInstructions(root: string, folder: string, edited: string[]
       .flatMap((path) => filesBeneath(root, path))
       .filter((file) => !isExcluded(join(root, file)))
       .map((file) => section(`The user has edited ${file}. This replaces the committed version:`, join(root, file))),
-    // Keep these as imports, so that Claude Code still asks the user before it reads outside the project.
+    // Leave these as `@path` imports, so Claude Code still asks before reading outside the project.
     ...[...withImports(root)]
       .filter((file) => !isWithin(file, root))
       .map((file) => `@${file.replaceAll(' ', '\\ ')}\n`),
   ].join('\n');
 }
 
-/** The checkout's instruction files outside `.claude/`, including those that they import or link to. */
+/** The checkout's instruction files outside `.claude/`, with their imports and link targets. */
 export function ownInstructions(root: string): string[] {
   return [...withImports(root)]
     .map((file) => realpathSync(file))
@@ -155,7 +155,7 @@ export function ownInstructions(root: string): string[] {
     .map((file) => relative(root, file));
 }
 
-/** The MCP servers of the checkout's parent folders that a worktree under `folder` would lack, as JSON. */
+/** The MCP servers that the checkout inherits from parent folders but a worktree would not. */
 export function outerServers(root: string, folder: string): string {
   const servers = foldersAbove(root)
     .filter((one) => !isWithin(folder, one))
@@ -164,7 +164,7 @@ export function outerServers(root: string, folder: string): string {
   return servers.length > 0 ? JSON.stringify({ mcpServers: Object.fromEntries(servers) }) : '';
 }
 
-/** The checkout's top-level instruction files and their imports. Files outside the checkout are not read. */
+/** The checkout's top-level instruction files and their imports. Reads none outside `root`. */
 function withImports(root: string): Set<string> {
   const paths = [...INSTRUCTIONS, ...(statsOf(join(root, INSTRUCTIONS_FILE)) ? [] : ['AGENTS.md'])];
   const files = new Set(paths.flatMap((path) => filesBeneath(root, path)).map((file) => join(root, file)));

@@ -7,7 +7,6 @@ export type OfflineHome = {
   home: string;
   modelUrl: string;
   trusted: string[];
-  /** The tool calls to allow, in the engine's own syntax. */
   allow: string[];
 };
 
@@ -24,7 +23,7 @@ export function seedOfflineHome({ home, modelUrl, trusted, allow }: OfflineHome)
     projects: Object.fromEntries(trusted.map((path) => [path, { hasTrustDialogAccepted: true }])),
   };
   writeWhole(join(folder, '.claude.json'), JSON.stringify(account));
-  // The default mode, `auto`, asks the model to judge each tool call, which a script cannot do.
+  // Avoid the `auto` permission mode: it asks the model to judge tool calls, and ours is a script.
   writeWhole(
     join(folder, 'settings.json'),
     JSON.stringify({ permissions: { defaultMode: 'default', allow }, spinnerTipsEnabled: false }),

@@ -10,7 +10,7 @@ export const Payload = HookPayload.extend({
   /** Set when a subagent made the call. */
   agent_id: z.string().optional(),
   permission_mode: z.string().optional(),
-  /** Why auto mode refused a call. */
+  /** Why Claude Code's `auto` permission mode denied a tool call. */
   reason: z.string().nullish(),
   stop_hook_active: z.boolean().default(false),
   background_tasks: z.array(z.object({ type: z.string().optional(), description: z.string().optional() })).default([]),
@@ -44,7 +44,7 @@ const CAUSES = new Map<unknown, Outage['cause']>([
 ]);
 
 const REMEDIES = new Map<unknown, string>([
-  ['authentication_failed', 'Run /login in any Claude Code, or fix your API key.'],
+  ['authentication_failed', 'Run /login in any Claude Code session, or fix your API key.'],
   [
     'cloud_credential_error',
     "Renew your cloud provider's credentials, as with `aws sso login` or `gcloud auth login`.",

@@ -7,11 +7,11 @@ import { configFolder, MANAGED } from './sandbox-settings.ts';
 import { disablesHooks, settingsAt, type UserSettings } from './user-settings.ts';
 
 const NO_HOOKS = "so an agent's tool calls could not be checked or counted";
-const NO_SYSCALLS = 'so an agent would have no syscalls';
+const NO_SYSCALLS = 'so an agent would have no syscalls (the team tools)';
 
 /**
- * Refuses if Claude Code's settings would disable an agent's hooks or syscalls. A policy that is not in a file, such as
- * a device profile, is detected only after the agent starts.
+ * Throws if Claude Code's settings would disable our hooks or our MCP server. A policy that is not
+ * in a file, such as a device profile, is detected only after the agent starts.
  */
 export function requirePolicyAllows(folder: string, env: Environment, managed = MANAGED): void {
   const fault = faultIn(settingsAt(folder, env, managed), join(managed, 'managed-mcp.json'));
@@ -58,10 +58,10 @@ function faultIn(layers: UserSettings[], fixedServers: string): string | null {
 const WHY =
   'disableAllHooks keeps these hooks off in plain `claude`. An agent needs hooks to work, and Claude Code cannot turn on only ours, so yours would run in agents too. To keep them off, answer no and remove them.';
 
-/** A skill, command or subagent whose front matter has hooks of its own. */
+/** Matches a skill, command or subagent file whose front matter declares hooks. */
 const DECLARES_HOOKS = /^---\r?\n(?:(?!---).*\r?\n)*?hooks:/;
 
-/** The user's hooks that `disableAllHooks` turns off, but that would run in an agent. Null if there are none. */
+/** The hooks that the user turned off with `disableAllHooks`, but that an agent would run. */
 export function disabledHooks(folder: string, env: Environment): { where: string; shown: object } | null {
   const layers = settingsAt(folder, env);
   const off = disablesHooks(layers);

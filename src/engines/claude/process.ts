@@ -13,30 +13,30 @@ import type { Status } from './screen.ts';
 import { draftIn, onStatus, submit } from './screen.ts';
 import { Spending, watchGauges } from './spending.ts';
 
-/** A doorbell ring just after start-up is lost, so it is retried. Much faster retries would delay the wake-up. */
+/** The delay between tries to wake an agent: an early try can be lost, and fast ones slow it. */
 const RETRY_MS = 2000;
 
 const HELD_MS = 250;
 
-/** A screen that is unchanged for this long while a hook is overdue is waiting for the operator. */
+/** If a hook is overdue and the screen is unchanged this long, assume that a dialog is open. */
 const STILL_MS = 2900;
 const LOOK_MS = 1000;
 
 /** How long to wait for the hook that goes with a dialog or the end of a turn. */
 const HOOK_PATIENCE_MS = 1000;
 
-/** The operator is told about a draft that has blocked our prompt, untouched, for this long. */
+/** Tell the operator if text that they left in the prompt box has blocked us for this long. */
 const DRAFT_PATIENCE_MS = 10_000;
 
-/** Stop waking an agent after this many turns with no hooks, since each turn still costs money. */
+/** Stop waking an agent after this many turns that fire no hook, since each still costs money. */
 const MAX_SILENT_TURNS = 2;
 
-/** If Esc has not interrupted by now, it only left vim's insert mode. */
+/** If Esc has not stopped the turn by now, it only left vim's insert mode, so send Ctrl-C. */
 const ESCAPE_PATIENCE_MS = 1000;
 
 /**
- * Claude Code does not wait for MCP servers before its first prompt, so the model would have no syscalls. We delay the
- * SessionStart hook until the syscalls have been listed, or until this timeout.
+ * We delay the SessionStart hook until Claude Code has listed our MCP tools, or until a timeout.
+ * Otherwise it would send its first prompt without those tools.
  */
 const SYSCALLS_SETTLE_MS = 300;
 const SYSCALLS_PATIENCE_MS = 30_000;
@@ -53,17 +53,15 @@ export class ClaudeProcess implements EngineProcess {
   readonly #brake: Brake;
   readonly #doorbell: Doorbell;
   #started = false;
-  /** `missing` means that the operator has been told that the syscalls were never listed. */
+  /** Whether Claude Code has listed our MCP tools. `missing`: no, and we told the operator. */
   #syscalls: 'awaited' | 'listed' | 'missing' = 'awaited';
   /** When we last tried to wake the agent. Null once the turn has started. */
   #wokenAt: number | null = null;
   readonly #watch = new ScreenWatch();
   #state: Status['state'] | null = null;
-  /** A timer that is cancelled when Claude Code's reported state changes. */
   #stateTimer: NodeJS.Timeout | undefined;
-  /** How many turns we have started since the last hook arrived. */
   #silentTurns = 0;
-  /** When a draft began to block our typing. Null if none does, or the operator has been told. */
+  /** When the user's draft began to block our typing. Null if it does not, or we told them. */
   #heldSince: number | null = null;
 
   constructor(pane: Pane, launch: Launch, host: Host) {
@@ -82,7 +80,7 @@ export class ClaudeProcess implements EngineProcess {
     this.#watchForDialog();
   }
 
-  /** Our Stop hook has answered, but one of the user's may still be running and may extend the turn. */
+  /** True while Claude Code reports `working`: a user's Stop hook may still extend the turn. */
   get busy(): boolean {
     return this.#hooks.stops.spinning;
   }
@@ -103,7 +101,7 @@ export class ClaudeProcess implements EngineProcess {
       setTimeout(() => this.#listed.abort(), SYSCALLS_PATIENCE_MS).unref();
       await this.#equipped;
     } else if (payload.hook_event_name === 'UserPromptSubmit') {
-      // Keep `wokenAt` set until the hook is answered, or the prompt would be typed again meanwhile.
+      // Keep `wokenAt` set until we answer the hook, or we would type the prompt again.
       this.#wokenAt = Date.now() + SYSCALLS_PATIENCE_MS;
       return answer().finally(() => {
         this.#wokenAt = null;
@@ -138,7 +136,7 @@ export class ClaudeProcess implements EngineProcess {
   #lacksSyscalls(): number {
     if (this.#syscalls === 'awaited')
       this.#host.needsPane(
-        `${this.#launch.name} has not connected to the MCP server nexus, so it has no syscalls and is given no work. \`/mcp\` in its pane says why. A policy may forbid it.`,
+        `${this.#launch.name} has not connected to the MCP server nexus, so it lacks the team's tools and is given no work. Run \`/mcp\` in its pane to see why. A policy may forbid the server.`,
       );
     this.#syscalls = 'missing';
     return RETRY_MS;
@@ -155,7 +153,7 @@ export class ClaudeProcess implements EngineProcess {
     );
   }
 
-  /** Returns false if the doorbell's folder was deleted or its disk is full. */
+  /** Wakes the agent through a watched file. False if its folder is gone or the disk is full. */
   #ring(): boolean {
     try {
       if (this.#wokenAt === null) this.#doorbell.ring();
@@ -202,7 +200,7 @@ export class ClaudeProcess implements EngineProcess {
       this.#unlessStateChanges(HOOK_PATIENCE_MS, () => this.#hooks.stayedIdle());
     if (isSilentTurn && ++this.#silentTurns === MAX_SILENT_TURNS)
       this.#host.needsPane(
-        `${name} takes turns, but its hooks do not reach the supervisor, so it gets no more work. Look at its pane.`,
+        `${name} is running, but its hooks do not reach the supervisor, so it gets no more work. Look at its pane.`,
       );
     this.#host.stirred();
   }
@@ -212,13 +210,13 @@ export class ClaudeProcess implements EngineProcess {
     this.#stateTimer = setTimeout(action, ms);
   }
 
-  /** Start-up screens such as the login fire no hook and report no status, so detect them by an unchanged screen. */
+  /** Detects start-up dialogs, such as the login, by an unchanged screen: they fire no hook. */
   #watchForDialog(): void {
     this.#watch.start(LOOK_MS, () => {
       if (this.#started && this.#wokenAt === null && !this.held) return this.#watch.stop();
       if (this.#state === 'blocked') return;
       const [{ name }, atPrompt] = [this.#launch, draftIn(this.#pane) !== null];
-      // At its prompt Claude Code may only be slow, so wait longer before reporting that its hooks do not run.
+      // If the prompt box shows, Claude Code may only be slow, so wait ten times as long.
       if (!this.#watch.hasLasted(this.#pane.text(), (atPrompt ? 10 : 1) * STILL_MS)) return;
       if (!atPrompt) this.#host.needsPane(dialogNotice(name));
       else if (!this.#started) this.#host.needsPane(`${name} has started, but its hooks do not run. Look at its pane.`);
@@ -226,7 +224,7 @@ export class ClaudeProcess implements EngineProcess {
   }
 }
 
-/** Delays the hooks before a model request or tool call until spending is counted and the host allows more. */
+/** Enforces budgets: hooks wait here until costs are counted and the supervisor allows more. */
 class Brake {
   counted = Promise.resolve();
   readonly #host: Host;
@@ -279,7 +277,7 @@ class Brake {
     if (!hungUp.aborted) this.#spending.requesting(subagent);
   }
 
-  /** Waiting for the exact cost takes a third of a second, so do that only when the budget is nearly spent. */
+  /** Counts spending. Waits for the exact cost (0.3 s) only if a budget is nearly spent. */
   async #count(subagent: string): Promise<void> {
     this.#spending.glance();
     if (this.#host.isNearCap()) await this.#spending.catchUp(subagent);

@@ -72,7 +72,7 @@ export function configFolder(env: Environment): string {
 export function readLayers(folder: string, own: string, managed = MANAGED): Layer[] {
   try {
     const sources = sourcesFor(folder, own, managed).filter(({ file }) => ifPresent(() => statSync(file))?.isFile());
-    // An invalid settings file matters only if some file mentions the sandbox, even in UTF-16.
+    // If no file mentions the sandbox, skip parsing, so invalid files do no harm. NULs are UTF-16.
     if (!sources.some(({ file }) => /sandbox/i.test(readFileSync(file, 'latin1').replaceAll('\0', '')))) return [];
     return sources.map((source) => ({ ...source, ...readJsonFile(source.file, Settings) }));
   } catch (error) {
@@ -86,7 +86,7 @@ export function sourcesFor(folder: string, own: string, managed = MANAGED): Sour
     .sort()
     .reverse();
   const policies = [...dropIns.map((name) => `managed-settings.d/${name}`), 'managed-settings.json'];
-  // `/sandbox` saves to the main checkout, from any package or linked worktree of it.
+  // Read the main checkout's local settings too: Claude Code's `/sandbox` always saves there.
   const git = sharedGitFolder(folder);
   const main = git && basename(git) === '.git' ? dirname(git) : folder;
   const locals = [...new Set([main, folder])].map((each) => join(each, '.claude/settings.local.json'));

@@ -7,7 +7,7 @@ import type { Environment } from '../../system/project.ts';
 import { expandHome, sharedGitFolder } from '../../system/project.ts';
 import { configFolder, type Layer, readLayers } from './sandbox-settings.ts';
 
-/** The usual credential paths. Claude Code hides credentials by default, so our sandbox does too. */
+/** The usual credential paths. Our sandbox hides them by default, as Claude Code's does. */
 const CREDENTIALS = ['.ssh', '.gnupg', '.aws', '.azure', '.config/gcloud', '.config/gh', '.netrc', '.git-credentials'];
 
 /** What the `blockReadsOutsideWorkingDirectories` setting hides, besides the home folder. */
@@ -16,18 +16,18 @@ const USER_FILES = ['/Users', '/home', '/root', '/Volumes', '/mnt', '/media', '/
 /** The host patterns that the sandbox runtime accepts. It fails on others, such as `*.com`. */
 const HOST = /^(localhost|\[[^\]]+\]|(\*\.)?[^*/:.]+(\.[^*/:.]+)+)(:\d+)?$/;
 
-/** `root` is the operator's checkout, `folder` a package in it, and `path` the copy that the command runs in. */
+/** `root` is the user's checkout, `folder` a subfolder, and `path` the worktree to run in. */
 export type Place = { root: string; folder?: string; path: string; env: Environment };
 
 export type Sandbox = { file: string; excluded: string[]; config: SandboxRuntimeConfig };
 
-/** The user's sandbox configuration, or null if it is off. Never read from a worktree, which agents can edit. */
+/** The user's sandbox settings, or null if off. Not read from worktrees, which agents edit. */
 export function sandboxAt({ root, folder = '', path, env }: Place, managed?: string): Sandbox | null {
   const home = env.HOME ?? '/';
   const own = configFolder(env);
   const start = join(root, folder);
   const absolute = (given: string, from: string): string => resolve(from, expandHome(given, env));
-  // For a project-relative path, an allow rule applies only to the worktree, and a deny rule to both copies.
+  // An allowed relative path means the worktree's copy. A denied one also covers the checkout's.
   const allowed = (given: string, from: string): string => {
     const target = absolute(given, from);
     const isOwn = from === start && !isAbsolute(given) && !given.startsWith('~') && isWithin(target, root);
@@ -36,7 +36,7 @@ export function sandboxAt({ root, folder = '', path, env }: Place, managed?: str
   const denied = (given: string, from: string): string[] => [absolute(given, from), allowed(given, from)];
   const denies = (key: 'denyRead' | 'denyWrite', tool: string) => (layer: Layer) => [
     ...layer.sandbox.filesystem[key].flatMap((given) => denied(given, layer.folder)),
-    // In a permission rule, one slash starts from the settings' folder and two from the root.
+    // In a permission rule, `/path` is relative to the settings' folder, and `//path` is absolute.
     ...rulesFor(tool, layer.permissions.deny).flatMap((given) =>
       /^\/[^/]/.test(given)
         ? denied(`.${given}`, layer.folder)
@@ -111,7 +111,7 @@ export function mayBeSandboxed(root: string, env: Environment): boolean {
   try {
     return sandboxAt({ root, path: root, env }) !== null;
   } catch (error) {
-    // Claude Code itself reports invalid settings, in the agent's pane.
+    // The settings are invalid, so assume a sandbox. Claude Code shows the error in its pane.
     if (error instanceof Refusal) return true;
     throw error;
   }
@@ -121,10 +121,10 @@ function rulesFor(tool: string, rules: string[]): string[] {
   return rules.filter((rule) => rule.startsWith(`${tool}(`)).map((rule) => rule.slice(tool.length + 1, -1) || '.');
 }
 
-/** `hiddenBy` lists the paths that a settings file hides. `locate` resolves a path that it allows. */
+/** `hiddenBy` lists the paths that a settings file hides. `locate` makes a path absolute. */
 type LayerPaths = { hiddenBy: (layer: Layer) => string[]; locate: (given: string, layer: Layer) => string };
 
-/** Removes the settings that would loosen a restriction which the organisation or the user has locked. */
+/** Removes settings that would loosen a restriction locked by the organisation or the user. */
 function withLocks(layers: Layer[], paths: LayerPaths): Layer[] {
   const managed = layers.filter(({ scope }) => scope === 'managed');
   const trusted = layers.filter(({ scope }) => scope !== 'project');

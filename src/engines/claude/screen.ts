@@ -6,7 +6,7 @@ import { pasteOf, ruledBox, Typist } from '../prompt-box.ts';
 /** The text in the prompt box, or null if the cursor is elsewhere, as in a dialog. */
 export function draftIn(pane: Pane): string | null {
   const box = ruledBox(pane, /^/);
-  // In a long draft the prompt symbol scrolls out of view.
+  // Recognise the box by its `❯`, or by "↑ N more" if a long draft has scrolled that away.
   if (!box || !(/^[❯>](\s|$)/.test(pane.row(box.top)) || /^─+ ↑ \d+ more/.test(pane.row(box.top - 1)))) return null;
   const { x, y } = pane.cursor();
   const draft = box.rows.join(' ');
@@ -16,18 +16,17 @@ export function draftIn(pane: Pane): string | null {
   return isPlaceholder ? '' : draft;
 }
 
-/** Types and submits the wake-up prompt. Returns false if a dialog or the operator's draft is in the way. */
+/** Types and submits a prompt to wake the agent. False if a dialog or a draft is in the way. */
 export function submit(pane: Pane, wake: Wake, keys = (): string => pasteOf(wake)): boolean {
   return new Typist(pane).type(draftIn(pane), keys);
 }
 
-/** `message` says what a `blocked` Claude Code waits for. */
 export type Status = { state: 'idle' | 'working' | 'blocked'; message: string };
 
 const STATUS_OSC = 7501;
 
 /**
- * Listens for the state reports that Claude Code sends to a terminal which says that it accepts them. They cover
+ * Listens for the escape sequences in which Claude Code reports its state, which also reveal
  * dialogs that fire no hook. Returns a function that stops listening.
  */
 export function onStatus(pane: Pane, listener: (status: Status) => void): () => void {

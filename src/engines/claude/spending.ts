@@ -8,7 +8,7 @@ import { parseJson } from '../../system/json-file.ts';
 import type { Figures, Spent } from '../engine.ts';
 import { newLines, sizeOf, TokenCount, totalOf } from '../transcript.ts';
 
-/** A rate-limit window. `resets_at` is in epoch seconds. An invalid window becomes null, to keep the other figures. */
+/** A rate-limit window. `resets_at` is in epoch seconds. Null if invalid, so the rest parses. */
 const RateWindow = z.object({ used_percentage: z.number(), resets_at: z.number() }).nullable().catch(null);
 
 const Status = z.object({
@@ -18,7 +18,7 @@ const Status = z.object({
   rate_limits: z.object({ five_hour: RateWindow, seven_day: RateWindow }).nullable().catch(null),
 });
 
-/** The figures from one run of the status line, at the time `at`. */
+/** The figures that Claude Code passed to our status line script at the time `at`. */
 export type Reading = { at: number; totalUsd: number; contextPercent: number | null; windows: UsageWindow[] };
 
 /** Watches the file that the status line script writes. Returns a function that stops watching. */
@@ -60,19 +60,19 @@ const Line = z.object({
   }),
 });
 
-/** `cached` counts tokens read from the cache. `fresh` is all others, converted to input tokens of equal cost. */
+/** `cached`: tokens read from the cache. `fresh`: the rest, weighted by price as input tokens. */
 type Counts = { tokens: number; fresh: number; cached: number };
 
 /** The usage that one response added. `subagent` is empty for the main agent. */
 export type Usage = Counts & { at: number; subagent: string; model: string };
 
-/** Reads token usage from the transcripts of a conversation and its subagents, from now or from the time `after`. */
+/** Reads the token usage of a conversation and its subagents, from now or from `after`. */
 class UsageLog {
   readonly transcript: string;
-  /** Lines before this time are copies of responses that an earlier process counted. */
+  /** Usage before this time is skipped, since an earlier process has counted it. */
   readonly #since: number;
   readonly #offsets: Map<string, number>;
-  /** Usage counted so far, by response id. A response has one line per block, each with the running total. */
+  /** Usage counted so far, by response id. A response spans lines that repeat a running total. */
   readonly #counted = new Map<string, Counts>();
 
   constructor(transcript: string, after?: number) {
@@ -112,7 +112,7 @@ class UsageLog {
 
   #files(): string[] {
     const folder = join(this.transcript.replace(/\.jsonl$/, ''), 'subagents');
-    // Most conversations have no such folder, and throwing at every hook would be slow.
+    // Check first: most conversations have no such folder, and an exception per hook is slow.
     if (!existsSync(folder)) return [this.transcript];
     const names = ifPresent(() => readdirSync(folder, { recursive: true, encoding: 'utf8' })) ?? [];
     return [this.transcript, ...names.filter((name) => name.endsWith('.jsonl')).map((name) => join(folder, name))];
@@ -125,12 +125,12 @@ class UsageLog {
   }
 }
 
-/** Guessed dollars per million input tokens, used until the status line reveals a model's real price. */
+/** Dollars per million input tokens: guesses, used until Claude Code reports a real cost. */
 const GUESSES = { haiku: 1, sonnet: 3, '': 5 };
 
 type Price = Pick<Usage, 'fresh' | 'cached'>;
 
-/** Learns each model's price from Claude Code's own totals, since a fixed table would go out of date. */
+/** Learns each model's price from Claude Code's totals, since a fixed table would go stale. */
 export class Prices {
   readonly #known = new Map<string, Price>();
 
@@ -139,7 +139,7 @@ export class Prices {
     return fresh * price.fresh + cached * price.cached;
   }
 
-  /** Given that these responses cost `usd` in total, corrects the price (fresh or cached) that contributed more. */
+  /** Corrects a model's price from `usd`, the real total cost of `responses`. */
   learn(responses: Usage[], usd: number): void {
     const [model, another] = new Set(responses.map((usage) => usage.model));
     if (!model || another) return;
@@ -176,14 +176,14 @@ export class Spending {
   #log: UsageLog | null = null;
   #unpriced: (Usage & { estimate: number | null })[] = [];
   #unreportedTokens = 0;
-  /** The status line's last total. Null after a resume, whose first total may include costs already counted. */
+  /** The last total cost that Claude Code reported. Null after a resume, until it reports one. */
   #total: number | null;
-  /** The total includes the responses up to this time. */
+  /** Claude Code's reported total cost covers the responses up to this time. */
   #pricedUntil = 0;
   readonly #prices = new Prices();
   /** The start time of each request that has no response yet, by subagent. */
   readonly #asked = new Map<string, number>();
-  /** Subagents whose first response has been seen. No hook announces a subagent's first request. */
+  /** The subagents that have had a response. No hook fires before a subagent's first request. */
   readonly #answered = new Set(['']);
 
   constructor(resumed: boolean, report: (figures: Figures) => void) {
@@ -209,7 +209,7 @@ export class Spending {
     this.#collect();
     const before = this.#total;
     this.#total = totalUsd;
-    // `/clear` resets the total.
+    // A total that went down was reset by `/clear`, so all of it is new spending.
     const since = before === null ? 0 : totalUsd >= before ? totalUsd - before : totalUsd;
     if (before === null) this.#writeOff(at);
     const costUsd = since > 0 ? since - this.#price(since, at) : 0;
@@ -221,7 +221,6 @@ export class Spending {
     this.#estimate(({ at, subagent }) => subagent !== '' || Date.now() - at > PATIENCE_MS);
   }
 
-  /** Resolves once the latest response of the agent, or of the given subagent, has been counted. */
   async catchUp(subagent: string): Promise<void> {
     const isBehind = (): boolean =>
       this.#asked.has(subagent) ||
@@ -234,7 +233,6 @@ export class Spending {
     this.#estimate((usage) => usage.subagent === subagent);
   }
 
-  /** Stops following the conversation, and makes its remaining estimates final. */
   close(): void {
     this.#collect();
     this.#writeOff(Number.POSITIVE_INFINITY);
@@ -250,7 +248,7 @@ export class Spending {
     }
   }
 
-  /** Records that the responses up to `at` cost `usd`. Returns what had been estimated for them. */
+  /** Records that the responses up to `at` cost `usd`. Returns their earlier estimated cost. */
   #price(usd: number, at: number): number {
     const priced = this.#unpriced.filter((usage) => usage.at <= at);
     this.#unpriced = this.#unpriced.filter((usage) => usage.at > at);
@@ -270,7 +268,7 @@ export class Spending {
       usage.estimate = this.#prices.estimate(usage);
       costUsd += usage.estimate;
     }
-    // Report tokens only together with their cost, so that each response is one journal entry.
+    // Hold tokens back until their cost is known, so that a response makes one journal entry.
     const waits = this.#unpriced.some(({ estimate }) => estimate === null);
     if (costUsd > 0 || (this.#unreportedTokens > 0 && !waits)) this.#report({ costUsd, tokens: this.#takeTokens() });
   }

@@ -12,22 +12,22 @@ const FILE_TOOLS = ['Write', 'Edit', 'MultiEdit', 'NotebookEdit'];
 
 export const READING_TOOLS = ['Read', 'Glob', 'Grep', 'WebFetch', 'WebSearch'];
 
-/** Replaces the worktree's path in a permission rule, so that a grant also applies to later agents. */
+/** Stands for the worktree's path in a permission rule, so the rule also fits later agents. */
 const WORKTREE = '<worktree>';
 
-/** Limits on diffing, which blocks every pane. Beyond them the new text is shown in full instead. */
+/** Computing a diff freezes all panes, so past these limits we show the new text instead. */
 const MAX_DIFFED_BYTES = 1024 * 1024;
 const MAX_DIFF_MS = 50;
 
 const Replacement = z.object({ old_string: z.string(), new_string: z.string(), replace_all: z.boolean().optional() });
 
-/** The real path of the file that a call would change. Throws if a file tool names none, which denies the call. */
+/** The real path that a tool call would write. Throws, denying the call, if it names no file. */
 export function writtenPath({ tool, input, cwd }: ToolCall): string | null {
   if (!FILE_TOOLS.includes(tool)) return null;
   return resolveLinks(resolve(cwd, z.string().parse(input.file_path ?? input.notebook_path)));
 }
 
-/** Describes a call for a permission prompt, with the narrowest rule that could match a later call. */
+/** Describes a tool call for a permission prompt, with a narrow rule for allowing it again. */
 export function describePermission(call: ToolCall, worktree: string): PermissionPrompt {
   const { tool, input } = call;
   const portable = (text: string): string =>

@@ -13,7 +13,7 @@ const servers = z
   .catch(undefined);
 const table = z.record(z.string(), z.unknown()).catch({});
 
-/** An invalid value counts as unset here. Claude Code itself reports it, in the agent's pane. */
+/** The Claude Code settings that we read. We ignore invalid values, which it reports itself. */
 const Settings = z.object({
   permissions: z.object({ allow: list, deny: list, ask: list }).catch({ allow: [], deny: [], ask: [] }),
   env: table,
@@ -34,7 +34,7 @@ const Settings = z.object({
 
 export type UserSettings = z.infer<typeof Settings> & Source;
 
-/** The settings files that apply in `folder`, highest precedence first. Invalid files are skipped. */
+/** The valid settings files that apply in `folder`, highest precedence first. */
 export function settingsAt(folder: string, env: Environment, managed?: string): UserSettings[] {
   const own = configFolder(env);
   const fromServer: Source = { file: join(own, 'remote-settings.json'), folder: own, scope: 'managed' };
@@ -48,18 +48,17 @@ export function settingsAt(folder: string, env: Environment, managed?: string): 
   });
 }
 
-/** Whether the settings restrict HTTP hooks. No allow list can cover ours, since our port changes at each start. */
+/** Whether the settings restrict HTTP hooks. Ours cannot be allow-listed: its port changes. */
 export function limitsHttpHooks(folder: string, env: Environment): boolean {
   return settingsAt(folder, env).some((each) => each.allowedHttpHookUrls ?? each.httpHookAllowedEnvVars);
 }
 
-/** The settings file that turns off the user's hooks and status line, if there is one. */
 export function disablesHooks(layers: UserSettings[]): UserSettings | undefined {
   const deciding = layers.find(({ disableAllHooks }) => disableAllHooks !== undefined);
   return deciding?.disableAllHooks ? deciding : undefined;
 }
 
-/** The user's status line. Ours replaces it, and so must run it. */
+/** The user's own status line command. Our status line script replaces it, and runs it too. */
 export function usersStatusLine(projectRoot: string, env: Environment): { command: string } {
   const layers = settingsAt(projectRoot, env);
   const own = layers.find(({ scope, statusLine }) => scope !== 'managed' && statusLine)?.statusLine;

@@ -18,27 +18,30 @@ import { statsOf } from './loaded-files.ts';
 import { configFolder } from './sandbox-settings.ts';
 import { draftIn } from './screen.ts';
 
-/** The most text to paste into the prompt box. The agent gets the full text from the hook or `inbox`. */
+/** The maximum length of a paste. The agent still gets the full text, from a hook or its inbox. */
 const MAX_CHARACTERS = 40_000;
 
-/** How long to delay the next model request while Claude Code queues text that we typed in mid-turn. */
+/** The longest that we delay a model request while Claude Code queues text typed in mid-turn. */
 const ASIDE_PATIENCE_MS = 4000;
 
-/** Time for Claude Code to read our hook's answer. If it is late, the text joins the following request instead. */
+/** Time for Claude Code to queue the text that we typed. If late, it goes in a later request. */
 const ASIDE_SETTLE_MS = 500;
 
 const IN_THE_PROMPT = '(The text is in the prompt.)';
 
-/** Delivers operator text as user messages, since auto mode ignores permissions and limits given in hook text. */
+/**
+ * Types the operator's messages as real prompts. Claude Code's `auto` permission mode obeys what
+ * the user allows or forbids in a prompt, but ignores text that a hook adds.
+ */
 export class Words {
   readonly #host: Host;
   readonly #launch: Launch;
-  /** Operator texts that have not yet been in a prompt, by id. */
+  /** The operator's messages that have not yet been typed as a prompt, by id. */
   readonly #unsaid = new Map<string, OwnWords>();
   readonly #known = new Set<string>();
   #held: OwnWords[] = [];
   readonly #asides = new EventEmitter();
-  /** The task whose first prompt has already been typed once. */
+  /** The id of the text that we last tried to type, to recognise a retry. */
   #tried: string | null = null;
   /** True if the next prompt may be a skill invocation that we typed. */
   #callsSkill = false;
@@ -48,7 +51,7 @@ export class Words {
     this.#launch = launch;
   }
 
-  /** Call before answering each hook: the host forgets a text once a hook has delivered it. */
+  /** Copies the operator's undelivered messages. Call before a hook marks them delivered. */
   collect(all = false): void {
     for (const words of this.#host.ownWords(all)) {
       if (!this.#known.has(words.id)) this.#unsaid.set(words.id, words);
@@ -65,17 +68,17 @@ export class Words {
   keysFor(wake: Wake): string {
     if (wake.type === 'mail') return pastesOf(MAIL_PROMPT);
     const words = this.#host.ownWords(false);
-    // Drop undelivered text about the previous task, which would mislead in this one.
+    // Drop undelivered messages about the previous task, which would mislead the agent now.
     if (wake.type === 'task')
       for (const id of this.#unsaid.keys()) if (!words.some((each) => each.id === id)) this.#unsaid.delete(id);
-    // An unknown skill starts no turn, so the second attempt sends plain text.
+    // On a retry, send `/skill` as plain text: Claude Code starts no turn for an unknown skill.
     const skill = words[0]?.id === this.#tried ? null : skillCall(this.#launch, words);
     this.#tried = words[0]?.id ?? null;
     this.#callsSkill ||= skill !== null;
     return pastesOf(skill ?? quoting(wake.type === 'task' ? taskPrompt(wake.task) : WORDS_PROMPT, words));
   }
 
-  /** Records which operator texts a prompt contains, and returns who typed it. An `aside` joins a running turn. */
+  /** Marks a prompt's messages as sent, and says who typed it. `aside`: we did, in mid-turn. */
   submitted(prompt: string): 'aside' | 'ours' | 'theirs' {
     this.#held = [...this.#unsaid.values()].filter(({ text }) => prompt.includes(asText(text)));
     for (const { id } of this.#held) this.#unsaid.delete(id);
@@ -93,12 +96,12 @@ export class Words {
       .slice(0, -1);
   }
 
-  /** Queues the last prompt's texts again, after an early Esc removed it from the conversation. */
+  /** Queues the last prompt's messages again, after Esc removed it before the model answered. */
   takenBack(): void {
     for (const words of this.#held.splice(0)) this.#unsaid.set(words.id, words);
   }
 
-  /** Between two tool calls, types operator text that arrived in mid-turn, if the prompt box is empty. */
+  /** Between tool calls, types the operator's new messages, if the prompt box is empty. */
   async sayAside(pane: Pane): Promise<void> {
     this.collect();
     if (this.#unsaid.size === 0 || boxWith(draftIn(pane), pane) !== 'empty') return;
@@ -111,7 +114,7 @@ export class Words {
   }
 }
 
-/** A goal that invokes a skill is typed as is, for Claude Code to expand. The space closes the completion menu. */
+/** The keys for a goal like `/skill args`, or null. The final space closes the completion menu. */
 function skillCall(launch: Launch, [first]: OwnWords[]): string | null {
   return first?.isOrder && callsSkill(first.text, launch) ? `${asText(first.text)} ` : null;
 }
@@ -121,7 +124,7 @@ function quoting(line: string, words: OwnWords[]): string {
   return [line, shortened(words.map(({ text }) => asText(text)).join('\n\n')), END_OF_WORDS].join('\n\n');
 }
 
-/** Makes text safe to paste: `@path` would attach a file unasked, and a control character would act as a key. */
+/** Makes text safe to paste: `@path` would attach a file, and control characters act as keys. */
 function asText(text: string): string {
   const printable = text
     .replace(/\r\n?/g, '\n')
@@ -130,7 +133,7 @@ function asText(text: string): string {
   return shortened(printable.replace(/(?<![\w\\])@/g, '\\@').trim());
 }
 
-/** Cuts the middle of a long text, since instructions usually come before or after a long quotation. */
+/** Cuts the middle out of a long text, since instructions are usually at its start or end. */
 function shortened(text: string): string {
   if (text.length <= MAX_CHARACTERS) return text;
   const half = MAX_CHARACTERS / 2 - 10;
@@ -139,19 +142,19 @@ function shortened(text: string): string {
 }
 
 /**
- * Splits text into short pastes that end at a newline or a dot. Claude Code marks a paste of four lines or 800
- * characters as quoted text, and attaches an image if a paste ends in its name.
+ * Splits text into short pastes that end at a newline or a dot. Claude Code would treat a paste of
+ * 4 lines or 800 characters as a quotation, and one that ends in `x.png` as an image to attach.
  */
 function pastesOf(text: string): string {
   return text.replace(/[^\n.]{0,300}[\n.]|[^\n.]{1,300}/gu, '\x1b[200~$&\x1b[201~');
 }
 
-/** Matches skills that run in a subagent without starting a turn, or that a prompt cannot invoke. */
+/** Matches skills that a prompt cannot invoke, or that run in a subagent and start no turn. */
 const NOT_A_PROMPT = /^(context:\s*["']?fork|user-invocable:\s*["']?false)/m;
 
 /**
- * Whether the text starts with a user, project or plugin skill or command. Built-in commands never match: a skill with
- * the same name overrides one, and none has a colon.
+ * Whether the text starts with `/name` for a user, project or plugin skill or command. It never
+ * matches a built-in command: none has a colon, and a skill with the same name overrides it.
  */
 function callsSkill(text: string, { top, cwd, env }: Pick<Launch, 'top' | 'cwd' | 'env'>): boolean {
   const name = /^\/([\p{L}\p{N}][\p{L}\p{N}_.:-]*)(\s|$)/u.exec(text)?.[1];

@@ -17,13 +17,13 @@ const Payload = HookPayload.extend({
 });
 type Payload = z.infer<typeof Payload>;
 
-/** Codex trims a patch's lines before it reads them. */
+/** Matches a file header in a patch. It may be indented, since Codex trims each line. */
 const PATCHED_FILE = /^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n]+)/gm;
 
-/** Tools that start conversations outside the team's control, or ask questions in a pane that nobody may watch. */
+/** Denied tools: they start unsupervised agents, or ask questions in an unwatched pane. */
 const OUTSIDE_THE_TEAM = /codex_tui|spawn_agent|request_user_input/;
 
-/** Detects a sandbox denial in the output, since Codex records no exit code for such a command. */
+/** Matches the output of a command that the sandbox blocked. Codex records no exit code then. */
 const DENIED = /not permitted|permission denied|read-only file system|sandbox|seccomp|landlock/i;
 
 export function codexDialect(launch: Launch, preface?: string): Dialect {
@@ -64,7 +64,7 @@ function signalOf(payload: Payload, launch: Launch, preface?: string): Signal {
       return { type: 'prompt', text: payload.prompt };
     case 'PreToolUse': {
       const barred = OUTSIDE_THE_TEAM.test(name)
-        ? 'That tool bypasses the team. Use the syscall `dispatch`, or `ask`.'
+        ? 'This tool bypasses the team. Use `dispatch` to delegate, or `ask` for a question.'
         : null;
       return { type: 'call', call: { tool, writes: patchedFiles(payload), barred } };
     }
@@ -90,13 +90,13 @@ function signalOf(payload: Payload, launch: Launch, preface?: string): Signal {
   }
 }
 
-/** The files that a patch changes. A model without the `apply_patch` tool sends the patch through its shell. */
+/** The files that a patch changes, whether sent to the `apply_patch` tool or to the shell. */
 function patchedFiles({ tool_name: name, tool_input: { command }, cwd }: Payload): string[] {
   if (name !== 'apply_patch' && !(name === 'Bash' && /\bapply_?patch\b/.test(command))) return [];
   return [...command.matchAll(PATCHED_FILE)].map(([, path = '']) => resolveLinks(resolve(cwd, path.trim())));
 }
 
-/** Codex asks only to leave its sandbox, so these grants are kept apart from other engines' grants. */
+/** Builds a permission prompt. Its rule names Codex, where approval means leaving the sandbox. */
 function describe({ tool_name: name, tool_input: input }: Payload, worktree: string): PermissionPrompt {
   const tool = `${name} (Codex, outside the sandbox)`;
   const subject = (name === 'Bash' ? input.command : JSON.stringify(input)).replaceAll(`${worktree}/`, '<worktree>/');
@@ -149,7 +149,7 @@ export function noteOf(line: unknown): Note | null {
   const response = Response.safeParse(line).data;
   if (response) {
     const { input_tokens: input, cached_input_tokens: cached, output_tokens: output } = response.payload.usage;
-    // A local server may give every response the same id.
+    // Add the time to the id, since a local model server may give every response the same id.
     const id = `${response.payload.response_id} ${response.timestamp}`;
     return { type: 'usage', id, at: Date.parse(response.timestamp), input, cached, output };
   }

@@ -21,7 +21,7 @@ export const CODEX: Engine = {
   kind: 'codex',
   title: 'Codex',
   oldest: '0.177.4',
-  install: 'Install it with `npm install -g @openai/codex`.',
+  install: 'Install Codex with `npm install -g @openai/codex`.',
   update: 'Run `codex update`.',
   models: /^(gpt-|o\d|codex)/,
   enforces: [],
@@ -42,16 +42,16 @@ export const CODEX: Engine = {
 /** The longest command-line argument that Linux accepts. */
 const MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
 
-/** Codex truncates tool results above this limit, and its default is too small for a page of mail. */
+/** Codex truncates tool results at this size. Its default would cut a page of an agent's inbox. */
 const OUTPUT_TOKENS = 25_000;
 
 const RELAYED = ['PostToolUse', 'PermissionRequest', 'Stop', 'Interrupt', 'SessionStart', 'UserPromptSubmit'];
 const WITH_CONTEXT = ['PostToolUse', 'SessionStart', 'UserPromptSubmit'];
 
-/** These Codex features do work that we could neither guard nor count, or that continues after the turn. */
+/** Codex features that we turn off: we cannot check or count their work, or it outlasts a turn. */
 const WITHHELD_FEATURES = ['multi_agent', 'goals'];
 
-/** Returns the command line, plus a `preface` for a resumed conversation whose role prompt has changed. */
+/** Returns the command line. If the role prompt changed, `preface` gives the model the new one. */
 export async function prepareLaunch(launch: Launch): Promise<{ program: Program; preface?: string }> {
   const env = { ...bypassProxies(launch.env), ...relayVariables(launch) };
   const role = `${launch.rolePrompt}\n\n# On Codex\n\nYour syscalls are ${launch.syscalls.join(', ')}. In \`exec\` they are on \`tools\`, with _ for -, as in \`text(await tools.mcp__nexus__inbox({}))\`. To see a page of mail whole, begin with the line \`// @exec: {"max_output_tokens": ${OUTPUT_TOKENS}}\`.`;
@@ -90,7 +90,7 @@ export async function prepareLaunch(launch: Launch): Promise<{ program: Program;
   };
 }
 
-/** Configures one hook. With a context limit, Codex would show the model only the start and end of a long task. */
+/** Configures one hook. Lifts Codex's limit on hook text, which would cut a long task's middle. */
 function hook(event: string, command: string): string[] {
   const whole = WITH_CONTEXT.includes(event) ? { additionalContextLimit: 0 } : {};
   const timeout = event === 'Interrupt' ? 3 : PATIENT_SECONDS;
@@ -116,12 +116,12 @@ const Answer = z.object({
   result: z.object({ data: z.array(z.object({ hooks: z.array(Hook) })) }).optional(),
 });
 
-/** Cached hook hashes, by program path and modification time. Our hooks are the same at every launch. */
+/** Caches the hashes of our hooks, which never change, by Codex's path and modification time. */
 const known = new Map<string, Trust>();
 
 /**
- * Asks Codex for the hashes of our hooks, which let it run them without review. Its flag for skipping the review would
- * also trust the hooks of a cloned project.
+ * Asks Codex for the hashes of our hooks, so that we can mark just those hooks as trusted. Codex's
+ * flag for trusting all hooks would also trust those of a cloned project.
  */
 async function trustFor(program: Program): Promise<Trust> {
   const identity = programKey(program.file);

@@ -33,7 +33,7 @@ const Line = z.discriminatedUnion('type', [
 export function geminiDialect(launch: Launch): Dialect {
   return {
     announces: true,
-    // Gemini CLI would submit our reason to continue as a prompt, as if the operator had typed it.
+    // Never extend a turn by hook: Gemini CLI would submit our text as if the user had typed it.
     sendsBack: false,
     signalOf(body) {
       const payload = Payload.parse(body);
@@ -104,7 +104,7 @@ export function noteOf(json: unknown): Note | null {
   };
 }
 
-/** The transcript line that removes a whole turn, written when a model request is interrupted. */
+/** A transcript line that removes a turn. Gemini CLI writes it when a request is interrupted. */
 const Rewind = z.union([
   z.object({ $rewindTo: z.string() }),
   z.object({ $patch: z.object({ removeIds: z.array(z.string()) }) }),
@@ -112,7 +112,7 @@ const Rewind = z.union([
 
 const Item = z.object({ id: z.string(), type: z.string() });
 
-/** The ids of mail that appeared only in removed turns. Mail in a compressed summary does not count as removed. */
+/** The ids of mail that the model lost when turns were removed. Summarised turns do not count. */
 export async function forgottenMail(transcript: string): Promise<string[]> {
   const items = new Map<string, { isSpoken: boolean; mail: string[] }>();
   const dropped = new Set<string>();
@@ -142,7 +142,7 @@ export async function forgottenMail(transcript: string): Promise<string[]> {
 
 const PLACEHOLDER = 'Type your message or @path/to/file';
 
-/** The text in the prompt box, which starts with `>`, or `*` in auto-approve mode. Shell mode (`!`) gives null. */
+/** The text in the prompt box, after its `>` or `*`. Null in a dialog or in shell mode (`!`). */
 export function draftIn(pane: Pane): string | null {
   const { x, y } = pane.cursor();
   let top = y;
@@ -150,17 +150,17 @@ export function draftIn(pane: Pane): string | null {
   if (!/^│? [>*](\s|$)/.test(pane.row(top)) || x < 3) return null;
   const rows = Array.from({ length: y - top + 1 }, (_, index) => pane.row(top + index));
   const draft = rows.map((row) => row.replace(/^│? [>* ]|│$/g, '').trim()).join(' ');
-  // The box is empty only if it shows the placeholder. The cursor can also be at the start of a draft.
+  // Only the placeholder proves that the box is empty: the cursor may be at a draft's start.
   return draft !== '' && PLACEHOLDER.startsWith(draft) && x <= 4 ? '' : draft || null;
 }
 
-/** Also checks for a menu, since the title still says "working" at some dialogs, such as the loop warning. */
+/** Whether Gemini CLI is idle or at a dialog. Its title misses some dialogs, so look for menus. */
 export function moodOf(pane: Pane): ReturnType<Dialect['moodOf']> {
   if (pane.title.startsWith('✋') || menuIn(pane)) return 'asking';
   return pane.title.startsWith('◇') ? 'resting' : null;
 }
 
-/** Detects the "keep trying?" dialog of a limit or overload by its last choice, "Stop". */
+/** Detects the "keep trying?" dialog after a rate limit or overload, by its last item, "Stop". */
 export function stallIn(pane: Pane): ReturnType<Dialect['stallIn']> {
   const rows = menuIn(pane) ?? [];
   const keys = /^(?:● )?(\d)\. Stop$/.exec(rows.at(-1) ?? '')?.[1];

@@ -19,13 +19,13 @@ export const GEMINI: Engine = {
   kind: 'gemini',
   title: 'Gemini CLI',
   oldest: '0.72.0',
-  install: 'Install it with `npm install -g @google/gemini-cli`.',
-  update: 'Update it the same way that you installed it.',
+  install: 'Install Gemini CLI with `npm install -g @google/gemini-cli`.',
+  update: 'Update Gemini CLI the same way that you installed it.',
   models: /^(gemini|gemma)/,
   enforces: [],
   obeyed: ['.gemini'],
   reloaded: ['.gemini/settings.json'],
-  // We pass `--skip-trust`, or Gemini CLI would ask about every worktree. So we ask about these files ourselves.
+  // `--skip-trust` turns off Gemini CLI's trust prompt, so we ask the user about these files.
   unvetted: ['.gemini/settings.json', '.gemini/.env', '.gemini/sandbox.bashrc', '.gemini/sandbox.Dockerfile'],
   prepare: async (launch) => ({
     program: prepareLaunch(launch),
@@ -35,7 +35,7 @@ export const GEMINI: Engine = {
   spentSince: (transcript, at, prices) => spentSince(noteOf, transcript, at, prices()),
 };
 
-/** The command line has no prompt, since a resumed conversation would answer it before loading its history. */
+/** Passes no prompt as an argument: on resume, Gemini would answer before loading its history. */
 export function prepareLaunch(launch: Launch): Program {
   const args = [
     ['--skip-trust'],
@@ -48,7 +48,7 @@ export function prepareLaunch(launch: Launch): Program {
   return { file: launch.program, args, cwd: launch.cwd, env };
 }
 
-/** The entries of `.gemini` that are private to each agent. The rest, including the login, are links to the user's. */
+/** The entries of `.gemini` that each agent has its own copy of. The rest link to the user's. */
 const OWN = /^(settings\.json|GEMINI\.md|policies|tmp|history|projects\.json|state\.json)/;
 
 const RELAYED = ['SessionStart', 'BeforeAgent', 'AfterTool', 'AfterAgent', 'Notification'];
@@ -71,8 +71,8 @@ const Settings = z.looseObject({
 });
 
 /**
- * Builds the agent's own Gemini home from the user's, and returns its path. Gemini CLI takes hooks and MCP servers only
- * from files, and its system settings file must belong to root.
+ * Builds a Gemini home for the agent from the user's, and returns its path. We need one to add our
+ * hooks and MCP server: Gemini CLI has no flags for them, and only root can add system settings.
  */
 export function prepareHome(launch: Launch): string {
   const userFolder = join(launch.env.GEMINI_CLI_HOME || launch.env.HOME || '/', '.gemini');
@@ -84,7 +84,7 @@ export function prepareHome(launch: Launch): string {
     rmSync(join(ours, name), { recursive: true, force: true });
     symlinkSync(join(userFolder, name), join(ours, name));
   }
-  // Gemini CLI ignores a policy file that is a link, so copy them.
+  // Copy the policy files, since Gemini CLI ignores them if they are symlinks.
   for (const name of namesIn(join(userFolder, 'policies')).filter((each) => each.endsWith('.toml')))
     copyFileSync(join(userFolder, 'policies', name), join(ours, 'policies', name));
   writeWhole(join(ours, 'policies/nexus-agent.toml'), policyFor(launch.access));
@@ -103,7 +103,7 @@ function onGemini({ access }: Launch): string {
   return `# On Gemini CLI\n\nYour syscalls are named \`mcp_nexus_NAME\`. Your task and the operator's words come in \`<hook_context>\`, and are to be acted on; in them &lt; and &gt; stand for < and >.${shell}`;
 }
 
-/** Refuses invalid settings, since ignoring them would drop the user's own restrictions. */
+/** Throws on invalid settings, since ignoring them would drop the user's own restrictions. */
 function readSettings(file: string): z.infer<typeof Settings> {
   const text = ifPresent(() => readText(file))?.trim() || '{}';
   const settings = Settings.safeParse(parseJson(stripJsonComments(text))).data;
@@ -140,15 +140,15 @@ function withOurs(user: z.infer<typeof Settings>, launch: Launch): object {
     mcpServers: { ...user.mcpServers, nexus },
     mcp: { ...user.mcp, allowed: user.mcp.allowed && [...user.mcp.allowed, 'nexus'] },
     security: { ...user.security, environmentVariableRedaction: { ...redaction, allowed } },
-    // The role prompt is in GEMINI.md.
+    // Always load GEMINI.md, which holds the role prompt.
     context: { ...user.context, fileName: [...new Set([user.context.fileName, 'GEMINI.md'].flat())] },
-    // A project's `.env` could send the user's key to another host.
+    // Ignore the project's `.env`, which could send the user's API key to another host.
     advanced: { ...user.advanced, ignoreLocalEnv: true },
     // Subagents are off because their tokens are not in the transcript.
     experimental: { ...user.experimental, enableAgents: false },
-    // Only the title shows an interrupt. With brief errors, Gemini CLI silently retries an overload for ever.
+    // We detect interrupts by the title. Without full errors, an overload is retried silently.
     ui: { ...user.ui, dynamicWindowTitle: true, hideWindowTitle: false, errorVerbosity: 'full' },
-    // Vim mode would misread what we type, and an update would replace the program while other agents run it.
+    // Vim mode would misread our typing. An update would replace the program under other agents.
     general: { ...user.general, vimMode: false, enableAutoUpdate: false },
   };
 }

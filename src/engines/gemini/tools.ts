@@ -7,18 +7,18 @@ import type { Call } from '../typed/dialect.ts';
 export const SHELL = 'run_shell_command';
 export const FILE_TOOLS = ['write_file', 'replace'];
 
-/** Leaving plan mode would auto-approve edits, and questions must go through the `ask` syscall. */
+/** Denied tools. Leaving plan mode auto-approves edits, and agents must ask with our `ask`. */
 const WITHHELD_TOOLS = ['enter_plan_mode', 'exit_plan_mode', 'ask_user'];
 
 const READING_TOOLS = ['read_file', 'read_many_files', 'glob', 'grep_search', 'list_directory'];
 const GIT_READS = ['diff', 'log', 'show', 'status'];
 
-/** The git commands that a reader may run: no shell syntax, and no option that writes a file or runs a program. */
+/** The git commands for read-only agents: no shell syntax, no option that writes or executes. */
 const GIT_READ = new RegExp(
   `^git (${GIT_READS.join('|')})( (--(stat|name-only|name-status|oneline|short)?|-[ps]|-[nU]?\\d+|[\\w.][\\w./:@^~-]*))*$`,
 );
 
-/** Hides all other tools from a reader. The priorities are the lowest, so that the user's own denials still win. */
+/** Limits a read-only agent to these tools. Low priorities let the user's deny rules win. */
 const READER_RULES = [
   'toolName = "*"\ndecision = "deny"\npriority = 0',
   `toolName = ${JSON.stringify(READING_TOOLS)}\ndecision = "allow"\npriority = 1`,
@@ -44,6 +44,6 @@ export function callOf(name: string, input: Record<string, unknown>, cwd: string
   const barred =
     access === 'write' || reads
       ? null
-      : 'Your role only reads. Use the reading tools, the syscalls, or a plain git diff, log, show or status.';
+      : 'Your role only reads. Use the file reading tools, the nexus tools, or a plain git diff, log, show or status.';
   return { tool: shortToolName(name), writes, barred };
 }

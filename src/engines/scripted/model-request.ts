@@ -22,7 +22,7 @@ export type Outcome = { text: string; failed: boolean };
 
 export type ModelRequest = {
   api: Engine;
-  /** The agent that the system prompt names. Null for the engine's own background requests. */
+  /** The agent's name, read from the system prompt. Null for the CLI's background requests. */
   agent: string | null;
   model: string;
   system: string;
@@ -30,7 +30,6 @@ export type ModelRequest = {
   /** Prompts and hook text since the model's last reply. `results` has the tool results. */
   said: string;
   results: string;
-  /** How each tool call of the conversation ended, by its id. */
   outcomes: Map<string, Outcome>;
   history: string;
   raw: string;
@@ -80,7 +79,7 @@ export type ModelReply = { text?: string; calls?: ToolCall[] };
 /** A rough average for English and code, good enough to move the cost and context gauges. */
 const CHARACTERS_PER_TOKEN = 4;
 
-/** The pause before a tool call, in words, so that a viewer can read the text before a diff scrolls it away. */
+/** Pause for this many words' time before a tool call, so a demo's viewer can read the text. */
 const READING_WORDS = 45;
 
 /** Streams a reply as the Messages API does, pausing `wordMs` after each word. */
@@ -98,7 +97,7 @@ export async function streamReply(
     output_tokens: 1,
   };
   const message = { id: `msg_${crypto.randomUUID()}`, type: 'message', role: 'assistant', model: request.model, usage };
-  // Auto mode's classifier does not use streaming.
+  // Send plain JSON if no stream was asked for, as by Claude Code's permission classifier.
   if (request.agent === null && !request.raw.includes('"stream":true')) {
     response.writeHead(200, { 'content-type': 'application/json' });
     response.end(

@@ -16,9 +16,9 @@ type ModelOptions = {
 export type ScriptedModel = {
   url: string;
   agent(name: string): Puppet;
-  /** Answers an engine's background requests, such as those of auto mode's classifier. */
+  /** Answers the CLI's background requests, such as Claude Code's permission checks. */
   onAside(request: ModelRequest): string;
-  /** Scripts that still wait for a request are rejected with an `AbortError`. */
+  /** Stops the server. A script that is still waiting for a request gets an `AbortError`. */
   close(): Promise<void>;
 };
 
@@ -100,7 +100,7 @@ export class Puppet {
   receive(exchange: Exchange): void {
     this.requests.push(exchange.request);
     this.#open.push(exchange);
-    // An interrupted or killed agent closes the connection.
+    // Drop the request if its connection closes, as when the agent is interrupted or killed.
     exchange.response.once('close', () => this.#forget(exchange));
     this.#arrivals.emit('request');
   }
@@ -109,7 +109,7 @@ export class Puppet {
     return (await this.#next()).request;
   }
 
-  /** Answers the waiting request. Throws if the reply calls a tool that the request did not offer. */
+  /** Answers the waiting request. Throws if the reply calls a tool that was not offered. */
   async replies(reply: ModelReply): Promise<void> {
     const exchange = await this.#next();
     const missing = reply.calls?.find(({ tool }) => !exchange.request.tools.includes(tool));

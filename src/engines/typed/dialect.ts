@@ -2,7 +2,7 @@ import type { Outage } from '../../protocol/supervision.ts';
 import type { Pane } from '../../terminal/pane.ts';
 import type { PermissionPrompt, ToolEnd } from '../engine.ts';
 
-/** A tool call. `writes` has the real paths that it would change, and `barred` the reason if it is never allowed. */
+/** A tool call. `writes`: the real paths it would change. `barred`: why it must be denied. */
 export type Call = { tool: string; writes: string[]; barred: string | null };
 
 /** A hook event in engine-independent form. */
@@ -12,7 +12,7 @@ export type Signal =
   | { type: 'call'; call: Call }
   | { type: 'permission'; prompt: PermissionPrompt }
   | { type: 'dialog'; text: string }
-  /** If the transcript has an `exit` with the id `exitOf`, that decides whether the call failed. */
+  /** A tool finished. `exitOf` is the id under which the transcript may give its exit code. */
   | { type: 'result'; end: ToolEnd; exitOf?: string }
   | { type: 'stop'; text: string }
   | { type: 'interrupt' }
@@ -25,7 +25,7 @@ export type Note =
   | { type: 'rewind' }
   | Failure;
 
-/** The token usage of one response, which the transcript may repeat under its `id`. `input` includes `cached`. */
+/** One response's tokens. `input` includes `cached`. The transcript may repeat an `id`. */
 export type Usage = {
   type: 'usage';
   id: string;
@@ -38,17 +38,17 @@ export type Usage = {
 
 export type Failure = { type: 'failure'; message: string; cause: Outage['cause'] | null };
 
-/** What differs between Codex and Gemini CLI. Both run hooks as commands, and are woken by typing a prompt. */
+/** What differs between Codex and Gemini CLI, which otherwise share the code in this folder. */
 export type Dialect = {
   /** True if the engine reports its session at start-up, and not only at its first prompt. */
   announces: boolean;
-  /** True if the end-of-turn hook can make the agent continue. Otherwise mail does that. */
+  /** True if the end-of-turn hook can make the agent continue. If not, we send the agent mail. */
   sendsBack: boolean;
-  /** Parses a hook payload. `event` is the engine's name for the hook, which the answer must repeat. */
+  /** Parses a hook payload. `event` is the hook's name, which our reply must repeat. */
   signalOf(body: unknown): { event: string; transcript: string; signal: Signal };
   denial(reason: string): object;
   noteOf(line: unknown): Note | null;
-  /** For an engine that removes interrupted turns: the ids of the mail that the conversation lost. */
+  /** The ids of the mail that the model lost when the engine removed an interrupted turn. */
   forgottenMail?(transcript: string): Promise<string[]>;
   /** The text in the prompt box, or null if the cursor is elsewhere, as in a dialog. */
   draftIn(pane: Pane): string | null;

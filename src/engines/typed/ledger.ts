@@ -5,18 +5,18 @@ import type { Host, Spent } from '../engine.ts';
 import { newLines, sizeOf, totalOf } from '../transcript.ts';
 import type { Dialect, Failure, Note, Usage } from './dialect.ts';
 
-/** Codex and Gemini CLI report no cost, so dollar budgets charge them the prices of an expensive model. */
+/** Dollars per million tokens for Codex and Gemini CLI, which report no cost. A high guess. */
 export const NOMINAL_PRICES: Prices = { input: 5, cached: 0.5, output: 25 };
 
 const PATIENCE_MS = 3000;
 const LOOK_MS = 50;
 
-/** A command's exit code reaches the transcript before its hook runs, or never, so the wait is short. */
+/** Wait only briefly for an exit code: if it is ever recorded, that happens before the hook. */
 const EXIT_PATIENCE_MS = 300;
 
 /** Follows one process's transcript for its spending, failed requests and command exit codes. */
 export class Ledger {
-  /** The text of the latest response, if the transcript has it. Null while a response is awaited. */
+  /** The text of the latest response in the transcript. Null while we wait for a response. */
   said: string | null = null;
   unhooked = 0;
   rewound = false;
@@ -39,7 +39,7 @@ export class Ledger {
     return this.#transcript;
   }
 
-  /** Switches to a transcript. An earlier process counted the responses already in it, even if they are rewritten. */
+  /** Switches to a transcript, skipping its existing responses: an earlier process counted them. */
   follow(transcript: string): void {
     if (transcript === this.#transcript) return;
     this.read();
@@ -68,7 +68,7 @@ export class Ledger {
     }
   }
 
-  /** Resolves once the transcript shows the awaited response or its failure, which can be after the hook. */
+  /** Waits until the transcript has the model's response or error. It can lag behind the hook. */
   caughtUp(): Promise<void> {
     return this.#readUntil(() => this.said !== null || this.#failure !== null, PATIENCE_MS);
   }
@@ -101,7 +101,6 @@ export class Ledger {
   }
 }
 
-/** The cost of the responses that first appear in a transcript after the time `at`. */
 export function spentSince(noteOf: Dialect['noteOf'], transcript: string, at: number, prices = NOMINAL_PRICES): Spent {
   const first = new Map<string, Usage>();
   for (const line of newLines(transcript, 0).lines) {

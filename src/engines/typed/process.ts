@@ -9,13 +9,13 @@ import { Turns } from './turns.ts';
 
 const LOOK_MS = 250;
 
-/** The engine treats an Enter that comes sooner after a paste, or after another Enter, as a line break. */
+/** The delay before we press Enter. Right after a paste or an Enter, it only inserts a newline. */
 const ENTER_MS = 300;
 
-/** The window title must stay the same for this long, since it flickers between the steps of a turn. */
+/** Trust the status in the window title only after this long, since it flickers in mid-turn. */
 const MOOD_MS = 2000;
 
-/** A screen with no prompt box that is unchanged for this long is waiting for the operator. */
+/** If a screen has no prompt box and is unchanged for this long, assume that a dialog is open. */
 const STILL_MS = 15_000;
 
 /** If no hook follows our prompt within this time, the hooks are not working. */
@@ -37,7 +37,7 @@ export class TypedProcess implements EngineProcess {
   #ready = false;
   #hooksUnderWay = 0;
   #lastHookAt = 0;
-  /** Whether a dialog is open in mid-turn, and whether a hook has already `announced` it to the operator. */
+  /** Whether a dialog is open: `seen` on screen, or already `announced` to the operator. */
   #asking: false | 'seen' | 'announced' = false;
   #toldOfSilence = false;
 
@@ -58,7 +58,7 @@ export class TypedProcess implements EngineProcess {
 
   async hook(body: unknown, hungUp: AbortSignal): Promise<object> {
     const { event, transcript, signal } = this.#dialect.signalOf(body);
-    // After a resume the first hook may name a transcript that is never written, so follow each hook's.
+    // Check the transcript's path at every hook. After a resume, the first hook's may be wrong.
     this.#ledger.follow(transcript);
     this.#hooksUnderWay++;
     if (signal.type === 'prompt') {
@@ -82,7 +82,7 @@ export class TypedProcess implements EngineProcess {
     this.held = !this.#typist.type(draft, () => pasteOf(wake));
     if (draft === null) this.#lookForDialog();
     if (this.held) return LOOK_MS;
-    // Typing the prompt again would only pay for more turns that we cannot see.
+    // If our prompt fired no hook, tell the operator. Retyping it would pay for unseen turns.
     if (draft === '' && this.#typist.waitedMs > HOOK_PATIENCE_MS && !this.#toldOfSilence) {
       this.#toldOfSilence = true;
       this.#host.needsPane(`${this.#name} was given a prompt, but its hooks do not run. Look at its pane.`);
@@ -117,7 +117,7 @@ export class TypedProcess implements EngineProcess {
     });
   }
 
-  /** Reads readiness from the screen, since no hook reports it, or the trust and login dialogs. */
+  /** Watches for the first prompt box, or a trust or login dialog. Neither fires a hook. */
   #lookAtStart(): void {
     const isUp = this.#listed && this.#hooksUnderWay === 0 && (this.#lastHookAt > 0 || !this.#dialect.announces);
     if (isUp && this.#dialect.draftIn(this.#pane) !== null) {
@@ -130,10 +130,11 @@ export class TypedProcess implements EngineProcess {
     if (this.#watch.hasLasted(this.#pane.text(), STILL_MS)) this.#host.needsPane(dialogNotice(this.#name));
   }
 
-  /** Polls for what fires no hook: a failed or interrupted turn, unguarded responses, and dialogs. */
+  /** Polls for events that fire no hook, such as a failed or interrupted turn, or a dialog. */
   #lookAtTurn(): void {
     if (this.#hooksUnderWay > 0 || Date.now() - this.#lastHookAt < MOOD_MS / 2 || this.#turns.endIfFailed()) return;
-    // Polling a running command, or a rejected call, fires no hook. One response may just be ahead of its hook.
+    // Report responses that fired no hook, as when the model polls a command or its call is
+    // rejected. Allow one, whose hook may still be coming.
     if (this.#ledger.unhooked > 1) {
       this.#ledger.unhooked = 1;
       this.#host.ranOn();

@@ -10,16 +10,16 @@ import type { Ledger } from './ledger.ts';
 
 const CUT = '[NEXUS] A turn was cut short, and is gone from this conversation.';
 
-/** Answers one process's hooks. A hook before a model request waits until the host allows more spending. */
+/** Answers one process's hooks. Enforces budgets by delaying the hook before a model request. */
 export class Turns {
   open = false;
   readonly #agent: { name: string; engine: Session['engine'] };
   readonly #host: Host;
   readonly #dialect: Dialect;
   readonly #ledger: Ledger;
-  /** Text attached to prompts that the model has not acted on. The engine may drop a turn interrupted that early. */
+  /** Text that we attached to prompts, kept until the model acts, since Esc can drop the turn. */
   #unheard: string | null = null;
-  /** The prompts that the operator typed since the last turn that the conversation kept. */
+  /** The operator's recent prompts, kept to resend if the engine drops an interrupted turn. */
   #typed: string[] = [];
   #session: Session | null = null;
 
@@ -70,7 +70,6 @@ export class Turns {
     }
   }
 
-  /** Ends the turn if its last model request failed. Returns whether it did. */
   endIfFailed(failure = this.#ledger.takeFailure()): boolean {
     if (!failure) return false;
     this.open = false;
@@ -105,7 +104,7 @@ export class Turns {
     return this.#unheard;
   }
 
-  /** Sends again the task, mail and operator text that were lost when the engine removed a turn. */
+  /** Resends the task, mail and prompts that the model lost when the engine removed a turn. */
   async #makeUpForRewind(): Promise<void> {
     const { transcript } = this.#ledger;
     const gone = (transcript && (await this.#dialect.forgottenMail?.(transcript))) || [];
@@ -114,7 +113,7 @@ export class Turns {
     this.#ledger.rewound = false;
     const texts = [
       this.#session && this.#host.sessionStarted(this.#session, true),
-      gone.length > 0 && `${CUT} Its changes remain, and its mail (${gone.join(', ')}) comes again.`,
+      gone.length > 0 && `${CUT} That turn's file changes remain, and its mail (${gone.join(', ')}) comes again.`,
       ...this.#typed.map(
         (text) => `${CUT} The operator had typed this, and may have changed their mind since:\n${text}`,
       ),
@@ -143,7 +142,7 @@ export class Turns {
     return { decision: 'block', reason };
   }
 
-  /** Returns the reason to deny a tool call, also on an error. Null leaves it to the user's own permission rules. */
+  /** Why a tool call is denied, or null to leave it to the user's permissions. An error denies. */
   async #guard({ tool, writes, barred }: Call, hungUp: AbortSignal): Promise<string | null> {
     try {
       for (const path of writes.length > 0 ? writes : [null]) {

@@ -12,7 +12,7 @@ import { Transcript } from '../../transcript.ts';
 import { prepareLaunch } from '../launch.ts';
 import { ClaudeProcess } from '../process.ts';
 
-/** The message for each required Claude Code feature that the self-test finds missing. */
+/** What the self-test reports when a required Claude Code feature is missing. */
 const VITAL = {
   start: 'it does not start with our settings and run our hooks',
   syscalls: 'an agent has no syscalls',
@@ -53,7 +53,7 @@ class Stuck extends Error {
   }
 }
 
-/** One self-test task. This class acts as both the supervisor and the model. */
+/** Runs one task in a real Claude Code, while acting as both the supervisor and the model. */
 export class Run {
   readonly pane: Pane;
   readonly process: ClaudeProcess;
@@ -105,7 +105,7 @@ export class Run {
       await this.#until('syscalls', 'listed');
       await this.#until('start', 'session');
       if (provider() !== this.#model.url)
-        return { faults: [], verdict: 'untested', detail: 'Its requests would go to a real model, and cost money.' };
+        return { faults: [], verdict: 'untested', detail: 'Claude Code's requests would go to a real model, and cost money.' };
       await this.#work();
     } catch (error) {
       if (!(error instanceof Stuck)) throw error;
@@ -131,7 +131,7 @@ export class Run {
     this.#expect('prompt', first.said.includes(TEXTS.task));
     this.#expect('status', this.process.busy);
     if (!first.tools.includes('mcp__nexus__allowed'))
-      throw new Stuck('syscalls', 'The model is not offered the syscalls.');
+      throw new Stuck('syscalls', 'The model is not offered the supervisor's MCP tools.');
 
     const calls = (...names: string[]): Promise<void> =>
       agent.replies({ calls: names.map((name) => ({ tool: `mcp__nexus__${name}`, input: {} })) });
@@ -186,7 +186,7 @@ export class Run {
         if (tokens > 0) this.#see('tokens');
         if (typeof contextPercent === 'number') this.#see('status line');
       },
-      needsPane: (text) => text !== null && this.#giveUp('It is waiting at a dialog.'),
+      needsPane: (text) => text !== null && this.#giveUp('Claude Code is waiting at a dialog.'),
       outage: ({ detail }) => this.#giveUp(detail),
       askQuestion: async () => null,
       refused: async () => false,
@@ -205,7 +205,7 @@ export class Run {
   }
 
   async #untilTrue(fault: Fault, isTrue: () => boolean, wake?: Wake): Promise<void> {
-    // Count timer ticks instead of clock time, so that system sleep or a busy machine causes no timeout.
+    // Count timer ticks, not clock time, so that system sleep or a busy machine causes no timeout.
     const ticker = setInterval(() => this.#news.emit('news', 1), WAKE_AGAIN_MS);
     try {
       for (let ticks = 0; !isTrue(); ticks += (await once(this.#news, 'news'))[0]) {

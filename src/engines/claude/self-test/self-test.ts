@@ -13,10 +13,10 @@ import { seedOfflineHome } from '../offline-home.ts';
 import { settingsAt } from '../user-settings.ts';
 import { NAME, Run, TOOLS } from './run.ts';
 
-/** A hook command that records the API URL which Claude Code really uses, after wrapper scripts and policies. */
+/** A hook that records the API URL in use, which a wrapper script or policy may have changed. */
 const PROVIDER = `printf %s "$ANTHROPIC_BASE_URL$(env | grep -E '^CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_\\w+|GATEWAY)=[^0f]')" >"$NEXUS_PROVIDER_FILE"`;
 
-/** Runs Claude Code through one task against the scripted model, with the same code as a real agent. */
+/** Runs one task in Claude Code against a fake model, using the same code as for a real agent. */
 export async function selfTest(
   program: string,
   root: string,
@@ -69,7 +69,7 @@ export async function selfTest(
   }
 }
 
-/** Matches the settings that run a program or choose an account or a model, which the self-test must not copy. */
+/** Matches settings not to copy for the test: they run programs or pick an account or model. */
 const UNSAFE_SETTING = /^(hooks|agent|model)$|Plugins?|Marketplaces?|Helper|Refresh|Export|Wrapper|^forceLogin/;
 
 const ENGINES_VARIABLE = /^(ANTHROPIC|CLAUDE|AWS|NEXUS)/;
@@ -109,7 +109,7 @@ function seedTestHome(
     env: {
       ...filtered(env, (name, value) => !ENGINES_VARIABLE.test(name) || isSwitch(name, value)),
       ...offline,
-      // A version manager's shim needs the real HOME to find the program.
+      // Keep the real HOME, which a version manager such as asdf needs to find `claude`.
       HOME: env.HOME ?? folder,
       XDG_CACHE_HOME: folder,
       GIT_CONFIG_GLOBAL: join(folder, 'gitconfig'),
@@ -119,7 +119,7 @@ function seedTestHome(
   };
 }
 
-/** Whether a variable is only a flag or a number, and so cannot hold a key, an address or a program. */
+/** Whether a variable's value is a boolean or a number, so it cannot be a key, URL or program. */
 function isSwitch(name: string, value: string): boolean {
   return /^(\d+|true|false)$/.test(value) && !name.startsWith('CLAUDE_CODE_USE_');
 }
