@@ -18,7 +18,7 @@ import type { Runtime } from '../runtime.ts';
 import type { Handlers } from './handler.ts';
 import { requireStartable } from './start.ts';
 
-/** How long to wait for an interrupt. An engine stops within a second or two, even on a busy machine. */
+/** How long to wait for an interrupted agent to stop. It normally takes a second or two. */
 const INTERRUPT_TIMEOUT_MS = 10_000;
 
 export const AGENT_COMMANDS: Handlers<
@@ -67,14 +67,14 @@ export const AGENT_COMMANDS: Handlers<
   reload({ team }, input, { caller }) {
     const agent = findAgent(team.state, input.agent ?? caller);
     team.reloadRoles();
-    // Refuse if the role's file is broken, since the agent would be stopped and then fail to restart.
+    // `roleOf` throws if the role's file is broken, which would leave the agent unable to restart.
     if (agent && !agent.argv) team.settings.roleOf(agent);
     const name = team.decide('reload', input, caller);
     return {
       data: { name },
       text:
         name === caller
-          ? 'End your turn now, with no closing. You are then restarted.'
+          ? 'End your turn now, without a final report on your task. You are then restarted.'
           : `${name} is restarted once its turn has ended.`,
     };
   },
@@ -85,7 +85,7 @@ export const AGENT_COMMANDS: Handlers<
     const id = team.decide('requestServer', input, caller);
     return {
       data: { id },
-      text: `The operator has your request as ${id}. End your turn: it takes effect between turns, and the answer wakes you.`,
+      text: `The operator has your request as ${id}. End your turn: the MCP server can only be added between turns, and the answer wakes you.`,
     };
   },
 
@@ -101,7 +101,7 @@ export const AGENT_COMMANDS: Handlers<
       else own?.pane.write('\x03');
     }
     const turning = new Set(names.filter((name) => running.get(name)?.engine));
-    // Remove each agent as it stops, because new mail may start it again before the others have stopped.
+    // Drop each agent from the set as it stops, since new mail may soon start it again.
     const haveStopped = (): boolean => {
       for (const name of turning) if (findAgent(team.state, name)?.activity !== 'working') turning.delete(name);
       return turning.size === 0;
@@ -138,7 +138,7 @@ function requireScreenToCome(state: State, agent: Agent): void {
     );
 }
 
-/** Pauses or resumes agents. An engine waits at its next hook; a plain program gets SIGSTOP or SIGCONT. */
+/** Pauses or resumes agents. Claude Code waits at its next hook; a plain program gets SIGSTOP. */
 function setPaused({ team, running }: Runtime, agent: string, paused: boolean, caller: string): string[] {
   const names = team.decide('pause', { agent, paused }, caller);
   for (const own of names.map((name) => running.get(name))) {

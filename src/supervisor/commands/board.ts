@@ -17,7 +17,7 @@ export const BOARD_COMMANDS: Handlers<'post' | 'board' | 'persist'> = {
     const id = team.decide('post', input, caller);
     return {
       data: { id },
-      text: `Posted ${id}. Anyone reads it with \`board ${id}\`, but nobody is told of it.`,
+      text: `Posted ${id}. Anyone can read it with \`board ${id}\`, but nobody is notified.`,
     };
   },
 
@@ -35,7 +35,10 @@ export const BOARD_COMMANDS: Handlers<'post' | 'board' | 'persist'> = {
       ]);
       const listing = table(['ID', 'TIME', 'KIND', 'AUTHOR', 'TASK', 'TITLE'], rows, 'The board is empty.');
       const older = all.length - data.length;
-      return { data, text: older > 0 ? `${listing}\nOlder ones, from b1 to b${older}, can be read by id.` : listing };
+      return {
+        data,
+        text: older > 0 ? `${listing}\nOlder documents, from b1 to b${older}, can be read by id.` : listing,
+      };
     }
     const [document] = all;
     if (!document)

@@ -64,7 +64,6 @@ function rowIn(rows: Map<string, CostRow>, name: string): CostRow {
   return row;
 }
 
-/** Returns the current budgets: the daily and unasked ones, each open goal's, and each capped running agent's. */
 function budgetsOf(team: Team): Meter[] {
   const { state } = team;
   const of = (scope: Meter['scope'], key: string): Meter => withCap(team, meterOf(state, { scope, key }));

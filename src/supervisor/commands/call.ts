@@ -56,15 +56,15 @@ export const HANDLERS: Handlers<RemoteName> = merge(
 
 const LOGGED_CHARACTERS = 20_000;
 
-/** The entry point for every external command: checks the caller and the input, runs the handler, and logs it. */
+/** Checks a command's caller and input, runs its handler, and logs the call. */
 export async function call(runtime: Runtime, name: string, input: unknown, caller: Caller): Promise<Answer<unknown>> {
   const { team } = runtime;
   const started = performance.now();
   const command: Command | undefined = isCommandName(name) ? COMMANDS[name] : undefined;
   const log = (ok: boolean, answer: string): void => {
-    // Do not log the operator's queries, nor `status` from a status bar, which may poll from inside a worktree.
+    // Do not log the operator's read-only commands, or a status bar's polling of `status`.
     if ((caller.caller === OPERATOR && command?.query) || (caller.caller === EXTERNAL && name === 'status')) return;
-    // Redact before truncating, which could leave half a secret.
+    // Redact before truncating, or half of a secret could escape redaction.
     const hidden = team.secrets.hide({ input: command?.redacted ? redactFields(input) : input, answer });
     const summary = ok ? summaryOf(command, hidden.input) || hidden.answer.split('\n')[0] || '' : hidden.answer;
     team.decide('log', {
@@ -78,12 +78,12 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
       ms: Math.round((performance.now() - started) * 10) / 10,
     });
   };
-  // Mention unapproved settings in the commands where the operator would notice that they are ignored.
+  // Remind the operator of unapproved settings, in the commands that those settings would affect.
   const reminder = (): string | null => {
     const isRelevant = command?.starts === 'new work' || ['init', 'up', 'pr'].includes(name);
     const id = caller.caller === OPERATOR && isRelevant && waitingDecision(team);
     return id
-      ? `Settings in .nexus/ wait for your yes as ${id}, and the defaults apply until then. \`decisions\` shows them.`
+      ? `Settings in .nexus/ need your approval (decision ${id}), and the defaults apply until then. \`decisions\` shows them.`
       : null;
   };
   let answer: Answer<unknown>;
@@ -105,12 +105,12 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
     requireDiskSpace(team.project, command, team.state.down);
     team.backup.restore();
     team.reloadConfig();
-    // Only commands marked `starts` restart a stopped team, so that inspecting the team spends nothing.
+    // Only commands marked `starts` restart a stopped team, so that read-only ones cost nothing.
     if (command.starts && team.state.down) await startEarly(team, name, meant, caller.caller);
     const startsAfterwards = command.starts && team.state.down;
     answer = await handle(runtime, name, parsed.data, caller);
     if (startsAfterwards) startTeam(team);
-    // Back up before replying, so that an immediate `git clean` cannot undo `remember` or `forget`.
+    // Back up the memory files now, or a `git clean` right after the reply could undo their edits.
     team.backup.save();
   } catch (error) {
     if (!(error instanceof Refusal)) console.error(team.secrets.hide(error instanceof Error ? error.stack : error));
@@ -122,7 +122,7 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
   try {
     log(true, answer.text);
   } catch (error) {
-    // The command's own events are already on disk, so a failure to log the call must not be reported as its failure.
+    // The command has succeeded, so do not fail it just because the journal is now unwritable.
     if (error !== team.unwritable.reason) throw error;
   }
   return { data: answer.data, text: plain([answer.text, reminder()].filter(Boolean).join('\n')) };
@@ -134,7 +134,7 @@ function handle<Name extends RemoteName>(
   input: unknown,
   caller: Caller,
 ): ReturnType<Handlers<RemoteName>[Name]> {
-  // The input has just passed this command's schema, but the compiler cannot follow that through the table.
+  // The casts are safe, because the input has already passed this command's schema.
   return HANDLERS[name](runtime, input as Input<Name>, caller) as ReturnType<Handlers<RemoteName>[Name]>;
 }
 
@@ -147,17 +147,20 @@ function requireAllowed(runtime: Runtime, name: string, { callers }: Command, ca
     throw new Refusal(
       'not-the-operator',
       `This process was started by an agent or a check, or runs in an agent's worktree, so it cannot act as the operator. ` +
-        "If you are the operator, run it from the project's folder in a terminal of your own.",
+        "If you are the operator, run the command from the project's folder in a terminal of your own.",
     );
   }
   if (caller === EXTERNAL || offered(runtime, caller).includes(name)) return;
   if (caller === OPERATOR) throw new Refusal('agents-only', `${name} is for agents to call, not the operator.`);
   if (callers === 'operator')
-    throw new Refusal('operator-only', `Only the operator may call ${name}. If it is needed, \`ask\` them.`);
+    throw new Refusal(
+      'operator-only',
+      `Only the operator may call ${name}. If you need it, use \`ask\` to ask the operator.`,
+    );
   throw new Refusal('syscall-not-allowed', `Your role may not call ${name}. \`capabilities\` lists what you may call.`);
 }
 
-/** Refuses a shell command that contains a secret. It would be run from the journal, redacted, and fail there. */
+/** Refuses a shell command that contains a secret: the journal would redact it and so break it. */
 function requireNoSecret({ team }: Runtime, name: RemoteName, input: Record<string, unknown>): void {
   const runs: Partial<Record<RemoteName, unknown>> = {
     run: input.cmd,
@@ -177,7 +180,6 @@ function offered({ team }: Runtime, caller: string): string[] {
   return (agent ? syscallsOf(agent, team.state) : commandList().filter(isForOperator)).map(({ name }) => name);
 }
 
-/** Summarizes a call for the log: its `name` parameter, then its positional parameters. */
 function summaryOf(command: Command | undefined, input: unknown): string {
   const fields = new Map(Object.entries(input ?? {}));
   return [...new Set(['name', ...(command?.positional ?? [])])].flatMap((key) => fields.get(key) ?? []).join(' ');

@@ -26,7 +26,7 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
     const { decision, choice } = readChoice(team.state, input);
     const record = (): string => {
       team.decide('answer', input, from.caller);
-      // Reload the settings, so that approved ones take effect and separately answered ones leave the open decision.
+      // Reload the settings, to apply newly approved ones and update the list of those waiting.
       if (decision.subject.type === 'loosening' || waitingDecision(team)) team.reloadRoles();
       return `Answered ${decision.id}: ${headline(choice, 60)}.`;
     };
@@ -46,7 +46,7 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
 
   'grants revoke'({ team }, input, { caller }) {
     team.decide('revoke', input, caller);
-    return { data: input, text: `Revoked ${input.id}. The next such call will ask again.` };
+    return { data: input, text: `Revoked ${input.id}. The next tool call that it covered will ask again.` };
   },
 };
 
@@ -64,7 +64,7 @@ function carryOut<Type extends Subject['type']>(
   return tables.find((table) => table[type])?.[type]?.(runtime.team, decision, record) ?? record();
 }
 
-/** Carries out answers to core decisions. A landing, role or suggestion stays open if its action fails. */
+/** Acts on the operator's answer to a decision. If the action fails, the decision stays open. */
 function coreAnswering(runtime: Runtime, from: Caller): NonNullable<FeatureServer['answering']> {
   return {
     async landing(_, { yes, task }, record) {
@@ -76,7 +76,7 @@ function coreAnswering(runtime: Runtime, from: Caller): NonNullable<FeatureServe
       return record();
     },
     gate(team, _, record) {
-      // Reload, since the operator may have fixed the role or routing file that the gate needs.
+      // Reload first: the operator may have fixed a role or routing file that blocked a review.
       team.settings.reloadRoles();
       return record();
     },

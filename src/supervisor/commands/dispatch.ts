@@ -73,7 +73,7 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
     if (data.decision)
       return {
         data,
-        text: `That many copies need the operator's approval, requested as ${data.decision}. To wait for it, end your turn.`,
+        text: `Starting that many agents needs the operator's approval, requested as ${data.decision}. To wait for it, end your turn.`,
       };
     const started = data.ids.map((id) => `${id} (${taskWithId(team.state, id).agent})`).join(', ');
     return {
@@ -83,7 +83,7 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
   },
 };
 
-/** Refuses a context file that the new agent would not find, unless one of its dependencies will create it. */
+/** Refuses if a file listed in `context` is missing, unless a prerequisite task will create it. */
 async function requireContext(
   team: Team,
   { context = [], dependsOn = [] }: Input<'dispatch'>,
@@ -108,11 +108,11 @@ async function requireContext(
   const missing = context.filter((path) => !isThere(path) && !promised.some((pattern) => covers(pattern, path)));
   if (missing.length === 0) return;
   const remedy = origin
-    ? 'Commit it, or include uncommitted work with --snapshot'
+    ? 'Commit the file, or include uncommitted work with --snapshot'
     : 'Correct the path, or name it as the output of a task that this depends on';
   throw new Refusal(
     'context-not-found',
-    `The new agent would not find ${missing.join(', ')}, given as context. ${remedy}.`,
+    `The new agent would not find ${missing.join(', ')}, which you listed as context. ${remedy}.`,
   );
 }
 

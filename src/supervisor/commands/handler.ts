@@ -4,13 +4,16 @@ import type { Entry } from '../../protocol/events.ts';
 import type { Runtime } from '../runtime.ts';
 
 export type Caller = {
-  /** An agent's name, `operator`, or `external` for a process without a token that an agent or check started. */
+  /**
+   * An agent's name, `operator`, or `external`. An external caller is a process that an agent or a
+   * check started, and that has no token to identify it.
+   */
   caller: string;
   hungUp: AbortSignal;
   /** The monorepo package that contains the caller's working directory. */
   folder?: string;
   progress?: (text: string) => void;
-  /** Sends part of an answer. If it returns a promise, wait for it: the caller has fallen behind. */
+  /** Streams part of an answer. Await any promise returned: the client is reading slowly. */
   stream?: (entry: Answer<Entry>) => Promise<void> | undefined;
 };
 

@@ -12,7 +12,7 @@ import type { FeatureServer } from '../feature.ts';
 import type { Team } from '../team.ts';
 import type { Caller, Handlers } from './handler.ts';
 
-/** The most characters of a trace to give an agent. Claude Code truncates tool results at 25,000 tokens. */
+/** The maximum length of an agent's `trace` output. Claude Code cuts results at 25,000 tokens. */
 const TRACE_FOR_AGENTS = 40_000;
 
 export const HISTORY_COMMANDS: Handlers<'log' | 'trace'> = {
@@ -23,7 +23,7 @@ export const HISTORY_COMMANDS: Handlers<'log' | 'trace'> = {
       await caller.stream?.({ data: entry, text: '' });
       return { data: { entries: 1 }, text: entryInFull(entry) };
     }
-    throw new Refusal('entry-not-found', `The journal has no entry ${seq}. Its last is ${team.state.seq}.`);
+    throw new Refusal('entry-not-found', `The journal has no entry ${seq}. The latest entry is ${team.state.seq}.`);
   },
 
   async trace({ team }, { id }, { caller }) {
@@ -75,7 +75,6 @@ function entryInFull(entry: Entry): string {
   );
 }
 
-/** Describes a journal entry in one sentence. Returns null for bookkeeping entries. */
 function sentenceFor(entry: Entry, story?: Entry[]): string | null {
   const servers: readonly FeatureServer[] = FEATURE_SERVERS;
   return servers.flatMap(({ sentence }) => sentence?.(entry, story) ?? [])[0] ?? coreSentence(entry);
@@ -152,7 +151,7 @@ type Phase = 'working' | 'waiting' | 'blocked' | 'absent';
 
 const MARKS: Record<Phase, string> = { working: '█', waiting: '░', blocked: '?', absent: ' ' };
 
-/** Returns a goal's journal entries: those of its tasks and decisions, and of its agents while they worked on it. */
+/** Returns the journal entries about a goal: its tasks, its decisions and its agents' activity. */
 async function storyOf(journal: AsyncIterable<Entry>, goal: string): Promise<Entry[]> {
   const ids = new Set<string>();
   const agents = new Map<string, string>();
@@ -176,7 +175,6 @@ async function storyOf(journal: AsyncIterable<Entry>, goal: string): Promise<Ent
   return story;
 }
 
-/** Formats a trace: a timeline bar for each agent, then the goal's events in order. */
 export function traceText(story: Entry[], now: number): string {
   const start = story[0]?.at ?? now;
   const phases = phasesOf(story);
@@ -190,7 +188,7 @@ export function traceText(story: Entry[], now: number): string {
       }, 0);
     const step = (end - start) / BAR_WIDTH;
     const bar = Array.from({ length: BAR_WIDTH }, (_, cell) => {
-      // A cell shows work if it contains any, or a short turn in a long goal would be invisible.
+      // Draw a cell as working if any part of it was, so that short turns stay visible.
       const phase = (['working', 'blocked', 'waiting'] as const).find(
         (each) => spent(each, start + cell * step, start + (cell + 1) * step) > 0,
       );
@@ -215,7 +213,7 @@ export function traceText(story: Entry[], now: number): string {
   return [`${heading}  ${clock(start)}, for ${duration(end - start)}`, ...chart, '', ...lines].join('\n');
 }
 
-/** Returns when each agent changed between working, waiting for others, waiting for the operator, and no task. */
+/** Returns the times at which each agent began to work, wait, need the operator or have no task. */
 function phasesOf(story: Entry[]): Map<string, { at: number; phase: Phase }[]> {
   const phases = new Map<string, { at: number; phase: Phase }[]>();
   const owners = new Map<string, string>();

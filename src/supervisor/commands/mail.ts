@@ -19,8 +19,8 @@ export const MAIL_COMMANDS: Handlers<'send' | 'inbox' | 'mail'> = {
     const stopped = findAgent(team.state, input.to)?.stopped;
     const remarks = [
       `Sent ${ids.join(', ')} to ${input.to}.`,
-      goal && `It had no open task, so this is its new goal, ${goal}.`,
-      stopped && `It is stopped (${stopped}), and will read this only if it is revived.`,
+      goal && `The agent had no open task, so your message is its new goal, ${goal}.`,
+      stopped && `The agent is stopped (${stopped}), and will read your message only if it is revived.`,
     ];
     return { data: { id, ids }, text: remarks.filter(Boolean).join(' ') };
   },
@@ -28,7 +28,7 @@ export const MAIL_COMMANDS: Handlers<'send' | 'inbox' | 'mail'> = {
   async inbox({ team, jobs }, input, { caller }) {
     const agent = findAgent(team.state, caller);
     const page = team.decide('inbox', { ...input, seal: randomBytes(4).toString('hex') }, caller);
-    // Update a reader's or planner's worktree now, since after mail about a merge it will look at the files.
+    // Bring a read-only agent's worktree up to date, since its mail may announce newly merged work.
     if (agent && agent.access !== 'write') await jobs.take(agent.key, () => followGoal(team, agent));
     return page;
   },
@@ -72,7 +72,7 @@ async function allMail({ team, running }: Runtime): Promise<MailRow[]> {
   }
   for (const row of rows.values()) {
     const original = rows.get(row.replyTo ?? '');
-    // Derive "answered" here, because the live state drops a message that needs no answer once it is delivered.
+    // Work out "answered" from the replies, since the live state forgets most delivered messages.
     if (original?.state === 'delivered' && original.to === row.from && row.state !== 'bounced') {
       original.state = 'answered';
       original.receipts.push({ state: 'answered', at: row.at });

@@ -6,7 +6,8 @@ import { count } from '../../protocol/text.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Handlers } from './handler.ts';
 
-const OFF = 'The Shadow Mind is off: its folder was deleted, by hand or by `shadow off`.';
+const OFF =
+  'The Shadow Mind is off, so nothing learns from past work. Its folder was deleted, by hand or by `shadow off`.';
 const REMEDY = '`nexus-tui shadow on` rebuilds it.';
 
 export const ORACLE_COMMANDS: Handlers<'intuit' | 'shadow' | 'shadow on' | 'shadow off'> = {
@@ -29,7 +30,7 @@ export const ORACLE_COMMANDS: Handlers<'intuit' | 'shadow' | 'shadow on' | 'shad
         envelopeOf(intent ?? 'PATTERN_RETRIEVAL', noData(`${OFF}\nThe operator's ${REMEDY}`), null),
     );
     team.decide('log', { type: 'oracle.answered', caller, question: question.text.slice(0, 2000), intuition });
-    // The answer may quote a closing that repeats outside text, so mark such text as mail does.
+    // The answer may quote untrusted text from outside the team, so label such text for an agent.
     const text = intuitionText(intuition);
     return { data: intuition, text: agent ? markCopies(team.state, text) : text };
   },
@@ -56,7 +57,7 @@ async function statusOf({ oracle }: Runtime): Promise<Answer<ShadowStatus>> {
   const { observations, commits, freshness, patterns, dreams } = reflection;
   const noticed = dreams.map(({ kind, text, evidenceIds }) => matchLine({ text: `${kind}: ${text}`, evidenceIds }));
   const parts = [
-    `The Shadow Mind is on and ${freshnessText(freshness)}, with ${count(observations, 'observation')} and ${count(commits, 'commit')}.`,
+    `The Shadow Mind is on and ${freshnessText(freshness)}, with ${count(observations, 'observation')} and ${count(commits, 'commit')}. It learns from the team's history.`,
     `Patterns\n${patterns.map(matchLine).join('\n') || 'None yet. One appears when something has happened twice.'}`,
     `Dreamer\n${noticed.join('\n') || 'No debugging loop, trust drift, backlog or missed pairing.'}`,
   ];

@@ -20,7 +20,7 @@ import { TRYOUT } from '../worktrees/check.ts';
 import { failureOf } from '../worktrees/ready.ts';
 import type { Handlers } from './handler.ts';
 
-export const TRYING = 'It is being tried in a fresh checkout; `nexus-tui tryout` shows the progress.';
+export const TRYING = 'Your commands are being tried in a fresh checkout; `nexus-tui tryout` shows the progress.';
 
 export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'tryout'> = {
   async init({ team }, input) {
@@ -47,7 +47,10 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'tryout'> = {
     requireValidConfig(team);
     const { setup, check } = team.settings.config;
     if (!setup && !check)
-      throw new Refusal('no-check', 'There is nothing to try. Run `nexus-tui init --setup CMD --check CMD`.');
+      throw new Refusal(
+        'no-check',
+        'There is nothing to try, because no setup or check command is set. Run `nexus-tui init --setup CMD --check CMD`.',
+      );
     const told = new Set(runs.all.filter((run) => !isLive(run)).map(stepOf));
     const outcomes: { passed: boolean; text: string }[] = [];
     const dispose = team.entries.add((entry) => entry.type === 'tryout.ended' && outcomes.push(entry));
@@ -58,7 +61,7 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'tryout'> = {
         told.add(stepOf(run));
         progress?.(plain(runLine(run)));
       }
-      // If the setup failed, return now: the operator cannot answer the decision while this command blocks.
+      // If the setup failed, return now, so that the operator can answer whether to retry it.
       const [failure] = own.flatMap((run) => failureOf(team, run) ?? []);
       return outcomes[0] ?? (failure && { passed: false, text: failureText(failure) });
     }, hungUp);
@@ -88,7 +91,7 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'tryout'> = {
   },
 };
 
-/** Saves the project's commands in the config, and approves them, since the operator supplied them. */
+/** Saves commands such as `check` in the config. They count as approved: the operator gave them. */
 export function saveCommands(team: Team, commands: Record<string, string | undefined>): string {
   const given = Object.entries(commands).flatMap(([name, text]) => (text ? [[name, text.trim()] as const] : []));
   const path = initProject(team.project.root, Object.fromEntries(given));
@@ -119,7 +122,7 @@ async function checkText(team: Team): Promise<string> {
   }
   return approvalOf(state, check)
     ? `Work is checked with \`${visible(check)}\`. ${CHECK_WARNING}`
-    : `Its check, \`${visible(check)}\`, runs only once you approve it, as \`nexus-tui init --check CMD\` does.`;
+    : `The project's check, \`${visible(check)}\`, runs only once you approve it. To do so, run \`nexus-tui init --check CMD\`.`;
 }
 
 function oneLine({ agents, needsYou, costUsd, estimated }: Status): string {
@@ -169,7 +172,7 @@ function statusText(status: Status, decisions: number, notes: number): string {
 }
 
 function failureText({ id, text, detail }: Decision): string {
-  const remedy = `\`nexus-tui answer ${id} retry\` runs it again, and \`nexus-tui init --setup CMD\` sets another.`;
+  const remedy = `\`nexus-tui answer ${id} retry\` runs the setup again, and \`nexus-tui init --setup CMD\` replaces it.`;
   return [text, detail, remedy].filter(Boolean).join('\n\n');
 }
 

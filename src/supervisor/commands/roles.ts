@@ -9,7 +9,7 @@ import { specialistRole } from '../../roster/specialist.ts';
 import { roleView } from '../view.ts';
 import type { Handlers } from './handler.ts';
 
-/** Roles and skills past this count are listed by name only, as tool results are truncated at 25,000 tokens. */
+/** Describe only this many roles or skills, since tool results are cut at 25,000 tokens. */
 const DESCRIBED = 120;
 
 export const ROLE_COMMANDS: Handlers<'roles' | 'roles import' | 'roles new' | 'skills' | 'write-up' | 'capabilities'> =
@@ -78,7 +78,7 @@ export const ROLE_COMMANDS: Handlers<'roles' | 'roles import' | 'roles new' | 's
       team.decide('writeUp', input, caller);
       return {
         data: {},
-        text: 'Noted. If your task is verified, the role is validated and offered to the operator.',
+        text: 'Noted. If your task is verified, the role that you described is validated and offered to the operator to keep.',
       };
     },
 

@@ -8,7 +8,7 @@ import { engineFor } from '../engines.ts';
 import type { Team } from '../team.ts';
 import { requireValidConfig } from './project.ts';
 
-/** Refuses now if an agent with this role could not start, so that the caller sees the error. */
+/** Refuses if an agent with this role could not start, so that the caller gets the error. */
 export async function requireStartable(
   team: Team,
   role: string,
@@ -17,7 +17,7 @@ export async function requireStartable(
 ): Promise<void> {
   requireValidConfig(team);
   team.reloadRoles();
-  // Refuse if a routing file is broken, or the gates that it defines would be skipped.
+  // Refuse if a routing file is broken, or the reviews that it requires would be skipped.
   if (team.settings.routingFault) throw new Refusal('invalid-config', team.settings.routingFault);
   team.settings.requireUsable(role);
   team.settings.skills(skills);
@@ -41,8 +41,8 @@ export function startTeam(team: Team): void {
 }
 
 /**
- * Starts a stopped team early for `wait`, `run` and `try`, which need it running, once they are known to be valid.
- * Other commands start the team only after they succeed, so that a refused command spends nothing.
+ * Starts a stopped team before a valid `wait`, `run` or `try`, since those need a running team.
+ * Other commands start the team only after they succeed, so a refused command spends nothing.
  */
 export async function startEarly(team: Team, name: string, input: unknown, caller: string): Promise<void> {
   if (name === 'wait') await lookUpTask(team, COMMANDS.wait.input.parse(input).id);

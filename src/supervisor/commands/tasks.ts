@@ -29,7 +29,7 @@ import type { Handlers } from './handler.ts';
 import { taskState } from './project.ts';
 import { requireStartable } from './start.ts';
 
-/** The most characters of a diff to give an agent. Claude Code truncates tool results at 25,000 tokens. */
+/** The maximum length of an agent's `diff` output. Claude Code cuts results at 25,000 tokens. */
 const DIFF_FOR_AGENTS = 40_000;
 
 export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff'> = {
@@ -63,7 +63,7 @@ export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff'> = {
     if (!task.origin)
       throw new Refusal(
         'shared-folder',
-        `${id} works in the project folder itself, with no commit to compare it with.`,
+        `${id} has no diff: it works in the project folder itself, with no commit to compare against.`,
       );
     const patch = await changesOf(team, task);
     const cut = caller !== OPERATOR && patch.length > DIFF_FOR_AGENTS;
@@ -78,14 +78,14 @@ async function changesOf(team: Team, task: Task): Promise<string> {
   if (!task.branch || !task.base || !task.origin) return '';
   const { from } = await changeBase(team, task, task.base);
   if (task.state === 'done') return task.commit ? diff(team.checkout(), from, task.commit) : '';
-  // During a check, use the submitted commit, because the worktree also contains files that the check writes.
+  // While a check runs, diff the submitted commit, since the check may write to the worktree.
   if (task.submission?.commit) return diff(team.checkout(), from, task.submission.commit);
   const agent = findAgent(team.state, task.agent);
   const path = task.access === 'write' && agent?.task === task.id ? agent.workspace?.path : undefined;
   const to = await (path && existsSync(path)
     ? workingTree(team.checkout(path))
     : (task.tip ?? resolveCommit(team.checkout(), `refs/heads/${task.branch}`)));
-  // A missing branch was pruned, which happens only if it had no changes of its own.
+  // If the branch is gone, the diff is empty: `prune` deletes only branches with no unlanded work.
   return to ? diff(team.checkout(), from, to) : '';
 }
 
@@ -97,14 +97,14 @@ function gatesText(team: Team, id: string): string {
       .map(({ name }) => name)
       .join(', ');
   return [
-    named('stated') && `Your result must state, each under a heading of that name: ${named('stated')}.`,
-    `After you close, the supervisor runs ${named('review') ? `reviews by ${named('review')}, and any others` : 'the reviews'} that the changed files call for. Do not dispatch those yourself.`,
+    named('stated') && `Your result must have a section under each of these headings: ${named('stated')}.`,
+    `After you finish the task, the supervisor runs ${named('review') ? `reviews by ${named('review')}, and any others` : 'the reviews'} that the changed files call for. Do not dispatch those yourself.`,
   ]
     .filter(Boolean)
     .join(' ');
 }
 
-/** The graph is 80 columns wide, because the supervisor does not know the size of the caller's terminal. */
+/** The graph's width is fixed, since the supervisor cannot see the caller's terminal. */
 const WIDTH = 80;
 
 function graphText(tasks: TaskView[]): string {
@@ -155,7 +155,7 @@ export const GOAL_COMMANDS: Handlers<
     const { agent, role } = taskWithId(team.state, id);
     return {
       data: { id },
-      text: `${input.id} goes to ${agent} (${role}) as ${id}, and what depended on it now depends on ${id}.`,
+      text: `${input.id} goes to ${agent} (${role}) as ${id}, and the tasks that depended on ${input.id} now depend on ${id}.`,
     };
   },
 
@@ -177,7 +177,7 @@ export const GOAL_COMMANDS: Handlers<
     const commit = team.decide('review', input, caller);
     return {
       data: { commit },
-      text: `Your verdict on ${shortCommit(commit)} is "${input.verdict}". Now end your turn with your closing.`,
+      text: `Your verdict on ${shortCommit(commit)} is "${input.verdict}". Now end your turn with your closing report.`,
     };
   },
 

@@ -1,20 +1,20 @@
 import type * as z from 'zod';
 
-/** Parameters that are lists of paths, ids or names. A comma inside a glob's braces does not separate items. */
+/** List parameters that may arrive as one string. A comma in a glob's braces does not split it. */
 const WORD_LISTS = ['context', 'files', 'dependsOn', 'skills', 'with', 'domains'];
 const BETWEEN_WORDS = /\n|,(?![^{]*\})/;
 
 const PATHS = ['context', 'files', 'file', 'output'];
 
-/** Synonyms for each verdict. The whole answer must match, since "approve with changes" is ambiguous. */
+/** Synonyms for each review verdict. They match whole: "approve with changes" is ambiguous. */
 const VERDICTS = {
   approve: /^(approved?|approval|accept(ed)?|lgtm|pass(ed)?)$/,
   changes: /^((request(ed)?|needs?) )?changes?( (requested|needed|required))?$|^reject(ed)?$/,
 };
 
 /**
- * Corrects the invalid parameters of a model's tool call where the intent is clear, because a refusal costs another
- * request. Other parameters are left unchanged. `folders` are the roots to make paths relative to.
+ * Corrects invalid parameters in a model's tool call if the intent is clear, since a refusal costs
+ * another request. Absolute paths are made relative to one of `folders`.
  */
 export function coerceToolInput(schema: z.ZodObject, input: unknown, folders: string[]): unknown {
   if (typeof input !== 'object' || input === null || Array.isArray(input)) return input;
@@ -55,7 +55,7 @@ function split(text: string, between: RegExp): string[] {
     .filter(Boolean);
 }
 
-/** Makes paths relative. Models often give absolute paths, because Claude Code's own tools take those. */
+/** Makes paths relative. Models often give absolute paths, as Claude Code's own tools require. */
 function relative(path: unknown, folders: string[]): unknown {
   if (Array.isArray(path)) return path.map((each) => relative(each, folders));
   if (typeof path !== 'string') return path;

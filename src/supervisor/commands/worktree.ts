@@ -52,7 +52,7 @@ async function bringUpToDate(team: Team, agent: Agent): Promise<string> {
   await followGoal(team, agent);
   if (before !== (await commitId(worktree, 'HEAD'))) return "Your files now hold the goal's latest work.";
   if (task?.access !== 'write' || !task.branch || !task.base || !tip || tip === task.base)
-    return 'There is nothing new to bring in.';
+    return 'There is nothing new to bring in from the goal branch.';
   const { goal, branch } = task;
   const save = async (base: string, message: string): Promise<string> =>
     (await commitWork(team, worktree, { goal, branch, base }, message)).commit;
@@ -73,12 +73,12 @@ async function checkOut(team: Team, agent: Agent, at: string): Promise<Answer<Da
   const task = findTask(team.state, at);
   const ref = task ? (task.commit ?? task.tip ?? (task.branch ? `refs/heads/${task.branch}` : task.base)) : at;
   const commit = ref && (await resolveCommit(workspaceOf(team, agent), ref));
-  if (!commit) throw new Refusal('commit-not-found', `"${headline(at, 60)}" is no commit, branch or started task.`);
+  if (!commit) throw new Refusal('commit-not-found', `"${headline(at, 60)}" is not a commit, branch or started task.`);
   const path = scratchPath(team.project, agent);
   await ensureWorktree(team.checkout(), path, commit);
   await resetWorktree(team.checkout(path), commit, keepRef(team, agent.key), null);
   return {
     data: { path },
-    text: `${path} now holds ${shortCommit(commit)}. Nothing there is merged, and it is deleted when you stop.`,
+    text: `${path} now holds ${shortCommit(commit)}. Nothing there is merged, and the folder is deleted when you stop.`,
   };
 }

@@ -16,18 +16,18 @@ import { pathsIn, realPlace, redirect } from './redirect.ts';
 import { sweepTools, withLinkedPrograms, withOwnCargoTarget } from './tools.ts';
 import { withWrappers } from './wrappers.ts';
 
-/** Selects a stored environment by id, else by task, else by agent. The default is the supervisor's own. */
+/** Selects a stored environment by id, else by task, else by agent, else the supervisor's. */
 type Owner = Pick<Purpose, 'environment' | 'task' | 'agent'>;
 
-/** Variables that override the working directory for git, npm or a shell. git hooks and aliases set some. */
+/** Variables that would point git, npm or a shell at another folder. git hooks set some of them. */
 const LOCATION_VARIABLES =
   /^(OLDPWD|CLAUDE_PROJECT_DIR|INIT_CWD|npm_(config_local_prefix|package_\w+)|DIRENV_(DIR|FILE|DIFF|WATCHES)|GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|PREFIX|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH|IMPLICIT_WORK_TREE|GRAFT_FILE|SHALLOW_FILE))$/;
 
 const sweeps = new Jobs();
 
 /**
- * Builds the environment for an agent, setup, check, teardown or `try`: the environment that the goal was dispatched
- * from, with paths redirected to the checkout at `path`, and that checkout's ports.
+ * Builds the variables for a process in the checkout at `path`. They are those of the shell that
+ * started the goal, with paths redirected to that checkout, plus the checkout's ports.
  */
 export async function environmentFor(team: Team, owner: Owner, path: string): Promise<Variables> {
   const theirs = Object.fromEntries(
@@ -39,7 +39,7 @@ export async function environmentFor(team: Team, owner: Owner, path: string): Pr
   return { ...variables, PWD: path, ...slotEnvironment(team, path) };
 }
 
-/** Returns the operator's unmodified environment. Engines are looked up in its PATH, so no agent can fake one. */
+/** Returns the operator's unmodified environment. Agents cannot put a fake `claude` on its PATH. */
 export function dispatchedFrom(team: Team, { environment, task, agent }: Owner): Variables {
   const id = environment ?? (task ?? findAgent(team.state, agent ?? ''))?.environment;
   const variables = team.environments.find(id);
@@ -49,7 +49,6 @@ export function dispatchedFrom(team: Team, { environment, task, agent }: Owner):
   return team.env;
 }
 
-/** Returns a cache key for the environment, since a setup's or check's result may differ in another one. */
 export function environmentKey(team: Team, owner: Owner): string {
   return digestOfEnvironment(dispatchedFrom(team, owner));
 }
@@ -59,7 +58,8 @@ async function redirectedTo(team: Team, { task }: Owner, theirs: Variables, path
   const { setup } = task ? commandsOf(team.state, task, team.hiddenConfig) : team.hiddenConfig;
   await sweeps.queue(state, () => sweepTools(team.project));
   const python = await pythonFor(team, theirs, path, Boolean(setup));
-  // If the repository is the home folder, the user's untracked programs are in it, so redirect only paths that exist.
+  // A repository at $HOME also holds untracked programs, which worktrees lack. In that case,
+  // redirect a path only if it exists in the worktree.
   const onlyIfThere = isWithin(realPlace(theirs.HOME ?? '/'), root);
   const moves = [...(python?.moves ?? []), { from: state, to: state }, { from: root, to: path, onlyIfThere }];
   const moved = withOwnCargoTarget(team.project, path, redirect(theirs, moves));
@@ -69,7 +69,7 @@ async function redirectedTo(team: Team, { task }: Owner, theirs: Variables, path
   return withWrappers(team.project, path, { ...variables, PATH });
 }
 
-/** Refuses a check with absolute paths into the operator's checkout, which would test the wrong files. */
+/** Refuses a check that names a path in the operator's checkout: it would test the wrong files. */
 export function requireOwnCheckout({ project }: Team, command: string, path: string): void {
   const named = (command.match(pathsIn([project.root])) ?? []).map(realPlace).find((place) => {
     const inside = relative(project.root, place);
@@ -81,6 +81,6 @@ export function requireOwnCheckout({ project }: Team, command: string, path: str
   if (!named) return;
   throw new Refusal(
     'check-names-checkout',
-    `The check names ${named}, which is in your own checkout, so it would not test the agent's work. Checks run at the top of a worktree: write ./${relative(project.root, named)} instead, with \`nexus-tui init --check CMD\`.`,
+    `The check names ${named}, which is in your own checkout, so it would not test the agent's work. Checks run at the top of a worktree: write ./${relative(project.root, named)} instead, and save the command with \`nexus-tui init --check CMD\`.`,
   );
 }

@@ -21,19 +21,19 @@ const LOGIN_VARIABLES = [
   'KRB5CCNAME',
 ];
 
-/** Variables that differ between otherwise identical terminals. Omitting one here only causes a cache miss. */
+/** Per-terminal variables to leave out of cache keys. An unlisted one only causes a cache miss. */
 const INCIDENTAL =
   /^(_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|(COLOR)?TERM|TERM_\w+|TMUX(_PANE)?|STY|WINDOW(ID)?|GPG_TTY|SSH_(TTY|CLIENT)|XDG_SESSION_ID|SECURITYSESSIONID|CLAUDE_CODE_SSE_PORT|(ITERM|KITTY|WEZTERM|ALACRITTY|GHOSTTY|KONSOLE|GNOME_TERMINAL|WT|ZELLIJ|VSCODE|STARSHIP|ATUIN|P9K|_P9K)_\w+)$/;
 
 type Named = { id: string; variables: Variables };
 
-/** Stores the environments that goals were dispatched from. The journal holds only their random ids. */
+/** Stores the environment variables that each goal started with. The journal holds only an id. */
 export class Environments {
   readonly #files: EnvironmentFiles;
   readonly #stored: Map<string, Variables>;
   readonly #own: Named;
   readonly #secrets: Secrets;
-  /** The current command's environment. Commands run concurrently, so it must follow each across its awaits. */
+  /** The current command's environment, kept per async context as commands run concurrently. */
   readonly #command = new AsyncLocalStorage<{ caller?: Named }>();
 
   constructor(state: string, own: Variables, secrets: Secrets) {
@@ -44,17 +44,15 @@ export class Environments {
     this.#own = { id: this.#storedId(own) ?? newId(), variables: own };
   }
 
-  /** The environment ids that the kernel records on new agents and goals. */
   get ids(): { own: string; caller?: string } {
     return { own: this.#own.id, caller: this.#command.getStore()?.caller?.id };
   }
 
-  /** The environment of the current command's caller, or else the supervisor's. */
   get current(): Variables {
     return (this.#command.getStore()?.caller ?? this.#own).variables;
   }
 
-  /** Runs a command in its caller's environment, given as variables (the operator) or as a stored id (an agent). */
+  /** Runs a command in its caller's environment. `from` is the variables, or their stored id. */
   async during<Value>(from: Variables | string | undefined, command: () => Promise<Value>): Promise<Value> {
     const variables = typeof from === 'object' ? from : this.find(from);
     const id = typeof from === 'object' ? this.#idOf(from) : from;
@@ -67,7 +65,7 @@ export class Environments {
     }
   }
 
-  /** Looks up an environment. Older records have no id, and get the supervisor's. Undefined if it was deleted. */
+  /** Returns a stored environment, or undefined if deleted. No id means the supervisor's own. */
   find(id: string | undefined): Variables | undefined {
     const variables = id === undefined ? undefined : this.#stored.get(id);
     if (id === undefined || (id === this.#own.id && !variables)) return this.#own.variables;
@@ -75,7 +73,7 @@ export class Environments {
     return { ...variables, ...loginOf(this.#own.variables) };
   }
 
-  /** Takes a new login's SSH agent and display for agents that start later, unless their own SSH agent is alive. */
+  /** Saves a new login's SSH and display variables, for environments whose ssh-agent has gone. */
   adoptLogin(variables: Variables): void {
     Object.assign(this.#own.variables, loginOf(variables));
     this.#secrets.addFrom(variables);
@@ -98,7 +96,7 @@ export class Environments {
     for (const id of this.#files.sweep(used)) this.#stored.delete(id);
   }
 
-  /** Replaces an environment's API keys with the supervisor's, for the same account. Returns whether they changed. */
+  /** Copies the supervisor's API keys to an environment of the same account. True if changed. */
   renewCredentials(id: string | undefined): boolean {
     const [stored, own] = [this.#stored.get(id ?? ''), this.#own.variables];
     if (!id || !stored || accountOf(stored) !== accountOf(own)) return false;

@@ -14,26 +14,26 @@ import type { Team } from '../team.ts';
 import { type Move, realPlace } from './redirect.ts';
 import { toolsFolder } from './tools.ts';
 
-// Each worktree gets its own venv, layered over the operator's Python: it can read their packages, but new installs go
-// into the layer. `hooks/python/` creates it, and redirects editable installs to the worktree.
+// Each worktree gets its own venv, which can read the operator's packages but takes all new
+// installs. `hooks/python/` creates it, and redirects editable installs to the worktree.
 
 const MANIFESTS = ['*pyproject.toml', '*setup.py', '*setup.cfg', '*requirements*.txt', '*Pipfile'];
 
 /** Variables that would make pip or uv install outside the worktree's venv. */
 const INSTALLS_ELSEWHERE = ['PIP_TARGET', 'PIP_PREFIX', 'PIP_USER', 'PIP_PYTHON', 'UV_SYSTEM_PYTHON'];
 
-/** A file in each layered venv that names the Python it was made from. */
+/** A marker file in each venv that we create. It names the Python that the venv was made from. */
 const LAYER_MARK = 'nexus-layer';
 
-/** Making a venv takes a tenth of a second, but runs the operator's `.pth` files, which may hang. */
+/** Making a venv is quick, but needs a timeout because the operator's `.pth` files may hang. */
 const TIMEOUT_MS = 60_000;
 
 const venvJobs = new Jobs();
 
-/** How to adapt an environment for Python: apply `moves` to its variables, and then call `finish`. */
+/** To adapt an environment for Python, apply `moves` to its variables and then call `finish`. */
 type Python = { moves: Move[]; finish(variables: Variables): Variables };
 
-/** Prepares Python for a worktree. Returns null if neither the project nor the environment uses Python. */
+/** Prepares a worktree's venv. Returns null if neither the project nor the shell uses Python. */
 export async function pythonFor(
   team: Team,
   theirs: Variables,
@@ -51,17 +51,17 @@ export async function pythonFor(
   const isVenv = prefix !== undefined && existsSync(join(prefix, 'pyvenv.cfg'));
   const twin = isVenv && isWithin(prefix, root) && prefix !== root ? join(path, relative(root, prefix)) : undefined;
   const venv = program && (await venvFor(team, { program, theirs, path, twin, hasSetup }));
-  // Also layer the checkout's inactive venvs, which a command may name by path. They stay off PATH.
+  // Also give the worktree its own version of each inactive venv, which a command may name by path.
   for (const inactive of hasSetup ? [] : venvsIn(root)) {
     const own = join(path, basename(inactive));
-    // Skip a venv that git tracks: it came with the clone, and nobody has approved running its Python.
+    // Skip a venv that git tracks: it came with the clone, so its Python is not trusted.
     if (own !== twin && isFree(own) && !(await tracks(`:(icase)${basename(inactive)}`)))
       await venvFor(team, { program: join(inactive, 'bin/python'), theirs, path, twin: own, hasSetup });
   }
   const conda = theirs.CONDA_PREFIX && realPlace(theirs.CONDA_PREFIX);
   const moves = [
     ...(isVenv ? [{ from: realPlace(prefix), to: venv || layerFolder(team, path) }] : []),
-    // Keep conda's folder in place, even inside the checkout, since it also holds compilers and libraries.
+    // Never redirect conda's folder to the worktree, since it also holds compilers and libraries.
     ...(conda ? [{ from: conda, to: conda }] : []),
   ];
   const places = join(toolsFolder(team.project, path), 'python');
@@ -69,7 +69,7 @@ export async function pythonFor(
   const finish = (moved: Variables): Variables => {
     const PYTHONPATH = [packagePath('hooks/python/site'), moved.PYTHONPATH].filter(Boolean).join(':');
     const variables: Variables = { ...moved, PYTHONPATH, NEXUS_PYTHON: places };
-    // Unset a shared uv environment, or `uv run` would install this worktree into it. uv then uses `.venv`.
+    // Unset a shared uv environment, or `uv run` would install this worktree's code into it.
     const uv = variables.UV_PROJECT_ENVIRONMENT ?? '';
     if (isAbsolute(uv) && uv !== venv && !isWithin(uv, path)) delete variables.UV_PROJECT_ENVIRONMENT;
     if (!venv) return variables;
@@ -77,7 +77,7 @@ export async function pythonFor(
     if (theirs.VIRTUAL_ENV || theirs.CONDA_PREFIX) variables.VIRTUAL_ENV = venv;
     const folders = (moved.PATH ?? '').split(':');
     const place = (theirs.PATH ?? '').split(':').findIndex((folder) => realPlace(folder) === dirname(program));
-    // Also add the worktree's own venv before it exists, for a setup that creates it and then uses it.
+    // Put the worktree's venv on PATH even before it exists, since a setup may create and use it.
     const own = [twin && !existsSync(twin) ? twin : venv, venv].map((folder) => join(folder, 'bin'));
     folders.splice(Math.max(place, 0), 0, ...own);
     return { ...variables, PATH: [...new Set(folders)].join(':') };
@@ -85,7 +85,7 @@ export async function pythonFor(
   return { moves, finish };
 }
 
-/** Whether a setup installed packages into the layered venv, which a copy of the worktree would lack. */
+/** Whether packages were installed in the venv kept outside the worktree, which is not cached. */
 export function hasLayeredInstalls(team: Team, path: string): boolean {
   const lib = join(layerFolder(team, path), 'lib');
   const list = (folder: string): string[] => ifPresent(() => readdirSync(folder)) ?? [];
@@ -120,10 +120,10 @@ function venvFor(team: Team, { program, theirs, path, twin, hasSetup }: Wanted):
     // Reject a path that goes through a symlink, which could lead to the operator's own venv.
     const isInside = twin && realPlace(twin) === twin;
     if (isInside && hasSetup && existsSync(join(twin, 'pyvenv.cfg')) && !markIn(twin)) return twin;
-    // With no setup, put the layered venv at the usual path, so that a command can name `.venv/bin/pytest`.
+    // With no setup, put the venv at its usual path, so that `.venv/bin/pytest` works.
     const venv = twin && !hasSetup && isFree(twin) ? twin : layerFolder(team, path);
     const remove = (): Promise<void> => rm(venv, { recursive: true, force: true });
-    // Fresh checkouts reuse paths. This file is deleted with the worktree, so old installs are not reused.
+    // This marker is deleted with the worktree, so a new worktree at the same path gets a new venv.
     const record = recordFile(team.checkout(path), LAYER_MARK) ?? join(path, '.git', LAYER_MARK);
     if (markIn(venv) === program && existsSync(record)) return venv;
     await remove();
@@ -131,7 +131,7 @@ function venvFor(team: Team, { program, theirs, path, twin, hasSetup }: Wanted):
       {
         file: program,
         args: ['-B', packagePath('hooks/python/layer.py'), venv, team.project.root, path],
-        // Run in the project, so that pyenv and similar tools choose the same version as for the operator.
+        // Run in the project, so that tools such as pyenv choose the operator's Python version.
         cwd: team.project.root,
         env: theirs,
         input: '',

@@ -11,14 +11,14 @@ import { expandHome } from '../../system/project.ts';
 /** Redirects paths under `from` to `to`. The first move that matches a path is used. */
 export type Move = { from: string; to: string; onlyIfThere?: boolean };
 
-/** Variables for the user's identity and credentials. They are never redirected, so no agent can supply them. */
+/** Identity and credential variables. Redirecting these to a worktree would let agents set them. */
 const ACCOUNT =
   /^(HOME|SHELL|TMPDIR|KUBECONFIG|NETRC|PGPASSFILE|(CLAUDE|ANTHROPIC|CODEX|GEMINI|XDG|SSH|GH|AWS|AZURE|CLOUDSDK|DIRENV)_\w+|GNUPGHOME|DOCKER_CONFIG|GIT_(CONFIG|SSH|ASKPASS)\w*)$|CREDENTIAL|(^|_)CERT|CA_?(BUNDLE|FILE|INFO)|(KEY|TOKEN|SECRET|PASSWORD)_?(FILE|PATH)?$/i;
 
-/** Matches where a path can start inside a value: `--require /a`, `-I/a`, `--out=/a`, `file:///a`. */
+/** Matches where a path can start in a value: `--require /a`, `-I/a`, `--out=/a`, `file:///a`. */
 const BEFORE_PATH = String.raw`(?<=^|[\s=,;"'(@]|(?:^|\s)-[A-Za-z]+|^\/\/\/?)`;
 
-/** Applies `moves` to every path in the variables, including paths that reach a moved folder by a symlink. */
+/** Applies `moves` to every path in the variables, including paths that go through a symlink. */
 export function redirect(variables: Variables, moves: Move[]): Variables {
   const embedded = pathsIn(moves.map(({ from }) => from));
   const move = (path: string): string => {
@@ -47,7 +47,7 @@ export function pathsIn(folders: string[]): RegExp {
   return new RegExp(`${BEFORE_PATH}(?:${known}/(?!/))[^${end}]*`, 'g');
 }
 
-/** Resolves symlinked folders but not a symlinked file, since a venv's `python` is identified by its location. */
+/** Resolves symlinked folders but not files, since resolving a venv's `python` leaves the venv. */
 export function realPlace(path: string): string {
   if (!isAbsolute(path) || path === '/') return path;
   try {
@@ -60,11 +60,11 @@ export function realPlace(path: string): string {
 }
 
 /**
- * Claude Code applies the `env` of the user's settings over the environment that we pass. This returns the variables
- * there that point into the operator's checkout, redirected to the worktree at `top`.
+ * Returns the `env` entries in the user's Claude Code settings that point into their checkout,
+ * redirected to the worktree `top`. Those entries would override the variables that we pass.
  */
 export function settingsVariables({ root, state }: Project, top: string, cwd: string, env: Variables): Variables {
-  // These variables apply before the folder is trusted, so take none from a file that a clone could contain.
+  // These variables apply even in an untrusted folder, so skip any file that a clone could hold.
   const isLocalTheirs = !existsSync(join(top, SHARED_SETTINGS));
   const theirs: Variables = {};
   for (const { scope, file, env: set } of settingsAt(cwd, env).reverse())

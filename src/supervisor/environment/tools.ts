@@ -5,7 +5,7 @@ import type { Variables } from '../../store/environment-files.ts';
 import { hasCode, ifPresent, isWithin, writeWhole } from '../../system/files.ts';
 import { type Project, worktreesFolder } from '../../system/project.ts';
 
-/** Returns the folder for a worktree's tools, such as its venv, which are kept outside the project's files. */
+/** Returns the folder, outside the worktree, that holds its tools, such as its venv. */
 export function toolsFolder({ state }: Project, worktree: string): string {
   return join(state, 'tools', basename(worktree));
 }
@@ -16,15 +16,15 @@ export async function sweepTools(project: Project): Promise<void> {
       await rm(toolsFolder(project, name), { recursive: true, force: true });
 }
 
-/** Cargo's settings for build folders, each with its environment variables in order of precedence. */
+/** Cargo's build-folder settings, each with its environment variables in order of precedence. */
 const SETTINGS = [
   { key: 'target-dir', names: ['CARGO_TARGET_DIR', 'CARGO_BUILD_TARGET_DIR'] },
   { key: 'build-dir', names: ['CARGO_BUILD_BUILD_DIR'] },
 ] as const;
 
 /**
- * Gives a worktree its own Cargo target folder if Cargo would build outside it. Cargo judges freshness by file times,
- * so with a shared folder `cargo test` would run whichever checkout was built last.
+ * Gives a worktree its own Cargo target folder if Cargo would build outside it. Cargo goes by file
+ * times, so with a shared folder `cargo test` would run whichever checkout was built last.
  */
 export function withOwnCargoTarget(project: Project, worktree: string, variables: Variables): Variables {
   const home = variables.CARGO_HOME ?? join(variables.HOME ?? '/', '.cargo');
@@ -41,7 +41,7 @@ export function withOwnCargoTarget(project: Project, worktree: string, variables
         return value ? resolve(file, '../..', value) : [];
       }),
     ];
-    // Use the tools folder, since a project that builds elsewhere may not have `target` in its `.gitignore`.
+    // Build in the worktree's tools folder, since `target` may be missing from `.gitignore`.
     if (folder && !isWithin(folder, worktree)) own[names[0]] = join(toolsFolder(project, worktree), 'target');
   }
   return own;
@@ -66,12 +66,12 @@ const INSTALLED = /(^|\/)(node_modules|\.?venv|\.[^/]+)\//;
 
 type Link = { name: string; target: string };
 
-/** Caches each PATH folder's symlinks. System folders have hundreds, and every launch and check needs them. */
+/** Caches each PATH folder's symlinks, since every launch and check needs hundreds of them. */
 const scanned = new Map<string, { changedAt: number; links: Promise<Link[]> }>();
 
 /**
- * Returns PATH with a wrapper first for each program that is a symlink into the operator's checkout, as made by `npm
- * link`. The wrapper runs the worktree's copy. A shell would skip a symlink if that copy is not built yet.
+ * Makes programs that `npm link` or the like point at the operator's checkout run the worktree's
+ * copy. Prepends scripts to PATH, since a shell would skip a symlink to a file not yet built.
  */
 export async function withLinkedPrograms(project: Project, worktree: string, PATH: string): Promise<string> {
   const own = join(toolsFolder(project, worktree), 'bin');

@@ -9,10 +9,9 @@ import { packagePath } from '../../system/package.ts';
 import type { Project } from '../../system/project.ts';
 import { shellWord, toolsFolder } from './tools.ts';
 
-// Worktrees share the operator's repository and machine. These wrappers and hooks protect the operator's refs, config
-// and processes from an agent's mistakes. They do not stop a deliberate attack.
+// Worktrees share the operator's repository and machine. These wrappers and hooks protect the
+// operator's refs, config and processes from an agent's mistakes, but not from an attack.
 
-/** All of git's client-side hooks. */
 const GIT_HOOKS = [
   ...['applypatch-msg', 'pre-applypatch', 'post-applypatch', 'pre-commit', 'pre-merge-commit', 'prepare-commit-msg'],
   ...['commit-msg', 'post-commit', 'pre-rebase', 'post-checkout', 'post-merge', 'pre-push', 'post-rewrite'],
@@ -21,7 +20,7 @@ const GIT_HOOKS = [
 
 const KILLERS = ['kill', 'pkill', 'killall', 'fuser', 'lsof'];
 
-/** Adds the variables that protect the operator's refs, stash, git config and processes from a worktree. */
+/** Adds variables that keep agents away from the operator's refs, stash, config and processes. */
 export async function withWrappers(project: Project, path: string, variables: Variables): Promise<Variables> {
   const mark = recordFile({ path, env: variables }, 'nexus-shared');
   if (!mark) return variables;
@@ -30,8 +29,9 @@ export async function withWrappers(project: Project, path: string, variables: Va
   const NEXUS_STAND_INS = packagePath('hooks/stand-ins');
   const withGit = { ...variables, NEXUS_STAND_INS, PATH: `${NEXUS_STAND_INS}:${variables.PATH}` };
   const guard = await refGuard(project, path, dirname(mark), variables);
-  // A sandbox already protects the operator's home and processes, and sandboxed code must not write scripts that run
-  // outside it. On macOS, git fails if the sandbox hides a config file.
+  // In a sandbox, skip the global-config and process wrappers: the sandbox protects both, and its
+  // code must not write scripts that run outside it. On macOS skip our hooks too, since git fails
+  // there if the sandbox hides a config file.
   if (mayBeSandboxed(project.root, variables))
     return process.platform === 'darwin' ? withGit : { ...withGit, ...guard };
   const tools = toolsFolder(project, path);
@@ -42,12 +42,12 @@ export async function withWrappers(project: Project, path: string, variables: Va
 async function refGuard({ state }: Project, path: string, record: string, variables: Variables): Promise<Variables> {
   const [hooks, settings] = [join(state, 'git-hooks'), join(state, 'git-hooks', 'config')];
   for (const name of GIT_HOOKS) link(packagePath('hooks/git-hook.sh'), join(hooks, name));
-  // Turn off automatic gc, which packs refs. The hook cannot tell packing refs from deleting them.
+  // Turn off automatic gc, because our hook would mistake its packing of refs for deleting them.
   writeWhole(settings, `[core]\nhooksPath = ${configValue(hooks)}\n[gc]\nauto = 0\n[maintenance]\nauto = false\n`);
   const records = dirname(record).replace(/[\\*?[\]]/g, '\\$&');
   const include = `${shellWord(`includeIf.gitdir:${records}/*.path`)}=${shellWord(settings)}`;
   return {
-    // Pass config as `git -c` does. GIT_CONFIG_COUNT fails wherever variables named *KEY* are filtered out.
+    // Use the variable behind `git -c`. GIT_CONFIG_KEY_0 could be filtered out as a secret.
     GIT_CONFIG_PARAMETERS: [include, variables.GIT_CONFIG_PARAMETERS].filter(Boolean).join(' '),
     NEXUS_GIT_GUARD: include,
     NEXUS_GIT_RECORD: record,
@@ -55,7 +55,7 @@ async function refGuard({ state }: Project, path: string, record: string, variab
   };
 }
 
-/** Redirects `git config --global` to a per-worktree file that includes the operator's global config. */
+/** Points `git config --global` at a per-worktree file, which includes the operator's config. */
 function ownGlobalSettings(
   tools: string,
   { GIT_CONFIG_GLOBAL, HOME = '', XDG_CONFIG_HOME = '' }: Variables,
@@ -76,14 +76,14 @@ function ownProcesses(tools: string, path: string, { PATH = '', CLAUDE_ENV_FILE 
     (name) => name === 'kill' || PATH.split(':').some((each) => existsSync(join(each, name))),
   );
   for (const name of installed) link(packagePath('hooks/own-processes.sh'), join(folder, name));
-  // Override the shell's built-in `kill`, except for job ids. Claude Code sources this before each command.
+  // Claude Code sources this script before each command. It wraps `kill`, except for job ids.
   const theirs = CLAUDE_ENV_FILE ? `[ ! -f ${shellWord(CLAUDE_ENV_FILE)} ] || . ${shellWord(CLAUDE_ENV_FILE)}\n` : '';
   const kill = `function kill { case "$*" in *%*) builtin kill "$@" ;; *) ${shellWord(join(folder, 'kill'))} "$@" ;; esac; }\n`;
   writeWhole(script, theirs + kill);
   return { PATH: `${folder}:${PATH}`, NEXUS_WORKTREE: path, CLAUDE_ENV_FILE: script };
 }
 
-/** Creates a symlink, or repairs one that an installer replaced or whose target moved in an upgrade. */
+/** Creates a symlink, or repairs it if an installer replaced it or an upgrade moved its target. */
 function link(target: string, path: string): void {
   if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() && readlinkSync(path) === target) return;
   mkdirSync(dirname(path), { recursive: true });

@@ -20,7 +20,7 @@ import { copyPaths } from '../worktrees/prepared.ts';
 import { makeReady } from '../worktrees/ready.ts';
 import { release } from '../worktrees/release.ts';
 
-// Builds and checks the commits for `land`, `unland` and `pr`, without changing the operator's checkout.
+// Builds and checks commits for `land`, `unland` and `pr` in a scratch repository.
 
 export type Order = {
   command: 'land' | 'unland' | 'pr';
@@ -30,18 +30,18 @@ export type Order = {
   /** A commit that is known to be good. A result with the same files is not checked again. */
   trusted: string | null;
   unchecked: boolean;
-  /** Pushes the checked commit from the scratch repository, so that a `pre-push` hook sees its files. */
+  /** Pushes from the scratch repository, so that a `pre-push` hook sees the commit's files. */
   push?: (scratch: Checkout, commit: string) => Promise<void>;
 };
 
 export type Control = Pick<Caller, 'progress'> & { signal: AbortSignal };
 
-/** `checked` is null if no check was needed. `remarks` are sentences to show the operator. */
+/** `checked` is null if no check was needed. `remarks` are shown to the operator. */
 export type Built = { commit: string; checked: boolean | null; remarks: string[]; rewrittenHooks: RawPath[] };
 
 const LANE = 'landing';
 
-/** Runs one `land`, `unland` or `pr` at a time. Aborts if the caller disconnects or the supervisor stops. */
+/** Runs one `land`, `unland` or `pr` at a time. Aborts on client disconnect or shutdown. */
 export function oneAtATime<Value>(
   { jobs }: Runtime,
   { hungUp, progress }: Pick<Caller, 'hungUp' | 'progress'>,
@@ -60,13 +60,13 @@ export function oneAtATime<Value>(
   });
 }
 
-/** Makes the commits with the operator's identity and hooks, and checks the result. None of their refs move. */
+/** Makes the commits with the operator's identity and hooks, and checks them. No branch moves. */
 export async function build(runtime: Runtime, order: Order, control: Control): Promise<Built> {
   const project = runtime.team.callersCheckout();
   const { head, steps } = order.series;
   const tree = steps.at(-1)?.tree;
   if (!tree) return { commit: head, checked: null, remarks: [], rewrittenHooks: [] };
-  // Check first, so that no hook runs and no signing key is requested for files that cannot land.
+  // Run the check before committing, so that a failing change triggers no hook or signing prompt.
   const planned = await commitTree(project, tree, [head], 'Try a landing');
   const first = await verify(runtime, order, planned, 'together with your branch as it is now', control);
   const hooks = await hooksOf(project);
@@ -77,7 +77,7 @@ export async function build(runtime: Runtime, order: Order, control: Control): P
     await createScratch(project, scratch, order.branch, head);
     const hasHooks = hooks.onCommit || (hooks.onPush && order.push);
     if (hasHooks) await prepare(runtime, order, scratch, tree, control);
-    // Disable hooks, since the operator may have turned off their global hooks for this repository.
+    // This repository has no hooks to run, so stop the scratch repository from running global ones.
     else await git(scratch, ['config', 'core.hooksPath', '/dev/null']);
     const hookFiles = hasHooks ? await installHooks(project, scratch, hooks, rewrittenHooks) : null;
     if (hasHooks) control.progress?.('Running your git hooks…');
@@ -121,18 +121,21 @@ async function verify(
   if (unapproved)
     throw new Refusal(
       'not-approved',
-      `The result must be checked, but you have not approved \`${visible(unapproved)}\`. Approve it with \`nexus-tui init --check CMD\`, or add --unchecked.`,
+      `The new commit must be checked, but you have not approved \`${visible(unapproved)}\`. Approve it with \`nexus-tui init --check CMD\`, or add --unchecked.`,
     );
   const commands = wanted.filter((command) => approvalOf(team.state, command));
   const how = (await isSame(goal.commit)) ? '' : ` ${when}`;
-  if (commands.length === 0) return { checked: false, remarks: [`No check was run on it${how}.`] };
+  if (commands.length === 0) return { checked: false, remarks: [`No check was run on the change${how}.`] };
   const remarks: string[] = [];
   for (const command of commands) {
     progress?.(`Running \`${headline(command)}\`…`);
     const result = await checkCommit(runtime, { commit, command, name: `${verb}-${goal.id}`, task: goal, signal });
     if (!result.passed) {
       const subject = verb === 'unland' ? `The revert of ${goal.id}` : goal.id;
-      const amend = verb === 'unland' ? '' : `\`amend ${goal.id} TEXT\` sends it back with your branch merged in, and `;
+      const amend =
+        verb === 'unland'
+          ? ''
+          : `\`amend ${goal.id} TEXT\` sends it back to its agent with your branch merged in, and `;
       throw new Refusal(
         'check-failed',
         `${subject} fails \`${visible(command)}\`${how}, so nothing has changed. ${amend}\`${verb} ${goal.id} --unchecked\` goes ahead anyway.\n\n${result.output}`,
@@ -140,10 +143,9 @@ async function verify(
     }
     if (result.flaky || result.unprepared) remarks.push(`\`${headline(command)}\` ${passText(result)}.`);
   }
-  return { checked: true, remarks: [`It passed the check${how}.`, ...remarks] };
+  return { checked: true, remarks: [`The change passed the check${how}.`, ...remarks] };
 }
 
-/** Checks out files in the scratch repository, and installs the tools that git hooks need. */
 async function prepare(
   runtime: Runtime,
   { command, goal }: Order,
@@ -155,11 +157,11 @@ async function prepare(
   progress?.('Preparing a checkout for your git hooks…');
   await git(scratch, ['read-tree', '--reset', '-u', tree]);
   await makeReady(runtime, scratch.path, { name: `${command}-${goal.id}`, task: goal, signal }).catch((error) => {
-    // Continue if the setup fails: the hooks may not need it, and a hook that does will fail itself.
+    // Continue if the setup fails: the hooks may not need it, and a hook that does will fail.
     if (!(error instanceof Refusal)) throw error;
     progress?.(`Continuing without the setup: ${headline(error.message, 200)}`);
   });
-  // Copy missing tools from the operator's checkout. A symlink would let a hook modify the originals.
+  // Copy missing tools from the operator's checkout. Symlinks would let a hook edit the originals.
   const options = ['-z', '--others', '--ignored', '--exclude-standard', '--directory'];
   const ignored = (await listPaths(team.checkout(), ['ls-files', ...options])).map(withoutSlash);
   const isLacking = (path: string): boolean =>

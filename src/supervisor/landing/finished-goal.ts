@@ -32,7 +32,7 @@ export function holdingGoal<Value>({ jobs }: Runtime, goal: Task, work: () => Pr
   return jobs.take(goal.id, work);
 }
 
-/** Runs `work` while nothing else, such as stopping the goal's agent, uses a finished goal's worktree. */
+/** Runs `work` with exclusive use of a finished goal's worktree. */
 export function holdingWorktree<Value>(
   { team, jobs }: Runtime,
   goal: Task,
@@ -46,7 +46,7 @@ export function changingGoal<Value>(runtime: Runtime, goal: Task, work: () => Pr
   return holdingGoal(runtime, goal, () => holdingWorktree(runtime, goal, work));
 }
 
-/** Moves a finished goal's branch to `commit`, and its agent's worktree too, unless the agent has a new task. */
+/** Moves a finished goal's branch to `commit`, and its worktree too unless a new task has it. */
 export async function placeGoal(team: Team, goal: Task, commit: string): Promise<void> {
   const project = team.checkout();
   const { id, branch, access } = goal;
@@ -64,7 +64,7 @@ export async function placeGoal(team: Team, goal: Task, commit: string): Promise
     if (kept)
       team.decide('note', {
         to: OPERATOR,
-        text: `The worktree of ${id} held changes that were made after it was done. \`git show ${kept}\` has them.`,
+        text: `The worktree of ${id} held changes that were made after the goal was done. \`git show ${kept}\` has them.`,
       });
   }
   const tip = await resolveCommit(project, `refs/heads/${branch}`);
@@ -73,7 +73,7 @@ export async function placeGoal(team: Team, goal: Task, commit: string): Promise
   await moveBranch(project, branch, { expected: tip, commit });
 }
 
-/** Amends a task. A finished goal first merges the operator's branch, so it is reworked as it would land. */
+/** Changes a task's instructions. A finished goal first gets the operator's branch merged in. */
 export async function amendTask(runtime: Runtime, input: Input<'amend'>, caller: string): Promise<string[]> {
   const { team } = runtime;
   const goal = findTask(team.state, input.id);
@@ -91,7 +91,7 @@ async function catchUp(team: Team, goal: Task): Promise<BranchPosition | null> {
   const { id, origin, branch } = goal;
   const { commit: head, branch: onto } = await describeBase(project);
   if (!origin || !branch || !goal.base || !goal.commit || !head || onto !== origin.branch) return null;
-  // Skip a goal on a linked team, which works in its own repository and would not get the merge.
+  // Skip a goal that another team is doing: that team's repository would not get the merge.
   if (findAgent(team.state, goal.agent)?.link || head === origin.commit) return null;
   const path = goal.access === 'write' && findAgent(team.state, goal.agent)?.workspace?.path;
   const work = { goal: id, branch, base: goal.base };
@@ -103,7 +103,7 @@ async function catchUp(team: Team, goal: Task): Promise<BranchPosition | null> {
   const { from } = change;
   const moved = (to: string): Promise<Applied> =>
     applyGoal(project, { from, to, origin: change.origin ?? origin }, head);
-  /** If a file that the goal started from conflicts with the branch, count that file as the goal's own change. */
+  /** Moves a starting commit onto `head`. Files that conflict become part of the goal's change. */
   const beneath = async (to: string, parents: string[]): Promise<string> => {
     const { tree, conflicts } = await moved(to);
     return commitTree(
@@ -113,7 +113,7 @@ async function catchUp(team: Team, goal: Task): Promise<BranchPosition | null> {
       `Move the start of ${id} to ${shortCommit(head)}`,
     );
   };
-  // The goal may have started from the operator's commit plus a snapshot, or plus another goal's work.
+  // The goal's start may also include uncommitted work (a snapshot) or another goal's work.
   const snapshot = change.origin?.snapshot ? await beneath(from, [head]) : null;
   const base = goal.base === origin.commit ? head : await beneath(goal.base, [snapshot ?? head, goal.base]);
   const { tree, conflicts } = await moved(own);
@@ -122,7 +122,7 @@ async function catchUp(team: Team, goal: Task): Promise<BranchPosition | null> {
   return { origin: { ...origin, commit: head, snapshot }, base, commit, conflicts: conflicts.map(readable) };
 }
 
-/** Adds a file that was held back from commits to its goal, which is then checked and reviewed again. */
+/** Adds a file that was kept out of a goal's commits. The goal is checked and reviewed again. */
 export async function letIn(
   runtime: Runtime,
   { id, file }: Input<'let-in'>,
@@ -132,7 +132,11 @@ export async function letIn(
   const project = team.checkout();
   const path = posix.normalize(file);
   const found = await lookUpTask(team, id);
-  if (found.parent) throw new Refusal('not-a-goal', `${id} is a subtask. Run \`let-in\` on its goal, ${found.goal}.`);
+  if (found.parent)
+    throw new Refusal(
+      'not-a-goal',
+      `${id} is a subtask. To add a file that was kept out of its commits, run \`let-in\` on its goal, ${found.goal}.`,
+    );
   team.rehearse('letIn', { id, path, footing: null }, caller);
   return changingGoal(runtime, found, async () => {
     const goal = await lookUpTask(team, id);
@@ -148,7 +152,7 @@ export async function letIn(
     if (held.submodule)
       throw new Refusal(
         'is-a-submodule',
-        `${name} is a submodule. Commit and push that work in its own repository, then \`amend ${id} TEXT\`.`,
+        `${name} is a submodule. Commit and push that work in its own repository, then run \`amend ${id} TEXT\` to reopen the goal.`,
       );
     if (held.worktree === null) {
       team.decide('letIn', { id, path, footing: null }, caller);
@@ -166,7 +170,7 @@ export async function letIn(
     if (conflicts.length > 0 || (await withConflictMarkers(project, to, [path])).length > 0)
       throw new Refusal(
         'conflict',
-        `${id} has since changed the same lines of ${name}. \`amend ${id} TEXT\` sends it back.`,
+        `${name} cannot be added, because ${id} has since changed the same lines. Run \`amend ${id} TEXT\` to have its agent resolve the conflict.`,
       );
     const footing = { origin, base, commit: await commitTree(project, tree, [onto], `Add ${name}`), conflicts: [] };
     team.rehearse('letIn', { id, path, footing }, caller);
@@ -180,7 +184,7 @@ export async function letIn(
     team.decide('letIn', { id, path, footing }, caller);
     return {
       data: { id, file: path },
-      text: `${name} has joined ${id}, which is being checked again. \`wait ${id}\` waits for the result.`,
+      text: `${name} was added to ${id}, which is being checked again. \`wait ${id}\` waits for the result.`,
     };
   });
 }

@@ -72,7 +72,6 @@ export async function landableGoal(runtime: Runtime, id: string): Promise<Task> 
   return lookUpTask(team, id);
 }
 
-/** Returns the goal's commit if it has passed its check, and null otherwise. */
 export function passedCommit({ commit, verification }: Task): string | null {
   return verification === 'passed' ? commit : null;
 }
@@ -81,7 +80,7 @@ export function leftOutText(held: HeldFile[]): string {
   return held.length > 0 ? ['Left out:', ...heldLines(held).map((line) => `- ${line}`)].join('\n') : '';
 }
 
-/** A build restarts whenever the branch moves. This limit stops a hook that commits there from looping forever. */
+/** The maximum number of attempts to land. Without it, a hook that moves the branch would loop. */
 const MAX_BUILDS = 5;
 
 const LandingNote = z
@@ -95,7 +94,6 @@ const LandingNote = z
   .or(z.object({ command: z.string(), landing: LegacyLanding }));
 
 export type Landing = Pick<Order, 'command' | 'goal' | 'trusted' | 'unchecked'> & {
-  /** Returns the commits to make on the branch's current `head`. */
   plan(branch: string, head: string): Promise<Pick<Order, 'series'> & { snapshot: Snapshot | null }>;
   confirm(): Promise<void>;
   record(move: Move): Promise<void>;
@@ -120,14 +118,14 @@ export async function moveBranchTo(runtime: Runtime, landing: Landing, control: 
       if (state !== 'done' || commit !== goal.commit)
         throw new Refusal(
           'goal-changed',
-          `${goal.id} has changed meanwhile. Look at it again with \`landing ${goal.id}\`.`,
+          `${goal.id} has changed while this command ran. Look at it again with \`landing ${goal.id}\`.`,
         );
       const begin = (): void => {
         control.signal.throwIfAborted();
         notes.write(goal.id, { command, ...move });
       };
       const moved = await fastForward(project, move, `nexus-tui ${command} ${goal.id}`, begin).catch((error) => {
-        // A refusal has undone everything. After any other error the note stays, for recovery at the next start.
+        // A refusal leaves nothing to recover. Other errors keep the crash note for the next start.
         if (error instanceof Refusal) notes.remove(goal.id);
         throw error;
       });
@@ -136,7 +134,7 @@ export async function moveBranchTo(runtime: Runtime, landing: Landing, control: 
       return moved;
     });
     if (isMoved) return { ...move, ...built, remarks: [...built.remarks, ...(await runPostMerge(team, move, built))] };
-    control.progress?.(`${branch} has moved meanwhile, so the command starts over.`);
+    control.progress?.(`${branch} has moved while this command ran, so the command starts over.`);
   }
   throw new Refusal(
     'branch-keeps-moving',
@@ -144,7 +142,7 @@ export async function moveBranchTo(runtime: Runtime, landing: Landing, control: 
   );
 }
 
-/** Journals the landing of a goal and of the other goals that it contains. Returns the ids of those others. */
+/** Records that a goal has landed, along with the goals it includes. Returns the included ids. */
 async function recordLanding(
   team: Team,
   goal: Task,
@@ -158,7 +156,6 @@ async function recordLanding(
   return others;
 }
 
-/** Completes any landing that a crash interrupted, and tells the operator. */
 export async function recoverLandings(team: Team): Promise<void> {
   const notes = crashNotes(team, 'landings', LandingNote);
   for (const id of notes.names()) {
@@ -186,16 +183,16 @@ async function recover(team: Team, id: string): Promise<string | null> {
     return `${cut} before it changed anything. Run it again.`;
   const commit = shortCommit(move.commit);
   if (command === 'unland')
-    return goal.landed && `${cut} after its revert, ${commit}. Run it again to reopen the goal.`;
+    return goal.landed && `${cut} after it made the revert commit ${commit}. Run the command again to reopen the goal.`;
   await recordLanding(team, goal, move);
-  return `${cut} after your branch had moved, so ${id} is landed as ${commit}. Your post-merge hook, if any, may not have run.`;
+  return `${cut} after it had updated your branch, so ${id} is landed as ${commit}. Your post-merge hook, if any, may not have run.`;
 }
 
-/** Runs the operator's post-merge hook, unless the landing changed the hooks. A failure undoes nothing. */
+/** Runs the post-merge hook, unless the landing changed the hooks. A failure is only reported. */
 async function runPostMerge(team: Team, { head, commit }: Move, { rewrittenHooks }: Built): Promise<string[]> {
   if (rewrittenHooks.length > 0)
     return [
-      `The landing changes what your git hooks run, in ${nameFiles(rewrittenHooks)}, so no post-merge hook was run.`,
+      `For safety, no post-merge hook was run, because this landing changes files that your git hooks run: ${nameFiles(rewrittenHooks)}.`,
     ];
   if (commit === head) return [];
   const { code, stderr } = await tryGit(

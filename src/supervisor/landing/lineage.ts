@@ -8,10 +8,10 @@ import type { Origin, Task } from '../../protocol/task.ts';
 import { lookUpTask } from '../archive.ts';
 import type { Team } from '../team.ts';
 
-/** An earlier task that a goal builds on. `goal` is that task's goal, which may be the task itself. */
+/** A dependency of a goal. `goal` is the goal that `task` belongs to, or `task` itself. */
 type Source = { task: Task; goal: Task; commit: string };
 
-/** Lists the work that a goal depends on, oldest first. The dependencies of landed goals are left out. */
+/** Lists a goal's direct and indirect dependencies, oldest first, stopping at landed goals. */
 export async function sourcesOf(team: Team, { dependsOn }: Task): Promise<Source[]> {
   const sources = new Map<string, Source>();
   for (const id of dependsOn) {
@@ -24,14 +24,14 @@ export async function sourcesOf(team: Team, { dependsOn }: Task): Promise<Source
   return [...sources.values()];
 }
 
-/** Returns a goal's starting commit: the operator's commit or snapshot, with the work of `sources` merged in. */
+/** Returns a goal's starting commit: `origin` with the work of its dependencies merged in. */
 export async function startWith(team: Team, id: string, origin: Origin, sources: Source[]): Promise<string> {
   const project = team.checkout();
   let start = origin.snapshot ?? origin.commit;
   const known: string[] = [];
   for (const { task, goal, commit } of sources) {
-    // git cannot tell that work was squashed in, or that the operator dropped a commit below it. Adding those commits
-    // as parents makes the merge treat them as already merged.
+    // git does not know about commits that were squashed in, or that the operator dropped. Add them
+    // as parents, so that the merge does not bring them in again.
     const isLanded = await containsCommit(project, origin.commit, goal.landed);
     const dealtWith = isLanded ? commit : task.origin?.commit;
     if (dealtWith && (await resolveCommit(project, dealtWith)) && !(await containsCommit(project, start, dealtWith)))
@@ -40,12 +40,12 @@ export async function startWith(team: Team, id: string, origin: Origin, sources:
     const message = `Merge ${task.id}, on which ${id} depends`;
     if (known.length > 0) start = await commitTree(project, `${start}^{tree}`, [start, ...known.splice(0)], message);
     const merged = await mergeCommits(project, start, commit, message);
-    // Ignore a conflict with a landed goal: its landing was reworded or rebased, and then edited.
+    // Skip a landed goal that conflicts: the branch already has its work, rebased and then edited.
     if ('conflicts' in merged && goal.landed) continue;
     if ('conflicts' in merged)
       throw new Refusal(
         'conflict',
-        `${task.id} conflicts with the other work that ${id} starts from, in ${merged.conflicts.join(', ')}. Land that work, then dispatch this goal again.`,
+        `${id} cannot start: its dependency ${task.id} conflicts with your branch or another dependency, in ${merged.conflicts.join(', ')}. Land its dependencies first, then dispatch the goal again.`,
       );
     start = merged.commit;
   }
@@ -53,8 +53,8 @@ export async function startWith(team: Team, id: string, origin: Origin, sources:
 }
 
 /**
- * Lists the earlier work that lands along with a goal. Work amended or unlanded since the goal merged it is left out,
- * or the version that the operator rejected would come back.
+ * Lists the dependencies that land along with a goal. It omits any that were changed or reverted
+ * after the goal merged them, so that a version the operator rejected does not come back.
  */
 export async function broughtBy(team: Team, goal: Task): Promise<Source[]> {
   const brought: Source[] = [];
@@ -63,7 +63,7 @@ export async function broughtBy(team: Team, goal: Task): Promise<Source[]> {
   return brought;
 }
 
-/** Returns the commit to diff a task against: its base, minus work that lands with it. `origin` has any snapshot. */
+/** Returns the base for a task's diff, chosen so that the diff includes unlanded dependencies. */
 export async function changeBase(
   team: Team,
   task: Task,

@@ -26,9 +26,9 @@ import { screenText } from '../screening/text.ts';
 import type { Team } from '../team.ts';
 import { broughtBy, changeBase, goalsWithin } from './lineage.ts';
 
-// `landing` shows this plan, and `land` and `pr` carry it out, so the three commands cannot disagree.
+// `landing` previews the same plan that `land` and `pr` carry out, so they cannot disagree.
 
-/** A goal applied to the commit `head`. `from` is the base of its change. `id` depends on the change, not `head`. */
+/** A goal's change since `from`, applied to `head`. `id` stays the same if `head` moves. */
 export type Plan = Applied & { id: string; from: string; head: string; held: HeldFile[] };
 
 export async function planLanding(team: Team, goal: Task, head: string): Promise<Plan> {
@@ -36,7 +36,7 @@ export async function planLanding(team: Team, goal: Task, head: string): Promise
   const { commit, origin } = requireLandable(goal);
   const { from, origin: start } = await changeBase(team, goal, goal.base ?? origin.commit);
   const { tree, conflicts, snapshot } = await applyGoal(project, { from, to: commit, origin: start ?? origin }, head);
-  // Search for secrets again: the goal may predate screening, or a secret may have been added since.
+  // Scan for secrets again: an old goal was never scanned, and new secrets may be known by now.
   const brought = await broughtBy(team, goal);
   const goals = [goal, ...brought.map((source) => source.goal)];
   const found = await findInWork(
@@ -58,7 +58,7 @@ export async function planLanding(team: Team, goal: Task, head: string): Promise
   };
 }
 
-/** Refuses if the operator named the plan that they were shown, and the plan has changed since. */
+/** Refuses if the plan has changed since the operator saw it. `shown` is the id that they saw. */
 export function requireShown({ id }: Task, plan: Plan, shown: string | undefined): void {
   if (shown !== undefined && shown !== plan.id)
     throw new Refusal(
@@ -71,18 +71,18 @@ export function requireNoConflict({ id, origin }: Task, { conflicts }: Plan, bra
   if (conflicts.length === 0) return;
   const remedy =
     branch === origin?.branch
-      ? `\`amend ${id} TEXT\` sends it back to be resolved.`
-      : `It began on ${origin?.branch ?? 'a detached HEAD'}. Switch back and land it there.`;
+      ? `\`amend ${id} TEXT\` sends it back to its agent to be resolved.`
+      : `The goal began on ${origin?.branch ?? 'a detached HEAD'}. Switch back and land it there.`;
   throw new Refusal('conflict', `${id} conflicts with ${branch} in ${nameFiles(conflicts)}. ${remedy}`);
 }
 
-/** Refuses if nothing would land because every changed file is held back. */
+/** Refuses if nothing would land because the secret scan excluded every changed file. */
 export function requireSomething({ id }: Task, { held }: Plan, { steps }: Series): void {
   if (steps.length === 0 && held.some(({ worktree }) => worktree === null))
     throw new Refusal('nothing-changed', paragraphs(`${id} has nothing else to land.`, heldText(id, held)));
 }
 
-/** Turns a plan into the commits for a landing method. `given` replaces the last commit's message. */
+/** Returns the commits for a squash, rebase or merge. `given` replaces the last commit message. */
 export async function seriesFor(
   team: Team,
   goal: Task,
@@ -109,7 +109,7 @@ export async function seriesFor(
   return { head, steps, ...(method === 'merge' && { merge: { message: await screenText(team, given ?? whole) } }) };
 }
 
-/** Returns the snapshot's change, if any, and then each writer task's change, in merge order. */
+/** Splits a goal into changes: any uncommitted work it started from, then each task's, in order. */
 async function partsOf(team: Team, goal: Task): Promise<Part[]> {
   const project = team.checkout();
   const parts: Part[] = [];
@@ -120,7 +120,7 @@ async function partsOf(team: Team, goal: Task): Promise<Part[]> {
       task.access === 'write' ? [task] : (await tasksOfGoal(team, task.id)).filter(({ access }) => access === 'write');
     for (const writer of writers.sort((one, other) => (one.endedAt ?? 0) - (other.endedAt ?? 0))) {
       const { state, base, commit } = writer;
-      // After `unland`, a goal's subtasks are no longer ancestors of its commit, so test only that they exist.
+      // Test only that a subtask's commit exists: after `unland` it is not in the goal's history.
       const isPart =
         task === goal ? commit && (await resolveCommit(project, commit)) : await containsCommit(project, end, commit);
       if (state === 'done' && base && commit && isPart)

@@ -22,7 +22,7 @@ import type { Team } from '../team.ts';
 import { preparedFolder } from '../worktrees/prepared.ts';
 import { release } from '../worktrees/release.ts';
 
-/** Matches the worktrees of agents and of `try`. The other worktrees belong to checks, which remove them. */
+/** Matches the worktree names of agents and of `try`. Checks remove their own worktrees. */
 const WORKED_IN = /^(a\d+|try-t\d+)$/;
 
 export async function prune(runtime: Runtime, dryRun: boolean): Promise<Answer<Data['prune']>> {
@@ -102,7 +102,7 @@ async function prunePrepared({ team, runs }: Runtime, dryRun: boolean): Promise<
   const isInUse = team.state.tasks.some(isOpen) || runs.checkouts.size > 0 || runs.all.some(isLive);
   const kept = isInUse ? 'work in progress is set up from it' : null;
   if (!kept && !dryRun) {
-    // Rename first, so that a half-deleted folder left by a crash is never mistaken for a finished setup.
+    // Rename first, so that a crash cannot leave a half-deleted cache that looks complete.
     const scratch = `${name}.tmp`;
     await rm(scratch, { recursive: true, force: true });
     await rename(name, scratch);

@@ -28,7 +28,7 @@ export async function tryGoal(runtime: Runtime, input: Input<'try'>, caller: Cal
   await triableCommit(team, id);
   const path = previewPath(team, id);
   const argv = input.dev ? devCommand(team, input, caller.caller) : [team.env.SHELL || '/bin/sh'];
-  // Wait for the teardown of an earlier `try`, since taking its lane would abort it.
+  // Wait for the teardown of an earlier `try`, since a new job on the same path would abort it.
   await team.until(() => !previewOf(team.state, id)?.stopped || !slotOf(team.state, path), caller.hungUp);
   const name = await jobs.take(path, async () => {
     const earlier = previewOf(team.state, id);
@@ -43,7 +43,7 @@ export async function tryGoal(runtime: Runtime, input: Input<'try'>, caller: Cal
   const port = Number(slotEnvironment(team, path).PORT);
   return {
     data: { id, name, path, port },
-    text: `${name} runs in ${path}, with PORT=${port}. Edits made there are added to ${id} when it exits.`,
+    text: `${name} runs in ${path}, with PORT=${port}. When it exits, edits made there are added to ${id}.`,
   };
 }
 
@@ -88,13 +88,13 @@ function devCommand(team: Team, { id, approve }: Input<'try'>, caller: string): 
   if (secret)
     throw new Refusal(
       'holds-secret',
-      `The dev command holds the value of ${secret}. Have it read "$${secret}" instead.`,
+      `The dev command contains the value of ${secret}, which is a secret. Have it read "$${secret}" instead.`,
     );
   if (approve) team.decide('approve', { text: dev, approved: true }, caller);
   if (!approvalOf(team.state, dev))
     throw new Refusal(
       'not-approved',
-      `The config's dev command is \`${visible(dev)}\`, and it runs code that agents wrote. To allow it, once: try ${id} --dev --approve`,
+      `The config's dev command is \`${visible(dev)}\`, and it runs code that agents wrote. To approve it for good, run: try ${id} --dev --approve`,
     );
   return ['/bin/sh', '-c', dev];
 }
@@ -117,7 +117,7 @@ export function settlePreviews(runtime: Runtime): void {
     });
 }
 
-/** Adds any edits made in `try` to the goal and then refuses, so that they are checked before the goal lands. */
+/** Adds any edits made in `try` to the goal, then throws, since they need checking first. */
 export async function requireNoEdits(runtime: Runtime, goal: string): Promise<void> {
   const { team, jobs } = runtime;
   const agent = previewOf(team.state, goal);
@@ -125,7 +125,7 @@ export async function requireNoEdits(runtime: Runtime, goal: string): Promise<vo
   if (news) throw new Refusal('edits-added', news);
 }
 
-/** Adds the edits of a `try` to its goal. Returns a message about the outcome, or null if there are no edits. */
+/** Adds edits made during `try` to the goal. Returns a message, or null if there are no edits. */
 async function joinEdits(runtime: Runtime, { name }: Agent): Promise<string | null> {
   const { team } = runtime;
   const { preview, workspace } = findAgent(team.state, name) ?? {};
@@ -148,14 +148,14 @@ async function joinEdits(runtime: Runtime, { name }: Agent): Promise<string | nu
   const kept = await keep(project, keepRef(team, `try-${preview.goal}`), now);
   const obstacle = await addToGoal(runtime, name, preview, now, message);
   if (!obstacle)
-    return `Your edits in ${workspace.path} have joined ${preview.goal}, which is being checked again. \`wait ${preview.goal}\` waits for the result.`;
-  const text = `Your edits did not join ${preview.goal}, because ${obstacle}. \`git show ${kept}\` has them.`;
+    return `Your edits in ${workspace.path} were added to ${preview.goal}, which is being checked again. \`wait ${preview.goal}\` waits for the result.`;
+  const text = `Your edits were not added to ${preview.goal}, because ${obstacle}. \`git show ${kept}\` has them.`;
   team.decide('previewSettled', { agent: name, seen: now, footing: null });
   team.decide('note', { to: OPERATOR, text });
   return text;
 }
 
-/** Commits the edits of a `try` on the goal. Returns the reason if that fails, and null otherwise. */
+/** Returns the reason if the edits could not be committed to the goal, and null on success. */
 async function addToGoal(
   runtime: Runtime,
   agent: string,

@@ -20,8 +20,8 @@ import { holdingWorktree, placeGoal } from './finished-goal.ts';
 import { type Landing, moveBranchTo } from './land.ts';
 
 /**
- * Reverts a landing, and reopens the goal with its work as one new commit on top of the revert. If a crash follows the
- * revert, running the command again completes it.
+ * Reverts a landed goal, and reopens it with its work as one new commit on top of the revert. After
+ * a crash, running the command again completes it.
  */
 export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Caller): Promise<Answer<Data['unland']>> {
   const { team } = runtime;
@@ -31,8 +31,7 @@ export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Cal
     const goal = await lookUpTask(team, id);
     const landed = requireLanded(goal);
     const onto = await landedOn(team, goal, landed);
-    // Leave out goals that were already on the branch: they are recorded at the same commit, but were not in this
-    // landing.
+    // Find the other goals in this landing. Skip goals that were already on the branch before it.
     const within: string[] = [];
     for (const other of team.state.tasks.filter((task) => task.landed === landed && task.id !== id))
       if (await containsCommit(project, goal.commit, other.commit)) within.push(other.id);
@@ -83,7 +82,7 @@ export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Cal
   });
 }
 
-/** Returns the commit that undoes the change from `onto` to `landed`, or no commit if it is already undone. */
+/** Plans a commit that undoes the change from `onto` to `landed`, unless it is already undone. */
 async function revert(
   team: Team,
   goal: Task,
@@ -96,7 +95,7 @@ async function revert(
     `The goal's landing, ${shortCommit(landed)}, is not on ${branch}. Switch to the branch that has it, then try again.`,
   );
   if (!(await resolveCommit(project, landed))) throw elsewhere;
-  // Revert the change and not the commit, which the operator may have rebased or reworded.
+  // Apply the reverse diff instead of `git revert`, since the operator may have rebased the commit.
   const { tree, conflicts } = await applyChange(project, { from: landed, to: onto, onto: head });
   const isAbsent = tree === (await treeOfCommit(project, head));
   if (
@@ -108,10 +107,10 @@ async function revert(
   if (conflicts.length > 0)
     throw new Refusal(
       'conflict',
-      `Later commits change the same lines in ${nameFiles(conflicts)}. Unland or revert those first. \`git diff ${shortCommit(landed)} ${shortCommit(onto)}\` shows what there is to undo.`,
+      `Later commits change the same lines in ${nameFiles(conflicts)}. Undo those commits first, with \`unland\` or \`git revert\`. \`git diff ${shortCommit(landed)} ${shortCommit(onto)}\` shows what there is to undo.`,
     );
   const isOne = (await resolveCommit(project, `${landed}^`)) === onto;
-  // A rebase landing has several commits, and the last subject describes only one task, so use the goal's.
+  // If the goal landed as several commits, quote the goal's subject and not the last commit's.
   const subject = isOne
     ? await git(project, ['log', '-1', '--format=%s', landed, '--'])
     : commitMessage(goal).split('\n', 1);
@@ -120,7 +119,7 @@ async function revert(
   return { head, steps: isAbsent ? [] : [{ tree, message }] };
 }
 
-/** Returns the commit that the operator's branch was at before the landing. */
+/** Returns the tip of the operator's branch just before the landing. */
 async function landedOn(team: Team, goal: Task, landed: string): Promise<string> {
   if (goal.landedOn) return goal.landedOn;
   const [first, second] = await Promise.all(

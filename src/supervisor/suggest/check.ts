@@ -6,7 +6,6 @@ import type { Environment } from '../../system/project.ts';
 import { forNode } from './node.ts';
 import { forPython } from './python.ts';
 
-/** Guesses a project's setup and check commands from its build files. */
 export async function suggestCheck(checkout: Checkout): Promise<Suggestion | null> {
   const sources = await sourcesOf(checkout);
   return (
@@ -29,13 +28,13 @@ function forCargo({ has, read }: Sources): Suggestion | null {
 }
 
 function forGo({ has, tracks }: Sources): Suggestion | null {
-  // A vendored project needs no download, and may be offline. `./...` does not cross into other modules.
+  // A vendored project needs no download. With go.work, list the modules: `./...` covers only one.
   const setup = tracks('vendor/modules.txt') ? undefined : 'go mod download';
   if (tracks('go.work')) return { setup, check: 'modules=$(go list -m -f "{{.Path}}/...") && go test $modules' };
   return has('go.mod') ? { setup, check: 'go test ./...' } : null;
 }
 
-/** Guesses from a Makefile. The `install` target is never chosen, because it writes outside the project. */
+/** Guesses commands from a Makefile. Never picks `install`, which writes outside the project. */
 function forMake({ read }: Sources): Suggestion | null {
   const makefile = ['GNUmakefile', 'makefile', 'Makefile'].map(read).find(Boolean) ?? '';
   const targets = [...makefile.matchAll(/^([^\s#:=][^\n#:=]*)::?(?![:=])/gm)].flatMap((rule) => rule[1]?.split(/\s+/));
@@ -46,7 +45,7 @@ function forMake({ read }: Sources): Suggestion | null {
   const phony = [...makefile.replace(/\\\r?\n/g, ' ').matchAll(/^\.PHONY *:([^#\n]*)/gm)].flatMap((rule) =>
     rule[1]?.split(/\s+/),
   );
-  // Force a target that is not .PHONY with -B, or a folder named `test` would make it pass without running.
+  // Pass -B unless the target is .PHONY, or a folder named `test` would make `make test` a no-op.
   const make = (target: string): string => `make ${phony.includes(target) ? '' : '-B '}${target}`;
   return check ? { setup: setup && make(setup), check: make(check) } : null;
 }
@@ -58,7 +57,7 @@ export type Sources = {
   env: Environment;
   tracked: string[];
   has(...files: string[]): boolean;
-  /** Whether git tracks one of the files, so that a worktree has it. Many projects ignore their lock file. */
+  /** Whether git tracks any of the files. An ignored lock file would be missing in worktrees. */
   tracks(...files: string[]): boolean;
   read(file: string): string;
 };

@@ -15,7 +15,7 @@ const Manifest = z.object({
 });
 type Manifest = z.infer<typeof Manifest>;
 
-/** A package manager. `install` must not rewrite the lock file. `each` runs a script in all workspace packages. */
+/** A package manager. `install` must keep the lock file. `each` runs a script in every package. */
 type Tool = { name: string; locks: string[]; install: string; test: string; each(script: string): string };
 
 const NPM: Tool = {
@@ -55,7 +55,7 @@ const BUN: Tool = {
 
 export function forNode(sources: Sources): Suggestion | null {
   const { has, tracks, tracked, read } = sources;
-  // A broken manifest suggests no check and is not an error, since fixing it may be the goal.
+  // Ignore an invalid package.json instead of failing, since the team's job may be to fix it.
   const manifestAt = (file: string): Manifest | undefined => Manifest.safeParse(parseJson(read(file))).data;
   const isPnpm = has('pnpm-workspace.yaml');
   const top = isPnpm && !has('package.json') ? Manifest.parse({}) : manifestAt('package.json');

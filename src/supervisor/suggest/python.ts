@@ -16,11 +16,14 @@ const REQUIREMENTS = [
   ]),
 ];
 
-/** Matches settings that make an install generate files among the sources, such as a compiled extension. */
+/** Matches settings that make an install generate files, such as a compiled extension. */
 const GENERATES =
   /\b(ext[-_]modules|cffi_modules|maturin|mesonpy|scikit[-_]build|setuptools[-_]rust|write_to|version[-_]file|hatch\.build\.hooks)\b/;
 
-/** Prefers a lock file's tool, which also installs what an agent adds, then the operator's venv, then a new one. */
+/**
+ * Suggests uv or Poetry if there is a lock file, since they also install packages that agents add.
+ * Otherwise suggests the operator's venv, or else a new venv.
+ */
 export function forPython(sources: Sources): Suggestion | null {
   const run = runnerOf(sources);
   return run ? (fromLock(sources, run) ?? fromTheirs(sources, run) ?? fromNewVenv(sources, run)) : null;
@@ -28,7 +31,7 @@ export function forPython(sources: Sources): Suggestion | null {
 
 const PYTEST = '-m pytest';
 
-/** Returns the Python arguments that run the project's tests. */
+/** Returns the `python` arguments that run the tests. */
 function runnerOf(sources: Sources): string | null {
   const { has, read, tracked } = sources;
   if (has('pytest.ini', 'conftest.py')) return PYTEST;
@@ -36,13 +39,14 @@ function runnerOf(sources: Sources): string | null {
   if (has('manage.py')) return /pytest[-_]django|DJANGO_SETTINGS_MODULE/.test(settings) ? PYTEST : 'manage.py test';
   if (settings.includes('pytest')) return PYTEST;
   const tests = tracked.filter((file) => /(^|\/)(test[^/]*|[^/]*_test)\.py$/.test(file));
-  // Require Python project files, since a project in another language may also have a few Python scripts.
+  // Require Python project files, since other projects may also have a few Python scripts.
   const isPython = has(...SETTINGS, ...REQUIREMENTS) || venvsIn(sources.root).length > 0;
   if (!isPython || (tests.length === 0 && (tracked.length > 0 || !has('tests', 'test')))) return null;
   const isUnittest = (file: string): boolean =>
     basename(file).startsWith('test') && !/^(async )?def test|^class Test\w*:|\bpytest\b/m.test(read(file));
   if (tests.length === 0 || !tests.every(isUnittest)) return PYTEST;
-  // unittest finds tests only in packages, and before Python 3.12 it passes when it finds none.
+  // Use unittest only if it can find every test file. It searches only packages, and before Python
+  // 3.12 it passes if it finds no tests.
   const reaches = (start: string, folder: string): boolean =>
     folder === start || (folder !== '.' && has(join(folder, '__init__.py')) && reaches(start, dirname(folder)));
   const start = ['.', 'tests', 'test'].find((each) => tests.every((file) => reaches(each, dirname(file))));
@@ -70,7 +74,7 @@ function fromLock(sources: Sources, run: string): Suggestion | null {
     };
   }
   if (!tracks('poetry.lock') || !isInstalled('poetry')) return null;
-  // Poetry installs all other groups by default, so only an optional test group must be named.
+  // Name the test group only if it is optional, since Poetry installs the others by default.
   const optional = FOR_TESTS.find((name) =>
     /^optional\s*=\s*true/m.test(tableOf(read('pyproject.toml'), `tool.poetry.group.${name}`)),
   );
@@ -81,7 +85,7 @@ function fromLock(sources: Sources, run: string): Suggestion | null {
   };
 }
 
-/** Suggests using the operator's packages. A worktree's venv is layered over theirs, so nothing is installed. */
+/** Suggests the operator's own venv. Worktrees can read its packages, so no download is needed. */
 function fromTheirs(sources: Sources, run: string): Suggestion | null {
   const { root, env } = sources;
   // Ignore conda's `base`, which is active in every shell and says nothing about this project.
@@ -93,7 +97,7 @@ function fromTheirs(sources: Sources, run: string): Suggestion | null {
     const pip = existsSync(join(active, 'bin/pip')) ? 'python -m pip' : 'uv pip';
     return { setup: `${pip} install --no-deps -e .`, check: `python ${run}` };
   }
-  // Name the venv by its path, so that the check also works from a shell where the venv is not active.
+  // Name the venv by its path, so that the check works even where the venv is not active.
   const own = venvsIn(root).find((venv) => (isActive ? realPlace(venv) === realPlace(active) : canTest(venv)));
   if (own) return { check: `${basename(own)}/bin/python ${run}` };
   return isActive ? { check: `python ${run}` } : null;

@@ -18,10 +18,10 @@ import type { Manifest } from './prepared.ts';
 /** The folders that package managers fill from a lock file. */
 export const DEPENDENCIES = ['node_modules', '.venv', 'venv', 'vendor', 'deps', '.yarn', '.pnp.cjs', '.pnp.loader.mjs'];
 
-/** Matches the metadata that an install creates outside those folders, which does not depend on the source. */
+/** Matches metadata that an install writes outside `DEPENDENCIES` and that is safe to cache. */
 const INSTALL_NOTES = /(^|\/)([^/]+\.egg-info|\.husky\/_|__pycache__)$/;
 
-/** Lists untracked paths, including ignored ones and those in submodules. A wholly untracked folder is one path. */
+/** Lists untracked paths, even ignored or in submodules. An untracked folder counts as one path. */
 export async function untracked(checkout: Checkout, options = ['--directory']): Promise<RawPath[]> {
   const paths = await listPaths(checkout, ['ls-files', '-z', '--others', ...options]);
   for (const { path, checkout: inner, present } of await submodulesOf(checkout))
@@ -29,17 +29,17 @@ export async function untracked(checkout: Checkout, options = ['--directory']): 
   return paths;
 }
 
-/** Whether the untracked `paths` contain nothing but the `.worktreeinclude` files. */
+/** Whether the untracked `paths` hold only files listed in `.worktreeinclude`. */
 export async function holdsOnly(worktree: Checkout, paths: RawPath[], included: RawPath[]): Promise<boolean> {
   if (!paths.every((path) => included.some((file) => isAmong([path], file)))) return false;
   if (!paths.some((path) => path.endsWith('/'))) return true;
   return (await untracked(worktree, [])).every((file) => !isAmong(paths, file) || included.includes(file));
 }
 
-/** A worktree's state before a setup. `keepRef` is set if the worktree is in use, so changes must be saved first. */
+/** A worktree's state before a setup. If `keepRef` is set, later edits are saved to that ref. */
 export type Before = { tree: string; paths: RawPath[]; keepRef: string | null };
 
-/** Keeps a setup's output out of the agent's work: new files are never committed, and changed files are restored. */
+/** Keeps a setup's output out of commits: hides its new files and restores those it changed. */
 export async function excludeSetupArtifacts(worktree: Checkout, before: Before): Promise<RawPath[]> {
   if (before.keepRef && (await workingTree(worktree)) !== before.tree)
     await keep(worktree, before.keepRef, await snapshot(worktree, 'Keep what changed during a setup'));
@@ -54,12 +54,12 @@ export async function excludeSetupArtifacts(worktree: Checkout, before: Before):
   return left;
 }
 
-/** Whether a setup's output is only dependencies. Anything else may be built from the source, and go stale. */
+/** Whether a setup's output is only dependencies. Other output may go stale as the code changes. */
 export function isOnlyDependencies({ origin, paths, texts }: Manifest, more: string[]): boolean {
   const names = [...DEPENDENCIES, ...more];
   const isDependency = (path: string): boolean =>
     INSTALL_NOTES.test(path) || names.some((name) => `/${path}/`.includes(`/${name.replace(/^\.?\/|\/$/g, '')}/`));
-  // Detect `pip install .`, which copies the project among the dependencies and records that in this file.
+  // `pip install .` copies the project's source into the venv. Detect that from direct_url.json.
   const isOwnCopy = (path: string): boolean =>
     path.endsWith('/direct_url.json') && !/"editable": ?true/.test(readFileSync(join(origin, path), 'utf8'));
   return paths.every(isDependency) && !texts.some(isOwnCopy);
@@ -67,21 +67,21 @@ export function isOnlyDependencies({ origin, paths, texts }: Manifest, more: str
 
 const SetupNote = z.object({ path: z.string(), tree: z.string(), paths: z.array(z.string()) });
 
-/** Saves a worktree's state before its setup, for crash recovery. Returns a function that deletes the note. */
+/** Saves a worktree's state for crash recovery. Returns a function that deletes the saved state. */
 export function noteSetup({ team, runs }: Runtime, path: string, { tree, paths }: Before): () => void {
   const notes = crashNotes(team, 'setups', SetupNote);
-  // A check's fresh checkout needs no note, because it is deleted after a crash.
+  // A check's temporary checkout needs no recovery, because it is deleted after a crash.
   if (!runs.checkouts.has(path)) notes.write(basename(path), { path, tree, paths });
   return () => notes.remove(basename(path));
 }
 
-/** Cleans up after setups that a crash interrupted, or their output would be mistaken for the agent's work. */
+/** Cleans up after setups that a crash interrupted, or their output would pass for agents' work. */
 export async function recoverSetups(team: Team): Promise<void> {
   const notes = crashNotes(team, 'setups', SetupNote);
   for (const name of notes.names()) {
     try {
       const { path, ...before } = notes.read(name);
-      // Always save the changes under a ref, since the operator may have worked there since the crash.
+      // Back up the worktree to a ref first, since the operator may have edited it after the crash.
       if (existsSync(path))
         await excludeSetupArtifacts(team.checkout(path), { ...before, keepRef: keepRef(team, name) });
     } catch (error) {
@@ -93,7 +93,7 @@ export async function recoverSetups(team: Team): Promise<void> {
 
 const STAMP = 'nexus-setup';
 
-/** Returns the cache name of the setup that a worktree has had, or null if it has had none. */
+/** Returns the cache key of the last setup that ran in a worktree, or null if none has. */
 export function stampOf(worktree: Checkout): string | null {
   const file = recordFile(worktree, STAMP);
   return file && ifPresent(() => readFileSync(file, 'utf8'));

@@ -20,7 +20,6 @@ import { digest } from './setup.ts';
 type Check = Purpose & {
   command: string;
   files?: string[];
-  /** Wraps each run of the command, after it has reached the front of the queue. */
   around?: Around;
 };
 
@@ -28,14 +27,14 @@ type CommitCheck = Check & { commit: string };
 type Around = <Value>(run: () => Promise<Value>) => Promise<Value>;
 type Attempt = (remark: string | undefined) => Promise<CheckResult>;
 
-/** Checks a commit in a fresh checkout. Only such a pass shows that the commit works when it is landed. */
+/** Checks a commit in a fresh checkout, where uncommitted files cannot make the check pass. */
 export function checkCommit(runtime: Runtime, check: CommitCheck): Promise<CheckResult> {
   return cached(runtime, check, true, (remark) =>
     inFreshCheckout(runtime, check.commit, check, (path) => runWhenReady(runtime, path, check, remark)),
   );
 }
 
-/** Checks a commit in the worktree of the agent that made it. `around` restores the worktree after each run. */
+/** Checks a commit in its agent's worktree. `around` restores the worktree after each run. */
 export function checkWorktree(
   runtime: Runtime,
   path: string,
@@ -45,12 +44,12 @@ export function checkWorktree(
   return cached(runtime, check, false, (remark) => runWhenReady(runtime, path, { ...check, around }, remark));
 }
 
-/** Checks a member's folder or a project without git history. No setup is run, and the result is not cached. */
+/** Runs a check in a folder that is not a worktree. No setup is run, and nothing is cached. */
 export function checkInPlace(runtime: Runtime, path: string, check: Check): Promise<CheckResult> {
   return twice((remark) => run(runtime, path, check, remark));
 }
 
-/** Caches passes only. A failure may be the machine's fault, and the check must run again once that is fixed. */
+/** Runs a check unless a pass is cached. Failures are not cached: the machine may be at fault. */
 async function cached({ team }: Runtime, check: CommitCheck, fresh: boolean, attempt: Attempt): Promise<CheckResult> {
   const { commit, command, files, task } = check;
   const project = team.checkout();
@@ -69,12 +68,12 @@ async function cached({ team }: Runtime, check: CommitCheck, fresh: boolean, att
   return result;
 }
 
-/** Runs a failed check once more. A flaky result keeps the output of the failed run, which is the useful one. */
+/** Retries a failed check once. A pass on retry is marked flaky and keeps the failure's output. */
 async function twice(attempt: Attempt): Promise<CheckResult> {
   const first = await attempt(undefined);
   if (first.passed) return first;
   const second = await attempt('The check failed, so it runs once more on the same commit.');
-  // A first run that failed without its setup does not make the check flaky.
+  // Do not call the check flaky if the first run failed with the setup skipped.
   return second.passed && !first.unprepared ? { ...second, flaky: true, output: first.output } : second;
 }
 
@@ -97,7 +96,7 @@ async function run(runtime: Runtime, path: string, check: Check, remark?: string
   return { command, ...result };
 }
 
-/** Runs `work` in a fresh checkout of a commit. Paths are reused, which helps tools that cache by path. */
+/** Runs `work` in a fresh checkout. Paths are reused, which helps tools that cache by path. */
 export async function inFreshCheckout<Value>(
   runtime: Runtime,
   commit: string,
@@ -127,7 +126,7 @@ export function discardLeftovers(runtime: Runtime): void {
   }
 }
 
-/** Removes a fresh checkout. If that fails it stays marked as in use, so that no later check gets its files. */
+/** Removes a check's checkout. On failure the path stays reserved, so no later check reuses it. */
 async function discard(runtime: Runtime, path: string, purpose: Partial<Purpose>): Promise<void> {
   try {
     await release(runtime, path, purpose);
@@ -140,7 +139,7 @@ async function discard(runtime: Runtime, path: string, purpose: Partial<Purpose>
 
 export const TRYOUT = 'tryout';
 
-/** Tries the setup and the check on the operator's HEAD, so that a fault in either is found before any model call. */
+/** Tries the setup and check commands on HEAD, to find a broken one before any model is called. */
 export function runTryout(runtime: Runtime): void {
   const { team, jobs } = runtime;
   if (!team.state.worktrees.tryout) return;
@@ -158,7 +157,10 @@ async function tryOut(runtime: Runtime, signal: AbortSignal): Promise<{ passed: 
   const purpose = { name: TRYOUT, environment: team.state.worktrees.tryoutEnvironment, signal };
   const commit = await resolveCommit(team.checkout(), 'HEAD');
   if (!commit)
-    return { passed: true, text: 'With no git commit there are no worktrees, so there is nothing to try or set up.' };
+    return {
+      passed: true,
+      text: 'The project has no git commit, so agents get no worktrees, and there is nothing to try or set up.',
+    };
   await dropPrepared(team.project);
   const configured = (): string | undefined => team.hiddenConfig.check;
   await runs.wait('check', purpose, 'for your approval', () => {

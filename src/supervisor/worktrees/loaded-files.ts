@@ -22,11 +22,11 @@ import { readJsonFile } from '../../system/json-file.ts';
 import { isPlaceholder } from '../../system/placeholders.ts';
 import type { Environment } from '../../system/project.ts';
 
-/** Maps each copied file to its hash when copied, to tell a stale copy from one that an agent has edited. */
+/** Maps each copied file to its original hash, to detect whether an agent has edited the copy. */
 const Copies = z.record(z.string(), z.string());
 const RECORD = 'nexus-loaded';
 
-/** Copies into a worktree the current version of the files that Claude Code loads in the operator's checkout. */
+/** Copies the operator's Claude Code files, such as CLAUDE.md and settings, into a worktree. */
 export async function copyLoadedFiles(project: Checkout, worktree: Checkout): Promise<void> {
   const record = recordFile(worktree, RECORD);
   if (!record) return;
@@ -56,7 +56,7 @@ export async function copyLoadedFiles(project: Checkout, worktree: Checkout): Pr
   if (missing.length > 0) writeWhole(record, JSON.stringify(copies));
 }
 
-/** Borrows the operator's edited files, but only those that neither the goal nor its snapshot has changed. */
+/** Copies the operator's edits to Claude Code's files, unless the goal changed those files. */
 async function borrowEdited(
   project: Checkout,
   worktree: Checkout,
@@ -71,7 +71,7 @@ async function borrowEdited(
   );
 }
 
-/** Removes copied files that `commit` tracks, because git refuses to check out over an untracked file. */
+/** Removes copied files that `commit` tracks, as git will not check out over untracked files. */
 export async function removeCopiesFor(worktree: Checkout, commit: string): Promise<void> {
   const record = recordFile(worktree, RECORD);
   const copies = record ? readJsonFile(record, Copies) : {};
@@ -81,7 +81,7 @@ export async function removeCopiesFor(worktree: Checkout, commit: string): Promi
   removeCopies(worktree, copies, (file) => coming.has(file));
 }
 
-/** Writes instructions and MCP servers above all worktrees, where Claude Code finds them and git does not. */
+/** Writes CLAUDE.md and MCP config in a parent folder of the worktrees, so git never sees them. */
 export async function writeOuterInstructions(project: Checkout, state: string, env: Environment): Promise<void> {
   const own = ownInstructions(project.path);
   const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=no', '--', ...own];
@@ -96,7 +96,7 @@ export async function writeOuterInstructions(project: Checkout, state: string, e
     else rmSync(join(state, name), { force: true });
 }
 
-/** Removes the copies that `isDue` selects. A copy that an agent edited stays, and the operator is asked about it. */
+/** Removes the copied files that `isDue` selects. Edited ones stay for the operator to judge. */
 function removeCopies(worktree: Checkout, copies: Record<string, string>, isDue: (file: string) => boolean): void {
   for (const [file, digest] of Object.entries(copies))
     if (isDue(file) && isInside(worktree, file) && digestOf(worktree, file) === digest)

@@ -10,13 +10,13 @@ import { MARK } from '../../system/processes.ts';
 import type { Project } from '../../system/project.ts';
 import { toolMark } from '../../system/team-processes.ts';
 
-// The output of a setup in a fresh checkout is cached, and each later worktree gets its own copy. Links are never used,
-// because an agent's edit would then reach every other worktree and the check.
+// A setup's output is cached, and each later worktree gets its own copy. With links instead of
+// copies, one agent's edit would reach every other worktree.
 
 const Manifest = z.object({
   origin: z.string(),
   paths: z.array(z.string()),
-  /** Text files and symlinks that contain the `origin` path, as a venv's do. They are rewritten in each copy. */
+  /** Text files (and below, symlinks) that embed the `origin` path. Each copy rewrites them. */
   texts: z.array(z.string()),
   links: z.array(z.string()),
 });
@@ -27,7 +27,7 @@ const KEPT = 4;
 /** Arguments that make `cp` use copy-on-write where the file system supports it. */
 const COPY = process.platform === 'darwin' ? ['-cpPR'] : ['-a', '--reflink=auto'];
 
-/** Binary files that contain their source path only for stack traces, so that it need not be rewritten. */
+/** Matches binaries that embed their path only for stack traces, and so are safe to move. */
 const HARMLESS_BINARY = /\.(pyc|o|a|node)$/;
 
 export function preparedFolder({ state }: Project): string {
@@ -38,7 +38,7 @@ export function isPrepared(project: Project, name: string): boolean {
   return existsSync(join(preparedFolder(project), name, 'manifest.json'));
 }
 
-/** Finds a cached setup that was made with the same command and lock files, but from other sources. */
+/** Finds a cached setup with the same command and lock files, but different source code. */
 export function preparedWith(project: Project, key: string): string | undefined {
   const names = ifPresent(() => readdirSync(preparedFolder(project))) ?? [];
   return names.find((name) => name.startsWith(`${key}-`) && !name.endsWith('.tmp') && isPrepared(project, name));
@@ -49,7 +49,7 @@ export function preparedPaths(project: Project, name: string): string[] {
   return readJsonFile(join(preparedFolder(project), name, 'manifest.json'), Manifest).paths;
 }
 
-/** Describes a setup's output. Returns null if a binary file contains the checkout's path, and so cannot move. */
+/** Lists a setup's output. Returns null if it cannot be moved because a binary embeds its path. */
 export async function manifestOf(origin: string, paths: string[], signal: AbortSignal): Promise<Manifest | null> {
   const roots = paths.map((path) => `./${path}`);
   const find = (tests: string[]): Promise<string> => tool('find', [...roots, ...tests], origin, signal);
@@ -90,13 +90,12 @@ export async function dropPrepared(project: Project, kept = 0): Promise<void> {
   const usedAt = (entry: string): number => ifPresent(() => statSync(join(folder, entry)).mtimeMs) ?? 0;
   const entries = (ifPresent(() => readdirSync(folder)) ?? []).sort((one, other) => usedAt(other) - usedAt(one));
   for (const entry of entries.slice(kept)) {
-    // Delete the manifest first, so that a half-deleted entry left by a crash is never taken for complete.
+    // Delete the manifest first, so that a half-deleted entry never looks complete.
     await rm(join(folder, entry, 'manifest.json'), { force: true });
     await rm(join(folder, entry), { recursive: true, force: true });
   }
 }
 
-/** Copies a cached setup, or only its `wanted` paths, into a worktree, replacing what is there. */
 export async function copyPrepared(
   project: Project,
   name: string,
@@ -111,7 +110,7 @@ export async function copyPrepared(
     files.filter((file) => paths.some((path) => `${file}/`.startsWith(`${path}/`))).map((file) => join(worktree, file));
   utimesSync(folder, new Date(), new Date());
   await copyPaths(project, paths, join(folder, 'files'), worktree, signal);
-  if (!isPrepared(project, name)) throw new Error('The prepared dependencies were deleted while they were copied.');
+  if (!isPrepared(project, name)) throw new Error('The cached dependencies were deleted while they were being copied.');
   const [from, to] = [origin, worktree].map((path) => Buffer.from(path).toString('latin1'));
   for (const file of copied(texts)) {
     const { mode } = statSync(file);
@@ -126,7 +125,7 @@ export async function copyPrepared(
   }
 }
 
-/** Replaces hard links by copies. pnpm, uv and bun link from a shared store, which an agent's edit would corrupt. */
+/** Replaces hard links with copies, or an agent's edit could corrupt a store such as pnpm's. */
 export async function unshare(worktree: string, paths: string[], signal: AbortSignal): Promise<void> {
   for (const path of paths.map((own) => join(worktree, own))) {
     const linked = await tool('find', [path, '-type', 'f', '-links', '+1', '-print0'], worktree, signal);
@@ -155,7 +154,7 @@ export async function copyPaths(
   }
 }
 
-/** Runs a tool. Exit code 1 with empty stderr is not an error, because `find` passes on grep's "no match". */
+/** Runs a program. A silent exit code 1 is not an error: it means that grep found no match. */
 async function tool(file: string, args: string[], cwd: string, signal: AbortSignal, env = {}): Promise<string> {
   const result = await execa(file, args, {
     cwd,

@@ -19,15 +19,15 @@ import type { Purpose, Run } from './run.ts';
 import { namesOf, recipeOf, SetupFailure, setUp } from './setup.ts';
 import { slotEnvironment, takeSlot } from './slots.ts';
 
-/** `resumed` is set for an agent in mid-task, whose half-edited manifest must not trigger a new install. */
+/** `resumed` means mid-task: skip reinstalling, since package.json may be half edited. */
 type Request = Purpose & { resumed?: boolean };
 
-/** The key of a setup failure that happens before the recipe, which gives the usual key, is known. */
+/** Identifies a failure that happens while copying files, before the setup's cache key is known. */
 const FILES = 'files';
 
 class KnownFailure extends Error {}
 
-/** Sets up a worktree for a waiting command, and returns its port variables. Refuses if the setup fails. */
+/** Sets up a worktree and returns its port variables. Throws on failure instead of asking. */
 export async function makeReady(runtime: Runtime, path: string, request: Request): Promise<Record<string, string>> {
   const { team } = runtime;
   await takeSlot(team, path);
@@ -35,13 +35,13 @@ export async function makeReady(runtime: Runtime, path: string, request: Request
   if (unapproved)
     throw new Refusal(
       'not-approved',
-      `\`${headline(unapproved.command)}\` runs only once you approve it, as \`nexus-tui init --${unapproved.kind} CMD\` does.`,
+      `\`${headline(unapproved.command)}\` runs only once you approve it. To do so, run \`nexus-tui init --${unapproved.kind} CMD\`.`,
     );
   await prepare(runtime, path, request, () => undefined);
   return slotEnvironment(team, path);
 }
 
-/** Sets up a worktree, asking the operator about failures. Returns false if they chose to skip the setup. */
+/** Sets up a worktree, asking the operator about failures. Returns false if they skip the setup. */
 export async function untilReady(runtime: Runtime, path: string, request: Request): Promise<boolean> {
   const { team, runs } = runtime;
   await takeSlot(team, path);
@@ -68,7 +68,7 @@ export async function untilReady(runtime: Runtime, path: string, request: Reques
   }
 }
 
-/** Copies included files and runs the setup if needed. Returns false if the operator declined the setup command. */
+/** Copies `.worktreeinclude` files and runs the setup. False means the setup was declined. */
 async function prepare(
   runtime: Runtime,
   path: string,
@@ -100,7 +100,7 @@ export function setupFor({ state, hiddenConfig }: Team, { task }: Pick<Purpose, 
   return (task ? commandsOf(state, task, hiddenConfig) : hiddenConfig).setup;
 }
 
-/** Returns a command that awaits approval. The teardown counts too, so no setup runs that could not be undone. */
+/** Returns the setup or teardown command if unapproved. A setup waits until both are answered. */
 function awaitingApproval(team: Team): { kind: string; command: string } | undefined {
   const config = team.hiddenConfig;
   for (const kind of ['setup', 'teardown'] as const) {
@@ -110,12 +110,11 @@ function awaitingApproval(team: Team): { kind: string; command: string } | undef
   return undefined;
 }
 
-/** Returns the decision about a failed setup that this run is waiting for. */
 export function failureOf({ state }: Team, run: Run): Decision | undefined {
   return state.decisions.find(({ id }) => id === run.decision);
 }
 
-/** Waits for the answer about a failed setup. The last run to stop waiting withdraws the decision. */
+/** Waits for the operator's answer about a failed setup. Withdraws the question if nobody waits. */
 async function awaitDecision({ team, runs }: Runtime, key: string, purpose: Purpose): Promise<void> {
   const id = setupDecision(team.state, key)?.id;
   if (!id) return;
@@ -126,10 +125,9 @@ async function awaitDecision({ team, runs }: Runtime, key: string, purpose: Purp
   }
 }
 
-/** Prepares an agent's worktree before its process starts, and so before any model call. */
 export async function readyForLaunch(runtime: Runtime, agent: Agent, path: string, signal: AbortSignal): Promise<void> {
   const { team } = runtime;
-  // A scheduled agent gets no setup or included files: it has no shell, and nobody watches what it does with `.env`.
+  // An unattended agent gets no setup, as it has no shell, and no copy of files such as `.env`.
   if (dutyKind(agent)?.unattended) await fillSubmodules(team.checkout(), team.checkout(path));
   else await untilSetUp(runtime, agent, path, signal);
   await copyLoadedFiles(team.checkout(), team.checkout(path));
@@ -147,12 +145,11 @@ async function untilSetUp(runtime: Runtime, agent: Agent, path: string, signal: 
   await untilReady(runtime, path, { ...purpose, resumed });
 }
 
-/** Returns `folder` if it exists in the worktree. */
 export function folderIn(path: string, folder: string | undefined): string | undefined {
   return folder && existsSync(join(path, folder)) ? folder : undefined;
 }
 
-/** Returns the agent's working folder, recreating it if deleted, since a conversation is resumed by its folder. */
+/** Returns the agent's folder, recreating it if deleted, since Claude Code needs it to resume. */
 export function workingFolder(path: string, folder: string | undefined): string {
   if (!folder) return path;
   const cwd = join(path, folder);

@@ -17,10 +17,10 @@ import { recipeOf } from './setup.ts';
 import { keepHooks } from './shared-hooks.ts';
 import { arePortsFree } from './slots.ts';
 
-/** For each long-lived agent's slot, the last task after which its ports were checked for leftover servers. */
+/** Records the last task after which each worktree's ports were scanned for leftover servers. */
 const lookedAt = new WeakMap<WorktreeSlot, string>();
 
-/** Runs a worktree's teardown and frees its slot. Safe to repeat. A failed teardown is only reported. */
+/** Runs a worktree's teardown and frees its ports, even if the teardown fails. Safe to repeat. */
 export function release(runtime: Runtime, path: string, purpose: Partial<Purpose> = {}): Promise<void> {
   const { team, runs } = runtime;
   const own = {
@@ -40,7 +40,7 @@ export function release(runtime: Runtime, path: string, purpose: Partial<Purpose
   });
 }
 
-/** Releases the worktrees of stopped agents, and reports servers that still run after an agent's task has ended. */
+/** Tears down stopped agents' worktrees, and reports servers left running after a task ends. */
 export function releaseSlots(runtime: Runtime): void {
   const { team, jobs } = runtime;
   if (team.state.down) return;
@@ -76,7 +76,7 @@ async function tearDown(runtime: Runtime, path: string, purpose: Purpose): Promi
   const { team } = runtime;
   const worktree = team.checkout(path);
   const command = approvedTeardown(team);
-  // Forget the setup if a teardown may undo it, or if it depends on the slot, which may differ next time.
+  // Make the setup run again next time if the teardown may undo it, or if it used these ports.
   const had = stampOf(worktree);
   if (had && (command || (await recipeOf(worktree, team.settings.config, [])).usesSlot)) stamp(worktree, null);
   if (command) {
@@ -87,7 +87,7 @@ async function tearDown(runtime: Runtime, path: string, purpose: Purpose): Promi
   if (had && agent?.stopped && findTask(team.state, agent.task)?.state === 'done') await dropCopy(team, worktree, had);
 }
 
-/** Deletes a finished task's copy of the dependencies to save disk space. A follow-up task gets a new copy. */
+/** Deletes a finished task's dependencies to save disk space. A later task gets a new copy. */
 async function dropCopy(team: Team, worktree: Checkout, name: string): Promise<void> {
   const copied = preparedPaths(team.project, name);
   const paths = (await untracked(worktree)).map(withoutSlash);

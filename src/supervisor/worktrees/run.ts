@@ -18,17 +18,16 @@ import type { Team } from '../team.ts';
 import { keepHooks } from './shared-hooks.ts';
 
 /**
- * What a run is for. `name` is an agent's name, a task's id or a word such as `tryout`. The setup and environment are
- * those of `task` or, with no task, the environment whose id is `environment`.
+ * Says who a setup, check or teardown runs for. `name` is an agent, a task id or a word such as
+ * `tryout`. `task` selects the setup and variables; without one, the `environment` id does.
  */
 export type Purpose = { name: string; agent?: string; task?: Task; environment?: string; signal: AbortSignal };
 
-/** `decision` is the id of the decision that the run waits for, if any. */
 export type Run = RunView & { id: number; decision?: string };
 
 const ENDED_RUNS = 8;
 
-/** Tracks the current setups, checks and teardowns, for display. After a restart they all begin again. */
+/** Tracks running setups, checks and teardowns for display. The list does not survive a restart. */
 export class Runs {
   all: Run[] = [];
   readonly checkouts = new Set<string>();
@@ -57,7 +56,7 @@ export class Runs {
     this.#keep(all.filter((other) => !old.includes(other)));
   }
 
-  /** Shows a waiting run with `note` until `isOver` returns true. Rejects if aborted first. */
+  /** Lists a job as waiting, with `note` as the reason, until `isOver()`. Rejects if aborted. */
   async wait(
     kind: Run['kind'],
     purpose: Purpose,
@@ -73,7 +72,7 @@ export class Runs {
     purpose.signal.throwIfAborted();
   }
 
-  /** Runs `work` once fewer than `width` jobs are ahead of it in `lane`, and shows it as waiting until then. */
+  /** Queues `work` in `lane`, which runs `width` jobs at a time. Shows it as waiting meanwhile. */
   inLine<Value>(
     { lane, kind, width = () => 1 }: { lane: string; kind: Run['kind']; width?: () => number },
     purpose: Purpose,
@@ -91,7 +90,7 @@ export class Runs {
   }
 }
 
-/** A teardown's time limit is short, because `down` waits for the teardown of a check's checkout. */
+/** A teardown's time limit is short, because stopping the team may have to wait for one. */
 const TEARDOWN_SECONDS = 120;
 
 type RunResult = { passed: boolean; output: string };
@@ -101,17 +100,12 @@ type Order = Purpose & {
   /** The command with its secrets redacted. The caller must have verified that it is approved. */
   command: string;
   path: string;
-  /** The arguments that the shell command sees as `"$@"`. */
   args?: string[];
   env?: Record<string, string>;
-  /** A line to show in the run's pane, above the command. */
   remark?: string;
 };
 
-/**
- * Runs a project's setup, check or teardown: with its worktree's ports, in a pane, under a time limit, and in the
- * user's sandbox if they have one.
- */
+/** Runs a setup, check or teardown in a pane, with a time limit, and sandboxed if configured. */
 export async function runCommand(runtime: Runtime, order: Order): Promise<RunResult> {
   const { team, runs, panes } = runtime;
   const { kind, command, path, args, signal, remark } = order;
@@ -139,7 +133,7 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<RunRes
       keepHooks(runtime),
     );
     show(`\n${output.slice(output.lastIndexOf('\n') + 1)}`);
-    // A check that ran out of disk space says nothing about the work, so do not record it as failed.
+    // A full disk says nothing about the work, so do not record the check as failed.
     const lack = kind === 'check' && !passed && diskFullMessage(team.project, output);
     if (lack) throw new Refusal('disk-full', `The check ran out of space. ${lack}`);
     runs.end(run, passed ? 'passed' : 'failed');
@@ -150,7 +144,7 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<RunRes
   }
 }
 
-/** Runs `gatekeeper.ci`, which is polled, in the operator's checkout with no pane. A sandbox makes it read-only. */
+/** Runs the command that polls CI status, in the operator's checkout (read-only if sandboxed). */
 export async function askCi(team: Team, command: string, signal: AbortSignal): Promise<RunResult> {
   const { root: cwd, teamId } = team.project;
   const { env, settings } = team;
@@ -159,7 +153,7 @@ export async function askCi(team: Team, command: string, signal: AbortSignal): P
   return { passed, output: hideEnvironment(output, env) };
 }
 
-/** Runs a command in the sandbox set for any folder where an agent started, as any agent may have written the code. */
+/** Runs a command in a sandbox if any agent has one, since that agent may have written the code. */
 function runAsAllowed(
   team: Team,
   line: string,
@@ -173,7 +167,7 @@ function runAsAllowed(
     access === 'shared' && path !== root
       ? [path, root].map((each) => ({ root: each, path }))
       : [...packages].map((folder) => ({ root, folder, path }));
-  // A sandbox that the supervisor's own account configures also applies to goals from other accounts.
+  // If the goal's Claude account configures no sandbox, use the one from the supervisor's account.
   const sandbox = usersSandbox(places, options.env) ?? usersSandbox(places, team.env);
   if (!sandbox || isExcludedFromSandbox(sandbox, line)) return runShell(line, options);
   return runConfined(line, options, sandbox.config, { root, access, tools: toolsFolder(team.project, path) });

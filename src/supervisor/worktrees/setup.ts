@@ -40,20 +40,20 @@ export class SetupFailure extends Refusal {
 }
 
 /**
- * `npm ci` first deletes the packages. If they came from the same lock file, `npm install` can replace it: it fetches
- * nothing, and runs the same scripts.
+ * Matches `npm ci`, which deletes node_modules first. If the lock file is unchanged, we run `npm
+ * install` instead, which fetches nothing and runs the same scripts.
  */
 const CLEAN_INSTALL = /(?<=^|&& *|; *)npm ci(?=$|[\s;&])/g;
 const KEEPING_INSTALL = 'npm install --no-save --no-audit --no-fund';
 
-/** Returns a recipe's two cache names: one for any source with these lock files, and one for this exact source. */
+/** Returns a setup's two cache keys: one by lock files alone, and one by lock files and source. */
 export function namesOf({ key, source }: Recipe): [string, string] {
   return [key, `${key}-${source}`];
 }
 
 /**
- * Runs the setup, or copies its cached result. `consult` throws if the setup is known to fail, and is told of a failure
- * before the next queued worktree repeats it.
+ * Runs the setup, or copies its cached result. `consult()` throws if this setup has already failed.
+ * `consult(error)` records a failure, so that queued worktrees do not repeat it.
  */
 export async function setUp(runtime: Runtime, setup: Setup, consult: (failure?: unknown) => void): Promise<void> {
   const { team } = runtime;
@@ -86,7 +86,8 @@ async function runOrCopy(
   const own = await runs.inLine(queue, purpose, async () => {
     if (prepared()) return null;
     const similar = had?.startsWith(`${recipe.key}-`) ? had : preparedWith(team.project, recipe.key);
-    // If the setup has worked for some sources, ignore its failures on others, which may simply not compile.
+    // Stop for an earlier failure only if this setup has never worked. Otherwise the source code of
+    // the worktree that failed may have been at fault.
     if (!similar) consult();
     const running =
       similar && canRebuild(runtime, setup)
@@ -113,12 +114,12 @@ async function runOrCopy(
   return { name, reused: !own };
 }
 
-/** Whether `npm ci` can be replaced in the command. One with a secret cannot, since only its redacted form is known. */
+/** Whether `npm install` can replace `npm ci`. It cannot if the command has a redacted secret. */
 function canRebuild({ team }: Runtime, { command, recipe }: Setup): boolean {
   return command.search(CLEAN_INSTALL) >= 0 && !recipe.copiesSource && command === team.settings.config.setup;
 }
 
-/** Reruns the setup on packages already installed, in this worktree or in the cached setup `from`. */
+/** Reruns the setup, reusing the packages in this worktree or in the cache entry `from`. */
 async function rebuild(runtime: Runtime, setup: Setup, before: Before, from: string | null): Promise<string> {
   const { worktree, recipe, purpose } = setup;
   const command = setup.command.replace(CLEAN_INSTALL, KEEPING_INSTALL);
@@ -144,7 +145,7 @@ async function run(runtime: Runtime, setup: Setup, before: Before, first?: () =>
   return paths;
 }
 
-/** Runs the setup and caches its output if it can be shared. Returns the cache name that the result is valid for. */
+/** Runs the setup and caches its output if it can be shared. Returns the result's cache key. */
 async function runAndKeep(runtime: Runtime, setup: Setup, before: Before & { had: string | null }): Promise<string> {
   const { team } = runtime;
   const { worktree, recipe, included, purpose } = setup;
@@ -153,10 +154,10 @@ async function runAndKeep(runtime: Runtime, setup: Setup, before: Before & { had
   const includedBefore = await digestOf(worktree, included);
   const paths = await run(runtime, setup, before);
   const [forLocks, forSource] = namesOf(recipe);
-  // A setup for one slot, such as creating a database, may not be safe to repeat before each check.
+  // If the setup uses this worktree's ports, say for a database, neither cache nor rerun it.
   if (recipe.usesSlot) return forLocks;
   if (!wasFresh) return before.had && !before.had.includes('-') ? forLocks : forSource;
-  // If the setup left nothing here, its output is elsewhere and may be tied to this folder, so do not cache it.
+  // Do not cache a setup whose output is outside the worktree, since a copy would lack that output.
   if (paths.length === 0 || hasLayeredInstalls(team, worktree.path)) return forLocks;
   try {
     const manifest = await manifestOf(worktree.path, paths, purpose.signal);
@@ -169,7 +170,7 @@ async function runAndKeep(runtime: Runtime, setup: Setup, before: Before & { had
     return name;
   } catch (error) {
     purpose.signal.throwIfAborted();
-    // This worktree is still ready. The next worktree will run the setup itself.
+    // Only log the error: this worktree is ready, and the next one will run the setup itself.
     console.error(`The setup's output could not be cached: ${messageOf(error)}`);
     return forSource;
   }
@@ -183,11 +184,11 @@ type Recipe = {
   tree: string;
   /** Whether the setup installs a copy of one of the project's own packages. */
   copiesSource: boolean;
-  /** Whether the setup reads the slot or port variables, so that its result suits only one worktree. */
+  /** Whether the setup reads PORT or a similar variable, so its result suits only one worktree. */
   usesSlot: boolean;
 };
 
-/** Files that an install reads. Manifests count too, or a change that breaks `npm ci` would reuse the old install. */
+/** Files that an install reads, including manifests. A change to any of them reruns the setup. */
 const INPUTS = [
   '**/*.{lock,lockb,gemspec,prisma}',
   '**/{package.json,package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,pnpm-workspace.yaml,.pnpmfile.cjs}',

@@ -6,15 +6,15 @@ import { ifPresent } from '../../system/files.ts';
 import { sharedGitFolder } from '../../system/project.ts';
 import type { Runtime } from '../runtime.ts';
 
-// All worktrees share the operator's `.git/hooks`, and tools such as `pre-commit install` write there directly, where
-// no wrapper can stop them. So we keep a backup, and restore the hooks that the team's work changes.
+// All worktrees share the operator's `.git/hooks`, and tools such as `pre-commit install` write
+// there directly. So we keep a backup, and restore any hook that the team's work changes.
 
 /** Matches the suffixes that hook installers add when they rename an existing hook. */
 const SET_ASIDE = /\.(legacy|old|backup)$/;
 
 /**
- * Restores each git hook that now points into the team's state folder, or that changed during a setup. Any other change
- * is assumed to be the operator's, and is backed up.
+ * Restores each git hook that now points into the team's state folder or changed during a setup.
+ * Any other change is assumed to be the operator's, and is backed up.
  */
 export function keepHooks({ team, runs }: Runtime): void {
   const { root, state } = team.project;

@@ -7,20 +7,20 @@ import { hasCode } from '../../system/files.ts';
 import { Jobs } from '../../system/jobs.ts';
 import type { Team } from '../team.ts';
 
-/** Slot ports start above the well-known ports, and end below the ephemeral ports of Linux and macOS. */
+/** Worktrees get ports above the well-known ones and below the Linux and macOS ephemeral ranges. */
 const FIRST_PORT = 20_000;
 const RANGES = 1200;
 
 const slotJobs = new Jobs();
 
-/** Returns a worktree's port variables, or none for a folder without a slot, such as the operator's checkout. */
+/** Returns a worktree's port variables, or none if the folder has no reserved ports. */
 export function slotEnvironment(team: Team, path: string): Record<string, string> {
   const slot = slotOf(team.state, path);
   if (!slot) return {};
   return { PORT: String(slot.portBase), NEXUS_PORT_BASE: String(slot.portBase), NEXUS_SLOT: String(slot.number) };
 }
 
-/** Reserves ports for a worktree. Each team starts at its own range, so that projects rarely pick the same ports. */
+/** Reserves ports for a worktree. Each team searches from its own offset, so clashes are rare. */
 export function takeSlot(team: Team, path: string): Promise<void> {
   return slotJobs.queue(team.project.root, async () => {
     if (slotOf(team.state, path)) return;
