@@ -125,7 +125,6 @@ export class Environments {
   }
 }
 
-/** Hashes an environment, ignoring the variables that do not affect what a command does. */
 export function digestOfEnvironment(variables: Variables): string {
   const names = Object.keys(variables).filter((name) => !INCIDENTAL.test(name) && !LOGIN_VARIABLES.includes(name));
   return sha256(JSON.stringify(names.sort().map((name) => [name, variables[name]])));

@@ -30,7 +30,6 @@ const TIMEOUT_MS = 60_000;
 
 const venvJobs = new Jobs();
 
-/** To adapt an environment for Python, apply `moves` to its variables and then call `finish`. */
 type Python = { moves: Move[]; finish(variables: Variables): Variables };
 
 /** Prepares a worktree's venv. Returns null if neither the project nor the shell uses Python. */

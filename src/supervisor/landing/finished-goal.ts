@@ -32,7 +32,6 @@ export function holdingGoal<Value>({ jobs }: Runtime, goal: Task, work: () => Pr
   return jobs.take(goal.id, work);
 }
 
-/** Runs `work` with exclusive use of a finished goal's worktree. */
 export function holdingWorktree<Value>(
   { team, jobs }: Runtime,
   goal: Task,

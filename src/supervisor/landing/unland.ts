@@ -82,7 +82,6 @@ export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Cal
   });
 }
 
-/** Plans a commit that undoes the change from `onto` to `landed`, unless it is already undone. */
 async function revert(
   team: Team,
   goal: Task,
@@ -119,7 +118,6 @@ async function revert(
   return { head, steps: isAbsent ? [] : [{ tree, message }] };
 }
 
-/** Returns the tip of the operator's branch just before the landing. */
 async function landedOn(team: Team, goal: Task, landed: string): Promise<string> {
   if (goal.landedOn) return goal.landedOn;
   const [first, second] = await Promise.all(

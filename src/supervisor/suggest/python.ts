@@ -31,7 +31,6 @@ export function forPython(sources: Sources): Suggestion | null {
 
 const PYTEST = '-m pytest';
 
-/** Returns the `python` arguments that run the tests. */
 function runnerOf(sources: Sources): string | null {
   const { has, read, tracked } = sources;
   if (has('pytest.ini', 'conftest.py')) return PYTEST;

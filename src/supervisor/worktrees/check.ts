@@ -34,7 +34,7 @@ export function checkCommit(runtime: Runtime, check: CommitCheck): Promise<Check
   );
 }
 
-/** Checks a commit in its agent's worktree. `around` restores the worktree after each run. */
+/** `around` restores the agent's worktree after each run of the check. */
 export function checkWorktree(
   runtime: Runtime,
   path: string,

@@ -100,7 +100,7 @@ export function setupFor({ state, hiddenConfig }: Team, { task }: Pick<Purpose, 
   return (task ? commandsOf(state, task, hiddenConfig) : hiddenConfig).setup;
 }
 
-/** Returns the setup or teardown command if unapproved. A setup waits until both are answered. */
+/** Returns a setup or teardown awaiting approval, so that no setup runs without its teardown. */
 function awaitingApproval(team: Team): { kind: string; command: string } | undefined {
   const config = team.hiddenConfig;
   for (const kind of ['setup', 'teardown'] as const) {

@@ -13,7 +13,6 @@ const RANGES = 1200;
 
 const slotJobs = new Jobs();
 
-/** Returns a worktree's port variables, or none if the folder has no reserved ports. */
 export function slotEnvironment(team: Team, path: string): Record<string, string> {
   const slot = slotOf(team.state, path);
   if (!slot) return {};
