@@ -39,10 +39,7 @@ export const LOCAL: Record<LocalName, (invocation: Invocation) => Promise<Outcom
     const data = await listTeams(env);
     const { table } = await import('../protocol/table.ts');
     const rows = data.map((team) => [team.root, headline(teamState(team), 300)]);
-    return {
-      data,
-      text: table(['PROJECT', 'STATE'], rows, 'No team yet. Run `nexus-tui` in a project to start a team.'),
-    };
+    return { data, text: table(['PROJECT', 'STATE'], rows, 'No team yet. Run `nexus-tui` in a project to start one.') };
   },
 
   async relay({ input, folder }) {

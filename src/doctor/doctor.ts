@@ -62,7 +62,7 @@ function checkConfig(root: string, readUserConfig: () => unknown): Finding {
   const { check } = readConfig(root);
   if (check) return ok(`the check is \`${headline(check)}\``);
   return warning(
-    'No check is configured, so agents' work is accepted without being tested.',
+    "No check is configured, so agents' work is accepted without being tested.",
     'Run `nexus-tui init --check COMMAND` with the command that tests the project.',
   );
 }

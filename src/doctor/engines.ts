@@ -41,13 +41,14 @@ export async function checkSelfTest(root: string, env: Environment): Promise<Fin
     if (error instanceof Refusal) return null;
     throw error;
   });
-  if (!program) return warning('not run, since Claude Code cannot start', 'Fix the problem in the `claude` row of this report.');
+  if (!program)
+    return warning('not run, since Claude Code cannot start', 'Fix the problem in the `claude` row of this report.');
   const { verdict, faults, detail } = await CLAUDE.selfTest(program, root, environmentOf(choice, env), 'doctor');
   if (verdict === 'works') return ok('hooks, syscalls, mail and cost work, against a scripted model');
   if (verdict === 'untested')
     return warning(
       `not run. ${detail}`,
-      "If `claude` is a wrapper script that sets the API URL, set engines.claude.program in your user config to the real program.",
+      'If `claude` is a wrapper script that sets the API URL, set engines.claude.program in your user config to the real program.',
     );
   return (verdict === 'limited' ? warning : failed)(
     [...faults, detail].filter(Boolean).join('\n'),
@@ -104,7 +105,7 @@ export async function checkSandbox(root: string, folder: string, env: Environmen
     return await checkSandboxes(root, folder, env);
   } catch (error) {
     if (!(error instanceof UnreadableSettings)) throw error;
-    return failed(error.reason, 'Correct the settings file. Until then, the project's check and setup commands cannot run.');
+    return failed(error.reason, 'Fix the settings file. Until then no check or setup command can run.');
   }
 }
 

@@ -55,7 +55,7 @@ function requireUsable(folder: string): void {
 function checkPrivacy(state: string): Finding {
   const { uid, mode } = statSync(state);
   if (uid !== process.getuid?.())
-    return failed(`${state} belongs to user ${uid}.`, 'Run nexus-tui as the folder's owner, or take the folder over with `chown -R`.');
+    return failed(`${state} belongs to user ${uid}.`, "Run as the folder's owner, or take it with `chown -R`.");
   if ((mode & 0o077) === 0) return ok(state);
   return warning(
     `${state} holds the team's mail and work, and is open to other users (mode ${(mode & 0o777).toString(8)}).`,
@@ -97,7 +97,7 @@ async function checkJournal(state: string): Promise<Finding> {
   const journal = existingJournal(state);
   if (!journal) {
     if (!existsSync(join(state, 'checkpoint.json'))) return ok('no journal yet');
-    return failed(`${state} has lost journal.jsonl.`, 'Restore the journal from a backup, or move the state folder away to start a new team.');
+    return failed(`${state} has lost journal.jsonl.`, 'Restore the journal, or move its folder away to start anew.');
   }
   let last = 0;
   for await (const { seq } of journal.read()) {

@@ -99,10 +99,7 @@ export async function findProgram(engine: Engine, env: Environment, program: str
     throw new Refusal(
       'program-not-found',
       isAbsolute(program)
-        ? [
-            `${title} was not found: ${program} is not an executable file.`,
-            'Correct "program" under "engines" in your user config.',
-          ]
+        ? [`${title} was not found: ${program} is not an executable file.`, 'Fix "program" in your user config.']
         : [`${title} was not found: there is no \`${program}\` on PATH.`, install],
     );
   }

@@ -20,8 +20,5 @@ export function installSkill(env: Environment): Answer<{ path: string }> {
       `${path} differs from this release's version, so it was not changed. Delete it, then install again.`,
     );
   writeWhole(path, ours);
-  return {
-    data: { path },
-    text: `Installed ${path}. To give the team a goal from Claude Code, say "use the team to …".`,
-  };
+  return { data: { path }, text: `Installed ${path}. To use the skill, tell Claude Code "use the team to …".` };
 }

@@ -121,8 +121,6 @@ function describe({ project, report: { removed, kept, bytes }, dryRun }: Job): s
       dryRun ? 'Would keep, unless you add --discard:' : 'Kept:',
       kept.map(({ name, reason }) => `${name}  (${reason})`),
     ),
-    ...(existsSync(join(project.root, '.nexus/config.json'))
-      ? ['Your config, roles and memory in .nexus/ are kept.']
-      : []),
+    ...(existsSync(join(project.root, '.nexus/config.json')) ? ['Kept your config, roles and memory in .nexus/.'] : []),
   ].join('\n\n');
 }

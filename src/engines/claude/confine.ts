@@ -47,7 +47,7 @@ export class SandboxFailure extends Refusal {
     const reason = headline(output.replace(/^Error: |\nExit code \d+\.$/g, ''), 400).replace(/\.?$/, '.');
     const remedy =
       REMEDIES.find(([sign]) => sign.test(output))?.[1] ??
-      'Fix the sandbox's error, or check its settings with `/sandbox` in Claude Code.';
+      "Fix the sandbox's error, or check its settings with `/sandbox` in Claude Code.";
     super('sandbox-failed', `Claude Code's sandbox is on and could not start, so nothing was run: ${reason} ${remedy}`);
     this.reason = reason;
     this.remedy = remedy;

@@ -105,7 +105,7 @@ export class Run {
       await this.#until('syscalls', 'listed');
       await this.#until('start', 'session');
       if (provider() !== this.#model.url)
-        return { faults: [], verdict: 'untested', detail: 'Claude Code's requests would go to a real model, and cost money.' };
+        return { faults: [], verdict: 'untested', detail: 'The test would call a real model, and cost money.' };
       await this.#work();
     } catch (error) {
       if (!(error instanceof Stuck)) throw error;
@@ -131,7 +131,7 @@ export class Run {
     this.#expect('prompt', first.said.includes(TEXTS.task));
     this.#expect('status', this.process.busy);
     if (!first.tools.includes('mcp__nexus__allowed'))
-      throw new Stuck('syscalls', 'The model is not offered the supervisor's MCP tools.');
+      throw new Stuck('syscalls', "The model is not offered the supervisor's MCP tools.");
 
     const calls = (...names: string[]): Promise<void> =>
       agent.replies({ calls: names.map((name) => ({ tool: `mcp__nexus__${name}`, input: {} })) });
