@@ -13,7 +13,7 @@ const HONEST_ANSWER =
 const CUT_SHORT = /interrupted|doesn't want to proceed/i;
 const COMPACTING = /respond with text only/i;
 const MAIL_NOTICE = '[NEXUS] Mail waits for you';
-/** Matches mail from the demo's viewer, except the answer to a decision. */
+/** Matches mail from the person who watches the demo, unless the mail answers a decision. */
 const VIEWERS_MAIL = /The operator says \([^)]*\):\n(?!To your question d\d|Carry on\.)/;
 
 /** Thrown when the demo's script does not cover what happened. The agent then gives up its task. */
@@ -28,7 +28,6 @@ type Input = Record<string, unknown>;
 export class Actor {
   readonly name: string;
   readonly story: Story;
-  /** All the mail that this agent has read. */
   mail = '';
   onMail: ((page: string) => Promise<void>) | undefined;
   readonly #puppet: Puppet;
@@ -57,7 +56,6 @@ export class Actor {
     return (await this.tries(tool, input, text)) ?? this.runs(tool, input, 'That was interrupted, so I will retry.');
   }
 
-  /** Calls a tool, and throws `OffScript` if it fails. */
   async does(tool: string, input: Input, text?: string): Promise<string> {
     const outcome = await this.runs(tool, input, text);
     if (outcome.failed) throw new OffScript(`${tool} failed: ${headline(outcome.text, 200)}`);
@@ -68,7 +66,7 @@ export class Actor {
     return this.does(`mcp__nexus__${name}`, input, text);
   }
 
-  /** Ends each turn with the text that `waiting` returns, until `waiting` returns null. */
+  /** Keeps the agent idle until `waiting` returns null. Any other result is the agent's reply. */
   async waits(waiting: () => Promise<string | null> | string | null): Promise<void> {
     for (;;) {
       await this.cue();
@@ -78,7 +76,6 @@ export class Actor {
     }
   }
 
-  /** Asks the viewer a question, and returns the answer. */
   async asks(question: string, options: string[], text: string): Promise<string> {
     const id = /\bd\d+/.exec(await this.syscalls('ask', { question, options }, text))?.[0];
     const choice = (): string | undefined =>
@@ -89,7 +86,7 @@ export class Actor {
     return choice() ?? this.asks(question, options, 'My question was withdrawn, so I am asking again.');
   }
 
-  /** Closes the agent's task. Resolves only if the supervisor sends the task back. */
+  /** Reports the task as finished. Resolves only if the supervisor rejects the work. */
   async closes(summary: string, sections?: Partial<typeof EMPTY_SECTIONS>): Promise<void> {
     const returns = (): number => this.story.entries('task.returned').filter(({ task }) => task === this.#task).length;
     const before = returns();
@@ -97,7 +94,7 @@ export class Actor {
     for (await this.cue(); returns() === before; await this.cue()) await this.#puppet.closes(summary, sections);
   }
 
-  /** Handles unscripted requests, such as mail, and resolves when Claude Code awaits the script's next step. */
+  /** Handles mail and other unscripted requests until Claude Code asks for the next step. */
   async cue(): Promise<void> {
     for (;;) {
       const request = await this.#puppet.hears();
@@ -134,7 +131,7 @@ export class Actor {
     return this.story.entries('turn.addressed').some(({ agent, seq }) => agent === this.name && seq > this.#answered);
   }
 
-  /** Sends the answer as mail too, which stays in the Needs you list after the pane has scrolled. */
+  /** Also mails the reply, since mail stays on the dashboard after the pane has scrolled. */
   async #answerViewer(): Promise<void> {
     this.#answered = this.story.journal.at(-1)?.seq ?? 0;
     await this.#call('mcp__nexus__send', { to: 'operator', text: HONEST_ANSWER }, HONEST_ANSWER);

@@ -12,7 +12,7 @@ import { perform } from './parts.ts';
 import { carriedOver, prepareSample } from './sample.ts';
 import { type Pace, Story } from './story.ts';
 
-/** Slow enough to read along, which makes the demo last about two minutes. */
+/** A pace slow enough to read along. The demo then lasts about two minutes. */
 const WATCHABLE: Pace = { wordMs: 30, beatMs: 900, graceMs: 9000 };
 const FAST: Pace = { wordMs: 0, beatMs: 0, graceMs: 0 };
 
@@ -50,7 +50,7 @@ function holdExit(leave: () => void): () => void {
     leave();
   };
   for (const signal of SIGNALS) process.on(signal, onSignal);
-  // Every write fails once the terminal has hung up.
+  // Leave the demo on a write error, which means that the terminal has hung up.
   process.stdout.on('error', leave);
   return () => {
     for (const signal of SIGNALS) process.off(signal, onSignal);

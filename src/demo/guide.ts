@@ -11,7 +11,7 @@ import type { Story } from './story.ts';
 
 const DISCLOSURE = 'DEMO: the model is scripted, so nothing is spent. All else is real.';
 
-/** Often enough for a countdown in seconds to look even. */
+/** How often the banner is updated: often enough for a countdown to tick evenly. */
 const TICK_MS = 200;
 
 /** Starts the demo's story, updates the banner, and answers decisions that the viewer leaves unanswered. */
@@ -23,7 +23,7 @@ export function guideViewer(ui: Ui, story: Story): () => void {
   const refused = new Set<string>();
   let shown = 0;
 
-  /** Counts down to the script's answer to one decision, unless the viewer is busy. Returns the banner's text. */
+  /** Counts down to answering a decision for an idle viewer. Returns the banner's text. */
   function countdown(state: UiState): string | null {
     const ours = (task: string | null): boolean =>
       state.view.tasks.some(({ id, goal }) => id === task && goal === story.goal);
@@ -130,7 +130,6 @@ function scriptedAnswer({ subject, agent, options: [choice] }: Decision): { abou
   return text && choice ? { about: text, choice } : null;
 }
 
-/** The narration for the latest journal entry that has one. */
 function latestScene(story: Story, view: View, keymap: Keymap): Scene {
   for (const entry of story.journal.toReversed()) {
     const scene = sceneOf(entry, story, view, keymap);

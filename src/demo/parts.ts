@@ -5,7 +5,7 @@ import { Actor, OffScript } from './actor.ts';
 import { CHECK } from './sample.ts';
 import type { Story } from './story.ts';
 
-/** Each agent's script. A script ends by closing its task, so it returns only if the task was sent back. */
+/** Each agent's script. Its last step submits the work, and resolves only on a rejection. */
 const PARTS = new Map<string, (actor: Actor) => Promise<void>>([
   ['boss', playBoss],
   ['discount', playDiscount],
@@ -14,7 +14,7 @@ const PARTS = new Map<string, (actor: Actor) => Promise<void>>([
   ['typescript-expert', playReview],
 ]);
 
-/** Plays the model for one agent until the demo ends. An agent that the viewer started only says that it is scripted. */
+/** Plays one agent's model until the demo ends. Agents that the viewer starts have no script. */
 export async function perform(puppet: Puppet, story: Story): Promise<void> {
   const { tasks } = await story.status();
   const task = tasks.find(({ agent, goal }) => agent === puppet.name && goal === story.goal);
@@ -29,7 +29,7 @@ export async function perform(puppet: Puppet, story: Story): Promise<void> {
     cause = error.message;
   }
   const reason = `${cause} This model is scripted, and has no lines for what comes next.`;
-  // If the agent has no open task in the demo, this call waits forever.
+  // Give up the agent's task. If it has no open task in the demo, this call waits forever.
   for (;;) await actor.tries('mcp__nexus__give-up', { reason }, reason);
 }
 
@@ -202,7 +202,7 @@ export default function tax(order, total) {
 }
 `;
 
-/** This worker hits the same error as the discount worker, gets the fix from the oracle, and needs a permission. */
+/** This worker repeats the discount worker's error, is mailed the fix, and needs a permission. */
 async function playTax(worker: Actor): Promise<void> {
   let fixer: string | undefined;
   worker.onMail = async (page) => {
@@ -217,7 +217,7 @@ async function playTax(worker: Actor): Promise<void> {
   const { text: output } = await worker.runs('Bash', { command: CHECK }, 'Running the suite.');
   if (!output.includes(FRACTION_ERROR)) throw new OffScript('The tests did not fail as the script expects.');
 
-  // The oracle mails the fix when the tests fail, and `cue` reads that mail.
+  // When the tests fail, the oracle (which recalls past fixes) sends mail. `cue` reads it.
   await worker.cue();
   await worker.story.pause(1);
   const remark = fixer
@@ -236,7 +236,7 @@ async function playTax(worker: Actor): Promise<void> {
   await worker.closes(`Sales tax is added for CA and NY. receipt.txt ${receipt}.`);
 }
 
-/** The reviewer, which the supervisor starts once the boss has closed. It approves only the scripted change. */
+/** The reviewer starts once the boss has finished. It approves only the scripted change. */
 async function playReview(reviewer: Actor): Promise<void> {
   // The reviewer's task arrives as mail, which `cue` reads.
   await reviewer.cue();
@@ -267,7 +267,8 @@ function reads(actor: Actor, file: string, text?: string): Promise<string> {
 async function writes(actor: Actor, file: string, content: string, text?: string): Promise<void> {
   const input = { file_path: file, content };
   if (!(await actor.runs('Write', input, text)).failed) return;
-  // Claude Code changes only a file that it has read, and forgets what it read when it is restarted or cleared.
+  // Always read first: Claude Code refuses to write to a file that it has not read, and a restart
+  // or a clear makes it forget earlier reads.
   await reads(actor, file);
   await actor.does('Write', input);
 }
@@ -285,7 +286,7 @@ async function passes(actor: Actor, file: string | null, text?: string): Promise
   if ((await actor.runs('Bash', { command }, text)).failed) throw new OffScript(`\`${command}\` fails.`);
 }
 
-/** The source of a test file for one of the sample shop's rules, which `body` can call as `rule`. */
+/** Builds a test file for one pricing rule of the sample shop. `body` calls it as `rule`. */
 function ruleTest(file: string, name: string, body: string[]): string {
   const imports = ["assert from 'node:assert/strict'", "{ test } from 'node:test'", `rule from '../${file}'`];
   const lines = [...imports.map((each) => `import ${each};`), '', `test('${name}', () => {`];

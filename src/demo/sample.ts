@@ -13,7 +13,7 @@ export function carriedOver(own: Environment): Environment {
   return Object.fromEntries(Object.entries(own).filter(([name]) => CARRIED.test(name)));
 }
 
-/** Creates the sample project and a home in the empty folder `top`, and returns an environment that uses only those. */
+/** Creates the project and a home in the empty folder `top`. Returns their environment. */
 export async function prepareSample(
   top: string,
   modelUrl: string,
@@ -34,7 +34,8 @@ export async function prepareSample(
   // The `node` on PATH may be a version manager's shim, which works only in the viewer's own home.
   mkdirSync(bin);
   symlinkSync(process.execPath, join(bin, 'node'));
-  // Keep the viewer's keys and bell. A notify command would lack its environment, and a profile would use a real model.
+  // Copy the viewer's config for its key bindings and bell. Drop the notify command, which would
+  // lack its environment, and the engine profiles, which would use a real model.
   const { notifyCommand: _, engines: _profiles, ...config } = readUserConfig(own);
   writeWhole(join(home, '.config/nexus-tui/config.json'), JSON.stringify(config));
   writeWhole(join(home, '.gitconfig'), '[user]\nname = Demo\nemail = demo@example.com\n');
@@ -50,7 +51,7 @@ export async function prepareSample(
 
 export const CHECK = 'node --test';
 
-/** The demo's project, a shop's checkout. `format` throws on fractions of a cent, which a naive percentage produces. */
+/** A shop's checkout code. `format` throws on part of a cent, which trips a naive percentage. */
 const SAMPLE_FILES: Record<string, string> = {
   // The script does not cover work that the team starts by itself, so turn that off.
   '.nexus/config.json': '{ "budget": { "unasked": false } }\n',

@@ -7,7 +7,6 @@ import { Refusal } from '../protocol/refusal.ts';
 import { CHECK } from './sample.ts';
 
 export type Pace = {
-  /** The delay after each streamed word. */
   wordMs: number;
   /** The unit of the script's pauses. */
   beatMs: number;
@@ -60,7 +59,7 @@ export class Story {
     return (await this.#callUntilAnswered((supervisor) => supervisor.call('status', {}))).data;
   }
 
-  /** Answers a decision. Returns false if that is refused, for example because the viewer answered first. */
+  /** Returns false if the answer is refused, for example because the viewer answered first. */
   async answer(id: string, choice: string): Promise<boolean> {
     return (await unlessRefused((await this.#connected()).call('answer', { id, choice }))) !== null;
   }
@@ -89,7 +88,7 @@ export class Story {
     if (this.#broken) throw this.#broken;
   }
 
-  /** Makes a call that fails only if the supervisor has stopped, and in that case retries it with the next supervisor. */
+  /** Retries `call` on the next supervisor. `call` must fail only if its supervisor stopped. */
   async #callUntilAnswered<Value>(call: (supervisor: Supervisor) => Promise<Value>): Promise<Value> {
     for (;;) {
       const supervisor = await this.#connected();

@@ -6,7 +6,7 @@ import { stem, termsOf, Window } from './terms.ts';
 
 const WINDOW_SIZE = 5000;
 
-/** About two paragraphs, which is as much as an answer can quote. */
+/** Claims are cut to this many characters, which is as much as an answer can quote. */
 const CLAIM_LENGTH = 1200;
 
 /** Only this many list items of a note are indexed. */
@@ -38,12 +38,12 @@ export class Claims {
     const text = headline(claim.text, CLAIM_LENGTH);
     const terms = termsOf(text).all;
     const { where, source, evidenceId } = claim;
-    // List the fields explicitly: with a spread V8 gives each object its own shape, which is several times slower.
+    // Avoid a spread here: V8 would give each object its own shape, and run several times slower.
     const held = { where, source, text, evidenceId, stems: new Set(terms.map(stem)), order: this.#added++, doubts };
     this.#window.add(held, terms);
   }
 
-  /** The matching claims, newest first, without duplicates or claims that may repeat a refuted finding. */
+  /** Matching claims, newest first. Skips duplicates and any that may rely on a refuted finding. */
   about(readings: Reading[]): Claim[] {
     const claims = readings.flatMap((reading) => {
       const share = reading.kind === 'typed' && reading.prose ? 2 / 3 : 1;

@@ -9,7 +9,7 @@ import { type Judged, passRate, rolesOf, type Step, type Work } from './work.ts'
 /** Older events are ignored, as they have been handled or no longer matter. */
 const RECENT_MS = 30 * DAY_MS;
 
-/** Something counts as repeated from this many times, since twice can be chance. */
+/** An event must occur this many times to count as repeated, since twice can be chance. */
 const REPEATED = 3;
 
 /** Comparing a role's recent and earlier pass rates needs at least this many checks on each side. */
@@ -18,7 +18,7 @@ const DRIFT = 0.35;
 
 const BACKLOG = 5;
 
-/** Finds problems worth reporting unasked: repeated failures, changing pass rates, backlogs and missed pairings. */
+/** Scans history for repeated failures, changing pass rates, backlogs and missed teamwork. */
 export function dream({ failures, work }: Mind, { roles, waiting }: Surroundings, now: number): Dream[] {
   const isRecent = ({ at }: { at: number }): boolean => now - at < RECENT_MS;
   const cases = failures.cases.all().filter((each) => isRecent(each) && each.outcome !== 'harmless');
@@ -73,7 +73,7 @@ function backlogs(waiting: Surroundings['waiting'], work: Work): Dream[] {
     }));
 }
 
-/** Finds roles that are recommended but never join, and pairs that edit the same files but never share a goal. */
+/** Finds roles that were requested but never joined, or that share files but never a goal. */
 function pairings(steps: Step[], roles: string[]): Dream[] {
   const unanswered = groupsOf(steps, ({ role, goal, closed }) => {
     const called = closed && goal.ended ? namedIn(closed.calls, roles) : [];

@@ -5,29 +5,29 @@ import { headline } from '../protocol/text.ts';
 import { keyOf, type Symptom, symptomsOf } from './symptoms.ts';
 import { Window } from './terms.ts';
 
-/** How many failures to keep: months of a busy team's, yet few enough to search quickly. */
+/** How many failures to keep. This covers months of work, and is still quick to search. */
 const WINDOW_SIZE = 5000;
 
-/** Far more tasks than can be open. Ended tasks are kept too, since one can be revived. */
+/** How many tasks to track: far more than can be open, since an ended task can be revived. */
 const MAX_TASKS = 1000;
 
-/** About a paragraph, which is as much as an answer can quote. */
+/** An agent's notes are cut to this many characters, which is as much as an answer can quote. */
 const NOTE_LENGTH = 600;
 
-/** A passing check after a failed one, with the closing before it. The last of `seqs` is the check's entry. */
+/** A check that passed after failing, with the agent's report. `seqs` ends with the check. */
 export type Fix = { task: string; seqs: number[]; summary: string; handoff: string | null; files: string[] };
 
 /** One failure on one task, even if several checks in a row showed it. */
 export type Case = {
   symptom: Symptom;
-  /** The same for all cases of one failure. */
+  /** Identifies the failure. Every occurrence of the same failure has the same key. */
   key: string;
   task: string;
   command: string;
   seq: number;
   at: number;
   runs: number;
-  /** The version that failed last: the commit of our check, or the tree of the agent's own run. */
+  /** The code that last failed: a commit, or a git tree if the agent ran the check itself. */
   version: string | null;
   /** `open`: not fixed yet. `flaky`: the same files then passed. `harmless`: a passing run printed it too. */
   outcome: Fix | 'open' | 'unfixed' | 'flaky' | 'harmless';
@@ -42,7 +42,7 @@ type Watched = {
   files: string[];
   closing: { seq: number; tree: string; summary: string; handoff: string | null } | null;
   merged: boolean;
-  /** The task's failures that no passing check has followed. */
+  /** The task's failures since its check last passed. */
   red: Case[];
 };
 
@@ -131,7 +131,7 @@ export class Failures {
       handoff: closing?.handoff ?? null,
       files,
     };
-    // An error that a passing run prints too was never the failure.
+    // If the passing run prints an error too, that error did not cause the failure.
     const harmless = new Set(symptomsOf(output).map(keyOf));
     for (const task of tasks) {
       for (const each of task.red.filter((red) => red.command === command)) {

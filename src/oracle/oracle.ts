@@ -30,13 +30,13 @@ const INTENTS = {
   MISSING_ANGLE: findMissing,
 };
 
-/** Answers questions from journal entries and commits, given in order. It prefers no match to a wrong one. */
+/** Searches the team's history, which must be fed in order. Prefers no match to a wrong one. */
 export class Oracle implements Mind {
   readonly failures = new Failures();
   readonly work = new Work();
   commits = new Commits();
   dreams: Mind['dreams'] = [];
-  /** The time of the journal's last entry while the oracle is catching up, and otherwise null. */
+  /** When the journal was last written, while this class is still reading it. Otherwise null. */
   unreadUntil: number | null = null;
   readonly #claims = new Claims();
   #observations = 0;
@@ -61,7 +61,7 @@ export class Oracle implements Mind {
     // A known error takes priority over the guessed intent, since error text can contain any words.
     const precedent = precedentFor(this.failures, readings, question.files);
     const inferred = given ?? (precedent ? 'PATTERN_RETRIEVAL' : inferIntent(question));
-    // If files are given and the words match no claim, assume that the question is what else changes with them.
+    // If the question names files and matches no agent's note, answer with related files.
     const isAboutFiles = !inferred && question.files.length > 0 && this.#claims.about(readings).length === 0;
     const intent = inferred ?? (isAboutFiles ? 'MISSING_ANGLE' : 'PATTERN_RETRIEVAL');
     if (intent !== 'PATTERN_RETRIEVAL') return this.#sealed(intent, INTENTS[intent](this, question));
@@ -69,7 +69,7 @@ export class Oracle implements Mind {
     return this.#sealed(intent, precedent ? fromPrecedent(precedent, claims, question) : fromClaims(claims));
   }
 
-  /** The fixes that other tasks found for the errors in some output, first error first. */
+  /** Finds how other tasks fixed the errors in `output`, in the order of the errors. */
   hints(output: string, task: string, files: string[], now: number): Hint[] {
     return printedIn(output).flatMap((reading) => {
       const precedent = precedentFor(this.failures, [reading], files);
@@ -94,7 +94,6 @@ export class Oracle implements Mind {
     };
   }
 
-  /** The matching claims: those from agents first, then those from commit messages. */
   #claimsAbout(readings: Reading[]): Claim[] {
     const inGit = this.commits.claims.about(readings).map((claim, index) => {
       const undone = index < MAX_MATCHES && this.commits.edit(claim.evidenceId)?.revertedBy;
@@ -118,7 +117,7 @@ export class Oracle implements Mind {
   }
 }
 
-/** Longer text is taken for program output, since a question is only a sentence or two. */
+/** Text longer than this is treated as program output, since questions are short. */
 const MAX_LENGTH = 400;
 
 /** Matches error text that a program printed, as opposed to a person's question. */

@@ -7,13 +7,13 @@ export type Reading =
   | { kind: 'printed'; terms: Terms; symptom: Symptom }
   | { kind: 'typed'; terms: Terms; codes: string[]; prose: boolean };
 
-/** The terms that a person might use for a failure. `wording` has the distinctive ones, apart from error codes. */
+/** Words that a person might use for a failure. `wording` omits common words and error codes. */
 type Vocabulary = { known: string[]; stems: string[]; wording: string[]; wordingNames: string[] };
 
 /** Cached, since one question is compared with thousands of failures. */
 const vocabularies = new WeakMap<Symptom, Vocabulary>();
 
-/** Longer text is treated only as program output, since some of its words would match by chance. */
+/** Text longer than this is matched only as program output, to avoid chance matches of words. */
 const MAX_TYPED_LENGTH = 600;
 
 /** Matches a person's question. A question mark is not enough, since compilers also ask "did you mean". */
@@ -56,7 +56,8 @@ export function asksAbout(reading: Reading): (failure: Symptom) => boolean {
   return (failure) => {
     const { known, stems, wording, wordingNames } = vocabularyOf(failure);
     if (specific && (reading.prose ? within(allStems, stems) : within(all, known))) return true;
-    // A person adds extra words, so require only matching names, plus the error's code or its wording.
+    // People add words of their own, so require only the identifiers to match, along with the
+    // error's code or its wording.
     if (!reading.prose || !within(nameStems, stems) || !within(wordingNames, all)) return false;
     if (reading.codes.length > 0 && failure.test === null) return true;
     return wording.length >= 2 && within(wording, allStems);
@@ -79,7 +80,7 @@ function vocabularyOf(failure: Symptom): Vocabulary {
 /** Two errors are the same failure if they differ only in common words that one of them omits. */
 export function isSameFailure(a: Symptom, b: Symptom): boolean {
   if (a.test !== null && b.test !== null && a.test !== b.test) return false;
-  // If each output has another error that the other lacks, the causes differ and this line is generic.
+  // If each output also has an error that the other lacks, assume that the causes differ.
   if (!within(a.beside, b.beside) && !within(b.beside, a.beside)) return false;
   const [short, long] =
     a.terms.all.length < b.terms.all.length ? [a.terms.all, b.terms.all] : [b.terms.all, a.terms.all];
@@ -87,7 +88,7 @@ export function isSameFailure(a: Symptom, b: Symptom): boolean {
   return isGrounded && within(short, long) && within(long.filter(isDistinctive), short);
 }
 
-/** Returns a test of whether a note, given as its word stems, mentions what was asked. */
+/** Returns a predicate: does a note, given as word stems, mention what the question asks about? */
 export function isMentioned(reading: Reading): (note: Set<string>) => boolean {
   const all = reading.terms.all.map(stem);
   const names = reading.terms.names.map(stem);

@@ -44,7 +44,7 @@ export function confidenceOf<Case extends { at: number }>(
   return total >= 3 && against < total * 0.5 ? 'MEDIUM' : 'LOW';
 }
 
-/** Counts cases, discounted by age. Age is in whole days, so that three cases from today count as exactly three. */
+/** Counts cases, with older ones worth less. Age is in whole days, so today's are worth 1 each. */
 export function weightOf(cases: { at: number }[], now: number): number {
   return cases.reduce((sum, { at }) => sum + 0.5 ** (Math.max(0, Math.floor((now - at) / DAY_MS)) / HALF_LIFE_DAYS), 0);
 }
@@ -58,7 +58,7 @@ export function cite(cases: { seq: number }[]): string[] {
   return [...new Set(cases.slice(-MAX_CITED).map(({ seq }) => entryId(seq)))].reverse();
 }
 
-/** Items by their keys, the largest group first. Each group keeps the order of `items`. */
+/** Groups items by key, largest group first. Each group keeps the order of `items`. */
 export function groupsOf<Item>(items: Iterable<Item>, keysOf: (item: Item) => string[]): [string, Item[]][] {
   const groups = new Map<string, Item[]>();
   for (const item of items) {
@@ -67,7 +67,6 @@ export function groupsOf<Item>(items: Iterable<Item>, keysOf: (item: Item) => st
   return [...groups].sort(([, a], [, b]) => b.length - a.length);
 }
 
-/** The `names` that occur in a text as whole words, in the text's order. */
 export function namedIn(text: string, names: Iterable<string>): string[] {
   const known = new Map([...names].map((name) => [name.toLowerCase(), name]));
   return [...new Set(text.toLowerCase().split(/[^\w-]+/))].flatMap((word) => known.get(word) ?? []);

@@ -33,7 +33,7 @@ const BOILERPLATE = [
   /^(?:failureType|type|location|stack|expected|actual|operator|generatedMessage|errno|syscall|exitCode|signal|duration_ms):/,
   /^(?:\S+ )?(?:note|help|hint|warn(?:ing)?)\b|Warning: |: In function|: in function/i,
   /^panic\(|\.go:\d+(?: \+0x\w+)?$|: (?:required from|in expansion of|in instantiation of)/i,
-  // Lines in which a tool only reports that a tool which it ran has failed.
+  // Lines from a wrapper, such as make or npm, that only say that its child command failed.
   /^g?make(?:\[\d+\])?: (?:\*\*\* \[|Entering|Leaving|Target)|^collect2:|^For more information|^Some errors have|ELIFECYCLE/,
   /^Exit code \d+$|^FAIL(?: \S+ (?:\[\w+ failed\]|[\d.]+s))?$|^Emitted 'error' event|^collected \d|^!!!|^BEGIN failed|^Execution of \S+ aborted/,
   /^error:? (?:could not compile|aborting due|'?test failed|'\d+ subtests? failed|Command failed with exit code)|^'test failed'/,
@@ -43,7 +43,6 @@ const BOILERPLATE = [
 /** Generic messages that many unrelated tests print, and that need the test's name to identify a failure. */
 const STOCK_MESSAGE = /timed out|unwrap\(\)|did not (?:raise|throw|panic)|not raised|snapshot/i;
 
-/** One error in a check's output. */
 export type Symptom = {
   text: string;
   terms: Terms;
@@ -51,14 +50,14 @@ export type Symptom = {
   test: string | null;
   /** Extra terms that a person may search by, but that do not distinguish failures. */
   context: string[];
-  /** For an error that names nothing, and so may be generic: the keys of the other errors in its output. */
+  /** If this error is generic, the keys of the errors printed with it, to tell causes apart. */
   beside: string[];
 };
 
 /** Only the first errors are kept, since later ones usually result from them. */
 const MAX_SYMPTOMS = 8;
 
-/** Bounds the work on a log that repeats one error endlessly. */
+/** The maximum number of errors examined, in case a log repeats one error endlessly. */
 const MAX_CANDIDATES = 200;
 
 /** Lines are cut to this length, which bounds the time that the patterns take on minified code. */
@@ -71,7 +70,8 @@ export function symptomsOf(output: string): Symptom[] {
   const lines = linesOf(output);
   const { errors: all, tests } = scan(lines);
   const errors = all.filter((error, index) => index === 0 || !isVague(error));
-  // Use bare test names only if no test gave a message, since a suite is listed whenever one of its tests fails.
+  // Treat the names of failed tests as errors only if no test gave a message. Otherwise the name of
+  // a failed test's suite would count as an error too.
   const bare = errors.some(({ test }) => test) ? [] : tests.map((text) => ({ text, test: null, extra: '' }));
   const found = [...errors, ...bare].slice(0, MAX_CANDIDATES);
   if (found.length === 0) {

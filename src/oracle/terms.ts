@@ -33,7 +33,7 @@ const IDENTIFIER = /[\p{L}\d][._]\p{L}|\p{Ll}\p{Lu}|^\p{Lu}[\p{Lu}\d_]{4,}$/u;
 const ERROR_CODE = /^(?:E[A-Z]{4,}|ERR_\w+|SIG[A-Z]{3,}|[A-Z]{1,3}\d{3,5})$/;
 const ERROR_CLASS = /(?:error|exception)$/;
 
-/** A number is kept only in a comparison or after a word like "status". Elsewhere it is assumed to be an id or count. */
+/** Numbers are ignored as likely ids, except in a comparison or after a word like "status". */
 export const COMPARISON = /assert|!==?|==|\bexpect(?:ed|\()|\bwant\b/i;
 const BEFORE_NUMBER = /^(?:status|code|http|errno|signal|returned|got|responded)$/;
 
@@ -47,7 +47,7 @@ const FILLER = wordSet(`a about after again ago already also am an and any anybo
   who why will with would you your
   broke broken err error errors fail failed failing fails failure failures fatal wrong`);
 
-/** Terms that any failure may have. They must agree in a match, but are not enough for one. */
+/** Words that are common in error messages. Sharing only these does not make two errors match. */
 const COMMON = wordSet(`0 1 actual assert assertion build called cannot check code command compile deep deep-equal
   deeply directory equal equality err_assertion exception exit exited expect expected false file find found function
   got left make module no node none not npm null object.is option panic received result right status strict strictly such
@@ -81,7 +81,6 @@ export function isDistinctive(term: string): boolean {
   return !COMMON.has(term) && !ERROR_CLASS.test(term);
 }
 
-/** The error codes in a text, such as ECONNREFUSED, ERR_REQUIRE_ESM or TS2339. */
 export function errorCodes(text: string): string[] {
   return text
     .split(/\W+/)
@@ -129,14 +128,14 @@ export class Window<Item> {
     if (oldest) this.#forget(...oldest);
   }
 
-  /** The items that have `share` of the terms, and at least one. Common terms count only if there are no others. */
+  /** Finds items with the fraction `share` of the terms, preferring to count only rare words. */
   search(terms: string[], share: number): Item[] {
     const telling = terms.filter(isDistinctive);
     const holders = [...new Set((telling.length > 0 ? telling : terms).map(stem))]
       .map((each) => this.#holders.get(each) ?? new Set<Item>())
       .sort((a, b) => a.size - b.size);
     const needed = Math.max(1, Math.floor(holders.length * share));
-    // An item with enough of the terms must have one of the rarest, so only those are candidates.
+    // To have enough of the terms, an item must have one of the rarest, so test only such items.
     const candidates = new Set<Item>();
     for (const items of holders.slice(0, holders.length - needed + 1)) for (const item of items) candidates.add(item);
     const heldBy = (item: Item): number => holders.reduce((sum, items) => sum + Number(items.has(item)), 0);

@@ -3,7 +3,7 @@ import { CODE_CHANGE } from '../protocol/routing.ts';
 import type { Signals } from '../protocol/task.ts';
 import { headline } from '../protocol/text.ts';
 
-/** How many tasks to keep: months of a busy team's, yet few enough to search quickly. */
+/** How many tasks to keep. This covers months of work, and is still quick to search. */
 const MAX_TASKS = 5000;
 
 /** How many files to keep per task: enough to tell which part of the project it changed. */
@@ -21,11 +21,11 @@ export type Step = Moment & {
   files: string[];
   /** Whether the task's first check passed, and at what local hour. Null if no check has judged the task. */
   first: (Moment & { passed: boolean; hour: number }) | null;
-  /** The task's last closing. `calls` joins its flag and recommendation, where an agent asks for another role. */
+  /** The agent's last report. `calls` is the text in which it may ask for another role. */
   closed: (Moment & { calls: string }) | null;
 };
 
-/** A goal with its tasks in order of creation, starting with the goal's own task. */
+/** `steps` are the goal's tasks in order of creation, starting with the goal's own task. */
 export type Goal = Moment & { id: string; class: string; mode: string; ended: boolean; steps: Step[] };
 
 export type Judged = Step & { first: NonNullable<Step['first']> };
@@ -72,14 +72,14 @@ export class Work {
           step.first ??= { seq, at, passed: entry.verdict === 'confirmed', hour: new Date(at).getHours() };
         break;
       case 'task.ended':
-        // A cancelled goal does not count as ended, since we cannot know what it would have done next.
+        // A cancelled goal was cut short, so do not treat its sequence of roles as complete.
         if (step.id === step.goal.id) step.goal.ended = entry.state !== 'cancelled';
     }
   }
 
   #created({ record, seq, at }: Extract<Entry, { type: 'task.created' }>): void {
     const { id, role, course } = record;
-    // Skip duties, which say nothing about how the operator's goals go.
+    // Skip the supervisor's own tasks (duties), which say nothing about the operator's goals.
     if (course && !record.duty)
       this.#goals.set(id, {
         id,

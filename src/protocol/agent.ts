@@ -9,7 +9,7 @@ export const SUPERVISOR = 'nexus';
 export const EXTERNAL = 'external';
 export const EVERYONE = 'all';
 
-/** `drop` and `rejected` are reserved because they are folders on the bus, where each agent has a folder too. */
+/** Each agent's mail folder has its name, so the folders `drop` and `rejected` are reserved. */
 export const RESERVED_NAMES = [OPERATOR, SUPERVISOR, EXTERNAL, EVERYONE, 'drop', 'rejected'];
 
 export const AgentState = z.enum(['starting', 'working', 'idle', 'waiting', 'blocked', 'paused', 'stopped', 'unknown']);
@@ -19,7 +19,7 @@ export type AgentState = z.infer<typeof AgentState>;
 export const ProcessId = z.object({ pid: z.int(), started: z.string() });
 export type ProcessId = z.infer<typeof ProcessId>;
 
-/** An engine's conversation. A missing `engine` means Claude Code. */
+/** A conversation in an agent CLI (an engine). A missing `engine` means Claude Code. */
 export const Session = z.object({ id: z.string(), transcript: z.string(), engine: Engine.optional() });
 export type Session = z.infer<typeof Session>;
 
@@ -27,7 +27,7 @@ export const Workspace = z.object({
   path: z.string(),
   /** The agent works directly in a shared folder, as when there is no commit to make a worktree from. */
   shared: z.boolean(),
-  /** The shared folder as the config spells it, if it is a member's folder. */
+  /** The folder as written in the config, if it belongs to a long-lived agent (a member). */
   site: z.string().optional(),
   /** The working directory below `path`, for an agent that was started in a package of a monorepo. */
   folder: z.string().optional(),
@@ -38,7 +38,7 @@ export type Workspace = z.infer<typeof Workspace>;
 const Specialty = z.object({
   description: z.string(),
   writeUp: z.object({ prompt: z.string(), domains: z.array(z.string()) }).nullable(),
-  /** The specialist's write-up has been offered to the operator, or rejected. */
+  /** The role prompt in `writeUp` has already been offered to the operator, or rejected. */
   judged: z.boolean(),
 });
 
@@ -48,7 +48,7 @@ export const McpServer = z.union([
 ]);
 export type McpServer = z.infer<typeof McpServer>;
 
-/** `fresh` begins a new conversation, and `now` does not wait for the turn's end. The notes are mailed to the new process. */
+/** `fresh`: use a new conversation. `now`: restart in mid-turn. `notes`: mail to send after. */
 export const Restart = z.object({
   fresh: z.boolean(),
   now: z.boolean().optional(),
@@ -63,9 +63,9 @@ export const Agent = z.object({
   role: z.string(),
   access: Access,
   specialty: Specialty.nullable(),
-  /** The model named at dispatch, which overrides the role's. It is never saved into a role. */
+  /** Overrides the role's model for this agent only. It is never saved into a role. */
   model: z.string().nullable(),
-  /** The engine or profile named at dispatch or inherited from the parent, which overrides the role's. */
+  /** Overrides the role's agent CLI. It is chosen at dispatch, or inherited from the parent. */
   engine: z.string().nullable().default(null),
   servers: z.array(McpServer),
   /** The command line, for a plain program that runs in a pane. Null for an agent with a role. */
@@ -73,13 +73,13 @@ export const Agent = z.object({
   /** The linked team that does this agent's work. Such an agent has a local worktree but no process. */
   link: z.string().nullable().default(null),
   parent: z.string().nullable(),
-  /** The agent was spawned, not dispatched, so it keeps running when its task ends. */
+  /** The agent was started by `spawn`, not for one task, so it outlives its tasks. */
   standing: z.boolean(),
-  /** Set if the agent is a member, defined in the config. */
+  /** Set if the agent is a member: a long-lived agent that the config defines. */
   member: z.object({ folder: z.string().nullable() }).nullable().default(null),
   /** The agent's open task, or else its last task. */
   task: z.string().nullable(),
-  /** The kind of duty, if the agent's task is one. */
+  /** If the supervisor created the agent's task for its own purposes, the kind of that task. */
   duty: z.string().nullable().default(null),
   /** Why the agent is stopped. Null while it should run. */
   stopped: z.string().nullable(),
@@ -90,14 +90,17 @@ export const Agent = z.object({
   restart: Restart.nullable(),
   process: ProcessId.nullable(),
   activity: z.enum(['starting', 'working', 'idle', 'unknown']),
-  /** The operator spoke to the agent in this turn, so the turn may end without a closing. */
+  /** The operator spoke to the agent in this turn, so the turn needs no final report. */
   addressed: z.boolean(),
   /** The agent's last turn ended with a background job still running. */
   background: z.boolean(),
   session: Session.nullable(),
   /** The transcript of the operator's conversation that the agent starts from. Cleared after its first turn. */
   adopted: z.string().optional(),
-  /** Set for a `try` program. `seen` identifies its files when last examined, and `settled` means that it has not run since. */
+  /**
+   * Set for the shell or dev server in which the operator tries a goal. `seen` identifies its files
+   * when they were last checked for edits. `settled` means that it has not run since.
+   */
   preview: z.object({ goal: z.string(), seen: z.string(), settled: z.boolean() }).optional(),
   workspace: Workspace.nullable(),
   /** The monorepo package that the agent was spawned in. */
@@ -129,7 +132,7 @@ export const AgentEvent = z.discriminatedUnion('type', [
   event('agent.stopped', { agent, reason: z.string(), byOperator: z.boolean().optional() }),
   event('agent.exited', { agent }),
   event('agent.revived', { agent }),
-  /** The agent is no longer a member. */
+  /** The agent is no longer one of the config's long-lived agents (members). */
   event('agent.dismissed', { agent }),
   event('agent.reassigned', { agent, parent: z.string().nullable(), model: z.string().nullable() }),
   event('agent.equipped', { agent, server: McpServer }),

@@ -17,18 +17,16 @@ export type Status = {
   paths: { project: string; state: string; bus: string };
   agents: AgentView[];
   tasks: TaskView[];
-  /** The setups, checks and teardowns that run or wait. */
+  /** The setup, check and teardown commands that are running or queued. */
   runs: RunView[];
-  /** How many decisions and unread notes wait for the operator. */
   needsYou: number;
   costUsd: number;
-  /** The user has a subscription, so the dollars are what the API would have charged. */
+  /** True on a subscription, where costs are estimates of what the API would have charged. */
   estimated: boolean;
   fault: string | null;
   teams: string[];
-  /** What the features report to `doctor`. A row with a remedy is a warning. */
+  /** Health checks for `doctor` to show. A row with a remedy is a warning. */
   health: { detail: string; remedy: string | null }[];
-  /** The sequence number of the journal's last entry. */
   seq: number;
 };
 
@@ -40,11 +38,11 @@ export type MailRow = Message & {
   state: Receipt | 'held';
   receipts: { state: Receipt; at: number }[];
   reason: string | null;
-  /** The original of any outside text that was redacted. Given only when a thread is shown. */
+  /** The unredacted form of any untrusted text in the message. Set only when showing a thread. */
   originals?: string[];
 };
 
-/** What each command that the supervisor runs prints with `--json`. */
+/** The `--json` output of each supervisor command, by command name. */
 export type Data = LandingData &
   DecisionData &
   BoardData &
@@ -89,7 +87,7 @@ export type Data = LandingData &
     resume: { agents: string[] };
     kill: { name: string };
     revive: { name: string };
-    /** The number of entries, which are streamed before this answer. */
+    /** The entries are streamed first, so the final answer holds only their count. */
     log: { entries: number };
     trace: Entry[];
     cost: Cost;

@@ -3,12 +3,11 @@ import { event } from './event.ts';
 
 export const DocumentKind = z.enum(['plan', 'review', 'report']);
 
-/** A document on the team's board, without its text, which only the journal holds. */
+/** A shared document's metadata. Its text is stored only in the journal. */
 export const DocumentRow = z.object({
   id: z.string(),
   at: z.number(),
   author: z.string(),
-  /** The task that the author had open when posting. */
   task: z.string().nullable(),
   kind: DocumentKind,
   title: z.string(),

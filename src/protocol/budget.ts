@@ -1,21 +1,24 @@
 import * as z from 'zod';
 import { event } from './event.ts';
 
-/** The fraction of a budget at which the operator is warned, and of a usage window at which new tasks need approval. */
+/**
+ * At this fraction of a budget, the operator is warned. At this fraction of a subscription's usage
+ * limit, new tasks need approval.
+ */
 export const WARNING_SHARE = 0.8;
 
 const usd = z.number().positive().nullable();
 const tokens = z.int().positive().nullable();
 
 export const BudgetConfig = z.strictObject({
-  goalUsd: usd.default(25).describe('Dollars for one goal, with all its agents. Null is no cap.'),
-  goalTokens: tokens.default(null).describe('Tokens for one goal.'),
-  dayUsd: usd.default(null).describe('Dollars for the whole team, from midnight to midnight.'),
-  dayTokens: tokens.default(null).describe('Tokens for the whole team in a day.'),
-  agentUsd: usd.default(null).describe('Dollars for one agent, over its life.'),
-  agentTokens: tokens.default(null).describe('Tokens for one agent.'),
-  unasked: z.boolean().default(true).describe('False turns off all model work that you did not ask for.'),
-  unaskedUsd: z.number().positive().default(5).describe('Dollars a day for all work that you did not ask for.'),
+  goalUsd: usd.default(25).describe('The dollar limit for one goal, across all its agents. Null means no limit.'),
+  goalTokens: tokens.default(null).describe('The token limit for one goal.'),
+  dayUsd: usd.default(null).describe('The daily dollar limit for the whole team. It resets at midnight.'),
+  dayTokens: tokens.default(null).describe('The daily token limit for the whole team.'),
+  agentUsd: usd.default(null).describe('The dollar limit for one agent, over its lifetime.'),
+  agentTokens: tokens.default(null).describe('The token limit for one agent.'),
+  unasked: z.boolean().default(true).describe('If false, the team starts no model work by itself.'),
+  unaskedUsd: z.number().positive().default(5).describe('The daily dollar limit for work the team starts itself.'),
 });
 
 const Scope = z.enum(['goal', 'agent', 'day', 'unasked']);
@@ -38,24 +41,23 @@ export type Meter = z.infer<typeof Meter>;
 export const UsageWindow = z.object({ name: z.string(), percent: z.number(), resetsAt: z.number() });
 export type UsageWindow = z.infer<typeof UsageWindow>;
 
-/** `allowed` is the operator's answer on starting tasks while the window is nearly full. */
+/** `allowed` says whether the operator lets new tasks start although the usage limit is near. */
 export const WatchedWindow = UsageWindow.extend({ allowed: z.boolean().nullable() });
 export type WatchedWindow = z.infer<typeof WatchedWindow>;
 
 export type Gauge = { costUsd: number; capUsd: number | null };
 
-/** Today's spending. `unasked` is null while such work is turned off, and only a subscriber has windows. */
+/** Today's spending. `unasked` is for work that the team starts itself, or null if disabled. */
 export type BudgetView = { day: Gauge; unasked: Gauge | null; windows: UsageWindow[] };
 
 export type CostRow = { name: string; costUsd: number; tokens: number };
 
 export type Cost = Omit<CostRow, 'name'> & {
-  /** The user has a subscription, so the dollars are what the API would have charged. */
+  /** True on a subscription, where costs are estimates of what the API would have charged. */
   estimated: boolean;
   goals: (CostRow & { title: string })[];
   roles: CostRow[];
   days: CostRow[];
-  /** Each budget, with the cap that now applies. */
   budgets: Meter[];
   windows: UsageWindow[];
 };

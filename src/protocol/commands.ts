@@ -12,7 +12,7 @@ import { merge, mergeEach } from './merge.ts';
 
 export type { Command };
 
-/** The table of all commands. The CLI, the syscalls, the palette, the footer and the reference page are made from it. */
+/** Every command. The CLI, agent tools, palette, footer and reference page are built from this. */
 export const COMMANDS = merge(
   PROJECT,
   DISPATCH,
@@ -61,7 +61,6 @@ export function isForOperator({ callers }: Command): boolean {
   return callers === 'operator' || callers === 'anyone';
 }
 
-/** Groups commands under their headings. Commands that only agents may call come last. */
 export function commandsBySubject(
   names?: CommandName[],
 ): { subject: string; commands: ReturnType<typeof commandList> }[] {

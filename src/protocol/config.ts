@@ -12,15 +12,15 @@ import { BreakersConfig } from './supervision.ts';
 import { WORKTREE_CONFIG } from './worktree.ts';
 
 const CORE = {
-  check: z.string().trim().min(1).optional().describe('A shell command that exits 0 when the project passes.'),
+  check: z.string().trim().min(1).optional().describe('The shell command that tests the project. Exit 0 is a pass.'),
   checkTimeoutSeconds: z.number().positive().max(86_400).default(600).describe('A check that runs longer fails.'),
   ...WORKTREE_CONFIG,
   permissionMode: z
     .enum(['default', 'manual', 'acceptEdits', 'auto', 'dontAsk', 'plan', 'bypassPermissions'])
     .optional()
-    .describe('Passed to Claude Code. Unset leaves your own default.'),
+    .describe("Claude Code's permission mode. If unset, your own default applies."),
   mode: Mode.optional().describe(
-    'The default mode. If unset, a goal with a boss is balanced, and one given straight to a worker is fast.',
+    'How much review a goal gets. The default is `balanced` if a boss agent leads the goal, and `fast` if one worker does it.',
   ),
   maxWorking: z.int().min(1).max(MAX_AGENTS).default(6).describe('How many tasks are worked on at once.'),
   budget: BudgetConfig.prefault({}),
@@ -35,7 +35,6 @@ export const FEATURE_CONFIG = mergeEach(FEATURE_PROTOCOLS, 'config');
 export const Config = z.strictObject(merge(CORE, FEATURE_CONFIG));
 export type Config = z.infer<typeof Config>;
 
-/** Every shell command in the config, with its key. */
 export function commandsIn(config: Partial<Config>): [string, string][] {
   const { setup, check, taskCheck, teardown, dev, members = {} } = config;
   return [

@@ -4,22 +4,24 @@ import { McpServer } from './agent.ts';
 import { Budget } from './budget.ts';
 import { event } from './event.ts';
 
-/** A higher number is more permissive, so approving it approves any lower one. A string is a digest, and must match exactly. */
+/**
+ * A setting that needs approval. Approving a number also approves every lower, stricter number. A
+ * string value is a digest, and must match exactly.
+ */
 const Setting = z.object({ key: z.string(), value: z.union([z.number(), z.string()]) });
 
-/** The operator's latest answer on a setting. */
 export const SettingAnswer = Setting.extend({ approved: z.boolean() });
 export type SettingAnswer = z.infer<typeof SettingAnswer>;
 
-/** Something in a project's `.nexus/` that loosens permissions, spends more, publishes or skips a review. */
+/** A project setting that widens permissions, raises spending, publishes or skips a review. */
 export type Loosening = z.infer<typeof Setting> & {
-  /** What the operator is shown. */
+  /** The description that the operator sees when asked to approve the setting. */
   line: string;
   /** A role that must not start until the operator has answered about this setting. */
   holdsRole?: string;
 };
 
-/** Everything that one yes approves: settings, shell commands, fingerprints of powers, and features' settings. */
+/** One request to approve several project settings, shell commands and role permissions. */
 export const LooseningSubject = z.object({
   type: z.literal('loosening'),
   settings: z.array(Setting),
@@ -39,7 +41,7 @@ export function answerOn(answers: SettingAnswer[], { key, value }: Loosening): b
   );
 }
 
-/** What a permission prompt asks for, in a form that holds for any agent in any worktree. */
+/** What a permission prompt asks for, normalised so that it matches any agent in any worktree. */
 export const Rule = z.object({ tool: z.string(), subject: z.string() });
 export type Rule = z.infer<typeof Rule>;
 
@@ -60,7 +62,7 @@ export const Scale = z.object({
 });
 export type Scale = z.infer<typeof Scale>;
 
-/** Why tasks wait for the operator: a plan to approve, the mode's cap, or a worker that the operator killed. */
+/** What the operator must approve: a plan, exceeding the task cap, or replacing a killed agent. */
 export const Hold = z.enum(['plan', 'cap', 'replacement']);
 export type Hold = z.infer<typeof Hold>;
 
@@ -69,34 +71,32 @@ export const Subject = z.discriminatedUnion('type', [
   z.object({ type: z.literal('permission'), rule: Rule }),
   z.object({ type: z.literal('dialog') }),
   z.object({ type: z.literal('ask') }),
-  /** A check that the config or a task names. */
+  /** A request to approve a check command from the config or from a task. */
   z.object({ type: z.literal('command'), command: z.string() }),
-  /** A check, and the setup that it needs, guessed from the build files. */
+  /** Suggested check and setup commands, guessed from the project's build files. */
   z.object({ type: z.literal('suggestion'), command: z.string(), setup: z.string().optional() }),
   /** A failed worktree setup. `key` identifies the command and its lock files. */
   z.object({ type: z.literal('setup'), key: z.string(), command: z.string().nullable() }),
-  /** Engine settings that an agent changed in a worktree, or that a role's file brings. */
+  /** A request to approve agent CLI settings, from an agent's edit or from a role's file. */
   z.object({ type: z.literal('settings'), fingerprint: z.string() }),
-  /** Settings in the project's `.nexus/` that relax a default. */
   LooseningSubject,
   z.object({ type: z.literal('server'), server: McpServer }),
   z.object({ type: z.literal('scale'), scale: Scale }),
-  /** A specialist's write-up, offered as a role. The decision's `detail` has the text. */
+  /** An offer to save a one-off agent's prompt as a role. The decision's `detail` has the text. */
   z.object({ type: z.literal('role'), name: z.string() }),
   z.object({ type: z.literal('hold'), hold: Hold }),
-  /** Gates that the team cannot pass without the operator. */
+  /** A goal's required reviews or checks (gates) that cannot pass without the operator. */
   z.object({ type: z.literal('gate'), gates: z.array(z.string()) }),
   /** A goal that depends on a failed or cancelled goal. */
   z.object({ type: z.literal('stranded') }),
   z.object({ type: z.literal('landing') }),
   z.object({ type: z.literal('budget'), ...Budget.shape }),
-  /** A subscription's usage window that is nearly full. */
   z.object({ type: z.literal('window'), name: z.string() }),
   z.object({ type: z.literal('login') }),
-  /** A tripped breaker. `questions` are the ids of unanswered messages, if those tripped it. */
+  /** An agent seems stuck. `questions` has the ids of unanswered mail, if that is the cause. */
   z.object({ type: z.literal('breaker'), questions: z.array(z.string()).optional() }),
   z.object({ type: z.literal('waiver') }),
-  /** A dialog that only the agent's own pane can answer. */
+  /** A dialog that the operator must answer in the agent's own pane. */
   z.object({ type: z.literal('pane') }),
   /** An agent's turn ended, and only the operator can make it continue. */
   z.object({ type: z.literal('reply') }),
@@ -115,7 +115,7 @@ export const Decision = z.object({
   text: z.string(),
   /** A diff, a summary or a last message, shown in full under the text. */
   detail: z.string(),
-  /** The answers to choose from. A permission also takes free text, as a no with that reason. See `takesText` for other kinds. */
+  /** The choices. On a permission, other text denies it with that reason. See also `takesText`. */
   options: z.array(z.string()),
   /** The id of the GitHub comment that posts this question on the goal's issue. */
   comment: z.int().optional(),
@@ -131,7 +131,7 @@ export const DecisionEvent = z.discriminatedUnion('type', [
   event('decision.withdrawn', { id }),
   event('grant.added', { grant: Grant }),
   event('grant.revoked', { id }),
-  /** The operator's answer about a shell command, or about a fingerprint of engine settings. */
+  /** The operator approved or declined `text`: a shell command, or a hash of agent CLI settings. */
   event('approval.given', { text: z.string(), approved: z.boolean() }),
   event('approval.lapsed', { text: z.string() }),
   event('setting.answered', SettingAnswer.shape),

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { Engine, EngineName, ModelName } from './role.ts';
 
-/** Capabilities that an agent may need and that some engines lack. */
+/** Features that an agent may need, but that not every agent CLI (engine) supports. */
 export const NEEDS = {
   tools: "hold an agent to its role's tools or disallowedTools",
   hooks: "run a role's hooks",
@@ -13,7 +13,7 @@ export type Need = keyof typeof NEEDS;
 
 const rate = z.number().nonnegative();
 
-/** Dollars for a million tokens. */
+/** Dollars per million tokens. */
 export const Prices = z.strictObject({ input: rate, cached: rate, output: rate });
 export type Prices = z.infer<typeof Prices>;
 
@@ -27,20 +27,22 @@ const Variables = z
   .catch(null);
 
 export const Profile = z.strictObject({
-  engine: Engine.optional().describe('The engine to run. Not needed if the profile is named after an engine.'),
+  engine: Engine.optional().describe('The agent CLI to run. Optional if the profile is named claude, codex or gemini.'),
   program: z
     .string()
     .trim()
     .regex(/^(~?\/.+|[^/\s]+)$/, 'expected an absolute path, or a name on PATH, with no arguments')
     .optional()
-    .describe("A path, or a name on PATH, in place of the engine's own."),
+    .describe('The executable to run instead of the default: a path, or a name on PATH.'),
   model: ModelName.optional().describe("Replaces each role's model."),
-  env: Variables.optional().describe('Variables for its agents. Null removes one. The values are never recorded.'),
-  prices: Prices.optional().describe('For Codex and Gemini CLI: dollars for a million tokens.'),
+  env: Variables.optional().describe(
+    'Environment variables for agents that use this profile. Null unsets a variable. Values are never recorded.',
+  ),
+  prices: Prices.optional().describe('For Codex and Gemini CLI: the price in dollars per million tokens.'),
 });
 export type Profile = z.infer<typeof Profile>;
 
-/** The part of the user's config that names profiles. A project's config has none, since they run programs. */
+/** Named setups for agent CLIs. They run programs, so a project's config may not define them. */
 export const EnginesConfig = z.object({
   engines: z
     .record(EngineName, Profile)

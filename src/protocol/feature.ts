@@ -2,9 +2,7 @@ import type * as z from 'zod';
 import { FEATURE_PROTOCOLS } from '../features/protocol.ts';
 import type { Command } from './commands/command.ts';
 
-/** What a feature adds to the commands, the journal, the state and the config. */
 export type FeatureProtocol = {
-  /** The heading for the feature's commands in `--help` and on the reference page. */
   heading: string;
   commands: Record<string, Command>;
   events: readonly z.ZodType<{ type: string }>[];

@@ -30,7 +30,7 @@ const MARKS: Record<TaskState | GateState, Piece> = {
   cancelled: { text: '–', tone: 'dim' },
 };
 
-/** A goal's progress, its tasks under whoever dispatched them, and its gates. Titles are cut to fit `width`. */
+/** Draws a goal's progress bar, task tree and required reviews. Titles are cut to fit `width`. */
 export function graphLines(goal: TaskView, tasks: TaskView[], width: number): Piece[][] {
   const work = tasks.filter((task) => task.goal === goal.id && task.state !== 'cancelled');
   const done = work.filter(({ state }) => state === 'done').length;

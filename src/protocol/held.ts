@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { headline } from './text.ts';
 
-/** The gate of a goal that has work inside a submodule. Only the operator can pass it. */
+/** A goal with edits in a submodule cannot finish until the operator waives this requirement. */
 export const SUBMODULE_GATE = 'submodule';
 
 /** A new or changed file that is kept out of a goal's commits. */
@@ -11,7 +11,7 @@ export const HeldFile = z.object({
   reason: z.string(),
   /** The worktree that has the file. Null if the file is in the goal's commit, and is left out only at landing. */
   worktree: z.string().nullable(),
-  /** The change is inside a submodule, so `let-in` cannot add it. */
+  /** The change is inside a submodule, so even the operator cannot add it to the goal's commit. */
   submodule: z.boolean().optional(),
 });
 export type HeldFile = z.infer<typeof HeldFile>;
@@ -23,7 +23,6 @@ export function heldLines(held: Pick<HeldFile, 'path' | 'reason'>[]): string[] {
   return held.length > NAMED ? [...named, `And ${held.length - NAMED} more.`] : named;
 }
 
-/** Lists a goal's held-back files for the operator. Empty if there are none. */
 export function heldText(goal: string, held: HeldFile[]): string {
   if (held.length === 0) return '';
   const remedy = held.some(({ submodule }) => !submodule) ? ` (\`let-in ${goal} FILE\` adds one)` : '';

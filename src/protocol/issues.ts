@@ -1,10 +1,9 @@
 import * as z from 'zod';
 import { headline } from './text.ts';
 
-/** Explains a zod error key by key, with the expected and the actual value. Parse with `reportInput` to get the latter. */
+/** Explains a zod error key by key. Parse with `reportInput`, or actual values are missing. */
 export function explainIssues(error: z.ZodError, schema: z.ZodType): string {
-  // Report only each key's first issue: a string given for a list also fails the list's size limits, which would
-  // mislead.
+  // Keep only each key's first issue. Later ones mislead, like size errors after a type error.
   const isFirstForKey = (issue: z.core.$ZodIssue): boolean =>
     error.issues.find(({ path }) => path.join() === issue.path.join()) === issue;
   return error.issues

@@ -13,7 +13,7 @@ export function passText({ flaky, unprepared }: Pick<CheckResult, 'flaky' | 'unp
   return `passed${without}${flaky ? ', but is flaky: it first failed on the same files' : ''}`;
 }
 
-/** The lines of a landing's summary, without the diff. */
+/** The summary that the operator reads before merging a goal, without the diff. */
 export function landingLines(landing: Landing): Piece[][] {
   const { id, title, summary, onto, behind, method, gates, held, snapshot, conflicts, subjects, costUsd } = landing;
   const branch = headline(onto ?? 'a detached HEAD');
@@ -39,8 +39,8 @@ export function landingLines(landing: Landing): Piece[][] {
     ]),
     row('Cost', { text: dollars(costUsd), tone: 'plain' }),
     row('Lands', { text: `by ${method} on ${branch}`, tone: 'plain' }, { text: moved, tone: 'warn' }),
-    ...rows('', conflicts.length > 0 ? [`It conflicts with ${branch} in ${names(conflicts)}.`] : [], 'bad'),
-    ...rows('', snapshot.length > 0 ? [`With your own uncommitted work in ${names(snapshot)}.`] : [], 'warn'),
+    ...rows('', conflicts.length > 0 ? [`The goal conflicts with ${branch} in ${names(conflicts)}.`] : [], 'bad'),
+    ...rows('', snapshot.length > 0 ? [`Includes your uncommitted work in ${names(snapshot)}.`] : [], 'warn'),
     ...rows('Commits', subjects.length > 0 ? subjects.map((subject) => headline(subject, 200)) : ['None'], 'plain'),
   ];
 }
@@ -57,16 +57,15 @@ export function diffLines(diff: string): Piece[][] {
     .map((text) => [{ text, tone: diffTone(text) }]);
 }
 
-/** A landing's summary and diff, for the command line. */
 export function landingPage(landing: Landing): Piece[][] {
   const { id } = landing;
-  const next = `\`land ${id}\` lands it, \`pr ${id}\` opens a pull request, \`amend ${id} TEXT\` sends it back, \`try ${id}\` runs it.`;
+  const next = `\`land ${id}\` merges the goal, \`pr ${id}\` opens a pull request, \`amend ${id} TEXT\` asks for changes, \`try ${id}\` opens a shell in it.`;
   return [...landingLines(landing), [], ...diffLines(landing.diff), [], [{ text: next, tone: 'dim' }]];
 }
 
 function checkLines({ verification, evidence, checks, combined }: Landing): Piece[][] {
   if (verification !== 'passed') return rows('Check', [headline(evidence, 2000)], 'warn');
-  const again = combined ? ['The files to land differ from those that passed, so the check runs again first.'] : [];
+  const again = combined ? ['The merged files differ from the checked ones, so the check runs again first.'] : [];
   return [
     ...checks.map((result) =>
       row(

@@ -8,8 +8,13 @@ export const LandMethod = z.enum(['squash', 'merge', 'rebase']);
 export type LandMethod = z.infer<typeof LandMethod>;
 
 export const LANDING_CONFIG = {
-  landMethod: LandMethod.default('squash').describe('How `land` brings a goal into your branch.'),
-  dev: z.string().trim().min(1).optional().describe('The shell command that `try --dev` runs, such as a dev server.'),
+  landMethod: LandMethod.default('squash').describe('How `land` merges a finished goal into your branch.'),
+  dev: z
+    .string()
+    .trim()
+    .min(1)
+    .optional()
+    .describe('The command, such as a dev server, that `try --dev` runs to preview a goal.'),
 };
 
 /** The position of a finished goal's branch: `commit` is the goal's work on top of `base`. */
@@ -17,7 +22,7 @@ export const BranchPosition = z.object({
   origin: Origin,
   base: z.string(),
   commit: z.string(),
-  /** The files in that commit that have conflict markers. */
+  /** The files in `commit` that have conflict markers. */
   conflicts: z.array(z.string()),
 });
 export type BranchPosition = z.infer<typeof BranchPosition>;
@@ -27,7 +32,7 @@ const agent = z.string();
 
 export const LandingEvent = z.discriminatedUnion('type', [
   event('goal.moved', { task, footing: BranchPosition }),
-  /** `into` is set if this goal was landed as part of another goal, which keeps its work from now on. */
+  /** A goal was reverted. `into` is the goal that it had been merged with, which keeps its work. */
   event('goal.unlanded', { task, revert: z.string(), into: task.nullable() }),
   event('task.restored', { record: Task }),
   event('preview.started', { agent, goal: task, seen: z.string() }),
@@ -39,7 +44,7 @@ export const LandingEvent = z.discriminatedUnion('type', [
 export type Landing = {
   id: string;
   commit: string;
-  /** A fingerprint of the change that is shown, for `land --plan`. */
+  /** A hash of the change shown. `land --plan` refuses if the change no longer matches it. */
   plan: string;
   title: string;
   summary: string;
@@ -47,7 +52,7 @@ export type Landing = {
   onto: string | null;
   /** How many commits the operator's branch has that the goal lacks. */
   behind: number;
-  /** The files that would land differ from the goal's own commit, so they are checked first. */
+  /** The merged files would differ from the goal's commit, so the check must run again first. */
   combined: boolean;
   conflicts: string[];
   /** The operator's own uncommitted files that would land with the goal. */
@@ -55,15 +60,14 @@ export type Landing = {
   method: LandMethod;
   /** The message of the last commit that landing would make. */
   message: string;
-  /** The subject of each commit that landing would make, in order. */
   subjects: string[];
   verification: Verification | null;
   evidence: string;
   checks: Pick<CheckResult, 'command' | 'passed' | 'flaky' | 'unprepared'>[];
   held: HeldFile[];
-  /** Weakened tests, changes outside the declared files, and criteria that nobody claimed. */
+  /** Warnings: weakened tests, edits outside the declared files, and unaddressed criteria. */
   concerns: string[];
-  /** Says where assertions were rewritten without seeming weaker, if any were. */
+  /** Lists the test assertions that were rewritten but seem just as strict. Null if none were. */
   rewritten: string | null;
   gates: Gate[];
   reviews: (Pick<Review, 'verdict' | 'notes' | 'commit'> & { role: string })[];

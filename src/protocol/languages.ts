@@ -45,7 +45,6 @@ const LANGUAGES = new Map(
 
 const BY_EXTENSION = new Map([...LANGUAGES].flatMap(([name, { extensions }]) => extensions.map((end) => [end, name])));
 
-/** Folders of third-party code and test data. */
 const THIRD_PARTY = /(?:^|\/)(?:vendor|vendored|third[_-]party|node_modules|deps|Pods|fixtures|testdata)\//;
 
 function languageOf(path: string): string | undefined {
@@ -60,12 +59,10 @@ export function languagesNamedIn(text: string): string[] {
   return [...LANGUAGES].flatMap(([name, { words }]) => (words.test(text) ? name : []));
 }
 
-/** A language's file extensions. Empty for a domain that is not a language. */
 export function extensionsOf(domain: string): string[] {
   return LANGUAGES.get(domain)?.extensions ?? [];
 }
 
-/** The fraction of the source files that is in each language. */
 export function languageShares(paths: string[]): Record<string, number> {
   const sources = paths.flatMap((path) => languageOf(path) ?? []);
   const counts = new Map<string, number>();

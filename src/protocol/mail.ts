@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { event } from './event.ts';
 
-/** Text that came from outside the team, as agents were shown it. */
+/** Untrusted text from outside the team, such as a web page, in the form that agents saw. */
 export const OutsideText = z.object({
-  /** The id in the frame's start and end markers. It does not occur in the text. */
+  /** The id in the markers that enclose the text. It never occurs in the text itself. */
   mark: z.string(),
   /** Where the text came from, in the supervisor's words, such as "issue #12". */
   source: z.string(),
@@ -22,13 +22,13 @@ export const Message = z.object({
   at: z.number(),
   /** An agent, `operator`, `nexus` or `external`. */
   from: z.string(),
-  /** The sender named in a file from `bus/drop/`. It is not verified. */
+  /** The unverified sender, for mail that a script left as a file in `bus/drop/`. */
   claimed: z.string().nullable(),
   to: z.string(),
   type: MessageType,
   replyTo: z.string().nullable(),
   text: z.string(),
-  /** Marks a supervisor's notice that a later notice on the same topic supersedes. */
+  /** Tags a notice from the supervisor, so that unread notices on one topic do not pile up. */
   topic: z.enum(['restarted', 'carry on']).optional(),
   /** The part that the operator wrote, if their message also quotes someone else. */
   ownWords: z.string().optional(),
@@ -38,18 +38,18 @@ export type Message = z.infer<typeof Message>;
 /** A message that is not yet delivered, or a question that is not yet answered. */
 export const OpenMessage = Message.extend({
   state: z.enum(['queued', 'handed', 'delivered']),
-  /** How often the recipient has been notified of this message since it last read any of it. */
+  /** How many times the recipient was told of this message since it last read any part of it. */
   notices: z.int(),
-  /** How often the recipient has been reminded to answer. For a remote recipient, how often the asker has been woken. */
+  /** Counts reminders to answer or, if the recipient is on another team, wake-ups of the asker. */
   reminders: z.int(),
-  /** How many characters `inbox` has given out so far. */
+  /** How many characters of the message the recipient has fetched so far. */
   offset: z.int(),
-  /** The text whose presence in the recipient's transcript proves delivery. */
+  /** Delivery is confirmed once this text appears in the recipient's transcript. */
   proof: z.string().nullable(),
 });
 export type OpenMessage = z.infer<typeof OpenMessage>;
 
-/** The ids of the messages whose proof of delivery appears in a text. */
+/** Finds the ids of the messages that a piece of transcript shows as delivered. */
 export function mailIn(text: string): string[] {
   return text.match(/(?<=\[\w{8}\] end of |The operator says \()m\d+/g) ?? [];
 }
@@ -58,13 +58,13 @@ const id = z.string();
 
 export const MailEvent = z.discriminatedUnion('type', [
   event('mail.queued', { message: Message }),
-  /** `patterns` names the injections that were redacted. If there are any, `original` is the unredacted text. */
+  /** `patterns` names any prompt injections removed. If so, `original` is the text before that. */
   event('outside.admitted', { outside: OutsideText, patterns: z.array(z.string()), original: z.string().nullable() }),
   event('mail.announced', { ids: z.array(id) }),
   event('mail.reminded', { id }),
   event('mail.paged', { id, offset: z.int() }),
   event('mail.handed', { id, proof: z.string() }),
-  /** With `message`, it is queued afresh even if it was delivered, because its reader has forgotten it. */
+  /** If `message` is set, even delivered mail is queued again, as its reader has forgotten it. */
   event('mail.requeued', { id, message: Message.optional() }),
   event('mail.delivered', { id }),
   event('mail.answered', { id }),

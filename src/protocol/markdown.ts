@@ -10,7 +10,7 @@ export const MARKDOWN_ITEM = /^(?:[-*+]|\d{1,9}[.)])\s+/;
 const RULER = /^(?:-{3,}|\*{3,}|_{3,}|={3,})$/;
 /** Backticks that are followed by more backticks on the same line are inline code, not a fence. */
 const FENCE = /^(`{3,}(?=[^`]*$)|~{3,})(.*)/;
-/** In a file, only this much of a fence must recur to close it, which bounds the number of failed searches. */
+/** In a file, a code fence's end need only match this many characters. This bounds searches. */
 const FENCE_LENGTH = 16;
 
 /**
@@ -26,7 +26,7 @@ export function* scanMarkdown(lines: string[], source: 'message' | 'file'): Gene
     const [, marks, info] = fenceIn(line);
     return Boolean(marks?.startsWith(mark)) && !info?.trim();
   };
-  // Searching again for a mark that is missing would take quadratic time on a file of unclosed blocks.
+  // Remember end marks that were not found, or many unclosed blocks would take quadratic time.
   const missing = new Set<string>();
   const endOf = (mark: string, from: number): number | null => {
     if (missing.has(mark)) return null;

@@ -3,13 +3,13 @@ import { RESERVED_NAMES } from './agent.ts';
 import { RoleName } from './role.ts';
 import { byteLength } from './text.ts';
 
-/** Half of the agent limit, which leaves room for the agents that members dispatch. */
+/** Long-lived agents (members) may fill half the agent limit, leaving room for their helpers. */
 const MAX_MEMBERS = 32;
 
-/** A charter is limited because it is sent with every model request that the member makes. */
+/** A member's job description (charter) is kept short, since every model request includes it. */
 const MAX_CHARTER_BYTES = 2048;
 
-/** Folders are compared by their spelling, so a trailing slash is dropped. */
+/** Drops a trailing slash, since folder paths are compared as strings. */
 const Folder = z
   .string()
   .trim()
@@ -28,10 +28,12 @@ export const MemberConfig = z
         (text) => byteLength(text) <= MAX_CHARTER_BYTES,
         'is above the limit of 2 KB; point to a file for the rest',
       )
-      .describe('What the member is responsible for.'),
-    folder: Folder.optional().describe('A folder that the member edits in place. If unset, it gets a worktree.'),
-    extraFolders: z.array(Folder).max(32).default([]).describe('More folders that the member may edit.'),
-    check: z.string().trim().min(1).optional().describe('A shell command that checks the work, run in the folder.'),
+      .describe('What this long-lived agent is responsible for.'),
+    folder: Folder.optional().describe(
+      'A folder that the agent edits in place. If unset, the agent gets a git worktree.',
+    ),
+    extraFolders: z.array(Folder).max(32).default([]).describe('More folders that the agent may edit.'),
+    check: z.string().trim().min(1).optional().describe('A shell command that checks the work. It runs in `folder`.'),
   })
   .refine(({ folder, extraFolders, check }) => folder !== undefined || (extraFolders.length === 0 && !check), {
     message: 'has no folder, which extraFolders and check need',
@@ -48,8 +50,7 @@ export const MembersConfig = z
       const message = 'cannot be a name; expected up to 32 lower-case letters, digits, - and _ that are not reserved';
       if (!isValid) context.addIssue({ code: 'custom', path: [name], message });
     }
-    // Members that share a folder must agree on its check and extra folders, since the operator approves only one
-    // member's.
+    // Members that share a folder must agree, since the operator approves only one's settings.
     const terms = ({ check, extraFolders }: MemberConfig): string => JSON.stringify([check, extraFolders]);
     for (const [name, member] of Object.entries(members)) {
       const [first, keeper] = Object.entries(members).find(([, { folder }]) => folder === member.folder) ?? [];

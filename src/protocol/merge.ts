@@ -2,11 +2,12 @@
 export type Merged<Union> = object &
   ((Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void ? All : never);
 
-/** Merges tables, and throws on a repeated key, which `...` would silently overwrite. */
+/** Merges objects, and throws on a repeated key, which `...` would silently overwrite. */
 export function merge<const Tables extends readonly object[]>(...tables: Tables): Merged<Tables[number]> {
   const all: Record<string, unknown> = {};
   for (const [name, value] of tables.flatMap(Object.entries)) {
-    if (Object.hasOwn(all, name)) throw new Error(`Two tables have an entry named "${name}".`);
+    if (Object.hasOwn(all, name))
+      throw new Error(`The command, config key or state field "${name}" is defined twice. Rename one.`);
     all[name] = value;
   }
   return all as Merged<Tables[number]>;
@@ -14,7 +15,6 @@ export function merge<const Tables extends readonly object[]>(...tables: Tables)
 
 type TableOf<Item, Key extends string> = Item extends Record<Key, infer Table> ? Table : never;
 
-/** Merges the tables found under `key` in each item of a list. */
 export function mergeEach<const List extends readonly object[], Key extends string>(
   list: List,
   key: Key,

@@ -16,7 +16,7 @@ export type Intent = z.infer<typeof Intent>;
 export const Confidence = z.enum(['HIGH', 'MEDIUM', 'LOW', 'INSUFFICIENT_DATA', 'SHADOW_MIND_STALE']);
 export type Confidence = z.infer<typeof Confidence>;
 
-/** A journal entry's id is `e` and its sequence number, as in `log --seq`. A commit's is `git:` and its short hash. */
+/** Each id is `e` plus a journal entry's sequence number, or `git:` plus a short commit hash. */
 const evidenceIds = z.array(z.string());
 
 export const Match = z.object({ text: z.string(), evidenceIds });
@@ -25,7 +25,6 @@ export type Match = z.infer<typeof Match>;
 export const Freshness = z.object({
   /** The time of the newest journal entry that the oracle has read. */
   observedAt: z.number().nullable(),
-  /** How far the oracle lags behind the end of the journal. */
   behindMs: z.number(),
 });
 export type Freshness = z.infer<typeof Freshness>;
@@ -34,14 +33,12 @@ export const Intuition = z.object({
   envelope: z.literal(ENVELOPE).default(ENVELOPE),
   intent: Intent,
   confidence: Confidence,
-  /** How many past cases the answer is based on. */
   sampleSize: z.int().default(0),
   answer: z.string(),
   /** The matching cases, best first. */
   matches: z.array(Match).default([]),
-  /** The evidence of all the matches. */
   evidenceIds,
-  /** The files that a fix changed, or that usually change together with those asked about. */
+  /** The files that a fix changed, or that usually change along with the files in the question. */
   files: z.array(z.string()),
   caveats: z.array(z.string()).default([]),
   /** Null if the oracle is not reading the journal. */
@@ -54,15 +51,14 @@ export type Asked = {
   text: string;
   files: string[];
   task: string | null;
-  /** The names of the roster's roles, and of the routing table's classes. */
   roles: string[];
   classes: string[];
 };
 
-/** Context for the oracle's background analysis: the roster's roles, and the signals that wait for a drain. */
+/** Input for the background analysis of history: all roles, and agents' unprocessed notes. */
 export type Surroundings = { roles: string[]; waiting: { kind: string; task: string }[] };
 
-/** A known fix for a failure that an agent just hit. `failure` is the failure's fingerprint, and `fix` is the passing check. */
+/** A known fix for an agent's failure. `failure` is its key, and `fix` the passing check's id. */
 export const Hint = z.object({ failure: z.string(), fix: z.string(), question: z.string(), intuition: Intuition });
 export type Hint = z.infer<typeof Hint>;
 
@@ -72,7 +68,7 @@ export const Hinted = Hint.pick({ failure: true, fix: true }).extend({ agent: z.
 export const Dream = Match.extend({ kind: z.enum(['loop', 'drift', 'backlog', 'pairing']) });
 export type Dream = z.infer<typeof Dream>;
 
-/** The patterns that the Shadow Mind has found in recent history. */
+/** The result of the background analysis of the team's recent history. */
 export const Reflection = z.object({
   observations: z.int(),
   commits: z.int(),

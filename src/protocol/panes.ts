@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-/** The most rows or columns in a screen: beyond any display, yet too few to exhaust the supervisor's memory. */
+/** The maximum rows or columns: more than any display has, but too few to exhaust memory. */
 export const MAX_SIDE = 2000;
 
 const side = z.int().min(1).max(MAX_SIDE);
@@ -22,7 +22,6 @@ export type ColorDepth = z.infer<typeof ColorDepth>;
 export const Theme = z.partialRecord(z.enum(['10', '11']), z.string().regex(/^rgba?:[0-9a-f/]{5,19}$/i));
 export type Theme = z.infer<typeof Theme>;
 
-/** What the operator did at their terminal. */
 export const TerminalInput = z.discriminatedUnion('type', [
   /** `name` is for bindings, such as `ctrl+]`. `bytes` is what a plain xterm sends for the key. */
   z.object({ type: z.literal('key'), name: z.string(), bytes: z.string() }),
@@ -34,13 +33,12 @@ export type TerminalInput = z.infer<typeof TerminalInput>;
 export type Key = Extract<TerminalInput, { type: 'key' }>;
 export type Mouse = Extract<TerminalInput, { type: 'mouse' }>;
 
-/** Where a client shows a pane. */
 export const PaneSlot = z.object({ agent: z.string(), rect: Rect, keyboard: z.boolean() });
 export type PaneSlot = z.infer<typeof PaneSlot>;
 
 export const Scene = z.object({
   slots: z.array(PaneSlot),
-  /** A dialog that lies over the slots. */
+  /** The area of a dialog that is drawn over the panes. */
   cover: Rect.nullable(),
   /** The size at which this client shows a pane that is alone on screen. */
   home: Size,
@@ -49,7 +47,7 @@ export const Scene = z.object({
 });
 export type Scene = z.infer<typeof Scene>;
 
-/** A step through a pane's scrollback. Any step but `leave` freezes the pane for this client. */
+/** A scrollback action. Any action but `leave` freezes the pane for this client. */
 export const Browse = z.discriminatedUnion('type', [
   z.object({ type: z.literal('move'), lines: z.int() }),
   z.object({ type: z.literal('search'), text: z.string().min(1), backward: z.boolean() }),
@@ -80,7 +78,7 @@ export function frameLength(paint: string, cursor: string): number {
   return Math.max(1, paint.length + cursor.length);
 }
 
-/** How long the supervisor reads a client's terminal at a time. If the supervisor hangs, the client takes over after this. */
+/** How long the supervisor may read a client's keyboard. The limit guards against a hang. */
 export const DIRECT_MS = 3000;
 
 /** Whether input is only whole printable characters, and so cannot be a key binding in a pane. */
@@ -93,7 +91,7 @@ export type Position = { line: number; lines: number };
 export type PaneReply =
   /** Terminal output for scene `epoch`. `cursor` then positions the cursor, and is empty if the cursor is hidden. */
   | { type: 'frame'; epoch: number; paint: string; cursor: string }
-  /** The supervisor wrote a frame straight to the terminal, and left the cursor as `cursor` says. */
+  /** The supervisor drew straight to the terminal. `cursor` says where it left the cursor. */
   | { type: 'echoed'; epoch: number; cursor: string }
   /** Ends a `direct` request. `unread` is the input that the supervisor read but did not use, in base64. */
   | { type: 'direct-ended'; unread: string }

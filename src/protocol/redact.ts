@@ -3,7 +3,6 @@ export const REDACTED = '[redacted]';
 export const PRIVATE_KEY =
   /-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[\s\S]*?(?:-----END [A-Z ]{0,50}-----|$)/g;
 
-/** The formats of well-known services' access tokens. */
 export const TOKENS = [
   /\b(?:sk-(?=[\w-]{0,200}\d)|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|whsec_|pypi-Ag|AIza)[\w-]{16,}/g,
   /\b(?:npm|hf)_[A-Za-z\d]{30,}|\b(?:AKIA|ASIA)[A-Z\d]{16}\b|\bSG\.[\w-]{16,}\.[\w-]{16,}/g,
@@ -34,7 +33,7 @@ export function redact(text: string): string {
   return redactLabelled(untokened, () => true);
 }
 
-/** Blanks what follows a label such as `password=`, where `confirms` agrees that it is a secret. */
+/** Redacts the value after a label such as `password=`, if `confirms` returns true for it. */
 export function redactLabelled(text: string, confirms: (label: string, value: string) => boolean): string {
   const blank = (whole: string, label: string): string =>
     confirms(label, whole.slice(label.length)) ? label + REDACTED : whole;

@@ -15,7 +15,6 @@ export class Refusal extends Error {
   }
 }
 
-/** A refusal's code, or `failed` for any other error. */
 export function codeOf(error: unknown): string {
   return error instanceof Refusal ? error.code : 'failed';
 }

@@ -10,7 +10,7 @@ export type Place = z.infer<typeof Place>;
 /** On a command line sent through ssh, this flag is followed by all the arguments packed into one word. */
 export const PACKED = '--packed';
 
-/** One of the user's teams, for `teams`. `working` is null where no supervisor runs. */
+/** A row of the `teams` listing. `working` is null if the team's supervisor is not running. */
 export type TeamRow = { name: string; root: string; working: number | null; needsYou: number; fault: string | null };
 
 export function placeText({ host, folder }: Place): string {

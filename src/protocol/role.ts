@@ -1,13 +1,13 @@
 import * as z from 'zod';
 
-/** `write` edits its own worktree, `plan` dispatches anyone and edits nothing, `read` only reads. */
+/** What an agent may do: `write` edits its worktree, `plan` hands out work, `read` only reads. */
 export const Access = z.enum(['write', 'plan', 'read']);
 export type Access = z.infer<typeof Access>;
 
 export const Engine = z.enum(['claude', 'codex', 'gemini'], 'expected an engine: claude, codex or gemini');
 export type Engine = z.infer<typeof Engine>;
 
-/** An engine, or a profile in the user's config. Whether a profile exists is checked only at dispatch. */
+/** An agent CLI, or a profile in the user's config. A profile is looked up only at dispatch. */
 export const EngineName = z
   .string()
   .regex(/^[a-z0-9][a-z0-9_-]{0,39}$/, "expected an engine: claude, codex, gemini, or a profile's name in lower case");
@@ -31,9 +31,13 @@ export const ModelName = z
 export const RoleOverrides = z.record(
   RoleName,
   z.strictObject({
-    model: ModelName.optional().describe("Replaces the role's model. inherit is your default in Claude Code."),
-    engine: EngineName.optional().describe("Replaces the role's engine: claude, codex, gemini or a profile of yours."),
-    disabled: z.boolean().optional().describe('Takes the role off the roster.'),
+    model: ModelName.optional().describe(
+      "Overrides the role's model. `inherit` means your default model in Claude Code.",
+    ),
+    engine: EngineName.optional().describe(
+      "Overrides the role's agent CLI: claude, codex, gemini or one of your profiles.",
+    ),
+    disabled: z.boolean().optional().describe('If true, the role cannot be given work.'),
   }),
 );
 export type RoleOverrides = z.infer<typeof RoleOverrides>;
@@ -55,7 +59,7 @@ export type Role = {
   disallowedTools: string[];
   /** Settings from the role's file that run commands or widen permissions. The operator must approve them before use. */
   powers: { hooks?: object; mcpServers?: Record<string, object>; permissionMode?: string };
-  /** `project` is `.nexus/agents`; the two `claude` ones are `.claude/agents`. */
+  /** `project` is `.nexus/agents`. `claude-project` and `claude-user` are `.claude/agents`. */
   source: 'built-in' | 'project' | 'claude-project' | 'claude-user' | 'specialist';
   generated: boolean;
   path: string | null;
@@ -71,7 +75,6 @@ export type Skill = {
   name: string;
   description: string;
   text: string;
-  /** Where `SKILL.md` and the files that it refers to are. */
   folder: string;
   source: 'built-in' | 'project' | 'claude-project' | 'claude-user';
 };

@@ -5,18 +5,17 @@ import { RoleName } from './role.ts';
 export const Mode = z.enum(['fast', 'balanced', 'full']);
 export type Mode = z.infer<typeof Mode>;
 
-/** A goal whose text starts with this prefix runs in fast mode. */
+/** A goal whose text starts with this prefix runs in fast mode, which has the least review. */
 export const QUICK = /^\s*quick:\s*(?=\S)/i;
 
-/** The default mode: balanced for a goal with a boss, and fast for one that goes straight to a worker. */
 export function usualMode(hasBoss: boolean): Mode {
   return hasBoss ? 'balanced' : 'fast';
 }
 
-/** The class of every goal that changes a file. */
+/** Every goal that changes a file gets this class. A class determines the required reviews. */
 export const CODE_CHANGE = 'code-change';
 
-/** A placeholder role in a gate or a playbook, replaced by the reviewer for the language concerned. */
+/** A placeholder role name, which stands for the reviewer of the code's programming language. */
 export const LANGUAGE = 'language';
 
 const Gates = z.strictObject({
@@ -28,12 +27,12 @@ const Gates = z.strictObject({
 
 export const GoalClass = z.strictObject({
   description: z.string().default(''),
-  /** A goal of this class is raised to this mode, unless the operator chose a mode. */
+  /** The least strict review mode for a goal of this class, unless the operator chose a mode. */
   mode: Mode.default('fast'),
   /** A goal that changes a file matching these globs gets this class too. */
   paths: z.array(z.string().min(1)).default([]),
   required: Gates.prefault({}),
-  /** Gates that are required only in `full` mode. */
+  /** Reviews and statements that are required only in `full` mode, the strictest. */
   optional: Gates.prefault({}),
 });
 export type GoalClass = z.infer<typeof GoalClass>;
@@ -51,13 +50,12 @@ export const Routing = z.object({
 });
 export type Routing = z.infer<typeof Routing>;
 
-/** A pattern: subtasks that the supervisor creates for a goal before its boss starts. */
+/** A template of subtasks, which the supervisor creates for a goal before its boss starts. */
 export type Playbook = {
   name: string;
   aliases: string[];
   description: string;
   class: string | null;
-  /** Each step starts after the steps named in its `after`. */
   steps: { id: string; role: string; task: string; after: string[] }[];
   /** Advice for the boss, which starts once the steps have ended. */
   text: string;
@@ -65,5 +63,5 @@ export type Playbook = {
 
 export const VALIDATOR_ROLE = 'evidence-validator';
 
-/** Validator roles by preference. A later one is used if the first is unavailable or would judge its own role's work. */
+/** Roles that verify findings, best first. A role is skipped if unavailable or the author. */
 export const VALIDATORS = [VALIDATOR_ROLE, 'challenger', 'deep-reviewer'];

@@ -9,7 +9,10 @@ export type Tally = z.infer<typeof Tally>;
 export const RoleStage = z.enum(['candidate', 'probationary', 'active', 'trusted', 'deprecated', 'retired']);
 export type RoleStage = z.infer<typeof RoleStage>;
 
-/** Below this weight all of a role's findings are validated, its changes are reviewed, and routing puts it last. */
+/**
+ * A role with a lower trust score than this is picked last for work. All its findings are verified,
+ * and all its changes are reviewed.
+ */
 export const DOUBTED_WEIGHT = 0.7;
 
 export type RoleStanding = Tally & {
@@ -23,6 +26,6 @@ export type RoleStanding = Tally & {
   quarantined: boolean;
 };
 
-/** A verdict on a finding. `by` is a validator's role, `operator`, or `nexus` if the cited place or quotation does not exist. */
+/** `by` is the judging role, `operator`, or `nexus` if the finding cites nonexistent code. */
 export const FindingRuling = z.object({ verdict: FindingVerdict, by: z.string(), reason: z.string() });
 export type FindingRuling = z.infer<typeof FindingRuling>;

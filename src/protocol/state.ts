@@ -12,7 +12,7 @@ import { Vitals } from './supervision.ts';
 import { Task } from './task.ts';
 import { NO_WORKTREES, Worktrees } from './worktree.ts';
 
-/** A row of the syscall log. The journal's entry `seq` has the whole request and answer. */
+/** One logged call to the supervisor. Journal entry `seq` has the full request and answer. */
 export const SyscallRow = z.object({
   seq: z.int(),
   at: z.number(),
@@ -34,7 +34,6 @@ export type OracleRow = z.infer<typeof OracleRow>;
 export const State = z.object(
   merge(mergeEach(FEATURE_PROTOCOLS, 'state'), {
     seq: z.int(),
-    /** The last number given to each kind of id. */
     counters: z.object({
       agent: z.int(),
       task: z.int(),
@@ -47,7 +46,7 @@ export const State = z.object(
     agents: z.array(Agent),
     tasks: z.array(Task),
     mail: z.array(OpenMessage),
-    /** Recent outside text, kept for recognising copies of it. */
+    /** Recent untrusted text from outside the team, kept to detect when an agent copies it. */
     outside: z.array(OutsideText),
     lastCollected: z.string().nullable(),
     decisions: z.array(Decision),
@@ -57,7 +56,6 @@ export const State = z.object(
     baseChecks: z.array(z.object({ commit: z.string(), command: z.string(), passed: z.boolean() })),
     values: z.array(Value),
     worktrees: Worktrees,
-    /** What the latest finished goals cost. */
     goalCosts: z.array(GoalSettings.pick({ class: true, mode: true, costUsd: true }).extend({ goal: z.string() })),
     costUsd: z.number(),
     meters: z.array(Meter),

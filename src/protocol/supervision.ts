@@ -6,25 +6,25 @@ export const BreakersConfig = z.strictObject({
     .int()
     .min(2)
     .default(12)
-    .describe('Replies to one agent, with no progress, before the sender is warned. At twice as many it is paused.'),
+    .describe('Warn an agent after this many replies to one agent without progress. Pause it at twice as many.'),
   repeats: z
     .int()
     .min(2)
     .default(4)
-    .describe('Identical failures of one command before its agent is warned. At twice as many it is paused.'),
+    .describe('Warn an agent when a command fails the same way this many times. Pause it at twice as many.'),
   silenceMinutes: z
     .number()
     .positive()
     .optional()
     .describe(
-      'Minutes of silence before a working agent is warned. After twice that, you are told. By default 10, or as long as `checkTimeoutSeconds` if that is longer.',
+      'Warn a working agent after this many minutes without activity. You are told after twice as long. The default is 10 minutes or `checkTimeoutSeconds`, whichever is longer.',
     ),
 });
 
 /** `limit` is a usage or rate limit, `overload` an API that fails or cannot be reached, `login` a refused account. */
 export const OutageCause = z.enum(['limit', 'overload', 'login']);
 
-/** A model request that failed through no fault of the agent's. `resetsAt` is when its limit is said to lift. */
+/** A model request that failed because of the API. `resetsAt` is when a limit should lift. */
 export type Outage = { cause: z.infer<typeof OutageCause>; detail: string; resetsAt: number | null };
 
 /** A pause that the supervisor imposed on an agent. With no `until` it lasts until the operator answers. */
@@ -34,26 +34,31 @@ export const Backoff = z.object({
 });
 export type Backoff = z.infer<typeof Backoff>;
 
-/** What supervision remembers of one agent that is not stopped. */
+/** The counters used to detect that a live agent is stuck, looping or crashing. */
 export const Vitals = z.object({
   agent: z.string(),
   rest: Backoff.nullable(),
   /** How many model requests have failed in a row. */
   outages: z.int(),
   crashes: z.array(z.number()),
-  /** Replies to each agent since the last progress, for detecting mail loops. `heard` means that agent's mail was read since. */
+  /**
+   * Counts replies to each other agent since the last progress, to detect mail loops. `heard` means
+   * that this agent has since read mail from `to`.
+   */
   rallies: z.array(
     z.object({ to: z.string(), replies: z.int(), heard: z.boolean(), told: z.boolean(), at: z.number() }),
   ),
   /** The agent has read another agent's mail since it last sent any. */
   hasRead: z.boolean(),
-  /** The agent lost its slot in mid-turn. */
+  /** In mid-turn, the agent's task lost its place among the `maxWorking` tasks that may run. */
   parked: z.boolean(),
   /** The agent's model responses up to this time have been charged to the budgets. */
   countedAt: z.number(),
-  /** The time of the agent's last activity. */
   heardAt: z.number(),
-  /** How far each breaker has escalated: 0 not at all, 1 to the agent, 2 to the operator. `silence` keeps rising after that. */
+  /**
+   * Who has been warned of the agent's silence or deadlock: 0 nobody, 1 the agent, 2 the operator.
+   * `silence` keeps rising with each further warning.
+   */
   silence: z.int(),
   deadlock: z.int(),
 });

@@ -1,7 +1,6 @@
 import stringWidth from 'string-width';
 import { plain } from './text.ts';
 
-/** Formats rows as aligned columns under the headings. With no rows, returns `empty`. */
 export function table(headings: string[], rows: string[][], empty: string): string {
   if (rows.length === 0) return empty;
   const lines = [headings, ...rows].map((row) => row.map((cell) => plain(cell).replace(/\s+/g, ' ')));

@@ -14,7 +14,7 @@ export const Concern = z.object({
    */
   kind: z.enum(['scope', 'tests', 'hooks']),
   text: z.string(),
-  /** Shown as a note and not as a flag. Used for rewritten assertions that seem as strict as before. */
+  /** Show as a note, not a warning. Set for rewritten assertions that seem just as strict. */
   minor: z.boolean().optional(),
 });
 export type Concern = z.infer<typeof Concern>;
@@ -23,7 +23,7 @@ export type Concern = z.infer<typeof Concern>;
 export const Duty = z.object({
   /** The name of the `DutyKind` record, which says what the task's agent may call. */
   kind: z.string(),
-  /** The id of the item that the duty is about. */
+  /** The id of whatever the task is about, such as a finding. */
   ref: z.string().nullable(),
   /** False for model work that the operator did not ask for. */
   asked: z.boolean(),
@@ -33,7 +33,7 @@ export type Duty = z.infer<typeof Duty>;
 export const TaskState = z.enum(['queued', 'running', 'checking', 'reviewing', 'done', 'failed', 'cancelled']);
 export type TaskState = z.infer<typeof TaskState>;
 
-/** The four sections of a closing. `NONE` is stored as null. */
+/** The four sections of an agent's final report. A section that says `NONE` is stored as null. */
 export const Signals = z.object({
   memory: z.string().nullable(),
   evolution: z.string().nullable(),
@@ -43,11 +43,11 @@ export const Signals = z.object({
 export type Signals = z.infer<typeof Signals>;
 
 export const Closing = z.object({
-  /** The message before its four headings. */
+  /** The part of the agent's final report before its four section headings. */
   summary: z.string(),
   signals: Signals,
   commitMessage: z.string().optional(),
-  /** The git tree of the agent's files at the closing. The closing is valid until they change. */
+  /** The git tree of the agent's files when it reported. Any later edit voids the report. */
   tree: z.string(),
 });
 export type Closing = z.infer<typeof Closing>;
@@ -76,14 +76,14 @@ export const CheckResult = z.object({
 });
 export type CheckResult = z.infer<typeof CheckResult>;
 
-/** A closed task on its way through commit, check and merge. */
+/** A task's finished work, while it is being committed, checked and merged. */
 export const Submission = z.object({
-  /** Distinguishes this submission from earlier ones, so that late reports on those are ignored. */
+  /** Identifies this submission, so that late results for earlier submissions are ignored. */
   id: z.int(),
   commit: z.string().nullable(),
   files: z.array(z.string()),
   results: z.array(CheckResult),
-  /** The goal's branch has been merged in, so that the check covers both. This task is next in the merge queue. */
+  /** The goal's branch was merged into this work before the check. This task merges next. */
   combined: z.boolean(),
   merge: z.object({ expected: z.string(), commit: z.string() }).nullable(),
 });
@@ -96,9 +96,9 @@ export type Issue = z.infer<typeof Issue>;
 export const Verification = z.enum(['passed', 'unverified', 'waived']);
 export type Verification = z.infer<typeof Verification>;
 
-// A task is stored flat. Its fields are declared in groups that are set together, so that none is forgotten.
+// A task is one flat record. Its fields are declared below in groups, and each group is always set
+// as a whole, so that no field is forgotten.
 
-/** What a task is given when it is created. */
 export const TaskOrder = z.object({
   text: z.string(),
   title: z.string().optional(),
@@ -109,17 +109,15 @@ export const TaskOrder = z.object({
   /** A file that must exist when the task is done. */
   output: z.string().nullable(),
   priority: z.int(),
-  /** Only `dispatch` tasks count toward a goal's cap. The supervisor creates the others. */
+  /** Only `dispatch` tasks count toward a goal's task limit. The supervisor creates the others. */
   source: z.enum(['dispatch', 'pattern', 'gate']),
-  /** Who gets the task's result: an agent, `operator`, or `nexus` for a gate's review or a duty. */
+  /** Who gets the task's result: an agent, `operator`, or `nexus` (the supervisor). */
   dispatcher: z.string(),
-  /** The task starts from these tasks' work, once they are done. A follow-up depends on the task that it continues. */
+  /** Tasks to wait for, whose work this task builds on. A follow-up lists the task it continues. */
   dependsOn: z.array(z.string()),
   skills: z.array(z.string()),
-  /** An extra check for this task, besides the project's. */
   check: z.string().nullable(),
   issue: Issue.optional(),
-  /** A goal's cap in dollars, which overrides the config's. */
   budgetUsd: z.number().optional(),
   /** Where the task's goal started. Null if agents share a folder. */
   origin: Origin.nullable(),
@@ -128,7 +126,7 @@ export const TaskOrder = z.object({
   course: GoalSettings.nullable(),
   review: Review.nullable(),
   duty: Duty.nullable().default(null),
-  /** The task was dispatched after the operator killed a worker with the same access. */
+  /** The task was dispatched after the operator killed a worker with the same access level. */
   replaces: z.boolean(),
 });
 export type TaskOrder = z.infer<typeof TaskOrder>;
@@ -136,9 +134,9 @@ export type TaskOrder = z.infer<typeof TaskOrder>;
 /** The agent's attempts to close a task. They are reset when the task is queued again. */
 const Attempt = z.object({
   closing: Closing.nullable(),
-  /** How many turns in a row were sent back for lacking a closing. */
+  /** How many turns in a row the agent ended without its final report, and was reminded. */
   reminders: z.int(),
-  /** How many submissions were sent back, as for a failed check or leftover conflict markers. */
+  /** How many times the work was rejected, for example for a failed check or conflict markers. */
   returns: z.int(),
 });
 
@@ -167,34 +165,30 @@ export const NO_OUTCOME: TaskOutcome = {
 
 const Progress = z.object({
   state: TaskState,
-  /** The operator's later changes to the task's text. */
   amendments: z.array(z.string()),
   touched: z.array(z.string()),
   /** The task holds one of the `maxWorking` slots. */
   slot: z.boolean(),
   /** The failed or cancelled dependency that the dispatcher has been told about. */
   strandedBy: z.string().nullable(),
-  /** The new task that replaced this one when it was reassigned. */
   successor: z.string().nullable(),
-  /** How often the task has been reopened after it ended. */
   revivals: z.int(),
   /** The commit that the task starts from, or a shared folder's fingerprint. Null until its workspace is ready. */
   base: z.string().nullable(),
   branch: z.string().nullable(),
-  /** For a planner's goal: the head of its branch after the supervisor's last merge. */
+  /** For a goal with a boss: the head of its branch after the supervisor's last merge. */
   tip: z.string().nullable(),
-  /** The agent has been given the task's text. */
   briefed: z.boolean(),
   commitMessage: z.string().optional(),
   /** The subjects of the project's recent commits, so that the agent can follow their style. */
   subjects: z.array(z.string()).optional(),
-  /** The task's first check has been scored. Later checks do not affect its role's trust. */
+  /** The task's first check has counted toward its role's trust score. Later checks do not. */
   judged: z.boolean(),
   /** The files left in conflict by the last merge of the goal's branch into the task's worktree. */
   conflicts: z.array(z.string()),
   submission: Submission.nullable(),
   concerns: z.array(Concern).optional(),
-  /** For a goal: the files in its worktrees that are held back from its commits. */
+  /** For a goal: changed files that are kept out of its commits, such as files with secrets. */
   held: z.array(HeldFile).optional(),
   /** The commit that landed the task on the operator's branch. */
   landed: z.string().nullable(),
@@ -232,7 +226,7 @@ export const Task = z.object({
   access: Access,
   agent: z.string(),
   createdAt: z.number(),
-  /** The member's folder that the task is done in, as the config spells it. Such a task has no `origin`. */
+  /** The folder from the config, if the task edits one in place. Such a task has no `origin`. */
   site: z.string().optional(),
   ...TaskOrder.shape,
   ...Progress.shape,
@@ -241,12 +235,12 @@ export const Task = z.object({
 });
 export type Task = z.infer<typeof Task>;
 
-/** Whether the task's result goes to the supervisor, as a gate's review's and most duties' do. No agent may end such a task. */
+/** Whether the supervisor gets the task's result, as for a review. No agent may end the task. */
 export function reportsToSupervisor({ dispatcher }: Task): boolean {
   return dispatcher === SUPERVISOR;
 }
 
-/** Who wrote the task's text. The supervisor writes it for a pattern's steps, a gate's reviews and fixes, and duties. */
+/** Who wrote the task's text: its dispatcher, or the supervisor for tasks that it generates. */
 export function authorOf({ source, dispatcher }: Task): string {
   return source === 'dispatch' ? dispatcher : SUPERVISOR;
 }
@@ -255,7 +249,7 @@ export function isOpen(task: Pick<Task, 'state'>): boolean {
   return task.state !== 'done' && task.state !== 'failed' && task.state !== 'cancelled';
 }
 
-/** A warning to put before a closing's text wherever it is shown without the verdicts on its findings. */
+/** A warning to prefix to an agent's report wherever its findings appear without verdicts. */
 export function doubtMark(doubts: string[] = []): string {
   return doubts.length > 0 ? `[may rest on ${doubts.join(', ')}, unconfirmed] ` : '';
 }
@@ -279,16 +273,16 @@ export const TaskEvent = z.discriminatedUnion('type', [
   event('goal.steered', { task, course: GoalSettings.partial() }),
   event('goal.waived', { task, gate: z.string() }),
   event('task.based', { task, base: z.string(), branch: z.string().nullable(), subjects: Task.shape.subjects }),
-  /** The full list of files that are now held back from the goal's commits. */
+  /** Replaces the list of files that are kept out of the goal's commits. */
   event('goal.held', { task, files: z.array(HeldFile) }),
   /** The goal's branch, at `base`, has been merged into the task's worktree. */
   event('task.synced', { task, base: z.string(), conflicts: z.array(z.string()) }),
   event('task.briefed', { task, briefed: z.boolean() }),
   event('task.reminded', { task, reminders: z.int() }),
-  /** `doubts` are the unconfirmed findings that the closing may rely on. */
+  /** The agent gave its final report. `doubts` lists unconfirmed findings that it may rely on. */
   event('task.closed', { task, role: z.string(), closing: Closing, doubts: z.array(z.string()).optional() }),
   event('task.submitted', { task, submission: z.int() }),
-  /** Does not count as a failure. The state is `running` if the agent began a turn during the check, and `queued` if revived. */
+  /** Not a failure: the agent began a turn in mid-check (`running`) or was revived (`queued`). */
   event('task.reopened', { task, state: z.enum(['running', 'queued']) }),
   event('task.committed', { task, commit: z.string(), files: z.array(z.string()), concerns: Task.shape.concerns }),
   event('task.checked', { task, role: z.string(), result: CheckResult }),

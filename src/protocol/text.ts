@@ -26,7 +26,6 @@ export function printableJson(value: unknown): string {
   return (JSON.stringify(value) ?? '').replace(CONTROLS, spell);
 }
 
-/** The start of a text as one plain line, for a list. */
 export function headline(text: string, length = 80): string {
   const characters = [
     ...plain(text.slice(0, length * 20))
@@ -36,11 +35,11 @@ export function headline(text: string, length = 80): string {
   return characters.length <= length ? characters.join('') : `${characters.slice(0, length - 1).join('')}…`;
 }
 
-/** How much of a text is searched for its first sentence. No title is longer. */
+/** How many characters are searched for a text's first sentence, which becomes its title. */
 const SENTENCE_LENGTH = 1000;
 const SENTENCE_END = /(?<!\b(?:e\.g|i\.e|vs|cf|etc)|\.)\.(?=\s|$)|(?<=[!?])(?=\s)|。|(?<=[！？])/i;
 
-/** The first sentence, without its full stop or any heading or list marker. A line continues if the next starts in lower case. */
+/** The first sentence, without markup or full stop. A lower-case next line continues it. */
 export function firstSentence(text: string): string {
   const start = plain(text.trimStart().slice(0, SENTENCE_LENGTH)).replace(/^(#+|[-*>]|\d+[.)]) +/, '');
   const [line = ''] = start.split(/\n(?! *\p{Ll})/u, 1);

@@ -14,7 +14,7 @@ import type { RunView } from './worktree.ts';
 
 export type AgentView = {
   name: string;
-  /** `command` for a plain program. */
+  /** The agent's role, or `command` if the pane runs a plain program. */
   role: string;
   state: AgentState;
   /** A few words on the state: why the agent stopped, or what it waits for. */
@@ -28,7 +28,7 @@ export type AgentView = {
   contextPercent: number | null;
   /** How many messages the agent has not been given yet. */
   unread: number;
-  /** How many of those messages are from the operator, and wait for the agent's input line to be empty. */
+  /** How many unread messages from the operator are waiting for the agent's input line to clear. */
   held: number;
 };
 
@@ -83,10 +83,9 @@ export type TaskView = Pick<
   costUsd: number | null;
   budgetUsd: number | null;
   gates: Gate[];
-  /** Why a queued task has not started. */
   waitsFor: string | null;
   verdict: Review['verdict'];
-  /** The outcome of the task's challenge, or its verdict in a council, once the task is done. */
+  /** If the finished task gave a second opinion (a challenge or a council vote), its verdict. */
   conclusion: string | null;
 };
 
@@ -98,9 +97,9 @@ export type RoleView = Pick<Role, 'name' | 'description' | 'access' | 'source' |
  */
 export type View = {
   project: { name: string; root: string };
-  /** What stops new work, such as a fault in the config. */
+  /** Why no new work can start, such as an error in the config. */
   fault: string | null;
-  /** The config's mode for a new goal that names none. */
+  /** The default review mode for new goals, from the config. */
   mode: Mode | null;
   patterns: Pick<Playbook, 'name' | 'description'>[];
   classes: { name: string; description: string }[];
@@ -121,7 +120,6 @@ export type View = {
 
 export type Waiting = Pick<View, 'decisions' | 'notes'>;
 
-/** The notification for decisions and notes that are new since `before`. Null if there are none. */
 export function notificationFor(
   project: string,
   before: Waiting,

@@ -10,7 +10,7 @@ const WEEKDAYS = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'frida
 
 export const WHEN_EXAMPLES = '2h, 3d, 17:00, monday, 2030-01-31 or "2030-01-31 09:00"';
 
-/** Parses a future time such as `2h` or `monday`, in local time. A day means its start. Null if the text is not a time. */
+/** Parses a future local time such as `2h` or `monday` (at 00:00). Null if it is not a time. */
 export function readWhen(text: string, now: number): number | null {
   const at = momentOf(text.trim().toLowerCase(), now);
   if (Number.isNaN(at)) return null;
@@ -18,13 +18,11 @@ export function readWhen(text: string, now: number): number | null {
   return at;
 }
 
-/** Parses a duration such as `15m` into milliseconds. */
 export function readSpan(text: string): number | null {
   const [, amount, unit = ''] = SPAN.exec(text.toLowerCase()) ?? [];
   return amount ? Math.round(Number(amount) * (UNIT_MS[unit.charAt(0)] ?? Number.NaN)) : null;
 }
 
-/** Formats a time in the local zone, to the minute. */
 export function whenText(at: number): string {
   return new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace('T', ' ');
 }
@@ -34,7 +32,7 @@ export function dayOf(at: number): string {
   return whenText(at).slice(0, 10);
 }
 
-/** The time of day, with the weekday if it is most of a day away. */
+/** Formats the time of day, with the weekday if the time is more than 20 hours ahead. */
 export function timeOf(at: number, now: number): string {
   const date = new Date(at);
   return `${at - now > 20 * 3_600_000 ? date.toDateString().slice(0, 4) : ''}${date.toTimeString().slice(0, 5)}`;
@@ -49,7 +47,7 @@ function momentOf(text: string, now: number): number {
   const span = readSpan(text);
   if (span !== null) return now + span;
   const [, day, time = '00:00', zone = ''] = DATE.exec(text) ?? [];
-  // The parser would read 30 February as a day in March.
+  // Check that the day exists, since `Date` would read 30 February as a day in March.
   if (day)
     return new Date(day).toJSON()?.startsWith(day) ? Date.parse(`${day}T${time}${zone.toUpperCase()}`) : Number.NaN;
   const today = new Date(now);

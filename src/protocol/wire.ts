@@ -7,9 +7,9 @@ import type { View } from './view.ts';
 /** The version fields of the first message on a connection. They must stay the same in every release. */
 export const Greeting = z.object({ wire: z.int(), version: z.string() });
 
-/** A client's first line. */
+/** The first message that a client sends on a connection. */
 export const Hello = Greeting.extend({
-  /** What the connection carries after the welcome: `commands` requests, `panes` terminal data, or a `link` to another team. */
+  /** What the connection is for: command requests, terminal data, or a link to another team. */
   channel: z.enum(['commands', 'panes', 'link']),
   pid: z.int(),
   env: z.record(z.string(), z.string()),
@@ -17,7 +17,7 @@ export const Hello = Greeting.extend({
 });
 export type Hello = z.infer<typeof Hello>;
 
-/** The supervisor's first line. It closes the connection after a refusal. */
+/** The supervisor's first message. If `refusal` is set, it then closes the connection. */
 export const Welcome = Greeting.extend({ refusal: z.string().nullable() });
 export type Welcome = z.infer<typeof Welcome>;
 
@@ -32,7 +32,7 @@ export type Reply =
   | { type: 'refusal'; id: number; code: string; reason: string }
   | ({ type: 'entry'; id: number } & Answer<Entry>)
   | { type: 'progress'; id: number; text: string }
-  /** The whole view first, then the fields that changed. */
+  /** The first of these messages has the whole view. Later ones have only the changed fields. */
   | { type: 'view'; view: Partial<View> };
 
 /** The running supervisor's process and socket, stored for clients to find. Every release must keep these fields. */

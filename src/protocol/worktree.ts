@@ -6,26 +6,29 @@ export const PORTS_PER_SLOT = 10;
 
 const command = (description: string) => z.string().trim().min(1).optional().describe(description);
 
-/** The part of the config that says how a worktree is made ready and checked. */
 export const WORKTREE_CONFIG = {
-  taskCheck: command('A quicker check for subtasks, given their changed files as "$@". A goal still needs `check`.'),
+  taskCheck: command(
+    'A quicker check command for subtasks. It gets the changed files as "$@". The whole goal must still pass `check`.',
+  ),
   maxChecks: z.int().min(1).max(32).default(1).describe('How many checks run at once.'),
   setup: command('A shell command that prepares a new worktree, such as `npm ci`.'),
   teardown: command(
-    'A shell command that runs in a worktree when its task has ended, to clean up anything outside it.',
+    'A shell command that runs in a worktree when its task has ended, to clean up what the task left elsewhere.',
   ),
   setupTimeoutSeconds: z.number().positive().max(86_400).default(1800).describe('A setup that runs longer fails.'),
   setupInputs: z
     .array(z.string().min(1))
     .default([])
-    .describe('Globs of files that `setup` reads, beside lock files and manifests. It runs again when one changes.'),
+    .describe('Globs of files that make `setup` run again when they change. Lock files and manifests always do.'),
   dependencies: z
     .array(z.string().min(1))
     .default([])
-    .describe('Folders that `setup` builds only from its input files, besides known ones such as `node_modules`.'),
+    .describe(
+      'More folders like `node_modules`: `setup` creates them, and they are reused until its input files change.',
+    ),
 };
 
-/** The number and first port that a worktree holds, from the time `at` until its task ends. */
+/** The slot number and port range reserved for a worktree, from time `at` until its task ends. */
 export const WorktreeSlot = z.object({ path: z.string(), number: z.int(), portBase: z.int(), at: z.number() });
 export type WorktreeSlot = z.infer<typeof WorktreeSlot>;
 
@@ -36,11 +39,11 @@ export type CachedPass = z.infer<typeof CachedPass>;
 export const Worktrees = z.object({
   slots: z.array(WorktreeSlot),
   passes: z.array(CachedPass),
-  /** The keys of failed setups that the operator chose to skip until their next goal. */
+  /** Failed setup commands, by key, that the operator chose to skip until the next goal. */
   skipped: z.array(z.string()),
-  /** The setup and the check are to be tried before any agent starts. */
+  /** A test run of the setup and check commands is pending. No agent starts until it ends. */
   tryout: z.boolean(),
-  /** The id of the environment variables that the latest tryout was requested with. */
+  /** The id of the stored environment variables to use for that test run (the tryout). */
   tryoutEnvironment: z.string().optional(),
 });
 export type Worktrees = z.infer<typeof Worktrees>;
@@ -61,7 +64,6 @@ export const WorktreeEvent = z.discriminatedUnion('type', [
 export type RunView = {
   name: string;
   kind: 'setup' | 'check' | 'teardown';
-  /** The agent whose work the run is for. */
   agent: string | null;
   state: 'waiting' | 'running' | 'passed' | 'failed' | 'stopped';
   /** The run's command, or what the run waits for. */

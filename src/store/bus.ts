@@ -33,19 +33,19 @@ export function writeMessage(state: string, { id, from, claimed, to, type, reply
 
 export type Dropped = Pick<Message, 'to' | 'type' | 'text' | 'replyTo' | 'claimed'>;
 
-/** A dropped file is read once unchanged for this long, since a script may write it in several appends. */
+/** A mail file is read only after this long without a change, as a script may still append. */
 const SETTLE_MS = 300;
 const SETTLE_EMPTY_MS = 5000;
 
-/** How often to recheck a file that is still open. The check is slow, and `command > file` may run for an hour. */
+/** How often to run the slow test for a mail file that is still open, as by `command > file`. */
 const STILL_OPEN_MS = 1000;
 
-/** Hidden and temporary names, under which a program writes before it renames. */
+/** Matches hidden and temporary file names, which programs use while they are still writing. */
 const UNFINISHED = /^[.#]|(\.(tmp|temp|part|swp)|~)$/i;
 
 const word = z.union([z.string(), z.number()]).transform((value) => String(value).trim());
 
-/** Other keys are ignored, so that a message file from an inbox can be copied into the drop folder unchanged. */
+/** A mail file's front matter. Extra keys are ignored, so an inbox file can be resent as it is. */
 const Header = z.object({
   to: word,
   from: word.nullish(),
@@ -94,8 +94,8 @@ export async function claimDropped(state: string): Promise<{ files: string[]; wa
 
 export function readDropped(file: string): Dropped {
   const stats = lstatSync(file);
-  if (!stats.isFile()) throw new Refusal('not-a-file', 'It is not a regular file.');
-  const tooLarge = new Refusal('too-large', 'It is above the limit of 256 KB.');
+  if (!stats.isFile()) throw new Refusal('not-a-file', 'Mail must be a regular file, not a folder or a link.');
+  const tooLarge = new Refusal('too-large', 'The mail file is above the limit of 256 KB.');
   // Twice the text limit leaves room for the front matter and for Windows line ends.
   if (stats.size > 2 * MAX_TEXT_BYTES) throw tooLarge;
   const { fields, body } = parseFrontMatter(readText(file));
@@ -104,7 +104,7 @@ export function readDropped(file: string): Dropped {
   if (!header.success)
     throw new Refusal('invalid-front-matter', `In its front matter, ${explainIssues(header.error, Header)}`);
   const text = body.replace(/^\s*\n/, '').trimEnd();
-  if (text === '') throw new Refusal('empty-text', 'It has no text after its front matter.');
+  if (text === '') throw new Refusal('empty-text', 'The mail file has no text after its front matter.');
   if (byteLength(text) > MAX_TEXT_BYTES) throw tooLarge;
   const { to, from = null, type, replyto = null } = header.data;
   return { to, claimed: from, type: type ?? (replyto ? 'answer' : 'info'), replyTo: replyto, text };

@@ -25,7 +25,7 @@ export class Checkpoint {
     try {
       this.#db.read();
     } catch (error) {
-      // lowdb does not sync, so a power cut can leave half a file.
+      // Ignore invalid JSON: lowdb does not fsync, so a power cut can leave half a file.
       if (!(error instanceof SyntaxError)) throw error;
     }
     const { v, offset } = Header.safeParse(this.#db.data).data ?? { v: STATE_FORMAT, offset: 0 };
@@ -33,10 +33,10 @@ export class Checkpoint {
     if (offset > journal.size) {
       throw new Refusal('journal-shortened', [
         `${journal.path} is shorter than it was.`,
-        `Restore it, or delete ${this.#path} to continue with the remaining entries.`,
+        `Restore the journal from a backup, or delete ${this.#path} to continue with the remaining entries.`,
       ]);
     }
-    // Ignore a checkpoint from an earlier release, whose state lacks fields that the same entries now produce.
+    // Discard a checkpoint from an earlier release, since its state may lack newer fields.
     return (v === STATE_FORMAT && Saved.safeParse(this.#db.data).data) || { offset: 0, state: EMPTY_STATE };
   }
 

@@ -40,13 +40,12 @@ export function readRoleOverrides(projectRoot: string): RoleOverrides {
   }
 }
 
-/** Installs the pre-commit hook that checks role files. Refuses to overwrite a different hook. */
 export function installHook(path: string): void {
   if (isOurHook(path)) return;
   if (readIfPresent(path) !== null)
     throw new Refusal(
       'file-exists',
-      `${path} exists, and was not overwritten. Add the line \`nexus-tui roles check || exit\` to it.`,
+      `The git hook ${path} exists, and was not overwritten. To check role files at each commit, add the line \`nexus-tui roles check || exit\` to it.`,
     );
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, readFileSync(packagePath('hooks/pre-commit')), { mode: 0o755, flag: 'wx' });

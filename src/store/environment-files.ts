@@ -11,7 +11,10 @@ export type Variables = z.infer<typeof Variables>;
 const CIPHER = 'aes-256-gcm';
 const [KEY_BYTES, NONCE_BYTES, TAG_BYTES] = [32, 12, 16];
 
-/** Unused environments hold API keys, so they are deleted after this time. Until then old goals can be amended. */
+/**
+ * Stored environment variables can hold API keys, so a set is deleted after this long unused. The
+ * delay lets the operator still reopen a recent goal.
+ */
 const UNUSED_MS = 14 * 24 * 60 * 60_000;
 
 /**
@@ -48,7 +51,6 @@ export class EnvironmentFiles {
     this.#writeSynced(id, Buffer.concat([nonce, ...body, cipher.getAuthTag()]));
   }
 
-  /** Deletes the environments that have long been unused, and returns their ids. */
   sweep(used: Set<string | undefined>): string[] {
     const now = new Date();
     for (const id of this.#ids()) if (used.has(id)) utimesSync(join(this.#folder, id), now, now);

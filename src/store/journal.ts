@@ -8,7 +8,7 @@ import { syncToDisk } from '../system/files.ts';
 
 const Versioned = z.object({ v: z.int() });
 
-/** `more` marks all but the last entry of a command, so that a half-written command can be dropped whole. */
+/** `more` marks all but the last entry of a batch, so a half-written batch can be dropped. */
 const Envelope = z.object({ v: z.int(), seq: z.int(), at: z.number(), more: z.boolean().optional() });
 
 /** An event type, or a prefix such as `task.` for all types that start with it. */
@@ -34,7 +34,7 @@ const OBSERVED: Entry['type'][] = [
   'syscall',
 ];
 
-/** The longest that observed events stay unsynced. */
+/** The maximum delay before the events in `OBSERVED` are synced to disk. */
 const SYNC_WITHIN_MS = 100;
 
 /** The team's history as JSON lines: only ever appended to, and synced before anything is acknowledged. */
@@ -43,7 +43,7 @@ export class Journal {
   readonly #descriptor: number;
   #size: number;
   #syncTimer: NodeJS.Timeout | undefined;
-  /** Remembered because the operating system reports a failed sync only once. */
+  /** The error from a failed sync, kept because the operating system reports it only once. */
   #syncFailure: unknown = null;
 
   constructor(state: string) {
@@ -167,7 +167,7 @@ export class Journal {
   #damage(position: number, what: string): Refusal {
     return new Refusal('journal-damaged', [
       `${this.path} is damaged at byte ${position}: ${what}.`,
-      'Nothing was changed. Fix that line, or move the folder away to start a new team.',
+      'Nothing was changed. Fix the damaged line of the journal, or move its folder away to start a new team.',
     ]);
   }
 }

@@ -4,7 +4,7 @@ import { execaSync } from 'execa';
 import { ifPresent, readIfPresent, resolveLinks, statKey, writeWhole } from '../system/files.ts';
 import type { Environment, Project } from '../system/project.ts';
 
-/** Git blocks the supervisor here. If the search times out, the file is assumed not to be committed. */
+/** Limits a git search that blocks the supervisor. On a timeout, files count as uncommitted. */
 const GIT_TIMEOUT_MS = 5000;
 
 /**
@@ -31,7 +31,8 @@ export class MemoryBackup {
   save(): string[] {
     if (!this.#applies) return [];
     const { files, folders } = listTeamFiles(this.#original);
-    // Check after listing, so that a `git clean` that has just begun is not mistaken for manual deletions.
+    // Test for a `git clean` after listing, or one that has just begun would look like manual
+    // deletions and be copied to the backup.
     if (this.#wasCleaned) return [];
     if (files.length > 0) this.#marks.place();
     for (const file of listTeamFiles(this.#copy).files) {
@@ -64,7 +65,7 @@ export class MemoryBackup {
     if (this.#applies) this.#marks.remove();
   }
 
-  /** False outside git, after the project has moved, and when the memory folder is a link. */
+  /** False if the project is not in git or has moved, or if the memory folder is a symlink. */
   get #applies(): boolean {
     const folder = join(this.#original, MEMORY_FOLDER);
     return existsSync(join(this.#root, '.git')) && resolveLinks(folder) === folder;
@@ -83,7 +84,7 @@ export class MemoryBackup {
     this.#stamps.set(file, stamp);
   }
 
-  /** The missing files whose content is in a commit or stash. Git removed those on purpose, so they are not restored. */
+  /** Finds missing files that are in a commit or stash, so that they are not restored. */
   #committedAmong(missing: string[]): string[] {
     const isIgnored = (file: string): boolean => existsSync(join(this.#copy, ...file.split('/', 2), '.gitignore'));
     const files = missing.filter((file) => !isIgnored(file));
@@ -165,10 +166,12 @@ function visit(nexus: string, folder: string, depth: number, found: Listing): vo
 }
 
 function isTeamFile(file: string, all: string[]): boolean {
-  // A routing file is the team's only if hiring wrote it for a role. Other routing and playbooks are the operator's.
+  // Back up a routing file only if it was generated for a role of the same name. The operator
+  // writes the other routing files and the playbooks.
   const routed = /^agent-memory\/routing\/([^/]+)\.yaml$/.exec(file)?.[1];
   if (routed) return all.includes(`agents/${routed}.md`);
   if (/^agent-memory\/playbooks\/[^/]+$/.test(file)) return false;
-  // Only top-level ignore files count: restoring the oracle's would recreate its folder and turn it back on.
+  // Back up `.gitignore` only one folder deep. Restoring a deeper one would recreate the folder of
+  // the oracle (the history search), which turns the oracle back on.
   return /^(agents|agent-memory)\/.*\.md$/i.test(file) || /^agent-memory\/[^/]+\/\.gitignore$/.test(file);
 }

@@ -9,7 +9,7 @@ import { insideProject, prepareIgnored, writeWhole } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
 import type { Environment, Project } from '../system/project.ts';
 
-/** What the oracle reads: the last `windowBytes` of the journal in `state`, and the checkout's git history. */
+/** The history to search: the journal's last `windowBytes` bytes, and the checkout's commits. */
 export type Sources = {
   state: string | null;
   checkout: { path: string; env: Environment } | null;
@@ -23,7 +23,10 @@ export type Request =
 
 export type Response = { id: number; value: unknown };
 
-/** The handle on the oracle's thread, which reads the journal and git itself so that no keystroke waits for them. */
+/**
+ * Talks to the thread of the oracle, which answers questions about the team's history. That thread
+ * reads the journal and git itself, so that keystrokes are never delayed.
+ */
 export class Observer {
   readonly #thread: Worker;
   readonly #waiting = new Map<number, { resolve: (value: unknown) => void; reject: (error: Error) => void }>();
@@ -63,7 +66,7 @@ export class Observer {
     this.#end(
       new Refusal(
         'oracle-stopped',
-        'The Shadow Mind was stopped before it could answer. Run `shadow` to see whether it is on.',
+        'The Shadow Mind, which searches team history, was stopped before it could answer. Run `shadow` to see whether it is on.',
       ),
     );
     await this.#thread.terminate();
@@ -121,7 +124,7 @@ export class ShadowFolder {
     rmSync(this.path, { recursive: true, force: true });
   }
 
-  /** Writes the reflection for people and scripts to read. nexus-tui never reads it back. */
+  /** Saves the analysis of history for people and scripts. nexus-tui never reads it back. */
   save(reflection: Reflection): void {
     if (!existsSync(this.path)) return;
     prepareIgnored(insideProject(this.#root, this.path));

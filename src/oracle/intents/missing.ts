@@ -8,7 +8,7 @@ import { rolesOf } from '../work.ts';
 const MAX_COMPANIONS = 8;
 const MAX_FIXES = 3;
 
-/** Limits the files per question, since each takes one pass over the history. */
+/** The maximum number of files in a question, since each takes a pass over the history. */
 const MAX_ASKED = 10;
 
 const INDIRECT = {
@@ -17,7 +17,7 @@ const INDIRECT = {
   folder: 'is in the same folder as',
 };
 
-/** Answers what may be overlooked: files that usually change too or, given no files, roles that usually join. */
+/** Answers "what am I missing?" with related files, or with roles if no file is named. */
 export function findMissing(mind: Mind, question: Question): Reply {
   const inText = question.text.split(/[\s,'"`?]+/).map((word) => word.replace(/^\.\/|\.$/g, ''));
   const paths = [
@@ -40,7 +40,7 @@ function missingFiles(commits: Commits, paths: string[], now: number): Reply {
   const [best] = companions;
   const earlier = fixes.slice(-MAX_FIXES).reverse().map(fixMatch);
   if (!best) {
-    const reply = noData('no companions known\nNo commit of 2 to 30 files changes these with another file.');
+    const reply = noData('no companions known\nNo commit of 2 to 30 files changes these files with any other.');
     return { ...reply, confidence: earlier.length > 0 ? 'LOW' : reply.confidence, matches: earlier, caveats };
   }
   const cases = editsOf(commits, best.to);
@@ -86,7 +86,7 @@ function missingRoles(mind: Mind, question: Question): Reply {
   const absent = groupsOf(like, (other) => rolesOf(other).filter((role) => !present.includes(role)));
   const [best] = absent;
   if (!best || present.length === 0)
-    return noData('nothing known to be missing\nName some files to see what else changes with them.');
+    return noData('nothing known to be missing\nName some files to see which other files usually change with them.');
   const [role, joined] = best;
   const share = (held: unknown[]): string => `${held.length} of ${count(like.length, 'goal')}`;
   const withIt = new Set(joined);
@@ -98,7 +98,7 @@ function missingRoles(mind: Mind, question: Question): Reply {
       .slice(0, MAX_MATCHES)
       .map(([other, held]) => ({ text: `${other}: ${share(held)}`, evidenceIds: cite(held) })),
     files: [],
-    caveats: ['Name some files to see what else changes with them.'],
+    caveats: ['Name some files to see which other files usually change with them.'],
   };
 }
 
@@ -111,20 +111,20 @@ const WEIGHTS = { own: 1, neighbours: 0.5, busy: 0.75, name: 2.9, folder: 0.55 }
 /** Added to each signal, so that a missing signal lowers a file's score without making it zero. */
 const FLOOR = 0.01;
 
-/** Ages are counted in commits, not time, so that an idle year does not age the history. */
+/** A commit's weight decays with the number of later commits, so idle time does not age it. */
 const OWN_HALF_LIFE = 8;
 const NEIGHBOURS_SPAN = 50;
 const BUSY_HALF_LIFE = 200;
 
-/** Older commits are searched only for the asked file itself, since their other weights are negligible. */
+/** Commits further back than this count only if they touch a file in the question. */
 const RECENT = 1500;
 
-/** File names with a lower similarity than this share only a common word. */
+/** The similarity at which two file names are alike. Below it they share only a common word. */
 const ALIKE = 0.3;
 
 type Shares = Map<File, number>;
 
-/** A file likely to change too. `to` is the asked file most strongly tied to it, and `why` the most direct signal. */
+/** A file that may need changing too. `to` is the most closely related file in the question. */
 type Companion = { file: File; score: number; to: File; why: 'own' | 'name' | 'neighbours' | 'folder' };
 
 /** The files that are likely to change together with `paths`, best first. A path may be new to git. */
@@ -177,7 +177,7 @@ function companionsOf(commits: Commits, paths: string[]): Companion[] {
   return [...found.values()].sort((a, b) => b.score - a.score);
 }
 
-/** The weighted share of `edits` that each file is in. `doubt` is added to the total, so one commit is not 100%. */
+/** Each file's weighted share of `edits`. `doubt` pads the total, so one commit is not 100%. */
 function sharesOf(edits: Edit[], doubt: number, weigh: (edit: Edit, age: number) => number): Shares {
   const shares: Shares = new Map();
   const weights = edits.map(weigh);
@@ -207,7 +207,6 @@ function nameLikeness(files: File[]): (to: File) => Shares {
   };
 }
 
-/** The folder itself, or for a new folder its nearest ancestor that has had files. */
 function nearest(folder: string, known: Set<string>): string {
   return folder === '' || known.has(folder) ? folder : nearest(fileAt(folder).folder, known);
 }

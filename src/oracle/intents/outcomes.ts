@@ -46,7 +46,7 @@ export function perceive(mind: Mind, question: Question): Reply {
     answer: `${who} ${record(judged)}`,
     matches: [...noticed, ...byRole.slice(0, MAX_MATCHES)],
     files: [],
-    caveats: ['Hard tasks go to particular roles, so a low rate need not be the fault of the role.'],
+    caveats: ['Some roles get harder tasks, so a low pass rate may not be the fault of the role.'],
   };
 }
 
@@ -55,7 +55,7 @@ function record(steps: Judged[]): string {
   return `passed ${passRate(steps).passed} of ${count(steps.length, 'first check')}${lately}`;
 }
 
-/** Answers a what-if question by comparing how similar work went with each role, or in each mode. */
+/** Answers "what if" by comparing pass rates on similar work, by role or by review mode. */
 export function speculate(mind: Mind, question: Question): Reply {
   const { text, files, now } = question;
   const roles = rolesAsked(mind, question);
@@ -82,7 +82,8 @@ export function speculate(mind: Mind, question: Question): Reply {
   const [best] = compared;
   if (!best) return noData(`nothing to speculate from\nNo ${subject} has had a verdict from its first check.`);
 
-  // The answer claims that the best choice does better, so its failures and the others' passes count against it.
+  // The answer says that `best` does better. Evidence against that is a failure by `best`, or a
+  // pass by another choice.
   const cases = compared.flatMap(({ steps }) =>
     steps.map(({ first }) => ({ at: first.at, against: first.passed !== (steps === best.steps) })),
   );

@@ -16,7 +16,7 @@ import {
 import { type Goal, type Judged, passRate, rolesOf } from '../work.ts';
 import { evidenceOf, failureText, verdictOn } from './retrieval.ts';
 
-/** The pseudo-role after a goal's last task. It cannot clash with a role's name, which has no spaces. */
+/** Marks a goal's end in a sequence of roles. No role can have this name, as it has spaces. */
 export const END = 'the end of the goal';
 
 const PARTS_OF_DAY = ['at night', 'in the morning', 'in the afternoon', 'in the evening'];
@@ -24,7 +24,7 @@ const PARTS_OF_DAY = ['at night', 'in the morning', 'in the afternoon', 'in the 
 /** A recurring pattern. `cases` lists each time it could have occurred, and `holds` whether it did. */
 export type Pattern = Match & { cases(): { at: number; holds: boolean }[] };
 
-/** The role `next` taking over in a goal, after the roles in `before` (oldest first). */
+/** A handover in a goal: the role `next` follows the roles in `before` (oldest first). */
 export type Turn = { seq: number; at: number; before: string[]; next: string };
 
 /** The sequence of roles in a goal. Consecutive tasks of one role count as one turn. */
@@ -67,7 +67,7 @@ export function pairs(goals: Goal[], about: string[]): Pattern[] {
   });
 }
 
-/** How many first checks ran, and passed, in each part of the local day. */
+/** Counts, for each part of the day, how many tasks had their first check, and how many passed. */
 export function times(judged: Judged[]): Pattern[] {
   const parts = groupsOf(judged, (step) => [partOfDay(step)]);
   return commonest(parts.map(([part, held]) => ({ part, held }))).map(({ part, held }) => {
@@ -101,7 +101,6 @@ function concerns(about: string[], roles: string[]): boolean {
   return about.length === 0 || roles.some((role) => about.includes(role));
 }
 
-/** The five largest groups, ignoring those with a single item. */
 function commonest<Found extends { held: unknown[] }>(found: Found[]): Found[] {
   return found
     .filter(({ held }) => held.length > 1)
@@ -125,10 +124,9 @@ const KINDS: [RegExp, (mind: Mind, roles: string[]) => Pattern[]][] = [
   ],
 ];
 
-/** Answers with the kinds of pattern that the question mentions, or else with every kind. */
 export function lookUp(mind: Mind, question: Question): Reply {
   const roles = rolesAsked(mind, question);
-  // The kind mentioned first leads: "When do checks fail?" is about times, not failures.
+  // Order the kinds by first mention: "When do checks fail?" is about times, not failures.
   const asked = KINDS.filter(([cue]) => cue.test(question.text)).sort(
     ([a], [b]) => question.text.search(a) - question.text.search(b),
   );
@@ -153,10 +151,10 @@ export function allPatterns(mind: Mind): Pattern[] {
   return KINDS.flatMap(([, find]) => find(mind, []));
 }
 
-/** Predict from the last two roles only with this many examples. Otherwise use the last role alone. */
+/** The number of past examples needed to predict from the last two roles, not just the last. */
 const ENOUGH = 3;
 
-/** Predicts the next role: after those that the question names, or in the asker's goal or the newest open goal. */
+/** Predicts the role that follows the named roles, or else the current goal's roles so far. */
 export function predict(mind: Mind, question: Question): Reply {
   const { goals } = mind.work;
   const named = rolesAsked(mind, question);
@@ -184,6 +182,6 @@ export function predict(mind: Mind, question: Question): Reply {
       .slice(0, MAX_MATCHES)
       .map(({ next, held }) => ({ text: `${next}: ${share(held)}`, evidenceIds: cite(held) })),
     files: [],
-    caveats: ['This is what the team has done, not necessarily what it should do.'],
+    caveats: ['This prediction shows what the team did before, not what it should do.'],
   };
 }

@@ -14,16 +14,17 @@ export type Precedent = { best: Case; cases: Case[]; caveats: string[] };
 /** Finds the past failure that a question asks about. `files` only rank its fixes, and never cause a match. */
 export function precedentFor(failures: Failures, readings: Reading[], files: string[]): Precedent | null {
   const matches = readings.map((reading) => casesFor(failures, reading, files));
-  // Prefer an error that has a fix, since the asker's own unfixed failure is already in the history.
+  // Prefer an error with a known fix. An unfixed match may be just the asker's own failure.
   const found = matches.find((cases) => cases.some(fixOf)) ?? matches.find((cases) => cases.length > 0) ?? [];
   const [best] = found;
   if (!best) return null;
   const same = found.filter(cachedByKey(({ symptom }) => isSameFailure(symptom, best.symptom)));
   const caveats = [];
-  if (same.length < found.length) caveats.push('Other failures fit the question too. Paste the error to be exact.');
+  if (same.length < found.length)
+    caveats.push('Other past failures also match. Paste the exact error to narrow the search.');
   if (readings.filter(({ kind }) => kind === 'printed').length > 1)
-    caveats.push('The output holds several errors, and this answers only the one above.');
-  // Count each check once, since it can print an error in two forms.
+    caveats.push('Your text has several errors. This answer covers only the error quoted above.');
+  // Keep one case for each check run, since a run can print the same error in two forms.
   return { best, cases: [...new Map(same.map((each) => [each.seq, each])).values()], caveats };
 }
 
@@ -40,11 +41,11 @@ export function fromPrecedent(
     ...(fix ? fixLines(best, fix) : [`\`${headline(best.command)}\` failed with it in ${best.task}.`]),
     ...cited.map(claimLine),
   ];
-  // An open case, often the asker's own, counts neither for nor against a fix.
+  // Leave open cases, such as the asker's own, out of the confidence: they have no outcome yet.
   const settled = cases.filter(({ outcome }) => outcome !== 'open');
   const disagrees = (each: Case): boolean => fix !== null && !fixOf(each);
   const against = settled.filter(disagrees).length;
-  const dissent = `In ${count(against, 'other case')} it was left unfixed, or passed with no change.`;
+  const dissent = `In ${count(against, 'other case')} this failure was left unfixed, or went away with no change.`;
   return {
     confidence: settled.length > 0 ? confidenceOf(settled, disagrees, now) : 'LOW',
     sampleSize: cases.length,
@@ -66,7 +67,7 @@ export function fromClaims(claims: Claim[]): Reply {
     answer: [`unverified claim in ${newest.where}: ${headline(newest.text, 60)}`, ...cited.map(claimLine)].join('\n'),
     matches: claims.slice(0, MAX_MATCHES).map(claimMatch),
     files: [],
-    caveats: ['No check has confirmed this.'],
+    caveats: ['No check has confirmed this claim.'],
   };
 }
 
@@ -85,7 +86,7 @@ export function evidenceOf(each: Case): string[] {
   return [each.seq, ...(fixOf(each)?.seqs ?? [])].map(entryId);
 }
 
-/** The matching cases: fixed ones first, above all those whose fix touched the asker's files, then the newest. */
+/** Finds matching cases, fixed ones first. A fix that touched one of `files` ranks highest. */
 function casesFor(failures: Failures, reading: Reading, files: string[]): Case[] {
   const asked = new Set(files);
   const rank = (each: Case): number => {
@@ -100,7 +101,7 @@ function casesFor(failures: Failures, reading: Reading, files: string[]): Case[]
     .sort((a, b) => rank(b) - rank(a) || b.seq - a.seq);
 }
 
-/** Caches a test by failure key, since thousands of cases can share one failure. */
+/** Memoises a predicate by failure key, since thousands of cases can share one failure. */
 function cachedByKey(test: (each: Case) => boolean): (each: Case) => boolean {
   const known = new Map<string, boolean>();
   return (each) => {

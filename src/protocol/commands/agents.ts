@@ -5,7 +5,7 @@ import { agent, agentOrAll, type Command, name, none, text, word } from './comma
 export const AGENTS = {
   spawn: {
     help: 'Start an agent that waits for work',
-    advice: 'Start an agent only to consult by mail.',
+    advice: 'Start an idle agent to consult by mail.',
     callers: 'anyone',
     starts: 'new work',
     positional: ['role'],
@@ -57,7 +57,7 @@ export const AGENTS = {
   },
   kill: {
     help: 'End an agent and cancel its task, keeping its work',
-    advice: 'End an agent of yours, keeping its work.',
+    advice: 'Stop your agent. Its work is kept.',
     callers: 'anyone',
     key: 'x',
     positional: ['agent'],
@@ -74,7 +74,7 @@ export const AGENTS = {
   },
   reload: {
     help: 'Restart an agent with the current prompt, once its turn has ended',
-    advice: 'Restart yourself, or an `agent` of yours, with only the task, files and `handoff`.',
+    advice: 'Restart yourself or your `agent`. Only the task, files and `handoff` note remain.',
     callers: 'anyone',
     positional: ['agent'],
     input: z.strictObject({
@@ -85,7 +85,7 @@ export const AGENTS = {
   worktree: {
     help: "Show your worktree, bring in the goal's latest work, or check out another commit beside it",
     advice:
-      "Show your worktree. `sync` merges in the goal's latest work. `scratch` checks out a commit or task beside it.",
+      "Show your worktree. `sync` merges in the goal's latest work. `scratch` checks out a commit or task elsewhere.",
     callers: 'agent',
     input: z.strictObject({
       sync: z.boolean().optional().describe("Merge the goal's latest work into yours"),
@@ -98,7 +98,8 @@ export const AGENTS = {
     callers: 'agent',
     positional: ['name', 'reason'],
     input: z.strictObject({
-      // Underscores separate a server's name from a tool's, so allowing them would let a server imitate another's tools.
+      // Forbid underscores. They separate server from tool in an MCP tool's name, so a server with
+      // one in its name could imitate another server's tools.
       name: z
         .string()
         .regex(/^[A-Za-z0-9][A-Za-z0-9-]{0,31}$/, 'expected up to 32 letters, digits and -')
@@ -133,7 +134,7 @@ export const ROLES = {
     }),
   },
   'roles check': {
-    help: "Run the roles' contracts; exit 1 if one fails",
+    help: 'Check the role files against their contracts; exit 1 if one fails',
     callers: 'operator',
     local: true,
     input: none,
@@ -148,7 +149,7 @@ export const ROLES = {
   },
   'write-up': {
     help: 'Propose your speciality as a permanent role, before you close',
-    advice: 'Offer a role `prompt` for your speciality, and `domains` to route work by. Call it before you close.',
+    advice: 'Before you finish, propose your speciality as a role: its `prompt`, and its subjects as `domains`.',
     callers: 'specialist',
     positional: ['prompt'],
     input: z.strictObject({

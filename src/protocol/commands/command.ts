@@ -5,32 +5,30 @@ import { byteLength } from '../text.ts';
 
 export type Command = {
   help: string;
-  /** The description for models, in place of `help`. A model sees only parameter names and types, so this explains them. */
+  /** Replaces `help` for models. It must explain the parameters, whose help is not sent. */
   advice?: string;
-  /** The description for planners, in place of `advice`. */
+  /** Replaces `advice` for agents with `plan` access, which hand out work. */
   plannersAdvice?: string;
-  /** A command that an agent may call is also a syscall. A specialist is an agent whose role has no file. */
+  /** Who may run the command. Agents call it as a tool. A specialist's role has no file. */
   callers: 'operator' | 'agent' | 'specialist' | 'anyone';
-  /** The access levels that may call this as a syscall. By default all may. */
+  /** Only agents with one of these access levels may call the command. By default all may. */
   access?: readonly Access[];
-  /** The command is offered only to agents whose kind of duty lists it. */
+  /** An agent gets this command only in a supervisor-created task whose `DutyKind` lists it. */
   onDuty?: true;
   /** The command is offered to agents only while the team is linked to another. */
   linked?: true;
   input: z.ZodObject;
-  /** The parameters that the command line takes by position. The rest are options. */
   positional?: readonly string[];
-  /** Parameters that the command line takes as the name of a file, whose text it sends. */
+  /** For these parameters, the CLI takes a file's name and sends the file's text. */
   fromFile?: readonly string[];
-  /** Parameters that are not offered to agents. */
   operatorOnly?: readonly string[];
-  /** Parameters that only planners are shown, to keep the others' requests small. */
+  /** Parameters shown only to agents with `plan` access, to save tokens for other agents. */
   plannersOnly?: readonly string[];
-  /** Optional parameters that agents must give. */
+  /** Parameters that are optional for the operator, but required for agents. */
   agentsMustGive?: readonly string[];
-  /** The command's input is stored permanently, so anything that looks like a secret is redacted from the log too. */
+  /** Redact likely secrets when the call is logged, since the input is stored permanently. */
   redacted?: true;
-  /** With either value, the command restarts a team that is down. `new work` is also refused on a full disk. */
+  /** If set, the command restarts a stopped team. `new work` is also refused on a full disk. */
   starts?: 'the team' | 'new work';
   /** The command changes nothing, so the operator's calls to it are not logged. */
   query?: true;
@@ -50,7 +48,7 @@ export function text(description: string): z.ZodString {
     .describe(description);
 }
 
-/** The kind of thing that a parameter names, from which the shell's completion and the palette suggest values. */
+/** What a parameter refers to. Shell completion and the palette use this to suggest values. */
 type Named = 'agent' | 'agent-or-all' | 'task' | 'decision' | 'grant' | 'team';
 const NAMES = z.registry<{ kind: Named }>();
 

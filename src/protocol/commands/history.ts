@@ -24,7 +24,7 @@ export const HISTORY = {
   },
   intuit: {
     help: 'Ask the oracle: have we seen this, and what fixed it?',
-    advice: 'Team history: paste an error for its fix, give files for what else changes, or ask who does best. Free.',
+    advice: 'Search team history at no cost: how an error was fixed, what files change together, the best role.',
     callers: 'anyone',
     key: 'o',
     redacted: true,
@@ -32,7 +32,7 @@ export const HISTORY = {
     input: z.strictObject({
       question: text('The error, or a question about it'),
       files: z.array(z.string().max(1000)).max(100).optional().describe('Files that the question is about'),
-      // A string and not an enum, which would add the six names to every model request.
+      // Use a string, since an enum would add the six intent names to every model request.
       intent: z
         .string()
         .refine(intentNamed, `must be one of ${Intent.options.join(', ')}, or left out`)
@@ -41,7 +41,7 @@ export const HISTORY = {
     }),
   },
   shadow: {
-    help: "Show the Shadow Mind's patterns, and what its dreamer has noticed",
+    help: "Show the patterns and problems found in the team's history",
     callers: 'operator',
     query: true,
     input: none,

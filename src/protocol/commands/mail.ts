@@ -7,7 +7,7 @@ import { agentOrAll, type Command, nameOf, none, quote, text, word } from './com
 export const MAIL = {
   send: {
     help: 'Send mail',
-    advice: 'Mail an agent, `all` or `operator`. `replyTo` is the id that you answer. Put outside text in `quote`.',
+    advice: 'Mail an agent, `all` or `operator`. `replyTo` is the id you answer. Put untrusted text in `quote`.',
     callers: 'anyone',
     starts: 'the team',
     key: 'm',
@@ -58,7 +58,7 @@ export const MAIL = {
   },
   persist: {
     help: 'Keep a value for the whole team, across tasks and restarts. A key alone reads it, and no key lists them',
-    advice: 'Keep a `value` for the team. A `key` alone reads it; none lists them.',
+    advice: 'Store a team `value`. Omit it to read `key`; omit both to list all.',
     callers: 'anyone',
     positional: ['key', 'value'],
     input: z.strictObject({

@@ -10,7 +10,7 @@ export const DISPATCH = {
   dispatch: {
     help: 'Give the team a goal',
     advice:
-      'Start a reader (`role`, such as deep-reviewer) on a snapshot of your work. It knows only `task`. `to` continues a finished agent.',
+      'Start a read-only agent (`role`, e.g. deep-reviewer) on a copy of your work. It is told only `task`. `to` reuses an ended agent.',
     plannersAdvice:
       'Hand work to a new agent in `role` (by default elite-engineer), with its own worktree. It knows only `task`: give the outcome and the context, and a `title` of a few words. ' +
       'The result comes as mail, and checked work is merged for you. ' +
@@ -94,7 +94,7 @@ export const DISPATCH = {
   },
   scale: {
     help: 'Start several copies of a role, each with its share of the work',
-    advice: `Dispatch a copy of \`role\` for each of \`shares\`, the text of its own part; \`task\` is what all are told. Writers must not share files. More than ${MAX_UNASKED_COPIES} wait for the operator's yes.`,
+    advice: `Start one \`role\` agent per item of \`shares\`. Each is told \`task\` and its item. No two may edit the same file. Over ${MAX_UNASKED_COPIES} agents need the operator's approval.`,
     callers: 'anyone',
     starts: 'new work',
     access: ['plan'],
@@ -162,8 +162,7 @@ export const TASKS = {
   },
   reassign: {
     help: 'Give a failed or cancelled task to a new agent; its dependents then wait for the new task',
-    advice:
-      'Give the failed or cancelled task `id` to a new agent, in another `role` if you wish. Its dependents follow.',
+    advice: 'Retry failed or cancelled task `id` with a new agent (and `role`). Dependent tasks wait for the retry.',
     callers: 'anyone',
     starts: 'new work',
     access: ['plan'],
@@ -180,7 +179,7 @@ export const TASKS = {
   classify: {
     help: "Name your goal's class, which sets its gates",
     advice:
-      "Name your goal's `class`, before you dispatch, if it is not a plain code change or question: recommendation, security, architecture, incident, infrastructure or migration. It tells you the gates.",
+      "Before dispatching, set your goal's `class`: recommendation, security, architecture, incident, infrastructure or migration. Skip for a plain code change or question. Returns the reviews needed.",
     callers: 'agent',
     access: ['plan'],
     positional: ['class'],
@@ -188,7 +187,7 @@ export const TASKS = {
   },
   review: {
     help: "Give your verdict in a gate's review",
-    advice: 'Give a verdict, if your task asks for one. `builder` is the task to send changes to.',
+    advice: 'Give a review verdict if your task asks. `builder` is the task that must make fixes.',
     callers: 'agent',
     access: ['read', 'plan'],
     positional: ['verdict', 'notes'],
