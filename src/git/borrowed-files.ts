@@ -8,17 +8,17 @@ import { type Checkout, git } from './git.ts';
 import { differingPaths, joinPaths, listNames, listPaths, rawPath, readable } from './paths.ts';
 import { recordFile } from './private-files.ts';
 
-// A worktree can borrow the operator's edited version of a tracked file. The file is marked skip-worktree, so it
-// appears in no status, diff or commit until an agent changes it.
+// A borrowed file is a tracked file that is copied into a worktree with the user's uncommitted
+// edits. It is marked skip-worktree, so git ignores those edits until an agent changes the file.
 
-/** Maps each borrowed file's path to its signature when it was copied. */
+/** Maps each borrowed file's path to a hash of the file, taken when it was copied in. */
 const Borrowed = z.record(z.string(), z.string());
 const RECORD = 'nexus-borrowed';
 
 /** A file to borrow. `source` is the file to copy or, with `isLink`, the target of the symlink to create. */
 type Loan = { file: string; source: string; isLink: boolean };
 
-/** Makes `loans` the worktree's set of borrowed files. A file edited in the worktree is left unchanged. */
+/** Copies `loans` in, and restores any other borrowed file. Skips files edited in the worktree. */
 export async function borrow(worktree: Checkout, loans: Loan[]): Promise<void> {
   const wanted = new Map(
     loans.map((loan) => [loan.file, loan.isLink ? `to ${loan.source}` : signatureOf(loan.source)]),
@@ -29,7 +29,7 @@ export async function borrow(worktree: Checkout, loans: Loan[]): Promise<void> {
   const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=no', '--ignore-submodules=all'];
   const changed = (await listPaths(worktree, status)).map((line) => readable(line.slice(3)));
   const due = differing.filter(({ file }) => !changed.includes(file));
-  // Record and mark the files before copying, so that a crash cannot leave the operator's version to be committed.
+  // Mark the files before copying, or after a crash the user's edits could be committed.
   for (const { file } of due) borrowed[file] = wanted.get(file) ?? '';
   save(worktree, borrowed);
   await mark(worktree, '--skip-worktree', Object.keys(borrowed));
@@ -39,7 +39,7 @@ export async function borrow(worktree: Checkout, loans: Loan[]): Promise<void> {
   }
 }
 
-/** Restores the borrowed files that `commit` changes, because git refuses to check out or merge over them. */
+/** Restores the borrowed files that `commit` changes, or git would refuse to check it out. */
 export async function restoreBorrowedFor(worktree: Checkout, commit: string): Promise<void> {
   if (Object.keys(recordOf(worktree)).length === 0) return;
   const coming = (await differingPaths(worktree, 'HEAD', commit)).map(readable);

@@ -4,7 +4,6 @@ import { listPaths, readable } from './paths.ts';
 /** A changed file. `was` is its old path (null if it is new), and `path` its new path (null if deleted). */
 export type FileChange = { was: string | null; path: string | null; hunks: Hunk[] };
 
-/** A run of added lines, and the lines that they replace. */
 export type Hunk = { added: string[]; removed: string[] };
 
 /** An unparsed diff. If the diff is too large, `cut` is set and `bytes` lacks the last files. */

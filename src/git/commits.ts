@@ -33,7 +33,7 @@ export async function mergeTrees(checkout: Checkout, ours: string, theirs: strin
   return { tree, conflicts: clean || conflicts.length > 0 ? conflicts : ['.'] };
 }
 
-/** Applies the change between `from` and `to` to `onto`, in memory and ignoring history. Each may be a tree. */
+/** Applies the diff `from`..`to` on top of `onto`, in memory. Each is a commit or a tree. */
 export async function applyChange(
   checkout: Checkout,
   { from, to, onto }: { from: string; to: string; onto: string },
@@ -41,7 +41,7 @@ export async function applyChange(
   const trees = await git(checkout, ['rev-parse', ...[from, to, onto].map((each) => `${each}^{tree}`)]);
   const [before = '', after = '', target = ''] = trees.split('\n');
   if (before === target || before === after) return { tree: before === target ? after : target, conflicts: [] };
-  // `merge-tree --merge-base` needs git 2.40, so the base is given as a parent.
+  // `merge-tree --merge-base` needs git 2.40, so make temporary commits whose parent is the base.
   const commit = (tree: string, ...options: string[]): Promise<string> =>
     git(checkout, ['commit-tree', ...options, '-m', 'Merge', tree], { env: FALLBACK_IDENTITY });
   const base = await commit(before);

@@ -19,18 +19,19 @@ import {
   withIndexCopy,
 } from './staging.ts';
 
-// The only step of a landing that changes the operator's checkout. The branch moves before the files, so a landing has
-// happened exactly when the branch has its commit. Crash recovery only ever completes a landing.
+// Landing puts a goal's commits on the user's branch. Only this step of it changes their checkout.
+// The branch moves first and the files follow, so the branch alone shows whether a landing
+// happened. After a crash, a landing whose branch has moved is finished, never undone.
 
 export type Move = { branch: string; head: string; commit: string; snapshot: Snapshot | null };
 
 type Update = {
   staged: string;
-  /** A tree equal to the new commit, except that the files to be written have their current content. */
+  /** The new commit's tree, except that the files to overwrite have their current content. */
   before: string;
-  /** The files to be written that are uncommitted. git overwrites them only once they are staged. */
+  /** Uncommitted files that the landing overwrites. git requires them to be staged first. */
   adopt: RawPath[];
-  /** Files whose content on disk stays, because the operator's edits sit on top of the landed change. */
+  /** Files to update only in the index: on disk they have the landed change plus later edits. */
   restage: RawPath[];
 };
 
@@ -50,9 +51,15 @@ export async function requireSettledBranch(project: Checkout): Promise<{ branch:
     listPaths(project, ['ls-files', '-z', '--unmerged', '--format=%(path)']),
   ]);
   if (!branch)
-    throw new Refusal('detached-head', 'Your HEAD is detached. Switch to the branch to land on, then try again.');
+    throw new Refusal(
+      'detached-head',
+      'Your HEAD is detached. Check out the branch that should get the commits, then try again.',
+    );
   if (!head)
-    throw new Refusal('no-commit', `${branch} has no commit yet. Switch to the branch to land on, then try again.`);
+    throw new Refusal(
+      'no-commit',
+      `${branch} has no commit yet. Check out the branch that should get the commits, then try again.`,
+    );
   if (unmerged.length > 0)
     throw new Refusal(
       'unresolved-conflicts',
@@ -62,7 +69,7 @@ export async function requireSettledBranch(project: Checkout): Promise<{ branch:
   return { branch, head };
 }
 
-/** Plans how a move updates the operator's files, without changing any. Refuses if their work would be lost. */
+/** Plans which of the user's files a landing writes. Refuses if their work would be lost. */
 export function planUpdate(project: Checkout, { head, commit, snapshot }: Omit<Move, 'branch'>): Promise<Update> {
   return withIndexCopy(project, async (index) => {
     const incoming = await differingPaths(project, head, commit);
@@ -81,14 +88,16 @@ export function planUpdate(project: Checkout, { head, commit, snapshot }: Omit<M
     ]);
     const landsAsSnapshot = snapshot ? await sameIn(project, snapshot.commit, commit) : () => false;
 
-    // Files that still match the goal's snapshot take the goal's version, even if that undoes the snapshot's change.
+    // The snapshot is the uncommitted work that the goal started from. Overwrite each file that is
+    // unchanged since then, even if the goal undid the user's edit.
     const write = new Set([...inSnapshot].filter(fileIsSnapshot));
     const restage: RawPath[] = [];
     const overlaps: RawPath[] = [];
     for (const path of incoming.filter((path) => !write.has(path))) {
       const nothingStaged = stagedIsOld(path) || stagedIsNew(path) || (inSnapshot.has(path) && stagedIsSnapshot(path));
       if (nothingStaged && (fileIsOld(path) || fileIsNew(path))) write.add(path);
-      // If a file lands exactly as it was in the snapshot, the operator's later edits can stay on top of it.
+      // The user has edited this file. That blocks the landing, unless the file lands exactly as it
+      // was in the snapshot: then the user's later edits can stay on top.
       else if (!(inSnapshot.has(path) && landsAsSnapshot(path))) overlaps.push(path);
       else if (nothingStaged) restage.push(path);
     }
@@ -99,7 +108,7 @@ export function planUpdate(project: Checkout, { head, commit, snapshot }: Omit<M
         'uncommitted-changes',
         `Landing would overwrite files in which you have uncommitted work: ${nameFiles(overlaps)}. Commit, stash or move them, then try again.`,
       );
-    // git also treats a file that only needs converting, such as CRLF under `eol=lf`, as edited.
+    // Stage files that differ only by a conversion, such as CRLF to LF: git counts them as edited.
     const isFile = (path: RawPath): boolean => ifPresent(() => lstatSync(onDisk(project, path)))?.isFile() === true;
     const converted = new Set((await unstagedPaths(project, index)).filter((path) => write.has(path) && isFile(path)));
     await stagePaths(project, index, [...converted]);
@@ -144,7 +153,7 @@ export async function fastForward(project: Checkout, move: Move, reason: string,
   return true;
 }
 
-/** After a crash, returns whether the branch had moved. If so, updates the files that were not yet written. */
+/** Finishes writing the files of a landing that crashed. False if the branch had not moved. */
 export async function finishMove(project: Checkout, move: Move): Promise<boolean> {
   const { branch, head, commit } = move;
   const tip = (await resolveCommit(project, commit)) && (await resolveCommit(project, `refs/heads/${branch}`));
@@ -156,7 +165,7 @@ export async function finishMove(project: Checkout, move: Move): Promise<boolean
   return true;
 }
 
-/** Updates the files by `read-tree`, which locks the index and writes nothing if a file changed since the plan. */
+/** Runs `read-tree`, which locks the index and writes nothing if a file changed meanwhile. */
 async function updateFiles(project: Checkout, commit: string, update: Update): Promise<void> {
   const { staged, before, adopt, restage } = update;
   await requireUnlocked(project);
@@ -172,7 +181,7 @@ async function updateFiles(project: Checkout, commit: string, update: Update): P
   );
 }
 
-/** Restores the files that git wrote before it failed half-way, as it does when LFS lacks a file's content. */
+/** Undoes a checkout that failed half-way, as happens when LFS lacks a file's content. */
 function restoreWritten(project: Checkout, before: string, commit: string): Promise<void> {
   return withIndexCopy(project, async (index) => {
     const paths = await differingPaths(project, before, commit);

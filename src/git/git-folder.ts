@@ -8,7 +8,7 @@ import { type Checkout, git } from './git.ts';
 /** A running git holds a lock for milliseconds, so a lock older than this was left by a killed git. */
 const STALE_LOCK_MS = 3000;
 
-/** Pairs the file that marks an unfinished git operation with the command that started it. */
+/** Each pair is a file in `.git`, and the git command that is unfinished while it exists. */
 const OPERATIONS = [
   ['rebase-apply/applying', 'am'],
   ['rebase-apply', 'rebase'],
@@ -19,7 +19,7 @@ const OPERATIONS = [
   ['sequencer', 'cherry-pick'],
 ] as const;
 
-/** The cache's size: enough for both git folders of every worktree of a full team. */
+/** The maximum number of cached folder paths: enough for two per worktree in a full team. */
 const MAX_LOCATED = 256;
 const located = new Map<string, string>();
 
@@ -43,7 +43,6 @@ async function locate(checkout: Checkout, flag: string): Promise<string> {
   return folder;
 }
 
-/** Returns the name of the unfinished git command in a checkout, such as `rebase`, if there is one. */
 export async function operationInProgress(checkout: Checkout): Promise<string | null> {
   const folder = await gitFolder(checkout);
   return OPERATIONS.find(([file]) => existsSync(join(folder, file)))?.[1] ?? null;
@@ -55,7 +54,7 @@ export async function quitOperation(worktree: Checkout): Promise<void> {
   if (operation) await git(worktree, [operation, '--quit'], { env: await identity(worktree) });
 }
 
-/** Waits out or removes stale git locks. Never use it on the operator's checkout, whose locks must not be broken. */
+/** Waits for git's locks, and deletes stale ones. Never call this on the user's own checkout. */
 export async function unlockWorktree(worktree: Checkout, branch: string | null): Promise<void> {
   const folder = await gitFolder(worktree);
   await Promise.all([

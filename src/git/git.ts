@@ -19,7 +19,7 @@ export type GitOptions = {
   signal?: AbortSignal;
 };
 
-/** The first version with `merge-tree --write-tree`, which merges without a worktree. */
+/** The oldest supported git. It added `merge-tree --write-tree`, which needs no worktree. */
 const OLDEST = { major: 2, minor: 38 };
 
 /** Overrides the user's git settings that would run a program, or change what our commands do or print. */
@@ -104,7 +104,7 @@ function environment(checkout: Checkout, options: GitOptions): Environment {
     GIT_LITERAL_PATHSPECS: '1',
     // Stop git from finding an outer repository if a worktree has lost its `.git`.
     GIT_CEILING_DIRECTORIES: dirname(checkout.path),
-    // Drop relative entries: `node_modules/.bin` could find a `git` that an agent put in its worktree.
+    // Drop relative PATH entries, such as `node_modules/.bin`, where an agent could put a `git`.
     PATH: checkout.env.PATH?.split(':').filter(isAbsolute).join(':') || undefined,
   };
   return {

@@ -5,7 +5,7 @@ import { treeOfCommit } from './history.ts';
 import { differingPaths, listPaths, type RawPath, sameIn } from './paths.ts';
 import { only, overlay, stageFiles, withIndexCopy } from './staging.ts';
 
-/** The operator's uncommitted work that a goal started from. `paths` are its files that land with the goal. */
+/** The user's uncommitted work that a goal started from. The files in `paths` land with it. */
 export type Snapshot = { commit: string; paths: RawPath[] };
 
 export type Applied = { tree: string; conflicts: RawPath[]; snapshot: Snapshot | null };
@@ -30,8 +30,9 @@ export async function applyGoal(
     snapshot: { commit: origin.snapshot ?? origin.commit, paths },
   });
   const first = await attempt(all.filter((path) => !isLeftOut(path)));
-  // On a conflict, retry with the opposite choice for those files. The operator may have committed a file and edited it
-  // further, or stashed lines that the goal changes.
+  // If a snapshot file conflicts, retry: leave it out if it was included, and include it if not.
+  // The user may have committed the file and edited it again, or stashed lines that the goal
+  // changes.
   const conflicted = new Set(first.conflicts);
   if (!all.some((path) => conflicted.has(path))) return first;
   const second = await attempt(all.filter((path) => isLeftOut(path) === conflicted.has(path)));
@@ -66,14 +67,14 @@ export async function divide(checkout: Checkout, head: string, final: string, pa
   return steps;
 }
 
-/** Returns the files whose diffs from `start` to `middle` to `end` change more lines than the direct diff. */
+/** Returns the files in which `middle` has edits that `end` later rewrites or undoes. */
 async function detours(checkout: Checkout, start: string, middle: string, end: string): Promise<RawPath[]> {
   const [first, second, straight] = await Promise.all([
     changedLines(checkout, start, middle),
     changedLines(checkout, middle, end),
     changedLines(checkout, start, end),
   ]);
-  // A binary file's line count is NaN, so a binary file that changes twice always counts as a detour.
+  // A binary file's line count is NaN, so this is true for any binary file that both diffs change.
   const isDetour = (path: RawPath): boolean =>
     second.has(path) && (first.get(path) ?? 0) + (second.get(path) ?? 0) !== straight.get(path);
   return [...first.keys()].filter(isDetour);

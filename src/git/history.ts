@@ -8,7 +8,7 @@ import { askGit, type Checkout, failure, git, gitBytes, tryGit } from './git.ts'
 import { differingPaths, listNames, listPaths, readable } from './paths.ts';
 import { isLeftOut } from './staging.ts';
 
-/** The largest diff to return. It is more than anyone reads, and fits in one message to a client. */
+/** The size limit of a diff. It is more than anyone reads, and fits in one message to a client. */
 const MAX_DIFF_BYTES = 2 * 1024 * 1024;
 
 export async function describeBase(project: Checkout): Promise<Base> {
@@ -16,7 +16,8 @@ export async function describeBase(project: Checkout): Promise<Base> {
   if (!existsSync(join(project.path, '.git'))) return outsideGit;
   const opened = await tryGit(project, ['rev-parse', '--git-dir']);
   if (opened.missing) return outsideGit;
-  // Refuse here: treating a broken repository as "not git" would let agents edit the operator's own files.
+  // Refuse a broken repository. Outside git there are no worktrees, so treating it as a plain
+  // folder would let agents edit the user's own files.
   if (opened.code !== 0)
     throw new Refusal(
       'repository-unreadable',
@@ -40,7 +41,7 @@ export async function resolveCommit(checkout: Checkout, ref: string): Promise<st
   return yes ? stdout.toString().trim() : null;
 }
 
-/** Like `resolveCommit`, but throws if the commit is missing. The id is safe to pass as any git argument. */
+/** Returns a ref's commit id, which git cannot mistake for an option. Throws if it is missing. */
 export function commitId(checkout: Checkout, ref: string): Promise<string> {
   return git(checkout, ['rev-parse', '--verify', '--end-of-options', `${ref}^{commit}`]);
 }
@@ -89,7 +90,6 @@ export async function fileAt(checkout: Checkout, commit: string, path: string): 
   return blob && readable(name ?? '') === path ? gitBytes(checkout, ['cat-file', 'blob', blob]) : null;
 }
 
-/** Returns a committed file's text, or '' if the commit has no such file. */
 export async function textAt(checkout: Checkout, commit: string, path: string): Promise<string> {
   return new TextDecoder().decode((await fileAt(checkout, commit, path)) ?? undefined);
 }
@@ -98,7 +98,7 @@ export async function listFiles(checkout: Checkout, commit: string): Promise<str
   return listNames(checkout, ['ls-tree', '-r', '-z', '--name-only', await commitId(checkout, commit)]);
 }
 
-/** Only the start of a commit message is kept. It says what was fixed, and the rest can be a pasted log. */
+/** The characters kept of a commit body. The start explains the fix; the rest can be a log. */
 const BODY_LENGTH = 1000;
 
 /**

@@ -8,22 +8,19 @@ import { commonFolder, hooksFolder } from './git-folder.ts';
 import { textAt } from './history.ts';
 import { differingPaths, type RawPath, rawPath, readable } from './paths.ts';
 
-/** Describes the git hooks in the operator's checkout. */
 export type Hooks = {
   folder: string;
-  /** Whether the hooks folder is inside `.git`, among the project's files, or elsewhere. */
   place: 'git' | 'project' | 'elsewhere';
   onCommit: boolean;
   onPush: boolean;
   /** The project files that are hooks, are run by hooks, or configure hooks. */
   files: RawPath[];
-  /** Every word in the hooks and in `files`. */
+  /** Every word in the hook scripts and `files`, to tell which package scripts a hook may run. */
   words: Set<string>;
 };
 
 const COMMIT_HOOKS = ['pre-commit', 'pre-merge-commit', 'prepare-commit-msg', 'commit-msg', 'post-commit'];
 
-/** Matches the config files of hook managers, such as pre-commit and lefthook. */
 const SETTINGS =
   /(^|\/)(\.pre-commit-config\.ya?ml|prek\.toml|\.?lefthook(-local)?\.\w+|\.overcommit\.yml|\.(husky|lintstaged|commitlint)rc(\.\w+)?|(husky|lint-staged|commitlint)\.config\.\w+|\.?(simple-git-hooks|nano-staged)\.\w+)$/;
 const MANIFEST_KEYS = ['husky', 'lint-staged', 'nano-staged', 'simple-git-hooks', 'pre-commit', 'commitlint'];
@@ -83,7 +80,7 @@ export async function changedHookFiles(project: Checkout, hooks: Hooks, from: st
   const files = new Set(hooks.files);
   const changed: RawPath[] = [];
   for (const path of await differingPaths(project, from, to)) {
-    // A symlink that replaces the hooks folder, or a parent of it, would also bring in other hooks.
+    // The hooks folder's parents count too: replacing one with a symlink would swap the hooks.
     const isInFolder = folder !== '' && (`${path}/`.startsWith(`${folder}/`) || folder.startsWith(`${path}/`));
     const settingsAt = (commit: string): Promise<string> => manifestSettings(project, hooks, commit, readable(path));
     if (isInFolder || files.has(path) || SETTINGS.test(path)) changed.push(path);
@@ -93,7 +90,7 @@ export async function changedHookFiles(project: Checkout, hooks: Hooks, from: st
   return changed;
 }
 
-/** Serializes the hook manager settings in a `package.json`, and the scripts in it that a hook names. */
+/** Returns the parts of a `package.json` that affect git hooks, as a string to compare. */
 async function manifestSettings(project: Checkout, { words }: Hooks, commit: string, path: string): Promise<string> {
   const text = await textAt(project, commit, path);
   const manifest = Manifest.safeParse(parseJson(text)).data;
@@ -122,7 +119,10 @@ function wordsOf(code: string): string[] {
   return code.split(/[\s;&|<>()[\]{}"'`=,]+/).filter(Boolean);
 }
 
-/** Adds the words of the `package.json` entries that `words` name, except test scripts, which a goal may change. */
+/**
+ * Extends `words` with the words of each `package.json` script or hook setting that it mentions.
+ * Test scripts are skipped, because a goal is allowed to change them.
+ */
 function withTasks(root: string, words: string[]): string[] {
   const manifest = Manifest.safeParse(
     parseJson(new TextDecoder().decode(ifPresent(() => readFileSync(join(root, 'package.json'))) ?? undefined)),
@@ -139,7 +139,10 @@ function withTasks(root: string, words: string[]): string[] {
   return all;
 }
 
-/** Returns the paths of scripts that `words` run: executables and interpreter arguments. `$VAR` prefixes are cut. */
+/**
+ * Returns the scripts that a shell command runs, given its `words`: executable files, and arguments
+ * of interpreters. A leading `$VAR` in a path is ignored.
+ */
 function scriptsAmong(words: string[], folders: string[]): string[] {
   const names = words.filter((word) => !word.startsWith('-') && word.length < 256 && !word.includes('\0'));
   return names.flatMap((word, index) => {

@@ -5,13 +5,16 @@ import { differingPaths, readable } from './paths.ts';
 import { allWork } from './snapshots.ts';
 import { isCleanOnBranch } from './worktrees.ts';
 
-/** These limit the search for a squashed commit, since testing each candidate commit costs a merge. */
+/** Limits on the search for a squash merge of a commit. Testing each candidate costs a merge. */
 const SEARCHED_PATHS = 200;
 const SEARCHED_COMMITS = 50;
 
 type Ref = { name: string; commit: string; subject: string };
 
-/** The prefix of the refs that map each landing to its goal's commit, which the landed history may not contain. */
+/**
+ * Under this prefix, a ref named after each landed commit points to the goal's own commit. The link
+ * is needed because a squash leaves the goal's commit out of the user's history.
+ */
 export function landedRefs(teamId: string): string {
   return `refs/nexus/landed/${teamId}`;
 }
@@ -33,14 +36,15 @@ export async function isLanded(project: Checkout, teamId: string, commit: string
     const landing = await resolveCommit(project, name.slice(name.lastIndexOf('/') + 1));
     if (landing && (await isOnOwnBranch(project, landing))) return true;
   }
-  // A later task may have changed this task's work, so also test the team branches that contain the commit.
+  // A later task may have rewritten this work before the squash, so also test every team branch
+  // that contains the commit.
   const later = await listRefs(project, `refs/heads/nexus/${teamId}`, commit);
   for (const whole of new Set([commit, ...later.map((ref) => ref.commit)]))
     if (await wasSquashed(project, whole)) return true;
   return false;
 }
 
-/** Whether a commit on the operator's branches contained the whole change of `commit`, even if later edited. */
+/** Whether any commit on the user's branches, old or new, has the whole change of `commit`. */
 async function wasSquashed(project: Checkout, commit: string): Promise<boolean> {
   const own = ['--exclude=nexus/*', '--branches'];
   const boundary = await git(project, ['rev-list', '--boundary', commit, '--not', ...own, '--']);

@@ -1,5 +1,5 @@
-// Earlier releases landed in the operator's checkout, writing files first and committing last. This recovers from
-// a crash in such a landing.
+// Recovers from a crash during `land` in an earlier release of nexus-tui. Those releases wrote a
+// goal's files into the user's checkout first, and committed them last.
 
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -17,7 +17,6 @@ export const LegacyLanding = z.object({
   head: z.string(),
   /** The second parent and the message of a merge commit. */
   merge: z.object({ goal: z.string(), message: z.string() }).nullable(),
-  /** The tree of each commit to make. */
   trees: z.array(z.string()),
   plan: z.object({
     merged: z.string(),

@@ -7,7 +7,6 @@ import { readable } from './paths.ts';
 import { withHeldAside } from './snapshots.ts';
 import { followSubmodules } from './submodules.ts';
 
-/** A branch update: `expected` is the branch's current commit, and `commit` is the new one. */
 type MergePlan = { expected: string; commit: string };
 
 /** Matches conflict markers, except `=======`, which also underlines headings. */

@@ -23,14 +23,14 @@ import {
 import { isAmong } from './private-files.ts';
 import { overlay, stageFrom, stagePaths, unstagedPaths, withIndexCopy } from './staging.ts';
 
-// Commits for the operator are made in a scratch repository that borrows their objects and copies their config. A
-// worktree would expose their stash, refs and config to hooks, could not be on their branch, whose name hooks read, and
-// would lack the `.git` folder that many hooks expect.
+// Commits for the user's branch are made in a scratch repository that shares their objects and
+// copies their config. A worktree would not do. Hooks could change the user's stash, refs and
+// config, would see the wrong branch name, and would not find the `.git` folder that many expect.
 
 /** git's own folders in `.git`. Any other folder there belongs to a tool, such as `lfs` or `git-crypt`. */
 const GIT_FOLDERS = /^(objects|refs|reftable|logs|hooks|info|worktrees|modules|rr-cache|branches|sequencer|rebase-.*)$/;
 
-/** Config keys not to copy: those specific to the operator's folder, and includes, which are already expanded. */
+/** Config keys not to copy. They apply only to the user's folder, or are includes already read. */
 const NOT_COPIED =
   /^(core\.(repositoryformatversion|bare|worktree|hookspath)|(extensions|include|includeif|safe)\..*|remote\..*\.pushurl)$/;
 
@@ -77,7 +77,7 @@ async function copySettings(
     ...['core.sparsecheckout', 'core.fsmonitor', 'index.sparse', 'maintenance.auto'].map((key) => `${key}\nfalse`),
     'gc.auto\n0',
     ...(hooksPath ? [`core.hookspath\n${rawPath(hooksPath)}`] : []),
-    // Disable pushes: a commit made here may still fail its check, so no hook may publish it.
+    // Disable pushes, so that no hook publishes a commit before the project's check passes on it.
     ...remotes.map((key) => `${key.replace(/url$/, 'pushurl')}\n/dev/null`),
     'url./dev/null/.pushinsteadof\n',
   ];
@@ -112,10 +112,13 @@ function configLines(entry: string): string {
   return `[${section}]\n${key.slice(last + 1)}${value}\n`;
 }
 
-/** Commits to make on `head`. `merge` adds a merge commit into `head`, or gives the commits a second `parent`. */
+/**
+ * Commits to make on top of `head`. With `merge.message`, a final merge commit joins them to
+ * `head`. With `merge.parent`, each commit gets that second parent.
+ */
 export type Series = { head: string; steps: Step[]; merge?: { message: string } | { parent: string } };
 
-/** The operator's version of the hook files: `paths` are checked out from the tree `source` for every commit. */
+/** The user's own hook files. Every commit runs with `paths` taken from the tree `source`. */
 type HookFiles = { source: string; paths: RawPath[]; rewritten: RawPath[]; unwanted: RawPath[] };
 
 /** `hookFiles` is null if no hook runs, in which case no files are checked out. */
@@ -197,7 +200,10 @@ async function commit(job: Job, { tree, message }: Step, [first = '', second]: s
   requireCommitted(job, result);
 
   if ((await git(scratch, ['log', '-1', '--format=%P'])) !== [first, second].filter(Boolean).join(' '))
-    throw new Refusal('hook-committed', 'One of your git hooks made a commit of its own, so nothing has changed.');
+    throw new Refusal(
+      'hook-committed',
+      'One of your git hooks made an extra commit, so the command stopped and nothing has changed.',
+    );
   const stray = (await differingPaths(scratch, tree, 'HEAD')).filter((path) =>
     isAmong(hookFiles?.unwanted ?? [], path),
   );
@@ -211,13 +217,14 @@ async function commit(job: Job, { tree, message }: Step, [first = '', second]: s
   return isEmpty ? first : commitId(scratch, 'HEAD');
 }
 
-/** Stages `tree`. If hooks run, also checks it out with the operator's hook files, and hides that difference. */
+/** Stages `tree`. If there are hooks, also writes its files, but with the user's hook files. */
 async function checkOut({ scratch, hookFiles }: Job, tree: string): Promise<void> {
   if (hookFiles)
     await git(scratch, ['read-tree', '--reset', '-u', await overlay(scratch, tree, hookFiles.source, hookFiles.paths)]);
   await git(scratch, ['read-tree', '--reset', tree]);
   if (!hookFiles) return;
-  // This also covers files whose line endings git would convert, which a hook's `git add -u` would rewrite.
+  // Hide every file that differs from the index, so that a hook's `git add -u` cannot stage it.
+  // These are the user's hook files, and files whose line endings git would convert.
   const input = joinPaths(await unstagedPaths(scratch));
   await git(scratch, ['update-index', '--assume-unchanged', '-z', '--stdin'], { input });
 }

@@ -54,7 +54,6 @@ export function nameFiles(paths: RawPath[]): string {
   return names.join(', ') + (paths.length > names.length ? ` and ${paths.length - names.length} more` : '');
 }
 
-/** Returns the `.gitignore` line that matches exactly this path. */
 export function ignorePattern(path: RawPath): string {
   return `/${readable(path)
     .replace(/[\\*?[ ]/g, '\\$&')

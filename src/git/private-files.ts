@@ -7,10 +7,10 @@ import { ifPresent, isWithin, readText, resolveLinks, writeWhole } from '../syst
 import { type Checkout, git } from './git.ts';
 import { ignorePattern, joinPaths, listPaths, onDisk, type RawPath, readable, splitPaths } from './paths.ts';
 
-// Files that the supervisor puts in a worktree must never be committed, whatever `.gitignore` says. git has no exclude
-// file for a single worktree, so they are kept in a list that our own git commands consult.
+// Private files are those that the supervisor puts in a worktree. They must never be committed,
+// even if `.gitignore` allows it. git has no per-worktree exclude file, so we keep our own list.
 
-/** The path of a file in a worktree's `.git/worktrees/` folder, deleted with it. Null for a main checkout. */
+/** The path of `name` in the worktree's own git folder, or null for a main checkout. */
 export function recordFile({ path }: Checkout, name: string): string | null {
   const dotGit = join(path, '.git');
   if (!statSync(dotGit, { throwIfNoEntry: false })?.isFile()) return null;
@@ -31,7 +31,6 @@ export function isAmong(paths: RawPath[], path: RawPath): boolean {
   return paths.some((listed) => listed === path || (listed.endsWith('/') && path.startsWith(listed)));
 }
 
-/** Removes from `index` the private files that an agent has staged. */
 export async function unstagePrivate(worktree: Checkout, index: string, paths: RawPath[]): Promise<void> {
   if (paths.length === 0) return;
   const args = ['diff-index', '--cached', '-z', '--name-only', '--diff-filter=A', 'HEAD'];
@@ -40,7 +39,6 @@ export async function unstagePrivate(worktree: Checkout, index: string, paths: R
     await git(worktree, ['update-index', '--force-remove', '-z', '--stdin'], { index, input: joinPaths(staged) });
 }
 
-/** Whether a commit since `base` adds a private file. */
 export async function hasCommittedPrivate(worktree: Checkout, base: string): Promise<boolean> {
   const paths = privatePaths(worktree);
   if (paths.length === 0) return false;
@@ -49,7 +47,7 @@ export async function hasCommittedPrivate(worktree: Checkout, base: string): Pro
   return added.some((path) => isAmong(paths, path));
 }
 
-/** Lists the files held back from commits. They stay on disk, while commits keep their version from `base`. */
+/** Lists the files kept out of commits, such as secrets. Commits keep the version in `base`. */
 export function heldIn(worktree: Checkout): { base: string; paths: RawPath[] } {
   const [base = '', ...paths] = readList(worktree, 'nexus-held');
   return { base, paths };
@@ -72,7 +70,10 @@ function readList(worktree: Checkout, name: string): string[] {
   return text ? splitPaths(Buffer.from(text, 'latin1')) : [];
 }
 
-/** Limits `.worktreeinclude`. It is meant for settings and keys; dependencies are installed by `setup`. */
+/**
+ * The maximum number of files that `.worktreeinclude` may copy into a worktree. It is meant for
+ * settings and keys. The project's `setup` command installs dependencies.
+ */
 const MAX_FILES = 2000;
 
 const INSTALLED = ['node_modules', '.venv'];
@@ -101,7 +102,7 @@ export async function includedFiles(checkout: Checkout): Promise<RawPath[]> {
   return files;
 }
 
-/** Copies the `files` that the worktree lacks. Symlinks are followed, so that no write reaches the original. */
+/** Copies missing `files` into the worktree. A symlink becomes a copy, to protect its target. */
 export async function copyIncluded(project: Checkout, worktree: Checkout, files: RawPath[]): Promise<void> {
   const target = (path: RawPath): string => join(worktree.path, readable(path));
   const missing = files.filter((path) => !ifPresent(() => lstatSync(target(path))));

@@ -21,7 +21,7 @@ export function workingTree(checkout: Checkout): Promise<string> {
   return withIndexCopy(checkout, (index) => stageWork(checkout, index));
 }
 
-/** Returns a worktree's files as a tree, held-back files included, and lists the new files too large for it. */
+/** Returns a tree of all the files, even those kept out of commits. `bulk` lists oversized ones. */
 export async function allWork(worktree: Checkout): Promise<Work> {
   const bulk: Bulk[] = [];
   const tree = await withIndexCopy(worktree, (index) => stageWork(worktree, index, { withHeld: true, bulk }));
@@ -31,8 +31,8 @@ export async function allWork(worktree: Checkout): Promise<Work> {
 export type Work = { tree: string; bulk: Bulk[] };
 
 /**
- * Commits the uncommitted work on top of HEAD without moving a ref, or returns HEAD if there is none. `screen` may
- * replace the tree.
+ * Commits the uncommitted work on top of HEAD without moving a ref, or returns HEAD if there is
+ * none. The `screen` callback can filter the files: it returns the tree to commit.
  */
 export async function snapshot(
   checkout: Checkout,
@@ -52,7 +52,10 @@ export async function snapshot(
   return commitIfChanged(checkout, (await screen?.({ tree, bulk })) ?? tree, head ? [head] : [], message);
 }
 
-/** Sets aside edits to held-back tracked files while `work` runs, since git would overwrite them or refuse. */
+/**
+ * Some edits, such as suspected secrets, are kept out of commits. Sets them aside while `work`
+ * runs, because git would overwrite them or refuse to run.
+ */
 export async function withHeldAside<Value>(worktree: Checkout, work: () => Promise<Value>): Promise<Value> {
   const held = new Set(heldIn(worktree).paths);
   if (held.size === 0) return work();
@@ -108,7 +111,7 @@ async function commitIfChanged(checkout: Checkout, tree: string, parents: string
   return commitTree(checkout, tree, parents, message);
 }
 
-/** Merges work committed off the branch into the branch. In a conflict, the agent's latest files win. */
+/** Merges commits that an agent made elsewhere into its branch. `work` wins any conflict. */
 async function joinBranch(worktree: Checkout, tip: string, work: string, message: string): Promise<string> {
   if (await isAncestor(worktree, tip, work)) return work;
   if (await isAncestor(worktree, work, tip)) return tip;

@@ -15,11 +15,11 @@ import { heldIn, isAmong, privatePaths, unstagePrivate } from './private-files.t
 export type Bulk = { path: RawPath; bytes: number };
 
 export type Selection = {
-  /** Selects the untracked files to stage. A nested repository is offered first as `folder/`. */
+  /** Whether to stage an untracked path. For a nested repository, it first receives `folder/`. */
   accept: (path: RawPath) => boolean;
-  /** Also stage the files of a nested repository added as a bare gitlink, which nobody else could fetch. */
+  /** Stage a nested repository's files if it is not a submodule, since nobody could fetch it. */
   openGitlinks: boolean;
-  /** Also stage the files that are held back from commits. */
+  /** Also stage the files that are normally kept out of commits, such as suspected secrets. */
   withHeld?: boolean;
   /** If given, new files that are too large to commit are added to this list, and are not read or staged. */
   bulk?: Bulk[];
@@ -67,7 +67,7 @@ export async function unstagedPaths(checkout: Checkout, index?: string): Promise
   return listPaths(checkout, ['diff-files', '-z', '--name-only', '--ignore-submodules=dirty'], { index });
 }
 
-/** Returns the untracked files, ignored ones included, that writing the new files `added` would overwrite. */
+/** Returns the untracked or ignored files that creating the paths in `added` would overwrite. */
 export async function filesInTheWay(checkout: Checkout, index: string, added: RawPath[]): Promise<RawPath[]> {
   const isFolder = (path: RawPath): boolean | undefined =>
     ifPresent(() => lstatSync(onDisk(checkout, path), { throwIfNoEntry: false }))?.isDirectory();
@@ -80,7 +80,6 @@ export async function filesInTheWay(checkout: Checkout, index: string, added: Ra
   return [...added.filter((path) => isFolder(path) === false), ...displaced];
 }
 
-/** Whether snapshots skip an untracked path, because it is under `.nexus/` or is a nested worktree. */
 export function isLeftOut(checkout: Checkout, path: RawPath): boolean {
   return path.startsWith('.nexus/') || isInnerWorktree(checkout, path);
 }
@@ -90,7 +89,7 @@ export function isInnerWorktree(checkout: Checkout, path: RawPath): boolean {
   return path.endsWith('/') && lstatSync(onDisk(checkout, `${path}.git`), { throwIfNoEntry: false })?.isFile() === true;
 }
 
-/** Stages tracked files. Nested repositories are kept from `git add`, which would run git under their config. */
+/** Stages tracked files. `git add` must skip nested repositories, whose config may be unsafe. */
 async function stageTracked(checkout: Checkout, index: string): Promise<void> {
   const [inner, untouched] = await Promise.all([innerRepositories(checkout, index), untouchedFiles(checkout, index)]);
   const input = joinPaths(inner.map((path) => `:(exclude,literal)${path}`));
@@ -126,7 +125,7 @@ async function untouchedFiles(checkout: Checkout, index: string): Promise<IndexE
   }
 }
 
-/** Stages a dummy entry in each nested repository, since git lists its files only if the index has one there. */
+/** Stages a dummy file inside each nested repository, which makes git list the files in it. */
 async function openFolders(checkout: Checkout, index: string, folders: RawPath[]): Promise<RawPath[]> {
   if (folders.length === 0) return [];
   const empty = await git(checkout, ['hash-object', '--stdin']);
@@ -175,7 +174,7 @@ export async function bulkAmong(checkout: Checkout, paths: RawPath[]): Promise<{
 // An agent can edit the git config of a repository inside its worktree, and that config can name programs to run. Our
 // git is not sandboxed, so it enters such a repository only when needed, and only if its config is safe.
 
-/** Safe config keys: those that git writes for a clone or submodule, and those that our options override. */
+/** Config keys that are safe: git writes them itself, or our command line overrides them. */
 const PLAIN = [
   /^core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)$/,
   /^core\.(autocrlf|hookspath|worktree)$/,
@@ -188,7 +187,7 @@ const PLAIN = [
 /** Returns the index's gitlinks whose folders contain a repository, whether or not `.gitmodules` lists them. */
 async function innerRepositories(checkout: Checkout, index?: string): Promise<RawPath[]> {
   const entries = await gitBytes(checkout, ['ls-files', '-z', '--stage'], { index });
-  // Return early: this runs at every snapshot, and splitting a large repository's list would delay keystrokes.
+  // Return early if there is no gitlink. Splitting a large index every time would delay keystrokes.
   if (!entries.includes('160000 ')) return [];
   const paths = splitPaths(entries)
     .filter((entry) => entry.startsWith('160000 '))
@@ -261,7 +260,6 @@ export async function stageFrom(checkout: Checkout, source: string, paths: RawPa
 /** An index entry. A mode of all zeros means that the file is absent. */
 export type IndexEntry = { mode: string; id: string; path: RawPath; modeNow: string };
 
-/** Runs a git diff command, and returns the old side's entry for each path that differs. */
 export async function earlierEntries(
   checkout: Checkout,
   [command = '', ...args]: string[],

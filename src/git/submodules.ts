@@ -27,7 +27,6 @@ export async function submodulesOf(checkout: Checkout): Promise<Submodule[]> {
   });
 }
 
-/** Clones into the worktree each missing submodule that the operator has checked out. */
 export async function fillSubmodules(project: Checkout, worktree: Checkout): Promise<void> {
   for (const submodule of await submodulesOf(worktree)) {
     const source = { ...project, path: join(project.path, readable(submodule.path)) };
@@ -70,20 +69,20 @@ export async function submoduleWork(
   return found;
 }
 
-/** Refuses to remove a worktree whose submodules have unsaved work, since they are deleted with it. */
+/** Throws if a submodule has unsaved work, which removing the worktree would delete. */
 export async function refuseSubmoduleWork(project: Checkout, worktree: Checkout): Promise<void> {
   await requireSafeConfigsWithin(worktree);
   const status = await listPaths(worktree, ['status', '--porcelain=v2', '-z', '--ignore-submodules=none']);
   if (status.some((line) => /^[12u] .[^D] S/.test(line)))
     throw new Refusal(
       'submodule-changed',
-      `A submodule in ${worktree.path} has changes, so the worktree was not removed. Push or discard them.`,
+      `A submodule in ${worktree.path} has changes, so the worktree was not removed. Push or discard those changes.`,
     );
   const [work] = await submoduleWork(project, worktree);
   if (work)
     throw new Refusal(
       'submodule-unpushed',
-      `${readable(work.path)} ${work.reason}, so the worktree was not removed. Fetch the work from that submodule first.`,
+      `${readable(work.path)} ${work.reason}, so the worktree was not removed. First copy that work into your own checkout.`,
     );
 }
 

@@ -26,7 +26,7 @@ export function ensureWorktree(project: Checkout, path: string, commit: string):
   return worktreeJobs.queue(project.path, () => repairOrCreate(project, canonical(path), commit));
 }
 
-/** Switches a worktree to `branch`. A new branch starts at `commit`, or at HEAD if that would lose work. */
+/** Switches to `branch`. A new branch starts at `commit`, or at HEAD if leaving HEAD loses work. */
 export async function switchBranch(worktree: Checkout, branch: string, commit: string): Promise<void> {
   if ((await currentBranch(worktree)) === branch) return;
   await unlockWorktree(worktree, branch);
@@ -48,8 +48,8 @@ export async function switchBranch(worktree: Checkout, branch: string, commit: s
 }
 
 /**
- * Resets a worktree to `commit`, on `branch` or detached, keeping ignored files. Any work that this would lose is first
- * saved under a new ref below `keepRef`, which is returned.
+ * Resets a worktree to `commit`, on `branch` or detached, and keeps ignored files. Work that would
+ * be lost is first saved in a new ref under `keepRef`. Returns that ref, or null.
  */
 export async function resetWorktree(
   worktree: Checkout,
@@ -63,7 +63,8 @@ export async function resetWorktree(
   await restoreBorrowedFor(worktree, destination.commit);
   const kept = await keepWork(worktree, keepRef, destination);
   await quitOperation(worktree);
-  // Clean before the checkout, while the ignore rules are still those under which the work was saved.
+  // Clean before the checkout, which may change `.gitignore`. Ignored files were not saved, so they
+  // must still be ignored when `git clean` runs.
   await git(worktree, ['clean', '-q', '-ffd', ...sparePrivate(worktree)]);
   const target = branch ? ['--ignore-other-worktrees', '-B', branch] : ['--detach'];
   await withHeldAside(worktree, () =>
@@ -73,7 +74,7 @@ export async function resetWorktree(
   return kept;
 }
 
-/** Deletes a worktree. Unsaved work is first kept under `keepRef`, which is null if nobody worked there. */
+/** Deletes a worktree. First saves its work under `keepRef`. Pass null if nobody worked there. */
 export function removeWorktree(project: Checkout, path: string, keepRef: string | null): Promise<void> {
   return worktreeJobs.queue(project.path, async () => {
     const worktree = { ...project, path: canonical(path) };
@@ -166,7 +167,7 @@ async function keepWork(worktree: Checkout, keepRef: string, destination: Destin
   return keep(worktree, keepRef, headIsAll ? head : await commitTree(worktree, tree, commits, 'Keep unsaved work'));
 }
 
-/** Protects a commit with a new ref under `keepRef`, a full name such as `refs/nexus/kept/a3`. */
+/** Keeps a commit from garbage collection, by a ref under `keepRef` (`refs/nexus/kept/a3`). */
 export async function keep(checkout: Checkout, keepRef: string, commit: string): Promise<string> {
   const ref = `${keepRef}/${commit.slice(0, 12)}`;
   await git(checkout, ['update-ref', '--end-of-options', ref, commit]);
@@ -190,7 +191,6 @@ export async function areReachable(
   return (await git(checkout, ['rev-list', '-1', ...commits, '--not', ...holders, '--'])) === '';
 }
 
-/** Whether a worktree is on a branch and has no uncommitted changes. This common case takes one git call. */
 export async function isCleanOnBranch(worktree: Checkout): Promise<boolean> {
   return (await statusIfClean(worktree))?.includes('# branch.head (detached)') === false;
 }

@@ -2,14 +2,14 @@ import { createHash, randomUUID } from 'node:crypto';
 import { lstat, readdir } from 'node:fs/promises';
 import { hasCode } from './files.ts';
 
-/** A hex SHA-256. Approvals and ids are stored by this hash, so callers must not change what they pass. */
+/** A hex SHA-256. Saved approvals and ids use these hashes, so keep callers' inputs stable. */
 export function sha256(text: string): string {
   return createHash('sha256').update(text).digest('hex');
 }
 
 const SKIPPED = new Set(['.git', '.nexus', 'node_modules']);
 
-/** More files than a project's source has. A home folder or a data set exceeds it. */
+/** The maximum number of files to scan. Source code has fewer; a home folder may have more. */
 const MAX_ENTRIES = 50_000;
 
 /** A hash that changes when any file in the folder does. It is random for a folder that is too big to scan. */

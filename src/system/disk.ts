@@ -2,7 +2,7 @@ import { existsSync, statfsSync } from 'node:fs';
 import { execa } from 'execa';
 import { ifPresent } from './files.ts';
 
-/** With less free space than this, the journal entries of one goal may not fit. */
+/** Below this much free space the disk counts as full: one goal's event log may not fit. */
 export const FULL_BYTES = 10 * 2 ** 20;
 
 /** Free disk space. Infinite if unknown, as on some network and FUSE disks or for a moved folder. */

@@ -39,7 +39,10 @@ export function namesIn(folder: string): string[] {
   return ifPresent(() => readdirSync(folder)) ?? [];
 }
 
-/** A key that changes when the file does. Null for a file so new that it could change within one 10 ms clock tick. */
+/**
+ * A cache key that changes when the file does. Null for a file changed in the last 50 ms, because a
+ * second change within one 10 ms clock tick would get the same timestamp.
+ */
 export function statKey(found: Stats | null): string | null {
   if (!found || Date.now() - found.ctimeMs < 50) return null;
   return [found.ino, found.size, found.mtimeMs, found.ctimeMs].join();
@@ -59,7 +62,6 @@ export function reasonOf(error: unknown): string {
   return error instanceof FileRefusal ? error.reason : messageOf(error);
 }
 
-/** An error's message with the path of the file that caused it. */
 export function faultIn(path: string, error: unknown): string {
   return error instanceof FileRefusal ? error.message : `${path}: ${messageOf(error)}`;
 }
@@ -107,8 +109,8 @@ export function resolveLinks(path: string): string {
 }
 
 /**
- * Returns `path`, or refuses if a link leads it out of the project, where a private file could be sent to a model or
- * overwritten. `.git` counts as outside, since its config can hold a token.
+ * Returns `path`, or refuses if a symlink leads out of the project. Otherwise a private file could
+ * be sent to a model or overwritten. `.git` counts as outside: its config can hold a token.
  */
 export function insideProject(projectRoot: string, path: string): string {
   const [root, target] = [resolveLinks(projectRoot), resolveLinks(path)];
@@ -120,9 +122,9 @@ export function insideProject(projectRoot: string, path: string): string {
   );
 }
 
-/** Prepares one of our folders in the project for a write to `path`, with a `.gitignore` that hides it from git. */
+/** Checks that `path` is safe to write, and adds a `.gitignore` that hides `folder` from git. */
 export function prepareIgnored(folder: string, path = folder): void {
-  // A cloned repository could contain a link that redirects the write to any of the user's files.
+  // Refuse symlinks: one in a cloned repository could send the write to any of the user's files.
   const parent = dirname(folder);
   if (resolveLinks(path) !== join(resolveLinks(parent), relative(parent, path)))
     throw new FileRefusal(

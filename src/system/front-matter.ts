@@ -3,7 +3,7 @@ import { isMap, isScalar, parseDocument, visit } from 'yaml';
 import { messageOf, Refusal } from '../protocol/refusal.ts';
 import { headline } from '../protocol/text.ts';
 
-/** Invalid YAML takes seconds per megabyte to parse, which would freeze every pane. */
+/** Limited because invalid YAML takes seconds per megabyte to parse, freezing every pane. */
 const MAX_FRONT_MATTER = 32 * 1024;
 
 /**
@@ -15,25 +15,25 @@ export function parseFrontMatter(text: string): { fields: Record<string, unknown
   if (!opening)
     throw new Refusal(
       'no-front-matter',
-      'It has no front matter. Start it with a line of ---, its keys, and another ---.',
+      'The file has no front matter. Start it with YAML keys between two lines of ---.',
     );
   const rest = text.slice(opening[0].length);
   const closing = /(?<=^|\n)---[^\S\n]*(?:\n|$)/.exec(rest);
   if (!closing)
-    throw new Refusal('unclosed-front-matter', 'Its front matter is not closed. Put a line of --- after the last key.');
+    throw new Refusal('unclosed-front-matter', 'The front matter is not closed. Put a line of --- after the last key.');
   if (closing.index > MAX_FRONT_MATTER)
     throw new Refusal(
       'too-large',
-      'Its front matter is above the limit of 32 K characters. Put long text below the second ---.',
+      'The front matter is above the limit of 32 K characters. Put long text below the second ---.',
     );
   return {
-    fields: parseFields(rest.slice(0, closing.index), opening[0].split('\n').length, 'Its front matter'),
+    fields: parseFields(rest.slice(0, closing.index), opening[0].split('\n').length, 'The front matter'),
     body: rest.slice(closing.index + closing[0].length),
   };
 }
 
 export function parseYaml(text: string): Record<string, unknown> {
-  return parseFields(text, 1, 'It');
+  return parseFields(text, 1, 'The file');
 }
 
 function parseFields(source: string, firstLine: number, subject: string): Record<string, unknown> {
@@ -45,7 +45,7 @@ function parseFields(source: string, firstLine: number, subject: string): Record
     throw new Refusal(
       'invalid-yaml',
       `Line ${lineAt(error.pos[0])} is not valid YAML: ${headline(error.message, 120)}. ` +
-        'Indent with spaces, and quote a value that holds a colon.',
+        'In YAML, indent with spaces, and quote any value that contains a colon.',
     );
   if (document.contents === null) return {};
   if (!isMap(document.contents))
@@ -64,7 +64,7 @@ function parseFields(source: string, firstLine: number, subject: string): Record
         if (seen.has(name))
           throw new Refusal(
             'repeated-key',
-            `Line ${lineAt(key.range?.[0] ?? 0)} repeats the key ${headline(name)}. Keep one.`,
+            `Line ${lineAt(key.range?.[0] ?? 0)} repeats the key ${headline(name)}. Remove the duplicate.`,
           );
         seen.add(name);
       }
@@ -75,7 +75,7 @@ function parseFields(source: string, firstLine: number, subject: string): Record
   } catch (cause) {
     throw new Refusal(
       'invalid-yaml',
-      `${subject} is not valid YAML: ${headline(messageOf(cause), 120)}. Quote a value that starts with *.`,
+      `${subject} is not valid YAML: ${headline(messageOf(cause), 120)}. If a value starts with *, quote it.`,
     );
   }
 }
@@ -121,13 +121,14 @@ function entriesOf(source: string): Entry[] {
   return entries.filter(({ lines }) => lines.length > 0);
 }
 
-/** Quotes a prose value. The line count is kept, so that later errors report the right line. */
+/** Quotes a free-text value to make it valid YAML. Keeps the line count, for error messages. */
 function quotedIfProse({ key, lines }: Entry): string {
   const source = lines.join('\n');
   const value = source.slice(source.indexOf(':') + 1).trim();
   // Do not quote an invalid list or map: as a string it would mean something else.
   const isStructure = key.endsWith('tools') ? /^[[{"'-]|\n/.test(value) : /^(hooks|mcpservers|)$/.test(key);
-  // If a wrongly indented `access` or `tools` key were quoted as prose, a reviewer would get write access.
+  // Do not quote text that contains an indented `access` or `tools` key. The restriction would be
+  // lost, and a read-only agent would get write access.
   const hidesKey = /\n[ \t]+(access|tools|disallowedtools)[ \t]*:/i.test(source);
   if (isStructure || hidesKey || isOneKey(source)) return source;
   return `${key}: ${JSON.stringify(value.replace(/^[|>][+-]?\s*\n/, ''))}${'\n'.repeat(lines.length - 1)}`;

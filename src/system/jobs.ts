@@ -13,13 +13,13 @@ export class Jobs {
     this.#onFinished = onFinished;
   }
 
-  /** Starts `work` only if all its lanes are empty. Otherwise its runner tries again when a job finishes. */
+  /** Starts `work` only if all its lanes are idle. The caller retries when a job finishes. */
   start(lanes: string[], work: Work<void>): void {
-    // Runners report their own failures. A rejection here means that the journal is unwritable, which is fatal.
+    // `work` reports its own errors. It rejects only if the journal is unwritable, which is fatal.
     if (!lanes.some((lane) => this.isBusy(lane))) void this.#run(lanes, work);
   }
 
-  /** Runs `work` after the jobs already in the lane, or else as soon as `wait` lets it. */
+  /** Runs `work` after the lane's other jobs. If `wait` is given, it decides when instead. */
   queue<Value>(lane: string, work: Work<Value>, wait?: Wait): Promise<Value> {
     return this.#run([lane], work, wait);
   }
@@ -34,7 +34,7 @@ export class Jobs {
     return this.#lanes.has(lane);
   }
 
-  /** Asks a lane's running job to stop. Only checks and setups do; other jobs are short, and run to their end. */
+  /** Aborts a lane's running job. Only check and setup commands obey; other jobs are short. */
   abort(lane: string): void {
     this.#jobsIn(lane)[0]?.abort.abort();
   }

@@ -30,7 +30,7 @@ function parse(path: string, text: string): unknown {
     const line = position ? `, line ${text.slice(0, Number(position)).split('\n').length}` : '';
     throw new Refusal('invalid-json', [
       `${path}${line}: not valid JSON (${headline(messageOf(error), 120)}).`,
-      'Expected straight double quotes, no comments and no trailing commas.',
+      'JSON needs straight double quotes, and allows no comments or trailing commas.',
     ]);
   }
 }

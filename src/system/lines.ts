@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 
-/** A request has at most two texts of 256 KB, and JSON escaping can make one byte into six. */
+/** Fits the largest request: two texts of 256 KB, which JSON escaping can make six times longer. */
 export const MAX_LINE_BYTES = 4 * 1024 * 1024;
 
 /** Reads one line and leaves the rest in the paused stream. Returns null if the stream closes first. */

@@ -4,23 +4,27 @@ import { join } from 'node:path';
 /** The environment variable that marks the processes of an agent or a check. Its value is `${teamId}:${key}`. */
 export const MARK = 'NEXUS_OWNER';
 
-/** The prefix of the mark on git and the other tools that the supervisor runs. */
+/** The prefix of NEXUS_OWNER's value for git and the other tools that the supervisor runs. */
 export const TOOL_MARK = 'tool:';
 
 /**
- * A second copy of the mark, for tmux. Every tmux session inherits the environment of whoever started the server,
- * except a few variables from the client (`update-environment`). Of those, only this one is harmless to reuse.
+ * Holds a second copy of NEXUS_OWNER, to tell who opened a tmux session. A session inherits the
+ * server's environment, except for a few variables that tmux copies from the client
+ * (`update-environment`). WINDOWID is the only one of those that is harmless to overwrite.
  */
 const CLIENT_VARIABLE = 'WINDOWID';
 
-/** A program that parses WINDOWID as a number gets 0, which means no window. */
+/** Starts our value of WINDOWID. A program that expects a number reads it as 0, or "no window". */
 const CLIENT_PREFIX = 'nexus:';
 
 function clientMark(mark: string): Record<string, string> {
   return { [CLIENT_VARIABLE]: CLIENT_PREFIX + mark };
 }
 
-/** Reads a process's mark. A `guest` is the operator's process in a tmux server that an agent or check started. */
+/**
+ * Reads NEXUS_OWNER, which says which agent or check a process belongs to. `guest` is true for the
+ * user's own process in a tmux server that an agent or check started.
+ */
 export function readMark(variable: (name: string) => string | undefined): { mark: string | null; guest: boolean } {
   const mark = variable(MARK) ?? null;
   if (!mark || !variable('TMUX') || mark.startsWith(TOOL_MARK)) return { mark, guest: false };
@@ -29,23 +33,27 @@ export function readMark(variable: (name: string) => string | undefined): { mark
   return { mark: null, guest: true };
 }
 
-/** Removes the agent's token and mark that the operator's shell inherited from a tmux server which the agent started. */
+/**
+ * If an agent started the tmux server, the user's shells in it inherit the agent's token and name.
+ * Removes them, so that the user's commands do not run as that agent.
+ */
 export function dropInheritedIdentity(env: Record<string, string | undefined>): void {
   if (readMark((name) => env[name]).guest) for (const name of [MARK, 'NEXUS_TOKEN', 'NEXUS_AGENT']) delete env[name];
 }
 
-/** A socket's path must be short. */
+/** Socket folders go in /tmp, because the system limits the length of a socket's path. */
 const PARENT = '/tmp';
 
 /** The variables that set where tmux, screen, zellij and abduco keep their sockets. */
 const SOCKET_FOLDERS = ['TMUX_TMPDIR', 'SCREENDIR', 'ZELLIJ_SOCKET_DIR', 'ABDUCO_SOCKET_DIR'];
 
-/** Variables that name the operator's own terminal server. They would override the socket folders. */
+/** Variables that point to the user's own tmux or similar. Agents must not inherit them. */
 const OUTER_SERVER = /^(TMUX|TMUX_PANE|STY|ZELLIJ|ZELLIJ_SESSION_NAME|ZELLIJ_PANE_ID|ABDUCO_(SESSION|SOCKET))$/;
 
 /**
- * Gives an agent or check its own socket folder for tmux and similar servers. On a shared server, the operator's
- * sessions would inherit its environment and die at its `tmux kill-server`. Call `release` after it exits.
+ * Gives an agent or check its own socket folder for tmux and similar servers. If it shared the
+ * user's server, their sessions could inherit its environment, and its `tmux kill-server` would end
+ * them. Call `release` after the process exits.
  */
 export function withOwnServers<Value extends string | undefined>(
   env: Record<string, Value | string>,
@@ -80,7 +88,7 @@ function prefixOf(teamId: string): string {
   return `nexus-sockets-${teamId}-`;
 }
 
-/** Only logs a failure, since an agent may have left undeletable files and a leftover folder is harmless. */
+/** Deletes a folder. Failure is only logged: an agent may leave undeletable, harmless files. */
 function remove(folder: string): void {
   try {
     rmSync(folder, { recursive: true, force: true });

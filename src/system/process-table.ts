@@ -17,9 +17,9 @@ export type ProcessDetails = ProcessRow & {
   mark: string | null;
   /** True for the operator's own process in a tmux server that an agent started. */
   guest: boolean;
-  /** The command line. It may be empty for a process with no mark. */
+  /** The command line. It may be empty if the process has no NEXUS_OWNER variable. */
   command: string;
-  /** True for an orphan of this user's that has no terminal, and whose environment the system hides. */
+  /** True if the process is this user's, is orphaned, has no terminal and hides its environment. */
   stray: boolean;
 };
 
@@ -35,10 +35,10 @@ function lineageIn(find: (pid: number) => ProcessDetails | null | undefined, pid
   return found ? [found, ...lineageIn(find, found.parent)] : [];
 }
 
-/** /proc is read synchronously, which is several times faster, in batches so that key presses are not delayed. */
+/** Processes to read from /proc at a time. Synchronous reads are faster, but delay key presses. */
 const BATCH = 32;
 
-/** The flag of kernel threads. They are skipped, being most of a server's processes and never an agent's. */
+/** The flag of a kernel thread. Most of a server's processes have it, and no agent's does. */
 const KERNEL_THREAD = 0x200000;
 
 let bootId: string | undefined;
@@ -133,7 +133,7 @@ export const macosTable: ProcessTable = {
   },
 };
 
-/** Runs `lsof`, ignoring the exit code that it gives for a missing item. It escapes paths outside a UTF-8 locale. */
+/** Runs `lsof` in UTF-8, or it would escape paths. Ignores failure, which a missing item causes. */
 export async function lsof(args: string[]): Promise<string> {
   const options = { env: { LC_ALL: 'en_US.UTF-8' }, extendEnv: false, reject: false } as const;
   return (await execa('/usr/sbin/lsof', args, options)).stdout ?? '';
@@ -148,13 +148,13 @@ async function all(): Promise<ProcessDetails[]> {
 }
 
 /**
- * `ps -E` appends the environment to the arguments, so those are cut off before looking for a mark. macOS hides the
- * environment of Apple's own programs, such as /bin/zsh.
+ * Parses `ps` output. `ps -E` prints the environment after the arguments, which are cut off before
+ * searching for NEXUS_OWNER. macOS hides the environment of its own programs, such as zsh.
  */
 function parseTable(everyone: string, withEnvironment: string): ProcessDetails[] {
   const lines = new Map([...withEnvironment.matchAll(/^ *(\d+) (.*)$/gm)].map(([, pid, rest]) => [Number(pid), rest]));
   const rows = parseRows(everyone);
-  // Include parents: a terminal emulator or `screen` has no terminal itself, but may run the operator's shells.
+  // Count parents too: an emulator or `screen` has no terminal, but runs the user's shells.
   const withTerminal = new Set(rows.filter(({ terminal }) => terminal).flatMap(({ pid, parent }) => [pid, parent]));
   return rows.map(({ terminal: _, ...row }) => {
     const line = lines.get(row.pid);

@@ -12,11 +12,11 @@ export type Owner = {
   process: ProcessId | null;
   /** The NEXUS_OWNER value to match. A value that ends in `:` matches the whole team. */
   mark: string;
-  /** The session that the process led. Give it only just after the exit, since the id can be reused. */
+  /** The id of the process's Unix session. Pass it only just after the exit: ids are reused. */
   session?: number;
-  /** If set, the mark matches only processes in this session. */
+  /** If set, `mark` matches only processes in the Unix session with this id. */
   within?: number;
-  /** A folder that only this owner uses. It identifies processes whose environment is hidden. */
+  /** Only this owner uses this folder. It identifies processes whose environment is hidden. */
   folder?: string;
 };
 
@@ -45,8 +45,8 @@ export async function worksIn(pid: number, folder: string): Promise<boolean> {
 }
 
 /**
- * Ends a process, its descendants and all processes with its mark, after `patienceMs` for them to finish. Resolves when
- * they are gone. Servers that the operator may also be using are spared.
+ * Waits up to `patienceMs`, then ends a process, its descendants, and all processes with the same
+ * NEXUS_OWNER. Resolves when they are gone. Spares servers that the user may also be using.
  */
 export async function endProcesses(owner: Owner, patienceMs = 0): Promise<void> {
   const family = new Family(owner);
@@ -72,7 +72,7 @@ export async function endProcesses(owner: Owner, patienceMs = 0): Promise<void> 
   }
 }
 
-/** The processes of one owner. They are remembered, since children cannot be traced once their parent exits. */
+/** Tracks the processes of an agent or command, even after the parent that links them exits. */
 class Family {
   readonly #members = new Map<number, string>();
   readonly #sessions = new Set<number>();
@@ -81,7 +81,7 @@ class Family {
   readonly #mark: string;
   readonly #within: number | undefined;
   readonly #folder: string | undefined;
-  /** Caches whether each pid works in the owner's folder, since that is slow to find out on macOS. */
+  /** Caches whether each pid's working directory is in `#folder`. The lookup is slow on macOS. */
   readonly #inFolder = new Map<number, boolean>();
 
   constructor({ process: root, mark, session, within, folder }: Owner) {

@@ -16,7 +16,7 @@ import { ifPresent, isWithin, namesIn, readIfPresent, resolveLinks } from './fil
 
 export type Environment = Record<string, string | undefined>;
 
-/** A project, and its team's state folder. `folder` is the package within it that nexus-tui was started in. */
+/** `state` is the team's state folder. `folder` is the subpackage where nexus-tui was started. */
 export type Project = { root: string; teamId: string; state: string; folder?: string };
 
 const MANIFESTS = `package.json Cargo.toml go.mod pyproject.toml setup.py mix.exs Gemfile composer.json pom.xml
@@ -24,7 +24,6 @@ const MANIFESTS = `package.json Cargo.toml go.mod pyproject.toml setup.py mix.ex
 
 export const NEXUS_IGNORE = 'team\nagent-memory/trust-ledger/\nagent-memory/shadow-mind/\n';
 
-/** Finds the project that `folder` belongs to. Null if the project has never had a team. */
 export function findProject(folder: string, env: Environment): Project | null {
   const root = projectRoot(folder, env);
   const teamId = idFiles(root).map(readId).find(Boolean);
@@ -65,7 +64,10 @@ export function claimProject(folder: string, env: Environment): Project {
   }
   const project = findProject(folder, env);
   if (!project)
-    throw new Refusal('invalid-team-id', [`${idFile} does not hold a team id.`, 'Delete it to start a new team.']);
+    throw new Refusal('invalid-team-id', [
+      `${idFile} does not hold a team id.`,
+      'Delete the team id file to start a new team.',
+    ]);
   mkdirSync(project.state, { recursive: true, mode: 0o700 });
   return { ...project, state: realpathSync.native(project.state) };
 }
@@ -82,7 +84,7 @@ export function logFile(state: string): string {
   return join(state, 'supervisor.log');
 }
 
-/** The scratch repository in which `land` builds commits. Unlike its sibling folders, it is not a worktree. */
+/** The scratch repository where `land` builds commits for the user's branch. Not a worktree. */
 export function landingFolder(state: string): string {
   return join(worktreesFolder(state), 'landing');
 }
@@ -144,7 +146,7 @@ function readId(file: string): string | null {
   return id && /^[0-9a-f]{8}$/.test(id) ? id : null;
 }
 
-/** Creates the file by a hard link, which fails if it exists, so that two racing commands agree on one id. */
+/** Writes the id by a hard link, which never overwrites, so racing commands agree on one id. */
 function writeId(file: string, id: string, root: string): void {
   const draft = `${file}.${process.pid}`;
   mkdirSync(dirname(file), { recursive: true });
@@ -169,15 +171,15 @@ function isCopy({ root, teamId, state }: Project): boolean {
   return owner !== null && !isSameFolder(owner, root) && holdsTeam({ root: owner, teamId });
 }
 
-/** Deletes a copy's team id. Refuses if the original shares that file, since it would lose its team. */
+/** Deletes the team id in a copied project. Refuses if the original uses the same id file. */
 function dropCopiedId(project: Project): void {
   const owner = recordedRoot(project.state);
   if (!owner || !isCopy(project)) return;
   const [idFile] = idFiles(project.root);
   if (idFiles(owner).some((file) => isSameFolder(dirname(file), dirname(idFile))))
     throw new Refusal('shared-git-folder', [
-      `${project.root} shares ${dirname(idFile)} with ${owner}, which has the team.`,
-      'Run nexus-tui there, or make this a clone or a worktree of its own.',
+      `${project.root} shares ${dirname(idFile)} with ${owner}, where a nexus-tui team already exists.`,
+      'Run nexus-tui in the original folder, or make this copy a separate git clone or worktree.',
     ]);
   rmSync(idFile, { force: true });
 }
@@ -201,7 +203,6 @@ export function expandHome(path: string, env: Environment): string {
   return path.replace(/^~(?=\/|$)/, () => env.HOME ?? homedir());
 }
 
-/** The folder that a `.git` file points to, in a linked worktree or a submodule. */
 function linkedGitFolder(checkout: string): string {
   const line = readFileSync(join(checkout, '.git'), 'utf8');
   return resolve(checkout, line.replace(/^gitdir:/, '').trim());

@@ -13,20 +13,20 @@ export type ShellOptions = {
   args?: string[];
   onOutput?: (text: string) => void;
   env: Environment;
-  /** Every process with this mark is ended with the command, so concurrent commands need different marks. */
+  /** A unique value for NEXUS_OWNER. When the command ends, every process that has it is killed. */
   mark: string;
-  /** True if nobody else uses `cwd`, so that any process there with a hidden environment is the command's. */
+  /** True if only this command uses `cwd`. Unidentified processes there then end with it. */
   ownsFolder?: boolean;
   /** Time that the machine sleeps does not count. */
   timeoutSeconds: number;
   signal: AbortSignal;
 };
 
-/** How much of the output's start and end an agent is sent. The start shows what ran, and the end what failed. */
+/** Long output is cut to its start, which shows what ran, and its end, which shows what failed. */
 const START_LENGTH = 2000;
 const END_LENGTH = 10_000;
 
-/** How much of each end to keep before stripping escape sequences, which can be most of the output. */
+/** Characters to buffer from each end of the raw output, which may be mostly escape sequences. */
 const RAW_LENGTH = 200_000;
 
 /** How long to wait for the output pipe to close, in case an escaped process still holds it. */
@@ -92,7 +92,7 @@ class BothEnds {
   text(): string {
     const whole = plain((this.#start + this.#end).replace(/\r+\n?/g, '\n')).trimEnd();
     if (whole.length <= START_LENGTH + END_LENGTH) return whole && `${whole}\n`;
-    // Neither cut may leave half of a surrogate pair.
+    // Do not split a surrogate pair at either cut.
     const start = whole.slice(0, START_LENGTH).replace(/[\ud800-\udbff]$/, '');
     const end = whole.slice(-END_LENGTH).replace(/^[\udc00-\udfff]/, '');
     return `${start}\n[… the middle of the output is left out …]\n${end}\n`;

@@ -1,9 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 
-/** The longest that background work may delay a keystroke. */
+/** The maximum time that background work may delay a keystroke. */
 const SLICE_MS = 4;
 
-/** Calls `take` for each item, yielding to the event loop every few milliseconds. */
 export async function inSlices<Item>(items: Iterable<Item>, take: (item: Item) => void): Promise<void> {
   let began = performance.now();
   for (const item of items) {

@@ -6,8 +6,8 @@ import { endProcesses, identify } from './processes.ts';
 import { notRun, runHere, type ToolCall, type ToolResult } from './tool.ts';
 
 /**
- * A small helper process that starts git for the supervisor. Forking blocks a process for longer the more memory it
- * has, about 10 ms in the supervisor, and a turn makes many git calls.
+ * A small helper process that starts git for the supervisor, which calls git often. A fork takes
+ * longer in a process with more memory, and would block the supervisor for about 10 ms.
  */
 export class Spawner {
   readonly #waiting = new Map<number, (result: ToolResult) => void>();
@@ -16,7 +16,7 @@ export class Spawner {
 
   async run(call: ToolCall): Promise<ToolResult> {
     this.#child ??= this.#start().catch((error) => {
-      // An upgrade may have removed this Node or this package. The spawner is only an optimisation.
+      // An upgrade may have deleted Node or this package. The helper is only an optimisation.
       console.error(`The spawner cannot start, so git is started without it: ${messageOf(error)}`);
       return null;
     });
@@ -35,7 +35,7 @@ export class Spawner {
     if (pid) await endProcesses({ process: identify(pid), mark: '' });
   }
 
-  /** Resolves once the spawner listens. Nothing is sent before that, so the fallback cannot run a call twice. */
+  /** Resolves once the helper is ready. No call is sent earlier, so a fallback repeats none. */
   #start(): Promise<ChildProcess> {
     return new Promise((resolve, reject) => {
       const args = ['--max-semi-space-size=1', packagePath('dist/spawner.js'), String(process.pid)];
@@ -52,7 +52,7 @@ export class Spawner {
         isServing = false;
         this.#child = null;
         for (const answer of this.#waiting.values())
-          answer(notRun(`The helper process that ran it has died: ${reason}`));
+          answer(notRun(`The helper process that runs git has died: ${reason}`));
         this.#waiting.clear();
       };
       child
@@ -77,12 +77,12 @@ export function useSpawner(): void {
   spawner = new Spawner();
 }
 
-/** Call at an orderly stop, after which the next supervisor does not look for leftover git processes. */
+/** Call on a clean stop, since the next supervisor will not look for leftover git processes. */
 export async function endSpawner(): Promise<void> {
   await spawner?.end();
 }
 
-/** Runs a tool through the spawner, or directly if it has a `signal`, since aborting needs its pid. */
+/** Runs a program through the helper process, or directly if `signal` may need to kill it. */
 export function runTool(call: ToolCall, signal?: AbortSignal): Promise<ToolResult> {
   signal?.throwIfAborted();
   if (!signal) return spawner ? spawner.run(call) : runHere(call);
@@ -90,7 +90,7 @@ export function runTool(call: ToolCall, signal?: AbortSignal): Promise<ToolResul
   let interrupt = (): void => undefined;
   return runHere(call, (child) => {
     interrupt = () => {
-      // The pid cannot be reused until the child is reaped. `identify` is put off until now, being slow on macOS.
+      // `identify` is slow on macOS, so call it only now. The pid is valid until it is reaped.
       const isRunning = child.exitCode === null && child.signalCode === null;
       const process = isRunning && child.pid !== undefined ? identify(child.pid) : null;
       // Close the pipes ourselves, since a daemon that a git hook started may keep them open.

@@ -27,7 +27,10 @@ export function commandAt(
   // Encode the arguments as one base64 word, which needs no quoting in any remote login shell.
   const packed = Buffer.from(JSON.stringify(all)).toString('base64url');
   if (packed.length > MAX_PACKED_LENGTH)
-    throw new Refusal('too-large', 'The text is too long for a command line over SSH. Pass - instead, and pipe it in.');
+    throw new Refusal(
+      'too-large',
+      'The text is too long for a command line over SSH. Pass - in place of the text, and pipe the text to stdin.',
+    );
   const { hosts } = readJsonFile(userConfigFile(env), HostsConfig);
   return ['ssh', [...sshFlags, '--', host, `${hosts[host]?.command ?? 'nexus-tui'} ${PACKED} ${packed}`]];
 }
@@ -36,7 +39,6 @@ export function unpack(packed: string): string[] {
   return z.array(z.string()).parse(JSON.parse(Buffer.from(packed, 'base64url').toString()));
 }
 
-/** The message for exit code 127 (command not found) from the remote shell. */
 export function notInstalled(host: string, env: Environment): string {
   return (
     `nexus-tui is not on the PATH that ssh gives a command on ${host}. Install it there, ` +

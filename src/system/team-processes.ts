@@ -4,8 +4,8 @@ import { endProcesses, lineage, worksIn } from './processes.ts';
 import { type Project, worktreesFolder } from './project.ts';
 
 /**
- * Whether an agent or a check started this process, which then may not act as the operator. Its environment, its
- * ancestors or its working directory each suffice, since a shell can escape any one of them.
+ * Whether an agent or a check started this process. If so, it may not act as the user. Any one of
+ * three signs is enough, since each can be evaded: its environment, ancestors or directory.
  */
 export async function isBeneathAgent(project: Project, pid: number, supervisorPid: number | null): Promise<boolean> {
   const [[own, ...ancestors], isInWorktree] = await Promise.all([
@@ -13,16 +13,20 @@ export async function isBeneathAgent(project: Project, pid: number, supervisorPi
     worksIn(pid, worktreesFolder(project.state)),
   ]);
   if (!own || own.mark !== null || isInWorktree) return true;
-  // In the operator's own tmux session, ignore whoever started the tmux server.
+  // The user may open a session in a tmux server that an agent started. For such a process, check
+  // only the ancestors below the server, or the user would be mistaken for that agent.
   const server = ancestors.findIndex(({ command }) => isTmux(command));
   const isGuest = server >= 0 && [own, ...ancestors.slice(0, server)].some(({ guest }) => guest);
-  // Ignore ancestors that another team marked: that is an agent testing a separate team of its own.
+  // Only this team's agents count. Another team's agent may be running this team as a test.
   return (isGuest ? ancestors.slice(0, server) : ancestors).some(
     ({ pid, mark }) => pid === supervisorPid || mark?.startsWith(`${project.teamId}:`),
   );
 }
 
-/** Time for a leftover git to finish, since killing it leaves files half updated. Its hooks may never finish. */
+/**
+ * How long a dead supervisor's git may run on. Killing it early leaves files half updated, but the
+ * wait needs a limit because a hook can hang.
+ */
 const TOOL_PATIENCE_MS = 3000;
 
 /**

@@ -46,11 +46,14 @@ export async function runHere(
     return {
       code,
       stdout: Buffer.concat(stdout, Math.min(size, maxBytes)),
-      stderr: Buffer.concat(stderr).toString() || (signal ? `It was killed by ${signal}.` : ''),
+      stderr: Buffer.concat(stderr).toString() || (signal ? `The process was killed by ${signal}.` : ''),
       cut: size > maxBytes,
     };
   } catch (error) {
-    return { ...notRun(`It could not be started in ${cwd}: ${messageOf(error)}`), missing: hasCode(error, 'ENOENT') };
+    return {
+      ...notRun(`The program could not be started in ${cwd}: ${messageOf(error)}`),
+      missing: hasCode(error, 'ENOENT'),
+    };
   }
 }
 

@@ -8,12 +8,12 @@ export const NotifyConfig = z.object({
   notifyCommand: z.string().trim().min(1).optional().describe('A shell command to run when something needs you.'),
 });
 
-/** The part of the user's config that `--host` and links read. */
+/** The user's settings for running nexus-tui on other machines over SSH. */
 export const HostsConfig = z.object({
   hosts: z
     .record(z.string(), z.strictObject({ command: z.string().trim().min(1) }))
     .default({})
-    .describe('For a host where ssh does not find `nexus-tui`: `{"command": "…"}`, a shell line that runs it.'),
+    .describe('How to start `nexus-tui` on each SSH host where it is not on the PATH: `{"command": "…"}`.'),
 });
 
 export function userConfigFile({ XDG_CONFIG_HOME: folder = '', HOME: home = homedir() }: Environment): string {

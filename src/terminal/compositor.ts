@@ -2,10 +2,7 @@ import type { ColorDepth, Point, Rect, Size } from '../protocol/panes.ts';
 import { Grid } from './grid.ts';
 import { cursorTo, Painter } from './painter.ts';
 
-/**
- * A layer of the screen, listed bottom first. Null `cells` mark an area where the supervisor paints an agent's
- * terminal.
- */
+/** A layer of the screen. `cells` is null where the supervisor paints an agent's terminal. */
 export type Layer = { rect: Rect; cells: Grid | null };
 
 const BEGIN = '\x1b[?2026h';
@@ -17,7 +14,10 @@ const OWN_CURSOR_SHAPE = '\x1b[0 q';
 /** Any terminal draws output this short at once, so it needs no synchronized-update sequences. */
 export const ATOMIC_LENGTH = 128;
 
-/** Combines the dashboard's layers with the panes that the supervisor paints. Only direct echo bypasses it. */
+/**
+ * Combines the dashboard with the agents' panes and writes the result to the terminal. The only
+ * other writer is the supervisor, when it echoes typed text directly.
+ */
 export class Compositor {
   readonly #write: (output: string) => void;
   readonly #depth: ColorDepth;
@@ -48,7 +48,7 @@ export class Compositor {
     this.#flush(paint);
   }
 
-  /** Forgets the pane's cursor position, after the panes have moved. */
+  /** Call after the panes have moved, which makes the saved cursor position wrong. */
   dropPaneCursor(): void {
     this.#paneCursor = '';
   }

@@ -1,6 +1,6 @@
 import { type Key, type Mouse, type TerminalInput, Theme } from '../protocol/panes.ts';
 
-/** A lone escape is the Esc key unless more follows within this time, which is too short to feel. */
+/** How long to wait after an escape byte before treating it as the Esc key. Too short to notice. */
 const ESCAPE_MS = 8;
 /** How long to wait for the rest of an incomplete escape sequence, which may be in a slow connection's next packet. */
 const SEQUENCE_MS = 500;
@@ -31,13 +31,12 @@ export class Decoder {
     this.#onTheme = onTheme;
   }
 
-  /** True unless an escape sequence or a paste is partly read. */
   get idle(): boolean {
     return this.#pending === '' && !this.#pasting;
   }
 
   feed(chunk: string): void {
-    // A paste whose start marker was split after the escape byte must still not be read as keys.
+    // If a paste's first byte came alone and was read as Esc, put it back to recognize the paste.
     const resumed = this.#afterEscape && chunk.startsWith(PASTE_START.slice(1, 3));
     this.#afterEscape = false;
     this.#pending += resumed ? `\x1b${chunk}` : chunk;
@@ -167,12 +166,12 @@ const KEYPAD_SEQUENCES = ['D', 'C', 'A', 'B', '5~', '6~', 'H', 'F', '2~', '3~'];
 const PRIVATE_USE = /\p{Co}/u;
 
 /**
- * Keys that terminals traditionally treat as another key when Ctrl is held, such as `ctrl+5` for `ctrl+]`. Layouts with
- * no `]` key rely on this, so it also applies when a terminal reports the actual key.
+ * Terminals traditionally read some Ctrl keys as others, such as `ctrl+5` as `ctrl+]`. We do the
+ * same even if the terminal reports the real key, because some layouts have no `]` key.
  */
 const STANDS_FOR: Record<string, string> = { 4: '\\', 5: ']', 6: '^', 7: '_', '|': '\\', '}': ']', '~': '^' };
 
-/** The control characters that Ctrl produces with keys that do not follow the usual rule. */
+/** What Ctrl sends with these keys. With others, it sends the low five bits of their code. */
 const CONTROLS: Record<string, string> = {
   2: '\0',
   3: '\x1b',
@@ -275,7 +274,6 @@ export function isDrag(mouse: Mouse): boolean {
   return (mouse.button & MOTION) !== 0;
 }
 
-/** Whether the left button was pressed. */
 export function isClick(mouse: Mouse): boolean {
   return (mouse.button & ~MODIFIERS) === 0 && !mouse.released;
 }

@@ -9,7 +9,7 @@ const NOTIFICATIONS = {
   osc777: (text: string): string => `\x1b]777;notify;nexus-tui;${text}\x07`,
 };
 
-/** Sets the title, rings, notifies and copies through terminal escape sequences, which also work over SSH. */
+/** Controls the title, bell, notifications and clipboard by escape sequences, even over SSH. */
 export class Desktop {
   readonly #write: (output: string) => void;
   readonly #env: Environment;
@@ -43,7 +43,7 @@ export class Desktop {
 
   copy(text: string): void {
     this.#write(`\x1b]52;c;${Buffer.from(text).toString('base64')}\x07`);
-    // By default tmux ignores OSC 52 from a program, but sends it itself when one of its buffers is loaded.
+    // tmux ignores a program's clipboard sequence (OSC 52) by default, so ask tmux to copy.
     if (this.#env.TMUX) pipeTo('tmux', ['load-buffer', '-w', '-'], this.#env, text);
     // Apple's Terminal ignores OSC 52, as does iTerm2 by default. pbcopy takes its encoding from the locale.
     if (process.platform === 'darwin' && !this.#env.SSH_CONNECTION)

@@ -3,14 +3,14 @@ import { isatty, ReadStream } from 'node:tty';
 import { hasCode } from '../system/files.ts';
 import { isSuspended } from '../system/process-table.ts';
 
-/** O_NOCTTY keeps this from becoming the supervisor's controlling terminal, whose hang-up would end the team. */
+/** Without O_NOCTTY, the supervisor could adopt the client's terminal and die when it hangs up. */
 const FLAGS = constants.O_RDWR | constants.O_NOCTTY | constants.O_NONBLOCK;
 
-/** How often to check whether the client was suspended, after which its terminal's input belongs to the shell. */
+/** How often to check for a suspended client, so that we stop reading keys meant for its shell. */
 const WATCH_MS = 50;
 
 type Handlers = {
-  /** Handles typed bytes. Returning false ends direct typing, and passes the bytes to `ended`. */
+  /** Handles typed bytes. Return false to stop reading the terminal and pass them to `ended`. */
   take(bytes: Buffer): boolean;
   /** Called once, with the typed bytes that were not handled. */
   ended(unread: Buffer): void;

@@ -15,7 +15,6 @@ export function isOneColumnEach(text: string): boolean {
   return SIMPLE.test(text);
 }
 
-/** Splits a text into grapheme clusters, and drops nothing. */
 export function clusters(text: string): string[] {
   return text.match(CLUSTER) ?? [];
 }
@@ -28,7 +27,6 @@ export function glyph(cluster: string): string {
   return stringWidth(steady) === 0 ? '' : steady;
 }
 
-/** The width of a text in terminal columns. */
 export function widthOf(text: string): number {
   if (SIMPLE.test(text)) return text.length;
   return clusters(text).reduce((width, cluster) => width + (SIMPLE.test(cluster) ? 1 : stringWidth(glyph(cluster))), 0);

@@ -5,7 +5,7 @@ import type { Style } from './style.ts';
 /** The text of the cell that holds the right half of a wide character. */
 export const SPILL = '';
 
-/** The text of a cell that must not be painted, because another painter owns it. */
+/** Marks a cell to leave unpainted, because something else, such as an agent's pane, is there. */
 export const HOLE = '\0';
 
 /** A rectangle of cells, row by row. `fg` and `bg` are packed as style.ts describes. */
@@ -36,7 +36,7 @@ export class Grid {
     this.bg[index] = bg;
   }
 
-  /** Writes text in row `y` from column `x`, as far as it fits. Returns the column after the text. */
+  /** Writes as much of `text` as fits, and returns the column after it. */
   write({ x, y }: Point, text: string, { fg, bg }: Style): number {
     const narrow = isOneColumnEach(text);
     for (const cluster of narrow ? text : clusters(text)) {
@@ -60,7 +60,7 @@ export class Grid {
     });
   }
 
-  /** Marks a rectangle as `HOLE` cells, which another painter fills. */
+  /** Marks a rectangle to be left unpainted, so that something else can draw there. */
   punch(rect: Rect): void {
     this.#overwrite(rect, (start, end) => this.text.fill(HOLE, start, end));
   }

@@ -1,7 +1,6 @@
 export class Listeners<Value = void> {
   readonly #listeners = new Set<(value: Value) => void>();
 
-  /** Returns the function that removes the listener. */
   add(listener: (value: Value) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);

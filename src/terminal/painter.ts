@@ -8,7 +8,7 @@ const ERASE_FROM = 10;
 /** Moving the cursor takes four bytes, so a shorter run of unchanged cells is written again instead. */
 const REWRITE_BELOW = 4;
 
-/** Latin, Greek, Cyrillic, box drawing and blocks, which every terminal gives one column. */
+/** Matches characters that are one column wide on every terminal. */
 const ONE_COLUMN = /^[ -~\xa1-\xac\xae-\u02ff\u0370-\u0482\u2500-\u259f]$/;
 
 /** Remembers what a rectangle of a terminal shows, and produces the output that updates only the changed cells. */

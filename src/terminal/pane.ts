@@ -5,7 +5,7 @@ import { Screen } from './screen.ts';
 
 export type { Program };
 
-/** The limit on input that a child has not read: four of the largest pastes. Beyond it the child counts as stalled. */
+/** A child with more unread input than this counts as stalled. Four maximum-size pastes fit. */
 const MAX_BACKLOG_BYTES = 2 * 1024 * 1024;
 
 /** Variables that describe the terminal that started the supervisor. A child has its own terminal, so they are removed. */
@@ -17,12 +17,11 @@ export class Pane {
   /** Settles only after the last output is on the screen. */
   readonly exited: Promise<{ code: number; signal: number | null }>;
   readonly screen: Screen;
-  /** Fires when the screen may have changed. */
   readonly changed = new Listeners();
   title = '';
   /** `Date.now()` of the last key that a client sent. */
   lastInputAt = 0;
-  /** Set before ending a program that wipes its screen on the way out, to keep what it last showed. */
+  /** If true, output is ignored. This keeps the last screen of a program that clears it on exit. */
   frozen = false;
   readonly #pty: Pty | null;
 
@@ -46,7 +45,6 @@ export class Pane {
     return (this.#pty?.backlog ?? 0) > MAX_BACKLOG_BYTES;
   }
 
-  /** Sends input to the child, and buffers what the child has not read yet. */
   write(data: string | Buffer): void {
     this.#pty?.write(Buffer.from(data));
   }
@@ -58,7 +56,6 @@ export class Pane {
     this.changed.tell();
   }
 
-  /** The visible screen, without trailing blanks. */
   text(): string {
     return Array.from({ length: this.screen.size.height }, (_, y) => this.row(y))
       .join('\n')
@@ -70,7 +67,7 @@ export class Pane {
     return { x: cursorX, y: cursorY };
   }
 
-  /** A visible row, without trailing blanks. `skipDim` blanks dim cells, which is how placeholders are drawn. */
+  /** The text of a row. `skipDim` leaves out dim text, such as an empty input box's placeholder. */
   row(y: number, options: { skipDim?: boolean } = {}): string {
     const buffer = this.screen.terminal.buffer.active;
     const line = buffer.getLine(buffer.baseY + y);

@@ -10,14 +10,11 @@ const SMALLEST: Size = { width: 30, height: 6 };
 
 /** The team's panes by agent name, and the size of each. An exited pane keeps its screen until it is replaced or removed. */
 export class Panes {
-  /** Fires when a pane is started or removed. */
   readonly changed = new Listeners();
   /** Error messages for every client to show. */
   readonly notices = new Listeners<string>();
   readonly #panes = new Map<string, Pane>();
-  /** The screen layout of each client. */
   readonly #scenes = new Map<object, Scene>();
-  /** The client that last typed in each pane. */
   readonly #typists = new WeakMap<Pane, object>();
 
   start(name: string, program: Program | null): Pane {
@@ -57,7 +54,7 @@ export class Panes {
     this.#fit(name, pane);
   }
 
-  /** Sizes a pane for the client that types in it, or else for its largest viewer, so a small viewer cannot shrink it. */
+  /** Fits a pane to the client that types in it, or else to the largest client that shows it. */
   #fit(name: string, pane: Pane): void {
     const typist = this.#typists.get(pane);
     const typing = typist && this.#scenes.get(typist)?.slots.find((slot) => slot.agent === name && slot.keyboard);

@@ -8,17 +8,20 @@ import { withOwnServers } from '../system/marks.ts';
 
 export type Program = { file: string; args: string[]; cwd: string; env: Record<string, string> };
 
-/** Fields that node-pty has on Unix but omits from its types. The version of node-pty is pinned for this reason. */
+/** Fields that node-pty has on Unix but omits from its types. This is why we pin its version. */
 type UnixPty = IPty & { fd: number; _socket: Readable };
 
 /** A full PTY does not signal when it has room again, so writes are retried with exponential backoff. */
 const FIRST_RETRY_MS = 1;
 const LAST_RETRY_MS = 250;
 
-/** Limits the final read of a PTY, in case a grandchild keeps writing. No kernel buffers this much for a terminal. */
+/**
+ * The maximum bytes to read after the child exits, in case a grandchild keeps writing. No kernel
+ * buffers this much for a terminal, so none of the child's output is lost.
+ */
 const LAST_READ_BYTES = 1024 * 1024;
 
-/** A child on a pseudo-terminal. node-pty only spawns it: its reads lose output at exit, and its writes busy-loop. */
+/** A child on a PTY. We do the I/O, as node-pty loses output at exit and busy-loops on writes. */
 export class Pty {
   readonly pid: number;
   readonly exited: Promise<{ code: number; signal: number | null }>;
@@ -38,7 +41,8 @@ export class Pty {
     });
     void this.exited.then(release);
 
-    // node-pty spawns in UTF-8 mode, for the line discipline. Intercept the raw bytes before the stream decodes them.
+    // Take the raw bytes before the stream decodes them. node-pty's UTF-8 mode has to stay on,
+    // because it also configures the terminal's line editing.
     const stream = this.#pty._socket.resume();
     const push = stream.push.bind(stream);
     stream.push = (bytes: Buffer | null) => {
@@ -58,7 +62,6 @@ export class Pty {
     };
   }
 
-  /** The number of input bytes that the child has not read yet. */
   get backlog(): number {
     return this.#unwritten.length;
   }

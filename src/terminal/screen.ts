@@ -23,14 +23,12 @@ type Handler = {
 /** A headless terminal emulator, which also tracks the modes that xterm.js does not expose. */
 export class Screen {
   readonly terminal: Terminal;
-  /** Fires when the child writes to the clipboard. */
   readonly copied = new Listeners<string>();
   cursorVisible = true;
   /** The cursor's shape, as the parameter of DECSCUSR. 0 is the terminal's default. */
   cursorShape = 0;
   sgrMouse = false;
   revision = 0;
-  /** For each row, the revision that last changed it. */
   readonly #revisions: number[] = [];
   readonly #handler: Handler;
 
@@ -69,7 +67,7 @@ export class Screen {
     return { width: this.terminal.cols, height: this.terminal.rows };
   }
 
-  /** Parses synchronously, so that output never queues here: a child that writes too fast blocks instead. */
+  /** Parses output synchronously, so a child that writes too fast blocks and no queue builds up. */
   write(output: Uint8Array | string): void {
     try {
       this.#handler.parse(output);
@@ -80,12 +78,11 @@ export class Screen {
     }
   }
 
-  /** Whether row `y` may have changed since `revision`. */
   changedSince(revision: number, y: number): boolean {
     return (this.#revisions[y] ?? 0) > revision;
   }
 
-  /** A narrower screen wraps the history onto more lines, so the scrollback limit grows until the screen widens again. */
+  /** Raises the scrollback limit when narrowing, since the history wraps onto more lines. */
   resize({ width, height }: Size): void {
     const { terminal } = this;
     const history = terminal.buffer.normal;
@@ -108,7 +105,7 @@ export class Screen {
     for (let y = first; y < end; y++) this.#revisions[y] = this.revision;
   }
 
-  /** Works around xterm.js throwing on "erase up to the cursor" at the last cell, by erasing the whole screen. */
+  /** xterm.js throws on "erase up to the cursor" at the last cell, so erase the screen instead. */
   #fixErasing(): void {
     const erase = this.#handler.eraseInDisplay.bind(this.#handler);
     this.#handler.eraseInDisplay = (parameters, ...rest) => {
@@ -119,7 +116,7 @@ export class Screen {
     };
   }
 
-  /** Each handler returns false, so that xterm.js handles the sequence too. */
+  /** Records cursor and mouse modes. Handlers return false so that xterm.js applies them too. */
   #trackModes(): void {
     const { parser } = this.terminal;
     for (const final of ['h', 'l']) {

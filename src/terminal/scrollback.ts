@@ -7,7 +7,6 @@ import { INVERSE, UNDERLINE } from './style.ts';
 /** A frozen copy of a screen and its history, for scrolling, searching and selecting while the child keeps running. */
 export class Scrollback {
   readonly #cells: Grid;
-  /** For each line, whether it continues the one above. */
   readonly #wrapped: boolean[];
   readonly #height: number;
   #top: number;
@@ -17,7 +16,6 @@ export class Scrollback {
   #wholeLines = true;
   #match = 0;
 
-  /** `top` is the first visible line of the buffer, and `height` is the number of visible rows. */
   constructor(screen: Screen, top: number, height: number) {
     const buffer = screen.terminal.buffer.active;
     const { width } = screen.size;
@@ -37,7 +35,6 @@ export class Scrollback {
     return this.#top >= this.#lastTop;
   }
 
-  /** The cursor's position within the visible window. */
   get cursor(): Point {
     return { x: this.#cursor % this.#cells.width, y: this.#line - this.#top };
   }
@@ -49,7 +46,6 @@ export class Scrollback {
     this.#goTo(line * this.#cells.width);
   }
 
-  /** Starts or cancels a selection of whole lines. */
   mark(): void {
     this.#anchor = this.#anchor === null ? this.#cursor : null;
     this.#wholeLines = true;

@@ -27,7 +27,6 @@ const BG_ATTRIBUTES = [
 
 export type Style = { fg: number; bg: number };
 
-/** The escape sequence that changes one style to another. */
 export function restyle(from: Style, to: Style, depth: ColorDepth): string {
   const reset = (from.fg & ~to.fg & ~COLOR) !== 0 || (from.bg & ~to.bg & ~COLOR) !== 0 || (!to.fg && !to.bg);
   const fg = reset ? 0 : from.fg;
@@ -92,7 +91,7 @@ function basicCode(index: number, base: number): string {
   return String(index < 8 ? base + index : base + 52 + index);
 }
 
-/** xterm's palette: a cube of six levels from 16, then 24 greys from 232. */
+/** In xterm's 256 colours, indexes 16 to 231 are a 6×6×6 RGB cube, and 232 to 255 are greys. */
 function indexedRgb(index: number): Rgb {
   const grey = 8 + (index - 232) * 10;
   const level = (weight: number): number => {

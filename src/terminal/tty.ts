@@ -6,7 +6,6 @@ import type { Environment } from '../system/project.ts';
 import { Decoder } from './decoder.ts';
 import { Listeners } from './listeners.ts';
 
-/** The escape sequences that turn each terminal mode on and off. */
 const MODES = [
   ['\x1b[22;0t', '\x1b[23;0t'], // the window's title is put back afterwards
   ['\x1b[?1049h', '\x1b[?1049l'], // alternate screen
@@ -39,7 +38,7 @@ export class Tty {
   constructor(env: Environment) {
     const { stdin, stdout } = process;
     if (!stdin.isTTY || !stdout.isTTY)
-      throw new Refusal('needs-terminal', 'This needs a terminal. Over SSH, use ssh -t.');
+      throw new Refusal('needs-terminal', 'This command needs a terminal. Over SSH, use ssh -t.');
     this.depth = colorDepth(env);
     const decoder = new Decoder(
       (inputs) => this.inputs.tell(inputs),
@@ -55,7 +54,7 @@ export class Tty {
     this.#listen(stdin, 'end', () => this.ended.tell());
     this.#listen(stdout, 'resize', () => this.disturbed.tell());
     this.#listen(process, 'exit', () => this.#release());
-    // These listeners are never removed, since the writes that restore a terminal also fail after a hang-up.
+    // Never remove these listeners: after a hang-up, restoring the terminal on exit fails too.
     for (const stream of [stdin, stdout]) stream.on('error', () => this.ended.tell());
     for (const signal of SIGNALS) {
       this.#listen(process, signal, () => {
@@ -68,7 +67,8 @@ export class Tty {
     this.#listen(process, 'SIGTSTP', this.#suspend);
     this.#listen(process, 'SIGCONT', () => {
       if (!this.#ours) return;
-      // SIGSTOP cannot be caught, and the shell may have changed the terminal's modes since, so set them again.
+      // Set the terminal's modes again. The shell may have changed them while we were stopped by
+      // SIGSTOP, which cannot be caught.
       this.#release();
       this.#take();
       this.disturbed.tell();
@@ -77,7 +77,7 @@ export class Tty {
     this.write(ASK_THEME);
   }
 
-  /** A terminal that does not know its size reports 0. */
+  /** Falls back to 80 by 24, because a terminal that does not know its size reports 0. */
   get size(): Size {
     const { columns, rows } = process.stdout;
     return { width: Math.min(columns || 80, MAX_SIDE), height: Math.min(rows || 24, MAX_SIDE) };
@@ -117,7 +117,7 @@ export class Tty {
     for (const dispose of this.#disposers.splice(0)) dispose();
   }
 
-  /** Restores the terminal, then raises SIGTSTP again, which does nothing if there is no shell with job control. */
+  /** Handles Ctrl-Z: restores the terminal, then suspends, unless there is no job-control shell. */
   readonly #suspend = (): void => {
     const ours = this.#ours;
     this.#release();

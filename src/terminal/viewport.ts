@@ -5,7 +5,7 @@ import { cursorTo, Painter } from './painter.ts';
 import { readCells, type Screen } from './screen.ts';
 import { Scrollback } from './scrollback.ts';
 
-/** One client's view of one screen, either live or frozen in scrollback. */
+/** What one client sees of an agent's terminal: the live screen, or a frozen copy to scroll. */
 export class Viewport {
   readonly screen: Screen;
   readonly #reply: (reply: PaneReply) => void;
@@ -69,7 +69,6 @@ export class Viewport {
     return contains(rect, at) ? `${cursorTo(at)}\x1b[${this.screen.cursorShape} q` : '';
   }
 
-  /** Converts a mouse event from the client's coordinates to the child's. */
   toScreen(mouse: Mouse): Mouse {
     const { x, y } = this.#toWindow(mouse);
     return { ...mouse, x, y: y + this.#top() - this.screen.terminal.buffer.active.baseY };
@@ -138,7 +137,7 @@ export class Viewport {
   }
 }
 
-/** The legacy mouse encoding has one byte for a coordinate, starting at 33. */
+/** The largest coordinate in the legacy mouse encoding, which adds 33 and must fit in a byte. */
 const LAST_BYTE_COORDINATE = 222;
 const RELEASE = 3;
 
@@ -154,7 +153,7 @@ export function encodeInput(input: TerminalInput, screen: Screen): string | Buff
   return modes.bracketedPasteMode ? `\x1b[200~${text}\x1b[201~` : text;
 }
 
-/** Whether the child gets this mouse event. A full-screen program has no scrollback, so it always gets the wheel. */
+/** Whether to send a mouse event to the child. A full-screen program always gets wheel events. */
 export function takesMouse(mouse: Mouse, screen: Screen): boolean {
   const { modes, buffer } = screen.terminal;
   return modes.mouseTrackingMode !== 'none' || (wheelLines(mouse) !== 0 && buffer.active.type === 'alternate');

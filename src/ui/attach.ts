@@ -21,7 +21,7 @@ export async function attach({ project, env, agent }: Options): Promise<void> {
   try {
     const { view, screens } = await link.first();
     const found = [...view.agents, ...view.runs.filter(isLive).map(asAgent)].find(({ name }) => name === agent);
-    // Call `peek` for its refusal, which suggests the nearest name or says why the agent has no screen.
+    // Call `peek` for its error, which suggests a similar name or says why there is no screen.
     if (!found || (found.state !== 'stopped' && !screens.includes(agent)))
       await link.connection.call('peek', { agent });
     if (!found && view.runs.some(({ name }) => name === agent))
@@ -37,7 +37,7 @@ export async function attach({ project, env, agent }: Options): Promise<void> {
   }
 }
 
-/** Connects the terminal to the agent's pane. Resolves to true if the agent stopped. */
+/** Resolves to true if the agent stopped, and to false if the user left. */
 function relay(
   link: Link,
   tty: Tty,

@@ -122,7 +122,6 @@ export function isActionName(name: string): name is ActionName {
   return Object.hasOwn(BINDINGS, name);
 }
 
-/** The bindings in display order, with the user's own keys in place of the defaults. */
 export function keymapOf(own: Partial<Record<string, readonly string[]>> = {}): Keymap {
   const table: Record<ActionName, Binding> = BINDINGS;
   const names = Object.keys(BINDINGS).filter(isActionName);

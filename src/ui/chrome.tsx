@@ -39,7 +39,7 @@ export class Chrome {
     this.#invalidate();
   }
 
-  /** Reports the terminals' positions if they changed. The supervisor must know them before it gets keys for a pane. */
+  /** Tells the supervisor where agents' terminals are drawn. Call before sending them keys. */
   reportSlots(): void {
     if (this.#arranged) return;
     const state = this.#store.getState();
@@ -60,7 +60,6 @@ export class Chrome {
     this.#onSlots(next);
   }
 
-  /** Repaints everything, including the agents' terminals. */
   repaint(): void {
     this.#compositor.forget();
     this.#slots = null;
@@ -112,7 +111,7 @@ export class Chrome {
     this.#compositor.drawChrome(this.#store.getState().size, layers, this.#caret);
   }
 
-  /** Copies a single one-cell spinner to every working agent's row, and stops it while no agent works. */
+  /** Animates one spinner and copies it to each working agent's row. Stops if there are none. */
   #spin(): void {
     const cells = this.#panes.get('team')?.buffer.cells;
     const places = cells
@@ -129,7 +128,7 @@ export class Chrome {
   }
 }
 
-/** An Ink root that draws into a grid of cells. On the real terminal, Ink would clear a full-height screen each frame. */
+/** Runs Ink against an in-memory grid. On the real terminal, Ink would clear it at every frame. */
 class InkBuffer {
   readonly #instance: Instance;
   readonly #size: Size;
@@ -147,7 +146,7 @@ class InkBuffer {
     };
     const stream = Object.assign(new EventEmitter(), { columns: size.width, rows: size.height, write });
     this.#instance = render(<Crash>{element}</Crash>, {
-      // Ink uses nothing else of its streams when it writes whole frames and reads no keys.
+      // Minimal fake streams are enough: here Ink only writes whole frames and reads no keys.
       stdout: stream as unknown as NodeJS.WriteStream,
       stdin: new EventEmitter() as NodeJS.ReadStream,
       debug: true,

@@ -56,7 +56,6 @@ export async function openDashboard({ project, env, guide }: Options): Promise<P
   }
 }
 
-/** Wires the terminal, the supervisor and the store together until the operator leaves. */
 function run(
   store: Store,
   link: Link,
@@ -179,7 +178,6 @@ function expireNotices(store: Store): () => void {
   };
 }
 
-/** Updates the window's title, and rings or notifies when something new needs the operator. */
 function alertOperator(before: View, view: View, desktop: Desktop, config: UserConfig): void {
   const needs = needsOf(view);
   desktop.setTitle(`${needs.length > 0 ? `(${needs.length}) ` : ''}nexus · ${view.project.name}`);

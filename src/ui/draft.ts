@@ -3,10 +3,9 @@ import { plain } from '../protocol/text.ts';
 import { clusters, widthOf } from '../terminal/glyphs.ts';
 import { wrapText } from './lines.ts';
 
-/** A text being written. `caret` is an offset into it. */
 export type Draft = { text: string; caret: number };
 
-/** The longest grapheme cluster that the caret steps over, which bounds the text that is scanned. */
+/** Moving the caret scans only this many code units to find the next grapheme cluster. */
 const LONGEST_CLUSTER = 64;
 
 type Motion = (draft: Draft) => number;
@@ -63,7 +62,6 @@ export function insert({ text, caret }: Draft, addition: string): Draft {
   return { text: text.slice(0, caret) + added + text.slice(caret), caret: caret + added.length };
 }
 
-/** Applies a key to a draft. An unknown key changes nothing. */
 export function edit(draft: Draft, key: string): Draft {
   if (key === 'space' || [...key].length === 1) return insert(draft, key === 'space' ? ' ' : key);
   const target = DELETIONS[key]?.(draft);
@@ -97,7 +95,6 @@ export function layOut(draft: Draft, width: number): Laid {
   return laid;
 }
 
-/** Moves a draft's caret one row up or down. Returns null if there is no such row. */
 export function moveRow(draft: Draft, width: number, step: 1 | -1): Draft | null {
   const { rows, caret } = layOut(draft, width);
   const row = rows[caret.y + step];

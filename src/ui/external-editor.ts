@@ -7,7 +7,6 @@ import { Refusal } from '../protocol/refusal.ts';
 import { ifPresent, readText } from '../system/files.ts';
 import type { Environment } from '../system/project.ts';
 
-/** Opens a text in the operator's $VISUAL or $EDITOR, and returns the result. */
 export async function editElsewhere(text: string, env: Environment): Promise<string> {
   const editor = env.VISUAL || env.EDITOR || 'vi';
   const folder = mkdtempSync(join(tmpdir(), 'nexus-draft-'));

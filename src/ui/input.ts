@@ -16,7 +16,6 @@ import { inside, layoutOf, type Tile } from './layout.ts';
 import { listOf, selectAgent, selectRow } from './selection.ts';
 import { contextOf } from './store.ts';
 
-/** Creates the dashboard's only handler of keyboard and mouse input. */
 export function inputReader(ui: Ui): (inputs: TerminalInput[]) => void {
   const pointer = new Pointer(ui);
   return (inputs) => {
@@ -40,7 +39,7 @@ export function inputReader(ui: Ui): (inputs: TerminalInput[]) => void {
   };
 }
 
-/** Whether an input goes to the focused agent, as every unbound key does. Such a key also ends scrollback. */
+/** Whether input goes to the focused agent. Any unbound key does, and also exits scrollback. */
 function isForAgent(ui: Ui, input: TerminalInput): boolean {
   const state = ui.store.getState();
   if (!state.typing || state.dialogs.length > 0 || input.type === 'mouse') return false;
@@ -64,7 +63,7 @@ function press(ui: Ui, key: Key): Promise<void> | void {
   }
 }
 
-/** Pastes into the open editor, or else opens the dispatch dialog, so that pasted text never runs as shortcuts. */
+/** Pastes into the open editor, or else a new-goal dialog, so the text never runs as shortcuts. */
 function paste(ui: Ui, text: string): Promise<void> | void {
   const dialog = ui.store.getState().dialogs.at(-1);
   const opened = dialog?.type === 'editor' ? undefined : promptGoal(ui);
@@ -114,7 +113,7 @@ class Pointer {
     const { index, items } = listOf(state, name);
     const { first, rowHeight } = listWindow(state, name, rect);
     const wheel = Math.sign(wheelLines(mouse));
-    // A stray turn of the wheel must not take the keyboard from an agent.
+    // Ignore the wheel while the user types to an agent, or a stray scroll would move the focus.
     if (wheel ? state.typing : !isClick(mouse)) return;
     const row = wheel ? index + wheel : first + Math.floor((mouse.y - rect.y - 1) / rowHeight);
     this.#leaveScrollback();

@@ -12,11 +12,11 @@ export type Binding = {
   keys: readonly string[];
   where: readonly Context[];
   help: string;
-  /** The key's label in the footer, which lists labels in the table's order for as long as they fit. */
+  /** The key's label in the footer. The footer shows as many labels as fit, in binding order. */
   hint?: string;
-  /** The key's label, if only the landing dialog's footer shows it. */
+  /** A footer label that appears only while the user previews a finished goal. */
   landingHint?: string;
-  /** For a feature's binding: the action that it is listed after. */
+  /** Lists this binding after the named action, in the footer and in help. */
   after?: string;
 };
 
@@ -30,7 +30,6 @@ export function command(name: KeyedCommand, where: readonly Context[], hint?: st
 
 export const FINISHED = ['team', 'needs', 'reader'] as const;
 
-/** The active key bindings, in display order. */
 export type Keymap = (Binding & { action: ActionName })[];
 
 /** The key to show for an action, or the action's palette command if it has no key. */

@@ -55,7 +55,6 @@ function save(project: Project, visit: LastVisit): void {
   }
 }
 
-/** A summary of what happened since the operator's last visit, or null if nothing did. */
 export function whileAway({ seen }: LastVisit, view: View): string | null {
   if (!seen) return null;
   const ended = view.tasks.filter((task) => !seen.ended.includes(task.id));

@@ -5,7 +5,7 @@ import { clamp } from './lines.ts';
 import { hasTerminal, listOf, type Member, needsOf } from './selection.ts';
 import type { UiState } from './store.ts';
 
-/** The smallest screen that shows every list. On a smaller one, Syscalls, Trust and Oracle appear only when focused. */
+/** The smallest screen that shows all five lists. A smaller one hides the bottom three. */
 const FULL: Size = { width: 100, height: 30 };
 /** On a screen smaller than this, only the focused pane is shown. */
 const SPLIT: Size = { width: 70, height: 14 };
@@ -20,7 +20,7 @@ type Layout = {
   footer: Rect;
   body: Rect;
   lists: Partial<Record<ListName, Rect>>;
-  /** The main area. It holds tiles, or else `text`, or else a list. */
+  /** The main area. It shows agents' `tiles`, the page named by `text`, or the focused list. */
   stage: Rect;
   tiles: Tile[];
   text: 'need' | 'welcome' | null;
@@ -86,14 +86,14 @@ function split(state: UiState, body: Rect): Pick<Layout, 'lists' | 'stage'> {
   };
 }
 
-/** Lays out the selected agent alone, or its page of the grid. The grid leaves out other agents that have stopped. */
+/** Lays out the selected agent, alone or in a grid. The grid omits other agents that stopped. */
 function tile(state: UiState, stage: Rect): Pick<Layout, 'tiles' | 'page'> {
   const { items, item } = listOf(state, 'team');
   const grid = state.grid && !state.zoom;
   const members = items.filter((member) => member === item || (grid && member.agent.state !== 'stopped'));
   const most = {
     columns: clamp(Math.floor(stage.width / TILE.width), 1, 3),
-    // Even an 80 by 24 screen shows two rows of tiles.
+    // Allow two rows at 1.5 times a tile's height, so that an 80 by 24 screen still gets two.
     rows: clamp(Math.floor(stage.height / TILE.height), stage.height >= 1.5 * TILE.height ? 2 : 1, 3),
   };
   const size = most.columns * most.rows;

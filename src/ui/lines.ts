@@ -1,7 +1,7 @@
 import { plain } from '../protocol/text.ts';
 import { clusters, glyph, widthOf } from '../terminal/glyphs.ts';
 
-/** The SGR codes for each tone, which is the meaning of a piece of text. Theme colours suit any background. */
+/** The ANSI codes of each named text style. They use theme colours, which suit any background. */
 const TONES = {
   plain: [],
   strong: [1],
@@ -32,10 +32,10 @@ export function paragraphs(text: string, tone: Tone = 'plain'): Line[] {
     .map((line) => [{ text: line, tone }]);
 }
 
-/** Like `paragraphs`, for a command's output: a table row that wraps is indented past its first columns. */
+/** Splits a command's output into lines. A wrapped table row is indented past its first columns. */
 export function printed(text: string): Line[] {
   return paragraphs(text).map((line) => {
-    // Two spaces separate columns. A wider indent would take over half of a dialog on an 80-column screen.
+    // Two spaces end a column. Limit the indent to about half of a dialog on an 80-column screen.
     const [, first, rest = ''] = /^(.{0,35} {2})(\S.*)$/.exec(textOf(line)) ?? [];
     return first ? [{ ...span(first), gutter: true }, span(rest)] : line;
   });
@@ -45,7 +45,6 @@ export function textOf(line: Line): string {
   return line.map(({ text }) => text).join('');
 }
 
-/** A line as text with ANSI styles, for Ink or for a terminal. */
 export function ansiOf(line: Line): string {
   const styled = ({ text, tone }: Span): string =>
     `${TONES[tone].map((code) => `\x1b[${code}m`).join('')}${text}\x1b[0m`;
@@ -56,12 +55,10 @@ export function lineWidth(line: Line): number {
   return line.reduce((width, { text }) => width + widthOf(text), 0);
 }
 
-/** Joins the parts with dots, and skips empty ones. */
 export function dotted(...parts: (Span | null | undefined | false | '')[]): Line {
   return parts.flatMap((part) => (part ? [span(' · ', 'dim'), part] : [])).slice(1);
 }
 
-/** Cuts a line to at most `width` columns, and ends it with an ellipsis if anything was cut. */
 export function clip(line: Line, width: number): Line {
   const cut = lineWidth(line) > width;
   const clipped: Line = [];

@@ -16,7 +16,6 @@ const RETRY_MS = 300;
 export class Link {
   readonly views = new Listeners<View>();
   readonly replies = new Listeners<PaneReply>();
-  /** Fires with true when the channels open, and with false when they close. */
   readonly connected = new Listeners<boolean>();
   /** Fires when a restarted supervisor refuses the connection, for example because it is another version. */
   readonly refused = new Listeners<unknown>();
@@ -38,7 +37,7 @@ export class Link {
     return this.#connection;
   }
 
-  /** Like `start`, but resolves with the first message of each channel. */
+  /** Connects, and resolves with the team's first state and the agents that have a screen. */
   async first(): Promise<{ view: View; screens: string[] }> {
     const disposers: (() => void)[] = [];
     let view: View | undefined;
@@ -62,10 +61,9 @@ export class Link {
     });
   }
 
-  /** Connects, and if necessary starts the supervisor and resumes its team. */
   async start(): Promise<void> {
     const connection = await connectOrStart(this.#project, this.#env);
-    // `up` fails only on an invalid config, which the dashboard shows anyway.
+    // Ignore errors: `up` fails only on an invalid config, which the dashboard shows anyway.
     await Promise.allSettled([connection.call('up', {})]);
     await this.#adopt(connection);
   }
@@ -121,7 +119,10 @@ export class Link {
   }
 }
 
-/** Extra time after which the dashboard takes the keyboard back from a hung supervisor, so that the leave key works. */
+/**
+ * The supervisor sometimes reads the keyboard itself, until a deadline. If it hangs for this much
+ * longer, the dashboard takes the keyboard back, so that the user can still leave the pane.
+ */
 const GRACE_MS = 2000;
 
 /**
@@ -132,7 +133,7 @@ export class DirectTyping {
   readonly #link: Link;
   readonly #tty: Tty;
   readonly #disposers: (() => void)[];
-  /** Set from the request for direct typing until the supervisor ends it, even after the timer has fired. */
+  /** Set from when we let the supervisor read the keys until it reports that it has stopped. */
   #asked: NodeJS.Timeout | null = null;
 
   constructor(link: Link, tty: Tty) {
@@ -141,14 +142,14 @@ export class DirectTyping {
     this.#disposers = [
       link.replies.add((reply) => {
         if (reply.type === 'direct-ended') this.#takeBack(Buffer.from(reply.unread, 'base64'));
-        // The supervisor echoed into an outdated layout, and may have drawn over the current one, so repaint.
+        // Repaint, since the supervisor drew typed text in an old layout, over the new one.
         else if (reply.type === 'echoed') tty.disturbed.tell();
       }),
       link.connected.add(() => this.#takeBack(Buffer.alloc(0))),
     ];
   }
 
-  /** Starts direct typing if `last`, the input just sent to `agent`, was plain text. */
+  /** Lets the supervisor read the keyboard itself, if the key just sent to `agent` was text. */
   offer(agent: string, last: TerminalInput | undefined): void {
     const { panes } = this.#link;
     if (this.#asked || !panes || last?.type !== 'key' || !isPlainText(last.bytes) || !this.#tty.stopReading()) return;

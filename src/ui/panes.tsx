@@ -54,7 +54,6 @@ export function List({ store, name, ...size }: Props & { name: ListName }): Reac
   return <Panel content={useContent(store, (state) => listContent(state, name, size))} size={size} />;
 }
 
-/** The frame around an agent's terminal, or around its result if it has no terminal. */
 export function AgentTile({ store, index, ...size }: Props & { index: number }): ReactElement | null {
   const content = useContent(store, (state) => {
     const tile = layoutOf(state).tiles[index];
@@ -121,7 +120,8 @@ function Panel({ content, size }: { content: PanelContent; size: Size }): ReactE
   );
 }
 
-// Ink colours borders with chalk. It draws into a buffer, so chalk must not detect the real terminal's colours.
+// Force basic colours in chalk, which Ink uses for borders. Ink draws into a buffer, so the real
+// terminal's colour support is irrelevant.
 chalk.level = 1;
 
 /**

@@ -7,7 +7,7 @@ import { isLive } from '../protocol/worktree.ts';
 import type { ListName } from './keymap.ts';
 import type { UiState } from './store.ts';
 
-/** A row of the Team list. `branch` is the tree drawing before the agent's name, and `trunk` the one on the next line. */
+/** A row of the Team list. `branch` and `trunk` are the tree glyphs on its two lines. */
 export type Member = { id: string; agent: AgentView; task: TaskView | undefined; branch: string; trunk: string };
 export type Need = { id: string; decision: Decision; note?: never } | { id: string; note: Message; decision?: never };
 
@@ -28,7 +28,7 @@ type Source<Item> = {
 const SOURCES: { [Name in ListName]: Source<Items[Name]> } = {
   team: {
     items: (view, selected) => {
-      // A run that has ended stays in the list while it is selected.
+      // A setup or check command that has ended stays in the list while it is selected.
       const runs = view.runs.filter((run) => isLive(run) || run.name === selected);
       return members({ ...view, agents: [...view.agents, ...runs.map(asAgent)] }, null, '');
     },
@@ -51,7 +51,6 @@ const SOURCES: { [Name in ListName]: Source<Items[Name]> } = {
   },
 };
 
-/** The rows of a list that match its filter, and the selected row. */
 export function listOf<Name extends ListName>(
   state: UiState,
   name: Name,
@@ -68,7 +67,7 @@ export function listOf<Name extends ListName>(
   return { items, index, item: items[index] };
 }
 
-/** The state change that selects a row. Selecting a log's newest row makes the selection follow new rows. */
+/** Selects a row. In a chronological list, selecting the last row keeps the newest one selected. */
 export function selectRow(state: UiState, name: ListName, index: number): Partial<UiState> {
   const { items } = listOf(state, name);
   const newest = SOURCES[name].log && index >= items.length - 1;
@@ -93,7 +92,7 @@ export function selectAgent(state: UiState, name: string): Partial<UiState> {
   };
 }
 
-/** The rows of the Needs you list. Decisions come first, since they block an agent and notes do not. */
+/** What awaits the user: first decisions, which block an agent, then messages, which do not. */
 export function needsOf(view: View): Need[] {
   return [
     ...view.decisions.map((decision) => ({ id: decision.id, decision })),
@@ -112,7 +111,7 @@ export function selectedGoal(state: UiState): TaskView | undefined {
   return find(find(selectedTask(state))?.goal);
 }
 
-/** Whether to show an agent's terminal. Once stopped, only a plain program's screen is shown, since that is its result. */
+/** Whether to show the terminal. A stopped agent's is hidden; a shell command's output stays. */
 export function hasTerminal(state: UiState, agent: AgentView): boolean {
   return state.screens.includes(agent.name) && (agent.state !== 'stopped' || agent.role === 'command');
 }
@@ -140,13 +139,13 @@ function members(view: View, parent: string | null, trunk: string): Member[] {
   });
 }
 
-/** Applies a new view from the supervisor. The selection follows the work, but never so that a key hits the wrong row. */
+/** Applies new team state. Selects the active agent, unless the user is busy with another. */
 export function takeView(state: UiState, view: View, now: number): UiState {
   const member = listOf(state, 'team').item;
   const need = listOf(state, 'needs').item;
   const free = state.following && !state.typing && !state.position && state.dialogs.length === 0;
   const team = (free && whereTheWorkIs(state.view, view, member?.id)) || member?.id;
-  // Move the selection from a note to a decision, so that a key that is meant for the decision does not hit the note.
+  // Select a pending decision instead of a message, so that answer keys go to the decision.
   const yields = need?.note && state.focus !== 'needs' && view.decisions.length > 0;
   const next = { ...state, view, selected: { ...state.selected, team, needs: yields ? undefined : need?.id } };
 
@@ -169,7 +168,8 @@ export function takeView(state: UiState, view: View, now: number): UiState {
 }
 
 /**
- * The agent to select: one that newly needs the operator or just started, else the selected one if busy, else any busy.
+ * Picks the agent to select, in this order: newly waiting for the user, just started, selected and
+ * busy, any busy agent, or the sender of a new message.
  */
 function whereTheWorkIs(before: View, view: View, selected: string | undefined): string | undefined {
   const was = (agent: AgentView): AgentView['state'] | undefined =>

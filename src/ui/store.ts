@@ -10,20 +10,18 @@ import type { Line, Span } from './lines.ts';
 /** A completion. Accepting it replaces the whole draft with `text`. */
 export type Suggestion = { text: string; label: string; note: string };
 
-/** The settings that the operator has changed in the dispatch dialog. */
+/** The settings that the user has changed in the dialog for a new goal. */
 export type Chosen = { mode?: Mode; plan?: boolean; pattern?: string };
 
-/** The labels and handlers of an editor dialog. */
 export type Prompt = {
   title: string;
   placeholder: string;
-  /** The name of the history that keeps this editor's texts. Without a history, the editor has a single line. */
+  /** The key under which past texts are saved for the Up key. If unset, the editor has one line. */
   history?: string;
-  /** Lines to show under the text. */
   footnotes?(editor: Editor): Line[];
-  /** In the dispatch dialog: the settings that the goal would get if it were sent now. */
+  /** In the new-goal dialog: the settings that the goal would get if it were sent now. */
   settings?(editor: Editor): { mode: Mode; plan: boolean };
-  /** In the landing editor: switches to the next landing method. */
+  /** In the commit message editor: cycles among squash, merge and rebase. */
   nextMethod?(editor: Editor): Promise<void>;
   /** `asked` is true if the operator pressed the completion key. */
   suggest?(text: string, asked: boolean): Suggestion[];
@@ -54,9 +52,9 @@ export type Reader = {
   document: Line[];
   /** Rebuilds the document whenever the team's state changes. */
   live?(view: View): Line[];
-  /** In the landing dialog: the id of the finished goal that keys act on. */
+  /** Set if this dialog previews a finished goal: the id of that goal. */
   goal?: string;
-  /** In the landing dialog: the plan and held-back files that the operator was shown. */
+  /** What the preview showed: a hash of the goal's change, and the files kept out of it. */
   shown?: Pick<Landing, 'plan' | 'held'>;
   scroll: number;
   match: number;
@@ -71,27 +69,23 @@ export type UiState = {
   banner: string | null;
   view: View;
   connected: boolean;
-  /** The agents that have a screen. */
   screens: string[];
   focus: ListName;
   /** True while keys go to the selected agent's terminal. */
   typing: boolean;
   grid: boolean;
   zoom: boolean;
-  /** The id of each list's selected row. The default is a log's newest row, and any other list's first. */
+  /** Each list's selected row id. The default is the first row, or the newest in a log. */
   selected: Partial<Record<ListName, string>>;
   filters: Partial<Record<ListName, string>>;
-  /** True while the Team list's selection follows new work, which ends when the operator moves it. */
+  /** Whether the Team list auto-selects active agents. Selecting by hand turns this off. */
   following: boolean;
-  /** When the selected decision was last replaced by another without a key press. */
+  /** When the "Needs you" selection last moved by itself. Answer keys are ignored briefly after. */
   slidAt: number;
-  /** The scroll position of the text in the main area. */
   scroll: number;
   /** The scrollback position in the selected agent's terminal, or null while the terminal is live. */
   position: Position | null;
-  /** The last search in a text or a terminal. */
   search: string;
-  /** The open dialogs, with the top one last. */
   dialogs: Dialog[];
   notice: Span | null;
   /** What was written in each kind of editor, oldest first. */

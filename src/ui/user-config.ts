@@ -18,7 +18,6 @@ const Keys = z
     }
   });
 
-/** The schema of the user's `$XDG_CONFIG_HOME/nexus-tui/config.json`. */
 export const UserConfig = z.strictObject({
   keys: Keys.default({}).describe('For each action, a key or a list of keys that replaces the default.'),
   bell: z.boolean().default(true).describe("Ring the terminal's bell when something needs you."),

@@ -12,7 +12,10 @@ import { enterPane } from './opening.ts';
 import { promptMail } from './prompts.ts';
 import { confirm, read, report, tell, type Ui } from './ui.ts';
 
-/** How long a newly selected decision ignores answers: more than human reaction time, and than the key-repeat delay. */
+/**
+ * Answer keys are ignored for this long after the selection jumps to another request, so that a
+ * late or repeating key cannot answer a request that the user has not read.
+ */
 export const SETTLE_MS = 700;
 
 export async function answerWith(ui: Ui, action: ActionName, choice: string): Promise<void> {
@@ -20,7 +23,7 @@ export async function answerWith(ui: Ui, action: ActionName, choice: string): Pr
   if (decision) await choose(ui, decision, choice);
 }
 
-/** The action that picks the selected decision's option with this digit, or null if there is none. */
+/** Returns a function that answers with the option numbered `key`, or null if there is none. */
 export function optionFor(ui: Ui, key: string): (() => Promise<void>) | null {
   const { decision } = listOf(ui.store.getState(), 'needs').item ?? {};
   const option = decision && /^[1-9]$/.test(key) && numberedOptions(decision)[Number(key) - 1];
@@ -39,19 +42,19 @@ export function reply(ui: Ui): void {
   const [title, placeholder] = refusing
     ? [`No to ${decision.agent}, because`, 'What should it do instead?']
     : decision.subject.type === 'hold'
-      ? [`Comment on the plan for ${decision.task}`, 'What should be different? You will see the plan again.']
+      ? [`Comment on the plan for ${decision.task}`, 'What should change in the plan? You will see the new version.']
       : [`Answer ${decision.agent}`, 'Your answer'];
   openEditor(ui, {
     title,
     placeholder,
     history: 'answer',
     footnotes: () => [[span(headline(decision.text, 400), 'dim')]],
-    // Prefix a one-word reason, which could otherwise be read as an option that grants the permission.
+    // Put "No:" before a one-word reason, or a word such as "project" would grant the permission.
     submit: ({ draft: { text } }) => send(ui, decision, refusing && !/\s/.test(text.trim()) ? `No: ${text}` : text),
   });
 }
 
-/** Handles Enter in the Needs you list. Enter never grants anything. */
+/** Handles Enter in the "Needs you" list of pending requests. Enter never approves a request. */
 export async function openNeed(ui: Ui): Promise<void> {
   const state = ui.store.getState();
   const need = listOf(state, 'needs').item;
@@ -92,11 +95,12 @@ function offering(ui: Ui, action: ActionName): Need | null {
 function requireSettled(ui: Ui): void {
   if (Date.now() - ui.store.getState().slidAt >= SETTLE_MS) return;
   ui.store.setState({ slidAt: Date.now() });
-  throw new Refusal('too-soon', 'This item has only just come up, so the key was ignored. Read it, then press again.');
+  throw new Refusal('too-soon', 'This item just appeared, so your key was ignored. Read it, then press again.');
 }
 
 async function choose(ui: Ui, decision: Decision, choice: string): Promise<void> {
-  // Confirm these choices, since their digit keys also focus lists and a double press could pick one by accident.
+  // Confirm before waiving a review or cancelling a task. Digit keys also switch between lists, so
+  // pressing one twice could pick such an option by accident.
   if (['gate', 'stranded'].includes(decision.subject.type) && choice !== 'retry')
     return confirm(ui, `${choice === 'waive' ? 'Waive the gate of' : 'Cancel'} ${decision.task}?`, decision.text, () =>
       send(ui, decision, choice),
@@ -104,7 +108,7 @@ async function choose(ui: Ui, decision: Decision, choice: string): Promise<void>
   const unseen = stageScroll(ui.store.getState())?.below ?? 0;
   const grants = choice !== 'no' && (decision.kind === 'permission' || decision.kind === 'approval');
   if (!grants || unseen === 0) return send(ui, decision, choice);
-  confirm(ui, 'Allow it unread?', `The request goes on for ${count(unseen, 'line')} below the screen.`, () =>
+  confirm(ui, 'Allow it unread?', `You have not scrolled to the last ${count(unseen, 'line')} of the request.`, () =>
     send(ui, decision, choice),
   );
 }

@@ -6,7 +6,6 @@ import { type Draft, draftOf, edit, insert, moveRow } from '../draft.ts';
 import type { Editor, Prompt } from '../store.ts';
 import { amend, dismiss, present, type Ui } from './ui.ts';
 
-/** The number of earlier texts that each kind of editor remembers. */
 const HISTORY_LENGTH = 50;
 
 export function openEditor(ui: Ui, prompt: Prompt, text: string | Draft = ''): void {
@@ -21,7 +20,7 @@ export function openEditor(ui: Ui, prompt: Prompt, text: string | Draft = ''): v
   });
 }
 
-/** Handles an unbound key in an editor. Beyond the first or last row, the arrows step through the history. */
+/** Handles an editing key. Up on the first row, or Down on the last, recalls earlier texts. */
 export function typeKey(ui: Ui, editor: Editor, key: string): void {
   if (key !== 'up' && key !== 'down') {
     rewrite(ui, editor, edit(editor.draft, key));
@@ -73,7 +72,7 @@ export function cancel(ui: Ui, editor: Editor): void {
 
 export async function writeElsewhere(ui: Ui, editor: Editor): Promise<void> {
   try {
-    // Accept a text of any length, since the temporary file is deleted and this is the only copy.
+    // Skip the length limit here: the temporary file is gone, so rejecting the text would lose it.
     const draft = draftOf((await ui.editElsewhere(editor.draft.text)).trimEnd());
     amend(ui, 'editor', { draft, completing: null, recalled: null });
     editor.prompt.onChange?.(draft.text);
@@ -95,7 +94,7 @@ export function remember(ui: Pick<Ui, 'store'>, { prompt, draft }: Editor): void
 function rewrite(ui: Ui, editor: Editor, draft: Draft): void {
   if (draft.text.length > editor.draft.text.length && byteLength(draft.text) > MAX_TEXT_BYTES) {
     amend(ui, 'editor', {
-      refusal: 'That would make the text longer than 256 KB. Put it in a file and give the path.',
+      refusal: 'The text would exceed 256 KB. Put it in a file and give the path.',
     });
     return;
   }

@@ -14,19 +14,19 @@ import type { Prompt, Reader } from '../store.ts';
 import { openEditor } from './editing.ts';
 import { amend, confirm, dismiss, pick, present, report, tell, type Ui } from './ui.ts';
 
-/** The landing dialog, if it is the top dialog. */
+/** The dialog that previews a finished goal before it is merged, or null if it is not on top. */
 export function openLanding(ui: Ui): (Reader & { goal: string }) | null {
   const dialog = ui.store.getState().dialogs.at(-1);
   return dialog?.type === 'reader' && dialog.goal ? { ...dialog, goal: dialog.goal } : null;
 }
 
-/** Wraps an action on a finished goal: the goal in the landing dialog, or with no dialog open the selected row's goal. */
+/** Runs `action` on the goal being previewed or, if no dialog is open, on the selected goal. */
 export function onFinishedGoal(action: (ui: Ui, id: string) => Promise<void> | void): (ui: Ui) => Promise<void> | void {
   return (ui) => {
     const state = ui.store.getState();
     const id = state.dialogs.length > 0 ? openLanding(ui)?.goal : selectedGoal(state)?.id;
     if (!id && state.dialogs.length === 0)
-      throw new Refusal('no-goal', 'This row belongs to no goal. Select one that is done.');
+      throw new Refusal('no-goal', 'This row belongs to no goal. Select a finished goal.');
     return id ? action(ui, id) : undefined;
   };
 }
@@ -41,7 +41,7 @@ export async function showLanding(ui: Ui, id: string): Promise<void> {
   present(ui, { type: 'reader', title: `Landing of ${id}`, goal: id, shown: data, document, scroll: 0, match: -1 });
 }
 
-/** The land key: the first press shows what would land, and the second opens the commit message. */
+/** Handles the `land` key: first previews the goal's changes, then asks for the commit message. */
 export function stepToLanding(ui: Ui, id: string): Promise<void> {
   const view = openLanding(ui);
   return view ? promptLanding(ui, { id, plan: view.shown?.plan }) : showLanding(ui, id);
@@ -50,7 +50,7 @@ export function stepToLanding(ui: Ui, id: string): Promise<void> {
 export async function promptLanding(ui: Ui, order: Input<'land'>): Promise<void> {
   const planned = async (method?: LandMethod): Promise<Landing> =>
     (await ui.supervisor.call('landing', { id: order.id, method })).data;
-  let landing = await planned(order.method);
+  const landing = await planned(order.method);
   const { id, onto } = landing;
   const plan = order.plan ?? landing.plan;
   const prompt: Prompt = {
@@ -65,7 +65,7 @@ export async function promptLanding(ui: Ui, order: Input<'land'>): Promise<void>
         span(`  ${count(landing.subjects.length, 'commit')} on ${onto}`, 'dim'),
         span(landing.subjects.length > 1 ? '; this is the last' : '', 'dim'),
       ],
-      ...(landing.combined && !order.unchecked ? [[span('The check runs again first, with your branch.', 'dim')]] : []),
+      ...(landing.combined && !order.unchecked ? [[span('First, the project's check runs again on the goal merged with your branch.', 'dim')]] : []),
     ],
     async nextMethod() {
       const { options } = LandMethod;
@@ -85,7 +85,10 @@ export async function promptLanding(ui: Ui, order: Input<'land'>): Promise<void>
   openEditor(ui, prompt, atSubject(order.message ?? (landing.message || landing.title)));
 }
 
-/** Lets the operator add a held-back file to a goal. A failed goal has no landing, so its files come from the view. */
+/**
+ * Asks which file to add to a goal, among those kept out of its commits (such as secrets). A failed
+ * goal has no landing preview, so its list comes from the team's state.
+ */
 export function pickHeldFile(ui: Ui, id: string): void {
   const held =
     openLanding(ui)?.shown?.held ?? ui.store.getState().view.tasks.find((task) => task.id === id)?.held ?? [];
@@ -95,7 +98,7 @@ export function pickHeldFile(ui: Ui, id: string): void {
   };
   const choices = held.map((file) => {
     const [sentence = ''] = heldLines([file]);
-    const text = `${sentence} Once it is landed and pushed, it is in the project's history for good.`;
+    const text = `${sentence} Once the goal is landed and pushed, the file stays in git history for good.`;
     return { line: [span(sentence)], open: () => confirm(ui, `Let it into ${id}?`, text, () => letIn(file.path)) };
   });
   if (choices.length === 1) choices[0]?.open();
@@ -119,13 +122,12 @@ export async function tryInPane(ui: Ui, order: Input<'try'>): Promise<void> {
   close(ui);
   const { data, text } = await meanwhile(ui, `Preparing a checkout of ${order.id}…`, ui.supervisor.call('try', order));
   const state = ui.store.getState();
-  // Select the pane but do not focus it: setup can take minutes, and keys meant for something else must not reach a
-  // shell.
+  // Select the new shell's pane, but do not focus it. Setup can take minutes, and by then the user
+  // may be typing something that must not reach a shell.
   if (!state.typing) ui.store.setState(selectAgent(state, data.name));
   tell(ui, text, 'good', `Trying ${order.id}`);
 }
 
-/** Scrolls a diff to the start of its next or previous file. */
 export function turnToFile(ui: Ui, reader: Reader, step: 1 | -1): void {
   const { width, height } = dialogRoom(ui.store.getState(), reader);
   const lines = wrapAll(reader.document, width);

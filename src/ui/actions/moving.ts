@@ -11,10 +11,9 @@ import { listOf, selectRow } from '../selection.ts';
 import { cancel, openEditor } from './editing.ts';
 import { amend, dismiss, type Ui } from './ui.ts';
 
-/** More rows than any text or scrollback has. */
+/** A scroll distance that always reaches the top or the bottom. */
 export const ALL_THE_WAY = 2 ** 30;
 
-/** Moves the selection or scroll position of the focused list, dialog or terminal. */
 export function move(ui: Ui, rows: number): void {
   const state = ui.store.getState();
   const dialog = state.dialogs.at(-1);
@@ -28,7 +27,7 @@ export function move(ui: Ui, rows: number): void {
   else if (!dialog) ui.store.setState(selectRow(state, state.focus, listOf(state, state.focus).index + rows));
 }
 
-/** Scrolls by a page. With Team or Needs you focused, this scrolls the main area and not the list. */
+/** Scrolls by a page. In the "Team" and "Needs you" lists, scrolls the main area instead. */
 export function page(ui: Ui, direction: 1 | -1): void {
   const state = ui.store.getState();
   const dialog = state.dialogs.at(-1);
@@ -48,7 +47,7 @@ export function scrollStage(ui: Ui, rows: number): void {
   if (text) ui.store.setState({ scroll: text.above + clamp(rows, -text.above, text.below) });
 }
 
-/** Sends a scrollback step. The state changes before the supervisor replies, so that the next key is routed correctly. */
+/** Sends a scrollback command. Updates the state first, so the next key is handled correctly. */
 export function browse(ui: Ui, step: Browse): void {
   const state = ui.store.getState();
   const { item } = listOf(state, 'team');

@@ -7,7 +7,7 @@ import { column, type Line, paragraphs, span } from '../lines.ts';
 import { hasTerminal, listOf, selectAgent, selectedTask } from '../selection.ts';
 import { confirm, dismiss, pick, read, report, tell, type Ui } from './ui.ts';
 
-/** Handles Enter on a row of the Team, Syscalls, Trust or Oracle list. */
+/** Handles Enter on a row of any list except "Needs you". */
 export async function openRow(ui: Ui): Promise<void> {
   const state = ui.store.getState();
   const member = state.focus === 'team' && listOf(state, 'team').item;
@@ -29,7 +29,7 @@ export function enterPane(ui: Ui, name: string): void {
   ui.store.setState({ ...selectAgent(state, name), typing: true, notice: null });
 }
 
-/** Shows an answer of the oracle, with the journal entries that it cites as evidence. */
+/** Shows an answer from the oracle, which searches the team's history, with the events it cites. */
 export async function showIntuition(ui: Ui, question: string, intuition: Intuition): Promise<void> {
   const { confidence, files, evidenceIds } = intuition;
   const evidence = await Promise.all(
@@ -71,7 +71,7 @@ export async function showMail(ui: Ui): Promise<void> {
     open: async () => read(ui, `Thread of ${id}`, prose((await ui.supervisor.call('mail', { thread: id })).text)),
   }));
   pick(ui, 'Mail', choices, {
-    empty: 'No mail yet. What you and the agents send each other is listed here, with its receipts.',
+    empty: 'No mail yet. What you and the agents send each other is listed here, with its delivery status.',
   });
 }
 
@@ -113,7 +113,7 @@ export async function showGrants(ui: Ui): Promise<void> {
       ),
   }));
   pick(ui, 'Remembered permissions: open one to revoke it', choices, {
-    empty: 'None. A permission that you allow for a goal or for the project is listed here.',
+    empty: 'None yet. Permissions that you grant for a whole goal or project appear here.',
   });
 }
 

@@ -28,12 +28,12 @@ import { confirm, tell, type Ui } from './ui.ts';
 
 /** The commands that ask for confirmation, by key or in the palette, and the warning that each shows. */
 export const WARNINGS = {
-  kill: "The agent's task is cancelled. Its work is kept, and it can be revived.",
-  land: "The goal's changes are committed to your branch.",
-  'let-in': 'The file that was held back will be added to the goal.',
-  unland: 'A new commit on your branch reverts the goal.',
+  kill: "The agent's task is cancelled. Its work is kept, and `revive` restarts the agent.",
+  land: "The goal's changes will be committed to your branch.",
+  'let-in': 'The file was kept out of the goal's commits, and will now be added.',
+  unland: 'A new commit on your branch will revert the goal's changes.',
   cancel: CANCEL_WARNING,
-  waive: 'The goal can then be landed without that gate. The waiver is recorded.',
+  waive: 'The goal can then be landed without passing this gate (a required review). The waiver is recorded.',
   down: 'Every agent stops. `nexus-tui up` resumes them.',
 };
 
@@ -58,7 +58,7 @@ async function runCommand(ui: Ui, line: string): Promise<void> {
   if (!command)
     throw new Refusal(
       'command-not-found',
-      `There is no command ${headline(line, 30)}. Tab completes the ones that are listed.`,
+      `There is no command ${headline(line, 30)}. Press Tab to complete a command name.`,
     );
   const { name } = command;
   const uis: readonly FeatureUi[] = FEATURE_UIS;
@@ -104,7 +104,7 @@ const WORD = /"([^"]*)"(?=\s|$)|'([^']*)'(?=\s|$)|\S+/g;
 
 type Named = Command & { name: CommandName };
 
-/** The commands that the palette offers. Those left out need their own terminal, shell or team, or delete this team. */
+/** The palette omits commands that need their own terminal, shell or team, or delete this team. */
 function paletteCommands(): Named[] {
   return commandList().filter(
     (command) => isForOperator(command) && !['demo', 'completion', 'uninstall', 'relay'].includes(command.name),
@@ -179,7 +179,6 @@ function inputOf(command: Named, line: string): Record<string, unknown> {
   return input;
 }
 
-/** The palette's suggestions for a partly typed line. */
 export function suggest(view: View, actions: Keymap, text: string): Suggestion[] {
   const command = /\s/.test(text.trimStart()) ? commandOf(text) : undefined;
   if (!command) {

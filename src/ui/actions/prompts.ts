@@ -65,7 +65,7 @@ export function promptMail(ui: Ui, reply?: { to: string; replyTo: string }): voi
   if (!usual)
     throw new Refusal(
       'no-agents',
-      `There is no agent to mail yet. ${keyOf(state.keymap, 'dispatch')} gives the team a goal.`,
+      `There is no agent to mail yet. Press ${keyOf(state.keymap, 'dispatch')} to give the team a goal.`,
     );
   const agents = (): Addressee[] => [
     ...ui.store
@@ -95,9 +95,9 @@ export function promptMail(ui: Ui, reply?: { to: string; replyTo: string }): voi
 export function promptOracle(ui: Ui): void {
   openEditor(ui, {
     title: 'Ask the oracle',
-    placeholder: 'Paste an error: have we seen it, and what fixed it?',
+    placeholder: 'Paste an error to see if the team has met it before, and what fixed it',
     history: 'oracle',
-    footnotes: () => [[span("It searches this team's history, and calls no model.", 'dim')]],
+    footnotes: () => [[span("The oracle searches this team's history, and calls no model.", 'dim')]],
     async submit({ draft }) {
       await showIntuition(ui, draft.text, (await ui.supervisor.call('intuit', { question: draft.text })).data);
     },
@@ -146,10 +146,10 @@ function baseLines({ commit, branch, subject, uncommitted }: Base, snapshot: boo
 
 type DispatchSettings = { role: string; mode: Mode; plan: boolean; quick: boolean };
 
-/** Wide enough for `balanced`, and for most pattern names. */
+/** The width of a setting's value. It fits the mode `balanced` and most task patterns' names. */
 const VALUE_WIDTH = 10;
 
-/** The role, mode and plan approval that a goal would get if it were sent now. */
+/** The settings that the goal being typed would get if it were sent now. */
 function settingsOf(view: View, named: string | null, task: string, chosen: Chosen = {}): DispatchSettings {
   const quick = QUICK.test(task);
   const wanted = quick ? 'fast' : (chosen.mode ?? view.mode);
@@ -184,7 +184,7 @@ function settingLines({ view, keymap }: UiState, { mode, plan, quick }: Dispatch
   ];
 }
 
-/** Cycles the mode, plan or pattern setting in the dispatch dialog. Does nothing in other editors. */
+/** Steps a setting of the new-goal dialog to its next value. Does nothing in other editors. */
 export function chooseNext(ui: Ui, editor: Editor, choice: keyof Chosen): void {
   const now = editor.prompt.settings?.(editor);
   if (!now) return;

@@ -12,19 +12,19 @@ export type Row = {
   id: string;
   state: string;
   tone: Tone;
-  /** Open rows are listed first, and are never left out. */
+  /** True if the item is still active. Such rows come first, and are always shown. */
   isOpen: boolean;
   title: string;
   note: string;
   read(): Promise<string>;
   options: Option[];
-  /** The action of the toggle key. It needs no confirmation, since the same key undoes it. */
+  /** Turns the row's item on or off. No confirmation is needed, since the same key undoes it. */
   toggle?: Option;
 };
 
 export type Section = { title: string; rows(ui: Ui): Promise<Row[]> };
 
-/** The most closed rows that a section shows. More would push the next section off the screen. */
+/** The maximum number of finished items per section, so that the next section stays on screen. */
 const CLOSED_ROWS = 5;
 
 /** Shows a list with several sections, in which Enter offers the actions for a row. */

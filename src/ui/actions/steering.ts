@@ -17,11 +17,11 @@ export const MODE_NOTES: Record<Mode, string> = {
 
 export const CANCEL_WARNING = 'The goal and all its tasks end, and their agents stop. The work is kept.';
 
-/** The width of the graph's text, and of the dialog's border and padding. */
+/** In columns: the task graph's maximum width, and the dialog's border plus padding. */
 const GRAPH_WIDTH = 88;
 const FRAME = 4;
 
-/** Shows the graph of the goal that task `id` belongs to, or of all goals: the selected one, then newest first. */
+/** Shows the task graph of task `id`'s goal. Without `id`, shows all goals, selected one first. */
 export function showGraph(ui: Ui, id?: string): void {
   const state = ui.store.getState();
   const only = id && state.view.tasks.find((task) => task.id === id)?.goal;
@@ -30,7 +30,7 @@ export function showGraph(ui: Ui, id?: string): void {
   const live = ({ tasks }: View): Line[] => {
     const width = Math.min(GRAPH_WIDTH, ui.store.getState().size.width - FRAME);
     const goals = tasks.filter((task) => (only ? task.id === only : task.parent === null)).toReversed();
-    if (goals.length === 0) return [[span("No goals yet. Each goal's tasks and gates appear here.", 'dim')]];
+    if (goals.length === 0) return [[span("No goals yet. Each goal's tasks and required reviews appear here.", 'dim')]];
     return goals
       .toSorted((a, b) => Number(b.id === first) - Number(a.id === first))
       .flatMap((goal) => [[], ...graphLines(goal, tasks, width)])
@@ -48,7 +48,7 @@ export function promptAmendment(ui: Ui): void {
     history: 'amendment',
     footnotes: () => [
       [span(headline(title, 200), 'accent')],
-      [span("The goal's agents are told, and its reviews are repeated.", 'dim')],
+      [span("The goal's agents get your change, and the goal is reviewed again.", 'dim')],
     ],
     submit: ({ draft: { text } }) => report(ui, 'amend', { id, text }),
   });

@@ -8,7 +8,6 @@ import { widthOf } from '../../terminal/glyphs.ts';
 import { type Line, printed, span, type Tone } from '../lines.ts';
 import type { Choice, Dialog, Store } from '../store.ts';
 
-/** The interface through which a dashboard action reaches the state, the supervisor and the terminal. */
 export type Ui = {
   store: Store;
   /** Reading this throws a refusal while the supervisor is not running. */
@@ -33,7 +32,6 @@ export function attempt(ui: Ui, action: () => Promise<void> | void): void {
   });
 }
 
-/** Shows a message in the footer if it fits, and otherwise in a dialog. */
 export function tell(ui: Ui, text: string, tone: Tone = 'good', title = tone === 'bad' ? 'Refused' : 'Done'): void {
   const { size, typing } = ui.store.getState();
   const fits = !text.trim().includes('\n') && widthOf(text) < size.width - 1;
@@ -41,7 +39,6 @@ export function tell(ui: Ui, text: string, tone: Tone = 'good', title = tone ===
   else read(ui, title, printed(text.trimEnd()));
 }
 
-/** Calls a command, and shows its answer. */
 export async function report<Name extends RemoteName>(ui: Ui, name: Name, input: Input<Name>): Promise<void> {
   tell(ui, (await ui.supervisor.call(name, input)).text);
 }
@@ -58,7 +55,10 @@ export function confirm(ui: Ui, title: string, text: string, run: () => Promise<
   present(ui, { type: 'confirm', title, text, run });
 }
 
-/** Opens a dialog. Since a reply can arrive late, it goes beneath an open editor, and never takes an agent's keyboard. */
+/**
+ * Opens a dialog without interrupting typing, since a reply can arrive late. The dialog goes
+ * beneath an open editor, and is dropped if the user is typing in an agent's terminal.
+ */
 export function present(ui: Ui, dialog: Dialog): void {
   const { dialogs, typing, position } = ui.store.getState();
   if (typing && !position) return;
@@ -70,7 +70,6 @@ export function dismiss(ui: Ui): void {
   ui.store.setState(({ dialogs }) => ({ dialogs: dialogs.slice(0, -1) }));
 }
 
-/** Changes the topmost dialog of a type. */
 export function amend<Type extends Dialog['type']>(
   ui: Ui,
   type: Type,

@@ -7,10 +7,10 @@ import { dotted, type Line, lineWidth, type Span, span, spread, type Tone, wrap 
 import { needsOf } from '../selection.ts';
 import type { UiState } from '../store.ts';
 
-/** A project name is cut to this width to make room for the budgets. */
+/** The header may cut the project's name to this width, to make room for the spending limits. */
 const NAME_WIDTH = 16;
 
-/** The dashboard's top line. It shows the selected goal's mode, or else the mode for new goals. */
+/** The top line. It shows the mode (fast, balanced, full) of the selected goal, or of new ones. */
 export function titleLine(view: View, width: number, goal?: TaskView): Line {
   const working = countWorking(view.agents);
   const needs = needsOf(view).length;
@@ -23,7 +23,7 @@ export function titleLine(view: View, width: number, goal?: TaskView): Line {
     dotted(...usual, needs > 0 && span(` ${needs} needs you `, 'alert'), ...extra, total(view));
   const extra = allowances(view, goal);
   while (extra.length > 0 && lineWidth(totals(extra)) >= width - Math.min(lineWidth(name), NAME_WIDTH)) {
-    // Drop the mode before dropping the last budget, if that budget is nearly used up.
+    // The header is too wide. Keep a nearly spent budget, and drop the goal's mode label instead.
     if (extra.length === 1 && extra[0]?.tone !== 'dim' && usual.length > 1) usual.shift();
     else extra.pop();
   }
@@ -38,14 +38,14 @@ export function barLines({ banner, view, connected, keymap, size }: UiState): Li
           spread([span(' ', tone), ...line], [], size.width, span(' ', tone)),
         )
       : [];
-  const down = `The supervisor is not running. This reconnects when it is back; ${keyOf(keymap, 'up')} starts it.`;
+  const down = `The supervisor is not running. Press ${keyOf(keymap, 'up')} to start it, or wait to reconnect.`;
   return [
     ...(banner?.split('\n') ?? []).flatMap((line) => bar(line, 'banner')),
     ...bar(connected ? view.fault : down, 'alarm'),
   ];
 }
 
-/** The header's usage windows and budgets. Those nearly used up come first, since the header drops what does not fit. */
+/** The header's usage limits and budgets. Nearly spent ones go first, as the rest may not fit. */
 function allowances({ budget: { day, unasked, windows } }: View, goal: TaskView | undefined): Span[] {
   const parts = [
     ...windows.map(({ name, percent, resetsAt }) => ({

@@ -17,7 +17,6 @@ const TALLEST_DRAFT = 16;
 
 type DialogShape = { rect: Rect; content: PanelContent; caret: Point | null };
 
-/** The position and content of the top dialog. */
 export function dialogShape(state: UiState): DialogShape | null {
   const dialog = state.dialogs.at(-1);
   if (!dialog) return null;
@@ -43,7 +42,6 @@ export function dialogShape(state: UiState): DialogShape | null {
   };
 }
 
-/** The size of the area for text in a dialog. */
 export function dialogRoom(state: UiState, dialog: Dialog): { width: number; height: number } {
   const { body } = layoutOf(state);
   const short = dialog.type === 'reader' && dialog.document.every((line) => textOf(line).length <= WIDTHS.editor - 4);

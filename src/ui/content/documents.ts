@@ -23,28 +23,26 @@ export function needDocument({ decision, note }: Need): Line[] {
   return document;
 }
 
-/** A decision's options that are picked by number. The standard options, such as yes, have their own keys. */
+/** The answers that the user picks with digit keys. Standard ones, such as yes, use letters. */
 export function numberedOptions({ kind, options }: Decision): string[] {
   return kind === 'question' || options.some((option) => !STANDARD_OPTIONS.includes(option)) ? options.slice(0, 9) : [];
 }
 
-/** The label of a decision in the Needs you list. */
 export function kindOf({ kind, subject }: Decision): string {
   if (subject.type === 'hold') return subject.hold;
   if (['proposal', 'ticket', 'principle'].includes(subject.type)) return subject.type;
   return ['gate', 'stranded', 'budget', 'window', 'login', 'breaker'].includes(subject.type) ? subject.type : kind;
 }
 
-/** Whether the answer goes to an agent, and so can be free text. */
+/** Whether the user may answer in free text, which is so when an agent will read the answer. */
 export function isOpenQuestion({ subject }: Decision): boolean {
   return ['ask', 'dialog', 'reply', 'breaker'].includes(subject.type);
 }
 
-/** The text that is shown for an agent that has no terminal. */
 export function memberDocument({ agent, task }: Member): Line[] {
   const why = task?.waitsFor
     ? `Queued: ${task.waitsFor}.`
-    : (agent.note ?? (agent.state === 'stopped' ? 'Stopped.' : 'Its terminal appears here once it has started.'));
+    : (agent.note ?? (agent.state === 'stopped' ? 'Stopped.' : 'The agent's terminal appears here once it starts.'));
   if (!task) return [[], ...paragraphs(why, 'dim')];
   const facts = dotted(
     outcomeOf(task) ?? span(task.state, 'dim'),
@@ -76,7 +74,7 @@ export function welcomeDocument(keymap: Keymap): Line[] {
     [],
     step('dispatch', 'Give it a goal, or ask a question'),
     step('open', "Type in an agent's terminal"),
-    step('leave-pane', 'Come back from it'),
+    step('leave-pane', 'Return to the dashboard'),
     step('longest-waiting', 'Answer what needs you'),
     step('help', 'See every key'),
     step('quit', 'Quit; the team keeps working'),
@@ -95,14 +93,13 @@ export function exact(text: string, tone: Tone = 'plain'): Line[] {
     .map((line) => [{ text: line, tone: diff ? diffTone(line) : tone }]);
 }
 
-/** Formats a model's text, with its Markdown headings in bold. */
 export function prose(text: string): Line[] {
   return paragraphs(text.trimEnd()).map((line) =>
     line.map((part) => (/^#{1,6} /.test(part.text) ? span(part.text, 'strong') : part)),
   );
 }
 
-/** Formats a trace, with its bars in colour and its times in the left margin. */
+/** Colours a goal's timeline: the bars that show activity, and the times in the left margin. */
 export function timeline(text: string): Line[] {
   return plain(text)
     .split('\n')
@@ -134,7 +131,7 @@ function outlined(line: Line): Line {
   return [span(text, /^t\d+ /.test(text) ? 'accent' : 'plain')];
 }
 
-/** A placeholder that is replaced by each frame of the spinner, so that the animation needs no rendering. */
+/** Marks where a spinner goes. Each frame overwrites this cell, without a React render. */
 export const SPINNER = '⣾';
 
 /** Formats a time of day. An age such as "5m ago" would need redrawing while nothing happens. */
@@ -151,7 +148,7 @@ export function stateOf({ agent, task }: Member): Span {
   if (agent.role === 'command' && agent.note === 'failed') return span('✗ failed', 'bad');
   if (agent.state === 'stopped') return (task && outcomeOf(task)) ?? span('■ stopped', 'dim');
   if (task?.waitsFor && agent.state === 'waiting') return span('○ queued', 'dim');
-  // A plain program gets no spinner, since a dev server runs all day and would keep the terminal busy.
+  // A shell command gets no spinner, or a dev server would keep the screen redrawing all day.
   if (agent.role === 'command') return agent.state === 'waiting' ? span('○ queued', 'dim') : span('▸ running', 'good');
   if (agent.state === 'working')
     return span(`${SPINNER} ${agent.tool?.replace(/^mcp__.+?__/, '') ?? 'working'}`, 'accent');

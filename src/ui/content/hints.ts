@@ -12,7 +12,7 @@ import { answersTo } from './stage.ts';
 /** The keys that stay in the footer however narrow it is. */
 const PINNED: ActionName[] = ['leave-pane', 'palette', 'help', 'quit'];
 
-/** The footer's labels for the keys that work only in the landing dialog. */
+/** The footer's labels in the dialog that previews a finished goal before it is merged. */
 const IN_LANDING: Partial<Record<ActionName, string>> = {
   land: 'land',
   try: 'try',
@@ -21,7 +21,6 @@ const IN_LANDING: Partial<Record<ActionName, string>> = {
   'next-page': 'next file',
 };
 
-/** The footer: the current notice, if any, and as many of the usable keys as fit. */
 export function footerLine(state: UiState): Line {
   const { width } = state.size;
   const hints = bindingsHere(state).flatMap(({ action, hint, landingHint }) => {
@@ -47,7 +46,7 @@ export function footerLine(state: UiState): Line {
 
 export function helpDocument(state: UiState): Line[] {
   const context = contextOf(state);
-  // The Team list's help includes the keys for a pane, where `?` would go to the agent.
+  // List the keys of an agent's pane under Team too. In the pane itself, `?` cannot open help.
   const bindings = state.keymap.filter(
     ({ where }) => where.includes(context) || (context === 'team' && where.includes('pane')),
   );

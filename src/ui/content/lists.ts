@@ -41,7 +41,6 @@ export function listContent<Name extends ListName>(state: UiState, name: Name, s
   };
 }
 
-/** Which rows of a list are visible, and how many lines each takes. */
 export function listWindow(
   state: UiState,
   name: ListName,
@@ -50,7 +49,7 @@ export function listWindow(
   const { items, index } = listOf(state, name);
   const { height } = textArea(size);
   const share = Math.floor(height / Math.max(1, items.length));
-  // An oracle row may fill the pane, since reading one answer matters more than seeing many.
+  // The maximum lines per row. An answer from the oracle (history search) may fill its pane.
   const most = { team: 2, needs: 2, syscalls: 1, trust: 2, oracle: height }[name];
   const rowHeight = clamp(share, name === 'oracle' ? Math.min(height, 3) : 1, most);
   const count = Math.floor(height / rowHeight);
@@ -66,7 +65,7 @@ type Look<Item> = {
 
 /** Wide enough for `✓ unverified`. */
 const STATE_WIDTH = 12;
-/** Limits the text that is processed for a row, which is cut to its pane's width anyway. */
+/** A row's text is cut to this length before layout, to save work. No more would be visible. */
 const ROW_LENGTH = 240;
 
 const CONFIDENCE = {
@@ -134,7 +133,7 @@ export const LOOKS: { [Name in ListName]: Look<Items[Name]> } = {
   },
   syscalls: {
     title: 'Syscalls',
-    empty: () => 'Each call that an agent makes to the supervisor appears here: dispatch, send, ask, intuit.',
+    empty: () => 'Each call that an agent makes to the supervisor, such as sending mail, appears here.',
     draw(row, width, all, tone) {
       const caller = column(row.caller, clamp(Math.max(...all.map((other) => other.caller.length)), 4, 12), tone);
       const call = [
@@ -148,12 +147,12 @@ export const LOOKS: { [Name in ListName]: Look<Items[Name]> } = {
   },
   trust: {
     title: 'Trust',
-    empty: () => "A role's standing appears here once its work has been checked.",
+    empty: () => "A role's standing appears here, as a trust score, once its work has been checked.",
     draw: drawStanding,
   },
   oracle: {
     title: 'Oracle',
-    empty: (keymap) => `Have we seen this, and what fixed it? Press ${keyOf(keymap, 'intuit')} to ask.`,
+    empty: (keymap) => `Press ${keyOf(keymap, 'intuit')} to look up an error and its fix in the team's history.`,
     draw(row, width, _all, tone) {
       const confidence = span(`${SHORTENED[row.confidence] ?? row.confidence} `, CONFIDENCE[row.confidence]);
       const question = [confidence, span(headline(row.question, ROW_LENGTH), tone)];
@@ -169,10 +168,10 @@ const ARROWS = { rising: span('↑', 'good'), steady: span('→', 'dim'), fallin
 
 const STAGE_TONES: Record<string, Tone> = { trusted: 'good', deprecated: 'warn', quarantined: 'bad' };
 
-/** Three letters are enough to tell the trust stages apart. */
+/** A narrow pane cuts a role's trust stage, such as "trusted", to this many letters. */
 const SHORT_STAGE = 3;
 
-/** A role's row in the trust pane: its stage, weight, lower bound, count and trend, on one line and on two. */
+/** Draws how far a role is trusted, in a one-line form and a two-line form. */
 function drawStanding(
   row: RoleStanding,
   width: number,

@@ -12,7 +12,6 @@ export type PanelContent = {
   lines: Line[];
 };
 
-/** The size of a pane without its border and one column of padding on each side. */
 export function textArea({ width, height }: Size): Size {
   return { width: Math.max(1, width - 4), height: Math.max(1, height - 2) };
 }
@@ -21,7 +20,6 @@ export function padded(lines: Line[]): Line[] {
   return lines.map((line) => [span(' '), ...line]);
 }
 
-/** The visible lines at a scroll position, and how many lines are above and below them. */
 export function scrolled(
   lines: Line[],
   scroll: number,

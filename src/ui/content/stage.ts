@@ -83,7 +83,6 @@ export function needContent(state: UiState, size: Size): PanelContent {
   };
 }
 
-/** The scroll state of the text in the main area: how many lines are visible, above and below. */
 export function stageScroll(state: UiState): { room: number; above: number; below: number } | null {
   const { stage, tiles, text } = layoutOf(state);
   const need = text === 'need' && listOf(state, 'needs').item;
@@ -94,7 +93,7 @@ export function stageScroll(state: UiState): { room: number; above: number; belo
   return shown ? { room: shown.lines.length, above: shown.above, below: shown.below } : null;
 }
 
-/** The ways to answer a decision or a note, each as an action and its label. */
+/** The actions that answer an item in the "Needs you" list, each with its label. */
 export function answersTo({ decision, note }: Need, state: UiState): [ActionName, string][] {
   if (!decision) {
     const replies = state.view.agents.some((agent) => agent.name === note.from);
@@ -162,7 +161,7 @@ function moreBelow(state: UiState, lines: number): string {
   return `↓ ${count(lines, 'more line')}: ${keyOf(state.keymap, 'page-down')}`;
 }
 
-/** The state of a goal's gates, shown while the goal waits for reviews. */
+/** The status of each required review (gate), shown while a goal waits for them. */
 function gatesNote(task: TaskView | undefined, agent: AgentView): Span | null {
   return task?.state === 'reviewing' && agent.state === 'waiting'
     ? span(textOf(gatesLine(task.gates)), 'accent')
@@ -175,7 +174,7 @@ function noteOn({ keymap, typing }: UiState, { state, note }: AgentView): Span |
   return span(state === 'waiting' && /^(on|for) /.test(note) ? `waiting ${note}` : note, 'dim');
 }
 
-/** A reminder of the lists that a small screen hides. */
+/** Names the lists that do not fit on a small screen, with the keys that open them. */
 function hiddenLists(state: UiState): Span | null {
   const { lists } = layoutOf(state);
   return lists.team && !lists.trust && !state.typing ? span('3 Syscalls  4 Trust  5 Oracle', 'dim') : null;
