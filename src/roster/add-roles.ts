@@ -13,7 +13,7 @@ import { loadRoles } from './roles.ts';
 
 type Skipped = { file: string; reason: string };
 
-/** Copies Claude Code agent files into the project unchanged, overwriting nothing. Returns their role names. */
+/** Copies Claude Code agent files into the project unchanged, and overwrites nothing. */
 export function importRoles(from: string, projectRoot: string): { imported: string[]; skipped: Skipped[] } {
   const origin = resolve(from);
   const { folder, paths, faults } = filesAt(origin, projectRoot);
@@ -29,7 +29,7 @@ export function importRoles(from: string, projectRoot: string): { imported: stri
     let reason: string | null = null;
     if ('fault' in file) reason = file.reason;
     else if ('skipped' in file) reason = file.skipped;
-    else if (holder) reason = `${holder.path} has its name, ${holder.name}. Rename one of the two roles.`;
+    else if (holder) reason = `${holder.path} already uses the name ${holder.name}. Rename one of the two roles.`;
     else if (create(insideProject(projectRoot, copy), readFileSync(file.path))) copies.add(copy);
     else reason = `${copy} exists, and was not overwritten.`;
     if (reason) skipped.push({ file: file.path, reason });
@@ -87,6 +87,6 @@ export function saveRole(name: string, text: string, projectRoot: string): strin
   requireRoleName(name);
   const path = insideProject(projectRoot, join(ownFolder(projectRoot), `${name}.md`));
   if (!create(path, text))
-    throw new Refusal('file-exists', `${path} exists, and was not overwritten. Move it away, or answer no.`);
+    throw new Refusal('file-exists', `${path} exists, and was not overwritten. Move it, or do not save this role.`);
   return path;
 }

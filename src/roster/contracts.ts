@@ -12,7 +12,7 @@ export type Roster = {
   roles: Role[];
   skills: Skill[];
   faults: string[];
-  /** Those of the faults that are about one file. */
+  /** The entries of `faults` that concern a single file, each with its path. */
   broken: BrokenFile[];
   syscalls: { name: string; access: Access[] }[];
   disabled?: string[];
@@ -22,10 +22,10 @@ export type Breach = { role: string; contract: string; problem: string };
 
 type Contract = (role: Role, roster: Roster, known: Known) => string[];
 
-/** The fewest lines that a role's prompt may have. A shorter prompt works worse than none. */
+/** The minimum length of a role's prompt. Agents do worse with a shorter prompt than with none. */
 const MIN_LINES = 25;
 
-/** 4.4 KB is what remains of a worker's 16 KB prompt after the protocol, the tool definitions and memory. */
+/** An agent's prompt may total 16 KB. Shared instructions, tools and memory leave it 4.4 KB. */
 const MAX_PROMPT_BYTES = 4505;
 
 const TIERS = ['builders', 'guardians', 'strategists', 'intelligence', 'meta', 'governance', 'cto', 'verification'];
@@ -43,12 +43,12 @@ const CONTRACTS: Record<string, Contract> = {
   fields: ({ tier }) =>
     unless(TIERS.includes(tier ?? ''), `tier is ${tier ?? 'missing'}; expected one of ${TIERS.join(', ')}.`),
   name: ({ name, path }) =>
-    unless(path === null || basename(path) === `${name}.md`, `Its file must be named ${name}.md.`),
+    unless(path === null || basename(path) === `${name}.md`, `The role's file must be named ${name}.md.`),
   engine: ({ engine }) =>
     unless(EngineName.safeParse(engine).success, `${engine} cannot be the name of an engine or a profile.`),
   model: ({ model }) => unless(ModelName.nullable().safeParse(model).success, `${model} is not a model's name.`),
   description: ({ description }) =>
-    unless(saysWhenToUse(description), 'Its description does not say when to use it. Add "Use it when …".'),
+    unless(saysWhenToUse(description), 'The description does not say when to use the role. Add "Use it when …".'),
   substance,
   mentions: (role, roster, known) => [
     ...references(role, roster, known),
@@ -59,7 +59,7 @@ const CONTRACTS: Record<string, Contract> = {
   size: ({ prompt }) =>
     unless(
       byteLength(prompt) <= MAX_PROMPT_BYTES,
-      `Its prompt has ${byteLength(prompt)} bytes; the limit is ${MAX_PROMPT_BYTES}.`,
+      `The prompt has ${byteLength(prompt)} bytes; the limit is ${MAX_PROMPT_BYTES}.`,
     ),
   closing,
 };
@@ -111,7 +111,7 @@ function knownIn({ roles, skills, syscalls, disabled = [] }: Roster): Known {
       ...roles.map(({ name, access }) => [name, access] as const),
     ]),
     skills: new Set(skills.map(({ name }) => name)),
-    // Only specialists, which have no role file, may call `write-up`.
+    // No role file may mention the `write-up` tool. Only one-off specialists may call it.
     syscalls: new Map([...syscalls.map(({ name, access }) => [name, access] as const), ['write-up', []]]),
   };
 }
@@ -120,7 +120,7 @@ function substance({ prompt }: Role): string[] {
   const lines = new Set(prompt.split('\n').flatMap((line) => line.trim() || [])).size;
   return unless(
     lines >= MIN_LINES,
-    `Its prompt is thin: ${count(lines, 'line')}, not counting blank or repeated ones; expected at least ${MIN_LINES}.`,
+    `The prompt is too thin: ${count(lines, 'line')}, not counting blank or repeated ones; expected at least ${MIN_LINES}.`,
   );
 }
 
@@ -135,11 +135,11 @@ function placeholder({ description, domains, prompt }: Role): string[] {
 }
 
 function routing(role: Role, { roles }: Roster): string[] {
-  if (role.domains.length === 0) return ['It has no domains, so no planner would route work to it.'];
+  if (role.domains.length === 0) return ['The role has no domains, so no planner would route work to it.'];
   const route = ({ access, domains }: Role): string => [access, ...domains.toSorted()].join().toLowerCase();
   const rivals = roles.filter(({ source }) => role.source !== 'built-in' || source === 'built-in');
   const twin = rivals.find((other) => other.name !== role.name && route(other) === route(role));
-  return twin ? [`It has the access and domains of ${twin.name}, so a planner cannot tell them apart.`] : [];
+  return twin ? [`The role has the access and domains of ${twin.name}, so a planner cannot tell them apart.`] : [];
 }
 
 function closing(role: Role): string[] {
@@ -148,7 +148,7 @@ function closing(role: Role): string[] {
     const times = prompt.match(new RegExp(`^#+ ${heading}\\b`, 'gm'))?.length ?? 0;
     return unless(
       times === 1,
-      `Its assembled prompt has ${heading} ${times} times; only the shared protocol may have that heading.`,
+      `The full prompt has ${heading} ${times} times. Remove that heading from the role: the shared instructions add it.`,
     );
   });
 }
@@ -168,16 +168,19 @@ export type Known = {
   syscalls: Map<string, Access[]>;
 };
 
-/** Suffixes of role names. `-agent` would match `user-agent`, so typos in those names are found by edit distance. */
+/**
+ * Suffixes that mark a word as the name of a role. `-agent` is left out because of `user-agent`, so
+ * typos in names that end in `-agent` are found by edit distance instead.
+ */
 const ROLE_SHAPED =
   /-(engineer|expert|architect|reviewer|planner|sentinel|specialist|consultant|auditor|scout|sre|qa)$/;
 
-/** Finds `mcp__nexus__x` names of syscalls that do not exist or that `access` may not call. Null access allows any. */
+/** Finds `mcp__nexus__*` tools that do not exist or that `access` forbids. Null forbids none. */
 function toolProblems(text: string, access: Access | null, known: Known): string[] {
   return captured(text, /mcp__nexus__([a-z][\w-]*)/g).flatMap((name) => syscallProblems(name, access, known));
 }
 
-/** Finds unknown or forbidden roles, skills and syscalls among the names in backticks. */
+/** Finds unknown or forbidden roles, skills and tools among the names in backticks. */
 function mentionProblems(text: string, access: Access | null, known: Known): string[] {
   const prose = text.replace(/^```.*?^```/gms, '');
   const words = captured(prose, /`([^`]+)`/g).filter((word) => /^[a-z][a-z0-9-]*$/.test(word));
@@ -189,7 +192,7 @@ function mentionProblems(text: string, access: Access | null, known: Known): str
   const roles = [...called('role'), ...others.filter((word) => isRoleShaped(word, known))];
   const syscalls = [...called('syscall'), ...words.filter((word) => known.syscalls.has(word))];
   return [
-    ...roles.filter((name) => !known.roles.has(name)).map((name) => `It names the role ${name}, which does not exist.`),
+    ...roles.filter((name) => !known.roles.has(name)).map((name) => `The text names an unknown role ${name}.`),
     ...skillProblems(called('skill'), known),
     ...syscalls.flatMap((name) => syscallProblems(name, access, known)),
     ...dispatchProblems(prose, access, known),
@@ -199,22 +202,22 @@ function mentionProblems(text: string, access: Access | null, known: Known): str
 function skillProblems(names: string[], known: Known): string[] {
   return names
     .filter((name) => !known.skills.has(name))
-    .map((name) => `It names the skill ${name}, which does not exist.`);
+    .map((name) => `The text names the skill ${name}, which does not exist.`);
 }
 
 function syscallProblems(name: string, access: Access | null, known: Known): string[] {
   const allowed = known.syscalls.get(name);
-  if (!allowed) return [`It names the syscall ${name}, which does not exist.`];
+  if (!allowed) return [`The text names the tool ${name}, which does not exist.`];
   if (access === null || allowed.includes(access)) return [];
-  return [`It names the syscall ${name}, which a ${STANDING[access]} in this role may not call.`];
+  return [`The role names the tool ${name}, which a ${STANDING[access]} in this role may not call.`];
 }
 
-/** Finds instructions to dispatch a writer, which only a planner may do. Merely naming a writer is allowed. */
+/** Finds instructions to start an agent that is not read-only, which only a planner may do. */
 function dispatchProblems(prose: string, access: Access | null, known: Known): string[] {
   if (access === null || access === 'plan') return [];
   return captured(prose, /(?<!(?:not|never|to)\s`?)\bdispatch`?\s+(?:(?:an?|the|role)\s+)*`([\w-]+)`/gi)
     .filter((name) => (known.roles.get(name) ?? 'read') !== 'read')
-    .map((name) => `It says to dispatch ${name}, but a ${STANDING[access]} dispatches only readers.`);
+    .map((name) => `The role says to dispatch ${name}, but a ${STANDING[access]} dispatches only readers.`);
 }
 
 function isRoleShaped(word: string, known: Known): boolean {

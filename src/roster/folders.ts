@@ -5,7 +5,7 @@ import { plain } from '../protocol/text.ts';
 import { faultIn, ifPresent, insideProject, readText, reasonOf, statKey } from '../system/files.ts';
 import type { Environment } from '../system/project.ts';
 
-/** The largest public role collections have about a thousand files. Far more means that a link led elsewhere. */
+/** Searches stop at this many files. Big role collections have 1,000; more means a stray link. */
 const MAX_ENTRIES = 20_000;
 
 export function ownFolder(projectRoot: string): string {
@@ -26,7 +26,7 @@ export function usersFolder(env: Environment, kind: 'agents' | 'skills'): string
   return env.HOME ? join(env.HOME, '.claude', kind) : null;
 }
 
-/** Lists Markdown files down to `depth`, sorted. Follows links to each folder once, but never out of `projectRoot`. */
+/** Lists Markdown files to `depth`, sorted. Follows symlinks, but never out of `projectRoot`. */
 export function markdownFiles(
   folder: string,
   depth = Infinity,
@@ -48,10 +48,10 @@ export function markdownFiles(
       if (entries > MAX_ENTRIES)
         throw new Refusal(
           'too-many-items',
-          `The search stopped here, after ${MAX_ENTRIES} files. Keep other files out of ${folder}.`,
+          `The search for Markdown files stopped after ${MAX_ENTRIES} files. Keep other files out of ${folder}.`,
         );
       for (const entry of found) {
-        // Names that start with a dot are editors' locks, macOS's resource forks and git's own folder.
+        // Skip dotfiles, such as editors' lock files, macOS's resource forks and `.git`.
         if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;
         const path = join(current, entry.name);
         if (
@@ -83,11 +83,11 @@ const MAX_BYTES = 1024 * 1024;
 
 type Entry<Parsed> = { stamp: string | null; parsed: Parsed };
 
-/** Parses a file again only when its stat has changed: the roster is loaded at every dispatch. */
+/** Caches parsed files until their stat changes, since roles are reloaded for every new task. */
 export class FileCache<Parsed> {
   readonly #groups = new Map<string, Map<string, Entry<Parsed>>>();
 
-  /** Reads a group of files, such as one folder's, and evicts cached files that are no longer in the group. */
+  /** Reads a group of files, such as a folder's, and evicts files that have left the group. */
   read(
     group: string,
     paths: string[],
@@ -113,9 +113,9 @@ export class FileCache<Parsed> {
 
 function checkedStamp(path: string): string | null {
   const found = statSync(path, { throwIfNoEntry: false });
-  if (!found) throw new Refusal('broken-link', 'It is a link to nothing. Fix or remove the link.');
-  if (!found.isFile()) throw new Refusal('not-a-file', 'It is not a file. Rename or remove it.');
-  if (found.size > MAX_BYTES) throw new Refusal('too-large', 'It is above the limit of 1 MB. Shorten it.');
+  if (!found) throw new Refusal('broken-link', 'The file is a link to nothing. Fix or remove the link.');
+  if (!found.isFile()) throw new Refusal('not-a-file', 'This path is not a file. Rename or remove it.');
+  if (found.size > MAX_BYTES) throw new Refusal('too-large', 'The file is above the limit of 1 MB. Shorten it.');
   return statKey(found);
 }
 

@@ -6,7 +6,7 @@ import { sha256 } from '../system/digest.ts';
 /** Leaves room for a numeric suffix within the limit of 64 characters. */
 const STEM_LENGTH = 58;
 
-/** A valid name from the first of these that has letters or digits: "Code Reviewer" gives `code-reviewer`. */
+/** Makes a name from the first argument with letters or digits: "My Role" gives `my-role`. */
 export function nameFrom(...given: string[]): string {
   const name = given.map(slug).find(Boolean);
   return name ?? `unnamed-${sha256(given.join()).slice(0, 6)}`;
@@ -27,7 +27,6 @@ export function slug(text: string): string {
     .replace(/-$/, '');
 }
 
-/** The first of `wishes` that is not taken, or else `name` with a numeric suffix. */
 export function freeName(name: string, wishes: string[], isTaken: (name: string) => boolean): string {
   let free = wishes.map(slug).find((wish) => wish && !isTaken(wish));
   for (let number = 2; !free || isTaken(free); number++) free = `${name.slice(0, STEM_LENGTH)}-${number}`;

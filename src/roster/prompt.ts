@@ -6,7 +6,7 @@ import { packagePath } from '../system/package.ts';
 
 export const STANDING: Record<Access, string> = { write: 'writer', plan: 'planner', read: 'reader' };
 
-/** Builds the text that is appended to an agent's system prompt, with the full text of the role's skills. */
+/** Builds the text that is appended to an agent's system prompt, including its role's skills. */
 export function assemblePrompt(
   role: Role,
   agent: { name: string; parent: string | null },
@@ -30,18 +30,21 @@ function inFull({ name, folder, source, text }: Skill): string[] {
   return [`# The skill \`${name}\``, `Follow it in this task.${files}`, text];
 }
 
-/** With the headings these total 6 KB: what remains of a boss's 24 KB prompt after its role, tools and memory. */
+/**
+ * Size limits for the role and skill lists, 6 KB in all with headings. That is what remains of a
+ * top-level planner's 24 KB prompt after its role, tools and memory.
+ */
 const ROLES_BYTES = 5100;
 const OVERFLOW_BYTES = 400;
 const SKILLS_BYTES = 300;
 
-/** Descriptions are cut to these lengths in turn until all roles fit. After the last, extra roles get only a name. */
+/** Lengths to try for descriptions until all roles fit. Roles that never fit get only a name. */
 const DESCRIPTION_LENGTHS = [300, 200, 150, 120, 105, 90, 80, 70, 60, 50];
 const DOMAINS_LENGTH = 80;
 
 const NEAREST_FIRST: Role['source'][] = ['built-in', 'project', 'specialist', 'claude-project', 'claude-user'];
 
-/** The prompt section that lists roles and skills for a boss. Its size is bounded however many exist. */
+/** Lists roles and skills for a top-level planner's prompt, within a fixed size. */
 export function routing(roles: Role[], skills: Skill[]): string {
   const ranked = nearestFirst(roles);
   let lines: string[] = [];
@@ -52,26 +55,26 @@ export function routing(roles: Role[], skills: Skill[]): string {
   const overflow = ranked.slice(lines.length);
   return [
     '# Roles that you can dispatch',
-    'Each has its access, its domains, and when to use it. `capabilities` describes every role and skill.',
+    'Each role is listed with its access, domains and use. `capabilities` describes every role and skill.',
     lines.join('\n'),
     ...(overflow.length > 0 ? [`More roles: ${named(overflow, OVERFLOW_BYTES)}.`] : []),
     ...(skills.length > 0 ? [`Skills: ${named(nearestFirst(skills), SKILLS_BYTES)}.`] : []),
   ].join('\n\n');
 }
 
-/** A shorter list of roles, for a planner below the boss, whose prompt is limited to 16 KB. */
+/** A shorter list of roles, for a planner that has a parent. Its prompt is limited to 16 KB. */
 function briefRouting(roles: Role[], skills: Skill[]): string {
   const ranked = nearestFirst(roles);
   const having = (access: Access): Role[] => ranked.filter((role) => role.access === access);
   return [
     '# Roles that you can dispatch',
-    'These are their names, by access. Before you choose, call `capabilities`, which says what each is for.',
+    'Roles are grouped by access. Before you choose, call `capabilities` to learn what each role is for.',
     Access.options.map((access) => `- ${access}: ${named(having(access), OVERFLOW_BYTES)}.`).join('\n'),
     `Skills: ${named(nearestFirst(skills), SKILLS_BYTES)}.`,
   ].join('\n\n');
 }
 
-/** Sorts by source, then roles with domains first, so that a large imported collection cannot crowd those out. */
+/** Sorts by source, and roles with domains first, so that bulk imports are the first to be cut. */
 function nearestFirst<Item extends Role | Skill>(items: Item[]): Item[] {
   const rank = (item: Item): number =>
     NEAREST_FIRST.indexOf(item.source) * 2 + Number('domains' in item && item.domains.length === 0);

@@ -27,7 +27,7 @@ const toolList = z
   .transform((names) => names.map((name) => TOOLS.find((tool) => tool.toLowerCase() === name.toLowerCase()) ?? name))
   .refine((names) => !names.some((name) => name.startsWith('-')));
 
-/** Bare server names are dropped: they refer to the user's own MCP servers, which every agent gets anyway. */
+/** MCP servers given only by name are dropped. They are the user's own, which every agent gets. */
 const serverSet = z.record(z.string(), settings);
 const servers = z
   .union([serverSet, z.string(), z.array(z.union([z.string(), serverSet]))])
@@ -78,7 +78,7 @@ export function shown(value: unknown): string {
   return headline(JSON.stringify(value), 60);
 }
 
-/** The tools that make a role a writer. Bash does not, since reviewers need it to run tests. */
+/** Any of these tools gives a role write access. Bash does not: reviewers need it to run tests. */
 const EDITING_TOOLS = /^(Write|Edit|MultiEdit|NotebookEdit)(\(|$)/;
 
 /** Front matter keys that grant extra powers. `allowed-tools`, in a skill, allows tools without a prompt. */
@@ -104,7 +104,7 @@ export function readRoleFiles(group: string, paths: string[], source: Role['sour
 }
 
 export function parseRoleFile(text: string, path: string, source: Role['source']): RoleFile {
-  if (basename(path) === 'SKILL.md') return { path, skipped: 'It is a skill, not a role.' };
+  if (basename(path) === 'SKILL.md') return { path, skipped: 'The file is a skill, not a role.' };
   if (!hasFrontMatter(text)) return { path, skipped: 'It has no front matter.' };
   try {
     return parseRole(text, path, source);
@@ -123,7 +123,7 @@ export function powerKeysIn(whole: string): string {
     return powers.length > 0 ? stringify(powers) : '';
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    // Claude Code might still parse this front matter, so compare the whole text.
+    // We cannot parse this front matter but Claude Code might, so watch the whole text for changes.
     return POWER_KEYS.some((key) => text.toLowerCase().includes(key)) ? text : '';
   }
 }
@@ -132,7 +132,7 @@ export function stemOf(path: string): string {
   return nameFrom(basename(path).replace(/(\.agent)?\.md$/i, ''));
 }
 
-/** Whether a role file was written for nexus-tui, and so is checked strictly, or for plain Claude Code. */
+/** True if a role file is for nexus-tui, not plain Claude Code. Ours are checked more strictly. */
 export function isOurs(source: Role['source'], path: string): boolean {
   return source === 'built-in' || (source === 'project' && !isImported(path));
 }
@@ -141,7 +141,7 @@ function parseRole(text: string, path: string, source: Role['source']): RoleFile
   const { fields: given, body } = parseLoosely(text);
   const ours = isOurs(source, path);
   if (ours) refuseMisspelling(given);
-  else if (!('name' in given || 'description' in given)) return { path, skipped: 'It has no name or description.' };
+  else if (!('name' in given || 'description' in given)) return { path, skipped: 'No name or description is set.' };
   const fields = parseFields(given);
   const generated = fields.generated ?? false;
   const powers = powersOf(fields);
@@ -154,7 +154,7 @@ function parseRole(text: string, path: string, source: Role['source']): RoleFile
   if (missing && (generated || source === 'built-in'))
     throw new Refusal('field-missing', `${missing} is missing; a built-in or generated role must set it.`);
   const prompt = body.trim();
-  if (!prompt) throw new Refusal('empty-prompt', 'It has no prompt. Write one below the front matter.');
+  if (!prompt) throw new Refusal('empty-prompt', 'The role has no prompt. Write one below the front matter.');
 
   const tools = fields.tools?.some((tool) => /^(\*|all)$/i.test(tool)) ? null : (fields.tools ?? null);
   const disallowedTools = fields.disallowedtools ?? [];
@@ -207,7 +207,7 @@ function modelOf(given: string, ours: boolean): { model: string | null; note: st
   const alias = /\b(opusplan|opus|sonnet|haiku)(?![a-z])/i.exec(given)?.[1]?.toLowerCase();
   if (isDisplayName && alias) return { model: alias, note: null };
   if (isDisplayName && !ours)
-    return { model: null, note: `Its model ${shown(given)} is not one of Claude Code's, so it uses your default.` };
+    return { model: null, note: `Claude Code has no model ${shown(given)}, so the role uses your default.` };
   const [issue] = ModelName.safeParse(given).error?.issues ?? [];
   if (issue) throw new Refusal('invalid-model', `model is ${shown(given)}; ${issue.message}.`);
   return { model: given, note: null };

@@ -25,7 +25,7 @@ type Loading = Pick<LoadedRoles, 'broken' | 'skipped' | 'notes'> & {
   roles: Map<string, Role>;
   builtIn: Set<string>;
   withheld: Set<string>;
-  /** For each role name, the first of the user's files that declared it. */
+  /** For each role name, the first file that declared it, not counting built-in files. */
   declared: Map<string, UsableFile>;
 };
 
@@ -107,7 +107,7 @@ function addOwn(loading: Loading, found: RoleFile[]): void {
   }
 }
 
-/** Adds one folder's roles, giving a role a similar name if its own is taken. */
+/** Adds one folder's roles. A role whose name is taken is given a similar name. */
 function place(loading: Loading, files: UsableFile[], replaces: boolean): void {
   const { roles, builtIn, withheld, declared } = loading;
   const nearer = new Map(declared);
@@ -136,7 +136,7 @@ function place(loading: Loading, files: UsableFile[], replaces: boolean): void {
     const prefixes = [...(isNested ? [parent] : []), ...(builtIn.has(role.name) ? ['my'] : [])];
     const name = freeName(role.name, [stemOf(path), ...prefixes.map((prefix) => `${prefix}-${role.name}`)], isTaken);
     const holder = builtIn.has(role.name) && !replaces ? 'A built-in role' : roles.get(role.name)?.path;
-    loading.notes.push(`${path}: ${holder ?? 'Another file'} has the name ${role.name}, so this one is ${name}.`);
+    loading.notes.push(`${path}: ${holder ?? 'Another file'} has the name ${role.name}, so this role is ${name}.`);
     roles.set(name, { ...role, name });
   }
 }

@@ -49,7 +49,6 @@ class MemoryFolder<Content> {
   }
 }
 
-/** Parses `fields`, or refuses with the expected and actual value of each invalid key. */
 function parseKeys<Schema extends z.ZodType>(schema: Schema, fields: unknown): z.output<Schema> {
   const parsed = schema.safeParse(fields, { reportInput: true });
   if (!parsed.success) throw new Refusal('invalid-file', explainIssues(parsed.error, schema));
@@ -66,7 +65,10 @@ type RoutingFile = z.infer<typeof RoutingFile>;
 
 const routingFolder = new MemoryFolder('routing', /\.ya?ml$/i, (text) => parseKeys(RoutingFile, parseYaml(text)));
 
-/** Loads the routing table. Project files override single classes and languages. A fault may mean a missing gate. */
+/**
+ * Loads the table that says which roles review which work. Project files override it entry by
+ * entry. If there are `faults`, a required review may be missing from the table.
+ */
 export function loadRouting(projectRoot: string | null): { routing: Routing; faults: string[] } {
   const routing: Routing = { classes: {}, languages: {}, reviewer: 'deep-reviewer', auditor: 'session-sentinel' };
   const faults: string[] = [];
@@ -121,8 +123,8 @@ const Fields = z.strictObject({
 const playbookFolder = new MemoryFolder('playbooks', /\.md$/i, parsePlaybook);
 
 /**
- * Loads playbooks, named after their files. A project's playbook replaces the built-in one and keeps its aliases. A
- * broken one disables the name, so that the built-in one does not silently run instead.
+ * Loads playbooks, named after their files. A project's playbook replaces the built-in of that name
+ * and keeps its aliases. A broken file disables the name, so the built-in does not run.
  */
 export function loadPlaybooks(projectRoot: string | null): { playbooks: Playbook[]; faults: string[] } {
   const byName = new Map<string, Playbook>();
@@ -176,14 +178,14 @@ function inOrder(steps: Step[]): Step[] {
     if (waiting.includes(step.id))
       throw new Refusal(
         'dependency-cycle',
-        `Its steps form a cycle: ${chain.slice(chain.indexOf(step.id)).join(' after ')}. Remove one of those dependencies.`,
+        `The playbook's steps form a cycle: ${chain.slice(chain.indexOf(step.id)).join(' after ')}. Remove one of those dependencies.`,
       );
     for (const id of step.after) {
       const earlier = steps[ids.indexOf(id)];
       if (!earlier)
         throw new Refusal(
           'step-not-found',
-          `The step "${step.id}" is after "${id}"; expected one of ${ids.join(', ')}.`,
+          `The step "${step.id}" is after "${id}", which is not a step; expected one of ${ids.join(', ')}.`,
         );
       place(earlier, chain);
     }
@@ -194,7 +196,7 @@ function inOrder(steps: Step[]): Step[] {
   return [...ordered];
 }
 
-/** Finds errors in a project's classes and playbooks, including references to missing or unsuitable roles. */
+/** Finds errors in the routing table and playbooks, such as missing or unsuitable roles. */
 export function checkRouting(projectRoot: string, roles: Pick<Role, 'name' | 'access'>[]): Breach[] {
   const { routing, faults } = loadRouting(projectRoot);
   const { playbooks, faults: playbookFaults } = loadPlaybooks(projectRoot);
@@ -203,7 +205,7 @@ export function checkRouting(projectRoot: string, roles: Pick<Role, 'name' | 'ac
     accessOf.has(role) ? [] : [`${key} names ${role}, which is not on the roster. Name a role that \`roles\` lists.`];
   const unfit = (key: string, role: string): string[] =>
     accessOf.get(role) === 'write'
-      ? [`${key} names ${role}, which writes, and so could approve its own edits. Name a reader.`]
+      ? [`${key} names ${role}, which has write access and so could approve its own edits. Name a read-only role.`]
       : absent(key, role);
 
   const gates = [
@@ -224,7 +226,7 @@ export function checkRouting(projectRoot: string, roles: Pick<Role, 'name' | 'ac
       ...playbook.steps.flatMap(({ id, role }) => (role === LANGUAGE ? [] : absent(`The step "${id}"`, role))),
       ...(playbook.class === null || classes.includes(playbook.class)
         ? []
-        : [`Its class is ${playbook.class}; expected one of ${classes.join(', ')}.`]),
+        : [`The playbook's class is ${playbook.class}; expected one of ${classes.join(', ')}.`]),
     ].map((problem) => ({ role: `playbook ${playbook.name}`, contract: 'steps', problem })),
   );
   return [

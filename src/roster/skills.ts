@@ -12,7 +12,7 @@ import { freeName, nameFrom } from './names.ts';
 
 type SkillFile = Skill | { fault: string; folder: string };
 
-/** Both keys are optional, as in Claude Code. They default to the folder's name and the start of the text. */
+/** As in Claude Code, `name` defaults to the folder's, and `description` to the text's start. */
 const Fields = z.object({ name: z.string().catch(''), description: z.string().trim().catch('') });
 
 const cache = new FileCache<SkillFile>();
@@ -69,6 +69,6 @@ function parseSkill(whole: string, folder: string, source: Skill['source']): Ski
   const { fields, body } = hasFrontMatter(whole) ? parseLoosely(whole) : { fields: {}, body: whole };
   const { name, description } = Fields.parse(fields);
   const text = body.trim();
-  if (!text) throw new Refusal('empty-prompt', 'It has no instructions. Write them below the front matter.');
+  if (!text) throw new Refusal('empty-prompt', 'The skill has no instructions. Write them below the front matter.');
   return { name: nameFrom(name, basename(folder)), description: description || headline(text), text, folder, source };
 }

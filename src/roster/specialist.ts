@@ -9,7 +9,7 @@ import { requireRoleName, slug } from './names.ts';
 import { parseRoleFile } from './role-file.ts';
 import { builtInNames } from './roles.ts';
 
-/** The longest description of a specialist. More detail belongs in the task. */
+/** The length limit for a one-off specialist's description. More detail belongs in its task. */
 const DESCRIPTION_LENGTH = 600;
 
 /** The role list in a planner's prompt has room for about this many domains per role. */
@@ -17,7 +17,7 @@ const MAX_DOMAINS = 6;
 
 const TIER: Record<Access, string> = { write: 'builders', plan: 'strategists', read: 'guardians' };
 
-/** Builds a temporary role, with no file, from the description in one dispatch. */
+/** Builds a one-off role, with no file, from the description given when its task was created. */
 export function specialistRole(fields: { name: string; description: string; access: Access }): Role {
   requireRoleName(fields.name);
   const description = headline(fields.description, DESCRIPTION_LENGTH);
@@ -40,7 +40,7 @@ export function specialistRole(fields: { name: string; description: string; acce
   };
 }
 
-/** The role file to offer the operator for keeping a specialist, or the reason not to offer one. */
+/** Builds a file that would make a one-off specialist a permanent role, or says why it cannot. */
 export function writeUp(
   { name, description, access }: Role,
   written: { prompt: string; domains: string[] } | null,
@@ -56,13 +56,13 @@ export function writeUp(
   return 'breaches' in made ? refused(made.breaches) : { text: made.text };
 }
 
-/** Builds a role file from a model's text, which cannot add keys to it, or returns the contracts that it breaks. */
+/** Builds a role file, or returns its errors. The model's text cannot add front matter keys. */
 export function generatedFile(
   { name, description, access, ...written }: Pick<Role, 'name' | 'description' | 'access' | 'prompt' | 'domains'>,
   roster: Roster,
 ): { text: string; prompt: string } | { breaches: string } {
   const domains = [...new Set(written.domains.map(slug).filter(Boolean))].slice(0, MAX_DOMAINS);
-  // Add a "Use it for" sentence if needed: the dispatcher wrote the description, so the specialist cannot fix it.
+  // Add a "Use it for" sentence if one is missing. A specialist cannot edit its description.
   const when = `${description.replace(/[.!?…]?$/, (stop) => stop || '.')} Use it for ${domains.join(', ')}.`;
   const fields = {
     name,

@@ -10,7 +10,7 @@ export const GITHUB_RULES = {
 
 export type IssueQuestion = { decision: Decision; issue: Issue };
 
-/** The oldest open question for each issue. Only one is posted at a time, or a single comment would answer several. */
+/** The oldest open question of each issue. If several were posted, one reply would answer all. */
 export function issueQuestions(state: State): IssueQuestion[] {
   const questions = new Map<string, IssueQuestion>();
   for (const decision of state.decisions.filter(({ subject }) => subject.type === 'ask')) {
@@ -24,7 +24,7 @@ function questionPosted(change: Change, input: { id: string; comment: number }):
   change.emit({ type: 'decision.posted', ...input });
 }
 
-/** Delivers a comment as the answer, unless the operator answered first. It does not carry the operator's authority. */
+/** Gives a GitHub comment to the agent as its answer, but without the operator's authority. */
 function answeredOnIssue(change: Change, { id, login, text }: { id: string; login: string; text: string }): void {
   const question = issueQuestions(change.state).find(({ decision }) => decision.id === id);
   if (!question?.decision.agent) return;
@@ -38,7 +38,6 @@ function answeredOnIssue(change: Change, { id, login, text }: { id: string; logi
   );
 }
 
-/** Records a goal's pull request, and withdraws the question of whether to land the goal. */
 function proposed(change: Change, input: { task: string; url: string }): void {
   change.emit({ type: 'task.proposed', ...input });
   withdraw(change, ({ task, subject }) => task === input.task && subject.type === 'landing');

@@ -8,7 +8,7 @@ import type { Team } from '../../supervisor/team.ts';
 import { IssueQuestions, openIssue, readIssue, requireGitHub } from './server/issues.ts';
 import { proposeGoal } from './server/pull-request.ts';
 
-/** Adds to a dispatch the GitHub issue that it names, or opens a new issue if the dispatch or the config says to. */
+/** Attaches an existing GitHub issue to a new task, or opens one if an option or config asks. */
 async function withIssue(team: Team, given: DispatchOrder, caller: string): Promise<DispatchOrder> {
   const { config } = team.settings;
   const { task, issue } = given;
@@ -34,7 +34,8 @@ function allowedGitHub(written: NonNullable<Config['github']>, allows: Allows): 
   const openIssues = isOn('openIssues', 'each goal is published as an issue');
   const questions = isOn('questions', "agents' questions are published on their goal's issue");
   const line = `github.remote is ${remote}, not origin: \`pr\` pushes there. Until you allow it, GitHub is off`;
-  // GitHub is turned off here, because falling back to origin could publish what was meant for a private fork.
+  // Until the operator allows this remote, turn GitHub off. Falling back to origin could publish
+  // work that was meant for a private fork.
   if (remote !== 'origin' && !allows({ key: 'github.remote', value: digestOf(remote), line })) return undefined;
   return { ...written, openIssues, questions };
 }

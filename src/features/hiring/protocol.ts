@@ -77,10 +77,7 @@ export const HIRING = {
   heading: 'Trust and hiring',
   commands: COMMANDS,
   events: [HiringEvent],
-  subjects: [
-    /** Whether to accept a recruiter's draft of a role. The decision's detail shows the role's files. */
-    z.object({ type: z.literal('hire'), id: z.string() }),
-  ],
+  subjects: [z.object({ type: z.literal('hire'), id: z.string() })],
   state: { hiring: Hiring },
   emptyState: { hiring: NO_HIRING },
 } satisfies FeatureProtocol;

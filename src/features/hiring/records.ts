@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { event } from '../../protocol/event.ts';
 
-/** The kinds of duty in hiring. Each except research is also the name of the syscall that completes it. */
+/** Kinds of hiring task. An agent completes each, except research, with the tool of that name. */
 export const TREND = 'trend';
 export const COSIGN = 'cosign';
 export const RESEARCH = 'research';
@@ -25,7 +25,7 @@ export const PHASES = [
   'promotion',
 ] as const;
 
-/** A programming language that no role covers. Each signal is from 0 to 1. `trend` is null until a scout reports. */
+/** A language that no role covers. Signals range from 0 to 1. `trend` is null until estimated. */
 export const Gap = z.object({
   domain: z.string(),
   score: z.number(),
@@ -41,7 +41,7 @@ export type Gap = z.infer<typeof Gap>;
 
 export const HireAccess = z.enum(['write', 'read']);
 
-/** A new role that has passed the contracts. `files` are written in this order, with paths from the project root. */
+/** A validated new role. `files` are written in order, relative to the project root. */
 export const RoleDraft = z.object({
   role: z.string(),
   prompt: z.string(),
@@ -56,9 +56,9 @@ export const Hire = z.object({
   domain: z.string(),
   /** If null, the recruiter chooses the role's access. */
   access: HireAccess.nullable(),
-  /** The operator requested or accepted the hire, so the budget for unasked work does not delay it. */
+  /** The operator requested or accepted the hire, so `budget.unaskedUsd` does not limit it. */
   asked: z.boolean(),
-  /** The reason for the hire: the operator's request, or the gap's score and the co-signer's opinion. */
+  /** Why to hire: the operator's request, or the gap's score and a reviewing agent's opinion. */
   grounds: z.string(),
   phase: z.enum(['co-signature', ...PHASES]),
   /** The task of the current phase, or null if that task has not started. */
@@ -66,18 +66,18 @@ export const Hire = z.object({
   cosigned: z.boolean().nullable(),
   research: z.string(),
   draft: RoleDraft.nullable(),
-  /** How many drafts of this revision have failed the contracts. */
+  /** How many drafts have failed validation in the current revision. */
   tries: z.int(),
   revisions: z.int(),
   objections: z.string(),
-  /** The operator accepted the draft. Its files still have to be written while the phase is `registration`. */
+  /** The operator accepted the draft. Its files may be missing until `registration` ends. */
   accepted: z.boolean(),
   note: z.string(),
   endedAt: z.number().nullable(),
 });
 export type Hire = z.infer<typeof Hire>;
 
-/** A scout's estimate of a domain's trend. `value` is null if the scout has not given one. */
+/** An agent's estimate of how much work is coming in a domain. `value` is null until it reports. */
 const Scouting = z.object({
   domain: z.string(),
   task: z.string(),
@@ -89,9 +89,9 @@ const Scouting = z.object({
 const domains = z.array(z.string());
 
 export const Hiring = z.object({
-  /** When the latest goal ended, not counting duties. */
+  /** When the latest goal ended, not counting tasks that the supervisor itself started. */
   goalEndedAt: z.number(),
-  /** The latest tasks that changed source files. `role` is null if a specialist did the task. */
+  /** Recent tasks that changed source files. `role` is null for a one-off specialist. */
   work: z.array(z.object({ id: z.string(), role: z.string().nullable(), domains })),
   /** The latest verdicts on tasks and findings in source files. `poor` is 1 for refuted and 0.5 for partial. */
   verdicts: z.array(z.object({ id: z.string(), poor: z.number(), domains })),
@@ -121,7 +121,6 @@ export const HiringEvent = z.discriminatedUnion('type', [
   event('hire.moved', { id: z.string(), fields: Hire.partial() }),
 ]);
 
-/** `status` is one line that gives a hire's progress, or what a gap waits for. */
 export type HireRow = Hire & { role: string | null; status: string };
 export type GapRow = Gap & { watched: boolean; status: string };
 

@@ -70,7 +70,7 @@ import {
   trendText,
 } from './rules/texts.ts';
 
-/** How many recent items the gap signals count, so that a language the project no longer uses stops counting. */
+/** Gap scores use only this many recent items, so that an abandoned language stops counting. */
 const WINDOW = { tasks: 100, verdicts: 100, texts: 50 };
 
 const ENDED_HIRES = 20;
@@ -132,7 +132,6 @@ function mentioned({ hiring }: State, text: string): void {
   hiring.mentions = recent(hiring.mentions, languagesNamedIn(text.slice(0, READ_CHARACTERS)), WINDOW.texts);
 }
 
-/** Records a verdict on the task or finding `id`, replacing any earlier verdict on it. */
 function judged({ hiring, findings }: State, id: string, verdict: FindingVerdict | null): void {
   const isIt = (row: { id: string }): boolean => row.id === id;
   const file = find(findings, isIt)?.file;
@@ -146,7 +145,7 @@ const SCOUT = 'talent-scout';
 
 type GapAction = { move: 'scout' | 'hire' } | { move: null; why: string };
 
-/** Opens a hire for each gap whose score is high enough, and starts a scout where the trend could make it so. */
+/** Hires for each high-scoring language. For a near miss, has an agent estimate its trend. */
 function actOnGaps(change: Change): void {
   for (const gap of change.state.hiring.gaps) {
     const { move } = nextMove(change.state, change.context, gap);
@@ -176,7 +175,6 @@ export function nextMove(state: State, context: Context, { domain, score }: Gap)
   return why ? stay(why) : { move };
 }
 
-/** Records the scout's estimate of the trend. Returns the domain. */
 function trend(change: Change, { value, reason }: Input<'trend'>): string {
   const { id: task, duty } = dutyOf(change, TREND);
   const domain = duty.ref ?? '';
@@ -228,10 +226,10 @@ function challengeDraft(change: Change, hire: Hire, draft: RoleDraft): void {
     asked: hire.asked,
   });
   if (task) move(change, hire, { task });
-  else abandon(change, hire, `The draft cannot be challenged, as ${challengeObstacle(change.state, change.context)}.`);
+  else abandon(change, hire, `The role cannot be reviewed, as ${challengeObstacle(change.state, change.context)}.`);
 }
 
-/** Handles the end of a hire's current task. If the task failed or was cancelled, the hire ends. */
+/** Advances a hire when its current task ends. A failed or cancelled task ends the hire. */
 function hear(change: Change, hire: Hire, task: Task): void {
   const challenge = challengeOf(change.state, hire.id);
   if (task.state !== 'done') abandon(change, hire, `${task.id} is ${task.state}: ${headline(task.result ?? '', 600)}`);
@@ -256,7 +254,7 @@ function hear(change: Change, hire: Hire, task: Task): void {
   }
 }
 
-/** After registration, a hire's phase follows its role's trust stage, which changes as it does for any other role. */
+/** Once the new role's files exist, updates the hire's phase to match the role's trust stage. */
 function followCareer(change: Change, hire: Hire, draft: RoleDraft): void {
   const { role } = draft;
   const { stage } = careerOf(change.state, role);
@@ -272,17 +270,20 @@ function followCareer(change: Change, hire: Hire, draft: RoleDraft): void {
   else if (hire.note === '') verify(change, hire, draft);
 }
 
-/** Gives the new role a trial and then a challenge. If either fails, it stays a candidate until the operator acts. */
+/**
+ * Gives the new role a test task (the trial), then has another agent review it (the challenge). If
+ * either fails, the role remains a candidate until the operator acts.
+ */
 function verify(change: Change, hire: Hire, { role, prompt, trial, expected }: RoleDraft): void {
   const { state, context } = change;
   const task = findTask(state, hire.task);
   const stall = (why: string): void => {
-    const note = `${role} stays a candidate: ${why}. \`trust trial\` and \`trust vet\` try it again.`;
+    const note = `${role} stays a candidate: ${why}. Run \`trust trial\` to give it a new test task, then \`trust vet\` to have it reviewed.`;
     move(change, hire, { task: null, note });
-    // A failed challenge has already been reported to the operator.
+    // If the role failed its review by the challenger agent, the operator was told already.
     if (task?.duty?.kind !== 'challenge') tell(change, OPERATOR, note);
   };
-  // Wait if the role has an open trial or challenge, which the operator may have started.
+  // Wait while any task is testing or reviewing the role. The operator may have started one.
   if (state.tasks.some((each) => each.duty?.ref === role && isOpen(each))) return;
   if (task && task.duty?.kind !== TRIAL) stall(`it did not survive ${task.id}`);
   else if (task && task.state !== 'done') stall(`its trial ${task.id} is ${task.state}`);

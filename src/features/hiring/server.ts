@@ -42,7 +42,7 @@ const HIRING_COMMANDS: Handlers<keyof HiringData> = {
     const task = team.state.hiring.hires.find((hire) => hire.id === id)?.task ?? null;
     return {
       data: { id, task },
-      text: `${id} hires for ${domain}${task ? `, and is at work in ${task}` : ''}. You are asked before anything is written; \`hiring ${id}\` shows the progress.`,
+      text: `${id} is hiring a role for ${domain}${task ? `, in task ${task}` : ''}. You are asked before anything is written; \`hiring ${id}\` shows the progress.`,
     };
   },
 
@@ -67,7 +67,7 @@ const HIRING_COMMANDS: Handlers<keyof HiringData> = {
     if (access && input.access !== access)
       throw new Refusal('wrong-access', `The operator asked for a role with ${access} access. Set \`access\` to that.`);
     settings.reloadRoles();
-    // A new role must not reuse a name that has a trust record, or it would inherit that stage and those verdicts.
+    // Avoid the names of past roles, or the new role would inherit their trust record.
     const used = [...state.careers, ...state.trust, ...state.agents].map(({ role }) => role);
     const kept = (text: string): string => team.secrets.forCommitting(text);
     const texts = { description: kept(input.description), prompt: kept(input.prompt), memory: kept(input.memory) };
@@ -89,7 +89,7 @@ export const HIRING_SERVER = {
   sentence: hiringSentence,
 } satisfies FeatureServer;
 
-/** The gaps are scored on each call, so that the list is useful before the first goal has ended. */
+/** Scores uncovered languages on each call, since no scores are stored until a goal has ended. */
 async function showHiring(team: Team, id: string | undefined): Promise<Answer<HiringData['hiring']>> {
   const shares = await survey(team);
   team.settings.reloadRoles();
@@ -164,7 +164,7 @@ function gapsText(gaps: GapRow[]): string {
   if (rows.length === 0) return 'No gap: a role covers each language of the last commit.';
   return paragraphs(
     table(['GAP', 'SCORE', 'SHARE', 'GENERALIST', 'POOR', 'TREND', 'MENTIONS', 'STATE'], rows, ''),
-    `A gap is watched from ${WATCH_SCORE.toFixed(2)}, and a hire begins at ${HIRE_SCORE.toFixed(2)}.`,
+    `A gap is a language that no role covers. You are told at a score of ${WATCH_SCORE.toFixed(2)}, and a hire begins at ${HIRE_SCORE.toFixed(2)}.`,
   );
 }
 

@@ -8,14 +8,17 @@ export const TeamName = z
   .string()
   .regex(/^[a-z0-9][a-z0-9_-]{0,31}$/, 'expected up to 32 lower-case letters, digits, - and _');
 
-/** The duty kind of a task that a linked team sent. The duty's `ref` is the link's name. */
+/** The `duty.kind` of a task that a linked team sent. `duty.ref` then holds that team's name. */
 export const LINKED = 'linked';
 
 const Commit = z.string().regex(/^[0-9a-f]{40,64}$/);
 
-/** One unit of data sent over a link. Both teams identify a task by `ref`, the number of the parcel that carried it. */
+/** A message between linked teams. `ref` names a task by the number of the parcel that sent it. */
 export const Parcel = z.discriminatedUnion('kind', [
-  /** `id` is the sender's id, and `replyTo` the receiver's. With `ref`, the mail is to or from that task's agent. */
+  /**
+   * `id` is the sending team's id for this mail, and `replyTo` is the receiving team's id for an
+   * earlier mail. If `ref` is set, the mail is to or from the agent of that task.
+   */
   z.object({
     kind: z.literal('mail'),
     id: z.string(),
@@ -27,7 +30,7 @@ export const Parcel = z.discriminatedUnion('kind', [
     text: z.string(),
   }),
   z.object({ kind: z.literal('receipt'), id: z.string(), bounce: z.string().nullable() }),
-  /** `budgetUsd` is what remains of the budget of the task's goal. */
+  /** `budgetUsd` is the remaining budget of the goal that the task belongs to. */
   z.object({
     kind: z.literal('task'),
     role: z.string(),
@@ -59,10 +62,9 @@ const SentTask = z.object({
   back: z.object({ commit: Commit.nullable(), text: z.string() }).nullable(),
 });
 
-/** A task that the other team sent to us. `told` is the id of the task's latest decision that we reported back. */
+/** A task from the other team. `told` is the id of the last pending decision reported to them. */
 const ReceivedTask = z.object({ task: z.string(), ref: z.int(), told: z.string().nullable() });
 
-/** Another team that the operator has linked to this one. */
 export const Link = z.object({
   name: TeamName,
   /** A random id that both teams share. It changes each time that they are linked. */
@@ -73,7 +75,7 @@ export const Link = z.object({
   sent: z.int(),
   received: z.int(),
   outbox: z.array(Numbered),
-  /** Maps our ids to the other team's ids, for its open and recent messages. */
+  /** Pairs our id with the other team's id for each open or recent message from that team. */
   letters: z.array(z.object({ ours: z.string(), theirs: z.string() })),
   given: z.array(SentTask),
   taken: z.array(ReceivedTask),
@@ -91,7 +93,7 @@ export const LinkEvent = z.discriminatedUnion('type', [
   event('link.lettered', { link, ours: z.string(), theirs: z.string() }),
   event('link.given', { link, given: SentTask }),
   event('link.taken', { link, taken: ReceivedTask }),
-  /** The exchange about this task is finished. */
+  /** The two teams have nothing more to send each other about this task. */
   event('link.settled', { link, task: z.string() }),
 ]);
 
@@ -102,7 +104,7 @@ export type Opening = z.infer<typeof Opening>;
 export const Acceptance = z.object({ refusal: z.string().nullable(), code: z.string().optional(), root: z.string() });
 export type Acceptance = z.infer<typeof Acceptance>;
 
-/** Every line after the opening and its reply, in either direction. */
+/** One line sent after the handshake, in either direction: a parcel or an acknowledgement. */
 export const Frame = z.union([Numbered, z.object({ received: z.int() })]);
 export type Frame = z.infer<typeof Frame>;
 

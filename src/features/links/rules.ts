@@ -40,7 +40,7 @@ import {
   take,
 } from './rules/parcels.ts';
 
-/** Ids are mapped for this many messages. A reply to an older message still arrives, but is not marked as a reply. */
+/** We keep the other team's ids for this many messages. Replies to older ones go as plain mail. */
 const RECENT_MESSAGES = 200;
 
 function applyToLinks(state: State, entry: Entry): void {
@@ -89,7 +89,7 @@ function link(change: Change, input: Pick<Link, 'name' | 'key' | 'place'>): void
   if (findLink(change.state, input.name))
     throw new Refusal(
       'name-taken',
-      `A team named ${input.name} is linked already. Choose another name, or \`unlink\` that one.`,
+      `A team named ${input.name} is linked already. Choose another name, or \`unlink\` that team.`,
     );
   change.emit({ type: 'link.made', ...input });
 }
@@ -100,7 +100,7 @@ function unlink(change: Change, input: { name: string }): void {
   change.emit({ type: 'link.removed', link: link.name });
 }
 
-/** Handles a parcel. Its number is journalled together with its effect, so a duplicate is ignored. */
+/** Handles a linked team's message once only: its number is journalled together with its effect. */
 function parcelArrived(change: Change, { link: name, number, parcel }: Numbered & { link: string }): void {
   const link = linkNamed(change.state, name);
   if (number <= link.received) return;
@@ -114,7 +114,6 @@ function parcelArrived(change: Change, { link: name, number, parcel }: Numbered 
   else resultArrived(change, link, parcel);
 }
 
-/** Records that the other team has journalled every parcel up to `number`. */
 function acknowledged(change: Change, input: { link: string; number: number }): void {
   const arrived = linkNamed(change.state, input.link).outbox.filter(({ number }) => number <= input.number);
   if (arrived.length > 0) change.emit({ type: 'link.acknowledged', ...input });
@@ -124,7 +123,7 @@ function acknowledged(change: Change, input: { link: string; number: number }): 
   }
 }
 
-/** Queues parcels for everything in this command that linked teams need to know. */
+/** Queues the receipts, mail, cancellations and task reports that are due to each linked team. */
 function packParcels(change: Change): void {
   for (const { name } of change.state.links)
     for (const step of [sendReceipts, forwardMail, cancelRemoteTasks, reportTaken])
@@ -143,13 +142,13 @@ const REMOTE_WAIT_TIMER: Timer = {
       const list = questions.map(({ id, to }) => `${id} to ${to}`).join(', ');
       if (questions.some(({ reminders }) => reminders > 0)) {
         reportUnanswered(change, agent, questions, {
-          text: `${agent} still waits for an answer to ${list}. Waive the answer, let the agent wait, or tell it what to do.`,
-          detail: 'That agent may be stopped, or waiting on this one. `links` shows whether the connection is up.',
+          text: `${agent} still waits for an answer to ${list}. Waive the answer so that the agent goes on, let it wait, or tell it what to do.`,
+          detail: 'The recipient may be stopped, or waiting on the sender. `links` shows whether the connection is up.',
         });
         continue;
       }
       for (const { id } of questions) change.emit({ type: 'mail.reminded', id });
-      const advice = 'That agent may be waiting on you. Answer what you were asked, and go on without it if you can.';
+      const advice = 'The recipient may be waiting on you. Answer any questions put to you, then go on if you can.';
       tell(change, agent, `You have waited ${wait} for an answer to ${list}. ${advice}`);
     }
   },
@@ -160,7 +159,7 @@ function overdueAt(state: State, { config }: Context, { agent, heardAt }: Vitals
   return waits ? heardAt + silenceMinutes(config) * 60_000 : Infinity;
 }
 
-/** The questions to linked teams that this agent is idle and waiting for. */
+/** The agent's unanswered questions to linked teams, if the agent is idle. */
 function remoteQuestions(state: State, name: string): OpenMessage[] {
   const agent = findAgent(state, name);
   if (agent?.activity !== 'idle' || !isWatched(state, agent)) return [];

@@ -35,7 +35,7 @@ const LINK_COMMANDS: Handlers<keyof LinkData> = {
     team.decide('link', { name, key, place: { ...place, folder: root } }, OPERATOR);
     return {
       data: { name, as: own },
-      text: `Linked. Its agents are AGENT@${name} here, and ours AGENT@${own} there. \`dispatch --team ${name}\` gives it a task.`,
+      text: `Linked. Address that team's agents as AGENT@${name}; they address ours as AGENT@${own}. \`dispatch --team ${name}\` gives that team a task.`,
     };
   },
 
@@ -105,15 +105,15 @@ export const LINKS_SERVER = {
       const { name, connected, fault } = connectionsOf(team).rowOf(link);
       if (connected) return { detail: `the connection to ${name} is up`, remedy: null };
       const detail = `The connection to ${name} is down. ${fault ?? 'That team has not connected.'}`;
-      return { detail, remedy: `Mail and tasks wait for it. Fix the connection, or run \`nexus-tui unlink ${name}\`.` };
+      return { detail, remedy: `Mail and tasks are waiting. Fix the connection, or run \`nexus-tui unlink ${name}\`.` };
     }),
   serveLink: ({ team }, socket) => connectionsOf(team).answer(socket),
 } satisfies FeatureServer;
 
-/** Fewer failures than this usually mean a dropped connection, which recovers by itself. */
+/** Report a transfer after this many failures. Fewer usually mean a brief loss of connection. */
 const FAILURES_TO_REPORT = 3;
 
-/** Pushes a task's base commit to the linked team, or fetches the result. Retries while the connection is up. */
+/** Pushes a task's base commit, or fetches its result. Retries while the link is connected. */
 function transfer({ team, jobs }: Runtime, { name, key }: Agent): void {
   const isDue = (): boolean => {
     const agent = agentNamed(team.state, name);
@@ -159,7 +159,10 @@ async function moveWork(team: Team, agent: Agent): Promise<void> {
   team.decide('fetched', { agent: agent.name, tree: await treeOfCommit(worktree, 'HEAD') });
 }
 
-/** These refs have no team id: with the sender's id, the receiver's `uninstall` would keep them as another team's. */
+/**
+ * Commits are pushed under this ref prefix. It has no team id, because `uninstall` on the receiving
+ * side would keep refs that carry the id of another team.
+ */
 const RECEIVED = 'refs/nexus/received';
 
 /** Pushes a commit to a private ref in another repository, which changes no branch or file there. */

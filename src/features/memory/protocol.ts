@@ -121,10 +121,7 @@ export const MEMORY = {
   heading: 'Memory',
   commands: COMMANDS,
   events: [MemoryEvent],
-  subjects: [
-    /** Whether to apply a drain's edit to a role's prompt. The decision's detail shows the diff. */
-    z.object({ type: z.literal('edit'), edit: PromptEdit }),
-  ],
+  subjects: [z.object({ type: z.literal('edit'), edit: PromptEdit })],
   state: { memory: MemoryState },
   emptyState: { memory: NO_MEMORY },
   config: { memory: MemoryConfig.prefault({}) },

@@ -2,17 +2,16 @@ import * as z from 'zod';
 import { event } from '../../protocol/event.ts';
 import { Tally } from '../../protocol/standing.ts';
 
-/** The most memory that an agent is given automatically with a task, including the rules. */
+/** The size limit on the saved notes and operator's rules that an agent gets with each task. */
 export const MEMORY_BYTES = 4096;
 
-/** The longest entry that `remember` takes. */
 export const ENTRY_KILOBYTES = 2;
 
-/** A prompt edit needs signals from `MIN_TASKS` tasks, and one drain makes at most `MAX_EDITS` edits. */
+/** Editing a role's prompt needs evidence from `MIN_TASKS` tasks. `MAX_EDITS` is a per-run cap. */
 export const MIN_TASKS = 3;
 export const MAX_EDITS = 3;
 
-/** The two duties of a drain: memory-coordinator stores lessons, and meta-agent proposes prompt edits. */
+/** Tasks that process agents' notes: one stores lessons, and the other proposes prompt edits. */
 export const CONSOLIDATE = 'consolidate';
 export const EVOLVE = 'evolve';
 
@@ -22,7 +21,9 @@ export const MemoryConfig = z.strictObject({
     .min(0)
     .max(604_800)
     .default(60)
-    .describe('How long after a goal ends its signals are drained. Goals that end meanwhile share the drain.'),
+    .describe(
+      "The delay after a goal ends before agents' notes are turned into lessons. One run covers all goals that end meanwhile.",
+    ),
 });
 
 export type MemoryKind = 'preference' | 'rule' | 'correction' | 'error' | 'lesson' | 'role' | 'playbook';
@@ -32,7 +33,6 @@ export type MemoryEntry = {
   /** A hash of the entry's file and text, so editing the text changes the id. */
   id: string;
   kind: MemoryKind;
-  /** The role whose `MEMORY.md` holds the entry. */
   role: string | null;
   /** False for an entry that an agent wrote, until the operator accepts it. */
   accepted: boolean;
@@ -43,7 +43,7 @@ export type MemoryEntry = {
   path: string;
 };
 
-/** The MEMORY HANDOFF or EVOLUTION SIGNAL section of a closing, kept until a drain has processed it. */
+/** A MEMORY HANDOFF or EVOLUTION SIGNAL section of an agent's final report, kept until used. */
 export const Signal = z.object({
   id: z.string(),
   at: z.number(),
@@ -51,16 +51,16 @@ export const Signal = z.object({
   task: z.string(),
   role: z.string(),
   text: z.string(),
-  /** The git tree of the task's files at the time of the closing. */
+  /** The git tree of the task's files when its agent reported. */
   tree: z.string(),
-  /** That tree passed the check, and the task filed no finding. */
+  /** True if `tree` passed the project's check command and the task reported no finding. */
   checked: z.boolean(),
   /**
-   * `early`: the task has not ended. `waiting`: ready for a drain. `seen`: an evolution signal that led to no edit, but
-   * can still count towards one. `spent`: ready to be archived.
+   * `early`: the task has not ended. `waiting`: ready to be processed. `seen`: led to no prompt
+   * edit, but can still count towards a later edit. `spent`: ready to be archived.
    */
   stage: z.enum(['early', 'waiting', 'seen', 'spent']),
-  /** The drain task that is processing the signal. */
+  /** The id of the task that is processing this signal. */
   heldBy: z.string().nullable(),
 });
 export type Signal = z.infer<typeof Signal>;
@@ -91,14 +91,14 @@ export type EditRow = PromptEdit & {
 export const HistoryLine = z.object({ at: z.number(), text: z.string(), mail: z.string().nullable() });
 export type HistoryLine = z.infer<typeof HistoryLine>;
 
-/** An agent's state note and its recent history. Older history is in the journal. */
+/** An agent's note on its own progress, and its recent history. The journal has older history. */
 export const Notebook = z.object({ agent: z.string(), note: z.string().nullable(), history: z.array(HistoryLine) });
 export type Notebook = z.infer<typeof Notebook>;
 
 export const MemoryState = z.object({
   counters: z.object({ signal: z.int(), edit: z.int() }),
   signals: z.array(Signal),
-  /** When the first goal since the last drain ended with signals to process. */
+  /** When a goal first ended with signals left to process. Reset when their processing starts. */
   goalEndedAt: z.number().nullable(),
   lastDrain: z.object({ at: z.number(), lessons: z.int(), edits: z.int() }).nullable(),
   notebooks: z.array(Notebook),
@@ -132,7 +132,7 @@ export const MemoryEvent = z.discriminatedUnion('type', [
 ]);
 
 export type MemoryData = {
-  /** `id` is null if only a state note was saved. */
+  /** `id` is null if the agent only saved a note on its own progress. */
   remember: { id: string | null };
   recall: MemoryEntry[];
   memory: { entries: MemoryEntry[]; faults: string[] };

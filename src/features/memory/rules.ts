@@ -41,8 +41,8 @@ function noteState(change: Change, input: { text: string }): void {
 }
 
 /**
- * Mails an agent its notebook, and returns whether there was anything to send. `lost` means that its conversation is
- * gone; otherwise the agent was only restarted, and still knows its history.
+ * Mails an agent its progress note and history, and returns whether there was anything to send.
+ * `lost` is true if its conversation is gone, and false if the agent was only restarted.
  */
 function handBack(change: Change, input: { agent: string; lost: boolean }): boolean {
   const agent = change.agent(input.agent);
@@ -74,7 +74,7 @@ export function notebookText(charter: string, { note, history }: Omit<Notebook, 
   return paragraphs(`Charter: ${charter}`, note && `State note:\n${note}`, `History:\n${lines.join('\n')}`);
 }
 
-/** Converts a journal entry to a line of an agent's history, if it belongs in one. `agentOf` gives a task's agent. */
+/** Converts a journal entry to a line of an agent's history, or null if the entry is irrelevant. */
 export function historyLine(
   entry: Entry,
   agentOf: (task: string) => string | undefined,
@@ -130,7 +130,7 @@ function applyToNotebooks(state: State, entry: Entry): void {
     setNote(entry.record.agent, null);
   else if (entry.type === 'memory.noted') setNote(entry.agent, entry.text);
   else if (entry.type === 'agent.restarting' && entry.restart?.fresh) {
-    // The hand-off note that an agent writes before a reload becomes its new state note.
+    // An agent writes a hand-off before it restarts afresh. Keep that as its progress note.
     const handOff = entry.restart.notes.findLast(({ from }) => from !== SUPERVISOR);
     if (handOff) setNote(entry.agent, redact(handOff.text));
   }

@@ -17,7 +17,7 @@ import { addEntry, type Contents, removeEntry } from './server/files.ts';
 import { MemoryPrompter, memoryOf, offerCorrection, signalBus } from './server/memory.ts';
 import { isOffer, isRule, sourcedItem, UNVERIFIED } from './server/selection.ts';
 
-/** A search returns at most `FOUND` entries, and an agent gets at most one page of text, as it does for mail. */
+/** `recall` returns at most `FOUND` matches, and gives an agent at most `PAGE_CHARACTERS`. */
 const FOUND = 10;
 const PAGE_CHARACTERS = 16_000;
 
@@ -36,11 +36,11 @@ const MEMORY_COMMANDS: Handlers<Exclude<keyof MemoryData, keyof typeof DRAIN_COM
   remember({ team }, { text, state, as }, { caller }) {
     const isOperator = caller === OPERATOR;
     if (isOperator && state !== undefined)
-      throw new Refusal('agents-only', 'Only an agent has a state note. Give the text alone.');
+      throw new Refusal('agents-only', 'Only an agent can use --state. Give just the text to remember.');
     if (text === undefined && state === undefined)
       throw new Refusal('text-needed', isOperator ? 'Give the text to remember.' : 'Give text, state or both.');
     if (state !== undefined) team.decide('noteState', { text: state }, caller);
-    if (text === undefined) return { data: { id: null }, text: 'Noted. You get it back if you lose your context.' };
+    if (text === undefined) return { data: { id: null }, text: 'Noted. This note outlasts a loss of your context.' };
     const { value } = team.rehearse('remember', { text, as }, caller);
     const { id, path } = addEntry(memoryOf(team).files, isOperator ? { ...value, source: null } : value, isOperator);
     team.decide('remember', { text, as }, caller);
@@ -84,7 +84,7 @@ const MEMORY_COMMANDS: Handlers<Exclude<keyof MemoryData, keyof typeof DRAIN_COM
     if (namesake && namesake.id !== old?.id)
       throw new Refusal(
         'name-taken',
-        `The playbook ${namesake.id} has that name. \`recall\` it, and give it as replaces.`,
+        `The playbook ${namesake.id} has that name. Read it with \`recall\`, then pass its id as \`replaces\`.`,
       );
     const { id, path } = addEntry(memoryOf(team).files, value, false);
     if (old && old.id !== id && !(old.kind === 'playbook' && old.path === path)) removeEntry(old);
@@ -101,7 +101,7 @@ const MEMORY_COMMANDS: Handlers<Exclude<keyof MemoryData, keyof typeof DRAIN_COM
       accepted ? 'yours' : 'learned',
       headline(topic ? `${topic}: ${text}` : text, 80),
     ]);
-    const empty = `The memory is empty. \`remember\` adds to it, and so does any editor: rules go in ${memoryOf(team).files.pathFor('rule', null, true)}.`;
+    const empty = `The memory is empty. Add to it with \`remember\`, or write rules for agents in ${memoryOf(team).files.pathFor('rule', null, true)}.`;
     const listing = learned
       ? visible(entries.map(sourcedItem).join('\n')) || 'Nothing waits to be accepted.'
       : table(['ID', 'KIND', 'WHOSE', 'TEXT'], rows, empty);
@@ -122,7 +122,7 @@ const MEMORY_COMMANDS: Handlers<Exclude<keyof MemoryData, keyof typeof DRAIN_COM
     const paths = [...new Set(written)];
     return {
       data: { paths },
-      text: `Moved to ${paths.join(', ')}. Agents now treat it as written by you. Commit it to share it.`,
+      text: `Moved to ${paths.join(', ')}. Agents now treat the entries as written by you. Commit them to share them.`,
     };
   },
 
@@ -163,7 +163,7 @@ function entriesWith({ entries }: Contents, ids: string[]): MemoryEntry[] {
 export const MEMORY_SERVER = {
   name: 'memory',
   handlers: merge(MEMORY_COMMANDS, DRAIN_COMMANDS),
-  // No approval is needed, because the cost of drains is already limited by `budget.unaskedUsd`.
+  // These settings need no approval by the operator: `budget.unaskedUsd` caps what they can cost.
   config: { memory: (written) => written },
   start: ({ team }) => ({ run: signalBus(team) }),
   answering: {

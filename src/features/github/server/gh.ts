@@ -10,10 +10,9 @@ import { parseJson } from '../../../system/json-file.ts';
 /** GitHub itself gives up on a request after ten seconds. */
 const TIMEOUT_MS = 30_000;
 
-/** gh's exit code when nobody is logged in. */
 const LOGGED_OUT = 4;
 
-/** The most that GitHub gives in one page. */
+/** GitHub's maximum page size. */
 const PAGE = 100;
 
 /** Calls one repository's REST API through `gh`. Text is sent as JSON on standard input, never as an argument. */

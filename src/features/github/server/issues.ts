@@ -20,7 +20,7 @@ const BODY_CHARACTERS = 60_000;
 /** Only this many of an issue's latest comments are used, since every agent on the goal pays to read them. */
 const MAX_COMMENTS = 20;
 
-/** Starts each comment that we post. Ours appear under the operator's login, and must not be mistaken for answers. */
+/** Marks our own comments, which use the operator's login and could be mistaken for answers. */
 const OWN_COMMENT = '<!-- nexus-tui ';
 
 const body = z
@@ -52,7 +52,7 @@ export function requireGitHub({ github }: Config): GitHubConfig {
   );
 }
 
-/** Reads an issue as a goal. `task` is our own wording, and everything written on GitHub is returned as quotations. */
+/** Turns an issue into a goal. Text from GitHub goes only in `quotations`, never in `task`. */
 export async function readIssue(
   checkout: Checkout,
   number: number,
@@ -60,7 +60,7 @@ export async function readIssue(
   const repository = await Repository.of(checkout);
   const found = await repository.request(`issues/${number}`, IssueReply).catch((error: unknown) => {
     throw codeOf(error) === 'not-found-on-github'
-      ? new Refusal('issue-not-found', `There is no issue #${number}. \`gh issue list\` shows them.`)
+      ? new Refusal('issue-not-found', `There is no issue #${number}. \`gh issue list\` shows the open issues.`)
       : error;
   });
   if (found.pull_request)
@@ -111,7 +111,7 @@ export class IssueQuestions {
     this.#runtime = runtime;
   }
 
-  /** Returns the milliseconds until it should be called again. */
+  /** Returns the milliseconds until the next poll is due. */
   run(): number {
     const { team, jobs } = this.#runtime;
     const { github } = team.settings.config;
@@ -142,7 +142,7 @@ export class IssueQuestions {
     let asked = decision.comment;
     if (asked === undefined) {
       if (!team.state.decisions.some(({ id }) => id === decision.id)) return;
-      // This label identifies a comment that was posted just before a crash, so that it is not posted twice.
+      // After a crash, this label shows whether the question has been posted already.
       const label = `${OWN_COMMENT}${decision.id} ${decision.at} -->`;
       const posted = comments.find(({ body }) => body.startsWith(label));
       const body = `${label}\n${await screenText(team, wording(question))}`;
@@ -161,7 +161,7 @@ export class IssueQuestions {
   #report({ decision, issue }: IssueQuestion, watch: Watch, fault: string): void {
     if (watch.fault !== null) return;
     watch.fault = fault;
-    const text = `${decision.id} cannot be answered on issue #${issue.number} for now. ${fault} You can answer it here.`;
+    const text = `Question ${decision.id} cannot be answered on issue #${issue.number} for now. ${fault} You can answer it here.`;
     this.#runtime.team.decide('note', { to: OPERATOR, text });
   }
 }
@@ -196,13 +196,12 @@ const WARNING = `${OWN_COMMENT}stale -->`;
 const Listed = IssueReply.omit({ html_url: true }).extend({ updated_at: z.iso.datetime() });
 type Listed = z.infer<typeof Listed>;
 
-/** Lists the stale issues among the 100 least recently updated, oldest first. */
 export async function staleIssues(repository: Repository, state: State): Promise<Listed[]> {
   const open = await repository.request('issues?state=open&sort=updated&direction=asc&per_page=100', z.array(Listed));
   return open.filter((issue) => isStale(state, issue));
 }
 
-/** The next step for a stale issue: warn, or close if already warned. The model picks the issue but not the step. */
+/** Plans to warn on a stale issue, or close it if already warned. The model cannot choose. */
 export async function stepFor(
   repository: Repository,
   state: State,

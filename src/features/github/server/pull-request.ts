@@ -40,7 +40,7 @@ import { requireGitHub, truncated } from './issues.ts';
 
 const PullRequest = z.object({ html_url: z.url() });
 
-/** Builds a goal's commits as a landing does, pushes them, and opens a pull request unless one is open. */
+/** Builds a goal's commits as `land` does, pushes them, and opens a pull request if needed. */
 export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller): Promise<Answer<Data['pr']>> {
   const { team } = runtime;
   const { id, unchecked = false } = input;
@@ -57,7 +57,7 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
     if (!origin.branch)
       throw new Refusal(
         'no-branch',
-        `${id} began on no branch, so a pull request has no base. Use \`land\`, and push the result yourself.`,
+        `${id} began on no branch (a detached HEAD), so a pull request has no base. Use \`land\`, and push the result yourself.`,
       );
     const address = await tryGit(project, ['remote', 'get-url', '--push', '--', remote]);
     if (address.code !== 0)
@@ -100,7 +100,8 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
     const fields = { title, body: await screenText(team, description(goal, built)), head, base: origin.branch };
     const { html_url: url } = open ?? (await repository.request('pulls', PullRequest, fields));
     team.decide('proposed', { task: id, url });
-    const beneath = unpushed > 0 ? [`It includes ${count(unpushed, 'commit')} of yours that you had not pushed.`] : [];
+    const beneath =
+      unpushed > 0 ? [`This includes ${count(unpushed, 'commit')} of yours that you had not pushed.`] : [];
     const said = [
       `Pushed ${id} to ${branch} on ${remote}.`,
       ...built.remarks,
@@ -121,7 +122,7 @@ async function countUnpushed(team: Team, commit: string, { remote }: PushTarget)
 function description(goal: Task, { commit, checked }: Built): string {
   const { issue, result, verification } = goal;
   const check = (checked ?? verification === 'passed') ? 'The check passed on' : 'No check has passed on';
-  // These lines come first, so that an unclosed code block in the result cannot hide them.
+  // The agent's result goes last, since an unclosed code block in it would hide later lines.
   return paragraphs(
     issue && `Fixes #${issue.number}`,
     `${check} ${shortCommit(commit)}.`,
@@ -150,7 +151,7 @@ async function pullCommits(
   const project = team.callersCheckout();
   const start = await startOf(team, goal, origin, target);
   const tip = await fetchTip(team, target);
-  // The base branch is merged into the pull request only if the goal itself has already merged those commits.
+  // Update the pull request from the base branch only if the goal has newer commits of that branch.
   const isBehind =
     tip !== null && !(await containsCommit(project, tip, (await mergeBase(project, start, origin.commit)) ?? start));
   const plan = await planLanding(
@@ -187,14 +188,14 @@ async function pullCommits(
   if (conflicts.length > 0)
     throw new Refusal(
       'conflict',
-      `Others have pushed to ${target.branch}, and ${goal.id} conflicts with that in ${nameFiles(conflicts)}.`,
+      `Others have pushed to ${target.branch}, and ${goal.id} conflicts with their commits in ${nameFiles(conflicts)}.`,
     );
   const isSame = !isBehind && tree === (await treeOfCommit(project, tip));
   const steps = isSame ? [] : [{ tree, message: await screenText(team, message ?? commitMessage(goal)) }];
   return { plan, series: { head: tip, steps, ...(isBehind && { merge: { parent: start } }) }, others };
 }
 
-/** Stores the goal's own part of what was pushed under a ref, so that the next push can tell what others added. */
+/** Saves what we pushed, minus others' changes, so that the next push can tell the two apart. */
 async function notePush(team: Team, goal: Task, { others }: Pull, commit: string): Promise<void> {
   const project = team.callersCheckout();
   const { tree } = await applyChange(project, { from: others?.to ?? commit, to: others?.from ?? commit, onto: commit });
@@ -220,7 +221,7 @@ async function startOf(team: Team, goal: Task, origin: Origin, { remote, base }:
       `${goal.id} began on ${base}, which no longer exists, so a pull request has no base. Use \`land\`, and push the result yourself.`,
     );
   }
-  // Use the commit that the goal was dispatched from, since an amendment moves the goal onto commits it does not need.
+  // Use the goal's original base. `amend` may since have moved the goal onto unrelated commits.
   let needed = (await dispatchedFrom(team, goal.id)) ?? origin.commit;
   for (const { goal: source } of await sourcesOf(team, goal))
     if (source.landed && (await containsCommit(project, source.landed, needed))) needed = source.landed;
@@ -236,7 +237,6 @@ async function dispatchedFrom(team: Team, id: string): Promise<string | undefine
   return undefined;
 }
 
-/** Fetches the remote branch and returns its tip, or null if the remote has no such branch. */
 async function fetchTip(team: Team, { remote, branch }: PushTarget): Promise<string | null> {
   const project = team.callersCheckout();
   const url = await git(project, ['remote', 'get-url', '--push', '--', remote]);

@@ -7,15 +7,15 @@ import { DAY_MS } from '../../../protocol/when.ts';
 import { careerOf } from '../../trust/rules/standings.ts';
 import { type Gap, WATCH_SCORE, WEIGHTS } from '../records.ts';
 
-/** A signal reaches its full value only with this many tasks, verdicts or mentions, since one alone proves little. */
+/** Averages divide by at least this count, so that one task, verdict or mention weighs little. */
 const ENOUGH = 3;
 
-/** How long a scout's estimate stays valid, and how long after a failed hire the team waits before trying again. */
+/** How long a trend estimate stays valid, and how long to wait before retrying a failed hire. */
 export const VALID_DAYS = 30;
 
 type Rules = Pick<Context, 'roles' | 'unavailable' | 'routing'>;
 
-/** The roles that list the domain or review its files. A role in quarantine or on trial still counts. */
+/** The roles that declare the domain or review its files, even quarantined or candidate roles. */
 export function rolesCovering(state: State, rules: Rules, domain: string): Context['roles'] {
   const sample = extensionsOf(domain).map((extension) => `src/sample.${extension}`)[0];
   return everyRole(rules).filter(({ name, domains = [] }) => {
@@ -33,7 +33,7 @@ export function scoreGaps(state: State, rules: Rules, shares: Record<string, num
     .sort((a, b) => b.score - a.score || a.domain.localeCompare(b.domain));
 }
 
-/** Updates the gap scores from the repository's language shares, and tells the operator of newly watched gaps. */
+/** Rescores the languages that no role covers, and reports any that newly reach `WATCH_SCORE`. */
 export function surveyed(change: Change, { shares }: { shares: Record<string, number> }): void {
   const before = change.state.hiring.gaps;
   const gaps = scoreGaps(change.state, change.context, shares);
@@ -44,7 +44,7 @@ export function surveyed(change: Change, { shares }: { shares: Record<string, nu
       tell(
         change,
         OPERATOR,
-        `No role covers ${domain}, and that gap is now on the watch list, at ${score.toFixed(2)}. \`hiring\` shows why, and \`hire ${domain}\` starts a hire now.`,
+        `No role covers ${domain}, and that gap is now on the watch list for hiring, with a score of ${score.toFixed(2)}. \`hiring\` shows why, and \`hire ${domain}\` starts a hire now.`,
       );
 }
 

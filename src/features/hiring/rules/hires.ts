@@ -32,7 +32,7 @@ export const SENTINEL = 'session-sentinel';
 
 type HireOrder = Pick<Hire, 'domain' | 'access' | 'asked' | 'grounds'>;
 
-/** Starts a hire for the operator, which needs no score or co-signature, or takes over a hire that the team began. */
+/** Starts a hire on request, whatever the domain's score, or takes over an automatic hire. */
 export function hire(change: Change, { domain, access, brief }: Input<'hire'>): string {
   const { state, context } = change;
   const grounds = paragraphs(`The operator asked for a role in ${domain}.`, brief);
@@ -47,19 +47,19 @@ export function hire(change: Change, { domain, access, brief }: Input<'hire'>): 
   if (cover.length > 0)
     throw new Refusal(
       'domain-covered',
-      `${domain} is covered by ${cover.map((role) => `${role.name} (${role.access})`).join(', ')}. Name a narrower domain, give an --access that it lacks, or retire the role first.`,
+      `${domain} is covered by ${cover.map((role) => `${role.name} (${role.access})`).join(', ')}. Name a narrower domain, give a different --access, or retire the existing role first.`,
     );
   const absent = [RECRUITER, CHALLENGER].find((role) => !findRole(context, role));
   if (absent)
     throw new Refusal(
       'role-unavailable',
-      `A hire needs ${absent}, which ${whyUnavailable(state, absent)}. \`roles new\` starts a role by hand.`,
+      `A hire needs ${absent}, which ${whyUnavailable(state, absent)}. To write a role yourself, run \`roles new\`.`,
     );
   if (!open) return openHire(change, { domain, access: access ?? null, asked: true, grounds });
   move(change, open, { asked: true, access: access ?? null, grounds: paragraphs(grounds, open.grounds) });
-  // Restart the current task: its agent has not seen the operator's brief, and the unasked-work budget may block it.
+  // Restart the task: its agent lacks the operator's brief, and `budget.unaskedUsd` may block it.
   move(change, open, { phase: open.phase === 'co-signature' ? 'research' : open.phase, task: null });
-  if (open.task) endTask(change, open.task, { state: 'cancelled', result: 'The operator asked for the hire.' });
+  if (open.task) endTask(change, open.task, { state: 'cancelled', result: 'The operator took over this hire.' });
   return open.id;
 }
 
@@ -79,7 +79,7 @@ export function cosign(change: Change, { verdict, reason }: Input<'cosign'>): st
   return hire.id;
 }
 
-/** Records whether a recruiter's draft passed the contracts. Returns what is wrong with the draft, or null. */
+/** Records whether a drafted role passed validation. Returns the draft's problems, or null. */
 export function drafted(change: Change, input: { draft: RoleDraft } | { breaches: string }): string | null {
   const hire = hireOfCaller(change.state, change.context.caller);
   const isCopied = 'draft' in input && input.draft.files.some(({ text }) => hasOutside(markCopies(change.state, text)));
@@ -87,7 +87,7 @@ export function drafted(change: Change, input: { draft: RoleDraft } | { breaches
     move(change, hire, { phase: 'challenge', draft: input.draft });
     return null;
   }
-  const breaches = 'breaches' in input ? input.breaches : 'It repeats text from outside. Use your own words.';
+  const breaches = 'breaches' in input ? input.breaches : 'The draft copies outside text. Use your own words.';
   const tries = hire.tries + 1;
   move(change, hire, { phase: 'contracts', tries });
   if (tries < CONTRACT_TRIES) return `${breaches} That was try ${tries} of ${CONTRACT_TRIES}.`;
@@ -96,15 +96,15 @@ export function drafted(change: Change, input: { draft: RoleDraft } | { breaches
   return result;
 }
 
-/** The hire that the calling agent works on. Refuses if the agent was revived after the hire had moved on. */
+/** The hire that the calling agent works on. Throws if the hire has moved past its task. */
 export function hireOfCaller(state: State, caller: string): Hire {
   const own = openTaskOf(state, agentNamed(state, caller));
   const hire = state.hiring.hires.find(({ task }) => task === own?.id);
-  if (!hire) throw new Refusal('hire-moved-on', 'That hire no longer waits for you. Close your task.');
+  if (!hire) throw new Refusal('hire-moved-on', 'The hire no longer needs your work. Close your task.');
   return hire;
 }
 
-/** The syscall that a hiring duty must still make before it can close, or null. */
+/** The tool that an agent must still call before it may close its hiring task, or null. */
 export function owedInHiring({ hiring }: State, { id, duty }: Task): string | null {
   if (duty?.kind === TREND)
     return hiring.scoutings.some(({ task, value }) => task === id && value === null) ? TREND : null;
@@ -123,7 +123,7 @@ export function abandon(change: Change, hire: Hire, note: string): void {
   tell(change, OPERATOR, `The hire for ${hire.domain} ended in the ${hire.phase} phase. ${note}\n\n${remedy}`);
 }
 
-/** Hiring agents always run read-only, so that registration is the only way for a new role to reach the project. */
+/** Starts a hiring agent read-only, so that it cannot add a role without approval. */
 export function startInHiring(change: Change, name: string, text: string, duty: Duty): string {
   return startReader(change, name, { text, duty, priority: duty.asked ? 0 : -1 });
 }
@@ -133,7 +133,6 @@ export function whyWait(state: State): string | null {
   return hasRoom(state) ? null : 'the team is full';
 }
 
-/** Asks the operator to accept a draft, showing the full text of every file that would be written. */
 export function offer(change: Change, hire: Hire, remark: string): void {
   const { id, domain, draft, grounds, objections } = hire;
   if (!draft) return;
@@ -141,7 +140,7 @@ export function offer(change: Change, hire: Hire, remark: string): void {
   openDecision(change, {
     subject: { type: 'hire', id },
     agent: null,
-    text: `Hire ${draft.role} for ${domain}? ${remark} "yes" writes the files below and starts its trial.`,
+    text: `Hire ${draft.role} for ${domain}? ${remark} "yes" writes the files below and gives the role a test task.`,
     detail: paragraphs(
       filesText(draft),
       `## Its trial\n${draft.trial}`,
@@ -152,8 +151,8 @@ export function offer(change: Change, hire: Hire, remark: string): void {
 }
 
 /**
- * Applies the operator's answer. Accepting makes the role a candidate in the same command, before any file exists. The
- * runner then writes the files, retrying after a crash, until it reports back with `registered`.
+ * Applies the operator's answer. On yes, the role becomes a candidate before its files exist.
+ * `hiringRunner` then writes the files, retrying after a crash, and calls `registered`.
  */
 export function hireAnswered(change: Change, id: string, yes: boolean): void {
   const hire = change.state.hiring.hires.find((each) => each.id === id);
@@ -166,18 +165,17 @@ export function hireAnswered(change: Change, id: string, yes: boolean): void {
   enrol(change, { role: hire.draft.role, reason: `The operator accepted ${id}.` });
 }
 
-/** Stops a hire that the operator has not yet accepted. Returns the hire's id. */
 export function stopHire(change: Change, input: { id: string }): string {
   const hire = change.state.hiring.hires.findLast(
     ({ id, domain, endedAt }) => endedAt === null && [id, domain].includes(input.id),
   );
   if (!hire)
-    throw new Refusal('hire-not-found', `No hire "${headline(input.id, 40)}" is under way. \`hiring\` lists them.`);
+    throw new Refusal('hire-not-found', `No hire "${headline(input.id, 40)}" is open. \`hiring\` lists all hires.`);
   const { id, task, accepted, draft } = hire;
   if (accepted)
     throw new Refusal(
       'hire-registered',
-      `${id} is registered. \`trust stage ${draft?.role} retired\` retires its role.`,
+      `You have already accepted ${id}. \`trust stage ${draft?.role} retired\` retires its role.`,
     );
   move(change, hire, { task: null, note: 'You stopped it.', endedAt: change.context.at });
   withdraw(change, ({ subject }) => subject.type === 'hire' && subject.id === id);
@@ -189,7 +187,7 @@ export function toRegister({ hiring }: State): Hire[] {
   return hiring.hires.filter(({ phase, accepted }) => phase === 'registration' && accepted);
 }
 
-/** Records that a new role's files were written. With a `fault` none was kept, and the operator is asked again. */
+/** Records that a new role's files were written. On a `fault`, offers the draft again instead. */
 export function registered(change: Change, { id, fault }: { id: string; fault: string | null }): void {
   const hire = toRegister(change.state).find((each) => each.id === id);
   if (!hire?.draft) return;

@@ -15,7 +15,7 @@ import { hasCode, ifPresent, insideProject, writeWhole } from '../../../system/f
 import type { RoleDraft } from '../records.ts';
 import { toRegister } from '../rules/hires.ts';
 
-/** Returns the runner that scores the gaps after each goal, and writes the roles that the operator has accepted. */
+/** Returns a callback that writes accepted roles, and rescores uncovered languages after a goal. */
 export function hiringRunner({ team, jobs }: Runtime): () => void {
   let surveyed = 0;
   return () => {
@@ -66,7 +66,7 @@ function pathsOf(role: string): [memory: string, role: string, routing: string] 
   ];
 }
 
-/** Builds the files for a recruiter's draft, or returns the contracts it breaks. `used` lists reserved role names. */
+/** Builds a drafted role's files, or returns its validation errors. `used` lists reserved names. */
 export function recruit(
   { domain, memory, trial, expected, ...written }: Input<'draft'> & { domain: string },
   { roster, used, projectRoot }: { roster: Roster; used: string[]; projectRoot: string },
@@ -79,7 +79,7 @@ export function recruit(
   const made = generatedFile({ ...written, name: role, domains: [domain, ...written.domains] }, roster);
   if ('breaches' in made) return made;
   const [memoryPath, rolePath, routingPath] = pathsOf(role);
-  // Only a reader is made a language's reviewer, since a writer could approve its own edits.
+  // Only a read-only role may review a language, since a writer could approve its own edits.
   const reviewed = written.access === 'read' ? extensionsOf(domain).map((extension) => `**/*.${extension}`) : [];
   const files = [
     { path: memoryPath, text: `${memory}\n` },
@@ -94,17 +94,17 @@ export function writeRecruit({ files }: RoleDraft, projectRoot: string): void {
   for (const { path, text } of files) {
     const there = contentOf(insideProject(projectRoot, join(projectRoot, path)));
     if (there === null) writeWhole(join(projectRoot, path), text);
-    else if (there !== text) throw new Refusal('file-exists', `${path} exists, and is left as it is. Move it away.`);
+    else if (there !== text) throw new Refusal('file-exists', `${path} exists. Move it away to add the role.`);
   }
 }
 
-/** Removes the files that `writeRecruit` wrote, unless their content differs. */
+/** Removes the files that `writeRecruit` wrote, except any that have been edited since. */
 export function removeRecruit({ files }: RoleDraft, projectRoot: string): void {
   for (const { path, text } of files.toReversed())
     if (contentOf(join(projectRoot, path)) === text) rmSync(join(projectRoot, path));
 }
 
-/** Returns null for a missing file, and an empty string for an unreadable path, which then counts as someone else's. */
+/** Returns null for a missing file, and '' for an unreadable one so that callers leave it alone. */
 function contentOf(path: string): string | null {
   try {
     return ifPresent(() => readFileSync(path, 'utf8'));

@@ -48,7 +48,7 @@ export function isAwaited(state: State, name: string): boolean {
 
 type Of<Kind> = Extract<Parcel, { kind: Kind }>;
 
-/** Bounces mail to teams that are not linked. It runs after `unlink`, whose cancelled tasks produce more such mail. */
+/** Bounces mail to unlinked teams, including mail caused by the tasks that `unlink` cancels. */
 export function bounceUnlinked(change: Change): void {
   for (const message of change.state.mail) {
     const team = splitAddress(message.to)?.team;
@@ -56,7 +56,7 @@ export function bounceUnlinked(change: Change): void {
   }
 }
 
-/** Forwards mail that is addressed to the linked team, or to the local placeholder agent of a task that it performs. */
+/** Forwards mail to the linked team, including mail for the agent of a task that we sent there. */
 export function forwardMail(change: Change, link: Link): void {
   const { state } = change;
   for (const { id, from, to, type, replyTo, text, notices, state: receipt } of state.mail) {
@@ -100,7 +100,7 @@ export function mailArrived(change: Change, link: Link, parcel: Of<'mail'>): voi
 }
 
 function noReader(state: State, name: string): string {
-  return name === EVERYONE ? 'A broadcast stays within its own team.' : unknownAgent(state, name);
+  return name === EVERYONE ? 'A broadcast cannot be sent to a linked team.' : unknownAgent(state, name);
 }
 
 export function sendReceipts(change: Change, link: Link): void {
@@ -121,14 +121,14 @@ export function receiptArrived(change: Change, link: Link, { id, bounce }: Of<'r
   else if (message.state !== 'delivered') change.emit({ type: 'mail.delivered', id });
 }
 
-/** Bounces a message to a linked team. The sender's call returned long ago, so the sender is told by mail. */
+/** Bounces mail meant for a linked team. `send` has returned, so the sender is told by mail. */
 function bounceRemote(change: Change, { id, from, to }: OpenMessage, reason: string): void {
   change.emit({ type: 'mail.bounced', id, reason });
   if (from === OPERATOR || findAgent(change.state, from))
     tell(change, from, `Your message ${id} to ${to} bounced: ${reason}`);
 }
 
-/** The next git transfer for the local placeholder agent of a task that a linked team performs. */
+/** The git transfer due for a task given to a linked team. `agent` is a local placeholder. */
 export function nextTransfer(state: State, agent: Agent): 'push' | 'fetch' | null {
   const [task, link] = [openTaskOf(state, agent), findLink(state, agent.link)];
   if (!link || agent.stopped !== null || agent.paused || task?.state !== 'running' || task.base === null) return null;
@@ -137,7 +137,7 @@ export function nextTransfer(state: State, agent: Agent): 'push' | 'fetch' | nul
   return given.back ? 'fetch' : null;
 }
 
-/** Sends the task to the linked team, now that its repository has `base`. A retry includes the mail that says why. */
+/** Sends a task to the linked team once `base` is pushed. A retry includes mail with the reason. */
 export function pushed(change: Change, input: { agent: string; base: string }): void {
   const agent = change.agent(input.agent);
   if (nextTransfer(change.state, agent) !== 'push') return;
@@ -148,7 +148,7 @@ export function pushed(change: Change, input: { agent: string; base: string }): 
     ...dependenciesOf(change.state, task).map(
       ({ id, result }) => `It comes after ${id}, which ended with:\n${markCopies(change.state, result ?? '')}`,
     ),
-    ...(task.briefed ? ['Your files hold an earlier attempt at it.'] : []),
+    ...(task.briefed ? ['Your files hold an earlier try at this task.'] : []),
     ...mail.map((message) => `From ${message.from}:\n${message.text}`),
   ].join('\n\n');
   for (const { id } of mail) change.emit({ type: 'mail.delivered', id });
@@ -184,7 +184,7 @@ export function fetched(change: Change, input: { agent: string; tree: string }):
   change.emit({ type: 'task.submitted', task: task.id, submission: change.state.seq + 1 });
 }
 
-/** Tells our operator about a decision that waits in the linked team, where it might otherwise go unseen. */
+/** Tells our operator that a task awaits a decision in the linked team's dashboard. */
 export function blocked(change: Change, link: Link, { ref, text }: Of<'blocked'>): void {
   const task = givenAs(change.state, link, ref);
   if (!task || !link.place) return;
@@ -199,7 +199,7 @@ export function cancelRemoteTasks(change: Change, link: Link): void {
   }
 }
 
-/** Fails open tasks whose link is gone, such as one reopened after `unlink`. A submitted task needs no link. */
+/** Fails unsubmitted tasks whose link is gone, such as a task reopened after `unlink`. */
 export function failUnlinked(change: Change): void {
   for (const { link, task: id } of change.state.agents.filter((agent) => isCutOff(change.state, agent))) {
     const task = findTask(change.state, id);
@@ -227,7 +227,7 @@ export function take(change: Change, link: Link, ref: number, order: Of<'task'>)
   const role = findRole(change.context, order.role);
   if (!role || !hasRoom(change.state)) {
     const text = role
-      ? 'It has no room for another agent.'
+      ? 'That team has no room for another agent.'
       : `Its role "${headline(order.role, 40)}" ${whyUnavailable(change.state, order.role)}.`;
     send(change, link, { kind: 'result', ref, done: false, text, commit: null, costUsd: 0 });
     return;

@@ -28,7 +28,7 @@ type ConnectionState = {
   told: boolean;
 };
 
-/** Keeps the connections to linked teams. Only the team that created a link connects, so it need not be reachable. */
+/** Maintains connections to linked teams. A link's creator dials, so it need not be reachable. */
 export class Connections {
   readonly #team: Team;
   readonly #health = new Map<string, ConnectionState>();
@@ -38,7 +38,7 @@ export class Connections {
     this.#team = team;
   }
 
-  /** Returns the milliseconds until it should be called again. */
+  /** Returns the milliseconds until the next attempt to reconnect. */
   run(): number {
     const waits = this.#team.state.links.map((link) => {
       const { busy, retryAt } = this.#healthOf(link);
@@ -55,7 +55,6 @@ export class Connections {
     return { name: link.name, place: link.place, connected: open > 0, fault, waiting: link.outbox.length };
   }
 
-  /** Serves an incoming connection from another team. */
   async answer(socket: Socket): Promise<void> {
     const line = await readFirstLine(socket);
     if (line === null) return;
@@ -101,7 +100,7 @@ export class Connections {
     this.#team.changed.tell();
   }
 
-  /** Tells the operator that a connection is down, but only if mail or work waits for it. Returns whether it did. */
+  /** Tells the operator of an outage if mail or work is waiting. Returns whether it told them. */
   #reportOutage({ name }: Link, { fault }: ConnectionState): boolean {
     const team = this.#team;
     if (!isAwaited(team.state, name)) return false;
@@ -134,7 +133,7 @@ export const connectionsOf = derived((team: Team) => new Connections(team));
 /** `root` is the other project's full path on its own machine. */
 type Line = { relay: ChildProcessWithoutNullStreams; root: string };
 
-/** Starts `relay` on the other team's machine and sends the opening. The relay exits when its input closes. */
+/** Runs `relay` on the other team's machine, and sends the handshake. It exits on end of input. */
 export async function dial(team: Team, place: Place, opening: Opening, signal?: AbortSignal): Promise<Line> {
   const args = opening.name ? ['relay', '--start'] : ['relay'];
   const [file, all] = commandAt(place, args, team.env, ['-T', ...UNATTENDED]);
@@ -166,13 +165,13 @@ function readAcceptance(line: string): Acceptance {
   if (line.startsWith('{')) return Acceptance.parse(JSON.parse(line));
   return {
     root: '',
-    refusal: `A shell start-up file on that host prints "${headline(line, 80)}". Make it print nothing.`,
+    refusal: `A shell start-up file on the remote host prints "${headline(line, 80)}". Make it print nothing.`,
   };
 }
 
 /**
- * Exchanges parcels with a linked team until the connection closes. Both teams run this. Each new connection resends
- * all unacknowledged parcels, and the receiving kernel ignores duplicates.
+ * Exchanges messages with a linked team until the connection closes. Both teams run this. A new
+ * connection resends all unacknowledged messages, and the receiver ignores duplicates.
  */
 function exchangeParcels(team: Team, name: string, input: Readable, output: Writable): Promise<void> {
   const key = findLink(team.state, name)?.key;

@@ -38,16 +38,16 @@ export function remember(change: Change, input: { text: string; as?: MemoryKind 
   return { kind: 'error', name: null, text, source: dated(change, `${role}${task ? ` in ${task}` : ''}, unverified`) };
 }
 
-/** Prepares a drain's lesson. A general lesson from work that did not pass its check goes to the error log instead. */
+/** Builds a lesson's memory entry. A general lesson from unverified work goes to the error log. */
 export function lesson(change: Change, input: Input<'lesson'>): Learned {
   const signals = cited(change.state, dutyOf(change, CONSOLIDATE), input.signals);
   const { role, playbook } = input;
   if (role && playbook)
-    throw new Refusal('conflicting-options', 'Give role or playbook, not both. A playbook is for any role.');
+    throw new Refusal('conflicting-options', 'Give role or playbook, not both. All roles share playbooks.');
   if (role && !findRole(change.context, role))
     throw new Refusal(
       'role-not-found',
-      `There is no role named "${headline(role, 40)}". Leave role out for a lesson that any may need.`,
+      `There is no role named "${headline(role, 40)}". Omit \`role\` if the lesson is for all roles.`,
     );
   const text = sanitize(change, input.text);
   const missing = PLAYBOOK_SECTIONS.filter((title) => !new RegExp(`^[#* ]*${title}\\b`, 'im').test(text));
@@ -64,7 +64,7 @@ export function lesson(change: Change, input: Input<'lesson'>): Learned {
   };
 }
 
-/** Cleans text for storage: redacts secrets, exposes hidden characters and comments, and marks copied outside text. */
+/** Redacts secrets, reveals hidden characters and HTML comments, and marks untrusted text. */
 export function sanitize({ state, context }: Pick<Change, 'state' | 'context'>, text: string): string {
   const shown = visible(redact(plain(text))).replaceAll('<!--', '<! --');
   if (!shown.trim()) throw new Refusal('empty-text', 'The text contains only control characters. Give plain text.');
@@ -75,27 +75,24 @@ function dated({ context }: Change, who: string): string {
   return `${who}, ${stampOf(context.at)}`;
 }
 
-/** Asks the operator to approve a prompt edit that has passed the contracts. Returns the edit's id. */
+/** Asks the operator to approve a validated edit to a role's prompt. Returns the edit's id. */
 export function editProposed(change: Change, { diff, ...draft }: Omit<PromptEdit, 'id'> & { diff: string }): string {
   const { state } = change;
   const task = dutyOf(change, EVOLVE);
   if ((state.memory.lastDrain?.edits ?? 0) >= MAX_EDITS)
-    throw new Refusal(
-      'edit-limit',
-      `A drain makes ${MAX_EDITS} edits at most, and you have reached that limit. Close your task.`,
-    );
+    throw new Refusal('edit-limit', `You have reached the limit of ${MAX_EDITS} edits to prompts. Close your task.`);
   const signals = cited(state, task, draft.signals).filter(({ role }) => role === draft.role);
   const seen = distinctTasks(signals);
   if (seen < MIN_TASKS) {
     throw new Refusal(
       'too-few-signals',
-      `An edit needs a pattern seen in ${MIN_TASKS} tasks of ${draft.role}, and those signals come from ${count(seen, 'task')} of that role. Cite more, or leave it for a later drain.`,
+      `An edit needs a pattern seen in ${MIN_TASKS} tasks of ${draft.role}, and the signals that you cite come from ${count(seen, 'task')} of that role. Cite more, or skip this edit.`,
     );
   }
   if (hasOutside(markCopies(state, draft.new)))
     throw new Refusal(
       'outside-text',
-      'That repeats text from outside, which may not enter a prompt. Say it in your own words.',
+      'The edit repeats text from outside the team, which a prompt may not hold. Use your own words.',
     );
   const edit = { ...draft, id: `pe${state.memory.counters.edit + 1}`, signals: signals.map(({ id }) => id) };
   change.emit({ type: 'edit.proposed', edit, diff });

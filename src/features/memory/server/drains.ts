@@ -36,14 +36,14 @@ export const DRAIN_COMMANDS: Handlers<'signals' | 'drain' | 'edit-prompt' | 'edi
     if (written === undefined || !reason || !signals)
       throw new Refusal(
         'incomplete-edit',
-        'An edit needs new, reason and signals. To delete text, put some words beside it in old and new.',
+        'An edit needs `new`, `reason` and `signals`. To delete text, give it with its neighbouring words as `old`, and only those words as `new`.',
       );
     const clean = (text: string): string => team.secrets.forCommitting(text).trim();
     const edit = { role, old: old.trim(), new: clean(written), reason: clean(reason), signals };
     const id = team.decide('editProposed', { ...edit, diff: vetEdit(roster, edit) }, caller);
     return {
       data: { id },
-      text: `${id} passes the contracts, and awaits the operator's approval. Do not wait for the answer.`,
+      text: `Edit ${id} is valid, and awaits the operator's approval. Do not wait for the answer.`,
     };
   },
 
@@ -118,15 +118,15 @@ export function editableRole({ roles }: Roster, name: string): Editable {
   if (role.source !== 'built-in' && role.source !== 'project')
     throw new Refusal(
       'users-file',
-      `${name} is one of the user's Claude Code files, which are never edited. Say what you would change.`,
+      `${name} is one of the user's Claude Code files, which are never edited. Describe the change in your result.`,
     );
   return { ...role, path: role.path };
 }
 
-/** Returns the edit as a diff. Refuses an edit that does not match the prompt, or that breaks a contract. */
+/** Returns the edit as a diff. Throws if it does not match the prompt or makes the role invalid. */
 export function vetEdit(roster: Roster, edit: Swap): string {
   const role = editableRole(roster, edit.role);
-  if (isApplied(role.prompt, edit)) throw new Refusal('no-change', `The prompt of ${role.name} says that already.`);
+  if (isApplied(role.prompt, edit)) throw new Refusal('no-change', `The prompt of ${role.name} has the edit already.`);
   const prompt = edited(roster, role, edit);
   const file = `${role.name}.md`;
   return createTwoFilesPatch(file, file, `${role.prompt}\n`, `${prompt}\n`, undefined, undefined, {
@@ -141,7 +141,6 @@ export function applyEdit(roster: Roster, edit: Swap, projectRoot: string): stri
   return isApplied(role.prompt, edit) ? role.path : writePrompt(role, edited(roster, role, edit), projectRoot);
 }
 
-/** Undoes only this edit, and keeps any other changes to the prompt. */
 export function revertEdit(roster: Roster, edit: Swap, projectRoot: string): string {
   const role = editableRole(roster, edit.role);
   if (edit.old ? !isApplied(role.prompt, edit) && role.prompt.includes(edit.old) : role.source === 'built-in')
@@ -150,7 +149,7 @@ export function revertEdit(roster: Roster, edit: Swap, projectRoot: string): str
   if (occurrences(role.prompt, written) !== 1)
     throw new Refusal(
       'prompt-changed',
-      `That part of ${role.path} has changed since. Revert the later edit first, or edit it by hand.`,
+      `The edited part of ${role.path} has changed since this edit. Revert the later edit first, or change the file by hand.`,
     );
   return writePrompt(role, replaced(role.prompt, written, edit.old), projectRoot);
 }
@@ -168,7 +167,7 @@ function edited(roster: Roster, role: Editable, edit: Swap): string {
       'text-not-unique',
       'The new text would be in the prompt twice, so it could not be reverted. Include a neighbouring word.',
     );
-  // A project's copy of a built-in role must meet the same contracts as the original.
+  // Validate a project's copy of a built-in role as strictly as the original.
   const held = { ...role, generated: role.generated || builtInNames().includes(role.name) };
   const before = checkNewRole(held, roster);
   const breaches = checkNewRole({ ...held, prompt }, roster).filter(

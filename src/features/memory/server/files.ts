@@ -12,7 +12,6 @@ import { inSlices } from '../../../system/slices.ts';
 import { userConfigFile } from '../../../system/user-config-file.ts';
 import type { MemoryEntry, MemoryKind } from '../records.ts';
 
-/** One entry of a memory file, which covers the lines from `start` up to `end`. */
 type Block = { topic: string | null; text: string; source: string | null; start: number; end: number };
 
 type Span = Pick<Block, 'topic' | 'start' | 'end'>;
@@ -82,12 +81,12 @@ type Read = { entries: MemoryEntry[]; rest: Iterable<MemoryEntry>; fault: string
 /** The folder for what agents wrote. Git ignores it, and it has the same layout as the accepted memory. */
 const LEARNED = 'learned';
 
-/** Written procedures have their own folder, apart from the patterns in `playbooks/` that the supervisor runs. */
+/** How-to notes go in a subfolder, since files directly in `playbooks/` are run as workflows. */
 const HOW_TO = 'playbooks/how-to';
 
 const FILES = ['rule', 'correction', 'error', 'lesson'] as const;
 
-/** The Markdown files of a project's memory, and the user's own. A file is parsed again only when it has changed. */
+/** The project's and the user's memory files. A file is parsed again only when it has changed. */
 export class MemoryFiles {
   readonly projectRoot: string;
   readonly folder: string;
@@ -107,7 +106,7 @@ export class MemoryFiles {
     return contentsOf(files, faults);
   }
 
-  /** Reads only the rules and the user's preferences, which are needed at every hook. */
+  /** Reads only the operator's rules and preferences, which every Claude Code hook call needs. */
   readRules(): Contents {
     const { files, faults } = this.#open(0, ({ kind }) => kind === 'rule');
     for (const { entries, rest } of files) for (const entry of rest) entries.push(entry);
@@ -170,12 +169,12 @@ function contentsOf(files: Read[], faults: string[]): Contents {
   return { entries: [...byId.values()], faults: [...faults, ...files.flatMap(({ fault }) => fault ?? [])] };
 }
 
-/** This is half of the size limit for reading, so that a full file can still be read. */
+/** The size limit for writing. It is half the limit for reading, so a full file stays readable. */
 const MAX_FILE_BYTES = 512 * 1024;
 
 type NewEntry = { kind: MemoryKind; name: string | null; text: string; source: string | null };
 
-/** Adds an entry, unless its file already has it. Returns the entry's id and the file's path. */
+/** Adds an entry to its memory file, unless the file already has it. */
 export function addEntry(files: MemoryFiles, entry: NewEntry, accepted: boolean): { id: string; path: string } {
   const name = entry.name && nameFrom(entry.name);
   const path = files.pathFor(entry.kind, name, accepted);
@@ -187,7 +186,7 @@ export function addEntry(files: MemoryFiles, entry: NewEntry, accepted: boolean)
     if (accepted && before.trim() && !before.includes(entry.text))
       throw new Refusal(
         'file-exists',
-        `${path} exists, and is left as it is. Merge the two by hand, or forget that one first.`,
+        `${path} exists, and is left as it is. Merge the two playbooks by hand, or \`memory forget\` the old one first.`,
       );
     save(path, `${entry.text}\n\n${source}\n`);
     return { id: files.idOf(path, name, entry.text), path };
@@ -197,13 +196,13 @@ export function addEntry(files: MemoryFiles, entry: NewEntry, accepted: boolean)
   const gap = /^#{2,6}\s/m.test(before.slice(before.lastIndexOf('\n# ') + 1)) ? '\n\n# Other\n\n' : '\n\n';
   const after = `${before.trim() ? before.trimEnd() + gap : ''}${item}\n`;
   const text = parseBlocks(item)[0]?.text ?? entry.text;
-  // Skip parsing the file unless it contains every line of the entry.
+  // Parse the file to look for a duplicate only if it contains every line of the new entry.
   const mayHold = text.split('\n').every((line) => before.includes(line));
   const known = mayHold ? parseBlocks(before).find((block) => block.text === text) : undefined;
   if (!known && byteLength(after) > MAX_FILE_BYTES)
     throw new Refusal(
       'memory-full',
-      `${path} is full, at 512 KB. The operator must prune it. Put this in your closing meanwhile.`,
+      `${path} is full, at 512 KB. The operator must prune it. Until then, put your note in your final report.`,
     );
   if (!known) save(path, after);
   return { id: files.idOf(path, known?.topic ?? null, text), path };

@@ -25,7 +25,6 @@ export class Memory {
   readonly #warned = new Set<string>();
   #ruleEntries: MemoryEntry[] = [];
 
-  /** `warn` is called once for each distinct problem. */
   constructor(projectRoot: string, env: Environment, warn: (fault: string) => void, beforeUse?: () => void) {
     this.files = new MemoryFiles(projectRoot, env);
     this.#warn = warn;
@@ -63,7 +62,7 @@ export class Memory {
 function overflow(left: number): string[] {
   if (left === 0) return [];
   return [
-    `The rules are above 4 KB, so agents must fetch the last ${count(left, 'rule')} themselves, and get no other memory unasked. Move what only some tasks need to lessons.md.`,
+    `Your rules are above 4 KB, the limit on memory sent to an agent. Agents must fetch the last ${count(left, 'rule')} and all other memory themselves. Move rules that few tasks need to lessons.md.`,
   ];
 }
 
@@ -76,8 +75,8 @@ export const memoryOf = derived((team: Team): Memory => {
 const HOOK_CHARACTERS = 9800;
 
 /**
- * Delivers memory to one agent process during hooks that run anyway, so that no agent is woken for it. A hook's text
- * carries only what the operator wrote. Entries that agents wrote are sent as mail.
+ * Delivers memory to one agent during Claude Code hooks that run anyway, so the agent is never
+ * woken for it. Hook output carries only the operator's entries. Agents' entries go by mail.
  */
 export class MemoryPrompter implements Prompter {
   readonly #team: Team;
@@ -85,11 +84,11 @@ export class MemoryPrompter implements Prompter {
   /** The rules in the agent's system prompt, and the rules that it was last sent. */
   readonly #launchRules: string;
   #sentRules: string;
-  /** Why the agent must be sent its notebook, or null if it need not be. */
+  /** Why the agent needs its progress note and history sent again, or null if it does not. */
   #gap: 'lost' | 'restarted' | null;
   #forgot = false;
   #chosen: (Selection & { task: string }) | null = null;
-  /** The operator's entries that still wait for a hook whose text has room for them. */
+  /** The operator's memory entries that did not fit in a hook's output. A later hook sends them. */
   #owed: string | null = null;
 
   constructor(team: Team, name: string) {
@@ -100,7 +99,7 @@ export class MemoryPrompter implements Prompter {
     this.#gap = agentNamed(team.state, name).session ? 'restarted' : 'lost';
   }
 
-  /** Handles the agent's conversation being cleared or compacted. `text` is the hook's output so far. */
+  /** Resends memory after the conversation is cleared or compacted. `text` is the hook's output. */
   forgot(text: string | null): string | null {
     this.#gap = 'lost';
     this.#forgot = true;
@@ -121,7 +120,7 @@ export class MemoryPrompter implements Prompter {
     memory.report(faults);
     const about = [...task.files, ...task.context, task.text, ...task.criteria].join('\n');
     const scores = await memory.index.scores(entries, about);
-    // Reviewers and agents on duties get no learned entries, so that the agents they judge cannot influence them.
+    // Reviewers and system tasks get no unaccepted entries, which could sway their judgement.
     const reader = { role: task.role, takesLearned: !task.review && !task.duty, now: Date.now() };
     this.#chosen = {
       task: task.id,
@@ -129,7 +128,7 @@ export class MemoryPrompter implements Prompter {
     };
   }
 
-  /** Queues any memory mail, calls `hook`, which announces mail, and appends the operator's entries to its text. */
+  /** Queues memory mail for `hook` to announce, then adds the operator's entries to its text. */
   along(hook: () => string | null): string | null {
     const team = this.#team;
     const rules = memoryOf(team).reloadRules();
@@ -165,8 +164,8 @@ function changed(rules: string): string {
 }
 
 /**
- * Saves the operator's correction of one agent as a learned entry, and returns a hint on how to accept it. A correction
- * often applies to only one task, so other agents do not get it until the operator accepts it.
+ * Saves what the operator told one agent as an unaccepted correction, and returns a hint on how to
+ * accept it. Other agents do not get it until then, since it may apply to only one task.
  */
 export function offerCorrection(team: Team, said: string, occasion: string): string {
   if (byteLength(said) > ENTRY_KILOBYTES * 1024) return '';
@@ -174,7 +173,7 @@ export function offerCorrection(team: Team, said: string, occasion: string): str
     const text = sanitize({ state: team.state, context: team.context(OPERATOR) }, team.secrets.hide(said));
     const source = `you, ${occasion}`;
     const { id } = addEntry(memoryOf(team).files, { kind: 'correction', name: null, text, source }, false);
-    // Keep this short, or the dashboard shows the answer in a dialog that has to be closed.
+    // Keep this hint short, or the dashboard shows it in a dialog that has to be closed.
     return ` \`memory accept ${id}\` tells all agents.`;
   } catch (error) {
     memoryOf(team).report([`Your message could not be saved as a correction. ${messageOf(error)}`]);
@@ -184,7 +183,7 @@ export function offerCorrection(team: Team, said: string, occasion: string): str
 
 const FILES = { 'memory-handoffs.md': 'memory', 'evolution-signals.md': 'evolution' };
 
-/** Returns the runner that mirrors the signals to `signal-bus/`, and clears each spent signal once it is archived. */
+/** Returns a callback that copies pending signals to `signal-bus/`, and archives finished ones. */
 export function signalBus(team: Team): () => void {
   const folder = join(memoryOf(team).files.folder, 'signal-bus');
   let written = team.state.memory.counters.signal > 0 ? undefined : team.state.memory.signals;
