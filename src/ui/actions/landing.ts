@@ -50,7 +50,7 @@ export function stepToLanding(ui: Ui, id: string): Promise<void> {
 export async function promptLanding(ui: Ui, order: Input<'land'>): Promise<void> {
   const planned = async (method?: LandMethod): Promise<Landing> =>
     (await ui.supervisor.call('landing', { id: order.id, method })).data;
-  const landing = await planned(order.method);
+  let landing = await planned(order.method);
   const { id, onto } = landing;
   const plan = order.plan ?? landing.plan;
   const prompt: Prompt = {
@@ -65,7 +65,7 @@ export async function promptLanding(ui: Ui, order: Input<'land'>): Promise<void>
         span(`  ${count(landing.subjects.length, 'commit')} on ${onto}`, 'dim'),
         span(landing.subjects.length > 1 ? '; this is the last' : '', 'dim'),
       ],
-      ...(landing.combined && !order.unchecked ? [[span('First, the project's check runs again on the goal merged with your branch.', 'dim')]] : []),
+      ...(landing.combined && !order.unchecked ? [[span('First the check reruns on the merged code.', 'dim')]] : []),
     ],
     async nextMethod() {
       const { options } = LandMethod;

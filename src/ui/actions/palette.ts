@@ -30,8 +30,8 @@ import { confirm, tell, type Ui } from './ui.ts';
 export const WARNINGS = {
   kill: "The agent's task is cancelled. Its work is kept, and `revive` restarts the agent.",
   land: "The goal's changes will be committed to your branch.",
-  'let-in': 'The file was kept out of the goal's commits, and will now be added.',
-  unland: 'A new commit on your branch will revert the goal's changes.',
+  'let-in': "The file was kept out of the goal's commits, and will now be added.",
+  unland: "A new commit on your branch will revert the goal's changes.",
   cancel: CANCEL_WARNING,
   waive: 'The goal can then be landed without passing this gate (a required review). The waiver is recorded.',
   down: 'Every agent stops. `nexus-tui up` resumes them.',

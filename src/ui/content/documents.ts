@@ -42,7 +42,7 @@ export function isOpenQuestion({ subject }: Decision): boolean {
 export function memberDocument({ agent, task }: Member): Line[] {
   const why = task?.waitsFor
     ? `Queued: ${task.waitsFor}.`
-    : (agent.note ?? (agent.state === 'stopped' ? 'Stopped.' : 'The agent's terminal appears here once it starts.'));
+    : (agent.note ?? (agent.state === 'stopped' ? 'Stopped.' : "The agent's terminal appears here once it starts."));
   if (!task) return [[], ...paragraphs(why, 'dim')];
   const facts = dotted(
     outcomeOf(task) ?? span(task.state, 'dim'),
