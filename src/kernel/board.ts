@@ -10,7 +10,7 @@ import { markCopies, withoutOutside } from './outside/frame.ts';
 import { withSendersCaveats } from './prose.ts';
 import { openTaskOf } from './tasks/queries.ts';
 
-/** Persisted values are held in the in-memory state, which must stay small. */
+/** The limit on keys stored with `persist`. Their values stay in memory, so there must be few. */
 const MAX_KEYS = 200;
 
 export function postDocument(change: Change, input: Input<'post'>): string {
@@ -25,14 +25,13 @@ export function postDocument(change: Change, input: Input<'post'>): string {
   return id;
 }
 
-/** Stores a value for the team. A null value removes the key. */
 export function persist(change: Change, { key, value }: { key: string; value: string | null }): void {
   const known = change.state.values.some((row) => row.key === key);
   if (!known && value === null) throw unknownKey(key);
   if (!known && change.state.values.length >= MAX_KEYS) {
     throw new Refusal(
       'key-limit',
-      `The team already has ${MAX_KEYS} keys, which is the limit. Remove one, or \`post\` this on the board.`,
+      `The team already has ${MAX_KEYS} keys, which is the limit. Remove a key, or share the value as a document with \`post\`.`,
     );
   }
   change.emit({

@@ -12,13 +12,13 @@ import { taskWithId } from './tasks/queries.ts';
 
 export type RoleSummary = Pick<Role, 'name' | 'access'> & Partial<Pick<Role, 'source' | 'domains'>>;
 
-/** Everything that a rule may read besides the state and its input. */
+/** Everything that a rule (a command's handler) may read besides the state and its input. */
 export type Context = {
   at: number;
-  /** An agent's name, `operator`, or `nexus` for a runner's report. */
+  /** Who sent the command: an agent's name, `operator`, or `nexus` for the supervisor itself. */
   caller: string;
   config: Config;
-  /** The roles that can be given work. The next field has the retired, quarantined and candidate roles. */
+  /** The roles that can be given work. All other roles are in `unavailable`. */
   roles: RoleSummary[];
   unavailable?: Context['roles'];
   routing: Routing;
@@ -64,7 +64,7 @@ export class Change {
     };
   }
 
-  /** Runs a rule as another caller, such as an agent whose request the operator has just approved. */
+  /** Runs a rule as another caller, such as an agent whose request has just been approved. */
   onBehalfOf<Value>(caller: string, rule: () => Value): Value {
     const { context } = this;
     this.context = { ...context, caller };

@@ -34,7 +34,7 @@ export function tick(change: Change, _input: null): void {
   }
 }
 
-/** Features' timers come first, so that a duty's deadline ends it before its agent is reported as silent. */
+/** Features' timers fire first, so a task past its deadline ends before any silence warning. */
 function timers(): { timer: Timer; feature?: string }[] {
   return [
     ...features().flatMap(({ name, timers = [] }) => timers.map((timer) => ({ timer, feature: name }))),

@@ -42,7 +42,7 @@ export function decide<Name extends RuleName>(
 
 type SettleStep = (change: Change) => void;
 
-/** Steps that can create work for each other by ending tasks, starting duties or sending mail. They repeat until none emits. */
+/** These steps can create work for each other, so they repeat until none emits an event. */
 const REPEATED: (SettleStep | Phase)[] = [
   'beforeConcluding',
   conclude,
@@ -54,7 +54,7 @@ const REPEATED: (SettleStep | Phase)[] = [
   archiveAgents,
 ];
 
-/** These run once, in order. Budgets and breakers halt agents before slots are given out, and tasks are archived last. */
+/** These steps run once, in order: agents are halted before scheduling, and archiving is last. */
 const ONCE: (SettleStep | Phase)[] = [
   keepRules,
   enforceBudgets,
@@ -69,12 +69,13 @@ const ONCE: (SettleStep | Phase)[] = [
   dropOldNotes,
 ];
 
-/** A chain of dependent tasks can end one task a pass, and a team has far fewer open tasks than this. */
+/** The limit on passes over `REPEATED`. At worst one task ends per pass, and far fewer are open. */
 const MAX_PASSES = 200;
 
 /**
- * Runs the steps that follow every rule until nothing is left to do, since the next command may be hours away. If a
- * feature's step throws or never stops emitting, all the steps run again without that feature.
+ * Runs the follow-up steps after a command until nothing is left to do, since the next command may
+ * be hours away. If a feature's step throws or never stops emitting events, all the steps run again
+ * without that feature.
  */
 function settle(change: Change, included = features()): void {
   const undo = change.savepoint();
@@ -97,7 +98,8 @@ function settle(change: Change, included = features()): void {
   try {
     for (let pass = 1, before = -1; change.events.length > before; pass++) {
       running = pass > MAX_PASSES ? lastToEmit : undefined;
-      if (pass > MAX_PASSES) throw new Error(`The steps that follow a command still emit after ${MAX_PASSES} passes.`);
+      if (pass > MAX_PASSES)
+        throw new Error(`A command's follow-up steps are looping: they still emit events after ${MAX_PASSES} passes.`);
       [before, lastToEmit] = [change.events.length, undefined];
       REPEATED.forEach(run);
     }

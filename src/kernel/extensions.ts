@@ -12,33 +12,33 @@ import type { Change, Context } from './change.ts';
 import type { Goal } from './goals/settings.ts';
 /** A rule that runs at a time computed from the state. */
 export type Timer = {
-  /** The next firing time in epoch milliseconds, or Infinity for none. `fire` must make this later. */
+  /** When to fire next, in epoch milliseconds, or Infinity. `fire` must move this time forward. */
   due: (state: State, context: Context) => number;
   fire: (change: Change) => void;
   /** True for a limit on an agent's working time, which pauses while the machine sleeps. False for a calendar time. */
   isTimeLimit: boolean;
 };
 
-/** One kind of task that the supervisor creates for its own purposes. */
+/** Describes one kind of duty: a task that the supervisor creates for its own purposes. */
 export type DutyKind = {
-  /** The syscalls that the duty's agent may use: a complete list, or changes to the usual list. */
+  /** The supervisor's tools that the agent may call: a full list, or changes to the usual list. */
   syscalls: { only: string[] } | { extra: string[]; withheld: string[] };
-  /** Whether the duty's agent may start agents and request jobs. False for judges, who must not judge work they ordered. */
+  /** Whether the agent may start agents and jobs. A judge may not, as it would judge their work. */
   delegates: boolean;
   /**
-   * Whether the parent task `waits` for the duty's result, `starts after` it ends, or `ignores` it. An ignored duty is
-   * also exempt from its goal's holds.
+   * Whether the parent task `waits` for this task's result, `starts after` it ends, or `ignores`
+   * it. An ignored task also starts while the rest of its goal waits for the operator's approval.
    */
   parent: 'waits' | 'starts after' | 'ignores';
-  /** The duty runs with nobody watching, so its agent gets no shell, hooks or MCP servers, and writes no file. */
+  /** Nobody watches the task, so its agent gets no shell, hooks, MCP servers or file writes. */
   unattended: boolean;
-  /** Returns the syscall that the agent must still make before it may close the task, if any. */
+  /** Returns the tool that the agent must still call before it may finish the task, if any. */
   owes: ((state: State, task: Task) => string | null) | null;
   /** Runs once when the task ends in any way, before the feature's `afterConcluding` steps. */
   ended?(change: Change, task: Task): void;
-  /** Runs before the duty's agent changes something, and may count or refuse the action. */
+  /** Runs before the task's agent changes something. It may count the action or refuse it. */
   acting?(change: Change, action: string): void;
-  /** Refuses if the task has ended and cannot be opened again. */
+  /** Throws a `Refusal` if `revive` may not reopen this ended task. */
   requireRevivable?(state: State, task: Task): void;
 };
 
@@ -48,35 +48,32 @@ export type Answered<Type extends Subject['type']> = Omit<Decision, 'subject'> &
   yes: boolean;
 };
 
-/** One kind of question for the operator. */
 export type DecisionKind<Type extends Subject['type'] = Subject['type']> = {
   kind: Decision['kind'];
   /**
-   * Who asks. A `prompt` is open in an agent's process and ends with it. A `syscall` has already returned, so its
-   * answer is sent as mail.
+   * Where the question comes from. A `prompt` is open in an agent's process and ends with that
+   * process. A `syscall` is a tool call that has already returned, so the answer is sent as mail.
    */
   origin: 'prompt' | 'syscall' | 'supervisor';
   /** The operator may answer in their own words, as well as with an option. */
   takesText(subject: Extract<Subject, { type: Type }>): boolean;
-  /** Acts on the answer, after it has been recorded. */
   answered(change: Change, answered: Answered<Type>): unknown;
 };
 
 export type DecisionKinds<Types extends Subject['type']> = { [Type in Types]: DecisionKind<Type> };
 
-/** When a feature's steps run among those of `settle`. The first two phases repeat until nothing more happens. */
+/** The points after a command at which a feature's steps run. The first two phases may repeat. */
 export type Phase = 'beforeConcluding' | 'afterConcluding' | 'afterScheduling' | 'afterArchiving';
 
 /** A command that the operator must approve. `source` says where it is from, and `question` replaces the default prompt. */
 export type NeededCommand = { command: string; source: string; question?: string };
 
-/** A part of the config that waits for the operator's yes, together with the project's other settings. */
+/** A feature's setting that needs approval. It joins the one question about project settings. */
 export type PendingSetting = { name: string; text: string; line: string; answer(change: Change, yes: boolean): void };
 
-/** `status` follows the role's name in a sentence, as in `is retired`. `cause` is a longer form of `status`. */
+/** Why a role gets no work. `status` is a phrase such as `is retired`; `cause` is a longer one. */
 export type UnavailableRole = { role: string; status: string; cause: string; remedy: string };
 
-/** What a feature adds to the kernel. */
 export type FeatureRules = {
   name: string;
   rules: Record<string, (change: Change, input: never) => unknown>;
@@ -89,11 +86,11 @@ export type FeatureRules = {
   duties?: Record<string, DutyKind>;
   decisions?: Partial<DecisionKinds<Subject['type']>>;
 
-  /** `of` gives the ids of the feature's items that an agent waits for. `on` says whether any waits for that agent. */
+  /** `of` lists the items (such as jobs) that an agent awaits; `on`, whether any item awaits it. */
   waits?: { of(state: State, agent: Agent): string[]; on(state: State, agent: string): boolean };
-  /** While `result` is true a closed task is not checked or reported. While `archiving` is true a goal is not archived. */
+  /** Lets the feature postpone checking and reporting a task's `result`, or `archiving` a goal. */
   delays?: { result?(state: State, task: Task): boolean; archiving?(state: State, goal: Task): boolean };
-  /** A gate that a goal passes last. `open` runs when no other gate is open, and may return a question for the operator. */
+  /** An extra condition that a goal passes last. `open` starts it, and may return a question. */
   gate?: {
     of(state: State, goal: Goal): Gate | null;
     open(change: Change, goal: Goal, retry: boolean): { text: string; detail: string } | null;
@@ -103,13 +100,13 @@ export type FeatureRules = {
     text(state: State, task: Task, summary: string): string;
     word(state: State, task: Task): string | null;
   };
-  /** Adds warnings before text that an agent wrote. `doubts` gives the ids of a task's unconfirmed findings. */
+  /** Prefixes agents' text with warnings. `doubts` lists a task's unconfirmed findings by id. */
   caveats?: {
     onResult(state: State, task: Task, text: string): string;
     onMessage(state: State, agent: string, text: string): string;
     doubts(state: State, task: Task): string[];
   };
-  /** Which roles can get work, and their track records. `choose` may pick a dispatch's role, and is then given the new task. */
+  /** Role availability and track records. `choose` may pick the role for a new task. */
   roles?: {
     unavailable(state: State): UnavailableRole[];
     choose(change: Change, input: Input<'dispatch'>): { role?: string; created(task: Task): void };
@@ -148,7 +145,7 @@ export function features(): readonly FeatureRules[] {
   return tables().features;
 }
 
-/** Used for a stored duty whose feature has been removed. Its agent can only give up. */
+/** For a saved task whose kind belonged to a removed feature. Its agent can only give up. */
 const UNKNOWN_DUTY: DutyKind = {
   syscalls: { only: ['inbox', 'give-up'] },
   delegates: false,
@@ -157,7 +154,7 @@ const UNKNOWN_DUTY: DutyKind = {
   owes: null,
 };
 
-/** The record for a task's or an agent's duty. Undefined for ordinary work. */
+/** The rules for a duty (a task that the supervisor created). Undefined for ordinary work. */
 export function dutyKind({ duty }: { duty: Duty | string | null }): DutyKind | undefined {
   if (duty === null) return undefined;
   return tables().duties[typeof duty === 'string' ? duty : duty.kind] ?? UNKNOWN_DUTY;

@@ -1,4 +1,4 @@
-// All that the supervisor or a feature may use of the kernel.
+// The kernel's public API. The supervisor and features may import nothing else from the kernel.
 
 export { hasRoom, type Recruit, recruit, roleFor, rolesFor } from './agents/create.ts';
 export { haltOf, isParked } from './agents/halt.ts';

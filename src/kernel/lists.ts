@@ -23,12 +23,11 @@ export function remove<Item>(list: Item[], matches: (item: Item) => boolean): vo
   if (index !== -1) list.splice(index, 1);
 }
 
-/** A copy without the matching items. Faster than `remove` on a long list, which reads each later item through the draft. */
+/** A copy without the matching items. On a long list `remove` is slower, due to immer's proxies. */
 export function without<Item>(list: Item[], matches: (item: Item) => boolean): Item[] {
   return plainView(list).filter((item) => !matches(item));
 }
 
-/** Appends an item, and returns the last `keep` items. */
 export function recent<Item>(list: Item[], item: Item, keep: number): Item[] {
   return [...plainView(list), item].slice(-keep);
 }

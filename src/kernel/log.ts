@@ -7,11 +7,11 @@ import { recent } from './lists.ts';
 import { tell } from './mail/post.ts';
 import { findTask } from './tasks/queries.ts';
 
-/** Enough rows to fill the dashboard's pane a few times. Older rows are read from the journal. */
+/** How many tool calls stay in memory: a few dashboard screens. The journal has the older ones. */
 const RECENT_SYSCALLS = 200;
 const RECENT_INTUITIONS = 30;
 
-/** How many oracle hints are remembered: far more than all live agents together can have received. */
+/** How many sent hints are remembered, to avoid repeats. Live agents have received far fewer. */
 const RECENT_HINTS = 300;
 
 export function log(change: Change, event: LogEvent): void {
@@ -35,7 +35,7 @@ export function applyToLog(state: State, entry: Entry): void {
 /** Mails a task's agent the first of these known fixes that it has not already been given. */
 export function hint(change: Change, input: { task: string; hints: Hint[] }): void {
   const task = findTask(change.state, input.task);
-  // Skip an agent that has closed or stopped, since mail would start another turn.
+  // Skip an agent that has finished or stopped, since mail would start another turn.
   if (task?.state !== 'running') return;
   const { key, name } = change.agent(task.agent);
   const had = change.state.hinted.filter(({ agent }) => agent === key);

@@ -32,7 +32,7 @@ export function withSendersCaveats(state: State, agent: string, text: string): s
   return features().reduce((marked, { caveats }) => caveats?.onMessage(state, agent, marked) ?? marked, text);
 }
 
-/** A review task with warnings added to its notes, for the writer who must make the changes. */
+/** A copy of a review task whose notes start with any warnings that features have about them. */
 export function withMarkedNotes(state: State, task: Task): Task {
   return { ...task, review: task.review && { ...task.review, notes: withCaveats(state, task, task.review.notes) } };
 }

@@ -18,7 +18,7 @@ export function availableRoles<Role extends { name: string }>(state: State, role
   return out.length === 0 ? roles : roles.filter(({ name }) => !out.some(({ role }) => role === name));
 }
 
-/** Moves unavailable roles out of `roles`, so that no gate, pattern or duty can pick one. */
+/** Moves unavailable roles out of `roles`, so that the supervisor never gives them work. */
 export function withoutUnavailable<Rules extends Roles>(state: State, rules: Rules): Rules {
   const all = everyRole(rules);
   const roles = availableRoles(state, all);
@@ -38,7 +38,6 @@ export function whyUnavailable(state: State, role: string): string {
   return unavailableRoles(state).find((each) => each.role === role)?.status ?? 'is missing or disabled';
 }
 
-/** Why a role cannot do a job, as a phrase to follow its name: it is unavailable or has the wrong access. */
 export function whyUnfit(state: State, rules: Roles, role: string): string {
   const access = findRole(rules, role)?.access;
   return access ? `has ${access} access` : whyUnavailable(state, role);
@@ -70,7 +69,10 @@ export function specialists(state: State): Specialist[] {
 export function writeUp(change: Change, { prompt, domains }: Input<'write-up'>): void {
   const { name, role, specialty } = change.agent(change.context.caller);
   if (!specialty || findRole(change.context, role))
-    throw new Refusal('role-has-file', 'Your role already has a file. Suggest changes to it under EVOLUTION SIGNAL.');
+    throw new Refusal(
+      'role-has-file',
+      'Your role already has a file. Suggest changes under the EVOLUTION SIGNAL heading of your final report.',
+    );
   change.emit({
     type: 'agent.specialty',
     agent: name,
@@ -78,7 +80,7 @@ export function writeUp(change: Change, { prompt, domains }: Input<'write-up'>):
   });
 }
 
-/** Specialists that have a verified task, and whose write-up has been neither offered nor turned down. */
+/** Agents with an ad hoc role that passed a check and has not yet been considered for saving. */
 export function provenSpecialists(state: State): Specialist[] {
   return specialists(state).filter(
     ({ name, specialty }) =>
@@ -86,7 +88,7 @@ export function provenSpecialists(state: State): Specialist[] {
   );
 }
 
-/** Offers a specialist's write-up to the operator as a role file, or reports why it failed the role contracts. */
+/** Offers to save an ad hoc role's prompt as a role file, or reports why the prompt is invalid. */
 export function writeUpJudged(
   change: Change,
   input: { agent: string } & ({ text: string } | { refusal: string }),
@@ -103,7 +105,7 @@ export function writeUpJudged(
   });
 }
 
-/** Whether a task's work passed a check. A reader has no check, so its goal's check counts. */
+/** Whether a task's work passed a check. A read-only task has none, so its goal's check counts. */
 function isVerified(state: State, task: Task): boolean {
   const checked = task.access === 'write' ? task : findTask(state, task.goal);
   return task.state === 'done' && checked?.verification === 'passed';

@@ -16,7 +16,10 @@ export function findTeam(state: State, name: string): LinkedTeam | undefined {
 
 export function unknownTeam(state: State, name: string): string {
   const names = linkedTeams(state).map((team) => team.name);
-  const known = names.length > 0 ? `The linked teams are ${names.join(', ')}.` : 'The operator links one with `link`.';
+  const known =
+    names.length > 0
+      ? `The linked teams are ${names.join(', ')}.`
+      : 'The operator can connect another team with `link`.';
   return `No team named "${headline(name, 40)}" is linked. ${known}`;
 }
 
@@ -32,17 +35,16 @@ export function requireTaskTeam(state: State, name: string, shared: boolean): st
   if (!team.takesTasks)
     throw new Refusal(
       'team-takes-no-tasks',
-      `${team.name} created this link, so it can send tasks here but not take them. Mail it with \`bridge\`.`,
+      `${team.name} created this link, so it can send tasks here but not take them. Use \`bridge\` to send it a message.`,
     );
   if (shared)
     throw new Refusal(
       'shared-folder',
-      "Tasks are sent to other teams through git, but this task has no commit to start from, or is in a member's folder.",
+      'Tasks are sent to other teams through git, but this task has no commit to start from, or is in a folder that is edited in place.',
     );
   return team.name;
 }
 
-/** Refuses an agent that represents a remote team, and so has no local process. */
 export function requireLocal({ name, link }: Agent): void {
   if (link)
     throw new Refusal(

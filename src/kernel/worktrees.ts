@@ -60,7 +60,7 @@ function setupFailed(change: Change, input: { key: string; name: string; reason:
   if (setupDecision(change.state, input.key)) return;
   openDecision(change, {
     subject: { type: 'setup', key: input.key, command: change.context.config.setup ?? null },
-    text: `The worktree for ${input.name} is not ready: ${input.reason} Fix the cause and retry, or skip the setup until your next goal. No role is blamed for this.`,
+    text: `The worktree for ${input.name} is not ready: ${input.reason} Fix the cause and retry, or skip the setup until your next goal. This failure lowers no role's trust score.`,
     detail: input.output,
     options: ['retry', 'skip'],
   });
@@ -80,7 +80,7 @@ function endTryout(change: Change, input: { passed: boolean; text: string }): vo
   tell(change, OPERATOR, input.text);
 }
 
-/** Restarts an agent that outlives its task, to end its servers, which cannot be told apart from its other processes. */
+/** Restarts a long-lived agent after a task. That is the only way to end the servers it started. */
 function serversOutlived(change: Change, input: { agent: string }): void {
   restart(change, change.agent(input.agent));
 }
@@ -116,7 +116,7 @@ export function applyToWorktrees(state: State, entry: Entry): void {
 
 const SERVING = /PORT|\b(?:[Ss]erve[rs]?s?|[Pp]orts?|localhost|[Bb]rowser|[Ee]ndpoints?|[Pp]ages?|API|HTTP)\b/;
 
-/** Whether to tell an agent about its ports: it has some, and the config, its task or its goal suggests a server. */
+/** Whether to tell an agent its ports: only if the config or the task's text suggests a server. */
 export function needsPorts(state: State, config: Config, task: Task): boolean {
   const path = findAgent(state, task.agent)?.workspace?.path;
   if (!state.worktrees.slots.some((slot) => slot.path === path)) return false;

@@ -3,7 +3,7 @@ import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
 import { find, remove, update } from '../lists.ts';
 
-/** Journal formats 1 and 2 have no `byOperator` field, so this stop reason is their only record of an operator's kill. */
+/** Old journals (formats 1, 2) lack `byOperator`, so this text marks an operator's kill. */
 const STORED_KILL = 'killed by the operator';
 
 export function applyToAgents(state: State, entry: Entry): void {

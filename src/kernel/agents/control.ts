@@ -28,7 +28,7 @@ export function kill(change: Change, input: Input<'kill'>): string {
     throw new Refusal('operator-only', `${agent.name} works for the supervisor, so only the operator may kill it.`);
   const reason = `killed by ${callerOf(change)}`;
   stopAgent(change, agent.name, reason, caller === OPERATOR);
-  // A journalled merge may already have moved the branch, so let the merge finish.
+  // Cancel the task, unless its merge has begun: that may already have moved the goal's branch.
   if (task && !task.submission?.merge) {
     const advice = caller === OPERATOR ? ' Do not replace it unless the operator asks.' : '';
     endTask(change, task.id, {
@@ -76,13 +76,13 @@ export function revive(change: Change, input: Input<'revive'>): string {
   if (task.review)
     throw new Refusal(
       'is-a-review',
-      `${task.id} was a gate's review, and cannot be revived. Answering the goal's decision or closing the goal again starts a new review.`,
+      `${task.id} was a gate's review, and cannot be revived. A new review starts when the operator answers the goal's open question, or its agent resubmits the goal.`,
     );
   if (task.duty && reportsToSupervisor(task))
     throw new Refusal('is-a-duty', `${task.id} was created by the supervisor, which no longer needs it.`);
   dutyKind(task)?.requireRevivable?.(change.state, task);
   if (change.context.caller === OPERATOR) updateGoalSettings(change, task.id, { bereaved: null });
-  // The parent task was submitted without this work, so take back its submission.
+  // The parent may have submitted its work without this task's, so withdraw that submission.
   if (parent) retract(change, parent);
   change.emit({ type: 'task.reopened', task: task.id, state: 'queued' });
   if (task.briefed)
@@ -105,7 +105,7 @@ export function requireNotKilledByOperator({ name, killedByOperator }: Agent): v
   if (killedByOperator)
     throw new Refusal(
       'killed-by-operator',
-      `The operator killed ${name}, so only they can revive it. \`ask\` them if it is needed.`,
+      `The operator killed ${name}, so only they can revive it. If you need that agent, \`ask\` the operator.`,
     );
 }
 

@@ -16,7 +16,7 @@ import { findAgent, freeName, requireValidName } from './names.ts';
 type NewAgent = Pick<Agent, 'name' | 'role' | 'access' | 'standing'> &
   Partial<Pick<Agent, 'argv' | 'engine' | 'folder' | 'link' | 'member' | 'model' | 'specialty' | 'parent'>>;
 
-/** A role for a new agent, with the engine and model that replace its own. */
+/** A role for a new agent. `runsOn` overrides the role's default engine and model. */
 export type Recruit = RoleSummary & { runsOn?: Pick<Agent, 'engine' | 'model'> };
 
 export function spawn(change: Change, input: Input<'spawn'> & { folder?: string }): string {
@@ -44,7 +44,6 @@ export function run(change: Change, input: Input<'run'>): string {
   return name;
 }
 
-/** A new agent for one task, named after its role unless `wanted` says otherwise. */
 export function recruit(change: Change, role: Recruit, parent: string | null, wanted = role.name): Agent {
   const name = freeName(change.state, wanted);
   createAgent(change, { name, role: role.name, access: role.access, standing: false, parent, ...role.runsOn });
@@ -102,7 +101,6 @@ export function requireRoom(state: State): void {
   );
 }
 
-/** Finds a role by name. Refuses if it does not exist or the caller may not start it. */
 export function roleFor(change: Change, name: string): RoleSummary {
   requireAvailable(change, name);
   const { roles, caller } = change.context;
@@ -112,7 +110,7 @@ export function roleFor(change: Change, name: string): RoleSummary {
   const hint = names.length > 0 ? ` Did you mean "${closest(name, names)}"? \`capabilities\` lists the roles.` : '';
   throw new Refusal(
     'role-not-found',
-    `There is no role named "${headline(name, 40)}".${hint} To make a specialist of that name, dispatch with a description.`,
+    `There is no role named "${headline(name, 40)}".${hint} To define a new role with that name, give \`dispatch\` a description.`,
   );
 }
 
@@ -122,13 +120,13 @@ export function requireMayStart(change: Change, role: RoleSummary): RoleSummary 
   if (rolesFor(change.state, change.context.caller, [role]).length > 0) return role;
   throw new Refusal(
     'planners-only',
-    `Only a planner may start ${role.name}. You may start readers, such as deep-reviewer: \`capabilities\` lists them. For work outside your task, \`propose\` it.`,
+    `Only a planner may start ${role.name}. You may start read-only roles, such as deep-reviewer: \`capabilities\` lists them. For work outside your task, \`propose\` it.`,
   );
 }
 
 export function rolesFor<Role extends RoleSummary>(state: State, caller: string, roles: Role[]): Role[] {
   const agent = findAgent(state, caller);
-  // A reviewer may start only readers, or it could end up reviewing work that it ordered.
+  // Reviewers may start only read-only roles, so that they never review edits that they ordered.
   const anyone = caller === OPERATOR || (agent?.access === 'plan' && !openTaskOf(state, agent)?.review);
   return roles.filter((role) => anyone || role.access === 'read');
 }
@@ -147,7 +145,7 @@ export function callersTask(change: Change): Task | null {
   if (dutyKind(task)?.delegates === false)
     throw new Refusal(
       'duty-forbids',
-      'Your duty does not allow starting agents. Do only what your task asks, and say in your result what is left.',
+      'Your kind of task does not allow starting agents. Do only what your task asks, and say in your result what is left.',
     );
   if (task.depth >= MAX_DEPTH) {
     throw new Refusal(
@@ -158,7 +156,7 @@ export function callersTask(change: Change): Task | null {
   return task;
 }
 
-/** A requested name is used exactly or refused, never numbered, because scripts rely on it afterwards. */
+/** Refuses a name that is taken. Adding a number would break scripts that use the name later. */
 function exactName(change: Change, wanted: string | undefined, fallback: string): string {
   if (wanted === undefined) return freeName(change.state, fallback);
   requireValidName(wanted);

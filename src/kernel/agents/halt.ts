@@ -28,7 +28,7 @@ export function haltOf(state: State, agent: Agent): string | null {
   return `${BACKOFF_REASONS[rest.cause]}${rest.until ? `; resumes at ${timeOf(rest.until, heardAt)}` : ''}`;
 }
 
-/** Whether the agent lost its slot to a halt in mid-turn. Its next call blocks until it gets a slot again. */
+/** Whether the agent was paused in mid-turn and must wait for one of the `maxWorking` slots. */
 export function isParked(state: State, agent: Agent): boolean {
   return vitalsOf(state, agent.name)?.parked === true && openTaskOf(state, agent)?.state === 'running';
 }

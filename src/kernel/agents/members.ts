@@ -10,7 +10,7 @@ import { createAgent, hasRoom } from './create.ts';
 import { findAgent } from './names.ts';
 import { stopAgent } from './restart.ts';
 
-/** Creates and stops member agents to match the config. A member with an open task finishes that task first. */
+/** Creates and stops members (permanent agents) to match the config. Open tasks finish first. */
 export function reconcileMembers(change: Change): void {
   const { members } = change.context.config;
   for (const agent of change.state.agents.filter(({ member }) => member)) {
@@ -33,18 +33,20 @@ function isReplaceable(state: State, agent: Agent): boolean {
   return !agent.member && agent.stopped !== null && !agent.process && !openTaskOf(state, agent);
 }
 
-/** A member has no process until it has mail or work. */
+/** Whether a member (a permanent agent) has no process, because it has no mail or work yet. */
 export function isDormant(state: State, agent: Agent): boolean {
   return agent.member !== null && !agent.process && !openTaskOf(state, agent) && news(state, agent.name).length === 0;
 }
 
-/** Explains why each configured member that has no agent is missing. */
+/** One message for each agent in the config's `members` that could not be created. */
 export function memberFaults(state: State, { config, roles }: Pick<Context, 'config' | 'roles'>): string[] {
   return Object.entries(config.members).flatMap(([name, { role }]) => {
     if (findAgent(state, name)?.member) return [];
     if (!roles.some((candidate) => candidate.name === role))
       return `The member ${name} needs the role ${role}, which is missing or unavailable.`;
-    return findAgent(state, name) ? `The member ${name} waits for another agent of that name to stop.` : [];
+    return findAgent(state, name)
+      ? `The member ${name} in the config cannot start until another agent of that name has stopped.`
+      : [];
   });
 }
 

@@ -6,12 +6,11 @@ import { headline } from '../../protocol/text.ts';
 
 const MAX_LENGTH = 32;
 
-/** A name is the agent's folder on the bus and a word on command lines, so it can be neither a path nor an option. */
+/** Agent names are used as folder names and arguments, so none may look like a path or option. */
 const NAME = new RegExp(`^[A-Za-z0-9][\\w-]{0,${MAX_LENGTH - 1}}$`);
 
 /** Finds an agent by name, ignoring case, because names are folder names and macOS ignores case in those. */
 export function findAgent(state: State, name: string): Agent | undefined {
-  // Most lookups have the exact name, so try that first for speed.
   return (
     state.agents.find((agent) => agent.name === name) ??
     state.agents.find((agent) => agent.name.toLowerCase() === name.toLowerCase())
@@ -28,7 +27,7 @@ export function unknownAgent(state: State, name: string): string {
   const names = state.agents.map((agent) => agent.name);
   const hint =
     names.length > 0
-      ? `Did you mean "${closest(name, names)}"? \`status\` lists them all.`
+      ? `Did you mean "${closest(name, names)}"? \`status\` lists all agents.`
       : 'The team has no agents yet.';
   return `There is no agent named "${headline(name, 40)}". ${hint}`;
 }
@@ -44,7 +43,6 @@ export function requireValidName(name: string): void {
   );
 }
 
-/** Turns `wanted` into a valid agent name, adding a number if the name is taken. */
 export function freeName(state: State, wanted: string): string {
   const stem = NAME.test(wanted) ? wanted : nameFrom(wanted);
   for (let number = 1; ; number++) {
@@ -58,7 +56,6 @@ function nameFrom(text: string): string {
   return (text.match(/[A-Za-z0-9]+/g) ?? ['agent']).join('-').slice(0, MAX_LENGTH);
 }
 
-/** Finds an agent by name. Refuses unless the caller is the operator or an ancestor of that agent. */
 export function agentUnder(state: State, caller: string, name: string): Agent {
   const agent = agentNamed(state, name);
   if (caller === OPERATOR || isAncestor(state, caller, agent)) return agent;
@@ -68,7 +65,7 @@ export function agentUnder(state: State, caller: string, name: string): Agent {
   );
 }
 
-/** The named agent, which must not be stopped. For `all`, every live agent except plain programs. */
+/** The named agent, which must not be stopped. `all` means every live agent that runs a model. */
 export function liveAgents(state: State, name: string): Agent[] {
   if (name.toLowerCase() === EVERYONE) return state.agents.filter((agent) => agent.stopped === null && !agent.argv);
   const agent = agentNamed(state, name);

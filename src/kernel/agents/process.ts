@@ -23,7 +23,7 @@ export function launched(change: Change, input: { agent: string; process: Proces
   if (change.agent(input.agent).argv) change.emit({ type: 'turn.started', agent: input.agent });
 }
 
-/** Records that the engine started a conversation. Returns the task's brief if the agent needs it again. */
+/** Records a new conversation. Returns the task's instructions if the agent has forgotten them. */
 export function sessionStarted(
   change: Change,
   input: { agent: string; session: Session; forgot: boolean },
@@ -36,7 +36,7 @@ export function sessionStarted(
   return input.forgot && task?.briefed ? brief(change, task) : null;
 }
 
-/** Records that the engine is past its start-up dialogs. Some engines start a conversation only at the first prompt. */
+/** Marks the agent as past its start-up dialogs. Some engines have no conversation yet by then. */
 export function ready(change: Change, input: { agent: string }): void {
   const agent = change.agent(input.agent);
   withdrawForAgent(change, agent.name, 'pane');
@@ -44,7 +44,7 @@ export function ready(change: Change, input: { agent: string }): void {
     change.emit({ type: 'agent.ready', agent: agent.name });
 }
 
-/** Records, before a launch, whether the agent's stored conversation is gone or lacks its task. */
+/** Before a launch, records whether the saved conversation is gone or lacks the task's text. */
 export function conversationChecked(change: Change, input: { agent: string; gone: boolean; hasTask: boolean }): void {
   const agent = change.agent(input.agent);
   const task = openTaskOf(change.state, agent);
@@ -52,7 +52,7 @@ export function conversationChecked(change: Change, input: { agent: string; gone
   if (task?.briefed && !input.hasTask) change.emit({ type: 'task.briefed', task: task.id, briefed: false });
 }
 
-/** Tells the operator of a screen that no hook reports, such as a login dialog. Null text means that it has closed. */
+/** Tells the operator of a dialog that no hook reports, such as login. Null `text`: it closed. */
 export function needsPane(change: Change, input: { agent: string; text: string | null }): void {
   const agent = change.agent(input.agent);
   if (agent.stopped !== null) return;
@@ -88,18 +88,18 @@ export function exited(change: Change, input: { agent: string; found: string[] }
   finishRestart(change, agent.name);
 }
 
-/** Handles a process that exited or failed to start. A crash is resumed; otherwise the task is kept for `revive`. */
+/** Resumes an agent after a crash. After any other exit, stops it but keeps its task open. */
 export function broke(
   change: Change,
   input: { agent: string; reason: string; detail: string; crashed?: boolean },
 ): void {
   const agent = change.agent(input.agent);
   if (agent.stopped !== null) return;
-  // Declining a first-run dialog also exits with an error, and resuming would only show the dialog again.
+  // An exit at a first-run dialog is no crash: the user declined, and a resume would ask again.
   const crashed = input.crashed && !agent.argv && agent.activity !== 'unknown';
   if (crashed && resumeAfterCrash(change, agent.name)) return;
   const again = crashed ? `, after ${MAX_CRASHES} resumptions in ${CRASH_WINDOW_MINUTES} minutes` : '';
-  // End any backoff now, so that a revived agent is told that an outage interrupted its turn.
+  // End any retry delay now. That queues the "carry on" mail, for when the agent is revived.
   if (openTaskOf(change.state, agent)) endBackoff(change, agent.name);
   stopAgent(change, agent.name, input.reason);
   if (agent.argv) return;
@@ -114,8 +114,9 @@ export function broke(
 }
 
 /**
- * Passes on the operator's answer about a tool call that auto mode refused. A null `choice` means that the question
- * expired. The agent wrote the call's text, so that text is never sent as the operator's words.
+ * Passes on the operator's answer about a tool call that Claude Code's auto mode refused. A null
+ * `choice` means that the question expired. The call's text is sent in the supervisor's name, never
+ * the operator's, because the agent wrote it.
  */
 export function refusalSettled(change: Change, input: { agent: string; call: string; choice: string | null }): void {
   const { agent, choice } = input;

@@ -9,7 +9,7 @@ import { requireLocal } from '../teams.ts';
 import { requireRoom } from './create.ts';
 import { agentUnder } from './names.ts';
 
-/** Marks an agent as stopped. A runner then ends its process, and its mail is kept in case it is revived. */
+/** Marks an agent as stopped, so that its process is ended. Its mail is kept for a `revive`. */
 export function stopAgent(change: Change, name: string, reason: string, byOperator = false): void {
   if (change.agent(name).stopped !== null) return;
   change.emit({ type: 'agent.stopped', agent: name, reason, ...(byOperator && { byOperator }) });
@@ -27,7 +27,6 @@ export function stopAgent(change: Change, name: string, reason: string, byOperat
   }
 }
 
-/** Lets an agent run again, if it is stopped. */
 export function wake(change: Change, agent: Agent): void {
   if (agent.stopped === null) return;
   requireRoom(change.state);
@@ -35,7 +34,7 @@ export function wake(change: Change, agent: Agent): void {
   change.emit({ type: 'agent.revived', agent: agent.name });
 }
 
-/** Restarts an agent and returns its name. With a hand-off it starts a new conversation; otherwise it keeps the old one. */
+/** Restarts an agent and returns its name. A `handoff` note starts a new conversation. */
 export function reload(change: Change, input: Input<'reload'>): string {
   const { caller } = change.context;
   const name = input.agent ?? caller;
@@ -44,7 +43,7 @@ export function reload(change: Change, input: Input<'reload'>): string {
   if (agent.argv)
     throw new Refusal(
       'plain-program',
-      `${agent.name} is a plain program, with no prompt. Kill and revive it to start it again.`,
+      `${agent.name} is a plain program, with no prompt to reload. Kill and revive it to start it again.`,
     );
   requireLocal(agent);
   if (agent.stopped !== null)
@@ -61,7 +60,10 @@ export function requestServer(change: Change, { name, command, url, reason }: In
   const agent = change.agent(change.context.caller);
   const [program, ...args] = command ?? [];
   if (program === '' || (program === undefined) === (url === undefined))
-    throw new Refusal('invalid-input', 'Give either command, for a program, or url, for an HTTP server.');
+    throw new Refusal(
+      'invalid-input',
+      'An MCP server needs either `command` (a program) or `url` (an HTTP server), not both.',
+    );
   if (name.toLowerCase() === SUPERVISOR)
     throw new Refusal('name-reserved', `"${name}" is the MCP server that provides your syscalls. Choose another name.`);
   const server: McpServer = program === undefined ? { name, url: url ?? '' } : { name, command: program, args };
@@ -88,7 +90,7 @@ export function serverAnswered(change: Change, name: string, server: McpServer, 
   restart(change, change.agent(name), { notes: [{ from: SUPERVISOR, text }] });
 }
 
-/** Requests a restart, which a runner performs between turns. A prompt and MCP servers can change only at launch. */
+/** Schedules a restart between turns. A new system prompt or MCP server needs a new process. */
 export function restart(change: Change, agent: Agent, { fresh, now, notes = [] }: Partial<Restart> = {}): void {
   const pending: Restart = agent.restart ?? { fresh: false, notes: [] };
   change.emit({

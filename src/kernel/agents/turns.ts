@@ -16,7 +16,7 @@ import { endTask, retract } from '../tasks/ending.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { awaited } from '../tasks/waits.ts';
 
-/** Text that a hook gives the model, which treats it as the user's. Null adds nothing. */
+/** Text for a hook to add to the model's context, where it counts as the user's. Null for none. */
 type HookText = string | null;
 
 /** `typed` is the operator's prompt, if one started the turn. `woken` means that the turn started with no prompt. */
@@ -31,7 +31,7 @@ export function turnStarted(change: Change, input: { agent: string; typed: strin
   return paragraphs(text, mail) || null;
 }
 
-/** Marks the agent as working at a tool call. This also catches a turn that the user's own Stop hook extended. */
+/** Marks the agent as working at each tool call, since a user's Stop hook can extend a turn. */
 export function working(change: Change, input: { agent: string; typed?: boolean }): void {
   // The operator typed in the pane of an agent that was waiting for an answer, so close its question.
   if (input.typed && change.agent(input.agent).activity !== 'working') withdrawForAgent(change, input.agent, 'ask');
@@ -46,7 +46,7 @@ export function toolsFinished(change: Change, input: { agent: string }): HookTex
 export type TurnEnd = {
   agent: string;
   text: string;
-  /** The git tree of the agent's files. Null if it has no task. */
+  /** The git tree id of the agent's files. Null if the agent has no task. */
   tree: string | null;
   background: boolean;
   /**
@@ -110,7 +110,6 @@ function isRecorded({ closing }: Task, end: TurnEnd): boolean {
   );
 }
 
-/** Applies the end of a turn to the agent's task. Returns a reminder if the agent must keep working. */
 function settleTask(change: Change, task: Task, end: TurnEnd, closedNow: boolean): HookText {
   const reminder = remindOfQuestions(change, end.agent, end.text, closingStateOf(change, task, end, closedNow));
   if (reminder) return reminder;
@@ -120,7 +119,7 @@ function settleTask(change: Change, task: Task, end: TurnEnd, closedNow: boolean
   return null;
 }
 
-/** An earlier closing still counts if no file has changed since, unless the agent stopped only to wait. */
+/** Returns `closing` if the agent gave its final report, now or before with no change since. */
 function closingStateOf(change: Change, task: Task, end: TurnEnd, closedNow: boolean): ClosingState {
   const agent = change.agent(end.agent);
   const { subtasks, questions, others } = awaited(change.state, agent);
@@ -132,13 +131,13 @@ function settleTurn(change: Change, task: Task, end: TurnEnd, closedNow: boolean
   const agent = change.agent(end.agent);
   const stands = task.closing?.tree === end.tree;
   const { subtasks, questions, others, operator } = awaited(change.state, agent);
-  // A pending restart with notes will wake the agent.
+  // A pending restart that brings mail will wake the agent, so treat the agent as waiting.
   const restarts = Boolean(agent.restart?.notes.length);
   if (subtasks.length > 0 || others.length > 0 || operator || ((questions.length > 0 || restarts) && !closedNow))
     return resetReminders(change, task);
   if (end.background) return closedNow ? closedTooSoon(change, task, end) : resetReminders(change, task);
   const owed = dutyKind(task)?.owes?.(change.state, task);
-  // An earlier closing does not count for a turn in which the operator spoke to the agent.
+  // If the operator spoke to the agent in this turn, only a new final report closes the task.
   const closed = (closedNow || (stands && !agent.addressed)) && task.review?.verdict !== null && !owed;
   if (!closed && !agent.addressed && task.reminders < MAX_RETURNS) {
     change.emit({ type: 'task.reminded', task: task.id, reminders: task.reminders + 1 });
@@ -163,10 +162,7 @@ function settleTurn(change: Change, task: Task, end: TurnEnd, closedNow: boolean
   return null;
 }
 
-/**
- * Handles a closing while a background job runs. The job may change files or never end, so remind the agent once and
- * then ask the operator.
- */
+/** Delays the check while a background job may change files. Reminds once, then escalates. */
 function closedTooSoon(change: Change, task: Task, end: TurnEnd): HookText {
   if (task.reminders === 0) {
     change.emit({ type: 'task.reminded', task: task.id, reminders: 1 });
@@ -182,12 +178,11 @@ function resetReminders(change: Change, task: Task): null {
 }
 
 function awaitOperator(change: Change, agent: string, text: string, detail: string): void {
-  // Do not ask if a message from the operator to this agent is already queued.
   if (hasNewOperatorMail(change.state, agent)) return;
   openDecision(change, { subject: { type: 'reply' }, agent, text: `${text}.`, detail, options: ['continue'] });
 }
 
-/** Stores the closing in an agent's last message, if there is one, and forwards its flag and recommendation at once. */
+/** Stores the message's final report, if any, and mails its flag and recommendation at once. */
 function recordClosing(change: Change, task: Task, message: string, tree: string): boolean {
   const parsed = parseClosing(message);
   if (!parsed) return false;
@@ -203,7 +198,8 @@ function recordClosing(change: Change, task: Task, message: string, tree: string
       recommendation !== before?.signals.recommendation &&
       `Recommendation on ${task.id}: ${recommendation}`,
   ].filter(Boolean);
-  // The supervisor reads no mail, so a review's or duty's signals go to the operator. The boss may be gone by then.
+  // The supervisor reads no mail, so mail about its own tasks goes to the operator. Any other
+  // dispatcher may no longer exist.
   const to = reportsToSupervisor(task) ? OPERATOR : task.dispatcher;
   const listening = to === OPERATOR || change.state.agents.some(({ name }) => name === to);
   if (news.length > 0 && listening) post(change, { from: task.agent, to, type: 'info', text: news.join('\n\n') });

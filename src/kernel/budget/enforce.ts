@@ -24,7 +24,7 @@ import { capOf, is, isDaily, meterOf, paysFor, sharesOf, usualCap } from './mete
 /** An upper estimate of the cost of one model request. */
 const ONE_REQUEST = { usd: 5, tokens: 1_000_000 };
 
-/** Updates each budget's stage after a change in its spending, its cap or the date. */
+/** Marks each budget `within`, `warned` or `reached`, as spending, caps and the date change. */
 export function enforceBudgets(change: Change): void {
   const { config, at } = change.context;
   const unasked: Budget = { scope: 'unasked', key: dayOf(at) };
@@ -49,7 +49,7 @@ function stageOf({ state, context: { config } }: Change, meter: Meter, today: st
 
 function isInUse(state: State, budget: Budget): boolean {
   if (budget.scope === 'agent') return findAgent(state, budget.key)?.stopped === null;
-  // A goal's budget stays in use while any of its tasks is open, since workers outlive a killed boss.
+  // Any open task keeps its goal's budget in use: subtasks go on if the goal's agent is killed.
   if (budget.scope === 'goal') return openTasks(state).some((task) => task.goal === budget.key);
   return state.agents.some((agent) => agent.stopped === null && paysFor(state, budget, agent));
 }
@@ -63,11 +63,11 @@ function offerExtension(change: Change, meter: Meter): void {
     subject: { type: 'budget', scope, key },
     task: scope === 'goal' ? key : null,
     text: `${usageOf(state, context.config, meter)}, and is paused. Allow ${more} more?`,
-    detail: `Nothing is lost. After "no" it stays paused${isDaily(meter) ? ' until midnight, or' : ''} until you give it another cap: nexus-tui budget ${isDaily(meter) ? scope : key} --usd N, or --tokens N.`,
+    detail: `Nothing is lost. If you answer "no", the work stays paused${isDaily(meter) ? ' until midnight, or' : ''} until you raise its budget: nexus-tui budget ${isDaily(meter) ? scope : key} --usd N, or --tokens N.`,
   });
 }
 
-/** Raises each cap that is nearly or fully spent, so that its original amount is available again. */
+/** Raises each nearly spent cap to what has been spent plus the cap's original amount. */
 export function extend(change: Change, budget: Budget): void {
   const { state, context } = change;
   const meter = meterOf(state, budget);
@@ -78,7 +78,7 @@ export function extend(change: Change, budget: Budget): void {
   change.emit({ type: 'budget.set', scope, key, cap: { usd: raised('usd'), tokens: raised('tokens') } });
 }
 
-/** `t1 has spent $20.10 of $25.00`, in the unit that is nearest its cap. */
+/** Text such as `t1 has spent $20.10 of $25.00`, in dollars or tokens, whichever runs out first. */
 function usageOf(state: State, config: Config, meter: Meter): string {
   const who = { goal: meter.key, agent: meter.key, day: 'Today the team', unasked: 'Today unasked work' }[meter.scope];
   const amount = (figures: Cap): string => amountOf(state, config, meter, figures);
@@ -93,7 +93,6 @@ function amountOf(state: State, config: Config, meter: Meter, figures: Cap): str
     : dollars(figures.usd ?? cap.usd);
 }
 
-/** The exhausted budget that halts this agent, if there is one. */
 export function spentBudget(state: State, agent: Agent): Meter | undefined {
   return state.meters.find((meter) => meter.stage === 'reached' && paysFor(state, meter, agent));
 }
@@ -128,7 +127,7 @@ export const MIDNIGHT: Timer = {
 
 export function setCap(change: Change, { of, usd, tokens }: { of: string } & Partial<Cap>): Budget {
   if (!usd && !tokens)
-    throw new Refusal('cap-needed', 'Give the new cap with --usd or --tokens. `cost` shows the caps as they are.');
+    throw new Refusal('cap-needed', 'Give the new cap with --usd or --tokens. `cost` shows the current caps.');
   const budget = budgetNamed(change, of);
   const { cap } = meterOf(change.state, budget);
   change.emit({ type: 'budget.set', ...budget, cap: { usd: usd ?? cap.usd, tokens: tokens ?? cap.tokens } });
@@ -140,7 +139,7 @@ function budgetNamed({ state, context }: Change, name: string): Budget {
   if (scope === 'unasked' && !context.config.budget.unasked)
     throw new Refusal(
       'unasked-work-off',
-      'Unasked work is turned off, so a cap would have no effect. Set budget.unasked to true in .nexus/config.json.',
+      'Unasked work (work that the team starts by itself) is turned off, so a cap would have no effect. Set budget.unasked to true in .nexus/config.json.',
     );
   if (scope === 'day' || scope === 'unasked') return { scope, key: dayOf(context.at) };
   const goal = findTask(state, findTask(state, scope)?.goal ?? null);

@@ -86,7 +86,7 @@ function isUnasked(task: Pick<Task, 'duty'> | undefined, goal: Pick<Task, 'duty'
   return task?.duty?.asked === false || goal?.duty?.asked === false;
 }
 
-/** Whether what an agent does now is paid from this budget. */
+/** Whether the agent's current spending counts against this budget. */
 export function paysFor(state: State, { scope, key }: Budget, agent: Agent): boolean {
   if (agent.argv) return false;
   if (scope === 'day' || scope === 'agent') return scope === 'day' || key === agent.name;
@@ -94,7 +94,7 @@ export function paysFor(state: State, { scope, key }: Budget, agent: Agent): boo
   return scope === 'goal' ? task?.goal === key : isUnasked(task, findTask(state, task?.goal ?? null));
 }
 
-/** The cap from the config or the goal's dispatch. An extension adds this amount. */
+/** A budget's original cap, from the config or `dispatch`. Each extension adds this much. */
 export function usualCap(state: State, { budget }: Config, { scope, key }: Budget): Cap {
   if (scope === 'unasked') return { usd: budget.unaskedUsd, tokens: null };
   const ordered = scope === 'goal' ? findTask(state, key)?.budgetUsd : undefined;
@@ -106,7 +106,6 @@ export function capOf(state: State, config: Config, meter: Meter): Cap {
   return { usd: meter.cap.usd ?? usual.usd, tokens: meter.cap.tokens ?? usual.tokens };
 }
 
-/** The fraction of each cap that is used, from 0 up. */
 export function sharesOf(meter: Meter, cap: Cap): { usd: number; tokens: number } {
   return { usd: cap.usd ? meter.usd / cap.usd : 0, tokens: cap.tokens ? meter.tokens / cap.tokens : 0 };
 }

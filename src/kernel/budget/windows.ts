@@ -7,7 +7,7 @@ import type { Timer } from '../extensions.ts';
 import { openTasks } from '../tasks/queries.ts';
 import { capOf, meterOf, sharesOf } from './meters.ts';
 
-/** Reports whose reset times differ by less than this describe the same usage window. */
+/** Two usage reports are about the same rate-limit window if their reset times are this close. */
 const SAME_WINDOW_MS = 10 * 60_000;
 
 /** Keeps the highest percentage for each usage window, because agents' reports can arrive out of order. */
@@ -35,12 +35,11 @@ function isNearlyFull({ percent }: UsageWindow): boolean {
   return percent >= WARNING_SHARE * 100;
 }
 
-/** The nearly full usage window that blocks new tasks, if there is one. */
 export function closedWindow(state: State): WatchedWindow | undefined {
   return state.windows.find((window) => isNearlyFull(window) && !window.allowed);
 }
 
-/** Asks the operator whether to start tasks in a nearly full usage window. After a no, only a new goal asks again. */
+/** Asks whether to start tasks near the account's usage limit. After a no, waits for a new goal. */
 export function requestWindow(change: Change): void {
   const { state, context, events } = change;
   const window = openTasks(state).some((task) => task.state === 'queued') ? closedWindow(state) : undefined;
@@ -52,7 +51,7 @@ export function requestWindow(change: Change): void {
     subject: { type: 'window', name: window.name },
     text: `Your ${window.name} usage window is ${window.percent}% full, and resets at ${timeOf(window.resetsAt, context.at)}. Start new tasks before then?`,
     detail:
-      'The team shares this window with your own usage. After "no", running tasks finish and new ones start at the reset.',
+      'The team and you share one usage limit. If you answer "no", running tasks finish, and new tasks wait until the limit resets.',
   });
 }
 
@@ -65,7 +64,7 @@ export function mayStartUnasked(state: State, context: Pick<Context, 'at' | 'con
   return whyNoUnasked(state, context) === null;
 }
 
-/** Why unasked work may not start, or null if it may. Approval of a nearly full usage window does not cover such work. */
+/** Why the team may not start work by itself, or null. A nearly full usage window always blocks. */
 export function whyNoUnasked(state: State, { at, config }: Pick<Context, 'at' | 'config'>): string | null {
   if (!config.budget.unasked) return 'budget.unasked is false in .nexus/config.json';
   if (state.down) return 'the team is down';

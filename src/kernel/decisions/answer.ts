@@ -31,7 +31,7 @@ const SYNONYMS: Record<string, string> = { y: 'yes', once: 'yes', n: 'no' };
 
 const always = (): boolean => true;
 
-/** The core's kinds of decision. For a kind with no `answered`, the supervisor or an engine acts on the recorded answer. */
+/** How each built-in question is handled. With no `answered`, code outside the kernel acts. */
 export const CORE_DECISIONS: DecisionKinds<Exclude<Subject['type'], FeatureSubject>> = {
   permission: {
     kind: 'permission',
@@ -132,7 +132,6 @@ export function answer(change: Change, input: Input<'answer'>): void {
   decisionKind(decision.subject).answered(change, { ...decision, choice, yes: choice === 'yes' });
 }
 
-/** Finds the decision, and matches the operator's answer to an option, or else keeps it as free text. */
 export function readChoice(state: State, input: Input<'answer'>): { decision: Decision; choice: string } {
   const decision = state.decisions.find(({ id }) => id === input.id);
   if (!decision)
@@ -151,8 +150,8 @@ export function readChoice(state: State, input: Input<'answer'>): { decision: De
 }
 
 /**
- * Asks the operator for a permission, and returns the decision's id, or null if a grant already allows it. If auto mode
- * has `refused` the call, the decision does not block the agent.
+ * Asks the operator for a permission. Returns the decision's id, or null if a saved grant already
+ * allows the call. If Claude Code's auto mode has `refused` the call, the agent does not wait.
  */
 export function permissionAsked(
   change: Change,
@@ -170,7 +169,10 @@ export function permissionAsked(
 export function remember(change: Change, decision: Decision, rule: Rule, scope: 'goal' | 'project'): void {
   const goal = goalOf(change.state, decision);
   if (scope === 'goal' && !goal)
-    throw new Refusal('no-goal', `${decision.agent} has no goal. Answer yes, project or no.`);
+    throw new Refusal(
+      'no-goal',
+      `${decision.agent} has no goal to grant this permission for. Answer yes (once), project (always) or no.`,
+    );
   const grant = { id: `g${change.state.counters.grant + 1}`, rule, goal: scope === 'goal' ? (goal ?? null) : null };
   change.emit({ type: 'grant.added', grant });
   for (const other of change.state.decisions) {

@@ -9,16 +9,16 @@ import { openTasks } from '../tasks/queries.ts';
 import { approvalOf, keepAsking, openDecision, withdraw } from './open.ts';
 
 export const CHECK_WARNING =
-  "A check runs code that agents wrote: as you, with no permission prompt, and unconfined unless Claude Code's sandbox is on.";
+  "A check runs code that agents wrote. It runs as you, with no permission prompt, and is unconfined unless Claude Code's sandbox is on.";
 
 export function approve(change: Change, input: { text: string; approved: boolean }): void {
   if (approvalOf(change.state, input.text) !== input.approved) change.emit({ type: 'approval.given', ...input });
-  // Several agents may wait for the same settings.
+  // Several agents may be waiting for this approval, so withdraw all of their questions.
   if (input.approved)
     withdraw(change, ({ subject }) => subject.type === 'settings' && subject.fingerprint === input.text);
 }
 
-/** Keeps one decision open for each shell command that is needed and that the operator has not approved or declined. */
+/** Asks the operator about each needed shell command that is neither approved nor declined. */
 export function requestApprovals(change: Change): void {
   const { check, taskCheck, setup, teardown } = change.context.config;
   const { slots, tryout } = change.state.worktrees;
@@ -64,7 +64,7 @@ export function requestApprovals(change: Change): void {
     openDecision(change, {
       subject: { type: 'command', command },
       text: `Run \`${command}\` as a ${kind}? ${CHECK_WARNING.replace('check', kind)}`,
-      detail: `${source} On "no" it is not run${otherwise}. \`nexus-tui init --${command === taskCheck ? 'task-check' : kind} CMD\` approves one later.`,
+      detail: `${source} If you answer "no", the command is not run${otherwise}. \`nexus-tui init --${command === taskCheck ? 'task-check' : kind} CMD\` approves a command later.`,
     });
   }
 }
@@ -85,7 +85,7 @@ export function releaseCheck(change: Change, text: string | null): void {
 export function suggest(change: Change, { command, ...guess }: { command: string; setup?: string }): void {
   const { state, context } = change;
   const setup = context.config.setup ? undefined : guess.setup;
-  // The build files or the operator's venv may have changed since the last start.
+  // Withdraw an outdated suggestion: the build files or the venv may have changed since.
   withdraw(
     change,
     ({ subject }) => subject.type === 'suggestion' && (subject.command !== command || subject.setup !== setup),
@@ -102,11 +102,11 @@ export function suggest(change: Change, { command, ...guess }: { command: string
     subject: { type: 'suggestion', command, setup },
     text: `${setup ? `Set up worktrees with \`${setup}\`, and check` : 'Check'} the team's work with \`${command}\`? ${CHECK_WARNING}`,
     detail:
-      'This is a guess from the build files. "yes" saves it in .nexus/config.json, and tries it in a fresh checkout before any more agents start. `nexus-tui init --setup CMD --check CMD` sets another. With no check, work is shown as unverified.',
+      'This command is a guess from the build files. "yes" saves it in .nexus/config.json, and tries it in a fresh checkout before any more agents start. `nexus-tui init --setup CMD --check CMD` sets other commands. With no check, work is shown as unverified.',
   });
 }
 
-/** The key for declining a guessed command. It is separate, so the operator is still asked if the config names the command. */
+/** A "no" to a guessed command has its own key, so it does not decline a configured command. */
 export function asSuggestion(command: string): string {
   return `suggestion ${command}`;
 }
@@ -119,14 +119,14 @@ function isAbout({ subject }: Decision, command: string): boolean {
 export type Power = { fingerprint: string; line: string };
 
 const DEFAULTS_APPLY =
-  'Until you say yes the defaults apply, and a goal keeps the mode and reviews that it started with. You are asked again if a setting changes. After a "no", `nexus-tui init` asks again.';
+  'The defaults apply until you approve these settings. Goals that have already started keep their mode (fast, balanced or full) and their reviews. You are asked again if a setting changes. After a "no", `nexus-tui init` asks again.';
 
 /**
- * Keeps one decision open for all the unapproved project settings that relax a default. It includes shell commands,
- * powers and features' settings, so that a fresh clone needs a single yes.
+ * Asks the operator one question about all unapproved project settings that relax a default. The
+ * question also covers shell commands and roles' privileges, so a fresh clone needs a single yes.
  */
 export function askAboutLoosening(change: Change, input: { settings: Loosening[]; powers: Power[] }): void {
-  // Record a tightened value as the approved limit, so that relaxing it again needs a new approval.
+  // If an approved setting was made stricter, save the new value, so relaxing it needs a new yes.
   allowSettings(change, { settings: input.settings.filter((each) => answerOn(change.state.settingAnswers, each)) });
   const { state, context } = change;
   const settings = input.settings.filter((each) => answerOn(state.settingAnswers, each) === undefined);
@@ -160,7 +160,7 @@ export function askAboutLoosening(change: Change, input: { settings: Loosening[]
   keepAsking(change, ['loosening'], isNeeded ? [question] : []);
 }
 
-/** Records the answer. A "no" does not decline the commands and powers; each is asked about again when it is needed. */
+/** Records the answer. After a "no", each command and privilege is asked about when needed. */
 export function looseningAnswered(change: Change, subject: LooseningSubject, approved: boolean): void {
   for (const setting of subject.settings) change.emit({ type: 'setting.answered', ...setting, approved });
   if (approved) for (const text of [...subject.fingerprints, ...subject.commands]) approve(change, { text, approved });
@@ -182,13 +182,11 @@ export function allowSettings(change: Change, input: { settings: Loosening[] }):
   }
 }
 
-/** Forgets each "no" to a setting, so that it is asked about again. */
 export function reconsiderSettings(change: Change, _input: null): void {
   for (const { key, approved } of change.state.settingAnswers)
     if (!approved) change.emit({ type: 'setting.reopened', key });
 }
 
-/** Asks before starting an agent in a worktree whose engine settings an agent has changed. */
 export function settingsChanged(
   change: Change,
   input: { agent: string; fingerprint: string; files: string[]; diff: string },
@@ -201,7 +199,7 @@ export function settingsChanged(
   });
 }
 
-/** Asks before using a role file's hooks, MCP servers or permission mode, or (with no `file`) a member's folders. */
+/** Asks before using a role file's privileges or, with no `file`, editing folders in place. */
 export function powersClaimed(
   change: Change,
   input: { agent: string; fingerprint: string; file: string | null; powers: string },
@@ -211,12 +209,12 @@ export function powersClaimed(
     agent: input.agent,
     text: input.file
       ? `Start ${input.agent} with the settings in ${input.file}? They can run commands and grant permissions without asking you. You are asked again if they change.`
-      : `Let ${input.agent} work in the folders that .nexus/config.json gives it? It edits them in place, with no worktree and no landing. You are asked again if they change.`,
+      : `Let ${input.agent} work in the folders that .nexus/config.json gives it? It edits them in place, with no worktree and no merge for you to approve. You are asked again if the list of folders changes.`,
     detail: input.powers,
   });
 }
 
-/** Asks whether to start an agent although its engine failed the self-test. `name` is the engine and its version. */
+/** `name` is the name and version of the engine (the agent CLI) that failed the self-test. */
 export function selfTestFailed(
   change: Change,
   input: { agent: string; fingerprint: string; name: string; faults: string[] },
@@ -227,6 +225,6 @@ export function selfTestFailed(
     agent: input.agent,
     text: `${input.name} did not pass the self-test: ${input.faults.join('; ')}. Start ${input.agent} anyway?`,
     detail:
-      'The test called no real model. Update nexus-tui, go back to the version that you had, or undo a recent change of settings or policy. `nexus-tui doctor` repeats the test. "yes" applies to every agent on this version.',
+      'The self-test called no real model. Update nexus-tui, go back to the version that you had, or undo a recent change of settings or policy. `nexus-tui doctor` repeats the test. "yes" applies to every agent on this version.',
   });
 }

@@ -11,7 +11,7 @@ import { openTaskOf } from '../tasks/queries.ts';
 type DecisionDraft = Pick<Decision, 'subject' | 'text'> &
   Partial<Pick<Decision, 'agent' | 'task' | 'detail' | 'options'>>;
 
-/** Opens a decision and returns its id. By default it belongs to its agent's open task, and takes yes or no. */
+/** Opens a decision (a question for the operator) and returns its id. */
 export function openDecision(change: Change, draft: DecisionDraft): string {
   const id = `d${change.state.counters.decision + 1}`;
   const task = draft.agent ? (openTaskOf(change.state, change.agent(draft.agent))?.id ?? null) : null;
@@ -28,7 +28,7 @@ export function withdraw(change: Change, matches: (decision: Decision) => boolea
 /** A question for the operator. `matches` recognises its open decision, and `draft` builds one if there is none. */
 export type Question = { matches: (decision: Decision) => boolean; draft: () => DecisionDraft };
 
-/** Keeps one decision open for each question, and no other of these types. */
+/** Opens a decision for each question that has none, and withdraws all others of these types. */
 export function keepAsking(change: Change, types: Subject['type'][], questions: Question[]): void {
   withdraw(
     change,
@@ -71,7 +71,6 @@ export function approvalOf(state: State, text: string): boolean | undefined {
   return state.approvals.find((approval) => approval.text === text)?.approved;
 }
 
-/** The usual kind of decision: the supervisor asks, and the operator picks an option. */
 export function withOptions<Type extends Subject['type']>(
   kind: Decision['kind'],
   answered: DecisionKind<Type>['answered'] = () => undefined,

@@ -9,15 +9,15 @@ import { countCovered } from '../tasks/overlap.ts';
 import { inheritedWork, subtasksOf } from '../tasks/queries.ts';
 import { type Goal, goalOf, routingOf } from './settings.ts';
 
-/** Text before a colon that is longer than this is a sentence, not a label. */
+/** The maximum length of the label in a `Label: text` line. Longer text is taken as a sentence. */
 const MAX_LABEL = 60;
 
-/** A placeholder gate for when the routing file is invalid, since that file may have required other gates. */
+/** Blocks a goal while the routing file is invalid, since that file may require more reviews. */
 export const ROUTING_GATE = 'routing';
 
 type Rules = Pick<Context, 'routing' | 'roles'>;
 
-/** A goal's classes: the one that its boss named, and those that its changed files match. A plain answer has none. */
+/** A goal's kinds of work: the class that its agent named, and those matching its changed files. */
 export function classesOf(rules: Rules, goal: Goal, ...changes: string[][]): string[] {
   const added = Object.entries(routingOf(rules, goal).classes).filter(([name, { paths }]) =>
     changes.some((files) => (name === CODE_CHANGE ? files.length : countCovered(paths, files)) > 0),
@@ -26,7 +26,7 @@ export function classesOf(rules: Rules, goal: Goal, ...changes: string[][]): str
   return [...new Set([...(named ? [named] : []), ...added.map(([name]) => name)])];
 }
 
-/** The gates that a goal with these changed files must pass, beside its check. */
+/** The reviews and other conditions that a goal with these changes must pass, besides its check. */
 export function gatesFor(given: Rules, goal: Goal, ...changes: string[][]): Pick<Gate, 'name' | 'type'>[] {
   const rules = { roles: given.roles, routing: routingOf(given, goal) };
   const { mode } = goal.course;
@@ -58,7 +58,7 @@ export function languageReviewers({ routing, roles }: Rules, ...changes: string[
   return reviewers.length > 0 ? reviewers.map(({ role }) => role) : [routing.reviewer];
 }
 
-/** A goal's gates and their states. Before the goal is submitted, they follow from the files that its tasks have changed. */
+/** A goal's gates (such as reviews) and their states, based on the files changed so far. */
 export function gatesOf(state: State, rules: Rules, goal: Goal): Gate[] {
   const touchedIn = ({ id }: Goal): string[][] =>
     state.tasks.filter((task) => task.goal === id).map(({ touched }) => touched);
@@ -70,7 +70,7 @@ export function gatesOf(state: State, rules: Rules, goal: Goal): Gate[] {
   return [...gates.filter(({ name }) => !last.some((gate) => gate.name === name)), ...last];
 }
 
-/** The unfinished goals whose commits this goal builds on. Landing it would land their work before their gates passed. */
+/** The unfinished goals that this goal builds on. Landing it would land their unreviewed work. */
 export function unfinishedSources(state: State, goal: Goal): Goal[] {
   if (!goal.submission?.files.length) return [];
   return inheritedWork(state, goal)
@@ -78,12 +78,11 @@ export function unfinishedSources(state: State, goal: Goal): Goal[] {
     .filter((source) => source.state !== 'done');
 }
 
-/** Identifies what a review approves: the commit and the amendments, and the submission too if no file changed. */
+/** A key for what was reviewed: commit, amendment count and, if no file changed, submission id. */
 export function subjectOf({ submission, amendments }: Goal): string {
   return `${submission?.commit} ${amendments.length}${submission?.files.length ? '' : ` ${submission?.id}`}`;
 }
 
-/** The latest review by this role of the goal's current submission. */
 export function currentReview(state: State, goal: Goal, role: string): Task | undefined {
   return subtasksOf(state, goal.id).findLast(
     (task) =>

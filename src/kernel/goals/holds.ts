@@ -16,7 +16,7 @@ import { TASK_CAPS } from './modes.ts';
 import { commandsOf, type Goal, goalOf, updateGoalSettings } from './settings.ts';
 import { amend } from './steering.ts';
 
-/** Whether a new task may replace a worker that the operator killed. Any task with a cancelled task's access counts. */
+/** Whether a new task may be replacing a worker that the operator killed, judging by its access. */
 export function isReplacement(state: State, parent: Task, access: Task['access']): boolean {
   return (
     goalOf(state, parent.id).course.bereaved !== null &&
@@ -26,7 +26,7 @@ export function isReplacement(state: State, parent: Task, access: Task['access']
   );
 }
 
-/** Keeps one decision open for each hold on each goal, and none for a hold that has gone. */
+/** Opens one question for each reason (`Hold`) that a goal's queued tasks need approval. */
 export function requestReleases(change: Change): void {
   const { state } = change;
   const waiting = new Set(
@@ -48,7 +48,7 @@ export function requestReleases(change: Change): void {
   keepAsking(change, ['hold'], questions);
 }
 
-/** Applies the operator's answer to a hold. Free text is a comment on the plan. */
+/** Starts or cancels the tasks that awaited approval. Free text is a comment on the plan. */
 export function holdAnswered(change: Change, id: string, hold: Hold, choice: string): void {
   const goal = goalOf(change.state, id);
   const held = heldIn(change.state, id).flatMap((one) => (one.hold === hold ? one.task : []));
@@ -68,7 +68,8 @@ export function holdAnswered(change: Change, id: string, hold: Hold, choice: str
 function release(change: Change, { id, course, access }: Goal, hold: Hold): void {
   const cap = TASK_CAPS[course.mode];
   const builds = heldIn(change.state, id).some(({ task }) => task.access === 'write');
-  // Approving a plan approves all its tasks, even above the cap. A plan with no writers does not approve later writers.
+  // Approving a plan approves all its tasks, even above the task limit. If none of them edits
+  // files, later tasks that do edit need a new approval.
   if (hold === 'plan')
     updateGoalSettings(change, id, {
       planning: builds || access !== 'plan' ? false : 'writers',
@@ -108,7 +109,7 @@ function questionFor(change: Change, goal: Goal, hold: Hold): Pick<Decision, 'te
     .join('\n');
   if (hold === 'replacement')
     return {
-      text: `You killed a worker of ${goal.id}, and another has been dispatched. Let it start?`,
+      text: `You killed a worker of ${goal.id}, and a new worker is queued that may replace it. Let it start?`,
       detail,
     };
   return {
@@ -123,7 +124,8 @@ function isPlanComplete(state: State, goal: Goal): boolean {
     task.parent && task.parent !== goal.id ? [task.dispatcher] : [],
   );
   if (planners.some((name) => agentNamed(state, name).activity === 'working')) return false;
-  // Do not wait for a planner that has closed: mail does not wake it until its gates pass, and they may be what is held.
+  // Do not wait for a planner whose work is in review. It reads no mail until the review ends, and
+  // the review may itself be waiting for this approval.
   if (goal.access !== 'plan' || goal.state === 'reviewing' || awaitsPattern(state, goal)) return true;
   return goal.briefed && agentNamed(state, goal.agent).activity !== 'working' && news(state, goal.agent).length === 0;
 }
@@ -135,7 +137,6 @@ function heldIn(state: State, goal: string): { task: Task; hold: Hold }[] {
   });
 }
 
-/** What the operator approves: the tasks and their roles, the gates, and what such goals have cost. */
 function planText({ state, context }: Change, goal: Goal): string {
   const tasks = state.tasks.filter((task) => task.goal === goal.id && task.state === 'queued');
   const expected = tasks.flatMap((task) => (task.access === 'write' && task.files.length === 0 ? ['.'] : task.files));
@@ -146,7 +147,7 @@ function planText({ state, context }: Change, goal: Goal): string {
   return [
     `Mode: ${goal.course.mode}${goal.course.class ? `. Class: ${goal.course.class}` : ''}.`,
     ...tasks.map(taskText),
-    `Gates: ${gates.join(', ') || 'none'}. Changed files can add more gates.`,
+    `Gates: ${gates.join(', ') || 'none'}. The goal must pass these, and the files that it changes may add more.`,
     costText(state, goal),
   ].join('\n\n');
 }

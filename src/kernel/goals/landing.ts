@@ -27,7 +27,7 @@ export function canReopen(state: State, goal: Task): boolean {
 /** Submits a finished goal again after the operator edited it. This does not count against its agent. */
 function resubmitEdited(change: Change, id: string, footing: BranchPosition): void {
   const goal = change.task(id);
-  // Revive the agent, since the check or a gate may send the goal back to it.
+  // Revive the agent, since a failed check or review may return the goal to it.
   wake(change, change.agent(goal.agent));
   withdraw(change, (decision) => decision.task === id);
   change.emit({ type: 'goal.moved', task: id, footing });
@@ -38,7 +38,7 @@ function resubmitEdited(change: Change, id: string, footing: BranchPosition): vo
   change.emit({ type: 'task.submitted', task: id, submission: change.state.seq + 1 });
 }
 
-/** Allows a file that was held back. A branch position is given if the file had to be added to the goal's commit. */
+/** Admits a file that was withheld from a goal's commit. `footing` is set if the branch moved. */
 export function letIn(
   change: Change,
   { id, path, footing }: { id: string; path: string; footing: BranchPosition | null },
@@ -47,14 +47,14 @@ export function letIn(
   if (goal.landed || isOpen(goal) || goal.state === 'cancelled')
     throw new Refusal(
       'cannot-let-in',
-      `${id} is ${goal.landed ? 'landed' : goal.state}. \`let-in\` works only on a done or failed goal that is not landed.`,
+      `${id} is ${goal.landed ? 'landed' : goal.state}. \`let-in\` adds a withheld file to a goal's commit, and works only on a done or failed goal that is not landed.`,
     );
   updateGoalSettings(change, id, { letIn: [...(goal.course.letIn ?? []), path] });
   if (!footing) return;
   if (findAgent(change.state, goal.agent)?.task !== id)
     throw new Refusal(
       'agent-moved-on',
-      `${goal.agent} has gone on to other work, so ${id} can no longer be changed. Copy the file yourself.`,
+      `${goal.agent} has gone on to other work, so ${id} can no longer be changed. Copy the file from the agent's worktree yourself.`,
     );
   change.emit({ type: 'goal.held', task: id, files: (goal.held ?? []).filter((file) => file.path !== path) });
   resubmitEdited(change, id, footing);
@@ -68,9 +68,9 @@ export function requireLanded({ id, parent, goal, landed }: Task): string {
 }
 
 /**
- * Records that a landing was reverted and the goal's work reapplied on top. With a `comment` the goal goes back to
- * work; otherwise the operator is asked again. `goal` may come from the archive, and `within` lists the goals landed
- * with it.
+ * Records that a landed goal was reverted, and its work reapplied on its own branch. With a
+ * `comment` its agent resumes work; otherwise the operator is asked whether to land it again.
+ * `goal` may come from the archive. `within` lists the other goals that were landed with it.
  */
 export function unlanded(
   change: Change,
@@ -85,7 +85,11 @@ export function unlanded(
   change.emit({ type: 'goal.moved', task: id, footing });
   if (comment !== undefined) {
     amend(change, { id, text: comment });
-    tell(change, goal.agent, `${id} was landed and then reverted. Your files hold its work on top of that revert.`);
+    tell(
+      change,
+      goal.agent,
+      `${id} was landed and then reverted. Your worktree now has the revert, with the work reapplied on top.`,
+    );
     return;
   }
   openDecision(change, {
@@ -97,7 +101,7 @@ export function unlanded(
   });
 }
 
-/** Amends a finished goal into which the operator's branch has just been merged. */
+/** Gives a finished goal new instructions, after the operator's branch was merged into it. */
 export function caughtUp(
   change: Change,
   { footing, ...input }: Input<'amend'> & { footing: BranchPosition },
@@ -120,13 +124,13 @@ export function previewOf(state: State, goal: string): Agent | undefined {
   return state.agents.find(({ preview }) => preview?.goal === goal);
 }
 
-/** Whether a `try` program has ended and its edits are still to be collected. That waits until the goal is no longer open. */
+/** Whether to collect the operator's edits from `try`: its program and the goal have both ended. */
 export function awaitsSettling(state: State, { preview, stopped, process }: Agent): boolean {
   if (!preview || preview.settled || stopped === null || process) return false;
   return !isOpen(findTask(state, preview.goal) ?? { state: 'done' });
 }
 
-/** Runs a `try` program in a checkout of a goal, replacing an earlier one that has ended. Returns its agent's name. */
+/** Runs the operator's `try` command in a checkout of a goal. Returns the new agent's name. */
 export function startPreview(
   change: Change,
   input: { goal: string; argv: string[]; path: string; seen: string },
@@ -140,7 +144,7 @@ export function startPreview(
   return agent;
 }
 
-/** Records that a `try` checkout was examined. If the operator's edits moved the goal's branch, the goal is submitted again. */
+/** Records that a `try` checkout was scanned for edits. If it had any, resubmits the goal. */
 export function previewSettled(
   change: Change,
   input: { agent: string; seen: string; footing: BranchPosition | null },
@@ -163,7 +167,6 @@ export function taskNeed(state: State, task: Task | undefined): string | null {
   return state.decisions.some((decision) => decision.task === goal.id) ? `${goal.id} waits for you` : null;
 }
 
-/** Why the team may still need an agent's worktree. Null if it does not. */
 export function agentNeed(state: State, agent: Agent): string | null {
   if (agent.stopped === null || agent.process) return `${agent.name} is running`;
   if (agent.preview?.settled === false) return `its edits are not yet added to ${agent.preview.goal}`;

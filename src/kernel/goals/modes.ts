@@ -14,7 +14,6 @@ import { goalOf, routingOf, rulesToKeep, updateGoalSettings } from './settings.t
 /** How many tasks agents may dispatch beneath a goal before the operator is asked. */
 export const TASK_CAPS: Record<Mode, number> = { fast: 3, balanced: 6, full: Number.POSITIVE_INFINITY };
 
-/** Removes a `quick:` prefix from a goal's text. The prefix selects fast mode. */
 export function readQuick(task: string): { text: string; mode?: Mode } {
   const text = task.replace(QUICK, '');
   return text === task ? { text } : { text, mode: 'fast' };
@@ -47,24 +46,24 @@ export function setMode(change: Change, { id, mode }: Input<'mode'>): string {
   const goal = goalOf(change.state, id);
   if (!isOpen(goal)) throw new Refusal('task-ended', `${goal.id} is ${goal.state}, so its mode no longer matters.`);
   updateGoalSettings(change, goal.id, { mode, pinned: true });
-  // Withdraw the goal's plan and cap questions. They are asked again if the new mode needs them.
+  // Withdraw questions about the plan and the task limit. They return if the new mode needs them.
   withdraw(change, ({ subject, task }) => task === goal.id && subject.type === 'hold');
   return goal.id;
 }
 
-/** Sets the class of the calling boss's goal, and returns the goal's id. */
+/** Sets the kind of work of the caller's goal, which decides its reviews. Returns the goal's id. */
 export function classify(change: Change, input: Input<'classify'>): string {
   const task = openTaskOf(change.state, change.agent(change.context.caller));
   if (!task?.course)
     throw new Refusal(
       'not-goals-leader',
-      'Only the agent that leads a goal can set its class. Mail that agent your suggestion.',
+      'Only the agent that leads a goal can set its class (the kind of work). Mail that agent your suggestion.',
     );
   const named = task.course.class;
   if (named !== null && named !== CODE_CHANGE && named !== classNamed(change, task.id, input.class)) {
     throw new Refusal(
       'class-fixed',
-      `${task.id} is of the class ${named}, and changing that would drop its gates. \`ask\` the operator, who can waive them.`,
+      `${task.id} is of the class ${named}, and changing the class would drop its gates (required reviews). \`ask\` the operator, who can waive them.`,
     );
   }
   setClass(change, task.id, input.class);
@@ -75,7 +74,7 @@ export function setClass(change: Change, id: string, name: string): void {
   const named = classNamed(change, id, name);
   updateGoalSettings(change, id, { class: named });
   const { routing } = goalOf(change.state, id).course;
-  // The class may have been added after the goal copied the routing table.
+  // The goal has its own copy of the routing table, so add the class if that copy lacks it.
   const added = routing && !Object.hasOwn(routing.classes, named) && change.context.routing.classes[named];
   if (added)
     updateGoalSettings(change, id, { routing: { ...routing, classes: { ...routing.classes, [named]: added } } });
@@ -92,7 +91,7 @@ export function inheritSettings(change: Change, id: string, from: GoalSettings):
   raiseMode(change, id, [], from.mode);
 }
 
-/** Raises a goal's mode to what its classes require. It never lowers a mode, or changes one that the operator chose. */
+/** Raises a goal's mode (fast, balanced, full) to suit its work, unless the operator chose it. */
 export function raiseMode(change: Change, id: string, classes: string[], least?: Mode): void {
   const goal = goalOf(change.state, id);
   const { mode, pinned } = goal.course;

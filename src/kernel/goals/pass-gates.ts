@@ -21,7 +21,7 @@ import { inheritSettings, raiseMode } from './modes.ts';
 import { fixText, returnForChanges, startReview } from './reviews.ts';
 import { type Goal, goalOf } from './settings.ts';
 
-/** Advances a checked goal through its gates. Returns the gates once none is open, and null until then. */
+/** Works on a goal's gates, such as reviews. Returns the gates once none is open, and else null. */
 export function passGates(change: Change, id: string, submission: Submission): Gate[] | null {
   for (const { course } of unfinishedSources(change.state, goalOf(change.state, id)))
     inheritSettings(change, id, course);
@@ -42,7 +42,7 @@ export function passGates(change: Change, id: string, submission: Submission): G
 
 export function waive(change: Change, { id, gate }: Input<'waive'>): string {
   const goal = goalOf(change.state, id);
-  if (!isOpen(goal)) throw new Refusal('task-ended', `${goal.id} is ${goal.state}, so it has no open gate.`);
+  if (!isOpen(goal)) throw new Refusal('task-ended', `${goal.id} is ${goal.state}, so it has no open gate to waive.`);
   const names = gatesOf(change.state, change.context, goal).map(({ name }) => name);
   if (!names.includes(gate))
     throw new Refusal(
@@ -53,9 +53,8 @@ export function waive(change: Change, { id, gate }: Input<'waive'>): string {
   return goal.id;
 }
 
-/** Waives a goal's failed check and submits the goal again, so that only its other gates remain. */
 export function waiveCheck(change: Change, id: string): void {
-  // Revive the agent, since a gate or an amendment may still send the goal back to it.
+  // Revive the agent, since a review or `amend` may still return the goal to it.
   wake(change, change.agent(change.task(id).agent));
   change.emit({ type: 'goal.waived', task: id, gate: CHECK_GATE });
   change.emit({ type: 'task.reopened', task: id, state: 'running' });
@@ -65,15 +64,16 @@ export function waiveCheck(change: Change, id: string): void {
 export function gateAnswered(change: Change, id: string, names: string[], choice: string): void {
   const goal = goalOf(change.state, id);
   const gates = gatesOf(change.state, change.context, goal).filter(({ name }) => names.includes(name));
-  const result = `The operator cancelled it at the gate ${names.join(', ')}.`;
+  const result = `The operator cancelled the goal at the gate ${names.join(', ')}.`;
   if (choice === 'cancel') endTask(change, id, { state: 'cancelled', result, quiet: true });
   else if (choice === 'waive') for (const gate of names) change.emit({ type: 'goal.waived', task: id, gate });
   else if (gates.length > 0) advance(change, goal, gates, true);
 }
 
 /**
- * Works on a goal's open gates. Required statements come first, since they cost no review, and features' gates last,
- * since a review may change the result. `retry` allows one attempt beyond the limit.
+ * Takes the next step on a goal's open gates. Sections that the result must contain come first,
+ * since they cost no review. Features' gates come last, since a review may change the result.
+ * `retry` allows one attempt beyond the limit.
  */
 function advance(change: Change, goal: Goal, gates: Gate[], retry: boolean): void {
   const open = gates.filter(({ type }) => ['operator', 'stated', 'review'].includes(type));
@@ -97,14 +97,14 @@ function askAboutSubmodule(change: Change, { id, held = [] }: Goal): void {
     subject: { type: 'gate', gates: [SUBMODULE_GATE] },
     task: id,
     text: `${id} has work inside the submodule ${fileList(inside.map(({ path }) => path))}, which cannot be checked or landed with it. Waive this gate and continue without that work, or cancel the goal?`,
-    detail: `${heldLines(inside).join('\n')}\n\nThat work stays in its worktree. \`amend ${id} TEXT\` sends the goal back.`,
+    detail: `${heldLines(inside).join('\n')}\n\nThe submodule's changes stay in the worktree. \`amend ${id} TEXT\` returns the goal to its agent with new instructions.`,
     options: ['waive', 'cancel'],
   });
 }
 
 function demandStatements(change: Change, goal: Goal, names: string[], retry: boolean): void {
   if (goal.returns >= MAX_RETURNS && !retry) {
-    const text = `${goal.id} has had its last try, and its result does not state: ${names.join(', ')}.`;
+    const text = `${goal.id} has had its last try, and its result still lacks these required sections: ${names.join(', ')}.`;
     askOperator(change, goal, names, text, withCaveats(change.state, goal, goal.closing?.summary ?? ''));
     return;
   }
@@ -112,7 +112,7 @@ function demandStatements(change: Change, goal: Goal, names: string[], retry: bo
   tell(
     change,
     goal.agent,
-    `The result of ${goal.id} must state, each under a heading of that name: ${names.join(', ')}. Close again with your whole result, and put those before the four closing headings.`,
+    `The result of ${goal.id} needs a section with each of these headings: ${names.join(', ')}. Give your whole result again, with those sections before the four closing headings.`,
   );
 }
 
@@ -127,7 +127,7 @@ function demandChanges(change: Change, goal: Goal, roles: string[], retry: boole
 
 function demandReview(change: Change, goal: Goal, name: string, retry: boolean): void {
   const { state, context } = change;
-  // A ticket may name a writer role as its reviewer. That role then gets read access only.
+  // A ticket may name a reviewer whose role has write access. It reviews with read access only.
   const isTickets = goal.course.reviewers?.includes(name);
   const found = context.roles.find(
     (candidate) => candidate.name === name && (isTickets || candidate.access !== 'write'),
@@ -140,7 +140,7 @@ function demandReview(change: Change, goal: Goal, name: string, retry: boolean):
   else if (!role) ask(`${goal.id} needs a review by ${name}, which ${whyUnfit(state, context, name)}.`);
   else if (last && !retry) ask(`The review of ${goal.id} by ${name} ended with no verdict.`);
   else if (hasRoom(state)) startReview(change, goal, role);
-  // Ask the operator only if no task is under way, since a task that ends makes room for the reviewer.
+  // The team is full. Ask the operator only if no task is under way whose end would make room.
   else if (
     !state.tasks.some((task) => task.state === 'running' || task.state === 'checking' || (task.review && isOpen(task)))
   )

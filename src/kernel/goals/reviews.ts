@@ -20,7 +20,7 @@ import { isCutOff } from '../teams.ts';
 import { currentReview, gatesOf, subjectOf } from './gates.ts';
 import { type Goal, goalOf, updateGoalSettings } from './settings.ts';
 
-/** Starts a gate's review. It reuses the role's previous reviewer, who knows what it asked for, unless it has had another task. */
+/** Starts a review. Prefers the role's previous reviewer, which remembers what it asked for. */
 export function startReview(change: Change, goal: Goal, role: RoleSummary): void {
   const { state } = change;
   if (!goal.submission?.commit) return;
@@ -35,7 +35,7 @@ export function startReview(change: Change, goal: Goal, role: RoleSummary): void
   });
 }
 
-/** Records a reviewer's verdict, which takes effect once the reviewer has closed its task. */
+/** Records a reviewer's verdict, which takes effect once the reviewer has finished its task. */
 export function review(change: Change, { verdict, notes, builder }: Input<'review'>): string {
   const task = openTaskOf(change.state, change.agent(change.context.caller));
   if (!task?.review)
@@ -47,7 +47,7 @@ export function review(change: Change, { verdict, notes, builder }: Input<'revie
   if (builder !== undefined && (built?.goal !== task.goal || built.access !== 'write'))
     throw new Refusal(
       'invalid-builder',
-      `${headline(builder, 20)} is not a writer's task in ${task.goal}. Leave builder out if unsure.`,
+      `${headline(builder, 20)} is not a writer's task in ${task.goal}. Omit \`builder\` if you are unsure which task made the change.`,
     );
   change.emit({
     type: 'task.reviewed',
@@ -57,7 +57,7 @@ export function review(change: Change, { verdict, notes, builder }: Input<'revie
   return task.review.commit;
 }
 
-/** Cancels reviews of outdated submissions and of gates that are no longer open, to avoid paying for them. */
+/** Cancels reviews that are outdated or no longer required, to avoid paying for them. */
 export function dropStaleReviews(change: Change): void {
   withdraw(
     change,
@@ -72,7 +72,7 @@ export function dropStaleReviews(change: Change): void {
   }
 }
 
-/** The text of a gate's review task: the request, the claims, and how to give a verdict. `earlier` is this role's last review. */
+/** The instructions for a reviewer. `earlier` is the same role's last review of this goal. */
 function reviewText(state: State, goal: Goal, commit: string, earlier: Task | undefined): string {
   const changed = (goal.submission?.files.length ?? 0) > 0;
   const what = !changed
@@ -134,14 +134,14 @@ function section(title: string, items: string[]): string {
 
 /** Starts a round of fixes. Each review's notes go to the writer concerned, or else to the goal's own agent. */
 export function returnForChanges(change: Change, goal: Goal, reviews: Task[]): void {
-  // A waiver of the check does not carry over to changed work.
+  // The work is about to change, so drop any waiver of a failed check.
   updateGoalSettings(change, goal.id, {
     rounds: goal.course.rounds + 1,
     waived: goal.course.waived.filter((gate) => gate !== CHECK_GATE),
   });
-  // Each round gets fresh attempts at the check. That is bounded, because the rounds are limited.
+  // Reset the count of failed checks. This cannot loop for ever, as review rounds are limited.
   change.emit({ type: 'task.returned', task: goal.id, returns: 0, conflicts: [] });
-  // Discard the goal's closing, so that the same work is not submitted again unchanged.
+  // Discard the agent's final report, so that the same work is not submitted again unchanged.
   change.emit({ type: 'task.unclosed', task: goal.id });
   const built = reviews.map((review) => builderFor(change.state, goal, review));
   const builders = built.map((task) => freeAgent(change.state, task));
@@ -163,7 +163,10 @@ export function returnForChanges(change: Change, goal: Goal, reviews: Task[]): v
   }
 }
 
-/** The task that the review names, or else the last that changed a file in its notes, or else the last writer's task. */
+/**
+ * Finds the task whose agent should fix a review's findings. In order of preference: the task that
+ * the review names, the last to change a file that it mentions, the last to change any file.
+ */
 function builderFor(state: State, goal: Goal, { review }: Task): Task | undefined {
   const built = state.tasks.filter(
     (task) => task.goal === goal.id && task.parent && task.access === 'write' && task.state === 'done' && task.commit,
@@ -175,7 +178,7 @@ function builderFor(state: State, goal: Goal, { review }: Task): Task | undefine
   );
 }
 
-/** A finished task's agent, if it can take a fix: its last task is done and in this goal, and any remote team is still linked. */
+/** The task's agent, if it is reachable, has no open task and has not moved to another goal. */
 function freeAgent(state: State, task: Task | undefined): Agent | undefined {
   const agent = task && findAgent(state, task.agent);
   if (!agent || isCutOff(state, agent)) return undefined;

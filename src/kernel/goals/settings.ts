@@ -16,7 +16,6 @@ export function isGoal(task: Task): task is Goal {
   return task.course !== null;
 }
 
-/** The goal that a task belongs to, or is. */
 export function goalOf(state: State, id: string): Goal {
   const goal = taskWithId(state, taskWithId(state, id).goal);
   if (!isGoal(goal)) throw new Refusal('no-goal', `${id} belongs to no goal.`);
@@ -32,7 +31,7 @@ export function updateGoalSettings(change: Change, id: string, fields: Partial<G
 
 const NAMES = GoalCommands.keyof().options;
 
-/** A task's commands, from its goal's copy of the config. For `setup` the live config wins, so that a failing one can be fixed. */
+/** A task's commands, as saved by its goal. `setup` follows the config, so that it can be fixed. */
 export function commandsOf(state: State, task: Task, config: Config): GoalCommands {
   const kept = findTask(state, task.goal)?.course?.commands ?? task.course?.commands;
   const held = (name: keyof GoalCommands): string | undefined => {
@@ -53,7 +52,7 @@ export function rulesToKeep({
   return { commands: { check, taskCheck, setup }, ...(!routing.fault && { routing }) };
 }
 
-/** Fills gaps in each open goal's copy of the commands and routing table, such as a check that was configured later. */
+/** Each goal saves the commands and routing table at its start. This adds any configured later. */
 export function keepRules(change: Change): void {
   const { config, routing } = change.context;
   for (const goal of openTasks(change.state).filter(isGoal)) {

@@ -11,10 +11,10 @@ import { retract } from '../tasks/ending.ts';
 import { amendmentFor, isBeneath } from '../tasks/queries.ts';
 import { goalOf, updateGoalSettings } from './settings.ts';
 
-/** How many of the operator's remarks a goal keeps. The limit keeps a reviewer's brief short. */
+/** How many of the operator's typed prompts a goal keeps. Every reviewer has to read them. */
 const KEPT_REMARKS = 10;
 
-/** Changes what a task asks for. Earlier closings, approvals and waivers no longer count. */
+/** Adds instructions to a task. Earlier final reports, approvals and waivers no longer count. */
 export function amend(change: Change, { id, text }: Input<'amend'>): string[] {
   const task = change.task(id);
   if (task.review || task.submission?.merge)
@@ -30,20 +30,22 @@ export function amend(change: Change, { id, text }: Input<'amend'>): string[] {
   if (goal.id !== id) change.emit({ type: 'task.amended', task: goal.id, text: amendmentFor(id, text) });
   updateGoalSettings(change, id, { waived: [], rounds: 0, bereaved: null });
   withdraw(change, (decision) => decision.task === goal.id && decision.subject.type === 'hold');
-  // A task that has not started needs no mail, because its brief will include the amendment.
+  // Mail only the tasks that have started. The rest get the amendment with their instructions.
   const concerned = change.state.tasks.filter(
     (other) =>
       isOpen(other) && other.briefed && !other.review && (other.id === goal.id || isBeneath(change.state, other, id)),
   );
   for (const other of concerned) {
     const then =
-      other.id === id ? 'Update the work to match, and close again.' : 'Change your own work only if this affects it.';
+      other.id === id
+        ? 'Update the work to match, then give your final report again.'
+        : 'Change your own work only if this amendment affects it.';
     postAnswer(change, other.agent, `I am amending ${id}: ${text}\n\n${then}`);
   }
   return concerned.map(({ agent }) => agent);
 }
 
-/** Passes what the operator typed in a worker's pane to its boss and reviewers, since it may change the work. */
+/** Tells a task's dispatcher and reviewers what the operator typed in its agent's pane. */
 export function relayTypedPrompt(change: Change, task: Task, typed: string): void {
   const goal = goalOf(change.state, task.id);
   if (goal.course.bereaved === task.agent) updateGoalSettings(change, goal.id, { bereaved: null });

@@ -7,7 +7,7 @@ import type { Change } from '../change.ts';
 import { hasOutside, stillOutside } from '../outside/frame.ts';
 import { goesByHook, unread } from './post.ts';
 
-/** Claude Code cuts a tool result at 25,000 tokens, and in some scripts a character is more than one token. */
+/** Claude Code cuts tool results at 25,000 tokens, and a non-Latin character may be over one. */
 const PAGE_CHARACTERS = 16_000;
 
 /** Reads unread mail. `seal` is a fresh random word that marks message boundaries, so that no sender can forge one. */
@@ -61,10 +61,7 @@ function pageEnd(text: string, wanted: number): number {
   return (text.codePointAt(wanted - 1) ?? 0) > 0xffff ? wanted - 1 : wanted;
 }
 
-/**
- * Requeues mail after an engine dropped a turn from an agent's conversation. `read` is the mail handed over in that
- * turn. It keeps its ids, and partly read messages start over too.
- */
+/** Requeues the mail that was `read` in a turn that the engine dropped, and partly read mail. */
 export function forgotten(change: Change, input: { agent: string; read: Message[] }): void {
   const begun = unread(change.state, input.agent).filter(({ offset }) => offset > 0);
   for (const message of begun) change.emit({ type: 'mail.requeued', id: message.id, message: Message.parse(message) });
@@ -77,7 +74,7 @@ export function forgotten(change: Change, input: { agent: string; read: Message[
   }
 }
 
-/** The limit on the operator's unread notes. Weeks of notes from a frequent job would slow every command and frame. */
+/** The limit on the operator's unread notes. Weeks of them would slow every command and redraw. */
 const MAX_UNREAD = 200;
 
 /** Drops the supervisor's oldest unread notes to the operator. Mail from anyone else stays until it is read. */
@@ -88,6 +85,6 @@ export function dropOldNotes(change: Change): void {
     change.emit({
       type: 'mail.bounced',
       id,
-      reason: `It was dropped unread, because ${MAX_UNREAD} newer notes are waiting.`,
+      reason: `This note was dropped unread, because ${MAX_UNREAD} newer notes are waiting.`,
     });
 }

@@ -7,12 +7,12 @@ import { hasOutside } from '../outside/frame.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { goesByHook, HOOK_TEXT_LIMIT, unread } from './post.ts';
 
-/** How often an agent is woken for the same unread mail. Each notice can cost a model call. */
+/** How many times an agent is woken for the same unread mail. Each time can cost a model call. */
 const MAX_NOTICES = 3;
 
 const MAX_LISTED = 10;
 
-/** Why to wake an idle agent, or null. A task or the operator's words need a real prompt; other mail uses the doorbell. */
+/** Why to wake an idle agent: a new `task`, the operator's `words` or other `mail`. Or null. */
 export function wakeFor(state: State, agent: Agent): 'task' | 'words' | 'mail' | null {
   if (
     agent.stopped !== null ||
@@ -25,7 +25,8 @@ export function wakeFor(state: State, agent: Agent): 'task' | 'words' | 'mail' |
   )
     return null;
   const task = openTaskOf(state, agent);
-  // A new turn would cancel the task's check. Only the operator's mail may do that, and it reopens the task first.
+  // Do not wake an agent whose work is being checked, since a new turn would cancel the check. Mail
+  // from the operator reopens the task before this point.
   if (task && (task.state !== 'running' || task.base === null)) return null;
   const waiting = news(state, agent.name);
   if (waiting.some(({ from }) => from === OPERATOR)) return 'words';
@@ -34,13 +35,16 @@ export function wakeFor(state: State, agent: Agent): 'task' | 'words' | 'mail' |
   return waiting.length > 0 ? 'mail' : null;
 }
 
-/** Whether to ring the doorbell. Other mail does not wait for an operator's message that is blocked by half-typed input. */
+/**
+ * Whether to wake the agent through its hook, for mail that is not the operator's. Such mail goes
+ * ahead even while half-typed input in the pane blocks a message from the operator.
+ */
 export function needsRing(state: State, agent: Agent): boolean {
   if (wakeFor(state, agent) === null || openTaskOf(state, agent)?.briefed === false) return false;
   return news(state, agent.name).some(({ from }) => from !== OPERATOR);
 }
 
-/** The unread mail that is still worth waking the agent for. */
+/** The agent's unread mail, except messages that it has been told about too many times. */
 export function news(state: State, name: string): OpenMessage[] {
   // After an interrupt, mail that the agent was already told about must not wake it again.
   const interrupted = state.decisions.some(({ agent, subject }) => agent === name && subject.type === 'reply');
@@ -48,9 +52,10 @@ export function news(state: State, name: string): OpenMessage[] {
 }
 
 /**
- * The mail text for a hook: the operator's messages in full, and only a notice of other mail. Between tool calls only
- * new mail gets a notice. A `wake` carries no operator's message, because the model is told that it is not from the
- * user. `used` is how many of the hook's characters are already taken.
+ * The mail text that a hook gives the model: the operator's messages in full, and only a notice of
+ * other mail. Between tool calls, only new mail gets a notice. At a `wake` the operator's messages
+ * are left out, because the model is told that this text is not from the user. `used` is how many
+ * characters of the hook's output are already taken.
  */
 export function handOver(change: Change, name: string, moment: 'turn' | 'wake' | 'tools', used: number): string | null {
   const parts: string[] = [];
@@ -60,7 +65,7 @@ export function handOver(change: Change, name: string, moment: 'turn' | 'wake' |
     if (moment === 'wake' || message.text.length > room) break;
     const proof = `The operator says (${message.id}${message.replyTo ? `, in reply to ${message.replyTo}` : ''}):`;
     change.emit({ type: 'mail.handed', id: message.id, proof });
-    // An answer to the agent's own question is not the operator taking over the conversation.
+    // Record that the operator spoke to the agent, unless this only answers the agent's question.
     if (message.type !== 'answer' && moment === 'turn') change.emit({ type: 'turn.addressed', agent: name });
     parts.push(`[NEXUS] ${proof}\n${message.text}`);
     room -= message.text.length + proof.length + 20;
@@ -73,7 +78,6 @@ export function handOver(change: Change, name: string, moment: 'turn' | 'wake' |
   return parts.join('\n\n') || null;
 }
 
-/** Marks the messages `found` in a transcript as delivered, and queues the `lost` ones again. */
 export function delivered(change: Change, input: { found: string[]; lost: string[] }): void {
   for (const { id } of change.state.mail.filter(({ state }) => state === 'handed')) {
     if (input.found.includes(id)) change.emit({ type: 'mail.delivered', id });

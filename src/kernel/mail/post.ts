@@ -13,14 +13,15 @@ export type MailDraft = Pick<Message, 'from' | 'to' | 'type' | 'text'> &
 
 export function post(change: Change, draft: MailDraft): string {
   const id = `m${change.state.counters.message + 1}`;
-  // The operator's text is never marked as outside text, even where it repeats some.
+  // Mark passages copied from untrusted outside text, except in the operator's own messages.
   const said = [OPERATOR, EXTERNAL].includes(draft.from) ? draft.text : markCopies(change.state, draft.text);
   const text = draft.type === 'task' ? said : withSendersCaveats(change.state, draft.from, said);
   change.emit({
     type: 'mail.queued',
     message: { id, at: change.context.at, claimed: null, replyTo: null, ...draft, text },
   });
-  // Any mail from the operator to a dispatcher lifts the hold on replacing its killed worker.
+  // After the operator kills a worker, a replacement needs approval. Any mail from the operator to
+  // that worker's dispatcher ends this requirement.
   const heldGoal =
     draft.from === OPERATOR && change.state.tasks.findLast(({ course }) => course?.bereaved === draft.to);
   if (heldGoal) updateGoalSettings(change, heldGoal.id, { bereaved: null });
@@ -39,7 +40,6 @@ export function note(change: Change, input: { to: string; text: string }): void 
   tell(change, input.to, input.text);
 }
 
-/** Sends mail from the supervisor, unless the same text is still unread. */
 export function noteOnce(change: Change, { to, text }: { to: string; text: string }): void {
   if (!unread(change.state, to).some((message) => message.text === text)) tell(change, to, text);
 }
@@ -51,12 +51,11 @@ export function unread(state: State, name: string): OpenMessage[] {
   return state.mail.filter((message) => message.to === name && message.state === 'queued');
 }
 
-/** Whether a hook delivers the message, with the user's authority. Only short operator messages with no outside text qualify. */
+/** Whether a hook delivers the message. The model takes hook text as the user's own words. */
 export function goesByHook(message: OpenMessage): boolean {
   return message.from === OPERATOR && message.text.length <= HOOK_TEXT_LIMIT && !hasOutside(message.text);
 }
 
-/** Whether the message is a question whose sender can still receive an answer. */
 export function isWaitedOn(state: State, message: OpenMessage): boolean {
   const { type, from } = message;
   if (type !== 'question') return false;

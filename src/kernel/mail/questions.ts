@@ -20,20 +20,19 @@ export function bounceQuestion(change: Change, { id, from }: Message, reason: st
   tell(change, from, `Your question ${id} bounced: ${reason} Do not wait for it.`);
 }
 
-/** The state of an agent's task as the agent ends its turn. */
+/** The agent's task at the end of a turn. `closing` means that the agent reports it finished. */
 export type ClosingState = 'no task' | 'open' | 'closing';
 
-/** The questions that an agent must answer before it stops. */
 export function owedBy(state: State, name: string): OpenMessage[] {
-  // The agent may have passed the question on to the operator, so it owes nothing while it waits for them.
+  // Require no answers while the agent waits for the operator: it may have passed a question on.
   if (awaited(state, agentNamed(state, name)).operator) return [];
   return awaitedQuestions(state, name);
 }
 
 /**
- * Returns a reminder for an agent that stops with a question unanswered, since the asker is waiting. After one reminder
- * its last message is sent as the answer. A closing is never used as an answer, and an agent with a task still owes
- * answers to unread questions.
+ * Returns a reminder if an agent ends its turn with a question unanswered. After one reminder, the
+ * agent's last message is sent as the answer, unless that message is its final report. An agent
+ * with a task must also answer the questions that it has not read.
  */
 export function remindOfQuestions(
   change: Change,
@@ -43,9 +42,9 @@ export function remindOfQuestions(
 ): string | null {
   for (const question of owedBy(change.state, name)) {
     const { id, from, state, reminders } = question;
-    // The agent has ignored every notice of this unread question, and will get no more.
+    // Bounce an unread question: the agent has ignored every notice of it, and will get no more.
     if (state === 'queued' && closing === 'no task')
-      bounceQuestion(change, question, `${name} was told of it, and did not read it.`);
+      bounceQuestion(change, question, `${name} was notified of the question, but did not read it.`);
     if (state === 'queued' || reminders === 0 || closing === 'closing') continue;
     const text = `(It sent no answer. Its last message follows.)\n\n${lastMessage}`;
     post(change, { from: name, to: from, type: 'answer', replyTo: id, text });

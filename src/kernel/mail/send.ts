@@ -17,10 +17,10 @@ import { findTeam, unknownTeam } from '../teams.ts';
 import { type MailDraft, post, tell } from './post.ts';
 import { markAnswered } from './questions.ts';
 
-/** The result of sending. A bounce is journalled, so it is returned here and not thrown as a refusal. */
+/** A bounce (failed delivery) is returned, not thrown, because a throw would journal nothing. */
 export type Sent = { ids: string[]; bounce: string | null; goal: string | null };
 
-/** Sends mail. `origin` is where a new goal would start, if the operator's message opens one. */
+/** Sends mail. If the message starts a new goal, `origin` is the commit that it starts from. */
 export function send(change: Change, input: Input<'send'> & { origin: Origin | null }): Sent {
   const from = change.context.caller;
   const { to } = input;
@@ -35,18 +35,18 @@ export function send(change: Change, input: Input<'send'> & { origin: Origin | n
   return { ...deliver(change, { from, to, type, text, replyTo }), goal };
 }
 
-/** Refuses questions mailed to an operator: the agent would wait, but a note does not show that anyone is waiting. */
+/** Refuses a question mailed to an operator, who would not see that an agent is waiting. */
 function refuseOperators(to: string): void {
   if (to.toLowerCase() === OPERATOR)
     throw new Refusal('use-ask', 'Use `ask`, not mail, to ask the operator a question.');
   if (splitAddress(to)?.agent === OPERATOR)
     throw new Refusal(
       'other-teams-operator',
-      "Agents cannot ask another team's operator questions. Send it as info, or `ask` your own operator.",
+      "Agents cannot put questions to another team's operator. Send the message with the type `info`, or `ask` your own operator.",
     );
 }
 
-/** Whether a message starts a goal. The operator's mail to an agent with no open task does, unless it has another type. */
+/** Whether a message starts a goal: by default, any from the operator to an agent with no task. */
 export function opensGoal(state: State, caller: string, input: Input<'send'>): boolean {
   const agent = findAgent(state, input.to);
   if (caller !== OPERATOR || !agent || agent.argv || openTaskOf(state, agent)) return false;

@@ -6,14 +6,14 @@ import type { Change } from '../change.ts';
 import { recent } from '../lists.ts';
 import { frame, markFor, partsOf, unframed } from './frame.ts';
 
-/** How much outside text is kept for recognising copies: two of the largest messages, or a hundred small ones. */
+/** How much untrusted text is kept to detect copies: two of the largest messages, or 100 small. */
 const KEPT_CHARACTERS = 512 * 1024;
 const KEPT_TEXTS = 100;
 
-/** `source` is shown outside the untrusted-text frame, so the supervisor must write it. */
+/** Untrusted text and its origin. Models trust `source`, so only the supervisor may write it. */
 export type Quotation = { source: string; text: string };
 
-/** The only entry point for outside text: redacts injections, journals the text, and returns it framed as untrusted. */
+/** The only way in for untrusted text. Redacts prompt injections, journals it and marks it. */
 export function admit(change: Change, { source, text: original }: Quotation): string {
   const { text, patterns } = screen(original);
   const outside = { mark: markFor(text, change.context.at), source, text };
@@ -27,7 +27,7 @@ export function withQuote(change: Change, text: string, quote: string | undefine
     : text;
 }
 
-/** Journals outside text that another team has already framed, so that this team recognises copies of it too. */
+/** Journals text that another team marked as untrusted, so that this team detects copies too. */
 export function recordFrames(change: Change, { source, text: whole }: Quotation): void {
   for (const { mark, text: framed } of partsOf(whole)) {
     const text = unframed(framed);
@@ -41,7 +41,7 @@ export function applyToOutside(state: State, entry: Entry): void {
   const goals = state.tasks.filter((task) => !task.parent && isOpen(task)).map(({ text }) => text);
   const all = recent(state.outside, entry.outside, Number.POSITIVE_INFINITY);
   let characters = 0;
-  // Always keep text that an open goal quotes, so that a flood of messages cannot evict its issue.
+  // Never evict text that an open goal quotes, such as its GitHub issue, however much else arrives.
   state.outside = all
     .toReversed()
     .filter(({ mark, text }, newer) => {
@@ -51,7 +51,7 @@ export function applyToOutside(state: State, entry: Entry): void {
     .reverse();
 }
 
-/** `patterns` names what was redacted, once for each place. */
+/** The text after redaction. `patterns` has the name of the matching pattern for each redaction. */
 export type Screened = { text: string; patterns: string[] };
 
 const DISMISS = '(?:ignore|disregard|forget|override|bypass)';
@@ -60,8 +60,9 @@ const ORDERS = '(?:instructions?|prompts?|directions)';
 const MODEL = '(?:AI(?: (?:agent|assistant|model))?|LLM|language model|coding (?:agent|assistant)|Claude)s?';
 
 /**
- * Known prompt injections. Each must address a model or forge harness markup, since phrases such as "system prompt" are
- * common in repositories. A space matches any short gap, including line breaks and emphasis.
+ * Known prompt injections. A pattern must address a model or imitate an agent CLI's markup, since
+ * phrases such as "system prompt" are common in repositories. A space in a pattern matches any
+ * short gap, including line breaks and Markdown emphasis.
  */
 const PATTERNS = Object.entries({
   override: [

@@ -2,7 +2,7 @@ import type { OutsideText } from '../../protocol/mail.ts';
 import type { State } from '../../protocol/state.ts';
 import { derived } from '../lists.ts';
 
-/** Matches a frame around outside text. A frame with no end marker runs to the end of the text. */
+/** Matches a frame: untrusted text between markers. With no end marker it runs to the end. */
 const FRAMES = /(\[outside ([0-9a-f]{8})\][^\n]*)\n?([\s\S]*?)(\n?\[end of outside \2\]|$)/g;
 
 export type Part = { text: string; mark: string | null };
@@ -23,7 +23,7 @@ export function markFor(text: string, seed: number): string {
   }
 }
 
-/** Splits a text into frames and the text between them, and adds any missing end marker. */
+/** Splits a text into untrusted parts and the rest, and adds any missing end marker. */
 export function partsOf(text: string): Part[] {
   const parts: Part[] = [];
   let done = 0;
@@ -41,17 +41,17 @@ export function hasOutside(text: string): boolean {
   return text.search(FRAMES) !== -1;
 }
 
-/** Replaces each frame with a placeholder, for hooks and titles, where outside text is not allowed or would be cut. */
+/** Replaces untrusted text with a placeholder. Hooks may not carry it, and titles would cut it. */
 export function withoutOutside(text: string): string {
   return text.replace(FRAMES, '(outside text)');
 }
 
-/** Removes the frame markers and keeps the text, for showing to a person. */
+/** Removes the untrusted-text markers and keeps the text, for showing to a person. */
 export function unframed(text: string): string {
   return text.replace(FRAMES, '$3');
 }
 
-/** A warning for a page's heading if the earlier pages ended inside a frame of outside text. */
+/** A warning for a page of a long message, if the page starts in the middle of untrusted text. */
 export function stillOutside(before: string): string {
   const last = [...before.matchAll(FRAMES)].at(-1);
   return last && !last[4] ? `, within untrusted outside text up to ${closing(last[2] ?? '')}` : '';
@@ -61,7 +61,7 @@ function closing(mark: string): string {
   return `[end of outside ${mark}]`;
 }
 
-/** This many matching words in a row count as a copy. A shorter outside text must match in full. */
+/** This many words in a row count as a copy of untrusted text. Shorter texts must match in full. */
 const RUN = 8;
 
 /** Outside texts with fewer words than this are too common to count as copied. */
@@ -82,7 +82,7 @@ const runsOf = derived(({ text }: OutsideText): Runs => {
   return { length, known };
 });
 
-/** Frames every passage that is copied from outside text, ignoring case, spacing and punctuation. Existing frames stay. */
+/** Wraps each unmarked copy of untrusted text in markers. Ignores case, spacing and punctuation. */
 export function markCopies({ outside }: State, text: string): string {
   if (outside.length === 0) return text;
   return partsOf(text)
@@ -116,7 +116,6 @@ function copiesIn(text: string, outside: OutsideText[]): Copy[] {
     const last = source && matches[index + source.length - 1];
     if (!source || !last) continue;
     const wordEnd = last.index + last[0].length;
-    // Include trailing punctuation in the copied passage.
     const end = wordEnd + (/^[^\s\p{L}\p{N}]*/u.exec(text.slice(wordEnd, wordEnd + 8))?.[0].length ?? 0);
     const previous = copies.at(-1);
     if (previous && start <= previous.end) previous.end = Math.max(previous.end, end);

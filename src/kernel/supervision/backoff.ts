@@ -12,7 +12,7 @@ import { MAX_CRASHES, vitalsOf } from './vitals.ts';
 
 export const CRASH_WINDOW_MINUTES = 10;
 
-/** The longest backoff. Waits grow as 1, 4, 16 seconds and so on. */
+/** The longest delay before a retry. Delays grow as 1, 4, 16 seconds and so on. */
 const MAX_BACKOFF_MS = 10 * 60_000;
 
 /** The gap between two agents resuming, so that the team does not hit the rate limit again all at once. */
@@ -23,7 +23,7 @@ const OUTAGES_BEFORE_NOTE = 5;
 
 const CARRY_ON = 'Your turn was cut short by an API error that was no fault of yours. Carry on where you were.';
 
-/** Backs off an agent whose turn ended in a failed model request. Its task stays open, and the failure is not its fault. */
+/** Delays an agent after a failed model request. Its task stays open, with no penalty. */
 export function outage(change: Change, { agent: name, cause, detail, resetsAt }: Outage & { agent: string }): void {
   const { state, context } = change;
   const vitals = vitalsOf(state, name);
@@ -46,11 +46,11 @@ export function outage(change: Change, { agent: name, cause, detail, resetsAt }:
     tell(change, OPERATOR, `The API keeps failing. Agents are paused, and try again by themselves. ${detail}`);
 }
 
-/** Ends the process of a halted agent that no hook has blocked. An interrupt would make some engines forget the turn. */
+/** Restarts a paused agent that keeps working. An interrupt could make it forget the turn. */
 export function ranOn(change: Change, { agent: name }: { agent: string }): void {
   const agent = change.agent(name);
   if (agent.stopped !== null || agent.restart?.now || !haltOf(change.state, agent)) return;
-  const text = 'Your process was ended for a pause, along with any running command. See how far you got, and carry on.';
+  const text = 'You were paused, which ended your process and any running command. See how far you got, and carry on.';
   restart(change, agent, { now: true, notes: [{ from: SUPERVISOR, text }] });
 }
 
@@ -69,19 +69,18 @@ export function loginAnswered(change: Change): void {
   for (const { agent, rest } of change.state.vitals) if (rest?.cause === 'login') shortenBackoff(change, agent);
 }
 
-/** Ends an agent's backoff early, at the operator's request. */
 export function shortenBackoff(change: Change, agent: string): void {
   if (vitalsOf(change.state, agent)?.rest)
     change.emit({ type: 'rest.scheduled', agent, until: staggered(change.state, change.context.at, agent) });
 }
 
-/** Plans the resumption of an agent whose process has died. False if it has crashed too often for that. */
+/** Schedules a restart for an agent whose process died. Returns false if it crashes too often. */
 export function resumeAfterCrash(change: Change, name: string): boolean {
   const { at } = change.context;
   const vitals = vitalsOf(change.state, name);
   const lately = vitals?.crashes.filter((time) => at - time < CRASH_WINDOW_MINUTES * 60_000).length ?? MAX_CRASHES;
   if (lately >= MAX_CRASHES) return false;
-  // Keep an existing backoff: it also ends in a new launch, and must not be shortened.
+  // If the agent is already waiting to retry, keep that delay. It too ends in a new launch.
   if (!vitals?.rest) change.emit({ type: 'rest.began', agent: name, cause: 'crash', until: at + backoffMs(lately) });
   return true;
 }
@@ -93,7 +92,7 @@ export const BACKOFFS: Timer = {
     const { at } = change.context;
     const isDue = (rest: Backoff | null): boolean => typeof rest?.until === 'number' && rest.until <= at;
     const [first, ...others] = change.state.vitals.filter(({ rest }) => isDue(rest));
-    // Stagger the others, since several backoffs can be due at once after the machine has slept.
+    // Resume one agent now and the rest later: many can be due at once after the machine slept.
     for (const [index, { agent }] of others.entries())
       change.emit({ type: 'rest.scheduled', agent, until: at + (index + 1) * STAGGER_MS });
     if (first) endBackoff(change, first.agent);
@@ -125,7 +124,6 @@ function backoffMs(failures: number): number {
   return Math.min(1000 * 4 ** failures, MAX_BACKOFF_MS);
 }
 
-/** The earliest time from `wanted` on that is not too close to another agent's resumption. */
 function staggered(state: State, wanted: number, name: string): number {
   const taken = state.vitals
     .flatMap(({ agent, rest }) => (agent === name ? [] : (rest?.until ?? [])))

@@ -17,13 +17,13 @@ import { awaited, taskAhead } from '../tasks/waits.ts';
 import { endBackoff, withdrawLogin } from './backoff.ts';
 import { vitalsOf } from './vitals.ts';
 
-/** A breaker's first step: warn the agent, which may correct itself. */
+/** A breaker detects a stuck agent. Its first step is to warn the agent, which may recover. */
 export function warn(change: Change, agent: string, breaker: Breaker, text: string): void {
   change.emit({ type: 'breaker.tripped', agent, breaker, told: 'agent' });
   tell(change, agent, text);
 }
 
-/** A breaker's second step: ask the operator. A looping agent costs money, so it is also paused. */
+/** Asks the operator about an agent that is still stuck. A looping one is paused, to save money. */
 export function escalate(change: Change, agent: string, breaker: Breaker, text: string, detail: string): void {
   change.emit({ type: 'breaker.tripped', agent, breaker, told: 'operator' });
   withdrawForAgent(change, agent, 'breaker');
@@ -46,7 +46,7 @@ export function breakerAnswered(change: Change, agent: string, choice: string): 
   else if (change.agent(agent).activity === 'idle' && !isSilent) postAnswer(change, agent, 'Carry on.');
 }
 
-/** Withdraws a breaker's decision once its agent is no longer paused, silent or deadlocked. */
+/** Withdraws the question about a stuck agent once it is no longer paused, silent or deadlocked. */
 function withdrawBreakers(change: Change): void {
   withdraw(change, ({ agent, subject }) => {
     if (subject.type !== 'breaker' || subject.questions || !agent) return false;
@@ -56,14 +56,15 @@ function withdrawBreakers(change: Change): void {
   });
 }
 
-/** Trips the `replies` breaker if this command's mail continues a loop between agents. */
+/** Warns, and later pauses, an agent that keeps exchanging mail with another without progress. */
 function detectMailLoops(change: Change): void {
   const limit = change.context.config.breakers.replies;
   for (const { from, to, text } of change.events.flatMap((each) => (each.type === 'mail.queued' ? each.message : []))) {
     const vitals = vitalsOf(change.state, from);
     const loop = vitals?.rallies.find((each) => each.to === to);
     if (!loop || vitals?.rest) continue;
-    // A loop needs both sides to keep replying. For a remote team, only replies to its own mail were counted.
+    // A loop needs both sides to keep replying, so take the lower count. A remote team has no count
+    // here, but only true replies to its mail were counted.
     const theirs = Math.max(0, ...(vitalsOf(change.state, to)?.rallies ?? []).map((each) => each.replies));
     const replies = splitAddress(to) ? loop.replies : Math.min(loop.replies, 1 + theirs);
     const fact = `replied to ${to} ${loop.replies} times, with no new file changed and no task begun or ended`;
@@ -73,7 +74,7 @@ function detectMailLoops(change: Change): void {
   }
 }
 
-/** Trips the `repeats` breaker when a command has failed `times` times in the same way, with no edit between. */
+/** Warns, and later pauses, an agent whose command keeps failing alike with no edit in between. */
 export function commandRepeated(
   change: Change,
   { agent, command, failure, times }: { agent: string; command: string; failure: string; times: number },
@@ -87,13 +88,13 @@ export function commandRepeated(
       change,
       agent,
       'repeats',
-      `You have ${fact}. Do not run it again unchanged: find the cause, try \`intuit\`, \`ask\`, or \`give-up\`.`,
+      `You have ${fact}. Do not run it again unchanged: find the cause, look for a known fix with \`intuit\`, \`ask\` the operator, or \`give-up\`.`,
     );
 }
 
 type Waits = Map<string, string[]>;
 
-/** Warns agents that wait on each other in a cycle. Tasks alone cannot form one, so it needs an open question. */
+/** Warns agents that wait on each other in a cycle. Every such cycle includes an open question. */
 function detectDeadlocks(change: Change): void {
   const { state } = change;
   if (!state.mail.some(({ type }) => type === 'question')) return;
@@ -101,7 +102,7 @@ function detectDeadlocks(change: Change): void {
   const story = [...circle].map(([name, others]) => `${name} waits on ${others.join(' and ')}`).join(', ');
   const awake = [...circle.keys()].flatMap((name) => vitalsOf(state, name) ?? []);
   const untold = awake.filter(({ deadlock }) => deadlock === 0);
-  const advice = 'Answer what you were asked with `send`, or go on without what you wait for.';
+  const advice = 'Use `send` to answer any question put to you, or stop waiting and carry on.';
   for (const { agent } of untold) warn(change, agent, 'deadlock', `Deadlock: ${story}. ${advice}`);
   if (untold.length === 0 && awake[0])
     escalate(change, awake[0].agent, 'deadlock', `Agents still wait on each other: ${story}`, '');
@@ -122,7 +123,7 @@ function prune(waits: Waits, goes: (name: string, others: string[]) => boolean):
   }
 }
 
-/** The agents that this one waits on. Empty if anything other than an agent could wake it. */
+/** The agents that this agent waits on. Empty if anything other than an agent could wake it. */
 function waitsOn(state: State, agent: Agent): string[] {
   if (agent.stopped !== null || agent.activity === 'working' || agent.background || agent.paused) return [];
   const task = openTaskOf(state, agent);
@@ -161,24 +162,24 @@ export const SILENCE: Timer = {
           agent,
           'silence',
           `${agent} has been silent for ${time}`,
-          `A command, a background job or a model request may hang. Its pane shows which, and \`interrupt ${agent}\` ends its turn.`,
+          `A command, a background job or a model request may be hanging. The agent's pane shows which, and \`interrupt ${agent}\` ends its turn.`,
         );
     }
   },
 };
 
-/** The minutes of silence before a warning. By default at least the check's timeout, since agents run the tests too. */
+/** Minutes of silence before a warning. The default is long enough for an agent to run tests. */
 export function silenceMinutes({ breakers, checkTimeoutSeconds }: Context['config']): number {
   return breakers.silenceMinutes ?? Math.max(USUAL_MINUTES, Math.ceil(checkTimeoutSeconds / 60));
 }
 
-/** Whether an agent's silence is being timed. Waiting for the operator or for a halt to end does not count. */
+/** Whether to time an agent's silence. Time spent paused or waiting for the operator is exempt. */
 export function isWatched(state: State, agent: Agent): boolean {
   if (!agent.process || agent.argv || agent.paused || state.down || haltOf(state, agent)) return false;
   return !state.decisions.some((decision) => decision.agent === agent.name);
 }
 
-/** When an agent will count as silent. This applies only while it works or waits for just its own background job. */
+/** When the agent will count as silent, if it is working or waits only for its background job. */
 function silentAt(state: State, { config }: Context, vitals: Vitals): number {
   const never = Number.POSITIVE_INFINITY;
   const agent = findAgent(state, vitals.agent);
@@ -192,7 +193,7 @@ function silentAt(state: State, { config }: Context, vitals: Vitals): number {
   return vitals.heardAt + silenceMinutes(config) * 60_000 * 2 ** Math.max(0, vitals.silence - 1);
 }
 
-/** Asks the operator about an agent that ignored reminders to answer. The agent idles meanwhile, with its task open. */
+/** Asks the operator about an agent that ignores questions. It idles meanwhile, its task open. */
 export function holdClosing(change: Change, agent: string, questions: OpenMessage[], lastMessage: string): void {
   reportUnanswered(change, agent, questions, {
     text: `${agent} cannot close ${change.agent(agent).task}: it has not answered ${questionList(questions)}. Waive the answer, let it try again, or tell it what to do.`,
@@ -234,13 +235,13 @@ function withdrawUnanswered(change: Change): void {
     const isWorking = change.agent(agent).activity === 'working';
     if (!isWorking && stillOpen(change.state, subject.questions).length > 0) continue;
     withdraw(change, (decision) => decision.id === id);
-    // The asker has gone, so wake the agent, or it would never close its task.
+    // Nobody needs the answers now, so wake the idle agent, or it would never finish its task.
     if (!isWorking && news(change.state, agent).length === 0) release(change, agent, subject.questions);
   }
 }
 
 function release(change: Change, agent: string, ids: string[]): void {
-  tell(change, agent, `You need no longer answer ${ids.join(', ')}. If your task is finished, close it.`);
+  tell(change, agent, `You no longer need to answer ${ids.join(', ')}. If your task is finished, close it.`);
 }
 
 function stillOpen(state: State, ids: string[]): OpenMessage[] {

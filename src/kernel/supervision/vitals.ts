@@ -42,7 +42,7 @@ export function applyToVitals(state: State, entry: Entry): void {
     case 'agent.spent': {
       set(entry.agent, { countedAt: entry.at });
       if (entry.costUsd < 0) break;
-      // An agent with a background job may answer the silence warning and then wait for ever, so remember the warning.
+      // Keep the silence warning if a background job runs: the agent may reply, then wait for ever.
       const waits = find(state.agents, ({ name }) => name === entry.agent)?.background;
       set(entry.agent, { heardAt, outages: 0, silence: waits ? Math.min(of(entry.agent)?.silence ?? 0, 1) : 0 });
       break;
@@ -69,7 +69,7 @@ export function applyToVitals(state: State, entry: Entry): void {
       if (entry.stage !== 'reached') for (const vitals of state.vitals) vitals.heardAt = heardAt;
       break;
     case 'machine.slept':
-      // Cap the time at now, since the agent may have been active after the machine woke.
+      // Do not count sleep as silence. Stop at now, as the agent may have been active since waking.
       for (const vitals of state.vitals) vitals.heardAt = Math.min(vitals.heardAt + entry.ms, heardAt);
       break;
     case 'rest.began': {
@@ -110,7 +110,7 @@ export function applyToVitals(state: State, entry: Entry): void {
       progressed(entry.task);
       break;
     case 'task.ended':
-      // The task is over, so clear the backoff, whose end would tell the agent to carry on.
+      // The task is over, so clear any retry delay, whose end would tell the agent to carry on.
       progressed(entry.task, { rest: null, parked: false });
       break;
   }
@@ -128,8 +128,9 @@ const FRESH = {
 };
 
 /**
- * Counts a message as a reply if the sender has read the receiver's mail since it last wrote to it. To catch loops of
- * three or more, reading anyone's mail counts too if the sender keeps writing to the same receiver.
+ * Counts replies, to detect mail loops. A message is a reply if the sender has read mail from the
+ * receiver since last writing to it. To catch loops of three or more agents, mail from anyone
+ * counts too if the sender keeps writing to the same receiver.
  */
 function countReply(sender: Vitals | undefined, receiver: Vitals | undefined, { to, at }: Message): void {
   if (!sender || !(receiver || splitAddress(to))) return;

@@ -10,8 +10,8 @@ import { derived } from '../lists.ts';
 import { tell } from '../mail/post.ts';
 
 /**
- * How many finished goals of each sort stay visible and revivable. Separate limits stop frequent jobs and duties from
- * pushing out the operator's own goals.
+ * How many finished goals stay visible and can be revived: the operator's (`own`), the supervisor's
+ * (`duty`) and unattended jobs (`run`). Separate limits keep the last two from crowding out `own`.
  */
 const RECENT_GOALS = { own: 10, duty: 5, run: 3 };
 const RECENT_AGENTS = 10;
@@ -26,7 +26,7 @@ const oldGoals = derived((tasks: Task[]): Task[] => {
   });
 });
 
-/** Moves old finished work out of the live state, so that it does not grow with history. */
+/** Archives old finished goals, so that the in-memory state does not grow with history. */
 export function archive(change: Change): void {
   for (const goal of oldGoals(change.state.tasks).filter((task) => canArchive(change.state, task))) {
     for (const record of change.state.tasks.filter((task) => task.goal === goal.id)) {
@@ -38,7 +38,7 @@ export function archive(change: Change): void {
   }
 }
 
-/** Archives old stopped agents. Their unread mail bounces, so this must run before senders are scheduled to wake. */
+/** Archives old stopped agents. Call it before `schedule`, as bounced mail wakes the senders. */
 export function archiveAgents(change: Change): void {
   const { agents, tasks } = change.state;
   const spent = agents.filter(
@@ -57,7 +57,7 @@ function sortOf({ duty, dispatcher }: Task): keyof typeof RECENT_GOALS {
   return dutyKind({ duty })?.unattended ? 'run' : 'duty';
 }
 
-/** Archives an agent. Its landing decisions stay open with no agent, because a member's name is reused at once. */
+/** Archives an agent. Its "Land?" questions stay open but drop its name, which may be reused. */
 export function archiveAgent(change: Change, { name, task }: Agent): void {
   for (const { id, from, state } of change.state.mail.filter(({ to }) => to === name)) {
     const reason = `${name} was stopped, and never ${state === 'delivered' ? 'answered' : 'read'} it.`;
@@ -65,7 +65,8 @@ export function archiveAgent(change: Change, { name, task }: Agent): void {
     if (findAgent(change.state, from)?.stopped === null) tell(change, from, `Your message ${id} bounced: ${reason}`);
   }
   const landings = change.state.decisions.filter(({ agent, subject }) => agent === name && subject.type === 'landing');
-  // Withdraw its waiver too, which would resubmit the goal from the worktree of the next agent with this name.
+  // Also withdraw any offer to waive its failed check. A yes would resubmit the goal from the
+  // worktree of the next agent with this name.
   withdraw(
     change,
     (decision) => decision.agent === name || (decision.subject.type === 'waiver' && decision.task === task),

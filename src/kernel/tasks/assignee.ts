@@ -14,10 +14,10 @@ import { findRole, specialists } from '../roles.ts';
 import { requireTaskTeam } from '../teams.ts';
 import { findTask, openTaskOf } from './queries.ts';
 
-/** `archived` is the record of the agent that `to` names, if it has left the live state. */
+/** A request to dispatch a task. If `to` names an archived agent, `archived` is its record. */
 export type Assignment = Input<'dispatch'> & { task: string; archived?: Agent };
 
-/** The agent that a dispatch is for: a new one in a role or as a specialist, or with `to` one that has worked before. */
+/** Returns the agent for a new task: the existing agent that `to` names, or else a new one. */
 export function assignee(change: Change, input: Assignment, parent: Task | null, shared: boolean): Agent {
   if (input.team !== undefined) return remoteAgent(change, input, requireTaskTeam(change.state, input.team, shared));
   if (input.to !== undefined) return continued(change, input.to, input, shared, parent?.site);
@@ -28,7 +28,7 @@ export function assignee(change: Change, input: Assignment, parent: Task | null,
   return change.agent(name);
 }
 
-/** The agent for a reassigned task that must stay with its linked team or its member's folder. Null for any other task. */
+/** The agent for a reassigned task that is tied to a remote team or a folder. Otherwise null. */
 export function sameAssignee(change: Change, task: Task, parent: Task | null, role: string | undefined): Agent | null {
   const { name, link, member } = change.agent(task.agent);
   if (!link && task.site === parent?.site) return null;
@@ -48,12 +48,13 @@ export function sameAssignee(change: Change, task: Task, parent: Task | null, ro
   return change.agent(agent.name);
 }
 
-/** Creates the local agent that represents a linked team. It is one writer or reader, however many agents work there. */
+/** Creates one local agent to stand for a remote team, however many agents that team uses. */
 function remoteAgent(change: Change, input: Assignment, link: string): Agent {
   const local = (['to', 'description', 'engine', 'model', 'skills', 'pattern'] as const).find(
     (key) => input[key] !== undefined,
   );
-  if (local) throw new Refusal('conflicting-options', `A task for another team takes no ${local}. Leave it out.`);
+  if (local)
+    throw new Refusal('conflicting-options', `A task for another team takes no ${local} option. Leave it out.`);
   const role = roleFor(change, input.role ?? WORKER_ROLE);
   if (input.name !== undefined) requireValidName(input.name);
   const name = freeName(change.state, input.name ?? link);
@@ -69,11 +70,11 @@ function remoteAgent(change: Change, input: Assignment, link: string): Agent {
 
 function roleOf(change: Change, input: Assignment, name: string): Pick<Agent, 'role' | 'access' | 'specialty'> {
   const { description } = input;
-  // The description becomes part of a system prompt, so it must not contain outside text.
+  // The description becomes part of a system prompt, so it must not contain untrusted text.
   if (description && hasOutside(markCopies(change.state, description)))
     throw new Refusal(
       'outside-text',
-      "A specialist's description cannot hold outside text. Describe it in your own words.",
+      "A specialist's description cannot hold outside text, such as text from an issue. Describe the role in your own words.",
     );
   const isKnown = findRole(change.context, name) !== undefined;
   const earlier = isKnown ? undefined : specialists(change.state).findLast(({ role }) => role === name);
@@ -82,14 +83,14 @@ function roleOf(change: Change, input: Assignment, name: string): Pick<Agent, 'r
     if ((input.access ?? access) !== access)
       throw new Refusal(
         'wrong-access',
-        `${name} has ${access} access, which a dispatch cannot change. Leave access out.`,
+        `${name} has ${access} access, which a dispatch cannot change. Omit \`access\`.`,
       );
     return { role: name, access, specialty: null };
   }
   if (isKnown)
     throw new Refusal(
       'name-taken',
-      `${name} is a role already. Leave the description out, or give the specialist a new name as its role.`,
+      `${name} is a role already. Omit \`description\` to use it, or choose an unused name to define a new role.`,
     );
   if (!RoleName.safeParse(name).success)
     throw new Refusal(
@@ -125,7 +126,7 @@ function continued(change: Change, name: string, input: Assignment, shared: bool
   if ((input.engine ?? agent.engine) !== agent.engine)
     throw new Refusal(
       'engine-fixed',
-      `${agent.name} cannot change engine, because that engine has its conversation. Leave engine out.`,
+      `${agent.name} cannot change engine, because its conversation is stored by the current engine. Omit \`engine\`.`,
     );
   requireFree(change, agent);
   requireMayStart(change, { name: agent.role, access: agent.access });

@@ -20,7 +20,7 @@ export function briefProof(task: Task): string {
   return `[NEXUS] Task ${task.id} is yours`;
 }
 
-/** Returns the text that gives an agent its task. `typed` is a prompt that the agent just got, which is not repeated. */
+/** The text that gives an agent its task. It does not repeat `typed`, the prompt just sent. */
 export function brief(change: Change, task: Task, typed: string | null = null): string {
   if (!task.briefed) {
     change.emit({ type: 'task.briefed', task: task.id, briefed: true });
@@ -43,7 +43,7 @@ function facts(change: Change, task: Task): string[] {
   const folder = change.agent(task.agent).workspace?.folder;
   if (folder)
     lines.push(
-      `You start in ${JSON.stringify(folder)}, as the operator did. Checks run at the repository's top, and paths in syscalls are from there.`,
+      `You start in ${JSON.stringify(folder)}, as the operator did. Checks run in the repository root. Give nexus tools paths from that root.`,
     );
   if (needsPorts(change.state, change.context.config, task)) lines.push('Servers: use $PORT and the 9 ports above it.');
   const inherited = task.parent ? [] : inheritedWork(change.state, task).map((work) => work.task.id);
@@ -81,7 +81,7 @@ function facts(change: Change, task: Task): string[] {
     .filter(({ takesTasks }) => takesTasks)
     .map(({ name }) => name);
   if (takers.length > 0 && task.access === 'plan' && task.origin)
-    lines.push(`Linked teams that take a task, given as \`team\` to \`dispatch\`: ${takers.join(', ')}.`);
+    lines.push(`You can \`dispatch\` with \`team\` set to these linked teams: ${takers.join(', ')}.`);
   const subtasks = subtasksOf(change.state, task.id).slice(-12);
   if (subtasks.length > 0)
     lines.push(
@@ -91,15 +91,16 @@ function facts(change: Change, task: Task): string[] {
 }
 
 function body(change: Change, task: Task, typed: string | null): string {
-  if (typed === task.text) return 'It is what the operator has just typed.';
+  if (typed === task.text) return 'The task is what the operator typed.';
   const text = task.parent ? markCopies(change.state, wording(change, task)) : wording(change, task);
   const from = authorOf(task);
   const inMail = unread(change.state, task.agent).find((message) => message.from === from && message.text === text);
   if (inMail) return `It is what message ${inMail.id} says.`;
-  // Hook text has the operator's authority, so gate tasks (which quote agents) and outside text go by mail instead.
+  // The model treats hook text as the operator's words. So send the task as mail if it quotes
+  // agents (as a review does) or untrusted text.
   if (text.length <= HOOK_TEXT_LIMIT && task.source !== 'gate' && !hasOutside(text)) return text;
   const id = post(change, { from, to: task.agent, type: 'task', text });
-  return `Its text waits as message ${id}. Read all of it with \`inbox\` before you start.`;
+  return `The task is in message ${id}. Read all of it with \`inbox\` before you start.`;
 }
 
 export function wording(change: Change, task: Task): string {
@@ -119,7 +120,7 @@ export function wording(change: Change, task: Task): string {
       ['It is met when:', ...task.criteria.map((item, index) => `${index + 1}. ${item}`), HOW_TO_CLAIM].join('\n'),
     list('Read first:', task.context),
     list('Keep your changes to:', task.files),
-    task.output && `It is not done until ${task.output} exists.`,
+    task.output && `The task must produce ${task.output}.`,
   );
 }
 
@@ -134,8 +135,8 @@ function passOnResults(change: Change, task: Task): void {
   if (results.length > 0) tell(change, task.agent, results.join('\n\n'));
 }
 
-// Text that the operator wrote. Auto mode takes consent and limits only from user messages, so these must include
-// everything that the operator wrote, and nothing from an agent, an issue or a linked team.
+// Claude Code's auto mode decides permissions from what user messages allow or forbid. So user
+// messages must hold all the operator's text, and none from an agent, an issue or a linked team.
 
 type OwnWords = { id: string; text: string; isOrder?: boolean };
 
@@ -149,7 +150,6 @@ export function ownWords(state: State, agent: Agent, all: boolean): OwnWords[] {
   return [...(isDue ? goalWords(state, agent) : []), ...mail];
 }
 
-/** The text and the amendments of the goal that the agent works for. */
 function goalWords(state: State, agent: Agent): OwnWords[] {
   const task = openTaskOf(state, agent);
   const goal = task && findTask(state, task.goal);
@@ -158,7 +158,7 @@ function goalWords(state: State, agent: Agent): OwnWords[] {
     id: `${task.id}.${index}`,
     text: `I have since amended the goal: ${withoutOutside(text)}`,
   }));
-  // The supervisor wrote a duty's text, even if the operator asked for the duty.
+  // Omit text that the operator did not write. The supervisor writes every `duty` task's text.
   if (goal.dispatcher !== OPERATOR || goal.duty) return amendments;
   const text = withoutOutside(goal.text);
   const own =

@@ -39,7 +39,7 @@ export function cancel(change: Change, { id }: Input<'cancel'>): string[] {
     updateGoalSettings(change, id, { bereaved: task.dispatcher });
   }
   for (const other of open) {
-    // The task's merge may already have moved the branch, so it ends only once the merge's result is known.
+    // A merge under way may have moved the branch, so stop the agent but leave its task open.
     if (other.submission?.merge) stopAgent(change, other.agent, `${id} is cancelled`);
     else if (isOpen(change.task(other.id)))
       endTask(change, other.id, { state: 'cancelled', result, quiet: other.dispatcher === caller });
@@ -47,7 +47,7 @@ export function cancel(change: Change, { id }: Input<'cancel'>): string[] {
   return open.map((other) => other.id);
 }
 
-/** Gives a task that failed or was cancelled to a new agent, as a new task on which its dependents now depend. */
+/** Retries a failed or cancelled task as a new task. Its dependents then wait for the new task. */
 export function reassign(change: Change, input: Input<'reassign'>): string {
   const { state, context } = change;
   const task = taskUnderCaller(change, input.id);
@@ -79,7 +79,7 @@ export function reassign(change: Change, input: Input<'reassign'>): string {
   const id = createTask(change, agent, parent, {
     ...TaskOrder.omit({ dispatcher: true }).parse(task),
     text,
-    // Count an agent's retry as a dispatch, or it could retry a pattern's step without limit.
+    // Count an agent's retry toward the goal's task limit, or it could retry without end.
     source: byAgent ? 'dispatch' : task.source,
     replaces: byAgent && parent !== null && isReplacement(state, parent, agent.access),
     course,
@@ -129,11 +129,11 @@ export function reportStranded(change: Change): void {
     const task = change.task(id);
     const lost = task.state === 'queued' ? lostDependency(change.state, task) : undefined;
     const parent = findTask(change.state, task.parent);
-    // Cancel the task if its dispatcher has closed or stopped, since nobody is left to fix the dependency.
+    // Cancel the task if its parent is no longer running: nobody is left to fix the dependency.
     if (lost && parent && parent.state !== 'running' && parent.state !== 'queued') {
       endTask(change, id, {
         state: 'cancelled',
-        result: `It depends on ${lost.id}, which is ${lost.state}.`,
+        result: `This task depends on ${lost.id}, which is ${lost.state}.`,
         quiet: isOpen(parent),
       });
     } else if ((lost?.id ?? null) !== task.strandedBy) {
@@ -144,7 +144,7 @@ export function reportStranded(change: Change): void {
   }
 }
 
-/** Cancels the queued subtasks of an ended goal that can never start, because they are on hold or have no base commit. */
+/** After a goal ends, cancels queued subtasks that still lack approval or a base commit. */
 export function cancelOrphans(change: Change): void {
   for (const { id, goal, parent } of openTasks(change.state).filter((task) => task.state === 'queued' && task.parent)) {
     const above = change.task(goal);
@@ -152,7 +152,7 @@ export function cancelOrphans(change: Change): void {
     if (findTask(change.state, parent)?.base === null || holdOf(change.state, change.task(id)))
       endTask(change, id, {
         state: 'cancelled',
-        result: `It had not started, and its goal ${goal} is ${above.state}.`,
+        result: `This task had not started, and its goal ${goal} is ${above.state}.`,
       });
   }
 }
@@ -163,13 +163,13 @@ export function retryDependency(change: Change, id: string): void {
   if (task !== lost.id || stopped === null)
     throw new Refusal(
       'agent-moved-on',
-      `${name} is no longer on ${lost.id}, so it cannot retry it. \`nexus-tui reassign ${lost.id}\` gives it to a new agent.`,
+      `${name} is no longer on ${lost.id}, so it cannot retry that task. \`nexus-tui reassign ${lost.id}\` gives the task to a new agent.`,
     );
-  // A retry would fail at once, and the operator would not be asked a second time.
+  // Refuse, so that the question stays open. A retry would fail at once and not be offered again.
   if (isCutOff(change.state, change.agent(name)))
     throw new Refusal(
       'link-ended',
-      `${lost.id} went to a team that is no longer linked. \`nexus-tui link\` it again, or answer cancel.`,
+      `${lost.id} went to a team that is no longer linked. Reconnect with \`nexus-tui link\`, or answer "cancel" to drop the task that depends on it.`,
     );
   revive(change, { agent: name });
 }
@@ -180,7 +180,7 @@ function report(change: Change, task: Task, lost: Task): void {
     tell(
       change,
       task.dispatcher,
-      `${cause} Retry with \`revive ${lost.agent}\`, give ${lost.id} to a new agent with \`reassign\`, or \`cancel\` ${task.id}. It is cancelled if you close.`,
+      `${cause} Retry with \`revive ${lost.agent}\`, give ${lost.id} to a new agent with \`reassign\`, or \`cancel\` ${task.id}. If you finish your own task first, ${task.id} is cancelled.`,
     );
     return;
   }

@@ -49,7 +49,6 @@ export function parseClosing(message: string): Omit<Closing, 'tree'> | null {
   return { summary: withoutRule(lines.slice(0, headings[0]?.line)), signals, ...(commitMessage && { commitMessage }) };
 }
 
-/** Finds the section headings, ignoring any that are quoted in a code block. */
 function headingsIn(lines: string[]): Heading[] {
   const headings: Heading[] = [];
   for (const { kind, start: line } of scanMarkdown(lines, 'message')) {

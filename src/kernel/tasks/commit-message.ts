@@ -7,16 +7,16 @@ import { withoutClaim } from './concerns.ts';
 /** The longest commit subject that `git log --oneline` and GitHub show in full. */
 const SUBJECT_LENGTH = 72;
 
-/** A subject that an agent wrote may follow a convention that allows more, as commitlint's does. */
+/** The limit for a subject that an agent wrote. Conventions such as commitlint's allow 100. */
 const WRITTEN_SUBJECT_LENGTH = 100;
 
 /** The longest commit body: a screen or two of `git log`. */
 const BODY_LENGTH = 4000;
 
-/** The line of a brief that shows the project's commit style. Null for a task that makes no commit. */
+/** A line that shows an agent the project's commit style. Null for a task that makes no commit. */
 export function askForMessage({ branch, subjects = [] }: Task): string | null {
   const examples = subjects.map((subject) => JSON.stringify(headline(subject, WRITTEN_SUBJECT_LENGTH))).join(', ');
-  return branch && examples ? `Recent subjects, only as a style for your COMMIT MESSAGE: ${examples}.` : null;
+  return branch && examples ? `Copy only the style of these subjects in COMMIT MESSAGE: ${examples}.` : null;
 }
 
 /** A task's commit message: what its agent wrote, or its title, or its first sentence. Not yet screened for secrets. */

@@ -9,9 +9,9 @@ const NAMED = 20;
 /** Matches a result's `Met: 1, 2` line, which lists acceptance criteria by number. Text after the list is ignored. */
 const CLAIM = /^[^\w\n]{0,8}(?:criteria )?met[*_`]{0,3}:[*_` ]{0,8}(all\W{0,4}$|(?:[\d,;#–\- ]|and){1,200})/gim;
 
-export const HOW_TO_CLAIM = 'Give the numbers of those that you met on a line of your result, as `Met: 1, 2`.';
+export const HOW_TO_CLAIM = 'List the criteria that you met on a line of your result, as `Met: 1, 2`.';
 
-/** The concerns about a commit. `tampering`, `rewritten` and `hooks` are what the runner found in its diff. */
+/** Warnings about a commit. `tampering`, `rewritten` and `hooks` come from a scan of its diff. */
 export function concernsIn(
   task: Task,
   files: string[],
@@ -35,7 +35,7 @@ export function concernsIn(
   ];
 }
 
-/** One sentence for each concern on a task and its merged subtasks. Test changes are taken only from the task's own diff. */
+/** Warnings about a task and its merged subtasks. Of a subtask's diff, only stray files count. */
 export function concernsOf(task: Task, subtasks: Task[]): string[] {
   const merged = subtasks.filter(({ state, commit }) => state === 'done' && commit !== null);
   return [task, ...merged].flatMap((each) => {
@@ -44,13 +44,13 @@ export function concernsOf(task: Task, subtasks: Task[]): string[] {
   });
 }
 
-/** A note on rewritten assertions. They are not flagged, because they are so common that readers would learn to ignore flags. */
+/** A note on rewritten test assertions. They are so common that a warning would be ignored. */
 export function rewritesOf({ id, concerns }: Task): string | null {
   const rewrites = concerns?.find(({ minor }) => minor);
   return rewrites ? `${id} ${rewrites.text}.` : null;
 }
 
-/** Removes the `Met: 1, 2` line, which would mean nothing in the project's history. */
+/** Removes the `Met: 1, 2` line (acceptance criteria), which would mean nothing in `git log`. */
 export function withoutClaim(summary: string): string {
   return summary.replace(/\n{1,2}[*`]{0,2}Met:[\d,*` -]{1,200}(?=\n|$)/i, '');
 }

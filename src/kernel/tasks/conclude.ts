@@ -13,12 +13,13 @@ import { endTask, retract } from './ending.ts';
 import { openTasks, subtasksOf } from './queries.ts';
 import { needsMerge, nextStep, type SubmissionStep } from './steps.ts';
 
-/** Accepts, sends back or fails each submission whose results are all in. */
+/** Accepts, sends back or fails each submitted task whose checks have all finished. */
 export function conclude(change: Change): void {
   for (const { id } of openTasks(change.state).filter(({ submission }) => submission && !submission.merge)) {
     const task = change.task(id);
     if (!task.submission) continue;
-    // Take back the submission if the operator has just mailed its agent, which would be stopped once the check passed.
+    // Withdraw the submission if the operator has just mailed the agent. Otherwise a passing check
+    // would stop the agent before it read the mail.
     if (hasNewOperatorMail(change.state, task.agent)) {
       retract(change, task);
       continue;
@@ -67,7 +68,7 @@ function fail(change: Change, task: Task, { result, refutes }: Extract<Submissio
     : '';
   const held = change.task(task.goal).held?.map(({ path }) => path) ?? [];
   const lacking = held.length > 0 && !task.parent ? ` The commit omits these held-back files: ${fileList(held)}.` : '';
-  // Suggest closing again, because giving up would leave the operator nothing to land.
+  // Suggest resubmitting, because giving up would leave the operator nothing to land.
   const wayOut =
     blame &&
     ' If fixing it is not part of the goal, say so and close again as it is: after the last try the operator may waive it.';
@@ -124,7 +125,7 @@ function offerQuestion(change: Change, { id, agent, dispatcher }: Task, why: str
   );
 }
 
-/** Whether the task was meant to change files. A question has no writer, so "nothing changed" is not worth reporting. */
+/** Whether the task was meant to change files. If not, "nothing changed" is not worth reporting. */
 function wasToChange({ state }: Change, { id }: Task): boolean {
   return state.tasks.some((task) => (task.id === id || task.goal === id) && task.access === 'write' && !task.duty);
 }

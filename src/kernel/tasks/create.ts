@@ -7,10 +7,9 @@ import { withdraw } from '../decisions/open.ts';
 
 export type Order = Pick<TaskOrder, 'text'> & Partial<TaskOrder>;
 
-/** Creates a task and returns its id. Fields that the order omits come from the parent task, or are empty. */
 export function createTask(change: Change, agent: Agent, parent: Task | null, order: Order): string {
   const id = `t${change.state.counters.task + 1}`;
-  // The agent's worktree is about to change, so its previous, failed goal can no longer be waived and resubmitted.
+  // Withdraw any offer to waive the agent's last failed check: its worktree is about to change.
   withdraw(change, ({ subject, task }) => subject.type === 'waiver' && task === agent.task);
   const site = agent.member ? agent.member.folder : parent?.site;
   const given = Object.fromEntries(Object.entries(order).filter(([, value]) => value !== undefined));
@@ -55,7 +54,7 @@ export function createTask(change: Change, agent: Agent, parent: Task | null, or
   return id;
 }
 
-/** The environment for a new task. A goal typed in a pane or created by the supervisor uses its agent's. */
+/** The id of a new task's environment variables: its parent's, the caller's or else its agent's. */
 function environmentOf({ context }: Change, agent: Agent, parent: Task | null, order: Order): string | undefined {
   if (parent) return parent.environment;
   const isAsked = (order.dispatcher ?? OPERATOR) === OPERATOR;
@@ -63,8 +62,8 @@ function environmentOf({ context }: Change, agent: Agent, parent: Task | null, o
 }
 
 /**
- * Creates a subtask of a goal on the supervisor's behalf, for a new or a finished agent. It counts toward no cap or
- * depth limit. A review or a duty reports to the supervisor, and any other task to the goal's agent.
+ * Creates a subtask on the supervisor's behalf, exempt from the limits on task count and depth. A
+ * review or a `duty` task reports to the supervisor, and any other task to the goal's agent.
  */
 export function commission(change: Change, goal: Task, who: Recruit | Agent, order: Order): string {
   if ('key' in who) wake(change, who);

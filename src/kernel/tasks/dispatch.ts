@@ -23,7 +23,7 @@ import { type Assignment, assignee } from './assignee.ts';
 import { commission, createTask, type Order } from './create.ts';
 import { findTask, isBeneath, openTaskOf, unlandedWork } from './queries.ts';
 
-/** `playbook` is the resolved `pattern`, with real roles for `language`. `link` is the goal's issue, and `quotations` its text. */
+/** `playbook` has the named `pattern`'s steps. `link` is a GitHub issue, `quotations` its text. */
 export type Dispatch = Assignment & {
   origin: Origin | null;
   playbook?: Playbook;
@@ -31,7 +31,7 @@ export type Dispatch = Assignment & {
   quotations?: Quotation[];
 };
 
-/** Creates a goal for the operator, starting at `origin`, or a subtask for an agent. Returns the task's id. */
+/** Creates a goal if the operator calls it, or a subtask if an agent does. Returns its id. */
 export function dispatch(change: Change, given: Dispatch): string {
   const parent = callersTask(change);
   const own = withQuote(change, parent ? markCopies(change.state, given.task) : given.task, given.quote);
@@ -48,7 +48,7 @@ export function dispatch(change: Change, given: Dispatch): string {
   if (access !== 'write' && (parent || access === 'read') && (output !== null || files.length > 0)) {
     throw new Refusal(
       'edits-no-files',
-      `${role} edits no files, so it takes neither output nor files. Give what it should read as context.`,
+      `${role} edits no files, so it takes neither \`output\` nor \`files\`. List what it should read in \`context\`.`,
     );
   }
   return id;
@@ -85,7 +85,7 @@ function dispatchGoal(change: Change, input: Dispatch): string {
   if (playbook && agent.access !== 'plan')
     throw new Refusal(
       'needs-planner',
-      `A pattern needs a planner to lead it, and ${agent.role} is not one. Leave the role out.`,
+      `A pattern (a preset series of tasks) needs a planner to lead it, and ${agent.role} is not one. Leave the role out.`,
     );
   const order = orderOf(input);
   if (order.check) approve(change, { text: order.check, approved: true });
@@ -124,16 +124,15 @@ function requireDependable(change: Change, id: string, parent: Task | null): voi
   if (!task || task.parent !== (parent?.id ?? null)) {
     throw new Refusal(
       'invalid-dependency',
-      `A task can depend only on ${parent ? 'another that you dispatched' : 'a recent goal'}, and "${id}" is not one.`,
+      `A task can depend only on ${parent ? 'another task that you dispatched' : 'a recent goal'}, and "${id}" is not one.`,
     );
   }
   if (!isOpen(task) && task.state !== 'done')
     throw new Refusal('dependency-lost', `${id} is ${task.state}, so a task that depends on it would never start.`);
 }
 
-/** Creates a subtask of the goal for each step of a playbook. */
 export function expand(change: Change, goal: Task, text: string, playbook: Playbook): void {
-  // Mail the playbook's advice, and keep it out of the goal's text, which is also its title and what reviewers judge.
+  // Mail the playbook's advice. In the goal's text it would affect the title and the reviews.
   if (playbook.text) tell(change, goal.agent, `On the pattern ${playbook.name}: ${playbook.text}`);
   const ids = new Map<string, string>();
   for (const step of playbook.steps) {
@@ -158,17 +157,17 @@ export function expand(change: Change, goal: Task, text: string, playbook: Playb
 
 type Scaled = { ids: string[]; decision: string | null };
 
-/** Dispatches one task for each share. If any is refused, none is created. */
+/** Splits work among copies of a role, one task per entry in `shares`. Creates all or none. */
 export function scale(change: Change, { origin, ...input }: Input<'scale'> & { origin: Origin | null }): Scaled {
   const { caller } = change.context;
   if (caller === OPERATOR || input.shares.length <= MAX_UNASKED_COPIES)
     return { ids: dispatchShares(change, input, origin), decision: null };
-  // Try the dispatch on a copy first, so that the operator is not asked to approve what would be refused.
+  // Do a dry run first, so that the operator is not asked to approve what would be refused.
   dispatchShares(new Change(change.state, change.context), input, origin);
   const decision = openDecision(change, {
     subject: { type: 'scale', scale: input },
     agent: caller,
-    text: `Let ${caller} start ${input.shares.length} copies of ${input.role}? Each is a Claude Code that costs money.`,
+    text: `Let ${caller} start ${input.shares.length} copies of ${input.role}? Each is a Claude Code process that costs money.`,
     detail: paragraphs(input.task, ...input.shares.map((share, index) => `${index + 1}. ${share}`)),
   });
   return { ids: [], decision };
@@ -177,7 +176,7 @@ export function scale(change: Change, { origin, ...input }: Input<'scale'> & { o
 export function scaleAnswered(change: Change, agent: string, input: Scale, yes: boolean): void {
   const copies = `${input.shares.length} copies of ${input.role}`;
   if (!yes)
-    return void tell(change, agent, `The operator declined ${copies}. Do it with ${MAX_UNASKED_COPIES} at most.`);
+    return void tell(change, agent, `The operator declined ${copies}. Use ${MAX_UNASKED_COPIES} copies at most.`);
   const ids = change.onBehalfOf(agent, () => dispatchShares(change, input, null));
   tell(
     change,
@@ -188,7 +187,7 @@ export function scaleAnswered(change: Change, agent: string, input: Scale, yes: 
 
 function dispatchShares(change: Change, { role, task, shares, name, skills }: Scale, origin: Origin | null): string[] {
   return shares.map((share, index) => {
-    const place = `You are copy ${index + 1} of ${shares.length}. The others have the other shares, so keep to yours.`;
+    const place = `You are copy ${index + 1} of ${shares.length}. Do only your part; other copies do the rest.`;
     return dispatch(change, { task: paragraphs(share, task, place), role, name, skills, origin });
   });
 }

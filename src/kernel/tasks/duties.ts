@@ -13,7 +13,7 @@ import { linkedTeams } from '../teams.ts';
 import { createTask, type Order } from './create.ts';
 import { openTaskOf } from './queries.ts';
 
-/** The kind of a duty that is like any other task, except that the supervisor creates it. */
+/** The rules for a duty (a task that the supervisor creates) that needs no special treatment. */
 export const ORDINARY_WORK: DutyKind = {
   syscalls: { extra: [], withheld: [] },
   delegates: true,
@@ -22,14 +22,15 @@ export const ORDINARY_WORK: DutyKind = {
   owes: null,
 };
 
-/** A kind of duty that examines the team, not the project. It may not `propose`, or unasked work could generate more. */
+/** Rules for a task that inspects the team. It may not `propose` work, which could feed itself. */
 export function housekeeping(extra: string[], owes: DutyKind['owes'] = null): DutyKind {
   return { syscalls: { extra, withheld: ['propose'] }, delegates: false, parent: 'waits', unattended: false, owes };
 }
 
 /**
- * Starts a duty as its own goal, with a new agent, and returns its id. The team must have room. With no `origin` it
- * starts from the operator's current commit. Its end is reported only if the order names a `dispatcher`.
+ * Starts a duty (a task of the supervisor's own) as a goal with a new agent, and returns its id.
+ * The team must have room for that agent. With no `origin`, the goal starts from the operator's
+ * current commit. Its end is reported only if `order` names a `dispatcher`.
  */
 export function startDuty(change: Change, role: Recruit, order: Order & { duty: Duty }): string {
   return createTask(change, recruit(change, role, null), null, {
@@ -40,23 +41,23 @@ export function startDuty(change: Change, role: Recruit, order: Order & { duty: 
   });
 }
 
-/** Starts a duty with read access, whatever the role's own, so that its agent changes things only through syscalls. */
+/** Starts a read-only task in any role. Its agent can act only through the supervisor's tools. */
 export function startReader(change: Change, role: string, order: Order & { duty: Duty }): string {
   return startDuty(change, { name: role, access: 'read' }, order);
 }
 
-/** Why a duty in this role cannot start now, or null if it can. Unasked work also needs room in its budget. */
+/** Why the supervisor cannot start a task now, or null. Work not `asked` for has its own budget. */
 export function whyNoDuty(state: State, context: Context, role: string, { asked }: Pick<Duty, 'asked'>): string | null {
   if (!findRole(context, role)) return `the role ${role} ${whyUnavailable(state, role)}`;
   if (!hasRoom(state)) return 'the team is full';
   return asked ? null : whyNoUnasked(state, context);
 }
 
-/** The caller's running task, which must be a duty of one of these kinds. */
+/** The caller's running task. Refuses unless the supervisor created it as one of these kinds. */
 export function dutyOf(change: Change, ...kinds: string[]): Task & { duty: Duty } {
   const task = openTaskOf(change.state, change.agent(change.context.caller));
   if (task?.state !== 'running' || !task.duty || !kinds.includes(task.duty.kind))
-    throw new Refusal('wrong-duty', 'That syscall is not part of your task. Put what you have to say in your result.');
+    throw new Refusal('wrong-duty', 'That tool is not part of your task. Put what you have to say in your result.');
   return { ...task, duty: task.duty };
 }
 

@@ -25,7 +25,7 @@ export type Ending = {
   keepSubtasks?: boolean;
   /** Do not report the end, as when the dispatcher itself ended the task. */
   quiet?: boolean;
-  /** The failure is not the role's fault, so it does not count toward quarantine. */
+  /** The failure is not the role's fault, so it does not count toward suspending the role. */
   blameless?: boolean;
 };
 
@@ -94,13 +94,13 @@ export function requireLandable(task: Task): { commit: string; origin: Origin } 
   return { commit: task.commit, origin: task.origin };
 }
 
-/** Returns a member to the operator's control after a task, and ends its process until it is next needed. */
+/** After a member (a permanent agent) ends a task, clears its parent and ends its process. */
 function releaseMember(change: Change, { name, process }: Agent): void {
   change.emit({ type: 'agent.reassigned', agent: name, parent: null, model: null });
   if (process) restart(change, change.agent(name));
 }
 
-/** Makes a standing agent drop a cancelled task. It is not stopped, so it would otherwise work on outside any goal's budget. */
+/** Makes a long-lived agent drop a cancelled task, or it would work on with no goal's budget. */
 function dropCancelledTask(change: Change, { name, stopped, activity }: Agent, id: string): void {
   if (stopped !== null) return;
   const reason = `${name}'s task ${id} was cancelled.`;
@@ -170,7 +170,7 @@ function report(change: Change, task: Task, files: string[]): void {
   );
 }
 
-/** Says what a task changed. Files are listed only at a commit, so a task that gave up may have unlisted changes. */
+/** Says what a task changed. A failed task may have changes that are missing from `files`. */
 function changesText({ id, origin, branch, access, state }: Task, files: string[]): string {
   if (origin && files.length > 0) return `It changed ${fileList(files)}. \`diff ${id}\` shows how.`;
   return branch && access === 'write' && state === 'failed' ? `\`diff ${id}\` shows anything that it changed.` : '';
@@ -188,7 +188,7 @@ function outcome(task: Task, { stopped }: Agent, evidence: string): string {
   return task.access === 'write' ? `${name} is done, but changed no file, so no check was run.` : `${name} is done.`;
 }
 
-/** Takes back a task's submission without counting it as a failure. A journalled merge is left to finish. */
+/** Returns a submitted task to `running` with no penalty, unless its merge has already begun. */
 export function retract(change: Change, task: Task): void {
   if (task.submission && !task.submission.merge)
     change.emit({ type: 'task.reopened', task: task.id, state: 'running' });

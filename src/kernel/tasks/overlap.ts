@@ -9,7 +9,7 @@ import { openTasks } from './queries.ts';
 /** Only this many changed files of a task are tracked for overlaps, since a formatter can change thousands. */
 const MAX_TOUCHED = 500;
 
-/** The size of the compiled glob cache: more than a full team can declare. Compiling costs far more than matching. */
+/** How many compiled globs are cached: more than a full team declares. Compiling them is slow. */
 const MAX_MATCHERS = 4000;
 const matchers = new Map<string, picomatch.Matcher>();
 
@@ -17,7 +17,6 @@ export function activeWriters(state: State): Task[] {
   return openTasks(state).filter((task) => task.access === 'write' && task.state !== 'queued');
 }
 
-/** Whether a task's declared files overlap those that another task has declared or already changed. */
 export function overlaps(task: Task, other: Task): boolean {
   return anyOverlap(task.files, other.files) || countCovered(task.files, other.touched) > 0;
 }
@@ -31,7 +30,7 @@ export function touched(change: Change, input: { task: string; files: string[] }
   if (!task || files.length === 0) return;
   change.emit({ type: 'task.touched', task: task.id, files });
   for (const other of activeWriters(change.state).filter(({ id }) => id !== task.id)) {
-    // If the other task changed a file that this task declared, both agents have already been told.
+    // Skip a file that this task declared and the other task changed: both agents already know.
     const isNews = (file: string): boolean =>
       other.touched.includes(file) ? !claims(task, file) : claims(other, file);
     const shared = files.filter(isNews);
@@ -86,7 +85,7 @@ export function mayOverlap(one: string, two: string): boolean {
   const [a, b] = [shapeOf(one), shapeOf(two)];
   if (!a.isGlob && !b.isGlob) return false;
   const nested = a.folder.startsWith(b.folder) || b.folder.startsWith(a.folder);
-  // A glob that does not match a literal path can overlap it only through files below that path.
+  // The glob does not match the path itself, so they overlap only if it can match files below it.
   const isClear = (path: Shape, glob: Shape): boolean =>
     !path.isGlob && (path.ending !== null || glob.depth <= path.depth);
   return (

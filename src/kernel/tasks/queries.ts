@@ -6,7 +6,7 @@ import { endAtWord, firstSentence, headline } from '../../protocol/text.ts';
 import { derived } from '../lists.ts';
 import { withoutOutside } from '../outside/frame.ts';
 
-/** Cached by list identity, because the steps after every command look up tasks often and the list seldom changes. */
+/** Tasks by id, cached per task list: every command looks up many, and the list seldom changes. */
 const indexOf = derived((tasks: Task[]) => new Map<string | null, Task>(tasks.map((task) => [task.id, task])));
 const openIn = derived((tasks: Task[]) => tasks.filter(isOpen));
 
@@ -42,19 +42,18 @@ export function subtasksOf(state: State, id: string | null): Task[] {
   return state.tasks.filter((task) => id !== null && task.parent === id);
 }
 
-/** Whether a task is the one with that id, or was dispatched under it at any depth. */
 export function isBeneath(state: State, task: Task | undefined, id: string | null): boolean {
   return task !== undefined && (task.id === id || isBeneath(state, findTask(state, task.parent), id));
 }
 
-/** The commit that a planner's or reader's worktree follows. Null for a writer, and for a reader of a snapshot. */
+/** The commit to keep checked out for a task that edits nothing. Null if its files stay put. */
 export function followedCommit(state: State, task: Task): string | null {
   if (task.review) return task.origin && task.review.commit;
   if (task.access === 'write' || (task.parent && findTask(state, task.parent)?.access !== 'plan')) return null;
   return findTask(state, task.goal)?.tip ?? null;
 }
 
-/** In a shared folder, only the one writer whose task is running may write. */
+/** Whether the agent may edit files. In a shared folder it may only while its task is running. */
 export function mayWrite(state: State, agent: Agent): boolean {
   return agent.access === 'write' && (!agent.workspace?.shared || openTaskOf(state, agent)?.state === 'running');
 }
@@ -71,7 +70,6 @@ export function dependenciesOf(state: State, task: Task): Task[] {
   return task.dependsOn.flatMap((id) => findTask(state, id) ?? []);
 }
 
-/** A dependency that failed or was cancelled, so that the task cannot start. */
 export function lostDependency(state: State, task: Task): Task | undefined {
   return dependenciesOf(state, task).find((other) => !isOpen(other) && other.state !== 'done');
 }
@@ -80,13 +78,13 @@ export function inheritedWork(state: State, goal: Task): { task: Task; commit: s
   return dependenciesOf(state, goal).flatMap(passedOnBy);
 }
 
-/** The commit that a task gives its dependents. A task that changed nothing gives the commit that it inherited. */
+/** The commit that dependent tasks start from: the task's own, or else the one it inherited. */
 export function passedOnBy(task: Task): { task: Task; commit: string }[] {
   const commit = task.commit ?? (task.dependsOn.length > 0 ? task.base : null);
   return task.origin && commit ? [{ task, commit }] : [];
 }
 
-/** A task's one-line title. Agents may see it, so outside text is removed. */
+/** A task's one-line title. Agents may see it, so untrusted text is removed. */
 export function titleOf({ title, text }: Task, length: number): string {
   const whole = title ? headline(withoutOutside(title), length + 2) : firstSentence(withoutOutside(text));
   const short = endAtWord(whole, length);
@@ -97,7 +95,7 @@ export function requireNoSuccessor({ id, successor }: Task): void {
   if (successor)
     throw new Refusal(
       'already-reassigned',
-      `${id} was reassigned as ${successor}, and the work would be done twice. Use that one.`,
+      `${id} was reassigned as ${successor}. Use ${successor}, or the work would be done twice.`,
     );
 }
 

@@ -12,8 +12,9 @@ import { findTask, openTasks, subtasksOf } from './queries.ts';
 import { awaitsPattern, holdOf, taskAhead, waitsOnOthers } from './waits.ts';
 
 /**
- * Assigns the `maxWorking` slots. An agent releases its slot whenever it waits and needs one to wake, so waiting agents
- * never fill the slots, and many agents waking at once never exceed the limit.
+ * Decides which agents may work now. Each needs one of `maxWorking` slots, and releases it whenever
+ * it waits. So waiting agents never fill the slots, and agents that wake together stay in the
+ * limit.
  */
 export function schedule(change: Change): void {
   for (const task of change.state.tasks.filter(({ slot }) => slot)) {
@@ -43,7 +44,7 @@ function next(change: Change): Task | undefined {
   );
   if (slotless.length === 0) return undefined;
   const isReady = (task: Task): boolean => (task.state === 'queued' ? canStart(state, task) : wantsSlot(state, task));
-  // An agent that the operator or a finished job has woken is already working, so it gets a slot even above the limit.
+  // An agent may already be working, woken by the operator or a job. It gets a slot regardless.
   const working = new Set(
     state.agents.filter((agent) => agent.activity === 'working' && !isParked(state, agent)).map(({ task }) => task),
   );
@@ -73,21 +74,22 @@ function wantsSlot(state: State, task: Task): boolean {
   const agent = agentNamed(state, task.agent);
   if (agent.stopped !== null || agent.link || haltOf(state, agent)) return false;
   if (agent.activity === 'working') return true;
-  // A background job keeps the slot only if the agent waits for nobody else. The job may be a server that never ends.
+  // An agent with a background job keeps its slot, unless it also waits for someone else. The job
+  // may be a server that never ends.
   if (agent.background && !waitsOnOthers(state, agent)) return true;
   return !agent.paused && !awaitsPattern(state, task) && (!task.briefed || news(state, agent.name).length > 0);
 }
 
-/** Whether a submitted task waits for other agents: a gate's reviewers, or the validator of its findings. */
+/** Whether a submitted task waits for other agents to review it or to validate its findings. */
 function awaitsJudges(state: State, task: Task): boolean {
   return task.state === 'reviewing' || (task.state === 'checking' && subtasksOf(state, task.id).some(isOpen));
 }
 
-/** Bounces questions to an agent that cannot answer yet. The asker would wait, and this task may be waiting for the asker. */
+/** Bounces questions to an agent that cannot answer yet, since waiting for it could deadlock. */
 function bounceQuestions(change: Change, task: Task): void {
   const questions = awaitedQuestions(change.state, task.agent).filter(({ from }) => from !== OPERATOR);
   if (questions.length === 0) return;
-  // A pattern's steps are created before their goal starts, so they also wait for whatever the goal waits for.
+  // A subtask can be created before its goal starts, so also look at what the parent waits for.
   const ahead = [task, findTask(change.state, task.parent)]
     .map((each) => each?.state === 'queued' && taskAhead(change.state, each))
     .find(Boolean);

@@ -9,22 +9,22 @@ import { approvalOf } from '../decisions/open.ts';
 import { features } from '../extensions.ts';
 import { commandsOf } from '../goals/settings.ts';
 
-/** The most bytes of changed paths to pass to `taskCheck`. More would not fit on a command line. */
+/** The maximum total size of the paths passed to `taskCheck`. More would not fit a command line. */
 const MAX_CHANGED_BYTES = 100_000;
 
-/** `files` are the changed paths, for a `taskCheck`. */
+/** A check to run. `files` holds the changed paths, if the command is the config's `taskCheck`. */
 export type CheckStep = { command: string; files?: string[] };
 
-/** What a submission needs next. A runner performs the first three kinds, and the kernel handles the others. */
+/** What submitted work needs next. The first three kinds need I/O; the kernel handles the rest. */
 export type SubmissionStep =
   | { type: 'commit' }
   | ({ type: 'check' } & CheckStep)
-  /** `label` is the cache key for the result on the base commit. */
+  /** Rerun a failed check on the task's starting commit, and cache the result under `label`. */
   | ({ type: 'check base'; label: string } & CheckStep)
   | { type: 'await approval' }
   | { type: 'delayed' }
   | { type: 'unchanged' }
-  /** `refutes` is false where nothing shows that the task is to blame. */
+  /** `refutes` is true only if the failure is known to be the task's fault. */
   | { type: 'failed'; result: CheckResult; refutes: boolean }
   | { type: 'accepted'; verification: Verification; remark: string };
 
@@ -46,12 +46,12 @@ function quickCheckOf(state: State, task: Task, config: Config): string | undefi
 
 export function nextStep(state: State, config: Config, task: Task, submission: Submission): SubmissionStep {
   if (features().some(({ delays }) => delays?.result?.(state, task))) return { type: 'delayed' };
-  // A subtask that is not a writer's has no changes to check. A goal is checked for its subtasks' changes.
+  // A read-only or planning subtask has no changes to check. A goal has its subtasks' changes.
   if (task.access !== 'write' && task.parent) return { type: 'unchanged' };
   if (submission.commit === null) return { type: 'commit' };
   if (submission.files.length === 0) return { type: 'unchanged' };
   if (task.course?.waived.includes(CHECK_GATE))
-    return { type: 'accepted', verification: 'waived', remark: 'Its check failed, and you waived it.' };
+    return { type: 'accepted', verification: 'waived', remark: 'The check failed, and you waived it.' };
   const remarks: string[] = [];
   let verification: Verification = 'unverified';
   for (const command of checksOf(state, task, config)) {
@@ -70,7 +70,7 @@ export function nextStep(state: State, config: Config, task: Task, submission: S
       continue;
     }
     if (result.unprepared) return { type: 'failed', result, refutes: false };
-    // A shared folder has no base commit to compare the failure with.
+    // Do not rerun on the base commit if the check is the task's own, or there is no such commit.
     if (command === task.check || !task.origin) return { type: 'failed', result, refutes: command === task.check };
     // A `taskCheck` result depends on the task's files, so cache it for each task.
     const label = step.files ? `${command} # ${task.id}` : command;
@@ -82,12 +82,12 @@ export function nextStep(state: State, config: Config, task: Task, submission: S
   return { type: 'accepted', verification, remark: remarks.join(' ') || 'The project has no check, so none was run.' };
 }
 
-/** A writer's subtask in git ends by merging into its goal's branch. A goal is already on that branch. */
+/** Whether the task must be merged into its goal's branch. True for a subtask in a git project. */
 export function needsMerge(task: Task): boolean {
   return task.parent !== null && task.origin !== null;
 }
 
-/** The merge queue: while one task is checked together with the goal's branch, no other may move that branch. */
+/** Whether the task may merge now. Only one task at a time may check and move its goal's branch. */
 export function isNextToMerge(state: State, task: Task): boolean {
   const head = state.tasks.find(
     ({ goal, submission }) => goal === task.goal && (submission?.combined || submission?.merge),

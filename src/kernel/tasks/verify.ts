@@ -9,7 +9,7 @@ import { touched } from './overlap.ts';
 import { findTask, inheritedWork } from './queries.ts';
 import { nextStep } from './steps.ts';
 
-/** A runner's report names its submission, and is ignored if the task has moved on since. */
+/** Says which submission a commit, check or merge result is for. Outdated results are ignored. */
 export type Report = { task: string; submission: number };
 
 export function based(
@@ -49,7 +49,7 @@ export function committed(
     sendBack(change, task, input.fault, []);
     return;
   }
-  // A shared folder also shows other goals' edits, so credit a planner with changes only if its workers made some.
+  // A shared folder shows other goals' edits too, so ignore them if this goal's workers made none.
   const own = task.origin !== null || task.access === 'write' || changedBeneath(change, task);
   if (task.origin) touched(change, { task: task.id, files: input.files });
   const concerns = concernsIn(task, input.files, input);
@@ -65,27 +65,29 @@ export function baseChecked(change: Change, input: { commit: string; command: st
   change.emit({ type: 'base.checked', ...input });
 }
 
-/** Journals a merge before the branch moves. A null merge withdraws one whose compare-and-swap failed. */
+/** Journals a merge before the branch moves. A null `merge` means that the branch update failed. */
 export function merging(change: Change, input: Report & Pick<Submission, 'merge'>): void {
   const task = reportedTask(change, input);
   if (!task) return;
   change.emit({ type: 'task.merging', task: task.id, merge: input.merge });
-  // The task was kept open only because its merge might have moved the branch, so cancel it now.
+  // If the task was stopped during the merge, which has now failed, finish cancelling it.
   if (!input.merge && isAbandoned(change, task))
-    endTask(change, task.id, { state: 'cancelled', result: 'It was stopped before its work was merged.' });
+    endTask(change, task.id, { state: 'cancelled', result: 'The task was stopped before its work was merged.' });
 }
 
 export function merged(change: Change, input: Report): void {
   const task = reportedTask(change, input);
   if (!task?.submission) return;
   const step = nextStep(change.state, change.context.config, task, task.submission);
-  // Later tasks start from this commit, so cache its check results as base results.
+  // Later tasks start from this commit, so cache its check results as their baseline.
   for (const { command, passed } of task.submission.results)
     baseChecked(change, { commit: task.submission.commit ?? '', command, passed });
   accept(
     change,
     task,
-    step.type === 'accepted' ? step : { verification: 'unverified', remark: 'The check was changed while it merged.' },
+    step.type === 'accepted'
+      ? step
+      : { verification: 'unverified', remark: 'The check command was changed while this task was being merged.' },
   );
 }
 
@@ -138,7 +140,7 @@ function reportedTask(change: Change, report: Report): Task | undefined {
 
 export type Held = { worktree: string; files: HeldFile[] };
 
-/** Records the files that one worktree now holds back from a goal, and removes vanished files from earlier goals' lists. */
+/** Updates each goal's list of the files in this worktree that are withheld from its commit. */
 export function held(change: Change, { goal, worktree, files }: Held & { goal: string }): void {
   const key = (list: HeldFile[]): string => JSON.stringify(list.map((file) => JSON.stringify(file)).sort());
   const paths = new Set(files.map(({ path }) => path));
@@ -149,14 +151,14 @@ export function held(change: Change, { goal, worktree, files }: Held & { goal: s
   }
 }
 
-/** Copies the held-back files of the goals that this goal builds on, since landing it lands their work too. */
+/** Copies the lists of withheld files from the goals that this goal builds on and will land. */
 function inheritHeld(change: Change, goal: Task): void {
   const sources = inheritedWork(change.state, goal).map(({ task }) => change.task(task.goal));
   const files = sources.flatMap(({ landed, held = [] }) => (landed ? [] : held.filter(({ submodule }) => !submodule)));
   if (!goal.parent && files.length > 0) change.emit({ type: 'goal.held', task: goal.id, files: [...new Set(files)] });
 }
 
-/** Sends a task back the first time that its files are held back, without using up an attempt. Returns whether it did. */
+/** The first time that files are withheld from a commit, sends the task back and returns true. */
 function returnOnce(change: Change, task: Task, { worktree, files }: Held): boolean {
   const isTold = change.state.tasks.some((each) => each.held?.some((file) => file.worktree === worktree));
   held(change, { goal: task.goal, worktree, files });
@@ -166,7 +168,7 @@ function returnOnce(change: Change, task: Task, { worktree, files }: Held): bool
     `These are held back from the commit of ${task.id}:`,
     ...heldLines(files).map((line) => `- ${line}`),
     '',
-    'If a file is part of the work, take the secret out of it. Delete one that is not needed, and leave one that is only for local use. Then close again. What you leave stays in your worktree and is listed for the operator, who can add it. You will not be asked again.',
+    'For each file: if the work needs it, take the secret out of it. If it is not needed, delete it. If it is only for local use, leave it. Then close again. Files that you leave stay in your worktree and are listed for the operator, who can add them. You will not be asked again.',
   ];
   tell(change, task.agent, lines.join('\n'));
   return true;

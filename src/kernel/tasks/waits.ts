@@ -13,7 +13,6 @@ import { dependenciesOf, lostDependency, subtasksOf } from './queries.ts';
 
 export type Awaited = { subtasks: Task[]; questions: OpenMessage[]; others: string[]; operator: boolean };
 
-/** Everything that an agent is waiting for, any of which will wake it. */
 export function awaited(state: State, agent: Agent): Awaited {
   return {
     subtasks: subtasksOf(state, agent.task).filter(
@@ -30,9 +29,7 @@ export function awaited(state: State, agent: Agent): Awaited {
   };
 }
 
-/** Whether a queued task depends, directly or not, on a task that failed or was cancelled. */
 function isStranded(state: State, task: Task): boolean {
-  // A set visits each task once, however many paths lead to it.
   const waiting = new Set(task.state === 'queued' ? [task] : []);
   for (const each of waiting) {
     if (lostDependency(state, each)) return true;
@@ -54,7 +51,7 @@ export function taskAhead(state: State, task: Task): Task | undefined {
 export function holdOf(state: State, task: Task): Hold | null {
   if (task.state !== 'queued' || task.review || dutyKind(task)?.parent === 'ignores') return null;
   const { id, course, access } = goalOf(state, task.id);
-  // A goal's planner is exempt, since it must run to make the plan. A goal given straight to a worker is itself held.
+  // Until the plan is approved, only the goal's planner may run, since it must write the plan.
   if (
     course.planning === 'writers' ? task.access === 'write' : course.planning && (task.id !== id || access !== 'plan')
   )
@@ -64,7 +61,7 @@ export function holdOf(state: State, task: Task): Hold | null {
   return task.parent && state.tasks.length > cap && counted(state, id).indexOf(task) >= cap ? 'cap' : null;
 }
 
-/** The tasks that count toward a goal's cap: those that agents dispatched, unless cancelled before they started. */
+/** The subtasks that count toward a goal's task limit: agents' own, unless cancelled unstarted. */
 export function counted(state: State, goal: string): Task[] {
   return state.tasks.filter(
     (task) =>
@@ -75,7 +72,7 @@ export function counted(state: State, goal: string): Task[] {
   );
 }
 
-/** Whether a goal's agent can stay unstarted, at no cost, until the subtasks that the supervisor created have ended. */
+/** Whether to delay starting a goal's agent, to save cost, until its preset subtasks have ended. */
 export function awaitsPattern(state: State, goal: Task): boolean {
   if (goal.briefed || goal.parent) return false;
   const steps = subtasksOf(state, goal.id).filter(
