@@ -39,7 +39,7 @@ const COMMANDS = {
   tidy: {
     help: 'Do one clean-up chore, in a scheduled job',
     advice:
-      'Do one chore, with a `reason`. prune removes what holds no unlanded work. forget deletes the learned entry `id`. stale-issue posts your reason as a warning on the issue numbered `id`, or closes it if it was warned.',
+      'Clean up, with a `reason`. prune removes worktrees and branches with no unlanded work. forget deletes memory entry `id`. stale-issue posts your reason as a warning on issue `id`, or closes an issue warned before.',
     callers: 'agent',
     onDuty: true,
     positional: ['chore', 'id'],
@@ -64,7 +64,7 @@ export const CRON = {
   commands: COMMANDS,
   events: [CronEvent],
   subjects: [
-    /** Whether to run a job from the config or from an agent. The approval covers only this exact `text`. */
+    /** Asks the operator to approve a scheduled job. The approval covers only this exact `text`. */
     z.object({ type: z.literal('job'), name: z.string(), text: z.string() }),
   ],
   state: { crontab: Crontab },

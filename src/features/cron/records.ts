@@ -7,7 +7,7 @@ import { TaskState } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import { readSpan } from '../../protocol/when.ts';
 
-/** These jobs run on different days, since each day's budget for unasked work also pays for judging their proposals. */
+/** Each job runs on its own day, because all automatic work shares one daily cost budget. */
 export const BUILT_IN_JOBS = new Map([
   [
     'security',
@@ -22,7 +22,7 @@ export const BUILT_IN_JOBS = new Map([
     {
       schedule: '0 9 * * tue',
       role: 'observability-expert',
-      task: 'Look for failures that would lose data or go unnoticed: swallowed errors, calls with no timeout, retries that are not safe to repeat, writes that a crash would tear, and queues with no bound. Name the event that sets each one off.',
+      task: 'Look for failures that would lose data or go unnoticed: swallowed errors, calls with no timeout, retries that are not safe to repeat, writes that a crash would leave half done, and queues with no bound. Name the event that sets each one off.',
     },
   ],
   [
@@ -38,7 +38,7 @@ export const BUILT_IN_JOBS = new Map([
     {
       schedule: '0 9 * * thu',
       role: 'deep-qa',
-      task: 'Look for work that grows badly on paths that users wait for: a query in a loop, quadratic scans, unbounded reads, and blocking calls. Say at what size each would hurt, and how to measure it before anything is changed.',
+      task: 'Look for code that scales badly and makes users wait: a query in a loop, quadratic scans, unbounded reads, and blocking calls. Say at what size each would hurt, and how to measure it before anything is changed.',
     },
   ],
 ]);
@@ -54,7 +54,6 @@ const Schedule = z
     if (fault) context.addIssue({ code: 'custom', message: `is "${headline(schedule, 40)}", ${fault}. ${FORMS}` });
   });
 
-/** The schedule's interval in milliseconds, or null for a cron expression. */
 export function intervalOf(schedule: string): number | null {
   return readSpan(schedule.replace(/^@?every /i, ''));
 }
@@ -112,7 +111,7 @@ export function permissionsOf(tier: Tier): string {
     .join('; ');
 }
 
-/** The syscalls that a job may use. None can contact another agent, which could edit files on the job's behalf. */
+/** The tools that a job may call. None reaches other agents, who could edit files for the job. */
 export function syscallsFor(tier: Tier): string[] {
   return upTo(tier).flatMap(({ syscalls }) => syscalls);
 }
@@ -121,10 +120,9 @@ function upTo(tier: Tier): (typeof ADDS)[Tier][] {
   return Tier.options.slice(0, Tier.options.indexOf(tier) + 1).map((each) => ADDS[each]);
 }
 
-/** The limit applies separately to jobs in the config and to jobs added by `cron`. */
+/** The config may define this many jobs, and the `cron` command may add as many again. */
 export const MAX_JOBS = 50;
 
-/** A job's full definition, which is what the operator approves. */
 export const JobSpec = z.object({
   schedule: z.string(),
   task: z.string(),
@@ -147,7 +145,7 @@ export const JOB_FIELDS = {
     .min(0)
     .max(50)
     .optional()
-    .describe('The most proposals, chores and tickets in one run. By default 3'),
+    .describe('The maximum number of proposals, chores and tickets in one run. By default 3'),
   maxUsd: z
     .number()
     .positive()
@@ -165,7 +163,7 @@ export const JobsConfig = z
           context.addIssue({ code: 'custom', path: [name, key], message: 'is missing' });
   })
   .default({})
-  .describe('Agents that run on a schedule, by name. Each runs once you have approved its text.');
+  .describe('Agents that run on a schedule, by name. A job runs only after you approve its definition.');
 
 /** Fills in missing fields from the built-in job of that name, or else from the defaults. */
 export function specOf(name: string, given: Partial<JobSpec>): JobSpec {
@@ -186,17 +184,16 @@ export const Run = z.object({
 });
 export type Run = z.infer<typeof Run>;
 
-/** When a job is next due. `madeAt` is when that was computed, and reveals a clock that was set back since. */
+/** `next` is when a job is due. `madeAt`, the time of planning, reveals a clock set backwards. */
 const NextRun = z.object({ next: z.number(), madeAt: z.number() });
 
 /** The stored state of a job that the operator has approved or declined, or that has run. */
 export const JobRecord = z.object({
   name: z.string(),
-  /** The definition that the operator answered about. If the job's definition changes, the answer no longer applies. */
+  /** The job definition that the operator approved or declined. An edit needs a new answer. */
   text: z.string(),
-  /** Null while the job is off. */
+  /** When the job runs next. Null while the job is off. */
   plan: NextRun.nullable(),
-  /** The latest run. */
   run: Run.nullable(),
 });
 export type JobRecord = z.infer<typeof JobRecord>;

@@ -77,25 +77,25 @@ function act(change: Change, { tier, action }: { tier: Tier; action: string }): 
   if (!record?.run || !dutiesFrom(tier).includes(task?.duty?.kind ?? ''))
     throw new Refusal(
       'wrong-duty',
-      `Only a running job of the ${tier} tier may do that. Put what you would do in your result.`,
+      `Only a running job of the ${tier} tier may take this action. Suggest it in your result.`,
     );
   const { actions, spec } = record.run;
   if (actions.length >= spec.maxActions)
     throw new Refusal(
       'action-limit',
-      `This run has reached its limit of ${count(spec.maxActions, 'action')}. Put the rest in your result, and close.`,
+      `This run has reached its limit of ${count(spec.maxActions, 'action')}. List what is left in your result, and finish.`,
     );
   change.emit({ type: 'job.acted', name: record.name, action: headline(action, 300) });
   return record.run;
 }
 
-/** If the clock is set back by less than this, a cron expression's time does not run twice. Unix cron does the same. */
+/** As in Unix cron, setting the clock back by less than this does not make a job run again. */
 const CORRECTION_MS = 3 * 3_600_000;
 
-/** A run's record keeps this much of the result. The task has all of it. */
+/** A run's record keeps this many characters of its result. The run's task keeps the full text. */
 const KEPT_CHARACTERS = 2000;
 
-/** Approvals are kept for this many jobs that have left the config, as happens when the operator switches branch. */
+/** Switching git branches can remove jobs from the config. Keep approvals for this many of them. */
 const KEPT_ABSENT = 20;
 
 const JOB_TIMER: Timer = {
@@ -109,7 +109,7 @@ const JOB_TIMER: Timer = {
       plan(change, job, true);
       if (isSetBack(job, change.context.at)) continue;
       if (job.run && isRunning(job)) {
-        const result = 'The run was still paused at its cost limit when the job was next due.';
+        const result = 'Cancelled: this run was still paused at its cost limit when the job was next due.';
         endTask(change, job.run.task, { state: 'cancelled', result });
         runEnded(change, change.task(job.run.task));
       }
@@ -140,11 +140,11 @@ function runEnded(change: Change, task: Task): void {
   const costUsd = meterOf(change.state, { scope: 'goal', key: task.id }).usd;
   const end = { state: task.state, result: task.result?.slice(0, KEPT_CHARACTERS) ?? '', costUsd };
   change.emit({ type: 'job.ended', name, end });
-  // A run that did nothing is not reported, or a frequent job would flood the operator with notes.
+  // Do not report a scheduled run that took no action: a frequent job would flood the operator.
   const isNews = task.state !== 'done' || run.actions.length > 0 || task.duty?.asked;
   if (isNews && change.context.caller !== OPERATOR)
     tell(change, OPERATOR, `Job "${name}": ${runText({ ...run, end: { ...end, result: task.result ?? '' } })}`);
-  // Times that came due during the run are skipped, or a slow job would run continuously.
+  // Skip any runs that came due during this run. Otherwise a slow job would run continuously.
   const job = jobsOf(change.state, change.context).find((each) => each.name === name);
   if (job?.plan && job.plan.next <= change.context.at) plan(change, job, true);
 }
@@ -202,12 +202,12 @@ export const CRON_RULES = {
   approvals: { settings: pendingJobs },
 } satisfies FeatureRules;
 
-/** Lets a job of the develop tier start a ticket. Unlike the operator, a job cannot override a hold. */
+/** Lets a `develop` job start a ticket. The ticket still waits if the operator has frozen work. */
 function startTicket(change: Change, input: Input<'start-ticket'>): string {
   const { id, state, title } = ticketWithId(change.state, input.id);
   const { spec } = act(change, { tier: 'develop', action: `let ticket ${id} start: ${title}` });
   if (state !== 'ready')
-    throw new Refusal('ticket-not-ready', `${id} is ${state}, and only a ready ticket can be started.`);
+    throw new Refusal('ticket-not-ready', `Ticket ${id} is ${state}, and only a ready ticket can be started.`);
   return clearTicket(change, { id, capUsd: spec.maxUsd });
 }
 

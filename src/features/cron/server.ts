@@ -23,10 +23,10 @@ import { type CronData, type JobRow, type JobSpec, specOf } from './records.ts';
 import { decisionOn, isRunning, type Job, jobNamed, jobsOf, runText, specText } from './rules/jobs.ts';
 import { isAtCap, obstacleTo } from './rules.ts';
 
-/** The most items listed for each kind of chore: more than one run can act on, but few enough to read. */
+/** The maximum number of items listed per kind of clean-up. One run cannot act on more. */
 const LISTED = 50;
 
-/** Commands for jobs of the maintain tier. Each chore is journalled first, so a crash cannot leave it unrecorded. */
+/** Clean-up commands for scheduled jobs. Each action is journalled first, in case of a crash. */
 const CHORE_COMMANDS: Handlers<'chores' | 'tidy'> = {
   async chores(runtime, _input, { caller }) {
     const { team } = runtime;
@@ -124,7 +124,7 @@ const CRON_COMMANDS: Handlers<Exclude<keyof CronData, 'chores' | 'tidy'>> = {
     const { name, spec } = jobNamed(team.state, team.context(), input.name);
     await requireRunnable(team, spec);
     const id = team.decide('runJob', input, caller);
-    return { data: { id }, text: `${name} runs as ${id}. Its result will come as a note.` };
+    return { data: { id }, text: `${name} runs as ${id}. You will be notified of its result.` };
   },
 
   'jobs remove'({ team }, input, { caller }) {
@@ -134,11 +134,11 @@ const CRON_COMMANDS: Handlers<Exclude<keyof CronData, 'chores' | 'tidy'>> = {
 
   'start-ticket'({ team }, input, { caller }) {
     const id = team.decide('startTicket', input, caller);
-    return { data: { id }, text: `${id} will start as soon as nothing blocks it. Do not wait for it.` };
+    return { data: { id }, text: `Ticket ${id} will start as soon as nothing blocks it. Do not wait for it.` };
   },
 };
 
-/** Refuses a job that could not run now, not when it is due. Its engine must be able to disable the shell tool. */
+/** Checks now, and not at the first run, that the job's agent can start with its shell disabled. */
 function requireRunnable(team: Team, { role, skills }: JobSpec): Promise<void> {
   return requireStartable(team, role, skills, { needs: ['tools'] });
 }
@@ -174,6 +174,6 @@ function rowOf(state: State, context: Context, job: Job): JobRow {
 export const CRON_SERVER = {
   name: 'cron',
   handlers: merge(CRON_COMMANDS, CHORE_COMMANDS),
-  // No settings approval is needed here, because the operator approves each job separately.
+  // Accept the config's `jobs` as written, because the operator approves each job separately.
   config: { jobs: (written) => written },
 } satisfies FeatureServer;

@@ -11,7 +11,7 @@ const COMMANDS = {
   challenge: {
     help: 'Give the outcome of your challenge',
     advice:
-      'End your challenge. `reason` says why, and what to change or do instead. The rest say what each of the five attacks found.',
+      'Say if the claim you attacked stands. `reason` says why, and what to do instead. Other fields report your five attacks.',
     callers: 'agent',
     onDuty: true,
     positional: ['outcome', 'reason'],
@@ -34,7 +34,7 @@ const COMMANDS = {
   },
   rule: {
     help: 'Rule on a dispute',
-    advice: 'Rule on the dispute `id`. `winner` is an agent; leave it out for a third option.',
+    advice: 'Rule on the dispute `id`. `winner` is an agent; omit it if neither is right.',
     callers: 'anyone',
     starts: 'the team',
     access: ['plan'],
@@ -61,7 +61,7 @@ const COMMANDS = {
   },
   vote: {
     help: 'Give your review as a member of a council',
-    advice: 'Give your verdict. `review` is all that the chair will read: findings, with their evidence.',
+    advice: 'Vote in a council. Its chair reads only `review`, so put your findings and evidence there.',
     callers: 'agent',
     onDuty: true,
     positional: ['verdict', 'review'],

@@ -4,7 +4,7 @@ import { Refusal } from '../../protocol/refusal.ts';
 import { EngineName, ModelName } from '../../protocol/role.ts';
 import { headline } from '../../protocol/text.ts';
 
-/** The name of the role that challenges claims, and of its gate. */
+/** The role that argues against other agents' claims. Its review step has the same name. */
 export const CHALLENGER = 'challenger';
 
 export const Outcome = z.enum(['survived', 'modified', 'overturned']);
@@ -23,12 +23,11 @@ export type Attack = z.infer<typeof Attack>;
 
 export const Challenge = z.object({
   id: z.string(),
-  /** `what` names the kind of claim, such as `result` or `ruling`, and `ref` is the id of its owner. */
+  /** `what` is the kind of claim, such as `result`. `ref` is its goal, dispute or role. */
   what: z.string(),
   ref: z.string(),
-  /** Distinguishes successive versions of the claim. */
   version: z.int(),
-  /** The role whose tally counts the outcome, if any. */
+  /** The role that made the claim. The outcome is counted in that role's statistics. */
   author: z.string().nullable(),
   claim: z.string(),
   attack: Attack.nullable(),
@@ -52,7 +51,6 @@ export const MAX_SEATS = 9;
 export const CouncilVerdict = z.enum(['approved', 'approved-with-conditions', 'rejected']);
 export type CouncilVerdict = z.infer<typeof CouncilVerdict>;
 
-/** A reviewer on a council. The engine and the model default to those of the role. */
 export const CouncilMember = z.object({ role: z.string(), engine: EngineName.optional(), model: ModelName.optional() });
 export type CouncilMember = z.infer<typeof CouncilMember>;
 
@@ -93,7 +91,7 @@ export const Synthesis = z.object({
 export type Synthesis = z.infer<typeof Synthesis>;
 
 export const Council = z.object({
-  /** The id of the council's goal, which is the chair's task. */
+  /** The id of the task of the council's chair. Each member's review is a subtask of that task. */
   id: z.string(),
   file: z.string(),
   seats: z.array(Seat),
@@ -142,19 +140,18 @@ export type DisputeRuling = z.infer<typeof DisputeRuling>;
 
 export const Dispute = z.object({
   id: z.string(),
-  /** The task of the agent that opened the dispute, and that task's goal. */
   task: z.string(),
   goal: z.string(),
-  /** The side of the agent that opened the dispute comes first. */
+  /** The first side belongs to the agent that opened the dispute. */
   sides: z.tuple([Side, Side]),
   stage: z.enum(['stating', 'ruling', 'challenging', 'settled', 'unresolved']),
-  /** The agent that decides the dispute. `task` is its duty, or null if it is the goal's own boss. */
+  /** The deciding agent. `task` is the task created for it, or null if the goal's lead decides. */
   arbiter: z.object({ agent: z.string(), role: z.string(), task: z.string().nullable() }).nullable(),
-  /** The agent that the dispute waits for has been sent a reminder. */
+  /** Whether a reminder was sent to the agent that must answer next. */
   reminded: z.boolean(),
-  /** A second ruling is either the answer to a challenge that overturned the first, or the operator's. */
+  /** A second ruling exists if a challenger overturned the first, or if the operator also ruled. */
   rulings: z.array(DisputeRuling),
-  /** The result of challenging the first ruling. */
+  /** What the challenger, an agent that looks for flaws, concluded about the first ruling. */
   attack: Attack.nullable(),
   /** Why the dispute is unresolved, or why its ruling was not challenged. */
   remark: z.string().nullable(),
@@ -169,10 +166,10 @@ const DisputeEvent = z.discriminatedUnion('type', [
   event('dispute.ended', ofDispute),
 ]);
 
-/** How long a debate waits for an agent that is able to answer. A thorough review takes about a third of this. */
+/** How long an agent has to answer in a debate. A thorough review takes about 10 minutes. */
 export const TIMEOUT_MINUTES = 30;
 
-/** The kinds of duty in a debate. Each is also the name of the syscall that completes it. */
+/** The kinds of task in a debate. An agent completes each by calling the tool of the same name. */
 export const DEBATE_DUTIES = ['challenge', 'rule', 'vote', 'synthesis'];
 
 /** A challenge or a council is kept until its task is archived, and a dispute until it ends. */
@@ -180,11 +177,11 @@ export const Debates = z.object({
   challenges: z.array(Challenge),
   tallies: z.array(ChallengeTally.extend({ role: z.string() })),
   disputes: z.array(Dispute),
-  /** `lastDispute` numbers the dispute ids. `disputed` has, for each dispute, the unarchived task that opened it. */
+  /** `lastDispute` is the last id number used. `disputed` lists a task per dispute it opened. */
   lastDispute: z.int(),
   disputed: z.array(z.string()),
   councils: z.array(Council),
-  /** When to stop waiting for each duty or dispute, identified by its id. */
+  /** When each debate task or dispute times out. `id` is the id of that task or dispute. */
   deadlines: z.array(z.object({ id: z.string(), agent: z.string(), at: z.number() })),
 });
 export type Debates = z.infer<typeof Debates>;
@@ -213,4 +210,4 @@ export type DebateData = Record<'challenge' | 'dispute' | 'rule' | 'council' | '
   debates: Debate[];
 };
 
-export const CLOSE = 'Now end your turn with your closing.';
+export const CLOSE = 'Now end your turn with your closing report.';

@@ -145,7 +145,7 @@ const DEBATE_TIMER: Timer = {
   },
 };
 
-/** Ends the debate duties of agents that have died, without waiting for the operator to restart them. */
+/** Ends the debate tasks of dead agents, without waiting for the operator to restart them. */
 function abandonDead(change: Change): void {
   for (const { id, agent } of change.state.debates.deadlines) {
     const task = findTask(change.state, id);
@@ -154,7 +154,10 @@ function abandonDead(change: Change): void {
   }
 }
 
-/** Ends a duty, keeping any verdict already given. It is not marked `failed`, since the cause may be an outage. */
+/**
+ * Ends a debate task early, and keeps any verdict already given. The task is never marked `failed`,
+ * because the cause may be an outage and not the agent.
+ */
 function abandon(change: Change, task: Task, reason: string): void {
   withdraw(change, ({ agent }) => agent === task.agent);
   const why = `${task.agent} ${reason}.`;
@@ -164,7 +167,7 @@ function abandon(change: Change, task: Task, reason: string): void {
   else endTask(change, task.id, { state: 'cancelled', result: task.duty?.kind === 'synthesis' ? why + remedy : why });
 }
 
-/** Whether the agent is blocked by the operator or the team. A turn that was interrupted does not count as blocked. */
+/** Whether the agent cannot work, as when it is paused or queued. Interruptions do not count. */
 function isBlocked(state: State, name: string): boolean {
   const agent = findAgent(state, name);
   if (!agent) return false;
@@ -189,7 +192,7 @@ export const DEBATE_RULES = {
   duties: {
     challenge: { ...JUDGE, syscalls: { extra: ['challenge'], withheld: [] } },
     rule: { ...JUDGE, syscalls: { only: ['inbox', 'diff', 'rule', 'give-up'] } },
-    // Council members get no mail, board or trace syscalls, so that they cannot confer.
+    // Council members must review independently, so they get no tool that reaches other agents.
     vote: { ...JUDGE, syscalls: { only: ['inbox', 'vote', 'give-up'] }, parent: 'starts after' },
     synthesis: { ...JUDGE, syscalls: { only: ['inbox', 'synthesis', 'give-up'] }, requireRevivable: requireReviews },
   },

@@ -19,7 +19,7 @@ import { disputeLine, disputeText, placesIn } from './rules/cases.ts';
 import { bothSides } from './rules/challenges.ts';
 import { councilLine, councilText, reviewsText, usualChair } from './rules/councils.ts';
 
-/** Larger cited files are not read, since reading blocks the supervisor and source files are smaller than this. */
+/** Evidence may cite files up to this size. Reading a larger file would block the supervisor. */
 const MAX_CITED_BYTES = 8 * 1024 * 1024;
 
 const DEBATE_COMMANDS: Handlers<keyof DebateData> = {
@@ -41,7 +41,7 @@ const DEBATE_COMMANDS: Handlers<keyof DebateData> = {
   rule({ team }, input, { caller }) {
     const id = team.decide('rule', input, caller);
     if (caller === OPERATOR) return { data: { id }, text: `${id} is settled, and both agents have been told.` };
-    const then = agentNamed(team.state, caller).duty ? CLOSE : 'You and both parties will be told how it ends.';
+    const then = agentNamed(team.state, caller).duty ? CLOSE : 'You and both parties will be mailed the outcome.';
     return { data: { id }, text: `Your ruling on ${id} is recorded. ${then}` };
   },
 
@@ -63,7 +63,7 @@ const DEBATE_COMMANDS: Handlers<keyof DebateData> = {
     );
     return {
       data: { id },
-      text: `Council ${id} is reviewing ${file}, with ${members.map(memberName).join(', ')}. \`wait ${id}\` gives its verdict, and \`debates ${id}\` each review.`,
+      text: `Council ${id} is reviewing ${file}, with ${members.map(memberName).join(', ')}. \`wait ${id}\` gives its verdict, and \`debates ${id}\` shows each review.`,
     };
   },
 
@@ -84,7 +84,7 @@ function readReviewed(path: string): string {
   const stats = ifPresent(() => statSync(path));
   if (!stats) throw new Refusal('file-not-found', `There is no file ${path}.`);
   if (!stats.isFile())
-    throw new Refusal('not-a-file', `${path} is not a plain file. Save what is to be reviewed as one.`);
+    throw new Refusal('not-a-file', `${path} is not a plain file. Give the council a regular file to review.`);
   if (stats.size > MAX_TEXT_BYTES)
     throw new Refusal(
       'too-large',
@@ -120,8 +120,7 @@ async function showDebates(team: Team, id: string | undefined): Promise<Answer<D
   const all = await debatesIn(team);
   if (id === undefined) {
     const rows = all.map((debate) => [debate.id, debate.type, ...summaryOf(debate).map((cell) => headline(cell, 70))]);
-    const none =
-      'No debate yet. Advice is challenged, an agent can open a dispute, and `council FILE` calls a council.';
+    const none = 'No debate yet. One starts when a result gives advice, agents disagree, or you run `council FILE`.';
     return { data: all, text: table(['ID', 'KIND', 'ABOUT', 'STATE'], rows, none) };
   }
   const data = all.filter((debate) => [debate.id, ownerOf(debate)].includes(id.toLowerCase()));
@@ -147,7 +146,6 @@ function debateSentence(entry: Entry): string | null {
   }
 }
 
-/** The latest state of every debate, in the order that they began. */
 async function debatesIn(team: Team): Promise<Debate[]> {
   const debates = new Map<string, Debate>();
   const keep = (debate: Debate): unknown => debates.set(debate.id, debate);
@@ -160,7 +158,7 @@ async function debatesIn(team: Team): Promise<Debate[]> {
   return [...debates.values()];
 }
 
-/** The id under which a debate is listed. The challenge of a ruling is shown as part of its dispute. */
+/** A second id by which `debates ID` finds a debate, usually the id of the debate's goal. */
 function ownerOf(debate: Debate): string {
   if (debate.type === 'dispute') return debate.goal;
   return debate.type === 'challenge' && debate.what !== 'ruling' ? debate.ref : debate.id;

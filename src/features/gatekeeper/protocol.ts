@@ -16,7 +16,7 @@ const scope = {
 const COMMANDS = {
   propose: {
     help: 'Propose a piece of work to the gatekeeper',
-    advice: 'Propose work outside your task. `brief` is Markdown; a refusal names its headings.',
+    advice: 'Propose work outside your task. `brief` is Markdown; errors list needed headings.',
     callers: 'anyone',
     starts: 'the team',
     fromFile: ['brief'],
@@ -139,7 +139,7 @@ export const GATEKEEPER = {
   commands: COMMANDS,
   events: [GatekeeperEvent],
   subjects: [
-    /** A proposal that the gatekeeper did not decide. */
+    /** Asks the operator about a proposal that the gatekeeper agent did not decide. */
     z.object({ type: z.literal('proposal'), id: z.string() }),
     z.object({ type: z.literal('ticket'), id: z.string() }),
     z.object({ type: z.literal('principle'), principle: z.string() }),

@@ -25,7 +25,6 @@ export const Scope = z.object({
 });
 export type Scope = z.infer<typeof Scope>;
 
-/** The written argument for a proposal. */
 export const Brief = Scope.extend({
   title: z.string(),
   problem: z.string(),
@@ -52,7 +51,7 @@ export function briefText(brief: Brief): string {
   ].join('\n');
 }
 
-/** A hold or an incident. Either forbids approving work within its scope, or all work if the scope is empty. */
+/** The operator's ban on approving work within a scope. An empty scope covers all work. */
 export const Restriction = Scope.extend({
   id: z.string(),
   kind: z.enum(['hold', 'incident']),
@@ -64,7 +63,6 @@ export type Restriction = z.infer<typeof Restriction>;
 
 const ErrorBudget = z.object({ name: z.string(), percentLeft: z.number(), at: z.number() });
 
-/** The result of the latest health check of the operator's branch. */
 export const Health = z.object({
   state: z.enum(['green', 'red', 'unknown']),
   commit: z.string().nullable(),
@@ -77,7 +75,7 @@ export type Health = z.infer<typeof Health>;
 
 export const GATEKEEPER_ROLE = 'gatekeeper';
 
-/** The duty kinds: ruling on a batch of proposals, and revising a returned proposal whose author has finished. */
+/** Two kinds of task: judging a batch of proposals, and revising a proposal that was sent back. */
 export const GATEKEEP = 'gatekeep';
 export const REVISE = 'revise';
 
@@ -86,7 +84,6 @@ export type RulingVerdict = z.infer<typeof RulingVerdict>;
 
 export const ProposalRuling = z.object({
   at: z.number(),
-  /** The gatekeeper's name, or `operator`. */
   by: z.string(),
   verdict: RulingVerdict,
   reason: z.string(),
@@ -95,7 +92,6 @@ export const ProposalRuling = z.object({
 });
 export type ProposalRuling = z.infer<typeof ProposalRuling>;
 
-/** The condition that a deferred proposal waits for. The supervisor can detect each of them. */
 export const Until = z.discriminatedUnion('type', [
   z.object({ type: z.literal('green') }),
   /** Waits until nothing forbids the proposal's approval. */
@@ -112,10 +108,8 @@ const ProposalState = z.enum([...OPEN_STATES, 'approved', 'merged', 'killed']);
 /** A proposal's current status. Each `proposal.moved` event replaces all of these fields. */
 const ProposalStatus = z.object({
   state: ProposalState,
-  /** Why the proposal is in this state. */
   note: z.string(),
   until: Until.nullable(),
-  /** The task that is ruling on the proposal or revising it. */
   duty: z.string().nullable(),
   ticket: z.string().nullable(),
 });
@@ -123,7 +117,6 @@ const ProposalStatus = z.object({
 export const Proposal = ProposalStatus.extend({
   id: z.string(),
   at: z.number(),
-  /** When the proposal's status last changed. */
   since: z.number(),
   /** `key` distinguishes the agent from a later one with the same name. For the operator, `key` and `role` are null. */
   author: z.object({ name: z.string(), key: z.string().nullable(), role: z.string().nullable() }),
@@ -140,7 +133,7 @@ export const Precedent = Scope.extend({
   ruling: ProposalRuling.omit({ cites: true }),
   /** The gatekeeper's verdict, if the operator overruled it. */
   overrode: RulingVerdict.nullable(),
-  /** The ruling has already been used to suggest a principle. */
+  /** Whether this ruling was already used to suggest a standing rule for principles.md. */
   suggested: z.boolean(),
 });
 export type Precedent = z.infer<typeof Precedent>;
@@ -149,7 +142,7 @@ export function isUndecided({ state }: Pick<Proposal, 'state'>): boolean {
   return OPEN_STATES.some((open) => open === state);
 }
 
-/** A `ready` ticket awaits approval to start, and a `cleared` one has it. `running` to `cancelled` mirror its goal. */
+/** `ready` awaits approval, `cleared` is approved, and `running` to `cancelled` follow the goal. */
 const TicketState = z.enum([
   'ready',
   'cleared',
@@ -174,7 +167,7 @@ export const Ticket = Scope.extend({
   proposals: z.array(z.string()),
   reason: z.string(),
   criteria: z.array(z.string()),
-  /** Roles that must each approve the goal's commit, whatever the goal's mode. */
+  /** Roles that must each approve the work, even if the goal would otherwise skip reviews. */
   reviewers: z.array(z.string()),
   risks: z.array(z.string()),
   mitigations: z.string(),
@@ -239,23 +232,23 @@ export const GatekeeperConfig = z.strictObject({
     .min(0)
     .max(86_400)
     .default(60)
-    .describe('How long a proposal waits for others to join its batch.'),
+    .describe('How long to collect proposals before the gatekeeper agent judges them together.'),
   rulingMinutes: z
     .number()
     .positive()
     .max(10_080)
     .default(30)
-    .describe('If the gatekeeper has not ruled on a proposal by then, you are asked.'),
+    .describe('Minutes that the gatekeeper agent has to rule on a proposal before you are asked instead.'),
   ci: z
     .string()
     .trim()
     .min(1)
     .optional()
-    .describe('A shell command that exits 0 while the main branch is healthy. Unset, the check is run.'),
+    .describe('A shell command that exits 0 while the main branch is healthy. Defaults to `check`.'),
   startAlone: z
     .strictObject({ ticketUsd: z.number().positive(), dailyUsd: z.number().positive() })
     .optional()
-    .describe('Tickets start unasked, each capped at ticketUsd, while those caps fit into dailyUsd in 24 hours.'),
+    .describe('Start tickets without asking you. Each reserves its cap, ticketUsd, out of dailyUsd per 24 hours.'),
 });
 
 /** Other work that touches the same things as a proposal. If `shared` is empty, only the wording is similar. */

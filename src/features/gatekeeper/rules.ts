@@ -51,7 +51,7 @@ import { proposalText, ticketText } from './rules/texts.ts';
 import { clearTicket, countsToday, dropTicket, ticketFaulted, ticketLooked } from './rules/tickets.ts';
 import { proposalAnswered, triage } from './rules/triage.ts';
 
-/** This keeps months of a busy team's rulings in at most about 200 KB. */
+/** The number of past rulings to keep. That is months of a busy team's work, and about 200 KB. */
 const KEPT_PRECEDENTS = 200;
 
 function applyToGatekeeper(state: State, entry: Entry): void {
@@ -128,7 +128,7 @@ function followGoal(state: State, entry: Entry): void {
   else if (entry.type === 'task.superseded') set(entry.task, { state: 'running', goal: entry.by });
 }
 
-/** Records a ruling. Each proposal has one precedent, which its latest ruling replaces. */
+/** Records a ruling, and makes it the proposal's only entry among the precedents. */
 function record(docket: GatekeeperState, id: string, ruling: ProposalRuling): void {
   const proposal = find(docket.proposals, (each) => each.id === id);
   if (!proposal) return;
@@ -151,8 +151,8 @@ function record(docket: GatekeeperState, id: string, ruling: ProposalRuling): vo
 }
 
 /**
- * Keeps one decision open for each escalated proposal and each ready ticket. The question is asked again whenever an
- * obstacle such as a hold appears or ends, so that the operator never overrides one without seeing it.
+ * Keeps a question to the operator open for each escalated proposal and each ready ticket. A yes
+ * overrides obstacles such as an open incident, so the question is reissued when they change.
  */
 function askOperator(change: Change): void {
   const { state } = change;
@@ -186,13 +186,16 @@ function askOperator(change: Change): void {
   keepAsking(change, ['proposal', 'ticket'], questions);
 }
 
-/** This many decided proposals and ended tickets stay listed, and can still be overruled. */
+/** The number of decided proposals, and of ended tickets, to keep before archiving the oldest. */
 const RECENT = 30;
 
 /** A deferred proposal is escalated after this long, since its condition may never come true. */
 const LONGEST_DEFERRAL_MS = 14 * DAY_MS;
 
-/** Advances each proposal whose deferral condition came true, whose duty ended, or whose author has stopped. */
+/**
+ * Requeues deferred proposals that are due, escalates those whose agent left them unfinished, and
+ * starts a reviser for returned proposals whose author has stopped.
+ */
 function advanceProposals(change: Change): void {
   for (const proposal of change.state.docket.proposals) {
     const { id, state, until, duty } = proposal;
@@ -224,7 +227,7 @@ function archiveOld(change: Change): void {
       change.emit({ type: 'proposal.archived', record });
 }
 
-/** Escalates a proposal to the operator when it has waited too long for anyone else. */
+/** Passes a proposal to the operator if no agent has ruled on it or revised it in time. */
 const DEADLINE_TIMER = timerFor(true);
 const DEFERRAL_TIMER = timerFor(false);
 

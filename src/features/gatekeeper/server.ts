@@ -44,10 +44,10 @@ const COMMANDS: Handlers<keyof GatekeeperData> = {
     const unknown = brief.reviewers.filter((name) => !reviewerNamed(team.rules, name));
     const lines = [
       `${id} is filed for the gatekeeper. The ruling will come as mail.`,
-      caller !== OPERATOR && 'Do not wait for it or do the work: go on with your task.',
+      caller !== OPERATOR && 'Do not wait for the ruling or do the proposed work: go on with your task.',
       ...overlaps.map((overlap) => `The ${overlapText(overlap)}.`),
       ...precedentsFor(team.state, proposal).map((precedent) => `A similar one was ${precedentText(precedent)}`),
-      unknown.length > 0 && `Only a role can be a review gate, and these are not roles: ${unknown.join(', ')}.`,
+      unknown.length > 0 && `These reviewers will be ignored, because they are not roles: ${unknown.join(', ')}.`,
     ];
     return { data: { id, state, overlaps }, text: lines.filter(Boolean).join('\n') };
   },
@@ -79,7 +79,7 @@ const COMMANDS: Handlers<keyof GatekeeperData> = {
         ? ticket && (await ticketOutcome(team, ticket))
         : left.length > 0
           ? `Still to rule on: ${left.join(', ')}.`
-          : 'That was the last of your batch. Now close your task.';
+          : 'That was the last proposal of your batch. Now close your task.';
     return { data: { id, state, ticket }, text: `${id} is ${state}${note && `: ${note}`}.${next ? ` ${next}` : ''}` };
   },
 
@@ -103,7 +103,7 @@ const COMMANDS: Handlers<keyof GatekeeperData> = {
       headline(ticket.title, 50),
       headline(ticket.note, 70),
     ]);
-    const empty = 'No tickets. The gatekeeper makes them from proposals.';
+    const empty = 'No tickets. A proposal becomes a ticket when it is approved.';
     return { data, text: table(['ID', 'STATE', 'GOAL', 'FROM', 'TITLE', 'NOTE'], rows, empty) };
   },
 
@@ -116,7 +116,7 @@ const COMMANDS: Handlers<keyof GatekeeperData> = {
 
   'tickets drop'({ team }, input, { caller }) {
     const id = team.decide('dropTicket', input, caller);
-    return { data: { id }, text: `Dropped ${id}. Its authors are told, and later rulings will cite it.` };
+    return { data: { id }, text: `Dropped ${id}. Its authors are told, and this sets a precedent for the gatekeeper.` };
   },
 
   hold({ team }, input, { caller }) {
@@ -227,7 +227,10 @@ export const GATEKEEPER_SERVER = {
   },
 } satisfies FeatureServer;
 
-/** Only `startAlone` needs approval. The cost of rulings is already limited by `budget.unaskedUsd`. */
+/**
+ * Drops the `startAlone` setting until the operator approves it. The other settings need no
+ * approval here, since `budget.unaskedUsd` caps what the gatekeeper spends.
+ */
 function allowedGatekeeper(gatekeeper: Config['gatekeeper'], allows: Allows): Config['gatekeeper'] {
   const { startAlone } = gatekeeper;
   const mayStartAlone =

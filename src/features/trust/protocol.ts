@@ -51,14 +51,14 @@ const COMMANDS = {
     input: z.strictObject({ role }),
   },
   'trust trial': {
-    help: 'Give a candidate a trial task',
+    help: 'Give a new role a trial task',
     callers: 'operator',
     starts: 'new work',
     positional: ['role', 'task'],
     input: z.strictObject({ role, task: text('The task') }),
   },
   'trust vet': {
-    help: 'Check a candidate role against the contracts, and have a challenger decide on its probation',
+    help: "Check a new role's file, and have a challenger agent decide if it may start probation",
     callers: 'operator',
     starts: 'new work',
     positional: ['role'],

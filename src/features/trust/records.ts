@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { event } from '../../protocol/event.ts';
 import { FindingRuling, FindingVerdict, RoleStage, type RoleStanding } from '../../protocol/standing.ts';
 
-/** The duty kind of a validator. The duty's `ref` is the task that filed the findings. */
+/** The kind of task that checks another task's findings. `duty.ref` is that other task's id. */
 export const VALIDATE = 'validate';
 
 /** Ordered from the most severe to the least. */
@@ -42,7 +42,6 @@ export const FindingEvent = z.discriminatedUnion('type', [
   event('finding.referred', { task: z.string(), ids: z.array(z.string()), validator: z.string().nullable() }),
 ]);
 
-/** The finding's verdict, or `unvalidated`. It is shown wherever the claim is. */
 export function statusOfFinding({ ruling }: Finding): string {
   return ruling?.verdict ?? 'unvalidated';
 }
@@ -53,45 +52,44 @@ type FindingData = {
   validate: { left: string[] };
 };
 
-/** The duty kind of a candidate role's trial task. The duty's `ref` is the role. */
+/** The kind of task that tests a new role before it gets real work. `duty.ref` is the role. */
 export const TRIAL = 'trial';
 
-/** A role's trust record, apart from its tally of verdicts. */
+/** A role's stage, failures and other history. Its counts of verdicts are stored separately. */
 export const Career = z.object({
   role: z.string(),
   /** Null until the role's stage first changes. */
   stage: RoleStage.nullable(),
   /** The operator chose the stage, so verdicts do not change it. */
   pinned: z.boolean(),
-  /** Deprecation has been proposed. It is not proposed again until the role's weight has recovered. */
+  /** The operator was asked to deprecate the role. This resets when its trust score recovers. */
   proposed: z.boolean(),
   failures: z.array(z.string()),
   quarantined: z.boolean(),
   latest: z.array(z.object({ id: z.string(), verdict: FindingVerdict.exclude(['unverifiable']) })),
   /** How many findings below high severity the role has filed since one was last picked for validation. */
   unsampled: z.int(),
-  /** How many dispatches by domain went to the role. */
+  /** How many times the role was picked for a task that named a subject area and not a role. */
   routed: z.int(),
 });
 export type Career = z.infer<typeof Career>;
 
-/** How many tasks have been dispatched to a domain, and why the last one's role was chosen. */
+/** For one subject area: how many tasks it has had, and why the latest task's role was picked. */
 export const Route = z.object({ domain: z.string(), turns: z.int(), why: z.string() });
 
 const role = z.string();
 
 export const TrustEvent = z.discriminatedUnion('type', [
   event('role.staged', { role, stage: RoleStage, pinned: z.boolean(), reason: z.string() }),
-  /** Removes the record of a candidate whose role file could not be written. */
+  /** Removes the record of a new role if its role file could not be written. */
   event('role.struck', { role }),
   event('role.proposed', { role, proposed: z.boolean() }),
-  /** A task failed, and the failure counts against its role. */
   event('role.failed', { role, task: z.string() }),
   event('role.quarantined', { role, quarantined: z.boolean() }),
   event('task.routed', { task: z.string(), domain: z.string(), role, why: z.string() }),
 ]);
 
-/** `id` is a finding's id or, for the verdict of a check, the task's id. */
+/** `id` is the finding's id, or a task's id if the verdict came from the project's check. */
 export type VerdictRow = FindingRuling & { seq: number; at: number; id: string; task: string | null };
 
 export type TrustRow = RoleStanding & { challenges: Record<'survived' | 'modified' | 'overturned', number> };

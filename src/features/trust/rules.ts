@@ -42,7 +42,7 @@ import {
   weight,
 } from './rules/standings.ts';
 
-/** A role's trend is the change in its weight over this many latest verdicts. */
+/** A role's trend is the change in its trust score over its last five verdicts. */
 const TREND_VERDICTS = 5;
 
 function applyToTrust(state: State, entry: Entry): void {
@@ -123,7 +123,7 @@ function careerIn(state: State, role: string): Career {
   return fresh;
 }
 
-/** Forces a review, in any mode, of a goal that has changes by a low-trust role, even if that role later recovers. */
+/** Forces a review of any goal with changes by a low-trust role, even if its trust later rises. */
 function flagDoubtedChanges(change: Change): void {
   const { state } = change;
   for (const task of openTasks(state).filter(({ submission }) => submission?.files.length)) {
@@ -141,7 +141,7 @@ export const TRUST_RULES = {
     applyToTrust(state, entry);
   },
   after: (change, event) => event.type === 'challenge.ended' && admit(change, event.challenge),
-  // These steps run before tasks conclude, since they can delay a task or add gates to it.
+  // These steps run before tasks finish, since they can delay a task or require more reviews.
   steps: { beforeConcluding: [moveStages, flagDoubtedChanges, validateFindings] },
   duties: {
     [VALIDATE]: {

@@ -43,7 +43,7 @@ const TRUST_COMMANDS: Handlers<Names> = {
         by,
         headline(reason, 200),
       ]);
-      const none = "No verdict yet. A task's first check gives one, and so does a validated finding.";
+      const none = 'No verdict yet. A role gets one when its task is first checked or its finding is validated.';
       return { data, text: `${standingsText(data)}\n\n${table(['TIME', 'ON', 'VERDICT', 'BY', 'WHY'], rows, none)}` };
     });
   },
@@ -80,7 +80,7 @@ const TRUST_COMMANDS: Handlers<Names> = {
     const id = team.decide('startTrial', order, caller);
     return {
       data: { id },
-      text: `${id} is a trial of ${role}. \`nexus-tui trust vet ${role}\` then has a challenger judge the role.`,
+      text: `${id} is a trial of ${role}. When it ends, run \`nexus-tui trust vet ${role}\` to have an agent judge the role.`,
     };
   },
 
@@ -89,10 +89,10 @@ const TRUST_COMMANDS: Handlers<Names> = {
     await requireStartable(team, role);
     const { roster } = team.settings;
     const file = roster.roles.find(({ name }) => name === role);
-    if (!file) throw new Refusal('role-has-no-file', `${role} has no file to check against the contracts.`);
+    if (!file) throw new Refusal('role-has-no-file', `${role} has no role file to check.`);
     const breaches = checkNewRole(file, roster).map(({ problem }) => problem);
     const id = team.decide('startVetting', { role, prompt: file.prompt, breaches }, caller);
-    return { data: { id }, text: `${role} passes the contracts. In ${id} a challenger rules on its probation.` };
+    return { data: { id }, text: `${role} has a valid file. Task ${id} decides if it may start probation.` };
   },
 };
 
@@ -103,7 +103,7 @@ function trustRows({ state, settings }: Team, shown?: string[]): TrustRow[] {
   }));
 }
 
-/** Returns a role's canonical name. The role may be on the roster, a specialist, or a removed role with a record. */
+/** Returns the role's name in lower case. Disabled roles and roles that have a record count too. */
 function knownRole({ state, settings }: Team, name: string): string {
   settings.reloadRoles();
   const { roles, disabled = [] } = settings.roster;
@@ -155,7 +155,7 @@ const findingsIn = derived((story: Entry[]): Finding[] => {
   return findings;
 });
 
-/** Describes a journal entry. A trace shows each claim with its final verdict, which a reader might otherwise miss. */
+/** Describes a journal entry. Each finding is shown with its final verdict, taken from `story`. */
 function trustSentence(entry: Entry, story?: Entry[]): string | null {
   const fate = (id: string): string => {
     const finding = story && findingsIn(story).findLast((each) => each.id === id);
@@ -181,14 +181,14 @@ function trustSentence(entry: Entry, story?: Entry[]): string | null {
   }
 }
 
-/** Writes the standings into the project for people and scripts to read. The supervisor never reads the file back. */
+/** Writes the trust scores to a file for people and scripts. The supervisor never reads it back. */
 export function writeLedger(projectRoot: string, standings: RoleStanding[]): void {
   const folder = join(projectRoot, '.nexus/agent-memory/trust-ledger');
   prepareIgnored(insideProject(projectRoot, folder));
   new LowSync(new JSONFileSync<RoleStanding[]>(join(folder, 'standings.json')), standings).write();
 }
 
-/** Returns the runner that writes the standings to a file in the project whenever they change. */
+/** Returns a function that writes the trust scores to a project file if they have changed. */
 function ledgerWriter(team: Team): () => void {
   const sources = (): unknown[] => [team.state.trust, team.state.careers, team.state.debates.tallies];
   // Write once at start-up, in case the file was deleted or a crash left it out of date.

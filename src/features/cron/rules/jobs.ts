@@ -36,7 +36,6 @@ import {
 export type Job = JobRecord & {
   spec: JobSpec;
   source: 'built-in' | 'config' | 'added';
-  /** Who added the job with `cron`. */
   by: string | null;
   /** The operator has not yet approved or declined this definition. */
   isAsking: boolean;
@@ -46,7 +45,8 @@ export type Job = JobRecord & {
 export function jobsOf({ crontab }: State, { config }: Pick<Context, 'config'>): Job[] {
   const jobs = new Map<string, Job>();
   const put = (name: string, spec: JobSpec, source: Job['source'], by: string | null = null): void => {
-    // A built-in job's text is a constant, so that the job stays on when an upgrade rewords it.
+    // Approval is tied to `text`. A built-in job uses a constant there, so that the job stays on
+    // when an upgrade rewords its task.
     const text = source === 'built-in' ? source : JSON.stringify(spec);
     const record = crontab.records.find((each) => each.name === name);
     const isAnswered = record?.text === text;
@@ -82,14 +82,14 @@ export function isRunning({ run }: Pick<Job, 'run'>): boolean {
   return run !== null && run.end === null;
 }
 
-/** Turns a job on or off. Either records that the operator has answered about its current definition. */
+/** Turns a job on or off. In both cases the operator is not asked about this definition again. */
 export function plan(change: Change, { name, text, spec }: Job, on: boolean): void {
   const { at } = change.context;
   const next = on ? timeAfter(spec.schedule, at) : null;
   change.emit({ type: 'job.planned', name, text, plan: next === null ? null : { next, madeAt: at } });
 }
 
-/** Each request opens a decision, so this limit stops an agent in a loop from flooding the operator. */
+/** The maximum number of one agent's jobs awaiting approval. Each is a question to the operator. */
 const MAX_ASKED_BY_AN_AGENT = 3;
 
 /** Adds a job and returns its name. The operator's job is on at once, and an agent's job waits for approval. */
@@ -97,7 +97,7 @@ export function addJob(change: Change, { name: wanted, ...given }: Input<'cron'>
   const { state, context } = change;
   const agent = context.caller === OPERATOR ? null : change.agent(context.caller);
   if (agent && (isScheduled(agent) || dutyKind(openTaskOf(state, agent) ?? { duty: null })?.delegates === false))
-    throw new Refusal('duty-forbids', 'Your duty does not allow creating jobs. Suggest the job in your result.');
+    throw new Refusal('duty-forbids', 'Your current task may not create jobs. Suggest the job in your result.');
   const jobs = jobsOf(state, context);
   const name = wanted ?? freeName(jobs);
   const spec = specOf(name, { ...given, task: agent ? markCopies(state, given.task) : given.task });
@@ -124,7 +124,7 @@ export function addJob(change: Change, { name: wanted, ...given }: Input<'cron'>
   if (agent && own.filter(({ isAsking }) => isAsking).length >= MAX_ASKED_BY_AN_AGENT)
     throw new Refusal(
       'job-limit',
-      `${MAX_ASKED_BY_AN_AGENT} of your jobs await approval, which is the limit. Put the rest in your result.`,
+      `${MAX_ASKED_BY_AN_AGENT} of your jobs await approval, which is the limit. Suggest any others in your result.`,
     );
   change.emit({ type: 'job.added', record: { name, spec, by: context.caller, key: agent?.key ?? null } });
   if (!agent) plan(change, jobNamed(change.state, context, name), true);
@@ -151,7 +151,7 @@ export function removeJob(change: Change, input: Input<'jobs remove'>): string {
   return name;
 }
 
-/** Applies the operator's answer. Declining leaves a job from the config off, and removes a job from an agent. */
+/** Applies the operator's answer. A declined job is turned off, or removed if an agent added it. */
 export function jobAnswered(change: Change, { name, text }: Pick<Job, 'name' | 'text'>, yes: boolean): void {
   const job = jobNamed(change.state, change.context, name);
   if (job.text !== text) return;
@@ -165,7 +165,6 @@ export function jobAnswered(change: Change, { name, text }: Pick<Job, 'name' | '
 /** Keeps one decision open for each job that awaits approval. A changed definition gets a new decision. */
 export function askAboutJobs(change: Change): void {
   const { state, context } = change;
-  // Fast path: most teams have only the built-in jobs, which need no approval.
   const hasOwn = state.crontab.added.length > 0 || Object.keys(context.config.jobs).length > 0;
   const asking = hasOwn ? jobsOf(state, context).filter(({ isAsking }) => isAsking) : [];
   const alone = asking.filter((job) => !state.decisions.some((decision) => isAmong(decision, job)));
@@ -189,7 +188,10 @@ export function decisionOn({ decisions }: State, job: Job): Decision | undefined
   return decisions.find((decision) => isAbout(decision, job) || isAmong(decision, job));
 }
 
-/** Refuses a job whose definition is not approved. A cloned project's config can put anything under a familiar name. */
+/**
+ * Refuses a job until the operator has approved or declined it. A cloned project's config could
+ * hide a harmful task under a familiar job name.
+ */
 export function requireAnswered(state: State, job: Job): void {
   if (!job.isAsking) return;
   const decision = decisionOn(state, job);
@@ -204,7 +206,7 @@ function isAbout({ subject }: Decision, { name, text }: Job): boolean {
   return subject.type === 'job' && subject.name === name && subject.text === text;
 }
 
-/** Whether the job is part of the decision that asks about all of the project's settings at once. */
+/** Whether the decision is the combined approval of project settings, and includes this job. */
 function isAmong({ subject }: Decision, { name, text }: Job): boolean {
   return subject.type === 'loosening' && subject.others.some((job) => job.name === name && job.text === text);
 }
@@ -248,13 +250,13 @@ export function specText({ schedule, task, role, skills, tier, maxActions, maxUs
 }
 
 export function taskText({ docket }: State, { name, spec, run }: Job): string {
-  // A run ends before its proposals are judged, so the rulings are given to the next run.
+  // Show this run the rulings on earlier runs' proposals, which came after those runs had ended.
   const own = docket.proposals.filter(({ author }) => author.role === spec.role).map(({ id }) => id);
   const rulings = docket.precedents.filter(({ proposal }) => own.includes(proposal)).slice(-RULINGS_SHOWN);
   return paragraphs(
     `Job "${name}": ${spec.task}`,
-    `This run is scheduled, and nobody is watching it. Whatever your role says, you have no shell, edit no file and reach no other agent. You may ${permissionsOf(spec.tier)}. Each call that changes something is an action. You have ${count(spec.maxActions, 'action')} and ${dollars(spec.maxUsd)}, so take what matters most first. Finding nothing is a good result.`,
-    `Before you \`propose\`, look at \`proposals\`, and leave out what is open or was killed. A brief is Markdown with a title and these headings: ${PARTS.join(', ')}. In your result, say what you covered, for the next run to go on from.`,
+    `This run is scheduled, and nobody is watching it. Whatever your role says, you cannot run commands, edit files or contact other agents. You may ${permissionsOf(spec.tier)}. Each call that changes something is an action. You have ${count(spec.maxActions, 'action')} and ${dollars(spec.maxUsd)}, so do the most important first. Finding nothing is a good result.`,
+    `Before you \`propose\`, look at \`proposals\`, and skip ideas that are open or were rejected. A proposal is Markdown with a title and these headings: ${PARTS.join(', ')}. In your result, say what you covered, so that the next run can continue.`,
     rulings.length > 0 && ['Rulings on what your role has proposed:', ...rulings.map(precedentText)].join('\n- '),
     run && `The run before this one, in its own words: ${runText(run)}`,
   );

@@ -5,12 +5,11 @@ import { count, headline } from '../../../protocol/text.ts';
 import type { Case, Dispute, DisputeRuling, Side } from '../records.ts';
 import { attackText } from './challenges.ts';
 
-/** This limit lets two cases and a ruling fit on one page of mail. */
+/** The size limit of one side's argument. Two of them and a ruling must fit on a page of mail. */
 const MAX_CASE_CHARACTERS = 6000;
 
 const PARTS = ['Proposal', 'Evidence', 'Cost', 'Reversibility', 'Blast radius', 'Testability'];
 
-/** Matches the name of one part of a case, written as a label, a list item or a heading. */
 const LABEL =
   /^[-#*_\d.) \t]{0,10}(proposal|evidence|cost|reversibility|blast[ _-]?radius|testability)[*_ \t]{0,6}(?::[*_]{0,3}|\r?$)/gim;
 
@@ -34,7 +33,7 @@ export function readCase(text: string, found: string[]): Case {
   if (text.length > MAX_CASE_CHARACTERS)
     throw new Refusal(
       'too-large',
-      `A case has ${MAX_CASE_CHARACTERS} characters at most, and yours has ${text.length}. Shorten it.`,
+      `Your \`case\` may have ${MAX_CASE_CHARACTERS} characters at most, and it has ${text.length}. Shorten it.`,
     );
   const key = (label: string): string => label.toLowerCase().replace(/[^a-z]/g, '');
   const labels = [...text.matchAll(LABEL)];
@@ -130,15 +129,15 @@ export function requestText(state: State, dispute: Dispute): string {
     );
   return paragraphs(
     attack
-      ? `Rule again on ${between}: a challenger overturned the first ruling. Use the \`rule\` syscall, and answer the attack in your reason. This ruling is final.`
-      : `Rule on ${between}. They wait for you. Read the lines that they cite, and use the \`rule\` syscall. A challenger will attack your reason.`,
+      ? `Rule again on ${between}: a challenger overturned the first ruling. Call the \`rule\` tool, and answer the objections in your reason. This ruling is final.`
+      : `Rule on ${between}. Both agents are waiting. Read the lines that they cite, and call the \`rule\` tool. Another agent will then look for flaws in your reason.`,
     hearingText(state, dispute),
     listed('Trust, which is information only and no reason for a ruling', records),
     rulingsText(dispute),
   );
 }
 
-/** Points to an agent's work: its diff, or its last result if it finished before it could state a case. */
+/** Tells the dispute's judge where an agent's diff is, or quotes an absent agent's last result. */
 function workText(state: State, side: Side): string | null {
   const task = state.tasks.findLast(({ agent }) => agent === side.agent);
   if (task?.access === 'write' && side.case) return `\`diff ${task.id}\` shows its changes, which your files may lack.`;

@@ -29,7 +29,6 @@ import { councilText } from './councils.ts';
 
 type ChallengeOrder = Pick<Challenge, 'what' | 'ref' | 'author' | 'claim'> & {
   version?: number;
-  /** What the challenger needs to judge the claim: what was asked, and what depends on it. */
   background: string;
   /** The goal that the challenger's task belongs to. If null, the challenge becomes a goal of its own. */
   goal: Task | null;
@@ -48,7 +47,7 @@ export function startChallenge(change: Change, target: ChallengeOrder): string |
   if (!role || !hasRoom(change.state)) return null;
   const text = [
     `Challenge the ${what} of ${ref}.`,
-    'Try all five attacks: the strongest alternative, hidden assumptions, the evidence, missed cases and downstream effects. Give the outcome with the `challenge` syscall, and then close. Its reader gets both sides, and there is no rebuttal.',
+    'Attack the claim from all five angles: the strongest alternative, hidden assumptions, the evidence, missed cases and downstream effects. Give the outcome with the `challenge` tool, and then finish. Your objections are shown beside the claim, and its author cannot reply.',
     background,
     `## The ${what}, which is not evidence\n${quoted(claim)}`,
   ].join('\n\n');
@@ -77,7 +76,7 @@ export function challengeOf(state: State, ref: string): Challenge | undefined {
   return state.debates.challenges.findLast((challenge) => challenge.ref === ref);
 }
 
-/** Counts the outcomes of challenges to a role's claims. They do not affect trust, since an argument is not a test. */
+/** Counts how a role's claims fared under challenge. Being opinions, they do not affect trust. */
 export function challengeTally(state: State, role: string): ChallengeTally {
   const { survived = 0, modified = 0, overturned = 0 } = state.debates.tallies.find((row) => row.role === role) ?? {};
   return { survived, modified, overturned };
@@ -92,7 +91,7 @@ const PROSE = /\.(md|mdx|markdown|rst|adoc|txt)$/i;
 
 const ADVICE = '(?:plan|design|strategy|approach|roadmap|proposal|recommendations?|options|alternatives)';
 
-/** Phrases that ask for advice. Verbs match only as imperatives, so a mention of a function `compare` does not. */
+/** Phrases that ask for advice. Verbs must be imperative, so "the compare function" is no match. */
 const ASKS = [
   /\b(?:should|shall) (?:we|i)\b|\b(?:we|i) should (?:use|choose|pick|adopt|switch|move|keep)\b/i,
   /\b(?:would|do) you (?:recommend|suggest|advise|propose|choose|pick)\b/i,
@@ -111,8 +110,8 @@ const GIVES = [
 ];
 
 /**
- * Returns the reason to treat a boss's result as advice, which must be challenged, or null for a plain answer. Any one
- * sign is enough, so a boss cannot avoid the challenge just by wording advice as a fact.
+ * Says why a goal's result counts as advice, or returns null for a plain answer. A second agent
+ * must challenge advice. Any one sign is enough, so wording advice as a fact does not avoid that.
  */
 function signOfAdvice(state: State, goal: Goal): string | null {
   const { submission, course, access, closing } = goal;
@@ -121,7 +120,7 @@ function signOfAdvice(state: State, goal: Goal): string | null {
   if (course.class !== null && course.class !== CODE_CHANGE) return `its class is ${course.class}`;
   const asked = withoutOutside([goal.text, ...goal.amendments].join('\n'));
   if (ASKS.some((pattern) => pattern.test(asked))) return 'the goal asks for advice';
-  // The remaining signs do not apply if files were edited, since a report of edits often ends with a suggestion.
+  // Skip the remaining tests for advice if files were edited: such reports often end with a tip.
   if (submission.files.length > 0) return null;
   const reports = reportsIn(state, goal);
   if (reports.length > 1) return `it draws on ${reports.length} agents' reports`;
@@ -131,12 +130,12 @@ function signOfAdvice(state: State, goal: Goal): string | null {
 /** The latest challenge of the goal's current result, whether that is submitted or already accepted. */
 function currentChallenge(state: State, goal: Goal): Challenge | undefined {
   const last = state.debates.challenges.findLast(({ what, ref }) => what === 'result' && ref === goal.id);
-  // Only the end is compared, because verdicts on findings may have been put before the claim.
+  // Compare with `endsWith`, because the stored claim may have verdicts on findings prepended.
   if (goal.state === 'done') return `\n\n${last?.claim}`.endsWith(`\n\n${goal.closing?.summary}`) ? last : undefined;
   return last?.version === goal.submission?.id ? last : undefined;
 }
 
-/** The gate that holds back advice until it is challenged. It replaces an ordinary review by the challenger role. */
+/** Delays advice until a challenger has looked for flaws. Replaces that role's ordinary review. */
 export function challengeGate(state: State, goal: Goal): Gate | null {
   const challenge = currentChallenge(state, goal);
   const outcome = challenge?.ended && challenge.attack?.outcome;
@@ -147,7 +146,7 @@ export function challengeGate(state: State, goal: Goal): Gate | null {
   return { ...gate, state: challenge && !challenge.ended ? 'reviewing' : 'open' };
 }
 
-/** The challenger sees this much of each worker's report, enough to find a disagreement that the result left out. */
+/** The challenger reads this much of each worker's report, to spot dissent the result omits. */
 const REPORT_CHARACTERS = 4000;
 
 function challengeResult(change: Change, goal: Goal): void {
@@ -160,7 +159,7 @@ function challengeResult(change: Change, goal: Goal): void {
     author: goal.role,
     claim: withCaveats(state, goal, goal.closing?.summary ?? ''),
     background: paragraphs(
-      `It is challenged before the operator sees it, because ${signOfAdvice(state, goal)}.`,
+      `This result must be checked for flaws before the operator sees it, because ${signOfAdvice(state, goal)}.`,
       `## The goal\n${goal.text}`,
       listed('Its acceptance criteria', goal.criteria),
       listed('What the operator told its agents', goal.course.remarks),
@@ -175,18 +174,18 @@ function challengeResult(change: Change, goal: Goal): void {
   });
 }
 
-/** Cancels the challenge of a result that has since been withdrawn, to save its cost. */
+/** Cancels any running challenge whose result was withdrawn, to stop spending money on it. */
 export function dropStaleChallenges(change: Change): void {
   for (const { id, ref } of change.state.debates.challenges.filter(({ what, ended }) => what === 'result' && !ended)) {
     const goal = goalOf(change.state, ref);
     const isWanted =
       currentChallenge(change.state, goal)?.id === id && challengeGate(change.state, goal)?.state === 'reviewing';
     if (!isWanted && isOpen(change.task(id)))
-      endTask(change, id, { state: 'cancelled', result: `${ref} no longer waits for this challenge.` });
+      endTask(change, id, { state: 'cancelled', result: `${ref} no longer needs this review.` });
   }
 }
 
-/** A task's result as the operator sees it: with the challenger's side if it was challenged, or a council's verdict. */
+/** Formats a task's result for the operator, adding any objections or council verdict. */
 export function presented(state: State, task: Task, summary: string): string {
   const council = state.debates.councils.find(({ id }) => id === task.id);
   if (council) return councilText(council);
@@ -212,8 +211,9 @@ export function openChallengeGate(change: Change, goal: Goal, retry: boolean): {
   if (last && !last.ended) return null;
   const obstacle = challengeObstacle(change.state, change.context);
   const detail = last ? (change.task(last.id).result ?? '') : '';
-  if (obstacle) return { text: `The result of ${goal.id} needs a challenge, but ${obstacle}.`, detail };
-  if (last && !retry) return { text: `The challenge of ${goal.id} ended with no outcome.`, detail };
+  if (obstacle)
+    return { text: `The result of ${goal.id} needs a challenge (a critical review), but ${obstacle}.`, detail };
+  if (last && !retry) return { text: `The challenger's review of ${goal.id} ended with no outcome.`, detail };
   challengeResult(change, goal);
   return null;
 }
@@ -237,7 +237,7 @@ export function bothSides(attack: Attack, author: string, claim: string): string
     return paragraphs('Challenged, and OVERTURNED.', against, own(`What ${author} had said`));
   const lead =
     attack.outcome === 'modified'
-      ? "Challenged, and MODIFIED: it holds only with the challenger's changes."
+      ? "Challenged, and MODIFIED: the claim stands only with the challenger's changes."
       : 'Challenged, and it survived.';
   return paragraphs(lead, own(`What ${author} says`), against);
 }

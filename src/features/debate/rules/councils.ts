@@ -36,14 +36,13 @@ type CouncilOrder = Reviewed & {
   origin: Origin | null;
 };
 
-/** The default chair: the first available validator role that is not a member, and so has no review of its own. */
+/** Picks the default chair. It prefers a validator role that is not also a voting member. */
 export function usualChair({ roles }: Pick<Context, 'roles'>, members: CouncilMember[]): string {
   const isFree = (name: string): boolean =>
     roles.some((role) => role.name === name) && !members.some(({ role }) => role === name);
   return VALIDATORS.find(isFree) ?? VALIDATOR_ROLE;
 }
 
-/** Creates a goal for the chair, with a subtask for each member. Returns the goal's id. */
 export function council(change: Change, summons: CouncilOrder): string {
   const { members, file, origin } = summons;
   if (members.length < 2 || members.length > MAX_SEATS)
@@ -95,11 +94,11 @@ export function synthesis(change: Change, input: Input<'synthesis'>): string {
   if (!allowed.includes(verdict))
     throw new Refusal(
       'verdict-out-of-range',
-      `The members' verdicts allow only ${allowed.join(' or ')}. Put a view of your own in conflicts.`,
+      `The members' verdicts allow only ${allowed.join(' or ')}. If you disagree, say so in \`conflicts\`.`,
     );
   requireConditions(verdict, conditions);
   if (allowed.length > 1 && conflicts.length === 0)
-    throw new Refusal('conflicts-needed', "The members' verdicts differ. Say in conflicts who holds what, and why.");
+    throw new Refusal('conflicts-needed', "The members' verdicts differ. Say in `conflicts` who thinks what, and why.");
   const drawn: Synthesis = {
     verdict,
     consensus: consensusOn(verdict, votes),
@@ -112,7 +111,6 @@ export function synthesis(change: Change, input: Input<'synthesis'>): string {
   return id;
 }
 
-/** Sends the reviews to the chair, but only once every member's task has ended. */
 export function deliverReviews(change: Change): void {
   for (const current of change.state.debates.councils.filter(({ heard }) => !heard)) {
     if (current.seats.some(({ task }) => isOpen(change.task(task)))) continue;
@@ -140,7 +138,7 @@ function requireConditions(verdict: CouncilVerdict, conditions: string[]): void 
   if (verdict === 'approved' && conditions.length > 0)
     throw new Refusal(
       'conditions-not-allowed',
-      'With conditions, the verdict is approved-with-conditions. Give that, or leave them out.',
+      'The verdict approved takes no `conditions`. Remove them, or use approved-with-conditions.',
     );
 }
 
@@ -149,7 +147,7 @@ function reader(change: Change, { role: name, engine, model }: CouncilMember): R
   if (role.access !== 'write') return { ...role, runsOn: { engine: engine ?? null, model: model ?? null } };
   throw new Refusal(
     'wrong-access',
-    `${role.name} is a writer, and a council only reads. \`roles\` shows each role's access.`,
+    `${role.name} is a writer, and a council's members must not edit files. \`roles\` shows each role's access.`,
   );
 }
 
@@ -158,17 +156,16 @@ export function requireReviews({ debates }: State, task: Task): void {
   if (current?.heard && !current.seats.some((seat) => seat.vote))
     throw new Refusal(
       'no-reviews',
-      `No member of ${task.id} gave a review, so there is nothing to weigh. Call a new \`council\`.`,
+      `No member of ${task.id} gave a review, so there can be no verdict. Run \`council\` again.`,
     );
 }
 
-/** The file that a council reviews. `text` is its content when the council was called. */
 type Reviewed = { file: string; text: string; question?: string };
 
 function memberText(matter: Reviewed): string {
   return paragraphs(
     `Review ${matter.file} for a council.`,
-    "Judge it from your role's point of view, and by yourself: the other members do the same, and none sees another's review. Give your verdict with the `vote` syscall, and then close. Reject only for a fault that no condition would fix, and say what you did not examine.",
+    "Judge the file from your role's point of view. Work alone: no member sees another's review. Give your verdict with the `vote` tool, and then finish. Reject only for a fault that no condition would fix, and say what you did not examine.",
     reviewedText(matter),
   );
 }
@@ -176,7 +173,7 @@ function memberText(matter: Reviewed): string {
 function chairText(matter: Reviewed): string {
   return paragraphs(
     `Council on ${matter.file}.`,
-    "You are its chair. The members' reviews come as mail. Weigh their evidence and not their number: one fault that is shown outweighs any approvals. Check the lines that a blocking finding cites. Give the verdict with the `synthesis` syscall, which is all that the operator gets from you, and then close.",
+    "You chair this council. The members' reviews come as mail. Weigh the evidence, not the votes: one proven fault outweighs any number of approvals. Check the lines that a blocking finding cites. Give the verdict with the `synthesis` tool, and then finish. The operator sees nothing else from you.",
     reviewedText(matter),
   );
 }

@@ -34,7 +34,7 @@ import {
 } from './cases.ts';
 import { challengeObstacle, challengeOf, startChallenge } from './challenges.ts';
 
-/** The limit for one task. Each dispute costs a ruling and a challenge, and two agents could argue for ever. */
+/** The maximum number of disputes per task. Each costs money, and agents could argue for ever. */
 const MAX_DISPUTES = 2;
 
 /** Opens a dispute, or answers one that the other agent opened. `found` lists the cited lines that exist. */
@@ -56,7 +56,7 @@ export function dispute(change: Change, input: Input<'dispute'> & { found: strin
   }
   const task = openTaskOf(state, caller);
   if (task?.state !== 'running')
-    throw new Refusal('no-open-task', 'You cannot open a dispute without an open task. Use `send`.');
+    throw new Refusal('no-open-task', 'You cannot open a dispute without an open task. Mail the agent with `send`.');
   if (other.name === caller.name || other.argv)
     throw new Refusal('invalid-party', 'Name the other agent that you disagree with.');
   const judge = [caller, other].find((agent) => isJudging(state, agent));
@@ -91,7 +91,7 @@ export function dispute(change: Change, input: Input<'dispute'> & { found: strin
   return opened.id;
 }
 
-/** Records a ruling. The arbiter's ruling is then challenged, and the operator's ends the dispute at any stage. */
+/** Records a ruling. The operator's is final. An agent's first ruling goes to a challenger next. */
 export function rule(change: Change, input: Input<'rule'>): string {
   const { caller } = change.context;
   const open = change.state.debates.disputes.find(({ id }) => id === input.id.toLowerCase());
@@ -102,7 +102,7 @@ export function rule(change: Change, input: Input<'rule'>): string {
   const parties = open.sides.map(({ agent }) => agent);
   const winner = parties.find((agent) => agent.toLowerCase() === input.winner?.toLowerCase()) ?? null;
   if (input.winner !== undefined && !winner)
-    throw new Refusal('invalid-party', `The winner is ${parties.join(' or ')}. For a third option, leave it out.`);
+    throw new Refusal('invalid-party', `The winner must be ${parties.join(' or ')}. If neither is right, omit it.`);
   const ruling = { by: caller, winner, reason: input.reason };
   if (caller === OPERATOR) finish(change, open, { stage: 'settled', rulings: [...open.rulings, ruling] });
   else move(change, open, { rulings: [...open.rulings.slice(0, open.attack ? 1 : 0), ruling] });
@@ -132,7 +132,6 @@ function move(change: Change, dispute: Dispute, fields: Partial<Dispute>): void 
   change.emit({ type: 'dispute.moved', task: dispute.task, dispute: { ...dispute, ...fields } });
 }
 
-/** Why the agent can no longer answer mail, or null if it can. */
 function whyGone(state: State, name: string): string | null {
   const agent = findAgent(state, name);
   if (agent?.stopped !== null) return `${name} has stopped (${agent?.stopped ?? 'long ago'}).`;
@@ -140,7 +139,10 @@ function whyGone(state: State, name: string): string | null {
   return task && task.state !== 'running' ? `its task ${task.id} is ${task.state}.` : null;
 }
 
-/** Continues a dispute without the awaited agent: only one case is heard, or a new arbiter replaces the boss. */
+/**
+ * Continues a dispute when an agent does not answer. If that agent is a party, only the other party
+ * is heard. If it is the arbiter, a new arbiter is started.
+ */
 export function continueWithout(change: Change, dispute: Dispute, absence: string): void {
   const [opener, other] = dispute.sides;
   if (dispute.stage === 'stating') appoint(change, { ...dispute, sides: [opener, { ...other, absence }] }, true);
@@ -155,7 +157,7 @@ function finish(change: Change, open: Dispute, fields: Partial<Dispute>): void {
   const isSettled = dispute.stage === 'settled';
   const parties = dispute.sides.map(({ agent }) => agent);
   const goal = change.task(dispute.goal);
-  const then = isSettled ? 'Follow it, and carry on.' : 'Carry on, and `ask` the operator if it still matters.';
+  const then = isSettled ? 'Follow it, and carry on.' : 'Carry on. If the dispute still matters, `ask` the operator.';
   // The goal's agent is told too, since it may be waiting for the arbiter's or the challenger's subtask.
   for (const name of new Set([...parties, ...(goal.briefed ? [goal.agent] : [])])) {
     const agent = findAgent(change.state, name);
@@ -167,7 +169,7 @@ function finish(change: Change, open: Dispute, fields: Partial<Dispute>): void {
     tell(change, OPERATOR, `${headingOf(dispute)} \`debates ${dispute.id}\` shows every side.`);
 }
 
-/** Reminds, once, an agent that ended its turn without answering the dispute. After that the dispute skips it. */
+/** Reminds an agent to answer a dispute. If it stays silent, the dispute goes on without it. */
 function remind(change: Change, dispute: Dispute): void {
   const name = awaitedIn(dispute);
   if (!name) return;
@@ -198,7 +200,7 @@ function appoint(change: Change, dispute: Dispute, mayBeBoss: boolean): void {
     tell(change, goal.agent, text);
   } else if (role && hasRoom(state)) {
     const task = commission(change, goal, role, {
-      text: paragraphs(text, `## The goal\n${goal.text}`, 'Your task is only to rule. Then close.'),
+      text: paragraphs(text, `## The goal\n${goal.text}`, 'Your only task is to rule on this dispute. Then finish.'),
       source: 'gate',
       duty: { kind: 'rule', ref: dispute.id, asked: true },
     });
@@ -211,7 +213,7 @@ function appoint(change: Change, dispute: Dispute, mayBeBoss: boolean): void {
   }
 }
 
-/** Only the first ruling is challenged, so that a dispute always ends. */
+/** Has a challenger check the first ruling. A second ruling is final, so a dispute always ends. */
 function challengeRuling(change: Change, dispute: Dispute): void {
   const [ruling] = dispute.rulings;
   const remark = dispute.attack ? null : challengeObstacle(change.state, change.context);
@@ -239,7 +241,7 @@ function applyChallenge(change: Change, dispute: Dispute): void {
   else finish(change, dispute, { stage: 'settled', attack, remark: attack ? null : 'the challenger gave no outcome' });
 }
 
-/** The syscall that a debate duty must still make before it can close, or null. */
+/** The tool that a debate task's agent must still call before the task can finish, or null. */
 export function owedCall({ debates }: State, { id, duty }: Task): string | null {
   const isOwed =
     debates.challenges.some((challenge) => challenge.id === id && !challenge.attack) ||
@@ -250,12 +252,11 @@ export function owedCall({ debates }: State, { id, duty }: Task): string | null 
   return isOwed ? (duty?.kind ?? null) : null;
 }
 
-/** Whether the dispute has a ruling that was not overturned. */
 function isRuled({ rulings, attack }: Dispute): boolean {
   return rulings.length > (attack ? 1 : 0);
 }
 
-/** Whether the agent has read its mail and ended its turn, although it lacks nothing that it needs to answer. */
+/** Whether the agent has read its mail and gone idle, with nothing to stop it from answering. */
 function hasIgnored(state: State, agent: Agent, { sides }: Dispute): boolean {
   if (agent.activity !== 'idle' || agent.paused || agent.background || news(state, agent.name).length > 0) return false;
   if (haltOf(state, agent)) return false;
@@ -267,7 +268,7 @@ function hasIgnored(state: State, agent: Agent, { sides }: Dispute): boolean {
   );
 }
 
-/** The agent whose reply to mail the dispute waits for. Null if it waits for a duty, which has its own deadline. */
+/** The agent that must answer the dispute by mail. Null if the dispute waits for a task instead. */
 export function awaitedIn({ stage, sides, arbiter }: Dispute): string | null {
   if (stage === 'stating') return sides[1].agent;
   return stage === 'ruling' && arbiter?.task === null ? arbiter.agent : null;

@@ -20,19 +20,18 @@ const TABLE_HEAD = /^ *\|.*\n *\|[-:| ]+$/gm;
 /** Matches bold text, but not the `**` of a glob, which is next to a slash. */
 const BOLD = /(?<!\S)\*\*([^\s*/.][^*]*?)\*\*(?![^\s:,;])/g;
 
-/** Matches a brief that is wrapped in a code fence, as it is when copied from a chat. */
 const WRAPPED = /^`{3,}\w*\n([\s\S]*)\n`{3,}$/;
 
 const FORM =
   `A brief is Markdown with a heading for each of ${PARTS.join(', ')}, or JSON with those keys. ` +
-  'The last four are lists, and reviewers are roles. Write "none" where a part does not apply.';
+  'Give reviewers (role names), files, routes and components as lists. Write "none" where a part does not apply.';
 
 /** Parses a brief in JSON or Markdown. `revises` is the id of the proposal that the brief says it replaces. */
 export function readBrief(given: string): { brief: Brief; revises: string | null } {
   if (byteLength(given) > MAX_BRIEF_BYTES)
     throw new Refusal(
       'too-large',
-      'The brief is above the limit of 32 KB. Cite long evidence by its path, or post it on the board.',
+      'The brief is above the limit of 32 KB. Cite long evidence by its path, or post it on the shared board.',
     );
   const text = plain(given.replace(/\r\n?/g, '\n')).trim().replace(WRAPPED, '$1').trim();
   const parts = /^(\{|\[\s*\{|\/[/*])/.test(text) ? jsonParts(text) : markdownParts(text, KEYS);
@@ -97,7 +96,7 @@ function listed(text: string): string[] {
     .flatMap((line) => itemsInLine(line.replace(BULLET, '')));
 }
 
-/** Extracts the items of one line, which may be "items: remark" or "label: items", with a colon or a dash. */
+/** Extracts the list items from a line such as "a.ts, b.ts: remark" or "Changed - a.ts, b.ts". */
 function itemsInLine(line: string): string[] {
   const [head = '', ...rest] = line.split(/\s[-–—]+\s|:\s/);
   const tail = rest.join(' ');
@@ -113,7 +112,6 @@ function itemsInLine(line: string): string[] {
   });
 }
 
-/** Converts a cited file to a project path, dropping any line number. */
 function pathOf(item: string): string {
   const { data, error } = ProjectPath.safeParse(item.replace(/(:|#L)\d+([-:]L?\d+)?$/, '').replace(/\\(?=\w)/g, '/'));
   if (error)
@@ -163,7 +161,7 @@ function markdownParts(text: string, keys: readonly string[]): Map<string, strin
   return new Map([...parts].map(([key, own]) => [key, own.join('\n').trim()]));
 }
 
-/** The lines that start a part, at their line numbers. */
+/** Finds the lines that start a section of the brief. The array is indexed by line number. */
 function labelsOf(lines: string[], keys: readonly string[]): (Label | undefined)[] {
   const labels: Label[] = [];
   for (const { kind, start } of scanMarkdown(lines, 'message')) {

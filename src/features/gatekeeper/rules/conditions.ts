@@ -8,7 +8,10 @@ import { readWhen, WHEN_EXAMPLES, whenText } from '../../../protocol/when.ts';
 import { type Health, isUnstarted, type Proposal, type Restriction, type Scope, type Until } from '../records.ts';
 import { isLive, isUnlanded, itemsIn, shared } from './queries.ts';
 
-/** The limit on holds and incidents, and on error budgets. Scripts can add both, and the gatekeeper reads them all. */
+/**
+ * The maximum number of open holds and incidents, and separately of error budgets. Scripts can add
+ * them, and all of them go into the gatekeeper agent's prompt.
+ */
 const MAX_CONDITIONS = 100;
 
 /** Lists everything that forbids approving work in this scope, or starting it without the operator. */
@@ -40,7 +43,7 @@ export function errorBudgetLines({ docket }: State): string[] {
   );
 }
 
-/** Opens a hold or an incident, and returns its id. An identical one is reused, so a repeated alert opens only one. */
+/** Opens a hold or incident (a ban on approvals), or reuses an identical one. Returns its id. */
 export function freeze(change: Change, input: Input<'hold'> & Pick<Restriction, 'kind'>): string {
   const { kind, reason, files = [], routes = [], components = [] } = input;
   const { at } = change.context;
@@ -58,7 +61,7 @@ export function freeze(change: Change, input: Input<'hold'> & Pick<Restriction, 
   if (freezes.length >= MAX_CONDITIONS)
     throw new Refusal(
       'hold-limit',
-      `${MAX_CONDITIONS} holds and incidents are open, which is the limit. End one first.`,
+      `${MAX_CONDITIONS} holds and incidents are open, which is the limit. End one with \`holds lift\` or \`incidents close\`.`,
     );
   change.emit({ type: 'freeze.opened', record });
   return record.id;
@@ -113,12 +116,12 @@ export function healthCommands({ docket }: State, { check, gatekeeper }: Config)
       {
         command: gatekeeper.ci,
         source:
-          'It is gatekeeper.ci in .nexus/config.json. On "no" the health is unknown, and `nexus-tui health` asks again.',
+          'This command is gatekeeper.ci in .nexus/config.json. If you decline, CI is not checked until you run `nexus-tui health` and approve it.',
         question: `Run \`${gatekeeper.ci}\` to learn whether your branch is healthy? It runs as you, in your checkout.`,
       },
     ];
   const isNeeded = docket.proposals.some(({ state }) => state === 'waiting');
-  return check && isNeeded ? [{ command: check, source: 'It is the check in .nexus/config.json.' }] : [];
+  return check && isNeeded ? [{ command: check, source: 'This command is the check in .nexus/config.json.' }] : [];
 }
 
 /** Forgets that the operator declined the CI command, so that the operator is asked again. */
@@ -137,7 +140,7 @@ export function awaitsRecovery({ docket, down }: State): boolean {
 
 const CHOICES = 'green, clear, the id of an open hold, incident, ticket or task, or a time such as 3d or 2030-01-31';
 
-/** Parses a deferral's condition. One that is already true is refused, since it would only cost another batch. */
+/** Parses a deferral's condition. Refuses one already true, which would waste another ruling. */
 export function readUntil(change: Change, proposal: Proposal, given: string | undefined): Until {
   if (given === undefined) throw new Refusal('until-needed', `defer needs until: ${CHOICES}.`);
   const until = untilOf(given.toLowerCase(), change.context.at);

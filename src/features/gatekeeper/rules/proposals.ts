@@ -26,17 +26,16 @@ import {
 import { authorOf, precedentsFor, proposalWithId, ticketWithId } from './queries.ts';
 import { batchText, revisionText } from './texts.ts';
 
-/** Each proposal costs a model's ruling, so these limits stop an agent in a loop from filing without end. */
+/** Limits on open proposals. Judging each costs money, and a looping agent could file endlessly. */
 const MAX_OPEN = 200;
 const MAX_OPEN_BY_AN_AGENT = 10;
 
-/** Files a proposal, or revises one that was returned. Returns its id. */
 export function propose(change: Change, input: Input<'propose'>): string {
   const { caller, at } = change.context;
   const agent = caller === OPERATOR ? null : change.agent(caller);
   const duty = agent && openTaskOf(change.state, agent)?.duty;
   if (duty && !dutyAllows({ duty: duty.kind }, { name: 'propose' }))
-    throw new Refusal('duty-forbids', 'Your duty does not allow proposals. Put the idea in your result.');
+    throw new Refusal('duty-forbids', 'Your current task does not allow proposals. Put the idea in your result.');
   const { brief, revises } = readBrief(input.brief);
   const revised = duty?.kind === REVISE ? duty.ref : revises;
   if (revised) return revise(change, revised, brief);
@@ -50,8 +49,8 @@ export function propose(change: Change, input: Input<'propose'>): string {
     throw new Refusal(
       'proposal-limit',
       open.length >= MAX_OPEN
-        ? `${MAX_OPEN} proposals are open, which is the limit. Keep the brief until some have been ruled on.`
-        : `You have ${MAX_OPEN_BY_AN_AGENT} open proposals, which is the limit. Put the rest in your result.`,
+        ? `${MAX_OPEN} proposals are open, which is the limit. Try again once some have been decided.`
+        : `You have ${MAX_OPEN_BY_AN_AGENT} open proposals, which is the limit. Put other ideas in your result.`,
     );
   const id = `p${change.state.docket.counters.proposal + 1}`;
   if (agent) dutyKind(agent)?.acting?.(change, `proposed ${id}: ${brief.title}`);
@@ -67,7 +66,7 @@ function revise(change: Change, id: string, brief: Brief): string {
   if (state !== 'returned')
     throw new Refusal(
       'proposal-not-returned',
-      `${id} is ${state}, and only a returned proposal can be revised. Its ruling comes as mail.`,
+      `${id} is ${state}, and only a returned proposal can be revised. You get mail when it is ruled on.`,
     );
   const agent = caller === OPERATOR ? null : change.agent(caller);
   if (agent && agent.key !== author.key && (duty === null || agent.task !== duty))
@@ -80,7 +79,7 @@ function revise(change: Change, id: string, brief: Brief): string {
   return id;
 }
 
-/** The gatekeeper would not read more proposals than this with care. */
+/** The maximum number of proposals per gatekeeper agent. With more, it would only skim them. */
 const MAX_BATCH = 10;
 
 /** When the next batch is due. Infinity if no proposal is waiting, or if a batch is being ruled on. */
@@ -91,7 +90,7 @@ export function batchDue({ docket, down }: State, { config }: Pick<Context, 'con
   return Math.min(...waiting.map(({ since }) => since)) + gathering;
 }
 
-/** Starts a gatekeeper agent on the proposals that have waited longest. The runner supplies the input. */
+/** Starts a gatekeeper agent to judge the proposals that have waited longest. */
 export function startBatch(change: Change, input: { origin: Origin | null; principles: string }): void {
   if (batchDue(change.state, change.context) > change.context.at) return;
   const batch = change.state.docket.proposals
@@ -103,7 +102,7 @@ export function startBatch(change: Change, input: { origin: Origin | null; princ
     for (const { id } of batch) escalate(change, id, `no gatekeeper can run, as ${obstacle}`);
     return;
   }
-  // The gatekeeper is always a reader, whatever its role file says: a planner could start the work that it approves.
+  // Force read-only access. With `plan` access the gatekeeper could start work that it approves.
   const duty = startReader(change, GATEKEEPER_ROLE, {
     text: batchText(change.state, batch, input.principles),
     origin: input.origin,
@@ -112,13 +111,12 @@ export function startBatch(change: Change, input: { origin: Origin | null; princ
   for (const { id } of batch) move(change, id, { state: 'ruling', note: '', duty });
 }
 
-/** Escalates the waiting proposals to the operator, because the gatekeeper's input could not be gathered. */
 export function batchFaulted(change: Change, { reason }: { reason: string }): void {
   for (const { id } of change.state.docket.proposals.filter(({ state }) => state === 'waiting'))
     escalate(change, id, `no gatekeeper can run: ${reason.replace(/\.$/, '')}`);
 }
 
-/** Starts a reader in the author's role to revise a returned proposal, since most authors have finished by then. */
+/** Starts a read-only agent in the author's role, to revise a proposal whose author has stopped. */
 export function startRevision(change: Change, proposal: Proposal): void {
   const { id, author } = proposal;
   const role = author.role ?? '';

@@ -58,7 +58,7 @@ const METHOD = /^(get|head|post|put|patch|delete|options)\s+/;
 /** Matches a route parameter in the syntax of the common web routers. */
 const PARAMETER = /^(:.+|\{.+\}|\[.+\]|<.+>|\*)$/;
 
-/** The items that both scopes touch, in the spelling of the second scope. */
+/** The files, routes and components that both scopes touch, spelled as in `two`. */
 export function shared(one: Scope, two: Scope): string[] {
   return [
     ...two.files.filter((file) => one.files.some((own) => mayOverlap(own, file))),
@@ -99,13 +99,12 @@ function routeOf(text: string): { method: string | undefined; steps: string[]; i
   return { method: METHOD.exec(route)?.[1], steps: isPrefix ? steps.slice(0, -1) : steps, isPrefix };
 }
 
-/** Words that are too common to show that two briefs are similar. */
 const COMMON = new Set(
   `the and for with that this from are was were has have not but its can will should would into than then when which
   our all any out does add use make fix`.split(/\s+/),
 );
 
-/** Two texts with at least this similarity are shown as related. Nothing is decided by it. */
+/** Two proposals count as similar if their wording scores at least this, on a scale of 0 to 1. */
 const SIMILAR = 0.4;
 
 /** The share of significant words that two texts have in common, from 0 to 1. */
@@ -175,7 +174,7 @@ function summaryOf({ title, problem }: Pick<Brief, 'title' | 'problem'>): string
 
 const CITED = 3;
 
-/** A principle is suggested once this many similar proposals have been killed. */
+/** After this many similar proposals are rejected, suggest a standing rule against such work. */
 const KILLS_FOR_A_PRINCIPLE = 3;
 
 /** The earlier rulings most similar to a proposal. The operator's come first, since they outrank the gatekeeper's. */
@@ -199,7 +198,7 @@ export function precedentText({ proposal, title, ruling, overrode }: Precedent):
   return `${proposal} "${title}": ${ruling.verdict} by ${who}${overrode ? `, overruling ${overrode}` : ''}. ${ruling.reason}`;
 }
 
-/** Suggests a principle once several similar proposals are killed. Sharing a file is not enough to count as similar. */
+/** Suggests a standing rule after several similar rejections. One shared file is not enough. */
 export function suggestPrinciple(change: Change, id: string): void {
   const kills = change.state.docket.precedents.filter(
     ({ ruling, suggested }) => ruling.verdict === 'kill' && !suggested,
@@ -223,6 +222,6 @@ export function suggestPrinciple(change: Change, id: string): void {
     subject: { type: 'principle', principle },
     agent: null,
     text: `${proposals.join(', ')} were similar, and all were killed. Adopt this as a principle? ${principle}`,
-    detail: `${alike.map(precedentText).join('\n')}\n\n"yes" adds it to .nexus/agent-memory/principles.md, where you can reword it.`,
+    detail: `${alike.map(precedentText).join('\n')}\n\n"yes" adds the principle to .nexus/agent-memory/principles.md, where you can reword it.`,
   });
 }

@@ -23,8 +23,8 @@ import { suggestPrinciple, ticketWithId, workOn } from './queries.ts';
 import { goalText } from './texts.ts';
 
 /**
- * Allows a ticket to start, which the runner then does. Code that calls this for an agent must check the agent's
- * permission first. Only the operator's approval overrides an obstacle; with any other, the ticket waits.
+ * Approves a ticket's start; `GatekeeperRunner` then starts it. Check an agent's permission before
+ * calling this. Unless the operator approved it, the ticket waits for obstacles such as incidents.
  */
 export function clearTicket(change: Change, input: { id: string; capUsd?: number }): string {
   const { at, caller: by } = change.context;
@@ -43,7 +43,8 @@ export function dropTicket(
   change.emit({ type: 'ticket.moved', id: ticket.id, state: 'dropped', note: headline(reason, 200) });
   for (const proposal of ticket.proposals)
     recordRuling(change, proposal, 'kill', reason, { state: 'killed', note: '' });
-  // A merged ticket's proposals are similar by design, so dropping it once is no reason to suggest a principle.
+  // Dropping a merged ticket rejects several similar proposals at once. That is one decision and
+  // not a pattern, so suggest no standing rule.
   if (ticket.proposals.length === 1) suggestPrinciple(change, ticket.proposals[0] ?? '');
   return ticket.id;
 }
@@ -59,7 +60,7 @@ export function withdrawTicket(
   change.emit({ type: 'ticket.moved', id: ticket.id, state, note: why });
   for (const id of ticket.proposals.filter((proposal) => proposal !== but)) {
     move(change, id, { state: 'waiting', note: `its ticket ${ticket.id} is ${state}, as ${why}` });
-    tellAuthor(change, id, 'The gatekeeper will rule on it again.');
+    tellAuthor(change, id, 'The gatekeeper will rule on the proposal again.');
   }
 }
 
@@ -76,7 +77,10 @@ export function ticketsToStart(state: State): Ticket[] {
   return state.docket.tickets.filter((ticket) => ticket.state === 'cleared' && waitsOf(state, ticket).length === 0);
 }
 
-/** Lets a ticket start unasked if the config allows. Its whole cap counts against the daily limit, however it ends. */
+/**
+ * Approves a ticket without asking the operator, if the config allows. The ticket's whole cost cap
+ * counts against the daily limit, even if it spends less.
+ */
 export function startAlone(change: Change, id: string): void {
   const { at, config } = change.context;
   if (!config.gatekeeper.startAlone) return;
@@ -91,7 +95,7 @@ export function countsToday({ clearance, state }: Ticket, now: number): boolean 
   return Boolean(clearance?.capUsd) && (state === 'cleared' || now - (clearance?.at ?? 0) < DAY_MS);
 }
 
-/** Starts a ticket's goal from the operator's commit, unless the ticket's files have `changed` since the ruling. */
+/** Starts a ticket's goal, unless `changed` shows that its files were edited since the approval. */
 export function ticketLooked(change: Change, input: { id: string; origin: Origin | null; changed: string[] }): void {
   const ticket = ticketsToStart(change.state).find(({ id }) => id === input.id);
   if (!ticket) return;

@@ -11,7 +11,7 @@ import { recordRuling } from './proposals.ts';
 import { proposalWithId, suggestPrinciple, ticketWithId, timesRuled, union } from './queries.ts';
 import { clearTicket, startAlone, withdrawTicket } from './tickets.ts';
 
-/** A proposal's third return or fifth deferral is escalated to the operator instead. */
+/** The operator decides once a proposal is sent back for a third time or deferred for a fifth. */
 const LAST_RETURN = 3;
 const LAST_DEFERRAL = 5;
 
@@ -105,7 +105,10 @@ function approve(change: Change, input: Input<'triage'>, batch: Task | null): vo
   else clearTicket(change, { id: record.id });
 }
 
-/** Finds the role for a reviewer named in a brief. Unavailable roles count too: only the operator waives a review. */
+/**
+ * Finds the role of a reviewer named in a brief. An unavailable role also matches, because
+ * otherwise its review would be dropped without the operator's consent.
+ */
 export function reviewerNamed(rules: Pick<Context, 'roles' | 'unavailable'>, name: string): string | undefined {
   const words = `-${name.toLowerCase().replace(/[^a-z0-9]+/g, '-')}-`;
   const named = everyRole(rules)
@@ -121,7 +124,7 @@ function ticketToAbsorb(change: Change, proposal: Proposal, batch: Task | null):
   if (ticket && !isUnstarted(ticket))
     throw new Refusal(
       'ticket-started',
-      `${id} has started as ${ticket.goal}, so nothing can be merged into it. Defer until ${ticket.id} instead.`,
+      `${id} has started as ${ticket.goal}, so nothing can be merged into it. Defer your proposal until ${ticket.id} ends.`,
     );
   const isOperators = state === 'escalated' || proposal.rulings.at(-1)?.by === OPERATOR;
   if (batch && state !== 'ruling' && (isOperators || ticket?.clearance?.by === OPERATOR))
@@ -139,11 +142,11 @@ function requireApprovable(change: Change, input: Input<'triage'>, proposals: Pr
   if (obstacles.length > 0)
     throw new Refusal(
       'approval-blocked',
-      `You cannot approve this now: ${obstacles.join('; ')}. Defer it until clear. If it cannot wait, escalate: only the operator makes an exception.`,
+      `You cannot approve this now: ${obstacles.join('; ')}. Defer the proposal with \`until\` set to clear. If it is urgent, escalate: only the operator makes an exception.`,
     );
   const missing = TERMS.filter((term) => input[term] === undefined);
   if (missing.length > 0)
-    throw new Refusal('incomplete-ticket', `A ticket needs ${missing.join(', ')}. Rule again with them.`);
+    throw new Refusal('incomplete-ticket', `A ticket needs ${missing.join(', ')}. Call \`triage\` with them.`);
 }
 
 function ticketFor(
@@ -161,7 +164,8 @@ function ticketFor(
       `"${headline(role, 40)}" is not a planner or a writer role. Name one in \`role\`.`,
     );
   const asked = proposals.flatMap(({ brief }) => brief.reviewers.flatMap((name) => reviewerNamed(context, name) ?? []));
-  // Authors review a merged ticket, to confirm that their part is in it. The default reviewer replaces a specialist.
+  // Each author's role reviews a merged ticket, to confirm that its proposal was carried out. An
+  // author whose role is not on the roster is replaced by the default reviewer.
   const authors = proposals.flatMap(({ author }) =>
     author.role && proposals.length > 1 ? (reviewerNamed(context, author.role) ?? context.routing.reviewer) : [],
   );
@@ -188,7 +192,7 @@ function ticketFor(
     reviewers: [...new Set([...authors, ...asked])],
     risks: each(({ brief }) => brief.risks),
     mitigations: term('mitigations', each(({ brief }) => brief.rollout).join('\n')),
-    stop: term('stop', 'The evidence proves wrong, or the work is far larger than the brief says.'),
+    stop: term('stop', "The proposal's evidence proves wrong, or the work is far larger than it says."),
     fallback: term('fallback', 'Leave the code as it was, and report what you found.'),
     role,
     commit: batch?.origin?.commit ?? null,

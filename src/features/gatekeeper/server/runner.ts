@@ -18,11 +18,14 @@ import { awaitsRecovery } from '../rules/conditions.ts';
 import { batchDue } from '../rules/proposals.ts';
 import { ticketsToStart } from '../rules/tickets.ts';
 
-/** Polling the check costs one git call if there is no new commit. CI is a remote server, so it is polled less. */
+/** How often to recheck a failing branch. The local check is cheaper to poll than remote CI. */
 const CHECK_POLL_MS = 20_000;
 const CI_POLL_MS = 60_000;
 
-/** Gathers git and health facts before a batch or a ticket starts, and polls while work waits for a failing branch. */
+/**
+ * Checks git and the branch's health before proposals are judged or a ticket starts. It also polls
+ * a failing branch while work waits for the branch to recover.
+ */
 export class GatekeeperRunner {
   readonly #runtime: Runtime;
   #checkedAt = -Infinity;
@@ -31,7 +34,7 @@ export class GatekeeperRunner {
     this.#runtime = runtime;
   }
 
-  /** Returns the milliseconds until it should be called again. */
+  /** Starts whatever is due, and returns the milliseconds until `run` should be called again. */
   run(): number {
     const { team } = this.#runtime;
     const { state, settings } = team;
@@ -42,7 +45,7 @@ export class GatekeeperRunner {
     const poll = awaitsRecovery(state) ? this.#checkedAt + pause - performance.now() : Infinity;
     if (batch <= 0 && !this.#awaitsApproval()) this.#batch();
     else if (poll <= 0) this.#poll();
-    // Anything that is already due needs no timer: this runs again when a job finishes or the state changes.
+    // Overdue work needs no timer, because every finished job or state change calls `run` again.
     return Math.min(...[batch, poll].filter((wait) => wait > 0));
   }
 
@@ -77,7 +80,7 @@ export class GatekeeperRunner {
     );
   }
 
-  /** Starts a ticket. If the operator approved it, the health check is skipped, since that approval overrides it. */
+  /** Starts a ticket. The branch's health is checked first, unless the operator approved it. */
   #start({ id, commit, clearance }: Ticket): void {
     const { team } = this.#runtime;
     const isAsked = clearance?.by === OPERATOR;
@@ -104,7 +107,7 @@ export class GatekeeperRunner {
 /** All health checks share this job queue, so that an older result is never reported after a newer one. */
 export const HEALTH_LANE = 'health of main';
 
-/** This much of a failing command's output is enough to tell whether a proposal would fix the failure. */
+/** Characters kept of a failing check's output: enough to tell if a proposal would fix it. */
 const OUTPUT_LENGTH = 1500;
 
 function healthCommand(team: Team): string | undefined {
@@ -112,7 +115,6 @@ function healthCommand(team: Team): string | undefined {
   return gatekeeper.ci ?? check;
 }
 
-/** The command that last checked each team's branch. */
 const lastCommands = new WeakMap<Team, string>();
 
 /** Checks the health of the operator's branch and reports it to the kernel. Returns the commit and branch checked. */
@@ -123,7 +125,7 @@ export async function checkHealth(runtime: Runtime, signal: AbortSignal): Promis
   return origin;
 }
 
-/** Polls a failing branch. Failures are not cached, so the check is rerun only if the commit or the command changed. */
+/** Rechecks a failing branch. A local check is rerun only if the commit or the command changed. */
 async function pollHealth(runtime: Runtime, signal: AbortSignal): Promise<void> {
   const { team } = runtime;
   team.reloadConfig();
@@ -161,13 +163,13 @@ export async function reportDiffs(team: Team): Promise<void> {
     const files = await workingTree(worktree)
       .then((tree) => changedFiles(worktree, base, tree))
       .catch(() => []);
-    // After a task is submitted, the goal's work may be merged into its worktree and be mistaken for the task's own.
+    // Report only if the task is still running. Later, its worktree may hold other tasks' changes.
     const now = findTask(team.state, id);
     if (now?.state === 'running' && now.base === base) team.decide('touched', { task: id, files });
   }
 }
 
-/** The principles file is kept small because every gatekeeper agent is given all of it. */
+/** The size limit of principles.md. The whole file goes into every gatekeeper agent's prompt. */
 const MAX_BYTES = 32 * 1024;
 
 export function readPrinciples(projectRoot: string): string {
@@ -176,7 +178,6 @@ export function readPrinciples(projectRoot: string): string {
   throw new Refusal('too-large', `${fileOf(projectRoot)} is above the limit of 32 KB. Shorten it.`);
 }
 
-/** Appends a principle unless the file already has it, and leaves the rest of the file untouched. */
 export function addPrinciple(projectRoot: string, principle: string): void {
   const text = textIn(projectRoot);
   if (text.includes(principle)) return;

@@ -7,18 +7,17 @@ import type { Task } from '../../../protocol/task.ts';
 import { count, headline } from '../../../protocol/text.ts';
 import { careerOf, NEWCOMER_VERDICTS, quantile, standingOf } from './standings.ts';
 
-/** One dispatch in this many may go to a role that is not the leader, or the first to get work would always lead. */
+/** One task in this many may go to a lower-ranked role, so that it can build a record too. */
 const EXPLORE_EVERY = 4;
 
-/** The order of preference when a dispatch names no access. Writers come first, since they can build and review. */
+/** The access levels to try if a task asks for none. Roles that can write can also review. */
 const ACCESS_BY_DEFAULT = ['write', 'read', 'plan'];
 
-/** `routed` is how many dispatches by domain the role has had. */
 type Contender = RoleStanding & { routed: number };
 
 type Routed = { domain: string; role: string; why: string };
 
-/** Picks the role for a domain's dispatch number `turn`, counting from 1. `contenders` must not be empty. */
+/** Picks the role for task number `turn` (from 1) of a domain. Needs at least one contender. */
 export function pickRole(contenders: Contender[], turn: number): { chosen: Contender; why: string } {
   const ranked = contenders.toSorted((a, b) => rank(b) - rank(a) || b.lowerBound - a.lowerBound);
   const [leader, ...others] = ranked;
@@ -41,7 +40,7 @@ function route(change: Change, input: Input<'dispatch'>): Routed | null {
   if (input.domain === undefined) return null;
   const clash = (['role', 'to', 'description'] as const).find((key) => input[key] !== undefined);
   if (clash)
-    throw new Refusal('conflicting-options', `A domain chooses the role. Leave out either domain or ${clash}.`);
+    throw new Refusal('conflicting-options', `\`domain\` picks the role for you. Give domain or ${clash}, not both.`);
   const { state, context } = change;
   const domain = input.domain.toLowerCase();
   const contenders = fitting(change, domain, input.access).map(({ name }) => ({
@@ -55,7 +54,7 @@ function route(change: Change, input: Input<'dispatch'>): Routed | null {
   return { domain, role: chosen.role, why: `For ${domain}, ${describe(chosen)}: ${why}.${passed}` };
 }
 
-/** Ranks by stage, but puts a low-trust role last, since a built-in role stays `active` however badly it does. */
+/** Ranks by stage, but puts low-trust roles last: poor results never demote an `active` role. */
 function rank({ stage, weight }: RoleStanding): number {
   return weight < DOUBTED_WEIGHT ? -1 : ['probationary', 'active', 'trusted'].indexOf(stage);
 }
@@ -73,7 +72,7 @@ function fitting({ state, context }: Change, domain: string, access: string | un
     const hint = known.length > 0 ? ` Did you mean "${closest(domain, known)}"?` : '';
     throw new Refusal(
       'domain-not-found',
-      `No role has the domain "${headline(domain, 40)}".${hint} Name another, or a role.`,
+      `No role has the domain "${headline(domain, 40)}".${hint} Name another domain, or a role.`,
     );
   }
   const allowed = rolesFor(state, context.caller, having);
@@ -103,7 +102,7 @@ export function chooseRole(change: Change, input: Input<'dispatch'>): { role?: s
       if (isDefault && careerOf(change.state, role).stage === 'deprecated')
         throw new Refusal(
           'role-deprecated',
-          `${role} is deprecated, so it is dispatched only by name. Name a role or a domain.`,
+          `${role} is deprecated, so it is not used as the default role. Name a role or a domain.`,
         );
     },
   };

@@ -35,15 +35,15 @@ export const NEW_CAREER: Omit<Career, 'role'> = {
   routed: 0,
 };
 
-/** A smaller change in weight counts as steady, since it would not show in the trust pane's two decimals. */
+/** A trust score that moves by less than this counts as steady. The UI shows only two decimals. */
 const STEADY = 0.01;
 
 type Listed = Pick<Role, 'name'> & Partial<Pick<Role, 'source'>>;
 
-/** Cached for each tally object, because stages are evaluated after every command. */
+/** The 5th percentile of a role's trust score. It is cached, since every command evaluates it. */
 export const lowerBound = derived((tally: Tally) => quantile(tally, 0.05));
 
-/** The parameters of a role's Beta distribution. The prior is five verdicts at 90%, so one result cannot dominate. */
+/** A role's trust as a Beta distribution. A prior of 5 verdicts at 90% damps early results. */
 function shape({ confirmed, partial, refuted }: Tally): [number, number] {
   return [4.5 + confirmed + partial / 2, 0.5 + refuted + partial / 2];
 }
@@ -93,7 +93,7 @@ export function standingOf(state: State, roles: Listed[], role: string): RoleSta
   };
 }
 
-/** The standings of the roles in `shown` and of every role with a verdict, a stage or a quarantine, best first. */
+/** Trust figures, best first, for the roles in `shown` and every role that has a trust record. */
 export function standings(state: State, roles: Listed[], shown = roles.map(({ name }) => name)): RoleStanding[] {
   const known = [...state.trust, ...state.careers.filter(({ stage, quarantined }) => stage || quarantined)];
   return [...new Set([...shown, ...known.map(({ role }) => role)])]
@@ -122,7 +122,7 @@ export const unavailableRoles = derived((careers: Career[]): UnavailableRole[] =
   }),
 );
 
-/** A role with fewer verdicts is a newcomer: it cannot leave probation, and routing reserves some work for it. */
+/** A role with fewer verdicts than this stays on probation, and some tasks are reserved for it. */
 export const NEWCOMER_VERDICTS = 5;
 
 const ACTIVE = { refutedShare: 0.25, weight: 0.8 };
@@ -155,14 +155,14 @@ export function moveStages(change: Change): void {
       openDecision(change, {
         subject: { type: 'deprecation', role },
         agent: null,
-        text: `Deprecate ${role}? It has ${recordOf(tally)}. It would then be dispatched only by name.`,
+        text: `Deprecate ${role}? It has ${recordOf(tally)}. It would then get only tasks that name it.`,
         detail: `\`nexus-tui trust --role ${role}\` lists the verdicts.`,
       });
   }
   change.context = withoutUnavailable(change.state, change.context);
 }
 
-/** Sets a role's stage for the operator. `candidate` is not pinned, so that a challenge can still promote the role. */
+/** Sets a role's stage and locks it, unless the operator chose `auto` or `candidate`. */
 export function setStage(change: Change, { role, stage }: Input<'trust stage'>): void {
   withdrawAbout(change, 'deprecation', role);
   change.emit({
@@ -170,7 +170,7 @@ export function setStage(change: Change, { role, stage }: Input<'trust stage'>):
     role,
     stage: stage === 'auto' ? firstStage(everyRole(change.context), role) : stage,
     pinned: stage !== 'auto' && stage !== 'candidate',
-    reason: stage === 'auto' ? 'The operator let its verdicts set its stage again.' : 'The operator chose it.',
+    reason: stage === 'auto' ? "The operator let verdicts set this role's stage again." : 'The operator chose it.',
   });
 }
 
@@ -182,7 +182,7 @@ const FAILURES_IN_A_ROW = 3;
 
 /** Counts a failed task against its role. A task that is revived and fails again counts only once. */
 export function countFailure(change: Change, { id, role, agent }: Task): void {
-  // A linked team did the work, so the local role is not to blame.
+  // If a remote team ran the task, do not count the failure against the local role.
   if (change.agent(agent).link) return;
   const before = careerOf(change.state, role);
   if (before.quarantined || before.failures.includes(id) || before.failures.length >= FAILURES_IN_A_ROW) return;
@@ -197,7 +197,7 @@ export function countFailure(change: Change, { id, role, agent }: Task): void {
   const loss = lossWithout(change.context.routing, role);
   if (!loss) {
     change.emit({ type: 'role.quarantined', role, quarantined: true });
-    const remedy = `It gets no work until \`nexus-tui trust release ${role}\`.`;
+    const remedy = `The role gets no work until you run \`nexus-tui trust release ${role}\`.`;
     tell(
       change,
       OPERATOR,
@@ -210,7 +210,6 @@ export function countFailure(change: Change, { id, role, agent }: Task): void {
   openDecision(change, { subject: { type: 'quarantine', role }, agent: null, text, detail });
 }
 
-/** Applies the operator's answer. Both yes and no reset the role's count of failures. */
 export function quarantineAnswered(change: Change, role: string, yes: boolean): void {
   change.emit({ type: 'role.quarantined', role, quarantined: yes });
 }
@@ -221,7 +220,10 @@ export function releaseRole(change: Change, { role }: { role: string }): void {
   change.emit({ type: 'role.quarantined', role, quarantined: false });
 }
 
-/** What the team would lose without this role, or null. The general reviewer can replace a language's reviewer. */
+/**
+ * What would stop working without this role, or null. A language's reviewer is not essential,
+ * because the general reviewer can stand in.
+ */
 function lossWithout({ classes, reviewer, auditor }: Routing, role: string): string | null {
   if (role === BOSS_ROLE) return 'a goal must name another role';
   const named = Object.values(classes).flatMap(({ required, optional }) => [...required.reviews, ...optional.reviews]);

@@ -20,7 +20,6 @@ const MAX_FILE_BYTES = 8 * 1024 * 1024;
 
 export const FINDING_COMMANDS: Handlers<'finding' | 'findings' | 'validate'> = {
   async finding({ team }, input, { caller }) {
-    // Drop a `:line:column` suffix, as compilers print it.
     const file = input.file.replace(/:\d+(?:[:-]\d+)?$/, '');
     const { commit, bytes } = await readPlace(team, caller, file);
     const place = checkPlace(bytes && decode(bytes), { ...input, file });
@@ -30,11 +29,11 @@ export const FINDING_COMMANDS: Handlers<'finding' | 'findings' | 'validate'> = {
     if (filed.misplaced)
       throw new Refusal(
         'finding-refuted',
-        `${filed.id} is refuted${commit ? ` at ${shortCommit(commit)}` : ''}. ${place.fault ?? ''} If that was a mistake, file the same claim with the right location, which undoes the verdict. Otherwise leave it out of your result.`,
+        `${filed.id} is refuted${commit ? ` at ${shortCommit(commit)}` : ''}. ${place.fault ?? ''} If you cited the wrong location, file the same claim with the right one to undo this verdict. Otherwise leave the claim out of your result.`,
       );
     return {
       data: { id: filed.id },
-      text: `${filed.id} is filed, ${statusOfFinding(filed)}, at ${filed.file}:${filed.line}. Carry on: any validation follows your closing, and its verdict will head your result.`,
+      text: `${filed.id} is filed, ${statusOfFinding(filed)}, at ${filed.file}:${filed.line}. Carry on. Another agent may check it after you finish, and the verdict will appear above your result.`,
     };
   },
 
@@ -58,7 +57,7 @@ export const FINDING_COMMANDS: Handlers<'finding' | 'findings' | 'validate'> = {
   },
 };
 
-/** Reads a file from a reader's commit, or from a snapshot of a writer's work. `bytes` is null if it is missing. */
+/** Reads a file from the agent's commit, or a snapshot of its edits. `bytes` is null if missing. */
 async function readPlace(
   team: Team,
   caller: string,
@@ -80,7 +79,7 @@ async function readPlace(
     ? keptSnapshot(team, worktree, `Snapshot of ${task.id} for a finding`).then((kept) => kept.commit)
     : commitId(worktree, 'HEAD'));
   const bytes = await fileAt(worktree, commit, file);
-  // A path in the wrong case, or a file that git ignores, is an honest mistake, so it is refused and not refuted.
+  // A miscapitalized or git-ignored path is an honest mistake. Refuse it, with no loss of trust.
   const meant = !bytes && (await listFiles(worktree, commit)).find((each) => each.toLowerCase() === file.toLowerCase());
   if (meant && meant !== file)
     throw new Refusal('wrong-spelling', `${file} is spelled ${meant}, so nothing is filed. Give that path.`);
@@ -116,7 +115,6 @@ function inFull(finding: Finding): string {
   ].join('\n');
 }
 
-/** Every finding ever filed, and everything that has a verdict. Both lists are oldest first. */
 export type Ledger = { findings: Finding[]; judged: (Judged & { seq: number; at: number })[] };
 
 /**
