@@ -267,6 +267,7 @@ describe('a review', () => {
         kernel.read(EXPERT);
         expect(kernel.says(EXPERT, closing())).toEqual(naming('verdict', '`review`'));
         for (const _ of [1, 2]) kernel.says(EXPERT, closing());
+        expect(kernel.decision('gate')?.detail).toContain('without a verdict');
       },
     ],
     ['is killed', (kernel) => kernel.kill(EXPERT)],

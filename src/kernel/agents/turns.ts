@@ -155,9 +155,10 @@ function settleTurn(change: Change, task: Task, end: TurnEnd, closedNow: boolean
     awaitOperator(change, agent.name, `${agent.name} waits for you`, end.text);
     return resetReminders(change, task);
   }
+  const missing = owed ? `calling \`${owed}\`` : task.review?.verdict === null ? 'a verdict' : 'a closing';
   endTask(change, task.id, {
     state: 'failed',
-    result: `${agent.name} stopped without a closing. Its last message was:\n\n${end.text}`,
+    result: `${agent.name} stopped without ${missing}. Its last message was:\n\n${end.text}`,
   });
   return null;
 }
