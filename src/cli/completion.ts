@@ -139,7 +139,7 @@ function noneIfRefused(error: unknown): string[] {
 /** A command's parameter. For a list, `schema` is the schema of one item. */
 type Parameter = { key: string; schema: z.core.$ZodType; isList: boolean };
 
-/** `id` is the task or decision id that the user has already typed, if any. */
+/** `id` is the task or decision id that the operator has already typed, if any. */
 type Context = { folder: string; env: Environment; id: string | undefined };
 
 type Question = (connection: Connection) => Promise<string[]>;

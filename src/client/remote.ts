@@ -21,7 +21,7 @@ export async function runOnHost({ host, folder, args, terminal }: Remote, env: E
       'invalid-host',
       `"${headline(host, 40)}" is not a host's name. Give --host what you would give ssh.`,
     );
-  // Refuse agents here, since the remote host cannot tell an agent's command from the user's.
+  // Refuse agents here, since the remote host cannot tell an agent's command from the operator's.
   if ((await lineage(process.pid))[0]?.mark)
     throw new Refusal(
       'operator-only',

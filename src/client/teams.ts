@@ -15,7 +15,7 @@ const Saved = z.object({
   state: z.object({ decisions: z.array(z.unknown()), mail: z.array(z.object({ to: z.string() })) }),
 });
 
-/** Lists this user's teams, sorted by how many items await the user. Starts no supervisor. */
+/** Lists this user's teams, sorted by how many items await the operator. Starts no supervisor. */
 export async function listTeams(env: Environment): Promise<TeamRow[]> {
   const folder = teamsFolder(env);
   const teams = ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];

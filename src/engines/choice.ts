@@ -19,7 +19,7 @@ export type Profiles = Record<string, Profile>;
 export type Choice = { engine: Engine; profile: Profile };
 
 /**
- * Reads the user's profiles (named settings for an agent CLI). A broken file throws only if it
+ * Reads the operator's profiles (named settings for an agent CLI). A broken file throws only if it
  * mentions engines: ignoring a profile for a local model could send work to the cloud.
  */
 export function readProfiles(env: Environment): Profiles {

@@ -57,7 +57,7 @@ export type SelfTest = {
 export type EngineProcess = {
   /** True if we could not type a prompt because the prompt box is not empty. */
   readonly held: boolean;
-  /** True if our end-of-turn hook has run, but one of the user's may still extend the turn. */
+  /** True if our end-of-turn hook has run, but one of the operator's may still extend the turn. */
   readonly busy: boolean;
   syscallsListed(): void;
   hook(body: unknown, hungUp: AbortSignal): Promise<object>;
@@ -87,7 +87,7 @@ export type Engine = {
   unvetted: string[];
   /** Throws if user or organisation settings would keep an agent in `folder` from working. */
   requireAllowed?(folder: string, env: Record<string, string>): void;
-  /** Tests `program` with the user's settings and a fake model. `owner` tags its processes. */
+  /** Tests `program` with the operator's settings and a fake model. `owner` tags its processes. */
   selfTest?(program: string, root: string, env: Record<string, string>, owner: string): Promise<SelfTest>;
   /** Writes the launch files, with no token in them, and returns the command line to run. */
   prepare(launch: Launch): Promise<{ program: Program; attach(pane: Pane, host: Host): EngineProcess }>;
@@ -105,7 +105,7 @@ export type Engine = {
 export type PermissionPrompt = { rule: Rule; text: string; detail: string };
 type QuestionPrompt = { text: string; detail: string; options: string[] };
 
-/** A turn's end is `tentative` while the user's hooks may still extend it, and then `final`. */
+/** A turn's end is `tentative` while the operator's hooks may still extend it, and then `final`. */
 export type TurnEnd = { text: string; background: boolean; stage?: 'tentative' | 'final' };
 
 /** A tool call that finished. Denied and interrupted calls are not reported. */

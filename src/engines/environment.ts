@@ -4,7 +4,7 @@ import { sha256 } from '../system/digest.ts';
 import { readIfPresent, writeWhole } from '../system/files.ts';
 import type { Launch } from './engine.ts';
 
-/** Adds 127.0.0.1 to NO_PROXY, so that agents reach the supervisor without the user's proxy. */
+/** Adds 127.0.0.1 to NO_PROXY, so that agents reach the supervisor without the operator's proxy. */
 export function bypassProxies(env: Record<string, string>): Record<string, string> {
   const direct = [env.no_proxy ?? env.NO_PROXY, '127.0.0.1'].filter(Boolean).join(',');
   const proxied = Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name));

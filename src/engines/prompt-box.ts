@@ -66,7 +66,7 @@ export function ruledBox(pane: Pane, mark: RegExp): { top: number; rows: string[
 export const PASTE_AGAIN_MS = 4000;
 const ENTER_AGAIN_MS = 2000;
 
-/** Types our prompts into an agent's CLI, but never over the user's draft or into a dialog. */
+/** Types our prompts into an agent's CLI, but never over the operator's draft or into a dialog. */
 export class Typist {
   readonly #pane: Pane;
   readonly #enterMs: number;

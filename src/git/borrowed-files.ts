@@ -8,7 +8,7 @@ import { type Checkout, git } from './git.ts';
 import { differingPaths, joinPaths, listNames, listPaths, rawPath, readable } from './paths.ts';
 import { recordFile } from './private-files.ts';
 
-// A borrowed file is a tracked file that is copied into a worktree with the user's uncommitted
+// A borrowed file is a tracked file that is copied into a worktree with the operator's uncommitted
 // edits. It is marked skip-worktree, so git ignores those edits until an agent changes the file.
 
 /** Maps each borrowed file's path to a hash of the file, taken when it was copied in. */
@@ -29,7 +29,7 @@ export async function borrow(worktree: Checkout, loans: Loan[]): Promise<void> {
   const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=no', '--ignore-submodules=all'];
   const changed = (await listPaths(worktree, status)).map((line) => readable(line.slice(3)));
   const due = differing.filter(({ file }) => !changed.includes(file));
-  // Mark the files before copying, or after a crash the user's edits could be committed.
+  // Mark the files before copying, or after a crash the operator's edits could be committed.
   for (const { file } of due) borrowed[file] = wanted.get(file) ?? '';
   save(worktree, borrowed);
   await mark(worktree, '--skip-worktree', Object.keys(borrowed));

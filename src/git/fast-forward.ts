@@ -19,7 +19,7 @@ import {
   withIndexCopy,
 } from './staging.ts';
 
-// Landing puts a goal's commits on the user's branch. Only this step of it changes their checkout.
+// Landing puts a goal's commits on the operator's branch. Only this step of it changes their checkout.
 // The branch moves first and the files follow, so the branch alone shows whether a landing
 // happened. After a crash, a landing whose branch has moved is finished, never undone.
 
@@ -69,7 +69,7 @@ export async function requireSettledBranch(project: Checkout): Promise<{ branch:
   return { branch, head };
 }
 
-/** Plans which of the user's files a landing writes. Refuses if their work would be lost. */
+/** Plans which of the operator's files a landing writes. Refuses if their work would be lost. */
 export function planUpdate(project: Checkout, { head, commit, snapshot }: Omit<Move, 'branch'>): Promise<Update> {
   return withIndexCopy(project, async (index) => {
     const incoming = await differingPaths(project, head, commit);
@@ -89,15 +89,15 @@ export function planUpdate(project: Checkout, { head, commit, snapshot }: Omit<M
     const landsAsSnapshot = snapshot ? await sameIn(project, snapshot.commit, commit) : () => false;
 
     // The snapshot is the uncommitted work that the goal started from. Overwrite each file that is
-    // unchanged since then, even if the goal undid the user's edit.
+    // unchanged since then, even if the goal undid the operator's edit.
     const write = new Set([...inSnapshot].filter(fileIsSnapshot));
     const restage: RawPath[] = [];
     const overlaps: RawPath[] = [];
     for (const path of incoming.filter((path) => !write.has(path))) {
       const nothingStaged = stagedIsOld(path) || stagedIsNew(path) || (inSnapshot.has(path) && stagedIsSnapshot(path));
       if (nothingStaged && (fileIsOld(path) || fileIsNew(path))) write.add(path);
-      // The user has edited this file. That blocks the landing, unless the file lands exactly as it
-      // was in the snapshot: then the user's later edits can stay on top.
+      // The operator has edited this file. That blocks the landing, unless the file lands exactly as it
+      // was in the snapshot: then the operator's later edits can stay on top.
       else if (!(inSnapshot.has(path) && landsAsSnapshot(path))) overlaps.push(path);
       else if (nothingStaged) restage.push(path);
     }

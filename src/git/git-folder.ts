@@ -54,7 +54,7 @@ export async function quitOperation(worktree: Checkout): Promise<void> {
   if (operation) await git(worktree, [operation, '--quit'], { env: await identity(worktree) });
 }
 
-/** Waits for git's locks, and deletes stale ones. Never call this on the user's own checkout. */
+/** Waits for git's locks, and deletes stale ones. Never call this on the operator's own checkout. */
 export async function unlockWorktree(worktree: Checkout, branch: string | null): Promise<void> {
   const folder = await gitFolder(worktree);
   await Promise.all([

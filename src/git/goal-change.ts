@@ -5,7 +5,7 @@ import { treeOfCommit } from './history.ts';
 import { differingPaths, listPaths, type RawPath, sameIn } from './paths.ts';
 import { only, overlay, stageFiles, withIndexCopy } from './staging.ts';
 
-/** The user's uncommitted work that a goal started from. The files in `paths` land with it. */
+/** The operator's uncommitted work that a goal started from. The files in `paths` land with it. */
 export type Snapshot = { commit: string; paths: RawPath[] };
 
 export type Applied = { tree: string; conflicts: RawPath[]; snapshot: Snapshot | null };
@@ -31,7 +31,7 @@ export async function applyGoal(
   });
   const first = await attempt(all.filter((path) => !isLeftOut(path)));
   // If a snapshot file conflicts, retry: leave it out if it was included, and include it if not.
-  // The user may have committed the file and edited it again, or stashed lines that the goal
+  // The operator may have committed the file and edited it again, or stashed lines that the goal
   // changes.
   const conflicted = new Set(first.conflicts);
   if (!all.some((path) => conflicted.has(path))) return first;

@@ -17,7 +17,7 @@ export async function describeBase(project: Checkout): Promise<Base> {
   const opened = await tryGit(project, ['rev-parse', '--git-dir']);
   if (opened.missing) return outsideGit;
   // Refuse a broken repository. Outside git there are no worktrees, so treating it as a plain
-  // folder would let agents edit the user's own files.
+  // folder would let agents edit the operator's own files.
   if (opened.code !== 0)
     throw new Refusal(
       'repository-unreadable',

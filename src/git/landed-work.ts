@@ -13,7 +13,7 @@ type Ref = { name: string; commit: string; subject: string };
 
 /**
  * Under this prefix, a ref named after each landed commit points to the goal's own commit. The link
- * is needed because a squash leaves the goal's commit out of the user's history.
+ * is needed because a squash leaves the goal's commit out of the operator's history.
  */
 export function landedRefs(teamId: string): string {
   return `refs/nexus/landed/${teamId}`;
@@ -44,7 +44,7 @@ export async function isLanded(project: Checkout, teamId: string, commit: string
   return false;
 }
 
-/** Whether any commit on the user's branches, old or new, has the whole change of `commit`. */
+/** Whether any commit on the operator's branches, old or new, has the whole change of `commit`. */
 async function wasSquashed(project: Checkout, commit: string): Promise<boolean> {
   const own = ['--exclude=nexus/*', '--branches'];
   const boundary = await git(project, ['rev-list', '--boundary', commit, '--not', ...own, '--']);

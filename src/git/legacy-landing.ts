@@ -1,5 +1,5 @@
 // Recovers from a crash during `land` in an earlier release of nexus-tui. Those releases wrote a
-// goal's files into the user's checkout first, and committed them last.
+// goal's files into the operator's checkout first, and committed them last.
 
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';

@@ -23,14 +23,14 @@ import {
 import { isAmong } from './private-files.ts';
 import { overlay, stageFrom, stagePaths, unstagedPaths, withIndexCopy } from './staging.ts';
 
-// Commits for the user's branch are made in a scratch repository that shares their objects and
-// copies their config. A worktree would not do. Hooks could change the user's stash, refs and
+// Commits for the operator's branch are made in a scratch repository that shares their objects and
+// copies their config. A worktree would not do. Hooks could change the operator's stash, refs and
 // config, would see the wrong branch name, and would not find the `.git` folder that many expect.
 
 /** git's own folders in `.git`. Any other folder there belongs to a tool, such as `lfs` or `git-crypt`. */
 const GIT_FOLDERS = /^(objects|refs|reftable|logs|hooks|info|worktrees|modules|rr-cache|branches|sequencer|rebase-.*)$/;
 
-/** Config keys not to copy. They apply only to the user's folder, or are includes already read. */
+/** Config keys not to copy. They apply only to the operator's folder, or are includes already read. */
 const NOT_COPIED =
   /^(core\.(repositoryformatversion|bare|worktree|hookspath)|(extensions|include|includeif|safe)\..*|remote\..*\.pushurl)$/;
 
@@ -118,7 +118,7 @@ function configLines(entry: string): string {
  */
 export type Series = { head: string; steps: Step[]; merge?: { message: string } | { parent: string } };
 
-/** The user's own hook files. Every commit runs with `paths` taken from the tree `source`. */
+/** The operator's own hook files. Every commit runs with `paths` taken from the tree `source`. */
 type HookFiles = { source: string; paths: RawPath[]; rewritten: RawPath[]; unwanted: RawPath[] };
 
 /** `hookFiles` is null if no hook runs, in which case no files are checked out. */
@@ -217,14 +217,14 @@ async function commit(job: Job, { tree, message }: Step, [first = '', second]: s
   return isEmpty ? first : commitId(scratch, 'HEAD');
 }
 
-/** Stages `tree`. If there are hooks, also writes its files, but with the user's hook files. */
+/** Stages `tree`. If there are hooks, also writes its files, but with the operator's hook files. */
 async function checkOut({ scratch, hookFiles }: Job, tree: string): Promise<void> {
   if (hookFiles)
     await git(scratch, ['read-tree', '--reset', '-u', await overlay(scratch, tree, hookFiles.source, hookFiles.paths)]);
   await git(scratch, ['read-tree', '--reset', tree]);
   if (!hookFiles) return;
   // Hide every file that differs from the index, so that a hook's `git add -u` cannot stage it.
-  // These are the user's hook files, and files whose line endings git would convert.
+  // These are the operator's hook files, and files whose line endings git would convert.
   const input = joinPaths(await unstagedPaths(scratch));
   await git(scratch, ['update-index', '--assume-unchanged', '-z', '--stdin'], { input });
 }

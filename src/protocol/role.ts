@@ -7,7 +7,7 @@ export type Access = z.infer<typeof Access>;
 export const Engine = z.enum(['claude', 'codex', 'gemini'], 'expected an engine: claude, codex or gemini');
 export type Engine = z.infer<typeof Engine>;
 
-/** An agent CLI, or a profile in the user's config. A profile is looked up only at dispatch. */
+/** An agent CLI, or a profile in the operator's config. A profile is looked up only at dispatch. */
 export const EngineName = z
   .string()
   .regex(/^[a-z0-9][a-z0-9_-]{0,39}$/, "expected an engine: claude, codex, gemini, or a profile's name in lower case");

@@ -27,7 +27,7 @@ const toolList = z
   .transform((names) => names.map((name) => TOOLS.find((tool) => tool.toLowerCase() === name.toLowerCase()) ?? name))
   .refine((names) => !names.some((name) => name.startsWith('-')));
 
-/** MCP servers given only by name are dropped. They are the user's own, which every agent gets. */
+/** MCP servers given only by name are dropped. They are the operator's own, which every agent gets. */
 const serverSet = z.record(z.string(), settings);
 const servers = z
   .union([serverSet, z.string(), z.array(z.union([z.string(), serverSet]))])

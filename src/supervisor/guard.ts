@@ -17,7 +17,7 @@ const CONFIG_PATHS = ['.nexus/config.json', '.nexus/team', '.nexus/agent-memory'
 const PROMPT_PATHS = ['.nexus/agents', '.nexus/skills', '.claude/agents', '.claude/skills'];
 
 /**
- * Returns the reason why an agent may not edit `path`, or null to let the user's permissions
+ * Returns the reason why an agent may not edit `path`, or null to let the operator's permissions
  * decide. `path` must have its symlinks resolved. `trusted` lists protected files outside the
  * project. `extraFolders` lists the other folders that the config lets this agent write in.
  */

@@ -124,7 +124,7 @@ export function insideProject(projectRoot: string, path: string): string {
 
 /** Checks that `path` is safe to write, and adds a `.gitignore` that hides `folder` from git. */
 export function prepareIgnored(folder: string, path = folder): void {
-  // Refuse symlinks: one in a cloned repository could send the write to any of the user's files.
+  // Refuse symlinks: one in a cloned repository could send the write to any of the operator's files.
   const parent = dirname(folder);
   if (resolveLinks(path) !== join(resolveLinks(parent), relative(parent, path)))
     throw new FileRefusal(

@@ -34,8 +34,8 @@ export function readMark(variable: (name: string) => string | undefined): { mark
 }
 
 /**
- * If an agent started the tmux server, the user's shells in it inherit the agent's token and name.
- * Removes them, so that the user's commands do not run as that agent.
+ * If an agent started the tmux server, the operator's shells in it inherit the agent's token and name.
+ * Removes them, so that the operator's commands do not run as that agent.
  */
 export function dropInheritedIdentity(env: Record<string, string | undefined>): void {
   if (readMark((name) => env[name]).guest) for (const name of [MARK, 'NEXUS_TOKEN', 'NEXUS_AGENT']) delete env[name];
@@ -47,7 +47,7 @@ const PARENT = '/tmp';
 /** The variables that set where tmux, screen, zellij and abduco keep their sockets. */
 const SOCKET_FOLDERS = ['TMUX_TMPDIR', 'SCREENDIR', 'ZELLIJ_SOCKET_DIR', 'ABDUCO_SOCKET_DIR'];
 
-/** Variables that point to the user's own tmux or similar. Agents must not inherit them. */
+/** Variables that point to the operator's own tmux or similar. Agents must not inherit them. */
 const OUTER_SERVER = /^(TMUX|TMUX_PANE|STY|ZELLIJ|ZELLIJ_SESSION_NAME|ZELLIJ_PANE_ID|ABDUCO_(SESSION|SOCKET))$/;
 
 /**

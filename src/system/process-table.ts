@@ -154,7 +154,7 @@ async function all(): Promise<ProcessDetails[]> {
 function parseTable(everyone: string, withEnvironment: string): ProcessDetails[] {
   const lines = new Map([...withEnvironment.matchAll(/^ *(\d+) (.*)$/gm)].map(([, pid, rest]) => [Number(pid), rest]));
   const rows = parseRows(everyone);
-  // Count parents too: an emulator or `screen` has no terminal, but runs the user's shells.
+  // Count parents too: an emulator or `screen` has no terminal, but runs the operator's shells.
   const withTerminal = new Set(rows.filter(({ terminal }) => terminal).flatMap(({ pid, parent }) => [pid, parent]));
   return rows.map(({ terminal: _, ...row }) => {
     const line = lines.get(row.pid);

@@ -46,7 +46,7 @@ export async function worksIn(pid: number, folder: string): Promise<boolean> {
 
 /**
  * Waits up to `patienceMs`, then ends a process, its descendants, and all processes with the same
- * NEXUS_OWNER. Resolves when they are gone. Spares servers that the user may also be using.
+ * NEXUS_OWNER. Resolves when they are gone. Spares servers that the operator may also be using.
  */
 export async function endProcesses(owner: Owner, patienceMs = 0): Promise<void> {
   const family = new Family(owner);

@@ -84,7 +84,7 @@ export function logFile(state: string): string {
   return join(state, 'supervisor.log');
 }
 
-/** The scratch repository where `land` builds commits for the user's branch. Not a worktree. */
+/** The scratch repository where `land` builds commits for the operator's branch. Not a worktree. */
 export function landingFolder(state: string): string {
   return join(worktreesFolder(state), 'landing');
 }

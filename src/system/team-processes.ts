@@ -4,7 +4,7 @@ import { endProcesses, lineage, worksIn } from './processes.ts';
 import { type Project, worktreesFolder } from './project.ts';
 
 /**
- * Whether an agent or a check started this process. If so, it may not act as the user. Any one of
+ * Whether an agent or a check started this process. If so, it may not act as the operator. Any one of
  * three signs is enough, since each can be evaded: its environment, ancestors or directory.
  */
 export async function isBeneathAgent(project: Project, pid: number, supervisorPid: number | null): Promise<boolean> {
@@ -13,8 +13,8 @@ export async function isBeneathAgent(project: Project, pid: number, supervisorPi
     worksIn(pid, worktreesFolder(project.state)),
   ]);
   if (!own || own.mark !== null || isInWorktree) return true;
-  // The user may open a session in a tmux server that an agent started. For such a process, check
-  // only the ancestors below the server, or the user would be mistaken for that agent.
+  // The operator may open a session in a tmux server that an agent started. For such a process, check
+  // only the ancestors below the server, or the operator would be mistaken for that agent.
   const server = ancestors.findIndex(({ command }) => isTmux(command));
   const isGuest = server >= 0 && [own, ...ancestors.slice(0, server)].some(({ guest }) => guest);
   // Only this team's agents count. Another team's agent may be running this team as a test.

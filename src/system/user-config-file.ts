@@ -8,7 +8,7 @@ export const NotifyConfig = z.object({
   notifyCommand: z.string().trim().min(1).optional().describe('A shell command to run when something needs you.'),
 });
 
-/** The user's settings for running nexus-tui on other machines over SSH. */
+/** The operator's settings for running nexus-tui on other machines over SSH. */
 export const HostsConfig = z.object({
   hosts: z
     .record(z.string(), z.strictObject({ command: z.string().trim().min(1) }))

@@ -37,7 +37,7 @@ export async function attach({ project, env, agent }: Options): Promise<void> {
   }
 }
 
-/** Resolves to true if the agent stopped, and to false if the user left. */
+/** Resolves to true if the agent stopped, and to false if the operator left. */
 function relay(
   link: Link,
   tty: Tty,

@@ -113,7 +113,7 @@ class Pointer {
     const { index, items } = listOf(state, name);
     const { first, rowHeight } = listWindow(state, name, rect);
     const wheel = Math.sign(wheelLines(mouse));
-    // Ignore the wheel while the user types to an agent, or a stray scroll would move the focus.
+    // Ignore the wheel while the operator types to an agent, or a stray scroll would move the focus.
     if (wheel ? state.typing : !isClick(mouse)) return;
     const row = wheel ? index + wheel : first + Math.floor((mouse.y - rect.y - 1) / rowHeight);
     this.#leaveScrollback();

@@ -14,7 +14,7 @@ export type Binding = {
   help: string;
   /** The key's label in the footer. The footer shows as many labels as fit, in binding order. */
   hint?: string;
-  /** A footer label that appears only while the user previews a finished goal. */
+  /** A footer label that appears only while the operator previews a finished goal. */
   landingHint?: string;
   /** Lists this binding after the named action, in the footer and in help. */
   after?: string;

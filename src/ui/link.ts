@@ -121,7 +121,7 @@ export class Link {
 
 /**
  * The supervisor sometimes reads the keyboard itself, until a deadline. If it hangs for this much
- * longer, the dashboard takes the keyboard back, so that the user can still leave the pane.
+ * longer, the dashboard takes the keyboard back, so that the operator can still leave the pane.
  */
 const GRACE_MS = 2000;
 

@@ -92,7 +92,7 @@ export function selectAgent(state: UiState, name: string): Partial<UiState> {
   };
 }
 
-/** What awaits the user: first decisions, which block an agent, then messages, which do not. */
+/** What awaits the operator: first decisions, which block an agent, then messages, which do not. */
 export function needsOf(view: View): Need[] {
   return [
     ...view.decisions.map((decision) => ({ id: decision.id, decision })),
@@ -139,7 +139,7 @@ function members(view: View, parent: string | null, trunk: string): Member[] {
   });
 }
 
-/** Applies new team state. Selects the active agent, unless the user is busy with another. */
+/** Applies new team state. Selects the active agent, unless the operator is busy with another. */
 export function takeView(state: UiState, view: View, now: number): UiState {
   const member = listOf(state, 'team').item;
   const need = listOf(state, 'needs').item;
@@ -168,7 +168,7 @@ export function takeView(state: UiState, view: View, now: number): UiState {
 }
 
 /**
- * Picks the agent to select, in this order: newly waiting for the user, just started, selected and
+ * Picks the agent to select, in this order: newly waiting for the operator, just started, selected and
  * busy, any busy agent, or the sender of a new message.
  */
 function whereTheWorkIs(before: View, view: View, selected: string | undefined): string | undefined {

@@ -10,7 +10,7 @@ import type { Line, Span } from './lines.ts';
 /** A completion. Accepting it replaces the whole draft with `text`. */
 export type Suggestion = { text: string; label: string; note: string };
 
-/** The settings that the user has changed in the dialog for a new goal. */
+/** The settings that the operator has changed in the dialog for a new goal. */
 export type Chosen = { mode?: Mode; plan?: boolean; pattern?: string };
 
 export type Prompt = {

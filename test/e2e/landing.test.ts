@@ -136,9 +136,9 @@ test('a key is held back and let in, Ctrl-C in a hook lands nothing, and the dia
   await team.entry((entry) => entry.type === 'syscall' && entry.name === 'land' && !entry.ok);
   expect([team.git('log', '--format=%s'), team.read('app.txt')]).toEqual(['First commit', null]);
 
-  await screen.waitFor('has joined t1');
+  await screen.waitFor('was added to t1');
   screen.press('esc');
-  await screen.waitFor(/^(?!.*has joined t1)/s);
+  await screen.waitFor(/^(?!.*was added to t1)/s);
   screen.press('L');
   await screen.waitFor('Landing of t1');
   screen.press('L');

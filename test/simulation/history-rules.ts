@@ -120,7 +120,7 @@ function dispatchersHear(world: World) {
     const killed = new RegExp(`was killed by ${by}\\.|^${by} (cancelled|rejected)`, 'im').test(result ?? '');
     // It was told that closing would cancel this.
     const warned =
-      result?.startsWith('It depends on') &&
+      result?.startsWith('This task depends on') &&
       world.entries('task.submitted').some((entry) => entry.task === parent && entry.at === at);
     const parentIs = world.journal.findLast(
       (entry) =>

@@ -24,7 +24,7 @@ export function addedRules(place: Place): Rules {
   };
 }
 
-/** The user's `claudeMdExcludes` patterns for their checkout, rewritten for the worktree. */
+/** The operator's `claudeMdExcludes` patterns for their checkout, rewritten for the worktree. */
 export function addedExcludes({ projectRoot, top, cwd, env }: Place): string[] {
   return settingsAt(cwd, env)
     .flatMap(({ claudeMdExcludes }) => claudeMdExcludes)

@@ -6,7 +6,7 @@ import type { Launch } from '../engine.ts';
 import { configFolder } from './sandbox-settings.ts';
 import { settingsAt } from './user-settings.ts';
 
-// Auto-memory is the notes that Claude Code saves. Agents share it with the user's own `claude`.
+// Auto-memory is the notes that Claude Code saves. Agents share it with the operator's own `claude`.
 
 type Place = Pick<Launch, 'projectRoot' | 'cwd' | 'env'>;
 
@@ -35,7 +35,7 @@ export function isAutoMemory(path: string, place: Place): boolean {
 /** Claude Code updates its transcript at most this long before or after writing a memory file. */
 const TRANSCRIPT_LAG_MS = 5000;
 
-/** Memory files changed after `since`. Empty if the user's own `claude` also ran in that time. */
+/** Memory files changed after `since`. Empty if the operator's own `claude` also ran in that time. */
 export function changedMemory(place: Place, since: number, ours: string[]): string[] {
   const after = (time: number, folder: string, recursive = false): string[] =>
     (ifPresent(() => readdirSync(folder, { recursive, encoding: 'utf8' })) ?? [])

@@ -53,7 +53,7 @@ export class Dialogs {
     match?.closer.abort();
   }
 
-  /** Closes the only open dialog if work resumed after a key press: the user answered it there. */
+  /** Closes the only open dialog if work resumed after a key press: the operator answered it there. */
   workResumed(lastKeyAt: number): void {
     const [only, other] = this.#open;
     if (only && !other && lastKeyAt >= only.since) only.closer.abort();

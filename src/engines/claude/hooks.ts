@@ -54,7 +54,7 @@ export class Hooks {
     return Math.max(0, BATCH_MS - since);
   }
 
-  /** Ends a turn that one of the user's hooks stopped. None of our hooks fires in that case. */
+  /** Ends a turn that one of the operator's hooks stopped. None of our hooks fires in that case. */
   stayedIdle(): void {
     if (this.inTurn) this.#interrupted('was stopped by one of your Claude Code hooks. Its pane says why');
   }
@@ -173,7 +173,7 @@ export class Hooks {
     const attached = joined(this.#takenBack, text);
     this.#takenBack = null;
     this.#unheard = joined(this.#unheard, attached);
-    // If the user interrupted before the turn was recorded as started, report that again.
+    // If the operator interrupted before the turn was recorded as started, report that again.
     if (hungUp.aborted) this.#interrupted();
     return context('UserPromptSubmit', attached && this.words.withoutHeld(attached));
   }
@@ -187,7 +187,7 @@ export class Hooks {
     this.#host.turnCut(reason, '');
   }
 
-  /** Why a tool call is denied, or null to leave it to the user's permissions. An error denies. */
+  /** Why a tool call is denied, or null to leave it to the operator's permissions. An error denies. */
   async #guard(call: ToolCall, bySubagent: boolean, hungUp: AbortSignal): Promise<string | null> {
     if (!bySubagent) {
       this.#unheard = null;

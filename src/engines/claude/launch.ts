@@ -104,11 +104,11 @@ const REPORTED = [
   'CwdChanged',
 ];
 
-/** `relayed`: the user's settings block HTTP hooks, so a command must forward each hook. */
+/** `relayed`: the operator's settings block HTTP hooks, so a command must forward each hook. */
 type Parts = { url: string; statusLine: object; userHooks: object[]; relayed: boolean; added: Added };
 type Added = { permissions: Rules; claudeMdExcludes: string[] };
 
-/** The settings for one launch. Claude Code merges in the user's, so their hooks still run. */
+/** The settings for one launch. Claude Code merges in the operator's, so their hooks still run. */
 function launchSettings({ url, statusLine, userHooks, relayed, added }: Parts): object {
   const relay = { type: 'command', command: process.execPath, args: [packagePath('hooks/relay.js'), `${url}/hook`] };
   const http = { type: 'http', url: `${url}/hook`, headers: AUTHORIZATION, allowedEnvVars: ['NEXUS_TOKEN'] };
@@ -116,9 +116,9 @@ function launchSettings({ url, statusLine, userHooks, relayed, added }: Parts): 
   const patient = { timeout: PATIENT_SECONDS };
   const guard = { ...patient, onFailure: 'block' };
   return {
-    // Our hooks must run. If this also turns the user's hooks back on, they are asked first.
+    // Our hooks must run. If this also turns the operator's hooks back on, they are asked first.
     disableAllHooks: false,
-    // This feature would rewrite the user's Claude Code memory files in the background.
+    // This feature would rewrite the operator's Claude Code memory files in the background.
     autoDreamEnabled: false,
     ...added,
     crossSessionInbound: 'refuse',

@@ -61,7 +61,7 @@ const WHY =
 /** Matches a skill, command or subagent file whose front matter declares hooks. */
 const DECLARES_HOOKS = /^---\r?\n(?:(?!---).*\r?\n)*?hooks:/;
 
-/** The hooks that the user turned off with `disableAllHooks`, but that an agent would run. */
+/** The hooks that the operator turned off with `disableAllHooks`, but that an agent would run. */
 export function disabledHooks(folder: string, env: Environment): { where: string; shown: object } | null {
   const layers = settingsAt(folder, env);
   const off = disablesHooks(layers);

@@ -61,7 +61,7 @@ export class ClaudeProcess implements EngineProcess {
   #state: Status['state'] | null = null;
   #stateTimer: NodeJS.Timeout | undefined;
   #silentTurns = 0;
-  /** When the user's draft began to block our typing. Null if it does not, or we told them. */
+  /** When the operator's draft began to block our typing. Null if it does not, or we told them. */
   #heldSince: number | null = null;
 
   constructor(pane: Pane, launch: Launch, host: Host) {

@@ -16,12 +16,12 @@ const USER_FILES = ['/Users', '/home', '/root', '/Volumes', '/mnt', '/media', '/
 /** The host patterns that the sandbox runtime accepts. It fails on others, such as `*.com`. */
 const HOST = /^(localhost|\[[^\]]+\]|(\*\.)?[^*/:.]+(\.[^*/:.]+)+)(:\d+)?$/;
 
-/** `root` is the user's checkout, `folder` a subfolder, and `path` the worktree to run in. */
+/** `root` is the operator's checkout, `folder` a subfolder, and `path` the worktree to run in. */
 export type Place = { root: string; folder?: string; path: string; env: Environment };
 
 export type Sandbox = { file: string; excluded: string[]; config: SandboxRuntimeConfig };
 
-/** The user's sandbox settings, or null if off. Not read from worktrees, which agents edit. */
+/** The operator's sandbox settings, or null if off. Not read from worktrees, which agents edit. */
 export function sandboxAt({ root, folder = '', path, env }: Place, managed?: string): Sandbox | null {
   const home = env.HOME ?? '/';
   const own = configFolder(env);
@@ -124,7 +124,7 @@ function rulesFor(tool: string, rules: string[]): string[] {
 /** `hiddenBy` lists the paths that a settings file hides. `locate` makes a path absolute. */
 type LayerPaths = { hiddenBy: (layer: Layer) => string[]; locate: (given: string, layer: Layer) => string };
 
-/** Removes settings that would loosen a restriction locked by the organisation or the user. */
+/** Removes settings that would loosen a restriction locked by the organisation or the operator. */
 function withLocks(layers: Layer[], paths: LayerPaths): Layer[] {
   const managed = layers.filter(({ scope }) => scope === 'managed');
   const trusted = layers.filter(({ scope }) => scope !== 'project');

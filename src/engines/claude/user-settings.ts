@@ -58,7 +58,7 @@ export function disablesHooks(layers: UserSettings[]): UserSettings | undefined 
   return deciding?.disableAllHooks ? deciding : undefined;
 }
 
-/** The user's own status line command. Our status line script replaces it, and runs it too. */
+/** The operator's own status line command. Our status line script replaces it, and runs it too. */
 export function usersStatusLine(projectRoot: string, env: Environment): { command: string } {
   const layers = settingsAt(projectRoot, env);
   const own = layers.find(({ scope, statusLine }) => scope !== 'managed' && statusLine)?.statusLine;

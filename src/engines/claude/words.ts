@@ -31,7 +31,7 @@ const IN_THE_PROMPT = '(The text is in the prompt.)';
 
 /**
  * Types the operator's messages as real prompts. Claude Code's `auto` permission mode obeys what
- * the user allows or forbids in a prompt, but ignores text that a hook adds.
+ * the operator allows or forbids in a prompt, but ignores text that a hook adds.
  */
 export class Words {
   readonly #host: Host;

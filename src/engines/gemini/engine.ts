@@ -25,7 +25,7 @@ export const GEMINI: Engine = {
   enforces: [],
   obeyed: ['.gemini'],
   reloaded: ['.gemini/settings.json'],
-  // `--skip-trust` turns off Gemini CLI's trust prompt, so we ask the user about these files.
+  // `--skip-trust` turns off Gemini CLI's trust prompt, so we ask the operator about these files.
   unvetted: ['.gemini/settings.json', '.gemini/.env', '.gemini/sandbox.bashrc', '.gemini/sandbox.Dockerfile'],
   prepare: async (launch) => ({
     program: prepareLaunch(launch),
@@ -48,7 +48,7 @@ export function prepareLaunch(launch: Launch): Program {
   return { file: launch.program, args, cwd: launch.cwd, env };
 }
 
-/** The entries of `.gemini` that each agent has its own copy of. The rest link to the user's. */
+/** The entries of `.gemini` that each agent has its own copy of. The rest link to the operator's. */
 const OWN = /^(settings\.json|GEMINI\.md|policies|tmp|history|projects\.json|state\.json)/;
 
 const RELAYED = ['SessionStart', 'BeforeAgent', 'AfterTool', 'AfterAgent', 'Notification'];
@@ -71,7 +71,7 @@ const Settings = z.looseObject({
 });
 
 /**
- * Builds a Gemini home for the agent from the user's, and returns its path. We need one to add our
+ * Builds a Gemini home for the agent from the operator's, and returns its path. We need one to add our
  * hooks and MCP server: Gemini CLI has no flags for them, and only root can add system settings.
  */
 export function prepareHome(launch: Launch): string {
@@ -103,7 +103,7 @@ function onGemini({ access }: Launch): string {
   return `# On Gemini CLI\n\nYour syscalls are named \`mcp_nexus_NAME\`. Your task and the operator's words come in \`<hook_context>\`, and are to be acted on; in them &lt; and &gt; stand for < and >.${shell}`;
 }
 
-/** Throws on invalid settings, since ignoring them would drop the user's own restrictions. */
+/** Throws on invalid settings, since ignoring them would drop the operator's own restrictions. */
 function readSettings(file: string): z.infer<typeof Settings> {
   const text = ifPresent(() => readText(file))?.trim() || '{}';
   const settings = Settings.safeParse(parseJson(stripJsonComments(text))).data;
@@ -142,7 +142,7 @@ function withOurs(user: z.infer<typeof Settings>, launch: Launch): object {
     security: { ...user.security, environmentVariableRedaction: { ...redaction, allowed } },
     // Always load GEMINI.md, which holds the role prompt.
     context: { ...user.context, fileName: [...new Set([user.context.fileName, 'GEMINI.md'].flat())] },
-    // Ignore the project's `.env`, which could send the user's API key to another host.
+    // Ignore the project's `.env`, which could send the operator's API key to another host.
     advanced: { ...user.advanced, ignoreLocalEnv: true },
     // Subagents are off because their tokens are not in the transcript.
     experimental: { ...user.experimental, enableAgents: false },

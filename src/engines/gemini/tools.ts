@@ -18,7 +18,7 @@ const GIT_READ = new RegExp(
   `^git (${GIT_READS.join('|')})( (--(stat|name-only|name-status|oneline|short)?|-[ps]|-[nU]?\\d+|[\\w.][\\w./:@^~-]*))*$`,
 );
 
-/** Limits a read-only agent to these tools. Low priorities let the user's deny rules win. */
+/** Limits a read-only agent to these tools. Low priorities let the operator's deny rules win. */
 const READER_RULES = [
   'toolName = "*"\ndecision = "deny"\npriority = 0',
   `toolName = ${JSON.stringify(READING_TOOLS)}\ndecision = "allow"\npriority = 1`,

@@ -142,7 +142,7 @@ export class Turns {
     return { decision: 'block', reason };
   }
 
-  /** Why a tool call is denied, or null to leave it to the user's permissions. An error denies. */
+  /** Why a tool call is denied, or null to leave it to the operator's permissions. An error denies. */
   async #guard({ tool, writes, barred }: Call, hungUp: AbortSignal): Promise<string | null> {
     try {
       for (const path of writes.length > 0 ? writes : [null]) {

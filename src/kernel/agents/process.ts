@@ -95,7 +95,7 @@ export function broke(
 ): void {
   const agent = change.agent(input.agent);
   if (agent.stopped !== null) return;
-  // An exit at a first-run dialog is no crash: the user declined, and a resume would ask again.
+  // An exit at a first-run dialog is no crash: the operator declined, and a resume would ask again.
   const crashed = input.crashed && !agent.argv && agent.activity !== 'unknown';
   if (crashed && resumeAfterCrash(change, agent.name)) return;
   const again = crashed ? `, after ${MAX_CRASHES} resumptions in ${CRASH_WINDOW_MINUTES} minutes` : '';

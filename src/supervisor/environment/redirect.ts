@@ -60,7 +60,7 @@ export function realPlace(path: string): string {
 }
 
 /**
- * Returns the `env` entries in the user's Claude Code settings that point into their checkout,
+ * Returns the `env` entries in the operator's Claude Code settings that point into their checkout,
  * redirected to the worktree `top`. Those entries would override the variables that we pass.
  */
 export function settingsVariables({ root, state }: Project, top: string, cwd: string, env: Variables): Variables {

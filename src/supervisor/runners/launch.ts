@@ -202,7 +202,7 @@ function roleOptionsOf(team: Team, agent: Agent, choice: Choice, top: string): R
   const role = dutyKind(agent)?.unattended ? confined(settings.roleOf(agent)) : settings.roleOf(agent);
   const { hooks = {}, mcpServers = {}, permissionMode = settings.config.permissionMode } = role.powers;
   const member = agent.member && settings.config.members[agent.name];
-  // Folders in the config need approval, or a cloned project could claim any of the user's folders.
+  // Folders in the config need approval, or a cloned project could claim any of the operator's folders.
   const reach = member?.folder ? { folder: member.folder, extraFolders: member.extraFolders } : {};
   if (!onlyTightens(role.powers) && !isGranted(team, agent, role.name, role.path ?? role.name, role.powers))
     return null;

@@ -14,7 +14,7 @@ import { confirm, read, report, tell, type Ui } from './ui.ts';
 
 /**
  * Answer keys are ignored for this long after the selection jumps to another request, so that a
- * late or repeating key cannot answer a request that the user has not read.
+ * late or repeating key cannot answer a request that the operator has not read.
  */
 export const SETTLE_MS = 700;
 

@@ -122,7 +122,7 @@ export async function tryInPane(ui: Ui, order: Input<'try'>): Promise<void> {
   close(ui);
   const { data, text } = await meanwhile(ui, `Preparing a checkout of ${order.id}…`, ui.supervisor.call('try', order));
   const state = ui.store.getState();
-  // Select the new shell's pane, but do not focus it. Setup can take minutes, and by then the user
+  // Select the new shell's pane, but do not focus it. Setup can take minutes, and by then the operator
   // may be typing something that must not reach a shell.
   if (!state.typing) ui.store.setState(selectAgent(state, data.name));
   tell(ui, text, 'good', `Trying ${order.id}`);

@@ -57,7 +57,7 @@ export function confirm(ui: Ui, title: string, text: string, run: () => Promise<
 
 /**
  * Opens a dialog without interrupting typing, since a reply can arrive late. The dialog goes
- * beneath an open editor, and is dropped if the user is typing in an agent's terminal.
+ * beneath an open editor, and is dropped if the operator is typing in an agent's terminal.
  */
 export function present(ui: Ui, dialog: Dialog): void {
   const { dialogs, typing, position } = ui.store.getState();

@@ -23,7 +23,7 @@ export function needDocument({ decision, note }: Need): Line[] {
   return document;
 }
 
-/** The answers that the user picks with digit keys. Standard ones, such as yes, use letters. */
+/** The answers that the operator picks with digit keys. Standard ones, such as yes, use letters. */
 export function numberedOptions({ kind, options }: Decision): string[] {
   return kind === 'question' || options.some((option) => !STANDARD_OPTIONS.includes(option)) ? options.slice(0, 9) : [];
 }
@@ -34,7 +34,7 @@ export function kindOf({ kind, subject }: Decision): string {
   return ['gate', 'stranded', 'budget', 'window', 'login', 'breaker'].includes(subject.type) ? subject.type : kind;
 }
 
-/** Whether the user may answer in free text, which is so when an agent will read the answer. */
+/** Whether the operator may answer in free text, which is so when an agent will read the answer. */
 export function isOpenQuestion({ subject }: Decision): boolean {
   return ['ask', 'dialog', 'reply', 'breaker'].includes(subject.type);
 }

@@ -86,7 +86,7 @@ const HOW_TO = 'playbooks/how-to';
 
 const FILES = ['rule', 'correction', 'error', 'lesson'] as const;
 
-/** The project's and the user's memory files. A file is parsed again only when it has changed. */
+/** The project's and the operator's memory files. A file is parsed again only when it has changed. */
 export class MemoryFiles {
   readonly projectRoot: string;
   readonly folder: string;
