@@ -18,7 +18,7 @@ const RECORD = 'nexus-borrowed';
 /** A file to borrow. `source` is the file to copy or, with `isLink`, the target of the symlink to create. */
 type Loan = { file: string; source: string; isLink: boolean };
 
-/** Copies `loans` in, and restores any other borrowed file. Skips files edited in the worktree. */
+/** Copies `loans` into the worktree, and reverts files that are no longer borrowed. Skips files edited there. */
 export async function borrow(worktree: Checkout, loans: Loan[]): Promise<void> {
   const wanted = new Map(
     loans.map((loan) => [loan.file, loan.isLink ? `to ${loan.source}` : signatureOf(loan.source)]),
@@ -29,7 +29,7 @@ export async function borrow(worktree: Checkout, loans: Loan[]): Promise<void> {
   const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=no', '--ignore-submodules=all'];
   const changed = (await listPaths(worktree, status)).map((line) => readable(line.slice(3)));
   const due = differing.filter(({ file }) => !changed.includes(file));
-  // Mark the files before copying, or after a crash the operator's edits could be committed.
+  // Set skip-worktree before copying. Otherwise, after a crash, the operator's edits could be committed.
   for (const { file } of due) borrowed[file] = wanted.get(file) ?? '';
   save(worktree, borrowed);
   await mark(worktree, '--skip-worktree', Object.keys(borrowed));

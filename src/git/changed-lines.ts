@@ -33,7 +33,7 @@ export async function readPatch(checkout: Checkout, from: string, to: string): P
 }
 
 export function changesIn({ files, bytes }: Patch): FileChange[] {
-  // The patch lists files in the same order as `files`, so its quoted file names need not be parsed.
+  // The patch lists files in the same order as `files`, so there is no need to parse its quoted file names.
   const patches = new TextDecoder().decode(bytes).split('\ndiff --git ').reverse();
   return files.map(({ was, path, parts }) => ({
     was,

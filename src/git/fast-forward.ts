@@ -19,9 +19,9 @@ import {
   withIndexCopy,
 } from './staging.ts';
 
-// Landing puts a goal's commits on the operator's branch. Only this step of it changes their checkout.
-// The branch moves first and the files follow, so the branch alone shows whether a landing
-// happened. After a crash, a landing whose branch has moved is finished, never undone.
+// Landing puts a goal's commits on the operator's branch. This file is the only part of landing that changes their
+// checkout. It moves the branch first and then updates the files. If a crash comes in between, recovery finishes the
+// landing and never undoes it.
 
 export type Move = { branch: string; head: string; commit: string; snapshot: Snapshot | null };
 
@@ -31,7 +31,7 @@ type Update = {
   before: string;
   /** Uncommitted files that the landing overwrites. git requires them to be staged first. */
   adopt: RawPath[];
-  /** Files to update only in the index: on disk they have the landed change plus later edits. */
+  /** Files to update only in the index. On disk they have the landed change, plus the operator's later edits. */
   restage: RawPath[];
 };
 
@@ -96,8 +96,8 @@ export function planUpdate(project: Checkout, { head, commit, snapshot }: Omit<M
     for (const path of incoming.filter((path) => !write.has(path))) {
       const nothingStaged = stagedIsOld(path) || stagedIsNew(path) || (inSnapshot.has(path) && stagedIsSnapshot(path));
       if (nothingStaged && (fileIsOld(path) || fileIsNew(path))) write.add(path);
-      // The operator has edited this file. That blocks the landing, unless the file lands exactly as it
-      // was in the snapshot: then the operator's later edits can stay on top.
+      // The operator has edited this file, which blocks the landing. The exception is uncommitted work that the goal
+      // started from and left unchanged: the operator's later edits to such a file can stay.
       else if (!(inSnapshot.has(path) && landsAsSnapshot(path))) overlaps.push(path);
       else if (nothingStaged) restage.push(path);
     }
@@ -153,7 +153,7 @@ export async function fastForward(project: Checkout, move: Move, reason: string,
   return true;
 }
 
-/** Finishes writing the files of a landing that crashed. False if the branch had not moved. */
+/** Finishes writing a landing's files after a crash. Returns false if the crash came before the branch moved. */
 export async function finishMove(project: Checkout, move: Move): Promise<boolean> {
   const { branch, head, commit } = move;
   const tip = (await resolveCommit(project, commit)) && (await resolveCommit(project, `refs/heads/${branch}`));

@@ -8,7 +8,7 @@ import { type Checkout, git } from './git.ts';
 /** A running git holds a lock for milliseconds, so a lock older than this was left by a killed git. */
 const STALE_LOCK_MS = 3000;
 
-/** Each pair is a file in `.git`, and the git command that is unfinished while it exists. */
+/** Maps a marker file in `.git` to its git operation. While the file exists, that operation is unfinished. */
 const OPERATIONS = [
   ['rebase-apply/applying', 'am'],
   ['rebase-apply', 'rebase'],
@@ -88,10 +88,7 @@ export async function hookPath(project: Checkout, name: string): Promise<string>
   return join(await hooksFolder(project), name);
 }
 
-/**
- * Checks that HEAD is at `commit` by reading git's files, without starting a process. False is inconclusive, since a
- * packed or reftable branch has no file.
- */
+/** Whether HEAD is at `commit`, read from git's files for speed. Always false for a packed or reftable branch. */
 export async function headFileIsAt(checkout: Checkout, commit: string): Promise<boolean> {
   const head = lineIn(join(await gitFolder(checkout), 'HEAD'));
   const branch = head?.match(/^ref: (refs\/heads\/.+)$/)?.[1];

@@ -5,14 +5,14 @@ import { treeOfCommit } from './history.ts';
 import { differingPaths, listPaths, type RawPath, sameIn } from './paths.ts';
 import { only, overlay, stageFiles, withIndexCopy } from './staging.ts';
 
-/** The operator's uncommitted work that a goal started from. The files in `paths` land with it. */
+/** The operator's uncommitted work that a goal started from. `paths` lists the files of it that land with the goal. */
 export type Snapshot = { commit: string; paths: RawPath[] };
 
 export type Applied = { tree: string; conflicts: RawPath[]; snapshot: Snapshot | null };
 
 /**
- * Applies a goal's change to `head` in memory. History is ignored, so commits that the operator has dropped do not come
- * back. A snapshot's files are included only if their edits are still uncommitted in the checkout.
+ * Applies a goal's diff to `head` in memory. Unlike a merge, this cannot bring back commits that the operator dropped.
+ * If the goal started from uncommitted edits (a snapshot), those that are still uncommitted are applied too.
  */
 export async function applyGoal(
   project: Checkout,
@@ -30,9 +30,8 @@ export async function applyGoal(
     snapshot: { commit: origin.snapshot ?? origin.commit, paths },
   });
   const first = await attempt(all.filter((path) => !isLeftOut(path)));
-  // If a snapshot file conflicts, retry: leave it out if it was included, and include it if not.
-  // The operator may have committed the file and edited it again, or stashed lines that the goal
-  // changes.
+  // If a file from the operator's uncommitted work conflicts, retry with the opposite choice of whether to include it.
+  // The operator may have committed the file and edited it again, or stashed lines that the goal changes.
   const conflicted = new Set(first.conflicts);
   if (!all.some((path) => conflicted.has(path))) return first;
   const second = await attempt(all.filter((path) => isLeftOut(path) === conflicted.has(path)));
@@ -74,7 +73,7 @@ async function detours(checkout: Checkout, start: string, middle: string, end: s
     changedLines(checkout, middle, end),
     changedLines(checkout, start, end),
   ]);
-  // A binary file's line count is NaN, so this is true for any binary file that both diffs change.
+  // git counts no lines in a binary file, which gives NaN. So a binary file that both diffs change counts as rewritten.
   const isDetour = (path: RawPath): boolean =>
     second.has(path) && (first.get(path) ?? 0) + (second.get(path) ?? 0) !== straight.get(path);
   return [...first.keys()].filter(isDetour);

@@ -16,8 +16,8 @@ export async function describeBase(project: Checkout): Promise<Base> {
   if (!existsSync(join(project.path, '.git'))) return outsideGit;
   const opened = await tryGit(project, ['rev-parse', '--git-dir']);
   if (opened.missing) return outsideGit;
-  // Refuse a broken repository. Outside git there are no worktrees, so treating it as a plain
-  // folder would let agents edit the operator's own files.
+  // Refuse a broken repository instead of treating it as a folder without git. In such a folder agents get no
+  // worktrees, so they would edit the operator's own files.
   if (opened.code !== 0)
     throw new Refusal(
       'repository-unreadable',
@@ -41,7 +41,7 @@ export async function resolveCommit(checkout: Checkout, ref: string): Promise<st
   return yes ? stdout.toString().trim() : null;
 }
 
-/** Returns a ref's commit id, which git cannot mistake for an option. Throws if it is missing. */
+/** Resolves a ref to a commit id, which git cannot mistake for an option. Throws if the ref does not exist. */
 export function commitId(checkout: Checkout, ref: string): Promise<string> {
   return git(checkout, ['rev-parse', '--verify', '--end-of-options', `${ref}^{commit}`]);
 }
@@ -98,7 +98,7 @@ export async function listFiles(checkout: Checkout, commit: string): Promise<str
   return listNames(checkout, ['ls-tree', '-r', '-z', '--name-only', await commitId(checkout, commit)]);
 }
 
-/** The characters kept of a commit body. The start explains the fix; the rest can be a log. */
+/** How many characters of a commit's body to keep. The start explains the fix; the rest may be a pasted log. */
 const BODY_LENGTH = 1000;
 
 /**

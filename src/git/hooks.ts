@@ -15,7 +15,7 @@ export type Hooks = {
   onPush: boolean;
   /** The project files that are hooks, are run by hooks, or configure hooks. */
   files: RawPath[];
-  /** Every word in the hook scripts and `files`, to tell which package scripts a hook may run. */
+  /** Every word in the hook scripts and `files`. A hook may run any `package.json` script whose name is among them. */
   words: Set<string>;
 };
 
@@ -120,8 +120,8 @@ function wordsOf(code: string): string[] {
 }
 
 /**
- * Extends `words` with the words of each `package.json` script or hook setting that it mentions.
- * Test scripts are skipped, because a goal is allowed to change them.
+ * If `words` names a script or hook setting in `package.json`, adds the words of that script or setting. Test scripts
+ * are skipped, because a goal is allowed to change them.
  */
 function withTasks(root: string, words: string[]): string[] {
   const manifest = Manifest.safeParse(

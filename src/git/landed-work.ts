@@ -12,8 +12,8 @@ const SEARCHED_COMMITS = 50;
 type Ref = { name: string; commit: string; subject: string };
 
 /**
- * Under this prefix, a ref named after each landed commit points to the goal's own commit. The link
- * is needed because a squash leaves the goal's commit out of the operator's history.
+ * The prefix of the refs that map each landed commit (the ref's name) to the goal's original commit (its target). After
+ * a squash, the operator's history does not contain the original commit.
  */
 export function landedRefs(teamId: string): string {
   return `refs/nexus/landed/${teamId}`;
@@ -78,7 +78,7 @@ export async function listWorktrees(project: Checkout): Promise<{ path: string; 
   });
 }
 
-/** Deletes a ref, and fails if the ref has moved since it was read. */
+/** Deletes a ref, or fails if it no longer points to `commit`. */
 export async function deleteRef(project: Checkout, { name, commit }: Ref): Promise<void> {
   await git(project, ['update-ref', '-d', name, commit]);
 }

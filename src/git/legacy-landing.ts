@@ -28,7 +28,7 @@ export const LegacyLanding = z.object({
 });
 type LegacyLanding = z.infer<typeof LegacyLanding>;
 
-/** Returns the landing's last commit if it was made. Otherwise undoes the landing, except in files edited since. */
+/** Returns a crashed landing's last commit, if made. Otherwise undoes the landing, except in files edited since. */
 export async function settleLegacyLanding(
   project: Checkout,
   landing: LegacyLanding,

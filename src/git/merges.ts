@@ -12,7 +12,6 @@ type MergePlan = { expected: string; commit: string };
 /** Matches conflict markers, except `=======`, which also underlines headings. */
 const CONFLICT_MARKER = /^(<{7,}|>{7,}) /m;
 
-/** Creates a branch if it is missing, and never moves one. */
 export async function ensureBranch(project: Checkout, branch: string, commit: string): Promise<void> {
   const ref = `refs/heads/${branch}`;
   if (await resolveCommit(project, ref)) return;

@@ -23,14 +23,14 @@ import {
 import { isAmong } from './private-files.ts';
 import { overlay, stageFrom, stagePaths, unstagedPaths, withIndexCopy } from './staging.ts';
 
-// Commits for the operator's branch are made in a scratch repository that shares their objects and
-// copies their config. A worktree would not do. Hooks could change the operator's stash, refs and
-// config, would see the wrong branch name, and would not find the `.git` folder that many expect.
+// Commits for the operator's branch are made in a scratch repository, which shares the project's git objects and copies
+// its config. In a worktree, git hooks could change the operator's stash, refs and config, would see the wrong branch
+// name, and would not find the `.git` folder that many hooks expect.
 
 /** git's own folders in `.git`. Any other folder there belongs to a tool, such as `lfs` or `git-crypt`. */
 const GIT_FOLDERS = /^(objects|refs|reftable|logs|hooks|info|worktrees|modules|rr-cache|branches|sequencer|rebase-.*)$/;
 
-/** Config keys not to copy. They apply only to the operator's folder, or are includes already read. */
+/** Config keys not to copy: settings that apply only to the operator's folder, and includes, which git has expanded. */
 const NOT_COPIED =
   /^(core\.(repositoryformatversion|bare|worktree|hookspath)|(extensions|include|includeif|safe)\..*|remote\..*\.pushurl)$/;
 
@@ -54,10 +54,7 @@ export async function createScratch(project: Checkout, scratch: Checkout, branch
   await git(scratch, ['update-ref', 'HEAD', head]);
 }
 
-/**
- * Copies the git config in effect in the operator's checkout, conditional includes too, to the scratch repository. The
- * length of `commit` tells SHA-1 from SHA-256.
- */
+/** Copies the operator's effective git config to the scratch repository. `commit` only tells SHA-1 from SHA-256. */
 async function copySettings(
   project: Checkout,
   scratch: Checkout,
@@ -113,12 +110,12 @@ function configLines(entry: string): string {
 }
 
 /**
- * Commits to make on top of `head`. With `merge.message`, a final merge commit joins them to
- * `head`. With `merge.parent`, each commit gets that second parent.
+ * A series of commits to make on top of `head`. If `merge.message` is set, a final commit merges the series into
+ * `head`. If `merge.parent` is set, it becomes the second parent of each commit.
  */
 export type Series = { head: string; steps: Step[]; merge?: { message: string } | { parent: string } };
 
-/** The operator's own hook files. Every commit runs with `paths` taken from the tree `source`. */
+/** The operator's own hook files. For every commit, hooks run with the version of `paths` in the tree `source`. */
 type HookFiles = { source: string; paths: RawPath[]; rewritten: RawPath[]; unwanted: RawPath[] };
 
 /** `hookFiles` is null if no hook runs, in which case no files are checked out. */
@@ -217,14 +214,14 @@ async function commit(job: Job, { tree, message }: Step, [first = '', second]: s
   return isEmpty ? first : commitId(scratch, 'HEAD');
 }
 
-/** Stages `tree`. If there are hooks, also writes its files, but with the operator's hook files. */
+/** Stages `tree`. If git hooks will run, also checks out its files, but keeps the operator's version of the hooks. */
 async function checkOut({ scratch, hookFiles }: Job, tree: string): Promise<void> {
   if (hookFiles)
     await git(scratch, ['read-tree', '--reset', '-u', await overlay(scratch, tree, hookFiles.source, hookFiles.paths)]);
   await git(scratch, ['read-tree', '--reset', tree]);
   if (!hookFiles) return;
-  // Hide every file that differs from the index, so that a hook's `git add -u` cannot stage it.
-  // These are the operator's hook files, and files whose line endings git would convert.
+  // Mark files that differ from the index as unchanged, so that a hook's `git add -u` cannot stage them. They are the
+  // operator's hook files, and files whose line endings git would convert.
   const input = joinPaths(await unstagedPaths(scratch));
   await git(scratch, ['update-index', '--assume-unchanged', '-z', '--stdin'], { input });
 }

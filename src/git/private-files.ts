@@ -7,8 +7,8 @@ import { ifPresent, isWithin, readText, resolveLinks, writeWhole } from '../syst
 import { type Checkout, git } from './git.ts';
 import { ignorePattern, joinPaths, listPaths, onDisk, type RawPath, readable, splitPaths } from './paths.ts';
 
-// Private files are those that the supervisor puts in a worktree. They must never be committed,
-// even if `.gitignore` allows it. git has no per-worktree exclude file, so we keep our own list.
+// Private files are files that the supervisor puts in a worktree. They must never be committed, even if `.gitignore`
+// does not list them. git has no per-worktree exclude file, so we keep our own list.
 
 /** The path of `name` in the worktree's own git folder, or null for a main checkout. */
 export function recordFile({ path }: Checkout, name: string): string | null {
@@ -47,7 +47,7 @@ export async function hasCommittedPrivate(worktree: Checkout, base: string): Pro
   return added.some((path) => isAmong(paths, path));
 }
 
-/** Lists the files kept out of commits, such as secrets. Commits keep the version in `base`. */
+/** Lists the files whose edits must not be committed, such as secrets. Commits use their version from commit `base`. */
 export function heldIn(worktree: Checkout): { base: string; paths: RawPath[] } {
   const [base = '', ...paths] = readList(worktree, 'nexus-held');
   return { base, paths };
@@ -59,7 +59,7 @@ export function setHeld(worktree: Checkout, base: string, paths: RawPath[]): voi
   else if (file) rmSync(file, { force: true });
 }
 
-/** Returns the arguments that stop `git clean` from deleting private and held-back files. */
+/** Returns the arguments that stop `git clean` from deleting the files that we keep out of commits. */
 export function sparePrivate(worktree: Checkout): string[] {
   return [...privatePaths(worktree), ...heldIn(worktree).paths].map((path) => `--exclude=${ignorePattern(path)}`);
 }
@@ -102,7 +102,7 @@ export async function includedFiles(checkout: Checkout): Promise<RawPath[]> {
   return files;
 }
 
-/** Copies missing `files` into the worktree. A symlink becomes a copy, to protect its target. */
+/** Copies missing `files` into the worktree. For a symlink it copies the content, so agents cannot edit the target. */
 export async function copyIncluded(project: Checkout, worktree: Checkout, files: RawPath[]): Promise<void> {
   const target = (path: RawPath): string => join(worktree.path, readable(path));
   const missing = files.filter((path) => !ifPresent(() => lstatSync(target(path))));

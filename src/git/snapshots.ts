@@ -21,7 +21,7 @@ export function workingTree(checkout: Checkout): Promise<string> {
   return withIndexCopy(checkout, (index) => stageWork(checkout, index));
 }
 
-/** Returns a tree of all the files, even those kept out of commits. `bulk` lists oversized ones. */
+/** Returns a tree of all files, even those kept out of commits. Oversized new files are only listed, in `bulk`. */
 export async function allWork(worktree: Checkout): Promise<Work> {
   const bulk: Bulk[] = [];
   const tree = await withIndexCopy(worktree, (index) => stageWork(worktree, index, { withHeld: true, bulk }));
@@ -53,8 +53,8 @@ export async function snapshot(
 }
 
 /**
- * Some edits, such as suspected secrets, are kept out of commits. Sets them aside while `work`
- * runs, because git would overwrite them or refuse to run.
+ * Some edits, such as suspected secrets, are kept out of commits. This removes them while `work` runs and then puts
+ * them back, because git would overwrite them or refuse to run.
  */
 export async function withHeldAside<Value>(worktree: Checkout, work: () => Promise<Value>): Promise<Value> {
   const held = new Set(heldIn(worktree).paths);
@@ -72,10 +72,7 @@ export async function withHeldAside<Value>(worktree: Checkout, work: () => Promi
   }
 }
 
-/**
- * Commits a worktree's remaining work to `branch`, wherever the agent left HEAD, and returns the tip. It is safe to
- * call again after a crash at any step.
- */
+/** Commits a worktree's remaining work to `branch`, wherever HEAD is. Returns the tip. Safe to retry after a crash. */
 export async function commitAll(worktree: Checkout, branch: string, message: string): Promise<string> {
   const ref = `refs/heads/${branch}`;
   await unlockWorktree(worktree, branch);
@@ -111,7 +108,7 @@ async function commitIfChanged(checkout: Checkout, tree: string, parents: string
   return commitTree(checkout, tree, parents, message);
 }
 
-/** Merges commits that an agent made elsewhere into its branch. `work` wins any conflict. */
+/** Merges `work`, which an agent committed outside its branch, into the branch's `tip`. `work` wins any conflict. */
 async function joinBranch(worktree: Checkout, tip: string, work: string, message: string): Promise<string> {
   if (await isAncestor(worktree, tip, work)) return work;
   if (await isAncestor(worktree, work, tip)) return tip;

@@ -15,9 +15,9 @@ import { heldIn, isAmong, privatePaths, unstagePrivate } from './private-files.t
 export type Bulk = { path: RawPath; bytes: number };
 
 export type Selection = {
-  /** Whether to stage an untracked path. For a nested repository, it first receives `folder/`. */
+  /** Whether to stage an untracked path. For a nested repository, this is first called with its `folder/` path. */
   accept: (path: RawPath) => boolean;
-  /** Stage a nested repository's files if it is not a submodule, since nobody could fetch it. */
+  /** Stage a nested repository as plain files unless it is a submodule, since nobody could fetch its commits. */
   openGitlinks: boolean;
   /** Also stage the files that are normally kept out of commits, such as suspected secrets. */
   withHeld?: boolean;
@@ -100,8 +100,8 @@ async function stageTracked(checkout: Checkout, index: string): Promise<void> {
 }
 
 /**
- * Returns files that git reports as changed although they equal what it checks out, such as a file committed with CRLF
- * before `eol=lf` was set, or before LFS tracked it.
+ * Returns files that nobody edited, but that git reports as changed. An example is a file that was committed with CRLF
+ * before `eol=lf` was set, or committed before LFS tracked it.
  */
 async function untouchedFiles(checkout: Checkout, index: string): Promise<IndexEntry[]> {
   const args = ['diff-files', '--diff-filter=M', '--ignore-submodules=all'];

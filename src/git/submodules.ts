@@ -36,7 +36,7 @@ export async function fillSubmodules(project: Checkout, worktree: Checkout): Pro
   }
 }
 
-/** Moves each submodule to the commit in the index. Otherwise the stale commit would be committed as a change. */
+/** Checks out in each submodule the commit that the index records. Otherwise its old commit would look like an edit. */
 export async function followSubmodules(worktree: Checkout): Promise<void> {
   for (const { path, checkout, commit, present } of await submodulesOf(worktree)) {
     if (!present || heldIn(worktree).paths.includes(path)) continue;
@@ -69,7 +69,7 @@ export async function submoduleWork(
   return found;
 }
 
-/** Throws if a submodule has unsaved work, which removing the worktree would delete. */
+/** Throws if removing the worktree would delete work in a submodule. */
 export async function refuseSubmoduleWork(project: Checkout, worktree: Checkout): Promise<void> {
   await requireSafeConfigsWithin(worktree);
   const status = await listPaths(worktree, ['status', '--porcelain=v2', '-z', '--ignore-submodules=none']);
@@ -82,7 +82,7 @@ export async function refuseSubmoduleWork(project: Checkout, worktree: Checkout)
   if (work)
     throw new Refusal(
       'submodule-unpushed',
-      `${readable(work.path)} ${work.reason}, so the worktree was not removed. First copy that work into your own checkout.`,
+      `${readable(work.path)} ${work.reason}, so the worktree was not removed. First copy the submodule's work into your own checkout.`,
     );
 }
 

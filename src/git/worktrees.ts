@@ -26,7 +26,7 @@ export function ensureWorktree(project: Checkout, path: string, commit: string):
   return worktreeJobs.queue(project.path, () => repairOrCreate(project, canonical(path), commit));
 }
 
-/** Switches to `branch`. A new branch starts at `commit`, or at HEAD if leaving HEAD loses work. */
+/** Switches to `branch`. A new branch starts at `commit`, or at HEAD if moving away from HEAD would lose work. */
 export async function switchBranch(worktree: Checkout, branch: string, commit: string): Promise<void> {
   if ((await currentBranch(worktree)) === branch) return;
   await unlockWorktree(worktree, branch);
@@ -74,7 +74,7 @@ export async function resetWorktree(
   return kept;
 }
 
-/** Deletes a worktree. First saves its work under `keepRef`. Pass null if nobody worked there. */
+/** Saves a worktree's work under `keepRef`, then deletes the worktree. `keepRef` is null if nobody worked there. */
 export function removeWorktree(project: Checkout, path: string, keepRef: string | null): Promise<void> {
   return worktreeJobs.queue(project.path, async () => {
     const worktree = { ...project, path: canonical(path) };
@@ -92,7 +92,7 @@ export function removeWorktree(project: Checkout, path: string, keepRef: string 
   });
 }
 
-/** Repairs a worktree, or builds it in a temporary folder and renames it, so a crash leaves no partial one. */
+/** Repairs or creates a worktree. A new one is built in a temporary folder, so a crash cannot leave it half made. */
 async function repairOrCreate(project: Checkout, path: string, commit: string): Promise<void> {
   const record = await findRecord(project, path);
   if (record && hasFiles(path)) return link(record, path);
@@ -101,7 +101,7 @@ async function repairOrCreate(project: Checkout, path: string, commit: string): 
   await dropRecord(project, record, RECOVERED);
   await clearScratch(project, scratch.path);
   await mkdir(dirname(path), { recursive: true });
-  // Turn off sparse checkout, or the worktree would inherit the operator's and a check could miss tests.
+  // Do not inherit the operator's sparse checkout: with files missing, the project's check could skip tests.
   const add = ['worktree', 'add', '-q', '--detach', '--no-checkout', scratch.path, start];
   await git(project, ['-c', 'core.sparseCheckout=false', ...add]);
   const created = await gitFolder(scratch);
@@ -167,7 +167,7 @@ async function keepWork(worktree: Checkout, keepRef: string, destination: Destin
   return keep(worktree, keepRef, headIsAll ? head : await commitTree(worktree, tree, commits, 'Keep unsaved work'));
 }
 
-/** Keeps a commit from garbage collection, by a ref under `keepRef` (`refs/nexus/kept/a3`). */
+/** Protects a commit from garbage collection by creating a ref under `keepRef`, such as `refs/nexus/kept/a3`. */
 export async function keep(checkout: Checkout, keepRef: string, commit: string): Promise<string> {
   const ref = `${keepRef}/${commit.slice(0, 12)}`;
   await git(checkout, ['update-ref', '--end-of-options', ref, commit]);
@@ -220,7 +220,7 @@ function treeToSave(worktree: Checkout, destination: Destination | null): Promis
 // A worktree's `.git` file points to its record in `.git/worktrees/`, whose `gitdir` file points back. We repair these
 // links ourselves, because `git worktree repair` and `prune` would also touch the user's worktrees.
 
-/** Finds a worktree's record, even if the project or the worktree has moved, or the folder is gone. */
+/** Finds a worktree's entry in `.git/worktrees/`, even if the project or worktree has moved or been deleted. */
 async function findRecord(project: Checkout, path: string): Promise<string | null> {
   const dotGit = join(path, '.git');
   if (lstatSync(dotGit, { throwIfNoEntry: false })?.isDirectory())

@@ -9,7 +9,7 @@ export const SUPERVISOR = 'nexus';
 export const EXTERNAL = 'external';
 export const EVERYONE = 'all';
 
-/** Each agent's mail folder has its name, so the folders `drop` and `rejected` are reserved. */
+/** Names that no agent may take. Mail folders are named after agents, and `drop` and `rejected` already exist. */
 export const RESERVED_NAMES = [OPERATOR, SUPERVISOR, EXTERNAL, EVERYONE, 'drop', 'rejected'];
 
 export const AgentState = z.enum(['starting', 'working', 'idle', 'waiting', 'blocked', 'paused', 'stopped', 'unknown']);
@@ -27,18 +27,18 @@ export const Workspace = z.object({
   path: z.string(),
   /** The agent works directly in a shared folder, as when there is no commit to make a worktree from. */
   shared: z.boolean(),
-  /** The folder as written in the config, if it belongs to a long-lived agent (a member). */
+  /** For a long-lived agent (a member) that edits a folder in place: that folder, as written in the config. */
   site: z.string().optional(),
   /** The working directory below `path`, for an agent that was started in a package of a monorepo. */
   folder: z.string().optional(),
 });
 export type Workspace = z.infer<typeof Workspace>;
 
-/** The definition of a specialist: a role that was created in a dispatch and has no file. */
+/** A specialist is a one-off role. It is defined when a task is dispatched, and has no role file. */
 const Specialty = z.object({
   description: z.string(),
   writeUp: z.object({ prompt: z.string(), domains: z.array(z.string()) }).nullable(),
-  /** The role prompt in `writeUp` has already been offered to the operator, or rejected. */
+  /** True once the agent's proposal for a permanent role (`writeUp`) has been offered to the operator, or rejected. */
   judged: z.boolean(),
 });
 
@@ -48,7 +48,7 @@ export const McpServer = z.union([
 ]);
 export type McpServer = z.infer<typeof McpServer>;
 
-/** `fresh`: use a new conversation. `now`: restart in mid-turn. `notes`: mail to send after. */
+/** `fresh` starts a new conversation. `now` interrupts the turn. `notes` are mailed to the agent after its restart. */
 export const Restart = z.object({
   fresh: z.boolean(),
   now: z.boolean().optional(),
@@ -95,17 +95,17 @@ export const Agent = z.object({
   /** The agent's last turn ended with a background job still running. */
   background: z.boolean(),
   session: Session.nullable(),
-  /** The transcript of the operator's conversation that the agent starts from. Cleared after its first turn. */
+  /** The transcript of an operator's Claude Code session that this agent continues. Cleared after its first turn. */
   adopted: z.string().optional(),
   /**
-   * Set for the shell or dev server in which the operator tries a goal. `seen` identifies its files
-   * when they were last checked for edits. `settled` means that it has not run since.
+   * Set if this pane is a shell or dev server in which the operator tries out a goal. `seen` identifies the files as
+   * they were when last checked for edits. `settled` means that the program has not run since then.
    */
   preview: z.object({ goal: z.string(), seen: z.string(), settled: z.boolean() }).optional(),
   workspace: Workspace.nullable(),
   /** The monorepo package that the agent was spawned in. */
   folder: z.string().optional(),
-  /** The id of the agent's environment variables: those of its latest task, or else of whoever started it. */
+  /** The id of the agent's stored environment variables, taken from its latest task or whoever started it. */
   environment: z.string().optional(),
   costUsd: z.number(),
   contextPercent: z.number().nullable(),
@@ -138,7 +138,7 @@ export const AgentEvent = z.discriminatedUnion('type', [
   event('agent.equipped', { agent, server: McpServer }),
   event('agent.restarting', { agent, restart: Restart.nullable() }),
   event('agent.specialty', { agent, specialty: Specialty }),
-  /** The agent leaves the live state. `dispatch --to` restores it from this record. */
+  /** The agent is removed from the in-memory state. `dispatch --to` restores it from this record. */
   event('agent.archived', { record: Agent }),
   event('agent.restored', { record: Agent }),
   /** After `down`, no agent starts until the operator asks for work again. */

@@ -34,7 +34,7 @@ export type Status = {
 export type Base = { commit: string | null; branch: string | null; subject: string; uncommitted: string[] };
 
 export type MailRow = Message & {
-  /** `held` means that the operator's message waits until the agent's input line is empty. */
+  /** `held` means that a message from the operator is delayed until the agent's input line is empty. */
   state: Receipt | 'held';
   receipts: { state: Receipt; at: number }[];
   reason: string | null;
@@ -54,7 +54,7 @@ export type Data = LandingData &
     status: Status;
     base: Base;
     dispatch: { id: string; agent: string; base: string | null };
-    /** `ids` is empty while the request waits for the operator's decision. */
+    /** The new tasks. `ids` is empty while `decision` waits for the operator to approve starting that many agents. */
     scale: { ids: string[]; decision: string | null };
     amend: { id: string; told: string[] };
     cancel: { ids: string[] };
@@ -99,5 +99,5 @@ export type Data = LandingData &
 
 export type RemoteName = keyof Data;
 
-/** `text` is for a person or a model, and safe to print. */
+/** A command's result. `data` is for programs. `text` is for a person or a model, and is safe to print. */
 export type Answer<Shape> = { data: Shape; text: string };

@@ -14,7 +14,7 @@ export const DocumentRow = z.object({
 });
 export type DocumentRow = z.infer<typeof DocumentRow>;
 
-/** A value that `persist` keeps for the whole team. */
+/** A key and value that the `persist` command stores for the whole team. */
 export const Value = z.object({ key: z.string(), value: z.string(), author: z.string(), at: z.number() });
 export type Value = z.infer<typeof Value>;
 

@@ -17,13 +17,13 @@ export const BudgetConfig = z.strictObject({
   dayTokens: tokens.default(null).describe('The daily token limit for the whole team.'),
   agentUsd: usd.default(null).describe('The dollar limit for one agent, over its lifetime.'),
   agentTokens: tokens.default(null).describe('The token limit for one agent.'),
-  unasked: z.boolean().default(true).describe('If false, the team starts no model work by itself.'),
-  unaskedUsd: z.number().positive().default(5).describe('The daily dollar limit for work the team starts itself.'),
+  unasked: z.boolean().default(true).describe('If false, agents run only for work that you asked for.'),
+  unaskedUsd: z.number().positive().default(5).describe('The daily dollar limit for work that you did not ask for.'),
 });
 
 const Scope = z.enum(['goal', 'agent', 'day', 'unasked']);
 
-/** `key` is a goal's id, an agent's name, or a date. */
+/** Identifies one budget. Depending on `scope`, `key` is a goal's id, an agent's name or a date. */
 export const Budget = z.object({ scope: Scope, key: z.string() });
 export type Budget = z.infer<typeof Budget>;
 
@@ -37,7 +37,7 @@ export type BudgetStage = z.infer<typeof BudgetStage>;
 export const Meter = Budget.extend({ usd: z.number(), tokens: z.number(), cap: Cap, stage: BudgetStage });
 export type Meter = z.infer<typeof Meter>;
 
-/** A subscription's allowance for a stretch of time, such as `5h`. */
+/** How much of a subscription's usage limit is used up in one time window, such as `5h`. */
 export const UsageWindow = z.object({ name: z.string(), percent: z.number(), resetsAt: z.number() });
 export type UsageWindow = z.infer<typeof UsageWindow>;
 
@@ -47,7 +47,7 @@ export type WatchedWindow = z.infer<typeof WatchedWindow>;
 
 export type Gauge = { costUsd: number; capUsd: number | null };
 
-/** Today's spending. `unasked` is for work that the team starts itself, or null if disabled. */
+/** Today's spending. `unasked` covers work that the team starts by itself, and is null if such work is turned off. */
 export type BudgetView = { day: Gauge; unasked: Gauge | null; windows: UsageWindow[] };
 
 export type CostRow = { name: string; costUsd: number; tokens: number };

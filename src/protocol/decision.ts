@@ -5,19 +5,19 @@ import { Budget } from './budget.ts';
 import { event } from './event.ts';
 
 /**
- * A setting that needs approval. Approving a number also approves every lower, stricter number. A
- * string value is a digest, and must match exactly.
+ * A setting that needs approval. Approving a number also approves every lower, stricter number. A string value is a
+ * hash of the setting, and must match exactly.
  */
 const Setting = z.object({ key: z.string(), value: z.union([z.number(), z.string()]) });
 
 export const SettingAnswer = Setting.extend({ approved: z.boolean() });
 export type SettingAnswer = z.infer<typeof SettingAnswer>;
 
-/** A project setting that widens permissions, raises spending, publishes or skips a review. */
+/** A setting that needs approval because it widens permissions, raises spending, publishes or skips a review. */
 export type Loosening = z.infer<typeof Setting> & {
   /** The description that the operator sees when asked to approve the setting. */
   line: string;
-  /** A role that must not start until the operator has answered about this setting. */
+  /** No agent with this role may start until the operator has approved or declined the setting. */
   holdsRole?: string;
 };
 
@@ -41,14 +41,14 @@ export function answerOn(answers: SettingAnswer[], { key, value }: Loosening): b
   );
 }
 
-/** What a permission prompt asks for, normalised so that it matches any agent in any worktree. */
+/** What a permission prompt asks for. It is normalised so that one approval can apply to any agent in any worktree. */
 export const Rule = z.object({ tool: z.string(), subject: z.string() });
 export type Rule = z.infer<typeof Rule>;
 
 export const Grant = z.object({
   id: z.string(),
   rule: Rule,
-  /** The goal that the grant is limited to. Null for the whole project. */
+  /** The goal that this remembered permission is limited to. Null for the whole project. */
   goal: z.string().nullable(),
 });
 export type Grant = z.infer<typeof Grant>;
@@ -115,7 +115,7 @@ export const Decision = z.object({
   text: z.string(),
   /** A diff, a summary or a last message, shown in full under the text. */
   detail: z.string(),
-  /** The choices. On a permission, other text denies it with that reason. See also `takesText`. */
+  /** The choices. Any other answer to a permission request is a reason for denying it. See also `takesText`. */
   options: z.array(z.string()),
   /** The id of the GitHub comment that posts this question on the goal's issue. */
   comment: z.int().optional(),

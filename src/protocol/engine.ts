@@ -13,11 +13,10 @@ export type Need = keyof typeof NEEDS;
 
 const rate = z.number().nonnegative();
 
-/** Dollars per million tokens. */
 export const Prices = z.strictObject({ input: rate, cached: rate, output: rate });
 export type Prices = z.infer<typeof Prices>;
 
-/** Invalid variables parse as null, so that the error message cannot repeat a value, which may be an API key. */
+/** If the variables are invalid, they are replaced with null, so that the error message cannot quote an API key. */
 const Variables = z
   .record(
     z.string().regex(/^[A-Za-z_]\w*$/),
@@ -42,7 +41,7 @@ export const Profile = z.strictObject({
 });
 export type Profile = z.infer<typeof Profile>;
 
-/** Named setups for agent CLIs. They run programs, so a project's config may not define them. */
+/** Named profiles for agent CLIs. A profile can run any program, so a project's config may not define one. */
 export const EnginesConfig = z.object({
   engines: z
     .record(EngineName, Profile)

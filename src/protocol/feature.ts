@@ -14,5 +14,4 @@ export type FeatureProtocol = {
   shellCommands?(config: object): Record<string, string | undefined>;
 };
 
-/** All features' protocols, for code that does not need their exact types. */
 export const FEATURES: readonly FeatureProtocol[] = FEATURE_PROTOCOLS;

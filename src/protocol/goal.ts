@@ -10,38 +10,38 @@ export type GoalCommands = z.infer<typeof GoalCommands>;
 /** The settings and counters that control how a goal is run. Subtasks have none. */
 export const GoalSettings = z.object({
   mode: Mode,
-  /** The operator chose `mode`, so the goal's class cannot switch it to a stricter one. */
+  /** The operator chose the review `mode`, so it is not made stricter for the kind of goal (`class`). */
   pinned: z.boolean(),
-  /** The kind of goal, such as `security`, set by its boss or playbook. Edits can add classes. */
+  /** The kind of goal, such as `security`, set by its lead agent or template. Changed files can add classes. */
   class: z.string().nullable(),
   /**
    * If true, no worker starts until the operator approves the plan. `writers` delays only the
    * workers that edit files, and is set when the approved plan had none of those.
    */
   planning: z.union([z.boolean(), z.literal('writers')]),
-  /** How many tasks the operator has allowed beyond the limit for the goal's mode. */
+  /** How many extra tasks the operator has allowed, beyond the task limit of the goal's review mode. */
   extraTasks: z.int(),
   /** How many times the goal's reviews have asked for changes. */
   rounds: z.int(),
   waived: z.array(z.string()),
-  /** Reviewer roles that the goal's ticket names. They must approve, whatever the mode. */
+  /** The reviewer roles that are named in the goal's ticket. Each must approve the goal, in every review mode. */
   reviewers: z.array(z.string()).optional(),
   /** What the operator typed in the workers' panes, which is shown to the reviewers. */
   remarks: z.array(z.string()),
   /**
-   * If the operator killed a worker, the agent that had dispatched it. No replacement starts until
-   * the operator next speaks to that agent.
+   * Set when the operator kills a worker: the name of the agent that dispatched that worker. No replacement worker
+   * starts until the operator next speaks to that agent.
    */
   bereaved: z.string().nullable(),
-  /** A role with a low trust score changed files, so the goal is reviewed whatever its mode. */
+  /** A role with a low trust score changed files, so the goal must be reviewed even in `fast` mode. */
   doubted: z.boolean().optional(),
   /**
-   * Copies of the config's commands and the routing table from the goal's start. `git clean`, `git stash` or a branch
-   * switch can change those files in mid-goal, and must not weaken its checks.
+   * The config's commands and the review rules (`routing`), copied when the goal started. Otherwise `git clean`, `git
+   * stash` or a branch switch could change the config files during the goal, and weaken its checks.
    */
   commands: GoalCommands.optional(),
   routing: Routing.optional(),
-  /** Files that were kept out of commits, as for a secret, until the operator allowed them. */
+  /** Files that were kept out of commits, such as suspected secrets, but that the operator has since allowed. */
   letIn: z.array(z.string()).optional(),
   costUsd: z.number(),
 });
@@ -61,8 +61,11 @@ export const Review = z.object({
 });
 export type Review = z.infer<typeof Review>;
 
-/** The last three say how a goal's conclusion fared when another agent argued against it. */
+/**
+ * The state of a goal's requirement, such as a review. `survived`, `modified` and `overturned` are the outcomes of a
+ * challenge, in which another agent argues against the goal's conclusion.
+ */
 export type GateState = 'open' | 'reviewing' | 'changes' | 'passed' | 'waived' | 'survived' | 'modified' | 'overturned';
 
-/** `type` is `review`, `stated` (a point the result must cover), `operator`, or a feature's. */
+/** A requirement on a goal. `type` is `review`, `operator`, `stated` (a point to report on), or set by a feature. */
 export type Gate = { name: string; type: string; state: GateState };

@@ -4,7 +4,7 @@ import type { TaskState } from './task.ts';
 import { headline } from './text.ts';
 import type { TaskView } from './view.ts';
 
-/** A run of text in a line. The text must be clear without colour, which the dashboard adds from `tone`. */
+/** A span of text within a line. The dashboard colours it by `tone`, but it must also make sense without colour. */
 export type Piece = { text: string; tone: 'plain' | 'strong' | 'dim' | 'accent' | 'good' | 'warn' | 'bad' };
 
 const BAR_WIDTH = 16;

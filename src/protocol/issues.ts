@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { headline } from './text.ts';
 
-/** Explains a zod error key by key. Parse with `reportInput`, or actual values are missing. */
+/** Describes a zod error, one key at a time. To include the rejected values, parse with zod's `reportInput` option. */
 export function explainIssues(error: z.ZodError, schema: z.ZodType): string {
   // Keep only each key's first issue. Later ones mislead, like size errors after a type error.
   const isFirstForKey = (issue: z.core.$ZodIssue): boolean =>

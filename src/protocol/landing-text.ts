@@ -65,7 +65,7 @@ export function landingPage(landing: Landing): Piece[][] {
 
 function checkLines({ verification, evidence, checks, combined }: Landing): Piece[][] {
   if (verification !== 'passed') return rows('Check', [headline(evidence, 2000)], 'warn');
-  const again = combined ? ['The merged files differ from the checked ones, so the check runs again first.'] : [];
+  const again = combined ? ['The merged code is untested, so the check runs again before landing.'] : [];
   return [
     ...checks.map((result) =>
       row(
@@ -85,7 +85,6 @@ function linesOf(text: string): string[] {
   return text.trim() === '' ? [] : plain(text.trimEnd()).split('\n');
 }
 
-/** One row for each text, with the label on the first row only. */
 function rows(label: string, texts: string[], tone: Piece['tone']): Piece[][] {
   return texts.map((text, index) => row(index === 0 ? label : '', { text, tone }));
 }

@@ -32,7 +32,7 @@ const agent = z.string();
 
 export const LandingEvent = z.discriminatedUnion('type', [
   event('goal.moved', { task, footing: BranchPosition }),
-  /** A goal was reverted. `into` is the goal that it had been merged with, which keeps its work. */
+  /** A landed goal was reverted. If it had been merged into another goal, `into` is that goal, which keeps the work. */
   event('goal.unlanded', { task, revert: z.string(), into: task.nullable() }),
   event('task.restored', { record: Task }),
   event('preview.started', { agent, goal: task, seen: z.string() }),
@@ -40,7 +40,6 @@ export const LandingEvent = z.discriminatedUnion('type', [
   event('agent.adopted', { agent, transcript: z.string() }),
 ]);
 
-/** What the operator reads before landing a goal. */
 export type Landing = {
   id: string;
   commit: string;
@@ -48,11 +47,10 @@ export type Landing = {
   plan: string;
   title: string;
   summary: string;
-  /** The branch that the operator has checked out. */
   onto: string | null;
   /** How many commits the operator's branch has that the goal lacks. */
   behind: number;
-  /** The merged files would differ from the goal's commit, so the check must run again first. */
+  /** Merging with the operator's branch gives files that were never checked, so the check must run again first. */
   combined: boolean;
   conflicts: string[];
   /** The operator's own uncommitted files that would land with the goal. */
@@ -76,7 +74,7 @@ export type Landing = {
   diff: string;
 };
 
-/** Something that the team keeps on disk. `kept` says why `prune` leaves it, and is null if it is removed. */
+/** Something that the team stores on disk. `kept` is the reason why `prune` does not delete it, or null if it does. */
 export type DiskItem = {
   kind: 'worktree' | 'branch' | 'dependencies';
   name: string;

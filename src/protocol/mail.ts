@@ -40,7 +40,7 @@ export const OpenMessage = Message.extend({
   state: z.enum(['queued', 'handed', 'delivered']),
   /** How many times the recipient was told of this message since it last read any part of it. */
   notices: z.int(),
-  /** Counts reminders to answer or, if the recipient is on another team, wake-ups of the asker. */
+  /** How often the recipient was reminded to answer. For a question to another team, how often the asker was woken. */
   reminders: z.int(),
   /** How many characters of the message the recipient has fetched so far. */
   offset: z.int(),
@@ -58,18 +58,18 @@ const id = z.string();
 
 export const MailEvent = z.discriminatedUnion('type', [
   event('mail.queued', { message: Message }),
-  /** `patterns` names any prompt injections removed. If so, `original` is the text before that. */
+  /** Untrusted text was received. `patterns` names the prompt injections removed from it; `original` still has them. */
   event('outside.admitted', { outside: OutsideText, patterns: z.array(z.string()), original: z.string().nullable() }),
   event('mail.announced', { ids: z.array(id) }),
   event('mail.reminded', { id }),
   event('mail.paged', { id, offset: z.int() }),
   event('mail.handed', { id, proof: z.string() }),
-  /** If `message` is set, even delivered mail is queued again, as its reader has forgotten it. */
+  /** Queues mail again. `message` is set for mail that was already delivered, but that its reader has forgotten. */
   event('mail.requeued', { id, message: Message.optional() }),
   event('mail.delivered', { id }),
   event('mail.answered', { id }),
   event('mail.bounced', { id, reason: z.string() }),
-  /** Records that a file from `bus/drop/` was posted, so that a copy left by a crash is not posted again. */
+  /** A mail file in `bus/drop/` was sent. If a crash leaves the file behind, this event stops it being sent twice. */
   event('mail.collected', { file: z.string() }),
 ]);
 

@@ -10,13 +10,13 @@ export const MARKDOWN_ITEM = /^(?:[-*+]|\d{1,9}[.)])\s+/;
 const RULER = /^(?:-{3,}|\*{3,}|_{3,}|={3,})$/;
 /** Backticks that are followed by more backticks on the same line are inline code, not a fence. */
 const FENCE = /^(`{3,}(?=[^`]*$)|~{3,})(.*)/;
-/** In a file, a code fence's end need only match this many characters. This bounds searches. */
+/** A closing code fence in a file has to match only this many characters of the opening one, which keeps scans fast. */
 const FENCE_LENGTH = 16;
 
 /**
- * Scans Markdown lazily, skipping empty lines. Nothing nests, so deeply nested input cannot overflow the stack.
- * In a `message`, a fence may be indented, an unclosed one runs to the end, and a comment is ordinary text.
- * In a `file`, an unclosed fence or comment covers only its own line, or it would hide all that is appended later.
+ * Splits Markdown into a flat list of tokens, lazily, skipping empty lines. Deep nesting cannot overflow the stack. In
+ * a `message`, a code fence may be indented, an unclosed fence runs to the end, and an HTML comment is plain text. In a
+ * `file`, an unclosed fence or comment covers only one line, so that it cannot hide text that is appended later.
  */
 export function* scanMarkdown(lines: string[], source: 'message' | 'file'): Generator<MarkdownToken> {
   const isFile = source === 'file';

@@ -50,7 +50,7 @@ export const MembersConfig = z
       const message = 'cannot be a name; expected up to 32 lower-case letters, digits, - and _ that are not reserved';
       if (!isValid) context.addIssue({ code: 'custom', path: [name], message });
     }
-    // Members that share a folder must agree, since the operator approves only one's settings.
+    // Members that share a folder must have the same settings, since the operator approves them only once per folder.
     const terms = ({ check, extraFolders }: MemberConfig): string => JSON.stringify([check, extraFolders]);
     for (const [name, member] of Object.entries(members)) {
       const [first, keeper] = Object.entries(members).find(([, { folder }]) => folder === member.folder) ?? [];

@@ -1,4 +1,4 @@
-/** The intersection of a union's members. */
+/** Turns the union type `A | B` into the intersection `A & B`. */
 export type Merged<Union> = object &
   ((Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void ? All : never);
 

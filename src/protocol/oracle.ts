@@ -23,7 +23,7 @@ export const Match = z.object({ text: z.string(), evidenceIds });
 export type Match = z.infer<typeof Match>;
 
 export const Freshness = z.object({
-  /** The time of the newest journal entry that the oracle has read. */
+  /** The time of the newest journal entry that the oracle (the search over the team's history) has indexed. */
   observedAt: z.number().nullable(),
   behindMs: z.number(),
 });
@@ -35,18 +35,18 @@ export const Intuition = z.object({
   confidence: Confidence,
   sampleSize: z.int().default(0),
   answer: z.string(),
-  /** The matching cases, best first. */
+  /** The past cases that match the question, best first. */
   matches: z.array(Match).default([]),
   evidenceIds,
   /** The files that a fix changed, or that usually change along with the files in the question. */
   files: z.array(z.string()),
   caveats: z.array(z.string()).default([]),
-  /** Null if the oracle is not reading the journal. */
+  /** How up to date the history index is. Null if the journal is not being indexed. */
   freshness: Freshness.nullable().default(null),
 });
 export type Intuition = z.infer<typeof Intuition>;
 
-/** A question for the oracle, with context that is not in the journal. */
+/** A question for the oracle, which searches the team's history. It includes context that the journal lacks. */
 export type Asked = {
   text: string;
   files: string[];
@@ -55,10 +55,10 @@ export type Asked = {
   classes: string[];
 };
 
-/** Input for the background analysis of history: all roles, and agents' unprocessed notes. */
+/** Extra input for the analysis of the team's history: all role names, and agents' notes that still await handling. */
 export type Surroundings = { roles: string[]; waiting: { kind: string; task: string }[] };
 
-/** A known fix for an agent's failure. `failure` is its key, and `fix` the passing check's id. */
+/** A known fix for an agent's failure. `failure` identifies the error, and `fix` the check that then passed. */
 export const Hint = z.object({ failure: z.string(), fix: z.string(), question: z.string(), intuition: Intuition });
 export type Hint = z.infer<typeof Hint>;
 
@@ -106,7 +106,7 @@ export function freshnessText(freshness: Freshness | null): string {
   return freshness.behindMs === 0 ? 'up to date' : `${Math.ceil(freshness.behindMs / 3_600_000)} h behind`;
 }
 
-/** A commit of the project's history. `from` is a renamed file's old path. */
+/** `from` is a renamed file's old path. */
 export type Commit = {
   id: string;
   at: number;
@@ -115,7 +115,7 @@ export type Commit = {
   changes: { path: string; from?: string; deleted?: boolean }[];
 };
 
-/** How many commits the oracle keeps: years of history for most projects. */
+/** How many commits are indexed for history searches. For most projects this covers years. */
 export const MAX_COMMITS = 5000;
 
 export type OracleData = {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-/** The maximum rows or columns: more than any display has, but too few to exhaust memory. */
+/** The maximum number of rows or columns. No display has more, and a pane of this size cannot exhaust memory. */
 export const MAX_SIDE = 2000;
 
 const side = z.int().min(1).max(MAX_SIDE);
@@ -14,7 +14,7 @@ export type Rect = z.infer<typeof Rect>;
 
 export type Point = { x: number; y: number };
 
-/** Bits of colour depth, where 1 means no colour. */
+/** The colour depth in bits. 1 means no colour. */
 export const ColorDepth = z.literal([1, 4, 8, 24]);
 export type ColorDepth = z.infer<typeof ColorDepth>;
 
@@ -23,7 +23,7 @@ export const Theme = z.partialRecord(z.enum(['10', '11']), z.string().regex(/^rg
 export type Theme = z.infer<typeof Theme>;
 
 export const TerminalInput = z.discriminatedUnion('type', [
-  /** `name` is for bindings, such as `ctrl+]`. `bytes` is what a plain xterm sends for the key. */
+  /** `name`, such as `ctrl+]`, is matched against key bindings. `bytes` is what a plain xterm sends for the key. */
   z.object({ type: z.literal('key'), name: z.string(), bytes: z.string() }),
   z.object({ type: z.literal('paste'), text: z.string() }),
   /** `button` is xterm's code, with its modifier, motion and wheel bits. The position counts from 0. */
@@ -60,10 +60,7 @@ export const PaneRequest = z.discriminatedUnion('type', [
   z.object({ type: z.literal('scene'), epoch: z.int(), scene: Scene }),
   z.object({ type: z.literal('input'), agent: z.string(), inputs: z.array(TerminalInput) }),
   z.object({ type: z.literal('browse'), agent: z.string(), step: Browse }),
-  /**
-   * The client has stopped reading its terminal, and lets the supervisor read typing for `agent` from it until the time
-   * `until`.
-   */
+  /** The client hands its keyboard to the supervisor, which reads keystrokes for `agent` up to the time `until`. */
   z.object({ type: z.literal('direct'), agent: z.string(), until: z.number() }),
   /** Acknowledges that `length` more characters of frames have reached the terminal. */
   z.object({ type: z.literal('shown'), length: z.int() }),
@@ -78,7 +75,7 @@ export function frameLength(paint: string, cursor: string): number {
   return Math.max(1, paint.length + cursor.length);
 }
 
-/** How long the supervisor may read a client's keyboard. The limit guards against a hang. */
+/** How long the supervisor may read a client's keyboard directly. If it hangs, the client gets the keyboard back. */
 export const DIRECT_MS = 3000;
 
 /** Whether input is only whole printable characters, and so cannot be a key binding in a pane. */
@@ -89,11 +86,11 @@ export function isPlainText(text: string): boolean {
 export type Position = { line: number; lines: number };
 
 export type PaneReply =
-  /** Terminal output for scene `epoch`. `cursor` then positions the cursor, and is empty if the cursor is hidden. */
+  /** Terminal output for screen layout number `epoch`. `cursor` moves the cursor, or is empty if it is hidden. */
   | { type: 'frame'; epoch: number; paint: string; cursor: string }
   /** The supervisor drew straight to the terminal. `cursor` says where it left the cursor. */
   | { type: 'echoed'; epoch: number; cursor: string }
-  /** Ends a `direct` request. `unread` is the input that the supervisor read but did not use, in base64. */
+  /** The supervisor has stopped reading the client's keyboard. `unread` is input that it did not use, in base64. */
   | { type: 'direct-ended'; unread: string }
   | { type: 'panes'; agents: string[] }
   /** This client's position in a pane's scrollback. Null once the pane shows live output again. */

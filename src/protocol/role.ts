@@ -7,7 +7,7 @@ export type Access = z.infer<typeof Access>;
 export const Engine = z.enum(['claude', 'codex', 'gemini'], 'expected an engine: claude, codex or gemini');
 export type Engine = z.infer<typeof Engine>;
 
-/** An agent CLI, or a profile in the operator's config. A profile is looked up only at dispatch. */
+/** The name of an agent CLI, or of a profile in the operator's config. Whether it exists is checked at dispatch. */
 export const EngineName = z
   .string()
   .regex(/^[a-z0-9][a-z0-9_-]{0,39}$/, "expected an engine: claude, codex, gemini, or a profile's name in lower case");
@@ -59,7 +59,7 @@ export type Role = {
   disallowedTools: string[];
   /** Settings from the role's file that run commands or widen permissions. The operator must approve them before use. */
   powers: { hooks?: object; mcpServers?: Record<string, object>; permissionMode?: string };
-  /** `project` is `.nexus/agents`. `claude-project` and `claude-user` are `.claude/agents`. */
+  /** The role's origin. `project` is `.nexus/agents`; `claude-project` and `claude-user` are `.claude/agents`. */
   source: 'built-in' | 'project' | 'claude-project' | 'claude-user' | 'specialist';
   generated: boolean;
   path: string | null;

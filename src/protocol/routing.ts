@@ -19,7 +19,6 @@ export const CODE_CHANGE = 'code-change';
 export const LANGUAGE = 'language';
 
 const Gates = z.strictObject({
-  /** Roles that must each approve the commit. */
   reviews: z.array(RoleName).default([]),
   /** What the goal's result must state, each under a heading or a label of that name. */
   stated: z.array(z.string().trim().min(1)).default([]),
@@ -50,18 +49,18 @@ export const Routing = z.object({
 });
 export type Routing = z.infer<typeof Routing>;
 
-/** A template of subtasks, which the supervisor creates for a goal before its boss starts. */
+/** A template of subtasks. The supervisor creates them for a goal before the goal's lead agent starts. */
 export type Playbook = {
   name: string;
   aliases: string[];
   description: string;
   class: string | null;
   steps: { id: string; role: string; task: string; after: string[] }[];
-  /** Advice for the boss, which starts once the steps have ended. */
+  /** Advice for the goal's lead agent (the boss), which starts after the template's subtasks have ended. */
   text: string;
 };
 
 export const VALIDATOR_ROLE = 'evidence-validator';
 
-/** Roles that verify findings, best first. A role is skipped if unavailable or the author. */
+/** Roles that can verify an agent's finding, best first. A role is skipped if it is unavailable or made the finding. */
 export const VALIDATORS = [VALIDATOR_ROLE, 'challenger', 'deep-reviewer'];

@@ -9,10 +9,7 @@ export type Tally = z.infer<typeof Tally>;
 export const RoleStage = z.enum(['candidate', 'probationary', 'active', 'trusted', 'deprecated', 'retired']);
 export type RoleStage = z.infer<typeof RoleStage>;
 
-/**
- * A role with a lower trust score than this is picked last for work. All its findings are verified,
- * and all its changes are reviewed.
- */
+/** A role whose trust score is below this is picked last for work, and all its findings and changes are reviewed. */
 export const DOUBTED_WEIGHT = 0.7;
 
 export type RoleStanding = Tally & {
@@ -26,6 +23,6 @@ export type RoleStanding = Tally & {
   quarantined: boolean;
 };
 
-/** `by` is the judging role, `operator`, or `nexus` if the finding cites nonexistent code. */
+/** A verdict on a finding. `by` is the judge: a role, `operator`, or `nexus` if the cited code does not exist. */
 export const FindingRuling = z.object({ verdict: FindingVerdict, by: z.string(), reason: z.string() });
 export type FindingRuling = z.infer<typeof FindingRuling>;

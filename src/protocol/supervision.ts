@@ -6,7 +6,9 @@ export const BreakersConfig = z.strictObject({
     .int()
     .min(2)
     .default(12)
-    .describe('Warn an agent after this many replies to one agent without progress. Pause it at twice as many.'),
+    .describe(
+      'Warn an agent that has replied this many times to another agent without progress. Pause it at twice as many.',
+    ),
   repeats: z
     .int()
     .min(2)
@@ -21,7 +23,7 @@ export const BreakersConfig = z.strictObject({
     ),
 });
 
-/** `limit` is a usage or rate limit, `overload` an API that fails or cannot be reached, `login` a refused account. */
+/** Why the model API failed: a usage or rate `limit`, an `overload` or lost connection, or a rejected `login`. */
 export const OutageCause = z.enum(['limit', 'overload', 'login']);
 
 /** A model request that failed because of the API. `resetsAt` is when a limit should lift. */
@@ -50,7 +52,7 @@ export const Vitals = z.object({
   ),
   /** The agent has read another agent's mail since it last sent any. */
   hasRead: z.boolean(),
-  /** In mid-turn, the agent's task lost its place among the `maxWorking` tasks that may run. */
+  /** The agent waits in mid-turn, because its task lost its place among the `maxWorking` tasks that may run. */
   parked: z.boolean(),
   /** The agent's model responses up to this time have been charged to the budgets. */
   countedAt: z.number(),

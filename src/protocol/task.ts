@@ -19,9 +19,9 @@ export const Concern = z.object({
 });
 export type Concern = z.infer<typeof Concern>;
 
-/** Marks a task that the supervisor created for its own purposes. */
+/** Marks a task that the supervisor created by itself, such as verifying a finding. */
 export const Duty = z.object({
-  /** The name of the `DutyKind` record, which says what the task's agent may call. */
+  /** The name of the task's `DutyKind`, which lists the commands that its agent may call. */
   kind: z.string(),
   /** The id of whatever the task is about, such as a finding. */
   ref: z.string().nullable(),
@@ -83,7 +83,7 @@ export const Submission = z.object({
   commit: z.string().nullable(),
   files: z.array(z.string()),
   results: z.array(CheckResult),
-  /** The goal's branch was merged into this work before the check. This task merges next. */
+  /** True if the goal's branch was merged into this work before the check. If so, this task is merged next. */
   combined: z.boolean(),
   merge: z.object({ expected: z.string(), commit: z.string() }).nullable(),
 });
@@ -96,20 +96,19 @@ export type Issue = z.infer<typeof Issue>;
 export const Verification = z.enum(['passed', 'unverified', 'waived']);
 export type Verification = z.infer<typeof Verification>;
 
-// A task is one flat record. Its fields are declared below in groups, and each group is always set
-// as a whole, so that no field is forgotten.
+// A task's fields are declared below in groups. Code sets a whole group at once, so that it cannot forget a field.
 
 export const TaskOrder = z.object({
   text: z.string(),
   title: z.string().optional(),
   criteria: z.array(z.string()),
   context: z.array(z.string()),
-  /** The paths and globs that the task is expected to change. */
+  /** Paths and globs that the task should change. */
   files: z.array(z.string()),
   /** A file that must exist when the task is done. */
   output: z.string().nullable(),
   priority: z.int(),
-  /** Only `dispatch` tasks count toward a goal's task limit. The supervisor creates the others. */
+  /** What created the task: `dispatch`, a template or a required review. Only `dispatch` counts toward task limits. */
   source: z.enum(['dispatch', 'pattern', 'gate']),
   /** Who gets the task's result: an agent, `operator`, or `nexus` (the supervisor). */
   dispatcher: z.string(),
@@ -119,19 +118,19 @@ export const TaskOrder = z.object({
   check: z.string().nullable(),
   issue: Issue.optional(),
   budgetUsd: z.number().optional(),
-  /** Where the task's goal started. Null if agents share a folder. */
+  /** The commit and branch that the task's goal started from. Null if agents work in one shared folder. */
   origin: Origin.nullable(),
   /** The id of the environment variables that the goal was dispatched with. Their values are never journalled. */
   environment: z.string().optional(),
   course: GoalSettings.nullable(),
   review: Review.nullable(),
   duty: Duty.nullable().default(null),
-  /** The task was dispatched after the operator killed a worker with the same access level. */
+  /** The task counts as a replacement: it was dispatched after the operator killed a worker with the same access. */
   replaces: z.boolean(),
 });
 export type TaskOrder = z.infer<typeof TaskOrder>;
 
-/** The agent's attempts to close a task. They are reset when the task is queued again. */
+/** The agent's attempts to finish a task. They are reset when the task is queued again. */
 const Attempt = z.object({
   closing: Closing.nullable(),
   /** How many turns in a row the agent ended without its final report, and was reminded. */
@@ -147,7 +146,7 @@ const Outcome = z.object({
   endedAt: z.number().nullable(),
   /** The answer or summary if the task is done; otherwise why it ended. */
   result: z.string().nullable(),
-  /** The task's final commit. Null if it changed nothing. */
+  /** Null if the task changed nothing. */
   commit: z.string().nullable(),
   verification: Verification.nullable(),
   /** What the supervisor itself verified about that commit, as text. */
@@ -167,13 +166,13 @@ const Progress = z.object({
   state: TaskState,
   amendments: z.array(z.string()),
   touched: z.array(z.string()),
-  /** The task holds one of the `maxWorking` slots. */
+  /** The task is one of those that may run now. The setting `maxWorking` limits their number. */
   slot: z.boolean(),
   /** The failed or cancelled dependency that the dispatcher has been told about. */
   strandedBy: z.string().nullable(),
   successor: z.string().nullable(),
   revivals: z.int(),
-  /** The commit that the task starts from, or a shared folder's fingerprint. Null until its workspace is ready. */
+  /** The commit that the task starts from, or a hash of its shared folder. Null until its workspace is ready. */
   base: z.string().nullable(),
   branch: z.string().nullable(),
   /** For a goal with a boss: the head of its branch after the supervisor's last merge. */
@@ -190,7 +189,6 @@ const Progress = z.object({
   concerns: z.array(Concern).optional(),
   /** For a goal: changed files that are kept out of its commits, such as files with secrets. */
   held: z.array(HeldFile).optional(),
-  /** The commit that landed the task on the operator's branch. */
   landed: z.string().nullable(),
   /** The head of the operator's branch before the landing. Unset if the task was landed as part of another goal. */
   landedOn: z.string().optional(),
@@ -226,7 +224,7 @@ export const Task = z.object({
   access: Access,
   agent: z.string(),
   createdAt: z.number(),
-  /** The folder from the config, if the task edits one in place. Such a task has no `origin`. */
+  /** If the task edits a configured folder in place, without a worktree: that folder. The task then has no `origin`. */
   site: z.string().optional(),
   ...TaskOrder.shape,
   ...Progress.shape,
@@ -235,7 +233,7 @@ export const Task = z.object({
 });
 export type Task = z.infer<typeof Task>;
 
-/** Whether the supervisor gets the task's result, as for a review. No agent may end the task. */
+/** Whether the task's result goes to the supervisor, as a review's does. No agent may cancel such a task. */
 export function reportsToSupervisor({ dispatcher }: Task): boolean {
   return dispatcher === SUPERVISOR;
 }
@@ -249,7 +247,7 @@ export function isOpen(task: Pick<Task, 'state'>): boolean {
   return task.state !== 'done' && task.state !== 'failed' && task.state !== 'cancelled';
 }
 
-/** A warning to prefix to an agent's report wherever its findings appear without verdicts. */
+/** A prefix for an agent's report, warning that it may rely on the unconfirmed findings in `doubts`. */
 export function doubtMark(doubts: string[] = []): string {
   return doubts.length > 0 ? `[may rest on ${doubts.join(', ')}, unconfirmed] ` : '';
 }
@@ -279,10 +277,10 @@ export const TaskEvent = z.discriminatedUnion('type', [
   event('task.synced', { task, base: z.string(), conflicts: z.array(z.string()) }),
   event('task.briefed', { task, briefed: z.boolean() }),
   event('task.reminded', { task, reminders: z.int() }),
-  /** The agent gave its final report. `doubts` lists unconfirmed findings that it may rely on. */
+  /** The agent gave its final report. `doubts` lists the unconfirmed findings that the report may rely on. */
   event('task.closed', { task, role: z.string(), closing: Closing, doubts: z.array(z.string()).optional() }),
   event('task.submitted', { task, submission: z.int() }),
-  /** Not a failure: the agent began a turn in mid-check (`running`) or was revived (`queued`). */
+  /** The task reopens, but did not fail: its agent resumed work during the check, or was revived (`queued`). */
   event('task.reopened', { task, state: z.enum(['running', 'queued']) }),
   event('task.committed', { task, commit: z.string(), files: z.array(z.string()), concerns: Task.shape.concerns }),
   event('task.checked', { task, role: z.string(), result: CheckResult }),
@@ -299,7 +297,7 @@ export const TaskEvent = z.discriminatedUnion('type', [
   }),
   event('task.proposed', { task, url: z.string() }),
   event('task.landed', { task, commit: z.string(), onto: z.string().optional() }),
-  /** The task leaves the live state, and is looked up in this record from then on. */
+  /** The task is removed from the in-memory state. Later lookups read it from this event's `record`. */
   event('task.archived', { record: Task }),
   event('base.checked', { commit: z.string(), command: z.string(), passed: z.boolean() }),
   /**

@@ -1,4 +1,4 @@
-/** Control strings (OSC, DCS, SOS, PM, APC) up to their terminator, then CSI sequences, then two-byte escapes. */
+/** Matches terminal escape sequences: control strings (OSC, DCS, SOS, PM, APC), CSI sequences and two-byte escapes. */
 const ESCAPES = /\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[ -/]*[0-~]/g;
 
 /** Control characters except tab and newline, and the bidirectional marks that can disguise a line by reordering it. */
@@ -35,11 +35,11 @@ export function headline(text: string, length = 80): string {
   return characters.length <= length ? characters.join('') : `${characters.slice(0, length - 1).join('')}…`;
 }
 
-/** How many characters are searched for a text's first sentence, which becomes its title. */
+/** A text's first sentence becomes its title. Only this many characters are searched for that sentence. */
 const SENTENCE_LENGTH = 1000;
 const SENTENCE_END = /(?<!\b(?:e\.g|i\.e|vs|cf|etc)|\.)\.(?=\s|$)|(?<=[!?])(?=\s)|。|(?<=[！？])/i;
 
-/** The first sentence, without markup or full stop. A lower-case next line continues it. */
+/** The first sentence, without markup or full stop. A line break ends it, unless a lower-case letter follows. */
 export function firstSentence(text: string): string {
   const start = plain(text.trimStart().slice(0, SENTENCE_LENGTH)).replace(/^(#+|[-*>]|\d+[.)]) +/, '');
   const [line = ''] = start.split(/\n(?! *\p{Ll})/u, 1);

@@ -37,7 +37,7 @@ export function countWorking(agents: AgentView[]): number {
   return agents.filter(({ state, role }) => state === 'working' && role !== 'command').length;
 }
 
-/** Shows a setup, check or teardown as a plain program, listed under the agent that it is for. */
+/** Converts a setup, check or teardown command to a row of the agent list, under the agent that it runs for. */
 export function asAgent({ name, agent, state, note }: RunView): AgentView {
   return {
     name,
@@ -77,7 +77,7 @@ export type TaskView = Pick<
   /** What the supervisor verified, as text, once the task is done. */
   evidence: string;
   held: HeldFile[];
-  /** The goal's mode. Null for a subtask. */
+  /** The goal's review mode. Null for a subtask. */
   mode: Mode | null;
   class: string | null;
   costUsd: number | null;
@@ -85,7 +85,7 @@ export type TaskView = Pick<
   gates: Gate[];
   waitsFor: string | null;
   verdict: Review['verdict'];
-  /** If the finished task gave a second opinion (a challenge or a council vote), its verdict. */
+  /** The task's verdict, if it was to give a second opinion: to argue against a conclusion, or to vote. */
   conclusion: string | null;
 };
 

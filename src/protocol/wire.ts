@@ -7,7 +7,6 @@ import type { View } from './view.ts';
 /** The version fields of the first message on a connection. They must stay the same in every release. */
 export const Greeting = z.object({ wire: z.int(), version: z.string() });
 
-/** The first message that a client sends on a connection. */
 export const Hello = Greeting.extend({
   /** What the connection is for: command requests, terminal data, or a link to another team. */
   channel: z.enum(['commands', 'panes', 'link']),
@@ -32,7 +31,7 @@ export type Reply =
   | { type: 'refusal'; id: number; code: string; reason: string }
   | ({ type: 'entry'; id: number } & Answer<Entry>)
   | { type: 'progress'; id: number; text: string }
-  /** The first of these messages has the whole view. Later ones have only the changed fields. */
+  /** The first `view` message has the dashboard's whole view. Later ones have only the changed fields. */
   | { type: 'view'; view: Partial<View> };
 
 /** The running supervisor's process and socket, stored for clients to find. Every release must keep these fields. */

@@ -24,7 +24,7 @@ export const WORKTREE_CONFIG = {
     .array(z.string().min(1))
     .default([])
     .describe(
-      'More folders like `node_modules`: `setup` creates them, and they are reused until its input files change.',
+      'Extra folders that `setup` creates, like `node_modules`. They are reused until `setup` has to run again.',
     ),
 };
 
@@ -39,11 +39,11 @@ export type CachedPass = z.infer<typeof CachedPass>;
 export const Worktrees = z.object({
   slots: z.array(WorktreeSlot),
   passes: z.array(CachedPass),
-  /** Failed setup commands, by key, that the operator chose to skip until the next goal. */
+  /** The keys of failed setup commands that the operator chose to skip until the next goal. */
   skipped: z.array(z.string()),
   /** A test run of the setup and check commands is pending. No agent starts until it ends. */
   tryout: z.boolean(),
-  /** The id of the stored environment variables to use for that test run (the tryout). */
+  /** The id of the stored environment variables for the tryout, a test run of the setup and check commands. */
   tryoutEnvironment: z.string().optional(),
 });
 export type Worktrees = z.infer<typeof Worktrees>;

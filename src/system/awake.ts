@@ -1,6 +1,6 @@
 /**
- * Timeouts are counted in steps of this size, so that system sleep of any length uses up only one step. `Date.now()`
- * includes the time asleep, and on macOS so do timers.
+ * A timeout is a chain of short timers of this length, so time that the machine spends asleep costs only one step. A
+ * single timer would count that time on macOS, and `Date.now()` always counts it.
  */
 const STEP_MS = 250;
 

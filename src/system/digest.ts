@@ -2,14 +2,14 @@ import { createHash, randomUUID } from 'node:crypto';
 import { lstat, readdir } from 'node:fs/promises';
 import { hasCode } from './files.ts';
 
-/** A hex SHA-256. Saved approvals and ids use these hashes, so keep callers' inputs stable. */
+/** A hex SHA-256. These hashes are stored in approvals and ids, so changing what a caller hashes invalidates them. */
 export function sha256(text: string): string {
   return createHash('sha256').update(text).digest('hex');
 }
 
 const SKIPPED = new Set(['.git', '.nexus', 'node_modules']);
 
-/** The maximum number of files to scan. Source code has fewer; a home folder may have more. */
+/** The maximum number of files to scan. A source tree stays below this limit, but a home folder may not. */
 const MAX_ENTRIES = 50_000;
 
 /** A hash that changes when any file in the folder does. It is random for a folder that is too big to scan. */

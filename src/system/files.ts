@@ -80,7 +80,7 @@ export function readText(path: string): string {
   }
 }
 
-/** Writes a file atomically, by renaming a temporary file. */
+/** Writes a file atomically. */
 export function writeWhole(path: string, text: string | Buffer): void {
   mkdirSync(dirname(path), { recursive: true });
   const temporary = join(dirname(path), `.${basename(path)}.${process.pid}.tmp`);

@@ -3,7 +3,7 @@ import { isMap, isScalar, parseDocument, visit } from 'yaml';
 import { messageOf, Refusal } from '../protocol/refusal.ts';
 import { headline } from '../protocol/text.ts';
 
-/** Limited because invalid YAML takes seconds per megabyte to parse, freezing every pane. */
+/** The size limit of front matter. Invalid YAML takes seconds per megabyte to parse, which freezes every pane. */
 const MAX_FRONT_MATTER = 32 * 1024;
 
 /**

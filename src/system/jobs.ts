@@ -13,13 +13,13 @@ export class Jobs {
     this.#onFinished = onFinished;
   }
 
-  /** Starts `work` only if all its lanes are idle. The caller retries when a job finishes. */
+  /** Starts `work` only if all its lanes (job queues) are idle. Otherwise the caller retries when a job finishes. */
   start(lanes: string[], work: Work<void>): void {
     // `work` reports its own errors. It rejects only if the journal is unwritable, which is fatal.
     if (!lanes.some((lane) => this.isBusy(lane))) void this.#run(lanes, work);
   }
 
-  /** Runs `work` after the lane's other jobs. If `wait` is given, it decides when instead. */
+  /** Runs `work` after the lane's earlier jobs. If `wait` is given, `work` instead starts when `wait` resolves. */
   queue<Value>(lane: string, work: Work<Value>, wait?: Wait): Promise<Value> {
     return this.#run([lane], work, wait);
   }
@@ -34,7 +34,7 @@ export class Jobs {
     return this.#lanes.has(lane);
   }
 
-  /** Aborts a lane's running job. Only check and setup commands obey; other jobs are short. */
+  /** Signals a lane's running job to abort. Only check and setup commands react; other jobs finish soon anyway. */
   abort(lane: string): void {
     this.#jobsIn(lane)[0]?.abort.abort();
   }

@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 
-/** Fits the largest request: two texts of 256 KB, which JSON escaping can make six times longer. */
+/** The line length limit. The largest request has two 256 KB texts, which JSON escaping can make six times longer. */
 export const MAX_LINE_BYTES = 4 * 1024 * 1024;
 
 /** Reads one line and leaves the rest in the paused stream. Returns null if the stream closes first. */

@@ -8,13 +8,13 @@ export const MARK = 'NEXUS_OWNER';
 export const TOOL_MARK = 'tool:';
 
 /**
- * Holds a second copy of NEXUS_OWNER, to tell who opened a tmux session. A session inherits the
- * server's environment, except for a few variables that tmux copies from the client
- * (`update-environment`). WINDOWID is the only one of those that is harmless to overwrite.
+ * We copy NEXUS_OWNER into this variable, to tell which agent opened a tmux session. A session gets its environment
+ * from the tmux server, except for a few variables that come from the client (`update-environment`). Of those, only
+ * WINDOWID is harmless to overwrite.
  */
 const CLIENT_VARIABLE = 'WINDOWID';
 
-/** Starts our value of WINDOWID. A program that expects a number reads it as 0, or "no window". */
+/** The prefix of the value that we put in WINDOWID. A program that expects a number reads it as 0, or "no window". */
 const CLIENT_PREFIX = 'nexus:';
 
 function clientMark(mark: string): Record<string, string> {
@@ -51,9 +51,9 @@ const SOCKET_FOLDERS = ['TMUX_TMPDIR', 'SCREENDIR', 'ZELLIJ_SOCKET_DIR', 'ABDUCO
 const OUTER_SERVER = /^(TMUX|TMUX_PANE|STY|ZELLIJ|ZELLIJ_SESSION_NAME|ZELLIJ_PANE_ID|ABDUCO_(SESSION|SOCKET))$/;
 
 /**
- * Gives an agent or check its own socket folder for tmux and similar servers. If it shared the
- * user's server, their sessions could inherit its environment, and its `tmux kill-server` would end
- * them. Call `release` after the process exits.
+ * Gives an agent or check its own socket folder for tmux and similar servers. On a shared server, the user's sessions
+ * could inherit the agent's environment, and the agent's `tmux kill-server` would end them. Call `release` after the
+ * process exits.
  */
 export function withOwnServers<Value extends string | undefined>(
   env: Record<string, Value | string>,

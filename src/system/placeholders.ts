@@ -11,7 +11,7 @@ export function isPlaceholder(path: string | Buffer): boolean {
   return stats?.isFile() === true && stats.size === 0 && (stats.mode & 0o222) === 0;
 }
 
-/** Do not call while a sandboxed command runs there: the files block its writes to those paths. */
+/** Do not call this while a sandboxed command runs in `folder`: the placeholders block its writes to those paths. */
 export function removePlaceholders(folder: string): void {
   if (!ifPresent(() => lstatSync(folder, { throwIfNoEntry: false }))?.isDirectory()) return;
   for (const name of readdirSync(folder)) if (isPlaceholder(join(folder, name))) rmSync(join(folder, name));

@@ -5,7 +5,7 @@ import { hasCode, ifPresent } from './files.ts';
 /** This nice value gives about a tenth of the usual share of a contended core, and all of a free one. */
 const NICENESS = 10;
 
-/** The retry delay. Linux rejects changes to a session's priority that come faster than this. */
+/** The delay before a retry. Linux rejects a change to a session's priority that comes sooner after the last change. */
 export const LOWER_AGAIN_MS = 100;
 
 /** Lowers the CPU priority of a session leader and its future children. Returns false if it must be retried. */

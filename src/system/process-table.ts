@@ -35,10 +35,10 @@ function lineageIn(find: (pid: number) => ProcessDetails | null | undefined, pid
   return found ? [found, ...lineageIn(find, found.parent)] : [];
 }
 
-/** Processes to read from /proc at a time. Synchronous reads are faster, but delay key presses. */
+/** How many processes to read from /proc per batch. The reads are synchronous, so a large batch delays key presses. */
 const BATCH = 32;
 
-/** The flag of a kernel thread. Most of a server's processes have it, and no agent's does. */
+/** The process flag that marks a kernel thread. Such threads are most of a server's processes, and never an agent's. */
 const KERNEL_THREAD = 0x200000;
 
 let bootId: string | undefined;
@@ -133,7 +133,7 @@ export const macosTable: ProcessTable = {
   },
 };
 
-/** Runs `lsof` in UTF-8, or it would escape paths. Ignores failure, which a missing item causes. */
+/** Runs `lsof` in a UTF-8 locale, or it would escape paths. Ignores the exit code, which is 1 for no match. */
 export async function lsof(args: string[]): Promise<string> {
   const options = { env: { LC_ALL: 'en_US.UTF-8' }, extendEnv: false, reject: false } as const;
   return (await execa('/usr/sbin/lsof', args, options)).stdout ?? '';
@@ -148,13 +148,13 @@ async function all(): Promise<ProcessDetails[]> {
 }
 
 /**
- * Parses `ps` output. `ps -E` prints the environment after the arguments, which are cut off before
- * searching for NEXUS_OWNER. macOS hides the environment of its own programs, such as zsh.
+ * Parses `ps` output. `ps -E` prints a process's arguments and then its environment. Only the environment is searched
+ * for NEXUS_OWNER. macOS hides the environment of its own programs, such as zsh.
  */
 function parseTable(everyone: string, withEnvironment: string): ProcessDetails[] {
   const lines = new Map([...withEnvironment.matchAll(/^ *(\d+) (.*)$/gm)].map(([, pid, rest]) => [Number(pid), rest]));
   const rows = parseRows(everyone);
-  // Count parents too: an emulator or `screen` has no terminal, but runs the operator's shells.
+  // Count the parent of a process with a terminal too: a terminal emulator has none, but runs the operator's shells.
   const withTerminal = new Set(rows.filter(({ terminal }) => terminal).flatMap(({ pid, parent }) => [pid, parent]));
   return rows.map(({ terminal: _, ...row }) => {
     const line = lines.get(row.pid);

@@ -12,11 +12,11 @@ export type Owner = {
   process: ProcessId | null;
   /** The NEXUS_OWNER value to match. A value that ends in `:` matches the whole team. */
   mark: string;
-  /** The id of the process's Unix session. Pass it only just after the exit: ids are reused. */
+  /** The id of the process's Unix session. Ids are reused, so pass this only right after the process has exited. */
   session?: number;
   /** If set, `mark` matches only processes in the Unix session with this id. */
   within?: number;
-  /** Only this owner uses this folder. It identifies processes whose environment is hidden. */
+  /** A folder that only these processes use. A process with a hidden environment matches if it works there. */
   folder?: string;
 };
 
@@ -45,8 +45,8 @@ export async function worksIn(pid: number, folder: string): Promise<boolean> {
 }
 
 /**
- * Waits up to `patienceMs`, then ends a process, its descendants, and all processes with the same
- * NEXUS_OWNER. Resolves when they are gone. Spares servers that the operator may also be using.
+ * Ends a process, its descendants, and all processes with the same NEXUS_OWNER, after giving them `patienceMs` to exit.
+ * Resolves when they are gone. Spares servers that the operator may also be using.
  */
 export async function endProcesses(owner: Owner, patienceMs = 0): Promise<void> {
   const family = new Family(owner);
@@ -92,7 +92,7 @@ class Family {
     this.#folder = folder && resolveLinks(folder);
   }
 
-  /** Scans twice before reporting none, since one scan can miss a process that forks and exits during it. */
+  /** Lists the running processes. An empty scan is repeated, since a scan can miss a process that forks and exits. */
   async living(): Promise<number[]> {
     const found = await this.#look();
     return found.length > 0 ? found : this.#look();

@@ -120,7 +120,7 @@ export function projectRoot(folder: string, env: Environment): string {
   return marked && marked !== ifPresent(() => realpathSync.native(env.HOME ?? homedir())) ? marked : start;
 }
 
-/** The nearest folder below the root that has a package manifest, as a relative path. */
+/** The relative path of the package that contains `folder`, found by its manifest. `root` itself does not count. */
 function packageOf(folder: string, root: string): string | undefined {
   if (folder === root || !isWithin(folder, root)) return undefined;
   const isPackage = MANIFESTS.some((name) => statSync(join(folder, name), { throwIfNoEntry: false }));
@@ -146,7 +146,7 @@ function readId(file: string): string | null {
   return id && /^[0-9a-f]{8}$/.test(id) ? id : null;
 }
 
-/** Writes the id by a hard link, which never overwrites, so racing commands agree on one id. */
+/** Creates the id file as a hard link, which cannot overwrite a file. Commands that race therefore get the same id. */
 function writeId(file: string, id: string, root: string): void {
   const draft = `${file}.${process.pid}`;
   mkdirSync(dirname(file), { recursive: true });

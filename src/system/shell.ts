@@ -15,14 +15,14 @@ export type ShellOptions = {
   env: Environment;
   /** A unique value for NEXUS_OWNER. When the command ends, every process that has it is killed. */
   mark: string;
-  /** True if only this command uses `cwd`. Unidentified processes there then end with it. */
+  /** True if only this command uses `cwd`. When it ends, processes there with no known owner are killed too. */
   ownsFolder?: boolean;
-  /** Time that the machine sleeps does not count. */
+  /** Time spent in system sleep does not count. */
   timeoutSeconds: number;
   signal: AbortSignal;
 };
 
-/** Long output is cut to its start, which shows what ran, and its end, which shows what failed. */
+/** Of long output, only the start and end are kept. The start shows what ran, and the end shows what failed. */
 const START_LENGTH = 2000;
 const END_LENGTH = 10_000;
 

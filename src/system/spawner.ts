@@ -16,7 +16,8 @@ export class Spawner {
 
   async run(call: ToolCall): Promise<ToolResult> {
     this.#child ??= this.#start().catch((error) => {
-      // An upgrade may have deleted Node or this package. The helper is only an optimisation.
+      // Run without the helper process, which is only an optimisation. An upgrade may have deleted Node or this
+      // package.
       console.error(`The spawner cannot start, so git is started without it: ${messageOf(error)}`);
       return null;
     });
@@ -35,7 +36,7 @@ export class Spawner {
     if (pid) await endProcesses({ process: identify(pid), mark: '' });
   }
 
-  /** Resolves once the helper is ready. No call is sent earlier, so a fallback repeats none. */
+  /** Resolves once the helper is ready. No call is sent before then, so if the start fails, no call runs twice. */
   #start(): Promise<ChildProcess> {
     return new Promise((resolve, reject) => {
       const args = ['--max-semi-space-size=1', packagePath('dist/spawner.js'), String(process.pid)];
@@ -77,7 +78,7 @@ export function useSpawner(): void {
   spawner = new Spawner();
 }
 
-/** Call on a clean stop, since the next supervisor will not look for leftover git processes. */
+/** Ends the helper and its git processes. Call it on a clean shutdown: the next supervisor will not look for them. */
 export async function endSpawner(): Promise<void> {
   await spawner?.end();
 }
@@ -90,7 +91,7 @@ export function runTool(call: ToolCall, signal?: AbortSignal): Promise<ToolResul
   let interrupt = (): void => undefined;
   return runHere(call, (child) => {
     interrupt = () => {
-      // `identify` is slow on macOS, so call it only now. The pid is valid until it is reaped.
+      // `identify` is slow on macOS, so call it only on abort. The pid cannot be reused until Node sees the child exit.
       const isRunning = child.exitCode === null && child.signalCode === null;
       const process = isRunning && child.pid !== undefined ? identify(child.pid) : null;
       // Close the pipes ourselves, since a daemon that a git hook started may keep them open.

@@ -7,7 +7,7 @@ import { packagePath } from './package.ts';
 import type { Environment } from './project.ts';
 import { HostsConfig, userConfigFile } from './user-config-file.ts';
 
-/** A remote command reaches its shell as one argument, which Linux limits to 128 KB. */
+/** The length limit of a remote command. Its shell receives it as one argument, which Linux limits to 128 KB. */
 const MAX_PACKED_LENGTH = 120_000;
 
 /** ssh options for unattended use: never prompt, and detect a dead connection within a minute. */

@@ -4,8 +4,8 @@ import { endProcesses, lineage, worksIn } from './processes.ts';
 import { type Project, worktreesFolder } from './project.ts';
 
 /**
- * Whether an agent or a check started this process. If so, it may not act as the operator. Any one of
- * three signs is enough, since each can be evaded: its environment, ancestors or directory.
+ * Whether an agent or a check started this process. If so, it may not act as the operator. The process's environment,
+ * ancestors and working directory are all tested, since a process can disguise any one of them.
  */
 export async function isBeneathAgent(project: Project, pid: number, supervisorPid: number | null): Promise<boolean> {
   const [[own, ...ancestors], isInWorktree] = await Promise.all([
@@ -24,14 +24,14 @@ export async function isBeneathAgent(project: Project, pid: number, supervisorPi
 }
 
 /**
- * How long a dead supervisor's git may run on. Killing it early leaves files half updated, but the
- * wait needs a limit because a hook can hang.
+ * How long to wait for git processes that a dead supervisor left running. Killing git early leaves files half updated,
+ * but the wait needs a limit because a hook can hang.
  */
 const TOOL_PATIENCE_MS = 3000;
 
 /**
- * The process mark for git and other tools that the supervisor runs. It differs from the team's marks, since a git hook
- * may start a daemon, such as gpg-agent, that must survive.
+ * The NEXUS_OWNER value for git and other tools that the supervisor runs. It differs from the agents' values, since a
+ * git hook may start a daemon, such as gpg-agent, that must not be killed with the agents.
  */
 export function toolMark({ teamId }: Project): string {
   return TOOL_MARK + teamId;

@@ -3,12 +3,15 @@ import { isAbsolute, join } from 'node:path';
 import * as z from 'zod';
 import type { Environment } from './project.ts';
 
-/** The part of the user's config that the supervisor reads. */
 export const NotifyConfig = z.object({
-  notifyCommand: z.string().trim().min(1).optional().describe('A shell command to run when something needs you.'),
+  notifyCommand: z
+    .string()
+    .trim()
+    .min(1)
+    .optional()
+    .describe('A shell command to run when the team needs your attention.'),
 });
 
-/** The operator's settings for running nexus-tui on other machines over SSH. */
 export const HostsConfig = z.object({
   hosts: z
     .record(z.string(), z.strictObject({ command: z.string().trim().min(1) }))

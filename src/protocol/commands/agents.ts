@@ -65,7 +65,7 @@ export const AGENTS = {
   },
   revive: {
     help: 'Bring a stopped agent back, with its conversation and its task',
-    advice: 'Bring back a stopped agent of yours.',
+    advice: 'Revive a stopped agent you started.',
     callers: 'anyone',
     starts: 'the team',
     key: 'r',
@@ -74,7 +74,7 @@ export const AGENTS = {
   },
   reload: {
     help: 'Restart an agent with the current prompt, once its turn has ended',
-    advice: 'Restart yourself or your `agent`. Only the task, files and `handoff` note remain.',
+    advice: 'Restart yourself or `agent` with only the task, files and your `handoff` note.',
     callers: 'anyone',
     positional: ['agent'],
     input: z.strictObject({
@@ -141,15 +141,15 @@ export const ROLES = {
   },
   skills: { help: 'List the skills', callers: 'operator', query: true, input: none },
   capabilities: {
-    help: 'List your syscalls, the roles and skills that you may dispatch with, and the limits',
+    help: 'List your commands, the roles and skills that you may dispatch with, and the limits',
     advice: 'List your roles, skills and limits.',
     callers: 'anyone',
     query: true,
     input: none,
   },
   'write-up': {
-    help: 'Propose your speciality as a permanent role, before you close',
-    advice: 'Before you finish, propose your speciality as a role: its `prompt`, and its subjects as `domains`.',
+    help: 'Propose your speciality as a permanent role, before you finish',
+    advice: 'Before you finish, propose a reusable role like yours: its `prompt` and its topics (`domains`).',
     callers: 'specialist',
     positional: ['prompt'],
     input: z.strictObject({

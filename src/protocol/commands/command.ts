@@ -5,15 +5,15 @@ import { byteLength } from '../text.ts';
 
 export type Command = {
   help: string;
-  /** Replaces `help` for models. It must explain the parameters, whose help is not sent. */
+  /** The tool description that models get instead of `help`. It must also explain the parameters. */
   advice?: string;
   /** Replaces `advice` for agents with `plan` access, which hand out work. */
   plannersAdvice?: string;
-  /** Who may run the command. Agents call it as a tool. A specialist's role has no file. */
+  /** Who may run the command. Agents call it as a tool. A specialist is an agent with a one-off role. */
   callers: 'operator' | 'agent' | 'specialist' | 'anyone';
   /** Only agents with one of these access levels may call the command. By default all may. */
   access?: readonly Access[];
-  /** An agent gets this command only in a supervisor-created task whose `DutyKind` lists it. */
+  /** Offer this command only in tasks that the supervisor creates, and only if the task's `DutyKind` lists it. */
   onDuty?: true;
   /** The command is offered to agents only while the team is linked to another. */
   linked?: true;
@@ -28,7 +28,7 @@ export type Command = {
   agentsMustGive?: readonly string[];
   /** Redact likely secrets when the call is logged, since the input is stored permanently. */
   redacted?: true;
-  /** If set, the command restarts a stopped team. `new work` is also refused on a full disk. */
+  /** If set, the command starts a stopped team. With `new work`, it is also refused when the disk is full. */
   starts?: 'the team' | 'new work';
   /** The command changes nothing, so the operator's calls to it are not logged. */
   query?: true;

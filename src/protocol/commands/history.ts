@@ -32,7 +32,7 @@ export const HISTORY = {
     input: z.strictObject({
       question: text('The error, or a question about it'),
       files: z.array(z.string().max(1000)).max(100).optional().describe('Files that the question is about'),
-      // Use a string, since an enum would add the six intent names to every model request.
+      // `intent` is a string, since an enum would add its six values to the tool schema in every model request.
       intent: z
         .string()
         .refine(intentNamed, `must be one of ${Intent.options.join(', ')}, or left out`)

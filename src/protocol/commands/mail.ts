@@ -58,7 +58,7 @@ export const MAIL = {
   },
   persist: {
     help: 'Keep a value for the whole team, across tasks and restarts. A key alone reads it, and no key lists them',
-    advice: 'Store a team `value`. Omit it to read `key`; omit both to list all.',
+    advice: 'Set team-wide `key` to `value`. No `value` reads; no `key` lists.',
     callers: 'anyone',
     positional: ['key', 'value'],
     input: z.strictObject({

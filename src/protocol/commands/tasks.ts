@@ -10,7 +10,7 @@ export const DISPATCH = {
   dispatch: {
     help: 'Give the team a goal',
     advice:
-      'Start a read-only agent (`role`, e.g. deep-reviewer) on a copy of your work. It is told only `task`. `to` reuses an ended agent.',
+      'Start a read-only agent (`role`, e.g. deep-reviewer) on a copy of your work. It is told only `task`. `to` resumes a past agent.',
     plannersAdvice:
       'Hand work to a new agent in `role` (by default elite-engineer), with its own worktree. It knows only `task`: give the outcome and the context, and a `title` of a few words. ' +
       'The result comes as mail, and checked work is merged for you. ' +
@@ -111,7 +111,7 @@ export const DISPATCH = {
       skills,
     }),
   },
-  patterns: { help: 'List the patterns', callers: 'operator', query: true, input: none },
+  patterns: { help: 'List the subtask templates (patterns)', callers: 'operator', query: true, input: none },
 } as const satisfies Record<string, Command>;
 
 export const TASKS = {
@@ -170,14 +170,14 @@ export const TASKS = {
     input: z.strictObject({ id: taskId, role: word.optional().describe('By default the same role') }),
   },
   mode: {
-    help: "Set a goal's mode",
+    help: 'Set how much review a goal gets',
     callers: 'operator',
     key: 'F',
     positional: ['id', 'mode'],
     input: z.strictObject({ id: taskId, mode: Mode.describe('fast, balanced or full') }),
   },
   classify: {
-    help: "Name your goal's class, which sets its gates",
+    help: "Name your goal's class, which sets its required reviews",
     advice:
       "Before dispatching, set your goal's `class`: recommendation, security, architecture, incident, infrastructure or migration. Skip for a plain code change or question. Returns the reviews needed.",
     callers: 'agent',
@@ -186,8 +186,8 @@ export const TASKS = {
     input: z.strictObject({ class: word.describe('The class') }),
   },
   review: {
-    help: "Give your verdict in a gate's review",
-    advice: 'Give a review verdict if your task asks. `builder` is the task that must make fixes.',
+    help: 'Give your verdict in a review task',
+    advice: 'Give your verdict in a review task. `builder` is the id of the task needing fixes.',
     callers: 'agent',
     access: ['read', 'plan'],
     positional: ['verdict', 'notes'],
@@ -198,7 +198,7 @@ export const TASKS = {
     }),
   },
   waive: {
-    help: "Waive one of a goal's gates; the waiver is recorded",
+    help: "Skip a goal's required review or check; the waiver is recorded",
     callers: 'operator',
     positional: ['id', 'gate'],
     input: z.strictObject({ id: taskId, gate: word.describe('A gate, as `graph` names it') }),
