@@ -2,7 +2,7 @@ import { type Commit, MAX_COMMITS } from '../protocol/oracle.ts';
 import { headline, shortCommit } from '../protocol/text.ts';
 import { Claims } from './claims.ts';
 
-/** A commit with more files, such as a reformat, says nothing about which belong together. */
+/** A commit with more files than this, such as a reformat, says nothing about which files belong together. */
 const MAX_FILES = 30;
 
 const FIXES = /\b(?:(?:hot|bug)?fix(?:e[sd])?|bug|regression|crash|work ?around|repair|resolve[sd]?)\b/i;

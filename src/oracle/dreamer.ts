@@ -6,7 +6,7 @@ import type { Mind } from './reply.ts';
 import { cite, DAY_MS, groupsOf, MAX_MATCHES, namedIn } from './reply.ts';
 import { type Judged, passRate, rolesOf, type Step, type Work } from './work.ts';
 
-/** Older events are ignored, as they have been handled or no longer matter. */
+/** Events older than this are ignored, as they have been handled or no longer matter. */
 const RECENT_MS = 30 * DAY_MS;
 
 /** An event must occur this many times to count as repeated, since twice can be chance. */
@@ -27,7 +27,6 @@ export function dream({ failures, work }: Mind, { roles, waiting }: Surroundings
   return kinds.flatMap((dreams) => dreams.slice(0, MAX_MATCHES));
 }
 
-/** Finds tasks that keep hitting one failure, and failures that return after each fix. */
 function loops(cases: Case[], work: Work): Dream[] {
   const stuck = groupsOf(cases, ({ task, runs }) => (runs >= REPEATED ? [task] : []))
     .flatMap(([, held]) => held.toSorted((a, b) => b.runs - a.runs).slice(0, 1))
@@ -73,7 +72,7 @@ function backlogs(waiting: Surroundings['waiting'], work: Work): Dream[] {
     }));
 }
 
-/** Finds roles that were requested but never joined, or that share files but never a goal. */
+/** Finds roles that agents asked for in vain, and pairs of roles that edit the same files but never share a goal. */
 function pairings(steps: Step[], roles: string[]): Dream[] {
   const unanswered = groupsOf(steps, ({ role, goal, closed }) => {
     const called = closed && goal.ended ? namedIn(closed.calls, roles) : [];
@@ -89,7 +88,7 @@ function pairings(steps: Step[], roles: string[]): Dream[] {
   const crews = [...new Set(steps.map(({ goal }) => goal))].map(rolesOf);
   const met = new Set(crews.flatMap((crew) => crew.flatMap((one) => crew.map((other) => pairOf(one, other)))));
   const lastBy = new Map<string, string>();
-  // Skip bosses, whose commits contain all their workers' files.
+  // Skip a goal's lead agent if it delegated edits, since its commit contains all its workers' files.
   const builders = steps.filter(
     ({ id, goal }) => id !== goal.id || !goal.steps.slice(1).some(({ files }) => files.length > 0),
   );

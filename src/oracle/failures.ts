@@ -8,13 +8,13 @@ import { Window } from './terms.ts';
 /** How many failures to keep. This covers months of work, and is still quick to search. */
 const WINDOW_SIZE = 5000;
 
-/** How many tasks to track: far more than can be open, since an ended task can be revived. */
+/** How many tasks to track. Ended tasks are tracked too, since they can be reopened. */
 const MAX_TASKS = 1000;
 
 /** An agent's notes are cut to this many characters, which is as much as an answer can quote. */
 const NOTE_LENGTH = 600;
 
-/** A check that passed after failing, with the agent's report. `seqs` ends with the check. */
+/** A check that passed after failing, with the agent's report. `seqs` are journal entry numbers, the check's last. */
 export type Fix = { task: string; seqs: number[]; summary: string; handoff: string | null; files: string[] };
 
 /** One failure on one task, even if several checks in a row showed it. */
@@ -131,7 +131,7 @@ export class Failures {
       handoff: closing?.handoff ?? null,
       files,
     };
-    // If the passing run prints an error too, that error did not cause the failure.
+    // An error that the passing run also prints did not cause the earlier failure.
     const harmless = new Set(symptomsOf(output).map(keyOf));
     for (const task of tasks) {
       for (const each of task.red.filter((red) => red.command === command)) {

@@ -30,13 +30,13 @@ const INTENTS = {
   MISSING_ANGLE: findMissing,
 };
 
-/** Searches the team's history, which must be fed in order. Prefers no match to a wrong one. */
+/** Answers questions about the team's history. Give it events in order. It prefers no match to a wrong one. */
 export class Oracle implements Mind {
   readonly failures = new Failures();
   readonly work = new Work();
   commits = new Commits();
   dreams: Mind['dreams'] = [];
-  /** When the journal was last written, while this class is still reading it. Otherwise null. */
+  /** The journal's modification time, set while the oracle is catching up on the journal. Otherwise null. */
   unreadUntil: number | null = null;
   readonly #claims = new Claims();
   #observations = 0;
@@ -125,7 +125,7 @@ const PRINTED = /\w(?:Error|Exception)\b|\b(?:error|fatal|panic)(?:\[\w+\])?:|\.
 const PRECEDENT = /\b(?:(?:seen|met|hit|had) .*before|(?:have|has) \w+ seen|what fixed)\b/i;
 const ABOUT_CHANGE = /\b(?:what|which)\b.*\b(?:chang|touch|edit|updat)/i;
 
-/** Phrases that indicate each intent. The first match wins. */
+/** Phrases that indicate each intent (kind of question). The first match wins. */
 const CUES: [RegExp, Intent][] = [
   [
     /\b(?:what|which|anything|who|something)\b.*\b(?:else|missing|forg[eo]t\w*|overlook\w*|miss(?:ed)?)\b(?! \w+ (?:error|in the))|\b(?:other|related) files\b|\bchang\w+ (?:together|with|too|along)|\bco-?change|\bblind spot|\bmissing angle|\balso (?:change|edit|update|touch)/i,

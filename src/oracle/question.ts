@@ -77,7 +77,7 @@ function vocabularyOf(failure: Symptom): Vocabulary {
   return vocabulary;
 }
 
-/** Two errors are the same failure if they differ only in common words that one of them omits. */
+/** Two errors are the same failure if their only difference is that one omits some common words. */
 export function isSameFailure(a: Symptom, b: Symptom): boolean {
   if (a.test !== null && b.test !== null && a.test !== b.test) return false;
   // If each output also has an error that the other lacks, assume that the causes differ.

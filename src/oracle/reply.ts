@@ -31,7 +31,7 @@ export function noData(answer: string): Reply {
   return { confidence: 'INSUFFICIENT_DATA', sampleSize: 0, answer, matches: [], files: [], caveats: [] };
 }
 
-/** Rates confidence by the age-weighted number of cases and the share that disagree. Every intent uses this. */
+/** Rates an answer's confidence by the age-weighted number of cases, and by the share of them that disagree. */
 export function confidenceOf<Case extends { at: number }>(
   cases: Case[],
   disagrees: (each: Case) => boolean,

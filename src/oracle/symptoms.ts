@@ -50,7 +50,7 @@ export type Symptom = {
   test: string | null;
   /** Extra terms that a person may search by, but that do not distinguish failures. */
   context: string[];
-  /** If this error is generic, the keys of the errors printed with it, to tell causes apart. */
+  /** For a generic error, the keys of the other errors in the same output. These keys distinguish its causes. */
   beside: string[];
 };
 

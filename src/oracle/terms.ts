@@ -128,14 +128,14 @@ export class Window<Item> {
     if (oldest) this.#forget(...oldest);
   }
 
-  /** Finds items with the fraction `share` of the terms, preferring to count only rare words. */
+  /** Finds items that contain at least the fraction `share` of `terms`. Common words count only if all are common. */
   search(terms: string[], share: number): Item[] {
     const telling = terms.filter(isDistinctive);
     const holders = [...new Set((telling.length > 0 ? telling : terms).map(stem))]
       .map((each) => this.#holders.get(each) ?? new Set<Item>())
       .sort((a, b) => a.size - b.size);
     const needed = Math.max(1, Math.floor(holders.length * share));
-    // To have enough of the terms, an item must have one of the rarest, so test only such items.
+    // An item with enough of the terms must contain one of the rarest terms, so test only items that do.
     const candidates = new Set<Item>();
     for (const items of holders.slice(0, holders.length - needed + 1)) for (const item of items) candidates.add(item);
     const heldBy = (item: Item): number => holders.reduce((sum, items) => sum + Number(items.has(item)), 0);

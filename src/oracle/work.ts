@@ -13,7 +13,7 @@ const SIGNAL_LENGTH = 600;
 
 type Moment = { seq: number; at: number };
 
-/** A task, as the oracle records it. `seq` and `at` are those of its creation. */
+/** A task in the team's history. `seq` and `at` are the journal entry number and time of its creation. */
 export type Step = Moment & {
   id: string;
   role: string;

@@ -53,7 +53,8 @@ export function newRole(name: string, access: Access, projectRoot: string): stri
 
 function filesAt(origin: string, projectRoot: string): { folder: string; paths: string[]; faults: string[] } {
   const found = ifPresent(() => statSync(origin));
-  if (!found) throw new Refusal('file-not-found', `${origin} does not exist. Give an agent file, or a folder of them.`);
+  if (!found)
+    throw new Refusal('file-not-found', `${origin} does not exist. Give an agent file, or a folder of agent files.`);
   if (isWithin(resolveLinks(origin), resolveLinks(ownFolder(projectRoot))))
     throw new Refusal(
       'already-imported',
@@ -65,7 +66,7 @@ function filesAt(origin: string, projectRoot: string): { folder: string; paths: 
     if (!/^[^.].*\.md$/is.test(basename(origin)))
       throw new Refusal(
         'not-a-role-file',
-        `${origin} is not an agent file. Give one named NAME.md, or a folder of them.`,
+        `${origin} is not an agent file. Give a NAME.md file, or a folder of such files.`,
       );
     return { folder: dirname(origin), paths: [origin], faults: [] };
   }

@@ -25,7 +25,7 @@ type Contract = (role: Role, roster: Roster, known: Known) => string[];
 /** The minimum length of a role's prompt. Agents do worse with a shorter prompt than with none. */
 const MIN_LINES = 25;
 
-/** An agent's prompt may total 16 KB. Shared instructions, tools and memory leave it 4.4 KB. */
+/** A role's prompt may use 4.4 KB. Shared instructions, tools and memory take the rest of an agent's 16 KB. */
 const MAX_PROMPT_BYTES = 4505;
 
 const TIERS = ['builders', 'guardians', 'strategists', 'intelligence', 'meta', 'governance', 'cto', 'verification'];
@@ -120,7 +120,7 @@ function substance({ prompt }: Role): string[] {
   const lines = new Set(prompt.split('\n').flatMap((line) => line.trim() || [])).size;
   return unless(
     lines >= MIN_LINES,
-    `The prompt is too thin: ${count(lines, 'line')}, not counting blank or repeated ones; expected at least ${MIN_LINES}.`,
+    `The prompt is too short: ${count(lines, 'line')}, not counting blank or repeated ones; expected at least ${MIN_LINES}.`,
   );
 }
 
@@ -139,7 +139,7 @@ function routing(role: Role, { roles }: Roster): string[] {
   const route = ({ access, domains }: Role): string => [access, ...domains.toSorted()].join().toLowerCase();
   const rivals = roles.filter(({ source }) => role.source !== 'built-in' || source === 'built-in');
   const twin = rivals.find((other) => other.name !== role.name && route(other) === route(role));
-  return twin ? [`The role has the access and domains of ${twin.name}, so a planner cannot tell them apart.`] : [];
+  return twin ? [`The role has the same access and domains as ${twin.name}, so a planner cannot tell them apart.`] : [];
 }
 
 function closing(role: Role): string[] {
@@ -175,12 +175,11 @@ export type Known = {
 const ROLE_SHAPED =
   /-(engineer|expert|architect|reviewer|planner|sentinel|specialist|consultant|auditor|scout|sre|qa)$/;
 
-/** Finds `mcp__nexus__*` tools that do not exist or that `access` forbids. Null forbids none. */
+/** Finds `mcp__nexus__*` tools that do not exist or that `access` forbids. If `access` is null, all are allowed. */
 function toolProblems(text: string, access: Access | null, known: Known): string[] {
   return captured(text, /mcp__nexus__([a-z][\w-]*)/g).flatMap((name) => syscallProblems(name, access, known));
 }
 
-/** Finds unknown or forbidden roles, skills and tools among the names in backticks. */
 function mentionProblems(text: string, access: Access | null, known: Known): string[] {
   const prose = text.replace(/^```.*?^```/gms, '');
   const words = captured(prose, /`([^`]+)`/g).filter((word) => /^[a-z][a-z0-9-]*$/.test(word));

@@ -5,7 +5,7 @@ import { plain } from '../protocol/text.ts';
 import { faultIn, ifPresent, insideProject, readText, reasonOf, statKey } from '../system/files.ts';
 import type { Environment } from '../system/project.ts';
 
-/** Searches stop at this many files. Big role collections have 1,000; more means a stray link. */
+/** Searches stop at this many files. A big role collection has 1,000, so reaching this suggests a stray symlink. */
 const MAX_ENTRIES = 20_000;
 
 export function ownFolder(projectRoot: string): string {
@@ -78,7 +78,7 @@ export function markdownFiles(
   return { paths, faults };
 }
 
-/** Far larger than any real prompt, yet small enough to read synchronously. */
+/** The file size limit: far larger than any real prompt, yet small enough to read synchronously. */
 const MAX_BYTES = 1024 * 1024;
 
 type Entry<Parsed> = { stamp: string | null; parsed: Parsed };
@@ -113,7 +113,7 @@ export class FileCache<Parsed> {
 
 function checkedStamp(path: string): string | null {
   const found = statSync(path, { throwIfNoEntry: false });
-  if (!found) throw new Refusal('broken-link', 'The file is a link to nothing. Fix or remove the link.');
+  if (!found) throw new Refusal('broken-link', 'The file is a broken symlink. Fix or remove the link.');
   if (!found.isFile()) throw new Refusal('not-a-file', 'This path is not a file. Rename or remove it.');
   if (found.size > MAX_BYTES) throw new Refusal('too-large', 'The file is above the limit of 1 MB. Shorten it.');
   return statKey(found);

@@ -3,7 +3,7 @@ import { RoleName } from '../protocol/role.ts';
 import { headline } from '../protocol/text.ts';
 import { sha256 } from '../system/digest.ts';
 
-/** Leaves room for a numeric suffix within the limit of 64 characters. */
+/** A name is cut to this length, to leave room for a numeric suffix within the limit of 64 characters. */
 const STEM_LENGTH = 58;
 
 /** Makes a name from the first argument with letters or digits: "My Role" gives `my-role`. */

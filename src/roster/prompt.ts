@@ -6,7 +6,6 @@ import { packagePath } from '../system/package.ts';
 
 export const STANDING: Record<Access, string> = { write: 'writer', plan: 'planner', read: 'reader' };
 
-/** Builds the text that is appended to an agent's system prompt, including its role's skills. */
 export function assemblePrompt(
   role: Role,
   agent: { name: string; parent: string | null },
@@ -38,13 +37,12 @@ const ROLES_BYTES = 5100;
 const OVERFLOW_BYTES = 400;
 const SKILLS_BYTES = 300;
 
-/** Lengths to try for descriptions until all roles fit. Roles that never fit get only a name. */
+/** Description lengths to try in turn until the role list fits its limit. Roles that never fit get only a name. */
 const DESCRIPTION_LENGTHS = [300, 200, 150, 120, 105, 90, 80, 70, 60, 50];
 const DOMAINS_LENGTH = 80;
 
 const NEAREST_FIRST: Role['source'][] = ['built-in', 'project', 'specialist', 'claude-project', 'claude-user'];
 
-/** Lists roles and skills for a top-level planner's prompt, within a fixed size. */
 export function routing(roles: Role[], skills: Skill[]): string {
   const ranked = nearestFirst(roles);
   let lines: string[] = [];
@@ -74,7 +72,7 @@ function briefRouting(roles: Role[], skills: Skill[]): string {
   ].join('\n\n');
 }
 
-/** Sorts by source, and roles with domains first, so that bulk imports are the first to be cut. */
+/** Sorts by source, then puts roles with domains first, so that a shortened list drops bulk-imported roles first. */
 function nearestFirst<Item extends Role | Skill>(items: Item[]): Item[] {
   const rank = (item: Item): number =>
     NEAREST_FIRST.indexOf(item.source) * 2 + Number('domains' in item && item.domains.length === 0);
@@ -83,7 +81,7 @@ function nearestFirst<Item extends Role | Skill>(items: Item[]): Item[] {
 
 function listed({ name, access, domains, description }: Role, length: number): string {
   const subjects = domains.length > 0 ? ` [${headline(domains.join(', '), DOMAINS_LENGTH)}]` : '';
-  // When space is short, keep the "Use it when" sentence, since the domains already give the subject.
+  // When space is short, keep the "Use it when" sentence, since the role's domains already give its subject.
   const when = subjects && description.length > length ? /\.\s+Use (?:it )?(.*)/s.exec(description)?.[1] : null;
   const summary = headline(when ?? description, length).replace(/[,;:.]? \S{0,20}…$/, '…');
   return `- ${name} (${access})${subjects} ${summary}`;

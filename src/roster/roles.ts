@@ -136,7 +136,9 @@ function place(loading: Loading, files: UsableFile[], replaces: boolean): void {
     const prefixes = [...(isNested ? [parent] : []), ...(builtIn.has(role.name) ? ['my'] : [])];
     const name = freeName(role.name, [stemOf(path), ...prefixes.map((prefix) => `${prefix}-${role.name}`)], isTaken);
     const holder = builtIn.has(role.name) && !replaces ? 'A built-in role' : roles.get(role.name)?.path;
-    loading.notes.push(`${path}: ${holder ?? 'Another file'} has the name ${role.name}, so this role is ${name}.`);
+    loading.notes.push(
+      `${path}: ${holder ?? 'Another file'} has the name ${role.name}, so this role is loaded as ${name}.`,
+    );
     roles.set(name, { ...role, name });
   }
 }
@@ -165,7 +167,7 @@ export function withOverrides<Loaded extends Pick<LoadedRoles, 'roles' | 'withhe
   const path = '.nexus/config.json';
   const broken = unknown.map((name) => ({
     path,
-    fault: `${path}: roles.${name} names no role. Correct or remove it.`,
+    fault: `${path}: roles.${name} names no role. Correct or remove that key.`,
   }));
   return {
     ...loaded,

@@ -100,7 +100,7 @@ function keysOf({ classes = {}, languages = {}, ...roles }: RoutingFile): string
   ];
 }
 
-/** Each step starts an agent, so a longer playbook is probably a costly mistake. */
+/** Each step starts an agent, so a playbook with more steps than this is probably a costly mistake. */
 const MAX_STEPS = 50;
 
 const word = z.string().regex(/^[\w-]{1,64}$/, 'expected up to 64 letters, digits, - and _');
@@ -196,7 +196,6 @@ function inOrder(steps: Step[]): Step[] {
   return [...ordered];
 }
 
-/** Finds errors in the routing table and playbooks, such as missing or unsuitable roles. */
 export function checkRouting(projectRoot: string, roles: Pick<Role, 'name' | 'access'>[]): Breach[] {
   const { routing, faults } = loadRouting(projectRoot);
   const { playbooks, faults: playbookFaults } = loadPlaybooks(projectRoot);

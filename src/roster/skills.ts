@@ -12,7 +12,7 @@ import { freeName, nameFrom } from './names.ts';
 
 type SkillFile = Skill | { fault: string; folder: string };
 
-/** As in Claude Code, `name` defaults to the folder's, and `description` to the text's start. */
+/** As in Claude Code, `name` defaults to the folder's name, and `description` to the start of the text. */
 const Fields = z.object({ name: z.string().catch(''), description: z.string().trim().catch('') });
 
 const cache = new FileCache<SkillFile>();

@@ -40,7 +40,7 @@ export function specialistRole(fields: { name: string; description: string; acce
   };
 }
 
-/** Builds a file that would make a one-off specialist a permanent role, or says why it cannot. */
+/** Builds a file that would make a one-off specialist a permanent role, or says why no such file can be built. */
 export function writeUp(
   { name, description, access }: Role,
   written: { prompt: string; domains: string[] } | null,

@@ -37,7 +37,7 @@ export type Dropped = Pick<Message, 'to' | 'type' | 'text' | 'replyTo' | 'claime
 const SETTLE_MS = 300;
 const SETTLE_EMPTY_MS = 5000;
 
-/** How often to run the slow test for a mail file that is still open, as by `command > file`. */
+/** How often to run the slow test of whether a process, such as `command > file`, still has a mail file open. */
 const STILL_OPEN_MS = 1000;
 
 /** Matches hidden and temporary file names, which programs use while they are still writing. */

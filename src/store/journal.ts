@@ -57,7 +57,7 @@ export class Journal {
     return this.#size;
   }
 
-  /** Replays the entries after `seq`, which start at `offset`, and cuts off a command that a crash left unfinished. */
+  /** Replays the entries after `seq`, which start at `offset`, and truncates a batch that a crash half wrote. */
   async recover(offset: number, seq: number, onEntry: (entry: Entry) => void): Promise<void> {
     let batch: Entry[] = [];
     let end = offset;

@@ -4,7 +4,7 @@ import { execaSync } from 'execa';
 import { ifPresent, readIfPresent, resolveLinks, statKey, writeWhole } from '../system/files.ts';
 import type { Environment, Project } from '../system/project.ts';
 
-/** Limits a git search that blocks the supervisor. On a timeout, files count as uncommitted. */
+/** The time limit for searching git history, which blocks the supervisor. On a timeout, files count as uncommitted. */
 const GIT_TIMEOUT_MS = 5000;
 
 /**
@@ -31,8 +31,8 @@ export class MemoryBackup {
   save(): string[] {
     if (!this.#applies) return [];
     const { files, folders } = listTeamFiles(this.#original);
-    // Test for a `git clean` after listing, or one that has just begun would look like manual
-    // deletions and be copied to the backup.
+    // Test for a `git clean` only after listing the files. Otherwise a clean that has just begun would look like
+    // manual deletions, and the files would be deleted from the backup too.
     if (this.#wasCleaned) return [];
     if (files.length > 0) this.#marks.place();
     for (const file of listTeamFiles(this.#copy).files) {
@@ -84,7 +84,7 @@ export class MemoryBackup {
     this.#stamps.set(file, stamp);
   }
 
-  /** Finds missing files that are in a commit or stash, so that they are not restored. */
+  /** Finds the missing files that git has in a commit or stash. Those files are not restored from the backup. */
   #committedAmong(missing: string[]): string[] {
     const isIgnored = (file: string): boolean => existsSync(join(this.#copy, ...file.split('/', 2), '.gitignore'));
     const files = missing.filter((file) => !isIgnored(file));

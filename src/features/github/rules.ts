@@ -10,7 +10,7 @@ export const GITHUB_RULES = {
 
 export type IssueQuestion = { decision: Decision; issue: Issue };
 
-/** The oldest open question of each issue. If several were posted, one reply would answer all. */
+/** The oldest open question of each issue. Only one is posted, or one reply would answer them all. */
 export function issueQuestions(state: State): IssueQuestion[] {
   const questions = new Map<string, IssueQuestion>();
   for (const decision of state.decisions.filter(({ subject }) => subject.type === 'ask')) {

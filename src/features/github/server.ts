@@ -8,7 +8,7 @@ import type { Team } from '../../supervisor/team.ts';
 import { IssueQuestions, openIssue, readIssue, requireGitHub } from './server/issues.ts';
 import { proposeGoal } from './server/pull-request.ts';
 
-/** Attaches an existing GitHub issue to a new task, or opens one if an option or config asks. */
+/** Attaches a GitHub issue to a new task. Opens a new issue if an option or the config asks for that. */
 async function withIssue(team: Team, given: DispatchOrder, caller: string): Promise<DispatchOrder> {
   const { config } = team.settings;
   const { task, issue } = given;

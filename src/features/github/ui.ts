@@ -17,7 +17,7 @@ export const GITHUB_UI = {
 
 function confirmPullRequest(ui: Ui, id: string): void {
   const plan = openLanding(ui)?.shown?.plan;
-  confirm(ui, `Open a pull request for ${id}?`, 'This pushes the commits under your login.', async () => {
+  confirm(ui, `Open a pull request for ${id}?`, "This pushes the goal's commits under your login.", async () => {
     close(ui);
     tell(ui, (await meanwhile(ui, 'Pushing…', ui.supervisor.call('pr', { id, plan }))).text);
   });

@@ -24,7 +24,7 @@ const COMMANDS = {
   links: { help: 'List the linked teams, and what waits for each', callers: 'operator', query: true, input: none },
   bridge: {
     help: 'Mail an agent of a linked team',
-    advice: 'Mail the agent `to` of a linked `team`. Otherwise as `send`.',
+    advice: 'Like `send`, but mails the agent `to` in a linked `team`.',
     callers: 'anyone',
     linked: true,
     positional: ['team', 'to', 'text'],

@@ -13,7 +13,7 @@ export const LINKED = 'linked';
 
 const Commit = z.string().regex(/^[0-9a-f]{40,64}$/);
 
-/** A message between linked teams. `ref` names a task by the number of the parcel that sent it. */
+/** A message between linked teams. `ref` identifies a task by the number of the message that assigned it. */
 export const Parcel = z.discriminatedUnion('kind', [
   /**
    * `id` is the sending team's id for this mail, and `replyTo` is the receiving team's id for an
@@ -71,7 +71,7 @@ export const Link = z.object({
   key: z.string(),
   /** Where the other team is. Null on the side that accepts the connection. */
   place: Place.nullable(),
-  /** The numbers of the last parcels sent and received. A parcel stays in `outbox` until it is acknowledged. */
+  /** The numbers of the last messages sent and received. A message stays in `outbox` until it is acknowledged. */
   sent: z.int(),
   received: z.int(),
   outbox: z.array(Numbered),
@@ -104,7 +104,7 @@ export type Opening = z.infer<typeof Opening>;
 export const Acceptance = z.object({ refusal: z.string().nullable(), code: z.string().optional(), root: z.string() });
 export type Acceptance = z.infer<typeof Acceptance>;
 
-/** One line sent after the handshake, in either direction: a parcel or an acknowledgement. */
+/** One line sent after the handshake, in either direction: a message or an acknowledgement. */
 export const Frame = z.union([Numbered, z.object({ received: z.int() })]);
 export type Frame = z.infer<typeof Frame>;
 

@@ -123,7 +123,6 @@ function acknowledged(change: Change, input: { link: string; number: number }): 
   }
 }
 
-/** Queues the receipts, mail, cancellations and task reports that are due to each linked team. */
 function packParcels(change: Change): void {
   for (const { name } of change.state.links)
     for (const step of [sendReceipts, forwardMail, cancelRemoteTasks, reportTaken])
@@ -142,13 +141,15 @@ const REMOTE_WAIT_TIMER: Timer = {
       const list = questions.map(({ id, to }) => `${id} to ${to}`).join(', ');
       if (questions.some(({ reminders }) => reminders > 0)) {
         reportUnanswered(change, agent, questions, {
-          text: `${agent} still waits for an answer to ${list}. Waive the answer so that the agent goes on, let it wait, or tell it what to do.`,
-          detail: 'The recipient may be stopped, or waiting on the sender. `links` shows whether the connection is up.',
+          text: `${agent} still waits for an answer to ${list}. Let the agent go on without an answer, let it wait, or tell it what to do.`,
+          detail:
+            'The linked team’s agent may be stopped, or waiting on ours. `links` shows whether the connection is up.',
         });
         continue;
       }
       for (const { id } of questions) change.emit({ type: 'mail.reminded', id });
-      const advice = 'The recipient may be waiting on you. Answer any questions put to you, then go on if you can.';
+      const advice =
+        'The agent that you asked may be waiting on you. Answer any questions put to you, then go on if you can.';
       tell(change, agent, `You have waited ${wait} for an answer to ${list}. ${advice}`);
     }
   },

@@ -55,7 +55,7 @@ const LINK_COMMANDS: Handlers<keyof LinkData> = {
       `${row.waiting}`,
       health(row),
     ]);
-    const empty = 'No team is linked. `nexus-tui link NAME [HOST:]FOLDER` links one.';
+    const empty = 'No team is linked. `nexus-tui link NAME [HOST:]FOLDER` links a team.';
     return { data, text: table(['TEAM', 'WHERE', 'WAITING', 'CONNECTION'], rows, empty) };
   },
 
@@ -105,12 +105,15 @@ export const LINKS_SERVER = {
       const { name, connected, fault } = connectionsOf(team).rowOf(link);
       if (connected) return { detail: `the connection to ${name} is up`, remedy: null };
       const detail = `The connection to ${name} is down. ${fault ?? 'That team has not connected.'}`;
-      return { detail, remedy: `Mail and tasks are waiting. Fix the connection, or run \`nexus-tui unlink ${name}\`.` };
+      return {
+        detail,
+        remedy: `Mail and tasks for the linked team are waiting. Fix the connection, or run \`nexus-tui unlink ${name}\`.`,
+      };
     }),
   serveLink: ({ team }, socket) => connectionsOf(team).answer(socket),
 } satisfies FeatureServer;
 
-/** Report a transfer after this many failures. Fewer usually mean a brief loss of connection. */
+/** Report a failing git transfer after this many failures. Fewer usually mean a brief loss of connection. */
 const FAILURES_TO_REPORT = 3;
 
 /** Pushes a task's base commit, or fetches its result. Retries while the link is connected. */
@@ -144,7 +147,7 @@ async function moveWork(team: Team, agent: Agent): Promise<void> {
   if (!place || !base) throw new Error(`${id} is not ready to be sent to the linked team.`);
   const back = given.find(({ task }) => task === id)?.back;
   if (!back) {
-    // After a task was sent back, its files may hold a merge with the goal's branch, including conflict markers.
+    // Commit the files: a task returned for rework may hold a merge with the goal's branch, with conflict markers.
     const message = `Merge the goal's work into ${id}`;
     const commit = branch ? (await commitWork(team, worktree, { goal, branch, base }, message)).commit : base;
     await pushCommit(worktree, place, commit);

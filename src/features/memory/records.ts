@@ -7,7 +7,7 @@ export const MEMORY_BYTES = 4096;
 
 export const ENTRY_KILOBYTES = 2;
 
-/** Editing a role's prompt needs evidence from `MIN_TASKS` tasks. `MAX_EDITS` is a per-run cap. */
+/** Editing a role's prompt needs evidence from `MIN_TASKS` tasks. One run may propose at most `MAX_EDITS` edits. */
 export const MIN_TASKS = 3;
 export const MAX_EDITS = 3;
 
@@ -82,7 +82,7 @@ export type EditTrust = z.infer<typeof Trust>;
 export type EditRow = PromptEdit & {
   state: 'proposed' | 'declined' | 'applied' | 'reverted';
   diff: string;
-  /** The role's trust when the edit was applied, and its trust now or when the edit was reverted. */
+  /** The role's trust score when the edit was applied, and its score now or when the edit was reverted. */
   before: EditTrust | null;
   after: EditTrust | null;
 };
@@ -98,7 +98,7 @@ export type Notebook = z.infer<typeof Notebook>;
 export const MemoryState = z.object({
   counters: z.object({ signal: z.int(), edit: z.int() }),
   signals: z.array(Signal),
-  /** When a goal first ended with signals left to process. Reset when their processing starts. */
+  /** When a goal first ended with signals (agents' notes) left to process. Reset when their processing starts. */
   goalEndedAt: z.number().nullable(),
   lastDrain: z.object({ at: z.number(), lessons: z.int(), edits: z.int() }).nullable(),
   notebooks: z.array(Notebook),

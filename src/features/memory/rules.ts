@@ -74,7 +74,6 @@ export function notebookText(charter: string, { note, history }: Omit<Notebook, 
   return paragraphs(`Charter: ${charter}`, note && `State note:\n${note}`, `History:\n${lines.join('\n')}`);
 }
 
-/** Converts a journal entry to a line of an agent's history, or null if the entry is irrelevant. */
 export function historyLine(
   entry: Entry,
   agentOf: (task: string) => string | undefined,
@@ -130,7 +129,7 @@ function applyToNotebooks(state: State, entry: Entry): void {
     setNote(entry.record.agent, null);
   else if (entry.type === 'memory.noted') setNote(entry.agent, entry.text);
   else if (entry.type === 'agent.restarting' && entry.restart?.fresh) {
-    // An agent writes a hand-off before it restarts afresh. Keep that as its progress note.
+    // An agent writes a hand-off note before it restarts with an empty context. Keep that as its progress note.
     const handOff = entry.restart.notes.findLast(({ from }) => from !== SUPERVISOR);
     if (handOff) setNote(entry.agent, redact(handOff.text));
   }

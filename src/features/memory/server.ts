@@ -40,7 +40,8 @@ const MEMORY_COMMANDS: Handlers<Exclude<keyof MemoryData, keyof typeof DRAIN_COM
     if (text === undefined && state === undefined)
       throw new Refusal('text-needed', isOperator ? 'Give the text to remember.' : 'Give text, state or both.');
     if (state !== undefined) team.decide('noteState', { text: state }, caller);
-    if (text === undefined) return { data: { id: null }, text: 'Noted. This note outlasts a loss of your context.' };
+    if (text === undefined)
+      return { data: { id: null }, text: 'Noted. If you lose your context, you get this note back.' };
     const { value } = team.rehearse('remember', { text, as }, caller);
     const { id, path } = addEntry(memoryOf(team).files, isOperator ? { ...value, source: null } : value, isOperator);
     team.decide('remember', { text, as }, caller);
@@ -163,7 +164,7 @@ function entriesWith({ entries }: Contents, ids: string[]): MemoryEntry[] {
 export const MEMORY_SERVER = {
   name: 'memory',
   handlers: merge(MEMORY_COMMANDS, DRAIN_COMMANDS),
-  // These settings need no approval by the operator: `budget.unaskedUsd` caps what they can cost.
+  // Memory settings need no approval by the operator, since `budget.unaskedUsd` caps the cost of automatic work.
   config: { memory: (written) => written },
   start: ({ team }) => ({ run: signalBus(team) }),
   answering: {

@@ -103,12 +103,12 @@ function missingRoles(mind: Mind, question: Question): Reply {
 }
 
 /**
- * The weight of each signal in a file's score. They were fitted on 1,700 commits of two projects, none of which the
- * benchmark uses.
+ * The weight of each factor in a file's score. The weights were fitted on 1,700 commits of two projects. The
+ * benchmark uses none of those commits.
  */
 const WEIGHTS = { own: 1, neighbours: 0.5, busy: 0.75, name: 2.9, folder: 0.55 };
 
-/** Added to each signal, so that a missing signal lowers a file's score without making it zero. */
+/** Added to each factor, so that a missing factor lowers a file's score without making it zero. */
 const FLOOR = 0.01;
 
 /** A commit's weight decays with the number of later commits, so idle time does not age it. */
@@ -119,7 +119,7 @@ const BUSY_HALF_LIFE = 200;
 /** Commits further back than this count only if they touch a file in the question. */
 const RECENT = 1500;
 
-/** The similarity at which two file names are alike. Below it they share only a common word. */
+/** The minimum similarity for two file names to count as alike. Names below it share only a common word. */
 const ALIKE = 0.3;
 
 type Shares = Map<File, number>;
@@ -177,7 +177,7 @@ function companionsOf(commits: Commits, paths: string[]): Companion[] {
   return [...found.values()].sort((a, b) => b.score - a.score);
 }
 
-/** Each file's weighted share of `edits`. `doubt` pads the total, so one commit is not 100%. */
+/** Each file's weighted share of `edits`. `doubt` is added to the total, so that a lone commit does not give 100%. */
 function sharesOf(edits: Edit[], doubt: number, weigh: (edit: Edit, age: number) => number): Shares {
   const shares: Shares = new Map();
   const weights = edits.map(weigh);

@@ -17,7 +17,6 @@ import { type Judged, passRate } from '../work.ts';
 
 const LATELY = 10;
 
-/** Reports pass rates and noticed problems for the roles that the question names, or for the whole team. */
 export function perceive(mind: Mind, question: Question): Reply {
   const roles = rolesAsked(mind, question);
   const isAbout = (role: string): boolean => roles.length === 0 || roles.includes(role);

@@ -51,7 +51,7 @@ export function sequences(goals: Goal[], about: string[]): Pattern[] {
   );
 }
 
-/** Which roles work on the same goals. The boss is left out, since it works with every role. */
+/** Which roles work on the same goals. A goal's lead agent is left out, since it works with every role. */
 export function pairs(goals: Goal[], about: string[]): Pattern[] {
   const crews = goals.map((goal) => ({ seq: goal.seq, at: goal.at, roles: rolesOf(goal).slice(1).sort() }));
   const together = groupsOf(crews, ({ roles }) =>
@@ -67,7 +67,6 @@ export function pairs(goals: Goal[], about: string[]): Pattern[] {
   });
 }
 
-/** Counts, for each part of the day, how many tasks had their first check, and how many passed. */
 export function times(judged: Judged[]): Pattern[] {
   const parts = groupsOf(judged, (step) => [partOfDay(step)]);
   return commonest(parts.map(([part, held]) => ({ part, held }))).map(({ part, held }) => {
@@ -126,7 +125,7 @@ const KINDS: [RegExp, (mind: Mind, roles: string[]) => Pattern[]][] = [
 
 export function lookUp(mind: Mind, question: Question): Reply {
   const roles = rolesAsked(mind, question);
-  // Order the kinds by first mention: "When do checks fail?" is about times, not failures.
+  // Order the topics as the question mentions them: "When do checks fail?" is about times, not failures.
   const asked = KINDS.filter(([cue]) => cue.test(question.text)).sort(
     ([a], [b]) => question.text.search(a) - question.text.search(b),
   );

@@ -7,7 +7,7 @@ import { awakeTimeout } from '../../../system/awake.ts';
 import { maskedDescriptors } from '../../../system/descriptors.ts';
 import { parseJson } from '../../../system/json-file.ts';
 
-/** GitHub itself gives up on a request after ten seconds. */
+/** The time limit for a `gh` call. GitHub itself gives up on a request after ten seconds. */
 const TIMEOUT_MS = 30_000;
 
 const LOGGED_OUT = 4;

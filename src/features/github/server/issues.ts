@@ -99,7 +99,7 @@ function linkTo({ number, html_url: url, title }: z.infer<typeof IssueReply>): I
   return { number, url, title: headline(title, 200) };
 }
 
-/** `passed` is the id of the last comment that was examined and was not an answer. */
+/** The state of polling one issue for an answer. `passed` is the id of the last comment found not to be one. */
 type Watch = { dueAt: number; passed: number; fault: string | null };
 
 /** Posts agents' questions on their goal's issue, and polls for an answer while a question is open. */
@@ -111,7 +111,6 @@ export class IssueQuestions {
     this.#runtime = runtime;
   }
 
-  /** Returns the milliseconds until the next poll is due. */
   run(): number {
     const { team, jobs } = this.#runtime;
     const { github } = team.settings.config;
@@ -161,7 +160,7 @@ export class IssueQuestions {
   #report({ decision, issue }: IssueQuestion, watch: Watch, fault: string): void {
     if (watch.fault !== null) return;
     watch.fault = fault;
-    const text = `Question ${decision.id} cannot be answered on issue #${issue.number} for now. ${fault} You can answer it here.`;
+    const text = `Question ${decision.id} cannot be answered on issue #${issue.number} for now. ${fault} Answer it in nexus-tui.`;
     this.#runtime.team.decide('note', { to: OPERATOR, text });
   }
 }
@@ -201,7 +200,7 @@ export async function staleIssues(repository: Repository, state: State): Promise
   return open.filter((issue) => isStale(state, issue));
 }
 
-/** Plans to warn on a stale issue, or close it if already warned. The model cannot choose. */
+/** Prepares a warning on a stale issue, or its closure if it was already warned. The model does not pick which. */
 export async function stepFor(
   repository: Repository,
   state: State,

@@ -52,12 +52,12 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
     if ([goal, ...(await broughtBy(team, goal)).map(({ task }) => task)].some((task) => task.origin?.snapshot))
       throw new Refusal(
         'holds-snapshot',
-        `${id} holds a snapshot of your uncommitted work, which would be published. Use \`land\`, and push the result yourself.`,
+        `${id} holds a snapshot of your uncommitted work, which a pull request would publish. Merge it with \`land\`, and push the result yourself.`,
       );
     if (!origin.branch)
       throw new Refusal(
         'no-branch',
-        `${id} began on no branch (a detached HEAD), so a pull request has no base. Use \`land\`, and push the result yourself.`,
+        `${id} began on no branch (a detached HEAD), so a pull request has no base. Merge it with \`land\`, and push the result yourself.`,
       );
     const address = await tryGit(project, ['remote', 'get-url', '--push', '--', remote]);
     if (address.code !== 0)
@@ -101,7 +101,7 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
     const { html_url: url } = open ?? (await repository.request('pulls', PullRequest, fields));
     team.decide('proposed', { task: id, url });
     const beneath =
-      unpushed > 0 ? [`This includes ${count(unpushed, 'commit')} of yours that you had not pushed.`] : [];
+      unpushed > 0 ? [`The pull request includes ${count(unpushed, 'commit')} of yours that you had not pushed.`] : [];
     const said = [
       `Pushed ${id} to ${branch} on ${remote}.`,
       ...built.remarks,
@@ -151,7 +151,7 @@ async function pullCommits(
   const project = team.callersCheckout();
   const start = await startOf(team, goal, origin, target);
   const tip = await fetchTip(team, target);
-  // Update the pull request from the base branch only if the goal has newer commits of that branch.
+  // Update the pull request from the base branch only if it lacks base commits that the goal is built on.
   const isBehind =
     tip !== null && !(await containsCommit(project, tip, (await mergeBase(project, start, origin.commit)) ?? start));
   const plan = await planLanding(
@@ -195,7 +195,7 @@ async function pullCommits(
   return { plan, series: { head: tip, steps, ...(isBehind && { merge: { parent: start } }) }, others };
 }
 
-/** Saves what we pushed, minus others' changes, so that the next push can tell the two apart. */
+/** Saves what we pushed without other people's changes, so that the next push can tell our work from theirs. */
 async function notePush(team: Team, goal: Task, { others }: Pull, commit: string): Promise<void> {
   const project = team.callersCheckout();
   const { tree } = await applyChange(project, { from: others?.to ?? commit, to: others?.from ?? commit, onto: commit });
@@ -218,10 +218,10 @@ async function startOf(team: Team, goal: Task, origin: Origin, { remote, base }:
     if (only) return only;
     throw new Refusal(
       'branch-gone',
-      `${goal.id} began on ${base}, which no longer exists, so a pull request has no base. Use \`land\`, and push the result yourself.`,
+      `${goal.id} began on ${base}, which no longer exists, so a pull request has no base. Merge it with \`land\`, and push the result yourself.`,
     );
   }
-  // Use the goal's original base. `amend` may since have moved the goal onto unrelated commits.
+  // Use the commit that the goal began on. Reopening it with `amend` may have moved it onto unrelated commits.
   let needed = (await dispatchedFrom(team, goal.id)) ?? origin.commit;
   for (const { goal: source } of await sourcesOf(team, goal))
     if (source.landed && (await containsCommit(project, source.landed, needed))) needed = source.landed;

@@ -48,7 +48,7 @@ export function isAwaited(state: State, name: string): boolean {
 
 type Of<Kind> = Extract<Parcel, { kind: Kind }>;
 
-/** Bounces mail to unlinked teams, including mail caused by the tasks that `unlink` cancels. */
+/** Bounces mail addressed to a team that is no longer linked, including mail sent as `unlink` cancels tasks. */
 export function bounceUnlinked(change: Change): void {
   for (const message of change.state.mail) {
     const team = splitAddress(message.to)?.team;
@@ -121,14 +121,14 @@ export function receiptArrived(change: Change, link: Link, { id, bounce }: Of<'r
   else if (message.state !== 'delivered') change.emit({ type: 'mail.delivered', id });
 }
 
-/** Bounces mail meant for a linked team. `send` has returned, so the sender is told by mail. */
+/** Bounces mail meant for a linked team. The sender is told by mail, since its `send` call has already returned. */
 function bounceRemote(change: Change, { id, from, to }: OpenMessage, reason: string): void {
   change.emit({ type: 'mail.bounced', id, reason });
   if (from === OPERATOR || findAgent(change.state, from))
     tell(change, from, `Your message ${id} to ${to} bounced: ${reason}`);
 }
 
-/** The git transfer due for a task given to a linked team. `agent` is a local placeholder. */
+/** The next git transfer for a task given to a linked team. `agent` is the local stand-in for the remote agent. */
 export function nextTransfer(state: State, agent: Agent): 'push' | 'fetch' | null {
   const [task, link] = [openTaskOf(state, agent), findLink(state, agent.link)];
   if (!link || agent.stopped !== null || agent.paused || task?.state !== 'running' || task.base === null) return null;
@@ -137,7 +137,7 @@ export function nextTransfer(state: State, agent: Agent): 'push' | 'fetch' | nul
   return given.back ? 'fetch' : null;
 }
 
-/** Sends a task to the linked team once `base` is pushed. A retry includes mail with the reason. */
+/** Sends a task to the linked team once its `base` commit is pushed. A retried task includes the mail that says why. */
 export function pushed(change: Change, input: { agent: string; base: string }): void {
   const agent = change.agent(input.agent);
   if (nextTransfer(change.state, agent) !== 'push') return;
@@ -148,7 +148,7 @@ export function pushed(change: Change, input: { agent: string; base: string }): 
     ...dependenciesOf(change.state, task).map(
       ({ id, result }) => `It comes after ${id}, which ended with:\n${markCopies(change.state, result ?? '')}`,
     ),
-    ...(task.briefed ? ['Your files hold an earlier try at this task.'] : []),
+    ...(task.briefed ? ['Your files contain an earlier attempt at this task.'] : []),
     ...mail.map((message) => `From ${message.from}:\n${message.text}`),
   ].join('\n\n');
   for (const { id } of mail) change.emit({ type: 'mail.delivered', id });
@@ -184,7 +184,6 @@ export function fetched(change: Change, input: { agent: string; tree: string }):
   change.emit({ type: 'task.submitted', task: task.id, submission: change.state.seq + 1 });
 }
 
-/** Tells our operator that a task awaits a decision in the linked team's dashboard. */
 export function blocked(change: Change, link: Link, { ref, text }: Of<'blocked'>): void {
   const task = givenAs(change.state, link, ref);
   if (!task || !link.place) return;
@@ -227,8 +226,8 @@ export function take(change: Change, link: Link, ref: number, order: Of<'task'>)
   const role = findRole(change.context, order.role);
   if (!role || !hasRoom(change.state)) {
     const text = role
-      ? 'That team has no room for another agent.'
-      : `Its role "${headline(order.role, 40)}" ${whyUnavailable(change.state, order.role)}.`;
+      ? 'The linked team is at its limit of agents.'
+      : `The linked team's role "${headline(order.role, 40)}" ${whyUnavailable(change.state, order.role)}.`;
     send(change, link, { kind: 'result', ref, done: false, text, commit: null, costUsd: 0 });
     return;
   }

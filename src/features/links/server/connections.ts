@@ -15,7 +15,7 @@ import { findLink, isAwaited } from '../rules/parcels.ts';
 /** The first retry is quick, for brief outages. A host that stays down is tried once a minute. */
 const RETRY_MS = { first: 500, longest: 60_000 };
 
-/** After this many failures, the connection has been down for about two minutes. */
+/** An outage is reported after this many failed connection attempts, which take about two minutes. */
 const FAILURES_TO_REPORT = 8;
 
 /** `told` is true once the operator has been told about the current outage. */
@@ -28,7 +28,7 @@ type ConnectionState = {
   told: boolean;
 };
 
-/** Maintains connections to linked teams. A link's creator dials, so it need not be reachable. */
+/** Maintains connections to linked teams. The team that created a link connects out, so it needs no open port. */
 export class Connections {
   readonly #team: Team;
   readonly #health = new Map<string, ConnectionState>();
@@ -38,7 +38,6 @@ export class Connections {
     this.#team = team;
   }
 
-  /** Returns the milliseconds until the next attempt to reconnect. */
   run(): number {
     const waits = this.#team.state.links.map((link) => {
       const { busy, retryAt } = this.#healthOf(link);
@@ -133,7 +132,7 @@ export const connectionsOf = derived((team: Team) => new Connections(team));
 /** `root` is the other project's full path on its own machine. */
 type Line = { relay: ChildProcessWithoutNullStreams; root: string };
 
-/** Runs `relay` on the other team's machine, and sends the handshake. It exits on end of input. */
+/** Runs `nexus-tui relay` on the other team's machine and sends the handshake. The relay exits when its stdin ends. */
 export async function dial(team: Team, place: Place, opening: Opening, signal?: AbortSignal): Promise<Line> {
   const args = opening.name ? ['relay', '--start'] : ['relay'];
   const [file, all] = commandAt(place, args, team.env, ['-T', ...UNATTENDED]);
@@ -193,7 +192,7 @@ function exchangeParcels(team: Team, name: string, input: Readable, output: Writ
       if ('parcel' in frame) team.decide('parcelArrived', { link: name, ...frame });
       else team.decide('acknowledged', { link: name, number: frame.received });
     } catch (error) {
-      // Close the connection, so that no later parcel is handled before the one that failed.
+      // Close the connection, so that no later message is handled before the one that failed.
       console.error(error);
       input.destroy();
     }

@@ -30,10 +30,10 @@ import { CONSOLIDATE, EVOLVE, MAX_EDITS, MIN_TASKS, type Signal } from '../recor
  */
 const BETWEEN_DRAINS_MS = 15 * 60_000;
 
-/** The maximum number of signals given to one agent. The rest wait for the next run. */
+/** The maximum number of signals (agents' notes) given to one agent. The rest wait for the next run. */
 const BATCH = 60;
 
-/** The oldest signals beyond this count are archived, in case nothing is processing them. */
+/** The maximum number of signals (agents' notes) kept. Older ones are archived, so that they cannot pile up. */
 const MAX_SIGNALS = 200;
 
 const DRAIN_PARTS = [
@@ -60,7 +60,7 @@ export function drain(change: Change, _input: null): string[] {
   return start(change, true);
 }
 
-/** Releases the signals that an ended task held. They are requeued unless it succeeded. */
+/** Releases the signals (agents' notes) that an ended task was processing. They are requeued if it did not succeed. */
 export function drainEnded(change: Change, task: Task): void {
   const signals = change.state.memory.signals.filter(({ heldBy }) => heldBy === task.id).map(({ id }) => id);
   if (signals.length === 0) return;
@@ -115,7 +115,7 @@ function obstacle(state: State, context: Context): string | null {
   if (needed.length === 0)
     return `There is nothing to drain: agents have left no notes to turn into lessons, and no role has prompt suggestions from ${MIN_TASKS} tasks. \`signals\` lists the waiting notes.`;
   if (!context.roles.some(({ name }) => needed.includes(name)))
-    return `No role is available to run the drain, which processes agents' notes: ${needed.map((role) => `${role} ${whyUnavailable(state, role)}`).join(', and ')}. \`roles\` and \`trust\` say more.`;
+    return `No role is available to run the drain, which processes agents' notes: ${needed.map((role) => `${role} ${whyUnavailable(state, role)}`).join(', and ')}. Run \`roles\` or \`trust\` for details.`;
   return hasRoom(state, needed.length)
     ? null
     : 'The team has no room for another agent. Wait for one to finish, or kill one.';
@@ -166,7 +166,6 @@ export function distinctTasks(signals: Signal[]): number {
   return new Set(signals.map(({ task }) => task)).size;
 }
 
-/** Looks up signals by id, and throws if `task` was not given one of them. */
 export function cited(state: State, task: Task, ids: string[]): Signal[] {
   const held = state.memory.signals.filter(({ heldBy }) => heldBy === task.id);
   return [...new Set(ids)].map((id) => {
@@ -235,13 +234,13 @@ function settle(state: State, entry: Entry & { type: 'task.ended' }): void {
   if (!task) return;
   for (const signal of memory.signals) {
     if (signal.task !== task.id || signal.stage !== 'early') continue;
-    // Add the verdicts on the task's findings, so that a refuted finding cannot become a lesson.
+    // Mark which of the task's findings were disputed, so that a refuted finding cannot become a lesson.
     const marked = withCaveats(current(state), task, signal.text);
-    // A signal from an earlier attempt, which was sent back, does not count as checked.
+    // A signal counts as checked only if it is from the attempt that passed, not from an earlier, rejected one.
     const checked = entry.verification === 'passed' && signal.tree === task.closing?.tree && marked === signal.text;
     Object.assign(signal, { text: redact(marked), checked, stage: 'waiting' });
   }
-  // Check the goal when a subtask ends too, because a cancelled goal ends before its subtasks do.
+  // Look for an ended goal whenever any of its tasks ends, because a cancelled goal ends before its subtasks do.
   const goal = find(state.tasks, ({ id }) => id === task.goal);
   if (goal && !goal.duty && !isOpen(goal) && Object.values(drainable(current(state))).flat().length > 0)
     memory.goalEndedAt ??= entry.at;
@@ -256,7 +255,7 @@ function consolidationText(signals: Signal[]): string {
     `Drain: turn ${count(signals.length, 'hand-off')} into lessons.`,
     'Store each thing that a later agent would need with `lesson`, citing its signals. Look with `recall` first, so ' +
       'that you replace an entry and do not repeat it. Make a procedure a playbook, with the headings ' +
-      `${PLAYBOOK_SECTIONS.join(', ')}. Signals that you do not cite are archived when you close.`,
+      `${PLAYBOOK_SECTIONS.join(', ')}. Signals (the notes below) that you do not cite are archived when your task ends.`,
     QUOTED,
     ...signals.map(quoteSignal),
   ].join('\n\n');

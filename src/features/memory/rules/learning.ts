@@ -75,7 +75,6 @@ function dated({ context }: Change, who: string): string {
   return `${who}, ${stampOf(context.at)}`;
 }
 
-/** Asks the operator to approve a validated edit to a role's prompt. Returns the edit's id. */
 export function editProposed(change: Change, { diff, ...draft }: Omit<PromptEdit, 'id'> & { diff: string }): string {
   const { state } = change;
   const task = dutyOf(change, EVOLVE);
@@ -92,7 +91,7 @@ export function editProposed(change: Change, { diff, ...draft }: Omit<PromptEdit
   if (hasOutside(markCopies(state, draft.new)))
     throw new Refusal(
       'outside-text',
-      'The edit repeats text from outside the team, which a prompt may not hold. Use your own words.',
+      'The edit repeats text from outside the team, which is not allowed in a prompt. Use your own words.',
     );
   const edit = { ...draft, id: `pe${state.memory.counters.edit + 1}`, signals: signals.map(({ id }) => id) };
   change.emit({ type: 'edit.proposed', edit, diff });

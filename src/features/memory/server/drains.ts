@@ -126,7 +126,8 @@ export function editableRole({ roles }: Roster, name: string): Editable {
 /** Returns the edit as a diff. Throws if it does not match the prompt or makes the role invalid. */
 export function vetEdit(roster: Roster, edit: Swap): string {
   const role = editableRole(roster, edit.role);
-  if (isApplied(role.prompt, edit)) throw new Refusal('no-change', `The prompt of ${role.name} has the edit already.`);
+  if (isApplied(role.prompt, edit))
+    throw new Refusal('no-change', `The prompt of ${role.name} already contains this edit.`);
   const prompt = edited(roster, role, edit);
   const file = `${role.name}.md`;
   return createTwoFilesPatch(file, file, `${role.prompt}\n`, `${prompt}\n`, undefined, undefined, {
@@ -159,7 +160,7 @@ function edited(roster: Roster, role: Editable, edit: Swap): string {
   if (found !== 1)
     throw new Refusal(
       'text-not-unique',
-      `The text to replace is in the prompt of ${role.name} ${found} times; expected once, exactly as it is there.`,
+      `The text to replace is in the prompt of ${role.name} ${found} times; expected once. Quote a unique passage exactly.`,
     );
   const prompt = edit.old ? replaced(role.prompt, edit.old, edit.new) : `${role.prompt}\n\n${edit.new}`;
   if (occurrences(prompt, edit.new) !== 1)

@@ -174,7 +174,6 @@ const MAX_FILE_BYTES = 512 * 1024;
 
 type NewEntry = { kind: MemoryKind; name: string | null; text: string; source: string | null };
 
-/** Adds an entry to its memory file, unless the file already has it. */
 export function addEntry(files: MemoryFiles, entry: NewEntry, accepted: boolean): { id: string; path: string } {
   const name = entry.name && nameFrom(entry.name);
   const path = files.pathFor(entry.kind, name, accepted);
@@ -186,7 +185,7 @@ export function addEntry(files: MemoryFiles, entry: NewEntry, accepted: boolean)
     if (accepted && before.trim() && !before.includes(entry.text))
       throw new Refusal(
         'file-exists',
-        `${path} exists, and is left as it is. Merge the two playbooks by hand, or \`memory forget\` the old one first.`,
+        `${path} already exists, and was not overwritten. Merge the two playbooks by hand, or \`memory forget\` the old one first.`,
       );
     save(path, `${entry.text}\n\n${source}\n`);
     return { id: files.idOf(path, name, entry.text), path };

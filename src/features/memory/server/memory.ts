@@ -99,7 +99,7 @@ export class MemoryPrompter implements Prompter {
     this.#gap = agentNamed(team.state, name).session ? 'restarted' : 'lost';
   }
 
-  /** Resends memory after the conversation is cleared or compacted. `text` is the hook's output. */
+  /** Resends memory after the conversation is cleared or compacted. `text` is the Claude Code hook's output so far. */
   forgot(text: string | null): string | null {
     this.#gap = 'lost';
     this.#forgot = true;
@@ -128,7 +128,7 @@ export class MemoryPrompter implements Prompter {
     };
   }
 
-  /** Queues memory mail for `hook` to announce, then adds the operator's entries to its text. */
+  /** Mails the agent its notes and any agent-written memory. Returns `hook`'s output plus the operator's entries. */
   along(hook: () => string | null): string | null {
     const team = this.#team;
     const rules = memoryOf(team).reloadRules();

@@ -5,7 +5,7 @@ import { inSlices } from '../../../system/slices.ts';
 import { MEMORY_BYTES, type MemoryEntry } from '../records.ts';
 import { asItem } from './files.ts';
 
-/** The memory text for one task. The operator accepted `own`. `learned` must be sent as mail. */
+/** The memory text for one task. `own` is approved by the operator. `learned` is not, so it is sent as mail. */
 export type Selection = { own: string | null; learned: string | null };
 
 type Reader = { role: string; takesLearned: boolean; now: number };
@@ -21,11 +21,11 @@ const OVERFLOW_BYTES = 100;
 /** The minimum score, where the best match is 1. Weaker matches share only a common word. */
 const WEAKEST_MATCH = 0.1;
 
-/** Prefer agents' newest entries of the past day: one agent's error is likely to hit the next. */
+/** Prefer the newest entries that agents wrote in the past day: the next agent is likely to hit the same error. */
 const FRESH_MS = 24 * 3_600_000;
 const FRESH_ENTRIES = 3;
 
-/** Only this many top-ranked entries are considered. Even these would overflow the 4 KB limit. */
+/** Only this many top-ranked entries are considered. That is already more than fits in an agent's 4 KB of memory. */
 const CANDIDATES = 200;
 
 /** Whether the entry is a correction that the operator gave one agent. Other agents get it only once it is accepted. */
@@ -48,7 +48,7 @@ export function rulesOf(entries: MemoryEntry[]): { text: string; left: number } 
     return room >= 0;
   });
   const left = items.length - fitting.length;
-  const more = `There is no room here for ${count(left, 'more rule')}. Call \`recall\` with no query before you start.`;
+  const more = `${count(left, 'more rule')} did not fit here. Call \`recall\` with no query before you start.`;
   return { text: [RULES, ...fitting, more].join('\n'), left };
 }
 
@@ -90,7 +90,7 @@ function ranked(
   const offered = entries.filter(
     (entry) => !isRule(entry) && !isOffer(entry) && (entry.role ?? role) === role && (entry.accepted || takesLearned),
   );
-  // Reversed so that, in both sorts below, ties go to the entry that is later in its file.
+  // Reverse the entries so that, in both sorts below, ties go to the entry that is later in its file.
   const latest = offered.toReversed();
   const fresh = latest
     .filter((entry) => !entry.accepted && entry.kind !== 'playbook')
