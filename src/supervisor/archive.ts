@@ -25,7 +25,7 @@ export async function tasksOfGoal(team: Team, id: string): Promise<Task[]> {
   return [...tasks.values()].filter(({ parent }) => parent);
 }
 
-/** If several archived agents had this name, returns the most recent. */
+/** Finds a live or archived agent. If several archived agents had this name, returns the most recent. */
 export async function lookUpAgent(team: Team, name: string): Promise<Agent | undefined> {
   let agent = findAgent(team.state, name);
   if (agent) return agent;

@@ -28,7 +28,7 @@ function fullDisk(folders: string[], least: number): string | null {
   return folder ? `The disk of ${folder} is full, with ${megabytes(freeBytes(folder))} free` : null;
 }
 
-/** Disk space to reserve for a start-up and a `prune`. With less free, no agent is resumed. */
+/** Disk space to reserve for a start-up and a `prune`. If less than this is free, no agent is resumed. */
 const RESERVE_BYTES = 2 * 2 ** 20;
 
 /** Reserves disk space in a file, so that `prune` can still run after the disk has filled up. */
@@ -44,7 +44,7 @@ export function keepReserve(state: string): void {
   }
 }
 
-/** Returns whether the disk is full. If so, halves the reserve file, keeping half for later. */
+/** Returns whether the disk is full. If so, frees half of the space that the reserve file holds. */
 export function releaseReserve(state: string): boolean {
   if (freeBytes(state) >= RESERVE_BYTES) return false;
   if (reserved(state) > 0) truncateSync(reserveFile(state), reserved(state) >> 1);

@@ -7,7 +7,7 @@ import { userConfigFile } from '../system/user-config-file.ts';
 import type { Team } from './team.ts';
 
 /**
- * Returns the `named` engine, or else the role's. Throws if that engine cannot enforce the role's
+ * Returns the `named` engine (agent CLI), or else the role's. Throws if that engine cannot enforce the role's
  * restrictions or those in `more`. `role` is undefined for a specialist that does not exist yet.
  */
 export function engineFor(

@@ -22,7 +22,7 @@ export type Prompter = {
   along(hook: () => string | null): string | null;
 };
 
-/** Acts on a decision's answer. It must call `record`, or the decision stays open. */
+/** Acts on the operator's answer to a decision. The handler must call `record`, or the decision stays open. */
 type Answering<Type extends Subject['type']> = (
   team: Team,
   decision: Answered<Type>,
@@ -49,7 +49,7 @@ export type FeatureServer = {
   prompts?: {
     system(team: Team): string;
     prompter(team: Team, agent: string): Prompter;
-    /** Files outside the project that the prompts are read from. No agent may write them. */
+    /** Lists the prompt files that are outside the project. No agent may write them. */
     files(team: Team): string[];
   };
   /** Called when the operator corrects an agent. Returns a sentence to add to the command's output. */

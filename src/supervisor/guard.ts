@@ -41,7 +41,7 @@ export function denyWrite(
   if (isInnerGit || isAmong(CONFIG_PATHS, [project.root, own, ...extraFolders]) || trusted.some(isIn))
     return "Only the operator may edit the team's config, its memory or git's files. Describe the change to the operator.";
   if (isAmong(PROMPT_PATHS, agent.role === PROMPT_ROLE ? [project.root] : [project.root, own])) {
-    return `Only ${PROMPT_ROLE} may edit roles and skills, and only in its own worktree. Describe the change instead.`;
+    return `Only ${PROMPT_ROLE} may edit roles and skills, and only in its own worktree. Describe the change that you want instead.`;
   }
   if (agent.workspace?.shared === false && isWithin(path, scratchPath(project, agent))) return null;
   if (isIn(dirname(project.state)) && (agent.workspace?.shared !== false || !isIn(own))) {
@@ -60,7 +60,7 @@ export function denyWrite(
   return isIn(packagePath()) ? "You may not edit the supervisor's own files, such as its roles and hooks." : null;
 }
 
-/** Returns why a commit is rejected if it changes protected files, as a shell command can do. */
+/** Returns the reason to reject a commit that changes protected files. An agent's shell can bypass the edit guard. */
 export async function forbiddenChange(
   worktree: Checkout,
   task: Task,
@@ -78,7 +78,7 @@ export async function forbiddenChange(
   if (prompts.length > 0 && task.role !== PROMPT_ROLE)
     return `Only ${PROMPT_ROLE} edits prompts, and you changed ${prompts.join(', ')}. ${restore}`;
   for (const file of prompts.filter((name) => name.toLowerCase().endsWith('.md'))) {
-    // Read the front matter directly, since engines obey these keys in skills as well as roles.
+    // Look for hook, MCP and permission keys in the raw front matter, since skills can set them as well as roles.
     const powersAt = async (at: string): Promise<string> => powerKeysIn(await textAt(worktree, at, file));
     const [before, after] = await Promise.all([task.base ?? commit, commit].map(powersAt));
     if (after !== before && after !== '')

@@ -16,7 +16,7 @@ import type { Request, Response, Sources } from '../store/observer.ts';
 
 const TIMEOUT_MS = 15_000;
 
-/** Entries that answers quote. Redact them first, since a truncated secret is not recognized. */
+/** The journal entry types that the oracle may quote. Redact them before truncating, or a secret could be missed. */
 const QUOTED: Entry['type'][] = ['task.checked', 'task.closed', 'task.ended'];
 
 const { state, checkout, windowBytes }: Sources = workerData;

@@ -20,7 +20,7 @@ export class Frames {
   readonly #send: (reply: PaneReply) => void;
   readonly #writeDirectly: (output: string) => boolean;
   readonly #stale = new Map<Viewport, number>();
-  /** The time and cursor of each viewport's last paint. The live cursor may be mid-redraw. */
+  /** The time and cursor of each viewport's last paint. The live cursor is unreliable during a redraw. */
   readonly #painted = new WeakMap<Viewport, { at: number; cursor: string }>();
   #viewports: Viewport[] = [];
   #epoch = 0;

@@ -14,7 +14,6 @@ import type { Panes } from '../terminal/panes.ts';
 import { encodeInput, takesMouse, Viewport } from '../terminal/viewport.ts';
 import { Frames } from './pane-frames.ts';
 
-/** Sends agents' screens to a connected client, and forwards the client's keys to them. */
 export function servePanes(socket: Socket, panes: Panes, pid: number): void {
   const viewer = new Viewer(panes, pid, (reply) => socket.write(`${JSON.stringify(reply)}\n`));
   socket.on('error', () => socket.destroy());

@@ -81,7 +81,7 @@ export class Settings {
     this.#onRead?.([]);
   }
 
-  /** Runs an edit that the operator asked for, and approves only the settings that it loosens. */
+  /** Runs a config edit that the operator asked for. Approves only the settings that this edit loosens. */
   writeForOperator<Value>(write: () => Value): Value {
     const unapproved = (): Loosening[] => this.#read().loosenings.filter((each) => !answerOn(this.#answers(), each));
     const before = unapproved().map(({ key }) => key);
@@ -124,7 +124,7 @@ export class Settings {
     };
   }
 
-  /** Throws if a role is unusable. An unknown name is fine, since specialists have no role file. */
+  /** Throws if a role is unusable. An unknown name is fine, since specialists (ad hoc roles) have no role file. */
   requireUsable(name: string): void {
     const { disabled = [], withheld, faults, roles } = this.roster;
     if (disabled.includes(name))

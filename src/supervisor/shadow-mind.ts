@@ -63,7 +63,7 @@ export class OracleClient {
     });
   }
 
-  /** Only logs a failed write, because history searches also work in a read-only project. */
+  /** A failed write is only logged, because history searches also work in a read-only project. */
   #write(write: () => void): void {
     try {
       write();
@@ -110,7 +110,7 @@ function isIdle({ agents, tasks }: State): boolean {
   );
 }
 
-/** How long an agent waits for a known fix to be looked up. A later result is still mailed. */
+/** How long an agent waits for a known fix to be looked up. A fix that is found later is still mailed. */
 const HINT_TIMEOUT_MS = 2000;
 
 /** How much to keep from each end of a long output: the first errors are at the start, and a summary at the end. */

@@ -78,7 +78,7 @@ export async function supervise(project: Project, env: Environment): Promise<() 
   writeWhole(addressFile(project.state), JSON.stringify({ ...identify(process.pid), socket }));
   team.unwritable.addEventListener('abort', () => void giveUp(project, team.unwritable.reason));
   const stopRunners = startRunners(runtime);
-  // Exit if the state folder is deleted, since no command could find this supervisor, not even `down`.
+  // Exit if the state folder is deleted, since no command could then find this supervisor, even to stop it.
   const isDisowned = (): boolean => readAddress(project)?.socket !== socket;
   // Exit if the project is deleted, since agents would spend money on work that can never land.
   const stopIfGone = (): unknown => holdsTeam(project) || process.kill(process.pid, 'SIGTERM');

@@ -9,7 +9,7 @@ import { call } from './commands/call.ts';
 import type { Caller } from './commands/handler.ts';
 import type { Runtime } from './runtime.ts';
 
-/** Keywords left out of tool schemas to save tokens. Error messages state the limits instead. */
+/** JSON Schema keywords that are left out of tool schemas to save tokens. Error messages state the limits instead. */
 const OMITTED_KEYWORDS = [
   'description',
   'additionalProperties',

@@ -33,7 +33,7 @@ import { Settings } from './settings.ts';
 
 installFeatures(FEATURE_RULES);
 
-/** Save the state each time the journal grows by this much, which replays in tens of ms. */
+/** Save the state each time the journal grows by this many bytes. Replaying that much takes tens of ms. */
 const CHECKPOINT_EVERY_BYTES = 256 * 1024;
 
 /** Holds the team's state. Every change goes through `decide`, which journals the events and then applies them. */
@@ -70,7 +70,7 @@ export class Team {
   private constructor(project: Project, env: Environment) {
     this.project = project;
     this.backup = new BackupKeeper(project, env);
-    // Restore the backup before reading roles, because it has the files of newly hired roles.
+    // Restore the backup before reading roles, because the backup may hold the only copy of a new role's file.
     this.backup.restore();
     this.settings = new Settings(project.root, env);
     this.journal = new Journal(project.state);
@@ -95,7 +95,7 @@ export class Team {
     return this.#state;
   }
 
-  /** The config with its secrets redacted, which is the form that the kernel and approvals use. */
+  /** The config with its secrets redacted. The kernel (the state machine) and the approvals use this form. */
   get hiddenConfig(): Config {
     return this.secrets.hideOnce(this.settings.config);
   }

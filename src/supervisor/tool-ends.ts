@@ -53,7 +53,7 @@ function watchAutoMemory({ team, running }: Runtime, name: string, { command }: 
   const task = agent && openTaskOf(team.state, agent);
   if (!own || !task) return;
   const since = Math.max(lookedAt.get(own) ?? 0, task.createdAt);
-  // Round up by 1 ms, because file times are finer than `Date.now()` and would count twice.
+  // Round up by 1 ms, because file times are finer than `Date.now()` and one change could be reported twice.
   lookedAt.set(own, Date.now() + 1);
   if (command === null) return;
   const { root } = team.project;

@@ -75,7 +75,7 @@ export const AGENT_COMMANDS: Handlers<
       text:
         name === caller
           ? 'End your turn now, without a final report on your task. You are then restarted.'
-          : `${name} is restarted once its turn has ended.`,
+          : `${name} will be restarted once its turn has ended.`,
     };
   },
 
@@ -85,7 +85,7 @@ export const AGENT_COMMANDS: Handlers<
     const id = team.decide('requestServer', input, caller);
     return {
       data: { id },
-      text: `The operator has your request as ${id}. End your turn: the MCP server can only be added between turns, and the answer wakes you.`,
+      text: `Your request went to the operator as ${id}. End your turn: the MCP server can only be added between turns, and the answer wakes you.`,
     };
   },
 
@@ -101,7 +101,7 @@ export const AGENT_COMMANDS: Handlers<
       else own?.pane.write('\x03');
     }
     const turning = new Set(names.filter((name) => running.get(name)?.engine));
-    // Drop each agent from the set as it stops, since new mail may soon start it again.
+    // Drop each agent from the set as soon as it stops, or new mail could restart it before the others stop.
     const haveStopped = (): boolean => {
       for (const name of turning) if (findAgent(team.state, name)?.activity !== 'working') turning.delete(name);
       return turning.size === 0;
@@ -109,7 +109,7 @@ export const AGENT_COMMANDS: Handlers<
     if (!(await team.until(haveStopped, AbortSignal.timeout(INTERRUPT_TIMEOUT_MS))))
       throw new Refusal(
         'interrupt-failed',
-        `The turn of ${[...turning].join(', ')} has not stopped. Look at the pane, or use \`pause\` or \`kill\`.`,
+        `The turn of ${[...turning].join(', ')} has not stopped despite the interrupt. Look at the pane, or use \`pause\` or \`kill\`.`,
       );
     return done('Interrupted', names, 'No agent is in the middle of a turn.');
   },

@@ -7,7 +7,7 @@ import { headline } from '../../protocol/text.ts';
 import type { Team } from '../team.ts';
 import type { Handlers } from './handler.ts';
 
-/** The size of one page of a document, well below Claude Code's limit on a tool result. */
+/** The size of one page of a document. It is well below Claude Code's limit on a tool result. */
 const PAGE_CHARACTERS = 16_000;
 
 const LISTED_FOR_AGENTS = 40;
@@ -54,7 +54,8 @@ export const BOARD_COMMANDS: Handlers<'post' | 'board' | 'persist'> = {
       const rows = team.state.values.map(({ key, author, value }) => [key, author, headline(value, 60)]);
       return { data: team.state.values, text: table(['KEY', 'SET BY', 'VALUE'], rows, 'No values are stored yet.') };
     }
-    if (value !== undefined && remove) throw new Refusal('conflicting-options', 'Give a value or remove, not both.');
+    if (value !== undefined && remove)
+      throw new Refusal('conflicting-options', 'Give either `value` or `remove`, not both.');
     if (value !== undefined || remove) team.decide('persist', { key, value: value ?? null }, caller);
     const data = team.state.values.filter((row) => row.key === key);
     if (remove) return { data, text: `Removed ${key}.` };

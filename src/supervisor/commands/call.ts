@@ -56,7 +56,6 @@ export const HANDLERS: Handlers<RemoteName> = merge(
 
 const LOGGED_CHARACTERS = 20_000;
 
-/** Checks a command's caller and input, runs its handler, and logs the call. */
 export async function call(runtime: Runtime, name: string, input: unknown, caller: Caller): Promise<Answer<unknown>> {
   const { team } = runtime;
   const started = performance.now();
@@ -105,12 +104,12 @@ export async function call(runtime: Runtime, name: string, input: unknown, calle
     requireDiskSpace(team.project, command, team.state.down);
     team.backup.restore();
     team.reloadConfig();
-    // Only commands marked `starts` restart a stopped team, so that read-only ones cost nothing.
+    // Only commands marked `starts` restart a stopped team, so that a read-only command spends no money.
     if (command.starts && team.state.down) await startEarly(team, name, meant, caller.caller);
     const startsAfterwards = command.starts && team.state.down;
     answer = await handle(runtime, name, parsed.data, caller);
     if (startsAfterwards) startTeam(team);
-    // Back up the memory files now, or a `git clean` right after the reply could undo their edits.
+    // Back up the memory files now, or a `git clean` right after the reply could lose this command's edits.
     team.backup.save();
   } catch (error) {
     if (!(error instanceof Refusal)) console.error(team.secrets.hide(error instanceof Error ? error.stack : error));
@@ -160,7 +159,7 @@ function requireAllowed(runtime: Runtime, name: string, { callers }: Command, ca
   throw new Refusal('syscall-not-allowed', `Your role may not call ${name}. \`capabilities\` lists what you may call.`);
 }
 
-/** Refuses a shell command that contains a secret: the journal would redact it and so break it. */
+/** Refuses a shell command that contains a secret: the journal would store a redacted, broken command. */
 function requireNoSecret({ team }: Runtime, name: RemoteName, input: Record<string, unknown>): void {
   const runs: Partial<Record<RemoteName, unknown>> = {
     run: input.cmd,

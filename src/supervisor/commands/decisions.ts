@@ -13,7 +13,10 @@ import { saveCommands, TRYING } from './project.ts';
 export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grants' | 'grants revoke'> = {
   ask({ team }, input, { caller }) {
     const id = team.decide('ask', input, caller);
-    return { data: { id }, text: `The operator has your question as ${id}. To wait for the answer, end your turn.` };
+    return {
+      data: { id },
+      text: `Your question went to the operator as ${id}. To wait for the answer, end your turn.`,
+    };
   },
 
   decisions: ({ team: { state } }) => ({
@@ -26,7 +29,7 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
     const { decision, choice } = readChoice(team.state, input);
     const record = (): string => {
       team.decide('answer', input, from.caller);
-      // Reload the settings, to apply newly approved ones and update the list of those waiting.
+      // Reload the settings, to apply any that were just approved and to update the list that awaits approval.
       if (decision.subject.type === 'loosening' || waitingDecision(team)) team.reloadRoles();
       return `Answered ${decision.id}: ${headline(choice, 60)}.`;
     };
@@ -46,7 +49,10 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
 
   'grants revoke'({ team }, input, { caller }) {
     team.decide('revoke', input, caller);
-    return { data: input, text: `Revoked ${input.id}. The next tool call that it covered will ask again.` };
+    return {
+      data: input,
+      text: `Revoked ${input.id}. The next tool call that this permission covered will need approval again.`,
+    };
   },
 };
 

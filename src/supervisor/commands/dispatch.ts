@@ -142,10 +142,10 @@ async function playbookFor(team: Team, name: string, origin: Origin | null): Pro
 function baseText({ commit, branch, subject, uncommitted }: Base, included: boolean): string {
   if (!commit)
     return 'in the project folder itself. With no git commit to start from, agents share it, and writers take turns.';
-  const from = `from ${shortCommit(commit)}${branch ? ` on ${branch}` : ''} (${headline(subject, 50)})`;
-  if (uncommitted.length === 0) return `${from}.`;
+  const fromCommit = `from ${shortCommit(commit)}${branch ? ` on ${branch}` : ''} (${headline(subject, 50)})`;
+  if (uncommitted.length === 0) return `${fromCommit}.`;
   const files = count(uncommitted.length, 'uncommitted file');
   return included
-    ? `${from}, with a snapshot of ${files}.`
-    : `${from}, without your ${files}: \`dispatch --snapshot\` includes uncommitted work.`;
+    ? `${fromCommit}, with a snapshot of ${files}.`
+    : `${fromCommit}, without your ${files}: \`dispatch --snapshot\` starts a goal with your uncommitted work included.`;
 }

@@ -13,7 +13,7 @@ export type Caller = {
   /** The monorepo package that contains the caller's working directory. */
   folder?: string;
   progress?: (text: string) => void;
-  /** Streams part of an answer. Await any promise returned: the client is reading slowly. */
+  /** Streams part of an answer. Returns a promise to await if the client is reading slowly. */
   stream?: (entry: Answer<Entry>) => Promise<void> | undefined;
 };
 

@@ -151,7 +151,6 @@ type Phase = 'working' | 'waiting' | 'blocked' | 'absent';
 
 const MARKS: Record<Phase, string> = { working: '█', waiting: '░', blocked: '?', absent: ' ' };
 
-/** Returns the journal entries about a goal: its tasks, its decisions and its agents' activity. */
 async function storyOf(journal: AsyncIterable<Entry>, goal: string): Promise<Entry[]> {
   const ids = new Set<string>();
   const agents = new Map<string, string>();
@@ -213,7 +212,7 @@ export function traceText(story: Entry[], now: number): string {
   return [`${heading}  ${clock(start)}, for ${duration(end - start)}`, ...chart, '', ...lines].join('\n');
 }
 
-/** Returns the times at which each agent began to work, wait, need the operator or have no task. */
+/** Returns when each agent changed phase: working, waiting, blocked on the operator, or without a task. */
 function phasesOf(story: Entry[]): Map<string, { at: number; phase: Phase }[]> {
   const phases = new Map<string, { at: number; phase: Phase }[]>();
   const owners = new Map<string, string>();

@@ -72,7 +72,7 @@ async function allMail({ team, running }: Runtime): Promise<MailRow[]> {
   }
   for (const row of rows.values()) {
     const original = rows.get(row.replyTo ?? '');
-    // Work out "answered" from the replies, since the live state forgets most delivered messages.
+    // Mark a message as answered when a reply to it is found. The live state forgets most delivered messages.
     if (original?.state === 'delivered' && original.to === row.from && row.state !== 'bounced') {
       original.state = 'answered';
       original.receipts.push({ state: 'answered', at: row.at });

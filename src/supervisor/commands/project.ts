@@ -20,7 +20,8 @@ import { TRYOUT } from '../worktrees/check.ts';
 import { failureOf } from '../worktrees/ready.ts';
 import type { Handlers } from './handler.ts';
 
-export const TRYING = 'Your commands are being tried in a fresh checkout; `nexus-tui tryout` shows the progress.';
+export const TRYING =
+  'Your setup and check commands are being tried in a fresh checkout; `nexus-tui tryout` shows the progress.';
 
 export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'tryout'> = {
   async init({ team }, input) {
@@ -91,7 +92,7 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'tryout'> = {
   },
 };
 
-/** Saves commands such as `check` in the config. They count as approved: the operator gave them. */
+/** Saves commands such as `check` in the config. They count as approved, because the operator typed them. */
 export function saveCommands(team: Team, commands: Record<string, string | undefined>): string {
   const given = Object.entries(commands).flatMap(([name, text]) => (text ? [[name, text.trim()] as const] : []));
   const path = initProject(team.project.root, Object.fromEntries(given));

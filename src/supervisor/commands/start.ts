@@ -8,7 +8,7 @@ import { engineFor } from '../engines.ts';
 import type { Team } from '../team.ts';
 import { requireValidConfig } from './project.ts';
 
-/** Refuses if an agent with this role could not start, so that the caller gets the error. */
+/** Refuses if an agent with this role could not start, so that the caller gets the error now, not at launch. */
 export async function requireStartable(
   team: Team,
   role: string,

@@ -98,7 +98,7 @@ function gatesText(team: Team, id: string): string {
       .join(', ');
   return [
     named('stated') && `Your result must have a section under each of these headings: ${named('stated')}.`,
-    `After you finish the task, the supervisor runs ${named('review') ? `reviews by ${named('review')}, and any others` : 'the reviews'} that the changed files call for. Do not dispatch those yourself.`,
+    `After you finish the task, the supervisor runs ${named('review') ? `reviews by ${named('review')}, and any others` : 'the reviews'} that the changed files require. Do not dispatch those yourself.`,
   ]
     .filter(Boolean)
     .join(' ');
@@ -133,7 +133,7 @@ export const GOAL_COMMANDS: Handlers<
     }
     return {
       data: { id: input.id, told },
-      text: `Amended ${input.id}${told.length > 0 ? `, and told ${told.join(', ')}` : ''}. Reviews will use the new wording.`,
+      text: `Amended ${input.id}${told.length > 0 ? `, and told ${told.join(', ')}` : ''}. Reviews will use the new instructions.`,
     };
   },
 
@@ -177,7 +177,7 @@ export const GOAL_COMMANDS: Handlers<
     const commit = team.decide('review', input, caller);
     return {
       data: { commit },
-      text: `Your verdict on ${shortCommit(commit)} is "${input.verdict}". Now end your turn with your closing report.`,
+      text: `Your verdict on ${shortCommit(commit)} is "${input.verdict}". Now end your turn with your final report.`,
     };
   },
 

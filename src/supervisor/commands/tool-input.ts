@@ -1,12 +1,12 @@
 import type * as z from 'zod';
 
-/** List parameters that may arrive as one string. A comma in a glob's braces does not split it. */
+/** The list-valued parameters that a model may send as one string. A comma in a glob's braces does not split it. */
 const WORD_LISTS = ['context', 'files', 'dependsOn', 'skills', 'with', 'domains'];
 const BETWEEN_WORDS = /\n|,(?![^{]*\})/;
 
 const PATHS = ['context', 'files', 'file', 'output'];
 
-/** Synonyms for each review verdict. They match whole: "approve with changes" is ambiguous. */
+/** Synonyms for each review verdict. The whole text must match, because "approve with changes" is ambiguous. */
 const VERDICTS = {
   approve: /^(approved?|approval|accept(ed)?|lgtm|pass(ed)?)$/,
   changes: /^((request(ed)?|needs?) )?changes?( (requested|needed|required))?$|^reject(ed)?$/,

@@ -79,6 +79,6 @@ async function checkOut(team: Team, agent: Agent, at: string): Promise<Answer<Da
   await resetWorktree(team.checkout(path), commit, keepRef(team, agent.key), null);
   return {
     data: { path },
-    text: `${path} now holds ${shortCommit(commit)}. Nothing there is merged, and the folder is deleted when you stop.`,
+    text: `${path} now holds ${shortCommit(commit)}. Changes made there are never merged, and the folder is deleted when you stop.`,
   };
 }

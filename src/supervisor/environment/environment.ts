@@ -16,7 +16,7 @@ import { pathsIn, realPlace, redirect } from './redirect.ts';
 import { sweepTools, withLinkedPrograms, withOwnCargoTarget } from './tools.ts';
 import { withWrappers } from './wrappers.ts';
 
-/** Selects a stored environment by id, else by task, else by agent, else the supervisor's. */
+/** Selects stored environment variables by id, task or agent, in that order. The default is the supervisor's own. */
 type Owner = Pick<Purpose, 'environment' | 'task' | 'agent'>;
 
 /** Variables that would point git, npm or a shell at another folder. git hooks set some of them. */
@@ -39,7 +39,7 @@ export async function environmentFor(team: Team, owner: Owner, path: string): Pr
   return { ...variables, PWD: path, ...slotEnvironment(team, path) };
 }
 
-/** Returns the operator's unmodified environment. Agents cannot put a fake `claude` on its PATH. */
+/** Returns the operator's environment with no paths redirected, so agents cannot put a fake `claude` on its PATH. */
 export function dispatchedFrom(team: Team, { environment, task, agent }: Owner): Variables {
   const id = environment ?? (task ?? findAgent(team.state, agent ?? ''))?.environment;
   const variables = team.environments.find(id);
@@ -73,7 +73,7 @@ async function redirectedTo(team: Team, { task }: Owner, theirs: Variables, path
 export function requireOwnCheckout({ project }: Team, command: string, path: string): void {
   const named = (command.match(pathsIn([project.root])) ?? []).map(realPlace).find((place) => {
     const inside = relative(project.root, place);
-    // Allow paths to a venv or a dotfile, which are not part of the work being checked.
+    // A check command may name the operator's venv or dotfiles, since those are not the source code under test.
     const isSource =
       isWithin(place, project.root) && !isWithin(place, project.state) && !/^(\.|venv(\/|$))/.test(inside);
     return isSource && existsSync(join(path, inside));

@@ -21,7 +21,7 @@ const LOGIN_VARIABLES = [
   'KRB5CCNAME',
 ];
 
-/** Per-terminal variables to leave out of cache keys. An unlisted one only causes a cache miss. */
+/** Per-terminal variables to leave out of cache keys. A variable missing from this list only causes a cache miss. */
 const INCIDENTAL =
   /^(_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|(COLOR)?TERM|TERM_\w+|TMUX(_PANE)?|STY|WINDOW(ID)?|GPG_TTY|SSH_(TTY|CLIENT)|XDG_SESSION_ID|SECURITYSESSIONID|CLAUDE_CODE_SSE_PORT|(ITERM|KITTY|WEZTERM|ALACRITTY|GHOSTTY|KONSOLE|GNOME_TERMINAL|WT|ZELLIJ|VSCODE|STARSHIP|ATUIN|P9K|_P9K)_\w+)$/;
 
@@ -33,7 +33,7 @@ export class Environments {
   readonly #stored: Map<string, Variables>;
   readonly #own: Named;
   readonly #secrets: Secrets;
-  /** The current command's environment, kept per async context as commands run concurrently. */
+  /** The current command's environment. It is kept per async context, because commands run concurrently. */
   readonly #command = new AsyncLocalStorage<{ caller?: Named }>();
 
   constructor(state: string, own: Variables, secrets: Secrets) {
@@ -60,12 +60,12 @@ export class Environments {
     try {
       return await this.#command.run(store, command);
     } finally {
-      // Clear the caller, because timers that the command started inherit the store.
+      // Clear the caller, because timers that the command started inherit this async context and outlive the command.
       store.caller = undefined;
     }
   }
 
-  /** Returns a stored environment, or undefined if deleted. No id means the supervisor's own. */
+  /** Returns a stored environment, or undefined if it was deleted. With no id, returns the supervisor's own. */
   find(id: string | undefined): Variables | undefined {
     const variables = id === undefined ? undefined : this.#stored.get(id);
     if (id === undefined || (id === this.#own.id && !variables)) return this.#own.variables;
@@ -96,7 +96,7 @@ export class Environments {
     for (const id of this.#files.sweep(used)) this.#stored.delete(id);
   }
 
-  /** Copies the supervisor's API keys to an environment of the same account. True if changed. */
+  /** Copies the supervisor's API keys to an environment of the same account. Returns whether any key changed. */
   renewCredentials(id: string | undefined): boolean {
     const [stored, own] = [this.#stored.get(id ?? ''), this.#own.variables];
     if (!id || !stored || accountOf(stored) !== accountOf(own)) return false;

@@ -19,7 +19,6 @@ import { toolsFolder } from './tools.ts';
 
 const MANIFESTS = ['*pyproject.toml', '*setup.py', '*setup.cfg', '*requirements*.txt', '*Pipfile'];
 
-/** Variables that would make pip or uv install outside the worktree's venv. */
 const INSTALLS_ELSEWHERE = ['PIP_TARGET', 'PIP_PREFIX', 'PIP_USER', 'PIP_PYTHON', 'UV_SYSTEM_PYTHON'];
 
 /** A marker file in each venv that we create. It names the Python that the venv was made from. */
@@ -84,7 +83,7 @@ export async function pythonFor(
   return { moves, finish };
 }
 
-/** Whether packages were installed in the venv kept outside the worktree, which is not cached. */
+/** Whether packages were installed in the worktree's external venv, which the setup cache does not cover. */
 export function hasLayeredInstalls(team: Team, path: string): boolean {
   const lib = join(layerFolder(team, path), 'lib');
   const list = (folder: string): string[] => ifPresent(() => readdirSync(folder)) ?? [];

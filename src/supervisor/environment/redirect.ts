@@ -11,7 +11,7 @@ import { expandHome } from '../../system/project.ts';
 /** Redirects paths under `from` to `to`. The first move that matches a path is used. */
 export type Move = { from: string; to: string; onlyIfThere?: boolean };
 
-/** Identity and credential variables. Redirecting these to a worktree would let agents set them. */
+/** Identity and credential variables are never redirected into a worktree, where agents control the files. */
 const ACCOUNT =
   /^(HOME|SHELL|TMPDIR|KUBECONFIG|NETRC|PGPASSFILE|(CLAUDE|ANTHROPIC|CODEX|GEMINI|XDG|SSH|GH|AWS|AZURE|CLOUDSDK|DIRENV)_\w+|GNUPGHOME|DOCKER_CONFIG|GIT_(CONFIG|SSH|ASKPASS)\w*)$|CREDENTIAL|(^|_)CERT|CA_?(BUNDLE|FILE|INFO)|(KEY|TOKEN|SECRET|PASSWORD)_?(FILE|PATH)?$/i;
 
@@ -47,7 +47,7 @@ export function pathsIn(folders: string[]): RegExp {
   return new RegExp(`${BEFORE_PATH}(?:${known}/(?!/))[^${end}]*`, 'g');
 }
 
-/** Resolves symlinked folders but not files, since resolving a venv's `python` leaves the venv. */
+/** Resolves symlinked folders but not symlinked files, since a venv's `python` links to a file outside the venv. */
 export function realPlace(path: string): string {
   if (!isAbsolute(path) || path === '/') return path;
   try {
@@ -64,7 +64,7 @@ export function realPlace(path: string): string {
  * redirected to the worktree `top`. Those entries would override the variables that we pass.
  */
 export function settingsVariables({ root, state }: Project, top: string, cwd: string, env: Variables): Variables {
-  // These variables apply even in an untrusted folder, so skip any file that a clone could hold.
+  // These variables apply even in an untrusted folder, so skip any settings file that came with the repository.
   const isLocalTheirs = !existsSync(join(top, SHARED_SETTINGS));
   const theirs: Variables = {};
   for (const { scope, file, env: set } of settingsAt(cwd, env).reverse())

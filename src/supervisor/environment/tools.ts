@@ -5,7 +5,7 @@ import type { Variables } from '../../store/environment-files.ts';
 import { hasCode, ifPresent, isWithin, writeWhole } from '../../system/files.ts';
 import { type Project, worktreesFolder } from '../../system/project.ts';
 
-/** Returns the folder, outside the worktree, that holds its tools, such as its venv. */
+/** Returns the folder for a worktree's tools, such as its venv. The folder is outside the worktree. */
 export function toolsFolder({ state }: Project, worktree: string): string {
   return join(state, 'tools', basename(worktree));
 }

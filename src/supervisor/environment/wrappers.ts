@@ -29,9 +29,8 @@ export async function withWrappers(project: Project, path: string, variables: Va
   const NEXUS_STAND_INS = packagePath('hooks/stand-ins');
   const withGit = { ...variables, NEXUS_STAND_INS, PATH: `${NEXUS_STAND_INS}:${variables.PATH}` };
   const guard = await refGuard(project, path, dirname(mark), variables);
-  // In a sandbox, skip the global-config and process wrappers: the sandbox protects both, and its
-  // code must not write scripts that run outside it. On macOS skip our hooks too, since git fails
-  // there if the sandbox hides a config file.
+  // In a sandbox, skip the global-config and process wrappers: the sandbox protects both, and its code must not write
+  // scripts that run outside it. On macOS skip our hooks too, since git fails there if the sandbox hides a config file.
   if (mayBeSandboxed(project.root, variables))
     return process.platform === 'darwin' ? withGit : { ...withGit, ...guard };
   const tools = toolsFolder(project, path);
@@ -71,7 +70,7 @@ function ownGlobalSettings(
 
 function ownProcesses(tools: string, path: string, { PATH = '', CLAUDE_ENV_FILE }: Variables): Variables {
   const [folder, script] = [join(tools, 'process-stand-ins'), join(tools, 'shell.sh')];
-  // Wrap only the installed programs, because a script may test which of them exists.
+  // Wrap only programs that are installed, or a script that tests for a missing program would find our wrapper.
   const installed = KILLERS.filter(
     (name) => name === 'kill' || PATH.split(':').some((each) => existsSync(join(each, name))),
   );

@@ -77,7 +77,7 @@ export async function build(runtime: Runtime, order: Order, control: Control): P
     await createScratch(project, scratch, order.branch, head);
     const hasHooks = hooks.onCommit || (hooks.onPush && order.push);
     if (hasHooks) await prepare(runtime, order, scratch, tree, control);
-    // This repository has no hooks to run, so stop the scratch repository from running global ones.
+    // The operator's repository has no hooks to run, so stop the scratch repository from running global ones.
     else await git(scratch, ['config', 'core.hooksPath', '/dev/null']);
     const hookFiles = hasHooks ? await installHooks(project, scratch, hooks, rewrittenHooks) : null;
     if (hasHooks) control.progress?.('Running your git hooks…');

@@ -45,7 +45,7 @@ export function changingGoal<Value>(runtime: Runtime, goal: Task, work: () => Pr
   return holdingGoal(runtime, goal, () => holdingWorktree(runtime, goal, work));
 }
 
-/** Moves a finished goal's branch to `commit`, and its worktree too unless a new task has it. */
+/** Moves a finished goal's branch to `commit`, and its worktree too unless a new task is using that worktree. */
 export async function placeGoal(team: Team, goal: Task, commit: string): Promise<void> {
   const project = team.checkout();
   const { id, branch, access } = goal;
@@ -72,7 +72,7 @@ export async function placeGoal(team: Team, goal: Task, commit: string): Promise
   await moveBranch(project, branch, { expected: tip, commit });
 }
 
-/** Changes a task's instructions. A finished goal first gets the operator's branch merged in. */
+/** Changes a task's instructions. If the task is a finished goal, first merges the operator's branch into it. */
 export async function amendTask(runtime: Runtime, input: Input<'amend'>, caller: string): Promise<string[]> {
   const { team } = runtime;
   const goal = findTask(team.state, input.id);

@@ -80,7 +80,7 @@ export function leftOutText(held: HeldFile[]): string {
   return held.length > 0 ? ['Left out:', ...heldLines(held).map((line) => `- ${line}`)].join('\n') : '';
 }
 
-/** The maximum number of attempts to land. Without it, a hook that moves the branch would loop. */
+/** The maximum number of attempts to land. Without a limit, a hook that moves the branch would loop forever. */
 const MAX_BUILDS = 5;
 
 const LandingNote = z
@@ -125,7 +125,7 @@ export async function moveBranchTo(runtime: Runtime, landing: Landing, control: 
         notes.write(goal.id, { command, ...move });
       };
       const moved = await fastForward(project, move, `nexus-tui ${command} ${goal.id}`, begin).catch((error) => {
-        // A refusal leaves nothing to recover. Other errors keep the crash note for the next start.
+        // After a refusal there is nothing to recover, so delete the crash-recovery note. Keep it after other errors.
         if (error instanceof Refusal) notes.remove(goal.id);
         throw error;
       });
@@ -172,20 +172,23 @@ async function recover(team: Team, id: string): Promise<string | null> {
   const note = crashNotes(team, 'landings', LandingNote).read(id);
   const { command } = note;
   const goal = await lookUpTask(team, id);
-  const cut = `\`${command} ${id}\` was cut short`;
+  const wasCutShort = `\`${command} ${id}\` was cut short`;
   const move =
     'landing' in note ? { ...note.landing, ...(await settleLegacyLanding(team.checkout(), note.landing)) } : note;
   if ('edited' in move) {
     const except = move.edited.length > 0 ? `, except in files that have changed since: ${nameFiles(move.edited)}` : '';
-    return `${cut}, and has been undone${except}. Run it again.`;
+    return `${wasCutShort}, and has been undone${except}. Run it again.`;
   }
   if (!('trees' in move || (await finishMove(team.checkout(), move))))
-    return `${cut} before it changed anything. Run it again.`;
+    return `${wasCutShort} before it changed anything. Run it again.`;
   const commit = shortCommit(move.commit);
   if (command === 'unland')
-    return goal.landed && `${cut} after it made the revert commit ${commit}. Run the command again to reopen the goal.`;
+    return (
+      goal.landed &&
+      `${wasCutShort} after it made the revert commit ${commit}. Run the command again to reopen the goal.`
+    );
   await recordLanding(team, goal, move);
-  return `${cut} after it had updated your branch, so ${id} is landed as ${commit}. Your post-merge hook, if any, may not have run.`;
+  return `${wasCutShort} after it had updated your branch, so ${id} is landed as ${commit}. Your post-merge hook, if any, may not have run.`;
 }
 
 /** Runs the post-merge hook, unless the landing changed the hooks. A failure is only reported. */

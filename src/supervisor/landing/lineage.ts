@@ -30,8 +30,8 @@ export async function startWith(team: Team, id: string, origin: Origin, sources:
   let start = origin.snapshot ?? origin.commit;
   const known: string[] = [];
   for (const { task, goal, commit } of sources) {
-    // git does not know about commits that were squashed in, or that the operator dropped. Add them
-    // as parents, so that the merge does not bring them in again.
+    // git cannot tell that a commit was already squashed into the branch, or dropped by the operator. Add such commits
+    // as parents, so that the merge does not apply them again.
     const isLanded = await containsCommit(project, origin.commit, goal.landed);
     const dealtWith = isLanded ? commit : task.origin?.commit;
     if (dealtWith && (await resolveCommit(project, dealtWith)) && !(await containsCommit(project, start, dealtWith)))

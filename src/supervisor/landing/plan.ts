@@ -36,7 +36,7 @@ export async function planLanding(team: Team, goal: Task, head: string): Promise
   const { commit, origin } = requireLandable(goal);
   const { from, origin: start } = await changeBase(team, goal, goal.base ?? origin.commit);
   const { tree, conflicts, snapshot } = await applyGoal(project, { from, to: commit, origin: start ?? origin }, head);
-  // Scan for secrets again: an old goal was never scanned, and new secrets may be known by now.
+  // Scan for secrets again: an old goal may never have been scanned, and new secrets may be known by now.
   const brought = await broughtBy(team, goal);
   const goals = [goal, ...brought.map((source) => source.goal)];
   const found = await findInWork(

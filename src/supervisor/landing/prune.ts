@@ -60,7 +60,7 @@ async function pruneWorktree(runtime: Runtime, name: string, dryRun: boolean): P
     await ensureWorktree(team.checkout(), path, 'HEAD');
     if (await hasUncommittedWork(team.checkout(path))) return 'it has uncommitted files';
     if (dryRun) await refuseSubmoduleWork(team.checkout(), team.checkout(path));
-    // Ask again whether the worktree is needed, since its agent may have been revived meanwhile.
+    // Check again whether the worktree is needed, since its agent may have been revived meanwhile.
     if (dryRun || need()) return need();
     await release(runtime, path);
     await removeWorktree(team.checkout(), path, keepRef(team, name));

@@ -103,7 +103,7 @@ function previewPath(team: Team, goal: string): string {
   return join(worktreesFolder(team.project.state), `try-${goal}`);
 }
 
-/** When the program of a `try` exits, adds the edits made in its worktree to the goal. */
+/** When a program started by `try` (a preview of a goal) exits, adds any edits in its worktree to the goal. */
 export function settlePreviews(runtime: Runtime): void {
   const { team, jobs } = runtime;
   if (team.state.down) return;
@@ -117,7 +117,7 @@ export function settlePreviews(runtime: Runtime): void {
     });
 }
 
-/** Adds any edits made in `try` to the goal, then throws, since they need checking first. */
+/** If the operator edited files in a `try` preview, adds the edits to the goal and throws: they must be checked. */
 export async function requireNoEdits(runtime: Runtime, goal: string): Promise<void> {
   const { team, jobs } = runtime;
   const agent = previewOf(team.state, goal);

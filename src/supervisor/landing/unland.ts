@@ -20,8 +20,8 @@ import { holdingWorktree, placeGoal } from './finished-goal.ts';
 import { type Landing, moveBranchTo } from './land.ts';
 
 /**
- * Reverts a landed goal, and reopens it with its work as one new commit on top of the revert. After
- * a crash, running the command again completes it.
+ * Reverts a landed goal, and reopens it with its work as one new commit on top of the revert. After a crash, running
+ * `unland` again finishes the job.
  */
 export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Caller): Promise<Answer<Data['unland']>> {
   const { team } = runtime;

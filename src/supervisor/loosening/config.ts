@@ -75,7 +75,6 @@ export function allowedConfig(written: Config, allows: Allows): Config {
   };
 }
 
-/** Config keys whose approval is handled in other modules. */
 type AskedElsewhere = 'check' | 'taskCheck' | 'setup' | 'teardown' | 'dev' | 'members' | 'roles';
 
 /** Config keys that need no approval, because they cost no money and skip no check or review. */

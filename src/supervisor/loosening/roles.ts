@@ -7,7 +7,7 @@ import { type Allows, digestOf } from './allows.ts';
 
 type Runs = Pick<Role, 'model' | 'engine'>;
 
-/** Model families, cheapest first. An unset model ranks as sonnet, and an unknown one last. */
+/** Model families, cheapest first. An unset model ranks as sonnet, and an unknown model as the most expensive. */
 const MODELS = ['haiku', 'sonnet', 'opus'];
 
 /** A new role needs no approval for this engine, or for this model or a cheaper one. */
@@ -34,7 +34,7 @@ export function allowedRoster(
     const replaced = builtIn.find((each) => each.name === name);
     if (source === 'project') return allowedRole(role, replaced, reviewers, allows);
     if (source !== 'claude-project') return role;
-    // For a role in `.claude/`, approve only the engine: plain `claude` already trusts its model.
+    // For a role in `.claude/`, only the engine needs approval: plain `claude` would use the role's model anyway.
     const where = { name, key: `agents.${name}`, file: `${path}` };
     return {
       ...role,

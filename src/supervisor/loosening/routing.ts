@@ -1,7 +1,7 @@
 import { type GoalClass, Mode, type Playbook, type Routing } from '../../protocol/routing.ts';
 import { type Allows, digestOf } from './allows.ts';
 
-/** Returns the project's routing table, restoring any review that it drops without approval. */
+/** Returns the project's routing table. If it removes a default review without approval, the review is restored. */
 export function allowedRouting(
   written: Routing,
   usual: Routing,

@@ -14,7 +14,7 @@ import { needsWorkspace, prepareWorkspace } from './prepare-workspace.ts';
 import { needsStop, stop } from './stop.ts';
 import { verify } from './verify.ts';
 
-/** Starts each agent's next step, judging only by the state, so it also resumes after a restart. */
+/** Starts each agent's next step. The step depends only on the saved state, so work also resumes after a restart. */
 export function runAgents(runtime: Runtime): void {
   const { team, panes, runs } = runtime;
   if (team.state.down) return;
@@ -51,8 +51,7 @@ function runAgent(runtime: Runtime, agent: Agent): void {
 }
 
 /**
- * With more agents than this, all get a lower CPU priority. Two per core leave CPU to spare,
- * because agents mostly wait for their model.
+ * With more agents than this, all get a lower CPU priority. Two per core is fine, as agents mostly wait for a model.
  */
 const MAX_AT_NORMAL_PRIORITY = 2 * availableParallelism();
 

@@ -60,7 +60,7 @@ export function startRunners(runtime: Runtime): () => void {
     }
   }
 
-  /** Only logs a failure, because the checkpoint can be rebuilt from the journal. */
+  /** A failed save is only logged, because the checkpoint can be rebuilt from the journal. */
   function saveCheckpoint(): void {
     try {
       team.saveCheckpoint('if due');
@@ -90,7 +90,7 @@ export function startRunners(runtime: Runtime): () => void {
 
 const MAX_BYTES = 1024 * 1024;
 
-/** Rotates the log as it grows, since weeks can pass between commands. Returns a stop function. */
+/** Rotates the log as it grows, since the supervisor may run for weeks. Returns a stop function. */
 export function boundLog(state: string): () => void {
   const log = logFile(state);
   closeSync(openSync(log, 'a', 0o600));

@@ -17,7 +17,7 @@ export function runBus(team: Team): () => void {
   let timer: NodeJS.Timeout | undefined;
   let watcher: FSWatcher | undefined;
   let isStopped = false;
-  /** Chains scans of the drop folder: they are slow on macOS, and two could send a file twice. */
+  /** Runs scans of the drop folder one at a time. Scans are slow on macOS, and two at once could send a file twice. */
   let looking = Promise.resolve();
   const lookIn = (wait: number): void => {
     if (isStopped) return;

@@ -55,7 +55,7 @@ export async function changedSettings(
   return files.length > 0 ? { fingerprint: `settings ${hash.digest('hex')}`, files, diff } : null;
 }
 
-/** Stops an agent if its settings files changed, so that they are vetted when it is relaunched. */
+/** Stops an agent if its settings files changed, so that the new settings are reviewed when the agent is relaunched. */
 export async function endIfSettingsChanged(runtime: Runtime, name: string): Promise<boolean> {
   const { team, jobs, running } = runtime;
   const { key, workspace } = agentNamed(team.state, name);

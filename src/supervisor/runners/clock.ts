@@ -31,10 +31,10 @@ const LATE_MS = 2000;
 /** Keep a Mac awake this long after work stops, so that it does not sleep between two steps. */
 const LINGER_MS = 60_000;
 
-/** Keep a Mac awake through shorter pauses: a five-hour usage limit, but not a weekly one. */
+/** Keep a Mac awake through pauses up to this long, which covers a five-hour usage limit but not a weekly limit. */
 const LONGEST_PAUSE_MS = 6 * 3_600_000;
 
-/** Detects system sleep, which time limits must not count. Call `run` before `runClock`. */
+/** Detects system sleep, so that time spent asleep does not count against time limits. Call `run` before `runClock`. */
 export class SleepWatch {
   readonly #team: Team;
   #beat: NodeJS.Timeout | undefined;

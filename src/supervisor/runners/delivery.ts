@@ -4,7 +4,7 @@ import type { Agent } from '../../protocol/agent.ts';
 import type { OpenMessage } from '../../protocol/mail.ts';
 import type { Running, Runtime } from '../runtime.ts';
 
-/** How often to reread a transcript, which lags a request to the model by about this long. */
+/** How often to reread a transcript. A request to the model appears in the transcript after about this long. */
 const LOOK_AGAIN_MS = 150;
 
 /** Mail counts as lost if the transcript still lacks it this long after the agent's turn ends. */

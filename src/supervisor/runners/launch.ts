@@ -246,7 +246,7 @@ function confined(role: Role): Role {
   return { ...role, powers: {}, tools: READING_TOOLS.filter((tool) => role.tools?.includes(tool) ?? true) };
 }
 
-/** Reads files to show the operator. To hide secrets, `.env` shows only its names and a hash. */
+/** Reads files to show the operator. For `.env`, returns only the variable names and a hash, to hide secrets. */
 function contentsOf(folder: string, files: string[]): Record<string, string> {
   const shown = (file: string, text: string): string =>
     file.endsWith('.env')
@@ -260,7 +260,6 @@ function contentsOf(folder: string, files: string[]): Record<string, string> {
   );
 }
 
-/** Whether the operator has approved the permissions in `powers`. If not, asks the operator. */
 function isGranted(team: Team, agent: Agent, holder: string, file: string | null, powers: object): boolean {
   const fingerprint = fingerprintOf(holder, powers);
   if (Object.keys(powers).length === 0 || approvalOf(team.state, fingerprint)) return true;

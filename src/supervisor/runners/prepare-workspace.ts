@@ -24,7 +24,7 @@ export async function prepareWorkspace(team: Team, agent: Agent): Promise<void> 
   if (!needsWorkspace(team, agent)) return;
   await findOrigin(team, agent);
   const task = openTaskOf(team.state, agent);
-  // Check here too, since schedules, tickets and other teams start goals without any command.
+  // Check the disk space here too, since schedules, tickets and other teams start goals without any command.
   if (task && !task.parent && !agent.workspace) requireDiskSpace(team.project, { starts: 'new work' });
   const site = task ? task.site : siteOfSpawned(team, agent);
   const start = agent.argv || site ? null : await (task ? startOfTask(team, task) : startOfSpawned(team, agent));
@@ -57,7 +57,7 @@ async function branchFor(team: Team, task: Task, start: string): Promise<string 
   }
 }
 
-/** Records the starting commit of a task that the kernel created, as the kernel cannot run git. */
+/** Records the starting commit of a task that the kernel (the pure state machine) created, as it cannot run git. */
 async function findOrigin(team: Team, agent: Agent): Promise<void> {
   const task = openTaskOf(team.state, agent);
   if (!task?.duty || task.parent || task.origin) return;
@@ -82,7 +82,7 @@ async function startOfSpawned(team: Team, agent: Agent): Promise<string | null> 
   return (await originFor(team))?.commit ?? null;
 }
 
-/** Returns the commit where subtasks of `task` start: a snapshot, if `task` edits files. */
+/** Returns the commit where subtasks of `task` start: a snapshot of its worktree, if `task` edits files. */
 async function workOf(team: Team, task: Task): Promise<string> {
   // Never snapshot a read-only agent's worktree, since its shell commands may have changed files.
   const given = task.access !== 'write' && (followedCommit(team.state, task) ?? task.base);

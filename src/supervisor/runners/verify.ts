@@ -35,7 +35,7 @@ import { fingerprintOf, foldersOf, followGoal, keepRef, workspaceOf } from './wo
 
 type Work = { team: Team; agent: Agent; task: Task; submission: Submission; report: Report };
 
-/** Merges run one at a time, while commits and checks of different tasks can run in parallel. */
+/** Starts the next step for submitted work. Merges run one at a time; commits and checks run in parallel. */
 export function verify(runtime: Runtime, agent: Agent, task: Task, submission: Submission): void {
   const { team, jobs } = runtime;
   const work = { team, agent, task, submission, report: { task: task.id, submission: submission.id } };
@@ -56,7 +56,7 @@ export function verify(runtime: Runtime, agent: Agent, task: Task, submission: S
 async function commit({ team, agent, task, report }: Work): Promise<void> {
   if (task.access === 'read')
     return team.decide('committed', { ...report, commit: task.base ?? '', files: [], unresolved: [] });
-  const lacking = `Task ${task.id} must produce ${task.output}, but it does not exist, or git ignores it.`;
+  const lacking = `Task ${task.id} must produce ${task.output}, but that file does not exist, or git ignores it.`;
   if (!task.branch || !task.base) {
     const now = await fingerprintOf(team, task.site);
     const fault = task.output && !existsSync(join(foldersOf(team, task.site)[0], task.output)) ? lacking : null;
@@ -72,7 +72,7 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
   await followGoal(team, agent);
   const message = task.submission?.combined ? `Merge the goal's work into ${task.id}` : commitMessage(task);
   await restoreGoalBranch(team, task);
-  // Look for conflict markers in the files withheld from commits too, since merges affect them.
+  // Look for conflict markers in the files withheld from commits too, since a merge can change those files.
   const marked = [...task.conflicts, ...heldIn(worktree).paths.map(readable)];
   const { commit, held } = task.tip
     ? { commit: task.tip, held: undefined }
@@ -115,7 +115,7 @@ async function merge({ team, agent, task, submission, report }: Work): Promise<v
   if (taskWithId(team.state, task.id).submission?.id !== submission.id) return;
   if (isBehind) {
     const files = await startMerge(workspaceOf(team, agent), goal.tip);
-    // Record the merge even if the task has changed meanwhile, because the worktree has the merge.
+    // Record the merge even if the task's state has changed meanwhile, because the worktree is already merged.
     team.decide('synced', { task: task.id, base: goal.tip, conflicts: files });
     return files.length > 0 ? team.decide('conflicted', { ...report, files }) : team.decide('combined', report);
   }

@@ -12,7 +12,7 @@ import { knownValues, publicAmong, readIncluded } from './included.ts';
 import type { Known } from './known.ts';
 import type { FilesJob, Finding } from './thread.ts';
 
-/** A file to leave out of a commit. `reason` reads like "holds a private key", with no secret. */
+/** A file to leave out of a commit. `reason` is a phrase such as "holds a private key", and never quotes the secret. */
 export type Screened = { path: RawPath; reason: string };
 
 /** Returns the files that must not be committed, because they add secrets or are too large. */

@@ -16,7 +16,7 @@ import type { Team } from '../team.ts';
 import { type Screened, screenChange } from './change.ts';
 import { screenText } from './text.ts';
 
-/** The maximum number of an agent's commits to search for secrets. More are squashed into one. */
+/** The maximum number of an agent's commits to search for secrets. A longer series is squashed into one commit. */
 const SCREENED_COMMITS = 20;
 
 type ScreenedSnapshot = { commit: string; held: HeldFile[] };
@@ -66,7 +66,7 @@ export async function screenedSnapshot(
   return { commit, held: asHeld(found, basename(checkout.path)) };
 }
 
-/** Snapshots a checkout without its secrets, under a ref so that `git gc` cannot delete it. */
+/** Snapshots a checkout without its secrets. The snapshot gets a ref, so that `git gc` cannot delete it. */
 export async function keptSnapshot(team: Team, checkout: Checkout, message: string): Promise<ScreenedSnapshot> {
   const base = await git(checkout, ['rev-parse', 'HEAD']);
   const made = await screenedSnapshot(team, checkout, { message, base });

@@ -21,7 +21,6 @@ export function isPlaceholder(value: string): boolean {
   return value.replace(/0?123(4(5(6(7(8(90?)?)?)?)?)?)?|0{4,}/, '').replace(/\D/g, '').length < 4 && STOCK.test(value);
 }
 
-/** Whether a value has a random-looking run of at least `length` letters and digits. */
 export function hasRandomRun(value: string, length: number): boolean {
   const isMixed = (run: string): boolean => /\d[a-z]+\d|[a-z]\d+[a-z]/i.test(run);
   return (value.match(/[a-z\d]+/gi) ?? []).some((run) => run.length >= length && isMixed(run.slice(0, 200)));

@@ -80,7 +80,7 @@ function leaves(value: unknown, name: string): Setting[] {
 /** `isClear` means that the secret can be redacted everywhere, because it cannot also be an ordinary word. */
 type SecretValue = { value: string; isClear: boolean };
 
-/** Matches names whose value is secret even if it is a plain word. `CACHE_KEY` is not one. */
+/** Matches setting names whose value is secret even if it is a plain word. `CACHE_KEY` does not match. */
 const PASSWORD_NAME = /PASSW|PASSPHRASE|SECRET|(^|_)(\w{0,5}PASS|PWD?|PIN|SALT|PEPPER)(_|$)/i;
 
 const ABOUT_NAME =

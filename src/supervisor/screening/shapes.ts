@@ -7,7 +7,7 @@ import { hasRandomRun, isPlaceholder, percentDecoded, URL_LOGIN } from './ordina
 export type Shape = { what: string; value: string; start: number; end: number };
 
 const LEFT_OUT = [
-  // This rule would let a comment in a file exempt that file from the search.
+  // Disabled, because this rule would let a comment in a file exempt that file from the search.
   'filter-comments',
   // This rule reads the real file system. Our own rules find the same keys by content or file name.
   'gcp',

@@ -5,7 +5,7 @@ import { findShapes, type Shape } from './shapes.ts';
 
 const job: FilesJob | string = workerData;
 
-// Name plain text `.npmrc`, because secretlint finds npm logins only in a file of that name.
+// Give plain text the file name `.npmrc`, because secretlint finds npm logins only in a file of that name.
 parentPort?.postMessage(await (typeof job === 'string' ? findShapes(job, '.npmrc') : searchFiles(job)));
 
 export type FilesJob = {

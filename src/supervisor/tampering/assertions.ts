@@ -12,7 +12,7 @@ const MATCHER =
 const OPERATOR =
   /[=!]==?|[<>]=?|[!?*/%+-]|&&|\|\||\b(?:not|in|is|and|or|if|try|catch|any|anything|approx|\w+Containing)\b/g;
 
-/** Test matchers, strictest first. Changing to a later or unlisted one weakens an assertion. */
+/** Test matchers, strictest first. Changing to a later or unlisted matcher weakens an assertion. */
 const RANKS = [
   /^(?:\.to(?:Be|Equal|StrictEqual)|assert\.?(?:deep)?(?:strict)?Equals?|assert_eq)$/i,
   /^(?:\.to(?:Contain|ContainEqual|Match|MatchObject)|assert\.(?:match|Contains)|assert(?:In|Regex))$/,
@@ -53,7 +53,7 @@ export function assertionsIn(lines: string[]): Assertion[] {
 export function asksAsMuch(old: Assertion, next: Assertion, wording: Wording): boolean {
   const [oldRank, rank] = [rankOf(old), rankOf(next)];
   const isAsStrict = old.matcher === next.matcher || (rank !== -1 && rank <= oldRank);
-  // Lengthening the expected string is harmless only in a "contains" assertion: it gets stricter.
+  // Lengthening the expected string is harmless only in a "contains" assertion, which then gets stricter.
   const mayGrow = oldRank === 1 && !old.operators.includes('not');
   return (
     isAsStrict &&

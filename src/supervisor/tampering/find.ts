@@ -50,7 +50,6 @@ function unsearched(error: unknown): TestChanges {
 const RUNNER_CONFIG =
   /(^|\/)((vitest|jest|playwright|cypress|karma|ava)\.(config|conf|workspace)\.\w+|\.mocharc\.\w+|\.rspec|conftest\.py|(pytest|tox)\.ini|noxfile\.py|phpunit\.xml(\.dist)?)$/;
 
-/** The files that each task runner reads by default. */
 const RECIPES = new Map([
   ['make', ['Makefile', 'makefile', 'GNUmakefile']],
   ['just', ['justfile', 'Justfile']],

@@ -21,7 +21,7 @@ const COMMENT = /^(?:\/\/(?!go:)|#(?!\[)|\/\*|\*)/;
 /** Only this much of each line is examined, because a minified line would be slow to match. */
 const LINE_LENGTH = 500;
 
-/** Limits the comparisons of old and new assertions. Past it, old assertions count as removed. */
+/** Limits the comparisons of old and new assertions. Past this limit, old assertions count as removed. */
 const MAX_COMPARISONS = 5000;
 
 /** `rewritten` lists the files whose assertions changed, but seem as strict as before. */
@@ -30,7 +30,6 @@ export type TestChanges = { weakened: string[]; rewritten: string[] };
 type Side = { lines: string[]; assertions: Assertion[] };
 type TestFile = Omit<FileChange, 'hunks'> & { hunks: { added: Side; removed: Side }[] };
 
-/** Finds weakened tests from the text of the diff alone, without running them. */
 export function changedTests(changes: FileChange[]): TestChanges {
   const isTest = ({ was, path }: FileChange): boolean => [was, path].some((name) => name && holdsTests(name));
   const files = changes.filter(isTest).map(({ was, path, hunks }) => ({ was, path, hunks: hunks.map(sidesOf) }));

@@ -21,7 +21,7 @@ export const DEPENDENCIES = ['node_modules', '.venv', 'venv', 'vendor', 'deps', 
 /** Matches metadata that an install writes outside `DEPENDENCIES` and that is safe to cache. */
 const INSTALL_NOTES = /(^|\/)([^/]+\.egg-info|\.husky\/_|__pycache__)$/;
 
-/** Lists untracked paths, even ignored or in submodules. An untracked folder counts as one path. */
+/** Lists untracked paths, including ignored paths and those in submodules. An untracked folder counts as one path. */
 export async function untracked(checkout: Checkout, options = ['--directory']): Promise<RawPath[]> {
   const paths = await listPaths(checkout, ['ls-files', '-z', '--others', ...options]);
   for (const { path, checkout: inner, present } of await submodulesOf(checkout))
@@ -29,7 +29,6 @@ export async function untracked(checkout: Checkout, options = ['--directory']): 
   return paths;
 }
 
-/** Whether the untracked `paths` hold only files listed in `.worktreeinclude`. */
 export async function holdsOnly(worktree: Checkout, paths: RawPath[], included: RawPath[]): Promise<boolean> {
   if (!paths.every((path) => included.some((file) => isAmong([path], file)))) return false;
   if (!paths.some((path) => path.endsWith('/'))) return true;
@@ -75,7 +74,7 @@ export function noteSetup({ team, runs }: Runtime, path: string, { tree, paths }
   return () => notes.remove(basename(path));
 }
 
-/** Cleans up after setups that a crash interrupted, or their output would pass for agents' work. */
+/** Cleans up after setups that a crash interrupted, or their output would be mistaken for an agent's work. */
 export async function recoverSetups(team: Team): Promise<void> {
   const notes = crashNotes(team, 'setups', SetupNote);
   for (const name of notes.names()) {

@@ -34,7 +34,7 @@ export function checkCommit(runtime: Runtime, check: CommitCheck): Promise<Check
   );
 }
 
-/** `around` restores the agent's worktree after each run of the check. */
+/** Runs a check in an agent's worktree. `around` restores the worktree after each run of the check. */
 export function checkWorktree(
   runtime: Runtime,
   path: string,
@@ -49,7 +49,7 @@ export function checkInPlace(runtime: Runtime, path: string, check: Check): Prom
   return twice((remark) => run(runtime, path, check, remark));
 }
 
-/** Runs a check unless a pass is cached. Failures are not cached: the machine may be at fault. */
+/** Runs a check unless a passing result is cached. Failures are not cached: the machine may be at fault. */
 async function cached({ team }: Runtime, check: CommitCheck, fresh: boolean, attempt: Attempt): Promise<CheckResult> {
   const { commit, command, files, task } = check;
   const project = team.checkout();

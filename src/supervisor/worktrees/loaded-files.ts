@@ -96,7 +96,7 @@ export async function writeOuterInstructions(project: Checkout, state: string, e
     else rmSync(join(state, name), { force: true });
 }
 
-/** Removes the copied files that `isDue` selects. Edited ones stay for the operator to judge. */
+/** Removes the copied files that `isDue` selects. A copy that was edited is kept, for the operator to review. */
 function removeCopies(worktree: Checkout, copies: Record<string, string>, isDue: (file: string) => boolean): void {
   for (const [file, digest] of Object.entries(copies))
     if (isDue(file) && isInside(worktree, file) && digestOf(worktree, file) === digest)

@@ -16,7 +16,7 @@ import { toolMark } from '../../system/team-processes.ts';
 const Manifest = z.object({
   origin: z.string(),
   paths: z.array(z.string()),
-  /** Text files (and below, symlinks) that embed the `origin` path. Each copy rewrites them. */
+  /** `texts` and `links` list the text files and symlinks that contain the `origin` path. Copying rewrites it. */
   texts: z.array(z.string()),
   links: z.array(z.string()),
 });
@@ -49,7 +49,7 @@ export function preparedPaths(project: Project, name: string): string[] {
   return readJsonFile(join(preparedFolder(project), name, 'manifest.json'), Manifest).paths;
 }
 
-/** Lists a setup's output. Returns null if it cannot be moved because a binary embeds its path. */
+/** Lists a setup's output. Returns null if the output cannot be moved, because a binary embeds its absolute path. */
 export async function manifestOf(origin: string, paths: string[], signal: AbortSignal): Promise<Manifest | null> {
   const roots = paths.map((path) => `./${path}`);
   const find = (tests: string[]): Promise<string> => tool('find', [...roots, ...tests], origin, signal);

@@ -19,7 +19,7 @@ import type { Purpose, Run } from './run.ts';
 import { namesOf, recipeOf, SetupFailure, setUp } from './setup.ts';
 import { slotEnvironment, takeSlot } from './slots.ts';
 
-/** `resumed` means mid-task: skip reinstalling, since package.json may be half edited. */
+/** `resumed` means that the agent is mid-task. Do not reinstall then, since package.json may be half edited. */
 type Request = Purpose & { resumed?: boolean };
 
 /** Identifies a failure that happens while copying files, before the setup's cache key is known. */
@@ -27,7 +27,7 @@ const FILES = 'files';
 
 class KnownFailure extends Error {}
 
-/** Sets up a worktree and returns its port variables. Throws on failure instead of asking. */
+/** Sets up a worktree and returns its port variables. On failure it throws, instead of asking the operator. */
 export async function makeReady(runtime: Runtime, path: string, request: Request): Promise<Record<string, string>> {
   const { team } = runtime;
   await takeSlot(team, path);
@@ -100,7 +100,7 @@ export function setupFor({ state, hiddenConfig }: Team, { task }: Pick<Purpose, 
   return (task ? commandsOf(state, task, hiddenConfig) : hiddenConfig).setup;
 }
 
-/** Returns a setup or teardown awaiting approval, so that no setup runs without its teardown. */
+/** Returns the setup or teardown command if it is not yet approved. A setup must not run until both are approved. */
 function awaitingApproval(team: Team): { kind: string; command: string } | undefined {
   const config = team.hiddenConfig;
   for (const kind of ['setup', 'teardown'] as const) {
@@ -114,7 +114,7 @@ export function failureOf({ state }: Team, run: Run): Decision | undefined {
   return state.decisions.find(({ id }) => id === run.decision);
 }
 
-/** Waits for the operator's answer about a failed setup. Withdraws the question if nobody waits. */
+/** Waits for the operator's answer about a failed setup. Withdraws the question once no worktree is waiting for it. */
 async function awaitDecision({ team, runs }: Runtime, key: string, purpose: Purpose): Promise<void> {
   const id = setupDecision(team.state, key)?.id;
   if (!id) return;
@@ -127,7 +127,7 @@ async function awaitDecision({ team, runs }: Runtime, key: string, purpose: Purp
 
 export async function readyForLaunch(runtime: Runtime, agent: Agent, path: string, signal: AbortSignal): Promise<void> {
   const { team } = runtime;
-  // An unattended agent gets no setup, as it has no shell, and no copy of files such as `.env`.
+  // An unattended agent has no shell, so skip the setup. Do not give it files such as `.env` either.
   if (dutyKind(agent)?.unattended) await fillSubmodules(team.checkout(), team.checkout(path));
   else await untilSetUp(runtime, agent, path, signal);
   await copyLoadedFiles(team.checkout(), team.checkout(path));

@@ -76,7 +76,7 @@ async function tearDown(runtime: Runtime, path: string, purpose: Purpose): Promi
   const { team } = runtime;
   const worktree = team.checkout(path);
   const command = approvedTeardown(team);
-  // Make the setup run again next time if the teardown may undo it, or if it used these ports.
+  // Make the setup run again next time if a teardown may undo the setup, or if the setup used the ports being freed.
   const had = stampOf(worktree);
   if (had && (command || (await recipeOf(worktree, team.settings.config, [])).usesSlot)) stamp(worktree, null);
   if (command) {

@@ -18,8 +18,8 @@ import type { Team } from '../team.ts';
 import { keepHooks } from './shared-hooks.ts';
 
 /**
- * Says who a setup, check or teardown runs for. `name` is an agent, a task id or a word such as
- * `tryout`. `task` selects the setup and variables; without one, the `environment` id does.
+ * Says who a setup, check or teardown runs for. `name` is an agent, a task id or a word such as `tryout`. `task`
+ * selects the setup command and the variables. With no task, the `environment` id selects them.
  */
 export type Purpose = { name: string; agent?: string; task?: Task; environment?: string; signal: AbortSignal };
 
@@ -72,7 +72,7 @@ export class Runs {
     purpose.signal.throwIfAborted();
   }
 
-  /** Queues `work` in `lane`, which runs `width` jobs at a time. Shows it as waiting meanwhile. */
+  /** Queues `work` in `lane`, which runs `width` jobs at a time. The job is shown as waiting until it starts. */
   inLine<Value>(
     { lane, kind, width = () => 1 }: { lane: string; kind: Run['kind']; width?: () => number },
     purpose: Purpose,
@@ -153,7 +153,7 @@ export async function askCi(team: Team, command: string, signal: AbortSignal): P
   return { passed, output: hideEnvironment(output, env) };
 }
 
-/** Runs a command in a sandbox if any agent has one, since that agent may have written the code. */
+/** Runs a command in a sandbox if any agent is sandboxed, since that agent may have written the code. */
 function runAsAllowed(
   team: Team,
   line: string,

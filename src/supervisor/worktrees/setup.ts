@@ -86,8 +86,8 @@ async function runOrCopy(
   const own = await runs.inLine(queue, purpose, async () => {
     if (prepared()) return null;
     const similar = had?.startsWith(`${recipe.key}-`) ? had : preparedWith(team.project, recipe.key);
-    // Stop for an earlier failure only if this setup has never worked. Otherwise the source code of
-    // the worktree that failed may have been at fault.
+    // If this setup failed in another worktree, give up only if it has never worked anywhere. If it has worked, that
+    // worktree's source code may have caused the failure.
     if (!similar) consult();
     const running =
       similar && canRebuild(runtime, setup)
