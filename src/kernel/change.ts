@@ -54,7 +54,6 @@ export class Change {
     for (const feature of features()) feature.after?.(this, event);
   }
 
-  /** Returns a function that discards every event emitted after this point. */
   savepoint(): () => void {
     const [{ length }, state, { context }] = [this.events, this.#state, this];
     return () => {

@@ -34,7 +34,7 @@ export function tick(change: Change, _input: null): void {
   }
 }
 
-/** Features' timers fire first, so a task past its deadline ends before any silence warning. */
+/** Lists all timers, features' first, so that an overdue task is ended before its agent is warned about silence. */
 function timers(): { timer: Timer; feature?: string }[] {
   return [
     ...features().flatMap(({ name, timers = [] }) => timers.map((timer) => ({ timer, feature: name }))),

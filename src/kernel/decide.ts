@@ -69,7 +69,7 @@ const ONCE: (SettleStep | Phase)[] = [
   dropOldNotes,
 ];
 
-/** The limit on passes over `REPEATED`. At worst one task ends per pass, and far fewer are open. */
+/** The maximum number of passes over `REPEATED`. Each pass may end only one task, but far fewer are ever open. */
 const MAX_PASSES = 200;
 
 /**

@@ -23,7 +23,7 @@ export type Timer = {
 export type DutyKind = {
   /** The supervisor's tools that the agent may call: a full list, or changes to the usual list. */
   syscalls: { only: string[] } | { extra: string[]; withheld: string[] };
-  /** Whether the agent may start agents and jobs. A judge may not, as it would judge their work. */
+  /** Whether the agent may start agents and jobs. An agent that judges work may not, or it could judge its own. */
   delegates: boolean;
   /**
    * Whether the parent task `waits` for this task's result, `starts after` it ends, or `ignores`
@@ -62,13 +62,13 @@ export type DecisionKind<Type extends Subject['type'] = Subject['type']> = {
 
 export type DecisionKinds<Types extends Subject['type']> = { [Type in Types]: DecisionKind<Type> };
 
-/** The points after a command at which a feature's steps run. The first two phases may repeat. */
+/** The stages after a command at which a feature's steps can run. "Concluding" accepts or fails submitted tasks. */
 export type Phase = 'beforeConcluding' | 'afterConcluding' | 'afterScheduling' | 'afterArchiving';
 
 /** A command that the operator must approve. `source` says where it is from, and `question` replaces the default prompt. */
 export type NeededCommand = { command: string; source: string; question?: string };
 
-/** A feature's setting that needs approval. It joins the one question about project settings. */
+/** A feature's setting that needs approval. The operator is asked about all such settings in a single question. */
 export type PendingSetting = { name: string; text: string; line: string; answer(change: Change, yes: boolean): void };
 
 /** Why a role gets no work. `status` is a phrase such as `is retired`; `cause` is a longer one. */
@@ -86,16 +86,15 @@ export type FeatureRules = {
   duties?: Record<string, DutyKind>;
   decisions?: Partial<DecisionKinds<Subject['type']>>;
 
-  /** `of` lists the items (such as jobs) that an agent awaits; `on`, whether any item awaits it. */
+  /** `of` lists what an agent waits for in this feature, such as jobs. `on` says whether the feature waits for it. */
   waits?: { of(state: State, agent: Agent): string[]; on(state: State, agent: string): boolean };
   /** Lets the feature postpone checking and reporting a task's `result`, or `archiving` a goal. */
   delays?: { result?(state: State, task: Task): boolean; archiving?(state: State, goal: Task): boolean };
-  /** An extra condition that a goal passes last. `open` starts it, and may return a question. */
+  /** An extra condition for a goal, checked after its reviews. `open` starts it, and may return a question to ask. */
   gate?: {
     of(state: State, goal: Goal): Gate | null;
     open(change: Change, goal: Goal, retry: boolean): { text: string; detail: string } | null;
   };
-  /** How a finished task's result is shown: in full, and in one word. */
   results?: {
     text(state: State, task: Task, summary: string): string;
     word(state: State, task: Task): string | null;
@@ -113,7 +112,6 @@ export type FeatureRules = {
     failed(change: Change, task: Task): void;
     standings(state: State, roles: Pick<Role, 'name'>[], shown?: string[]): RoleStanding[];
   };
-  /** The other teams that mail can reach. */
   teams?(state: State): { name: string; takesTasks: boolean }[];
   /** The commands and settings in the feature's config that need the operator's approval. */
   approvals?: {
@@ -129,7 +127,7 @@ type Installed = {
   decisions: Partial<DecisionKinds<Subject['type']>>;
 };
 
-/** Features import the kernel, so the kernel cannot import them. They are passed in once at start-up. */
+/** The features, which are passed in once at start-up. Importing them here would make an import cycle. */
 let installed: Installed | undefined;
 
 export function setInstalled(tables: Installed): void {
@@ -145,7 +143,7 @@ export function features(): readonly FeatureRules[] {
   return tables().features;
 }
 
-/** For a saved task whose kind belonged to a removed feature. Its agent can only give up. */
+/** The rules for a saved task whose kind belonged to a removed feature. The task's agent can only give up. */
 const UNKNOWN_DUTY: DutyKind = {
   syscalls: { only: ['inbox', 'give-up'] },
   delegates: false,

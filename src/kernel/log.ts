@@ -11,7 +11,7 @@ import { findTask } from './tasks/queries.ts';
 const RECENT_SYSCALLS = 200;
 const RECENT_INTUITIONS = 30;
 
-/** How many sent hints are remembered, to avoid repeats. Live agents have received far fewer. */
+/** How many sent hints are remembered so that none is sent twice. This is far more than running agents receive. */
 const RECENT_HINTS = 300;
 
 export function log(change: Change, event: LogEvent): void {
@@ -32,7 +32,6 @@ export function applyToLog(state: State, entry: Entry): void {
   }
 }
 
-/** Mails a task's agent the first of these known fixes that it has not already been given. */
 export function hint(change: Change, input: { task: string; hints: Hint[] }): void {
   const task = findTask(change.state, input.task);
   // Skip an agent that has finished or stopped, since mail would start another turn.

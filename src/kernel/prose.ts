@@ -23,7 +23,6 @@ export function paragraphs(...parts: (string | false | null | undefined)[]): str
 function indented(text: string): string {
   return text.trim().replace(/\n/g, '\n  ');
 }
-/** Prefixes a task's result with any warnings that features have about it. */
 export function withCaveats(state: State, task: Task, text: string): string {
   return features().reduce((marked, { caveats }) => caveats?.onResult(state, task, marked) ?? marked, text);
 }
@@ -32,7 +31,6 @@ export function withSendersCaveats(state: State, agent: string, text: string): s
   return features().reduce((marked, { caveats }) => caveats?.onMessage(state, agent, marked) ?? marked, text);
 }
 
-/** A copy of a review task whose notes start with any warnings that features have about them. */
 export function withMarkedNotes(state: State, task: Task): Task {
   return { ...task, review: task.review && { ...task.review, notes: withCaveats(state, task, task.review.notes) } };
 }

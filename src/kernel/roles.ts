@@ -50,7 +50,6 @@ export function requireAvailable({ state, context }: Change, role: string): void
   throw new Refusal('role-unavailable', `${role} ${unavailable.cause}. ${remedy}.`);
 }
 
-/** The trust scores of the roles in `shown` and of every role with a track record, best first. */
 export function standingsOf(state: State, roles: Pick<Role, 'name'>[], shown?: string[]): RoleStanding[] {
   return features().flatMap((feature) => feature.roles?.standings(state, roles, shown) ?? []);
 }
@@ -80,7 +79,7 @@ export function writeUp(change: Change, { prompt, domains }: Input<'write-up'>):
   });
 }
 
-/** Agents with an ad hoc role that passed a check and has not yet been considered for saving. */
+/** Agents with an ad hoc role whose work passed a check, and whose role has not yet been considered for saving. */
 export function provenSpecialists(state: State): Specialist[] {
   return specialists(state).filter(
     ({ name, specialty }) =>
@@ -105,7 +104,7 @@ export function writeUpJudged(
   });
 }
 
-/** Whether a task's work passed a check. A read-only task has none, so its goal's check counts. */
+/** A read-only task has no check of its own, so its goal's check counts. */
 function isVerified(state: State, task: Task): boolean {
   const checked = task.access === 'write' ? task : findTask(state, task.goal);
   return task.state === 'done' && checked?.verification === 'passed';

@@ -23,19 +23,17 @@ export function unknownTeam(state: State, name: string): string {
   return `No team named "${headline(name, 40)}" is linked. ${known}`;
 }
 
-/** Whether the agent represents a remote team that no longer takes this team's tasks. */
 export function isCutOff(state: State, { link }: Agent): boolean {
   return link !== null && !findTeam(state, link)?.takesTasks;
 }
 
-/** Returns a linked team's exact name. Refuses if that team cannot be given a task. */
 export function requireTaskTeam(state: State, name: string, shared: boolean): string {
   const team = findTeam(state, name);
   if (!team) throw new Refusal('team-not-found', unknownTeam(state, name));
   if (!team.takesTasks)
     throw new Refusal(
       'team-takes-no-tasks',
-      `${team.name} created this link, so it can send tasks here but not take them. Use \`bridge\` to send it a message.`,
+      `${team.name} created this link, so that team can send tasks here but cannot be given any. Use \`bridge\` to send it a message.`,
     );
   if (shared)
     throw new Refusal(

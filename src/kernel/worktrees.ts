@@ -80,7 +80,7 @@ function endTryout(change: Change, input: { passed: boolean; text: string }): vo
   tell(change, OPERATOR, input.text);
 }
 
-/** Restarts a long-lived agent after a task. That is the only way to end the servers it started. */
+/** Restarts a long-lived agent after a task, which is the only way to stop the servers that the agent started. */
 function serversOutlived(change: Change, input: { agent: string }): void {
   restart(change, change.agent(input.agent));
 }
@@ -116,7 +116,6 @@ export function applyToWorktrees(state: State, entry: Entry): void {
 
 const SERVING = /PORT|\b(?:[Ss]erve[rs]?s?|[Pp]orts?|localhost|[Bb]rowser|[Ee]ndpoints?|[Pp]ages?|API|HTTP)\b/;
 
-/** Whether to tell an agent its ports: only if the config or the task's text suggests a server. */
 export function needsPorts(state: State, config: Config, task: Task): boolean {
   const path = findAgent(state, task.agent)?.workspace?.path;
   if (!state.worktrees.slots.some((slot) => slot.path === path)) return false;

@@ -3,7 +3,7 @@ import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
 import { find, remove, update } from '../lists.ts';
 
-/** Old journals (formats 1, 2) lack `byOperator`, so this text marks an operator's kill. */
+/** Old journals lack the `byOperator` field. In those, this stop reason shows that the operator killed the agent. */
 const STORED_KILL = 'killed by the operator';
 
 export function applyToAgents(state: State, entry: Entry): void {

@@ -76,13 +76,13 @@ export function revive(change: Change, input: Input<'revive'>): string {
   if (task.review)
     throw new Refusal(
       'is-a-review',
-      `${task.id} was a gate's review, and cannot be revived. A new review starts when the operator answers the goal's open question, or its agent resubmits the goal.`,
+      `${task.id} was a goal's required review, and cannot be revived. A new review starts when the operator answers the goal's open question, or its agent resubmits the goal.`,
     );
   if (task.duty && reportsToSupervisor(task))
     throw new Refusal('is-a-duty', `${task.id} was created by the supervisor, which no longer needs it.`);
   dutyKind(task)?.requireRevivable?.(change.state, task);
   if (change.context.caller === OPERATOR) updateGoalSettings(change, task.id, { bereaved: null });
-  // The parent may have submitted its work without this task's, so withdraw that submission.
+  // The parent task may have been submitted without this subtask's work, so withdraw the parent's submission.
   if (parent) retract(change, parent);
   change.emit({ type: 'task.reopened', task: task.id, state: 'queued' });
   if (task.briefed)
@@ -105,7 +105,7 @@ export function requireNotKilledByOperator({ name, killedByOperator }: Agent): v
   if (killedByOperator)
     throw new Refusal(
       'killed-by-operator',
-      `The operator killed ${name}, so only they can revive it. If you need that agent, \`ask\` the operator.`,
+      `The operator killed ${name}, so only the operator can revive it. If you need that agent, \`ask\` the operator.`,
     );
 }
 

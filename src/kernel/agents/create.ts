@@ -131,7 +131,6 @@ export function rolesFor<Role extends RoleSummary>(state: State, caller: string,
   return roles.filter((role) => anyone || role.access === 'read');
 }
 
-/** The calling agent's task, or null for the operator. Refuses if the caller may not start agents. */
 export function callersTask(change: Change): Task | null {
   const { caller } = change.context;
   if (caller === OPERATOR) return null;
@@ -156,7 +155,7 @@ export function callersTask(change: Change): Task | null {
   return task;
 }
 
-/** Refuses a name that is taken. Adding a number would break scripts that use the name later. */
+/** Refuses a requested name that is taken. Making it unique with a suffix would break scripts that use the name. */
 function exactName(change: Change, wanted: string | undefined, fallback: string): string {
   if (wanted === undefined) return freeName(change.state, fallback);
   requireValidName(wanted);

@@ -28,7 +28,7 @@ export function haltOf(state: State, agent: Agent): string | null {
   return `${BACKOFF_REASONS[rest.cause]}${rest.until ? `; resumes at ${timeOf(rest.until, heardAt)}` : ''}`;
 }
 
-/** Whether the agent was paused in mid-turn and must wait for one of the `maxWorking` slots. */
+/** Whether the agent was paused in mid-turn, and now waits until fewer than `maxWorking` agents are working. */
 export function isParked(state: State, agent: Agent): boolean {
   return vitalsOf(state, agent.name)?.parked === true && openTaskOf(state, agent)?.state === 'running';
 }

@@ -10,7 +10,7 @@ import { createAgent, hasRoom } from './create.ts';
 import { findAgent } from './names.ts';
 import { stopAgent } from './restart.ts';
 
-/** Creates and stops members (permanent agents) to match the config. Open tasks finish first. */
+/** Creates and stops members (permanent agents) to match the config. A member finishes its open task first. */
 export function reconcileMembers(change: Change): void {
   const { members } = change.context.config;
   for (const agent of change.state.agents.filter(({ member }) => member)) {
@@ -38,7 +38,6 @@ export function isDormant(state: State, agent: Agent): boolean {
   return agent.member !== null && !agent.process && !openTaskOf(state, agent) && news(state, agent.name).length === 0;
 }
 
-/** One message for each agent in the config's `members` that could not be created. */
 export function memberFaults(state: State, { config, roles }: Pick<Context, 'config' | 'roles'>): string[] {
   return Object.entries(config.members).flatMap(([name, { role }]) => {
     if (findAgent(state, name)?.member) return [];

@@ -52,7 +52,7 @@ export function conversationChecked(change: Change, input: { agent: string; gone
   if (task?.briefed && !input.hasTask) change.emit({ type: 'task.briefed', task: task.id, briefed: false });
 }
 
-/** Tells the operator of a dialog that no hook reports, such as login. Null `text`: it closed. */
+/** Tells the operator that an agent's pane shows a dialog, such as login. A null `text` means that it closed. */
 export function needsPane(change: Change, input: { agent: string; text: string | null }): void {
   const agent = change.agent(input.agent);
   if (agent.stopped !== null) return;
@@ -99,7 +99,7 @@ export function broke(
   const crashed = input.crashed && !agent.argv && agent.activity !== 'unknown';
   if (crashed && resumeAfterCrash(change, agent.name)) return;
   const again = crashed ? `, after ${MAX_CRASHES} resumptions in ${CRASH_WINDOW_MINUTES} minutes` : '';
-  // End any retry delay now. That queues the "carry on" mail, for when the agent is revived.
+  // End any retry delay now. Ending it queues a "carry on" message, which the agent reads if it is revived.
   if (openTaskOf(change.state, agent)) endBackoff(change, agent.name);
   stopAgent(change, agent.name, input.reason);
   if (agent.argv) return;
@@ -114,9 +114,8 @@ export function broke(
 }
 
 /**
- * Passes on the operator's answer about a tool call that Claude Code's auto mode refused. A null
- * `choice` means that the question expired. The call's text is sent in the supervisor's name, never
- * the operator's, because the agent wrote it.
+ * Tells an agent the operator's answer about a tool call that Claude Code's auto mode refused. `choice` is null if the
+ * question expired. The agent wrote the call's text, so it is never sent in the operator's name.
  */
 export function refusalSettled(change: Change, input: { agent: string; call: string; choice: string | null }): void {
   const { agent, choice } = input;

@@ -34,7 +34,7 @@ export function wake(change: Change, agent: Agent): void {
   change.emit({ type: 'agent.revived', agent: agent.name });
 }
 
-/** Restarts an agent and returns its name. A `handoff` note starts a new conversation. */
+/** Restarts an agent and returns its name. If a `handoff` note is given, the agent starts a new conversation. */
 export function reload(change: Change, input: Input<'reload'>): string {
   const { caller } = change.context;
   const name = input.agent ?? caller;
@@ -49,7 +49,10 @@ export function reload(change: Change, input: Input<'reload'>): string {
   if (agent.stopped !== null)
     throw new Refusal('agent-stopped', `${agent.name} is stopped. \`revive\` starts it with the current prompt.`);
   if (name === caller && !input.handoff)
-    throw new Refusal('handoff-needed', 'Give a handoff: what you are doing, what you found, and what comes next.');
+    throw new Refusal(
+      'handoff-needed',
+      'Give a `handoff` note to yourself: what you are doing, what you found, and what comes next.',
+    );
   const handoff = input.handoff && `Hand-off for your new conversation:\n\n${input.handoff}`;
   restart(change, agent, { fresh: Boolean(handoff), notes: handoff ? [{ from: caller, text: handoff }] : [] });
   return agent.name;

@@ -24,7 +24,7 @@ export function statusOf(state: State, agent: Agent): Status {
   if (state.down) return { state: 'stopped', note: 'the team is down until `up`' };
   if (agent.paused) return { state: 'paused', note: null };
   const task = openTaskOf(state, agent);
-  // An agent that asked the operator through a tool works on, so is blocked only once it idles.
+  // An agent can keep working after it asks the operator through a tool, so it counts as blocked only when idle.
   const decision = state.decisions.find(
     ({ agent: name, kind, subject }) =>
       name === agent.name &&

@@ -16,7 +16,7 @@ import { endTask, retract } from '../tasks/ending.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { awaited } from '../tasks/waits.ts';
 
-/** Text for a hook to add to the model's context, where it counts as the user's. Null for none. */
+/** Text that a hook adds to the model's context, or null for none. The model treats it as the user's words. */
 type HookText = string | null;
 
 /** `typed` is the operator's prompt, if one started the turn. `woken` means that the turn started with no prompt. */
@@ -31,7 +31,7 @@ export function turnStarted(change: Change, input: { agent: string; typed: strin
   return paragraphs(text, mail) || null;
 }
 
-/** Marks the agent as working at each tool call, since a user's Stop hook can extend a turn. */
+/** Marks the agent as working on every tool call, as a user's Stop hook can continue a turn that seemed over. */
 export function working(change: Change, input: { agent: string; typed?: boolean }): void {
   // The operator typed in the pane of an agent that was waiting for an answer, so close its question.
   if (input.typed && change.agent(input.agent).activity !== 'working') withdrawForAgent(change, input.agent, 'ask');
@@ -119,7 +119,7 @@ function settleTask(change: Change, task: Task, end: TurnEnd, closedNow: boolean
   return null;
 }
 
-/** Returns `closing` if the agent gave its final report, now or before with no change since. */
+/** Returns `closing` if the agent gave its final report in this turn, or gave it earlier and changed nothing since. */
 function closingStateOf(change: Change, task: Task, end: TurnEnd, closedNow: boolean): ClosingState {
   const agent = change.agent(end.agent);
   const { subtasks, questions, others } = awaited(change.state, agent);
@@ -141,9 +141,10 @@ function settleTurn(change: Change, task: Task, end: TurnEnd, closedNow: boolean
   const closed = (closedNow || (stands && !agent.addressed)) && task.review?.verdict !== null && !owed;
   if (!closed && !agent.addressed && task.reminders < MAX_RETURNS) {
     change.emit({ type: 'task.reminded', task: task.id, reminders: task.reminders + 1 });
-    if (owed) return `[NEXUS] ${task.id} is not done until you have called the \`${owed}\` syscall. Do so, then close.`;
+    if (owed)
+      return `[NEXUS] ${task.id} is not done until you have called the \`${owed}\` tool. Call it, then give your final report.`;
     if (task.review?.verdict === null)
-      return `[NEXUS] ${task.id} is a review, and has no verdict yet. Give it with the \`review\` syscall, then close.`;
+      return `[NEXUS] ${task.id} is a review, and has no verdict yet. Give your verdict with the \`review\` tool, then your final report.`;
     return `[NEXUS] ${task.closing ? 'Files have changed since your closing' : `Task ${task.id} is still open`}. ${CLOSING_REMINDER}`;
   }
   if (end.stage === 'tentative') return null;
@@ -163,7 +164,7 @@ function settleTurn(change: Change, task: Task, end: TurnEnd, closedNow: boolean
   return null;
 }
 
-/** Delays the check while a background job may change files. Reminds once, then escalates. */
+/** Handles a final report given while a background job runs. Reminds the agent once, then asks the operator. */
 function closedTooSoon(change: Change, task: Task, end: TurnEnd): HookText {
   if (task.reminders === 0) {
     change.emit({ type: 'task.reminded', task: task.id, reminders: 1 });
@@ -183,7 +184,7 @@ function awaitOperator(change: Change, agent: string, text: string, detail: stri
   openDecision(change, { subject: { type: 'reply' }, agent, text: `${text}.`, detail, options: ['continue'] });
 }
 
-/** Stores the message's final report, if any, and mails its flag and recommendation at once. */
+/** Stores the final report in `message`, if any. Mails its warnings and advice to the task's dispatcher at once. */
 function recordClosing(change: Change, task: Task, message: string, tree: string): boolean {
   const parsed = parseClosing(message);
   if (!parsed) return false;
@@ -199,8 +200,8 @@ function recordClosing(change: Change, task: Task, message: string, tree: string
       recommendation !== before?.signals.recommendation &&
       `Recommendation on ${task.id}: ${recommendation}`,
   ].filter(Boolean);
-  // The supervisor reads no mail, so mail about its own tasks goes to the operator. Any other
-  // dispatcher may no longer exist.
+  // Mail about the supervisor's own tasks goes to the operator, because the supervisor reads no mail. Send nothing if
+  // the agent that dispatched the task no longer exists.
   const to = reportsToSupervisor(task) ? OPERATOR : task.dispatcher;
   const listening = to === OPERATOR || change.state.agents.some(({ name }) => name === to);
   if (news.length > 0 && listening) post(change, { from: task.agent, to, type: 'info', text: news.join('\n\n') });

@@ -35,7 +35,11 @@ export function enforceBudgets(change: Change): void {
     change.emit({ type: 'budget.staged', scope: meter.scope, key: meter.key, stage });
     if (stage === 'reached') offerExtension(change, meter);
     else if (stage === 'warned' && meter.stage === 'within' && meter.scope !== 'unasked')
-      tell(change, OPERATOR, `${usageOf(change.state, config, meter)}. Its work pauses when the cap is reached.`);
+      tell(
+        change,
+        OPERATOR,
+        `${usageOf(change.state, config, meter)}. This work pauses when its budget cap is reached.`,
+      );
   }
   withdraw(change, ({ subject }) => subject.type === 'budget' && meterOf(change.state, subject).stage !== 'reached');
 }
@@ -49,7 +53,7 @@ function stageOf({ state, context: { config } }: Change, meter: Meter, today: st
 
 function isInUse(state: State, budget: Budget): boolean {
   if (budget.scope === 'agent') return findAgent(state, budget.key)?.stopped === null;
-  // Any open task keeps its goal's budget in use: subtasks go on if the goal's agent is killed.
+  // A goal's budget is in use while any of its tasks is open, as subtasks continue if the goal's agent is killed.
   if (budget.scope === 'goal') return openTasks(state).some((task) => task.goal === budget.key);
   return state.agents.some((agent) => agent.stopped === null && paysFor(state, budget, agent));
 }
@@ -63,7 +67,7 @@ function offerExtension(change: Change, meter: Meter): void {
     subject: { type: 'budget', scope, key },
     task: scope === 'goal' ? key : null,
     text: `${usageOf(state, context.config, meter)}, and is paused. Allow ${more} more?`,
-    detail: `Nothing is lost. If you answer "no", the work stays paused${isDaily(meter) ? ' until midnight, or' : ''} until you raise its budget: nexus-tui budget ${isDaily(meter) ? scope : key} --usd N, or --tokens N.`,
+    detail: `No work is lost. If you answer "no", the work stays paused${isDaily(meter) ? ' until midnight, or' : ''} until you raise its budget: nexus-tui budget ${isDaily(meter) ? scope : key} --usd N, or --tokens N.`,
   });
 }
 

@@ -86,7 +86,6 @@ function isUnasked(task: Pick<Task, 'duty'> | undefined, goal: Pick<Task, 'duty'
   return task?.duty?.asked === false || goal?.duty?.asked === false;
 }
 
-/** Whether the agent's current spending counts against this budget. */
 export function paysFor(state: State, { scope, key }: Budget, agent: Agent): boolean {
   if (agent.argv) return false;
   if (scope === 'day' || scope === 'agent') return scope === 'day' || key === agent.name;

@@ -39,7 +39,7 @@ export function closedWindow(state: State): WatchedWindow | undefined {
   return state.windows.find((window) => isNearlyFull(window) && !window.allowed);
 }
 
-/** Asks whether to start tasks near the account's usage limit. After a no, waits for a new goal. */
+/** Asks whether to start tasks when the account is near its usage limit. After a "no", only a new goal asks again. */
 export function requestWindow(change: Change): void {
   const { state, context, events } = change;
   const window = openTasks(state).some((task) => task.state === 'queued') ? closedWindow(state) : undefined;
@@ -64,7 +64,7 @@ export function mayStartUnasked(state: State, context: Pick<Context, 'at' | 'con
   return whyNoUnasked(state, context) === null;
 }
 
-/** Why the team may not start work by itself, or null. A nearly full usage window always blocks. */
+/** The reason that the team may not start work on its own initiative now, or null if it may. */
 export function whyNoUnasked(state: State, { at, config }: Pick<Context, 'at' | 'config'>): string | null {
   if (!config.budget.unasked) return 'budget.unasked is false in .nexus/config.json';
   if (state.down) return 'the team is down';

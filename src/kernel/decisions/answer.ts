@@ -31,7 +31,7 @@ const SYNONYMS: Record<string, string> = { y: 'yes', once: 'yes', n: 'no' };
 
 const always = (): boolean => true;
 
-/** How each built-in question is handled. With no `answered`, code outside the kernel acts. */
+/** Handlers for each built-in kind of question. If a kind has no `answered`, code outside the kernel acts on it. */
 export const CORE_DECISIONS: DecisionKinds<Exclude<Subject['type'], FeatureSubject>> = {
   permission: {
     kind: 'permission',

@@ -106,7 +106,7 @@ export function suggest(change: Change, { command, ...guess }: { command: string
   });
 }
 
-/** A "no" to a guessed command has its own key, so it does not decline a configured command. */
+/** The approval key for a guessed command. It differs, so a "no" does not decline the same command in the config. */
 export function asSuggestion(command: string): string {
   return `suggestion ${command}`;
 }
@@ -126,7 +126,7 @@ const DEFAULTS_APPLY =
  * question also covers shell commands and roles' privileges, so a fresh clone needs a single yes.
  */
 export function askAboutLoosening(change: Change, input: { settings: Loosening[]; powers: Power[] }): void {
-  // If an approved setting was made stricter, save the new value, so relaxing it needs a new yes.
+  // If an approved setting was made stricter, save the new value, so that relaxing it again needs a new approval.
   allowSettings(change, { settings: input.settings.filter((each) => answerOn(change.state.settingAnswers, each)) });
   const { state, context } = change;
   const settings = input.settings.filter((each) => answerOn(state.settingAnswers, each) === undefined);
@@ -160,7 +160,7 @@ export function askAboutLoosening(change: Change, input: { settings: Loosening[]
   keepAsking(change, ['loosening'], isNeeded ? [question] : []);
 }
 
-/** Records the answer. After a "no", each command and privilege is asked about when needed. */
+/** Records the answer about project settings. After a "no", commands and privileges are asked about one by one. */
 export function looseningAnswered(change: Change, subject: LooseningSubject, approved: boolean): void {
   for (const setting of subject.settings) change.emit({ type: 'setting.answered', ...setting, approved });
   if (approved) for (const text of [...subject.fingerprints, ...subject.commands]) approve(change, { text, approved });
@@ -199,7 +199,7 @@ export function settingsChanged(
   });
 }
 
-/** Asks before using a role file's privileges or, with no `file`, editing folders in place. */
+/** Asks the operator to approve a role file's privileges or, if `file` is null, an agent's editing folders in place. */
 export function powersClaimed(
   change: Change,
   input: { agent: string; fingerprint: string; file: string | null; powers: string },

@@ -11,7 +11,6 @@ import { openTaskOf } from '../tasks/queries.ts';
 type DecisionDraft = Pick<Decision, 'subject' | 'text'> &
   Partial<Pick<Decision, 'agent' | 'task' | 'detail' | 'options'>>;
 
-/** Opens a decision (a question for the operator) and returns its id. */
 export function openDecision(change: Change, draft: DecisionDraft): string {
   const id = `d${change.state.counters.decision + 1}`;
   const task = draft.agent ? (openTaskOf(change.state, change.agent(draft.agent))?.id ?? null) : null;
@@ -61,12 +60,11 @@ export function dialogOpened(
   return openDecision(change, { subject: { type: 'dialog' }, ...input });
 }
 
-/** Withdraws a prompt's decision, because it was answered in the pane or the engine stopped waiting. */
+/** Withdraws the question for a permission prompt that was answered in the agent's pane, or that timed out. */
 export function promptClosed(change: Change, input: { id: string }): void {
   withdraw(change, ({ id }) => id === input.id);
 }
 
-/** Whether the operator approved this command or fingerprint. Undefined if they have not answered. */
 export function approvalOf(state: State, text: string): boolean | undefined {
   return state.approvals.find((approval) => approval.text === text)?.approved;
 }

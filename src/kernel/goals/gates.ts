@@ -48,7 +48,6 @@ export function gatesFor(given: Rules, goal: Goal, ...changes: string[][]): Pick
   ];
 }
 
-/** The reviewer role for each language in the files, commonest first, or else the general reviewer. */
 export function languageReviewers({ routing, roles }: Rules, ...changes: string[][]): string[] {
   const reviewers = Object.entries(routing.languages)
     .filter(([role]) => roles.some(({ name }) => name === role))
@@ -70,7 +69,7 @@ export function gatesOf(state: State, rules: Rules, goal: Goal): Gate[] {
   return [...gates.filter(({ name }) => !last.some((gate) => gate.name === name)), ...last];
 }
 
-/** The unfinished goals that this goal builds on. Landing it would land their unreviewed work. */
+/** The unfinished goals that this goal builds on. Landing this goal would also land their unreviewed work. */
 export function unfinishedSources(state: State, goal: Goal): Goal[] {
   if (!goal.submission?.files.length) return [];
   return inheritedWork(state, goal)
@@ -78,7 +77,7 @@ export function unfinishedSources(state: State, goal: Goal): Goal[] {
     .filter((source) => source.state !== 'done');
 }
 
-/** A key for what was reviewed: commit, amendment count and, if no file changed, submission id. */
+/** Identifies the version under review by its commit, its amendment count and (if no file changed) its submission. */
 export function subjectOf({ submission, amendments }: Goal): string {
   return `${submission?.commit} ${amendments.length}${submission?.files.length ? '' : ` ${submission?.id}`}`;
 }

@@ -16,7 +16,7 @@ import { TASK_CAPS } from './modes.ts';
 import { commandsOf, type Goal, goalOf, updateGoalSettings } from './settings.ts';
 import { amend } from './steering.ts';
 
-/** Whether a new task may be replacing a worker that the operator killed, judging by its access. */
+/** Whether a new task may replace a worker that the operator killed. The guess compares their access levels. */
 export function isReplacement(state: State, parent: Task, access: Task['access']): boolean {
   return (
     goalOf(state, parent.id).course.bereaved !== null &&
@@ -26,7 +26,7 @@ export function isReplacement(state: State, parent: Task, access: Task['access']
   );
 }
 
-/** Opens one question for each reason (`Hold`) that a goal's queued tasks need approval. */
+/** Asks the operator to approve a goal's queued tasks, with one question for each reason (`Hold`) that they wait. */
 export function requestReleases(change: Change): void {
   const { state } = change;
   const waiting = new Set(
@@ -61,7 +61,7 @@ export function holdAnswered(change: Change, id: string, hold: Hold, choice: str
     postAnswer(
       change,
       goal.agent,
-      `On your plan: ${choice}\n\nNone of it has started. Revise it with \`cancel\` and \`dispatch\`, then end your turn, and I will see it again.`,
+      `On your plan: ${choice}\n\nNone of its tasks has started. Revise the plan with \`cancel\` and \`dispatch\`, then end your turn, and I will see it again.`,
     );
 }
 
@@ -118,7 +118,6 @@ function questionFor(change: Change, goal: Goal, hold: Hold): Pick<Decision, 'te
   };
 }
 
-/** Whether the plan is ready to show: its planner has ended its turn and has no unread mail. */
 function isPlanComplete(state: State, goal: Goal): boolean {
   const planners = heldIn(state, goal.id).flatMap(({ task }) =>
     task.parent && task.parent !== goal.id ? [task.dispatcher] : [],
@@ -147,7 +146,7 @@ function planText({ state, context }: Change, goal: Goal): string {
   return [
     `Mode: ${goal.course.mode}${goal.course.class ? `. Class: ${goal.course.class}` : ''}.`,
     ...tasks.map(taskText),
-    `Gates: ${gates.join(', ') || 'none'}. The goal must pass these, and the files that it changes may add more.`,
+    `Gates: ${gates.join(', ') || 'none'}. The goal must pass these checks and reviews. More may be added, depending on which files change.`,
     costText(state, goal),
   ].join('\n\n');
 }
@@ -165,7 +164,7 @@ function costText({ goalCosts }: State, { course }: Goal): string {
   const ofClass = goalCosts.filter((row) => row.class === course.class);
   const alike = ofClass.filter(({ mode }) => mode === course.mode);
   const costs = (alike.length > 0 ? alike : ofClass).map(({ costUsd }) => costUsd).sort((a, b) => a - b);
-  if (costs.length === 0) return 'No goal of this class has finished yet, so there is no cost estimate.';
+  if (costs.length === 0) return 'No goal of this class (kind of work) has finished yet, so there is no cost estimate.';
   const [least, median, most] = [0, costs.length >> 1, costs.length - 1].map((index) => dollars(costs[index] ?? 0));
   return `${count(costs.length, 'finished goal')} of this class${alike.length > 0 ? ' and mode' : ''} cost ${least} to ${most}, with a median of ${median}.`;
 }

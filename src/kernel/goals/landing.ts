@@ -18,7 +18,6 @@ import { findTask, titleOf } from '../tasks/queries.ts';
 import { goalOf, updateGoalSettings } from './settings.ts';
 import { amend } from './steering.ts';
 
-/** Whether a goal can be submitted again: it is done and not landed, and its agent has taken no other task. */
 export function canReopen(state: State, goal: Task): boolean {
   const isReady = !goal.parent && goal.state === 'done' && goal.commit !== null && !goal.landed;
   return isReady && findAgent(state, goal.agent)?.task === goal.id;
@@ -38,7 +37,7 @@ function resubmitEdited(change: Change, id: string, footing: BranchPosition): vo
   change.emit({ type: 'task.submitted', task: id, submission: change.state.seq + 1 });
 }
 
-/** Admits a file that was withheld from a goal's commit. `footing` is set if the branch moved. */
+/** Adds a withheld file (such as a suspected secret) to a goal's commit. `footing` is set if the branch moved. */
 export function letIn(
   change: Change,
   { id, path, footing }: { id: string; path: string; footing: BranchPosition | null },
@@ -62,7 +61,10 @@ export function letIn(
 
 export function requireLanded({ id, parent, goal, landed }: Task): string {
   if (parent)
-    throw new Refusal('not-a-goal', `${id} is a subtask, and was landed as part of its goal. Unland ${goal}.`);
+    throw new Refusal(
+      'not-a-goal',
+      `${id} is a subtask, and was landed as part of its goal. \`unland ${goal}\` reverts the goal.`,
+    );
   if (!landed) throw new Refusal('not-landed', `${id} is not landed, so there is nothing to revert.`);
   return landed;
 }
@@ -124,7 +126,7 @@ export function previewOf(state: State, goal: string): Agent | undefined {
   return state.agents.find(({ preview }) => preview?.goal === goal);
 }
 
-/** Whether to collect the operator's edits from `try`: its program and the goal have both ended. */
+/** Whether to collect the operator's edits from a `try` checkout: true once its command and its goal have ended. */
 export function awaitsSettling(state: State, { preview, stopped, process }: Agent): boolean {
   if (!preview || preview.settled || stopped === null || process) return false;
   return !isOpen(findTask(state, preview.goal) ?? { state: 'done' });

@@ -46,7 +46,7 @@ export function setMode(change: Change, { id, mode }: Input<'mode'>): string {
   const goal = goalOf(change.state, id);
   if (!isOpen(goal)) throw new Refusal('task-ended', `${goal.id} is ${goal.state}, so its mode no longer matters.`);
   updateGoalSettings(change, goal.id, { mode, pinned: true });
-  // Withdraw questions about the plan and the task limit. They return if the new mode needs them.
+  // Withdraw the questions about the plan and the task limit. They are asked again if the new mode needs them.
   withdraw(change, ({ subject, task }) => task === goal.id && subject.type === 'hold');
   return goal.id;
 }

@@ -21,7 +21,7 @@ import { inheritSettings, raiseMode } from './modes.ts';
 import { fixText, returnForChanges, startReview } from './reviews.ts';
 import { type Goal, goalOf } from './settings.ts';
 
-/** Works on a goal's gates, such as reviews. Returns the gates once none is open, and else null. */
+/** Advances a goal's gates (conditions such as reviews). Returns the gates if all are settled, and otherwise null. */
 export function passGates(change: Change, id: string, submission: Submission): Gate[] | null {
   for (const { course } of unfinishedSources(change.state, goalOf(change.state, id)))
     inheritSettings(change, id, course);
@@ -42,7 +42,11 @@ export function passGates(change: Change, id: string, submission: Submission): G
 
 export function waive(change: Change, { id, gate }: Input<'waive'>): string {
   const goal = goalOf(change.state, id);
-  if (!isOpen(goal)) throw new Refusal('task-ended', `${goal.id} is ${goal.state}, so it has no open gate to waive.`);
+  if (!isOpen(goal))
+    throw new Refusal(
+      'task-ended',
+      `${goal.id} is ${goal.state}, so it has no open gate (required check or review) to waive.`,
+    );
   const names = gatesOf(change.state, change.context, goal).map(({ name }) => name);
   if (!names.includes(gate))
     throw new Refusal(
@@ -112,7 +116,7 @@ function demandStatements(change: Change, goal: Goal, names: string[], retry: bo
   tell(
     change,
     goal.agent,
-    `The result of ${goal.id} needs a section with each of these headings: ${names.join(', ')}. Give your whole result again, with those sections before the four closing headings.`,
+    `The result of ${goal.id} needs a section with each of these headings: ${names.join(', ')}. Give your whole result again, with those sections before the four headings that end your final report.`,
   );
 }
 
@@ -160,7 +164,7 @@ function askOperator(change: Change, goal: Goal, gates: string[], text: string, 
   openDecision(change, {
     subject: { type: 'gate', gates },
     task: goal.id,
-    text: `${text} Try once more, waive the gate, or cancel the goal?`,
+    text: `${text} Try once more, waive the gate (skip this requirement), or cancel the goal?`,
     detail,
     options: ['retry', 'waive', 'cancel'],
   });

@@ -35,19 +35,19 @@ export function startReview(change: Change, goal: Goal, role: RoleSummary): void
   });
 }
 
-/** Records a reviewer's verdict, which takes effect once the reviewer has finished its task. */
+/** A verdict takes effect only when the reviewer has finished its task. */
 export function review(change: Change, { verdict, notes, builder }: Input<'review'>): string {
   const task = openTaskOf(change.state, change.agent(change.context.caller));
   if (!task?.review)
     throw new Refusal(
       'not-a-review',
-      "Your task is not a gate's review, so it takes no verdict. Put what you found in your result.",
+      "Your task is not a goal's required review, so it takes no verdict. Put what you found in your result.",
     );
   const built = findTask(change.state, builder ?? null);
   if (builder !== undefined && (built?.goal !== task.goal || built.access !== 'write'))
     throw new Refusal(
       'invalid-builder',
-      `${headline(builder, 20)} is not a writer's task in ${task.goal}. Omit \`builder\` if you are unsure which task made the change.`,
+      `\`builder\` must name a task that edits files in goal ${task.goal}, and ${headline(builder, 20)} does not. Omit \`builder\` if you are unsure which task made the change.`,
     );
   change.emit({
     type: 'task.reviewed',
@@ -57,7 +57,6 @@ export function review(change: Change, { verdict, notes, builder }: Input<'revie
   return task.review.commit;
 }
 
-/** Cancels reviews that are outdated or no longer required, to avoid paying for them. */
 export function dropStaleReviews(change: Change): void {
   withdraw(
     change,
@@ -90,7 +89,7 @@ function reviewText(state: State, goal: Goal, commit: string, earlier: Task | un
     : [];
   return paragraphs(
     `Review goal ${goal.id} from your role's point of view; it cannot be landed until you approve. ${what}.`,
-    'Give your verdict with the `review` syscall, and then close. Choose `changes` only for a fault that must be fixed before landing, and give its file, line and remedy in `notes`. Matters of taste go in the notes of an approval.',
+    'Give your verdict with the `review` tool, and then give your final report. Choose `changes` only for a fault that must be fixed before landing, and give its file, line and remedy in `notes`. Matters of taste go in the notes of an approval.',
     section('The goal', [goal.text, ...goal.amendments.map((text) => `Amended by the operator: ${text}`)]),
     section('Its acceptance criteria', goal.criteria),
     section('Flagged by the supervisor; judge each', concernsOf(goal, subtasksOf(state, goal.id))),
@@ -158,7 +157,7 @@ export function returnForChanges(change: Change, goal: Goal, reviews: Task[]): v
       tell(
         change,
         goal.agent,
-        `${notes}\n\n${goal.access === 'write' ? 'Make these changes' : 'Get these changes made'}, or say in your result why one is wrong, and close again.`,
+        `${notes}\n\n${goal.access === 'write' ? 'Make these changes' : 'Get these changes made'}, or say in your result why a requested change is wrong. Then give your final report again.`,
       );
   }
 }

@@ -31,7 +31,7 @@ export function updateGoalSettings(change: Change, id: string, fields: Partial<G
 
 const NAMES = GoalCommands.keyof().options;
 
-/** A task's commands, as saved by its goal. `setup` follows the config, so that it can be fixed. */
+/** The commands that a task's goal saved at its start. `setup` comes from the current config, so it can be fixed. */
 export function commandsOf(state: State, task: Task, config: Config): GoalCommands {
   const kept = findTask(state, task.goal)?.course?.commands ?? task.course?.commands;
   const held = (name: keyof GoalCommands): string | undefined => {
@@ -52,7 +52,7 @@ export function rulesToKeep({
   return { commands: { check, taskCheck, setup }, ...(!routing.fault && { routing }) };
 }
 
-/** Each goal saves the commands and routing table at its start. This adds any configured later. */
+/** Saves the config's commands and routing table in each open goal that has not saved them yet. */
 export function keepRules(change: Change): void {
   const { config, routing } = change.context;
   for (const goal of openTasks(change.state).filter(isGoal)) {
@@ -64,7 +64,6 @@ export function keepRules(change: Change): void {
   }
 }
 
-/** Applies the commands that the operator set with `init` to every goal that is not landed. */
 export function commandsSet(change: Change, given: GoalCommands): void {
   for (const { id, landed, course } of change.state.tasks.filter(isGoal))
     if (!landed && course.commands) updateGoalSettings(change, id, { commands: { ...course.commands, ...given } });

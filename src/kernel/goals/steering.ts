@@ -38,7 +38,7 @@ export function amend(change: Change, { id, text }: Input<'amend'>): string[] {
   for (const other of concerned) {
     const then =
       other.id === id
-        ? 'Update the work to match, then give your final report again.'
+        ? 'Update your work to match this amendment, then give your final report again.'
         : 'Change your own work only if this amendment affects it.';
     postAnswer(change, other.agent, `I am amending ${id}: ${text}\n\n${then}`);
   }
@@ -61,7 +61,6 @@ export function relayTypedPrompt(change: Change, task: Task, typed: string): voi
     );
 }
 
-/** Reopens a goal that is done but not landed, and refuses any other task. */
 function reopen(change: Change, task: Task): void {
   const agent = findAgent(change.state, task.agent);
   if (task.duty && reportsToSupervisor(task))

@@ -39,7 +39,7 @@ export function applyToMail(state: State, entry: Entry): void {
         state.mail = mail.sort((one, other) => Number(one.id.slice(1)) - Number(other.id.slice(1)));
         break;
       }
-      // Count a requeue as a notice, so that unconfirmed mail cannot wake an agent without limit.
+      // Count a requeue toward the limit on wake-ups, so that unconfirmed mail cannot wake an agent for ever.
       const notices = (withId(entry.id)?.notices ?? 0) + 1;
       set(entry.id, { state: 'queued', offset: 0, proof: null, notices });
       break;

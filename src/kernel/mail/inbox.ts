@@ -7,7 +7,7 @@ import type { Change } from '../change.ts';
 import { hasOutside, stillOutside } from '../outside/frame.ts';
 import { goesByHook, unread } from './post.ts';
 
-/** Claude Code cuts tool results at 25,000 tokens, and a non-Latin character may be over one. */
+/** The size of an inbox page. Claude Code cuts tool results at 25,000 tokens, and one character can cost several. */
 const PAGE_CHARACTERS = 16_000;
 
 /** Reads unread mail. `seal` is a fresh random word that marks message boundaries, so that no sender can forge one. */
@@ -61,7 +61,7 @@ function pageEnd(text: string, wanted: number): number {
   return (text.codePointAt(wanted - 1) ?? 0) > 0xffff ? wanted - 1 : wanted;
 }
 
-/** Requeues the mail that was `read` in a turn that the engine dropped, and partly read mail. */
+/** Queues mail again after the engine dropped a turn from the conversation: mail `read` in it, and half-read mail. */
 export function forgotten(change: Change, input: { agent: string; read: Message[] }): void {
   const begun = unread(change.state, input.agent).filter(({ offset }) => offset > 0);
   for (const message of begun) change.emit({ type: 'mail.requeued', id: message.id, message: Message.parse(message) });
@@ -74,7 +74,7 @@ export function forgotten(change: Change, input: { agent: string; read: Message[
   }
 }
 
-/** The limit on the operator's unread notes. Weeks of them would slow every command and redraw. */
+/** The maximum number of unread notes to the operator. A long backlog would slow every command and redraw. */
 const MAX_UNREAD = 200;
 
 /** Drops the supervisor's oldest unread notes to the operator. Mail from anyone else stays until it is read. */

@@ -12,7 +12,7 @@ const MAX_NOTICES = 3;
 
 const MAX_LISTED = 10;
 
-/** Why to wake an idle agent: a new `task`, the operator's `words` or other `mail`. Or null. */
+/** The reason to wake an idle agent: a new `task`, the operator's `words` or other `mail`. Null if there is none. */
 export function wakeFor(state: State, agent: Agent): 'task' | 'words' | 'mail' | null {
   if (
     agent.stopped !== null ||
@@ -36,8 +36,8 @@ export function wakeFor(state: State, agent: Agent): 'task' | 'words' | 'mail' |
 }
 
 /**
- * Whether to wake the agent through its hook, for mail that is not the operator's. Such mail goes
- * ahead even while half-typed input in the pane blocks a message from the operator.
+ * Whether to wake the agent through its hook, which announces mail from anyone but the operator. The hook works even
+ * when half-typed input in the agent's pane delays the operator's own messages.
  */
 export function needsRing(state: State, agent: Agent): boolean {
   if (wakeFor(state, agent) === null || openTaskOf(state, agent)?.briefed === false) return false;

@@ -20,7 +20,7 @@ export function bounceQuestion(change: Change, { id, from }: Message, reason: st
   tell(change, from, `Your question ${id} bounced: ${reason} Do not wait for it.`);
 }
 
-/** The agent's task at the end of a turn. `closing` means that the agent reports it finished. */
+/** The state of an agent's task when a turn ends. `closing` means that the agent has reported the task finished. */
 export type ClosingState = 'no task' | 'open' | 'closing';
 
 export function owedBy(state: State, name: string): OpenMessage[] {
@@ -54,7 +54,7 @@ export function remindOfQuestions(
   if (due.length === 0) return null;
   for (const { id } of due) change.emit({ type: 'mail.reminded', id });
   const read = due.some(({ state }) => state === 'queued') ? ' Read it with `inbox`.' : '';
-  const held = closing === 'no task' ? '' : ' Your task cannot close until you have.';
+  const held = closing === 'no task' ? '' : ' Your task cannot finish until you have answered.';
   return `[NEXUS] You have not answered ${questionList(due)}.${read} Nobody else sees your terminal: answer with \`send\` and \`replyTo\`, even if only to say that you do not know yet.${held}`;
 }
 

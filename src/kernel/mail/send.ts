@@ -17,7 +17,7 @@ import { findTeam, unknownTeam } from '../teams.ts';
 import { type MailDraft, post, tell } from './post.ts';
 import { markAnswered } from './questions.ts';
 
-/** A bounce (failed delivery) is returned, not thrown, because a throw would journal nothing. */
+/** The result of sending mail. A failed delivery is returned as `bounce`, because throwing would discard its events. */
 export type Sent = { ids: string[]; bounce: string | null; goal: string | null };
 
 /** Sends mail. If the message starts a new goal, `origin` is the commit that it starts from. */
@@ -35,7 +35,7 @@ export function send(change: Change, input: Input<'send'> & { origin: Origin | n
   return { ...deliver(change, { from, to, type, text, replyTo }), goal };
 }
 
-/** Refuses a question mailed to an operator, who would not see that an agent is waiting. */
+/** Refuses a question sent to an operator by mail, because mail does not show the operator that an agent is waiting. */
 function refuseOperators(to: string): void {
   if (to.toLowerCase() === OPERATOR)
     throw new Refusal('use-ask', 'Use `ask`, not mail, to ask the operator a question.');
@@ -46,7 +46,6 @@ function refuseOperators(to: string): void {
     );
 }
 
-/** Whether a message starts a goal: by default, any from the operator to an agent with no task. */
 export function opensGoal(state: State, caller: string, input: Input<'send'>): boolean {
   const agent = findAgent(state, input.to);
   if (caller !== OPERATOR || !agent || agent.argv || openTaskOf(state, agent)) return false;
@@ -92,7 +91,6 @@ function deliver(change: Change, draft: MailDraft): Omit<Sent, 'goal'> {
   return { ids, bounce: null };
 }
 
-/** The recipients of an address, or a sentence that says why there are none. */
 function recipientsOf(state: State, { from, to }: MailDraft): string[] | string {
   const address = to.toLowerCase();
   if (address === EVERYONE) {

@@ -6,14 +6,14 @@ import type { Change } from '../change.ts';
 import { recent } from '../lists.ts';
 import { frame, markFor, partsOf, unframed } from './frame.ts';
 
-/** How much untrusted text is kept to detect copies: two of the largest messages, or 100 small. */
+/** How much untrusted text is kept so that copies can be detected: two maximum-size messages, or 100 small ones. */
 const KEPT_CHARACTERS = 512 * 1024;
 const KEPT_TEXTS = 100;
 
 /** Untrusted text and its origin. Models trust `source`, so only the supervisor may write it. */
 export type Quotation = { source: string; text: string };
 
-/** The only way in for untrusted text. Redacts prompt injections, journals it and marks it. */
+/** All untrusted text enters here. Redacts prompt injections, journals the text and wraps it in warning markers. */
 export function admit(change: Change, { source, text: original }: Quotation): string {
   const { text, patterns } = screen(original);
   const outside = { mark: markFor(text, change.context.at), source, text };

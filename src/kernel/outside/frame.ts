@@ -2,7 +2,7 @@ import type { OutsideText } from '../../protocol/mail.ts';
 import type { State } from '../../protocol/state.ts';
 import { derived } from '../lists.ts';
 
-/** Matches a frame: untrusted text between markers. With no end marker it runs to the end. */
+/** Matches a frame (untrusted text between two markers). A frame with no end marker runs to the end of the string. */
 const FRAMES = /(\[outside ([0-9a-f]{8})\][^\n]*)\n?([\s\S]*?)(\n?\[end of outside \2\]|$)/g;
 
 export type Part = { text: string; mark: string | null };
@@ -23,7 +23,6 @@ export function markFor(text: string, seed: number): string {
   }
 }
 
-/** Splits a text into untrusted parts and the rest, and adds any missing end marker. */
 export function partsOf(text: string): Part[] {
   const parts: Part[] = [];
   let done = 0;
@@ -41,12 +40,11 @@ export function hasOutside(text: string): boolean {
   return text.search(FRAMES) !== -1;
 }
 
-/** Replaces untrusted text with a placeholder. Hooks may not carry it, and titles would cut it. */
+/** Replaces untrusted text with a placeholder, for use in hook output and titles, which must not contain such text. */
 export function withoutOutside(text: string): string {
   return text.replace(FRAMES, '(outside text)');
 }
 
-/** Removes the untrusted-text markers and keeps the text, for showing to a person. */
 export function unframed(text: string): string {
   return text.replace(FRAMES, '$3');
 }
@@ -82,7 +80,7 @@ const runsOf = derived(({ text }: OutsideText): Runs => {
   return { length, known };
 });
 
-/** Wraps each unmarked copy of untrusted text in markers. Ignores case, spacing and punctuation. */
+/** Wraps each unmarked copy of untrusted text in markers. Matching ignores case, spacing and punctuation. */
 export function markCopies({ outside }: State, text: string): string {
   if (outside.length === 0) return text;
   return partsOf(text)

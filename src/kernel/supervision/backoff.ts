@@ -46,7 +46,7 @@ export function outage(change: Change, { agent: name, cause, detail, resetsAt }:
     tell(change, OPERATOR, `The API keeps failing. Agents are paused, and try again by themselves. ${detail}`);
 }
 
-/** Restarts a paused agent that keeps working. An interrupt could make it forget the turn. */
+/** Restarts a paused agent that is still working. Interrupting it instead could drop the turn from its history. */
 export function ranOn(change: Change, { agent: name }: { agent: string }): void {
   const agent = change.agent(name);
   if (agent.stopped !== null || agent.restart?.now || !haltOf(change.state, agent)) return;
@@ -80,7 +80,7 @@ export function resumeAfterCrash(change: Change, name: string): boolean {
   const vitals = vitalsOf(change.state, name);
   const lately = vitals?.crashes.filter((time) => at - time < CRASH_WINDOW_MINUTES * 60_000).length ?? MAX_CRASHES;
   if (lately >= MAX_CRASHES) return false;
-  // If the agent is already waiting to retry, keep that delay. It too ends in a new launch.
+  // If the agent already has a retry delay, keep that delay. The agent is relaunched when either kind of delay ends.
   if (!vitals?.rest) change.emit({ type: 'rest.began', agent: name, cause: 'crash', until: at + backoffMs(lately) });
   return true;
 }

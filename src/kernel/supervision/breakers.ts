@@ -17,13 +17,13 @@ import { awaited, taskAhead } from '../tasks/waits.ts';
 import { endBackoff, withdrawLogin } from './backoff.ts';
 import { vitalsOf } from './vitals.ts';
 
-/** A breaker detects a stuck agent. Its first step is to warn the agent, which may recover. */
+/** Warns an agent that seems stuck, so that it can recover. `breaker` names the detector that fired. */
 export function warn(change: Change, agent: string, breaker: Breaker, text: string): void {
   change.emit({ type: 'breaker.tripped', agent, breaker, told: 'agent' });
   tell(change, agent, text);
 }
 
-/** Asks the operator about an agent that is still stuck. A looping one is paused, to save money. */
+/** Asks the operator about an agent that is still stuck. An agent that is looping is also paused, to save money. */
 export function escalate(change: Change, agent: string, breaker: Breaker, text: string, detail: string): void {
   change.emit({ type: 'breaker.tripped', agent, breaker, told: 'operator' });
   withdrawForAgent(change, agent, 'breaker');
@@ -46,7 +46,6 @@ export function breakerAnswered(change: Change, agent: string, choice: string): 
   else if (change.agent(agent).activity === 'idle' && !isSilent) postAnswer(change, agent, 'Carry on.');
 }
 
-/** Withdraws the question about a stuck agent once it is no longer paused, silent or deadlocked. */
 function withdrawBreakers(change: Change): void {
   withdraw(change, ({ agent, subject }) => {
     if (subject.type !== 'breaker' || subject.questions || !agent) return false;
@@ -63,18 +62,23 @@ function detectMailLoops(change: Change): void {
     const vitals = vitalsOf(change.state, from);
     const loop = vitals?.rallies.find((each) => each.to === to);
     if (!loop || vitals?.rest) continue;
-    // A loop needs both sides to keep replying, so take the lower count. A remote team has no count
-    // here, but only true replies to its mail were counted.
+    // A loop needs both agents to keep replying, so use the lower of their reply counts. A remote team's count is
+    // unknown, so use only the local agent's count of direct replies to that team.
     const theirs = Math.max(0, ...(vitalsOf(change.state, to)?.rallies ?? []).map((each) => each.replies));
     const replies = splitAddress(to) ? loop.replies : Math.min(loop.replies, 1 + theirs);
     const fact = `replied to ${to} ${loop.replies} times, with no new file changed and no task begun or ended`;
-    if (replies >= 2 * limit) escalate(change, from, 'replies', `${from} has ${fact}`, `Its last:\n${text}`);
+    if (replies >= 2 * limit) escalate(change, from, 'replies', `${from} has ${fact}`, `Its last message:\n${text}`);
     else if (replies >= limit && !loop.told)
-      warn(change, from, 'replies', `You have ${fact}. Stop replying: decide and act, or \`ask\` the operator.`);
+      warn(
+        change,
+        from,
+        'replies',
+        `You have ${fact}. Stop replying to that agent: decide and act, or \`ask\` the operator.`,
+      );
   }
 }
 
-/** Warns, and later pauses, an agent whose command keeps failing alike with no edit in between. */
+/** Warns, and later pauses, an agent whose command keeps failing in the same way with no edit between runs. */
 export function commandRepeated(
   change: Change,
   { agent, command, failure, times }: { agent: string; command: string; failure: string; times: number },
@@ -88,7 +92,7 @@ export function commandRepeated(
       change,
       agent,
       'repeats',
-      `You have ${fact}. Do not run it again unchanged: find the cause, look for a known fix with \`intuit\`, \`ask\` the operator, or \`give-up\`.`,
+      `You have ${fact}. Do not run that command again unchanged: find the cause, look for a known fix with \`intuit\`, \`ask\` the operator, or \`give-up\`.`,
     );
 }
 
@@ -193,7 +197,7 @@ function silentAt(state: State, { config }: Context, vitals: Vitals): number {
   return vitals.heardAt + silenceMinutes(config) * 60_000 * 2 ** Math.max(0, vitals.silence - 1);
 }
 
-/** Asks the operator about an agent that ignores questions. It idles meanwhile, its task open. */
+/** Asks the operator about an agent that ignores questions. Meanwhile the agent idles and its task stays open. */
 export function holdClosing(change: Change, agent: string, questions: OpenMessage[], lastMessage: string): void {
   reportUnanswered(change, agent, questions, {
     text: `${agent} cannot close ${change.agent(agent).task}: it has not answered ${questionList(questions)}. Waive the answer, let it try again, or tell it what to do.`,
@@ -241,7 +245,11 @@ function withdrawUnanswered(change: Change): void {
 }
 
 function release(change: Change, agent: string, ids: string[]): void {
-  tell(change, agent, `You no longer need to answer ${ids.join(', ')}. If your task is finished, close it.`);
+  tell(
+    change,
+    agent,
+    `You no longer need to answer ${ids.join(', ')}. If your task is finished, give your final report.`,
+  );
 }
 
 function stillOpen(state: State, ids: string[]): OpenMessage[] {

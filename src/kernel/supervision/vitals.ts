@@ -42,7 +42,7 @@ export function applyToVitals(state: State, entry: Entry): void {
     case 'agent.spent': {
       set(entry.agent, { countedAt: entry.at });
       if (entry.costUsd < 0) break;
-      // Keep the silence warning if a background job runs: the agent may reply, then wait for ever.
+      // Keep the silence warning while a background job runs, as the agent may reply and then wait on a hung job.
       const waits = find(state.agents, ({ name }) => name === entry.agent)?.background;
       set(entry.agent, { heardAt, outages: 0, silence: waits ? Math.min(of(entry.agent)?.silence ?? 0, 1) : 0 });
       break;
@@ -69,7 +69,7 @@ export function applyToVitals(state: State, entry: Entry): void {
       if (entry.stage !== 'reached') for (const vitals of state.vitals) vitals.heardAt = heardAt;
       break;
     case 'machine.slept':
-      // Do not count sleep as silence. Stop at now, as the agent may have been active since waking.
+      // Do not count the machine's sleep as silence. Cap the time at now, as the agent may have been active since.
       for (const vitals of state.vitals) vitals.heardAt = Math.min(vitals.heardAt + entry.ms, heardAt);
       break;
     case 'rest.began': {
@@ -110,7 +110,7 @@ export function applyToVitals(state: State, entry: Entry): void {
       progressed(entry.task);
       break;
     case 'task.ended':
-      // The task is over, so clear any retry delay, whose end would tell the agent to carry on.
+      // The task is over, so clear any retry delay. Otherwise the agent would be told to carry on when the delay ends.
       progressed(entry.task, { rest: null, parked: false });
       break;
   }

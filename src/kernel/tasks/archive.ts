@@ -26,7 +26,6 @@ const oldGoals = derived((tasks: Task[]): Task[] => {
   });
 });
 
-/** Archives old finished goals, so that the in-memory state does not grow with history. */
 export function archive(change: Change): void {
   for (const goal of oldGoals(change.state.tasks).filter((task) => canArchive(change.state, task))) {
     for (const record of change.state.tasks.filter((task) => task.goal === goal.id)) {
@@ -38,7 +37,7 @@ export function archive(change: Change): void {
   }
 }
 
-/** Archives old stopped agents. Call it before `schedule`, as bounced mail wakes the senders. */
+/** Archives old stopped agents. Call this before `schedule`: their unread mail bounces, which wakes its senders. */
 export function archiveAgents(change: Change): void {
   const { agents, tasks } = change.state;
   const spent = agents.filter(
@@ -65,8 +64,8 @@ export function archiveAgent(change: Change, { name, task }: Agent): void {
     if (findAgent(change.state, from)?.stopped === null) tell(change, from, `Your message ${id} bounced: ${reason}`);
   }
   const landings = change.state.decisions.filter(({ agent, subject }) => agent === name && subject.type === 'landing');
-  // Also withdraw any offer to waive its failed check. A yes would resubmit the goal from the
-  // worktree of the next agent with this name.
+  // Also withdraw any offer to waive the agent's failed check. Accepting that offer later would resubmit the goal from
+  // the worktree of a new agent with the same name.
   withdraw(
     change,
     (decision) => decision.agent === name || (decision.subject.type === 'waiver' && decision.task === task),

@@ -17,7 +17,6 @@ import { findTask, openTaskOf } from './queries.ts';
 /** A request to dispatch a task. If `to` names an archived agent, `archived` is its record. */
 export type Assignment = Input<'dispatch'> & { task: string; archived?: Agent };
 
-/** Returns the agent for a new task: the existing agent that `to` names, or else a new one. */
 export function assignee(change: Change, input: Assignment, parent: Task | null, shared: boolean): Agent {
   if (input.team !== undefined) return remoteAgent(change, input, requireTaskTeam(change.state, input.team, shared));
   if (input.to !== undefined) return continued(change, input.to, input, shared, parent?.site);
@@ -28,7 +27,7 @@ export function assignee(change: Change, input: Assignment, parent: Task | null,
   return change.agent(name);
 }
 
-/** The agent for a reassigned task that is tied to a remote team or a folder. Otherwise null. */
+/** A reassigned task that is tied to a remote team or a folder keeps its agent. Returns null for any other task. */
 export function sameAssignee(change: Change, task: Task, parent: Task | null, role: string | undefined): Agent | null {
   const { name, link, member } = change.agent(task.agent);
   if (!link && task.site === parent?.site) return null;
@@ -42,13 +41,13 @@ export function sameAssignee(change: Change, task: Task, parent: Task | null, ro
   if (agent.access !== task.access)
     throw new Refusal(
       'wrong-access',
-      `${task.id} is for a role with ${task.access} access, and ${agent.role} has ${agent.access}.`,
+      `${task.id} is for a role with ${task.access} access, and ${agent.role} has ${agent.access} access.`,
     );
   change.emit({ type: 'agent.reassigned', agent: agent.name, parent: parent?.agent ?? null, model: null });
   return change.agent(agent.name);
 }
 
-/** Creates one local agent to stand for a remote team, however many agents that team uses. */
+/** Creates a single local agent that represents a remote team, whatever the number of agents in that team. */
 function remoteAgent(change: Change, input: Assignment, link: string): Agent {
   const local = (['to', 'description', 'engine', 'model', 'skills', 'pattern'] as const).find(
     (key) => input[key] !== undefined,
@@ -74,7 +73,7 @@ function roleOf(change: Change, input: Assignment, name: string): Pick<Agent, 'r
   if (description && hasOutside(markCopies(change.state, description)))
     throw new Refusal(
       'outside-text',
-      "A specialist's description cannot hold outside text, such as text from an issue. Describe the role in your own words.",
+      "A specialist's description cannot contain untrusted outside text, such as text from an issue. Describe the role in your own words.",
     );
   const isKnown = findRole(change.context, name) !== undefined;
   const earlier = isKnown ? undefined : specialists(change.state).findLast(({ role }) => role === name);
@@ -166,7 +165,7 @@ function requireFree(change: Change, agent: Agent): void {
   if (agent.stopped === null && agent.parent !== context.caller && !agent.member)
     throw new Refusal(
       'agent-not-yours',
-      `${agent.name} is running for someone else. Mail it, or dispatch a new agent.`,
+      `${agent.name} is working for someone else. Mail it, or dispatch a new agent.`,
     );
   if (isAncestor(state, agent.name, change.agent(context.caller)))
     throw new Refusal('agent-above-caller', `${agent.name} is above you in the team, so it cannot work for you.`);

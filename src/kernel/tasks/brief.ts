@@ -20,7 +20,7 @@ export function briefProof(task: Task): string {
   return `[NEXUS] Task ${task.id} is yours`;
 }
 
-/** The text that gives an agent its task. It does not repeat `typed`, the prompt just sent. */
+/** The text that gives an agent its task. It leaves out `typed`, the prompt that the operator has just sent. */
 export function brief(change: Change, task: Task, typed: string | null = null): string {
   if (!task.briefed) {
     change.emit({ type: 'task.briefed', task: task.id, briefed: true });

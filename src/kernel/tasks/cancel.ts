@@ -95,7 +95,7 @@ function newAssignee(change: Change, task: Task, parent: Task | null, wanted: st
   if (role.access !== task.access)
     throw new Refusal(
       'wrong-access',
-      `${task.id} is for a role with ${task.access} access, and ${role.name} has ${role.access}.`,
+      `${task.id} is for a role with ${task.access} access, and ${role.name} has ${role.access} access.`,
     );
   const name = freeName(change.state, role.name);
   createAgent(change, {
@@ -163,9 +163,9 @@ export function retryDependency(change: Change, id: string): void {
   if (task !== lost.id || stopped === null)
     throw new Refusal(
       'agent-moved-on',
-      `${name} is no longer on ${lost.id}, so it cannot retry that task. \`nexus-tui reassign ${lost.id}\` gives the task to a new agent.`,
+      `${name} is no longer assigned to ${lost.id}, so it cannot retry that task. \`nexus-tui reassign ${lost.id}\` gives the task to a new agent.`,
     );
-  // Refuse, so that the question stays open. A retry would fail at once and not be offered again.
+  // Refuse a retry on an unlinked team, and keep the question open. The retry would fail, and is offered only once.
   if (isCutOff(change.state, change.agent(name)))
     throw new Refusal(
       'link-ended',

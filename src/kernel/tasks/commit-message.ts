@@ -7,13 +7,13 @@ import { withoutClaim } from './concerns.ts';
 /** The longest commit subject that `git log --oneline` and GitHub show in full. */
 const SUBJECT_LENGTH = 72;
 
-/** The limit for a subject that an agent wrote. Conventions such as commitlint's allow 100. */
+/** The maximum length of a commit subject that an agent wrote. Conventions such as commitlint's allow 100. */
 const WRITTEN_SUBJECT_LENGTH = 100;
 
 /** The longest commit body: a screen or two of `git log`. */
 const BODY_LENGTH = 4000;
 
-/** A line that shows an agent the project's commit style. Null for a task that makes no commit. */
+/** A line of instructions that shows an agent the project's commit style. Null if the task makes no commit. */
 export function askForMessage({ branch, subjects = [] }: Task): string | null {
   const examples = subjects.map((subject) => JSON.stringify(headline(subject, WRITTEN_SUBJECT_LENGTH))).join(', ');
   return branch && examples ? `Copy only the style of these subjects in COMMIT MESSAGE: ${examples}.` : null;

@@ -35,7 +35,7 @@ export function concernsIn(
   ];
 }
 
-/** Warnings about a task and its merged subtasks. Of a subtask's diff, only stray files count. */
+/** Warnings about a task and its merged subtasks. A subtask's diff is reported only for unexpected files. */
 export function concernsOf(task: Task, subtasks: Task[]): string[] {
   const merged = subtasks.filter(({ state, commit }) => state === 'done' && commit !== null);
   return [task, ...merged].flatMap((each) => {
@@ -44,7 +44,7 @@ export function concernsOf(task: Task, subtasks: Task[]): string[] {
   });
 }
 
-/** A note on rewritten test assertions. They are so common that a warning would be ignored. */
+/** A note that the task rewrote test assertions. This happens too often to deserve a warning. */
 export function rewritesOf({ id, concerns }: Task): string | null {
   const rewrites = concerns?.find(({ minor }) => minor);
   return rewrites ? `${id} ${rewrites.text}.` : null;

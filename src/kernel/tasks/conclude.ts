@@ -13,7 +13,6 @@ import { endTask, retract } from './ending.ts';
 import { openTasks, subtasksOf } from './queries.ts';
 import { needsMerge, nextStep, type SubmissionStep } from './steps.ts';
 
-/** Accepts, sends back or fails each submitted task whose checks have all finished. */
 export function conclude(change: Change): void {
   for (const { id } of openTasks(change.state).filter(({ submission }) => submission && !submission.merge)) {
     const task = change.task(id);
@@ -71,7 +70,7 @@ function fail(change: Change, task: Task, { result, refutes }: Extract<Submissio
   // Suggest resubmitting, because giving up would leave the operator nothing to land.
   const wayOut =
     blame &&
-    ' If fixing it is not part of the goal, say so and close again as it is: after the last try the operator may waive it.';
+    ' If fixing this failure is not part of the goal, say so and give your final report again. After the last try, the operator may waive the check.';
   judge(change, task, refutes ? 'refuted' : null, `\`${result.command}\` failed.${blame}`);
   sendBack(
     change,
@@ -110,7 +109,9 @@ export function sendBack(
   }
   change.emit({ type: 'task.returned', task: task.id, returns: task.returns + 1, conflicts });
   const remedy =
-    task.access === 'plan' ? 'Dispatch a fix, and close again once it is merged' : 'Fix the cause and close again';
+    task.access === 'plan'
+      ? 'Dispatch a fix, and give your final report again once the fix is merged'
+      : 'Fix the cause and give your final report again';
   const last = task.returns + 1 === MAX_RETURNS ? ' This is the last try.' : '';
   tell(change, task.agent, `${why}\n\n${remedy}, or \`give-up\`.${wayOut}${last}`);
   if (last && !blameless && !reportsToSupervisor(task)) offerQuestion(change, task, why);

@@ -54,7 +54,6 @@ export function createTask(change: Change, agent: Agent, parent: Task | null, or
   return id;
 }
 
-/** The id of a new task's environment variables: its parent's, the caller's or else its agent's. */
 function environmentOf({ context }: Change, agent: Agent, parent: Task | null, order: Order): string | undefined {
   if (parent) return parent.environment;
   const isAsked = (order.dispatcher ?? OPERATOR) === OPERATOR;

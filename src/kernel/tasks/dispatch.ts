@@ -23,7 +23,7 @@ import { type Assignment, assignee } from './assignee.ts';
 import { commission, createTask, type Order } from './create.ts';
 import { findTask, isBeneath, openTaskOf, unlandedWork } from './queries.ts';
 
-/** `playbook` has the named `pattern`'s steps. `link` is a GitHub issue, `quotations` its text. */
+/** `playbook` holds the preset steps that `pattern` names. `link` is a GitHub issue, and `quotations` is its text. */
 export type Dispatch = Assignment & {
   origin: Origin | null;
   playbook?: Playbook;
@@ -85,7 +85,7 @@ function dispatchGoal(change: Change, input: Dispatch): string {
   if (playbook && agent.access !== 'plan')
     throw new Refusal(
       'needs-planner',
-      `A pattern (a preset series of tasks) needs a planner to lead it, and ${agent.role} is not one. Leave the role out.`,
+      `A pattern (a preset series of tasks) needs a planner to lead it, and ${agent.role} is not a planner. Leave the role out.`,
     );
   const order = orderOf(input);
   if (order.check) approve(change, { text: order.check, approved: true });
@@ -132,7 +132,7 @@ function requireDependable(change: Change, id: string, parent: Task | null): voi
 }
 
 export function expand(change: Change, goal: Task, text: string, playbook: Playbook): void {
-  // Mail the playbook's advice. In the goal's text it would affect the title and the reviews.
+  // Send the pattern's advice as mail. Adding it to the goal's text would affect the goal's title and reviews.
   if (playbook.text) tell(change, goal.agent, `On the pattern ${playbook.name}: ${playbook.text}`);
   const ids = new Map<string, string>();
   for (const step of playbook.steps) {

@@ -22,7 +22,7 @@ export const ORDINARY_WORK: DutyKind = {
   owes: null,
 };
 
-/** Rules for a task that inspects the team. It may not `propose` work, which could feed itself. */
+/** Rules for a task that inspects the team. It may not `propose` work, as that could trigger inspections endlessly. */
 export function housekeeping(extra: string[], owes: DutyKind['owes'] = null): DutyKind {
   return { syscalls: { extra, withheld: ['propose'] }, delegates: false, parent: 'waits', unattended: false, owes };
 }
@@ -46,14 +46,13 @@ export function startReader(change: Change, role: string, order: Order & { duty:
   return startDuty(change, { name: role, access: 'read' }, order);
 }
 
-/** Why the supervisor cannot start a task now, or null. Work not `asked` for has its own budget. */
+/** Why the supervisor cannot start a task now, or null. Work that the operator did not ask for has its own budget. */
 export function whyNoDuty(state: State, context: Context, role: string, { asked }: Pick<Duty, 'asked'>): string | null {
   if (!findRole(context, role)) return `the role ${role} ${whyUnavailable(state, role)}`;
   if (!hasRoom(state)) return 'the team is full';
   return asked ? null : whyNoUnasked(state, context);
 }
 
-/** The caller's running task. Refuses unless the supervisor created it as one of these kinds. */
 export function dutyOf(change: Change, ...kinds: string[]): Task & { duty: Duty } {
   const task = openTaskOf(change.state, change.agent(change.context.caller));
   if (task?.state !== 'running' || !task.duty || !kinds.includes(task.duty.kind))

@@ -100,12 +100,12 @@ function releaseMember(change: Change, { name, process }: Agent): void {
   if (process) restart(change, change.agent(name));
 }
 
-/** Makes a long-lived agent drop a cancelled task, or it would work on with no goal's budget. */
+/** Tells a long-lived agent to stop a cancelled task. Otherwise it would keep working outside any goal's budget. */
 function dropCancelledTask(change: Change, { name, stopped, activity }: Agent, id: string): void {
   if (stopped !== null) return;
   const reason = `${name}'s task ${id} was cancelled.`;
   for (const message of change.state.mail.filter(({ to }) => to === name)) {
-    // Bounce the task's text and any "carry on" message, which would restart the work.
+    // Discard the task's text and any "carry on" message, because reading them would make the agent resume the task.
     if (message.from === SUPERVISOR || message.type === 'task')
       change.emit({ type: 'mail.bounced', id: message.id, reason });
     else if (message.state === 'delivered' && isWaitedOn(change.state, message))
@@ -128,7 +128,6 @@ function endBeneath(change: Change, task: Task): void {
   }
 }
 
-/** Tells a task's dispatcher how it ended, or asks the operator whether to land a finished goal. */
 function report(change: Change, task: Task, files: string[]): void {
   const evidence = evidenceOf(task);
   const concerns = task.state === 'done' ? concernsOf(task, subtasksOf(change.state, task.id)) : [];
@@ -170,7 +169,7 @@ function report(change: Change, task: Task, files: string[]): void {
   );
 }
 
-/** Says what a task changed. A failed task may have changes that are missing from `files`. */
+/** A failed task may have changes that are missing from `files`. */
 function changesText({ id, origin, branch, access, state }: Task, files: string[]): string {
   if (origin && files.length > 0) return `It changed ${fileList(files)}. \`diff ${id}\` shows how.`;
   return branch && access === 'write' && state === 'failed' ? `\`diff ${id}\` shows anything that it changed.` : '';

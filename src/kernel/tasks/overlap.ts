@@ -9,7 +9,7 @@ import { openTasks } from './queries.ts';
 /** Only this many changed files of a task are tracked for overlaps, since a formatter can change thousands. */
 const MAX_TOUCHED = 500;
 
-/** How many compiled globs are cached: more than a full team declares. Compiling them is slow. */
+/** How many compiled globs are cached, since compiling is slow. This is more than a full team's tasks use. */
 const MAX_MATCHERS = 4000;
 const matchers = new Map<string, picomatch.Matcher>();
 

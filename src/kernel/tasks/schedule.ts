@@ -12,9 +12,8 @@ import { findTask, openTasks, subtasksOf } from './queries.ts';
 import { awaitsPattern, holdOf, taskAhead, waitsOnOthers } from './waits.ts';
 
 /**
- * Decides which agents may work now. Each needs one of `maxWorking` slots, and releases it whenever
- * it waits. So waiting agents never fill the slots, and agents that wake together stay in the
- * limit.
+ * Decides which agents may work now. An agent needs one of `maxWorking` slots, and releases it while waiting. So
+ * waiting agents never fill the slots, and agents that wake together cannot exceed the limit.
  */
 export function schedule(change: Change): void {
   for (const task of change.state.tasks.filter(({ slot }) => slot)) {
@@ -33,7 +32,7 @@ function start(change: Change, task: Task): void {
   change.emit({ type: 'task.started', task: task.id });
   // A reopened task's agent may have ended its turn while the task was still queued, so wake it.
   if (task.briefed && change.agent(task.agent).activity !== 'working' && news(change.state, task.agent).length === 0)
-    tell(change, task.agent, `Task ${task.id} no longer waits. Carry on with it.`);
+    tell(change, task.agent, `Task ${task.id} is no longer queued. Carry on with it.`);
 }
 
 /** The next task to get a slot: by priority, then the goal with the fewest slots, then the oldest. */
@@ -44,7 +43,7 @@ function next(change: Change): Task | undefined {
   );
   if (slotless.length === 0) return undefined;
   const isReady = (task: Task): boolean => (task.state === 'queued' ? canStart(state, task) : wantsSlot(state, task));
-  // An agent may already be working, woken by the operator or a job. It gets a slot regardless.
+  // An agent that the operator or a background job woke is already working, so it gets a slot even above the limit.
   const working = new Set(
     state.agents.filter((agent) => agent.activity === 'working' && !isParked(state, agent)).map(({ task }) => task),
   );
@@ -80,12 +79,11 @@ function wantsSlot(state: State, task: Task): boolean {
   return !agent.paused && !awaitsPattern(state, task) && (!task.briefed || news(state, agent.name).length > 0);
 }
 
-/** Whether a submitted task waits for other agents to review it or to validate its findings. */
 function awaitsJudges(state: State, task: Task): boolean {
   return task.state === 'reviewing' || (task.state === 'checking' && subtasksOf(state, task.id).some(isOpen));
 }
 
-/** Bounces questions to an agent that cannot answer yet, since waiting for it could deadlock. */
+/** Returns questions to their senders if this task's agent cannot answer yet, since waiting could deadlock. */
 function bounceQuestions(change: Change, task: Task): void {
   const questions = awaitedQuestions(change.state, task.agent).filter(({ from }) => from !== OPERATOR);
   if (questions.length === 0) return;

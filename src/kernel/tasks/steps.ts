@@ -82,7 +82,6 @@ export function nextStep(state: State, config: Config, task: Task, submission: S
   return { type: 'accepted', verification, remark: remarks.join(' ') || 'The project has no check, so none was run.' };
 }
 
-/** Whether the task must be merged into its goal's branch. True for a subtask in a git project. */
 export function needsMerge(task: Task): boolean {
   return task.parent !== null && task.origin !== null;
 }

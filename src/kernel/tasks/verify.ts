@@ -65,7 +65,7 @@ export function baseChecked(change: Change, input: { commit: string; command: st
   change.emit({ type: 'base.checked', ...input });
 }
 
-/** Journals a merge before the branch moves. A null `merge` means that the branch update failed. */
+/** Journals a merge before the goal's branch is updated. A null `merge` means that the update failed. */
 export function merging(change: Change, input: Report & Pick<Submission, 'merge'>): void {
   const task = reportedTask(change, input);
   if (!task) return;
@@ -104,11 +104,10 @@ export function conflicted(change: Change, input: Report & { files: string[] }):
   tell(
     change,
     task.agent,
-    `Other work reached the goal's branch first, and ${task.id} conflicts with it in ${input.files.join(', ')}. That work is now merged into your worktree. Edit those files to keep both sides' intent and remove the markers, then close again. You need not run git.`,
+    `Other work reached the goal's branch first, and ${task.id} conflicts with it in ${input.files.join(', ')}. That work is now merged into your worktree. Edit those files to keep both sides' intent and remove the markers, then give your final report again. You need not run git.`,
   );
 }
 
-/** Fails a task after a git or disk error. Its files stay in place. */
 export function faulted(change: Change, input: Report & { reason: string }): void {
   const task = reportedTask(change, input);
   if (task)
@@ -140,7 +139,6 @@ function reportedTask(change: Change, report: Report): Task | undefined {
 
 export type Held = { worktree: string; files: HeldFile[] };
 
-/** Updates each goal's list of the files in this worktree that are withheld from its commit. */
 export function held(change: Change, { goal, worktree, files }: Held & { goal: string }): void {
   const key = (list: HeldFile[]): string => JSON.stringify(list.map((file) => JSON.stringify(file)).sort());
   const paths = new Set(files.map(({ path }) => path));
@@ -151,7 +149,7 @@ export function held(change: Change, { goal, worktree, files }: Held & { goal: s
   }
 }
 
-/** Copies the lists of withheld files from the goals that this goal builds on and will land. */
+/** Copies the lists of withheld files from the unlanded goals that this goal builds on. */
 function inheritHeld(change: Change, goal: Task): void {
   const sources = inheritedWork(change.state, goal).map(({ task }) => change.task(task.goal));
   const files = sources.flatMap(({ landed, held = [] }) => (landed ? [] : held.filter(({ submodule }) => !submodule)));
@@ -168,7 +166,7 @@ function returnOnce(change: Change, task: Task, { worktree, files }: Held): bool
     `These are held back from the commit of ${task.id}:`,
     ...heldLines(files).map((line) => `- ${line}`),
     '',
-    'For each file: if the work needs it, take the secret out of it. If it is not needed, delete it. If it is only for local use, leave it. Then close again. Files that you leave stay in your worktree and are listed for the operator, who can add them. You will not be asked again.',
+    'For each withheld file: if the work needs the file, remove the secret. If the file is not needed, delete it. If it is only for local use, leave it. Then give your final report again. Files that you leave stay in your worktree and are listed for the operator, who can add them. You will not be asked again.',
   ];
   tell(change, task.agent, lines.join('\n'));
   return true;

@@ -47,7 +47,6 @@ export function taskAhead(state: State, task: Task): Task | undefined {
   );
 }
 
-/** Why a queued task waits for the operator, if it does. */
 export function holdOf(state: State, task: Task): Hold | null {
   if (task.state !== 'queued' || task.review || dutyKind(task)?.parent === 'ignores') return null;
   const { id, course, access } = goalOf(state, task.id);
@@ -61,7 +60,7 @@ export function holdOf(state: State, task: Task): Hold | null {
   return task.parent && state.tasks.length > cap && counted(state, id).indexOf(task) >= cap ? 'cap' : null;
 }
 
-/** The subtasks that count toward a goal's task limit: agents' own, unless cancelled unstarted. */
+/** The subtasks that count toward a goal's task limit: all that agents dispatched, except those cancelled unstarted. */
 export function counted(state: State, goal: string): Task[] {
   return state.tasks.filter(
     (task) =>
