@@ -7,7 +7,7 @@ import { TaskState } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import { readSpan } from '../../protocol/when.ts';
 
-/** Each job runs on its own day, because all automatic work shares one daily cost budget. */
+/** The default jobs. Each runs on a different day, because all automatic work shares one daily cost budget. */
 export const BUILT_IN_JOBS = new Map([
   [
     'security',
@@ -111,7 +111,7 @@ export function permissionsOf(tier: Tier): string {
     .join('; ');
 }
 
-/** The tools that a job may call. None reaches other agents, who could edit files for the job. */
+/** The tools that a job may call. No tool contacts other agents, because they could edit files for the job. */
 export function syscallsFor(tier: Tier): string[] {
   return upTo(tier).flatMap(({ syscalls }) => syscalls);
 }
@@ -120,7 +120,7 @@ function upTo(tier: Tier): (typeof ADDS)[Tier][] {
   return Tier.options.slice(0, Tier.options.indexOf(tier) + 1).map((each) => ADDS[each]);
 }
 
-/** The config may define this many jobs, and the `cron` command may add as many again. */
+/** The maximum number of jobs in the config. The same limit applies separately to jobs added with `cron`. */
 export const MAX_JOBS = 50;
 
 export const JobSpec = z.object({
@@ -184,13 +184,13 @@ export const Run = z.object({
 });
 export type Run = z.infer<typeof Run>;
 
-/** `next` is when a job is due. `madeAt`, the time of planning, reveals a clock set backwards. */
+/** `next` is when a job is due. `madeAt` is when `next` was computed, and is used to detect a clock set backwards. */
 const NextRun = z.object({ next: z.number(), madeAt: z.number() });
 
 /** The stored state of a job that the operator has approved or declined, or that has run. */
 export const JobRecord = z.object({
   name: z.string(),
-  /** The job definition that the operator approved or declined. An edit needs a new answer. */
+  /** The job definition that the operator approved or declined. If it is edited, the operator is asked again. */
   text: z.string(),
   /** When the job runs next. Null while the job is off. */
   plan: NextRun.nullable(),

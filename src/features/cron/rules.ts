@@ -95,7 +95,7 @@ const CORRECTION_MS = 3 * 3_600_000;
 /** A run's record keeps this many characters of its result. The run's task keeps the full text. */
 const KEPT_CHARACTERS = 2000;
 
-/** Switching git branches can remove jobs from the config. Keep approvals for this many of them. */
+/** The maximum number of approvals kept for jobs that have left the config, as after a switch of git branch. */
 const KEPT_ABSENT = 20;
 
 const JOB_TIMER: Timer = {
@@ -118,7 +118,7 @@ const JOB_TIMER: Timer = {
   },
 };
 
-/** Runs a job once for the operator, without changing its schedule. Returns the task's id. */
+/** Runs a job once, without changing its schedule. Returns the task's id. */
 function runJob(change: Change, { name }: Input<'jobs run'>): string {
   const job = jobNamed(change.state, change.context, name);
   requireAnswered(change.state, job);

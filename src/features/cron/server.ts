@@ -23,7 +23,6 @@ import { type CronData, type JobRow, type JobSpec, specOf } from './records.ts';
 import { decisionOn, isRunning, type Job, jobNamed, jobsOf, runText, specText } from './rules/jobs.ts';
 import { isAtCap, obstacleTo } from './rules.ts';
 
-/** The maximum number of items listed per kind of clean-up. One run cannot act on more. */
 const LISTED = 50;
 
 /** Clean-up commands for scheduled jobs. Each action is journalled first, in case of a crash. */
@@ -124,7 +123,7 @@ const CRON_COMMANDS: Handlers<Exclude<keyof CronData, 'chores' | 'tidy'>> = {
     const { name, spec } = jobNamed(team.state, team.context(), input.name);
     await requireRunnable(team, spec);
     const id = team.decide('runJob', input, caller);
-    return { data: { id }, text: `${name} runs as ${id}. You will be notified of its result.` };
+    return { data: { id }, text: `Job ${name} runs as ${id}. You will be notified of its result.` };
   },
 
   'jobs remove'({ team }, input, { caller }) {
@@ -174,6 +173,6 @@ function rowOf(state: State, context: Context, job: Job): JobRow {
 export const CRON_SERVER = {
   name: 'cron',
   handlers: merge(CRON_COMMANDS, CHORE_COMMANDS),
-  // Accept the config's `jobs` as written, because the operator approves each job separately.
+  // The config's `jobs` setting needs no approval as a whole, because the operator approves each job separately.
   config: { jobs: (written) => written },
 } satisfies FeatureServer;

@@ -4,7 +4,7 @@ import { Refusal } from '../../protocol/refusal.ts';
 import { EngineName, ModelName } from '../../protocol/role.ts';
 import { headline } from '../../protocol/text.ts';
 
-/** The role that argues against other agents' claims. Its review step has the same name. */
+/** The name of the role that argues against other agents' claims, and of the review step that it performs. */
 export const CHALLENGER = 'challenger';
 
 export const Outcome = z.enum(['survived', 'modified', 'overturned']);
@@ -23,7 +23,7 @@ export type Attack = z.infer<typeof Attack>;
 
 export const Challenge = z.object({
   id: z.string(),
-  /** `what` is the kind of claim, such as `result`. `ref` is its goal, dispute or role. */
+  /** `what` is the kind of claim, such as `result`. `ref` names the goal, dispute or role that the claim is about. */
   what: z.string(),
   ref: z.string(),
   version: z.int(),
@@ -31,7 +31,7 @@ export const Challenge = z.object({
   author: z.string().nullable(),
   claim: z.string(),
   attack: Attack.nullable(),
-  /** The challenger's task has ended. Until then `attack` can be replaced, and has no effect. */
+  /** Whether the challenger's task has ended. Until then its critique (`attack`) can be replaced and has no effect. */
   ended: z.boolean(),
 });
 export type Challenge = z.infer<typeof Challenge>;
@@ -47,7 +47,7 @@ const ChallengeEvent = z.discriminatedUnion('type', [
 
 export const MAX_SEATS = 9;
 
-/** Ordered from the most favourable verdict to the least. */
+/** Ordered from best to worst. */
 export const CouncilVerdict = z.enum(['approved', 'approved-with-conditions', 'rejected']);
 export type CouncilVerdict = z.infer<typeof CouncilVerdict>;
 
@@ -95,7 +95,7 @@ export const Council = z.object({
   id: z.string(),
   file: z.string(),
   seats: z.array(Seat),
-  /** Every member's task has ended, and the reviews have been sent to the chair. */
+  /** Whether all council members have finished and their reviews have been sent to the chair. */
   heard: z.boolean(),
   synthesis: Synthesis.nullable(),
 });
@@ -147,7 +147,6 @@ export const Dispute = z.object({
   stage: z.enum(['stating', 'ruling', 'challenging', 'settled', 'unresolved']),
   /** The deciding agent. `task` is the task created for it, or null if the goal's lead decides. */
   arbiter: z.object({ agent: z.string(), role: z.string(), task: z.string().nullable() }).nullable(),
-  /** Whether a reminder was sent to the agent that must answer next. */
   reminded: z.boolean(),
   /** A second ruling exists if a challenger overturned the first, or if the operator also ruled. */
   rulings: z.array(DisputeRuling),
@@ -172,16 +171,16 @@ export const TIMEOUT_MINUTES = 30;
 /** The kinds of task in a debate. An agent completes each by calling the tool of the same name. */
 export const DEBATE_DUTIES = ['challenge', 'rule', 'vote', 'synthesis'];
 
-/** A challenge or a council is kept until its task is archived, and a dispute until it ends. */
+/** The stored debates. A challenge or council is kept until its task is archived. A dispute is kept until it ends. */
 export const Debates = z.object({
   challenges: z.array(Challenge),
   tallies: z.array(ChallengeTally.extend({ role: z.string() })),
   disputes: z.array(Dispute),
-  /** `lastDispute` is the last id number used. `disputed` lists a task per dispute it opened. */
+  /** `lastDispute` is the latest dispute's number. `disputed` repeats a task's id for each dispute that it opened. */
   lastDispute: z.int(),
   disputed: z.array(z.string()),
   councils: z.array(Council),
-  /** When each debate task or dispute times out. `id` is the id of that task or dispute. */
+  /** When each debate task or dispute times out. */
   deadlines: z.array(z.object({ id: z.string(), agent: z.string(), at: z.number() })),
 });
 export type Debates = z.infer<typeof Debates>;

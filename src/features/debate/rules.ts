@@ -167,7 +167,7 @@ function abandon(change: Change, task: Task, reason: string): void {
   else endTask(change, task.id, { state: 'cancelled', result: task.duty?.kind === 'synthesis' ? why + remedy : why });
 }
 
-/** Whether the agent cannot work, as when it is paused or queued. Interruptions do not count. */
+/** Whether the agent cannot work, as when it is paused or queued. An interrupted agent is not blocked. */
 function isBlocked(state: State, name: string): boolean {
   const agent = findAgent(state, name);
   if (!agent) return false;

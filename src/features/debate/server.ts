@@ -88,7 +88,7 @@ function readReviewed(path: string): string {
   if (stats.size > MAX_TEXT_BYTES)
     throw new Refusal(
       'too-large',
-      `${path} is above the limit of 256 KB. Give the council a shorter file that points to it.`,
+      `${path} is above the limit of 256 KB. Give the council a shorter file that refers to this one.`,
     );
   const text = readText(path);
   if (text.includes('\0')) throw new Refusal('not-utf8', `${path} is not UTF-8 text. Save it as UTF-8.`);
@@ -96,7 +96,7 @@ function readReviewed(path: string): string {
   return text;
 }
 
-/** Whether the file has that line. Paths outside the agent's folder give false, so that they cannot be probed. */
+/** Whether a cited line exists. Returns false outside the agent's folder, so that agents cannot probe other files. */
 function hasLine(folder: string, file: string, line: number): boolean {
   try {
     const path = resolveLinks(resolve(folder, file));

@@ -15,7 +15,7 @@ export const TEXT_PARTS = [
 export const LIST_PARTS = ['reviewers', 'files', 'routes', 'components'] as const;
 export const PARTS = [...TEXT_PARTS, ...LIST_PARTS] as const;
 
-/** Briefs are kept small because the gatekeeper reads a whole batch of them at once. */
+/** The size limit of a proposal's text. It is small because the gatekeeper agent reads many proposals at once. */
 export const MAX_BRIEF_BYTES = 32 * 1024;
 
 export const Scope = z.object({
@@ -66,7 +66,7 @@ const ErrorBudget = z.object({ name: z.string(), percentLeft: z.number(), at: z.
 export const Health = z.object({
   state: z.enum(['green', 'red', 'unknown']),
   commit: z.string().nullable(),
-  /** Which command was run, or why none was. */
+  /** Which health check command was run, or why none was. */
   note: z.string(),
   /** The end of the command's output, if it failed. */
   output: z.string(),
@@ -118,7 +118,7 @@ export const Proposal = ProposalStatus.extend({
   id: z.string(),
   at: z.number(),
   since: z.number(),
-  /** `key` distinguishes the agent from a later one with the same name. For the operator, `key` and `role` are null. */
+  /** `key` tells the author from a later agent of the same name. For the operator, `key` and `role` are null. */
   author: z.object({ name: z.string(), key: z.string().nullable(), role: z.string().nullable() }),
   brief: Brief,
   rulings: z.array(ProposalRuling),
@@ -142,7 +142,7 @@ export function isUndecided({ state }: Pick<Proposal, 'state'>): boolean {
   return OPEN_STATES.some((open) => open === state);
 }
 
-/** `ready` awaits approval, `cleared` is approved, and `running` to `cancelled` follow the goal. */
+/** `ready` means awaiting approval, and `cleared` means approved. `running` to `cancelled` mirror the ticket's goal. */
 const TicketState = z.enum([
   'ready',
   'cleared',
@@ -248,7 +248,7 @@ export const GatekeeperConfig = z.strictObject({
   startAlone: z
     .strictObject({ ticketUsd: z.number().positive(), dailyUsd: z.number().positive() })
     .optional()
-    .describe('Start tickets without asking you. Each reserves its cap, ticketUsd, out of dailyUsd per 24 hours.'),
+    .describe('Start tickets without asking you. Each counts as ticketUsd against the 24-hour limit, dailyUsd.'),
 });
 
 /** Other work that touches the same things as a proposal. If `shared` is empty, only the wording is similar. */

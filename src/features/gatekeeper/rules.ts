@@ -128,7 +128,7 @@ function followGoal(state: State, entry: Entry): void {
   else if (entry.type === 'task.superseded') set(entry.task, { state: 'running', goal: entry.by });
 }
 
-/** Records a ruling, and makes it the proposal's only entry among the precedents. */
+/** Records a ruling. It replaces the proposal's earlier entry in the list of past rulings (`precedents`). */
 function record(docket: GatekeeperState, id: string, ruling: ProposalRuling): void {
   const proposal = find(docket.proposals, (each) => each.id === id);
   if (!proposal) return;
@@ -151,8 +151,8 @@ function record(docket: GatekeeperState, id: string, ruling: ProposalRuling): vo
 }
 
 /**
- * Keeps a question to the operator open for each escalated proposal and each ready ticket. A yes
- * overrides obstacles such as an open incident, so the question is reissued when they change.
+ * Keeps a question to the operator open for each escalated proposal and each ready ticket. Answering yes overrides
+ * obstacles such as an open incident, so the question is asked again whenever the obstacles change.
  */
 function askOperator(change: Change): void {
   const { state } = change;
@@ -193,8 +193,8 @@ const RECENT = 30;
 const LONGEST_DEFERRAL_MS = 14 * DAY_MS;
 
 /**
- * Requeues deferred proposals that are due, escalates those whose agent left them unfinished, and
- * starts a reviser for returned proposals whose author has stopped.
+ * Requeues deferred proposals that are due. Passes a proposal to the operator if an agent left it unfinished. Starts an
+ * agent to revise a proposal that was sent back after its author stopped.
  */
 function advanceProposals(change: Change): void {
   for (const proposal of change.state.docket.proposals) {
@@ -212,7 +212,7 @@ function advanceProposals(change: Change): void {
   }
 }
 
-/** Archives old tickets and proposals. A proposal is kept for as long as its ticket is. */
+/** A proposal is archived only after its ticket is. */
 function archiveOld(change: Change): void {
   const { tickets, proposals } = change.state.docket;
   if (proposals.length <= RECENT && tickets.length <= RECENT) return;
@@ -242,7 +242,7 @@ function timerFor(isTimeLimit: boolean): Timer {
       const late = change.state.docket.proposals.filter(
         (each) => applies(each) && deadlineOf(each, context) <= context.at,
       );
-      // A deferral until a set time is not escalated: `advanceProposals` ends it.
+      // A proposal deferred until a set time needs no timeout, because `advanceProposals` requeues it at that time.
       for (const { id, state, duty } of late.filter(({ until }) => until?.type !== 'time')) {
         escalate(change, id, LATE[state] ?? 'it had no ruling in time');
         const task = findTask(change.state, duty);

@@ -228,8 +228,8 @@ export const GATEKEEPER_SERVER = {
 } satisfies FeatureServer;
 
 /**
- * Drops the `startAlone` setting until the operator approves it. The other settings need no
- * approval here, since `budget.unaskedUsd` caps what the gatekeeper spends.
+ * Ignores `startAlone` (start tickets without asking) until the operator approves that setting. The other settings need
+ * no approval here, since `budget.unaskedUsd` caps what the gatekeeper spends.
  */
 function allowedGatekeeper(gatekeeper: Config['gatekeeper'], allows: Allows): Config['gatekeeper'] {
   const { startAlone } = gatekeeper;

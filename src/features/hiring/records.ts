@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { event } from '../../protocol/event.ts';
 
-/** Kinds of hiring task. An agent completes each, except research, with the tool of that name. */
+/** The kinds of hiring task. Except for `research`, an agent completes each by calling the tool of the same name. */
 export const TREND = 'trend';
 export const COSIGN = 'cosign';
 export const RESEARCH = 'research';
@@ -25,7 +25,7 @@ export const PHASES = [
   'promotion',
 ] as const;
 
-/** A language that no role covers. Signals range from 0 to 1. `trend` is null until estimated. */
+/** A language that no role covers. Each part of its score is from 0 to 1. `trend` is null until estimated. */
 export const Gap = z.object({
   domain: z.string(),
   score: z.number(),
@@ -56,7 +56,7 @@ export const Hire = z.object({
   domain: z.string(),
   /** If null, the recruiter chooses the role's access. */
   access: HireAccess.nullable(),
-  /** The operator requested or accepted the hire, so `budget.unaskedUsd` does not limit it. */
+  /** Whether the operator requested or accepted the hire. If so, the budget for automatic work does not apply. */
   asked: z.boolean(),
   /** Why to hire: the operator's request, or the gap's score and a reviewing agent's opinion. */
   grounds: z.string(),
@@ -70,7 +70,7 @@ export const Hire = z.object({
   tries: z.int(),
   revisions: z.int(),
   objections: z.string(),
-  /** The operator accepted the draft. Its files may be missing until `registration` ends. */
+  /** Whether the operator accepted the drafted role. Its files may not exist until the `registration` phase ends. */
   accepted: z.boolean(),
   note: z.string(),
   endedAt: z.number().nullable(),
@@ -93,7 +93,7 @@ export const Hiring = z.object({
   goalEndedAt: z.number(),
   /** Recent tasks that changed source files. `role` is null for a one-off specialist. */
   work: z.array(z.object({ id: z.string(), role: z.string().nullable(), domains })),
-  /** The latest verdicts on tasks and findings in source files. `poor` is 1 for refuted and 0.5 for partial. */
+  /** Recent verdicts on work in source files. `poor` is 1 if the work was refuted, and 0.5 if it was partly right. */
   verdicts: z.array(z.object({ id: z.string(), poor: z.number(), domains })),
   mentions: z.array(domains),
   gaps: z.array(Gap),

@@ -70,7 +70,7 @@ import {
   trendText,
 } from './rules/texts.ts';
 
-/** Gap scores use only this many recent items, so that an abandoned language stops counting. */
+/** The need for a new role is scored from only this many recent items, so that an abandoned language stops counting. */
 const WINDOW = { tasks: 100, verdicts: 100, texts: 50 };
 
 const ENDED_HIRES = 20;
@@ -145,7 +145,7 @@ const SCOUT = 'talent-scout';
 
 type GapAction = { move: 'scout' | 'hire' } | { move: null; why: string };
 
-/** Hires for each high-scoring language. For a near miss, has an agent estimate its trend. */
+/** Hires a role for each language that scores high enough. If a score is close, has an agent estimate future work. */
 function actOnGaps(change: Change): void {
   for (const gap of change.state.hiring.gaps) {
     const { move } = nextMove(change.state, change.context, gap);
@@ -169,7 +169,7 @@ export function nextMove(state: State, context: Context, { domain, score }: Gap)
   if (last && isRecent(state, last.endedAt)) return stay(`hiring pauses for ${VALID_DAYS} days after ${last.id}`);
   if (rolesCovering(state, context, domain).length > 0) return stay('a role covers it');
   const move = score >= HIRE_SCORE ? 'hire' : 'scout';
-  // Do not pay for a scout unless the roles that would carry out the hire are available.
+  // Do not pay an agent to estimate future work unless the roles that would then create the new role are available.
   const absent = [...(move === 'scout' ? [SCOUT] : []), SENTINEL, RECRUITER].find((role) => !findRole(context, role));
   const why = absent ? `${absent} ${whyUnavailable(state, absent)}` : (whyNoUnasked(state, context) ?? whyWait(state));
   return why ? stay(why) : { move };
@@ -264,7 +264,7 @@ function followCareer(change: Change, hire: Hire, draft: RoleDraft): void {
   else if (stage === 'retired' || stage === 'deprecated') end({ note: `${role} is ${stage}.` });
   else if (stage === 'active' || stage === 'trusted') {
     end({ phase: 'promotion', note: `${role} is ${stage}.` });
-    tell(change, OPERATOR, `${role}, hired for ${hire.domain}, is promoted: it is ${stage}.`);
+    tell(change, OPERATOR, `${role}, hired for ${hire.domain}, is promoted: its stage is now ${stage}.`);
   } else if (hire.phase !== 'verification') return;
   else if (stage === 'probationary') move(change, hire, { phase: 'probation', task: null, note: '' });
   else if (hire.note === '') verify(change, hire, draft);
@@ -280,7 +280,7 @@ function verify(change: Change, hire: Hire, { role, prompt, trial, expected }: R
   const stall = (why: string): void => {
     const note = `${role} stays a candidate: ${why}. Run \`trust trial\` to give it a new test task, then \`trust vet\` to have it reviewed.`;
     move(change, hire, { task: null, note });
-    // If the role failed its review by the challenger agent, the operator was told already.
+    // Skip the note after a failed review (a challenge), because the operator has already been told of that.
     if (task?.duty?.kind !== 'challenge') tell(change, OPERATOR, note);
   };
   // Wait while any task is testing or reviewing the role. The operator may have started one.

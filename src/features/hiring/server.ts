@@ -89,7 +89,7 @@ export const HIRING_SERVER = {
   sentence: hiringSentence,
 } satisfies FeatureServer;
 
-/** Scores uncovered languages on each call, since no scores are stored until a goal has ended. */
+/** Shows hires and the languages that no role covers. Scores are recomputed, as none are stored until a goal ends. */
 async function showHiring(team: Team, id: string | undefined): Promise<Answer<HiringData['hiring']>> {
   const shares = await survey(team);
   team.settings.reloadRoles();
@@ -161,7 +161,7 @@ function gapsText(gaps: GapRow[]): string {
     ...[score, share, fallback, poor, trend, mentions].map((value) => value?.toFixed(2) ?? '?'),
     status,
   ]);
-  if (rows.length === 0) return 'No gap: a role covers each language of the last commit.';
+  if (rows.length === 0) return 'No gap: every language in the repository has a role that covers it.';
   return paragraphs(
     table(['GAP', 'SCORE', 'SHARE', 'GENERALIST', 'POOR', 'TREND', 'MENTIONS', 'STATE'], rows, ''),
     `A gap is a language that no role covers. You are told at a score of ${WATCH_SCORE.toFixed(2)}, and a hire begins at ${HIRE_SCORE.toFixed(2)}.`,

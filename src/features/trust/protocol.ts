@@ -105,7 +105,7 @@ export const TRUST = {
   commands: COMMANDS,
   events: [FindingEvent, TrustEvent],
   subjects: [
-    /** Whether to deprecate a role with low trust, and whether to quarantine a failing role that the team needs. */
+    /** These ask the operator whether to deprecate a low-trust role, or to suspend a failing but essential role. */
     z.object({ type: z.literal('deprecation'), role: z.string() }),
     z.object({ type: z.literal('quarantine'), role: z.string() }),
   ],

@@ -5,7 +5,6 @@ import { FindingRuling, FindingVerdict, RoleStage, type RoleStanding } from '../
 /** The kind of task that checks another task's findings. `duty.ref` is that other task's id. */
 export const VALIDATE = 'validate';
 
-/** Ordered from the most severe to the least. */
 export const Severity = z.enum(['critical', 'high', 'medium', 'low', 'info']);
 export type Severity = z.infer<typeof Severity>;
 
@@ -36,7 +35,7 @@ export const Finding = z.object({
 export type Finding = z.infer<typeof Finding>;
 
 export const FindingEvent = z.discriminatedUnion('type', [
-  /** If the id already exists, this event replaces a finding whose location was wrong. */
+  /** If a finding with this id exists, it cited a wrong location, and this event replaces it. */
   event('finding.filed', { task: z.string(), finding: Finding }),
   /** `validator` is null if no agent is available to validate the findings. */
   event('finding.referred', { task: z.string(), ids: z.array(z.string()), validator: z.string().nullable() }),
@@ -55,19 +54,17 @@ type FindingData = {
 /** The kind of task that tests a new role before it gets real work. `duty.ref` is the role. */
 export const TRIAL = 'trial';
 
-/** A role's stage, failures and other history. Its counts of verdicts are stored separately. */
 export const Career = z.object({
   role: z.string(),
-  /** Null until the role's stage first changes. */
   stage: RoleStage.nullable(),
   /** The operator chose the stage, so verdicts do not change it. */
   pinned: z.boolean(),
-  /** The operator was asked to deprecate the role. This resets when its trust score recovers. */
+  /** Whether the operator was asked to deprecate the role. Resets when the role's trust score recovers. */
   proposed: z.boolean(),
   failures: z.array(z.string()),
   quarantined: z.boolean(),
   latest: z.array(z.object({ id: z.string(), verdict: FindingVerdict.exclude(['unverifiable']) })),
-  /** How many findings below high severity the role has filed since one was last picked for validation. */
+  /** Counts the role's findings below high severity. Resets when one of them is picked to be checked. */
   unsampled: z.int(),
   /** How many times the role was picked for a task that named a subject area and not a role. */
   routed: z.int(),

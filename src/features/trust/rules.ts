@@ -123,7 +123,7 @@ function careerIn(state: State, role: string): Career {
   return fresh;
 }
 
-/** Forces a review of any goal with changes by a low-trust role, even if its trust later rises. */
+/** Requires a review of any goal that includes changes by a low-trust role, even if the role's trust later rises. */
 function flagDoubtedChanges(change: Change): void {
   const { state } = change;
   for (const task of openTasks(state).filter(({ submission }) => submission?.files.length)) {

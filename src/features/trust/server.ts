@@ -80,7 +80,7 @@ const TRUST_COMMANDS: Handlers<Names> = {
     const id = team.decide('startTrial', order, caller);
     return {
       data: { id },
-      text: `${id} is a trial of ${role}. When it ends, run \`nexus-tui trust vet ${role}\` to have an agent judge the role.`,
+      text: `${id} is a test task for ${role}. When it ends, run \`nexus-tui trust vet ${role}\` to have an agent judge the role.`,
     };
   },
 
@@ -103,7 +103,7 @@ function trustRows({ state, settings }: Team, shown?: string[]): TrustRow[] {
   }));
 }
 
-/** Returns the role's name in lower case. Disabled roles and roles that have a record count too. */
+/** Returns a known role's name in lower case. Also accepts disabled roles, and past roles that have a trust record. */
 function knownRole({ state, settings }: Team, name: string): string {
   settings.reloadRoles();
   const { roles, disabled = [] } = settings.roster;
@@ -155,7 +155,7 @@ const findingsIn = derived((story: Entry[]): Finding[] => {
   return findings;
 });
 
-/** Describes a journal entry. Each finding is shown with its final verdict, taken from `story`. */
+/** Describes a journal entry. `story` holds the related entries, which supply each finding's final verdict. */
 function trustSentence(entry: Entry, story?: Entry[]): string | null {
   const fate = (id: string): string => {
     const finding = story && findingsIn(story).findLast((each) => each.id === id);
@@ -188,7 +188,6 @@ export function writeLedger(projectRoot: string, standings: RoleStanding[]): voi
   new LowSync(new JSONFileSync<RoleStanding[]>(join(folder, 'standings.json')), standings).write();
 }
 
-/** Returns a function that writes the trust scores to a project file if they have changed. */
 function ledgerWriter(team: Team): () => void {
   const sources = (): unknown[] => [team.state.trust, team.state.careers, team.state.debates.tallies];
   // Write once at start-up, in case the file was deleted or a crash left it out of date.

@@ -89,7 +89,7 @@ export function plan(change: Change, { name, text, spec }: Job, on: boolean): vo
   change.emit({ type: 'job.planned', name, text, plan: next === null ? null : { next, madeAt: at } });
 }
 
-/** The maximum number of one agent's jobs awaiting approval. Each is a question to the operator. */
+/** The maximum number of unapproved jobs per agent, since each job puts a question to the operator. */
 const MAX_ASKED_BY_AN_AGENT = 3;
 
 /** Adds a job and returns its name. The operator's job is on at once, and an agent's job waits for approval. */
@@ -206,7 +206,7 @@ function isAbout({ subject }: Decision, { name, text }: Job): boolean {
   return subject.type === 'job' && subject.name === name && subject.text === text;
 }
 
-/** Whether the decision is the combined approval of project settings, and includes this job. */
+/** Whether the decision asks the operator to approve several project settings at once, including this job. */
 function isAmong({ subject }: Decision, { name, text }: Job): boolean {
   return subject.type === 'loosening' && subject.others.some((job) => job.name === name && job.text === text);
 }
@@ -250,7 +250,7 @@ export function specText({ schedule, task, role, skills, tier, maxActions, maxUs
 }
 
 export function taskText({ docket }: State, { name, spec, run }: Job): string {
-  // Show this run the rulings on earlier runs' proposals, which came after those runs had ended.
+  // Tell this run how its role's earlier proposals were decided, since the runs that filed them ended before that.
   const own = docket.proposals.filter(({ author }) => author.role === spec.role).map(({ id }) => id);
   const rulings = docket.precedents.filter(({ proposal }) => own.includes(proposal)).slice(-RULINGS_SHOWN);
   return paragraphs(

@@ -5,7 +5,7 @@ import { count, headline } from '../../../protocol/text.ts';
 import type { Case, Dispute, DisputeRuling, Side } from '../records.ts';
 import { attackText } from './challenges.ts';
 
-/** The size limit of one side's argument. Two of them and a ruling must fit on a page of mail. */
+/** The size limit of one side's argument. Both sides' arguments and a ruling must fit on one page of mail. */
 const MAX_CASE_CHARACTERS = 6000;
 
 const PARTS = ['Proposal', 'Evidence', 'Cost', 'Reversibility', 'Blast radius', 'Testability'];
@@ -137,7 +137,7 @@ export function requestText(state: State, dispute: Dispute): string {
   );
 }
 
-/** Tells the dispute's judge where an agent's diff is, or quotes an absent agent's last result. */
+/** Text that tells the dispute's judge how to see an agent's work: its diff, or its last result if it gave no case. */
 function workText(state: State, side: Side): string | null {
   const task = state.tasks.findLast(({ agent }) => agent === side.agent);
   if (task?.access === 'write' && side.case) return `\`diff ${task.id}\` shows its changes, which your files may lack.`;

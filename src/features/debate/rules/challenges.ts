@@ -40,7 +40,7 @@ export function challengeObstacle(state: State, context: Context): string | null
   return hasRoom(state) ? null : 'the team is full';
 }
 
-/** Starts a new agent to attack a claim. Returns its task's id, or null if `challengeObstacle` gives a reason. */
+/** Starts an agent that looks for flaws in a claim. Returns its task's id, or null if no such agent can start. */
 export function startChallenge(change: Change, target: ChallengeOrder): string | null {
   const { what, ref, version = 0, author, claim, background, goal, asked } = target;
   const role = challengerIn(change.context);
@@ -76,7 +76,7 @@ export function challengeOf(state: State, ref: string): Challenge | undefined {
   return state.debates.challenges.findLast((challenge) => challenge.ref === ref);
 }
 
-/** Counts how a role's claims fared under challenge. Being opinions, they do not affect trust. */
+/** Counts the outcomes of challenges to a role's claims. Outcomes are opinions, so they do not affect trust scores. */
 export function challengeTally(state: State, role: string): ChallengeTally {
   const { survived = 0, modified = 0, overturned = 0 } = state.debates.tallies.find((row) => row.role === role) ?? {};
   return { survived, modified, overturned };
@@ -110,8 +110,8 @@ const GIVES = [
 ];
 
 /**
- * Says why a goal's result counts as advice, or returns null for a plain answer. A second agent
- * must challenge advice. Any one sign is enough, so wording advice as a fact does not avoid that.
+ * Says why a goal's result counts as advice, which a second agent must check for flaws. Returns null for a plain
+ * answer. Any one sign of advice is enough, so an agent cannot skip the check by wording advice as fact.
  */
 function signOfAdvice(state: State, goal: Goal): string | null {
   const { submission, course, access, closing } = goal;
@@ -120,7 +120,7 @@ function signOfAdvice(state: State, goal: Goal): string | null {
   if (course.class !== null && course.class !== CODE_CHANGE) return `its class is ${course.class}`;
   const asked = withoutOutside([goal.text, ...goal.amendments].join('\n'));
   if (ASKS.some((pattern) => pattern.test(asked))) return 'the goal asks for advice';
-  // Skip the remaining tests for advice if files were edited: such reports often end with a tip.
+  // A report on edited files often ends with a tip. Stop here, so that the tip is not mistaken for advice.
   if (submission.files.length > 0) return null;
   const reports = reportsIn(state, goal);
   if (reports.length > 1) return `it draws on ${reports.length} agents' reports`;
@@ -130,12 +130,12 @@ function signOfAdvice(state: State, goal: Goal): string | null {
 /** The latest challenge of the goal's current result, whether that is submitted or already accepted. */
 function currentChallenge(state: State, goal: Goal): Challenge | undefined {
   const last = state.debates.challenges.findLast(({ what, ref }) => what === 'result' && ref === goal.id);
-  // Compare with `endsWith`, because the stored claim may have verdicts on findings prepended.
+  // Use `endsWith`, because the stored claim is the result's text, sometimes with a list of verdicts before it.
   if (goal.state === 'done') return `\n\n${last?.claim}`.endsWith(`\n\n${goal.closing?.summary}`) ? last : undefined;
   return last?.version === goal.submission?.id ? last : undefined;
 }
 
-/** Delays advice until a challenger has looked for flaws. Replaces that role's ordinary review. */
+/** Delays advice until a challenger agent has looked for flaws. This replaces any ordinary review by that role. */
 export function challengeGate(state: State, goal: Goal): Gate | null {
   const challenge = currentChallenge(state, goal);
   const outcome = challenge?.ended && challenge.attack?.outcome;
@@ -146,7 +146,7 @@ export function challengeGate(state: State, goal: Goal): Gate | null {
   return { ...gate, state: challenge && !challenge.ended ? 'reviewing' : 'open' };
 }
 
-/** The challenger reads this much of each worker's report, to spot dissent the result omits. */
+/** The challenger sees this much of each worker's report, to find disagreement that the goal's result omits. */
 const REPORT_CHARACTERS = 4000;
 
 function challengeResult(change: Change, goal: Goal): void {
@@ -185,7 +185,6 @@ export function dropStaleChallenges(change: Change): void {
   }
 }
 
-/** Formats a task's result for the operator, adding any objections or council verdict. */
 export function presented(state: State, task: Task, summary: string): string {
   const council = state.debates.councils.find(({ id }) => id === task.id);
   if (council) return councilText(council);
@@ -229,7 +228,6 @@ export function attackText(attack: Attack): string {
   });
 }
 
-/** Formats a challenge: first the outcome, then the side that won, then the other side. */
 export function bothSides(attack: Attack, author: string, claim: string): string {
   const against = `## The challenger's side\n${attackText(attack)}`;
   const own = (title: string): string => `## ${title}\n${quoted(claim)}`;

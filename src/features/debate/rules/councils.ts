@@ -78,7 +78,7 @@ export function vote(change: Change, { verdict, review, conditions = [] }: Input
   return id;
 }
 
-/** Records the chair's verdict, which must lie within the range of the members' verdicts. */
+/** Records the chair's verdict. It may be no better than the members' best verdict, and no worse than their worst. */
 export function synthesis(change: Change, input: Input<'synthesis'>): string {
   const { id } = dutyOf(change, 'synthesis');
   const { verdict, agreements = [], conditions = [], conflicts = [] } = input;
@@ -147,7 +147,7 @@ function reader(change: Change, { role: name, engine, model }: CouncilMember): R
   if (role.access !== 'write') return { ...role, runsOn: { engine: engine ?? null, model: model ?? null } };
   throw new Refusal(
     'wrong-access',
-    `${role.name} is a writer, and a council's members must not edit files. \`roles\` shows each role's access.`,
+    `${role.name} can edit files, and a council's members must not edit files. \`roles\` shows each role's access.`,
   );
 }
 

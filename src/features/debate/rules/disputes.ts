@@ -37,7 +37,7 @@ import { challengeObstacle, challengeOf, startChallenge } from './challenges.ts'
 /** The maximum number of disputes per task. Each costs money, and agents could argue for ever. */
 const MAX_DISPUTES = 2;
 
-/** Opens a dispute, or answers one that the other agent opened. `found` lists the cited lines that exist. */
+/** Opens a dispute, or answers one that the other agent opened. `found` lists the valid `file:line` citations. */
 export function dispute(change: Change, input: Input<'dispute'> & { found: string[] }): string {
   const { state, context } = change;
   const [caller, other] = [change.agent(context.caller), change.agent(input.agent)];
@@ -91,7 +91,7 @@ export function dispute(change: Change, input: Input<'dispute'> & { found: strin
   return opened.id;
 }
 
-/** Records a ruling. The operator's is final. An agent's first ruling goes to a challenger next. */
+/** Records a ruling on a dispute. The operator's ruling is final. An agent's first ruling is then checked for flaws. */
 export function rule(change: Change, input: Input<'rule'>): string {
   const { caller } = change.context;
   const open = change.state.debates.disputes.find(({ id }) => id === input.id.toLowerCase());
@@ -169,7 +169,6 @@ function finish(change: Change, open: Dispute, fields: Partial<Dispute>): void {
     tell(change, OPERATOR, `${headingOf(dispute)} \`debates ${dispute.id}\` shows every side.`);
 }
 
-/** Reminds an agent to answer a dispute. If it stays silent, the dispute goes on without it. */
 function remind(change: Change, dispute: Dispute): void {
   const name = awaitedIn(dispute);
   if (!name) return;
@@ -180,11 +179,15 @@ function remind(change: Change, dispute: Dispute): void {
   else {
     move(change, dispute, { reminded: true });
     const call = dispute.stage === 'stating' ? 'dispute' : 'rule';
-    tell(change, name, `${dispute.id} waits for you. Call \`${call}\` now, or the dispute goes on without you.`);
+    tell(
+      change,
+      name,
+      `Dispute ${dispute.id} needs your answer. Call \`${call}\` now, or the dispute goes on without you.`,
+    );
   }
 }
 
-/** Chooses the arbiter: the goal's boss if both parties are its workers, or else a new agent in the boss's role. */
+/** Chooses the arbiter: the goal's lead agent if both parties work for it, or else a new agent in the lead's role. */
 function appoint(change: Change, dispute: Dispute, mayBeBoss: boolean): void {
   const { state, context } = change;
   const goal = change.task(dispute.goal);
@@ -268,7 +271,7 @@ function hasIgnored(state: State, agent: Agent, { sides }: Dispute): boolean {
   );
 }
 
-/** The agent that must answer the dispute by mail. Null if the dispute waits for a task instead. */
+/** The agent that was mailed to answer the dispute. Null if the dispute is waiting for a task to end instead. */
 export function awaitedIn({ stage, sides, arbiter }: Dispute): string | null {
   if (stage === 'stating') return sides[1].agent;
   return stage === 'ruling' && arbiter?.task === null ? arbiter.agent : null;

@@ -161,7 +161,6 @@ function markdownParts(text: string, keys: readonly string[]): Map<string, strin
   return new Map([...parts].map(([key, own]) => [key, own.join('\n').trim()]));
 }
 
-/** Finds the lines that start a section of the brief. The array is indexed by line number. */
 function labelsOf(lines: string[], keys: readonly string[]): (Label | undefined)[] {
   const labels: Label[] = [];
   for (const { kind, start } of scanMarkdown(lines, 'message')) {

@@ -121,7 +121,9 @@ export function healthCommands({ docket }: State, { check, gatekeeper }: Config)
       },
     ];
   const isNeeded = docket.proposals.some(({ state }) => state === 'waiting');
-  return check && isNeeded ? [{ command: check, source: 'This command is the check in .nexus/config.json.' }] : [];
+  return check && isNeeded
+    ? [{ command: check, source: 'This command is the `check` setting in .nexus/config.json.' }]
+    : [];
 }
 
 /** Forgets that the operator declined the CI command, so that the operator is asked again. */
@@ -140,7 +142,7 @@ export function awaitsRecovery({ docket, down }: State): boolean {
 
 const CHOICES = 'green, clear, the id of an open hold, incident, ticket or task, or a time such as 3d or 2030-01-31';
 
-/** Parses a deferral's condition. Refuses one already true, which would waste another ruling. */
+/** Parses what a deferred proposal waits for. Refuses a condition that is already true, as nothing would wait. */
 export function readUntil(change: Change, proposal: Proposal, given: string | undefined): Until {
   if (given === undefined) throw new Refusal('until-needed', `defer needs until: ${CHOICES}.`);
   const until = untilOf(given.toLowerCase(), change.context.at);

@@ -82,7 +82,7 @@ function revise(change: Change, id: string, brief: Brief): string {
 /** The maximum number of proposals per gatekeeper agent. With more, it would only skim them. */
 const MAX_BATCH = 10;
 
-/** When the next batch is due. Infinity if no proposal is waiting, or if a batch is being ruled on. */
+/** When the gatekeeper should next judge proposals. Infinity if none is waiting, or if it is judging some now. */
 export function batchDue({ docket, down }: State, { config }: Pick<Context, 'config'>): number {
   const waiting = docket.proposals.filter(({ state }) => state === 'waiting');
   if (down || docket.proposals.some(({ state }) => state === 'ruling')) return Infinity;
@@ -90,7 +90,6 @@ export function batchDue({ docket, down }: State, { config }: Pick<Context, 'con
   return Math.min(...waiting.map(({ since }) => since)) + gathering;
 }
 
-/** Starts a gatekeeper agent to judge the proposals that have waited longest. */
 export function startBatch(change: Change, input: { origin: Origin | null; principles: string }): void {
   if (batchDue(change.state, change.context) > change.context.at) return;
   const batch = change.state.docket.proposals
@@ -165,8 +164,8 @@ export function escalate(change: Change, id: string, why: string): void {
 }
 
 /**
- * Mails a proposal's status to its author. If the author has stopped and may never read it, the operator is told too,
- * unless a decision or a revision is about to follow anyway.
+ * Mails a proposal's status to its author. If the author has stopped, also tells the operator, unless the operator is
+ * about to be asked anyway or an agent is about to revise the proposal.
  */
 export function tellAuthor(change: Change, id: string, more: string): void {
   const proposal = proposalWithId(change.state, id);

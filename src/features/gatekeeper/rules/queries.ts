@@ -58,7 +58,7 @@ const METHOD = /^(get|head|post|put|patch|delete|options)\s+/;
 /** Matches a route parameter in the syntax of the common web routers. */
 const PARAMETER = /^(:.+|\{.+\}|\[.+\]|<.+>|\*)$/;
 
-/** The files, routes and components that both scopes touch, spelled as in `two`. */
+/** The files, routes and components that both scopes touch, spelled as in the second scope. */
 export function shared(one: Scope, two: Scope): string[] {
   return [
     ...two.files.filter((file) => one.files.some((own) => mayOverlap(own, file))),
@@ -120,7 +120,6 @@ function wordsOf(text: string): Set<string> {
   );
 }
 
-/** Lists the open proposals, tickets and unlanded tasks that overlap this proposal, then similarly worded proposals. */
 export function overlapsOf(state: State, { id, brief, ticket }: Proposal): Overlap[] {
   const others = state.docket.proposals.filter((other) => other.id !== id && isUndecided(other));
   const rowOf = (other: Proposal): Overlap => ({
@@ -137,7 +136,7 @@ export function overlapsOf(state: State, { id, brief, ticket }: Proposal): Overl
   ];
 }
 
-/** The tickets and tasks that overlap a scope, except the ticket `own` and its tasks. */
+/** The tickets and tasks that overlap a scope. Leaves out the ticket with the id `own`, and its tasks. */
 export function workOn(state: State, scope: Scope, own: string | null): Overlap[] {
   const { tickets } = state.docket;
   const ownGoal = tickets.find(({ id }) => id === own)?.goal;
@@ -198,7 +197,7 @@ export function precedentText({ proposal, title, ruling, overrode }: Precedent):
   return `${proposal} "${title}": ${ruling.verdict} by ${who}${overrode ? `, overruling ${overrode}` : ''}. ${ruling.reason}`;
 }
 
-/** Suggests a standing rule after several similar rejections. One shared file is not enough. */
+/** Suggests a standing rule after several similar proposals are rejected. One shared file is not similar enough. */
 export function suggestPrinciple(change: Change, id: string): void {
   const kills = change.state.docket.precedents.filter(
     ({ ruling, suggested }) => ruling.verdict === 'kill' && !suggested,

@@ -23,8 +23,8 @@ import { suggestPrinciple, ticketWithId, workOn } from './queries.ts';
 import { goalText } from './texts.ts';
 
 /**
- * Approves a ticket's start; `GatekeeperRunner` then starts it. Check an agent's permission before
- * calling this. Unless the operator approved it, the ticket waits for obstacles such as incidents.
+ * Approves a ticket, which `GatekeeperRunner` then starts. The caller must check an agent's permission first. Unless
+ * the operator approved the ticket, it does not start while an obstacle such as an incident exists.
  */
 export function clearTicket(change: Change, input: { id: string; capUsd?: number }): string {
   const { at, caller: by } = change.context;
@@ -49,7 +49,7 @@ export function dropTicket(
   return ticket.id;
 }
 
-/** Ends an unstarted ticket, and returns its proposals to the gatekeeper, except the proposal `but`. */
+/** Ends an unstarted ticket, and returns its proposals to the gatekeeper. `but` is the id of a proposal to skip. */
 export function withdrawTicket(
   change: Change,
   ticket: Ticket,
@@ -118,7 +118,7 @@ export function ticketLooked(change: Change, input: { id: string; origin: Origin
       files: ticket.files,
       origin: input.origin,
       budgetUsd: ticket.clearance?.capUsd ?? undefined,
-      // Agents wrote this text, so it is delivered as mail and does not carry the operator's authority.
+      // Agents wrote the ticket's text, so deliver it as mail, which does not carry the operator's authority.
       source: 'gate',
       course: { ...goalSettingsFor(change, role.access, undefined, false), reviewers: ticket.reviewers },
     });

@@ -71,7 +71,7 @@ function reopen(change: Change, proposal: Proposal): void {
   if (!isUnstarted(ticket))
     throw new Refusal(
       'ticket-started',
-      `${proposal.id} has started as ${ticket.goal}. \`cancel ${ticket.goal}\` ends the work.`,
+      `Work on ${proposal.id} has started as goal ${ticket.goal}. \`cancel ${ticket.goal}\` ends the work.`,
     );
   withdrawTicket(change, ticket, 'dropped', `the operator overruled ${proposal.id}`, proposal.id);
 }
@@ -124,7 +124,7 @@ function ticketToAbsorb(change: Change, proposal: Proposal, batch: Task | null):
   if (ticket && !isUnstarted(ticket))
     throw new Refusal(
       'ticket-started',
-      `${id} has started as ${ticket.goal}, so nothing can be merged into it. Defer your proposal until ${ticket.id} ends.`,
+      `Proposal ${id} has started as goal ${ticket.goal}, so nothing can be merged into it. Defer your proposal until ${ticket.id} ends.`,
     );
   const isOperators = state === 'escalated' || proposal.rulings.at(-1)?.by === OPERATOR;
   if (batch && state !== 'ruling' && (isOperators || ticket?.clearance?.by === OPERATOR))
@@ -142,7 +142,7 @@ function requireApprovable(change: Change, input: Input<'triage'>, proposals: Pr
   if (obstacles.length > 0)
     throw new Refusal(
       'approval-blocked',
-      `You cannot approve this now: ${obstacles.join('; ')}. Defer the proposal with \`until\` set to clear. If it is urgent, escalate: only the operator makes an exception.`,
+      `You cannot approve this now: ${obstacles.join('; ')}. Defer the proposal with \`until\` set to "clear", to wait until nothing blocks it. If it is urgent, escalate: only the operator makes an exception.`,
     );
   const missing = TERMS.filter((term) => input[term] === undefined);
   if (missing.length > 0)
@@ -164,8 +164,8 @@ function ticketFor(
       `"${headline(role, 40)}" is not a planner or a writer role. Name one in \`role\`.`,
     );
   const asked = proposals.flatMap(({ brief }) => brief.reviewers.flatMap((name) => reviewerNamed(context, name) ?? []));
-  // Each author's role reviews a merged ticket, to confirm that its proposal was carried out. An
-  // author whose role is not on the roster is replaced by the default reviewer.
+  // A ticket that merges several proposals is reviewed by each author's role, to confirm that each proposal was carried
+  // out. If that role is not on the roster, the default reviewer is used.
   const authors = proposals.flatMap(({ author }) =>
     author.role && proposals.length > 1 ? (reviewerNamed(context, author.role) ?? context.routing.reviewer) : [],
   );

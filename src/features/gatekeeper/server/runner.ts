@@ -74,13 +74,13 @@ export class GatekeeperRunner {
     this.#job(
       HEALTH_LANE,
       (signal) => pollHealth(this.#runtime, signal),
-      // If the poll itself fails, the branch keeps its failing state.
+      // If the health check cannot run, keep reporting the branch as failing.
       (reason) =>
         team.decide('healthSeen', { ...team.state.docket.health, note: `the last health check failed: ${reason}` }),
     );
   }
 
-  /** Starts a ticket. The branch's health is checked first, unless the operator approved it. */
+  /** Starts a ticket. Checks the branch's health first, unless the operator approved the ticket. */
   #start({ id, commit, clearance }: Ticket): void {
     const { team } = this.#runtime;
     const isAsked = clearance?.by === OPERATOR;
@@ -107,7 +107,7 @@ export class GatekeeperRunner {
 /** All health checks share this job queue, so that an older result is never reported after a newer one. */
 export const HEALTH_LANE = 'health of main';
 
-/** Characters kept of a failing check's output: enough to tell if a proposal would fix it. */
+/** How much of a failing check's output to keep: enough to tell whether a proposal would fix the failure. */
 const OUTPUT_LENGTH = 1500;
 
 function healthCommand(team: Team): string | undefined {

@@ -15,7 +15,7 @@ export const VALID_DAYS = 30;
 
 type Rules = Pick<Context, 'roles' | 'unavailable' | 'routing'>;
 
-/** The roles that declare the domain or review its files, even quarantined or candidate roles. */
+/** The roles that list the domain or review its files, including suspended and untested roles. */
 export function rolesCovering(state: State, rules: Rules, domain: string): Context['roles'] {
   const sample = extensionsOf(domain).map((extension) => `src/sample.${extension}`)[0];
   return everyRole(rules).filter(({ name, domains = [] }) => {
@@ -33,7 +33,7 @@ export function scoreGaps(state: State, rules: Rules, shares: Record<string, num
     .sort((a, b) => b.score - a.score || a.domain.localeCompare(b.domain));
 }
 
-/** Rescores the languages that no role covers, and reports any that newly reach `WATCH_SCORE`. */
+/** Rescores the languages that no role covers, and tells the operator of any that newly reach `WATCH_SCORE`. */
 export function surveyed(change: Change, { shares }: { shares: Record<string, number> }): void {
   const before = change.state.hiring.gaps;
   const gaps = scoreGaps(change.state, change.context, shares);

@@ -32,7 +32,7 @@ export const SENTINEL = 'session-sentinel';
 
 type HireOrder = Pick<Hire, 'domain' | 'access' | 'asked' | 'grounds'>;
 
-/** Starts a hire on request, whatever the domain's score, or takes over an automatic hire. */
+/** Starts creating a role at the operator's request, or takes over a hire that the supervisor began by itself. */
 export function hire(change: Change, { domain, access, brief }: Input<'hire'>): string {
   const { state, context } = change;
   const grounds = paragraphs(`The operator asked for a role in ${domain}.`, brief);
@@ -53,11 +53,11 @@ export function hire(change: Change, { domain, access, brief }: Input<'hire'>): 
   if (absent)
     throw new Refusal(
       'role-unavailable',
-      `A hire needs ${absent}, which ${whyUnavailable(state, absent)}. To write a role yourself, run \`roles new\`.`,
+      `Hiring needs the role ${absent}, which ${whyUnavailable(state, absent)}. To write a role yourself, run \`roles new\`.`,
     );
   if (!open) return openHire(change, { domain, access: access ?? null, asked: true, grounds });
   move(change, open, { asked: true, access: access ?? null, grounds: paragraphs(grounds, open.grounds) });
-  // Restart the task: its agent lacks the operator's brief, and `budget.unaskedUsd` may block it.
+  // Restart the task, because its agent lacks the operator's instructions and is limited by `budget.unaskedUsd`.
   move(change, open, { phase: open.phase === 'co-signature' ? 'research' : open.phase, task: null });
   if (open.task) endTask(change, open.task, { state: 'cancelled', result: 'The operator took over this hire.' });
   return open.id;
@@ -87,7 +87,8 @@ export function drafted(change: Change, input: { draft: RoleDraft } | { breaches
     move(change, hire, { phase: 'challenge', draft: input.draft });
     return null;
   }
-  const breaches = 'breaches' in input ? input.breaches : 'The draft copies outside text. Use your own words.';
+  const breaches =
+    'breaches' in input ? input.breaches : 'The draft copies text from outside the project. Use your own words.';
   const tries = hire.tries + 1;
   move(change, hire, { phase: 'contracts', tries });
   if (tries < CONTRACT_TRIES) return `${breaches} That was try ${tries} of ${CONTRACT_TRIES}.`;
@@ -96,11 +97,12 @@ export function drafted(change: Change, input: { draft: RoleDraft } | { breaches
   return result;
 }
 
-/** The hire that the calling agent works on. Throws if the hire has moved past its task. */
+/** The hire (the creation of a role) that the caller works on. Throws if the hire no longer needs the caller's task. */
 export function hireOfCaller(state: State, caller: string): Hire {
   const own = openTaskOf(state, agentNamed(state, caller));
   const hire = state.hiring.hires.find(({ task }) => task === own?.id);
-  if (!hire) throw new Refusal('hire-moved-on', 'The hire no longer needs your work. Close your task.');
+  if (!hire)
+    throw new Refusal('hire-moved-on', 'Your work on creating this role is no longer needed. Close your task.');
   return hire;
 }
 
@@ -175,7 +177,7 @@ export function stopHire(change: Change, input: { id: string }): string {
   if (accepted)
     throw new Refusal(
       'hire-registered',
-      `You have already accepted ${id}. \`trust stage ${draft?.role} retired\` retires its role.`,
+      `You have already accepted the hire ${id}. \`trust stage ${draft?.role} retired\` retires its role.`,
     );
   move(change, hire, { task: null, note: 'You stopped it.', endedAt: change.context.at });
   withdraw(change, ({ subject }) => subject.type === 'hire' && subject.id === id);
@@ -187,7 +189,7 @@ export function toRegister({ hiring }: State): Hire[] {
   return hiring.hires.filter(({ phase, accepted }) => phase === 'registration' && accepted);
 }
 
-/** Records that a new role's files were written. On a `fault`, offers the draft again instead. */
+/** Records that a new role's files were written. If writing failed (`fault`), asks the operator again instead. */
 export function registered(change: Change, { id, fault }: { id: string; fault: string | null }): void {
   const hire = toRegister(change.state).find((each) => each.id === id);
   if (!hire?.draft) return;

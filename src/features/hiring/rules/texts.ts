@@ -6,7 +6,7 @@ import { scoutingOf } from './gaps.ts';
 export function trendText(domain: string): string {
   return paragraphs(
     `Estimate future work in ${domain}, which no role covers.`,
-    'Judge only outside trends in this domain. Find the versions that this project uses, and events that will bring more work: a breaking release, an end of support, a regulation, a roadmap. Use the `trend` syscall, then close your task. Give 0 if the project is leaving the domain or you found nothing, 0.5 if work is steady, and 1 if dated sources show more work coming.',
+    'Judge only outside trends in this domain. Find the versions that this project uses, and events that will bring more work: a breaking release, an end of support, a regulation, a roadmap. Call the `trend` tool, then close your task. Give 0 if the project is leaving the domain or you found nothing, 0.5 if work is steady, and 1 if dated sources show more work coming.',
   );
 }
 

@@ -15,7 +15,7 @@ import { hasCode, ifPresent, insideProject, writeWhole } from '../../../system/f
 import type { RoleDraft } from '../records.ts';
 import { toRegister } from '../rules/hires.ts';
 
-/** Returns a callback that writes accepted roles, and rescores uncovered languages after a goal. */
+/** Returns a callback that writes accepted roles' files and, after each goal, rescores the need for new roles. */
 export function hiringRunner({ team, jobs }: Runtime): () => void {
   let surveyed = 0;
   return () => {
@@ -25,7 +25,7 @@ export function hiringRunner({ team, jobs }: Runtime): () => void {
     if (goalEndedAt === surveyed) return;
     jobs.start(['survey'], async () => {
       surveyed = goalEndedAt;
-      // A git error is only logged, since the survey runs again after the next goal.
+      // Only log a git error, since the repository's languages are counted again after the next goal.
       const shares = await survey(team).catch((error: unknown) => console.error(error));
       if (shares) team.decide('surveyed', { shares });
     });
@@ -98,7 +98,7 @@ export function writeRecruit({ files }: RoleDraft, projectRoot: string): void {
   }
 }
 
-/** Removes the files that `writeRecruit` wrote, except any that have been edited since. */
+/** Removes a draft's files, except any edited since they were written. */
 export function removeRecruit({ files }: RoleDraft, projectRoot: string): void {
   for (const { path, text } of files.toReversed())
     if (contentOf(join(projectRoot, path)) === text) rmSync(join(projectRoot, path));

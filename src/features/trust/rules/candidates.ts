@@ -17,10 +17,10 @@ import { challengeObstacle, startChallenge } from '../../debate/rules/challenges
 import { TRIAL } from '../records.ts';
 import { careerOf } from './standings.ts';
 
-/** The `what` of a challenge that reviews a new role's prompt. Its `ref` is the role's name. */
+/** The kind of challenge (critical review) that examines a new role's prompt. The challenge's `ref` names the role. */
 const CANDIDACY = 'candidacy';
 
-/** Marks a new role as untested. Call this before writing its file, or it could get real work. */
+/** Marks a new role as untested. Call this before writing the role's file, or the role could be given real work. */
 export function enrol(change: Change, { role, reason }: { role: string; reason: string }): void {
   change.emit({ type: 'role.staged', role, stage: 'candidate', pinned: false, reason });
 }

@@ -22,7 +22,7 @@ import { count, headline, shortCommit } from '../../../protocol/text.ts';
 import { type Finding, Severity, statusOfFinding, VALIDATE } from '../records.ts';
 import { careerOf, tallyOf, weight } from './standings.ts';
 
-/** The maximum number of findings per task. One agent checks them all, and the result lists all. */
+/** The maximum number of findings per task, since a single agent checks them all and the task's result lists them. */
 const MAX_FINDINGS = 30;
 
 /** Of a role's findings below high severity, one in this many is validated. */
@@ -37,7 +37,10 @@ export function finderTask(state: State, agent: Agent): Task {
   if (task?.state !== 'running' || task.base === null)
     throw new Refusal('no-open-task', 'You have no open task to file a finding under. Mail the operator what you saw.');
   if (task.duty?.kind === VALIDATE)
-    throw new Refusal('duty-forbids', 'A validator files no findings. List faults under CROSS-AGENT FLAG instead.');
+    throw new Refusal(
+      'duty-forbids',
+      'A validator may not file findings. List new faults under CROSS-AGENT FLAG in your result.',
+    );
   return task;
 }
 
@@ -105,7 +108,7 @@ function isSameClaim(one: string, other: string): boolean {
   return bare(one) === bare(other);
 }
 
-/** Starts one agent to check a submitted task's findings, and makes it give each a verdict. */
+/** Starts an agent to check each submitted task's findings. That agent must give a verdict on every finding. */
 export function validateFindings(change: Change): void {
   if (change.state.findings.length === 0) return;
   for (const task of openTasks(change.state).filter(({ submission }) => submission)) {
@@ -144,7 +147,7 @@ function validationText(findings: Finding[]): string {
   ].join('\n\n');
 }
 
-/** A finding, a checked task or an outside claim, with its verdict. Only findings set `repeats`. */
+/** Anything that gets a verdict: a finding, a task, or a claim from outside the team. Only findings set `repeats`. */
 export type Judged = Pick<Finding, 'id' | 'role' | 'ruling' | 'repeats'> & { task: string | null };
 
 /** Records a verdict, replacing any earlier verdict on the same thing so that it counts only once. */
@@ -157,7 +160,7 @@ function rule(
   change.emit({ type: 'finding.judged', id, task, role, ruling, replaces, counts: repeats === null });
 }
 
-/** Records a validator's verdict. Returns the ids of its findings that still have none. */
+/** Records a validator's verdict on a finding. Returns the ids of the findings that it has yet to judge. */
 export function validate(change: Change, { finding: id, verdict, reason }: Input<'validate'>): string[] {
   const task = dutyOf(change, VALIDATE);
   const given = change.state.findings.filter(({ validator }) => validator === task.id);
@@ -179,7 +182,7 @@ export function overrule(change: Change, input: Input<'trust verdict'> & { on: J
   if (!input.on) requireLabel(change.state, id);
   const on = input.on ?? { id, role, task: null, ruling: null, repeats: null };
   if (on.role !== role)
-    throw new Refusal('wrong-role', `${on.id} is the work of ${on.role}, not of ${role}. Name that role.`);
+    throw new Refusal('wrong-role', `${on.id} is the work of ${on.role}, not of ${role}. Give ${on.role} as the role.`);
   const stands = on.ruling?.by === OPERATOR && on.ruling.verdict === verdict ? on.ruling : null;
   if (stands && (input.reason ?? stands.reason) === stands.reason) return;
   rule(change, on, { verdict, by: OPERATOR, reason: input.reason ?? '' });
@@ -212,8 +215,8 @@ export function awaitsValidation(state: State, task: Task): boolean {
 }
 
 /**
- * Prefixes text with the verdicts on the task's findings and on its subtasks' unconfirmed findings. Code cannot tell
- * which sentence relies on which finding, so all the verdicts go at the top.
+ * Puts verdicts above a task's result: those on its own findings, and on its subtasks' unconfirmed findings. They all
+ * go at the top, because the supervisor cannot tell which sentence relies on which finding.
  */
 export function withVerdicts(state: State, task: Task, text: string): string {
   const findings = findingsBehind(state, task);

@@ -17,7 +17,7 @@ type Contender = RoleStanding & { routed: number };
 
 type Routed = { domain: string; role: string; why: string };
 
-/** Picks the role for task number `turn` (from 1) of a domain. Needs at least one contender. */
+/** Picks a role for a domain's next task. `turn` counts that domain's tasks from 1. `contenders` must not be empty. */
 export function pickRole(contenders: Contender[], turn: number): { chosen: Contender; why: string } {
   const ranked = contenders.toSorted((a, b) => rank(b) - rank(a) || b.lowerBound - a.lowerBound);
   const [leader, ...others] = ranked;
@@ -54,7 +54,7 @@ function route(change: Change, input: Input<'dispatch'>): Routed | null {
   return { domain, role: chosen.role, why: `For ${domain}, ${describe(chosen)}: ${why}.${passed}` };
 }
 
-/** Ranks by stage, but puts low-trust roles last: poor results never demote an `active` role. */
+/** Ranks roles by stage. Low-trust roles go last regardless, since a role stays `active` despite poor results. */
 function rank({ stage, weight }: RoleStanding): number {
   return weight < DOUBTED_WEIGHT ? -1 : ['probationary', 'active', 'trusted'].indexOf(stage);
 }

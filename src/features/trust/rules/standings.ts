@@ -43,7 +43,7 @@ type Listed = Pick<Role, 'name'> & Partial<Pick<Role, 'source'>>;
 /** The 5th percentile of a role's trust score. It is cached, since every command evaluates it. */
 export const lowerBound = derived((tally: Tally) => quantile(tally, 0.05));
 
-/** A role's trust as a Beta distribution. A prior of 5 verdicts at 90% damps early results. */
+/** Models trust as a Beta distribution. Each role starts as if it had 5 verdicts, 90% good, to steady early scores. */
 function shape({ confirmed, partial, refuted }: Tally): [number, number] {
   return [4.5 + confirmed + partial / 2, 0.5 + refuted + partial / 2];
 }
@@ -129,7 +129,7 @@ const ACTIVE = { refutedShare: 0.25, weight: 0.8 };
 const TRUSTED_BOUND = 0.8;
 const DEPRECATED = { verdicts: 10, weight: 0.5 };
 
-/** The stage that a role's verdicts earn. Verdicts never move a candidate, a deprecated role or a retired role. */
+/** Computes a role's stage from its verdicts. A `candidate`, `deprecated` or `retired` role keeps its stage. */
 export function earnedStage(stage: RoleStage, tally: Tally): RoleStage {
   if (stage === 'active' || stage === 'trusted') return lowerBound(tally) >= TRUSTED_BOUND ? 'trusted' : 'active';
   const verdicts = countOf(tally);
@@ -162,7 +162,7 @@ export function moveStages(change: Change): void {
   change.context = withoutUnavailable(change.state, change.context);
 }
 
-/** Sets a role's stage and locks it, unless the operator chose `auto` or `candidate`. */
+/** Sets a role's stage. Later verdicts cannot change it, unless the operator chose `auto` or `candidate`. */
 export function setStage(change: Change, { role, stage }: Input<'trust stage'>): void {
   withdrawAbout(change, 'deprecation', role);
   change.emit({
@@ -170,7 +170,10 @@ export function setStage(change: Change, { role, stage }: Input<'trust stage'>):
     role,
     stage: stage === 'auto' ? firstStage(everyRole(change.context), role) : stage,
     pinned: stage !== 'auto' && stage !== 'candidate',
-    reason: stage === 'auto' ? "The operator let verdicts set this role's stage again." : 'The operator chose it.',
+    reason:
+      stage === 'auto'
+        ? "The operator unlocked this role's stage, so verdicts can change it again."
+        : 'The operator chose it.',
   });
 }
 

@@ -57,7 +57,7 @@ export const FINDING_COMMANDS: Handlers<'finding' | 'findings' | 'validate'> = {
   },
 };
 
-/** Reads a file from the agent's commit, or a snapshot of its edits. `bytes` is null if missing. */
+/** Reads a file from the agent's commit, or from a snapshot of its edits. `bytes` is null if the file is missing. */
 async function readPlace(
   team: Team,
   caller: string,
@@ -68,7 +68,7 @@ async function readPlace(
   const worktree = task.origin ? workspaceOf(team, agent) : team.checkout();
   const path = join(worktree.path, file);
   const unchecked = (why: string): Refusal =>
-    new Refusal('not-a-source-file', `${file} ${why}, so nothing is filed. Name a source file in the project.`);
+    new Refusal('not-a-source-file', `${file} ${why}, so no finding was filed. Name a source file in the project.`);
   const onDisk = existsSync(path) ? statSync(path) : null;
   if (onDisk && (!onDisk.isFile() || onDisk.size > MAX_FILE_BYTES)) throw unchecked('is a folder, or above 8 MB');
   if (!task.origin) {
@@ -79,10 +79,13 @@ async function readPlace(
     ? keptSnapshot(team, worktree, `Snapshot of ${task.id} for a finding`).then((kept) => kept.commit)
     : commitId(worktree, 'HEAD'));
   const bytes = await fileAt(worktree, commit, file);
-  // A miscapitalized or git-ignored path is an honest mistake. Refuse it, with no loss of trust.
+  // A miscapitalized or git-ignored path is an honest mistake, so refuse the finding without lowering the role's trust.
   const meant = !bytes && (await listFiles(worktree, commit)).find((each) => each.toLowerCase() === file.toLowerCase());
   if (meant && meant !== file)
-    throw new Refusal('wrong-spelling', `${file} is spelled ${meant}, so nothing is filed. Give that path.`);
+    throw new Refusal(
+      'wrong-spelling',
+      `No finding was filed: the path ${file} is spelled ${meant}. Use that spelling.`,
+    );
   if (!bytes && onDisk) throw unchecked('is not in the commit: git ignores it, or it is in a submodule');
   return { commit, bytes };
 }
@@ -118,8 +121,8 @@ function inFull(finding: Finding): string {
 export type Ledger = { findings: Finding[]; judged: (Judged & { seq: number; at: number })[] };
 
 /**
- * Calls `use` with the up-to-date ledger, including entries journalled while the disk was being read. A command that
- * `use` runs therefore cannot miss an earlier verdict, even if several arrive at once.
+ * Calls `use` with the full history of findings and verdicts, including entries added while the journal was being read.
+ * A command that `use` runs therefore sees every earlier verdict, even if several arrive at once.
  */
 export async function withLedger<Value>(team: Team, use: (ledger: Ledger) => Value): Promise<Value> {
   const { seq } = team.state;
