@@ -19,7 +19,7 @@ import type { Input } from '../../protocol/commands.ts';
 import type { Entry } from '../../protocol/events.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
-import type { Task } from '../../protocol/task.ts';
+import { isOpen } from '../../protocol/task.ts';
 import { count, headline } from '../../protocol/text.ts';
 import { ticketWithId } from '../gatekeeper/rules/queries.ts';
 import { clearTicket } from '../gatekeeper/rules/tickets.ts';
@@ -111,7 +111,7 @@ const JOB_TIMER: Timer = {
       if (job.run && isRunning(job)) {
         const result = 'Cancelled: this run was still paused at its cost limit when the job was next due.';
         endTask(change, job.run.task, { state: 'cancelled', result });
-        runEnded(change, change.task(job.run.task));
+        recordEndedRuns(change);
       }
       start(change, jobNamed(change.state, change.context, name), false);
     }
@@ -133,10 +133,13 @@ function runJob(change: Change, { name }: Input<'jobs run'>): string {
   return start(change, job, true);
 }
 
-function runEnded(change: Change, task: Task): void {
-  const record = change.state.crontab.records.find((each) => isRunning(each) && each.run?.task === task.id);
-  if (!record?.run) return;
-  const { name, run } = record;
+function recordEndedRuns(change: Change): void {
+  for (const { name, run } of change.state.crontab.records.filter(isRunning))
+    if (run && !isOpen(change.task(run.task))) recordEnd(change, name, run);
+}
+
+function recordEnd(change: Change, name: string, run: Run): void {
+  const task = change.task(run.task);
   const costUsd = meterOf(change.state, { scope: 'goal', key: task.id }).usd;
   const end = { state: task.state, result: task.result?.slice(0, KEPT_CHARACTERS) ?? '', costUsd };
   change.emit({ type: 'job.ended', name, end });
@@ -195,7 +198,7 @@ export const CRON_RULES = {
   name: 'cron',
   rules: { act, addJob, removeJob, runJob, startTicket, switchJob },
   apply: applyToCrontab,
-  steps: { afterScheduling: [askAboutJobs], afterArchiving: [forgetAbsentJobs] },
+  steps: { afterConcluding: [recordEndedRuns], afterScheduling: [askAboutJobs], afterArchiving: [forgetAbsentJobs] },
   timers: [JOB_TIMER],
   duties: Object.fromEntries(Tier.options.map((tier) => [dutyFor(tier), runOf(tier)])),
   decisions: { job: withOptions('approval', (change, { subject, yes }) => jobAnswered(change, subject, yes)) },
@@ -218,7 +221,6 @@ function runOf(tier: Tier): DutyKind {
     parent: 'waits',
     unattended: true,
     owes: null,
-    ended: runEnded,
     acting: (change, action) => act(change, { tier: 'review', action }),
   };
 }

@@ -179,11 +179,7 @@ function remind(change: Change, dispute: Dispute): void {
   else {
     move(change, dispute, { reminded: true });
     const call = dispute.stage === 'stating' ? 'dispute' : 'rule';
-    tell(
-      change,
-      name,
-      `Dispute ${dispute.id} needs your answer. Call \`${call}\` now, or the dispute goes on without you.`,
-    );
+    tell(change, name, `Answer dispute ${dispute.id} now with \`${call}\`, or the dispute goes on without you.`);
   }
 }
 

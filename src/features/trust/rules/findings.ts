@@ -37,10 +37,7 @@ export function finderTask(state: State, agent: Agent): Task {
   if (task?.state !== 'running' || task.base === null)
     throw new Refusal('no-open-task', 'You have no open task to file a finding under. Mail the operator what you saw.');
   if (task.duty?.kind === VALIDATE)
-    throw new Refusal(
-      'duty-forbids',
-      'A validator may not file findings. List new faults under CROSS-AGENT FLAG in your result.',
-    );
+    throw new Refusal('duty-forbids', 'A validator may not file findings. List faults under CROSS-AGENT FLAG.');
   return task;
 }
 

@@ -82,10 +82,7 @@ async function readPlace(
   // A miscapitalized or git-ignored path is an honest mistake, so refuse the finding without lowering the role's trust.
   const meant = !bytes && (await listFiles(worktree, commit)).find((each) => each.toLowerCase() === file.toLowerCase());
   if (meant && meant !== file)
-    throw new Refusal(
-      'wrong-spelling',
-      `No finding was filed: the path ${file} is spelled ${meant}. Use that spelling.`,
-    );
+    throw new Refusal('wrong-spelling', `No finding was filed: ${file} is spelled ${meant}. Use that path.`);
   if (!bytes && onDisk) throw unchecked('is not in the commit: git ignores it, or it is in a submodule');
   return { commit, bytes };
 }
