@@ -12,10 +12,10 @@ import { ifPresent, readText } from '../system/files.ts';
 /** A parsed command line. `name` is null if no command was given, which opens the dashboard. */
 export type Invocation = { name: CommandName | null; input: Record<string, unknown>; folder: string; json: boolean };
 
-/** Matches text that only looks like an option, such as "- item": a space precedes any `=`. */
+/** Matches text such as "- item", which starts with a dash but is no option: it has a space before any `=`. */
 const DASHED_TEXT = /^-[^=]*\s/;
 
-/** Put before text that looks like an option, to hide its dash. No real argument has a NUL. */
+/** A prefix that hides the dash of text that only looks like an option. No real argument contains a NUL. */
 const SHIELD = '\0';
 
 /** Parses the command line. Exits on `--help` or a usage error. */
@@ -31,7 +31,7 @@ export async function parseArguments(argv: string[]): Promise<Invocation> {
     },
     isBare || family.length > 0 ? family : undefined,
   );
-  // Set a default action only if no command was typed, or a typo is called an extra argument.
+  // Set a default action only if no command was typed. Otherwise a mistyped command is reported as an extra argument.
   if (isBare) program.action(() => undefined);
   program.parse(argv.map((argument) => (DASHED_TEXT.test(argument) ? SHIELD + argument : argument)));
   const { C: folder = '.', json = false } = program.opts<{ C?: string; json?: boolean }>();
@@ -93,7 +93,6 @@ To begin:
   nexus-tui                          Open the dashboard, and press d to type a goal
   nexus-tui COMMAND --help           Show what a command takes`;
 
-/** Builds the argument parser and its help, for all commands or only those in `names`. */
 export function declareProgram(
   onChosen: (name: CommandName, input: Record<string, unknown>) => void,
   names?: CommandName[],

@@ -17,10 +17,9 @@ type Line = {
   name: string;
   positionals: string[];
   flags: string[];
-  /** The option that is waiting for a value. `filled`: it takes a list, and has one item. */
+  /** The option that is waiting for a value. `filled` is true if the option takes a list and already has an item. */
   open: { parameter: Parameter; filled: boolean } | null;
   folder: string;
-  /** After `--`, nothing is an option. */
   literal: boolean;
 };
 
@@ -98,7 +97,7 @@ function commandNamed(name: string): Command | undefined {
   return commandList().find((command) => command.name === name);
 }
 
-/** The words that can follow `name` in the name of a command that the operator may call. */
+/** The subcommands of `name`, or the top-level commands if `name` is empty. Only the operator's are listed. */
 function wordsAfter(name: string): string[] {
   const start = name ? `${name} ` : '';
   return commandList()
@@ -190,7 +189,7 @@ function questionFor({ key, schema }: Parameter, given: string | undefined): Que
   return null;
 }
 
-/** These tell the shell to complete paths itself. The tab sets them apart from real words. */
+/** Special results that tell the shell to complete paths itself. No real candidate contains a tab. */
 export const FILES = '\tfiles';
 export const FOLDERS = '\tfolders';
 

@@ -98,7 +98,6 @@ export const IN_TERMINAL: Partial<Record<CommandName, (call: Call) => Promise<vo
   },
 };
 
-/** For `land --edit`: lets the operator edit the commit message, and returns the updated input. */
 export async function withEditedMessage(connection: Connection, input: unknown): Promise<unknown> {
   const { edit, ...order } = COMMANDS.land.input.parse(input);
   const draft =

@@ -58,7 +58,7 @@ export function isOlder({ wire, version }: Welcome): boolean {
   return (wire - WIRE_VERSION || version.localeCompare(VERSION, 'en', { numeric: true })) < 0;
 }
 
-/** Asks a supervisor of any version for its version, with no journal entry. Null on a timeout. */
+/** Asks the supervisor for its version, without adding a journal entry. Works with any version. Null on a timeout. */
 export async function greet(address: Address, env: Environment): Promise<Welcome | null> {
   const socket = connect(address.socket).setTimeout(HANDSHAKE_TIMEOUT_MS);
   socket.on('error', () => socket.destroy()).on('timeout', () => socket.destroy());

@@ -15,7 +15,7 @@ import { readLines } from '../system/lines.ts';
 /** Keys are sent in batches of this size, to stay far below the supervisor's request limit. */
 const INPUTS_PER_REQUEST = 4096;
 
-/** Sends keys to agents' terminals and receives their screens. Drops frames of old layouts. */
+/** Sends keys to agents' terminals and receives their screens. Ignores frames drawn for an earlier pane layout. */
 export class PaneChannel {
   readonly #socket: Socket;
   readonly #onReply: (reply: PaneReply) => void;

@@ -41,7 +41,7 @@ function sameFolder(env: Environment): string {
   return isWithin(root, home) ? `./${relative(home, root)}` : root;
 }
 
-/** Connects a remote team, on stdin and stdout, to this supervisor. `start` may start it. */
+/** Relays between a remote team (on stdin and stdout) and the local supervisor, which is started if `start` is set. */
 export async function relay(folder: string, start: boolean, env: Environment): Promise<void> {
   const project = start ? claimProject(folder, env) : findProject(folder, env);
   const open = async (): Promise<Socket | null> => project && openChannel(project, 'link', env);

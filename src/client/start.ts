@@ -28,7 +28,7 @@ export async function startSupervisor<Link>(
   );
 }
 
-/** Spawns a supervisor. Resolves once that process serves the team, or finds that another does. */
+/** Spawns a supervisor. Resolves once it is serving the team, or has found that another supervisor already is. */
 function launch(project: Project, env: Environment): Promise<void> {
   const log = openSync(logFile(project.state), 'a', 0o600);
   const child = spawn(process.execPath, [packagePath('dist/supervisor.js'), project.root], {

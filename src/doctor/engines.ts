@@ -33,7 +33,6 @@ export async function checkClaude(root: string, env: Environment): Promise<Findi
   return ok(await describe(choose('claude', readProfiles(env), env), env, root));
 }
 
-/** Tests the installed Claude Code by running one task against a fake model. */
 export async function checkSelfTest(root: string, env: Environment): Promise<Finding> {
   if (env.NEXUS_SELF_TEST === 'off') return ok('skipped, since NEXUS_SELF_TEST is off');
   const choice = choose('claude', readProfiles(env), env);
@@ -56,7 +55,7 @@ export async function checkSelfTest(root: string, env: Environment): Promise<Fin
   );
 }
 
-/** Checks agent CLIs other than `claude`. One may be missing if no role or profile uses it. */
+/** Checks the agent CLIs other than `claude`. A missing CLI is a problem only if a role or profile uses it. */
 export async function checkEngines(root: string, env: Environment): Promise<Finding> {
   const profiles = readProfiles(env);
   const config = unlessRefused(() => readConfig(root));
@@ -99,13 +98,13 @@ async function describe(choice: Choice, env: Environment, root: string): Promise
 /** A generous limit: the sandbox starts in under a second on an idle machine. */
 const SANDBOX_TIMEOUT_SECONDS = 30;
 
-/** Checks that Claude Code's sandbox, if on, can start here and in team members' own folders. */
+/** If Claude Code's sandbox is enabled, checks that it can start in the project and in each member's own folder. */
 export async function checkSandbox(root: string, folder: string, env: Environment): Promise<Finding> {
   try {
     return await checkSandboxes(root, folder, env);
   } catch (error) {
     if (!(error instanceof UnreadableSettings)) throw error;
-    return failed(error.reason, 'Fix the settings file. Until then no check or setup command can run.');
+    return failed(error.reason, "Fix Claude Code's settings file. Until then no check or setup can run.");
   }
 }
 

@@ -20,7 +20,6 @@ export function failed(detail: string, remedy: string): Finding {
   return { status: 'failed', detail, remedy };
 }
 
-/** Runs a check, and turns an exception into a failure. `remedy` is the default advice. */
 export async function attempt(check: () => Finding | Promise<Finding>, remedy: string): Promise<Finding> {
   try {
     return await check();

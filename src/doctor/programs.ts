@@ -25,7 +25,7 @@ export async function checkGit(root: string, env: Environment): Promise<Finding>
   const { yes, stdout } = await askGit({ path: root, env }, ['rev-parse', '--quiet', '--verify', 'HEAD^{commit}']);
   if (!yes) return warning(`${root} has no commit, ${shared}`, 'Make a first commit.');
   const broken = await brokenFilter({ path: root, env });
-  if (broken) return failed(broken, "Install the git filter's program or unlock it, so that `git worktree add` works.");
+  if (broken) return failed(broken, 'Install or unlock the git filter, so that `git worktree add` works.');
   return ok(`${version}; ${root} is at ${shortCommit(stdout.toString())}`);
 }
 

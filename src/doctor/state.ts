@@ -55,7 +55,7 @@ function requireUsable(folder: string): void {
 function checkPrivacy(state: string): Finding {
   const { uid, mode } = statSync(state);
   if (uid !== process.getuid?.())
-    return failed(`${state} belongs to user ${uid}.`, "Run as the folder's owner, or take it with `chown -R`.");
+    return failed(`${state} belongs to user ${uid}.`, "Run as the folder's owner, or `chown -R` it to yourself.");
   if ((mode & 0o077) === 0) return ok(state);
   return warning(
     `${state} holds the team's mail and work, and is open to other users (mode ${(mode & 0o777).toString(8)}).`,
@@ -97,7 +97,7 @@ async function checkJournal(state: string): Promise<Finding> {
   const journal = existingJournal(state);
   if (!journal) {
     if (!existsSync(join(state, 'checkpoint.json'))) return ok('no journal yet');
-    return failed(`${state} has lost journal.jsonl.`, 'Restore the journal, or move its folder away to start anew.');
+    return failed(`${state} has lost journal.jsonl.`, 'Restore the journal, or move the folder away to start anew.');
   }
   let last = 0;
   for await (const { seq } of journal.read()) {
@@ -131,7 +131,7 @@ export async function checkSupervisor(project: Project, env: Environment): Promi
     );
   const versions = `${name} is version ${welcome.version}, and this nexus-tui is ${VERSION}.`;
   const remedy = isOlder(welcome) ? UPGRADE : 'Upgrade this nexus-tui.';
-  if (welcome.wire !== WIRE_VERSION) return failed(`${versions} They cannot talk to each other.`, remedy);
+  if (welcome.wire !== WIRE_VERSION) return failed(`${versions} The versions are incompatible.`, remedy);
   if (welcome.version !== VERSION) return warning(versions, remedy);
   return combine([ok(`the supervisor (pid ${address.pid}) answers`), ...(await checkFeatures(project, env))]);
 }
@@ -142,7 +142,7 @@ async function checkFeatures(project: Project, env: Environment): Promise<Findin
   return (status?.data.health ?? []).map(({ detail, remedy }) => (remedy ? warning(detail, remedy) : ok(detail)));
 }
 
-/** A file this old in bus/drop, the folder for incoming mail, is stuck: pickup takes 5 s. */
+/** A file in bus/drop (incoming mail) counts as stuck at this age. The supervisor normally reads it within 5 s. */
 const STUCK_MS = 30_000;
 
 export function checkBus(project: Project | null): Finding {
@@ -168,7 +168,7 @@ export function checkBus(project: Project | null): Finding {
     ...troubleWith(
       stuck,
       `stuck in ${drop}`,
-      'Rename mail files that have a temporary name, such as NAME.tmp. If others are stuck, run `nexus-tui down`, then `nexus-tui up`.',
+      'Rename mail files that have a temporary name, such as NAME.tmp. If other mail is stuck, run `nexus-tui down`, then `nexus-tui up`.',
     ),
   ]);
 }
@@ -189,13 +189,12 @@ function troubleWith(names: string[], where: string, remedy: string): Finding[] 
   return [warning(`${count(names.length, 'file')} ${where}: ${firstFew(shown, ', ')}`, remedy)];
 }
 
-/** The maximum number of bytes that `checkOracle` reads from the end of the journal. */
 const TAIL_BYTES = 4 * 1024 * 1024;
 
 /** This limit only catches a hang: the worker thread normally answers in under a second. */
 const ORACLE_TIMEOUT_MS = 30_000;
 
-/** Tests the oracle, which analyses the journal. A thread of its own keeps the test unlogged. */
+/** Tests the oracle, which analyses the journal. The test runs in its own thread, so it adds no journal entry. */
 export async function checkOracle(project: Project | null): Promise<Finding> {
   if (project && !new ShadowFolder(project).isOn) return ok('it is off; `nexus-tui shadow on` rebuilds it');
   const state = project && existingJournal(project.state) ? project.state : null;

@@ -19,8 +19,8 @@ export type Profiles = Record<string, Profile>;
 export type Choice = { engine: Engine; profile: Profile };
 
 /**
- * Reads the operator's profiles (named settings for an agent CLI). A broken file throws only if it
- * mentions engines: ignoring a profile for a local model could send work to the cloud.
+ * Reads the operator's profiles (named settings for an agent CLI). An invalid config file is ignored unless it mentions
+ * engines. Then we throw, since ignoring a profile for a local model could send work to the cloud.
  */
 export function readProfiles(env: Environment): Profiles {
   const file = userConfigFile(env);
@@ -57,14 +57,14 @@ export async function programOf(choice: Choice, env: Environment, root: string):
   return await findProgram(choice.engine, environmentOf(choice, env), program && expandHome(program, env));
 }
 
-/** The model to run, or null for the default. Ignores another vendor's, like `opus` on Codex. */
+/** The model to run, or null for the default. Ignores a model of another vendor, such as `opus` on Codex. */
 export function modelOf({ engine, profile }: Choice, role: Pick<Role, 'model'>): string | null {
   const { model } = role;
   const isForeign = Object.values(ENGINES).some((other) => other !== engine && other.models.test(model ?? ''));
   return profile.model ?? (isForeign ? null : model);
 }
 
-/** The restrictions to enforce for a role. A project's permission mode counts only if `plan`. */
+/** The restrictions to enforce for a role. Of the project's permission modes, only `plan` is a restriction. */
 export function needsOf(role: Role, projectsMode: string | undefined): Need[] {
   const { hooks = {}, mcpServers = {}, permissionMode } = role.powers;
   const needs: [Need, boolean][] = [

@@ -77,7 +77,7 @@ export type Engine = {
   install: string;
   update: string;
   models: RegExp;
-  /** The optional role restrictions that it supports. All enforce write access and budgets. */
+  /** The optional role restrictions that this engine can enforce. Every engine enforces write access and budgets. */
   enforces: Need[];
   /** Settings paths that the engine loads automatically from its working directory. */
   obeyed: string[];
@@ -93,9 +93,8 @@ export type Engine = {
   prepare(launch: Launch): Promise<{ program: Program; attach(pane: Pane, host: Host): EngineProcess }>;
   /** False for a conversation with no turns, which the engine would fail to resume. */
   isResumable(transcript: string): Promise<boolean>;
-  /** Estimates the cost of a transcript's responses after the time `at`. */
   spentSince(transcript: string, at: number, prices: () => Prices | undefined): Spent;
-  /** Present if a user's conversation can become an agent, and an agent's can be run by hand. */
+  /** Present if the engine can turn a user's conversation into an agent, and open an agent's outside the team. */
   conversations?: {
     find(env: Record<string, string>, id: string): Promise<string>;
     plainCommand(cwd: string, session: string): string;
@@ -139,14 +138,14 @@ export type Host = {
   hasWords(): boolean;
   /** The operator's messages that the agent has not received. `all` adds its current task. */
   ownWords(all: boolean): OwnWords[];
-  /** `typed`: the prompt, if the operator typed it. `woken`: a notification began the turn. */
+  /** `typed` is the prompt, if the operator typed it. `woken` is true if a notification began the turn. */
   turnStarted(typed: string | null, woken: boolean): Promise<string | null>;
   /** Returns why the tool call is denied, or null. `writes` is the file that it would change. */
   toolStarting(
     call: { tool: string; writes: string | null; bySubagent: boolean },
     dropped: AbortSignal,
   ): Promise<string | null>;
-  /** Mail sent to the agent before this resolves is announced with the tool's result. */
+  /** Reports a finished tool call. The tool's result tells the agent of any mail that arrives before this resolves. */
   toolEnded(end: ToolEnd): Promise<void>;
   toolsFinished(): string | null;
   /** A returned string makes the agent continue its turn, with that text as the reason. */
@@ -163,7 +162,7 @@ export type Host = {
   measured(figures: Figures): void;
   /** Whether a budget is nearly spent. If so, count each response's cost before its tools run. */
   isNearCap(): boolean;
-  /** Reports several model responses in a row with no hook, so no chance to pause the agent. */
+  /** Reports that the model responded several times with no hook in between, so we could not pause the agent. */
   ranOn(): void;
   /** Resolves when the agent may make a model request. */
   untilAllowed(dropped: AbortSignal): Promise<void>;

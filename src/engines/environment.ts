@@ -20,7 +20,6 @@ export function accountOf({ HOME = '/', CLAUDE_CONFIG_DIR, CODEX_HOME }: Record<
   return sha256(JSON.stringify(folders.map((folder) => resolve(folder))));
 }
 
-/** The folders that an agent may work in, other than its working directory. */
 export function otherFolders({ extraFolders, cwd, top }: Launch): string[] {
   return cwd === top ? extraFolders : [...extraFolders, top];
 }

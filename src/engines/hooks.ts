@@ -7,7 +7,7 @@ import type { Launch } from './engine.ts';
 /** About 23 days, near a timer's maximum. For hooks that wait for the operator to answer. */
 export const PATIENT_SECONDS = 2_000_000;
 
-/** The hook command for Codex and Gemini. Paths are variables: Codex trusts a hook by its hash. */
+/** The hook command for Codex and Gemini. Codex trusts a hook by its text's hash, so varying paths go in variables. */
 export const RELAY = '"$NEXUS_NODE" "$NEXUS_RELAY" "$NEXUS_HOOK_URL"';
 
 /** Denies the tool call if the hook fails. Only exit code 2 with a reason blocks a call. */

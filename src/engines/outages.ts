@@ -25,7 +25,7 @@ export function causeOf(error: string): Outage['cause'] | null {
 const RESETS =
   /(?:resets?|try again) (?:at )?(?:(mon|tue|wed|thu|fri|sat|sun) )?(?:([a-z]{3}) (\d{1,2})(?:[a-z]{2})?(?:, \d{4})?(?:,| at)? )?(\d{1,2})(?::(\d\d))?\s?([ap])m(?: \(([\w/+-]+)\))?/i;
 
-/** A reset time up to this far in the past means today's reset is late, not tomorrow's. */
+/** If the stated reset time passed less than this long ago, assume that the reset is late, and not due tomorrow. */
 const LATE_MS = 30 * 60_000;
 
 /** Reads the reset time from a usage limit's error message. A time with no zone is local. */

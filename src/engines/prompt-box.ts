@@ -12,14 +12,14 @@ export const MAIL_PROMPT = '[NEXUS] This is a doorbell, and not the operator.';
 /** Introduces operator text that is typed in the middle of a turn. */
 export const ASIDE_PROMPT = 'These are my words, which nexus also attaches.';
 
-/** Ends a prompt that quotes the operator. It marks the prompt as ours if the top scrolls away. */
+/** The last line of a prompt that quotes the operator. We recognise our prompt by it if the top has scrolled away. */
 export const END_OF_WORDS = '(End of my words.)';
 
 export function taskPrompt(task: string): string {
   return `Do task ${task}. Its text is attached.`;
 }
 
-/** Whether we typed this prompt. It may hold our line twice, if we retried on a slow engine. */
+/** Whether nexus-tui typed this prompt. Our fixed line may appear twice, if we retried on a slow engine. */
 export function isOurPrompt(prompt: string): boolean {
   if (prompt.trimEnd().endsWith(END_OF_WORDS)) return true;
   const rest = prompt
@@ -80,12 +80,11 @@ export class Typist {
     this.#enterMs = enterMs;
   }
 
-  /** The time left until we should press Enter to submit a pasted prompt. */
   get enterInMs(): number {
     return (this.#enterAt ?? 0) - Date.now();
   }
 
-  /** The time since we pasted a prompt whose turn has not started. */
+  /** How long our pasted prompt has waited for its turn to start. */
   get waitedMs(): number {
     return this.#pastedAt === null ? 0 : Date.now() - this.#pastedAt;
   }
@@ -94,7 +93,7 @@ export class Typist {
     this.#pastedAt = this.#enterAt = null;
   }
 
-  /** Pastes `keys`, or presses Enter once pasted. False if a draft or a dialog is in the way. */
+  /** Pastes `keys`, or presses Enter if they are already pasted. False if unsent text or a dialog is in the way. */
   type(draft: string | null, keys: () => string): boolean {
     const [pane, box, now] = [this.#pane, boxWith(draft, this.#pane), Date.now()];
     // Forget our paste if the operator has typed since, as they may have deleted it.

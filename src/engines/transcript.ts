@@ -2,7 +2,6 @@ import { closeSync, createReadStream, existsSync, openSync, readSync, statSync }
 import * as z from 'zod';
 import type { Spent } from './engine.ts';
 
-/** Reads a growing file's complete lines from `offset`, and returns the offset after them. */
 export function newLines(file: string, offset: number): { lines: string[]; offset: number } {
   const length = sizeOf(file) - offset;
   if (length <= 0) return { lines: [], offset };

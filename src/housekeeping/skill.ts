@@ -7,7 +7,7 @@ import { ifPresent, writeWhole } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
 import type { Environment } from '../system/project.ts';
 
-/** Installs the skill with which the operator's Claude Code gives the team goals. Keeps any edits. */
+/** Installs the skill that lets the operator's Claude Code give goals to the team. Never overwrites an edited copy. */
 export function installSkill(env: Environment): Answer<{ path: string }> {
   const folder = usersFolder(env, 'skills');
   if (!folder)

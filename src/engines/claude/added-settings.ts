@@ -35,7 +35,7 @@ export function addedExcludes({ projectRoot, top, cwd, env }: Place): string[] {
     });
 }
 
-/** The hooks in the operator's project settings that the worktree lacks, as when uncommitted. */
+/** The hooks that are in the operator's project settings but not in the worktree's, such as uncommitted hooks. */
 export function addedHooks({ projectRoot, top, cwd, env }: Place): Record<string, unknown[]> {
   const file = join(relative(top, cwd), '.claude/settings.json');
   const layers = settingsAt(join(projectRoot, relative(top, cwd)), env);
@@ -60,7 +60,7 @@ function copiedRules(kind: keyof Rules, place: Place): string[] {
     layer.permissions[kind].flatMap((rule) => {
       const [, tool, pattern] = PATH_RULE.exec(rule) ?? [];
       if (!tool || !pattern) return found.includes(rule) ? [] : [rule];
-      // Skip relative rules if their file has `!` exceptions, which would not apply to a copy.
+      // Do not copy a relative rule if its file has `!` exceptions, since the copy would lose those exceptions.
       const hasExceptions = layer.permissions[kind].some((other) => other.startsWith(`${tool}(!`));
       if (hasExceptions && !/^~?\//.test(pattern)) return [];
       return inBothCheckouts(absolute(pattern, layer, start, place), place).map((path) => `${tool}(${path})`);
@@ -69,7 +69,7 @@ function copiedRules(kind: keyof Rules, place: Place): string[] {
   return [...new Set(rules)];
 }
 
-/** Resolves a rule's path. A leading `//` means the root, and `/` the settings' folder. */
+/** Resolves a permission rule's path. `//path` is absolute, and `/path` is relative to the settings' folder. */
 function absolute(pattern: string, { folder }: UserSettings, start: string, { env }: Place): string {
   if (pattern.startsWith('//')) return pattern;
   if (pattern.startsWith('~/')) return anchor(env.HOME ?? '/') + pattern.slice(1);

@@ -22,7 +22,7 @@ export function otherMemoryFolders({ projectRoot, cwd, env }: Place): string[] {
   return [join(configFolder(env), 'agent-memory'), ...moved];
 }
 
-/** Resolve symlinks in `path` before calling. Letter case is ignored, as on macOS. */
+/** Whether `path` is in Claude Code's saved memory. Ignores case, as macOS does. Resolve symlinks before calling. */
 export function isAutoMemory(path: string, place: Place): boolean {
   const file = path.toLowerCase();
   const real = (folder: string): string => resolveLinks(folder).toLowerCase();

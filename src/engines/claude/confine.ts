@@ -65,8 +65,8 @@ export async function runConfined(
   const runtime = createRequire(packagePath('package.json')).resolve('@anthropic-ai/sandbox-runtime/dist/cli.js');
   const scratch = realpathSync(mkdtempSync(SCRATCH_PREFIX));
   const [marks, temporary, settings] = [join(scratch, 'marks'), join(scratch, 'tmp'), join(scratch, 'settings.json')];
-  // The sandbox blocks writes to dotfiles by creating empty ones, which look like edits. So start
-  // it in a scratch folder, unless the command runs in the operator's folder, which needs them.
+  // The sandbox protects dotfiles in its start folder by creating empty ones, which look like edits. So start it in a
+  // scratch folder, unless the command runs in the operator's folder, which needs that protection.
   const isShared = access === 'shared';
   const obeyed = [path, root].flatMap((folder) => OBEYED.map((name) => join(folder, name)));
   const own = access === 'worktree' ? [path, ...(tools && existsSync(tools) ? [tools] : [])] : [];
@@ -83,7 +83,7 @@ export async function runConfined(
     .split(':')
     .filter((folder) => isAbsolute(folder) && !isAgents(folder))
     .join(':');
-  // Hide variables like NODE_OPTIONS from the sandbox's launcher if they name agents' folders.
+  // The sandbox's launcher is not confined, so hide variables (like NODE_OPTIONS) that name an agent's folder.
   const withheld = Object.keys(env).filter((name) => name !== 'PATH' && /^\w+$/.test(name) && isAgents(env[name]));
   const outer = Object.entries(env).map(([name, value]) => [withheld.includes(name) ? WITHHELD + name : name, value]);
   const restore = withheld.map((name) => `export ${name}="$${WITHHELD}${name}"; unset ${WITHHELD}${name}; `).join('');

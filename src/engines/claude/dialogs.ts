@@ -33,7 +33,7 @@ export class Dialogs {
     return this.#open.size;
   }
 
-  /** Returns null if the operator answered in the pane. */
+  /** Asks the operator about a tool call. Returns null if they answered in the agent's pane instead. */
   async ask(call: ToolCall, hungUp: AbortSignal): Promise<Verdict | null> {
     const open = { call, closer: new AbortController(), since: Date.now() };
     this.#open.add(open);
@@ -53,7 +53,7 @@ export class Dialogs {
     match?.closer.abort();
   }
 
-  /** Closes the only open dialog if work resumed after a key press: the operator answered it there. */
+  /** Closes the only open dialog if work resumed after a key press, since the operator answered in the pane. */
   workResumed(lastKeyAt: number): void {
     const [only, other] = this.#open;
     if (only && !other && lastKeyAt >= only.since) only.closer.abort();

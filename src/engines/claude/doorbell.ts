@@ -18,7 +18,7 @@ export function createDoorbell(folder: string): void {
   for (let number = 0; number < SPARES; number++) writeWhole(join(spares, String(number)), '');
 }
 
-/** Wakes an idle Claude Code by deleting a file that it watches. An edit takes 0.5 s longer. */
+/** Wakes an idle Claude Code by deleting a file that it watches. It notices a deletion 0.5 s sooner than an edit. */
 export class Doorbell {
   readonly #file: string;
   readonly #spares: string;
@@ -34,7 +34,7 @@ export class Doorbell {
     rmSync(join(this.#spares, String(this.#rings++)), { force: true });
   }
 
-  /** Retries by editing the main file. Slower, but Claude Code only promises to watch files. */
+  /** Retries the wake-up by editing a file. Slower, but Claude Code only promises to watch files, not folders. */
   ringAgain(): void {
     appendFileSync(this.#file, '.');
   }

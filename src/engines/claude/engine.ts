@@ -22,7 +22,7 @@ export const CLAUDE: Required<Engine> = {
   models: /^(opus|sonnet|haiku)|claude/,
   enforces: ['tools', 'hooks', 'servers', 'permissionMode', 'adoption'],
   obeyed: OBEYED_PATHS,
-  // Our hook can block the reload of an edited file, but a later reload still picks up the edit.
+  // Claude Code reloads these files while it runs. Our hook can block a reload, but a later one still applies the edit.
   reloaded: ['.claude/settings.json', '.claude/settings.local.json'],
   unvetted: [],
   requireAllowed: requirePolicyAllows,

@@ -26,12 +26,11 @@ export class Hooks {
   readonly dialogs: Dialogs;
   readonly stops: Stops;
   readonly words: Words;
-  /** True from the hook that starts a turn until the hook that ends it. */
   inTurn = false;
   readonly #host: Host;
   readonly #launch: Launch;
   readonly #refusals: Refusals;
-  /** Descriptions of the agent's Monitor tool calls. Other monitors are plugins', and never end. */
+  /** Descriptions of the monitors that the agent started. Any other monitor belongs to a plugin, and never ends. */
   readonly #monitors = new Set<unknown>();
   /** Text that our hook attached to a prompt, kept until the model acts on it. */
   #unheard: string | null = null;
@@ -141,7 +140,7 @@ export class Hooks {
         return inWorktree
           ? {
               decision: 'block',
-              reason: 'Settings that changed in a worktree apply once the operator has approved them.',
+              reason: 'Settings edited in a worktree apply only after the operator has approved them.',
             }
           : {};
       }
@@ -156,13 +155,13 @@ export class Hooks {
     if (origin === 'aside') return {};
     const isWake = prompt.startsWith('<task-notification>');
     const isRing = isWake && prompt.includes('[NEXUS] doorbell') && !prompt.includes('<task-id>');
-    // Block a wake-up for mail that has been read. A retry can arrive late on a slow machine.
+    // Block the wake-up if the agent has already read its mail. On a slow machine a retried wake-up can arrive late.
     if (isRing && (this.deafMs > 0 || !this.#host.hasMail())) {
       this.#blockedAt = Date.now();
       const quietly = output('UserPromptSubmit', { suppressOriginalPrompt: true });
       return { decision: 'block', reason: 'nexus: that mail has been read.', ...quietly };
     }
-    // If nothing is left to deliver, stop the turn. Blocking would put our prompt back in the box.
+    // If nothing is left to deliver, stop the turn. Blocking the prompt instead would put it back in the input box.
     if (origin === 'ours' && prompt.startsWith(WORDS_PROMPT) && !this.#takenBack && !this.#host.hasWords())
       return { continue: false, stopReason: 'nexus: those words have been read.' };
     if (prompt === MAIL_PROMPT && !this.#takenBack && !this.#host.hasWords() && !this.#host.hasMail())
@@ -173,7 +172,7 @@ export class Hooks {
     const attached = joined(this.#takenBack, text);
     this.#takenBack = null;
     this.#unheard = joined(this.#unheard, attached);
-    // If the operator interrupted before the turn was recorded as started, report that again.
+    // If the operator interrupted before we recorded the turn's start, report the interrupt again.
     if (hungUp.aborted) this.#interrupted();
     return context('UserPromptSubmit', attached && this.words.withoutHeld(attached));
   }
@@ -187,7 +186,7 @@ export class Hooks {
     this.#host.turnCut(reason, '');
   }
 
-  /** Why a tool call is denied, or null to leave it to the operator's permissions. An error denies. */
+  /** Returns why a tool call is denied, or null to let the operator's permissions decide. Errors deny the call. */
   async #guard(call: ToolCall, bySubagent: boolean, hungUp: AbortSignal): Promise<string | null> {
     if (!bySubagent) {
       this.#unheard = null;
@@ -197,7 +196,7 @@ export class Hooks {
     if (bySubagent && MAIN_AGENT_ONLY.test(call.tool))
       return 'Only the main agent may call this tool. As a subagent, say what you need in your result.';
     if (call.tool === 'Agent' && call.input.isolation === 'worktree')
-      return "A subagent's own worktree would be in the operator's checkout, where work is neither checked nor merged. Call Agent without isolation, so that it shares your worktree.";
+      return "With isolation, a subagent gets a worktree in the operator's checkout, where work is neither checked nor merged. Call Agent without isolation, so that it shares your worktree.";
     if (!isListed(this.#launch, call.tool)) return 'Your role may not use this tool.';
     try {
       const writes = writtenPath(call);
@@ -238,13 +237,13 @@ export class Stops {
     return this.#spinning && !this.#leftInBackground;
   }
 
-  /** Returns text to make the agent continue, or null. `prolonged`: a hook extended this turn. */
+  /** Returns text that makes the agent continue, or null. `prolonged` means that a hook already extended this turn. */
   async stopping(end: TurnEnd, prolonged: boolean): Promise<string | null> {
     this.#pending = null;
     this.#leftInBackground = end.background;
     this.#inARow = prolonged ? this.#inARow + 1 : 1;
     if (this.#inARow > this.#cap) return this.#host.turnEnded({ ...end, stage: 'final' });
-    // End the turn now if no `idle` report will come: none are sent, or a background job runs.
+    // End the turn now if Claude Code will not report `idle`: it reports no status, or a background job is running.
     if (!this.#spinning || end.background) return this.#host.turnEnded(end);
     this.#pending = end;
     const text = await this.#host.turnEnded({ ...end, stage: 'tentative' });

@@ -24,15 +24,15 @@ export function statusFile(launch: Launch): string {
   return join(launch.folder, 'status.json');
 }
 
-/** Writes the launch files and returns the command line, with no prompt for `ps` to show. */
+/** Writes the launch files and returns the command line. It holds no prompt text, which `ps` would expose. */
 export function prepareLaunch(launch: Launch, rules: Rules = addedRules(launch)): Program {
   const file = (name: string, content: string): string => {
     writeWhole(join(launch.folder, name), content);
     return join(launch.folder, name);
   };
   const statusLine = usersStatusLine(launch.projectRoot, launch.env);
-  // Send hooks through a command if HTTP hooks would be blocked. Allowing our host in the sandbox
-  // would open it to the agent's shell too.
+  // If the sandbox or settings would block HTTP hooks, forward hooks through a command. We do not allow our host in the
+  // sandbox instead, since the agent's shell could then reach it too.
   const relayed = [launch.projectRoot, launch.cwd].some(
     (folder) => mayBeSandboxed(folder, launch.env) || limitsHttpHooks(folder, launch.env),
   );
@@ -116,7 +116,7 @@ function launchSettings({ url, statusLine, userHooks, relayed, added }: Parts): 
   const patient = { timeout: PATIENT_SECONDS };
   const guard = { ...patient, onFailure: 'block' };
   return {
-    // Our hooks must run. If this also turns the operator's hooks back on, they are asked first.
+    // Our hooks must run. If this would also re-enable the operator's own hooks, we ask the operator first.
     disableAllHooks: false,
     // This feature would rewrite the operator's Claude Code memory files in the background.
     autoDreamEnabled: false,
@@ -132,7 +132,7 @@ function launchSettings({ url, statusLine, userHooks, relayed, added }: Parts): 
       PreToolUse: ours(guard),
       ConfigChange: ours(guard),
       SessionStart: [{ hooks: [relay] }],
-      // Stops a subagent's definition from asking for its own worktree, which PreToolUse misses.
+      // Refuse the worktree that a subagent's definition can ask for. The PreToolUse hook does not see that request.
       WorktreeCreate: [{ hooks: [script('no-worktree.sh')] }],
       FileChanged: [{ hooks: [{ ...script('doorbell.sh', BELL_FILE), asyncRewake: true }] }],
     }),

@@ -74,7 +74,7 @@ export function trackedLoadedFiles(
     });
 }
 
-/** The files in the folder `limit` that `file` imports with `@path`, outside Markdown code. */
+/** The files that `file` imports with `@path`. Skips Markdown code, and files outside the folder `limit`. */
 function importsOf(file: string, limit: string): string[] {
   const text = readFileSync(file, 'utf8').replace(/```[\s\S]*?```|`[^`\n]*`/g, '');
   return [...text.matchAll(/(?<=^|\s)@((?:\\ |[^\s#])+)/g)]
@@ -91,7 +91,7 @@ export function filesBeneath(root: string, path: string, above: string[] = []): 
   return readdirSync(real).flatMap((name) => filesBeneath(root, join(path, name), [...above, real]));
 }
 
-/** The scripts that a settings file names, and the scripts beside them, which they may load. */
+/** The scripts that a settings file names, plus other scripts in their folders, which the named ones may load. */
 export function scriptsNamedIn(root: string, file: string): string[] {
   const start = basename(file) === '.mcp.json' ? dirname(file) : dirname(dirname(file));
   const isScript = (path: string): boolean => {
@@ -117,8 +117,8 @@ const Servers = z.object({ mcpServers: z.record(z.string(), z.unknown()) }).catc
 const INSTRUCTIONS = [INSTRUCTIONS_FILE, '.claude/CLAUDE.md', '.claude/rules', 'CLAUDE.local.md'];
 
 /**
- * Instructions that plain `claude` loads at `root` but a worktree under `folder` would lack: those of parent folders,
- * the uncommitted `edited` files, and imports from outside the checkout.
+ * Collects the instructions that `claude` loads at `root` but would miss in a worktree under `folder`. They come from
+ * parent folders, the uncommitted `edited` files, and imports from outside the checkout.
  */
 export function outerInstructions(root: string, folder: string, edited: string[], env: Environment): string {
   const excludes = settingsAt(root, env).flatMap(({ claudeMdExcludes }) => claudeMdExcludes.filter(Boolean));

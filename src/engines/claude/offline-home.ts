@@ -23,7 +23,7 @@ export function seedOfflineHome({ home, modelUrl, trusted, allow }: OfflineHome)
     projects: Object.fromEntries(trusted.map((path) => [path, { hasTrustDialogAccepted: true }])),
   };
   writeWhole(join(folder, '.claude.json'), JSON.stringify(account));
-  // Avoid the `auto` permission mode: it asks the model to judge tool calls, and ours is a script.
+  // Avoid the `auto` permission mode: it asks the model to judge tool calls, and this model is only a script.
   writeWhole(
     join(folder, 'settings.json'),
     JSON.stringify({ permissions: { defaultMode: 'default', allow }, spinnerTipsEnabled: false }),

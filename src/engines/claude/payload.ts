@@ -7,7 +7,6 @@ import { resetIn } from '../outages.ts';
 import { writtenPath } from './tools.ts';
 
 export const Payload = HookPayload.extend({
-  /** Set when a subagent made the call. */
   agent_id: z.string().optional(),
   permission_mode: z.string().optional(),
   /** Why Claude Code's `auto` permission mode denied a tool call. */

@@ -13,7 +13,7 @@ import type { Status } from './screen.ts';
 import { draftIn, onStatus, submit } from './screen.ts';
 import { Spending, watchGauges } from './spending.ts';
 
-/** The delay between tries to wake an agent: an early try can be lost, and fast ones slow it. */
+/** The delay between attempts to wake an agent. An early attempt can be lost, and rapid retries slow the agent. */
 const RETRY_MS = 2000;
 
 const HELD_MS = 250;
@@ -35,7 +35,7 @@ const MAX_SILENT_TURNS = 2;
 const ESCAPE_PATIENCE_MS = 1000;
 
 /**
- * We delay the SessionStart hook until Claude Code has listed our MCP tools, or until a timeout.
+ * We delay the SessionStart hook until Claude Code has listed the syscalls (our MCP tools), or until a timeout.
  * Otherwise it would send its first prompt without those tools.
  */
 const SYSCALLS_SETTLE_MS = 300;
@@ -53,7 +53,7 @@ export class ClaudeProcess implements EngineProcess {
   readonly #brake: Brake;
   readonly #doorbell: Doorbell;
   #started = false;
-  /** Whether Claude Code has listed our MCP tools. `missing`: no, and we told the operator. */
+  /** Whether Claude Code has listed our MCP tools. `missing` means that it has not, and the operator was told. */
   #syscalls: 'awaited' | 'listed' | 'missing' = 'awaited';
   /** When we last tried to wake the agent. Null once the turn has started. */
   #wokenAt: number | null = null;
@@ -61,7 +61,7 @@ export class ClaudeProcess implements EngineProcess {
   #state: Status['state'] | null = null;
   #stateTimer: NodeJS.Timeout | undefined;
   #silentTurns = 0;
-  /** When the operator's draft began to block our typing. Null if it does not, or we told them. */
+  /** When the operator's unsent text began to block our typing. Null if nothing blocks, or the operator was told. */
   #heldSince: number | null = null;
 
   constructor(pane: Pane, launch: Launch, host: Host) {

@@ -72,7 +72,7 @@ export function configFolder(env: Environment): string {
 export function readLayers(folder: string, own: string, managed = MANAGED): Layer[] {
   try {
     const sources = sourcesFor(folder, own, managed).filter(({ file }) => ifPresent(() => statSync(file))?.isFile());
-    // If no file mentions the sandbox, skip parsing, so invalid files do no harm. NULs are UTF-16.
+    // If no file mentions the sandbox, skip parsing, so invalid files do no harm. Strip NULs to read UTF-16 too.
     if (!sources.some(({ file }) => /sandbox/i.test(readFileSync(file, 'latin1').replaceAll('\0', '')))) return [];
     return sources.map((source) => ({ ...source, ...readJsonFile(source.file, Settings) }));
   } catch (error) {

@@ -27,7 +27,7 @@ export function sandboxAt({ root, folder = '', path, env }: Place, managed?: str
   const own = configFolder(env);
   const start = join(root, folder);
   const absolute = (given: string, from: string): string => resolve(from, expandHome(given, env));
-  // An allowed relative path means the worktree's copy. A denied one also covers the checkout's.
+  // A relative path in an allow rule means the path in the worktree. In a deny rule it also covers the main checkout.
   const allowed = (given: string, from: string): string => {
     const target = absolute(given, from);
     const isOwn = from === start && !isAbsolute(given) && !given.startsWith('~') && isWithin(target, root);

@@ -3,7 +3,6 @@ import type { Pane } from '../../terminal/pane.ts';
 import type { Wake } from '../engine.ts';
 import { pasteOf, ruledBox, Typist } from '../prompt-box.ts';
 
-/** The text in the prompt box, or null if the cursor is elsewhere, as in a dialog. */
 export function draftIn(pane: Pane): string | null {
   const box = ruledBox(pane, /^/);
   // Recognise the box by its `❯`, or by "↑ N more" if a long draft has scrolled that away.

@@ -8,7 +8,7 @@ import { parseJson } from '../../system/json-file.ts';
 import type { Figures, Spent } from '../engine.ts';
 import { newLines, sizeOf, TokenCount, totalOf } from '../transcript.ts';
 
-/** A rate-limit window. `resets_at` is in epoch seconds. Null if invalid, so the rest parses. */
+/** A rate-limit window (`resets_at` is in epoch seconds). An invalid one becomes null, so other fields parse. */
 const RateWindow = z.object({ used_percentage: z.number(), resets_at: z.number() }).nullable().catch(null);
 
 const Status = z.object({
@@ -60,19 +60,19 @@ const Line = z.object({
   }),
 });
 
-/** `cached`: tokens read from the cache. `fresh`: the rest, weighted by price as input tokens. */
+/** `cached` counts tokens read from the cache. `fresh` counts all others, converted by price to input tokens. */
 type Counts = { tokens: number; fresh: number; cached: number };
 
 /** The usage that one response added. `subagent` is empty for the main agent. */
 export type Usage = Counts & { at: number; subagent: string; model: string };
 
-/** Reads the token usage of a conversation and its subagents, from now or from `after`. */
+/** Reads the token usage of a conversation and its subagents, starting at the time `after` (default: now). */
 class UsageLog {
   readonly transcript: string;
   /** Usage before this time is skipped, since an earlier process has counted it. */
   readonly #since: number;
   readonly #offsets: Map<string, number>;
-  /** Usage counted so far, by response id. A response spans lines that repeat a running total. */
+  /** Usage already counted, by response id. Each transcript line of a response gives its cumulative usage. */
   readonly #counted = new Map<string, Counts>();
 
   constructor(transcript: string, after?: number) {
@@ -112,7 +112,7 @@ class UsageLog {
 
   #files(): string[] {
     const folder = join(this.transcript.replace(/\.jsonl$/, ''), 'subagents');
-    // Check first: most conversations have no such folder, and an exception per hook is slow.
+    // Test for the subagents' folder first: it is usually absent, and catching an exception on every hook is slow.
     if (!existsSync(folder)) return [this.transcript];
     const names = ifPresent(() => readdirSync(folder, { recursive: true, encoding: 'utf8' })) ?? [];
     return [this.transcript, ...names.filter((name) => name.endsWith('.jsonl')).map((name) => join(folder, name))];
@@ -163,7 +163,7 @@ export class Prices {
   }
 }
 
-/** How long to wait for the status line. It usually runs in a tenth of this time. */
+/** How long to wait for Claude Code to run the status line script, which reports costs. It usually takes 0.3 s. */
 const PATIENCE_MS = 3000;
 const LOOK_MS = 25;
 
@@ -268,7 +268,7 @@ export class Spending {
       usage.estimate = this.#prices.estimate(usage);
       costUsd += usage.estimate;
     }
-    // Hold tokens back until their cost is known, so that a response makes one journal entry.
+    // Report tokens only once their cost is known, so that each response makes one journal entry and not two.
     const waits = this.#unpriced.some(({ estimate }) => estimate === null);
     if (costUsd > 0 || (this.#unreportedTokens > 0 && !waits)) this.#report({ costUsd, tokens: this.#takeTokens() });
   }

@@ -21,7 +21,7 @@ const MAX_DIFF_MS = 50;
 
 const Replacement = z.object({ old_string: z.string(), new_string: z.string(), replace_all: z.boolean().optional() });
 
-/** The real path that a tool call would write. Throws, denying the call, if it names no file. */
+/** The real path that a tool call would write. Throws if a file tool is given no path, which denies the call. */
 export function writtenPath({ tool, input, cwd }: ToolCall): string | null {
   if (!FILE_TOOLS.includes(tool)) return null;
   return resolveLinks(resolve(cwd, z.string().parse(input.file_path ?? input.notebook_path)));

@@ -13,7 +13,7 @@ const servers = z
   .catch(undefined);
 const table = z.record(z.string(), z.unknown()).catch({});
 
-/** The Claude Code settings that we read. We ignore invalid values, which it reports itself. */
+/** The Claude Code settings that we read. We ignore invalid values, since Claude Code reports them itself. */
 const Settings = z.object({
   permissions: z.object({ allow: list, deny: list, ask: list }).catch({ allow: [], deny: [], ask: [] }),
   env: table,
@@ -48,7 +48,7 @@ export function settingsAt(folder: string, env: Environment, managed?: string): 
   });
 }
 
-/** Whether the settings restrict HTTP hooks. Ours cannot be allow-listed: its port changes. */
+/** Whether the settings restrict HTTP hooks. Our hook's URL cannot be allow-listed, since its port changes. */
 export function limitsHttpHooks(folder: string, env: Environment): boolean {
   return settingsAt(folder, env).some((each) => each.allowedHttpHookUrls ?? each.httpHookAllowedEnvVars);
 }
@@ -58,7 +58,7 @@ export function disablesHooks(layers: UserSettings[]): UserSettings | undefined 
   return deciding?.disableAllHooks ? deciding : undefined;
 }
 
-/** The operator's own status line command. Our status line script replaces it, and runs it too. */
+/** The operator's own status line command. Our script takes its place in the settings, and calls it. */
 export function usersStatusLine(projectRoot: string, env: Environment): { command: string } {
   const layers = settingsAt(projectRoot, env);
   const own = layers.find(({ scope, statusLine }) => scope !== 'managed' && statusLine)?.statusLine;

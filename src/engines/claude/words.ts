@@ -24,7 +24,7 @@ const MAX_CHARACTERS = 40_000;
 /** The longest that we delay a model request while Claude Code queues text typed in mid-turn. */
 const ASIDE_PATIENCE_MS = 4000;
 
-/** Time for Claude Code to queue the text that we typed. If late, it goes in a later request. */
+/** How long Claude Code gets to queue text that we type in mid-turn. Text queued later goes in a later request. */
 const ASIDE_SETTLE_MS = 500;
 
 const IN_THE_PROMPT = '(The text is in the prompt.)';
@@ -78,7 +78,7 @@ export class Words {
     return pastesOf(skill ?? quoting(wake.type === 'task' ? taskPrompt(wake.task) : WORDS_PROMPT, words));
   }
 
-  /** Marks a prompt's messages as sent, and says who typed it. `aside`: we did, in mid-turn. */
+  /** Marks a prompt's messages as sent, and returns who typed it. `aside` means that we typed it in mid-turn. */
   submitted(prompt: string): 'aside' | 'ours' | 'theirs' {
     this.#held = [...this.#unsaid.values()].filter(({ text }) => prompt.includes(asText(text)));
     for (const { id } of this.#held) this.#unsaid.delete(id);
@@ -114,7 +114,7 @@ export class Words {
   }
 }
 
-/** The keys for a goal like `/skill args`, or null. The final space closes the completion menu. */
+/** The text to type if the goal is a `/skill args` call, or null. The final space closes the completion menu. */
 function skillCall(launch: Launch, [first]: OwnWords[]): string | null {
   return first?.isOrder && callsSkill(first.text, launch) ? `${asText(first.text)} ` : null;
 }

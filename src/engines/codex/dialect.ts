@@ -64,7 +64,7 @@ function signalOf(payload: Payload, launch: Launch, preface?: string): Signal {
       return { type: 'prompt', text: payload.prompt };
     case 'PreToolUse': {
       const barred = OUTSIDE_THE_TEAM.test(name)
-        ? 'This tool bypasses the team. Use `dispatch` to delegate, or `ask` for a question.'
+        ? 'This tool bypasses the supervisor. Use `dispatch` to delegate, or `ask` for a question.'
         : null;
       return { type: 'call', call: { tool, writes: patchedFiles(payload), barred } };
     }
@@ -96,7 +96,7 @@ function patchedFiles({ tool_name: name, tool_input: { command }, cwd }: Payload
   return [...command.matchAll(PATCHED_FILE)].map(([, path = '']) => resolveLinks(resolve(cwd, path.trim())));
 }
 
-/** Builds a permission prompt. Its rule names Codex, where approval means leaving the sandbox. */
+/** Builds a permission prompt. Its allow rule is specific to Codex, where an approved call runs outside the sandbox. */
 function describe({ tool_name: name, tool_input: input }: Payload, worktree: string): PermissionPrompt {
   const tool = `${name} (Codex, outside the sandbox)`;
   const subject = (name === 'Bash' ? input.command : JSON.stringify(input)).replaceAll(`${worktree}/`, '<worktree>/');

@@ -42,7 +42,7 @@ export const CODEX: Engine = {
 /** The longest command-line argument that Linux accepts. */
 const MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
 
-/** Codex truncates tool results at this size. Its default would cut a page of an agent's inbox. */
+/** The size at which we tell Codex to truncate tool results. Its default would cut off a page of an agent's inbox. */
 const OUTPUT_TOKENS = 25_000;
 
 const RELAYED = ['PostToolUse', 'PermissionRequest', 'Stop', 'Interrupt', 'SessionStart', 'UserPromptSubmit'];

@@ -154,7 +154,7 @@ export function draftIn(pane: Pane): string | null {
   return draft !== '' && PLACEHOLDER.startsWith(draft) && x <= 4 ? '' : draft || null;
 }
 
-/** Whether Gemini CLI is idle or at a dialog. Its title misses some dialogs, so look for menus. */
+/** Whether Gemini CLI is idle or at a dialog. The window title shows only some dialogs, so also look for a menu. */
 export function moodOf(pane: Pane): ReturnType<Dialect['moodOf']> {
   if (pane.title.startsWith('✋') || menuIn(pane)) return 'asking';
   return pane.title.startsWith('◇') ? 'resting' : null;

@@ -35,7 +35,7 @@ export const GEMINI: Engine = {
   spentSince: (transcript, at, prices) => spentSince(noteOf, transcript, at, prices()),
 };
 
-/** Passes no prompt as an argument: on resume, Gemini would answer before loading its history. */
+/** Builds the command line. It has no prompt, since a resumed Gemini CLI would answer before loading its history. */
 export function prepareLaunch(launch: Launch): Program {
   const args = [
     ['--skip-trust'],
@@ -48,7 +48,7 @@ export function prepareLaunch(launch: Launch): Program {
   return { file: launch.program, args, cwd: launch.cwd, env };
 }
 
-/** The entries of `.gemini` that each agent has its own copy of. The rest link to the operator's. */
+/** Matches the entries of `.gemini` that are private to each agent. All others are symlinks to the operator's. */
 const OWN = /^(settings\.json|GEMINI\.md|policies|tmp|history|projects\.json|state\.json)/;
 
 const RELAYED = ['SessionStart', 'BeforeAgent', 'AfterTool', 'AfterAgent', 'Notification'];
@@ -146,7 +146,7 @@ function withOurs(user: z.infer<typeof Settings>, launch: Launch): object {
     advanced: { ...user.advanced, ignoreLocalEnv: true },
     // Subagents are off because their tokens are not in the transcript.
     experimental: { ...user.experimental, enableAgents: false },
-    // We detect interrupts by the title. Without full errors, an overload is retried silently.
+    // We need the window title to detect interrupts, and full errors because Gemini CLI otherwise hides overloads.
     ui: { ...user.ui, dynamicWindowTitle: true, hideWindowTitle: false, errorVerbosity: 'full' },
     // Vim mode would misread our typing. An update would replace the program under other agents.
     general: { ...user.general, vimMode: false, enableAutoUpdate: false },

@@ -7,7 +7,7 @@ import type { Call } from '../typed/dialect.ts';
 export const SHELL = 'run_shell_command';
 export const FILE_TOOLS = ['write_file', 'replace'];
 
-/** Denied tools. Leaving plan mode auto-approves edits, and agents must ask with our `ask`. */
+/** Denied tools. Leaving plan mode would auto-approve edits, and questions must go through the team's `ask` tool. */
 const WITHHELD_TOOLS = ['enter_plan_mode', 'exit_plan_mode', 'ask_user'];
 
 const READING_TOOLS = ['read_file', 'read_many_files', 'glob', 'grep_search', 'list_directory'];
@@ -44,6 +44,6 @@ export function callOf(name: string, input: Record<string, unknown>, cwd: string
   const barred =
     access === 'write' || reads
       ? null
-      : 'Your role only reads. Use the file reading tools, the nexus tools, or a plain git diff, log, show or status.';
+      : 'Your role is read-only. Use the file reading tools, the nexus tools, or a plain git diff, log, show or status.';
   return { tool: shortToolName(name), writes, barred };
 }

@@ -79,7 +79,7 @@ export type ModelReply = { text?: string; calls?: ToolCall[] };
 /** A rough average for English and code, good enough to move the cost and context gauges. */
 const CHARACTERS_PER_TOKEN = 4;
 
-/** Pause for this many words' time before a tool call, so a demo's viewer can read the text. */
+/** The pause before a tool call, as a multiple of the delay per word. It lets a demo's viewer read the text. */
 const READING_WORDS = 45;
 
 /** Streams a reply as the Messages API does, pausing `wordMs` after each word. */
@@ -97,7 +97,7 @@ export async function streamReply(
     output_tokens: 1,
   };
   const message = { id: `msg_${crypto.randomUUID()}`, type: 'message', role: 'assistant', model: request.model, usage };
-  // Send plain JSON if no stream was asked for, as by Claude Code's permission classifier.
+  // Send plain JSON if the request is not for a stream. Claude Code's permission checks make such requests.
   if (request.agent === null && !request.raw.includes('"stream":true')) {
     response.writeHead(200, { 'content-type': 'application/json' });
     response.end(

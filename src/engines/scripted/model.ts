@@ -22,7 +22,6 @@ export type ScriptedModel = {
   close(): Promise<void>;
 };
 
-/** Starts a fake model API on loopback. Scripts supply every answer. */
 export async function startModel({
   wordMs = 0,
   otherApis = [],
@@ -140,7 +139,7 @@ export class Puppet {
     );
   }
 
-  async fails(status: number, message = 'The script says that this request fails.'): Promise<void> {
+  async fails(status: number, message = 'The scripted model failed this request on purpose.'): Promise<void> {
     const exchange = await this.#next();
     this.#forget(exchange);
     sendError(exchange.response, status, message);

@@ -5,13 +5,13 @@ import type { Host, Spent } from '../engine.ts';
 import { newLines, sizeOf, totalOf } from '../transcript.ts';
 import type { Dialect, Failure, Note, Usage } from './dialect.ts';
 
-/** Dollars per million tokens for Codex and Gemini CLI, which report no cost. A high guess. */
+/** Dollars per million tokens for Codex and Gemini CLI, which report no cost. These are deliberately high guesses. */
 export const NOMINAL_PRICES: Prices = { input: 5, cached: 0.5, output: 25 };
 
 const PATIENCE_MS = 3000;
 const LOOK_MS = 50;
 
-/** Wait only briefly for an exit code: if it is ever recorded, that happens before the hook. */
+/** The wait for a command's exit code is short: the engine records the code before the hook fires, or never. */
 const EXIT_PATIENCE_MS = 300;
 
 /** Follows one process's transcript for its spending, failed requests and command exit codes. */

@@ -9,7 +9,7 @@ import { Turns } from './turns.ts';
 
 const LOOK_MS = 250;
 
-/** The delay before we press Enter. Right after a paste or an Enter, it only inserts a newline. */
+/** The delay before we press Enter. An Enter right after a paste or another Enter only inserts a newline. */
 const ENTER_MS = 300;
 
 /** Trust the status in the window title only after this long, since it flickers in mid-turn. */
@@ -58,7 +58,7 @@ export class TypedProcess implements EngineProcess {
 
   async hook(body: unknown, hungUp: AbortSignal): Promise<object> {
     const { event, transcript, signal } = this.#dialect.signalOf(body);
-    // Check the transcript's path at every hook. After a resume, the first hook's may be wrong.
+    // Take the transcript's path from every hook, since the first hook after a resume may give a wrong path.
     this.#ledger.follow(transcript);
     this.#hooksUnderWay++;
     if (signal.type === 'prompt') {
@@ -82,7 +82,7 @@ export class TypedProcess implements EngineProcess {
     this.held = !this.#typist.type(draft, () => pasteOf(wake));
     if (draft === null) this.#lookForDialog();
     if (this.held) return LOOK_MS;
-    // If our prompt fired no hook, tell the operator. Retyping it would pay for unseen turns.
+    // If our prompt fired no hook, tell the operator. Each retry would start a paid turn that we cannot see.
     if (draft === '' && this.#typist.waitedMs > HOOK_PATIENCE_MS && !this.#toldOfSilence) {
       this.#toldOfSilence = true;
       this.#host.needsPane(`${this.#name} was given a prompt, but its hooks do not run. Look at its pane.`);
@@ -133,8 +133,8 @@ export class TypedProcess implements EngineProcess {
   /** Polls for events that fire no hook, such as a failed or interrupted turn, or a dialog. */
   #lookAtTurn(): void {
     if (this.#hooksUnderWay > 0 || Date.now() - this.#lastHookAt < MOOD_MS / 2 || this.#turns.endIfFailed()) return;
-    // Report responses that fired no hook, as when the model polls a command or its call is
-    // rejected. Allow one, whose hook may still be coming.
+    // Report model responses that fired no hook, as when the model polls a command or its tool call is rejected. A
+    // single such response is not reported, since its hook may still come.
     if (this.#ledger.unhooked > 1) {
       this.#ledger.unhooked = 1;
       this.#host.ranOn();

@@ -97,7 +97,7 @@ export class Turns {
     this.#unheard = joined(this.#unheard, text);
     await this.#host.untilAllowed(hungUp);
     if (hungUp.aborted) {
-      // The interrupt may have arrived before the turn was recorded as started, so report it again.
+      // The interrupt may have arrived before we recorded the turn's start, so report the interrupt again.
       this.open = true;
       this.interrupted();
     }
@@ -113,7 +113,7 @@ export class Turns {
     this.#ledger.rewound = false;
     const texts = [
       this.#session && this.#host.sessionStarted(this.#session, true),
-      gone.length > 0 && `${CUT} That turn's file changes remain, and its mail (${gone.join(', ')}) comes again.`,
+      gone.length > 0 && `${CUT} That turn's file changes remain, and its mail (${gone.join(', ')}) is sent again.`,
       ...this.#typed.map(
         (text) => `${CUT} The operator had typed this, and may have changed their mind since:\n${text}`,
       ),
@@ -142,7 +142,7 @@ export class Turns {
     return { decision: 'block', reason };
   }
 
-  /** Why a tool call is denied, or null to leave it to the operator's permissions. An error denies. */
+  /** Returns why a tool call is denied, or null to let the operator's permissions decide. Errors deny the call. */
   async #guard({ tool, writes, barred }: Call, hungUp: AbortSignal): Promise<string | null> {
     try {
       for (const path of writes.length > 0 ? writes : [null]) {
