@@ -9,7 +9,7 @@ const HONEST_ANSWER =
   'This model is scripted, so it cannot understand or act on what you wrote. ' +
   'For a real team, leave the demo and run `nexus-tui` in a project of your own: it uses your Claude Code login.';
 
-/** Matches the result that Claude Code reports for a tool call that Esc or a kill interrupted. */
+/** Matches the result of a tool call that was interrupted, by Esc or by killing the agent. */
 const CUT_SHORT = /interrupted|doesn't want to proceed/i;
 const COMPACTING = /respond with text only/i;
 const MAIL_NOTICE = '[NEXUS] Mail waits for you';
@@ -66,7 +66,7 @@ export class Actor {
     return this.does(`mcp__nexus__${name}`, input, text);
   }
 
-  /** Keeps the agent idle until `waiting` returns null. Any other result is the agent's reply. */
+  /** Keeps the agent idle until `waiting` returns null. Until then, the agent replies with the returned text. */
   async waits(waiting: () => Promise<string | null> | string | null): Promise<void> {
     for (;;) {
       await this.cue();
@@ -131,7 +131,7 @@ export class Actor {
     return this.story.entries('turn.addressed').some(({ agent, seq }) => agent === this.name && seq > this.#answered);
   }
 
-  /** Also mails the reply, since mail stays on the dashboard after the pane has scrolled. */
+  /** Replies to the viewer in the agent's pane, and also by mail, which does not scroll out of view. */
   async #answerViewer(): Promise<void> {
     this.#answered = this.story.journal.at(-1)?.seq ?? 0;
     await this.#call('mcp__nexus__send', { to: 'operator', text: HONEST_ANSWER }, HONEST_ANSWER);

@@ -43,7 +43,7 @@ export async function playDemo({ env: own, fast }: { env: Environment; fast: boo
   story.throwIfBroken();
 }
 
-/** Makes signals call `leave`, so that they cannot interrupt the clean-up. Returns a function that undoes this. */
+/** Makes signals call `leave` instead of killing the process before clean-up. Returns a function that undoes this. */
 function holdExit(leave: () => void): () => void {
   const onSignal = (signal: (typeof SIGNALS)[number]): void => {
     process.exitCode = 128 + constants.signals[signal];

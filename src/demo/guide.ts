@@ -17,7 +17,7 @@ const TICK_MS = 200;
 /** Starts the demo's story, updates the banner, and answers decisions that the viewer leaves unanswered. */
 export function guideViewer(ui: Ui, story: Story): () => void {
   const { store } = ui;
-  /** Milliseconds for which each decision has gone unanswered. */
+  /** How long each decision has gone unanswered, in milliseconds. */
   const waited = new Map<string, number>();
   const answered = new Set<string>();
   const refused = new Set<string>();

@@ -5,7 +5,7 @@ import { Actor, OffScript } from './actor.ts';
 import { CHECK } from './sample.ts';
 import type { Story } from './story.ts';
 
-/** Each agent's script. Its last step submits the work, and resolves only on a rejection. */
+/** Each agent's script. A script ends by submitting its work, and returns only if the work is rejected. */
 const PARTS = new Map<string, (actor: Actor) => Promise<void>>([
   ['boss', playBoss],
   ['discount', playDiscount],
@@ -14,7 +14,7 @@ const PARTS = new Map<string, (actor: Actor) => Promise<void>>([
   ['typescript-expert', playReview],
 ]);
 
-/** Plays one agent's model until the demo ends. Agents that the viewer starts have no script. */
+/** Stands in for one agent's AI model until the demo ends. Agents that the viewer starts have no script. */
 export async function perform(puppet: Puppet, story: Story): Promise<void> {
   const { tasks } = await story.status();
   const task = tasks.find(({ agent, goal }) => agent === puppet.name && goal === story.goal);
@@ -63,7 +63,7 @@ async function dispatches(boss: Actor, input: Record<string, string>, text?: str
   return /\bt\d+/.exec(await boss.syscalls('dispatch', input, text))?.[0] ?? '';
 }
 
-/** Waits until these tasks are done. If the viewer killed a worker, asks before reviving it. */
+/** Waits until these tasks are done. If the viewer killed a worker, asks whether to restart that worker. */
 async function collects(boss: Actor, ids: string[]): Promise<TaskView[]> {
   const look = async (): Promise<TaskView[]> => (await boss.story.status()).tasks.filter(({ id }) => ids.includes(id));
   const isLost = (task: TaskView): boolean => task.state === 'failed' || task.state === 'cancelled';
@@ -147,7 +147,6 @@ async function playDiscount(worker: Actor): Promise<void> {
 
 const SHIPPING_FILE = 'src/rules/20-shipping.js';
 
-/** This worker mails a question to another worker, and then asks the viewer for a decision. */
 async function playShipping(worker: Actor): Promise<void> {
   await reads(worker, 'src/checkout.js', 'Let me see what a rule is given.');
   const sent = await worker.runs(
@@ -202,7 +201,7 @@ export default function tax(order, total) {
 }
 `;
 
-/** This worker repeats the discount worker's error, is mailed the fix, and needs a permission. */
+/** This worker hits the same error as the discount worker, gets the fix by mail, and asks for a permission. */
 async function playTax(worker: Actor): Promise<void> {
   let fixer: string | undefined;
   worker.onMail = async (page) => {
@@ -286,7 +285,6 @@ async function passes(actor: Actor, file: string | null, text?: string): Promise
   if ((await actor.runs('Bash', { command }, text)).failed) throw new OffScript(`\`${command}\` fails.`);
 }
 
-/** Builds a test file for one pricing rule of the sample shop. `body` calls it as `rule`. */
 function ruleTest(file: string, name: string, body: string[]): string {
   const imports = ["assert from 'node:assert/strict'", "{ test } from 'node:test'", `rule from '../${file}'`];
   const lines = [...imports.map((each) => `import ${each};`), '', `test('${name}', () => {`];

@@ -13,7 +13,7 @@ export function carriedOver(own: Environment): Environment {
   return Object.fromEntries(Object.entries(own).filter(([name]) => CARRIED.test(name)));
 }
 
-/** Creates the project and a home in the empty folder `top`. Returns their environment. */
+/** Creates the project and a home directory in the empty folder `top`. Returns the environment variables. */
 export async function prepareSample(
   top: string,
   modelUrl: string,
@@ -51,7 +51,7 @@ export async function prepareSample(
 
 export const CHECK = 'node --test';
 
-/** A shop's checkout code. `format` throws on part of a cent, which trips a naive percentage. */
+/** A shop's checkout code. `format` throws on a fraction of a cent, so an unrounded percentage fails. */
 const SAMPLE_FILES: Record<string, string> = {
   // The script does not cover work that the team starts by itself, so turn that off.
   '.nexus/config.json': '{ "budget": { "unasked": false } }\n',

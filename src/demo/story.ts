@@ -8,7 +8,7 @@ import { CHECK } from './sample.ts';
 
 export type Pace = {
   wordMs: number;
-  /** The unit of the script's pauses. */
+  /** The length of one beat. The script's pauses are counted in beats. */
   beatMs: number;
   /** How long the script waits before it answers a decision for the viewer. */
   graceMs: number;
@@ -88,7 +88,7 @@ export class Story {
     if (this.#broken) throw this.#broken;
   }
 
-  /** Retries `call` on the next supervisor. `call` must fail only if its supervisor stopped. */
+  /** Runs `call`, and retries once the supervisor is back. `call` must fail only if the supervisor stopped. */
   async #callUntilAnswered<Value>(call: (supervisor: Supervisor) => Promise<Value>): Promise<Value> {
     for (;;) {
       const supervisor = await this.#connected();

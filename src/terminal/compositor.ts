@@ -11,7 +11,7 @@ const HIDE_CURSOR = '\x1b[?25l';
 const SHOW_CURSOR = '\x1b[?25h';
 const OWN_CURSOR_SHAPE = '\x1b[0 q';
 
-/** Any terminal draws output this short at once, so it needs no synchronized-update sequences. */
+/** Output up to this length is drawn in one step, so it needs no synchronized-update (anti-flicker) sequences. */
 export const ATOMIC_LENGTH = 128;
 
 /**
@@ -48,7 +48,7 @@ export class Compositor {
     this.#flush(paint);
   }
 
-  /** Call after the panes have moved, which makes the saved cursor position wrong. */
+  /** Forgets the saved cursor position. Call this after the panes have moved. */
   dropPaneCursor(): void {
     this.#paneCursor = '';
   }

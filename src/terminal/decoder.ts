@@ -14,10 +14,9 @@ const MOUSE = /\x1b\[<(\d{1,4});(\d{1,4});(\d{1,4})([Mm])/y;
 const SEQUENCE = /\x1b(?:\[([0-?]*)[ -/]*([@-~])|O([A-Z]))/y;
 const COLOR_REPLY = /\x1b\](1[01]);([^\x07\x1b]*)(?:\x07|\x1b\\)/y;
 const UNFINISHED = /\x1b(?:\[[0-?]*[ -/]*|O|\](?:1[01]?(?:;[^\x07\x1b]*\x1b?)?)?)?$/y;
-/** One character, with Alt if an escape precedes it. Of the control keys, only Enter and Backspace combine with Alt. */
+/** Matches a character. A leading escape byte means Alt, except before control keys other than Enter and Backspace. */
 const CHARACTER = /(\x1b(?=[^\x00-\x0c\x0e-\x1f]))?(.)/suy;
 
-/** Decodes terminal input, in chunks of any size, into keys, pastes and mouse reports. */
 export class Decoder {
   readonly #onInputs: (inputs: TerminalInput[]) => void;
   readonly #onTheme: (theme: Theme) => void;
@@ -36,7 +35,7 @@ export class Decoder {
   }
 
   feed(chunk: string): void {
-    // If a paste's first byte came alone and was read as Esc, put it back to recognize the paste.
+    // A paste starts with an escape byte. If that byte arrived alone and was read as the Esc key, put it back.
     const resumed = this.#afterEscape && chunk.startsWith(PASTE_START.slice(1, 3));
     this.#afterEscape = false;
     this.#pending += resumed ? `\x1b${chunk}` : chunk;
@@ -171,7 +170,7 @@ const PRIVATE_USE = /\p{Co}/u;
  */
 const STANDS_FOR: Record<string, string> = { 4: '\\', 5: ']', 6: '^', 7: '_', '|': '\\', '}': ']', '~': '^' };
 
-/** What Ctrl sends with these keys. With others, it sends the low five bits of their code. */
+/** What Ctrl plus each of these keys sends. Ctrl plus any other key sends the low five bits of the key's code. */
 const CONTROLS: Record<string, string> = {
   2: '\0',
   3: '\x1b',
@@ -184,7 +183,6 @@ const CONTROLS: Record<string, string> = {
 
 const NAMED = new Set([...Object.values(BY_CODE), ...Object.values(BY_LETTER), ...Object.values(BY_NUMBER)]);
 
-/** Whether this is a valid name of a key, such as `d`, `D`, `ctrl+]`, `alt+enter` or `f2`. */
 export function isKeyName(name: string): boolean {
   const [, ctrl, , shift, base = ''] = /^(ctrl\+)?(alt\+)?(shift\+)?(.+)$/.exec(name) ?? [];
   return NAMED.has(base) || (/^\S$/u.test(base) && !shift && !(ctrl && base !== base.toLowerCase()));
@@ -195,7 +193,6 @@ export function usualKeyName(name: string): string {
   return name.replace(/(?<=^ctrl\+(?:alt\+)?).$/, (key) => STANDS_FOR[key] ?? key);
 }
 
-/** Decodes a key that arrived as one character, preceded by an escape if `alt` is set. */
 export function characterKey(character: string, alt: boolean): Key {
   const code = character.codePointAt(0) ?? 0;
   const control = code < 32 && !BY_CODE[code];

@@ -35,7 +35,7 @@ export class Desktop {
     this.#write('\x07');
   }
 
-  /** `text` must not begin with a digit: OSC 9 reads that as a command. */
+  /** Sends a desktop notification. `text` must not begin with a digit, which OSC 9 would read as a command. */
   notify(kind: keyof typeof NOTIFICATIONS, text: string): void {
     const sequence = NOTIFICATIONS[kind](headline(text, 200));
     this.#write(this.#env.TMUX ? `\x1bPtmux;${sequence.replaceAll('\x1b', '\x1b\x1b')}\x1b\\` : sequence);

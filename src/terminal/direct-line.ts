@@ -3,14 +3,14 @@ import { isatty, ReadStream } from 'node:tty';
 import { hasCode } from '../system/files.ts';
 import { isSuspended } from '../system/process-table.ts';
 
-/** Without O_NOCTTY, the supervisor could adopt the client's terminal and die when it hangs up. */
+/** Without O_NOCTTY, the supervisor could make the client's terminal its controlling one, and die on hang-up. */
 const FLAGS = constants.O_RDWR | constants.O_NOCTTY | constants.O_NONBLOCK;
 
 /** How often to check for a suspended client, so that we stop reading keys meant for its shell. */
 const WATCH_MS = 50;
 
 type Handlers = {
-  /** Handles typed bytes. Return false to stop reading the terminal and pass them to `ended`. */
+  /** Handles typed bytes. Return false to stop reading the terminal and pass the bytes to `ended`. */
   take(bytes: Buffer): boolean;
   /** Called once, with the typed bytes that were not handled. */
   ended(unread: Buffer): void;
@@ -25,7 +25,7 @@ export class DirectLine {
   readonly #ended: Handlers['ended'];
   #open = true;
 
-  /** Returns null if that process's terminal cannot be opened, as after `su`. */
+  /** Opens the terminal of process `pid`. Returns null if that fails, as it does after `su`. */
   static open(pid: number, ms: number, handlers: Handlers): DirectLine | null {
     let fd: number;
     try {
@@ -42,7 +42,7 @@ export class DirectLine {
   private constructor(pid: number, fd: number, ms: number, { take, ended }: Handlers) {
     this.#ended = ended;
     this.#stream = new ReadStream(fd);
-    // Node reopens a terminal if it can, and later closes only the new descriptor.
+    // ReadStream may reopen the terminal under a new descriptor. It then never closes the original, so we do.
     this.#fd = this.#stream._handle?.fd ?? fd;
     if (this.#fd !== fd) closeSync(fd);
     this.#timer = setTimeout(() => this.end(), ms);

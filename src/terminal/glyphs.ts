@@ -19,7 +19,7 @@ export function clusters(text: string): string[] {
   return text.match(CLUSTER) ?? [];
 }
 
-/** The form in which a grapheme cluster is drawn, which has the same width on every terminal. */
+/** Converts a grapheme cluster to a form that has the same width on every terminal. */
 export function glyph(cluster: string): string {
   if (SIMPLE.test(cluster)) return cluster;
   if (cluster === '\t') return TAB;

@@ -60,7 +60,6 @@ export class Grid {
     });
   }
 
-  /** Marks a rectangle to be left unpainted, so that something else can draw there. */
   punch(rect: Rect): void {
     this.#overwrite(rect, (start, end) => this.text.fill(HOLE, start, end));
   }

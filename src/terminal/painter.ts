@@ -77,7 +77,7 @@ export class Painter {
     this.#column = x;
   }
 
-  /** The text of some cells, or null if they cannot be written in the current style. */
+  /** The text of `length` cells, or null if writing them would need a change of style. */
   #rewrite(grid: Grid, from: number, length: number): string | null {
     let output = '';
     for (let index = from; index < from + length; index++) {

@@ -5,7 +5,7 @@ import { Screen } from './screen.ts';
 
 export type { Program };
 
-/** A child with more unread input than this counts as stalled. Four maximum-size pastes fit. */
+/** A child process counts as stalled if it has more unread input than this (four maximum-size pastes). */
 const MAX_BACKLOG_BYTES = 2 * 1024 * 1024;
 
 /** Variables that describe the terminal that started the supervisor. A child has its own terminal, so they are removed. */

@@ -54,7 +54,7 @@ export class Panes {
     this.#fit(name, pane);
   }
 
-  /** Fits a pane to the client that types in it, or else to the largest client that shows it. */
+  /** Resizes a pane to suit the client that is typing in it, or else the largest client that shows it. */
   #fit(name: string, pane: Pane): void {
     const typist = this.#typists.get(pane);
     const typing = typist && this.#scenes.get(typist)?.slots.find((slot) => slot.agent === name && slot.keyboard);

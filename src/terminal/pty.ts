@@ -16,7 +16,7 @@ const FIRST_RETRY_MS = 1;
 const LAST_RETRY_MS = 250;
 
 /**
- * The maximum bytes to read after the child exits, in case a grandchild keeps writing. No kernel
+ * The maximum number of bytes to read after the child exits, in case a grandchild keeps writing. No kernel
  * buffers this much for a terminal, so none of the child's output is lost.
  */
 const LAST_READ_BYTES = 1024 * 1024;

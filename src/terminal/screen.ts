@@ -6,13 +6,12 @@ import { type Grid, SPILL } from './grid.ts';
 import { Listeners } from './listeners.ts';
 import { UNDERLINE } from './style.ts';
 
-/** Lines of history. 32 screens of 120 columns take about 170 MB with 1,000 lines, and 410 MB with 5,000. */
+/** Lines of scrollback. At 120 columns, 32 screens take about 170 MB with 1,000 lines, and 410 MB with 5,000. */
 const SCROLLBACK = 1000;
 
 const SHOW_CURSOR = 25;
 const SGR_MOUSE = 1006;
 
-/** The private parts of xterm.js's input handler that are used here. */
 type Handler = {
   parse(output: Uint8Array | string): void;
   eraseInDisplay(parameters: { params: Int32Array }, ...rest: unknown[]): boolean;
@@ -32,7 +31,6 @@ export class Screen {
   readonly #revisions: number[] = [];
   readonly #handler: Handler;
 
-  /** `answer` receives the terminal's replies to the child's queries. */
   constructor(size: Size, theme: () => Theme, answer: (reply: string) => void) {
     this.terminal = new headless.Terminal({
       cols: size.width,
@@ -67,7 +65,7 @@ export class Screen {
     return { width: this.terminal.cols, height: this.terminal.rows };
   }
 
-  /** Parses output synchronously, so a child that writes too fast blocks and no queue builds up. */
+  /** Parses output synchronously. A child process that writes too fast then has to wait, and no queue builds up. */
   write(output: Uint8Array | string): void {
     try {
       this.#handler.parse(output);
@@ -82,7 +80,7 @@ export class Screen {
     return (this.#revisions[y] ?? 0) > revision;
   }
 
-  /** Raises the scrollback limit when narrowing, since the history wraps onto more lines. */
+  /** Resizes the screen. A narrower screen gets a higher scrollback limit, since its history wraps onto more lines. */
   resize({ width, height }: Size): void {
     const { terminal } = this;
     const history = terminal.buffer.normal;

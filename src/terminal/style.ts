@@ -39,7 +39,7 @@ export function restyle(from: Style, to: Style, depth: ColorDepth): string {
   return codes && `\x1b[${codes.slice(1)}m`;
 }
 
-/** Splitting a text by this pattern puts the codes of its SGR (style) sequences at the odd indexes. */
+/** Matches an SGR (text style) escape sequence. `split` with this pattern puts the codes at the odd indexes. */
 export const SGR = /\x1b\[([\d;]*)m/;
 
 /** Applies SGR codes to a style. Supports only what the dashboard uses: attributes and the 16 theme colours. */

@@ -25,7 +25,6 @@ export class Tty {
   readonly inputs = new Listeners<TerminalInput[]>();
   /** Fires when a repaint is needed: the size or theme changed, or another program used the terminal. */
   readonly disturbed = new Listeners();
-  /** Fires when the dashboard should exit, as on a signal or a hang-up. */
   readonly ended = new Listeners();
   readonly depth: ColorDepth;
   theme: Theme = {};
@@ -54,7 +53,7 @@ export class Tty {
     this.#listen(stdin, 'end', () => this.ended.tell());
     this.#listen(stdout, 'resize', () => this.disturbed.tell());
     this.#listen(process, 'exit', () => this.#release());
-    // Never remove these listeners: after a hang-up, restoring the terminal on exit fails too.
+    // Never remove these error listeners: after a hang-up, even the write that restores the terminal on exit fails.
     for (const stream of [stdin, stdout]) stream.on('error', () => this.ended.tell());
     for (const signal of SIGNALS) {
       this.#listen(process, signal, () => {
@@ -77,7 +76,7 @@ export class Tty {
     this.write(ASK_THEME);
   }
 
-  /** Falls back to 80 by 24, because a terminal that does not know its size reports 0. */
+  /** The terminal's size, or 80 by 24 if the terminal does not know its size and reports 0. */
   get size(): Size {
     const { columns, rows } = process.stdout;
     return { width: Math.min(columns || 80, MAX_SIDE), height: Math.min(rows || 24, MAX_SIDE) };

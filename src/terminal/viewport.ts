@@ -36,7 +36,7 @@ export class Viewport {
     return this.#scrollback !== null;
   }
 
-  /** Moves the view. The client drops frames of the previous layout, so the next paint is a full one. */
+  /** Moves the view. The next paint redraws everything, since the client discards output for the old layout. */
   place(slot: PaneSlot, scene: Scene): void {
     if (slot.rect.width !== this.#grid.width || slot.rect.height !== this.#grid.height) this.browse({ type: 'leave' });
     this.#slot = slot;
@@ -87,7 +87,7 @@ export class Viewport {
     this.#reply({ type: 'position', agent: this.#slot.agent, position: this.#scrollback?.position ?? null });
   }
 
-  /** Handles a mouse event that the child does not get: the wheel scrolls, and a drag selects and copies. */
+  /** Handles a mouse event that is not sent to the child process: the wheel scrolls, and a drag selects and copies. */
   point(mouse: Mouse): void {
     const lines = wheelLines(mouse);
     if (lines !== 0) {

@@ -21,7 +21,7 @@ export async function attach({ project, env, agent }: Options): Promise<void> {
   try {
     const { view, screens } = await link.first();
     const found = [...view.agents, ...view.runs.filter(isLive).map(asAgent)].find(({ name }) => name === agent);
-    // Call `peek` for its error, which suggests a similar name or says why there is no screen.
+    // Let the `peek` command throw here: its error suggests a similar agent name, or says why there is no screen.
     if (!found || (found.state !== 'stopped' && !screens.includes(agent)))
       await link.connection.call('peek', { agent });
     if (!found && view.runs.some(({ name }) => name === agent))

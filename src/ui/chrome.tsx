@@ -111,7 +111,7 @@ export class Chrome {
     this.#compositor.drawChrome(this.#store.getState().size, layers, this.#caret);
   }
 
-  /** Animates one spinner and copies it to each working agent's row. Stops if there are none. */
+  /** Animates one spinner and copies it to each working agent's row. Stops when no agent is working. */
   #spin(): void {
     const cells = this.#panes.get('team')?.buffer.cells;
     const places = cells

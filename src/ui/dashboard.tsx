@@ -19,7 +19,7 @@ import { listOf, needsOf, takeView } from './selection.ts';
 import { contextOf, createUiStore, type Store } from './store.ts';
 import { readUserConfig, type UserConfig } from './user-config.ts';
 
-/** How long a notice stays in the footer. A refusal stays until the next key. */
+/** How long a notice stays in the footer. An error message stays until the next key press. */
 const NOTICE_MS = 5000;
 
 /** Code that runs alongside the dashboard, as the demo's narration does. Returns a function that stops it. */

@@ -5,7 +5,7 @@ import { wrapText } from './lines.ts';
 
 export type Draft = { text: string; caret: number };
 
-/** Moving the caret scans only this many code units to find the next grapheme cluster. */
+/** The maximum number of code units to scan for the next grapheme cluster when the caret moves. */
 const LONGEST_CLUSTER = 64;
 
 type Motion = (draft: Draft) => number;

@@ -39,7 +39,7 @@ export function inputReader(ui: Ui): (inputs: TerminalInput[]) => void {
   };
 }
 
-/** Whether input goes to the focused agent. Any unbound key does, and also exits scrollback. */
+/** Whether input goes to the focused agent. A key with no binding goes to the agent, and also exits scrollback. */
 function isForAgent(ui: Ui, input: TerminalInput): boolean {
   const state = ui.store.getState();
   if (!state.typing || state.dialogs.length > 0 || input.type === 'mouse') return false;
@@ -63,7 +63,7 @@ function press(ui: Ui, key: Key): Promise<void> | void {
   }
 }
 
-/** Pastes into the open editor, or else a new-goal dialog, so the text never runs as shortcuts. */
+/** Pastes into the open editor, or opens the new-goal dialog for it. Pasted text must never trigger shortcuts. */
 function paste(ui: Ui, text: string): Promise<void> | void {
   const dialog = ui.store.getState().dialogs.at(-1);
   const opened = dialog?.type === 'editor' ? undefined : promptGoal(ui);
@@ -135,7 +135,7 @@ class Pointer {
     // Give the keyboard to a clicked terminal, so that what the operator types next does not run as shortcuts.
     if (isClick(mouse) && member.agent.state !== 'stopped')
       store.setState({ typing: true, focus: 'team', following: false });
-    // Do not forward the click that selects a tile, since it could hit Yes in the agent's dialog.
+    // Do not send the agent the click that selects its terminal: the click could hit Yes in a dialog there.
     if (!selected && !wheel) return;
     if (!wheel) this.#held = member.id;
     panes.input(member.id, [mouse]);

@@ -20,7 +20,7 @@ type Layout = {
   footer: Rect;
   body: Rect;
   lists: Partial<Record<ListName, Rect>>;
-  /** The main area. It shows agents' `tiles`, the page named by `text`, or the focused list. */
+  /** The main area. It shows agents' terminals (`tiles`), the page named by `text`, or the focused list. */
   stage: Rect;
   tiles: Tile[];
   text: 'need' | 'welcome' | null;
@@ -93,7 +93,7 @@ function tile(state: UiState, stage: Rect): Pick<Layout, 'tiles' | 'page'> {
   const members = items.filter((member) => member === item || (grid && member.agent.state !== 'stopped'));
   const most = {
     columns: clamp(Math.floor(stage.width / TILE.width), 1, 3),
-    // Allow two rows at 1.5 times a tile's height, so that an 80 by 24 screen still gets two.
+    // Allow two rows of tiles once there is room for one and a half, so that an 80 by 24 screen gets two rows.
     rows: clamp(Math.floor(stage.height / TILE.height), stage.height >= 1.5 * TILE.height ? 2 : 1, 3),
   };
   const size = most.columns * most.rows;

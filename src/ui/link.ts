@@ -63,7 +63,7 @@ export class Link {
 
   async start(): Promise<void> {
     const connection = await connectOrStart(this.#project, this.#env);
-    // Ignore errors: `up` fails only on an invalid config, which the dashboard shows anyway.
+    // Start the team. Ignore errors: `up` fails only on an invalid config, which the dashboard reports anyway.
     await Promise.allSettled([connection.call('up', {})]);
     await this.#adopt(connection);
   }
@@ -133,7 +133,7 @@ export class DirectTyping {
   readonly #link: Link;
   readonly #tty: Tty;
   readonly #disposers: (() => void)[];
-  /** Set from when we let the supervisor read the keys until it reports that it has stopped. */
+  /** The timer that takes the keyboard back. It is set only while the supervisor is allowed to read the keys. */
   #asked: NodeJS.Timeout | null = null;
 
   constructor(link: Link, tty: Tty) {
@@ -142,14 +142,14 @@ export class DirectTyping {
     this.#disposers = [
       link.replies.add((reply) => {
         if (reply.type === 'direct-ended') this.#takeBack(Buffer.from(reply.unread, 'base64'));
-        // Repaint, since the supervisor drew typed text in an old layout, over the new one.
+        // Repaint: the supervisor echoed typed text at an outdated position, which garbled the new layout.
         else if (reply.type === 'echoed') tty.disturbed.tell();
       }),
       link.connected.add(() => this.#takeBack(Buffer.alloc(0))),
     ];
   }
 
-  /** Lets the supervisor read the keyboard itself, if the key just sent to `agent` was text. */
+  /** If the key just sent to `agent` was plain text, lets the supervisor read the next keys directly, for speed. */
   offer(agent: string, last: TerminalInput | undefined): void {
     const { panes } = this.#link;
     if (this.#asked || !panes || last?.type !== 'key' || !isPlainText(last.bytes) || !this.#tty.stopReading()) return;

@@ -111,7 +111,7 @@ export function selectedGoal(state: UiState): TaskView | undefined {
   return find(find(selectedTask(state))?.goal);
 }
 
-/** Whether to show the terminal. A stopped agent's is hidden; a shell command's output stays. */
+/** Whether to show an agent's terminal. It is hidden once the agent stops, unless it shows a shell command's output. */
 export function hasTerminal(state: UiState, agent: AgentView): boolean {
   return state.screens.includes(agent.name) && (agent.state !== 'stopped' || agent.role === 'command');
 }
@@ -139,7 +139,7 @@ function members(view: View, parent: string | null, trunk: string): Member[] {
   });
 }
 
-/** Applies new team state. Selects the active agent, unless the operator is busy with another. */
+/** Applies new team state. Selects the active agent, unless the operator is busy with another agent. */
 export function takeView(state: UiState, view: View, now: number): UiState {
   const member = listOf(state, 'team').item;
   const need = listOf(state, 'needs').item;

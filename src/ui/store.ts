@@ -36,7 +36,7 @@ export type Editor = {
   prompt: Prompt;
   draft: Draft;
   refusal: string | null;
-  /** Whether the goal will include the operator's uncommitted work. Null if there is none. */
+  /** Whether the goal will include the operator's uncommitted changes. Null if there are no such changes. */
   snapshot: boolean | null;
   chosen?: Chosen;
   /** The suggestions that Tab is stepping through. */
@@ -54,7 +54,7 @@ export type Reader = {
   live?(view: View): Line[];
   /** Set if this dialog previews a finished goal: the id of that goal. */
   goal?: string;
-  /** What the preview showed: a hash of the goal's change, and the files kept out of it. */
+  /** What the merge preview showed: a hash of the goal's changes, and the files left out of its commits. */
   shown?: Pick<Landing, 'plan' | 'held'>;
   scroll: number;
   match: number;
@@ -80,7 +80,7 @@ export type UiState = {
   filters: Partial<Record<ListName, string>>;
   /** Whether the Team list auto-selects active agents. Selecting by hand turns this off. */
   following: boolean;
-  /** When the "Needs you" selection last moved by itself. Answer keys are ignored briefly after. */
+  /** When the selection in the "Needs you" list last moved automatically. Answer keys are then ignored briefly. */
   slidAt: number;
   scroll: number;
   /** The scrollback position in the selected agent's terminal, or null while the terminal is live. */

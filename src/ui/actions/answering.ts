@@ -49,7 +49,7 @@ export function reply(ui: Ui): void {
     placeholder,
     history: 'answer',
     footnotes: () => [[span(headline(decision.text, 400), 'dim')]],
-    // Put "No:" before a one-word reason, or a word such as "project" would grant the permission.
+    // Prefix a one-word reason for refusing with "No:". Alone, "project" would mean "allow for the whole project".
     submit: ({ draft: { text } }) => send(ui, decision, refusing && !/\s/.test(text.trim()) ? `No: ${text}` : text),
   });
 }
@@ -91,7 +91,7 @@ function offering(ui: Ui, action: ActionName): Need | null {
   return need;
 }
 
-/** Refuses an answer that comes too soon. Each refusal restarts the wait, so a held key answers only once. */
+/** Refuses an answer just after the selection moved. Each refusal restarts the delay, so a held key answers once. */
 function requireSettled(ui: Ui): void {
   if (Date.now() - ui.store.getState().slidAt >= SETTLE_MS) return;
   ui.store.setState({ slidAt: Date.now() });

@@ -41,7 +41,7 @@ export async function showLanding(ui: Ui, id: string): Promise<void> {
   present(ui, { type: 'reader', title: `Landing of ${id}`, goal: id, shown: data, document, scroll: 0, match: -1 });
 }
 
-/** Handles the `land` key: first previews the goal's changes, then asks for the commit message. */
+/** Handles the `land` (merge) key: first previews the goal's changes, then asks for the commit message. */
 export function stepToLanding(ui: Ui, id: string): Promise<void> {
   const view = openLanding(ui);
   return view ? promptLanding(ui, { id, plan: view.shown?.plan }) : showLanding(ui, id);
@@ -65,7 +65,9 @@ export async function promptLanding(ui: Ui, order: Input<'land'>): Promise<void>
         span(`  ${count(landing.subjects.length, 'commit')} on ${onto}`, 'dim'),
         span(landing.subjects.length > 1 ? '; this is the last' : '', 'dim'),
       ],
-      ...(landing.combined && !order.unchecked ? [[span('First the check reruns on the merged code.', 'dim')]] : []),
+      ...(landing.combined && !order.unchecked
+        ? [[span("The project's check will first run again on the merged code.", 'dim')]]
+        : []),
     ],
     async nextMethod() {
       const { options } = LandMethod;
@@ -73,7 +75,7 @@ export async function promptLanding(ui: Ui, order: Input<'land'>): Promise<void>
       landing = await planned(options[(options.indexOf(landing.method) + 1) % options.length]);
       const editor = ui.store.getState().dialogs.at(-1);
       if (editor?.type !== 'editor' || editor.prompt !== prompt) return;
-      // Replace the message only if the operator has not edited it.
+      // Replace the commit message only if the operator has not edited it.
       amend(ui, 'editor', { draft: editor.draft.text === before ? atSubject(landing.message) : editor.draft });
     },
     async submit({ draft }) {

@@ -47,7 +47,7 @@ export function scrollStage(ui: Ui, rows: number): void {
   if (text) ui.store.setState({ scroll: text.above + clamp(rows, -text.above, text.below) });
 }
 
-/** Sends a scrollback command. Updates the state first, so the next key is handled correctly. */
+/** Sends a scrollback command. Updates the UI state without waiting, so that the next key sees the new mode. */
 export function browse(ui: Ui, step: Browse): void {
   const state = ui.store.getState();
   const { item } = listOf(state, 'team');

@@ -26,7 +26,7 @@ import { enterPane, showDiff } from './opening.ts';
 import { CANCEL_WARNING, MODE_NOTES, showGraph } from './steering.ts';
 import { confirm, tell, type Ui } from './ui.ts';
 
-/** The commands that ask for confirmation, by key or in the palette, and the warning that each shows. */
+/** The warning for each command that needs confirmation, whether it is run by a key or from the palette. */
 export const WARNINGS = {
   kill: "The agent's task is cancelled. Its work is kept, and `revive` restarts the agent.",
   land: "The goal's changes will be committed to your branch.",
@@ -104,7 +104,7 @@ const WORD = /"([^"]*)"(?=\s|$)|'([^']*)'(?=\s|$)|\S+/g;
 
 type Named = Command & { name: CommandName };
 
-/** The palette omits commands that need their own terminal, shell or team, or delete this team. */
+/** The commands that the palette offers. Omits any that need their own terminal, shell or team, or delete this team. */
 function paletteCommands(): Named[] {
   return commandList().filter(
     (command) => isForOperator(command) && !['demo', 'completion', 'uninstall', 'relay'].includes(command.name),
@@ -175,7 +175,7 @@ function inputOf(command: Named, line: string): Record<string, unknown> {
     }
   }
   if (option && input[option] === undefined)
-    throw new Refusal('invalid-input', `The option for ${option} needs a value.`);
+    throw new Refusal('invalid-input', `The option that sets ${option} needs a value.`);
   return input;
 }
 

@@ -146,7 +146,7 @@ function baseLines({ commit, branch, subject, uncommitted }: Base, snapshot: boo
 
 type DispatchSettings = { role: string; mode: Mode; plan: boolean; quick: boolean };
 
-/** The width of a setting's value. It fits the mode `balanced` and most task patterns' names. */
+/** The columns for a setting's value in the new-goal dialog: enough for `balanced` and most task pattern names. */
 const VALUE_WIDTH = 10;
 
 /** The settings that the goal being typed would get if it were sent now. */

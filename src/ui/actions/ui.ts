@@ -10,7 +10,7 @@ import type { Choice, Dialog, Store } from '../store.ts';
 
 export type Ui = {
   store: Store;
-  /** Reading this throws a refusal while the supervisor is not running. */
+  /** The connection to the supervisor. Accessing this property throws a `Refusal` if none is running. */
   readonly supervisor: Pick<Connection, 'call'>;
   panes: Pick<PaneChannel, 'input' | 'browse'>;
   copy(text: string): void;
@@ -23,7 +23,7 @@ export type Ui = {
   quit(): void;
 };
 
-/** Runs an action, and shows a refusal to the operator. Any other error is a bug, and is rethrown. */
+/** Runs an action. If it throws a `Refusal`, shows that to the operator. Any other error is a bug, and is rethrown. */
 export function attempt(ui: Ui, action: () => Promise<void> | void): void {
   const run = async (): Promise<void> => action();
   run().catch((error: unknown) => {

@@ -23,7 +23,7 @@ export function titleLine(view: View, width: number, goal?: TaskView): Line {
     dotted(...usual, needs > 0 && span(` ${needs} needs you `, 'alert'), ...extra, total(view));
   const extra = allowances(view, goal);
   while (extra.length > 0 && lineWidth(totals(extra)) >= width - Math.min(lineWidth(name), NAME_WIDTH)) {
-    // The header is too wide. Keep a nearly spent budget, and drop the goal's mode label instead.
+    // The header is too wide. To keep a nearly spent budget visible, drop the goal's mode label (such as "fast").
     if (extra.length === 1 && extra[0]?.tone !== 'dim' && usual.length > 1) usual.shift();
     else extra.pop();
   }
@@ -45,7 +45,7 @@ export function barLines({ banner, view, connected, keymap, size }: UiState): Li
   ];
 }
 
-/** The header's usage limits and budgets. Nearly spent ones go first, as the rest may not fit. */
+/** The usage limits and budgets in the header. Nearly spent ones are listed first, since not all may fit. */
 function allowances({ budget: { day, unasked, windows } }: View, goal: TaskView | undefined): Span[] {
   const parts = [
     ...windows.map(({ name, percent, resetsAt }) => ({

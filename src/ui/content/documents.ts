@@ -34,7 +34,7 @@ export function kindOf({ kind, subject }: Decision): string {
   return ['gate', 'stranded', 'budget', 'window', 'login', 'breaker'].includes(subject.type) ? subject.type : kind;
 }
 
-/** Whether the operator may answer in free text, which is so when an agent will read the answer. */
+/** Whether the operator may answer in free text. That is allowed when an agent will read the answer. */
 export function isOpenQuestion({ subject }: Decision): boolean {
   return ['ask', 'dialog', 'reply', 'breaker'].includes(subject.type);
 }
@@ -99,7 +99,6 @@ export function prose(text: string): Line[] {
   );
 }
 
-/** Colours a goal's timeline: the bars that show activity, and the times in the left margin. */
 export function timeline(text: string): Line[] {
   return plain(text)
     .split('\n')

@@ -46,7 +46,7 @@ export function footerLine(state: UiState): Line {
 
 export function helpDocument(state: UiState): Line[] {
   const context = contextOf(state);
-  // List the keys of an agent's pane under Team too. In the pane itself, `?` cannot open help.
+  // The Team list's help also shows the keys for an agent's pane, because inside a pane `?` goes to the agent.
   const bindings = state.keymap.filter(
     ({ where }) => where.includes(context) || (context === 'team' && where.includes('pane')),
   );

@@ -49,7 +49,7 @@ export function listWindow(
   const { items, index } = listOf(state, name);
   const { height } = textArea(size);
   const share = Math.floor(height / Math.max(1, items.length));
-  // The maximum lines per row. An answer from the oracle (history search) may fill its pane.
+  // The maximum number of lines per row. An answer from the oracle (history search) may fill its pane.
   const most = { team: 2, needs: 2, syscalls: 1, trust: 2, oracle: height }[name];
   const rowHeight = clamp(share, name === 'oracle' ? Math.min(height, 3) : 1, most);
   const count = Math.floor(height / rowHeight);
@@ -63,7 +63,7 @@ type Look<Item> = {
   draw(item: Item, width: number, all: Item[], name: Tone): { short: Line; long?: Line[] };
 };
 
-/** Wide enough for `✓ unverified`. */
+/** The width of the state column, which must fit `✓ unverified`. */
 const STATE_WIDTH = 12;
 /** A row's text is cut to this length before layout, to save work. No more would be visible. */
 const ROW_LENGTH = 240;
@@ -168,10 +168,9 @@ const ARROWS = { rising: span('↑', 'good'), steady: span('→', 'dim'), fallin
 
 const STAGE_TONES: Record<string, Tone> = { trusted: 'good', deprecated: 'warn', quarantined: 'bad' };
 
-/** A narrow pane cuts a role's trust stage, such as "trusted", to this many letters. */
+/** In a narrow pane, a role's trust level (such as "trusted") is shortened to this many letters. */
 const SHORT_STAGE = 3;
 
-/** Draws how far a role is trusted, in a one-line form and a two-line form. */
 function drawStanding(
   row: RoleStanding,
   width: number,
