@@ -5,7 +5,7 @@ import { enforceBudgets } from './budget/enforce.ts';
 import { requestWindow } from './budget/windows.ts';
 import { Change, type Context, type Fault } from './change.ts';
 import { requestApprovals } from './decisions/approvals.ts';
-import { type DutyKind, type FeatureRules, features, type Phase, tables } from './extensions.ts';
+import { type FeatureRules, features, type Phase, tables } from './extensions.ts';
 import { requestReleases } from './goals/holds.ts';
 import { dropStaleReviews } from './goals/reviews.ts';
 import { keepRules } from './goals/settings.ts';
@@ -16,7 +16,6 @@ import { supervise } from './supervision/breakers.ts';
 import { archive, archiveAgents } from './tasks/archive.ts';
 import { cancelOrphans, reportStranded } from './tasks/cancel.ts';
 import { conclude } from './tasks/conclude.ts';
-import { findTask } from './tasks/queries.ts';
 import { schedule } from './tasks/schedule.ts';
 
 export type { RuleInput, RuleName, RuleValue };
@@ -81,15 +80,10 @@ function settle(change: Change, included = features()): void {
   const undo = change.savepoint();
   let running: FeatureRules | undefined;
   let lastToEmit: FeatureRules | undefined;
-  const eventsSeen = new Map<FeatureRules, number>();
   const run = (step: SettleStep | Phase): void => {
     if (typeof step === 'function') return void step(change);
     for (running of included) {
       const before = change.events.length;
-      if (step === 'afterConcluding' && running.duties) {
-        endDuties(change, running.duties, change.events.slice(eventsSeen.get(running)));
-        eventsSeen.set(running, before);
-      }
       for (const own of running.steps?.[step] ?? []) own(change);
       if (change.events.length > before) lastToEmit = running;
     }
@@ -112,12 +106,5 @@ function settle(change: Change, included = features()): void {
       change,
       included.filter((feature) => feature !== running),
     );
-  }
-}
-
-function endDuties(change: Change, duties: Record<string, DutyKind>, events: Event[]): void {
-  for (const event of events) {
-    const task = event.type === 'task.ended' ? findTask(change.state, event.task) : undefined;
-    if (task?.duty) duties[task.duty.kind]?.ended?.(change, task);
   }
 }

@@ -34,8 +34,6 @@ export type DutyKind = {
   unattended: boolean;
   /** Returns the tool that the agent must still call before it may finish the task, if any. */
   owes: ((state: State, task: Task) => string | null) | null;
-  /** Runs once when the task ends in any way, before the feature's `afterConcluding` steps. */
-  ended?(change: Change, task: Task): void;
   /** Runs before the task's agent changes something. It may count the action or refuse it. */
   acting?(change: Change, action: string): void;
   /** Throws a `Refusal` if `revive` may not reopen this ended task. */
@@ -81,6 +79,7 @@ export type FeatureRules = {
   apply?(state: State, entry: Entry): void;
   /** Runs as soon as an event has been applied. It does not run when the journal is replayed. */
   after?(change: Change, event: Event): void;
+  /** A step must find its work in the state: if it throws, it is undone, and runs again after the next command. */
   steps?: Partial<Record<Phase, ((change: Change) => void)[]>>;
   timers?: Timer[];
   duties?: Record<string, DutyKind>;

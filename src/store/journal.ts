@@ -157,10 +157,8 @@ export class Journal {
       return { entry: { seq, at, ...Event.parse(value) }, more };
     } catch (error) {
       if (error instanceof Refusal) throw error;
-      throw this.#damage(
-        position,
-        error instanceof SyntaxError ? 'the line there is not JSON' : 'the line there is not an entry',
-      );
+      const what = error instanceof SyntaxError ? 'JSON' : 'an entry of any kind that this build knows';
+      throw this.#damage(position, `the line there is not ${what}`);
     }
   }
 

@@ -22,7 +22,7 @@ vi.mock('../../src/features/protocol.ts', async (original) => {
       },
       solve: { help: 'Give the solution', callers: 'agent', onDuty: true, input: z.strictObject({ word: z.string() }) },
     },
-    events: [event('riddle.solved', { word: z.string() })],
+    events: [event('riddle.solved', { word: z.string().nullable() })],
     subjects: [],
     state: { solution: z.string().nullable() },
     emptyState: { solution: null },
@@ -45,6 +45,15 @@ vi.mock('../../src/features/rules.ts', async (original) => {
     apply(state, entry) {
       if (entry.type === 'riddle.solved') state.solution = entry.word;
     },
+    steps: {
+      afterConcluding: [
+        (change) => {
+          if (change.state.solution === null || change.task('t1').state !== 'done') return;
+          tell(change, 'operator', `Solved: ${change.state.solution}`);
+          change.emit({ type: 'riddle.solved', word: null });
+        },
+      ],
+    },
     duties: {
       riddle: {
         syscalls: { only: ['inbox', 'solve'] },
@@ -52,7 +61,6 @@ vi.mock('../../src/features/rules.ts', async (original) => {
         parent: 'waits',
         unattended: true,
         owes: ({ solution }) => (solution === null ? 'solve' : null),
-        ended: (change, task) => tell(change, 'operator', `${task.id} is ${task.state}: ${change.state.solution}`),
       },
     },
   };
@@ -83,7 +91,7 @@ test('a duty with commands of its own runs to its end, with no edit to the sourc
     expect((await agent.hears()).said).toContain('`solve`');
     await agent.syscalls('solve', { word: 'a piano' });
     await agent.closes('Solved.');
-    expect(await team.until(({ notes }) => notes[0]?.text)).toBe('t1 is done: a piano');
+    expect(await team.until(({ notes }) => notes[0]?.text)).toBe('Solved: a piano');
   } finally {
     await stop();
   }

@@ -4,7 +4,8 @@ import { nextDue } from '../../src/kernel/clock.ts';
 import { decide } from '../../src/kernel/decide.ts';
 import { tell } from '../../src/kernel/mail/post.ts';
 import { installFeatures } from '../../src/kernel/rules.ts';
-import { syscallsOf } from '../../src/kernel/tasks/duties.ts';
+import { startReader, syscallsOf } from '../../src/kernel/tasks/duties.ts';
+import { refusal } from '../refusal.ts';
 import { Kernel, ORIGIN, WRITER } from './driver.ts';
 
 afterEach(() => installFeatures(FEATURE_RULES));
@@ -52,6 +53,15 @@ test.each([
   [{ decisions: { ask: {} } }, 'ask'],
 ])('a name that is taken is refused: %j', (parts, name) => {
   expect(() => withFeature(parts)).toThrow(`"${name}"`);
+});
+
+test('a duty does not start in a role that is unavailable', () => {
+  const duty = { kind: 'chore', ref: null, asked: true };
+  const { run } = withFeature({
+    rules: { chore: (change) => startReader(change, WRITER, { text: 'Tidy up', duty }) },
+    roles: { unavailable: () => [{ role: WRITER, status: 'is retired', cause: 'is retired', remedy: 'Wait' }] },
+  });
+  expect(() => run('chore', null)).toThrow(refusal('role-unavailable', WRITER));
 });
 
 test('an agent on a duty of no known kind can only read its mail and give up', () => {

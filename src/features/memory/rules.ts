@@ -26,8 +26,8 @@ import {
   archiveOldSignals,
   DRAIN_TIMER,
   drain,
-  drainEnded,
   raiseSignals,
+  releaseSignals,
   signalsStored,
 } from './rules/drain.ts';
 import { editAnswered, editProposed, editReverted, lesson, remember, sanitize } from './rules/learning.ts';
@@ -147,11 +147,11 @@ export const MEMORY_RULES = {
   },
   after: (change, event) =>
     event.type === 'task.closed' && raiseSignals(change, change.task(event.task), event.closing),
-  steps: { afterConcluding: [archiveOldSignals] },
+  steps: { afterConcluding: [releaseSignals, archiveOldSignals] },
   timers: [DRAIN_TIMER],
   duties: {
-    [CONSOLIDATE]: { ...housekeeping(['lesson']), ended: drainEnded },
-    [EVOLVE]: { ...housekeeping(['edit-prompt']), ended: drainEnded },
+    [CONSOLIDATE]: housekeeping(['lesson']),
+    [EVOLVE]: housekeeping(['edit-prompt']),
   },
   decisions: { edit: withOptions('approval', (change, { subject, yes }) => editAnswered(change, subject.edit, yes)) },
 } satisfies FeatureRules;

@@ -66,14 +66,15 @@ function detectMailLoops(change: Change): void {
     // unknown, so use only the local agent's count of direct replies to that team.
     const theirs = Math.max(0, ...(vitalsOf(change.state, to)?.rallies ?? []).map((each) => each.replies));
     const replies = splitAddress(to) ? loop.replies : Math.min(loop.replies, 1 + theirs);
-    const fact = `replied to ${to} ${loop.replies} times, with no new file changed and no task begun or ended`;
-    if (replies >= 2 * limit) escalate(change, from, 'replies', `${from} has ${fact}`, `Its last message:\n${text}`);
+    const repliedInVain = `replied to ${to} ${loop.replies} times, with no new file changed and no task begun or ended`;
+    if (replies >= 2 * limit)
+      escalate(change, from, 'replies', `${from} has ${repliedInVain}`, `Its last message:\n${text}`);
     else if (replies >= limit && !loop.told)
       warn(
         change,
         from,
         'replies',
-        `You have ${fact}. Stop replying to that agent: decide and act, or \`ask\` the operator.`,
+        `You have ${repliedInVain}. Stop replying to that agent: decide and act, or \`ask\` the operator.`,
       );
   }
 }
@@ -85,14 +86,14 @@ export function commandRepeated(
 ): void {
   const limit = change.context.config.breakers.repeats;
   if (vitalsOf(change.state, agent)?.rest !== null || times % limit !== 0) return;
-  const fact = `run \`${headline(command, 100)}\` ${times} times, and it failed in the same way each time`;
-  if (times % (2 * limit) === 0) escalate(change, agent, 'repeats', `${agent} has ${fact}`, failure);
+  const repeatedAFailure = `run \`${headline(command, 100)}\` ${times} times, and it failed in the same way each time`;
+  if (times % (2 * limit) === 0) escalate(change, agent, 'repeats', `${agent} has ${repeatedAFailure}`, failure);
   else
     warn(
       change,
       agent,
       'repeats',
-      `You have ${fact}. Do not run that command again unchanged: find the cause, look for a known fix with \`intuit\`, \`ask\` the operator, or \`give-up\`.`,
+      `You have ${repeatedAFailure}. Do not run that command again unchanged: find the cause, look for a known fix with \`intuit\`, \`ask\` the operator, or \`give-up\`.`,
     );
 }
 

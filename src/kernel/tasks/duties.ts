@@ -8,7 +8,7 @@ import { whyNoUnasked } from '../budget/windows.ts';
 import type { Change, Context } from '../change.ts';
 import { type DutyKind, dutyKind } from '../extensions.ts';
 import { goalSettingsFor } from '../goals/modes.ts';
-import { findRole, whyUnavailable } from '../roles.ts';
+import { findRole, requireAvailable, whyUnavailable } from '../roles.ts';
 import { linkedTeams } from '../teams.ts';
 import { createTask, type Order } from './create.ts';
 import { openTaskOf } from './queries.ts';
@@ -43,6 +43,7 @@ export function startDuty(change: Change, role: Recruit, order: Order & { duty: 
 
 /** Starts a read-only task in any role. Its agent can act only through the supervisor's tools. */
 export function startReader(change: Change, role: string, order: Order & { duty: Duty }): string {
+  requireAvailable(change, role);
   return startDuty(change, { name: role, access: 'read' }, order);
 }
 

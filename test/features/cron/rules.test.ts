@@ -1,7 +1,11 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { jobNamed, jobsOf } from '../../../src/features/cron/rules/jobs.ts';
+import { CRON_RULES } from '../../../src/features/cron/rules.ts';
+import { FEATURE_RULES } from '../../../src/features/rules.ts';
 import { apply } from '../../../src/kernel/apply.ts';
 import { nextDue } from '../../../src/kernel/clock.ts';
+import { decide } from '../../../src/kernel/decide.ts';
+import { installFeatures } from '../../../src/kernel/rules.ts';
 import { syscallsOf } from '../../../src/kernel/tasks/duties.ts';
 import { Config } from '../../../src/protocol/config.ts';
 import { explainIssues } from '../../../src/protocol/issues.ts';
@@ -41,6 +45,19 @@ class Cron extends Docket {
     this.exit(agent);
   }
 }
+
+test('a run that ends while the feature is faulty is recorded after the next command', () => {
+  const cron = new Cron();
+  cron.running();
+  const steps = { ...CRON_RULES.steps, afterArchiving: [() => expect.unreachable()] };
+  onTestFinished(() => installFeatures(FEATURE_RULES));
+  installFeatures(FEATURE_RULES.map((feature) => (feature === CRON_RULES ? { ...feature, steps } : feature)));
+  const { state } = decide(cron.state, 'cancel', { id: 't1' }, cron.context('operator'));
+  expect(jobNamed(state, cron, 'look').run?.end).toBeNull();
+  installFeatures(FEATURE_RULES);
+  const after = decide(state, 'tick', null, cron.context()).state;
+  expect(jobNamed(after, cron, 'look').run?.end).toMatchObject({ state: 'cancelled' });
+});
 
 test('four review jobs are there, off, and set no timer until one is turned on', () => {
   const cron = new Cron();

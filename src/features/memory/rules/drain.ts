@@ -3,6 +3,7 @@ import {
   type Change,
   type Context,
   find,
+  findTask,
   hasRoom,
   markCopies,
   mayStartUnasked,
@@ -61,9 +62,14 @@ export function drain(change: Change, _input: null): string[] {
 }
 
 /** Releases the signals (agents' notes) that an ended task was processing. They are requeued if it did not succeed. */
-export function drainEnded(change: Change, task: Task): void {
+export function releaseSignals(change: Change): void {
+  const holders = new Set(change.state.memory.signals.map(({ heldBy }) => heldBy));
+  for (const task of [...holders].flatMap((id) => findTask(change.state, id) ?? []))
+    if (!isOpen(task)) release(change, task);
+}
+
+function release(change: Change, task: Task): void {
   const signals = change.state.memory.signals.filter(({ heldBy }) => heldBy === task.id).map(({ id }) => id);
-  if (signals.length === 0) return;
   const finished = task.duty?.kind === EVOLVE ? 'seen' : 'spent';
   change.emit({ type: 'signals.released', signals, stage: task.state === 'done' ? finished : 'waiting' });
   const news = outcome(change.state, task, signals.length);
