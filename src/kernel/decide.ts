@@ -68,7 +68,7 @@ const ONCE: (SettleStep | Phase)[] = [
   dropOldNotes,
 ];
 
-/** The maximum number of passes over `REPEATED`. Each pass may end only one task, but far fewer are ever open. */
+/** The maximum number of passes over `REPEATED`. At worst a pass ends just one task, and far fewer tasks are open. */
 const MAX_PASSES = 200;
 
 /**

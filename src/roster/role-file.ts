@@ -132,7 +132,7 @@ export function stemOf(path: string): string {
   return nameFrom(basename(path).replace(/(\.agent)?\.md$/i, ''));
 }
 
-/** True if a role file is for nexus-tui, not plain Claude Code. Such files are checked more strictly. */
+/** True if a role file is for nexus-tui, not plain Claude Code. Files for nexus-tui are checked more strictly. */
 export function isOurs(source: Role['source'], path: string): boolean {
   return source === 'built-in' || (source === 'project' && !isImported(path));
 }

@@ -248,7 +248,7 @@ export const GatekeeperConfig = z.strictObject({
   startAlone: z
     .strictObject({ ticketUsd: z.number().positive(), dailyUsd: z.number().positive() })
     .optional()
-    .describe('Start tickets without asking you. Each counts as ticketUsd against the 24-hour limit, dailyUsd.'),
+    .describe('Start tickets without asking you. Each is capped at ticketUsd, reserved from dailyUsd per 24 hours.'),
 });
 
 /** Other work that touches the same things as a proposal. If `shared` is empty, only the wording is similar. */

@@ -161,7 +161,7 @@ function gapsText(gaps: GapRow[]): string {
     ...[score, share, fallback, poor, trend, mentions].map((value) => value?.toFixed(2) ?? '?'),
     status,
   ]);
-  if (rows.length === 0) return 'No gap: every language in the repository has a role that covers it.';
+  if (rows.length === 0) return 'No gap: every language in the last commit has a role that covers it.';
   return paragraphs(
     table(['GAP', 'SCORE', 'SHARE', 'GENERALIST', 'POOR', 'TREND', 'MENTIONS', 'STATE'], rows, ''),
     `A gap is a language that no role covers. You are told at a score of ${WATCH_SCORE.toFixed(2)}, and a hire begins at ${HIRE_SCORE.toFixed(2)}.`,

@@ -52,7 +52,7 @@ export function conversationChecked(change: Change, input: { agent: string; gone
   if (task?.briefed && !input.hasTask) change.emit({ type: 'task.briefed', task: task.id, briefed: false });
 }
 
-/** Tells the operator that an agent's pane shows a dialog, such as login. A null `text` means that it closed. */
+/** Tells the operator of a dialog that no hook reports, such as login. A null `text` means that the dialog closed. */
 export function needsPane(change: Change, input: { agent: string; text: string | null }): void {
   const agent = change.agent(input.agent);
   if (agent.stopped !== null) return;

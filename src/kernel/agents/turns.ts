@@ -164,7 +164,7 @@ function settleTurn(change: Change, task: Task, end: TurnEnd, closedNow: boolean
   return null;
 }
 
-/** Handles a final report given while a background job runs. Reminds the agent once, then asks the operator. */
+/** Delays a task's check while a background job may change files. Reminds the agent once, then asks the operator. */
 function closedTooSoon(change: Change, task: Task, end: TurnEnd): HookText {
   if (task.reminders === 0) {
     change.emit({ type: 'task.reminded', task: task.id, reminders: 1 });

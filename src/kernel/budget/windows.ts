@@ -64,7 +64,7 @@ export function mayStartUnasked(state: State, context: Pick<Context, 'at' | 'con
   return whyNoUnasked(state, context) === null;
 }
 
-/** The reason that the team may not start work on its own initiative now, or null if it may. */
+/** Why the team may not start work by itself, or null. A nearly full usage window blocks it even after a "yes". */
 export function whyNoUnasked(state: State, { at, config }: Pick<Context, 'at' | 'config'>): string | null {
   if (!config.budget.unasked) return 'budget.unasked is false in .nexus/config.json';
   if (state.down) return 'the team is down';

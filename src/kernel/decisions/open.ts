@@ -60,7 +60,7 @@ export function dialogOpened(
   return openDecision(change, { subject: { type: 'dialog' }, ...input });
 }
 
-/** Withdraws the question for a permission prompt that was answered in the agent's pane, or that timed out. */
+/** Withdraws a question that nothing waits for any more, such as a prompt that was answered in the agent's pane. */
 export function promptClosed(change: Change, input: { id: string }): void {
   withdraw(change, ({ id }) => id === input.id);
 }

@@ -16,7 +16,7 @@ import { TASK_CAPS } from './modes.ts';
 import { commandsOf, type Goal, goalOf, updateGoalSettings } from './settings.ts';
 import { amend } from './steering.ts';
 
-/** Whether a new task may replace a worker that the operator killed. The guess compares their access levels. */
+/** Whether a new task seems to replace a worker that the operator killed. The guess compares their access levels. */
 export function isReplacement(state: State, parent: Task, access: Task['access']): boolean {
   return (
     goalOf(state, parent.id).course.bereaved !== null &&

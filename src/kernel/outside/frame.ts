@@ -40,7 +40,7 @@ export function hasOutside(text: string): boolean {
   return text.search(FRAMES) !== -1;
 }
 
-/** Replaces untrusted text with a placeholder, for use in hook output and titles, which must not contain such text. */
+/** Replaces untrusted text with a placeholder. Hook output must not carry it, and a title would cut off its markers. */
 export function withoutOutside(text: string): string {
   return text.replace(FRAMES, '(outside text)');
 }

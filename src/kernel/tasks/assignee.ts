@@ -27,7 +27,7 @@ export function assignee(change: Change, input: Assignment, parent: Task | null,
   return change.agent(name);
 }
 
-/** A reassigned task that is tied to a remote team or a folder keeps its agent. Returns null for any other task. */
+/** Picks the agent for a reassigned task that must stay with its remote team or folder. Null for any other task. */
 export function sameAssignee(change: Change, task: Task, parent: Task | null, role: string | undefined): Agent | null {
   const { name, link, member } = change.agent(task.agent);
   if (!link && task.site === parent?.site) return null;

@@ -46,7 +46,7 @@ export function isBeneath(state: State, task: Task | undefined, id: string | nul
   return task !== undefined && (task.id === id || isBeneath(state, findTask(state, task.parent), id));
 }
 
-/** The commit that a read-only task's checkout should be moved to. Null if the checkout never moves. */
+/** The commit that a reading or planning task's checkout should be moved to. Null if the checkout does not move. */
 export function followedCommit(state: State, task: Task): string | null {
   if (task.review) return task.origin && task.review.commit;
   if (task.access === 'write' || (task.parent && findTask(state, task.parent)?.access !== 'plan')) return null;

@@ -89,7 +89,7 @@ export function plan(change: Change, { name, text, spec }: Job, on: boolean): vo
   change.emit({ type: 'job.planned', name, text, plan: next === null ? null : { next, madeAt: at } });
 }
 
-/** The maximum number of unapproved jobs per agent, since each job puts a question to the operator. */
+/** How many of one agent's jobs may await approval at once, since each job puts a question to the operator. */
 const MAX_ASKED_BY_AN_AGENT = 3;
 
 /** Adds a job and returns its name. The operator's job is on at once, and an agent's job waits for approval. */

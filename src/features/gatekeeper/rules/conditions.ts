@@ -142,7 +142,7 @@ export function awaitsRecovery({ docket, down }: State): boolean {
 
 const CHOICES = 'green, clear, the id of an open hold, incident, ticket or task, or a time such as 3d or 2030-01-31';
 
-/** Parses what a deferred proposal waits for. Refuses a condition that is already true, as nothing would wait. */
+/** Parses what a deferred proposal waits for. Refuses a condition that is already true: it would waste a ruling. */
 export function readUntil(change: Change, proposal: Proposal, given: string | undefined): Until {
   if (given === undefined) throw new Refusal('until-needed', `defer needs until: ${CHOICES}.`);
   const until = untilOf(given.toLowerCase(), change.context.at);

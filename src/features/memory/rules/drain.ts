@@ -240,7 +240,7 @@ function settle(state: State, entry: Entry & { type: 'task.ended' }): void {
   if (!task) return;
   for (const signal of memory.signals) {
     if (signal.task !== task.id || signal.stage !== 'early') continue;
-    // Mark which of the task's findings were disputed, so that a refuted finding cannot become a lesson.
+    // Add the verdicts on the task's findings to the note, so that a refuted finding cannot become a lesson.
     const marked = withCaveats(current(state), task, signal.text);
     // A signal counts as checked only if it is from the attempt that passed, not from an earlier, rejected one.
     const checked = entry.verification === 'passed' && signal.tree === task.closing?.tree && marked === signal.text;
