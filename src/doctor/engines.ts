@@ -98,7 +98,7 @@ async function describe(choice: Choice, env: Environment, root: string): Promise
 /** A generous limit: the sandbox starts in under a second on an idle machine. */
 const SANDBOX_TIMEOUT_SECONDS = 30;
 
-/** If Claude Code's sandbox is enabled, checks that it can start in the project and in each member's own folder. */
+/** Checks that Claude Code's sandbox, if enabled, can start for the project and for each member that has a check. */
 export async function checkSandbox(root: string, folder: string, env: Environment): Promise<Finding> {
   try {
     return await checkSandboxes(root, folder, env);

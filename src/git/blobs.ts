@@ -57,7 +57,7 @@ export async function blobsOf(checkout: Checkout, tree: string): Promise<Set<str
   return new Set(await listPaths(checkout, ['ls-tree', '-r', '-z', '--object-only', '--end-of-options', tree]));
 }
 
-/** Returns those `texts` that occur in the tree. They may be secrets, so they go on stdin, hidden from `ps`. */
+/** Returns the one-line `texts` that occur in the tree. They may be secrets, so they go on stdin, hidden from `ps`. */
 export async function textsInTree(checkout: Checkout, tree: string, texts: string[]): Promise<string[]> {
   const sought = texts.filter((text) => text.length <= MAX_TEXT_LENGTH && /^[^\0\r\n]+$/.test(text));
   if (sought.length === 0) return [];

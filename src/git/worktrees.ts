@@ -220,7 +220,7 @@ function treeToSave(worktree: Checkout, destination: Destination | null): Promis
 // A worktree's `.git` file points to its record in `.git/worktrees/`, whose `gitdir` file points back. We repair these
 // links ourselves, because `git worktree repair` and `prune` would also touch the user's worktrees.
 
-/** Finds a worktree's entry in `.git/worktrees/`, even if the project or worktree has moved or been deleted. */
+/** Finds a worktree's entry in `.git/worktrees/`, even if the project has moved, or the worktree has moved or gone. */
 async function findRecord(project: Checkout, path: string): Promise<string | null> {
   const dotGit = join(path, '.git');
   if (lstatSync(dotGit, { throwIfNoEntry: false })?.isDirectory())

@@ -27,7 +27,7 @@ export const Workspace = z.object({
   path: z.string(),
   /** The agent works directly in a shared folder, as when there is no commit to make a worktree from. */
   shared: z.boolean(),
-  /** For a long-lived agent (a member) that edits a folder in place: that folder, as written in the config. */
+  /** If the agent works in the folder of a long-lived agent (a member): that folder, as written in the config. */
   site: z.string().optional(),
   /** The working directory below `path`, for an agent that was started in a package of a monorepo. */
   folder: z.string().optional(),

@@ -4,7 +4,7 @@ import { headline } from './text.ts';
 /** A goal with edits in a submodule cannot finish until the operator waives this requirement. */
 export const SUBMODULE_GATE = 'submodule';
 
-/** A changed file that is kept out of a goal's commits. */
+/** A new or changed file that is kept out of a goal's commits. */
 export const HeldFile = z.object({
   path: z.string(),
   /** A phrase to follow the path, such as "holds a private key". */

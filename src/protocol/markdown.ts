@@ -14,7 +14,7 @@ const FENCE = /^(`{3,}(?=[^`]*$)|~{3,})(.*)/;
 const FENCE_LENGTH = 16;
 
 /**
- * Splits Markdown into a flat list of tokens, lazily, skipping empty lines. Deep nesting cannot overflow the stack. In
+ * Splits Markdown into tokens, lazily, skipping empty lines. Tokens never nest, so the stack cannot overflow. In
  * a `message`, a code fence may be indented, an unclosed fence runs to the end, and an HTML comment is plain text. In a
  * `file`, an unclosed fence or comment covers only one line, so that it cannot hide text that is appended later.
  */

@@ -27,7 +27,7 @@ export type SyscallRow = z.infer<typeof SyscallRow>;
 export const OracleRow = Intuition.extend({ seq: z.int(), at: z.number(), caller: z.string(), question: z.string() });
 export type OracleRow = z.infer<typeof OracleRow>;
 
-/** The state computed from the journal. It keeps only open work, totals and recent rows. Lists are oldest first. */
+/** The state computed from the journal, kept small: only open work, totals and recent rows. Lists are oldest first. */
 export const State = z.object(
   merge(mergeEach(FEATURE_PROTOCOLS, 'state'), {
     seq: z.int(),

@@ -108,7 +108,7 @@ export const TaskOrder = z.object({
   /** A file that must exist when the task is done. */
   output: z.string().nullable(),
   priority: z.int(),
-  /** What created the task: `dispatch`, a template or a required review. Only `dispatch` counts toward task limits. */
+  /** Only `dispatch` counts toward task limits. The supervisor creates the rest (`pattern`: from a template). */
   source: z.enum(['dispatch', 'pattern', 'gate']),
   /** Who gets the task's result: an agent, `operator`, or `nexus` (the supervisor). */
   dispatcher: z.string(),
@@ -280,7 +280,7 @@ export const TaskEvent = z.discriminatedUnion('type', [
   /** The agent gave its final report. `doubts` lists the unconfirmed findings that the report may rely on. */
   event('task.closed', { task, role: z.string(), closing: Closing, doubts: z.array(z.string()).optional() }),
   event('task.submitted', { task, submission: z.int() }),
-  /** The task reopens, but did not fail: its agent resumed work during the check, or was revived (`queued`). */
+  /** The task reopens without a failure, as when its agent resumes work during the check, or is revived (`queued`). */
   event('task.reopened', { task, state: z.enum(['running', 'queued']) }),
   event('task.committed', { task, commit: z.string(), files: z.array(z.string()), concerns: Task.shape.concerns }),
   event('task.checked', { task, role: z.string(), result: CheckResult }),

@@ -120,7 +120,7 @@ export function projectRoot(folder: string, env: Environment): string {
   return marked && marked !== ifPresent(() => realpathSync.native(env.HOME ?? homedir())) ? marked : start;
 }
 
-/** The relative path of the package that contains `folder`, found by its manifest. `root` itself does not count. */
+/** The relative path of the nearest folder at or above `folder` with a package manifest. `root` does not count. */
 function packageOf(folder: string, root: string): string | undefined {
   if (folder === root || !isWithin(folder, root)) return undefined;
   const isPackage = MANIFESTS.some((name) => statSync(join(folder, name), { throwIfNoEntry: false }));

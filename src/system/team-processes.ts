@@ -4,8 +4,8 @@ import { endProcesses, lineage, worksIn } from './processes.ts';
 import { type Project, worktreesFolder } from './project.ts';
 
 /**
- * Whether an agent or a check started this process. If so, it may not act as the operator. The process's environment,
- * ancestors and working directory are all tested, since a process can disguise any one of them.
+ * Whether an agent or a check started this process. If so, it may not act as the operator. One sign is enough, in the
+ * process's environment, ancestors or working directory, since a process can disguise any one of them.
  */
 export async function isBeneathAgent(project: Project, pid: number, supervisorPid: number | null): Promise<boolean> {
   const [[own, ...ancestors], isInWorktree] = await Promise.all([

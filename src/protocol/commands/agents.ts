@@ -74,7 +74,7 @@ export const AGENTS = {
   },
   reload: {
     help: 'Restart an agent with the current prompt, once its turn has ended',
-    advice: 'Restart yourself or `agent` with only the task, files and your `handoff` note.',
+    advice: 'Restart yourself or your `agent` with only the task, files and `handoff` note.',
     callers: 'anyone',
     positional: ['agent'],
     input: z.strictObject({

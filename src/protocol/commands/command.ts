@@ -5,7 +5,7 @@ import { byteLength } from '../text.ts';
 
 export type Command = {
   help: string;
-  /** The tool description that models get instead of `help`. It must also explain the parameters. */
+  /** The tool description that models get instead of `help`. It must explain the parameters, whose help is not sent. */
   advice?: string;
   /** Replaces `advice` for agents with `plan` access, which hand out work. */
   plannersAdvice?: string;
@@ -13,7 +13,7 @@ export type Command = {
   callers: 'operator' | 'agent' | 'specialist' | 'anyone';
   /** Only agents with one of these access levels may call the command. By default all may. */
   access?: readonly Access[];
-  /** Offer this command only in tasks that the supervisor creates, and only if the task's `DutyKind` lists it. */
+  /** An agent gets this command only in a task that the supervisor created, if the task's `DutyKind` lists it. */
   onDuty?: true;
   /** The command is offered to agents only while the team is linked to another. */
   linked?: true;

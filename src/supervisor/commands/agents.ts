@@ -101,7 +101,7 @@ export const AGENT_COMMANDS: Handlers<
       else own?.pane.write('\x03');
     }
     const turning = new Set(names.filter((name) => running.get(name)?.engine));
-    // Drop each agent from the set as soon as it stops, or new mail could restart it before the others stop.
+    // Drop each agent from the set as soon as it stops, since new mail may restart it before the others stop.
     const haveStopped = (): boolean => {
       for (const name of turning) if (findAgent(team.state, name)?.activity !== 'working') turning.delete(name);
       return turning.size === 0;

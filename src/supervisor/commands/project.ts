@@ -92,7 +92,7 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'tryout'> = {
   },
 };
 
-/** Saves commands such as `check` in the config. They count as approved, because the operator typed them. */
+/** Saves commands such as `check` in the config. They count as approved, because the operator chose them. */
 export function saveCommands(team: Team, commands: Record<string, string | undefined>): string {
   const given = Object.entries(commands).flatMap(([name, text]) => (text ? [[name, text.trim()] as const] : []));
   const path = initProject(team.project.root, Object.fromEntries(given));

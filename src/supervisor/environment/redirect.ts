@@ -64,7 +64,7 @@ export function realPlace(path: string): string {
  * redirected to the worktree `top`. Those entries would override the variables that we pass.
  */
 export function settingsVariables({ root, state }: Project, top: string, cwd: string, env: Variables): Variables {
-  // These variables apply even in an untrusted folder, so skip any settings file that came with the repository.
+  // These variables apply even in an untrusted folder, so skip any settings file that a clone could include.
   const isLocalTheirs = !existsSync(join(top, SHARED_SETTINGS));
   const theirs: Variables = {};
   for (const { scope, file, env: set } of settingsAt(cwd, env).reverse())

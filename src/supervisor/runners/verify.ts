@@ -35,7 +35,7 @@ import { fingerprintOf, foldersOf, followGoal, keepRef, workspaceOf } from './wo
 
 type Work = { team: Team; agent: Agent; task: Task; submission: Submission; report: Report };
 
-/** Starts the next step for submitted work. Merges run one at a time; commits and checks run in parallel. */
+/** Starts the next step for submitted work. Merges run one at a time; other steps of different tasks can overlap. */
 export function verify(runtime: Runtime, agent: Agent, task: Task, submission: Submission): void {
   const { team, jobs } = runtime;
   const work = { team, agent, task, submission, report: { task: task.id, submission: submission.id } };

@@ -19,7 +19,7 @@ import { keepHooks } from './shared-hooks.ts';
 
 /**
  * Says who a setup, check or teardown runs for. `name` is an agent, a task id or a word such as `tryout`. `task`
- * selects the setup command and the variables. With no task, the `environment` id selects them.
+ * selects the setup command. It also selects the variables, unless an `environment` id is given.
  */
 export type Purpose = { name: string; agent?: string; task?: Task; environment?: string; signal: AbortSignal };
 
