@@ -266,8 +266,8 @@ function reads(actor: Actor, file: string, text?: string): Promise<string> {
 async function writes(actor: Actor, file: string, content: string, text?: string): Promise<void> {
   const input = { file_path: file, content };
   if (!(await actor.runs('Write', input, text)).failed) return;
-  // Always read first: Claude Code refuses to write to a file that it has not read, and a restart
-  // or a clear makes it forget earlier reads.
+  // The write failed, so read the file and try again. Claude Code refuses to overwrite a file that it has not read,
+  // and a restart or a clear makes it forget earlier reads.
   await reads(actor, file);
   await actor.does('Write', input);
 }

@@ -13,7 +13,7 @@ export function carriedOver(own: Environment): Environment {
   return Object.fromEntries(Object.entries(own).filter(([name]) => CARRIED.test(name)));
 }
 
-/** Creates the project and a home directory in the empty folder `top`. Returns the environment variables. */
+/** Creates the project and a home directory in the empty folder `top`, and an environment that uses only those. */
 export async function prepareSample(
   top: string,
   modelUrl: string,

@@ -2,7 +2,7 @@ import type { ColorDepth, Point, Rect, Size } from '../protocol/panes.ts';
 import { Grid } from './grid.ts';
 import { cursorTo, Painter } from './painter.ts';
 
-/** A layer of the screen. `cells` is null where the supervisor paints an agent's terminal. */
+/** A screen layer. Layers are listed bottom first. `cells` is null where the supervisor paints an agent's terminal. */
 export type Layer = { rect: Rect; cells: Grid | null };
 
 const BEGIN = '\x1b[?2026h';
@@ -15,8 +15,8 @@ const OWN_CURSOR_SHAPE = '\x1b[0 q';
 export const ATOMIC_LENGTH = 128;
 
 /**
- * Combines the dashboard with the agents' panes and writes the result to the terminal. The only
- * other writer is the supervisor, when it echoes typed text directly.
+ * Combines the dashboard with the agents' panes and writes the result to the terminal. All drawing goes
+ * through this class, except when the supervisor echoes typed text directly.
  */
 export class Compositor {
   readonly #write: (output: string) => void;
@@ -48,7 +48,7 @@ export class Compositor {
     this.#flush(paint);
   }
 
-  /** Forgets the saved cursor position. Call this after the panes have moved. */
+  /** Forgets where the cursor was in an agent's pane. Call this after the panes have moved. */
   dropPaneCursor(): void {
     this.#paneCursor = '';
   }

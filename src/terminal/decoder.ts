@@ -170,7 +170,7 @@ const PRIVATE_USE = /\p{Co}/u;
  */
 const STANDS_FOR: Record<string, string> = { 4: '\\', 5: ']', 6: '^', 7: '_', '|': '\\', '}': ']', '~': '^' };
 
-/** What Ctrl plus each of these keys sends. Ctrl plus any other key sends the low five bits of the key's code. */
+/** What Ctrl plus each of these keys sends. They are exceptions to the usual rule, which is in `controlOf`. */
 const CONTROLS: Record<string, string> = {
   2: '\0',
   3: '\x1b',

@@ -67,7 +67,7 @@ export class Pane {
     return { x: cursorX, y: cursorY };
   }
 
-  /** The text of a row. `skipDim` leaves out dim text, such as an empty input box's placeholder. */
+  /** The text of a row. `skipDim` replaces dim text, such as an empty input box's placeholder, with spaces. */
   row(y: number, options: { skipDim?: boolean } = {}): string {
     const buffer = this.screen.terminal.buffer.active;
     const line = buffer.getLine(buffer.baseY + y);

@@ -54,7 +54,7 @@ export class Panes {
     this.#fit(name, pane);
   }
 
-  /** Resizes a pane to suit the client that is typing in it, or else the largest client that shows it. */
+  /** Sizes a pane for the client typing in it, or else for the largest client, so a small one cannot shrink it. */
   #fit(name: string, pane: Pane): void {
     const typist = this.#typists.get(pane);
     const typing = typist && this.#scenes.get(typist)?.slots.find((slot) => slot.agent === name && slot.keyboard);

@@ -116,7 +116,7 @@ export class Tty {
     for (const dispose of this.#disposers.splice(0)) dispose();
   }
 
-  /** Handles Ctrl-Z: restores the terminal, then suspends, unless there is no job-control shell. */
+  /** Handles SIGTSTP: restores the terminal, then suspends this process, unless there is no job-control shell. */
   readonly #suspend = (): void => {
     const ours = this.#ours;
     this.#release();

@@ -153,7 +153,7 @@ export function encodeInput(input: TerminalInput, screen: Screen): string | Buff
   return modes.bracketedPasteMode ? `\x1b[200~${text}\x1b[201~` : text;
 }
 
-/** Whether to send a mouse event to the child. A full-screen program always gets wheel events. */
+/** Whether to send a mouse event to the child. A full-screen program has no scrollback, so it always gets the wheel. */
 export function takesMouse(mouse: Mouse, screen: Screen): boolean {
   const { modes, buffer } = screen.terminal;
   return modes.mouseTrackingMode !== 'none' || (wheelLines(mouse) !== 0 && buffer.active.type === 'alternate');

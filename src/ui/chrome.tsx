@@ -128,7 +128,7 @@ export class Chrome {
   }
 }
 
-/** Runs Ink against an in-memory grid. On the real terminal, Ink would clear it at every frame. */
+/** Runs Ink against an in-memory grid. On the real terminal, Ink would clear a full-height screen at every frame. */
 class InkBuffer {
   readonly #instance: Instance;
   readonly #size: Size;

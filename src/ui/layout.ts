@@ -5,7 +5,7 @@ import { clamp } from './lines.ts';
 import { hasTerminal, listOf, type Member, needsOf } from './selection.ts';
 import type { UiState } from './store.ts';
 
-/** The smallest screen that shows all five lists. A smaller one hides the bottom three. */
+/** The smallest screen that shows all five lists. On a smaller one, the bottom three appear only when focused. */
 const FULL: Size = { width: 100, height: 30 };
 /** On a screen smaller than this, only the focused pane is shown. */
 const SPLIT: Size = { width: 70, height: 14 };

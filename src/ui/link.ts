@@ -37,7 +37,7 @@ export class Link {
     return this.#connection;
   }
 
-  /** Connects, and resolves with the team's first state and the agents that have a screen. */
+  /** Calls `start`, and resolves with the team's first state and the agents that have a screen. */
   async first(): Promise<{ view: View; screens: string[] }> {
     const disposers: (() => void)[] = [];
     let view: View | undefined;
@@ -133,7 +133,7 @@ export class DirectTyping {
   readonly #link: Link;
   readonly #tty: Tty;
   readonly #disposers: (() => void)[];
-  /** The timer that takes the keyboard back. It is set only while the supervisor is allowed to read the keys. */
+  /** The timer that takes the keyboard back. Even after firing, it stays set until the supervisor stops reading. */
   #asked: NodeJS.Timeout | null = null;
 
   constructor(link: Link, tty: Tty) {
@@ -142,7 +142,7 @@ export class DirectTyping {
     this.#disposers = [
       link.replies.add((reply) => {
         if (reply.type === 'direct-ended') this.#takeBack(Buffer.from(reply.unread, 'base64'));
-        // Repaint: the supervisor echoed typed text at an outdated position, which garbled the new layout.
+        // Repaint: the supervisor echoed typed text at an outdated position, which may have garbled the new layout.
         else if (reply.type === 'echoed') tty.disturbed.tell();
       }),
       link.connected.add(() => this.#takeBack(Buffer.alloc(0))),

@@ -28,7 +28,7 @@ type Source<Item> = {
 const SOURCES: { [Name in ListName]: Source<Items[Name]> } = {
   team: {
     items: (view, selected) => {
-      // A setup or check command that has ended stays in the list while it is selected.
+      // A setup, check or teardown command that has ended stays in the list while it is selected.
       const runs = view.runs.filter((run) => isLive(run) || run.name === selected);
       return members({ ...view, agents: [...view.agents, ...runs.map(asAgent)] }, null, '');
     },
@@ -67,7 +67,7 @@ export function listOf<Name extends ListName>(
   return { items, index, item: items[index] };
 }
 
-/** Selects a row. In a chronological list, selecting the last row keeps the newest one selected. */
+/** Returns the state change that selects a row. In a log, selecting the last row keeps the newest row selected. */
 export function selectRow(state: UiState, name: ListName, index: number): Partial<UiState> {
   const { items } = listOf(state, name);
   const newest = SOURCES[name].log && index >= items.length - 1;
@@ -139,7 +139,7 @@ function members(view: View, parent: string | null, trunk: string): Member[] {
   });
 }
 
-/** Applies new team state. Selects the active agent, unless the operator is busy with another agent. */
+/** Applies new team state. Selects the active agent, unless the operator picked one or is in a terminal or dialog. */
 export function takeView(state: UiState, view: View, now: number): UiState {
   const member = listOf(state, 'team').item;
   const need = listOf(state, 'needs').item;

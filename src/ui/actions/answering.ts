@@ -13,8 +13,8 @@ import { promptMail } from './prompts.ts';
 import { confirm, read, report, tell, type Ui } from './ui.ts';
 
 /**
- * Answer keys are ignored for this long after the selection jumps to another request, so that a
- * late or repeating key cannot answer a request that the operator has not read.
+ * Answer keys are ignored for this long after the selection jumps to another request, so that a late or repeating key
+ * cannot answer an unread request. The time must exceed both human reaction time and the key-repeat delay.
  */
 export const SETTLE_MS = 700;
 

@@ -20,7 +20,7 @@ export function openLanding(ui: Ui): (Reader & { goal: string }) | null {
   return dialog?.type === 'reader' && dialog.goal ? { ...dialog, goal: dialog.goal } : null;
 }
 
-/** Runs `action` on the goal being previewed or, if no dialog is open, on the selected goal. */
+/** Returns a handler that runs `action` on the goal being previewed or, if no dialog is open, on the selected goal. */
 export function onFinishedGoal(action: (ui: Ui, id: string) => Promise<void> | void): (ui: Ui) => Promise<void> | void {
   return (ui) => {
     const state = ui.store.getState();

@@ -23,7 +23,7 @@ export function titleLine(view: View, width: number, goal?: TaskView): Line {
     dotted(...usual, needs > 0 && span(` ${needs} needs you `, 'alert'), ...extra, total(view));
   const extra = allowances(view, goal);
   while (extra.length > 0 && lineWidth(totals(extra)) >= width - Math.min(lineWidth(name), NAME_WIDTH)) {
-    // The header is too wide. To keep a nearly spent budget visible, drop the goal's mode label (such as "fast").
+    // The header is too wide. To keep a nearly spent budget visible, drop the mode label (such as "fast").
     if (extra.length === 1 && extra[0]?.tone !== 'dim' && usual.length > 1) usual.shift();
     else extra.pop();
   }

@@ -49,7 +49,7 @@ export function listWindow(
   const { items, index } = listOf(state, name);
   const { height } = textArea(size);
   const share = Math.floor(height / Math.max(1, items.length));
-  // The maximum number of lines per row. An answer from the oracle (history search) may fill its pane.
+  // The most lines per row. An oracle (history search) answer may fill its pane: reading one beats glimpsing many.
   const most = { team: 2, needs: 2, syscalls: 1, trust: 2, oracle: height }[name];
   const rowHeight = clamp(share, name === 'oracle' ? Math.min(height, 3) : 1, most);
   const count = Math.floor(height / rowHeight);
