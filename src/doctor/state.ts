@@ -168,7 +168,7 @@ export function checkBus(project: Project | null): Finding {
     ...troubleWith(
       stuck,
       `stuck in ${drop}`,
-      'Rename mail files that have a temporary name, such as NAME.tmp. If other mail is stuck, run `nexus-tui down`, then `nexus-tui up`.',
+      'A mail file is not delivered while its name ends in .tmp, so remove that ending. If other mail is stuck, run `nexus-tui down`, then `nexus-tui up`.',
     ),
   ]);
 }

@@ -20,7 +20,7 @@ test('a specialist is offered as a role once verified, unless it is thin, and is
       await finish(agent, `touch ${role}`);
     }),
   );
-  await team.entry((entry) => entry.type === 'mail.queued' && /\bthin\b.*not offered.*thin/.test(entry.message.text));
+  await team.entry((entry) => entry.type === 'mail.queued' && /\bthin\b.*not offered.*25/.test(entry.message.text));
   const { id, detail } = await team.decision('approval');
   expect(await call(team, 'roles')).toContainEqual(expect.objectContaining({ name: 'tuner', source: 'specialist' }));
 

@@ -33,7 +33,7 @@ test('every syscall works and is logged, and one that is bad or forbidden says w
   await works('boss', 'dispatch', { task: 'Write the API', name: 'api' });
 
   expect(await works('api', 'capabilities')).not.toContain('elite-engineer');
-  await refused('api', 'dispatch', { task: 'Do it for me' }, 'readers');
+  await refused('api', 'dispatch', { task: 'Do it for me' }, 'deep-reviewer');
   await refused('api', 'spawn', { role: 'cto' }, 'planner');
   await works('api', 'dispatch', { task: 'Review it', role: 'deep-reviewer', name: 'reader' });
   await refused('reader', 'dispatch', { task: 'Deeper', role: 'deep-reviewer' }, '3 levels');

@@ -10,7 +10,7 @@ describe('a typed dispatch', () => {
     const kernel = withWorker();
     const order = { criteria: ['It is sorted'], context: ['README.md'], files: ['src'], output: 'docs/out.md' };
     kernel.dispatch('web', order, 'boss');
-    expect(kernel.start('web')).toMatch(/It is sorted.*README.md.*- src\n- docs\/out.md.*until docs\/out.md exists/s);
+    expect(kernel.start('web')).toMatch(/It is sorted.*README.md.*- src\n- docs\/out.md.*produce docs\/out.md/s);
   });
 
   test('is refused whole if a reader is to change files', () => {

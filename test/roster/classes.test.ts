@@ -54,7 +54,7 @@ test.each([
   [
     `${ROUTING}/a.yaml`,
     'classes:\n  x: {required: {reviews: [elite-engineer]}}',
-    /classes.x.required.reviews names elite-engineer, which writes/,
+    /classes.x.required.reviews names elite-engineer, .*write/,
   ],
   [`${ROUTING}/a.yaml`, 'auditor: nobody', /auditor.*nobody/],
   [`${PLAYBOOKS}/a-b.md`, playbook(['id: a, after: [b]', 'id: b, after: [a]']), /a-b\.md: .*cycle: a after b after a/],

@@ -28,7 +28,7 @@ test("a write-up loads as a sound role, and none of the model's words become key
 test.each([
   [null, 'did not call write-up'],
   [{ prompt: '', domains: ['queues'] }, 'no prompt'],
-  [{ prompt: lines(24), domains: ['queues'] }, 'thin'],
+  [{ prompt: lines(24), domains: ['queues'] }, 'at least 25'],
   [{ prompt: `${lines(25)}\nCall \`spawn\`.`, domains: ['queues'] }, 'may not call'],
   [{ prompt: lines(25), domains: [] }, 'no domains'],
 ])('a write-up is refused (%#)', (written, cause) => {

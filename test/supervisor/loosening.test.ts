@@ -34,7 +34,7 @@ test.for<[string | RegExp, Record<string, string>]>([
   [/mode.*balanced/, { [ROUTING]: 'classes: {recommendation: {required: {reviews: [challenger]}}}' }],
   [/deep-qa.*full/, { [ROUTING]: 'classes: {code-change: {required: {reviews: [language]}}}' }],
   ['go-expert', { [ROUTING]: 'languages: {go-expert: []}' }],
-  [/role own\b/, { [ROUTING]: 'languages: {own: ["**"]}', '.nexus/agents/own.md': file('access: read') }],
+  [/own the reviewer of \*\*/, { [ROUTING]: 'languages: {own: ["**"]}', '.nexus/agents/own.md': file('access: read') }],
   [
     'beam-sre',
     {

@@ -129,7 +129,7 @@ const COMMANDS: Handlers<keyof GatekeeperData> = {
   holds({ team: { state } }) {
     const { freezes, health } = state.docket;
     const lines = [
-      listing(freezes, 'No hold or incident is open.'),
+      listing(freezes, 'No hold or incident is stopping new work.'),
       '',
       healthText(health),
       ...errorBudgetLines(state),

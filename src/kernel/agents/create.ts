@@ -25,7 +25,7 @@ export function spawn(change: Change, input: Input<'spawn'> & { folder?: string 
   if (task && change.task(task.goal).course?.planning === true)
     throw new Refusal(
       'plan-not-approved',
-      'No agent starts until the operator has approved your plan. Dispatch its tasks, and end your turn.',
+      'The operator must approve your plan first. Dispatch its tasks, which wait for that approval, and end your turn.',
     );
   const name = exactName(change, input.name, role.name);
   createAgent(change, {

@@ -61,7 +61,7 @@ test('nothing is typed until the syscalls have been fetched, and the operator is
   await show(`${'─'.repeat(40)}\r\n❯ \r\n${'─'.repeat(40)}\x1b[2;3H`);
   const wake = () => claude.wake({ type: 'task', task: 't1' });
   await vi.advanceTimersByTimeAsync(wake() + wake());
-  expect([typed, needs]).toEqual([[], [expect.stringContaining('syscalls')]]);
+  expect([typed, needs]).toEqual([[], [expect.stringContaining('/mcp')]]);
   claude.syscallsListed();
   wake();
   expect([typed.length, needs.at(-1)]).toEqual([1, null]);

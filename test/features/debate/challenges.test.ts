@@ -80,7 +80,7 @@ describe('a challenge', () => {
   test('cannot close without its outcome, and then the operator is asked', () => {
     const kernel = advised();
     kernel.start('challenger');
-    expect(kernel.close('challenger')).toContain('`challenge` syscall');
+    expect(kernel.close('challenger')).toContain('`challenge`');
     kernel.close('challenger');
     kernel.close('challenger');
     expect(kernel.decision('gate')?.text).toContain('outcome');

@@ -70,7 +70,7 @@ test('the chair cannot go beyond the votes, or leave out conditions and conflict
   expect(() => kernel.do('synthesis', { verdict: YES }, CHAIR)).toThrow(refusal('verdict-out-of-range', IF, NO));
   expect(() => kernel.do('synthesis', { verdict: IF }, CHAIR)).toThrow(refusal('conditions-needed'));
   expect(() => kernel.do('synthesis', { verdict: NO }, CHAIR)).toThrow(refusal('conflicts-needed'));
-  expect(kernel.close(CHAIR)).toContain('`synthesis` syscall');
+  expect(kernel.close(CHAIR)).toContain('`synthesis`');
 });
 
 test.each([

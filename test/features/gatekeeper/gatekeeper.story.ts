@@ -39,7 +39,7 @@ test('a security patch and a redesign become one ticket, which the security auth
   expect(await team.cli('proposals')).toMatchObject([{ id: 'p1' }, { id: 'p2' }]);
   const { agent: gatekeeper, told } = await gatekeeperAt(team, 'gatekeeper');
   expect(told).toMatch(inOrder('p1, p2', 'Safety before looks', 'proposal p2', 'src/login/**'));
-  expect(await gatekeeper.syscalls('dispatch', { task: 'Do it' })).toMatch(refused('duty'));
+  expect(await gatekeeper.syscalls('dispatch', { task: 'Do it' })).toMatch(refused('starting agents'));
   const merge = { id: 'p2', verdict: 'merge', with: ['p1'], reason: 'One form', role: 'elite-engineer', ...TERMS };
   expect(await gatekeeper.syscalls('triage', merge)).toMatch(accepted('p2', 'merged', 'k1', 'p1'));
   await gatekeeper.closes('Merged.');

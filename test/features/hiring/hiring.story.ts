@@ -45,7 +45,7 @@ test('a Rust repository leads to a hired specialist, and a crash during its regi
   await model.agent('recruiter').closes('Locks are held across awaits.');
   const drafter = model.agent('recruiter-2');
   expect(await drafter.syscalls('inbox')).toContain('> Locks are held across awaits.');
-  expect(await drafter.syscalls('draft', { ...DRAFT, prompt: 'Be good.' })).toMatch(/thin.*1 of 3/);
+  expect(await drafter.syscalls('draft', { ...DRAFT, prompt: 'Be good.' })).toMatch(/25.*1 of 3/);
   expect(await drafter.syscalls('draft', DRAFT)).toMatch(accepted('rust-expert'));
   await drafter.closes('Drafted.');
   const survives = async (name: string, reads: string) => {

@@ -106,7 +106,7 @@ describe('a gap', () => {
     kernel.do('configured', null);
     expect(duties(kernel)).toMatchObject([{ role: 'talent-scout', duty: { asked: false } }]);
     play(kernel, (agent) => {
-      expect(kernel.close(agent)).toContain('`trend` syscall');
+      expect(kernel.close(agent)).toContain('`trend`');
       kernel.do('trend', { value: 0.2, reason: 'Quiet.' }, agent);
     });
     expect(kernel.state.hiring.gaps[0].score).toBe(0.68);
