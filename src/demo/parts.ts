@@ -154,7 +154,7 @@ async function playShipping(worker: Actor): Promise<void> {
     { to: 'discount', type: 'question', text: 'Does your rule run before mine? I need the discounted total.' },
     'Rules run in name order, and free shipping depends on the total. I will ask discount.',
   );
-  if (!sent.failed && !sent.text.includes('It is stopped'))
+  if (!sent.failed && !sent.text.includes('is stopped'))
     await worker.waits(() =>
       /answer from discount|without answering/.test(worker.mail) ? null : 'Waiting for discount.',
     );

@@ -54,7 +54,7 @@ test('a script lands a diamond of five tasks, through its plan, a textual confli
 
   expect((await spec.hears()).said).toMatch(inOrder('It names every entry', '\n- list.txt', 'spec.md'));
   await finish(spec, 'echo "the spec" > draft.md');
-  await readUntil(spec, 'spec.md does not exist');
+  await readUntil(spec, 'spec.md', 'does not exist');
   await finish(spec, 'mv draft.md spec.md', 'The spec is written.');
 
   for (const writer of [api, web, docs]) await readUntil(writer, 'The spec is written.');

@@ -121,7 +121,7 @@ describe.each(['codex', 'gemini'] as const)('on %s', (engine) => {
     await team.cli('dispatch', 'Review it', '--role', 'deep-reviewer', '--name', 'rex', ...flags);
     expect(await shell(rex, 'git show HEAD:README.md')).toContain('# Sample');
     const { cwd } = await team.agent('rex');
-    const refused = engine === 'codex' ? /Read-only file system/ : /only reads|denied/;
+    const refused = engine === 'codex' ? /Read-only file system/ : /read-only|denied/;
     expect(await shell(rex, 'git log > made.txt')).toMatch(refused);
     if (engine === 'codex') {
       // Its transcript has no exit for what the sandbox stops.
