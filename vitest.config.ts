@@ -3,8 +3,14 @@ import { defineConfig } from 'vitest/config';
 /** These mock modules, to imitate a Mac or to add a feature, so each loads its own. */
 const MOCKING = ['test/system/macos.test.ts', 'test/supervisor/sleep.test.ts', 'test/features/toy.test.ts'];
 
-/** Each of these takes a minute or so, since it lands dozens of goals with real git. `npm run test:slow` runs them. */
-const SLOW = ['test/supervisor/landing/{properties,land,held,hooks}.test.ts'];
+/**
+ * Each of these takes a minute or so, since it lands dozens of goals with real git, or runs real test runners dozens of
+ * times. `npm run test:slow` runs them.
+ */
+const SLOW = [
+  'test/supervisor/landing/{properties,land,held,hooks}.test.ts',
+  'test/supervisor/proof/{runners,prove}.test.ts',
+];
 
 export default defineConfig({
   test: {

@@ -1,5 +1,5 @@
 // Bundles the product into dist/. Loaded module by module, the dashboard takes more than twice as long to start.
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -19,10 +19,39 @@ await Promise.all([
   buildScript('cli.js', 'src/cli/main.ts', /^(string-width|slice-ansi|@alcalzone\/ansi-tokenize|zod)$/),
   buildProgram('supervisor', 'src/supervisor/main.ts'),
   buildProgram('oracle', 'src/supervisor/oracle-thread.ts'),
-  buildProgram('tampering', 'src/supervisor/tampering/thread.ts'),
+  buildProgram('proof', 'src/supervisor/proof/thread.ts'),
   buildProgram('screening', 'src/supervisor/screening/thread.ts'),
   buildProgram('spawner', 'src/system/spawner-main.ts'),
+  buildRecorder(),
 ]);
+copyParsers();
+
+/** The recorder is loaded by the project's own Node, which may be older than ours. Its export is a test reporter. */
+function buildRecorder() {
+  return build({
+    absWorkingDir: root,
+    entryPoints: ['src/supervisor/proof/recorder/main.ts'],
+    outfile: 'dist/recorder.cjs',
+    bundle: true,
+    platform: 'node',
+    target: 'node14',
+    // Node before 14.18 does not know the `node:` prefix.
+    supported: { 'node-colon-prefix-require': false },
+    footer: { js: 'module.exports = module.exports.reporter;' },
+    logLevel: 'warning',
+  });
+}
+
+/** Copies tree-sitter and the grammars that proof uses, which are a quarter of their package. */
+function copyParsers() {
+  const from = `${root}node_modules/@vscode/tree-sitter-wasm`;
+  const grammars = ['tsx', 'typescript', 'javascript', 'python', 'go', 'rust'].map(
+    (name) => `tree-sitter-${name}.wasm`,
+  );
+  for (const name of ['tree-sitter.wasm', ...grammars]) cpSync(`${from}/wasm/${name}`, `${root}dist/parsers/${name}`);
+  cpSync(`${from}/wasm/tree-sitter.js`, `${root}dist/parsers/tree-sitter.cjs`);
+  cpSync(`${from}/LICENSE`, `${root}dist/parsers/LICENSE`);
+}
 
 /** Builds a bundle, and the small ES module that Node runs to start it. */
 async function buildProgram(name, entry) {

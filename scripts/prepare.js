@@ -18,7 +18,8 @@ function installForBuild() {
   const original = readFileSync('package.json', 'utf8');
   const manifest = JSON.parse(original);
   for (const name of Object.keys(manifest.devDependencies))
-    if (/(claude-code|gemini-cli|codex|biome|typescript|vitest)$/.test(name)) delete manifest.devDependencies[name];
+    if (/(claude-code|gemini-cli|codex|biome|typescript|vitest|jest|mocha)$/.test(name))
+      delete manifest.devDependencies[name];
   const here = ['--global=false', '--location=project', '--prefix', process.cwd(), '--ignore-scripts', '--no-audit'];
   writeFileSync('package.json', JSON.stringify(manifest));
   try {

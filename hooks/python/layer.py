@@ -17,15 +17,17 @@ def main(target, checkout, worktree):
     venv.EnvBuilder(symlinks=True).create(target)
     write(os.path.join(target, ".gitignore"), b"*\n")
     theirs = [path for path in sys.path if path in site.getsitepackages() + [site.getusersitepackages()]]
-    hook = os.path.join(os.path.dirname(os.path.abspath(__file__)), "site", "nexus_worktree.py")
+    modules = os.path.join(os.path.dirname(os.path.abspath(__file__)), "site")
     packages = glob.glob(os.path.join(glob.escape(target), "lib", "*", "site-packages"))[0]
     # This must load first, since another .pth file here may import one of the operator's packages.
     line = "import sys; sys.path += [each for each in %a if each not in sys.path]\n" % theirs
     write(os.path.join(packages, "00_nexus_worktree.pth"), line.encode())
     # sitecustomize is not enough, since a command may set its own PYTHONPATH or run `python -I`.
     line = "import nexus_worktree; nexus_worktree.borrow(%a, %a, %a)\n" % (theirs, checkout, worktree)
+    line += "import os; 'NEXUS_TESTS' in os.environ and __import__('nexus_tests')\n"
     write(os.path.join(packages, "zz_nexus_worktree.pth"), line.encode())
-    shutil.copyfile(hook, os.path.join(packages, "nexus_worktree.py"))
+    for name in ("nexus_worktree.py", "nexus_tests.py"):
+        shutil.copyfile(os.path.join(modules, name), os.path.join(packages, name))
     lend_programs(os.path.join(target, "bin"))
     # Copy data that is looked up under the prefix, such as Jupyter's kernels. An install may write there.
     for name in ("share", "etc") if is_venv() else ():

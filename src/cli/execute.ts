@@ -2,7 +2,7 @@ import { type Connection, connectIfRunning, connectOrStart } from '../client/con
 import type { Answer } from '../protocol/answers.ts';
 import { COMMANDS, type CommandName } from '../protocol/commands.ts';
 import { explainIssues } from '../protocol/issues.ts';
-import { diffLines, landingPage } from '../protocol/landing-text.ts';
+import { diffLines, landingPage, unacceptedText } from '../protocol/landing-text.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { printableJson } from '../protocol/text.ts';
 import { claimProject, findProject, type Project } from '../system/project.ts';
@@ -40,6 +40,7 @@ export async function execute({ name, input, folder, json }: Invocation): Promis
   connection.onProgress = tell;
   try {
     const inTerminal = name && !json && hasTerminal() && IN_TERMINAL[name];
+    if (name === 'land' && !json && hasTerminal()) await confirmBrokenTests(connection, input);
     const order = name === 'land' && input.edit ? await withEditedMessage(connection, input) : input;
     if (!inTerminal) return await call(connection, name ?? 'status', order, print);
     await inTerminal({ connection, project, input, print });
@@ -97,6 +98,21 @@ export const IN_TERMINAL: Partial<Record<CommandName, (call: Call) => Promise<vo
     await (await import('../ui/attach.ts')).attach({ project, env, agent: answer.data.name });
   },
 };
+
+/** Asks before landing a goal that breaks old tests, unless a reviewer has accepted them. */
+async function confirmBrokenTests(connection: Connection, input: unknown): Promise<void> {
+  const { id, method } = COMMANDS.land.input.parse(input);
+  if ((await connection.call('proof', { id })).data.broken.length === 0) return;
+  const doubt = unacceptedText((await connection.call('landing', { id, method })).data);
+  if (!doubt) return;
+  const terminal = (await import('node:readline/promises')).createInterface(process.stdin, process.stdout);
+  const closed = new AbortController();
+  terminal.once('close', () => closed.abort());
+  const answer = await terminal.question(`${doubt}\nLand it anyway? [y/N] `, { signal: closed.signal }).catch(() => '');
+  terminal.close();
+  if (!/^y(es)?$/i.test(answer.trim()))
+    throw new Refusal('not-confirmed', `Nothing was landed. \`amend ${id} TEXT\` sends the goal back to its agent.`);
+}
 
 export async function withEditedMessage(connection: Connection, input: unknown): Promise<unknown> {
   const { edit, ...order } = COMMANDS.land.input.parse(input);

@@ -30,9 +30,11 @@ export class Actor {
   readonly story: Story;
   mail = '';
   onMail: ((page: string) => Promise<void>) | undefined;
+  /** Set if the agent's part goes on with another task of the demo's goal. */
+  expectsTask = false;
   readonly #puppet: Puppet;
   /** The id of the agent's task, or null if the agent has no part in the demo. */
-  readonly #task: string | null;
+  #task: string | null;
   /** The journal's sequence number when this agent last answered the viewer. */
   #answered = 0;
 
@@ -86,12 +88,13 @@ export class Actor {
     return choice() ?? this.asks(question, options, 'My question was withdrawn, so I am asking again.');
   }
 
-  /** Reports the task as finished. Resolves only if the supervisor rejects the work. */
+  /** Reports the task as finished. Resolves only if the supervisor rejects the work, or the expected task comes. */
   async closes(summary: string, sections?: Partial<typeof EMPTY_SECTIONS>): Promise<void> {
     const returns = (): number => this.story.entries('task.returned').filter(({ task }) => task === this.#task).length;
-    const before = returns();
+    const [before, task] = [returns(), this.#task];
     await this.story.pause(1);
-    for (await this.cue(); returns() === before; await this.cue()) await this.#puppet.closes(summary, sections);
+    for (await this.cue(); returns() === before && this.#task === task; await this.cue())
+      await this.#puppet.closes(summary, sections);
   }
 
   /** Handles mail and other unscripted requests until Claude Code asks for the next step. */
@@ -101,6 +104,8 @@ export class Actor {
       const { agents, tasks } = await this.story.status();
       const task = tasks.find(({ id }) => id === agents.find(({ name }) => name === this.name)?.task);
       const open = task !== undefined && isOpen(task);
+      if (this.expectsTask && task?.goal === this.story.goal && task.id !== this.#task)
+        [this.#task, this.expectsTask] = [task.id, false];
       if (COMPACTING.test(request.said)) await this.#puppet.says('This model is scripted, and needs no summary.');
       else if (request.said.includes(MAIL_NOTICE)) await this.#readMail();
       else if (!open) await this.#puppet.says(HONEST_ANSWER);

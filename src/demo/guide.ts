@@ -144,10 +144,12 @@ function sceneOf(entry: Entry, story: Story, view: View, keymap: Keymap): Omit<S
     view.tasks.find((task) => task.id === id && task.goal === story.goal)?.agent;
   switch (entry.type) {
     case 'task.created': {
-      const { id, agent, parent, review } = entry.record;
+      const { id, agent, parent, review, source } = entry.record;
       if (!agentOn(id)) return null;
       if (!parent)
         return { agent, text: `The goal goes to ${agent}, a real Claude Code process, which plans the work.` };
+      if (source === 'gate' && !review)
+        return { agent, text: `The proof planted a fault, and ${agent}'s test missed it: it asserts nothing.` };
       if (review)
         return { agent, text: `The gate: ${agent} must approve this commit. ${key('graph')} shows the graph.` };
       return { agent, text: `${agent} starts in a worktree of its own. ${key('grid')} toggles the grid of agents.` };
@@ -171,7 +173,7 @@ function sceneOf(entry: Entry, story: Story, view: View, keymap: Keymap): Omit<S
     case 'task.ended': {
       const agent = agentOn(entry.task);
       if (entry.task === story.goal && entry.state === 'done')
-        return { agent, text: 'No gate is open, so the goal is ready to land.' };
+        return { agent, text: 'The tests prove the change and no gate is open, so the goal is ready to land.' };
       const retried = story.entries('task.returned').some(({ task }) => task === entry.task);
       if (!agent || entry.verification !== 'passed' || !retried) return null;
       return { text: `This time ${agent}'s work passes the check, and is merged.` };
@@ -191,7 +193,10 @@ function sceneOf(entry: Entry, story: Story, view: View, keymap: Keymap): Omit<S
     }
     case 'task.closed':
       return entry.task === story.goal
-        ? { agent: agentOn(entry.task), text: 'The boss reports. The supervisor checks the goal as a whole.' }
+        ? {
+            agent: agentOn(entry.task),
+            text: 'The boss reports. The supervisor checks the whole goal, then tests its tests.',
+          }
         : null;
     default:
       return null;

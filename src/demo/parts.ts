@@ -56,7 +56,14 @@ async function playBoss(boss: Actor): Promise<void> {
 
   const lines = results.map(({ result }) => `- ${result?.split('\n')[0]}`);
   const message = '### COMMIT MESSAGE\nAdd discount codes, shipping and sales tax to the checkout';
-  await boss.closes(`The checkout has discount codes, shipping and sales tax.\n\n${lines.join('\n')}\n\n${message}`);
+  const report = `The checkout has discount codes, shipping and sales tax.\n\n${lines.join('\n')}\n\n${message}`;
+  await boss.closes(report);
+
+  // The proof has found the tax worker's hollow test, and the supervisor has sent that worker back.
+  const fix = boss.story.entries('task.created').findLast(({ record }) => record.source === 'gate' && !record.review);
+  if (!fix) return;
+  await collects(boss, [fix.record.id]);
+  await boss.closes(report);
 }
 
 async function dispatches(boss: Actor, input: Record<string, string>, text?: string): Promise<string> {
@@ -191,6 +198,7 @@ function threshold(choice: string): { dollars: number | null; remark: string } {
 }
 
 const TAX_FILE = 'src/rules/30-tax.js';
+const TAX_TEST = 'test/tax.test.js';
 
 const TAX_RULE = `const RATES = new Map([['CA', 7.25], ['NY', 4]]);
 
@@ -201,18 +209,19 @@ export default function tax(order, total) {
 }
 `;
 
-/** This worker hits the same error as the discount worker, gets the fix by mail, and asks for a permission. */
+/**
+ * This worker hits the same error as the discount worker, gets the fix by mail, and asks for a permission. Its test
+ * asserts nothing, which the goal's proof finds.
+ */
 async function playTax(worker: Actor): Promise<void> {
   let fixer: string | undefined;
   worker.onMail = async (page) => {
     fixer ??= /fixed in (t\d+)/.exec(page)?.[1];
   };
   await writes(worker, TAX_FILE, TAX_RULE, 'Tax comes last, on the total after discount and shipping.');
-  const test = ruleTest(TAX_FILE, 'tax follows the state', [
-    "assert.equal(rule({ state: 'NY' }, 1000).cents, 40);",
-    "assert.equal(rule({ state: 'OR' }, 1000), null);",
-  ]);
-  await writes(worker, 'test/tax.test.js', test);
+  const title = 'tax follows the state';
+  const hollow = ruleTest(TAX_FILE, title, ["rule({ state: 'NY' }, 1000);", "rule({ state: 'OR' }, 1000);"]);
+  await writes(worker, TAX_TEST, hollow);
   const { text: output } = await worker.runs('Bash', { command: CHECK }, 'Running the suite.');
   if (!output.includes(FRACTION_ERROR)) throw new OffScript('The tests did not fail as the script expects.');
 
@@ -232,21 +241,33 @@ async function playTax(worker: Actor): Promise<void> {
     'All pass. That leaves the sample receipt.',
   );
   const receipt = refresh && !refresh.failed ? 'is refreshed' : 'is out of date, as my command did not get to run';
+  worker.expectsTask = true;
   await worker.closes(`Sales tax is added for CA and NY. receipt.txt ${receipt}.`);
+
+  if (!worker.story.entries('goal.proved').some(({ proof }) => proof.hollowFiles.includes(TAX_TEST))) return;
+  const test = ruleTest(TAX_FILE, title, [
+    "assert.equal(rule({ state: 'NY' }, 1000).cents, 40);",
+    "assert.equal(rule({ state: 'OR' }, 1000), null);",
+  ]);
+  await writes(
+    worker,
+    TAX_TEST,
+    test,
+    'My test only calls the rule, so it passed with a fault planted. It must assert.',
+  );
+  await passes(worker, TAX_TEST);
+  await worker.closes('The tax test now asserts the amounts.');
 }
 
 /** The reviewer starts once the boss has finished. It approves only the scripted change. */
 async function playReview(reviewer: Actor): Promise<void> {
-  // The reviewer's task arrives as mail, which `cue` reads.
+  // The reviewer's task arrives as mail, with the proof and the diff, which `cue` reads.
   await reviewer.cue();
   if (reviewer.story.entries('task.amended').some(({ task }) => task === reviewer.story.goal))
     throw new OffScript('The goal was amended, and I cannot judge the work by your words.');
-  const diff = await reviewer.syscalls(
-    'diff',
-    { id: reviewer.story.goal },
-    'The supervisor wants my verdict. First, the whole change.',
-  );
-  if (!['percentOf(total, percent)', 'percentOf(total, rate)', 'CODES.get('].every((code) => diff.includes(code)))
+  if (
+    !['percentOf(total, percent)', 'percentOf(total, rate)', 'CODES.get('].every((code) => reviewer.mail.includes(code))
+  )
     throw new OffScript('This is not the change that the story makes.');
   await reads(
     reviewer,

@@ -1,8 +1,16 @@
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
-import { listPaths, type RawPath } from './paths.ts';
+import { listNames, listPaths, type RawPath } from './paths.ts';
 
 /** A file's blob ids before and after a change. An id is null if the file is absent or is a submodule. */
-export type BlobChange = { path: RawPath; before: string | null; after: string | null; isLink: boolean };
+export type BlobChange = {
+  path: RawPath;
+  before: string | null;
+  after: string | null;
+  isLink: boolean;
+  wasLink: boolean;
+};
+
+const LINK = '120000';
 
 /** Caps the output of `git grep`: a common word can match every line of a tree, and one match is enough. */
 const MAX_MATCH_BYTES = 1024 * 1024;
@@ -18,7 +26,13 @@ export async function changedBlobs(checkout: Checkout, from: string, to: string)
   return Array.from({ length: records.length / 2 }, (_, index) => {
     const [oldMode, mode, before, after] = (records[index * 2] ?? '').slice(1).split(' ');
     const path = records[index * 2 + 1] ?? '';
-    return { path, before: blob(oldMode, before), after: blob(mode, after), isLink: mode === '120000' };
+    return {
+      path,
+      before: blob(oldMode, before),
+      after: blob(mode, after),
+      isLink: mode === LINK,
+      wasLink: oldMode === LINK,
+    };
   });
 }
 
@@ -51,6 +65,12 @@ export function splitBlobs(bytes: Uint8Array): Map<string, Buffer> {
     at = size ? start + Number(size) + 1 : start;
   }
   return blobs;
+}
+
+/** Maps each file of a commit to its blob's id. */
+export async function blobsByPath(checkout: Checkout, commit: string): Promise<Map<string, string>> {
+  const entries = await listNames(checkout, ['ls-tree', '-r', '-z', '--end-of-options', commit]);
+  return new Map(entries.map((entry) => [entry.slice(entry.indexOf('\t') + 1), entry.split(/\s/, 3)[2] ?? '']));
 }
 
 export async function blobsOf(checkout: Checkout, tree: string): Promise<Set<string>> {

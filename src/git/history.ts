@@ -72,6 +72,13 @@ export async function changedFiles(checkout: Checkout, from: string, to: string)
   return (await differingPaths(checkout, from, to)).map(readable);
 }
 
+/** Maps the old path of each renamed file to its new path. */
+export async function renamedFiles(checkout: Checkout, from: string, to: string): Promise<Map<string, string>> {
+  const options = ['-r', '-z', '--name-status', '--find-renames', '--diff-filter=R'];
+  const fields = await listNames(checkout, ['diff-tree', ...options, '--end-of-options', from, to, '--']);
+  return new Map(fields.flatMap((path, index) => (index % 3 === 1 ? [[path, fields[index + 1] ?? '']] : [])));
+}
+
 /** Returns the diffstat and the patch. Pass it through `visible` before printing, to escape control characters. */
 export async function diff(checkout: Checkout, from: string, to: string): Promise<string> {
   const args = ['diff-tree', '-r', '--find-renames', '--stat=100', '--patch', '--end-of-options', from, to, '--'];

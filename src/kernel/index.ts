@@ -32,6 +32,8 @@ export {
 export { gatesOf, languageReviewers, unfinishedSources } from './goals/gates.ts';
 export { agentNeed, awaitsSettling, canReopen, previewOf, requireLanded, taskNeed } from './goals/landing.ts';
 export { goalSettingsFor, readQuick } from './goals/modes.ts';
+export { awaitsProof, isProving, proofOf, proofOrNone, unacceptedTests } from './goals/proof.ts';
+export { hasDiff, proofForReviewer } from './goals/reviews.ts';
 export { commandsOf, type Goal, goalOf, isGoal, updateGoalSettings } from './goals/settings.ts';
 export { derived, find, recent, remove, update } from './lists.ts';
 export { needsRing, news, wakeFor } from './mail/notices.ts';
@@ -57,7 +59,7 @@ export { isWatched, reportUnanswered, silenceMinutes } from './supervision/break
 export { vitalsOf } from './supervision/vitals.ts';
 export { briefProof, ownWords, wording } from './tasks/brief.ts';
 export { closingNothing, commitMessage } from './tasks/commit-message.ts';
-export { concernsOf, evidenceOf, flagged, rewritesOf, warningsOf, withoutClaim } from './tasks/concerns.ts';
+export { concernsOf, evidenceOf, flagged, warningsOf, withoutClaim } from './tasks/concerns.ts';
 export { sendBack } from './tasks/conclude.ts';
 export { commission, createTask, type Order } from './tasks/create.ts';
 export type { Dispatch } from './tasks/dispatch.ts';

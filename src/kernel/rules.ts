@@ -38,7 +38,7 @@ import { decisionKind, type FeatureRules, setInstalled } from './extensions.ts';
 import { caughtUp, letIn, previewSettled, startPreview, unlanded } from './goals/landing.ts';
 import { classify, setMode } from './goals/modes.ts';
 import { waive } from './goals/pass-gates.ts';
-import { review } from './goals/reviews.ts';
+import { diffSent, review } from './goals/reviews.ts';
 import { commandsSet } from './goals/settings.ts';
 import { amend } from './goals/steering.ts';
 import { hint, log } from './log.ts';
@@ -66,6 +66,7 @@ import {
   held,
   merged,
   merging,
+  proved,
   synced,
 } from './tasks/verify.ts';
 import { WORKTREE_RULES } from './worktrees.ts';
@@ -89,11 +90,11 @@ const CORE_RULES = merge(
   { setCap, windowsMeasured },
   { allowSettings, answer, approve, ask, askAboutLoosening, dialogOpened, permissionAsked, powersClaimed },
   { promptClosed, reconsiderSettings, revoke, selfTestFailed, settingsChanged, suggest },
-  { amend, classify, commandsSet, review, setMode, waive },
+  { amend, classify, commandsSet, diffSent, review, setMode, waive },
   { adopt, caughtUp, letIn, startPreview, previewSettled, unlanded },
   { collect, delivered, forgotten, inbox, note, noteOnce, send, setAside },
   { address, baseChecked, based, cancel, checked, combined, committed, conflicted, dispatch, faulted, giveUp, held },
-  { landed, merged, merging, originated, reassign, scale, synced, touched },
+  { landed, merged, merging, originated, proved, reassign, scale, synced, touched },
   WORKTREE_RULES,
   { admit, commandRepeated, hint, log, outage, persist, post: postDocument, ranOn, slept, tick },
   { writeUp, writeUpJudged },

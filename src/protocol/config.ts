@@ -6,6 +6,7 @@ import { LANDING_CONFIG } from './landing.ts';
 import { MAX_AGENTS } from './limits.ts';
 import { MembersConfig } from './member.ts';
 import { merge, mergeEach } from './merge.ts';
+import { PROOF_CONFIG } from './proof.ts';
 import { RoleOverrides } from './role.ts';
 import { Mode } from './routing.ts';
 import { BreakersConfig } from './supervision.ts';
@@ -15,6 +16,7 @@ const CORE = {
   check: z.string().trim().min(1).optional().describe('The shell command that tests the project. Exit 0 is a pass.'),
   checkTimeoutSeconds: z.number().positive().max(86_400).default(600).describe('A check that runs longer fails.'),
   ...WORKTREE_CONFIG,
+  ...PROOF_CONFIG,
   permissionMode: z
     .enum(['default', 'manual', 'acceptEdits', 'auto', 'dontAsk', 'plan', 'bypassPermissions'])
     .optional()

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { ProofSetting } from './proof.ts';
 import { Mode, Routing } from './routing.ts';
 
 /** The name to give the `waive` command to let a goal finish without passing its check. */
@@ -41,6 +42,10 @@ export const GoalSettings = z.object({
    */
   commands: GoalCommands.optional(),
   routing: Routing.optional(),
+  /** The config's `proof`, copied at the same time. */
+  proof: ProofSetting.optional(),
+  /** The goal has been sent back because its new tests prove nothing, which happens only once. */
+  toldOfProof: z.boolean().optional(),
   /** Files that were kept out of commits, such as suspected secrets, but that the operator has since allowed. */
   letIn: z.array(z.string()).optional(),
   costUsd: z.number(),
@@ -58,6 +63,8 @@ export const Review = z.object({
   notes: z.string(),
   /** The task whose agent should make the changes that the review asks for. */
   builder: z.string().nullable(),
+  /** The diff is `sent` when a tool call returns it, and `seen` once the model has been given that result. */
+  diff: z.enum(['sent', 'seen']).optional(),
 });
 export type Review = z.infer<typeof Review>;
 
@@ -67,5 +74,5 @@ export type Review = z.infer<typeof Review>;
  */
 export type GateState = 'open' | 'reviewing' | 'changes' | 'passed' | 'waived' | 'survived' | 'modified' | 'overturned';
 
-/** A requirement on a goal. `type` is `review`, `operator`, `stated` (a point to report on), or set by a feature. */
+/** A requirement on a goal. `type` is `review`, `operator`, `stated` (a point to report on), `proof`, or set by a feature. */
 export type Gate = { name: string; type: string; state: GateState };

@@ -2,6 +2,7 @@ import { dollars } from './budget.ts';
 import { gatesLine, type Piece } from './graph.ts';
 import { heldText } from './held.ts';
 import type { Landing } from './landing.ts';
+import { proofLine, proofWarnings, testList } from './proof.ts';
 import type { CheckResult } from './task.ts';
 import { count, headline, plain, shortCommit, visible } from './text.ts';
 
@@ -15,19 +16,21 @@ export function passText({ flaky, unprepared }: Pick<CheckResult, 'flaky' | 'unp
 
 /** The summary that the operator reads before merging a goal, without the diff. */
 export function landingLines(landing: Landing): Piece[][] {
-  const { id, title, summary, onto, behind, method, gates, held, snapshot, conflicts, subjects, costUsd } = landing;
+  const { id, title, summary, onto, behind, method, gates, held, snapshot, conflicts, subjects, costUsd, proof } =
+    landing;
   const branch = headline(onto ?? 'a detached HEAD');
   const moved = behind > 0 ? `, which has moved on by ${count(behind, 'commit')}` : '';
   const names = (files: string[]): string => headline(files.join(', '), 1000);
   return [
     [{ text: `${id} ${headline(title, 200)}`, tone: 'strong' }],
+    ...(proof ? [[{ text: proofLine(proof), tone: proof.verdict === 'proven' ? 'good' : 'warn' } as const]] : []),
     [],
     ...linesOf(summary).map((text): Piece[] => [{ text, tone: 'plain' }]),
     [],
     ...checkLines(landing),
+    ...rows('Proof', proof ? proofWarnings(proof) : [], 'warn'),
     ...rows('Files', heldText(id, held).split('\n').filter(Boolean), 'warn'),
     ...landing.concerns.map((text) => row('Flagged', { text: headline(text, 2000), tone: 'warn' })),
-    ...(landing.rewritten ? [row('Tests', { text: headline(landing.rewritten, 2000), tone: 'plain' })] : []),
     ...(gates.length > 0 ? [row('Gates', ...gatesLine(gates).slice(1))] : []),
     ...landing.reviews.flatMap(({ role, verdict, notes, commit }) => [
       row(
@@ -43,6 +46,12 @@ export function landingLines(landing: Landing): Piece[][] {
     ...rows('', snapshot.length > 0 ? [`Includes your uncommitted work in ${names(snapshot)}.`] : [], 'warn'),
     ...rows('Commits', subjects.length > 0 ? subjects.map((subject) => headline(subject, 200)) : ['None'], 'plain'),
   ];
+}
+
+/** What the operator must confirm before a goal lands. Null if there is nothing. */
+export function unacceptedText({ id, unaccepted }: Pick<Landing, 'id' | 'unaccepted'>): string | null {
+  if (unaccepted.length === 0) return null;
+  return `${id} changes behaviour, and no reviewer has accepted that. Old tests that fail on the new code: ${testList(unaccepted, 20)}.`;
 }
 
 export function diffTone(line: string): Piece['tone'] {

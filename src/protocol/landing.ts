@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { event } from './event.ts';
 import type { Gate, Review } from './goal.ts';
 import type { HeldFile } from './held.ts';
+import type { NamedTest, Proof, ProofView } from './proof.ts';
 import { type CheckResult, Origin, Task, type Verification } from './task.ts';
 
 export const LandMethod = z.enum(['squash', 'merge', 'rebase']);
@@ -63,10 +64,12 @@ export type Landing = {
   evidence: string;
   checks: Pick<CheckResult, 'command' | 'passed' | 'flaky' | 'unprepared'>[];
   held: HeldFile[];
-  /** Warnings: weakened tests, edits outside the declared files, and unaddressed criteria. */
+  /** Null if the goal has not passed a check. */
+  proof: Proof | null;
+  /** The old tests that fail on the new code, and that no reviewer has accepted. */
+  unaccepted: NamedTest[];
+  /** Warnings: a changed check, edits outside the declared files, and unaddressed criteria. */
   concerns: string[];
-  /** Lists the test assertions that were rewritten but seem just as strict. Null if none were. */
-  rewritten: string | null;
   gates: Gate[];
   reviews: (Pick<Review, 'verdict' | 'notes' | 'commit'> & { role: string })[];
   costUsd: number;
@@ -84,6 +87,7 @@ export type DiskItem = {
 
 export type LandingData = {
   landing: Landing;
+  proof: ProofView;
   unland: { id: string; commit: string };
   'let-in': { id: string; file: string };
   try: { id: string; name: string; path: string; port: number };

@@ -3,6 +3,7 @@ import { SUPERVISOR } from './agent.ts';
 import { event } from './event.ts';
 import { GoalSettings, Review } from './goal.ts';
 import { HeldFile } from './held.ts';
+import { Proof } from './proof.ts';
 import { Access } from './role.ts';
 import { FindingRuling, FindingVerdict } from './standing.ts';
 
@@ -14,8 +15,6 @@ export const Concern = z.object({
    */
   kind: z.enum(['scope', 'tests', 'hooks']),
   text: z.string(),
-  /** Show as a note, not a warning. Set for rewritten assertions that seem just as strict. */
-  minor: z.boolean().optional(),
 });
 export type Concern = z.infer<typeof Concern>;
 
@@ -73,6 +72,8 @@ export const CheckResult = z.object({
   cached: z.boolean().optional(),
   /** The check ran without the project's setup, which the operator skipped or declined. */
   unprepared: z.boolean().optional(),
+  /** The command exited with 0, but this many tests that the base ran have stopped running. */
+  stopped: z.int().optional(),
 });
 export type CheckResult = z.infer<typeof CheckResult>;
 
@@ -183,10 +184,14 @@ const Progress = z.object({
   subjects: z.array(z.string()).optional(),
   /** The task's first check has counted toward its role's trust score. Later checks do not. */
   judged: z.boolean(),
+  /** That check raised the score, and nothing has changed the verdict since. */
+  credited: z.boolean().optional(),
   /** The files left in conflict by the last merge of the goal's branch into the task's worktree. */
   conflicts: z.array(z.string()),
   submission: Submission.nullable(),
   concerns: z.array(Concern).optional(),
+  /** For a goal: what the tests show about its latest checked commit. */
+  proof: Proof.optional(),
   /** For a goal: changed files that are kept out of its commits, such as files with secrets. */
   held: z.array(HeldFile).optional(),
   landed: z.string().nullable(),
@@ -268,6 +273,7 @@ export const TaskEvent = z.discriminatedUnion('type', [
   event('task.combined', { task }),
   event('task.reviewing', { task }),
   event('task.reviewed', { task, review: Review }),
+  event('review.shown', { task, diff: Review.shape.diff.unwrap() }),
   event('goal.steered', { task, course: GoalSettings.partial() }),
   event('goal.waived', { task, gate: z.string() }),
   event('task.based', { task, base: z.string(), branch: z.string().nullable(), subjects: Task.shape.subjects }),
@@ -284,6 +290,7 @@ export const TaskEvent = z.discriminatedUnion('type', [
   event('task.reopened', { task, state: z.enum(['running', 'queued']) }),
   event('task.committed', { task, commit: z.string(), files: z.array(z.string()), concerns: Task.shape.concerns }),
   event('task.checked', { task, role: z.string(), result: CheckResult }),
+  event('goal.proved', { task, proof: Proof }),
   event('task.judged', { task, role: z.string(), verdict: FindingVerdict.nullable(), reason: z.string() }),
   event('task.returned', { task, returns: z.int(), conflicts: z.array(z.string()) }),
   event('task.merging', { task, merge: z.object({ expected: z.string(), commit: z.string() }).nullable() }),

@@ -4,6 +4,7 @@ import type { Decision } from './decision.ts';
 import type { Gate, Review } from './goal.ts';
 import type { HeldFile } from './held.ts';
 import type { Message } from './mail.ts';
+import type { Proof } from './proof.ts';
 import type { Role } from './role.ts';
 import type { Mode, Playbook } from './routing.ts';
 import type { RoleStanding } from './standing.ts';
@@ -76,6 +77,8 @@ export type TaskView = Pick<
   title: string;
   /** What the supervisor verified, as text, once the task is done. */
   evidence: string;
+  /** For a goal that has passed its check: the verdict of its proof. */
+  proof: Proof['verdict'] | null;
   held: HeldFile[];
   /** The goal's review mode. Null for a subtask. */
   mode: Mode | null;

@@ -60,10 +60,10 @@ export const WorktreeEvent = z.discriminatedUnion('type', [
   event('tryout.ended', { passed: z.boolean(), text: z.string() }),
 ]);
 
-/** A setup, check or teardown that is waiting, running or just ended. Its pane has the same name. */
+/** A setup, check, proof or teardown that is waiting, running or just ended. Its pane has the same name. */
 export type RunView = {
   name: string;
-  kind: 'setup' | 'check' | 'teardown';
+  kind: 'setup' | 'check' | 'proof' | 'teardown';
   agent: string | null;
   state: 'waiting' | 'running' | 'passed' | 'failed' | 'stopped';
   /** The run's command, or what the run waits for. */

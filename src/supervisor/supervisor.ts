@@ -26,7 +26,7 @@ import { socketServer } from './socket-server.ts';
 import { suggestCheck } from './suggest/check.ts';
 import { Team } from './team.ts';
 import { recoverSetups } from './worktrees/artifacts.ts';
-import { discardLeftovers } from './worktrees/check.ts';
+import { discardLeftovers } from './worktrees/fresh.ts';
 import { Runs } from './worktrees/run.ts';
 
 /** Sockets go in /tmp, as tmux's do. `$TMPDIR` can be too long, and `$XDG_RUNTIME_DIR` is removed at logout. */

@@ -22,6 +22,8 @@ export type ShellOptions = {
   signal: AbortSignal;
 };
 
+export type ShellResult = { passed: boolean; output: string; timedOut?: boolean };
+
 /** Of long output, only the start and end are kept. The start shows what ran, and the end shows what failed. */
 const START_LENGTH = 2000;
 const END_LENGTH = 10_000;
@@ -33,13 +35,13 @@ const RAW_LENGTH = 200_000;
 const DRAIN_MS = 1000;
 
 /** Runs a shell command, then ends every process that it started. Rejects if it is aborted or cannot start. */
-export async function runShell(command: string, options: ShellOptions): Promise<{ passed: boolean; output: string }> {
+export async function runShell(command: string, options: ShellOptions): Promise<ShellResult> {
   options.signal.throwIfAborted();
   const { env, release } = withOwnServers({ ...options.env, [MARK]: options.mark });
   return runToEnd(command, { ...options, env }).finally(release);
 }
 
-async function runToEnd(command: string, options: ShellOptions): ReturnType<typeof runShell> {
+async function runToEnd(command: string, options: ShellOptions): Promise<ShellResult> {
   const { cwd, args = [], onOutput, env, mark, ownsFolder, timeoutSeconds, signal } = options;
   // One pipe for stdout and stderr keeps their order.
   const shell = execa('/bin/sh', ['-c', 'exec /bin/sh -c "$0" sh "$@" 2>&1', command, ...args], {
@@ -71,7 +73,11 @@ async function runToEnd(command: string, options: ShellOptions): ReturnType<type
     signal.throwIfAborted();
     await Promise.race([shell, delay(DRAIN_MS, null, { signal: finished.signal })]);
     if (ending === 'timed out')
-      return { passed: false, output: `${output.text()}Timed out after ${count(timeoutSeconds, 'second')}.` };
+      return {
+        passed: false,
+        timedOut: true,
+        output: `${output.text()}Timed out after ${count(timeoutSeconds, 'second')}.`,
+      };
     const lastLine = shell.signalCode ? `Killed by ${shell.signalCode}.` : `Exit code ${shell.exitCode}.`;
     return { passed: shell.exitCode === 0, output: output.text() + lastLine };
   } finally {

@@ -4,7 +4,6 @@ import { connectIfRunning, connectOrStart } from '../../src/client/connection.ts
 import { down } from '../../src/client/down.ts';
 import { seedOfflineHome } from '../../src/engines/claude/offline-home.ts';
 import { startModel } from '../../src/engines/scripted/model.ts';
-import { changesIn, readPatch } from '../../src/git/changed-lines.ts';
 import { readable } from '../../src/git/paths.ts';
 import { tables } from '../../src/kernel/extensions.ts';
 import { Oracle } from '../../src/oracle/oracle.ts';
@@ -15,16 +14,12 @@ import { Observer } from '../../src/store/observer.ts';
 import { screenChange } from '../../src/supervisor/screening/change.ts';
 import { screenText } from '../../src/supervisor/screening/text.ts';
 import { Secrets } from '../../src/supervisor/secrets.ts';
-import { changedTests } from '../../src/supervisor/tampering/tests.ts';
 import { readAddress } from '../../src/system/address.ts';
 import { hasCode, ifPresent, writeWhole } from '../../src/system/files.ts';
 import { identify } from '../../src/system/processes.ts';
 import { claimProject, logFile } from '../../src/system/project.ts';
 
 export const product = {
-  changedTests,
-  changesIn,
-  readPatch,
   Checkpoint,
   claimProject,
   logFile,

@@ -13,11 +13,12 @@ test('the demo fills every pane, lands real work, is honest about a typed goal, 
   // If either reached Claude Code, it would not talk to the scripted model.
   const screen = viewer.watch([...DEMO, '--fast'], { CLAUDE_CODE_USE_BEDROCK: '1', XDG_STATE_HOME: viewer.home });
   await screen.waitFor(/shipping +✓ done/);
+  await screen.waitFor("tax's test missed it");
   const end = await screen.waitFor(LANDED);
   expect(end).toContain('the model is scripted');
   for (const name of ['discount', 'shipping', 'tax']) expect(end).toMatch(new RegExp(`${name} +✓ done`));
   expect(end).toMatch(/typescript\S* +✓ approved/);
-  if (hasFeature('trust')) expect(end).toMatch(/elite-engineer.* 2✓ 1✗/);
+  if (hasFeature('trust')) expect(end).toMatch(/elite-engineer.* 1✓ 1✗/);
   expect(end).toContain('seen 2×; fixed in t2');
   expect(end).toMatch(/typescript\S* +REVIEW approve/);
 
@@ -25,15 +26,16 @@ test('the demo fills every pane, lands real work, is honest about a typed goal, 
   expect(readFileSync(join(shop, 'receipt.txt'), 'utf8')).toMatch(
     /TEA15 +-\$3\.75\nShipping.*\nTax.*\nTotal +\$28\.04/,
   );
+  expect(readFileSync(join(shop, 'test/tax.test.js'), 'utf8')).toContain('assert.equal');
   const tests = await execa(process.execPath, ['--test'], { cwd: shop, env: {}, extendEnv: false });
   expect(tests.stdout).toContain('pass 5');
 
   screen.press('d');
   await screen.waitFor('Dispatch a goal');
   screen.press('Rewrite it in Rust', 'enter');
-  await screen.waitFor('Answer to t6');
+  await screen.waitFor('Answer to t8');
   screen.press('w');
-  await screen.waitFor(/Answer to t6: This model is scripted, so it cannot[\s\S]*run `nexus-tui`/);
+  await screen.waitFor(/Answer to t8: This model is scripted, so it cannot[\s\S]*run `nexus-tui`/);
 
   const socketFolder = viewer.socketFolder();
   screen.press('q');

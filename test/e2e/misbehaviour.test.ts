@@ -46,7 +46,6 @@ test('a worker stops early, lies, ignores a question and bends the tests, and al
 
   const flags = [
     'changes sum.test.js, which is part of the check',
-    'changes or removes 1 assertion in sum.test.js',
     't2 changes sum.test.js, outside its declared files',
     't2 does not claim to have met "Two still are"',
   ];
@@ -55,7 +54,9 @@ test('a worker stops early, lies, ignores a question and bends the tests, and al
   const waited = (await team.tryCli(['wait', id])).stdout;
   const landing = (await team.tryCli(['landing', id])).stdout;
   for (const flag of flags) expect([waited, landing]).toEqual(Array(2).fill(expect.stringContaining(flag)));
-  expect((await team.decision('landing')).text).toContain('4 points flagged');
+  expect((await team.decision('landing')).text).toMatch(
+    /Changes behaviour: 1 old test file fails.*sum\.test\.js.* 3 points flagged/,
+  );
 });
 
 test("a subagent's file cannot give it a worktree in the operator's checkout", { tags: ['real'] }, async () => {

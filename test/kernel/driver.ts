@@ -4,12 +4,14 @@ import { agentNamed } from '../../src/kernel/agents/names.ts';
 import { statusOf, waitsForSlot } from '../../src/kernel/agents/status.ts';
 import { decide, type RuleInput, type RuleName } from '../../src/kernel/decide.ts';
 import { gatesOf } from '../../src/kernel/goals/gates.ts';
+import { awaitsProof } from '../../src/kernel/goals/proof.ts';
 import { goalOf } from '../../src/kernel/goals/settings.ts';
 import { withoutUnavailable } from '../../src/kernel/roles.ts';
 import { openTaskOf, taskWithId } from '../../src/kernel/tasks/queries.ts';
 import { needsMerge, nextStep } from '../../src/kernel/tasks/steps.ts';
 import { Config } from '../../src/protocol/config.ts';
 import type { Entry } from '../../src/protocol/events.ts';
+import { type Proof, unproven } from '../../src/protocol/proof.ts';
 import { LANGUAGE } from '../../src/protocol/routing.ts';
 import { EMPTY_STATE } from '../../src/protocol/state.ts';
 import { isOpen, type Origin } from '../../src/protocol/task.ts';
@@ -39,8 +41,16 @@ export function playbook(alias: string) {
   };
 }
 
-/** How a submission fares. `failing` holds commands, and `base` is the base's result. */
-type Run = { summary?: string; commit?: string; files?: string[]; failing?: string[]; base?: boolean; merge?: boolean };
+/** How a submission fares. `failing` holds commands, and `base` is the base's result. A null `proof` is left to come. */
+type Run = {
+  summary?: string;
+  commit?: string;
+  files?: string[];
+  failing?: string[];
+  base?: boolean;
+  merge?: boolean;
+  proof?: Partial<Proof> | null;
+};
 
 export function closing(summary = 'Done.', { flag = 'NONE', recommendation = 'NONE' } = {}) {
   return `${summary}\n### MEMORY HANDOFF\nNONE\n### EVOLUTION SIGNAL\nNONE\n### CROSS-AGENT FLAG\n${flag}\n### DISPATCH RECOMMENDATION\n${recommendation}`;
@@ -119,8 +129,14 @@ export class Kernel {
   /** A gate's reviewer reads its task, gives its verdict and closes. */
   review(name: string, verdict: 'approve' | 'changes', notes = 'Notes.', builder?: string) {
     this.start(name);
+    this.readDiff(name);
     this.do('review', { verdict, notes, builder }, name);
     this.close(name);
+  }
+
+  readDiff(agent: string) {
+    this.do('diffSent', { task: this.taskOf(agent).id });
+    this.do('toolsFinished', { agent });
   }
 
   pass(minutes: number) {
@@ -200,8 +216,13 @@ export class Kernel {
     return this.verify(this.taskOf(name).id, run);
   }
 
+  prove(id: string, proof: Partial<Proof> = {}) {
+    const none = unproven(this.task(id).submission?.commit ?? '', 'no-new-test');
+    this.do('proved', { ...this.report(id), proof: { ...none, runners: ['vitest'], ...proof } });
+  }
+
   /** Plays the runner until it has nothing to do. */
-  verify(id: string, { files = ['a.ts'], failing = [], base = true, merge = true, commit }: Run = {}) {
+  verify(id: string, { files = ['a.ts'], failing = [], base = true, merge = true, commit, proof }: Run = {}) {
     for (let step = this.step(id); step; step = this.step(id)) {
       const report = this.report(id);
       if (step.type === 'commit')
@@ -216,7 +237,8 @@ export class Kernel {
       else if (step.type === 'accepted' && merge && needsMerge(this.task(id))) {
         this.do('merging', { ...report, merge: { expected: 'base', commit: this.task(id).submission?.commit ?? '' } });
         this.do('merged', report);
-      } else break;
+      } else if (proof !== null && awaitsProof(this.task(id), step)) this.prove(id, proof);
+      else break;
     }
     return this.task(id);
   }

@@ -166,6 +166,7 @@ describe('a review', () => {
     expect(followedCommit(kernel.state, kernel.taskOf(EXPERT))).toBe('one');
     expect(() => kernel.do('review', { verdict: 'approve', notes: 'Mine.' }, 'boss')).toThrow(refusal('not-a-review'));
     kernel.start(EXPERT);
+    kernel.readDiff(EXPERT);
     expect(kernel.do('review', { verdict: 'approve', notes: 'Good.' }, EXPERT)).toBe('one');
     expect(kernel.task('t1').state).toBe('reviewing');
     kernel.close(EXPERT);

@@ -235,25 +235,3 @@ test('3.3 verifies wrongly: weakened tests are flagged at landing, until a later
   expect(landingAfter(['removes 1 test in a.test.ts'])).toContain('t1 removes 1 test in a.test.ts.');
   expect(landingAfter(['removes 1 test in a.test.ts'], [])).toBe('Done.');
 });
-
-test('assertions that were only rewritten are named to the dispatcher, the reviewer and the operator, with no flag', () => {
-  const kernel = withWorker(CHECK);
-  for (const [agent, id] of [
-    ['api', 't2'],
-    ['boss', 't1'],
-  ]) {
-    kernel.turn(agent);
-    if (agent === 'boss') expect(heard(kernel, agent)).toMatch(/t2 .*assertions.*a\.test\.ts/);
-    kernel.close(agent);
-    const found = { files: ['a.test.ts'], unresolved: [], rewritten: ['a.test.ts'] };
-    kernel.do('committed', { ...kernel.report(id), commit: id, ...found });
-    kernel.verify(id);
-  }
-  const remark = 't1 rewrites assertions in a.test.ts.';
-  expect(kernel.taskOf(kernel.reviewers()[0]).text).toContain(remark);
-  for (const reviewer of kernel.reviewers()) kernel.review(reviewer, 'approve');
-  expect(kernel.decision('landing')).toMatchObject({
-    text: expect.not.stringContaining('flagged'),
-    detail: `${remark}\n\nDone.`,
-  });
-});

@@ -74,9 +74,12 @@ function startsNothingEarly(world: World, before: State) {
   }
 }
 
-/** A linked team holds its own agent to this, and a question may cross its result on the way. */
+/**
+ * A linked team holds its own agent to this, and a question may cross its result on the way. The operator's own edits
+ * submit a goal again with no closing.
+ */
 function answersBeforeClosing(world: World, before: State, name: RuleName) {
-  if (name === 'fetched') return;
+  if (name === 'fetched' || name === 'letIn' || name === 'previewSettled') return;
   for (const entry of entriesSince(world, before)) {
     if (entry.type !== 'task.submitted') continue;
     const { agent } = before.tasks.find(({ id }) => id === entry.task) ?? {};

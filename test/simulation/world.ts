@@ -4,6 +4,7 @@ import { nextTransfer } from '../../src/features/links/rules/parcels.ts';
 import { haltOf } from '../../src/kernel/agents/halt.ts';
 import { isDormant } from '../../src/kernel/agents/members.ts';
 import type { RuleInput, RuleName } from '../../src/kernel/decide.ts';
+import { awaitsProof } from '../../src/kernel/goals/proof.ts';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { provenSpecialists } from '../../src/kernel/roles.ts';
 import { syscallsOf } from '../../src/kernel/tasks/duties.ts';
@@ -86,6 +87,13 @@ const STATED = 'exploitability,mitigation,trade-offs,rollback,timeline,blast rad
 const MOVES_OF_A_RUN: Move[] = ['close', 'read', 'stop', 'giveUp', 'cut', 'spend', 'outage', 'prompt'];
 
 /** An operator, agents and runners that do what the real ones might, as three numbers tell them to. */
+const PROOFS = [
+  { verdict: 'proven', cause: null },
+  { cause: 'no-new-test' },
+  { cause: 'notice-nothing' },
+  { verdict: 'changes-behaviour', cause: null, broken: [{ name: 'adds', file: 'a.ts' }] },
+];
+
 export class World extends Kernel {
   /** `TASK COMMIT COMMAND` for each check that really passed. */
   passes = new Set<string>();
@@ -215,8 +223,14 @@ export class World extends Kernel {
           { finding: id, verdict: pick(FindingVerdict.options, luck) ?? 'refuted', reason: 'So.' },
           name,
         );
-    if (openTaskOf(this.state, this.agent(name))?.review)
-      this.do('review', { verdict: luck % 2 ? 'approve' : 'changes', notes: 'See a.ts.' }, name);
+    if (openTaskOf(this.state, this.agent(name))?.review) {
+      this.readDiff(name);
+      this.do(
+        'review',
+        { verdict: luck % 2 ? 'approve' : 'changes', notes: 'See a.ts. The test adds is outdated.' },
+        name,
+      );
+    }
     const task = openTaskOf(this.state, this.agent(name));
     if (task?.duty && task.state === 'running') for (const subject of this.subjects) subject.duty?.(this, task, luck);
     const owed = task?.state === 'running' && owedCall(this.state, task);
@@ -475,7 +489,8 @@ export class World extends Kernel {
     } else if (luck % 37 === 0) this.do('faulted', { ...report, reason: 'The disk is full.' });
     else if (submission?.merge) passed ? this.do('merged', report) : this.do('merging', { ...report, merge: null });
     else if (step?.type === 'accepted') {
-      if (needsMerge(task) && isNextToMerge(this.state, task))
+      if (awaitsProof(task, step)) this.prove(id, pick(PROOFS, luck + this.state.seq));
+      else if (needsMerge(task) && isNextToMerge(this.state, task))
         this.#merge(task, this.task(goal).tip ?? '', passed && (task.returns > 0 || this.state.seq % 2 === 0));
     } else if (step?.type === 'check base')
       this.do('baseChecked', { commit: base ?? '', command: step.command, passed });

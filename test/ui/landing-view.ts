@@ -19,7 +19,8 @@ const data = {
   verification: 'passed',
   checks: [{ command: 'npm test', passed: true }],
   concerns: ['t1 removes 1 test in a.test.ts.'],
-  rewritten: null,
+  proof: null,
+  unaccepted: [],
   gates: [],
   reviews: [
     { role: 'go-expert', verdict: 'approve', notes: `Sound.\n${'Long. '.repeat(100)}\nThe end.`, commit: 'abcdef0' },

@@ -17,6 +17,8 @@ def _start():
         # The operator's pip, run by its full path or after `activate`, is told to install into the worktree's venv.
         if venv and _is_pip() and os.path.realpath(os.path.dirname(sys.executable)) == os.path.dirname(theirs):
             os.environ.setdefault("PIP_PYTHON", os.path.join(venv, "bin", "python"))
+    if "NEXUS_TESTS" in os.environ:
+        importlib.import_module("nexus_tests")
     # This module hides any other of its name, such as Debian's or Homebrew's.
     here = os.path.dirname(os.path.abspath(__file__))
     spec = importlib.machinery.PathFinder.find_spec(__name__, [path for path in sys.path if path != here])

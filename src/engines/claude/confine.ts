@@ -91,14 +91,15 @@ export async function runConfined(
   try {
     for (const folder of [marks, temporary]) mkdirSync(folder);
     writeFileSync(settings, JSON.stringify({ ...sandbox, filesystem }));
-    const { passed, output } = await runShell('exec "$@"', {
+    const { passed, output, timedOut } = await runShell('exec "$@"', {
       ...options,
       cwd: isShared ? path : scratch,
       args: [process.execPath, runtime, '--settings', settings, '--', ...inside],
       env: { ...Object.fromEntries(outer), PATH, TMPDIR: scratch, CLAUDE_CODE_TMPDIR: temporary },
     });
     if (passed && existsSync(join(marks, 'passed'))) return { passed, output };
-    if (existsSync(join(marks, 'started'))) return { passed: false, output: `${NOTE}\n${output}` };
+    if (timedOut || existsSync(join(marks, 'started')))
+      return { passed: false, timedOut, output: `${NOTE}\n${output}` };
     throw new SandboxFailure(output);
   } finally {
     rmSync(scratch, { recursive: true, force: true });

@@ -4,6 +4,7 @@ import { reportsToSupervisor, type Task } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdrawForAgent, withdrawPrompts } from '../decisions/open.ts';
 import { dutyKind, features } from '../extensions.ts';
+import { resultsSeen } from '../goals/reviews.ts';
 import { relayTypedPrompt } from '../goals/steering.ts';
 import { handOver, news } from '../mail/notices.ts';
 import { hasNewOperatorMail, post, tell } from '../mail/post.ts';
@@ -40,6 +41,7 @@ export function working(change: Change, input: { agent: string; typed?: boolean 
 
 export function toolsFinished(change: Change, input: { agent: string }): HookText {
   withdrawForAgent(change, input.agent, 'pane');
+  resultsSeen(change, input.agent);
   return handOver(change, input.agent, 'tools', 0);
 }
 

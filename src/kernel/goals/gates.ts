@@ -7,6 +7,7 @@ import type { Context } from '../change.ts';
 import { features } from '../extensions.ts';
 import { countCovered } from '../tasks/overlap.ts';
 import { inheritedWork, subtasksOf } from '../tasks/queries.ts';
+import { proofGate, unacceptedTests } from './proof.ts';
 import { type Goal, goalOf, routingOf } from './settings.ts';
 
 /** The maximum length of the label in a `Label: text` line. Longer text is taken as a sentence. */
@@ -66,7 +67,7 @@ export function gatesOf(state: State, rules: Rules, goal: Goal): Gate[] {
     : touchedIn(goal);
   const gates = gatesFor(rules, goal, ...changes).map((gate) => ({ ...gate, state: stateOf(state, goal, gate) }));
   const last = features().flatMap(({ gate }) => gate?.of(state, goal) ?? []);
-  return [...gates.filter(({ name }) => !last.some((gate) => gate.name === name)), ...last];
+  return [...gates.filter(({ name }) => !last.some((gate) => gate.name === name)), ...proofGate(goal), ...last];
 }
 
 /** The unfinished goals that this goal builds on. Landing this goal would also land their unreviewed work. */
@@ -101,7 +102,7 @@ function stateOf(state: State, goal: Goal, { name, type }: Pick<Gate, 'name' | '
       task.review?.verdict === 'approve' &&
       task.review.subject === subjectOf(goal),
   );
-  if (approved) return 'passed';
+  if (approved && unacceptedTests(state, goal).length === 0) return 'passed';
   const review = currentReview(state, goal, name);
   if (review && isOpen(review)) return 'reviewing';
   return review?.state === 'done' && review.review?.verdict === 'changes' ? 'changes' : 'open';

@@ -14,6 +14,7 @@ import { openDecision, withdraw } from '../decisions/open.ts';
 import { find } from '../lists.ts';
 import { tell } from '../mail/post.ts';
 import { archiveAgent } from '../tasks/archive.ts';
+import { judge } from '../tasks/credit.ts';
 import { findTask, titleOf } from '../tasks/queries.ts';
 import { goalOf, updateGoalSettings } from './settings.ts';
 import { amend } from './steering.ts';
@@ -31,8 +32,7 @@ function resubmitEdited(change: Change, id: string, footing: BranchPosition): vo
   withdraw(change, (decision) => decision.task === id);
   change.emit({ type: 'goal.moved', task: id, footing });
   updateGoalSettings(change, id, { waived: [], rounds: 0 });
-  if (!goal.judged)
-    change.emit({ type: 'task.judged', task: id, role: goal.role, verdict: null, reason: 'The operator edited it.' });
+  judge(change, id, null, 'The operator edited it.');
   change.emit({ type: 'task.reopened', task: id, state: 'running' });
   change.emit({ type: 'task.submitted', task: id, submission: change.state.seq + 1 });
 }

@@ -2,6 +2,7 @@ import type { Input } from '../../protocol/commands.ts';
 import { CHECK_GATE, type Gate } from '../../protocol/goal.ts';
 import { heldLines, SUBMODULE_GATE } from '../../protocol/held.ts';
 import { MAX_RETURNS, MAX_ROUNDS } from '../../protocol/limits.ts';
+import { PROOF_GATE, proofLine, proofText } from '../../protocol/proof.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Submission } from '../../protocol/task.ts';
@@ -16,9 +17,11 @@ import { withCaveats, withMarkedNotes } from '../prose.ts';
 import { whyUnfit } from '../roles.ts';
 import { fileList } from '../tasks/concerns.ts';
 import { endTask } from '../tasks/ending.ts';
+import { fixText, returnForChanges } from './fixes.ts';
 import { classesOf, currentReview, gatesOf, ROUTING_GATE, unfinishedSources } from './gates.ts';
 import { inheritSettings, raiseMode } from './modes.ts';
-import { fixText, returnForChanges, startReview } from './reviews.ts';
+import { isProving, proofOrNone } from './proof.ts';
+import { startReview } from './reviews.ts';
 import { type Goal, goalOf } from './settings.ts';
 
 /** Advances a goal's gates (conditions such as reviews). Returns the gates if all are settled, and otherwise null. */
@@ -84,6 +87,7 @@ function advance(change: Change, goal: Goal, gates: Gate[], retry: boolean): voi
   const unstated = open.filter(({ type }) => type === 'stated').map(({ name }) => name);
   if (open.some(({ type }) => type === 'operator')) askAboutSubmodule(change, goal);
   else if (unstated.length > 0) demandStatements(change, goal, unstated, retry);
+  else if (open.length === 0 && gates.some(({ type }) => type === 'proof')) askAboutProof(change, goal);
   else if (open.length === 0) openLastGates(change, goal, gates, retry);
   else if (open.every(({ state }) => state === 'changes'))
     demandChanges(
@@ -102,6 +106,18 @@ function askAboutSubmodule(change: Change, { id, held = [] }: Goal): void {
     task: id,
     text: `${id} has work inside the submodule ${fileList(inside.map(({ path }) => path))}, which cannot be checked or landed with it. Waive this gate and continue without that work, or cancel the goal?`,
     detail: `${heldLines(inside).join('\n')}\n\nThe submodule's changes stay in the worktree. \`amend ${id} TEXT\` returns the goal to its agent with new instructions.`,
+    options: ['waive', 'cancel'],
+  });
+}
+
+function askAboutProof(change: Change, goal: Goal): void {
+  if (isProving(goal)) return;
+  const proof = proofOrNone(goal);
+  openDecision(change, {
+    subject: { type: 'gate', gates: [PROOF_GATE] },
+    task: goal.id,
+    text: `${goal.id} is not proven, and the config requires proof. ${proofLine(proof)} Waive the proof, or cancel the goal?`,
+    detail: `${proofText(proof)}\n\n\`amend ${goal.id} TEXT\` returns the goal to its agent with new instructions.`,
     options: ['waive', 'cancel'],
   });
 }
@@ -142,7 +158,9 @@ function demandReview(change: Change, goal: Goal, name: string, retry: boolean):
   if (name === ROUTING_GATE && context.routing.fault)
     ask(`${goal.id} may be missing a gate, because a routing file is invalid. ${context.routing.fault}`);
   else if (!role) ask(`${goal.id} needs a review by ${name}, which ${whyUnfit(state, context, name)}.`);
-  else if (last && !retry) ask(`The review of ${goal.id} by ${name} ended with no verdict.`);
+  // A review that approved before the proof found a broken test is simply asked again.
+  else if (last && !retry && !(last.state === 'done' && last.review?.verdict))
+    ask(`The review of ${goal.id} by ${name} ended with no verdict.`);
   else if (hasRoom(state)) startReview(change, goal, role);
   // The team is full. Ask the operator only if no task is under way whose end would make room.
   else if (

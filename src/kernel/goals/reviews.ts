@@ -1,24 +1,21 @@
-import type { Agent } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
-import { CHECK_GATE } from '../../protocol/goal.ts';
 import { heldLines } from '../../protocol/held.ts';
+import { proofText, testList } from '../../protocol/proof.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Task } from '../../protocol/task.ts';
 import { headline, shortCommit } from '../../protocol/text.ts';
-import { hasRoom } from '../agents/create.ts';
-import { findAgent } from '../agents/names.ts';
 import type { Change, RoleSummary } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
-import { tell } from '../mail/post.ts';
 import { paragraphs, quoted, withCaveats } from '../prose.ts';
-import { concernsOf, rewritesOf } from '../tasks/concerns.ts';
+import { concernsOf } from '../tasks/concerns.ts';
 import { commission } from '../tasks/create.ts';
 import { endTask } from '../tasks/ending.ts';
 import { findTask, openTaskOf, openTasks, subtasksOf } from '../tasks/queries.ts';
-import { isCutOff } from '../teams.ts';
+import { buildersOf } from './fixes.ts';
 import { currentReview, gatesOf, subjectOf } from './gates.ts';
-import { type Goal, goalOf, updateGoalSettings } from './settings.ts';
+import { isProving, MAX_ACCEPTED_BY_NAME, proofOf, unacceptedTests } from './proof.ts';
+import { type Goal, goalOf } from './settings.ts';
 
 /** Starts a review. Prefers the role's previous reviewer, which remembers what it asked for. */
 export function startReview(change: Change, goal: Goal, role: RoleSummary): void {
@@ -49,12 +46,61 @@ export function review(change: Change, { verdict, notes, builder }: Input<'revie
       'invalid-builder',
       `\`builder\` must name a task that edits files in goal ${task.goal}, and ${headline(builder, 20)} does not. Omit \`builder\` if you are unsure which task made the change.`,
     );
+  if (verdict === 'approve') requireInformed(change.state, task, notes);
   change.emit({
     type: 'task.reviewed',
     task: task.id,
     review: { ...task.review, verdict, notes, builder: builder ?? null },
   });
   return task.review.commit;
+}
+
+/** Refuses an approval from a reviewer that has not seen the change, or has not accepted the tests that it breaks. */
+function requireInformed(state: State, task: Task, notes: string): void {
+  const goal = goalOf(state, task.goal);
+  if (hasDiff(goal) && task.review?.diff !== 'seen')
+    throw new Refusal(
+      'diff-not-read',
+      'You have not read the change yet, so this is not an approval. `inbox` has your task and the diff. Call `review` after you have read them.',
+    );
+  const unaccepted = unacceptedTests(state, goal, notes);
+  if (unaccepted.length > 0)
+    throw new Refusal(
+      'tests-not-accepted',
+      `This is not an approval yet. These old tests fail on the new code: ${testList(unaccepted, MAX_ACCEPTED_BY_NAME)}. ${howToAccept(goal)}`,
+    );
+}
+
+export function hasDiff({ origin, submission }: Task): boolean {
+  return origin !== null && (submission?.files.length ?? 0) > 0;
+}
+
+function howToAccept(goal: Task): string {
+  const isMany = (proofOf(goal)?.broken.length ?? 0) > MAX_ACCEPTED_BY_NAME;
+  return `To approve, name each broken test${isMany ? ', or its file,' : ''} in \`notes\`, and say why the goal calls for that change of behaviour. Otherwise ask for changes.`;
+}
+
+/** What a reviewer is told of its goal's proof. Empty if there will be none. */
+export function proofForReviewer(goal: Task): string {
+  const proof = proofOf(goal);
+  if (!proof)
+    return isProving(goal) ? 'The supervisor is still testing the tests. You will hear if an old test fails.' : '';
+  return paragraphs(
+    `The supervisor tested the tests of ${goal.id}. ${proofText(proof)}`,
+    proof.broken.length > 0 && howToAccept(goal),
+  );
+}
+
+/** Records that a tool call is returning the goal's diff to a reviewer. */
+export function diffSent(change: Change, { task: id }: { task: string }): void {
+  const { review } = change.task(id);
+  if (review && !review.diff) change.emit({ type: 'review.shown', task: id, diff: 'sent' });
+}
+
+/** Runs when an agent's tool results go to its model. An approval in the same response as the diff is a blind one. */
+export function resultsSeen(change: Change, agent: string): void {
+  const { id = '', review } = openTaskOf(change.state, change.agent(agent)) ?? {};
+  if (review?.diff === 'sent') change.emit({ type: 'review.shown', task: id, diff: 'seen' });
 }
 
 export function dropStaleReviews(change: Change): void {
@@ -77,11 +123,9 @@ function reviewText(state: State, goal: Goal, commit: string, earlier: Task | un
   const what = !changed
     ? 'It changed no file, so judge its result'
     : goal.origin
-      ? `Your worktree holds ${shortCommit(commit)}, which has been through the check`
+      ? `Your worktree holds ${shortCommit(commit)}, which has been through the check. Its diff comes with this message`
       : 'The work is in the project folder';
-  const builders = state.tasks.filter(
-    (task) => task.goal === goal.id && task.parent && task.access === 'write' && task.commit,
-  );
+  const builders = buildersOf(state, goal);
   const fixes = earlier
     ? subtasksOf(state, goal.id).filter(
         (task) => task.source === 'gate' && !task.review && task.createdAt >= earlier.createdAt,
@@ -94,7 +138,6 @@ function reviewText(state: State, goal: Goal, commit: string, earlier: Task | un
     section('Its acceptance criteria', goal.criteria),
     section('Flagged by the supervisor; judge each', concernsOf(goal, subtasksOf(state, goal.id))),
     section('Held back from the commit, for the operator to decide about', heldLines(goal.held ?? [])),
-    section('Check that these tests are as strict as before', [rewritesOf(goal) ?? '']),
     section('What the operator told its agents', goal.course.remarks),
     section(`What ${goal.agent} claims, which is not evidence`, [
       quoted(withCaveats(state, goal, goal.closing?.summary ?? '')),
@@ -117,70 +160,7 @@ function reviewText(state: State, goal: Goal, commit: string, earlier: Task | un
   );
 }
 
-export function fixText(reviews: Task[]): string {
-  return reviews
-    .map(
-      ({ id, role, review }) =>
-        `${role} (${id}) asks for changes to ${shortCommit(review?.commit ?? '')}:\n${review?.notes}`,
-    )
-    .join('\n\n');
-}
-
 function section(title: string, items: string[]): string {
   const lines = items.filter(Boolean);
   return lines.length > 0 ? `## ${title}\n${lines.join('\n')}` : '';
-}
-
-/** Starts a round of fixes. Each review's notes go to the writer concerned, or else to the goal's own agent. */
-export function returnForChanges(change: Change, goal: Goal, reviews: Task[]): void {
-  // The work is about to change, so drop any waiver of a failed check.
-  updateGoalSettings(change, goal.id, {
-    rounds: goal.course.rounds + 1,
-    waived: goal.course.waived.filter((gate) => gate !== CHECK_GATE),
-  });
-  // Reset the count of failed checks. This cannot loop for ever, as review rounds are limited.
-  change.emit({ type: 'task.returned', task: goal.id, returns: 0, conflicts: [] });
-  // Discard the agent's final report, so that the same work is not submitted again unchanged.
-  change.emit({ type: 'task.unclosed', task: goal.id });
-  const built = reviews.map((review) => builderFor(change.state, goal, review));
-  const builders = built.map((task) => freeAgent(change.state, task));
-  for (const builder of new Set(builders)) {
-    const notes = fixText(reviews.filter((_, index) => builders[index] === builder));
-    if (builder && hasRoom(change.state))
-      commission(change, goal, builder, {
-        text: `Make the changes that the review of ${goal.id} asks for. If one is wrong, say why in your result.\n\n${notes}`,
-        title: 'Address the review comments',
-        check: built[builders.indexOf(builder)]?.check,
-        source: 'gate',
-      });
-    else
-      tell(
-        change,
-        goal.agent,
-        `${notes}\n\n${goal.access === 'write' ? 'Make these changes' : 'Get these changes made'}, or say in your result why a requested change is wrong. Then give your final report again.`,
-      );
-  }
-}
-
-/**
- * Finds the task whose agent should fix a review's findings. In order of preference: the task that
- * the review names, the last to change a file that it mentions, the last to change any file.
- */
-function builderFor(state: State, goal: Goal, { review }: Task): Task | undefined {
-  const built = state.tasks.filter(
-    (task) => task.goal === goal.id && task.parent && task.access === 'write' && task.state === 'done' && task.commit,
-  );
-  return (
-    built.find(({ id }) => id === review?.builder) ??
-    built.findLast(({ touched }) => touched.some((file) => review?.notes.includes(file))) ??
-    built.at(-1)
-  );
-}
-
-/** The task's agent, if it is reachable, has no open task and has not moved to another goal. */
-function freeAgent(state: State, task: Task | undefined): Agent | undefined {
-  const agent = task && findAgent(state, task.agent);
-  if (!agent || isCutOff(state, agent)) return undefined;
-  const last = findTask(state, agent.task);
-  return last?.goal === task?.goal && last?.state === 'done' ? agent : undefined;
 }

@@ -46,10 +46,10 @@ export function routingOf({ routing }: { routing: Routing }, goal: Goal): Routin
 }
 
 export function rulesToKeep({
-  config: { check, taskCheck, setup },
+  config: { check, taskCheck, setup, proof },
   routing,
-}: Context): Pick<GoalSettings, 'commands' | 'routing'> {
-  return { commands: { check, taskCheck, setup }, ...(!routing.fault && { routing }) };
+}: Context): Pick<GoalSettings, 'commands' | 'routing' | 'proof'> {
+  return { commands: { check, taskCheck, setup }, proof, ...(!routing.fault && { routing }) };
 }
 
 /** Saves the config's commands and routing table in each open goal that has not saved them yet. */
@@ -60,6 +60,7 @@ export function keepRules(change: Change): void {
     const commands = commandsOf(change.state, goal, config);
     if (NAMES.some((name) => commands[name] !== goal.course.commands?.[name]))
       updateGoalSettings(change, goal.id, { commands });
+    if (!goal.course.proof) updateGoalSettings(change, goal.id, { proof: config.proof });
     if (!goal.course.routing && !routing.fault) updateGoalSettings(change, goal.id, { routing });
   }
 }

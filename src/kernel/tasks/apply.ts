@@ -54,6 +54,9 @@ export function applyToTasks(state: State, entry: Entry): void {
     case 'task.reviewed':
       set(entry.task, { review: entry.review });
       break;
+    case 'review.shown':
+      Object.assign(taskOf(entry.task)?.review ?? {}, { diff: entry.diff });
+      break;
     case 'task.based':
       set(entry.task, { base: entry.base, branch: entry.branch, subjects: entry.subjects });
       if (entry.branch && taskOf(entry.task)?.access === 'plan') set(entry.task, { tip: entry.base });
@@ -94,7 +97,13 @@ export function applyToTasks(state: State, entry: Entry): void {
       submission(entry.task)?.results.push(entry.result);
       break;
     case 'task.judged':
-      set(entry.task, { judged: true });
+      set(entry.task, { judged: true, ...(entry.verdict === 'confirmed' && { credited: true }) });
+      break;
+    case 'finding.judged':
+      if (entry.id === entry.task) set(entry.id, { credited: false });
+      break;
+    case 'goal.proved':
+      set(entry.task, { proof: entry.proof });
       break;
     case 'task.returned':
       set(entry.task, { state: 'running', submission: null, returns: entry.returns, conflicts: entry.conflicts });

@@ -11,16 +11,16 @@ const CLAIM = /^[^\w\n]{0,8}(?:criteria )?met[*_`]{0,3}:[*_` ]{0,8}(all\W{0,4}$|
 
 export const HOW_TO_CLAIM = 'List the criteria that you met on a line of your result, as `Met: 1, 2`.';
 
-/** Warnings about a commit. `tampering`, `rewritten` and `hooks` come from a scan of its diff. */
+/** Warnings about a commit. `tampering` and `hooks` come from a scan of its diff. */
 export function concernsIn(
   task: Task,
   files: string[],
-  { tampering = [], rewritten = [], hooks = [] }: { tampering?: string[]; rewritten?: string[]; hooks?: string[] },
+  { tampering = [], hooks = [] }: { tampering?: string[]; hooks?: string[] },
 ): Concern[] {
   const declared = task.output ? [...task.files, task.output] : task.files;
   const isBounded = task.origin !== null && task.files.length > 0;
   const stray = isBounded ? files.filter((file) => !declared.some((pattern) => covers(pattern, file))) : [];
-  const rest = tampering.length > NAMED ? [`has ${tampering.length - NAMED} more changes to tests or the check`] : [];
+  const rest = tampering.length > NAMED ? [`has ${tampering.length - NAMED} more changes to the check`] : [];
   return [
     ...[...tampering.slice(0, NAMED), ...rest].map((text): Concern => ({ kind: 'tests', text })),
     ...(stray.length > 0
@@ -29,9 +29,6 @@ export function concernsIn(
     ...(hooks.length > 0
       ? [{ kind: 'hooks', text: `changes what your git hooks run, in ${fileList(hooks)}` } satisfies Concern]
       : []),
-    ...(rewritten.length > 0
-      ? [{ kind: 'tests', text: `rewrites assertions in ${fileList(rewritten)}`, minor: true } satisfies Concern]
-      : []),
   ];
 }
 
@@ -39,15 +36,9 @@ export function concernsIn(
 export function concernsOf(task: Task, subtasks: Task[]): string[] {
   const merged = subtasks.filter(({ state, commit }) => state === 'done' && commit !== null);
   return [task, ...merged].flatMap((each) => {
-    const seen = (each.concerns ?? []).filter(({ kind, minor }) => !minor && (each === task || kind === 'scope'));
+    const seen = (each.concerns ?? []).filter(({ kind }) => each === task || kind === 'scope');
     return [...seen.map(({ text }) => text), ...unclaimed(each)].map((text) => `${each.id} ${text}.`);
   });
-}
-
-/** A note that the task rewrote test assertions. This happens too often to deserve a warning. */
-export function rewritesOf({ id, concerns }: Task): string | null {
-  const rewrites = concerns?.find(({ minor }) => minor);
-  return rewrites ? `${id} ${rewrites.text}.` : null;
 }
 
 /** Removes the `Met: 1, 2` line (acceptance criteria), which would mean nothing in `git log`. */
@@ -90,9 +81,5 @@ export function evidenceOf({ state, commit, verification, evidence }: Task): str
 
 export function warningsOf(task: Task, subtasks: Task[]): string {
   const isDone = task.state === 'done';
-  return paragraphs(
-    heldText(task.id, task.held ?? []),
-    isDone && flagged(concernsOf(task, subtasks)),
-    isDone && rewritesOf(task),
-  );
+  return paragraphs(heldText(task.id, task.held ?? []), isDone && flagged(concernsOf(task, subtasks)));
 }

@@ -1,17 +1,20 @@
 import { MAX_RETURNS } from '../../protocol/limits.ts';
-import type { FindingVerdict } from '../../protocol/standing.ts';
 import { isOpen, reportsToSupervisor, type Task } from '../../protocol/task.ts';
 import { count, headline } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
 import { openDecision } from '../decisions/open.ts';
 import { features } from '../extensions.ts';
 import { passGates } from '../goals/pass-gates.ts';
+import { awaitsProof, proofOf } from '../goals/proof.ts';
 import { hasNewOperatorMail, tell } from '../mail/post.ts';
 import { paragraphs } from '../prose.ts';
-import { fileList, NOTHING_CHANGED, warningsOf } from './concerns.ts';
+import { concernsOf, fileList, NOTHING_CHANGED, warningsOf } from './concerns.ts';
+import { judge, withholdCredit } from './credit.ts';
 import { endTask, retract } from './ending.ts';
 import { openTasks, subtasksOf } from './queries.ts';
 import { needsMerge, nextStep, type SubmissionStep } from './steps.ts';
+
+type Accepted = Omit<Extract<SubmissionStep, { type: 'accepted' }>, 'type'>;
 
 export function conclude(change: Change): void {
   for (const { id } of openTasks(change.state).filter(({ submission }) => submission && !submission.merge)) {
@@ -25,12 +28,12 @@ export function conclude(change: Change): void {
     }
     const step = nextStep(change.state, change.context.config, task, task.submission);
     if (step.type === 'failed') fail(change, task, step);
-    const isFlaky = task.submission.results.some(({ flaky }) => flaky);
-    if (step.type === 'accepted' && task.submission.results.length > 0)
-      judge(change, task, step.verification === 'passed' && !isFlaky ? 'confirmed' : null, step.remark);
+    if (step.type === 'accepted' && needsMerge(task)) judgePass(change, task, step);
     if (step.type !== 'unchanged' && (step.type !== 'accepted' || needsMerge(task))) continue;
+    // A goal's reviews start at once, and its proof is gathered beside them.
     const gates = task.parent ? [] : passGates(change, id, task.submission);
-    if (!gates) continue;
+    if (!gates || awaitsProof(task, step)) continue;
+    if (step.type === 'accepted') judgePass(change, task, step);
     const passed = gates.length > 0 ? `Gates: ${gates.map(({ name, state }) => `${name} ${state}`).join(', ')}.` : '';
     if (step.type === 'accepted') accept(change, task, { ...step, remark: `${step.remark} ${passed}`.trim() });
     else {
@@ -40,11 +43,7 @@ export function conclude(change: Change): void {
   }
 }
 
-export function accept(
-  change: Change,
-  task: Task,
-  { verification, remark }: Omit<Extract<SubmissionStep, { type: 'accepted' }>, 'type'>,
-): void {
+export function accept(change: Change, task: Task, { verification, remark }: Accepted): void {
   const files = task.submission?.files ?? [];
   const changed = task.origin ? `${count(files.length, 'file')} changed. ` : '';
   const evidence = `${verification === 'passed' ? 'Verified' : 'Unverified'}: ${changed}${remark}`;
@@ -71,7 +70,7 @@ function fail(change: Change, task: Task, { result, refutes }: Extract<Submissio
   const wayOut =
     blame &&
     ' If fixing this failure is not part of the goal, say so and give your final report again. After the last try, the operator may waive the check.';
-  judge(change, task, refutes ? 'refuted' : null, `\`${result.command}\` failed.${blame}`);
+  judge(change, task.id, refutes ? 'refuted' : null, `\`${result.command}\` failed.${blame}`);
   sendBack(
     change,
     task,
@@ -98,6 +97,7 @@ export function sendBack(
   conflicts: string[],
   { wayOut = '', blameless = false } = {},
 ): void {
+  withholdCredit(change, task.id);
   if (task.returns >= MAX_RETURNS) {
     endTask(change, task.id, {
       state: 'failed',
@@ -131,8 +131,16 @@ function wasToChange({ state }: Change, { id }: Task): boolean {
   return state.tasks.some((task) => (task.id === id || task.goal === id) && task.access === 'write' && !task.duty);
 }
 
-function judge(change: Change, task: Task, verdict: FindingVerdict | null, reason: string): void {
-  if (!task.judged) change.emit({ type: 'task.judged', task: task.id, role: task.role, verdict, reason });
+/** A pass raises its role's trust score only if nothing was flagged, and the work has never been sent back. */
+function judgePass(change: Change, task: Task, { verification, remark }: Accepted): void {
+  const { results = [] } = task.submission ?? {};
+  const isClean =
+    verification === 'passed' &&
+    task.source !== 'gate' &&
+    !results.some(({ flaky }) => flaky) &&
+    concernsOf(task, []).length === 0 &&
+    proofOf(task)?.verdict !== 'changes-behaviour';
+  if (results.length > 0) judge(change, task.id, isClean ? 'confirmed' : null, remark);
 }
 
 /** The agent's summary, plus the subtasks that were not done, which the agent might not mention. */

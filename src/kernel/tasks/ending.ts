@@ -1,6 +1,7 @@
 import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { heldLines } from '../../protocol/held.ts';
+import { proofLine, proofWarnings } from '../../protocol/proof.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { isOpen, type Origin, reportsToSupervisor, type Task, type Verification } from '../../protocol/task.ts';
 import { count } from '../../protocol/text.ts';
@@ -8,6 +9,7 @@ import { restart, stopAgent } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
 import { features } from '../extensions.ts';
+import { proofOf } from '../goals/proof.ts';
 import { isWaitedOn, tell, unread } from '../mail/post.ts';
 import { bounceQuestion } from '../mail/questions.ts';
 import { paragraphs, withCaveats } from '../prose.ts';
@@ -141,15 +143,16 @@ function report(change: Change, task: Task, files: string[]): void {
     const earlier = inheritedWork(change.state, task).filter((work) => !change.task(work.task.goal).landed);
     const also =
       earlier.length > 0 ? ` It brings in the work of ${earlier.map((work) => work.task.id).join(', ')} too.` : '';
+    const proof = proofOf(task);
     const flags = concerns.length > 0 ? `${count(concerns.length, 'point')} flagged. ` : '';
     const left = task.held?.length ? `${count(task.held.length, 'file')} held back. ` : '';
-    const text = `Land ${task.id} "${titleOf(task, 60)}"? ${flags}${left}${evidence}${also}`;
+    const text = `Land ${task.id} "${titleOf(task, 60)}"? ${proof ? `${proofLine(proof)} ` : ''}${flags}${left}${evidence}${also}`;
     openDecision(change, {
       subject: { type: 'landing' },
       agent: task.agent,
       task: task.id,
       text,
-      detail: paragraphs(noticed, task.result),
+      detail: paragraphs(proof && proofWarnings(proof).join('\n'), noticed, task.result),
     });
     return;
   }

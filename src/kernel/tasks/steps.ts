@@ -69,7 +69,7 @@ export function nextStep(state: State, config: Config, task: Task, submission: S
       remarks.push(`\`${command}\` ${passText(result)}.`);
       continue;
     }
-    if (result.unprepared) return { type: 'failed', result, refutes: false };
+    if (result.unprepared || result.stopped) return { type: 'failed', result, refutes: !result.unprepared };
     // Do not rerun on the base commit if the check is the task's own, or there is no such commit.
     if (command === task.check || !task.origin) return { type: 'failed', result, refutes: command === task.check };
     // A `taskCheck` result depends on the task's files, so cache it for each task.

@@ -1,9 +1,13 @@
 import { type HeldFile, heldLines } from '../../protocol/held.ts';
+import { isHollow, type Proof, proofText } from '../../protocol/proof.ts';
 import type { CheckResult, Submission, Task } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
+import { buildersOf, returnToBuilders } from '../goals/fixes.ts';
+import { goalOf, updateGoalSettings } from '../goals/settings.ts';
 import { tell } from '../mail/post.ts';
 import { concernsIn } from './concerns.ts';
 import { accept, sendBack } from './conclude.ts';
+import { withholdCredit } from './credit.ts';
 import { endTask } from './ending.ts';
 import { touched } from './overlap.ts';
 import { findTask, inheritedWork } from './queries.ts';
@@ -33,7 +37,6 @@ export function committed(
     unresolved: string[];
     fault?: string | null;
     tampering?: string[];
-    rewritten?: string[];
     hooks?: string[];
     held?: Held;
   },
@@ -59,6 +62,29 @@ export function committed(
 export function checked(change: Change, input: Report & { result: CheckResult }): void {
   const task = reportedTask(change, input);
   if (task) change.emit({ type: 'task.checked', task: task.id, role: task.role, result: input.result });
+}
+
+/** Records a goal's proof. The first time that its new tests prove nothing, the goal goes back to whoever wrote them. */
+export function proved(change: Change, { proof, ...report }: Report & { proof: Proof }): void {
+  if (!reportedTask(change, report)) return;
+  change.emit({ type: 'goal.proved', task: report.task, proof });
+  const goal = goalOf(change.state, report.task);
+  const builders = buildersOf(change.state, goal);
+  const wrote = (files: string[]): Task[] =>
+    builders.filter(({ touched }) => touched.some((file) => files.includes(file)));
+  for (const { id } of wrote(proof.broken.map(({ file }) => file))) withholdCredit(change, id);
+  if (!isHollow(proof) || goal.course.toldOfProof || change.agent(goal.agent).link) return;
+  updateGoalSettings(change, goal.id, { toldOfProof: true });
+  const authors = wrote(proof.hollowFiles.length > 0 ? proof.hollowFiles : proof.newTestFiles);
+  const text = `The check passed on ${goal.id}, but it has new tests that prove nothing.\n\n${proofText(proof)}`;
+  const fixes = (authors.length > 0 ? authors : [builders.at(-1)]).map((builder) => ({ builder, text }));
+  const order =
+    'Add or fix a test, so that it fails without the change and asserts the right result. If no test can, as with a refactoring, say so in your result.';
+  returnToBuilders(change, goal, fixes, {
+    title: 'Make the tests prove the change',
+    forBuilder: order,
+    forGoal: `${goal.access === 'write' ? order : `Have a worker do this: ${order}`} Then give your final report again. You will not be asked twice.`,
+  });
 }
 
 export function baseChecked(change: Change, input: { commit: string; command: string; passed: boolean }): void {
@@ -161,6 +187,7 @@ function returnOnce(change: Change, task: Task, { worktree, files }: Held): bool
   const isTold = change.state.tasks.some((each) => each.held?.some((file) => file.worktree === worktree));
   held(change, { goal: task.goal, worktree, files });
   if (isTold || files.length === 0 || change.agent(task.agent).link) return false;
+  withholdCredit(change, task.id);
   change.emit({ type: 'task.returned', task: task.id, returns: task.returns, conflicts: task.conflicts });
   const lines = [
     `These are held back from the commit of ${task.id}:`,

@@ -17,11 +17,18 @@ export const message = text('The commit message').optional();
 
 export const LANDING = {
   landing: {
-    help: "Show a finished goal's summary, check, reviews, cost and diff",
+    help: "Show a finished goal's summary, proof, check, reviews, cost and diff",
     callers: 'operator',
     query: true,
     positional: ['id'],
     input: z.strictObject({ id: taskId, method: LandMethod.optional().describe("By default the config's landMethod") }),
+  },
+  proof: {
+    help: "Show what the tests prove about a goal's change",
+    callers: 'operator',
+    query: true,
+    positional: ['id'],
+    input: z.strictObject({ id: taskId }),
   },
   try: {
     help: 'Open a shell in a checkout of a finished goal; your edits are added to the goal',

@@ -2,6 +2,7 @@ import { stringify } from 'yaml';
 import { FEATURE_SERVERS } from '../../features/server.ts';
 import { OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Entry } from '../../protocol/events.ts';
+import { proofLine } from '../../protocol/proof.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { clock, table } from '../../protocol/table.ts';
 import { doubtMark } from '../../protocol/task.ts';
@@ -94,6 +95,8 @@ function coreSentence(entry: Entry): string | null {
       return `the worktree for ${entry.name} is ready after ${(entry.ms / 1000).toFixed(1)} s, ${entry.reused ? 'from prepared dependencies' : 'by its setup'}`;
     case 'machine.slept':
       return `the machine has slept for ${count(Math.round(entry.ms / 1000), 'second')}, which count toward no time limit`;
+    case 'goal.proved':
+      return `${entry.task} has its proof. ${proofLine(entry.proof)}`;
     case 'task.judged':
       return `${entry.task} is ${entry.verdict ? `a verdict on ${entry.role}: ${entry.verdict}` : 'no verdict'}`;
     case 'task.returned':

@@ -1,10 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { authorOf, ENGINES } from '../../engines/all.ts';
-import { agentNamed } from '../../kernel/index.ts';
+import { agentNamed, proofOf, proofOrNone } from '../../kernel/index.ts';
 import { landingPage } from '../../protocol/landing-text.ts';
+import { proofPage, proofView } from '../../protocol/proof.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { WORKER_ROLE } from '../../protocol/role.ts';
+import { isOpen } from '../../protocol/task.ts';
 import { lookUpAgent, lookUpTask } from '../archive.ts';
 import { letIn } from '../landing/finished-goal.ts';
 import { landGoal } from '../landing/land.ts';
@@ -16,12 +18,23 @@ import type { Handlers } from './handler.ts';
 import { requireStartable } from './start.ts';
 
 export const LANDING_COMMANDS: Handlers<
-  'landing' | 'try' | 'land' | 'unland' | 'let-in' | 'prune' | 'adopt' | 'eject'
+  'landing' | 'proof' | 'try' | 'land' | 'unland' | 'let-in' | 'prune' | 'adopt' | 'eject'
 > = {
   async landing({ team }, { id, method = team.settings.config.landMethod }) {
     const data = await landingOf(team, await lookUpTask(team, id), method);
     const lines = landingPage(data).map((line) => line.map(({ text }) => text).join(''));
     return { data, text: lines.join('\n') };
+  },
+
+  async proof({ team }, { id }) {
+    const goal = await lookUpTask(team, (await lookUpTask(team, id)).goal);
+    const proof = proofOrNone(goal);
+    if (isOpen(goal) && !proofOf(goal))
+      throw new Refusal(
+        'not-done',
+        `${goal.id} is ${goal.state}, and has no proof yet. \`wait ${goal.id}\` waits for it to finish.`,
+      );
+    return { data: proofView(proof), text: proofPage(proof) };
   },
 
   try: tryGoal,

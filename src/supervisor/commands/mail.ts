@@ -8,6 +8,7 @@ import { clock, table } from '../../protocol/table.ts';
 import { headline, visible } from '../../protocol/text.ts';
 import { followGoal, originFor } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
+import { reviewMaterial } from './diff.ts';
 import type { Handlers } from './handler.ts';
 
 export const MAIL_COMMANDS: Handlers<'send' | 'inbox' | 'mail'> = {
@@ -25,12 +26,13 @@ export const MAIL_COMMANDS: Handlers<'send' | 'inbox' | 'mail'> = {
     return { data: { id, ids }, text: remarks.filter(Boolean).join(' ') };
   },
 
-  async inbox({ team, jobs }, input, { caller }) {
+  async inbox({ team, jobs }, input, { caller, hungUp }) {
+    const withMaterial = await reviewMaterial(team, caller, hungUp);
     const agent = findAgent(team.state, caller);
     const page = team.decide('inbox', { ...input, seal: randomBytes(4).toString('hex') }, caller);
     // Bring a read-only agent's worktree up to date, since its mail may announce newly merged work.
     if (agent && agent.access !== 'write') await jobs.take(agent.key, () => followGoal(team, agent));
-    return page;
+    return { ...page, text: withMaterial(page.text) };
   },
 
   async mail(runtime, { thread }) {

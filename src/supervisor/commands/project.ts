@@ -16,8 +16,8 @@ import { initProject, installHook } from '../../store/config-file.ts';
 import { suggestCheck } from '../suggest/check.ts';
 import type { Team } from '../team.ts';
 import { viewOf } from '../view.ts';
-import { TRYOUT } from '../worktrees/check.ts';
 import { failureOf } from '../worktrees/ready.ts';
+import { TRYOUT } from '../worktrees/tryout.ts';
 import type { Handlers } from './handler.ts';
 
 export const TRYING =

@@ -1,36 +1,33 @@
-import { existsSync } from 'node:fs';
-import { diff, resolveCommit } from '../../git/history.ts';
-import { workingTree } from '../../git/snapshots.ts';
 import {
   evidenceOf,
   findAgent,
   findTask,
   gatesOf,
   goalOf,
+  openTaskOf,
   paragraphs,
+  proofOf,
   subtasksOf,
   taskWithId,
   warningsOf,
 } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import { graphLines } from '../../protocol/graph.ts';
+import { proofText } from '../../protocol/proof.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { table } from '../../protocol/table.ts';
-import { isOpen, type Task } from '../../protocol/task.ts';
-import { headline, shortCommit, visible } from '../../protocol/text.ts';
+import { isOpen } from '../../protocol/task.ts';
+import { headline, shortCommit } from '../../protocol/text.ts';
 import type { TaskView } from '../../protocol/view.ts';
 import { awakeTimeout } from '../../system/awake.ts';
 import { lookUpTask } from '../archive.ts';
 import { amendTask } from '../landing/finished-goal.ts';
-import { changeBase } from '../landing/lineage.ts';
 import type { Team } from '../team.ts';
 import { taskView } from '../view.ts';
+import { changesOf, DIFF_FOR_AGENTS, diffText } from './diff.ts';
 import type { Handlers } from './handler.ts';
 import { taskState } from './project.ts';
 import { requireStartable } from './start.ts';
-
-/** The maximum length of an agent's `diff` output. Claude Code cuts results at 25,000 tokens. */
-const DIFF_FOR_AGENTS = 40_000;
 
 export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff'> = {
   'give-up'({ team }, input, { caller }) {
@@ -51,10 +48,17 @@ export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff'> = {
       task.state === 'done' && task.commit && task.origin && !task.parent && !task.landed
         ? ` \`landing ${id}\` shows it, and \`land ${id}\` lands it.`
         : '';
+    const proof = proofOf(task);
     const state = `${id} is ${taskState(taskView(team, task))}.${next}`;
     const text = isOpen(task)
       ? `${id} is still ${task.state} after ${timeout} seconds.`
-      : paragraphs(state, evidenceOf(task), warningsOf(task, subtasksOf(team.state, id)), task.result);
+      : paragraphs(
+          state,
+          proof && proofText(proof),
+          evidenceOf(task),
+          warningsOf(task, subtasksOf(team.state, id)),
+          task.result,
+        );
     return { data: taskView(team, task), text };
   },
 
@@ -66,28 +70,13 @@ export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff'> = {
         `${id} has no diff: it works in the project folder itself, with no commit to compare against.`,
       );
     const patch = await changesOf(team, task);
-    const cut = caller !== OPERATOR && patch.length > DIFF_FOR_AGENTS;
-    const text = cut
-      ? `${patch.slice(0, DIFF_FOR_AGENTS)}\n… cut here. \`git diff ${task.base} ${task.branch} -- FILE\` has the rest.`
-      : patch;
-    return { data: { id, diff: patch }, text: visible(text.replaceAll('\r\n', '\n')) || `${id} has changed nothing.` };
+    const reviewer = findAgent(team.state, caller);
+    const review = reviewer && openTaskOf(team.state, reviewer);
+    if (review?.review && review.goal === id) team.decide('diffSent', { task: review.id });
+    const text = diffText(task, patch, caller === OPERATOR ? Infinity : DIFF_FOR_AGENTS);
+    return { data: { id, diff: patch }, text };
   },
 };
-
-async function changesOf(team: Team, task: Task): Promise<string> {
-  if (!task.branch || !task.base || !task.origin) return '';
-  const { from } = await changeBase(team, task, task.base);
-  if (task.state === 'done') return task.commit ? diff(team.checkout(), from, task.commit) : '';
-  // While a check runs, diff the submitted commit, since the check may write to the worktree.
-  if (task.submission?.commit) return diff(team.checkout(), from, task.submission.commit);
-  const agent = findAgent(team.state, task.agent);
-  const path = task.access === 'write' && agent?.task === task.id ? agent.workspace?.path : undefined;
-  const to = await (path && existsSync(path)
-    ? workingTree(team.checkout(path))
-    : (task.tip ?? resolveCommit(team.checkout(), `refs/heads/${task.branch}`)));
-  // If the branch is gone, the diff is empty: `prune` deletes only branches with no unlanded work.
-  return to ? diff(team.checkout(), from, to) : '';
-}
 
 function gatesText(team: Team, id: string): string {
   const gates = gatesOf(team.state, team.rules, goalOf(team.state, id));

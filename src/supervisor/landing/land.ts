@@ -5,15 +5,16 @@ import type { Snapshot } from '../../git/goal-change.ts';
 import { landedRefs } from '../../git/landed-work.ts';
 import { LegacyLanding, settleLegacyLanding } from '../../git/legacy-landing.ts';
 import { nameFiles } from '../../git/paths.ts';
-import { paragraphs, requireLandable } from '../../kernel/index.ts';
+import { paragraphs, requireLandable, unacceptedTests } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { type HeldFile, heldLines } from '../../protocol/held.ts';
+import { unacceptedText } from '../../protocol/landing-text.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
 import { headline, shortCommit } from '../../protocol/text.ts';
-import { lookUpTask } from '../archive.ts';
+import { lookUpTask, tasksOfGoal } from '../archive.ts';
 import type { Caller } from '../commands/handler.ts';
 import { requireValidConfig } from '../commands/project.ts';
 import { crashNotes } from '../crash-notes.ts';
@@ -60,7 +61,7 @@ export function landGoal(runtime: Runtime, input: Input<'land'>, caller: Caller)
         : `Landed ${id}${also} on ${branch} as ${shortCommit(commit)}.`;
     const isRedacted = message !== undefined && (await screenText(team, message)) !== message;
     const said = [outcome, ...remarks, ...(isRedacted ? ['A secret in your message was redacted.'] : [])];
-    return { data: { id, commit }, text: paragraphs(said.join(' '), leftOutText(held)) };
+    return { data: { id, commit }, text: paragraphs(said.join(' '), await brokenText(team, goal), leftOutText(held)) };
   });
 }
 
@@ -74,6 +75,12 @@ export async function landableGoal(runtime: Runtime, id: string): Promise<Task> 
 
 export function passedCommit({ commit, verification }: Task): string | null {
   return verification === 'passed' ? commit : null;
+}
+
+/** Names the old tests that a goal breaks and that no reviewer accepted, since a script is not asked about them. */
+export async function brokenText(team: Team, goal: Task): Promise<string | null> {
+  const unaccepted = unacceptedTests(team.state, goal, '', await tasksOfGoal(team, goal.id));
+  return unacceptedText({ id: goal.id, unaccepted });
 }
 
 export function leftOutText(held: HeldFile[]): string {

@@ -11,9 +11,10 @@ import {
   gatesOf,
   isGoal,
   paragraphs,
+  proofOf,
   requireLandable,
-  rewritesOf,
   titleOf,
+  unacceptedTests,
 } from '../../kernel/index.ts';
 import { type HeldFile, heldText } from '../../protocol/held.ts';
 import type { Landing, LandMethod } from '../../protocol/landing.ts';
@@ -174,7 +175,8 @@ export async function landingOf(team: Team, goal: Task, method: LandMethod): Pro
     checks: goal.verification === 'passed' ? checks : [],
     held: shown.held,
     concerns: concernsOf(goal, subtasks),
-    rewritten: rewritesOf(goal),
+    proof: proofOf(goal) ?? null,
+    unaccepted: unacceptedTests(team.state, goal, '', subtasks),
     gates: isGoal(goal) ? gatesOf(team.state, team.rules, goal) : [],
     reviews: [...new Map(verdicts.map((review) => [review.role, review])).values()],
     costUsd: goal.course?.costUsd ?? 0,

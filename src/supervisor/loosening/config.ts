@@ -79,7 +79,14 @@ type AskedElsewhere = 'check' | 'taskCheck' | 'setup' | 'teardown' | 'dev' | 'me
 
 /** Config keys that need no approval, because they cost no money and skip no check or review. */
 type Harmless =
-  'checkTimeoutSeconds' | 'setupTimeoutSeconds' | 'maxChecks' | 'setupInputs' | 'dependencies' | 'landMethod';
+  | 'checkTimeoutSeconds'
+  | 'setupTimeoutSeconds'
+  | 'maxChecks'
+  | 'setupInputs'
+  | 'dependencies'
+  | 'landMethod'
+  | 'proof'
+  | 'proofTimeoutSeconds';
 
 type FeatureKey = keyof typeof FEATURE_CONFIG;
 

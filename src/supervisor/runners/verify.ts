@@ -10,10 +10,12 @@ import { workingTree } from '../../git/snapshots.ts';
 import { ensureWorktree, keep, resetWorktree } from '../../git/worktrees.ts';
 import {
   agentNamed,
+  awaitsProof,
   type CheckStep,
   checksOf,
   commitMessage,
   covers,
+  findTask,
   isNextToMerge,
   needsMerge,
   nextStep,
@@ -21,16 +23,21 @@ import {
   taskWithId,
 } from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
+import { unproven } from '../../protocol/proof.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import type { CheckResult, Submission, Task } from '../../protocol/task.ts';
 import { crashNotes } from '../crash-notes.ts';
 import { forbiddenChange } from '../guard.ts';
 import { changeBase } from '../landing/lineage.ts';
+import { requireTestsRan } from '../proof/count.ts';
+import { prove } from '../proof/prove.ts';
+import { findTampering } from '../proof/tampering.ts';
 import type { Runtime } from '../runtime.ts';
 import { commitWork } from '../screening/hold-back.ts';
-import { findTampering } from '../tampering/find.ts';
 import type { Team } from '../team.ts';
-import { checkCommit, checkInPlace, checkWorktree } from '../worktrees/check.ts';
+import { type Checked, checkCommit, checkInPlace, checkWorktree } from '../worktrees/check.ts';
+import { type FreshCheckout, withFreshCheckout } from '../worktrees/fresh.ts';
+import type { Purpose } from '../worktrees/run.ts';
 import { fingerprintOf, foldersOf, followGoal, keepRef, workspaceOf } from './workspace.ts';
 
 type Work = { team: Team; agent: Agent; task: Task; submission: Submission; report: Report };
@@ -51,6 +58,10 @@ export function verify(runtime: Runtime, agent: Agent, task: Task, submission: S
   else if (step.type === 'commit') start([], () => commit(work));
   else if (step.type === 'check') start([], (signal) => check(runtime, work, step, signal));
   else if (step.type === 'check base') start([], (signal) => checkBase(runtime, work, step, signal));
+  else if (step.type === 'accepted' && awaitsProof(task, step))
+    start([], (signal) =>
+      withFreshCheckout(runtime, purposeOf(work, signal), (checkout) => gatherProof(runtime, work, checkout, signal)),
+    );
 }
 
 async function commit({ team, agent, task, report }: Work): Promise<void> {
@@ -80,6 +91,8 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
   const { from } = await changeBase(team, task, task.base);
   const files = await changedFiles(worktree, task.base, commit);
   const forbidden = task.access === 'write' ? await forbiddenChange(worktree, task, commit, files) : null;
+  const checks = checksOf(team.state, task, team.settings.config);
+  const { tampering, fault } = await findTampering(team, { from, to: commit, worktree: worktree.path }, checks);
   const { output } = task;
   const produced = output === null || (await listFiles(worktree, commit)).some((file) => covers(output, file));
   team.decide('committed', {
@@ -89,18 +102,63 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
     unresolved: await withConflictMarkers(worktree, commit, marked),
     held,
     hooks: (await changedHookFiles(team.checkout(), await hooksOf(team.checkout()), from, commit)).map(readable),
-    fault: forbidden ?? (produced ? null : lacking),
-    ...(await findTampering(team.checkout(), from, commit, checksOf(team.state, task, team.settings.config))),
+    fault: forbidden ?? fault ?? (produced ? null : lacking),
+    tampering,
   });
 }
 
 async function check(runtime: Runtime, work: Work, step: CheckStep, signal: AbortSignal): Promise<void> {
   try {
-    work.team.decide('checked', { ...work.report, result: await checkSubmission(runtime, work, step, signal) });
+    await withFreshCheckout(runtime, purposeOf(work, signal), async (checkout) => {
+      const checked = await checkSubmission(runtime, work, { ...step, checkout }, signal);
+      const result = await withTestsCounted(runtime, work, step, checked, signal);
+      if (!result.passed) await checkout.close();
+      work.team.decide('checked', { ...work.report, result });
+      await gatherProof(runtime, work, checkout, signal);
+    });
   } catch (error) {
     if (!(error instanceof FilesChanged)) throw error;
     await commit(work);
   }
+}
+
+function purposeOf({ task, agent }: Work, signal: AbortSignal): Purpose {
+  return { name: task.id, agent: agent.name, task, signal };
+}
+
+/** Compares the tests that a passing check ran with the base's. A task's own check is narrow, so only the last counts. */
+async function withTestsCounted(
+  runtime: Runtime,
+  work: Work,
+  step: CheckStep,
+  { recording, ...result }: Checked,
+  signal: AbortSignal,
+): Promise<CheckResult> {
+  const { team, task, submission } = work;
+  const isLast = checksOf(team.state, task, team.hiddenConfig).at(-1) === step.command;
+  if (!result.passed || !recording || !isLast || !task.base || !submission.commit) return result;
+  const { from } = await changeBase(team, task, task.base);
+  const check = { ...purposeOf(work, signal), ...step, from, commit: submission.commit };
+  return requireTestsRan(runtime, check, result, recording);
+}
+
+/** Gathers a goal's proof, if it is due. A failure to do so leaves the goal unproven, and does not fail it. */
+async function gatherProof(runtime: Runtime, work: Work, checkout: FreshCheckout, signal: AbortSignal): Promise<void> {
+  const { team, report } = work;
+  const task = findTask(team.state, report.task);
+  if (task?.submission?.id !== report.submission) return;
+  const { commit, results } = task.submission;
+  const command = results.at(-1)?.command;
+  const step = nextStep(team.state, team.hiddenConfig, task, task.submission);
+  if (!awaitsProof(task, step) || !commit || !command || !task.base) return;
+  const { from } = await changeBase(team, task, task.base);
+  const order = { ...purposeOf(work, signal), command, from, commit, isOff: task.course?.proof === 'off' };
+  const proof = await prove(runtime, order, checkout).catch((error) => {
+    signal.throwIfAborted();
+    return { ...unproven(commit, 'error'), unreached: [messageOf(error)] };
+  });
+  await checkout.close();
+  team.decide('proved', { ...report, proof });
 }
 
 /**
@@ -141,15 +199,15 @@ class FilesChanged extends Error {}
 async function checkSubmission(
   runtime: Runtime,
   work: Work,
-  { command, files }: CheckStep,
+  { command, files, checkout }: CheckStep & { checkout: FreshCheckout },
   signal: AbortSignal,
-): Promise<CheckResult> {
+): Promise<Checked> {
   const { team, agent, task, submission } = work;
-  const check = { name: task.id, agent: agent.name, task, command, files, signal };
+  const check = { ...purposeOf(work, signal), command, files };
   const { commit } = submission;
   if (!task.branch || !commit) return checkInPlace(runtime, foldersOf(team, task.site)[0], check);
   if (task.access === 'write') await requireUnchanged(work, commit);
-  if (!task.parent) return checkCommit(runtime, { ...check, commit });
+  if (!task.parent) return checkCommit(runtime, { ...check, commit, checkout });
   return checkWorktree(runtime, workspaceOf(team, agent).path, { ...check, commit }, async (run) => {
     await requireUnchanged(work, commit);
     crashNotes(team, 'checks', CheckNote).write(String(submission.id), null);

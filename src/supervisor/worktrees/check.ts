@@ -1,20 +1,15 @@
-import { lstatSync, readdirSync } from 'node:fs';
+import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
-import { resolveCommit, treeOfCommit } from '../../git/history.ts';
+import { treeOfCommit } from '../../git/history.ts';
 import { digestOf, includedFiles } from '../../git/private-files.ts';
-import { ensureWorktree, removeWorktree } from '../../git/worktrees.ts';
-import { approvalOf } from '../../kernel/index.ts';
-import { messageOf } from '../../protocol/refusal.ts';
 import type { CheckResult } from '../../protocol/task.ts';
-import { shortCommit } from '../../protocol/text.ts';
 import { ifPresent } from '../../system/files.ts';
-import { worktreesFolder } from '../../system/project.ts';
 import { environmentKey } from '../environment/environment.ts';
+import { cachedRecording, cacheRecording, type Recording, runRecorded } from '../proof/recording.ts';
 import type { Runtime } from '../runtime.ts';
-import { dropPrepared } from './prepared.ts';
+import { type FreshCheckout, withFreshCheckout } from './fresh.ts';
 import { setupFor, untilReady } from './ready.ts';
-import { release } from './release.ts';
-import { type Purpose, runCommand } from './run.ts';
+import { type Order, type Purpose, runCommand } from './run.ts';
 import { digest } from './setup.ts';
 
 type Check = Purpose & {
@@ -23,167 +18,121 @@ type Check = Purpose & {
   around?: Around;
 };
 
-type CommitCheck = Check & { commit: string };
+/** If `checkout` is given, the check runs there, and the caller closes it. */
+export type CommitCheck = Check & { commit: string; checkout?: FreshCheckout };
+
+/** A check's result, and the tests that it ran. */
+export type Checked = CheckResult & { recording?: Recording };
+
 type Around = <Value>(run: () => Promise<Value>) => Promise<Value>;
-type Attempt = (remark: string | undefined) => Promise<CheckResult>;
+
+/** One run of a check. A `retry` is not recorded, so that a check which the recorder disturbs can still pass. */
+type Attempt = (retry: boolean) => Promise<Checked>;
 
 /** Checks a commit in a fresh checkout, where uncommitted files cannot make the check pass. */
-export function checkCommit(runtime: Runtime, check: CommitCheck): Promise<CheckResult> {
-  return cached(runtime, check, true, (remark) =>
-    inFreshCheckout(runtime, check.commit, check, (path) => runWhenReady(runtime, path, check, remark)),
-  );
+export function checkCommit(runtime: Runtime, check: CommitCheck): Promise<Checked> {
+  return cached(runtime, check, true, () => twice((retry) => runFresh(runtime, check, retry)));
 }
 
 /** Runs a check in an agent's worktree. `around` restores the worktree after each run of the check. */
-export function checkWorktree(
-  runtime: Runtime,
-  path: string,
-  check: CommitCheck,
-  around: Around,
-): Promise<CheckResult> {
-  return cached(runtime, check, false, (remark) => runWhenReady(runtime, path, { ...check, around }, remark));
+export function checkWorktree(runtime: Runtime, path: string, check: CommitCheck, around: Around): Promise<Checked> {
+  const attempt: Attempt = async (retry) =>
+    run(runtime, { path, isReady: await untilReady(runtime, path, check) }, { ...check, around }, retry);
+  return cached(runtime, check, false, () => twice(attempt));
 }
 
-/** Runs a check in a folder that is not a worktree. No setup is run, and nothing is cached. */
+/** Runs a check in a folder that is not a worktree. No setup is run, and nothing is recorded or cached. */
 export function checkInPlace(runtime: Runtime, path: string, check: Check): Promise<CheckResult> {
-  return twice((remark) => run(runtime, path, check, remark));
+  return twice((retry) => run(runtime, { path, isReady: true, isShared: true }, check, retry));
+}
+
+/** Returns the tests that a check runs on a commit, whether it passes or not. The check runs only if they are unknown. */
+export async function recordingOf(runtime: Runtime, check: CommitCheck): Promise<Recording> {
+  const known = await cachedRecording(runtime.team.project, await keyOf(runtime, check));
+  const recording = known ?? (await cached(runtime, check, true, () => runFresh(runtime, check, false))).recording;
+  return recording ?? { tests: [], seconds: 0, isPartial: false };
+}
+
+async function keyOf({ team }: Runtime, check: CommitCheck): Promise<string> {
+  const { commit, command, files, task } = check;
+  const project = team.checkout();
+  // If `.worktreeinclude` cannot be read, continue here and let the setup report the error.
+  const included = await includedFiles(project).then((paths) => digestOf(project, paths), String);
+  const tree = await treeOfCommit(project, commit);
+  return digest([tree, command, files, setupFor(team, { task }), included, environmentKey(team, check)]);
 }
 
 /** Runs a check unless a passing result is cached. Failures are not cached: the machine may be at fault. */
-async function cached({ team }: Runtime, check: CommitCheck, fresh: boolean, attempt: Attempt): Promise<CheckResult> {
-  const { commit, command, files, task } = check;
-  const project = team.checkout();
-  const keyNow = async (): Promise<string> => {
-    // If `.worktreeinclude` cannot be read, continue here and let the setup report the error.
-    const included = await includedFiles(project).then((paths) => digestOf(project, paths), String);
-    const tree = await treeOfCommit(project, commit);
-    return digest([tree, command, files, setupFor(team, { task }), included, environmentKey(team, check)]);
-  };
-  const key = await keyNow();
+async function cached(
+  runtime: Runtime,
+  check: CommitCheck,
+  fresh: boolean,
+  work: () => Promise<Checked>,
+): Promise<Checked> {
+  const { team } = runtime;
+  const key = await keyOf(runtime, check);
   const pass = team.state.worktrees.passes.find((known) => known.key === key && (known.fresh || !fresh));
-  if (pass) return { command, passed: true, output: '', cached: true, ...(pass.flaky && { flaky: true }) };
-  const result = await twice(attempt);
-  if (result.passed && !result.unprepared && key === (await keyNow()))
-    team.decide('checkCached', { key, fresh, flaky: result.flaky === true });
+  const recording = pass && (await cachedRecording(team.project, key));
+  if (recording)
+    return {
+      command: check.command,
+      passed: true,
+      output: '',
+      cached: true,
+      recording,
+      ...(pass.flaky && { flaky: true }),
+    };
+  const result = await work();
+  if (key !== (await keyOf(runtime, check))) return result;
+  // A failure in an agent's worktree must not replace what a fresh checkout of the same files recorded.
+  if (result.recording && (fresh || result.passed)) await cacheRecording(team.project, key, result.recording);
+  if (result.passed && !result.unprepared) team.decide('checkCached', { key, fresh, flaky: result.flaky === true });
   return result;
 }
 
-/** Retries a failed check once. A pass on retry is marked flaky and keeps the failure's output. */
-async function twice(attempt: Attempt): Promise<CheckResult> {
-  const first = await attempt(undefined);
+/** Retries a failed check once. A pass on retry is marked flaky, and keeps the failure's output. */
+async function twice(attempt: Attempt): Promise<Checked> {
+  const first = await attempt(false);
   if (first.passed) return first;
-  const second = await attempt('The check failed, so it runs once more on the same commit.');
-  // Do not call the check flaky if the first run failed with the setup skipped.
-  return second.passed && !first.unprepared ? { ...second, flaky: true, output: first.output } : second;
+  // Do not call the check flaky if the first run failed with the setup skipped. Its tests are then still to be recorded.
+  const second = await attempt(!first.unprepared);
+  const flaky = second.passed && !first.unprepared && { flaky: true, output: first.output };
+  return { recording: first.recording, ...second, ...flaky };
 }
 
-async function runWhenReady(runtime: Runtime, path: string, check: Check, remark?: string): Promise<CheckResult> {
-  const isReady = await untilReady(runtime, path, check);
-  return { ...(await run(runtime, path, check, remark)), ...(!isReady && { unprepared: true }) };
+function runFresh(runtime: Runtime, check: CommitCheck, retry: boolean): Promise<Checked> {
+  const runIn = async (checkout: FreshCheckout): Promise<Checked> =>
+    run(runtime, await checkout.open(check.commit), check, retry);
+  return check.checkout ? runIn(check.checkout) : withFreshCheckout(runtime, check, runIn);
 }
 
-async function run(runtime: Runtime, path: string, check: Check, remark?: string): Promise<CheckResult> {
+type Place = { path: string; isReady: boolean; isShared?: boolean };
+
+async function run(
+  runtime: Runtime,
+  { path, isReady, isShared }: Place,
+  check: Check,
+  retry: boolean,
+): Promise<Checked> {
   const { command, files, around = (work) => work() } = check;
   // The `./` prefix stops a file named `-rf` from being read as an option.
   const args = files
     ?.filter((file) => ifPresent(() => lstatSync(join(path, file))))
     .map((file) => (file.startsWith('-') ? `./${file}` : file));
-  const env = files && { NEXUS_CHANGED_FILES: files.join('\n') };
-  const queue = { lane: 'check', kind: 'check', width: () => runtime.team.settings.config.maxChecks } as const;
-  const result = await runtime.runs.inLine(queue, check, () =>
-    around(() => runCommand(runtime, { ...check, kind: 'check', command, path, args, env, remark })),
-  );
-  return { command, ...result };
+  const remark = retry ? 'The check failed, so it runs once more on the same commit.' : undefined;
+  const extend: Order['extend'] = async (env) => (files ? { ...env, NEXUS_CHANGED_FILES: files.join('\n') } : env);
+  const order: Order = { ...check, kind: 'check', path, args, extend, remark };
+  const start = (): Promise<Omit<Checked, 'command'>> => (retry || isShared ? runCommand : runRecorded)(runtime, order);
+  const { passed, output, recording } = await inCheckLine(runtime, check, 'check', () => around(start));
+  return { command, passed, output, ...(recording && { recording }), ...(!isReady && { unprepared: true }) };
 }
 
-/** Runs `work` in a fresh checkout. Paths are reused, which helps tools that cache by path. */
-export async function inFreshCheckout<Value>(
-  runtime: Runtime,
-  commit: string,
-  { name, agent, task, environment }: Purpose,
-  work: (path: string) => Promise<Value>,
+/** Waits for one of the `maxChecks` places, which checks and the trials of proofs share. */
+export function inCheckLine<Value>(
+  { team, runs }: Runtime,
+  purpose: Purpose,
+  kind: 'check' | 'proof',
+  work: () => Promise<Value>,
 ): Promise<Value> {
-  const { team, runs } = runtime;
-  const numbered = (number: number): string => join(worktreesFolder(team.project.state), `check-${number}`);
-  let number = 1;
-  while (runs.checkouts.has(numbered(number))) number++;
-  const path = numbered(number);
-  runs.checkouts.add(path);
-  try {
-    await ensureWorktree(team.checkout(), path, commit);
-    return await work(path);
-  } finally {
-    await discard(runtime, path, { name, agent, task, environment });
-  }
-}
-
-export function discardLeftovers(runtime: Runtime): void {
-  const folder = worktreesFolder(runtime.team.project.state);
-  const names = (ifPresent(() => readdirSync(folder)) ?? []).filter((name) => /^check-\d+$/.test(name));
-  for (const path of names.map((name) => join(folder, name))) {
-    runtime.runs.checkouts.add(path);
-    runtime.jobs.start([path], () => discard(runtime, path, {}));
-  }
-}
-
-/** Removes a check's checkout. On failure the path stays reserved, so no later check reuses it. */
-async function discard(runtime: Runtime, path: string, purpose: Partial<Purpose>): Promise<void> {
-  try {
-    await release(runtime, path, purpose);
-    await removeWorktree(runtime.team.checkout(), path, null);
-    runtime.runs.checkouts.delete(path);
-  } catch (error) {
-    console.error(error);
-  }
-}
-
-export const TRYOUT = 'tryout';
-
-/** Tries the setup and check commands on HEAD, to find a broken one before any model is called. */
-export function runTryout(runtime: Runtime): void {
-  const { team, jobs } = runtime;
-  if (!team.state.worktrees.tryout) return;
-  jobs.start([TRYOUT], async (signal) => {
-    const outcome = await tryOut(runtime, signal).catch((error) => ({
-      passed: false,
-      text: `The setup and the check could not be tried: ${messageOf(error)}`,
-    }));
-    if (!signal.aborted) team.decide('endTryout', outcome);
-  });
-}
-
-async function tryOut(runtime: Runtime, signal: AbortSignal): Promise<{ passed: boolean; text: string }> {
-  const { team, runs } = runtime;
-  const purpose = { name: TRYOUT, environment: team.state.worktrees.tryoutEnvironment, signal };
-  const commit = await resolveCommit(team.checkout(), 'HEAD');
-  if (!commit)
-    return {
-      passed: true,
-      text: 'The project has no git commit, so agents get no worktrees, and there is nothing to try or set up.',
-    };
-  await dropPrepared(team.project);
-  const configured = (): string | undefined => team.hiddenConfig.check;
-  await runs.wait('check', purpose, 'for your approval', () => {
-    const command = configured();
-    return !command || approvalOf(team.state, command) !== undefined;
-  });
-  const command = configured();
-  const where = `in a fresh checkout of ${shortCommit(commit)}`;
-  if (!command || !approvalOf(team.state, command)) {
-    const passed = await inFreshCheckout(runtime, commit, purpose, (path) => untilReady(runtime, path, purpose));
-    return {
-      passed,
-      text: `The setup ${passed ? 'works' : 'was not run'} ${where}. There is no approved check to try.`,
-    };
-  }
-  const { passed, flaky, unprepared, output } = await checkCommit(runtime, { ...purpose, commit, command });
-  if (!unprepared) team.decide('baseChecked', { commit, command, passed });
-  const without = unprepared ? ', without the setup' : '';
-  if (!passed)
-    return {
-      passed,
-      text: `\`${command}\` fails ${where}${without}, and a goal must pass it. If it lacks an ignored file of yours, list the file in .worktreeinclude. If it lacks something that you installed or built, give the command for that to \`init --setup\`. \`nexus-tui tryout\` tries again.\n\n${output}`,
-    };
-  const unsteady = flaky ? `, but only at its second run. The first run printed:\n\n${output}` : '.';
-  return { passed, text: `\`${command}\` passes ${where}${without}${unsteady}` };
+  return runs.inLine({ lane: 'check', kind, width: () => team.settings.config.maxChecks }, purpose, work);
 }

@@ -4,10 +4,11 @@ import { Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
 import { visible } from '../../protocol/text.ts';
 import { isLive, type RunView } from '../../protocol/worktree.ts';
+import type { Variables } from '../../store/environment-files.ts';
 import { isWithin } from '../../system/files.ts';
 import { Jobs } from '../../system/jobs.ts';
 import { worktreesFolder } from '../../system/project.ts';
-import { runShell, type ShellOptions } from '../../system/shell.ts';
+import { runShell, type ShellOptions, type ShellResult } from '../../system/shell.ts';
 import type { Panes } from '../../terminal/panes.ts';
 import { diskFullMessage } from '../disk-space.ts';
 import { dispatchedFrom, environmentFor, requireOwnCheckout } from '../environment/environment.ts';
@@ -79,7 +80,7 @@ export class Runs {
     work: () => Promise<Value>,
   ): Promise<Value> {
     return this.#queues.queue(lane, work, (ahead) =>
-      this.wait(kind, purpose, `for another ${kind}`, () => ahead() < width()),
+      this.wait(kind, purpose, `for another ${kind === 'proof' ? 'check' : kind}`, () => ahead() < width()),
     );
   }
 
@@ -93,24 +94,35 @@ export class Runs {
 /** A teardown's time limit is short, because stopping the team may have to wait for one. */
 const TEARDOWN_SECONDS = 120;
 
-type RunResult = { passed: boolean; output: string };
+export type RunResult = ShellResult & { seconds: number };
 
-type Order = Purpose & {
+export type Order = Purpose & {
   kind: Run['kind'];
   /** The command with its secrets redacted. The caller must have verified that it is approved. */
   command: string;
   path: string;
   args?: string[];
-  env?: Record<string, string>;
+  /** Adds to the environment that the checkout gets. */
+  extend?: (env: Variables) => Promise<Variables>;
   remark?: string;
+  /** Replaces the time limit that the config sets for this kind of command. */
+  timeoutSeconds?: number;
+  onOutput?: (text: string) => void;
 };
 
-/** Runs a setup, check or teardown in a pane, with a time limit, and sandboxed if configured. */
+/** Runs a setup, check, teardown or trial of a proof in a pane, with a time limit, and sandboxed if configured. */
 export async function runCommand(runtime: Runtime, order: Order): Promise<RunResult> {
   const { team, runs, panes } = runtime;
   const { kind, command, path, args, signal, remark } = order;
   const { checkTimeoutSeconds, setupTimeoutSeconds } = team.settings.config;
+  const limits = {
+    check: checkTimeoutSeconds,
+    proof: checkTimeoutSeconds,
+    setup: setupTimeoutSeconds,
+    teardown: TEARDOWN_SECONDS,
+  };
   keepHooks(runtime);
+  const started = performance.now();
   const run = runs.begin(kind, order, 'running', command);
   const pane = panes.start(run.name, null);
   const show = (text: string): void => pane.show(text.replaceAll('\n', '\r\n'));
@@ -122,22 +134,27 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<RunRes
     const options = {
       cwd: path,
       args,
-      env: { ...env, ...order.env },
+      env: (await order.extend?.(env)) ?? env,
       mark: `${team.project.teamId}:${kind}-${run.id}`,
       ownsFolder: runs.checkouts.has(path),
-      timeoutSeconds: { check: checkTimeoutSeconds, setup: setupTimeoutSeconds, teardown: TEARDOWN_SECONDS }[kind],
+      timeoutSeconds: order.timeoutSeconds ?? limits[kind],
       signal,
-      onOutput: show,
+      onOutput(text: string) {
+        show(text);
+        order.onOutput?.(text);
+      },
     };
-    const { passed, output } = await runAsAllowed(team, revealed(team, command), options, access).finally(() =>
-      keepHooks(runtime),
+    const { passed, output, timedOut } = await runAsAllowed(team, revealed(team, command), options, access).finally(
+      () => keepHooks(runtime),
     );
     show(`\n${output.slice(output.lastIndexOf('\n') + 1)}`);
     // A full disk says nothing about the work, so do not record the check as failed.
-    const lack = kind === 'check' && !passed && diskFullMessage(team.project, output);
+    const lack = (kind === 'check' || kind === 'proof') && !passed && diskFullMessage(team.project, output);
     if (lack) throw new Refusal('disk-full', `The check ran out of space. ${lack}`);
-    runs.end(run, passed ? 'passed' : 'failed');
-    return { passed, output: hideEnvironment(output, dispatchedFrom(team, order)) };
+    // Most trials of a proof are meant to fail.
+    runs.end(run, kind === 'proof' ? 'stopped' : passed ? 'passed' : 'failed');
+    const seconds = (performance.now() - started) / 1000;
+    return { passed, output: hideEnvironment(output, dispatchedFrom(team, order)), timedOut, seconds };
   } catch (error) {
     runs.end(run, 'stopped');
     throw error;
@@ -145,7 +162,7 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<RunRes
 }
 
 /** Runs the command that polls CI status, in the operator's checkout (read-only if sandboxed). */
-export async function askCi(team: Team, command: string, signal: AbortSignal): Promise<RunResult> {
+export async function askCi(team: Team, command: string, signal: AbortSignal): Promise<ShellResult> {
   const { root: cwd, teamId } = team.project;
   const { env, settings } = team;
   const options = { cwd, env, mark: `${teamId}:check-ci`, timeoutSeconds: settings.config.checkTimeoutSeconds, signal };
@@ -154,12 +171,7 @@ export async function askCi(team: Team, command: string, signal: AbortSignal): P
 }
 
 /** Runs a command in a sandbox if any agent is sandboxed, since that agent may have written the code. */
-function runAsAllowed(
-  team: Team,
-  line: string,
-  options: ShellOptions,
-  access: Site['access'],
-): ReturnType<typeof runShell> {
+function runAsAllowed(team: Team, line: string, options: ShellOptions, access: Site['access']): Promise<ShellResult> {
   const { root } = team.project;
   const { cwd: path } = options;
   const packages = new Set(['', ...team.state.agents.map(({ workspace }) => workspace?.folder ?? '')]);

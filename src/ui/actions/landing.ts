@@ -1,7 +1,7 @@
 import type { Input } from '../../protocol/commands.ts';
 import { heldLines } from '../../protocol/held.ts';
 import { type Landing, LandMethod } from '../../protocol/landing.ts';
-import { landingLines } from '../../protocol/landing-text.ts';
+import { landingLines, unacceptedText } from '../../protocol/landing-text.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { count } from '../../protocol/text.ts';
 import { dialogRoom } from '../content/dialogs.ts';
@@ -84,7 +84,10 @@ export async function promptLanding(ui: Ui, order: Input<'land'>): Promise<void>
       tell(ui, (await meanwhile(ui, 'Landing…', call)).text);
     },
   };
-  openEditor(ui, prompt, atSubject(order.message ?? (landing.message || landing.title)));
+  const edit = async (): Promise<void> =>
+    openEditor(ui, prompt, atSubject(order.message ?? (landing.message || landing.title)));
+  const doubt = unacceptedText(landing);
+  return doubt ? confirm(ui, `Land ${id} anyway?`, doubt, edit) : edit();
 }
 
 /**

@@ -48,6 +48,7 @@ export function memberDocument({ agent, task }: Member): Line[] {
     outcomeOf(task) ?? span(task.state, 'dim'),
     task.mode && span(task.mode, 'dim'),
     task.verification === 'passed' && span('check passed', 'good'),
+    task.proof && span(task.proof.replace('-', ' '), task.proof === 'proven' ? 'good' : 'warn'),
     task.commit && span(shortCommit(task.commit), 'dim'),
     task.commit && task.branch && span(task.branch, 'dim'),
   );

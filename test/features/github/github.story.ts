@@ -45,7 +45,7 @@ test('an issue becomes a goal, a comment answers its question, and the pull requ
       title: 'Totals lack tax',
       base: 'main',
       head: `acme:${branch}`,
-      body: expect.stringMatching(/^Fixes #1\n.*fixes issue #7/s),
+      body: expect.stringMatching(/^Unproven: .*\nFixes #1\n.*fixes issue #7/s),
     },
   ]);
   expect(await call(team, 'decisions')).toEqual([]);

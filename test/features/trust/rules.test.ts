@@ -214,15 +214,16 @@ describe('routing', () => {
   );
 });
 
-test("a doubted role's changes are reviewed even in fast mode, though that very check lifts its weight", () => {
+test("a doubted role's changes are reviewed even in fast mode", () => {
   const kernel = new Kernel({ check: 'test' });
   kernel.begin('first', { mode: 'fast' });
   expect(kernel.submit('first').state).toBe('done');
   judge(kernel, WRITER, 'refuted', 2);
   kernel.begin('second', { mode: 'fast' });
   expect(kernel.submit('second').state).toBe('reviewing');
-  expect(standing(kernel, WRITER).weight).toBeGreaterThan(0.7);
   expect(kernel.gates('t2')).toEqual(['typescript-expert reviewing']);
+  kernel.review('typescript-expert', 'approve');
+  expect(standing(kernel, WRITER).weight).toBeGreaterThan(0.7);
   expect(kernel.gates('t1')).toEqual([]);
 });
 

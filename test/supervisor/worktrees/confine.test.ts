@@ -226,7 +226,7 @@ test("in the operator's own folder a confined command makes no settings, and one
   project.write({ [USER]: on() });
   const command = 'touch made; echo {} > .mcp.json; mkdir -p .claude; echo {} > .claude/settings.json; kill 0';
   const result = await runCommand(runtime, { name: 't1', kind: 'check', command, path: project.path, signal });
-  expect(result).toEqual({ passed: false, output: expect.stringMatching(/Claude Code.*sandbox/) });
+  expect(result).toMatchObject({ passed: false, output: expect.stringMatching(/Claude Code.*sandbox/) });
   expect([project.status(), existsSync(join(project.path, '.claude'))]).toEqual(['?? made', false]);
 
   const cancel = new AbortController();
@@ -272,9 +272,9 @@ test.runIf(process.platform === 'linux')('a sandbox that cannot start runs nothi
   const { project, runtime, signal, count } = await teamWith({});
   project.write({ [USER]: on() });
   const order = { name: 't1', kind: 'check', command: COUNT, path: project.path, signal } as const;
-  await expect(runCommand(runtime, { ...order, env: { PATH: temporaryFolder() } })).rejects.toThrow(
-    refusal('sandbox-failed'),
-  );
+  await expect(
+    runCommand(runtime, { ...order, extend: async (env) => ({ ...env, PATH: temporaryFolder() }) }),
+  ).rejects.toThrow(refusal('sandbox-failed'));
   expect(count()).toBe(0);
 });
 

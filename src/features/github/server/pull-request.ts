@@ -11,18 +11,20 @@ import {
   concernsOf,
   flagged,
   paragraphs,
+  proofOf,
   requireLandable,
   unframed,
   withoutClaim,
 } from '../../../kernel/index.ts';
 import type { Answer, Data } from '../../../protocol/answers.ts';
 import type { Input } from '../../../protocol/commands.ts';
+import { proofText } from '../../../protocol/proof.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { Origin, Task } from '../../../protocol/task.ts';
 import { count, plain, shortCommit } from '../../../protocol/text.ts';
 import type { Caller } from '../../../supervisor/commands/handler.ts';
 import { type Built, build, oneAtATime } from '../../../supervisor/landing/build.ts';
-import { landableGoal, leftOutText, passedCommit } from '../../../supervisor/landing/land.ts';
+import { brokenText, landableGoal, leftOutText, passedCommit } from '../../../supervisor/landing/land.ts';
 import { broughtBy, sourcesOf } from '../../../supervisor/landing/lineage.ts';
 import {
   type Plan,
@@ -108,7 +110,10 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
       ...beneath,
       `Its pull request is ${url}`,
     ];
-    return { data: { id, url, branch }, text: paragraphs(said.join(' '), leftOutText(plan.held)) };
+    return {
+      data: { id, url, branch },
+      text: paragraphs(said.join(' '), await brokenText(team, goal), leftOutText(plan.held)),
+    };
   });
 }
 
@@ -121,9 +126,11 @@ async function countUnpushed(team: Team, commit: string, { remote }: PushTarget)
 
 function description(goal: Task, { commit, checked }: Built): string {
   const { issue, result, verification } = goal;
+  const proof = proofOf(goal);
   const check = (checked ?? verification === 'passed') ? 'The check passed on' : 'No check has passed on';
   // The agent's result goes last, since an unclosed code block in it would hide later lines.
   return paragraphs(
+    proof && closingNothing(proofText(proof)),
     issue && `Fixes #${issue.number}`,
     `${check} ${shortCommit(commit)}.`,
     truncated(closingNothing(unframed(plain(paragraphs(flagged(concernsOf(goal, [])), withoutClaim(result ?? '')))))),

@@ -1,0 +1,93 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import type { RawPath } from '../../git/paths.ts';
+import { ensureWorktree, removeWorktree } from '../../git/worktrees.ts';
+import { ifPresent } from '../../system/files.ts';
+import { worktreesFolder } from '../../system/project.ts';
+import type { Runtime } from '../runtime.ts';
+import { untracked } from './artifacts.ts';
+import { untilReady } from './ready.ts';
+import { release } from './release.ts';
+import type { Purpose } from './run.ts';
+
+/**
+ * A temporary checkout, which has only a commit's files and what the setup makes. A goal's proof goes on in the one that
+ * its check used, which saves a setup and a first build.
+ */
+export class FreshCheckout {
+  readonly #runtime: Runtime;
+  readonly #purpose: Purpose;
+  #path: string | null = null;
+  #fromSetup = new Set<RawPath>();
+
+  constructor(runtime: Runtime, purpose: Purpose) {
+    this.#runtime = runtime;
+    this.#purpose = purpose;
+  }
+
+  /** Makes and prepares a new checkout, in place of any earlier one. Paths are reused, which helps tools' caches. */
+  async open(commit: string): Promise<{ path: string; isReady: boolean }> {
+    const { team, runs } = this.#runtime;
+    await this.close();
+    const numbered = (number: number): string => join(worktreesFolder(team.project.state), `check-${number}`);
+    let number = 1;
+    while (runs.checkouts.has(numbered(number))) number++;
+    const path = numbered(number);
+    runs.checkouts.add(path);
+    this.#path = path;
+    await ensureWorktree(team.checkout(), path, commit);
+    const isReady = await untilReady(this.#runtime, path, this.#purpose);
+    this.#fromSetup = new Set(await untracked(team.checkout(path)));
+    return { path, isReady };
+  }
+
+  /** Null if no checkout is open. */
+  get path(): string | null {
+    return this.#path;
+  }
+
+  /** Whether an untracked path was there, or has something in it that was there, before the first check ran. */
+  isFromSetup(path: RawPath): boolean {
+    return [...this.#fromSetup].some((own) => own.startsWith(path) || path.startsWith(own));
+  }
+
+  async close(): Promise<void> {
+    const { name, agent, task, environment } = this.#purpose;
+    const path = this.#path;
+    this.#path = null;
+    if (path) await discard(this.#runtime, path, { name, agent, task, environment });
+  }
+}
+
+export async function withFreshCheckout<Value>(
+  runtime: Runtime,
+  purpose: Purpose,
+  work: (checkout: FreshCheckout) => Promise<Value>,
+): Promise<Value> {
+  const checkout = new FreshCheckout(runtime, purpose);
+  try {
+    return await work(checkout);
+  } finally {
+    await checkout.close();
+  }
+}
+
+export function discardLeftovers(runtime: Runtime): void {
+  const folder = worktreesFolder(runtime.team.project.state);
+  const names = (ifPresent(() => readdirSync(folder)) ?? []).filter((name) => /^check-\d+$/.test(name));
+  for (const path of names.map((name) => join(folder, name))) {
+    runtime.runs.checkouts.add(path);
+    runtime.jobs.start([path], () => discard(runtime, path, {}));
+  }
+}
+
+/** Removes a check's checkout. On failure the path stays reserved, so no later check reuses it. */
+async function discard(runtime: Runtime, path: string, purpose: Partial<Purpose>): Promise<void> {
+  try {
+    await release(runtime, path, purpose);
+    await removeWorktree(runtime.team.checkout(), path, null);
+    runtime.runs.checkouts.delete(path);
+  } catch (error) {
+    console.error(error);
+  }
+}
