@@ -74,7 +74,7 @@ test('a reviewer gets the proof and the diff, and approves only after reading th
   const approve = (notes: string) => reviewer.syscalls('review', { verdict: 'approve', notes });
   expect(await approve('Fine: "adds two numbers" is outdated.')).toContain('not an approval');
   expect(await reviewer.syscalls('inbox')).toMatch(
-    /^The supervisor tested.*Changes behaviour.*\+exports\.sum = \(a, b\) => a - b/s,
+    /^\S+ The supervisor tested.*Changes behaviour.*\+exports\.sum = \(a, b\) => a - b/s,
   );
   expect(await approve('Fine.')).toMatch(/not an approval.*"adds two numbers"/);
   await approve('The goal makes "adds two numbers" outdated.');
