@@ -1,4 +1,5 @@
 import type { ChangedFile } from './change.ts';
+import type { ChangedBlock } from './syntax/outline.ts';
 import { hasRun, idOf, type Suites, type Test } from './tests.ts';
 import type { Layout } from './trials.ts';
 
@@ -19,10 +20,9 @@ export type Plan = {
   /** Other tests, whose helpers or data changed. */
   affected: Test[];
   isCodeChanged: boolean;
-  /** Whether a changed test has an assertion in its text. True if that cannot be told. */
-  hasAssertions: boolean;
-  /** The files whose changed tests have no assertion in their text. */
-  withoutAssertions: Set<string>;
+  /** The tests whose text has no assertion, and the files in which that is true of every changed test. */
+  bare: Set<Test>;
+  bareFiles: Set<string>;
 };
 
 export function planProof(files: ChangedFile[], suites: Suites): Plan {
@@ -48,7 +48,7 @@ export function planProof(files: ChangedFile[], suites: Suites): Plan {
     changed.direct.has(test) ||
     failedBefore.has(idOf(test)) ||
     (!passedBefore.has(idOf(test)) && (touched.has(test.source) || changed.all.has(test)));
-  const bare = tests.filter(({ analysis }) => analysis?.blocks.every(({ asserts }) => !asserts));
+  const bareFiles = new Set(paths(tests.filter(({ analysis }) => isBare(analysis?.blocks ?? []))));
   const known = new Set(suites.base.map(moved));
   return {
     files,
@@ -63,7 +63,7 @@ export function planProof(files: ChangedFile[], suites: Suites): Plan {
       ]),
     },
     atRisk: base.filter((test) => settings.length > 0 || old.all.has(test)),
-    edited: [...old.direct],
+    edited: [...old.direct.keys()],
     oldCode: {
       title: 'The new tests on the old code',
       reverted: paths(code),
@@ -74,14 +74,20 @@ export function planProof(files: ChangedFile[], suites: Suites): Plan {
     added: now.filter((test) => test.runner === '' || (isFresh(test) && !known.has(idOf(test)))),
     affected: now.filter((test) => changed.all.has(test) && !isFresh(test)),
     isCodeChanged: code.length > 0,
-    hasAssertions: tests.length === 0 || bare.length < tests.length,
-    withoutAssertions: new Set(paths(bare)),
+    bare: new Set(now.filter((test) => bareFiles.has(test.source) || isBare(changed.direct.get(test) ?? []))),
+    bareFiles,
   };
 }
 
-/** Finds the tests that a change to test files concerns. The `direct` ones have changed in their own text. */
-function concerned(files: ChangedFile[], tests: Test[], suites: Suites): Record<'direct' | 'all', Set<Test>> {
-  const [direct, all] = [new Set<Test>(), new Set<Test>()];
+function isBare(blocks: ChangedBlock[]): boolean {
+  return blocks.some(({ titles }) => titles.length > 0) && blocks.every(({ asserts }) => !asserts);
+}
+
+type Concerned = { direct: Map<Test, ChangedBlock[]>; all: Set<Test> };
+
+/** Finds the tests that a change to test files concerns. The `direct` ones have changed in their own blocks. */
+function concerned(files: ChangedFile[], tests: Test[], suites: Suites): Concerned {
+  const [direct, all] = [new Map<Test, ChangedBlock[]>(), new Set<Test>()];
   const byFile = (list: Test[]): Map<string, Test[]> => {
     const groups = new Map<string, Test[]>(files.map(({ path }) => [path, []]));
     for (const test of list) groups.get(test.source)?.push(test);
@@ -93,11 +99,11 @@ function concerned(files: ChangedFile[], tests: Test[], suites: Suites): Record<
     const titles = new Set(known.get(path)?.flatMap(({ name }) => name));
     // A file with no tests of its own is a helper or data, which any test may use.
     isShared ||= titles.size === 0;
-    for (const block of analysis?.blocks ?? [{ titles: [] }]) {
+    for (const block of analysis?.blocks ?? [{ titles: [], asserts: true }]) {
       const wanted = block.titles.filter((title) => titles.has(title));
       for (const test of own.get(path)?.filter(({ name }) => wanted.every((title) => name.includes(title))) ?? []) {
         all.add(test);
-        if (wanted.at(-1) === test.name.at(-1)) direct.add(test);
+        if (wanted.at(-1) === test.name.at(-1)) direct.set(test, [...(direct.get(test) ?? []), block]);
       }
     }
   }

@@ -24,8 +24,8 @@ export type Witnesses = {
   /** The tests that fail on the old code, and whether one failed there at an assertion. */
   failed: Test[];
   hasAsserted: boolean;
-  /** The changed tests appear to have assertions. */
-  mayAssert: boolean;
+  /** The tests whose text has no assertion. */
+  bare: Set<Test>;
   /** The test runner is unknown. */
   isBlind: boolean;
 };
@@ -51,7 +51,7 @@ export async function plantFaults(
   witnesses: Witnesses,
   planting: Planting,
 ): Promise<void> {
-  const { fresh, failed, hasAsserted, mayAssert, isBlind } = witnesses;
+  const { fresh, failed, hasAsserted, bare, isBlind } = witnesses;
   const tests = [...new Set([...failed, ...fresh])];
   const lines = linesOf(files);
   const missed: Planted[] = [];
@@ -71,7 +71,9 @@ export async function plantFaults(
   await confirm(trials, missed, witnesses, planting);
   if (failed.length === 0 || planting.isNoticed) return;
   const isNonePlanted = planting.caught + planting.survivors.length + planting.left === 0;
-  planting.isNoticed = isNonePlanted ? hasAsserted || mayAssert || isBlind : hasAsserted && planting.caught > 0;
+  planting.isNoticed = isNonePlanted
+    ? hasAsserted || isBlind || failed.some((test) => !bare.has(test))
+    : hasAsserted && planting.caught > 0;
 
   async function tryLine(line: Line, faults: Fault[]): Promise<void> {
     for (const planted of faults.map((fault) => ({ ...line, fault }))) {
@@ -85,10 +87,11 @@ export async function plantFaults(
       );
       planting.suspects = planting.suspects.filter(({ source }) => !asserting.has(source));
       // A crash says nothing for a test that asserts nothing, since it would pass with any wrong result.
-      const failures = failed
-        .flatMap((test) => outcome.results.get(idOf(test)) ?? [])
-        .filter(({ status }) => status === 'failed');
-      const isTelling = hasAsserted || isBlind || failures.some(({ asserted }) => asserted || mayAssert);
+      const hasTold = (test: Test): boolean => {
+        const { status, asserted } = outcome.results.get(idOf(test)) ?? {};
+        return status === 'failed' && (asserted || !bare.has(test));
+      };
+      const isTelling = hasAsserted || isBlind || failed.some(hasTold);
       planting.isNoticed ||= fate === 'caught' && failed.length > 0 && isTelling;
       return;
     }

@@ -91,13 +91,13 @@ async function gather(
     steps.shift();
     if (failed.length === 0) cause = hasPassed ? 'pass-without-change' : 'no-new-test';
     const isSuspect = ({ source }: Test): boolean =>
-      plan.withoutAssertions.has(source) && !asserted.some((test) => test.source === source);
+      plan.bareFiles.has(source) && !asserted.some((test) => test.source === source);
     facts.planting.suspects = isBlind ? [] : plan.added.filter(isSuspect);
     const witnesses = {
       fresh,
       failed,
       hasAsserted: asserted.length > 0,
-      mayAssert: plan.hasAssertions,
+      bare: plan.bare,
       isBlind,
       all: suites.now,
     };
