@@ -21,9 +21,10 @@ export type Witnesses = {
   all: Test[];
   /** The new and changed tests. */
   fresh: Test[];
-  /** The tests that fail on the old code, and whether one failed there at an assertion. */
+  /** The tests that fail on the old code. */
   failed: Test[];
-  hasAsserted: boolean;
+  /** One of them has an assertion, and ran there. A fault that any test catches then counts toward the verdict. */
+  isTelling: boolean;
   /** The tests whose text has no assertion. */
   bare: Set<Test>;
   /** The test runner is unknown. */
@@ -51,7 +52,7 @@ export async function plantFaults(
   witnesses: Witnesses,
   planting: Planting,
 ): Promise<void> {
-  const { fresh, failed, hasAsserted, bare, isBlind } = witnesses;
+  const { fresh, failed, isTelling, bare, isBlind } = witnesses;
   const tests = [...new Set([...failed, ...fresh])];
   const lines = linesOf(files);
   const missed: Planted[] = [];
@@ -72,8 +73,8 @@ export async function plantFaults(
   if (failed.length === 0 || planting.isNoticed) return;
   const isNonePlanted = planting.caught + planting.survivors.length + planting.left === 0;
   planting.isNoticed = isNonePlanted
-    ? hasAsserted || isBlind || failed.some((test) => !bare.has(test))
-    : hasAsserted && planting.caught > 0;
+    ? isTelling || isBlind || failed.some((test) => !bare.has(test))
+    : isTelling && planting.caught > 0;
 
   async function tryLine(line: Line, faults: Fault[]): Promise<void> {
     for (const planted of faults.map((fault) => ({ ...line, fault }))) {
@@ -91,8 +92,8 @@ export async function plantFaults(
         const { status, asserted } = outcome.results.get(idOf(test)) ?? {};
         return status === 'failed' && (asserted || !bare.has(test));
       };
-      const isTelling = hasAsserted || isBlind || failed.some(hasTold);
-      planting.isNoticed ||= fate === 'caught' && failed.length > 0 && isTelling;
+      const counts = isTelling || isBlind || failed.some(hasTold);
+      planting.isNoticed ||= fate === 'caught' && failed.length > 0 && counts;
       return;
     }
     planting.left--;

@@ -86,7 +86,7 @@ async function gather(
     if (!plan.isCodeChanged) return plan.fresh.length > 0 ? 'only-tests' : 'no-new-test';
     const fresh = isBlind ? [...plan.fresh, ...plan.affected] : plan.fresh;
     if (fresh.length > 0 && !(await passAgain(trials, fresh))) return 'unrepeatable';
-    const { failed, hasPassed, asserted } = await onOldCode(trials, { ...plan, fresh }, suites);
+    const { failed, hasPassed, asserted, crashed } = await onOldCode(trials, { ...plan, fresh }, suites);
     facts.failedBefore = failed;
     steps.shift();
     if (failed.length === 0) cause = hasPassed ? 'pass-without-change' : 'no-new-test';
@@ -96,7 +96,7 @@ async function gather(
     const witnesses = {
       fresh,
       failed,
-      hasAsserted: asserted.length > 0,
+      isTelling: asserted.length > 0 || crashed.some((test) => !plan.bare.has(test)),
       bare: plan.bare,
       isBlind,
       all: suites.now,
@@ -149,11 +149,14 @@ async function passAgain(trials: Trials, tests: Test[]): Promise<boolean> {
   return passAgain(trials, tests);
 }
 
+/** Of the tests that `failed`, some ran and failed at an assertion, some ran and `crashed`, and the rest did not load. */
+type OnOldCode = { failed: Test[]; asserted: Test[]; crashed: Test[]; hasPassed: boolean };
+
 async function onOldCode(
   trials: Trials,
   { oldCode, fresh, affected }: Plan,
   { now, blobs }: Suites,
-): Promise<{ failed: Test[]; hasPassed: boolean; asserted: Test[] }> {
+): Promise<OnOldCode> {
   let hasPassed = false;
   // A test in a new Rust module does not exist without that module's code.
   const isAbsent = ({ source }: Test): boolean =>
@@ -170,9 +173,11 @@ async function onOldCode(
         (resultOf(test)?.status === 'failed' || (isNew.has(test) && (isUnloaded(test) || isAbsent(test)))),
     );
     hasPassed ||= fresh.some((test) => resultOf(test)?.status === 'passed' || (passed && test.runner === ''));
-    if (failed.length > 0) return { failed, hasPassed, asserted: failed.filter((test) => resultOf(test)?.asserted) };
+    const asserted = failed.filter((test) => resultOf(test)?.asserted);
+    const crashed = failed.filter((test) => resultOf(test)?.status === 'failed' && !resultOf(test)?.asserted);
+    if (failed.length > 0) return { failed, asserted, crashed, hasPassed };
   }
-  return { failed: [], hasPassed, asserted: [] };
+  return { failed: [], asserted: [], crashed: [], hasPassed };
 }
 
 function testFilesOf({ base, now }: Suites): Set<string> {

@@ -161,6 +161,17 @@ test("a fault that only an old test catches is no survivor, and the operator's f
   expect(await change(files)).toMatchObject({ verdict: 'proven', failedBefore: ['halves'], planted: 2, survivors: [] });
 });
 
+test('a test that crashed before and asserts now proves its fix, even if only an old test catches the fault', async () => {
+  const code = (test: string) => `exports.sum = (a, b, options) => (${test} ? 0 : a + b);\n`;
+  const old = it('adds', 'assert.equal(shop.sum(1, 2, {}), 3);');
+  const { change } = await projectWith('node --test', { 'shop.js': code('options.off'), 'test/a.test.js': suite(old) });
+  const files = {
+    'shop.js': code('options?.off'),
+    'test/a.test.js': suite(old, it('bare', 'assert.equal(shop.sum(0, 0), 0);')),
+  };
+  expect(await change(files)).toMatchObject({ verdict: 'proven', failedBefore: ['bare'] });
+});
+
 test('files as Windows saves them give the same result', async () => {
   const saved = (files) =>
     Object.fromEntries(Object.entries(files).map(([name, text]) => [name, `\ufeff${text}`.replaceAll('\n', '\r\n')]));
