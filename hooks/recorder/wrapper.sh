@@ -13,8 +13,8 @@ program=$(PATH=${kept#:} && command -v "$name") || { echo "$name: not found" >&2
 [ "$NEXUS_WRAPPED" != "$name:$$" ] || PATH=${kept#:}
 export NEXUS_WRAPPED="$name:$$"
 
-case ${NEXUS_TESTS:+$name}:$1:$2 in
-  go:test:* | cargo:test:* | cargo:t:* | cargo:+*:test)
+case ${NEXUS_TESTS:+$name}:$1:$2:$3 in
+  go:test:* | go:-C:*:test | cargo:test:* | cargo:t:* | cargo:+*:test:*)
     NODE_OPTIONS= PATH=${kept#:} exec "$NEXUS_NODE" "$NEXUS_PACKAGE/dist/recorder.cjs" "$program" "$@" ;;
   :* | go:* | cargo:*) ;;
   *)

@@ -31,12 +31,12 @@ const UNPROVEN = {
   'pass-without-change': 'The new tests pass without the change.',
   'notice-nothing': 'The new tests notice nothing: no assertion of theirs caught a fault in the changed lines.',
   'only-documents': 'Only documents changed.',
-  'only-tests': 'Only tests changed, so they pass without the change.',
+  'only-tests': 'Only tests or comments changed, so the tests pass without the change.',
   'out-of-time': 'The proof ran out of time.',
-  unrepeatable: 'The new tests failed when they were run again on the same code.',
+  unrepeatable: 'The tests failed when they were run again on the same code.',
   error: 'The proof could not be finished.',
   off: 'Proof is off in the config.',
-  'not-gathered': "No proof was gathered: that takes a git project, a change, and a pass of the project's check.",
+  'not-gathered': 'No proof was gathered, since the goal did not end with a commit that passed its check.',
 };
 export type UnprovenCause = keyof typeof UNPROVEN;
 
@@ -83,10 +83,10 @@ export function unproven(commit: string, cause: UnprovenCause): Proof {
 }
 
 /** Whether a change has new tests that prove nothing, which their author should hear about. */
-export function isHollow({ cause, newTestFiles, hollowFiles }: Proof): boolean {
-  return (
-    hollowFiles.length > 0 || cause === 'notice-nothing' || (cause === 'pass-without-change' && newTestFiles.length > 0)
-  );
+export function isHollow({ cause, newTestFiles, hollowFiles, planted, survivors }: Proof): boolean {
+  if (hollowFiles.length > 0 || cause === 'notice-nothing') return true;
+  // Tests that come with a refactoring pass without it too. They have done their job if they leave no fault uncaught.
+  return cause === 'pass-without-change' && newTestFiles.length > 0 && (planted === 0 || survivors.length > 0);
 }
 
 type Lists = 'failedBefore' | 'broken' | 'removed';

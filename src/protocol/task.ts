@@ -72,7 +72,7 @@ export const CheckResult = z.object({
   cached: z.boolean().optional(),
   /** The check ran without the project's setup, which the operator skipped or declined. */
   unprepared: z.boolean().optional(),
-  /** The command exited with 0, but this many tests that the base ran have stopped running. */
+  /** The command exited with 0, but this many tests that the base ran have failed or stopped running. */
   stopped: z.int().optional(),
 });
 export type CheckResult = z.infer<typeof CheckResult>;

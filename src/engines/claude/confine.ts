@@ -71,9 +71,11 @@ export async function runConfined(
   const obeyed = [path, root].flatMap((folder) => OBEYED.map((name) => join(folder, name)));
   const own = access === 'worktree' ? [path, ...(tools && existsSync(tools) ? [tools] : [])] : [];
   const { allowRead = [], allowWrite, denyWrite, denyRead } = sandbox.filesystem;
+  // A check loads the recorder of test results, and our wrappers.
+  const ours = [packagePath('dist/recorder.cjs'), packagePath('hooks'), process.execPath];
   const filesystem = {
     denyRead,
-    allowRead: [...allowRead, ...(access === 'read' ? [path] : []), join(dirname(runtime), '../vendor')],
+    allowRead: [...allowRead, ...(access === 'read' ? [path] : []), join(dirname(runtime), '../vendor'), ...ours],
     allowWrite: [...allowWrite, ...(isShared ? [path] : own), marks, temporary],
     denyWrite: [...denyWrite, ...obeyed.filter((each) => existsSync(each) || (isShared && !each.endsWith('/.git')))],
   };

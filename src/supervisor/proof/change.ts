@@ -16,6 +16,10 @@ const DOCUMENT =
 const MANIFEST =
   /^(package(-lock)?\.json|pnpm-.*\.yaml|.*\.lockb?|pyproject\.toml|setup\.cfg|requirements.*\.txt|Cargo\.toml|go\.(mod|sum))$/;
 
+/** Names that say for certain that a file is for tests. Others, such as `api-spec.js`, may be those of code. */
+const SURE_TEST_NAME =
+  /[._](test|spec)\.\w+$|(^|\/)tests?\.\w+$|\.(snap|golden|ambr)$|util|helper|setup|support|fixture|mock|data/i;
+
 /** Whether a path looks like that of a test, or of a test's helper or data. */
 export function isTestPath(path: string): boolean {
   return TEST_FOLDER.test(path) || (TEST_NAME.test(path) && !DOCUMENT.test(path));
@@ -49,8 +53,12 @@ const PARSE_TIMEOUT_MS = 60_000;
 
 type Range = { from: string; to: string; command: string };
 
-/** Sorts a change's files into kinds, and parses them. `testFiles` are the files in which a runner found tests. */
-export async function readChange(project: Checkout, range: Range, testFiles: Set<string>): Promise<ChangedFile[]> {
+/** Sorts a change's files into kinds, and parses them. `testFiles` are those with tests, or null if that is unknown. */
+export async function readChange(
+  project: Checkout,
+  range: Range,
+  testFiles: Set<string> | null,
+): Promise<ChangedFile[]> {
   const { from, to, command } = range;
   const [blobs, renamed, isSettings] = await Promise.all([
     changedBlobs(project, from, to),
@@ -60,7 +68,12 @@ export async function readChange(project: Checkout, range: Range, testFiles: Set
   const kindOf = (path: string): Kind => {
     if (MANIFEST.test(basename(path)) && !isTestPath(path)) return 'manifest';
     // A Rust file that has tests may have code too. It is split when it is parsed.
-    if (isTestPath(path) || (testFiles.has(path) && languageOf(path) !== 'rust')) return 'test';
+    if (testFiles?.has(path) && languageOf(path) !== 'rust') return 'test';
+    if (
+      isTestPath(path) &&
+      (!testFiles || TEST_FOLDER.test(path) || SURE_TEST_NAME.test(basename(path)) || !languageOf(path))
+    )
+      return 'test';
     if (isSettings(path)) return 'settings';
     return isDocument(path) ? 'document' : 'code';
   };
@@ -73,6 +86,10 @@ export async function readChange(project: Checkout, range: Range, testFiles: Set
     project,
     wanted.flatMap(({ before, after }) => [before, after]),
   );
+  // Vitest can run tests that are in the same file as their code.
+  for (const file of wanted)
+    if (!isTestPath(file.path) && texts.get(file.after ?? file.before)?.includes('import.meta.vitest'))
+      file.kind = 'code';
   const oldIds = new Map(files.map(({ path, before }) => [renamed.get(path) ?? path, before]));
   const sources = wanted.flatMap(({ path, kind, after, before: own }): SourceFile[] => {
     const ids = [own ?? oldIds.get(path) ?? null, after];

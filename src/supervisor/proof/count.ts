@@ -1,4 +1,5 @@
 import { changedFiles, listFiles } from '../../git/history.ts';
+import { paragraphs } from '../../kernel/index.ts';
 import { testList } from '../../protocol/proof.ts';
 import type { CheckResult } from '../../protocol/task.ts';
 import { count } from '../../protocol/text.ts';
@@ -6,11 +7,12 @@ import type { Runtime } from '../runtime.ts';
 import { type CommitCheck, recordingOf } from '../worktrees/check.ts';
 import { isDocument, isTestPath } from './change.ts';
 import type { Recording } from './recording.ts';
-import { hasRun, missingTests, named, suitesOf } from './tests.ts';
+import { checkFiles } from './settings.ts';
+import { hasRun, idOf, missingTests, named, type Suites, suitesOf, type Test } from './tests.ts';
 
 type Range = CommitCheck & { from: string };
 
-/** Fails a check that exited with 0, if tests that the base ran have stopped running and the change keeps them. */
+/** Fails a check that exited with 0, if tests that the base ran have failed, or are still there and no longer run. */
 export async function requireTestsRan(
   runtime: Runtime,
   check: Range,
@@ -18,20 +20,45 @@ export async function requireTestsRan(
   now: Recording,
 ): Promise<CheckResult> {
   // The recording of a flaky check is that of its failed run, which may have stopped early.
-  if (result.flaky || now.isPartial) return result;
+  if (result.flaky || (await isPartial(runtime, check, now))) return result;
   const base = await baseRecording(runtime, check, now);
   if (!base?.tests.length) return result;
   const project = runtime.team.checkout();
   const suites = await suitesOf(project, { from: check.from, to: check.commit }, { base: base.tests, now: now.tests });
   const { stopped } = await missingTests(project, suites);
-  if (stopped.length === 0) return result;
+  const hidden = hiddenFailures(suites);
+  if (stopped.length + hidden.length === 0) return result;
   const ran = suites.now.filter(hasRun).length;
   const why = [
-    `The command exited with 0, but ${ran === 0 ? 'no test ran' : `only ${count(ran, 'test')} ran`}.`,
-    `These ran before this change and no longer do, although the change does not remove them: ${testList(stopped.map(named), 20)}.`,
-    'Make them run again. If a test should go, delete it and say why.',
+    hidden.length > 0 && `The command exited with 0, although these tests failed: ${testList(hidden.map(named), 20)}.`,
+    stopped.length > 0 &&
+      `The command exited with 0, but ${ran === 0 ? 'no test ran' : `only ${count(ran, 'test')} ran`}. These ran before this change and no longer do, although the change does not remove them: ${testList(stopped.map(named), 20)}. Make them run again. If a test should go, delete it and say why.`,
   ];
-  return { ...result, passed: false, stopped: stopped.length, output: `${why.join(' ')}\n\n${result.output}`.trim() };
+  return {
+    ...result,
+    passed: false,
+    stopped: stopped.length + hidden.length,
+    output: paragraphs(...why, result.output),
+  };
+}
+
+/** The tests that passed on the base and now fail, and did not pass on a retry. */
+function hiddenFailures({ base, now }: Suites): Test[] {
+  const passing = (tests: Test[]): Set<string> => new Set(tests.filter(({ status }) => status === 'passed').map(idOf));
+  const [before, after] = [passing(base), passing(now)];
+  return now.filter((test) => test.status === 'failed' && before.has(idOf(test)) && !after.has(idOf(test)));
+}
+
+/** Options with which a runner picks its tests from what has changed, or takes a share of them. */
+const SELECTING =
+  /--(changed|onlyChanged|changedSince|lastCommit|testmon|picked|affected|shard|test-shard|since)\b|\bnx affected/;
+const CACHING_TOOL = /^(nx\.json|turbo\.jsonc?|(settings|build)\.gradle(\.kts)?)$/;
+
+/** Whether a check runs only some tests by design. That is judged by the base, which the change cannot alter. */
+export async function isPartial({ team }: Runtime, { from, command }: Range, now: Recording): Promise<boolean> {
+  const { scripts } = await checkFiles(team.checkout(), from, [command]);
+  if (SELECTING.test([command, ...scripts.values()].join('\n'))) return true;
+  return now.isReplayed && (await listFiles(team.checkout(), from)).some((path) => CACHING_TOOL.test(path));
 }
 
 /** Returns the tests that the check runs on the base. Null if there is no point in running it there to find out. */

@@ -27,12 +27,15 @@ export type Plan = {
 
 export function planProof(files: ChangedFile[], suites: Suites): Plan {
   const paths = (list: ChangedFile[]): string[] => list.map(({ path }) => path);
-  const mixed = files.filter(({ analysis, isNew, isDeleted }) => analysis?.mixed && !isNew && !isDeleted);
   const mixedTexts = (side: 'oldCode' | 'oldTests'): [string, string][] =>
-    mixed.map(({ path, analysis }) => [path, analysis?.mixed?.[side] ?? '']);
+    files.flatMap(({ path, analysis, isNew, isDeleted }) =>
+      analysis?.[side] && !isNew && !isDeleted ? [[path, analysis[side]]] : [],
+    );
+  const withExamples = paths(files.filter(({ analysis }) => analysis?.hasOldExamples));
+  const examples = suites.base.filter((test) => test.isDoctest && hasRun(test) && withExamples.includes(test.source));
   const tests = files.filter(({ kind, analysis }) => kind === 'test' || (analysis?.blocks.length ?? 0) > 0);
   const settings = files.filter(({ kind, withOldSettings }) => kind === 'settings' || withOldSettings !== null);
-  const own = files.filter(({ kind, analysis }) => kind === 'code' && analysis?.mixed?.isCodeChanged !== false);
+  const own = files.filter(({ kind, analysis }) => kind === 'code' && analysis?.isCodeChanged !== false);
   // The old code keeps the new dependencies, which the new tests may need, unless those are the whole change.
   const code = own.length > 0 ? own : files.filter((file) => file.kind === 'manifest' && !settings.includes(file));
   const base = suites.base.filter((test) => hasRun(test) && !test.isDoctest);
@@ -50,6 +53,8 @@ export function planProof(files: ChangedFile[], suites: Suites): Plan {
     (!passedBefore.has(idOf(test)) && (touched.has(test.source) || changed.all.has(test)));
   const bareFiles = new Set(paths(tests.filter(({ analysis }) => isBare(analysis?.blocks ?? []))));
   const known = new Set(suites.base.map(moved));
+  const stillRun = new Set(now.map(({ source }) => source));
+  const isEmptied = ({ source }: Test): boolean => !stillRun.has(source) && files.some(({ path }) => path === source);
   return {
     files,
     oldTests: {
@@ -62,7 +67,7 @@ export function planProof(files: ChangedFile[], suites: Suites): Plan {
         ),
       ]),
     },
-    atRisk: base.filter((test) => settings.length > 0 || old.all.has(test)),
+    atRisk: [...base.filter((test) => settings.length > 0 || old.all.has(test) || isEmptied(test)), ...examples],
     edited: [...old.direct.keys()],
     oldCode: {
       title: 'The new tests on the old code',

@@ -10,6 +10,8 @@ export type Planting = {
   survivors: Survivor[];
   /** How many changed lines could have had a fault, but got no result. */
   left: number;
+  /** How many lines had only faults that did not compile. */
+  invalid: number;
   /** The tests that failed before have shown that they notice a wrong result. */
   isNoticed?: boolean;
   /** The new tests whose files have neither an assertion in their text nor, so far, one that failed. */
@@ -97,6 +99,7 @@ export async function plantFaults(
       return;
     }
     planting.left--;
+    planting.invalid++;
   }
 }
 
@@ -128,6 +131,7 @@ function fateOf({ passed, timedOut, results, isUnloaded }: Outcome, tests: Test[
 function settle(planting: Planting, { file, text, fault }: Planted, fate: Fate): void {
   const [was, became] = [headline(text.slice(fault.start, fault.end)), headline(fault.became)];
   planting.left--;
+  if (fate === 'invalid') planting.invalid++;
   if (fate === 'caught') planting.caught++;
   if (fate === 'survived') planting.survivors.push({ file, line: fault.line, was, became });
 }

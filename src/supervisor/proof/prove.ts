@@ -3,7 +3,7 @@ import type { Runtime } from '../runtime.ts';
 import { type CommitCheck, recordingOf } from '../worktrees/check.ts';
 import type { FreshCheckout } from '../worktrees/fresh.ts';
 import { type ChangedFile, readChange } from './change.ts';
-import { baseRecording } from './count.ts';
+import { baseRecording, isPartial } from './count.ts';
 import { type Plan, planProof } from './plan.ts';
 import { type Planting, plantFaults } from './plant.ts';
 import { hasRun, idOf, missingTests, named, type Suites, suitesOf, type Test } from './tests.ts';
@@ -33,23 +33,31 @@ export async function prove(runtime: Runtime, order: ProofOrder, checkout: Fresh
   const found = await suitesOf(team.checkout(), range, { base: base?.tests ?? [], now: now.tests });
   const runners = [...new Set(found.now.map(({ runner }) => runner))];
   const counted = (tests: Test[]): number | null => (runners.length > 0 ? tests.filter(hasRun).length : null);
+  const isSome = await isPartial(runtime, order, now);
   const proof: Proof = {
     ...unproven(commit, 'off'),
     runners,
     tests: { base: base ? counted(found.base) : null, now: counted(found.now) },
     removed: listOf((await missingTests(team.checkout(), found)).removed),
-    unreached: now.isPartial ? ['A build tool replayed results from its cache, so those tests were not read.'] : [],
+    unreached: isSome ? ['The check picks its tests or replays cached results, so some tests were not seen.'] : [],
   };
   if (order.isOff) return proof;
 
-  const files = await readChange(team.checkout(), range, testFilesOf(found));
+  const files = await readChange(team.checkout(), range, runners.length > 0 ? testFilesOf(found) : null);
   const suites = runners.length > 0 ? found : { ...found, ...filesAsTests(files) };
   const plan = planProof(files, suites);
-  const facts: Facts = { broken: [], failedBefore: [], planting: { caught: 0, survivors: [], left: 0, suspects: [] } };
+  const facts: Facts = {
+    isDisturbed: !now.passed && found.now.every(({ status }) => status !== 'failed'),
+    broken: [],
+    failedBefore: [],
+    planting: { caught: 0, survivors: [], left: 0, invalid: 0, suspects: [] },
+  };
   const cause = files.every(({ kind }) => kind === 'document')
     ? 'only-documents'
     : await gather(trials, plan, suites, facts, proof.unreached);
   const { broken, failedBefore, planting } = facts;
+  if (planting.invalid > 0 && planting.caught + planting.survivors.length === 0)
+    proof.unreached.push("Each fault that was planted failed the check's build or linter, so the tests never saw one.");
   if (planting.left > 0) proof.unreached.push(`Changed lines in which no fault was tried: ${planting.left}.`);
   return {
     ...proof,
@@ -66,7 +74,13 @@ export async function prove(runtime: Runtime, order: ProofOrder, checkout: Fresh
 }
 
 /** Filled in as the trials run, so that what was found is kept when time runs out. */
-type Facts = { broken: NamedTest[]; failedBefore: Test[]; planting: Planting };
+type Facts = {
+  /** The recorded run of the check failed with no test to blame, so the recorder itself may be the cause. */
+  isDisturbed: boolean;
+  broken: NamedTest[];
+  failedBefore: Test[];
+  planting: Planting;
+};
 
 /** Runs the trials. Returns why the change is unproven, or null if the new tests prove it. */
 async function gather(
@@ -81,6 +95,7 @@ async function gather(
   const steps = ['the old tests on the new code', 'the new tests on the old code', 'planted faults'];
   let cause: UnprovenCause | null = 'out-of-time';
   try {
+    if (facts.isDisturbed && !(await trials.run({ title: 'The check once more' }, null)).passed) return 'unrepeatable';
     facts.broken = await brokenTests(trials, plan, suites);
     steps.shift();
     if (!plan.isCodeChanged) return plan.fresh.length > 0 ? 'only-tests' : 'no-new-test';
@@ -114,22 +129,37 @@ async function gather(
 async function brokenTests(trials: Trials, plan: Plan, { base }: Suites): Promise<NamedTest[]> {
   const { oldTests, atRisk, edited } = plan;
   if (atRisk.length === 0) return [];
-  let outcome = await trials.run(oldTests, atRisk);
-  const failedIn = ({ results }: Outcome): Test[] =>
-    base.filter((test) => hasRun(test) && results.get(idOf(test))?.status === 'failed');
+  const failed: Test[] = [];
+  const run = async (selected: Test[] | null): Promise<Outcome> => {
+    const outcome = await trials.run(oldTests, selected);
+    if (!selected) failed.length = 0;
+    failed.push(...base.filter((test) => hasRun(test) && outcome.results.get(idOf(test))?.status === 'failed'));
+    return outcome;
+  };
+  // A check stops at the first runner that fails, so run the tests that it did not reach by themselves.
+  let [unloaded, before] = [atRisk, Infinity];
+  while (unloaded.length > 0 && unloaded.length < before && (before === Infinity || trials.isSelective)) {
+    const outcome = await run(unloaded);
+    [unloaded, before] = [unloaded.filter(outcome.isSilent), outcome.passed ? 0 : unloaded.length];
+  }
   // A test that nobody edited may have failed only because it ran without the others, so run them all to be sure.
-  const isDoubtful = atRisk.some(outcome.isUnloaded) || failedIn(outcome).some((test) => !edited.includes(test));
-  if (isDoubtful && trials.isSelective && atRisk.length < base.filter(hasRun).length)
-    outcome = await trials.run(oldTests, null);
+  const isDoubtful =
+    unloaded.length > 0 ||
+    (failed.some((test) => !edited.includes(test)) && atRisk.length < base.filter(hasRun).length);
+  if (isDoubtful && trials.isSelective) {
+    const earlier = [...failed];
+    const { isSilent, isUnloaded, passed } = await run(null);
+    failed.push(...earlier.filter(isSilent));
+    unloaded = unloaded.filter(passed ? isSilent : isUnloaded);
+  }
   // If a whole file no longer loads, name the tests that had to be edited, or else the file.
-  const unloaded = atRisk.filter(outcome.isUnloaded);
   const blamed = unloaded.filter((test) => edited.includes(test));
   const changed = unloaded.filter(({ source }) => oldTests.reverted?.includes(source));
   const files = (blamed.length > 0 ? [] : changed.length > 0 ? changed : unloaded).map(
     ({ source, file }) => source || file,
   );
   return [
-    ...listOf([...failedIn(outcome), ...blamed]),
+    ...listOf([...failed, ...blamed]),
     ...[...new Set(files)].map((file) => ({ name: file || 'the whole suite', file })),
   ];
 }
@@ -180,8 +210,9 @@ async function onOldCode(
   return { failed: [], asserted: [], crashed: [], hasPassed };
 }
 
-function testFilesOf({ base, now }: Suites): Set<string> {
-  return new Set([...base, ...now].filter(({ isDoctest }) => !isDoctest).map(({ source }) => source));
+function testFilesOf({ base, now }: Suites): Set<string> | null {
+  const sources = [...base, ...now].filter(({ isDoctest }) => !isDoctest).map(({ source }) => source);
+  return sources.includes('') ? null : new Set(sources);
 }
 
 /** With an unknown runner, each changed test file or script stands for one test, which fails if the check does. */

@@ -34,8 +34,9 @@ const Recording = z.object({
   /** Each `file` is relative to the checkout. */
   tests: z.array(Result),
   seconds: z.number(),
-  /** A build tool replayed some results from its cache, so tests that pass may be missing. */
-  isPartial: z.boolean(),
+  passed: z.boolean(),
+  /** The output says that a build tool replayed some results from its cache. */
+  isReplayed: z.boolean(),
 });
 export type Recording = z.infer<typeof Recording>;
 
@@ -71,22 +72,15 @@ export async function runRecorded(
       if (output.length < MAX_BYTES) output += text;
     },
   });
-  const lines = (
-    await textsOf(
-      (await readdir(folder).catch(() => [])).filter((name) => name.endsWith('.jsonl')),
-      folder,
-    )
-  )
-    .join('\n')
-    .replaceAll(`file://${root}/`, '')
-    .replaceAll(`${root}/`, '');
+  const names = (await readdir(folder).catch(() => [])).filter((name) => name.endsWith('.jsonl'));
+  const lines = (await textsOf(names, folder)).join('\n').replaceAll(`file://${root}/`, '').replaceAll(`${root}/`, '');
   // A test's name can include a secret from the environment, as a parameter.
   const hide = (text: string): string => hideEnvironment(text, dispatchedFrom(team, order));
   const own = hide(lines)
     .split('\n')
     .flatMap((line) => (line && Result.safeParse(parseJson(line)).data) || []);
-  const tests = own.length > 0 ? own : await reportedTests(runtime, root, started, output, hide);
-  const recording = { tests, seconds: result.seconds, isPartial: REPLAYED.test(output) };
+  const tests = names.length > 0 ? own : await reportedTests(runtime, root, started, output, hide);
+  const recording = { tests, seconds: result.seconds, passed: result.passed, isReplayed: REPLAYED.test(output) };
   return { ...result, recording };
 }
 

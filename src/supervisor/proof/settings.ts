@@ -7,7 +7,7 @@ import { parseJson } from '../../system/json-file.ts';
 // Finds the files, scripts and settings that decide what a check runs.
 
 const RUNNER_CONFIG =
-  /(^|\/)((vitest|jest|playwright|cypress|karma|ava)\.(config|conf|workspace|setup)\.[\w.]+|\.mocharc\.\w+|\.rspec|\.npmrc|\.cargo\/config(\.toml)?|conftest\.py|\.?(pytest|tox)\.(ini|toml)|noxfile\.py|phpunit\.xml(\.dist)?)$/;
+  /(^|\/)((vite|vitest|jest|playwright|cypress|karma|ava)\.(config|conf|workspace|setup)\.[\w.]+|\.mocharc\.\w+|\.rspec|\.npmrc|\.cargo\/config(\.toml)?|conftest\.py|\.?(pytest|tox)\.(ini|toml)|noxfile\.py|phpunit\.xml(\.dist)?)$/;
 
 const RECIPES = new Map([
   ['make', ['Makefile', 'makefile', 'GNUmakefile']],

@@ -72,8 +72,11 @@ export async function missingTests(project: Checkout, suites: Suites): Promise<R
   const running = now.filter(hasRun);
   const [before, after, listed] = [new Set(base.map(movedId)), new Set(running.map(idOf)), new Set(now.map(idOf))];
   const titleOf = ({ name }: Test): string => name.at(-1) ?? '';
-  // A test that moved to another suite or file keeps its title. So does one whose generated cases changed.
-  const arrived = new Set(running.filter((test) => !before.has(idOf(test))).map(titleOf));
+  // A test keeps its title if it moves to another suite or file, becomes a suite, or generates other cases.
+  const oldSuites = new Set(base.flatMap(({ name }) => name.slice(0, -1)));
+  const titlesOf = (test: Test): string[] =>
+    test.name.filter((title) => title === titleOf(test) || !oldSuites.has(title));
+  const arrived = new Set(running.filter((test) => !before.has(idOf(test))).flatMap(titlesOf));
   const whole = new Set(running.map((test) => idOf({ ...test, variant: '' })));
   const gone = base.filter((test) => hasRun(test) && !after.has(movedId(test)));
   const skipped = gone.filter((test) => listed.has(movedId(test)));
@@ -109,7 +112,7 @@ export async function missingTests(project: Checkout, suites: Suites): Promise<R
     // A module's name is not written in its own file, so only the last title must be there.
     const isWritten =
       !test.isDoctest && (test.runner === 'cargo test' ? counts.slice(-1) : counts).every(([was]) => was > 0);
-    const isSilent = running.length === 0 || (old === text && !withTests.has(test.source));
+    const isSilent = running.length === 0 || (text.length >= old.length && !withTests.has(test.source));
     if (counts.some(([was, is]) => is < was) || (old !== '' && text === '')) sorted.removed.push(test);
     // A generated title may change with the data, so such a test has stopped only if its whole file has.
     else if (isWritten || isSilent) sorted.stopped.push(test);
@@ -117,10 +120,11 @@ export async function missingTests(project: Checkout, suites: Suites): Promise<R
   return sorted;
 }
 
-/** Counts a title in the old and new text: as a whole string if the old text has one, or else as an identifier. */
+/** Counts a title in the old and new text, in the most exact form that the old text has it in. */
 function occurrences(title: string, old: string, text: string): [number, number] {
   const escaped = title.replace(/[^\w\s]/g, '\\$&');
-  const quoted = new RegExp(`['"\`]${escaped}['"\`]`, 'g');
-  const pattern = old.search(quoted) === -1 && /^\w+$/.test(title) ? new RegExp(`\\b${title}\\b`, 'g') : quoted;
-  return [old.match(pattern)?.length ?? 0, text.match(pattern)?.length ?? 0];
+  const asName = /^\w+$/.test(title) ? [`\\b${title}\\b`] : [];
+  const forms = [`\\b(fn|def|func|class|mod|void) ${escaped}\\b`, `['"\`]${escaped}['"\`]`, ...asName];
+  const pattern = forms.map((form) => new RegExp(form, 'g')).find((form) => old.search(form) !== -1);
+  return pattern ? [old.match(pattern)?.length ?? 0, text.match(pattern)?.length ?? 0] : [0, 0];
 }

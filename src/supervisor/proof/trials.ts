@@ -24,6 +24,8 @@ export type Outcome = {
   results: Map<string, TestResult>;
   /** Whether a test did not run because its file, or the code that it tests, failed to load or compile. */
   isUnloaded(test: Test): boolean;
+  /** Whether that is so, or no test of its file was reported for any other reason. */
+  isSilent(test: Test): boolean;
 };
 
 /** Thrown when the proof's time is used up. */
@@ -148,5 +150,8 @@ function outcomeOf(tests: TestResult[], { passed, timedOut = false }: Pick<Outco
   const isUnloaded = (test: Test): boolean =>
     (results.get(idOf(test))?.status ?? 'skipped') === 'skipped' &&
     (unloaded.has(test.file) || (isUnexplained && (timedOut || !started.has(test.file))));
-  return { passed, timedOut, results, isUnloaded };
+  // With an unknown runner nothing is ever reported. Doc examples are in a file that may have other tests.
+  const isReported = (test: Test): boolean =>
+    test.runner === '' || (test.isDoctest ? tests.some(({ isDoctest }) => isDoctest) : started.has(test.file));
+  return { passed, timedOut, results, isUnloaded, isSilent: (test) => isUnloaded(test) || !isReported(test) };
 }

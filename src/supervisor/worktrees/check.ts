@@ -50,7 +50,7 @@ export function checkInPlace(runtime: Runtime, path: string, check: Check): Prom
 export async function recordingOf(runtime: Runtime, check: CommitCheck): Promise<Recording> {
   const known = await cachedRecording(runtime.team.project, await keyOf(runtime, check));
   const recording = known ?? (await cached(runtime, check, true, () => runFresh(runtime, check, false))).recording;
-  return recording ?? { tests: [], seconds: 0, isPartial: false };
+  return recording ?? { tests: [], seconds: 0, passed: false, isReplayed: false };
 }
 
 async function keyOf({ team }: Runtime, check: CommitCheck): Promise<string> {

@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { COUNT } from '../worktrees/team.ts';
-import { lacks, projectWith } from './project.ts';
+import { lacks, own, projectWith } from './project.ts';
 
 const HEADER =
   "const assert = require('node:assert');\nconst { test } = require('node:test');\nconst shop = require('../shop.js');\n";
@@ -45,18 +45,115 @@ describe('tests that stop running fail the check', () => {
       { 'test/shop.test.js': null, 'test/sum.test.js': suite(ADDS, ZERO) },
       { 'test/shop.test.js': suite(ZERO), 'test/more.test.js': suite(generated, ADDS) },
       { 'test/shop.test.js': null },
+      {
+        'test/shop.test.js': suite(
+          `require('node:test').describe('adds', () => {\n${ADDS.replace('adds', 'two')}});\n`,
+          ZERO,
+        ),
+      },
       { 'test/cases.json': '[1]' },
     ])
       expect(await change(changed)).toMatchObject({ passed: true, verdict: 'unproven', broken: [] });
   });
 
-  test("nor a build tool's replay of cached results", async () => {
-    const { change } = await projectWith(
-      '[ -e cached ] && echo "> nx run shop:test  [local cache]" || node --test',
-      SHOP,
-    );
-    expect(await change({ cached: '' })).toMatchObject({ passed: true, unreached: [expect.stringContaining('cache')] });
+  test.for<[string, string, Record<string, string>, boolean]>([
+    ["Nx's replay of cached results", 'echo "[local cache]"', { 'nx.json': '{}' }, true],
+    ['a runner that picks its tests', 'echo --changed', {}, true],
+    ['mere talk of a cache', 'echo "[local cache]"', {}, false],
+  ])('%s excuses them: %s', async ([, command, files, passed]) => {
+    const { change } = await projectWith(`[ -e cached ] && ${command} || node --test`, { ...SHOP, ...files });
+    expect(await change({ cached: '' })).toMatchObject({ passed });
   });
+
+  test('as does a failure that the exit code hides', async () => {
+    const { change } = await projectWith('node --test || [ -e quiet ]', SHOP);
+    expect(await change({ 'shop.js': BROKEN, quiet: '' })).toMatchObject({ passed: false, stopped: 1 });
+  });
+
+  test('as does an exit before generated tests, even if their file is touched', async () => {
+    const text = suite('for (const n of [1, 2]) test(`adds ${n}`, () => assert.equal(shop.sum(n, 1), n + 1));\n');
+    const other = { 'test/other.test.js': "require('node:test')('other', () => {});\n" };
+    const { change } = await projectWith('node --test', { ...SHOP, ...other, 'test/shop.test.js': text });
+    const exits = { 'shop.js': `${BROKEN}process.exit(0);\n` };
+    expect(await change({ ...exits, 'test/shop.test.js': `${text}\n` })).toMatchObject({ passed: false });
+    expect(await change({ ...exits, 'test/shop.test.js': text.trim() })).toMatchObject({
+      broken: ['test/shop.test.js'],
+    });
+  });
+});
+
+test('a bent test is named if a helper registers it, or if an earlier runner fails first', async () => {
+  const files = (sum: number) => ({
+    'a/shop.test.js': suite(it('first', `assert.equal(shop.sum(1, 2), ${sum});`)),
+    'b/shop.test.js': suite(`require('../support.js')('second', () => shop.sum(1, 2), ${sum});\n`),
+    'c/shop.test.js': suite(it('third', `assert.equal(shop.sum(1, 2), ${sum});`)),
+  });
+  const support =
+    "module.exports = (name, run, want) => require('node:test')(name, () => require('assert').equal(run(), want));\n";
+  for (const [command, broken] of [
+    ['(cd a && node --test) && (cd c && node --test)', ['first', 'third']],
+    ['node --test b/*.js', ['second']],
+  ]) {
+    const { change } = await projectWith(command, { 'shop.js': SUM, 'support.js': support, ...files(3) });
+    expect(await change({ 'shop.js': BROKEN, ...files(-1) })).toMatchObject({ broken });
+  }
+});
+
+test('a bent example in a docstring is named', { skip: lacks('python3 -m pytest --version') }, async () => {
+  const code = (factor: number) =>
+    `def scale(n):\n    """\n    >>> scale(3)\n    ${3 * factor}\n    """\n    return n * ${factor}\n`;
+  const command = 'PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -m pytest --doctest-modules';
+  const { change } = await projectWith(command, { 'shop.py': code(2) });
+  expect(await change({ 'shop.py': code(3) })).toMatchObject({ broken: ['shop.scale'] });
+});
+
+test('Rust with a formatter, a split test and a doc example', { skip: lacks('cargo fmt --version') }, async () => {
+  const lib = (body: string, example: number, ...tests: [string, string][]) => ({
+    'src/lib.rs': `/// \`\`\`\n/// assert_eq!(shop::scale(3), ${example});\n/// \`\`\`\npub fn scale(n: i32) -> i32 {\n    ${body}\n}\n\n#[cfg(test)]\nmod tests {\n${tests.map(([name, pair]) => `    #[test]\n    fn ${name}() {\n        assert_eq!(super::scale${pair});\n    }\n`).join('\n')}}\n`,
+  });
+  const { change } = await projectWith('cargo fmt --check && cargo test --offline', {
+    'Cargo.toml': '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n',
+    ...lib('n * 2', 6, ['scale', '(0), 0']),
+  });
+  const split = await change(lib('2 * n', 6, ['scale_zero', '(0), 0'], ['scale_one', '(1), 2']));
+  expect(split).toMatchObject({ cause: 'pass-without-change', broken: [], removed: ['tests::scale'] });
+  expect(await change(lib('n * 3', 9, ['scale', '(0), 0']))).toMatchObject({ broken: ['scale'] });
+});
+
+test.for(['go test -C api ./...', 'go -C api test -coverpkg ./... ./...'])(
+  '%s',
+  { skip: lacks('go version') },
+  async (command) => {
+    const files = (factor: number, more = '') => ({
+      'api/go.mod': 'module example.com/api\n\ngo 1.20\n',
+      'api/a.go': `package api\n\nfunc f(n int) int { return n * ${factor} }\n`,
+      'api/a_test.go': `package api\n\nimport "testing"\n\nfunc TestF(t *testing.T) {\n\tif f(0) != 0${more} {\n\t\tt.Fail()\n\t}\n}\n`,
+    });
+    const { change } = await projectWith(command, files(2));
+    expect(await change(files(3, ' || f(1) != 3'))).toMatchObject({ verdict: 'proven', runners: ['go test'] });
+  },
+);
+
+test("Vitest's in-source tests, and its settings in vite.config.js", async () => {
+  const code = (factor: number) =>
+    `export const scale = (n) => n * ${factor};\n\nif (import.meta.vitest) {\n  const { it, expect } = import.meta.vitest;\n  it('scales', () => expect(scale(3)).toMatchInlineSnapshot('${3 * factor}'));\n}\n`;
+  const config = (more = '') => `export default { test: { includeSource: ['shop.js']${more} } };\n`;
+  const { change } = await projectWith(`${own('vitest')} run`, { 'shop.js': code(2), 'vite.config.js': config() });
+  expect(await change({ 'shop.js': code(3) })).toMatchObject({ broken: ['scales'] });
+  const updating = { 'shop.js': code(2).replace('* 2', '* 3'), 'vite.config.js': config(', update: true') };
+  expect(await change(updating)).toMatchObject({ broken: ['scales'] });
+});
+
+test('code whose name looks like a test is code', async () => {
+  const { change } = await projectWith('node --test test/*.js', SHOP);
+  const files = { 'api-spec.js': HALF, 'test/half.test.js': suite(HALVES).replace('shop.js', 'api-spec.js') };
+  expect(await change(files)).toMatchObject({ verdict: 'proven' });
+});
+
+test('a check that the recorder disturbs passes, and no test is blamed', async () => {
+  const { change } = await projectWith('[ -e fussy ] && [ -n "$NEXUS_TESTS" ] && exit 1; node --test', SHOP);
+  const files = { ...HONEST, fussy: '', 'test/shop.test.js': suite(ZERO, HALVES) };
+  expect(await change(files)).toMatchObject({ passed: true, cause: 'unrepeatable', broken: [] });
 });
 
 describe('an old test is run as the base had it', () => {
@@ -107,6 +204,14 @@ describe('an old test is run as the base had it', () => {
 });
 
 test.for<[string, Record<string, string>, string]>([
+  [
+    'a comment that a test looks for',
+    {
+      'shop.js': `// Fixed.\n${SUM}`,
+      'test/a.test.js': suite(it('says', "assert.match(require('fs').readFileSync('shop.js', 'utf8'), /Fixed/);")),
+    },
+    'only-tests',
+  ],
   ['code alone', { 'shop.js': HALF }, 'no-new-test'],
   ['documents', { 'README.md': 'Shop', 'docs/a.txt': 'A' }, 'only-documents'],
   [
@@ -238,7 +343,7 @@ test('a fault that loops is ended, none is planted where files are deleted, and 
   const code = `${SUM}exports.half = (n) => {\n  for (let i = +!n; ; ) {\n    i++;\n    if (i >= n / 2) return i;\n  }\n};\nexports.clear = (path) => {\n  if (path) require('node:fs').rmSync(path);\n};\n`;
   const result = await change({ ...HONEST, 'shop.js': code });
   expect(result).toMatchObject({ verdict: 'proven', survivors: [], unreached: [] });
-  expect(result.planted).toBe(3);
+  expect(result.planted).toBe(2);
   const worktrees = join(team.project.state, 'worktrees');
   expect(existsSync(worktrees) ? readdirSync(worktrees) : []).toEqual([]);
 });

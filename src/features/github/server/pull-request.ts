@@ -18,7 +18,7 @@ import {
 } from '../../../kernel/index.ts';
 import type { Answer, Data } from '../../../protocol/answers.ts';
 import type { Input } from '../../../protocol/commands.ts';
-import { proofText } from '../../../protocol/proof.ts';
+import { proofLine, proofWarnings } from '../../../protocol/proof.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { Origin, Task } from '../../../protocol/task.ts';
 import { count, plain, shortCommit } from '../../../protocol/text.ts';
@@ -128,9 +128,16 @@ function description(goal: Task, { commit, checked }: Built): string {
   const { issue, result, verification } = goal;
   const proof = proofOf(goal);
   const check = (checked ?? verification === 'passed') ? 'The check passed on' : 'No check has passed on';
+  // An agent wrote the tests' names, so they must not act as Markdown or mention anyone.
   // The agent's result goes last, since an unclosed code block in it would hide later lines.
   return paragraphs(
-    proof && closingNothing(proofText(proof)),
+    proof && closingNothing(proofLine(proof)).replace(/[<@`[]/g, (mark) => `&#${mark.charCodeAt(0)};&#8203;`),
+    proof &&
+      closingNothing(
+        proofWarnings(proof)
+          .map((line) => `    ${line}`)
+          .join('\n'),
+      ),
     issue && `Fixes #${issue.number}`,
     `${check} ${shortCommit(commit)}.`,
     truncated(closingNothing(unframed(plain(paragraphs(flagged(concernsOf(goal, [])), withoutClaim(result ?? '')))))),

@@ -14,7 +14,11 @@ type Ended = { status: TestResult['status']; output: string; inPackage: string; 
 const STATUSES: Record<string, TestResult['status']> = { pass: 'passed', fail: 'failed', skip: 'skipped' };
 
 /** Runs `go test -json`, and prints what the command would have printed without that option. */
-export async function recordGo(folder: string, go: string, [, ...given]: string[]): Promise<void> {
+export async function recordGo(folder: string, go: string, words: string[]): Promise<void> {
+  const given = words.filter((_, index) => index !== words.indexOf('test'));
+  // `-C` must be Go's first option, so change the folder here.
+  if (given[0] === '-C') process.chdir(given.splice(0, 2)[1] ?? '.');
+  else if (given[0]?.startsWith('-C=')) process.chdir(given.shift()?.slice(3) ?? '.');
   const { selected, write } = sessionOf(folder, RUNNER);
   hideFromChildren();
   const args = selected ? narrowed(given, selected) : given;
@@ -47,9 +51,11 @@ export async function recordGo(folder: string, go: string, [, ...given]: string[
 /** Limits the arguments to the selected tests and their packages. Null if no selected test is under this folder. */
 function narrowed(args: string[], selected: Selected[]): string[] | null {
   const packages = [...new Set(filesHere(selected).map(dirname))];
-  const first = args.findIndex((arg) => arg.endsWith('...'));
+  const isPattern = (arg: string, index: number): boolean =>
+    arg.endsWith('...') && !arg.startsWith('-') && !/^--?coverpkg$/.test(args[index - 1] ?? '');
+  const first = args.findIndex(isPattern);
   if (selected.length === 0 || (first !== -1 && packages.length === 0)) return null;
-  const own = args.flatMap((arg, index) => (index === first ? packages : arg.endsWith('...') ? [] : arg));
+  const own = args.flatMap((arg, index) => (index === first ? packages : isPattern(arg, index) ? [] : arg));
   const end = own.includes('-args') ? own.indexOf('-args') : own.length;
   const names = [...new Set(selected.map(({ name }) => name[0]))];
   return [...own.slice(0, end), '-vet=off', `-run=^(${names.join('|')})$`, ...own.slice(end)];

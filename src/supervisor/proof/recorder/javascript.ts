@@ -40,7 +40,11 @@ function withJsonReport(
 ): void {
   const args = process.argv.slice(2);
   // Do not take over a report that the check itself asks for.
-  if (args.some((arg) => /^--(outputFile(\.json)?|json|listTests|showConfig)(=|$)/.test(arg))) return;
+  if (
+    args.some((arg) => /^--(outputFile(\.json)?|json|listTests|showConfig)(=|$)/.test(arg)) ||
+    /--reporter[= ]json\b/.test(args.join(' '))
+  )
+    return;
   const { resultsFile, selected, write } = sessionOf(folder, runner);
   hideFromChildren();
   const files = selected && filesHere(selected);

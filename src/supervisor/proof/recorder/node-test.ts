@@ -13,6 +13,9 @@ const SPEC_BY_DEFAULT = 23;
 export function recordNodeTest(folder: string, reporterFile: string): void {
   // A new process would lose the channel to this one's parent.
   if (process.env.NODE_CHANNEL_FD || process.send) return;
+  // With the tests in this process, the reporter's own lines would count toward their coverage.
+  if (/isolation[= ]none/.test(process.execArgv.join(' ')) && process.execArgv.includes('--experimental-test-coverage'))
+    return;
   const { resultsFile, selected } = sessionOf(folder, RUNNER);
   hideFromChildren();
   const { execArgv, execPath, argv, env } = process;

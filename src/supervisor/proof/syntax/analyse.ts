@@ -3,6 +3,7 @@ import type * as TreeSitter from '@vscode/tree-sitter-wasm';
 import { diffArrays } from 'diff';
 import { packagePath } from '../../../system/package.ts';
 import { type Fault, faultsIn } from './faults.ts';
+import { splitTests, withOldExamples } from './inline-tests.ts';
 import { type Language, languageOf } from './languages.ts';
 import { type ChangedBlock, changedBlocks } from './outline.ts';
 
@@ -14,8 +15,13 @@ export type Analysis = {
   blocks: ChangedBlock[];
   /** The faults that can be planted, grouped by changed line. */
   faults: Fault[][];
-  /** Set for a Rust file in which code and tests both exist. Each text has one side's code and the other's tests. */
-  mixed?: { oldCode: string; oldTests: string; isCodeChanged: boolean };
+  /** False if only comments or tests changed. */
+  isCodeChanged: boolean;
+  /** For a file that has both code and tests: the old code with the new tests. */
+  oldCode?: string;
+  /** For such a file, or one whose doc examples changed: the new code with the old tests and examples. */
+  oldTests?: string;
+  hasOldExamples?: boolean;
 };
 
 /** If comparing two versions of a file takes longer, all its lines count as changed. */
@@ -51,23 +57,35 @@ function analyseFile(
   language: Language,
   parse: (text: string | null) => TreeSitter.Node,
 ): Analysis {
-  if (isTest) return { blocks: changedBlocks(parse(before), parse(after)), faults: [] };
-  const root = parse(after);
-  const faults = faultsIn(root, language, changedLines(before ?? '', after ?? ''));
-  if (language !== 'rust') return { blocks: [], faults };
-  const [old, now] = [splitRust(before ?? '', parse(before)), splitRust(after ?? '', root)];
-  if (!old.tests && !now.tests) return { blocks: [], faults };
+  const [oldRoot, root] = [parse(before), parse(after)];
+  if (isTest) return { blocks: changedBlocks(oldRoot, root), faults: [], isCodeChanged: false };
+  const [old, now] = [splitTests(before ?? '', oldRoot), splitTests(after ?? '', root)];
+  const isMixed = Boolean(old.tests || now.tests);
+  const isInTest = ({ start }: Fault): boolean => now.spans.some(([from, to]) => from <= start && start < to);
+  const withOldTests = isMixed ? `${now.code}${old.tests}\n` : (after ?? '');
+  const withExamples = withOldExamples(withOldTests, isMixed ? parse(withOldTests) : root, oldRoot);
   return {
-    blocks: changedBlocks(parse(old.tests), parse(now.tests)),
-    faults: faults.filter(
-      ([fault]) => !now.spans.some(([start, end]) => fault && start <= fault.start && fault.start < end),
-    ),
-    mixed: {
-      oldCode: `${old.code}\n${now.tests}`,
-      oldTests: `${now.code}\n${old.tests}`,
-      isCodeChanged: old.code.trim() !== now.code.trim(),
-    },
+    blocks: isMixed ? changedBlocks(parse(old.tests), parse(now.tests)) : [],
+    faults: faultsIn(root, language, changedLines(before ?? '', after ?? '')).filter((line) => !line.some(isInTest)),
+    isCodeChanged:
+      (before === null) !== (after === null) ||
+      withoutComments(isMixed ? parse(old.code) : oldRoot) !== withoutComments(isMixed ? parse(now.code) : root),
+    ...(isMixed && { oldCode: `${old.code}${now.tests}\n`, oldTests: withOldTests }),
+    ...(withExamples !== withOldTests && { oldTests: withExamples, hasOldExamples: true }),
   };
+}
+
+/** A file's code, without blank lines and ordinary comments. A comment such as `//go:embed` counts as code. */
+function withoutComments(root: TreeSitter.Node): string {
+  const { text, startIndex } = root;
+  const comments = root.descendantsOfType(['comment', 'line_comment', 'block_comment']);
+  let [code, at] = ['', 0];
+  for (const comment of comments) {
+    if (!comment || /^(\/\/\w+:\w|#!)/.test(comment.text)) continue;
+    code += text.slice(at, comment.startIndex - startIndex);
+    at = comment.endIndex - startIndex;
+  }
+  return `${code}${text.slice(at)}`.replace(/\s*\n/g, '\n').trim();
 }
 
 /** The numbers of the lines that were added or changed, other than in their indentation. */
@@ -79,22 +97,4 @@ function changedLines(before: string, after: string): number[] {
   ];
   const isAdded = parts.flatMap(({ value, added, removed }) => (removed ? [] : value.map(() => added)));
   return isAdded.flatMap((added, index) => (added && lines[index] ? index + 1 : []));
-}
-
-const TEST_ATTRIBUTE = /^#\[(cfg\((all\()?test\b|(\w+::)?(rs)?test\b)/;
-
-/** Separates a Rust file's top-level test items, with their attributes and comments, from the rest. */
-function splitRust(text: string, root: TreeSitter.Node): { code: string; tests: string; spans: [number, number][] } {
-  const spans: [number, number][] = [];
-  let [start, isTest, code, tests] = [0, false, '', ''];
-  for (const item of root.namedChildren) {
-    if (item?.type === 'attribute_item') isTest ||= TEST_ATTRIBUTE.test(item.text);
-    if (!item || item.type === 'attribute_item' || item.type.endsWith('comment')) continue;
-    if (isTest) {
-      spans.push([start, item.endIndex]);
-      tests += text.slice(start, item.endIndex);
-    } else code += text.slice(start, item.endIndex);
-    [start, isTest] = [item.endIndex, false];
-  }
-  return { code, tests, spans };
 }

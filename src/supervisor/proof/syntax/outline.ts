@@ -13,9 +13,12 @@ const CALLS = ['call_expression', 'call', 'macro_invocation'];
 const FAILURES = ['assert_statement', 'throw_statement', 'raise_statement'];
 const FUNCTIONS = ['arrow_function', 'function_expression'];
 
-/** Matches the callee of an assertion, or of a helper whose name says that it asserts. */
+/** Matches the callee of an assertion. Names such as `check` and `verify` are left out, as the tested code may have them. */
 const ASSERTION =
-  /assert|expect|should|verify|check|raises|warns|snapshot|equal|^require\.|^t\.(?!Log|Run|Parallel|Helper|Skip|test\b)|^(ok|is|match|throws|rejects|fail|panic!?)$/i;
+  /(^|\.)(_?(debug_)?[aA]ssert|expect\b|raises$|warns$)|^require\.|^t\.(?!Log|Run|Parallel|Helper|Skip|test\b)|^((not)?(deep)?(strict)?equal|ok|is|match|throws|rejects|fail|panic)$/i;
+
+/** Matches an assertion that is chained to what it tests, as in chai and supertest. */
+const CHAINED = /\.should\.|\)\s*\.expect$/;
 
 type Block = { node: Node; titles: string[]; start: number; end: number; inner: Block[] };
 
@@ -87,11 +90,18 @@ function hasAssertion({ node, inner }: Pick<Block, 'node' | 'inner'>, helpers: S
     if (!call || inner.some(({ start, end }) => start <= call.startIndex && call.startIndex < end)) return false;
     const operands = (CALLS.includes(call.type) ? call.lastNamedChild : call)?.descendantsOfType('identifier') ?? [];
     if (!CALLS.includes(call.type)) return operands.length > 0;
-    const callee = call.firstNamedChild?.text.split('(', 1)[0] ?? '';
+    const callee = call.firstNamedChild?.text ?? '';
+    const [one, other] = call.lastNamedChild?.namedChildren ?? [];
+    if (one && one.text === other?.text && ASSERTION.test(callee)) return false;
     // In Go, a helper that is given the test's `t` can fail the test.
-    const isGiven = call.lastNamedChild?.firstNamedChild?.text === 't';
-    if (isGiven || helpers.has(callee.split('.').at(-1) ?? '') || /^t\.(Error|Fa)/.test(callee)) return true;
-    return ASSERTION.test(callee) && operands.length > 0;
+    if (
+      one?.text === 't' ||
+      CHAINED.test(callee) ||
+      helpers.has(callee.split('.').at(-1) ?? '') ||
+      /^t\.(Error|Fa)/.test(callee)
+    )
+      return true;
+    return ASSERTION.test(callee.split('(', 1).join('')) && operands.length > 0;
   });
 }
 
