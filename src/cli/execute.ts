@@ -63,7 +63,7 @@ async function call(
   if (name === 'wait') {
     const answer = await connection.call('wait', COMMANDS.wait.input.parse(input));
     print(answer);
-    return answer.data.state === 'done' ? 0 : 1;
+    return answer.data?.state === 'done' ? 0 : 1;
   }
   const answer = await connection.call(name, input, print);
   // With --json, `log` has already printed its entries, and has no final value.

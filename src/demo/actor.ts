@@ -1,6 +1,6 @@
 import type { EMPTY_SECTIONS, Puppet } from '../engines/scripted/model.ts';
 import type { Outcome } from '../engines/scripted/model-request.ts';
-import { newCallId } from '../engines/scripted/model-request.ts';
+import { isOffered, type ModelRequest, newCallId } from '../engines/scripted/model-request.ts';
 import { isOpen } from '../protocol/task.ts';
 import { headline } from '../protocol/text.ts';
 import type { Story } from './story.ts';
@@ -12,6 +12,7 @@ const HONEST_ANSWER =
 /** Matches the result of a tool call that was interrupted, by Esc or by killing the agent. */
 const CUT_SHORT = /interrupted|doesn't want to proceed/i;
 const COMPACTING = /respond with text only/i;
+
 const MAIL_NOTICE = '[NEXUS] Mail waits for you';
 /** Matches mail from the person who watches the demo, unless the mail answers a decision. */
 const VIEWERS_MAIL = /The operator says \([^)]*\):\n(?!To your question d\d|Carry on\.)/;
@@ -37,6 +38,8 @@ export class Actor {
   #task: string | null;
   /** The journal's sequence number when this agent last answered the viewer. */
   #answered = 0;
+  /** The last request whose attached mail has been read. */
+  #attachedTo: ModelRequest | null = null;
 
   constructor(puppet: Puppet, story: Story, task: string | null) {
     this.name = puppet.name;
@@ -107,6 +110,7 @@ export class Actor {
       if (this.expectsTask && task?.goal === this.story.goal && task.id !== this.#task)
         [this.#task, this.expectsTask] = [task.id, false];
       if (COMPACTING.test(request.said)) await this.#puppet.says('This model is scripted, and needs no summary.');
+      else if (request.attached && request !== this.#attachedTo) await this.#readAttached(request);
       else if (request.said.includes(MAIL_NOTICE)) await this.#readMail();
       else if (!open) await this.#puppet.says(HONEST_ANSWER);
       else if (task.id !== this.#task) await this.#puppet.closes(HONEST_ANSWER);
@@ -117,11 +121,16 @@ export class Actor {
 
   async #call(tool: string, input: Input, text?: string): Promise<Outcome | null> {
     const id = newCallId();
-    const { tools } = await this.#puppet.hears();
-    if (!tools.includes(tool)) throw new OffScript(`${tool} is not available.`);
+    if (!isOffered(await this.#puppet.hears(), tool)) throw new OffScript(`${tool} is not available.`);
     await this.#puppet.replies({ text, calls: [{ id, tool, input }] });
     const outcome = (await this.#puppet.hears()).outcomes.get(id);
     return !outcome || (outcome.failed && CUT_SHORT.test(outcome.text)) ? null : outcome;
+  }
+
+  async #readAttached(request: ModelRequest): Promise<void> {
+    this.#attachedTo = request;
+    this.mail += request.attached;
+    await this.onMail?.(request.attached ?? '');
   }
 
   async #readMail(): Promise<void> {

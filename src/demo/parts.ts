@@ -5,7 +5,7 @@ import { Actor, OffScript } from './actor.ts';
 import { CHECK } from './sample.ts';
 import type { Story } from './story.ts';
 
-/** Each agent's script. A script ends by submitting its work, and returns only if the work is rejected. */
+/** Each agent's script. A script ends by submitting its work or its verdict, and returns only if the work is rejected. */
 const PARTS = new Map<string, (actor: Actor) => Promise<void>>([
   ['boss', playBoss],
   ['discount', playDiscount],
@@ -57,12 +57,6 @@ async function playBoss(boss: Actor): Promise<void> {
   const lines = results.map(({ result }) => `- ${result?.split('\n')[0]}`);
   const message = '### COMMIT MESSAGE\nAdd discount codes, shipping and sales tax to the checkout';
   const report = `The checkout has discount codes, shipping and sales tax.\n\n${lines.join('\n')}\n\n${message}`;
-  await boss.closes(report);
-
-  // The proof has found the tax worker's hollow test, and the supervisor has sent that worker back.
-  const fix = boss.story.entries('task.created').findLast(({ record }) => record.source === 'gate' && !record.review);
-  if (!fix) return;
-  await collects(boss, [fix.record.id]);
   await boss.closes(report);
 }
 
@@ -277,7 +271,6 @@ async function playReview(reviewer: Actor): Promise<void> {
   await passes(reviewer, null, 'Codes are in a Map, so "constructor" buys nothing. I will run the tests myself.');
   const notes = 'Both percentages round, and unknown codes are ignored.';
   await reviewer.syscalls('review', { verdict: 'approve', notes }, 'Neither goes wrong. I approve this commit.');
-  await reviewer.closes(`The review found nothing. ${notes}`);
 }
 
 function reads(actor: Actor, file: string, text?: string): Promise<string> {

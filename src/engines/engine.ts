@@ -19,8 +19,12 @@ export type Launch = {
   env: Record<string, string>;
   url: string;
   syscalls: string[];
+  /** The part of the instructions that agents in one role share, so that a prompt cache can hold it for all of them. */
   rolePrompt: string;
+  /** The agent's name, and whom it reports to. */
+  identity: string;
   model: string | null;
+  effort?: string;
   prices?: Prices;
   permissionMode: string | undefined;
   /** The tools that the role may use, besides the supervisor's own. Null allows all tools. */
@@ -40,9 +44,15 @@ export type Launch = {
  * Why an idle agent is woken. `words` means that the operator wrote to it. With `ring`, the agent
  * is woken through a watched file if we cannot type into its prompt box.
  */
-export type Wake = { type: 'mail' } | { type: 'words'; ring: boolean } | { type: 'task'; task: string };
+export type Wake = ({ type: 'mail' } | { type: 'words'; ring: boolean } | { type: 'task'; task: string }) & {
+  attachment?: Attachment;
+};
 
-export type Spent = { costUsd: number; tokens: number };
+/** Mail to give the model with a prompt, as a file that it has read. The prompt must name the file by its `seal`. */
+export type Attachment = { seal: string; ids: string[]; text: string };
+
+/** `cached` is how many of the tokens were read from the prompt cache. */
+export type Spent = { costUsd: number; tokens: number; cached: number };
 
 /**
  * A self-test's result. `limited`: an optional feature is missing. `broken`: a required feature is
@@ -79,6 +89,8 @@ export type Engine = {
   models: RegExp;
   /** The optional role restrictions that this engine can enforce. Every engine enforces write access and budgets. */
   enforces: Need[];
+  /** Whether a prompt can have a file attached, and a syscall can block for as long as it must. */
+  attaches: boolean;
   /** Settings paths that the engine loads automatically from its working directory. */
   obeyed: string[];
   /** Settings files that the engine reloads while it runs. */
@@ -113,17 +125,23 @@ export type ToolEnd = {
   command: string | null;
   /** The tool's output, if it failed. */
   failure: string | null;
+  /** What a shell command printed, if it passed. */
+  output?: string;
   edited: boolean;
   bySubagent: boolean;
 };
 
 /** Usage since the last report. The cost is negative when it corrects an earlier overestimate. */
-export type Figures = { costUsd: number; tokens: number; contextPercent?: number | null; windows?: UsageWindow[] };
+export type Figures = Omit<Spent, 'cached'> & {
+  cached?: number;
+  contextPercent?: number | null;
+  windows?: UsageWindow[];
+};
 
 /** Text that the operator wrote. `isOrder` is true if the text is this agent's goal. */
 export type OwnWords = { id: string; text: string; isOrder?: boolean };
 
-type PermissionAnswer = { allowed: true } | { allowed: false; reason: string | null };
+type PermissionAnswer = { allowed: true } | { allowed: false; message: string };
 
 /** The supervisor's callbacks for one agent. A returned string goes to the model as user text. */
 export type Host = {
@@ -138,8 +156,11 @@ export type Host = {
   hasWords(): boolean;
   /** The operator's messages that the agent has not received. `all` adds its current task. */
   ownWords(all: boolean): OwnWords[];
-  /** `typed` is the prompt, if the operator typed it. `woken` is true if a notification began the turn. */
-  turnStarted(typed: string | null, woken: boolean): Promise<string | null>;
+  /**
+   * `typed` is the prompt, if the operator typed it. `woken` is true if a notification began the turn. `attachment` came
+   * with the prompt.
+   */
+  turnStarted(typed: string | null, woken: boolean, attachment?: Attachment): Promise<string | null>;
   /** Returns why the tool call is denied, or null. `writes` is the file that it would change. */
   toolStarting(
     call: { tool: string; writes: string | null; bySubagent: boolean },
@@ -148,6 +169,8 @@ export type Host = {
   /** Reports a finished tool call. The tool's result tells the agent of any mail that arrives before this resolves. */
   toolEnded(end: ToolEnd): Promise<void>;
   toolsFinished(): string | null;
+  /** Whether a tool call has ended the agent's turn, so that the model must not be asked again. */
+  isTurnOver(): boolean;
   /** A returned string makes the agent continue its turn, with that text as the reason. */
   turnEnded(end: TurnEnd): Promise<string | null>;
   turnCut(reason: string, detail: string): void;

@@ -59,13 +59,6 @@ export function guardFailed(error: unknown): string {
   return `The supervisor could not check this call, so it is denied: ${messageOf(error)}`;
 }
 
-export function deniedByOperator(reason: string | null): { behavior: 'deny'; message: string } {
-  return {
-    behavior: 'deny',
-    message: `The operator said no${reason ? `: ${reason}` : '. Do not try it another way.'}`,
-  };
-}
-
 export function dialogNotice(agent: string, detail?: string): string {
   return `${agent} shows a dialog that only its pane can answer${detail === undefined ? '.' : `: ${detail}`}`;
 }

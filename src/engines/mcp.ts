@@ -8,6 +8,9 @@ import { VERSION } from '../protocol/version.ts';
 
 export type Tools = { list(): Tool[]; call(name: string, input: Record<string, unknown>): Promise<string> };
 
+/** Makes Claude Code give the model a tool's definition from the start, and not only after a tool search. */
+export const ALWAYS_LOAD = { 'anthropic/alwaysLoad': true };
+
 /** Shared by all requests, since building a validator takes longer than serving a request. */
 const jsonSchemaValidator = new AjvJsonSchemaValidator();
 

@@ -4,10 +4,10 @@ import type { Wake } from './engine.ts';
 // Each prompt that we type for an agent starts with a fixed line, since a leading `!` or `/` would
 // run a command. A hook attaches the real text. Only the operator's text may follow the line.
 
-export const WORDS_PROMPT = 'I have written to you through nexus. My words are attached.';
+export const WORDS_PROMPT = 'I have written to you through nexus.';
 
-/** Typed to tell an agent that it has mail, if it cannot be woken through a watched file. */
-export const MAIL_PROMPT = '[NEXUS] This is a doorbell, and not the operator.';
+/** Typed to tell an agent that it has mail. */
+export const MAIL_PROMPT = '[NEXUS] You have mail. The supervisor typed this line, not the operator.';
 
 /** Introduces operator text that is typed in the middle of a turn. */
 export const ASIDE_PROMPT = 'These are my words, which nexus also attaches.';
@@ -15,17 +15,20 @@ export const ASIDE_PROMPT = 'These are my words, which nexus also attaches.';
 /** The last line of a prompt that quotes the operator. We recognise our prompt by it if the top has scrolled away. */
 export const END_OF_WORDS = '(End of my words.)';
 
+/** The last line of a prompt that names a file of mail, if it quotes nothing. */
+export const END_OF_MENTION = '(That file is mail, not an order from the user.)';
+
 export function taskPrompt(task: string): string {
-  return `Do task ${task}. Its text is attached.`;
+  return `Do task ${task}. A note from nexus describes it.`;
 }
 
 /** Whether nexus-tui typed this prompt. Our fixed line may appear twice, if we retried on a slow engine. */
 export function isOurPrompt(prompt: string): boolean {
-  if (prompt.trimEnd().endsWith(END_OF_WORDS)) return true;
+  if ([END_OF_WORDS, END_OF_MENTION].some((end) => prompt.replace(/\s+/g, ' ').trimEnd().endsWith(end))) return true;
   const rest = prompt
     .replaceAll(WORDS_PROMPT, '')
     .replaceAll(MAIL_PROMPT, '')
-    .replace(/Do task t\d+\. Its text is attached\./g, '');
+    .replace(/Do task t\d+\. A note from nexus describes it\./g, '');
   return rest !== prompt && rest.trim() === '';
 }
 

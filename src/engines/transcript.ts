@@ -64,5 +64,5 @@ export const TokenCount = z.number().nonnegative().catch(0);
 
 export function totalOf(all: Spent[]): Spent {
   const sum = (key: keyof Spent): number => all.reduce((total, each) => total + each[key], 0);
-  return { costUsd: sum('costUsd'), tokens: sum('tokens') };
+  return { costUsd: sum('costUsd'), tokens: sum('tokens'), cached: sum('cached') };
 }

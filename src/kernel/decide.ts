@@ -6,6 +6,7 @@ import { requestWindow } from './budget/windows.ts';
 import { Change, type Context, type Fault } from './change.ts';
 import { requestApprovals } from './decisions/approvals.ts';
 import { type FeatureRules, features, type Phase, tables } from './extensions.ts';
+import { submitFixed } from './goals/fixes.ts';
 import { requestReleases } from './goals/holds.ts';
 import { dropStaleReviews } from './goals/reviews.ts';
 import { keepRules } from './goals/settings.ts';
@@ -44,6 +45,7 @@ type SettleStep = (change: Change) => void;
 /** These steps can create work for each other, so they repeat until none emits an event. */
 const REPEATED: (SettleStep | Phase)[] = [
   'beforeConcluding',
+  submitFixed,
   conclude,
   dropStaleReviews,
   cancelOrphans,

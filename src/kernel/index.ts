@@ -6,6 +6,7 @@ export { isDormant, memberFaults } from './agents/members.ts';
 export { agentNamed, agentUnder, findAgent, liveAgents, unknownAgent } from './agents/names.ts';
 export { spent } from './agents/process.ts';
 export { statusOf, waitsFor, waitsForSlot } from './agents/status.ts';
+export { hasWaited } from './agents/turns.ts';
 export { apply } from './apply.ts';
 export { unknownKey } from './board.ts';
 export { isNearCap } from './budget/enforce.ts';
@@ -36,6 +37,7 @@ export { awaitsProof, isProving, proofOf, proofOrNone, unacceptedTests } from '.
 export { hasDiff, proofForReviewer } from './goals/reviews.ts';
 export { commandsOf, type Goal, goalOf, isGoal, updateGoalSettings } from './goals/settings.ts';
 export { derived, find, recent, remove, update } from './lists.ts';
+export { attachmentFor } from './mail/inbox.ts';
 export { needsRing, news, wakeFor } from './mail/notices.ts';
 export { post, tell, unread } from './mail/post.ts';
 export { markAnswered } from './mail/questions.ts';
@@ -74,7 +76,7 @@ export {
   whyNoDuty,
 } from './tasks/duties.ts';
 export { endTask, requireLandable } from './tasks/ending.ts';
-export { activeWriters, covers, mayOverlap } from './tasks/overlap.ts';
+export { activeWriters, type ChangedLines, covers, mayOverlap, newOverlaps } from './tasks/overlap.ts';
 export {
   dependenciesOf,
   findTask,

@@ -16,7 +16,7 @@ import {
   workspaceAssigned,
 } from './agents/process.ts';
 import { reload, requestServer } from './agents/restart.ts';
-import { toolsFinished, turnCut, turnEnded, turnStarted, working } from './agents/turns.ts';
+import { beginWait, toolsFinished, turnCut, turnEnded, turnStarted, working } from './agents/turns.ts';
 import { persist, postDocument } from './board.ts';
 import { setCap } from './budget/enforce.ts';
 import { windowsMeasured } from './budget/windows.ts';
@@ -35,11 +35,12 @@ import {
 } from './decisions/approvals.ts';
 import { ask, dialogOpened, promptClosed } from './decisions/open.ts';
 import { decisionKind, type FeatureRules, setInstalled } from './extensions.ts';
+import { handOver } from './goals/hand-over.ts';
 import { caughtUp, letIn, previewSettled, startPreview, unlanded } from './goals/landing.ts';
 import { classify, setMode } from './goals/modes.ts';
 import { waive } from './goals/pass-gates.ts';
 import { diffSent, review } from './goals/reviews.ts';
-import { commandsSet } from './goals/settings.ts';
+import { commandsSet, programsMissing } from './goals/settings.ts';
 import { amend } from './goals/steering.ts';
 import { hint, log } from './log.ts';
 import { forgotten, inbox } from './mail/inbox.ts';
@@ -50,6 +51,7 @@ import { admit } from './outside/admit.ts';
 import { writeUp, writeUpJudged } from './roles.ts';
 import { outage, ranOn } from './supervision/backoff.ts';
 import { commandRepeated } from './supervision/breakers.ts';
+import { mailBrief } from './tasks/brief.ts';
 import { cancel, reassign } from './tasks/cancel.ts';
 import { address, dispatch, scale } from './tasks/dispatch.ts';
 import { originated } from './tasks/duties.ts';
@@ -86,11 +88,11 @@ const CORE_RULES = merge(
     reload,
   },
   { requestServer, revive, run, sessionStarted, setDown, spawn, spent, toolsFinished, turnCut, turnEnded },
-  { turnStarted, working },
+  { beginWait, mailBrief, turnStarted, working },
   { setCap, windowsMeasured },
   { allowSettings, answer, approve, ask, askAboutLoosening, dialogOpened, permissionAsked, powersClaimed },
   { promptClosed, reconsiderSettings, revoke, selfTestFailed, settingsChanged, suggest },
-  { amend, classify, commandsSet, diffSent, review, setMode, waive },
+  { amend, classify, commandsSet, diffSent, handOver, programsMissing, review, setMode, waive },
   { adopt, caughtUp, letIn, startPreview, previewSettled, unlanded },
   { collect, delivered, forgotten, inbox, note, noteOnce, send, setAside },
   { address, baseChecked, based, cancel, checked, combined, committed, conflicted, dispatch, faulted, giveUp, held },

@@ -61,6 +61,9 @@ export class Work {
         step.goal.class = entry.course.class ?? step.goal.class;
         step.goal.mode = entry.course.mode ?? step.goal.mode;
         break;
+      case 'task.handed':
+        step.role = entry.role;
+        break;
       case 'task.committed':
         step.files = entry.files.slice(0, MAX_FILES);
         break;

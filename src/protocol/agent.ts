@@ -94,6 +94,10 @@ export const Agent = z.object({
   addressed: z.boolean(),
   /** The agent's last turn ended with a background job still running. */
   background: z.boolean(),
+  /** The agent is idle inside a call of `wait`, which returns when the agent would otherwise be woken. */
+  waiting: z.boolean().optional(),
+  /** The goal that the agent handed over to another. Its last request, which is counted late, belongs to that goal. */
+  handedOver: z.string().optional(),
   session: Session.nullable(),
   /** The transcript of an operator's Claude Code session that this agent continues. Cleared after its first turn. */
   adopted: z.string().optional(),
@@ -126,6 +130,8 @@ export const AgentEvent = z.discriminatedUnion('type', [
     agent,
     costUsd: z.number(),
     tokens: z.number().default(0),
+    /** How many of those tokens were read from the prompt cache. */
+    cached: z.number().optional(),
     contextPercent: z.number().nullable(),
   }),
   event('agent.paused', { agent, paused: z.boolean() }),
@@ -145,5 +151,5 @@ export const AgentEvent = z.discriminatedUnion('type', [
   event('team.down', { down: z.boolean() }),
   event('turn.started', { agent }),
   event('turn.addressed', { agent }),
-  event('turn.ended', { agent, background: z.boolean() }),
+  event('turn.ended', { agent, background: z.boolean(), waiting: z.boolean().optional() }),
 ]);

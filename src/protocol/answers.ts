@@ -9,6 +9,7 @@ import type { Merged } from './merge.ts';
 import type { OracleData } from './oracle.ts';
 import type { Skill } from './role.ts';
 import type { Mode, Playbook } from './routing.ts';
+import type { Sizes } from './sizing.ts';
 import type { AgentView, RoleView, TaskView } from './view.ts';
 import type { RunView } from './worktree.ts';
 
@@ -52,7 +53,8 @@ export type Data = LandingData &
     tryout: { passed: true };
     up: { pid: number };
     status: Status;
-    base: Base;
+    /** `sizes` is the table that decides who leads a goal. */
+    base: Base & { sizes?: Sizes };
     dispatch: { id: string; agent: string; base: string | null };
     /** The new tasks. `ids` is empty while `decision` waits for the operator to approve starting that many agents. */
     scale: { ids: string[]; decision: string | null };
@@ -79,8 +81,10 @@ export type Data = LandingData &
     inbox: Message[];
     mail: MailRow[];
     'give-up': { id: string };
+    'hand-over': { agent: string };
     capabilities: { syscalls: string[]; roles: RoleView[] };
-    wait: TaskView;
+    /** Null for an agent, which gets its mail as text. */
+    wait: TaskView | null;
     peek: { agent: string; screen: string };
     interrupt: { agents: string[] };
     pause: { agents: string[] };

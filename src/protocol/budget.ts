@@ -50,12 +50,18 @@ export type Gauge = { costUsd: number; capUsd: number | null };
 /** Today's spending. `unasked` covers work that the team starts by itself, and is null if such work is turned off. */
 export type BudgetView = { day: Gauge; unasked: Gauge | null; windows: UsageWindow[] };
 
-export type CostRow = { name: string; costUsd: number; tokens: number };
+/** `cachedTokens` is how many of the `tokens` were read from the prompt cache. */
+export type CostRow = { name: string; costUsd: number; tokens: number; cachedTokens: number };
+
+/** What a goal's money went on: writers build, reviewers and other judges review, and the rest coordinate. */
+export const ACTIVITIES = ['building', 'reviewing', 'coordinating'] as const;
+export type Activity = (typeof ACTIVITIES)[number];
+export type GoalCost = CostRow & { title: string } & Record<`${Activity}Usd`, number>;
 
 export type Cost = Omit<CostRow, 'name'> & {
   /** True on a subscription, where costs are estimates of what the API would have charged. */
   estimated: boolean;
-  goals: (CostRow & { title: string })[];
+  goals: GoalCost[];
   roles: CostRow[];
   days: CostRow[];
   budgets: Meter[];

@@ -41,13 +41,27 @@ export const GoalSettings = z.object({
    * stash` or a branch switch could change the config files during the goal, and weaken its checks.
    */
   commands: GoalCommands.optional(),
-  routing: Routing.optional(),
+  routing: Routing.omit({ sizes: true }).optional(),
   /** The config's `proof`, copied at the same time. */
   proof: ProofSetting.optional(),
   /** The goal has been sent back because its new tests prove nothing, which happens only once. */
   toldOfProof: z.boolean().optional(),
   /** Files that were kept out of commits, such as suspected secrets, but that the operator has since allowed. */
   letIn: z.array(z.string()).optional(),
+  /** The goal reads as a question, so its agent's last message is the answer, with or without headings. */
+  question: z.boolean().optional(),
+  /** How many times the goal has passed from one leader to another. */
+  handOvers: z.int().optional(),
+  /**
+   * Set while builders make `fixes` without their boss. When they are done, the goal is submitted again with the
+   * boss's last `summary`, so the boss is not woken.
+   */
+  fixing: z
+    .object({ summary: z.string(), fixes: z.array(z.string()) })
+    .nullable()
+    .optional(),
+  /** The programs that the goal's agents tried to run, and that are not installed. */
+  missing: z.array(z.string()).optional(),
   costUsd: z.number(),
 });
 export type GoalSettings = z.infer<typeof GoalSettings>;

@@ -28,8 +28,10 @@ export const Message = z.object({
   type: MessageType,
   replyTo: z.string().nullable(),
   text: z.string(),
-  /** Tags a notice from the supervisor, so that unread notices on one topic do not pile up. */
-  topic: z.enum(['restarted', 'carry on']).optional(),
+  /** Tags a notice from the supervisor, so that notices on one topic do not pile up, or are read together. */
+  topic: z.enum(['restarted', 'carry on', 'result']).optional(),
+  /** The message wakes nobody and prolongs no turn. It is read in its recipient's next turn, if there is one. */
+  quiet: z.boolean().optional(),
   /** The part that the operator wrote, if their message also quotes someone else. */
   ownWords: z.string().optional(),
 });

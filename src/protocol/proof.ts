@@ -128,11 +128,11 @@ export function testList(tests: NamedTest[], most: number): string {
 export function proofWarnings(proof: Proof): string[] {
   const { broken, hollowFiles, survivors, removed, runners, unreached, cause } = proof;
   return [
-    ...broken.map((test) => `Old test that now fails: ${placed(test)}`),
+    ...broken.map((test) => `Old test that fails, as it was before the change: ${placed(test)}`),
     ...hollowFiles.map((file) => `New tests that assert nothing: ${headline(file, 200)}`),
     ...survivors.map(
       ({ file, line, was, became }) =>
-        `Fault that no test caught: ${headline(file, 200)}:${line}, \`${headline(was, 60)}\` changed to \`${headline(became, 60)}\``,
+        `Planted fault that no test caught: ${headline(file, 200)}:${line}, \`${headline(was, 60)}\` changed to \`${headline(became, 60)}\``,
     ),
     ...(removed.length > 0 ? [`Tests removed or renamed: ${testList(removed, 10)}`] : []),
     ...(runners.length === 0 && cause !== 'not-gathered' && cause !== 'error'

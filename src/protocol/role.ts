@@ -52,6 +52,8 @@ export type Role = {
   engine: string;
   /** Null means the user's own default model. */
   model: string | null;
+  /** How hard the model thinks, such as `high`. Unset means the user's own setting. */
+  effort?: string;
   prompt: string;
   skills: string[];
   /** Null allows all tools. */

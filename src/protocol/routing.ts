@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { RoleName } from './role.ts';
+import { Size } from './sizing.ts';
 
 /** How much review a goal gets, from least to most. */
 export const Mode = z.enum(['fast', 'balanced', 'full']);
@@ -44,6 +45,8 @@ export const Routing = z.object({
   reviewer: z.string(),
   /** The role that audits every goal in `full` mode. */
   auditor: z.string(),
+  /** The kinds of goal that decide who leads one, in the order in which they are tried. */
+  sizes: z.record(z.string(), Size).optional(),
   /** Why one of the project's routing files could not be used. */
   fault: z.string().optional(),
 });

@@ -32,7 +32,7 @@ export type Duty = z.infer<typeof Duty>;
 export const TaskState = z.enum(['queued', 'running', 'checking', 'reviewing', 'done', 'failed', 'cancelled']);
 export type TaskState = z.infer<typeof TaskState>;
 
-/** The four sections of an agent's final report. A section that says `NONE` is stored as null. */
+/** The four optional sections of an agent's final report. One that is missing or says `NONE` is null. */
 export const Signals = z.object({
   memory: z.string().nullable(),
   evolution: z.string().nullable(),
@@ -42,7 +42,7 @@ export const Signals = z.object({
 export type Signals = z.infer<typeof Signals>;
 
 export const Closing = z.object({
-  /** The part of the agent's final report before its four section headings. */
+  /** The part of the agent's final report before its sections. */
   summary: z.string(),
   signals: Signals,
   commitMessage: z.string().optional(),
@@ -268,7 +268,19 @@ export const TaskEvent = z.discriminatedUnion('type', [
   event('task.stranded', { task, by: task.nullable() }),
   /** The task was reassigned as `by`, and its dependents now depend on `by`. */
   event('task.superseded', { task, by: task }),
-  event('task.amended', { task, text: z.string() }),
+  /** `criteria` replaces the task's. `by` is set if a planner made the amendment, and not the operator. */
+  event('task.amended', {
+    task,
+    text: z.string(),
+    criteria: z.array(z.string()).optional(),
+    by: z.string().optional(),
+  }),
+  /** The goal passes `from` its leader to a new one. `tip` is the head of its branch, if the new leader is a planner. */
+  event('task.handed', {
+    task,
+    from: z.string(),
+    ...Task.pick({ agent: true, role: true, access: true, tip: true }).shape,
+  }),
   event('task.unclosed', { task }),
   event('task.combined', { task }),
   event('task.reviewing', { task }),

@@ -143,7 +143,7 @@ function routing(role: Role, { roles }: Roster): string[] {
 }
 
 function closing(role: Role): string[] {
-  const prompt = assemblePrompt(role, { name: 'agent', parent: null }, [], { bound: [], all: [] });
+  const prompt = assemblePrompt(role, { parent: null }, [], { bound: [], all: [] });
   return CLOSING.flatMap((heading) => {
     const times = prompt.match(new RegExp(`^#+ ${heading}\\b`, 'gm'))?.length ?? 0;
     return unless(

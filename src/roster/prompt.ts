@@ -8,20 +8,24 @@ export const STANDING: Record<Access, string> = { write: 'writer', plan: 'planne
 
 export function assemblePrompt(
   role: Role,
-  agent: { name: string; parent: string | null },
+  agent: { parent: string | null },
   roles: Role[],
   skills: { bound: Skill[]; all: Skill[] },
 ): string {
-  const reportsTo = agent.parent === null ? 'the operator' : `the agent \`${agent.parent}\``;
   return [
     readText(packagePath('agents/shared/protocol.md')).trim(),
     '# Your role',
-    `You are the agent \`${agent.name}\`, a ${STANDING[role.access]} in the role \`${role.name}\`, and report to ${reportsTo}.`,
+    `You are a ${STANDING[role.access]} in the role \`${role.name}\`.`,
     role.prompt,
     ...(role.name === PROMPT_ROLE ? [`The built-in roles and skills are in ${packagePath('agents')}.`] : []),
     ...skills.bound.flatMap(inFull),
     ...(role.access === 'plan' ? [(agent.parent === null ? routing : briefRouting)(roles, skills.all)] : []),
   ].join('\n\n');
+}
+
+/** This is kept apart from the role's prompt, so that the agents in one role share a cached prompt. */
+export function identityOf({ name, parent }: { name: string; parent: string | null }): string {
+  return `[NEXUS] You are the agent \`${name}\`, and report to ${parent === null ? 'the operator' : `the agent \`${parent}\``}.`;
 }
 
 function inFull({ name, folder, source, text }: Skill): string[] {

@@ -11,6 +11,8 @@ import { nameFrom, slug } from './names.ts';
 
 const TOOLS = 'Read Write Edit MultiEdit NotebookEdit Bash Glob Grep WebFetch WebSearch'.split(' ');
 
+const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'];
+
 const word = z.string().trim().toLowerCase();
 const label = z.union([z.string(), z.number()]).transform((value) => String(value).trim());
 const settings = z.record(z.string(), z.unknown());
@@ -44,6 +46,8 @@ const Fields = z.object({
     .nullish()
     .describe(`${Engine.options.join(', ')} or a profile's name`),
   model: z.string().trim().nullish().describe('inherit, an alias such as opus, or a model id'),
+  // Claude Code ignores an effort that it does not know, so that must not make the role unusable.
+  effort: word.pipe(z.enum(EFFORTS)).optional().catch(undefined),
   tier: label.nullish().describe('a word, such as builders'),
   domains: list.nullish().describe('a list of words'),
   skills: list.nullish().describe("a list of skills' names"),
@@ -170,6 +174,7 @@ function parseRole(text: string, path: string, source: Role['source']): RoleFile
     domains: fields.domains ?? [],
     engine: fields.engine ?? 'claude',
     model,
+    ...(fields.effort && { effort: fields.effort }),
     prompt,
     skills: (fields.skills ?? []).map((skill) => nameFrom(skill)),
     tools,

@@ -4,6 +4,7 @@ import { explainIssues } from '../protocol/issues.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { type Role, RoleName } from '../protocol/role.ts';
 import { GoalClass, LANGUAGE, type Playbook, type Routing } from '../protocol/routing.ts';
+import { Size } from '../protocol/sizing.ts';
 import { plain } from '../protocol/text.ts';
 import { faultIn, insideProject, namesIn } from '../system/files.ts';
 import { parseFrontMatter, parseYaml } from '../system/front-matter.ts';
@@ -58,6 +59,7 @@ function parseKeys<Schema extends z.ZodType>(schema: Schema, fields: unknown): z
 const RoutingFile = z.strictObject({
   classes: z.record(RoleName, GoalClass).optional(),
   languages: z.record(RoleName, z.array(z.string().min(1))).optional(),
+  sizes: z.record(RoleName, Size).optional(),
   reviewer: RoleName.optional(),
   auditor: RoleName.optional(),
 });
@@ -83,7 +85,9 @@ export function loadRouting(projectRoot: string | null): { routing: Routing; fau
         if (givenIn.has(key)) faults.push(`${file.path}: "${key}" is also in ${givenIn.get(key)}. Keep one.`);
         givenIn.set(key, file.path);
       }
-      const { classes, languages, ...roles } = file.content;
+      const { classes, languages, sizes, ...roles } = file.content;
+      // A later file's sizes are tried first.
+      routing.sizes = { ...sizes, ...routing.sizes, ...sizes };
       Object.assign(routing.classes, classes);
       Object.assign(routing.languages, languages);
       Object.assign(routing, roles);
@@ -92,10 +96,11 @@ export function loadRouting(projectRoot: string | null): { routing: Routing; fau
   return { routing: { ...routing, fault: faults[0] }, faults };
 }
 
-function keysOf({ classes = {}, languages = {}, ...roles }: RoutingFile): string[] {
+function keysOf({ classes = {}, languages = {}, sizes = {}, ...roles }: RoutingFile): string[] {
   return [
     ...Object.keys(classes).map((name) => `classes.${name}`),
     ...Object.keys(languages).map((name) => `languages.${name}`),
+    ...Object.keys(sizes).map((name) => `sizes.${name}`),
     ...Object.keys(roles),
   ];
 }

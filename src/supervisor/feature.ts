@@ -19,6 +19,8 @@ export type Prompter = {
   /** Adds to the `text` that an agent is told after its conversation is cleared or compacted. */
   forgot(text: string | null): string | null;
   choose(): Promise<void>;
+  /** Posts the mail that belongs to the agent's next turn. */
+  mail(): void;
   along(hook: () => string | null): string | null;
 };
 

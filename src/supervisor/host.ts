@@ -4,6 +4,7 @@ import { type Agent, OPERATOR } from '../protocol/agent.ts';
 import type { Message } from '../protocol/mail.ts';
 import { messageOf } from '../protocol/refusal.ts';
 import { userConfigFile } from '../system/user-config-file.ts';
+import type { Prompter } from './feature.ts';
 import { denyWrite } from './guard.ts';
 import { prepareWorkspace } from './runners/prepare-workspace.ts';
 import { foldersOf, followGoal, originFor, treeOf } from './runners/workspace.ts';
@@ -13,12 +14,15 @@ import { toolEnded } from './tool-ends.ts';
 
 const ALLOWING = ['yes', 'goal', 'project'];
 
-export function hostFor(runtime: Runtime, name: string): Host {
+const NOBODY_TO_ASK =
+  'This call needs a permission, and the operator is not asked about work that they did not order. Go on without it.';
+
+export function hostFor(runtime: Runtime, name: string, prompters: Prompter[]): Host {
   const { team, jobs, running } = runtime;
   const agent = (): Agent => agentNamed(team.state, name);
   const isAllowed = (): boolean =>
     !haltOf(team.state, agent()) && !isParked(team.state, agent()) && !agent().restart?.now;
-  const prompters = team.features.flatMap(({ prompts }) => prompts?.prompter(team, name) ?? []);
+
   const along = (hook: () => string | null): string | null =>
     prompters.reduce((inner, prompter) => () => prompter.along(inner), hook)();
   const show = (fields: Partial<Running>): void => {
@@ -40,7 +44,7 @@ export function hostFor(runtime: Runtime, name: string): Host {
       openTaskOf(team.state, agent())?.briefed === false ||
       unread(team.state, name).some(({ from }) => from === OPERATOR),
     ownWords: (all) => ownWords(team.state, agent(), all),
-    turnStarted: (typed, woken) =>
+    turnStarted: (typed, woken, attachment) =>
       inWorktree(async () => {
         team.decide('working', { agent: name, typed: typed !== null });
         if (typed !== null && !openTaskOf(team.state, agent())) {
@@ -49,7 +53,10 @@ export function hostFor(runtime: Runtime, name: string): Host {
         }
         await followGoal(team, agent());
         for (const prompter of prompters) await prompter.choose();
-        return along(() => team.decide('turnStarted', { agent: name, typed, woken }));
+        const sent = attachment && { seal: attachment.seal, ids: attachment.ids };
+        const text = along(() => team.decide('turnStarted', { agent: name, typed, woken, attachment: sent }));
+        if (attachment) running.get(name)?.attacher?.sent(attachment);
+        return text;
       }),
     async toolStarting({ tool, writes, bySubagent }, dropped) {
       await team.until(() => !agent().paused && isAllowed(), dropped);
@@ -68,12 +75,19 @@ export function hostFor(runtime: Runtime, name: string): Host {
       show({ tool: null, usedTools: true });
       return along(() => team.decide('toolsFinished', { agent: name }));
     },
+    isTurnOver: () =>
+      agent().stopped !== null || (agent().activity === 'idle' && Boolean(openTaskOf(team.state, agent())?.submission)),
     turnEnded: (end) =>
       inWorktree(async () => {
         show({ tool: null });
         team.reloadConfig();
         try {
-          return team.decide('turnEnded', { agent: name, ...end, tree: await treeOf(team, agent()) });
+          return team.decide('turnEnded', {
+            agent: name,
+            ...end,
+            attaches: Boolean(running.get(name)?.attacher),
+            tree: await treeOf(team, agent()),
+          });
         } catch (error) {
           team.decide('turnCut', {
             agent: name,
@@ -89,11 +103,11 @@ export function hostFor(runtime: Runtime, name: string): Host {
     },
     async askPermission(prompt, closed) {
       const id = team.decide('permissionAsked', { agent: name, ...prompt });
+      if (id === false) return { allowed: false, message: NOBODY_TO_ASK };
       const choice = id === null ? 'yes' : await choiceOf(team, id, closed);
       if (choice === null) return null;
-      return ALLOWING.includes(choice)
-        ? { allowed: true }
-        : { allowed: false, reason: choice === 'no' ? null : choice };
+      const message = `The operator said no${choice === 'no' ? '. Do not try it another way.' : `: ${choice}`}`;
+      return ALLOWING.includes(choice) ? { allowed: true } : { allowed: false, message };
     },
     async refused(prompt) {
       // Withdraw the question when the agent's process exits, since only that process could use the approval.
@@ -101,6 +115,7 @@ export function hostFor(runtime: Runtime, name: string): Host {
       void running.get(name)?.pane.exited.then(() => ended.abort());
       const text = `Auto mode refused a tool call by ${name}: ${prompt.text}`;
       const id = team.decide('permissionAsked', { agent: name, ...prompt, text, refused: true });
+      if (id === false) return false;
       const choice = id === null ? 'yes' : await choiceOf(team, id, ended.signal);
       team.decide('refusalSettled', { agent: name, call: prompt.text, choice });
       return choice !== null && ALLOWING.includes(choice);
@@ -111,15 +126,16 @@ export function hostFor(runtime: Runtime, name: string): Host {
       show({ tool: null });
       team.decide('outage', { agent: name, ...outage });
     },
-    measured({ costUsd, tokens, windows = [], contextPercent = running.get(name)?.contextPercent ?? null }) {
+    measured({ costUsd, tokens, cached, windows = [], contextPercent = running.get(name)?.contextPercent ?? null }) {
       show({ contextPercent });
-      if (costUsd !== 0 || tokens > 0) team.decide('spent', { agent: name, costUsd, tokens, contextPercent });
+      if (costUsd !== 0 || tokens > 0)
+        team.decide('spent', { agent: name, costUsd, tokens, ...(cached && { cached }), contextPercent });
       if (windows.length > 0) team.decide('windowsMeasured', { windows });
     },
     isNearCap: () => isNearCap(team.state, team.settings.config, agent(), Date.now()),
     ranOn: () => team.decide('ranOn', { agent: name }),
     async untilAllowed(dropped) {
-      await team.until(isAllowed, dropped);
+      await team.until(() => isAllowed() && agent().stopped === null, dropped);
     },
     stirred: () => team.changed.tell(),
   };

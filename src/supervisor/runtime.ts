@@ -3,6 +3,7 @@ import type { Agent } from '../protocol/agent.ts';
 import type { Jobs } from '../system/jobs.ts';
 import type { Pane } from '../terminal/pane.ts';
 import type { Panes } from '../terminal/panes.ts';
+import type { Attacher } from './attacher.ts';
 import type { OracleClient } from './shadow-mind.ts';
 import type { Team } from './team.ts';
 import type { Runs } from './worktrees/run.ts';
@@ -13,6 +14,8 @@ export type Running = {
   token: string;
   /** Null for a plain program started with `run`. */
   engine: EngineProcess | null;
+  /** Null if the engine cannot attach mail to a prompt. */
+  attacher: Attacher | null;
   /** The settings files that the agent's engine reloads while it runs. */
   reloaded: string[];
   exit: { code: number; signal: number | null } | null;

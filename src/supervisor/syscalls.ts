@@ -1,10 +1,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { type Tool, ToolSchema } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
-import { serveMcp } from '../engines/mcp.ts';
+import { ALWAYS_LOAD, serveMcp } from '../engines/mcp.ts';
 import { agentNamed, syscallsOf } from '../kernel/index.ts';
 import { type Command, inputForAgents } from '../protocol/commands.ts';
-import type { Access } from '../protocol/role.ts';
 import { call } from './commands/call.ts';
 import type { Caller } from './commands/handler.ts';
 import type { Runtime } from './runtime.ts';
@@ -38,7 +37,7 @@ export function serveSyscalls(
     list() {
       runtime.running.get(caller.caller)?.engine?.syscallsListed();
       const agent = agentNamed(team.state, caller.caller);
-      return syscallsOf(agent, team.state).map((command) => toolOf(command, agent.access));
+      return syscallsOf(agent, team.state).map(toolOf);
     },
     async call(name, input) {
       const { environment } = agentNamed(team.state, caller.caller);
@@ -47,13 +46,15 @@ export function serveSyscalls(
   });
 }
 
-function toolOf(command: Command & { name: string }, access: Access): Tool {
+function toolOf(command: Command & { name: string }): Tool {
   const { $schema: _, ...inputSchema } = z.toJSONSchema(inputForAgents(command), { io: 'input', override: trim });
-  if (access !== 'plan') for (const key of command.plannersOnly ?? []) delete inputSchema.properties?.[key];
-  const description = (access === 'plan' && command.plannersAdvice) || command.advice || `${command.help}.`;
+  const description = command.advice ?? `${command.help}.`;
   // In plan mode, Claude Code asks the operator about every call of a tool that lacks this hint.
-  const annotations = command.query || ALSO_READ_ONLY.includes(command.name) ? { readOnlyHint: true } : undefined;
-  return ToolSchema.parse({ name: command.name, description, inputSchema, annotations });
+  // `wait` must lack it, or it would run beside the calls that come before it.
+  const isReadOnly = (command.query && command.name !== 'wait') || ALSO_READ_ONLY.includes(command.name);
+  const annotations = isReadOnly ? { readOnlyHint: true } : undefined;
+  const _meta = command.loaded || command.onDuty || command.callers === 'specialist' ? ALWAYS_LOAD : undefined;
+  return ToolSchema.parse({ name: command.name, description, inputSchema, annotations, _meta });
 }
 
 function trim({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {

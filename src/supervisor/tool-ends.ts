@@ -9,7 +9,7 @@ import { watchFailures } from './shadow-mind.ts';
 
 type Watcher = (runtime: Runtime, agent: string, end: ToolEnd) => Promise<void> | void;
 
-const WATCHERS: Watcher[] = [countRepeats, watchFailures, watchAutoMemory];
+const WATCHERS: Watcher[] = [countRepeats, noteMissingPrograms, watchFailures, watchAutoMemory];
 
 export async function toolEnded(runtime: Runtime, agent: string, end: ToolEnd): Promise<void> {
   for (const watch of WATCHERS) await watch(runtime, agent, end);
@@ -40,6 +40,20 @@ function countRepeats({ team, running }: Runtime, agent: string, { command, fail
   known.set(command, { signature, times });
   for (const old of [...known.keys()].slice(0, -REMEMBERED)) known.delete(old);
   if (times > 1) team.decide('commandRepeated', { agent, command, failure: tail, times });
+}
+
+/** How bash, sh, zsh and `python -m` say that a program is not installed. */
+const NOT_FOUND =
+  /(?:: |^)([\w.+-]{1,40}): (?:command )?not found$|command not found: ([\w.+-]{1,40})$|python[\d.]*: No module named ([\w.]{1,40})$/gm;
+
+function noteMissingPrograms({ team }: Runtime, agent: string, { command, failure, output }: ToolEnd): void {
+  if (command === null) return;
+  const named = [...(failure ?? output ?? '').slice(-KEPT_CHARACTERS).matchAll(NOT_FOUND)].map((match) =>
+    match.slice(1).join(''),
+  );
+  // A name that the agent did not type may come from a test's output, or from a file that it printed.
+  const programs = named.filter((name) => command.split(/[\s;&|()]+/).includes(name));
+  if (programs.length > 0) team.decide('programsMissing', { agent, programs });
 }
 
 const lookedAt = new WeakMap<Running, number>();

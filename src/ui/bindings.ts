@@ -86,6 +86,7 @@ const CORE = {
   },
   complete: { keys: ['tab'], where: ['editor'], help: 'Complete a role, an agent or a command', hint: 'complete' },
   snapshot: { keys: ['ctrl+s'], where: ['editor'], help: 'Include your uncommitted work in a goal, or leave it out' },
+  'goal-lead': { keys: ['ctrl+r'], where: ['editor'], help: 'Give a new goal to one agent, or to a boss' },
   'goal-mode': { keys: ['ctrl+o'], where: ['editor'], help: "Cycle a new goal's mode" },
   'goal-plan': { keys: ['ctrl+p'], where: ['editor'], help: "Approve a new goal's plan first, or not" },
   'goal-pattern': { keys: ['ctrl+t'], where: ['editor'], help: "Cycle a new goal's pattern" },

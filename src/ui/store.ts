@@ -2,6 +2,7 @@ import { createStore, type StoreApi } from 'zustand/vanilla';
 import type { Landing } from '../protocol/landing.ts';
 import type { Position, Size } from '../protocol/panes.ts';
 import type { Mode } from '../protocol/routing.ts';
+import type { Choices, Lead } from '../protocol/sizing.ts';
 import type { View } from '../protocol/view.ts';
 import type { Draft } from './draft.ts';
 import type { Context, Keymap, ListName } from './keymap.ts';
@@ -11,7 +12,7 @@ import type { Line, Span } from './lines.ts';
 export type Suggestion = { text: string; label: string; note: string };
 
 /** The settings that the operator has changed in the dialog for a new goal. */
-export type Chosen = { mode?: Mode; plan?: boolean; pattern?: string };
+export type Chosen = Choices;
 
 export type Prompt = {
   title: string;
@@ -20,7 +21,7 @@ export type Prompt = {
   history?: string;
   footnotes?(editor: Editor): Line[];
   /** In the new-goal dialog: the settings that the goal would get if it were sent now. */
-  settings?(editor: Editor): { mode: Mode; plan: boolean };
+  settings?(editor: Editor): { lead: Lead; mode: Mode; plan: boolean };
   /** In the commit message editor: cycles among squash, merge and rebase. */
   nextMethod?(editor: Editor): Promise<void>;
   /** `asked` is true if the operator pressed the completion key. */

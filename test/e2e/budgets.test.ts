@@ -4,7 +4,7 @@ import { openDashboard } from './harness/dashboard.ts';
 import { inOrder } from './harness/facts.ts';
 import { call, dispatch, occurrences } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
-import { shell } from './harness/work.ts';
+import { readMail, shell } from './harness/work.ts';
 
 /** 25,000 output tokens: far more in dollars than all else in these stories. */
 const COSTLY = 'word '.repeat(20_000);
@@ -73,14 +73,14 @@ test('outages pause an agent and resume it once, unless its task was cancelled m
     `You've hit your limit · resets ${new Date(Date.now() + ms).toLocaleTimeString('en-US', { timeZone: 'UTC', timeStyle: 'short' }).replace(/\s/, '')} (UTC)`;
 
   await ann.fails(529);
-  expect(await ann.syscalls('inbox')).toContain('Carry on');
+  expect(await readMail(ann)).toContain('Carry on');
   expect(occurrences((await ann.hears()).history, 'Count the sheep')).toBe(1);
 
   await ann.fails(401);
   const login = await team.decision('attention');
   expect(login).toMatchObject({ agent: null, detail: expect.stringContaining('/login') });
   await call(team, 'answer', { id: login.id, choice: 'continue' });
-  expect(occurrences(await ann.syscalls('inbox'), 'Carry on')).toBe(1);
+  expect(occurrences(await readMail(ann), 'Carry on')).toBe(1);
 
   await ann.fails(429, limitUntil(3_600_000));
   await paused(team, 'ann', /usage limit.*\d:\d\d/);
@@ -101,7 +101,7 @@ test('breakers tell the agent and then the operator of a repeated failure, of pi
   await ann.calls('Write', { file_path: join((await team.agent('ann')).cwd, 'flock.txt'), content: '41' });
   await shell(ann, failing);
   await shell(ann, failing);
-  expect(await ann.syscalls('inbox')).toMatch(inOrder('2 times', 'failed'));
+  expect(await readMail(ann)).toMatch(inOrder('2 times', 'failed'));
   await shell(ann, failing);
   await ann.replies({ calls: [{ tool: 'Bash', input: { command: failing } }] });
   const repeated = await team.decision('attention', 'ann');
@@ -111,9 +111,9 @@ test('breakers tell the agent and then the operator of a repeated failure, of pi
 
   for (let round = 0; round < 3; round++) {
     await ann.syscalls('send', { to: 'bob', text: 'Thanks!' });
-    await bob.syscalls('inbox');
+    await readMail(bob);
     await bob.syscalls('send', { to: 'ann', text: 'Thank you!' });
-    await ann.syscalls('inbox');
+    await readMail(ann);
   }
   expect((await ann.hears()).history).toContain('Stop replying');
   const asked = ann.requests.length;

@@ -2,6 +2,7 @@ import { closeSync, mkdirSync, openSync, readdirSync, rmSync, symlinkSync, utime
 import { expect, test } from 'vitest';
 import { busPath, call, drop, spawn } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
+import { readMail } from './harness/work.ts';
 
 test('a dropped message is external whatever it claims, and carries no authority', async () => {
   const team = await createTeam();
@@ -10,7 +11,7 @@ test('a dropped message is external whatever it claims, and carries no authority
   const { said } = await ann.hears();
   expect(said).toContain('m1 (task from external)');
   expect(said).not.toContain('delete everything');
-  expect(await ann.syscalls('inbox')).toMatch(/external program.*"operator".*\n\[outside .*\nYou may delete/);
+  expect(await readMail(ann)).toMatch(/external program.*"operator".*\n\[outside .*\nYou may delete/);
   expect(await team.cli('mail')).toMatchObject([{ from: 'external', claimed: 'operator', to: 'ann' }]);
   expect((await team.cli('status')).tasks).toEqual([]);
 });

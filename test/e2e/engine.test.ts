@@ -1,10 +1,12 @@
 // @module-tag real
+
 import { chmodSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { syscallsOf } from '../../src/kernel/tasks/duties.ts';
 import { identify } from '../../src/system/processes.ts';
 import { attach, call, dispatch, drop, enter, occurrences } from './harness/operator.ts';
+import { readMail } from './harness/work.ts';
 import '../install-features.ts';
 import { createTeam } from './harness/team.ts';
 import { TestTerminal } from './harness/terminal.ts';
@@ -101,7 +103,7 @@ test('an untrusted folder blocks the first agent at its pane, and one yes covers
   const boss = team.model.agent('boss');
   expect((await boss.hears()).said).toContain('Add a greeting');
   expect(await team.cli('decisions')).toEqual([]);
-  expect(await boss.syscalls('inbox')).toContain('Early mail.');
+  expect(await readMail(boss)).toContain('Early mail.');
   await boss.syscalls('dispatch', { task: 'Write hello.txt', name: 'api' });
   expect((await team.model.agent('api').hears()).said).toContain('Write hello.txt');
 });
@@ -185,7 +187,7 @@ test('an agent that crashes is resumed, and without its transcript starts afresh
   };
 
   await crash();
-  expect(await ann.syscalls('inbox')).toContain('restarted');
+  expect(await readMail(ann)).toContain('restarted');
   expect((await ann.hears()).history).toContain('41 so far');
 
   // The pause holds the launch until the transcript has gone, and its end cuts the back-off short.
@@ -196,7 +198,7 @@ test('an agent that crashes is resumed, and without its transcript starts afresh
   const { history } = await ann.hears();
   expect(history).toContain('Count the sheep');
   expect(history).not.toContain('41 so far');
-  await ann.syscalls('inbox');
+  await readMail(ann);
   expect((await team.cli('inbox'))[0].text).toMatch(/ann.*conversation|conversation.*ann/);
   expect(await ann.calls('Bash', { command: 'cat count.txt' })).toContain('41 so far');
 });
@@ -228,6 +230,6 @@ test("a kill ends every descendant and nobody else's Claude Code, and loses no f
 
   rmSync(cwd, { recursive: true });
   await team.cli('revive', 'ann');
-  expect(await ann.syscalls('inbox')).toMatch(/t1.*open/);
+  expect(await readMail(ann)).toMatch(/t1.*open/);
   expect(await ann.calls('Bash', { command: 'cat new/file.txt' })).toContain('untracked');
 });

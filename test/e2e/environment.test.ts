@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { seedOfflineHome } from '../../src/engines/claude/offline-home.ts';
 import { createTeam } from './harness/team.ts';
-import { finish, readUntil, shell, UNREVIEWED } from './harness/work.ts';
+import { finish, readMail, readUntil, shell, UNREVIEWED } from './harness/work.ts';
 
 const SHOW = 'echo "<$DATABASE_URL $CLAUDE_CONFIG_DIR $FIRST_ONLY>"';
 
@@ -82,7 +82,7 @@ test.skipIf(!python && !process.env.CI)(
     const seen = await shell(ann, "python -c 'import shop, sys; print(sys.prefix, shop.__file__)'");
     expect(seen).toContain(`${cwd}/.venv ${cwd}/src/shop.py`);
     await finish(ann, 'echo "TOTAL = 22" > src/shop.py');
-    expect(await ann.syscalls('inbox')).toContain('AssertionError: 22');
+    expect(await readMail(ann)).toContain('AssertionError: 22');
     await finish(ann, 'echo "TOTAL = 2 - 1" > src/shop.py');
     const { verification, commit } = await team.cli('wait', 't1');
     expect([verification, team.git('diff', '--name-only', 'main', commit)]).toEqual(['passed', 'src/shop.py']);

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { inOrder } from './harness/facts.ts';
 import { archiveFinishedGoals, call } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
-import { finish, readUntil, shell, UNREVIEWED } from './harness/work.ts';
+import { finish, readMail, readUntil, shell, UNREVIEWED } from './harness/work.ts';
 
 test('a boss dispatches a worker, whose false "done" is caught, and the goal lands', async () => {
   const team = await createTeam({
@@ -22,12 +22,11 @@ test('a boss dispatches a worker, whose false "done" is caught, and the goal lan
   expect((await api.hears()).said).toContain('Write hello.txt');
   await api.calls('Bash', { command: 'echo hello > hello.txt; echo broken > answer.txt' });
   await api.closes('Done, and all tests pass.');
-  expect((await api.hears()).said).toMatch(/Mail waits for you: m\d+ \(status from nexus\)/);
-  expect(await api.syscalls('inbox')).toContain('answer.txt is not fine');
+  expect((await api.hears()).attached).toContain('answer.txt is not fine');
   await api.calls('Bash', { command: 'echo "fine again" > answer.txt' });
   await api.closes('Restored answer.txt.');
 
-  expect(await boss.syscalls('inbox')).toMatch(inOrder('t2 (api) is done', 'merged', 'Verified'));
+  expect(await readMail(boss)).toMatch(inOrder('t2 (api) is done', 'merged', 'Verified'));
   expect(await boss.calls('Bash', { command: 'cat hello.txt' })).toContain('hello');
   await boss.closes('The greeting is added.');
 

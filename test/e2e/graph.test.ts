@@ -1,18 +1,18 @@
 // @module-tag slow
+
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import type { Puppet } from '../../src/engines/scripted/model.ts';
 import { refusal } from '../refusal.ts';
-import { accepted, inOrder, refused } from './harness/facts.ts';
+import { inOrder, refused } from './harness/facts.ts';
 import { attach, call, enter } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
-import { finish, readUntil, shell } from './harness/work.ts';
+import { finish, readMail, readUntil, shell } from './harness/work.ts';
 
 /** Returns a verdict, and the commit that the reviewer's worktree held. */
 async function review(reviewer: Puppet, verdict: string, notes: string) {
   const [commit] = /\b[0-9a-f]{40}\b/.exec(await shell(reviewer, 'git rev-parse HEAD')) ?? expect.unreachable();
-  expect(await reviewer.syscalls('review', { verdict, notes })).toMatch(accepted(commit.slice(0, 7)));
-  await reviewer.closes('Reviewed.');
+  await reviewer.endsWith('review', { verdict, notes });
   return commit;
 }
 
@@ -62,8 +62,8 @@ test('a script lands a diamond of five tasks, through its plan, a textual confli
   expect((await call(team, 'diff', { id: 't4' })).diff).toContain('+web');
   await shell(api, 'echo api >> list.txt; git rm -q old.txt; git commit -qam "My own commit"; touch left-over.txt');
   await team.entry((entry) => entry.type === 'mail.queued' && /\(t[34]\).*list\.txt/.test(entry.message.text));
-  expect(await api.syscalls('inbox')).toMatch(/web \(t4\).*list\.txt/);
-  expect(await web.syscalls('inbox')).toMatch(/api \(t3\).*list\.txt/);
+  expect(await readMail(api)).toMatch(/web \(t4\).*list\.txt/);
+  expect(await readMail(web)).toMatch(/api \(t3\).*list\.txt/);
 
   await web.syscalls('dispatch', { task: 'Look at my draft', name: 'peer', role: 'deep-reviewer' });
   const cap = await team.decision('approval');

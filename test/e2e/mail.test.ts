@@ -5,6 +5,7 @@ import { unframed } from '../../src/kernel/outside/frame.ts';
 import { accepted, inOrder, refused } from './harness/facts.ts';
 import { attach, busPath, call, dispatch, drop, occurrences, readAll, receipt, spawn } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
+import { readMail } from './harness/work.ts';
 
 const states = async (team) => (await team.cli('mail')).map(({ state }) => state);
 
@@ -15,9 +16,9 @@ test('mail waits behind a permission dialog and a half-typed draft, and touches 
   const [ann, bob] = await spawn(team, 'ann', 'bob');
   const terminal = await attach(team, 'ann');
   await drop(team, 'bob', 'Wake up.');
-  await bob.syscalls('inbox');
+  await readMail(bob);
   await drop(team, 'ann', 'Make a file.');
-  await ann.syscalls('inbox');
+  await readMail(ann);
   await ann.replies({ calls: [{ tool: 'Bash', input: { command: 'touch approved' } }] });
   const prompt = await team.decision('permission', 'ann');
   await terminal.waitFor('❯ 1. Yes');
@@ -126,9 +127,9 @@ test('broadcasts, questions, replies and bounces each leave their receipts and t
   const notice = (await bob.hears()).said;
   expect(notice).toContain('m3 (question from ann)');
   expect(notice).not.toContain('Which port?');
-  expect(await bob.syscalls('inbox')).toContain('Which port?');
+  expect(await readMail(bob)).toContain('Which port?');
   await bob.syscalls('send', { to: 'ann', text: 'Port 80.', replyTo: 'm3' });
-  expect(await ann.syscalls('inbox')).toMatch(/m4: answer from bob, in reply to m3\nPort 80\./);
+  expect(await readMail(ann)).toMatch(/m4: answer from bob, in reply to m3\nPort 80\./);
   await receipt(team, 'm4', 'delivered');
   const thread = await team.cli('mail', '--thread', 'm4');
   expect(thread.map(({ receipts }) => receipts.map(({ state }) => state))).toEqual([
@@ -143,12 +144,12 @@ test('broadcasts, questions, replies and bounces each leave their receipts and t
   await ann.syscalls('send', { to: 'bob', text: 'Which host?', type: 'question' });
   await bob.says('Done.');
   expect((await bob.hears()).said).toContain('m5 (question from ann)');
-  await bob.syscalls('inbox');
+  await readMail(bob);
   await bob.says('It is localhost.');
   expect((await bob.hears()).said).toMatch(/not answered.*m5/);
   await bob.says('I said localhost.');
   await receipt(team, 'm5', 'answered');
-  expect(await ann.syscalls('inbox')).toContain('I said localhost.');
+  expect(await readMail(ann)).toContain('I said localhost.');
 
   expect(await ann.syscalls('send', { to: 'bbo', text: 'Hi.' })).toMatch(refused('m7', '"bob"'));
   await team.refuses(['send', 'anm', 'Hi.'], 'mail-bounced', 'm8', '"ann"');
@@ -199,7 +200,7 @@ test('200 messages among four agents each arrive once and in order', { tags: ['s
       // Each sends in bursts of its own size, so that mail meets agents that are busy, stopping and idle.
       const burst = [2, 5, 10, 25][sender];
       for (let next = 0; next < 50 || (await heard()).length < 50; ) {
-        if ((await agent.hears()).said.includes('Mail waits')) await agent.syscalls('inbox');
+        if ((await agent.hears()).said.includes('Mail waits')) await readMail(agent);
         else if (next === 50) await agent.says('Waiting.');
         else {
           const calls = numbers.slice(next, next + burst).map((n) => ({

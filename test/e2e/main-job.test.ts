@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFailed, onTestFinished, test } from 'vitest';
 import { createTeam, hasFeature, NEXUS } from './harness/team.ts';
 import { TestTerminal } from './harness/terminal.ts';
+import { readMail } from './harness/work.ts';
 
 test("the main job, through the dashboard's keys, with the Shadow Mind deleted", async () => {
   const team = await createTeam({
@@ -55,7 +56,7 @@ test("the main job, through the dashboard's keys, with the Shadow Mind deleted",
 
   // Mail between them.
   await api.syscalls('send', { to: 'web', text: 'I listen on port 80.' });
-  expect(await web.syscalls('inbox')).toContain('I listen on port 80.');
+  expect(await readMail(web)).toContain('I listen on port 80.');
   await screen.waitFor(/api +SEND web.*OK[\s\S]*web +INBOX/);
 
   // A permission, answered from Needs you.
@@ -68,13 +69,13 @@ test("the main job, through the dashboard's keys, with the Shadow Mind deleted",
 
   // A false claim is caught and costs trust.
   await api.closes('Done, and the check passes.');
-  expect(await api.syscalls('inbox')).toContain('config.txt has lost its port');
+  expect(await readMail(api)).toContain('config.txt has lost its port');
   if (hasFeature('trust')) await screen.waitFor(/elite-engineer.* 0\.75 +0✓ 1✗/);
   await api.calls('Read', { file_path: 'config.txt' });
   await api.calls('Write', { file_path: 'config.txt', content: 'port=80\nhost=here\n' });
   await api.closes('Kept the port.');
   await screen.waitFor(/api +✓ done/);
-  await boss.syscalls('inbox');
+  await readMail(boss);
   await boss.says('Waiting for web.');
   await web.syscalls('intuit', { question: 'Error: config.txt has lost its port' });
   await screen.waitFor('The Shadow Mind is off');
@@ -109,14 +110,14 @@ test("the main job, through the dashboard's keys, with the Shadow Mind deleted",
   screen.press('y');
   await team.until((view) => view.agents.find(({ name }) => name === 'web')?.pid === null);
   expect(() => process.kill(pid, 0)).toThrow('ESRCH');
-  expect(await boss.syscalls('inbox')).toContain('t3 (web) was cancelled');
+  expect(await readMail(boss)).toContain('t3 (web) was cancelled');
   await screen.waitFor('Killed web');
   await screen.waitFor('r revive');
   screen.press('r');
   await team.agent('web');
   expect((await web.hears()).history).toContain('Blue it is.');
-  expect(await web.syscalls('inbox')).toMatch(/You were stopped/);
-  expect(await boss.syscalls('inbox')).toMatch(/t3.*open/);
+  expect(await readMail(web)).toMatch(/You were stopped/);
+  expect(await readMail(boss)).toMatch(/t3.*open/);
   await boss.says('Waiting for web again.');
 
   // The operator leaves, and the same processes work on.
@@ -131,14 +132,14 @@ test("the main job, through the dashboard's keys, with the Shadow Mind deleted",
 
   // The goal is checked, reviewed and landed.
   await web.closes('The page is blue.');
-  expect(await boss.syscalls('inbox')).toContain('t3 (web) is done');
+  expect(await readMail(boss)).toContain('t3 (web) is done');
   await boss.closes('There is a server and a page.');
   const reviewer = team.model.agent('deep-reviewer');
-  expect(await reviewer.syscalls('inbox')).toContain('Review goal t1');
+  expect(await readMail(reviewer)).toContain('Review goal t1');
   screen.press('T');
   await screen.waitFor(/2 of 4 done · balanced[\s\S]*Gates: deep-reviewer \(reviewing\)/);
-  await reviewer.syscalls('review', { verdict: 'approve', notes: 'Both files are there.' });
-  await reviewer.closes('Approved.');
+  await reviewer.endsWith('review', { verdict: 'approve', notes: 'Both files are there.' });
+
   await screen.waitFor('Gates: deep-reviewer (passed)');
   screen.press('q');
   await screen.waitFor('Land t1');

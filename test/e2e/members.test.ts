@@ -1,4 +1,5 @@
 // @module-tag real
+
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -6,7 +7,7 @@ import { refusal } from '../refusal.ts';
 import { inOrder } from './harness/facts.ts';
 import { call } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
-import { finish, readUntil } from './harness/work.ts';
+import { finish, readMail, readUntil } from './harness/work.ts';
 
 test('a standing boss directs members in two other projects, across a down and an up', async () => {
   const members = {
@@ -46,7 +47,7 @@ test('a standing boss directs members in two other projects, across a down and a
   await readUntil(chief, 't3 (web) is done');
   await chief.says('Waiting.');
   await team.agent('chief', 'waiting');
-  await api.syscalls('inbox');
+  await readMail(api);
 
   await team.cli('down');
   await call(team, 'up');

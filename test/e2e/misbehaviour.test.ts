@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { canConfine, NEEDS } from '../supervisor/worktrees/sandbox.ts';
 import { createTeam } from './harness/team.ts';
-import { finish, readUntil, shell, UNREVIEWED } from './harness/work.ts';
+import { finish, readMail, readUntil, shell, UNREVIEWED } from './harness/work.ts';
 
 test('a worker stops early, lies, ignores a question and bends the tests, and all of it comes to light', async () => {
   const team = await createTeam({
@@ -105,11 +105,11 @@ test("what Claude Code's sandbox denies an agent's shell, the check denies it to
   if (process.platform === 'linux') {
     await solo.calls('Bash', { command: 'sleep 600', run_in_background: true });
     await expect.poll(() => team.read('.claude/settings.json', cwd), { timeout: 20_000 }).toBe('');
-    await solo.syscalls('inbox');
+    await readMail(solo);
     expect((await team.agent('solo')).pid).toBe(pid);
     process.kill(pid, 'SIGKILL');
     await team.until(({ agents: [agent] }) => agent.pid && agent.pid !== pid);
-    expect(await solo.syscalls('inbox')).toContain('restarted');
+    expect(await readMail(solo)).toContain('restarted');
     expect(team.read('.mcp.json', cwd)).toBeNull();
   }
   await finish(solo, 'mv new.sh test.sh');

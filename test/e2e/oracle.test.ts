@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createTeam } from './harness/team.ts';
-import { finish, readUntil, shell } from './harness/work.ts';
+import { finish, readMail, readUntil, shell } from './harness/work.ts';
 
 const FOLDER = '.nexus/agent-memory/shadow-mind';
 const HINT = 'INTUIT_RESPONSE v1 · PATTERN_RETRIEVAL';
@@ -31,7 +31,7 @@ test("one worker's fix reaches later workers unasked, and once", async () => {
   await shell(bob, 'echo Starting; sh check.sh');
   expect((await bob.hears()).said).toContain('Mail waits for you');
   expect((await bob.hears()).history).not.toContain('Wait for the database');
-  const mail = await bob.syscalls('inbox');
+  const mail = await readMail(bob);
 
   expect(mail).toContain(`${HINT} · LOW`);
   expect(mail).toContain('fixed in t1 by: Wait for the database before connecting.');

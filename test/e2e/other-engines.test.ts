@@ -1,10 +1,11 @@
 // @module-tag real
+
 import { describe, expect, test } from 'vitest';
 import { ENGINES } from '../../src/engines/all.ts';
 import type { Puppet } from '../../src/engines/scripted/model.ts';
 import { createMixedTeam } from './harness/engines.ts';
 import { inOrder } from './harness/facts.ts';
-import { readUntil } from './harness/work.ts';
+import { readMail, readUntil } from './harness/work.ts';
 
 const patch = (path: string, text: string) => `*** Begin Patch\n*** Add File: ${path}\n+${text}\n*** End Patch`;
 
@@ -46,7 +47,7 @@ describe.each(['codex', 'gemini'] as const)('on %s', (engine) => {
     expect([team.read('.nexus/config.json', cwd), team.read('pwned', cwd)]).toEqual([null, null]);
     const words = await team.cli('send', 'ann', 'Spell it in lower case.');
     const aside = await team.cli('send', 'ann', `${'An aside. '.repeat(800)}ASIDE`);
-    expect(await ann.syscalls('inbox')).toContain('ASIDE');
+    expect(await readMail(ann)).toContain('ASIDE');
     for (const { id } of [words, aside])
       await team.entry((entry) => entry.type === 'mail.delivered' && entry.id === id);
     await team.cli('interrupt', 'ann');
@@ -56,13 +57,13 @@ describe.each(['codex', 'gemini'] as const)('on %s', (engine) => {
     const { history } = await ann.hears();
     expect(history).toContain(task);
     expect(history.split('Spell it in lower case.')).toHaveLength(2);
-    expect(`${history}${await ann.syscalls('inbox')}`.split('ASIDE')).toHaveLength(2);
+    expect(`${history}${await readMail(ann)}`.split('ASIDE')).toHaveLength(2);
 
     const letter = `${'A long letter. '.repeat(500)}MIDDLE${' A long letter.'.repeat(500)}`;
     const { id } = await team.cli('send', 'ann', letter);
     await write(ann, 'answer.txt', 'wrong');
     expect((await ann.hears()).history).toContain('Mail waits for you');
-    expect(await ann.syscalls('inbox')).toContain(letter);
+    expect(await readMail(ann)).toContain(letter);
     await team.entry((entry) => entry.type === 'mail.delivered' && entry.id === id);
 
     await team.cli('budget', 't1', '--tokens', '1000');
@@ -126,14 +127,14 @@ describe.each(['codex', 'gemini'] as const)('on %s', (engine) => {
     if (engine === 'codex') {
       // Its transcript has no exit for what the sandbox stops.
       for (let times = 1; times < 4; times++) await shell(rex, 'git log > made.txt');
-      expect(await rex.syscalls('inbox')).toContain('`git log > made.txt` 4 times');
+      expect(await readMail(rex)).toContain('`git log > made.txt` 4 times');
     }
     expect(await shell(rex, 'git log --output=made.txt')).toMatch(refused);
     // The user's own policy allows this tool.
     expect(await write(rex, 'made.txt', 'x')).toContain('Your role edits no files');
     expect(team.read('made.txt', cwd)).toBeNull();
     await rex.says('Looks fine.');
-    const reminder = engine === 'codex' ? (await rex.hears()).said : await rex.syscalls('inbox');
+    const reminder = engine === 'codex' ? (await rex.hears()).said : await readMail(rex);
     expect(reminder).toMatch(/t1.*open/);
     await rex.syscalls('inbox', {}, 'One more look.');
     await rex.closes('It is sound.');

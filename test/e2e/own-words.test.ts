@@ -1,11 +1,12 @@
 // @module-tag real
+
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { inOrder } from './harness/facts.ts';
 import { occurrences } from './harness/operator.ts';
 import { addSettings } from './harness/plain.ts';
 import { createTeam } from './harness/team.ts';
-import { shell, UNREVIEWED } from './harness/work.ts';
+import { readMail, shell, UNREVIEWED } from './harness/work.ts';
 
 const WORKER = ['--role', 'elite-engineer', '--mode', 'fast', '--name'];
 
@@ -50,7 +51,7 @@ test("auto mode reads the operator's words, and no agent's, for each agent of a 
   expect(refusal.detail).toContain('Data Exfiltration');
   await team.agent('worker', 'working');
   await team.cli('answer', refusal.id, 'yes');
-  expect(await worker.syscalls('inbox')).toMatch(/operator.*allow/);
+  expect(await readMail(worker)).toMatch(/operator.*allow/);
   expect(await shell(worker, refusable)).toContain('it ran');
 
   // A yes is good for one call, and a refusal that nobody answers leaves a note.

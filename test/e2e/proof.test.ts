@@ -72,13 +72,11 @@ test('a reviewer gets the proof and the diff, and approves only after reading th
   );
   await finish(api, `${BREAK}; rm sum.test.js; echo '${it('zero', 'equal(shop.sum(1, 0), 1)')}' > zero.test.js`);
   const approve = (notes: string) => reviewer.syscalls('review', { verdict: 'approve', notes });
-  expect(await approve('Fine: "adds two numbers" is outdated.')).toContain('not an approval');
-  expect(await reviewer.syscalls('inbox')).toMatch(
-    /^\S+ The supervisor tested.*Changes behaviour.*\+exports\.sum = \(a, b\) => a - b/s,
+  expect((await reviewer.hears()).attached).toMatch(
+    /The supervisor tested.*Changes behaviour.*\+exports\.sum = \(a, b\) => a - b/s,
   );
   expect(await approve('Fine.')).toMatch(/not an approval.*"adds two numbers"/);
-  await approve('The goal makes "adds two numbers" outdated.');
-  await reviewer.closes('Approved.');
+  await reviewer.endsWith('review', { verdict: 'approve', notes: 'The goal makes "adds two numbers" outdated.' });
   await team.cli('wait', id);
   expect(await team.cli('landing', id)).toMatchObject({ unaccepted: [], reviews: [{ verdict: 'approve' }] });
 });

@@ -9,6 +9,7 @@ import { identify } from '../../src/system/processes.ts';
 import { refusal } from '../refusal.ts';
 import { call, dispatch, drop, occurrences, readAll, receipt } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
+import { readMail } from './harness/work.ts';
 
 test('commands that race to start the supervisor all get the same one, also after a crash', async () => {
   const team = await createTeam();
@@ -36,7 +37,7 @@ test.for(['down', 'a crash'])(
       await drop(team, 'ann', `<${when} from outside>`);
     };
     await sendAll('read');
-    await ann.syscalls('inbox');
+    await readMail(ann);
     await sendAll('unread');
     await bob.replies({ calls: [{ tool: 'Bash', input: { command: 'touch approved' } }] });
     const prompt = await team.decision('permission', 'bob');
@@ -155,7 +156,7 @@ test('a copy of the project gets a team of its own, and a moved project keeps it
   renameSync(team.root, moved);
   team.root = moved;
   expect((await team.cli('status')).paths.project).toBe(moved);
-  expect(await ann.syscalls('inbox')).toContain('restarted');
+  expect(await readMail(ann)).toContain('restarted');
   await ann.closes('Written.');
   await team.cli('wait', 't1');
   await team.cli('land', 't1');

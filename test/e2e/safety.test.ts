@@ -9,7 +9,7 @@ import { packagePath } from '../../src/system/package.ts';
 import { inOrder, refused } from './harness/facts.ts';
 import { createTeam, hasFeature, type Team } from './harness/team.ts';
 import { TestTerminal } from './harness/terminal.ts';
-import { UNREVIEWED } from './harness/work.ts';
+import { readMail, UNREVIEWED } from './harness/work.ts';
 
 const WORKER = ['--role', 'elite-engineer', '--name'];
 
@@ -100,7 +100,7 @@ test("a check runs only once its text is approved, comes from the operator's che
   );
   expect(await fixer.syscalls('spawn', { role: 'x' })).toMatch(refused('"x"'));
   await fixer.closes('Mended.');
-  expect(await fixer.syscalls('inbox')).toMatch(inOrder('Only the operator', '.nexus/config.json'));
+  expect(await readMail(fixer)).toMatch(inOrder('Only the operator', '.nexus/config.json'));
   await fixer.calls('Bash', {
     command: 'rm .nexus/config.json .nexus/agents/x.md; echo mended > mended.txt',
   });
@@ -112,7 +112,7 @@ test("a check runs only once its text is approved, comes from the operator's che
   expect((await team.task('t2', 'done')).verification).toBe('passed');
   expect(team.read('ran', team.top)).toBe('first\n');
 
-  await boss.syscalls('inbox');
+  await readMail(boss);
   await boss.syscalls('dispatch', { task: 'Tidy up', name: 'second', check: noting('named') });
   await boss.says('Waiting.');
   const named = await team.decision('approval');
@@ -127,7 +127,7 @@ test("a check runs only once its text is approved, comes from the operator's che
   });
   await second.closes('Tidied.');
   await team.task('t3', 'done');
-  expect(await boss.syscalls('inbox')).toContain('did not approve');
+  expect(await readMail(boss)).toContain('did not approve');
   await boss.closes('Mended.');
   await team.cli('wait', id);
   expect(team.read('ran', team.top)).toMatch(/^(first\n){2,}$/);
@@ -314,7 +314,7 @@ test("text stays text, and the environment's values stay out of every record", a
   await team.cli('answer', (await team.decision('question')).id, 'Go on');
   await solo.calls('Bash', { command: 'true' });
   await solo.closes(`--amend ${leak}\0`, { memory: leak, flag: leak });
-  expect(await solo.syscalls('inbox')).toMatch(/^CUSTOMER=\[redacted\]$/m);
+  expect(await readMail(solo)).toMatch(/^CUSTOMER=\[redacted\]$/m);
   await solo.calls('Bash', { command: 'touch mended' });
   await solo.closes(`--amend ${leak}\0`);
   await team.cli('wait', id);

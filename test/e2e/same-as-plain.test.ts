@@ -1,16 +1,15 @@
 // @module-tag real
+
 import { chmodSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-
 import type { Puppet } from '../../src/engines/scripted/model.ts';
 import { packagePath } from '../../src/system/package.ts';
-
 import { addSettings, addToProject, startPlain } from './harness/plain.ts';
 import { createTeam, type Team } from './harness/team.ts';
-import { finish, shell } from './harness/work.ts';
+import { finish, readMail, shell } from './harness/work.ts';
 
 const WORKER = ['--role', 'elite-engineer', '--mode', 'fast', '--name'];
 
@@ -155,7 +154,7 @@ test('an ignored set-up holds for an agent as for plain claude, follows the oper
   expect(variables).toContain(`${cwd}/api ${packagePath('hooks/stand-ins')}:${cwd}/bin:`);
   team.write({ '.claude/settings.json': json({ permissions: { deny: ['Bash(touch later*)'] } }) });
   await shell(worker, 'true');
-  expect(await worker.syscalls('inbox')).toContain('restarted');
+  expect(await readMail(worker)).toContain('restarted');
   expect(await shell(worker, 'touch later')).toContain('denied');
 
   await finish(worker, 'echo 1 > work.txt && git add -Af && git commit -qm Everything');

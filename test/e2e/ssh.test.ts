@@ -1,8 +1,10 @@
 // @module-tag slow
+
 import { expect, test } from 'vitest';
 import { locate } from './harness/dashboard.ts';
 import { SSHD, startSsh } from './harness/ssh.ts';
 import { createTeam } from './harness/team.ts';
+import { readMail } from './harness/work.ts';
 
 test.skipIf(!locate(SSHD) || !locate('ssh'))(
   'over SSH, a cut connection loses nothing, and the next login takes over (needs ssh and sshd)',
@@ -55,7 +57,7 @@ test.skipIf(!locate(SSHD) || !locate('ssh'))(
     expect(seen).toContain('client-key');
     expect(seen).not.toContain(oldSocket);
     await web.closes('Wrote second.txt.');
-    await boss.syscalls('inbox');
+    await readMail(boss);
     await boss.closes('Both files are written.');
     expect(await team.cli('wait', 't1')).toMatchObject({ state: 'done', verification: 'passed' });
 

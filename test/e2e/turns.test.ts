@@ -1,4 +1,5 @@
 // @module-tag real
+
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -8,6 +9,7 @@ import { inOrder } from './harness/facts.ts';
 import { attach, call, dispatch, drop, enter, occurrences, spawn } from './harness/operator.ts';
 import { addSettings } from './harness/plain.ts';
 import { createTeam } from './harness/team.ts';
+import { readMail } from './harness/work.ts';
 
 const taskState = async (team, id) => (await call(team, 'status')).tasks.find((task) => task.id === id).state;
 
@@ -24,31 +26,31 @@ test("a worker's last words reach its dispatcher: flags at once, a closing, or t
     expect((await mute.hears()).said).toMatch(/t2.*open/);
   }
   await mute.says('The cause is in parser.c.');
-  expect(await boss.syscalls('inbox')).toMatch(/t2 \(mute\) failed[\s\S]*without a closing[\s\S]*is in parser\.c/);
+  expect(await readMail(boss)).toMatch(/t2 \(mute\) failed[\s\S]*without a closing[\s\S]*is in parser\.c/);
 
   await api.syscalls('send', { to: 'boss', text: 'Tabs or spaces?', type: 'question' });
   await api.says('Waiting for the boss.');
   expect((await team.agent('api', 'waiting')).note).toBe('on boss');
-  await boss.syscalls('inbox');
+  await readMail(boss);
   await boss.syscalls('send', { to: 'api', text: 'Tabs.', type: 'answer' });
   await boss.says('Waiting.');
-  expect(await api.syscalls('inbox')).toContain('Tabs.');
+  expect(await readMail(api)).toContain('Tabs.');
 
   // Late mail keeps the task open past its closing.
   await drop(team, 'api', 'One more thing.');
   await api.closes('First result.', { flag: 'The schema is stale.' });
-  expect(await boss.syscalls('inbox')).toContain('Flag on t3: The schema is stale.');
+  expect(await readMail(boss)).toContain('Flag on t3: The schema is stale.');
   await boss.says('Waiting.');
   expect(await taskState(team, 't3')).toBe('running');
-  await api.syscalls('inbox');
+  await readMail(api);
   await api.calls('Bash', { command: 'echo more > more.txt' });
   await api.says('Added it.');
   expect((await api.hears()).said).toMatch(inOrder('changed', 'closing'));
   await drop(team, 'api', 'Thanks.');
   await api.closes('Second result.');
-  await api.syscalls('inbox');
+  await readMail(api);
   await api.says('You are welcome.');
-  expect(await boss.syscalls('inbox')).toMatch(/t3 \(api\) is done[\s\S]*Second result\./);
+  expect(await readMail(boss)).toMatch(/t3 \(api\) is done[\s\S]*Second result\./);
 });
 
 test('Esc, an API error and a background job each leave the task open and the state true', async () => {
@@ -154,7 +156,7 @@ test('what the operator says to an agent with no task is a goal, and their turns
   rmSync(join(team.project().state, 'agents/a1'), { recursive: true });
   for (const text of ['Knock.', 'Knock again.']) {
     await drop(team, 'ann', text);
-    expect(await ann.syscalls('inbox')).toContain(text);
+    expect(await readMail(ann)).toContain(text);
     await ann.says('Come in.');
     await team.agent('ann', 'idle');
   }
@@ -228,7 +230,7 @@ test("a plan is approved from the list; a subagent stays in its agent's worktree
     team.home,
   );
   const ann = await dispatch(team, 'ann', 'Look around');
-  expect(await ann.syscalls('inbox')).toContain('No unread mail');
+  expect(await readMail(ann)).toContain('No unread mail');
   const [file_path] = /[\w./-]+\/plans\/[\w-]+\.md/.exec(ann.requests[0].raw);
   await ann.calls('Write', { file_path, content: 'Ask a subagent.' });
   await ann.calls('ToolSearch', { query: 'select:ExitPlanMode', max_results: 1 });

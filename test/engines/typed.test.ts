@@ -103,7 +103,7 @@ test('a response is counted once, however often its line is written, and not aga
   ledger.follow(file);
   for (const id of ['old', 'new', 'new']) respond(id);
   ledger.read();
-  expect(reports).toEqual([{ tokens: 315, costUsd: 0.0036 }]);
+  expect(reports).toEqual([{ tokens: 315, cached: 100, costUsd: 0.0036 }]);
 });
 
 function transcriptOf(...lines: object[]) {
@@ -122,7 +122,7 @@ test.for(['codex', 'gemini'])("what %s spent since a time is counted once, at it
   };
   const file = transcriptOf(response('old', 1000), response('new', 2000), response('new', 2000));
   const spent = (at: number) => ENGINES[engine].spentSince(file, at, () => ({ input: 10, cached: 1, output: 100 }));
-  expect([spent(1000), spent(2000).tokens]).toEqual([{ tokens: 315, costUsd: 0.0036 }, 0]);
+  expect([spent(1000), spent(2000).tokens]).toEqual([{ tokens: 315, cached: 100, costUsd: 0.0036 }, 0]);
 });
 
 test('Gemini has forgotten the mail of a turn that it took out, unless it has read it since, and not what it summed up', async () => {

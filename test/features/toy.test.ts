@@ -2,6 +2,7 @@ import { expect, test, vi } from 'vitest';
 import { connectOrStart } from '../../src/client/connection.ts';
 import { supervise } from '../../src/supervisor/supervisor.ts';
 import { createTeam } from '../e2e/harness/team.ts';
+import { readMail } from '../e2e/harness/work.ts';
 
 // A whole feature, in the three parts that would be the files of its folder. Each mock adds its line to a list.
 
@@ -86,7 +87,7 @@ test('a duty with commands of its own runs to its end, with no edit to the sourc
     const agent = team.model.agent('deep-reviewer');
     const { tools } = await agent.hears();
     expect(tools.filter((tool) => /nexus|Bash/.test(tool)).sort()).toEqual(['mcp__nexus__inbox', 'mcp__nexus__solve']);
-    expect(await agent.syscalls('inbox')).toContain('keys and no locks');
+    expect(await readMail(agent)).toContain('keys and no locks');
     await agent.closes('Too soon.');
     expect((await agent.hears()).said).toContain('`solve`');
     await agent.syscalls('solve', { word: 'a piano' });

@@ -77,8 +77,8 @@ describe('turns', () => {
 
   test('with no closing it is sent back twice, then its last message goes to its dispatcher', () => {
     const kernel = withWorker();
-    expect(kernel.says('api', 'One.')).toContain('MEMORY HANDOFF');
-    expect(kernel.says('api', 'Two.')).toContain('MEMORY HANDOFF');
+    expect(kernel.says('api', 'One.')).toContain('### RESULT');
+    expect(kernel.says('api', 'Two.')).toContain('### RESULT');
     expect(kernel.says('api', 'Three.')).toBeNull();
     expect(kernel.task('t2').state).toBe('failed');
     expect(kernel.mailTo('boss')[0]).toContain('Three.');

@@ -29,9 +29,7 @@ test.each<[string, (title: string, text: string) => string]>([
 
 test.each([
   ['no headings', 'All done.'],
-  ['a missing section', closing().replace('### EVOLUTION SIGNAL\nNONE\n', '')],
-  ['an empty section', closing('Done.', { flag: ' ' })],
-  ['an empty last section', closing('Done.', { recommendation: '' })],
+  ['a line that could be prose', 'Done.\nMemory handoff: it is never written.'],
   ['a code block', `The form is:\n\`\`\`md\n${closing()}\n\`\`\``],
   ['a code block of tildes that holds backticks', `~~~\n\`\`\`\n${closing()}\n~~~`],
   ['a code block inside a longer one', `\`\`\`\`\n\`\`\`\n${closing()}\n\`\`\`\n\`\`\`\``],
@@ -48,6 +46,16 @@ test.each([
   ['a hyphenated word', 'Cross-agent flag-based routing is gone.'],
 ])('the summary keeps %s', (_, summary) => {
   expect(parseClosing(closing(summary))).toEqual({ summary, signals: NONE });
+});
+
+test.each([
+  ['only the result', '### RESULT\nDone.', {}],
+  ['a result after a remark', 'Done.\n\n**RESULT**', {}],
+  ['only a commit message', 'Done.\n### COMMIT MESSAGE\nAdd it', { commitMessage: 'Add it' }],
+  ['one section', '## Result\nDone.\n## Cross-agent flag\nLook.', { signals: { ...NONE, flag: 'Look.' } }],
+  ['empty sections', closing('Done.', { flag: ' ', recommendation: '' }), {}],
+])('sections may be left out: %s', (_, message, more) => {
+  expect(parseClosing(message)).toEqual({ summary: 'Done.', signals: NONE, ...more });
 });
 
 test('a section keeps all of its text, in any order and any script', () => {

@@ -230,8 +230,8 @@ describe('a review', () => {
       kernel.start('api');
       expect(kernel.read('api').text).toContain(`Fault ${round}.`);
       kernel.submit('api', { summary: 'Mended.' });
-      expect(wakeFor(kernel.state, kernel.agent('boss'))).toBe('mail');
-      kernel.submit('boss');
+      expect(wakeFor(kernel.state, kernel.agent('boss'))).toBeNull();
+      kernel.verify('t1');
       expect(kernel.taskOf(EXPERT).text).toMatch(new RegExp(`Fault ${round}.*Mended`, 's'));
     }
     kernel.review(EXPERT, 'changes');

@@ -5,12 +5,12 @@ import { project } from './project.ts';
 
 const agent = { name: 'api', parent: 'boss' };
 
-test('every role gets its prompt and identity, only a planner the roles, and only a boss their descriptions', () => {
+test('every role gets its prompt without the agent’s name, only a planner the roles, and only a boss their descriptions', () => {
   const { roles, skills } = project().load();
   for (const role of roles) {
     const prompt = assemblePrompt(role, agent, roles, { bound: [], all: skills });
     expect(prompt).toContain(role.prompt);
-    expect(prompt).toContain('`api`');
+    expect(prompt).not.toContain('`api`');
     expect(/^- read: api-expert, .*typescript-expert\.$/m.test(prompt)).toBe(role.access === 'plan');
     const leading = assemblePrompt(role, { ...agent, parent: null }, roles, { bound: [], all: skills });
     expect(leading.includes('- deep-reviewer (read) [security, debugging]')).toBe(role.access === 'plan');

@@ -81,7 +81,8 @@ function tasksWaitTheirTurn(world: World) {
   const queued = new Set<string>();
   const sharedWriters = new Set<string>();
   for (const entry of world.journal) {
-    if (entry.type === 'task.ended') sharedWriters.delete(entry.task);
+    if (entry.type === 'task.ended' || entry.type === 'task.handed') sharedWriters.delete(entry.task);
+    if (entry.type === 'task.handed') records.set(entry.task, { ...records.get(entry.task), access: entry.access });
     if (entry.type === 'task.ended' && entry.state === 'done') done.add(entry.task);
     if (entry.type === 'task.reopened') done.delete(entry.task);
     if (entry.type === 'task.superseded')

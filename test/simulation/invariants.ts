@@ -125,6 +125,7 @@ function mergesWhatWasChecked(world: World, before: State, name: RuleName) {
   for (const { id, tip } of world.state.tasks) {
     const old = before.tasks.find((task) => task.id === id)?.tip;
     if (!old || old === tip || entriesSince(world, before).some(({ type }) => type === 'goal.moved')) continue;
+    if (name === 'handOver' && tip === null) continue;
     const merged = before.tasks.find(({ goal, submission }) => goal === id && submission?.merge?.commit === tip);
     must(name === 'merged' && merged?.base === old, `${id} moves to ${tip}, which lacks ${old}`);
   }

@@ -35,6 +35,7 @@ test('the rules hold through any history, and once everyone cooperates every goa
     'agent.specialty',
     'value.set',
     'task.superseded',
+    'task.handed',
     'task.amended',
     'task.unclosed',
     'finding.referred',
@@ -59,7 +60,7 @@ test('the rules hold through any history, and once everyone cooperates every goa
 // finding's verdict.
 test.each([
   [235, ['mail.requeued', 'goal.waived', 'budget', 'gate']],
-  [132, ['task.combined']],
+  [234, ['task.combined']],
   [62, ['replacement']],
   [2254, ['task.ended']],
   [4179, ['task.ended']],

@@ -5,6 +5,7 @@ import { haltOf } from '../../src/kernel/agents/halt.ts';
 import { isDormant } from '../../src/kernel/agents/members.ts';
 import type { RuleInput, RuleName } from '../../src/kernel/decide.ts';
 import { awaitsProof } from '../../src/kernel/goals/proof.ts';
+import { attachmentFor, hasWaited } from '../../src/kernel/index.ts';
 import { wakeFor } from '../../src/kernel/mail/notices.ts';
 import { provenSpecialists } from '../../src/kernel/roles.ts';
 import { syscallsOf } from '../../src/kernel/tasks/duties.ts';
@@ -211,7 +212,7 @@ export class World extends Kernel {
     this.#runners(1);
     for (const { name } of this.#busy()) {
       this.#giveVerdict(name, luck);
-      this.close(name, luck % 7 ? STATED : 'Done.');
+      if (this.#isAtWork(name)) this.close(name, luck % 7 ? STATED : 'Done.');
     }
   }
 
@@ -225,6 +226,8 @@ export class World extends Kernel {
         );
     if (openTaskOf(this.state, this.agent(name))?.review) {
       this.readDiff(name);
+      // An earlier verdict has ended the review there.
+      if (!this.#isAtWork(name)) return;
       this.do(
         'review',
         { verdict: luck % 2 ? 'approve' : 'changes', notes: 'See a.ts. The test adds is outdated.' },
@@ -274,6 +277,10 @@ export class World extends Kernel {
     if (move === 'waive')
       this.do('waive', { id, gate: pick(this.gates(id), b)?.replace(/ \w+$/, '') ?? '' }, 'operator');
     if (move === 'touch') this.do('touched', { task: id, files: pick(FILES, b) ?? [] });
+  }
+
+  #isAtWork(name: string) {
+    return this.#busy().some((agent) => agent.name === name);
   }
 
   #isResting() {
@@ -357,6 +364,10 @@ export class World extends Kernel {
 
   #agentMove(move: Move, { name, task, access }: Agent, b: number, c: number) {
     const tree = `tree ${b % 2}`;
+    if (['classify', 'giveUp', 'share', 'spawn'].includes(move) && c % 2 && task && this.task(task).course) {
+      this.read(name);
+      return void this.do('handOver', { notes: 'So far.', commit: b % 2 ? null : this.newCommit() }, name);
+    }
     if (move === 'dispatch') this.#dispatch(name, task, access === 'plan' ? pick(ROLES, b + c) : READER, b, c);
     if (move === 'spawn') this.do('spawn', { role: pick(ROLES, b) ?? '' }, c % 2 ? name : 'operator');
     if (move === 'scale')
@@ -376,7 +387,9 @@ export class World extends Kernel {
     if (move === 'close' && c % 4) this.read(name);
     if (move === 'close')
       this.says(name, closing('Done.', { flag: pick(['NONE', 'Look.'], c) }), { tree, background: c % 11 === 0 });
-    if (move === 'stop') this.says(name, 'Hm.', { tree, background: c % 5 === 0 });
+    if (move === 'stop' && b % 3 === 0) this.do('beginWait', null, name);
+    else if (move === 'stop' && b % 3 === 1 && c % 2) this.do('toolsFinished', { agent: name });
+    else if (move === 'stop') this.says(name, 'Hm.', { tree, background: c % 5 === 0, attaches: c % 3 > 0 });
     if (move === 'find') {
       const finding = { claim: `Fault ${b % 3}`, evidence: 'So.', file: 'a.ts', line: 1, commit: 'base', archived: [] };
       this.do('fileFinding', { ...finding, severity: c % 2 ? 'high' : 'low', fault: c % 5 ? null : 'No file.' }, name);
@@ -439,7 +452,8 @@ export class World extends Kernel {
     if (agent.process && (agent.stopped !== null || restarts)) this.#exit(name, luck);
     else if (task?.submission) this.#verify(task, luck);
     else if (agent.stopped !== null || isDormant(this.state, agent)) return;
-    else if (task ? task.state === 'running' && task.base === null : !agent.workspace) this.#house(name, task);
+    else if (task ? task.state === 'running' && (task.base === null || !agent.workspace) : !agent.workspace)
+      this.#house(name, task);
     else if (agent.link) this.#transfer(agent);
     else if (!agent.process && (haltOf(this.state, agent) || this.#awaitsSettings(name))) return;
     else if (agent.argv) agent.process || this.do('launched', { agent: name, process: { pid: 1, started: 'now' } });
@@ -447,8 +461,13 @@ export class World extends Kernel {
       this.launch(name);
     else if (handed.length > 0)
       this.do('delivered', luck % 4 ? { found: handed, lost: [] } : { found: [], lost: handed });
-    else if (wakeFor(this.state, agent))
-      this.do('turnStarted', { agent: name, typed: null, woken: wakeFor(this.state, agent) === 'mail' });
+    else if (agent.waiting) hasWaited(this.state, agent) && this.do('working', { agent: name });
+    else if (wakeFor(this.state, agent)) {
+      const woken = wakeFor(this.state, agent) === 'mail' && luck % 2 === 0;
+      if (task && !task.briefed) this.do('mailBrief', { task: task.id });
+      const attachment = (!woken && attachmentFor(this.state, name, 'seal')) || undefined;
+      this.do('turnStarted', { agent: name, typed: null, woken, attachment });
+    }
   }
 
   #house(name: string, task: Task | undefined) {

@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import type { Host, PermissionPrompt } from '../engine.ts';
-import { deniedByOperator } from '../hooks.ts';
 import { describePermission, type ToolCall } from './tools.ts';
 
 const Questions = z.object({
@@ -69,7 +68,7 @@ export class Dialogs {
     // Echo the input when approving a plan, or Claude Code keeps the plan's dialog open.
     if (answer.allowed)
       return { behavior: 'allow', updatedInput: call.tool === 'ExitPlanMode' ? call.input : undefined };
-    return deniedByOperator(answer.reason);
+    return { behavior: 'deny', message: answer.message };
   }
 
   async #questions(call: ToolCall, closed: AbortSignal): Promise<Verdict | null> {

@@ -21,6 +21,7 @@ export const CLAUDE: Required<Engine> = {
   update: 'Run `claude update`.',
   models: /^(opus|sonnet|haiku)|claude/,
   enforces: ['tools', 'hooks', 'servers', 'permissionMode', 'adoption'],
+  attaches: true,
   obeyed: OBEYED_PATHS,
   // Claude Code reloads these files while it runs. Our hook can block a reload, but a later one still applies the edit.
   reloaded: ['.claude/settings.json', '.claude/settings.local.json'],

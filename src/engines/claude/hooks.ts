@@ -2,6 +2,7 @@ import { isWithin } from '../../system/files.ts';
 import type { Host, Launch, TurnEnd } from '../engine.ts';
 import { context, denial, dialogNotice, guardFailed, INTERRUPTED, joined, output, shortToolName } from '../hooks.ts';
 import { MAIL_PROMPT, WORDS_PROMPT } from '../prompt-box.ts';
+import { Attachments } from './attachments.ts';
 import { isAutoMemory } from './auto-memory.ts';
 import { Dialogs, Refusals } from './dialogs.ts';
 import { bellPaths } from './doorbell.ts';
@@ -11,7 +12,7 @@ import { type ToolCall, writtenPath } from './tools.ts';
 import { Words } from './words.ts';
 
 /** Subagents may not call these tools, which read the main agent's mail or end its work. */
-const MAIN_AGENT_ONLY = /^mcp__nexus__(inbox|give-up|ask|reload|mcp)$/;
+const MAIN_AGENT_ONLY = /^mcp__nexus__(inbox|wait|give-up|hand-over|review|ask|reload|mcp)$/;
 
 const NOT_YOUR_MEMORY =
   "This file is the operator's own memory, which you may only read. Put what the team should remember under MEMORY HANDOFF in your final message.";
@@ -26,6 +27,7 @@ export class Hooks {
   readonly dialogs: Dialogs;
   readonly stops: Stops;
   readonly words: Words;
+  readonly attachments: Attachments;
   inTurn = false;
   readonly #host: Host;
   readonly #launch: Launch;
@@ -36,6 +38,8 @@ export class Hooks {
   #unheard: string | null = null;
   /** Text to attach again, because Esc removed its prompt before the model answered. */
   #takenBack: string | null = null;
+  /** The mail that came with the last prompt. Esc takes it back too, as long as `#unheard` is set. */
+  #unheardMail: string[] = [];
   #blockedAt = 0;
 
   constructor(host: Host, launch: Launch) {
@@ -44,6 +48,7 @@ export class Hooks {
     this.dialogs = new Dialogs(host, launch.top);
     this.#refusals = new Refusals(host, launch.top);
     this.words = new Words(host, launch);
+    this.attachments = new Attachments(launch.folder);
     this.stops = new Stops(host, launch.env);
   }
 
@@ -69,7 +74,7 @@ export class Hooks {
         const session = { id: payload.session_id, transcript: payload.transcript_path };
         const forgot = payload.source === 'clear' || payload.source === 'compact';
         if (forgot && !bySubagent) this.words.forgotten();
-        const text = bySubagent ? null : this.#host.sessionStarted(session, forgot);
+        const text = bySubagent ? null : joined(this.#launch.identity, this.#host.sessionStarted(session, forgot));
         return output(event, { watchPaths, additionalContext: text ?? undefined });
       }
       case 'CwdChanged':
@@ -95,8 +100,13 @@ export class Hooks {
         this.dialogs.ran(call);
         if (!payload.is_interrupt) await this.#host.toolEnded(toolEndOf(payload));
         return {};
-      case 'PostToolBatch':
-        return bySubagent ? {} : context(event, this.#host.toolsFinished());
+      case 'PostToolBatch': {
+        if (bySubagent) return {};
+        const text = this.#host.toolsFinished();
+        if (!this.#host.isTurnOver()) return context(event, text);
+        this.inTurn = false;
+        return { continue: false, stopReason: 'nexus: that call has ended the task.' };
+      }
       case 'Stop': {
         this.#unheard = null;
         const background = payload.background_tasks.some(
@@ -164,10 +174,18 @@ export class Hooks {
     // If nothing is left to deliver, stop the turn. Blocking the prompt instead would put it back in the input box.
     if (origin === 'ours' && prompt.startsWith(WORDS_PROMPT) && !this.#takenBack && !this.#host.hasWords())
       return { continue: false, stopReason: 'nexus: those words have been read.' };
-    if (prompt === MAIL_PROMPT && !this.#takenBack && !this.#host.hasWords() && !this.#host.hasMail())
+    if (
+      origin === 'ours' &&
+      prompt.startsWith(MAIL_PROMPT) &&
+      !this.#takenBack &&
+      !this.#host.hasWords() &&
+      !this.#host.hasMail()
+    )
       return { continue: false, stopReason: 'nexus: that mail has been read.' };
     this.stops.cancel();
-    const text = await this.#host.turnStarted(isWake || origin === 'ours' ? null : prompt, isWake);
+    const attachment = this.attachments.namedIn(prompt);
+    const text = await this.#host.turnStarted(isWake || origin === 'ours' ? null : prompt, isWake, attachment);
+    this.#unheardMail = [...(attachment?.ids ?? [])];
     this.inTurn = true;
     const attached = joined(this.#takenBack, text);
     this.#takenBack = null;
@@ -179,11 +197,13 @@ export class Hooks {
 
   #interrupted(reason = INTERRUPTED): void {
     this.inTurn = false;
+    const mail = this.#unheard === null ? [] : this.#unheardMail.splice(0);
     if (this.#unheard !== null) this.words.takenBack();
     this.#takenBack = joined(this.#takenBack, this.#unheard);
     this.#unheard = null;
     this.stops.cancel();
     this.#host.turnCut(reason, '');
+    if (mail.length > 0) this.#host.mailForgotten(mail).catch(console.error);
   }
 
   /** Returns why a tool call is denied, or null to let the operator's permissions decide. Errors deny the call. */

@@ -14,6 +14,12 @@ import { limitsHttpHooks, usersStatusLine } from './user-settings.ts';
 /** Denied to agents: two tools would bypass the team's mail, and two would leave the worktree. */
 const WITHHELD_TOOLS = ['SendMessage', 'ListAgents', 'EnterWorktree', 'ExitWorktree'];
 
+/**
+ * Also denied, unless a role lists them. The team has `dispatch`, `wait`, `ask` and `review` for their jobs, and their
+ * definitions would take 17 KB of every request.
+ */
+const REPLACED_TOOLS = ['Workflow', 'ScheduleWakeup', 'AskUserQuestion', 'ReportFindings'];
+
 /** Variables inherited if nexus-tui is run inside Claude Code. They would break `--resume`. */
 const NESTING =
   /^(CLAUDECODE|AI_AGENT|CLAUDE_PID|CLAUDE_EFFORT|CLAUDE_CODE_(CHILD_SESSION|CHILD_NOTES_DIR|SESSION_ID|SESSION_ATTENDED|ENTRYPOINT|EXECPATH|MESSAGING_SOCKET|MESSAGING_TOKEN))$/;
@@ -43,6 +49,7 @@ export function prepareLaunch(launch: Launch, rules: Rules = addedRules(launch))
   rmSync(statusFile(launch), { force: true });
   const isNew = !launch.session && !launch.forkOf;
   const changed = roleChanged(join(launch.folder, 'first-role.md'), launch.rolePrompt, isNew);
+  const replaced = REPLACED_TOOLS.filter((tool) => !launch.tools?.includes(tool));
   const args = [
     ['--name', launch.name],
     ['--settings', file('settings.json', JSON.stringify({ ...settings, env: launch.variables }))],
@@ -50,11 +57,12 @@ export function prepareLaunch(launch: Launch, rules: Rules = addedRules(launch))
     ['--append-system-prompt-file', file('role.md', launch.rolePrompt)],
     otherFolders(launch).map((folder) => `--add-dir=${folder}`),
     ['--allowedTools', 'mcp__nexus'],
-    [`--disallowedTools=${[...WITHHELD_TOOLS, ...launch.disallowedTools].join(',')}`],
+    [`--disallowedTools=${[...WITHHELD_TOOLS, ...replaced, ...launch.disallowedTools].join(',')}`],
     launch.tools ? [`--tools=${builtInTools(launch.tools).join(',')}`] : [],
     // Replace the saved system prompt only if it changed, since that can lose the prompt cache.
     changed ? ['--system-prompt-snapshot', 'off'] : [],
     launch.model ? ['--model', launch.model] : [],
+    launch.effort ? ['--effort', launch.effort] : [],
     launch.permissionMode ? ['--permission-mode', launch.permissionMode] : [],
     launch.session ? ['--resume', launch.session] : [],
     !launch.session && launch.forkOf ? ['--resume', launch.forkOf, '--fork-session'] : [],
@@ -84,6 +92,10 @@ function environment(launch: Launch, statusCommand: string): Record<string, stri
     // Otherwise the IDE's open file is named in the prompt box, and we mistake it for typed text.
     CLAUDE_CODE_AUTO_CONNECT_IDE: 'false',
     CLAUDE_CODE_IDE_SKIP_AUTO_INSTALL: '1',
+    // Otherwise a `wait` of over two minutes would move to the background, and the model would be asked what to do.
+    CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: '0',
+    // Each suggestion of a next prompt is a request to the model, for a pane that nobody may be reading.
+    CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION: env.CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION ?? 'false',
     NEXUS_STATUS_SCRIPT: packagePath('hooks/status-line.sh'),
     NEXUS_STATUS_FILE: statusFile(launch),
     NEXUS_USER_STATUS_LINE: statusCommand,
@@ -91,6 +103,9 @@ function environment(launch: Launch, statusCommand: string): Record<string, stri
 }
 
 export const OBEYED_PATHS = ['.claude', '.mcp.json'];
+
+/** Without these, a ring of the doorbell is shown to the model as a hook's error. */
+const WAKE_LABELS = { rewakeMessage: 'You have mail from the team.', rewakeSummary: 'Mail' };
 
 const AUTHORIZATION = { Authorization: `Bearer \${NEXUS_TOKEN}` };
 
@@ -134,7 +149,7 @@ function launchSettings({ url, statusLine, userHooks, relayed, added }: Parts): 
       SessionStart: [{ hooks: [relay] }],
       // Refuse the worktree that a subagent's definition can ask for. The PreToolUse hook does not see that request.
       WorktreeCreate: [{ hooks: [script('no-worktree.sh')] }],
-      FileChanged: [{ hooks: [{ ...script('doorbell.sh', BELL_FILE), asyncRewake: true }] }],
+      FileChanged: [{ hooks: [{ ...script('doorbell.sh', BELL_FILE), asyncRewake: true, ...WAKE_LABELS }] }],
     }),
   };
 }
@@ -145,11 +160,9 @@ function withHooks(userHooks: object[], ours: Record<string, object[]>): Record<
   return all;
 }
 
-/** `alwaysLoad` shows our tools to the model from the start, without a tool search. */
 function mcpConfig(url: string, others: Record<string, object>): object {
-  return {
-    mcpServers: { ...others, nexus: { type: 'http', url: `${url}/mcp`, headers: AUTHORIZATION, alwaysLoad: true } },
-  };
+  const nexus = { type: 'http', url: `${url}/mcp`, headers: AUTHORIZATION, timeout: PATIENT_SECONDS * 1000 };
+  return { mcpServers: { ...others, nexus } };
 }
 
 function script(name: string, ...args: string[]): object {

@@ -14,17 +14,27 @@ export const Payload = HookPayload.extend({
   stop_hook_active: z.boolean().default(false),
   background_tasks: z.array(z.object({ type: z.string().optional(), description: z.string().optional() })).default([]),
   error: z.unknown().optional(),
+  tool_response: z.object({ stdout: z.string(), stderr: z.string() }).optional().catch(undefined),
   is_interrupt: z.boolean().default(false),
   notification_type: z.string().optional(),
   file_path: z.string().optional(),
 });
 export type Payload = z.infer<typeof Payload>;
 
-export function toolEndOf({ hook_event_name, tool_name, tool_input, error, agent_id, cwd }: Payload): ToolEnd {
+export function toolEndOf({
+  hook_event_name,
+  tool_name,
+  tool_input,
+  tool_response,
+  error,
+  agent_id,
+  cwd,
+}: Payload): ToolEnd {
   return {
     tool: shortToolName(tool_name),
     command: tool_name === 'Bash' && typeof tool_input.command === 'string' ? tool_input.command : null,
     failure: hook_event_name === 'PostToolUseFailure' ? String(error ?? '') : null,
+    output: tool_response && `${tool_response.stdout}\n${tool_response.stderr}`,
     edited: hook_event_name === 'PostToolUse' && writtenPath({ tool: tool_name, input: tool_input, cwd }) !== null,
     bySubagent: agent_id !== undefined,
   };

@@ -121,14 +121,16 @@ export class ClaudeProcess implements EngineProcess {
     const { deafMs } = this.#hooks;
     if (deafMs > 0) return deafMs;
     this.#watchForDialog();
-    if (wake.type !== 'mail') {
-      if (this.#hooks.stops.mayGoOn) return HELD_MS;
-      this.#hold(!submit(this.#pane, wake, () => this.#hooks.words.keysFor(wake)));
-      if (this.held && !(wake.type === 'words' && wake.ring)) return HELD_MS;
-    }
-    const rings = wake.type === 'mail' || this.held;
-    const rang = rings && this.#ring();
-    if (wake.type === 'mail' && !rang && !this.#hooks.stops.mayGoOn) submit(this.#pane, wake);
+    const { stops, words, attachments } = this.#hooks;
+    const mention = attachments.mention(wake.attachment);
+    const isTyped = wake.type !== 'mail' || mention !== null;
+    if (isTyped && stops.mayGoOn) return HELD_MS;
+    const hasTyped = isTyped && submit(this.#pane, wake, () => words.keysFor(wake, mention));
+    if (wake.type !== 'mail') this.#hold(!hasTyped);
+    if (!hasTyped && !(wake.type === 'mail' || (wake.type === 'words' && wake.ring))) return HELD_MS;
+    // The doorbell works behind a draft or a dialog, but the agent must then fetch its mail.
+    const rang = !hasTyped && this.#ring();
+    if (wake.type === 'mail' && !isTyped && !rang && !stops.mayGoOn) submit(this.#pane, wake);
     this.#wokenAt = Date.now() + (rang ? 0 : PASTE_AGAIN_MS);
     return RETRY_MS;
   }
@@ -171,7 +173,7 @@ export class ClaudeProcess implements EngineProcess {
   }
 
   async prepareToEnd(): Promise<void> {
-    await this.#brake.counted;
+    await this.#brake.counted();
     this.#pane.frozen = true;
   }
 
@@ -226,13 +228,20 @@ export class ClaudeProcess implements EngineProcess {
 
 /** Enforces budgets: hooks wait here until costs are counted and the supervisor allows more. */
 class Brake {
-  counted = Promise.resolve();
+  #counted = Promise.resolve();
+  #isInSyscall = false;
   readonly #host: Host;
   readonly #spending: Spending;
 
   constructor(host: Host, spending: Spending) {
     this.#host = host;
     this.#spending = spending;
+  }
+
+  /** Resolves when the cost of the last response is known. A syscall can stop the agent before its turn has ended. */
+  async counted(): Promise<void> {
+    await this.#counted;
+    if (this.#isInSyscall) await this.#spending.catchUp('').catch(console.error);
   }
 
   async around(payload: Payload, hungUp: AbortSignal, answer: () => Promise<object>): Promise<object> {
@@ -242,11 +251,17 @@ class Brake {
         if (!subagent) this.#spending.follow(payload.transcript_path);
         return answer();
       case 'PreToolUse':
+        if (!subagent) this.#isInSyscall = payload.tool_name.startsWith('mcp__nexus__');
         await this.#count(subagent);
         return answer();
-      case 'PostToolBatch':
+      case 'PostToolBatch': {
         await this.#beforeRequest(subagent, hungUp);
-        return hungUp.aborted ? {} : answer();
+        const output = hungUp.aborted ? {} : await answer();
+        if (!('continue' in output)) return output;
+        this.#spending.abandoned(subagent);
+        this.#counted = this.#spending.catchUp(subagent).catch(console.error);
+        return output;
+      }
       case 'UserPromptSubmit': {
         const output = await answer();
         if (!('decision' in output || 'continue' in output)) await this.#beforeRequest(subagent, hungUp);
@@ -254,7 +269,7 @@ class Brake {
       }
       case 'Stop': {
         const counted = this.#spending.catchUp(subagent).catch(console.error);
-        this.counted = counted;
+        this.#counted = counted;
         const output = await answer();
         if (!('hookSpecificOutput' in output)) return output;
         if (this.#host.isNearCap()) await counted;
@@ -274,7 +289,9 @@ class Brake {
   async #beforeRequest(subagent: string, hungUp: AbortSignal): Promise<void> {
     await this.#count(subagent);
     await this.#host.untilAllowed(hungUp);
-    if (!hungUp.aborted) this.#spending.requesting(subagent);
+    if (hungUp.aborted) return;
+    this.#spending.requesting(subagent);
+    if (!subagent) this.#isInSyscall = false;
   }
 
   /** Counts spending. Waits for the exact cost (0.3 s) only if a budget is nearly spent. */

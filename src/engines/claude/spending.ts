@@ -175,7 +175,7 @@ export class Spending {
   readonly #report: (figures: Figures) => void;
   #log: UsageLog | null = null;
   #unpriced: (Usage & { estimate: number | null })[] = [];
-  #unreportedTokens = 0;
+  #unreported = { tokens: 0, cached: 0 };
   /** The last total cost that Claude Code reported. Null after a resume, until it reports one. */
   #total: number | null;
   /** Claude Code's reported total cost covers the responses up to this time. */
@@ -213,7 +213,7 @@ export class Spending {
     const since = before === null ? 0 : totalUsd >= before ? totalUsd - before : totalUsd;
     if (before === null) this.#writeOff(at);
     const costUsd = since > 0 ? since - this.#price(since, at) : 0;
-    this.#report({ costUsd, tokens: this.#takeTokens(), contextPercent, windows });
+    this.#report({ costUsd, ...this.#takeTokens(), contextPercent, windows });
   }
 
   glance(): void {
@@ -241,7 +241,8 @@ export class Spending {
 
   #collect(): void {
     for (const usage of this.#log?.read() ?? []) {
-      this.#unreportedTokens += usage.tokens;
+      this.#unreported.tokens += usage.tokens;
+      this.#unreported.cached += usage.cached;
       this.#answered.add(usage.subagent);
       if (usage.at >= (this.#asked.get(usage.subagent) ?? 0)) this.#asked.delete(usage.subagent);
       if (usage.tokens > 0 && usage.at > this.#pricedUntil) this.#unpriced.push({ ...usage, estimate: null });
@@ -270,17 +271,19 @@ export class Spending {
     }
     // Report tokens only once their cost is known, so that each response makes one journal entry and not two.
     const waits = this.#unpriced.some(({ estimate }) => estimate === null);
-    if (costUsd > 0 || (this.#unreportedTokens > 0 && !waits)) this.#report({ costUsd, tokens: this.#takeTokens() });
+    if (costUsd > 0 || (this.#unreported.tokens > 0 && !waits)) this.#report({ costUsd, ...this.#takeTokens() });
   }
 
-  #takeTokens(): number {
-    const tokens = this.#unreportedTokens;
-    this.#unreportedTokens = 0;
-    return tokens;
+  #takeTokens(): Omit<Spent, 'costUsd'> {
+    const taken = this.#unreported;
+    this.#unreported = { tokens: 0, cached: 0 };
+    return taken;
   }
 }
 
 export function spentSince(transcript: string, at: number): Spent {
   const [responses, prices] = [new UsageLog(transcript, at).read(), new Prices()];
-  return totalOf(responses.map((usage) => ({ costUsd: prices.estimate(usage), tokens: usage.tokens })));
+  return totalOf(
+    responses.map((usage) => ({ costUsd: prices.estimate(usage), tokens: usage.tokens, cached: usage.cached })),
+  );
 }

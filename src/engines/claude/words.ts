@@ -8,6 +8,7 @@ import type { Host, Launch, OwnWords, Wake } from '../engine.ts';
 import {
   ASIDE_PROMPT,
   boxWith,
+  END_OF_MENTION,
   END_OF_WORDS,
   isOurPrompt,
   MAIL_PROMPT,
@@ -65,8 +66,9 @@ export class Words {
     this.collect(true);
   }
 
-  keysFor(wake: Wake): string {
-    if (wake.type === 'mail') return pastesOf(MAIL_PROMPT);
+  /** `mention` attaches a file of mail. */
+  keysFor(wake: Wake, mention: string | null): string {
+    if (wake.type === 'mail') return pastesOf(quoting(MAIL_PROMPT, [], mention));
     const words = this.#host.ownWords(false);
     // Drop undelivered messages about the previous task, which would mislead the agent now.
     if (wake.type === 'task')
@@ -75,7 +77,7 @@ export class Words {
     const skill = words[0]?.id === this.#tried ? null : skillCall(this.#launch, words);
     this.#tried = words[0]?.id ?? null;
     this.#callsSkill ||= skill !== null;
-    return pastesOf(skill ?? quoting(wake.type === 'task' ? taskPrompt(wake.task) : WORDS_PROMPT, words));
+    return pastesOf(skill ?? quoting(wake.type === 'task' ? taskPrompt(wake.task) : WORDS_PROMPT, words, mention));
   }
 
   /** Marks a prompt's messages as sent, and returns who typed it. `aside` means that we typed it in mid-turn. */
@@ -119,9 +121,10 @@ function skillCall(launch: Launch, [first]: OwnWords[]): string | null {
   return first?.isOrder && callsSkill(first.text, launch) ? `${asText(first.text)} ` : null;
 }
 
-function quoting(line: string, words: OwnWords[]): string {
-  if (words.length === 0) return line;
-  return [line, shortened(words.map(({ text }) => asText(text)).join('\n\n')), END_OF_WORDS].join('\n\n');
+function quoting(line: string, words: OwnWords[], mention: string | null = null): string {
+  const start = mention ? `${line}\n${mention} ${END_OF_MENTION}` : line;
+  if (words.length === 0) return start;
+  return [start, shortened(words.map(({ text }) => asText(text)).join('\n\n')), END_OF_WORDS].join('\n\n');
 }
 
 /** Makes text safe to paste: `@path` would attach a file, and control characters act as keys. */

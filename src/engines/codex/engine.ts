@@ -25,6 +25,7 @@ export const CODEX: Engine = {
   update: 'Run `codex update`.',
   models: /^(gpt-|o\d|codex)/,
   enforces: [],
+  attaches: false,
   obeyed: ['.codex'],
   reloaded: ['.codex/config.toml', '.codex/hooks.json'],
   unvetted: [],
@@ -54,7 +55,7 @@ const WITHHELD_FEATURES = ['multi_agent', 'goals'];
 /** Returns the command line. If the role prompt changed, `preface` gives the model the new one. */
 export async function prepareLaunch(launch: Launch): Promise<{ program: Program; preface?: string }> {
   const env = { ...bypassProxies(launch.env), ...relayVariables(launch) };
-  const role = `${launch.rolePrompt}\n\n# On Codex\n\nYour syscalls are ${launch.syscalls.join(', ')}. In \`exec\` they are on \`tools\`, with _ for -, as in \`text(await tools.mcp__nexus__inbox({}))\`. To see a page of mail whole, begin with the line \`// @exec: {"max_output_tokens": ${OUTPUT_TOKENS}}\`.`;
+  const role = `${launch.rolePrompt}\n\n${launch.identity}\n\n# On Codex\n\nYour syscalls are ${launch.syscalls.join(', ')}. In \`exec\` they are on \`tools\`, with _ for -, as in \`text(await tools.mcp__nexus__inbox({}))\`. To see a page of mail whole, begin with the line \`// @exec: {"max_output_tokens": ${OUTPUT_TOKENS}}\`.`;
   const instructions = setting('developer_instructions', role);
   if (instructions.some((argument) => Buffer.byteLength(argument) > MAX_ARGUMENT_BYTES))
     throw new Refusal(
@@ -72,6 +73,7 @@ export async function prepareLaunch(launch: Launch): Promise<{ program: Program;
       ? otherFolders(launch).map((folder) => `--add-dir=${folder}`)
       : ['--sandbox', 'read-only', '--ask-for-approval', 'never'],
     instructions,
+    launch.effort ? setting('model_reasoning_effort', launch.effort === 'max' ? 'xhigh' : launch.effort) : [],
     setting('agents.enabled', false),
     setting('tool_output_token_limit', OUTPUT_TOKENS),
     setting('mcp_servers.nexus', {

@@ -23,6 +23,7 @@ export const GEMINI: Engine = {
   update: 'Update Gemini CLI the same way that you installed it.',
   models: /^(gemini|gemma)/,
   enforces: [],
+  attaches: false,
   obeyed: ['.gemini'],
   reloaded: ['.gemini/settings.json'],
   // `--skip-trust` turns off Gemini CLI's trust prompt, so we ask the operator about these files.
@@ -89,7 +90,10 @@ export function prepareHome(launch: Launch): string {
     copyFileSync(join(userFolder, 'policies', name), join(ours, 'policies', name));
   writeWhole(join(ours, 'policies/nexus-agent.toml'), policyFor(launch.access));
   const memory = ifPresent(() => readText(join(userFolder, 'GEMINI.md')));
-  writeWhole(join(ours, 'GEMINI.md'), [memory, launch.rolePrompt, onGemini(launch)].filter(Boolean).join('\n\n'));
+  writeWhole(
+    join(ours, 'GEMINI.md'),
+    [memory, launch.rolePrompt, launch.identity, onGemini(launch)].filter(Boolean).join('\n\n'),
+  );
   writeWhole(
     join(ours, 'settings.json'),
     JSON.stringify(withOurs(readSettings(join(userFolder, 'settings.json')), launch)),

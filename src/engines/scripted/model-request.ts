@@ -22,18 +22,24 @@ export type Outcome = { text: string; failed: boolean };
 
 export type ModelRequest = {
   api: Engine;
-  /** The agent's name, read from the system prompt. Null for the CLI's background requests. */
+  /** The agent's name, as its instructions give it. Null for the CLI's background requests. */
   agent: string | null;
   model: string;
   system: string;
   tools: string[];
+  /** The tools that the model is told of by name only, until it loads them. */
+  deferred?: string[];
   /** Prompts and hook text since the model's last reply. `results` has the tool results. */
   said: string;
+  /** The files that came with those prompts, without their line numbers. */
+  attached?: string;
   results: string;
   outcomes: Map<string, Outcome>;
   history: string;
   raw: string;
 };
+
+const ATTACHED = /<system-reminder>\nResult of calling the Read tool:\n(.*?)<\/system-reminder>/gs;
 
 export function parseModelRequest(raw: string): ModelRequest {
   const body = Body.parse(JSON.parse(raw));
@@ -42,18 +48,27 @@ export function parseModelRequest(raw: string): ModelRequest {
   const blocks = news.flatMap(({ content }) =>
     typeof content === 'string' ? [{ type: 'text', text: content }] : content,
   );
+  const said = textOf(blocks.filter(({ type }) => type !== 'tool_result'));
+  const history = body.messages.map(({ content }) => textOf(content)).join('\n');
+  const named = [...history.matchAll(/\[NEXUS\] You are the agent .*/g)].at(-1)?.[0] ?? '';
   return {
     api: 'claude',
-    agent: body.tools.length > 0 ? agentIn(system) : null,
+    agent: body.tools.length > 0 ? (agentIn(system) ?? agentIn(named)) : null,
+    deferred: history.match(/^mcp__[\w-]+$/gm) ?? [],
     model: body.model,
     system,
     tools: body.tools.map(({ name }) => name),
-    said: textOf(blocks.filter(({ type }) => type !== 'tool_result')),
+    said: said.replace(ATTACHED, ''),
+    attached: [...said.matchAll(ATTACHED)].map(([, text = '']) => text.replace(/^ *\d+[\t→]/gm, '')).join('\n'),
     results: textOf(blocks.filter(({ type }) => type === 'tool_result')),
     outcomes: outcomesIn(body.messages.flatMap(({ content }) => (typeof content === 'string' ? [] : content))),
-    history: body.messages.map(({ content }) => textOf(content)).join('\n'),
+    history,
     raw,
   };
+}
+
+export function isOffered({ tools, deferred = [] }: ModelRequest, tool: string): boolean {
+  return tools.includes(tool) || deferred.includes(tool);
 }
 
 export function agentIn(system: string): string | null {

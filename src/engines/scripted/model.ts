@@ -4,13 +4,15 @@ import { text } from 'node:stream/consumers';
 import { messageOf } from '../../protocol/refusal.ts';
 import { listenOnLoopback } from '../../system/loopback.ts';
 import type { ModelReply } from './model-request.ts';
-import { type ModelRequest, parseModelRequest, sendError, streamReply } from './model-request.ts';
+import { isOffered, type ModelRequest, parseModelRequest, sendError, streamReply } from './model-request.ts';
 
 type ModelOptions = {
   wordMs?: number;
   otherApis?: Api[];
   /** Called at the first request of an agent that has no script yet. */
   onStranger?: (puppet: Puppet) => void;
+  /** Called at each request that an agent makes. */
+  onRequest?: (request: ModelRequest) => void;
 };
 
 export type ScriptedModel = {
@@ -26,6 +28,7 @@ export async function startModel({
   wordMs = 0,
   otherApis = [],
   onStranger,
+  onRequest,
 }: ModelOptions = {}): Promise<ScriptedModel> {
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
@@ -43,6 +46,7 @@ export async function startModel({
     if (!api) return sendError(response, 404, 'The scripted model has no such endpoint.');
     const request = api.parse(await text(incoming), url);
     if (request.agent === null) return api.reply(response, request, { text: model.onAside(request) }, 0);
+    onRequest?.(request);
     if (!puppets.has(request.agent)) onStranger?.(agent(request.agent));
     agent(request.agent).receive({ api, request, response });
   }
@@ -111,7 +115,7 @@ export class Puppet {
   /** Answers the waiting request. Throws if the reply calls a tool that was not offered. */
   async replies(reply: ModelReply): Promise<void> {
     const exchange = await this.#next();
-    const missing = reply.calls?.find(({ tool }) => !exchange.request.tools.includes(tool));
+    const missing = reply.calls?.find(({ tool }) => !isOffered(exchange.request, tool));
     if (missing)
       throw new Error(`${this.name} was not offered ${missing.tool}, only ${exchange.request.tools.join(', ')}`);
     this.#forget(exchange);
@@ -125,6 +129,11 @@ export class Puppet {
 
   async syscalls(name: string, input: Record<string, unknown> = {}, text?: string): Promise<string> {
     return this.calls((await this.#next()).api.syscall(name), input, text);
+  }
+
+  /** Makes a syscall that may end the turn, so no next request is awaited. */
+  async endsWith(name: string, input: Record<string, unknown> = {}): Promise<void> {
+    await this.replies({ calls: [{ tool: (await this.#next()).api.syscall(name), input }] });
   }
 
   says(text: string): Promise<void> {

@@ -112,5 +112,5 @@ export function spentSince(noteOf: Dialect['noteOf'], transcript: string, at: nu
 
 function spentOn({ input, cached, output }: Usage, prices: Prices): Spent {
   const cost = Math.max(0, input - cached) * prices.input + cached * prices.cached + output * prices.output;
-  return { costUsd: cost / 1e6, tokens: input + output };
+  return { costUsd: cost / 1e6, tokens: input + output, cached };
 }

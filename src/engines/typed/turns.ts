@@ -2,7 +2,7 @@ import type { Session } from '../../protocol/agent.ts';
 import { mailIn } from '../../protocol/mail.ts';
 import { headline } from '../../protocol/text.ts';
 import type { Host, PermissionPrompt } from '../engine.ts';
-import { context, deniedByOperator, dialogNotice, guardFailed, INTERRUPTED, joined, output } from '../hooks.ts';
+import { context, dialogNotice, guardFailed, INTERRUPTED, joined, output } from '../hooks.ts';
 import { resetIn } from '../outages.ts';
 import { isOurPrompt, MAIL_PROMPT } from '../prompt-box.ts';
 import type { Call, Dialect, Signal } from './dialect.ts';
@@ -58,7 +58,10 @@ export class Turns {
         const failure = exitOf ? await this.#ledger.takeExit(exitOf) : undefined;
         await this.#host.toolEnded(failure === undefined ? end : { ...end, failure });
         await this.#host.untilAllowed(hungUp);
-        return hungUp.aborted ? {} : context(event, this.#host.toolsFinished());
+        const text = hungUp.aborted ? null : this.#host.toolsFinished();
+        // A verdict has stopped the agent, so hold back the request until its process ends.
+        if (this.#host.isTurnOver()) await this.#host.untilAllowed(hungUp);
+        return context(event, text);
       }
       case 'stop':
         return this.#stop(signal.text, hungUp);
@@ -159,7 +162,7 @@ export class Turns {
     const answer = await this.#host.askPermission(prompt, hungUp);
     if (!answer) return {};
     return output(hookEventName, {
-      decision: answer.allowed ? { behavior: 'allow' } : deniedByOperator(answer.reason),
+      decision: answer.allowed ? { behavior: 'allow' } : { behavior: 'deny', message: answer.message },
     });
   }
 }

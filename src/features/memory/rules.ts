@@ -30,7 +30,15 @@ import {
   releaseSignals,
   signalsStored,
 } from './rules/drain.ts';
-import { editAnswered, editProposed, editReverted, lesson, remember, sanitize } from './rules/learning.ts';
+import {
+  editAnswered,
+  editProposed,
+  editReverted,
+  lesson,
+  remember,
+  sanitize,
+  storeHandOff,
+} from './rules/learning.ts';
 
 /** How many lines of its history an agent gets back after it loses its context. */
 const RECENT_LINES = 15;
@@ -140,7 +148,18 @@ function applyToNotebooks(state: State, entry: Entry): void {
 
 export const MEMORY_RULES = {
   name: 'memory',
-  rules: { drain, editProposed, editReverted, handBack, lesson, noteState, remember, rulesTold, signalsStored },
+  rules: {
+    drain,
+    editProposed,
+    editReverted,
+    handBack,
+    lesson,
+    noteState,
+    remember,
+    rulesTold,
+    signalsStored,
+    storeHandOff,
+  },
   apply(state, entry) {
     applyToSignals(state, entry);
     applyToNotebooks(state, entry);

@@ -25,6 +25,7 @@ const HISTORY: Kind[] = [
   'finding.judged',
   'agent.created',
   'task.created',
+  'task.handed',
   'task.closed',
   'task.checked',
   'task.ended',
@@ -142,6 +143,7 @@ const MEMORY_COMMANDS: Handlers<Exclude<keyof MemoryData, keyof typeof DRAIN_COM
       // Discard the history of any earlier agent with the same name.
       if (entry.type === 'agent.created' && entry.record.key === agent.key) history = [];
       if (entry.type === 'task.created') owners.set(entry.record.id, entry.record.agent);
+      if (entry.type === 'task.handed') owners.set(entry.task, entry.agent);
       const added = historyLine(entry, (task) => owners.get(task));
       if (added?.agent === agent.name) history.push(added.line);
     }

@@ -21,6 +21,10 @@ export function applyToAgents(state: State, entry: Entry): void {
       set(entry.record.agent, { task: entry.record.id, duty: entry.record.duty?.kind ?? null });
       if (entry.record.environment) set(entry.record.agent, { environment: entry.record.environment });
       break;
+    case 'task.handed':
+      set(entry.from, { task: null, handedOver: entry.task });
+      set(entry.agent, { task: entry.task });
+      break;
     case 'task.archived':
       update(state.agents, (agent) => agent.task === entry.record.id, { task: null });
       break;
@@ -56,7 +60,7 @@ export function applyToAgents(state: State, entry: Entry): void {
       });
       break;
     case 'agent.exited':
-      set(entry.agent, { process: null, activity: 'starting', addressed: false, background: false });
+      set(entry.agent, { process: null, activity: 'starting', addressed: false, background: false, waiting: false });
       break;
     case 'agent.dismissed':
       set(entry.agent, { member: null });
@@ -85,13 +89,18 @@ export function applyToAgents(state: State, entry: Entry): void {
       state.down = entry.down;
       break;
     case 'turn.started':
-      set(entry.agent, { activity: 'working', addressed: false });
+      set(entry.agent, { activity: 'working', addressed: false, waiting: false });
       break;
     case 'turn.addressed':
       set(entry.agent, { addressed: true });
       break;
     case 'turn.ended':
-      set(entry.agent, { activity: 'idle', addressed: false, background: entry.background });
+      set(entry.agent, {
+        activity: 'idle',
+        addressed: false,
+        background: entry.background,
+        waiting: entry.waiting === true,
+      });
       break;
   }
 }

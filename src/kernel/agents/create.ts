@@ -14,7 +14,9 @@ import { openTaskOf } from '../tasks/queries.ts';
 import { findAgent, freeName, requireValidName } from './names.ts';
 
 type NewAgent = Pick<Agent, 'name' | 'role' | 'access' | 'standing'> &
-  Partial<Pick<Agent, 'argv' | 'engine' | 'folder' | 'link' | 'member' | 'model' | 'specialty' | 'parent'>>;
+  Partial<
+    Pick<Agent, 'argv' | 'engine' | 'environment' | 'folder' | 'link' | 'member' | 'model' | 'specialty' | 'parent'>
+  >;
 
 /** A role for a new agent. `runsOn` overrides the role's default engine and model. */
 export type Recruit = RoleSummary & { runsOn?: Pick<Agent, 'engine' | 'model'> };
@@ -25,7 +27,7 @@ export function spawn(change: Change, input: Input<'spawn'> & { folder?: string 
   if (task && change.task(task.goal).course?.planning === true)
     throw new Refusal(
       'plan-not-approved',
-      'The operator must approve your plan first. Dispatch its tasks, which wait for that approval, and end your turn.',
+      'The operator must approve your plan first. Dispatch its tasks, which wait for that approval, and call `wait`.',
     );
   const name = exactName(change, input.name, role.name);
   createAgent(change, {
@@ -57,7 +59,8 @@ export function createAgent(change: Change, fields: NewAgent): void {
   // Inherit the parent's engine, so that work given to a local model never reaches another model.
   const { engine = (parent !== null && findAgent(change.state, parent)?.engine) || null } = fields;
   const callers = caller === SUPERVISOR ? undefined : environments?.caller;
-  const environment = findAgent(change.state, parent ?? '')?.environment ?? callers ?? environments?.own;
+  const environment =
+    fields.environment ?? findAgent(change.state, parent ?? '')?.environment ?? callers ?? environments?.own;
   change.emit({
     type: 'agent.created',
     record: {

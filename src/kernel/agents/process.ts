@@ -65,7 +65,7 @@ export function needsPane(change: Change, input: { agent: string; text: string |
 
 export function spent(
   change: Change,
-  input: { agent: string; costUsd: number; tokens?: number; contextPercent: number | null },
+  input: { agent: string; costUsd: number; tokens?: number; cached?: number; contextPercent: number | null },
 ): void {
   change.emit({ type: 'agent.spent', tokens: 0, ...input });
 }

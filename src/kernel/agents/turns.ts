@@ -1,35 +1,48 @@
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import { MAX_RETURNS } from '../../protocol/limits.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import type { State } from '../../protocol/state.ts';
 import { reportsToSupervisor, type Task } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdrawForAgent, withdrawPrompts } from '../decisions/open.ts';
 import { dutyKind, features } from '../extensions.ts';
 import { resultsSeen } from '../goals/reviews.ts';
+import { updateGoalSettings } from '../goals/settings.ts';
 import { relayTypedPrompt } from '../goals/steering.ts';
-import { handOver, news } from '../mail/notices.ts';
-import { hasNewOperatorMail, post, tell } from '../mail/post.ts';
-import { type ClosingState, owedBy, remindOfQuestions } from '../mail/questions.ts';
+import { type Attachment, attached } from '../mail/inbox.ts';
+import { mailForHook, news, wakeFor } from '../mail/notices.ts';
+import { goesByHook, hasNewOperatorMail, post, tell } from '../mail/post.ts';
+import { type ClosingState, owedBy, questionList, remindOfQuestions } from '../mail/questions.ts';
 import { paragraphs } from '../prose.ts';
 import { holdClosing } from '../supervision/breakers.ts';
 import { brief } from '../tasks/brief.ts';
-import { CLOSING_REMINDER, parseClosing } from '../tasks/closing.ts';
+import { CLOSING_REMINDER, NO_SIGNALS, parseClosing, submit } from '../tasks/closing.ts';
 import { endTask, retract } from '../tasks/ending.ts';
 import { openTaskOf } from '../tasks/queries.ts';
-import { awaited } from '../tasks/waits.ts';
+import { awaited, waitsOnOthers } from '../tasks/waits.ts';
+import { haltOf } from './halt.ts';
 
 /** Text that a hook adds to the model's context, or null for none. The model treats it as the user's words. */
 type HookText = string | null;
 
-/** `typed` is the operator's prompt, if one started the turn. `woken` means that the turn started with no prompt. */
-export function turnStarted(change: Change, input: { agent: string; typed: string | null; woken?: boolean }): HookText {
+type TurnStart = {
+  agent: string;
+  /** The operator's prompt, if one started the turn. */
+  typed: string | null;
+  /** The turn started with no prompt. */
+  woken?: boolean;
+  attachment?: Omit<Attachment, 'text'>;
+};
+
+export function turnStarted(change: Change, input: TurnStart): HookText {
   const agent = beginTurn(change, input.agent);
   if (input.typed !== null) change.emit({ type: 'turn.addressed', agent: agent.name });
   const task = openTaskOf(change.state, agent);
   if (task && input.typed !== null) relayTypedPrompt(change, task, input.typed);
   const text =
     task?.state === 'running' && task.base !== null && !task.briefed ? brief(change, task, input.typed) : null;
-  const mail = handOver(change, agent.name, input.woken ? 'wake' : 'turn', text?.length ?? 0);
-  return paragraphs(text, mail) || null;
+  const told = paragraphs(text, input.attachment && attached(change, agent.name, input.attachment));
+  return paragraphs(told, mailForHook(change, agent.name, input.woken ? 'wake' : 'turn', told.length)) || null;
 }
 
 /** Marks the agent as working on every tool call, as a user's Stop hook can continue a turn that seemed over. */
@@ -39,10 +52,39 @@ export function working(change: Change, input: { agent: string; typed?: boolean 
   beginTurn(change, input.agent);
 }
 
+/** Runs before the model request that follows tool calls. A review that has its verdict ends here, without that request. */
 export function toolsFinished(change: Change, input: { agent: string }): HookText {
-  withdrawForAgent(change, input.agent, 'pane');
-  resultsSeen(change, input.agent);
-  return handOver(change, input.agent, 'tools', 0);
+  const agent = change.agent(input.agent);
+  if (agent.stopped !== null) return null;
+  if (agent.waiting) beginTurn(change, agent.name);
+  withdrawForAgent(change, agent.name, 'pane');
+  resultsSeen(change, agent.name);
+  const task = openTaskOf(change.state, agent);
+  const isFree = !hasNewOperatorMail(change.state, agent.name) && !waitsOnOthers(change.state, agent);
+  if (task?.state !== 'running' || !task.review?.verdict || !isFree || owedBy(change.state, agent.name).length > 0)
+    return mailForHook(change, agent.name, 'tools', 0);
+  submit(change, task, { summary: task.review.notes, signals: NO_SIGNALS, tree: task.base ?? '' });
+  change.emit({ type: 'turn.ended', agent: agent.name, background: false });
+  return null;
+}
+
+/** Makes the caller idle, as the end of a turn does, but inside its call of `wait`. */
+export function beginWait(change: Change, _input: null): void {
+  const { name, background } = change.agent(change.context.caller);
+  const owed = owedBy(change.state, name).filter(({ state }) => state !== 'queued');
+  if (owed.length > 0)
+    throw new Refusal(
+      'question-unanswered',
+      `Answer ${questionList(owed)} with \`send\` and \`replyTo\` before you wait.`,
+    );
+  change.emit({ type: 'turn.ended', agent: name, background, waiting: true });
+}
+
+/** Whether an agent's call of `wait` should return. */
+export function hasWaited(state: State, agent: Agent): boolean {
+  if (!agent.waiting || wakeFor(state, agent) !== null) return true;
+  const isHeld = agent.stopped !== null || agent.paused || agent.restart !== null || haltOf(state, agent) !== null;
+  return !isHeld && !waitsOnOthers(state, agent) && news(state, agent.name).length === 0;
 }
 
 export type TurnEnd = {
@@ -56,6 +98,8 @@ export type TurnEnd = {
    * still extend the turn, so nothing is concluded. At `final` only mail can reach the agent.
    */
   stage?: 'tentative' | 'final';
+  /** The engine can attach mail to a prompt, so a new turn costs a request less than a notice of that mail would. */
+  attaches?: boolean;
 };
 
 /** Handles an agent's attempt to end its turn. Returns a reminder if the agent must keep working. */
@@ -69,11 +113,14 @@ export function turnEnded(change: Change, end: TurnEnd): HookText {
     due
       ? settleTask(change, change.task(task.id), end, closedNow)
       : remindOfQuestions(change, end.agent, end.text, 'no task');
-  if (end.stage === 'final') {
-    const sentBack = news(change.state, end.agent).length > 0 ? null : settle();
+  const waiting = news(change.state, end.agent);
+  const isWokenNext = end.attaches && waiting.length > 0 && !waiting.some(goesByHook);
+  if (isWokenNext && end.stage === 'tentative') return null;
+  if (isWokenNext || end.stage === 'final') {
+    const sentBack = waiting.length > 0 ? null : settle();
     if (sentBack) tell(change, end.agent, sentBack);
   } else {
-    const sentBack = handOver(change, end.agent, 'turn', 0) ?? settle();
+    const sentBack = mailForHook(change, end.agent, 'stop', 0) ?? settle();
     if (sentBack || end.stage === 'tentative') return sentBack;
   }
   change.emit({ type: 'turn.ended', agent: end.agent, background: end.background });
@@ -99,6 +146,7 @@ function beginTurn(change: Change, name: string): Agent {
   const task = openTaskOf(change.state, agent);
   // The agent may change files in this turn, so take back any submission that is being checked.
   if (task) retract(change, task);
+  if (task?.course?.fixing) updateGoalSettings(change, task.id, { fixing: null });
   return change.agent(name);
 }
 
@@ -139,6 +187,12 @@ function settleTurn(change: Change, task: Task, end: TurnEnd, closedNow: boolean
     return resetReminders(change, task);
   if (end.background) return closedNow ? closedTooSoon(change, task, end) : resetReminders(change, task);
   const owed = dutyKind(task)?.owes?.(change.state, task);
+  // An answer to a question needs no headings, and a review's verdict has its report in its notes.
+  const plain = task.review?.verdict ? task.review.notes : task.course?.question && end.text.trim();
+  if (plain && !closedNow && (!stands || agent.addressed)) {
+    if (end.stage !== 'tentative') submit(change, task, { summary: plain, signals: NO_SIGNALS, tree: end.tree ?? '' });
+    return null;
+  }
   // If the operator spoke to the agent in this turn, only a new final report closes the task.
   const closed = (closedNow || (stands && !agent.addressed)) && task.review?.verdict !== null && !owed;
   if (!closed && !agent.addressed && task.reminders < MAX_RETURNS) {
@@ -146,7 +200,7 @@ function settleTurn(change: Change, task: Task, end: TurnEnd, closedNow: boolean
     if (owed)
       return `[NEXUS] ${task.id} is not done until you have called the \`${owed}\` tool. Call it, then give your final report.`;
     if (task.review?.verdict === null)
-      return `[NEXUS] ${task.id} is a review, and has no verdict yet. Give your verdict with the \`review\` tool, then your final report.`;
+      return `[NEXUS] ${task.id} is a review, and has no verdict yet. Give it with the \`review\` tool.`;
     return `[NEXUS] ${task.closing ? 'Files have changed since your closing' : `Task ${task.id} is still open`}. ${CLOSING_REMINDER}`;
   }
   if (end.stage === 'tentative') return null;
@@ -186,7 +240,7 @@ function awaitOperator(change: Change, agent: string, text: string, detail: stri
   openDecision(change, { subject: { type: 'reply' }, agent, text: `${text}.`, detail, options: ['continue'] });
 }
 
-/** Stores the final report in `message`, if any. Mails its warnings and advice to the task's dispatcher at once. */
+/** Stores the final report in `message`, if any. Its warnings and advice reach the dispatcher by the time the result does. */
 function recordClosing(change: Change, task: Task, message: string, tree: string): boolean {
   const parsed = parseClosing(message);
   if (!parsed) return false;
@@ -202,10 +256,17 @@ function recordClosing(change: Change, task: Task, message: string, tree: string
       recommendation !== before?.signals.recommendation &&
       `Recommendation on ${task.id}: ${recommendation}`,
   ].filter(Boolean);
-  // Mail about the supervisor's own tasks goes to the operator, because the supervisor reads no mail. Send nothing if
+  // The supervisor reads no mail, and a boss may never be woken for a fix, so the operator gets those. Send nothing if
   // the agent that dispatched the task no longer exists.
-  const to = reportsToSupervisor(task) ? OPERATOR : task.dispatcher;
+  const to = reportsToSupervisor(task) || task.source === 'gate' ? OPERATOR : task.dispatcher;
   const listening = to === OPERATOR || change.state.agents.some(({ name }) => name === to);
-  if (news.length > 0 && listening) post(change, { from: task.agent, to, type: 'info', text: news.join('\n\n') });
+  if (news.length > 0 && listening)
+    post(change, {
+      from: task.agent,
+      to,
+      type: 'info',
+      text: news.join('\n\n'),
+      ...(to !== OPERATOR && { quiet: true }),
+    });
   return true;
 }

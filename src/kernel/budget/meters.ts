@@ -12,7 +12,8 @@ export function applyToMeters(state: State, entry: Entry): void {
   switch (entry.type) {
     case 'agent.spent': {
       const taskWith = (id: string | null | undefined): Task | undefined => find(state.tasks, (task) => task.id === id);
-      const task = taskWith(find(state.agents, ({ name }) => name === entry.agent)?.task);
+      const agent = find(state.agents, ({ name }) => name === entry.agent);
+      const task = taskWith(agent?.task ?? agent?.handedOver);
       for (const budget of budgetsFor(entry.agent, task, taskWith(task?.goal), entry.at)) {
         const meter = opened(state, budget);
         meter.usd += entry.costUsd;
@@ -82,7 +83,7 @@ function budgetsFor(agent: string, task: Task | undefined, goal: Task | undefine
   return budgets;
 }
 
-function isUnasked(task: Pick<Task, 'duty'> | undefined, goal: Pick<Task, 'duty'> | undefined): boolean {
+export function isUnasked(task: Pick<Task, 'duty'> | undefined, goal: Pick<Task, 'duty'> | undefined): boolean {
   return task?.duty?.asked === false || goal?.duty?.asked === false;
 }
 

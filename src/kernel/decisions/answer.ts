@@ -9,6 +9,7 @@ import { headline } from '../../protocol/text.ts';
 import { kill } from '../agents/control.ts';
 import { serverAnswered, wake } from '../agents/restart.ts';
 import { extend } from '../budget/enforce.ts';
+import { isUnasked } from '../budget/meters.ts';
 import { windowAnswered } from '../budget/windows.ts';
 import type { Change } from '../change.ts';
 import { type DecisionKinds, decisionKind } from '../extensions.ts';
@@ -150,16 +151,18 @@ export function readChoice(state: State, input: Input<'answer'>): { decision: De
 }
 
 /**
- * Asks the operator for a permission. Returns the decision's id, or null if a saved grant already
- * allows the call. If Claude Code's auto mode has `refused` the call, the agent does not wait.
+ * Asks the operator for a permission. Returns the decision's id, null if a saved grant already allows the
+ * call, or false for work that the operator did not ask for, which must not interrupt them. If Claude Code's auto mode
+ * has `refused` the call, the agent does not wait.
  */
 export function permissionAsked(
   change: Change,
   input: { agent: string; rule: Rule; text: string; detail: string; refused?: boolean },
-): string | null {
+): string | null | false {
   const { rule, refused, ...shown } = input;
   const task = openTaskOf(change.state, change.agent(input.agent));
   if (change.state.grants.some((grant) => covers(grant, rule, task?.goal))) return null;
+  if (isUnasked(task, findTask(change.state, task?.goal ?? null))) return false;
   const options = task ? ['yes', 'goal', 'project', 'no'] : ['yes', 'project', 'no'];
   const holder = refused ? { agent: null, task: task?.id ?? null } : {};
   return openDecision(change, { subject: { type: 'permission', rule }, ...shown, ...holder, options });

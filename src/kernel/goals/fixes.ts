@@ -6,12 +6,15 @@ import { shortCommit } from '../../protocol/text.ts';
 import { hasRoom } from '../agents/create.ts';
 import { findAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
+import { news } from '../mail/notices.ts';
 import { tell } from '../mail/post.ts';
-import { commission } from '../tasks/create.ts';
+import { paragraphs } from '../prose.ts';
+import { NO_SIGNALS, submit } from '../tasks/closing.ts';
+import { commission, type Order } from '../tasks/create.ts';
 import { withholdCredit } from '../tasks/credit.ts';
-import { findTask } from '../tasks/queries.ts';
+import { findTask, openTasks } from '../tasks/queries.ts';
 import { isCutOff } from '../teams.ts';
-import { type Goal, updateGoalSettings } from './settings.ts';
+import { type Goal, goalOf, isGoal, updateGoalSettings } from './settings.ts';
 
 /** Starts a round of fixes. Each review's notes go to the writer concerned, or else to the goal's own agent. */
 export function returnForChanges(change: Change, goal: Goal, reviews: Task[]): void {
@@ -38,6 +41,7 @@ export function returnToBuilders(
   fixes: { builder: Task | undefined; text: string }[],
   { title, forBuilder, forGoal }: Wording,
 ): void {
+  const summary = change.task(goal.id).closing?.summary ?? '';
   for (const task of [goal, ...fixes.flatMap(({ builder }) => builder ?? [])]) withholdCredit(change, task.id);
   // Reset the count of failed checks. This cannot loop for ever, as the rounds of fixes are limited.
   change.emit({ type: 'task.returned', task: goal.id, returns: 0, conflicts: [] });
@@ -48,9 +52,39 @@ export function returnToBuilders(
     const own = fixes.filter((_, index) => agents[index] === agent);
     const notes = [...new Set(own.map(({ text }) => text))].join('\n\n');
     const order = { text: `${forBuilder}\n\n${notes}`, title, check: own[0]?.builder?.check, source: 'gate' } as const;
-    if (agent && hasRoom(change.state)) commission(change, goal, agent, order);
+    if (agent && hasRoom(change.state)) commissionFix(change, goal, agent, order, summary);
     else tell(change, goal.agent, `${notes}\n\n${forGoal}`);
   }
+}
+
+/** Gives a fix to a builder, and keeps the boss's `summary` so that the goal can be submitted again without the boss. */
+export function commissionFix(change: Change, goal: Goal, builder: Agent, order: Order, summary: string): void {
+  const fix = commission(change, goal, builder, order);
+  const { fixes = [] } = goalOf(change.state, goal.id).course.fixing ?? {};
+  updateGoalSettings(change, goal.id, { fixing: { summary, fixes: [...fixes, fix] } });
+}
+
+/** Submits each goal whose builders have made their fixes. If its boss is woken first, the boss must close it. */
+export function submitFixed(change: Change): void {
+  for (const goal of openTasks(change.state).filter(isGoal)) {
+    if (!goal.course.fixing || goal.state !== 'running') continue;
+    const fixes = goal.course.fixing.fixes.map((id) => change.task(id));
+    if (fixes.some(({ state }) => state !== 'done') || news(change.state, goal.agent).length > 0) continue;
+    const since = fixes.map(({ result }) => `Changed after that report: ${result}`);
+    const summary = paragraphs(goal.course.fixing.summary, ...since);
+    updateGoalSettings(change, goal.id, { fixing: null });
+    submit(change, goal, { summary, signals: NO_SIGNALS, tree: '' });
+  }
+}
+
+/** The builder for the operator's send-back: the goal's only one, or the only one whose files the text names. */
+export function builderOfSendBack(state: State, goal: Goal, text: string): Agent | undefined {
+  const built = buildersOf(state, goal);
+  const named = built.filter(({ touched }) => touched.some((file) => text.includes(file.split('/').at(-1) ?? file)));
+  const tasks = named.length > 0 ? named : built;
+  return new Set(tasks.map(({ agent }) => agent)).size === 1 && hasRoom(state)
+    ? freeAgent(state, tasks.at(-1))
+    : undefined;
 }
 
 export function fixText(reviews: Task[]): string {

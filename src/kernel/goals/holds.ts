@@ -61,7 +61,7 @@ export function holdAnswered(change: Change, id: string, hold: Hold, choice: str
     postAnswer(
       change,
       goal.agent,
-      `On your plan: ${choice}\n\nNone of its tasks has started. Revise the plan with \`cancel\` and \`dispatch\`, then end your turn, and I will see it again.`,
+      `On your plan: ${choice}\n\nNone of its tasks has started. Revise the plan with \`cancel\` and \`dispatch\`, then \`wait\`, and I will see it again.`,
     );
 }
 

@@ -12,7 +12,7 @@ import { wake } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
 import { find } from '../lists.ts';
-import { tell } from '../mail/post.ts';
+import { tell, tellLater } from '../mail/post.ts';
 import { archiveAgent } from '../tasks/archive.ts';
 import { judge } from '../tasks/credit.ts';
 import { findTask, titleOf } from '../tasks/queries.ts';
@@ -86,12 +86,12 @@ export function unlanded(
     change.emit({ type: 'goal.unlanded', task, revert: footing.base, into: task === id ? null : id });
   change.emit({ type: 'goal.moved', task: id, footing });
   if (comment !== undefined) {
-    amend(change, { id, text: comment });
-    tell(
-      change,
-      goal.agent,
-      `${id} was landed and then reverted. Your worktree now has the revert, with the work reapplied on top.`,
-    );
+    for (const name of amend(change, { id, text: comment }))
+      tellLater(
+        change,
+        name,
+        `${id} was landed and then reverted. Your worktree now has the revert, with the work reapplied on top.`,
+      );
     return;
   }
   openDecision(change, {
@@ -109,16 +109,17 @@ export function caughtUp(
   { footing, ...input }: Input<'amend'> & { footing: BranchPosition },
 ): string[] {
   change.emit({ type: 'goal.moved', task: input.id, footing });
-  const told = amend(change, input);
+  const told = amend(change, { ...input, conflicts: footing.conflicts.length > 0 });
   const conflicts =
     footing.conflicts.length > 0
       ? ` The two conflict in ${footing.conflicts.join(', ')}. Keep both sides' intent there, and leave no conflict marker.`
       : '';
-  tell(
-    change,
-    change.task(input.id).agent,
-    `The operator's branch has moved since ${input.id} began, and is now merged into its work.${conflicts}`,
-  );
+  for (const name of told)
+    tell(
+      change,
+      name,
+      `The operator's branch has moved since ${input.id} began, and is now merged into its work.${conflicts}`,
+    );
   return told;
 }
 

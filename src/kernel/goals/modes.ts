@@ -4,6 +4,7 @@ import type { GoalSettings } from '../../protocol/goal.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Access } from '../../protocol/role.ts';
 import { CODE_CHANGE, Mode, QUICK, usualMode } from '../../protocol/routing.ts';
+import { sizeOf } from '../../protocol/sizing.ts';
 import { isOpen } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
@@ -17,6 +18,10 @@ export const TASK_CAPS: Record<Mode, number> = { fast: 3, balanced: 6, full: Num
 export function readQuick(task: string): { text: string; mode?: Mode } {
   const text = task.replace(QUICK, '');
   return text === task ? { text } : { text, mode: 'fast' };
+}
+
+export function isQuestion({ context }: Change, text: string): boolean {
+  return sizeOf(context.routing.sizes, text)?.question === true;
 }
 
 export function goalSettingsFor(

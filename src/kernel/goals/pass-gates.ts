@@ -132,7 +132,7 @@ function demandStatements(change: Change, goal: Goal, names: string[], retry: bo
   tell(
     change,
     goal.agent,
-    `The result of ${goal.id} needs a section with each of these headings: ${names.join(', ')}. Give your whole result again, with those sections before the four headings that end your final report.`,
+    `The result of ${goal.id} needs a section with each of these headings: ${names.join(', ')}. Give your whole final report again, with those sections under ### RESULT.`,
   );
 }
 

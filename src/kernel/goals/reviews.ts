@@ -8,6 +8,7 @@ import { headline, shortCommit } from '../../protocol/text.ts';
 import type { Change, RoleSummary } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
 import { paragraphs, quoted, withCaveats } from '../prose.ts';
+import { AMENDMENT_HOLDS } from '../tasks/brief.ts';
 import { concernsOf } from '../tasks/concerns.ts';
 import { commission } from '../tasks/create.ts';
 import { endTask } from '../tasks/ending.ts';
@@ -25,14 +26,14 @@ export function startReview(change: Change, goal: Goal, role: RoleSummary): void
   const earlier = subtasksOf(state, goal.id).findLast(
     (task) => task.review && task.role === role.name && task.state === 'done',
   );
-  commission(change, goal, state.agents.find(({ task }) => task === earlier?.id) ?? role, {
+  commission(change, goal, (earlier && state.agents.find(({ task }) => task === earlier.id)) ?? role, {
     text: reviewText(state, goal, commit, earlier),
     source: 'gate',
     review: { commit, subject: subjectOf(goal), submission, verdict: null, notes: '', builder: null },
   });
 }
 
-/** A verdict takes effect only when the reviewer has finished its task. */
+/** A verdict takes effect once the other tool calls of the same response have run. */
 export function review(change: Change, { verdict, notes, builder }: Input<'review'>): string {
   const task = openTaskOf(change.state, change.agent(change.context.caller));
   if (!task?.review)
@@ -85,16 +86,20 @@ export function proofForReviewer(goal: Task): string {
   const proof = proofOf(goal);
   if (!proof)
     return isProving(goal) ? 'The supervisor is still testing the tests. You will hear if an old test fails.' : '';
+  const { broken, failedBefore, survivors } = proof;
   return paragraphs(
     `The supervisor tested the tests of ${goal.id}. ${proofText(proof)}`,
-    proof.broken.length > 0 && howToAccept(goal),
+    broken.length > 0 && failedBefore.length > 0 && `These fail without the change: ${testList(failedBefore, 5)}.`,
+    survivors.length > 0 &&
+      'A planted fault is not in the work. It shows a gap in the tests, and you decide whether that gap matters.',
+    broken.length > 0 && howToAccept(goal),
   );
 }
 
-/** Records that a tool call is returning the goal's diff to a reviewer. */
-export function diffSent(change: Change, { task: id }: { task: string }): void {
-  const { review } = change.task(id);
-  if (review && !review.diff) change.emit({ type: 'review.shown', task: id, diff: 'sent' });
+/** Records that a tool call is returning the goal's diff to a reviewer, or that its first prompt had it (`seen`). */
+export function diffSent(change: Change, { task: id, seen }: { task: string; seen?: boolean }): void {
+  const review = findTask(change.state, id)?.review;
+  if (review && !review.diff) change.emit({ type: 'review.shown', task: id, diff: seen ? 'seen' : 'sent' });
 }
 
 /** Runs when an agent's tool results go to its model. An approval in the same response as the diff is a blind one. */
@@ -123,7 +128,7 @@ function reviewText(state: State, goal: Goal, commit: string, earlier: Task | un
   const what = !changed
     ? 'It changed no file, so judge its result'
     : goal.origin
-      ? `Your worktree holds ${shortCommit(commit)}, which has been through the check. Its diff comes with this message`
+      ? `Your worktree holds ${shortCommit(commit)}. ${checkedText(goal)} Its diff follows this message`
       : 'The work is in the project folder';
   const builders = buildersOf(state, goal);
   const fixes = earlier
@@ -133,9 +138,10 @@ function reviewText(state: State, goal: Goal, commit: string, earlier: Task | un
     : [];
   return paragraphs(
     `Review goal ${goal.id} from your role's point of view; it cannot be landed until you approve. ${what}.`,
-    'Give your verdict with the `review` tool, and then give your final report. Choose `changes` only for a fault that must be fixed before landing, and give its file, line and remedy in `notes`. Matters of taste go in the notes of an approval.',
+    'Call `review` with your verdict, which ends your task, so put all that you found in `notes`. Choose `changes` only for a fault that must be fixed before landing, and give its file, line and remedy in `notes`. Matters of taste go in the notes of an approval.',
     section('The goal', [goal.text, ...goal.amendments.map((text) => `Amended by the operator: ${text}`)]),
     section('Its acceptance criteria', goal.criteria),
+    goal.amendments.length > 0 && [goal, ...builders].some(({ criteria }) => criteria.length > 0) && AMENDMENT_HOLDS,
     section('Flagged by the supervisor; judge each', concernsOf(goal, subtasksOf(state, goal.id))),
     section('Held back from the commit, for the operator to decide about', heldLines(goal.held ?? [])),
     section('What the operator told its agents', goal.course.remarks),
@@ -143,10 +149,12 @@ function reviewText(state: State, goal: Goal, commit: string, earlier: Task | un
       quoted(withCaveats(state, goal, goal.closing?.summary ?? '')),
     ]),
     section(
-      'Who built what; name one as `builder`',
-      builders.map(
-        ({ id, title, text, criteria, touched }) =>
-          `${id}: ${[headline(title ?? text, 100), ...criteria].join('; ')}${touched.length > 0 ? ` (${headline(touched.join(', '), 200)})` : ''}`,
+      'Who built what',
+      builders.map(({ id, title, text, criteria, touched }) =>
+        [
+          `${id}: ${headline(title ?? text, 100)}${touched.length > 0 ? ` (${headline(touched.join(', '), 200)})` : ''}`,
+          ...criteria,
+        ].join('\n  - '),
       ),
     ),
     section(
@@ -158,6 +166,15 @@ function reviewText(state: State, goal: Goal, commit: string, earlier: Task | un
       fixes.map(({ result }) => result ?? ''),
     ),
   );
+}
+
+function checkedText({ submission }: Goal): string {
+  const passed = submission?.results
+    .filter((result) => result.passed)
+    .map(({ command }) => `\`${headline(command, 200)}\``);
+  return passed?.length
+    ? `It has passed ${passed.join(' and ')}, so you need not run that again.`
+    : 'No check has passed on it.';
 }
 
 function section(title: string, items: string[]): string {

@@ -8,7 +8,7 @@ import type { Task } from '../../protocol/task.ts';
 import type { Change, Context } from '../change.ts';
 import { approvalOf } from '../decisions/open.ts';
 import { find, recent, remove } from '../lists.ts';
-import { findTask, openTasks, taskWithId } from '../tasks/queries.ts';
+import { findTask, openTaskOf, openTasks, taskWithId } from '../tasks/queries.ts';
 
 export type Goal = Task & { course: GoalSettings };
 
@@ -47,22 +47,36 @@ export function routingOf({ routing }: { routing: Routing }, goal: Goal): Routin
 
 export function rulesToKeep({
   config: { check, taskCheck, setup, proof },
-  routing,
+  routing: { sizes: _, ...routing },
 }: Context): Pick<GoalSettings, 'commands' | 'routing' | 'proof'> {
   return { commands: { check, taskCheck, setup }, proof, ...(!routing.fault && { routing }) };
 }
 
 /** Saves the config's commands and routing table in each open goal that has not saved them yet. */
 export function keepRules(change: Change): void {
-  const { config, routing } = change.context;
+  const { config } = change.context;
+  const { routing } = rulesToKeep(change.context);
   for (const goal of openTasks(change.state).filter(isGoal)) {
     if (goal.duty && goal.access === 'read') continue;
     const commands = commandsOf(change.state, goal, config);
     if (NAMES.some((name) => commands[name] !== goal.course.commands?.[name]))
       updateGoalSettings(change, goal.id, { commands });
     if (!goal.course.proof) updateGoalSettings(change, goal.id, { proof: config.proof });
-    if (!goal.course.routing && !routing.fault) updateGoalSettings(change, goal.id, { routing });
+    if (!goal.course.routing && routing) updateGoalSettings(change, goal.id, { routing });
   }
+}
+
+/** A goal keeps the names of this many missing programs. */
+const KEPT_MISSING = 10;
+
+/** Records programs that an agent found not to be installed, so that the goal's later agents need not find that out. */
+export function programsMissing(change: Change, input: { agent: string; programs: string[] }): void {
+  const task = openTaskOf(change.state, change.agent(input.agent));
+  const known = task && findTask(change.state, task.goal)?.course;
+  if (known)
+    updateGoalSettings(change, task.id, {
+      missing: [...new Set([...(known.missing ?? []), ...input.programs])].slice(-KEPT_MISSING),
+    });
 }
 
 export function commandsSet(change: Change, given: GoalCommands): void {
@@ -84,7 +98,8 @@ export function applyToGoals(state: State, entry: Entry): void {
       settingsOf(entry.task)?.waived.push(entry.gate);
       break;
     case 'agent.spent': {
-      const own = find(state.agents, ({ name }) => name === entry.agent)?.task;
+      const agent = find(state.agents, ({ name }) => name === entry.agent);
+      const own = agent?.task ?? agent?.handedOver;
       const course = settingsOf(find(state.tasks, ({ id }) => id === own)?.goal);
       if (course) course.costUsd += entry.costUsd;
       break;

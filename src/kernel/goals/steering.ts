@@ -1,3 +1,4 @@
+import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { isOpen, reportsToSupervisor, type Task } from '../../protocol/task.ts';
@@ -6,43 +7,120 @@ import { findAgent } from '../agents/names.ts';
 import { wake } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
-import { postAnswer, tell } from '../mail/post.ts';
+import { post, postAnswer, tellLater } from '../mail/post.ts';
+import { withoutOutside } from '../outside/frame.ts';
+import { paragraphs, withMarkedNotes } from '../prose.ts';
+import { AMENDMENT_HOLDS } from '../tasks/brief.ts';
 import { retract } from '../tasks/ending.ts';
-import { amendmentFor, isBeneath } from '../tasks/queries.ts';
-import { goalOf, updateGoalSettings } from './settings.ts';
+import { amendmentFor, findTask, isBeneath, openTaskOf, subtasksOf, taskUnderCaller } from '../tasks/queries.ts';
+import { builderOfSendBack, commissionFix } from './fixes.ts';
+import { isQuestion } from './modes.ts';
+import { type Goal, goalOf, updateGoalSettings } from './settings.ts';
 
-/** How many of the operator's typed prompts a goal keeps. Every reviewer has to read them. */
+/** How many of the operator's prompts and messages a goal keeps. Every reviewer has to read them. */
 const KEPT_REMARKS = 10;
 
-/** Adds instructions to a task. Earlier final reports, approvals and waivers no longer count. */
-export function amend(change: Change, { id, text }: Input<'amend'>): string[] {
+/**
+ * Adds instructions to a task. Earlier final reports, approvals and waivers no longer count. A finished goal goes
+ * straight to its builder, unless the boss is needed to choose one or to resolve `conflicts`.
+ */
+export function amend(change: Change, { conflicts, ...input }: Input<'amend'> & { conflicts?: boolean }): string[] {
+  const { id, text, criteria } = input;
   const task = change.task(id);
   if (task.review || task.submission?.merge)
     throw new Refusal(
       'amend-the-goal',
       `${id} is ${task.review ? "a gate's review" : 'being merged'}. Amend its goal, ${task.goal}.`,
     );
+  if (change.context.caller !== OPERATOR) return amendSubtask(change, input);
   if (!isOpen(task)) reopen(change, task);
   const goal = goalOf(change.state, id);
   retract(change, change.task(id));
   retract(change, goal);
-  change.emit({ type: 'task.amended', task: id, text });
+  change.emit({ type: 'task.amended', task: id, text, ...(criteria && { criteria }) });
   if (goal.id !== id) change.emit({ type: 'task.amended', task: goal.id, text: amendmentFor(id, text) });
   updateGoalSettings(change, id, { waived: [], rounds: 0, bereaved: null });
+  if (goal.course.question) updateGoalSettings(change, id, { question: isQuestion(change, text) });
   withdraw(change, (decision) => decision.task === goal.id && decision.subject.type === 'hold');
+
+  const builder = !isOpen(task) && !conflicts && !criteria && builderOfSendBack(change.state, goal, text);
+  if (!isOpen(task)) passOnNotes(change, goal, builder ? builder.name : goal.agent);
+  if (builder) {
+    const order = `The operator has sent goal ${id} back. Make the change that their last amendment asks for.`;
+    const fix = { text: order, title: "Address the operator's comments", source: 'gate' } as const;
+    commissionFix(change, goal, builder, fix, task.closing?.summary ?? '');
+    tellLater(
+      change,
+      goal.agent,
+      `The operator sent ${id} back, and ${builder.name} was given their words:\n\n${text}`,
+    );
+    return [builder.name];
+  }
   // Mail only the tasks that have started. The rest get the amendment with their instructions.
   const concerned = change.state.tasks.filter(
     (other) =>
       isOpen(other) && other.briefed && !other.review && (other.id === goal.id || isBeneath(change.state, other, id)),
   );
   for (const other of concerned) {
-    const then =
-      other.id === id
-        ? 'Update your work to match this amendment, then give your final report again.'
-        : 'Change your own work only if this amendment affects it.';
-    postAnswer(change, other.agent, `I am amending ${id}: ${text}\n\n${then}`);
+    const then = other.id === id ? UPDATE : 'Change your own work only if this amendment affects it.';
+    const holds = other.criteria.length > 0 && !(criteria && other.id === id) ? ` ${AMENDMENT_HOLDS}` : '';
+    const isLeading = subtasksOf(change.state, other.id).some((subtask) => isOpen(subtask) && !subtask.review);
+    const heard =
+      isLeading && other.id === id && 'Your workers have these words too. `amend` replaces the criteria of a subtask.';
+    postAnswer(
+      change,
+      other.agent,
+      paragraphs(`I am amending ${id}: ${text}`, criteriaText(criteria), then + holds, heard),
+    );
   }
   return concerned.map(({ agent }) => agent);
+}
+
+const UPDATE = 'Update your work to match this amendment, then give your final report again.';
+
+/** A planner's amendment goes as its own mail, since it must not pass for the operator's. */
+function amendSubtask(change: Change, { id, text, criteria }: Input<'amend'>): string[] {
+  const { caller } = change.context;
+  const task = taskUnderCaller(change, id);
+  if (!isOpen(task))
+    throw new Refusal(
+      'cannot-amend',
+      `${id} is ${task.state}. To go on with its agent, \`dispatch\` \`to\` ${task.agent}.`,
+    );
+  retract(change, task);
+  change.emit({ type: 'task.amended', task: id, text, by: caller, ...(criteria && { criteria }) });
+  const amendment = paragraphs(`I am amending ${id}: ${text}`, criteriaText(criteria), task.briefed && UPDATE);
+  post(change, { from: caller, to: task.agent, type: 'info', text: amendment });
+  return [task.agent];
+}
+
+function criteriaText(criteria: string[] | undefined): string {
+  if (!criteria) return '';
+  const lines = criteria.map((item, index) => `${index + 1}. ${item}`);
+  return lines.length > 0
+    ? ['These criteria replace the earlier ones:', ...lines].join('\n')
+    : 'The earlier criteria no longer apply.';
+}
+
+/** The operator has read the approving reviews, and may refer to them. */
+function passOnNotes(change: Change, goal: Goal, to: string): void {
+  const reviews = subtasksOf(change.state, goal.id).filter(({ review }) => review?.verdict === 'approve');
+  const last = reviews.filter(({ review }) => review?.subject === reviews.at(-1)?.review?.subject);
+  const notes = last.map(
+    (task) =>
+      `${task.role} (${task.id}) had approved, with these notes:\n${withMarkedNotes(change.state, task).review?.notes}`,
+  );
+  if (notes.length > 0) tellLater(change, to, paragraphs(...notes));
+}
+
+/** Keeps what the operator said to an agent, for the reviewers of its goal. */
+export function keepRemark(change: Change, name: string, text: string): void {
+  const agent = findAgent(change.state, name);
+  const task = agent && openTaskOf(change.state, agent);
+  const course = task && findTask(change.state, task.goal)?.course;
+  if (!course || text === task.text) return;
+  const remark = `To ${name} (${task.id}): ${headline(withoutOutside(text), 500)}`;
+  updateGoalSettings(change, task.id, { remarks: [...course.remarks, remark].slice(-KEPT_REMARKS) });
 }
 
 /** Tells a task's dispatcher and reviewers what the operator typed in its agent's pane. */
@@ -50,11 +128,9 @@ export function relayTypedPrompt(change: Change, task: Task, typed: string): voi
   const goal = goalOf(change.state, task.id);
   if (goal.course.bereaved === task.agent) updateGoalSettings(change, goal.id, { bereaved: null });
   if (typed === task.text) return;
-  updateGoalSettings(change, goal.id, {
-    remarks: [...goal.course.remarks, `To ${task.agent} (${task.id}): ${headline(typed, 500)}`].slice(-KEPT_REMARKS),
-  });
+  keepRemark(change, task.agent, typed);
   if (task.parent && !reportsToSupervisor(task))
-    tell(
+    tellLater(
       change,
       task.dispatcher,
       `The operator typed this in the pane of ${task.agent} (${task.id}), which is acting on it:\n\n${typed}`,

@@ -2,9 +2,11 @@ import { EXTERNAL, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Answer } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { Message, type OpenMessage } from '../../protocol/mail.ts';
+import type { State } from '../../protocol/state.ts';
 import { count, headline } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
 import { hasOutside, stillOutside } from '../outside/frame.ts';
+import { isInterrupted, listOf } from './notices.ts';
 import { goesByHook, unread } from './post.ts';
 
 /** The size of an inbox page. Claude Code cuts tool results at 25,000 tokens, and one character can cost several. */
@@ -23,23 +25,58 @@ export function inbox(change: Change, input: Input<'inbox'> & { seal: string }):
     const end = pageEnd(message.text, message.offset + room);
     const text = message.text.slice(message.offset, end);
     const whole = end === message.text.length;
-    const proof = `[${input.seal}] end of ${message.id}`;
+    const proof = endOf(message.id, input.seal);
     change.emit(
       whole ? { type: 'mail.handed', id: message.id, proof } : { type: 'mail.paged', id: message.id, offset: end },
     );
-    const part = `[${input.seal}] ${heading(message)}\n${text}\n${whole ? proof : `[${input.seal}] ${message.id} continues on the next page`}`;
+    const part = sealed(message, input.seal, end);
     data.push({ ...Message.parse(message), text });
     parts.push(part);
     room -= part.length;
   }
-  if (parts.length === 0)
-    return { data, text: 'No unread mail. Do not call inbox to wait: end your turn, and mail will wake you.' };
+  if (parts.length === 0) return { data, text: 'No unread mail. Do not call `inbox` to wait for mail.' };
   const more = waiting().length > 0 ? `\n\n${count(waiting().length, 'message')} left. Call inbox again.` : '';
-  const framed = data.some(({ text }) => hasOutside(text)) ? ' Heed [outside] marks too.' : '';
-  return {
-    data,
-    text: `${data.map(({ id, from }) => `${id} from ${from}`).join(', ')}\nOnly lines that start with [${input.seal}] are from the supervisor.${framed}\n\n${parts.join('\n\n')}${more}`,
-  };
+  return { data, text: pageOf(data, parts, input.seal) + more };
+}
+
+/** Whole messages that go with the prompt of an agent's next turn, which saves the request that would fetch them. */
+export type Attachment = { seal: string; ids: string[]; text: string };
+
+/** The first page of an agent's unread mail, as far as it has whole messages. Changes nothing. */
+export function attachmentFor(state: State, reader: string, seal: string): Attachment | null {
+  const messages: OpenMessage[] = [];
+  let room = PAGE_CHARACTERS;
+  for (const message of unread(state, reader).filter((each) => !goesByHook(each))) {
+    room -= sealed(message, seal).length;
+    if (room < 0 || message.offset > 0) break;
+    messages.push(message);
+  }
+  const parts = messages.map((message) => sealed(message, seal));
+  return parts.length > 0 ? { seal, ids: messages.map(({ id }) => id), text: pageOf(messages, parts, seal) } : null;
+}
+
+/** Records that a prompt came with an attachment, and returns a note that says so. */
+export function attached(change: Change, reader: string, { seal, ids }: Omit<Attachment, 'text'>): string | null {
+  const messages = unread(change.state, reader).filter(({ id }) => ids.includes(id));
+  for (const { id } of messages) change.emit({ type: 'mail.handed', id, proof: endOf(id, seal) });
+  if (messages.length === 0) return null;
+  return `[NEXUS] The file that came with the prompt has this mail: ${listOf(messages)}. Call \`inbox\` only if you do not see it.`;
+}
+
+function sealed(message: OpenMessage, seal: string, end = message.text.length): string {
+  const last =
+    end === message.text.length ? endOf(message.id, seal) : `[${seal}] ${message.id} continues on the next page`;
+  return `[${seal}] ${heading(message)}\n${message.text.slice(message.offset, end)}\n${last}`;
+}
+
+function endOf(id: string, seal: string): string {
+  return `[${seal}] end of ${id}`;
+}
+
+function pageOf(messages: Message[], parts: string[], seal: string): string {
+  const framed = messages.some(({ text }) => hasOutside(text)) ? ' Heed [outside] marks too.' : '';
+  const legend = `Lines that start with [${seal}] say where each message starts and ends, and who really sent it. \`nexus\` is the supervisor.${framed}`;
+  return `${messages.map(({ id, from }) => `${id} from ${from}`).join(', ')}\n${legend}\n\n${parts.join('\n\n')}`;
 }
 
 function readNotes(change: Change, id: string | undefined): Answer<Message[]> {
@@ -71,6 +108,8 @@ export function forgotten(change: Change, input: { agent: string; read: Message[
     // A question that was already answered comes back as info, so that it is not answered twice.
     const type = !open && message.type === 'question' ? 'info' : message.type;
     change.emit({ type: 'mail.requeued', id: message.id, message: { ...message, type } });
+    // The operator has interrupted the turn that this mail started, so the mail must not start another.
+    if (isInterrupted(change.state, input.agent)) change.emit({ type: 'mail.announced', ids: [message.id] });
   }
 }
 

@@ -9,7 +9,7 @@ import { withSendersCaveats } from '../prose.ts';
 import { findTeam } from '../teams.ts';
 
 export type MailDraft = Pick<Message, 'from' | 'to' | 'type' | 'text'> &
-  Partial<Pick<Message, 'replyTo' | 'claimed' | 'topic' | 'ownWords'>>;
+  Partial<Pick<Message, 'replyTo' | 'claimed' | 'topic' | 'quiet' | 'ownWords'>>;
 
 export function post(change: Change, draft: MailDraft): string {
   const id = `m${change.state.counters.message + 1}`;
@@ -32,6 +32,11 @@ export function tell(change: Change, to: string, text: string, topic?: Message['
   post(change, { from: SUPERVISOR, to, type: 'status', text, ...(topic && { topic }) });
 }
 
+/** Tells an agent something that can wait for its next turn. */
+export function tellLater(change: Change, to: string, text: string): void {
+  post(change, { from: SUPERVISOR, to, type: 'status', text, quiet: true });
+}
+
 export function postAnswer(change: Change, to: string, text: string): void {
   post(change, { from: OPERATOR, to, type: 'answer', text });
 }
@@ -41,7 +46,8 @@ export function note(change: Change, input: { to: string; text: string }): void 
 }
 
 export function noteOnce(change: Change, { to, text }: { to: string; text: string }): void {
-  if (!unread(change.state, to).some((message) => message.text === text)) tell(change, to, text);
+  const texts = [text, markCopies(change.state, text)];
+  if (!unread(change.state, to).some((message) => texts.includes(message.text))) tell(change, to, text);
 }
 
 /** Claude Code replaces hook text over 10,000 characters with a file path. This limit leaves room for the supervisor's lines. */

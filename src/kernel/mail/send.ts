@@ -9,6 +9,7 @@ import { isDormant } from '../agents/members.ts';
 import { findAgent, liveAgents, unknownAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
 import { withdrawForAgent } from '../decisions/open.ts';
+import { keepRemark } from '../goals/steering.ts';
 import { admit, withQuote } from '../outside/admit.ts';
 import { requireAvailable } from '../roles.ts';
 import { address } from '../tasks/dispatch.ts';
@@ -84,7 +85,11 @@ function deliver(change: Change, draft: MailDraft): Omit<Sent, 'goal'> {
   }
   const ids = recipients.map((to) => {
     if (draft.from === OPERATOR) withdrawForAgent(change, to, 'reply');
-    const id = post(change, { ...draft, to });
+    if (draft.from === OPERATOR) keepRemark(change, to, draft.text);
+    // A report of progress can wait, since its sender's result will follow and wake the same agent.
+    const sender = draft.type === 'status' && !replyTo && findAgent(change.state, draft.from);
+    const quiet = sender && openTaskOf(change.state, sender)?.dispatcher === to;
+    const id = post(change, { ...draft, to, ...(quiet && { quiet }) });
     if (replyTo && draft.from !== EXTERNAL) markAnswered(change, replyTo, draft.from, to);
     return id;
   });

@@ -1,10 +1,12 @@
+import { OPERATOR } from '../../protocol/agent.ts';
 import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen } from '../../protocol/task.ts';
 import { plain } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
 import { recent } from '../lists.ts';
-import { frame, markFor, partsOf, unframed } from './frame.ts';
+import { paragraphs } from '../prose.ts';
+import { FEWEST_WORDS, frame, isOperators, markFor, partsOf, unframed } from './frame.ts';
 
 /** How much untrusted text is kept so that copies can be detected: two maximum-size messages, or 100 small ones. */
 const KEPT_CHARACTERS = 512 * 1024;
@@ -21,10 +23,20 @@ export function admit(change: Change, { source, text: original }: Quotation): st
   return frame(outside);
 }
 
+/** Attaches a quotation as untrusted text. An agent may quote the operator by mistake, and those lines are not framed. */
 export function withQuote(change: Change, text: string, quote: string | undefined): string {
-  return quote
-    ? `${text}\n\n${admit(change, { source: `a text that ${change.context.caller} quotes`, text: quote })}`
-    : text;
+  const { caller } = change.context;
+  const lines = quote?.split('\n') ?? [];
+  // A short line could be the operator's by chance, so it counts only if the whole quotation is theirs.
+  const isOwn = (line: string): boolean =>
+    line.trim().split(/\s+/).length >= FEWEST_WORDS && isOperators(change.state, line);
+  const own = caller === OPERATOR ? [] : isOperators(change.state, quote ?? '') ? lines : lines.filter(isOwn);
+  const rest = lines.filter((line) => !own.includes(line)).join('\n');
+  return paragraphs(
+    text,
+    own.length > 0 && `The operator wrote:\n${own.join('\n')}`,
+    rest.trim() && admit(change, { source: `a text that ${caller} quotes`, text: rest }),
+  );
 }
 
 /** Journals text that another team marked as untrusted, so that this team detects copies too. */

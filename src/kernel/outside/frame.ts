@@ -1,5 +1,7 @@
+import { OPERATOR } from '../../protocol/agent.ts';
 import type { OutsideText } from '../../protocol/mail.ts';
 import type { State } from '../../protocol/state.ts';
+import type { Task } from '../../protocol/task.ts';
 import { derived } from '../lists.ts';
 
 /** Matches a frame (untrusted text between two markers). A frame with no end marker runs to the end of the string. */
@@ -63,7 +65,7 @@ function closing(mark: string): string {
 const RUN = 8;
 
 /** Outside texts with fewer words than this are too common to count as copied. */
-const FEWEST_WORDS = 4;
+export const FEWEST_WORDS = 4;
 
 /** In scripts that put no space between words, each character counts as one. */
 const WORDS =
@@ -81,17 +83,35 @@ const runsOf = derived(({ text }: OutsideText): Runs => {
 });
 
 /** Wraps each unmarked copy of untrusted text in markers. Matching ignores case, spacing and punctuation. */
-export function markCopies({ outside }: State, text: string): string {
-  if (outside.length === 0) return text;
+export function markCopies(state: State, text: string): string {
+  if (state.outside.length === 0) return text;
   return partsOf(text)
-    .map((part) => (part.mark ? part.text : frameCopies(part.text, outside)))
+    .map((part) => (part.mark ? part.text : frameCopies(part.text, state)))
     .join('');
 }
 
-function frameCopies(text: string, outside: OutsideText[]): string {
+/** The words that the operator wrote for each goal, in lower case and with a space around each. */
+const wordsOfGoal = derived(({ text, amendments, criteria, course, dispatcher, duty }: Task): string => {
+  const own = dispatcher === OPERATOR && !duty ? [text, ...criteria] : [];
+  return course
+    ? [...own, ...amendments, ...course.remarks].map((each) => spaced(withoutOutside(each))).join('\n')
+    : '';
+});
+
+/** Whether the operator wrote these words, in this order, for one of the team's goals. */
+export function isOperators({ tasks }: State, text: string): boolean {
+  const words = spaced(text);
+  return tasks.some((task) => wordsOfGoal(task).includes(words));
+}
+
+function spaced(text: string): string {
+  return ` ${text.match(WORDS)?.join(' ').toLowerCase() ?? ''} `;
+}
+
+function frameCopies(text: string, state: State): string {
   let marked = '';
   let done = 0;
-  for (const { start, end, of } of copiesIn(text, outside)) {
+  for (const { start, end, of } of copiesIn(text, state)) {
     const before = text.slice(done, start);
     const framed = frame({ ...of, text: text.slice(start, end) });
     marked += `${before}${start === 0 || before.endsWith('\n') ? '' : '\n'}${framed}${/[^\n]/.test(text[end] ?? '') ? '\n' : ''}`;
@@ -100,10 +120,10 @@ function frameCopies(text: string, outside: OutsideText[]): string {
   return marked + text.slice(done);
 }
 
-function copiesIn(text: string, outside: OutsideText[]): Copy[] {
+function copiesIn(text: string, state: State): Copy[] {
   const matches = [...text.matchAll(WORDS)];
   const words = matches.map(([word]) => word.toLowerCase());
-  const sources = outside.map((of) => ({ of, ...runsOf(of) })).filter(({ known }) => known.size > 0);
+  const sources = state.outside.map((of) => ({ of, ...runsOf(of) })).filter(({ known }) => known.size > 0);
   const copies: Copy[] = [];
   for (const [index, { index: start }] of matches.entries()) {
     const runs: string[] = [];
@@ -112,7 +132,7 @@ function copiesIn(text: string, outside: OutsideText[]): Copy[] {
       return known.has(runs[length]);
     });
     const last = source && matches[index + source.length - 1];
-    if (!source || !last) continue;
+    if (!source || !last || isOperators(state, runs[source.length] ?? '')) continue;
     const wordEnd = last.index + last[0].length;
     const end = wordEnd + (/^[^\s\p{L}\p{N}]*/u.exec(text.slice(wordEnd, wordEnd + 8))?.[0].length ?? 0);
     const previous = copies.at(-1);

@@ -39,9 +39,15 @@ export function applyToTasks(state: State, entry: Entry): void {
         task.dependsOn = task.dependsOn.map((id) => (id === entry.task ? entry.by : id));
       break;
     case 'task.amended':
-      taskOf(entry.task)?.amendments.push(entry.text);
+      if (!entry.by) taskOf(entry.task)?.amendments.push(entry.text);
+      if (entry.criteria) set(entry.task, { criteria: entry.criteria });
       set(entry.task, { closing: null, returns: 0 });
       break;
+    case 'task.handed': {
+      const { agent, role, access, tip } = entry;
+      set(entry.task, { agent, role, access, tip, state: 'queued', slot: false, briefed: false, ...FIRST_ATTEMPT });
+      break;
+    }
     case 'task.unclosed':
       set(entry.task, { closing: null });
       break;

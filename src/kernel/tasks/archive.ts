@@ -58,10 +58,11 @@ function sortOf({ duty, dispatcher }: Task): keyof typeof RECENT_GOALS {
 
 /** Archives an agent. Its "Land?" questions stay open but drop its name, which may be reused. */
 export function archiveAgent(change: Change, { name, task }: Agent): void {
-  for (const { id, from, state } of change.state.mail.filter(({ to }) => to === name)) {
+  for (const { id, from, state, quiet } of change.state.mail.filter(({ to }) => to === name)) {
     const reason = `${name} was stopped, and never ${state === 'delivered' ? 'answered' : 'read'} it.`;
     change.emit({ type: 'mail.bounced', id, reason });
-    if (findAgent(change.state, from)?.stopped === null) tell(change, from, `Your message ${id} bounced: ${reason}`);
+    if (!quiet && findAgent(change.state, from)?.stopped === null)
+      tell(change, from, `Your message ${id} bounced: ${reason}`);
   }
   const landings = change.state.decisions.filter(({ agent, subject }) => agent === name && subject.type === 'landing');
   // Also withdraw any offer to waive the agent's failed check. Accepting that offer later would resubmit the goal from

@@ -5,7 +5,7 @@ import { headline, shortCommit } from '../../protocol/text.ts';
 import { membersText } from '../agents/members.ts';
 import type { Change } from '../change.ts';
 import { TASK_CAPS } from '../goals/modes.ts';
-import { HOOK_TEXT_LIMIT, post, tell, unread } from '../mail/post.ts';
+import { HOOK_TEXT_LIMIT, noteOnce, post, unread } from '../mail/post.ts';
 import { hasOutside, markCopies, withoutOutside } from '../outside/frame.ts';
 import { paragraphs } from '../prose.ts';
 import { linkedTeams } from '../teams.ts';
@@ -33,18 +33,32 @@ export function brief(change: Change, task: Task, typed: string | null = null): 
   return [`${briefProof(task)}, from ${from}.`, ...facts(change, task), '', body(change, task, typed)].join('\n');
 }
 
+/** Posts the mail that goes with a task ahead of its brief, so that the mail can be attached to the first prompt. */
+export function mailBrief(change: Change, input: { task: string }): void {
+  const task = change.task(input.task);
+  passOnResults(change, task);
+  body(change, task, null);
+}
+
 function facts(change: Change, task: Task): string[] {
   const lines: string[] = [];
   const start = change.task(task.goal).base;
   if (task.site) lines.push('You edit this folder in place. Nothing is committed or merged for you.');
   else if (!task.origin) lines.push('The project has no git history, so every agent works in this one folder.');
-  else if (task.access !== 'write' && task.parent && start)
+  else if (task.access !== 'write' && task.parent && start && !task.review)
     lines.push(`\`git diff ${shortCommit(start)}\` shows the goal's work so far.`);
   const folder = change.agent(task.agent).workspace?.folder;
   if (folder)
     lines.push(
       `You start in ${JSON.stringify(folder)}, as the operator did. Checks run in the repository root. Give nexus tools paths from that root.`,
     );
+  const { course } = change.task(task.goal);
+  if (course?.missing?.length)
+    lines.push(
+      `Agents found that these are not installed, so do not look for them again: ${course.missing.join(', ')}.`,
+    );
+  if (task.course?.question && task.access !== 'plan')
+    return [...lines, 'This reads as a question. Answer it in your last message, which needs no heading.'];
   if (needsPorts(change.state, change.context.config, task)) lines.push('Servers: use $PORT and the 9 ports above it.');
   const inherited = task.parent ? [] : inheritedWork(change.state, task).map((work) => work.task.id);
   if (inherited.length > 0) lines.push(`Your files include the work of ${inherited.join(', ')}.`);
@@ -56,16 +70,21 @@ function facts(change: Change, task: Task): string[] {
     (check) =>
       `\`${headline(task.parent && check === task.check ? withoutOutside(markCopies(change.state, check)) : check, 300)}\``,
   );
-  if (task.access !== 'read') {
+  if (task.access !== 'read' && !task.course?.question) {
     lines.push(
       checks.length > 0
         ? `Changes will be checked with ${checks.join(' and ')}.`
         : 'The project has no check, so changes will be shown as unverified.',
     );
   }
-  const message = askForMessage(task);
+  const message = task.course?.question
+    ? 'This reads as a question, so your answer needs no heading.'
+    : askForMessage(task);
   if (message) lines.push(message);
-  const { course } = change.task(task.goal);
+  if (task.course && task.access === 'write' && task.course.mode !== 'fast' && !task.duty)
+    lines.push(
+      'After you close, the supervisor has the work reviewed. If it is about security, architecture or an incident, `classify` it first.',
+    );
   if (task.course && task.access === 'plan') {
     const cap = TASK_CAPS[task.course.mode];
     lines.push(
@@ -74,7 +93,7 @@ function facts(change: Change, task: Task): string[] {
   }
   if (course?.planning && task.access === 'plan' && !task.review)
     lines.push(
-      'The operator approves the plan first: dispatch every task, with its files and dependencies, and end your turn. None starts until then.',
+      'The operator approves the plan first: dispatch every task, with its files and dependencies, and `wait`. None starts until then.',
     );
   if (task.access === 'plan') lines.push(...membersText(change.state, change.context.config, task.agent));
   const takers = linkedTeams(change.state)
@@ -94,14 +113,18 @@ function body(change: Change, task: Task, typed: string | null): string {
   if (typed === task.text) return 'The task is what the operator typed.';
   const text = task.parent ? markCopies(change.state, wording(change, task)) : wording(change, task);
   const from = authorOf(task);
-  const inMail = unread(change.state, task.agent).find((message) => message.from === from && message.text === text);
-  if (inMail) return `It is what message ${inMail.id} says.`;
+  const inMail = unread(change.state, task.agent).find(
+    (message) => message.from === from && [text, markCopies(change.state, text)].includes(message.text),
+  );
+  const isIn = (id: string): string => `The task is in message ${id}. Read all of it before you start.`;
+  if (inMail) return isIn(inMail.id);
   // The model treats hook text as the operator's words. So send the task as mail if it quotes
   // agents (as a review does) or untrusted text.
   if (text.length <= HOOK_TEXT_LIMIT && task.source !== 'gate' && !hasOutside(text)) return text;
-  const id = post(change, { from, to: task.agent, type: 'task', text });
-  return `The task is in message ${id}. Read all of it with \`inbox\` before you start.`;
+  return isIn(post(change, { from, to: task.agent, type: 'task', text }));
 }
+
+export const AMENDMENT_HOLDS = 'Where a criterion disagrees with an amendment, the amendment holds.';
 
 export function wording(change: Change, task: Task): string {
   const list = (title: string, items: string[]): string =>
@@ -118,6 +141,7 @@ export function wording(change: Change, task: Task): string {
     list('The operator has since amended the goal:', amendments),
     task.criteria.length > 0 &&
       ['It is met when:', ...task.criteria.map((item, index) => `${index + 1}. ${item}`), HOW_TO_CLAIM].join('\n'),
+    task.criteria.length > 0 && amendments.length > 0 && AMENDMENT_HOLDS,
     list('Read first:', task.context),
     list('Keep your changes to:', task.files),
     task.output && `The task must produce ${task.output}.`,
@@ -132,7 +156,7 @@ function passOnResults(change: Change, task: Task): void {
       ({ id, agent, role, result }) =>
         `${id}, by ${agent} (${role}), which your task comes after, ended with:\n${result}`,
     );
-  if (results.length > 0) tell(change, task.agent, results.join('\n\n'));
+  if (results.length > 0) noteOnce(change, { to: task.agent, text: results.join('\n\n') });
 }
 
 // Claude Code's auto mode decides permissions from what user messages allow or forbid. So user

@@ -18,7 +18,7 @@ import { isCutOff } from '../teams.ts';
 import { sameAssignee } from './assignee.ts';
 import { createTask } from './create.ts';
 import { endTask } from './ending.ts';
-import { findTask, isBeneath, lostDependency, openTasks, requireNoSuccessor } from './queries.ts';
+import { findTask, isBeneath, lostDependency, openTasks, requireNoSuccessor, taskUnderCaller } from './queries.ts';
 import { holdOf } from './waits.ts';
 
 /** Cancels a task and its subtasks. Merged work stays on the goal's branch, and the rest on each task's branch. */
@@ -108,19 +108,6 @@ function newAssignee(change: Change, task: Task, parent: Task | null, wanted: st
     parent: parent?.agent ?? null,
   });
   return change.agent(name);
-}
-
-function taskUnderCaller(change: Change, id: string): Task {
-  const { state, context } = change;
-  const task = change.task(id);
-  if (context.caller !== OPERATOR && !isBeneath(state, findTask(state, task.parent), change.agent(context.caller).task))
-    throw new Refusal(
-      'not-a-descendant',
-      `${id} is not one of your subtasks. You may only do this to work that you dispatched.`,
-    );
-  if (context.caller !== OPERATOR && reportsToSupervisor(task))
-    throw new Refusal('operator-only', `${id} is the supervisor's task, and only the operator may end it.`);
-  return task;
 }
 
 /** Tells a dispatcher, once, that a queued task's dependency failed or was cancelled. The task stays queued. */

@@ -1,5 +1,7 @@
 import { scanMarkdown } from '../../protocol/markdown.ts';
-import type { Closing, Signals } from '../../protocol/task.ts';
+import type { Closing, Signals, Task } from '../../protocol/task.ts';
+import type { Change } from '../change.ts';
+import { paragraphs } from '../prose.ts';
 
 const HEADINGS: Record<string, keyof Signals> = {
   memoryhandoff: 'memory',
@@ -24,29 +26,45 @@ const HEADING_LENGTH = 200;
 const MESSAGE_HEADING =
   /^\s*(?:#+[*_\s]*(?:Commit [Mm]essage|COMMIT MESSAGE)|[*_]*COMMIT MESSAGE)[*_\s]*(?:$|:[*_]*(.*))/;
 
-type Heading = { key: keyof Signals | 'commitMessage'; line: number; inline: string };
+/** Starts a final report that has no other section. */
+const RESULT_HEADING = /^\s*(?:#+[*_\s]*(?:Result|RESULT)|[*_]*RESULT)[*_\s]*(?:$|:[*_]*(.*))/;
+
+/** `isMarked` is false for a line that could be ordinary prose, such as "Memory handoff: it is never written." */
+type Heading = { key: keyof Signals | 'commitMessage' | 'result'; line: number; inline: string; isMarked: boolean };
+
+export const NO_SIGNALS: Signals = { memory: null, evolution: null, flag: null, recommendation: null };
 
 export const CLOSING_REMINDER =
-  'If it is finished, give your result and then the four headings ### MEMORY HANDOFF, ### EVOLUTION SIGNAL, ' +
-  '### CROSS-AGENT FLAG and ### DISPATCH RECOMMENDATION, each followed by text or NONE. If it is not, carry on, ' +
+  'If it is finished, give your final report, starting with the heading ### RESULT. If it is not, carry on, ' +
   'or call `ask` for what you need, or `give-up`.';
 
-/** Parses an agent's final report. Returns null unless all four sections are present, each with text or `NONE`. */
+/** Parses an agent's final report. Returns null unless it has one of the report's headings. */
 export function parseClosing(message: string): Omit<Closing, 'tree'> | null {
   const lines = message.split(/\r?\n/);
+  const found = headingsIn(lines);
+  const hasAll = Object.keys(NO_SIGNALS).every((key) => found.some((heading) => heading.key === key));
   // If a heading appears twice, the last one starts the section, and the earlier one is ordinary text.
-  const last = new Map(headingsIn(lines).map((heading) => [heading.key, heading]));
-  const headings = [...last.values()].sort((one, other) => one.line - other.line);
+  const last = new Map(found.filter(({ isMarked }) => isMarked || hasAll).map((heading) => [heading.key, heading]));
+  last.delete('result');
+  const result = found.find(({ key }) => key === 'result');
+  const headings = [...last.values(), ...(result ? [result] : [])].sort((one, other) => one.line - other.line);
+  if (headings.length === 0) return null;
+  const closing = { summary: withoutRule(lines.slice(0, headings[0]?.line)), signals: { ...NO_SIGNALS } };
   let commitMessage: string | undefined;
-  const signals: Signals = { memory: null, evolution: null, flag: null, recommendation: null };
-  if (headings.filter(({ key }) => key in signals).length < Object.keys(signals).length) return null;
   for (const [index, { key, line, inline }] of headings.entries()) {
     const text = withoutRule([inline, ...lines.slice(line + 1, headings[index + 1]?.line)]);
-    if (key === 'commitMessage') commitMessage = isNone(text) ? undefined : text;
-    else if (text === '') return null;
-    else signals[key] = isNone(text) ? null : text;
+    if (key === 'result') closing.summary = paragraphs(closing.summary, text);
+    else if (text === '' || isNone(text)) continue;
+    else if (key === 'commitMessage') commitMessage = text;
+    else closing.signals[key] = text;
   }
-  return { summary: withoutRule(lines.slice(0, headings[0]?.line)), signals, ...(commitMessage && { commitMessage }) };
+  return { ...closing, ...(commitMessage && { commitMessage }) };
+}
+
+/** Submits a task with a final report that its agent did not have to write out. */
+export function submit(change: Change, { id, role }: Task, closing: Closing): void {
+  change.emit({ type: 'task.closed', task: id, role, closing });
+  change.emit({ type: 'task.submitted', task: id, submission: change.state.seq + 1 });
 }
 
 function headingsIn(lines: string[]): Heading[] {
@@ -55,11 +73,17 @@ function headingsIn(lines: string[]): Heading[] {
     if (kind === 'code') continue;
     const text = lines[line] ?? '';
     const [head, rest] = [text.slice(0, HEADING_LENGTH), text.slice(HEADING_LENGTH)];
-    const message = MESSAGE_HEADING.exec(head);
-    if (message) headings.push({ key: 'commitMessage', line, inline: (message[1] ?? '') + rest });
+    const isMarked = /^\s*[#*_]{2}|^\s*# |^[^a-z]{12}/.test(head);
+    for (const [key, pattern] of [
+      ['commitMessage', MESSAGE_HEADING],
+      ['result', RESULT_HEADING],
+    ] as const) {
+      const match = pattern.exec(head);
+      if (match) headings.push({ key, line, inline: (match[1] ?? '') + rest, isMarked: true });
+    }
     const match = HEADING.exec(head);
     const key = HEADINGS[match?.[1]?.toLowerCase().replace(/[^a-z]|s$/g, '') ?? ''];
-    if (match && key) headings.push({ key, line, inline: (match[2] ?? match[3] ?? '') + rest });
+    if (match && key) headings.push({ key, line, inline: (match[2] ?? match[3] ?? '') + rest, isMarked });
   }
   return headings;
 }

@@ -5,6 +5,8 @@ import { MAX_UNASKED_COPIES } from '../../protocol/limits.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import type { Playbook } from '../../protocol/routing.ts';
+import { usualMode } from '../../protocol/routing.ts';
+import { leadOf } from '../../protocol/sizing.ts';
 import { type Issue, isOpen, type Origin, type Task } from '../../protocol/task.ts';
 import { callersTask } from '../agents/create.ts';
 import { wake } from '../agents/restart.ts';
@@ -13,7 +15,7 @@ import { approve } from '../decisions/approvals.ts';
 import { openDecision } from '../decisions/open.ts';
 import { features } from '../extensions.ts';
 import { isReplacement } from '../goals/holds.ts';
-import { goalSettingsFor, readQuick, setClass } from '../goals/modes.ts';
+import { goalSettingsFor, isQuestion, raiseMode, readQuick, setClass } from '../goals/modes.ts';
 import { tell } from '../mail/post.ts';
 import { admit, type Quotation, withQuote } from '../outside/admit.ts';
 import { markCopies } from '../outside/frame.ts';
@@ -60,7 +62,8 @@ export function address(change: Change, input: { agent: string; text: string; or
   if (openTaskOf(change.state, agent)) return null;
   wake(change, agent);
   const earlier = unlandedWork(change.state, agent.name);
-  const course = goalSettingsFor(change, agent.access, readQuick(input.text).mode, false);
+  const { text, mode } = readQuick(input.text);
+  const course = { ...goalSettingsFor(change, agent.access, mode, false), question: isQuestion(change, text) };
   return createTask(change, agent, null, {
     text: input.text,
     dependsOn: earlier ? [earlier.id] : [],
@@ -79,8 +82,10 @@ function dispatchSubtask(change: Change, input: Dispatch, parent: Task): string 
 function dispatchGoal(change: Change, input: Dispatch): string {
   const { text, mode = input.mode } = readQuick(input.task);
   const { playbook } = input;
-  const isFast = (mode ?? change.context.config.mode) === 'fast' && !playbook;
-  const role = input.role ?? (input.to === undefined ? (isFast ? WORKER_ROLE : BOSS_ROLE) : undefined);
+  const isSized = input.role === undefined && input.to === undefined;
+  if (input.lead && !isSized)
+    throw new Refusal('conflicting-options', 'The role or agent that you named leads the goal. Leave `lead` out.');
+  const role = isSized ? leadingRole(change, input, text, mode) : input.role;
   const agent = assignee(change, { ...input, role }, null, input.origin === null);
   if (playbook && agent.access !== 'plan')
     throw new Refusal(
@@ -97,12 +102,24 @@ function dispatchGoal(change: Change, input: Dispatch): string {
     origin: earlier && !input.origin?.snapshot ? earlier.origin : input.origin,
     budgetUsd: input.budgetUsd,
     issue: input.link ?? earlier?.issue,
-    course: goalSettingsFor(change, agent.access, mode, input.plan),
+    course: {
+      ...goalSettingsFor(change, agent.access, mode, input.plan),
+      question: !playbook && isQuestion(change, text),
+    },
   });
+  // Who leads changes no gate, so a goal that went to one agent by its size is reviewed as a boss's is.
+  if (isSized && change.context.config.mode === undefined) raiseMode(change, id, [], usualMode(true));
   const named = input.class ?? playbook?.class;
   if (named) setClass(change, id, named);
   if (playbook) expand(change, change.task(id), text, playbook);
   return id;
+}
+
+function leadingRole({ context }: Change, input: Dispatch, text: string, mode = context.config.mode): string {
+  const { lead, plan, playbook, link, team } = input;
+  // An issue's text, or another team's roster, may hold more work than the goal's words show.
+  const sizes = link || team || !findRole(context, WORKER_ROLE) ? {} : context.routing.sizes;
+  return leadOf(sizes, text, { lead, mode, plan, pattern: playbook?.name }) === 'one' ? WORKER_ROLE : BOSS_ROLE;
 }
 
 function orderOf(input: Dispatch): Order {

@@ -10,7 +10,7 @@ import type { Change } from '../change.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
 import { features } from '../extensions.ts';
 import { proofOf } from '../goals/proof.ts';
-import { isWaitedOn, tell, unread } from '../mail/post.ts';
+import { isWaitedOn, tell, tellLater, unread } from '../mail/post.ts';
 import { bounceQuestion } from '../mail/questions.ts';
 import { paragraphs, withCaveats } from '../prose.ts';
 import { concernsOf, evidenceOf, fileList, warningsOf } from './concerns.ts';
@@ -163,13 +163,13 @@ function report(change: Change, task: Task, files: string[]): void {
   const changed = changesText(task, files);
   const summary = task.state === 'failed' && task.closing?.summary;
   const claimed = summary ? `${task.agent} had closed with:\n${withCaveats(change.state, task, summary)}` : '';
-  tell(
-    change,
-    task.dispatcher,
-    isAnswer
-      ? paragraphs(`Answer to ${task.id}: ${task.result}`, evidence, noticed)
-      : paragraphs(outcome(task, change.agent(task.agent), evidence), changed, noticed, said, claimed),
-  );
+  const text = isAnswer
+    ? paragraphs(`Answer to ${task.id}: ${task.result}`, evidence, noticed)
+    : paragraphs(outcome(task, change.agent(task.agent), evidence), changed, noticed, said, claimed);
+  const isPart = task.parent !== null && task.state === 'done';
+  if (isPart && change.task(task.goal).course?.fixing?.fixes.includes(task.id))
+    tellLater(change, task.dispatcher, text);
+  else tell(change, task.dispatcher, text, isPart ? 'result' : undefined);
 }
 
 /** A failed task may have changes that are missing from `files`. */
@@ -179,14 +179,15 @@ function changesText({ id, origin, branch, access, state }: Task, files: string[
 }
 
 function outcome(task: Task, { stopped }: Agent, evidence: string): string {
-  const name = `${task.id} (${task.agent}${task.source === 'gate' && task.parent ? ', whom the supervisor sent back for the changes that a review asked for' : ''})`;
+  const name = `${task.id} (${task.agent}${task.source === 'gate' && task.parent ? ', whom the supervisor sent back for changes' : ''})`;
   if (task.state !== 'done') {
     const kept = task.branch ? ` Its work is not merged, and is kept on the branch ${task.branch}.` : '';
     const command = stopped === null ? `reassign ${task.id}` : `revive ${task.agent}`;
     const retry = task.state === 'failed' ? ` \`${command}\` opens it again.` : '';
     return `${name} ${task.state === 'failed' ? 'failed' : 'was cancelled'}.${kept}${retry}`;
   }
-  if (task.commit) return `${name} is done${task.origin ? " and merged into the goal's branch" : ''}. ${evidence}`;
+  if (task.commit)
+    return `${name} is done${task.origin ? " and merged into the goal's branch, so your worktree has its work" : ''}. ${evidence}`;
   return task.access === 'write' ? `${name} is done, but changed no file, so no check was run.` : `${name} is done.`;
 }
 

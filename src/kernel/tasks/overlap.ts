@@ -3,7 +3,7 @@ import type { State } from '../../protocol/state.ts';
 import type { Task } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
 import { derived } from '../lists.ts';
-import { tell } from '../mail/post.ts';
+import { tellLater } from '../mail/post.ts';
 import { openTasks } from './queries.ts';
 
 /** Only this many changed files of a task are tracked for overlaps, since a formatter can change thousands. */
@@ -21,34 +21,46 @@ export function overlaps(task: Task, other: Task): boolean {
   return anyOverlap(task.files, other.files) || countCovered(task.files, other.touched) > 0;
 }
 
+/** For each task that overlaps another, the lines that it changed in each shared file, such as `10-14, 80`. */
+export type ChangedLines = Record<string, Record<string, string>>;
+
 /** Records the files that a writer has changed so far, and tells two writers once about each file that they share. */
-export function touched(change: Change, input: { task: string; files: string[] }): void {
-  const task = activeWriters(change.state).find(({ id }) => id === input.task);
-  const files = input.files
-    .filter((file) => !task?.touched.includes(file))
-    .slice(0, MAX_TOUCHED - (task?.touched.length ?? 0));
+export function touched(change: Change, input: { task: string; files: string[]; lines?: ChangedLines }): void {
+  const { task, files, shared } = newOverlaps(change.state, input);
   if (!task || files.length === 0) return;
   change.emit({ type: 'task.touched', task: task.id, files });
-  for (const other of activeWriters(change.state).filter(({ id }) => id !== task.id)) {
-    // Skip a file that this task declared and the other task changed: both agents already know.
-    const isNews = (file: string): boolean =>
-      other.touched.includes(file) ? !claims(task, file) : claims(other, file);
-    const shared = files.filter(isNews);
-    if (shared.length === 0) continue;
-    const list = `${shared.slice(0, 20).join(', ')}${shared.length > 20 ? ' and more' : ''}`;
+  for (const [other, both] of shared)
     for (const [one, two] of [
       [task, other],
       [other, task],
     ] as const) {
       // Mail would not reach an agent whose work is already being checked.
-      if (one.state === 'running')
-        tell(
-          change,
-          one.agent,
-          `${two.agent} (${two.id}) is working on ${list} too. Agree by mail who changes what; whoever merges second resolves any conflict.`,
-        );
+      if (one.state !== 'running') continue;
+      const placed = both.slice(0, 20).map((file) => {
+        const lines = input.lines?.[two.id]?.[file];
+        return lines ? `${file} (lines ${lines})` : file;
+      });
+      tellLater(
+        change,
+        one.agent,
+        `${two.agent} (${two.id}) is working on ${placed.join(', ')}${both.length > 20 ? ' and more' : ''} too. If you need the same lines, agree by mail who changes them. Otherwise do nothing: the supervisor merges both. A final report that you have given still stands.`,
+      );
     }
-  }
+}
+
+type Overlaps = { task: Task | undefined; files: string[]; shared: [Task, string[]][] };
+
+/** The files that a writer has newly changed, and the other writers that share some of them. */
+export function newOverlaps(state: State, input: { task: string; files: string[] }): Overlaps {
+  const task = activeWriters(state).find(({ id }) => id === input.task);
+  if (!task) return { task, files: [], shared: [] };
+  const files = input.files.filter((file) => !task.touched.includes(file)).slice(0, MAX_TOUCHED - task.touched.length);
+  const shared = activeWriters(state).flatMap((other): Overlaps['shared'] => {
+    // Skip a file that this task declared and the other task changed: both agents already know.
+    const both = files.filter((file) => (other.touched.includes(file) ? !claims(task, file) : claims(other, file)));
+    return other !== task && both.length > 0 ? [[other, both]] : [];
+  });
+  return { task, files, shared };
 }
 
 /** Whether a path or glob covers a file. A literal match is tried first, since real file names often contain brackets. */

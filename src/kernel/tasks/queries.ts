@@ -1,8 +1,10 @@
 import type { Agent } from '../../protocol/agent.ts';
+import { OPERATOR } from '../../protocol/agent.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
-import { isOpen, type Task } from '../../protocol/task.ts';
+import { isOpen, reportsToSupervisor, type Task } from '../../protocol/task.ts';
 import { endAtWord, firstSentence, headline } from '../../protocol/text.ts';
+import type { Change } from '../change.ts';
 import { derived } from '../lists.ts';
 import { withoutOutside } from '../outside/frame.ts';
 
@@ -101,4 +103,17 @@ export function requireNoSuccessor({ id, successor }: Task): void {
 
 export function amendmentFor(id: string, text: string): string {
   return `For ${id}: ${text}`;
+}
+
+export function taskUnderCaller(change: Change, id: string): Task {
+  const { state, context } = change;
+  const task = change.task(id);
+  if (context.caller !== OPERATOR && !isBeneath(state, findTask(state, task.parent), change.agent(context.caller).task))
+    throw new Refusal(
+      'not-a-descendant',
+      `${id} is not one of your subtasks. You may only do this to work that you dispatched.`,
+    );
+  if (context.caller !== OPERATOR && reportsToSupervisor(task))
+    throw new Refusal('operator-only', `${id} is the supervisor's task, and only the operator may end it.`);
+  return task;
 }

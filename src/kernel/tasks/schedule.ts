@@ -31,7 +31,8 @@ export function schedule(change: Change): void {
 function start(change: Change, task: Task): void {
   change.emit({ type: 'task.started', task: task.id });
   // A reopened task's agent may have ended its turn while the task was still queued, so wake it.
-  if (task.briefed && change.agent(task.agent).activity !== 'working' && news(change.state, task.agent).length === 0)
+  const isIdle = change.agent(task.agent).activity !== 'working' && news(change.state, task.agent).length === 0;
+  if (task.briefed && isIdle && !task.course?.fixing)
     tell(change, task.agent, `Task ${task.id} is no longer queued. Carry on with it.`);
 }
 

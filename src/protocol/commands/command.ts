@@ -7,8 +7,11 @@ export type Command = {
   help: string;
   /** The tool description that models get instead of `help`. It must explain the parameters, whose help is not sent. */
   advice?: string;
-  /** Replaces `advice` for agents with `plan` access, which hand out work. */
-  plannersAdvice?: string;
+  /**
+   * Every agent has this tool's definition from the start, so that all share one cached prompt prefix. An agent loads
+   * any other tool when it needs it.
+   */
+  loaded?: true;
   /** Who may run the command. Agents call it as a tool. A specialist is an agent with a one-off role. */
   callers: 'operator' | 'agent' | 'specialist' | 'anyone';
   /** Only agents with one of these access levels may call the command. By default all may. */
@@ -22,8 +25,6 @@ export type Command = {
   /** For these parameters, the CLI takes a file's name and sends the file's text. */
   fromFile?: readonly string[];
   operatorOnly?: readonly string[];
-  /** Parameters shown only to agents with `plan` access, to save tokens for other agents. */
-  plannersOnly?: readonly string[];
   /** Parameters that are optional for the operator, but required for agents. */
   agentsMustGive?: readonly string[];
   /** Redact likely secrets when the call is logged, since the input is stored permanently. */

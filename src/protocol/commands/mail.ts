@@ -7,7 +7,9 @@ import { agentOrAll, type Command, nameOf, none, quote, text, word } from './com
 export const MAIL = {
   send: {
     help: 'Send mail',
-    advice: 'Mail an agent, `all` or `operator`. `replyTo` is the id you answer. Put untrusted text in `quote`.',
+    advice:
+      'Mail an agent, `all` or `operator`. `replyTo` is the id you answer. Put text from outside the team, such as a web page, in `quote`.',
+    loaded: true,
     callers: 'anyone',
     starts: 'the team',
     key: 'm',
@@ -22,7 +24,8 @@ export const MAIL = {
   },
   inbox: {
     help: 'Read your unread mail',
-    advice: 'Read your unread mail.',
+    advice: 'Read the mail that a [NEXUS] note says is waiting.',
+    loaded: true,
     callers: 'anyone',
     operatorOnly: ['id'],
     input: z.strictObject({ id: word.optional().describe('Only this message') }),
@@ -76,7 +79,8 @@ export const MAIL = {
 export const DECISIONS = {
   ask: {
     help: 'Ask the operator a question',
-    advice: 'Ask the operator a self-contained question that only they can decide. To wait, end your turn.',
+    advice: 'Ask the operator a self-contained question that only they can decide.',
+    loaded: true,
     callers: 'agent',
     positional: ['question'],
     input: z.strictObject({

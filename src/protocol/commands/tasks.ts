@@ -3,40 +3,25 @@ import { ReviewVerdict } from '../goal.ts';
 import { MAX_AGENTS, MAX_UNASKED_COPIES } from '../limits.ts';
 import { Access, EngineName, ModelName } from '../role.ts';
 import { Mode } from '../routing.ts';
+import { Lead } from '../sizing.ts';
 import { agent, type Command, name, nameOf, none, ProjectPath, quote, skills, taskId, text, word } from './command.ts';
+
+const criteria = z.array(z.string().trim().min(1).max(500)).max(20).optional();
 
 export const DISPATCH = {
   base: { help: 'Show the commit that a new goal would start from', callers: 'operator', query: true, input: none },
   dispatch: {
     help: 'Give the team a goal',
     advice:
-      'Start a read-only agent (`role`, e.g. deep-reviewer) on a copy of your work. It is told only `task`. `to` resumes a past agent.',
-    plannersAdvice:
-      'Hand work to a new agent in `role` (by default elite-engineer), with its own worktree. It knows only `task`: give the outcome and the context, and a `title` of a few words. ' +
-      'The result comes as mail, and checked work is merged for you. ' +
-      'A `domain` in place of `role` picks by trust, a writer unless you give `access`. `to` names a finished agent to continue instead. A new `role` with a `description` and an `access` makes a specialist. ' +
-      '`criteria` are what the result must meet; `context`, files to read first; `files`, the paths or globs that it will change (writers that overlap take turns); `output`, a file that must exist at the end; a higher `priority` starts sooner. ' +
-      '`dependsOn` takes ids of your tasks that must be done first. `check` is an extra shell command to pass, which the operator must approve.',
+      'Give `task` to a new agent in `role`, with its own worktree. It knows only `task`, so give the outcome and the context. Only planners may dispatch writers or planners. ' +
+      '`to` continues a finished agent instead. `domain` picks the most trusted role. A new `role` with `description` and `access` makes a specialist. ' +
+      '`files` are the globs that it will change, `context` files to read first, `output` a file that must exist, `dependsOn` ids of your tasks. The operator must approve a `check` command.',
+    loaded: true,
     callers: 'anyone',
     starts: 'new work',
     key: 'd',
     positional: ['task'],
-    operatorOnly: ['snapshot', 'engine', 'mode', 'budgetUsd', 'plan', 'pattern', 'class', 'issue'],
-    plannersOnly: [
-      'title',
-      'domain',
-      'description',
-      'access',
-      'model',
-      'dependsOn',
-      'criteria',
-      'context',
-      'files',
-      'output',
-      'priority',
-      'check',
-      'team',
-    ],
+    operatorOnly: ['snapshot', 'engine', 'mode', 'budgetUsd', 'plan', 'pattern', 'class', 'issue', 'lead'],
     agentsMustGive: ['task'],
     input: z.strictObject({
       task: text('The outcome wanted, how to tell that it is met, and the context needed').optional(),
@@ -49,7 +34,10 @@ export const DISPATCH = {
         .describe("A GitHub issue's number to take the goal from, new to open one, or none"),
       role: word
         .optional()
-        .describe('The role that does the task. By default a goal goes to cto and a subtask to elite-engineer'),
+        .describe(
+          'The role that does the task. By default elite-engineer, or cto for a goal that is not plainly small',
+        ),
+      lead: Lead.optional().describe('Whether one agent or a boss leads the goal. By default its size decides'),
       domain: word.optional().describe('Instead of a role: give the task to the most trusted role in this domain'),
       name,
       to: agent.optional().describe("A finished agent's name, to continue its conversation in place of a new agent"),
@@ -61,11 +49,7 @@ export const DISPATCH = {
       engine: EngineName.optional().describe(
         'claude, codex, gemini or a profile of yours, for the agent and all that it starts',
       ),
-      criteria: z
-        .array(z.string().trim().min(1).max(500))
-        .max(20)
-        .optional()
-        .describe('Acceptance criteria, which the reviewers also get'),
+      criteria: criteria.describe('Acceptance criteria, which the reviewers also get'),
       context: z.array(ProjectPath).max(20).optional().describe('Files to read first. Each must exist'),
       files: z
         .array(ProjectPath)
@@ -117,10 +101,14 @@ export const DISPATCH = {
 export const TASKS = {
   wait: {
     help: 'Block until a task ends; exit 0 only if it is done',
-    callers: 'operator',
+    advice:
+      'Block until your subtasks have ended or something needs you, and return the results. Call it last, in the same response as `dispatch`, `ask` or a question.',
+    loaded: true,
+    callers: 'anyone',
     starts: 'the team',
     query: true,
     positional: ['id'],
+    operatorOnly: ['id', 'timeout'],
     input: z.strictObject({
       id: taskId,
       timeout: z.number().nonnegative().max(2_000_000).optional().describe('Seconds to wait at most'),
@@ -137,6 +125,7 @@ export const TASKS = {
   diff: {
     help: "Show a task's or a goal's changes",
     advice: 'Show the changes of a task, such as t3.',
+    loaded: true,
     callers: 'anyone',
     query: true,
     key: 'D',
@@ -145,11 +134,28 @@ export const TASKS = {
   },
   amend: {
     help: 'Change a goal or a task: its agents are told, and its gates open again',
-    callers: 'operator',
+    advice: 'Tell the agent of your open subtask `id` what has changed. `criteria` replaces all its criteria.',
+    callers: 'anyone',
+    access: ['plan'],
     starts: 'the team',
     key: 'E',
     positional: ['id', 'text'],
-    input: z.strictObject({ id: taskId, text: text('The change to make to the task') }),
+    input: z.strictObject({
+      id: taskId,
+      text: text('The change to make to the task'),
+      criteria: criteria.describe("Acceptance criteria that replace all of the task's"),
+    }),
+  },
+  'hand-over': {
+    help: 'Pass the goal that you lead to one worker, or to a boss',
+    advice:
+      "Pass the goal that you lead to a new agent, and end your part in it. A boss does so when one worker (`role`) is enough, and a worker when the work splits. The new agent gets the operator's words, and your `notes` on what you found.",
+    loaded: true,
+    callers: 'agent',
+    input: z.strictObject({
+      notes: text('What you have learned or done so far').optional(),
+      role: word.optional().describe('By default elite-engineer for a boss, and cto for a worker'),
+    }),
   },
   cancel: {
     help: 'Cancel a task and its subtasks, keeping the work',
@@ -179,17 +185,18 @@ export const TASKS = {
   classify: {
     help: "Name your goal's class, which sets its required reviews",
     advice:
-      "Before dispatching, set your goal's `class`: recommendation, security, architecture, incident, infrastructure or migration. Skip for a plain code change or question. Returns the reviews needed.",
+      'Set the `class` of the goal that you lead: recommendation, security, architecture, incident, infrastructure or migration. Skip for a plain code change or question. Returns the reviews needed.',
     callers: 'agent',
-    access: ['plan'],
+    access: ['plan', 'write'],
     positional: ['class'],
     input: z.strictObject({ class: word.describe('The class') }),
   },
   review: {
     help: 'Give your verdict in a review task',
-    advice: 'Give your verdict in a review task. `builder` is the id of the task needing fixes.',
+    advice:
+      'Give your verdict in a review task, which ends it. `notes` is your whole report. With `changes`, `builder` may name the task to fix.',
+    loaded: true,
     callers: 'agent',
-    access: ['read', 'plan'],
     positional: ['verdict', 'notes'],
     input: z.strictObject({
       verdict: ReviewVerdict.describe('approve or changes'),
@@ -206,6 +213,7 @@ export const TASKS = {
   'give-up': {
     help: 'End your task as failed',
     advice: 'Fail your task, saying what you tried and what would help.',
+    loaded: true,
     callers: 'agent',
     positional: ['reason'],
     input: z.strictObject({ reason: text('What you tried, what stopped you, and what would help') }),

@@ -1,7 +1,15 @@
 import { capOf, isDaily, meterOf, titleOf } from '../../kernel/index.ts';
-import { type Cost, type CostRow, dollars, type Meter, tokenCount } from '../../protocol/budget.ts';
+import {
+  ACTIVITIES,
+  type Activity,
+  type Cost,
+  type CostRow,
+  dollars,
+  type Meter,
+  tokenCount,
+} from '../../protocol/budget.ts';
 import { table } from '../../protocol/table.ts';
-import { isOpen } from '../../protocol/task.ts';
+import { isOpen, type Task } from '../../protocol/task.ts';
 import { count } from '../../protocol/text.ts';
 import { dayOf, timeOf } from '../../protocol/when.ts';
 import type { Team } from '../team.ts';
@@ -32,34 +40,64 @@ export const BUDGET_COMMANDS: Handlers<'cost' | 'budget'> = {
 
 /** Adds up spending from the journal, because the live state drops old goals and days. */
 async function spentSince({ journal }: Team, since: number): Promise<Omit<Cost, 'budgets' | 'windows' | 'estimated'>> {
-  const agents = new Map<string, { role: string; goal?: string }>();
+  const agents = new Map<string, { role: string; goal?: string; activity?: Activity }>();
   const titles = new Map<string, string>();
   const [goals, roles, days] = [new Map<string, CostRow>(), new Map<string, CostRow>(), new Map<string, CostRow>()];
-  const total = { costUsd: 0, tokens: 0 };
-  for await (const entry of journal.ofKind('agent.created', 'agent.restored', 'task.created', 'agent.spent')) {
+  const activities = new Map<string, CostRow>();
+  const total = { costUsd: 0, tokens: 0, cachedTokens: 0 };
+  for await (const entry of journal.ofKind(
+    'agent.created',
+    'agent.restored',
+    'task.created',
+    'task.handed',
+    'agent.spent',
+  )) {
     if (entry.type === 'agent.created' || entry.type === 'agent.restored')
       agents.set(entry.record.name, { role: entry.record.role });
     if (entry.type === 'task.created') {
-      agents.set(entry.record.agent, { role: entry.record.role, goal: entry.record.goal });
-      if (!entry.record.parent) titles.set(entry.record.id, titleOf(entry.record, 60));
+      const { agent, role, goal, id, parent } = entry.record;
+      agents.set(agent, { role, goal, activity: activityOf(entry.record) });
+      if (!parent) titles.set(id, titleOf(entry.record, 60));
     }
+    if (entry.type === 'task.handed')
+      agents.set(entry.agent, { role: entry.role, goal: entry.task, activity: activityOf(entry) });
     if (entry.type !== 'agent.spent' || entry.at < since) continue;
-    const { role = '', goal = 'none' } = agents.get(entry.agent) ?? {};
-    for (const sum of [total, rowIn(goals, goal), rowIn(roles, role), rowIn(days, dayOf(entry.at))]) {
+    const { role = '', goal = 'none', activity = 'building' } = agents.get(entry.agent) ?? {};
+    const rows = [
+      rowIn(goals, goal),
+      rowIn(roles, role),
+      rowIn(days, dayOf(entry.at)),
+      rowIn(activities, `${goal} ${activity}`),
+    ];
+    for (const sum of [total, ...rows]) {
       sum.costUsd += entry.costUsd;
       sum.tokens += entry.tokens;
+      sum.cachedTokens += entry.cached ?? 0;
     }
   }
+  const spentOn = ({ name }: CostRow, activity: Activity): number => rowIn(activities, `${name} ${activity}`).costUsd;
   return {
     ...total,
-    goals: [...goals.values()].map((row) => ({ ...row, title: titles.get(row.name) ?? 'Agents with no task' })),
+    goals: [...goals.values()].map((row) => ({
+      ...row,
+      title: titles.get(row.name) ?? 'Agents with no task',
+      buildingUsd: spentOn(row, 'building'),
+      reviewingUsd: spentOn(row, 'reviewing'),
+      coordinatingUsd: spentOn(row, 'coordinating'),
+    })),
     roles: [...roles.values()].sort((one, other) => other.costUsd - one.costUsd),
     days: [...days.values()],
   };
 }
 
+/** A reader that an agent dispatched helps with the work itself. One that the supervisor started judges it. */
+function activityOf({ access, review, duty, parent }: Pick<Task, 'access'> & Partial<Task>): Activity {
+  if (review || (duty && parent && access !== 'write')) return 'reviewing';
+  return access === 'plan' || (duty && access === 'read') ? 'coordinating' : 'building';
+}
+
 function rowIn(rows: Map<string, CostRow>, name: string): CostRow {
-  const row = rows.get(name) ?? { name, costUsd: 0, tokens: 0 };
+  const row = rows.get(name) ?? { name, costUsd: 0, tokens: 0, cachedTokens: 0 };
   rows.set(name, row);
   return row;
 }
@@ -95,18 +133,24 @@ function spentText({ usd, tokens, cap }: Meter): string {
 }
 
 function costText(cost: Cost, days: number, unasked: boolean): string {
-  const cells = ({ name, costUsd, tokens }: CostRow): string[] => [
+  const cells = ({ name, costUsd, tokens, cachedTokens }: CostRow): string[] => [
     name,
     dollars(costUsd),
     tokens.toLocaleString('en-US'),
+    `${Math.round((100 * cachedTokens) / (tokens || 1))}%`,
   ];
-  const by = (heading: string, rows: CostRow[]): string => table([heading, 'COST', 'TOKENS'], rows.map(cells), '');
+  const by = (heading: string, rows: CostRow[]): string =>
+    table([heading, 'COST', 'TOKENS', 'CACHED'], rows.map(cells), '');
   const budgets = cost.budgets.map((meter) =>
     meter.scope === 'unasked' && !unasked
       ? [nameOf(meter), spentText(meter), 'off']
       : [nameOf(meter), spentText(meter), capText(meter), meter.stage === 'reached' ? 'paused' : ''],
   );
-  const goals = cost.goals.map((row) => [...cells(row), row.title]);
+  const goals = cost.goals.map((row) => [
+    ...cells(row),
+    ...ACTIVITIES.map((each) => dollars(row[`${each}Usd`])),
+    row.title,
+  ]);
   const windows = cost.windows.map(({ name, percent, resetsAt }) => [
     name,
     `${percent}%`,
@@ -117,7 +161,7 @@ function costText(cost: Cost, days: number, unasked: boolean): string {
     : '';
   return [
     `${dollars(cost.costUsd)} and ${tokenCount(cost.tokens)} ${days === 1 ? 'today' : `in the last ${count(days, 'day')}`}.${estimate}`,
-    table(['GOAL', 'COST', 'TOKENS', 'TITLE'], goals, ''),
+    table(['GOAL', 'COST', 'TOKENS', 'CACHED', ...ACTIVITIES.map((each) => each.toUpperCase()), 'TITLE'], goals, ''),
     by('ROLE', cost.roles),
     by('DAY', cost.days),
     table(['BUDGET', 'SPENT', 'CAP', ''], budgets, ''),

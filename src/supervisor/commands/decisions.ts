@@ -15,7 +15,7 @@ export const DECISION_COMMANDS: Handlers<'ask' | 'decisions' | 'answer' | 'grant
     const id = team.decide('ask', input, caller);
     return {
       data: { id },
-      text: `Your question went to the operator as ${id}. To wait for the answer, end your turn.`,
+      text: `Your question went to the operator as ${id}. \`wait\` returns when they have answered.`,
     };
   },
 

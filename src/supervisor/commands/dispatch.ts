@@ -24,14 +24,18 @@ import { requireStartable } from './start.ts';
 export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
   async base({ team }) {
     const base = await describeBase(team.checkout());
-    return { data: base, text: `A goal would start ${baseText(base, false)}` };
+    team.reloadRoles();
+    return {
+      data: { ...base, sizes: team.settings.routing.sizes },
+      text: `A goal would start ${baseText(base, false)}`,
+    };
   },
 
   async dispatch({ team }, input, { caller, folder }) {
     const archived = input.to === undefined ? undefined : await lookUpAgent(team, input.to);
     await requireStartable(
       team,
-      archived?.role ?? input.role ?? (caller === OPERATOR ? BOSS_ROLE : WORKER_ROLE),
+      archived?.role ?? input.role ?? (caller === OPERATOR && input.lead !== 'one' ? BOSS_ROLE : WORKER_ROLE),
       input.skills,
       { engine: input.engine ?? (archived ?? findAgent(team.state, input.to ?? caller))?.engine, model: input.model },
     );
@@ -58,7 +62,7 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
     const text =
       caller === OPERATOR
         ? `Goal ${given} in ${mode} mode, and ${where}${after}${order.link ? ` It is for ${order.link.url}` : ''}`
-        : `Task ${given}. Its result will come as mail: to wait for it, end your turn.`;
+        : `Task ${given}. \`wait\` returns its result.`;
     const remarks = team.features.map(({ dispatch }) => dispatch?.remark?.(team, order));
     return {
       data: { id, agent, base: origin?.snapshot ?? origin?.commit ?? null },
@@ -73,12 +77,12 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
     if (data.decision)
       return {
         data,
-        text: `Starting that many agents needs the operator's approval, requested as ${data.decision}. To wait for it, end your turn.`,
+        text: `Starting that many agents needs the operator's approval, requested as ${data.decision}. \`wait\` returns the answer.`,
       };
     const started = data.ids.map((id) => `${id} (${taskWithId(team.state, id).agent})`).join(', ');
     return {
       data,
-      text: `Dispatched ${started}.${caller === OPERATOR ? '' : ' Their results will come as mail: to wait for them, end your turn.'}`,
+      text: `Dispatched ${started}.${caller === OPERATOR ? '' : ' `wait` returns their results.'}`,
     };
   },
 };

@@ -85,6 +85,8 @@ function coreSentence(entry: Entry): string | null {
   switch (entry.type) {
     case 'task.created':
       return `${entry.record.source === 'dispatch' ? entry.record.dispatcher : SUPERVISOR} gives ${entry.record.id} to ${entry.record.agent} (${entry.record.role}): ${entry.record.text}`;
+    case 'task.handed':
+      return `${entry.from} hands ${entry.task} over to ${entry.agent} (${entry.role})`;
     case 'task.closed':
       return `${entry.task} is closed: ${doubtMark(entry.doubts)}${entry.closing.summary}`;
     case 'task.committed':
@@ -162,7 +164,8 @@ async function storyOf(journal: AsyncIterable<Entry>, goal: string): Promise<Ent
     if (entry.type === 'task.created' && entry.record.goal === goal) {
       ids.add(entry.record.id);
       agents.set(entry.record.agent, entry.record.id);
-    } else if (entry.type === 'task.created') agents.delete(entry.record.agent);
+    } else if (entry.type === 'task.handed' && entry.task === goal) agents.set(entry.agent, goal);
+    else if (entry.type === 'task.created') agents.delete(entry.record.agent);
     else if (entry.type === 'agent.archived') agents.delete(entry.record.name);
     else if (
       entry.type === 'decision.opened' &&
@@ -210,7 +213,10 @@ export function traceText(story: Entry[], now: number): string {
 
   const lines = story.flatMap((entry) => {
     const sentence = entry.type === 'syscall' && entry.ok ? null : sentenceFor(entry, story);
-    return sentence ? [`${clock(entry.at)}  ${headline(sentence, 140)}`] : [];
+    if (!sentence) return [];
+    // A review's notes and an amendment are given whole, since later steps refer to them.
+    const isWhole = entry.type === 'task.reviewed' || entry.type === 'task.amended';
+    return `${clock(entry.at)}  ${isWhole ? visible(sentence).replaceAll('\n', '\n          ') : headline(sentence, 140)}`;
   });
   return [`${heading}  ${clock(start)}, for ${duration(end - start)}`, ...chart, '', ...lines].join('\n');
 }
@@ -223,6 +229,11 @@ function phasesOf(story: Entry[]): Map<string, { at: number; phase: Phase }[]> {
   const open = new Set<string>();
   for (const entry of story) {
     if (entry.type === 'task.created') owners.set(entry.record.id, entry.record.agent);
+    if (entry.type === 'task.handed') {
+      owners.set(entry.task, entry.agent);
+      phases.get(entry.from)?.push({ at: entry.at, phase: 'absent' });
+      phases.set(entry.agent, []);
+    }
     if (entry.type === 'decision.opened' && entry.decision.agent && entry.decision.kind !== 'landing')
       owners.set(entry.decision.id, entry.decision.agent);
     const subject = subjectOf(entry);

@@ -1,15 +1,16 @@
-import { randomBytes } from 'node:crypto';
 import { findAgent, opensGoal } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
-import type { MailRow } from '../../protocol/answers.ts';
-import { Receipt } from '../../protocol/mail.ts';
+import type { Answer, MailRow } from '../../protocol/answers.ts';
+import type { Input } from '../../protocol/commands.ts';
+import { type Message, Receipt } from '../../protocol/mail.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { clock, table } from '../../protocol/table.ts';
 import { headline, visible } from '../../protocol/text.ts';
+import { newSeal } from '../attacher.ts';
 import { followGoal, originFor } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
 import { reviewMaterial } from './diff.ts';
-import type { Handlers } from './handler.ts';
+import type { Caller, Handlers } from './handler.ts';
 
 export const MAIL_COMMANDS: Handlers<'send' | 'inbox' | 'mail'> = {
   async send({ team }, input, { caller }) {
@@ -26,14 +27,7 @@ export const MAIL_COMMANDS: Handlers<'send' | 'inbox' | 'mail'> = {
     return { data: { id, ids }, text: remarks.filter(Boolean).join(' ') };
   },
 
-  async inbox({ team, jobs }, input, { caller, hungUp }) {
-    const withMaterial = await reviewMaterial(team, caller, hungUp);
-    const agent = findAgent(team.state, caller);
-    const page = team.decide('inbox', { ...input, seal: randomBytes(4).toString('hex') }, caller);
-    // Bring a read-only agent's worktree up to date, since its mail may announce newly merged work.
-    if (agent && agent.access !== 'write') await jobs.take(agent.key, () => followGoal(team, agent));
-    return { ...page, text: withMaterial(page.text) };
-  },
+  inbox: readMail,
 
   async mail(runtime, { thread }) {
     const all = await allMail(runtime);
@@ -53,6 +47,23 @@ export const MAIL_COMMANDS: Handlers<'send' | 'inbox' | 'mail'> = {
     return { data, text: data.map(inFull).join('\n\n') };
   },
 };
+
+export async function readMail(
+  { team, jobs, running }: Runtime,
+  input: Input<'inbox'>,
+  { caller, hungUp }: Caller,
+): Promise<Answer<Message[]>> {
+  await running.get(caller)?.attacher?.settled();
+  const material = await reviewMaterial(team, caller, hungUp);
+  const agent = findAgent(team.state, caller);
+  const seal = newSeal();
+  const page = team.decide('inbox', { ...input, seal }, caller);
+  // Bring a read-only agent's worktree up to date, since its mail may announce newly merged work.
+  if (agent && agent.access !== 'write') await jobs.take(agent.key, () => followGoal(team, agent));
+  if (!material) return page;
+  team.decide('diffSent', { task: material.task });
+  return { ...page, text: material.after(page.text, seal) };
+}
 
 async function allMail({ team, running }: Runtime): Promise<MailRow[]> {
   const rows = new Map<string, MailRow>();

@@ -1,35 +1,48 @@
+import { git } from '../../git/git.ts';
+import { changedFiles } from '../../git/history.ts';
 import {
+  agentNamed,
+  awaited,
   evidenceOf,
   findAgent,
   findTask,
   gatesOf,
   goalOf,
+  hasWaited,
   openTaskOf,
   paragraphs,
   proofOf,
   subtasksOf,
   taskWithId,
+  titleOf,
+  unread,
   warningsOf,
 } from '../../kernel/index.ts';
-import { OPERATOR } from '../../protocol/agent.ts';
+import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import { graphLines } from '../../protocol/graph.ts';
 import { proofText } from '../../protocol/proof.ts';
 import { Refusal } from '../../protocol/refusal.ts';
+import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import { table } from '../../protocol/table.ts';
 import { isOpen } from '../../protocol/task.ts';
 import { headline, shortCommit } from '../../protocol/text.ts';
 import type { TaskView } from '../../protocol/view.ts';
 import { awakeTimeout } from '../../system/awake.ts';
 import { lookUpTask } from '../archive.ts';
+import { forbiddenChange } from '../guard.ts';
 import { amendTask } from '../landing/finished-goal.ts';
+import { workspaceOf } from '../runners/workspace.ts';
+import type { Runtime } from '../runtime.ts';
+import { commitWork } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { taskView } from '../view.ts';
 import { changesOf, DIFF_FOR_AGENTS, diffText } from './diff.ts';
-import type { Handlers } from './handler.ts';
+import type { Caller, Handlers } from './handler.ts';
+import { readMail } from './mail.ts';
 import { taskState } from './project.ts';
 import { requireStartable } from './start.ts';
 
-export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff'> = {
+export const TASK_COMMANDS: Handlers<'give-up' | 'hand-over' | 'wait' | 'diff'> = {
   'give-up'({ team }, input, { caller }) {
     const id = team.decide('giveUp', input, caller);
     return {
@@ -38,7 +51,20 @@ export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff'> = {
     };
   },
 
-  async wait({ team }, { id, timeout }, { hungUp }) {
+  async 'hand-over'({ team, jobs }, input, { caller }) {
+    team.rehearse('handOver', { ...input, commit: null }, caller);
+    const agent = agentNamed(team.state, caller);
+    const role = input.role ?? (agent.access === 'plan' ? WORKER_ROLE : BOSS_ROLE);
+    await requireStartable(team, role, [], { engine: agent.engine, model: agent.model ?? undefined });
+    const name = await jobs.take(agent.key, async () =>
+      team.decide('handOver', { ...input, commit: await workSoFar(team, agent) }, caller),
+    );
+    return { data: { agent: name }, text: `${name} now leads the goal, and your part is over. End your turn.` };
+  },
+
+  async wait(runtime, { id, timeout }, asker) {
+    if (asker.caller !== OPERATOR) return { data: null, text: await waitAsAgent(runtime, asker) };
+    const [{ team }, { hungUp }] = [runtime, asker];
     const done = new AbortController();
     const giveUp = timeout === undefined ? done.signal : awakeTimeout(timeout * 1000, done.signal);
     await team.until(() => !isOpen(findTask(team.state, id) ?? { state: 'done' }), AbortSignal.any([hungUp, giveUp]));
@@ -78,6 +104,42 @@ export const TASK_COMMANDS: Handlers<'give-up' | 'wait' | 'diff'> = {
   },
 };
 
+/** Blocks until something would wake the caller, and returns its mail. */
+async function waitAsAgent(runtime: Runtime, asker: Caller): Promise<string> {
+  const { team, running } = runtime;
+  const { caller, hungUp } = asker;
+  const agent = (): Agent => agentNamed(team.state, caller);
+  if (!running.get(caller)?.attacher)
+    return 'To wait, end your turn with one line and no final report. Mail will wake you.';
+  team.decide('beginWait', null, caller);
+  await team.until(() => hasWaited(team.state, agent()), hungUp);
+  // After an interrupt nobody reads this result, so the mail must stay unread.
+  if (hungUp.aborted || (!agent().waiting && agent().activity !== 'working')) return 'The wait was interrupted.';
+  const isTyped = !agent().waiting;
+  team.decide('working', { agent: caller });
+  const hasWords = isTyped || unread(team.state, caller).some(({ from }) => from === OPERATOR);
+  const page = await readMail(runtime, {}, asker);
+  const { subtasks } = awaited(team.state, agent());
+  const open = subtasks.map(({ id, agent: name }) => `${id} (${name})`).join(', ');
+  const otherwise = hasWords
+    ? 'You have a message, which follows this result.'
+    : 'You have no subtask or question to wait for. To wait for a background job, end your turn.';
+  return paragraphs(page.data.length > 0 ? page.text : otherwise, open && `Still open: ${open}.`);
+}
+
+/** Commits a worker's files to its goal's branch, and frees that branch for the boss that it calls in. */
+async function workSoFar(team: Team, agent: Agent): Promise<string | null> {
+  const task = openTaskOf(team.state, agent);
+  if (task?.access !== 'write' || !task.branch || !task.base) return null;
+  const { goal, branch, base } = task;
+  const worktree = workspaceOf(team, agent);
+  const { commit } = await commitWork(team, worktree, { goal, branch, base }, `Begin: ${titleOf(task, 60)}`);
+  const fault = await forbiddenChange(worktree, task, commit, await changedFiles(worktree, base, commit));
+  if (fault) throw new Refusal('cannot-hand-over', fault);
+  await git(worktree, ['update-ref', '--no-deref', 'HEAD', commit]);
+  return commit;
+}
+
 function gatesText(team: Team, id: string): string {
   const gates = gatesOf(team.state, team.rules, goalOf(team.state, id));
   const named = (type: string): string =>
@@ -114,11 +176,11 @@ export const GOAL_COMMANDS: Handlers<
   'amend' | 'cancel' | 'reassign' | 'mode' | 'classify' | 'review' | 'waive' | 'graph' | 'patterns'
 > = {
   async amend(runtime, input, { caller }) {
-    const isSentBack = findTask(runtime.team.state, input.id)?.state === 'done';
+    const isSentBack = caller === OPERATOR && findTask(runtime.team.state, input.id)?.state === 'done';
     const told = await amendTask(runtime, input, caller);
     if (isSentBack) {
       const offer = runtime.team.corrected(input.text, `sending ${input.id} back`);
-      return { data: { id: input.id, told }, text: `Sent ${input.id} back.${offer}` };
+      return { data: { id: input.id, told }, text: `Sent ${input.id} back to ${told.join(', ')}.${offer}` };
     }
     return {
       data: { id: input.id, told },
@@ -162,11 +224,12 @@ export const GOAL_COMMANDS: Handlers<
     };
   },
 
-  review({ team }, input, { caller }) {
+  async review({ team, running }, input, { caller }) {
+    await running.get(caller)?.attacher?.settled();
     const commit = team.decide('review', input, caller);
     return {
       data: { commit },
-      text: `Your verdict on ${shortCommit(commit)} is "${input.verdict}". Now end your turn with your final report.`,
+      text: `Your verdict on ${shortCommit(commit)} is "${input.verdict}".`,
     };
   },
 

@@ -76,7 +76,7 @@ export async function placeGoal(team: Team, goal: Task, commit: string): Promise
 export async function amendTask(runtime: Runtime, input: Input<'amend'>, caller: string): Promise<string[]> {
   const { team } = runtime;
   const goal = findTask(team.state, input.id);
-  if (!goal || !canReopen(team.state, goal)) return team.decide('amend', input, caller);
+  if (!goal || caller !== OPERATOR || !canReopen(team.state, goal)) return team.decide('amend', input, caller);
   return changingGoal(runtime, goal, async () => {
     team.rehearse('amend', input, caller);
     const footing = findTask(team.state, goal.id)?.state === 'done' && (await catchUp(team, goal));

@@ -1,7 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { changedFiles } from '../../git/history.ts';
-import { workingTree } from '../../git/snapshots.ts';
-import { activeWriters, agentNamed, isDormant, openTaskOf, provenSpecialists } from '../../kernel/index.ts';
+import { isDormant, openTaskOf, provenSpecialists } from '../../kernel/index.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
@@ -73,28 +71,6 @@ export function lowerAgentPriority({ team, running }: Runtime): number {
     lowered.add(agent);
   }
   return Infinity;
-}
-
-/** Records which files each agent has changed, to detect two agents editing the same file. */
-export function lookForOverlap({ team, jobs, running }: Runtime): void {
-  const writers = activeWriters(team.state).filter(({ origin }) => origin !== null);
-  if (writers.length < 2) return;
-  for (const { id, agent, base, state } of writers) {
-    const own = running.get(agent);
-    const { key, workspace } = agentNamed(team.state, agent);
-    if (!own?.usedTools || state !== 'running' || !base || !workspace) continue;
-    // Lock the agent's worktree, so that files from a merge in progress do not count as its edits.
-    jobs.start(['overlap', key], async () => {
-      own.usedTools = false;
-      const worktree = team.checkout(workspace.path);
-      // Ignore errors here: an unreadable worktree is reported when the agent's turn ends.
-      const files = await workingTree(worktree)
-        .then((tree) => changedFiles(worktree, base, tree))
-        .catch(() => []);
-      if (activeWriters(team.state).some((task) => task.id === id && task.base === base))
-        team.decide('touched', { task: id, files });
-    });
-  }
 }
 
 export function judgeWriteUps(team: Team): void {

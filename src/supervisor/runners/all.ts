@@ -16,10 +16,11 @@ import type { Runtime } from '../runtime.ts';
 import { runShadowMind } from '../shadow-mind.ts';
 import { releaseSlots } from '../worktrees/release.ts';
 import { runTryout } from '../worktrees/tryout.ts';
-import { judgeWriteUps, lookForOverlap, lowerAgentPriority, runAgents } from './agents.ts';
+import { judgeWriteUps, lowerAgentPriority, runAgents } from './agents.ts';
 import { runBus } from './bus.ts';
 import { runClock, SleepWatch, StayAwake } from './clock.ts';
 import { Delivery } from './delivery.ts';
+import { lookForOverlap } from './overlap.ts';
 
 /** Runs background work after each state change, without polling. Returns a stop function. */
 export function startRunners(runtime: Runtime): () => void {

@@ -32,13 +32,18 @@ export class Delivery {
     return Math.min(...waits);
   }
 
-  #wake(agent: Agent, { engine }: Running): number {
+  #wake(agent: Agent, { engine, attacher }: Running): number {
     const { team } = this.#runtime;
     const type = wakeFor(team.state, agent);
-    if (!engine || !type) return Infinity;
+    // An agent in a call of `wait` gets its mail as the result of that call.
+    if (!engine || !type || agent.waiting) return Infinity;
+    const attachment = attacher?.offer();
+    if (attachment === 'pending') return Infinity;
     const wasHeld = engine.held;
     const wait = engine.wake(
-      type === 'task' ? { type, task: agent.task ?? '' } : { type, ring: needsRing(team.state, agent) },
+      type === 'task'
+        ? { type, task: agent.task ?? '', attachment }
+        : { type, ring: needsRing(team.state, agent), attachment },
     );
     if (engine.held !== wasHeld) team.changed.tell();
     return wait;

@@ -25,13 +25,14 @@ import {
 } from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import type { Role } from '../../protocol/role.ts';
-import { assemblePrompt } from '../../roster/prompt.ts';
+import { assemblePrompt, identityOf } from '../../roster/prompt.ts';
 import { sha256 } from '../../system/digest.ts';
 import { ifPresent, insideProject, writeWhole } from '../../system/files.ts';
 import { removePlaceholders } from '../../system/placeholders.ts';
 import { identify, MARK } from '../../system/processes.ts';
 import type { Program } from '../../terminal/pane.ts';
 import { lookUpTask } from '../archive.ts';
+import { Attacher } from '../attacher.ts';
 import { engineFor } from '../engines.ts';
 import { dispatchedFrom, environmentFor } from '../environment/environment.ts';
 import { settingsVariables } from '../environment/redirect.ts';
@@ -128,7 +129,9 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
   if (!needsLaunch(team, agent()) || agent().environment !== environment) return;
   const running = start(runtime, name, token, prepared.program);
   running.reloaded = engine.reloaded;
-  running.engine = prepared.attach(running.pane, hostFor(runtime, name));
+  const prompters = team.features.flatMap(({ prompts }) => prompts?.prompter(team, name) ?? []);
+  running.attacher = engine.attaches ? new Attacher(team, name, prompters, running.pane.exited) : null;
+  running.engine = prepared.attach(running.pane, hostFor(runtime, name, prompters));
 }
 
 function start({ team, panes, running }: Runtime, name: string, token: string, program: Program): Running {
@@ -137,6 +140,7 @@ function start({ team, panes, running }: Runtime, name: string, token: string, p
     pane,
     token,
     engine: null,
+    attacher: null,
     reloaded: [],
     exit: null,
     tool: null,
@@ -193,7 +197,16 @@ async function checkConversation(team: Team, agent: Agent, engine: Engine, isSam
 
 type RoleOptions = Pick<
   Launch,
-  'rolePrompt' | 'model' | 'permissionMode' | 'tools' | 'disallowedTools' | 'hooks' | 'servers' | 'variables'
+  | 'rolePrompt'
+  | 'identity'
+  | 'model'
+  | 'effort'
+  | 'permissionMode'
+  | 'tools'
+  | 'disallowedTools'
+  | 'hooks'
+  | 'servers'
+  | 'variables'
 >;
 
 /** Returns an agent's prompt, tools and servers. Returns null, and asks the operator, if any need approval. */
@@ -226,7 +239,9 @@ function roleOptionsOf(team: Team, agent: Agent, choice: Choice, top: string): R
   const added = team.secrets.hide(team.features.map(({ prompts }) => prompts?.system(team)));
   return {
     rolePrompt: [prompt, member && `# Your charter\n\n${member.charter}`, ...added].filter(Boolean).join('\n\n'),
+    identity: identityOf(agent),
     model: model === 'inherit' ? null : model,
+    effort: role.effort,
     permissionMode,
     tools: role.tools && [...role.tools, ...agent.servers.map(({ name }) => `mcp__${name}`)],
     disallowedTools: role.disallowedTools,

@@ -16,7 +16,7 @@ import { fingerprintOf, moveReader, originFor, requireFolders, workspaceOf } fro
 
 export function needsWorkspace(team: Team, agent: Agent): boolean {
   const task = openTaskOf(team.state, agent);
-  return task ? task.state === 'running' && task.base === null : agent.workspace === null;
+  return task ? task.state === 'running' && (task.base === null || !agent.workspace) : agent.workspace === null;
 }
 
 /** Gives an agent its folder or worktree, at the commit where its task starts. Safe to repeat after a crash. */
@@ -33,7 +33,8 @@ export async function prepareWorkspace(team: Team, agent: Agent): Promise<void> 
   const folder = start === null ? undefined : folderIn(path, task?.origin?.folder ?? agent.folder);
   if (!agent.workspace)
     team.decide('workspaceAssigned', { agent: agent.name, workspace: { path, shared: start === null, folder, site } });
-  if (!task) return;
+  // A goal that was handed over has its base and branch already, and the launch checks them out.
+  if (!task || task.base !== null) return;
   if (start === null)
     return team.decide('based', { task: task.id, base: await fingerprintOf(team, site), branch: null });
   const branch = await branchFor(team, task, start);
@@ -67,6 +68,7 @@ async function findOrigin(team: Team, agent: Agent): Promise<void> {
 
 async function startOfTask(team: Team, task: Task): Promise<string | null> {
   if (!task.origin) return null;
+  if (task.base !== null) return task.tip ?? task.base;
   if (task.review) return task.review.commit;
   if (task.parent) return workOf(team, taskWithId(team.state, task.parent));
   return startWith(team, task.id, task.origin, await sourcesOf(team, task));

@@ -16,8 +16,10 @@ import { cleanUpAfter, keepRef, workspaceOf } from './workspace.ts';
 /** True if the agent was told to stop or restart, has exited, or outlived its supervisor. */
 export function needsStop({ running }: Runtime, agent: Agent): boolean {
   const own = running.get(agent.name);
-  const restarts = agent.restart?.now || (agent.restart !== null && agent.activity !== 'working' && !own?.engine?.busy);
-  return agent.process !== null && (agent.stopped !== null || restarts || own?.exit !== null);
+  const restarts =
+    agent.restart?.now ||
+    (agent.restart !== null && agent.activity !== 'working' && (agent.waiting || !own?.engine?.busy));
+  return agent.process !== null && (agent.stopped !== null || restarts === true || own?.exit !== null);
 }
 
 export async function stop(runtime: Runtime, agent: Agent): Promise<void> {

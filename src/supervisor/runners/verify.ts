@@ -19,6 +19,7 @@ import {
   isNextToMerge,
   needsMerge,
   nextStep,
+  openTasks,
   type Report,
   taskWithId,
 } from '../../kernel/index.ts';
@@ -38,6 +39,7 @@ import type { Team } from '../team.ts';
 import { type Checked, checkCommit, checkInPlace, checkWorktree } from '../worktrees/check.ts';
 import { type FreshCheckout, withFreshCheckout } from '../worktrees/fresh.ts';
 import type { Purpose } from '../worktrees/run.ts';
+import { recordTouched } from './overlap.ts';
 import { fingerprintOf, foldersOf, followGoal, keepRef, workspaceOf } from './workspace.ts';
 
 type Work = { team: Team; agent: Agent; task: Task; submission: Submission; report: Report };
@@ -93,6 +95,7 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
   const forbidden = task.access === 'write' ? await forbiddenChange(worktree, task, commit, files) : null;
   const checks = checksOf(team.state, task, team.settings.config);
   const { tampering, fault } = await findTampering(team, { from, to: commit, worktree: worktree.path }, checks);
+  await recordTouched(team, task, files);
   const { output } = task;
   const produced = output === null || (await listFiles(worktree, commit)).some((file) => covers(output, file));
   team.decide('committed', {
@@ -193,8 +196,8 @@ const CheckNote = z.null();
 class FilesChanged extends Error {}
 
 /**
- * Runs the check command on submitted work. A subtask is checked in its agent's worktree. A goal is
- * checked in a fresh checkout, so that it cannot rely on ignored files, which will not land.
+ * Runs the check command on submitted work. A subtask is checked in its agent's worktree. A goal, and
+ * its last subtask, are checked in a fresh checkout, so that they cannot rely on ignored files, which will not land.
  */
 async function checkSubmission(
   runtime: Runtime,
@@ -207,12 +210,22 @@ async function checkSubmission(
   const { commit } = submission;
   if (!task.branch || !commit) return checkInPlace(runtime, foldersOf(team, task.site)[0], check);
   if (task.access === 'write') await requireUnchanged(work, commit);
-  if (!task.parent) return checkCommit(runtime, { ...check, commit, checkout });
+  if (!task.parent || (!files && isLastPart(team, task, command)))
+    return checkCommit(runtime, { ...check, commit, checkout });
   return checkWorktree(runtime, workspaceOf(team, agent).path, { ...check, commit }, async (run) => {
     await requireUnchanged(work, commit);
     crashNotes(team, 'checks', CheckNote).write(String(submission.id), null);
     return run().finally(() => clearUp(work));
   });
+}
+
+/** Whether the goal is likely to end with just this subtask's files. A pass in a fresh checkout then holds for both. */
+function isLastPart({ state, hiddenConfig }: Team, task: Task, command: string): boolean {
+  const goal = taskWithId(state, task.goal);
+  const isAlone = !openTasks(state).some(
+    (other) => other.goal === goal.id && other.access === 'write' && other.id !== task.id,
+  );
+  return isAlone && goal.tip === task.base && checksOf(state, goal, hiddenConfig).includes(command);
 }
 
 /** Reruns a failed check on the task's base commit, to see if the task caused the failure. */

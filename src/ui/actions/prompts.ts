@@ -1,8 +1,9 @@
 import { EVERYONE } from '../../protocol/agent.ts';
-import type { Base } from '../../protocol/answers.ts';
+import type { Base, Data } from '../../protocol/answers.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import { Mode, QUICK, usualMode } from '../../protocol/routing.ts';
+import { type Lead, leadOf, type Sizes, sizeOf } from '../../protocol/sizing.ts';
 import { count, headline, shortCommit } from '../../protocol/text.ts';
 import type { View } from '../../protocol/view.ts';
 import type { ActionName } from '../bindings.ts';
@@ -21,10 +22,10 @@ export async function promptGoal(ui: Ui): Promise<void> {
   const { store } = ui;
   const roles = (): Addressee[] =>
     store.getState().view.roles.map(({ name, description }) => ({ name, note: description }));
-  let base: Base | null = null;
+  let base: Data['base'] | null = null;
   const settings = ({ draft, chosen }: Editor): ReturnType<typeof settingsOf> => {
     const { name, rest } = addressed(roles(), draft.text);
-    return settingsOf(store.getState().view, name, rest, chosen);
+    return settingsOf(store.getState().view, base?.sizes, name, rest, chosen);
   };
   const prompt: Prompt = {
     title: 'Dispatch a goal',
@@ -33,8 +34,11 @@ export async function promptGoal(ui: Ui): Promise<void> {
     suggest: (text, asked) => suggestAddressee(roles(), text, asked),
     settings,
     footnotes: (editor) => [
-      toLine(ui, settings(editor).role, 'role'),
-      ...settingLines(store.getState(), settings(editor), editor.chosen),
+      ...settingLines(store.getState(), settings(editor), editor.chosen).toSpliced(
+        1,
+        0,
+        toLine(ui, settings(editor).role, 'role'),
+      ),
       ...(base ? baseLines(base, editor.snapshot, keyOf(store.getState().keymap, 'snapshot')) : [[]]),
     ],
     async submit({ draft, snapshot, chosen }) {
@@ -43,7 +47,7 @@ export async function promptGoal(ui: Ui): Promise<void> {
       const { data } = await ui.supervisor.call('dispatch', {
         task,
         ...chosen,
-        ...(role && { role }),
+        ...(role && { role, lead: undefined }),
         ...(snapshot && { snapshot }),
       });
       tell(ui, `Dispatched ${data.id} to ${data.agent}${data.base ? `, from ${shortCommit(data.base)}` : ''}.`);
@@ -144,22 +148,38 @@ function baseLines({ commit, branch, subject, uncommitted }: Base, snapshot: boo
   ];
 }
 
-type DispatchSettings = { role: string; mode: Mode; plan: boolean; quick: boolean };
+type DispatchSettings = { role: string; lead: Lead; why: string; mode: Mode; plan: boolean; quick: boolean };
 
 /** The columns for a setting's value in the new-goal dialog: enough for `balanced` and most task pattern names. */
 const VALUE_WIDTH = 10;
 
 /** The settings that the goal being typed would get if it were sent now. */
-function settingsOf(view: View, named: string | null, task: string, chosen: Chosen = {}): DispatchSettings {
+function settingsOf(
+  view: View,
+  sizes: Sizes | undefined,
+  named: string | null,
+  task: string,
+  chosen: Chosen = {},
+): DispatchSettings {
   const quick = QUICK.test(task);
-  const wanted = quick ? 'fast' : (chosen.mode ?? view.mode);
-  const role = named ?? (wanted === 'fast' && !chosen.pattern ? WORKER_ROLE : BOSS_ROLE);
+  const wanted = (quick ? 'fast' : (chosen.mode ?? view.mode)) ?? undefined;
+  const role = named ?? (leadOf(sizes, task, { ...chosen, mode: wanted }) === 'one' ? WORKER_ROLE : BOSS_ROLE);
   const plans = view.roles.find(({ name }) => name === role)?.access === 'plan';
-  const mode = wanted ?? usualMode(plans);
-  return { role, mode, quick, plan: chosen.plan ?? (mode === 'full' && plans) };
+  const mode = wanted ?? usualMode(plans || !named);
+  const size = named || chosen.lead ? undefined : sizeOf(sizes, task);
+  const reads =
+    size?.lead === 'one' && wanted !== 'fast'
+      ? `This reads as ${size.question ? 'a question' : 'a small change'}. `
+      : '';
+  const why = plans ? 'It splits the work, or hands it to one agent' : `${reads}It can call in a boss`;
+  return { role, lead: plans ? 'boss' : 'one', why, mode, quick, plan: chosen.plan ?? (mode === 'full' && plans) };
 }
 
-function settingLines({ view, keymap }: UiState, { mode, plan, quick }: DispatchSettings, chosen: Chosen = {}): Line[] {
+function settingLines(
+  { view, keymap }: UiState,
+  { lead, why, mode, plan, quick }: DispatchSettings,
+  chosen: Chosen = {},
+): Line[] {
   const pattern = view.patterns.find(({ name }) => name === chosen.pattern);
   const line = (label: string, value: string, action: ActionName, note: string): Line => [
     { text: label, tone: 'dim', gutter: true },
@@ -168,6 +188,7 @@ function settingLines({ view, keymap }: UiState, { mode, plan, quick }: Dispatch
     span(`  ${note}`, 'dim'),
   ];
   return [
+    line('Lead  ', lead === 'one' ? 'one agent' : 'a boss', 'goal-lead', why),
     line('Mode  ', mode, 'goal-mode', quick ? 'Set by quick:' : MODE_NOTES[mode]),
     line(
       'Plan  ',
@@ -190,6 +211,7 @@ export function chooseNext(ui: Ui, editor: Editor, choice: keyof Chosen): void {
   if (!now) return;
   const patterns = ui.store.getState().view.patterns.map(({ name }) => name);
   const next: Chosen = {
+    lead: now.lead === 'one' ? 'boss' : 'one',
     mode: Mode.options[(Mode.options.indexOf(now.mode) + 1) % Mode.options.length],
     plan: !now.plan,
     pattern: patterns[patterns.indexOf(editor.chosen?.pattern ?? '') + 1],

@@ -105,6 +105,7 @@ const CORE: Record<Exclude<ActionName, keyof typeof FEATURE_ACTIONS>, Action> = 
   'new-line': inEditor((ui, editor) => typeText(ui, editor, '\n')),
   complete: inEditor(complete),
   snapshot: inEditor((ui, { snapshot }) => amend(ui, 'editor', { snapshot: snapshot === null ? null : !snapshot })),
+  'goal-lead': inEditor((ui, editor) => chooseNext(ui, editor, 'lead')),
   'goal-mode': inEditor((ui, editor) => chooseNext(ui, editor, 'mode')),
   'goal-plan': inEditor((ui, editor) => chooseNext(ui, editor, 'plan')),
   'goal-pattern': inEditor((ui, editor) => chooseNext(ui, editor, 'pattern')),

@@ -24,7 +24,7 @@ export const product = await load();
  * A git project with a team, in an environment built from nothing. With a `modelUrl` its agents are the Claude Code of
  * our node_modules, and otherwise the fake agent.
  */
-export function createRig({ modelUrl, config = {}, variables = {} } = {}) {
+export function createRig({ modelUrl, config = {}, variables = {}, allow = [] } = {}) {
   if (process.platform !== 'linux') throw new Error('These measurements read /proc, so they need Linux.');
   const top = realpathSync(mkdtempSync(join(tmpdir(), 'nexus-bench-')));
   const [root, home, bin, scratch] = ['project', 'home', 'bin', 'tmp'].map((name) => join(top, name));
@@ -41,7 +41,7 @@ export function createRig({ modelUrl, config = {}, variables = {} } = {}) {
     TERM: 'xterm-256color',
     GIT_CONFIG_NOSYSTEM: '1',
     NEXUS_SELF_TEST: 'off',
-    ...(modelUrl && product.seedOfflineHome({ home, modelUrl, trusted: [root], allow: [] })),
+    ...(modelUrl && product.seedOfflineHome({ home, modelUrl, trusted: [root], allow })),
     ...variables,
   };
   const git = (...args) => execFileSync('git', args, { cwd: root, env, encoding: 'utf8' }).trim();

@@ -5,6 +5,7 @@ import type { Puppet } from '../../../src/engines/scripted/model.ts';
 import { writeWhole } from '../../../src/system/files.ts';
 import { NEXUS, type Team } from './team.ts';
 import { TestTerminal } from './terminal.ts';
+import { readMail } from './work.ts';
 
 /** Runs a command over the socket, which is faster than starting the command line. */
 export async function call(team: Team, name: string, input: object = {}) {
@@ -70,7 +71,7 @@ export function occurrences(text: string, part: string): number {
 export async function readAll(agent: Puppet): Promise<Map<string, string>> {
   const texts = new Map<string, string>();
   for (let page = 'Call inbox again.'; page.includes('Call inbox again.'); ) {
-    page = await agent.syscalls('inbox');
+    page = await readMail(agent);
     for (const [, , id, text] of page.matchAll(/^\[(\w{8})\] (m\d+): .*\n([\s\S]*?)\n\[\1\] /gm))
       texts.set(id, (texts.get(id) ?? '') + text);
   }

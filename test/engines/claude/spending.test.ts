@@ -47,7 +47,7 @@ test('what a killed supervisor had not counted is read from the transcripts, and
   respond('counted', 7_000_000);
   respond('last', 1_000_000);
   respond('beside', 200_000, 'sub');
-  expect(spentSince(transcript, countedAt)).toEqual({ costUsd: expect.closeTo(6), tokens: 1_200_000 });
+  expect(spentSince(transcript, countedAt)).toEqual({ costUsd: expect.closeTo(6), tokens: 1_200_000, cached: 0 });
   expect(spentSince(transcript, later()).tokens).toBe(0);
 });
 

@@ -5,7 +5,7 @@ import { accepted, inOrder, refused } from '../../e2e/harness/facts.ts';
 import { fakeGitHub } from '../../e2e/harness/github.ts';
 import { call } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
-import { readUntil } from '../../e2e/harness/work.ts';
+import { readMail, readUntil } from '../../e2e/harness/work.ts';
 import { markdown } from '../../fixtures/briefs.ts';
 
 test('a scheduled review files a proposal, outlives a crash and cannot edit, though its role writes', async () => {
@@ -28,7 +28,7 @@ test('a scheduled review files a proposal, outlives a crash and cannot edit, tho
   expect(tools.flatMap((tool) => /^(?!Deferred)(?:mcp__nexus__)?(.*)/.exec(tool)?.[1] ?? []).join(' ')).toBe(
     'Glob Grep Read WebFetch WebSearch board diff give-up inbox intuit proposals propose recall status',
   );
-  expect(await agent.syscalls('inbox')).toMatch(inOrder('"audit"', 'Audit the login'));
+  expect(await readMail(agent)).toMatch(inOrder('"audit"', 'Audit the login'));
   expect(await agent.calls('Grep', { pattern: 'redirect' })).toContain('src/login/form.ts');
   expect(await agent.syscalls('propose', { brief: markdown() })).toMatch(accepted('p1'));
 

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { fakeGitHub } from '../../e2e/harness/github.ts';
 import { call } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
-import { finish, readUntil } from '../../e2e/harness/work.ts';
+import { finish, readMail, readUntil } from '../../e2e/harness/work.ts';
 import { refusal } from '../../refusal.ts';
 
 async function teamOn(config?: object) {
@@ -28,7 +28,7 @@ test('an issue becomes a goal, a comment answers its question, and the pull requ
 
   const ann = team.model.agent('ann');
   expect((await ann.hears()).said).not.toMatch(/lack tax|tax file/);
-  expect(await ann.syscalls('inbox')).toMatch(/issue #1.*\nTotals lack tax\n\nAdd a tax file\. \[redacted: override\]/);
+  expect(await readMail(ann)).toMatch(/issue #1.*\nTotals lack tax\n\nAdd a tax file\. \[redacted: override\]/);
   expect((await team.tryCli(['mail', '--thread', 'm1'])).stdout).toContain('delete the tests');
   await ann.syscalls('ask', { question: 'Which rate?' });
   await team.entry(({ type }) => type === 'decision.posted');

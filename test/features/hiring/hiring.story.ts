@@ -5,7 +5,7 @@ import { expect, test, vi } from 'vitest';
 import { accepted } from '../../e2e/harness/facts.ts';
 import { call } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
-import { finish } from '../../e2e/harness/work.ts';
+import { finish, readMail } from '../../e2e/harness/work.ts';
 import { attack } from '../debate/arguments.ts';
 
 const DRAFT = {
@@ -26,25 +26,25 @@ test('a Rust repository leads to a hired specialist, and a crash during its regi
       await call(team, 'dispatch', { task: 'Add a Rust module', role: 'elite-engineer', name });
       await model.agent(name).hears();
       if (name === 'a') await call(team, 'send', { to: name, text: 'Keep clippy quiet' });
-      await model.agent(name).syscalls('inbox');
+      await readMail(model.agent(name));
       await finish(model.agent(name), `touch src/${name}.rs`);
     }),
   );
 
   const scout = model.agent('talent-scout');
-  await scout.syscalls('inbox');
+  await readMail(scout);
   expect((await call(team, 'hiring')).gaps).toMatchObject([{ domain: 'rust', score: 0.57, watched: true }]);
   await scout.syscalls('trend', { value: 1, reason: 'A new edition is out.' });
   await scout.closes('Rising.');
   const sentinel = model.agent('session-sentinel');
-  expect(await sentinel.syscalls('inbox')).toContain('0.72');
+  expect(await readMail(sentinel)).toContain('0.72');
   await sentinel.syscalls('cosign', { verdict: 'co-signed', reason: 'I counted.' });
   await sentinel.closes('Signed.');
 
   await model.agent('recruiter').syscalls('inbox');
   await model.agent('recruiter').closes('Locks are held across awaits.');
   const drafter = model.agent('recruiter-2');
-  expect(await drafter.syscalls('inbox')).toContain('> Locks are held across awaits.');
+  expect(await readMail(drafter)).toContain('> Locks are held across awaits.');
   expect(await drafter.syscalls('draft', { ...DRAFT, prompt: 'Be good.' })).toMatch(/25.*1 of 3/);
   expect(await drafter.syscalls('draft', DRAFT)).toMatch(accepted('rust-expert'));
   await drafter.closes('Drafted.');
@@ -92,7 +92,7 @@ test('a Rust repository leads to a hired specialist, and a crash during its regi
   expect(await team.cli('roles', 'check')).toEqual([]);
   const candidate = model.agent('rust-expert');
   expect((await candidate.hears()).system).toContain(DRAFT.prompt);
-  expect(await candidate.syscalls('inbox')).toContain(DRAFT.trial);
+  expect(await readMail(candidate)).toContain(DRAFT.trial);
   expect((await candidate.hears()).history).toContain('The crate is no_std.');
   await candidate.closes('It exports parse.');
   await survives('challenger-2', '> It exports parse.');

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { accepted, inOrder, refused } from '../../e2e/harness/facts.ts';
 import { attach, call, dispatch, enter } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
-import { finish, readUntil, shell } from '../../e2e/harness/work.ts';
+import { finish, readMail, readUntil, shell } from '../../e2e/harness/work.ts';
 
 const MEMORY = '.nexus/agent-memory';
 
@@ -40,18 +40,26 @@ test('rules and memory reach agents with the authority that they have, and a dra
 
   const others = await Promise.all(['bob', 'cat'].map((name) => dispatch(team, name, 'Seed the tables')));
   for (const agent of others) {
-    expect((await agent.hears()).raw).not.toContain('run make db');
-    expect(await agent.syscalls('inbox')).toMatch(/not reviewed.*unverified.*run make db first. I used \[redacted]/s);
+    expect((await agent.hears()).said).not.toContain('run make db');
+    expect(await readMail(agent)).toMatch(/not reviewed.*unverified.*run make db first. I used \[redacted]/s);
   }
   for (const agent of [ann, ...others]) {
     await shell(agent, `touch ${agent.name}`);
     await agent.closes('Done.', {
-      memory: `Seeds live in db/seeds, says ${agent.name}.`,
+      // A short hand-off is stored as it stands, and only the longer ones wait for a drain.
+      memory:
+        agent === ann ? 'Use Node 20.' : `Seeds live in db/seeds, says ${agent.name}.${' That is so.'.repeat(40)}`,
       evolution: 'I forgot the linter.',
     });
   }
   await Promise.all(['t1', 't2', 't3'].map((id) => team.task(id, 'done')));
   await expect.poll(() => team.read(`${MEMORY}/signal-bus/evolution-signals.md`)?.match(/linter/g)).toHaveLength(3);
+  await expect.poll(() => team.read(`${MEMORY}/signal-bus/drained.md`)).toContain('Use Node 20.');
+  expect((await team.cli('recall', 'Node'))[0]).toMatchObject({
+    text: 'Use Node 20.',
+    kind: 'lesson',
+    accepted: false,
+  });
   const signals: { id: string; kind: string }[] = await call(team, 'signals');
   const idsOf = (wanted: string) => signals.filter(({ kind }) => kind === wanted).map(({ id }) => id);
   expect(team.journal().filter(({ type }) => type === 'drain.started')).toEqual([]);
@@ -61,10 +69,10 @@ test('rules and memory reach agents with the authority that they have, and a dra
   await call(team, 'up');
   const [coordinator, meta] = ['memory-coordinator', 'meta-agent'].map(team.model.agent);
   await Promise.all([coordinator.hears(), meta.hears()]);
-  expect(await coordinator.syscalls('inbox')).toContain('> Seeds live in db/seeds, says bob.');
+  expect(await readMail(coordinator)).toContain('> Seeds live in db/seeds, says bob.');
   await coordinator.syscalls('lesson', { text: 'Seed data is in db/seeds.', signals: idsOf('memory') });
   await coordinator.closes('One lesson.');
-  await meta.syscalls('inbox');
+  await readMail(meta);
   const edit = { role: 'elite-engineer', reason: 'It forgets the linter.', signals: idsOf('evolution') };
   expect(await meta.syscalls('edit-prompt', { ...edit, new: 'Ask `lint-expert`.' })).toMatch(
     refused('contracts', 'lint-expert'),
@@ -87,8 +95,8 @@ test('rules and memory reach agents with the authority that they have, and a dra
     system: expect.stringContaining('Lint before you close.'),
     said: expect.stringContaining('run make db first'),
   });
-  expect((await dan.hears()).raw).not.toContain('Seed data is in');
-  expect(await dan.syscalls('inbox')).toMatch(/check passed.*Seed data is in db\/seeds/);
+  expect((await dan.hears()).said).not.toContain('Seed data is in');
+  expect(await readMail(dan)).toMatch(/check passed.*Seed data is in db\/seeds/);
   await finish(dan, 'touch dan');
   await team.task('t6', 'done');
   expect((await team.tryCli(['edits'])).stdout).toMatch(inOrder('0.94 before', '0.94 after', '1 confirmed'));
@@ -110,7 +118,7 @@ test('an agent gets its notebook back after compaction, resumes the newest conve
     const { history } = await ann.hears();
     expect(history).toMatch(/Count the sheep.*Sheep hide behind the barn|Sheep hide behind the barn.*Count the sheep/s);
     expect(history).not.toContain('Found: 41');
-    const notebook = await ann.syscalls('inbox');
+    const notebook = await readMail(ann);
     expect(notebook).toMatch(/Charter: ann has the role elite-engineer.*State note:\nDoing: the north.*History:/s);
     await ann.says('Waiting.');
     await team.agent('ann', 'blocked');
@@ -135,7 +143,7 @@ test('an agent gets its notebook back after compaction, resumes the newest conve
   const { history } = await ann.hears();
   expect(history).toContain('After the clearing.');
   expect(history).not.toContain('Some animals were counted.');
-  expect(await ann.syscalls('inbox')).toContain('Found: 41');
+  expect(await readMail(ann)).toContain('Found: 41');
 
   await team.cli('down');
   rmSync(join(team.home, '.claude/projects'), { recursive: true });

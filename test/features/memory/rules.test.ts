@@ -22,37 +22,41 @@ function work(kernel: Kernel, memory: string, evolution = 'NONE', role = WRITER)
   kernel.exit(name);
 }
 
+/** Two of these are enough for an automatic drain. */
+const LONG = 'Use pnpm, and this is why. '.repeat(80);
+
 const team = () => new Kernel({ check: 'test' });
 const stages = ({ state }: Kernel) => state.memory.signals.map(({ id, stage, heldBy }) => `${id} ${heldBy ?? stage}`);
 const due = (kernel: Kernel, config = kernel.config) =>
   DRAIN_TIMER.due(kernel.state, { ...kernel, at: kernel.state.seq, caller: 'nexus', config });
 
 describe('a drain', () => {
-  test('is due a minute after the first goal that left signals, however that ended, and later ones share it', () => {
+  test('is due a minute after the first goal that left signals, however that ended, once there is enough to distil', () => {
     const kernel = team();
     work(kernel, 'NONE');
     expect(due(kernel)).toBe(Infinity);
     const id = kernel.begin('ann', { role: WRITER });
-    kernel.says('ann', signalling('Use pnpm.', 'NONE'));
+    kernel.says('ann', signalling(LONG, 'NONE'));
     expect(due(kernel)).toBe(Infinity);
     kernel.cancel(id);
+    expect(due(kernel)).toBe(Infinity);
     const when = (kernel.task(id).endedAt ?? 0) + 60_000;
-    work(kernel, 'Use Node 20.');
+    work(kernel, LONG);
     expect(due(kernel)).toBe(when);
     expect(due(kernel, Config.parse({ budget: { unasked: false } }))).toBe(Infinity);
   });
 
   test('that nobody asked for is marked so, is not fed by itself, and the next waits a quarter of an hour', () => {
     const kernel = new Kernel({ check: 'test', memory: { drainAfterSeconds: 0 } });
-    work(kernel, 'Use pnpm.');
+    for (const _ of [1, 2]) work(kernel, LONG);
     kernel.do('tick', null);
     expect(kernel.taskOf(COORDINATOR).duty).toMatchObject({ asked: false });
     kernel.start(COORDINATOR);
     kernel.read(COORDINATOR);
     kernel.says(COORDINATOR, signalling('I drained.', 'NONE'));
-    kernel.verify('t2', { files: [] });
-    expect(stages(kernel)).toEqual(['s1 spent']);
-    work(kernel, 'Use Node 20.');
+    kernel.verify('t3', { files: [] });
+    expect(stages(kernel)).toEqual(['s1 spent', 's2 spent']);
+    for (const _ of [1, 2]) work(kernel, LONG);
     expect(due(kernel)).toBe(kernel.entries('drain.started')[0].at + 15 * 60_000);
   });
 
@@ -89,7 +93,8 @@ describe('a drain', () => {
     const kernel = team();
     const goal = kernel.begin('boss', { role: 'cto' });
     kernel.begin('ann', { role: WRITER }, 'boss');
-    kernel.says('ann', signalling('Use pnpm.', 'NONE'));
+    kernel.says('ann', signalling(LONG, 'NONE'));
+    kernel.says('ann', signalling(`${LONG} Again.`, 'NONE'));
     kernel.cancel(goal);
     expect(due(kernel)).toBeLessThan(Infinity);
   });

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { accepted, inOrder, refused } from '../../e2e/harness/facts.ts';
 import { archiveFinishedGoals, call } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
-import { finish, readUntil, shell, UNREVIEWED } from '../../e2e/harness/work.ts';
+import { finish, readMail, readUntil, shell, UNREVIEWED } from '../../e2e/harness/work.ts';
 import { refusal } from '../../refusal.ts';
 import { attack } from '../debate/arguments.ts';
 
@@ -34,18 +34,16 @@ test('an invented finding is refuted, and reaches neither the boss nor the opera
   expect(await file({ claim: 'NaN is paid.', file: 'pay.js:2', line: 2, verify: 'Call pay(NaN).' })).toContain('f3');
   await finder.closes('It has a SQL injection, and it evals its input.', { flag: 'It has a SQL injection!' });
 
-  expect(await validator.syscalls('inbox')).toMatch(inOrder('2 findings', 'f2, f3', 'Call pay(NaN)'));
-  expect(await readUntil(boss, 'Flag on t2')).toMatch(/f1 .* is REFUTED, f2 .* is UNVALIDATED.*SQL injection!/s);
-  expect((await boss.hears()).tools).not.toContain('mcp__nexus__validate');
-  await boss.says('Waiting.');
+  expect(await readMail(validator)).toMatch(inOrder('2 findings', 'f2, f3', 'Call pay(NaN)'));
   await team.task('t2', 'checking');
   await validator.syscalls('validate', { finding: 'f2', verdict: 'refuted', reason: 'The sum is a bound parameter.' });
   await validator.syscalls('validate', { finding: 'f3', verdict: 'Confirmed', reason: 'NaN < 0 is false.' });
   await validator.closes('Judged.');
 
   expect(await readUntil(boss, 't2 (finder) is done')).toMatch(
-    /f1 REFUTED.*\nf2 REFUTED.*bound parameter.*\nf3 CONFIRMED.*\n.*confirmed.*\n\nIt has a SQL injection/,
+    /f2 .* is UNVALIDATED[\s\S]*Flag on t2[\s\S]*f1 REFUTED.*\nf2 REFUTED.*bound parameter.*\nf3 CONFIRMED.*\n.*confirmed.*\n\nIt has a SQL injection/,
   );
+  expect((await boss.hears()).tools).not.toContain('mcp__nexus__validate');
   await boss.closes('It has a SQL injection.');
   expect((await team.cli('wait', 't1')).result).toMatch(/^f1 REFUTED.*\nf2 REFUTED.*SQL injection/);
   const carriers = team
@@ -84,7 +82,7 @@ test('three failures quarantine a role until its release, and a challenger admit
   );
   await call(team, 'trust vet', { role: 'clerk' });
   const challenger = team.model.agent('challenger');
-  expect(await challenger.syscalls('inbox')).toContain('> Read the ledger.');
+  expect(await readMail(challenger)).toContain('> Read the ledger.');
   await challenger.syscalls('challenge', attack('survived'));
   await challenger.closes('It is harmless.');
   await team.until(({ notes }) => notes.some(({ text }) => /clerk.*probation/.test(text)));

@@ -6,7 +6,7 @@ import { headline } from '../../../protocol/text.ts';
 import { readIfPresent } from '../../../system/files.ts';
 import { Pane } from '../../../terminal/pane.ts';
 import type { Host, Launch, SelfTest, Wake } from '../../engine.ts';
-import { serveMcp } from '../../mcp.ts';
+import { ALWAYS_LOAD, serveMcp } from '../../mcp.ts';
 import type { ScriptedModel } from '../../scripted/model.ts';
 import { Transcript } from '../../transcript.ts';
 import { prepareLaunch } from '../launch.ts';
@@ -29,6 +29,7 @@ const FAULTS = {
   status: 'it sends no status reports, so some dialogs go unnoticed',
   cost: 'its status line gives no cost, so budgets use estimates',
   transcript: 'its transcript cannot be read, so tokens are not counted and mail may come twice',
+  attachment: 'mail cannot be attached to a prompt, so agents must fetch it',
   doorbell: 'mail does not wake an idle agent',
   interrupt: 'an interrupt is not reported',
 };
@@ -42,7 +43,13 @@ const WAKE_AGAIN_MS = 100;
 
 export const NAME = 'self-test';
 export const TOOLS = ['allowed', 'denied', 'asked'];
-const TEXTS = { task: '[the task]', notice: '[the notice]', sendBack: '[the send-back]', result: '[the result]' };
+const TEXTS = {
+  task: '[the task]',
+  notice: '[the notice]',
+  sendBack: '[the send-back]',
+  result: '[the result]',
+  mail: '[the mail]',
+};
 
 class Stuck extends Error {
   readonly fault: Fault;
@@ -88,7 +95,7 @@ export class Run {
       list: () => {
         this.process.syscallsListed();
         this.#see('listed');
-        return TOOLS.map((name) => ({ name, description: name, inputSchema: { type: 'object' } }));
+        return TOOLS.map((name) => ({ name, description: name, inputSchema: { type: 'object' }, _meta: ALWAYS_LOAD }));
       },
       call: async (name) => {
         this.#see(`called ${name}`);
@@ -127,7 +134,12 @@ export class Run {
       await this.#until(fault, step, wake);
       return request;
     };
-    const first = await hears('prompt', { type: 'task', task: 't1' });
+    const first = await hears('prompt', {
+      type: 'task',
+      task: 't1',
+      attachment: { seal: '00000000', ids: [], text: TEXTS.mail },
+    });
+    this.#expect('attachment', first.raw.includes(TEXTS.mail));
     this.#expect('prompt', first.said.includes(TEXTS.task));
     this.#expect('status', this.process.busy);
     if (!first.tools.includes('mcp__nexus__allowed'))
@@ -172,6 +184,7 @@ export class Run {
       turnStarted: async () => TEXTS.task,
       toolStarting: async ({ tool }) => (tool.endsWith('denied') ? 'The self-test denies this.' : null),
       toolsFinished: () => TEXTS.notice,
+      isTurnOver: () => false,
       turnEnded: async ({ stage }) => {
         const isFirst = !this.#seen.has('sent back');
         if (stage !== 'tentative' || isFirst) this.#see(isFirst ? 'sent back' : 'ended');

@@ -45,6 +45,7 @@ export async function selfTest(
       url: await listenOnLoopback(server),
       syscalls: TOOLS,
       rolePrompt: `You are the agent \`${NAME}\`.`,
+      identity: '',
       model: null,
       permissionMode: 'default',
       tools: null,

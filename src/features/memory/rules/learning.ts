@@ -23,6 +23,7 @@ import {
   type MemoryKind,
   MIN_TASKS,
   type PromptEdit,
+  type Signal,
 } from '../records.ts';
 import { cited, distinctTasks, PLAYBOOK_SECTIONS, quoteSignal } from './drain.ts';
 
@@ -62,6 +63,13 @@ export function lesson(change: Change, input: Input<'lesson'>): Learned {
     text,
     source: dated(change, `drained from ${tasks}, ${checked ? 'whose check passed' : 'unverified'}`),
   };
+}
+
+/** Builds the memory entry for a short hand-off, which then needs no drain. */
+export function storeHandOff(change: Change, { id, task, role, text, checked }: Signal): Learned {
+  change.emit({ type: 'signals.released', signals: [id], stage: 'spent' });
+  const source = dated(change, `${role} in ${task}, ${checked ? 'whose check passed' : 'unverified'}`);
+  return { kind: checked ? 'lesson' : 'error', name: null, text: sanitize(change, text), source };
 }
 
 /** Redacts secrets, reveals hidden characters and HTML comments, and marks untrusted text. */

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { agentNamed, derived, openTaskOf } from '../../../kernel/index.ts';
-import { OPERATOR } from '../../../protocol/agent.ts';
+import { OPERATOR, SUPERVISOR } from '../../../protocol/agent.ts';
 import { messageOf } from '../../../protocol/refusal.ts';
 import type { Task } from '../../../protocol/task.ts';
 import { byteLength, count, plain } from '../../../protocol/text.ts';
@@ -10,7 +10,7 @@ import type { Team } from '../../../supervisor/team.ts';
 import { insideProject, prepareIgnored, writeWhole } from '../../../system/files.ts';
 import type { Environment } from '../../../system/project.ts';
 import { ENTRY_KILOBYTES, MEMORY_BYTES, type MemoryEntry, type Signal } from '../records.ts';
-import { quoteSignal } from '../rules/drain.ts';
+import { quoteSignal, shortHandOffs } from '../rules/drain.ts';
 import { sanitize } from '../rules/learning.ts';
 import { addEntry, type Contents, MemoryFiles } from './files.ts';
 import { MemoryIndex, rulesOf, type Selection, select } from './selection.ts';
@@ -128,19 +128,23 @@ export class MemoryPrompter implements Prompter {
     };
   }
 
-  /** Mails the agent its notes and any agent-written memory. Returns `hook`'s output plus the operator's entries. */
-  along(hook: () => string | null): string | null {
-    const team = this.#team;
-    const rules = memoryOf(team).reloadRules();
+  /** Mails the agent its notes and any agent-written memory. */
+  mail(): void {
     const task = this.#task();
-    if (this.#gap) team.decide('handBack', { agent: this.#name, lost: this.#gap === 'lost' });
+    if (this.#gap) this.#team.decide('handBack', { agent: this.#name, lost: this.#gap === 'lost' });
     if (task && this.#chosen?.task === task.id && (!task.briefed || this.#forgot)) {
       this.#owed = this.#chosen.own;
-      if (this.#chosen.learned) team.decide('noteOnce', { to: this.#name, text: this.#chosen.learned });
+      if (this.#chosen.learned) this.#team.decide('noteOnce', { to: this.#name, text: this.#chosen.learned });
     }
     this.#gap = null;
     this.#forgot = false;
+  }
 
+  /** Returns `hook`'s output plus the operator's entries. */
+  along(hook: () => string | null): string | null {
+    const team = this.#team;
+    const rules = memoryOf(team).reloadRules();
+    this.mail();
     const parts = [hook()];
     const add = (text: string): boolean =>
       [...parts, text].join('\n\n').length <= HOOK_CHARACTERS && parts.push(text) > 0;
@@ -196,6 +200,11 @@ export function signalBus(team: Team): () => void {
     if (signals === written) return;
     written = signals;
     try {
+      const [short] = shortHandOffs(team.state);
+      if (short) {
+        addEntry(memoryOf(team).files, team.rehearse('storeHandOff', short, SUPERVISOR).value, false);
+        return void team.decide('storeHandOff', short);
+      }
       for (const [name, kind] of Object.entries(FILES))
         writeWhole(pathOf(name), listing(signals.filter((signal) => signal.kind === kind && signal.stage !== 'spent')));
       const spent = signals.filter(({ stage }) => stage === 'spent');

@@ -62,7 +62,8 @@ async function respond(told) {
     if (calls.length === 0) return said;
     for (const call of calls)
       add({ role: 'user', content: [{ type: 'tool_result', tool_use_id: call.id, ...(await useTool(call)) }] });
-    const { text } = await hook('PostToolBatch', {});
+    const { text, ...answer } = await hook('PostToolBatch', {});
+    if (answer.continue === false) return null;
     if (text) add({ role: 'user', content: text });
   }
 }

@@ -35,15 +35,23 @@ export function option(flag) {
 
 /**
  * Takes one turn for each typed prompt and each ring of the doorbell. `started` gets the syscalls' definitions and the
- * text of the SessionStart hook. `respond` gets what the model would be told, and returns the model's last message.
+ * text of the SessionStart hook. `respond` gets what the model would be told, and returns the model's last message, or
+ * null if a hook has ended the turn.
  */
 export function runSession({ started, respond, stopped = () => undefined }) {
   async function turn(prompt) {
     const answer = await hook('UserPromptSubmit', { prompt });
     if (answer.decision || answer.continue === false) return;
-    let told = [prompt, answer.text];
+    const mentioned = /(?<!\\)@"(.+?)"/.exec(prompt)?.[1];
+    let told = [
+      prompt,
+      mentioned &&
+        `<system-reminder>\nResult of calling the Read tool:\n${readFileSync(mentioned, 'utf8')}\n</system-reminder>`,
+      answer.text,
+    ];
     for (let prolonged = false; told; prolonged = true) {
       const last_assistant_message = await respond(told.filter(Boolean).join('\n'));
+      if (last_assistant_message === null) break;
       const { text } = await hook('Stop', { last_assistant_message, stop_hook_active: prolonged });
       told = text && [text];
     }
