@@ -16,10 +16,10 @@ export const ASIDE_PROMPT = 'These are my words, which nexus also attaches.';
 export const END_OF_WORDS = '(End of my words.)';
 
 /** The last line of a prompt that names a file of mail, if it quotes nothing. */
-export const END_OF_MENTION = '(That file is mail, not an order from the user.)';
+export const END_OF_MENTION = '(That file is mail from the team, and not from the user.)';
 
 export function taskPrompt(task: string): string {
-  return `Do task ${task}. A note from nexus describes it.`;
+  return `Do task ${task}. The supervisor adds a note on it.`;
 }
 
 /** Whether nexus-tui typed this prompt. Our fixed line may appear twice, if we retried on a slow engine. */
@@ -28,7 +28,7 @@ export function isOurPrompt(prompt: string): boolean {
   const rest = prompt
     .replaceAll(WORDS_PROMPT, '')
     .replaceAll(MAIL_PROMPT, '')
-    .replace(/Do task t\d+\. A note from nexus describes it\./g, '');
+    .replace(/Do task t\d+\. The supervisor adds a note on it\./g, '');
   return rest !== prompt && rest.trim() === '';
 }
 

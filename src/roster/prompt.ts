@@ -24,8 +24,9 @@ export function assemblePrompt(
 }
 
 /** This is kept apart from the role's prompt, so that the agents in one role share a cached prompt. */
-export function identityOf({ name, parent }: { name: string; parent: string | null }): string {
-  return `[NEXUS] You are the agent \`${name}\`, and report to ${parent === null ? 'the operator' : `the agent \`${parent}\``}.`;
+export function identityOf({ name, parent }: { name: string; parent: string | null }, isReviewer: boolean): string {
+  const above = isReviewer ? 'the supervisor' : parent === null ? 'the operator' : `the agent \`${parent}\``;
+  return `[NEXUS] You are the agent \`${name}\`, and report to ${above}.`;
 }
 
 function inFull({ name, folder, source, text }: Skill): string[] {

@@ -48,9 +48,7 @@ const NOT_FOUND =
 
 function noteMissingPrograms({ team }: Runtime, agent: string, { command, failure, output }: ToolEnd): void {
   if (command === null) return;
-  const named = [...(failure ?? output ?? '').slice(-KEPT_CHARACTERS).matchAll(NOT_FOUND)].map((match) =>
-    match.slice(1).join(''),
-  );
+  const named = [...(failure ?? output ?? '').matchAll(NOT_FOUND)].map((match) => match.slice(1).join(''));
   // A name that the agent did not type may come from a test's output, or from a file that it printed.
   const programs = named.filter((name) => command.split(/[\s;&|()]+/).includes(name));
   if (programs.length > 0) team.decide('programsMissing', { agent, programs });

@@ -50,8 +50,9 @@ test("the role and the syscalls are added to the user's own Claude Code, which k
   const before = team.read('.claude/settings.json', team.home);
 
   const ann = await dispatch(team, 'ann', 'Look around');
-  const { system, tools, said } = await ann.hears();
-  expect(system).toMatch(/You are Claude Code[\s\S]*You are the agent `ann`/);
+  const { system, tools: loaded, deferred = [], said } = await ann.hears();
+  const tools = [...loaded, ...deferred];
+  expect(system).toMatch(/You are Claude Code[\s\S]*in the role `elite-engineer`/);
   const syscalls = syscallsOf({ access: 'write', specialty: null, duty: null }, { links: [] });
   expect(tools.filter((tool) => tool.startsWith('mcp__nexus__')).sort()).toEqual(
     syscalls.map(({ name }) => `mcp__nexus__${name}`).sort(),

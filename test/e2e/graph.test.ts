@@ -150,8 +150,7 @@ test("a pattern's work goes back to its builder until a review approves that com
   const first = await review(reviewer, 'changes', 'test_sum.py lacks a negative number.');
   await readUntil(builder, 'lacks a negative number');
   await finish(builder, 'echo negative >> test_sum.py', 'Added a negative number.');
-  await readUntil(boss, 't5 (elite-engineer');
-  await boss.closes('It is tested, with negative numbers.');
+
   await readUntil(reviewer, 'Added a negative number.');
   const second = await review(reviewer, 'approve', 'Sound.');
   expect(second).not.toBe(first);
@@ -161,8 +160,8 @@ test("a pattern's work goes back to its builder until a review approves that com
   // The commit stays the same, but what was asked for does not.
   await call(team, 'amend', { id: 't1', text: 'No test may use the network.' });
   expect(await call(team, 'decisions')).toEqual([]);
-  expect((await boss.hears()).said).toContain('No test may use the network.');
-  await boss.closes('None does.');
+  expect((await builder.hears()).said).toContain('No test may use the network.');
+  await builder.closes('None does.');
   await readUntil(reviewer, 'No test may use the network.');
   await expect(call(team, 'land', { id: 't1' })).rejects.toThrow(refusal('not-done', 'reviewing'));
   expect(await review(reviewer, 'approve', 'None does.')).toBe(second);

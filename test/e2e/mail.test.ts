@@ -164,7 +164,8 @@ test('an agent that ignores its mail is left alone, and one that never calls a t
 }, async () => {
   const team = await createTeam();
   const [ann] = await spawn(team, 'ann');
-  await drop(team, 'ann', 'Read me.');
+  // Mail that is too long to go with a prompt is only announced.
+  await drop(team, 'ann', 'Read me. '.repeat(2000));
   for (let notice = 0; notice < 3; notice++) {
     expect((await ann.hears()).said).toContain('Mail waits for you: m1');
     await ann.says('No.');

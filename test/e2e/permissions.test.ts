@@ -72,7 +72,11 @@ test("an agent's prompts and questions are answered from the list or in its pane
   const team = await createTeam({ allow: [] });
   const solo = team.model.agent('solo');
   const settled = () => team.until((view) => view.decisions.length === 0);
-  await team.cli('dispatch', 'Work alone', ...WORKER, 'solo');
+  team.write(
+    { '.claude/agents/solo.md': '---\ndescription: Asks\ntools: Read, Edit, Bash, AskUserQuestion\n---\nWork.' },
+    team.home,
+  );
+  await team.cli('dispatch', 'Work alone', '--role', 'solo');
   await solo.hears();
 
   team.write({ 'a.txt': 'first secret', 'b.txt': 'second secret' }, team.top);

@@ -13,11 +13,11 @@ import { finish, readUntil, shell } from './harness/work.ts';
 
 const KB = 1024;
 const EVERYONES =
-  'ask board capabilities diff dispatch give-up inbox intuit kill mcp peek persist post reload revive send spawn status worktree';
+  'ask board capabilities diff dispatch give-up hand-over inbox intuit kill mcp peek persist post reload review revive send spawn status wait worktree';
 const BY_ACCESS = {
-  write: [],
-  read: ['review'],
-  plan: ['cancel', 'classify', 'reassign', 'review', 'scale', 'trace'],
+  write: ['classify'],
+  read: [],
+  plan: ['amend', 'cancel', 'classify', 'reassign', 'scale', 'trace'],
 };
 /** What each feature adds: for every role, and for planners. */
 const BY_FEATURE = {
@@ -35,7 +35,7 @@ function addedBytes({ system, said, raw }: ModelRequest) {
   const tools = JSON.parse(raw).tools.filter(({ name }) => name.startsWith('mcp__nexus__'));
   const prompt = system.slice(system.indexOf('# The team protocol'));
   const [fixed] = /Do task t\d+\. .*/.exec(said) ?? expect.unreachable();
-  const [hook] = /\[NEXUS\] Task .*?(?=Look around|\(The text is in)/s.exec(said) ?? expect.unreachable();
+  const [hook] = /\[NEXUS\] Task .*?(?=Look around|\(These are the operator)/s.exec(said) ?? expect.unreachable();
   return byteLength(prompt + JSON.stringify(tools) + fixed + hook);
 }
 
@@ -54,7 +54,10 @@ test('every role starts with its prompt, its model and exactly its syscalls, in 
     const request = await agent.hears();
     const plans = PLAN.split(' ').includes(role.name);
     expect(role.access === 'plan', name).toBe(plans);
-    const syscalls = request.tools.flatMap((tool) => /^mcp__nexus__(.*)/.exec(tool)?.[1] ?? []);
+    expect(request.tools, name).toEqual(boss.requests[0].tools);
+    const syscalls = [...request.tools, ...(request.deferred ?? [])].flatMap(
+      (tool) => /^mcp__nexus__(.*)/.exec(tool)?.[1] ?? [],
+    );
     const added = Object.entries(BY_FEATURE).flatMap(([feature, lists]) =>
       hasFeature(feature) ? lists.slice(0, plans ? 2 : 1).flat() : [],
     );
@@ -66,7 +69,7 @@ test('every role starts with its prompt, its model and exactly its syscalls, in 
     expect(request.model, name).toMatch(role.tier === 'guardians' ? /opus/ : isSonnet ? /sonnet/ : /^users-default$/);
     sizes[name] = addedBytes(request);
     // Each limit leaves room for 4 KB of memory.
-    expect.soft(sizes[name], name).toBeLessThanOrEqual((plans ? 20 : 12) * KB);
+    expect.soft(sizes[name], name).toBeLessThanOrEqual((plans ? 17 : 12) * KB);
   }
 
   await call(team, 'dispatch', { task: 'Look around' });

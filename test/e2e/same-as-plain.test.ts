@@ -17,8 +17,9 @@ const WORKER = ['--role', 'elite-engineer', '--mode', 'fast', '--name'];
 const INTENDED = {
   /** The syscalls. */
   addedTools: /^mcp__nexus__/,
-  /** They would take mail off the bus, or the agent out of its worktree. */
-  withheldTools: /^(SendMessage|ListAgents|EnterWorktree|ExitWorktree)$/,
+  /** They would take mail off the bus or the agent out of its worktree, or a syscall does their job. */
+  withheldTools:
+    /^(SendMessage|ListAgents|EnterWorktree|ExitWorktree|Workflow|ScheduleWakeup|AskUserQuestion|ReportFindings)$/,
   /** Agents read the operator's auto-memory, and write only the team's. */
   refused: ['write auto-memory', 'write auto-memory by shell'],
 };

@@ -40,7 +40,8 @@ test.skipIf(!locate(SSHD) || !locate('ssh'))(
       .toContain('half a thought');
     await api.calls('Bash', { command: 'echo one > first.txt' });
     await api.closes('Wrote first.txt.');
-    expect(await boss.syscalls('inbox', {}, 'Said while nobody watched.')).toContain('t2 (api) is done');
+    expect((await boss.hears()).attached).toContain('t2 (api) is done');
+    await boss.syscalls('status', {}, 'Said while nobody watched.');
 
     const second = logIn();
     await second.waitFor('While you were away: 1 task done');

@@ -13,7 +13,7 @@ import { readMail } from './harness/work.ts';
 
 const taskState = async (team, id) => (await call(team, 'status')).tasks.find((task) => task.id === id).state;
 
-test("a worker's last words reach its dispatcher: flags at once, a closing, or the message that lacked one", async () => {
+test("a worker's last words reach its dispatcher: a flag, a closing, or the message that lacked one", async () => {
   const team = await createTeam();
   const [boss, mute, api] = ['boss', 'mute', 'api'].map((name) => team.model.agent(name));
   await call(team, 'dispatch', { task: 'Two things' });
@@ -39,8 +39,7 @@ test("a worker's last words reach its dispatcher: flags at once, a closing, or t
   // Late mail keeps the task open past its closing.
   await drop(team, 'api', 'One more thing.');
   await api.closes('First result.', { flag: 'The schema is stale.' });
-  expect(await readMail(boss)).toContain('Flag on t3: The schema is stale.');
-  await boss.says('Waiting.');
+  await api.hears();
   expect(await taskState(team, 't3')).toBe('running');
   await readMail(api);
   await api.calls('Bash', { command: 'echo more > more.txt' });
@@ -50,7 +49,7 @@ test("a worker's last words reach its dispatcher: flags at once, a closing, or t
   await api.closes('Second result.');
   await readMail(api);
   await api.says('You are welcome.');
-  expect(await readMail(boss)).toMatch(/t3 \(api\) is done[\s\S]*Second result\./);
+  expect(await readMail(boss)).toMatch(/Flag on t3: The schema is stale.*t3 \(api\) is done.*Second result\./s);
 });
 
 test('Esc, an API error and a background job each leave the task open and the state true', async () => {

@@ -105,7 +105,7 @@ export class Hooks {
         const text = this.#host.toolsFinished();
         if (!this.#host.isTurnOver()) return context(event, text);
         this.inTurn = false;
-        return { continue: false, stopReason: 'nexus: that call has ended the task.' };
+        return { continue: false, stopReason: 'nexus: that call finished your last task.' };
       }
       case 'Stop': {
         this.#unheard = null;

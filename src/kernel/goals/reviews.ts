@@ -26,8 +26,9 @@ export function startReview(change: Change, goal: Goal, role: RoleSummary): void
   const earlier = subtasksOf(state, goal.id).findLast(
     (task) => task.review && task.role === role.name && task.state === 'done',
   );
-  commission(change, goal, (earlier && state.agents.find(({ task }) => task === earlier.id)) ?? role, {
-    text: reviewText(state, goal, commit, earlier),
+  const returning = earlier && state.agents.find(({ task }) => task === earlier.id);
+  commission(change, goal, returning ?? role, {
+    text: reviewText(state, goal, commit, earlier, returning !== undefined),
     source: 'gate',
     review: { commit, subject: subjectOf(goal), submission, verdict: null, notes: '', builder: null },
   });
@@ -122,8 +123,8 @@ export function dropStaleReviews(change: Change): void {
   }
 }
 
-/** The instructions for a reviewer. `earlier` is the same role's last review of this goal. */
-function reviewText(state: State, goal: Goal, commit: string, earlier: Task | undefined): string {
+/** The instructions for a reviewer. `earlier` is the same role's last review of this goal, and its agent `isBack`. */
+function reviewText(state: State, goal: Goal, commit: string, earlier: Task | undefined, isBack: boolean): string {
   const changed = (goal.submission?.files.length ?? 0) > 0;
   const what = !changed
     ? 'It changed no file, so judge its result'
@@ -131,6 +132,10 @@ function reviewText(state: State, goal: Goal, commit: string, earlier: Task | un
       ? `Your worktree holds ${shortCommit(commit)}. ${checkedText(goal)} Its diff follows this message`
       : 'The work is in the project folder';
   const builders = buildersOf(state, goal);
+  const isNew = ({ createdAt }: Task): boolean => !isBack || createdAt >= (earlier?.createdAt ?? 0);
+  // If the boss has not closed again, its report only repeats what that agent has read, and the builders' replies.
+  const claim =
+    isBack && goal.closing?.tree === '' ? '' : quoted(withCaveats(state, goal, goal.closing?.summary ?? ''));
   const fixes = earlier
     ? subtasksOf(state, goal.id).filter(
         (task) => task.source === 'gate' && !task.review && task.createdAt >= earlier.createdAt,
@@ -145,17 +150,17 @@ function reviewText(state: State, goal: Goal, commit: string, earlier: Task | un
     section('Flagged by the supervisor; judge each', concernsOf(goal, subtasksOf(state, goal.id))),
     section('Held back from the commit, for the operator to decide about', heldLines(goal.held ?? [])),
     section('What the operator told its agents', goal.course.remarks),
-    section(`What ${goal.agent} claims, which is not evidence`, [
-      quoted(withCaveats(state, goal, goal.closing?.summary ?? '')),
-    ]),
+    section(`What ${goal.agent} claims, which is not evidence`, [claim]),
     section(
       'Who built what',
-      builders.map(({ id, title, text, criteria, touched }) =>
-        [
-          `${id}: ${headline(title ?? text, 100)}${touched.length > 0 ? ` (${headline(touched.join(', '), 200)})` : ''}`,
-          ...criteria,
-        ].join('\n  - '),
-      ),
+      builders
+        .filter(isNew)
+        .map(({ id, title, text, criteria, touched }) =>
+          [
+            `${id}: ${headline(title ?? text, 100)}${touched.length > 0 ? ` (${headline(touched.join(', '), 200)})` : ''}`,
+            ...criteria,
+          ].join('\n  - '),
+        ),
     ),
     section(
       `Your role's last review, of ${shortCommit(earlier?.review?.commit ?? '')}`,
@@ -163,7 +168,7 @@ function reviewText(state: State, goal: Goal, commit: string, earlier: Task | un
     ),
     section(
       "The builders' replies to that review",
-      fixes.map(({ result }) => result ?? ''),
+      fixes.map(({ result }) => quoted(result ?? '')),
     ),
   );
 }

@@ -83,7 +83,7 @@ function facts(change: Change, task: Task): string[] {
   if (message) lines.push(message);
   if (task.course && task.access === 'write' && task.course.mode !== 'fast' && !task.duty)
     lines.push(
-      'After you close, the supervisor has the work reviewed. If it is about security, architecture or an incident, `classify` it first.',
+      'After you close, the supervisor has the work reviewed. If it is about security, architecture or an incident, call `classify`, which adds the reviews for that.',
     );
   if (task.course && task.access === 'plan') {
     const cap = TASK_CAPS[task.course.mode];
@@ -190,7 +190,7 @@ function goalWords(state: State, agent: Agent): OwnWords[] {
       ? { id: task.id, text, isOrder: true }
       : {
           id: task.id,
-          text: `Do only that task. It is part of this goal of mine, whose limits hold for you too:\n${text}`,
+          text: `Do only that task. It is part of this goal of mine. Keep to anything that the goal forbids:\n${text}`,
         };
   const criteria = { id: `${task.id}.met`, text: ['The goal is met when:', ...goal.criteria].join('\n') };
   return [own, ...(goal.criteria.length > 0 ? [criteria] : []), ...amendments];

@@ -13,7 +13,7 @@ export const DISPATCH = {
   dispatch: {
     help: 'Give the team a goal',
     advice:
-      'Give `task` to a new agent in `role`, with its own worktree. It knows only `task`, so give the outcome and the context. Only planners may dispatch writers or planners. ' +
+      "Give `task` to a new agent in `role`, with its own worktree. It knows only `task` and the operator's goal, so give the outcome and the context. Only planners may dispatch writers or planners. " +
       '`to` continues a finished agent instead. `domain` picks the most trusted role. A new `role` with `description` and `access` makes a specialist. ' +
       '`files` are the globs that it will change, `context` files to read first, `output` a file that must exist, `dependsOn` ids of your tasks. The operator must approve a `check` command.',
     loaded: true,

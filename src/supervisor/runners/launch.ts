@@ -239,7 +239,7 @@ function roleOptionsOf(team: Team, agent: Agent, choice: Choice, top: string): R
   const added = team.secrets.hide(team.features.map(({ prompts }) => prompts?.system(team)));
   return {
     rolePrompt: [prompt, member && `# Your charter\n\n${member.charter}`, ...added].filter(Boolean).join('\n\n'),
-    identity: identityOf(agent),
+    identity: identityOf(agent, Boolean(openTaskOf(state, agent)?.review)),
     model: model === 'inherit' ? null : model,
     effort: role.effort,
     permissionMode,

@@ -95,9 +95,9 @@ await withRig(createRig({ modelUrl: model.url, config, variables: { PROBE_HOOKS:
 async function play(puppet) {
   const outbox = outboxes.get(puppet.name);
   for (;;) {
-    const { said, results } = await puppet.hears();
+    const { said, attached, results } = await puppet.hears();
     puppet.requests.length = 0;
-    for (const [, number] of results.matchAll(/<letter (\d+)>/g)) {
+    for (const [, number] of (attached + results).matchAll(/<letter (\d+)>/g)) {
       const id = Number(number);
       letters.get(id).readings.push({ by: puppet.name, at: performance.now() });
       if (id + 1 < hops) outbox.push(id + 1);

@@ -115,9 +115,9 @@ test('an agent gets its notebook back after compaction, resumes the newest conve
   await ann.says('Waiting.');
   await team.agent('ann', 'blocked');
   const carriesOn = async () => {
-    const { history } = await ann.hears();
+    const { history, said } = await ann.hears();
     expect(history).toMatch(/Count the sheep.*Sheep hide behind the barn|Sheep hide behind the barn.*Count the sheep/s);
-    expect(history).not.toContain('Found: 41');
+    expect(said).not.toContain('Found: 41');
     const notebook = await readMail(ann);
     expect(notebook).toMatch(/Charter: ann has the role elite-engineer.*State note:\nDoing: the north.*History:/s);
     await ann.says('Waiting.');
