@@ -190,7 +190,7 @@ function goalWords(state: State, agent: Agent): OwnWords[] {
       ? { id: task.id, text, isOrder: true }
       : {
           id: task.id,
-          text: `Do only that task. It is part of this goal of mine. Keep to anything that the goal forbids:\n${text}`,
+          text: `Do only that task. It is part of this goal of mine. Respect any limits that it sets:\n${text}`,
         };
   const criteria = { id: `${task.id}.met`, text: ['The goal is met when:', ...goal.criteria].join('\n') };
   return [own, ...(goal.criteria.length > 0 ? [criteria] : []), ...amendments];
