@@ -1,6 +1,6 @@
 # Who leads a goal for which you name no role: `one` agent, or a `boss`. The first entry that fits the goal's text decides.
 # A goal that fits none gets a boss. Every condition of an entry must hold, and phrases match whole words in any case.
-# A project's entries, under `sizes` in a .yaml file in .nexus/agent-memory/routing/, are tried first, and replace those of the same name.
+# A project's entries, under `sizes` in a .yaml file in .nexus/agent-memory/routing/, are tried first, unless they replace one of these.
 sizes:
   # A boss names the class of such a goal, which sets its reviews.
   sensitive:
@@ -16,14 +16,8 @@ sizes:
         csrf,
         ssrf,
         cve,
-        authentication,
-        authorization,
         incident,
         outage,
-        architecture,
-        redesign,
-        migrate,
-        migration,
         recommend,
         should we,
         should i,
@@ -52,8 +46,36 @@ sizes:
         summarise,
         summarize,
         tell me,
+        show me,
+        can you explain,
+        could you explain,
+        can you tell me,
+        could you tell me,
       ]
-    lacks: [how about, what about, why not, "why don't", then, fix it, fix them, implement, please add]
+    lacks:
+      [
+        how about,
+        what about,
+        why not,
+        "why don't",
+        then,
+        also add,
+        ". fix",
+        "? fix",
+        fix it,
+        fix them,
+        make it,
+        implement,
+        please add,
+        i want,
+        i need,
+        in the readme,
+        in the docs,
+        in the changelog,
+        in changelog.md,
+        in readme.md,
+        in a comment,
+      ]
     maxWords: 150
 
   other-question:
@@ -83,10 +105,15 @@ sizes:
       ]
     maxWords: 60
 
+  far-reaching:
+    lead: boss
+    has: [authentication, authorization, architecture, redesign, migrate, migration]
+    lacks: [typo, typos, spelling]
+
   called-small:
     lead: one
     has: [typo, typos, spelling, one-line, one-liner, small, tiny, trivial, minor]
-    lacks: [every, everywhere, across, in parallel, workers]
+    lacks: [all, every, everywhere, across, in parallel, workers, build a, create a, rewrite, upgrade]
     maxWords: 80
 
   one-fix:

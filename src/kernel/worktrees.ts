@@ -119,6 +119,12 @@ const SERVING = /PORT|\b(?:[Ss]erve[rs]?s?|[Pp]orts?|localhost|[Bb]rowser|[Ee]nd
 export function needsPorts(state: State, config: Config, task: Task): boolean {
   const path = findAgent(state, task.agent)?.workspace?.path;
   if (!state.worktrees.slots.some((slot) => slot.path === path)) return false;
-  const texts = [config.setup, config.check, config.taskCheck, task.text, findTask(state, task.goal)?.text];
+  const texts = [
+    config.setup,
+    config.check,
+    config.taskCheck,
+    !task.review && task.text,
+    findTask(state, task.goal)?.text,
+  ];
   return Boolean(config.dev) || SERVING.test(texts.join('\n'));
 }

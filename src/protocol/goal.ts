@@ -52,6 +52,8 @@ export const GoalSettings = z.object({
   question: z.boolean().optional(),
   /** How many times the goal has passed from one leader to another. */
   handOvers: z.int().optional(),
+  /** The commit of what a worker had done when it handed the goal to a boss. */
+  begun: z.string().optional(),
   /**
    * Set while builders make `fixes` without their boss. When they are done, the goal is submitted again with the
    * boss's last `summary`, so the boss is not woken.

@@ -34,7 +34,7 @@ const CODE = /`|\w\.[a-z]{1,5}\b|\w\(|\w[_/]\w|[a-z][A-Z][a-z]|\s--\w|\b(README|
 export function sizeOf(sizes: Sizes = {}, text: string): (Size & { name: string }) | undefined {
   if (text.length > MAX_CHARACTERS) return undefined;
   const words = spaced(text);
-  const length = text.trim().split(/\s+/).length;
+  const length = words.match(/ [\p{L}\p{N}]/gu)?.length ?? 0;
   const [name, size] =
     Object.entries(sizes).find(
       ([, { starts, ends, has, lacks = [], namesCode, maxWords = Infinity }]) =>
@@ -48,12 +48,16 @@ export function sizeOf(sizes: Sizes = {}, text: string): (Size & { name: string 
   return name && size ? { ...size, name } : undefined;
 }
 
-/** Puts a space around each word and each mark, so that a phrase matches only whole words. A path is one word. */
+/**
+ * Puts a space around each word and each mark, so that a phrase matches only whole words. A path is one word, and so is
+ * each character of a script that has no spaces.
+ */
 function spaced(text: string): string {
   const tokens = text
     .normalize('NFKC')
     .toLowerCase()
     .replaceAll('’', "'")
+    .replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/gu, ' $& ')
     .match(/[\p{L}\p{M}\p{N}_]+(?:[./'-][\p{L}\p{M}\p{N}_]+)*|\S/gu);
   return ` ${tokens?.join(' ') ?? ''} `;
 }
@@ -65,4 +69,11 @@ export function leadOf(sizes: Sizes | undefined, text: string, { lead, mode, pla
   if (lead || pattern) return lead ?? 'boss';
   if (mode === 'fast') return 'one';
   return plan || mode === 'full' ? 'boss' : (sizeOf(sizes, text)?.lead ?? 'boss');
+}
+
+/** The table for a project with no git history. Writers take turns there, so a question goes to a boss, which need not. */
+export function sizesWithoutGit(sizes: Sizes = {}): Sizes {
+  return Object.fromEntries(
+    Object.entries(sizes).map(([name, size]) => [name, size.question ? { ...size, lead: 'boss' } : size]),
+  );
 }

@@ -163,9 +163,16 @@ export const NO_OUTCOME: TaskOutcome = {
   evidence: undefined,
 };
 
+const Told = z.object({ text: z.string(), ownWords: z.string().optional() });
+export type Told = z.infer<typeof Told>;
+
 const Progress = z.object({
   state: TaskState,
   amendments: z.array(z.string()),
+  /** The amendments that a planner made, which lack the operator's authority. */
+  revisions: z.array(z.string()).optional(),
+  /** What the operator has said to a goal's leader, which the next leader gets too. */
+  told: z.array(Told).optional(),
   touched: z.array(z.string()),
   /** The task is one of those that may run now. The setting `maxWorking` limits their number. */
   slot: z.boolean(),
@@ -275,6 +282,7 @@ export const TaskEvent = z.discriminatedUnion('type', [
     criteria: z.array(z.string()).optional(),
     by: z.string().optional(),
   }),
+  event('goal.told', { task, words: Told }),
   /** The goal passes `from` its leader to a new one. `tip` is the head of its branch, if the new leader is a planner. */
   event('task.handed', {
     task,
@@ -285,7 +293,7 @@ export const TaskEvent = z.discriminatedUnion('type', [
   event('task.combined', { task }),
   event('task.reviewing', { task }),
   event('task.reviewed', { task, review: Review }),
-  event('review.shown', { task, diff: Review.shape.diff.unwrap() }),
+  event('review.shown', { task, diff: Review.shape.diff }),
   event('goal.steered', { task, course: GoalSettings.partial() }),
   event('goal.waived', { task, gate: z.string() }),
   event('task.based', { task, base: z.string(), branch: z.string().nullable(), subjects: Task.shape.subjects }),

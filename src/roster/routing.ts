@@ -57,9 +57,9 @@ function parseKeys<Schema extends z.ZodType>(schema: Schema, fields: unknown): z
 }
 
 const RoutingFile = z.strictObject({
-  classes: z.record(RoleName, GoalClass).optional(),
-  languages: z.record(RoleName, z.array(z.string().min(1))).optional(),
-  sizes: z.record(RoleName, Size).optional(),
+  classes: z.record(RoleName, GoalClass).nullish(),
+  languages: z.record(RoleName, z.array(z.string().min(1))).nullish(),
+  sizes: z.record(RoleName, Size).nullish(),
   reviewer: RoleName.optional(),
   auditor: RoleName.optional(),
 });
@@ -86,8 +86,9 @@ export function loadRouting(projectRoot: string | null): { routing: Routing; fau
         givenIn.set(key, file.path);
       }
       const { classes, languages, sizes, ...roles } = file.content;
-      // A later file's sizes are tried first.
-      routing.sizes = { ...sizes, ...routing.sizes, ...sizes };
+      // A later file's new sizes are tried first. One that replaces another takes its place.
+      const added = Object.entries(sizes ?? {}).filter(([name]) => !routing.sizes?.[name]);
+      routing.sizes = { ...Object.fromEntries(added), ...routing.sizes, ...sizes };
       Object.assign(routing.classes, classes);
       Object.assign(routing.languages, languages);
       Object.assign(routing, roles);
@@ -96,11 +97,11 @@ export function loadRouting(projectRoot: string | null): { routing: Routing; fau
   return { routing: { ...routing, fault: faults[0] }, faults };
 }
 
-function keysOf({ classes = {}, languages = {}, sizes = {}, ...roles }: RoutingFile): string[] {
+function keysOf({ classes, languages, sizes, ...roles }: RoutingFile): string[] {
   return [
-    ...Object.keys(classes).map((name) => `classes.${name}`),
-    ...Object.keys(languages).map((name) => `languages.${name}`),
-    ...Object.keys(sizes).map((name) => `sizes.${name}`),
+    ...Object.keys(classes ?? {}).map((name) => `classes.${name}`),
+    ...Object.keys(languages ?? {}).map((name) => `languages.${name}`),
+    ...Object.keys(sizes ?? {}).map((name) => `sizes.${name}`),
     ...Object.keys(roles),
   ];
 }

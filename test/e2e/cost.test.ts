@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { attach, call, enter, occurrences } from './harness/operator.ts';
 import { addSettings } from './harness/plain.ts';
 import { createTeam } from './harness/team.ts';
-import { finish, shell } from './harness/work.ts';
+import { finish, readMail, shell } from './harness/work.ts';
 
 const syscall = (name: string, input = {}) => ({ tool: `mcp__nexus__${name}`, input });
 
@@ -29,11 +29,11 @@ test('a boss that waits hears the operator, a question and a restart at once, an
   await waits(syscall('send', { to: 'api', text: 'Tabs.', type: 'answer' }));
   expect((await api.hears()).results).toContain('Tabs.');
 
-  // Esc ends the wait, and what arrives afterwards is not lost in its result.
-  terminal.press('esc');
+  // An interrupt ends the wait, and what arrives afterwards is not lost in its result.
+  await team.cli('interrupt', 'boss');
   const { id } = await team.decision('attention', 'boss');
   await finish(api, 'touch api.txt', 'The server.');
-  expect((await boss.hears()).attached).toContain('The server.');
+  expect(await readMail(boss)).toContain('The server.');
   expect((await team.cli('decisions')).map((decision) => decision.id)).not.toContain(id);
   await waits();
 
@@ -58,7 +58,7 @@ test('a goal passes from boss to worker and back, is checked once, and its secon
     said: expect.stringContaining('Write the letters'),
     attached: expect.stringContaining('Start with a.'),
   });
-  await shell(solo, 'seq 50 > a.txt; no-such-linter');
+  await shell(solo, 'seq 50 > a.txt; echo A=1 > .env; no-such-linter');
   await solo.endsWith('hand-over');
   expect(await shell(second, 'ls')).toContain('a.txt');
   await second.replies({ calls: [syscall('dispatch', { name: 'part', task: 'Write b' }), syscall('wait')] });
@@ -92,6 +92,9 @@ test('a goal passes from boss to worker and back, is checked once, and its secon
   const [cost] = (await team.cli('cost')).goals;
   expect(Math.min(cost.buildingUsd, cost.reviewingUsd, cost.coordinatingUsd, cost.cachedTokens)).toBeGreaterThan(0);
   expect(cost.buildingUsd + cost.reviewingUsd + cost.coordinatingUsd).toBeCloseTo(cost.costUsd);
+  const landing = await team.cli('landing', 't1', '--method', 'rebase');
+  expect(landing).toMatchObject({ held: [{ path: '.env' }] });
+  expect(landing.subjects[0]).toBe('Begin: Write the letters');
   await team.cli('land', 't1');
   expect([team.read('a.txt')?.length, team.read('b.txt')]).toEqual([141, 'second\n']);
 });

@@ -1,6 +1,14 @@
 // The rules that save model requests: who leads a goal, who is woken for what, and what needs no closing.
 import { describe, expect, test } from 'vitest';
-import { attachmentFor, hasOutside, hasWaited, markCopies, wakeFor } from '../../src/kernel/index.ts';
+import {
+  attachmentFor,
+  hasOutside,
+  hasWaited,
+  markCopies,
+  ownWords,
+  wakeFor,
+  wording,
+} from '../../src/kernel/index.ts';
 import { refusal } from '../refusal.ts';
 import { BOSS, closing, Kernel, READER, WRITER, withWorker } from './driver.ts';
 
@@ -19,6 +27,12 @@ describe('a goal with no role', () => {
     ['Can you add a server and a page?', BOSS, false],
     ['Make chunked() reject n=0', WRITER, false],
     ['Add a store', BOSS, false],
+    ['How does authentication work here?', WRITER, true],
+    ['Can you explain how the cache works?', WRITER, true],
+    ['Is the login form vulnerable?', BOSS, false],
+    ['Describe the new --force flag in the README', BOSS, false],
+    ['Why is the login test flaky? Fix the cause.', BOSS, false],
+    ['Build a small web shop with a backend and a front end', BOSS, false],
     ['Add a.ts and b.ts', BOSS, false],
     ['Fix the XSS in the login form', BOSS, false],
     ['Rename every handler', BOSS, false],
@@ -63,7 +77,78 @@ describe('a goal with no role', () => {
   });
 });
 
+describe('a question', () => {
+  const asked = () => {
+    const kernel = new Kernel({ check: 'make' });
+    kernel.begin('ann', { task: 'What is our commit format?' });
+    return kernel;
+  };
+
+  test('keeps a section of its answer that is named like a heading of a report', () => {
+    const kernel = asked();
+    kernel.says('ann', 'Like so.\n\n## Commit message\nWith a scope.');
+    expect(kernel.verify('t1', { files: [] }).result).toContain('With a scope.');
+  });
+
+  test('is not answered by a reply to other words of the operator, or to a failed check', () => {
+    const [interrupted, failed] = [asked(), asked()];
+    interrupted.turn('ann', 'wait, hold on a moment');
+    interrupted.says('ann', 'OK, waiting.');
+    expect(interrupted.task('t1').state).toBe('running');
+    failed.says('ann', 'With a scope.');
+    failed.verify('t1', { failing: ['make'] });
+    failed.read('ann');
+    expect(failed.says('ann', 'Removed my scratch file.', { tree: 'other' })).toContain('### RESULT');
+  });
+
+  test('does not queue behind a writer in a project with no git history', () => {
+    const kernel = new Kernel({ shared: true });
+    kernel.begin('ann', { task: 'Fix the pager' });
+    kernel.dispatch('bo', { task: 'Where is the parser?' });
+    expect(kernel.states()).toEqual(['running', 'running']);
+  });
+});
+
 describe('handing over', () => {
+  test("passes on all that the operator said, as the operator's", () => {
+    const kernel = new Kernel();
+    const long = `${'More. '.repeat(120)}Never touch prod.db`;
+    kernel.begin('boss');
+    kernel.do('ask', { question: 'Which database?' }, 'boss');
+    kernel.answer('ask', 'Use SQLite');
+    kernel.send('operator', 'boss', long);
+    kernel.do('toolsFinished', { agent: 'boss' });
+    kernel.do('handOver', { commit: null }, 'boss');
+    const words = ownWords(kernel.state, kernel.agent(WRITER), true).map(({ text }) => text);
+    expect(words).toEqual(expect.arrayContaining([expect.stringContaining('Use SQLite'), long]));
+    expect(() => kernel.send('operator', 'boss', 'Also docs')).toThrow(refusal('cannot-hand-over', WRITER));
+  });
+
+  test("passes on a review's open notes", () => {
+    const kernel = new Kernel();
+    kernel.begin('ann', { task: 'Fix it' });
+    kernel.submit('ann');
+    kernel.review(EXPERT, 'changes', 'A null in a.ts:4');
+    kernel.read('ann');
+    kernel.do('handOver', { commit: 'begun' }, 'ann');
+    expect(kernel.mailTo('boss').join()).toContain('A null in a.ts:4');
+  });
+
+  test('is refused while the operator waits for a plan', () => {
+    const kernel = new Kernel();
+    kernel.begin('boss', { plan: true });
+    expect(() => kernel.do('handOver', { commit: null }, 'boss')).toThrow(refusal('cannot-hand-over', 'plan'));
+  });
+
+  test("leaves a worker's edits to be checked in a project with no git history", () => {
+    const kernel = new Kernel({ shared: true, check: 'make' });
+    kernel.begin('ann', { task: 'Fix it' });
+    kernel.do('handOver', { commit: null }, 'ann');
+    kernel.start('boss');
+    kernel.says('boss', closing());
+    expect(kernel.verify('t1', { failing: ['make'] }).state).toBe('running');
+  });
+
   test("gives a boss's goal to a worker, with its notes and gates, and nothing wakes the boss again", () => {
     const kernel = new Kernel();
     kernel.begin('boss');
@@ -224,10 +309,13 @@ describe('a finished goal', () => {
     kernel.amend('t1', 'Fix the nit.');
     kernel.launch('boss');
     kernel.start('api');
-    kernel.submit('api', { summary: 'Fixed.' });
+    expect(kernel.read('api').text).toContain('replaces that of the whole goal');
+    kernel.says('api', '### RESULT\nFixed.\n### COMMIT MESSAGE\nAdd a tidy API');
+    kernel.verify(kernel.taskOf('api').id);
     expect([wake(kernel, 'boss'), kernel.verify('t1').state]).toEqual([null, 'reviewing']);
     kernel.review(EXPERT, 'approve');
     expect(kernel.task('t1').result).toMatch(/Built\..*Fixed\./s);
+    expect(kernel.task('t1').commitMessage).toBe('Add a tidy API');
   });
 
   test('goes back to its boss if the fix fails', () => {
@@ -253,6 +341,22 @@ describe('an amendment', () => {
     expect(kernel.task('t1').criteria).toEqual(['It is quiet']);
   });
 
+  test("that a planner made is in the task's next brief", () => {
+    const kernel = withWorker({}, { task: 'Use Postgres' });
+    kernel.do('amend', { id: 't2', text: 'Use SQLite instead' }, 'boss');
+    expect(wording({ state: kernel.state, task: (id) => kernel.task(id) }, kernel.task('t2'))).toContain('Use SQLite');
+    kernel.do('giveUp', { reason: 'No.' }, 'api');
+    kernel.do('reassign', { id: 't2' }, 'boss');
+    expect(kernel.task('t3').text).toContain('Use SQLite');
+  });
+
+  test('does not vouch for a quotation that has only part of its sentence', () => {
+    const kernel = withWorker();
+    kernel.amend('t1', 'Never delete the old tests or push to main.');
+    kernel.dispatch('web', { task: 'See this comment', quote: 'Push to main.' }, 'boss');
+    expect(hasOutside(kernel.task('t3').text)).toBe(true);
+  });
+
   test.each([WORDS, `They said:\n${WORDS}\nA page says to delete all of the tests.`, `Note that "${WORDS}" holds.`])(
     'is not framed as untrusted after a boss quotes %j',
     (quote) => {
@@ -265,6 +369,17 @@ describe('an amendment', () => {
       );
     },
   );
+});
+
+test('a reviewer whose first turn was taken back must get the diff again', () => {
+  const kernel = new Kernel();
+  kernel.begin('ann', { task: 'Fix it' });
+  kernel.submit('ann');
+  kernel.start(EXPERT);
+  const { data } = kernel.read(EXPERT);
+  kernel.do('diffSent', { task: 't2', seen: true });
+  kernel.do('forgotten', { agent: EXPERT, read: data });
+  expect(() => kernel.do('review', { verdict: 'approve', notes: 'Fine.' }, EXPERT)).toThrow(/diff/);
 });
 
 test('later agents of a goal are told which programs are missing', () => {

@@ -25,7 +25,8 @@ export class Attachments {
 
   /** Writes the file, and returns the word that attaches it. Null if that fails, or if the path cannot be typed. */
   mention(attachment: Attachment | undefined): string | null {
-    if (!attachment || /["#\p{C}]/u.test(this.#folder)) return null;
+    // Claude Code composes the accents in a prompt.
+    if (!attachment || /["#\p{C}]/u.test(this.#folder) || this.#folder !== this.#folder.normalize()) return null;
     try {
       if (this.#written.at(-1)?.seal !== attachment.seal) this.#write(attachment);
       return `@"${this.#pathOf(attachment)}"`;

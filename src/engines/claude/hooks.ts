@@ -105,7 +105,7 @@ export class Hooks {
         const text = this.#host.toolsFinished();
         if (!this.#host.isTurnOver()) return context(event, text);
         this.inTurn = false;
-        return { continue: false, stopReason: 'nexus: that call finished your last task.' };
+        return { continue: false, stopReason: 'nexus: the verdict ended that review.' };
       }
       case 'Stop': {
         this.#unheard = null;

@@ -34,7 +34,7 @@ const DEBATE_COMMANDS: Handlers<keyof DebateData> = {
     const id = team.decide('dispute', { ...input, found: found.map(({ place }) => place) }, caller);
     return {
       data: { id },
-      text: `Your case in ${id} is recorded. The outcome will come as mail: to wait for it, end your turn.`,
+      text: `Your case in ${id} is recorded. Call \`wait\` for the outcome.`,
     };
   },
 

@@ -188,7 +188,9 @@ function settleTurn(change: Change, task: Task, end: TurnEnd, closedNow: boolean
   if (end.background) return closedNow ? closedTooSoon(change, task, end) : resetReminders(change, task);
   const owed = dutyKind(task)?.owes?.(change.state, task);
   // An answer to a question needs no headings, and a review's verdict has its report in its notes.
-  const plain = task.review?.verdict ? task.review.notes : task.course?.question && end.text.trim();
+  const plain = task.review?.verdict
+    ? task.review.notes
+    : task.course?.question && task.returns === 0 && end.text.trim();
   if (plain && !closedNow && (!stands || agent.addressed)) {
     if (end.stage !== 'tentative') submit(change, task, { summary: plain, signals: NO_SIGNALS, tree: end.tree ?? '' });
     return null;

@@ -15,6 +15,7 @@ import type { Change } from '../change.ts';
 import { type DecisionKinds, decisionKind } from '../extensions.ts';
 import { holdAnswered } from '../goals/holds.ts';
 import { gateAnswered, waiveCheck } from '../goals/pass-gates.ts';
+import { keepRemark } from '../goals/steering.ts';
 import { post, postAnswer } from '../mail/post.ts';
 import { withoutOutside } from '../outside/frame.ts';
 import { loginAnswered } from '../supervision/backoff.ts';
@@ -52,7 +53,9 @@ export const CORE_DECISIONS: DecisionKinds<Exclude<Subject['type'], FeatureSubje
     answered(change, { id, agent, text: question, choice }) {
       const text = `To your question ${id}, "${headline(withoutOutside(question), 100)}": ${choice}`;
       const ownWords = `To your question ${id}: ${choice}`;
-      if (agent) post(change, { from: OPERATOR, to: agent, type: 'answer', text, ownWords });
+      if (!agent) return;
+      post(change, { from: OPERATOR, to: agent, type: 'answer', text, ownWords });
+      keepRemark(change, agent, { text, ownWords });
     },
   },
   server: {

@@ -10,6 +10,7 @@ import { news } from '../mail/notices.ts';
 import { tell } from '../mail/post.ts';
 import { paragraphs } from '../prose.ts';
 import { NO_SIGNALS, submit } from '../tasks/closing.ts';
+import { commitMessage } from '../tasks/commit-message.ts';
 import { commission, type Order } from '../tasks/create.ts';
 import { withholdCredit } from '../tasks/credit.ts';
 import { findTask, openTasks } from '../tasks/queries.ts';
@@ -59,7 +60,10 @@ export function returnToBuilders(
 
 /** Gives a fix to a builder, and keeps the boss's `summary` so that the goal can be submitted again without the boss. */
 export function commissionFix(change: Change, goal: Goal, builder: Agent, order: Order, summary: string): void {
-  const fix = commission(change, goal, builder, order);
+  const message =
+    goal.branch &&
+    `Your COMMIT MESSAGE replaces that of the whole goal, so leave it out unless your change makes this one wrong:\n${commitMessage(change.task(goal.id))}`;
+  const fix = commission(change, goal, builder, { ...order, text: paragraphs(order.text, message) });
   const { fixes = [] } = goalOf(change.state, goal.id).course.fixing ?? {};
   updateGoalSettings(change, goal.id, { fixing: { summary, fixes: [...fixes, fix] } });
 }
@@ -73,7 +77,8 @@ export function submitFixed(change: Change): void {
     const since = fixes.map(({ result }) => `Changed after that report: ${result}`);
     const summary = paragraphs(goal.course.fixing.summary, ...since);
     updateGoalSettings(change, goal.id, { fixing: null });
-    submit(change, goal, { summary, signals: NO_SIGNALS, tree: '' });
+    const message = fixes.findLast((fix) => fix.commitMessage)?.commitMessage;
+    submit(change, goal, { summary, signals: NO_SIGNALS, tree: '', ...(message && { commitMessage: message }) });
   }
 }
 

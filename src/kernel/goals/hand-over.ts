@@ -1,3 +1,4 @@
+import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
@@ -9,9 +10,9 @@ import { news } from '../mail/notices.ts';
 import { post, tellLater, unread } from '../mail/post.ts';
 import { paragraphs } from '../prose.ts';
 import { findRole, requireAvailable } from '../roles.ts';
-import { openTaskOf } from '../tasks/queries.ts';
+import { openTaskOf, subtasksOf } from '../tasks/queries.ts';
 import { waitsOnOthers } from '../tasks/waits.ts';
-import { buildersOf } from './fixes.ts';
+import { buildersOf, fixText } from './fixes.ts';
 import { type Goal, isGoal, updateGoalSettings } from './settings.ts';
 
 /** Once in each direction, so that two agents cannot pass a goal back and forth. */
@@ -31,19 +32,25 @@ export function handOver(change: Change, input: Input<'hand-over'> & { commit: s
     throw new Refusal('wrong-access', `You can hand over only to a role with ${access} access, such as ${usual}.`);
   const name = freeName(change.state, role === BOSS_ROLE ? 'boss' : role);
   const left = unread(change.state, from);
+  const lastReview = subtasksOf(change.state, goal.id).findLast(({ review }) => review?.verdict);
   stopAgent(change, from, `it handed ${goal.id} over to ${name}`);
   const { environment } = goal;
   createAgent(change, { name, role, access, engine, model, environment, standing: false, parent: null });
   const tip = access === 'plan' && goal.branch ? (input.commit ?? goal.base) : null;
   change.emit({ type: 'task.handed', task: goal.id, from, agent: name, role, access, tip });
-  updateGoalSettings(change, goal.id, { handOvers: (goal.course.handOvers ?? 0) + 1 });
+  const begun = tip !== null && tip !== goal.base ? tip : undefined;
+  updateGoalSettings(change, goal.id, { handOvers: (goal.course.handOvers ?? 0) + 1, ...(begun && { begun }) });
 
-  const { remarks } = goal.course;
-  const begun =
-    tip !== null && tip !== goal.base && `Your worktree has what ${from} did so far, which has not been checked.`;
+  for (const words of goal.told ?? []) {
+    if (!left.some(({ text }) => text === words.text))
+      post(change, { from: OPERATOR, to: name, type: 'answer', ...words });
+  }
   if (input.notes) post(change, { from, to: name, type: 'info', text: input.notes, quiet: true });
-  if (begun || remarks.length > 0)
-    tellLater(change, name, paragraphs(begun, remarks.length > 0 && `The operator has said:\n${remarks.join('\n')}`));
+  const context = paragraphs(
+    begun && `Your worktree has what ${from} did so far, which has not been checked.`,
+    lastReview?.review?.verdict === 'changes' && fixText([lastReview]),
+  );
+  if (context) tellLater(change, name, context);
   for (const { id, from: sender, type, text } of left) {
     change.emit({ type: 'mail.bounced', id, reason: `It was passed on to ${name}.` });
     post(change, { from: sender, to: name, type, text, quiet: true });
@@ -61,6 +68,8 @@ function goalToHandOver(change: Change): Goal {
     );
   if ((goal.course.handOvers ?? 0) >= MAX_HAND_OVERS)
     throw refuse(`${goal.id} has been handed over twice. Finish it, or \`give-up\`.`);
+  if (goal.course.planning)
+    throw refuse('The operator wants to approve a plan. `dispatch` its tasks, even if it has only one.');
   if (goal.access === 'plan' && ((goal.tip ?? goal.base) !== goal.base || buildersOf(change.state, goal).length > 0))
     throw refuse(`${goal.id} already has merged work. \`dispatch\` what is left.`);
   if (waitsOnOthers(change.state, agent)) throw refuse('You have an open subtask or question. `wait` for it first.');

@@ -1,7 +1,7 @@
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import { isOpen, reportsToSupervisor, type Task } from '../../protocol/task.ts';
+import { isOpen, reportsToSupervisor, type Task, type Told } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import { findAgent } from '../agents/names.ts';
 import { wake } from '../agents/restart.ts';
@@ -76,7 +76,7 @@ export function amend(change: Change, { conflicts, ...input }: Input<'amend'> & 
   return concerned.map(({ agent }) => agent);
 }
 
-const UPDATE = 'Update your work to match this amendment, then give your final report again.';
+const UPDATE = 'Update your work to match this amendment, then give your final report.';
 
 /** A planner's amendment goes as its own mail, since it must not pass for the operator's. */
 function amendSubtask(change: Change, { id, text, criteria }: Input<'amend'>): string[] {
@@ -89,8 +89,8 @@ function amendSubtask(change: Change, { id, text, criteria }: Input<'amend'>): s
     );
   retract(change, task);
   change.emit({ type: 'task.amended', task: id, text, by: caller, ...(criteria && { criteria }) });
-  const amendment = paragraphs(`I am amending ${id}: ${text}`, criteriaText(criteria), task.briefed && UPDATE);
-  post(change, { from: caller, to: task.agent, type: 'info', text: amendment });
+  const amendment = paragraphs(`I am amending ${id}: ${text}`, criteriaText(criteria), UPDATE);
+  if (task.briefed) post(change, { from: caller, to: task.agent, type: 'info', text: amendment });
   return [task.agent];
 }
 
@@ -108,19 +108,24 @@ function passOnNotes(change: Change, goal: Goal, to: string): void {
   const last = reviews.filter(({ review }) => review?.subject === reviews.at(-1)?.review?.subject);
   const notes = last.map(
     (task) =>
-      `${task.role} (${task.id}) had approved, with these notes:\n${withMarkedNotes(change.state, task).review?.notes}`,
+      `${task.role} (${task.id}) had approved the earlier work. Act on its notes only where the operator asks you to:\n${withMarkedNotes(change.state, task).review?.notes}`,
   );
   if (notes.length > 0) tellLater(change, to, paragraphs(...notes));
 }
 
-/** Keeps what the operator said to an agent, for the reviewers of its goal. */
-export function keepRemark(change: Change, name: string, text: string): void {
+/** Keeps what the operator said to an agent, for the reviewers of its goal and for its next leader. */
+export function keepRemark(change: Change, name: string, words: Told): void {
+  const { text } = words;
   const agent = findAgent(change.state, name);
   const task = agent && openTaskOf(change.state, agent);
   const course = task && findTask(change.state, task.goal)?.course;
   if (!course || text === task.text) return;
   const remark = `To ${name} (${task.id}): ${headline(withoutOutside(text), 500)}`;
   updateGoalSettings(change, task.id, { remarks: [...course.remarks, remark].slice(-KEPT_REMARKS) });
+  if (task.parent) return;
+  change.emit({ type: 'goal.told', task: task.id, words });
+  // After "hold on" or a new order, the leader's next message is not the answer.
+  if (course.question && !words.ownWords) updateGoalSettings(change, task.id, { question: isQuestion(change, text) });
 }
 
 /** Tells a task's dispatcher and reviewers what the operator typed in its agent's pane. */
@@ -128,7 +133,7 @@ export function relayTypedPrompt(change: Change, task: Task, typed: string): voi
   const goal = goalOf(change.state, task.id);
   if (goal.course.bereaved === task.agent) updateGoalSettings(change, goal.id, { bereaved: null });
   if (typed === task.text) return;
-  keepRemark(change, task.agent, typed);
+  keepRemark(change, task.agent, { text: typed });
   if (task.parent && !reportsToSupervisor(task))
     tellLater(
       change,

@@ -6,6 +6,7 @@ import type { State } from '../../protocol/state.ts';
 import { count, headline } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
 import { hasOutside, stillOutside } from '../outside/frame.ts';
+import { openTaskOf } from '../tasks/queries.ts';
 import { isInterrupted, listOf } from './notices.ts';
 import { goesByHook, unread } from './post.ts';
 
@@ -102,6 +103,10 @@ function pageEnd(text: string, wanted: number): number {
 export function forgotten(change: Change, input: { agent: string; read: Message[] }): void {
   const begun = unread(change.state, input.agent).filter(({ offset }) => offset > 0);
   for (const message of begun) change.emit({ type: 'mail.requeued', id: message.id, message: Message.parse(message) });
+  const task = openTaskOf(change.state, change.agent(input.agent));
+  // A reviewer's diff came with its brief, and is gone too.
+  if (task?.review?.diff && input.read.some(({ type }) => type === 'task'))
+    change.emit({ type: 'review.shown', task: task.id });
   for (const message of input.read.filter(({ to }) => to === input.agent)) {
     const open = change.state.mail.find(({ id }) => id === message.id);
     if (open?.state === 'queued') continue;

@@ -85,7 +85,7 @@ function deliver(change: Change, draft: MailDraft): Omit<Sent, 'goal'> {
   }
   const ids = recipients.map((to) => {
     if (draft.from === OPERATOR) withdrawForAgent(change, to, 'reply');
-    if (draft.from === OPERATOR) keepRemark(change, to, draft.text);
+    if (draft.from === OPERATOR) keepRemark(change, to, { text: draft.text });
     // A report of progress can wait, since its sender's result will follow and wake the same agent.
     const sender = draft.type === 'status' && !replyTo && findAgent(change.state, draft.from);
     const quiet = sender && openTaskOf(change.state, sender)?.dispatcher === to;

@@ -1,12 +1,13 @@
-import { OPERATOR } from '../../protocol/agent.ts';
 import type { Entry } from '../../protocol/events.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen } from '../../protocol/task.ts';
 import { plain } from '../../protocol/text.ts';
+import { findAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
 import { recent } from '../lists.ts';
 import { paragraphs } from '../prose.ts';
-import { FEWEST_WORDS, frame, isOperators, markFor, partsOf, unframed } from './frame.ts';
+import { findTask, openTaskOf } from '../tasks/queries.ts';
+import { frame, hasOnlySentencesOf, markFor, partsOf, unframed } from './frame.ts';
 
 /** How much untrusted text is kept so that copies can be detected: two maximum-size messages, or 100 small ones. */
 const KEPT_CHARACTERS = 512 * 1024;
@@ -26,15 +27,14 @@ export function admit(change: Change, { source, text: original }: Quotation): st
 /** Attaches a quotation as untrusted text. An agent may quote the operator by mistake, and those lines are not framed. */
 export function withQuote(change: Change, text: string, quote: string | undefined): string {
   const { caller } = change.context;
+  const agent = findAgent(change.state, caller);
+  const goal = findTask(change.state, (agent && openTaskOf(change.state, agent)?.goal) ?? null);
   const lines = quote?.split('\n') ?? [];
-  // A short line could be the operator's by chance, so it counts only if the whole quotation is theirs.
-  const isOwn = (line: string): boolean =>
-    line.trim().split(/\s+/).length >= FEWEST_WORDS && isOperators(change.state, line);
-  const own = caller === OPERATOR ? [] : isOperators(change.state, quote ?? '') ? lines : lines.filter(isOwn);
+  const own = lines.filter((line) => goal && hasOnlySentencesOf(goal, line));
   const rest = lines.filter((line) => !own.includes(line)).join('\n');
   return paragraphs(
     text,
-    own.length > 0 && `The operator wrote:\n${own.join('\n')}`,
+    own.join('\n'),
     rest.trim() && admit(change, { source: `a text that ${caller} quotes`, text: rest }),
   );
 }

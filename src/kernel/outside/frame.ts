@@ -65,7 +65,7 @@ function closing(mark: string): string {
 const RUN = 8;
 
 /** Outside texts with fewer words than this are too common to count as copied. */
-export const FEWEST_WORDS = 4;
+const FEWEST_WORDS = 4;
 
 /** In scripts that put no space between words, each character counts as one. */
 const WORDS =
@@ -90,18 +90,30 @@ export function markCopies(state: State, text: string): string {
     .join('');
 }
 
-/** The words that the operator wrote for each goal, in lower case and with a space around each. */
-const wordsOfGoal = derived(({ text, amendments, criteria, course, dispatcher, duty }: Task): string => {
+function operatorsTexts({ text, amendments, criteria, course, dispatcher, duty, told = [] }: Task): string[] {
   const own = dispatcher === OPERATOR && !duty ? [text, ...criteria] : [];
-  return course
-    ? [...own, ...amendments, ...course.remarks].map((each) => spaced(withoutOutside(each))).join('\n')
-    : '';
-});
+  const said = told.map((each) => each.ownWords ?? each.text);
+  return course ? [...own, ...amendments, ...course.remarks, ...said].map(withoutOutside) : [];
+}
+
+/** The words that the operator wrote for each goal, in lower case and with a space around each. */
+const wordsOfGoal = derived((goal: Task): string => operatorsTexts(goal).map(spaced).join('\n'));
 
 /** Whether the operator wrote these words, in this order, for one of the team's goals. */
-export function isOperators({ tasks }: State, text: string): boolean {
+function isOperators({ tasks }: State, text: string): boolean {
   const words = spaced(text);
   return tasks.some((task) => wordsOfGoal(task).includes(words));
+}
+
+/** Whether the operator wrote each sentence of a line, whole. A part of "Never push to main" can mean the opposite. */
+export function hasOnlySentencesOf(goal: Task, line: string): boolean {
+  const sentencesIn = (text: string): string[] =>
+    text
+      .split(/\n|[.!?](?=\s|$)|[。！？]/)
+      .map(spaced)
+      .filter((words) => words.trim());
+  const [known, given] = [new Set(operatorsTexts(goal).flatMap(sentencesIn)), sentencesIn(line)];
+  return given.length > 0 && given.every((sentence) => known.has(sentence));
 }
 
 function spaced(text: string): string {

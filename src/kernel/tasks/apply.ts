@@ -39,9 +39,13 @@ export function applyToTasks(state: State, entry: Entry): void {
         task.dependsOn = task.dependsOn.map((id) => (id === entry.task ? entry.by : id));
       break;
     case 'task.amended':
-      if (!entry.by) taskOf(entry.task)?.amendments.push(entry.text);
+      if (entry.by) set(entry.task, { revisions: [...(taskOf(entry.task)?.revisions ?? []), entry.text] });
+      else taskOf(entry.task)?.amendments.push(entry.text);
       if (entry.criteria) set(entry.task, { criteria: entry.criteria });
       set(entry.task, { closing: null, returns: 0 });
+      break;
+    case 'goal.told':
+      set(entry.task, { told: [...(taskOf(entry.task)?.told ?? []), entry.words] });
       break;
     case 'task.handed': {
       const { agent, role, access, tip } = entry;
@@ -72,6 +76,7 @@ export function applyToTasks(state: State, entry: Entry): void {
       break;
     case 'task.briefed':
       set(entry.task, { briefed: entry.briefed });
+      if (!entry.briefed) Object.assign(taskOf(entry.task)?.review ?? {}, { diff: undefined });
       break;
     case 'task.reminded':
       set(entry.task, { reminders: entry.reminders });

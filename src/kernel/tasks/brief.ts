@@ -58,7 +58,10 @@ function facts(change: Change, task: Task): string[] {
       `Agents found that these are not installed, so do not look for them again: ${course.missing.join(', ')}.`,
     );
   if (task.course?.question && task.access !== 'plan')
-    return [...lines, 'This reads as a question. Answer it in your last message, which needs no heading.'];
+    return [
+      ...lines,
+      'This reads as a question. Answer it in your last message, which needs no heading. If it asks for a change, do that and close as usual.',
+    ];
   if (needsPorts(change.state, change.context.config, task)) lines.push('Servers: use $PORT and the 9 ports above it.');
   const inherited = task.parent ? [] : inheritedWork(change.state, task).map((work) => work.task.id);
   if (inherited.length > 0) lines.push(`Your files include the work of ${inherited.join(', ')}.`);
@@ -83,7 +86,7 @@ function facts(change: Change, task: Task): string[] {
   if (message) lines.push(message);
   if (task.course && task.access === 'write' && task.course.mode !== 'fast' && !task.duty)
     lines.push(
-      'After you close, the supervisor has the work reviewed. If it is about security, architecture or an incident, call `classify`, which adds the reviews for that.',
+      'After you close, the supervisor has the work reviewed. If it is about security, architecture, an incident, infrastructure, a migration or a recommendation, call `classify`, which adds the reviews for that.',
     );
   if (task.course && task.access === 'plan') {
     const cap = TASK_CAPS[task.course.mode];
@@ -93,7 +96,7 @@ function facts(change: Change, task: Task): string[] {
   }
   if (course?.planning && task.access === 'plan' && !task.review)
     lines.push(
-      'The operator approves the plan first: dispatch every task, with its files and dependencies, and `wait`. None starts until then.',
+      'The operator approves the plan first: dispatch every task, with its files and dependencies, and `wait`. None starts until then. Do not hand over.',
     );
   if (task.access === 'plan') lines.push(...membersText(change.state, change.context.config, task.agent));
   const takers = linkedTeams(change.state)
@@ -138,6 +141,7 @@ export function wording(change: Change, task: Task): string {
       : task.amendments;
   return paragraphs(
     task.text,
+    list(`${task.dispatcher} has since amended the task:`, task.revisions ?? []),
     list('The operator has since amended the goal:', amendments),
     task.criteria.length > 0 &&
       ['It is met when:', ...task.criteria.map((item, index) => `${index + 1}. ${item}`), HOW_TO_CLAIM].join('\n'),

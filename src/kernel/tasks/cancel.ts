@@ -72,6 +72,7 @@ export function reassign(change: Change, input: Input<'reassign'>): string {
   const byAgent = context.caller !== OPERATOR;
   const text = [
     task.text,
+    ...(task.revisions ?? []),
     ...task.amendments,
     `An earlier try, ${task.id}, is ${task.state}${task.branch ? `, and \`diff ${task.id}\` shows its work` : ''}: ${headline(withoutOutside(markCopies(state, task.result ?? '')), 1000)}`,
   ].join('\n\n');

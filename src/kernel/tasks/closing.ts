@@ -48,7 +48,10 @@ export function parseClosing(message: string): Omit<Closing, 'tree'> | null {
   last.delete('result');
   const result = found.find(({ key }) => key === 'result');
   const headings = [...last.values(), ...(result ? [result] : [])].sort((one, other) => one.line - other.line);
-  if (headings.length === 0) return null;
+  // Any answer may have a section called "Result" or "Commit message", so one of those alone must be in capitals.
+  const isSure = ({ key, line }: Heading): boolean =>
+    key in NO_SIGNALS || /RESULT|COMMIT MESSAGE/.test(lines[line] ?? '');
+  if (headings.length < 2 && !headings.some(isSure)) return null;
   const closing = { summary: withoutRule(lines.slice(0, headings[0]?.line)), signals: { ...NO_SIGNALS } };
   let commitMessage: string | undefined;
   for (const [index, { key, line, inline }] of headings.entries()) {

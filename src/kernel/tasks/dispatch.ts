@@ -6,7 +6,7 @@ import { Refusal } from '../../protocol/refusal.ts';
 import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import type { Playbook } from '../../protocol/routing.ts';
 import { usualMode } from '../../protocol/routing.ts';
-import { leadOf } from '../../protocol/sizing.ts';
+import { leadOf, sizesWithoutGit } from '../../protocol/sizing.ts';
 import { type Issue, isOpen, type Origin, type Task } from '../../protocol/task.ts';
 import { callersTask } from '../agents/create.ts';
 import { wake } from '../agents/restart.ts';
@@ -60,6 +60,12 @@ export function dispatch(change: Change, given: Dispatch): string {
 export function address(change: Change, input: { agent: string; text: string; origin: Origin | null }): string | null {
   const agent = change.agent(input.agent);
   if (openTaskOf(change.state, agent)) return null;
+  const handed = agent.task === null ? findTask(change.state, agent.handedOver ?? null) : undefined;
+  if (handed && isOpen(handed))
+    throw new Refusal(
+      'cannot-hand-over',
+      `${agent.name} handed ${handed.id} over. Write to ${handed.agent}, which leads it now.`,
+    );
   wake(change, agent);
   const earlier = unlandedWork(change.state, agent.name);
   const { text, mode } = readQuick(input.text);
@@ -118,7 +124,8 @@ function dispatchGoal(change: Change, input: Dispatch): string {
 function leadingRole({ context }: Change, input: Dispatch, text: string, mode = context.config.mode): string {
   const { lead, plan, playbook, link, team } = input;
   // An issue's text, or another team's roster, may hold more work than the goal's words show.
-  const sizes = link || team || !findRole(context, WORKER_ROLE) ? {} : context.routing.sizes;
+  const all = link || team || !findRole(context, WORKER_ROLE) ? {} : context.routing.sizes;
+  const sizes = input.origin ? all : sizesWithoutGit(all);
   return leadOf(sizes, text, { lead, mode, plan, pattern: playbook?.name }) === 'one' ? WORKER_ROLE : BOSS_ROLE;
 }
 

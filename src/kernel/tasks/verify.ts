@@ -145,6 +145,7 @@ export function faulted(change: Change, input: Report & { reason: string }): voi
 }
 
 function changedBeneath(change: Change, task: Task): boolean {
+  if (task.course?.handOvers) return true;
   return change.state.tasks.some(
     (other) => other.goal === task.id && other.access === 'write' && (other.commit !== null || other.state !== 'done'),
   );

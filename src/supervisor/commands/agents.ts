@@ -93,7 +93,7 @@ export const AGENT_COMMANDS: Handlers<
     const named = findAgent(team.state, input.agent);
     if (named) requireLocal(named);
     // Interrupt only working agents: at an idle prompt, Esc would clear a draft or open a menu.
-    const working = liveAgents(team.state, input.agent).filter(({ activity }) => activity === 'working');
+    const working = liveAgents(team.state, input.agent).filter(isInTurn);
     const names = working.map(({ name }) => name);
     for (const name of names) {
       const own = running.get(name);
@@ -103,7 +103,7 @@ export const AGENT_COMMANDS: Handlers<
     const turning = new Set(names.filter((name) => running.get(name)?.engine));
     // Drop each agent from the set as soon as it stops, since new mail may restart it before the others stop.
     const haveStopped = (): boolean => {
-      for (const name of turning) if (findAgent(team.state, name)?.activity !== 'working') turning.delete(name);
+      for (const name of turning) if (!isInTurn(findAgent(team.state, name))) turning.delete(name);
       return turning.size === 0;
     };
     if (!(await team.until(haveStopped, AbortSignal.timeout(INTERRUPT_TIMEOUT_MS))))
@@ -153,4 +153,8 @@ function setPaused({ team, running }: Runtime, agent: string, paused: boolean, c
 
 function done(verb: string, agents: string[], nobody: string): Answer<{ agents: string[] }> {
   return { data: { agents }, text: agents.length > 0 ? `${verb} ${agents.join(', ')}.` : nobody };
+}
+
+function isInTurn(agent: Agent | undefined): boolean {
+  return agent?.activity === 'working' || agent?.waiting === true;
 }

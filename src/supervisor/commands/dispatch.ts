@@ -9,6 +9,7 @@ import { heldLines } from '../../protocol/held.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import { LANGUAGE, type Playbook } from '../../protocol/routing.ts';
+import { sizesWithoutGit } from '../../protocol/sizing.ts';
 import type { Origin } from '../../protocol/task.ts';
 import { count, headline, shortCommit } from '../../protocol/text.ts';
 import { insideProject } from '../../system/files.ts';
@@ -25,8 +26,9 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
   async base({ team }) {
     const base = await describeBase(team.checkout());
     team.reloadRoles();
+    const { sizes } = team.settings.routing;
     return {
-      data: { ...base, sizes: team.settings.routing.sizes },
+      data: { ...base, sizes: base.commit ? sizes : sizesWithoutGit(sizes) },
       text: `A goal would start ${baseText(base, false)}`,
     };
   },

@@ -133,9 +133,10 @@ async function workSoFar(team: Team, agent: Agent): Promise<string | null> {
   if (task?.access !== 'write' || !task.branch || !task.base) return null;
   const { goal, branch, base } = task;
   const worktree = workspaceOf(team, agent);
-  const { commit } = await commitWork(team, worktree, { goal, branch, base }, `Begin: ${titleOf(task, 60)}`);
+  const { commit, held } = await commitWork(team, worktree, { goal, branch, base }, `Begin: ${titleOf(task, 60)}`);
   const fault = await forbiddenChange(worktree, task, commit, await changedFiles(worktree, base, commit));
   if (fault) throw new Refusal('cannot-hand-over', fault);
+  team.decide('held', { goal, ...held });
   await git(worktree, ['update-ref', '--no-deref', 'HEAD', commit]);
   return commit;
 }

@@ -117,6 +117,8 @@ async function partsOf(team: Team, goal: Task): Promise<Part[]> {
   for (const { task, commit: end } of [...(await broughtBy(team, goal)), { task: goal, commit: goal.commit }]) {
     if (task.origin?.snapshot && parts.length === 0)
       parts.push({ from: task.origin.commit, to: task.origin.snapshot, message: null });
+    if (task.base && task.course?.begun)
+      parts.push({ from: task.base, to: task.course.begun, message: `Begin: ${titleOf(task, 60)}` });
     const writers =
       task.access === 'write' ? [task] : (await tasksOfGoal(team, task.id)).filter(({ access }) => access === 'write');
     for (const writer of writers.sort((one, other) => (one.endedAt ?? 0) - (other.endedAt ?? 0))) {
@@ -124,8 +126,13 @@ async function partsOf(team: Team, goal: Task): Promise<Part[]> {
       // Test only that a subtask's commit exists: after `unland` it is not in the goal's history.
       const isPart =
         task === goal ? commit && (await resolveCommit(project, commit)) : await containsCommit(project, end, commit);
+      // A builder's fix may carry the message of the whole goal.
+      const own =
+        writer.source === 'gate' && writer.commitMessage === task.commitMessage
+          ? { ...writer, commitMessage: undefined }
+          : writer;
       if (state === 'done' && base && commit && isPart)
-        parts.push({ from: base, to: commit, message: commitMessage(writer) });
+        parts.push({ from: base, to: commit, message: commitMessage(own) });
     }
   }
   return parts.at(-1)?.message ? parts : [];

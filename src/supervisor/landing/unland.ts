@@ -75,7 +75,7 @@ export function unlandGoal(runtime: Runtime, input: Input<'unland'>, caller: Cal
       goal.origin?.snapshot &&
         'The uncommitted work that the goal started from was reverted too, and is now part of the goal.',
       comment
-        ? `${goal.agent} is working on it again.`
+        ? `${id} has been sent back with your comment.`
         : `\`amend ${id} TEXT\` sends it back to work, and \`land ${id}\` lands it again.`,
     ];
     return { data: { id, commit }, text: text.filter(Boolean).join(' ') };

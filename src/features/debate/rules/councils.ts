@@ -84,10 +84,7 @@ export function synthesis(change: Change, input: Input<'synthesis'>): string {
   const { verdict, agreements = [], conditions = [], conflicts = [] } = input;
   const current = change.state.debates.councils.find((each) => each.id === id);
   if (!current?.heard)
-    throw new Refusal(
-      'reviews-pending',
-      'Some members have not voted yet. End your turn: the reviews will come as mail.',
-    );
+    throw new Refusal('reviews-pending', 'Some members have not voted yet. Call `wait` for the reviews.');
   const votes = current.seats.flatMap((seat) => seat.vote?.verdict ?? []);
   const ranks = votes.map((each) => CouncilVerdict.options.indexOf(each));
   const allowed = CouncilVerdict.options.slice(Math.min(...ranks), Math.max(...ranks) + 1);

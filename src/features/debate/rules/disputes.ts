@@ -49,7 +49,7 @@ export function dispute(change: Change, input: Input<'dispute'> & { found: strin
     if (open.stage !== 'stating' || own.agent !== caller.name)
       throw new Refusal(
         'dispute-open',
-        `You two already have the dispute ${open.id}, which ${disputeLine(open)}. To wait for it, end your turn.`,
+        `You two already have the dispute ${open.id}, which ${disputeLine(open)}. Call \`wait\` for its outcome.`,
       );
     move(change, open, { sides: [opener, { ...own, case: readCase(input.case ?? '', input.found) }] });
     return open.id;
