@@ -25,6 +25,7 @@ const model = await product.startModel();
 const config = { breakers: { replies: messages + 2 } };
 
 await withRig(createRig({ modelUrl: model.url, config, variables: { PROBE_HOOKS: '1' } }), async (rig) => {
+  (await rig.start()).close();
   const [{ id }] = await rig.call('decisions');
   await rig.call('answer', { id, choice: 'yes' });
   const began = performance.now();

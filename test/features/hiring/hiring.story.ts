@@ -49,7 +49,7 @@ test('a Rust repository leads to a hired specialist, and a crash during its regi
   expect(await drafter.syscalls('draft', DRAFT)).toMatch(accepted('rust-expert'));
   await drafter.closes('Drafted.');
   const survives = async (name: string, reads: string) => {
-    expect(await model.agent(name).syscalls('inbox')).toContain(reads);
+    expect(await readMail(model.agent(name))).toContain(reads);
     await model.agent(name).syscalls('challenge', attack('survived'));
     await model.agent(name).closes('It stands.');
   };

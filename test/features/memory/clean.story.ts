@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { call, dispatch } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
@@ -16,7 +17,8 @@ test('memory outlives git clean, with the supervisor running or down, and what w
   const ann = await dispatch(team, 'ann', 'Count the sheep');
   await ann.syscalls('remember', { text: 'First.' });
 
-  team.git('clean', '-ffdx');
+  // git fails if the supervisor restores a folder that it is still removing.
+  await execa('git', ['clean', '-ffdx'], { cwd: team.root, env: team.env, extendEnv: false, reject: false });
   await ann.syscalls('remember', { text: 'Second.' });
   expect((await ann.hears()).history).not.toContain('changed the rules');
   expect(await texts()).toEqual(['Be brief.', 'First.', 'Old.', 'Second.', 'Wrong.']);

@@ -170,6 +170,6 @@ test('a standing member gets its state note back after a restart, and after a cr
   await team.entry((entry) => entry.seq > seq && entry.type === 'agent.exited');
   rmSync(join(team.home, '.claude/projects'), { recursive: true });
   await call(team, 'resume', { agent: 'api' });
-  expect((await api.hears()).history).not.toContain('Next: touch v2.');
+  expect((await api.hears()).raw).not.toContain('tool_use_id');
   await readUntil(api, 'Next: touch v2.');
 });
