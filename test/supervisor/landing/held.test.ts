@@ -20,7 +20,8 @@ test.for(['left', 'committed'])(
     const { begin, kernel, run, land, touched, project } = await workshop();
     const writer = await begin();
     writer[how === 'left' ? 'write' : 'commit']({ ...LEFT, 'work.txt': 'work' });
-    expect(await writer.close()).toMatchObject({ state: 'running', returns: 0, judged: false });
+    expect(await writer.close()).toMatchObject({ state: 'running', returns: 0 });
+    expect(kernel.task('t1').credited).toBeUndefined();
     for (const name of NAMES) expect(kernel.mailTo(writer.name).join()).toContain(name);
     expect(await writer.close()).toMatchObject({ state: 'done', verification: 'passed' });
 
