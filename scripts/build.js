@@ -22,6 +22,7 @@ await Promise.all([
   buildProgram('proof', 'src/supervisor/proof/thread.ts'),
   buildProgram('screening', 'src/supervisor/screening/thread.ts'),
   buildProgram('spawner', 'src/system/spawner-main.ts'),
+  buildProgram('confine', 'src/engines/claude/confine-main.ts'),
   buildRecorder(),
 ]);
 copyParsers();

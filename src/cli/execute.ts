@@ -39,6 +39,27 @@ export async function execute({ name, input, folder, json }: Invocation): Promis
   }
   connection.onProgress = tell;
   try {
+    if (name === 'decisions' && (input.follow || input.all)) {
+      await (await import('./decisions.ts')).watchDecisions(
+        connection,
+        project,
+        COMMANDS.decisions.input.parse(input),
+        print,
+      );
+      return 0;
+    }
+    if (name === 'answer' && String(input.id).includes('@')) {
+      print(
+        await (await import('../client/decisions.ts')).answerElsewhere(
+          project,
+          env,
+          COMMANDS.answer.input.parse(input),
+        ),
+      );
+      return 0;
+    }
+    // A script has made no choice of autonomy, so it does not get the operator's.
+    if (name === 'dispatch' && !hasTerminal() && !env.NEXUS_TOKEN) input.autonomy ??= 'ask';
     const inTerminal = name && !json && hasTerminal() && IN_TERMINAL[name];
     if (name === 'land' && !json && hasTerminal()) await confirmBrokenTests(connection, input);
     const order = name === 'land' && input.edit ? await withEditedMessage(connection, input) : input;

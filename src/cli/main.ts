@@ -34,7 +34,8 @@ try {
 async function run(): Promise<number> {
   const remote = process.argv[2] === PACKED ? null : parseRemote(argv);
   if (!remote) return execute(await parseArguments(argv));
-  const terminal = hasTerminal() && [undefined, 'attach', 'demo', 'try'].includes(remote.name);
+  // `dispatch` gets the operator's choice of autonomy only in a terminal.
+  const terminal = hasTerminal() && [undefined, 'attach', 'demo', 'try', 'dispatch'].includes(remote.name);
   // `teams` lists all projects, so any folder will do.
   const folder = remote.folder ?? (remote.name === 'teams' ? '.' : undefined);
   return (await import('../client/remote.ts')).runOnHost(

@@ -9,6 +9,7 @@ import { awakeDeadline } from '../system/awake.ts';
 import { readFirstLine } from '../system/lines.ts';
 import { identify } from '../system/processes.ts';
 import type { Environment, Project } from '../system/project.ts';
+import { isRestartWanted, wantRestart } from '../system/restart.ts';
 import { endLeftovers, isBeneathAgent } from '../system/team-processes.ts';
 
 /** How long to wait for shutdown: ample time to kill even an agent that ignores signals. */
@@ -16,14 +17,18 @@ const STOP_TIMEOUT_MS = 60_000;
 
 /** Stops the project's supervisor, of any version, and waits for it and its agents to exit. */
 export async function down(project: Project | null): Promise<Answer<{ pid: number | null }>> {
-  const address = project && readAddress(project);
-  if (!project || !address) return { data: { pid: null }, text: 'No supervisor is running.' };
-  if (await isBeneathAgent(project, process.pid, address.pid))
+  const none = { data: { pid: null }, text: 'No supervisor is running.' };
+  if (!project) return none;
+  const last = readAddress(project);
+  if ((last || isRestartWanted(project)) && (await isBeneathAgent(project, process.pid, last?.pid ?? null)))
     throw new Refusal(
       'operator-only',
       'Only the operator may call down. Run it in your own terminal, outside any agent pane or worktree.',
     );
 
+  wantRestart(project, false);
+  const address = readAddress(project);
+  if (!address) return none;
   const wasRunning = isAlive(address);
   // Send a signal, not a command: the supervisor may use another version of the protocol.
   if (wasRunning) process.kill(address.pid, 'SIGTERM');

@@ -12,26 +12,29 @@ import { greet, isAlive } from './down.ts';
 
 /** The fields of checkpoint.json (a team's saved state) that exist in every version. */
 const Saved = z.object({
-  state: z.object({ decisions: z.array(z.unknown()), mail: z.array(z.object({ to: z.string() })) }),
+  state: z.object({ decisions: z.array(z.unknown()) }),
 });
 
 /** Lists this user's teams, sorted by how many items await the operator. Starts no supervisor. */
 export async function listTeams(env: Environment): Promise<TeamRow[]> {
-  const folder = teamsFolder(env);
-  const teams = ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];
   const rows = await Promise.all(
-    teams
-      .filter((entry) => entry.isDirectory())
-      .map(async ({ name: teamId }): Promise<TeamRow[]> => {
-        const state = join(folder, teamId);
-        const root = ifPresent(() => readFileSync(rootFile(state), 'utf8'));
-        if (!root) return [];
-        const row = { name: basename(root), root, working: null, needsYou: 0, fault: null };
-        const news = await ask({ root, teamId, state }, env).catch((error) => ({ fault: messageOf(error) }));
-        return [{ ...row, ...news }];
-      }),
+    projectsOf(env).map(async (project): Promise<TeamRow> => {
+      const row = { name: basename(project.root), root: project.root, working: null, needsYou: 0, fault: null };
+      return { ...row, ...(await ask(project, env).catch((error) => ({ fault: messageOf(error) }))) };
+    }),
   );
-  return rows.flat().sort((one, other) => other.needsYou - one.needsYou || one.root.localeCompare(other.root));
+  return rows.sort((one, other) => other.needsYou - one.needsYou || one.root.localeCompare(other.root));
+}
+
+export function projectsOf(env: Environment): Project[] {
+  const teams = ifPresent(() => readdirSync(teamsFolder(env), { withFileTypes: true })) ?? [];
+  return teams
+    .filter((entry) => entry.isDirectory())
+    .flatMap(({ name: teamId }) => {
+      const state = join(teamsFolder(env), teamId);
+      const root = ifPresent(() => readFileSync(rootFile(state), 'utf8'));
+      return root ? { root, teamId, state } : [];
+    });
 }
 
 async function ask(project: Project, env: Environment): Promise<Partial<TeamRow>> {
@@ -50,6 +53,6 @@ async function ask(project: Project, env: Environment): Promise<Partial<TeamRow>
   }
   const saved = ifPresent(() => readFileSync(join(project.state, 'checkpoint.json'), 'utf8'));
   if (!saved) return {};
-  const { decisions, mail } = Saved.parse(JSON.parse(saved)).state;
-  return { needsYou: decisions.length + mail.filter(({ to }) => to === 'operator').length };
+  const { decisions } = Saved.parse(JSON.parse(saved)).state;
+  return { needsYou: decisions.length };
 }

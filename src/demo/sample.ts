@@ -30,6 +30,8 @@ export async function prepareSample(
     GIT_CONFIG_NOSYSTEM: '1',
     // Skip Claude Code's self-test, which guards against wasted spending: the demo spends nothing.
     NEXUS_SELF_TEST: 'off',
+    // The sample's code is ours, and the demo must play where there is no sandbox.
+    NEXUS_CONFINE: 'off',
   };
   // The `node` on PATH may be a version manager's shim, which works only in the viewer's own home.
   mkdirSync(bin);

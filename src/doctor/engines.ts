@@ -11,9 +11,8 @@ import {
   readProfiles,
   requireEnforced,
 } from '../engines/choice.ts';
-import { runConfined, SandboxFailure } from '../engines/claude/confine.ts';
+import { type Confinement, runConfined, SandboxFailure } from '../engines/claude/confine.ts';
 import { CLAUDE } from '../engines/claude/engine.ts';
-import type { Sandbox } from '../engines/claude/sandbox.ts';
 import { UnreadableSettings } from '../engines/claude/sandbox-settings.ts';
 import { isExcludedFromSandbox, usersSandbox } from '../engines/sandbox.ts';
 import { commandsIn } from '../protocol/config.ts';
@@ -119,7 +118,7 @@ async function checkSandboxes(root: string, folder: string, env: Environment): P
   const unconfined = commandsIn({ ...config, dev: undefined, members: {} })
     .filter(([, command]) => own && isExcludedFromSandbox(own, command))
     .map(([name]) => name);
-  const findings = [own ? await tryStart(own, root, env) : ok('off, so checks and setups run as you, unconfined')];
+  const findings = [own ? await tryStart(own, root, env) : await tryDefault(root, env)];
   if (unconfined.length > 0) findings.push(ok(`excludedCommands leaves out: ${unconfined.join(', ')}`));
   for (const [name, member] of Object.entries(config?.members ?? {})) {
     const path = member.check && member.folder && resolve(root, expandHome(member.folder, env));
@@ -131,7 +130,19 @@ async function checkSandboxes(root: string, folder: string, env: Environment): P
   return combine(findings);
 }
 
-async function tryStart({ file, config }: Sandbox, cwd: string, env: Environment): Promise<Finding> {
+async function tryDefault(root: string, env: Environment): Promise<Finding> {
+  if (env.NEXUS_CONFINE === 'off') return ok('off by NEXUS_CONFINE, so checks and setups run as you, unconfined');
+  const config = { filesystem: { allowWrite: [], denyWrite: [], denyRead: [] } };
+  const finding = await tryStart({ file: 'default', config }, root, env);
+  // The operator is asked whether to go on without it.
+  return finding.status === 'ok' ? finding : { ...finding, status: 'warning' };
+}
+
+async function tryStart(
+  { file, config }: { file: string; config: Confinement },
+  cwd: string,
+  env: Environment,
+): Promise<Finding> {
   const options = {
     cwd,
     env,

@@ -4,6 +4,7 @@ import type { Rule } from '../protocol/decision.ts';
 import type { Need, Prices } from '../protocol/engine.ts';
 import type { Access, Engine as EngineKind } from '../protocol/role.ts';
 import type { Outage } from '../protocol/supervision.ts';
+import type { Progress } from '../protocol/view.ts';
 import type { Pane, Program } from '../terminal/pane.ts';
 
 export type Launch = {
@@ -27,6 +28,10 @@ export type Launch = {
   effort?: string;
   prices?: Prices;
   permissionMode: string | undefined;
+  /** Claude Code permission rules that the operator has granted. */
+  granted?: string[];
+  /** Set if the agent's commands must run in a sandbox, with these folders and hosts beside its own folder. */
+  sandbox?: { writable: string[]; hosts: string[] };
   /** The tools that the role may use, besides the supervisor's own. Null allows all tools. */
   tools: string[] | null;
   disallowedTools: string[];
@@ -113,7 +118,17 @@ export type Engine = {
   };
 };
 
-export type PermissionPrompt = { rule: Rule; text: string; detail: string };
+export type PermissionPrompt = {
+  rule: Rule;
+  /** The permission rules that the engine suggests for allowing such calls. */
+  patterns?: string[];
+  text: string;
+  detail: string;
+  /** Set if the call is a shell command that rules could allow. */
+  shell?: { command: string; cwd: string };
+  /** Whether permission rules allow the call. `fresh` are those among them that the agent's process has not been given. */
+  isAllowedBy?(rules: string[], fresh: string[]): Promise<boolean>;
+};
 type QuestionPrompt = { text: string; detail: string; options: string[] };
 
 /** A turn's end is `tentative` while the operator's hooks may still extend it, and then `final`. */
@@ -141,7 +156,9 @@ export type Figures = Omit<Spent, 'cached'> & {
 /** Text that the operator wrote. `isOrder` is true if the text is this agent's goal. */
 export type OwnWords = { id: string; text: string; isOrder?: boolean };
 
-type PermissionAnswer = { allowed: true } | { allowed: false; message: string };
+/** `rules` are to be given to the agent's process. `command` runs in place of the shell command that it asked for. */
+export type PermissionAnswer =
+  { allowed: true; rules?: string[]; command?: string } | { allowed: false; message: string };
 
 /** The supervisor's callbacks for one agent. A returned string goes to the model as user text. */
 export type Host = {
@@ -169,6 +186,8 @@ export type Host = {
   /** Reports a finished tool call. The tool's result tells the agent of any mail that arrives before this resolves. */
   toolEnded(end: ToolEnd): Promise<void>;
   toolsFinished(): string | null;
+  /** Reports what the agent says that it is doing, and will do next. */
+  progressed(progress: Progress): void;
   /** Whether a tool call has ended the agent's turn, so that the model must not be asked again. */
   isTurnOver(): boolean;
   /** A returned string makes the agent continue its turn, with that text as the reason. */

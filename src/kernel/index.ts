@@ -18,6 +18,7 @@ export { type CommandResult, decide } from './decide.ts';
 export { readChoice } from './decisions/answer.ts';
 export { CHECK_WARNING, type Power, pendingSettings } from './decisions/approvals.ts';
 export { approvalOf, keepAsking, openDecision, type Question, withdraw, withOptions } from './decisions/open.ts';
+export { autonomyOf, mayRunUnconfined, permissionsOf } from './decisions/permissions.ts';
 export {
   type Answered,
   type DutyKind,

@@ -22,7 +22,7 @@ import { setCap } from './budget/enforce.ts';
 import { windowsMeasured } from './budget/windows.ts';
 import type { Change } from './change.ts';
 import { slept, tick } from './clock.ts';
-import { answer, CORE_DECISIONS, permissionAsked, revoke } from './decisions/answer.ts';
+import { answer, CORE_DECISIONS } from './decisions/answer.ts';
 import {
   allowSettings,
   approve,
@@ -34,6 +34,7 @@ import {
   suggest,
 } from './decisions/approvals.ts';
 import { ask, dialogOpened, promptClosed } from './decisions/open.ts';
+import { PERMISSION_RULES } from './decisions/permissions.ts';
 import { decisionKind, type FeatureRules, setInstalled } from './extensions.ts';
 import { handOver } from './goals/hand-over.ts';
 import { caughtUp, letIn, previewSettled, startPreview, unlanded } from './goals/landing.ts';
@@ -90,8 +91,9 @@ const CORE_RULES = merge(
   { requestServer, revive, run, sessionStarted, setDown, spawn, spent, toolsFinished, turnCut, turnEnded },
   { beginWait, mailBrief, turnStarted, working },
   { setCap, windowsMeasured },
-  { allowSettings, answer, approve, ask, askAboutLoosening, dialogOpened, permissionAsked, powersClaimed },
-  { promptClosed, reconsiderSettings, revoke, selfTestFailed, settingsChanged, suggest },
+  { allowSettings, answer, approve, ask, askAboutLoosening, dialogOpened, powersClaimed },
+  { promptClosed, reconsiderSettings, selfTestFailed, settingsChanged, suggest },
+  PERMISSION_RULES,
   { amend, classify, commandsSet, diffSent, handOver, programsMissing, review, setMode, waive },
   { adopt, caughtUp, letIn, startPreview, previewSettled, unlanded },
   { collect, delivered, forgotten, inbox, note, noteOnce, send, setAside },

@@ -77,7 +77,7 @@ function askTryout(change: Change, _input: null): void {
 
 function endTryout(change: Change, input: { passed: boolean; text: string }): void {
   change.emit({ type: 'tryout.ended', ...input });
-  tell(change, OPERATOR, input.text);
+  tell(change, OPERATOR, input.text, input.passed ? undefined : 'trouble');
 }
 
 /** Restarts a long-lived agent after a task, which is the only way to stop the servers that the agent started. */

@@ -21,6 +21,8 @@ export type Status = {
   /** The setup, check and teardown commands that are running or queued. */
   runs: RunView[];
   needsYou: number;
+  /** How many notes are in the operator's feed. */
+  unread: number;
   costUsd: number;
   /** True on a subscription, where costs are estimates of what the API would have charged. */
   estimated: boolean;

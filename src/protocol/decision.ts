@@ -1,8 +1,10 @@
 import * as z from 'zod';
 import { FEATURE_PROTOCOLS } from '../features/protocol.ts';
 import { McpServer } from './agent.ts';
+import { Autonomy } from './autonomy.ts';
 import { Budget } from './budget.ts';
 import { event } from './event.ts';
+import { headline, visible } from './text.ts';
 
 /**
  * A setting that needs approval. Approving a number also approves every lower, stricter number. A string value is a
@@ -48,10 +50,17 @@ export type Rule = z.infer<typeof Rule>;
 export const Grant = z.object({
   id: z.string(),
   rule: Rule,
+  /** Claude Code permission rules that the grant also allows. Claude Code does their matching. */
+  patterns: z.array(z.string()).optional(),
   /** The goal that this remembered permission is limited to. Null for the whole project. */
   goal: z.string().nullable(),
 });
 export type Grant = z.infer<typeof Grant>;
+
+/** What a grant allows, or what remembering a permission would allow. */
+export function allowedBy({ rule, patterns }: Pick<Grant, 'rule' | 'patterns'>): string {
+  return patterns ? patterns.join(', ') : `only this: ${rule.tool} ${headline(visible(rule.subject), 200)}`;
+}
 
 export const Scale = z.object({
   role: z.string(),
@@ -68,7 +77,12 @@ export type Hold = z.infer<typeof Hold>;
 
 /** What a decision is about, which determines what its answer does. */
 export const Subject = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('permission'), rule: Rule }),
+  /** `patterns` are the rules that Claude Code suggests for allowing such calls. */
+  z.object({ type: z.literal('permission'), rule: Rule, patterns: z.array(z.string()).optional() }),
+  /** A request to let sandboxed agents reach package registries. */
+  z.object({ type: z.literal('registries'), hosts: z.array(z.string()) }),
+  /** A request to run checks and setups outside the sandbox. */
+  z.object({ type: z.literal('unconfined') }),
   z.object({ type: z.literal('dialog') }),
   z.object({ type: z.literal('ask') }),
   /** A request to approve a check command from the config or from a task. */
@@ -122,6 +136,22 @@ export const Decision = z.object({
 });
 export type Decision = z.infer<typeof Decision>;
 
+/** Whether the operator may answer in free text. That is allowed when an agent will read the answer. */
+export function isOpenQuestion({ subject }: Decision): boolean {
+  return ['ask', 'dialog', 'reply', 'breaker'].includes(subject.type);
+}
+
+/** A decision in full, with the commands that answer it. */
+export function decisionText(decision: Decision): string {
+  const { id, kind, subject, agent, text, detail, options } = decision;
+  const remembered = subject.type === 'permission' && `If remembered, this approval allows ${allowedBy(subject)}`;
+  const body = visible([text, detail.trimEnd(), remembered].filter(Boolean).join('\n')).replace(/^/gm, '  ');
+  const takesText = isOpenQuestion(decision) || (subject.type === 'hold' && subject.hold === 'plan');
+  const choices = [...options, ...(remembered ? ['REASON'] : takesText ? ['TEXT'] : [])];
+  const attach = subject.type === 'pane' ? `\n  → nexus-tui attach ${agent}` : '';
+  return `${id}  ${kind}${agent ? `  ${agent}` : ''}\n${body}${attach}\n  → nexus-tui answer ${id} ${visible(choices.join(' | '))}`;
+}
+
 const id = z.string();
 
 export const DecisionEvent = z.discriminatedUnion('type', [
@@ -129,6 +159,7 @@ export const DecisionEvent = z.discriminatedUnion('type', [
   event('decision.answered', { id, choice: z.string() }),
   event('decision.posted', { id, comment: z.int() }),
   event('decision.withdrawn', { id }),
+  event('autonomy.chosen', { autonomy: Autonomy }),
   event('grant.added', { grant: Grant }),
   event('grant.revoked', { id }),
   /** The operator approved or declined `text`: a shell command, or a hash of agent CLI settings. */
@@ -142,6 +173,7 @@ export type DecisionData = {
   ask: { id: string };
   decisions: Decision[];
   answer: { id: string };
+  autonomy: { autonomy: Autonomy | null };
   grants: Grant[];
   'grants revoke': { id: string };
 };

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { Autonomy } from './autonomy.ts';
 import { ProofSetting } from './proof.ts';
 import { Mode, Routing } from './routing.ts';
 
@@ -13,6 +14,8 @@ export const GoalSettings = z.object({
   mode: Mode,
   /** The operator chose the review `mode`, so it is not made stricter for the kind of goal (`class`). */
   pinned: z.boolean(),
+  /** Unset means `ask`. */
+  autonomy: Autonomy.optional(),
   /** The kind of goal, such as `security`, set by its lead agent or template. Changed files can add classes. */
   class: z.string().nullable(),
   /**

@@ -28,8 +28,13 @@ export const Message = z.object({
   type: MessageType,
   replyTo: z.string().nullable(),
   text: z.string(),
-  /** Tags a notice from the supervisor, so that notices on one topic do not pile up, or are read together. */
-  topic: z.enum(['restarted', 'carry on', 'result']).optional(),
+  /**
+   * Tags a notice, so that notices on one topic do not pile up, or are read together. In the operator's feed, a `flag` is
+   * a fault that an agent noticed, and `trouble` is news of work that has failed or stopped.
+   */
+  topic: z.enum(['restarted', 'carry on', 'result', 'flag', 'trouble']).optional(),
+  /** The task that a note to the operator is about. */
+  task: z.string().optional(),
   /** The message wakes nobody and prolongs no turn. It is read in its recipient's next turn, if there is one. */
   quiet: z.boolean().optional(),
   /** The part that the operator wrote, if their message also quotes someone else. */
@@ -50,6 +55,11 @@ export const OpenMessage = Message.extend({
   proof: z.string().nullable(),
 });
 export type OpenMessage = z.infer<typeof OpenMessage>;
+
+/** Whether a note is passed to `notifyCommand`: it tells an absent operator that a goal has ended, or cannot. */
+export function isNotable({ topic }: Message): boolean {
+  return topic === 'result' || topic === 'trouble';
+}
 
 /** Finds the ids of the messages that a piece of transcript shows as delivered. */
 export function mailIn(text: string): string[] {

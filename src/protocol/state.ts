@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { FEATURE_PROTOCOLS } from '../features/protocol.ts';
 import { Agent } from './agent.ts';
+import { Autonomy } from './autonomy.ts';
 import { Value } from './board.ts';
 import { Meter, WatchedWindow } from './budget.ts';
 import { Decision, Grant, SettingAnswer } from './decision.ts';
@@ -48,6 +49,8 @@ export const State = z.object(
     lastCollected: z.string().nullable(),
     decisions: z.array(Decision),
     grants: z.array(Grant),
+    /** The autonomy that the operator chose for new goals. */
+    autonomy: Autonomy.optional(),
     approvals: z.array(z.object({ text: z.string(), approved: z.boolean() })),
     settingAnswers: z.array(SettingAnswer).default([]),
     baseChecks: z.array(z.object({ commit: z.string(), command: z.string(), passed: z.boolean() })),

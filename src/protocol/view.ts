@@ -1,4 +1,5 @@
 import type { AgentState } from './agent.ts';
+import type { Autonomy } from './autonomy.ts';
 import type { BudgetView } from './budget.ts';
 import type { Decision } from './decision.ts';
 import type { Gate, Review } from './goal.ts';
@@ -13,7 +14,10 @@ import type { Task } from './task.ts';
 import { headline } from './text.ts';
 import type { RunView } from './worktree.ts';
 
-export type AgentView = {
+/** What an agent says that it is doing, and will do next. */
+export type Progress = { doing: string | null; next: string | null };
+
+export type AgentView = Partial<Progress> & {
   name: string;
   /** The agent's role, or `command` if the pane runs a plain program. */
   role: string;
@@ -82,6 +86,7 @@ export type TaskView = Pick<
   held: HeldFile[];
   /** The goal's review mode. Null for a subtask. */
   mode: Mode | null;
+  autonomy: Autonomy | null;
   class: string | null;
   costUsd: number | null;
   budgetUsd: number | null;
@@ -104,6 +109,8 @@ export type View = {
   fault: string | null;
   /** The default review mode for new goals, from the config. */
   mode: Mode | null;
+  /** The autonomy of new goals. Null until the operator has chosen. */
+  autonomy: Autonomy | null;
   patterns: Pick<Playbook, 'name' | 'description'>[];
   classes: { name: string; description: string }[];
   seq: number;
@@ -113,7 +120,7 @@ export type View = {
   tasks: TaskView[];
   runs: RunView[];
   decisions: Decision[];
-  /** The operator's unread mail: answers to goals, failures, notes from agents. `inbox --id` marks one as read. */
+  /** The operator's feed, which is their unread mail: answers to goals, failures, notes from agents. `inbox --id` marks one as read. */
   notes: Message[];
   syscalls: SyscallRow[];
   trust: RoleStanding[];

@@ -5,6 +5,7 @@ import type { Config } from '../protocol/config.ts';
 import type { Subject } from '../protocol/decision.ts';
 import type { Entry } from '../protocol/events.ts';
 import type { Surroundings } from '../protocol/oracle.ts';
+import type { Progress } from '../protocol/view.ts';
 import type { Handlers } from './commands/handler.ts';
 import type { Allows } from './loosening/allows.ts';
 import type { Runtime } from './runtime.ts';
@@ -56,6 +57,8 @@ export type FeatureServer = {
   };
   /** Called when the operator corrects an agent. Returns a sentence to add to the command's output. */
   corrected?(team: Team, said: string, occasion: string): string;
+  /** What an agent has noted about its progress. */
+  progress?(team: Team, agent: string): Progress | null;
   /** Lists the feature's pending work. The oracle (history analysis) may report a backlog. */
   backlog?(team: Team): Surroundings['waiting'];
   serveLink?(runtime: Runtime, socket: Socket): Promise<void>;

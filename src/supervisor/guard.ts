@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import type { Checkout } from '../git/git.ts';
 import { textAt } from '../git/history.ts';
-import { dutyKind, mayWrite } from '../kernel/index.ts';
+import { autonomyOf, dutyKind, mayWrite } from '../kernel/index.ts';
 import type { Agent } from '../protocol/agent.ts';
 import { PROMPT_ROLE } from '../protocol/role.ts';
 import type { State } from '../protocol/state.ts';
@@ -57,6 +57,9 @@ export function denyWrite(
   }
   if (isIn(project.root))
     return `This path is in the operator's checkout. Make the change in your own worktree, ${own}.`;
+  // Claude Code's sandbox confines only commands. Its own temporary folder is named after the user's id.
+  if (autonomyOf(state, agent) === 'sandbox' && !/\/claude-\d+\//.test(path))
+    return `This goal runs in a sandbox, so you may write only in your own folder, ${own}.`;
   return isIn(packagePath()) ? "You may not edit the supervisor's own files, such as its roles and hooks." : null;
 }
 

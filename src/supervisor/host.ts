@@ -6,16 +6,12 @@ import { messageOf } from '../protocol/refusal.ts';
 import { userConfigFile } from '../system/user-config-file.ts';
 import type { Prompter } from './feature.ts';
 import { denyWrite } from './guard.ts';
+import { ALLOWING, askPermission, choiceOf } from './permissions.ts';
 import { prepareWorkspace } from './runners/prepare-workspace.ts';
 import { foldersOf, followGoal, originFor, treeOf } from './runners/workspace.ts';
 import type { Running, Runtime } from './runtime.ts';
 import type { Team } from './team.ts';
 import { toolEnded } from './tool-ends.ts';
-
-const ALLOWING = ['yes', 'goal', 'project'];
-
-const NOBODY_TO_ASK =
-  'This call needs a permission, and the operator is not asked about work that they did not order. Go on without it.';
 
 export function hostFor(runtime: Runtime, name: string, prompters: Prompter[]): Host {
   const { team, jobs, running } = runtime;
@@ -70,6 +66,7 @@ export function hostFor(runtime: Runtime, name: string, prompters: Prompter[]): 
       const [, ...extraFolders] = foldersOf(team, agent().workspace?.site);
       return denyWrite(team.project, team.state, agent(), writes, trusted, extraFolders);
     },
+    progressed: (progress) => show({ progress: { ...progress, task: agent().task } }),
     toolEnded: (end) => toolEnded(runtime, name, end),
     toolsFinished() {
       show({ tool: null, usedTools: true });
@@ -101,14 +98,7 @@ export function hostFor(runtime: Runtime, name: string, prompters: Prompter[]): 
       show({ tool: null });
       team.decide('turnCut', { agent: name, reason, detail });
     },
-    async askPermission(prompt, closed) {
-      const id = team.decide('permissionAsked', { agent: name, ...prompt });
-      if (id === false) return { allowed: false, message: NOBODY_TO_ASK };
-      const choice = id === null ? 'yes' : await choiceOf(team, id, closed);
-      if (choice === null) return null;
-      const message = `The operator said no${choice === 'no' ? '. Do not try it another way.' : `: ${choice}`}`;
-      return ALLOWING.includes(choice) ? { allowed: true } : { allowed: false, message };
-    },
+    askPermission: (prompt, closed) => askPermission(runtime, name, prompt, closed),
     async refused(prompt) {
       // Withdraw the question when the agent's process exits, since only that process could use the approval.
       const ended = new AbortController();
@@ -148,15 +138,4 @@ async function asQueued({ journal }: Team, ids: string[]): Promise<Message[]> {
   for await (const entry of journal.read(ids.map((id) => `"id":"${id}"`)))
     if (entry.type === 'mail.queued' && ids.includes(entry.message.id)) messages.push(entry.message);
   return messages;
-}
-
-async function choiceOf(team: Team, id: string, closed: AbortSignal): Promise<string | null> {
-  let choice: string | null = null;
-  const dispose = team.entries.add((entry) => {
-    if (entry.type === 'decision.answered' && entry.id === id) choice = entry.choice;
-  });
-  await team.until(() => !team.state.decisions.some((decision) => decision.id === id), closed);
-  dispose();
-  team.decide('promptClosed', { id });
-  return choice;
 }

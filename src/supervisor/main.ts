@@ -9,6 +9,7 @@ import { readAddress } from '../system/address.ts';
 import { awakeDeadline } from '../system/awake.ts';
 import { hasCode } from '../system/files.ts';
 import { claimProject, type Project } from '../system/project.ts';
+import { RESTARTED_FLAG } from '../system/restart.ts';
 import { endSpawner, useSpawner } from '../system/spawner.ts';
 import { isBeneathAgent } from '../system/team-processes.ts';
 import { supervise } from './supervisor.ts';
@@ -29,7 +30,7 @@ try {
   }
   if (await takeLock(project)) {
     useSpawner();
-    const shutDown = await supervise(project, process.env);
+    const shutDown = await supervise(project, process.env, process.argv[3] === RESTARTED_FLAG);
     // The signal listeners stay installed, so that a second signal does not interrupt the shutdown.
     const asked = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
     void asked

@@ -1,5 +1,7 @@
 import type { EngineProcess } from '../engines/engine.ts';
 import type { Agent } from '../protocol/agent.ts';
+import type { Permissions } from '../protocol/autonomy.ts';
+import type { Progress } from '../protocol/view.ts';
 import type { Jobs } from '../system/jobs.ts';
 import type { Pane } from '../terminal/pane.ts';
 import type { Panes } from '../terminal/panes.ts';
@@ -18,6 +20,12 @@ export type Running = {
   attacher: Attacher | null;
   /** The settings files that the agent's engine reloads while it runs. */
   reloaded: string[];
+  /** What the process was started with, and the rules that it has been given since. Null if it takes none. */
+  permissions: Permissions | null;
+  /** For each waiting permission prompt, a function that allows it if a new rule covers it. */
+  prompts: Set<() => Promise<void>>;
+  /** From the agent's to-do list, and the task that it is about. */
+  progress: (Progress & { task: string | null }) | null;
   exit: { code: number; signal: number | null } | null;
   tool: string | null;
   /** Whether the agent has called a tool since its changed files were last listed. */

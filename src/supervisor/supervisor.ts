@@ -9,7 +9,22 @@ import { ifPresent, writeWhole } from '../system/files.ts';
 import { Jobs } from '../system/jobs.ts';
 import { listenOnLoopback } from '../system/loopback.ts';
 import { identify } from '../system/processes.ts';
-import { addressFile, type Environment, holdsTeam, idFiles, type Project, rootFile } from '../system/project.ts';
+import {
+  addressFile,
+  type Environment,
+  holdsTeam,
+  idFiles,
+  logFile,
+  type Project,
+  rootFile,
+} from '../system/project.ts';
+import {
+  isRestartWanted,
+  MAX_RESTARTS,
+  RESTART_WINDOW_MINUTES,
+  recentRestarts,
+  wantRestart,
+} from '../system/restart.ts';
 import { endLeftovers } from '../system/team-processes.ts';
 import { Panes } from '../terminal/panes.ts';
 import { keepReserve, releaseReserve } from './disk-space.ts';
@@ -33,7 +48,7 @@ import { Runs } from './worktrees/run.ts';
 const SOCKET_PREFIX = '/tmp/nexus-tui-';
 
 /** Restores the team and serves it. The caller must hold the team's lock. Returns a function that shuts down. */
-export async function supervise(project: Project, env: Environment): Promise<() => Promise<void>> {
+export async function supervise(project: Project, env: Environment, isRestarted = false): Promise<() => Promise<void>> {
   // Reset the permissions, which may differ if the folder was restored from a backup.
   chmodSync(project.state, 0o700);
   const isFull = releaseReserve(project.state);
@@ -77,7 +92,12 @@ export async function supervise(project: Project, env: Environment): Promise<() 
   await once(sockets.listen(socket), 'listening');
   writeWhole(addressFile(project.state), JSON.stringify({ ...identify(process.pid), socket }));
   team.unwritable.addEventListener('abort', () => void giveUp(project, team.unwritable.reason));
+  // `down` withdraws the restart before it reads the address. So either it stops this process, or this sees that it ran.
+  const isUnwanted = isRestarted && !isRestartWanted(project);
+  if (isUnwanted) team.decide('setDown', { down: true });
   const stopRunners = startRunners(runtime);
+  if (isUnwanted) setImmediate(() => process.kill(process.pid, 'SIGTERM'));
+  else if (isRestarted) reportRestart(team);
   // Exit if the state folder is deleted, since no command could then find this supervisor, even to stop it.
   const isDisowned = (): boolean => readAddress(project)?.socket !== socket;
   // Exit if the project is deleted, since agents would spend money on work that can never land.
@@ -90,6 +110,7 @@ export async function supervise(project: Project, env: Environment): Promise<() 
   const stopLooking = team.entries.add(stopIfGone);
 
   return async () => {
+    wantRestart(project, false);
     for (const watcher of watchers) watcher.close();
     stopLooking();
     stopRunners();
@@ -103,12 +124,19 @@ export async function supervise(project: Project, env: Environment): Promise<() 
   };
 }
 
+function reportRestart(team: Team): void {
+  const isLast = recentRestarts(team.project).length >= MAX_RESTARTS;
+  const warning = ` That is ${MAX_RESTARTS} times in ${RESTART_WINDOW_MINUTES} minutes. If it dies again soon, the team waits for \`nexus-tui up\`.`;
+  const text = `The supervisor died, and has been restarted. Its agents go on. ${logFile(team.project.state)} may say why.`;
+  team.decide('note', { to: OPERATOR, text: isLast ? text + warning : text, ...(isLast && { topic: 'trouble' }) });
+}
+
 /** The disk is nearly full, so stop the team and allow only read-only commands and `prune`. */
 function stayStopped(team: Team): void {
   if (team.state.down) return;
   team.decide('setDown', { down: true });
   const text = `The team has stopped, because the disk of ${team.project.state} is full. Nothing is lost. Free some space, perhaps with \`nexus-tui prune\`, and run \`nexus-tui up\`.`;
-  team.decide('note', { to: OPERATOR, text });
+  team.decide('note', { to: OPERATOR, text, topic: 'trouble' });
 }
 
 /**
@@ -119,6 +147,7 @@ async function giveUp(project: Project, reason: unknown): Promise<void> {
   // All background work is about to throw the same journal error, so log only other errors.
   process.on('uncaughtException', (error) => error !== reason && console.error(error));
   try {
+    wantRestart(project, false);
     await endLeftovers(project, null);
     releaseReserve(project.state);
   } finally {

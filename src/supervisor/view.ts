@@ -8,6 +8,7 @@ import {
   isGoal,
   memberFaults,
   meterOf,
+  openTaskOf,
   proofOf,
   standingsOf,
   statusOf,
@@ -20,10 +21,10 @@ import type { Budget, BudgetView, Gauge } from '../protocol/budget.ts';
 import type { Role } from '../protocol/role.ts';
 import type { Task } from '../protocol/task.ts';
 import { headline, shortCommit } from '../protocol/text.ts';
-import type { AgentView, RoleView, TaskView, View } from '../protocol/view.ts';
+import type { AgentView, Progress, RoleView, TaskView, View } from '../protocol/view.ts';
 import { dayOf } from '../protocol/when.ts';
 import { isLive } from '../protocol/worktree.ts';
-import type { Runtime } from './runtime.ts';
+import type { Running, Runtime } from './runtime.ts';
 import type { Team } from './team.ts';
 
 export function viewOf(runtime: Runtime): View {
@@ -36,6 +37,7 @@ export function viewOf(runtime: Runtime): View {
       memberFaults(state, { config: settings.config, ...runtime.team.rules })[0] ??
       null,
     mode: settings.config.mode ?? null,
+    autonomy: state.autonomy ?? null,
     patterns: settings.playbooks.map(({ name, description }) => ({ name, description })),
     classes: Object.entries(settings.routing.classes).map(([name, { description }]) => ({ name, description })),
     seq: state.seq,
@@ -80,6 +82,7 @@ export function taskView(team: Team, task: Task): TaskView {
     landed: task.landed,
     createdAt: task.createdAt,
     mode: task.course?.mode ?? null,
+    autonomy: task.course && (task.course.autonomy ?? 'ask'),
     class: task.course?.class ?? null,
     costUsd: task.course?.costUsd ?? null,
     budgetUsd: task.parent ? null : gaugeOf(team, { scope: 'goal', key: id }).capUsd,
@@ -112,11 +115,21 @@ function agentView({ team, running, runs }: Runtime, agent: Agent): AgentView {
         ? team.project.root
         : agent.workspace && join(agent.workspace.path, agent.workspace.folder ?? ''),
     tool: own?.tool ?? null,
+    ...(openTaskOf(team.state, agent)?.state === 'running' && progressOf(team, agent, own)),
     costUsd: agent.costUsd,
     contextPercent: own?.contextPercent ?? agent.contextPercent,
     unread: waiting.length,
     held: own?.engine?.held ? waiting.filter(({ from }) => from === OPERATOR).length : 0,
   };
+}
+
+/** The to-do list is kept more up to date than a state note, so the note only fills its gaps. */
+function progressOf(team: Team, { name, task }: Agent, own: Running | undefined): Progress {
+  const listed = own?.progress?.task === task ? own.progress : null;
+  const [noted] = team.features.flatMap(({ progress }) => progress?.(team, name) ?? []);
+  const short = (key: keyof Progress): string | null =>
+    headline(team.secrets.hide(listed?.[key] ?? noted?.[key] ?? ''), 120) || null;
+  return { doing: short('doing'), next: short('next') };
 }
 
 function budgetView(team: Team): BudgetView {

@@ -1,12 +1,32 @@
+import { setTimeout } from 'node:timers/promises';
+import { isRestartWanted, restartSupervisor, type Watch } from './restart.ts';
 import { runHere, type ToolCall } from './tool.ts';
 
 const parent = Number(process.argv[2]);
 
-process.on('disconnect', () => process.exit());
-process.on('message', async ({ id, call }: { id: number; call: ToolCall }) => {
-  // If the supervisor has died, exit. A program started now could be missed by the next supervisor's cleanup.
-  if (process.ppid !== parent) process.exit();
+/** A command that the operator types after a kill, such as `down`, gets this long to act first. */
+const RESTART_DELAY_MS = 1000;
+
+let watch: Watch | undefined;
+
+// The channel closes when the supervisor ends, however it ends.
+process.on('disconnect', async () => {
+  if (watch && isRestartWanted(watch.project)) {
+    await setTimeout(RESTART_DELAY_MS);
+    restartSupervisor(watch);
+  }
+  process.exit();
+});
+process.on('message', async (message: { id: number; call: ToolCall } | { watch: Watch }) => {
+  if ('watch' in message) {
+    watch = message.watch;
+    return;
+  }
+  // If the supervisor has died, start nothing. The next supervisor's cleanup could miss that program.
+  if (process.ppid !== parent) return;
+  const { id, call } = message;
   const result = await runHere(call);
-  process.send?.({ id, result }, undefined, undefined, (error) => error && process.exit());
+  if (process.connected)
+    process.send?.({ id, result }, undefined, undefined, (error) => error && console.error(error.message));
 });
 process.send?.('ready', undefined, undefined, (error) => error && process.exit());

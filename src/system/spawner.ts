@@ -3,25 +3,38 @@ import { messageOf } from '../protocol/refusal.ts';
 import { maskedDescriptors } from './descriptors.ts';
 import { packagePath } from './package.ts';
 import { endProcesses, identify } from './processes.ts';
+import type { Watch } from './restart.ts';
 import { notRun, runHere, type ToolCall, type ToolResult } from './tool.ts';
 
 /**
  * A small helper process that starts git for the supervisor, which calls git often. A fork takes
- * longer in a process with more memory, and would block the supervisor for about 10 ms.
+ * longer in a process with more memory, and would block the supervisor for about 10 ms. The helper also starts
+ * the supervisor again if that dies with work open.
  */
 export class Spawner {
   readonly #waiting = new Map<number, (result: ToolResult) => void>();
   #child: Promise<ChildProcess | null> | null = null;
   #calls = 0;
+  #watch: Watch | undefined;
 
-  async run(call: ToolCall): Promise<ToolResult> {
+  /** Starts the helper if it is not running, and has it watch over this process. */
+  watch(watch: Watch): void {
+    if (!this.#watch) void this.#child?.then((child) => child?.send({ watch }));
+    this.#watch = watch;
+    void this.#ready();
+  }
+
+  #ready(): Promise<ChildProcess | null> {
     this.#child ??= this.#start().catch((error) => {
-      // Run without the helper process, which is only an optimisation. An upgrade may have deleted Node or this
-      // package.
+      // Run without the helper process. An upgrade may have deleted Node or this package.
       console.error(`The spawner cannot start, so git is started without it: ${messageOf(error)}`);
       return null;
     });
-    const child = await this.#child;
+    return this.#child;
+  }
+
+  async run(call: ToolCall): Promise<ToolResult> {
+    const child = await this.#ready();
     if (!child) return runHere(call);
     const id = ++this.#calls;
     return new Promise((resolve) => {
@@ -63,6 +76,7 @@ export class Spawner {
             this.#waiting.get(id)?.(result);
             this.#waiting.delete(id);
           });
+          if (this.#watch) child.send({ watch: this.#watch });
           resolve(child);
         })
         .on('error', ({ message }) => lose(message))
@@ -76,6 +90,10 @@ let spawner: Spawner | null = null;
 /** Makes `runTool` use the spawner, which starts at the first call and exits with this process. */
 export function useSpawner(): void {
   spawner = new Spawner();
+}
+
+export function watchOver(watch: Watch): void {
+  spawner?.watch(watch);
 }
 
 /** Ends the helper and its git processes. Call it on a clean shutdown: the next supervisor will not look for them. */

@@ -1,3 +1,5 @@
+import type { DecisionChange } from '../client/decisions.ts';
+import type { Decision } from '../protocol/decision.ts';
 import type { PaneReply } from '../protocol/panes.ts';
 import { count } from '../protocol/text.ts';
 import type { View } from '../protocol/view.ts';
@@ -10,17 +12,21 @@ import { remember } from './actions/editing.ts';
 import { attempt, tell, type Ui } from './actions/ui.ts';
 import { keymapOf } from './bindings.ts';
 import { Chrome } from './chrome.tsx';
+import { awayDocument } from './content/away.ts';
 import { editElsewhere } from './external-editor.ts';
 import { inputReader } from './input.ts';
-import { presenceRecorder, readLastVisit, saveHistory, whileAway } from './last-visit.ts';
+import { presenceRecorder, readLastVisit, saveHistory, seenIn } from './last-visit.ts';
 import { span } from './lines.ts';
 import { DirectTyping, Link } from './link.ts';
 import { listOf, needsOf, takeView } from './selection.ts';
-import { contextOf, createUiStore, type Store } from './store.ts';
+import { contextOf, createUiStore, type Store, type UiState } from './store.ts';
 import { readUserConfig, type UserConfig } from './user-config.ts';
 
 /** How long a notice stays in the footer. An error message stays until the next key press. */
 const NOTICE_MS = 5000;
+
+/** After this long without a key, the operator is taken to be away. */
+const AWAY_MS = 10 * 60_000;
 
 /** Code that runs alongside the dashboard, as the demo's narration does. Returns a function that stops it. */
 type Guide = (ui: Ui) => () => void;
@@ -42,8 +48,9 @@ export async function openDashboard({ project, env, guide }: Options): Promise<P
       view,
       history: visit.history,
     });
-    const away = whileAway(visit, view);
-    store.setState((state) => ({ ...takeView(state, view, 0), screens, notice: away ? span(away, 'warn') : null }));
+    const document = visit.seen && awayDocument(visit.seen, view, store.getState().keymap);
+    const away = document && { document, isShown: true };
+    store.setState((state) => ({ ...takeView(state, view, 0), screens, away, allTeams: visit.allTeams }));
     try {
       return await run(store, link, tty, config, { project, env, guide });
     } finally {
@@ -93,6 +100,7 @@ function run(
     teams: {
       // Imported lazily, since it loads execa, which would delay the first frame.
       list: async () => (await import('../client/teams.ts')).listTeams(env),
+      answer: async (input) => (await import('../client/decisions.ts')).answerElsewhere(project, env, input),
       switchTo(root) {
         next = claimProject(root, env);
         tty.ended.tell();
@@ -101,15 +109,46 @@ function run(
     repaint: () => chrome.repaint(),
     quit: () => tty.ended.tell(),
   };
-  const onView = (view: View): void => {
+  let own = store.getState().view;
+  const others = new Map<string, Decision>();
+  let [seen, lastInputAt] = [seenIn(own), Date.now()];
+  const onView = (latest: View): void => {
     const before = store.getState();
-    store.setState(takeView(before, view, Date.now()));
+    own = latest;
+    const view = others.size > 0 ? { ...own, decisions: [...own.decisions, ...others.values()] } : own;
+    const state = takeView(before, view, Date.now());
+    // A dashboard that stays open in tmux has no other way to tell that the operator has left.
+    const isAway = Date.now() - lastInputAt > AWAY_MS && contextOf(state) === 'team';
+    const document = isAway && awayDocument(seen, view, state.keymap);
+    store.setState(document ? { ...state, away: { document, isShown: true } } : state);
     alertOperator(before.view, view, desktop, config);
   };
-  onView(store.getState().view);
+  onView(own);
+
+  let following: AbortController | null = null;
+  const followOthers = async ({ allTeams }: UiState): Promise<void> => {
+    if (allTeams === (following !== null)) return;
+    following?.abort();
+    following = allTeams ? new AbortController() : null;
+    others.clear();
+    onView(own);
+    if (!following) return;
+    const { signal } = following;
+    const onChange = (change: DecisionChange): void => {
+      if (change.event === 'opened' && !signal.aborted) others.set(change.id, change);
+      else others.delete(change.id);
+      onView(own);
+    };
+    const onFault = (text: string): void => store.setState({ notice: span(text, 'bad') });
+    await (await import('../client/decisions.ts')).followOtherTeams(project, env, onChange, onFault, signal);
+  };
+  attempt(ui, () => followOthers(store.getState()));
 
   const record = presenceRecorder(project);
-  const recordPresence = (): void => attempt(ui, () => record(store.getState()));
+  const recordPresence = (): void => {
+    [seen, lastInputAt] = [seenIn(store.getState().view), Date.now()];
+    attempt(ui, () => record(store.getState()));
+  };
   recordPresence();
 
   const direct = new DirectTyping(link, tty);
@@ -143,6 +182,8 @@ function run(
       desktop.repeatTitle();
       chrome.repaint();
     }),
+    store.subscribe((state, before) => state.allTeams !== before.allTeams && attempt(ui, () => followOthers(state))),
+    () => following?.abort(),
     expireNotices(store),
     () => chrome.close(),
   ];
@@ -181,7 +222,7 @@ function expireNotices(store: Store): () => void {
 function alertOperator(before: View, view: View, desktop: Desktop, config: UserConfig): void {
   const needs = needsOf(view);
   desktop.setTitle(`${needs.length > 0 ? `(${needs.length}) ` : ''}nexus · ${view.project.name}`);
-  const call = notificationFor(view.project.name, before, view);
+  const call = notificationFor(view.project.name, before, { ...view, notes: [] });
   if (!call) return;
   if (config.bell) desktop.ring();
   if (config.notification !== 'off') desktop.notify(config.notification, `${call.title} · ${call.text}`);

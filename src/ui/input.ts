@@ -27,6 +27,9 @@ export function inputReader(ui: Ui): (inputs: TerminalInput[]) => void {
     };
     for (const input of inputs) {
       if (input.type !== 'mouse' && ui.store.getState().notice) ui.store.setState({ notice: null });
+      const { away } = ui.store.getState();
+      if (away?.isShown && (input.type !== 'mouse' || isClick(input)))
+        ui.store.setState({ away: { ...away, isShown: false } });
       if (isForAgent(ui, input)) {
         typed.push(input);
         continue;

@@ -1,7 +1,7 @@
 import { COMMANDS } from '../protocol/commands.ts';
 import type { ActionName } from './bindings.ts';
 
-export const LISTS = ['team', 'needs', 'syscalls', 'trust', 'oracle'] as const;
+export const LISTS = ['team', 'needs', 'syscalls', 'trust', 'oracle', 'feed'] as const;
 
 export type ListName = (typeof LISTS)[number];
 
@@ -16,6 +16,8 @@ export type Binding = {
   hint?: string;
   /** A footer label that appears only while the operator previews a finished goal. */
   landingHint?: string;
+  /** The key's label under a fault that an agent has flagged. */
+  flagHint?: string;
   /** Lists this binding after the named action, in the footer and in help. */
   after?: string;
 };
@@ -28,7 +30,7 @@ export function command(name: KeyedCommand, where: readonly Context[], hint?: st
   return { keys: [COMMANDS[name].key], where, help: COMMANDS[name].help, hint };
 }
 
-export const FINISHED = ['team', 'needs', 'reader'] as const;
+export const FINISHED = ['team', 'needs', 'feed', 'reader'] as const;
 
 export type Keymap = (Binding & { action: ActionName })[];
 

@@ -2,7 +2,7 @@ import type { Rect, Size } from '../protocol/panes.ts';
 import { barLines } from './content/bars.ts';
 import type { ListName } from './keymap.ts';
 import { clamp } from './lines.ts';
-import { hasTerminal, listOf, type Member, needsOf } from './selection.ts';
+import { hasTerminal, listOf, type Member, needsOf, selectedNeed } from './selection.ts';
 import type { UiState } from './store.ts';
 
 /** The smallest screen that shows all five lists. On a smaller one, the bottom three appear only when focused. */
@@ -23,7 +23,7 @@ type Layout = {
   /** The main area. It shows agents' terminals (`tiles`), the page named by `text`, or the focused list. */
   stage: Rect;
   tiles: Tile[];
-  text: 'need' | 'welcome' | null;
+  text: 'need' | 'welcome' | 'away' | null;
   page: { number: number; count: number; size: number };
 };
 
@@ -56,7 +56,8 @@ function arrange(state: UiState): Layout {
     page: { number: 0, count: 1, size: 1 },
   };
   const { focus } = state;
-  if (focus === 'needs' && listOf(state, 'needs').item) return { ...layout, text: 'need' };
+  if (selectedNeed(state)) return { ...layout, text: 'need' };
+  if (state.away?.isShown) return { ...layout, text: 'away' };
   const wantsTerminal = focus === 'team' && (state.zoom || state.typing || state.position !== null);
   if (!(focus in lists) && !wantsTerminal) return { ...layout, lists: { ...lists, [focus]: stage } };
   const tiled = tile(state, stage);
@@ -69,14 +70,18 @@ function split(state: UiState, body: Rect): Pick<Layout, 'lists' | 'stage'> {
   const height = body.height - logs;
   const side = clamp(Math.round(body.width * 0.3), 28, 48);
   const needs = clamp(2 + 2 * needsOf(state.view).length, Math.min(6, height >> 1), height >> 1);
+  // The feed takes room only while it has notes, and leaves the Team list at least a third of the column.
+  const spare = Math.floor((2 * height) / 3) - needs;
+  const feed = state.view.notes.length > 0 && spare >= 3 ? Math.min(2 + state.view.notes.length, spare, 7) : 0;
   const trust = clamp(Math.round(body.width * 0.29), 32, 46);
   const syscalls = Math.round((body.width - trust) * 0.54);
   const row = { y: body.y + height, height: logs };
   return {
     stage: { x: side, y: body.y, width: body.width - side, height },
     lists: {
-      team: { x: 0, y: body.y, width: side, height: height - needs },
-      needs: { x: 0, y: body.y + height - needs, width: side, height: needs },
+      team: { x: 0, y: body.y, width: side, height: height - needs - feed },
+      needs: { x: 0, y: body.y + height - needs - feed, width: side, height: needs },
+      ...(feed > 0 && { feed: { x: 0, y: body.y + height - feed, width: side, height: feed } }),
       ...(full && {
         syscalls: { ...row, x: 0, width: syscalls },
         trust: { ...row, x: syscalls, width: trust },

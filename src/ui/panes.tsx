@@ -9,7 +9,7 @@ import { dialogShape } from './content/dialogs.ts';
 import { footerLine } from './content/hints.ts';
 import { listContent } from './content/lists.ts';
 import type { PanelContent } from './content/panel.ts';
-import { needContent, tileContent, welcomeContent } from './content/stage.ts';
+import { awayContent, needContent, tileContent, welcomeContent } from './content/stage.ts';
 import { LISTS, type ListName } from './keymap.ts';
 import { layoutOf } from './layout.ts';
 import { ansiOf, clip, type Line, span, spread } from './lines.ts';
@@ -34,6 +34,7 @@ export function placePanes(store: Store, dialog: Rect | null): Placed[] {
     ),
     ...place('need', text === 'need' ? stage : null, (props) => <NeedDetail {...props} />),
     ...place('welcome', text === 'welcome' ? stage : null, (props) => <Welcome {...props} />),
+    ...place('away', text === 'away' ? stage : null, (props) => <Away {...props} />),
     ...place('footer', footer, (props) => <Footer {...props} />),
     ...place('dialog', dialog, (props) => <DialogBox {...props} />),
   ];
@@ -67,7 +68,11 @@ export function NeedDetail({ store, ...size }: Props): ReactElement {
 }
 
 export function Welcome({ store, ...size }: Props): ReactElement {
-  return <Panel content={useContent(store, welcomeContent)} size={size} />;
+  return <Panel content={useContent(store, (state) => welcomeContent(state, size))} size={size} />;
+}
+
+export function Away({ store, ...size }: Props): ReactElement {
+  return <Panel content={useContent(store, (state) => awayContent(state, size))} size={size} />;
 }
 
 export function DialogBox({ store, ...size }: Props): ReactElement | null {

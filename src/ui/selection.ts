@@ -1,3 +1,4 @@
+import { SUPERVISOR } from '../protocol/agent.ts';
 import type { Decision } from '../protocol/decision.ts';
 import type { Message } from '../protocol/mail.ts';
 import type { RoleStanding } from '../protocol/standing.ts';
@@ -14,6 +15,7 @@ export type Need = { id: string; decision: Decision; note?: never } | { id: stri
 export type Items = {
   team: Member;
   needs: Need;
+  feed: Need;
   syscalls: SyscallRow & { id: string };
   trust: RoleStanding & { id: string };
   oracle: OracleRow & { id: string };
@@ -34,10 +36,8 @@ const SOURCES: { [Name in ListName]: Source<Items[Name]> } = {
     },
     words: ({ agent, task }) => [agent.name, agent.role, agent.state, task?.id, task?.state, task?.title],
   },
-  needs: {
-    items: needsOf,
-    words: ({ decision, note }) => (decision ? [decision.agent, decision.kind, decision.text] : [note.from, note.text]),
-  },
+  needs: { items: needsOf, words: wordsOfNeed },
+  feed: { items: feedOf, words: wordsOfNeed },
   syscalls: {
     items: (view) => view.syscalls.map((row) => ({ ...row, id: String(row.seq) })),
     words: (row) => [row.caller, row.name, row.summary, row.ok ? 'ok' : 'err'],
@@ -76,7 +76,7 @@ export function selectRow(state: UiState, name: ListName, index: number): Partia
     selected: { ...state.selected, [name]: id },
     scroll: 0,
     ...(name === 'team' && { following: false, position: null }),
-    ...(name === 'needs' && { slidAt: 0 }),
+    ...((name === 'needs' || name === 'feed') && { slidAt: 0 }),
   };
 }
 
@@ -92,18 +92,34 @@ export function selectAgent(state: UiState, name: string): Partial<UiState> {
   };
 }
 
-/** What awaits the operator: first decisions, which block an agent, then messages, which do not. */
 export function needsOf(view: View): Need[] {
-  return [
-    ...view.decisions.map((decision) => ({ id: decision.id, decision })),
-    ...view.notes.map((note) => ({ id: note.id, note })),
-  ];
+  return view.decisions.map((decision) => ({ id: decision.id, decision }));
+}
+
+/** The operator's unread notes, newest first. */
+export function feedOf(view: View): Need[] {
+  return view.notes.map((note) => ({ id: note.id, note })).reverse();
+}
+
+function wordsOfNeed({ decision, note }: Need): (string | null)[] {
+  return decision ? [decision.agent, decision.kind, decision.text] : [note.from, note.text];
+}
+
+/** The selected decision or note, if its list has the focus. */
+export function selectedNeed(state: UiState): Need | undefined {
+  return state.focus === 'needs' || state.focus === 'feed' ? listOf(state, state.focus).item : undefined;
+}
+
+/** The agent that a reply to a note goes to: its sender, or the one whose answer it carries. */
+export function authorOf({ agents, tasks }: View, { from, task }: Message): string | undefined {
+  const name = from === SUPERVISOR ? tasks.find(({ id }) => id === task)?.agent : from;
+  return agents.find((agent) => agent.name === name)?.name;
 }
 
 export function selectedTask(state: UiState): string | null {
-  if (state.focus !== 'needs') return listOf(state, 'team').item?.agent.task ?? null;
-  const need = listOf(state, 'needs').item;
-  return need?.decision?.task ?? state.view.agents.find((agent) => agent.name === need?.note?.from)?.task ?? null;
+  if (state.focus !== 'needs' && state.focus !== 'feed') return listOf(state, 'team').item?.agent.task ?? null;
+  const { decision, note } = selectedNeed(state) ?? {};
+  return decision?.task ?? note?.task ?? state.view.agents.find((agent) => agent.name === note?.from)?.task ?? null;
 }
 
 export function selectedGoal(state: UiState): TaskView | undefined {
@@ -142,21 +158,20 @@ function members(view: View, parent: string | null, trunk: string): Member[] {
 /** Applies new team state. Selects the active agent, unless the operator picked one or is in a terminal or dialog. */
 export function takeView(state: UiState, view: View, now: number): UiState {
   const member = listOf(state, 'team').item;
-  const need = listOf(state, 'needs').item;
+  const need = selectedNeed(state);
   const free = state.following && !state.typing && !state.position && state.dialogs.length === 0;
   const team = (free && whereTheWorkIs(state.view, view, member?.id)) || member?.id;
-  // Select a pending decision instead of a message, so that answer keys go to the decision.
-  const yields = need?.note && state.focus !== 'needs' && view.decisions.length > 0;
-  const next = { ...state, view, selected: { ...state.selected, team, needs: yields ? undefined : need?.id } };
+  const needs = listOf(state, 'needs').item?.id;
+  // The feed shows its newest note, unless the operator is reading one.
+  const next = { ...state, view, selected: { ...state.selected, team, needs, feed: need?.note?.id } };
 
   const shown = listOf(next, 'team').item;
   if (shown?.id !== member?.id && state.focus === 'team') next.scroll = 0;
   if (!shown || shown.id !== member?.id || !hasTerminal(next, shown.agent)) next.position = null;
 
-  if (need && listOf(next, 'needs').item?.id !== need.id) {
-    next.slidAt = now;
-    if (state.focus === 'needs') next.scroll = 0;
-    if (state.focus === 'needs' && needsOf(view).length === 0) next.focus = 'team';
+  if (need && selectedNeed(next)?.id !== need.id) {
+    Object.assign(next, { slidAt: now, scroll: 0 });
+    if ((need.note ? view.notes : view.decisions).length === 0) next.focus = 'team';
   }
   if (state.dialogs.some((dialog) => 'live' in dialog))
     next.dialogs = state.dialogs.map((dialog) =>
@@ -182,6 +197,6 @@ function whereTheWorkIs(before: View, view: View, selected: string | undefined):
     view.agents.findLast((agent) => was(agent) === undefined && agent.state !== 'stopped') ??
     view.agents.find((agent) => agent.name === selected && busy(agent)) ??
     view.agents.findLast(busy) ??
-    view.agents.find((agent) => agent.name === answered?.from);
+    view.agents.find((agent) => answered && agent.name === authorOf(view, answered));
   return agent?.name;
 }

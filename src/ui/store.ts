@@ -1,4 +1,5 @@
 import { createStore, type StoreApi } from 'zustand/vanilla';
+import type { Autonomy } from '../protocol/autonomy.ts';
 import type { Landing } from '../protocol/landing.ts';
 import type { Position, Size } from '../protocol/panes.ts';
 import type { Mode } from '../protocol/routing.ts';
@@ -12,7 +13,7 @@ import type { Line, Span } from './lines.ts';
 export type Suggestion = { text: string; label: string; note: string };
 
 /** The settings that the operator has changed in the dialog for a new goal. */
-export type Chosen = Choices;
+export type Chosen = Choices & { autonomy?: Autonomy };
 
 export type Prompt = {
   title: string;
@@ -21,7 +22,7 @@ export type Prompt = {
   history?: string;
   footnotes?(editor: Editor): Line[];
   /** In the new-goal dialog: the settings that the goal would get if it were sent now. */
-  settings?(editor: Editor): { lead: Lead; mode: Mode; plan: boolean };
+  settings?(editor: Editor): { lead: Lead; mode: Mode; plan: boolean; autonomy: Autonomy };
   /** In the commit message editor: cycles among squash, merge and rebase. */
   nextMethod?(editor: Editor): Promise<void>;
   /** `asked` is true if the operator pressed the completion key. */
@@ -89,6 +90,10 @@ export type UiState = {
   search: string;
   dialogs: Dialog[];
   notice: Span | null;
+  /** What happened while the operator was away. It fills the main area until their next key. */
+  away: { document: Line[]; isShown: boolean } | null;
+  /** Whether "Needs you" has the decisions of the operator's other teams too. */
+  allTeams: boolean;
   /** What was written in each kind of editor, oldest first. */
   history: Record<string, string[]>;
 };
@@ -113,6 +118,8 @@ export function createUiStore(start: Pick<UiState, 'size' | 'keymap' | 'banner' 
     search: '',
     dialogs: [],
     notice: null,
+    away: null,
+    allTeams: false,
   }));
 }
 

@@ -1,7 +1,10 @@
 import { existsSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { sharedGitFolder } from '../../system/project.ts';
+import { hiddenFiles } from '../default-sandbox.ts';
 import type { Launch } from '../engine.ts';
+import { packageCaches } from '../packages.ts';
 import { otherMemoryFolders, projectsFolder } from './auto-memory.ts';
 import { scriptsNamedIn } from './loaded-files.ts';
 import { disablesHooks, settingsAt, type UserSettings } from './user-settings.ts';
@@ -22,6 +25,26 @@ export function addedRules(place: Place): Rules {
     deny: [...copiedRules('deny', place), ...memory.map((folder) => `Edit(${folder}/**)`)],
     ask: copiedRules('ask', place),
   };
+}
+
+/** The sandbox of an agent whose goal has that autonomy. No command may leave it, so none needs a permission. */
+export function addedSandbox({ sandbox, projectRoot, top, env }: Launch): object | undefined {
+  // Claude Code would let a worktree's commands write the repository, which has the operator's branches too.
+  const repository = top === projectRoot ? null : sharedGitFolder(projectRoot);
+  return (
+    sandbox && {
+      enabled: true,
+      failIfUnavailable: true,
+      autoAllowBashIfSandboxed: true,
+      allowUnsandboxedCommands: false,
+      filesystem: {
+        allowWrite: [top, ...sandbox.writable, ...packageCaches(top, env)],
+        denyWrite: repository ? [repository] : [],
+        denyRead: hiddenFiles(env),
+      },
+      network: { allowedDomains: sandbox.hosts, allowLocalBinding: true },
+    }
+  );
 }
 
 /** The operator's `claudeMdExcludes` patterns for their checkout, rewritten for the worktree. */

@@ -6,19 +6,21 @@ import { Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
 import { packagePath } from '../../system/package.ts';
 import { runShell, type ShellOptions } from '../../system/shell.ts';
+import { shellWord } from '../../system/shell-word.ts';
 
 /** `$TMPDIR` is not used, since it can be too long for the sandbox runtime's socket paths. */
 const SCRATCH_PREFIX = '/tmp/nexus-run-';
 
 /** Kept read-only, since a write to these paths could get a program run outside the sandbox. */
 const OBEYED = ['.claude', '.mcp.json', '.nexus', '.git'];
+const OBEYED_TOOLS = ['shell.sh', 'process-stand-ins', 'nexus-gitconfig'];
 
 /**
  * The script run in the sandbox. Marker files record that the command started and passed, since the
  * sandbox's exit code mixes its own failures with the command's, and is 0 after SIGTERM.
  */
 const INSIDE =
-  'marks=$0 command=$2; cd "$1" && PATH=$3 && : > "$marks/started" && shift 3 && /bin/sh -c "$command" sh "$@" && : > "$marks/passed"';
+  'marks=$0 command=$2; export TMPDIR="$CLAUDE_CODE_TMPDIR"; cd "$1" && PATH=$3 && : > "$marks/started" && shift 3 && /bin/sh -c "$command" sh "$@" && : > "$marks/passed"';
 
 const WITHHELD = 'NEXUS_WITHHELD_';
 
@@ -30,8 +32,10 @@ const REMEDIES: [RegExp, string][] = [
   ],
 ];
 
-const NOTE =
-  "(Run in Claude Code's sandbox, where only the operator's `sandbox` settings allow other folders and hosts.)";
+const NOTES = {
+  theirs: "(Run in Claude Code's sandbox, where only the operator's `sandbox` settings allow other folders and hosts.)",
+  ours: '(Run in a sandbox, where only the checkout, $TMPDIR and package caches can be written, and credentials are hidden.)',
+};
 
 /**
  * Where a command runs: in a `worktree`, in a folder `shared` with the operator, or in one that it may only `read`.
@@ -48,27 +52,75 @@ export class SandboxFailure extends Refusal {
     const remedy =
       REMEDIES.find(([sign]) => sign.test(output))?.[1] ??
       "Fix the sandbox's error, or check its settings with `/sandbox` in Claude Code.";
-    super('sandbox-failed', `Claude Code's sandbox is on and could not start, so nothing was run: ${reason} ${remedy}`);
+    super('sandbox-failed', `The sandbox could not start, so nothing was run: ${reason} ${remedy}`);
     this.reason = reason;
     this.remedy = remedy;
   }
 }
 
+/** A sandbox's settings. With no `network`, the command's network is left as it is. */
+export type Confinement = Omit<SandboxRuntimeConfig, 'network'> & Partial<Pick<SandboxRuntimeConfig, 'network'>>;
+
+/** A folder to be hidden can vanish while the sandbox starts, which makes it fail. */
+const START_ATTEMPTS = 3;
+
 /** Like `runShell`, but in the sandbox. Runs nothing and throws if the sandbox cannot start. */
 export async function runConfined(
   command: string,
   options: ShellOptions,
-  sandbox: SandboxRuntimeConfig,
-  { root, access, tools }: Site,
+  sandbox: Confinement,
+  site: Site,
 ): ReturnType<typeof runShell> {
-  const { cwd: path, env, args = [] } = options;
+  for (let attempt = 1; ; attempt++) {
+    const { scratch, marks, cwd, argv, changed } = prepare(command, options, sandbox, site);
+    try {
+      const env = Object.fromEntries(
+        Object.entries({ ...options.env, ...changed }).filter(([, value]) => value !== undefined),
+      );
+      const { passed, output, timedOut } = await runShell('exec "$@"', { ...options, cwd, args: argv, env });
+      if (passed && existsSync(join(marks, 'passed'))) return { passed, output };
+      if (timedOut || existsSync(join(marks, 'started')))
+        return { passed: false, timedOut, output: `${sandbox.network ? NOTES.theirs : NOTES.ours}\n${output}` };
+      if (attempt === START_ATTEMPTS || !/No such file|Can't mkdir|Can't create file/.test(output))
+        throw new SandboxFailure(output);
+    } finally {
+      rmSync(scratch, { recursive: true, force: true });
+    }
+  }
+}
+
+/** Returns a command line with which an agent's shell runs `command` in the sandbox, once. It starts in `cwd`. */
+export function confinedLine(command: string, cwd: string, place: Place, sandbox: Confinement, site: Site): string {
+  const options = { ...place, args: [cwd, command] };
+  const { scratch, cwd: start, argv, changed } = prepare('cd "$1" && exec bash -c "$2"', options, sandbox, site);
+  const lines = [
+    `trap ${shellWord(`rm -rf ${shellWord(scratch)}`)} EXIT`,
+    ...Object.entries(changed).map(([name, value]) =>
+      value === undefined ? `unset ${name}` : `export ${name}=${shellWord(value)}`,
+    ),
+    `cd ${shellWord(start)} && ${argv.map(shellWord).join(' ')}`,
+  ];
+  writeFileSync(join(scratch, 'confined.sh'), `${lines.join('\n')}\n`);
+  return `/bin/sh ${join(scratch, 'confined.sh')}`;
+}
+
+type Place = Pick<ShellOptions, 'cwd' | 'env' | 'args'>;
+
+/** How to start a command's sandbox. `changed` has the variables to set or remove. The caller deletes `scratch`. */
+type Prepared = { scratch: string; marks: string; cwd: string; argv: string[]; changed: Place['env'] };
+
+function prepare(command: string, place: Place, sandbox: Confinement, { root, access, tools }: Site): Prepared {
+  const { cwd: path, env, args = [] } = place;
   const runtime = createRequire(packagePath('package.json')).resolve('@anthropic-ai/sandbox-runtime/dist/cli.js');
   const scratch = realpathSync(mkdtempSync(SCRATCH_PREFIX));
   const [marks, temporary, settings] = [join(scratch, 'marks'), join(scratch, 'tmp'), join(scratch, 'settings.json')];
   // The sandbox protects dotfiles in its start folder by creating empty ones, which look like edits. So start it in a
   // scratch folder, unless the command runs in the operator's folder, which needs that protection.
   const isShared = access === 'shared';
-  const obeyed = [path, root].flatMap((folder) => OBEYED.map((name) => join(folder, name)));
+  const obeyed = [
+    ...[path, root].flatMap((folder) => OBEYED.map((name) => join(folder, name))),
+    ...(tools && !isShared ? OBEYED_TOOLS.map((name) => join(tools, name)) : []),
+  ];
   const own = access === 'worktree' ? [path, ...(tools && existsSync(tools) ? [tools] : [])] : [];
   const { allowRead = [], allowWrite, denyWrite, denyRead } = sandbox.filesystem;
   // A check loads the recorder of test results, and our wrappers.
@@ -85,25 +137,22 @@ export async function runConfined(
     .split(':')
     .filter((folder) => isAbsolute(folder) && !isAgents(folder))
     .join(':');
-  // The sandbox's launcher is not confined, so hide variables (like NODE_OPTIONS) that name an agent's folder.
+  // For the same reason, hide variables (like NODE_OPTIONS) that name an agent's folder.
   const withheld = Object.keys(env).filter((name) => name !== 'PATH' && /^\w+$/.test(name) && isAgents(env[name]));
-  const outer = Object.entries(env).map(([name, value]) => [withheld.includes(name) ? WITHHELD + name : name, value]);
+  const moved = withheld.flatMap((name) => [
+    [name, undefined],
+    [WITHHELD + name, env[name]],
+  ]);
   const restore = withheld.map((name) => `export ${name}="$${WITHHELD}${name}"; unset ${WITHHELD}${name}; `).join('');
   const inside = ['/bin/sh', '-c', restore + INSIDE, marks, path, command, env.PATH ?? '', ...args];
-  try {
-    for (const folder of [marks, temporary]) mkdirSync(folder);
-    writeFileSync(settings, JSON.stringify({ ...sandbox, filesystem }));
-    const { passed, output, timedOut } = await runShell('exec "$@"', {
-      ...options,
-      cwd: isShared ? path : scratch,
-      args: [process.execPath, runtime, '--settings', settings, '--', ...inside],
-      env: { ...Object.fromEntries(outer), PATH, TMPDIR: scratch, CLAUDE_CODE_TMPDIR: temporary },
-    });
-    if (passed && existsSync(join(marks, 'passed'))) return { passed, output };
-    if (timedOut || existsSync(join(marks, 'started')))
-      return { passed: false, timedOut, output: `${NOTE}\n${output}` };
-    throw new SandboxFailure(output);
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+  for (const folder of [marks, temporary]) mkdirSync(folder);
+  writeFileSync(settings, JSON.stringify({ ...sandbox, filesystem }));
+  const launcher = sandbox.network ? runtime : packagePath('dist/confine.js');
+  return {
+    scratch,
+    marks,
+    cwd: isShared ? path : scratch,
+    argv: [process.execPath, launcher, '--settings', settings, '--', ...inside],
+    changed: { ...Object.fromEntries(moved), PATH, TMPDIR: scratch, CLAUDE_CODE_TMPDIR: temporary },
+  };
 }

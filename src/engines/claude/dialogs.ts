@@ -1,5 +1,8 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import * as z from 'zod';
-import type { Host, PermissionPrompt } from '../engine.ts';
+import type { Host, Launch, PermissionPrompt } from '../engine.ts';
+import { addingRules, type Suggestions, suggestedRules } from './rules.ts';
+import { warningIn } from './screen.ts';
 import { describePermission, type ToolCall } from './tools.ts';
 
 const Questions = z.object({
@@ -11,8 +14,15 @@ const Questions = z.object({
   ),
 });
 
+const DIALOG_PATIENCE_MS = 500;
+const LOOK_MS = 20;
+
+/** What Claude Code suggests with a permission prompt, and its permission mode. */
+type Asking = { suggestions: Suggestions; mode?: string };
+
 type Open = { call: ToolCall; closer: AbortController; since: number };
-type Verdict = { behavior: 'allow'; updatedInput?: object } | { behavior: 'deny'; message: string };
+type Verdict =
+  { behavior: 'allow'; updatedInput?: object; updatedPermissions?: object[] } | { behavior: 'deny'; message: string };
 
 /**
  * Tracks one agent's permission prompts and questions. Each can be answered in the dashboard or in
@@ -20,12 +30,14 @@ type Verdict = { behavior: 'allow'; updatedInput?: object } | { behavior: 'deny'
  */
 export class Dialogs {
   readonly #host: Host;
-  readonly #worktree: string;
+  readonly #launch: Launch;
+  readonly #screen: () => string;
   readonly #open = new Set<Open>();
 
-  constructor(host: Host, worktree: string) {
+  constructor(host: Host, launch: Launch, screen: () => string) {
     this.#host = host;
-    this.#worktree = worktree;
+    this.#launch = launch;
+    this.#screen = screen;
   }
 
   get count(): number {
@@ -33,12 +45,14 @@ export class Dialogs {
   }
 
   /** Asks the operator about a tool call. Returns null if they answered in the agent's pane instead. */
-  async ask(call: ToolCall, hungUp: AbortSignal): Promise<Verdict | null> {
+  async ask(call: ToolCall, hungUp: AbortSignal, asking: Asking = { suggestions: [] }): Promise<Verdict | null> {
     const open = { call, closer: new AbortController(), since: Date.now() };
     this.#open.add(open);
     const closed = AbortSignal.any([hungUp, open.closer.signal]);
     try {
-      return await (call.tool === 'AskUserQuestion' ? this.#questions(call, closed) : this.#permission(call, closed));
+      return await (call.tool === 'AskUserQuestion'
+        ? this.#questions(call, closed)
+        : this.#permission(call, asking, closed));
     } finally {
       this.#open.delete(open);
     }
@@ -62,13 +76,51 @@ export class Dialogs {
     for (const { closer } of this.#open) closer.abort();
   }
 
-  async #permission(call: ToolCall, closed: AbortSignal): Promise<Verdict | null> {
-    const answer = await this.#host.askPermission(describePermission(call, this.#worktree), closed);
+  async #permission(call: ToolCall, asking: Asking, closed: AbortSignal): Promise<Verdict | null> {
+    const answer = await this.#host.askPermission(await this.#prompt(call, asking, closed), closed);
     if (!answer) return null;
-    // Echo the input when approving a plan, or Claude Code keeps the plan's dialog open.
-    if (answer.allowed)
-      return { behavior: 'allow', updatedInput: call.tool === 'ExitPlanMode' ? call.input : undefined };
-    return { behavior: 'deny', message: answer.message };
+    if (!answer.allowed) return { behavior: 'deny', message: answer.message };
+    const { rules = [], command } = answer;
+    return {
+      behavior: 'allow',
+      // Echo the input when approving a plan, or Claude Code keeps the plan's dialog open.
+      updatedInput: command ? { ...call.input, command } : call.tool === 'ExitPlanMode' ? call.input : undefined,
+      ...(rules.length > 0 && { updatedPermissions: addingRules(rules, this.#launch.top) }),
+    };
+  }
+
+  async #prompt(call: ToolCall, { suggestions, mode }: Asking, closed: AbortSignal): Promise<PermissionPrompt> {
+    const prompt = describePermission(call, this.#launch.top);
+    const { command, dangerouslyDisableSandbox } = call.input;
+    const patterns = dangerouslyDisableSandbox ? undefined : suggestedRules(suggestions, this.#launch.top);
+    if (call.tool !== 'Bash' || typeof command !== 'string')
+      return {
+        ...prompt,
+        patterns,
+        isAllowedBy: async (rules) => patterns?.every((rule) => rules.includes(rule)) === true,
+      };
+    // Claude Code suggests nothing if no rule would help: it cannot check the command, or was told to ask about it.
+    if (dangerouslyDisableSandbox || suggestions.length === 0) {
+      const warning = await this.#warningAbout(command);
+      return {
+        ...prompt,
+        detail: [warning && `Claude Code warns: ${warning}`, prompt.detail].filter(Boolean).join('\n'),
+      };
+    }
+    const isAllowedBy = async (rules: string[], fresh: string[]): Promise<boolean> =>
+      fresh.some((rule) => mayMatch(rule, command)) &&
+      (await import('./matcher.ts')).wouldAllow(this.#launch, { command, cwd: call.cwd, mode }, rules, closed);
+    return { ...prompt, patterns, shell: { command, cwd: call.cwd }, isAllowedBy };
+  }
+
+  /** The warning is only in the dialog, which Claude Code draws while its hook runs. */
+  async #warningAbout(command: string): Promise<string> {
+    for (let waited = 0; waited < DIALOG_PATIENCE_MS; waited += LOOK_MS) {
+      const warning = warningIn(this.#screen(), command);
+      if (warning !== null) return warning;
+      await delay(LOOK_MS);
+    }
+    return '';
   }
 
   async #questions(call: ToolCall, closed: AbortSignal): Promise<Verdict | null> {
@@ -125,4 +177,10 @@ export class Refusals {
 /** Identifies a tool call. Ignores a Bash call's description, which the model rewords. */
 function keyOf({ text }: PermissionPrompt, { tool, input }: ToolCall): string {
   return JSON.stringify([text, tool === 'Bash' ? null : input]);
+}
+
+/** A quick test that saves asking Claude Code: a Bash rule can match only a command that has its first word. */
+function mayMatch(rule: string, command: string): boolean {
+  const word = /^Bash\(([\w./=-]*)/.exec(rule)?.[1];
+  return word !== undefined && command.includes(word);
 }

@@ -1,3 +1,4 @@
+import type { Progress } from '../../protocol/view.ts';
 import { isWithin } from '../../system/files.ts';
 import type { Host, Launch, TurnEnd } from '../engine.ts';
 import { context, denial, dialogNotice, guardFailed, INTERRUPTED, joined, output, shortToolName } from '../hooks.ts';
@@ -8,6 +9,7 @@ import { Dialogs, Refusals } from './dialogs.ts';
 import { bellPaths } from './doorbell.ts';
 import { isListed } from './launch.ts';
 import { outageOf, type Payload, toolEndOf } from './payload.ts';
+import { Todos } from './todos.ts';
 import { type ToolCall, writtenPath } from './tools.ts';
 import { Words } from './words.ts';
 
@@ -32,6 +34,7 @@ export class Hooks {
   readonly #host: Host;
   readonly #launch: Launch;
   readonly #refusals: Refusals;
+  readonly #todos = new Todos();
   /** Descriptions of the monitors that the agent started. Any other monitor belongs to a plugin, and never ends. */
   readonly #monitors = new Set<unknown>();
   /** Text that our hook attached to a prompt, kept until the model acts on it. */
@@ -42,10 +45,10 @@ export class Hooks {
   #unheardMail: string[] = [];
   #blockedAt = 0;
 
-  constructor(host: Host, launch: Launch) {
+  constructor(host: Host, launch: Launch, screen: () => string) {
     this.#host = host;
     this.#launch = launch;
-    this.dialogs = new Dialogs(host, launch.top);
+    this.dialogs = new Dialogs(host, launch, screen);
     this.#refusals = new Refusals(host, launch.top);
     this.words = new Words(host, launch);
     this.attachments = new Attachments(launch.folder);
@@ -86,18 +89,22 @@ export class Hooks {
         if (call.tool === 'Monitor') this.#monitors.add(call.input.description);
         const reason = await this.#guard(call, bySubagent, hungUp);
         if (reason) return denial(`[NEXUS] ${reason}`);
+        if (!bySubagent) this.#progressed(this.#todos.before(call));
         return this.#refusals.takeYes(call) ? output(event, { permissionDecision: 'allow' }) : {};
       }
       case 'PermissionDenied':
         this.#refusals.report(call, payload.reason ?? '');
         return {};
       case 'PermissionRequest': {
-        const decision = await this.dialogs.ask(call, hungUp);
+        const asking = { suggestions: payload.permission_suggestions, mode: payload.permission_mode };
+        const decision = await this.dialogs.ask(call, hungUp, asking);
         return decision ? output(event, { decision }) : {};
       }
       case 'PostToolUse':
       case 'PostToolUseFailure':
         this.dialogs.ran(call);
+        if (event === 'PostToolUse' && !bySubagent)
+          this.#progressed(this.#todos.after(call, payload.tool_response?.task?.id));
         if (!payload.is_interrupt) await this.#host.toolEnded(toolEndOf(payload));
         return {};
       case 'PostToolBatch': {
@@ -193,6 +200,10 @@ export class Hooks {
     // If the operator interrupted before we recorded the turn's start, report the interrupt again.
     if (hungUp.aborted) this.#interrupted();
     return context('UserPromptSubmit', attached && this.words.withoutHeld(attached));
+  }
+
+  #progressed(progress: Progress | null): void {
+    if (progress) this.#host.progressed(progress);
   }
 
   #interrupted(reason = INTERRUPTED): void {

@@ -6,8 +6,9 @@ import type { Program } from '../../terminal/pane.ts';
 import type { Launch } from '../engine.ts';
 import { bypassProxies, otherFolders, roleChanged } from '../environment.ts';
 import { PATIENT_SECONDS } from '../hooks.ts';
-import { addedExcludes, addedHooks, addedRules, type Rules } from './added-settings.ts';
+import { addedExcludes, addedHooks, addedRules, addedSandbox, type Rules } from './added-settings.ts';
 import { BELL_FILE, createDoorbell } from './doorbell.ts';
+import { inWorktree } from './rules.ts';
 import { mayBeSandboxed } from './sandbox.ts';
 import { limitsHttpHooks, usersStatusLine } from './user-settings.ts';
 
@@ -39,10 +40,17 @@ export function prepareLaunch(launch: Launch, rules: Rules = addedRules(launch))
   const statusLine = usersStatusLine(launch.projectRoot, launch.env);
   // If the sandbox or settings would block HTTP hooks, forward hooks through a command. We do not allow our host in the
   // sandbox instead, since the agent's shell could then reach it too.
-  const relayed = [launch.projectRoot, launch.cwd].some(
-    (folder) => mayBeSandboxed(folder, launch.env) || limitsHttpHooks(folder, launch.env),
-  );
-  const added = { permissions: rules, claudeMdExcludes: addedExcludes(launch) };
+  const relayed =
+    launch.sandbox !== undefined ||
+    [launch.projectRoot, launch.cwd].some(
+      (folder) => mayBeSandboxed(folder, launch.env) || limitsHttpHooks(folder, launch.env),
+    );
+  const allow = launch.granted?.map((rule) => inWorktree(rule, launch.top));
+  const added = {
+    permissions: { ...rules, allow },
+    claudeMdExcludes: addedExcludes(launch),
+    sandbox: addedSandbox(launch),
+  };
   const userHooks = [launch.hooks, addedHooks(launch)];
   const settings = launchSettings({ url: launch.url, statusLine, userHooks, relayed, added });
   createDoorbell(launch.folder);
@@ -121,7 +129,7 @@ const REPORTED = [
 
 /** `relayed`: the operator's settings block HTTP hooks, so a command must forward each hook. */
 type Parts = { url: string; statusLine: object; userHooks: object[]; relayed: boolean; added: Added };
-type Added = { permissions: Rules; claudeMdExcludes: string[] };
+type Added = { permissions: Rules; claudeMdExcludes: string[]; sandbox?: object };
 
 /** The settings for one launch. Claude Code merges in the operator's, so their hooks still run. */
 function launchSettings({ url, statusLine, userHooks, relayed, added }: Parts): object {

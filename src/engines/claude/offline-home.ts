@@ -40,3 +40,35 @@ export function seedOfflineHome({ home, modelUrl, trusted, allow }: OfflineHome)
     DISABLE_AUTOUPDATER: '1',
   };
 }
+
+/** Shell text for the API that Claude Code uses, which a wrapper script or a policy may have changed. */
+export const PROVIDER = `$ANTHROPIC_BASE_URL$(env | grep -E '^CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_\\w+|GATEWAY)=[^0f]')`;
+
+const ENGINES_VARIABLE = /^(ANTHROPIC|CLAUDE|AWS|NEXUS)/;
+
+type Variables = Record<string, string>;
+
+/** The user's variables without their logins, for a Claude Code whose `offline` home was seeded in `folder`. */
+export function offlineEnvironment(env: Variables, offline: Variables, folder: string): Variables {
+  // Claude Code would otherwise add a git ignore rule to the user's home.
+  writeWhole(join(folder, 'gitconfig'), `[core]\nexcludesFile = ${JSON.stringify(join(folder, 'gitignore'))}\n`);
+  return {
+    ...filtered(env, (name, value) => !ENGINES_VARIABLE.test(name) || isSwitch(name, value)),
+    ...offline,
+    // Keep the real HOME, which a version manager such as asdf needs to find `claude`.
+    HOME: env.HOME ?? folder,
+    XDG_CACHE_HOME: folder,
+    GIT_CONFIG_GLOBAL: join(folder, 'gitconfig'),
+    // Otherwise a managed policy's gateway or cloud provider would replace the scripted model.
+    CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: '1',
+  };
+}
+
+/** Whether a variable's value is a boolean or a number, so it cannot be a key, URL or program. */
+export function isSwitch(name: string, value: string): boolean {
+  return /^(\d+|true|false)$/.test(value) && !name.startsWith('CLAUDE_CODE_USE_');
+}
+
+export function filtered(variables: object, keeps: (name: string, value: string) => boolean): Record<string, string> {
+  return Object.fromEntries(Object.entries(variables).filter(([name, value]) => keeps(name, String(value))));
+}

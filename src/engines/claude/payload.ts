@@ -4,17 +4,23 @@ import { headline } from '../../protocol/text.ts';
 import type { ToolEnd } from '../engine.ts';
 import { HookPayload, shortToolName } from '../hooks.ts';
 import { resetIn } from '../outages.ts';
+import { Suggestions } from './rules.ts';
 import { writtenPath } from './tools.ts';
 
 export const Payload = HookPayload.extend({
   agent_id: z.string().optional(),
   permission_mode: z.string().optional(),
+  permission_suggestions: Suggestions,
   /** Why Claude Code's `auto` permission mode denied a tool call. */
   reason: z.string().nullish(),
   stop_hook_active: z.boolean().default(false),
   background_tasks: z.array(z.object({ type: z.string().optional(), description: z.string().optional() })).default([]),
   error: z.unknown().optional(),
-  tool_response: z.object({ stdout: z.string(), stderr: z.string() }).optional().catch(undefined),
+  tool_response: z
+    .object({ stdout: z.string(), stderr: z.string(), task: z.object({ id: z.string() }) })
+    .partial()
+    .optional()
+    .catch(undefined),
   is_interrupt: z.boolean().default(false),
   notification_type: z.string().optional(),
   file_path: z.string().optional(),
@@ -34,7 +40,7 @@ export function toolEndOf({
     tool: shortToolName(tool_name),
     command: tool_name === 'Bash' && typeof tool_input.command === 'string' ? tool_input.command : null,
     failure: hook_event_name === 'PostToolUseFailure' ? String(error ?? '') : null,
-    output: tool_response && `${tool_response.stdout}\n${tool_response.stderr}`,
+    output: tool_response?.stdout === undefined ? undefined : `${tool_response.stdout}\n${tool_response.stderr}`,
     edited: hook_event_name === 'PostToolUse' && writtenPath({ tool: tool_name, input: tool_input, cwd }) !== null,
     bySubagent: agent_id !== undefined,
   };

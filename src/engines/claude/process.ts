@@ -68,7 +68,7 @@ export class ClaudeProcess implements EngineProcess {
     this.#pane = pane;
     this.#launch = launch;
     this.#host = host;
-    this.#hooks = new Hooks(host, launch);
+    this.#hooks = new Hooks(host, launch, () => pane.text());
     this.#doorbell = new Doorbell(launch.folder);
     const spending = new Spending(launch.session !== null, host.measured);
     this.#brake = new Brake(host, spending);

@@ -73,12 +73,7 @@ export function sandboxAt({ root, folder = '', path, env }: Place, managed?: str
       denyWrite: [...all(denies('denyWrite', 'Edit')), own, join(home, '.claude.json')],
       // Git in a worktree must read the shared repository, even if its parent folder is hidden.
       allowRead: [...allows('allowRead'), ...(git && !all(hiddenBy).includes(git) ? [git] : [])],
-      denyRead: [
-        ...all(hiddenBy),
-        ...(blocksReads(layers) ? [home, ...USER_FILES] : []),
-        ...CREDENTIALS.map((name) => join(home, name)),
-        join(own, '.credentials.json'),
-      ],
+      denyRead: [...all(hiddenBy), ...(blocksReads(layers) ? [home, ...USER_FILES] : []), ...credentialFiles(env)],
     },
     network: {
       allowedDomains: hosts('allowedDomains', 'allow').filter((host) => HOST.test(host)),
@@ -105,6 +100,10 @@ export function sandboxAt({ root, folder = '', path, env }: Place, managed?: str
     ripgrep: setting(({ ripgrep }) => ripgrep, ['managed', 'user']),
   };
   return { file: deciding.file, excluded: all(({ sandbox }) => sandbox.excludedCommands), config };
+}
+
+export function credentialFiles(env: Environment): string[] {
+  return [...CREDENTIALS.map((name) => join(env.HOME ?? '/', name)), join(configFolder(env), '.credentials.json')];
 }
 
 export function mayBeSandboxed(root: string, env: Environment): boolean {

@@ -20,6 +20,15 @@ export function submit(pane: Pane, wake: Wake, keys = (): string => pasteOf(wake
   return new Typist(pane).type(draftIn(pane), keys);
 }
 
+/** The text between the command and the question in a permission dialog. Null until the dialog shows that command. */
+export function warningIn(screen: string, command: string): string | null {
+  const parts = screen.split(/^╌{20,}$/m);
+  const warning = /^([\s\S]*?)^ Do you want to /m.exec(parts.at(-1) ?? '')?.[1];
+  const letters = (text: string): string => text.replace(/[^\p{L}\p{N}]/gu, '');
+  if (warning === undefined || !letters(parts.at(-2) ?? '').includes(letters(command).slice(-20))) return null;
+  return headline(warning.replace(/[\s│]+/g, ' '), 400);
+}
+
 export type Status = { state: 'idle' | 'working' | 'blocked'; message: string };
 
 const STATUS_OSC = 7501;

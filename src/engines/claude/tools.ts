@@ -5,15 +5,13 @@ import * as z from 'zod';
 import { ifPresent, isWithin, resolveLinks } from '../../system/files.ts';
 import type { PermissionPrompt } from '../engine.ts';
 import { OBEYED_PATHS } from './launch.ts';
+import { WORKTREE, withoutWorktree } from './rules.ts';
 
 export type ToolCall = { tool: string; input: Record<string, unknown>; cwd: string };
 
 const FILE_TOOLS = ['Write', 'Edit', 'MultiEdit', 'NotebookEdit'];
 
 export const READING_TOOLS = ['Read', 'Glob', 'Grep', 'WebFetch', 'WebSearch'];
-
-/** Stands for the worktree's path in a permission rule, so the rule also fits later agents. */
-const WORKTREE = '<worktree>';
 
 /** Computing a diff freezes all panes, so past these limits we show the new text instead. */
 const MAX_DIFFED_BYTES = 1024 * 1024;
@@ -30,8 +28,7 @@ export function writtenPath({ tool, input, cwd }: ToolCall): string | null {
 /** Describes a tool call for a permission prompt, with a narrow rule for allowing it again. */
 export function describePermission(call: ToolCall, worktree: string): PermissionPrompt {
   const { tool, input } = call;
-  const portable = (text: string): string =>
-    text.split(worktree).reduce((done, next) => done + (/^[\w.-]/.test(next) ? worktree : WORKTREE) + next);
+  const portable = (text: string): string => withoutWorktree(text, worktree);
   const path = writtenPath(call);
   if (path) {
     const shown = isWithin(path, worktree) ? relative(worktree, path) : path;

@@ -1,5 +1,6 @@
 import { headline } from '../../protocol/text.ts';
 import { whenText } from '../../protocol/when.ts';
+import { flagFor, flagTitle } from '../../ui/actions/answering.ts';
 import { openEditor } from '../../ui/actions/editing.ts';
 import { type Option, type Row, type Section, showSections } from '../../ui/actions/sections.ts';
 import { tell, type Ui } from '../../ui/actions/ui.ts';
@@ -23,6 +24,13 @@ const SECTIONS: Section[] = [
 
 export const GATEKEEPER_UI = {
   bindings: {
+    'keep-flag': {
+      keys: ['P'],
+      after: 'start-goal',
+      where: ['feed'],
+      help: 'Keep the fault that an agent flagged as a proposal',
+      flagHint: 'keep as a proposal',
+    },
     gatekeeper: {
       keys: ['K'],
       after: 'board',
@@ -31,11 +39,28 @@ export const GATEKEEPER_UI = {
     },
   },
   actions: {
+    'keep-flag': (ui): Promise<void> => keepFlag(ui),
     gatekeeper: (ui, features) =>
       showSections(ui, 'Gatekeeper', [...SECTIONS, ...features.flatMap(({ sections }) => sections?.gatekeeper ?? [])]),
   },
   palette: { propose: promptBrief },
 } satisfies FeatureUi;
+
+async function keepFlag(ui: Ui): Promise<void> {
+  const flag = flagFor(ui, 'keep-flag');
+  if (!flag) return;
+  const brief = {
+    ...Object.fromEntries(PARTS.map((part) => [part, 'none'])),
+    title: flagTitle(flag),
+    problem: headline(flag.text, 6000),
+    evidence: `${flag.from} noticed this, and the operator kept it. Nobody has confirmed it.`,
+    change: 'Confirm the fault, and fix it.',
+    components: [flagTitle(flag)],
+  };
+  const { data } = await ui.supervisor.call('propose', { brief: JSON.stringify(brief) });
+  await ui.supervisor.call('inbox', { id: flag.id });
+  tell(ui, `Kept as the proposal ${data.id}.`);
+}
 
 function promptBrief(ui: Ui): void {
   openEditor(

@@ -165,6 +165,12 @@ function entriesWith({ entries }: Contents, ids: string[]): MemoryEntry[] {
 
 export const MEMORY_SERVER = {
   name: 'memory',
+  progress({ state }, agent) {
+    const { note } = notebookOf(state, agent);
+    const [doing = '', next = ''] = note?.split(/\bnext(?: steps?)?[*_]*(?::|\n)/i) ?? [];
+    const firstLine = (text: string): string | null => /[^\s#*_-].*/.exec(text)?.[0].replace(/[\s*_]+$/, '') ?? null;
+    return note ? { doing: firstLine(doing), next: firstLine(next) } : null;
+  },
   handlers: merge(MEMORY_COMMANDS, DRAIN_COMMANDS),
   // Memory settings need no approval by the operator, since `budget.unaskedUsd` caps the cost of automatic work.
   config: { memory: (written) => written },

@@ -10,7 +10,7 @@ import { openTaskOf } from '../tasks/queries.ts';
 import { findAgent } from './names.ts';
 import { finishRestart, stopAgent } from './restart.ts';
 
-const RESTARTED =
+export const RESTARTED =
   'Your process was restarted in mid-turn. Any command or background job that was running has ended, and any ' +
   'permission prompt has expired. See how far you got, and carry on.';
 

@@ -1,8 +1,8 @@
-import { type Agent, OPERATOR } from '../../protocol/agent.ts';
+import type { Agent } from '../../protocol/agent.ts';
 import { MAX_RETURNS } from '../../protocol/limits.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
-import { reportsToSupervisor, type Task } from '../../protocol/task.ts';
+import type { Task } from '../../protocol/task.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdrawForAgent, withdrawPrompts } from '../decisions/open.ts';
 import { dutyKind, features } from '../extensions.ts';
@@ -11,13 +11,14 @@ import { updateGoalSettings } from '../goals/settings.ts';
 import { relayTypedPrompt } from '../goals/steering.ts';
 import { type Attachment, attached } from '../mail/inbox.ts';
 import { mailForHook, news, wakeFor } from '../mail/notices.ts';
-import { goesByHook, hasNewOperatorMail, post, tell } from '../mail/post.ts';
+import { goesByHook, hasNewOperatorMail, tell } from '../mail/post.ts';
 import { type ClosingState, owedBy, questionList, remindOfQuestions } from '../mail/questions.ts';
 import { paragraphs } from '../prose.ts';
 import { holdClosing } from '../supervision/breakers.ts';
 import { brief } from '../tasks/brief.ts';
 import { CLOSING_REMINDER, NO_SIGNALS, parseClosing, submit } from '../tasks/closing.ts';
 import { endTask, retract } from '../tasks/ending.ts';
+import { passOnSignals } from '../tasks/flags.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { awaited, waitsOnOthers } from '../tasks/waits.ts';
 import { haltOf } from './halt.ts';
@@ -251,24 +252,6 @@ function recordClosing(change: Change, task: Task, message: string, tree: string
   const closing = { ...parsed, summary: parsed.summary || (before?.summary ?? ''), tree };
   const doubts = features().flatMap(({ caveats }) => caveats?.doubts(change.state, task) ?? []);
   change.emit({ type: 'task.closed', task: task.id, role: task.role, closing, ...(doubts.length > 0 && { doubts }) });
-  const { flag, recommendation } = closing.signals;
-  const news = [
-    flag && flag !== before?.signals.flag && `Flag on ${task.id}: ${flag}`,
-    recommendation &&
-      recommendation !== before?.signals.recommendation &&
-      `Recommendation on ${task.id}: ${recommendation}`,
-  ].filter(Boolean);
-  // The supervisor reads no mail, and a boss may never be woken for a fix, so the operator gets those. Send nothing if
-  // the agent that dispatched the task no longer exists.
-  const to = reportsToSupervisor(task) || task.source === 'gate' ? OPERATOR : task.dispatcher;
-  const listening = to === OPERATOR || change.state.agents.some(({ name }) => name === to);
-  if (news.length > 0 && listening)
-    post(change, {
-      from: task.agent,
-      to,
-      type: 'info',
-      text: news.join('\n\n'),
-      ...(to !== OPERATOR && { quiet: true }),
-    });
+  passOnSignals(change, task, closing.signals, before?.signals);
   return true;
 }

@@ -2,14 +2,13 @@ import type * as z from 'zod';
 import type { FEATURE_PROTOCOLS } from '../../features/protocol.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
-import type { Decision, Grant, Rule, Subject } from '../../protocol/decision.ts';
+import type { Decision, Subject } from '../../protocol/decision.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { headline } from '../../protocol/text.ts';
 import { kill } from '../agents/control.ts';
 import { serverAnswered, wake } from '../agents/restart.ts';
 import { extend } from '../budget/enforce.ts';
-import { isUnasked } from '../budget/meters.ts';
 import { windowAnswered } from '../budget/windows.ts';
 import type { Change } from '../change.ts';
 import { type DecisionKinds, decisionKind } from '../extensions.ts';
@@ -22,9 +21,9 @@ import { loginAnswered } from '../supervision/backoff.ts';
 import { breakerAnswered, unansweredDecided } from '../supervision/breakers.ts';
 import { cancel, retryDependency } from '../tasks/cancel.ts';
 import { scaleAnswered } from '../tasks/dispatch.ts';
-import { findTask, openTaskOf } from '../tasks/queries.ts';
 import { approve, asSuggestion, looseningAnswered } from './approvals.ts';
-import { openDecision, withOptions } from './open.ts';
+import { withOptions } from './open.ts';
+import { registriesAnswered, remember, unconfinedAnswered, withRules } from './permissions.ts';
 
 type FeatureSubject = z.infer<(typeof FEATURE_PROTOCOLS)[number]['subjects'][number]>['type'];
 
@@ -41,7 +40,7 @@ export const CORE_DECISIONS: DecisionKinds<Exclude<Subject['type'], FeatureSubje
     takesText: always,
     answered(change, decision) {
       const { subject, choice } = decision;
-      if (choice === 'goal' || choice === 'project') remember(change, decision, subject.rule, choice);
+      if (choice === 'goal' || choice === 'project') remember(change, decision, subject, choice);
     },
   },
   dialog: { ...withOptions('question'), origin: 'prompt', takesText: always },
@@ -126,6 +125,8 @@ export const CORE_DECISIONS: DecisionKinds<Exclude<Subject['type'], FeatureSubje
   window: withOptions('approval', (change, { subject, yes }) => windowAnswered(change, subject.name, yes)),
   login: withOptions('attention', loginAnswered),
   waiver: withOptions('approval', (change, { task, yes }) => task && yes && waiveCheck(change, task)),
+  registries: withOptions('approval', (change, { subject, yes }) => registriesAnswered(change, subject.hosts, yes)),
+  unconfined: withOptions('approval', (change, { yes }) => unconfinedAnswered(change, yes)),
   landing: withOptions('landing'),
   role: withOptions('approval'),
 };
@@ -145,61 +146,12 @@ export function readChoice(state: State, input: Input<'answer'>): { decision: De
     );
   const word = input.choice.trim().toLowerCase();
   const option = decision.options.find((candidate) => [word, SYNONYMS[word]].includes(candidate.toLowerCase()));
+  if (input.rule !== undefined)
+    return { decision: withRules(decision, option ?? '', input.rule), choice: option ?? '' };
   if (option) return { decision, choice: option };
   if (decisionKind(decision.subject).takesText(decision.subject)) return { decision, choice: input.choice };
   throw new Refusal(
     'invalid-choice',
     `${decision.id} takes ${decision.options.join(' or ')}, not "${headline(input.choice, 40)}".`,
   );
-}
-
-/**
- * Asks the operator for a permission. Returns the decision's id, null if a saved grant already allows the
- * call, or false for work that the operator did not ask for, which must not interrupt them. If Claude Code's auto mode
- * has `refused` the call, the agent does not wait.
- */
-export function permissionAsked(
-  change: Change,
-  input: { agent: string; rule: Rule; text: string; detail: string; refused?: boolean },
-): string | null | false {
-  const { rule, refused, ...shown } = input;
-  const task = openTaskOf(change.state, change.agent(input.agent));
-  if (change.state.grants.some((grant) => covers(grant, rule, task?.goal))) return null;
-  if (isUnasked(task, findTask(change.state, task?.goal ?? null))) return false;
-  const options = task ? ['yes', 'goal', 'project', 'no'] : ['yes', 'project', 'no'];
-  const holder = refused ? { agent: null, task: task?.id ?? null } : {};
-  return openDecision(change, { subject: { type: 'permission', rule }, ...shown, ...holder, options });
-}
-
-/** Stores a permission as a grant, and approves every other open prompt that the grant covers. */
-export function remember(change: Change, decision: Decision, rule: Rule, scope: 'goal' | 'project'): void {
-  const goal = goalOf(change.state, decision);
-  if (scope === 'goal' && !goal)
-    throw new Refusal(
-      'no-goal',
-      `${decision.agent} has no goal to grant this permission for. Answer yes (once), project (always) or no.`,
-    );
-  const grant = { id: `g${change.state.counters.grant + 1}`, rule, goal: scope === 'goal' ? (goal ?? null) : null };
-  change.emit({ type: 'grant.added', grant });
-  for (const other of change.state.decisions) {
-    if (other.subject.type === 'permission' && covers(grant, other.subject.rule, goalOf(change.state, other))) {
-      change.emit({ type: 'decision.answered', id: other.id, choice: 'yes' });
-    }
-  }
-}
-
-export function revoke(change: Change, { id }: Input<'grants revoke'>): void {
-  if (!change.state.grants.some((grant) => grant.id === id))
-    throw new Refusal('grant-not-found', `There is no grant "${id}". \`grants\` lists them.`);
-  change.emit({ type: 'grant.revoked', id });
-}
-
-function covers(grant: Grant, rule: Rule, goal: string | undefined): boolean {
-  return (
-    grant.rule.tool === rule.tool && grant.rule.subject === rule.subject && (grant.goal === null || grant.goal === goal)
-  );
-}
-
-function goalOf(state: State, decision: Decision): string | undefined {
-  return findTask(state, decision.task)?.goal;
 }

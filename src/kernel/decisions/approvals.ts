@@ -9,7 +9,7 @@ import { openTasks } from '../tasks/queries.ts';
 import { approvalOf, keepAsking, openDecision, withdraw } from './open.ts';
 
 export const CHECK_WARNING =
-  "A check runs code that agents wrote. It runs as you, with no permission prompt, and is unconfined unless Claude Code's sandbox is on.";
+  'A check runs code that agents wrote, with no permission prompt. It runs in a sandbox, unless you allow otherwise.';
 
 export function approve(change: Change, input: { text: string; approved: boolean }): void {
   if (approvalOf(change.state, input.text) !== input.approved) change.emit({ type: 'approval.given', ...input });

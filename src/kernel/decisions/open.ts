@@ -89,6 +89,9 @@ export function applyToDecisions(state: State, entry: Entry): void {
     case 'decision.withdrawn':
       remove(state.decisions, ({ id }) => id === entry.id);
       break;
+    case 'autonomy.chosen':
+      state.autonomy = entry.autonomy;
+      break;
     case 'grant.added':
       state.counters.grant += 1;
       state.grants.push(entry.grant);

@@ -35,6 +35,7 @@ export function goalSettingsFor(
   return {
     mode,
     pinned: chosen !== undefined,
+    ...(change.state.autonomy && { autonomy: change.state.autonomy }),
     class: null,
     planning,
     extraTasks: 0,

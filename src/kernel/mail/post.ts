@@ -9,7 +9,7 @@ import { withSendersCaveats } from '../prose.ts';
 import { findTeam } from '../teams.ts';
 
 export type MailDraft = Pick<Message, 'from' | 'to' | 'type' | 'text'> &
-  Partial<Pick<Message, 'replyTo' | 'claimed' | 'topic' | 'quiet' | 'ownWords'>>;
+  Partial<Pick<Message, 'replyTo' | 'claimed' | 'topic' | 'task' | 'quiet' | 'ownWords'>>;
 
 export function post(change: Change, draft: MailDraft): string {
   const id = `m${change.state.counters.message + 1}`;
@@ -41,8 +41,8 @@ export function postAnswer(change: Change, to: string, text: string): void {
   post(change, { from: OPERATOR, to, type: 'answer', text });
 }
 
-export function note(change: Change, input: { to: string; text: string }): void {
-  tell(change, input.to, input.text);
+export function note(change: Change, input: Pick<Message, 'to' | 'text' | 'topic'>): void {
+  tell(change, input.to, input.text, input.topic);
 }
 
 export function noteOnce(change: Change, { to, text }: { to: string; text: string }): void {

@@ -13,6 +13,7 @@ import { wake } from '../agents/restart.ts';
 import { Change } from '../change.ts';
 import { approve } from '../decisions/approvals.ts';
 import { openDecision } from '../decisions/open.ts';
+import { autonomyOf } from '../decisions/permissions.ts';
 import { features } from '../extensions.ts';
 import { isReplacement } from '../goals/holds.ts';
 import { goalSettingsFor, isQuestion, raiseMode, readQuick, setClass } from '../goals/modes.ts';
@@ -69,7 +70,11 @@ export function address(change: Change, input: { agent: string; text: string; or
   wake(change, agent);
   const earlier = unlandedWork(change.state, agent.name);
   const { text, mode } = readQuick(input.text);
-  const course = { ...goalSettingsFor(change, agent.access, mode, false), question: isQuestion(change, text) };
+  const course = {
+    ...goalSettingsFor(change, agent.access, mode, false),
+    question: isQuestion(change, text),
+    autonomy: autonomyOf(change.state, agent),
+  };
   return createTask(change, agent, null, {
     text: input.text,
     dependsOn: earlier ? [earlier.id] : [],
@@ -110,6 +115,7 @@ function dispatchGoal(change: Change, input: Dispatch): string {
     issue: input.link ?? earlier?.issue,
     course: {
       ...goalSettingsFor(change, agent.access, mode, input.plan),
+      ...(input.autonomy && { autonomy: input.autonomy }),
       question: !playbook && isQuestion(change, text),
     },
   });

@@ -10,7 +10,7 @@ import type { Change } from '../change.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
 import { features } from '../extensions.ts';
 import { proofOf } from '../goals/proof.ts';
-import { isWaitedOn, tell, tellLater, unread } from '../mail/post.ts';
+import { isWaitedOn, post, tell, tellLater, unread } from '../mail/post.ts';
 import { bounceQuestion } from '../mail/questions.ts';
 import { paragraphs, withCaveats } from '../prose.ts';
 import { concernsOf, evidenceOf, fileList, warningsOf } from './concerns.ts';
@@ -164,8 +164,17 @@ function report(change: Change, task: Task, files: string[]): void {
   const summary = task.state === 'failed' && task.closing?.summary;
   const claimed = summary ? `${task.agent} had closed with:\n${withCaveats(change.state, task, summary)}` : '';
   const text = isAnswer
-    ? paragraphs(`Answer to ${task.id}: ${task.result}`, evidence, noticed)
+    ? paragraphs(
+        `Answer to ${task.id}:${/^[#`|>*\d-]/.test(task.result ?? '') ? '\n\n' : ' '}${task.result}`,
+        evidence,
+        noticed,
+      )
     : paragraphs(outcome(task, change.agent(task.agent), evidence), changed, noticed, said, claimed);
+  if (task.dispatcher === OPERATOR) {
+    const topic = task.state === 'failed' ? 'trouble' : 'result';
+    post(change, { from: SUPERVISOR, to: OPERATOR, type: 'status', text, topic, task: task.id });
+    return;
+  }
   const isPart = task.parent !== null && task.state === 'done';
   if (isPart && change.task(task.goal).course?.fixing?.fixes.includes(task.id))
     tellLater(change, task.dispatcher, text);

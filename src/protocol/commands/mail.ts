@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { Autonomy } from '../autonomy.ts';
 import { DocumentKind } from '../board.ts';
 import { MessageType } from '../mail.ts';
 import { byteLength } from '../text.ts';
@@ -88,16 +89,34 @@ export const DECISIONS = {
       options: z.array(word).max(9).optional().describe('Answers to pick from'),
     }),
   },
-  decisions: { help: 'List the decisions that wait for you', callers: 'operator', query: true, input: none },
+  decisions: {
+    help: 'List the decisions that wait for you',
+    callers: 'operator',
+    query: true,
+    input: z.strictObject({
+      follow: z.boolean().optional().describe('Print each decision as it opens or closes, until interrupted'),
+      all: z.boolean().optional().describe('Include your other teams on this machine, and linked ones'),
+    }),
+  },
   answer: {
     help: 'Answer a decision',
     callers: 'operator',
     starts: 'the team',
     positional: ['id', 'choice'],
     input: z.strictObject({
-      id: nameOf('decision', "A decision's id, such as d2"),
+      id: nameOf('decision', "A decision's id, such as d2, or d2@shop for another team's"),
       choice: text('yes, no, an option or free text. A permission also takes goal and project'),
+      rule: text(
+        'With goal or project: the Claude Code permission rule to allow, such as Bash(make test *)',
+      ).optional(),
     }),
+  },
+  autonomy: {
+    help: 'Choose what agents may do without asking you, or show your choice',
+    callers: 'operator',
+    key: 'Y',
+    positional: ['level'],
+    input: z.strictObject({ level: Autonomy.optional().describe('ask, auto or sandbox') }),
   },
   grants: { help: 'List remembered permissions', callers: 'operator', query: true, input: none },
   'grants revoke': {

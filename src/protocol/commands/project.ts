@@ -22,7 +22,9 @@ export const PROJECT = {
   tryout: {
     help: 'Try the setup and the check in a fresh checkout of HEAD; exit 1 if they fail',
     callers: 'operator',
-    input: none,
+    input: z.strictObject({
+      confine: z.boolean().optional().describe('Forget your answer about running them unconfined'),
+    }),
   },
   up: {
     help: 'Start the supervisor, or replace an older one, and resume its agents',

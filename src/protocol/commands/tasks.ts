@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { Autonomy } from '../autonomy.ts';
 import { ReviewVerdict } from '../goal.ts';
 import { MAX_AGENTS, MAX_UNASKED_COPIES } from '../limits.ts';
 import { Access, EngineName, ModelName } from '../role.ts';
@@ -21,7 +22,7 @@ export const DISPATCH = {
     starts: 'new work',
     key: 'd',
     positional: ['task'],
-    operatorOnly: ['snapshot', 'engine', 'mode', 'budgetUsd', 'plan', 'pattern', 'class', 'issue', 'lead'],
+    operatorOnly: ['snapshot', 'engine', 'mode', 'budgetUsd', 'plan', 'pattern', 'class', 'issue', 'lead', 'autonomy'],
     agentsMustGive: ['task'],
     input: z.strictObject({
       task: text('The outcome wanted, how to tell that it is met, and the context needed').optional(),
@@ -64,6 +65,9 @@ export const DISPATCH = {
         .optional()
         .describe("From -9 to 9; higher starts sooner. By default 0, or the parent task's"),
       mode: Mode.optional().describe('How much review the goal gets'),
+      autonomy: Autonomy.optional().describe(
+        'What its agents may do unasked. By default your choice, or ask in a script',
+      ),
       budgetUsd: z.number().positive().optional().describe("The goal's cap in dollars, instead of the config's"),
       plan: z
         .boolean()

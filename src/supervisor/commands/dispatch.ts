@@ -19,6 +19,7 @@ import { originFor, requireFolders } from '../runners/workspace.ts';
 import { keptSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { taskView } from '../view.ts';
+import { requireSandbox } from '../worktrees/confinement.ts';
 import type { Handlers } from './handler.ts';
 import { requireStartable } from './start.ts';
 
@@ -41,6 +42,8 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
       input.skills,
       { engine: input.engine ?? (archived ?? findAgent(team.state, input.to ?? caller))?.engine, model: input.model },
     );
+    const autonomy = caller === OPERATOR ? (input.autonomy ?? team.state.autonomy) : undefined;
+    if (autonomy === 'sandbox') await requireSandbox(team);
     const site = team.settings.config.members[input.to?.toLowerCase() ?? '']?.folder;
     const [place] = requireFolders(team, site);
     const base = caller === OPERATOR && !site ? await describeBase(team.checkout()) : null;
@@ -63,7 +66,7 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
     const where = base ? `starts ${baseText(base, Boolean(origin?.snapshot))}` : `is done in place, in ${place}.`;
     const text =
       caller === OPERATOR
-        ? `Goal ${given} in ${mode} mode, and ${where}${after}${order.link ? ` It is for ${order.link.url}` : ''}`
+        ? `Goal ${given} in ${mode} mode${autonomy && autonomy !== 'ask' ? ` with ${autonomy} autonomy` : ''}, and ${where}${after}${order.link ? ` It is for ${order.link.url}` : ''}`
         : `Task ${given}. \`wait\` returns its result.`;
     const remarks = team.features.map(({ dispatch }) => dispatch?.remark?.(team, order));
     return {

@@ -17,7 +17,7 @@ import { suggestCheck } from '../suggest/check.ts';
 import type { Team } from '../team.ts';
 import { viewOf } from '../view.ts';
 import { failureOf } from '../worktrees/ready.ts';
-import { TRYOUT } from '../worktrees/tryout.ts';
+import { TRYOUT } from '../worktrees/run.ts';
 import type { Handlers } from './handler.ts';
 
 export const TRYING =
@@ -44,7 +44,7 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'tryout'> = {
     };
   },
 
-  async tryout({ team, runs }, _input, { hungUp, progress }) {
+  async tryout({ team, runs }, { confine }, { hungUp, progress }) {
     requireValidConfig(team);
     const { setup, check } = team.settings.config;
     if (!setup && !check)
@@ -55,9 +55,10 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'tryout'> = {
     const told = new Set(runs.all.filter((run) => !isLive(run)).map(stepOf));
     const outcomes: { passed: boolean; text: string }[] = [];
     const dispose = team.entries.add((entry) => entry.type === 'tryout.ended' && outcomes.push(entry));
+    if (confine) team.decide('confineAgain', null);
     team.decide('askTryout', null);
     const outcome = await team.until(() => {
-      const own = runs.all.filter((run) => run.name.endsWith(`:${TRYOUT}`));
+      const own = runs.all.filter((run) => run.name.split(':')[1] === TRYOUT);
       for (const run of own.filter((run) => !told.has(stepOf(run)))) {
         told.add(stepOf(run));
         progress?.(plain(runLine(run)));
@@ -80,7 +81,8 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'tryout'> = {
       agents,
       tasks,
       runs: runs.filter(isLive),
-      needsYou: decisions.length + notes.length,
+      needsYou: decisions.length,
+      unread: notes.length,
       costUsd,
       estimated: budget.windows.length > 0,
       fault,
@@ -126,27 +128,36 @@ async function checkText(team: Team): Promise<string> {
     : `The project's check, \`${visible(check)}\`, runs only once you approve it. To do so, run \`nexus-tui init --check CMD\`.`;
 }
 
-function oneLine({ agents, needsYou, costUsd, estimated }: Status): string {
+function oneLine({ agents, needsYou, unread, costUsd, estimated }: Status): string {
   return [
     `${countWorking(agents)} working`,
     ...(needsYou > 0 ? [`${needsYou} needs you`] : []),
+    ...(unread > 0 ? [`${unread} unread`] : []),
     `${dollars(costUsd)}${estimated ? ' est.' : ''}`,
   ].join(' · ');
 }
 
 function statusText(status: Status, decisions: number, notes: number): string {
-  const agents = status.agents.map(({ name, role, state, note, tool, task, costUsd, contextPercent, held }) => {
-    const doing = [tool ?? note, held > 0 && `${held} held`].filter(Boolean).join(', ');
-    return [
-      name,
-      role,
-      state,
-      task ?? '',
-      dollars(costUsd),
-      contextPercent === null ? '' : `${Math.round(contextPercent)}%`,
-      headline(doing, 100),
-    ];
-  });
+  const agents = status.agents.map(
+    ({ name, role, state, note, tool, task, costUsd, contextPercent, held, ...said }) => {
+      const doing = [
+        (state === 'working' && said.doing) || (tool ?? note),
+        said.next && `then ${said.next}`,
+        held > 0 && `${held} held`,
+      ]
+        .filter(Boolean)
+        .join(', ');
+      return [
+        name,
+        role,
+        state,
+        task ?? '',
+        dollars(costUsd),
+        contextPercent === null ? '' : `${Math.round(contextPercent)}%`,
+        headline(doing, 100),
+      ];
+    },
+  );
   const tasks = status.tasks.map((task) => [
     task.id,
     taskState(task),
@@ -172,8 +183,11 @@ function statusText(status: Status, decisions: number, notes: number): string {
     .join('\n\n');
 }
 
-function failureText({ id, text, detail }: Decision): string {
-  const remedy = `\`nexus-tui answer ${id} retry\` runs the setup again, and \`nexus-tui init --setup CMD\` replaces it.`;
+function failureText({ id, subject, text, detail }: Decision): string {
+  const remedy =
+    subject.type === 'setup'
+      ? `\`nexus-tui answer ${id} retry\` runs the setup again, and \`nexus-tui init --setup CMD\` replaces it.`
+      : `The tryout goes on after \`nexus-tui answer ${id} yes\` or \`no\`.`;
   return [text, detail, remedy].filter(Boolean).join('\n\n');
 }
 

@@ -4,6 +4,7 @@ import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:pat
 import type { Variables } from '../../store/environment-files.ts';
 import { hasCode, ifPresent, isWithin, writeWhole } from '../../system/files.ts';
 import { type Project, worktreesFolder } from '../../system/project.ts';
+import { shellWord } from '../../system/shell-word.ts';
 
 /** Returns the folder for a worktree's tools, such as its venv. The folder is outside the worktree. */
 export function toolsFolder({ state }: Project, worktree: string): string {
@@ -111,8 +112,4 @@ async function scan(folder: string): Promise<Link[]> {
   return Promise.all(
     links.map(async ({ name }) => ({ name, target: await realpath(join(folder, name)).catch(() => '/') })),
   );
-}
-
-export function shellWord(text: string): string {
-  return `'${text.replaceAll("'", `'\\''`)}'`;
 }

@@ -7,7 +7,8 @@ import type { Variables } from '../../store/environment-files.ts';
 import { writeWhole } from '../../system/files.ts';
 import { packagePath } from '../../system/package.ts';
 import type { Project } from '../../system/project.ts';
-import { shellWord, toolsFolder } from './tools.ts';
+import { shellWord } from '../../system/shell-word.ts';
+import { toolsFolder } from './tools.ts';
 
 // Worktrees share the operator's repository and machine. These wrappers and hooks protect the
 // operator's refs, config and processes from an agent's mistakes, but not from an attack.

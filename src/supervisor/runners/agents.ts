@@ -5,6 +5,7 @@ import { messageOf } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
 import { specialistRole, writeUp } from '../../roster/specialist.ts';
 import { LOWER_AGAIN_MS, lowerPriority } from '../../system/priority.ts';
+import { hasOldPermissions } from '../permissions.ts';
 import type { Running, Runtime } from '../runtime.ts';
 import type { Team } from '../team.ts';
 import { launch, needsLaunch } from './launch.ts';
@@ -16,6 +17,8 @@ import { verify } from './verify.ts';
 export function runAgents(runtime: Runtime): void {
   const { team, panes, runs } = runtime;
   if (team.state.down) return;
+  for (const agent of team.state.agents)
+    if (hasOldPermissions(runtime, agent)) team.decide('permissionsOutdated', { agent: agent.name });
   for (const agent of team.state.agents) runAgent(runtime, agent);
   const owners = [...team.state.agents, ...runs.all];
   for (const name of panes.names()) if (!owners.some((owner) => owner.name === name)) panes.remove(name);

@@ -1,19 +1,23 @@
 import { spawn } from 'node:child_process';
 import { closeSync, copyFileSync, openSync, statSync, truncateSync, watch } from 'node:fs';
 import { basename } from 'node:path';
-import { unread } from '../../kernel/index.ts';
+import { openTasks, unread } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
+import { isNotable } from '../../protocol/mail.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import type { Waiting } from '../../protocol/view.ts';
 import { notificationFor } from '../../protocol/view.ts';
 import { maskedDescriptors } from '../../system/descriptors.ts';
 import { readJsonFile } from '../../system/json-file.ts';
 import { logFile } from '../../system/project.ts';
+import { wantRestart } from '../../system/restart.ts';
+import { watchOver } from '../../system/spawner.ts';
 import { NotifyConfig, userConfigFile } from '../../system/user-config-file.ts';
 import type { Runner } from '../feature.ts';
 import { settlePreviews } from '../landing/try.ts';
 import type { Runtime } from '../runtime.ts';
 import { runShadowMind } from '../shadow-mind.ts';
+import type { Team } from '../team.ts';
 import { releaseSlots } from '../worktrees/release.ts';
 import { runTryout } from '../worktrees/tryout.ts';
 import { judgeWriteUps, lowerAgentPriority, runAgents } from './agents.ts';
@@ -27,6 +31,7 @@ export function startRunners(runtime: Runtime): () => void {
   const { team } = runtime;
   const delivery = new Delivery(runtime);
   const notify = notifier(runtime);
+  const keepRunning = restarter(team);
   const sleepWatch = new SleepWatch(team);
   const stayAwake = new StayAwake(runtime);
   const runners = team.features.flatMap(({ name, start }) => (start ? { name, runner: start(runtime) } : []));
@@ -44,6 +49,7 @@ export function startRunners(runtime: Runtime): () => void {
     lookForOverlap(runtime);
     judgeWriteUps(team);
     stayAwake.run();
+    keepRunning();
     sleepWatch.run();
     const wait = Math.min(runClock(team), delivery.run(), ...runners.map(runFeature), lowerAgentPriority(runtime));
     if (Number.isFinite(wait)) later = setTimeout(run, wait);
@@ -89,6 +95,17 @@ export function startRunners(runtime: Runtime): () => void {
   };
 }
 
+/** Has the supervisor restarted if it dies while work is open. */
+function restarter(team: Team): () => void {
+  let wasOpen: boolean | undefined;
+  return () => {
+    const isOpen = !team.state.down && openTasks(team.state).length > 0;
+    if (isOpen !== wasOpen) wantRestart(team.project, isOpen);
+    if (isOpen) watchOver({ project: team.project, env: team.env });
+    wasOpen = isOpen;
+  };
+}
+
 const MAX_BYTES = 1024 * 1024;
 
 /** Rotates the log as it grows, since the supervisor may run for weeks. Returns a stop function. */
@@ -111,7 +128,10 @@ export function boundLog(state: string): () => void {
 }
 
 function notifier({ team, panes }: Runtime): () => void {
-  const waiting = (): Waiting => ({ decisions: team.state.decisions, notes: unread(team.state, OPERATOR) });
+  const waiting = (): Waiting => ({
+    decisions: team.state.decisions,
+    notes: unread(team.state, OPERATOR).filter(isNotable),
+  });
   const report = (fault: string): void => {
     console.error(fault);
     panes.notices.tell(fault);

@@ -21,9 +21,11 @@ import {
   findTask,
   haltOf,
   openTaskOf,
+  permissionsOf,
   syscallsOf,
 } from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
+import type { Autonomy } from '../../protocol/autonomy.ts';
 import type { Role } from '../../protocol/role.ts';
 import { assemblePrompt, identityOf } from '../../roster/prompt.ts';
 import { sha256 } from '../../system/digest.ts';
@@ -36,15 +38,22 @@ import { Attacher } from '../attacher.ts';
 import { engineFor } from '../engines.ts';
 import { dispatchedFrom, environmentFor } from '../environment/environment.ts';
 import { settingsVariables } from '../environment/redirect.ts';
+import { toolsFolder } from '../environment/tools.ts';
 import { hostFor } from '../host.ts';
 import { fingerprintOf, onlyTightens } from '../loosening/roles.ts';
 import { markOf, type Running, type Runtime } from '../runtime.ts';
 import type { Team } from '../team.ts';
+import { offerRegistries } from '../worktrees/confinement.ts';
 import { makeReady, readyForLaunch, workingFolder } from '../worktrees/ready.ts';
 import { keepHooks } from '../worktrees/shared-hooks.ts';
 import { changedSettings, downTo } from './changed-settings.ts';
 import { beginSelfTest } from './self-test.ts';
-import { followGoal, requireFolders, workspaceOf } from './workspace.ts';
+import { followGoal, requireFolders, scratchPath, workspaceOf } from './workspace.ts';
+
+const PERMISSION_MODES: Partial<Record<Autonomy, string>> = { auto: 'auto', sandbox: 'acceptEdits' };
+
+const IN_SANDBOX =
+  'Your commands run in a sandbox, where git can read the repository but not change it. The supervisor commits for you.';
 
 export function needsLaunch(team: Team, agent: Agent): boolean {
   if (agent.stopped !== null || agent.paused || agent.process || !agent.workspace) return false;
@@ -103,7 +112,8 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
   await checkConversation(team, agent(), engine, account === accountOf(env));
   writeWhole(accountFile, accountOf(env));
   if (!(await passesSelfTest(name)) || !needsLaunch(team, agent())) return;
-  const options = roleOptionsOf(team, agent(), choice, top);
+  const permissions = engine.kind === 'claude' ? permissionsOf(team.state, agent()) : null;
+  const options = roleOptionsOf(team, agent(), choice, top, permissions?.autonomy);
   if (!options) return;
   const task = openTaskOf(team.state, agent());
   const cwd = workingFolder(top, agent().workspace?.folder);
@@ -121,6 +131,14 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
     url: runtime.url,
     syscalls: syscallsOf(agent(), team.state).map((command) => command.name),
     ...options,
+    granted: permissions?.rules,
+    ...(permissions?.autonomy === 'sandbox' && {
+      sandbox: {
+        writable: [toolsFolder(team.project, top), scratchPath(team.project, agent())],
+        hosts: permissions.hosts,
+      },
+      identity: `${options.identity} ${IN_SANDBOX}`,
+    }),
     session: agent().session?.id ?? null,
     forkOf: agent().adopted,
     task: task && !task.briefed ? task.id : null,
@@ -129,6 +147,8 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
   if (!needsLaunch(team, agent()) || agent().environment !== environment) return;
   const running = start(runtime, name, token, prepared.program);
   running.reloaded = engine.reloaded;
+  running.permissions = permissions;
+  if (permissions?.autonomy === 'sandbox') offerRegistries(team, theirs);
   const prompters = team.features.flatMap(({ prompts }) => prompts?.prompter(team, name) ?? []);
   running.attacher = engine.attaches ? new Attacher(team, name, prompters, running.pane.exited) : null;
   running.engine = prepared.attach(running.pane, hostFor(runtime, name, prompters));
@@ -142,6 +162,9 @@ function start({ team, panes, running }: Runtime, name: string, token: string, p
     engine: null,
     attacher: null,
     reloaded: [],
+    permissions: null,
+    prompts: new Set(),
+    progress: null,
     exit: null,
     tool: null,
     usedTools: false,
@@ -210,10 +233,20 @@ type RoleOptions = Pick<
 >;
 
 /** Returns an agent's prompt, tools and servers. Returns null, and asks the operator, if any need approval. */
-function roleOptionsOf(team: Team, agent: Agent, choice: Choice, top: string): RoleOptions | null {
+function roleOptionsOf(
+  team: Team,
+  agent: Agent,
+  choice: Choice,
+  top: string,
+  autonomy: Autonomy = 'ask',
+): RoleOptions | null {
   const { settings, state } = team;
   const role = dutyKind(agent)?.unattended ? confined(settings.roleOf(agent)) : settings.roleOf(agent);
-  const { hooks = {}, mcpServers = {}, permissionMode = settings.config.permissionMode } = role.powers;
+  const {
+    hooks = {},
+    mcpServers = {},
+    permissionMode = PERMISSION_MODES[autonomy] ?? settings.config.permissionMode,
+  } = role.powers;
   const member = agent.member && settings.config.members[agent.name];
   // Folders in the config need approval, or a cloned project could claim any of the operator's folders.
   const reach = member?.folder ? { folder: member.folder, extraFolders: member.extraFolders } : {};

@@ -2,6 +2,7 @@ import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { treeOfCommit } from '../../git/history.ts';
 import { digestOf, includedFiles } from '../../git/private-files.ts';
+import { findTask } from '../../kernel/index.ts';
 import type { CheckResult } from '../../protocol/task.ts';
 import { ifPresent } from '../../system/files.ts';
 import { environmentKey } from '../environment/environment.ts';
@@ -9,20 +10,21 @@ import { cachedRecording, cacheRecording, type Recording, runRecorded } from '..
 import type { Runtime } from '../runtime.ts';
 import { type FreshCheckout, withFreshCheckout } from './fresh.ts';
 import { setupFor, untilReady } from './ready.ts';
-import { type Order, type Purpose, runCommand } from './run.ts';
+import { type Order, onFailureAt, type Purpose, runCommand } from './run.ts';
 import { digest } from './setup.ts';
 
 type Check = Purpose & {
   command: string;
   files?: string[];
   around?: Around;
+  onFailure?: Order['onFailure'];
 };
 
 /** If `checkout` is given, the check runs there, and the caller closes it. */
 export type CommitCheck = Check & { commit: string; checkout?: FreshCheckout };
 
 /** A check's result, and the tests that it ran. */
-export type Checked = CheckResult & { recording?: Recording };
+export type Checked = CheckResult & { recording?: Recording; isFreed?: true };
 
 type Around = <Value>(run: () => Promise<Value>) => Promise<Value>;
 
@@ -43,7 +45,16 @@ export function checkWorktree(runtime: Runtime, path: string, check: CommitCheck
 
 /** Runs a check in a folder that is not a worktree. No setup is run, and nothing is recorded or cached. */
 export function checkInPlace(runtime: Runtime, path: string, check: Check): Promise<CheckResult> {
-  return twice((retry) => run(runtime, { path, isReady: true, isShared: true }, check, retry));
+  // With no commits, the operator's code cannot be told from the agents'. A goal in a sandbox must never lead out of it.
+  const mayAsk = findTask(runtime.team.state, check.task?.goal ?? null)?.course?.autonomy !== 'sandbox';
+  return twice((retry) =>
+    run(
+      runtime,
+      { path, isReady: true, isShared: true },
+      { ...check, onFailure: retry && mayAsk ? 'ask' : undefined },
+      retry,
+    ),
+  );
 }
 
 /** Returns the tests that a check runs on a commit, whether it passes or not. The check runs only if they are unknown. */
@@ -96,13 +107,16 @@ async function twice(attempt: Attempt): Promise<Checked> {
   if (first.passed) return first;
   // Do not call the check flaky if the first run failed with the setup skipped. Its tests are then still to be recorded.
   const second = await attempt(!first.unprepared);
+  // The first run failed only because of the sandbox.
+  if (second.isFreed) return twice(attempt);
   const flaky = second.passed && !first.unprepared && { flaky: true, output: first.output };
   return { recording: first.recording, ...second, ...flaky };
 }
 
-function runFresh(runtime: Runtime, check: CommitCheck, retry: boolean): Promise<Checked> {
+async function runFresh(runtime: Runtime, check: CommitCheck, retry: boolean): Promise<Checked> {
+  const onFailure = retry ? await onFailureAt(runtime.team, check, check.commit) : undefined;
   const runIn = async (checkout: FreshCheckout): Promise<Checked> =>
-    run(runtime, await checkout.open(check.commit), check, retry);
+    run(runtime, await checkout.open(check.commit), { ...check, onFailure }, retry);
   return check.checkout ? runIn(check.checkout) : withFreshCheckout(runtime, check, runIn);
 }
 
@@ -123,8 +137,15 @@ async function run(
   const extend: Order['extend'] = async (env) => (files ? { ...env, NEXUS_CHANGED_FILES: files.join('\n') } : env);
   const order: Order = { ...check, kind: 'check', path, args, extend, remark };
   const start = (): Promise<Omit<Checked, 'command'>> => (retry || isShared ? runCommand : runRecorded)(runtime, order);
-  const { passed, output, recording } = await inCheckLine(runtime, check, 'check', () => around(start));
-  return { command, passed, output, ...(recording && { recording }), ...(!isReady && { unprepared: true }) };
+  const { passed, output, recording, isFreed } = await inCheckLine(runtime, check, 'check', () => around(start));
+  return {
+    command,
+    passed,
+    output,
+    ...(recording && { recording }),
+    ...(isFreed && { isFreed }),
+    ...(!isReady && { unprepared: true }),
+  };
 }
 
 /** Waits for one of the `maxChecks` places, which checks and the trials of proofs share. */

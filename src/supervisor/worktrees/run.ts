@@ -1,5 +1,4 @@
-import { runConfined, type Site } from '../../engines/claude/confine.ts';
-import { isExcludedFromSandbox, usersSandbox } from '../../engines/sandbox.ts';
+import { containsCommit } from '../../git/history.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
 import { visible } from '../../protocol/text.ts';
@@ -8,14 +7,14 @@ import type { Variables } from '../../store/environment-files.ts';
 import { isWithin } from '../../system/files.ts';
 import { Jobs } from '../../system/jobs.ts';
 import { worktreesFolder } from '../../system/project.ts';
-import { runShell, type ShellOptions, type ShellResult } from '../../system/shell.ts';
+import type { ShellResult } from '../../system/shell.ts';
 import type { Panes } from '../../terminal/panes.ts';
 import { diskFullMessage } from '../disk-space.ts';
 import { dispatchedFrom, environmentFor, requireOwnCheckout } from '../environment/environment.ts';
-import { toolsFolder } from '../environment/tools.ts';
 import type { Runtime } from '../runtime.ts';
 import { hideEnvironment } from '../secrets.ts';
 import type { Team } from '../team.ts';
+import { type Allowed, type OnFailure, runAsAllowed } from './confinement.ts';
 import { keepHooks } from './shared-hooks.ts';
 
 /**
@@ -23,6 +22,9 @@ import { keepHooks } from './shared-hooks.ts';
  * selects the setup command. It also selects the variables, unless an `environment` id is given.
  */
 export type Purpose = { name: string; agent?: string; task?: Task; environment?: string; signal: AbortSignal };
+
+/** The `name` of the purpose that tries the setup and the check on the operator's own commit. */
+export const TRYOUT = 'tryout';
 
 export type Run = RunView & { id: number; decision?: string };
 
@@ -94,7 +96,7 @@ export class Runs {
 /** A teardown's time limit is short, because stopping the team may have to wait for one. */
 const TEARDOWN_SECONDS = 120;
 
-export type RunResult = ShellResult & { seconds: number };
+export type RunResult = Allowed & { seconds: number };
 
 export type Order = Purpose & {
   kind: Run['kind'];
@@ -105,12 +107,13 @@ export type Order = Purpose & {
   /** Adds to the environment that the checkout gets. */
   extend?: (env: Variables) => Promise<Variables>;
   remark?: string;
+  onFailure?: OnFailure;
   /** Replaces the time limit that the config sets for this kind of command. */
   timeoutSeconds?: number;
   onOutput?: (text: string) => void;
 };
 
-/** Runs a setup, check, teardown or trial of a proof in a pane, with a time limit, and sandboxed if configured. */
+/** Runs a setup, check, teardown or trial of a proof in a pane, with a time limit, and in a sandbox. */
 export async function runCommand(runtime: Runtime, order: Order): Promise<RunResult> {
   const { team, runs, panes } = runtime;
   const { kind, command, path, args, signal, remark } = order;
@@ -144,9 +147,18 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<RunRes
         order.onOutput?.(text);
       },
     };
-    const { passed, output, timedOut } = await runAsAllowed(team, revealed(team, command), options, access).finally(
-      () => keepHooks(runtime),
-    );
+    const question = (): string | undefined =>
+      team.state.decisions.find(({ subject }) => subject.type === 'unconfined')?.id;
+    const untilAnswered = (): Promise<void> =>
+      runs.wait(kind, order, `for your answer to ${question()}`, () => !question(), question());
+    // A teardown must not hold up a shutdown.
+    const manner = { ...order, access, ...(kind !== 'teardown' && { untilAnswered }) } as const;
+    const { passed, output, timedOut, isFreed } = await runAsAllowed(
+      team,
+      revealed(team, command),
+      options,
+      manner,
+    ).finally(() => keepHooks(runtime));
     show(`\n${output.slice(output.lastIndexOf('\n') + 1)}`);
     // A full disk says nothing about the work, so do not record the check as failed.
     const lack = (kind === 'check' || kind === 'proof') && !passed && diskFullMessage(team.project, output);
@@ -154,11 +166,21 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<RunRes
     // Most trials of a proof are meant to fail.
     runs.end(run, kind === 'proof' ? 'stopped' : passed ? 'passed' : 'failed');
     const seconds = (performance.now() - started) / 1000;
-    return { passed, output: hideEnvironment(output, dispatchedFrom(team, order)), timedOut, seconds };
+    return { passed, output: hideEnvironment(output, dispatchedFrom(team, order)), timedOut, seconds, isFreed };
   } catch (error) {
     runs.end(run, 'stopped');
     throw error;
   }
+}
+
+/** What to do if a command fails in the sandbox, in a new checkout of `commit`. Nothing, if an agent wrote that. */
+export async function onFailureAt(
+  team: Team,
+  { name, agent }: Purpose,
+  commit: string,
+): Promise<OnFailure | undefined> {
+  if (name === TRYOUT && !agent) return 'compare';
+  return (await containsCommit(team.checkout(), 'HEAD', commit)) ? 'ask' : undefined;
 }
 
 /** Runs the command that polls CI status, in the operator's checkout (read-only if sandboxed). */
@@ -166,23 +188,8 @@ export async function askCi(team: Team, command: string, signal: AbortSignal): P
   const { root: cwd, teamId } = team.project;
   const { env, settings } = team;
   const options = { cwd, env, mark: `${teamId}:check-ci`, timeoutSeconds: settings.config.checkTimeoutSeconds, signal };
-  const { passed, output } = await runAsAllowed(team, command, options, 'read');
+  const { passed, output } = await runAsAllowed(team, command, options, { access: 'read' });
   return { passed, output: hideEnvironment(output, env) };
-}
-
-/** Runs a command in a sandbox if any agent is sandboxed, since that agent may have written the code. */
-function runAsAllowed(team: Team, line: string, options: ShellOptions, access: Site['access']): Promise<ShellResult> {
-  const { root } = team.project;
-  const { cwd: path } = options;
-  const packages = new Set(['', ...team.state.agents.map(({ workspace }) => workspace?.folder ?? '')]);
-  const places =
-    access === 'shared' && path !== root
-      ? [path, root].map((each) => ({ root: each, path }))
-      : [...packages].map((folder) => ({ root, folder, path }));
-  // If the goal's Claude account configures no sandbox, use the one from the supervisor's account.
-  const sandbox = usersSandbox(places, options.env) ?? usersSandbox(places, team.env);
-  if (!sandbox || isExcludedFromSandbox(sandbox, line)) return runShell(line, options);
-  return runConfined(line, options, sandbox.config, { root, access, tools: toolsFolder(team.project, path) });
 }
 
 function revealed({ settings, secrets }: Team, command: string): string {

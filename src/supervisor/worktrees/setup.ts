@@ -2,6 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import picomatch from 'picomatch';
 import type { Checkout } from '../../git/git.ts';
+import { commitId, treeOfCommit } from '../../git/history.ts';
 import { listNames, type RawPath, readable, withoutSlash } from '../../git/paths.ts';
 import { digestOf } from '../../git/private-files.ts';
 import { workingTree } from '../../git/snapshots.ts';
@@ -24,9 +25,16 @@ import {
   untracked,
 } from './artifacts.ts';
 import { copyPrepared, isPrepared, keepPrepared, manifestOf, preparedWith, unshare } from './prepared.ts';
-import { type Purpose, runCommand } from './run.ts';
+import { type Order, onFailureAt, type Purpose, runCommand } from './run.ts';
 
-type Setup = { worktree: Checkout; command: string; recipe: Recipe; included: RawPath[]; purpose: Purpose };
+type Setup = {
+  worktree: Checkout;
+  command: string;
+  recipe: Recipe;
+  included: RawPath[];
+  purpose: Purpose;
+  onFailure?: Order['onFailure'];
+};
 
 export class SetupFailure extends Refusal {
   readonly reason: string;
@@ -135,7 +143,13 @@ async function run(runtime: Runtime, setup: Setup, before: Before, first?: () =>
   let left: RawPath[];
   try {
     await first?.();
-    const { passed, output } = await runCommand(runtime, { ...purpose, kind: 'setup', command, path: worktree.path });
+    const { passed, output } = await runCommand(runtime, {
+      ...purpose,
+      kind: 'setup',
+      command,
+      path: worktree.path,
+      onFailure: setup.onFailure,
+    });
     if (!passed) throw new SetupFailure(`\`${headline(command, 200)}\` failed.`, output);
   } finally {
     left = await excludeSetupArtifacts(worktree, before);
@@ -152,7 +166,9 @@ async function runAndKeep(runtime: Runtime, setup: Setup, before: Before & { had
   // Cache the output only if no agent has worked in this worktree.
   const wasFresh = await holdsOnly(worktree, before.paths, included);
   const includedBefore = await digestOf(worktree, included);
-  const paths = await run(runtime, setup, before);
+  const isCommitted = wasFresh && recipe.tree === (await treeOfCommit(worktree, 'HEAD'));
+  const onFailure = isCommitted ? await onFailureAt(team, purpose, await commitId(worktree, 'HEAD')) : undefined;
+  const paths = await run(runtime, { ...setup, onFailure }, before);
   const [forLocks, forSource] = namesOf(recipe);
   // If the setup uses this worktree's ports, say for a database, neither cache nor rerun it.
   if (recipe.usesSlot) return forLocks;

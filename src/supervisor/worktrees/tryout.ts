@@ -2,24 +2,28 @@ import { resolveCommit } from '../../git/history.ts';
 import { approvalOf } from '../../kernel/index.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import { shortCommit } from '../../protocol/text.ts';
+import { dispatchedFrom } from '../environment/environment.ts';
 import { dropRecordings } from '../proof/recording.ts';
 import type { Runtime } from '../runtime.ts';
 import { checkCommit } from './check.ts';
+import { offerRegistries } from './confinement.ts';
 import { withFreshCheckout } from './fresh.ts';
 import { dropPrepared } from './prepared.ts';
-
-export const TRYOUT = 'tryout';
+import { TRYOUT } from './run.ts';
 
 /** Tries the setup and check commands on HEAD, to find a broken one before any model is called. */
 export function runTryout(runtime: Runtime): void {
   const { team, jobs } = runtime;
   if (!team.state.worktrees.tryout) return;
   jobs.start([TRYOUT], async (signal) => {
+    const env = dispatchedFrom(team, { environment: team.state.worktrees.tryoutEnvironment });
     const outcome = await tryOut(runtime, signal).catch((error) => ({
       passed: false,
       text: `The setup and the check could not be tried: ${messageOf(error)}`,
     }));
-    if (!signal.aborted) team.decide('endTryout', outcome);
+    if (signal.aborted) return;
+    if (team.state.autonomy === 'sandbox') offerRegistries(team, env);
+    team.decide('endTryout', outcome);
   });
 }
 

@@ -1,16 +1,20 @@
+import { readRules } from '../../protocol/autonomy.ts';
 import type { Decision } from '../../protocol/decision.ts';
+import { isOpenQuestion } from '../../protocol/decision.ts';
+import type { Message } from '../../protocol/mail.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { count, headline } from '../../protocol/text.ts';
 import type { ActionName } from '../bindings.ts';
-import { isOpenQuestion, kindOf, needDocument, numberedOptions } from '../content/documents.ts';
+import { kindOf, needDocument, numberedOptions } from '../content/documents.ts';
 import { answersTo, stageScroll } from '../content/stage.ts';
-import { span } from '../lines.ts';
-import { listOf, type Need, needsOf } from '../selection.ts';
+import { type Line, span } from '../lines.ts';
+import { authorOf, feedOf, listOf, type Need, needsOf, selectedNeed } from '../selection.ts';
+import type { Editor } from '../store.ts';
 import { openEditor } from './editing.ts';
 import { showLanding } from './landing.ts';
 import { enterPane } from './opening.ts';
 import { promptMail } from './prompts.ts';
-import { confirm, read, report, tell, type Ui } from './ui.ts';
+import { confirm, dismiss, pick, read, tell, type Ui } from './ui.ts';
 
 /**
  * Answer keys are ignored for this long after the selection jumps to another request, so that a late or repeating key
@@ -36,7 +40,8 @@ export function optionFor(ui: Ui, key: string): (() => Promise<void>) | null {
 
 export function reply(ui: Ui): void {
   const { decision, note } = offering(ui, 'reply') ?? {};
-  if (note) promptMail(ui, { to: note.from, replyTo: note.id });
+  const to = note && authorOf(ui.store.getState().view, note);
+  if (note && to) promptMail(ui, { to, note });
   if (!decision) return;
   const refusing = decision.kind === 'permission';
   const [title, placeholder] = refusing
@@ -56,14 +61,13 @@ export function reply(ui: Ui): void {
 
 /** Handles Enter in the "Needs you" list of pending requests. Enter never approves a request. */
 export async function openNeed(ui: Ui): Promise<void> {
-  const state = ui.store.getState();
-  const need = listOf(state, 'needs').item;
+  const need = selectedNeed(ui.store.getState());
   if (!need) return;
   const { decision } = need;
   if (!decision) {
     requireSettled(ui);
     await ui.supervisor.call('inbox', { id: need.id });
-  } else if (decision.subject.type === 'pane' && decision.agent) enterPane(ui, decision.agent);
+  } else if (decision.subject.type === 'pane' && decision.agent && !isOthers(decision)) enterPane(ui, decision.agent);
   else if (decision.kind === 'landing' && decision.task) await showLanding(ui, decision.task);
   else if (isOpenQuestion(decision)) reply(ui);
   else read(ui, kindOf(decision), needDocument(need).slice(1));
@@ -71,21 +75,77 @@ export async function openNeed(ui: Ui): Promise<void> {
 
 export function goToLongestWaiting(ui: Ui): void {
   const { view, selected, filters } = ui.store.getState();
-  const [need] = needsOf(view);
+  const name = view.decisions.length > 0 ? 'needs' : 'feed';
+  const [need] = name === 'needs' ? needsOf(view) : feedOf(view);
   if (!need) tell(ui, 'Nothing waits for you.', 'plain');
   else
     ui.store.setState({
-      focus: 'needs',
-      selected: { ...selected, needs: need.id },
-      filters: { ...filters, needs: '' },
+      focus: name,
+      selected: { ...selected, [name]: need.id },
+      filters: { ...filters, [name]: '' },
       scroll: 0,
       slidAt: 0,
     });
 }
 
+/** Lets the operator write the rule that a permission remembers, and then choose how widely it applies. */
+export function editRule(ui: Ui): void {
+  const decision = offering(ui, 'edit-rule')?.decision;
+  if (decision?.subject.type !== 'permission') return;
+  const { patterns, rule } = decision.subject;
+  const submit = ({ draft }: Editor): void => {
+    const rules = readRules(draft.text);
+    const choices = ['goal', 'project']
+      .filter((scope) => decision.options.includes(scope))
+      .map((scope) => ({
+        line: [span(`For this ${scope}`)],
+        open() {
+          dismiss(ui);
+          return send(ui, decision, scope, rules.join('\n'));
+        },
+      }));
+    pick(ui, `Allow ${headline(rules.join(', '), 60)}`, choices);
+  };
+  const footnotes = (): Line[] => [
+    [span(headline(decision.text, 400), 'dim')],
+    [span('A Claude Code rule. Bash(make test *) covers make test X=1 | tail, and never make test && rm x.', 'dim')],
+  ];
+  const usual = rule.tool === 'Bash' ? `Bash(${headline(rule.subject, 200)})` : '';
+  openEditor(
+    ui,
+    { title: 'The rule to allow', placeholder: 'Bash(make test *)', history: 'rule', footnotes, submit },
+    patterns?.join('\n') ?? usual,
+  );
+}
+
+/** The selected flag, if `action` is one of its keys. */
+export function flagFor(ui: Ui, action: ActionName): Message | undefined {
+  return offering(ui, action)?.note;
+}
+
+/** The flag is an agent's text, so it goes with the goal as a quotation, without the operator's authority. */
+export async function startFlagged(ui: Ui): Promise<void> {
+  const flag = flagFor(ui, 'start-goal');
+  if (!flag) return;
+  // A second key press must not start a second goal.
+  ui.store.setState({ slidAt: Date.now() });
+  const { data } = await ui.supervisor.call('dispatch', {
+    task: `${flag.from} noticed the fault below while it worked on something else. Confirm it, and fix it if it is real.`,
+    title: flagTitle(flag),
+    quote: flag.text,
+    lead: 'one',
+  });
+  await ui.supervisor.call('inbox', { id: flag.id });
+  tell(ui, `Dispatched ${data.id} to ${data.agent}.`);
+}
+
+export function flagTitle({ text }: Message): string {
+  return headline(text.replace(/^Flag on t\d+:/, ''), 100);
+}
+
 function offering(ui: Ui, action: ActionName): Need | null {
   const state = ui.store.getState();
-  const need = listOf(state, 'needs').item;
+  const need = selectedNeed(state);
   if (!need || !answersTo(need, state).some(([offered]) => offered === action)) return null;
   requireSettled(ui);
   return need;
@@ -113,7 +173,12 @@ async function choose(ui: Ui, decision: Decision, choice: string): Promise<void>
   );
 }
 
-async function send(ui: Ui, { id, kind }: Decision, choice: string): Promise<void> {
-  if (kind === 'landing' && choice === 'yes') tell(ui, 'Landing…', 'plain');
-  await report(ui, 'answer', { id, choice });
+async function send(ui: Ui, decision: Decision, choice: string, rule?: string): Promise<void> {
+  if (decision.kind === 'landing' && choice === 'yes') tell(ui, 'Landing…', 'plain');
+  const input = { id: decision.id, choice, ...(rule && { rule }) };
+  tell(ui, (await (isOthers(decision) ? ui.teams.answer(input) : ui.supervisor.call('answer', input))).text);
+}
+
+function isOthers({ id }: Decision): boolean {
+  return id.includes('@');
 }

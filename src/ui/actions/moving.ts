@@ -33,7 +33,7 @@ export function page(ui: Ui, direction: 1 | -1): void {
   const dialog = state.dialogs.at(-1);
   const { lists, tiles, stage } = layoutOf(state);
   const terminal = state.focus === 'team' && tiles.find(({ selected, live }) => selected && live);
-  const text = (state.focus === 'team' || state.focus === 'needs') && stageScroll(state);
+  const text = ['team', 'needs', 'feed'].includes(state.focus) && stageScroll(state);
   const most = (rows: number): number => direction * Math.max(1, rows - 1);
   if (dialog) move(ui, most(dialogRoom(state, dialog).height));
   else if (terminal) {

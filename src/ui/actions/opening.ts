@@ -1,4 +1,5 @@
 import { teamState } from '../../client/team-state.ts';
+import { allowedBy } from '../../protocol/decision.ts';
 import { type Intuition, intuitionText } from '../../protocol/oracle.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
@@ -94,23 +95,14 @@ export async function showBoard(ui: Ui): Promise<void> {
 
 export async function showGrants(ui: Ui): Promise<void> {
   const { data } = await ui.supervisor.call('grants', {});
-  const choices = data.map(({ id, rule, goal }) => ({
-    line: [
-      ...column(goal ? `goal ${goal}` : 'project', 10, 'dim'),
-      span(`${rule.tool} `, 'accent'),
-      span(headline(rule.subject, 200)),
-    ],
+  const choices = data.map(({ id, goal, ...grant }) => ({
+    line: [...column(goal ? `goal ${goal}` : 'project', 10, 'dim'), span(headline(allowedBy(grant), 200))],
     open: () =>
-      confirm(
-        ui,
-        `Revoke ${id}?`,
-        `Agents will ask again for ${rule.tool} ${headline(rule.subject, 200)}`,
-        async () => {
-          dismiss(ui);
-          await report(ui, 'grants revoke', { id });
-          await showGrants(ui);
-        },
-      ),
+      confirm(ui, `Revoke ${id}?`, `It allows ${allowedBy(grant)}`, async () => {
+        dismiss(ui);
+        await report(ui, 'grants revoke', { id });
+        await showGrants(ui);
+      }),
   }));
   pick(ui, 'Remembered permissions: open one to revoke it', choices, {
     empty: 'None yet. Permissions that you grant for a whole goal or project appear here.',

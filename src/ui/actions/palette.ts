@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { FEATURE_UIS } from '../../features/ui.ts';
 import { EVERYONE } from '../../protocol/agent.ts';
+import { AUTONOMY_NOTES } from '../../protocol/autonomy.ts';
 import { kindNamedBy } from '../../protocol/commands/command.ts';
 import {
   COMMANDS,
@@ -74,7 +75,7 @@ async function runCommand(ui: Ui, line: string): Promise<void> {
   if (input.follow)
     throw new Refusal(
       'cannot-follow',
-      'The dashboard cannot follow the log. Run nexus-tui log --follow in another terminal.',
+      `The dashboard cannot follow that. Run nexus-tui ${name} --follow in another terminal.`,
     );
   const call = async (): Promise<void> => {
     if (command.local) return tell(ui, await ui.runOwnCommand(name), 'plain', name);
@@ -85,7 +86,9 @@ async function runCommand(ui: Ui, line: string): Promise<void> {
   if (name === 'attach') {
     enterPane(ui, String(input.agent));
     ui.store.setState({ zoom: true });
-  } else if (name === 'diff') await showDiff(ui, String(input.id));
+  } else if (name === 'answer' && String(input.id).includes('@') && COMMANDS.answer.input.safeParse(input).success)
+    tell(ui, (await ui.teams.answer(COMMANDS.answer.input.parse(input))).text);
+  else if (name === 'diff') await showDiff(ui, String(input.id));
   else if (name === 'landing') await showLanding(ui, String(input.id));
   else if (name === 'try' && !input.approve) await tryInPane(ui, { id: String(input.id), dev: input.dev === true });
   else if (name === 'land' && input.edit && COMMANDS.land.input.safeParse(input).success)
@@ -220,6 +223,7 @@ function valuesOf(
   id?: string,
 ): [string, string][] {
   if (parameter === 'mode') return Mode.options.map((mode) => [mode, MODE_NOTES[mode]]);
+  if (parameter === 'autonomy' || (name === 'autonomy' && parameter === 'level')) return Object.entries(AUTONOMY_NOTES);
   if (parameter === 'stage') return [...RoleStage.options, 'auto'].map((stage) => [stage, '']);
   if (name === 'trust verdict' && parameter === 'verdict')
     return FindingVerdict.options.map((verdict) => [verdict, '']);

@@ -1,5 +1,7 @@
 import { EVERYONE } from '../../protocol/agent.ts';
 import type { Base, Data } from '../../protocol/answers.ts';
+import { AUTONOMY_NOTES, Autonomy } from '../../protocol/autonomy.ts';
+import type { Message } from '../../protocol/mail.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import { Mode, QUICK, usualMode } from '../../protocol/routing.ts';
@@ -50,6 +52,9 @@ export async function promptGoal(ui: Ui): Promise<void> {
         ...(role && { role, lead: undefined }),
         ...(snapshot && { snapshot }),
       });
+      // The first choice that the operator makes here answers the first run's question.
+      if (chosen?.autonomy && !store.getState().view.autonomy)
+        await ui.supervisor.call('autonomy', { level: chosen.autonomy });
       tell(ui, `Dispatched ${data.id} to ${data.agent}${data.base ? `, from ${shortCommit(data.base)}` : ''}.`);
     },
   };
@@ -63,7 +68,7 @@ export async function promptGoal(ui: Ui): Promise<void> {
   }));
 }
 
-export function promptMail(ui: Ui, reply?: { to: string; replyTo: string }): void {
+export function promptMail(ui: Ui, reply?: { to: string; note: Message }): void {
   const state = ui.store.getState();
   const usual = reply?.to ?? listOf(state, 'team').item?.id;
   if (!usual)
@@ -89,9 +94,10 @@ export function promptMail(ui: Ui, reply?: { to: string; replyTo: string }): voi
       await report(ui, 'send', {
         to: name ?? usual,
         text,
-        ...(reply && !name && { replyTo: reply.replyTo }),
+        // A reply to a goal's answer is a follow-up, which the agent gets as its next goal.
+        ...(reply?.note.from === usual && !name && { replyTo: reply.note.id }),
       });
-      if (reply) await ui.supervisor.call('inbox', { id: reply.replyTo });
+      if (reply) await ui.supervisor.call('inbox', { id: reply.note.id });
     },
   });
 }
@@ -148,7 +154,15 @@ function baseLines({ commit, branch, subject, uncommitted }: Base, snapshot: boo
   ];
 }
 
-type DispatchSettings = { role: string; lead: Lead; why: string; mode: Mode; plan: boolean; quick: boolean };
+type DispatchSettings = {
+  role: string;
+  lead: Lead;
+  why: string;
+  mode: Mode;
+  plan: boolean;
+  quick: boolean;
+  autonomy: Autonomy;
+};
 
 /** The columns for a setting's value in the new-goal dialog: enough for `balanced` and most task pattern names. */
 const VALUE_WIDTH = 10;
@@ -172,12 +186,20 @@ function settingsOf(
       ? `This reads as ${size.question ? 'a question' : 'a small change'}. `
       : '';
   const why = plans ? 'It splits the work, or hands it to one agent' : `${reads}It can call in a boss`;
-  return { role, lead: plans ? 'boss' : 'one', why, mode, quick, plan: chosen.plan ?? (mode === 'full' && plans) };
+  return {
+    role,
+    lead: plans ? 'boss' : 'one',
+    why,
+    mode,
+    quick,
+    autonomy: chosen.autonomy ?? view.autonomy ?? 'ask',
+    plan: chosen.plan ?? (mode === 'full' && plans),
+  };
 }
 
 function settingLines(
   { view, keymap }: UiState,
-  { lead, why, mode, plan, quick }: DispatchSettings,
+  { lead, why, mode, plan, quick, autonomy }: DispatchSettings,
   chosen: Chosen = {},
 ): Line[] {
   const pattern = view.patterns.find(({ name }) => name === chosen.pattern);
@@ -190,6 +212,7 @@ function settingLines(
   return [
     line('Lead  ', lead === 'one' ? 'one agent' : 'a boss', 'goal-lead', why),
     line('Mode  ', mode, 'goal-mode', quick ? 'Set by quick:' : MODE_NOTES[mode]),
+    line('Allow ', autonomy, 'goal-autonomy', AUTONOMY_NOTES[autonomy]),
     line(
       'Plan  ',
       plan ? 'shown' : 'not shown',
@@ -214,6 +237,7 @@ export function chooseNext(ui: Ui, editor: Editor, choice: keyof Chosen): void {
     lead: now.lead === 'one' ? 'boss' : 'one',
     mode: Mode.options[(Mode.options.indexOf(now.mode) + 1) % Mode.options.length],
     plan: !now.plan,
+    autonomy: Autonomy.options[(Autonomy.options.indexOf(now.autonomy) + 1) % Autonomy.options.length],
     pattern: patterns[patterns.indexOf(editor.chosen?.pattern ?? '') + 1],
   };
   amend(ui, 'editor', { chosen: { ...editor.chosen, [choice]: next[choice] } });

@@ -1,3 +1,4 @@
+import { AUTONOMY_NOTES, Autonomy } from '../../protocol/autonomy.ts';
 import { graphLines } from '../../protocol/graph.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { Mode } from '../../protocol/routing.ts';
@@ -70,6 +71,18 @@ export function pickMode(ui: Ui): void {
   }));
   const index = Mode.options.indexOf(goal.mode ?? 'balanced');
   pick(ui, `Mode of ${goal.id}`, choices, { index });
+}
+
+export function pickAutonomy(ui: Ui): void {
+  const choices = Autonomy.options.map((level) => ({
+    line: [...column(level, 9, 'accent'), span(AUTONOMY_NOTES[level])],
+    async open(): Promise<void> {
+      dismiss(ui);
+      await report(ui, 'autonomy', { level });
+    },
+  }));
+  const index = Autonomy.options.indexOf(ui.store.getState().view.autonomy ?? 'ask');
+  pick(ui, 'What may agents do without asking you?', choices, { index });
 }
 
 function goalInFocus(ui: Ui): TaskView {

@@ -2,13 +2,15 @@ import { FEATURE_UIS } from '../../features/ui.ts';
 import { merge, mergeEach } from '../../protocol/merge.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { ActionName } from '../bindings.ts';
+import { AWAY_TITLE } from '../content/away.ts';
 import { choicesOf } from '../content/dialogs.ts';
 import { helpDocument } from '../content/hints.ts';
 import type { Action } from '../feature.ts';
-import { textOf } from '../lines.ts';
-import { listOf } from '../selection.ts';
+import { layoutOf } from '../layout.ts';
+import { paragraphs, textOf } from '../lines.ts';
+import { listOf, selectedNeed } from '../selection.ts';
 import type { Dialog, Editor } from '../store.ts';
-import { answerWith, goToLongestWaiting, openNeed, reply } from './answering.ts';
+import { answerWith, editRule, goToLongestWaiting, openNeed, reply, startFlagged } from './answering.ts';
 import { complete, submit, typeText, writeElsewhere } from './editing.ts';
 import { onFinishedGoal, pickHeldFile, promptSendBack, stepToLanding, tryInPane, turnToFile } from './landing.ts';
 import {
@@ -26,7 +28,7 @@ import {
 import { openRow, showBoard, showDiff, showGrants, showMail, showTeams, showTrace } from './opening.ts';
 import { promptCommand, WARNINGS } from './palette.ts';
 import { chooseNext, promptGoal, promptMail, promptOracle } from './prompts.ts';
-import { confirmCancel, pickMode, promptAmendment, showGraph } from './steering.ts';
+import { confirmCancel, pickAutonomy, pickMode, promptAmendment, showGraph } from './steering.ts';
 import { amend, confirm, dismiss, read, report, tell, type Ui } from './ui.ts';
 
 const FEATURE_ACTIONS = mergeEach(FEATURE_UIS, 'actions');
@@ -46,12 +48,17 @@ const CORE: Record<Exclude<ActionName, keyof typeof FEATURE_ACTIONS>, Action> = 
   'yes-project': (ui) => answerWith(ui, 'yes-project', 'project'),
   no: (ui) => (topDialog(ui) ? dismiss(ui) : answerWith(ui, 'no', 'no')),
   reply,
+  'edit-rule': editRule,
+  'start-goal': startFlagged,
+  'read-all': async (ui) => void (await ui.supervisor.call('inbox', {})),
   'longest-waiting': goToLongestWaiting,
   dispatch: promptGoal,
   open: (ui) => {
     const dialog = topDialog(ui);
     if (dialog?.type === 'picker') return choicesOf(dialog)[dialog.index]?.open();
-    return ui.store.getState().focus === 'needs' ? openNeed(ui) : openRow(ui);
+    const state = ui.store.getState();
+    if (layoutOf(state).text === 'welcome' && state.focus === 'team' && !state.view.autonomy) return pickAutonomy(ui);
+    return selectedNeed(state) ? openNeed(ui) : openRow(ui);
   },
   send: (ui) => promptMail(ui),
   kill: (ui) => {
@@ -91,6 +98,13 @@ const CORE: Record<Exclude<ActionName, keyof typeof FEATURE_ACTIONS>, Action> = 
     return dialog?.type === 'picker' ? choicesOf(dialog)[dialog.index]?.toggle?.() : undefined;
   },
   grants: showGrants,
+  autonomy: pickAutonomy,
+  away: (ui) => read(ui, AWAY_TITLE, ui.store.getState().away?.document ?? paragraphs('Nothing happened.', 'dim')),
+  'all-teams': (ui) => {
+    const allTeams = !ui.store.getState().allTeams;
+    ui.store.setState({ allTeams });
+    tell(ui, allTeams ? 'Needs you shows all your teams.' : 'Needs you shows only this team.');
+  },
   teams: showTeams,
   search: promptSearch,
   'next-match': (ui) => findMatch(ui, 1),
@@ -107,6 +121,7 @@ const CORE: Record<Exclude<ActionName, keyof typeof FEATURE_ACTIONS>, Action> = 
   snapshot: inEditor((ui, { snapshot }) => amend(ui, 'editor', { snapshot: snapshot === null ? null : !snapshot })),
   'goal-lead': inEditor((ui, editor) => chooseNext(ui, editor, 'lead')),
   'goal-mode': inEditor((ui, editor) => chooseNext(ui, editor, 'mode')),
+  'goal-autonomy': inEditor((ui, editor) => chooseNext(ui, editor, 'autonomy')),
   'goal-plan': inEditor((ui, editor) => chooseNext(ui, editor, 'plan')),
   'goal-pattern': inEditor((ui, editor) => chooseNext(ui, editor, 'pattern')),
   'land-method': inEditor((_, editor) => editor.prompt.nextMethod?.(editor)),
@@ -124,6 +139,7 @@ const CORE: Record<Exclude<ActionName, keyof typeof FEATURE_ACTIONS>, Action> = 
   'focus-syscalls': (ui) => focus(ui, 'syscalls'),
   'focus-trust': (ui) => focus(ui, 'trust'),
   'focus-oracle': (ui) => focus(ui, 'oracle'),
+  'focus-feed': (ui) => focus(ui, 'feed'),
   up: (ui) => ui.startSupervisor(),
   redraw: (ui) => ui.repaint(),
   back,

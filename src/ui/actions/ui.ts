@@ -18,7 +18,11 @@ export type Ui = {
   startSupervisor(): Promise<void>;
   /** Runs a command that the supervisor does not handle, such as `doctor`. */
   runOwnCommand(name: string): Promise<string>;
-  teams: { list(): Promise<TeamRow[]>; switchTo(root: string): void };
+  teams: {
+    list(): Promise<TeamRow[]>;
+    switchTo(root: string): void;
+    answer(input: Input<'answer'>): Promise<{ text: string }>;
+  };
   repaint(): void;
   quit(): void;
 };

@@ -15,18 +15,24 @@ export function titleLine(view: View, width: number, goal?: TaskView): Line {
   const working = countWorking(view.agents);
   const needs = needsOf(view).length;
   const name = [span(' '), ...dotted(span('nexus', 'key'), span(view.project.name, 'strong'))];
+  const mode = goal?.mode ? `${goal.id} ${goal.mode}` : (view.mode ?? usualMode(true));
+  const autonomy = goal?.autonomy ?? view.autonomy ?? 'ask';
   const usual = [
-    span(goal?.mode ? `${goal.id} ${goal.mode}` : (view.mode ?? usualMode(true)), 'dim'),
+    span(mode, 'dim'),
+    span(autonomy, autonomy === 'ask' ? 'dim' : 'good'),
     span(`${working} working`, working > 0 ? 'accent' : 'dim'),
   ];
   const totals = (extra: Span[]): Line =>
     dotted(...usual, needs > 0 && span(` ${needs} needs you `, 'alert'), ...extra, total(view));
+  const isTooWide = (): boolean => lineWidth(totals(extra)) >= width - Math.min(lineWidth(name), NAME_WIDTH);
   const extra = allowances(view, goal);
-  while (extra.length > 0 && lineWidth(totals(extra)) >= width - Math.min(lineWidth(name), NAME_WIDTH)) {
+  while (extra.length > 0 && isTooWide()) {
     // The header is too wide. To keep a nearly spent budget visible, drop the mode label (such as "fast").
     if (extra.length === 1 && extra[0]?.tone !== 'dim' && usual.length > 1) usual.shift();
     else extra.pop();
   }
+  // On a phone, what needs the operator matters most.
+  while (usual.length > 0 && lineWidth(totals(extra)) >= width - ' nexus '.length) usual.shift();
   return spread(name, totals(extra), width);
 }
 

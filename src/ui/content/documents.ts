@@ -1,12 +1,15 @@
+import { AUTONOMY_NOTES, Autonomy } from '../../protocol/autonomy.ts';
 import type { Decision } from '../../protocol/decision.ts';
+import { allowedBy } from '../../protocol/decision.ts';
 import { gatesLine } from '../../protocol/graph.ts';
 import { diffTone } from '../../protocol/landing-text.ts';
 import { plain, shortCommit, visible } from '../../protocol/text.ts';
-import type { TaskView } from '../../protocol/view.ts';
+import type { AgentView, TaskView } from '../../protocol/view.ts';
 import type { ActionName } from '../bindings.ts';
 import { type Keymap, keyOf } from '../keymap.ts';
 import { column, dotted, type Line, paragraphs, type Span, span, type Tone, textOf } from '../lines.ts';
 import type { Member, Need } from '../selection.ts';
+import { markdown } from './markdown.ts';
 
 /** Matches zero-width characters, which could hide part of a command from the operator. */
 const INVISIBLE = /[\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
@@ -18,7 +21,7 @@ const BAR_TONES: Record<string, Tone> = { '█': 'accent', '░': 'dim', '?': 'w
 const documents = new WeakMap<object, Line[]>();
 
 export function needDocument({ decision, note }: Need): Line[] {
-  const document = documents.get(decision ?? note) ?? (decision ? decisionDocument(decision) : prose(note.text));
+  const document = documents.get(decision ?? note) ?? (decision ? decisionDocument(decision) : markdown(note.text));
   documents.set(decision ?? note, document);
   return document;
 }
@@ -31,12 +34,14 @@ export function numberedOptions({ kind, options }: Decision): string[] {
 export function kindOf({ kind, subject }: Decision): string {
   if (subject.type === 'hold') return subject.hold;
   if (['proposal', 'ticket', 'principle'].includes(subject.type)) return subject.type;
-  return ['gate', 'stranded', 'budget', 'window', 'login', 'breaker'].includes(subject.type) ? subject.type : kind;
+  return ['gate', 'stranded', 'budget', 'window', 'login', 'breaker', 'registries', 'unconfined'].includes(subject.type)
+    ? subject.type
+    : kind;
 }
 
-/** Whether the operator may answer in free text. That is allowed when an agent will read the answer. */
-export function isOpenQuestion({ subject }: Decision): boolean {
-  return ['ask', 'dialog', 'reply', 'breaker'].includes(subject.type);
+/** What an agent is doing, and what it will do next. */
+export function progressOf({ doing, next }: AgentView): Span[] {
+  return [...(doing ? [span(`▸ ${doing}`)] : []), ...(next ? [span(`→ ${next}`, 'dim')] : [])];
 }
 
 export function memberDocument({ agent, task }: Member): Line[] {
@@ -59,17 +64,28 @@ export function memberDocument({ agent, task }: Member): Line[] {
     facts,
     ...gates,
     [],
-    ...(task.result ? prose(task.result) : paragraphs(why, 'dim')),
+    ...(task.result ? markdown(task.result) : paragraphs(why, 'dim')),
   ];
 }
 
-export function welcomeDocument(keymap: Keymap): Line[] {
+/** Until the operator has chosen what agents may do unasked, the first page asks that. */
+export function welcomeDocument(keymap: Keymap, autonomy: Autonomy | null): Line[] {
   const step = (action: ActionName, text: string): Line => [
     span('  '),
     ...column(keyOf(keymap, action), 7, 'key'),
     span(text),
   ];
+  const question = [
+    [],
+    [span('  What may agents do without asking you?', 'strong')],
+    [],
+    ...Autonomy.options.map(
+      (level): Line => [{ text: `  ${level}`.padEnd(11), tone: 'accent', gutter: true }, span(AUTONOMY_NOTES[level])],
+    ),
+    step('autonomy', 'Choose. Until you do, it is ask'),
+  ];
   return [
+    ...(autonomy ? [] : question),
     [],
     [span('  What should the team do?', 'strong')],
     [],
@@ -117,8 +133,17 @@ function decisionDocument(decision: Decision): Line[] {
     span(` ${index + 1} `, 'focus'),
     span(` ${option}`),
   ]);
-  const detail = decision.detail ? (binding ? exact(decision.detail) : prose(decision.detail)) : [];
-  return [text, options, decision.subject.type === 'hold' ? detail.map(outlined) : detail].flatMap((part) =>
+  const detail = decision.detail
+    ? binding
+      ? exact(decision.detail)
+      : (decision.kind === 'landing' ? markdown : prose)(decision.detail)
+    : [];
+  const { subject } = decision;
+  const remembered =
+    subject.type === 'permission'
+      ? exact(`For a goal or the project, you would allow ${allowedBy(subject)}`, 'accent')
+      : [];
+  return [text, options, subject.type === 'hold' ? detail.map(outlined) : detail, remembered].flatMap((part) =>
     part.length > 0 ? [[], ...part] : [],
   );
 }
@@ -165,7 +190,7 @@ const CONCLUSIONS: Record<string, Parameters<typeof span>> = {
   rejected: ['✗ rejected', 'bad'],
 };
 
-function outcomeOf(task: TaskView): Span | null {
+export function outcomeOf(task: TaskView): Span | null {
   if (task.state === 'failed') return span('✗ failed', 'bad');
   if (task.state !== 'done') return null;
   if (task.verdict) return task.verdict === 'approve' ? span('✓ approved', 'good') : span('↺ changes', 'warn');

@@ -4,7 +4,7 @@ import type { Keymap } from '../keymap.ts';
 import { keyOf } from '../keymap.ts';
 import { layoutOf } from '../layout.ts';
 import { type Line, lineWidth, span, spread } from '../lines.ts';
-import { hasTerminal, listOf, needsOf, selectedGoal, selectedTask } from '../selection.ts';
+import { hasTerminal, listOf, needsOf, selectedGoal, selectedNeed, selectedTask } from '../selection.ts';
 import { contextOf, type UiState } from '../store.ts';
 import { choicesOf } from './dialogs.ts';
 import { answersTo } from './stage.ts';
@@ -26,7 +26,7 @@ export function footerLine(state: UiState): Line {
   const hints = bindingsHere(state).flatMap(({ action, hint, landingHint }) => {
     const dialog = state.dialogs.at(-1);
     const words = hint ? wordsFor(state, action, hint) : dialog?.type === 'reader' && dialog.goal && landingHint;
-    const tone = action === 'longest-waiting' ? 'warn' : 'dim';
+    const tone = action === 'longest-waiting' && words === hint ? 'warn' : 'dim';
     return words ? [{ action, line: [span(` ${keyOf(state.keymap, action)}`, 'key'), span(` ${words} `, tone)] }] : [];
   });
   const pinned = hints.filter(({ action }) => PINNED.includes(action)).flatMap(({ line }) => line);
@@ -82,7 +82,7 @@ function wordsFor(state: UiState, action: ActionName, hint: string): string | nu
   if (dialog?.type === 'reader' && action in IN_LANDING) return (dialog.goal && IN_LANDING[action]) || null;
   if (dialog || context === 'scrollback') return hint;
 
-  const need = context === 'needs' && listOf(state, 'needs').item;
+  const need = selectedNeed(state);
   const answer = need && answersTo(need, state).find(([offered]) => offered === action);
   if (answer) return action === 'open' ? answer[1] : hint;
   const { agent } = listOf(state, 'team').item ?? {};
@@ -95,9 +95,14 @@ function wordsFor(state: UiState, action: ActionName, hint: string): string | nu
     yes: false,
     'yes-goal': false,
     'yes-project': false,
+    'edit-rule': false,
+    'read-all': state.view.notes.length > 1,
     no: false,
     reply: false,
-    'longest-waiting': context !== 'needs' && needsOf(state.view).length > 0,
+    'longest-waiting':
+      needsOf(state.view).length > 0
+        ? context !== 'needs'
+        : context !== 'feed' && state.view.notes.length > 0 && 'feed',
     open:
       context === 'team'
         ? agent !== undefined && (running && terminal ? 'open pane' : 'read')

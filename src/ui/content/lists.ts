@@ -1,3 +1,4 @@
+import { SUPERVISOR } from '../../protocol/agent.ts';
 import { dollars } from '../../protocol/budget.ts';
 import type { Size } from '../../protocol/panes.ts';
 import { DOUBTED_WEIGHT, type RoleStanding } from '../../protocol/standing.ts';
@@ -5,9 +6,9 @@ import { headline } from '../../protocol/text.ts';
 import { widthOf } from '../../terminal/glyphs.ts';
 import { type Keymap, keyOf, LISTS, type ListName } from '../keymap.ts';
 import { clamp, clip, column, dotted, type Line, span, spread, type Tone, wrap } from '../lines.ts';
-import { type Items, listOf } from '../selection.ts';
+import { type Items, listOf, type Need } from '../selection.ts';
 import { contextOf, type UiState } from '../store.ts';
-import { clock, kindOf, stateOf } from './documents.ts';
+import { clock, kindOf, progressOf, stateOf } from './documents.ts';
 import { firstRow, marker, type PanelContent, padded, textArea } from './panel.ts';
 
 export function listContent<Name extends ListName>(state: UiState, name: Name, size: Size): PanelContent {
@@ -50,7 +51,10 @@ export function listWindow(
   const { height } = textArea(size);
   const share = Math.floor(height / Math.max(1, items.length));
   // The most lines per row. An oracle (history search) answer may fill its pane: reading one beats glimpsing many.
-  const most = { team: 2, needs: 2, syscalls: 1, trust: 2, oracle: height }[name];
+  const said = (key: 'doing' | 'next'): number => Number(state.view.agents.some((agent) => agent[key]));
+  const most = { team: 2 + said('doing') + said('next'), needs: 2, feed: 1, syscalls: 1, trust: 2, oracle: height }[
+    name
+  ];
   const rowHeight = clamp(share, name === 'oracle' ? Math.min(height, 3) : 1, most);
   const count = Math.floor(height / rowHeight);
   return { first: firstRow(index, items.length, count), count, rowHeight };
@@ -110,26 +114,20 @@ export const LOOKS: { [Name in ListName]: Look<Items[Name]> } = {
         long: [
           spread(start, cost, width),
           spread([span(trunk + about, 'dim')], [...mail, ...(narrow ? spent : context)], width),
+          ...progressOf(agent).map((part) => [span(trunk, 'dim'), part]),
         ],
       };
     },
   },
   needs: {
     title: 'Needs you',
-    empty: () => 'Nothing waits for you. Permissions, questions and results come here.',
-    draw({ decision, note }, width, _all, tone) {
-      const who = [span(`${decision ? (decision.agent ?? 'nexus') : note.from} `, tone)];
-      const { at, text } = decision ?? note;
-      const when = [span(clock(at), 'dim')];
-      const summary = headline(text, ROW_LENGTH);
-      return {
-        short: [...who, span(summary)],
-        long: [
-          spread([...who, span(decision ? kindOf(decision) : 'note', decision ? 'warn' : 'dim')], when, width),
-          [span(`  ${summary}`)],
-        ],
-      };
-    },
+    empty: () => 'Nothing waits for you. Permissions, questions and finished goals come here.',
+    draw: drawNeed,
+  },
+  feed: {
+    title: 'Feed',
+    empty: () => 'Nothing new. Answers, flags and news that needs no decision come here.',
+    draw: drawNeed,
   },
   syscalls: {
     title: 'Syscalls',
@@ -163,6 +161,20 @@ export const LOOKS: { [Name in ListName]: Look<Items[Name]> } = {
     },
   },
 };
+
+function drawNeed({ decision, note }: Need, width: number, _all: Need[], tone: Tone): { short: Line; long?: Line[] } {
+  const { at, text } = decision ?? note;
+  const summary = headline(text, ROW_LENGTH);
+  if (!decision) {
+    const from = note.from === SUPERVISOR ? [] : [span(`${note.from} `, tone)];
+    return { short: [...from, span(summary, note.topic === 'trouble' ? 'bad' : from.length > 0 ? 'plain' : tone)] };
+  }
+  const who = span(`${decision.agent ?? SUPERVISOR} `, tone);
+  return {
+    short: [who, span(summary)],
+    long: [spread([who, span(kindOf(decision), 'warn')], [span(clock(at), 'dim')], width), [span(`  ${summary}`)]],
+  };
+}
 
 const ARROWS = { rising: span('↑', 'good'), steady: span('→', 'dim'), falling: span('↓', 'bad') };
 

@@ -1,3 +1,4 @@
+import { isOpenQuestion } from '../../protocol/decision.ts';
 import { gatesLine } from '../../protocol/graph.ts';
 import type { Size } from '../../protocol/panes.ts';
 import { count } from '../../protocol/text.ts';
@@ -6,15 +7,16 @@ import type { ActionName } from '../bindings.ts';
 import { keyOf } from '../keymap.ts';
 import { layoutOf, type Tile } from '../layout.ts';
 import { dotted, type Line, lineWidth, type Span, span, textOf, wrapAll } from '../lines.ts';
-import { listOf, type Need } from '../selection.ts';
+import { authorOf, listOf, type Need, selectedNeed } from '../selection.ts';
 import { contextOf, type UiState } from '../store.ts';
+import { AWAY_TITLE } from './away.ts';
 import {
   clock,
-  isOpenQuestion,
   kindOf,
   memberDocument,
   needDocument,
   numberedOptions,
+  progressOf,
   welcomeDocument,
 } from './documents.ts';
 import { type PanelContent, padded, scrolled, textArea } from './panel.ts';
@@ -54,21 +56,28 @@ export function tileContent(state: UiState, { rect, member, live, selected }: Ti
   };
 }
 
-export function welcomeContent(state: UiState): PanelContent {
+export function welcomeContent(state: UiState, size: Size): PanelContent {
   const foot = dotted(hiddenLists(state));
-  return { border: 'rest', title: [], foot, lines: padded(welcomeDocument(state.keymap)) };
+  const lines = wrapAll(welcomeDocument(state.keymap, state.view.autonomy), textArea(size).width);
+  return { border: 'rest', title: [], foot, lines: padded(lines) };
+}
+
+export function awayContent({ away, keymap }: UiState, size: Size): PanelContent {
+  const { lines, below } = scrolled(wrapAll(away?.document ?? [], textArea(size).width), 0, textArea(size).height);
+  const foot = dotted(below > 0 && span(`↓ ${count(below, 'more line')}: ${keyOf(keymap, 'away')}`, 'warn'));
+  return { border: 'focus', title: [span(` ${AWAY_TITLE} `, 'focus')], foot, lines: padded(lines) };
 }
 
 export function needContent(state: UiState, size: Size): PanelContent {
-  const { item: need, index, items } = listOf(state, 'needs');
+  const { item: need, index, items } = listOf(state, state.focus === 'feed' ? 'feed' : 'needs');
   if (!need) return { border: 'rest', title: [], lines: [] };
   const { decision, note } = need;
   const { lines, below, answers } = needText(state, need, size);
   const from = decision ? decision.agent : note.claimed ? `${note.from}, who claims to be ${note.claimed}` : note.from;
   return {
-    border: contextOf(state) === 'needs' ? 'warn' : 'rest',
+    border: contextOf(state) !== state.focus ? 'rest' : decision ? 'warn' : 'focus',
     title: [
-      span(` ${decision ? kindOf(decision) : 'note'} `, 'alert'),
+      decision ? span(` ${kindOf(decision)} `, 'alert') : span(` ${note.topic === 'flag' ? 'flag' : 'note'} `, 'focus'),
       span(' '),
       ...dotted(
         from && span(from, 'strong'),
@@ -85,7 +94,7 @@ export function needContent(state: UiState, size: Size): PanelContent {
 
 export function stageScroll(state: UiState): { room: number; above: number; below: number } | null {
   const { stage, tiles, text } = layoutOf(state);
-  const need = text === 'need' && listOf(state, 'needs').item;
+  const need = text === 'need' && selectedNeed(state);
   const tile = tiles.find(({ selected, live }) => selected && !live);
   const shown = need
     ? needText(state, need, stage)
@@ -96,13 +105,11 @@ export function stageScroll(state: UiState): { room: number; above: number; belo
 /** The actions that answer an item in the "Needs you" list, each with its label. */
 export function answersTo({ decision, note }: Need, state: UiState): [ActionName, string][] {
   if (!decision) {
-    const replies = state.view.agents.some((agent) => agent.name === note.from);
-    return replies
-      ? [
-          ['open', 'mark as read'],
-          ['reply', 'reply'],
-        ]
-      : [['open', 'mark as read']];
+    const offers: [ActionName, string][] = [['open', 'mark as read']];
+    if (authorOf(state.view, note)) offers.push(['reply', 'reply']);
+    for (const { action, flagHint } of note.topic === 'flag' ? state.keymap : [])
+      if (flagHint) offers.push([action, flagHint]);
+    return offers;
   }
   const { kind, subject, options } = decision;
   const yesOrNo = kind === 'question' && options.length === 0;
@@ -115,10 +122,11 @@ export function answersTo({ decision, note }: Need, state: UiState): [ActionName
       kind === 'permission' ? 'allow once' : kind === 'landing' ? 'land it' : isPlan ? 'approve' : 'yes',
     ],
     [kind === 'landing', 'open', 'read it first'],
-    [kind === 'landing', 'try', 'try it'],
-    [kind === 'landing', 'amend', 'send it back'],
+    [kind === 'landing' && decision.task !== null, 'try', 'try it'],
+    [kind === 'landing' && decision.task !== null, 'amend', 'send it back'],
     [kind === 'permission' && options.includes('goal'), 'yes-goal', 'this goal'],
     [kind === 'permission' && options.includes('project'), 'yes-project', 'this project'],
+    [kind === 'permission', 'edit-rule', 'edit the rule'],
     [options.includes('no') || yesOrNo, 'no', isPlan ? 'reject' : 'no'],
     [isPlan, 'reply', 'comment'],
     [kind === 'permission', 'reply', 'no, with a reason'],
@@ -168,8 +176,9 @@ function gatesNote(task: TaskView | undefined, agent: AgentView): Span | null {
     : null;
 }
 
-function noteOn({ keymap, typing }: UiState, { state, note }: AgentView): Span | null {
-  if (!note) return null;
+function noteOn({ keymap, typing }: UiState, agent: AgentView): Span | null {
+  const { state, note } = agent;
+  if (!note) return agent.next ? span(textOf(dotted(...progressOf(agent))), 'dim') : null;
   if (state === 'blocked') return span(typing ? note : `${note}: press ${keyOf(keymap, 'longest-waiting')}`, 'warn');
   return span(state === 'waiting' && /^(on|for) /.test(note) ? `waiting ${note}` : note, 'dim');
 }

@@ -41,6 +41,7 @@ export function createRig({ modelUrl, config = {}, variables = {}, allow = [] } 
     TERM: 'xterm-256color',
     GIT_CONFIG_NOSYSTEM: '1',
     NEXUS_SELF_TEST: 'off',
+    NEXUS_CONFINE: 'off',
     ...(modelUrl && product.seedOfflineHome({ home, modelUrl, trusted: [root], allow })),
     ...variables,
   };

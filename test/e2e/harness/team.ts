@@ -14,6 +14,7 @@ import { Settings } from '../../../src/supervisor/settings.ts';
 import { ifPresent, writeWhole } from '../../../src/system/files.ts';
 import { packagePath } from '../../../src/system/package.ts';
 import { claimProject, findProject, logFile } from '../../../src/system/project.ts';
+import { wantRestart } from '../../../src/system/restart.ts';
 import { refusal } from '../../refusal.ts';
 import { CODEX_API } from './codex-api.ts';
 import { GEMINI_API } from './gemini-api.ts';
@@ -69,6 +70,8 @@ export async function createTeam(options: TeamOptions = {}) {
     TERM: 'xterm-256color',
     GIT_CONFIG_NOSYSTEM: '1',
     NEXUS_SELF_TEST: 'off',
+    // Most stories' checks write to the home, and must run where there is no sandbox.
+    NEXUS_CONFINE: 'off',
     ...seedOfflineHome({ home, modelUrl: model.url, trusted: trusted ? [root] : [], allow }),
     CLAUDE_CODE_TMPDIR: join(top, 'tmp'),
     ...options.env,
@@ -168,11 +171,12 @@ export async function createTeam(options: TeamOptions = {}) {
         .filter(Boolean)
         .map((line) => JSON.parse(line)),
 
-    /** Kills the supervisor as a crash would, and resolves once its process has ended. */
-    async crash() {
+    /** Kills the supervisor as a crash would, and resolves once its process has ended. Only `watched` lets it restart by itself. */
+    async crash({ watched = false } = {}) {
       const connection = await connectOrStart(team.project(), env);
       process.kill((await connection.call('status', {})).data.supervisor.pid, 'SIGKILL');
       await Promise.all([connection.closed, link?.connection.closed]);
+      if (!watched) wantRestart(team.project(), false);
     },
   };
 

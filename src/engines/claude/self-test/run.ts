@@ -206,6 +206,7 @@ export class Run {
       isNearCap: () => false,
       mailForgotten: nothing,
       toolEnded: nothing,
+      progressed: nothing,
       untilAllowed: nothing,
       ready: nothing,
       ranOn: nothing,

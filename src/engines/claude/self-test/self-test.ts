@@ -9,12 +9,12 @@ import { listenOnLoopback } from '../../../system/loopback.ts';
 import { endProcesses, identify, MARK } from '../../../system/processes.ts';
 import type { SelfTest } from '../../engine.ts';
 import { startModel } from '../../scripted/model.ts';
-import { seedOfflineHome } from '../offline-home.ts';
+import { filtered, isSwitch, offlineEnvironment, PROVIDER, seedOfflineHome } from '../offline-home.ts';
 import { settingsAt } from '../user-settings.ts';
 import { NAME, Run, TOOLS } from './run.ts';
 
-/** A hook that records the API URL in use, which a wrapper script or policy may have changed. */
-const PROVIDER = `printf %s "$ANTHROPIC_BASE_URL$(env | grep -E '^CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_\\w+|GATEWAY)=[^0f]')" >"$NEXUS_PROVIDER_FILE"`;
+/** A hook that records the API URL in use. */
+const RECORD_PROVIDER = `printf %s "${PROVIDER}" >"$NEXUS_PROVIDER_FILE"`;
 
 /** Runs one task in Claude Code against a fake model, using the same code as for a real agent. */
 export async function selfTest(
@@ -50,7 +50,7 @@ export async function selfTest(
       permissionMode: 'default',
       tools: null,
       disallowedTools: [],
-      hooks: { SessionStart: [{ hooks: [{ type: 'command', command: PROVIDER }] }] },
+      hooks: { SessionStart: [{ hooks: [{ type: 'command', command: RECORD_PROVIDER }] }] },
       servers: {},
       session: null,
       task: 't1',
@@ -72,8 +72,6 @@ export async function selfTest(
 
 /** Matches settings not to copy for the test: they run programs or pick an account or model. */
 const UNSAFE_SETTING = /^(hooks|agent|model)$|Plugins?|Marketplaces?|Helper|Refresh|Export|Wrapper|^forceLogin/;
-
-const ENGINES_VARIABLE = /^(ANTHROPIC|CLAUDE|AWS|NEXUS)/;
 
 const Raw = z.looseObject({ env: z.record(z.string(), z.unknown()).catch({}) });
 const Command = z.object({ command: z.string() });
@@ -101,30 +99,8 @@ function seedTestHome(
     const copy = join(scope === 'user' ? folder : project, '.claude', name);
     copies[copy] = { ...copies[copy], ...Object.fromEntries(safe), env: filtered(variables, isSwitch) };
   }
-  // Claude Code would otherwise add a URL handler and a git ignore rule to the user's home.
+  // Claude Code would otherwise add a URL handler to the user's home.
   for (const [file, settings] of Object.entries(copies))
     writeWhole(file, JSON.stringify({ ...settings, disableDeepLinkRegistration: 'disable' }));
-  writeWhole(join(folder, 'gitconfig'), `[core]\nexcludesFile = ${JSON.stringify(join(folder, 'gitignore'))}\n`);
-  return {
-    project,
-    env: {
-      ...filtered(env, (name, value) => !ENGINES_VARIABLE.test(name) || isSwitch(name, value)),
-      ...offline,
-      // Keep the real HOME, which a version manager such as asdf needs to find `claude`.
-      HOME: env.HOME ?? folder,
-      XDG_CACHE_HOME: folder,
-      GIT_CONFIG_GLOBAL: join(folder, 'gitconfig'),
-      // Otherwise a managed policy's gateway or cloud provider would replace the scripted model.
-      CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: '1',
-    },
-  };
-}
-
-/** Whether a variable's value is a boolean or a number, so it cannot be a key, URL or program. */
-function isSwitch(name: string, value: string): boolean {
-  return /^(\d+|true|false)$/.test(value) && !name.startsWith('CLAUDE_CODE_USE_');
-}
-
-function filtered(variables: object, keeps: (name: string, value: string) => boolean): Record<string, string> {
-  return Object.fromEntries(Object.entries(variables).filter(([name, value]) => keeps(name, String(value))));
+  return { project, env: offlineEnvironment(env, offline, folder) };
 }
