@@ -7,9 +7,9 @@ export const Autonomy = z.enum(['ask', 'auto', 'sandbox']);
 export type Autonomy = z.infer<typeof Autonomy>;
 
 export const AUTONOMY_NOTES: Record<Autonomy, string> = {
-  ask: 'What your Claude Code settings allow. You are asked about the rest',
+  ask: 'Only what your own Claude Code settings allow',
   auto: "Whatever Claude Code's auto mode judges safe",
-  sandbox: 'Anything inside a sandbox that keeps them in their worktrees',
+  sandbox: 'Anything, in a sandbox that protects your files',
 };
 
 /** What an agent's process is started with. `rules` are Claude Code permission rules, and `hosts` are for its sandbox. */

@@ -144,7 +144,7 @@ export function isOpenQuestion({ subject }: Decision): boolean {
 /** A decision in full, with the commands that answer it. */
 export function decisionText(decision: Decision): string {
   const { id, kind, subject, agent, text, detail, options } = decision;
-  const remembered = subject.type === 'permission' && `If remembered, this approval allows ${allowedBy(subject)}`;
+  const remembered = subject.type === 'permission' && `If remembered, it allows ${allowedBy(subject)}`;
   const body = visible([text, detail.trimEnd(), remembered].filter(Boolean).join('\n')).replace(/^/gm, '  ');
   const takesText = isOpenQuestion(decision) || (subject.type === 'hold' && subject.hold === 'plan');
   const choices = [...options, ...(remembered ? ['REASON'] : takesText ? ['TEXT'] : [])];

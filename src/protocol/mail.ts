@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { SUPERVISOR } from './agent.ts';
 import { event } from './event.ts';
 
 /** Untrusted text from outside the team, such as a web page, in the form that agents saw. */
@@ -56,9 +57,9 @@ export const OpenMessage = Message.extend({
 });
 export type OpenMessage = z.infer<typeof OpenMessage>;
 
-/** Whether a note is passed to `notifyCommand`: it tells an absent operator that a goal has ended, or cannot. */
-export function isNotable({ topic }: Message): boolean {
-  return topic === 'result' || topic === 'trouble';
+/** Whether a note goes to `notifyCommand`: it says that a goal has ended or cannot, or someone wrote it to the operator. */
+export function isNotable({ topic, from, task }: Message): boolean {
+  return topic === 'result' || topic === 'trouble' || (from !== SUPERVISOR && task === undefined);
 }
 
 /** Finds the ids of the messages that a piece of transcript shows as delivered. */

@@ -23,7 +23,7 @@ process.on('message', async (message: { id: number; call: ToolCall } | { watch: 
     return;
   }
   // If the supervisor has died, start nothing. The next supervisor's cleanup could miss that program.
-  if (process.ppid !== parent) return;
+  if (process.ppid !== parent) return process.disconnect?.();
   const { id, call } = message;
   const result = await runHere(call);
   if (process.connected)

@@ -5,7 +5,6 @@ import type { View } from '../protocol/view.ts';
 import { hasCode, writeWhole } from '../system/files.ts';
 import { readJsonFile } from '../system/json-file.ts';
 import type { Project } from '../system/project.ts';
-import { needsOf } from './selection.ts';
 import type { UiState } from './store.ts';
 
 /** What the dashboard saves between runs. The file is not part of the team's state, and can be deleted. */
@@ -43,7 +42,7 @@ export function saveHistory(project: Project, { history, allTeams }: UiState): v
 
 export function seenIn(view: View): Seen {
   const ended = view.tasks.filter((task) => !isOpen(task)).map(({ id }) => id);
-  return { ended, needs: needsOf(view).map(({ id }) => id), costUsd: view.costUsd };
+  return { ended, needs: [...view.decisions, ...view.notes].map(({ id }) => id), costUsd: view.costUsd };
 }
 
 function save(project: Project, visit: LastVisit): void {

@@ -107,11 +107,11 @@ test('answers and flags go to the feed, ring no bell, and take one key', async (
   expect(await readMail(bo)).toContain('stale copy');
   await call(team, 'inbox');
   await bo.closes('Done.', { flag: 'lexer.ts drops the last token.' });
-  await terminal.waitFor('Flag on t3');
+  await terminal.waitFor('Answer to t3');
   await call(team, 'inbox', {
     id: (await team.until(({ notes }) => notes.find(({ topic }) => topic === 'result'))).id,
   });
-  await eventually(() => terminal.screen()).not.toContain('Answer to t3');
+  await terminal.waitForNo('Answer to t3');
   terminal.press('1', '6');
   await terminal.waitFor('start a goal');
   if (hasFeature('gatekeeper')) {

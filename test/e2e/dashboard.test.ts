@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openDashboard, openTerminal } from './harness/dashboard.ts';
-import { occurrences } from './harness/operator.ts';
+import { dispatch, occurrences } from './harness/operator.ts';
 import { createTeam, NEXUS } from './harness/team.ts';
 
 /** Arguments for node that run some code in the dashboard when it gets SIGUSR2. */
@@ -108,8 +108,7 @@ test('the operator is called when needed, and told what happened while away', as
   await terminal.waitFor('notifyCommand exited with 3');
   expect(team.read('notified', team.top)).toBe('external: $(touch pwned) look\n');
   await terminal.waitFor('$(touch pwned) look');
-  expect(terminal.pane.title).toBe('(1) nexus · project');
-  expect(terminal.output).toMatch(/\x07\x1b\]9;nexus .* external: \$\(touch pwned\) look\x07/);
+  expect([terminal.pane.title, terminal.output.includes('\x1b]9;')]).toEqual(['nexus · project', false]);
   expect(terminal.output).not.toMatch(/\x1b\[(\d+;)*[349]\d(;\d+)*m/);
   terminal.press('q');
   await terminal.exited;
@@ -119,14 +118,21 @@ test('the operator is called when needed, and told what happened while away', as
     .poll(() => team.read('notified', team.top), { timeout: 60_000 })
     .toBe('external: $(touch pwned) look\nexternal: again\n');
   const unwatched = await openDashboard(team, { env });
-  await unwatched.waitFor('While you were away: 1 new for you.');
+  await unwatched.waitFor(/While you were away.*2 notes in the feed/s);
 
   // What a dashboard draws after its terminal has hung up counts as unseen.
   await drop('third', 'unseen');
   await unwatched.waitFor('unseen');
   process.kill(unwatched.pane.pid, 'SIGHUP');
   await unwatched.exited;
-  await (await openDashboard(team, { env })).waitFor('While you were away: 1 new for you.');
+  const last = await openDashboard(team, { env });
+  await last.waitFor(/While you were away.*3 notes in the feed/s);
+
+  // Only a decision rings.
+  await (await dispatch(team, 'ann', 'Work')).syscalls('ask', { question: 'Tabs?' });
+  await last.waitFor('1 needs you');
+  expect(last.pane.title).toBe('(1) nexus · project');
+  expect(last.output).toMatch(/\x07\x1b\]9;nexus .* ann: Tabs\?\x07/);
 });
 
 test('10,000 renders with NODE_ENV unset leave the heap flat, and agents do not get a NODE_ENV', {

@@ -62,7 +62,7 @@ test("the card shows Claude Code's rule, which the operator can edit, and a goal
   const ran = shell(ann, 'sh count.sh one');
   await terminal.waitFor('1 needs you');
   terminal.press('w');
-  await terminal.waitFor('you would allow Bash(sh count.sh');
+  await terminal.waitFor('it allows Bash(sh count.sh');
   terminal.press('r');
   await terminal.waitFor('The rule to allow');
   terminal.press('ctrl+u');

@@ -44,7 +44,7 @@ test.skipIf(!locate(SSHD) || !locate('ssh'))(
     await boss.syscalls('status', {}, 'Said while nobody watched.');
 
     const second = logIn();
-    await second.waitFor('While you were away: 1 task done');
+    await second.waitFor(/While you were away.*Still running/s);
     second.press('<');
     await second.waitFor('Said while nobody watched.');
     expect(await pids()).toBe(bossPid);

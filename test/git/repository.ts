@@ -44,7 +44,12 @@ export function filesIn(folder: string): Record<string, Buffer> {
 /** A real repository that sees none of this machine's git settings. With `files`, it has one commit. */
 export function repository(files = { 'a.txt': lines(), 'b.txt': lines(), '.gitignore': '*.log\n' }) {
   const home = temporaryFolder();
-  const project = checkout(join(home, 'my project'), { PATH: process.env.PATH, HOME: home, GIT_CONFIG_NOSYSTEM: '1' });
+  const project = checkout(join(home, 'my project'), {
+    PATH: process.env.PATH,
+    HOME: home,
+    GIT_CONFIG_NOSYSTEM: '1',
+    NEXUS_CONFINE: 'off',
+  });
   mkdirSync(project.path);
   const key = JSON.stringify(files);
   if (made.has(key)) {

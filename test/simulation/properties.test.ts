@@ -60,7 +60,7 @@ test('the rules hold through any history, and once everyone cooperates every goa
 // finding's verdict.
 test.each([
   [235, ['mail.requeued', 'goal.waived', 'budget', 'gate']],
-  [234, ['task.combined']],
+  [310, ['task.combined']],
   [62, ['replacement']],
   [2254, ['task.ended']],
   [4179, ['task.ended']],

@@ -55,7 +55,7 @@ test('a diff is coloured, and says how much lies below', async () => {
   const frame = render(<NeedDetail store={store} width={100} height={12} />).lastFrame();
   expect(frame).toContain('\x1b[31m-old');
   expect(frame).toContain('\x1b[32m+new');
-  expect(frame).toContain('27 more lines');
+  expect(frame).toContain('29 more lines');
 });
 
 test("a stopped agent's place shows its task's result", () => {

@@ -29,7 +29,7 @@ test('at the cap one key extends the budget, though its warning is unread; a not
   const subject = { type: 'budget', scope: 'goal', key: 't1' };
   const decisions = [permission('d1', '', { kind: 'approval', subject, options: ['yes', 'no'] })];
   const [away, reading] = [dashboard({ notes }), dashboard({ notes })];
-  await reading.press('2');
+  await reading.press('6');
   for (const ui of [away, reading]) {
     ui.show({ notes });
     ui.show({ decisions });

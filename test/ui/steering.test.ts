@@ -32,9 +32,9 @@ const decision = (subject, more) => permission('d1', '', { subject, agent: null,
 test('the dispatch box shows and sends what is chosen', async () => {
   const ui = dashboard();
   await ui.press('d', 'Build it');
-  expect(shown(ui)).toMatch(/To +cto.*\nMode +balanced.*\nPlan +not shown/);
+  expect(shown(ui)).toMatch(/To +cto.*\nMode +balanced.*\nAllow +ask.*\nPlan +not shown/);
   await ui.press(MODE, PATTERN, PATTERN);
-  expect(shown(ui)).toMatch(/Mode +full.*\nPlan +shown.*\nTasks +review .*The review pattern/);
+  expect(shown(ui)).toMatch(/Mode +full.*\nAllow +ask.*\nPlan +shown.*\nTasks +review .*The review pattern/);
   await ui.press(PLAN, '\r', 'd', 'Again', PATTERN, PATTERN, PATTERN, '\r');
   expect(ui.calls.map(([, input]) => input)).toEqual([
     { task: 'Build it', mode: 'full', pattern: 'review', plan: false },

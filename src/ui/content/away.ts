@@ -13,7 +13,8 @@ export const AWAY_TITLE = 'While you were away';
 export function awayDocument(seen: Seen, view: View, keymap: Keymap): Line[] | null {
   const goals = view.tasks.filter(({ parent }) => parent === null);
   const ended = goals.filter((goal) => !isOpen(goal) && !seen.ended.includes(goal.id));
-  if (ended.length === 0 && view.decisions.every(({ id }) => seen.needs.includes(id))) return null;
+  const hasMoved = view.tasks.some((task) => !isOpen(task) && !seen.ended.includes(task.id));
+  if (!hasMoved && [...view.decisions, ...view.notes].every(({ id }) => seen.needs.includes(id))) return null;
   const section = (title: string, lines: Line[]): Line[] =>
     lines.length > 0 ? [[], [span(title, 'strong')], ...lines] : [];
   const waiting = view.decisions.map(

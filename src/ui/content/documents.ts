@@ -140,10 +140,8 @@ function decisionDocument(decision: Decision): Line[] {
     : [];
   const { subject } = decision;
   const remembered =
-    subject.type === 'permission'
-      ? exact(`For a goal or the project, you would allow ${allowedBy(subject)}`, 'accent')
-      : [];
-  return [text, options, subject.type === 'hold' ? detail.map(outlined) : detail, remembered].flatMap((part) =>
+    subject.type === 'permission' ? exact(`If remembered, it allows ${allowedBy(subject)}`, 'accent') : [];
+  return [[...text, ...remembered], options, subject.type === 'hold' ? detail.map(outlined) : detail].flatMap((part) =>
     part.length > 0 ? [[], ...part] : [],
   );
 }

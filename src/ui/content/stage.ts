@@ -126,10 +126,10 @@ export function answersTo({ decision, note }: Need, state: UiState): [ActionName
     [kind === 'landing' && decision.task !== null, 'amend', 'send it back'],
     [kind === 'permission' && options.includes('goal'), 'yes-goal', 'this goal'],
     [kind === 'permission' && options.includes('project'), 'yes-project', 'this project'],
-    [kind === 'permission', 'edit-rule', 'edit the rule'],
     [options.includes('no') || yesOrNo, 'no', isPlan ? 'reject' : 'no'],
     [isPlan, 'reply', 'comment'],
     [kind === 'permission', 'reply', 'no, with a reason'],
+    [kind === 'permission', 'edit-rule', 'edit the rule'],
     [isOpenQuestion(decision), 'reply', 'write an answer'],
     [
       decision.task !== null &&

@@ -6,8 +6,12 @@ test('a dialog counts as answered in the pane after any key since it opened, how
   vi.useFakeTimers({ now: 10_000, toFake: ['Date'] });
   onTestFinished(() => void vi.useRealTimers());
   const askPermission = vi.fn((_prompt, closed: AbortSignal) => once(closed, 'abort').then(() => null));
-  const dialogs = new Dialogs({ askPermission } as never, '/work');
-  const asked = dialogs.ask({ tool: 'Bash', input: { command: 'make' }, cwd: '/work' }, new AbortController().signal);
+  const dialogs = new Dialogs({ askPermission } as never, { top: '/work' } as never, () => '');
+  const asked = dialogs.ask(
+    { tool: 'WebSearch', input: { query: 'make' }, cwd: '/work' },
+    new AbortController().signal,
+  );
+  await vi.waitUntil(() => askPermission.mock.calls.length > 0);
   dialogs.workResumed(9_999);
   expect(askPermission.mock.calls[0][1].aborted).toBe(false);
   vi.setSystemTime(60_000);

@@ -68,8 +68,8 @@ test('`teams` lists what needs the operator in each team, and the dashboard swit
   mkdirSync(other);
   onTestFinished(() => (existsSync(other) ? down(findProject(other, team.env)) : undefined));
   await team.cli('link', 'other', '../other');
-  await team.cli('bridge', 'other', 'operator', 'Look here');
-  await team.entry(({ type }) => type === 'mail.handed');
+  team.write({ '.nexus/config.json': '{"permissionMode": "acceptEdits"}' }, other);
+  await team.cli('-C', other, 'roles');
   expect(await team.cli('teams')).toMatchObject([
     { root: other, working: 0, needsYou: 1 },
     { root: team.root, working: 0, needsYou: 0 },

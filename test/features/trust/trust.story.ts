@@ -50,7 +50,7 @@ test('an invented finding is refuted, and reaches neither the boss nor the opera
     .journal()
     .flatMap((entry) => (entry.type === 'mail.queued' && entry.message.to !== validator.name ? entry.message.text : []))
     .filter((text) => text.includes('SQL injection'));
-  expect(carriers).toEqual(Array(3).fill(expect.stringMatching(/f2 (\S+ is UNVALIDATED|REFUTED).*SQL injection/s)));
+  expect(carriers).toEqual(Array(4).fill(expect.stringMatching(/f2 (\S+ is UNVALIDATED|REFUTED).*SQL injection/s)));
 
   const [standing] = await call(team, 'trust', { role: 'deep-reviewer' });
   expect(standing).toMatchObject({ confirmed: 1, refuted: 2, trend: 'falling' });
