@@ -92,7 +92,7 @@ test('`teams` lists what needs the operator in each team, and the dashboard swit
   await dashboard.waitFor('down · 1 needs you');
   dashboard.press('enter');
   await dashboard.waitFor('nexus · other');
-  await dashboard.waitFor('Look here');
+  await dashboard.waitFor('Allow these settings');
   dashboard.press('q');
   expect((await dashboard.exited).code).toBe(0);
 
