@@ -1,6 +1,6 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, realpathSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
-import { readIfPresent } from '../system/files.ts';
+import { hasCode, ifPresent, readIfPresent } from '../system/files.ts';
 import type { Environment } from '../system/project.ts';
 
 /** A family of package managers. A project uses it if it has one of the `manifests`. */
@@ -64,21 +64,37 @@ const ECOSYSTEMS: Ecosystem[] = [
   },
 ];
 
+const NOT_PROJECTS = /\.|^(node_modules|vendor|target|tests?|testdata|fixtures|examples|docs)$/;
+const MAX_FOLDERS = 20;
+
 /** The package caches that sandboxed commands may write. One that the project needs is created if it is missing. */
 export function packageCaches(checkout: string, env: Environment): string[] {
   const home = env.HOME ?? '/';
   const system =
     process.platform === 'darwin' ? join(home, 'Library/Caches') : env.XDG_CACHE_HOME || join(home, '.cache');
+  const used = ECOSYSTEMS.filter((each) => isUsed(each, checkout));
   return ECOSYSTEMS.flatMap((ecosystem) =>
     ecosystem.caches.flatMap((cache) => {
       const [, name = '', within = '', usual = ''] = /^(?:\$(\w+)([^|]*)\|)?(.*)$/.exec(cache) ?? [];
-      const named = env[name] && isAbsolute(env[name]) && env[name] + within;
+      const value = env[name] ?? (name === 'npm_config_cache' ? npmCacheIn(home) : undefined);
+      const named = value && isAbsolute(value) && value + within;
       const folder = named || (usual.startsWith('CACHE/') ? usual.replace('CACHE', () => system) : join(home, usual));
       const isMacOnly = usual.startsWith('Library/') && process.platform !== 'darwin';
-      if (isUsed(ecosystem, checkout) && !isMacOnly && existsSync(home)) mkdirSync(folder, { recursive: true });
-      return existsSync(folder) ? folder : [];
+      try {
+        if (used.includes(ecosystem) && !isMacOnly && existsSync(home)) mkdirSync(folder, { recursive: true });
+        // The sandbox can make only a real path writable, and caches are often linked to a larger disk.
+        return realpathSync(folder);
+      } catch (error) {
+        if (hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES', 'EROFS', 'EEXIST')) return [];
+        throw error;
+      }
     }),
   );
+}
+
+function npmCacheIn(home: string): string | undefined {
+  const value = /^ *cache *= *["']?([^"'\r\n]+)/m.exec(readIfPresent(join(home, '.npmrc')) ?? '')?.[1];
+  return value?.trim().replace(/^(~|\$\{HOME\})(?=\/)/, () => home);
 }
 
 /** The hosts from which the project's setup and check get their packages. */
@@ -97,6 +113,10 @@ export function registriesOf(checkout: string, env: Environment, hasSetup: boole
   return [...new Set(hosts)].filter((host) => /^[\w-]+(\.[\w-]+)+$/.test(host));
 }
 
-function isUsed({ manifests }: Ecosystem, checkout: string): boolean {
-  return manifests.some((name) => existsSync(join(checkout, name)));
+/** Looks two folders deep, for a repository with several projects such as `services/api/go.mod`. */
+function isUsed({ manifests }: Pick<Ecosystem, 'manifests'>, folder: string, depth = 2): boolean {
+  const names = ifPresent(() => readdirSync(folder), 'EACCES', 'ELOOP') ?? [];
+  if (names.some((name) => manifests.includes(name))) return true;
+  const inner = depth > 0 ? names.filter((name) => !NOT_PROJECTS.test(name)) : [];
+  return inner.slice(0, MAX_FOLDERS).some((name) => isUsed({ manifests }, join(folder, name), depth - 1));
 }

@@ -22,9 +22,14 @@ const TOOLS_WITH_PATTERNS = ['Bash', 'Read', 'Edit', 'WebFetch'];
 const OTHER_TOOLS = ['WebSearch', 'Skill', 'Agent'];
 
 /** Matches a Bash pattern that leaves the program open, or names one that runs any other. */
-const ANY_COMMAND =
-  /^\S*\*\S|^:?\*|^(?:\S*\/)?(?:(?:ba|da|z|k|fi)?sh|env|eval|exec|sudo|doas|xargs|nohup|nice|time|timeout|command)(?: +-\w+)*[ :]*\*[ *]*$/;
-
+const ANY_COMMAND = new RegExp(
+  [
+    /^[^\s/]*\*\S|^:?\*|^\/(?:\S*\/)?\*(?: |$)/,
+    /^(?:\S*\/)?(?:(?:ba|da|z|k|fi)?sh|env|eval|exec|sudo|doas|xargs|nohup|nice|time|timeout|command)(?: +(?:-\w+|\w+=\S*|\d+\w?))*[ :"']*\*[ *"']*$/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+);
 /** Matches a path or a domain pattern that covers every file, the whole home or every host. */
 const ANYWHERE = /^(?:\/\/|~\/|domain:)[*/.]*$|^\*$/;
 

@@ -13,12 +13,14 @@ const NOBODY_TO_ASK =
 
 /** Whether an agent's process has a rule that no longer applies to it, or the wrong autonomy. */
 export function hasOldPermissions({ team, running }: Runtime, agent: Agent): boolean {
-  const held = running.get(agent.name)?.permissions;
+  const own = running.get(agent.name);
+  const held = own?.permissions;
   if (!held || agent.restart?.now || agent.stopped !== null) return false;
   const { autonomy, rules, hosts } = permissionsOf(team.state, agent);
-  return (
-    autonomy !== held.autonomy || hosts.join() !== held.hosts.join() || held.rules.some((rule) => !rules.includes(rule))
-  );
+  const lacks = (all: string[], some: string[]): boolean => some.some((each) => !all.includes(each));
+  if (autonomy !== held.autonomy || lacks(rules, held.rules) || lacks(hosts, held.hosts)) return true;
+  // A new host is not worth ending a command for.
+  return lacks(held.hosts, hosts) && !own.tool && !agent.background;
 }
 
 /** Answers a permission prompt from the grants, or else asks the operator. Null if the prompt closes first. */
@@ -46,7 +48,7 @@ export async function askPermission(
   };
 
   if (await isCovered()) return allowed();
-  const command = await asProjectCommand(team, name, prompt, granted());
+  const command = await asProjectCommand(team, name, prompt);
   if (command) return allowed(command);
   if (closed.aborted) return null;
   const id = team.decide('permissionAsked', { agent: name, rule, patterns, text, detail });
@@ -73,17 +75,20 @@ async function asProjectCommand(
   team: Team,
   name: string,
   { shell, isAllowedBy }: PermissionPrompt,
-  granted: string[],
 ): Promise<string | null> {
   const agent = agentNamed(team.state, name);
   const task = openTaskOf(team.state, agent);
   if (!shell || !task || task.site) return null;
-  const named = [...Object.values(commandsOf(team.state, task, team.hiddenConfig)), task.check].flatMap((command) =>
+  const commands = commandsOf(team.state, task, team.hiddenConfig);
+  const named = [...Object.values(commands), task.check].flatMap((command) =>
     command && approvalOf(team.state, command) && shell.command.includes(command) ? command : [],
   );
-  const rules = named.flatMap((command) => [command, `${command} *`]).map((pattern) => ruleText('Bash', pattern));
-  const isOwn =
-    named.includes(shell.command.trim()) || (rules.length > 0 && (await isAllowedBy?.([...granted, ...rules], rules)));
+  // Arguments would make `make` deploy, or a setup install anything.
+  const takesArguments = (command: string): boolean => command !== commands.setup && command.includes(' ');
+  const rules = named
+    .flatMap((command) => (takesArguments(command) ? [command, `${command} *`] : command))
+    .map((pattern) => ruleText('Bash', pattern));
+  const isOwn = named.includes(shell.command.trim()) || (rules.length > 0 && (await isAllowedBy?.(rules, rules)));
   return isOwn ? asAgentsCommand(team, agent, shell) : null;
 }
 

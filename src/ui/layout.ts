@@ -58,7 +58,8 @@ function arrange(state: UiState): Layout {
   const { focus } = state;
   if (selectedNeed(state)) return { ...layout, text: 'need' };
   if (state.away?.isShown) return { ...layout, text: 'away' };
-  const wantsTerminal = focus === 'team' && (state.zoom || state.typing || state.position !== null);
+  const isFirstPage = state.view.agents.length + state.view.runs.length === 0;
+  const wantsTerminal = focus === 'team' && (isFirstPage || state.zoom || state.typing || state.position !== null);
   if (!(focus in lists) && !wantsTerminal) return { ...layout, lists: { ...lists, [focus]: stage } };
   const tiled = tile(state, stage);
   return { ...layout, ...tiled, text: tiled.tiles.length === 0 ? 'welcome' : null };

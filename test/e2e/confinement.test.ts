@@ -1,6 +1,7 @@
 // @module-tag slow
+
 import { once } from 'node:events';
-import { chmodSync } from 'node:fs';
+import { chmodSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { listenOnLoopback } from '../../src/system/loopback.ts';
@@ -33,6 +34,18 @@ describe.skipIf(!canConfine && !process.env.CI)('with no sandbox settings (needs
     expect([written, await team.cli('decisions')]).toEqual([[null, null, null], []]);
   });
 
+  test("a linked cache is writable, and npm keeps the operator's registry without their login", async () => {
+    const check =
+      'touch ~/.npm/cached && grep -q npm.example.com "$npm_config_userconfig" && ! grep -s hunter2 ~/.npmrc "$npm_config_userconfig"';
+    const team = await createTeam({ env, files: { 'web/package.json': '{}' }, check });
+    const npmrc = 'registry=https://npm.example.com/\n//npm.example.com/:_authToken=hunter2\n';
+    team.write({ '.npmrc': npmrc, 'disk/npm/kept': '' }, team.home);
+    symlinkSync(`${team.home}/disk/npm`, `${team.home}/.npm`);
+    symlinkSync(`${team.home}/gone`, `${team.home}/.bun`);
+    await team.cli('tryout');
+    expect(team.read('disk/npm/cached', team.home)).toBe('');
+  });
+
   test('a tryout that passes only unconfined asks once, with the reason', async () => {
     const team = await createTeam({ env, check: 'echo x >> "$HOME/runs"' });
     const first = await team.tryCli(['tryout']);
@@ -43,6 +56,7 @@ describe.skipIf(!canConfine && !process.env.CI)('with no sandbox settings (needs
       text: expect.not.stringContaining('second'),
     });
     await team.cli('tryout');
+    await team.refuses(['dispatch', 'Try', '--autonomy', 'sandbox'], 'sandbox-failed', 'unconfined');
     expect((await team.tryCli(['tryout', '--confine'])).exitCode).toBe(1);
     await team.cli('answer', (await team.asked('unconfined')).id, 'no');
     await team.refuses(['tryout'], 'tryout-failed', 'Read-only');
@@ -71,7 +85,7 @@ describe.skipIf(!canConfine && !process.env.CI)('with no sandbox settings (needs
       allow: [],
       files,
       check: 'sh check.sh',
-      env: { GOPROXY: 'https://go.example.com,direct' },
+      env: { GOPROXY: 'https://go.example.com,direct', GH_TOKEN: 'dummy' },
     });
     team.write({ '.ssh/id': 'private' }, team.home);
     await team.cli('dispatch', 'Try', '--role', 'elite-engineer', '--name', 'ann', '--autonomy', 'sandbox');
@@ -84,6 +98,10 @@ describe.skipIf(!canConfine && !process.env.CI)('with no sandbox settings (needs
     expect(await shell(ann, `${attempt}; echo "<$(cat ~/.ssh/id)>"; git status --short && echo read`)).toMatch(
       /<>.*read/s,
     );
+    expect(await shell(ann, 'for name in GH_TOKEN ANTHROPIC_API_KEY; do echo "[$(printenv $name)]"; done')).toMatch(
+      /\[]\s+\[]/,
+    );
+    await shell(ann, `ls | while read name; do ${attempt}; done`);
     await ann.calls('Bash', { command: attempt, dangerouslyDisableSandbox: true });
     expect(await ann.calls('Write', { file_path: `${team.home}/escaped`, content: 'x' })).toContain('sandbox');
     await ann.calls('Write', { file_path: `${(await team.agent('ann')).cwd}/a.txt`, content: 'a' });

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { sharedGitFolder } from '../../system/project.ts';
-import { hiddenFiles } from '../default-sandbox.ts';
+import { HIDDEN_VARIABLES, hiddenFiles } from '../default-sandbox.ts';
 import type { Launch } from '../engine.ts';
 import { packageCaches } from '../packages.ts';
 import { otherMemoryFolders, projectsFolder } from './auto-memory.ts';
@@ -39,9 +39,10 @@ export function addedSandbox({ sandbox, projectRoot, top, env }: Launch): object
       allowUnsandboxedCommands: false,
       filesystem: {
         allowWrite: [top, ...sandbox.writable, ...packageCaches(top, env)],
-        denyWrite: repository ? [repository] : [],
+        denyWrite: repository ? [repository] : [join(projectRoot, '.nexus')],
         denyRead: hiddenFiles(env),
       },
+      credentials: HIDDEN_VARIABLES,
       network: { allowedDomains: sandbox.hosts, allowLocalBinding: true },
     }
   );

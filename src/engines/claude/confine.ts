@@ -7,6 +7,7 @@ import { headline } from '../../protocol/text.ts';
 import { packagePath } from '../../system/package.ts';
 import { runShell, type ShellOptions } from '../../system/shell.ts';
 import { shellWord } from '../../system/shell-word.ts';
+import { registrySettings } from '../default-sandbox.ts';
 
 /** `$TMPDIR` is not used, since it can be too long for the sandbox runtime's socket paths. */
 const SCRATCH_PREFIX = '/tmp/nexus-run-';
@@ -125,10 +126,11 @@ function prepare(command: string, place: Place, sandbox: Confinement, { root, ac
   const { allowRead = [], allowWrite, denyWrite, denyRead } = sandbox.filesystem;
   // A check loads the recorder of test results, and our wrappers.
   const ours = [packagePath('dist/recorder.cjs'), packagePath('hooks'), process.execPath];
+  // A shared folder is given as `.`, since the sandbox would take brackets in its name for a pattern.
   const filesystem = {
     denyRead,
     allowRead: [...allowRead, ...(access === 'read' ? [path] : []), join(dirname(runtime), '../vendor'), ...ours],
-    allowWrite: [...allowWrite, ...(isShared ? [path] : own), marks, temporary],
+    allowWrite: [...allowWrite, ...(isShared ? ['.'] : own), marks, temporary],
     denyWrite: [...denyWrite, ...obeyed.filter((each) => existsSync(each) || (isShared && !each.endsWith('/.git')))],
   };
   // The sandbox's launcher is not confined, so keep agent-writable folders off its PATH.
@@ -153,6 +155,12 @@ function prepare(command: string, place: Place, sandbox: Confinement, { root, ac
     marks,
     cwd: isShared ? path : scratch,
     argv: [process.execPath, launcher, '--settings', settings, '--', ...inside],
-    changed: { ...Object.fromEntries(moved), PATH, TMPDIR: scratch, CLAUDE_CODE_TMPDIR: temporary },
+    changed: {
+      ...Object.fromEntries(moved),
+      ...(!sandbox.network && registrySettings(env, scratch)),
+      PATH,
+      TMPDIR: scratch,
+      CLAUDE_CODE_TMPDIR: temporary,
+    },
   };
 }

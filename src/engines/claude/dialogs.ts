@@ -1,9 +1,11 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import * as z from 'zod';
 import type { Host, Launch, PermissionPrompt } from '../engine.ts';
+import { addedHooks, addedRules } from './added-settings.ts';
 import { addingRules, type Suggestions, suggestedRules } from './rules.ts';
 import { warningIn } from './screen.ts';
 import { describePermission, type ToolCall } from './tools.ts';
+import { settingsAt } from './user-settings.ts';
 
 const Questions = z.object({
   questions: z.array(
@@ -77,6 +79,7 @@ export class Dialogs {
   }
 
   async #permission(call: ToolCall, asking: Asking, closed: AbortSignal): Promise<Verdict | null> {
+    if (await this.#staysInSandbox(call)) return { behavior: 'allow' };
     const answer = await this.#host.askPermission(await this.#prompt(call, asking, closed), closed);
     if (!answer) return null;
     if (!answer.allowed) return { behavior: 'deny', message: answer.message };
@@ -87,6 +90,34 @@ export class Dialogs {
       updatedInput: command ? { ...call.input, command } : call.tool === 'ExitPlanMode' ? call.input : undefined,
       ...(rules.length > 0 && { updatedPermissions: addingRules(rules, this.#launch.top) }),
     };
+  }
+
+  /**
+   * Even in its sandbox, Claude Code asks about a command that it cannot parse, such as a loop. The sandbox holds that
+   * too. So only a command that the operator's own rules or hooks may be about is left for them.
+   */
+  async #staysInSandbox({ tool, input: { command, dangerouslyDisableSandbox } }: ToolCall): Promise<boolean> {
+    const launch = this.#launch;
+    if (!launch.sandbox || tool !== 'Bash' || typeof command !== 'string' || dangerouslyDisableSandbox) return false;
+    const layers = settingsAt(launch.cwd, launch.env);
+    const isOverruled = layers.some(
+      ({ scope, sandbox }) =>
+        scope === 'managed' && (sandbox.enabled === false || sandbox.autoAllowBashIfSandboxed === false),
+    );
+    const theirs = [...layers.map(({ permissions }) => permissions), addedRules(launch)].flatMap(({ ask, deny }) => [
+      ...ask,
+      ...deny,
+    ]);
+    const excluded = layers.flatMap(({ sandbox }) => sandbox.excludedCommands.map((each) => `Bash(${each})`));
+    if (
+      isOverruled ||
+      [...theirs, ...excluded, ...launch.disallowedTools].some((rule) => rule === 'Bash' || mayMatch(rule, command))
+    )
+      return false;
+    const hasHooks = [launch.hooks, addedHooks(launch), ...layers.map(({ hooks }) => hooks)].some(
+      (hooks) => 'PreToolUse' in hooks,
+    );
+    return !hasHooks || /can't be checked/.test(await this.#warningAbout(command));
   }
 
   async #prompt(call: ToolCall, { suggestions, mode }: Asking, closed: AbortSignal): Promise<PermissionPrompt> {

@@ -112,7 +112,7 @@ export class Hooks {
         const text = this.#host.toolsFinished();
         if (!this.#host.isTurnOver()) return context(event, text);
         this.inTurn = false;
-        return { continue: false, stopReason: 'nexus: the verdict ended that review.' };
+        return { continue: false, stopReason: 'nexus: your verdict was recorded, which ended that turn.' };
       }
       case 'Stop': {
         this.#unheard = null;

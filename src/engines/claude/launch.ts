@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { writeWhole } from '../../system/files.ts';
 import { packagePath } from '../../system/package.ts';
 import type { Program } from '../../terminal/pane.ts';
+import { registrySettings } from '../default-sandbox.ts';
 import type { Launch } from '../engine.ts';
 import { bypassProxies, otherFolders, roleChanged } from '../environment.ts';
 import { PATIENT_SECONDS } from '../hooks.ts';
@@ -95,6 +96,7 @@ function environment(launch: Launch, statusCommand: string): Record<string, stri
   );
   return {
     ...bypassProxies(env),
+    ...(launch.sandbox && registrySettings(launch.env, launch.folder)),
     // Otherwise the left arrow key at an empty prompt moves the session out of its pane.
     CLAUDE_CODE_DISABLE_AGENT_VIEW: '1',
     // Otherwise the IDE's open file is named in the prompt box, and we mistake it for typed text.

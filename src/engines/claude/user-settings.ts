@@ -16,6 +16,9 @@ const table = z.record(z.string(), z.unknown()).catch({});
 /** The Claude Code settings that we read. We ignore invalid values, since Claude Code reports them itself. */
 const Settings = z.object({
   permissions: z.object({ allow: list, deny: list, ask: list }).catch({ allow: [], deny: [], ask: [] }),
+  sandbox: z
+    .object({ enabled: flag, autoAllowBashIfSandboxed: flag, excludedCommands: list })
+    .catch({ excludedCommands: [] }),
   env: table,
   hooks: table,
   enabledPlugins: table,

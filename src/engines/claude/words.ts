@@ -28,7 +28,7 @@ const ASIDE_PATIENCE_MS = 4000;
 /** How long Claude Code gets to queue text that we type in mid-turn. Text queued later goes in a later request. */
 const ASIDE_SETTLE_MS = 500;
 
-const IN_THE_PROMPT = "(These are the operator's words in the prompt above.)";
+const IN_THE_PROMPT = "(The operator's words are in the prompt above, whole.)";
 
 /**
  * Types the operator's messages as real prompts. Claude Code's `auto` permission mode obeys what

@@ -1,7 +1,15 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeBase, listFiles } from '../../git/history.ts';
-import { covers, findAgent, findTask, languageReviewers, openTaskOf, taskWithId } from '../../kernel/index.ts';
+import {
+  autonomyOf,
+  covers,
+  findAgent,
+  findTask,
+  languageReviewers,
+  openTaskOf,
+  taskWithId,
+} from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Base } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
@@ -42,7 +50,9 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
       input.skills,
       { engine: input.engine ?? (archived ?? findAgent(team.state, input.to ?? caller))?.engine, model: input.model },
     );
-    const autonomy = caller === OPERATOR ? (input.autonomy ?? team.state.autonomy) : undefined;
+    const known = findAgent(team.state, input.to ?? '');
+    const usual = known ? autonomyOf(team.state, known) : team.state.autonomy;
+    const autonomy = caller === OPERATOR ? (input.autonomy ?? usual) : undefined;
     if (autonomy === 'sandbox') await requireSandbox(team);
     const site = team.settings.config.members[input.to?.toLowerCase() ?? '']?.folder;
     const [place] = requireFolders(team, site);

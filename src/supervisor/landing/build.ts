@@ -43,12 +43,16 @@ const LANE = 'landing';
 
 /** Runs one `land`, `unland` or `pr` at a time. Aborts on client disconnect or shutdown. */
 export function oneAtATime<Value>(
-  { jobs }: Runtime,
+  { jobs, team }: Runtime,
   { hungUp, progress }: Pick<Caller, 'hungUp' | 'progress'>,
   work: (control: Control) => Promise<Value>,
 ): Promise<Value> {
   return jobs.queue(LANE, async (stopping) => {
     const signal = AbortSignal.any([hungUp, stopping]);
+    const unlisten = team.entries.add((entry) => {
+      if (entry.type === 'decision.opened' && entry.decision.subject.type === 'unconfined')
+        progress?.(`Waiting for your answer to ${entry.decision.id}: ${entry.decision.text}`);
+    });
     try {
       signal.throwIfAborted();
       return await work({ signal, progress });
@@ -56,6 +60,8 @@ export function oneAtATime<Value>(
       throw signal.aborted && error === signal.reason
         ? new Refusal('interrupted', 'The command was interrupted, and nothing has changed.')
         : error;
+    } finally {
+      unlisten();
     }
   });
 }
@@ -138,7 +144,7 @@ async function verify(
           : `\`amend ${goal.id} TEXT\` sends it back to its agent with your branch merged in, and `;
       throw new Refusal(
         'check-failed',
-        `${subject} fails \`${visible(command)}\`${how}, so nothing has changed. ${amend}\`${verb} ${goal.id} --unchecked\` goes ahead anyway.\n\n${result.output}`,
+        `${subject} fails \`${visible(command)}\`${how}, so nothing has changed. ${amend}\`${verb} ${goal.id} --unchecked\` goes ahead anyway. \`tryout\` shows whether your branch passes by itself.\n\n${result.output}`,
       );
     }
     if (result.flaky || result.unprepared) remarks.push(`\`${headline(command)}\` ${passText(result)}.`);

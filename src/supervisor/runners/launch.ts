@@ -53,7 +53,8 @@ import { followGoal, requireFolders, scratchPath, workspaceOf } from './workspac
 const PERMISSION_MODES: Partial<Record<Autonomy, string>> = { auto: 'auto', sandbox: 'acceptEdits' };
 
 const IN_SANDBOX =
-  'Your commands run in a sandbox, where git can read the repository but not change it. The supervisor commits for you.';
+  'Your commands run in a sandbox, where git can read the repository but not change it. Ignore the empty dotfiles that the sandbox adds to `git status`.';
+const NO_COMMITS = 'The supervisor commits for you. Undo an edit with `git show HEAD:PATH > PATH`.';
 
 export function needsLaunch(team: Team, agent: Agent): boolean {
   if (agent.stopped !== null || agent.paused || agent.process || !agent.workspace) return false;
@@ -137,7 +138,7 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
         writable: [toolsFolder(team.project, top), scratchPath(team.project, agent())],
         hosts: permissions.hosts,
       },
-      identity: `${options.identity} ${IN_SANDBOX}`,
+      identity: `${options.identity} ${IN_SANDBOX}${agent().access === 'write' ? ` ${NO_COMMITS}` : ''}`,
     }),
     session: agent().session?.id ?? null,
     forkOf: agent().adopted,

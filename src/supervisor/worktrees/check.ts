@@ -2,7 +2,6 @@ import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { treeOfCommit } from '../../git/history.ts';
 import { digestOf, includedFiles } from '../../git/private-files.ts';
-import { findTask } from '../../kernel/index.ts';
 import type { CheckResult } from '../../protocol/task.ts';
 import { ifPresent } from '../../system/files.ts';
 import { environmentKey } from '../environment/environment.ts';
@@ -45,15 +44,8 @@ export function checkWorktree(runtime: Runtime, path: string, check: CommitCheck
 
 /** Runs a check in a folder that is not a worktree. No setup is run, and nothing is recorded or cached. */
 export function checkInPlace(runtime: Runtime, path: string, check: Check): Promise<CheckResult> {
-  // With no commits, the operator's code cannot be told from the agents'. A goal in a sandbox must never lead out of it.
-  const mayAsk = findTask(runtime.team.state, check.task?.goal ?? null)?.course?.autonomy !== 'sandbox';
   return twice((retry) =>
-    run(
-      runtime,
-      { path, isReady: true, isShared: true },
-      { ...check, onFailure: retry && mayAsk ? 'ask' : undefined },
-      retry,
-    ),
+    run(runtime, { path, isReady: true, isShared: true }, { ...check, onFailure: retry ? 'ask' : undefined }, retry),
   );
 }
 

@@ -4,6 +4,7 @@ import { registriesOf } from '../../engines/packages.ts';
 import { isExcludedFromSandbox, usersSandbox } from '../../engines/sandbox.ts';
 import { derived, findTask, mayRunUnconfined, openTaskOf } from '../../kernel/index.ts';
 import type { Agent } from '../../protocol/agent.ts';
+import { Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import type { Environment } from '../../system/project.ts';
@@ -19,14 +20,20 @@ import type { Team } from '../team.ts';
  */
 export type OnFailure = 'ask' | 'compare';
 
-type Manner = { access: Site['access']; task?: Task; onFailure?: OnFailure; untilAnswered?: () => Promise<void> };
+type Manner = {
+  kind?: string;
+  access: Site['access'];
+  task?: Task;
+  onFailure?: OnFailure;
+  untilAnswered?: () => Promise<void>;
+};
 
 /** `isFreed` is set if the operator allowed unconfined runs because of this one. */
 export type Allowed = ShellResult & { isFreed?: true };
 
-/** How programs report what a sandbox denied them. */
-const DENIED = /read-only file system|operation not permitted|permission denied|\bE(ROFS|PERM|ACCES)\b|\.sock\b/i;
-
+/** How programs report a folder that the sandbox keeps read-only, or a login that it hides. */
+const DENIED =
+  /read-only file system|operation not permitted|permission denied|\bE(ROFS|PERM|ACCES|401|403|NEEDAUTH)\b|\.sock\b|\b40[13] (unauthorized|forbidden|client error)|authentication (failed|required)|could not read username|host key verification|ENOENT\b.*\bmkdir/i;
 const PROBE_SECONDS = 30;
 
 /** Runs a command in the operator's own sandbox, or else in the default one. A command that only `read`s needs neither. */
@@ -37,13 +44,16 @@ export async function runAsAllowed(team: Team, line: string, options: ShellOptio
   if (theirs && !isExcludedFromSandbox(theirs, line)) return runConfined(line, options, theirs.config, site);
   if (theirs || access === 'read' || isOff(team, options.env, task)) return runShell(line, options);
   const allows = async (reason: string, output: string): Promise<boolean> => {
+    if (isSandboxed(team, task)) return false;
     team.decide('askUnconfined', { reason, output });
     await untilAnswered?.();
     return mayRunUnconfined(team.state) === true;
   };
+  const confined = (): Promise<ShellResult> =>
+    runConfined(line, options, defaultSandbox(options.cwd, options.env), site);
   let result: ShellResult;
   try {
-    result = await runConfined(line, options, defaultSandbox(options.cwd, options.env), site);
+    result = await confined();
   } catch (error) {
     if (!(error instanceof SandboxFailure && (await allows(`The sandbox cannot start: ${error.reason}`, error.remedy))))
       throw error;
@@ -56,6 +66,9 @@ export async function runAsAllowed(team: Team, line: string, options: ShellOptio
     const isFreed = DENIED.test(result.output) && (await allows(reason, result.output));
     return isFreed ? { ...(await runShell(line, options)), isFreed } : result;
   }
+  // A check comes here at its second failure. A setup is not retried, and one failure may be chance.
+  if (manner.kind === 'setup') result = await confined();
+  if (result.passed) return result;
   options.onOutput?.('\nIt failed in the sandbox. It has only your own code, so it now runs outside.\n');
   const free = await runShell(line, options);
   const isFreed = free.passed && (await allows(`${name} passes only outside the sandbox.`, result.output));
@@ -81,6 +94,14 @@ export async function asAgentsCommand(
 
 /** Throws if Claude Code's sandbox cannot start, so that no model is called for a goal that needs it. */
 export async function requireSandbox(team: Team): Promise<void> {
+  if (
+    mayRunUnconfined(team.state) &&
+    !theirSandbox(team, { cwd: team.project.root, env: team.environments.current }, 'worktree')
+  )
+    throw new Refusal(
+      'sandbox-failed',
+      "You answered that this project's checks run unconfined, so a goal in the sandbox could not pass them. Choose ask or auto, or make the checks work in the sandbox: `tryout --confine` tries them there.",
+    );
   await probe(team, { allowedDomains: [], deniedDomains: [] });
 }
 
@@ -111,9 +132,13 @@ async function probe(team: Team, network?: { allowedDomains: []; deniedDomains: 
   if (!passed) throw new SandboxFailure(output);
 }
 
-function isOff({ state }: Team, env: Environment, task: Task | undefined): boolean {
-  const isSandboxed = findTask(state, task?.goal ?? null)?.course?.autonomy === 'sandbox';
-  return mayRunUnconfined(state) === true || (env.NEXUS_CONFINE === 'off' && !isSandboxed);
+function isOff(team: Team, env: Environment, task: Task | undefined): boolean {
+  return !isSandboxed(team, task) && (mayRunUnconfined(team.state) === true || env.NEXUS_CONFINE === 'off');
+}
+
+/** Nothing lets the code of a goal with `sandbox` autonomy run unconfined. */
+function isSandboxed({ state }: Team, task: Task | undefined): boolean {
+  return findTask(state, task?.goal ?? null)?.course?.autonomy === 'sandbox';
 }
 
 /** The sandbox of any agent's Claude Code settings, since that agent may have written the code. */
