@@ -28,6 +28,7 @@ export type Survivor = z.infer<typeof Survivor>;
 
 const UNPROVEN = {
   'no-new-test': 'There is no new test for this change.',
+  'tests-not-run': 'Test files changed, but the check runs no new test. Tests that it leaves out count for nothing here.',
   'pass-without-change': 'The new tests pass without the change.',
   'notice-nothing': 'The new tests notice nothing: no assertion of theirs caught a fault in the changed lines.',
   'only-documents': 'Only documents changed.',

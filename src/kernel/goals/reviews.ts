@@ -86,7 +86,7 @@ function howToAccept(goal: Task): string {
 export function proofForReviewer(goal: Task): string {
   const proof = proofOf(goal);
   if (!proof)
-    return isProving(goal) ? 'The supervisor is still testing the tests. You will hear if an old test fails.' : '';
+    return isProving(goal) ? 'The supervisor is still testing the tests. Do not wait: you will hear if an old test fails.' : '';
   const { broken, failedBefore, survivors } = proof;
   return paragraphs(
     `The supervisor tested the tests of ${goal.id}. ${proofText(proof)}`,

@@ -56,13 +56,14 @@ export async function prove(runtime: Runtime, order: ProofOrder, checkout: Fresh
     ? 'only-documents'
     : await gather(trials, plan, suites, facts, proof.unreached);
   const { broken, failedBefore, planting } = facts;
+  const hasUnseenTests = plan.isCodeChanged && files.some(({ kind, analysis, isDeleted }) => kind === 'test' && analysis && !isDeleted);
   if (planting.invalid > 0 && planting.caught + planting.survivors.length === 0)
     proof.unreached.push("Each fault that was planted failed the check's build or linter, so the tests never saw one.");
   if (planting.left > 0) proof.unreached.push(`Changed lines in which no fault was tried: ${planting.left}.`);
   return {
     ...proof,
     verdict: broken.length > 0 ? 'changes-behaviour' : cause ? 'unproven' : 'proven',
-    cause: broken.length > 0 ? null : cause,
+    cause: broken.length > 0 ? null : cause === 'no-new-test' && hasUnseenTests ? 'tests-not-run' : cause,
     newTestFiles: filesOf(plan.added),
     hollowFiles: planting.survivors.length > 0 ? filesOf(planting.suspects) : [],
     broken: broken.slice(0, MAX_NAMED),
