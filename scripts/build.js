@@ -24,6 +24,7 @@ await Promise.all([
   buildProgram('spawner', 'src/system/spawner-main.ts'),
   buildProgram('confine', 'src/engines/claude/confine-main.ts'),
   buildRecorder(),
+  buildHighlighter(),
 ]);
 copyParsers();
 
@@ -39,6 +40,19 @@ function buildRecorder() {
     // Node before 14.18 does not know the `node:` prefix.
     supported: { 'node-colon-prefix-require': false },
     footer: { js: 'module.exports = module.exports.reporter;' },
+    logLevel: 'warning',
+  });
+}
+
+function buildHighlighter() {
+  return build({
+    absWorkingDir: root,
+    entryPoints: ['src/ui/review/highlighter.ts'],
+    outfile: 'dist/highlighter.cjs',
+    bundle: true,
+    platform: 'node',
+    target: 'node20',
+    minify: true,
     logLevel: 'warning',
   });
 }

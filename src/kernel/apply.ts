@@ -6,6 +6,7 @@ import { applyToBoard } from './board.ts';
 import { applyToMeters } from './budget/meters.ts';
 import { applyToDecisions } from './decisions/open.ts';
 import { features } from './extensions.ts';
+import { applyToComments } from './goals/comments.ts';
 import { applyToLanding } from './goals/landing.ts';
 import { applyToGoals } from './goals/settings.ts';
 import { applyToLog } from './log.ts';
@@ -23,6 +24,7 @@ export function apply(state: State, entry: Entry): State {
     applyToTasks(draft, entry);
     applyToGoals(draft, entry);
     applyToLanding(draft, entry);
+    applyToComments(draft, entry);
     applyToMeters(draft, entry);
     applyToVitals(draft, entry);
     applyToMail(draft, entry);

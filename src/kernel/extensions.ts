@@ -111,6 +111,8 @@ export type FeatureRules = {
     failed(change: Change, task: Task): void;
     standings(state: State, roles: Pick<Role, 'name'>[], shown?: string[]): RoleStanding[];
   };
+  /** `status` says how a goal's pull request stands. While the feature `asks` about a done goal, nobody is asked to land it. */
+  pull?: { status(state: State, task: Task): string | null; asks(state: State, goal: Task): boolean };
   teams?(state: State): { name: string; takesTasks: boolean }[];
   /** The commands and settings in the feature's config that need the operator's approval. */
   approvals?: {

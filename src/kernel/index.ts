@@ -31,12 +31,23 @@ export {
   type Timer,
   type UnavailableRole,
 } from './extensions.ts';
+export { pendingComments } from './goals/comments.ts';
+export { buildersOf } from './goals/fixes.ts';
 export { gatesOf, languageReviewers, unfinishedSources } from './goals/gates.ts';
-export { agentNeed, awaitsSettling, canReopen, previewOf, requireLanded, taskNeed } from './goals/landing.ts';
+export {
+  agentNeed,
+  awaitsSettling,
+  canReopen,
+  previewOf,
+  requireEditable,
+  requireLanded,
+  taskNeed,
+} from './goals/landing.ts';
 export { goalSettingsFor, readQuick } from './goals/modes.ts';
 export { awaitsProof, isProving, proofOf, proofOrNone, unacceptedTests } from './goals/proof.ts';
 export { hasDiff, proofForReviewer } from './goals/reviews.ts';
 export { commandsOf, type Goal, goalOf, isGoal, updateGoalSettings } from './goals/settings.ts';
+export { reopenForFix } from './goals/steering.ts';
 export { derived, find, recent, remove, update } from './lists.ts';
 export { attachmentFor } from './mail/inbox.ts';
 export { needsRing, news, wakeFor } from './mail/notices.ts';
@@ -61,6 +72,7 @@ export { installFeatures, type RuleInput, type RuleName, type RuleValue } from '
 export { isWatched, reportUnanswered, silenceMinutes } from './supervision/breakers.ts';
 export { vitalsOf } from './supervision/vitals.ts';
 export { briefProof, ownWords, wording } from './tasks/brief.ts';
+export { cancel } from './tasks/cancel.ts';
 export { closingNothing, commitMessage } from './tasks/commit-message.ts';
 export { concernsOf, evidenceOf, flagged, warningsOf, withoutClaim } from './tasks/concerns.ts';
 export { sendBack } from './tasks/conclude.ts';
@@ -76,7 +88,7 @@ export {
   syscallsOf,
   whyNoDuty,
 } from './tasks/duties.ts';
-export { endTask, requireLandable } from './tasks/ending.ts';
+export { endTask, landed, requireLandable } from './tasks/ending.ts';
 export { activeWriters, type ChangedLines, covers, mayOverlap, newOverlaps } from './tasks/overlap.ts';
 export {
   dependenciesOf,

@@ -36,8 +36,9 @@ import {
 import { ask, dialogOpened, promptClosed } from './decisions/open.ts';
 import { PERMISSION_RULES } from './decisions/permissions.ts';
 import { decisionKind, type FeatureRules, setInstalled } from './extensions.ts';
+import { comment, uncomment } from './goals/comments.ts';
 import { handOver } from './goals/hand-over.ts';
-import { caughtUp, letIn, previewSettled, startPreview, unlanded } from './goals/landing.ts';
+import { caughtUp, edited, letIn, previewSettled, startPreview, unlanded } from './goals/landing.ts';
 import { classify, setMode } from './goals/modes.ts';
 import { waive } from './goals/pass-gates.ts';
 import { diffSent, review } from './goals/reviews.ts';
@@ -95,7 +96,7 @@ const CORE_RULES = merge(
   { promptClosed, reconsiderSettings, selfTestFailed, settingsChanged, suggest },
   PERMISSION_RULES,
   { amend, classify, commandsSet, diffSent, handOver, programsMissing, review, setMode, waive },
-  { adopt, caughtUp, letIn, startPreview, previewSettled, unlanded },
+  { adopt, caughtUp, comment, edited, uncomment, letIn, startPreview, previewSettled, unlanded },
   { collect, delivered, forgotten, inbox, note, noteOnce, send, setAside },
   { address, baseChecked, based, cancel, checked, combined, committed, conflicted, dispatch, faulted, giveUp, held },
   { landed, merged, merging, originated, proved, reassign, scale, synced, touched },

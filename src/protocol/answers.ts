@@ -7,6 +7,7 @@ import type { LandingData } from './landing.ts';
 import type { Message, Receipt } from './mail.ts';
 import type { Merged } from './merge.ts';
 import type { OracleData } from './oracle.ts';
+import type { ReviewData } from './review.ts';
 import type { Skill } from './role.ts';
 import type { Mode, Playbook } from './routing.ts';
 import type { Sizes } from './sizing.ts';
@@ -47,6 +48,7 @@ export type MailRow = Message & {
 
 /** The `--json` output of each supervisor command, by command name. */
 export type Data = LandingData &
+  ReviewData &
   DecisionData &
   BoardData &
   OracleData &

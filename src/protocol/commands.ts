@@ -6,6 +6,7 @@ import { BUDGET, HISTORY } from './commands/history.ts';
 import { LANDING } from './commands/landing.ts';
 import { DECISIONS, MAIL } from './commands/mail.ts';
 import { OTHER_TEAMS, PROJECT } from './commands/project.ts';
+import { REVIEW } from './commands/review.ts';
 import { DISPATCH, TASKS } from './commands/tasks.ts';
 import { FEATURES } from './feature.ts';
 import { merge, mergeEach } from './merge.ts';
@@ -21,6 +22,7 @@ export const COMMANDS = merge(
   MAIL,
   DECISIONS,
   ROLES,
+  REVIEW,
   LANDING,
   BUDGET,
   HISTORY,
@@ -33,6 +35,7 @@ const HEADINGS: Record<string, object[]> = {
   'Starting and stopping': [PROJECT],
   'Goals and tasks': [DISPATCH, TASKS],
   'What needs you': [DECISIONS],
+  'Reviewing a change': [REVIEW],
   'Landing, clearing up and plain Claude Code': [LANDING],
   Agents: [AGENTS],
   'Mail and the board': [MAIL],

@@ -8,6 +8,7 @@ import { event } from './event.ts';
 import { LandingEvent } from './landing.ts';
 import { MailEvent } from './mail.ts';
 import { ORACLE_EVENTS } from './oracle.ts';
+import { ReviewEvent } from './review.ts';
 import { SupervisionEvent } from './supervision.ts';
 import { TaskEvent } from './task.ts';
 import { WorktreeEvent } from './worktree.ts';
@@ -35,6 +36,7 @@ export const Event = z.discriminatedUnion('type', [
   BudgetEvent,
   SupervisionEvent,
   LandingEvent,
+  ReviewEvent,
   WorktreeEvent,
   LogEvent,
   ...FEATURE_PROTOCOLS.flatMap<(typeof FEATURE_PROTOCOLS)[number]['events'][number]>(({ events }) => events),

@@ -2,7 +2,7 @@ import { dollars } from './budget.ts';
 import { gatesLine, type Piece } from './graph.ts';
 import { heldText } from './held.ts';
 import type { Landing } from './landing.ts';
-import { proofLine, proofWarnings, testList } from './proof.ts';
+import { type Proof, proofLine, proofWarnings, testList } from './proof.ts';
 import type { CheckResult } from './task.ts';
 import { count, headline, plain, shortCommit, visible } from './text.ts';
 
@@ -15,23 +15,15 @@ export function passText({ flaky, unprepared }: Pick<CheckResult, 'flaky' | 'unp
 }
 
 /** The summary that the operator reads before merging a goal, without the diff. */
-export function landingLines(landing: Landing): Piece[][] {
-  const { id, title, summary, onto, behind, method, gates, held, snapshot, conflicts, subjects, costUsd, proof } =
-    landing;
-  const branch = headline(onto ?? 'a detached HEAD');
-  const moved = behind > 0 ? `, which has moved on by ${count(behind, 'commit')}` : '';
-  const names = (files: string[]): string => headline(files.join(', '), 1000);
+function landingLines(landing: Landing): Piece[][] {
+  const { id, title, summary, proof } = landing;
   return [
     [{ text: `${id} ${headline(title, 200)}`, tone: 'strong' }],
-    ...(proof ? [[{ text: proofLine(proof), tone: proof.verdict === 'proven' ? 'good' : 'warn' } as const]] : []),
+    ...(proof ? [[proofPiece(proof)]] : []),
     [],
     ...linesOf(summary).map((text): Piece[] => [{ text, tone: 'plain' }]),
     [],
-    ...checkLines(landing),
-    ...rows('Proof', proof ? proofWarnings(proof) : [], 'warn'),
-    ...rows('Files', heldText(id, held).split('\n').filter(Boolean), 'warn'),
-    ...landing.concerns.map((text) => row('Flagged', { text: headline(text, 2000), tone: 'warn' })),
-    ...(gates.length > 0 ? [row('Gates', ...gatesLine(gates).slice(1))] : []),
+    ...evidenceRows(landing),
     ...landing.reviews.flatMap(({ role, verdict, notes, commit }) => [
       row(
         'Review',
@@ -40,6 +32,36 @@ export function landingLines(landing: Landing): Piece[][] {
       ),
       ...rows('', linesOf(notes), 'plain'),
     ]),
+    ...outcomeRows(landing),
+  ];
+}
+
+export function proofPiece(proof: Proof): Piece {
+  return { text: proofLine(proof), tone: proof.verdict === 'proven' ? 'good' : 'warn' };
+}
+
+export function proofRows(proof: Proof | null): Piece[][] {
+  return rows('Proof', proof ? proofWarnings(proof) : [], 'warn');
+}
+
+/** What the supervisor has verified, and what it warns of. */
+export function evidenceRows(landing: Landing): Piece[][] {
+  const { id, gates, held, proof, concerns } = landing;
+  return [
+    ...checkLines(landing),
+    ...proofRows(proof),
+    ...rows('Files', heldText(id, held).split('\n').filter(Boolean), 'warn'),
+    ...concerns.map((text) => row('Flagged', { text: headline(text, 2000), tone: 'warn' })),
+    ...(gates.length > 0 ? [row('Gates', ...gatesLine(gates).slice(1))] : []),
+  ];
+}
+
+/** What the goal cost, and what landing it would do. */
+export function outcomeRows({ onto, behind, method, snapshot, conflicts, subjects, costUsd }: Landing): Piece[][] {
+  const branch = headline(onto ?? 'a detached HEAD');
+  const moved = behind > 0 ? `, which has moved on by ${count(behind, 'commit')}` : '';
+  const names = (files: string[]): string => headline(files.join(', '), 1000);
+  return [
     row('Cost', { text: dollars(costUsd), tone: 'plain' }),
     row('Lands', { text: `by ${method} on ${branch}`, tone: 'plain' }, { text: moved, tone: 'warn' }),
     ...rows('', conflicts.length > 0 ? [`The goal conflicts with ${branch} in ${names(conflicts)}.`] : [], 'bad'),

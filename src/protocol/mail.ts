@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { SUPERVISOR } from './agent.ts';
 import { event } from './event.ts';
 
 /** Untrusted text from outside the team, such as a web page, in the form that agents saw. */
@@ -56,11 +55,6 @@ export const OpenMessage = Message.extend({
   proof: z.string().nullable(),
 });
 export type OpenMessage = z.infer<typeof OpenMessage>;
-
-/** Whether a note goes to `notifyCommand`: it says that a goal has ended or cannot, or someone wrote it to the operator. */
-export function isNotable({ topic, from, task }: Message): boolean {
-  return topic === 'result' || topic === 'trouble' || (from !== SUPERVISOR && task === undefined);
-}
 
 /** Finds the ids of the messages that a piece of transcript shows as delivered. */
 export function mailIn(text: string): string[] {

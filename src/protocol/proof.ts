@@ -28,7 +28,8 @@ export type Survivor = z.infer<typeof Survivor>;
 
 const UNPROVEN = {
   'no-new-test': 'There is no new test for this change.',
-  'tests-not-run': 'Test files changed, but the check runs no new test. Tests that it leaves out count for nothing here.',
+  'tests-not-run':
+    'Test files changed, but the check runs no new test. Tests that it leaves out count for nothing here.',
   'pass-without-change': 'The new tests pass without the change.',
   'notice-nothing': 'The new tests notice nothing: no assertion of theirs caught a fault in the changed lines.',
   'only-documents': 'Only documents changed.',
@@ -163,4 +164,14 @@ export function proofPage(proof: Proof): string {
 
 function placed({ name, file }: NamedTest): string {
   return `${headline(name, 200)}${file && file !== name ? ` (${headline(file, 200)})` : ''}`;
+}
+
+/** A test's own title, without its suites or its parameters. */
+export function testTitle(name: string): string {
+  return (
+    name
+      .replace(/(?<=\w)[[/]\S.*$/, '')
+      .split(/ > |::|(?<=^\w+)\.(?=test)/)
+      .at(-1) ?? name
+  );
 }

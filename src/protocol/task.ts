@@ -4,6 +4,7 @@ import { event } from './event.ts';
 import { GoalSettings, Review } from './goal.ts';
 import { HeldFile } from './held.ts';
 import { Proof } from './proof.ts';
+import { LineComment, Span } from './review.ts';
 import { Access } from './role.ts';
 import { FindingRuling, FindingVerdict } from './standing.ts';
 
@@ -201,6 +202,10 @@ const Progress = z.object({
   proof: Proof.optional(),
   /** For a goal: changed files that are kept out of its commits, such as files with secrets. */
   held: z.array(HeldFile).optional(),
+  /** For a goal: the operator's line comments. */
+  comments: z.array(LineComment).optional(),
+  /** For a goal: its change when the operator last sent it back. */
+  sentBack: Span.optional(),
   landed: z.string().nullable(),
   /** The head of the operator's branch before the landing. Unset if the task was landed as part of another goal. */
   landedOn: z.string().optional(),

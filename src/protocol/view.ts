@@ -1,4 +1,5 @@
 import type { AgentState } from './agent.ts';
+import { SUPERVISOR } from './agent.ts';
 import type { Autonomy } from './autonomy.ts';
 import type { BudgetView } from './budget.ts';
 import type { Decision } from './decision.ts';
@@ -84,6 +85,11 @@ export type TaskView = Pick<
   /** For a goal that has passed its check: the verdict of its proof. */
   proof: Proof['verdict'] | null;
   held: HeldFile[];
+  /** The operator's comments that wait to be sent. */
+  pendingComments: number;
+  wasSentBack: boolean;
+  /** How the goal's pull request stands. */
+  pull: string | null;
   /** The goal's review mode. Null for a subtask. */
   mode: Mode | null;
   autonomy: Autonomy | null;
@@ -129,6 +135,11 @@ export type View = {
 };
 
 export type Waiting = Pick<View, 'decisions' | 'notes'>;
+
+/** Whether a note goes to `notifyCommand`: it says that a goal has ended or cannot, or someone wrote it to the operator. */
+export function isNotable({ topic, from, task }: Message): boolean {
+  return topic === 'result' || topic === 'trouble' || (from !== SUPERVISOR && task === undefined);
+}
 
 export function notificationFor(
   project: string,

@@ -5,6 +5,8 @@ import type { Config } from '../protocol/config.ts';
 import type { Subject } from '../protocol/decision.ts';
 import type { Entry } from '../protocol/events.ts';
 import type { Surroundings } from '../protocol/oracle.ts';
+import type { CitedNote } from '../protocol/review.ts';
+import type { Task } from '../protocol/task.ts';
 import type { Progress } from '../protocol/view.ts';
 import type { Handlers } from './commands/handler.ts';
 import type { Allows } from './loosening/allows.ts';
@@ -57,6 +59,8 @@ export type FeatureServer = {
   };
   /** Called when the operator corrects an agent. Returns a sentence to add to the command's output. */
   corrected?(team: Team, said: string, occasion: string): string;
+  /** What the feature knows about the lines of these tasks, for the margin of a review. */
+  notes?(team: Team, tasks: Task[]): CitedNote[];
   /** What an agent has noted about its progress. */
   progress?(team: Team, agent: string): Progress | null;
   /** Lists the feature's pending work. The oracle (history analysis) may report a backlog. */

@@ -27,6 +27,14 @@ const BG_ATTRIBUTES = [
 
 export type Style = { fg: number; bg: number };
 
+export function rgbColor([red, green, blue]: Rgb): number {
+  return RGB | (red << 16) | (green << 8) | blue;
+}
+
+export function indexedColor(index: number): number {
+  return INDEXED | index;
+}
+
 export function restyle(from: Style, to: Style, depth: ColorDepth): string {
   const reset = (from.fg & ~to.fg & ~COLOR) !== 0 || (from.bg & ~to.bg & ~COLOR) !== 0 || (!to.fg && !to.bg);
   const fg = reset ? 0 : from.fg;
@@ -85,7 +93,7 @@ function colorCodes(word: number, base: number, depth: ColorDepth): string {
   return depth === 8 ? `${base + 8};5;${nearestIndexed(rgb)}` : basicCode(nearestBasic(rgb, base === 40), base);
 }
 
-type Rgb = [number, number, number];
+export type Rgb = [number, number, number];
 
 function basicCode(index: number, base: number): string {
   return String(index < 8 ? base + index : base + 52 + index);

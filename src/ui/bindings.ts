@@ -4,7 +4,11 @@ import { merge, mergeEach } from '../protocol/merge.ts';
 import type { Keymap } from './keymap.ts';
 import { type Binding, command, FINISHED, LISTS } from './keymap.ts';
 
-const MOVING = [...LISTS, 'scrollback', 'reader', 'picker'] as const;
+const MOVING = [...LISTS, 'scrollback', 'reader', 'picker', 'review'] as const;
+
+function inReview(keys: string[], help: string, hint?: string): Binding {
+  return { keys, where: ['review'], help, hint };
+}
 
 const CORE = {
   'leave-pane': {
@@ -44,10 +48,16 @@ const CORE = {
     help: 'Open the row; give the keyboard to an agent',
     hint: 'open',
   },
+  'next-file': inReview([']', 'right'], 'Go to the next file', 'next file'),
+  'previous-file': inReview(['[', 'left'], 'Go to the previous file, or to the overview'),
+  'add-comment': inReview(['c'], 'Comment on the line or the selection; edit a comment', 'comment'),
+  'next-note': inReview(['tab'], 'Go to the next note or comment in the margin', 'next note'),
+  'previous-note': inReview(['shift+tab'], 'Go to the previous note'),
+  viewed: inReview(['space'], 'Mark the file as viewed, and go to the next', 'viewed'),
   send: command('send', LISTS, 'mail'),
   kill: command('kill', ['team'], 'kill'),
   revive: command('revive', ['team'], 'revive'),
-  land: { ...command('land', FINISHED, 'land'), help: 'Show a finished goal; from there, land it' },
+  land: { ...command('land', FINISHED, 'land'), help: 'Review a goal; from there, land it' },
   try: { ...command('try', FINISHED, 'try'), help: 'Open a shell in a checkout of a finished goal' },
   'let-in': { ...command('let-in', FINISHED, 'let in'), help: 'Add a held-back file to a finished goal' },
   resume: command('resume', ['team'], 'resume'),
@@ -57,24 +67,38 @@ const CORE = {
   diff: command('diff', ['team', 'needs', 'feed'], 'diff'),
   trace: command('trace', ['team', 'needs', 'feed'], 'trace'),
   zoom: { keys: ['z'], where: LISTS, help: 'Toggle full screen for this pane', hint: 'zoom' },
-  amend: { ...command('amend', FINISHED, 'amend'), help: "Amend the row's goal; send a finished one back" },
+  amend: {
+    ...command('amend', FINISHED, 'amend'),
+    after: 'land',
+    help: 'Send a goal back, or amend it, with your comments',
+  },
   cancel: { ...command('cancel', ['team', 'needs'], 'cancel'), help: "Cancel the row's goal, keeping its work" },
   mode: { ...command('mode', ['team', 'needs'], 'mode'), help: "Set the mode of the row's goal" },
   interrupt: command('interrupt', ['team']),
   pause: command('pause', ['team']),
   scrollback: { keys: ['s'], where: ['team'], help: "Scroll, search and copy in the agent's terminal", hint: 'scroll' },
   follow: { keys: ['f'], where: ['team'], help: 'Let the selection follow new work again' },
-  'next-page': {
-    keys: [']'],
-    where: ['team', 'reader'],
-    help: "Show the grid's next page, or a diff's next file",
-    hint: 'next page',
-  },
+  'next-page': { keys: [']'], where: ['team'], help: "Show the grid's next page", hint: 'next page' },
   'previous-page': {
     keys: ['['],
-    where: ['team', 'reader'],
-    help: "Show the grid's previous page, or a diff's previous file",
+    where: ['team'],
+    help: "Show the grid's previous page",
   },
+  'since-review': inReview(['i'], 'Show what has changed since your review, or all of it', 'since review'),
+  files: inReview(['f'], 'List the files', 'files'),
+  overview: inReview(['o'], 'Go to the overview'),
+  'next-hunk': inReview(['}', 'J'], 'Go to the next change'),
+  'previous-hunk': inReview(['{', 'K'], 'Go to the previous change'),
+  select: inReview(['v'], 'Select a range of lines', 'select'),
+  expand: inReview(['enter'], 'Show hidden lines, a folded file, or all of a long line or note'),
+  'more-context': inReview(['='], 'Show more lines around each change'),
+  'less-context': inReview(['-'], 'Show fewer lines around each change'),
+  'side-by-side': inReview(['s'], 'Show the two versions side by side, or in one column'),
+  'drop-hunk': inReview(['x'], 'Drop the hunk from the goal; delete a comment', 'drop'),
+  'drop-file': inReview(['X'], 'Drop the file from the goal'),
+  'edit-file': inReview(['e'], 'Edit the file in $EDITOR', 'edit'),
+  'reload-review': inReview(['r'], 'Read the change again, as of now'),
+  fold: { keys: ['_'], where: LISTS, help: 'Fold the bottom panes away, or bring them back' },
   mail: { keys: ['M'], where: LISTS, help: COMMANDS.mail.help },
   board: command('board', LISTS),
   toggle: { keys: ['space'], where: ['picker'], help: 'Turn a job on or off', hint: 'on/off' },
@@ -84,12 +108,12 @@ const CORE = {
   'all-teams': { keys: ['*'], where: LISTS, help: "Show your other teams' decisions in Needs you, or hide them" },
   teams: { keys: ['S'], where: LISTS, help: 'List your teams, and switch to another' },
   search: { keys: ['/'], where: MOVING, help: 'Filter a list; search a text or a terminal', hint: 'search' },
-  'next-match': { keys: ['n'], where: ['scrollback', 'reader'], help: 'Go to the next match', hint: 'next' },
-  'previous-match': { keys: ['N'], where: ['scrollback', 'reader'], help: 'Go to the previous match' },
+  'next-match': { keys: ['n'], where: ['scrollback', 'reader', 'review'], help: 'Go to the next match', hint: 'next' },
+  'previous-match': { keys: ['N'], where: ['scrollback', 'reader', 'review'], help: 'Go to the previous match' },
   mark: { keys: ['v', 'space'], where: ['scrollback'], help: 'Start selecting lines', hint: 'select' },
   copy: {
     keys: ['y'],
-    where: ['scrollback', 'reader'],
+    where: ['scrollback', 'reader', 'review'],
     help: 'Copy the selection or the text to your clipboard',
     hint: 'copy',
   },
@@ -126,7 +150,7 @@ const CORE = {
   up: { keys: ['U'], where: LISTS, help: 'Start the supervisor and resume its agents' },
   redraw: { keys: ['ctrl+l'], where: LISTS, help: 'Redraw the screen' },
   back: { keys: ['esc', 'ctrl+c'], where: [...MOVING, 'editor', 'confirm'], help: 'Back out one level', hint: 'back' },
-  close: { keys: ['q'], where: ['scrollback', 'reader', 'picker'], help: 'Close it' },
+  close: { keys: ['q'], where: ['scrollback', 'reader', 'picker', 'review'], help: 'Close it' },
   palette: { keys: [':'], where: LISTS, help: 'Run any command', hint: 'commands' },
   help: { keys: ['?'], where: MOVING, help: 'List the keys that work here', hint: 'help' },
   quit: { keys: ['q'], where: LISTS, help: 'Leave, with the team still running', hint: 'quit' },

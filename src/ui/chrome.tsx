@@ -11,6 +11,7 @@ import { dialogShape } from './content/dialogs.ts';
 import { SPINNER } from './content/documents.ts';
 import { inside, layoutOf } from './layout.ts';
 import { placePanes } from './panes.tsx';
+import { drawReview } from './review/screen.ts';
 import type { Store } from './store.ts';
 
 type Slots = Pick<Scene, 'slots' | 'cover' | 'home'>;
@@ -24,6 +25,7 @@ export class Chrome {
   #panes = new Map<string, { rect: Rect; buffer: InkBuffer }>();
   #slots: Slots | null = null;
   #caret: Point | null = null;
+  #review: Layer[] = [];
   #spinner: InkBuffer | null = null;
   /** The indexes of the spinner's cells, cached for each rendering of the Team pane. */
   readonly #spinning = new WeakMap<object, number[]>();
@@ -93,6 +95,8 @@ export class Chrome {
     this.#arranged = true;
     const dialog = dialogShape(this.#store.getState());
     this.#caret = dialog?.caret ?? null;
+    const state = this.#store.getState();
+    this.#review = state.review ? [{ rect: layoutOf(state).body, cells: drawReview(state, state.review) }] : [];
     const previous = this.#panes;
     this.#panes = new Map();
     for (const { key, rect, element } of placePanes(this.#store, dialog?.rect ?? null)) {
@@ -107,7 +111,7 @@ export class Chrome {
     this.#spin();
     const layers: Layer[] = [...this.#panes.values()].map(({ rect, buffer }) => ({ rect, cells: buffer.cells }));
     const holes = this.#slots?.slots.map(({ rect }) => ({ rect, cells: null })) ?? [];
-    layers.splice(this.#panes.has('dialog') ? -1 : layers.length, 0, ...holes);
+    layers.splice(this.#panes.has('dialog') ? -1 : layers.length, 0, ...holes, ...this.#review);
     this.#compositor.drawChrome(this.#store.getState().size, layers, this.#caret);
   }
 

@@ -1,19 +1,22 @@
+import { createRequire } from 'node:module';
 import type { DecisionChange } from '../client/decisions.ts';
 import type { Decision } from '../protocol/decision.ts';
 import type { PaneReply } from '../protocol/panes.ts';
 import { count } from '../protocol/text.ts';
 import type { View } from '../protocol/view.ts';
 import { notificationFor } from '../protocol/view.ts';
+import { packagePath } from '../system/package.ts';
 import { claimProject, type Environment, type Project } from '../system/project.ts';
 import { Compositor } from '../terminal/compositor.ts';
 import { Desktop } from '../terminal/desktop.ts';
 import { Tty } from '../terminal/tty.ts';
 import { remember } from './actions/editing.ts';
+import { reviewFollower } from './actions/review.ts';
 import { attempt, tell, type Ui } from './actions/ui.ts';
 import { keymapOf } from './bindings.ts';
 import { Chrome } from './chrome.tsx';
 import { awayDocument } from './content/away.ts';
-import { editElsewhere } from './external-editor.ts';
+import { editElsewhere, editFile } from './external-editor.ts';
 import { inputReader } from './input.ts';
 import { presenceRecorder, readLastVisit, saveHistory, seenIn } from './last-visit.ts';
 import { span } from './lines.ts';
@@ -50,7 +53,15 @@ export async function openDashboard({ project, env, guide }: Options): Promise<P
     });
     const document = visit.seen && awayDocument(visit.seen, view, store.getState().keymap);
     const away = document && { document, isShown: true };
-    store.setState((state) => ({ ...takeView(state, view, 0), screens, away, allTeams: visit.allTeams }));
+    store.setState((state) => ({
+      ...takeView(state, view, 0),
+      screens,
+      away,
+      allTeams: visit.allTeams,
+      folded: visit.folded,
+      viewed: new Set(visit.viewed),
+      look: { depth: tty.depth, theme: tty.theme },
+    }));
     try {
       return await run(store, link, tty, config, { project, env, guide });
     } finally {
@@ -95,6 +106,8 @@ function run(
       tell(ui, `Copied ${count(text.split('\n').length, 'line')}.`);
     },
     editElsewhere: (text) => tty.lend(() => editElsewhere(text, env)),
+    editFile: (path, line) => tty.lend(() => editFile(path, line, env)),
+    highlighter: () => createRequire(import.meta.url)(packagePath('dist/highlighter.cjs')),
     startSupervisor: () => link.start(),
     runOwnCommand: (name) => link.runOwnCommand(name),
     teams: {
@@ -178,12 +191,13 @@ function run(
     tty.inputs.add(recordPresence),
     () => direct.close(),
     tty.disturbed.add(() => {
-      store.setState({ size: tty.size });
+      store.setState({ size: tty.size, look: { depth: tty.depth, theme: tty.theme } });
       desktop.repeatTitle();
       chrome.repaint();
     }),
     store.subscribe((state, before) => state.allTeams !== before.allTeams && attempt(ui, () => followOthers(state))),
     () => following?.abort(),
+    store.subscribe(reviewFollower(ui)),
     expireNotices(store),
     () => chrome.close(),
   ];

@@ -2,9 +2,11 @@ import type { Key, Mouse, Rect, TerminalInput } from '../protocol/panes.ts';
 import { characterKey, isClick, isDrag, wheelLines } from '../terminal/decoder.ts';
 import { contains } from '../terminal/grid.ts';
 import { optionFor } from './actions/answering.ts';
+import { promptComment } from './actions/commenting.ts';
 import { typeKey, typeText } from './actions/editing.ts';
 import { focus, move, scrollStage } from './actions/moving.ts';
 import { promptGoal } from './actions/prompts.ts';
+import { pointInReview } from './actions/review-moving.ts';
 import { runAction } from './actions/table.ts';
 import { amend, attempt, dismiss, type Ui } from './actions/ui.ts';
 import { choicesOf, dialogRoom, dialogShape } from './content/dialogs.ts';
@@ -18,7 +20,11 @@ import { contextOf } from './store.ts';
 
 export function inputReader(ui: Ui): (inputs: TerminalInput[]) => void {
   const pointer = new Pointer(ui);
-  return (inputs) => {
+  const waiting: TerminalInput[] = [];
+  const isLoading = (): boolean => ui.store.getState().review?.isLoading === true;
+  ui.store.subscribe(() => waiting.length > 0 && !isLoading() && setImmediate(() => read([])));
+  const read = (fresh: TerminalInput[]): void => {
+    const inputs = [...waiting.splice(0), ...fresh];
     let typed: TerminalInput[] = [];
     const flush = (): void => {
       const agent = ui.store.getState().selected.team;
@@ -26,6 +32,10 @@ export function inputReader(ui: Ui): (inputs: TerminalInput[]) => void {
       typed = [];
     };
     for (const input of inputs) {
+      if (isLoading()) {
+        waiting.push(input);
+        continue;
+      }
       if (input.type !== 'mouse' && ui.store.getState().notice) ui.store.setState({ notice: null });
       const { away } = ui.store.getState();
       if (away?.isShown && (input.type !== 'mouse' || isClick(input)))
@@ -40,6 +50,7 @@ export function inputReader(ui: Ui): (inputs: TerminalInput[]) => void {
     }
     flush();
   };
+  return read;
 }
 
 /** Whether input goes to the focused agent. A key with no binding goes to the agent, and also exits scrollback. */
@@ -69,7 +80,8 @@ function press(ui: Ui, key: Key): Promise<void> | void {
 /** Pastes into the open editor, or opens the new-goal dialog for it. Pasted text must never trigger shortcuts. */
 function paste(ui: Ui, text: string): Promise<void> | void {
   const dialog = ui.store.getState().dialogs.at(-1);
-  const opened = dialog?.type === 'editor' ? undefined : promptGoal(ui);
+  const opened =
+    dialog?.type === 'editor' ? undefined : ui.store.getState().review ? promptComment(ui) : promptGoal(ui);
   const editor = ui.store.getState().dialogs.at(-1);
   if (editor?.type === 'editor') typeText(ui, editor, text);
   return opened;
@@ -96,6 +108,7 @@ class Pointer {
     const name = LISTS.find((name) => lists[name] && contains(lists[name], mouse));
     const tile = tiles.find(({ rect }) => contains(rect, mouse));
     if (state.dialogs.length > 0) this.#onDialog(mouse);
+    else if (state.review) attempt(this.#ui, () => pointInReview(this.#ui, mouse));
     else if (name) this.#onList(mouse, name, lists[name] ?? stage);
     else if (tile) this.#onTile(mouse, tile);
     else if (contains(stage, mouse)) scrollStage(this.#ui, wheelLines(mouse));

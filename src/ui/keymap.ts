@@ -6,7 +6,7 @@ export const LISTS = ['team', 'needs', 'syscalls', 'trust', 'oracle', 'feed'] as
 export type ListName = (typeof LISTS)[number];
 
 /** What has the keyboard focus. `pane` means an agent's terminal. */
-export type Context = ListName | 'pane' | 'scrollback' | 'editor' | 'confirm' | 'reader' | 'picker';
+export type Context = ListName | 'pane' | 'scrollback' | 'editor' | 'confirm' | 'reader' | 'picker' | 'review';
 
 export type Binding = {
   keys: readonly string[];
@@ -30,7 +30,7 @@ export function command(name: KeyedCommand, where: readonly Context[], hint?: st
   return { keys: [COMMANDS[name].key], where, help: COMMANDS[name].help, hint };
 }
 
-export const FINISHED = ['team', 'needs', 'feed', 'reader'] as const;
+export const FINISHED = ['team', 'needs', 'feed', 'review'] as const;
 
 export type Keymap = (Binding & { action: ActionName })[];
 

@@ -11,6 +11,8 @@ import type { UiState } from './store.ts';
 const LastVisit = z.object({
   history: z.record(z.string(), z.array(z.string())).catch({}),
   allTeams: z.boolean().catch(false),
+  folded: z.boolean().catch(false),
+  viewed: z.array(z.string()).catch([]),
   seen: z
     .object({ ended: z.array(z.string()), needs: z.array(z.string()), costUsd: z.number() })
     .nullable()
@@ -18,6 +20,10 @@ const LastVisit = z.object({
 });
 type LastVisit = z.infer<typeof LastVisit>;
 export type Seen = NonNullable<LastVisit['seen']>;
+
+const KEPT = ['view', 'history', 'allTeams', 'folded', 'viewed'] as const;
+/** The oldest marks are forgotten, since nothing else removes those of landed goals. */
+const MAX_VIEWED = 5000;
 
 export function readLastVisit(project: Project): LastVisit {
   return readJsonFile(fileOf(project), LastVisit);
@@ -30,14 +36,18 @@ export function readLastVisit(project: Project): LastVisit {
 export function presenceRecorder(project: Project): (state: UiState) => void {
   let saved: UiState | undefined;
   return (state) => {
-    if (state.view === saved?.view && state.history === saved.history && state.allTeams === saved.allTeams) return;
+    if (KEPT.every((key) => state[key] === saved?.[key])) return;
     saved = state;
-    save(project, { history: state.history, allTeams: state.allTeams, seen: seenIn(state.view) });
+    save(project, { ...choicesIn(state), seen: seenIn(state.view) });
   };
 }
 
-export function saveHistory(project: Project, { history, allTeams }: UiState): void {
-  save(project, { ...readLastVisit(project), history, allTeams });
+export function saveHistory(project: Project, state: UiState): void {
+  save(project, { ...readLastVisit(project), ...choicesIn(state) });
+}
+
+function choicesIn({ history, allTeams, folded, viewed }: UiState): Omit<LastVisit, 'seen'> {
+  return { history, allTeams, folded, viewed: [...viewed].slice(-MAX_VIEWED) };
 }
 
 export function seenIn(view: View): Seen {

@@ -43,7 +43,7 @@ function arrange(state: UiState): Layout {
   const { width, height } = state.size;
   const top = Math.min(1 + barLines(state).length, Math.max(1, height >> 1));
   const body = { x: 0, y: top, width, height: Math.max(1, height - top - 1) };
-  const single = state.zoom || width < SPLIT.width || height < SPLIT.height;
+  const single = state.zoom || state.review || width < SPLIT.width || height < SPLIT.height;
   const { lists, stage } = single ? { lists: {}, stage: body } : split(state, body);
   const layout: Layout = {
     header: { x: 0, y: 0, width, height: top },
@@ -56,6 +56,7 @@ function arrange(state: UiState): Layout {
     page: { number: 0, count: 1, size: 1 },
   };
   const { focus } = state;
+  if (state.review) return layout;
   if (selectedNeed(state)) return { ...layout, text: 'need' };
   if (state.away?.isShown) return { ...layout, text: 'away' };
   const isFirstPage = state.view.agents.length + state.view.runs.length === 0;
@@ -66,7 +67,7 @@ function arrange(state: UiState): Layout {
 }
 
 function split(state: UiState, body: Rect): Pick<Layout, 'lists' | 'stage'> {
-  const full = state.size.width >= FULL.width && state.size.height >= FULL.height;
+  const full = !state.folded && state.size.width >= FULL.width && state.size.height >= FULL.height;
   const logs = full ? clamp(Math.round(body.height * 0.21), 6, 12) : 0;
   const height = body.height - logs;
   const side = clamp(Math.round(body.width * 0.3), 28, 48);

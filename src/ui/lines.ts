@@ -1,5 +1,6 @@
 import { plain } from '../protocol/text.ts';
 import { clusters, glyph, widthOf } from '../terminal/glyphs.ts';
+import { applyCodes, type Style } from '../terminal/style.ts';
 
 /** The ANSI codes of each named text style. They use theme colours, which suit any background. */
 const TONES = {
@@ -51,6 +52,10 @@ export function ansiOf(line: Line): string {
   return line.map((part) => (part.tone === 'plain' ? part.text : styled(part))).join('');
 }
 
+export function styleOf(tone: Tone): Style {
+  return applyCodes({ fg: 0, bg: 0 }, TONES[tone].join(';'));
+}
+
 export function lineWidth(line: Line): number {
   return line.reduce((width, { text }) => width + widthOf(text), 0);
 }
@@ -73,6 +78,18 @@ export function clip(line: Line, width: number): Line {
     clipped.push({ text: kept, tone });
   }
   return clipped;
+}
+
+/** Cuts the middle out of a name, since agents of one role differ only at the end, and keeps it unlike the `others`. */
+export function shortName(name: string, width: number, others: string[] = []): string {
+  if (name.length <= width || width < 3) return name;
+  const cut = (text: string, tail: number): string =>
+    text.length <= width ? text : `${text.slice(0, width - 1 - tail)}…${text.slice(text.length - tail)}`;
+  const least = Math.min(width - 2, /-\d+$/.exec(name)?.[0].length ?? 0);
+  const tails = Array.from({ length: width - least }, (_, index) => least + index);
+  const isDistinct = (tail: number): boolean =>
+    others.every((other) => other === name || cut(other, tail) !== cut(name, tail));
+  return cut(name, tails.find(isDistinct) ?? width >> 1);
 }
 
 /** Lays out `left` and `right` at the two ends of exactly `width` columns. `left` is cut first. */

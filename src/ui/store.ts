@@ -1,6 +1,5 @@
 import { createStore, type StoreApi } from 'zustand/vanilla';
 import type { Autonomy } from '../protocol/autonomy.ts';
-import type { Landing } from '../protocol/landing.ts';
 import type { Position, Size } from '../protocol/panes.ts';
 import type { Mode } from '../protocol/routing.ts';
 import type { Choices, Lead } from '../protocol/sizing.ts';
@@ -8,6 +7,8 @@ import type { View } from '../protocol/view.ts';
 import type { Draft } from './draft.ts';
 import type { Context, Keymap, ListName } from './keymap.ts';
 import type { Line, Span } from './lines.ts';
+import type { Look } from './review/colors.ts';
+import type { Review } from './review/review.ts';
 
 /** A completion. Accepting it replaces the whole draft with `text`. */
 export type Suggestion = { text: string; label: string; note: string };
@@ -20,6 +21,8 @@ export type Prompt = {
   placeholder: string;
   /** The key under which past texts are saved for the Up key. If unset, the editor has one line. */
   history?: string;
+  /** Whether Enter sends a text that is empty. */
+  mayBeEmpty?: boolean;
   footnotes?(editor: Editor): Line[];
   /** In the new-goal dialog: the settings that the goal would get if it were sent now. */
   settings?(editor: Editor): { lead: Lead; mode: Mode; plan: boolean; autonomy: Autonomy };
@@ -54,14 +57,11 @@ export type Reader = {
   document: Line[];
   /** Rebuilds the document whenever the team's state changes. */
   live?(view: View): Line[];
-  /** Set if this dialog previews a finished goal: the id of that goal. */
-  goal?: string;
-  /** What the merge preview showed: a hash of the goal's changes, and the files left out of its commits. */
-  shown?: Pick<Landing, 'plan' | 'held'>;
   scroll: number;
   match: number;
 };
-export type Choice = { line: Line; open(): Promise<void> | void; toggle?(): Promise<void> };
+/** A filter looks at `words`, or else at the line. */
+export type Choice = { line: Line; words?: string; open(): Promise<void> | void; toggle?(): Promise<void> };
 export type Picker = { type: 'picker'; title: string; choices: Choice[]; empty: string; index: number; filter: string };
 export type Dialog = Editor | Confirm | Reader | Picker;
 
@@ -88,6 +88,13 @@ export type UiState = {
   /** The scrollback position in the selected agent's terminal, or null while the terminal is live. */
   position: Position | null;
   search: string;
+  /** The review screen, which takes the place of the panes. */
+  review: Review | null;
+  /** The files that the operator has marked as viewed. */
+  viewed: ReadonlySet<string>;
+  /** Whether the bottom row of panes is folded away. */
+  folded: boolean;
+  look: Look;
   dialogs: Dialog[];
   notice: Span | null;
   /** What happened while the operator was away. It fills the main area until their next key. */
@@ -116,6 +123,10 @@ export function createUiStore(start: Pick<UiState, 'size' | 'keymap' | 'banner' 
     scroll: 0,
     position: null,
     search: '',
+    review: null,
+    viewed: new Set(),
+    folded: false,
+    look: { depth: 4, theme: {} },
     dialogs: [],
     notice: null,
     away: null,
@@ -124,5 +135,8 @@ export function createUiStore(start: Pick<UiState, 'size' | 'keymap' | 'banner' 
 }
 
 export function contextOf(state: UiState): Context {
-  return state.dialogs.at(-1)?.type ?? (state.position ? 'scrollback' : state.typing ? 'pane' : state.focus);
+  return (
+    state.dialogs.at(-1)?.type ??
+    (state.review ? 'review' : state.position ? 'scrollback' : state.typing ? 'pane' : state.focus)
+  );
 }

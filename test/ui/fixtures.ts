@@ -2,6 +2,7 @@ import { Refusal } from '../../src/protocol/refusal.ts';
 import { Decoder } from '../../src/terminal/decoder.ts';
 import { keymapOf } from '../../src/ui/bindings.ts';
 import { inputReader } from '../../src/ui/input.ts';
+import * as highlighter from '../../src/ui/review/highlighter.ts';
 import { takeView } from '../../src/ui/selection.ts';
 import { createUiStore } from '../../src/ui/store.ts';
 
@@ -114,7 +115,7 @@ export function dashboard(start = {}, { size = { width: 120, height: 40 }, answe
   const call = async (name, input) => {
     if (name !== 'base') calls.push([name, input]);
     if (typeof known[name] === 'string') throw new Refusal('failed', known[name]);
-    return { data: {}, text: 'Done.', ...known[name] };
+    return { data: {}, text: 'Done.', ...(typeof known[name] === 'function' ? known[name](input) : known[name]) };
   };
   const ui = {
     store,
@@ -122,6 +123,7 @@ export function dashboard(start = {}, { size = { width: 120, height: 40 }, answe
     panes: {
       input: (name, inputs) => typed.push(...inputs.map((input) => [name, input.bytes ?? input.text ?? input])),
     },
+    highlighter: () => highlighter,
     quit: () => calls.push(['quit']),
   };
   const decoder = new Decoder(inputReader(ui), () => undefined);

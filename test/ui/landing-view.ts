@@ -1,7 +1,8 @@
+import { structuredPatch } from 'diff';
 import { dialogShape } from '../../src/ui/content/dialogs.ts';
+import { drawReview } from '../../src/ui/review/screen.ts';
 import { agent, dashboard, task } from './fixtures.ts';
 
-const patch = (name: string) => `diff --git a/${name} b/${name}\n@@ -0,0 +1,60 @@\n${`+${name}\n`.repeat(60)}`;
 const data = {
   id: 't1',
   title: 'Rate-limit /login',
@@ -26,15 +27,46 @@ const data = {
     { role: 'go-expert', verdict: 'approve', notes: `Sound.\n${'Long. '.repeat(100)}\nThe end.`, commit: 'abcdef0' },
   ],
   costUsd: 1.5,
-  diff: patch('one') + patch('two'),
 };
 
-export async function landingView() {
+/** `versions` has each file's text before and after. The blob ids are the file's name with `-` or `+`. */
+export function reviewAnswers(versions: Record<string, [string, string]>, more = {}) {
+  const files = Object.keys(versions).map((path) => ({
+    path,
+    before: `${path}-`,
+    after: `${path}+`,
+    added: 1,
+    removed: 1,
+  }));
+  const changes = { ...data, goal: 't1', from: 'base', to: data.commit, files, notes: [], ...more };
+  const compare = ({ after: blob }) => {
+    const [before, after] = versions[blob.slice(0, -1)];
+    const { hunks } = structuredPatch('', '', before, after, '', '', { context: 0 });
+    return {
+      before,
+      after,
+      hunks: hunks.map((hunk) => [hunk.oldStart - 1, hunk.oldLines, hunk.newStart - 1, hunk.newLines]),
+    };
+  };
+  return { landing: { data }, changes: { data: changes }, 'changes file': (input) => ({ data: compare(input) }) };
+}
+
+export async function landingView(
+  answers = reviewAnswers({ one: ['', 'one\n'], two: ['', 'two\n'] }),
+  size = { width: 120, height: 40 },
+) {
   const tasks = [task('t1', 'boss', { state: 'done', commit: 'abc' })];
-  const ui = dashboard(
-    { agents: [agent('boss', { state: 'stopped', task: 't1' })], tasks },
-    { answers: { landing: { data } } },
-  );
+  const ui = dashboard({ agents: [agent('boss', { state: 'stopped', task: 't1' })], tasks }, { answers, size });
   await ui.press('L');
-  return { ...ui, lines: () => dialogShape(ui.store.getState()).content.lines };
+  const grid = () => drawReview(ui.store.getState(), ui.store.getState().review);
+  const screen = () => {
+    const { text, width, height } = grid();
+    return Array.from({ length: height }, (_, y) =>
+      text
+        .slice(y * width, (y + 1) * width)
+        .join('')
+        .trimEnd(),
+    ).join('\n');
+  };
+  return { ...ui, grid, screen, lines: () => dialogShape(ui.store.getState()).content.lines };
 }

@@ -3,15 +3,12 @@ import { footerLine } from '../../src/ui/content/hints.ts';
 import { textOf } from '../../src/ui/lines.ts';
 import { landingView } from './landing-view.ts';
 
-test('the landing view has the evidence, and goes through a coloured diff by file', async () => {
+test('a review opens on the evidence and the whole reviews', async () => {
   const ui = await landingView();
-  expect(ui.store.getState().dialogs[0].document.map(textOf).join('\n')).toMatch(
-    /Five tries.*passed +npm test.*key\.pem holds.*Flagged t1 removes 1 test.*go-expert: approve\s+Sound.*The end.*\$1\.50/s,
+  expect(ui.screen()).toMatch(
+    /Five tries.*passed +npm test.*key\.pem holds.*Flagged t1 removes 1 test.*\$1\.50.*go-expert: approve.*Sound.*The end.*2 files changed/s,
   );
-  expect(textOf(footerLine(ui.store.getState()))).toMatch(/L land.*! try.*E send back/);
-  await ui.press(']', ']');
-  expect(textOf(ui.lines()[0])).toContain('diff --git a/two');
-  expect(ui.lines()[2]).toContainEqual({ text: '+two', tone: 'good' });
+  expect(textOf(footerLine(ui.store.getState()))).toMatch(/L land.*E send back.*! try/);
 });
 
 test.each([
@@ -25,13 +22,13 @@ test.each([
 ])('%j leaves it by calling %s', async (keys, name, input) => {
   const ui = await landingView();
   await ui.press(...keys);
-  expect([ui.calls.at(-1), ui.store.getState().dialogs]).toEqual([[name, input], []]);
+  expect([ui.calls.at(-1), ui.store.getState().review]).toEqual([[name, input], null]);
 });
 
 test('its keys do nothing in another text', async () => {
   const ui = await landingView();
   await ui.press('?', 'L', 'E', '!');
-  expect([ui.calls.length, ui.store.getState().dialogs.length]).toEqual([1, 2]);
+  expect([ui.calls.length, ui.store.getState().dialogs.length]).toEqual([2, 1]);
 });
 
 test('the dialog goes on to the next method, and keeps what was typed', async () => {

@@ -1,7 +1,8 @@
 import * as z from 'zod';
-import { type Command, taskId } from '../../protocol/commands/command.ts';
+import { type Command, none, taskId } from '../../protocol/commands/command.ts';
 import { message, shownPlan, unchecked } from '../../protocol/commands/landing.ts';
 import type { FeatureProtocol } from '../../protocol/feature.ts';
+import { Pull, PullEvent } from './records.ts';
 
 export const GitHubConfig = z.strictObject({
   remote: z
@@ -16,7 +17,13 @@ export const GitHubConfig = z.strictObject({
     .min(1)
     .max(3600)
     .default(30)
-    .describe('How often to check an issue for the answer to a question.'),
+    .describe('How often to read an open pull request, or an issue that has a question.'),
+  fixRounds: z
+    .int()
+    .min(0)
+    .max(3)
+    .default(3)
+    .describe("How many times a pull request's failures and comments go back to its builder."),
 });
 export type GitHubConfig = z.infer<typeof GitHubConfig>;
 
@@ -28,14 +35,22 @@ const COMMANDS = {
     positional: ['id'],
     input: z.strictObject({ id: taskId, message, unchecked, plan: shownPlan }),
   },
+  pulls: {
+    help: 'List the open pull requests, with their checks and reviews',
+    callers: 'operator',
+    query: true,
+    input: none,
+  },
 } as const satisfies Record<string, Command>;
 
-export type GitHubData = { pr: { id: string; url: string; branch: string } };
+export type GitHubData = { pr: { id: string; url: string; branch: string }; pulls: Pull[] };
 
 export const GITHUB = {
   heading: 'Landing, clearing up and plain Claude Code',
   commands: COMMANDS,
-  events: [],
-  subjects: [],
+  events: [PullEvent],
+  subjects: [z.object({ type: z.literal('push') })],
+  state: { pulls: z.array(Pull).default([]) },
+  emptyState: { pulls: [] },
   config: { github: GitHubConfig.optional() },
 } satisfies FeatureProtocol;

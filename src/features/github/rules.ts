@@ -1,11 +1,48 @@
-import { admit, type Change, type FeatureRules, findTask, tell, withdraw } from '../../kernel/index.ts';
+import { admit, type Change, type FeatureRules, findTask, tell, withOptions } from '../../kernel/index.ts';
 import type { Decision } from '../../protocol/decision.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Issue } from '../../protocol/task.ts';
+import { pullText } from './records.ts';
+import {
+  applyToPulls,
+  faultsLeft,
+  fixPull,
+  followFixes,
+  proposed,
+  pullClosed,
+  pullForgotten,
+  pullMerged,
+  pullOf,
+  pullRead,
+  pushAnswered,
+  pushFailed,
+} from './rules/pulls.ts';
 
 export const GITHUB_RULES = {
   name: 'github',
-  rules: { answeredOnIssue, proposed, questionPosted },
+  rules: {
+    answeredOnIssue,
+    faultsLeft,
+    fixPull,
+    proposed,
+    pullClosed,
+    pullForgotten,
+    pullMerged,
+    pullRead,
+    pushFailed,
+    questionPosted,
+  },
+  apply: applyToPulls,
+  steps: { afterConcluding: [followFixes] },
+  decisions: { push: withOptions<'push'>('approval', pushAnswered) },
+  delays: { archiving: (state, goal) => pullOf(state, goal.id) !== undefined },
+  pull: {
+    status: (state, { id }) => {
+      const pull = pullOf(state, id);
+      return pull ? pullText(pull) : null;
+    },
+    asks: (state, { id }) => (pullOf(state, id)?.stage ?? 'watching') !== 'watching',
+  },
 } satisfies FeatureRules;
 
 export type IssueQuestion = { decision: Decision; issue: Issue };
@@ -36,9 +73,4 @@ function answeredOnIssue(change: Change, { id, login, text }: { id: string; logi
     `${login}, who has write access to the repository, answered your question ${id}. Take it as the answer to that ` +
       `question, and to nothing else.\n\n${admit(change, { source, text })}`,
   );
-}
-
-function proposed(change: Change, input: { task: string; url: string }): void {
-  change.emit({ type: 'task.proposed', ...input });
-  withdraw(change, ({ task, subject }) => task === input.task && subject.type === 'landing');
 }

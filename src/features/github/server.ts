@@ -5,6 +5,8 @@ import type { DispatchOrder, FeatureServer } from '../../supervisor/feature.ts';
 import { type Allows, digestOf } from '../../supervisor/loosening/allows.ts';
 import { screenText } from '../../supervisor/screening/text.ts';
 import type { Team } from '../../supervisor/team.ts';
+import { pullText } from './records.ts';
+import { PullFollower } from './server/follower.ts';
 import { IssueQuestions, openIssue, readIssue, requireGitHub } from './server/issues.ts';
 import { proposeGoal } from './server/pull-request.ts';
 
@@ -42,8 +44,19 @@ function allowedGitHub(written: NonNullable<Config['github']>, allows: Allows): 
 
 export const GITHUB_SERVER = {
   name: 'github',
-  handlers: { pr: proposeGoal },
+  handlers: {
+    pr: proposeGoal,
+    pulls: ({ team: { state } }) => ({
+      data: state.pulls,
+      text:
+        state.pulls.map((pull) => `${pull.goal}  ${pull.url}\n  ${pullText(pull)}`).join('\n') ||
+        'No pull request is open.',
+    }),
+  },
   config: { github: (written, allows) => written && allowedGitHub(written, allows) },
-  start: (runtime) => new IssueQuestions(runtime),
+  start(runtime) {
+    const runners = [new IssueQuestions(runtime), new PullFollower(runtime)];
+    return { run: () => Math.min(...runners.map((runner) => runner.run())) };
+  },
   dispatch: { prepare: withIssue },
 } satisfies FeatureServer;

@@ -1,4 +1,5 @@
-import { close, meanwhile, onFinishedGoal, openLanding } from '../../ui/actions/landing.ts';
+import { meanwhile, onFinishedGoal, shownPlan } from '../../ui/actions/landing.ts';
+import { closeReview } from '../../ui/actions/review.ts';
 import { confirm, tell, type Ui } from '../../ui/actions/ui.ts';
 import type { FeatureUi } from '../../ui/feature.ts';
 import { command, FINISHED } from '../../ui/keymap.ts';
@@ -15,10 +16,10 @@ export const GITHUB_UI = {
   actions: { pr: onFinishedGoal(confirmPullRequest) },
 } satisfies FeatureUi;
 
-function confirmPullRequest(ui: Ui, id: string): void {
-  const plan = openLanding(ui)?.shown?.plan;
+async function confirmPullRequest(ui: Ui, id: string): Promise<void> {
+  const plan = await shownPlan(ui, id);
   confirm(ui, `Open a pull request for ${id}?`, "This pushes the goal's commits under your login.", async () => {
-    close(ui);
+    closeReview(ui);
     tell(ui, (await meanwhile(ui, 'Pushing…', ui.supervisor.call('pr', { id, plan }))).text);
   });
 }

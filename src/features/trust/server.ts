@@ -212,4 +212,12 @@ export const TRUST_SERVER = {
   dispatch: {
     remark: ({ state }, order) => state.routes.find(({ domain }) => domain === order.domain?.toLowerCase())?.why,
   },
+  notes: ({ state }, tasks) =>
+    state.findings
+      .filter(({ task, misplaced }) => !misplaced && tasks.some(({ id }) => id === task))
+      .map((finding) => {
+        const { id, role: author, file, line, commit: version, severity, claim } = finding;
+        const text = `${id} (${severity}, ${statusOfFinding(finding)}): ${claim}`;
+        return { kind: 'finding', author, file, line, endLine: line, version, text };
+      }),
 } satisfies FeatureServer;

@@ -1,5 +1,6 @@
 import type { Agent } from '../../protocol/agent.ts';
 import { CHECK_GATE } from '../../protocol/goal.ts';
+import type { LineComment } from '../../protocol/review.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Task } from '../../protocol/task.ts';
 import { shortCommit } from '../../protocol/text.ts';
@@ -90,6 +91,23 @@ export function builderOfSendBack(state: State, goal: Goal, text: string): Agent
   return new Set(tasks.map(({ agent }) => agent)).size === 1 && hasRoom(state)
     ? freeAgent(state, tasks.at(-1))
     : undefined;
+}
+
+type Share = { agent: Agent; comments: LineComment[]; hasText: boolean };
+
+/** Divides the operator's review among those who built its lines. Empty if any part needs the boss. */
+export function sharesOfSendBack(state: State, goal: Goal, text: string | undefined, comments: LineComment[]): Share[] {
+  const authors = comments.map(
+    ({ builder, file }) => freeAgent(state, findTask(state, builder)) ?? builderOfSendBack(state, goal, file),
+  );
+  const lead = text === undefined ? undefined : (builderOfSendBack(state, goal, text) ?? authors[0]);
+  const agents = [...new Set(text === undefined ? authors : [lead, ...authors])];
+  if (!agents.every((agent) => agent !== undefined) || !hasRoom(state, agents.length)) return [];
+  return agents.map((agent) => ({
+    agent,
+    comments: comments.filter((_, index) => authors[index] === agent),
+    hasText: agent === lead,
+  }));
 }
 
 export function fixText(reviews: Task[]): string {

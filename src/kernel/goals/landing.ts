@@ -1,5 +1,4 @@
 import type { Agent } from '../../protocol/agent.ts';
-import type { Input } from '../../protocol/commands.ts';
 import type { Entry } from '../../protocol/events.ts';
 import type { BranchPosition } from '../../protocol/landing.ts';
 import { Refusal } from '../../protocol/refusal.ts';
@@ -17,11 +16,36 @@ import { archiveAgent } from '../tasks/archive.ts';
 import { judge } from '../tasks/credit.ts';
 import { findTask, titleOf } from '../tasks/queries.ts';
 import { goalOf, updateGoalSettings } from './settings.ts';
-import { amend } from './steering.ts';
+import { type Amendment, amend, KEPT_REMARKS } from './steering.ts';
 
 export function canReopen(state: State, goal: Task): boolean {
   const isReady = !goal.parent && goal.state === 'done' && goal.commit !== null && !goal.landed;
   return isReady && findAgent(state, goal.agent)?.task === goal.id;
+}
+
+/** The operator may change a goal's files once its agents have finished, even during its check or reviews. */
+export function requireEditable(state: State, goal: Task): void {
+  const isSubmitted = goal.submission !== null && !findAgent(state, goal.agent)?.link;
+  if (goal.origin && (isSubmitted || canReopen(state, goal))) return;
+  const why = goal.landed
+    ? 'is landed'
+    : isOpen(goal)
+      ? 'is still being worked on. Comment on it, or wait for it'
+      : 'can no longer be changed';
+  throw new Refusal('cannot-edit', `${goal.id} ${why}.`);
+}
+
+/** Records that the operator changed a goal's files in a review. `what` completes "The operator …". */
+export function edited(
+  change: Change,
+  { id, footing, what }: { id: string; footing: BranchPosition; what: string },
+): void {
+  const goal = goalOf(change.state, id);
+  requireEditable(change.state, goal);
+  resubmitEdited(change, id, footing);
+  const remark = `The operator ${what}. Keep it that way.`;
+  updateGoalSettings(change, id, { remarks: [...goal.course.remarks, remark].slice(-KEPT_REMARKS) });
+  tellLater(change, goal.agent, remark);
 }
 
 /** Submits a finished goal again after the operator edited it. This does not count against its agent. */
@@ -104,10 +128,7 @@ export function unlanded(
 }
 
 /** Gives a finished goal new instructions, after the operator's branch was merged into it. */
-export function caughtUp(
-  change: Change,
-  { footing, ...input }: Input<'amend'> & { footing: BranchPosition },
-): string[] {
+export function caughtUp(change: Change, { footing, ...input }: Amendment & { footing: BranchPosition }): string[] {
   change.emit({ type: 'goal.moved', task: input.id, footing });
   const told = amend(change, { ...input, conflicts: footing.conflicts.length > 0 });
   const conflicts =

@@ -1,5 +1,5 @@
 import type { Gate } from '../../protocol/goal.ts';
-import { type NamedTest, PROOF_GATE, type Proof, unproven } from '../../protocol/proof.ts';
+import { type NamedTest, PROOF_GATE, type Proof, testTitle, unproven } from '../../protocol/proof.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Task } from '../../protocol/task.ts';
 import { subtasksOf } from '../tasks/queries.ts';
@@ -69,14 +69,8 @@ export function unacceptedTests(
       .trim()
       .toLowerCase()} `;
   const said = normal([notes, ...approvals].join('\n'));
-  // A test's own title is enough, without its suites or its parameters.
-  const titleOf = (name: string): string =>
-    name
-      .replace(/(?<=\w)[[/]\S.*$/, '')
-      .split(/ > |::|(?<=^\w+)\.(?=test)/)
-      .at(-1) ?? name;
   const isNamed = ({ name, file }: NamedTest): boolean =>
-    [name, name === file ? '' : titleOf(name), broken.length > MAX_ACCEPTED_BY_NAME ? file : ''].some(
+    [name, name === file ? '' : testTitle(name), broken.length > MAX_ACCEPTED_BY_NAME ? file : ''].some(
       (each) =>
         each && (normal(each).trim() ? said.includes(normal(each)) : [notes, ...approvals].join().includes(each)),
     );

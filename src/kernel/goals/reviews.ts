@@ -86,7 +86,9 @@ function howToAccept(goal: Task): string {
 export function proofForReviewer(goal: Task): string {
   const proof = proofOf(goal);
   if (!proof)
-    return isProving(goal) ? 'The supervisor is still testing the tests. Do not wait: you will hear if an old test fails.' : '';
+    return isProving(goal)
+      ? 'The supervisor is still testing the tests. Do not wait: you will hear if an old test fails.'
+      : '';
   const { broken, failedBefore, survivors } = proof;
   return paragraphs(
     `The supervisor tested the tests of ${goal.id}. ${proofText(proof)}`,
@@ -143,7 +145,7 @@ function reviewText(state: State, goal: Goal, commit: string, earlier: Task | un
     : [];
   return paragraphs(
     `Review goal ${goal.id} from your role's point of view; it cannot be landed until you approve. ${what}.`,
-    'Call `review` with your verdict, which ends your task, so put all that you found in `notes`. Choose `changes` only for a fault that must be fixed before landing, and give its file, line and remedy in `notes`. Matters of taste go in the notes of an approval.',
+    'Call `review` with your verdict, which ends your task, so put all that you found in `notes`. Choose `changes` only for a fault that must be fixed before landing, and give its file, line and remedy in `notes`. Start a note about a line with its FILE:LINE, so that the operator sees it there. Matters of taste go in the notes of an approval.',
     section('The goal', [goal.text, ...goal.amendments.map((text) => `Amended by the operator: ${text}`)]),
     section('Its acceptance criteria', goal.criteria),
     goal.amendments.length > 0 && [goal, ...builders].some(({ criteria }) => criteria.length > 0) && AMENDMENT_HOLDS,

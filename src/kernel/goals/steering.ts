@@ -1,31 +1,36 @@
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
+import type { Span } from '../../protocol/review.ts';
 import { isOpen, reportsToSupervisor, type Task, type Told } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import { findAgent } from '../agents/names.ts';
 import { wake } from '../agents/restart.ts';
 import type { Change } from '../change.ts';
 import { withdraw } from '../decisions/open.ts';
-import { post, postAnswer, tellLater } from '../mail/post.ts';
+import { post, postAnswer, tell, tellLater } from '../mail/post.ts';
 import { withoutOutside } from '../outside/frame.ts';
 import { paragraphs, withMarkedNotes } from '../prose.ts';
 import { AMENDMENT_HOLDS } from '../tasks/brief.ts';
 import { retract } from '../tasks/ending.ts';
 import { amendmentFor, findTask, isBeneath, openTaskOf, subtasksOf, taskUnderCaller } from '../tasks/queries.ts';
-import { builderOfSendBack, commissionFix } from './fixes.ts';
+import { commentedCode, commentsText, pendingComments } from './comments.ts';
+import { builderOfSendBack, commissionFix, sharesOfSendBack } from './fixes.ts';
 import { isQuestion } from './modes.ts';
 import { type Goal, goalOf, updateGoalSettings } from './settings.ts';
 
 /** How many of the operator's prompts and messages a goal keeps. Every reviewer has to read them. */
-const KEPT_REMARKS = 10;
+export const KEPT_REMARKS = 10;
+
+/** `seen` is the goal's change as the operator has reviewed it. */
+export type Amendment = Input<'amend'> & { conflicts?: boolean; seen?: Span };
 
 /**
- * Adds instructions to a task. Earlier final reports, approvals and waivers no longer count. A finished goal goes
+ * Adds instructions to a task, with the operator's pending line comments. Earlier final reports, approvals and waivers no longer count. A finished goal goes
  * straight to its builder, unless the boss is needed to choose one or to resolve `conflicts`.
  */
-export function amend(change: Change, { conflicts, ...input }: Input<'amend'> & { conflicts?: boolean }): string[] {
-  const { id, text, criteria } = input;
+export function amend(change: Change, { conflicts, seen, ...input }: Amendment): string[] {
+  const { id, criteria } = input;
   const task = change.task(id);
   if (task.review || task.submission?.merge)
     throw new Refusal(
@@ -33,8 +38,17 @@ export function amend(change: Change, { conflicts, ...input }: Input<'amend'> & 
       `${id} is ${task.review ? "a gate's review" : 'being merged'}. Amend its goal, ${task.goal}.`,
     );
   if (change.context.caller !== OPERATOR) return amendSubtask(change, input);
+  const comments = pendingComments(change.task(task.goal)).filter(({ builder }) => !task.parent || builder === id);
+  const text = paragraphs(input.text, commentsText(comments));
+  if (!text)
+    throw new Refusal(
+      'text-needed',
+      `Say what should change, or first add a line comment with \`comment ${id} FILE:LINE TEXT\`.`,
+    );
   if (!isOpen(task)) reopen(change, task);
   const goal = goalOf(change.state, id);
+  if (comments.length > 0 || (seen && !isOpen(task)))
+    change.emit({ type: 'review.sent', task: goal.id, ids: comments.map((each) => each.id), ...(seen && { seen }) });
   retract(change, change.task(id));
   retract(change, goal);
   change.emit({ type: 'task.amended', task: id, text, ...(criteria && { criteria }) });
@@ -43,18 +57,29 @@ export function amend(change: Change, { conflicts, ...input }: Input<'amend'> & 
   if (goal.course.question) updateGoalSettings(change, id, { question: isQuestion(change, text) });
   withdraw(change, (decision) => decision.task === goal.id && decision.subject.type === 'hold');
 
-  const builder = !isOpen(task) && !conflicts && !criteria && builderOfSendBack(change.state, goal, text);
-  if (!isOpen(task)) passOnNotes(change, goal, builder ? builder.name : goal.agent);
-  if (builder) {
-    const order = `The operator has sent goal ${id} back. Make the change that their last amendment asks for.`;
+  const shares =
+    isOpen(task) || conflicts || criteria ? [] : sharesOfSendBack(change.state, goal, input.text, comments);
+  if (!isOpen(task))
+    for (const to of shares.length > 0 ? shares.map(({ agent }) => agent.name) : [goal.agent])
+      passOnNotes(change, goal, to);
+  for (const { agent, comments: own, hasText } of shares) {
+    const part = [hasText && 'the text before the comments', ...own.map((each) => each.id)].filter(Boolean).join(', ');
+    const order = paragraphs(
+      `The operator has sent goal ${id} back. Make the change that their last amendment asks for.`,
+      shares.length > 1 && `Your part of it is ${part}. Other builders have the rest.`,
+      commentedCode(own),
+    );
     const fix = { text: order, title: "Address the operator's comments", source: 'gate' } as const;
-    commissionFix(change, goal, builder, fix, task.closing?.summary ?? '');
+    commissionFix(change, goal, agent, fix, task.closing?.summary ?? '');
+  }
+  if (shares.length > 0) {
+    const names = shares.map(({ agent }) => agent.name);
     tellLater(
       change,
       goal.agent,
-      `The operator sent ${id} back, and ${builder.name} was given their words:\n\n${text}`,
+      `The operator sent ${id} back, and their words went to ${names.join(', ')}:\n\n${text}`,
     );
-    return [builder.name];
+    return names;
   }
   // Mail only the tasks that have started. The rest get the amendment with their instructions.
   const concerned = change.state.tasks.filter(
@@ -67,6 +92,8 @@ export function amend(change: Change, { conflicts, ...input }: Input<'amend'> & 
     const isLeading = subtasksOf(change.state, other.id).some((subtask) => isOpen(subtask) && !subtask.review);
     const heard =
       isLeading && other.id === id && 'Your workers have these words too. `amend` replaces the criteria of a subtask.';
+    const quotes = commentedCode(comments.filter(({ builder }) => other.id === id || builder === other.id));
+    if (quotes) tell(change, other.agent, quotes);
     postAnswer(
       change,
       other.agent,
@@ -79,7 +106,7 @@ export function amend(change: Change, { conflicts, ...input }: Input<'amend'> & 
 const UPDATE = 'Update your work to match this amendment, then give your final report.';
 
 /** A planner's amendment goes as its own mail, since it must not pass for the operator's. */
-function amendSubtask(change: Change, { id, text, criteria }: Input<'amend'>): string[] {
+function amendSubtask(change: Change, { id, text = '', criteria }: Input<'amend'>): string[] {
   const { caller } = change.context;
   const task = taskUnderCaller(change, id);
   if (!isOpen(task))
@@ -140,6 +167,21 @@ export function relayTypedPrompt(change: Change, task: Task, typed: string): voi
       task.dispatcher,
       `The operator typed this in the pane of ${task.agent} (${task.id}), which is acting on it:\n\n${typed}`,
     );
+}
+
+/** Sends a finished goal back for a fix that the operator did not write, so it is no amendment. */
+export function reopenForFix(
+  change: Change,
+  id: string,
+  fix: { title: string; text: string; conflicts: boolean },
+): void {
+  const goal = goalOf(change.state, id);
+  reopen(change, goal);
+  updateGoalSettings(change, id, { waived: [], rounds: 0 });
+  const builder = fix.conflicts ? undefined : builderOfSendBack(change.state, goal, fix.text);
+  const order = { text: fix.text, title: fix.title, source: 'gate' } as const;
+  if (builder) commissionFix(change, goal, builder, order, goal.closing?.summary ?? '');
+  else tell(change, goal.agent, paragraphs(fix.text, 'Then give your final report again.'));
 }
 
 function reopen(change: Change, task: Task): void {

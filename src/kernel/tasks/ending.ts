@@ -140,6 +140,7 @@ function report(change: Change, task: Task, files: string[]): void {
     warningsOf(task, subtasksOf(change.state, task.id)),
   );
   if (!task.parent && task.state === 'done' && task.origin && task.commit) {
+    if (features().some(({ pull }) => pull?.asks(change.state, task))) return;
     const earlier = inheritedWork(change.state, task).filter((work) => !change.task(work.task.goal).landed);
     const also =
       earlier.length > 0 ? ` It brings in the work of ${earlier.map((work) => work.task.id).join(', ')} too.` : '';

@@ -6,6 +6,7 @@ import { Access, EngineName, ModelName } from '../role.ts';
 import { Mode } from '../routing.ts';
 import { Lead } from '../sizing.ts';
 import { agent, type Command, name, nameOf, none, ProjectPath, quote, skills, taskId, text, word } from './command.ts';
+import { sinceReview } from './review.ts';
 
 const criteria = z.array(z.string().trim().min(1).max(500)).max(20).optional();
 
@@ -134,10 +135,12 @@ export const TASKS = {
     query: true,
     key: 'D',
     positional: ['id'],
-    input: z.strictObject({ id: taskId }),
+    operatorOnly: ['sinceReview'],
+    input: z.strictObject({ id: taskId, sinceReview }),
   },
   amend: {
-    help: 'Change a goal or a task: its agents are told, and its gates open again',
+    help: 'Change a goal or a task, and send your line comments: its agents are told, and its gates open again',
+    agentsMustGive: ['text'],
     advice: 'Tell the agent of your open subtask `id` what has changed. `criteria` replaces all its criteria.',
     callers: 'anyone',
     access: ['plan'],
@@ -146,7 +149,7 @@ export const TASKS = {
     positional: ['id', 'text'],
     input: z.strictObject({
       id: taskId,
-      text: text('The change to make to the task'),
+      text: text('The change to make to the task').optional(),
       criteria: criteria.describe("Acceptance criteria that replace all of the task's"),
     }),
   },

@@ -30,6 +30,7 @@ import { LANDING_COMMANDS } from './landing.ts';
 import { MAIL_COMMANDS } from './mail.ts';
 import { ORACLE_COMMANDS } from './oracle.ts';
 import { PROJECT_COMMANDS } from './project.ts';
+import { REVIEW_COMMANDS } from './review.ts';
 import { ROLE_COMMANDS } from './roles.ts';
 import { startEarly, startTeam } from './start.ts';
 import { GOAL_COMMANDS, TASK_COMMANDS } from './tasks.ts';
@@ -50,6 +51,7 @@ export const HANDLERS: Handlers<RemoteName> = merge(
   BOARD_COMMANDS,
   BUDGET_COMMANDS,
   LANDING_COMMANDS,
+  REVIEW_COMMANDS,
   WORKTREE_COMMANDS,
   mergeEach(FEATURE_SERVERS, 'handlers'),
 );

@@ -1,6 +1,4 @@
-import { existsSync } from 'node:fs';
-import { diff, resolveCommit } from '../../git/history.ts';
-import { workingTree } from '../../git/snapshots.ts';
+import { diff } from '../../git/history.ts';
 import {
   findAgent,
   findTask,
@@ -15,7 +13,7 @@ import {
 import type { Task } from '../../protocol/task.ts';
 import { shortCommit, visible } from '../../protocol/text.ts';
 import { awakeTimeout } from '../../system/awake.ts';
-import { changeBase } from '../landing/lineage.ts';
+import { seenByReviewer, spanOf } from '../review/span.ts';
 import type { Team } from '../team.ts';
 
 /** The maximum length of an agent's `diff` output. Claude Code cuts results at 25,000 tokens. */
@@ -45,7 +43,8 @@ export async function reviewMaterial(team: Team, caller: string, hungUp: AbortSi
   const read = subtasksOf(team.state, goal.id).findLast(
     (each) => each.agent === caller && each.review?.diff === 'seen',
   )?.review;
-  const since = read && (await diff(team.checkout(), read.commit, task.review.commit));
+  const since =
+    read && (await diff(team.checkout(), await seenByReviewer(team, goal, read.commit), task.review.commit));
   const isSince = read && typeof since === 'string' && since.length < whole.length;
   const title = isSince
     ? `What has changed since you reviewed ${shortCommit(read.commit)}. \`diff ${goal.id}\` has the whole change`
@@ -68,17 +67,7 @@ export function diffText({ id, base, branch }: Task, patch: string, limit: numbe
   return visible(text.replaceAll('\r\n', '\n')) || `${id} has changed nothing.`;
 }
 
-export async function changesOf(team: Team, task: Task): Promise<string> {
-  if (!task.branch || !task.base || !task.origin) return '';
-  const { from } = await changeBase(team, task, task.base);
-  if (task.state === 'done') return task.commit ? diff(team.checkout(), from, task.commit) : '';
-  // While a check runs, diff the submitted commit, since the check may write to the worktree.
-  if (task.submission?.commit) return diff(team.checkout(), from, task.submission.commit);
-  const agent = findAgent(team.state, task.agent);
-  const path = task.access === 'write' && agent?.task === task.id ? agent.workspace?.path : undefined;
-  const to = await (path && existsSync(path)
-    ? workingTree(team.checkout(path))
-    : (task.tip ?? resolveCommit(team.checkout(), `refs/heads/${task.branch}`)));
-  // If the branch is gone, the diff is empty: `prune` deletes only branches with no unlanded work.
-  return to ? diff(team.checkout(), from, to) : '';
+export async function changesOf(team: Team, task: Task, sinceReview = false): Promise<string> {
+  const span = await spanOf(team, task, sinceReview);
+  return span ? diff(team.checkout(), span.from, span.to) : '';
 }

@@ -31,6 +31,7 @@ import { awakeTimeout } from '../../system/awake.ts';
 import { lookUpTask } from '../archive.ts';
 import { forbiddenChange } from '../guard.ts';
 import { amendTask } from '../landing/finished-goal.ts';
+import { requireOwnFiles } from '../review/span.ts';
 import { workspaceOf } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
 import { commitWork } from '../screening/hold-back.ts';
@@ -82,24 +83,22 @@ export const TASK_COMMANDS: Handlers<'give-up' | 'hand-over' | 'wait' | 'diff'> 
           state,
           proof && proofText(proof),
           evidenceOf(task),
+          taskView(team, task).pull,
           warningsOf(task, subtasksOf(team.state, id)),
           task.result,
         );
     return { data: taskView(team, task), text };
   },
 
-  async diff({ team }, { id }, { caller }) {
+  async diff({ team }, { id, sinceReview }, { caller }) {
     const task = await lookUpTask(team, id);
-    if (!task.origin)
-      throw new Refusal(
-        'shared-folder',
-        `${id} has no diff: it works in the project folder itself, with no commit to compare against.`,
-      );
-    const patch = await changesOf(team, task);
+    requireOwnFiles(task);
+    const patch = await changesOf(team, task, sinceReview);
     const reviewer = findAgent(team.state, caller);
     const review = reviewer && openTaskOf(team.state, reviewer);
     if (review?.review && review.goal === id) team.decide('diffSent', { task: review.id });
-    const text = diffText(task, patch, caller === OPERATOR ? Infinity : DIFF_FOR_AGENTS);
+    const limit = caller === OPERATOR ? Infinity : DIFF_FOR_AGENTS;
+    const text = sinceReview && !patch ? `${id} is as it was when you sent it back.` : diffText(task, patch, limit);
     return { data: { id, diff: patch }, text };
   },
 };
@@ -173,6 +172,9 @@ function graphText(tasks: TaskView[]): string {
   return goals.map(goalText).join('\n\n') || 'No goals yet. `dispatch` gives the team one.';
 }
 
+/** Words that make a remark a rule for all later work. Most remarks in a review are about that one change. */
+const LASTING = /\b(always|never|from now on|in (the )?future|every time|as a rule)\b/i;
+
 export const GOAL_COMMANDS: Handlers<
   'amend' | 'cancel' | 'reassign' | 'mode' | 'classify' | 'review' | 'waive' | 'graph' | 'patterns'
 > = {
@@ -180,7 +182,8 @@ export const GOAL_COMMANDS: Handlers<
     const isSentBack = caller === OPERATOR && findTask(runtime.team.state, input.id)?.state === 'done';
     const told = await amendTask(runtime, input, caller);
     if (isSentBack) {
-      const offer = runtime.team.corrected(input.text, `sending ${input.id} back`);
+      const offer =
+        input.text && LASTING.test(input.text) ? runtime.team.corrected(input.text, `sending ${input.id} back`) : '';
       return { data: { id: input.id, told }, text: `Sent ${input.id} back to ${told.join(', ')}.${offer}` };
     }
     return {

@@ -9,7 +9,7 @@ import { type RawPath, rawPath, readable } from '../../git/paths.ts';
 import { heldIn, setHeld } from '../../git/private-files.ts';
 import { overlay, stagePaths, withIndexCopy } from '../../git/staging.ts';
 import { areReachable, ensureWorktree, keep, resetWorktree } from '../../git/worktrees.ts';
-import { canReopen, findAgent, findTask } from '../../kernel/index.ts';
+import { canReopen, findAgent, findTask, pendingComments } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
@@ -20,6 +20,7 @@ import type { Task } from '../../protocol/task.ts';
 import { headline, shortCommit } from '../../protocol/text.ts';
 import { worktreesFolder } from '../../system/project.ts';
 import { lookUpTask } from '../archive.ts';
+import { spanOf } from '../review/span.ts';
 import { keepRef } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
 import { commitWork } from '../screening/hold-back.ts';
@@ -73,9 +74,12 @@ export async function placeGoal(team: Team, goal: Task, commit: string): Promise
 }
 
 /** Changes a task's instructions. If the task is a finished goal, first merges the operator's branch into it. */
-export async function amendTask(runtime: Runtime, input: Input<'amend'>, caller: string): Promise<string[]> {
+export async function amendTask(runtime: Runtime, given: Input<'amend'>, caller: string): Promise<string[]> {
   const { team } = runtime;
-  const goal = findTask(team.state, input.id);
+  const goal = findTask(team.state, given.id);
+  const isReview =
+    caller === OPERATOR && goal && !goal.parent && (goal.state === 'done' || pendingComments(goal).length > 0);
+  const input = { ...given, seen: (isReview && (await spanOf(team, goal))) || undefined };
   if (!goal || caller !== OPERATOR || !canReopen(team.state, goal)) return team.decide('amend', input, caller);
   return changingGoal(runtime, goal, async () => {
     team.rehearse('amend', input, caller);

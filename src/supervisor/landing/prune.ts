@@ -1,10 +1,10 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { deleteRef, hasUncommittedWork, isLanded, listRefs, listWorktrees } from '../../git/landed-work.ts';
 import { refuseSubmoduleWork } from '../../git/submodules.ts';
 import { ensureWorktree, removeWorktree } from '../../git/worktrees.ts';
-import { agentNeed, taskNeed } from '../../kernel/index.ts';
+import { agentNeed, findTask, taskNeed } from '../../kernel/index.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';
 import type { DiskItem } from '../../protocol/landing.ts';
@@ -45,6 +45,21 @@ export async function prune(runtime: Runtime, dryRun: boolean): Promise<Answer<D
   ]);
   const total = `${team.project.state} ${dryRun ? 'takes' : 'took'} ${megabytes(bytes)}, of which ${megabytes(freed)} ${dryRun ? 'can be' : 'is'} freed.`;
   return { data: { bytes, freed, items }, text: `${table(['WHAT', 'SIZE', 'OUTCOME'], rows, '')}\n\n${total}`.trim() };
+}
+
+/** Removes the worktrees of landed goals, unless they have uncommitted files. Returns false while an agent is stopping. */
+export async function freeWorktrees(runtime: Runtime, goals: string[]): Promise<boolean> {
+  const { state, project } = runtime.team;
+  const agents = state.agents.filter(({ task, preview }) =>
+    goals.includes(preview?.goal ?? findTask(state, task)?.goal ?? ''),
+  );
+  if (agents.some(({ stopped, process }) => stopped !== null && process)) return false;
+  for (const { workspace } of agents) {
+    const isOurs =
+      workspace && dirname(workspace.path) === worktreesFolder(project.state) && existsSync(workspace.path);
+    if (isOurs) await pruneWorktree(runtime, basename(workspace.path), false);
+  }
+  return true;
 }
 
 async function pruneWorktree(runtime: Runtime, name: string, dryRun: boolean): Promise<DiskItem> {

@@ -56,7 +56,8 @@ export async function prove(runtime: Runtime, order: ProofOrder, checkout: Fresh
     ? 'only-documents'
     : await gather(trials, plan, suites, facts, proof.unreached);
   const { broken, failedBefore, planting } = facts;
-  const hasUnseenTests = plan.isCodeChanged && files.some(({ kind, analysis, isDeleted }) => kind === 'test' && analysis && !isDeleted);
+  const hasUnseenTests =
+    plan.isCodeChanged && files.some(({ kind, analysis, isDeleted }) => kind === 'test' && analysis && !isDeleted);
   if (planting.invalid > 0 && planting.caught + planting.survivors.length === 0)
     proof.unreached.push("Each fault that was planted failed the check's build or linter, so the tests never saw one.");
   if (planting.left > 0) proof.unreached.push(`Changed lines in which no fault was tried: ${planting.left}.`);

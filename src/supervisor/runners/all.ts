@@ -3,10 +3,9 @@ import { closeSync, copyFileSync, openSync, statSync, truncateSync, watch } from
 import { basename } from 'node:path';
 import { openTasks, unread } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
-import { isNotable } from '../../protocol/mail.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import type { Waiting } from '../../protocol/view.ts';
-import { notificationFor } from '../../protocol/view.ts';
+import { isNotable, notificationFor } from '../../protocol/view.ts';
 import { maskedDescriptors } from '../../system/descriptors.ts';
 import { readJsonFile } from '../../system/json-file.ts';
 import { logFile } from '../../system/project.ts';

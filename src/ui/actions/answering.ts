@@ -11,9 +11,9 @@ import { type Line, span } from '../lines.ts';
 import { authorOf, feedOf, listOf, type Need, needsOf, selectedNeed } from '../selection.ts';
 import type { Editor } from '../store.ts';
 import { openEditor } from './editing.ts';
-import { showLanding } from './landing.ts';
 import { enterPane } from './opening.ts';
 import { promptMail } from './prompts.ts';
+import { openReview } from './review.ts';
 import { confirm, dismiss, pick, read, tell, type Ui } from './ui.ts';
 
 /**
@@ -68,7 +68,7 @@ export async function openNeed(ui: Ui): Promise<void> {
     requireSettled(ui);
     await ui.supervisor.call('inbox', { id: need.id });
   } else if (decision.subject.type === 'pane' && decision.agent && !isOthers(decision)) enterPane(ui, decision.agent);
-  else if (decision.kind === 'landing' && decision.task) await showLanding(ui, decision.task);
+  else if (decision.kind === 'landing' && decision.task) await openReview(ui, decision.task);
   else if (isOpenQuestion(decision)) reply(ui);
   else read(ui, kindOf(decision), needDocument(need).slice(1));
 }

@@ -52,7 +52,7 @@ export function complete(ui: Ui, editor: Editor, step = 1, asked = true): void {
 
 /** Closes the editor at once, so that it cannot swallow the next key, and reopens it if the text is refused. */
 export async function submit(ui: Ui, editor: Editor): Promise<void> {
-  if (editor.prompt.history && editor.draft.text.trim() === '') return;
+  if (editor.prompt.history && !editor.prompt.mayBeEmpty && editor.draft.text.trim() === '') return;
   dismiss(ui);
   remember(ui, editor);
   try {

@@ -9,7 +9,9 @@ import { inside, layoutOf } from '../layout.ts';
 import { clamp, textOf, wrapAll } from '../lines.ts';
 import { listOf, selectRow } from '../selection.ts';
 import { cancel, openEditor } from './editing.ts';
-import { amend, dismiss, type Ui } from './ui.ts';
+import { closeReview, updateReview } from './review.ts';
+import { findInReview, moveInReview, pageInReview } from './review-moving.ts';
+import { amend, attempt, dismiss, type Ui } from './ui.ts';
 
 /** A scroll distance that always reaches the top or the bottom. */
 export const ALL_THE_WAY = 2 ** 30;
@@ -17,7 +19,8 @@ export const ALL_THE_WAY = 2 ** 30;
 export function move(ui: Ui, rows: number): void {
   const state = ui.store.getState();
   const dialog = state.dialogs.at(-1);
-  if (dialog?.type === 'reader') {
+  if (state.review && !dialog) attempt(ui, () => moveInReview(ui, rows));
+  else if (dialog?.type === 'reader') {
     const { width, height } = dialogRoom(state, dialog);
     const last = wrapAll(dialog.document, width).length - height;
     amend(ui, 'reader', { scroll: clamp(Math.min(dialog.scroll, last) + rows, 0, last) });
@@ -36,6 +39,7 @@ export function page(ui: Ui, direction: 1 | -1): void {
   const text = ['team', 'needs', 'feed'].includes(state.focus) && stageScroll(state);
   const most = (rows: number): number => direction * Math.max(1, rows - 1);
   if (dialog) move(ui, most(dialogRoom(state, dialog).height));
+  else if (state.review) attempt(ui, () => pageInReview(ui, direction));
   else if (terminal) {
     if (state.position || direction < 0) browse(ui, { type: 'move', lines: most(inside(terminal.rect).height) });
   } else if (text) scrollStage(ui, most(text.room));
@@ -76,10 +80,12 @@ export function turnPage(ui: Ui, step: 1 | -1): void {
 }
 
 export function back(ui: Ui): void {
-  const { dialogs, position, filters, focus: list, zoom } = ui.store.getState();
+  const { dialogs, position, filters, focus: list, zoom, review } = ui.store.getState();
   const dialog = dialogs.at(-1);
   if (dialog?.type === 'editor') cancel(ui, dialog);
   else if (dialog) dismiss(ui);
+  else if (review && review.anchor !== null) updateReview(ui, { anchor: null });
+  else if (review) closeReview(ui);
   else if (position) browse(ui, { type: 'leave' });
   else if (filters[list]) ui.store.setState({ filters: { ...filters, [list]: '' } });
   else if (zoom) ui.store.setState({ zoom: false });
@@ -87,9 +93,9 @@ export function back(ui: Ui): void {
 }
 
 export function promptSearch(ui: Ui): void {
-  const { dialogs, position, focus: list, filters } = ui.store.getState();
+  const { dialogs, position, focus: list, filters, review } = ui.store.getState();
   const dialog = dialogs.at(-1);
-  if (dialog?.type === 'reader' || (!dialog && position)) {
+  if (dialog?.type === 'reader' || (!dialog && (position || review))) {
     const submit = (text: string): void => {
       if (text) ui.store.setState({ search: text });
       findMatch(ui, 1);
@@ -117,7 +123,8 @@ export function findMatch(ui: Ui, direction: 1 | -1): void {
   const dialog = state.dialogs.at(-1);
   if (!state.search) return;
   if (dialog?.type !== 'reader') {
-    browse(ui, { type: 'search', text: state.search, backward: direction === 1 });
+    if (state.review) attempt(ui, () => findInReview(ui, direction));
+    else browse(ui, { type: 'search', text: state.search, backward: direction === 1 });
     return;
   }
   const { width, height } = dialogRoom(state, dialog);

@@ -3,10 +3,10 @@ import { allowedBy } from '../../protocol/decision.ts';
 import { type Intuition, intuitionText } from '../../protocol/oracle.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
-import { clock, exact, memberDocument, prose, timeline } from '../content/documents.ts';
+import { clock, memberDocument, prose, timeline } from '../content/documents.ts';
 import { column, type Line, paragraphs, span } from '../lines.ts';
 import { hasTerminal, listOf, selectAgent, selectedTask } from '../selection.ts';
-import { confirm, dismiss, pick, read, report, tell, type Ui } from './ui.ts';
+import { confirm, dismiss, pick, read, report, type Ui } from './ui.ts';
 
 /** Handles Enter on a row of any list except "Needs you". */
 export async function openRow(ui: Ui): Promise<void> {
@@ -46,12 +46,6 @@ export async function showIntuition(ui: Ui, question: string, intuition: Intuiti
     ...(files.length > 0 ? [[], [span('Files  ', 'dim'), span(files.join(', '))]] : []),
     ...evidence.flat(),
   ]);
-}
-
-export async function showDiff(ui: Ui, id = taskInFocus(ui)): Promise<void> {
-  const { data, text } = await ui.supervisor.call('diff', { id });
-  if (data.diff) read(ui, `Diff of ${id}`, exact(data.diff));
-  else tell(ui, text || `${id} has changed nothing.`, 'plain');
 }
 
 export async function showTrace(ui: Ui): Promise<void> {
@@ -109,7 +103,7 @@ export async function showGrants(ui: Ui): Promise<void> {
   });
 }
 
-function taskInFocus(ui: Ui): string {
+export function taskInFocus(ui: Ui): string {
   const id = selectedTask(ui.store.getState());
   if (!id) throw new Refusal('no-task', 'This row has no task. Select an agent that has one.');
   return id;

@@ -22,8 +22,9 @@ import type { FeatureUi } from '../feature.ts';
 import { type Keymap, keyOf } from '../keymap.ts';
 import type { Suggestion } from '../store.ts';
 import { openEditor } from './editing.ts';
-import { promptLanding, showLanding, tryInPane } from './landing.ts';
-import { enterPane, showDiff } from './opening.ts';
+import { promptLanding, tryInPane } from './landing.ts';
+import { enterPane } from './opening.ts';
+import { openReview } from './review.ts';
 import { CANCEL_WARNING, MODE_NOTES, showGraph } from './steering.ts';
 import { confirm, tell, type Ui } from './ui.ts';
 
@@ -88,8 +89,8 @@ async function runCommand(ui: Ui, line: string): Promise<void> {
     ui.store.setState({ zoom: true });
   } else if (name === 'answer' && String(input.id).includes('@') && COMMANDS.answer.input.safeParse(input).success)
     tell(ui, (await ui.teams.answer(COMMANDS.answer.input.parse(input))).text);
-  else if (name === 'diff') await showDiff(ui, String(input.id));
-  else if (name === 'landing') await showLanding(ui, String(input.id));
+  else if (name === 'diff') await openReview(ui, String(input.id), 'files');
+  else if (name === 'landing') await openReview(ui, String(input.id));
   else if (name === 'try' && !input.approve) await tryInPane(ui, { id: String(input.id), dev: input.dev === true });
   else if (name === 'land' && input.edit && COMMANDS.land.input.safeParse(input).success)
     await promptLanding(ui, COMMANDS.land.input.parse(input));

@@ -7,7 +7,6 @@ import { headline } from '../../protocol/text.ts';
 import type { TaskView, View } from '../../protocol/view.ts';
 import { column, type Line, span } from '../lines.ts';
 import { selectedGoal } from '../selection.ts';
-import { openEditor } from './editing.ts';
 import { confirm, dismiss, pick, present, report, type Ui } from './ui.ts';
 
 export const MODE_NOTES: Record<Mode, string> = {
@@ -39,20 +38,6 @@ export function showGraph(ui: Ui, id?: string): void {
       .map((line) => line.map(({ text, tone }) => span(text, tone)));
   };
   present(ui, { type: 'reader', title: 'Goals', document: live(state.view), live, scroll: 0, match: -1 });
-}
-
-export function promptAmendment(ui: Ui): void {
-  const { id, title } = goalInFocus(ui);
-  openEditor(ui, {
-    title: `Amend ${id}`,
-    placeholder: 'What is different now?',
-    history: 'amendment',
-    footnotes: () => [
-      [span(headline(title, 200), 'accent')],
-      [span("The goal's agents get your change, and the goal is reviewed again.", 'dim')],
-    ],
-    submit: ({ draft: { text } }) => report(ui, 'amend', { id, text }),
-  });
 }
 
 export function confirmCancel(ui: Ui): void {

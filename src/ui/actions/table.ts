@@ -8,11 +8,13 @@ import { helpDocument } from '../content/hints.ts';
 import type { Action } from '../feature.ts';
 import { layoutOf } from '../layout.ts';
 import { paragraphs, textOf } from '../lines.ts';
+import { OVERVIEW } from '../review/review.ts';
 import { listOf, selectedNeed } from '../selection.ts';
 import type { Dialog, Editor } from '../store.ts';
 import { answerWith, editRule, goToLongestWaiting, openNeed, reply, startFlagged } from './answering.ts';
+import { dropFile, dropHere, editFile, promptComment, promptSendBack } from './commenting.ts';
 import { complete, submit, typeText, writeElsewhere } from './editing.ts';
-import { onFinishedGoal, pickHeldFile, promptSendBack, stepToLanding, tryInPane, turnToFile } from './landing.ts';
+import { onFinishedGoal, pickHeldFile, stepToLanding, tryInPane } from './landing.ts';
 import {
   ALL_THE_WAY,
   back,
@@ -25,10 +27,22 @@ import {
   promptSearch,
   turnPage,
 } from './moving.ts';
-import { openRow, showBoard, showDiff, showGrants, showMail, showTeams, showTrace } from './opening.ts';
+import { openRow, showBoard, showGrants, showMail, showTeams, showTrace, taskInFocus } from './opening.ts';
 import { promptCommand, WARNINGS } from './palette.ts';
 import { chooseNext, promptGoal, promptMail, promptOracle } from './prompts.ts';
-import { confirmCancel, pickAutonomy, pickMode, promptAmendment, showGraph } from './steering.ts';
+import { currentReview, openReview, reloadReview, showFile, updateReview } from './review.ts';
+import {
+  changeContext,
+  copyFromReview,
+  expand,
+  goToHunk,
+  goToNote,
+  pickFile,
+  toggleSplit,
+  toggleViewed,
+  turnFile,
+} from './review-moving.ts';
+import { confirmCancel, pickAutonomy, pickMode, showGraph } from './steering.ts';
 import { amend, confirm, dismiss, read, report, tell, type Ui } from './ui.ts';
 
 const FEATURE_ACTIONS = mergeEach(FEATURE_UIS, 'actions');
@@ -75,11 +89,11 @@ const CORE: Record<Exclude<ActionName, keyof typeof FEATURE_ACTIONS>, Action> = 
   resume: onAgent('resume'),
   grid: (ui) => ui.store.setState(({ grid }) => ({ grid: !grid, zoom: false, focus: 'team' })),
   graph: (ui) => showGraph(ui),
-  amend: (ui) => (topDialog(ui) ? onFinishedGoal(promptSendBack)(ui) : promptAmendment(ui)),
+  amend: onFinishedGoal(promptSendBack),
   cancel: confirmCancel,
   mode: pickMode,
   intuit: promptOracle,
-  diff: (ui) => showDiff(ui),
+  diff: (ui) => openReview(ui, taskInFocus(ui), 'files'),
   trace: showTrace,
   zoom: (ui) => ui.store.setState(({ zoom }) => ({ zoom: !zoom })),
   interrupt: onAgent('interrupt'),
@@ -89,8 +103,29 @@ const CORE: Record<Exclude<ActionName, keyof typeof FEATURE_ACTIONS>, Action> = 
     ui.store.setState({ following: true });
     tell(ui, 'The selection follows new work.');
   },
-  'next-page': (ui) => turn(ui, 1),
-  'previous-page': (ui) => turn(ui, -1),
+  'next-page': (ui) => turnPage(ui, 1),
+  'previous-page': (ui) => turnPage(ui, -1),
+  fold: (ui) => ui.store.setState(({ folded }) => ({ folded: !folded })),
+  'next-file': (ui) => turnFile(ui, 1),
+  'previous-file': (ui) => turnFile(ui, -1),
+  'next-note': (ui) => goToNote(ui, 1),
+  'previous-note': (ui) => goToNote(ui, -1),
+  'next-hunk': (ui) => goToHunk(ui, 1),
+  'previous-hunk': (ui) => goToHunk(ui, -1),
+  'add-comment': promptComment,
+  viewed: toggleViewed,
+  'since-review': (ui) => reloadReview(ui, !currentReview(ui).changes.sinceReview),
+  'reload-review': (ui) => reloadReview(ui),
+  files: pickFile,
+  overview: (ui) => showFile(ui, OVERVIEW),
+  select: (ui) => updateReview(ui, { anchor: currentReview(ui).anchor === null ? currentReview(ui).cursor : null }),
+  expand,
+  'more-context': (ui) => changeContext(ui, 1),
+  'less-context': (ui) => changeContext(ui, -1),
+  'side-by-side': toggleSplit,
+  'drop-hunk': dropHere,
+  'drop-file': dropFile,
+  'edit-file': editFile,
   mail: showMail,
   board: showBoard,
   toggle: (ui) => {
@@ -113,6 +148,7 @@ const CORE: Record<Exclude<ActionName, keyof typeof FEATURE_ACTIONS>, Action> = 
   copy: (ui) => {
     const dialog = topDialog(ui);
     if (dialog?.type === 'reader') ui.copy(dialog.document.map(textOf).join('\n'));
+    else if (ui.store.getState().review) copyFromReview(ui);
     else browse(ui, { type: 'copy' });
   },
   submit: inEditor(submit),
@@ -157,12 +193,6 @@ export function runAction(ui: Ui, name: ActionName): Promise<void> | void {
 
 function topDialog(ui: Ui): Dialog | undefined {
   return ui.store.getState().dialogs.at(-1);
-}
-
-function turn(ui: Ui, step: 1 | -1): void {
-  const dialog = topDialog(ui);
-  if (dialog?.type === 'reader') turnToFile(ui, dialog, step);
-  else turnPage(ui, step);
 }
 
 function inEditor(action: (ui: Ui, editor: Editor) => Promise<void> | void): Action {

@@ -6,6 +6,7 @@ import { Refusal } from '../../protocol/refusal.ts';
 import type { TeamRow } from '../../protocol/remote.ts';
 import { widthOf } from '../../terminal/glyphs.ts';
 import { type Line, printed, span, type Tone } from '../lines.ts';
+import type { Highlighter } from '../review/text.ts';
 import type { Choice, Dialog, Store } from '../store.ts';
 
 export type Ui = {
@@ -15,6 +16,8 @@ export type Ui = {
   panes: Pick<PaneChannel, 'input' | 'browse'>;
   copy(text: string): void;
   editElsewhere(text: string): Promise<string>;
+  editFile(path: string, line: number): Promise<void>;
+  highlighter(): Highlighter;
   startSupervisor(): Promise<void>;
   /** Runs a command that the supervisor does not handle, such as `doctor`. */
   runOwnCommand(name: string): Promise<string>;

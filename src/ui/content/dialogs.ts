@@ -25,9 +25,9 @@ export function dialogShape(state: UiState): DialogShape | null {
   const { caret, ...shown } = fill(state, dialog, room);
   const height = Math.min(shown.lines.length, room.height) + 2;
   const width = Math.min(room.width + 4, body.width);
-  // An editor's top edge stays in place as the editor grows.
-  const above =
-    dialog.type === 'editor' ? Math.min(body.height >> 2, body.height - height) : (body.height - height) >> 1;
+  // An editor's top edge stays in place as the editor grows. In a review, it goes beneath the code.
+  const spare = body.height - height;
+  const above = dialog.type !== 'editor' ? spare >> 1 : state.review ? spare : Math.min(body.height >> 2, spare);
   const rect = { x: (body.width - width) >> 1, y: body.y + Math.max(0, above), width, height };
   const title = [
     span(
@@ -44,13 +44,15 @@ export function dialogShape(state: UiState): DialogShape | null {
 
 export function dialogRoom(state: UiState, dialog: Dialog): { width: number; height: number } {
   const { body } = layoutOf(state);
+  if (state.review && dialog.type === 'editor')
+    return textArea({ ...body, height: Math.max(6, Math.floor(body.height * 0.4)) });
   const short = dialog.type === 'reader' && dialog.document.every((line) => textOf(line).length <= WIDTHS.editor - 4);
   const wanted = WIDTHS[short ? 'editor' : dialog.type];
   return textArea({ width: body.width - wanted < MARGINS ? body.width : wanted, height: body.height });
 }
 
 export function choicesOf({ choices, filter }: Picker): Choice[] {
-  return choices.filter((choice) => matches(textOf(choice.line), filter));
+  return filter ? choices.filter((choice) => matches(choice.words ?? textOf(choice.line), filter)) : choices;
 }
 
 type Room = ReturnType<typeof dialogRoom>;

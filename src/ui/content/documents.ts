@@ -63,6 +63,7 @@ export function memberDocument({ agent, task }: Member): Line[] {
     [span(task.title, 'strong')],
     facts,
     ...gates,
+    ...(task.pull ? [[span(task.pull, 'accent')]] : []),
     [],
     ...(task.result ? markdown(task.result) : paragraphs(why, 'dim')),
   ];

@@ -1,9 +1,11 @@
 import { isOpen } from '../../protocol/task.ts';
+import { count } from '../../protocol/text.ts';
 import type { ActionName } from '../bindings.ts';
 import type { Keymap } from '../keymap.ts';
 import { keyOf } from '../keymap.ts';
 import { layoutOf } from '../layout.ts';
 import { type Line, lineWidth, span, spread } from '../lines.ts';
+import { OVERVIEW } from '../review/review.ts';
 import { hasTerminal, listOf, needsOf, selectedGoal, selectedNeed, selectedTask } from '../selection.ts';
 import { contextOf, type UiState } from '../store.ts';
 import { choicesOf } from './dialogs.ts';
@@ -12,20 +14,13 @@ import { answersTo } from './stage.ts';
 /** The keys that stay in the footer however narrow it is. */
 const PINNED: ActionName[] = ['leave-pane', 'palette', 'help', 'quit'];
 
-/** The footer's labels in the dialog that previews a finished goal before it is merged. */
-const IN_LANDING: Partial<Record<ActionName, string>> = {
-  land: 'land',
-  try: 'try',
-  'let-in': 'let in',
-  amend: 'send back',
-  'next-page': 'next file',
-};
-
 export function footerLine(state: UiState): Line {
   const { width } = state.size;
   const hints = bindingsHere(state).flatMap(({ action, hint, landingHint }) => {
-    const dialog = state.dialogs.at(-1);
-    const words = hint ? wordsFor(state, action, hint) : dialog?.type === 'reader' && dialog.goal && landingHint;
+    const words =
+      contextOf(state) === 'review'
+        ? wordsInReview(state, action, hint, landingHint)
+        : hint && wordsFor(state, action, hint);
     const tone = action === 'longest-waiting' && words === hint ? 'warn' : 'dim';
     return words ? [{ action, line: [span(` ${keyOf(state.keymap, action)}`, 'key'), span(` ${words} `, tone)] }] : [];
   });
@@ -67,6 +62,33 @@ function typingNote(state: UiState): string {
   return running ? `every other key goes to ${item.id}` : `${state.selected.team} has stopped`;
 }
 
+function wordsInReview(
+  { review, view, search }: UiState,
+  action: ActionName,
+  hint?: string,
+  landingHint?: string,
+): string | false | undefined {
+  const task = view.tasks.find(({ id }) => id === review?.changes.goal);
+  const isFile = review?.index !== OVERVIEW;
+  const isLandable = task?.state === 'done' && !task.landed;
+  const offered: Partial<Record<ActionName, boolean | string>> = {
+    'add-comment': isFile,
+    viewed: isFile,
+    select: isFile,
+    'drop-hunk': isFile && isLandable,
+    'edit-file': isFile && isLandable,
+    'next-note': Boolean(review?.changes.notes.length),
+    'since-review': review?.changes.sinceReview ? 'whole change' : review?.changes.wasSentBack === true,
+    amend: task?.pendingComments ? `send ${count(task.pendingComments, 'comment')}` : !task?.landed && 'send back',
+    land: isLandable,
+    try: isLandable && !isFile,
+    'let-in': Boolean(review?.landing?.held.length),
+    'next-match': search !== '',
+  };
+  const words = offered[action] ?? true;
+  return words === true ? (hint ?? (isLandable && !isFile && landingHint)) : words;
+}
+
 /** The footer's label for an action, or null if the action has nothing to act on. */
 function wordsFor(state: UiState, action: ActionName, hint: string): string | null {
   const context = contextOf(state);
@@ -78,8 +100,6 @@ function wordsFor(state: UiState, action: ActionName, hint: string): string | nu
   if (dialog?.type === 'picker' && action === 'toggle') return choicesOf(dialog)[dialog.index]?.toggle ? hint : null;
   if (action === 'leave-pane') return state.typing ? hint : null;
   if (action === 'next-match' && !state.search) return null;
-  if (dialog?.type === 'reader' && action === 'let-in' && !dialog.shown?.held.length) return null;
-  if (dialog?.type === 'reader' && action in IN_LANDING) return (dialog.goal && IN_LANDING[action]) || null;
   if (dialog || context === 'scrollback') return hint;
 
   const need = selectedNeed(state);

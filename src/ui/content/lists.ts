@@ -5,7 +5,7 @@ import { DOUBTED_WEIGHT, type RoleStanding } from '../../protocol/standing.ts';
 import { headline } from '../../protocol/text.ts';
 import { widthOf } from '../../terminal/glyphs.ts';
 import { type Keymap, keyOf, LISTS, type ListName } from '../keymap.ts';
-import { clamp, clip, column, dotted, type Line, span, spread, type Tone, wrap } from '../lines.ts';
+import { clamp, clip, column, dotted, type Line, shortName, span, spread, type Tone, wrap } from '../lines.ts';
 import { type Items, listOf, type Need } from '../selection.ts';
 import { contextOf, type UiState } from '../store.ts';
 import { clock, kindOf, progressOf, stateOf } from './documents.ts';
@@ -103,7 +103,21 @@ export const LOOKS: { [Name in ListName]: Look<Items[Name]> } = {
       const room = width - STATE_WIDTH - (narrow ? 1 : 8);
       const nameWidth = Math.min(room, Math.max(8, ...all.map((other) => widthOf(other.branch + other.agent.name))));
       const start = [
-        ...spread([span(branch, 'dim'), span(agent.name, tone)], [], nameWidth),
+        ...spread(
+          [
+            span(branch, 'dim'),
+            span(
+              shortName(
+                agent.name,
+                nameWidth - widthOf(branch),
+                all.map(({ id }) => id),
+              ),
+              tone,
+            ),
+          ],
+          [],
+          nameWidth,
+        ),
         span(' '),
         stateOf(member),
       ];
@@ -133,7 +147,9 @@ export const LOOKS: { [Name in ListName]: Look<Items[Name]> } = {
     title: 'Syscalls',
     empty: () => 'Each call that an agent makes to the supervisor, such as sending mail, appears here.',
     draw(row, width, all, tone) {
-      const caller = column(row.caller, clamp(Math.max(...all.map((other) => other.caller.length)), 4, 12), tone);
+      const callers = [...new Set(all.map((other) => other.caller))];
+      const room = clamp(Math.max(...callers.map(({ length }) => length)), 4, 12);
+      const caller = column(shortName(row.caller, room, callers), room, tone);
       const call = [
         span(`${clock(row.at)} `, 'dim'),
         ...caller,
@@ -200,7 +216,15 @@ function drawStanding(
   const room = width - ' 0.00 ≥.00↑'.length - countWidth;
   const stageWidth = room - nameWidth > widest(stageOf) ? widest(stageOf) : SHORT_STAGE;
   const short = [
-    ...column(row.role, room - stageWidth - 1, tone),
+    ...column(
+      shortName(
+        row.role,
+        room - stageWidth - 1,
+        all.map(({ role }) => role),
+      ),
+      room - stageWidth - 1,
+      tone,
+    ),
     span(` ${stage.slice(0, stageWidth).padEnd(stageWidth)}`, stageTone),
     weight,
     bound,

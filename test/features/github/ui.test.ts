@@ -13,5 +13,5 @@ test('O leaves the landing view by opening a pull request', async () => {
 test('O does nothing in another text', async () => {
   const ui = await landingView();
   await ui.press('?', 'O');
-  expect([ui.calls.length, ui.store.getState().dialogs.length]).toEqual([1, 2]);
+  expect([ui.calls.length, ui.store.getState().dialogs.length]).toEqual([2, 1]);
 });

@@ -15,6 +15,22 @@ const LOGGED_OUT = 4;
 /** GitHub's maximum page size. */
 const PAGE = 100;
 
+/** How long GitHub asks a client to wait at a rate limit whose end it does not give. */
+const RATE_LIMIT_MS = 60_000;
+const ESCAPES_OPTION = '--allow-escape-sequences';
+
+/** Earlier answers, by path. */
+export type Cache = Map<string, { etag: string; body: string }>;
+
+export class RateLimit extends Refusal {
+  readonly waitMs: number;
+
+  constructor(waitMs: number) {
+    super('github-rate-limit', "GitHub's rate limit is reached. Try again later.");
+    this.waitMs = waitMs;
+  }
+}
+
 /** Calls one repository's REST API through `gh`. Text is sent as JSON on standard input, never as an argument. */
 export class Repository {
   readonly owner: string;
@@ -43,26 +59,83 @@ export class Repository {
     body?: object,
     method: 'POST' | 'PATCH' = 'POST',
   ): Promise<Reply> {
-    const args = ['api', `repos/${this.owner}/${this.#name}/${path}`, `--hostname=${this.#host}`];
+    const args = this.#api(path);
     if (body) args.push(`--method=${method}`, '--input=-');
     return gh(this.#checkout, args, reply, JSON.stringify(body), this.#signal);
   }
 
-  async list<Item>(path: string, item: z.ZodType<Item>): Promise<Item[]> {
-    const items: Item[] = [];
-    for (let page = 1; items.length === (page - 1) * PAGE; page++)
-      items.push(...(await this.request(`${path}?per_page=${PAGE}&page=${page}`, z.array(item))));
-    return items;
+  /** Like `request`, but conditional: GitHub does not count the answer "not modified" against the rate limit. */
+  async poll<Reply>(path: string, reply: z.ZodType<Reply>, cache: Cache): Promise<Reply> {
+    const known = cache.get(path);
+    const args = [...this.#api(path), '--include', ...(known ? [`--header=If-None-Match: ${known.etag}`] : [])];
+    const result = await run(this.#checkout, args, '', this.#signal);
+    const [head = '', ...rest] = result.stdout.split(/\r?\n\r?\n/);
+    const header = (name: string): string | undefined => new RegExp(`^${name}: *(.*?)\r?$`, 'im').exec(head)?.[1];
+    const status = /^HTTP\S* (\d+)/.exec(head)?.[1];
+    if (status === '304' && known) return parsed(args, known.body, reply);
+    const isSpent = header('x-ratelimit-remaining') === '0';
+    if (
+      status === '429' ||
+      (status === '403' && (isSpent || header('retry-after') || /rate limit/i.test(result.said)))
+    ) {
+      const reset = isSpent
+        ? Number(header('x-ratelimit-reset')) * 1000 - (Date.parse(header('date') ?? '') || Date.now())
+        : 0;
+      throw new RateLimit(Number(header('retry-after')) * 1000 || reset || RATE_LIMIT_MS);
+    }
+    requireSuccess(args, result);
+    const [etag, body] = [header('etag'), rest.join('\n\n')];
+    if (etag) cache.set(path, { etag, body });
+    return parsed(args, body, reply);
+  }
+
+  /** Fetches a text, such as a job's log. */
+  async text(path: string): Promise<string> {
+    const args = this.#api(path);
+    let result = await run(this.#checkout, args, '', this.#signal);
+    // A newer gh prints a log's colour codes only if told to, and an older one does not know the option.
+    if (result.said.includes(ESCAPES_OPTION))
+      result = await run(this.#checkout, [...args, ESCAPES_OPTION], '', this.#signal);
+    requireSuccess(args, result);
+    return result.stdout;
+  }
+
+  #api(path: string): string[] {
+    return ['api', `repos/${this.owner}/${this.#name}/${path}`, `--hostname=${this.#host}`];
+  }
+
+  list<Item>(path: string, item: z.ZodType<Item>): Promise<Item[]> {
+    return allPages(path, (page) => this.request(page, z.array(item)));
   }
 }
 
+export async function allPages<Item>(path: string, read: (page: string) => Promise<Item[]>): Promise<Item[]> {
+  const items: Item[] = [];
+  for (let page = 1; items.length === (page - 1) * PAGE; page++)
+    items.push(...(await read(`${path}?per_page=${PAGE}&page=${page}`)));
+  return items;
+}
+
 async function gh<Reply>(
-  { path, env }: Checkout,
+  checkout: Checkout,
   args: string[],
   reply: z.ZodType<Reply>,
   input = '',
-  cancelSignal?: AbortSignal,
+  signal?: AbortSignal,
 ): Promise<Reply> {
+  const result = await run(checkout, args, input, signal);
+  requireSuccess(args, result);
+  return parsed(args, result.stdout, reply);
+}
+
+type Result = { stdout: string; said: string; failed: boolean };
+
+async function run(
+  { path, env }: Checkout,
+  args: string[],
+  input: string,
+  cancelSignal?: AbortSignal,
+): Promise<Result> {
   const done = new AbortController();
   const timeout = awakeTimeout(TIMEOUT_MS, done.signal);
   const result = await execa('gh', args, {
@@ -86,20 +159,23 @@ async function gh<Reply>(
     throw new Refusal('github-login', 'gh is not logged in to GitHub. Run `gh auth login`, and try again.');
   if (timeout.aborted)
     throw new Refusal('github-timeout', 'GitHub did not answer within 30 seconds. Check the network, and try again.');
-  const call = `\`gh ${args.slice(0, 2).join(' ')}\``;
-  if (result.failed) {
-    const message = `${call} failed: ${[said, ...reasonsIn(result.stdout)].join(' ')}`;
-    throw said.includes('HTTP 404')
-      ? new Refusal('not-found-on-github', message)
-      : new Refusal('github-failed', message);
-  }
-  const parsed = reply.safeParse(parseJson(String(result.stdout)));
-  if (!parsed.success)
-    throw new Refusal(
-      'github-bad-answer',
-      `${call} did not print the JSON that was expected. Update gh, and try again.`,
-    );
-  return parsed.data;
+  return { stdout: String(result.stdout ?? ''), said, failed: result.failed };
+}
+
+function requireSuccess(args: string[], { failed, said, stdout }: Result): void {
+  if (!failed) return;
+  const message = `\`gh ${args.slice(0, 2).join(' ')}\` failed: ${[said, ...reasonsIn(stdout)].join(' ')}`;
+  if (/rate limit/i.test(said)) throw new RateLimit(RATE_LIMIT_MS);
+  throw said.includes('HTTP 404') ? new Refusal('not-found-on-github', message) : new Refusal('github-failed', message);
+}
+
+function parsed<Reply>(args: string[], json: string, reply: z.ZodType<Reply>): Reply {
+  const result = reply.safeParse(parseJson(json));
+  if (result.success) return result.data;
+  throw new Refusal(
+    'github-bad-answer',
+    `\`gh ${args.slice(0, 2).join(' ')}\` did not print the JSON that was expected. Update gh, and try again.`,
+  );
 }
 
 /** Extracts the invalid fields of a rejected request, which GitHub names only in the response body. */

@@ -21,7 +21,7 @@ const BODY_CHARACTERS = 60_000;
 const MAX_COMMENTS = 20;
 
 /** Marks our own comments, which use the operator's login and could be mistaken for answers. */
-const OWN_COMMENT = '<!-- nexus-tui ';
+export const OWN_COMMENT = '<!-- nexus-tui ';
 
 const body = z
   .string()
@@ -38,7 +38,7 @@ const IssueReply = z.object({
 });
 
 /** `user` is null if the author's account was deleted. */
-const Comment = z.object({
+export const Comment = z.object({
   id: z.int(),
   body,
   user: z.object({ login: z.string().regex(/^[\w.[\]-]+$/), type: z.string() }).nullable(),
@@ -175,7 +175,7 @@ function wording({ decision: { agent, text, options } }: IssueQuestion): string 
 }
 
 /** Looks up a user's permission. A comment's `author_association` is not enough: a member may have only read access. */
-async function mayWrite(repository: Repository, login: string): Promise<boolean> {
+export async function mayWrite(repository: Repository, login: string): Promise<boolean> {
   try {
     const path = `collaborators/${encodeURIComponent(login)}/permission`;
     const { permission } = await repository.request(path, z.object({ permission: z.string() }));

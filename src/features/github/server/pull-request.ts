@@ -25,7 +25,7 @@ import { count, plain, shortCommit } from '../../../protocol/text.ts';
 import type { Caller } from '../../../supervisor/commands/handler.ts';
 import { type Built, build, oneAtATime } from '../../../supervisor/landing/build.ts';
 import { brokenText, landableGoal, leftOutText, passedCommit } from '../../../supervisor/landing/land.ts';
-import { broughtBy, sourcesOf } from '../../../supervisor/landing/lineage.ts';
+import { broughtBy, goalsWithin, sourcesOf } from '../../../supervisor/landing/lineage.ts';
 import {
   type Plan,
   planLanding,
@@ -37,13 +37,18 @@ import {
 import type { Runtime } from '../../../supervisor/runtime.ts';
 import { screenText } from '../../../supervisor/screening/text.ts';
 import type { Team } from '../../../supervisor/team.ts';
+import { pullOf } from '../rules/pulls.ts';
 import { Repository } from './gh.ts';
 import { requireGitHub, truncated } from './issues.ts';
 
 const PullRequest = z.object({ html_url: z.url() });
 
 /** Builds a goal's commits as `land` does, pushes them, and opens a pull request if needed. */
-export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller): Promise<Answer<Data['pr']>> {
+export function proposeGoal(
+  runtime: Runtime,
+  input: Input<'pr'> & { isFix?: true },
+  caller: Caller,
+): Promise<Answer<Data['pr']>> {
   const { team } = runtime;
   const { id, unchecked = false } = input;
   const project = team.callersCheckout();
@@ -67,13 +72,15 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
         'remote-not-found',
         `There is no git remote "${remote}". Add it, or set github.remote in .nexus/config.json.`,
       );
-    const repository = goal.issue ? new Repository(project, goal.issue.url) : await Repository.of(project);
+    const page = pullOf(team.state, id)?.url ?? goal.issue?.url;
+    const repository = page ? new Repository(project, page) : await Repository.of(project);
     // Task ids repeat in every clone, so the creation time is added to make the name unique on a shared remote.
     const branch = `nexus/${id}-${goal.createdAt.toString(36)}`;
     const head = `${ownerIn(address.stdout.toString()) ?? repository.owner}:${branch}`;
     // This request comes before the push, so that nothing is published if gh does not work.
     const [open] = await repository.request(`pulls?state=open&head=${encodeURIComponent(head)}`, z.array(PullRequest));
 
+    if (input.isFix && !open) throw new Refusal('pull-closed', `The pull request of ${id} is no longer open.`);
     const target = { remote, base: origin.branch, branch };
     const pull = await pullCommits(team, goal, origin, target, input.message);
     const { plan, series } = pull;
@@ -101,7 +108,8 @@ export function proposeGoal(runtime: Runtime, input: Input<'pr'>, caller: Caller
     );
     const fields = { title, body: await screenText(team, description(goal, built)), head, base: origin.branch };
     const { html_url: url } = open ?? (await repository.request('pulls', PullRequest, fields));
-    team.decide('proposed', { task: id, url });
+    const within = (await goalsWithin(team, goal)).map((other) => other.id);
+    team.decide('proposed', { goal: id, url, branch, commit: shown, within });
     const beneath =
       unpushed > 0 ? [`The pull request includes ${count(unpushed, 'commit')} of yours that you had not pushed.`] : [];
     const said = [
@@ -152,7 +160,7 @@ function ownerIn(address: string): string | undefined {
 type PushTarget = { remote: string; base: string; branch: string };
 
 /** `others` is the change that other people have pushed to the branch. */
-type Pull = { plan: Plan; series: Series; others: { from: string; to: string } | null };
+type Commits = { plan: Plan; series: Series; others: { from: string; to: string } | null };
 
 /** Computes the commits to push. An existing remote branch is only appended to, so no force push is needed. */
 async function pullCommits(
@@ -161,10 +169,11 @@ async function pullCommits(
   origin: Origin,
   target: PushTarget,
   message?: string,
-): Promise<Pull> {
+): Promise<Commits> {
   const project = team.callersCheckout();
-  const start = await startOf(team, goal, origin, target);
-  const tip = await fetchTip(team, target);
+  const start =
+    pullOf(team.state, goal.id)?.base === origin.commit ? origin.commit : await startOf(team, goal, origin, target);
+  const tip = await fetchTip(team, await pushUrl(team, target.remote), target.branch);
   // Update the pull request from the base branch only if it lacks base commits that the goal is built on.
   const isBehind =
     tip !== null && !(await containsCommit(project, tip, (await mergeBase(project, start, origin.commit)) ?? start));
@@ -210,14 +219,14 @@ async function pullCommits(
 }
 
 /** Saves what we pushed without other people's changes, so that the next push can tell our work from theirs. */
-async function notePush(team: Team, goal: Task, { others }: Pull, commit: string): Promise<void> {
+async function notePush(team: Team, goal: Task, { others }: Commits, commit: string): Promise<void> {
   const project = team.callersCheckout();
   const { tree } = await applyChange(project, { from: others?.to ?? commit, to: others?.from ?? commit, onto: commit });
   const own = await commitTree(project, tree, [commit], `What ${goal.id} pushed`);
   await git(project, ['update-ref', pushedRef(team, goal), own]);
 }
 
-function pushedRef(team: Team, goal: Task): string {
+export function pushedRef(team: Team, goal: Task): string {
   return `refs/nexus/pushed/${team.project.teamId}/${goal.id}`;
 }
 
@@ -251,14 +260,18 @@ async function dispatchedFrom(team: Team, id: string): Promise<string | undefine
   return undefined;
 }
 
-async function fetchTip(team: Team, { remote, branch }: PushTarget): Promise<string | null> {
+export function pushUrl(team: Team, remote: string): Promise<string> {
+  return git(team.callersCheckout(), ['remote', 'get-url', '--push', '--', remote]);
+}
+
+/** Fetches the head of a branch without moving any ref. Null if there is no such branch. */
+export async function fetchTip(team: Team, url: string, branch: string): Promise<string | null> {
   const project = team.callersCheckout();
-  const url = await git(project, ['remote', 'get-url', '--push', '--', remote]);
   const listed = await tryGit(project, ['ls-remote', '--', url, `refs/heads/${branch}`], { asOperator: true });
   if (listed.code !== 0)
     throw new Refusal(
       'remote-unreachable',
-      `git could not reach ${remote}. Fix this, and try again:\n${listed.stderr}`,
+      `git could not reach the remote. Fix this, and try again:\n${listed.stderr}`,
     );
   const tip = /^\w+/.exec(listed.stdout.toString())?.[0];
   if (!tip) return null;
