@@ -1,7 +1,6 @@
 import { basename } from 'node:path';
 import { Refusal } from '../protocol/refusal.ts';
 import type { ChangedFile, FileDiff, Hunk, Span } from '../protocol/review.ts';
-import { linesIn } from '../protocol/review.ts';
 import { describeObjects } from './blobs.ts';
 import { type Checkout, git, gitBytes } from './git.ts';
 import { listNames } from './paths.ts';
@@ -119,7 +118,16 @@ export async function diffFile(checkout: Checkout, before: string | null, after:
   // Git takes a file for binary by the same test.
   if ([old, now].some((bytes) => bytes.subarray(0, 8000).includes(0)))
     return { before: '', after: '', hunks: [], isBinary: true };
-  const texts = { before: old.toString(), after: now.toString() };
-  const whole: Hunk = [0, linesIn(texts.before).length, 0, linesIn(texts.after).length];
-  return { ...texts, hunks: hunks ?? [whole], isBinary: false };
+  return {
+    before: old.toString(),
+    after: now.toString(),
+    hunks: hunks ?? [[0, countLines(old), 0, countLines(now)]],
+    isBinary: false,
+  };
+}
+
+function countLines(bytes: Buffer): number {
+  let lines = 0;
+  for (let at = 0; at < bytes.length; lines++) at = bytes.indexOf(10, at) + 1 || bytes.length;
+  return lines;
 }

@@ -49,9 +49,7 @@ test('a goal lands on a moved branch under a dirty tree, is unlanded, tried, lan
   team.git('clean', '-q', '-f', 'use.txt');
   const screen = await openDashboard(team);
   screen.press('L');
-  expect(await screen.waitFor('Landing of t1')).toMatch(
-    /new library.*Check +passed.*Cost +\$.*squash.*main.*1 commit.*\+new/s,
-  );
+  await screen.waitFor(/new library.*Check +passed.*Cost +\$.*squash.*main.*1 commit.*use\.txt/s);
   screen.press('L');
   await screen.waitFor('the commit message');
   screen.paste('\n\nReviewed-by: me');
@@ -140,7 +138,7 @@ test('a key is held back and let in, Ctrl-C in a hook lands nothing, and the dia
   screen.press('esc');
   await screen.waitFor(/^(?!.*was added to t1)/s);
   screen.press('L');
-  await screen.waitFor('Landing of t1');
+  await screen.waitFor('Review of t1');
   screen.press('L');
   await screen.waitFor(/Method +squash/);
   screen.type(' itself\x0c');

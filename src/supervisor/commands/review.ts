@@ -1,10 +1,12 @@
+import { describeObjects } from '../../git/blobs.ts';
 import { blobsAt, diffFile, filesChanging, listChanges, readBlob } from '../../git/file-changes.ts';
-import { git } from '../../git/git.ts';
+import { type Checkout, git } from '../../git/git.ts';
 import { containsCommit } from '../../git/history.ts';
 import { buildersOf, goalOf, proofOf, titleOf } from '../../kernel/index.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import {
+  type ChangedFile,
   type Changes,
   fileText,
   type LineComment,
@@ -22,8 +24,8 @@ import { requireOwnFiles, spanOf } from '../review/span.ts';
 import type { Team } from '../team.ts';
 import type { Handlers } from './handler.ts';
 
-/** Counting lines reads every file. With more files than this, a dashboard shows the list first. */
-const COUNTED_AT_ONCE = 300;
+/** Counting lines reads every file. With more than this, a dashboard shows the list first. */
+const COUNTED_AT_ONCE = { files: 300, bytes: 4 * 1024 * 1024 };
 /** How much of the commented code is quoted. The builder has the file. */
 const QUOTED = { lines: 40, characters: 400 };
 
@@ -74,7 +76,7 @@ async function changesIn(team: Team, { id, sinceReview = false, search, full }: 
     spanOf(team, task, sinceReview),
   ]);
   let files = span ? await listChanges(project, span, false) : [];
-  const isPartial = !full && files.length > COUNTED_AT_ONCE;
+  const isPartial = !full && (await isLarge(project, files));
   if (span && !isPartial) files = await listChanges(project, span, true);
   const notes = span && !search ? await marginOf(team, goal, tasks, span, files) : [];
   if (span && search) {
@@ -98,6 +100,15 @@ async function changesIn(team: Team, { id, sinceReview = false, search, full }: 
     files,
     notes,
   };
+}
+
+async function isLarge(project: Checkout, files: ChangedFile[]): Promise<boolean> {
+  if (files.length > COUNTED_AT_ONCE.files) return true;
+  const sizes = await describeObjects(
+    project,
+    files.flatMap(({ before, after }) => after ?? before ?? []),
+  );
+  return [...sizes.values()].reduce((sum, { bytes }) => sum + bytes, 0) > COUNTED_AT_ONCE.bytes;
 }
 
 function indented(text: string, reply: string | null | undefined): string {

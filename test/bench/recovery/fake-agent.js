@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // The fake Claude Code of the stories, with a fixed script in place of the model, for benchmarks that need thousands of
 // starts. It outlives its terminal, which makes it harder for the supervisor to end than the real one.
-import { appendFileSync, mkdirSync } from 'node:fs';
+import { appendFileSync, cpSync, mkdirSync } from 'node:fs';
 import { record as append, earlier, hook, mcp, name, runSession } from '../../e2e/harness/fake-claude/session.js';
 
 /** The process exits this long after its supervisor has gone, so that a failed run leaves nothing behind for good. */
@@ -23,8 +23,13 @@ function hear(text) {
   if (text) record(text.replace(/.*COMMIT MESSAGE: ".*/, ''));
 }
 
-/** A boss has two workers write a file each, and `fill` writes that many. */
+/** A boss has two workers write a file each, `fill` writes that many, and `copy` takes a folder's files. */
 async function act() {
+  const source = /<copy (\S+)>/.exec(history)?.[1];
+  if (source) {
+    cpSync(source, '.', { recursive: true });
+    return closing('Copied.');
+  }
   // A worker is told its goal's order too.
   const [, role, job] = new RegExp(`<(lead|write|fill) (${name}|\\d+)>`).exec(history) ?? [];
   if (role === 'fill') {

@@ -59,6 +59,8 @@ describe.skipIf(!GH)('with the real gh (needs gh)', () => {
   test('a failed check, a review and a conflict are each fixed and pushed, and the merge lands the goal', async () => {
     const { team, api, ann, branch, fork, upstream, commitTo, pushed, shows } = await proposed();
     const onFork = (...args: string[]) => team.git('-C', fork, ...args);
+    const [{ cwd }] = (await team.cli('status')).agents;
+    expect(existsSync(cwd)).toBe(true);
     expect(api.pulls).toMatchObject([{ head: `dev:${branch}`, base: 'main' }]);
 
     const log = '2027-01-01T00:00:00.0000000Z \x1b[31mrate.txt needs a unit\x1b[0m\n##[error]Exit 1\nPost job cleanup';
@@ -112,7 +114,6 @@ describe.skipIf(!GH)('with the real gh (needs gh)', () => {
     api.runs[api.head()] = [api.run('lint', 'failure', 'again')];
     await team.until(({ notes }) => notes.some(({ text }) => text.includes('3 rounds of fixes')));
 
-    const { cwd } = await team.agent('ann');
     Object.assign(api.pulls[0], { state: 'closed', merged: true, sha: api.head() });
     await team.entry(({ type }) => type === 'pull.dropped');
     expect([(await team.task('t1', 'done')).landed, existsSync(cwd), await team.cli('decisions')]).toEqual([
