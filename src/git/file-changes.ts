@@ -19,6 +19,9 @@ const MODES: Record<string, string> = {
 /** A larger file would not fit in one message to a dashboard. */
 const MAX_FILE_BYTES = 64 * 1024 * 1024;
 
+const LARGE_BYTES = 1024 * 1024;
+const READ_TIMEOUT_MS = 60_000;
+
 /** Lists a change's files. Without `counted`, no file is read, so only exact renames are found. */
 export async function listChanges(checkout: Checkout, { from, to }: Span, counted: boolean): Promise<ChangedFile[]> {
   const options = ['-r', '-z', '--raw', '--no-abbrev', ...(counted ? ['--numstat', '-M'] : ['-M100%'])];
@@ -93,7 +96,10 @@ export async function readBlob(checkout: Checkout, id: string | null): Promise<B
   if (type !== 'blob') throw new Refusal('file-not-found', `The repository has no file with the id ${id}.`);
   if (bytes > MAX_FILE_BYTES)
     throw new Refusal('too-large', `The file is above the limit of 64 MB. \`git show ${id}\` prints it.`);
-  return gitBytes(checkout, ['cat-file', 'blob', id]);
+  // With a signal, git is our own child, and its output is not copied through the spawner.
+  return gitBytes(checkout, ['cat-file', 'blob', id], {
+    signal: bytes > LARGE_BYTES ? AbortSignal.timeout(READ_TIMEOUT_MS) : undefined,
+  });
 }
 
 export async function hunksBetween(checkout: Checkout, before: string, after: string): Promise<Hunk[]> {

@@ -69,7 +69,7 @@ const CORE = {
   zoom: { keys: ['z'], where: LISTS, help: 'Toggle full screen for this pane', hint: 'zoom' },
   amend: {
     ...command('amend', FINISHED, 'amend'),
-    after: 'land',
+    after: 'next-note',
     help: 'Send a goal back, or amend it, with your comments',
   },
   cancel: { ...command('cancel', ['team', 'needs'], 'cancel'), help: "Cancel the row's goal, keeping its work" },

@@ -21,7 +21,7 @@ test('the operator reviews through the keys, sends two comments, and lands after
   terminal.press('L');
   await terminal.waitFor(/Added the tax.*Lands/s);
   terminal.type(']}jcIt is 21');
-  await terminal.waitFor(/\+rate 20.*Comment on a\.txt:10.*It is 21/s);
+  await terminal.waitFor(/\+ rate 20.*Comment on a\.txt:10.*It is 21/s);
   terminal.type('\r jvjcUse digits\r');
   await terminal.waitFor(/c2 · not sent yet · lines 2-3/);
 
@@ -59,7 +59,7 @@ test('the operator reviews through the keys, sends two comments, and lands after
     /2 files changed since your review.*a\.txt:10 .*lines changed since.*↳ It is now.*c\.txt:3-4 .*moved.*↳ Words read/s,
   );
   terminal.type(']]e');
-  await terminal.waitFor('+uno');
+  await terminal.waitFor('+ uno');
   await team.task('t1', 'done');
   await terminal.waitFor('L land');
   terminal.press('L');

@@ -8,7 +8,7 @@ test('a review opens on the evidence and the whole reviews', async () => {
   expect(ui.screen()).toMatch(
     /Five tries.*passed +npm test.*key\.pem holds.*Flagged t1 removes 1 test.*\$1\.50.*go-expert: approve.*Sound.*The end.*2 files changed/s,
   );
-  expect(textOf(footerLine(ui.store.getState()))).toMatch(/L land.*E send back.*! try/);
+  expect(textOf(footerLine(ui.store.getState()))).toMatch(/E send back.*L land.*! try/);
 });
 
 test.each([

@@ -27,7 +27,7 @@ async function opened(versions, more = {}, size = SMALL) {
 test('a change has its line numbers and context, and a key opens more', async () => {
   const ui = await opened({ 'a.txt': [LONG, LONG.replace('line 50\n', 'line fifty\nextra\n')] });
   expect(ui.screen()).toMatch(
-    /46 unchanged lines\n.* 47 +47 +line 47.* 50 +-line 50\n +50 \+line fifty\n +51 \+extra\n +51 +52 +line 51.*47 unchanged/s,
+    /46 unchanged lines\n.* 47 +47 +line 47.* 50 +- line 50\n +50 \+ line fifty\n +51 \+ extra\n +51 +52 +line 51.*47 unchanged/s,
   );
   await ui.press('\r');
   expect(ui.screen()).toMatch(/26 unchanged lines\n.* 27 +27 +line 27/);
@@ -42,7 +42,7 @@ test('with room, like lines stand side by side, and their changed words are mark
     { width: 200, height: 20 },
   );
   ui.store.setState({ look: { depth: 24, theme: { 11: 'rgb:ffff/ffff/ffff' } } });
-  expect(ui.screen()).toMatch(/│ +1 \+\/\/ Sum\.\n.* 1 -let total = 1; +│ +2 \+let total = 2;/);
+  expect(ui.screen()).toMatch(/│ +1 \+ \/\/ Sum\.\n.* 1 - let total = 1; +│ +2 \+ let total = 2;/);
   const { text, fg, bg } = ui.grid();
   const at = text.lastIndexOf('=');
   expect(bg[at + 2]).not.toBe(bg[at]);
@@ -51,12 +51,12 @@ test('with room, like lines stand side by side, and their changed words are mark
 
 test('hidden characters are spelt out, and tabs, CRLF and wide characters line up', async () => {
   const ui = await opened({ 'my file.c': ['a\r\nb\r\n', 'a\r\n\x1b]0;x\x07\u202eevil\r\n日本\tx\r\nb\n'] });
-  expect(ui.screen()).toMatch(/ a\n.*\+\\u\{1b}]0;x\\u\{7}\\u\{202e}evil\n.*\+日本 {4}x\n.*\+b␊/s);
+  expect(ui.screen()).toMatch(/ a\n.*\+ \\u\{1b}]0;x\\u\{7}\\u\{202e}evil\n.*\+ 日本 {4}x\n.*\+ b␊/s);
 });
 
 test('a minified line is wrapped a few times, and a key shows all of it', async () => {
   const ui = await opened({ 'a.js': ['', `${'x=1;'.repeat(50_000)}end\nnext\n`] });
-  expect(ui.screen()).toMatch(/enter shows all\n.*2 \+next/);
+  expect(ui.screen()).toMatch(/enter shows all\n.*2 \+ next/);
   await ui.press('\r', '>');
   expect(JSON.stringify(ui.lines().at(-1))).toContain('end');
 });
@@ -78,7 +78,7 @@ test('one key goes from note to note, across files and outside the hunks', async
 test('a comment goes on the selected lines, with the code still in view, even if the keys come at once', async () => {
   const ui = await landingView(reviewAnswers({ 'a b': ['gone\n', LONG] }), SMALL);
   await ui.press(']Gkvkc', 'Why?');
-  expect(ui.screen()).toMatch(/98 \+line 98\n.*99 \+line 99/);
+  expect(ui.screen()).toMatch(/98 \+ line 98\n.*99 \+ line 99/);
   await ui.press('\r', '<cOld\r', '');
   expect(ui.calls.filter(([name]) => name === 'comment').map(([, input]) => input)).toEqual([
     { id: 't1', lines: 'a b:98-99', old: false, blob: 'a b+', text: 'Why?' },
@@ -93,7 +93,7 @@ test('a lock file is folded until it is asked for, and a viewed file is passed o
   await ui.press(']');
   expect(ui.screen()).not.toContain('pinned');
   await ui.press('\r');
-  expect(ui.screen()).toContain('+pinned');
+  expect(ui.screen()).toContain('+ pinned');
   await ui.press(' ', ESC, 'L');
   expect(ui.screen()).toMatch(/1 of 2 viewed.*✓M a\.lock/s);
 });

@@ -66,10 +66,10 @@ function digitsOf({ lines }: FileText): number {
   return Math.max(3, String(Math.max(lines.old.length, lines.now.length)).length);
 }
 
-function noteLines(note: MarginNote, { width, more }: Drawing): Line[] {
+function noteLines(note: MarginNote, { width, isSplit, more }: Drawing): Line[] {
   const tone = NOTE_TONES[note.kind];
   const range = note.endLine > note.line ? ` · lines ${note.line}-${note.endLine}` : '';
-  const indent = width > 60 ? 8 : 1;
+  const indent = (isSplit && !note.old ? (width - 1) >> 1 : 0) + (width > 60 ? 6 : 1);
   const room = Math.min(100, width - indent - 2);
   const all = wrapAll([[span(noteHeading(note) + range, tone)], ...noteBody(note)], room);
   const lines = all.length > TALLEST.note ? [...all.slice(0, TALLEST.note - 1), [span(more, 'dim')]] : all;
@@ -84,9 +84,11 @@ function codeLines(row: CodeRow, side: Side, text: FileText, drawing: Drawing): 
   const numbers = (isSplit || width < 60 ? [index] : [row.old, row.now]).map((at) =>
     String(at === null ? '' : at + 1).padStart(digits),
   );
-  const gutter = `${numbers.join(' ')} ${row.hunk ? (side === 'old' ? '-' : '+') : ' '}`;
+  const gutter = `${numbers.join(' ')} ${row.hunk ? (side === 'old' ? '-' : '+') : ' '} `;
   const bg = (row.hunk && colors.tints?.[side].line) || 0;
-  const marked = row.hunk ? { fg: styleOf(side === 'old' ? 'bad' : 'good').fg, bg } : styleOf('dim');
+  const marked = row.hunk
+    ? { fg: styleOf(side === 'old' ? 'bad' : 'good').fg | (bg ? 0 : INVERSE), bg }
+    : styleOf('dim');
   const room = Math.max(2, width - gutter.length);
   const lines: Run[][] = [[{ text: gutter, ...marked }]];
   let used = 0;
@@ -95,7 +97,7 @@ function codeLines(row: CodeRow, side: Side, text: FileText, drawing: Drawing): 
     const needed = widthOf(cell.text);
     if (used + needed > room) {
       fill();
-      lines.push([{ text: '↪'.padStart(gutter.length), ...marked }]);
+      lines.push([{ text: '↪ '.padStart(gutter.length), ...marked }]);
       used = 0;
       if (lines.length === TALLEST.code) {
         lines.at(-1)?.push(...runsOf(clip([span(more.padEnd(room), 'warn')], room)));
@@ -115,8 +117,8 @@ function* cellsOf(row: CodeRow, side: Side, text: FileText, { colors, search }: 
   const line = text.line(side, index).slice(0, 2 * most);
   const tint = row.hunk && colors.tints?.[side];
   const own = styleOf(side === 'old' ? 'bad' : 'good').fg;
-  // With no tint to tell them apart, changed lines are red and green, and only the rest get the syntax's colours.
-  const tokens = row.hunk && !tint ? null : text.tokens(side, index);
+  // With no tint to tell them apart, removed lines are all red, and only the rest get the syntax's colours.
+  const tokens = row.hunk && !tint && side === 'old' ? null : text.tokens(side, index);
   const words = row.pair ? text.changedWords(side, ...row.pair) : [];
   const matches = search
     ? [...line.matchAll(searchPattern(search))].map(({ index: start, 0: { length } }) => ({
@@ -128,7 +130,8 @@ function* cellsOf(row: CodeRow, side: Side, text: FileText, { colors, search }: 
   const isHere = ({ start, end }: Stretch): boolean => start <= offset && offset < end;
   for (const cluster of clusters(line)) {
     const isWord = words.some(isHere);
-    const fg = tokens ? (colors.syntax[tokens.find(isHere)?.scope ?? ''] ?? 0) : own | (isWord ? INVERSE : 0);
+    const usual = tokens ? (colors.syntax[tokens.find(isHere)?.scope ?? ''] ?? 0) : own;
+    const fg = isWord && !tint ? own | INVERSE : usual;
     const style = matches.some(isHere) ? SEARCH_MATCH : { fg, bg: tint ? tint[isWord ? 'word' : 'line'] : 0 };
     const drawn = cluster === '\t' ? ' '.repeat(TAB_WIDTH - (column % TAB_WIDTH)) : glyph(cluster);
     const isHidden = drawn === '' || visible(cluster) !== cluster;
