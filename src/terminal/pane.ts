@@ -1,4 +1,5 @@
 import type { Point, Size, Theme } from '../protocol/panes.ts';
+import { Flood } from './flood.ts';
 import { Listeners } from './listeners.ts';
 import { type Program, Pty } from './pty.ts';
 import { Screen } from './screen.ts';
@@ -24,15 +25,17 @@ export class Pane {
   /** If true, output is ignored. This keeps the last screen of a program that clears it on exit. */
   frozen = false;
   readonly #pty: Pty | null;
+  readonly #flood: Flood;
 
   constructor(program: Program | null, size: Size, theme: () => Theme) {
     this.screen = new Screen(size, theme, (reply) => this.stalled || this.write(reply));
     this.screen.terminal.onTitleChange((title) => {
       this.title = title;
     });
-    this.#pty = program && new Pty(inOurTerminal(program), size, (output) => this.show(output));
+    this.#flood = new Flood(this.screen, (output) => this.show(output));
+    this.#pty = program && new Pty(inOurTerminal(program), size, (output) => this.#flood.write(output));
     this.pid = this.#pty?.pid ?? 0;
-    this.exited = this.#pty?.exited ?? Promise.resolve({ code: 0, signal: null });
+    this.exited = this.#pty?.exited.finally(() => this.#flood.flush()) ?? Promise.resolve({ code: 0, signal: null });
   }
 
   show(output: Uint8Array | string): void {
@@ -51,6 +54,7 @@ export class Pane {
 
   resize(size: Size): void {
     if (size.width === this.screen.size.width && size.height === this.screen.size.height) return;
+    this.#flood.flush();
     this.screen.resize(size);
     this.#pty?.resize(size);
     this.changed.tell();

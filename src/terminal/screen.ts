@@ -12,7 +12,12 @@ const SCROLLBACK = 1000;
 const SHOW_CURSOR = 25;
 const SGR_MOUSE = 1006;
 
+/** The state of xterm.js's parser when it is not inside an escape sequence. */
+const GROUND = 0;
+
 type Handler = {
+  _parser: { currentState: number };
+  _activeBuffer: { scrollTop: number; scrollBottom: number };
   parse(output: Uint8Array | string): void;
   eraseInDisplay(parameters: { params: Int32Array }, ...rest: unknown[]): boolean;
   /** Reports the rows that changed. No argument means all rows. */
@@ -63,6 +68,17 @@ export class Screen {
 
   get size(): Size {
     return { width: this.terminal.cols, height: this.terminal.rows };
+  }
+
+  /** Whether plain lines would now scroll the whole screen: no escape sequence is open, and no margins are set. */
+  get isScrolling(): boolean {
+    const { scrollTop, scrollBottom } = this.#handler._activeBuffer;
+    return this.#handler._parser.currentState === GROUND && scrollTop === 0 && scrollBottom === this.terminal.rows - 1;
+  }
+
+  /** After this many lines, wherever the cursor was, nothing from before them is left on the screen or in the history. */
+  get linesToForget(): number {
+    return (this.terminal.options.scrollback ?? SCROLLBACK) + 2 * this.terminal.rows;
   }
 
   /** Parses output synchronously. A child process that writes too fast then has to wait, and no queue builds up. */
