@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readdirSync, renameSync, type Stats } from 'node:fs';
 import { basename, join } from 'node:path';
 import { stringify } from 'yaml';
 import * as z from 'zod';
@@ -10,6 +10,7 @@ import { byteLength } from '../protocol/text.ts';
 import { ifPresent, readText, writeWhole } from '../system/files.ts';
 import { parseFrontMatter } from '../system/front-matter.ts';
 import { beingWritten } from '../system/process-table.ts';
+import { inSlices } from '../system/slices.ts';
 
 export function busFolder(state: string): string {
   return join(state, 'bus');
@@ -70,26 +71,36 @@ export async function claimDropped(state: string): Promise<{ files: string[]; wa
   const folder = dropFolder(state);
   const claimed = join(state, 'claimed');
   mkdirSync(claimed, { recursive: true });
-  const found = readdirSync(folder)
-    .filter((name) => !UNFINISHED.test(name))
-    .flatMap((name) => ifPresent(() => ({ name, stats: lstatSync(join(folder, name)) })) ?? [])
-    .sort((a, b) => a.stats.mtimeMs - b.stats.mtimeMs || a.name.localeCompare(b.name, 'en', { numeric: true }));
+  const found: { name: string; stats: Stats }[] = [];
+  await inSlices(readdirSync(folder), (name) => {
+    const stats = !UNFINISHED.test(name) && ifPresent(() => lstatSync(join(folder, name)));
+    if (stats) found.push({ name, stats });
+  });
+  found.sort((a, b) => a.stats.mtimeMs - b.stats.mtimeMs || byName(a.name, b.name));
   const settled = found.filter(
     ({ stats }) => Math.abs(Date.now() - stats.mtimeMs) >= (stats.size > 0 ? SETTLE_MS : SETTLE_EMPTY_MS),
   );
   const open = await beingWritten(settled.map(({ name }) => join(folder, name)));
   const ready = settled.filter(({ name }) => !open.includes(join(folder, name)));
   const batch = Date.now();
-  for (const [index, { name }] of ready.entries()) {
+  await inSlices(ready.entries(), ([index, { name }]) => {
     const unique = `${batch}${String(index).padStart(6, '0')}-${name.slice(-60)}`;
     ifPresent(() => renameSync(join(folder, name), join(claimed, unique)));
-  }
+  });
   return {
     files: readdirSync(claimed)
       .sort()
       .map((name) => join(claimed, name)),
     wait: settled.length < found.length ? SETTLE_MS / 2 : open.length > 0 ? STILL_OPEN_MS : null,
   };
+}
+
+let collator: Intl.Collator | undefined;
+
+/** A collator is slow to make, so it is made once, and only if two files have the same time. */
+function byName(one: string, other: string): number {
+  collator ??= new Intl.Collator('en', { numeric: true });
+  return collator.compare(one, other);
 }
 
 export function readDropped(file: string): Dropped {

@@ -4,6 +4,7 @@ import type { Message } from '../../protocol/mail.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { claimDropped, dropFolder, readDropped, rejectedPath, writeMessage } from '../../store/bus.ts';
 import { reasonOf } from '../../system/files.ts';
+import { inSlices } from '../../system/slices.ts';
 import type { Team } from '../team.ts';
 
 const GATHER_MS = 100;
@@ -33,9 +34,8 @@ export function runBus(team: Team): () => void {
     try {
       watcher = watch(dropFolder(state), () => lookIn(GATHER_MS));
       const { files, wait } = await claimDropped(state);
-      // If stopped meanwhile, leave these files to be sent when the supervisor next starts.
-      if (isStopped) return;
-      for (const file of files) collect(team, file);
+      // If stopped meanwhile, leave the rest of these files to be sent when the supervisor next starts.
+      await inSlices(files, (file) => isStopped || collect(team, file));
       if (wait !== null) lookIn(wait);
     } catch (error) {
       console.error(error);
@@ -43,7 +43,7 @@ export function runBus(team: Team): () => void {
     }
   }
 
-  for (const message of team.state.mail) copy(state, message);
+  void inSlices(team.state.mail, (message) => isStopped || copy(state, message));
   const dispose = team.entries.add((entry) => {
     // Do not copy undeliverable mail to a file: its address is unvalidated, and it has no inbox.
     if (entry.type === 'mail.queued' && team.state.mail.some(({ id }) => id === entry.message.id))
