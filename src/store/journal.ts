@@ -1,10 +1,13 @@
-import { createReadStream, fdatasync, fdatasyncSync, fstatSync, ftruncateSync, openSync, writeFileSync } from 'node:fs';
+import { fdatasync, fdatasyncSync, fstatSync, ftruncateSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
 import { type Entry, Event } from '../protocol/events.ts';
 import { messageOf, Refusal } from '../protocol/refusal.ts';
 import { STATE_FORMAT, VERSION } from '../protocol/version.ts';
 import { syncToDisk } from '../system/files.ts';
+import { type Block, type Line, linesOf, readBlocks } from './journal-blocks.ts';
+import { JournalIndex, namesIn, type Row } from './journal-index.ts';
 
 const Versioned = z.object({ v: z.int() });
 
@@ -18,6 +21,8 @@ type EntryOf<Wanted extends Kind> = Extract<
   Entry,
   { type: Wanted extends `${string}.` ? `${Wanted}${string}` : Wanted }
 >;
+
+type Order = 'oldest first' | 'newest first';
 
 /**
  * Events that are synced late, since a sync delays every hook and keystroke. They only record observations and cause no
@@ -37,10 +42,14 @@ const OBSERVED: Entry['type'][] = [
 /** The maximum delay before the events in `OBSERVED` are synced to disk. */
 const SYNC_WITHIN_MS = 100;
 
+/** How many rows of the index are searched before the event loop gets a turn, which takes a few milliseconds. */
+const ROWS_AT_ONCE = 500;
+
 /** The team's history as JSON lines: only ever appended to, and synced before anything is acknowledged. */
 export class Journal {
   readonly path: string;
   readonly #descriptor: number;
+  readonly #index: JournalIndex;
   #size: number;
   #syncTimer: NodeJS.Timeout | undefined;
   /** The error from a failed sync, kept because the operating system reports it only once. */
@@ -50,6 +59,7 @@ export class Journal {
     this.path = join(state, 'journal.jsonl');
     this.#descriptor = openSync(this.path, 'a', 0o600);
     this.#size = fstatSync(this.#descriptor).size;
+    this.#index = new JournalIndex(state, this.path);
     syncToDisk(state);
   }
 
@@ -61,17 +71,17 @@ export class Journal {
   async recover(offset: number, seq: number, onEntry: (entry: Entry) => void): Promise<void> {
     let batch: Entry[] = [];
     let end = offset;
-    let position = offset;
     let last = seq;
-    for await (const line of this.#lines(offset, this.#size)) {
-      const { entry, more } = this.#parse(line.toString(), position);
-      if (entry.seq !== ++last) throw this.#damage(position, `entry ${last} should be here, not ${entry.seq}`);
-      position += line.length + 1;
-      batch.push(entry);
-      if (more) continue;
-      for (const whole of batch) onEntry(whole);
-      batch = [];
-      end = position;
+    for await (const block of readBlocks(this.path, offset, this.#size)) {
+      for (const line of linesOf(block)) {
+        const { entry, more } = this.#parse(block, line);
+        if (entry.seq !== ++last) throw this.#damage(line.position, `entry ${last} should be here, not ${entry.seq}`);
+        batch.push(entry);
+        if (more) continue;
+        for (const whole of batch) onEntry(whole);
+        batch = [];
+        end = line.position + line.raw.length + 1;
+      }
     }
     if (end < this.#size) ftruncateSync(this.#descriptor, end);
     this.#size = end;
@@ -118,40 +128,76 @@ export class Journal {
     }, SYNC_WITHIN_MS).unref();
   }
 
-  /** Reads the existing entries whose line contains one of `hints`. Other lines are not parsed. */
+  /** Keeps the index up to date, so that the next search need not. */
+  async updateIndex(): Promise<void> {
+    await this.#index.upTo(this.#size);
+  }
+
+  /** Reads the existing entries whose line contains one of `hints`, which are ASCII. Other lines are not parsed. */
   read(hints: string[] = [''], lastBytes = Number.POSITIVE_INFINITY): AsyncGenerator<Entry> {
-    return this.#entries(hints, Math.max(0, this.#size - lastBytes), this.#size);
+    const start = Math.max(0, this.#size - lastBytes);
+    const isWhole = ({ position }: Line): boolean => position > start || start === 0;
+    return this.#entries(readBlocks(this.path, start, this.#size), (line) => isWhole(line) && hasAny(line, hints));
   }
 
   ofKind<Wanted extends Kind>(...kinds: Wanted[]): AsyncGenerator<EntryOf<Wanted>> {
-    return only(kinds, this.read(kinds.map((kind) => `"type":"${kind}`)));
+    const hints = kinds.map((kind) => `"type":"${kind}`);
+    const blocks = this.#blocksWhere(({ names }) => kinds.some((kind) => names.includes(kind)));
+    return only(
+      kinds,
+      this.#entries(blocks, (line) => hasAny(line, hints)),
+    );
   }
 
-  async *#entries(hints: string[], start: number, end: number): AsyncGenerator<Entry> {
-    let position = start;
-    for await (const line of this.#lines(start, end)) {
-      const partial = position === start && start > 0;
-      if (!partial && hints.some((hint) => line.includes(hint))) yield this.#parse(line.toString(), position).entry;
-      position += line.length + 1;
+  /**
+   * Reads the existing entries that name a wanted task, message, decision or agent in a field. What is wanted may change
+   * between two entries, so that one pass can follow a chain of references.
+   */
+  mentioning(isWanted: (name: string) => boolean, order: Order = 'oldest first'): AsyncGenerator<Entry> {
+    const blocks = this.#blocksWhere(({ names }) => names.split(' ').some(isWanted), order);
+    return this.#entries(blocks, ({ raw }) => namesIn(raw).some(isWanted), order);
+  }
+
+  about(...ids: string[]): AsyncGenerator<Entry> {
+    return this.mentioning((name) => ids.includes(name));
+  }
+
+  async entry(seq: number): Promise<Entry | undefined> {
+    const blocks = this.#blocksWhere((row) => row.seq <= seq, 'newest first');
+    for await (const entry of this.#entries(blocks, (line) => hasAny(line, [`"seq":${seq},`])))
+      if (entry.seq === seq) return entry;
+    return undefined;
+  }
+
+  /** The blocks whose rows pass the test, and the tail that has no row yet. */
+  async *#blocksWhere(
+    test: (row: Row) => boolean,
+    order: Order = 'oldest first',
+    size = this.#size,
+  ): AsyncGenerator<Block> {
+    const rows = await this.#index.upTo(size);
+    const tail = { start: rows.at(-1)?.end ?? 0, end: size, names: null };
+    for (const [number, span] of ordered<Row | typeof tail>([...rows, tail], order).entries()) {
+      if (number % ROWS_AT_ONCE === ROWS_AT_ONCE - 1) await setImmediate();
+      if (span.names !== null && !test(span)) continue;
+      const blocks: Block[] = [];
+      for await (const block of readBlocks(this.path, span.start, span.end)) blocks.push(block);
+      yield* ordered(blocks, order);
     }
   }
 
-  /** Yields complete lines only. A last line with no newline is from an interrupted write. */
-  async *#lines(start: number, end: number): AsyncGenerator<Buffer> {
-    if (start >= end) return;
-    let rest: Buffer = Buffer.alloc(0);
-    for await (const chunk of createReadStream(this.path, { start, end: end - 1 })) {
-      rest = Buffer.concat([rest, chunk]);
-      for (let newline = rest.indexOf(10); newline !== -1; newline = rest.indexOf(10)) {
-        yield rest.subarray(0, newline);
-        rest = rest.subarray(newline + 1);
-      }
-    }
+  async *#entries(
+    blocks: AsyncIterable<Block>,
+    isWanted: (line: Line) => boolean,
+    order: Order = 'oldest first',
+  ): AsyncGenerator<Entry> {
+    for await (const block of blocks)
+      for (const line of ordered(linesOf(block), order)) if (isWanted(line)) yield this.#parse(block, line).entry;
   }
 
-  #parse(line: string, position: number): { entry: Entry; more: boolean } {
+  #parse({ start, bytes }: Block, { raw, position }: Line): { entry: Entry; more: boolean } {
     try {
-      const value: unknown = JSON.parse(line);
+      const value: unknown = JSON.parse(bytes.toString('utf8', position - start, position - start + raw.length));
       requireKnownFormat(Versioned.parse(value).v, this.path);
       const { seq, at, more = false } = Envelope.parse(value);
       return { entry: { seq, at, ...Event.parse(value) }, more };
@@ -168,6 +214,14 @@ export class Journal {
       'Nothing was changed. Fix the damaged line of the journal, or move its folder away to start a new team.',
     ]);
   }
+}
+
+function hasAny({ raw }: Line, hints: string[]): boolean {
+  return hints.some((hint) => raw.includes(hint));
+}
+
+function ordered<Item>(items: Item[], order: Order): Item[] {
+  return order === 'oldest first' ? items : items.toReversed();
 }
 
 /** Filters by exact kind, since the text search also matches longer type names and nested records. */

@@ -135,7 +135,7 @@ export function hostFor(runtime: Runtime, name: string, prompters: Prompter[]): 
 async function asQueued({ journal }: Team, ids: string[]): Promise<Message[]> {
   const messages: Message[] = [];
   if (ids.length === 0) return messages;
-  for await (const entry of journal.read(ids.map((id) => `"id":"${id}"`)))
+  for await (const entry of journal.about(...ids))
     if (entry.type === 'mail.queued' && ids.includes(entry.message.id)) messages.push(entry.message);
   return messages;
 }

@@ -6,7 +6,6 @@ import { Refusal } from '../../protocol/refusal.ts';
 import { table } from '../../protocol/table.ts';
 import { headline, visible } from '../../protocol/text.ts';
 import { nameFrom } from '../../roster/names.ts';
-import type { Kind } from '../../store/journal.ts';
 import { lookUpAgent } from '../../supervisor/archive.ts';
 import type { Handlers } from '../../supervisor/commands/handler.ts';
 import type { FeatureServer } from '../../supervisor/feature.ts';
@@ -20,18 +19,6 @@ import { isOffer, isRule, sourcedItem, UNVERIFIED } from './server/selection.ts'
 /** `recall` returns at most `FOUND` matches, and gives an agent at most `PAGE_CHARACTERS`. */
 const FOUND = 10;
 const PAGE_CHARACTERS = 16_000;
-
-const HISTORY: Kind[] = [
-  'finding.judged',
-  'agent.created',
-  'task.created',
-  'task.handed',
-  'task.closed',
-  'task.checked',
-  'task.ended',
-  'memory.',
-  'mail.queued',
-];
 
 const MEMORY_COMMANDS: Handlers<Exclude<keyof MemoryData, keyof typeof DRAIN_COMMANDS>> = {
   remember({ team }, { text, state, as }, { caller }) {
@@ -139,7 +126,9 @@ const MEMORY_COMMANDS: Handlers<Exclude<keyof MemoryData, keyof typeof DRAIN_COM
     const agent = (await lookUpAgent(team, name)) ?? agentNamed(team.state, name);
     const owners = new Map<string, string>();
     let history: HistoryLine[] = [];
-    for await (const entry of team.journal.ofKind(...HISTORY)) {
+    for await (const entry of team.journal.mentioning(
+      (name) => name === agent.name || owners.get(name) === agent.name,
+    )) {
       // Discard the history of any earlier agent with the same name.
       if (entry.type === 'agent.created' && entry.record.key === agent.key) history = [];
       if (entry.type === 'task.created') owners.set(entry.record.id, entry.record.agent);

@@ -67,6 +67,7 @@ export function nameOf(kind: Named, description: string): z.ZodString {
 export const agent = nameOf('agent', "An agent's name");
 export const agentOrAll = nameOf('agent-or-all', "An agent's name, or all");
 export const taskId = nameOf('task', "A task's id, such as t3");
+export const onlyGoal = nameOf('task', 'Only this goal, such as t3').optional();
 export const name = word.optional().describe('A name for the agent: letters, digits, - and _');
 export const skills = z.array(word).max(8).optional().describe('Skills to follow in this task');
 export const quote = text('Text from outside, such as a web page, to attach as untrusted data').optional();

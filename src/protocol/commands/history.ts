@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Intent, intentNamed } from '../oracle.ts';
-import { type Command, none, taskId, text, word } from './command.ts';
+import { type Command, none, onlyGoal, taskId, text, word } from './command.ts';
 
 export const HISTORY = {
   log: {
@@ -10,6 +10,7 @@ export const HISTORY = {
     input: z.strictObject({
       follow: z.boolean().optional().describe('Keep printing entries as they come'),
       seq: z.int().positive().optional().describe('Only this entry, in full'),
+      goal: onlyGoal,
     }),
   },
   trace: {
@@ -56,7 +57,13 @@ export const BUDGET = {
     callers: 'operator',
     query: true,
     input: z.strictObject({
-      days: z.int().min(1).max(36_500).optional().describe('How many days to count, including today. By default 30'),
+      days: z
+        .int()
+        .min(1)
+        .max(36_500)
+        .optional()
+        .describe('How many days to count, including today. By default 30, or all for a goal'),
+      goal: onlyGoal,
     }),
   },
   budget: {

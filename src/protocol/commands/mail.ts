@@ -3,7 +3,7 @@ import { Autonomy } from '../autonomy.ts';
 import { DocumentKind } from '../board.ts';
 import { MessageType } from '../mail.ts';
 import { byteLength } from '../text.ts';
-import { agentOrAll, type Command, nameOf, none, quote, text, word } from './command.ts';
+import { agentOrAll, type Command, nameOf, none, onlyGoal, quote, text, word } from './command.ts';
 
 export const MAIL = {
   send: {
@@ -35,7 +35,15 @@ export const MAIL = {
     help: 'List messages and their receipts',
     callers: 'operator',
     query: true,
-    input: z.strictObject({ thread: word.optional().describe('Show the whole thread of this message') }),
+    input: z.strictObject({
+      thread: word.optional().describe('Show the whole thread of this message'),
+      goal: onlyGoal,
+      before: z
+        .string()
+        .regex(/^m[1-9]\d*$/, "must be a message's id, such as m12")
+        .optional()
+        .describe('List the 500 messages before this one, and not the latest 500'),
+    }),
   },
   post: {
     help: "Put a document on the team's board",

@@ -8,21 +8,27 @@ import {
   type Meter,
   tokenCount,
 } from '../../protocol/budget.ts';
+import type { Entry } from '../../protocol/events.ts';
 import { table } from '../../protocol/table.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
 import { count } from '../../protocol/text.ts';
 import { dayOf, timeOf } from '../../protocol/when.ts';
+import type { Kind } from '../../store/journal.ts';
+import { storyOf } from '../story.ts';
 import type { Team } from '../team.ts';
 import type { Handlers } from './handler.ts';
 
 const DAYS = 30;
 
+const SPENDING: Kind[] = ['agent.created', 'agent.restored', 'task.created', 'task.handed', 'agent.spent'];
+
 export const BUDGET_COMMANDS: Handlers<'cost' | 'budget'> = {
-  async cost({ team }, { days = DAYS }) {
-    const since = new Date().setHours(24 * (1 - days), 0, 0, 0);
+  async cost({ team }, { goal, days = goal === undefined ? DAYS : undefined }) {
+    const since = days ? new Date().setHours(24 * (1 - days), 0, 0, 0) : 0;
+    const entries = goal === undefined ? team.journal.ofKind(...SPENDING) : await storyOf(team, goal);
     const { windows } = team.state;
     const data = {
-      ...(await spentSince(team, since)),
+      ...(await spentSince(entries, since)),
       budgets: budgetsOf(team),
       windows,
       estimated: windows.length > 0,
@@ -39,19 +45,16 @@ export const BUDGET_COMMANDS: Handlers<'cost' | 'budget'> = {
 };
 
 /** Adds up spending from the journal, because the live state drops old goals and days. */
-async function spentSince({ journal }: Team, since: number): Promise<Omit<Cost, 'budgets' | 'windows' | 'estimated'>> {
+async function spentSince(
+  entries: AsyncIterable<Entry> | Entry[],
+  since: number,
+): Promise<Omit<Cost, 'budgets' | 'windows' | 'estimated'>> {
   const agents = new Map<string, { role: string; goal?: string; activity?: Activity }>();
   const titles = new Map<string, string>();
   const [goals, roles, days] = [new Map<string, CostRow>(), new Map<string, CostRow>(), new Map<string, CostRow>()];
   const activities = new Map<string, CostRow>();
   const total = { costUsd: 0, tokens: 0, cachedTokens: 0 };
-  for await (const entry of journal.ofKind(
-    'agent.created',
-    'agent.restored',
-    'task.created',
-    'task.handed',
-    'agent.spent',
-  )) {
+  for await (const entry of entries) {
     if (entry.type === 'agent.created' || entry.type === 'agent.restored')
       agents.set(entry.record.name, { role: entry.record.role });
     if (entry.type === 'task.created') {
@@ -132,7 +135,7 @@ function spentText({ usd, tokens, cap }: Meter): string {
   return `${dollars(usd)}${cap.tokens ? ` and ${tokenCount(tokens)}` : ''}`;
 }
 
-function costText(cost: Cost, days: number, unasked: boolean): string {
+function costText(cost: Cost, days: number | undefined, unasked: boolean): string {
   const cells = ({ name, costUsd, tokens, cachedTokens }: CostRow): string[] => [
     name,
     dollars(costUsd),
@@ -156,11 +159,12 @@ function costText(cost: Cost, days: number, unasked: boolean): string {
     `${percent}%`,
     timeOf(resetsAt, Date.now()),
   ]);
+  const period = !days ? 'in all' : days === 1 ? 'today' : `in the last ${count(days, 'day')}`;
   const estimate = cost.estimated
     ? ' Dollars are estimates at API prices; your subscription is not billed for them.'
     : '';
   return [
-    `${dollars(cost.costUsd)} and ${tokenCount(cost.tokens)} ${days === 1 ? 'today' : `in the last ${count(days, 'day')}`}.${estimate}`,
+    `${dollars(cost.costUsd)} and ${tokenCount(cost.tokens)} ${period}.${estimate}`,
     table(['GOAL', 'COST', 'TOKENS', 'CACHED', ...ACTIVITIES.map((each) => each.toUpperCase()), 'TITLE'], goals, ''),
     by('ROLE', cost.roles),
     by('DAY', cost.days),

@@ -133,7 +133,7 @@ function coreAnswering(runtime: Runtime, from: Caller): NonNullable<FeatureServe
 /** Says what became of a decision that is no longer open, as when it was answered in another terminal. */
 async function refuseClosed({ journal }: Team, id: string): Promise<void> {
   if (!/^d\d+$/.test(id)) return;
-  for await (const entry of journal.read([`"id":"${id}"`])) {
+  for await (const entry of journal.about(id)) {
     if ((entry.type !== 'decision.answered' && entry.type !== 'decision.withdrawn') || entry.id !== id) continue;
     const outcome =
       entry.type === 'decision.answered'

@@ -8,8 +8,8 @@ import { clock, table } from '../../protocol/table.ts';
 import { doubtMark } from '../../protocol/task.ts';
 import { count, headline, plain, shortCommit, visible } from '../../protocol/text.ts';
 import { parseJson } from '../../system/json-file.ts';
-import { lookUpTask } from '../archive.ts';
 import type { FeatureServer } from '../feature.ts';
+import { storyOf, subjectOf } from '../story.ts';
 import type { Team } from '../team.ts';
 import type { Caller, Handlers } from './handler.ts';
 
@@ -17,18 +17,22 @@ import type { Caller, Handlers } from './handler.ts';
 const TRACE_FOR_AGENTS = 40_000;
 
 export const HISTORY_COMMANDS: Handlers<'log' | 'trace'> = {
-  async log({ team }, { follow, seq }, caller) {
-    if (seq === undefined) return { data: { entries: await streamLog(team, follow === true, caller) }, text: '' };
-    for await (const entry of team.journal.read([`"seq":${seq},`])) {
-      if (entry.seq !== seq) continue;
-      await caller.stream?.({ data: entry, text: '' });
-      return { data: { entries: 1 }, text: entryInFull(entry) };
+  async log({ team }, { follow, seq, goal }, caller) {
+    if (goal !== undefined && (follow || seq !== undefined))
+      throw new Refusal('conflicting-options', '`goal` cannot be combined with `follow` or `seq`.');
+    if (seq === undefined) {
+      const story = goal === undefined ? undefined : await storyOf(team, goal);
+      return { data: { entries: await streamLog(team, story, follow === true, caller) }, text: '' };
     }
-    throw new Refusal('entry-not-found', `The journal has no entry ${seq}. The latest entry is ${team.state.seq}.`);
+    const entry = seq <= team.state.seq && (await team.journal.entry(seq));
+    if (!entry)
+      throw new Refusal('entry-not-found', `The journal has no entry ${seq}. The latest entry is ${team.state.seq}.`);
+    await caller.stream?.({ data: entry, text: '' });
+    return { data: { entries: 1 }, text: entryInFull(entry) };
   },
 
   async trace({ team }, { id }, { caller }) {
-    const data = await storyOf(team.journal.read(), (await lookUpTask(team, id)).goal);
+    const data = await storyOf(team, id);
     const text = traceText(data, Date.now());
     const half = TRACE_FOR_AGENTS / 2;
     const cut = caller !== OPERATOR && text.length > TRACE_FOR_AGENTS;
@@ -36,12 +40,17 @@ export const HISTORY_COMMANDS: Handlers<'log' | 'trace'> = {
   },
 };
 
-async function streamLog(team: Team, follow: boolean, { stream, hungUp }: Caller): Promise<number> {
+async function streamLog(
+  team: Team,
+  story: Entry[] | undefined,
+  follow: boolean,
+  { stream, hungUp }: Caller,
+): Promise<number> {
   const fresh: Entry[] = [];
   const dispose = team.entries.add((entry) => follow && fresh.push(entry));
   let sent = 0;
   try {
-    for (let entries: AsyncIterable<Entry> | Entry[] | undefined = team.journal.read(); entries; ) {
+    for (let entries: AsyncIterable<Entry> | Entry[] | undefined = story ?? team.journal.read(); entries; ) {
       for await (const entry of entries) {
         if (hungUp.aborted) return sent;
         await stream?.({ data: entry, text: plain(entryLine(entry)) });
@@ -156,30 +165,6 @@ type Phase = 'working' | 'waiting' | 'blocked' | 'absent';
 
 const MARKS: Record<Phase, string> = { working: '█', waiting: '░', blocked: '?', absent: ' ' };
 
-async function storyOf(journal: AsyncIterable<Entry>, goal: string): Promise<Entry[]> {
-  const ids = new Set<string>();
-  const agents = new Map<string, string>();
-  const story: Entry[] = [];
-  for await (const entry of journal) {
-    if (entry.type === 'task.created' && entry.record.goal === goal) {
-      ids.add(entry.record.id);
-      agents.set(entry.record.agent, entry.record.id);
-    } else if (entry.type === 'task.handed' && entry.task === goal) agents.set(entry.agent, goal);
-    else if (entry.type === 'task.created') agents.delete(entry.record.agent);
-    else if (entry.type === 'agent.archived') agents.delete(entry.record.name);
-    else if (
-      entry.type === 'decision.opened' &&
-      (ids.has(entry.decision.task ?? '') || agents.has(entry.decision.agent ?? ''))
-    )
-      ids.add(entry.decision.id);
-    else if (entry.type === 'mail.queued' && (agents.has(entry.message.from) || agents.has(entry.message.to)))
-      ids.add(entry.message.id);
-    const subject = subjectOf(entry);
-    if (ids.has(subject) || (agents.has(subject) && !entry.type.startsWith('task.'))) story.push(entry);
-  }
-  return story;
-}
-
 export function traceText(story: Entry[], now: number): string {
   const start = story[0]?.at ?? now;
   const phases = phasesOf(story);
@@ -249,17 +234,6 @@ function phasesOf(story: Entry[]): Map<string, { at: number; phase: Phase }[]> {
     if (changes.at(-1)?.phase !== phase) phases.set(agent, [...changes, { at: entry.at, phase }]);
   }
   return phases;
-}
-
-function subjectOf(entry: Entry): string {
-  if ('record' in entry) return 'id' in entry.record ? entry.record.id : entry.record.name;
-  if (entry.type === 'mail.queued') return entry.message.id;
-  if ('decision' in entry) return entry.decision.id;
-  if ('document' in entry) return entry.document.author;
-  if ('task' in entry) return entry.task ?? '';
-  if ('agent' in entry) return entry.agent;
-  if ('caller' in entry) return entry.caller;
-  return 'id' in entry ? entry.id : '';
 }
 
 function duration(ms: number): string {

@@ -1,4 +1,4 @@
-import { findAgent, opensGoal } from '../../kernel/index.ts';
+import { findAgent, opensGoal, partsOf } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, MailRow } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
@@ -9,8 +9,13 @@ import { headline, visible } from '../../protocol/text.ts';
 import { newSeal } from '../attacher.ts';
 import { followGoal, originFor } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
+import { storyOf } from '../story.ts';
+import type { Team } from '../team.ts';
 import { reviewMaterial } from './diff.ts';
 import type { Caller, Handlers } from './handler.ts';
+
+/** A team's whole mail can be too much to list at once without holding up every pane. */
+const PAGE_MESSAGES = 500;
 
 export const MAIL_COMMANDS: Handlers<'send' | 'inbox' | 'mail'> = {
   async send({ team }, input, { caller }) {
@@ -29,9 +34,13 @@ export const MAIL_COMMANDS: Handlers<'send' | 'inbox' | 'mail'> = {
 
   inbox: readMail,
 
-  async mail(runtime, { thread }) {
-    const all = await allMail(runtime);
+  async mail(runtime, { thread, goal, before }) {
+    const { team } = runtime;
+    if ([thread, goal, before].filter((option) => option !== undefined).length > 1)
+      throw new Refusal('conflicting-options', 'Give only one of `thread`, `goal` and `before`.');
     if (thread === undefined) {
+      const ids = goal === undefined ? pageBefore(team, before) : await mailOfGoal(team, goal);
+      const all = await mailRows(runtime, (message) => ids.has(message.id), ids);
       const rows = all.map(({ id, at, from, to, type, state, text }) => [
         id,
         clock(at),
@@ -41,9 +50,14 @@ export const MAIL_COMMANDS: Handlers<'send' | 'inbox' | 'mail'> = {
         state,
         headline(text, 60),
       ]);
-      return { data: all, text: table(['ID', 'TIME', 'FROM', 'TO', 'TYPE', 'STATE', 'TEXT'], rows, 'No mail yet.') };
+      const listing = table(['ID', 'TIME', 'FROM', 'TO', 'TYPE', 'STATE', 'TEXT'], rows, 'No mail yet.');
+      const first = goal === undefined && all[0]?.id;
+      const more = first && first !== 'm1' ? `\n\`mail --before ${first}\` lists older mail.` : '';
+      return { data: all, text: listing + more };
     }
-    const data = await withOriginals(runtime, threadOf(all, thread));
+    const ids = new Set([await rootOf(team, thread)]);
+    const inThread = ({ id, replyTo }: Message): boolean => ids.has(id) || ids.has(replyTo ?? '');
+    const data = await withOriginals(runtime, await mailRows(runtime, inThread, ids));
     return { data, text: data.map(inFull).join('\n\n') };
   },
 };
@@ -65,17 +79,45 @@ export async function readMail(
   return { ...page, text: material.after(page.text, seal) };
 }
 
-async function allMail({ team, running }: Runtime): Promise<MailRow[]> {
+function pageBefore({ state }: Team, before: string | undefined): Set<string> {
+  const last = Math.min(state.counters.message, before ? Number(before.slice(1)) - 1 : Infinity);
+  return new Set(Array.from({ length: Math.min(last, PAGE_MESSAGES) }, (_, back) => `m${last - back}`));
+}
+
+async function mailOfGoal(team: Team, goal: string): Promise<Set<string>> {
+  const story = await storyOf(team, goal);
+  return new Set(story.flatMap((entry) => (entry.type === 'mail.queued' ? entry.message.id : [])));
+}
+
+/** The first message of the thread that a message is in. */
+async function rootOf({ journal }: Team, id: string): Promise<string> {
+  let wanted = id;
+  for await (const entry of journal.mentioning((name) => name === wanted, 'newest first')) {
+    if (entry.type !== 'mail.queued' || entry.message.id !== wanted) continue;
+    if (!entry.message.replyTo) return wanted;
+    wanted = entry.message.replyTo;
+  }
+  throw new Refusal('message-not-found', `There is no message "${headline(id, 20)}". \`mail\` lists them.`);
+}
+
+/**
+ * The listed messages among those with these ids and their replies. A reply is read even if it is not listed, since it
+ * marks its original as answered. `ids` gains each message that is read and listed.
+ */
+async function mailRows(
+  { team, running }: Runtime,
+  isListed: (message: Message) => boolean,
+  ids: Set<string>,
+): Promise<MailRow[]> {
   const rows = new Map<string, MailRow>();
-  for await (const entry of team.journal.ofKind('mail.')) {
+  const replies = new Set<string>();
+  for await (const entry of team.journal.mentioning((name) => ids.has(name) || replies.has(name))) {
     const { at } = entry;
-    if (entry.type === 'mail.queued')
-      rows.set(entry.message.id, {
-        ...entry.message,
-        state: 'queued',
-        receipts: [{ state: 'queued', at }],
-        reason: null,
-      });
+    if (entry.type === 'mail.queued') {
+      const { message } = entry;
+      (isListed(message) ? ids : replies).add(message.id);
+      rows.set(message.id, { ...message, state: 'queued', receipts: [{ state: 'queued', at }], reason: null });
+    }
     const state = entry.type === 'mail.requeued' ? 'queued' : Receipt.safeParse(entry.type.replace('mail.', '')).data;
     const row = 'id' in entry ? rows.get(entry.id) : undefined;
     if (!row || !state) continue;
@@ -92,20 +134,14 @@ async function allMail({ team, running }: Runtime): Promise<MailRow[]> {
     }
     if (row.state === 'queued' && row.from === OPERATOR && running.get(row.to)?.engine?.held) row.state = 'held';
   }
-  return [...rows.values()];
-}
-
-function threadOf(all: MailRow[], id: string): MailRow[] {
-  const roots = new Map<string, string>();
-  for (const row of all) roots.set(row.id, roots.get(row.replyTo ?? '') ?? row.id);
-  if (!roots.has(id))
-    throw new Refusal('message-not-found', `There is no message "${headline(id, 20)}". \`mail\` lists them.`);
-  return all.filter((row) => roots.get(row.id) === roots.get(id));
+  return [...rows.values()].filter(isListed);
 }
 
 async function withOriginals({ team }: Runtime, rows: MailRow[]): Promise<MailRow[]> {
-  for await (const entry of team.journal.ofKind('outside.admitted')) {
-    if (entry.original === null) continue;
+  const marks = rows.flatMap(({ text }) => partsOf(text).flatMap(({ mark }) => mark || []));
+  if (marks.length === 0) return rows;
+  for await (const entry of team.journal.about(...new Set(marks))) {
+    if (entry.type !== 'outside.admitted' || entry.original === null) continue;
     for (const row of rows.filter(({ text }) => text.includes(entry.outside.mark)))
       row.originals = [...(row.originals ?? []), entry.original];
   }

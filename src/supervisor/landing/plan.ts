@@ -193,7 +193,8 @@ export async function landingOf(team: Team, goal: Task, method: LandMethod): Pro
 
 async function lastChecks(team: Team, id: string): Promise<Landing['checks']> {
   let checks: Landing['checks'] = [];
-  for await (const entry of team.journal.read([`"task":"${id}"`])) {
+  for await (const entry of team.journal.about(id)) {
+    if (!('task' in entry) || entry.task !== id) continue;
     if (entry.type === 'task.committed') checks = [];
     if (entry.type !== 'task.checked') continue;
     const { command, passed, flaky, unprepared } = entry.result;

@@ -66,10 +66,11 @@ export function startRunners(runtime: Runtime): () => void {
     }
   }
 
-  /** A failed save is only logged, because the checkpoint can be rebuilt from the journal. */
+  /** A failed save is only logged, because the checkpoint and the index can be rebuilt from the journal. */
   function saveCheckpoint(): void {
     try {
       team.saveCheckpoint('if due');
+      team.journal.updateIndex().catch(console.error);
     } catch (error) {
       console.error(error);
     }

@@ -255,7 +255,7 @@ async function startOf(team: Team, goal: Task, origin: Origin, { remote, base }:
 }
 
 async function dispatchedFrom(team: Team, id: string): Promise<string | undefined> {
-  for await (const entry of team.journal.read([`"id":"${id}"`]))
+  for await (const entry of team.journal.about(id))
     if (entry.type === 'task.created' && entry.record.id === id) return entry.record.origin?.commit;
   return undefined;
 }
