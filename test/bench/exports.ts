@@ -7,6 +7,7 @@ import { startModel } from '../../src/engines/scripted/model.ts';
 import { readable } from '../../src/git/paths.ts';
 import { tables } from '../../src/kernel/extensions.ts';
 import { Oracle } from '../../src/oracle/oracle.ts';
+import { commandList } from '../../src/protocol/commands.ts';
 import { Event } from '../../src/protocol/events.ts';
 import { Checkpoint } from '../../src/store/checkpoint.ts';
 import { Journal } from '../../src/store/journal.ts';
@@ -22,6 +23,7 @@ import { claimProject, logFile } from '../../src/system/project.ts';
 export const product = {
   Checkpoint,
   claimProject,
+  commandList,
   logFile,
   connectIfRunning,
   connectOrStart,

@@ -10,6 +10,7 @@ const PATIENCE_MS = 60_000;
 /** The operator's terminal: a PTY that is read as fast as it is written, and a headless screen to look at. */
 export class Terminal {
   bytes = 0;
+  lastOutputAt = 0;
   #screen = new headless.Terminal({ ...SIZE, scrollback: 0, allowProposedApi: true });
   #unparsed = [];
   #onOutput = null;
@@ -22,6 +23,7 @@ export class Terminal {
     // Nothing is parsed during a measurement, so that the side that writes more is not charged for our emulator.
     this.#pty.onData((output) => {
       this.bytes += output.length;
+      this.lastOutputAt = performance.now();
       this.#unparsed.push(output);
       this.#onOutput?.(output);
     });
@@ -51,8 +53,8 @@ export class Terminal {
   }
 
   /** Resolves with the screen once it matches. */
-  async shows(pattern) {
-    for (const deadline = Date.now() + PATIENCE_MS; ; await new Promise((resolve) => setTimeout(resolve, 20))) {
+  async shows(pattern, patience = PATIENCE_MS) {
+    for (const deadline = Date.now() + patience; ; await new Promise((resolve) => setTimeout(resolve, 20))) {
       await new Promise((resolve) => this.#screen.write(Buffer.concat(this.#unparsed.splice(0)), resolve));
       const buffer = this.#screen.buffer.active;
       const text = Array.from({ length: SIZE.rows }, (_, y) => buffer.getLine(y).translateToString()).join('\n');

@@ -23,8 +23,9 @@ function hear(text) {
   if (text) record(text.replace(/.*COMMIT MESSAGE: ".*/, ''));
 }
 
-/** A boss has two workers write a file each, `fill` writes that many, and `copy` takes a folder's files. */
+/** A boss has two workers write a file each, `fill` writes that many, `copy` takes a folder's files, and `stay` never ends its turn. */
 async function act() {
+  if (history.includes('<stay>')) return new Promise(() => undefined);
   const source = /<copy (\S+)>/.exec(history)?.[1];
   if (source) {
     cpSync(source, '.', { recursive: true });

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { interleave, median } from '../measure.js';
 import { load } from '../oracle/product.js';
 import { NEXUS } from '../sides.js';
+import { playGoal } from './play-goal.js';
 import { argument, megabytes, report, withRig } from './report.js';
 import { createRig } from './rig.js';
 
@@ -72,29 +73,6 @@ function grow(kernel, journals, seq, { project }) {
     playGoal(kernel);
     flush();
   }
-}
-
-/** A boss and two workers, with mail, syscalls, checks, merges and a landing. */
-function playGoal(kernel) {
-  const boss = `boss${kernel.state.counters.task}`;
-  const id = kernel.begin(boss, { role: 'cto', mode: 'fast' });
-  const workers = ['a', 'b'].map((part) => `${boss}-${part}`);
-  for (const name of workers) {
-    kernel.begin(name, {}, boss);
-    for (let number = 0; number < 10; number++) {
-      const text = `Note ${number} from ${name}, on the work in hand.`;
-      kernel.send(name, boss, text);
-      const call = { caller: name, name: 'send', input: JSON.stringify({ to: boss, text }), summary: text };
-      kernel.do('log', { type: 'syscall', ...call, ok: true, answer: 'Sent.', ms: 1 });
-    }
-    kernel.do('spent', { agent: name, costUsd: 0.1, tokens: 9000, contextPercent: 5 });
-    kernel.submit(name, { files: [`${name}.ts`] });
-    kernel.exit(name);
-  }
-  kernel.finish(boss);
-  kernel.do('landed', { task: id, commit: 'landed' });
-  kernel.exit(boss);
-  kernel.read('operator');
 }
 
 async function measure(rig) {
