@@ -24,7 +24,8 @@ await Promise.all([
   buildProgram('spawner', 'src/system/spawner-main.ts'),
   buildProgram('confine', 'src/engines/claude/confine-main.ts'),
   buildRecorder(),
-  buildHighlighter(),
+  buildApart('src/ui/review/highlighter.ts', 'highlighter'),
+  buildApart('src/supervisor/remote/holder/main.ts', 'holder'),
 ]);
 copyParsers();
 
@@ -44,11 +45,14 @@ function buildRecorder() {
   });
 }
 
-function buildHighlighter() {
+/** Builds a part that is loaded by itself: late, or on another machine. */
+function buildApart(entry, name) {
   return build({
     absWorkingDir: root,
-    entryPoints: ['src/ui/review/highlighter.ts'],
-    outfile: 'dist/highlighter.cjs',
+    entryPoints: [entry],
+    outfile: `dist/${name}.cjs`,
+    external: EXTERNAL,
+    define: { 'import.meta.dirname': '__dirname' },
     bundle: true,
     platform: 'node',
     target: 'node20',

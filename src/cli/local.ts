@@ -32,7 +32,7 @@ export const LOCAL: Record<LocalName, (invocation: Invocation) => Promise<Outcom
   },
 
   down: async ({ folder }) =>
-    (await import('../client/down.ts')).down(findDeletedProject(folder, env) ?? findProject(folder, env)),
+    (await import('../client/down.ts')).down(findDeletedProject(folder, env) ?? findProject(folder, env), env),
 
   async teams() {
     const { listTeams } = await import('../client/teams.ts');

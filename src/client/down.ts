@@ -16,7 +16,7 @@ import { endLeftovers, isBeneathAgent } from '../system/team-processes.ts';
 const STOP_TIMEOUT_MS = 60_000;
 
 /** Stops the project's supervisor, of any version, and waits for it and its agents to exit. */
-export async function down(project: Project | null): Promise<Answer<{ pid: number | null }>> {
+export async function down(project: Project | null, env: Environment): Promise<Answer<{ pid: number | null }>> {
   const none = { data: { pid: null }, text: 'No supervisor is running.' };
   if (!project) return none;
   const last = readAddress(project);
@@ -28,7 +28,7 @@ export async function down(project: Project | null): Promise<Answer<{ pid: numbe
 
   wantRestart(project, false);
   const address = readAddress(project);
-  if (!address) return none;
+  if (!address) return { ...none, text: await withPodsRemoved(project, env, none.text) };
   const wasRunning = isAlive(address);
   // Send a signal, not a command: the supervisor may use another version of the protocol.
   if (wasRunning) process.kill(address.pid, 'SIGTERM');
@@ -44,7 +44,12 @@ export async function down(project: Project | null): Promise<Answer<{ pid: numbe
   const text = wasRunning
     ? 'The supervisor and its agents have stopped. `nexus-tui up` resumes them.'
     : 'No supervisor is running.';
-  return { data: { pid: wasRunning ? address.pid : null }, text };
+  return { data: { pid: wasRunning ? address.pid : null }, text: await withPodsRemoved(project, env, text) };
+}
+
+/** Removes the pods that a supervisor has left, and adds those that remain to `text`. */
+async function withPodsRemoved(project: Project, env: Environment, text: string): Promise<string> {
+  return [text, ...(await (await import('../places/holders.ts')).removeHolders(project, env))].join('\n');
 }
 
 /** A handshake normally takes milliseconds. The long timeout allows for a busy machine. */
@@ -56,7 +61,7 @@ export async function retireOlder(project: Project, env: Environment, tell: (tex
   const welcome = address && (await greet(address, env));
   if (!welcome || !isOlder(welcome)) return;
   tell(`Moving the team from an older supervisor (${welcome.version}) to this one (${VERSION})…`);
-  await down(project);
+  await down(project, env);
 }
 
 export function isOlder({ wire, version }: Welcome): boolean {

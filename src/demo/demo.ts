@@ -36,7 +36,7 @@ export async function playDemo({ env: own, fast }: { env: Environment; fast: boo
     if (!story.ended.aborted) await openDashboard({ ...sample, guide: (ui) => guideViewer(ui, story) });
   } finally {
     story.end();
-    await Promise.all([down(project), model.close()]);
+    await Promise.all([down(project, {}), model.close()]);
     if (top) rmSync(top, { recursive: true, force: true, maxRetries: 3 });
     release();
   }

@@ -1,3 +1,4 @@
+import { ENGINES } from '../engines/all.ts';
 import type { Answer } from '../protocol/answers.ts';
 import { messageOf } from '../protocol/refusal.ts';
 import { BOSS_ROLE, WORKER_ROLE } from '../protocol/role.ts';
@@ -9,6 +10,7 @@ import { readConfig, readRoleOverrides } from '../store/config-file.ts';
 import { type Environment, findProject, type Project, projectRoot } from '../system/project.ts';
 import { checkClaude, checkEngines, checkSandbox, checkSelfTest } from './engines.ts';
 import { attempt, combine, type Finding, failed, firstFew, ok, REINSTALL, warning } from './finding.ts';
+import { checkPlaces } from './places.ts';
 import { checkGit, checkNode, checkPty } from './programs.ts';
 import { checkBus, checkOracle, checkState } from './state.ts';
 
@@ -36,6 +38,7 @@ export async function doctor(
     ['agent', () => checkSelfTest(root, env), 'Check that the temporary folder can be written.'],
     ['engines', () => checkEngines(root, env), FIX_PATH],
     ['sandbox', () => checkSandbox(root, folder, env), FIX_PATH],
+    ['places', () => checkPlaces(ENGINES.claude.oldest, env), 'Correct "places" in your own config.'],
     ['config', () => checkConfig(root, () => readUserConfig?.(env)), FIX_PATH],
     ['roles', () => checkRoles(root, env), FIX_PATH],
     ['state', () => checkState(project(), env), FIX_PATH],

@@ -43,6 +43,10 @@ export type Launch = {
   /** The transcript to fork a new conversation from, if `session` is null. */
   forkOf?: string;
   task: string | null;
+  /** Set if the process runs on another machine, where files have other paths, and must be sent when they change. */
+  remote?: { pathOf(path: string): string; filesChanged(): void };
+  /** Set if the process is running already, since it has outlived a supervisor. */
+  attached?: { transcript: string; inTurn: boolean };
 };
 
 /**

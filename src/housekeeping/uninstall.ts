@@ -37,7 +37,7 @@ export async function uninstall(
       'operator-only',
       "Only the operator may call uninstall, and not from an agent's pane or worktree.",
     );
-  if (!input.dryRun) await down(project);
+  if (!input.dryRun) await down(project, env);
   report.bytes = await bytesIn(project.state);
   const job = { ...input, project, report, checkout: { path: project.root, env } };
   const inGit = existsSync(join(project.root, '.git'));

@@ -50,6 +50,7 @@ import { delivered } from './mail/notices.ts';
 import { note, noteOnce } from './mail/post.ts';
 import { collect, send, setAside } from './mail/send.ts';
 import { admit } from './outside/admit.ts';
+import { PLACE_RULES } from './places.ts';
 import { writeUp, writeUpJudged } from './roles.ts';
 import { outage, ranOn } from './supervision/backoff.ts';
 import { commandRepeated } from './supervision/breakers.ts';
@@ -95,6 +96,7 @@ const CORE_RULES = merge(
   { allowSettings, answer, approve, ask, askAboutLoosening, dialogOpened, powersClaimed },
   { promptClosed, reconsiderSettings, selfTestFailed, settingsChanged, suggest },
   PERMISSION_RULES,
+  PLACE_RULES,
   { amend, classify, commandsSet, diffSent, handOver, programsMissing, review, setMode, waive },
   { adopt, caughtUp, comment, edited, uncomment, letIn, startPreview, previewSettled, unlanded },
   { collect, delivered, forgotten, inbox, note, noteOnce, send, setAside },

@@ -19,6 +19,10 @@ export type AgentState = z.infer<typeof AgentState>;
 export const ProcessId = z.object({ pid: z.int(), started: z.string() });
 export type ProcessId = z.infer<typeof ProcessId>;
 
+/** A process in a `place` has the pid 0, and `started` is the name of its holder. */
+export const AgentProcess = ProcessId.extend({ place: z.string().optional() });
+export type AgentProcess = z.infer<typeof AgentProcess>;
+
 /** A conversation in an agent CLI (an engine). A missing `engine` means Claude Code. */
 export const Session = z.object({ id: z.string(), transcript: z.string(), engine: Engine.optional() });
 export type Session = z.infer<typeof Session>;
@@ -88,7 +92,7 @@ export const Agent = z.object({
   paused: z.boolean(),
   /** A pending restart, which waits for the agent's turn to end. */
   restart: Restart.nullable(),
-  process: ProcessId.nullable(),
+  process: AgentProcess.nullable(),
   activity: z.enum(['starting', 'working', 'idle', 'unknown']),
   /** The operator spoke to the agent in this turn, so the turn needs no final report. */
   addressed: z.boolean(),
@@ -121,7 +125,7 @@ const agent = z.string();
 export const AgentEvent = z.discriminatedUnion('type', [
   event('agent.created', { record: Agent }),
   event('agent.housed', { agent, workspace: Workspace }),
-  event('agent.launched', { agent, process: ProcessId }),
+  event('agent.launched', { agent, process: AgentProcess }),
   /** The session is null if the conversation is gone, and the next launch starts a new one. */
   event('agent.session', { agent, session: Session.nullable() }),
   event('agent.ready', { agent }),

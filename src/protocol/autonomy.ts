@@ -13,7 +13,7 @@ export const AUTONOMY_NOTES: Record<Autonomy, string> = {
 };
 
 /** What an agent's process is started with. `rules` are Claude Code permission rules, and `hosts` are for its sandbox. */
-export type Permissions = { autonomy: Autonomy; rules: string[]; hosts: string[] };
+export type Permissions = { autonomy: Autonomy; rules: string[]; hosts: string[]; place?: string };
 
 const RULE = /^(mcp__[\w-]+(?:__\*)?|[A-Z][A-Za-z]*)(?:\((.*)\))?$/;
 

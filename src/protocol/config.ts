@@ -6,6 +6,7 @@ import { LANDING_CONFIG } from './landing.ts';
 import { MAX_AGENTS } from './limits.ts';
 import { MembersConfig } from './member.ts';
 import { merge, mergeEach } from './merge.ts';
+import { PlaceName } from './place.ts';
 import { PROOF_CONFIG } from './proof.ts';
 import { RoleOverrides } from './role.ts';
 import { Mode } from './routing.ts';
@@ -24,7 +25,15 @@ const CORE = {
   mode: Mode.optional().describe(
     'How much review a goal gets. The default is `balanced` if a boss agent leads the goal, and `fast` if one worker does it.',
   ),
-  maxWorking: z.int().min(1).max(MAX_AGENTS).default(6).describe('How many tasks are worked on at once.'),
+  place: PlaceName.optional().describe(
+    'The place, from your own config, where goals run unless `--on` says otherwise.',
+  ),
+  maxWorking: z
+    .int()
+    .min(1)
+    .max(MAX_AGENTS)
+    .default(6)
+    .describe('How many tasks are worked on at once on this machine.'),
   budget: BudgetConfig.prefault({}),
   breakers: BreakersConfig.prefault({}),
   ...LANDING_CONFIG,

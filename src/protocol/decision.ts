@@ -83,6 +83,10 @@ export const Subject = z.discriminatedUnion('type', [
   z.object({ type: z.literal('registries'), hosts: z.array(z.string()) }),
   /** A request to run checks and setups outside the sandbox. */
   z.object({ type: z.literal('unconfined') }),
+  /** A place cannot start a pod, or be reached. */
+  z.object({ type: z.literal('place'), name: z.string() }),
+  /** A request to copy ignored files to a place. `key` identifies both among the approvals. */
+  z.object({ type: z.literal('copy'), key: z.string() }),
   z.object({ type: z.literal('dialog') }),
   z.object({ type: z.literal('ask') }),
   /** A request to approve a check command from the config or from a task. */

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Autonomy } from './autonomy.ts';
+import { GoalPlace } from './place.ts';
 import { ProofSetting } from './proof.ts';
 import { Mode, Routing } from './routing.ts';
 
@@ -16,6 +17,8 @@ export const GoalSettings = z.object({
   pinned: z.boolean(),
   /** Unset means `ask`. */
   autonomy: Autonomy.optional(),
+  /** Where the goal's workers and checks run. Unset means on this machine. */
+  place: GoalPlace.optional(),
   /** The kind of goal, such as `security`, set by its lead agent or template. Changed files can add classes. */
   class: z.string().nullable(),
   /**

@@ -14,3 +14,6 @@ export const MAX_UNASKED_COPIES = 3;
 
 /** How many times reviewers may request changes to a goal before the operator must decide. */
 export const MAX_ROUNDS = 3;
+
+/** The maximum number of live agents on other machines, which is as many as `bench:cluster` has measured. */
+export const MAX_REMOTE_AGENTS = 128;

@@ -27,7 +27,9 @@ export type AgentView = Partial<Progress> & {
   note: string | null;
   parent: string | null;
   task: string | null;
+  /** Null for an agent that runs in a `place`. */
   pid: number | null;
+  place?: string;
   cwd: string | null;
   tool: string | null;
   costUsd: number;

@@ -16,11 +16,12 @@ export function hasOldPermissions({ team, running }: Runtime, agent: Agent): boo
   const own = running.get(agent.name);
   const held = own?.permissions;
   if (!held || agent.restart?.now || agent.stopped !== null) return false;
-  const { autonomy, rules, hosts } = permissionsOf(team.state, agent);
+  const { autonomy, rules, hosts, place } = permissionsOf(team.state, agent);
   const lacks = (all: string[], some: string[]): boolean => some.some((each) => !all.includes(each));
-  if (autonomy !== held.autonomy || lacks(rules, held.rules) || lacks(hosts, held.hosts)) return true;
+  if (autonomy !== held.autonomy || place !== held.place || lacks(rules, held.rules) || lacks(hosts, held.hosts))
+    return true;
   // A new host is not worth ending a command for.
-  return lacks(held.hosts, hosts) && !own.tool && !agent.background;
+  return !place && lacks(held.hosts, hosts) && !own.tool && !agent.background;
 }
 
 /** Answers a permission prompt from the grants, or else asks the operator. Null if the prompt closes first. */

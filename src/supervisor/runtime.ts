@@ -6,6 +6,7 @@ import type { Jobs } from '../system/jobs.ts';
 import type { Pane } from '../terminal/pane.ts';
 import type { Panes } from '../terminal/panes.ts';
 import type { Attacher } from './attacher.ts';
+import type { Remotes } from './remote/remotes.ts';
 import type { OracleClient } from './shadow-mind.ts';
 import type { Team } from './team.ts';
 import type { Runs } from './worktrees/run.ts';
@@ -38,6 +39,7 @@ export type Runtime = {
   panes: Panes;
   jobs: Jobs;
   runs: Runs;
+  remotes: Remotes;
   oracle: OracleClient;
   running: Map<string, Running>;
   url: string;

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { chmodSync, mkdtempSync, rmSync, watch } from 'node:fs';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
-import { OPERATOR } from '../protocol/agent.ts';
+import { type Agent, OPERATOR } from '../protocol/agent.ts';
 import { messageOf } from '../protocol/refusal.ts';
 import { readAddress } from '../system/address.ts';
 import { ifPresent, writeWhole } from '../system/files.ts';
@@ -32,6 +32,7 @@ import { serveHttp } from './http-server.ts';
 import { discardLeftoverBuild } from './landing/build.ts';
 import { recoverLandings } from './landing/land.ts';
 import { followAnswers } from './loosening/ask.ts';
+import { Remotes } from './remote/remotes.ts';
 import { startRunners } from './runners/all.ts';
 import { stop } from './runners/stop.ts';
 import { recoverChecks } from './runners/verify.ts';
@@ -57,10 +58,12 @@ export async function supervise(project: Project, env: Environment, isRestarted 
   writeWhole(rootFile(project.state), project.root);
   const http = createServer({ keepAliveTimeout: 0 }, (request, response) => serveHttp(runtime, request, response));
   const panes = new Panes();
+  const runs = new Runs(team, panes);
   const runtime: Runtime = {
     team,
     panes,
-    runs: new Runs(team, panes),
+    runs,
+    remotes: new Remotes(team, runs),
     jobs: new Jobs(() => team.changed.tell()),
     oracle: new OracleClient(team),
     running: new Map(),
@@ -68,7 +71,12 @@ export async function supervise(project: Project, env: Environment, isRestarted 
   };
 
   // End any processes left by a killed supervisor before using their transcripts or worktrees.
-  await Promise.all([endLeftovers(project, readAddress(project)), stopAgents(runtime)]);
+  // An agent in a place is left running, and is attached again.
+  await Promise.all([
+    endLeftovers(project, readAddress(project)),
+    stopAgents(runtime, ({ process }) => !process?.place),
+  ]);
+  void runtime.remotes.sweep().catch(console.error);
   removeAddress(project);
   await recoverLandings(team);
   await recoverSetups(team);
@@ -117,6 +125,7 @@ export async function supervise(project: Project, env: Environment, isRestarted 
     sockets.close();
     await runtime.jobs.stopAll();
     await stopAgents(runtime);
+    await Promise.all(runtime.remotes.paths().map((path) => runtime.remotes.close(path)));
     if (isDisowned()) return rmSync(dirname(socket), { recursive: true, force: true });
     if (holdsTeam(project)) team.decide('setDown', { down: true });
     removeAddress(project);
@@ -156,8 +165,10 @@ async function giveUp(project: Project, reason: unknown): Promise<void> {
   }
 }
 
-async function stopAgents(runtime: Runtime): Promise<void> {
-  await Promise.all(runtime.team.state.agents.filter(({ process }) => process).map((agent) => stop(runtime, agent)));
+async function stopAgents(runtime: Runtime, isMeant = (_: Agent): boolean => true): Promise<void> {
+  await Promise.all(
+    runtime.team.state.agents.filter((agent) => agent.process && isMeant(agent)).map((agent) => stop(runtime, agent)),
+  );
 }
 
 function removeAddress(project: Project): void {

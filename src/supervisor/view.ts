@@ -101,11 +101,13 @@ export function roleView({ name, description, access, source, tier, model }: Rol
   return { name, source, description: headline(description, 200), access, tier, model };
 }
 
-function agentView({ team, running, runs }: Runtime, agent: Agent): AgentView {
+function agentView({ team, running, runs, remotes }: Runtime, agent: Agent): AgentView {
   const { name, role, parent, task } = agent;
   const own = running.get(name);
   const setup = !own && runs.all.find((run) => run.agent === name && run.kind === 'setup' && isLive(run));
   const waiting = unread(team.state, name);
+  const place = agent.process?.place;
+  const isCut = place && agent.stopped === null && !remotes.at(agent.workspace?.path)?.link.isUp;
   return {
     name,
     role,
@@ -113,7 +115,9 @@ function agentView({ team, running, runs }: Runtime, agent: Agent): AgentView {
     ...(setup && { state: 'waiting', note: setup.state === 'waiting' ? setup.note : 'for its setup' }),
     parent,
     task,
-    pid: own?.pane.pid ?? null,
+    pid: own?.pane.pid || null,
+    ...(place && { place }),
+    ...(isCut && { state: 'waiting', note: `for the link to ${place}` }),
     cwd:
       agent.workspace?.shared && !agent.workspace.site
         ? team.project.root

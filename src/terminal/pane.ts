@@ -5,6 +5,10 @@ import { Screen } from './screen.ts';
 
 export type { Program };
 
+/** What a pane shows and types into: a program on a PTY here, or one on another machine. */
+export type Child = Pick<Pty, 'pid' | 'exited' | 'backlog' | 'write' | 'resize'>;
+export type Source = Program | ((size: Size, show: (output: Buffer) => void) => Child) | null;
+
 /** A child process counts as stalled if it has more unread input than this (four maximum-size pastes). */
 const MAX_BACKLOG_BYTES = 2 * 1024 * 1024;
 
@@ -23,14 +27,16 @@ export class Pane {
   lastInputAt = 0;
   /** If true, output is ignored. This keeps the last screen of a program that clears it on exit. */
   frozen = false;
-  readonly #pty: Pty | null;
+  readonly #pty: Child | null;
 
-  constructor(program: Program | null, size: Size, theme: () => Theme) {
+  constructor(program: Source, size: Size, theme: () => Theme) {
     this.screen = new Screen(size, theme, (reply) => this.stalled || this.write(reply));
     this.screen.terminal.onTitleChange((title) => {
       this.title = title;
     });
-    this.#pty = program && new Pty(inOurTerminal(program), size, (output) => this.show(output));
+    const show = (output: Buffer): void => this.show(output);
+    this.#pty =
+      typeof program === 'function' ? program(size, show) : program && new Pty(inOurTerminal(program), size, show);
     this.pid = this.#pty?.pid ?? 0;
     this.exited = this.#pty?.exited ?? Promise.resolve({ code: 0, signal: null });
   }

@@ -1,6 +1,6 @@
 import type { Scene, Size } from '../protocol/panes.ts';
 import { Listeners } from './listeners.ts';
-import { Pane, type Program } from './pane.ts';
+import { Pane, type Source } from './pane.ts';
 
 /** A pane's size while no dashboard is open: large enough for `peek` to show a program's dialogs in full. */
 const UNSEEN: Size = { width: 120, height: 36 };
@@ -17,7 +17,7 @@ export class Panes {
   readonly #scenes = new Map<object, Scene>();
   readonly #typists = new WeakMap<Pane, object>();
 
-  start(name: string, program: Program | null): Pane {
+  start(name: string, program: Source): Pane {
     const homes = [...this.#scenes.values()].map((scene) => scene.home);
     const size = largest(this.#slotSizes(name)) ?? largest(homes) ?? UNSEEN;
     const pane = new Pane(program, size, () => [...this.#scenes.values()].at(-1)?.theme ?? {});

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { EnginesConfig } from '../protocol/engine.ts';
+import { PlacesConfig } from '../protocol/place.ts';
 import { readJsonFile } from '../system/json-file.ts';
 import type { Environment } from '../system/project.ts';
 import { HostsConfig, NotifyConfig, userConfigFile } from '../system/user-config-file.ts';
@@ -28,6 +29,7 @@ export const UserConfig = z.strictObject({
   ...NotifyConfig.shape,
   ...HostsConfig.shape,
   ...EnginesConfig.shape,
+  ...PlacesConfig.shape,
 });
 export type UserConfig = z.infer<typeof UserConfig>;
 

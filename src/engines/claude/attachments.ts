@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../protocol/refusal.ts';
 import { writeWhole } from '../../system/files.ts';
-import type { Attachment } from '../engine.ts';
+import type { Attachment, Launch } from '../engine.ts';
 
 /** A prompt that Esc put back in the box may still name the file before the latest, so two are kept. */
 const KEPT = 2;
@@ -16,9 +16,11 @@ const LONG_LINE = /.{1000,1900}?\s(?=.{100})|.{1900}(?=.)/gu;
  */
 export class Attachments {
   readonly #folder: string;
+  readonly #remote: Launch['remote'];
   #written: Attachment[] = [];
 
-  constructor(launchFolder: string) {
+  constructor(launchFolder: string, remote?: Launch['remote']) {
+    this.#remote = remote;
     this.#folder = join(launchFolder, 'mail');
     rmSync(this.#folder, { recursive: true, force: true });
   }
@@ -29,7 +31,8 @@ export class Attachments {
     if (!attachment || /["#\p{C}]/u.test(this.#folder) || this.#folder !== this.#folder.normalize()) return null;
     try {
       if (this.#written.at(-1)?.seal !== attachment.seal) this.#write(attachment);
-      return `@"${this.#pathOf(attachment)}"`;
+      const path = this.#pathOf(attachment);
+      return `@"${this.#remote?.pathOf(path) ?? path}"`;
     } catch (error) {
       console.error(`Mail cannot be attached from ${this.#folder}: ${messageOf(error)}`);
       return null;
@@ -48,6 +51,7 @@ export class Attachments {
     writeWhole(this.#pathOf(attachment), lines.join('\n').replace(/<(?=\/?system-reminder)/gi, '&lt;'));
     for (const old of this.#written.slice(0, 1 - KEPT)) rmSync(this.#pathOf(old), { force: true });
     this.#written = [...this.#written, attachment].slice(-KEPT);
+    this.#remote?.filesChanged();
   }
 
   #pathOf({ seal }: Attachment): string {

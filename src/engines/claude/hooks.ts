@@ -51,7 +51,7 @@ export class Hooks {
     this.dialogs = new Dialogs(host, launch, screen);
     this.#refusals = new Refusals(host, launch.top);
     this.words = new Words(host, launch);
-    this.attachments = new Attachments(launch.folder);
+    this.attachments = new Attachments(launch.folder, launch.remote);
     this.stops = new Stops(host, launch.env);
   }
 

@@ -16,13 +16,7 @@ export type OfflineHome = {
  */
 export function seedOfflineHome({ home, modelUrl, trusted, allow }: OfflineHome): Record<string, string> {
   const folder = join(home, '.claude');
-  const account = {
-    hasCompletedOnboarding: true,
-    hasSeenAutoDefaultNudge: true,
-    customApiKeyResponses: { approved: [DUMMY_KEY.slice(-20)], rejected: [] },
-    projects: Object.fromEntries(trusted.map((path) => [path, { hasTrustDialogAccepted: true }])),
-  };
-  writeWhole(join(folder, '.claude.json'), JSON.stringify(account));
+  writeWhole(join(folder, '.claude.json'), accountFile(DUMMY_KEY, trusted));
   // Avoid the `auto` permission mode: it asks the model to judge tool calls, and this model is only a script.
   writeWhole(
     join(folder, 'settings.json'),
@@ -39,6 +33,16 @@ export function seedOfflineHome({ home, modelUrl, trusted, allow }: OfflineHome)
     CLAUDE_CODE_MAX_RETRIES: '0',
     DISABLE_AUTOUPDATER: '1',
   };
+}
+
+/** A `.claude.json` with which Claude Code asks nothing at its start. */
+export function accountFile(key: string | undefined, trusted: string[]): string {
+  return JSON.stringify({
+    hasCompletedOnboarding: true,
+    hasSeenAutoDefaultNudge: true,
+    customApiKeyResponses: { approved: key ? [key.trim().slice(-20)] : [], rejected: [] },
+    projects: Object.fromEntries(trusted.map((path) => [path, { hasTrustDialogAccepted: true }])),
+  });
 }
 
 /** Shell text for the API that Claude Code uses, which a wrapper script or a policy may have changed. */

@@ -77,7 +77,12 @@ export class ClaudeProcess implements EngineProcess {
       () => spending.close(),
       onStatus(pane, (status) => this.#onStatus(status)),
     ];
-    this.#watchForDialog();
+    if (launch.attached) {
+      this.#started = true;
+      this.#hooks.inTurn = launch.attached.inTurn;
+      this.syscallsListed();
+      spending.follow(launch.attached.transcript);
+    } else this.#watchForDialog();
   }
 
   /** True while Claude Code reports `working`: a user's Stop hook may still extend the turn. */
@@ -160,6 +165,7 @@ export class ClaudeProcess implements EngineProcess {
     try {
       if (this.#wokenAt === null) this.#doorbell.ring();
       else this.#doorbell.ringAgain();
+      this.#launch.remote?.filesChanged();
       return true;
     } catch (error) {
       console.error(`The doorbell of ${this.#launch.name} cannot be rung: ${messageOf(error)}`);

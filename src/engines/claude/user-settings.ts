@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { Refusal } from '../../protocol/refusal.ts';
+import { readIfPresent } from '../../system/files.ts';
 import { readJsonFile } from '../../system/json-file.ts';
 import type { Environment } from '../../system/project.ts';
 import { configFolder, type Source, sourcesFor } from './sandbox-settings.ts';
@@ -15,7 +16,10 @@ const table = z.record(z.string(), z.unknown()).catch({});
 
 /** The Claude Code settings that we read. We ignore invalid values, since Claude Code reports them itself. */
 const Settings = z.object({
-  permissions: z.object({ allow: list, deny: list, ask: list }).catch({ allow: [], deny: [], ask: [] }),
+  permissions: z
+    .object({ allow: list, deny: list, ask: list, defaultMode: z.string().optional().catch(undefined) })
+    .catch({ allow: [], deny: [], ask: [] }),
+  model: z.string().optional().catch(undefined),
   sandbox: z
     .object({ enabled: flag, autoAllowBashIfSandboxed: flag, excludedCommands: list })
     .catch({ excludedCommands: [] }),
@@ -66,4 +70,25 @@ export function usersStatusLine(projectRoot: string, env: Environment): { comman
   const layers = settingsAt(projectRoot, env);
   const own = layers.find(({ scope, statusLine }) => scope !== 'managed' && statusLine)?.statusLine;
   return own && !disablesHooks(layers) ? own : { command: '' };
+}
+
+/**
+ * The files of a Claude Code folder on another machine: the operator's permissions, model and instructions. Their hooks,
+ * variables and login stay here.
+ */
+export function operatorsChoices({
+  projectRoot,
+  env,
+}: {
+  projectRoot: string;
+  env: Environment;
+}): Record<string, string> {
+  const layers = settingsAt(projectRoot, env).filter(({ file }) => file !== join(projectRoot, '.claude/settings.json'));
+  const rules = (kind: 'allow' | 'deny' | 'ask'): string[] => layers.flatMap(({ permissions }) => permissions[kind]);
+  const defaultMode = layers.map(({ permissions }) => permissions.defaultMode).find(Boolean);
+  const permissions = { allow: rules('allow'), deny: rules('deny'), ask: rules('ask'), defaultMode };
+  return {
+    'settings.json': JSON.stringify({ permissions, model: layers.map(({ model }) => model).find(Boolean) }),
+    'CLAUDE.md': readIfPresent(join(configFolder(env), 'CLAUDE.md')) ?? '',
+  };
 }

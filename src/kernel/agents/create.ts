@@ -1,7 +1,7 @@
 import { closest } from 'fastest-levenshtein';
 import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
-import { MAX_AGENTS, MAX_DEPTH } from '../../protocol/limits.ts';
+import { MAX_AGENTS, MAX_DEPTH, MAX_REMOTE_AGENTS } from '../../protocol/limits.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Task } from '../../protocol/task.ts';
@@ -10,7 +10,7 @@ import type { Change, RoleSummary } from '../change.ts';
 import { dutyKind } from '../extensions.ts';
 import { requireAvailable } from '../roles.ts';
 import { archiveAgent } from '../tasks/archive.ts';
-import { openTaskOf } from '../tasks/queries.ts';
+import { openTaskOf, placeOfAgent } from '../tasks/queries.ts';
 import { findAgent, freeName, requireValidName } from './names.ts';
 
 type NewAgent = Pick<Agent, 'name' | 'role' | 'access' | 'standing'> &
@@ -93,14 +93,17 @@ export function createAgent(change: Change, fields: NewAgent): void {
 }
 
 export function hasRoom(state: State, agents = 1): boolean {
-  return state.agents.filter((agent) => agent.stopped === null).length + agents <= MAX_AGENTS;
+  const live = state.agents.filter((agent) => agent.stopped === null);
+  if (live.length + agents <= MAX_AGENTS) return true;
+  const remote = live.filter((agent) => placeOfAgent(state, agent)).length;
+  return live.length - remote + agents <= MAX_AGENTS && remote + agents <= MAX_REMOTE_AGENTS;
 }
 
 export function requireRoom(state: State): void {
   if (hasRoom(state)) return;
   throw new Refusal(
     'team-full',
-    `The team already has ${MAX_AGENTS} agents, which is the limit. Wait for one to finish, or kill one.`,
+    `The team is at its limit of ${MAX_AGENTS} agents here, or ${MAX_REMOTE_AGENTS} in other places. Wait for one to finish, or kill one.`,
   );
 }
 

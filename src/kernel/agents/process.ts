@@ -1,4 +1,4 @@
-import { OPERATOR, type ProcessId, type Session, type Workspace } from '../../protocol/agent.ts';
+import { type AgentProcess, OPERATOR, type Session, type Workspace } from '../../protocol/agent.ts';
 import { headline } from '../../protocol/text.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdrawForAgent, withdrawPrompts } from '../decisions/open.ts';
@@ -18,7 +18,7 @@ export function workspaceAssigned(change: Change, input: { agent: string; worksp
   change.emit({ type: 'agent.housed', ...input });
 }
 
-export function launched(change: Change, input: { agent: string; process: ProcessId }): void {
+export function launched(change: Change, input: { agent: string; process: AgentProcess }): void {
   change.emit({ type: 'agent.launched', ...input });
   if (change.agent(input.agent).argv) change.emit({ type: 'turn.started', agent: input.agent });
 }

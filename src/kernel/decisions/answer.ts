@@ -5,6 +5,7 @@ import type { Input } from '../../protocol/commands.ts';
 import type { Decision, Subject } from '../../protocol/decision.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
+import { isOpen } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import { kill } from '../agents/control.ts';
 import { serverAnswered, wake } from '../agents/restart.ts';
@@ -21,6 +22,7 @@ import { loginAnswered } from '../supervision/backoff.ts';
 import { breakerAnswered, unansweredDecided } from '../supervision/breakers.ts';
 import { cancel, retryDependency } from '../tasks/cancel.ts';
 import { scaleAnswered } from '../tasks/dispatch.ts';
+import { openTasks } from '../tasks/queries.ts';
 import { approve, asSuggestion, looseningAnswered } from './approvals.ts';
 import { withOptions } from './open.ts';
 import { registriesAnswered, remember, unconfinedAnswered, withRules } from './permissions.ts';
@@ -127,6 +129,11 @@ export const CORE_DECISIONS: DecisionKinds<Exclude<Subject['type'], FeatureSubje
   waiver: withOptions('approval', (change, { task, yes }) => task && yes && waiveCheck(change, task)),
   registries: withOptions('approval', (change, { subject, yes }) => registriesAnswered(change, subject.hosts, yes)),
   unconfined: withOptions('approval', (change, { yes }) => unconfinedAnswered(change, yes)),
+  place: withOptions('question', (change, { subject, choice }) => {
+    const goals = openTasks(change.state).filter(({ course }) => course?.place?.name === subject.name);
+    for (const { id } of choice === 'cancel' ? goals : []) if (isOpen(change.task(id))) cancel(change, { id });
+  }),
+  copy: withOptions('approval', (change, { subject, yes }) => approve(change, { text: subject.key, approved: yes })),
   landing: withOptions('landing'),
   role: withOptions('approval'),
 };

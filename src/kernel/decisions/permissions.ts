@@ -8,7 +8,7 @@ import { RESTARTED } from '../agents/process.ts';
 import { restart } from '../agents/restart.ts';
 import { isUnasked } from '../budget/meters.ts';
 import type { Change } from '../change.ts';
-import { findTask, openTaskOf, openTasks } from '../tasks/queries.ts';
+import { findTask, openTaskOf, openTasks, placeOfAgent } from '../tasks/queries.ts';
 import { approve } from './approvals.ts';
 import { approvalOf, openDecision } from './open.ts';
 
@@ -44,7 +44,12 @@ export function permissionsOf(state: State, agent: Agent): Permissions {
   const hosts = state.approvals.flatMap(({ text, approved }) =>
     approved && autonomy === 'sandbox' && text.startsWith(REGISTRY) ? text.slice(REGISTRY.length) : [],
   );
-  return { autonomy, rules: [...new Set(grants.flatMap(({ patterns = [] }) => patterns))], hosts };
+  return {
+    autonomy,
+    rules: [...new Set(grants.flatMap(({ patterns = [] }) => patterns))],
+    hosts,
+    place: placeOfAgent(state, agent)?.name,
+  };
 }
 
 /** Restarts an agent at once, since a running process cannot lose a rule or change its sandbox. */

@@ -2,6 +2,7 @@ import { OPERATOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
 import type { Scale } from '../../protocol/decision.ts';
 import { MAX_UNASKED_COPIES } from '../../protocol/limits.ts';
+import type { GoalPlace } from '../../protocol/place.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import type { Playbook } from '../../protocol/routing.ts';
@@ -24,11 +25,12 @@ import { paragraphs } from '../prose.ts';
 import { findRole, whyUnavailable } from '../roles.ts';
 import { type Assignment, assignee } from './assignee.ts';
 import { commission, createTask, type Order } from './create.ts';
-import { findTask, isBeneath, openTaskOf, unlandedWork } from './queries.ts';
+import { findTask, isBeneath, openTaskOf, placeOfGoal, unlandedWork } from './queries.ts';
 
 /** `playbook` holds the preset steps that `pattern` names. `link` is a GitHub issue, and `quotations` is its text. */
 export type Dispatch = Assignment & {
   origin: Origin | null;
+  place?: GoalPlace;
   playbook?: Playbook;
   link?: Issue;
   quotations?: Quotation[];
@@ -74,6 +76,7 @@ export function address(change: Change, input: { agent: string; text: string; or
     ...goalSettingsFor(change, agent.access, mode, false),
     question: isQuestion(change, text),
     autonomy: autonomyOf(change.state, agent),
+    place: placeOfGoal(change.state, findTask(change.state, agent.task)),
   };
   return createTask(change, agent, null, {
     text: input.text,
@@ -116,6 +119,7 @@ function dispatchGoal(change: Change, input: Dispatch): string {
     course: {
       ...goalSettingsFor(change, agent.access, mode, input.plan),
       ...(input.autonomy && { autonomy: input.autonomy }),
+      ...(input.place && { place: input.place }),
       question: !playbook && isQuestion(change, text),
     },
   });

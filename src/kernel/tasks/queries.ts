@@ -1,5 +1,6 @@
 import type { Agent } from '../../protocol/agent.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
+import type { GoalPlace } from '../../protocol/place.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, reportsToSupervisor, type Task } from '../../protocol/task.ts';
@@ -116,4 +117,18 @@ export function taskUnderCaller(change: Change, id: string): Task {
   if (context.caller !== OPERATOR && reportsToSupervisor(task))
     throw new Refusal('operator-only', `${id} is the supervisor's task, and only the operator may end it.`);
   return task;
+}
+
+/** Where the checks of a task's goal run, if not on this machine. */
+export function placeOfGoal(state: State, task: Task | undefined): GoalPlace | undefined {
+  return (task?.course ?? findTask(state, task?.goal ?? null)?.course)?.place;
+}
+
+/** Where a task's agent runs, if not on this machine. A boss stays here. */
+export function placeOfTask(state: State, task: Task | undefined): GoalPlace | undefined {
+  return task?.access === 'plan' ? undefined : placeOfGoal(state, task);
+}
+
+export function placeOfAgent(state: State, agent: Agent): GoalPlace | undefined {
+  return placeOfTask(state, findTask(state, agent.task));
 }

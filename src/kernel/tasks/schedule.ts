@@ -8,7 +8,7 @@ import type { Change } from '../change.ts';
 import { news } from '../mail/notices.ts';
 import { awaitedQuestions, tell } from '../mail/post.ts';
 import { bounceQuestion } from '../mail/questions.ts';
-import { findTask, openTasks, subtasksOf } from './queries.ts';
+import { findTask, openTasks, placeOfTask, subtasksOf } from './queries.ts';
 import { awaitsPattern, holdOf, taskAhead, waitsOnOthers } from './waits.ts';
 
 /**
@@ -50,9 +50,17 @@ function next(change: Change): Task | undefined {
   );
   const underWay = slotless.find((task) => working.has(task.id) && isReady(task));
   const holders = state.tasks.filter(({ slot }) => slot);
-  if (underWay || holders.length >= context.config.maxWorking) return underWay;
+  if (underWay) return underWay;
+  // Each place has slots of its own.
+  const held = holders.map((holder) => placeOfTask(state, holder)?.name);
+  const hasSlot = (task: Task): boolean => {
+    const place = placeOfTask(state, task);
+    return held.filter((name) => name === place?.name).length < (place?.maxAgents ?? context.config.maxWorking);
+  };
   const share = ({ goal }: Task): number => holders.filter((holder) => holder.goal === goal).length;
-  return slotless.filter(isReady).sort((a, b) => b.priority - a.priority || share(a) - share(b))[0];
+  return slotless
+    .filter((task) => hasSlot(task) && isReady(task))
+    .sort((a, b) => b.priority - a.priority || share(a) - share(b))[0];
 }
 
 function canStart(state: State, task: Task): boolean {

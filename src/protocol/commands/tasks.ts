@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { Autonomy } from '../autonomy.ts';
 import { ReviewVerdict } from '../goal.ts';
 import { MAX_AGENTS, MAX_UNASKED_COPIES } from '../limits.ts';
+import { PlaceName } from '../place.ts';
 import { Access, EngineName, ModelName } from '../role.ts';
 import { Mode } from '../routing.ts';
 import { Lead } from '../sizing.ts';
@@ -23,7 +24,19 @@ export const DISPATCH = {
     starts: 'new work',
     key: 'd',
     positional: ['task'],
-    operatorOnly: ['snapshot', 'engine', 'mode', 'budgetUsd', 'plan', 'pattern', 'class', 'issue', 'lead', 'autonomy'],
+    operatorOnly: [
+      'snapshot',
+      'engine',
+      'mode',
+      'budgetUsd',
+      'plan',
+      'pattern',
+      'class',
+      'issue',
+      'lead',
+      'autonomy',
+      'on',
+    ],
     agentsMustGive: ['task'],
     input: z.strictObject({
       task: text('The outcome wanted, how to tell that it is met, and the context needed').optional(),
@@ -69,6 +82,7 @@ export const DISPATCH = {
       autonomy: Autonomy.optional().describe(
         'What its agents may do unasked. By default your choice, or ask in a script',
       ),
+      on: PlaceName.optional().describe('The place in your config where its workers and checks run, or here'),
       budgetUsd: z.number().positive().optional().describe("The goal's cap in dollars, instead of the config's"),
       plan: z
         .boolean()

@@ -8,12 +8,14 @@ import {
   findTask,
   languageReviewers,
   openTaskOf,
+  placeOfGoal,
   taskWithId,
 } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Base } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { heldLines } from '../../protocol/held.ts';
+import { HERE } from '../../protocol/place.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import { LANGUAGE, type Playbook } from '../../protocol/routing.ts';
@@ -22,7 +24,9 @@ import type { Origin } from '../../protocol/task.ts';
 import { count, headline, shortCommit } from '../../protocol/text.ts';
 import { insideProject } from '../../system/files.ts';
 import { lookUpAgent } from '../archive.ts';
+import { engineFor } from '../engines.ts';
 import type { DispatchOrder } from '../feature.ts';
+import { choosePlace } from '../remote/choice.ts';
 import { originFor, requireFolders } from '../runners/workspace.ts';
 import { keptSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
@@ -53,18 +57,33 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
     const known = findAgent(team.state, input.to ?? '');
     const usual = known ? autonomyOf(team.state, known) : team.state.autonomy;
     const autonomy = caller === OPERATOR ? (input.autonomy ?? usual) : undefined;
-    if (autonomy === 'sandbox') await requireSandbox(team);
     const site = team.settings.config.members[input.to?.toLowerCase() ?? '']?.folder;
     const [place] = requireFolders(team, site);
     const base = caller === OPERATOR && !site ? await describeBase(team.checkout()) : null;
     const origin = base && (await originFor(team, undefined, folder));
+    // A follow-up stays where its conversation is.
+    const on =
+      input.on ??
+      (site || input.team ? HERE : known && (placeOfGoal(team.state, findTask(team.state, known.task))?.name ?? HERE));
+    const { kind: engine } = engineFor(team, undefined, input.engine ?? known?.engine).engine;
+    const goalPlace = caller === OPERATOR ? await choosePlace(team, { on, origin, autonomy, engine }) : undefined;
+    // A pod is a sandbox, but a boss runs here.
+    const isLedThere = goalPlace && (input.lead === 'one' || input.role === WORKER_ROLE || known?.access === 'write');
+    if (autonomy === 'sandbox' && !isLedThere) await requireSandbox(team);
     const isWanted = origin && input.snapshot && base.uncommitted.length > 0;
     const snapshot = isWanted ? await keptSnapshot(team, team.checkout(), 'Snapshot of uncommitted work') : null;
     if (origin && snapshot) origin.snapshot = snapshot.commit;
     const leftOut = snapshot?.held.length ? `Left out of the snapshot: ${heldLines(snapshot.held).join(' ')}` : '';
     await requireContext(team, input, caller, origin, site && place);
     const playbook = input.pattern === undefined ? undefined : await playbookFor(team, input.pattern, origin);
-    let order: DispatchOrder = { ...input, origin, archived, playbook };
+    let order: DispatchOrder = {
+      ...input,
+      origin,
+      archived,
+      playbook,
+      place: goalPlace,
+      ...(autonomy && { autonomy }),
+    };
     for (const { dispatch } of team.features) order = (await dispatch?.prepare?.(team, order, caller)) ?? order;
     if (order.task === undefined)
       throw new Refusal('text-needed', 'Give the goal as text, or the number of an issue with --issue.');
@@ -76,7 +95,7 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
     const where = base ? `starts ${baseText(base, Boolean(origin?.snapshot))}` : `is done in place, in ${place}.`;
     const text =
       caller === OPERATOR
-        ? `Goal ${given} in ${mode} mode${autonomy && autonomy !== 'ask' ? ` with ${autonomy} autonomy` : ''}, and ${where}${after}${order.link ? ` It is for ${order.link.url}` : ''}`
+        ? `Goal ${given} in ${mode} mode${goalPlace ? ` on ${goalPlace.name}` : ''}${autonomy && autonomy !== 'ask' ? ` with ${autonomy} autonomy` : ''}, and ${where}${after}${order.link ? ` It is for ${order.link.url}` : ''}`
         : `Task ${given}. \`wait\` returns its result.`;
     const remarks = team.features.map(({ dispatch }) => dispatch?.remark?.(team, order));
     return {

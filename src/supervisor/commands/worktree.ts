@@ -20,6 +20,11 @@ export const WORKTREE_COMMANDS: Handlers<'worktree'> = {
         'shared-folder',
         'The project has no git history, so the team shares its folder and has no worktrees.',
       );
+    if (scratch !== undefined && agent.process?.place)
+      throw new Refusal(
+        'place-unfit',
+        'You run on another machine, where there is no scratch checkout. Use `diff`, or `git worktree add` in /tmp.',
+      );
     if (sync && scratch !== undefined) throw new Refusal('conflicting-options', 'Give sync or scratch, not both.');
     return jobs.take(agent.key, async () => {
       if (scratch !== undefined) return checkOut(team, agent, scratch);

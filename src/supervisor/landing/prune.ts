@@ -35,6 +35,7 @@ export async function prune(runtime: Runtime, dryRun: boolean): Promise<Answer<D
     items.push(await pruneWorktree(runtime, name, dryRun));
   if (existsSync(join(team.project.root, '.git'))) items.push(...(await pruneBranches(team, items, dryRun)));
   items.push(...(await prunePrepared(runtime, dryRun)));
+  const unremoved = dryRun ? [] : await runtime.remotes.sweep();
   const gone = items.filter(({ kept }) => kept === null);
   const freed = gone.reduce((sum, item) => sum + item.bytes, 0);
   const verb = dryRun ? 'would be removed' : 'removed';
@@ -44,7 +45,10 @@ export async function prune(runtime: Runtime, dryRun: boolean): Promise<Answer<D
     kept ? `kept: ${headline(kept, 200)}` : verb,
   ]);
   const total = `${team.project.state} ${dryRun ? 'takes' : 'took'} ${megabytes(bytes)}, of which ${megabytes(freed)} ${dryRun ? 'can be' : 'is'} freed.`;
-  return { data: { bytes, freed, items }, text: `${table(['WHAT', 'SIZE', 'OUTCOME'], rows, '')}\n\n${total}`.trim() };
+  return {
+    data: { bytes, freed, items },
+    text: `${table(['WHAT', 'SIZE', 'OUTCOME'], rows, '')}\n\n${[...unremoved, total].join('\n')}`.trim(),
+  };
 }
 
 /** Removes the worktrees of landed goals, unless they have uncommitted files. Returns false while an agent is stopping. */

@@ -82,6 +82,7 @@ type Harmless =
   | 'checkTimeoutSeconds'
   | 'setupTimeoutSeconds'
   | 'maxChecks'
+  | 'place'
   | 'setupInputs'
   | 'dependencies'
   | 'landMethod'

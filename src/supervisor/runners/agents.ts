@@ -1,14 +1,16 @@
 import { availableParallelism } from 'node:os';
 import { isDormant, openTaskOf, provenSpecialists } from '../../kernel/index.ts';
+import { HolderLost } from '../../places/link.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
 import { specialistRole, writeUp } from '../../roster/specialist.ts';
+import { hasCode } from '../../system/files.ts';
 import { LOWER_AGAIN_MS, lowerPriority } from '../../system/priority.ts';
 import { hasOldPermissions } from '../permissions.ts';
 import type { Running, Runtime } from '../runtime.ts';
 import type { Team } from '../team.ts';
-import { launch, needsLaunch } from './launch.ts';
+import { launch, needsLaunch, reattach } from './launch.ts';
 import { needsWorkspace, prepareWorkspace } from './prepare-workspace.ts';
 import { needsStop, stop } from './stop.ts';
 import { verify } from './verify.ts';
@@ -31,20 +33,28 @@ function runAgent(runtime: Runtime, agent: Agent): void {
   const starting = (work: (signal: AbortSignal) => Promise<void>): void =>
     jobs.start([agent.key, startLane], (signal) =>
       work(signal).catch((error) => {
-        if (signal.aborted && error === signal.reason) return;
+        if (signal.aborted && (error === signal.reason || hasCode(error, 'ABORT_ERR'))) return;
         const detail = messageOf(error);
         team.decide('broke', {
           agent: agent.name,
           reason: `could not start: ${headline(detail, 300).replace(/\.$/, '')}`,
           detail,
+          crashed: error instanceof HolderLost,
         });
       }),
     );
   // Abort the agent's background job, unless that job is verifying submitted work, or is preparing
   // a launch that is still needed.
-  if (!task?.submission && !(jobs.isBusy(startLane) && needsLaunch(team, agent))) jobs.abort(agent.key);
+  const isWanted = needsLaunch(team, agent) || (agent.process?.place !== undefined && agent.stopped === null);
+  if (!task?.submission && !(jobs.isBusy(startLane) && isWanted)) jobs.abort(agent.key);
+  // A launch that was given up may have left its pod.
+  const path = agent.workspace?.path ?? '';
+  if (runtime.remotes.at(path) && !agent.process && agent.stopped !== null)
+    jobs.start([agent.key], () => runtime.remotes.close(path));
   if (isDormant(team.state, agent)) return;
-  if (needsStop(runtime, agent)) jobs.start([agent.key], () => stop(runtime, agent));
+  if (agent.process?.place && !running.has(agent.name) && agent.stopped === null && !agent.restart?.now)
+    jobs.start([agent.key, startLane], (signal) => reattach(runtime, agent, signal));
+  else if (needsStop(runtime, agent)) jobs.start([agent.key], () => stop(runtime, agent));
   else if (task?.submission) {
     if (!running.get(agent.name)?.engine?.busy) verify(runtime, agent, task, task.submission);
   } else if (agent.stopped === null && needsWorkspace(team, agent)) starting(() => prepareWorkspace(team, agent));
@@ -67,7 +77,7 @@ export function lowerAgentPriority({ team, running }: Runtime): number {
     // Skip agents that are starting: they have time limits, and may still share our Unix session.
     .filter(({ activity }) => activity === 'idle' || activity === 'working')
     .flatMap(({ name }) => running.get(name) ?? [])
-    .filter(({ engine, exit }) => engine && !exit);
+    .filter(({ engine, exit, pane }) => engine && !exit && pane.pid > 0);
   for (const agent of started.length > MAX_AT_NORMAL_PRIORITY ? started : []) {
     if (lowered.has(agent)) continue;
     if (!lowerPriority(agent.pane.pid)) return LOWER_AGAIN_MS;

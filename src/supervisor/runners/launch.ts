@@ -1,11 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { stringify } from 'yaml';
 import { authorOf } from '../../engines/all.ts';
-import { type Choice, environmentOf, modelOf, programOf } from '../../engines/choice.ts';
-import { disabledHooks } from '../../engines/claude/policy.ts';
-import { READING_TOOLS } from '../../engines/claude/tools.ts';
+import { type Choice, environmentOf, programOf } from '../../engines/choice.ts';
+import { filtered } from '../../engines/claude/offline-home.ts';
 import type { Engine, Launch } from '../../engines/engine.ts';
 import { accountOf } from '../../engines/environment.ts';
 import { Transcript } from '../../engines/transcript.ts';
@@ -14,7 +12,6 @@ import { ensureWorktree, switchBranch } from '../../git/worktrees.ts';
 import {
   agentNamed,
   approvalOf,
-  availableRoles,
   briefProof,
   dutyKind,
   findAgent,
@@ -25,35 +22,36 @@ import {
   syscallsOf,
 } from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
-import type { Autonomy } from '../../protocol/autonomy.ts';
-import type { Role } from '../../protocol/role.ts';
-import { assemblePrompt, identityOf } from '../../roster/prompt.ts';
-import { sha256 } from '../../system/digest.ts';
-import { ifPresent, insideProject, writeWhole } from '../../system/files.ts';
+import type { Permissions } from '../../protocol/autonomy.ts';
+import { messageOf, Refusal } from '../../protocol/refusal.ts';
+import { headline } from '../../protocol/text.ts';
+import { ifPresent, writeWhole } from '../../system/files.ts';
 import { removePlaceholders } from '../../system/placeholders.ts';
 import { identify, MARK } from '../../system/processes.ts';
-import type { Program } from '../../terminal/pane.ts';
+import type { Pane, Program } from '../../terminal/pane.ts';
 import { lookUpTask } from '../archive.ts';
 import { Attacher } from '../attacher.ts';
 import { engineFor } from '../engines.ts';
 import { dispatchedFrom, environmentFor } from '../environment/environment.ts';
-import { settingsVariables } from '../environment/redirect.ts';
 import { toolsFolder } from '../environment/tools.ts';
 import { hostFor } from '../host.ts';
-import { fingerprintOf, onlyTightens } from '../loosening/roles.ts';
+import { LOCAL_VARIABLES, RemoteAgent } from '../remote/agent.ts';
 import { markOf, type Running, type Runtime } from '../runtime.ts';
 import type { Team } from '../team.ts';
 import { offerRegistries } from '../worktrees/confinement.ts';
 import { makeReady, readyForLaunch, workingFolder } from '../worktrees/ready.ts';
 import { keepHooks } from '../worktrees/shared-hooks.ts';
+import { slotEnvironment } from '../worktrees/slots.ts';
 import { changedSettings, downTo } from './changed-settings.ts';
+import { roleOptionsOf } from './role-options.ts';
 import { beginSelfTest } from './self-test.ts';
+import { countLastResponses, stop } from './stop.ts';
 import { followGoal, requireFolders, scratchPath, workspaceOf } from './workspace.ts';
-
-const PERMISSION_MODES: Partial<Record<Autonomy, string>> = { auto: 'auto', sandbox: 'acceptEdits' };
 
 const IN_SANDBOX =
   'Your commands run in a sandbox, where git can read the repository but not change it. Ignore the empty dotfiles that the sandbox adds to `git status`.';
+const ELSEWHERE =
+  'You run on another machine than the supervisor, with only the recent history. It fetches your files and commits them, so make no commits.';
 const NO_COMMITS = 'The supervisor commits for you. Undo an edit with `git show HEAD:PATH > PATH`.';
 
 export function needsLaunch(team: Team, agent: Agent): boolean {
@@ -76,8 +74,7 @@ export async function untilLaunched(team: Team, name: string, signal: AbortSigna
 export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSignal): Promise<void> {
   const { team } = runtime;
   const agent = (): Agent => agentNamed(team.state, name);
-  const token = randomBytes(24).toString('hex');
-  team.secrets.add(token, 'token');
+  const token = newToken(team);
   const own = { [MARK]: markOf(team, agent()), NEXUS_TOKEN: token, NEXUS_AGENT: name };
   const { shared, site } = agent().workspace ?? {};
   const [top, ...extraFolders] = shared ? requireFolders(team, site) : ([workspaceOf(team, agent()).path] as const);
@@ -105,58 +102,183 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
   const program = await programOf(choice, theirs, team.project.root);
   const passesSelfTest = beginSelfTest(team, engine, program, environmentOf(choice, theirs));
   if (!agent().workspace?.shared && !(await prepareWorktree(runtime, agent(), engine, signal))) return;
-  const folder = join(team.project.state, 'agents', agent().key);
+  const folder = agentFolder(team, agent());
+  const remote = runtime.remotes.at(top);
+  if (remote && engine.kind !== 'claude')
+    throw new Refusal('place-unfit', `${engine.title} cannot run on ${remote.placeName}. Only Claude Code can.`);
   const owner = { agent: name, task: openTaskOf(team.state, agent()) };
-  const env = environmentOf(choice, await environmentFor(team, owner, top));
+  const env = remote
+    ? remoteEnvironment(team, top, theirs)
+    : environmentOf(choice, await environmentFor(team, owner, top));
   const accountFile = join(folder, 'account');
-  const account = ifPresent(() => readFileSync(accountFile, 'utf8')) ?? accountOf(env);
-  await checkConversation(team, agent(), engine, account === accountOf(env));
-  writeWhole(accountFile, accountOf(env));
+  const now = remote ? `place ${remote.placeName}` : accountOf(env);
+  const account = ifPresent(() => readFileSync(accountFile, 'utf8')) ?? now;
+  await checkConversation(team, agent(), engine, account === now);
+  writeWhole(accountFile, now);
   if (!(await passesSelfTest(name)) || !needsLaunch(team, agent())) return;
-  const permissions = engine.kind === 'claude' ? permissionsOf(team.state, agent()) : null;
-  const options = roleOptionsOf(team, agent(), choice, top, permissions?.autonomy);
-  if (!options) return;
-  const task = openTaskOf(team.state, agent());
-  const cwd = workingFolder(top, agent().workspace?.folder);
-  const prepared = await engine.prepare({
+  const there = remote && new RemoteAgent(runtime, remote, folder, token);
+  const described = describeLaunch(runtime, agent(), {
+    choice,
     program,
-    name,
-    access: agent().access,
     top,
-    cwd,
     extraFolders,
-    projectRoot: site ? top : team.project.root,
-    folder,
-    prices: choice.profile.prices,
-    env: { ...env, ...own, PWD: cwd },
-    url: runtime.url,
-    syscalls: syscallsOf(agent(), team.state).map((command) => command.name),
-    ...options,
-    granted: permissions?.rules,
-    ...(permissions?.autonomy === 'sandbox' && {
-      sandbox: {
-        writable: [toolsFolder(team.project, top), scratchPath(team.project, agent())],
-        hosts: permissions.hosts,
-      },
-      identity: `${options.identity} ${IN_SANDBOX}${agent().access === 'write' ? ` ${NO_COMMITS}` : ''}`,
-    }),
-    session: agent().session?.id ?? null,
-    forkOf: agent().adopted,
-    task: task && !task.briefed ? task.id : null,
+    env: there ? env : { ...env, ...own },
+    there,
   });
+  if (!described) return;
+  const prepared = await engine.prepare(described.launch);
   // Abandon the launch if the agent has meanwhile been given a goal with a different environment.
   if (!needsLaunch(team, agent()) || agent().environment !== environment) return;
-  const running = start(runtime, name, token, prepared.program);
+  const running = start(runtime, name, token, there ?? prepared.program);
+  if (described.launch.sandbox) offerRegistries(team, theirs);
+  connectEngine(runtime, name, running, { engine, prepared, permissions: described.permissions });
+  // The holder's messages are in order, so whatever is typed from here on finds the process there.
+  void there?.start(prepared.program, described.launch);
+  there?.requests.open();
+}
+
+/** Takes over an agent that an earlier supervisor left running in a place. If it is gone, that counts as a crash. */
+export async function reattach(runtime: Runtime, { name }: Agent, signal: AbortSignal): Promise<void> {
+  const { team } = runtime;
+  const agent = (): Agent => agentNamed(team.state, name);
+  const token = newToken(team);
+  try {
+    const remote = runtime.remotes.at(agent().workspace?.path) ?? (await runtime.remotes.reconnect(agent(), signal));
+    const there = new RemoteAgent(runtime, remote, agentFolder(team, agent()), token);
+    const theirs = dispatchedFrom(team, { agent: name });
+    const choice = engineFor(team, team.settings.roleOf(agent()), agent().engine, [], theirs);
+    const program = await programOf(choice, theirs, team.project.root);
+    const top = remote.path;
+    const described = describeLaunch(runtime, agent(), {
+      choice,
+      program,
+      top,
+      extraFolders: [],
+      env: remoteEnvironment(team, top, theirs),
+      there,
+    });
+    const { session, activity } = agent();
+    if (!described || !session || activity === 'starting') throw new Error('It had not finished starting.');
+    const attached = { transcript: session.transcript, inTurn: activity === 'working' };
+    const prepared = await choice.engine.prepare({ ...described.launch, attached });
+    const screen = await there.attach(signal);
+    await countLastResponses(team, agent());
+    team.decide('reattached', { agent: name });
+    const running = keepRunning(runtime, name, token, runtime.panes.start(name, there.connect));
+    there.replay(screen);
+    connectEngine(runtime, name, running, { engine: choice.engine, prepared, permissions: described.permissions });
+    there.requests.open();
+  } catch (error) {
+    if (signal.aborted) return;
+    team.decide('remoteLost', { agent: name });
+    team.decide('broke', {
+      agent: name,
+      reason: `was lost: ${headline(messageOf(error), 200).replace(/\.$/, '')}`,
+      detail: '',
+      crashed: true,
+    });
+    await stop(runtime, agent());
+  }
+}
+
+function newToken({ secrets }: Team): string {
+  const token = randomBytes(24).toString('hex');
+  secrets.add(token, 'token');
+  return token;
+}
+
+function agentFolder({ project }: Team, { key }: Agent): string {
+  return join(project.state, 'agents', key);
+}
+
+/** An agent in a place gets none of the operator's variables. A few are kept here, to find their settings. */
+function remoteEnvironment(team: Team, top: string, theirs: Record<string, string>): Record<string, string> {
+  return { ...filtered(theirs, (name) => LOCAL_VARIABLES.includes(name)), ...slotEnvironment(team, top) };
+}
+
+type Setting = Pick<Launch, 'program' | 'top' | 'extraFolders' | 'env'> & {
+  choice: Choice;
+  there: RemoteAgent | undefined;
+};
+
+/** All that an engine needs to start an agent. Null if the operator must approve something first. */
+function describeLaunch(
+  { team, url }: Runtime,
+  agent: Agent,
+  { choice, there, ...setting }: Setting,
+): { launch: Launch; permissions: Permissions | null } | null {
+  const { top, env } = setting;
+  const permissions = choice.engine.kind === 'claude' ? permissionsOf(team.state, agent) : null;
+  const options = roleOptionsOf(team, agent, choice, top, permissions?.autonomy);
+  if (!options) return null;
+  const task = openTaskOf(team.state, agent);
+  const cwd = workingFolder(top, agent.workspace?.folder);
+  const launch: Launch = {
+    ...setting,
+    name: agent.name,
+    access: agent.access,
+    cwd,
+    projectRoot: agent.workspace?.site ? top : team.project.root,
+    folder: agentFolder(team, agent),
+    prices: choice.profile.prices,
+    env: { ...env, NEXUS_AGENT: agent.name, PWD: cwd },
+    url,
+    syscalls: syscallsOf(agent, team.state).map((command) => command.name),
+    ...options,
+    granted: permissions?.rules,
+    session: agent.session?.id ?? null,
+    forkOf: agent.adopted,
+    task: task && !task.briefed ? task.id : null,
+  };
+  const isSandboxed = permissions?.autonomy === 'sandbox';
+  if (there) {
+    // The variables of the operator's settings may be secrets. A pod is itself the sandbox.
+    const granted = [...(launch.granted ?? []), ...(isSandboxed ? ['Bash'] : [])];
+    const identity = `${options.identity} ${ELSEWHERE}`;
+    return {
+      launch: { ...launch, url: there.remote.hello.url, remote: there.launch, variables: undefined, granted, identity },
+      permissions,
+    };
+  }
+  if (!isSandboxed) return { launch, permissions };
+  const sandbox = {
+    writable: [toolsFolder(team.project, top), scratchPath(team.project, agent)],
+    hosts: permissions.hosts,
+  };
+  const identity = `${options.identity} ${IN_SANDBOX}${agent.access === 'write' ? ` ${NO_COMMITS}` : ''}`;
+  return { launch: { ...launch, sandbox, identity }, permissions };
+}
+
+function connectEngine(
+  runtime: Runtime,
+  name: string,
+  running: Running,
+  {
+    engine,
+    prepared,
+    permissions,
+  }: { engine: Engine; prepared: Awaited<ReturnType<Engine['prepare']>>; permissions: Permissions | null },
+): void {
+  const { team } = runtime;
   running.reloaded = engine.reloaded;
   running.permissions = permissions;
-  if (permissions?.autonomy === 'sandbox') offerRegistries(team, theirs);
   const prompters = team.features.flatMap(({ prompts }) => prompts?.prompter(team, name) ?? []);
   running.attacher = engine.attaches ? new Attacher(team, name, prompters, running.pane.exited) : null;
   running.engine = prepared.attach(running.pane, hostFor(runtime, name, prompters));
 }
 
-function start({ team, panes, running }: Runtime, name: string, token: string, program: Program): Running {
-  const pane = panes.start(name, program);
+function start(runtime: Runtime, name: string, token: string, program: Program | RemoteAgent): Running {
+  const isRemote = program instanceof RemoteAgent;
+  const pane = runtime.panes.start(name, isRemote ? program.connect : program);
+  const running = keepRunning(runtime, name, token, pane);
+  const process = isRemote
+    ? { pid: 0, started: program.remote.note.site.name, place: program.remote.placeName }
+    : (identify(pane.pid) ?? { pid: pane.pid, started: 'already gone' });
+  runtime.team.decide('launched', { agent: name, process });
+  return running;
+}
+
+function keepRunning({ team, running }: Runtime, name: string, token: string, pane: Pane): Running {
   const started: Running = {
     pane,
     token,
@@ -172,7 +294,6 @@ function start({ team, panes, running }: Runtime, name: string, token: string, p
     contextPercent: null,
   };
   running.set(name, started);
-  team.decide('launched', { agent: name, process: identify(pane.pid) ?? { pid: pane.pid, started: 'already gone' } });
   void pane.exited.then((exit) => {
     started.exit = exit;
     team.changed.tell();
@@ -217,101 +338,4 @@ async function checkConversation(team: Team, agent: Agent, engine: Engine, isSam
     });
   }
   team.decide('conversationChecked', { agent: agent.name, gone, hasTask });
-}
-
-type RoleOptions = Pick<
-  Launch,
-  | 'rolePrompt'
-  | 'identity'
-  | 'model'
-  | 'effort'
-  | 'permissionMode'
-  | 'tools'
-  | 'disallowedTools'
-  | 'hooks'
-  | 'servers'
-  | 'variables'
->;
-
-/** Returns an agent's prompt, tools and servers. Returns null, and asks the operator, if any need approval. */
-function roleOptionsOf(
-  team: Team,
-  agent: Agent,
-  choice: Choice,
-  top: string,
-  autonomy: Autonomy = 'ask',
-): RoleOptions | null {
-  const { settings, state } = team;
-  const role = dutyKind(agent)?.unattended ? confined(settings.roleOf(agent)) : settings.roleOf(agent);
-  const {
-    hooks = {},
-    mcpServers = {},
-    permissionMode = PERMISSION_MODES[autonomy] ?? settings.config.permissionMode,
-  } = role.powers;
-  const member = agent.member && settings.config.members[agent.name];
-  // Folders in the config need approval, or a cloned project could claim any of the operator's folders.
-  const reach = member?.folder ? { folder: member.folder, extraFolders: member.extraFolders } : {};
-  if (!onlyTightens(role.powers) && !isGranted(team, agent, role.name, role.path ?? role.name, role.powers))
-    return null;
-  if (!isGranted(team, agent, `member ${agent.name}`, null, reach)) return null;
-  const unvetted = contentsOf(top, downTo(agent.workspace?.folder, choice.engine.unvetted));
-  if (!isGranted(team, agent, choice.engine.kind, Object.keys(unvetted).join(', '), unvetted)) return null;
-  let variables: RoleOptions['variables'];
-  if (choice.engine.kind === 'claude') {
-    const checkout = agent.workspace?.shared ? top : team.project.root;
-    const folder = agent.workspace?.folder ?? '';
-    const env = environmentOf(choice, dispatchedFrom(team, { agent: agent.name }));
-    if (!agent.workspace?.shared) variables = settingsVariables(team.project, top, join(top, folder), env);
-    const off = disabledHooks(join(checkout, folder), env);
-    if (off && !isGranted(team, agent, 'disabled hooks', off.where, off.shown)) return null;
-  }
-  const { roles, skills: all } = settings.roster;
-  const bound = settings.skills(openTaskOf(state, agent)?.skills ?? []);
-  const own = all.filter((skill) => role.skills.includes(skill.name) && !bound.includes(skill));
-  const model = agent.model ?? modelOf(choice, role);
-  const prompt = assemblePrompt(role, agent, availableRoles(state, roles), { bound: [...bound, ...own], all });
-  const added = team.secrets.hide(team.features.map(({ prompts }) => prompts?.system(team)));
-  return {
-    rolePrompt: [prompt, member && `# Your charter\n\n${member.charter}`, ...added].filter(Boolean).join('\n\n'),
-    identity: identityOf(agent, Boolean(openTaskOf(state, agent)?.review)),
-    model: model === 'inherit' ? null : model,
-    effort: role.effort,
-    permissionMode,
-    tools: role.tools && [...role.tools, ...agent.servers.map(({ name }) => `mcp__${name}`)],
-    disallowedTools: role.disallowedTools,
-    hooks,
-    variables,
-    servers: {
-      ...mcpServers,
-      ...Object.fromEntries(
-        agent.servers.map(({ name, ...server }) => [name, 'url' in server ? { type: 'http', ...server } : server]),
-      ),
-    },
-  };
-}
-
-/** Limits a scheduled agent to read-only tools, since a shell, a hook or an MCP server could edit anything. */
-function confined(role: Role): Role {
-  return { ...role, powers: {}, tools: READING_TOOLS.filter((tool) => role.tools?.includes(tool) ?? true) };
-}
-
-/** Reads files to show the operator. For `.env`, returns only the variable names and a hash, to hide secrets. */
-function contentsOf(folder: string, files: string[]): Record<string, string> {
-  const shown = (file: string, text: string): string =>
-    file.endsWith('.env')
-      ? `${text.match(/(?<=^\s*(export )?)[A-Z_]\w*(?=\s*=\s*[^=\s])/gm)?.join(', ') ?? ''} (${sha256(text)})`
-      : text;
-  return Object.fromEntries(
-    files.flatMap((file) => {
-      const text = ifPresent(() => readFileSync(insideProject(folder, join(folder, file)), 'utf8'));
-      return text === null ? [] : [[file, shown(file, text)]];
-    }),
-  );
-}
-
-function isGranted(team: Team, agent: Agent, holder: string, file: string | null, powers: object): boolean {
-  const fingerprint = fingerprintOf(holder, powers);
-  if (Object.keys(powers).length === 0 || approvalOf(team.state, fingerprint)) return true;
-  team.decide('powersClaimed', { agent: agent.name, fingerprint, file, powers: stringify(powers) });
-  return false;
 }

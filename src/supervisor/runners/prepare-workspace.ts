@@ -43,7 +43,7 @@ export async function prepareWorkspace(team: Team, agent: Agent): Promise<void> 
   else if (branch) await ensureBranch(team.checkout(), branch, start);
   if (task.access !== 'write') await moveReader(team, agent, team.checkout(path), start);
   // Update the files that Claude Code loads. An agent that is not running gets them at launch.
-  if (agent.process) await copyLoadedFiles(team.checkout(), team.checkout(path));
+  if (agent.process && !agent.process.place) await copyLoadedFiles(team.checkout(), team.checkout(path));
   const subjects = branch && task.origin ? await recentSubjects(team.checkout(), task.origin.commit) : undefined;
   team.decide('based', { task: task.id, base: start, branch, subjects });
 }

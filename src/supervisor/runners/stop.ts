@@ -5,6 +5,7 @@ import { agentNamed, findTask, vitalsOf } from '../../kernel/index.ts';
 import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Prices } from '../../protocol/engine.ts';
 import { messageOf } from '../../protocol/refusal.ts';
+import { headline } from '../../protocol/text.ts';
 import { endProcesses } from '../../system/processes.ts';
 import { engineFor } from '../engines.ts';
 import { markOf, type Runtime } from '../runtime.ts';
@@ -26,20 +27,35 @@ export async function stop(runtime: Runtime, agent: Agent): Promise<void> {
   const { team, running } = runtime;
   const { name } = agent;
   const own = running.get(name);
+  const lost = runtime.remotes.at(agent.workspace?.path)?.link.endReason;
+  if (lost && agent.stopped === null) team.decide('remoteLost', { agent: name });
   if (own?.exit) {
-    const reason = own.exit.signal ? `was ended by signal ${own.exit.signal}` : `exited with code ${own.exit.code}`;
+    const reason = lost
+      ? `was lost: ${headline(lost, 200).replace(/\.$/, '')}`
+      : own.exit.signal
+        ? `was ended by signal ${own.exit.signal}`
+        : `exited with code ${own.exit.code}`;
     const detail = own.pane.text().split('\n').slice(-20).join('\n');
     team.decide('broke', { agent: name, reason, detail, crashed: Boolean(own.exit.signal || own.exit.code) });
   }
   const warn = (what: string) => (error: unknown) =>
     team.decide('note', { to: OPERATOR, text: `${what}: ${messageOf(error)}` });
   await own?.engine?.prepareToEnd();
-  await endProcesses({
-    process: agent.process,
-    mark: markOf(team, agent),
-    session: own?.exit ? own.pane.pid : undefined,
-    folder: agent.workspace?.shared === false ? agent.workspace.path : undefined,
-  }).catch(warn(`Some processes of ${name} could not be ended`));
+  const ended = agent.process?.place
+    ? endRemote(runtime, agent)
+    : endProcesses({
+        process: agent.process,
+        mark: markOf(team, agent),
+        session: own?.exit ? own.pane.pid : undefined,
+        folder: agent.workspace?.shared === false ? agent.workspace.path : undefined,
+      });
+  await ended.catch(
+    warn(
+      agent.process?.place
+        ? `The last work of ${name} could not be fetched`
+        : `Some processes of ${name} could not be ended`,
+    ),
+  );
   own?.engine?.dispose();
   running.delete(name);
   if (!own) await countLastResponses(team, agent).catch(warn(`${name}'s last cost could not be read`));
@@ -51,6 +67,27 @@ export async function stop(runtime: Runtime, agent: Agent): Promise<void> {
   );
   team.decide('exited', { agent: name, found: await handedAndFound(team, agentNamed(team.state, name)) });
   if (own) team.secrets.forget(own.token);
+}
+
+/** How long a stop waits for a holder that may be cut off. */
+const REMOTE_PATIENCE_MS = 20_000;
+
+/** Ends an agent in a place, fetches its last work if it can still be reached, and removes its holder. */
+async function endRemote(runtime: Runtime, agent: Agent): Promise<void> {
+  const { remotes } = runtime;
+  const path = agent.workspace?.path ?? '';
+  const remote = remotes.at(path);
+  const timer = setTimeout(() => remote?.link.close(), REMOTE_PATIENCE_MS);
+  try {
+    if (!remote?.link.isUp) return;
+    await remote.link.call('stop', null);
+    await remote.sync();
+    clearTimeout(timer);
+    await release(runtime, path, { name: agent.name, agent: agent.name });
+  } finally {
+    clearTimeout(timer);
+    await (remote ? remotes.close(path) : remotes.sweep(agent));
+  }
 }
 
 /**
@@ -66,7 +103,7 @@ async function removeDutyWorktree(runtime: Runtime, agent: Agent): Promise<void>
 }
 
 /** Reads an agent's transcript to record the costs that a killed supervisor missed. */
-async function countLastResponses(team: Team, agent: Agent): Promise<void> {
+export async function countLastResponses(team: Team, agent: Agent): Promise<void> {
   const { name, session, contextPercent } = agent;
   const prices = (): Prices | undefined => engineFor(team, team.settings.roleOf(agent), agent.engine).profile.prices;
   const since = vitalsOf(team.state, name)?.countedAt;

@@ -20,9 +20,11 @@ import {
   needsMerge,
   nextStep,
   openTasks,
+  placeOfGoal,
   type Report,
   taskWithId,
 } from '../../kernel/index.ts';
+import { HolderLost } from '../../places/link.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import { unproven } from '../../protocol/proof.ts';
 import { messageOf } from '../../protocol/refusal.ts';
@@ -51,6 +53,8 @@ export function verify(runtime: Runtime, agent: Agent, task: Task, submission: S
   const start = (lanes: string[], job: (signal: AbortSignal) => Promise<void>): void =>
     jobs.start([agent.key, ...lanes], (signal) =>
       job(signal).catch((error) => {
+        // A check whose pod is lost says nothing of the work, so the runner starts it again.
+        if (error instanceof HolderLost && lostChecks(submission.id) <= MAX_LOST_CHECKS) return;
         if (!signal.aborted) team.decide('faulted', { ...work.report, reason: messageOf(error) });
       }),
     );
@@ -64,6 +68,15 @@ export function verify(runtime: Runtime, agent: Agent, task: Task, submission: S
     start([], (signal) =>
       withFreshCheckout(runtime, purposeOf(work, signal), (checkout) => gatherProof(runtime, work, checkout, signal)),
     );
+}
+
+const MAX_LOST_CHECKS = 3;
+const losses = new Map<number, number>();
+
+/** Counts one more lost check of a submission. */
+function lostChecks(submission: number): number {
+  losses.set(submission, (losses.get(submission) ?? 0) + 1);
+  return losses.get(submission) ?? 0;
 }
 
 async function commit({ team, agent, task, report }: Work): Promise<void> {
@@ -210,7 +223,8 @@ async function checkSubmission(
   const { commit } = submission;
   if (!task.branch || !commit) return checkInPlace(runtime, foldersOf(team, task.site)[0], check);
   if (task.access === 'write') await requireUnchanged(work, commit);
-  if (!task.parent || (!files && isLastPart(team, task, command)))
+  // In a place, no check runs in the agent's own pod.
+  if (!task.parent || placeOfGoal(team.state, task) || (!files && isLastPart(team, task, command)))
     return checkCommit(runtime, { ...check, commit, checkout });
   return checkWorktree(runtime, workspaceOf(team, agent).path, { ...check, commit }, async (run) => {
     await requireUnchanged(work, commit);

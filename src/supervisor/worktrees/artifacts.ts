@@ -55,13 +55,15 @@ export async function excludeSetupArtifacts(worktree: Checkout, before: Before):
 
 /** Whether a setup's output is only dependencies. Other output may go stale as the code changes. */
 export function isOnlyDependencies({ origin, paths, texts }: Manifest, more: string[]): boolean {
-  const names = [...DEPENDENCIES, ...more];
-  const isDependency = (path: string): boolean =>
-    INSTALL_NOTES.test(path) || names.some((name) => `/${path}/`.includes(`/${name.replace(/^\.?\/|\/$/g, '')}/`));
   // `pip install .` copies the project's source into the venv. Detect that from direct_url.json.
   const isOwnCopy = (path: string): boolean =>
     path.endsWith('/direct_url.json') && !/"editable": ?true/.test(readFileSync(join(origin, path), 'utf8'));
-  return paths.every(isDependency) && !texts.some(isOwnCopy);
+  return paths.every((path) => isDependency(path, more)) && !texts.some(isOwnCopy);
+}
+
+export function isDependency(path: string, more: string[]): boolean {
+  const names = [...DEPENDENCIES, ...more];
+  return INSTALL_NOTES.test(path) || names.some((name) => `/${path}/`.includes(`/${name.replace(/^\.?\/|\/$/g, '')}/`));
 }
 
 const SetupNote = z.object({ path: z.string(), tree: z.string(), paths: z.array(z.string()) });

@@ -2,9 +2,12 @@ import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { treeOfCommit } from '../../git/history.ts';
 import { digestOf, includedFiles } from '../../git/private-files.ts';
+import { placeOfGoal } from '../../kernel/index.ts';
+import { readPlaces } from '../../places/transport.ts';
+import { HERE } from '../../protocol/place.ts';
 import type { CheckResult } from '../../protocol/task.ts';
 import { ifPresent } from '../../system/files.ts';
-import { environmentKey } from '../environment/environment.ts';
+import { dispatchedFrom, environmentKey } from '../environment/environment.ts';
 import { cachedRecording, cacheRecording, type Recording, runRecorded } from '../proof/recording.ts';
 import type { Runtime } from '../runtime.ts';
 import { type FreshCheckout, withFreshCheckout } from './fresh.ts';
@@ -62,7 +65,16 @@ async function keyOf({ team }: Runtime, check: CommitCheck): Promise<string> {
   // If `.worktreeinclude` cannot be read, continue here and let the setup report the error.
   const included = await includedFiles(project).then((paths) => digestOf(project, paths), String);
   const tree = await treeOfCommit(project, commit);
-  return digest([tree, command, files, setupFor(team, { task }), included, environmentKey(team, check)]);
+  const place = placeOfGoal(team.state, task);
+  return digest([
+    tree,
+    command,
+    files,
+    setupFor(team, { task }),
+    included,
+    environmentKey(team, check),
+    ...(place ? [place.name] : []),
+  ]);
 }
 
 /** Runs a check unless a passing result is cached. Failures are not cached: the machine may be at fault. */
@@ -147,5 +159,11 @@ export function inCheckLine<Value>(
   kind: 'check' | 'proof',
   work: () => Promise<Value>,
 ): Promise<Value> {
-  return runs.inLine({ lane: 'check', kind, width: () => team.settings.config.maxChecks }, purpose, work);
+  const place = placeOfGoal(team.state, purpose.task)?.name;
+  const there = place ? (readPlaces(dispatchedFrom(team, purpose)).places[place]?.maxChecks ?? 1) : null;
+  return runs.inLine(
+    { lane: `check ${place ?? HERE}`, kind, width: () => there ?? team.settings.config.maxChecks },
+    purpose,
+    work,
+  );
 }

@@ -82,6 +82,7 @@ export async function asAgentsCommand(
   { command, cwd }: { command: string; cwd: string },
 ): Promise<string | null> {
   const { path = team.project.root, shared } = agent.workspace ?? {};
+  if (agent.process?.place) return command;
   const task = openTaskOf(team.state, agent);
   const place = { cwd: path, env: await environmentFor(team, { agent: agent.name, task }, path) };
   const access = shared ? 'shared' : 'worktree';

@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { RawPath } from '../../git/paths.ts';
 import { ensureWorktree, removeWorktree } from '../../git/worktrees.ts';
+import { placeOfGoal } from '../../kernel/index.ts';
 import { ifPresent } from '../../system/files.ts';
 import { worktreesFolder } from '../../system/project.ts';
 import type { Runtime } from '../runtime.ts';
@@ -36,6 +37,8 @@ export class FreshCheckout {
     runs.checkouts.add(path);
     this.#path = path;
     await ensureWorktree(team.checkout(), path, commit);
+    const place = placeOfGoal(team.state, this.#purpose.task);
+    if (place) await this.#runtime.remotes.open(path, place.name, 'check', this.#purpose);
     const isReady = await untilReady(this.#runtime, path, this.#purpose);
     this.#fromSetup = new Set(await untracked(team.checkout(path)));
     return { path, isReady };
@@ -84,7 +87,7 @@ export function discardLeftovers(runtime: Runtime): void {
 /** Removes a check's checkout. On failure the path stays reserved, so no later check reuses it. */
 async function discard(runtime: Runtime, path: string, purpose: Partial<Purpose>): Promise<void> {
   try {
-    await release(runtime, path, purpose);
+    await release(runtime, path, purpose).finally(() => runtime.remotes.close(path));
     await removeWorktree(runtime.team.checkout(), path, null);
     runtime.runs.checkouts.delete(path);
   } catch (error) {

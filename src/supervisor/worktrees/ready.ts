@@ -2,13 +2,25 @@ import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { copiedInto, copyIncluded, includedFiles } from '../../git/private-files.ts';
 import { fillSubmodules } from '../../git/submodules.ts';
-import { approvalOf, commandsOf, dutyKind, openTaskOf, setupDecision, slotOf } from '../../kernel/index.ts';
+import {
+  approvalOf,
+  commandsOf,
+  dutyKind,
+  findTask,
+  openTaskOf,
+  placeOfAgent,
+  placeOfGoal,
+  setupDecision,
+  slotOf,
+} from '../../kernel/index.ts';
+import { HolderLost } from '../../places/link.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import type { Decision } from '../../protocol/decision.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
 import { resolveLinks } from '../../system/files.ts';
 import { dispatchedFrom, environmentKey } from '../environment/environment.ts';
+import { prepareRemote } from '../remote/prepare.ts';
 import type { Runtime } from '../runtime.ts';
 import { learnIncluded } from '../screening/included.ts';
 import type { Team } from '../team.ts';
@@ -61,6 +73,7 @@ export async function untilReady(runtime: Runtime, path: string, request: Reques
       });
     } catch (error) {
       request.signal.throwIfAborted();
+      if (error instanceof HolderLost) throw error;
       if (!(error instanceof KnownFailure)) report(error);
     }
     await awaitDecision(runtime, key, request);
@@ -76,6 +89,8 @@ async function prepare(
   consult: (key: string, failure?: unknown) => void,
 ): Promise<boolean> {
   const { team } = runtime;
+  const remote = runtime.remotes.at(path);
+  if (remote) return prepareRemote(runtime, remote, { ...request, command: setupFor(team, request) }, consult);
   const worktree = team.checkout(path);
   await fillSubmodules(team.checkout(), worktree);
   const listed = await includedFiles(team.checkout());
@@ -127,8 +142,18 @@ async function awaitDecision({ team, runs }: Runtime, key: string, purpose: Purp
 
 export async function readyForLaunch(runtime: Runtime, agent: Agent, path: string, signal: AbortSignal): Promise<void> {
   const { team } = runtime;
+  const task = findTask(team.state, agent.task);
+  const place = placeOfGoal(team.state, task);
+  const purpose = { name: agent.name, agent: agent.name, task, signal };
+  if (place && placeOfAgent(team.state, agent)) {
+    await runtime.remotes.open(path, place.name, 'agent', purpose);
+    await untilReady(runtime, path, purpose);
+    return;
+  }
+  // The setup of a goal that runs elsewhere does not run here, even for its boss.
+  if (place) await runtime.remotes.requireWorking(place.name, purpose);
   // An unattended agent has no shell, so skip the setup. Do not give it files such as `.env` either.
-  if (dutyKind(agent)?.unattended) await fillSubmodules(team.checkout(), team.checkout(path));
+  else if (dutyKind(agent)?.unattended) await fillSubmodules(team.checkout(), team.checkout(path));
   else await untilSetUp(runtime, agent, path, signal);
   await copyLoadedFiles(team.checkout(), team.checkout(path));
   await writeOuterInstructions(team.checkout(), team.project.state, dispatchedFrom(team, { agent: agent.name }));

@@ -8,6 +8,7 @@ import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import { messageOf } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
 import type { WorktreeSlot } from '../../protocol/worktree.ts';
+import { REMOTE_STAMP } from '../remote/prepare.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Team } from '../team.ts';
 import { stamp, stampOf, untracked } from './artifacts.ts';
@@ -57,7 +58,13 @@ export function releaseSlots(runtime: Runtime): void {
           if (!signal.aborted) throw error;
         }),
       );
-    else if (agent?.process && agent.task && hasOutlived(team, agent, slot) && lookedAt.get(slot) !== agent.task) {
+    else if (
+      agent?.process &&
+      !agent.process.place &&
+      agent.task &&
+      hasOutlived(team, agent, slot) &&
+      lookedAt.get(slot) !== agent.task
+    ) {
       lookedAt.set(slot, agent.task);
       jobs.start([`ports ${path}`], async () => {
         const isNeeded = approvedTeardown(team) || !(await arePortsFree(slot.portBase));
@@ -78,7 +85,14 @@ async function tearDown(runtime: Runtime, path: string, purpose: Purpose): Promi
   const command = approvedTeardown(team);
   // Make the setup run again next time if a teardown may undo the setup, or if the setup used the ports being freed.
   const had = stampOf(worktree);
-  if (had && (command || (await recipeOf(worktree, team.settings.config, [])).usesSlot)) stamp(worktree, null);
+  // What was set up in a pod has gone with it.
+  if (had?.startsWith(REMOTE_STAMP) && !runtime.remotes.at(path)?.link.isUp) return;
+  if (
+    had &&
+    !had.startsWith(REMOTE_STAMP) &&
+    (command || (await recipeOf(worktree, team.settings.config, [])).usesSlot)
+  )
+    stamp(worktree, null);
   if (command) {
     const { passed, output } = await runCommand(runtime, { ...purpose, kind: 'teardown', command, path });
     if (!passed) throw new Error(`\`${headline(command, 200)}\`\n\n${output}`);

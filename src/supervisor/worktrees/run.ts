@@ -1,4 +1,5 @@
 import { containsCommit } from '../../git/history.ts';
+import type { Calls, Result } from '../../places/messages.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
 import { visible } from '../../protocol/text.ts';
@@ -11,11 +12,13 @@ import type { ShellResult } from '../../system/shell.ts';
 import type { Panes } from '../../terminal/panes.ts';
 import { diskFullMessage } from '../disk-space.ts';
 import { dispatchedFrom, environmentFor, requireOwnCheckout } from '../environment/environment.ts';
+import { withRecorder } from '../proof/recording-files.ts';
 import type { Runtime } from '../runtime.ts';
 import { hideEnvironment } from '../secrets.ts';
 import type { Team } from '../team.ts';
 import { type Allowed, type OnFailure, runAsAllowed } from './confinement.ts';
 import { keepHooks } from './shared-hooks.ts';
+import { slotEnvironment } from './slots.ts';
 
 /**
  * Says who a setup, check or teardown runs for. `name` is an agent, a task id or a word such as `tryout`. `task`
@@ -59,6 +62,10 @@ export class Runs {
     this.#keep(all.filter((other) => !old.includes(other)));
   }
 
+  forget(run: Run): void {
+    this.#keep(this.all.filter(({ id }) => id !== run.id));
+  }
+
   /** Lists a job as waiting, with `note` as the reason, until `isOver()`. Rejects if aborted. */
   async wait(
     kind: Run['kind'],
@@ -70,7 +77,7 @@ export class Runs {
     if (!isOver()) {
       const run = this.begin(kind, purpose, 'waiting', note, decision);
       await this.#team.until(isOver, purpose.signal);
-      this.#keep(this.all.filter(({ id }) => id !== run.id));
+      this.forget(run);
     }
     purpose.signal.throwIfAborted();
   }
@@ -96,7 +103,8 @@ export class Runs {
 /** A teardown's time limit is short, because stopping the team may have to wait for one. */
 const TEARDOWN_SECONDS = 120;
 
-export type RunResult = Allowed & { seconds: number };
+/** `remote` has what a command in a place left there. */
+export type RunResult = Allowed & { seconds: number; remote?: Result<'run'> };
 
 export type Order = Purpose & {
   kind: Run['kind'];
@@ -106,6 +114,8 @@ export type Order = Purpose & {
   args?: string[];
   /** Adds to the environment that the checkout gets. */
   extend?: (env: Variables) => Promise<Variables>;
+  /** Set to record the tests that the command runs. */
+  recording?: Calls['run']['recording'];
   remark?: string;
   onFailure?: OnFailure;
   /** Replaces the time limit that the config sets for this kind of command. */
@@ -133,11 +143,14 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<RunRes
   try {
     const access = isWithin(path, worktreesFolder(team.project.state)) ? 'worktree' : 'shared';
     if (kind === 'check' && access === 'worktree') requireOwnCheckout(team, command, path);
-    const env = await environmentFor(team, order, path);
+    const there = runtime.remotes.at(path);
+    const usual = there ? slotEnvironment(team, path) : await environmentFor(team, order, path);
+    const env = (await order.extend?.(usual)) ?? usual;
+    const { recording } = order;
     const options = {
       cwd: path,
       args,
-      env: (await order.extend?.(env)) ?? env,
+      env: recording && !there ? await withRecorder(recording.folder, recording.selection, env) : env,
       mark: `${team.project.teamId}:${kind}-${run.id}`,
       ownsFolder: runs.checkouts.has(path),
       timeoutSeconds: order.timeoutSeconds ?? limits[kind],
@@ -153,12 +166,10 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<RunRes
       runs.wait(kind, order, `for your answer to ${question()}`, () => !question(), question());
     // A teardown must not hold up a shutdown.
     const manner = { ...order, access, ...(kind !== 'teardown' && { untilAnswered }) } as const;
-    const { passed, output, timedOut, isFreed } = await runAsAllowed(
-      team,
-      revealed(team, command),
-      options,
-      manner,
-    ).finally(() => keepHooks(runtime));
+    const line = revealed(team, command);
+    const remote = await there?.run(line, options, { isSetup: kind === 'setup', recording });
+    const { passed, output, timedOut, isFreed }: Allowed =
+      remote ?? (await runAsAllowed(team, line, options, manner).finally(() => keepHooks(runtime)));
     show(`\n${output.slice(output.lastIndexOf('\n') + 1)}`);
     // A full disk says nothing about the work, so do not record the check as failed.
     const lack = (kind === 'check' || kind === 'proof') && !passed && diskFullMessage(team.project, output);
@@ -166,7 +177,7 @@ export async function runCommand(runtime: Runtime, order: Order): Promise<RunRes
     // Most trials of a proof are meant to fail.
     runs.end(run, kind === 'proof' ? 'stopped' : passed ? 'passed' : 'failed');
     const seconds = (performance.now() - started) / 1000;
-    return { passed, output: hideEnvironment(output, dispatchedFrom(team, order)), timedOut, seconds, isFreed };
+    return { passed, output: hideEnvironment(output, dispatchedFrom(team, order)), timedOut, seconds, isFreed, remote };
   } catch (error) {
     runs.end(run, 'stopped');
     throw error;

@@ -34,7 +34,9 @@ export function numberedOptions({ kind, options }: Decision): string[] {
 export function kindOf({ kind, subject }: Decision): string {
   if (subject.type === 'hold') return subject.hold;
   if (['proposal', 'ticket', 'principle'].includes(subject.type)) return subject.type;
-  return ['gate', 'stranded', 'budget', 'window', 'login', 'breaker', 'registries', 'unconfined'].includes(subject.type)
+  return ['gate', 'stranded', 'budget', 'window', 'login', 'breaker', 'registries', 'unconfined', 'place'].includes(
+    subject.type,
+  )
     ? subject.type
     : kind;
 }

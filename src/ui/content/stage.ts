@@ -28,6 +28,7 @@ export function tileContent(state: UiState, { rect, member, live, selected }: Ti
   const marked = keyboard || (selected && tiles.length > 1);
   const about = dotted(
     agent.role !== agent.name && span(agent.role, 'dim'),
+    agent.place && span(`on ${agent.place}`, 'accent'),
     task?.mode && span(task.mode, 'dim'),
     task && span(`${task.id} ${task.title}`, 'dim'),
   );

@@ -1,0 +1,33 @@
+import { listFiles, textAt } from '../../git/history.ts';
+import { placeNamed, readPlaces } from '../../places/transport.ts';
+import type { Autonomy } from '../../protocol/autonomy.ts';
+import { type GoalPlace, HERE } from '../../protocol/place.ts';
+import { Refusal } from '../../protocol/refusal.ts';
+import type { Origin } from '../../protocol/task.ts';
+import type { Team } from '../team.ts';
+
+type Wanted = { on: string | undefined; origin: Origin | null; autonomy: Autonomy | undefined; engine: string };
+
+/** The place for a new goal: the one named, or the project's, or the operator's. Refuses one that cannot do the goal. */
+export async function choosePlace(
+  team: Team,
+  { on, origin, autonomy, engine }: Wanted,
+): Promise<GoalPlace | undefined> {
+  const env = team.environments.current;
+  const name = on ?? team.settings.config.place ?? readPlaces(env).defaultPlace ?? HERE;
+  if (name === HERE) return undefined;
+  const place = placeNamed(name, env);
+  const refuse = (why: string): Refusal =>
+    new Refusal('place-unfit', `This goal cannot run on ${name}: ${why}. \`--on ${HERE}\` runs it on this machine.`);
+  if (!origin) throw refuse('it has no git commit to send');
+  if (engine !== 'claude') throw refuse('only Claude Code runs in a place');
+  if (autonomy === 'sandbox' && 'ssh' in place) throw refuse('a machine behind ssh is no sandbox');
+  const files = await listFiles(team.checkout(), origin.commit);
+  if (files.includes('.gitmodules')) throw refuse('submodules are not sent');
+  if (
+    files.includes('.gitattributes') &&
+    /^[^#\n]*\sfilter=/m.test(await textAt(team.checkout(), origin.commit, '.gitattributes'))
+  )
+    throw refuse('files that need a git filter, such as Git LFS, are not sent');
+  return { name, maxAgents: place.maxAgents };
+}

@@ -1,0 +1,124 @@
+import { join, relative } from 'node:path';
+import { applyChange } from '../../git/commits.ts';
+import { commitId, currentBranch } from '../../git/history.ts';
+import { historyOf, pack, setFiles, treeOfFiles, unpack } from '../../git/transfer.ts';
+import { type Holder, type Note, writeNote } from '../../places/holders.ts';
+import type { Link } from '../../places/link.ts';
+import type { Calls, Result } from '../../places/messages.ts';
+import { Jobs } from '../../system/jobs.ts';
+import type { ShellOptions } from '../../system/shell.ts';
+import type { Team } from '../team.ts';
+
+/** Returns a function that replaces the folders on the left with those on the right, in a text or in JSON. */
+export function translator(pairs: [string, string][]): (text: string) => string {
+  const inJson = (path: string): string => JSON.stringify(path).slice(1, -1);
+  const table = new Map([...pairs, ...pairs.map(([from, to]) => [inJson(from), inJson(to)] as const)]);
+  const names = [...table.keys()]
+    .sort((one, other) => other.length - one.length)
+    .map((path) => path.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+  const pattern = new RegExp(`(?:${names.join('|')})(?![\\w-])`, 'g');
+  return (text) => text.replace(pattern, (path) => table.get(path) ?? path);
+}
+
+/**
+ * A checkout in a place. The worktree at `path` here is its mirror: the supervisor commits, merges and reads there as it
+ * does for any agent, and `sync` carries the changes both ways.
+ */
+export class Remote {
+  readonly path: string;
+  readonly placeName: string;
+  readonly note: Note;
+  readonly link: Link;
+  readonly hello: Holder['hello'];
+  /** Translate the paths in a text. */
+  readonly there: (text: string) => string;
+  readonly here: (text: string) => string;
+  readonly #team: Team;
+  readonly #syncs = new Jobs();
+  /** The commits and trees that the holder has, and its HEAD. */
+  readonly #known = new Set<string>();
+  #head = '';
+
+  constructor(team: Team, path: string, placeName: string, note: Note, { link, hello }: Holder) {
+    this.#team = team;
+    this.path = path;
+    this.placeName = placeName;
+    this.note = note;
+    this.link = link;
+    this.hello = hello;
+    this.there = translator([[team.project.state, join(hello.root, 'state')]]);
+    this.here = translator([[join(hello.root, 'state'), team.project.state]]);
+  }
+
+  /** A file's name as the holder's `write` takes it. */
+  nameOf(path: string): string {
+    return relative(this.hello.root, this.there(path));
+  }
+
+  /** Brings the changes of each end to the other. Those of a check's end are thrown away. */
+  sync(signal?: AbortSignal): Promise<void> {
+    return this.#syncs.queue('sync', async () => {
+      const mirror = this.#team.checkout(this.path);
+      const { synced, site } = this.note;
+      const path = this.there(this.path);
+      const theirs =
+        synced && site.role === 'agent' ? await this.link.call('snapshot', { path, known: synced }, { signal }) : null;
+      let tree = await treeOfFiles(mirror);
+      if (synced && theirs && theirs.tree !== synced) {
+        await unpack(mirror, Buffer.from(theirs.pack, 'base64'), false);
+        ({ tree } = await applyChange(mirror, { from: synced, to: theirs.tree, onto: tree }));
+        await setFiles(mirror, tree);
+        this.#agree(theirs.tree);
+      }
+      const head = await commitId(mirror, 'HEAD');
+      if (tree === theirs?.tree && head === this.#head) return;
+      const [{ commits, shallow, trees }, branch] = await Promise.all([historyOf(mirror, head), currentBranch(mirror)]);
+      const isNew = (id: string): boolean => !this.#known.has(id);
+      const had = [...trees.filter((id) => !isNew(id)), ...(this.note.synced ? [this.note.synced] : [])];
+      const bytes = await pack(mirror, commits.filter(isNew), [tree, ...trees.filter(isNew)], had);
+      await this.link.call(
+        'checkOut',
+        { path, pack: bytes.toString('base64'), head, branch, shallow, tree },
+        { signal },
+      );
+      for (const id of [...commits, ...trees]) this.#known.add(id);
+      this.#head = head;
+      this.#agree(tree);
+    });
+  }
+
+  /** Like `runShell`, there. Of the operator's variables it gets none. */
+  async run(
+    command: string,
+    {
+      args = [],
+      env,
+      timeoutSeconds,
+      signal,
+      onOutput,
+    }: Omit<ShellOptions, 'cwd' | 'mark' | 'env'> & { env: Record<string, string> },
+    { isSetup, recording }: Pick<Calls['run'], 'isSetup' | 'recording'>,
+  ): Promise<Result<'run'>> {
+    await this.sync(signal);
+    const input = {
+      command,
+      args,
+      path: this.there(this.path),
+      env: { ...this.note.place.env, ...env },
+      timeoutSeconds,
+      isSetup,
+      recording: recording && {
+        folder: this.there(recording.folder),
+        selection: recording.selection && this.there(recording.selection),
+      },
+    };
+    const result = await this.link.call('run', input, { signal, onProgress: onOutput });
+    return { ...result, results: result.results.map(this.here), reports: result.reports.map(this.here) };
+  }
+
+  #agree(tree: string): void {
+    if (this.note.synced === tree) return;
+    this.note.synced = tree;
+    if (this.note.site.role === 'agent') writeNote(this.#team.project, this.note);
+  }
+}
