@@ -43,8 +43,10 @@ export async function listChanges(checkout: Checkout, { from, to }: Span, counte
       );
     }
   }
-  const marked = counted ? await markedGenerated(checkout, files) : new Set();
+  const marked = counted ? await markedGenerated(checkout, files) : new Map<string, string>();
   for (const file of files) {
+    // With `-diff`, git calls a text file binary. Reading it tells which it is.
+    if (file.folded === 'binary' && marked.get(file.path) === 'diff') file.folded = 'generated';
     if (LOCK_FILE.test(basename(file.path))) file.folded ??= 'lock';
     else if (GENERATED.test(file.path) || marked.has(file.path)) file.folded ??= 'generated';
   }
@@ -66,15 +68,24 @@ function fileOf(record: string, next: () => string): ChangedFile {
   return file;
 }
 
-async function markedGenerated(checkout: Checkout, files: ChangedFile[]): Promise<Set<string>> {
+/** The files that `.gitattributes` folds, each with the attribute that does. */
+async function markedGenerated(checkout: Checkout, files: ChangedFile[]): Promise<Map<string, string>> {
   const input = files.map(({ path }) => `${path}\0`).join('');
-  const fields = await listNames(checkout, ['check-attr', '-z', '--stdin', 'linguist-generated'], { input });
-  return new Set(fields.filter((_, index) => index % 3 === 0 && /^(set|true)$/.test(fields[index + 2] ?? '')));
+  const fields = await listNames(checkout, ['check-attr', '-z', '--stdin', 'linguist-generated', 'diff'], { input });
+  const marked = new Map<string, string>();
+  for (let at = 0; at < fields.length; at += 3) {
+    const [path = '', name = '', value = ''] = fields.slice(at, at + 3);
+    if (name === 'diff' ? value === 'unset' : /^(set|true)$/.test(value)) marked.set(path, name);
+  }
+  return marked;
 }
 
 /** The files in which the change adds or removes a line that has `text`, in either case. */
 export function filesChanging(checkout: Checkout, { from, to }: Span, text: string): Promise<string[]> {
-  const pattern = text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+  const pattern = text
+    .replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')
+    // Git ignores the case of ASCII letters only.
+    .replace(/\P{ASCII}/gu, (letter) => `(${letter}|${letter.toLowerCase()}|${letter.toUpperCase()})`);
   const options = ['-r', '-z', '--name-only', '-M', '--regexp-ignore-case', `-G${pattern}`];
   return listNames(checkout, ['diff-tree', ...options, '--end-of-options', from, to, '--']);
 }

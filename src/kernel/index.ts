@@ -47,6 +47,7 @@ export { goalSettingsFor, readQuick } from './goals/modes.ts';
 export { awaitsProof, isProving, proofOf, proofOrNone, unacceptedTests } from './goals/proof.ts';
 export { hasDiff, proofForReviewer } from './goals/reviews.ts';
 export { commandsOf, type Goal, goalOf, isGoal, updateGoalSettings } from './goals/settings.ts';
+export type { Amendment } from './goals/steering.ts';
 export { reopenForFix } from './goals/steering.ts';
 export { derived, find, recent, remove, update } from './lists.ts';
 export { attachmentFor } from './mail/inbox.ts';

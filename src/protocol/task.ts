@@ -54,6 +54,8 @@ export type Closing = z.infer<typeof Closing>;
 
 /** The operator's commit and branch when a goal began. */
 export const Origin = z.object({
+  /** `commit` came from a pull request's base, which the operator may not have pulled. */
+  isUpstream: z.boolean().optional(),
   commit: z.string(),
   branch: z.string().nullable(),
   /** A commit on top of `commit` with the operator's uncommitted work, if they included it. */

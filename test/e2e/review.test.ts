@@ -148,3 +148,32 @@ test("a reviewer's note stands at its line, and a dropped hunk or file or an edi
     team.journal().findLast(({ type }) => type === 'goal.moved').seq,
   );
 });
+
+test('a drop removes only what was named, and a comment follows its line', async () => {
+  const files = { 'a.txt': LINES, 'gen.sql': LINES, cfg: 'x\n', '.gitattributes': '*.sql -diff\n' };
+  const team = await createTeam({ files, check: 'true' });
+  await team.cli('dispatch', 'Add tax', ...WORKER);
+  const ann = team.model.agent('ann');
+  const others = 'rm cfg; mkdir cfg; echo É > cfg/keep; echo y > log:12; echo z > new; ln -s a.txt link';
+  await finish(ann, `sed -i -e '2a more' -e 's/^line 12$/rate/' a.txt gen.sql; ${others}`);
+  await team.task('t1', 'done');
+  for (const [args, message] of [
+    [['drop', 't1', 'new:999'], 'no change at line 999'],
+    [['drop', 't1', 'cfg'], 'cfg/keep too'],
+    [['edit', 't1', 'link'], 'symbolic link'],
+  ])
+    expect((await team.tryCli(args)).stderr).toContain(message);
+  expect((await team.cli('changes', 't1', '--search', 'é')).files).toMatchObject([{ path: 'cfg/keep' }]);
+  await team.cli('comment', 't1', 'a.txt:13', 'Which rate?');
+  for (const place of ['gen.sql:3', 'a.txt:3', 'log:12']) {
+    await team.cli('drop', 't1', place);
+    await team.task('t1', 'done');
+  }
+  const { commit } = await team.task('t1', 'done');
+  expect(team.git('show', `${commit}:gen.sql`)).toBe(LINES.replace('line 12', 'rate').trim());
+  expect(team.git('ls-tree', '--name-only', commit)).not.toContain('log:12');
+  await team.cli('amend', 't1');
+  await readUntil(ann, 'c1, on a.txt:12: Which rate?');
+  await finish(ann, 'echo 20 >> a.txt', '1. c1: The new one.');
+  expect((await team.task('t1', 'done')).comments).toMatchObject([{ reply: 'The new one.' }]);
+});

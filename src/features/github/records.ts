@@ -29,6 +29,12 @@ export const Pull = z.object({
   rounds: z.int(),
   /** The subject of the commit for the current fix. */
   subject: z.string(),
+  /** When the current fix began. */
+  startedAt: z.number(),
+  /** The operator has asked for something since the last push. */
+  isAmended: z.boolean(),
+  /** The commit of a fix that the operator chose not to push. */
+  declined: z.string().nullable(),
   /** The operator has allowed later fixes to be pushed. */
   mayPush: z.boolean(),
   /** Why the last push failed. */

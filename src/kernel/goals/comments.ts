@@ -63,7 +63,7 @@ export function commentedCode(comments: LineComment[]): string {
 
 /** Matches `c1: text`, also as a list item, in bold, or with the comment's place in brackets. */
 const REPLY =
-  /^[ \t>*_`+-]*(c\d+(?:(?:,? and |, ?)c\d+)*)[*_`]*(?: *\([^)\n]*\)|, on [^\n]*?(?=: ))?[*_`]* ?[:–—][*_`]* *(\S.*(?:\n {2,}(?![ *_`+-]*c\d)\S.*)*)/gim;
+  /^[ \t>*_`+-]*(?:\d+[.)] [*_`]*)?(c\d+(?:(?:,? and |, ?)c\d+)*)[*_`]*(?: *\([^)\n]*\)|, on [^\n]*?(?=: ))?[*_`]* ?[:–—][*_`]* *(\S.*(?:\n {2,}(?![ \d.)*_`+-]*c\d)\S.*)*)/gim;
 
 export function applyToComments(state: State, entry: Entry): void {
   const taskOf = (id: string | undefined): Task | undefined => find(state.tasks, (task) => task.id === id);

@@ -15,6 +15,7 @@ import { tell, tellLater } from '../mail/post.ts';
 import { archiveAgent } from '../tasks/archive.ts';
 import { judge } from '../tasks/credit.ts';
 import { findTask, titleOf } from '../tasks/queries.ts';
+import { buildersOf } from './fixes.ts';
 import { goalOf, updateGoalSettings } from './settings.ts';
 import { type Amendment, amend, KEPT_REMARKS } from './steering.ts';
 
@@ -45,7 +46,8 @@ export function edited(
   resubmitEdited(change, id, footing);
   const remark = `The operator ${what}. Keep it that way.`;
   updateGoalSettings(change, id, { remarks: [...goal.course.remarks, remark].slice(-KEPT_REMARKS) });
-  tellLater(change, goal.agent, remark);
+  const builders = buildersOf(change.state, goal).flatMap(({ agent }) => findAgent(change.state, agent)?.name ?? []);
+  for (const agent of new Set([goal.agent, ...builders])) tellLater(change, agent, remark);
 }
 
 /** Submits a finished goal again after the operator edited it. This does not count against its agent. */

@@ -22,14 +22,18 @@ import { type Goal, goalOf, updateGoalSettings } from './settings.ts';
 /** How many of the operator's prompts and messages a goal keeps. Every reviewer has to read them. */
 export const KEPT_REMARKS = 10;
 
-/** `seen` is the goal's change as the operator has reviewed it. */
-export type Amendment = Input<'amend'> & { conflicts?: boolean; seen?: Span };
+/** `seen` is the goal's change as the operator has reviewed it. `moved` has the comments whose lines have moved. */
+export type Amendment = Input<'amend'> & {
+  conflicts?: boolean;
+  seen?: Span;
+  moved?: Record<string, { line: number; endLine: number }>;
+};
 
 /**
  * Adds instructions to a task, with the operator's pending line comments. Earlier final reports, approvals and waivers no longer count. A finished goal goes
  * straight to its builder, unless the boss is needed to choose one or to resolve `conflicts`.
  */
-export function amend(change: Change, { conflicts, seen, ...input }: Amendment): string[] {
+export function amend(change: Change, { conflicts, seen, moved, ...input }: Amendment): string[] {
   const { id, criteria } = input;
   const task = change.task(id);
   if (task.review || task.submission?.merge)
@@ -38,7 +42,9 @@ export function amend(change: Change, { conflicts, seen, ...input }: Amendment):
       `${id} is ${task.review ? "a gate's review" : 'being merged'}. Amend its goal, ${task.goal}.`,
     );
   if (change.context.caller !== OPERATOR) return amendSubtask(change, input);
-  const comments = pendingComments(change.task(task.goal)).filter(({ builder }) => !task.parent || builder === id);
+  const comments = pendingComments(change.task(task.goal))
+    .filter(({ builder }) => !task.parent || builder === id)
+    .map((each) => ({ ...each, ...moved?.[each.id] }));
   const text = paragraphs(input.text, commentsText(comments));
   if (!text)
     throw new Refusal(

@@ -70,6 +70,7 @@ export const REVIEW = {
       id: taskId,
       file: text("The file's path"),
       save: z.boolean().optional().describe('Add the edited copy to the goal, which is then checked again'),
+      discard: z.boolean().optional().describe('Delete the copy'),
     }),
   },
 } as const satisfies Record<string, Command>;

@@ -36,7 +36,10 @@ export const REVIEW_COMMANDS: Handlers<'changes' | 'changes file' | 'comment' | 
       (note) => `${placeText(note)}: ${noteHeading(note)}\n${indented(note.text, note.comment?.reply)}`,
     );
     const files = data.files.filter(({ before, after, oldPath, remark }) => before !== after || oldPath || remark);
-    const text = [files.map(fileText).join('\n') || `${input.id} has changed nothing.`, ...notes].join('\n\n');
+    const text = [
+      files.map(fileText).join('\n') || `${input.id} has changed nothing${input.search ? ' that has this text' : ''}.`,
+      ...notes,
+    ].join('\n\n');
     return { data, text };
   },
 
@@ -129,11 +132,12 @@ async function placeComment(
       `Give the line too, as in ${headline(file, 200)}:12 or ${headline(file, 200)}:12-15.`,
     );
   const span = await spanOf(team, task);
+  const renamed = span && input.old ? (await listChanges(project, span, true)).find(({ path }) => path === file) : null;
   const [after, before] = span
-    ? await blobsAt(
-        project,
-        [span.to, span.from].map((version) => ({ version, file })),
-      )
+    ? await blobsAt(project, [
+        { version: span.to, file },
+        { version: span.from, file: renamed?.oldPath ?? file },
+      ])
     : [];
   // A deleted file has only its old lines.
   const old = input.old ?? (!after && !input.blob);

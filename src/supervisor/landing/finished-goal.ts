@@ -3,13 +3,13 @@ import { join, posix } from 'node:path';
 import { applyChange, commitTree } from '../../git/commits.ts';
 import { type Checkout, git } from '../../git/git.ts';
 import { type Applied, applyGoal } from '../../git/goal-change.ts';
-import { commitId, describeBase, resolveCommit, treeOfCommit } from '../../git/history.ts';
+import { commitId, containsCommit, describeBase, resolveCommit, treeOfCommit } from '../../git/history.ts';
 import { ensureBranch, moveBranch, withConflictMarkers } from '../../git/merges.ts';
 import { type RawPath, rawPath, readable } from '../../git/paths.ts';
 import { heldIn, setHeld } from '../../git/private-files.ts';
 import { overlay, stagePaths, withIndexCopy } from '../../git/staging.ts';
 import { areReachable, ensureWorktree, keep, resetWorktree } from '../../git/worktrees.ts';
-import { canReopen, findAgent, findTask, pendingComments } from '../../kernel/index.ts';
+import { type Amendment, canReopen, findAgent, findTask } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
@@ -20,6 +20,7 @@ import type { Task } from '../../protocol/task.ts';
 import { headline, shortCommit } from '../../protocol/text.ts';
 import { worktreesFolder } from '../../system/project.ts';
 import { lookUpTask } from '../archive.ts';
+import { movedComments } from '../review/margin.ts';
 import { spanOf } from '../review/span.ts';
 import { keepRef } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
@@ -77,14 +78,18 @@ export async function placeGoal(team: Team, goal: Task, commit: string): Promise
 export async function amendTask(runtime: Runtime, given: Input<'amend'>, caller: string): Promise<string[]> {
   const { team } = runtime;
   const goal = findTask(team.state, given.id);
-  const isReview =
-    caller === OPERATOR && goal && !goal.parent && (goal.state === 'done' || pendingComments(goal).length > 0);
+  // The files of a running goal may have changed since the operator read them.
+  const isReview = caller === OPERATOR && goal && !goal.parent && (goal.state === 'done' || goal.submission?.commit);
   const input = { ...given, seen: (isReview && (await spanOf(team, goal))) || undefined };
-  if (!goal || caller !== OPERATOR || !canReopen(team.state, goal)) return team.decide('amend', input, caller);
+  const placed = async (commit?: string): Promise<Amendment> =>
+    goal && caller === OPERATOR ? { ...input, moved: await movedComments(team, goal, commit) } : input;
+  if (!goal || caller !== OPERATOR || !canReopen(team.state, goal)) return team.decide('amend', await placed(), caller);
   return changingGoal(runtime, goal, async () => {
     team.rehearse('amend', input, caller);
     const footing = findTask(team.state, goal.id)?.state === 'done' && (await catchUp(team, goal));
-    return footing ? team.decide('caughtUp', { ...input, footing }, caller) : team.decide('amend', input, caller);
+    return footing
+      ? team.decide('caughtUp', { ...(await placed(footing.commit)), footing }, caller)
+      : team.decide('amend', await placed(), caller);
   });
 }
 
@@ -96,6 +101,7 @@ async function catchUp(team: Team, goal: Task): Promise<BranchPosition | null> {
   if (!origin || !branch || !goal.base || !goal.commit || !head || onto !== origin.branch) return null;
   // Skip a goal that another team is doing: that team's repository would not get the merge.
   if (findAgent(team.state, goal.agent)?.link || head === origin.commit) return null;
+  if (origin.isUpstream && (await containsCommit(project, origin.commit, head))) return null;
   const path = goal.access === 'write' && findAgent(team.state, goal.agent)?.workspace?.path;
   const work = { goal: id, branch, base: goal.base };
   const own =
@@ -122,7 +128,12 @@ async function catchUp(team: Team, goal: Task): Promise<BranchPosition | null> {
   const { tree, conflicts } = await moved(own);
   const commit = await commitTree(project, tree, [own, base], `Merge ${onto ?? 'HEAD'} into ${id}`);
   await placeGoal(team, goal, commit);
-  return { origin: { ...origin, commit: head, snapshot }, base, commit, conflicts: conflicts.map(readable) };
+  return {
+    origin: { ...origin, commit: head, snapshot, isUpstream: undefined },
+    base,
+    commit,
+    conflicts: conflicts.map(readable),
+  };
 }
 
 /** Adds a file that was kept out of a goal's commits. The goal is checked and reviewed again. */

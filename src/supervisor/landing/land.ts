@@ -5,7 +5,7 @@ import type { Snapshot } from '../../git/goal-change.ts';
 import { landedRefs } from '../../git/landed-work.ts';
 import { LegacyLanding, settleLegacyLanding } from '../../git/legacy-landing.ts';
 import { nameFiles } from '../../git/paths.ts';
-import { paragraphs, requireLandable, unacceptedTests } from '../../kernel/index.ts';
+import { paragraphs, pendingComments, requireLandable, unacceptedTests } from '../../kernel/index.ts';
 import { OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
@@ -13,7 +13,7 @@ import { type HeldFile, heldLines } from '../../protocol/held.ts';
 import { unacceptedText } from '../../protocol/landing-text.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
-import { headline, shortCommit } from '../../protocol/text.ts';
+import { count, headline, shortCommit } from '../../protocol/text.ts';
 import { lookUpTask, tasksOfGoal } from '../archive.ts';
 import type { Caller } from '../commands/handler.ts';
 import { requireValidConfig } from '../commands/project.ts';
@@ -60,7 +60,13 @@ export function landGoal(runtime: Runtime, input: Input<'land'>, caller: Caller)
         ? `${branch} already has the work of ${id}, so no commit was made.`
         : `Landed ${id}${also} on ${branch} as ${shortCommit(commit)}.`;
     const isRedacted = message !== undefined && (await screenText(team, message)) !== message;
-    const said = [outcome, ...remarks, ...(isRedacted ? ['A secret in your message was redacted.'] : [])];
+    const unsent = pendingComments(goal).length;
+    const said = [
+      outcome,
+      ...remarks,
+      ...(unsent > 0 ? [`Nobody got your ${count(unsent, 'unsent comment')}.`] : []),
+      ...(isRedacted ? ['A secret in your message was redacted.'] : []),
+    ];
     return { data: { id, commit }, text: paragraphs(said.join(' '), await brokenText(team, goal), leftOutText(held)) };
   });
 }

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { applyChange, commitTree } from '../../git/commits.ts';
-import { blobsAt, hunksBetween, listChanges, readBlob } from '../../git/file-changes.ts';
+import { blobsAt, diffFile, listChanges, readBlob } from '../../git/file-changes.ts';
 import { type Checkout, git } from '../../git/git.ts';
 import { commitId, treeOfCommit } from '../../git/history.ts';
 import { rawPath } from '../../git/paths.ts';
@@ -12,7 +12,7 @@ import { OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
-import { type ChangedFile, readPlace } from '../../protocol/review.ts';
+import { type ChangedFile, readPlace, type Span } from '../../protocol/review.ts';
 import type { Task } from '../../protocol/task.ts';
 import { headline, visible } from '../../protocol/text.ts';
 import { sha256 } from '../../system/digest.ts';
@@ -30,11 +30,20 @@ export async function drop(
 ): Promise<Answer<Data['drop']>> {
   const { team } = runtime;
   const project = team.checkout();
-  const { file: path, lines } = readPlace(place);
+  const changes = async (goal: Task, commit?: string): Promise<Span & { files: ChangedFile[] }> => {
+    const span = await spanOf(team, goal, sinceReview);
+    if (!span) throw new Refusal('file-not-found', `${id} has changed nothing.`);
+    return { ...span, files: await listChanges(project, { from: span.from, to: commit ?? span.to }, true) };
+  };
+  const written = readPlace(place);
+  // A file's own name may end like a line number.
+  const isName =
+    written.lines && (await changes(await editableGoal(team, id))).files.some((each) => each.path === place);
+  const { file: path, lines } = isName ? { file: place, lines: null } : written;
   const what = `${lines ? `the hunk at ${visible(path)}:${lines[0]}` : `the change to ${visible(path)}`}`;
   const text = await changeGoal(runtime, id, `dropped ${what}`, async (goal, commit) => {
-    const { from = commit } = (await spanOf(team, goal, sinceReview)) ?? {};
-    const file = (await listChanges(project, { from, to: commit }, true)).find((each) => each.path === path);
+    const { from, files } = await changes(goal, commit);
+    const file = files.find((each) => each.path === path);
     if (!file)
       throw new Refusal(
         'file-not-found',
@@ -42,14 +51,25 @@ export async function drop(
       );
     if (blob && blob !== (file.after ?? file.before))
       throw new Refusal('goal-changed', `${visible(path)} has changed since you read it, so nothing was dropped.`);
-    if (!lines || !file.before || !file.after || file.folded === 'binary' || file.folded === 'submodule')
-      return overlay(project, commit, from, [...new Set([path, file.oldPath ?? path])].map(rawPath));
-    return withFile(
-      project,
-      commit,
-      path,
-      await withoutHunks(project, { ...file, before: file.before, after: file.after }, lines),
-    );
+    const paths = [...new Set([path, file.oldPath ?? path])];
+    const content = lines && (await withoutHunks(project, file, lines));
+    // The one hunk of a new file, a deleted file or a link is the whole of it.
+    const isWhole = !file.before || !file.after || file.remark?.includes('link');
+    const tree =
+      content && !isWhole
+        ? await withFile(project, commit, path, content)
+        : await overlay(project, commit, from, paths.map(rawPath));
+    const changed = await listChanges(project, { from: commit, to: tree }, false);
+    const other = changed
+      .flatMap((each) => [each.path, each.oldPath ?? each.path])
+      .find((each) => !paths.includes(each));
+    if (other) throw new Refusal('conflict', `That would undo ${visible(other)} too. Drop that file first.`);
+    if (changed.length === 0)
+      throw new Refusal(
+        'cannot-edit',
+        `${visible(path)} cannot be dropped: its name is not UTF-8. Ask for it with \`amend ${id}\`.`,
+      );
+    return tree;
   });
   return { data: { id, file: path }, text: `Dropped ${what}. ${text}` };
 }
@@ -57,10 +77,12 @@ export async function drop(
 /** Undoes the hunks within a range of the new lines. A hunk that only deletes stands at the line before it. */
 async function withoutHunks(
   project: Checkout,
-  { path, before, after }: ChangedFile & { before: string; after: string },
+  { path, before, after, folded }: ChangedFile,
   [first, last]: [number, number],
 ): Promise<Buffer> {
-  const hunks = await hunksBetween(project, before, after);
+  const hunks = folded === 'submodule' ? [] : (await diffFile(project, before, after)).hunks;
+  if (hunks.length === 0)
+    throw new Refusal('line-not-found', `${visible(path)} has no changed lines. Leave out the line to drop the file.`);
   const at = (slack: number): typeof hunks =>
     hunks.filter(([, , start, count]) =>
       count > 0 ? start < last && start + count >= first : start <= last && start + slack >= first,
@@ -74,7 +96,7 @@ async function withoutHunks(
     );
   }
   // One character for each byte keeps any encoding and line ending as it is.
-  const linesOf = async (id: string): Promise<string[]> =>
+  const linesOf = async (id: string | null): Promise<string[]> =>
     (await readBlob(project, id)).toString('latin1').split(/(?<=\n)/);
   const [old, now] = await Promise.all([linesOf(before), linesOf(after)]);
   for (const [oldStart, oldCount, start, count] of chosen.toReversed())
@@ -83,19 +105,29 @@ async function withoutHunks(
 }
 
 /** The copy stays until it has been saved, so an edit that cannot be added is not lost. */
-export async function edit(runtime: Runtime, { id, file: given, save }: Input<'edit'>): Promise<Answer<Data['edit']>> {
+export async function edit(
+  runtime: Runtime,
+  { id, file: given, save, discard }: Input<'edit'>,
+): Promise<Answer<Data['edit']>> {
   const { team } = runtime;
   const project = team.checkout();
   const { file } = readPlace(given);
   const goal = await editableGoal(team, id);
   const folder = join(team.project.state, 'edits', `${goal.id}-${sha256(file).slice(0, 12)}`);
   const [path, note] = [join(folder, 'copy', basename(file)), join(folder, 'commit')];
+  if (discard) {
+    rmSync(folder, { recursive: true, force: true });
+    return { data: { id, path }, text: `Your copy of ${visible(file)} is deleted.` };
+  }
   const copied = existsSync(path) ? readIfPresent(note) : null;
   const edited = copied && (await withFile(project, copied, file, readFileSync(path)));
   const hasEdits = copied && edited !== (await treeOfCommit(project, copied));
   if (!save) {
     if (!hasEdits) await copyOut(project, await commitId(project, `refs/heads/${goal.branch}`), file, path, note);
-    return { data: { id, path }, text: `Edit ${path}, then run: edit ${id} ${visible(file)} --save` };
+    return {
+      data: { id, path },
+      text: `${hasEdits ? 'Your copy has earlier edits, which --discard deletes. ' : ''}Edit ${path}, then run: edit ${id} ${visible(file)} --save`,
+    };
   }
   if (!copied || !edited)
     throw new Refusal('file-not-found', `There is no copy to save. \`edit ${id} ${visible(file)}\` makes one.`);
@@ -107,7 +139,7 @@ export async function edit(runtime: Runtime, { id, file: given, save }: Input<'e
         if (conflicts.length === 0) return tree;
         throw new Refusal(
           'conflict',
-          `${id} has since changed the same lines, so your edits stay in ${path}. Delete it to start again.`,
+          `${id} has since changed the same lines, so your edits stay in ${path}. \`edit --discard\` starts again.`,
         );
       });
   rmSync(folder, { recursive: true });
@@ -117,6 +149,8 @@ export async function edit(runtime: Runtime, { id, file: given, save }: Input<'e
 async function copyOut(project: Checkout, version: string, file: string, path: string, note: string): Promise<void> {
   const [blob] = await blobsAt(project, [{ version, file }]);
   if (!blob) throw new Refusal('file-not-found', `The goal has no file ${headline(file, 200)}.`);
+  if ((await modeOf(project, version, file)) === '120000')
+    throw new Refusal('cannot-edit', `${visible(file)} is a symbolic link. Edit the file that it points to.`);
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, await readBlob(project, blob));
   writeWhole(note, version);
@@ -125,12 +159,16 @@ async function copyOut(project: Checkout, version: string, file: string, path: s
 /** The tree of `commit` with other content in one of its files. */
 async function withFile(project: Checkout, commit: string, path: string, content: Buffer): Promise<string> {
   const blob = await git(project, ['hash-object', '-w', '--no-filters', '--stdin'], { input: content });
-  const mode = (await git(project, ['ls-tree', commit, '--', path])).slice(0, 6);
+  const mode = await modeOf(project, commit, path);
   return withIndexCopy(project, async (index) => {
     await git(project, ['read-tree', commit], { index });
     await git(project, ['update-index', '--cacheinfo', mode, blob, path], { index });
     return git(project, ['write-tree'], { index });
   });
+}
+
+async function modeOf(project: Checkout, commit: string, path: string): Promise<string> {
+  return (await git(project, ['ls-tree', commit, '--', path])).slice(0, 6);
 }
 
 async function editableGoal(team: Team, id: string): Promise<Task> {

@@ -1,6 +1,6 @@
 import { describeObjects } from '../../git/blobs.ts';
 import { blobsAt, hunksBetween, readBlob } from '../../git/file-changes.ts';
-import { concernsOf, proofOf } from '../../kernel/index.ts';
+import { type Amendment, concernsOf, findTask, pendingComments, proofOf } from '../../kernel/index.ts';
 import { SUPERVISOR } from '../../protocol/agent.ts';
 import { type NamedTest, testTitle } from '../../protocol/proof.ts';
 import {
@@ -14,6 +14,7 @@ import {
 } from '../../protocol/review.ts';
 import type { Task } from '../../protocol/task.ts';
 import type { Team } from '../team.ts';
+import { spanOf } from './span.ts';
 
 /** The most notes of each kind that get a place in the margin. The goal's summary has them all. */
 const MAX_NOTES = 200;
@@ -91,6 +92,31 @@ export async function marginOf(
   return notes.sort(
     (one, other) => (order.get(one.file) ?? 0) - (order.get(other.file) ?? 0) || one.endLine - other.endLine,
   );
+}
+
+/** Where the lines of a task's pending comments now are, in `commit` or else in its latest files. */
+export async function movedComments(team: Team, task: Task, commit?: string): Promise<Amendment['moved']> {
+  const project = team.checkout();
+  const comments = pendingComments(findTask(team.state, task.goal) ?? task).filter(({ old }) => !old);
+  const version = comments.length > 0 && (commit ?? (await spanOf(team, task))?.to);
+  if (!version) return {};
+  const [now, present] = await Promise.all([
+    blobsAt(
+      project,
+      comments.map(({ file }) => ({ version, file })),
+    ),
+    describeObjects(
+      project,
+      comments.map(({ blob }) => blob),
+    ),
+  ]);
+  const moved: Amendment['moved'] = {};
+  for (const [index, { id, blob, line, endLine }] of comments.entries()) {
+    const after = now[index];
+    if (after && after !== blob && present.has(blob))
+      moved[id] = followLines(await hunksBetween(project, blob, after), line, endLine);
+  }
+  return moved;
 }
 
 async function citedNotes(team: Team, goal: Task, tasks: Task[], files: ChangedFile[]): Promise<CitedNote[]> {

@@ -95,7 +95,12 @@ export async function editFile(ui: Ui): Promise<void> {
     (each, at): each is CodeRow => at <= cursor && each.type === 'code' && each.now !== null,
   );
   const copy = await ui.supervisor.call('edit', input);
-  await ui.editFile(copy.data.path, (row?.now ?? 0) + 1);
+  try {
+    await ui.editFile(copy.data.path, (row?.now ?? 0) + 1);
+  } catch (error) {
+    await ui.supervisor.call('edit', { ...input, discard: true });
+    throw error;
+  }
   tell(ui, (await untilShown(ui, ui.supervisor.call('edit', { ...input, save: true }))).text);
 }
 

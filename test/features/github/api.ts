@@ -26,6 +26,7 @@ export async function startApi(socket: string, fork: string) {
     comments: [] as object[],
     writers: ['maintainer'],
     limitedUntil: 0,
+    isOutsider: false,
     head: (): string =>
       execFileSync('git', ['-C', fork, 'rev-parse', api.pulls[0].head.split(':')[1]], { encoding: 'utf8' }).trim(),
     run: (name: string, conclusion: string | null, log = '') => ({ id: ++serial, name, conclusion, log }),
@@ -93,6 +94,8 @@ export async function startApi(socket: string, fork: string) {
       const headers = { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': String(Math.ceil(api.limitedUntil / 1000)) };
       return send(403, headers, JSON.stringify({ message: 'API rate limit exceeded for user ID 1.' }));
     }
+    if (api.isOutsider && url.pathname.includes('/collaborators/'))
+      return send(403, {}, JSON.stringify({ message: 'Must have push access to view collaborator permission.' }));
     const job = /\/actions\/jobs\/(\d+)\/logs$/.exec(url.pathname)?.[1];
     if (job) return send(302, { location: `https://api.github.com/logs/${job}` });
     const reply = answer(request.method ?? 'GET', url, body);

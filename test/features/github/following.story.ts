@@ -124,6 +124,45 @@ describe.skipIf(!GH)('with the real gh (needs gh)', () => {
     expect(team.git('log', '--oneline', 'main').split('\n')).toHaveLength(1);
   });
 
+  test.each(['merged in', 'rebased onto'])(
+    'a fix keeps what the branch has %s, though it was sent back',
+    async (how) => {
+      const { team, api, ann, branch, fork, upstream, commitTo, pushed } = await proposed();
+      const moved = commitTo(upstream, 'main', { 'colleague.txt': 'important\n' });
+      const update = (way: string) => {
+        commitTo(fork, branch, { 'theirs.txt': 'kept\n' });
+        team.git('-C', join(team.top, 'clone-theirs.txt'), 'pull', '-q', way, '--no-edit', upstream, 'main');
+        team.git('-C', join(team.top, 'clone-theirs.txt'), 'push', '-qf');
+      };
+      if (how === 'merged in') update('--no-rebase');
+      api.runs[api.head()] = [api.run('lint', 'failure', 'needs a unit')];
+      await readUntil(ann, 'needs a unit');
+      if (how === 'rebased onto') update('--rebase');
+      await finish(ann, 'echo 20% > rate.txt');
+      await team.asked('push');
+      team.git('commit', '-q', '--allow-empty', '-m', 'Not pushed');
+      await team.cli('amend', 't1', 'Spell it out');
+      await readUntil(ann, 'Spell it out');
+      await finish(ann, 'echo 20 percent > rate.txt');
+      await team.cli('answer', (await team.asked('push')).id, 'yes');
+      await pushed(1);
+      expect(team.git('-C', fork, 'diff', '--name-status', moved, branch)).toBe('M\trate.txt\nA\ttheirs.txt');
+    },
+  );
+
+  test('without push access, a comment goes to the operator, a check is fixed, and a declined fix still lands', async () => {
+    const { team, api, ann } = await proposed();
+    api.isOutsider = true;
+    api.comments.push(api.by('maintainer', 'Thanks, will look'));
+    api.runs[api.head()] = [api.run('lint', 'failure', 'needs a unit')];
+    expect(await readUntil(ann, 'needs a unit')).not.toContain('will look');
+    await team.until(({ notes }) => notes.some(({ text }) => text.includes('who has write access')));
+    await finish(ann, 'echo 20% > rate.txt');
+    await team.cli('answer', (await team.asked('push')).id, 'no');
+    Object.assign(api.pulls[0], { state: 'closed', merged: true, sha: api.head() });
+    await team.entry(({ type }) => type === 'task.landed');
+  });
+
   test('polls are conditional, wait out a rate limit, survive a restart, and a closed pull request asks', async () => {
     const { team, api, shows } = await proposed();
     api.reviews.push(api.by('maintainer', 'Nice', { state: 'APPROVED' }));

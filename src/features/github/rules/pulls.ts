@@ -46,13 +46,13 @@ export function proposed(change: Change, input: Pick<Pull, 'goal' | 'url' | 'bra
   const { goal: task, url, commit } = input;
   change.emit({ type: 'task.proposed', task, url });
   withdraw(change, (decision) => decision.task === task && decision.subject.type === 'landing');
-  const fresh = { commit, stage: 'watching', status: null, fault: null } as const;
+  const fresh = { commit, stage: 'watching', status: null, fault: null, isAmended: false, declined: null } as const;
   if (pullOf(change.state, task)?.url === url) set(change, task, fresh);
   else
     change.emit({
       type: 'pull.opened',
       task,
-      pull: { ...input, ...fresh, base: null, handled: [], rounds: 0, subject: '', mayPush: false },
+      pull: { ...input, ...fresh, base: null, handled: [], rounds: 0, subject: '', startedAt: 0, mayPush: false },
     });
 }
 
@@ -61,7 +61,13 @@ export function pullRead(change: Change, { goal, status }: { goal: string; statu
 }
 
 /** Something on a pull request that calls for a fix. `key` tells it from what has been handled. */
-export type Fault = { key: string; kind: 'check' | 'comment' | 'conflict'; quotation?: Quotation };
+export type Fault = {
+  key: string;
+  kind: 'check' | 'comment' | 'conflict';
+  quotation?: Quotation;
+  /** GitHub would not say whether the comment's author has write access. */
+  isUnvouched?: true;
+};
 
 const WANTED = {
   check: 'A check on it has failed. Find the cause in its log, and fix it. Do not weaken or skip the check.',
@@ -119,6 +125,7 @@ export function fixPull(
     stage: 'fixing',
     handled,
     rounds: pull.rounds + 1,
+    startedAt: change.context.at,
     subject,
     commit: footing.commit,
     base: footing.base,
@@ -148,6 +155,7 @@ export function pushAnswered(change: Change, { task, choice }: Answered<'push'>)
   if (task)
     set(change, task, {
       stage: choice === 'no' ? 'watching' : 'pushing',
+      ...(choice === 'no' && { declined: change.task(task).commit }),
       ...(choice === 'always' && { mayPush: true }),
     });
 }
@@ -158,7 +166,9 @@ export function pullMerged(change: Change, { goal: id, commit }: { goal: string;
   if (!pull || !goal) return;
   const name = `Pull request #${numberOf(pull)}`;
   // What the operator has asked for since the push is still wanted. A fix for the pull request is not.
-  if (pull.stage === 'watching' && (isOpen(goal) || (goal.state === 'done' && goal.commit !== pull.commit))) {
+  const isUnpushed = isOpen(goal) || (goal.state === 'done' && goal.commit !== pull.commit);
+  const isFix = pull.stage !== 'watching' || (pull.declined !== null && pull.declined === goal.commit);
+  if (isUnpushed && (pull.isAmended || !isFix)) {
     change.emit({ type: 'pull.dropped', task: id });
     tell(
       change,
@@ -171,7 +181,7 @@ export function pullMerged(change: Change, { goal: id, commit }: { goal: string;
   set(change, id, { stage: 'merged' });
   for (const task of [id, ...pull.within])
     if (findTask(change.state, task)?.landed === null) landed(change, { task, commit });
-  const rest = pull.stage === 'watching' ? '' : ` A fix was not yet pushed, and is kept on the branch ${goal.branch}.`;
+  const rest = isFix ? ` A fix was not pushed, and is kept on the branch ${goal.branch}.` : '';
   tell(change, OPERATOR, `${name} was merged, so ${id} is landed. \`git pull\` brings it here.${rest}`);
 }
 
@@ -217,7 +227,7 @@ export function followFixes(change: Change): void {
         `${id} changed nothing for pull request #${numberOf(pull)}. ${goal.agent} says:\n\n${goal.result}`,
       );
     } else if (stage === 'fixing')
-      set(change, id, { stage: pull.mayPush && isRoutine(change.state, goal) ? 'pushing' : 'asking' });
+      set(change, id, { stage: pull.mayPush && isRoutine(change.state, pull, goal) ? 'pushing' : 'asking' });
   }
   const questions = change.state.pulls
     .filter(({ stage }) => stage === 'asking')
@@ -229,9 +239,13 @@ export function followFixes(change: Change): void {
 }
 
 /** Whether a fix has nothing that the operator would be warned of at a landing. */
-function isRoutine(state: State, goal: Task): boolean {
+function isRoutine(state: State, pull: Pull, goal: Task): boolean {
+  const subtasks = subtasksOf(state, goal.id).filter(({ createdAt }) => createdAt >= pull.startedAt);
   const isFlagged =
-    concernsOf(goal, []).length > 0 || unacceptedTests(state, goal).length > 0 || Boolean(goal.held?.length);
+    [goal, ...subtasks].some(({ closing }) => closing?.signals.flag) ||
+    concernsOf(goal, subtasks).length > 0 ||
+    unacceptedTests(state, goal).length > 0 ||
+    Boolean(goal.held?.length);
   return goal.verification === 'passed' && !isFlagged;
 }
 
@@ -256,5 +270,6 @@ export function applyToPulls(state: State, entry: Entry): void {
   if (entry.type === 'pull.opened' || entry.type === 'pull.dropped')
     remove(state.pulls, ({ goal }) => goal === entry.task);
   if (entry.type === 'pull.opened') state.pulls.push(entry.pull);
+  if (entry.type === 'task.amended') update(state.pulls, ({ goal }) => goal === entry.task, { isAmended: true });
   if (entry.type === 'pull.changed') update(state.pulls, ({ goal }) => goal === entry.task, entry.fields);
 }

@@ -24,6 +24,9 @@ const LONGEST_WAIT_MS = 15 * 60_000;
 /** The operator hears of a failure only when it has come this many times in a row, since networks have hiccups. */
 const QUIET_FAILURES = 2;
 
+const UNVOUCHED =
+  'GitHub does not tell your login who has write access, so no comment sets work going. `amend` passes one on';
+
 type Watch = { reader: PullReader; dueAt: number; failures: number };
 
 /** Follows each open pull request to its merge. */
@@ -103,7 +106,10 @@ export class PullFollower {
     const { status, faults } = await reader.details(repository, pull, reply);
     team.decide('pullRead', { goal, status });
     const found = isAtRest(team.state, pull) && team.settings.config.github?.fixRounds ? await faults() : [];
-    if (found.length > 0) await this.#fix(pull, reply, found);
+    const unvouched = found.filter(({ isUnvouched }) => isUnvouched);
+    if (unvouched.length > 0) team.decide('faultsLeft', { goal, faults: unvouched, why: UNVOUCHED });
+    const rest = found.filter(({ isUnvouched }) => !isUnvouched);
+    if (rest.length > 0) await this.#fix(pull, reply, rest);
   }
 
   async #fix(pull: Pull, reply: PullReply, faults: Fault[]): Promise<void> {
@@ -168,7 +174,7 @@ async function onPullBranch(
   const parents = [goal.commit ?? tip, tip, ...(merges ? [base] : [])];
   const commit = await commitTree(project, tree, [...new Set(parents)], `Move ${goal.id} onto its pull request`);
   return {
-    origin: { ...goal.origin, commit: start, branch, snapshot: null },
+    origin: { ...goal.origin, commit: start, branch, snapshot: null, isUpstream: true },
     base: start,
     commit,
     conflicts: conflicts.map(readable),

@@ -171,8 +171,10 @@ async function pullCommits(
   message?: string,
 ): Promise<Commits> {
   const project = team.callersCheckout();
-  const start =
-    pullOf(team.state, goal.id)?.base === origin.commit ? origin.commit : await startOf(team, goal, origin, target);
+  const moved = pullOf(team.state, goal.id)?.base;
+  const wanted = moved === origin.commit ? moved : await startOf(team, goal, origin, target);
+  // An older start would undo what the pull request has taken from its base branch.
+  const start = moved && !(await containsCommit(project, wanted, moved)) ? moved : wanted;
   const tip = await fetchTip(team, await pushUrl(team, target.remote), target.branch);
   // Update the pull request from the base branch only if it lacks base commits that the goal is built on.
   const isBehind =
@@ -202,11 +204,10 @@ async function pullCommits(
     return { plan, series, others: null };
   }
   // Keep any commits that other people have pushed to the branch since our last push.
-  const noted = await resolveCommit(project, pushedRef(team, goal));
-  const own = noted
-    ? (await containsCommit(project, tip, `${noted}^`)) && noted
-    : await mergeBase(project, tip, goal.commit ?? tip);
-  const others = { from: own || tip, to: tip };
+  // This holds even if they have rewritten it.
+  const own =
+    (await resolveCommit(project, pushedRef(team, goal))) ?? (await mergeBase(project, tip, goal.commit ?? tip));
+  const others = { from: own ?? tip, to: tip };
   const { tree, conflicts } = await applyChange(project, { ...others, onto: plan.tree });
   if (conflicts.length > 0)
     throw new Refusal(

@@ -1,6 +1,6 @@
 // What GitHub says about a pull request.
 import * as z from 'zod';
-import { codeOf } from '../../../protocol/refusal.ts';
+import { codeOf, messageOf } from '../../../protocol/refusal.ts';
 import { headline, plain } from '../../../protocol/text.ts';
 import { numberOf, type Pull, type PullStatus } from '../records.ts';
 import type { Fault } from '../rules/pulls.ts';
@@ -96,7 +96,8 @@ export class PullReader {
       );
       if (reply.mergeable === false && isNew(conflict)) found.push({ key: conflict, kind: 'conflict' });
       // Wait for the other checks, so that one round covers every failure.
-      if (found.length === 0 && checks.some(({ state }) => state === 'pending')) return [];
+      if (found.every(({ isUnvouched }) => isUnvouched) && checks.some(({ state }) => state === 'pending'))
+        return found;
       const keyOf = ({ name }: Check): string => `check ${reply.head.sha} ${name}`;
       const failed = checks.filter((each) => each.state === 'failed' && isNew(keyOf(each)));
       // Comments come in bursts, and rounds are few. So act only when a poll finds nothing that the last did not.
@@ -167,18 +168,25 @@ export class PullReader {
   }
 
   async #fromWriters(repository: Repository, pull: Pull, remarks: Remark[]): Promise<Fault[]> {
-    const writers = new Map<string, boolean>();
+    const writers = new Map<string, boolean | null>();
     const faults: Fault[] = [];
     for (const { key, user, body } of remarks) {
       if (user?.type !== 'User' || !body.trim() || body.startsWith(OWN_COMMENT) || this.#passed.has(key)) continue;
-      writers.set(user.login, writers.get(user.login) ?? (await mayWrite(repository, user.login)));
+      if (!writers.has(user.login)) writers.set(user.login, await mayWrite(repository, user.login).catch(ifHidden));
       const source = `a comment by ${user.login} on pull request #${numberOf(pull)}`;
       if (writers.get(user.login))
         faults.push({ key, kind: 'comment', quotation: { source, text: body.slice(0, QUOTED_CHARACTERS) } });
+      else if (writers.get(user.login) === null) faults.push({ key, kind: 'comment', isUnvouched: true });
       else this.#passed.add(key);
     }
     return faults.slice(0, MOST.comments);
   }
+}
+
+/** GitHub tells who has write access only to those who have it. */
+function ifHidden(error: unknown): null {
+  if (codeOf(error) === 'github-failed' && messageOf(error).includes('HTTP 403')) return null;
+  throw error;
 }
 
 /** The end of a job's log, up to its last error. What follows that is the runner clearing up. */
