@@ -18,18 +18,47 @@ const DASHED_TEXT = /^-[^=]*\s/;
 /** A prefix that hides the dash of text that only looks like an option. No real argument contains a NUL. */
 const SHIELD = '\0';
 
+/** What `--help` lists: enough to take a goal from `init` to a landing, and to leave it running. */
+export const EVERYDAY: CommandName[] = [
+  'demo',
+  'init',
+  'tryout',
+  'doctor',
+  'status',
+  'up',
+  'down',
+  'dispatch',
+  'wait',
+  'graph',
+  'amend',
+  'cancel',
+  'decisions',
+  'answer',
+  'autonomy',
+  'landing',
+  'try',
+  'land',
+  'unland',
+  'prune',
+  'attach',
+  'cost',
+];
+
 /** Parses the command line. Exits on `--help` or a usage error. */
 export async function parseArguments(argv: string[]): Promise<Invocation> {
   let chosen: Pick<Invocation, 'name' | 'input'> = { name: null, input: {} };
   const { operands, unknown } = globalOptions().parseOptions(argv.slice(2));
   const family = commandNames().filter((name) => name.split(' ')[0] === operands[0]);
   const isBare = operands.length === 0 && unknown.length === 0;
-  // For speed, declare only the command that was typed. Help and usage errors need them all.
+  const wantsHelp =
+    operands.length === 0 ? unknown.includes('--help') || unknown.includes('-h') : operands.join(' ') === 'help';
+  const listed = wantsHelp && !unknown.includes('--all') ? EVERYDAY : undefined;
+  // For speed, declare only the command that was typed. `help --all` and usage errors need them all.
   const program = declareProgram(
     (name, input) => {
       chosen = { name, input };
     },
-    isBare || family.length > 0 ? family : undefined,
+    isBare || family.length > 0 ? family : listed,
   );
   // Set a default action only if no command was typed. Otherwise a mistyped command is reported as an extra argument.
   if (isBare) program.action(() => undefined);
@@ -90,8 +119,9 @@ const FIRST_STEPS = `
 To begin:
   nexus-tui demo                     Watch a team work, with no account
   nexus-tui init --check 'npm test'  Set the command that tests agents' work
-  nexus-tui                          Open the dashboard, and press d to type a goal
-  nexus-tui COMMAND --help           Show what a command takes`;
+  nexus-tui                          Open the dashboard; press d to type a goal
+  nexus-tui COMMAND --help           Show what a command takes
+  nexus-tui help --all               List every command`;
 
 export function declareProgram(
   onChosen: (name: CommandName, input: Record<string, unknown>) => void,

@@ -18,7 +18,7 @@ async function errorOf(team: Team, args: string[], extra = {}) {
 
 test('help, typos and a status bar start no team', async () => {
   const team = await createTeam();
-  const { stdout: help } = await team.tryCli(['--help']);
+  const { stdout: help } = await team.tryCli(['help', '--all']);
   for (const { name } of commandList()) expect(help).toMatch(new RegExp(`^  ${name.split(' ')[0]}\\b`, 'm'));
   expect((await team.tryCli(['dispatch', '--help'])).stdout).toMatch(/\[task\][\s\S]*--depends-on[\s\S]*--json/);
   expect(await errorOf(team, ['stauts'])).toContain('Did you mean status?');
