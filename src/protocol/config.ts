@@ -22,7 +22,7 @@ const CORE = {
     .optional()
     .describe("Claude Code's permission mode. If unset, your own default applies."),
   mode: Mode.optional().describe(
-    'How much review a goal gets. The default is `balanced` if a boss agent leads the goal, and `fast` if one worker does it.',
+    'How much review a goal gets. The default is `balanced`, or `fast` for a goal that you give to a role that is not a planner.',
   ),
   maxWorking: z.int().min(1).max(MAX_AGENTS).default(6).describe('How many tasks are worked on at once.'),
   budget: BudgetConfig.prefault({}),

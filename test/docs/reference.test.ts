@@ -1,32 +1,26 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
+import { flagOf } from '../../src/cli/arguments.ts';
 import { COMMANDS, commandsBySubject } from '../../src/protocol/commands.ts';
 import { Config } from '../../src/protocol/config.ts';
 import { packagePath } from '../../src/system/package.ts';
 
-const CALLERS = {
-  operator: 'the operator',
-  agent: 'agents',
-  specialist: 'specialists',
-  anyone: 'the operator and agents',
-};
-
 test('the reference page is what the command table and the config schema say (`npm run docs` rewrites it)', async () => {
   const page = [
     '# Reference',
-    'Made from the command table and the config schema by `npm run docs`.',
+    '`npm run docs` makes this page from the command table and the config schema.',
     '## Commands',
     'With no command, `nexus-tui` opens the dashboard, or prints the status if there is no terminal. Every command takes\n' +
       '`--json`, and `-C DIR` for another project. A text of `-` is read from standard input. A refusal exits with 1, and\n' +
       'gives its cause and remedy on standard error. With `--json` it also prints `{code, message}`, with one of [these codes](#refusal-codes).',
-    'A command that agents may call is a syscall: the MCP tool of that name on the server `nexus`, where `--depends-on` is\n' +
-      'the parameter `dependsOn`. Its answer starts with `[NEXUS:OK]` or `[NEXUS:ERR]`.',
-    ...commandsBySubject().flatMap(({ subject, commands }) => [`## ${subject}`, ...commands.flatMap(commandSection)]),
+    '`nexus-tui COMMAND --help` explains each argument and option. A command marked † is also a [syscall](syscalls.md), in\n' +
+      'which `--depends-on` is the parameter `dependsOn`. One marked ‡ is a syscall for planners only.',
+    ...commandsBySubject().flatMap(({ subject, commands }) => [`### ${subject}`, commands.map(commandLine).join('\n')]),
     '## Project config',
-    '`.nexus/config.json`. It is read again before each command. A key that is not listed here is refused. Your own\n' +
-      'settings are under [Setup](setup.md#your-own-config).',
-    table(['Key', 'Takes', 'Default', 'Meaning'], configRows(z.toJSONSchema(Config, { io: 'input' }))),
+    '`.nexus/config.json` is read again before each command. A key that is not listed here is refused. Each key is followed\n' +
+      'by its type and its default. [Your own settings](setup.md#your-own-config) are in another file.',
+    configLines(z.toJSONSchema(Config, { io: 'input' })).join('\n'),
     '## Refusal codes',
     'A code keeps its meaning from one release to the next, whereas a message may be reworded. `failed` is any other error.',
     refusalCodes()
@@ -49,32 +43,33 @@ function refusalCodes() {
   return [...new Set(source.match(/(?<=(?:new Refusal|super)\(\s*')[a-z0-9-]+(?=',)/g))].sort();
 }
 
-function commandSection({ name, help, callers, access, input, positional = [], key }) {
-  const { properties = {} } = z.toJSONSchema(input, { io: 'input' });
-  const rows = Object.entries(properties).map(([parameter, schema]) => {
-    const many = schema.type === 'array' ? '…' : '';
-    if (positional.includes(parameter)) return [`\`${parameter.toUpperCase()}${many}\``, schema.description];
-    const flag = `--${parameter.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
-    const choices = schema.enum ? `One of ${schema.enum.join(', ')}. ` : '';
-    return [`\`${flag}${schema.type === 'boolean' ? '' : ` VALUE${many}`}\``, choices + schema.description];
+function commandLine({ name, help, callers, access, input, positional = [] }) {
+  const { properties = {}, required = [] } = z.toJSONSchema(input, { io: 'input' });
+  const operands = positional.map((key) => {
+    const operand = key.toUpperCase() + (properties[key].type === 'array' ? '…' : '');
+    return required.includes(key) ? operand : `[${operand}]`;
   });
-  return [
-    `### ${[name, ...positional.map((parameter) => parameter.toUpperCase())].join(' ')}`,
-    `${help.replace(/[^?]$/, '$&.')} For ${access ? CALLERS[callers].replace('agents', 'planners') : CALLERS[callers]}.${key ? ` Key: \`${key}\`.` : ''}`,
-    ...(rows.length > 0 ? [table(['Parameter', 'Meaning'], rows)] : []),
-  ];
+  const flags = Object.keys(properties)
+    .filter((key) => !positional.includes(key))
+    .map((key) => `\`${flagOf(key)}\``);
+  const mark = callers === 'anyone' ? (access ? '‡' : '†') : '';
+  const options = flags.length > 0 ? ` Takes ${flags.join(', ')}.` : '';
+  return `- \`${[name, ...operands].join(' ')}\`${mark}: ${sentence(help)}${options}`;
 }
 
-function configRows({ properties }, prefix = '') {
+function configLines({ properties }, prefix = '') {
   return Object.entries(properties).flatMap(([key, schema]) => {
-    if (schema.properties) return configRows(schema, `${prefix}${key}.`);
+    if (schema.properties) return configLines(schema, `${prefix}${key}.`);
     if (schema.additionalProperties?.properties)
-      return configRows(schema.additionalProperties, `${prefix}${key}.NAME.`);
-    const fallback = schema.default === undefined ? '' : `\`${JSON.stringify(schema.default)}\``;
-    return [[`\`${prefix}${key}\``, schema.enum?.join(', ') ?? schema.type, fallback, schema.description]];
+      return configLines(schema.additionalProperties, `${prefix}${key}.NAME.`);
+    const type = schema.enum?.join(', ') ?? schema.type ?? schema.anyOf.map((each) => each.type).join(' or ');
+    const fallback = schema.default === undefined ? '' : `; \`${JSON.stringify(schema.default)}\``;
+    return [
+      `- \`${prefix}${key}\` (${type}${fallback})${schema.description ? `: ${sentence(schema.description)}` : ''}`,
+    ];
   });
 }
 
-function table(headings, rows) {
-  return [headings, headings.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n');
+function sentence(text) {
+  return text.replace(/[^.?]$/, '$&.');
 }
