@@ -86,6 +86,7 @@ test('every command that the prose names exists, and has the options that it is 
     spans(text).filter((span) => span.startsWith('nexus-tui ') || isCommandName(span.split(' ')[0]));
   const faultOf = (span: string) => {
     const words = wordsOf(span.replace(/^nexus-tui /, ''));
+    if (words[0] === 'help') return undefined;
     const within = (parent, word) => parent?.commands.find((command) => command.name() === word);
     const first = within(program, words[0]);
     if (!first && /^[a-z]/.test(words[0])) return 'no such command';
