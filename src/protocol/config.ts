@@ -23,7 +23,7 @@ const CORE = {
     .optional()
     .describe("Claude Code's permission mode. If unset, your own default applies."),
   mode: Mode.optional().describe(
-    'How much review a goal gets. The default is `balanced` if a boss agent leads the goal, and `fast` if one worker does it.',
+    'How much review a goal gets. The default is `balanced`, or `fast` for a goal that you give to a role that is not a planner.',
   ),
   place: PlaceName.optional().describe(
     'The place, from your own config, where goals run unless `--on` says otherwise.',
