@@ -47,6 +47,7 @@ export { goalSettingsFor, readQuick } from './goals/modes.ts';
 export { awaitsProof, isProving, proofOf, proofOrNone, unacceptedTests } from './goals/proof.ts';
 export { hasDiff, proofForReviewer } from './goals/reviews.ts';
 export { commandsOf, type Goal, goalOf, isGoal, updateGoalSettings } from './goals/settings.ts';
+export type { Amendment } from './goals/steering.ts';
 export { reopenForFix } from './goals/steering.ts';
 export { derived, find, recent, remove, update } from './lists.ts';
 export { attachmentFor } from './mail/inbox.ts';
@@ -56,6 +57,7 @@ export { markAnswered } from './mail/questions.ts';
 export { opensGoal } from './mail/send.ts';
 export { admit, type Quotation, recordFrames } from './outside/admit.ts';
 export { hasOutside, markCopies, partsOf, stillOutside, unframed, withoutOutside } from './outside/frame.ts';
+export { placeDecision } from './places.ts';
 export { labelled, listed, paragraphs, quoted, withCaveats, withSendersCaveats } from './prose.ts';
 export {
   availableRoles,
@@ -99,6 +101,8 @@ export {
   openTaskOf,
   openTasks,
   passedOnBy,
+  placeOfAgent,
+  placeOfGoal,
   subtasksOf,
   taskWithId,
   titleOf,

@@ -6,6 +6,10 @@ import { Screen } from './screen.ts';
 
 export type { Program };
 
+/** What a pane shows and types into: a program on a PTY here, or one on another machine. */
+export type Child = Pick<Pty, 'pid' | 'exited' | 'backlog' | 'write' | 'resize'>;
+export type Source = Program | ((size: Size, show: (output: Buffer) => void) => Child) | null;
+
 /** A child process counts as stalled if it has more unread input than this (four maximum-size pastes). */
 const MAX_BACKLOG_BYTES = 2 * 1024 * 1024;
 
@@ -24,16 +28,18 @@ export class Pane {
   lastInputAt = 0;
   /** If true, output is ignored. This keeps the last screen of a program that clears it on exit. */
   frozen = false;
-  readonly #pty: Pty | null;
+  readonly #pty: Child | null;
   readonly #flood: Flood;
 
-  constructor(program: Program | null, size: Size, theme: () => Theme) {
+  constructor(program: Source, size: Size, theme: () => Theme) {
     this.screen = new Screen(size, theme, (reply) => this.stalled || this.write(reply));
     this.screen.terminal.onTitleChange((title) => {
       this.title = title;
     });
     this.#flood = new Flood(this.screen, (output) => this.show(output));
-    this.#pty = program && new Pty(inOurTerminal(program), size, (output) => this.#flood.write(output));
+    const take = (output: Buffer): void => this.#flood.write(output);
+    this.#pty =
+      typeof program === 'function' ? program(size, take) : program && new Pty(inOurTerminal(program), size, take);
     this.pid = this.#pty?.pid ?? 0;
     this.exited = this.#pty?.exited.finally(() => this.#flood.flush()) ?? Promise.resolve({ code: 0, signal: null });
   }
