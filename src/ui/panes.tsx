@@ -48,7 +48,7 @@ export function Header({ store, width }: Props): ReactElement {
 }
 
 export function Footer({ store, width }: Props): ReactElement {
-  return <Row line={useContent(store, footerLine)} width={width} />;
+  return <Rows lines={[useContent(store, footerLine)]} width={width} />;
 }
 
 export function List({ store, name, ...size }: Props & { name: ListName }): ReactElement {
@@ -109,7 +109,7 @@ function Panel({ content, size }: { content: PanelContent; size: Size }): ReactE
   };
   return (
     <Box flexDirection="column" width={size.width}>
-      <Row line={edge(0, content.title, content.status)} width={size.width} />
+      <Rows lines={[edge(0, content.title, content.status)]} width={size.width} />
       <Box
         height={rows}
         borderStyle={style}
@@ -120,7 +120,7 @@ function Panel({ content, size }: { content: PanelContent; size: Size }): ReactE
       >
         <Rows lines={content.lines.slice(0, rows)} width={inner} />
       </Box>
-      <Row line={edge(2, [], content.foot)} width={size.width} />
+      <Rows lines={[edge(2, [], content.foot)]} width={size.width} />
     </Box>
   );
 }
@@ -130,24 +130,10 @@ function Panel({ content, size }: { content: PanelContent; size: Size }): ReactE
 chalk.level = 1;
 
 /**
- * One line, cut to a width. Ink caches every text that it measures forever, which would leak memory. So Ink measures
- * only a space, and gets the real text when it draws.
+ * Lines, each cut to a width. Ink caches every text that it measures forever, which would leak memory. So Ink measures
+ * only a column of spaces, and gets the real text when it draws.
  */
-export function Row({ line, width }: { line: Line; width: number }): ReactElement {
-  const styled = ansiOf(clip(line, width));
-  return (
-    <Box height={1} flexShrink={0}>
-      <Transform transform={() => styled}> </Transform>
-    </Box>
-  );
-}
-
-function Rows({ lines, width }: { lines: Line[]; width: number }): ReactElement {
-  return (
-    <Box flexDirection="column">
-      {lines.map((line, y) => (
-        <Row key={y} line={line} width={width} />
-      ))}
-    </Box>
-  );
+export function Rows({ lines, width }: { lines: Line[]; width: number }): ReactElement {
+  const styled = lines.map((line) => ansiOf(clip(line, width)));
+  return <Transform transform={(_, y) => styled[y] ?? ''}>{lines.map(() => ' ').join('\n')}</Transform>;
 }
