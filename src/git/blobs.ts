@@ -1,5 +1,6 @@
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
-import { listNames, listPaths, type RawPath } from './paths.ts';
+import { readObjects } from './objects.ts';
+import { listPaths, type RawPath, readable, splitPaths } from './paths.ts';
 
 /** A file's blob ids before and after a change. An id is null if the file is absent or is a submodule. */
 export type BlobChange = {
@@ -21,7 +22,7 @@ const MAX_TEXT_LENGTH = 4096;
 /** Lists changed files without rename detection, which would make git read and compare every file. */
 export async function changedBlobs(checkout: Checkout, from: string, to: string): Promise<BlobChange[]> {
   const options = ['-r', '-z', '--raw', '--no-abbrev', '--no-renames'];
-  const records = await listPaths(checkout, ['diff-tree', ...options, '--end-of-options', from, to, '--']);
+  const records = splitPaths(await readObjects(checkout, ['diff-tree', ...options], [from, to]));
   const blob = (mode = '', id = ''): string | null => (/^1[02]/.test(mode) ? id : null);
   return Array.from({ length: records.length / 2 }, (_, index) => {
     const [oldMode, mode, before, after] = (records[index * 2] ?? '').slice(1).split(' ');
@@ -55,21 +56,9 @@ export function readBlobs(checkout: Checkout, ids: string[]): Promise<Buffer> {
   return gitBytes(checkout, ['cat-file', '--batch', '--buffer'], { input: `${[...new Set(ids)].join('\n')}\n` });
 }
 
-export function splitBlobs(bytes: Uint8Array): Map<string, Buffer> {
-  const output = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-  const blobs = new Map<string, Buffer>();
-  for (let at = 0; at < output.length; ) {
-    const start = output.indexOf('\n', at) + 1 || output.length;
-    const [id = '', , size] = output.toString('latin1', at, start - 1).split(' ');
-    if (size) blobs.set(id, output.subarray(start, start + Number(size)));
-    at = size ? start + Number(size) + 1 : start;
-  }
-  return blobs;
-}
-
 /** Maps each file of a commit to its blob's id. */
 export async function blobsByPath(checkout: Checkout, commit: string): Promise<Map<string, string>> {
-  const entries = await listNames(checkout, ['ls-tree', '-r', '-z', '--end-of-options', commit]);
+  const entries = splitPaths(await readObjects(checkout, ['ls-tree', '-r', '-z'], [commit])).map(readable);
   return new Map(entries.map((entry) => [entry.slice(entry.indexOf('\t') + 1), entry.split(/\s/, 3)[2] ?? '']));
 }
 

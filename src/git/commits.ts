@@ -1,5 +1,6 @@
 import type { Environment } from '../system/project.ts';
 import { askGit, type Checkout, git, tryGit } from './git.ts';
+import { treeOfCommit } from './objects.ts';
 import { type RawPath, splitPaths } from './paths.ts';
 
 type Merged = { tree: string; conflicts: RawPath[] };
@@ -38,8 +39,8 @@ export async function applyChange(
   checkout: Checkout,
   { from, to, onto }: { from: string; to: string; onto: string },
 ): Promise<Merged> {
-  const trees = await git(checkout, ['rev-parse', ...[from, to, onto].map((each) => `${each}^{tree}`)]);
-  const [before = '', after = '', target = ''] = trees.split('\n');
+  const trees = await Promise.all([from, to, onto].map((each) => treeOfCommit(checkout, each)));
+  const [before = '', after = '', target = ''] = trees;
   if (before === target || before === after) return { tree: before === target ? after : target, conflicts: [] };
   // `merge-tree --merge-base` needs git 2.40, so make temporary commits whose parent is the base.
   const commit = (tree: string, ...options: string[]): Promise<string> =>

@@ -22,8 +22,9 @@ export type GitOptions = {
 /** The oldest supported git. It added `merge-tree --write-tree`, which needs no worktree. */
 const OLDEST = { major: 2, minor: 38 };
 
-/** Overrides the user's git settings that would run a program, or change what our commands do or print. */
+/** Overrides the user's git settings that would run a program, or change what our commands do or print, and checks out on all cores. */
 const OUR_SETTINGS = [
+  'checkout.workers=0',
   'core.hooksPath=/dev/null',
   'core.fsmonitor=false',
   'core.quotePath=false',

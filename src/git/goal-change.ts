@@ -1,7 +1,7 @@
 import type { Origin } from '../protocol/task.ts';
 import { applyChange } from './commits.ts';
 import type { Checkout } from './git.ts';
-import { treeOfCommit } from './history.ts';
+import { treeOfCommit } from './objects.ts';
 import { differingPaths, listPaths, type RawPath, sameIn } from './paths.ts';
 import { only, overlay, stageFiles, withIndexCopy } from './staging.ts';
 

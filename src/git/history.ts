@@ -5,7 +5,8 @@ import { type Commit, MAX_COMMITS } from '../protocol/oracle.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { headline } from '../protocol/text.ts';
 import { askGit, type Checkout, failure, git, gitBytes, tryGit } from './git.ts';
-import { differingPaths, listNames, listPaths, readable } from './paths.ts';
+import { readObjects } from './objects.ts';
+import { differingPaths, listPaths, readable, splitPaths } from './paths.ts';
 import { isLeftOut } from './staging.ts';
 
 /** The size limit of a diff. It is more than anyone reads, and fits in one message to a client. */
@@ -46,10 +47,6 @@ export function commitId(checkout: Checkout, ref: string): Promise<string> {
   return git(checkout, ['rev-parse', '--verify', '--end-of-options', `${ref}^{commit}`]);
 }
 
-export function treeOfCommit(checkout: Checkout, commit: string): Promise<string> {
-  return git(checkout, ['rev-parse', '--verify', '--end-of-options', `${commit}^{tree}`]);
-}
-
 export async function currentBranch(checkout: Checkout): Promise<string | null> {
   return (await git(checkout, ['branch', '--show-current'])) || null;
 }
@@ -75,7 +72,7 @@ export async function changedFiles(checkout: Checkout, from: string, to: string)
 /** Maps the old path of each renamed file to its new path. */
 export async function renamedFiles(checkout: Checkout, from: string, to: string): Promise<Map<string, string>> {
   const options = ['-r', '-z', '--name-status', '--find-renames', '--diff-filter=R'];
-  const fields = await listNames(checkout, ['diff-tree', ...options, '--end-of-options', from, to, '--']);
+  const fields = splitPaths(await readObjects(checkout, ['diff-tree', ...options], [from, to])).map(readable);
   return new Map(fields.flatMap((path, index) => (index % 3 === 1 ? [[path, fields[index + 1] ?? '']] : [])));
 }
 
@@ -102,7 +99,7 @@ export async function textAt(checkout: Checkout, commit: string, path: string): 
 }
 
 export async function listFiles(checkout: Checkout, commit: string): Promise<string[]> {
-  return listNames(checkout, ['ls-tree', '-r', '-z', '--name-only', await commitId(checkout, commit)]);
+  return splitPaths(await readObjects(checkout, ['ls-tree', '-r', '-z', '--name-only'], [commit])).map(readable);
 }
 
 /** How many characters of a commit's body to keep. The start explains the fix; the rest may be a pasted log. */

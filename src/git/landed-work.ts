@@ -1,6 +1,7 @@
 import { mergeTrees } from './commits.ts';
 import { type Checkout, git } from './git.ts';
-import { resolveCommit, treeOfCommit } from './history.ts';
+import { resolveCommit } from './history.ts';
+import { treeOfCommit } from './objects.ts';
 import { differingPaths, readable } from './paths.ts';
 import { allWork } from './snapshots.ts';
 import { isCleanOnBranch } from './worktrees.ts';

@@ -8,7 +8,8 @@ import { plain } from '../protocol/text.ts';
 import { ifPresent } from '../system/files.ts';
 import { type Checkout, git } from './git.ts';
 import { gitFolder, operationInProgress } from './git-folder.ts';
-import { currentBranch, isAncestor, resolveCommit, treeOfCommit } from './history.ts';
+import { currentBranch, isAncestor, resolveCommit } from './history.ts';
+import { treeOfCommit } from './objects.ts';
 import { differingPaths, type RawPath, sameIn } from './paths.ts';
 import { only, overlay, stageFiles, stageFrom, withIndexCopy } from './staging.ts';
 

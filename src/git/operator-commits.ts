@@ -8,8 +8,9 @@ import type { ToolResult } from '../system/tool.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
 import { commonFolder } from './git-folder.ts';
 import type { Step } from './goal-change.ts';
-import { commitId, treeOfCommit } from './history.ts';
+import { commitId } from './history.ts';
 import type { Hooks } from './hooks.ts';
+import { treeOfCommit } from './objects.ts';
 import {
   differingPaths,
   ignorePattern,
@@ -196,22 +197,22 @@ async function commit(job: Job, { tree, message }: Step, [first = '', second]: s
   }
   requireCommitted(job, result);
 
-  if ((await git(scratch, ['log', '-1', '--format=%P'])) !== [first, second].filter(Boolean).join(' '))
+  let [made = '', ...parents] = (await git(scratch, ['log', '-1', '--format=%H %P'])).split(' ');
+  if (parents.join(' ') !== [first, second].filter(Boolean).join(' '))
     throw new Refusal(
       'hook-committed',
       'One of your git hooks made an extra commit, so the command stopped and nothing has changed.',
     );
-  const stray = (await differingPaths(scratch, tree, 'HEAD')).filter((path) =>
-    isAmong(hookFiles?.unwanted ?? [], path),
-  );
+  const stray = (await differingPaths(scratch, tree, made)).filter((path) => isAmong(hookFiles?.unwanted ?? [], path));
   if (stray.length > 0) {
     await git(scratch, ['read-tree', 'HEAD']);
     await stageFrom(scratch, tree, stray);
     const again = ['commit', '-q', '--amend', '--allow-empty', '--no-edit', '--cleanup=verbatim'];
     requireCommitted(job, await asOperator(['-c', 'core.hooksPath=/dev/null', ...again]));
+    made = await commitId(scratch, 'HEAD');
   }
-  const isEmpty = !second && (await differingPaths(scratch, first, 'HEAD')).length === 0;
-  return isEmpty ? first : commitId(scratch, 'HEAD');
+  const isEmpty = !second && (await differingPaths(scratch, first, made)).length === 0;
+  return isEmpty ? first : made;
 }
 
 /** Stages `tree`. If git hooks will run, also checks out its files, but keeps the operator's version of the hooks. */

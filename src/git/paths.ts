@@ -1,5 +1,6 @@
 import { visible } from '../protocol/text.ts';
 import { type Checkout, type GitOptions, gitBytes } from './git.ts';
+import { readObjects } from './objects.ts';
 
 /** A file name with one character per byte, so that names that are not UTF-8 can be passed back to git. */
 export type RawPath = string;
@@ -13,9 +14,10 @@ export async function listNames(checkout: Checkout, args: string[], options?: Gi
 }
 
 /** Lists the files that differ between two commits or trees, both names of a rename included. */
-export function differingPaths(checkout: Checkout, from: string, to: string, kinds = 'ADMT'): Promise<RawPath[]> {
-  const options = ['-r', '-z', '--name-only', '--no-renames', '--ignore-submodules=none', `--diff-filter=${kinds}`];
-  return listPaths(checkout, ['diff-tree', ...options, '--end-of-options', from, to, '--']);
+export async function differingPaths(checkout: Checkout, from: string, to: string, kinds = 'ADMT'): Promise<RawPath[]> {
+  const options = ['-r', '-z', '--name-status', '--no-renames', '--ignore-submodules=none'];
+  const fields = splitPaths(await readObjects(checkout, ['diff-tree', ...options], [from, to]));
+  return fields.filter((_, index) => index % 2 === 1 && kinds.includes(fields[index - 1] ?? ''));
 }
 
 export function splitPaths(output: Buffer): RawPath[] {

@@ -1,7 +1,8 @@
 import { applyChange, commitTree, mergeTrees } from './commits.ts';
 import { type Checkout, git } from './git.ts';
 import { quitOperation, unlockWorktree } from './git-folder.ts';
-import { commitId, isAncestor, resolveCommit, treeOfCommit } from './history.ts';
+import { commitId, isAncestor, resolveCommit } from './history.ts';
+import { treeOfCommit } from './objects.ts';
 import { differingPaths, type RawPath } from './paths.ts';
 import { heldIn, includedFiles } from './private-files.ts';
 import {
@@ -13,6 +14,7 @@ import {
   restoreFiles,
   type Selection,
   stageFiles,
+  stageFrom,
   withIndexCopy,
 } from './staging.ts';
 
@@ -72,13 +74,21 @@ export async function withHeldAside<Value>(worktree: Checkout, work: () => Promi
   }
 }
 
-/** Commits a worktree's remaining work to `branch`, wherever HEAD is. Returns the tip. Safe to retry after a crash. */
-export async function commitAll(worktree: Checkout, branch: string, message: string): Promise<string> {
+/**
+ * Commits a worktree's remaining work to `branch`, wherever HEAD is. Returns the tip. Safe to retry after a crash.
+ * `screen` first sees all the work, and may change which files are held back.
+ */
+export async function commitAll(
+  worktree: Checkout,
+  branch: string,
+  message: string,
+  screen?: (work: Work) => Promise<void>,
+): Promise<string> {
   const ref = `refs/heads/${branch}`;
   await unlockWorktree(worktree, branch);
   const tip = await resolveCommit(worktree, ref);
   const commit = await withIndexCopy(worktree, async (index) => {
-    const tree = await stageWork(worktree, index);
+    const tree = await (screen ? stageScreened(worktree, index, screen) : stageWork(worktree, index));
     const work = await commitIfChanged(worktree, tree, await parentsOfWork(worktree), message);
     const joined = tip ? await joinBranch(worktree, tip, work, message) : work;
     if (joined !== work) await git(worktree, ['read-tree', '-m', '-u', work, joined], { index });
@@ -94,6 +104,19 @@ export async function commitAll(worktree: Checkout, branch: string, message: str
 function stageWork(checkout: Checkout, index: string, more: Partial<Selection> = {}): Promise<string> {
   const accept = (path: RawPath): boolean => !isInnerWorktree(checkout, path);
   return stageFiles(checkout, index, { accept, openGitlinks: true, bulk: [], ...more });
+}
+
+async function stageScreened(
+  worktree: Checkout,
+  index: string,
+  screen: (work: Work) => Promise<void>,
+): Promise<string> {
+  const bulk: Bulk[] = [];
+  const tree = await stageWork(worktree, index, { withHeld: true, bulk });
+  await screen({ tree, bulk });
+  const held = heldIn(worktree);
+  await stageFrom(worktree, held.base, held.paths, index);
+  return held.paths.length > 0 ? git(worktree, ['write-tree'], { index }) : tree;
 }
 
 async function parentsOfWork(worktree: Checkout): Promise<string[]> {

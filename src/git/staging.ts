@@ -9,6 +9,7 @@ import { isPlaceholder } from '../system/placeholders.ts';
 import { showChanged } from './borrowed-files.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
 import { gitFolder } from './git-folder.ts';
+import { treeOfCommit } from './objects.ts';
 import { joinPaths, listPaths, onDisk, type RawPath, readable, splitPaths } from './paths.ts';
 import { heldIn, isAmong, privatePaths, unstagePrivate } from './private-files.ts';
 
@@ -240,7 +241,7 @@ export async function installIndex(checkout: Checkout, index: string): Promise<v
 }
 
 export async function overlay(checkout: Checkout, base: string, source: string, paths: RawPath[]): Promise<string> {
-  if (paths.length === 0) return git(checkout, ['rev-parse', '--verify', '--end-of-options', `${base}^{tree}`]);
+  if (paths.length === 0) return treeOfCommit(checkout, base);
   return withIndexCopy(checkout, async (index) => {
     await git(checkout, ['read-tree', base], { index });
     await stageFrom(checkout, source, paths, index);

@@ -2,13 +2,16 @@ import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from '
 import { mkdir, rename, rm, symlink } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { Refusal } from '../protocol/refusal.ts';
+import { headline } from '../protocol/text.ts';
 import { ifPresent, writeWhole } from '../system/files.ts';
 import { Jobs } from '../system/jobs.ts';
+import { runTool } from '../system/spawner.ts';
 import { hasChangedBorrowed, restoreBorrowedFor } from './borrowed-files.ts';
 import { commitTree } from './commits.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
 import { commonFolder, gitFolder, operationInProgress, quitOperation, unlockWorktree } from './git-folder.ts';
-import { commitId, currentBranch, resolveCommit, treeOfCommit } from './history.ts';
+import { commitId, currentBranch, resolveCommit } from './history.ts';
+import { treeOfCommit } from './objects.ts';
 import { differingPaths } from './paths.ts';
 import { sparePrivate } from './private-files.ts';
 import { commitAll, withHeldAside } from './snapshots.ts';
@@ -32,8 +35,10 @@ export async function switchBranch(worktree: Checkout, branch: string, commit: s
   await unlockWorktree(worktree, branch);
   const ref = `refs/heads/${branch}`;
   const [head, tip] = await Promise.all([resolveCommit(worktree, 'HEAD'), resolveCommit(worktree, ref)]);
-  const start = tip ?? (await commitId(worktree, commit));
-  if (await areReachable(worktree, head ? [head] : [], { commit: start, branch: null })) {
+  // A new worktree is at the commit already, and `git switch` would read all its files again.
+  const isThere = !tip && head === commit;
+  const start = isThere ? commit : (tip ?? (await commitId(worktree, commit)));
+  if (!isThere && (await areReachable(worktree, head ? [head] : [], { commit: start, branch: null }))) {
     await restoreBorrowedFor(worktree, start);
     const target = tip ? ['--ignore-other-worktrees', '--end-of-options', branch] : [`--create=${branch}`, start];
     const args = ['switch', '-q', '--no-overwrite-ignore', ...target];
@@ -45,6 +50,7 @@ export async function switchBranch(worktree: Checkout, branch: string, commit: s
   }
   await git(worktree, ['update-ref', ref, head ?? start, '']);
   await git(worktree, ['symbolic-ref', 'HEAD', ref]);
+  if (isThere) await followSubmodules(worktree);
 }
 
 /**
@@ -88,8 +94,15 @@ export function removeWorktree(project: Checkout, path: string, keepRef: string 
     // Rename first, so that a crash leaves no half-deleted worktree that looks like an agent's edits.
     if (existsSync(worktree.path)) await rename(worktree.path, scratch);
     await dropRecord(project, await findRecord(project, worktree.path), keepRef);
-    await rm(scratch, { recursive: true, force: true });
+    await deleteFolder(scratch);
   });
+}
+
+/** Node's own `rm` takes several times as long over a large folder, and does that work on the supervisor's thread. */
+async function deleteFolder(path: string): Promise<void> {
+  const call = { file: '/bin/sh', args: ['-c', 'command -p rm -rf -- "$0"', path], cwd: '/', env: {} };
+  const { code, stderr } = await runTool({ ...call, input: '', maxBytes: Infinity });
+  if (code !== 0) throw new Error(`${path} could not be deleted: ${headline(stderr, 300)}`);
 }
 
 /** Repairs or creates a worktree. A new one is built in a temporary folder, so a crash cannot leave it half made. */

@@ -1,15 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import {
-  changedFiles,
-  describeBase,
-  diff,
-  fileAt,
-  isAncestor,
-  resolveCommit,
-  treeOfCommit,
-} from '../../src/git/history.ts';
+import { changedFiles, describeBase, diff, fileAt, isAncestor, resolveCommit } from '../../src/git/history.ts';
+import { treeOfCommit } from '../../src/git/objects.ts';
 import { refusal } from '../refusal.ts';
 import { ODD_NAMES, repository, temporaryFolder } from './repository.ts';
 

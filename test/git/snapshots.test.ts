@@ -1,7 +1,8 @@
 import { chmodSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { isAncestor, treeOfCommit } from '../../src/git/history.ts';
+import { isAncestor } from '../../src/git/history.ts';
+import { treeOfCommit } from '../../src/git/objects.ts';
 import { commitAll, snapshot, workingTree } from '../../src/git/snapshots.ts';
 import { lines, ODD_NAMES, repository, worktreeOf } from './repository.ts';
 

@@ -27,7 +27,7 @@ import { lookUpAgent } from '../archive.ts';
 import { engineFor } from '../engines.ts';
 import type { DispatchOrder } from '../feature.ts';
 import { choosePlace } from '../remote/choice.ts';
-import { originFor, requireFolders } from '../runners/workspace.ts';
+import { originAt, originFor, requireFolders } from '../runners/workspace.ts';
 import { keptSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { taskView } from '../view.ts';
@@ -60,7 +60,7 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
     const site = team.settings.config.members[input.to?.toLowerCase() ?? '']?.folder;
     const [place] = requireFolders(team, site);
     const base = caller === OPERATOR && !site ? await describeBase(team.checkout()) : null;
-    const origin = base && (await originFor(team, undefined, folder));
+    const origin = base && (await originAt(team, base, folder));
     // A follow-up stays where its conversation is.
     const on =
       input.on ??

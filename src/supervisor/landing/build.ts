@@ -4,6 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { commitTree } from '../../git/commits.ts';
 import { type Checkout, git } from '../../git/git.ts';
 import { changedHookFiles, hooksOf } from '../../git/hooks.ts';
+import { treeOfCommit } from '../../git/objects.ts';
 import { commitSeries, copyCommits, createScratch, installHooks, type Series } from '../../git/operator-commits.ts';
 import { differingPaths, listPaths, nameFiles, type RawPath, withoutSlash } from '../../git/paths.ts';
 import { approvalOf, checksOf } from '../../kernel/index.ts';
@@ -73,8 +74,7 @@ export async function build(runtime: Runtime, order: Order, control: Control): P
   const tree = steps.at(-1)?.tree;
   if (!tree) return { commit: head, checked: null, remarks: [], rewrittenHooks: [] };
   // Run the check before committing, so that a failing change triggers no hook or signing prompt.
-  const planned = await commitTree(project, tree, [head], 'Try a landing');
-  const first = await verify(runtime, order, planned, 'together with your branch as it is now', control);
+  const first = await verify(runtime, order, tree, 'together with your branch as it is now', control);
   const hooks = await hooksOf(project);
   const rewrittenHooks = await changedHookFiles(project, hooks, head, tree);
   const scratch = runtime.team.callersCheckout(landingFolder(runtime.team.project.state));
@@ -96,7 +96,8 @@ export async function build(runtime: Runtime, order: Order, control: Control): P
     await copyCommits(scratch, project, head, commit);
     const changed = await differingPaths(project, tree, commit);
     const when = `after your git hooks changed ${nameFiles(changed)}`;
-    const check = changed.length > 0 ? await verify(runtime, order, commit, when, control) : first;
+    const check =
+      changed.length > 0 ? await verify(runtime, order, await treeOfCommit(project, commit), when, control) : first;
     await order.push?.(scratch, commit);
     return { commit, rewrittenHooks, ...check };
   } finally {
@@ -111,14 +112,14 @@ export function discardLeftoverBuild(runtime: Runtime): void {
 
 async function verify(
   runtime: Runtime,
-  { command: verb, goal, trusted, unchecked }: Order,
-  commit: string,
+  { command: verb, goal, series, trusted, unchecked }: Order,
+  tree: string,
   when: string,
   { signal, progress }: Control,
 ): Promise<Pick<Built, 'checked' | 'remarks'>> {
   const { team } = runtime;
   const isSame = async (other: string | null): Promise<boolean> =>
-    other !== null && (await differingPaths(team.checkout(), other, commit)).length === 0;
+    other !== null && (await differingPaths(team.checkout(), other, tree)).length === 0;
   if (await isSame(trusted)) return { checked: null, remarks: [] };
   // Skip the goal's own check for a revert, because it tests the work that the revert removes.
   const all = checksOf(team.state, verb === 'unland' ? { ...goal, check: null } : goal, team.hiddenConfig);
@@ -132,6 +133,7 @@ async function verify(
   const commands = wanted.filter((command) => approvalOf(team.state, command));
   const how = (await isSame(goal.commit)) ? '' : ` ${when}`;
   if (commands.length === 0) return { checked: false, remarks: [`No check was run on the change${how}.`] };
+  const commit = await commitTree(team.callersCheckout(), tree, [series.head], 'Try a landing');
   const remarks: string[] = [];
   for (const command of commands) {
     progress?.(`Running \`${headline(command)}\`…`);

@@ -1,7 +1,8 @@
 import { applyChange, commitTree } from '../../git/commits.ts';
 import { git } from '../../git/git.ts';
-import { containsCommit, resolveCommit, treeOfCommit } from '../../git/history.ts';
+import { containsCommit, resolveCommit } from '../../git/history.ts';
 import { isOnOwnBranch } from '../../git/landed-work.ts';
+import { treeOfCommit } from '../../git/objects.ts';
 import type { Series } from '../../git/operator-commits.ts';
 import { nameFiles } from '../../git/paths.ts';
 import { commitMessage, paragraphs, type RuleInput, requireLanded } from '../../kernel/index.ts';

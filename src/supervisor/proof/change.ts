@@ -1,9 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { basename } from 'node:path';
-import { changedBlobs, describeObjects, readBlobs, splitBlobs } from '../../git/blobs.ts';
+import { changedBlobs, describeObjects, readBlobs } from '../../git/blobs.ts';
 import type { Checkout } from '../../git/git.ts';
 import { renamedFiles } from '../../git/history.ts';
 import { readable } from '../../git/paths.ts';
+import { splitBlobs } from '../../git/split-blobs.ts';
 import { runOnThread } from '../threads.ts';
 import { checkFiles, withRunnerSettings } from './settings.ts';
 import type { Analysis, SourceFile } from './syntax/analyse.ts';

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { changedFiles, isAncestor, listFiles, resolveCommit, treeOfCommit } from '../../git/history.ts';
+import { changedFiles, isAncestor, listFiles, resolveCommit } from '../../git/history.ts';
 import { changedHookFiles, hooksOf } from '../../git/hooks.ts';
 import { ensureBranch, moveBranch, startMerge, withConflictMarkers } from '../../git/merges.ts';
+import { treeOfCommit } from '../../git/objects.ts';
 import { readable } from '../../git/paths.ts';
 import { heldIn } from '../../git/private-files.ts';
 import { workingTree } from '../../git/snapshots.ts';

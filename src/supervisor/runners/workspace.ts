@@ -1,11 +1,13 @@
 import { existsSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type Checkout, requireGit } from '../../git/git.ts';
-import { commitId, describeBase, treeOfCommit } from '../../git/history.ts';
+import { commitId, describeBase } from '../../git/history.ts';
+import { treeOfCommit } from '../../git/objects.ts';
 import { workingTree } from '../../git/snapshots.ts';
 import { removeWorktree, resetWorktree } from '../../git/worktrees.ts';
 import { findTask, followedCommit, openTaskOf } from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
+import type { Base } from '../../protocol/answers.ts';
 import { memberInFolder } from '../../protocol/member.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Origin } from '../../protocol/task.ts';
@@ -16,8 +18,16 @@ import type { Team } from '../team.ts';
 
 /** Returns the commit and branch that a new goal would start from. Null if agents share the project folder. */
 export async function originFor(team: Team, agent?: Agent, folder = agent?.workspace?.folder): Promise<Origin | null> {
-  if (agent?.workspace?.shared) return null;
-  const { commit, branch } = await describeBase(team.checkout());
+  return agent?.workspace?.shared ? null : originAt(team, await describeBase(team.checkout()), folder, agent);
+}
+
+/** Like `originFor`, for a caller that has already described the checkout. */
+export async function originAt(
+  team: Team,
+  { commit, branch }: Base,
+  folder?: string,
+  agent?: Agent,
+): Promise<Origin | null> {
   if (commit === null && !agent?.workspace) return null;
   await requireGit(team.env);
   return {

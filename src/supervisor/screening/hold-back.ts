@@ -4,7 +4,7 @@ import { type Checkout, git } from '../../git/git.ts';
 import { resolveCommit } from '../../git/history.ts';
 import { listPaths, type RawPath, readable } from '../../git/paths.ts';
 import { hasCommittedPrivate, setHeld } from '../../git/private-files.ts';
-import { allWork, commitAll, snapshot, type Work } from '../../git/snapshots.ts';
+import { commitAll, snapshot, type Work } from '../../git/snapshots.ts';
 import { bulkReason, overlay } from '../../git/staging.ts';
 import { submoduleWork } from '../../git/submodules.ts';
 import { keep } from '../../git/worktrees.ts';
@@ -32,15 +32,18 @@ export async function commitWork(
   const screened = await screenText(team, message);
   const attempt = async (): Promise<{ commit: string; held: Held }> => {
     const inside = await submoduleWork(team.checkout(), worktree);
-    const found = await findInWork(team, base, await allWork(worktree), letIn);
-    // A file left out of the commit keeps its version from HEAD, or from the merge in progress.
-    const isMerging = found.length > 0 && (await resolveCommit(worktree, 'MERGE_HEAD'));
-    const last = isMerging ? (await mergeTrees(worktree, 'HEAD', 'MERGE_HEAD')).tree : 'HEAD';
-    const source = found.length > 0 ? await overlay(worktree, last, base, pathsOf(inside)) : base;
-    setHeld(worktree, source, pathsOf([...found, ...inside]));
+    let found: Screened[] = [];
+    const commit = await commitAll(worktree, branch, screened, async (work) => {
+      found = await findInWork(team, base, work, letIn);
+      // A file left out of the commit keeps its version from HEAD, or from the merge in progress.
+      const isMerging = found.length > 0 && (await resolveCommit(worktree, 'MERGE_HEAD'));
+      const last = isMerging ? (await mergeTrees(worktree, 'HEAD', 'MERGE_HEAD')).tree : 'HEAD';
+      const source = found.length > 0 ? await overlay(worktree, last, base, pathsOf(inside)) : base;
+      setHeld(worktree, source, pathsOf([...found, ...inside]));
+    });
     const name = basename(worktree.path);
     const files = [...asHeld(found, name), ...asHeld(inside, name).map((file) => ({ ...file, submodule: true }))];
-    return { commit: await commitAll(worktree, branch, screened), held: { worktree: name, files } };
+    return { commit, held: { worktree: name, files } };
   };
   const first = await attempt();
   if (await isHistoryClean(team, worktree, base, letIn)) return first;

@@ -1,5 +1,5 @@
 import { parentPort, workerData } from 'node:worker_threads';
-import { splitBlobs } from '../../git/blobs.ts';
+import { splitBlobs } from '../../git/split-blobs.ts';
 import { copyFinder, decodeFully, type Known } from './known.ts';
 import { findShapes, type Shape } from './shapes.ts';
 

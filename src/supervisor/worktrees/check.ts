@@ -1,6 +1,6 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
-import { treeOfCommit } from '../../git/history.ts';
+import { treeOfCommit } from '../../git/objects.ts';
 import { digestOf, includedFiles } from '../../git/private-files.ts';
 import { placeOfGoal } from '../../kernel/index.ts';
 import { readPlaces } from '../../places/transport.ts';

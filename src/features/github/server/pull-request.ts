@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { applyChange, commitTree } from '../../../git/commits.ts';
 import { type Checkout, git, tryGit } from '../../../git/git.ts';
-import { containsCommit, mergeBase, resolveCommit, treeOfCommit } from '../../../git/history.ts';
+import { containsCommit, mergeBase, resolveCommit } from '../../../git/history.ts';
+import { treeOfCommit } from '../../../git/objects.ts';
 import type { Series } from '../../../git/operator-commits.ts';
 import { allowPush } from '../../../git/operator-commits.ts';
 import { nameFiles } from '../../../git/paths.ts';
