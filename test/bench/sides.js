@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
@@ -12,6 +12,19 @@ export const VISIBLE = 4;
 /** What the dashboard gives a pane at 200 by 50, in its grid and out of sight. tmux's panes are made the same. */
 const TILE = { cols: 74, rows: 17 };
 const HIDDEN = { cols: 150, rows: 36 };
+
+/** zellij's version, or nothing if it is not on the PATH, in which case it is left out. */
+export const ZELLIJ = (await execa('zellij', ['--version'], { reject: false })).stdout;
+
+/** No bars, frames, tips or saving of the session, and every key goes to the pane. */
+const ZELLIJ_CONFIG = `scroll_buffer_size 1000
+default_mode "locked"
+pane_frames false
+session_serialization false
+disable_session_metadata true
+show_startup_tips false
+show_release_notes false
+`;
 
 /**
  * Each side of the comparison runs `programs`, one in each pane, and returns its terminal and the ids of its server and its client.
@@ -56,7 +69,43 @@ export const SIDES = {
     await terminal.shows(/\[0\]/);
     return { terminal, place, pids: [Number(await tmux('display', '-p', '#{pid}')), terminal.pid] };
   },
+
+  ...(ZELLIJ && { zellij }),
 };
+
+async function zellij(folder, programs, defer) {
+  const place = placeIn(folder);
+  Object.assign(place.env, { ZELLIJ_SOCKET_DIR: folder, TMPDIR: folder });
+  const quoted = (words) => words.map((word) => JSON.stringify(word)).join(' ');
+  const pane = ([file, ...args], size) => `pane ${size} command=${quoted([file])} { args ${quoted(args)}; }`;
+  // A pane has a fixed size only if another takes up the rest.
+  const rest = pane(['sleep', '3600'], '');
+  // Without frames, a pane gives up its last column and row to a border.
+  const row = (some, { cols, rows }) =>
+    `pane size=${rows + 1} split_direction="vertical" { ${[...some.map((each) => pane(each, `size=${cols + 1}`)), rest].join('; ')}; }`;
+  const tabs = [
+    `tab focus=true { ${row(programs.slice(0, 2), TILE)}; ${row(programs.slice(2, VISIBLE), TILE)}; ${rest}; }`,
+    ...programs.slice(VISIBLE).map((program) => `tab { ${row([program], HIDDEN)}; ${rest}; }`),
+  ];
+  const [config, layout] = ['config.kdl', 'layout.kdl'].map((name) => join(folder, name));
+  writeFileSync(layout, `layout {\n${tabs.join('\n')}\n}\n`);
+  writeFileSync(config, ZELLIJ_CONFIG);
+  const terminal = new Terminal(['zellij', '-c', config, '-s', 'bench', '-n', layout], place);
+  defer(() => terminal.close());
+  defer(() => run(['zellij', 'kill-session', 'bench'], place));
+  await terminal.shows(new RegExp(`─{${TILE.cols}}┼`));
+  const isServer = (pid) => unlessGone(`/proc/${pid}/cmdline`).includes(`--server\0${folder}/`);
+  return { terminal, place, pids: [Number(readdirSync('/proc').filter(Number).find(isServer)), terminal.pid] };
+}
+
+function unlessGone(path) {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch (error) {
+    if (error.code === 'ENOENT' || error.code === 'ESRCH') return '';
+    throw error;
+  }
+}
 
 export function run([file, ...args], { cwd, env }) {
   return execa(file, args.map(String), { cwd, env, extendEnv: false, stdin: 'ignore' });

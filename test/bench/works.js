@@ -31,14 +31,14 @@ export const WORKS = {
     await interleave(sides, 1, round);
     const results = await interleave(sides, 6, round);
     const echo = (share) =>
-      both(results, (rounds) =>
+      eachSide(results, (rounds) =>
         quantile(
           rounds.flatMap(({ times }) => times),
           share,
         ),
       );
     return [
-      { work: 'Key to echo, 7 agents at 50 KB/s: median', unit: 'ms', ...echo(0.5), must: 3, aim: 1.5 },
+      { work: 'Key to echo, 7 agents at 50 KB/s: median', unit: 'ms', ...echo(0.5), must: 2, aim: 1.5 },
       { work: 'The same: 99th percentile', unit: 'ms', ...echo(0.99), must: 5, aim: 2 },
       { work: 'CPU for that load', unit: '%', ...typical(results, 'cpu'), must: 3, aim: 2 },
       {
@@ -71,7 +71,7 @@ export const WORKS = {
       await setTimeout(300);
       return { seconds: ((await terminal.arrival('ЖЖЖЖ')) - began) / 1000 };
     });
-    return [{ work: 'Draining 50 MB from one pane', unit: 's', ...typical(results, 'seconds'), must: 0.6, aim: 0.3 }];
+    return [{ work: 'Draining 50 MB from one pane', unit: 's', ...typical(results, 'seconds'), must: 0.3, aim: 0.2 }];
   },
 
   async idle(folder, defer) {
@@ -100,7 +100,7 @@ export const WORKS = {
     const { bare, frame, status } = await interleave(contenders, 15, timed);
     const other = median(bare);
     return [
-      { work: 'First frame, against `node -e 0`', unit: 'ms', ours: median(frame), other, must: 10, aim: 5 },
+      { work: 'First frame, against `node -e 0`', unit: 'ms', ours: median(frame), other, must: 6, aim: 4 },
       { work: '`status --json`, against `node -e 0`', unit: 'ms', ours: median(status), other, must: 4, aim: 2 },
     ];
   },
@@ -160,10 +160,10 @@ async function type(terminal, keys, times) {
   }
 }
 
-function both({ ours, tmux }, figure) {
-  return { ours: figure(ours), other: figure(tmux) };
+function eachSide({ ours, tmux, zellij }, figure) {
+  return { ours: figure(ours), other: figure(tmux), zellij: zellij && figure(zellij) };
 }
 
 function typical(results, field) {
-  return both(results, (rounds) => median(rounds.map((round) => round[field])));
+  return eachSide(results, (rounds) => median(rounds.map((round) => round[field])));
 }
