@@ -44,6 +44,15 @@ export default defineConfig({
           hookTimeout: 60_000,
         },
       },
+      {
+        test: {
+          name: 'cluster',
+          include: ['test/cluster/*.story.ts'],
+          globalSetup: ['scripts/build-for-tests.js'],
+          testTimeout: Number(process.env.STORY_TIMEOUT_MS ?? 240_000),
+          hookTimeout: 60_000,
+        },
+      },
     ],
     // One more than the cores that CI has, since a story spends part of its time waiting.
     maxWorkers: 3,

@@ -10,9 +10,11 @@ import type { Site, Transport } from './transport.ts';
 
 const ROOT = '/nexus';
 const CONTAINER = 'nexus';
-const POLL_MS = 300;
+
 /** Pulling a large image can take this long. */
 const START_SECONDS = 900;
+/** A node that has said nothing of its new pod for this long has probably died, and the cluster has yet to notice. */
+const UNCLAIMED_SECONDS = 20;
 /** A container that waits for one of these reasons will not start until someone acts. */
 const STUCK = /^(ErrImage|ImagePull|InvalidImage|ImageInspect|CreateContainer|RunContainer|CrashLoop)/;
 
@@ -24,7 +26,7 @@ const Container = z.object({
 const Pod = z.object({
   status: Said.extend({
     phase: z.string(),
-    conditions: z.array(Said).default([]),
+    conditions: z.array(Said.extend({ type: z.string(), status: z.string() })).default([]),
     containerStatuses: z.array(Container).default([]),
     initContainerStatuses: z.array(Container).default([]),
   }),
@@ -55,11 +57,18 @@ export function kubernetes(place: Cluster, site: Site, env: Environment): Transp
   const status = async (): Promise<z.infer<typeof Pod>['status'] | undefined> =>
     Pod.safeParse(parseJson(await kubectl(['get', 'pod', site.name, '--ignore-not-found', '--output=json']))).data
       ?.status;
+  const create = (): Promise<string> =>
+    kubectl(['create', '--validate=false', '--filename=-'], JSON.stringify(podOf(place, site)));
+  // With force the pod is gone at once, even from a dead node. Its kubelet ends it whenever that comes back.
+  const remove = async (): Promise<void> => {
+    await kubectl(['delete', 'pod', site.name, '--ignore-not-found', '--wait=false', '--force', '--grace-period=0']);
+  };
   return {
     folder: ROOT,
     async create(signal) {
-      await kubectl(['create', '--validate=false', '--filename=-'], JSON.stringify(podOf(place, site)));
-      for (const started = Date.now(); ; await delay(POLL_MS, null, { signal })) {
+      await create();
+      const started = Date.now();
+      for (let scheduled = started; ; await delay(pollMs(Date.now() - started), null, { signal })) {
         const pod = await status();
         if (pod?.containerStatuses.find(({ name }) => name === CONTAINER)?.state.running) return;
         const seconds = (Date.now() - started) / 1000;
@@ -73,6 +82,12 @@ export function kubernetes(place: Cluster, site: Site, env: Environment): Transp
             : null) ??
           (seconds > START_SECONDS ? `The pod has not started in ${START_SECONDS / 60} minutes.` : null);
         if (fault) throw new Refusal('place-failed', fault);
+        const isScheduled = pod?.conditions.some(({ type, status }) => type === 'PodScheduled' && status === 'True');
+        if (!isScheduled || containers.length > 0) scheduled = Date.now();
+        else if (Date.now() - scheduled > UNCLAIMED_SECONDS * 1000) {
+          await remove().then(create);
+          scheduled = Date.now();
+        }
       }
     },
     command: (script) => [
@@ -80,18 +95,13 @@ export function kubernetes(place: Cluster, site: Site, env: Environment): Transp
       [...scope, 'exec', '--stdin', site.name, `--container=${CONTAINER}`, '--', 'node', '-e', script],
     ],
     whyGone: () => status().then(endOf, () => null),
-    // With force the pod is gone at once, even from a dead node. Its kubelet ends it whenever that comes back.
-    remove: async () =>
-      void (await kubectl([
-        'delete',
-        'pod',
-        site.name,
-        '--ignore-not-found',
-        '--wait=false',
-        '--force',
-        '--grace-period=0',
-      ])),
+    remove,
   };
+}
+
+/** Each look starts a kubectl, so a pod that takes long is looked at less often. */
+function pollMs(waitedMs: number): number {
+  return Math.min(Math.max(200, waitedMs / 10), 5000);
 }
 
 function endOf(pod: z.infer<typeof Pod>['status'] | undefined): string | null {

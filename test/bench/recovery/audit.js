@@ -10,7 +10,7 @@ export async function audit(rig, { goals, letters, landings }) {
   });
   const { decisions } = await new Promise((resolve) => rig.start().then((connection) => connection.watch(resolve)));
   const { agents } = await rig.call('status');
-  await product.down(rig.project);
+  await product.down(rig.project, rig.env);
   const journal = rig.journal();
   const transcripts = list(rig.home, 'transcripts').map((name) => ({
     agent: name.split('.')[0],

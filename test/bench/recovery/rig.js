@@ -105,7 +105,7 @@ export function createRig({ modelUrl, config = {}, variables = {}, allow = [] } 
     async close({ keep = false } = {}) {
       closed = true;
       await Promise.allSettled([starting]);
-      await product.down(project);
+      await product.down(project, env);
       if (keep) console.log(`The team is kept in ${top}.`);
       else rmSync(top, { recursive: true, force: true });
     },

@@ -186,7 +186,7 @@ export async function createTeam(options: TeamOptions = {}) {
     const project = ifPresent(() => realpathSync(team.root)) ? findProject(team.root, env) : null;
     if (project && task.result?.state === 'fail') evidence = await gatherEvidence(team, logFile(project.state));
     link?.connection.close();
-    await down(project);
+    await down(project, env);
     await model.close();
     rmSync(top, { recursive: true, force: true });
   });

@@ -66,7 +66,7 @@ test('`teams` lists what needs the operator in each team, and the dashboard swit
   const team = await createTeam();
   const other = join(team.top, 'other');
   mkdirSync(other);
-  onTestFinished(() => (existsSync(other) ? down(findProject(other, team.env)) : undefined));
+  onTestFinished(() => (existsSync(other) ? down(findProject(other, team.env), team.env) : undefined));
   await team.cli('link', 'other', '../other');
   team.write({ '.nexus/config.json': '{"permissionMode": "acceptEdits"}' }, other);
   await team.cli('-C', other, 'roles');
@@ -83,7 +83,7 @@ test('`teams` lists what needs the operator in each team, and the dashboard swit
   process.kill(pid, 'SIGSTOP');
   const listed = await listTeams(team.env).finally(() => process.kill(pid, 'SIGCONT'));
   expect(listed.map(({ fault }) => fault)).toEqual([expect.stringContaining('does not answer'), null]);
-  await down(findProject(other, team.env));
+  await down(findProject(other, team.env), team.env);
   await expect.poll(async () => (await checkSupervisor(team.project(), team.env)).detail).toContain('other is down');
   expect((await team.tryCli(['teams'])).stdout).toMatch(/other +down · 1 needs you/);
 
@@ -99,7 +99,7 @@ test('`teams` lists what needs the operator in each team, and the dashboard swit
   await team.cli('unlink', 'other');
   expect(await team.cli('-C', other, 'links')).toEqual([]);
 
-  await down(findProject(other, team.env));
+  await down(findProject(other, team.env), team.env);
   rmSync(other, { recursive: true });
   expect((await team.tryCli(['teams'])).stdout).toMatch(/folder.*(gone|no longer|missing)/);
 });

@@ -1,4 +1,13 @@
-import { accessSync, appendFileSync, constants, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  accessSync,
+  appendFileSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { type Checkout, git } from '../../../git/git.ts';
 import { ignorePattern, listPaths, readable } from '../../../git/paths.ts';
@@ -144,9 +153,12 @@ export class Holder {
   }
 
   #write(files: Files): void {
-    for (const [name, bytes] of Object.entries(files))
-      if (bytes === null) rmSync(join(this.#root, name), { force: true });
-      else writeWhole(join(this.#root, name), Buffer.from(bytes, 'base64'));
+    for (const [name, bytes] of Object.entries(files)) {
+      const path = join(this.#root, name);
+      if (bytes === null) rmSync(path, { force: true });
+      // A new supervisor sends every file again, and Claude Code would take each rewrite of the doorbell for a ring.
+      else if (bytes !== ifPresent(() => readFileSync(path, 'base64'))) writeWhole(path, Buffer.from(bytes, 'base64'));
+    }
   }
 
   #ignore(path: string, patterns: string[]): void {
