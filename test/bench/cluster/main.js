@@ -26,7 +26,7 @@ await withRig(createRig({ modelUrl: model.url, variables: { KUBECONFIG } }), asy
     JSON.stringify({ places: { farm: place, fakes } }),
   );
   (await rig.start()).close();
-  report([...(await starts(rig)), ...(await echoes(rig)), ...(await crowd(rig))]);
+  report([...(await echoes(rig)), ...(await starts(rig)), ...(await crowd(rig))]);
 });
 
 function dispatch(rig, name, on, task = 'Change something') {
@@ -59,7 +59,7 @@ async function echoes(rig) {
   await dispatch(rig, 'typist', 'fakes');
   const terminal = new Terminal([process.execPath, NEXUS], { cwd: rig.project.root, env: rig.env });
   await terminal.shows(/typist .*working/);
-  terminal.type('<1');
+  
   await terminal.shows(/Fake Claude Code/);
   terminal.type('\r');
   await terminal.shows(/every other key goes to typist/);
