@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { EnginesConfig } from '../protocol/engine.ts';
-import { readJsonFile } from '../system/json-file.ts';
 import type { Environment } from '../system/project.ts';
+import { readSettingsFile } from '../system/settings-file.ts';
 import { HostsConfig, NotifyConfig, userConfigFile } from '../system/user-config-file.ts';
 import { isKeyName, usualKeyName } from '../terminal/decoder.ts';
 import { isActionName, keymapOf } from './bindings.ts';
@@ -32,7 +32,7 @@ export const UserConfig = z.strictObject({
 export type UserConfig = z.infer<typeof UserConfig>;
 
 export function readUserConfig(env: Environment): UserConfig {
-  return readJsonFile(userConfigFile(env), UserConfig);
+  return readSettingsFile(userConfigFile(env), UserConfig);
 }
 
 function faultOf(action: string, keys: string[], own: Record<string, string[]>): string | null {

@@ -27,6 +27,6 @@ test('a command loads only what reads its arguments', () => {
 });
 
 test('the first frame loads only what draws it', () => {
-  const drawing = /^(chalk|ink|ink-spinner|react|string-width|zustand)(\/|$)/;
+  const drawing = /^(chalk|ink|ink-spinner|react|string-width|strip-json-comments|zustand)(\/|$)/;
   expect(librariesOf('src/ui/dashboard.tsx').filter((name) => !drawing.test(name))).toEqual(COMMAND_TABLE);
 });
