@@ -15,6 +15,10 @@ export const TEXT_PARTS = [
 export const LIST_PARTS = ['reviewers', 'files', 'routes', 'components'] as const;
 export const PARTS = [...TEXT_PARTS, ...LIST_PARTS] as const;
 
+/** A brief needs each of these parts, and at least one of files, routes and components. */
+export const REQUIRED_PARTS = [...TEXT_PARTS, 'reviewers'] as const;
+export const PARTS_TEXT = `${REQUIRED_PARTS.join(', ')}, and one or more of files, routes and components`;
+
 /** The size limit of a proposal's text. It is small because the gatekeeper agent reads many proposals at once. */
 export const MAX_BRIEF_BYTES = 32 * 1024;
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readBrief } from '../../../src/features/gatekeeper/records/read-brief.ts';
-import { PARTS } from '../../../src/features/gatekeeper/records.ts';
+import { REQUIRED_PARTS } from '../../../src/features/gatekeeper/records.ts';
 import { readWhen, whenText } from '../../../src/protocol/when.ts';
 import { brief, markdown } from '../../fixtures/briefs.ts';
 import { refusal } from '../../refusal.ts';
@@ -23,10 +23,19 @@ test.each([
   expect(read(text)).toEqual(brief());
 });
 
-test.each(PARTS)('a brief without %s is refused by that name', (part) => {
+test.each(REQUIRED_PARTS)('a brief without %s is refused by that name', (part) => {
   const lacks = refusal('incomplete-brief', new RegExp(`^[^.,]* ${part}\\.`));
   expect(() => read(JSON.stringify(brief({ [part]: undefined })))).toThrow(lacks);
   expect(() => read(markdown({ [part]: ' ' }))).toThrow(lacks);
+});
+
+test('one of files, routes and components is enough', () => {
+  const none = { files: undefined, routes: undefined, components: undefined };
+  for (const part of Object.keys(none))
+    expect(read(JSON.stringify(brief({ ...none, [part]: ['login'] })))).toMatchObject({ [part]: ['login'] });
+  const onlyFiles = markdown().replace(/^## (routes|components)\n[^#]*/gim, '');
+  expect(read(onlyFiles)).toEqual(brief({ routes: [], components: [] }));
+  expect(() => read(JSON.stringify(brief(none)))).toThrow(refusal('brief-without-scope'));
 });
 
 test('code, labels and other headings stay in the part that they stand in', () => {

@@ -19,7 +19,7 @@ import { Refusal } from '../../../protocol/refusal.ts';
 import type { State } from '../../../protocol/state.ts';
 import { count, headline, visible } from '../../../protocol/text.ts';
 import { whenText } from '../../../protocol/when.ts';
-import { PARTS } from '../../gatekeeper/records.ts';
+import { PARTS_TEXT } from '../../gatekeeper/records.ts';
 import { precedentText } from '../../gatekeeper/rules/queries.ts';
 import {
   BUILT_IN_JOBS,
@@ -256,7 +256,7 @@ export function taskText({ docket }: State, { name, spec, run }: Job): string {
   return paragraphs(
     `Job "${name}": ${spec.task}`,
     `This run is scheduled, and nobody is watching it. Whatever your role says, you cannot run commands, edit files or contact other agents. You may ${permissionsOf(spec.tier)}. Each call that changes something is an action. You have ${count(spec.maxActions, 'action')} and ${dollars(spec.maxUsd)}, so do the most important first. Finding nothing is a good result.`,
-    `Before you \`propose\`, look at \`proposals\`, and skip ideas that are open or were rejected. A proposal is Markdown with a title and these headings: ${PARTS.join(', ')}. In your result, say what you covered, so that the next run can continue.`,
+    `Before you \`propose\`, look at \`proposals\`, and skip ideas that are open or were rejected. A proposal is Markdown with a title and these headings: ${PARTS_TEXT}. In your result, say what you covered, so that the next run can continue.`,
     rulings.length > 0 && ['Rulings on what your role has proposed:', ...rulings.map(precedentText)].join('\n- '),
     run && `The run before this one, in its own words: ${runText(run)}`,
   );

@@ -3,7 +3,7 @@ import { ProjectPath } from '../../../protocol/commands/command.ts';
 import { scanMarkdown } from '../../../protocol/markdown.ts';
 import { messageOf, Refusal } from '../../../protocol/refusal.ts';
 import { byteLength, headline, plain } from '../../../protocol/text.ts';
-import { Brief, LIST_PARTS, MAX_BRIEF_BYTES, PARTS, TEXT_PARTS } from '../records.ts';
+import { Brief, LIST_PARTS, MAX_BRIEF_BYTES, PARTS, PARTS_TEXT, REQUIRED_PARTS, TEXT_PARTS } from '../records.ts';
 
 const MAX_ITEMS = 100;
 const KEYS: readonly string[] = [...PARTS, 'title', 'revises'];
@@ -23,7 +23,7 @@ const BOLD = /(?<!\S)\*\*([^\s*/.][^*]*?)\*\*(?![^\s:,;])/g;
 const WRAPPED = /^`{3,}\w*\n([\s\S]*)\n`{3,}$/;
 
 const FORM =
-  `A brief is Markdown with a heading for each of ${PARTS.join(', ')}, or JSON with those keys. ` +
+  `A brief is Markdown with a heading for each of ${PARTS_TEXT}, or JSON with those keys. ` +
   'Give reviewers (role names), files, routes and components as lists. Write "none" where a part does not apply.';
 
 /** Parses a brief in JSON or Markdown. `revises` is the id of the proposal that the brief says it replaces. */
@@ -35,12 +35,12 @@ export function readBrief(given: string): { brief: Brief; revises: string | null
     );
   const text = plain(given.replace(/\r\n?/g, '\n')).trim().replace(WRAPPED, '$1').trim();
   const parts = /^(\{|\[\s*\{|\/[/*])/.test(text) ? jsonParts(text) : markdownParts(text, KEYS);
-  const missing = PARTS.filter((part) => textOf(parts.get(part)).replace(COMMENT, '').trim() === '');
+  const missing = REQUIRED_PARTS.filter((part) => textOf(parts.get(part)).replace(COMMENT, '').trim() === '');
   if (missing.length > 0) throw new Refusal('incomplete-brief', `The brief lacks ${missing.join(', ')}. ${FORM}`);
   const brief = Brief.parse({
     title: headline(textOf(parts.get('title') ?? '') || textOf(parts.get('change')), 100),
     ...Object.fromEntries(TEXT_PARTS.map((part) => [part, textOf(parts.get(part))])),
-    ...Object.fromEntries(LIST_PARTS.map((part) => [part, itemsOf(part, parts.get(part))])),
+    ...Object.fromEntries(LIST_PARTS.map((part) => [part, itemsOf(part, parts.get(part) ?? [])])),
   });
   if (brief.files.length + brief.routes.length + brief.components.length === 0)
     throw new Refusal(
