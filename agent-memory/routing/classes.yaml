@@ -1,6 +1,6 @@
 # What a goal of each class must pass before it is ready to land. The project's check always applies.
 # `reviews` are roles that must approve the commit; `language` stands for the reviewer of each language changed.
-# `stated` is what the goal's result must say. `optional` gates are required too in the mode `full`.
+# `stated` is what the goal's result must say, which those reviewers judge. `optional` gates are required too in the mode `full`.
 # To replace a class or add one, give it under `classes` in a .yaml file in .nexus/agent-memory/routing/.
 classes:
   code-change:
@@ -38,6 +38,7 @@ classes:
     description: A running system is failing, or has failed.
     mode: balanced
     required:
+      reviews: [deep-reviewer]
       stated: [timeline, blast radius, recovery, postmortem]
     optional:
       reviews: [cluster-awareness]

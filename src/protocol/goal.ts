@@ -30,6 +30,8 @@ export const GoalSettings = z.object({
   waived: z.array(z.string()),
   /** The reviewer roles that are named in the goal's ticket. Each must approve the goal, in every review mode. */
   reviewers: z.array(z.string()).optional(),
+  /** Each reviewer rules on whether these have come true. If one has, the goal waits for the operator. */
+  stops: z.array(z.object({ condition: z.string(), fallback: z.string() })).optional(),
   /** What the operator typed in the workers' panes, which is shown to the reviewers. */
   remarks: z.array(z.string()),
   /**
@@ -84,6 +86,10 @@ export const Review = z.object({
   builder: z.string().nullable(),
   /** The diff is `sent` when a tool call returns it, and `seen` once the model has been given that result. */
   diff: z.enum(['sent', 'seen']).optional(),
+  /** The gates that the reviewer must rule on: required statements, such as `rollback`, and stop conditions. */
+  points: z.array(z.string()).optional(),
+  /** The points that it ruled against: the statement is inadequate, or the stop condition is met. */
+  against: z.array(z.string()).optional(),
 });
 export type Review = z.infer<typeof Review>;
 
@@ -93,5 +99,5 @@ export type Review = z.infer<typeof Review>;
  */
 export type GateState = 'open' | 'reviewing' | 'changes' | 'passed' | 'waived' | 'survived' | 'modified' | 'overturned';
 
-/** A requirement on a goal. `type` is `review`, `operator`, `stated` (a point to report on), `proof`, or set by a feature. */
+/** A requirement on a goal. `type` is `review`, `operator`, `stated` (a point to report on), `stop`, `proof`, or set by a feature. */
 export type Gate = { name: string; type: string; state: GateState };

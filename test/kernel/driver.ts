@@ -4,6 +4,7 @@ import { agentNamed } from '../../src/kernel/agents/names.ts';
 import { statusOf, waitsForSlot } from '../../src/kernel/agents/status.ts';
 import { decide, type RuleInput, type RuleName } from '../../src/kernel/decide.ts';
 import { gatesOf } from '../../src/kernel/goals/gates.ts';
+import { isStop } from '../../src/kernel/goals/points.ts';
 import { awaitsProof } from '../../src/kernel/goals/proof.ts';
 import { goalOf } from '../../src/kernel/goals/settings.ts';
 import { withoutUnavailable } from '../../src/kernel/roles.ts';
@@ -14,7 +15,7 @@ import type { Entry } from '../../src/protocol/events.ts';
 import { type Proof, unproven } from '../../src/protocol/proof.ts';
 import { LANGUAGE } from '../../src/protocol/routing.ts';
 import { EMPTY_STATE } from '../../src/protocol/state.ts';
-import { isOpen, type Origin } from '../../src/protocol/task.ts';
+import { isOpen, type Origin, type Task } from '../../src/protocol/task.ts';
 import { loadRoles } from '../../src/roster/roles.ts';
 import { loadPlaybooks, loadRouting } from '../../src/roster/routing.ts';
 
@@ -54,6 +55,12 @@ type Run = {
 
 export function closing(summary = 'Done.', { flag = 'NONE', recommendation = 'NONE' } = {}) {
   return `${summary}\n### MEMORY HANDOFF\nNONE\n### EVOLUTION SIGNAL\nNONE\n### CROSS-AGENT FLAG\n${flag}\n### DISPATCH RECOMMENDATION\n${recommendation}`;
+}
+
+/** Adds a favourable ruling on each of a review's points that the notes leave out. */
+export function withRulings(notes: string, { review }: Task) {
+  const left = review?.points?.filter((point) => !notes.includes(`${point}:`)) ?? [];
+  return [notes, ...left.map((point) => `${point}: ${isStop(point) ? 'not met' : 'adequate'}`)].join('\n');
 }
 
 /** The kernel, with a test in the place of its runners and engines. A `check` in the config starts out approved. */
@@ -130,7 +137,7 @@ export class Kernel {
   review(name: string, verdict: 'approve' | 'changes', notes = 'Notes.', builder?: string) {
     this.start(name);
     this.readDiff(name);
-    this.do('review', { verdict, notes, builder }, name);
+    this.do('review', { verdict, notes: withRulings(notes, this.taskOf(name)), builder }, name);
     this.close(name);
   }
 

@@ -96,7 +96,7 @@ describe('classes', () => {
   test.each([
     ['security', 'exploitability, mitigation, evidence-validator', READER],
     ['architecture', 'trade-offs, rollback, challenger', 'benchmark-agent'],
-    ['incident', 'timeline, blast radius, recovery, postmortem', 'cluster-awareness'],
+    ['incident', 'timeline, blast radius, recovery, postmortem, deep-reviewer', 'cluster-awareness'],
     ['infrastructure', 'plan, rollback, infra-expert', READER],
     ['migration', 'rollback, database-expert', 'test-engineer'],
   ])('%s needs %s, and in full %s and an audit', (name, required, optional) => {
@@ -157,6 +157,60 @@ describe('what must be stated', () => {
     expect(kernel.reviewers()).toEqual([]);
     kernel.answer('gate', 'waive');
     expect(kernel.reviewers()).toEqual(['database-expert', EXPERT]);
+  });
+
+  function migrated() {
+    const kernel = withWorker();
+    kernel.do('classify', { class: 'migration' }, 'boss');
+    kernel.submit('api');
+    kernel.submit('boss', { commit: 'one', summary: 'Rollback: x' });
+    return kernel;
+  }
+
+  test.each([
+    ['Looks good.', 'ruling-missing'],
+    ['Rollback: x', 'ruling-missing'],
+    ['**Rollback plan:** inadequate, it is one letter', 'statement-inadequate'],
+    ['rollback: adequate\nOn reflection, `rollback`: not adequate', 'statement-inadequate'],
+  ])("cannot be approved by its class's reviewer with the notes %j", (notes, code) => {
+    const kernel = migrated();
+    kernel.start('database-expert');
+    kernel.readDiff('database-expert');
+    expect(() => kernel.do('review', { verdict: 'approve', notes }, 'database-expert')).toThrow(refusal(code));
+  });
+
+  test('goes back to the boss if it is inadequate, and only its reviewer reads the new one', () => {
+    const kernel = migrated();
+    expect(kernel.gates()[0]).toBe('rollback reviewing');
+    kernel.review('database-expert', 'changes', 'rollback: inadequate, see a.ts');
+    expect(kernel.gates()[0]).toBe('rollback changes');
+    kernel.review(EXPERT, 'approve');
+    expect([kernel.taskOf('api').state, kernel.mailTo('boss')]).toEqual(['done', [naming('inadequate')]]);
+    kernel.submit('boss', { commit: 'one', summary: 'Rollback: run down.sql' });
+    expect(kernel.reviewers()).toEqual(['database-expert']);
+    kernel.review('database-expert', 'approve');
+    expect(kernel.task('t1').evidence).toContain('rollback passed');
+  });
+
+  test('is judged again if a new result comes with the same commit', () => {
+    const kernel = migrated();
+    kernel.review('database-expert', 'approve');
+    kernel.review(EXPERT, 'changes');
+    kernel.start('api');
+    kernel.submit('api', { files: [] });
+    kernel.submit('boss', { commit: 'one', summary: 'Rollback: y' });
+    expect(kernel.reviewers()).toContain('database-expert');
+  });
+
+  test('is waived with its reviewer', () => {
+    const kernel = migrated();
+    kernel.do('waive', { id: 't1', gate: 'database-expert' }, 'operator');
+    expect(kernel.gates()[0]).toBe('rollback waived');
+  });
+
+  test('gets the default reviewer if a challenge has replaced the only review', () => {
+    const kernel = handedIn({ class: 'architecture' }, { files: [], summary: 'Trade-offs: x\nRollback: x' });
+    expect(kernel.taskOf(READER).review?.points).toEqual(['trade-offs', 'rollback']);
   });
 });
 

@@ -21,7 +21,7 @@ import type { State } from '../../src/protocol/state.ts';
 import { OutageCause } from '../../src/protocol/supervision.ts';
 import type { Task } from '../../src/protocol/task.ts';
 import { attack, caseFor } from '../features/debate/arguments.ts';
-import { BOSS, closing, Kernel, playbook, READER, WRITER } from '../kernel/driver.ts';
+import { BOSS, closing, Kernel, playbook, READER, WRITER, withRulings } from '../kernel/driver.ts';
 import { pick, type Subject } from './subjects/subject.ts';
 
 const WEIGHTS = {
@@ -230,7 +230,10 @@ export class World extends Kernel {
       if (!this.#isAtWork(name)) return;
       this.do(
         'review',
-        { verdict: luck % 2 ? 'approve' : 'changes', notes: 'See a.ts. The test adds is outdated.' },
+        {
+          verdict: luck % 2 ? 'approve' : 'changes',
+          notes: withRulings('See a.ts. The test adds is outdated.', this.taskOf(name)),
+        },
         name,
       );
     }

@@ -16,6 +16,7 @@ import { commission, type Order } from '../tasks/create.ts';
 import { withholdCredit } from '../tasks/credit.ts';
 import { findTask, openTasks } from '../tasks/queries.ts';
 import { isCutOff } from '../teams.ts';
+import { isStop } from './points.ts';
 import { type Goal, goalOf, isGoal, updateGoalSettings } from './settings.ts';
 
 /** Starts a round of fixes. Each review's notes go to the writer concerned, or else to the goal's own agent. */
@@ -131,6 +132,8 @@ export function buildersOf(state: State, goal: Goal): Task[] {
  * the review names, the last to change a file that it mentions, the last to change any file.
  */
 function builderFor(state: State, goal: Goal, { review }: Task): Task | undefined {
+  // Only the goal's own agent can change a statement in its result.
+  if (review?.against?.some((point) => !isStop(point))) return undefined;
   const built = buildersOf(state, goal);
   return (
     built.find(({ id }) => id === review?.builder) ??

@@ -94,6 +94,9 @@ export function inheritSettings(change: Change, id: string, from: GoalSettings):
     updateGoalSettings(change, id, {
       reviewers: [...new Set([...(goalOf(change.state, id).course.reviewers ?? []), ...from.reviewers])],
     });
+  const { stops = [] } = goalOf(change.state, id).course;
+  const added = from.stops?.filter(({ condition }) => !stops.some((stop) => stop.condition === condition));
+  if (added?.length) updateGoalSettings(change, id, { stops: [...stops, ...added] });
   raiseMode(change, id, [], from.mode);
 }
 

@@ -13,13 +13,14 @@ import type { Change } from '../change.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
 import { features } from '../extensions.ts';
 import { tell } from '../mail/post.ts';
-import { withCaveats, withMarkedNotes } from '../prose.ts';
+import { paragraphs, withCaveats, withMarkedNotes } from '../prose.ts';
 import { whyUnfit } from '../roles.ts';
 import { fileList } from '../tasks/concerns.ts';
 import { endTask } from '../tasks/ending.ts';
 import { fixText, returnForChanges } from './fixes.ts';
-import { classesOf, currentReview, gatesOf, ROUTING_GATE, unfinishedSources } from './gates.ts';
+import { classesOf, currentReview, gatesOf, ROUTING_GATE, reviewsAgainst, unfinishedSources } from './gates.ts';
 import { inheritSettings, raiseMode } from './modes.ts';
+import { type Stop, stopsOf } from './points.ts';
 import { isProving, proofOrNone } from './proof.ts';
 import { startReview } from './reviews.ts';
 import { type Goal, goalOf } from './settings.ts';
@@ -83,9 +84,14 @@ export function gateAnswered(change: Change, id: string, names: string[], choice
  * `retry` allows one attempt beyond the limit.
  */
 function advance(change: Change, goal: Goal, gates: Gate[], retry: boolean): void {
-  const open = gates.filter(({ type }) => ['operator', 'stated', 'review'].includes(type));
+  // A statement that the result has needs no step of its own, since its reviewers rule on it.
+  const open = gates.filter(
+    ({ type, state }) => ['operator', 'review'].includes(type) || (type === 'stated' && state === 'open'),
+  );
+  const stops = stopsOf(goal).filter(({ name }) => gates.some((gate) => gate.type === 'stop' && gate.name === name));
   const unstated = open.filter(({ type }) => type === 'stated').map(({ name }) => name);
-  if (open.some(({ type }) => type === 'operator')) askAboutSubmodule(change, goal);
+  if (stops.length > 0) askAboutStops(change, goal, stops);
+  else if (open.some(({ type }) => type === 'operator')) askAboutSubmodule(change, goal);
   else if (unstated.length > 0) demandStatements(change, goal, unstated, retry);
   else if (open.length === 0 && gates.some(({ type }) => type === 'proof')) askAboutProof(change, goal);
   else if (open.length === 0) openLastGates(change, goal, gates, retry);
@@ -97,6 +103,22 @@ function advance(change: Change, goal: Goal, gates: Gate[], retry: boolean): voi
       retry,
     );
   else for (const { name, state } of open) if (state === 'open') demandReview(change, goal, name, retry);
+}
+
+function askAboutStops(change: Change, goal: Goal, stops: Stop[]): void {
+  const reviews = [...new Set(stops.flatMap(({ name }) => reviewsAgainst(change.state, goal, name)))];
+  const conditions = stops.map(({ condition }) => `"${headline(condition, 200)}"`).join(' and ');
+  openDecision(change, {
+    subject: { type: 'gate', gates: stops.map(({ name }) => name) },
+    task: goal.id,
+    text: `${goal.id} has stopped, because ${reviews.map(({ role }) => role).join(' and ')} ruled that a stop condition is met: ${conditions}. Waive the condition and continue, or cancel the goal?`,
+    detail: paragraphs(
+      ...reviews.map((task) => `${task.role} (${task.id}):\n${withMarkedNotes(change.state, task).review?.notes}`),
+      ...new Set(stops.map(({ fallback }) => `Fallback: ${fallback}`)),
+      `\`amend ${goal.id} TEXT\` returns the goal to its agent with new instructions, such as to follow the fallback.`,
+    ),
+    options: ['waive', 'cancel'],
+  });
 }
 
 function askAboutSubmodule(change: Change, { id, held = [] }: Goal): void {

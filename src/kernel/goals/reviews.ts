@@ -14,7 +14,8 @@ import { commission } from '../tasks/create.ts';
 import { endTask } from '../tasks/ending.ts';
 import { findTask, openTaskOf, openTasks, subtasksOf } from '../tasks/queries.ts';
 import { buildersOf } from './fixes.ts';
-import { currentReview, gatesOf, subjectOf } from './gates.ts';
+import { currentReview, gatesOf, pointsFor, subjectOf } from './gates.ts';
+import { pointsText, readRulings } from './points.ts';
 import { isProving, MAX_ACCEPTED_BY_NAME, proofOf, unacceptedTests } from './proof.ts';
 import { type Goal, goalOf } from './settings.ts';
 
@@ -27,10 +28,19 @@ export function startReview(change: Change, goal: Goal, role: RoleSummary): void
     (task) => task.review && task.role === role.name && task.state === 'done',
   );
   const returning = earlier && state.agents.find(({ task }) => task === earlier.id);
+  const points = pointsFor(state, change.context, goal, role.name);
   commission(change, goal, returning ?? role, {
-    text: reviewText(state, goal, commit, earlier, returning !== undefined),
+    text: paragraphs(reviewText(state, goal, commit, earlier, returning !== undefined), pointsText(goal, points)),
     source: 'gate',
-    review: { commit, subject: subjectOf(goal), submission, verdict: null, notes: '', builder: null },
+    review: {
+      commit,
+      subject: subjectOf(goal),
+      submission,
+      verdict: null,
+      notes: '',
+      builder: null,
+      ...(points.length > 0 && { points }),
+    },
   });
 }
 
@@ -49,10 +59,13 @@ export function review(change: Change, { verdict, notes, builder }: Input<'revie
       `\`builder\` must name a task that edits files in goal ${task.goal}, and ${headline(builder, 20)} does not. Omit \`builder\` if you are unsure which task made the change.`,
     );
   if (verdict === 'approve') requireInformed(change.state, task, notes);
+  const goal = goalOf(change.state, task.goal);
+  const points = task.review.points?.filter((point) => !goal.course.waived.includes(point));
+  const against = points && readRulings(goal, points, notes, verdict === 'approve');
   change.emit({
     type: 'task.reviewed',
     task: task.id,
-    review: { ...task.review, verdict, notes, builder: builder ?? null },
+    review: { ...task.review, verdict, notes, builder: builder ?? null, ...(against && { against }) },
   });
   return task.review.commit;
 }

@@ -148,7 +148,8 @@ function gatesText(team: Team, id: string): string {
       .map(({ name }) => name)
       .join(', ');
   return [
-    named('stated') && `Your result must have a section under each of these headings: ${named('stated')}.`,
+    named('stated') &&
+      `Your result must have a section under each of these headings: ${named('stated')}. A reviewer judges each.`,
     `After you finish the task, the supervisor runs ${named('review') ? `reviews by ${named('review')}, and any others` : 'the reviews'} that the changed files require. Do not dispatch those yourself.`,
   ]
     .filter(Boolean)

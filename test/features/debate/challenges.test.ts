@@ -58,7 +58,8 @@ describe('what is challenged', () => {
 
   test("a class's review by the challenger is not paid for as well", () => {
     const kernel = answered('Split it', 'Trade-offs: few.\nRollback: revert.', { class: 'architecture' });
-    expect(kernel.state.tasks.slice(1)).toMatchObject([{ role: 'challenger', review: null }]);
+    kernel.review('deep-reviewer', 'approve');
+    expect(kernel.state.tasks.slice(2)).toMatchObject([{ role: 'challenger', review: null }]);
   });
 });
 

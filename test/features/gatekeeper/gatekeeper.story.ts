@@ -60,7 +60,7 @@ test('a security patch and a redesign become one ticket, which the security auth
   const reviewer = team.model.agent('deep-reviewer');
   expect(await readUntil(reviewer, 'Review goal t4')).toContain('Allow only relative redirects');
   await team.refuses(['land', 't4'], 'not-done', 't4', 'reviewing');
-  await reviewer.endsWith('review', { verdict: 'approve', notes: 'The redirect is safe.' });
+  await reviewer.endsWith('review', { verdict: 'approve', notes: 'The redirect is safe.\nstop-1: not met' });
 
   await team.task('t4', 'done');
   await team.cli('land', 't4');

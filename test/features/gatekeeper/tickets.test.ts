@@ -131,3 +131,58 @@ test.each([
     expect(docket.mailTo('operator').filter((text) => text.includes('Proposal p1'))).toHaveLength(told);
   },
 );
+
+/** A ticket in fast mode that names no reviewer, whose builder has finished. */
+function withStops() {
+  const docket = new Docket({ mode: 'fast' });
+  docket.propose('operator', { reviewers: [] });
+  docket.triage(
+    'p1',
+    'approve',
+    { role: WRITER, stop: 'The API changes\nData is lost', fallback: 'Undo it' },
+    'operator',
+  );
+  docket.look();
+  docket.start('ticket-k1');
+  docket.submit('ticket-k1');
+  return docket;
+}
+
+test('a ticket always has a reviewer, who must rule on each stop condition', () => {
+  const docket = withStops();
+  expect(docket.taskOf(READER).text).toMatch(/stop-1: The API changes.*stop-2: Data is lost/s);
+  docket.start(READER);
+  docket.readDiff(READER);
+  const review = (notes: string) => docket.do('review', { verdict: 'approve', notes }, READER);
+  expect(() => review('Stop 1: not met')).toThrow(refusal('ruling-missing', 'stop-2'));
+  review('- **Stop 1:** not met, it is the same\n- stop-2: unmet');
+  docket.close(READER);
+  expect(docket.task('t1').state).toBe('done');
+});
+
+test.each([
+  ['approve', 'waive', 'done'],
+  ['changes', 'waive', 'running'],
+  ['changes', 'cancel', 'cancelled'],
+] as const)('a met stop condition halts the work at %s, and after %s it is %s', (verdict, choice, state) => {
+  const docket = withStops();
+  docket.review(READER, verdict, 'stop-2: met, the column is dropped');
+  expect([docket.task('t1').state, docket.mailTo('ticket-k1')]).toEqual(['reviewing', []]);
+  expect(docket.decision('gate')).toMatchObject({
+    subject: { gates: ['stop-2'] },
+    text: naming('Data is lost'),
+    detail: naming('the column is dropped', 'Undo it'),
+  });
+  docket.answer('gate', choice);
+  expect(docket.task('t1').state).toBe(state);
+});
+
+test('amending a stopped ticket withdraws the question, and its conditions are ruled on again', () => {
+  const docket = withStops();
+  docket.review(READER, 'changes', 'stop-1: met');
+  docket.amend('t1', 'Keep the API');
+  expect(docket.decision('gate')).toBeUndefined();
+  docket.turn('ticket-k1');
+  docket.submit('ticket-k1');
+  expect(docket.taskOf(READER)).toMatchObject({ state: 'running', review: { points: ['stop-1', 'stop-2'] } });
+});

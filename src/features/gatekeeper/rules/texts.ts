@@ -69,7 +69,7 @@ export function goalText(state: State, ticket: Ticket): string {
     `Ticket ${ticket.id}: ${ticket.title}`,
     `Approved because: ${ticket.reason}`,
     terms(ticket),
-    'If a "Stop if" condition above comes true, follow the fallback, then call `give-up` and say what you found.',
+    'If a "Stop if" condition above comes true, stop, and `ask` the operator whether to follow the fallback. Your reviewers rule on each too.',
     ...ticket.proposals
       .map((id) => proposalWithId(state, id))
       .map((proposal) => `${heading(proposal)}\n${briefText(proposal.brief)}`),

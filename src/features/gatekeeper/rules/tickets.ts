@@ -112,6 +112,11 @@ export function ticketLooked(change: Change, input: { id: string; origin: Origin
       reason: `Its role ${ticket.role} ${whyUnavailable(change.state, ticket.role)}.`,
     });
   else {
+    const conditions = ticket.stop
+      .split('\n')
+      .map((line) => line.trim())
+      .filter(Boolean);
+    const stops = conditions.map((condition) => ({ condition, fallback: ticket.fallback }));
     const task = createTask(change, recruit(change, role, null, `ticket-${ticket.id}`), null, {
       text: goalText(change.state, ticket),
       criteria: ticket.criteria,
@@ -120,7 +125,7 @@ export function ticketLooked(change: Change, input: { id: string; origin: Origin
       budgetUsd: ticket.clearance?.capUsd ?? undefined,
       // Agents wrote the ticket's text, so deliver it as mail, which does not carry the operator's authority.
       source: 'gate',
-      course: { ...goalSettingsFor(change, role.access, undefined, false), reviewers: ticket.reviewers },
+      course: { ...goalSettingsFor(change, role.access, undefined, false), reviewers: ticket.reviewers, stops },
     });
     change.emit({ type: 'ticket.started', id: ticket.id, task });
   }
