@@ -5,6 +5,7 @@ export { haltOf, isParked } from './agents/halt.ts';
 export { isDormant, memberFaults } from './agents/members.ts';
 export { agentNamed, agentUnder, findAgent, liveAgents, unknownAgent } from './agents/names.ts';
 export { spent } from './agents/process.ts';
+export { restart } from './agents/restart.ts';
 export { statusOf, waitsFor, waitsForSlot } from './agents/status.ts';
 export { hasWaited } from './agents/turns.ts';
 export { apply } from './apply.ts';
@@ -103,6 +104,7 @@ export {
   taskWithId,
   titleOf,
   unknownTask,
+  unlandedWork,
 } from './tasks/queries.ts';
 export { type CheckStep, checksOf, isNextToMerge, needsMerge, nextStep } from './tasks/steps.ts';
 export type { Held, Report } from './tasks/verify.ts';

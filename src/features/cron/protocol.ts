@@ -15,6 +15,7 @@ const COMMANDS = {
     starts: 'the team',
     access: ['plan'],
     positional: ['schedule', 'task'],
+    operatorOnly: ['command', 'member'],
     input: z.strictObject({ ...JOB_FIELDS, name: RoleName.optional().describe('A name for the job') }),
   },
   jobs: {
@@ -48,6 +49,13 @@ const COMMANDS = {
       id: word.optional().describe("An entry's id, or an issue's number"),
       reason: z.string().trim().min(1, 'must not be empty').max(500).describe('Why'),
     }),
+  },
+  'run-tests': {
+    help: "Run a scheduled job's command in the sandbox",
+    advice: "Run this job's test command in a fresh checkout, and get its output and time.",
+    callers: 'agent',
+    onDuty: true,
+    input: none,
   },
   'start-ticket': {
     help: 'Start an approved ticket, in a scheduled job',

@@ -7,8 +7,11 @@ import { TaskState } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import { readSpan } from '../../protocol/when.ts';
 
+/** As a job's `command`, this word stands for the project's check. */
+export const PROJECT_CHECK = 'check';
+
 /** The default jobs. Each runs on a different day, because all automatic work shares one daily cost budget. */
-export const BUILT_IN_JOBS = new Map([
+export const BUILT_IN_JOBS = new Map<string, Pick<JobSpec, 'schedule' | 'role' | 'task' | 'command'>>([
   [
     'security',
     {
@@ -30,6 +33,7 @@ export const BUILT_IN_JOBS = new Map([
     {
       schedule: '0 9 * * wed',
       role: 'test-engineer',
+      command: PROJECT_CHECK,
       task: 'Compare the riskiest behaviour with the tests. Look for branches that no test reaches, and tests that would pass if the code were wrong. For each gap, name a bug that would get through and the test that would catch it.',
     },
   ],
@@ -38,6 +42,7 @@ export const BUILT_IN_JOBS = new Map([
     {
       schedule: '0 9 * * thu',
       role: 'deep-qa',
+      command: PROJECT_CHECK,
       task: 'Look for code that scales badly and makes users wait: a query in a loop, quadratic scans, unbounded reads, and blocking calls. Say at what size each would hurt, and how to measure it before anything is changed.',
     },
   ],
@@ -93,16 +98,20 @@ const ADDS: Record<Tier, { syscalls: string[]; leave: string }> = {
   develop: { syscalls: ['tickets', 'start-ticket'], leave: 'start approved tickets without asking' },
 };
 
-export function dutyFor(tier: Tier): string {
-  return `cron-${tier}`;
+/** The duty of a run that a standing member does, with its own tools. */
+export const MEMBER_RUN = 'cron-member';
+
+/** A job that has a `command` gets a kind of its own, so that no other job is offered `run-tests`. */
+export function dutyFor(tier: Tier, runsTests: boolean): string {
+  return `cron-${tier}${runsTests ? '-tests' : ''}`;
 }
 
 export function dutiesFrom(tier: Tier): string[] {
-  return Tier.options.slice(Tier.options.indexOf(tier)).map(dutyFor);
+  return Tier.options.slice(Tier.options.indexOf(tier)).flatMap((each) => [dutyFor(each, false), dutyFor(each, true)]);
 }
 
 export function isScheduled({ duty }: { duty: string | null }): boolean {
-  return Tier.options.some((tier) => dutyFor(tier) === duty);
+  return dutiesFrom('review').includes(duty ?? '');
 }
 
 export function permissionsOf(tier: Tier): string {
@@ -131,6 +140,8 @@ export const JobSpec = z.object({
   tier: Tier,
   maxActions: z.int(),
   maxUsd: z.number(),
+  command: z.string().optional(),
+  member: z.string().optional(),
 });
 export type JobSpec = z.infer<typeof JobSpec>;
 
@@ -151,34 +162,63 @@ export const JOB_FIELDS = {
     .positive()
     .optional()
     .describe('The dollar limit of one run, and of each ticket that it starts. By default 2'),
+  command: z
+    .string()
+    .trim()
+    .max(1000)
+    .optional()
+    .describe("A command that the job may run, confined; check means the project's check"),
+  member: RoleName.optional().describe('A standing member, which does each run with its own tools'),
 };
+
+/** The given fields that a member's job cannot have, since the member brings its own role and tools. */
+export function unfitForMember(given: Partial<JobSpec>): string[] {
+  const keys = ['role', 'tier', 'maxActions', 'command'] as const;
+  return given.member === undefined ? [] : keys.filter((key) => given[key] !== undefined);
+}
 
 export const JobsConfig = z
   .record(RoleName, z.strictObject(JOB_FIELDS).partial())
   .refine((jobs) => Object.keys(jobs).length <= MAX_JOBS, `has over ${MAX_JOBS} jobs, which is the limit`)
   .superRefine((jobs, context) => {
-    for (const [name, job] of Object.entries(jobs))
+    for (const [name, job] of Object.entries(jobs)) {
+      for (const key of unfitForMember(job))
+        context.addIssue({ code: 'custom', path: [name, key], message: 'does not apply to a job for a member' });
       for (const key of ['schedule', 'task'] as const)
         if (job[key] === undefined && !BUILT_IN_JOBS.has(name))
           context.addIssue({ code: 'custom', path: [name, key], message: 'is missing' });
+    }
   })
   .default({})
   .describe('Agents that run on a schedule, by name. A job runs only after you approve its definition.');
 
 /** Fills in missing fields from the built-in job of that name, or else from the defaults. */
 export function specOf(name: string, given: Partial<JobSpec>): JobSpec {
-  const base = BUILT_IN_JOBS.get(name) ?? { schedule: '', task: '', role: 'deep-qa' };
+  const base = BUILT_IN_JOBS.get(name) ?? { schedule: '', task: '', role: 'deep-qa', command: '' };
   const { schedule = base.schedule, task = base.task, role = base.role } = given;
   const { skills = [], tier = 'review', maxActions = 3, maxUsd = 2 } = given;
-  return { schedule, task, role, skills, tier, maxActions, maxUsd };
+  const { member, command = member ? '' : base.command } = given;
+  return {
+    schedule,
+    task,
+    role,
+    skills,
+    tier,
+    maxActions,
+    maxUsd,
+    ...(command && { command }),
+    ...(member && { member }),
+  };
 }
 
 export const Run = z.object({
   task: z.string(),
   at: z.number(),
   /** The job's limits when the run began. */
-  spec: JobSpec.pick({ maxActions: true, maxUsd: true }),
+  spec: JobSpec.pick({ maxActions: true, maxUsd: true, command: true }),
   actions: z.array(z.string()),
+  /** How many times the run has started its `command`. */
+  tests: z.int().optional(),
   /** Null while the run is in progress. */
   end: z.object({ state: TaskState, result: z.string(), costUsd: z.number() }).nullable(),
 });
@@ -214,6 +254,7 @@ export const CronEvent = z.discriminatedUnion('type', [
   event('job.planned', { name, text: z.string(), plan: NextRun.nullable() }),
   event('job.started', { name, run: Run }),
   event('job.acted', { name, action: z.string() }),
+  event('job.tested', { name }),
   event('job.ended', { name, end: Run.shape.end.unwrap() }),
 ]);
 
@@ -236,5 +277,6 @@ export type CronData = {
   'jobs remove': { name: string };
   chores: Record<string, never>;
   tidy: Record<string, never>;
+  'run-tests': { passed: boolean; seconds: number };
   'start-ticket': { id: string };
 };

@@ -1,11 +1,14 @@
 import {
+  approvalOf,
   type Change,
   type Context,
   type DutyKind,
   endTask,
   type FeatureRules,
   find,
+  findTask,
   meterOf,
+  ORDINARY_WORK,
   openTaskOf,
   remove,
   startReader,
@@ -23,7 +26,17 @@ import { isOpen } from '../../protocol/task.ts';
 import { count, headline } from '../../protocol/text.ts';
 import { ticketWithId } from '../gatekeeper/rules/queries.ts';
 import { clearTicket } from '../gatekeeper/rules/tickets.ts';
-import { dutiesFrom, dutyFor, intervalOf, type JobRecord, type Run, syscallsFor, Tier } from './records.ts';
+import {
+  dutiesFrom,
+  dutyFor,
+  intervalOf,
+  type JobRecord,
+  MEMBER_RUN,
+  PROJECT_CHECK,
+  type Run,
+  syscallsFor,
+  Tier,
+} from './records.ts';
 import {
   addJob,
   askAboutJobs,
@@ -40,6 +53,7 @@ import {
   switchJob,
   taskText,
 } from './rules/jobs.ts';
+import { startMemberRun, whyMemberCannot } from './rules/members.ts';
 
 function applyToCrontab(state: State, entry: Entry): void {
   const recordOf = (name: string): JobRecord | undefined => find(state.crontab.records, (each) => each.name === name);
@@ -64,16 +78,47 @@ function applyToCrontab(state: State, entry: Entry): void {
     case 'job.acted':
       recordOf(entry.name)?.run?.actions.push(entry.action);
       break;
+    case 'job.tested': {
+      const run = recordOf(entry.name)?.run;
+      if (run) run.tests = (run.tests ?? 0) + 1;
+      break;
+    }
     case 'job.ended':
       Object.assign(recordOf(entry.name)?.run ?? {}, { end: entry.end });
       break;
   }
 }
 
+function recordOfCaller(change: Change): JobRecord | undefined {
+  const task = openTaskOf(change.state, change.agent(change.context.caller));
+  return change.state.crontab.records.find(({ run }) => run && run.task === task?.id && !run.end);
+}
+
+/** Running tests costs no tokens, so the run's budget would not end a loop. Three runs show how much a time varies. */
+const MAX_TEST_RUNS = 3;
+
+/** Counts one use of the caller's job's `command`, and returns the command line. */
+function startTests(change: Change): string {
+  const { name = '', run } = recordOfCaller(change) ?? {};
+  if (!run?.spec.command) throw new Refusal('wrong-duty', 'Only a running job that has a `command` may run tests.');
+  if ((run.tests ?? 0) >= MAX_TEST_RUNS)
+    throw new Refusal('action-limit', `This run has started its tests ${MAX_TEST_RUNS} times, which is the limit.`);
+  const isCheck = run.spec.command === PROJECT_CHECK;
+  const command = isCheck ? change.context.config.check : run.spec.command;
+  // The job's own command was approved with the job.
+  if (!command || (isCheck && !approvalOf(change.state, command)))
+    throw new Refusal(
+      'not-approved',
+      'The project has no approved check. Go on by reading, and say so in your result.',
+    );
+  change.emit({ type: 'job.tested', name });
+  return command;
+}
+
 /** Records one action of the caller's job run. Refuses if the job's tier is too low or its action limit is reached. */
 function act(change: Change, { tier, action }: { tier: Tier; action: string }): Run {
   const task = openTaskOf(change.state, change.agent(change.context.caller));
-  const record = change.state.crontab.records.find(({ run }) => run && run.task === task?.id && !run.end);
+  const record = recordOfCaller(change);
   if (!record?.run || !dutiesFrom(tier).includes(task?.duty?.kind ?? ''))
     throw new Refusal(
       'wrong-duty',
@@ -113,6 +158,7 @@ const JOB_TIMER: Timer = {
         endTask(change, job.run.task, { state: 'cancelled', result });
         recordEndedRuns(change);
       }
+      if (job.spec.member && whyMemberCannot(change.state, job.spec.member)) continue;
       start(change, jobNamed(change.state, change.context, name), false);
     }
   },
@@ -127,7 +173,7 @@ function runJob(change: Change, { name }: Input<'jobs run'>): string {
       'job-running',
       `${job.name} is running as ${job.run?.task}, and cannot run twice at once. Wait for it to end.`,
     );
-  const lack = whyNoDuty(change.state, change.context, job.spec.role, { asked: true });
+  const lack = obstacleTo(change.state, change.context, job, true);
   if (lack) throw new Refusal('cannot-start', `${job.name} cannot run, as ${lack}.`);
   if (!job.plan) plan(change, job, false);
   return start(change, job, true);
@@ -145,7 +191,8 @@ function recordEnd(change: Change, name: string, run: Run): void {
   change.emit({ type: 'job.ended', name, end });
   // Do not report a scheduled run that took no action: a frequent job would flood the operator.
   const isNews = task.state !== 'done' || run.actions.length > 0 || task.duty?.asked;
-  if (isNews && change.context.caller !== OPERATOR)
+  // A member's run has been reported already, as any goal is.
+  if (isNews && task.duty?.kind !== MEMBER_RUN && change.context.caller !== OPERATOR)
     tell(change, OPERATOR, `Job "${name}": ${runText({ ...run, end: { ...end, result: task.result ?? '' } })}`);
   // Skip any runs that came due during this run. Otherwise a slow job would run continuously.
   const job = jobsOf(change.state, change.context).find((each) => each.name === name);
@@ -160,8 +207,8 @@ function forgetAbsentJobs(change: Change): void {
   for (const { name } of absent.slice(0, -KEPT_ABSENT)) change.emit({ type: 'job.removed', name });
 }
 
-export function obstacleTo(state: State, context: Context, job: Job): string | null {
-  return whyNoDuty(state, context, job.spec.role, { asked: false });
+export function obstacleTo(state: State, context: Context, { spec }: Job, asked = false): string | null {
+  return spec.member ? whyMemberCannot(state, spec.member) : whyNoDuty(state, context, spec.role, { asked });
 }
 
 export function isAtCap(state: State, job: Job): boolean {
@@ -171,7 +218,9 @@ export function isAtCap(state: State, job: Job): boolean {
 function dueOf(state: State, context: Context, job: Job): number {
   if (!job.plan) return Infinity;
   if (isSetBack(job, context.at)) return 0;
-  const waits = (isRunning(job) && !isAtCap(state, job)) || obstacleTo(state, context, job);
+  // A member that is paused at the cap is busy only with the run that the next one replaces.
+  const isReplacing = isAtCap(state, job) && findTask(state, job.run?.task ?? null)?.agent === job.spec.member;
+  const waits = (isRunning(job) && !isAtCap(state, job)) || (!isReplacing && obstacleTo(state, context, job));
   return waits ? Infinity : job.plan.next;
 }
 
@@ -181,26 +230,40 @@ function isSetBack({ plan: made, spec }: Job, now: number): boolean {
 
 function start(change: Change, job: Job, asked: boolean): string {
   const { name, spec } = job;
-  const { maxActions, maxUsd } = spec;
-  const task = startReader(change, spec.role, {
-    text: taskText(change.state, job),
-    skills: spec.skills,
-    budgetUsd: maxUsd,
-    priority: asked ? 0 : -1,
-    duty: { kind: dutyFor(spec.tier), ref: name, asked },
-  });
-  const run = { task, at: change.context.at, spec: { maxActions, maxUsd }, actions: [], end: null };
+  const { maxActions, maxUsd, command, member } = spec;
+  const priority = asked ? 0 : -1;
+  const task = member
+    ? startMemberRun(change, job, member, priority)
+    : startReader(change, spec.role, {
+        text: taskText(change.state, job),
+        skills: spec.skills,
+        budgetUsd: maxUsd,
+        priority,
+        duty: { kind: dutyFor(spec.tier, command !== undefined), ref: name, asked },
+      });
+  const run = {
+    task,
+    at: change.context.at,
+    spec: { maxActions, maxUsd, ...(command && { command }) },
+    actions: [],
+    end: null,
+  };
   change.emit({ type: 'job.started', name, run });
   return task;
 }
 
 export const CRON_RULES = {
   name: 'cron',
-  rules: { act, addJob, removeJob, runJob, startTicket, switchJob },
+  rules: { act, addJob, removeJob, runJob, startTests, startTicket, switchJob },
   apply: applyToCrontab,
   steps: { afterConcluding: [recordEndedRuns], afterScheduling: [askAboutJobs], afterArchiving: [forgetAbsentJobs] },
   timers: [JOB_TIMER],
-  duties: Object.fromEntries(Tier.options.map((tier) => [dutyFor(tier), runOf(tier)])),
+  duties: Object.fromEntries([
+    [MEMBER_RUN, ORDINARY_WORK],
+    ...Tier.options.flatMap((tier) =>
+      [false, true].map((tests): [string, DutyKind] => [dutyFor(tier, tests), runOf(tier, tests)]),
+    ),
+  ]),
   decisions: { job: withOptions('approval', (change, { subject, yes }) => jobAnswered(change, subject, yes)) },
   approvals: { settings: pendingJobs },
 } satisfies FeatureRules;
@@ -214,9 +277,9 @@ function startTicket(change: Change, input: Input<'start-ticket'>): string {
   return clearTicket(change, { id, capUsd: spec.maxUsd });
 }
 
-function runOf(tier: Tier): DutyKind {
+function runOf(tier: Tier, runsTests: boolean): DutyKind {
   return {
-    syscalls: { only: syscallsFor(tier) },
+    syscalls: { only: [...syscallsFor(tier), ...(runsTests ? ['run-tests'] : [])] },
     delegates: false,
     parent: 'waits',
     unattended: true,

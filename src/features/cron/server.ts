@@ -22,6 +22,7 @@ import { isOffer, sourcedItem } from '../memory/server/selection.ts';
 import { type CronData, type JobRow, type JobSpec, specOf } from './records.ts';
 import { decisionOn, isRunning, type Job, jobNamed, jobsOf, runText, specText } from './rules/jobs.ts';
 import { isAtCap, obstacleTo } from './rules.ts';
+import { TEST_COMMANDS } from './server/tests.ts';
 
 const LISTED = 50;
 
@@ -87,7 +88,7 @@ function listed(lines: string[]): string {
   return [...lines.slice(0, LISTED), ...more].join('\n') || 'None.';
 }
 
-const CRON_COMMANDS: Handlers<Exclude<keyof CronData, 'chores' | 'tidy'>> = {
+const CRON_COMMANDS: Handlers<Exclude<keyof CronData, 'chores' | 'tidy' | 'run-tests'>> = {
   async cron({ team }, input, { caller }) {
     await requireRunnable(team, specOf(input.name ?? '', input));
     const answer = standing(team, team.decide('addJob', input, caller));
@@ -106,7 +107,15 @@ const CRON_COMMANDS: Handlers<Exclude<keyof CronData, 'chores' | 'tidy'>> = {
       return { data: [data], text: parts.filter(Boolean).join('\n\n') };
     }
     const data = jobsOf(state, context).map((job) => rowOf(state, context, job));
-    const rows = data.map((row) => [row.name, row.state, row.schedule, row.tier, row.role, row.source, row.note]);
+    const rows = data.map((row) => [
+      row.name,
+      row.state,
+      row.schedule,
+      row.member ? 'member' : row.tier,
+      row.member ?? row.role,
+      row.source,
+      row.note,
+    ]);
     const listing = table(['NAME', 'STATE', 'SCHEDULE', 'TIER', 'ROLE', 'FROM', 'NOTE'], rows, '');
     const hint = '`jobs on NAME` turns one on, `jobs NAME` shows it, and `cron SCHEDULE TASK` adds one.';
     return { data, text: `${listing}\n\n${team.settings.configFault ?? hint}` };
@@ -137,8 +146,9 @@ const CRON_COMMANDS: Handlers<Exclude<keyof CronData, 'chores' | 'tidy'>> = {
   },
 };
 
-/** Checks now, and not at the first run, that the job's agent can start with its shell disabled. */
-function requireRunnable(team: Team, { role, skills }: JobSpec): Promise<void> {
+/** Checks now, and not at the first run, that the job's agent can start. Any but a member has its shell disabled. */
+function requireRunnable(team: Team, { role, skills, member }: JobSpec): Promise<void> {
+  if (member) return requireStartable(team, team.settings.config.members[member]?.role ?? role, skills);
   return requireStartable(team, role, skills, { needs: ['tools'] });
 }
 
@@ -172,7 +182,7 @@ function rowOf(state: State, context: Context, job: Job): JobRow {
 
 export const CRON_SERVER = {
   name: 'cron',
-  handlers: merge(CRON_COMMANDS, CHORE_COMMANDS),
+  handlers: merge(CRON_COMMANDS, CHORE_COMMANDS, TEST_COMMANDS),
   // The config's `jobs` setting needs no approval as a whole, because the operator approves each job separately.
   config: { jobs: (written) => written },
 } satisfies FeatureServer;

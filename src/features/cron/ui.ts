@@ -10,7 +10,7 @@ export const CRON_UI = { sections: { gatekeeper: [{ title: 'Jobs', rows: jobRows
 
 async function jobRows(ui: Ui): Promise<Row[]> {
   const { data } = await ui.supervisor.call('jobs', {});
-  return data.map(({ name, state, tier, schedule, source, next, note }) => {
+  return data.map(({ name, state, tier, member, schedule, source, next, note }) => {
     const option = (label: string, command: 'jobs on' | 'jobs off' | 'jobs run' | 'jobs remove'): Option => ({
       label,
       asks: [],
@@ -24,7 +24,7 @@ async function jobRows(ui: Ui): Promise<Row[]> {
       tone: TONES[state],
       isOpen: true,
       title: name,
-      note: [`${tier}, ${schedule}`, note].filter(Boolean).join('; '),
+      note: [`${member ?? tier}, ${schedule}`, note].filter(Boolean).join('; '),
       read: async () => (await ui.supervisor.call('jobs', { name })).text,
       options: state === 'asking' ? [] : [toggle, option('Run it once now', 'jobs run'), ...removal],
       toggle,

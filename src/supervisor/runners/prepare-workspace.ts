@@ -61,7 +61,7 @@ async function branchFor(team: Team, task: Task, start: string): Promise<string 
 /** Records the starting commit of a task that the kernel (the pure state machine) created, as it cannot run git. */
 async function findOrigin(team: Team, agent: Agent): Promise<void> {
   const task = openTaskOf(team.state, agent);
-  if (!task?.duty || task.parent || task.origin) return;
+  if (!task?.duty || task.parent || task.origin || task.site) return;
   const origin = await originFor(team, agent);
   if (origin) team.decide('originated', { task: task.id, origin });
 }

@@ -5,7 +5,7 @@ import { accepted, inOrder, refused } from '../../e2e/harness/facts.ts';
 import { fakeGitHub } from '../../e2e/harness/github.ts';
 import { call } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
-import { readMail, readUntil } from '../../e2e/harness/work.ts';
+import { finish, readMail, readUntil } from '../../e2e/harness/work.ts';
 import { markdown } from '../../fixtures/briefs.ts';
 
 test('a scheduled review files a proposal, outlives a crash and cannot edit, though its role writes', async () => {
@@ -84,4 +84,36 @@ test('a maintain job forgets a learned entry, warns one stale issue and closes a
   expect(github.all('updates')).toEqual([{ number: 1, state: 'closed', state_reason: 'not_planned' }]);
   expect(github.all('comments').at(-1)).toMatchObject({ issue: 2, body: expect.stringContaining('It is obsolete') });
   expect((await team.cli('memory')).entries.map(({ id }) => id)).toEqual([rule.id]);
+});
+
+test('a job runs its tests in a fresh checkout, and members do their jobs with their own tools', async () => {
+  const members = {
+    web: { role: 'elite-engineer', charter: 'Keep the site.' },
+    notes: { role: 'elite-engineer', charter: 'Keep the notes.', folder: 'notes' },
+  };
+  const files = { 'cover.txt': '61% covered\n', 'notes/a.md': '', '.nexus/config.json': JSON.stringify({ members }) };
+  const team = await createTeam({ files });
+  const run = async (name: string, ...options: string[]) => {
+    await team.cli('cron', '0 3 1 1 *', 'Do the rounds', '--name', name, ...options);
+    await team.cli('jobs', 'run', name);
+  };
+  await run('cover', '--command', 'cat cover.txt; touch left.txt; exit 1');
+  const reader = team.model.agent('deep-qa');
+  expect(await reader.syscalls('run-tests')).toMatch(inOrder('failed', '61% covered'));
+  expect(team.git('status', '--porcelain')).not.toContain('left.txt');
+
+  await run('site', '--member', 'web');
+  await finish(team.model.agent('web'), 'echo new > page.txt');
+  await team.task('t2', 'done');
+  await team.cli('land', 't2');
+  expect(team.git('show', 'HEAD:page.txt')).toContain('new');
+
+  await run('tidy', '--member', 'notes');
+  const { decision } = await team.entry(
+    (entry) => entry.type === 'decision.opened' && entry.decision.agent === 'notes',
+  );
+  await call(team, 'answer', { id: decision.id, choice: 'yes' });
+  await finish(team.model.agent('notes'), 'echo tidy > a.md');
+  await team.task('t3', 'done');
+  expect(team.git('status', '--porcelain')).toContain('notes/a.md');
 });

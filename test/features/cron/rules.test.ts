@@ -272,3 +272,63 @@ test.each([1, 2, 3, 4])(
     expect(cron.journal.reduce(apply, EMPTY_STATE).crontab).toEqual(cron.state.crontab);
   },
 );
+
+const MEMBERS = { web: { role: WRITER, charter: 'Keep the site.' } };
+
+test("a member's run is an ordinary goal with its own tools, and waits while it is busy or killed", () => {
+  const cron = new Cron({ members: MEMBERS, check: 'make' } as never);
+  cron.add({ member: 'web' });
+  cron.do('dispatch', { task: 'Work', to: 'web', origin: cron.origin }, 'operator');
+  cron.start('web');
+  cron.pass(15 * MINUTE);
+  expect(cron.runs()).toBe(0);
+  expect(() => cron.do('runJob', { name: 'look' }, 'operator')).toThrow(refusal('cannot-start', 'busy'));
+  cron.kill('web');
+  cron.exit('web');
+  cron.pass(15 * MINUTE);
+  expect(cron.runs()).toBe(0);
+  cron.revive('web');
+  cron.start('web');
+  cron.submit('web');
+  cron.exit('web');
+  cron.pass(MINUTE);
+  expect(cron.taskOf('web')).toMatchObject({ id: 't2', access: 'write', budgetUsd: 2, dependsOn: ['t1'] });
+  expect(cron.start('web')).toContain('Look around');
+  expect(syscallsOf(cron.agent('web'), cron.state)).toEqual(
+    syscallsOf({ ...cron.agent('web'), duty: null }, cron.state),
+  );
+  const asked = { agent: 'web', rule: { tool: 'Bash', subject: 'make' }, text: '', detail: '' };
+  expect(cron.do('permissionAsked', asked)).toEqual(expect.any(String));
+  cron.answer('permission', 'yes');
+  expect(cron.submit('web')).toMatchObject({ state: 'done', verification: 'passed' });
+  expect(cron.state.decisions.at(-1)).toMatchObject({ subject: { type: 'landing' }, task: 't2' });
+  expect(cron.job().run?.end?.state).toBe('done');
+});
+
+test("a member's job takes no role or tier, and one in the config says what it allows", () => {
+  const cron = new Cron({ members: MEMBERS } as never);
+  expect(() => cron.add({ member: 'api' })).toThrow(refusal('member-not-found'));
+  expect(() => cron.add({ member: 'web', tier: 'review' })).toThrow(refusal('conflicting-options', 'tier'));
+  expect(Config.safeParse({ jobs: { a: { ...JOB, member: 'web', role: BOSS } } }).success).toBe(false);
+  cron.configure({ members: MEMBERS, jobs: { look: { ...JOB, member: 'web' } } });
+  expect(cron.decision('job')?.detail).toMatch(/web.*edit files/);
+  cron.pass(HOUR);
+  expect(cron.runs()).toBe(0);
+});
+
+test('only a job with a command may run tests, three times at most, and only an approved check', () => {
+  const cron = new Cron({ check: 'make' });
+  const offers = (agent: string) => syscallsOf(cron.agent(agent), cron.state).some(({ name }) => name === 'run-tests');
+  const plain = cron.running();
+  expect(offers(plain)).toBe(false);
+  expect(() => cron.do('startTests', undefined, plain)).toThrow(refusal('wrong-duty'));
+  const { agent } = cron.task(cron.do('runJob', { name: 'test-coverage' }, 'operator'));
+  cron.start(agent);
+  expect(offers(agent)).toBe(true);
+  expect([1, 2].map(() => cron.do('startTests', undefined, agent))).toEqual(['make', 'make']);
+  cron.configure({ check: 'make other' });
+  expect(() => cron.do('startTests', undefined, agent)).toThrow(refusal('not-approved'));
+  cron.configure({ check: 'make' });
+  cron.do('startTests', undefined, agent);
+  expect(() => cron.do('startTests', undefined, agent)).toThrow(refusal('action-limit'));
+});

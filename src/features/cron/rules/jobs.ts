@@ -27,10 +27,12 @@ import {
   type JobRecord,
   type JobSpec,
   MAX_JOBS,
+  PROJECT_CHECK,
   permissionsOf,
   type Run,
   specOf,
   timeAfter,
+  unfitForMember,
 } from '../records.ts';
 
 export type Job = JobRecord & {
@@ -111,7 +113,15 @@ export function addJob(change: Change, { name: wanted, ...given }: Input<'cron'>
       'name-taken',
       `There is a job ${name} already. Choose another name${agent ? '' : `. ${howToChange(holder)}`}.`,
     );
-  if (!findRole(context, spec.role))
+  const unfit = unfitForMember(given);
+  if (unfit.length > 0)
+    throw new Refusal('conflicting-options', `A member uses its own role and tools. Leave out ${unfit.join(', ')}.`);
+  if (spec.member && !Object.hasOwn(context.config.members, spec.member))
+    throw new Refusal(
+      'member-not-found',
+      `There is no member ${spec.member}. Add it to "members" in .nexus/config.json.`,
+    );
+  if (!spec.member && !findRole(context, spec.role))
     throw new Refusal(
       'role-not-found',
       `No role named ${spec.role} is available. \`${agent ? 'capabilities' : 'roles'}\` lists them.`,
@@ -178,7 +188,7 @@ function questionOn(job: Job): Question {
     draft: () => ({
       subject: { type: 'job', name, text },
       agent: null,
-      text: `Run the ${spec.tier} job ${name} on the schedule "${spec.schedule}"? ${by ? `${by} asks for it.` : 'It is in .nexus/config.json, and you are asked again if it changes.'}`,
+      text: `Run the ${spec.member ? `job ${name}, by the member ${spec.member},` : `${spec.tier} job ${name}`} on the schedule "${spec.schedule}"? ${by ? `${by} asks for it.` : 'It is in .nexus/config.json, and you are asked again if it changes.'}`,
       detail: specText(spec),
     }),
   };
@@ -236,17 +246,25 @@ export function pendingJobs(state: State, context: Context): PendingSetting[] {
 
 const RULINGS_SHOWN = 10;
 
-export function specText({ schedule, task, role, skills, tier, maxActions, maxUsd }: JobSpec): string {
+export function specText({ schedule, task, role, skills, tier, maxActions, maxUsd, command, member }: JobSpec): string {
+  const using = skills.length > 0 ? `, with ${skills.join(', ')}` : '';
   const tickets = tier === 'develop' ? `, and ${dollars(maxUsd)} more for each ticket that it starts` : '';
-  return visible(
-    [
-      `Schedule: ${schedule}`,
-      `Role: ${role}${skills.length > 0 ? `, with ${skills.join(', ')}` : ''}`,
-      `Tier: ${tier}. It may ${permissionsOf(tier)}.`,
-      `Caps for a run: ${count(maxActions, 'action')} and ${dollars(maxUsd)}${tickets}`,
-      `Task: ${task}`,
-    ].join('\n'),
-  );
+  const terms = member
+    ? [
+        `Member: ${member}${using}. It has all its usual tools, which may edit files and run commands.`,
+        `Cap for a run: ${dollars(maxUsd)}`,
+      ]
+    : [
+        `Role: ${role}${using}`,
+        `Tier: ${tier}. It may ${permissionsOf(tier)}.`,
+        ...(command ? [`It may run ${commandText(command)}, confined as a check is.`] : []),
+        `Caps for a run: ${count(maxActions, 'action')} and ${dollars(maxUsd)}${tickets}`,
+      ];
+  return visible([`Schedule: ${schedule}`, ...terms, `Task: ${task}`].join('\n'));
+}
+
+function commandText(command: string): string {
+  return command === PROJECT_CHECK ? "the project's check" : `\`${command}\``;
 }
 
 export function taskText({ docket }: State, { name, spec, run }: Job): string {
@@ -256,6 +274,8 @@ export function taskText({ docket }: State, { name, spec, run }: Job): string {
   return paragraphs(
     `Job "${name}": ${spec.task}`,
     `This run is scheduled, and nobody is watching it. Whatever your role says, you cannot run commands, edit files or contact other agents. You may ${permissionsOf(spec.tier)}. Each call that changes something is an action. You have ${count(spec.maxActions, 'action')} and ${dollars(spec.maxUsd)}, so do the most important first. Finding nothing is a good result.`,
+    spec.command &&
+      `The one exception is \`run-tests\`, which runs ${commandText(spec.command)} and is not an action. Cite its output as evidence.`,
     `Before you \`propose\`, look at \`proposals\`, and skip ideas that are open or were rejected. A proposal is Markdown with a title and these headings: ${PARTS_TEXT}. In your result, say what you covered, so that the next run can continue.`,
     rulings.length > 0 && ['Rulings on what your role has proposed:', ...rulings.map(precedentText)].join('\n- '),
     run && `The run before this one, in its own words: ${runText(run)}`,

@@ -1,0 +1,44 @@
+import {
+  type Change,
+  createTask,
+  findAgent,
+  goalSettingsFor,
+  paragraphs,
+  restart,
+  unlandedWork,
+} from '../../../kernel/index.ts';
+import type { State } from '../../../protocol/state.ts';
+import { isOpen } from '../../../protocol/task.ts';
+import { MEMBER_RUN } from '../records.ts';
+import type { Job } from './jobs.ts';
+
+/** Why a member cannot take a run now, or null. A schedule does not revive a member that was killed. */
+export function whyMemberCannot(state: State, name: string): string | null {
+  const agent = findAgent(state, name);
+  if (!agent?.member) return `the team has no member ${name}`;
+  if (agent.stopped !== null) return `${name} is stopped`;
+  const busy = state.tasks.find((task) => isOpen(task) && [task.agent, task.dispatcher].includes(name));
+  return busy ? `${name} is busy with ${busy.id}` : null;
+}
+
+/** Gives a member one run of a job. It is a goal like any other, which is checked, reviewed and landed. */
+export function startMemberRun(change: Change, { name, spec }: Job, member: string, priority: number): string {
+  const agent = change.agent(member);
+  const earlier = unlandedWork(change.state, member);
+  // Skills are fixed at launch, and mail may have started the member's process without them.
+  if (agent.process && spec.skills.length > 0) restart(change, agent);
+  return createTask(change, agent, null, {
+    text: paragraphs(
+      spec.task,
+      `This is a run of the scheduled job "${name}". Finding nothing to do is a good result.`,
+    ),
+    skills: spec.skills,
+    budgetUsd: spec.maxUsd,
+    priority,
+    dependsOn: earlier ? [earlier.id] : [],
+    origin: earlier?.origin,
+    course: goalSettingsFor(change, agent.access, undefined, undefined),
+    // The operator set this task, and unasked work is denied every tool that needs a permission.
+    duty: { kind: MEMBER_RUN, ref: name, asked: true },
+  });
+}
