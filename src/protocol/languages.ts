@@ -47,8 +47,12 @@ const BY_EXTENSION = new Map([...LANGUAGES].flatMap(([name, { extensions }]) => 
 
 const THIRD_PARTY = /(?:^|\/)(?:vendor|vendored|third[_-]party|node_modules|deps|Pods|fixtures|testdata)\//;
 
+export function isThirdParty(path: string): boolean {
+  return THIRD_PARTY.test(path);
+}
+
 function languageOf(path: string): string | undefined {
-  return THIRD_PARTY.test(path) ? undefined : BY_EXTENSION.get(/\.(\w+)$/.exec(path)?.[1]?.toLowerCase() ?? '');
+  return isThirdParty(path) ? undefined : BY_EXTENSION.get(/\.(\w+)$/.exec(path)?.[1]?.toLowerCase() ?? '');
 }
 
 export function languagesOf(paths: string[]): string[] {

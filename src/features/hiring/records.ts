@@ -25,7 +25,7 @@ export const PHASES = [
   'promotion',
 ] as const;
 
-/** A language that no role covers. Each part of its score is from 0 to 1. `trend` is null until estimated. */
+/** A language or a field that no role covers. Each part of its score is from 0 to 1. `trend` is null until estimated. */
 export const Gap = z.object({
   domain: z.string(),
   score: z.number(),
@@ -91,9 +91,9 @@ const domains = z.array(z.string());
 export const Hiring = z.object({
   /** When the latest goal ended, not counting tasks that the supervisor itself started. */
   goalEndedAt: z.number(),
-  /** Recent tasks that changed source files. `role` is null for a one-off specialist. */
+  /** Recent tasks in a known language or field. `role` is null for a one-off specialist. */
   work: z.array(z.object({ id: z.string(), role: z.string().nullable(), domains })),
-  /** Recent verdicts on work in source files. `poor` is 1 if the work was refuted, and 0.5 if it was partly right. */
+  /** Recent verdicts on such work. `poor` is 1 if the work was refuted or its task failed, and 0.5 if it was partly right. */
   verdicts: z.array(z.object({ id: z.string(), poor: z.number(), domains })),
   mentions: z.array(domains),
   gaps: z.array(Gap),

@@ -30,6 +30,7 @@ import { attackText, challengeObstacle, challengeOf, startChallenge } from '../d
 import { TRIAL } from '../trust/records.ts';
 import { startTrial, startVetting } from '../trust/rules/candidates.ts';
 import { careerOf } from '../trust/rules/standings.ts';
+import { fieldsNamedIn, fieldsOf } from './records/fields.ts';
 import {
   COSIGN,
   DRAFT,
@@ -75,7 +76,7 @@ const WINDOW = { tasks: 100, verdicts: 100, texts: 50 };
 
 const ENDED_HIRES = 20;
 
-/** Only the start of a goal is searched for language names, since the rest may be a pasted log. */
+/** Only the start of a goal is searched for the names of domains, since the rest may be a pasted log. */
 const READ_CHARACTERS = 2000;
 
 const POOR = { confirmed: 0, partial: 0.5, refuted: 1 };
@@ -90,11 +91,17 @@ function applyToHiring(state: State, entry: Entry): void {
       break;
     case 'task.committed': {
       const task = find(state.tasks, ({ id }) => id === entry.task);
-      const domains = task?.access === 'write' && !task.duty ? languagesOf(entry.files) : [];
-      if (!task || domains.length === 0) break;
-      const role = find(state.agents, ({ name }) => name === task.agent)?.specialty ? null : task.role;
-      remove(state.hiring.work, ({ id }) => id === task.id);
-      state.hiring.work = recent(state.hiring.work, { id: task.id, role, domains }, WINDOW.tasks);
+      if (task?.access === 'write' && !task.duty && entry.files.length > 0)
+        worked(state, task, [...domainsOf(entry.files), ...fieldsNamedIn(task.text.slice(0, READ_CHARACTERS))]);
+      break;
+    }
+    // This event leaves out failures that say nothing about skill, such as a kill or an outage.
+    case 'role.failed': {
+      const task = find(state.tasks, ({ id }) => id === entry.task);
+      if (!task || task.duty || task.review) break;
+      const known = find(state.hiring.work, ({ id }) => id === task.id)?.domains ?? [];
+      worked(state, task, [...known, ...domainsOf([...task.touched, ...task.files]), ...domainsNamedIn(task.text)]);
+      judged(state, task.id, 'refuted');
       break;
     }
     case 'task.judged':
@@ -128,14 +135,31 @@ function applyToHiring(state: State, entry: Entry): void {
   }
 }
 
+function domainsOf(paths: string[]): string[] {
+  return [...languagesOf(paths), ...fieldsOf(paths)];
+}
+
+function domainsNamedIn(text: string): string[] {
+  const start = text.slice(0, READ_CHARACTERS);
+  return [...languagesNamedIn(start), ...fieldsNamedIn(start)];
+}
+
+function worked({ hiring, agents }: State, task: Task, domains: string[]): void {
+  if (domains.length === 0) return;
+  const role = find(agents, ({ name }) => name === task.agent)?.specialty ? null : task.role;
+  remove(hiring.work, ({ id }) => id === task.id);
+  // Change the list in place: `judged` may search it next, and `find` needs a draft.
+  if (hiring.work.push({ id: task.id, role, domains: [...new Set(domains)] }) > WINDOW.tasks) hiring.work.shift();
+}
+
 function mentioned({ hiring }: State, text: string): void {
-  hiring.mentions = recent(hiring.mentions, languagesNamedIn(text.slice(0, READ_CHARACTERS)), WINDOW.texts);
+  hiring.mentions = recent(hiring.mentions, domainsNamedIn(text), WINDOW.texts);
 }
 
 function judged({ hiring, findings }: State, id: string, verdict: FindingVerdict | null): void {
   const isIt = (row: { id: string }): boolean => row.id === id;
   const file = find(findings, isIt)?.file;
-  const domains = file ? languagesOf([file]) : (find(hiring.verdicts, isIt) ?? find(hiring.work, isIt))?.domains;
+  const domains = file ? domainsOf([file]) : (find(hiring.work, isIt) ?? find(hiring.verdicts, isIt))?.domains;
   remove(hiring.verdicts, isIt);
   if (domains?.length && verdict && verdict !== 'unverifiable')
     hiring.verdicts = recent(hiring.verdicts, { id, poor: POOR[verdict], domains: [...domains] }, WINDOW.verdicts);
@@ -145,7 +169,7 @@ const SCOUT = 'talent-scout';
 
 type GapAction = { move: 'scout' | 'hire' } | { move: null; why: string };
 
-/** Hires a role for each language that scores high enough. If a score is close, has an agent estimate future work. */
+/** Hires a role for each domain that scores high enough. If a score is close, has an agent estimate future work. */
 function actOnGaps(change: Change): void {
   for (const gap of change.state.hiring.gaps) {
     const { move } = nextMove(change.state, change.context, gap);

@@ -27,7 +27,8 @@ import { isWatched, scoreGaps } from './rules/gaps.ts';
 import { hireOfCaller, RECRUITER } from './rules/hires.ts';
 import { filesText } from './rules/texts.ts';
 import { nextMove, whyDelayed } from './rules.ts';
-import { hiringRunner, recruit, survey } from './server/runner.ts';
+import { hiringRunner, recruit } from './server/runner.ts';
+import { survey } from './server/survey.ts';
 
 const HIRING_COMMANDS: Handlers<keyof HiringData> = {
   async hire({ team }, input, { caller }) {
@@ -89,9 +90,9 @@ export const HIRING_SERVER = {
   sentence: hiringSentence,
 } satisfies FeatureServer;
 
-/** Shows hires and the languages that no role covers. Scores are recomputed, as none are stored until a goal ends. */
+/** Shows hires and the domains that no role covers. Scores are recomputed, as none are stored until a goal ends. */
 async function showHiring(team: Team, id: string | undefined): Promise<Answer<HiringData['hiring']>> {
-  const shares = await survey(team);
+  const shares = await survey(team.checkout());
   team.settings.reloadRoles();
   const gaps = scoreGaps(team.state, team.rules, shares).map((gap) => gapRow(team, gap));
   const hires = team.state.hiring.hires.map((hire) => hireRow(team, hire));
@@ -161,10 +162,10 @@ function gapsText(gaps: GapRow[]): string {
     ...[score, share, fallback, poor, trend, mentions].map((value) => value?.toFixed(2) ?? '?'),
     status,
   ]);
-  if (rows.length === 0) return 'No gap: every language in the last commit has a role that covers it.';
+  if (rows.length === 0) return 'No gap: every language and field that was found has a role that covers it.';
   return paragraphs(
     table(['GAP', 'SCORE', 'SHARE', 'GENERALIST', 'POOR', 'TREND', 'MENTIONS', 'STATE'], rows, ''),
-    `A gap is a language that no role covers. You are told at a score of ${WATCH_SCORE.toFixed(2)}, and a hire begins at ${HIRE_SCORE.toFixed(2)}.`,
+    `A gap is a language or a field that no role covers. You are told at a score of ${WATCH_SCORE.toFixed(2)}, and a hire begins at ${HIRE_SCORE.toFixed(2)}.`,
   );
 }
 

@@ -93,6 +93,29 @@ describe('a gap', () => {
     expect(kernel.state.hiring.gaps[0].signals.poor).toBe(0);
   });
 
+  test('is found from failed tasks alone, but not from killed ones', () => {
+    const kernel = new Kernel();
+    kernel.begin('killed', { role: WRITER, task: 'Tune the PyTorch model' });
+    kernel.kill('killed');
+    for (const name of ['a', 'b', 'c']) {
+      kernel.begin(name, { role: WRITER, task: 'Fix the UART driver' });
+      kernel.do('giveUp', { reason: 'It is beyond me.' }, name);
+    }
+    survey(kernel, 0);
+    const signals = { share: 0, fallback: 1, poor: 1, mentions: 1 };
+    expect(kernel.state.hiring.gaps.filter(({ score }) => score > 0)).toMatchObject([
+      { domain: 'embedded', score: 0.55, signals },
+    ]);
+    expect(kinds(kernel)).toEqual(['talent-scout trend']);
+  });
+
+  test('in a field counts the tasks that name it, whatever their language', () => {
+    const kernel = new Kernel();
+    work(kernel, 3, { task: 'Page the DynamoDB query' });
+    kernel.do('surveyed', { shares: { aws: 0.5, gcp: 1 } });
+    expect(kernel.state.hiring.gaps).toMatchObject([{ domain: 'aws', score: 0.5 }]);
+  });
+
   test('leaves no entry in a project that the roster covers', () => {
     const kernel = new Kernel();
     kernel.do('surveyed', { shares: { go: 0.2, javascript: 0.2, python: 0.2, elixir: 0.2, terraform: 0.2 } });

@@ -25,15 +25,16 @@ export function rolesCovering(state: State, rules: Rules, domain: string): Conte
   });
 }
 
-/** Scores the languages that no role covers, highest first. `shares` is each language's share of the repository. */
+/** Scores the domains that no role covers, highest first: those with a share of the repository, or with failed tasks. */
 export function scoreGaps(state: State, rules: Rules, shares: Record<string, number>): Gap[] {
-  return Object.entries(shares)
+  const failed = state.hiring.verdicts.flatMap(({ poor, domains }) => (poor > 0 ? domains : []));
+  return Object.entries({ ...Object.fromEntries(failed.map((domain) => [domain, 0])), ...shares })
     .filter(([domain]) => rolesCovering(state, rules, domain).length === 0)
     .map(([domain, share]) => gapIn(state, domain, share))
     .sort((a, b) => b.score - a.score || a.domain.localeCompare(b.domain));
 }
 
-/** Rescores the languages that no role covers, and tells the operator of any that newly reach `WATCH_SCORE`. */
+/** Rescores the domains that no role covers, and tells the operator of any that newly reach `WATCH_SCORE`. */
 export function surveyed(change: Change, { shares }: { shares: Record<string, number> }): void {
   const before = change.state.hiring.gaps;
   const gaps = scoreGaps(change.state, change.context, shares);

@@ -20,9 +20,9 @@ export function gapGrounds(state: State, { domain, score, signals }: Gap): strin
       .join(', ') || 'none';
   return `No role covers ${domain}. The gap scores ${score.toFixed(2)}, where ${HIRE_SCORE.toFixed(2)} calls for a hire. Each signal is from 0 to 1:\n${labelled(
     {
-      'Its share of the source files': `${signals.share}`,
+      'Its share of the project, by files and dependencies': `${signals.share}`,
       'Its tasks that fell to a generalist': `${signals.fallback} (${ids(work.filter(({ role }) => role))})`,
-      'Poor verdicts there': `${signals.poor} (${ids(verdicts.filter(({ poor }) => poor > 0))})`,
+      'Poor verdicts and failed tasks there': `${signals.poor} (${ids(verdicts.filter(({ poor }) => poor > 0))})`,
       'The outside trend':
         signals.trend === null ? 'not known' : `${signals.trend}\n${quoted(scoutingOf(state, domain)?.reason ?? '')}`,
       "The operator's mentions": `${signals.mentions}`,

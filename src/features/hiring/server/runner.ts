@@ -1,9 +1,8 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { describeBase, listFiles } from '../../../git/history.ts';
 import type { Input } from '../../../protocol/commands.ts';
-import { extensionsOf, languageShares } from '../../../protocol/languages.ts';
+import { extensionsOf } from '../../../protocol/languages.ts';
 import { messageOf, Refusal } from '../../../protocol/refusal.ts';
 import { checkNewRole, type Roster } from '../../../roster/contracts.ts';
 import { freeName } from '../../../roster/names.ts';
@@ -14,6 +13,7 @@ import type { Team } from '../../../supervisor/team.ts';
 import { hasCode, ifPresent, insideProject, writeWhole } from '../../../system/files.ts';
 import type { RoleDraft } from '../records.ts';
 import { toRegister } from '../rules/hires.ts';
+import { survey } from './survey.ts';
 
 /** Returns a callback that writes accepted roles' files and, after each goal, rescores the need for new roles. */
 export function hiringRunner({ team, jobs }: Runtime): () => void {
@@ -26,15 +26,10 @@ export function hiringRunner({ team, jobs }: Runtime): () => void {
     jobs.start(['survey'], async () => {
       surveyed = goalEndedAt;
       // Only log a git error, since the repository's languages are counted again after the next goal.
-      const shares = await survey(team).catch((error: unknown) => console.error(error));
+      const shares = await survey(team.checkout()).catch((error: unknown) => console.error(error));
       if (shares) team.decide('surveyed', { shares });
     });
   };
-}
-
-export async function survey(team: Team): Promise<Record<string, number>> {
-  const { commit } = await describeBase(team.checkout());
-  return languageShares(commit ? await listFiles(team.checkout(), commit) : []);
 }
 
 /** Writes a role's files and checks that the role loads. On failure, removes them all and returns the error message. */
