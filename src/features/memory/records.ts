@@ -119,6 +119,8 @@ export const MemoryEvent = z.discriminatedUnion('type', [
   event('memory.remembered', { agent: z.string(), text: z.string() }),
   event('memory.noted', { agent: z.string(), text: z.string() }),
   event('memory.learned', { text: z.string(), signals }),
+  /** A short hand-off became a lesson without a drain. */
+  event('memory.stored', { text: z.string() }),
   event('rules.told', { agent: z.string() }),
   event('drain.started', { asked: z.boolean() }),
   event('signal.raised', Signal.pick({ kind: true, task: true, role: true, text: true, tree: true }).shape),
@@ -131,7 +133,41 @@ export const MemoryEvent = z.discriminatedUnion('type', [
   event('edit.reverted', { id: z.string(), trust: Trust }),
 ]);
 
+/** How one finished goal went. `firstTry` is null if it had no check, and `proven` if it has no proof. */
+export type GoalOutcome = {
+  id: string;
+  title: string;
+  startedAt: number;
+  endedAt: number;
+  state: 'done' | 'failed';
+  roles: string[];
+  firstTry: boolean | null;
+  proven: boolean | null;
+  sendBacks: number;
+  costUsd: number;
+};
+
+/** Totals over some goals. `of` counts the goals that the measure applies to. */
+export type Totals = {
+  goals: number;
+  firstTry: { count: number; of: number };
+  proven: { count: number; of: number };
+  sendBacks: number;
+  costUsd: number;
+};
+
+/** Something that changed what agents are told. If `role` is set, it affects only goals in which that role worked. */
+export type Learning = { at: number; kind: 'lesson' | 'rule' | 'edit' | 'revert'; role: string | null; text: string };
+
+export type TeamProgress = {
+  goals: GoalOutcome[];
+  /** `week` is the date of its Monday. */
+  weeks: (Totals & { week: string })[];
+  learnings: (Learning & { before: Totals; after: Totals })[];
+};
+
 export type MemoryData = {
+  progress: TeamProgress;
   /** `id` is null if the agent only saved a note on its own progress. */
   remember: { id: string | null };
   recall: MemoryEntry[];

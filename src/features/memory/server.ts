@@ -15,6 +15,7 @@ import { charterOf, historyLine, notebookOf, notebookText } from './rules.ts';
 import { acceptEdit, DRAIN_COMMANDS } from './server/drains.ts';
 import { addEntry, type Contents, removeEntry } from './server/files.ts';
 import { MemoryPrompter, memoryOf, offerCorrection, signalBus } from './server/memory.ts';
+import { PROGRESS_COMMANDS } from './server/progress.ts';
 import { isOffer, isRule, sourcedItem, UNVERIFIED } from './server/selection.ts';
 
 /** `recall` returns at most `FOUND` matches, and gives an agent at most `PAGE_CHARACTERS`. */
@@ -33,7 +34,7 @@ const HISTORY: Kind[] = [
   'mail.queued',
 ];
 
-const MEMORY_COMMANDS: Handlers<Exclude<keyof MemoryData, keyof typeof DRAIN_COMMANDS>> = {
+const MEMORY_COMMANDS: Handlers<Exclude<keyof MemoryData, keyof typeof DRAIN_COMMANDS | 'progress'>> = {
   remember({ team }, { text, state, as }, { caller }) {
     const isOperator = caller === OPERATOR;
     if (isOperator && state !== undefined)
@@ -171,7 +172,7 @@ export const MEMORY_SERVER = {
     const firstLine = (text: string): string | null => /[^\s#*_-].*/.exec(text)?.[0].replace(/[\s*_]+$/, '') ?? null;
     return note ? { doing: firstLine(doing), next: firstLine(next) } : null;
   },
-  handlers: merge(MEMORY_COMMANDS, DRAIN_COMMANDS),
+  handlers: merge(MEMORY_COMMANDS, DRAIN_COMMANDS, PROGRESS_COMMANDS),
   // Memory settings need no approval by the operator, since `budget.unaskedUsd` caps the cost of automatic work.
   config: { memory: (written) => written },
   start: ({ team }) => ({ run: signalBus(team) }),

@@ -1,4 +1,4 @@
-import { symlinkSync } from 'node:fs';
+import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { accepted, inOrder, refused } from '../../e2e/harness/facts.ts';
@@ -7,6 +7,7 @@ import { call } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
 import { finish, readMail, readUntil } from '../../e2e/harness/work.ts';
 import { markdown } from '../../fixtures/briefs.ts';
+import { canConfine } from '../../supervisor/worktrees/sandbox.ts';
 
 test('a scheduled review files a proposal, outlives a crash and cannot edit, though its role writes', async () => {
   const jobs = { audit: { schedule: '2s', task: 'Audit the login', role: 'elite-engineer', maxActions: 1 } };
@@ -92,21 +93,23 @@ test('a job runs its tests in a fresh checkout, and members do their jobs with t
     notes: { role: 'elite-engineer', charter: 'Keep the notes.', folder: 'notes' },
   };
   const files = { 'cover.txt': '61% covered\n', 'notes/a.md': '', '.nexus/config.json': JSON.stringify({ members }) };
-  const team = await createTeam({ files });
+  const team = await createTeam({ files, env: { NEXUS_CONFINE: canConfine ? 'on' : 'off' } });
   const run = async (name: string, ...options: string[]) => {
     await team.cli('cron', '0 3 1 1 *', 'Do the rounds', '--name', name, ...options);
     await team.cli('jobs', 'run', name);
   };
-  await run('cover', '--command', 'cat cover.txt; touch left.txt; exit 1');
+  await run('cover', '--command', `cat cover.txt; touch left.txt ${team.home}/outside; exit 1`);
   const reader = team.model.agent('deep-qa');
   expect(await reader.syscalls('run-tests')).toMatch(inOrder('failed', '61% covered'));
   expect(team.git('status', '--porcelain')).not.toContain('left.txt');
+  expect(existsSync(join(team.home, 'outside'))).toBe(!canConfine);
 
   await run('site', '--member', 'web');
   await finish(team.model.agent('web'), 'echo new > page.txt');
   await team.task('t2', 'done');
   await team.cli('land', 't2');
   expect(team.git('show', 'HEAD:page.txt')).toContain('new');
+  expect((await team.cli('progress')).goals).toMatchObject([{ id: 't2', sendBacks: 0 }]);
 
   await run('tidy', '--member', 'notes');
   const { decision } = await team.entry(

@@ -69,7 +69,9 @@ export function lesson(change: Change, input: Input<'lesson'>): Learned {
 export function storeHandOff(change: Change, { id, task, role, text, checked }: Signal): Learned {
   change.emit({ type: 'signals.released', signals: [id], stage: 'spent' });
   const source = dated(change, `${role} in ${task}, ${checked ? 'whose check passed' : 'unverified'}`);
-  return { kind: checked ? 'lesson' : 'error', name: null, text: sanitize(change, text), source };
+  const stored = sanitize(change, text);
+  change.emit({ type: 'memory.stored', text: stored });
+  return { kind: checked ? 'lesson' : 'error', name: null, text: stored, source };
 }
 
 /** Redacts secrets, reveals hidden characters and HTML comments, and marks untrusted text. */

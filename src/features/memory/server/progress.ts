@@ -1,0 +1,70 @@
+import { paragraphs } from '../../../kernel/index.ts';
+import { dollars } from '../../../protocol/budget.ts';
+import { table } from '../../../protocol/table.ts';
+import { count, headline } from '../../../protocol/text.ts';
+import { dayOf } from '../../../protocol/when.ts';
+import type { Handlers } from '../../../supervisor/commands/handler.ts';
+import type { TeamProgress, Totals } from '../records.ts';
+import { COMPARED_GOALS, PROGRESS_ENTRIES, ProgressLog } from '../rules/progress.ts';
+
+const DAYS = 90;
+
+/** The text has only the latest goals and lessons. `--json` has them all. */
+const SHOWN = 10;
+
+export const PROGRESS_COMMANDS: Handlers<'progress'> = {
+  async progress({ team }, { days = DAYS }) {
+    // Take the tasks first: one that is archived during the read would be in neither place.
+    const { tasks } = team.state;
+    const log = new ProgressLog();
+    for await (const entry of team.journal.ofKind(...PROGRESS_ENTRIES)) log.observe(entry);
+    const data = log.report(tasks, new Date().setHours(24 * (1 - days), 0, 0, 0));
+    return { data, text: progressText(data, days) };
+  },
+};
+
+const MEASURES = ['GOALS', 'FIRST TRY', 'PROVEN', 'SEND-BACKS/GOAL', 'COST/GOAL'];
+
+export function progressText({ goals, weeks, learnings }: TeamProgress, days: number): string {
+  if (goals.length === 0) return `No goal that changes files has ended in the last ${count(days, 'day')}.`;
+  const word = (value: boolean | null): string => (value === null ? '-' : value ? 'yes' : 'no');
+  const goalRows = goals
+    .slice(-SHOWN)
+    .map(({ id, state, firstTry, proven, sendBacks, costUsd, title }) => [
+      id,
+      state,
+      word(firstTry),
+      word(proven),
+      `${sendBacks}`,
+      dollars(costUsd),
+      title,
+    ]);
+  // The latest lessons have no goals after them yet, and must not crowd out a prompt edit, which is rare.
+  const edits = learnings.filter(({ role }) => role !== null).slice(-SHOWN);
+  const lessons = learnings.filter(({ role, after }) => role === null && after.goals > 0).slice(-SHOWN);
+  const shown = [...edits, ...lessons].sort((one, other) => one.at - other.at);
+  const learningRows = shown.flatMap(({ at, kind, text, before, after }) => [
+    [dayOf(at), 'before', ...cells(before), `${kind}: ${headline(text, 60)}`],
+    ['', 'after', ...cells(after), ''],
+  ]);
+  const isCut = goals.length > SHOWN || learnings.length > shown.length;
+  return paragraphs(
+    table(
+      ['WEEK OF', ...MEASURES],
+      weeks.map((row) => [row.week, ...cells(row)]),
+      '',
+    ),
+    table(['GOAL', 'STATE', 'FIRST TRY', 'PROVEN', 'SEND-BACKS', 'COST', 'TITLE'], goalRows, ''),
+    table(['LEARNED', '', ...MEASURES, 'WHAT'], learningRows, ''),
+    shown.length > 0 &&
+      `Each side has up to ${COMPARED_GOALS} goals. Goals differ, so a change does not show its cause.`,
+    isCut && `\`progress --json\` has all ${count(goals.length, 'goal')} and ${count(learnings.length, 'comparison')}.`,
+  );
+}
+
+function cells({ goals, firstTry, proven, sendBacks, costUsd }: Totals): string[] {
+  const share = ({ count, of }: Totals['proven']): string =>
+    of > 0 ? `${count}/${of} ${Math.round((100 * count) / of)}%` : '-';
+  const means = goals > 0 ? [(sendBacks / goals).toFixed(1), dollars(costUsd / goals)] : ['-', '-'];
+  return [`${goals}`, share(firstTry), share(proven), ...means];
+}

@@ -1,0 +1,83 @@
+import { expect, test } from 'vitest';
+import { PROGRESS_ENTRIES, ProgressLog } from '../../../src/features/memory/rules/progress.ts';
+import { progressText } from '../../../src/features/memory/server/progress.ts';
+import type { Entry } from '../../../src/protocol/events.ts';
+import { Kernel, WRITER } from '../../kernel/driver.ts';
+
+const PROVEN = { proof: { verdict: 'proven', cause: null } } as const;
+
+function begin(kernel: Kernel, role = WRITER) {
+  const name = `w${kernel.state.counters.agent}`;
+  kernel.begin(name, { role });
+  return name;
+}
+
+function progressOf(kernel: Kernel, more: Entry[] = [], since = 0) {
+  const log = new ProgressLog();
+  for (const entry of [...kernel.journal, ...more])
+    if (PROGRESS_ENTRIES.some((type) => type === entry.type)) log.observe(entry);
+  return log.report(kernel.state.tasks, since);
+}
+
+test('a goal counts once, with each failed check and each send-back by the operator', () => {
+  const kernel = new Kernel({ check: 'make' });
+  kernel.submit(begin(kernel), PROVEN);
+  const second = begin(kernel);
+  kernel.submit(second, { failing: ['make'] });
+  kernel.submit(second);
+  kernel.exit(second);
+  kernel.amend('t2', 'Again');
+  kernel.start(second);
+  kernel.submit(second);
+  kernel.do('giveUp', { reason: 'Too hard.' }, begin(kernel));
+  kernel.submit(begin(kernel), { files: [] });
+  kernel.cancel(kernel.taskOf(begin(kernel)).id);
+  const { goals, weeks } = progressOf(kernel);
+  expect(goals).toMatchObject([
+    { id: 't1', firstTry: true, proven: true, sendBacks: 0 },
+    { id: 't2', firstTry: false, proven: false, sendBacks: 2 },
+    { id: 't3', state: 'failed', firstTry: false, proven: null },
+  ]);
+  expect(weeks).toMatchObject([{ goals: 3, firstTry: { count: 1, of: 3 }, proven: { count: 1, of: 2 }, sendBacks: 2 }]);
+});
+
+test('a goal with no check is not a pass', () => {
+  const kernel = new Kernel();
+  kernel.submit(begin(kernel));
+  expect(progressOf(kernel).weeks).toMatchObject([{ goals: 1, firstTry: { count: 0, of: 0 } }]);
+});
+
+test("a lesson has ten goals on each side, archived ones too, and a prompt edit only its role's", () => {
+  const kernel = new Kernel({ check: 'make' });
+  const work = (costUsd: number, role = WRITER, failing: string[] = []) => {
+    const name = begin(kernel, role);
+    kernel.do('spent', { agent: name, costUsd, tokens: 1, contextPercent: null }, name);
+    if (kernel.finish(name, { failing }).state !== 'done') kernel.finish(name);
+    kernel.exit(name);
+    kernel.do('landed', { task: kernel.taskOf(name).id, commit: 'c' });
+  };
+  for (let goal = 0; goal < 12; goal++) work(2, WRITER, ['make']);
+  const spanning = begin(kernel);
+  kernel.pass(7 * 24 * 60);
+  kernel.do('remember', { text: 'Run make first' }, 'operator');
+  const { at } = kernel.entries('memory.remembered')[0];
+  kernel.finish(spanning);
+  work(1);
+  work(1, 'frontend-platform-engineer');
+  const edit = { id: 'pe1', role: WRITER, old: '', new: 'Test.', reason: 'It skips tests', signals: [] };
+  const trust = { weight: 1, confirmed: 0, partial: 0, refuted: 0 };
+  const edits: Entry[] = [
+    { type: 'edit.proposed', edit, diff: '', seq: 0, at },
+    { type: 'edit.applied', id: 'pe1', trust, seq: 0, at },
+  ];
+  expect(kernel.entries('task.archived')).not.toEqual([]);
+  const progress = progressOf(kernel, edits);
+  const before = { goals: 10, firstTry: { count: 0, of: 10 }, sendBacks: 10, costUsd: 20 };
+  expect(progress.weeks.map(({ goals }) => goals)).toEqual([12, 3]);
+  expect(progress.learnings).toMatchObject([
+    { kind: 'rule', before, after: { goals: 2, firstTry: { count: 2, of: 2 }, costUsd: 2 } },
+    { kind: 'edit', before, after: { goals: 1 } },
+  ]);
+  expect(progressText(progress, 90)).toMatch(/before +10 +0\/10 0%.*\$2\.00.*\n +after +2 +2\/2 100%/);
+  expect(progressOf(kernel, [], at)).toMatchObject({ weeks: [{ goals: 3 }], learnings: [{ before }] });
+});
