@@ -6,16 +6,16 @@ import { Refusal } from '../protocol/refusal.ts';
 import { RoleOverrides } from '../protocol/role.ts';
 import { withSetting } from '../system/edit-settings.ts';
 import { insideProject, readIfPresent, readText, resolveLinks, writeWhole } from '../system/files.ts';
+import { readJsonFile } from '../system/json-file.ts';
 import { packagePath } from '../system/package.ts';
 import { NEXUS_IGNORE } from '../system/project.ts';
-import { readSettingsFile } from '../system/settings-file.ts';
 
 export function configFile(projectRoot: string): string {
   return insideProject(projectRoot, join(projectRoot, '.nexus/config.json'));
 }
 
 export function readConfig(projectRoot: string): Config {
-  return readSettingsFile(configFile(projectRoot), Config);
+  return readJsonFile(configFile(projectRoot), Config);
 }
 
 /** Creates the missing parts of `.nexus/` and sets the given commands, keeping the rest of the user's config. */
@@ -26,7 +26,7 @@ export function initProject(projectRoot: string, commands: Record<string, string
   if (!existsSync(join(folder, '.gitignore'))) writeWhole(join(folder, '.gitignore'), NEXUS_IGNORE);
   if (Object.keys(commands).length > 0 || !existsSync(file)) {
     // Refuse a broken file before editing it.
-    readSettingsFile(file, z.looseObject({}));
+    readJsonFile(file, z.looseObject({}));
     const written = existsSync(file) ? readText(file) : '{}\n';
     const edited = Object.entries(commands).reduceRight(
       (text, [key, command]) => withSetting(text, key, command),
@@ -40,7 +40,7 @@ export function initProject(projectRoot: string, commands: Record<string, string
 /** Reads only `roles` from the config, so that roles can be listed when the rest is invalid. Empty on an error. */
 export function readRoleOverrides(projectRoot: string): RoleOverrides {
   try {
-    return readSettingsFile(configFile(projectRoot), z.object({ roles: RoleOverrides.default({}) })).roles;
+    return readJsonFile(configFile(projectRoot), z.object({ roles: RoleOverrides.default({}) })).roles;
   } catch (error) {
     if (error instanceof Refusal) return {};
     throw error;

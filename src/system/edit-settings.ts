@@ -1,4 +1,4 @@
-import { asStrictJson } from './settings-file.ts';
+import { asStrictJson } from './json-file.ts';
 
 /** Matches a string, a bracket, a colon, or a bare value such as a number. */
 const TOKEN = /"(?:[^"\\]|\\.)*"|[{}[\]:]|[^\s"{}[\]:,]+/g;

@@ -2,9 +2,9 @@ import * as z from 'zod';
 import { Refusal } from '../protocol/refusal.ts';
 import type { Place } from '../protocol/remote.ts';
 import { PACKED } from '../protocol/remote.ts';
+import { readJsonFile } from './json-file.ts';
 import { packagePath } from './package.ts';
 import type { Environment } from './project.ts';
-import { readSettingsFile } from './settings-file.ts';
 import { HostsConfig, userConfigFile } from './user-config-file.ts';
 
 /** The length limit of a remote command. Its shell receives it as one argument, which Linux limits to 128 KB. */
@@ -31,7 +31,7 @@ export function commandAt(
       'too-large',
       'The text is too long for a command line over SSH. Pass - in place of the text, and pipe the text to stdin.',
     );
-  const { hosts } = readSettingsFile(userConfigFile(env), HostsConfig);
+  const { hosts } = readJsonFile(userConfigFile(env), HostsConfig);
   return ['ssh', [...sshFlags, '--', host, `${hosts[host]?.command ?? 'nexus-tui'} ${PACKED} ${packed}`]];
 }
 

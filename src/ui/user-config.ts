@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { EnginesConfig } from '../protocol/engine.ts';
 import { PlacesConfig } from '../protocol/place.ts';
+import { readJsonFile } from '../system/json-file.ts';
 import type { Environment } from '../system/project.ts';
-import { readSettingsFile } from '../system/settings-file.ts';
 import { HostsConfig, NotifyConfig, userConfigFile } from '../system/user-config-file.ts';
 import { isKeyName, usualKeyName } from '../terminal/decoder.ts';
 import { isActionName, keymapOf } from './bindings.ts';
@@ -34,7 +34,7 @@ export const UserConfig = z.strictObject({
 export type UserConfig = z.infer<typeof UserConfig>;
 
 export function readUserConfig(env: Environment): UserConfig {
-  return readSettingsFile(userConfigFile(env), UserConfig);
+  return readJsonFile(userConfigFile(env), UserConfig);
 }
 
 function faultOf(action: string, keys: string[], own: Record<string, string[]>): string | null {

@@ -3,7 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import { ifPresent, namesIn } from '../../system/files.ts';
-import { readJsonFile } from '../../system/json-file.ts';
+import { readStrictJsonFile } from '../../system/json-file.ts';
 import type { Environment } from '../../system/project.ts';
 import { sharedGitFolder } from '../../system/project.ts';
 
@@ -74,7 +74,7 @@ export function readLayers(folder: string, own: string, managed = MANAGED): Laye
     const sources = sourcesFor(folder, own, managed).filter(({ file }) => ifPresent(() => statSync(file))?.isFile());
     // If no file mentions the sandbox, skip parsing, so invalid files do no harm. Strip NULs to read UTF-16 too.
     if (!sources.some(({ file }) => /sandbox/i.test(readFileSync(file, 'latin1').replaceAll('\0', '')))) return [];
-    return sources.map((source) => ({ ...source, ...readJsonFile(source.file, Settings) }));
+    return sources.map((source) => ({ ...source, ...readStrictJsonFile(source.file, Settings) }));
   } catch (error) {
     throw new UnreadableSettings(messageOf(error));
   }

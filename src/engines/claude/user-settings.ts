@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { Refusal } from '../../protocol/refusal.ts';
 import { readIfPresent } from '../../system/files.ts';
-import { readJsonFile } from '../../system/json-file.ts';
+import { readStrictJsonFile } from '../../system/json-file.ts';
 import type { Environment } from '../../system/project.ts';
 import { configFolder, type Source, sourcesFor } from './sandbox-settings.ts';
 
@@ -47,7 +47,7 @@ export function settingsAt(folder: string, env: Environment, managed?: string): 
   const fromServer: Source = { file: join(own, 'remote-settings.json'), folder: own, scope: 'managed' };
   return [fromServer, ...sourcesFor(folder, own, managed)].flatMap((source) => {
     try {
-      return [{ ...source, ...readJsonFile(source.file, Settings) }];
+      return [{ ...source, ...readStrictJsonFile(source.file, Settings) }];
     } catch (error) {
       if (error instanceof Refusal) return [];
       throw error;

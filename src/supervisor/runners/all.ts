@@ -7,9 +7,9 @@ import { messageOf } from '../../protocol/refusal.ts';
 import type { Waiting } from '../../protocol/view.ts';
 import { isNotable, notificationFor } from '../../protocol/view.ts';
 import { maskedDescriptors } from '../../system/descriptors.ts';
+import { readJsonFile } from '../../system/json-file.ts';
 import { logFile } from '../../system/project.ts';
 import { wantRestart } from '../../system/restart.ts';
-import { readSettingsFile } from '../../system/settings-file.ts';
 import { watchOver } from '../../system/spawner.ts';
 import { NotifyConfig, userConfigFile } from '../../system/user-config-file.ts';
 import type { Runner } from '../feature.ts';
@@ -144,7 +144,7 @@ function notifier({ team, panes }: Runtime): () => void {
     const call = notificationFor(basename(team.project.root), before, known);
     if (!call) return;
     try {
-      const { notifyCommand } = readSettingsFile(userConfigFile(team.env), NotifyConfig);
+      const { notifyCommand } = readJsonFile(userConfigFile(team.env), NotifyConfig);
       if (!notifyCommand) return;
       // An agent wrote the text, so pass it in the environment and never in the shell command.
       spawn('/bin/sh', ['-c', notifyCommand], {

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
 import { writeWhole } from '../../../system/files.ts';
-import { readJsonFile } from '../../../system/json-file.ts';
+import { readStrictJsonFile } from '../../../system/json-file.ts';
 import { listenOnLoopback } from '../../../system/loopback.ts';
 import { endProcesses, identify, MARK } from '../../../system/processes.ts';
 import type { SelfTest } from '../../engine.ts';
@@ -92,7 +92,7 @@ function seedTestHome(
   for (const { file, scope } of settingsAt(root, env).reverse()) {
     if (scope === 'managed') continue;
     const name = basename(file);
-    const { env: variables, ...rest } = readJsonFile(file, Raw);
+    const { env: variables, ...rest } = readStrictJsonFile(file, Raw);
     const safe = Object.entries(rest).filter(
       ([key, value]) => !UNSAFE_SETTING.test(key) && !Command.safeParse(value).success,
     );
