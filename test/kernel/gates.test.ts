@@ -179,6 +179,16 @@ describe('what must be stated', () => {
     expect(() => kernel.do('review', { verdict: 'approve', notes }, 'database-expert')).toThrow(refusal(code));
   });
 
+  test('needs a ruling on the plan as well as on the rollback plan', () => {
+    const kernel = handedIn({ class: 'infrastructure' }, { summary: 'Plan: apply\nRollback: destroy' });
+    kernel.start('infra-expert');
+    kernel.readDiff('infra-expert');
+    const review = (notes: string) => kernel.do('review', { verdict: 'changes', notes }, 'infra-expert');
+    expect(() => review('Rollback plan: inadequate')).toThrow(refusal('ruling-missing'));
+    review('Rollback plan: inadequate\nPlan: adequate');
+    expect(kernel.taskOf('infra-expert').review?.against).toEqual(['rollback']);
+  });
+
   test('goes back to the boss if it is inadequate, and only its reviewer reads the new one', () => {
     const kernel = migrated();
     expect(kernel.gates()[0]).toBe('rollback reviewing');

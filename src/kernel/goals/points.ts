@@ -33,7 +33,7 @@ export function pointsText(goal: Goal, points: string[]): string {
 
 /** Returns the points that the notes rule against. Refuses notes that leave one out, or contradict an approval. */
 export function readRulings(goal: Goal, points: string[], notes: string, approves: boolean): string[] {
-  const rulings = points.map((point) => ({ point, isAgainst: rulingOn(point, notes) }));
+  const rulings = points.map((point) => ({ point, isAgainst: rulingOn(point, points, notes) }));
   const missing = rulings.filter(({ isAgainst }) => isAgainst === null).map(({ point }) => point);
   if (missing.length > 0)
     throw new Refusal(
@@ -51,12 +51,14 @@ export function readRulings(goal: Goal, points: string[], notes: string, approve
 }
 
 /** Whether the notes rule against a point, or null if they do not say. If they say both, they are against it. */
-function rulingOn(point: string, notes: string): boolean | null {
+function rulingOn(point: string, points: string[], notes: string): boolean | null {
+  // One pattern matches every point, so that "Rollback plan: adequate" is not also a ruling on `plan`.
+  const names = points.map((each) => (each === point ? `(?<own>${patternFor(each)})` : patternFor(each)));
   const word = isStop(point) ? 'met' : 'adequate';
   const ruling = new RegExp(
-    `${patternFor(point)}(?: plan)?[*_\`]{0,3} ?[:—–][*_\` ]{0,6}(not[ *_]{1,3}|in|un)?${word}(?!\\p{L})`,
+    `(?:${names.join('|')})(?: plan)?[*_\`]{0,3} ?[:—–][*_\` ]{0,6}(?<not>not[ *_]{1,3}|in|un)?${word}(?!\\p{L})`,
     'giu',
   );
-  const said = [...notes.matchAll(ruling)].map(([, negation]) => isStop(point) === (negation === undefined));
+  const said = [...notes.matchAll(ruling)].flatMap(({ groups }) => (groups?.own ? isStop(point) === !groups.not : []));
   return said.length > 0 ? said.includes(true) : null;
 }

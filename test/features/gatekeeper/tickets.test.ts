@@ -132,10 +132,10 @@ test.each([
   },
 );
 
-/** A ticket in fast mode that names no reviewer, whose builder has finished. */
-function withStops() {
+/** A ticket in fast mode, whose builder has finished. */
+function withStops(reviewers: string[] = []) {
   const docket = new Docket({ mode: 'fast' });
-  docket.propose('operator', { reviewers: [] });
+  docket.propose('operator', { reviewers });
   docket.triage(
     'p1',
     'approve',
@@ -175,6 +175,15 @@ test.each([
   });
   docket.answer('gate', choice);
   expect(docket.task('t1').state).toBe(state);
+});
+
+test('one reviewer stops the work, though another approves', () => {
+  const docket = withStops([READER, 'deep-qa']);
+  docket.review(READER, 'approve', 'stop-1: met');
+  expect(docket.decision('gate')?.subject).toMatchObject({ gates: ['stop-1'] });
+  docket.review('deep-qa', 'approve');
+  expect(docket.gates()).toEqual(['stop-1 open', `${READER} passed`, 'deep-qa passed']);
+  expect(docket.task('t1').state).toBe('reviewing');
 });
 
 test('amending a stopped ticket withdraws the question, and its conditions are ruled on again', () => {
