@@ -109,6 +109,12 @@ const COMMANDS = {
     positional: ['id'],
     input: z.strictObject({ id: word.optional().describe("An edit's id, such as pe1") }),
   },
+  'edits revert': {
+    help: 'Undo a prompt edit',
+    callers: 'operator',
+    positional: ['id'],
+    input: z.strictObject({ id: word.describe("An edit's id, such as pe1") }),
+  },
   progress: {
     help: 'Show whether goals are going better, by week and around each lesson or prompt edit',
     callers: 'operator',
@@ -116,12 +122,6 @@ const COMMANDS = {
     input: z.strictObject({
       days: z.int().min(1).max(36_500).optional().describe('How many days to show, including today. By default 90'),
     }),
-  },
-  'edits revert': {
-    help: 'Undo a prompt edit',
-    callers: 'operator',
-    positional: ['id'],
-    input: z.strictObject({ id: word.describe("An edit's id, such as pe1") }),
   },
 } as const satisfies Record<string, Command>;
 

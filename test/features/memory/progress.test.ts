@@ -41,10 +41,26 @@ test('a goal counts once, with each failed check and each send-back by the opera
   expect(weeks).toMatchObject([{ goals: 3, firstTry: { count: 1, of: 3 }, proven: { count: 1, of: 2 }, sendBacks: 2 }]);
 });
 
-test('a goal with no check is not a pass', () => {
+test('a goal with no check is neither a pass nor a miss, even if it was sent back', () => {
   const kernel = new Kernel();
-  kernel.submit(begin(kernel));
-  expect(progressOf(kernel).weeks).toMatchObject([{ goals: 1, firstTry: { count: 0, of: 0 } }]);
+  const name = begin(kernel);
+  kernel.submit(name);
+  kernel.exit(name);
+  kernel.amend('t1', 'Again');
+  kernel.start(name);
+  kernel.submit(name);
+  expect(progressOf(kernel).weeks).toMatchObject([{ goals: 1, sendBacks: 1, firstTry: { count: 0, of: 0 } }]);
+});
+
+test("a reviewer's request for changes is one send-back", () => {
+  const kernel = new Kernel({ check: 'make', mode: 'balanced' });
+  const name = begin(kernel);
+  kernel.submit(name);
+  kernel.review('typescript-expert', 'changes');
+  kernel.turn(name);
+  kernel.submit(name);
+  kernel.review('typescript-expert', 'approve');
+  expect(progressOf(kernel).goals).toMatchObject([{ id: 't1', state: 'done', firstTry: false, sendBacks: 1 }]);
 });
 
 test("a lesson has ten goals on each side, archived ones too, and a prompt edit only its role's", () => {

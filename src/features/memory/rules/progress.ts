@@ -104,7 +104,7 @@ export class ProgressLog {
         const own = listIn(parts, outcome.id);
         const sendBacks = own.reduce((sum, part) => sum + part.sendBacks, 0);
         const roles = [...new Set(own.map(({ role }) => role))];
-        return { ...outcome, roles, sendBacks, firstTry: sendBacks === 0 && outcome.firstTry };
+        return { ...outcome, roles, sendBacks, firstTry: outcome.firstTry && sendBacks === 0 };
       })
       .sort((one, other) => one.endedAt - other.endedAt);
   }
