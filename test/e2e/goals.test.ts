@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { inOrder } from './harness/facts.ts';
-import { archiveFinishedGoals, call } from './harness/operator.ts';
+import { inOrder, refused } from './harness/facts.ts';
+import { archiveFinishedGoals, call, dispatch } from './harness/operator.ts';
 import { createTeam } from './harness/team.ts';
 import { finish, readMail, readUntil, shell, UNREVIEWED } from './harness/work.ts';
 
@@ -150,4 +150,31 @@ test('history outlives the live state and a restart: diff, land, trace and the o
   await team.cli('land', 't1');
   expect(existsSync(join(team.root, 'cache.js'))).toBe(true);
   await team.refuses(['land', 't1'], 'already-landed');
+});
+
+test("an incident's empty statements are sent back by its reviewer, though the commit is sound", async () => {
+  const team = await createTeam({ check: 'true' });
+  const topics = ['timeline', 'blast radius', 'recovery', 'postmortem'];
+  const each = (text: string) => topics.map((topic) => `${topic}: ${text}`).join('\n');
+  await team.cli('dispatch', 'Stop the 500s', '--role', 'elite-engineer', '--name', 'ann', '--class', 'incident');
+  const [ann, reviewer] = ['ann', 'deep-reviewer'].map(team.model.agent);
+  await finish(ann, 'touch fixed', each('x'));
+  await readUntil(reviewer, 'postmortem: x');
+  expect(await reviewer.syscalls('review', { verdict: 'approve', notes: 'Fine.' })).toMatch(refused('timeline'));
+  await reviewer.endsWith('review', { verdict: 'changes', notes: each('inadequate, it is one letter') });
+
+  await readUntil(ann, 'it is one letter');
+  await ann.closes(each('the pool ran dry at 09:12'));
+  await readUntil(reviewer, 'the pool ran dry');
+  await reviewer.endsWith('review', { verdict: 'approve', notes: each('adequate') });
+  await team.task('t1', 'done');
+  expect((await team.tryCli(['graph', 't1'])).stdout).toMatch(/postmortem\W+passed/);
+});
+
+test("a goal starts though the project's config and the user's have comments and trailing commas", async () => {
+  const team = await createTeam({ files: { '.nexus/config.json': '// Ours\n{ "maxWorking": 3, }' }, check: 'true' });
+  team.write({ '.config/nexus-tui/config.json': '{ "bell": false, /* Mine */ }' }, team.home);
+  await finish(await dispatch(team, 'ann', 'Add a file'), 'touch a');
+  expect(await team.task('t1', 'done')).toMatchObject({ verification: 'passed' });
+  expect(team.read('.nexus/config.json')).toContain('// Ours');
 });

@@ -132,3 +132,22 @@ test('a ticket that cannot be started leaves a team down', async () => {
   await team.refuses(['tickets', 'start', 'k99'], 'ticket-not-found', 'k99');
   expect(team.journal().filter((entry) => entry.seq > seq && entry.type !== 'syscall')).toEqual([]);
 });
+
+test("a reviewer's ruling that a stop condition is met holds the ticket until the operator answers", async () => {
+  const team = await createTeam({ files: { 'src/login/form.ts': 'old\n' } });
+  configure(team, { batchSeconds: 3600 }, { mode: 'fast' });
+  await call(team, 'propose', { brief: markdown() });
+  await call(team, 'triage', { id: 'p1', verdict: 'approve', reason: 'Worth it', role: 'elite-engineer', ...TERMS });
+  const builder = team.model.agent('ticket-k1');
+  await readUntil(builder, TERMS.stop);
+  await finish(builder, 'echo new > src/login/form.ts');
+  const reviewer = team.model.agent('deep-reviewer');
+  await readUntil(reviewer, `stop-1: ${TERMS.stop}`);
+  await reviewer.endsWith('review', { verdict: 'approve', notes: 'stop-1: met, the cookie is renamed' });
+
+  const { id, text, detail } = await team.asked('gate');
+  expect(`${text}\n${detail}`).toMatch(inOrder(TERMS.stop, 'the cookie is renamed', TERMS.fallback));
+  await team.refuses(['land', 't1'], 'not-done', 't1');
+  await team.cli('answer', id, 'waive');
+  await team.task('t1', 'done');
+});

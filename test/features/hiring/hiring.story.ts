@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { execaSync } from 'execa';
 import { expect, test, vi } from 'vitest';
 import { accepted } from '../../e2e/harness/facts.ts';
-import { call } from '../../e2e/harness/operator.ts';
+import { call, dispatch } from '../../e2e/harness/operator.ts';
 import { createTeam } from '../../e2e/harness/team.ts';
 import { finish, readMail } from '../../e2e/harness/work.ts';
 import { attack } from '../debate/arguments.ts';
@@ -101,3 +101,22 @@ test('a Rust repository leads to a hired specialist, and a crash during its regi
   expect(await team.cli('hiring')).toMatchObject({ gaps: [], hires: [{ role: 'rust-expert', phase: 'probation' }] });
   expect(await call(team, 'dispatch', { task: 'Review it', domain: 'rust' })).toMatchObject({ agent: 'rust-expert-2' });
 }, 180_000);
+
+test('manifests and a failed task show fields that no extension does', async () => {
+  const files = {
+    'requirements.txt': 'boto3>=1.34\ntorch==2.3  # not stripe\nscikit-learn\n',
+    'infra/package.json': '{\n  "description": "Not azure-sdk",\n  "dependencies": { "aws-cdk-lib": "2" }\n}\n',
+    'infra/cdk.json': '{}\n',
+    'vendor/sdk/go.mod': 'require github.com/stripe/stripe-go v76\n',
+  };
+  const team = await createTeam({ files });
+  const ann = await dispatch(team, 'ann', 'Fix the UART driver');
+  await ann.endsWith('give-up', { reason: 'I cannot read the datasheet.' });
+  await team.task('t1', 'failed');
+  const { gaps } = await team.cli('hiring');
+  expect(Object.fromEntries(gaps.map(({ domain, signals }) => [domain, signals]))).toEqual({
+    aws: expect.objectContaining({ share: 0.75, poor: 0 }),
+    ml: expect.objectContaining({ share: 0.5, poor: 0 }),
+    embedded: expect.objectContaining({ share: 0, poor: 0.33 }),
+  });
+});

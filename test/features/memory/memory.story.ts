@@ -101,6 +101,13 @@ test('rules and memory reach agents with the authority that they have, and a dra
   await team.task('t6', 'done');
   expect((await team.tryCli(['edits'])).stdout).toMatch(inOrder('0.94 before', '0.94 after', '1 confirmed'));
   expect(await call(team, 'trust')).toContainEqual(expect.objectContaining({ role: edit.role, stage: 'active' }));
+  const { goals, learnings } = await team.cli('progress');
+  expect(goals.map(({ id }) => id).sort()).toEqual(['t1', 't2', 't3', 't6']);
+  const sides = { before: { firstTry: { count: 3, of: 3 } }, after: { firstTry: { count: 1, of: 1 } } };
+  expect(learnings.slice(-2)).toMatchObject([
+    { kind: 'lesson', ...sides },
+    { kind: 'edit', role: edit.role, ...sides },
+  ]);
   await team.cli('edits', 'revert', 'pe1');
   expect(team.git('status', '--porcelain')).toBe(`?? ${MEMORY}/errors.md`);
 });
