@@ -158,7 +158,7 @@ const JOB_TIMER: Timer = {
         endTask(change, job.run.task, { state: 'cancelled', result });
         recordEndedRuns(change);
       }
-      if (job.spec.member && whyMemberCannot(change.state, job.spec.member)) continue;
+      if (job.spec.member && whyMemberCannot(change.state, change.context, job.spec.member)) continue;
       start(change, jobNamed(change.state, change.context, name), false);
     }
   },
@@ -208,7 +208,7 @@ function forgetAbsentJobs(change: Change): void {
 }
 
 export function obstacleTo(state: State, context: Context, { spec }: Job, asked = false): string | null {
-  return spec.member ? whyMemberCannot(state, spec.member) : whyNoDuty(state, context, spec.role, { asked });
+  return spec.member ? whyMemberCannot(state, context, spec.member) : whyNoDuty(state, context, spec.role, { asked });
 }
 
 export function isAtCap(state: State, job: Job): boolean {

@@ -166,7 +166,7 @@ function rowOf(state: State, context: Context, job: Job): JobRow {
     isRunning(job) && `${run?.task} is ${isAtCap(state, job) ? 'paused at its cost cap' : 'under way'}`,
     isRunning(job) ? !plan && 'no further run is scheduled' : plan && `next at ${whenText(plan.next)}`,
     obstacle && `delayed while ${obstacle}`,
-    run?.end && `last ${run.task}, ${run.end.state}, ${count(run.actions.length, 'action')}`,
+    run?.end && `last ${run.task}, ${run.end.state}${spec.member ? '' : `, ${count(run.actions.length, 'action')}`}`,
     job.source === 'added' && Object.hasOwn(context.config.jobs, name) && "it overrides the config's job of this name",
   ];
   return {

@@ -305,6 +305,20 @@ test("a member's run is an ordinary goal with its own tools, and waits while it 
   expect(cron.job().run?.end?.state).toBe('done');
 });
 
+test("a member's job waits once its role is in quarantine", () => {
+  const cron = new Cron({ members: MEMBERS } as never);
+  cron.add({ member: 'web' });
+  for (let run = 0; run < 3; run++) {
+    cron.pass(15 * MINUTE);
+    cron.start('web');
+    cron.do('giveUp', { reason: 'It is beyond me.' }, 'web');
+    cron.exit('web');
+  }
+  cron.pass(HOUR);
+  expect(cron.runs()).toBe(3);
+  expect(() => cron.do('runJob', { name: 'look' }, 'operator')).toThrow(refusal('cannot-start', 'quarantine'));
+});
+
 test("a member's job takes no role or tier, and one in the config says what it allows", () => {
   const cron = new Cron({ members: MEMBERS } as never);
   expect(() => cron.add({ member: 'api' })).toThrow(refusal('member-not-found'));

@@ -1,11 +1,14 @@
 import {
   type Change,
+  type Context,
   createTask,
   findAgent,
+  findRole,
   goalSettingsFor,
   paragraphs,
   restart,
   unlandedWork,
+  whyUnavailable,
 } from '../../../kernel/index.ts';
 import type { State } from '../../../protocol/state.ts';
 import { isOpen } from '../../../protocol/task.ts';
@@ -13,10 +16,11 @@ import { MEMBER_RUN } from '../records.ts';
 import type { Job } from './jobs.ts';
 
 /** Why a member cannot take a run now, or null. A schedule does not revive a member that was killed. */
-export function whyMemberCannot(state: State, name: string): string | null {
+export function whyMemberCannot(state: State, context: Context, name: string): string | null {
   const agent = findAgent(state, name);
   if (!agent?.member) return `the team has no member ${name}`;
   if (agent.stopped !== null) return `${name} is stopped`;
+  if (!findRole(context, agent.role)) return `the role ${agent.role} ${whyUnavailable(state, agent.role)}`;
   const busy = state.tasks.find((task) => isOpen(task) && [task.agent, task.dispatcher].includes(name));
   return busy ? `${name} is busy with ${busy.id}` : null;
 }
