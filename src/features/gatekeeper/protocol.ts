@@ -38,7 +38,7 @@ const COMMANDS = {
     help: 'Rule on a proposal yourself, or overrule the gatekeeper',
     advice:
       'Rule on the proposal `id`, with a `reason` that its author will read. approve makes a ticket, and merge one ticket of it and the proposals in `with`. ' +
-      'Both need `mitigations` for its risks, `stop` (what discovery halts the work) and `fallback` (what to do then); `criteria` add to what the briefs ask, and `role` names a builder in place of a boss. ' +
+      'Both need `mitigations` for its risks, `stop` (what discoveries halt the work, one on each line) and `fallback` (what to do then); `criteria` add to what the briefs ask, and `role` names a builder in place of a boss. ' +
       'defer needs `until`: green, clear (nothing forbids it), the id of a hold, incident, ticket or task, or a time such as 3d. ' +
       'return asks the author for what `reason` names. kill ends it. escalate asks the operator.',
     callers: 'anyone',
