@@ -217,11 +217,6 @@ describe('what must be stated', () => {
     kernel.do('waive', { id: 't1', gate: 'database-expert' }, 'operator');
     expect(kernel.gates()[0]).toBe('rollback waived');
   });
-
-  test('gets the default reviewer if a challenge has replaced the only review', () => {
-    const kernel = handedIn({ class: 'architecture' }, { files: [], summary: 'Trade-offs: x\nRollback: x' });
-    expect(kernel.taskOf(READER).review?.points).toEqual(['trade-offs', 'rollback']);
-  });
 });
 
 describe('a review', () => {

@@ -58,6 +58,8 @@ describe('what is challenged', () => {
 
   test("a class's review by the challenger is not paid for as well", () => {
     const kernel = answered('Split it', 'Trade-offs: few.\nRollback: revert.', { class: 'architecture' });
+    // The statements still need a reviewer, so the default one rules on them.
+    expect(kernel.taskOf('deep-reviewer').review?.points).toEqual(['trade-offs', 'rollback']);
     kernel.review('deep-reviewer', 'approve');
     expect(kernel.state.tasks.slice(2)).toMatchObject([{ role: 'challenger', review: null }]);
   });
