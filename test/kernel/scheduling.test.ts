@@ -15,6 +15,16 @@ describe('room', () => {
     expect(kernel.slots()).toEqual(['web']);
   });
 
+  test('a place has slots of its own, and takes none from this machine', () => {
+    const kernel = new Kernel({ maxWorking: 1 });
+    const place = { name: 'farm', maxAgents: 2 };
+    for (const name of ['one', 'two', 'three']) kernel.dispatch(name, { place });
+    for (const name of ['four', 'five']) kernel.dispatch(name);
+    expect(kernel.states()).toEqual(['running', 'running', 'queued', 'running', 'queued']);
+    kernel.submit('one');
+    expect(kernel.states()).toEqual(['done', 'running', 'running', 'running', 'queued']);
+  });
+
   test('an agent that waits for an answer lends its slot to whoever is to give it', () => {
     const kernel = withWorker({ maxWorking: 1 });
     kernel.dispatch('web', {}, 'boss');
