@@ -2,6 +2,7 @@
 
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
 import { locate } from './harness/dashboard.ts';
 import { addFunction, SHOP } from './harness/shop.ts';
@@ -86,6 +87,10 @@ describe.skipIf(!locate(SSHD) || !locate('ssh'))('a machine behind ssh (needs ss
 
     await team.cli('kill', 'api');
     await expect.poll(holders, { timeout: 60_000 }).toEqual([]);
+    team.model.onAside = ({ history }) => (history.includes('private') ? 'I remember.' : 'I do not.');
+    const { command } = await team.cli('eject', 'api');
+    const ejected = await execa('sh', ['-c', `${command} -p Hello`], { env: team.env, extendEnv: false, input: '' });
+    expect(ejected.stdout).toBe('I remember.');
     await team.cli('revive', 'api');
     expect((await api.hears()).history).toContain('private');
     expect(await shell(api, 'cat note.txt')).toContain('kept');

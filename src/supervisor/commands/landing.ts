@@ -7,6 +7,7 @@ import { proofPage, proofView } from '../../protocol/proof.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { WORKER_ROLE } from '../../protocol/role.ts';
 import { isOpen } from '../../protocol/task.ts';
+import { isWithin } from '../../system/files.ts';
 import { lookUpAgent, lookUpTask } from '../archive.ts';
 import { letIn } from '../landing/finished-goal.ts';
 import { landGoal } from '../landing/land.ts';
@@ -62,7 +63,9 @@ export const LANDING_COMMANDS: Handlers<
     const worked = workspace && (!workspace.shared || workspace.site) && join(workspace.path, workspace.folder ?? '');
     const own = worked && existsSync(worked);
     const cwd = own ? worked : team.project.root;
-    const command = engine.conversations.plainCommand(cwd, session.id);
+    // The conversation of an agent in a place is a copy of ours, which Claude Code cannot find by its id.
+    const isCopy = isWithin(session.transcript, team.project.state);
+    const command = engine.conversations.plainCommand(cwd, isCopy ? session.transcript : session.id);
     const notes = [
       stopped === null && `# ${name} is still running in the same files. \`nexus-tui kill ${name}\` stops it.`,
       !own && workspace?.shared === false && '# Its worktree is gone, so this continues in your checkout.',

@@ -59,7 +59,7 @@ async function echoes(rig) {
   await dispatch(rig, 'typist', 'fakes');
   const terminal = new Terminal([process.execPath, NEXUS], { cwd: rig.project.root, env: rig.env });
   await terminal.shows(/typist .*working/);
-  
+
   await terminal.shows(/Fake Claude Code/);
   terminal.type('\r');
   await terminal.shows(/every other key goes to typist/);
