@@ -1,4 +1,7 @@
-import { createReadStream } from 'node:fs';
+import { read } from 'node:fs';
+import { promisify } from 'node:util';
+
+const readAt = promisify(read);
 
 /** Parsing all the entries of this many bytes takes a few milliseconds, and the event loop runs between two blocks. */
 export const BLOCK_BYTES = 64 * 1024;
@@ -7,12 +10,14 @@ export const BLOCK_BYTES = 64 * 1024;
 export type Block = { start: number; bytes: Buffer };
 
 /** Yields complete lines only. A last line with no newline is from an interrupted write. */
-export async function* readBlocks(path: string, from: number, to: number): AsyncGenerator<Block> {
-  if (from >= to) return;
+export async function* readBlocks(descriptor: number, from: number, to: number): AsyncGenerator<Block> {
   let start = from;
   let rest: Buffer = Buffer.alloc(0);
-  for await (const chunk of createReadStream(path, { start, end: to - 1, highWaterMark: BLOCK_BYTES })) {
-    rest = Buffer.concat([rest, chunk]);
+  while (start + rest.length < to) {
+    const chunk = Buffer.allocUnsafe(Math.min(BLOCK_BYTES, to - start - rest.length));
+    const { bytesRead } = await readAt(descriptor, chunk, 0, chunk.length, start + rest.length);
+    if (bytesRead === 0) return;
+    rest = Buffer.concat([rest, chunk.subarray(0, bytesRead)]);
     const length = rest.lastIndexOf('\n') + 1;
     if (length === 0) continue;
     yield { start, bytes: rest.subarray(0, length) };

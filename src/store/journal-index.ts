@@ -33,14 +33,15 @@ export function namesIn(raw: string): string[] {
  * and is rebuilt if it is missing, damaged, or no longer matches the journal.
  */
 export class JournalIndex {
-  readonly #journal: string;
+  /** The journal's file descriptor. */
+  readonly #journal: number;
   readonly #path: string;
   #rows: Row[] | undefined;
   #updating: Promise<unknown> = Promise.resolve();
 
-  constructor(state: string, journal: string) {
+  constructor(state: string, journal: number) {
     this.#journal = journal;
-    this.#path = join(state, 'journal-index.jsonl');
+    this.#path = join(state, 'journal.index');
   }
 
   /** Indexes the journal up to `size`, except for a tail of less than a block, and returns the rows up to there. */
@@ -62,7 +63,8 @@ export class JournalIndex {
       const names = [...new Set(namesIn(raw))].join(' ');
       const row: Row = { v: FORMAT, start, end: start + bytes.length, seq, digest: digestOf(bytes), names };
       rows.push(row);
-      added += `${JSON.stringify(row)}\n`;
+      // Zeros are damage, which can be mended in place. Leaving a gap has the next start read this block again.
+      if (!raw.includes('\0')) added += `${signed(JSON.stringify(row))}\n`;
     }
     // On a full disk the rows in memory still serve, and the next start finds the gap.
     if (added) await appendFile(this.#path, added, { mode: 0o600 }).catch(console.error);
@@ -73,7 +75,8 @@ export class JournalIndex {
     const lines = (await readFile(this.#path, 'utf8').catch(() => '')).split('\n');
     const rows: Row[] = [];
     await inSlices(lines, (line) => {
-      const row = Row.safeParse(parseJson(line)).data;
+      const json = line.slice(line.indexOf(' ') + 1);
+      const row = line === signed(json) ? Row.safeParse(parseJson(json)).data : undefined;
       if (row?.start === (rows.at(-1)?.end ?? 0)) rows.push(row);
     });
     const isWhole = rows.length === lines.length - 1 && lines.at(-1) === '';
@@ -91,6 +94,11 @@ export class JournalIndex {
   }
 }
 
-function digestOf(bytes: Buffer): string {
+/** A line of the index starts with a checksum, since a damaged name would silently hide entries. */
+function signed(json: string): string {
+  return `${digestOf(json)} ${json}`;
+}
+
+function digestOf(bytes: Buffer | string): string {
   return createHash('sha256').update(bytes).digest('base64url').slice(0, 12);
 }

@@ -57,9 +57,9 @@ export class Journal {
 
   constructor(state: string) {
     this.path = join(state, 'journal.jsonl');
-    this.#descriptor = openSync(this.path, 'a', 0o600);
+    this.#descriptor = openSync(this.path, 'a+', 0o600);
     this.#size = fstatSync(this.#descriptor).size;
-    this.#index = new JournalIndex(state, this.path);
+    this.#index = new JournalIndex(state, this.#descriptor);
     syncToDisk(state);
   }
 
@@ -72,7 +72,7 @@ export class Journal {
     let batch: Entry[] = [];
     let end = offset;
     let last = seq;
-    for await (const block of readBlocks(this.path, offset, this.#size)) {
+    for await (const block of readBlocks(this.#descriptor, offset, this.#size)) {
       for (const line of linesOf(block)) {
         const { entry, more } = this.#parse(block, line);
         if (entry.seq !== ++last) throw this.#damage(line.position, `entry ${last} should be here, not ${entry.seq}`);
@@ -137,15 +137,18 @@ export class Journal {
   read(hints: string[] = [''], lastBytes = Number.POSITIVE_INFINITY): AsyncGenerator<Entry> {
     const start = Math.max(0, this.#size - lastBytes);
     const isWhole = ({ position }: Line): boolean => position > start || start === 0;
-    return this.#entries(readBlocks(this.path, start, this.#size), (line) => isWhole(line) && hasAny(line, hints));
+    return this.#entries(
+      readBlocks(this.#descriptor, start, this.#size),
+      (line) => isWhole(line) && hasAny(line, hints),
+    );
   }
 
   ofKind<Wanted extends Kind>(...kinds: Wanted[]): AsyncGenerator<EntryOf<Wanted>> {
-    const hints = kinds.map((kind) => `"type":"${kind}`);
+    const hint = new RegExp(`"type":"(?:${kinds.join('|')})`);
     const blocks = this.#blocksWhere(({ names }) => kinds.some((kind) => names.includes(kind)));
     return only(
       kinds,
-      this.#entries(blocks, (line) => hasAny(line, hints)),
+      this.#entries(blocks, ({ raw }) => hint.test(raw)),
     );
   }
 
@@ -181,7 +184,7 @@ export class Journal {
       if (number % ROWS_AT_ONCE === ROWS_AT_ONCE - 1) await setImmediate();
       if (span.names !== null && !test(span)) continue;
       const blocks: Block[] = [];
-      for await (const block of readBlocks(this.path, span.start, span.end)) blocks.push(block);
+      for await (const block of readBlocks(this.#descriptor, span.start, span.end)) blocks.push(block);
       yield* ordered(blocks, order);
     }
   }

@@ -47,11 +47,22 @@ test('a block that the index does not list under a name is not read', async () =
 
 test.for([
   ['journal.jsonl', 'a mended line', (text) => text.replace('"bob100"', '"bob-100"')],
-  ['journal-index.jsonl', 'a torn end', (text) => text.slice(0, -9)],
-  ['journal-index.jsonl', 'a lost row', (text) => text.slice(text.indexOf('\n') + 1)],
-  ['journal-index.jsonl', 'garbage', () => '\0\0\n'],
+  ['journal.index', 'a torn end', (text) => text.slice(0, -9)],
+  ['journal.index', 'a lost row', (text) => text.slice(text.indexOf('\n') + 1)],
+  ['journal.index', 'a changed name', (text) => text.replace(' ann ', ' anm ')],
+  ['journal.index', 'garbage', () => '\0\0\n'],
 ] as const)('the index is rebuilt if %s has %s', async ([name, , change]) => {
   const { edit, reopen } = await indexed();
   edit(name, change);
   for (const journal of [reopen(), reopen()]) expect(await all(journal.about('ann'))).toEqual([1, 201, 401]);
+});
+
+test('a block that was zeroed when the index was built is found once it is mended', async () => {
+  const { edit, reopen } = await indexed();
+  const [whole, zeroed] = ['"seq":201,"at":201,"more":true,"type":"agent.stopped","agent":"ann"', '\0'.repeat(67)];
+  edit('journal.jsonl', (text) => text.replace(whole, zeroed));
+  edit('journal.index', () => '');
+  expect(await all(reopen().about('ann'))).toEqual([1, 401]);
+  edit('journal.jsonl', (text) => text.replace(zeroed, whole));
+  expect(await all(reopen().about('ann'))).toEqual([1, 201, 401]);
 });
