@@ -53,7 +53,7 @@ export { reopenForFix } from './goals/steering.ts';
 export { derived, find, recent, remove, update } from './lists.ts';
 export { attachmentFor } from './mail/inbox.ts';
 export { needsRing, news, wakeFor } from './mail/notices.ts';
-export { post, tell, unread } from './mail/post.ts';
+export { post, sortedMail, tell, unread } from './mail/post.ts';
 export { markAnswered } from './mail/questions.ts';
 export { opensGoal } from './mail/send.ts';
 export { admit, type Quotation, recordFrames } from './outside/admit.ts';

@@ -16,7 +16,8 @@ export function applyToMail(state: State, entry: Entry): void {
   switch (entry.type) {
     case 'mail.queued':
       state.counters.message += 1;
-      state.mail.push({ ...entry.message, ...UNREAD });
+      // A spread would give each message a hidden class of its own, which makes a search of the mail many times slower.
+      state.mail.push(Object.assign({}, entry.message, UNREAD));
       break;
     case 'mail.announced':
       for (const message of findAll(state.mail, ({ id }) => entry.ids.includes(id))) message.notices += 1;

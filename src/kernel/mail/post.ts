@@ -4,6 +4,7 @@ import type { State } from '../../protocol/state.ts';
 import { findAgent } from '../agents/names.ts';
 import type { Change } from '../change.ts';
 import { updateGoalSettings } from '../goals/settings.ts';
+import { derived } from '../lists.ts';
 import { hasOutside, markCopies } from '../outside/frame.ts';
 import { withSendersCaveats } from '../prose.ts';
 import { findTeam } from '../teams.ts';
@@ -53,8 +54,20 @@ export function noteOnce(change: Change, { to, text }: { to: string; text: strin
 /** Claude Code replaces hook text over 10,000 characters with a file path. This limit leaves room for the supervisor's lines. */
 export const HOOK_TEXT_LIMIT = 7_500;
 
+/** Sorts the open mail in one pass. Every command looks through it many times, and it can hold thousands. */
+export const sortedMail = derived((mail: OpenMessage[]) => {
+  const queued = new Map<string, OpenMessage[]>();
+  const [handed, questions]: [OpenMessage[], OpenMessage[]] = [[], []];
+  for (const message of mail) {
+    if (message.state === 'queued' && !queued.get(message.to)?.push(message)) queued.set(message.to, [message]);
+    if (message.state === 'handed') handed.push(message);
+    if (message.type === 'question') questions.push(message);
+  }
+  return { queued, handed, questions };
+});
+
 export function unread(state: State, name: string): OpenMessage[] {
-  return state.mail.filter((message) => message.to === name && message.state === 'queued');
+  return sortedMail(state.mail).queued.get(name) ?? [];
 }
 
 /** Whether a hook delivers the message. The model takes hook text as the user's own words. */

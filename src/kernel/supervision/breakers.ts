@@ -10,7 +10,7 @@ import type { Change, Context } from '../change.ts';
 import { openDecision, withdraw, withdrawForAgent } from '../decisions/open.ts';
 import type { Timer } from '../extensions.ts';
 import { news } from '../mail/notices.ts';
-import { isWaitedOn, postAnswer, tell } from '../mail/post.ts';
+import { isWaitedOn, postAnswer, sortedMail, tell } from '../mail/post.ts';
 import { bounceQuestion, questionList } from '../mail/questions.ts';
 import { openTaskOf } from '../tasks/queries.ts';
 import { awaited, taskAhead } from '../tasks/waits.ts';
@@ -102,7 +102,7 @@ type Waits = Map<string, string[]>;
 /** Warns agents that wait on each other in a cycle. Every such cycle includes an open question. */
 function detectDeadlocks(change: Change): void {
   const { state } = change;
-  if (!state.mail.some(({ type }) => type === 'question')) return;
+  if (sortedMail(state.mail).questions.length === 0) return;
   const circle = deadlocked(state);
   const story = [...circle].map(([name, others]) => `${name} waits on ${others.join(' and ')}`).join(', ');
   const awake = [...circle.keys()].flatMap((name) => vitalsOf(state, name) ?? []);

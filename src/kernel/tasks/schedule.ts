@@ -6,7 +6,7 @@ import { agentNamed } from '../agents/names.ts';
 import { closedWindow } from '../budget/windows.ts';
 import type { Change } from '../change.ts';
 import { news } from '../mail/notices.ts';
-import { awaitedQuestions, tell } from '../mail/post.ts';
+import { awaitedQuestions, sortedMail, tell } from '../mail/post.ts';
 import { bounceQuestion } from '../mail/questions.ts';
 import { findTask, openTasks, placeOfTask, subtasksOf } from './queries.ts';
 import { awaitsPattern, holdOf, taskAhead, waitsOnOthers } from './waits.ts';
@@ -19,7 +19,7 @@ export function schedule(change: Change): void {
   for (const task of change.state.tasks.filter(({ slot }) => slot)) {
     if (!wantsSlot(change.state, task)) change.emit({ type: 'task.slot', task: task.id, held: false });
   }
-  const asked = new Set(change.state.mail.filter(({ type }) => type === 'question').map(({ to }) => to));
+  const asked = new Set(sortedMail(change.state.mail).questions.map(({ to }) => to));
   for (const task of openTasks(change.state).filter(({ agent }) => asked.has(agent)))
     if (task.state === 'queued' || awaitsJudges(change.state, task)) bounceQuestions(change, task);
   for (let task = next(change); task; task = next(change)) {

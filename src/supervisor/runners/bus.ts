@@ -46,7 +46,7 @@ export function runBus(team: Team): () => void {
   void inSlices(team.state.mail, (message) => isStopped || copy(state, message));
   const dispose = team.entries.add((entry) => {
     // Do not copy undeliverable mail to a file: its address is unvalidated, and it has no inbox.
-    if (entry.type === 'mail.queued' && team.state.mail.some(({ id }) => id === entry.message.id))
+    if (entry.type === 'mail.queued' && team.state.mail.findLast(({ id }) => id === entry.message.id))
       copy(state, entry.message);
   });
   looking = look();

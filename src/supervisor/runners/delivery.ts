@@ -1,5 +1,5 @@
 import { Transcript } from '../../engines/transcript.ts';
-import { findAgent, needsRing, wakeFor } from '../../kernel/index.ts';
+import { findAgent, needsRing, sortedMail, wakeFor } from '../../kernel/index.ts';
 import type { Agent } from '../../protocol/agent.ts';
 import type { OpenMessage } from '../../protocol/mail.ts';
 import type { Running, Runtime } from '../runtime.ts';
@@ -23,7 +23,7 @@ export class Delivery {
 
   run(): number {
     const { agents, mail } = this.#runtime.team.state;
-    const handed = mail.filter(({ state }) => state === 'handed');
+    const { handed } = sortedMail(mail);
     const waits = agents.flatMap((agent) => {
       const running = this.#runtime.running.get(agent.name);
       const own = handed.filter(({ to }) => to === agent.name);
