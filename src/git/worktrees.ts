@@ -5,7 +5,7 @@ import { Refusal } from '../protocol/refusal.ts';
 import { headline } from '../protocol/text.ts';
 import { ifPresent, writeWhole } from '../system/files.ts';
 import { Jobs } from '../system/jobs.ts';
-import { runTool } from '../system/spawner.ts';
+import { runUtility } from '../system/spawner.ts';
 import { hasChangedBorrowed, restoreBorrowedFor } from './borrowed-files.ts';
 import { commitTree } from './commits.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
@@ -100,8 +100,7 @@ export function removeWorktree(project: Checkout, path: string, keepRef: string 
 
 /** Node's own `rm` takes several times as long over a large folder, and does that work on the supervisor's thread. */
 async function deleteFolder(path: string): Promise<void> {
-  const call = { file: '/bin/sh', args: ['-c', 'command -p rm -rf -- "$0"', path], cwd: '/', env: {} };
-  const { code, stderr } = await runTool({ ...call, input: '', maxBytes: Infinity });
+  const { code, stderr } = await runUtility('rm', ['-rf', '--', path]);
   if (code !== 0) throw new Error(`${path} could not be deleted: ${headline(stderr, 300)}`);
 }
 

@@ -1,6 +1,6 @@
 import { existsSync, statfsSync } from 'node:fs';
-import { execa } from 'execa';
 import { ifPresent } from './files.ts';
+import { runUtility } from './spawner.ts';
 
 /** Below this much free space the disk counts as full: one goal's event log may not fit. */
 export const FULL_BYTES = 10 * 2 ** 20;
@@ -14,8 +14,8 @@ export function freeBytes(folder: string): number {
 /** A folder's size on disk. `du` fails if a file vanishes or is unreadable, but its total is still usable. */
 export async function bytesIn(folder: string): Promise<number> {
   if (!existsSync(folder)) return 0;
-  const { stdout } = await execa('du', ['-sk', folder], { reject: false });
-  return (Number.parseInt(stdout, 10) || 0) * 1024;
+  const { stdout } = await runUtility('du', ['-sk', folder]);
+  return (Number.parseInt(stdout.toString(), 10) || 0) * 1024;
 }
 
 export function megabytes(bytes: number): string {

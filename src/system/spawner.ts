@@ -101,6 +101,12 @@ export async function endSpawner(): Promise<void> {
   await spawner?.end();
 }
 
+/** Runs one of the system's standard utilities, whatever the user's PATH holds. */
+export function runUtility(name: string, args: string[]): Promise<ToolResult> {
+  const line = ['-c', 'command -p "$0" "$@"', name, ...args];
+  return runTool({ file: '/bin/sh', args: line, cwd: '/', env: {}, input: '', maxBytes: Infinity });
+}
+
 /** Runs a program through the helper process, or directly if `signal` may need to kill it. */
 export function runTool(call: ToolCall, signal?: AbortSignal): Promise<ToolResult> {
   signal?.throwIfAborted();
