@@ -5,12 +5,12 @@ import { cpus, loadavg } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
 import { median } from '../measure.js';
 import { withRig } from '../recovery/report.js';
-import { product } from '../recovery/rig.js';
+import { product, until } from '../recovery/rig.js';
 import { NEXUS, run } from '../sides.js';
 import { Terminal } from '../terminal.js';
 import { writeHistory } from './history.js';
 import { printResults } from './results.js';
-import { AGENT, AGENT_LAST, dropLetters, NOT_TIMED, OPERATOR, VIEWS } from './steps.js';
+import { AGENT, AGENT_LAST, dropLetters, NOT_TIMED, ON_DUTY, OPERATOR, VIEWS } from './steps.js';
 import { createTeam, fill } from './team.js';
 import { seed } from './words.js';
 
@@ -24,8 +24,11 @@ const AFTERMATH_MS = 15;
 /** A view that takes longer has probably been renamed. */
 const VIEW_MS = 10_000;
 
+/** An agent that takes longer has probably been renamed too. */
+const START_SECONDS = 20;
+
 const COMMANDS = new Map(product.commandList().map((command) => [command.name, command]));
-const PARTS = { views, goal: oneWorkerGoal, commands, drop, million };
+const PARTS = { views, goal: oneWorkerGoal, commands, drop, restart, million };
 
 const parts = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const unknown = parts.find((name) => !Object.hasOwn(PARTS, name));
@@ -38,7 +41,7 @@ const loadBefore = loadavg()[0];
 
 await withRig({ close: () => Promise.all(teams.map((team) => team.close())) }, async () => {
   for (const scale of parts.some((name) => name !== 'million') ? [1, 10] : []) {
-    const team = newTeam();
+    const team = Object.assign(newTeam(), { neighbour: newTeam() });
     sides.push({ team, scale, last: {}, ...(await fill(team, scale)) });
   }
   for (const [name, part] of Object.entries(PARTS)) if (parts.includes(name)) await part();
@@ -95,11 +98,16 @@ async function commands() {
       .map(({ name, local }) => [name, () => (local ? [] : {})]);
   const syscalls = [...unlisted([...AGENT, ...AGENT_LAST], forAgents), ...AGENT];
   const own = [...unlisted(OPERATOR, forOperator), ...OPERATOR];
-  for (const step of syscalls) await timeCall(step, 'planner');
+  for (const step of syscalls) await timeCall(step, /^planner$/);
   for (const step of own) await timeCall(step);
-  for (const step of AGENT_LAST) await timeCall(step, 'planner');
-  const timed = [...syscalls, ...own, ...AGENT_LAST].map(([name]) => name);
+  for (const [name, inputOf, agent] of ON_DUTY) await timeCall([name, inputOf], agent);
+  for (const step of AGENT_LAST) await timeCall(step, /^planner$/);
+  const timed = [...syscalls, ...own, ...ON_DUTY, ...AGENT_LAST].map(([name]) => name);
   results.untimed = [...COMMANDS.keys()].filter((name) => ![...timed, 'up', 'down'].includes(name));
+}
+
+/** This comes after the other parts on these teams, since the new supervisor has no probe for stalls. */
+async function restart() {
   for (const name of ['down', 'up']) results.rows.push(await measure(name, 1, ({ team }) => cli(team, [name])));
 }
 
@@ -120,8 +128,11 @@ async function timeCall([name, inputOf, note], agent) {
 /** A caller with an agent's token is that agent. */
 async function environmentOf(team, agent) {
   if (!agent) return team.env;
-  const { pid } = (await team.call('status')).agents.find(({ name }) => name === agent);
-  if (!pid) throw Object.assign(new Error(`${agent} is not running.`), { code: 'agent-stopped' });
+  const isWorking = ({ name, state }) => agent.test(name) && /working|blocked|idle/.test(state);
+  const look = async () => (await team.call('status')).agents.find(isWorking);
+  const { pid } = await until(`an agent named ${agent}`, look, START_SECONDS).catch((error) => {
+    throw Object.assign(error, { code: 'agent-not-found' });
+  });
   const [, token] = /NEXUS_TOKEN=([^\0]*)/.exec(readFileSync(`/proc/${pid}/environ`, 'utf8')) ?? [];
   return { ...team.env, NEXUS_TOKEN: token };
 }
@@ -185,7 +196,6 @@ async function oneWorkerGoal() {
 
 async function drop() {
   const row = await measure('200 and 2,000 files in bus/drop/', 1, async ({ team, scale }) => {
-    await team.call('up');
     const sent = dropLetters(team, 200 * scale);
     const began = performance.now();
     await sent();
@@ -200,7 +210,7 @@ async function million() {
   (await team.start()).close();
   const once = ([name, inputOf, note = ''], rounds) =>
     measure(`${name} ${note}`.trim(), rounds, async () => void (await team.call(name, inputOf(side))), [side]);
-  const steps = OPERATOR.filter(([name, , note]) => name === 'trace' || note);
+  const steps = OPERATOR.filter(([name, , note]) => name === 'trace' || note?.startsWith('--'));
   // This history was written without a supervisor, so the first call waits for the journal's index to be built.
   results.indexing = await once(steps[0], 1);
   for (const step of steps) results.million.push(await once(step, ROUNDS));

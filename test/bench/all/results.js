@@ -1,4 +1,7 @@
+import { LIVE } from './steps.js';
+
 const GROWTH = { must: 13, aim: 10 };
+const LIVE_GROWTH = { must: 13, aim: 1.5 };
 const STALL_MS = { must: 100, aim: 20 };
 const ONE_GOAL_MS = { must: 300, aim: 100 };
 const OWN_TIME_MS = { must: 1000, aim: 300 };
@@ -25,6 +28,13 @@ export function printResults({ rows, ownTime, million, indexing, untimed }) {
 
   console.log('| Work | Worst | Must | Aim |\n| --- | --- | --- | --- |');
   printWorst('Ten times the size', rows, growthOf, times, GROWTH);
+  printWorst(
+    'The same, for live state',
+    rows.filter(({ name }) => LIVE.test(name)),
+    growthOf,
+    times,
+    LIVE_GROWTH,
+  );
   printWorst("Longest stall of the supervisor's thread", [...rows, ...million], ({ stall }) => stall, ms, STALL_MS);
   printWorst('One goal, at a million events', million, ({ times: [time] }) => time, ms, ONE_GOAL_MS);
   const own = ownTime.map((time, index) => ({ name: index ? 'large team' : 'small team', time }));

@@ -29,7 +29,8 @@ export const OPERATOR = [
   ['recall', () => ({ query: sentence(3) })],
   ['remember', () => ({ text: sentence() })],
   ['memory', () => ({})],
-  ['memory forget', ({ last }) => ({ ids: [last.memory.entries.at(-1).id] })],
+  ['memory accept', ({ last }) => ({ ids: [last.memory.entries.find(({ accepted }) => !accepted).id] })],
+  ['memory forget', ({ last }) => ({ ids: [last.memory.entries.findLast(({ accepted }) => accepted).id] })],
   ['post', () => ({ title: sentence(3), text: sentence(300) })],
   ['persist', () => ({ key: 'key', value: sentence() })],
   ['send', () => ({ to: 'away', type: 'info', text: sentence() })],
@@ -46,11 +47,21 @@ export const OPERATOR = [
   ['incidents close', () => ({ id: 'i1' })],
   ['error-budget', () => ({ name: 'api', left: 50 })],
   ['propose', ({ file }) => ({ brief: brief(file) })],
-  ['triage', () => ({ id: 'p1', verdict: 'kill', reason: sentence() })],
+  ['triage', () => approval()],
   ['tickets start', () => ({ id: 'k1' })],
   ['tickets drop', () => ({ id: 'k1', reason: sentence() })],
   ['cron', () => ({ schedule: '12h', task: sentence(), name: 'job' })],
-  ...['off', 'on', 'run', 'remove'].map((verb) => [`jobs ${verb}`, () => ({ name: 'job' })]),
+  ...['off', 'on', 'remove'].map((verb) => [`jobs ${verb}`, () => ({ name: 'job' })]),
+  [
+    'cron',
+    () => ({ schedule: '12h', task: sentence(), name: 'tidier', role: 'role-1', tier: 'develop' }),
+    'with a tier',
+  ],
+  ['jobs run', () => ({ name: 'tidier' })],
+  [
+    'answer',
+    ({ last }) => ({ id: last.decisions.find(({ subject }) => subject.type === 'ask').id, choice: sentence() }),
+  ],
   ...['diff', 'changes', 'landing', 'proof'].map((name) => [name, ({ goal }) => ({ id: goal })]),
   ['changes file', ({ team, file }) => ({ after: team.git('rev-parse', `HEAD:${file}`) })],
   ['comment', ({ goal }) => ({ id: goal, lines: 'many/0/0.txt:1', text: sentence() })],
@@ -68,7 +79,9 @@ export const OPERATOR = [
   ['dispatch', () => ({ task: '<stay>', lead: 'one', name: 'doomed' })],
   ['cancel', ({ last }) => ({ id: last.dispatch.id })],
   ['reassign', ({ last }) => ({ id: last.dispatch.id })],
-  ['scale', () => ({ role: 'deep-reviewer', shares: [sentence(), sentence()] })],
+  ['dispatch', () => ({ task: '<write reviewed>', lead: 'one', name: 'reviewed', mode: 'balanced' }), 'with a review'],
+  ['dispatch', () => ({ task: '<stay>', role: 'tuner', description: sentence(), access: 'read' }), 'a specialist'],
+  ['scale', () => ({ role: 'role-2', shares: [sentence(), sentence()] })],
   ['spawn', () => ({ role: 'elite-engineer', name: 'extra' })],
   ['run', () => ({ cmd: ['sleep', '600'], name: 'sleeper' })],
   ...['interrupt', 'pause', 'resume', 'reload', 'kill', 'revive', 'eject'].map((name) => [
@@ -76,15 +89,17 @@ export const OPERATOR = [
     () => ({ agent: 'extra' }),
   ]),
   ['adopt', () => ({ id: '0123abcd' })],
-  ['council', ({ file }) => ({ path: file, roles: ['go-expert', 'deep-reviewer'] })],
+  ['council', ({ file }) => ({ path: file, roles: ['go-expert', 'role-3'] })],
   ['rule', () => ({ id: 'dp1', reason: sentence() })],
-  ['trust trial', () => ({ role: 'fresh-role', task: sentence() })],
-  ['trust vet', () => ({ role: 'fresh-role' })],
+  ['trust stage', () => ({ role: 'role-0', stage: 'candidate' }), 'candidate'],
+  ['trust vet', () => ({ role: 'role-0' })],
+  ['trust stage', () => ({ role: 'role-4', stage: 'candidate' }), 'again'],
+  ['trust trial', () => ({ role: 'role-4', task: sentence() })],
   ['hire', () => ({ domain: 'payments' })],
   ['hiring stop', () => ({ id: 'payments' })],
   ['grants revoke', () => ({ id: 'g1' })],
   ['edits revert', () => ({ id: 'pe1' })],
-  ['link', ({ team }) => ({ name: 'other', place: join(team.top, 'missing') })],
+  ['link', ({ team }) => ({ name: 'other', place: team.neighbour.project.root })],
   ['bridge', () => ({ team: 'other', to: 'operator', text: sentence() })],
   ['unlink', () => ({ name: 'other' })],
   ['shadow off', () => ({})],
@@ -124,12 +139,33 @@ export const AGENT = [
   ...['kill', 'revive'].map((name) => [name, () => ({ agent: 'spawned' })]),
 ];
 
+const ATTACK = ['reason', 'alternative', 'assumptions', 'evidence', 'missedCases', 'downstream'];
+
+/** Calls that only some agents can make, with a pattern for the agent's name. The calls above start those agents. */
+export const ON_DUTY = [
+  ['review', () => ({ verdict: 'approve', notes: sentence() }), /^deep-reviewer/],
+  ['write-up', () => ({ prompt: roleFile('tuner'), domains: ['queues'] }), /^tuner/],
+  ['vote', () => ({ verdict: 'approved', review: sentence() }), /^go-expert/],
+  [
+    'challenge',
+    () => ({ outcome: 'survived', ...Object.fromEntries(ATTACK.map((part) => [part, sentence()])) }),
+    /^challenger/,
+  ],
+  ['chores', () => ({}), /^role-1/],
+  ['tidy', () => ({ chore: 'prune', reason: sentence() }), /^role-1/],
+  ['start-ticket', () => ({ id: 'k1' }), /^role-1/],
+];
+
 /** An agent's calls that end its task or its process, and so come last. */
 export const AGENT_LAST = [
-  ['reload', () => ({})],
+  ['reload', () => ({ handoff: sentence() })],
   ['hand-over', () => ({ notes: sentence() })],
   ['give-up', () => ({ reason: sentence() })],
 ];
+
+/** What shows only live state, and so should hardly grow with the team's history and files. */
+export const LIVE =
+  /^(syscall )?(status|graph|decisions|peek|grants|holds|jobs)$|^view: (first frame|graph|keys|palette)$/;
 
 /** Each view of the dashboard: the keys that open it, and what the screen then shows. */
 export const VIEWS = {
@@ -160,6 +196,11 @@ export function dropLetters({ project }, letters) {
 function imported({ top }) {
   product.writeWhole(join(top, 'imported.md'), roleFile('imported'));
   return join(top, 'imported.md');
+}
+
+function approval() {
+  const terms = { criteria: [sentence()], mitigations: sentence(), stop: sentence(), fallback: sentence() };
+  return { id: 'p1', verdict: 'approve', reason: sentence(), role: 'elite-engineer', ...terms };
 }
 
 function sideOfDispute() {

@@ -8,7 +8,10 @@ import { random, sentence } from './words.js';
 export const SIZE = { files: 200, commits: 10, events: 10_000, goals: 1, changed: 20, mail: 20, roles: 5, memory: 200 };
 
 export function createTeam() {
-  const rig = createRig({ variables: { PROBE_STALLS: '1' }, config: { budget: { unasked: false } } });
+  const rig = createRig({
+    variables: { PROBE_STALLS: '1', DUTIES_STAY: '1' },
+    config: { maxWorking: 32, budget: { unasked: false } },
+  });
   const log = join(rig.home, 'stalls');
   return Object.assign(rig, {
     write: (path, text) => product.writeWhole(join(rig.project.root, path), text),
@@ -55,6 +58,8 @@ export async function fill(team, scale) {
 
   (await team.start()).close();
   await team.call('init', { check: 'true' });
+  const settings = (await team.call('decisions')).find(({ subject }) => subject.type === 'loosening');
+  await team.call('answer', { id: settings.id, choice: 'yes' });
   for (const index of times('goals')) await team.finish({ task: `<write waits-${index}>`, name: `waits-${index}` });
   const goal = await team.finish({ task: `<fill ${SIZE.changed * scale}>`, name: 'filler' });
   await team.call('spawn', { role: 'elite-engineer', name: 'reader' });

@@ -56,7 +56,8 @@ async function act() {
     }
     return parts.every((part) => history.includes(`<wrote ${part}>`)) ? closing(`<led ${job}>`) : 'Waiting.';
   }
-  return 'Read.';
+  // A reviewer, or an agent on a duty, stays so that a benchmark can make its calls for it.
+  return process.env.DUTIES_STAY && history.includes('is yours') ? new Promise(() => undefined) : 'Read.';
 }
 
 /** A message whose `send` was never answered is not sent again, so any duplicate is the supervisor's fault. */
