@@ -85,12 +85,16 @@ describe.skipIf(!locate(SSHD) || !locate('ssh'))('a machine behind ssh (needs ss
     await team.cli('answer', asked.id, 'yes');
     expect(await shell(api, 'cat made; echo kept > note.txt')).toContain('private');
 
+    await api.syscalls('ask', { question: 'Is that all?' });
+    await api.says('Waiting.');
+    await team.agent('api', 'blocked');
     await team.cli('kill', 'api');
     await expect.poll(holders, { timeout: 60_000 }).toEqual([]);
-    team.model.onAside = ({ history }) => (history.includes('private') ? 'I remember.' : 'I do not.');
     const { command } = await team.cli('eject', 'api');
-    const ejected = await execa('sh', ['-c', `${command} -p Hello`], { env: team.env, extendEnv: false, input: '' });
-    expect(ejected.stdout).toBe('I remember.');
+    const ejected = execa('sh', ['-c', `${command} -p Hello`], { env: team.env, extendEnv: false, input: '' });
+    expect((await team.model.agent('api').hears()).history).toContain('private');
+    await team.model.agent('api').says('Hello.');
+    await ejected;
     await team.cli('revive', 'api');
     expect((await api.hears()).history).toContain('private');
     expect(await shell(api, 'cat note.txt')).toContain('kept');

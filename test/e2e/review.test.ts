@@ -173,7 +173,7 @@ test('a drop removes only what was named, and a comment follows its line', async
   expect(team.git('show', `${commit}:gen.sql`)).toBe(LINES.replace('line 12', 'rate').trim());
   expect(team.git('ls-tree', '--name-only', commit)).not.toContain('log:12');
   await team.cli('amend', 't1');
-  await readUntil(ann, 'c1, on a.txt:12: Which rate?');
+  expect((await ann.hears()).said).toContain('c1, on a.txt:12: Which rate?');
   await finish(ann, 'echo 20 >> a.txt', '1. c1: The new one.');
   expect((await team.task('t1', 'done')).comments).toMatchObject([{ reply: 'The new one.' }]);
 });

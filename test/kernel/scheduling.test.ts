@@ -18,9 +18,10 @@ describe('room', () => {
   test('a place has slots of its own, and takes none from this machine', () => {
     const kernel = new Kernel({ maxWorking: 1 });
     const place = { name: 'farm', maxAgents: 2 };
-    for (const name of ['one', 'two', 'three']) kernel.dispatch(name, { place });
-    for (const name of ['four', 'five']) kernel.dispatch(name);
+    for (const name of ['one', 'two', 'three']) kernel.dispatch(name, { role: WRITER, place });
+    for (const name of ['four', 'five']) kernel.dispatch(name, { role: WRITER });
     expect(kernel.states()).toEqual(['running', 'running', 'queued', 'running', 'queued']);
+    kernel.start('one');
     kernel.submit('one');
     expect(kernel.states()).toEqual(['done', 'running', 'running', 'running', 'queued']);
   });

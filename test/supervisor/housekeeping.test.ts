@@ -22,7 +22,7 @@ function workshop() {
     checkout: (path = repo.path) => ({ path, env: repo.env }),
   };
   const runs = { inLine: (_line, _purpose, work) => work(), checkouts: new Set(), all: [] };
-  const runtime = { team, jobs: new Jobs(() => undefined), runs };
+  const runtime = { team, jobs: new Jobs(() => undefined), runs, remotes: { sweep: async () => [] } };
   /** A goal that is done, and that the operator has put aside. */
   function finished(name: string, files = { [name]: name }) {
     const id = kernel.begin(name, { role: WRITER });
