@@ -175,5 +175,6 @@ test('a drop removes only what was named, and a comment follows its line', async
   await team.cli('amend', 't1');
   expect((await ann.hears()).said).toContain('c1, on a.txt:12: Which rate?');
   await finish(ann, 'echo 20 >> a.txt', '1. c1: The new one.');
-  expect((await team.task('t1', 'done')).comments).toMatchObject([{ reply: 'The new one.' }]);
+  await team.task('t1', 'done');
+  expect((await team.tryCli(['changes', 't1'])).stdout).toMatch(/Which rate\?.*The new one/s);
 });
