@@ -13,7 +13,7 @@ const LAYERS: Record<string, string[]> = {
   store: ['node', 'system'],
   git: ['node', 'system'],
   terminal: ['node', 'system'],
-  places: ['node', 'system'],
+  places: ['node', 'system', 'git'],
   client: ['node', 'system', 'places'],
   engines: ['node', 'system', 'terminal'],
   supervisor: ['node', 'system', 'kernel', 'oracle', 'roster', 'store', 'git', 'terminal', 'engines', 'places'],

@@ -58,7 +58,7 @@ export { markAnswered } from './mail/questions.ts';
 export { opensGoal } from './mail/send.ts';
 export { admit, type Quotation, recordFrames } from './outside/admit.ts';
 export { hasOutside, markCopies, partsOf, stillOutside, unframed, withoutOutside } from './outside/frame.ts';
-export { placeDecision } from './places.ts';
+export { placeDecision, sparePods } from './places.ts';
 export { labelled, listed, paragraphs, quoted, withCaveats, withSendersCaveats } from './prose.ts';
 export {
   availableRoles,

@@ -1,11 +1,13 @@
+import type { Agent } from '../protocol/agent.ts';
 import type { State } from '../protocol/state.ts';
 import { headline } from '../protocol/text.ts';
+import { restart } from './agents/restart.ts';
 import type { Change } from './change.ts';
 import { approvalOf, openDecision, withdraw, withdrawPrompts } from './decisions/open.ts';
 import { tell } from './mail/post.ts';
 import { openTaskOf } from './tasks/queries.ts';
 
-export const PLACE_RULES = { askToCopy, placeFailed, placeWorks, reattached, remoteLost };
+export const PLACE_RULES = { askToCopy, makeRoom, placeFailed, placeWorks, reattached, remoteLost };
 
 /** Asks once, however many pods wait for the place. */
 function placeFailed(change: Change, { name, reason }: { name: string; reason: string }): void {
@@ -24,6 +26,16 @@ function placeWorks(change: Change, { name }: { name: string }): void {
 
 export function placeDecision(state: State, name: string): string | undefined {
   return state.decisions.find(({ subject }) => subject.type === 'place' && subject.name === name)?.id;
+}
+
+/** The agents that have a pod in a place, but only wait for their work to be checked or reviewed. */
+export function sparePods(state: State, place: string): Agent[] {
+  return state.agents.filter((agent) => agent.process?.place === place && openTaskOf(state, agent)?.submission);
+}
+
+/** Ends those pods, which may be all that keeps that check or review from starting. A send-back resumes the agent. */
+function makeRoom(change: Change, { name }: { name: string }): void {
+  for (const agent of sparePods(change.state, name)) if (!agent.restart?.now) restart(change, agent, { now: true });
 }
 
 function askToCopy(change: Change, { key, place, files }: { key: string; place: string; files: string[] }): void {

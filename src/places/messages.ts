@@ -1,5 +1,7 @@
 // What a supervisor and a holder say to each other. Bytes travel as base64.
+
 import * as z from 'zod';
+import type { History, Position } from '../git/transfer.ts';
 import type { Size } from '../protocol/panes.ts';
 
 /** Files by their path beneath the holder's root. Null deletes one. */
@@ -20,15 +22,19 @@ export const RESULTS = {
   }),
   checkOut: z.null(),
   snapshot: z.object({ tree: objectId, pack: z.string() }),
+  untracked: z.array(z.string()),
   write: z.null(),
-  /** `results` are the lines that the recorder wrote, `reports` are new JUnit files, and `left` is what a setup made. */
+  /**
+   * `results` are the lines that the recorder wrote, and `reports` are new JUnit files.
+   * `installs` are the `direct_url.json` files that a setup left.
+   */
   run: z.object({
     passed: z.boolean(),
     output: z.string(),
     timedOut: z.boolean().optional(),
     results: z.array(z.string()),
     reports: z.array(z.string()),
-    left: z.array(z.string()),
+    installs: z.array(z.string()),
   }),
   start: z.null(),
   attach: z.object({ screen: z.string(), code: z.int().nullable() }),
@@ -37,10 +43,18 @@ export const RESULTS = {
 
 export type Calls = {
   hello: null;
-  checkOut: { path: string; pack: string; head: string; branch: string | null; shallow: string[]; tree: string };
+  /** The files change from the tree `from` to `tree`. `move` is set if HEAD has moved. */
+  checkOut: {
+    path: string;
+    pack: string;
+    from: string | null;
+    tree: string;
+    move: (Pick<History, 'refs' | 'shallow'> & { position: Position }) | null;
+  };
+  untracked: { path: string };
   snapshot: { path: string; known: string };
   /** `ignore` has the patterns that keep those files out of the work in `path`. */
-  write: { files: Files; path?: string; ignore?: string[] };
+  write: { files: Files; executable?: string[]; path?: string; ignore?: string[] };
   run: {
     command: string;
     args: string[];

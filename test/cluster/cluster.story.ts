@@ -31,6 +31,10 @@ const isCutOff = (view) => view.agents.some(({ name, note }) => name === 'api' &
 test('two workers in pods mail each other, their work is checked and proven in other pods, and it lands', async () => {
   const check = 'test -z "$ANTHROPIC_API_KEY" && hostname | grep -q check && node --test';
   const { team, api } = await withFarm({ check });
+  // The workers fill this, so they must make room for their checks.
+  await kubectl('create', 'quota', 'two', '--hard=pods=2');
+  onTestFinished(() => kubectl('delete', 'quota', 'two'));
+  await kubectl('wait', 'quota/two', '--for=jsonpath={.status.used.pods}=0');
   const [boss, web] = ['boss', 'web'].map(team.model.agent);
   const { id } = await team.cli('dispatch', 'Add half and double', ...UNREVIEWED, '--on', 'farm');
   await boss.syscalls('dispatch', { task: 'Add half', name: 'api' });

@@ -43,7 +43,7 @@ test('a project that has never had a team is healthy, and is given none', async 
   expect(contents(team.root)).toEqual(before);
   expect(existsSync(join(team.home, '.local/state/nexus-tui'))).toBe(false);
   expect(data.checks.map(({ name }) => name).join(' ')).toBe(
-    'node git pty claude agent engines sandbox config roles state bus oracle',
+    'node git pty claude agent engines sandbox places config roles state bus oracle',
   );
   expect(data.status, text).toBe('healthy');
 });

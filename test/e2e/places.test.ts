@@ -104,6 +104,27 @@ describe.skipIf(!locate(SSHD) || !locate('ssh'))('a machine behind ssh (needs ss
     expect(team.git('show', '--name-only', '--format=', 'HEAD')).toBe('note.txt');
   });
 
+  test('proof there starts each trial clean, a link to the worktree is refused, and no hook of the operator goes', async () => {
+    const files = {
+      '.gitignore': 'dist\n',
+      'src/sum.js': SHOP['sum.js'],
+      '.mcp.json': '{ "mcpServers": { "db": { "command": "true" } } }',
+    };
+    const { team, box } = await withBox({ files, check: 'mkdir -p dist && cp src/* dist && node --test' });
+    const hooks = { PreToolUse: [{ hooks: [{ type: 'command', command: 'touch ~/hooked' }] }] };
+    team.write({
+      '.claude/settings.json': JSON.stringify({ hooks }),
+      '.claude/settings.local.json': '{ "enableAllProjectMcpServers": true }',
+    });
+    const api = box.model.agent('api');
+    const { id } = await team.cli('dispatch', 'Add half', ...ONE);
+    await finish(api, `${addFunction('half', 'n / 2', 4)}; mv half.js src; ln -s $PWD/src/half.js half.js`);
+    await readUntil(api, 'half.js is a link');
+    await finish(api, 'rm half.js; sed -i s,./half,./dist/half, half.test.js');
+    expect(await team.cli('wait', id)).toMatchObject({ proof: 'proven' });
+    expect(box.read('hooked', box.home)).toBeNull();
+  });
+
   test('a machine that cannot be reached is one decision, before any model is called', async () => {
     const { team, server } = await withBox();
     await team.refuses(['dispatch', 'Add half', '--on', 'bx'], 'place-not-found', 'It has box');

@@ -6,7 +6,8 @@ import { createTeam, type Team } from './harness/team.ts';
 /** A stored team and its repository, without its worktrees. Its config and check are committed. */
 async function restoreTeam(format: number): Promise<Team> {
   const team = await createTeam({ kind: 'empty', files: {} });
-  const stored = (name: string): string => team.read(name, packagePath(`test/fixtures/format-${format}/waiting`)) ?? expect.unreachable(`${name} is missing`);
+  const stored = (name: string): string =>
+    team.read(name, packagePath(`test/fixtures/format-${format}/waiting`)) ?? expect.unreachable(`${name} is missing`);
   const input = stored('repository.fast-export');
   execaSync('git', ['fast-import', '--quiet'], { cwd: team.root, env: team.env, extendEnv: false, input });
   team.git('reset', '-q', '--hard');

@@ -11,7 +11,7 @@ import { disablesHooks, settingsAt, type UserSettings } from './user-settings.ts
 
 export type Rules = { deny: string[]; ask: string[] };
 
-type Place = Pick<Launch, 'projectRoot' | 'top' | 'cwd' | 'env'>;
+type Place = Pick<Launch, 'projectRoot' | 'top' | 'cwd' | 'env' | 'remote'>;
 
 const PATH_RULE = /^(Read|Edit)\((.+)\)$/s;
 
@@ -60,7 +60,8 @@ export function addedExcludes({ projectRoot, top, cwd, env }: Place): string[] {
 }
 
 /** The hooks that are in the operator's project settings but not in the worktree's, such as uncommitted hooks. */
-export function addedHooks({ projectRoot, top, cwd, env }: Place): Record<string, unknown[]> {
+export function addedHooks({ projectRoot, top, cwd, env, remote }: Place): Record<string, unknown[]> {
+  if (remote) return {};
   const file = join(relative(top, cwd), '.claude/settings.json');
   const layers = settingsAt(join(projectRoot, relative(top, cwd)), env);
   const operators = Object.entries(layers.find((layer) => layer.file === join(projectRoot, file))?.hooks ?? {});

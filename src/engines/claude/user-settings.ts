@@ -37,6 +37,10 @@ const Settings = z.object({
   statusLine: z.looseObject({ command: z.string() }).optional().catch(undefined),
   autoMemoryDirectory: z.string().optional().catch(undefined),
   claudeMdExcludes: list,
+  enableAllProjectMcpServers: flag,
+  enabledMcpjsonServers: list,
+  disabledMcpjsonServers: list,
+  skipDangerousModePermissionPrompt: flag,
 });
 
 export type UserSettings = z.infer<typeof Settings> & Source;
@@ -87,8 +91,18 @@ export function operatorsChoices({
   const rules = (kind: 'allow' | 'deny' | 'ask'): string[] => layers.flatMap(({ permissions }) => permissions[kind]);
   const defaultMode = layers.map(({ permissions }) => permissions.defaultMode).find(Boolean);
   const permissions = { allow: rules('allow'), deny: rules('deny'), ask: rules('ask'), defaultMode };
+  const first = (key: keyof UserSettings): unknown => layers.find((layer) => layer[key] !== undefined)?.[key];
+  const settings = {
+    permissions,
+    model: first('model'),
+    // Each agent there has a new folder, so it would ask again what the operator has answered.
+    skipDangerousModePermissionPrompt: first('skipDangerousModePermissionPrompt'),
+    enableAllProjectMcpServers: first('enableAllProjectMcpServers'),
+    enabledMcpjsonServers: layers.flatMap((layer) => layer.enabledMcpjsonServers),
+    disabledMcpjsonServers: layers.flatMap((layer) => layer.disabledMcpjsonServers),
+  };
   return {
-    'settings.json': JSON.stringify({ permissions, model: layers.map(({ model }) => model).find(Boolean) }),
+    'settings.json': JSON.stringify(settings),
     'CLAUDE.md': readIfPresent(join(configFolder(env), 'CLAUDE.md')) ?? '',
   };
 }

@@ -27,14 +27,15 @@ import { type Assignment, assignee } from './assignee.ts';
 import { commission, createTask, type Order } from './create.ts';
 import { findTask, isBeneath, openTaskOf, placeOfGoal, unlandedWork } from './queries.ts';
 
+type Start = { origin: Origin | null; place?: GoalPlace };
+
 /** `playbook` holds the preset steps that `pattern` names. `link` is a GitHub issue, and `quotations` is its text. */
-export type Dispatch = Assignment & {
-  origin: Origin | null;
-  place?: GoalPlace;
-  playbook?: Playbook;
-  link?: Issue;
-  quotations?: Quotation[];
-};
+export type Dispatch = Assignment &
+  Start & {
+    playbook?: Playbook;
+    link?: Issue;
+    quotations?: Quotation[];
+  };
 
 /** Creates a goal if the operator calls it, or a subtask if an agent does. Returns its id. */
 export function dispatch(change: Change, given: Dispatch): string {
@@ -192,12 +193,12 @@ export function expand(change: Change, goal: Task, text: string, playbook: Playb
 type Scaled = { ids: string[]; decision: string | null };
 
 /** Splits work among copies of a role, one task per entry in `shares`. Creates all or none. */
-export function scale(change: Change, { origin, ...input }: Input<'scale'> & { origin: Origin | null }): Scaled {
+export function scale(change: Change, { origin, place, ...input }: Input<'scale'> & Start): Scaled {
   const { caller } = change.context;
   if (caller === OPERATOR || input.shares.length <= MAX_UNASKED_COPIES)
-    return { ids: dispatchShares(change, input, origin), decision: null };
+    return { ids: dispatchShares(change, input, { origin, place }), decision: null };
   // Do a dry run first, so that the operator is not asked to approve what would be refused.
-  dispatchShares(new Change(change.state, change.context), input, origin);
+  dispatchShares(new Change(change.state, change.context), input, { origin });
   const decision = openDecision(change, {
     subject: { type: 'scale', scale: input },
     agent: caller,
@@ -211,7 +212,7 @@ export function scaleAnswered(change: Change, agent: string, input: Scale, yes: 
   const copies = `${input.shares.length} copies of ${input.role}`;
   if (!yes)
     return void tell(change, agent, `The operator declined ${copies}. Use ${MAX_UNASKED_COPIES} copies at most.`);
-  const ids = change.onBehalfOf(agent, () => dispatchShares(change, input, null));
+  const ids = change.onBehalfOf(agent, () => dispatchShares(change, input, { origin: null }));
   tell(
     change,
     agent,
@@ -219,9 +220,9 @@ export function scaleAnswered(change: Change, agent: string, input: Scale, yes: 
   );
 }
 
-function dispatchShares(change: Change, { role, task, shares, name, skills }: Scale, origin: Origin | null): string[] {
+function dispatchShares(change: Change, { role, task, shares, name, skills }: Scale, start: Start): string[] {
   return shares.map((share, index) => {
     const place = `You are copy ${index + 1} of ${shares.length}. Do only your part; other copies do the rest.`;
-    return dispatch(change, { task: paragraphs(share, task, place), role, name, skills, origin });
+    return dispatch(change, { task: paragraphs(share, task, place), role, name, skills, ...start });
   });
 }

@@ -62,9 +62,8 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
     const base = caller === OPERATOR && !site ? await describeBase(team.checkout()) : null;
     const origin = base && (await originFor(team, undefined, folder));
     // A follow-up stays where its conversation is.
-    const on =
-      input.on ??
-      (site || input.team ? HERE : known && (placeOfGoal(team.state, findTask(team.state, known.task))?.name ?? HERE));
+    const earlier = findTask(team.state, known?.task ?? null);
+    const on = input.on ?? (site || input.team ? HERE : earlier && (placeOfGoal(team.state, earlier)?.name ?? HERE));
     const { kind: engine } = engineFor(team, undefined, input.engine ?? known?.engine).engine;
     const goalPlace = caller === OPERATOR ? await choosePlace(team, { on, origin, autonomy, engine }) : undefined;
     // A pod is a sandbox, but a boss runs here.
@@ -107,7 +106,14 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
   async scale({ team }, input, { caller, folder }) {
     await requireStartable(team, input.role, input.skills, { engine: findAgent(team.state, caller)?.engine });
     const origin = caller === OPERATOR ? await originFor(team, undefined, folder) : null;
-    const data = team.decide('scale', { ...input, origin }, caller);
+    const wanted = {
+      on: undefined,
+      origin,
+      autonomy: undefined,
+      engine: engineFor(team, undefined, undefined).engine.kind,
+    };
+    const place = caller === OPERATOR ? await choosePlace(team, wanted) : undefined;
+    const data = team.decide('scale', { ...input, origin, place }, caller);
     if (data.decision)
       return {
         data,

@@ -1,4 +1,4 @@
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { changedBlobs } from '../../git/blobs.ts';
 import { listNames, readable } from '../../git/paths.ts';
 import { headline } from '../../protocol/text.ts';
@@ -14,18 +14,15 @@ import { checkFiles, scriptsAt } from './settings.ts';
  */
 export async function findTampering(
   team: Team,
-  { from, to, worktree }: { from: string; to: string; worktree: string },
+  { from, to, worktree, isRemote }: { from: string; to: string; worktree: string; isRemote?: boolean },
   checks: string[],
 ): Promise<{ tampering: string[]; fault: string | null }> {
   const project = team.checkout();
-  const search = [
-    'diff-tree',
-    '-r',
-    '-z',
-    '--name-only',
-    '--diff-filter=AM',
-    `-S${worktreesFolder(team.project.state)}/`,
-  ];
+  // A holder's root is not known once it has gone, but each has the same folders in it.
+  const worktrees = isRemote
+    ? join(worktreesFolder('/state'), basename(worktree))
+    : `${worktreesFolder(team.project.state)}/`;
+  const search = ['diff-tree', '-r', '-z', '--name-only', '--diff-filter=AM', `-S${worktrees}`];
   const [blobs, { scripts, includes }, naming] = await Promise.all([
     changedBlobs(project, from, to),
     checkFiles(project, from, checks),
@@ -42,7 +39,8 @@ export async function findTampering(
     const target = targets.get(after) ?? '';
     if (!target.startsWith('/') && !join(dirname(readable(path)), target).startsWith('../')) return [];
     const place = resolveLinks(resolve(worktree, dirname(readable(path)), target));
-    const isLocal = [team.project.state, team.project.root].some((folder) => isWithin(place, folder));
+    const isLocal =
+      target.includes(worktrees) || [team.project.state, team.project.root].some((folder) => isWithin(place, folder));
     const replacesFile = before !== null && !wasLink;
     return { name: headline(readable(path), 120), target: headline(target, 200), isFault: isLocal || replacesFile };
   });

@@ -1,10 +1,10 @@
 import { readdir, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { git } from '../../git/git.ts';
-import { onDisk, rawPath, withoutSlash } from '../../git/paths.ts';
+import { rawPath } from '../../git/paths.ts';
 import { overlay } from '../../git/staging.ts';
 import type { Runtime } from '../runtime.ts';
-import { DEPENDENCIES, stampOf, untracked } from '../worktrees/artifacts.ts';
+import { stampOf } from '../worktrees/artifacts.ts';
 import { type CommitCheck, inCheckLine } from '../worktrees/check.ts';
 import type { FreshCheckout } from '../worktrees/fresh.ts';
 import { makeReady } from '../worktrees/ready.ts';
@@ -30,9 +30,6 @@ export type Outcome = {
 
 /** Thrown when the proof's time is used up. */
 export class OutOfTime extends Error {}
-
-/** Build caches that notice changed sources by themselves. They are kept between trials, which saves a full build. */
-const CACHES = [...DEPENDENCIES, 'target', '__pycache__'];
 
 /** A longer selection would not fit a command line, so all tests run. */
 const MAX_SELECTED = 1500;
@@ -112,9 +109,7 @@ export class Trials {
     const tree = reverted.length > 0 ? await overlay(checkout, commit, from, reverted.map(rawPath)) : commit;
     await git(checkout, ['read-tree', '--reset', '-u', tree]);
     // What an earlier run built could stand in for a source file that this layout lacks.
-    for (const left of await untracked(checkout))
-      if (!this.#checkout.isFromSetup(left) && !CACHES.includes(basename(withoutSlash(left))))
-        await rm(onDisk(checkout, left), { recursive: true, force: true });
+    await this.#checkout.clean(path);
     for (const [file, text] of texts) await writeFile(join(path, file), text);
     const altered = [...reverted, ...texts.keys()];
     for (const file of new Set([...this.#altered, ...altered])) await dropBytecode(join(path, file));

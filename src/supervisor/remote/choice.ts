@@ -24,10 +24,8 @@ export async function choosePlace(
   if (autonomy === 'sandbox' && 'ssh' in place) throw refuse('a machine behind ssh is no sandbox');
   const files = await listFiles(team.checkout(), origin.commit);
   if (files.includes('.gitmodules')) throw refuse('submodules are not sent');
-  if (
-    files.includes('.gitattributes') &&
-    /^[^#\n]*\sfilter=/m.test(await textAt(team.checkout(), origin.commit, '.gitattributes'))
-  )
-    throw refuse('files that need a git filter, such as Git LFS, are not sent');
+  for (const file of files.filter((path) => /(^|\/)\.gitattributes$/.test(path)))
+    if (/^[^#\n]*\sfilter=/m.test(await textAt(team.checkout(), origin.commit, file)))
+      throw refuse('files that need a git filter, such as Git LFS, are not sent');
   return { name, maxAgents: place.maxAgents };
 }

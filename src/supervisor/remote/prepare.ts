@@ -1,4 +1,4 @@
-import { lstatSync, readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { ignorePattern, readable } from '../../git/paths.ts';
 import { includedFiles } from '../../git/private-files.ts';
@@ -6,7 +6,7 @@ import { approvalOf } from '../../kernel/index.ts';
 import { headline } from '../../protocol/text.ts';
 import type { Runtime } from '../runtime.ts';
 import { learnIncluded } from '../screening/included.ts';
-import { isDependency, stamp } from '../worktrees/artifacts.ts';
+import { isCopiedInstall, isDependency, stamp } from '../worktrees/artifacts.ts';
 import { type Purpose, runCommand } from '../worktrees/run.ts';
 import { digest, SetupFailure } from '../worktrees/setup.ts';
 import type { Remote } from './remote.ts';
@@ -42,15 +42,14 @@ export async function prepareRemote(
   const included = (await includedFiles(team.checkout())).map(readable);
   const isBuilt = (path: string): boolean =>
     !included.includes(path) && !isDependency(path.replace(/\/$/, ''), team.settings.config.dependencies);
-  if (result?.left.some(isBuilt)) stamp(worktree, `${REMOTE_STAMP}-built`);
+  if (result?.installs.some(isCopiedInstall) || (await remote.untracked()).map(readable).some(isBuilt))
+    stamp(worktree, `${REMOTE_STAMP}-built`);
   return true;
 }
 
 async function sendIncluded({ team, runs }: Runtime, remote: Remote, purpose: Purpose): Promise<void> {
   const { root } = team.project;
-  const paths = (await includedFiles(team.checkout())).filter((path) =>
-    lstatSync(join(root, readable(path)), { throwIfNoEntry: false })?.isFile(),
-  );
+  const paths = await includedFiles(team.checkout());
   if (paths.length === 0) return;
   const [files, place] = [paths.map(readable), remote.placeName];
   const key = `included files to ${place}: ${digest(files)}`;
@@ -58,12 +57,10 @@ async function sendIncluded({ team, runs }: Runtime, remote: Remote, purpose: Pu
   await runs.wait('setup', purpose, 'for your approval', () => approvalOf(team.state, key) !== undefined);
   if (!approvalOf(team.state, key)) return;
   await learnIncluded(team);
-  const contents = files.map((file) => [
-    remote.nameOf(join(remote.path, file)),
-    readFileSync(join(root, file), 'base64'),
-  ]);
+  const nameOf = (file: string): string => remote.nameOf(join(remote.path, file));
   const input = {
-    files: Object.fromEntries(contents),
+    files: Object.fromEntries(files.map((file) => [nameOf(file), readFileSync(join(root, file), 'base64')])),
+    executable: files.filter((file) => statSync(join(root, file)).mode & 0o100).map(nameOf),
     path: remote.there(remote.path),
     ignore: paths.map(ignorePattern),
   };

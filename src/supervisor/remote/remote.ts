@@ -1,7 +1,17 @@
 import { join, relative } from 'node:path';
-import { applyChange } from '../../git/commits.ts';
-import { commitId, currentBranch } from '../../git/history.ts';
-import { historyOf, pack, setFiles, treeOfFiles, unpack } from '../../git/transfer.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { currentBranch } from '../../git/history.ts';
+import { type RawPath, readable } from '../../git/paths.ts';
+import {
+  changeFiles,
+  historyOf,
+  type Position,
+  pack,
+  positionOf,
+  trackIgnored,
+  treeOfFiles,
+  unpack,
+} from '../../git/transfer.ts';
 import { type Holder, type Note, writeNote } from '../../places/holders.ts';
 import type { Link } from '../../places/link.ts';
 import type { Calls, Result } from '../../places/messages.ts';
@@ -35,9 +45,9 @@ export class Remote {
   readonly here: (text: string) => string;
   readonly #team: Team;
   readonly #syncs = new Jobs();
-  /** The commits and trees that the holder has, and its HEAD. */
+  /** The commits and trees that the holder has, and where its HEAD was last put. */
   readonly #known = new Set<string>();
-  #head = '';
+  #position: Position | undefined;
 
   constructor(team: Team, path: string, placeName: string, note: Note, { link, hello }: Holder) {
     this.#team = team;
@@ -55,36 +65,23 @@ export class Remote {
     return relative(this.hello.root, this.there(path));
   }
 
+  /** Brings an agent's changes to the mirror. It changes nothing there, so the agent may be at work. */
+  fetch(): Promise<void> {
+    return this.#syncs.queue('sync', () => this.#fetch());
+  }
+
   /** Brings the changes of each end to the other. Those of a check's end are thrown away. */
   sync(signal?: AbortSignal): Promise<void> {
-    return this.#syncs.queue('sync', async () => {
-      const mirror = this.#team.checkout(this.path);
-      const { synced, site } = this.note;
-      const path = this.there(this.path);
-      const theirs =
-        synced && site.role === 'agent' ? await this.link.call('snapshot', { path, known: synced }, { signal }) : null;
-      let tree = await treeOfFiles(mirror);
-      if (synced && theirs && theirs.tree !== synced) {
-        await unpack(mirror, Buffer.from(theirs.pack, 'base64'), false);
-        ({ tree } = await applyChange(mirror, { from: synced, to: theirs.tree, onto: tree }));
-        await setFiles(mirror, tree);
-        this.#agree(theirs.tree);
-      }
-      const head = await commitId(mirror, 'HEAD');
-      if (tree === theirs?.tree && head === this.#head) return;
-      const [{ commits, shallow, trees }, branch] = await Promise.all([historyOf(mirror, head), currentBranch(mirror)]);
-      const isNew = (id: string): boolean => !this.#known.has(id);
-      const had = [...trees.filter((id) => !isNew(id)), ...(this.note.synced ? [this.note.synced] : [])];
-      const bytes = await pack(mirror, commits.filter(isNew), [tree, ...trees.filter(isNew)], had);
-      await this.link.call(
-        'checkOut',
-        { path, pack: bytes.toString('base64'), head, branch, shallow, tree },
-        { signal },
-      );
-      for (const id of [...commits, ...trees]) this.#known.add(id);
-      this.#head = head;
-      this.#agree(tree);
-    });
+    return this.#syncs.queue('sync', () => this.#fetch(signal).then(() => this.#send(signal)));
+  }
+
+  async untracked(): Promise<RawPath[]> {
+    return this.link.call('untracked', { path: this.there(this.path) });
+  }
+
+  async remove(paths: RawPath[]): Promise<void> {
+    const names = paths.map((path) => [this.nameOf(join(this.path, readable(path))), null]);
+    await this.link.call('write', { files: Object.fromEntries(names) });
   }
 
   /** Like `runShell`, there. Of the operator's variables it gets none. */
@@ -114,6 +111,42 @@ export class Remote {
     };
     const result = await this.link.call('run', input, { signal, onProgress: onOutput });
     return { ...result, results: result.results.map(this.here), reports: result.reports.map(this.here) };
+  }
+
+  async #fetch(signal?: AbortSignal): Promise<void> {
+    const { synced, site } = this.note;
+    if (!synced || site.role === 'check') return;
+    const theirs = await this.link.call('snapshot', { path: this.there(this.path), known: synced }, { signal });
+    if (theirs.tree === synced) return;
+    const mirror = this.#team.checkout(this.path);
+    await unpack(mirror, Buffer.from(theirs.pack, 'base64'), false);
+    await trackIgnored(mirror, await changeFiles(mirror, synced, theirs.tree));
+    this.#agree(theirs.tree);
+  }
+
+  async #send(signal?: AbortSignal): Promise<void> {
+    const mirror = this.#team.checkout(this.path);
+    const { synced, site } = this.note;
+    const from = site.role === 'agent' ? synced : null;
+    const [tree, position] = await Promise.all([treeOfFiles(mirror), positionOf(mirror)]);
+    const hasMoved = !isDeepStrictEqual(position, this.#position);
+    if (tree === from && !hasMoved) return;
+    const history = hasMoved ? await historyOf(mirror, position, await currentBranch(this.#team.checkout())) : null;
+    const { commits = [], trees = [], refs = {} } = history ?? {};
+    const objects = [...new Set([...commits, ...Object.values(refs)])];
+    const isNew = (id: string): boolean => !this.#known.has(id);
+    const had = [...trees.filter((id) => !isNew(id)), ...(synced ? [synced] : [])];
+    const sides = position.conflicts.map((entry) => entry.split(' ')[1] ?? '');
+    const bytes = await pack(mirror, objects.filter(isNew), [tree, ...trees.filter(isNew), ...sides], had);
+    const move = history && { position, refs, shallow: history.shallow };
+    await this.link.call(
+      'checkOut',
+      { path: this.there(this.path), pack: bytes.toString('base64'), from, tree, move },
+      { signal },
+    );
+    for (const id of [...objects, ...trees]) this.#known.add(id);
+    this.#position = position;
+    this.#agree(tree);
   }
 
   #agree(tree: string): void {

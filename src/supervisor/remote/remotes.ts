@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { placeDecision } from '../../kernel/index.ts';
+import { placeDecision, sparePods } from '../../kernel/index.ts';
 import {
   type Holder,
   type Note,
@@ -20,6 +20,9 @@ import { dispatchedFrom } from '../environment/environment.ts';
 import type { Team } from '../team.ts';
 import type { Purpose, Runs } from '../worktrees/run.ts';
 import { Remote } from './remote.ts';
+
+/** What Kubernetes says if a pod would start once another has gone. */
+const NO_ROOM = /exceeded quota|Unschedulable/;
 
 /** The checkouts that are open in places, by the path of their mirror. */
 export class Remotes {
@@ -128,7 +131,9 @@ export class Remotes {
     for (;;) {
       const site = newSite(team.project.teamId, checkout, role);
       const run = this.#runs.begin('setup', purpose, 'waiting', `for ${name}`);
+      const removed = this.#removed;
       let note: Note | undefined;
+      let reason = '';
       this.#starting.add(site.name);
       try {
         note = { site, place: placeNamed(name, env), synced: null };
@@ -142,19 +147,31 @@ export class Remotes {
         if (note) await removeHolder(team.project, note, env);
         purpose.signal.throwIfAborted();
         this.#working.delete(name);
-        team.decide('placeFailed', { name, reason: messageOf(error) });
+        reason = messageOf(error);
       } finally {
         this.#starting.delete(site.name);
         this.#runs.forget(run);
       }
-      const [id, removed] = [placeDecision(team.state, name), this.#removed];
-      const isOver = (): boolean => placeDecision(team.state, name) !== id || this.#removed !== removed;
+      await this.#untilWorthRetrying(name, reason, purpose, () => this.#removed !== removed);
+    }
+  }
+
+  async #untilWorthRetrying(name: string, reason: string, purpose: Purpose, hasOneGone: () => boolean): Promise<void> {
+    const team = this.#team;
+    const canMakeRoom = (): boolean => NO_ROOM.test(reason) && sparePods(team.state, name).length > 0;
+    if (!canMakeRoom() && !hasOneGone()) {
+      team.decide('placeFailed', { name, reason });
+      const id = placeDecision(team.state, name);
+      const isOver = (): boolean => placeDecision(team.state, name) !== id || hasOneGone() || canMakeRoom();
       try {
         await this.#runs.wait('setup', purpose, `for your answer to ${id}`, isOver, id);
       } finally {
         if (!this.#runs.all.some(({ decision }) => decision === id)) team.decide('placeWorks', { name });
       }
     }
+    if (!canMakeRoom()) return;
+    team.decide('makeRoom', { name });
+    await this.#runs.wait('setup', purpose, `for room on ${name}`, () => hasOneGone() || !canMakeRoom());
   }
 
   async #remove(note: Note, env: Environment): Promise<void> {

@@ -98,7 +98,7 @@ export class Requests {
       );
     if (this.#begun.has(id)) return this.#begun.get(id) ?? refusal(UNKNOWN_OUTCOME);
     try {
-      if (FETCH_BEFORE.test(name)) await this.#remote.sync();
+      if (FETCH_BEFORE.test(name)) await this.#remote.fetch();
     } catch (error) {
       if (error instanceof HolderLost) throw error;
       return refusal(`[NEXUS] Your files could not be fetched: ${messageOf(error)}`);
@@ -122,7 +122,7 @@ export class Requests {
     const done = (): void => {
       this.#isFetching = false;
     };
-    this.#remote.sync().then(done, done);
+    this.#remote.fetch().then(done, done);
   }
 
   async #post(path: string, body: string, signal: AbortSignal): Promise<Response> {

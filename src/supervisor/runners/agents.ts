@@ -47,6 +47,8 @@ function runAgent(runtime: Runtime, agent: Agent): void {
   // a launch that is still needed.
   const isWanted = needsLaunch(team, agent) || (agent.process?.place !== undefined && agent.stopped === null);
   if (!task?.submission && !(jobs.isBusy(startLane) && isWanted)) jobs.abort(agent.key);
+  // Its pod must go first if it is to make room, and the verification then starts again.
+  else if (agent.process?.place && agent.restart?.now) jobs.abort(agent.key);
   // A launch that was given up may have left its pod.
   const path = agent.workspace?.path ?? '';
   if (runtime.remotes.at(path) && !agent.process && agent.stopped !== null)

@@ -81,7 +81,7 @@ async function endRemote(runtime: Runtime, agent: Agent): Promise<void> {
   try {
     if (!remote?.link.isUp) return;
     await remote.link.call('stop', null);
-    await remote.sync();
+    await remote.fetch();
     clearTimeout(timer);
     await release(runtime, path, { name: agent.name, agent: agent.name });
   } finally {

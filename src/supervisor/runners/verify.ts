@@ -107,7 +107,11 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
   const files = await changedFiles(worktree, task.base, commit);
   const forbidden = task.access === 'write' ? await forbiddenChange(worktree, task, commit, files) : null;
   const checks = checksOf(team.state, task, team.settings.config);
-  const { tampering, fault } = await findTampering(team, { from, to: commit, worktree: worktree.path }, checks);
+  const { tampering, fault } = await findTampering(
+    team,
+    { from, to: commit, worktree: worktree.path, isRemote: Boolean(placeOfGoal(team.state, task)) },
+    checks,
+  );
   await recordTouched(team, task, files);
   const { output } = task;
   const produced = output === null || (await listFiles(worktree, commit)).some((file) => covers(output, file));
@@ -171,6 +175,7 @@ async function gatherProof(runtime: Runtime, work: Work, checkout: FreshCheckout
   const order = { ...purposeOf(work, signal), command, from, commit, isOff: task.course?.proof === 'off' };
   const proof = await prove(runtime, order, checkout).catch((error) => {
     signal.throwIfAborted();
+    if (error instanceof HolderLost) throw error;
     return { ...unproven(commit, 'error'), unreached: [messageOf(error)] };
   });
   await checkout.close();

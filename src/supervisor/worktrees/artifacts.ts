@@ -55,10 +55,14 @@ export async function excludeSetupArtifacts(worktree: Checkout, before: Before):
 
 /** Whether a setup's output is only dependencies. Other output may go stale as the code changes. */
 export function isOnlyDependencies({ origin, paths, texts }: Manifest, more: string[]): boolean {
-  // `pip install .` copies the project's source into the venv. Detect that from direct_url.json.
   const isOwnCopy = (path: string): boolean =>
-    path.endsWith('/direct_url.json') && !/"editable": ?true/.test(readFileSync(join(origin, path), 'utf8'));
+    path.endsWith('/direct_url.json') && isCopiedInstall(readFileSync(join(origin, path), 'utf8'));
   return paths.every((path) => isDependency(path, more)) && !texts.some(isOwnCopy);
+}
+
+/** `pip install .` copies the project's source into the venv, and says so in a `direct_url.json`. */
+export function isCopiedInstall(directUrl: string): boolean {
+  return !/"editable": ?true/.test(directUrl);
 }
 
 export function isDependency(path: string, more: string[]): boolean {

@@ -1,15 +1,19 @@
 import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
-import type { RawPath } from '../../git/paths.ts';
+import { rm } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { onDisk, type RawPath, withoutSlash } from '../../git/paths.ts';
 import { ensureWorktree, removeWorktree } from '../../git/worktrees.ts';
 import { placeOfGoal } from '../../kernel/index.ts';
 import { ifPresent } from '../../system/files.ts';
 import { worktreesFolder } from '../../system/project.ts';
 import type { Runtime } from '../runtime.ts';
-import { untracked } from './artifacts.ts';
+import { DEPENDENCIES, untracked } from './artifacts.ts';
 import { untilReady } from './ready.ts';
 import { release } from './release.ts';
 import type { Purpose } from './run.ts';
+
+/** Build caches that notice changed sources by themselves. They are kept between trials, which saves a full build. */
+const CACHES = [...DEPENDENCIES, 'target', '__pycache__'];
 
 /**
  * A temporary checkout, which has only a commit's files and what the setup makes. A goal's proof goes on in the one that
@@ -40,7 +44,7 @@ export class FreshCheckout {
     const place = placeOfGoal(team.state, this.#purpose.task);
     if (place) await this.#runtime.remotes.open(path, place.name, 'check', this.#purpose);
     const isReady = await untilReady(this.#runtime, path, this.#purpose);
-    this.#fromSetup = new Set(await untracked(team.checkout(path)));
+    this.#fromSetup = new Set(await (this.#runtime.remotes.at(path)?.untracked() ?? untracked(team.checkout(path))));
     return { path, isReady };
   }
 
@@ -49,9 +53,16 @@ export class FreshCheckout {
     return this.#path;
   }
 
-  /** Whether an untracked path was there, or has something in it that was there, before the first check ran. */
-  isFromSetup(path: RawPath): boolean {
-    return [...this.#fromSetup].some((own) => own.startsWith(path) || path.startsWith(own));
+  /** Deletes what checks have left, but for caches and what the setup made. */
+  async clean(path: string): Promise<void> {
+    const isLeft = (left: RawPath): boolean =>
+      !CACHES.includes(basename(withoutSlash(left))) &&
+      ![...this.#fromSetup].some((own) => own.startsWith(left) || left.startsWith(own));
+    const checkout = this.#runtime.team.checkout(path);
+    for (const left of (await untracked(checkout)).filter(isLeft))
+      await rm(onDisk(checkout, left), { recursive: true, force: true });
+    const remote = this.#runtime.remotes.at(path);
+    await remote?.remove((await remote.untracked()).filter(isLeft));
   }
 
   async close(): Promise<void> {

@@ -1,28 +1,21 @@
-import {
-  accessSync,
-  appendFileSync,
-  constants,
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { accessSync, appendFileSync, chmodSync, constants, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Checkout, git } from '../../../git/git.ts';
-import { ignorePattern, listPaths, readable } from '../../../git/paths.ts';
-import { pack, setFiles, treeOfFiles, unpack } from '../../../git/transfer.ts';
+import { ignorePattern, listNames, listPaths } from '../../../git/paths.ts';
+import { changeFiles, pack, setPosition, trackIgnored, treeOfFiles, unpack } from '../../../git/transfer.ts';
 import type { CallName, Calls, Files, FromHolder, Result, ToHolder } from '../../../places/messages.ts';
 import { messageOf } from '../../../protocol/refusal.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import { ifPresent, writeWhole } from '../../../system/files.ts';
 import type { Environment } from '../../../system/project.ts';
 import { runShell } from '../../../system/shell.ts';
-import { newReports, recordedLines, withRecorder } from '../../proof/recording-files.ts';
+import { newReports, recordedLines, textsOf, withRecorder } from '../../proof/recording-files.ts';
 import { HeldAgent } from './agent.ts';
 
 /** More than this would not fit in a message. Such a change is a build's output that git should ignore. */
 const MAX_PACK_BYTES = 200 * 1024 * 1024;
+
+const UNTRACKED = ['ls-files', '-z', '--others', '--directory'];
 
 type Context = { id: number; signal: AbortSignal };
 type Handlers = { [Name in CallName]: (input: Calls[Name], context: Context) => Promise<Result<Name>> };
@@ -35,20 +28,22 @@ export class Holder {
   readonly #env: Environment;
   readonly #calls = new Map<number, { abort: AbortController; done: Promise<void> }>();
 
-  static async start(root: string, send: (message: FromHolder) => void): Promise<Holder> {
-    const holder = new Holder(root, send);
-    await holder.#agent.listen();
-    return holder;
-  }
-
-  private constructor(root: string, send: (message: FromHolder) => void) {
-    const { HOME = '/', NODE_CHANNEL_FD: _, ...env } = process.env;
+  constructor(
+    root: string,
+    { HOME = '/', NODE_CHANNEL_FD: _, ...env }: Environment,
+    send: (message: FromHolder) => void,
+  ) {
     // A pod's user often has no home in the image.
     const isWritable = ifPresent(() => accessSync(HOME, constants.W_OK), 'EACCES', 'EROFS') !== null;
     this.#env = { LANG: 'C.UTF-8', ...env, HOME: isWritable ? HOME : join(root, 'home') };
     this.#root = root;
     this.#send = send;
     this.#agent = new HeldAgent(root, this.#env, send);
+  }
+
+  /** Opens the port on loopback for an agent's hooks and syscalls. */
+  listen(): Promise<void> {
+    return this.#agent.listen();
   }
 
   receive(message: ToHolder): void {
@@ -98,21 +93,23 @@ export class Holder {
       };
     },
 
-    checkOut: async ({ path, pack: bytes, head, branch, shallow, tree }) => {
+    checkOut: async ({ path, pack: bytes, from, tree, move }) => {
       const checkout = this.#checkout(path);
       if (!existsSync(join(path, '.git'))) {
         mkdirSync(join(path, '.git/info'), { recursive: true });
-        await git(checkout, ['init', '-q', ...(head.length > 40 ? ['--object-format=sha256'] : [])]);
+        await git(checkout, ['init', '-q', ...(tree.length > 40 ? ['--object-format=sha256'] : [])]);
         appendFileSync(join(path, '.git/config'), '[user]\nname = nexus-tui\nemail = nexus-tui@localhost\n');
-      } else await treeOfFiles(checkout);
-      writeFileSync(join(path, '.git/shallow'), shallow.map((commit) => `${commit}\n`).join(''));
+      }
+      // Earlier commits stay cut too, since the agent may have refs of its own to them.
+      if (move) appendFileSync(join(path, '.git/shallow'), move.shallow.map((commit) => `${commit}\n`).join(''));
       await unpack(checkout, Buffer.from(bytes, 'base64'), true);
-      await git(checkout, ['update-ref', '--no-deref', branch ? `refs/heads/${branch}` : 'HEAD', head]);
-      if (branch) await git(checkout, ['symbolic-ref', 'HEAD', `refs/heads/${branch}`]);
-      await setFiles(checkout, tree);
-      await git(checkout, ['reset', '-q']);
+      const result = await changeFiles(checkout, from, tree);
+      if (move) await setPosition(checkout, move.position, move.refs);
+      await trackIgnored(checkout, result);
       return null;
     },
+
+    untracked: ({ path }) => listPaths(this.#checkout(path), UNTRACKED),
 
     snapshot: async ({ path, known }) => {
       const tree = await treeOfFiles(this.#checkout(path));
@@ -122,8 +119,9 @@ export class Holder {
       return { tree, pack: bytes.toString('base64') };
     },
 
-    write: async ({ files, path, ignore = [] }) => {
+    write: async ({ files, executable = [], path, ignore = [] }) => {
       this.#write(files);
+      for (const name of executable) chmodSync(join(this.#root, name), 0o700);
       if (path) this.#ignore(path, ignore);
       return null;
     },
@@ -140,7 +138,8 @@ export class Holder {
       const result = await runShell(command, { cwd: path, args, env, mark, timeoutSeconds, signal, onOutput });
       const results = recording ? await recordedLines(recording.folder) : [];
       const reports = recording && results.length === 0 ? await newReports(checkout, started) : [];
-      return { ...result, results, reports, left: before ? await this.#keepOutOfWork(checkout, before) : [] };
+      if (before) await this.#keepOutOfWork(checkout, before);
+      return { ...result, results, reports, installs: isSetup ? await installsIn(checkout) : [] };
     },
 
     start: async (program) => this.#agent.start(program),
@@ -155,7 +154,7 @@ export class Holder {
   #write(files: Files): void {
     for (const [name, bytes] of Object.entries(files)) {
       const path = join(this.#root, name);
-      if (bytes === null) rmSync(path, { force: true });
+      if (bytes === null) rmSync(path, { recursive: true, force: true });
       // A new supervisor sends every file again, and Claude Code would take each rewrite of the doorbell for a ring.
       else if (bytes !== ifPresent(() => readFileSync(path, 'base64'))) writeWhole(path, Buffer.from(bytes, 'base64'));
     }
@@ -165,17 +164,17 @@ export class Holder {
     appendFileSync(join(path, '.git/info/exclude'), patterns.map((pattern) => `${pattern}\n`).join(''));
   }
 
-  /** Hides what a setup has made, and undoes what it has changed. Returns the untracked paths. */
-  async #keepOutOfWork(checkout: Checkout, before: string): Promise<string[]> {
+  /** Hides what a setup has made, and undoes what it has changed. */
+  async #keepOutOfWork(checkout: Checkout, before: string): Promise<void> {
     const index = join(checkout.path, '.git/nexus-setup-index');
     await git(checkout, ['read-tree', before], { index });
-    const list = ['ls-files', '-z', '--others', '--directory'];
-    this.#ignore(
-      checkout.path,
-      (await listPaths(checkout, [...list, '--exclude-standard'], { index })).map(ignorePattern),
-    );
-    await treeOfFiles(checkout);
-    await setFiles(checkout, before);
-    return (await listPaths(checkout, list, { index })).map(readable);
+    const made = await listPaths(checkout, [...UNTRACKED, '--exclude-standard'], { index });
+    this.#ignore(checkout.path, made.map(ignorePattern));
+    await changeFiles(checkout, null, before);
   }
+}
+
+async function installsIn(checkout: Checkout): Promise<string[]> {
+  const args = ['ls-files', '-z', '--others', '--exclude=node_modules', '--', '*/direct_url.json'];
+  return textsOf(await listNames(checkout, args, { env: { GIT_LITERAL_PATHSPECS: '0' } }), checkout.path);
 }

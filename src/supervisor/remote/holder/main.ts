@@ -56,7 +56,8 @@ async function startDaemon(root: string, name: string): Promise<void> {
 async function serve(root: string, name: string): Promise<void> {
   mkdirSync(join(root, 'home'), { recursive: true });
   let current: { epoch: string; channel: Channel<FromHolder>; socket: Socket } | undefined;
-  const holder = await Holder.start(root, (message) => current?.channel.send(message));
+  const holder = new Holder(root, process.env, (message) => current?.channel.send(message));
+  await holder.listen();
   const end = async (keepsFiles: boolean): Promise<void> => {
     await holder.stop();
     if (!keepsFiles) rmSync(root, { recursive: true, force: true, maxRetries: 3 });
