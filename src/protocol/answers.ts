@@ -58,7 +58,7 @@ export type Data = LandingData &
     up: { pid: number };
     status: Status;
     /** `sizes` is the table that decides who leads a goal. */
-    base: Base & { sizes?: Sizes };
+    base: Base & { sizes?: Sizes; places?: string[] };
     dispatch: { id: string; agent: string; base: string | null };
     /** The new tasks. `ids` is empty while `decision` waits for the operator to approve starting that many agents. */
     scale: { ids: string[]; decision: string | null };

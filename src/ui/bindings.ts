@@ -129,6 +129,7 @@ const CORE = {
   'goal-lead': { keys: ['ctrl+r'], where: ['editor'], help: 'Give a new goal to one agent, or to a boss' },
   'goal-mode': { keys: ['ctrl+o'], where: ['editor'], help: "Cycle a new goal's mode" },
   'goal-autonomy': { keys: ['ctrl+y'], where: ['editor'], help: "Cycle a new goal's autonomy" },
+  'goal-place': { keys: ['ctrl+x'], where: ['editor'], help: "Cycle a new goal's place" },
   'goal-plan': { keys: ['ctrl+p'], where: ['editor'], help: "Approve a new goal's plan first, or not" },
   'goal-pattern': { keys: ['ctrl+t'], where: ['editor'], help: "Cycle a new goal's pattern" },
   'land-method': { keys: ['ctrl+l'], where: ['editor'], help: 'Cycle the landing method' },

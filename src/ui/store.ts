@@ -14,7 +14,7 @@ import type { Review } from './review/review.ts';
 export type Suggestion = { text: string; label: string; note: string };
 
 /** The settings that the operator has changed in the dialog for a new goal. */
-export type Chosen = Choices & { autonomy?: Autonomy };
+export type Chosen = Choices & { autonomy?: Autonomy; on?: string };
 
 export type Prompt = {
   title: string;
@@ -25,7 +25,7 @@ export type Prompt = {
   mayBeEmpty?: boolean;
   footnotes?(editor: Editor): Line[];
   /** In the new-goal dialog: the settings that the goal would get if it were sent now. */
-  settings?(editor: Editor): { lead: Lead; mode: Mode; plan: boolean; autonomy: Autonomy };
+  settings?(editor: Editor): { lead: Lead; mode: Mode; plan: boolean; autonomy: Autonomy; places: string[] };
   /** In the commit message editor: cycles among squash, merge and rebase. */
   nextMethod?(editor: Editor): Promise<void>;
   /** `asked` is true if the operator pressed the completion key. */

@@ -63,9 +63,14 @@ test('two workers in pods mail each other, their work is checked and proven in o
 });
 
 test('the dashboard shows a pod live, answers its permission, types in it, and kills it', async () => {
-  const { team, api } = await withFarm({ allow: ['Edit', 'Write'] });
+  const { team } = await withFarm({ allow: ['Edit', 'Write'] });
+  const api = team.model.agent('elite-engineer');
   const screen = await openDashboard(team, { columns: 160, rows: 50 });
-  await team.cli('dispatch', 'Add a note', ...ONE);
+  screen.press('d');
+  await screen.waitFor(/On +here/);
+  screen.press('@elite-engineer Add a note', 'ctrl+x');
+  await screen.waitFor(/On +farm/);
+  screen.press('enter');
   const ran = api.calls('Bash', { command: 'echo one > note.txt' }, 'A note first.');
   await screen.waitFor(/on farm/);
   await screen.waitFor('1 needs you');
@@ -78,7 +83,7 @@ test('the dashboard shows a pod live, answers its permission, types in it, and k
   await screen.waitFor('I have asked.');
 
   screen.press('1', 'enter');
-  await screen.waitFor('every other key goes to api');
+  await screen.waitFor('every other key goes to elite');
   screen.type('typed from afar');
   await screen.waitFor(/❯\styped from afar/);
   screen.press('enter');
@@ -86,7 +91,7 @@ test('the dashboard shows a pod live, answers its permission, types in it, and k
   screen.press('ctrl+]');
   await screen.waitForNo('every other key goes to');
   screen.press('x');
-  await screen.waitFor('Kill api');
+  await screen.waitFor('Kill elite');
   screen.press('y');
   await expect.poll(() => podsOf(team), PATIENTLY).toEqual([]);
   expect((await team.tryCli(['diff', 't1'])).stdout).toContain('+one');

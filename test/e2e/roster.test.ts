@@ -35,7 +35,7 @@ function addedBytes({ system, said, raw }: ModelRequest) {
   const tools = JSON.parse(raw).tools.filter(({ name }) => name.startsWith('mcp__nexus__'));
   const prompt = system.slice(system.indexOf('# The team protocol'));
   const [fixed] = /Do task t\d+\. .*/.exec(said) ?? expect.unreachable();
-  const [hook] = /\[NEXUS\] Task .*?(?=Look around|\(These are the operator)/s.exec(said) ?? expect.unreachable();
+  const [hook] = /\[NEXUS\] Task .*?(?=Look around|\(The operator's words)/s.exec(said) ?? expect.unreachable();
   return byteLength(prompt + JSON.stringify(tools) + fixed + hook);
 }
 

@@ -26,7 +26,7 @@ import { insideProject } from '../../system/files.ts';
 import { lookUpAgent } from '../archive.ts';
 import { engineFor } from '../engines.ts';
 import type { DispatchOrder } from '../feature.ts';
-import { choosePlace } from '../remote/choice.ts';
+import { choosePlace, placeNames } from '../remote/choice.ts';
 import { originFor, requireFolders } from '../runners/workspace.ts';
 import { keptSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
@@ -41,7 +41,7 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
     team.reloadRoles();
     const { sizes } = team.settings.routing;
     return {
-      data: { ...base, sizes: base.commit ? sizes : sizesWithoutGit(sizes) },
+      data: { ...base, sizes: base.commit ? sizes : sizesWithoutGit(sizes), places: placeNames(team) },
       text: `A goal would start ${baseText(base, false)}`,
     };
   },

@@ -8,13 +8,19 @@ import type { Team } from '../team.ts';
 
 type Wanted = { on: string | undefined; origin: Origin | null; autonomy: Autonomy | undefined; engine: string };
 
+/** The places that a new goal can be given, with the default first. */
+export function placeNames({ settings, environments }: Team): string[] {
+  const { places, defaultPlace = HERE } = readPlaces(environments.current);
+  return [...new Set([settings.config.place ?? defaultPlace, HERE, ...Object.keys(places)])];
+}
+
 /** The place for a new goal: the one named, or the project's, or the operator's. Refuses one that cannot do the goal. */
 export async function choosePlace(
   team: Team,
   { on, origin, autonomy, engine }: Wanted,
 ): Promise<GoalPlace | undefined> {
   const env = team.environments.current;
-  const name = on ?? team.settings.config.place ?? readPlaces(env).defaultPlace ?? HERE;
+  const [name = HERE] = on ? [on] : placeNames(team);
   if (name === HERE) return undefined;
   const place = placeNamed(name, env);
   const refuse = (why: string): Refusal =>

@@ -5,7 +5,7 @@ import type { Message } from '../../protocol/mail.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import { BOSS_ROLE, WORKER_ROLE } from '../../protocol/role.ts';
 import { Mode, QUICK, usualMode } from '../../protocol/routing.ts';
-import { type Lead, leadOf, type Sizes, sizeOf } from '../../protocol/sizing.ts';
+import { type Lead, leadOf, sizeOf } from '../../protocol/sizing.ts';
 import { count, headline, shortCommit } from '../../protocol/text.ts';
 import type { View } from '../../protocol/view.ts';
 import type { ActionName } from '../bindings.ts';
@@ -27,7 +27,7 @@ export async function promptGoal(ui: Ui): Promise<void> {
   let base: Data['base'] | null = null;
   const settings = ({ draft, chosen }: Editor): ReturnType<typeof settingsOf> => {
     const { name, rest } = addressed(roles(), draft.text);
-    return settingsOf(store.getState().view, base?.sizes, name, rest, chosen);
+    return settingsOf(store.getState().view, base, name, rest, chosen);
   };
   const prompt: Prompt = {
     title: 'Dispatch a goal',
@@ -162,6 +162,8 @@ type DispatchSettings = {
   plan: boolean;
   quick: boolean;
   autonomy: Autonomy;
+  /** The default is first. */
+  places: string[];
 };
 
 /** The columns for a setting's value in the new-goal dialog: enough for `balanced` and most task pattern names. */
@@ -170,11 +172,12 @@ const VALUE_WIDTH = 10;
 /** The settings that the goal being typed would get if it were sent now. */
 function settingsOf(
   view: View,
-  sizes: Sizes | undefined,
+  base: Data['base'] | null,
   named: string | null,
   task: string,
   chosen: Chosen = {},
 ): DispatchSettings {
+  const { sizes, places = [] } = base ?? {};
   const quick = QUICK.test(task);
   const wanted = (quick ? 'fast' : (chosen.mode ?? view.mode)) ?? undefined;
   const role = named ?? (leadOf(sizes, task, { ...chosen, mode: wanted }) === 'one' ? WORKER_ROLE : BOSS_ROLE);
@@ -192,6 +195,7 @@ function settingsOf(
     why,
     mode,
     quick,
+    places,
     autonomy: chosen.autonomy ?? view.autonomy ?? 'ask',
     plan: chosen.plan ?? (mode === 'full' && plans),
   };
@@ -199,7 +203,7 @@ function settingsOf(
 
 function settingLines(
   { view, keymap }: UiState,
-  { lead, why, mode, plan, quick, autonomy }: DispatchSettings,
+  { lead, why, mode, plan, quick, autonomy, places }: DispatchSettings,
   chosen: Chosen = {},
 ): Line[] {
   const pattern = view.patterns.find(({ name }) => name === chosen.pattern);
@@ -213,6 +217,9 @@ function settingLines(
     line('Lead  ', lead === 'one' ? 'one agent' : 'a boss', 'goal-lead', why),
     line('Mode  ', mode, 'goal-mode', quick ? 'Set by quick:' : MODE_NOTES[mode]),
     line('Allow ', autonomy, 'goal-autonomy', AUTONOMY_NOTES[autonomy]),
+    ...(places.length > 1
+      ? [line('On    ', chosen.on ?? places[0] ?? '', 'goal-place', 'Where its workers and checks run')]
+      : []),
     line(
       'Plan  ',
       plan ? 'shown' : 'not shown',
@@ -238,6 +245,7 @@ export function chooseNext(ui: Ui, editor: Editor, choice: keyof Chosen): void {
     mode: Mode.options[(Mode.options.indexOf(now.mode) + 1) % Mode.options.length],
     plan: !now.plan,
     autonomy: Autonomy.options[(Autonomy.options.indexOf(now.autonomy) + 1) % Autonomy.options.length],
+    on: now.places[(Math.max(0, now.places.indexOf(editor.chosen?.on ?? '')) + 1) % now.places.length],
     pattern: patterns[patterns.indexOf(editor.chosen?.pattern ?? '') + 1],
   };
   amend(ui, 'editor', { chosen: { ...editor.chosen, [choice]: next[choice] } });

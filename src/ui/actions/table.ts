@@ -158,6 +158,7 @@ const CORE: Record<Exclude<ActionName, keyof typeof FEATURE_ACTIONS>, Action> = 
   'goal-lead': inEditor((ui, editor) => chooseNext(ui, editor, 'lead')),
   'goal-mode': inEditor((ui, editor) => chooseNext(ui, editor, 'mode')),
   'goal-autonomy': inEditor((ui, editor) => chooseNext(ui, editor, 'autonomy')),
+  'goal-place': inEditor((ui, editor) => chooseNext(ui, editor, 'on')),
   'goal-plan': inEditor((ui, editor) => chooseNext(ui, editor, 'plan')),
   'goal-pattern': inEditor((ui, editor) => chooseNext(ui, editor, 'pattern')),
   'land-method': inEditor((_, editor) => editor.prompt.nextMethod?.(editor)),

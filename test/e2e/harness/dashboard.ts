@@ -8,7 +8,10 @@ type Options = { columns?: number; rows?: number; env?: Record<string, string> }
 /** Any command in a terminal, in the team's project and environment. It is hung up when the test finishes. */
 export function openTerminal(team: Team, command: string[], { env, ...size }: Options = {}): TestTerminal {
   const terminal = new TestTerminal(command, { cwd: team.root, env: { ...team.env, ...env }, ...size });
-  onTestFinished(() => terminal.close());
+  onTestFinished(({ task }) => {
+    if (task.result?.state === 'fail') console.error(terminal.screen());
+    return terminal.close();
+  });
   return terminal;
 }
 
