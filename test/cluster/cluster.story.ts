@@ -31,6 +31,10 @@ const isCutOff = (view) => view.agents.some(({ name, note }) => name === 'api' &
 test('two workers in pods mail each other, their work is checked and proven in other pods, and it lands', async () => {
   const check = 'test -z "$ANTHROPIC_API_KEY" && hostname | grep -q check && node --test';
   const { team, api } = await withFarm({ check });
+  // The workers fill this, so they must make room for their checks.
+  await kubectl('create', 'quota', 'two', '--hard=pods=2');
+  onTestFinished(() => kubectl('delete', 'quota', 'two'));
+  await kubectl('wait', 'quota/two', '--for=jsonpath={.status.used.pods}=0');
   const [boss, web] = ['boss', 'web'].map(team.model.agent);
   const { id } = await team.cli('dispatch', 'Add half and double', ...UNREVIEWED, '--on', 'farm');
   await boss.syscalls('dispatch', { task: 'Add half', name: 'api' });
@@ -59,9 +63,14 @@ test('two workers in pods mail each other, their work is checked and proven in o
 });
 
 test('the dashboard shows a pod live, answers its permission, types in it, and kills it', async () => {
-  const { team, api } = await withFarm({ allow: ['Edit', 'Write'] });
+  const { team } = await withFarm({ allow: ['Edit', 'Write'] });
+  const api = team.model.agent('elite-engineer');
   const screen = await openDashboard(team, { columns: 160, rows: 50 });
-  await team.cli('dispatch', 'Add a note', ...ONE);
+  screen.press('d');
+  await screen.waitFor(/On +here/);
+  screen.press('@elite-engineer Add a note', 'ctrl+x');
+  await screen.waitFor(/On +farm/);
+  screen.press('enter');
   const ran = api.calls('Bash', { command: 'echo one > note.txt' }, 'A note first.');
   await screen.waitFor(/on farm/);
   await screen.waitFor('1 needs you');
@@ -74,7 +83,7 @@ test('the dashboard shows a pod live, answers its permission, types in it, and k
   await screen.waitFor('I have asked.');
 
   screen.press('1', 'enter');
-  await screen.waitFor('every other key goes to api');
+  await screen.waitFor('every other key goes to elite');
   screen.type('typed from afar');
   await screen.waitFor(/❯\styped from afar/);
   screen.press('enter');
@@ -82,7 +91,7 @@ test('the dashboard shows a pod live, answers its permission, types in it, and k
   screen.press('ctrl+]');
   await screen.waitForNo('every other key goes to');
   screen.press('x');
-  await screen.waitFor('Kill api');
+  await screen.waitFor('Kill elite');
   screen.press('y');
   await expect.poll(() => podsOf(team), PATIENTLY).toEqual([]);
   expect((await team.tryCli(['diff', 't1'])).stdout).toContain('+one');

@@ -26,7 +26,7 @@ import { insideProject } from '../../system/files.ts';
 import { lookUpAgent } from '../archive.ts';
 import { engineFor } from '../engines.ts';
 import type { DispatchOrder } from '../feature.ts';
-import { choosePlace } from '../remote/choice.ts';
+import { choosePlace, placeNames } from '../remote/choice.ts';
 import { originAt, originFor, requireFolders } from '../runners/workspace.ts';
 import { keptSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
@@ -41,7 +41,7 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
     team.reloadRoles();
     const { sizes } = team.settings.routing;
     return {
-      data: { ...base, sizes: base.commit ? sizes : sizesWithoutGit(sizes) },
+      data: { ...base, sizes: base.commit ? sizes : sizesWithoutGit(sizes), places: placeNames(team) },
       text: `A goal would start ${baseText(base, false)}`,
     };
   },
@@ -62,9 +62,8 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
     const base = caller === OPERATOR && !site ? await describeBase(team.checkout()) : null;
     const origin = base && (await originAt(team, base, folder));
     // A follow-up stays where its conversation is.
-    const on =
-      input.on ??
-      (site || input.team ? HERE : known && (placeOfGoal(team.state, findTask(team.state, known.task))?.name ?? HERE));
+    const earlier = findTask(team.state, known?.task ?? null);
+    const on = input.on ?? (site || input.team ? HERE : earlier && (placeOfGoal(team.state, earlier)?.name ?? HERE));
     const { kind: engine } = engineFor(team, undefined, input.engine ?? known?.engine).engine;
     const goalPlace = caller === OPERATOR ? await choosePlace(team, { on, origin, autonomy, engine }) : undefined;
     // A pod is a sandbox, but a boss runs here.
@@ -107,7 +106,14 @@ export const DISPATCH_COMMANDS: Handlers<'base' | 'dispatch' | 'scale'> = {
   async scale({ team }, input, { caller, folder }) {
     await requireStartable(team, input.role, input.skills, { engine: findAgent(team.state, caller)?.engine });
     const origin = caller === OPERATOR ? await originFor(team, undefined, folder) : null;
-    const data = team.decide('scale', { ...input, origin }, caller);
+    const wanted = {
+      on: undefined,
+      origin,
+      autonomy: undefined,
+      engine: engineFor(team, undefined, undefined).engine.kind,
+    };
+    const place = caller === OPERATOR ? await choosePlace(team, wanted) : undefined;
+    const data = team.decide('scale', { ...input, origin, place }, caller);
     if (data.decision)
       return {
         data,
