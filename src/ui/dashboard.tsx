@@ -14,7 +14,7 @@ import { remember } from './actions/editing.ts';
 import { reviewFollower } from './actions/review.ts';
 import { attempt, tell, type Ui } from './actions/ui.ts';
 import { keymapOf } from './bindings.ts';
-import { Chrome } from './chrome.tsx';
+import type { Chrome } from './chrome.tsx';
 import { awayDocument } from './content/away.ts';
 import { editElsewhere, editFile } from './external-editor.ts';
 import { inputReader } from './input.ts';
@@ -42,7 +42,8 @@ export async function openDashboard({ project, env, guide }: Options): Promise<P
   const visit = readLastVisit(project);
   const link = new Link(project, env);
   try {
-    const { view, screens } = await link.first();
+    // Ink loads while the supervisor starts or answers.
+    const [{ view, screens }, drawing] = await Promise.all([link.first(), import('./chrome.tsx')]);
     const tty = new Tty(env);
     const store = createUiStore({
       size: tty.size,
@@ -63,7 +64,7 @@ export async function openDashboard({ project, env, guide }: Options): Promise<P
       look: { depth: tty.depth, theme: tty.theme },
     }));
     try {
-      return await run(store, link, tty, config, { project, env, guide });
+      return await run(store, link, tty, config, drawing, { project, env, guide });
     } finally {
       tty.close();
       for (const dialog of store.getState().dialogs) if (dialog.type === 'editor') remember({ store }, dialog);
@@ -79,13 +80,14 @@ function run(
   link: Link,
   tty: Tty,
   config: UserConfig,
+  drawing: { Chrome: typeof Chrome },
   { project, env, guide }: Options,
 ): Promise<Project | null> {
   let next: Project | null = null;
   const write = (output: string): void => tty.write(output);
   const compositor = new Compositor(write, tty.depth);
   const desktop = new Desktop(write, env);
-  const chrome = new Chrome(store, compositor, (slots) =>
+  const chrome = new drawing.Chrome(store, compositor, (slots) =>
     link.panes?.show({ ...slots, depth: tty.depth, theme: tty.theme }),
   );
   const panes = (): Link['panes'] => {

@@ -28,5 +28,6 @@ test('a command loads only what reads its arguments', () => {
 
 test('the first frame loads only what draws it', () => {
   const drawing = /^(chalk|ink|ink-spinner|react|string-width|strip-json-comments|zustand)(\/|$)/;
-  expect(librariesOf('src/ui/dashboard.tsx').filter((name) => !drawing.test(name))).toEqual(COMMAND_TABLE);
+  const libraries = new Set(['src/ui/dashboard.tsx', 'src/ui/chrome.tsx'].flatMap(librariesOf));
+  expect([...libraries].filter((name) => !drawing.test(name))).toEqual(COMMAND_TABLE);
 });
