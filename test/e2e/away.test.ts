@@ -153,7 +153,7 @@ test("one list has other teams' decisions, on a phone's screen, and a script can
   expect(await here.cli('decisions', '--all')).toMatchObject([{ id: 'd1@shop', agent: 'ann@shop' }]);
 
   const phone = openTerminal(here, [process.execPath, NEXUS], { columns: 40, rows: 20 });
-  await phone.waitFor('1 Team');
+  await phone.waitFor('What should the team do?');
   phone.press('*');
   await phone.waitFor('1 needs you');
   phone.press('w');

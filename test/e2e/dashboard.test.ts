@@ -150,7 +150,7 @@ test('10,000 renders with NODE_ENV unset leave the heap flat, and agents do not 
     process.stdout.write('\\x1b]2;grew ' + (heaps[1] - heaps[0]) + '\\x07');
   })()`);
   const terminal = openTerminal(team, [process.execPath, '--expose-gc', ...typist, NEXUS], { columns: 30, rows: 6 });
-  await terminal.waitFor('1 Team');
+  await terminal.waitFor('q quit');
   terminal.type('o<0>');
   await terminal.waitFor('<0>');
   process.kill(terminal.pane.pid, 'SIGUSR2');
