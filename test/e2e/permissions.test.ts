@@ -61,7 +61,7 @@ test('three workers off screen are answered from one list, and a grant holds as 
     { id: 'g1', goal: 't1', rule },
     { id: 'g2', goal: null, rule },
   ]);
-  expect((await team.tryCli(['grants'])).stdout).toMatch(/g2 +project +Bash +touch <worktree>\/migrated/);
+  expect((await team.tryCli(['grants'])).stdout).toMatch(/g2 +project +only this: Bash touch <worktree>\/migrated/);
   await team.cli('grants', 'revoke', 'g2');
   const revoked = migrate(late, 'late');
   await team.cli('answer', (await team.decision('permission', 'late')).id, 'no');
