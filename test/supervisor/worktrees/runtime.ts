@@ -1,3 +1,4 @@
+import { Remotes } from '../../../src/supervisor/remote/remotes.ts';
 import type { Runtime } from '../../../src/supervisor/runtime.ts';
 import { Team } from '../../../src/supervisor/team.ts';
 import { Runs } from '../../../src/supervisor/worktrees/run.ts';
@@ -10,5 +11,6 @@ export async function runtimeOf({ path, env }, state: string, config: Record<str
   for (const text of Object.values(config))
     if (typeof text === 'string') team.decide('approve', { text, approved: true });
   const panes = new Panes();
-  return { team, panes, runs: new Runs(team, panes), jobs: new Jobs(() => team.changed.tell()) } as Runtime;
+  const runs = new Runs(team, panes);
+  return { team, panes, runs, remotes: new Remotes(team, runs), jobs: new Jobs(() => team.changed.tell()) } as Runtime;
 }
