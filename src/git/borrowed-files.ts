@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
-import { copyFileSync, lstatSync, readFileSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
+import { copyFileSync, existsSync, lstatSync, readFileSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { ifPresent, writeWhole } from '../system/files.ts';
 import { readJsonFile } from '../system/json-file.ts';
 import { type Checkout, git } from './git.ts';
-import { differingPaths, joinPaths, listNames, listPaths, rawPath, readable } from './paths.ts';
+import { differingPaths, joinPaths, listNames, listPaths, type RawPath, rawPath, readable } from './paths.ts';
 import { recordFile } from './private-files.ts';
 
 // A borrowed file is a tracked file that is copied into a worktree with the operator's uncommitted
@@ -14,6 +14,10 @@ import { recordFile } from './private-files.ts';
 /** Maps each borrowed file's path to a hash of the file, taken when it was copied in. */
 const Borrowed = z.record(z.string(), z.string());
 const RECORD = 'nexus-borrowed';
+
+/** Lists the files that an agent edited while they were borrowed. They have its edits and the operator's. */
+const Mixed = z.array(z.string());
+const MIXED = 'nexus-mixed';
 
 /** A file to borrow. `source` is the file to copy or, with `isLink`, the target of the symlink to create. */
 type Loan = { file: string; source: string; isLink: boolean };
@@ -46,6 +50,20 @@ export async function restoreBorrowedFor(worktree: Checkout, commit: string): Pr
   await restoreBorrowed(worktree, (file) => coming.includes(file));
 }
 
+/** Lists the files in a worktree that may contain an uncommitted edit of the operator's. */
+export function withOperatorsEdits(worktree: Checkout): RawPath[] {
+  const copies = Object.entries(recordOf(worktree)).flatMap(([file, was]) => (was.startsWith('to ') ? [] : file));
+  return [...new Set([...copies, ...mixedIn(worktree)])].map(rawPath);
+}
+
+/** Forgets the files with edits of both that now match `commit`, which the operator made. */
+export async function forgetMixed(worktree: Checkout, commit: string): Promise<void> {
+  const mixed = mixedIn(worktree);
+  if (mixed.length === 0) return;
+  const options = ['-z', '--name-only', '--no-renames'];
+  saveMixed(worktree, await listNames(worktree, ['diff', ...options, commit, '--', ...mixed]));
+}
+
 /** Whether a borrowed file was edited in the worktree, which `git status` does not show. */
 export function hasChangedBorrowed(worktree: Checkout): boolean {
   return Object.entries(recordOf(worktree)).some(([file, was]) => signatureOf(join(worktree.path, file)) !== was);
@@ -74,6 +92,13 @@ async function restoreBorrowed(
   if (due.length > 0) await git(worktree, args, { input: joinPaths(due.map(rawPath)) });
   await mark(worktree, '--no-skip-worktree', due);
   const rest = Object.fromEntries(borrowed.filter(([file]) => !due.includes(file)));
+  const untouched = borrowed.map(([file]) => file);
+  saveMixed(
+    worktree,
+    withOperatorsEdits(worktree)
+      .map(readable)
+      .filter((file) => !untouched.includes(file)),
+  );
   save(worktree, rest);
   return rest;
 }
@@ -99,6 +124,16 @@ function recordOf(worktree: Checkout): Record<string, string> {
 function save(worktree: Checkout, borrowed: Record<string, string>): void {
   const record = recordFile(worktree, RECORD);
   if (record) writeWhole(record, JSON.stringify(borrowed));
+}
+
+function mixedIn(worktree: Checkout): string[] {
+  const record = recordFile(worktree, MIXED);
+  return record && existsSync(record) ? readJsonFile(record, Mixed) : [];
+}
+
+function saveMixed(worktree: Checkout, files: string[]): void {
+  const record = recordFile(worktree, MIXED);
+  if (record) writeWhole(record, JSON.stringify(files));
 }
 
 /** Hashes a file together with its executable bit, which decides whether a hook script runs. */

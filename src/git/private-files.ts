@@ -23,8 +23,16 @@ export function privatePaths(worktree: Checkout): RawPath[] {
 }
 
 export function markPrivate(worktree: Checkout, paths: RawPath[]): void {
-  const file = paths.length > 0 && recordFile(worktree, 'nexus-private');
-  if (file) writeWhole(file, [...new Set([...privatePaths(worktree), ...paths])].join('\0'));
+  addToList(worktree, 'nexus-private', paths);
+}
+
+/** Lists the paths that the project's setup has created in a worktree. */
+export function setupOutput(worktree: Checkout): RawPath[] {
+  return readList(worktree, 'nexus-setup-output');
+}
+
+export function markSetupOutput(worktree: Checkout, paths: RawPath[]): void {
+  addToList(worktree, 'nexus-setup-output', paths);
 }
 
 export function isAmong(paths: RawPath[], path: RawPath): boolean {
@@ -62,6 +70,11 @@ export function setHeld(worktree: Checkout, base: string, paths: RawPath[]): voi
 /** Returns the arguments that stop `git clean` from deleting the files that we keep out of commits. */
 export function sparePrivate(worktree: Checkout): string[] {
   return [...privatePaths(worktree), ...heldIn(worktree).paths].map((path) => `--exclude=${ignorePattern(path)}`);
+}
+
+function addToList(worktree: Checkout, name: string, paths: RawPath[]): void {
+  const file = paths.length > 0 && recordFile(worktree, name);
+  if (file) writeWhole(file, [...new Set([...readList(worktree, name), ...paths])].join('\0'));
 }
 
 function readList(worktree: Checkout, name: string): string[] {

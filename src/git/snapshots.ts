@@ -1,3 +1,4 @@
+import { withOperatorsEdits } from './borrowed-files.ts';
 import { applyChange, commitTree, mergeTrees } from './commits.ts';
 import { type Checkout, git } from './git.ts';
 import { quitOperation, unlockWorktree } from './git-folder.ts';
@@ -25,10 +26,11 @@ export function workingTree(checkout: Checkout): Promise<string> {
 export async function allWork(worktree: Checkout): Promise<Work> {
   const bulk: Bulk[] = [];
   const tree = await withIndexCopy(worktree, (index) => stageWork(worktree, index, { withHeld: true, bulk }));
-  return { tree, bulk };
+  return { tree, bulk, borrowed: withOperatorsEdits(worktree) };
 }
 
-export type Work = { tree: string; bulk: Bulk[] };
+/** `borrowed` has the files that may contain an uncommitted edit of the operator's. */
+export type Work = { tree: string; bulk: Bulk[]; borrowed?: RawPath[] };
 
 /**
  * Commits the uncommitted work on top of HEAD without moving a ref, or returns HEAD if there is
@@ -49,7 +51,8 @@ export async function snapshot(
       ...(screen && { bulk, withHeld: true }),
     }),
   );
-  return commitIfChanged(checkout, (await screen?.({ tree, bulk })) ?? tree, head ? [head] : [], message);
+  const borrowed = withOperatorsEdits(checkout);
+  return commitIfChanged(checkout, (await screen?.({ tree, bulk, borrowed })) ?? tree, head ? [head] : [], message);
 }
 
 /**

@@ -9,7 +9,7 @@ import { commitTree } from './commits.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
 import { commonFolder, gitFolder, operationInProgress, quitOperation, unlockWorktree } from './git-folder.ts';
 import { commitId, currentBranch, resolveCommit, treeOfCommit } from './history.ts';
-import { differingPaths } from './paths.ts';
+import { differingPaths, type RawPath } from './paths.ts';
 import { sparePrivate } from './private-files.ts';
 import { commitAll, withHeldAside } from './snapshots.ts';
 import { filesInTheWay, stageFiles, stagePaths, withIndexCopy } from './staging.ts';
@@ -74,15 +74,24 @@ export async function resetWorktree(
   return kept;
 }
 
-/** Saves a worktree's work under `keepRef`, then deletes the worktree. `keepRef` is null if nobody worked there. */
-export function removeWorktree(project: Checkout, path: string, keepRef: string | null): Promise<void> {
+/**
+ * Saves a worktree's work under `keepRef`, then deletes the worktree. `keepRef` is null if nobody worked there. Of the
+ * files that git ignores, only those in `ignored` are saved.
+ */
+export function removeWorktree(
+  project: Checkout,
+  path: string,
+  keepRef: string | null,
+  ignored: RawPath[] = [],
+): Promise<void> {
   return worktreeJobs.queue(project.path, async () => {
     const worktree = { ...project, path: canonical(path) };
     const scratch = scratchPath(worktree.path);
     if (keepRef && hasFiles(worktree.path)) {
       await repairOrCreate(project, worktree.path, 'HEAD');
       await refuseSubmoduleWork(project, worktree);
-      if (hasChangedBorrowed(worktree) || !(await isCleanOnBranch(worktree))) await keepWork(worktree, keepRef, null);
+      if (ignored.length > 0 || hasChangedBorrowed(worktree) || !(await isCleanOnBranch(worktree)))
+        await keepWork(worktree, keepRef, null, ignored);
     }
     await clearScratch(project, scratch);
     // Rename first, so that a crash leaves no half-deleted worktree that looks like an agent's edits.
@@ -154,8 +163,13 @@ type Destination = { commit: string; branch: string | null };
  * Saves the work that would be lost by moving a worktree to `destination`, or by deleting it (null). Returns the new
  * ref under `keepRef`, or null if nothing would be lost.
  */
-async function keepWork(worktree: Checkout, keepRef: string, destination: Destination | null): Promise<string | null> {
-  const tree = await treeToSave(worktree, destination);
+async function keepWork(
+  worktree: Checkout,
+  keepRef: string,
+  destination: Destination | null,
+  ignored: RawPath[] = [],
+): Promise<string | null> {
+  const tree = await treeToSave(worktree, destination, ignored);
   const head = await resolveCommit(worktree, 'HEAD');
   const tip = destination?.branch ? await resolveCommit(worktree, `refs/heads/${destination.branch}`) : null;
   const commits = [...new Set([head, tip])].filter((commit) => commit !== null);
@@ -207,12 +221,11 @@ async function statusIfClean(worktree: Checkout): Promise<string[] | null> {
   return lines.every((line) => line.startsWith('# ')) ? lines : null;
 }
 
-function treeToSave(worktree: Checkout, destination: Destination | null): Promise<string> {
+function treeToSave(worktree: Checkout, destination: Destination | null, ignored: RawPath[]): Promise<string> {
   return withIndexCopy(worktree, async (index) => {
     const tree = await stageFiles(worktree, index, { accept: () => true, openGitlinks: false, withHeld: !destination });
-    if (!destination) return tree;
-    const added = await differingPaths(worktree, tree, destination.commit, 'A');
-    await stagePaths(worktree, index, await filesInTheWay(worktree, index, added));
+    const added = destination ? await differingPaths(worktree, tree, destination.commit, 'A') : [];
+    await stagePaths(worktree, index, [...ignored, ...(await filesInTheWay(worktree, index, added))]);
     return git(worktree, ['write-tree'], { index });
   });
 }

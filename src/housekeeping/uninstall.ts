@@ -1,16 +1,19 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { connectOrStart } from '../client/connection.ts';
 import { down } from '../client/down.ts';
 import type { Checkout } from '../git/git.ts';
 import { hookPath } from '../git/git-folder.ts';
 import { commitId } from '../git/history.ts';
+import { ignoredWork } from '../git/ignored-work.ts';
 import { deleteRef, hasUncommittedWork, isLanded, landedRefs, listRefs, listWorktrees } from '../git/landed-work.ts';
+import { nameFiles, type RawPath } from '../git/paths.ts';
 import { areReachable, ensureWorktree, removeWorktree } from '../git/worktrees.ts';
 import type { Answer } from '../protocol/answers.ts';
 import type { Input } from '../protocol/commands.ts';
-import { messageOf, Refusal } from '../protocol/refusal.ts';
+import { codeOf, messageOf, Refusal } from '../protocol/refusal.ts';
 import { plain } from '../protocol/text.ts';
-import { isOurHook } from '../store/config-file.ts';
+import { isOurHook, readConfig } from '../store/config-file.ts';
 import { MemoryBackup } from '../store/memory-backup.ts';
 import { readAddress } from '../system/address.ts';
 import { bytesIn, megabytes } from '../system/disk.ts';
@@ -24,7 +27,7 @@ type Job = Input<'uninstall'> & { project: Project; checkout: Checkout; report: 
 /** Captures the team id in a git ref's name. One repository can hold the refs of several teams. */
 const TEAM_OF_REF = /^refs\/nexus\/[^/]+\/([0-9a-f]{8})\//;
 
-/** Removes a team. Does not read the team's journal, so it works even if that is damaged. */
+/** Removes a team. Only the teardowns need the team's journal, so the rest works even if that is damaged. */
 export async function uninstall(
   project: Project | null,
   env: Environment,
@@ -38,6 +41,7 @@ export async function uninstall(
       "Only the operator may call uninstall, and not from an agent's pane or worktree.",
     );
   if (!input.dryRun) await down(project, env);
+  const teardown = input.dryRun ? '' : await tearDown(project, env);
   report.bytes = await bytesIn(project.state);
   const job = { ...input, project, report, checkout: { path: project.root, env } };
   const inGit = existsSync(join(project.root, '.git'));
@@ -52,7 +56,29 @@ export async function uninstall(
     if (!input.dryRun) rmSync(path, { recursive: true, force: true });
     report.removed.push(path);
   }
-  return { data: report, text: plain(describe(job)), failed: !cleared && !input.discard };
+  return { data: report, text: plain(`${teardown}\n\n${describe(job)}`.trim()), failed: !cleared && !input.discard };
+}
+
+/** Has a supervisor run the teardowns that are due, while the team stays down. Returns what to tell the operator. */
+async function tearDown(project: Project, env: Environment): Promise<string> {
+  if (!existsSync(worktreesFolder(project.state))) return '';
+  try {
+    if (!readConfig(project.root).teardown) return '';
+    const call = async (): Promise<string> => {
+      const connection = await connectOrStart(project, env);
+      return (await connection.call('teardown', {}).finally(() => connection.close())).text;
+    };
+    return await call().catch(async (error) => {
+      // A supervisor that was killed has not recorded the team as down. This one does so when it stops.
+      if (codeOf(error) !== 'agent-running') throw error;
+      await down(project, env);
+      return call();
+    });
+  } catch (error) {
+    return `No teardown was run: ${messageOf(error)}`;
+  } finally {
+    await down(project, env);
+  }
 }
 
 /** Returns false if a worktree had to be kept because its work could not be saved. */
@@ -68,8 +94,9 @@ async function removeWorktrees({ project, checkout, report, dryRun, discard }: J
   let cleared = true;
   for (const path of new Set([...recorded, ...present])) {
     try {
-      if (!dryRun) await removeWorktree(checkout, path, keepRef);
-      else if (keepRef && (await holdsWork(checkout, path)))
+      const ignored = keepRef ? await ignoredIn(checkout, path) : [];
+      if (!dryRun) await removeWorktree(checkout, path, keepRef, ignored);
+      else if (keepRef && (ignored.length > 0 || (await holdsWork(checkout, path))))
         report.kept.push({ name: `the files of ${path}`, reason: `not committed, so saved beneath ${keepRef}` });
       report.removed.push(path);
     } catch (error) {
@@ -80,9 +107,22 @@ async function removeWorktrees({ project, checkout, report, dryRun, discard }: J
   return cleared;
 }
 
+/** Repairs a worktree, and lists its ignored files that may be work. Refuses if git cannot save one. */
+async function ignoredIn(project: Checkout, path: string): Promise<RawPath[]> {
+  if (!existsSync(join(path, '.git'))) return [];
+  await ensureWorktree(project, path, 'HEAD');
+  const ignored = await ignoredWork(project, { ...project, path });
+  const repositories = ignored.filter((each) => each.endsWith('/'));
+  if (repositories.length > 0)
+    throw new Refusal(
+      'uncommitted-changes',
+      `It has a git repository that cannot be saved: ${nameFiles(repositories)}. Move that away, or add --discard.`,
+    );
+  return ignored;
+}
+
 async function holdsWork(project: Checkout, path: string): Promise<boolean> {
   if (!existsSync(join(path, '.git'))) return false;
-  await ensureWorktree(project, path, 'HEAD');
   const worktree = { ...project, path };
   return (
     (await hasUncommittedWork(worktree)) || !(await areReachable(project, [await commitId(worktree, 'HEAD')], null))

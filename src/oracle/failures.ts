@@ -29,11 +29,14 @@ export type Case = {
   runs: number;
   /** The code that last failed: a commit, or a git tree if the agent ran the check itself. */
   version: string | null;
-  /** `open`: not fixed yet. `flaky`: the same files then passed. `harmless`: a passing run printed it too. */
-  outcome: Fix | 'open' | 'unfixed' | 'flaky' | 'harmless';
+  /**
+   * `open`: not fixed yet. `flaky`: the same files then passed. `harmless`: a passing run printed it too. `deleted`: the
+   * check passed once the test was gone.
+   */
+  outcome: Fix | 'open' | 'unfixed' | 'flaky' | 'harmless' | 'deleted';
 };
 
-type Run = Pick<CheckResult, 'command' | 'output'>;
+type Run = Pick<CheckResult, 'command' | 'output' | 'deleted'>;
 
 type Watched = {
   id: string;
@@ -119,7 +122,7 @@ export class Failures {
     }
   }
 
-  #passed(green: Watched, { command, output }: Run, seq: number): void {
+  #passed(green: Watched, { command, output, deleted = [] }: Run, seq: number): void {
     const subtasks = green.id === green.goal ? [...this.#tasks.values()].filter((task) => isCovered(task, green)) : [];
     const tasks = [green, ...subtasks].filter(({ red }) => red.some((each) => each.command === command));
     if (tasks.length === 0) return;
@@ -136,12 +139,19 @@ export class Failures {
     for (const task of tasks) {
       for (const each of task.red.filter((red) => red.command === command)) {
         if (harmless.has(each.key)) each.outcome = 'harmless';
+        else if (deleted.some((title) => isOfTest(each.symptom, title))) each.outcome = 'deleted';
         else
           each.outcome = each.version !== null && [green.commit, closing?.tree].includes(each.version) ? 'flaky' : fix;
       }
       task.red = task.red.filter((red) => red.command !== command);
     }
   }
+}
+
+/** Whether an error is that of the test with this title. A runner may print its suite before it, and its case after. */
+function isOfTest({ within, text }: Symptom, title: string): boolean {
+  const name = (within ?? text).replace(/\[.*\]$/, '');
+  return name === title || [' > ', ' › ', '.', '::', '/'].some((mark) => name.endsWith(mark + title));
 }
 
 export function fixOf({ outcome }: Case): Fix | null {

@@ -48,6 +48,8 @@ export type Symptom = {
   terms: Terms;
   /** The failing test's name, if the message means nothing without it, like "1 !== 2". */
   test: string | null;
+  /** The name of the test that printed the error, if one did. */
+  within: string | null;
   /** Extra terms that a person may search by, but that do not distinguish failures. */
   context: string[];
   /** For a generic error, the keys of the other errors in the same output. These keys distinguish its causes. */
@@ -179,6 +181,7 @@ function toSymptom({ text, test, extra }: Found): Symptom {
     text: shown,
     terms,
     beside: [],
+    within: test,
     test: COMPARISON.test(shown) || STOCK_MESSAGE.test(shown) || !terms.all.some(isDistinctive) ? test : null,
     context: termsOf(`${test ?? ''} ${test?.replace(/_|(?<=[a-z])(?=[A-Z])/g, ' ') ?? ''}${extra}`).all,
   };

@@ -92,6 +92,7 @@ export type LandingData = {
   'let-in': { id: string; file: string };
   try: { id: string; name: string; path: string; port: number };
   prune: { bytes: number; freed: number; items: DiskItem[] };
+  teardown: { name: string; failure: string | null }[];
   adopt: { name: string };
   eject: { agent: string; cwd: string; command: string };
 };

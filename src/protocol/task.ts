@@ -77,6 +77,8 @@ export const CheckResult = z.object({
   unprepared: z.boolean().optional(),
   /** The command exited with 0, but this many tests that the base ran have failed or stopped running. */
   stopped: z.int().optional(),
+  /** The titles of tests that the base ran, or that failed this task's last check, and that are now gone. */
+  deleted: z.array(z.string()).optional(),
 });
 export type CheckResult = z.infer<typeof CheckResult>;
 

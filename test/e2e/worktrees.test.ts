@@ -141,3 +141,16 @@ test('`tryout` ends with the output of a setup that fails, and passes once that 
   await team.cli('answer', 'd1', 'retry');
   expect(await team.cli('tryout')).toEqual({ passed: true });
 });
+
+test('an uninstall runs the teardown of an agent that is still at work, and wakes nobody', async () => {
+  const team = await createTeam({ check: 'true' });
+  await team.cli('init', '--teardown', 'echo $NEXUS_SLOT >> "$HOME/undone"');
+  const api = team.model.agent('api');
+  await team.cli('dispatch', 'Add a page', '--role', 'elite-engineer', '--name', 'api', ...UNREVIEWED);
+  const slot = Number.parseInt(await shell(api, 'echo $NEXUS_SLOT; : > "$HOME/undone"'), 10);
+  await api.hears();
+  expect((await team.tryCli(['teardown', '--json'])).stdout).toContain('agent-running');
+  const requests = api.requests.length;
+  await team.cli('uninstall');
+  expect([team.read('undone', team.home), api.requests.length]).toEqual([`${slot}\n`, requests]);
+});

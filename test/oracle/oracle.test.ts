@@ -35,6 +35,20 @@ describe('a fix', () => {
     expect(intuition.files).toEqual([]);
   });
 
+  test.each([
+    ['connects', 'seen 1×; no fix; its test was deleted in t2'],
+    ['another test', 'seen 1×; fixed in t2 by: Done'],
+  ])('is not made by deleting the test that failed: %s is gone', (title, line) => {
+    const team = journal();
+    team.check('t2', false, `not ok 1 - connects\n${REFUSED}`);
+    team.close('t2', 'Done');
+    team.write('task.checked', {
+      task: 't2',
+      result: { command: 'npm test', passed: true, output: '', deleted: [title] },
+    });
+    expect(firstLine(team.ask(REFUSED))).toBe(line);
+  });
+
   test('is not made by the same commit passing later', () => {
     const team = journal();
     team.close('t2', 'Done');

@@ -22,7 +22,7 @@ function workshop() {
     checkout: (path = repo.path) => ({ path, env: repo.env }),
   };
   const runs = { inLine: (_line, _purpose, work) => work(), checkouts: new Set(), all: [] };
-  const runtime = { team, jobs: new Jobs(() => undefined), runs };
+  const runtime = { team, jobs: new Jobs(() => undefined), runs, remotes: { sweep: async () => [] } };
   /** A goal that is done, and that the operator has put aside. */
   function finished(name: string, files = { [name]: name }) {
     const id = kernel.begin(name, { role: WRITER });
@@ -40,7 +40,16 @@ function workshop() {
     repo.git('merge', '-q', '--squash', branch);
     return repo.commit({});
   };
-  return { repo, project, kernel, runs, finished, branches, squash, prune: (dryRun = false) => prune(runtime, dryRun) };
+  return {
+    repo,
+    project,
+    kernel,
+    runs,
+    finished,
+    branches,
+    squash,
+    prune: (dryRun = false, ignored = false) => prune(runtime, dryRun, ignored),
+  };
 }
 
 test('a squashed branch goes; unmerged commits, and what was written after a merge, stay', async () => {
@@ -82,6 +91,28 @@ test('twenty finished tasks show their disk use and are pruned, and the one at w
   expect(text).toMatch(/^worktrees\/a20 +0\.1 MB +removed\nworktrees\/a21 +0\.1 MB +kept: .*w20.*$/m);
   expect([goals.filter(({ path }) => existsSync(path)).length, branches()]).toEqual([1, ['t21']]);
 }, 60_000);
+
+test('an ignored file that may be work keeps its worktree, and an uninstall saves it; what a build makes does not', async () => {
+  const { repo, project, finished, squash, prune } = workshop();
+  repo.write({ '.git/info/exclude': 'notes/\nnode_modules/\n__pycache__/\n.env\n', '.env': 'A=1' });
+  const goals = ['one', 'two', 'three'].map((name) => finished(name));
+  for (const goal of goals) {
+    squash(goal.branch);
+    goal.write({ 'node_modules/dep/index.js': '', 'pkg/__pycache__/a.pyc': '', '.env': 'A=1' });
+  }
+  goals[0].write({ 'notes/plan.md': 'an afternoon' });
+  goals[1].write({ '.env': 'A=2' });
+  expect((await prune()).data.items.slice(0, 3).map(({ kept }) => kept)).toEqual([
+    expect.stringContaining('notes/plan.md'),
+    expect.stringContaining('.env'),
+    null,
+  ]);
+  expect((await prune(true, true)).data.items.slice(0, 2)).toMatchObject([{ kept: null }, { kept: null }]);
+  const { kept } = (await uninstall(project, repo.env, {})).data;
+  expect(repo.git('log', '--format=', '--name-only', ...kept.map(({ name }) => name), '^main').split('\n')).toEqual(
+    expect.arrayContaining(['notes/plan.md', '.env']),
+  );
+});
 
 test('prepared dependencies stay while a landing is checked with them', async () => {
   const { project, runs, prune } = workshop();

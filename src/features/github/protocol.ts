@@ -33,7 +33,13 @@ const COMMANDS = {
     callers: 'operator',
     key: 'O',
     positional: ['id'],
-    input: z.strictObject({ id: taskId, message, unchecked, plan: shownPlan }),
+    input: z.strictObject({
+      id: taskId,
+      message,
+      unchecked,
+      plan: shownPlan,
+      withUnpushed: z.boolean().optional().describe('Also publish your own unpushed commits that the goal is built on'),
+    }),
   },
   pulls: {
     help: 'List the open pull requests, with their checks and reviews',

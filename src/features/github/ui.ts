@@ -1,3 +1,4 @@
+import { Refusal } from '../../protocol/refusal.ts';
 import { meanwhile, onFinishedGoal, shownPlan } from '../../ui/actions/landing.ts';
 import { closeReview } from '../../ui/actions/review.ts';
 import { confirm, tell, type Ui } from '../../ui/actions/ui.ts';
@@ -18,8 +19,13 @@ export const GITHUB_UI = {
 
 async function confirmPullRequest(ui: Ui, id: string): Promise<void> {
   const plan = await shownPlan(ui, id);
+  const push = async (more: { withUnpushed?: true }): Promise<void> =>
+    tell(ui, (await meanwhile(ui, 'Pushing…', ui.supervisor.call('pr', { id, plan, ...more }))).text);
   confirm(ui, `Open a pull request for ${id}?`, "This pushes the goal's commits under your login.", async () => {
     closeReview(ui);
-    tell(ui, (await meanwhile(ui, 'Pushing…', ui.supervisor.call('pr', { id, plan }))).text);
+    await push({}).catch((error) => {
+      if (!(error instanceof Refusal && error.code === 'unpushed-commits')) throw error;
+      confirm(ui, 'Publish your own commits too?', error.message, () => push({ withUnpushed: true }));
+    });
   });
 }

@@ -77,6 +77,7 @@ export function failureText({ symptom: { test, text } }: Case): string {
 
 export function verdictOn(best: Case): string {
   const fix = fixOf(best);
+  if (best.outcome === 'deleted') return `no fix; its test was deleted in ${best.task}`;
   if (!fix) return best.outcome === 'flaky' ? `no fix; passed unchanged in ${best.task}` : 'no fix known';
   const how = fix.summary || (fix.files.length > 0 ? `changing ${fix.files.join(', ')}` : '');
   return `fixed in ${fix.task}${how && ` by: ${headline(how, 60)}`}`;

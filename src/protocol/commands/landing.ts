@@ -79,7 +79,15 @@ export const LANDING = {
   prune: {
     help: 'Show the disk used, and remove the worktrees and branches that hold no unlanded work',
     callers: 'operator',
-    input: z.strictObject({ dryRun }),
+    input: z.strictObject({
+      dryRun,
+      ignored: z.boolean().optional().describe('Delete ignored files that may be work'),
+    }),
+  },
+  teardown: {
+    help: 'Run the teardown in every worktree, after `down`',
+    callers: 'operator',
+    input: none,
   },
   uninstall: {
     help: 'Stop the team and remove its worktrees, refs, git hook and state; unlanded work is kept',

@@ -14,11 +14,12 @@ import { landingOf } from '../landing/plan.ts';
 import { prune } from '../landing/prune.ts';
 import { tryGoal } from '../landing/try.ts';
 import { unlandGoal } from '../landing/unland.ts';
+import { releaseAll } from '../worktrees/release.ts';
 import type { Handlers } from './handler.ts';
 import { requireStartable } from './start.ts';
 
 export const LANDING_COMMANDS: Handlers<
-  'landing' | 'proof' | 'try' | 'land' | 'unland' | 'let-in' | 'prune' | 'adopt' | 'eject'
+  'landing' | 'proof' | 'try' | 'land' | 'unland' | 'let-in' | 'prune' | 'teardown' | 'adopt' | 'eject'
 > = {
   async landing({ team }, { id, method = team.settings.config.landMethod }) {
     const data = await landingOf(team, await lookUpTask(team, id), method);
@@ -41,7 +42,8 @@ export const LANDING_COMMANDS: Handlers<
   land: landGoal,
   unland: unlandGoal,
   'let-in': (runtime, input, { caller }) => letIn(runtime, input, caller),
-  prune: (runtime, { dryRun = false }) => prune(runtime, dryRun),
+  prune: (runtime, { dryRun = false, ignored }) => prune(runtime, dryRun, ignored),
+  teardown: releaseAll,
 
   async adopt({ team }, { id, role = WORKER_ROLE, name: wanted }, { caller }) {
     const transcript = await ENGINES.claude.conversations.find(team.environments.current, id);

@@ -1,7 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { ignoredWork } from '../../git/ignored-work.ts';
 import { deleteRef, hasUncommittedWork, isLanded, listRefs, listWorktrees } from '../../git/landed-work.ts';
+import { nameFiles } from '../../git/paths.ts';
 import { refuseSubmoduleWork } from '../../git/submodules.ts';
 import { ensureWorktree, removeWorktree } from '../../git/worktrees.ts';
 import { agentNeed, findTask, taskNeed } from '../../kernel/index.ts';
@@ -25,14 +27,14 @@ import { release } from '../worktrees/release.ts';
 /** Matches the worktree names of agents and of `try`. Checks remove their own worktrees. */
 const WORKED_IN = /^(a\d+|try-t\d+)$/;
 
-export async function prune(runtime: Runtime, dryRun: boolean): Promise<Answer<Data['prune']>> {
+export async function prune(runtime: Runtime, dryRun: boolean, withIgnored = false): Promise<Answer<Data['prune']>> {
   const { team } = runtime;
   const folder = worktreesFolder(team.project.state);
   const bytes = await bytesIn(team.project.state);
   const names = (ifPresent(() => readdirSync(folder)) ?? []).filter((name) => WORKED_IN.test(name));
   const items: DiskItem[] = [];
   for (const name of names.sort((a, b) => a.localeCompare(b, 'en', { numeric: true })))
-    items.push(await pruneWorktree(runtime, name, dryRun));
+    items.push(await pruneWorktree(runtime, name, dryRun, withIgnored));
   if (existsSync(join(team.project.root, '.git'))) items.push(...(await pruneBranches(team, items, dryRun)));
   items.push(...(await prunePrepared(runtime, dryRun)));
   const unremoved = dryRun ? [] : await runtime.remotes.sweep();
@@ -66,7 +68,7 @@ export async function freeWorktrees(runtime: Runtime, goals: string[]): Promise<
   return true;
 }
 
-async function pruneWorktree(runtime: Runtime, name: string, dryRun: boolean): Promise<DiskItem> {
+async function pruneWorktree(runtime: Runtime, name: string, dryRun: boolean, withIgnored = false): Promise<DiskItem> {
   const { team, jobs } = runtime;
   const path = join(worktreesFolder(team.project.state), name);
   const owner = (): Agent | undefined =>
@@ -78,6 +80,8 @@ async function pruneWorktree(runtime: Runtime, name: string, dryRun: boolean): P
   const remove = async (): Promise<string | null> => {
     await ensureWorktree(team.checkout(), path, 'HEAD');
     if (await hasUncommittedWork(team.checkout(path))) return 'it has uncommitted files';
+    const ignored = withIgnored ? [] : await ignoredWork(team.checkout(), team.checkout(path));
+    if (ignored.length > 0) return `only --ignored removes its ignored files: ${nameFiles(ignored)}`;
     if (dryRun) await refuseSubmoduleWork(team.checkout(), team.checkout(path));
     // Check again whether the worktree is needed, since its agent may have been revived meanwhile.
     if (dryRun || need()) return need();

@@ -4,11 +4,14 @@ import { testList } from '../../protocol/proof.ts';
 import type { CheckResult } from '../../protocol/task.ts';
 import { count } from '../../protocol/text.ts';
 import type { Runtime } from '../runtime.ts';
+import type { Team } from '../team.ts';
 import { type CommitCheck, recordingOf } from '../worktrees/check.ts';
+import { digest } from '../worktrees/setup.ts';
 import { isDocument, isTestPath } from './change.ts';
-import type { Recording } from './recording.ts';
+import type { TestResult } from './recorder/record.ts';
+import { cachedRecording, cacheRecording, type Recording } from './recording.ts';
 import { checkFiles } from './settings.ts';
-import { hasRun, idOf, missingTests, named, type Suites, suitesOf, type Test } from './tests.ts';
+import { hasRun, idOf, missingTests, named, type Suites, suitesOf, type Test, titleOf } from './tests.ts';
 
 type Range = CommitCheck & { from: string };
 
@@ -19,15 +22,15 @@ export async function requireTestsRan(
   result: CheckResult,
   now: Recording,
 ): Promise<CheckResult> {
-  // The recording of a flaky check is that of its failed run, which may have stopped early.
-  if (result.flaky || (await isPartial(runtime, check, now))) return result;
+  // A check that passes only without the recorder has the recording of a failed run, which may have stopped early.
+  if (!now.passed || (await isPartial(runtime, check, now))) return result;
   const base = await baseRecording(runtime, check, now);
   if (!base?.tests.length) return result;
   const project = runtime.team.checkout();
   const suites = await suitesOf(project, { from: check.from, to: check.commit }, { base: base.tests, now: now.tests });
-  const { stopped } = await missingTests(project, suites);
+  const { stopped, removed } = await missingTests(project, suites);
   const hidden = hiddenFailures(suites);
-  if (stopped.length + hidden.length === 0) return result;
+  if (stopped.length + hidden.length === 0) return withDeleted(result, removed);
   const ran = suites.now.filter(hasRun).length;
   const why = [
     hidden.length > 0 && `The command exited with 0, although these tests failed: ${testList(hidden.map(named), 20)}.`,
@@ -40,6 +43,35 @@ export async function requireTestsRan(
     stopped: stopped.length + hidden.length,
     output: paragraphs(...why, result.output),
   };
+}
+
+/** Keeps the tests that fail a task's check. Once it passes, names those that are gone, since that is not a fix. */
+export async function followFailures(
+  { project }: Team,
+  task: string,
+  result: CheckResult,
+  now: Recording,
+): Promise<CheckResult> {
+  const key = digest(['failed', task, result.command]);
+  const failed = (await cachedRecording(project, key))?.tests ?? [];
+  if (result.passed) {
+    const running = new Set(now.tests.filter(hasRun).map(titleOf));
+    return withDeleted(
+      result,
+      failed.filter((test) => !running.has(titleOf(test))),
+    );
+  }
+  const tests = [...failed, ...now.tests.filter(({ status }) => status === 'failed')];
+  if (tests.length > 0) await cacheRecording(project, key, { ...now, tests });
+  return result;
+}
+
+/** This bounds the size of a journal entry. */
+const MAX_DELETED = 200;
+
+function withDeleted(result: CheckResult, tests: TestResult[]): CheckResult {
+  const titles = new Set([...(result.deleted ?? []), ...tests.map((test) => titleOf(test).slice(0, 300))]);
+  return titles.size > 0 ? { ...result, deleted: [...titles].slice(0, MAX_DELETED) } : result;
 }
 
 /** The tests that passed on the base and now fail, and did not pass on a retry. */

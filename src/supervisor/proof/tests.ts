@@ -52,6 +52,10 @@ export function idOf({ file, name, variant = '' }: TestResult): string {
   return [file, ...name, variant].join('\0');
 }
 
+export function titleOf({ name }: TestResult): string {
+  return name.at(-1) ?? '';
+}
+
 export function hasRun({ status }: TestResult): boolean {
   return status !== 'skipped';
 }
@@ -71,7 +75,6 @@ export async function missingTests(project: Checkout, suites: Suites): Promise<R
   const movedId = (test: TestResult): string => idOf({ ...test, file: moved(test.file) });
   const running = now.filter(hasRun);
   const [before, after, listed] = [new Set(base.map(movedId)), new Set(running.map(idOf)), new Set(now.map(idOf))];
-  const titleOf = ({ name }: Test): string => name.at(-1) ?? '';
   // A test keeps its title if it moves to another suite or file, becomes a suite, or generates other cases.
   const oldSuites = new Set(base.flatMap(({ name }) => name.slice(0, -1)));
   const titlesOf = (test: Test): string[] =>

@@ -1,10 +1,11 @@
 import { readdir, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { git } from '../../git/git.ts';
+import { DEPENDENCIES } from '../../git/ignored-work.ts';
 import { onDisk, rawPath, withoutSlash } from '../../git/paths.ts';
 import { overlay } from '../../git/staging.ts';
 import type { Runtime } from '../runtime.ts';
-import { DEPENDENCIES, stampOf, untracked } from '../worktrees/artifacts.ts';
+import { stampOf, untracked } from '../worktrees/artifacts.ts';
 import { type CommitCheck, inCheckLine } from '../worktrees/check.ts';
 import type { FreshCheckout } from '../worktrees/fresh.ts';
 import { makeReady } from '../worktrees/ready.ts';

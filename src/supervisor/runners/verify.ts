@@ -32,7 +32,7 @@ import type { CheckResult, Submission, Task } from '../../protocol/task.ts';
 import { crashNotes } from '../crash-notes.ts';
 import { forbiddenChange } from '../guard.ts';
 import { changeBase } from '../landing/lineage.ts';
-import { requireTestsRan } from '../proof/count.ts';
+import { followFailures, requireTestsRan } from '../proof/count.ts';
 import { prove } from '../proof/prove.ts';
 import { findTampering } from '../proof/tampering.ts';
 import type { Runtime } from '../runtime.ts';
@@ -147,10 +147,11 @@ async function withTestsCounted(
   runtime: Runtime,
   work: Work,
   step: CheckStep,
-  { recording, ...result }: Checked,
+  { recording, ...checked }: Checked,
   signal: AbortSignal,
 ): Promise<CheckResult> {
   const { team, task, submission } = work;
+  const result = recording ? await followFailures(team, task.id, checked, recording) : checked;
   const isLast = checksOf(team.state, task, team.hiddenConfig).at(-1) === step.command;
   if (!result.passed || !recording || !isLast || !task.base || !submission.commit) return result;
   const { from } = await changeBase(team, task, task.base);

@@ -1,8 +1,9 @@
 import { basename } from 'node:path';
+import { withOperatorsEdits } from '../../git/borrowed-files.ts';
 import { mergeTrees } from '../../git/commits.ts';
 import { type Checkout, git } from '../../git/git.ts';
 import { resolveCommit } from '../../git/history.ts';
-import { listPaths, type RawPath, readable } from '../../git/paths.ts';
+import { differingPaths, listPaths, type RawPath, readable } from '../../git/paths.ts';
 import { hasCommittedPrivate, setHeld } from '../../git/private-files.ts';
 import { allWork, commitAll, snapshot, type Work } from '../../git/snapshots.ts';
 import { bulkReason, overlay } from '../../git/staging.ts';
@@ -75,11 +76,18 @@ export async function keptSnapshot(team: Team, checkout: Checkout, message: stri
 }
 
 /** Returns the changed files that must not be committed. `letIn` lists approved exceptions. */
-export async function findInWork(team: Team, base: string, { tree, bulk }: Work, letIn: string[]): Promise<Screened[]> {
+export async function findInWork(team: Team, base: string, work: Work, letIn: string[]): Promise<Screened[]> {
+  const { tree, bulk, borrowed = [] } = work;
   const large = bulk.map(({ path, bytes }) => ({ path, reason: bulkReason(bytes) }));
-  const found = [...(await screenChange(team, base, tree)), ...large].filter(
-    ({ path }) => !letIn.includes(readable(path)),
-  );
+  const secret = await screenChange(team, base, tree);
+  const edited = borrowed.length > 0 ? await differingPaths(team.checkout(), base, tree, 'AM') : [];
+  const mixed = edited
+    .filter((path) => borrowed.includes(path) && !pathsOf(secret).includes(path))
+    .map((path) => ({
+      path,
+      reason: "was edited on top of the operator's uncommitted edit, so only they can let it in",
+    }));
+  const found = [...secret, ...mixed, ...large].filter(({ path }) => !letIn.includes(readable(path)));
   if (found.length === 0) return found;
   // If a renamed file is left out, keep its old path, or the commit would lose the file entirely.
   const options = ['-r', '-z', '--name-status', '--find-renames', '--diff-filter=R'];
@@ -108,12 +116,13 @@ async function isHistoryClean(team: Team, worktree: Checkout, base: string, letI
   const log = await git(worktree, ['log', ...options, `${base}..HEAD`, '--']);
   const commits = log.split('\0').filter(Boolean);
   if (commits.length > SCREENED_COMMITS || (await hasCommittedPrivate(worktree, base))) return false;
+  const borrowed = withOperatorsEdits(worktree);
   for (const record of commits) {
     const [ids = '', ...lines] = record.split('\n');
     const [tree = '', parent] = ids.split(' ');
     const message = lines.join('\n');
     if (!parent || (await screenText(team, message)) !== message) return false;
-    if ((await findInWork(team, parent, { tree, bulk: [] }, letIn)).length > 0) return false;
+    if ((await findInWork(team, parent, { tree, bulk: [], borrowed }, letIn)).length > 0) return false;
   }
   return true;
 }

@@ -2,8 +2,9 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
 import type { Checkout } from '../../git/git.ts';
+import { DEPENDENCIES } from '../../git/ignored-work.ts';
 import { differingPaths, listPaths, type RawPath } from '../../git/paths.ts';
-import { isAmong, markPrivate, recordFile } from '../../git/private-files.ts';
+import { isAmong, markPrivate, markSetupOutput, recordFile } from '../../git/private-files.ts';
 import { snapshot, workingTree } from '../../git/snapshots.ts';
 import { restoreFiles } from '../../git/staging.ts';
 import { submodulesOf } from '../../git/submodules.ts';
@@ -14,9 +15,6 @@ import { keepRef } from '../runners/workspace.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Team } from '../team.ts';
 import type { Manifest } from './prepared.ts';
-
-/** The folders that package managers fill from a lock file. */
-export const DEPENDENCIES = ['node_modules', '.venv', 'venv', 'vendor', 'deps', '.yarn', '.pnp.cjs', '.pnp.loader.mjs'];
 
 /** Matches metadata that an install writes outside `DEPENDENCIES` and that is safe to cache. */
 const INSTALL_NOTES = /(^|\/)([^/]+\.egg-info|\.husky\/_|__pycache__)$/;
@@ -43,6 +41,7 @@ export async function excludeSetupArtifacts(worktree: Checkout, before: Before):
   if (before.keepRef && (await workingTree(worktree)) !== before.tree)
     await keep(worktree, before.keepRef, await snapshot(worktree, 'Keep what changed during a setup'));
   const left = (await untracked(worktree)).filter((path) => !isAmong(before.paths, path));
+  markSetupOutput(worktree, left);
   const unignored = await untracked(worktree, ['--exclude-standard']);
   markPrivate(
     worktree,

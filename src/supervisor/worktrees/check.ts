@@ -113,8 +113,10 @@ async function twice(attempt: Attempt): Promise<Checked> {
   const second = await attempt(!first.unprepared);
   // The first run failed only because of the sandbox.
   if (second.isFreed) return twice(attempt);
-  const flaky = second.passed && !first.unprepared && { flaky: true, output: first.output };
-  return { recording: first.recording, ...second, ...flaky };
+  if (!second.passed || first.unprepared) return { recording: first.recording, ...second };
+  // The first run may have stopped early, and the second has no recorder, so neither says which tests run.
+  const recording = first.recording && (await attempt(false)).recording;
+  return { ...second, recording, flaky: true, output: first.output };
 }
 
 async function runFresh(runtime: Runtime, check: CommitCheck, retry: boolean): Promise<Checked> {

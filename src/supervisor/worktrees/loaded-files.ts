@@ -12,7 +12,7 @@ import {
   trackedLoadedFiles,
   untrackedLoadedFiles,
 } from '../../engines/claude/loaded-files.ts';
-import { borrow } from '../../git/borrowed-files.ts';
+import { borrow, forgetMixed } from '../../git/borrowed-files.ts';
 import type { Checkout } from '../../git/git.ts';
 import { listFiles, resolveCommit } from '../../git/history.ts';
 import { listNames, rawPath, sameIn } from '../../git/paths.ts';
@@ -65,6 +65,7 @@ async function borrowEdited(
 ): Promise<void> {
   const loans = trackedLoadedFiles(project.path, tracked);
   const isSame = head && loans.length > 0 ? await sameIn(worktree, head, 'HEAD') : (): boolean => false;
+  if (head) await forgetMixed(worktree, head);
   await borrow(
     worktree,
     loans.filter(({ file }) => isSame(rawPath(file)) && isInside(worktree, dirname(file))),

@@ -5,8 +5,9 @@ import type { Checkout } from '../../git/git.ts';
 import { withoutSlash } from '../../git/paths.ts';
 import { approvalOf, findTask, slotOf } from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
-import { messageOf } from '../../protocol/refusal.ts';
-import { headline } from '../../protocol/text.ts';
+import type { Answer, Data } from '../../protocol/answers.ts';
+import { messageOf, Refusal } from '../../protocol/refusal.ts';
+import { count, headline } from '../../protocol/text.ts';
 import type { WorktreeSlot } from '../../protocol/worktree.ts';
 import { REMOTE_STAMP } from '../remote/prepare.ts';
 import type { Runtime } from '../runtime.ts';
@@ -21,8 +22,8 @@ import { arePortsFree } from './slots.ts';
 /** Records the last task after which each worktree's ports were scanned for leftover servers. */
 const lookedAt = new WeakMap<WorktreeSlot, string>();
 
-/** Runs a worktree's teardown and frees its ports, even if the teardown fails. Safe to repeat. */
-export function release(runtime: Runtime, path: string, purpose: Partial<Purpose> = {}): Promise<void> {
+/** Runs a worktree's teardown and frees its ports, even if the teardown fails. Safe to repeat. Returns the failure. */
+export function release(runtime: Runtime, path: string, purpose: Partial<Purpose> = {}): Promise<string | null> {
   const { team, runs } = runtime;
   const own = {
     ...purpose,
@@ -30,15 +31,32 @@ export function release(runtime: Runtime, path: string, purpose: Partial<Purpose
     signal: purpose.signal ?? new AbortController().signal,
   };
   return runs.inLine({ lane: path, kind: 'teardown' }, own, async () => {
-    if (!slotOf(team.state, path)) return;
+    if (!slotOf(team.state, path)) return null;
     keepHooks(runtime);
+    let failure: string | null = null;
     if (existsSync(path))
       await tearDown(runtime, path, own).catch((error) => {
         own.signal.throwIfAborted();
-        team.decide('note', { to: OPERATOR, text: `The teardown for ${own.name} failed: ${messageOf(error)}` });
+        failure = `The teardown for ${own.name} failed: ${messageOf(error)}`;
+        team.decide('note', { to: OPERATOR, text: failure });
       });
     team.decide('freeSlot', { path });
+    return failure;
   });
+}
+
+/** Tears down the worktrees of a team that is down. Those of open tasks are set up again when it starts. */
+export async function releaseAll(runtime: Runtime): Promise<Answer<Data['teardown']>> {
+  const { state } = runtime.team;
+  if (!state.down) throw new Refusal('agent-running', 'The team is up, and uses its worktrees. Run `down` first.');
+  const data: Data['teardown'] = [];
+  for (const { path } of state.worktrees.slots) {
+    const agent = state.agents.find(({ workspace }) => workspace?.path === path)?.name;
+    const name = agent ?? basename(path);
+    data.push({ name, failure: await release(runtime, path, { name, agent }) });
+  }
+  const failures = data.flatMap(({ failure }) => failure ?? []);
+  return { data, text: [`Released ${count(data.length, 'worktree')}.`, ...failures].join('\n') };
 }
 
 /** Tears down stopped agents' worktrees, and reports servers left running after a task ends. */
@@ -53,11 +71,11 @@ export function releaseSlots(runtime: Runtime): void {
       : /^a\d+$/.test(basename(path)) || !existsSync(path);
     const purpose = agent && { name: agent.name, agent: agent.name };
     if (isOver && !findTask(team.state, agent?.task ?? null)?.submission)
-      jobs.start([path], (signal) =>
-        release(runtime, path, { ...purpose, signal }).catch((error) => {
+      jobs.start([path], async (signal) => {
+        await release(runtime, path, { ...purpose, signal }).catch((error) => {
           if (!signal.aborted) throw error;
-        }),
-      );
+        });
+      });
     else if (
       agent?.process &&
       !agent.process.place &&

@@ -179,7 +179,8 @@ async function runAndKeep(runtime: Runtime, setup: Setup, before: Before & { had
     const manifest = await manifestOf(worktree.path, paths, purpose.signal);
     if (!manifest) return forSource;
     const { dependencies } = team.settings.config;
-    const name = !recipe.copiesSource && isOnlyDependencies(manifest, dependencies) ? forLocks : forSource;
+    const name =
+      !recipe.copiesSource && !recipe.readsSource && isOnlyDependencies(manifest, dependencies) ? forLocks : forSource;
     const isWhole =
       (await holdsOnly(worktree, before.paths, included)) && includedBefore === (await digestOf(worktree, included));
     if (isWhole) await keepPrepared(team.project, name, manifest, purpose.signal);
@@ -200,6 +201,8 @@ type Recipe = {
   tree: string;
   /** Whether the setup installs a copy of one of the project's own packages. */
   copiesSource: boolean;
+  /** Whether the setup runs a script of the project's, which may read any file, and `setupInputs` does not say which. */
+  readsSource: boolean;
   /** Whether the setup reads PORT or a similar variable, so its result suits only one worktree. */
   usesSlot: boolean;
 };
@@ -216,6 +219,9 @@ const INPUTS = [
 
 const INSTALL_SCRIPT = /"(?:(?:pre|post)?install|prepare)"\s*:\s*"(.*)"/g;
 const SLOT_VARIABLE = /\b(?:PORT|NEXUS_PORT_BASE|NEXUS_SLOT)\b/;
+
+/** Matches a program's line in `git ls-tree`. */
+const SCRIPT = /^100755 |\.([cm]?[jt]s|py|rb|php|exs|(ba|z)?sh)$|\t(GNUm|[Mm])akefile$/;
 
 const SCRIPT_BYTES = 1024 * 1024;
 
@@ -251,6 +257,7 @@ export async function recipeOf(
     source: digest([tree, await digestOf(worktree, included)]),
     tree,
     copiesSource: manifests.some((text) => /"file:|"injected"/.test(text)),
+    readsSource: setupInputs.length === 0 && entries.some((entry) => words.has(pathOf(entry)) && SCRIPT.test(entry)),
     usesSlot: [commands, ...paths.filter((path) => words.has(path)).map(read)].some((text) => SLOT_VARIABLE.test(text)),
   };
 }

@@ -120,3 +120,26 @@ test('a goal whose branch is gone has no base for a pull request', async () => {
   project.git('branch', '-m', 'feature');
   await expectRefusal('pr', { id }, refusal('branch-gone', 'wip'));
 });
+
+test.for(['origin/main', 'no remote-tracking branch'])(
+  'commits of the operator’s beneath the goal are pushed only if they say so, with %s',
+  async (known) => {
+    const { project, remote, goal, run, pr, amend, expectRefusal } = await withRemote();
+    if (known !== 'origin/main') project.git('update-ref', '-d', 'refs/remotes/origin/main');
+    project.commit({ private: '' }, 'Private notes');
+    const writer = await goal({ one: '1' });
+    await expectRefusal('pr', { id: writer.id }, refusal('unpushed-commits', 'Private notes'));
+    expect(remote.git('log', '--all', '--format=%s')).toBe('First');
+    const { branch } = (await run('pr', { id: writer.id, withUnpushed: true })).data;
+    await amend(writer, { two: '2' }, 'Add two');
+    await pr(writer.id);
+    expect(remote.git('diff', '--name-only', `main...${branch}`)).toBe('one\nprivate\ntwo');
+  },
+);
+
+test('a commit that the remote has is not unpushed, even if it was never fetched', async () => {
+  const { project, remote, goal, pr } = await withRemote();
+  const pushed = project.commit({ pushed: '' });
+  project.git('push', '-q', remote.path, 'main');
+  expect(remote.git('rev-parse', `${await pr((await goal({ one: '1' })).id)}^`)).toBe(pushed);
+});

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { previewOf } from '../../../src/kernel/goals/landing.ts';
+import { copyLoadedFiles } from '../../../src/supervisor/worktrees/loaded-files.ts';
 import { release } from '../../../src/supervisor/worktrees/release.ts';
 import { checkout, lines } from '../../git/repository.ts';
 import { refusal } from '../../refusal.ts';
@@ -279,4 +280,44 @@ test('what is held back in `try` is still there at the next try, and in no ref',
   await open();
   expect([tried.read('.env'), pathsOf(kernel.task('t1').held)]).toEqual([LEFT['.env'], NAMES]);
   expect(touched('--all').filter((name) => name in LEFT)).toEqual([]);
+});
+
+test.for(['left', 'committed'])(
+  'an edit that a worker %s on top of an uncommitted one of the operator’s is in no commit until it is let in',
+  async (how) => {
+    const file = '.claude/rules/style.md';
+    const { project, begin, run, settle, kernel } = await workshop({}, { [file]: lines() });
+    project.write({ [file]: lines({ 1: 'private' }) });
+    const writer = await begin();
+    const launch = () => copyLoadedFiles(project, writer);
+    await launch();
+    writer.write({ [file]: lines({ 1: 'private', 12: 'asked for' }), 'work.txt': 'work' });
+    if (how === 'committed') {
+      writer.git('update-index', '--no-skip-worktree', file);
+      writer.commit({});
+    }
+    await launch();
+    await writer.close();
+    expect(pathsOf((await writer.close()).held)).toEqual([file]);
+    expect(project.git('log', '--all', '-p')).not.toContain('private');
+    await run('let-in', { id: 't1', file });
+    await settle('t1');
+    expect(project.show(kernel.task('t1').commit, file)).toBe(lines({ 1: 'private', 12: 'asked for' }));
+  },
+);
+
+test("a passing check names the tests that are gone: the base's, and those that failed the task before", async () => {
+  const it = (name: string, body = '') => `require('node:test')('${name}', () => {${body}});\n`;
+  const { begin, team } = await workshop(
+    { check: 'node --test', proof: 'off' },
+    { 'a.test.js': it('stays') + it('old') },
+  );
+  const results = [];
+  team.entries.add((entry) => entry.type === 'task.checked' && results.push(entry.result));
+  const writer = await begin();
+  writer.write({ 'a.test.js': it('stays', 'throw 1') + it('old') + it('new', 'throw 1') });
+  await writer.close();
+  writer.write({ 'a.test.js': it('stays') });
+  await writer.close();
+  expect(results).toMatchObject([{ passed: false }, { passed: true, deleted: ['new', 'old'] }]);
 });

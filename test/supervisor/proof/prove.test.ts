@@ -65,6 +65,13 @@ describe('tests that stop running fail the check', () => {
     expect(await change({ cached: '' })).toMatchObject({ passed });
   });
 
+  test('even if the check passes only at its second run', async () => {
+    const once = '[ -e flaky ] && [ ! -e "$HOME/failed" ] && touch "$HOME/failed" && exit 1';
+    const { change } = await projectWith(`${once}; node --test`, SHOP);
+    const result = await change({ 'shop.js': `${BROKEN}process.exit(0);\n`, flaky: '' });
+    expect(result).toMatchObject({ passed: false, stopped: 2 });
+  });
+
   test('as does a failure that the exit code hides', async () => {
     const { change } = await projectWith('node --test || [ -e quiet ]', SHOP);
     expect(await change({ 'shop.js': BROKEN, quiet: '' })).toMatchObject({ passed: false, stopped: 1 });

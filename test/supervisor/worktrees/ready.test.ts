@@ -41,6 +41,20 @@ test('what a setup built from the source is reused only for that source', async 
   expect((await check('grep 2 dist/a.txt')).passed).toBe(true);
 });
 
+test("what the project's own script put among the dependencies is reused only for that source, or for `setupInputs`", async () => {
+  const files = { 'generate.sh': `${INSTALL}; cp a.t* node_modules/generated` };
+  const { project, ready, check } = await teamWith({ setup: 'sh generate.sh' }, files);
+  await ready('one');
+  project.commit({ 'a.txt': '2' });
+  expect((await check('grep 1 node_modules/generated')).passed).toBe(false);
+
+  const declared = await teamWith({ setup: 'sh generate.sh', setupInputs: ['a.txt'] }, files);
+  await declared.ready('one');
+  declared.project.commit({ 'other.txt': '' });
+  await declared.ready('two');
+  expect(declared.count()).toBe(1);
+});
+
 test('after `npm ci`, changed sources are built again on the same packages, and a broken one holds up no other', async () => {
   const { project, team, runtime, ready, check, signal } = await teamWith(
     { setup: 'npm ci && cp a.t* dist/$(cat a.t*)' },

@@ -16,7 +16,7 @@ import { numberOf, type Pull } from '../records.ts';
 import { type Fault, isAtRest, pullOf, whyNoFix } from '../rules/pulls.ts';
 import { RateLimit, Repository } from './gh.ts';
 import { requireGitHub } from './issues.ts';
-import { fetchTip, proposeGoal, pushedRef, pushUrl } from './pull-request.ts';
+import { fetchTip, proposeGoal, pushedRef, pushUrl, remotesOf } from './pull-request.ts';
 import { PullReader, type PullReply } from './read-pull.ts';
 
 /** After failures the time between polls doubles, up to this. */
@@ -150,15 +150,7 @@ export class PullFollower {
 
 /** The operator's remote for the repository that the pull request is to, which has their way of logging in. */
 async function baseUrl(team: Team, { base: { repo } }: PullReply): Promise<string> {
-  const urls = (await git(team.callersCheckout(), ['remote', '-v'])).match(/(?<=\t).*(?= \(fetch\))/g) ?? [];
-  const isBase = (url: string): boolean =>
-    url
-      .replace(/(\.git)?\/?$/, '')
-      .split(/[/:]/)
-      .slice(-2)
-      .join('/')
-      .toLowerCase() === repo.full_name.toLowerCase();
-  return urls.find(isBase) ?? repo.clone_url;
+  return (await remotesOf(team, repo.full_name))[0]?.url ?? repo.clone_url;
 }
 
 /** A commit of the goal with the pull request's files, and with its base branch merged in if `merges` is set. */

@@ -53,6 +53,10 @@ export class Repository {
     this.#signal = signal;
   }
 
+  get fullName(): string {
+    return `${this.owner}/${this.#name}`;
+  }
+
   request<Reply>(
     path: string,
     reply: z.ZodType<Reply>,

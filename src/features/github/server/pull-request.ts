@@ -21,7 +21,7 @@ import type { Input } from '../../../protocol/commands.ts';
 import { proofLine, proofWarnings } from '../../../protocol/proof.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import type { Origin, Task } from '../../../protocol/task.ts';
-import { count, plain, shortCommit } from '../../../protocol/text.ts';
+import { count, headline, plain, shortCommit } from '../../../protocol/text.ts';
 import type { Caller } from '../../../supervisor/commands/handler.ts';
 import { type Built, build, oneAtATime } from '../../../supervisor/landing/build.ts';
 import { brokenText, landableGoal, leftOutText, passedCommit } from '../../../supervisor/landing/land.ts';
@@ -85,7 +85,12 @@ export function proposeGoal(
     const pull = await pullCommits(team, goal, origin, target, input.message);
     const { plan, series } = pull;
     requireShown(goal, plan, input.plan);
-    const unpushed = await countUnpushed(team, plan.head, target);
+    const unpushed = await unpushedBeneath(team, goal, pull, target, repository);
+    if (unpushed.length > 0 && !input.withUnpushed)
+      throw new Refusal('unpushed-commits', [
+        `${id} is built on ${count(unpushed.length, 'commit')} of yours that ${remote} lacks, and a pull request would publish ${unpushed.length > 1 ? 'them' : 'it'}: ${headline(unpushed.join('; '), 600)}.`,
+        `Push ${origin.branch} first, or run \`pr ${id} --with-unpushed\`.`,
+      ]);
     const push = async (scratch: Checkout, commit: string): Promise<void> => {
       if ((await landableGoal(runtime, id)).commit !== shown)
         throw new Refusal(
@@ -111,7 +116,9 @@ export function proposeGoal(
     const within = (await goalsWithin(team, goal)).map((other) => other.id);
     team.decide('proposed', { goal: id, url, branch, commit: shown, within });
     const beneath =
-      unpushed > 0 ? [`The pull request includes ${count(unpushed, 'commit')} of yours that you had not pushed.`] : [];
+      unpushed.length > 0
+        ? [`The pull request includes ${count(unpushed.length, 'commit')} of yours that you had not pushed.`]
+        : [];
     const said = [
       `Pushed ${id} to ${branch} on ${remote}.`,
       ...built.remarks,
@@ -125,11 +132,38 @@ export function proposeGoal(
   });
 }
 
-async function countUnpushed(team: Team, commit: string, { remote }: PushTarget): Promise<number> {
-  const known = await git(team.checkout(), ['for-each-ref', '--count=1', `refs/remotes/${remote}`]);
-  return known
-    ? Number(await git(team.checkout(), ['rev-list', '--count', commit, '--not', `--remotes=${remote}`, '--']))
-    : 0;
+/** Lists the operator's commits beneath the goal that neither the remote nor the pull request's repository has. */
+async function unpushedBeneath(
+  team: Team,
+  goal: Task,
+  { plan, tip }: Commits,
+  { remote, base }: PushTarget,
+  repository: Repository,
+): Promise<string[]> {
+  const project = team.callersCheckout();
+  const remotes = [remote, ...(await remotesOf(team, repository.fullName)).map(({ name }) => name)];
+  const known = [...remotes.map((name) => `--remotes=${name}`), tip, pullOf(team.state, goal.id)?.base];
+  const beyond = async (...more: (string | null)[]): Promise<string[]> => {
+    const published = [...known, ...more].flatMap((each) => each ?? []);
+    const args = ['log', '--ignore-missing', '--format=%h %s', plan.head, '--not', ...published, '--'];
+    return (await git(project, args)).split('\n').filter(Boolean);
+  };
+  // The remote-tracking branch may be missing or old, so ask the remote before refusing.
+  return (await beyond()).length > 0 ? beyond(await fetchTip(team, await pushUrl(team, remote), base)) : [];
+}
+
+/** The operator's remotes for a repository on GitHub, given as `owner/name`. */
+export async function remotesOf(team: Team, fullName: string): Promise<{ name: string; url: string }[]> {
+  const listed = await git(team.callersCheckout(), ['remote', '-v']);
+  const repositoryAt = (url: string): string =>
+    url
+      .replace(/(\.git)?\/?$/, '')
+      .split(/[/:]/)
+      .slice(-2)
+      .join('/');
+  return [...listed.matchAll(/^(.*)\t(.*) \(fetch\)/gm)]
+    .map(([, name = '', url = '']) => ({ name, url }))
+    .filter(({ url }) => repositoryAt(url).toLowerCase() === fullName.toLowerCase());
 }
 
 function description(goal: Task, { commit, checked }: Built): string {
@@ -159,8 +193,8 @@ function ownerIn(address: string): string | undefined {
 
 type PushTarget = { remote: string; base: string; branch: string };
 
-/** `others` is the change that other people have pushed to the branch. */
-type Commits = { plan: Plan; series: Series; others: { from: string; to: string } | null };
+/** `tip` is the branch on the remote, if it is there, and `others` is the change that other people have pushed to it. */
+type Commits = { plan: Plan; series: Series; tip: string | null; others: { from: string; to: string } | null };
 
 /** Computes the commits to push. An existing remote branch is only appended to, so no force push is needed. */
 async function pullCommits(
@@ -201,7 +235,7 @@ async function pullCommits(
     requireSomething(goal, plan, series);
     if (series.steps.length === 0)
       throw new Refusal('already-pushed', `${target.base} already has the work of ${goal.id}.`);
-    return { plan, series, others: null };
+    return { plan, series, tip, others: null };
   }
   // Keep any commits that other people have pushed to the branch since our last push.
   // This holds even if they have rewritten it.
@@ -216,7 +250,7 @@ async function pullCommits(
     );
   const isSame = !isBehind && tree === (await treeOfCommit(project, tip));
   const steps = isSame ? [] : [{ tree, message: await screenText(team, message ?? commitMessage(goal)) }];
-  return { plan, series: { head: tip, steps, ...(isBehind && { merge: { parent: start } }) }, others };
+  return { plan, series: { head: tip, steps, ...(isBehind && { merge: { parent: start } }) }, tip, others };
 }
 
 /** Saves what we pushed without other people's changes, so that the next push can tell our work from theirs. */
