@@ -4,7 +4,8 @@ import * as z from 'zod';
 import { Config } from '../protocol/config.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { RoleOverrides } from '../protocol/role.ts';
-import { insideProject, readIfPresent, resolveLinks, writeWhole } from '../system/files.ts';
+import { withSetting } from '../system/edit-settings.ts';
+import { insideProject, readIfPresent, readText, resolveLinks, writeWhole } from '../system/files.ts';
 import { readJsonFile } from '../system/json-file.ts';
 import { packagePath } from '../system/package.ts';
 import { NEXUS_IGNORE } from '../system/project.ts';
@@ -24,8 +25,14 @@ export function initProject(projectRoot: string, commands: Record<string, string
   mkdirSync(join(folder, 'agents'), { recursive: true });
   if (!existsSync(join(folder, '.gitignore'))) writeWhole(join(folder, '.gitignore'), NEXUS_IGNORE);
   if (Object.keys(commands).length > 0 || !existsSync(file)) {
-    const written = readJsonFile(file, z.looseObject({}));
-    writeWhole(resolveLinks(file), `${JSON.stringify({ ...written, ...commands }, null, 2)}\n`);
+    // Refuse a broken file before editing it.
+    readJsonFile(file, z.looseObject({}));
+    const written = existsSync(file) ? readText(file) : '{}\n';
+    const edited = Object.entries(commands).reduceRight(
+      (text, [key, command]) => withSetting(text, key, command),
+      written,
+    );
+    writeWhole(resolveLinks(file), edited);
   }
   return folder;
 }
