@@ -49,7 +49,7 @@ test('a goal lands on a moved branch under a dirty tree, is unlanded, tried, lan
   team.git('clean', '-q', '-f', 'use.txt');
   const screen = await openDashboard(team);
   screen.press('L');
-  await screen.waitFor(/new library.*Check +passed.*Cost +\$.*squash.*main.*1 commit.*use\.txt/s);
+  await screen.waitFor(/use\.txt.*new library.*Check +passed.*Cost +\$.*squash.*main.*1 commit/s);
   screen.press('L');
   await screen.waitFor('the commit message');
   screen.paste('\n\nReviewed-by: me');

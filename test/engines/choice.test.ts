@@ -1,7 +1,16 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { choose, environmentOf, modelOf, needsOf, readProfiles, requireEnforced } from '../../src/engines/choice.ts';
+import { ENGINES } from '../../src/engines/all.ts';
+import {
+  choose,
+  environmentOf,
+  findProgram,
+  modelOf,
+  needsOf,
+  readProfiles,
+  requireEnforced,
+} from '../../src/engines/choice.ts';
 import { Config } from '../../src/protocol/config.ts';
 import { specialistRole } from '../../src/roster/specialist.ts';
 import { Secrets } from '../../src/supervisor/secrets.ts';
@@ -80,4 +89,14 @@ test("a profile's values are hidden, without garbling ordinary words", () => {
   expect(secrets.hide('POST http://gate.internal/v1 with abc12345, WHO=ollama; ollama has 1 model')).toBe(
     'POST [redacted URL]/v1 with [redacted H], [redacted WHO]; ollama has 1 model',
   );
+});
+
+test('the oldest Claude Code that works is accepted, and the one before it is not', async () => {
+  const find = (version: string) => {
+    const PATH = emptyFolder();
+    writeFileSync(join(PATH, 'claude'), `#!/bin/sh\necho "${version} (Claude Code)"\n`, { mode: 0o755 });
+    return findProgram(ENGINES.claude, { PATH });
+  };
+  await expect(find('2.1.335')).resolves.toMatch(/claude$/);
+  await expect(find('2.1.334')).rejects.toThrow(refusal('program-too-old', '2.1.335'));
 });

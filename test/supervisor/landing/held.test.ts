@@ -321,3 +321,10 @@ test("a passing check names the tests that are gone: the base's, and those that 
   await writer.close();
   expect(results).toMatchObject([{ passed: false }, { passed: true, deleted: ['new', 'old'] }]);
 });
+
+test('wait says that nothing was checked when a writer changes nothing, though the project is red', async () => {
+  const { goal, run, passed } = await workshop({}, { broken: '' });
+  const { id } = await goal({});
+  const { data, text } = await run('wait', { id });
+  expect([data.verification, passed(), text]).toEqual([null, [], expect.stringMatching(/no file.*no check/)]);
+});

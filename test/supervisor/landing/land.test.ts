@@ -1,7 +1,10 @@
+import { chmodSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { recoverLandings } from '../../../src/supervisor/landing/land.ts';
 import { writeWhole } from '../../../src/system/files.ts';
-import { lines, ODD_NAMES } from '../../git/repository.ts';
+import { locate } from '../../e2e/harness/dashboard.ts';
+import { checkout, lines, ODD_NAMES } from '../../git/repository.ts';
 import { naming, refusal } from '../../refusal.ts';
 import { workshop } from './workshop.ts';
 
@@ -440,4 +443,25 @@ test('a goal that edits a file which git would convert lands', async () => {
   project.git('commit', '-q', '-m', 'Set attributes');
   await land((await goal({ 'old.dat': 'two\n' })).id);
   expect([project.read('old.dat'), project.status()]).toEqual(['two\n', '']);
+});
+
+// git matches each pathspec against every file, so one pathspec for each file takes quadratic time.
+test('a landing of many files makes no more git calls than one of few, and has no pathspec for each', async () => {
+  const { project, team, goal, land } = await workshop();
+  const home = checkout(project.env.HOME, project.env);
+  const real = locate('git');
+  const logged = `case "$*" in *--pathspec-from-file*) tee -a "$HOME/calls" | "${real}" "$@"; exit;; esac`;
+  home.write({ 'bin/git': `#!/bin/sh\necho "git $*" >> "$HOME/calls"\n${logged}\nexec "${real}" "$@"\n` });
+  chmodSync(join(home.path, 'bin/git'), 0o755);
+  team.env.PATH = `${home.path}/bin:${team.env.PATH}`;
+  const callsFor = async (files: number) => {
+    const { id } = await goal(Object.fromEntries(Array.from({ length: files }, (_, n) => [`of${files}/${n}`, `${n}`])));
+    home.write({ calls: '' });
+    await land(id);
+    return home.read('calls');
+  };
+  const [few, many] = [await callsFor(3), await callsFor(300)];
+  expect(few).toContain('commit');
+  expect(many.split('\n').length).toBeLessThanOrEqual(few.split('\n').length);
+  expect(many).not.toContain('of300/');
 });
