@@ -142,7 +142,7 @@ describe.skipIf(!GH)('with the real gh (needs gh)', () => {
       await team.asked('push');
       team.git('commit', '-q', '--allow-empty', '-m', 'Not pushed');
       await team.cli('amend', 't1', 'Spell it out');
-      await readUntil(ann, 'Spell it out');
+      expect((await ann.hears()).said).toContain('Spell it out');
       await finish(ann, 'echo 20 percent > rate.txt');
       await team.cli('answer', (await team.asked('push')).id, 'yes');
       await pushed(1);

@@ -326,5 +326,5 @@ test('wait says that nothing was checked when a writer changes nothing, though t
   const { goal, run, passed } = await workshop({}, { broken: '' });
   const { id } = await goal({});
   const { data, text } = await run('wait', { id });
-  expect([data.verification, passed(), text]).toEqual([null, [], expect.stringMatching(/no file.*no check/)]);
+  expect([data.verification, passed(), text]).toEqual([null, [], expect.stringMatching(/nothing changed.*no check/i)]);
 });
