@@ -24,6 +24,11 @@ import { Remote } from './remote.ts';
 /** What Kubernetes says if a pod would start once another has gone. */
 const NO_ROOM = /exceeded quota|Unschedulable/;
 
+/** Others' pods go too, so a place with no room is tried this often while the decision waits. */
+const ROOM_RETRY_MS = 20_000;
+
+type Started = { note: Note; holder: Holder; env: Environment };
+
 /** The checkouts that are open in places, by the path of their mirror. */
 export class Remotes {
   readonly #team: Team;
@@ -119,55 +124,61 @@ export class Remotes {
     }
   }
 
-  /** Starts a holder. If it cannot, asks the operator, and tries again when they answer or another holder has gone. */
-  async #start(
-    checkout: string,
-    name: string,
-    role: Site['role'],
-    purpose: Purpose,
-  ): Promise<{ note: Note; holder: Holder; env: Environment }> {
+  /** Starts a holder. If it cannot, asks the operator, and tries again when they answer or there may be room. */
+  async #start(checkout: string, name: string, role: Site['role'], purpose: Purpose): Promise<Started> {
+    try {
+      for (;;) {
+        const removed = this.#removed;
+        const outcome = await this.#attempt(newSite(this.#team.project.teamId, checkout, role), name, purpose);
+        if (typeof outcome !== 'string') return outcome;
+        await this.#untilWorthRetrying(name, outcome, purpose, () => this.#removed !== removed);
+      }
+    } finally {
+      const id = placeDecision(this.#team.state, name);
+      if (id && !this.#runs.all.some(({ decision }) => decision === id)) this.#team.decide('placeWorks', { name });
+    }
+  }
+
+  /** Returns the reason if it fails. */
+  async #attempt(site: Site, name: string, purpose: Purpose): Promise<Started | string> {
     const team = this.#team;
     const env = dispatchedFrom(team, purpose);
-    for (;;) {
-      const site = newSite(team.project.teamId, checkout, role);
-      const run = this.#runs.begin('setup', purpose, 'waiting', `for ${name}`);
-      const removed = this.#removed;
-      let note: Note | undefined;
-      let reason = '';
-      this.#starting.add(site.name);
-      try {
-        note = { site, place: placeNamed(name, env), synced: null };
-        writeNote(team.project, note);
-        const holder = await startHolder(note.place, site, env, purpose.signal);
-        if (role === 'agent') this.#working.set(name, JSON.stringify(note.place));
-        if (role === 'agent') team.decide('placeWorks', { name });
-        return { note, holder, env };
-      } catch (error) {
-        // If this fails too, the cause is the same, and the note stays for the next sweep.
-        if (note) await removeHolder(team.project, note, env);
-        purpose.signal.throwIfAborted();
-        this.#working.delete(name);
-        reason = messageOf(error);
-      } finally {
-        this.#starting.delete(site.name);
-        this.#runs.forget(run);
+    const run = this.#runs.begin('setup', purpose, 'waiting', `for ${name}`, placeDecision(team.state, name));
+    let note: Note | undefined;
+    this.#starting.add(site.name);
+    try {
+      note = { site, place: placeNamed(name, env), synced: null };
+      writeNote(team.project, note);
+      const holder = await startHolder(note.place, site, env, purpose.signal);
+      if (site.role === 'agent') {
+        this.#working.set(name, JSON.stringify(note.place));
+        team.decide('placeWorks', { name });
       }
-      await this.#untilWorthRetrying(name, reason, purpose, () => this.#removed !== removed);
+      return { note, holder, env };
+    } catch (error) {
+      // If this fails too, the cause is the same, and the note stays for the next sweep.
+      if (note) await removeHolder(team.project, note, env);
+      purpose.signal.throwIfAborted();
+      this.#working.delete(name);
+      return messageOf(error);
+    } finally {
+      this.#starting.delete(site.name);
+      this.#runs.forget(run);
     }
   }
 
   async #untilWorthRetrying(name: string, reason: string, purpose: Purpose, hasOneGone: () => boolean): Promise<void> {
     const team = this.#team;
-    const canMakeRoom = (): boolean => NO_ROOM.test(reason) && sparePods(team.state, name).length > 0;
+    const isFull = NO_ROOM.test(reason);
+    const canMakeRoom = (): boolean => isFull && sparePods(team.state, name).length > 0;
     if (!canMakeRoom() && !hasOneGone()) {
       team.decide('placeFailed', { name, reason });
       const id = placeDecision(team.state, name);
-      const isOver = (): boolean => placeDecision(team.state, name) !== id || hasOneGone() || canMakeRoom();
-      try {
-        await this.#runs.wait('setup', purpose, `for your answer to ${id}`, isOver, id);
-      } finally {
-        if (!this.#runs.all.some(({ decision }) => decision === id)) team.decide('placeWorks', { name });
-      }
+      const due = isFull ? AbortSignal.timeout(ROOM_RETRY_MS) : undefined;
+      due?.addEventListener('abort', () => team.changed.tell());
+      const isOver = (): boolean =>
+        due?.aborted || placeDecision(team.state, name) !== id || hasOneGone() || canMakeRoom();
+      await this.#runs.wait('setup', purpose, `for your answer to ${id}`, isOver, id);
     }
     if (!canMakeRoom()) return;
     team.decide('makeRoom', { name });
