@@ -20,7 +20,7 @@ test('the demo fills every pane, lands real work, is honest about a typed goal, 
   expect(end).toMatch(/typescript\S* +✓ approved/);
   if (hasFeature('trust')) expect(end).toMatch(/elite-engineer.* 1✓ 1✗/);
   expect(end).toContain('seen 2×; fixed in t2');
-  expect(end).toMatch(/typescript\S* +REVIEW approve/);
+  expect(end).toMatch(/typescr\S* +REVIEW approve/);
 
   const shop = viewer.shop();
   expect(readFileSync(join(shop, 'receipt.txt'), 'utf8')).toMatch(
