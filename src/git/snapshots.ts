@@ -1,3 +1,4 @@
+import { withOperatorsEdits } from './borrowed-files.ts';
 import { applyChange, commitTree, mergeTrees } from './commits.ts';
 import { type Checkout, git } from './git.ts';
 import { quitOperation, unlockWorktree } from './git-folder.ts';
@@ -24,13 +25,18 @@ export function workingTree(checkout: Checkout): Promise<string> {
 }
 
 /** Returns a tree of all files, even those kept out of commits. Oversized new files are only listed, in `bulk`. */
-export async function allWork(worktree: Checkout): Promise<Work> {
-  const bulk: Bulk[] = [];
-  const tree = await withIndexCopy(worktree, (index) => stageWork(worktree, index, { withHeld: true, bulk }));
-  return { tree, bulk };
+export function allWork(worktree: Checkout): Promise<Work> {
+  return withIndexCopy(worktree, (index) => stageAll(worktree, index));
 }
 
-export type Work = { tree: string; bulk: Bulk[] };
+async function stageAll(worktree: Checkout, index: string): Promise<Work> {
+  const bulk: Bulk[] = [];
+  const tree = await stageWork(worktree, index, { withHeld: true, bulk });
+  return { tree, bulk, borrowed: withOperatorsEdits(worktree) };
+}
+
+/** `borrowed` has the files that may contain an uncommitted edit of the operator's. */
+export type Work = { tree: string; bulk: Bulk[]; borrowed?: RawPath[] };
 
 /**
  * Commits the uncommitted work on top of HEAD without moving a ref, or returns HEAD if there is
@@ -51,7 +57,8 @@ export async function snapshot(
       ...(screen && { bulk, withHeld: true }),
     }),
   );
-  return commitIfChanged(checkout, (await screen?.({ tree, bulk })) ?? tree, head ? [head] : [], message);
+  const borrowed = withOperatorsEdits(checkout);
+  return commitIfChanged(checkout, (await screen?.({ tree, bulk, borrowed })) ?? tree, head ? [head] : [], message);
 }
 
 /**
@@ -111,12 +118,11 @@ async function stageScreened(
   index: string,
   screen: (work: Work) => Promise<void>,
 ): Promise<string> {
-  const bulk: Bulk[] = [];
-  const tree = await stageWork(worktree, index, { withHeld: true, bulk });
-  await screen({ tree, bulk });
+  const work = await stageAll(worktree, index);
+  await screen(work);
   const held = heldIn(worktree);
   await stageFrom(worktree, held.base, held.paths, index);
-  return held.paths.length > 0 ? git(worktree, ['write-tree'], { index }) : tree;
+  return held.paths.length > 0 ? git(worktree, ['write-tree'], { index }) : work.tree;
 }
 
 async function parentsOfWork(worktree: Checkout): Promise<string[]> {

@@ -1,13 +1,14 @@
 import { readdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { DEPENDENCIES } from '../../git/ignored-work.ts';
 import { onDisk, type RawPath, withoutSlash } from '../../git/paths.ts';
 import { ensureWorktree, removeWorktree } from '../../git/worktrees.ts';
 import { placeOfGoal } from '../../kernel/index.ts';
 import { ifPresent } from '../../system/files.ts';
 import { worktreesFolder } from '../../system/project.ts';
 import type { Runtime } from '../runtime.ts';
-import { DEPENDENCIES, untracked } from './artifacts.ts';
+import { untracked } from './artifacts.ts';
 import { untilReady } from './ready.ts';
 import { release } from './release.ts';
 import type { Purpose } from './run.ts';
