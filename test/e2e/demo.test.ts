@@ -35,7 +35,7 @@ test('the demo fills every pane, lands real work, is honest about a typed goal, 
   screen.press('Rewrite it in Rust', 'enter');
   await screen.waitFor('Answer to t8');
   screen.press('w');
-  await screen.waitFor(/Answer to t8: This model is scripted, so it cannot[\s\S]*run `nexus-tui`/);
+  await screen.waitFor(/Answer to t8: This model is scripted, so it cannot[\s\S]*run nexus-tui/);
 
   const socketFolder = viewer.socketFolder();
   screen.press('q');
