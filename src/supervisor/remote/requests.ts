@@ -25,10 +25,13 @@ const Body = z
   .partial();
 
 /** The hooks and syscalls before which the supervisor needs the agent's files, and after which the agent needs its changes. */
-const FETCH_BEFORE = /^(Stop|dispatch|scale|hand-over|give-up|diff|finding|worktree)$/;
+const FETCH_BEFORE = /^(Stop|StopFailure|Interrupt|dispatch|scale|hand-over|give-up|diff|finding|worktree)$/;
 const SEND_AFTER = /^(UserPromptSubmit|wait|worktree)$/;
 /** Syscalls that do no harm if they run twice. */
 const REPEATABLE = /^(wait|inbox|diff)$/;
+
+/** A fetch runs some twenty git commands, so within a turn it is no more frequent than this. */
+const FETCH_EVERY_MS = 60_000;
 
 const UNKNOWN_OUTCOME =
   '[NEXUS:ERR] The supervisor restarted during this call, which may or may not have taken effect. Find out before you repeat it.';
@@ -45,7 +48,7 @@ export class Requests {
   #early: Request[] | null = [];
   /** The syscalls that an earlier supervisor began, and their answers if it got that far. */
   readonly #begun = new Map<number, Response | undefined>();
-  #isFetching = false;
+  #nextFetch = performance.now() + FETCH_EVERY_MS;
 
   constructor(remote: Remote, options: Options) {
     this.#remote = remote;
@@ -111,16 +114,16 @@ export class Requests {
     const response = await this.#post(path, this.#options.here(body), signal);
     log(response);
     if (SEND_AFTER.test(name)) await this.#remote.sync();
-    else if (name === 'PostToolBatch' && !response.body.includes('"continue":false')) this.#fetchMeanwhile();
+    else if (name === 'PostToolBatch') this.#fetchMeanwhile(response.body.includes('"continue":false'));
     return response;
   }
 
   /** Keeps the mirror close behind the agent, so that little is lost with a node. A failure shows at the turn's end. */
-  #fetchMeanwhile(): void {
-    if (this.#isFetching) return;
-    this.#isFetching = true;
+  #fetchMeanwhile(isTurnOver: boolean): void {
+    if (!isTurnOver && performance.now() < this.#nextFetch) return;
+    this.#nextFetch = Infinity;
     const done = (): void => {
-      this.#isFetching = false;
+      this.#nextFetch = performance.now() + FETCH_EVERY_MS;
     };
     this.#remote.fetch().then(done, done);
   }

@@ -92,12 +92,12 @@ async function echoes(rig) {
 }
 
 async function crowd(rig) {
-  const seconds = 30;
+  const seconds = 60;
   const idle = { rss: (await rig.probe()).rss, ...usage(rig) };
   const working = async () => (await rig.call('status')).agents.filter(({ state }) => state === 'working').length;
   for (let count = 1; count <= standIns; count++) {
     await dispatch(rig, `busy${count}`, 'fakes', '<work>');
-    if (count % 4 === 0 || count === standIns)
+    if (count % 8 === 0 || count === standIns)
       await until(`${count} agents`, async () => (await delay(1000).then(working)) >= count, 300);
   }
   const before = usage(rig);

@@ -13,7 +13,9 @@ import type { Environment } from '../../../system/project.ts';
 import { Pty } from '../../../terminal/pty.ts';
 
 /** How often the conversation and the cost are looked at, beside before each hook. */
-const LOOK_MS = 100;
+const LOOK_MS = 500;
+/** Claude Code misses a change of size that is undone at once. */
+const RESIZE_MS = 100;
 /** For a new supervisor's screen: the first output sets the terminal's modes, and the last has the picture. */
 const KEPT_OUTPUT = { first: 4096, last: 128 * 1024 };
 
@@ -97,7 +99,7 @@ export class HeldAgent {
     for (const { message } of this.#requests.values()) this.#send(message);
     // A change of size makes Claude Code draw its whole screen again.
     this.#pty.resize({ ...size, width: size.width - 1 });
-    setTimeout(() => this.#pty?.resize(size), LOOK_MS);
+    setTimeout(() => this.#pty?.resize(size), RESIZE_MS);
     return { screen: btoa(this.#output.first + this.#output.last), code: this.#code };
   }
 
