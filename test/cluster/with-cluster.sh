@@ -26,7 +26,8 @@ export CLUSTER KUBERNETES_BIN=$kubernetes/bin
 remove() {
   # A cgroup is busy until the last of its processes has been reaped.
   for _ in {1..100}; do
-    find /sys/fs/cgroup/*/ -maxdepth 1 -name "${CLUSTER##*/}-*" -exec find {} -depth -type d -delete \; 2>&1 | grep -q . || break
+    busy=$(find /sys/fs/cgroup/*/ -maxdepth 1 -name "${CLUSTER##*/}-*" -exec find {} -depth -type d -delete \; 2>&1) || true
+    [ -n "$busy" ] || break
     sleep 0.1
   done
   rm -rf "$CLUSTER"
