@@ -1,14 +1,11 @@
 import type { Screen } from './screen.ts';
 
-/** Output counts as a flood at this many bytes in one interval, which is 50 times what a busy agent prints. */
+/** Output counts as a flood at this many bytes in one interval, which is 25 times what a busy agent prints. */
 const FLOOD_BYTES = 64 * 1024;
-const INTERVAL_MS = 25;
+const INTERVAL_MS = 50;
 
-/** A batch is about ten times the history, and can be emulated in full in about 30 ms. */
-const BATCH_BYTES = 1024 * 1024;
-
-/** After a batch that could not be shortened, output is shown as it comes for this long, to keep stalls rare. */
-const RETRY_MS = 1000;
+/** No more than this is held, since emulating it takes about 20 ms. It is several times an ordinary history. */
+const MAX_HELD_BYTES = 512 * 1024;
 
 /** Anything that can outlast its line, except a style: every control but tab, backspace, line ends and erasing in a line. */
 const LASTING = /[\x00-\x07\x0b\x0c\x0e-\x1a\x1c-\x1f]|\x1b(?!\[[\d;:]*[mK])|\xc2[\x80-\x9f]/;
@@ -17,17 +14,27 @@ const COLOR = String.raw`(?:3[0-79]|9[0-7]|38;5;\d+|38;2;\d+;\d+;\d+)m`;
 const LAST_COLOR = new RegExp(String.raw`^[^]*(\x1b\[${COLOR})`);
 const OTHER_STYLE = new RegExp(String.raw`\x1b\[(?!${COLOR})[\d;:]*m`, 'g');
 
+/** Whole plain lines, with a character for each byte. */
+type Piece = { text: string; lines: number };
+
 /**
- * Gathers a flood of output into batches, and leaves out the plain lines that would scroll out of the history before
- * anyone could see them. The screen ends up exactly as if it had emulated them.
+ * Holds a flood of output for an interval, and leaves out the plain lines that would scroll out of the history before
+ * anyone could see them. The screen ends up exactly as if it had emulated them. Each read is searched as it comes, while
+ * the program writes the next.
  */
 export class Flood {
   readonly #screen: Screen;
   readonly #show: (output: Buffer) => void;
-  #held: Buffer[] = [];
   #bytes = 0;
   #countedUntil = 0;
+  /** Set while output is held. */
   #timer: NodeJS.Timeout | undefined;
+  /** The styles set by the lines that were left out, or null if none were. */
+  #styles: string | null = null;
+  /** Null until the screen is at the start of a line. */
+  #pieces: Piece[] | null = null;
+  #lines = 0;
+  #unfinished = '';
 
   constructor(screen: Screen, show: (output: Buffer) => void) {
     this.#screen = screen;
@@ -37,8 +44,7 @@ export class Flood {
   write(output: Buffer): void {
     this.#bytes += output.length;
     if (this.#timer) {
-      this.#held.push(output);
-      if (this.#bytes >= BATCH_BYTES) this.flush();
+      if (!this.#take(output.toString('latin1')) || this.#bytes > MAX_HELD_BYTES) this.flush();
       return;
     }
     this.#show(output);
@@ -47,16 +53,16 @@ export class Flood {
     else if (this.#bytes >= FLOOD_BYTES) this.#hold();
   }
 
-  /** Shows all that is held. */
+  /** Shows all that is held, and goes on holding if that saved any work. */
   flush(): void {
     if (!this.#timer) return;
     clearTimeout(this.#timer);
-    this.#timer = undefined;
-    const batch = Buffer.concat(this.#held.splice(0));
-    this.#bytes = 0;
-    if (this.#showShortened(batch)) this.#hold();
-    else if (batch.length > BATCH_BYTES / 2)
-      [this.#bytes, this.#countedUntil] = [-Infinity, performance.now() + RETRY_MS];
+    const styles = this.#styles;
+    const rest = (this.#pieces ?? []).map(({ text }) => text).join('') + this.#unfinished;
+    [this.#timer, this.#styles, this.#pieces] = [undefined, null, null];
+    [this.#bytes, this.#lines, this.#unfinished] = [0, 0, ''];
+    if (rest) this.#show(Buffer.from(stylesAfter(styles ?? '') + rest, 'latin1'));
+    if (styles !== null) this.#hold();
   }
 
   #hold(): void {
@@ -64,30 +70,38 @@ export class Flood {
     this.#timer = setTimeout(() => this.flush(), INTERVAL_MS);
   }
 
-  /** Returns whether any lines were left out. */
-  #showShortened(batch: Buffer): boolean {
-    const text = batch.toString('latin1');
+  /** Holds output. Returns false if it is not plain lines that scroll. */
+  #take(output: string): boolean {
+    this.#unfinished += output;
     // Cut only after a line end, where the cursor is in the first column and no character is half read.
-    const start = text.indexOf('\r\n') + 2;
-    const end = startOfLastLines(text, this.#screen.linesToForget);
-    if (end <= start) {
-      this.#show(batch);
-      return false;
+    if (!output.includes('\r\n')) return true;
+    const end = this.#unfinished.lastIndexOf('\r\n') + 2;
+    const text = this.#unfinished.slice(0, end);
+    if (this.#pieces && LASTING.test(text)) return false;
+    this.#unfinished = this.#unfinished.slice(end);
+    if (this.#pieces) {
+      this.#keep(this.#pieces, text);
+      return true;
     }
-    this.#show(batch.subarray(0, start));
-    // The lines that are kept must be plain too, or they might not push the earlier ones out.
-    const canSkip = this.#screen.isScrolling && !LASTING.test(text.slice(start, text.lastIndexOf('\n')));
-    if (canSkip) this.#show(Buffer.from(stylesAfter(text.slice(start, end))));
-    this.#show(batch.subarray(canSkip ? end : start));
-    return canSkip;
+    this.#show(Buffer.from(text, 'latin1'));
+    this.#pieces = [];
+    return this.#screen.isScrolling;
   }
-}
 
-/** Where the last `count` complete lines start, or 0 if there are no more than that. */
-function startOfLastLines(text: string, count: number): number {
-  let at = text.length;
-  for (let line = 0; line <= count && at > 0; line++) at = text.lastIndexOf('\r\n', at - 1);
-  return at > 0 ? at + 2 : 0;
+  /** Adds a piece, and leaves out the earlier ones that it pushes out of the history. */
+  #keep(pieces: Piece[], text: string): void {
+    let lines = 0;
+    for (let at = text.indexOf('\r\n'); at !== -1; at = text.indexOf('\r\n', at + 2)) lines++;
+    pieces.push({ text, lines });
+    this.#lines += lines;
+    const needed = this.#screen.linesToForget;
+    for (let [first] = pieces; first && this.#lines - first.lines >= needed; [first] = pieces) {
+      pieces.shift();
+      this.#lines -= first.lines;
+      this.#bytes -= first.text.length;
+      this.#styles = (this.#styles ?? '') + stylesAfter(first.text);
+    }
+  }
 }
 
 /**

@@ -10,6 +10,9 @@ const SIZE = { width: 20, height: 5 };
 /** Enough at once to count as a flood, and a terminal ignores it. */
 const OPENING = Buffer.alloc(100_000);
 
+/** Small and odd, so that reads end inside characters, sequences and line ends. */
+const READ_BYTES = 37;
+
 afterEach(() => vi.useRealTimers());
 
 /** xterm.js leaves bits of an earlier RGB colour beside a palette colour, and nothing reads them. */
@@ -49,7 +52,8 @@ function compare(before: string, output: string) {
   for (const screen of [skimmed, whole]) screen.write(before);
   for (let round = 0; round < 2; round++) flood.write(OPENING);
   emulated = 0;
-  flood.write(Buffer.from(output));
+  const bytes = Buffer.from(output);
+  for (let at = 0; at < bytes.length; at += READ_BYTES) flood.write(bytes.subarray(at, at + READ_BYTES));
   flood.flush();
   whole.write(output);
   expect(contentsOf(skimmed) === contentsOf(whole)).toBe(true);
@@ -59,7 +63,7 @@ function compare(before: string, output: string) {
 const lines = (count: number, end = '\r\n') => Array.from({ length: count }, (_, line) => `é ${line}${end}`).join('');
 
 test('lines that nobody could see are left out, and their styles carry on', () => {
-  expect(compare('', `a\r\n\x1b[1;44m\x1b[31mb\r\n\x1b[4m${lines(10_000)}tail`)).toBeLessThan(0.2);
+  expect(compare('', `${lines(10)}\x1b[1;44m\x1b[31mb\r\n\x1b[4m${lines(10_000)}tail`)).toBeLessThan(0.2);
 });
 
 test('a flood ends as the same screen and history, whatever is in it', () => {
@@ -90,7 +94,7 @@ test('a flood ends as the same screen and history, whatever is in it', () => {
   const text = fc.array(piece, { maxLength: 10 }).map((pieces) => pieces.join(''));
   fc.assert(
     fc.property(text, text, text, text, (before, first, skipped, kept) => {
-      compare(before, `${first}\r\n${skipped}${lines(40)}${kept}${lines(1000)}${kept}`);
+      compare(before, `${first}${lines(10)}${skipped}${lines(60)}${kept}${lines(1000)}${kept}`);
     }),
     { numRuns: 40, seed: 1 },
   );
