@@ -7,8 +7,9 @@ const INTERVAL_MS = 50;
 /** No more than this is held, since emulating it takes about 20 ms. It is several times an ordinary history. */
 const MAX_HELD_BYTES = 512 * 1024;
 
-/** Anything that can outlast its line, except a style: every control but tab, backspace, line ends and erasing in a line. */
-const LASTING = /[\x00-\x07\x0b\x0c\x0e-\x1a\x1c-\x1f]|\x1b(?!\[[\d;:]*[mK])|\xc2[\x80-\x9f]/;
+/** Matches output of which only styles can outlast a line: text, tab, backspace, line ends and erasing in a line. */
+const TEXT = String.raw`[\b\t\n\r -\xc1\xc3-\xff]*`;
+const PLAIN = new RegExp(String.raw`^${TEXT}(?:(?:\x1b\[[\d;:]*[mK]|\xc2(?![\x80-\x9f]))${TEXT})*$`);
 
 const COLOR = String.raw`(?:3[0-79]|9[0-7]|38;5;\d+|38;2;\d+;\d+;\d+)m`;
 const LAST_COLOR = new RegExp(String.raw`^[^]*(\x1b\[${COLOR})`);
@@ -77,7 +78,7 @@ export class Flood {
     if (!output.includes('\r\n')) return true;
     const end = this.#unfinished.lastIndexOf('\r\n') + 2;
     const text = this.#unfinished.slice(0, end);
-    if (this.#pieces && LASTING.test(text)) return false;
+    if (this.#pieces && !PLAIN.test(text)) return false;
     this.#unfinished = this.#unfinished.slice(end);
     if (this.#pieces) {
       this.#keep(this.#pieces, text);
