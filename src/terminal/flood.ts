@@ -1,8 +1,8 @@
 import type { Screen } from './screen.ts';
 
-/** Output counts as a flood at this many bytes in one interval, which is 25 times what a busy agent prints. */
+/** Output counts as a flood at this many bytes in one interval, which is 13 times what a busy agent prints. */
 const FLOOD_BYTES = 64 * 1024;
-const INTERVAL_MS = 50;
+const INTERVAL_MS = 100;
 
 /** No more than this is held, since emulating it takes about 20 ms. It is several times an ordinary history. */
 const MAX_HELD_BYTES = 512 * 1024;

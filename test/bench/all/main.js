@@ -114,6 +114,9 @@ async function restart() {
 async function timeCall([name, inputOf, note], agent) {
   const { query, local } = COMMANDS.get(name);
   const label = [agent && 'syscall', name, note].filter(Boolean).join(' ');
+  // Agents that an earlier call started would take the cores from this one.
+  for (const { team } of sides)
+    await until('the agents to start', async () => !(await team.call('status')).agents.some(isStarting), START_SECONDS);
   const row = await measure(label, query && !local && label !== 'log' ? ROUNDS : 1, async (side) => {
     const input = inputOf(side);
     if (Array.isArray(input)) return cli(side.team, [...name.split(' '), ...input]);
@@ -123,6 +126,10 @@ async function timeCall([name, inputOf, note], agent) {
     return performance.now() - began;
   });
   results.rows.push(row);
+}
+
+function isStarting({ state }) {
+  return state === 'starting';
 }
 
 /** A caller with an agent's token is that agent. */
