@@ -26,6 +26,11 @@ export async function checkGit(root: string, env: Environment): Promise<Finding>
   if (!yes) return warning(`${root} has no commit, ${shared}`, 'Make a first commit.');
   const broken = await brokenFilter({ path: root, env });
   if (broken) return failed(broken, 'Install or unlock the git filter, so that `git worktree add` works.');
+  if ((await tryGit({ path: root, env }, ['var', 'GIT_AUTHOR_IDENT'])).code !== 0)
+    return warning(
+      'git does not know who you are, so no goal can land.',
+      'Set `user.name` and `user.email` with `git config --global`.',
+    );
   return ok(`${version}; ${root} is at ${shortCommit(stdout.toString())}`);
 }
 

@@ -48,6 +48,12 @@ test('a project that has never had a team is healthy, and is given none', async 
   expect(data.status, text).toBe('healthy');
 });
 
+test('a git identity that landing would lack is named', async () => {
+  const team = await createTeam();
+  team.write({ '.gitconfig': '[user]\nuseConfigOnly = true\n' }, team.home);
+  expect(await examine(team)).toMatchObject({ git: finding('warning', /who you are/, /user\.email/) });
+});
+
 test('missing and old programs are named', async () => {
   const team = await createTeam();
   expect(await examine(team, { PATH: team.home })).toMatchObject({

@@ -29,10 +29,16 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'tryout'> = {
     if (Object.values(input).every((value) => value === undefined)) team.decide('reconsiderSettings', null, OPERATOR);
     const path = saveCommands(team, { setup, check, taskCheck, teardown });
     if (setup) team.decide('askTryout', null);
+    const kept = !setup && team.secrets.hide(team.settings.config.setup);
+    const setupText = setup
+      ? ` ${TRYING}`
+      : kept
+        ? ` The setup is still \`${visible(kept)}\`. To remove it, delete "setup" from config.json.`
+        : '';
     if (gitHook) installHook(await hookPath(team.checkout(), 'pre-commit'));
     return {
       data: { path },
-      text: `${path} is ready. ${await checkText(team)}${setup ? ` ${TRYING}` : ''}${gitHook ? ' The pre-commit hook is installed.' : ''}`,
+      text: `${path} is ready. ${await checkText(team)}${setupText}${gitHook ? ' The pre-commit hook is installed.' : ''}`,
     };
   },
 

@@ -247,7 +247,7 @@ test.for<[string, Record<string, string>, string]>([
   [
     'an old test that only loads the new code',
     { 'half.js': HALF, 'test/shop.test.js': `require('../half.js');\n${suite(ADDS, ZERO)}` },
-    'no-new-test',
+    'tests-not-run',
   ],
 ])('%s is unproven', async ([, files, cause]) => {
   const { change } = await projectWith('node --test', SHOP);
