@@ -16,4 +16,4 @@ export const MAX_UNASKED_COPIES = 3;
 export const MAX_ROUNDS = 3;
 
 /** The maximum number of live agents on other machines, which is as many as `bench:cluster` has measured. */
-export const MAX_REMOTE_AGENTS = 128;
+export const MAX_REMOTE_AGENTS = 80;

@@ -41,6 +41,8 @@ function addedBytes({ system, said, raw }: ModelRequest) {
 
 test('every role starts with its prompt, its model and exactly its syscalls, in a lean first request', {
   tags: ['real'],
+  // It starts Claude Code once for each role.
+  timeout: 600_000,
 }, async ({ annotate }) => {
   // Tells the user's default from the opus that guardians ask for.
   const team = await createTeam({ check: 'true', env: { ANTHROPIC_MODEL: 'users-default' } });

@@ -13,7 +13,7 @@ import { createRig, product, until } from '../recovery/rig.js';
 import { Terminal } from '../terminal.js';
 
 const NEXUS = fileURLToPath(new URL('../../../bin/nexus-tui.js', import.meta.url));
-const standIns = argument(1, 96);
+const standIns = argument(1, 80);
 const model = await product.startModel();
 
 await withRig(createRig({ modelUrl: model.url, variables: { KUBECONFIG } }), async (rig) => {

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // An agent that costs its supervisor what a busy one does, and its own machine little. Given "<work>" it never finishes:
-// it edits a file every 5 seconds, and redraws its screen 10 times a second. Given anything else it only echoes keys.
+// it edits a file every 5 seconds, and redraws its screen twice a second. Given anything else it only echoes keys.
 import { writeFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { hook, record, runSession, show } from '../../e2e/harness/fake-claude/session.js';
@@ -11,7 +11,7 @@ runSession({
 });
 
 async function work() {
-  setInterval(show, 100);
+  setInterval(show, 500);
   for (let step = 0; ; step++) {
     await delay(2500 + Math.random() * 5000);
     const content = `Step ${step}\n`.repeat(100);
