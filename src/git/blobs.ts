@@ -1,6 +1,6 @@
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
 import { readObjects } from './objects.ts';
-import { listPaths, type RawPath, readable, splitPaths } from './paths.ts';
+import { type Change, changesBetween, listPaths, type RawPath, readable, splitPaths } from './paths.ts';
 
 /** A file's blob ids before and after a change. An id is null if the file is absent or is a submodule. */
 export type BlobChange = {
@@ -19,22 +19,15 @@ const MAX_MATCH_BYTES = 1024 * 1024;
 /** git rejects very long patterns, so a text longer than this is reported as not found. */
 const MAX_TEXT_LENGTH = 4096;
 
-/** Lists changed files without rename detection, which would make git read and compare every file. */
 export async function changedBlobs(checkout: Checkout, from: string, to: string): Promise<BlobChange[]> {
-  const options = ['-r', '-z', '--raw', '--no-abbrev', '--no-renames'];
-  const records = splitPaths(await readObjects(checkout, ['diff-tree', ...options], [from, to]));
-  const blob = (mode = '', id = ''): string | null => (/^1[02]/.test(mode) ? id : null);
-  return Array.from({ length: records.length / 2 }, (_, index) => {
-    const [oldMode, mode, before, after] = (records[index * 2] ?? '').slice(1).split(' ');
-    const path = records[index * 2 + 1] ?? '';
-    return {
-      path,
-      before: blob(oldMode, before),
-      after: blob(mode, after),
-      isLink: mode === LINK,
-      wasLink: oldMode === LINK,
-    };
-  });
+  const blob = ({ mode, id }: Change['before']): string | null => (/^1[02]/.test(mode) ? id : null);
+  return (await changesBetween(checkout, from, to)).map(({ path, before, after }) => ({
+    path,
+    before: blob(before),
+    after: blob(after),
+    isLink: after.mode === LINK,
+    wasLink: before.mode === LINK,
+  }));
 }
 
 export async function describeObjects(

@@ -1,6 +1,6 @@
 import type { Environment } from '../system/project.ts';
 import { askGit, type Checkout, git, tryGit } from './git.ts';
-import { treeOfCommit } from './objects.ts';
+import { rememberTree, treeOfCommit } from './objects.ts';
 import { type RawPath, splitPaths } from './paths.ts';
 
 type Merged = { tree: string; conflicts: RawPath[] };
@@ -18,10 +18,13 @@ export async function commitTree(
   parents: string[],
   message: string,
 ): Promise<string> {
-  return git(checkout, ['commit-tree', ...parents.flatMap((parent) => ['-p', parent]), tree], {
-    input: `${message.replaceAll('\0', '').trim()}\n`,
-    env: await identity(checkout),
-  });
+  const args = ['commit-tree', ...parents.flatMap((parent) => ['-p', parent]), tree];
+  const input = `${message.replaceAll('\0', '').trim()}\n`;
+  const commit = await git(checkout, ['-c', 'user.useConfigOnly=true', ...args], { input }).catch(async () =>
+    git(checkout, args, { input, env: await identity(checkout) }),
+  );
+  rememberTree(commit, tree);
+  return commit;
 }
 
 /** Merges two commits in memory. Conflicted files contain conflict markers in the returned tree. */

@@ -6,7 +6,7 @@ import { ifPresent } from '../system/files.ts';
 import { type Checkout, failure, git, tryGit } from './git.ts';
 import { gitFolder, operationInProgress } from './git-folder.ts';
 import type { Snapshot } from './goal-change.ts';
-import { currentBranch, isAncestor, resolveCommit } from './history.ts';
+import { currentBranch, headOf, isAncestor, resolveCommit } from './history.ts';
 import { differingPaths, listPaths, nameFiles, onDisk, type RawPath, sameIn } from './paths.ts';
 import {
   filesInTheWay,
@@ -45,9 +45,8 @@ export async function requireSettledBranch(project: Checkout): Promise<{ branch:
       'git-operation-in-progress',
       `A git ${operation} is in progress in your checkout. Finish it or run "git ${operation} --abort", then try again.`,
     );
-  const [branch, head, unmerged] = await Promise.all([
-    currentBranch(project),
-    resolveCommit(project, 'HEAD'),
+  const [{ branch, commit: head }, unmerged] = await Promise.all([
+    headOf(project),
     listPaths(project, ['ls-files', '-z', '--unmerged', '--format=%(path)']),
   ]);
   if (!branch)
@@ -110,7 +109,8 @@ export function planUpdate(project: Checkout, { head, commit, snapshot }: Omit<M
       );
     // Stage files that differ only by a conversion, such as CRLF to LF: git counts them as edited.
     const isFile = (path: RawPath): boolean => ifPresent(() => lstatSync(onDisk(project, path)))?.isFile() === true;
-    const converted = new Set((await unstagedPaths(project, index)).filter((path) => write.has(path) && isFile(path)));
+    const unstaged = [...write].some(isFile) ? await unstagedPaths(project, index) : [];
+    const converted = new Set(unstaged.filter((path) => write.has(path) && isFile(path)));
     await stagePaths(project, index, [...converted]);
     const current = converted.size > 0 ? await git(project, ['write-tree'], { index }) : files;
     const adopt = [...write].filter((path) => converted.has(path) || !(fileIsOld(path) && stagedIsOld(path)));
@@ -133,9 +133,11 @@ export async function fastForward(project: Checkout, move: Move, reason: string,
       `You switched from ${branch} to ${now.branch} during the command, so neither branch has changed. Try again.`,
     );
   };
-  if (!(await isInPlace())) return false;
-  const update = await planUpdate(project, move);
-  if (!(await isInPlace())) return false;
+  // A plan for a branch that has moved may fail for that reason alone.
+  const update = await planUpdate(project, move).catch(async (error) => {
+    if (await isInPlace()) throw error;
+  });
+  if (!update || !(await isInPlace())) return false;
   begin();
   const ref = `refs/heads/${branch}`;
   const args = ['update-ref', '-m', reason, ref, commit, head];

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, rmSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { realpath, stat } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { ifPresent } from '../system/files.ts';
 import { identity } from './commits.ts';
@@ -19,28 +20,22 @@ const OPERATIONS = [
   ['sequencer', 'cherry-pick'],
 ] as const;
 
-/** The maximum number of cached folder paths: enough for two per worktree in a full team. */
-const MAX_LOCATED = 256;
-const located = new Map<string, string>();
-
-export function gitFolder(checkout: Checkout): Promise<string> {
-  return locate(checkout, '--absolute-git-dir');
+/** A checkout's own git folder: `.git`, or the one that this file names. */
+export async function gitFolder({ path }: Checkout): Promise<string> {
+  const dotGit = join(path, '.git');
+  return realpath((await stat(dotGit)).isFile() ? (readLink(dotGit) ?? dotGit) : dotGit);
 }
 
-export function commonFolder(checkout: Checkout): Promise<string> {
-  return locate(checkout, '--git-common-dir');
+/** The git folder that all worktrees share. */
+export async function commonFolder(checkout: Checkout): Promise<string> {
+  const own = await gitFolder(checkout);
+  return realpath(readLink(join(own, 'commondir')) ?? own);
 }
 
-/** Caches `rev-parse` folder lookups, which would otherwise be a fifth of all git calls, at 10 ms each. */
-async function locate(checkout: Checkout, flag: string): Promise<string> {
-  const dotGit = statSync(join(checkout.path, '.git'), { throwIfNoEntry: false });
-  const key = [flag, checkout.path, dotGit?.ino, dotGit?.isFile() && dotGit.ctimeMs].join(' ');
-  const known = located.get(key);
-  if (known && existsSync(known)) return known;
-  const folder = await git(checkout, ['rev-parse', '--path-format=absolute', flag]);
-  if (located.size >= MAX_LOCATED) located.clear();
-  located.set(key, folder);
-  return folder;
+/** Reads one of git's files that hold a path, which may be relative to the file. */
+export function readLink(file: string): string | null {
+  const target = ifPresent(() => readFileSync(file, 'utf8'))?.replace(/^gitdir: |\r?\n$/g, '');
+  return target ? resolve(dirname(file), target) : null;
 }
 
 export async function operationInProgress(checkout: Checkout): Promise<string | null> {
@@ -65,8 +60,10 @@ export async function unlockWorktree(worktree: Checkout, branch: string | null):
 }
 
 export async function unlockBranch(checkout: Checkout, branch: string): Promise<void> {
+  const lock = join(await commonFolder(checkout), `refs/heads/${branch}.lock`);
+  if (!existsSync(lock)) return;
   await git(checkout, ['check-ref-format', `refs/heads/${branch}`]);
-  await awaitLock(join(await commonFolder(checkout), `refs/heads/${branch}.lock`));
+  await awaitLock(lock);
 }
 
 async function awaitLock(lock: string): Promise<void> {

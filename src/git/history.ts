@@ -2,12 +2,13 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Base } from '../protocol/answers.ts';
 import { type Commit, MAX_COMMITS } from '../protocol/oracle.ts';
-import { Refusal } from '../protocol/refusal.ts';
+import { messageOf, Refusal } from '../protocol/refusal.ts';
 import { headline } from '../protocol/text.ts';
-import { askGit, type Checkout, failure, git, gitBytes, tryGit } from './git.ts';
+import { askGit, type Checkout, failure, git, gitBytes, requireGit, tryGit } from './git.ts';
 import { readObjects } from './objects.ts';
 import { differingPaths, listPaths, readable, splitPaths } from './paths.ts';
 import { isLeftOut } from './staging.ts';
+import { statusOf } from './status.ts';
 
 /** The size limit of a diff. It is more than anyone reads, and fits in one message to a client. */
 const MAX_DIFF_BYTES = 2 * 1024 * 1024;
@@ -15,25 +16,39 @@ const MAX_DIFF_BYTES = 2 * 1024 * 1024;
 export async function describeBase(project: Checkout): Promise<Base> {
   const outsideGit = { commit: null, branch: null, subject: '', uncommitted: [] };
   if (!existsSync(join(project.path, '.git'))) return outsideGit;
-  const opened = await tryGit(project, ['rev-parse', '--git-dir']);
-  if (opened.missing) return outsideGit;
-  // Refuse a broken repository instead of treating it as a folder without git. In such a folder agents get no
-  // worktrees, so they would edit the operator's own files.
-  if (opened.code !== 0)
-    throw new Refusal(
-      'repository-unreadable',
-      `git cannot open ${project.path}. Fix this error first: ${opened.stderr}`,
-    );
-  const [commit, branch] = await Promise.all([resolveCommit(project, 'HEAD'), currentBranch(project)]);
-  if (!commit) return { ...outsideGit, branch };
-  const [subject, status] = await Promise.all([
-    git(project, ['log', '-1', '--format=%s', commit, '--']),
-    listPaths(project, ['status', '--porcelain', '-z', '-uall', '--no-renames', '--ignore-submodules=dirty']),
+  const [status, subject] = await Promise.all([
+    statusOf(project, 'all').catch(async (error) => {
+      const { missing, stderr } = await tryGit(project, ['rev-parse', '--git-dir']);
+      if (missing) return null;
+      await requireGit(project.env);
+      // Refuse a broken repository instead of treating it as a folder without git. In such a folder agents get no
+      // worktrees, so they would edit the operator's own files.
+      const reason = `git cannot open ${project.path}. Fix this error first: ${stderr || messageOf(error)}`;
+      throw new Refusal('repository-unreadable', reason);
+    }),
+    tryGit(project, ['log', '-1', '--format=%s', 'HEAD', '--']),
   ]);
-  const paths = status
-    .filter((line) => !(line.startsWith('??') && isLeftOut(project, line.slice(3))))
-    .map((line) => readable(line.slice(3)));
-  return { commit, branch, subject: headline(subject, 200), uncommitted: [...new Set(paths)] };
+  if (!status?.commit) return { ...outsideGit, branch: status?.branch ?? null };
+  const { commit, branch, changed, untracked } = status;
+  const paths = [...changed, ...untracked.filter((path) => !isLeftOut(project, path))].map(readable);
+  return { commit, branch, subject: headline(subject.stdout.toString(), 200), uncommitted: [...new Set(paths)] };
+}
+
+/** Where HEAD is. `commit` is null before the first one, and `branch` if HEAD is detached. */
+export async function headOf(checkout: Checkout): Promise<{ commit: string | null; branch: string | null }> {
+  const args = [
+    '-c',
+    'core.warnAmbiguousRefs=false',
+    'rev-parse',
+    'HEAD^{commit}',
+    '--symbolic-full-name',
+    'HEAD',
+    '--',
+  ];
+  const { code, stdout } = await tryGit(checkout, args);
+  if (code !== 0) return { commit: await resolveCommit(checkout, 'HEAD'), branch: await currentBranch(checkout) };
+  const [commit = '', ref = ''] = stdout.toString().split('\n');
+  return { commit, branch: /^refs\/heads\/(.+)/.exec(ref)?.[1] ?? null };
 }
 
 export async function resolveCommit(checkout: Checkout, ref: string): Promise<string | null> {
@@ -71,6 +86,7 @@ export async function changedFiles(checkout: Checkout, from: string, to: string)
 
 /** Maps the old path of each renamed file to its new path. */
 export async function renamedFiles(checkout: Checkout, from: string, to: string): Promise<Map<string, string>> {
+  if ((await differingPaths(checkout, from, to, 'D')).length === 0) return new Map();
   const options = ['-r', '-z', '--name-status', '--find-renames', '--diff-filter=R'];
   const fields = splitPaths(await readObjects(checkout, ['diff-tree', ...options], [from, to])).map(readable);
   return new Map(fields.flatMap((path, index) => (index % 3 === 1 ? [[path, fields[index + 1] ?? '']] : [])));

@@ -3,14 +3,14 @@ import { appendFile, cp, mkdir, readdir, rm, symlink, writeFile } from 'node:fs/
 import { join, relative, resolve } from 'node:path';
 import { Refusal } from '../protocol/refusal.ts';
 import { plain } from '../protocol/text.ts';
-import { ifPresent, resolveLinks } from '../system/files.ts';
+import { ifPresent, resolveLinks, writeWhole } from '../system/files.ts';
 import type { ToolResult } from '../system/tool.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
 import { commonFolder } from './git-folder.ts';
 import type { Step } from './goal-change.ts';
 import { commitId } from './history.ts';
 import type { Hooks } from './hooks.ts';
-import { treeOfCommit } from './objects.ts';
+import { rememberTree, treeOfCommit } from './objects.ts';
 import {
   differingPaths,
   ignorePattern,
@@ -45,14 +45,15 @@ export async function createScratch(project: Checkout, scratch: Checkout, branch
     if (!entry.isFile() && !GIT_FOLDERS.test(entry.name))
       await symlink(join(theirs, entry.name), join(ours, entry.name));
   const namespaces = ['refs/heads', 'refs/remotes', 'refs/tags'];
-  const refs = await gitBytes(project, ['for-each-ref', '--format=%(objectname) %(refname)', ...namespaces]);
+  writeWhole(join(ours, 'refs/heads', branch), `${head}\n`);
   await Promise.all([
-    writeFile(join(ours, 'packed-refs'), refs),
+    gitBytes(project, ['for-each-ref', '--format=%(objectname) %(refname)', ...namespaces]).then((refs) =>
+      writeFile(join(ours, 'packed-refs'), refs),
+    ),
     writeFile(join(ours, 'objects/info/alternates'), `${join(theirs, 'objects')}\n`),
     writeFile(join(ours, 'HEAD'), `ref: refs/heads/${branch}\n`),
     copySettings(project, scratch, head, null),
   ]);
-  await git(scratch, ['update-ref', 'HEAD', head]);
 }
 
 /** Copies the operator's effective git config to the scratch repository. `commit` only tells SHA-1 from SHA-256. */
@@ -197,7 +198,8 @@ async function commit(job: Job, { tree, message }: Step, [first = '', second]: s
   }
   requireCommitted(job, result);
 
-  let [made = '', ...parents] = (await git(scratch, ['log', '-1', '--format=%H %P'])).split(' ');
+  let [made = '', madeTree = '', ...parents] = (await git(scratch, ['log', '-1', '--format=%H %T %P'])).split(' ');
+  rememberTree(made, madeTree);
   if (parents.join(' ') !== [first, second].filter(Boolean).join(' '))
     throw new Refusal(
       'hook-committed',

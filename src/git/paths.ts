@@ -13,11 +13,29 @@ export async function listNames(checkout: Checkout, args: string[], options?: Gi
   return (await listPaths(checkout, args, options)).map(readable);
 }
 
+type Version = { mode: string; id: string };
+
+/** `kind` is git's letter: added, deleted, modified, or of another type. */
+export type Change = { path: RawPath; kind: string; before: Version; after: Version };
+
+/** Compares two commits or trees, without rename detection, which would make git read and compare the files. */
+export async function changesBetween(checkout: Checkout, from: string, to: string): Promise<Change[]> {
+  const options = ['-r', '-z', '--raw', '--no-abbrev', '--no-renames', '--ignore-submodules=none'];
+  return rawChanges(await readObjects(checkout, ['diff-tree', ...options], [from, to]));
+}
+
+/** Parses the output of `--raw -z --no-renames`. */
+export function rawChanges(output: Buffer): Change[] {
+  const fields = splitPaths(output);
+  return Array.from({ length: fields.length / 2 }, (_, index) => {
+    const [oldMode = '', mode = '', oldId = '', id = '', kind = ''] = fields[2 * index]?.slice(1).split(' ') ?? [];
+    return { path: fields[2 * index + 1] ?? '', kind, before: { mode: oldMode, id: oldId }, after: { mode, id } };
+  });
+}
+
 /** Lists the files that differ between two commits or trees, both names of a rename included. */
 export async function differingPaths(checkout: Checkout, from: string, to: string, kinds = 'ADMT'): Promise<RawPath[]> {
-  const options = ['-r', '-z', '--name-status', '--no-renames', '--ignore-submodules=none'];
-  const fields = splitPaths(await readObjects(checkout, ['diff-tree', ...options], [from, to]));
-  return fields.filter((_, index) => index % 2 === 1 && kinds.includes(fields[index - 1] ?? ''));
+  return (await changesBetween(checkout, from, to)).filter(({ kind }) => kinds.includes(kind)).map(({ path }) => path);
 }
 
 export function splitPaths(output: Buffer): RawPath[] {

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, lstatSync, mkdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { copyFile } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import { Refusal } from '../protocol/refusal.ts';
 import { ifPresent, isWithin, readText, resolveLinks, writeWhole } from '../system/files.ts';
 import { type Checkout, git } from './git.ts';
+import { readLink } from './git-folder.ts';
 import { ignorePattern, joinPaths, listPaths, onDisk, type RawPath, readable, splitPaths } from './paths.ts';
 
 // Private files are files that the supervisor puts in a worktree. They must never be committed, even if `.gitignore`
@@ -14,7 +15,7 @@ import { ignorePattern, joinPaths, listPaths, onDisk, type RawPath, readable, sp
 export function recordFile({ path }: Checkout, name: string): string | null {
   const dotGit = join(path, '.git');
   if (!statSync(dotGit, { throwIfNoEntry: false })?.isFile()) return null;
-  return join(resolve(path, readFileSync(dotGit, 'utf8').replace(/^gitdir: |\n$/g, '')), name);
+  return join(readLink(dotGit) ?? path, name);
 }
 
 /** Lists the paths that must not be committed from a worktree. A folder's path ends in a slash. */

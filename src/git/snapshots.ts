@@ -1,8 +1,8 @@
 import { withOperatorsEdits } from './borrowed-files.ts';
 import { applyChange, commitTree, mergeTrees } from './commits.ts';
 import { type Checkout, git } from './git.ts';
-import { quitOperation, unlockWorktree } from './git-folder.ts';
-import { commitId, isAncestor, resolveCommit } from './history.ts';
+import { operationInProgress, quitOperation, unlockWorktree } from './git-folder.ts';
+import { commitId, headOf, isAncestor, resolveCommit } from './history.ts';
 import { treeOfCommit } from './objects.ts';
 import { differingPaths, type RawPath } from './paths.ts';
 import { heldIn, includedFiles } from './private-files.ts';
@@ -93,17 +93,18 @@ export async function commitAll(
 ): Promise<string> {
   const ref = `refs/heads/${branch}`;
   await unlockWorktree(worktree, branch);
-  const tip = await resolveCommit(worktree, ref);
+  const head = await headOf(worktree);
+  const tip = head.branch === branch ? head.commit : await resolveCommit(worktree, ref);
   const commit = await withIndexCopy(worktree, async (index) => {
     const tree = await (screen ? stageScreened(worktree, index, screen) : stageWork(worktree, index));
-    const work = await commitIfChanged(worktree, tree, await parentsOfWork(worktree), message);
-    const joined = tip ? await joinBranch(worktree, tip, work, message) : work;
+    const work = await commitIfChanged(worktree, tree, await parentsOfWork(worktree, head.commit), message);
+    const joined = tip && tip !== head.commit ? await joinBranch(worktree, tip, work, message) : work;
     if (joined !== work) await git(worktree, ['read-tree', '-m', '-u', work, joined], { index });
     await installIndex(worktree, index);
     return joined;
   });
   await git(worktree, ['update-ref', '--no-deref', ref, commit, tip ?? '']);
-  await git(worktree, ['symbolic-ref', 'HEAD', ref]);
+  if (head.branch !== branch) await git(worktree, ['symbolic-ref', 'HEAD', ref]);
   await quitOperation(worktree);
   return commit;
 }
@@ -125,9 +126,9 @@ async function stageScreened(
   return held.paths.length > 0 ? git(worktree, ['write-tree'], { index }) : work.tree;
 }
 
-async function parentsOfWork(worktree: Checkout): Promise<string[]> {
-  const [head, merging] = await Promise.all([resolveCommit(worktree, 'HEAD'), resolveCommit(worktree, 'MERGE_HEAD')]);
+async function parentsOfWork(worktree: Checkout, head: string | null): Promise<string[]> {
   if (!head) return [];
+  const merging = (await operationInProgress(worktree)) && (await resolveCommit(worktree, 'MERGE_HEAD'));
   return merging && !(await isAncestor(worktree, merging, head)) ? [head, merging] : [head];
 }
 

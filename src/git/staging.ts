@@ -9,9 +9,10 @@ import { isPlaceholder } from '../system/placeholders.ts';
 import { showChanged } from './borrowed-files.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
 import { gitFolder } from './git-folder.ts';
-import { treeOfCommit } from './objects.ts';
-import { joinPaths, listPaths, onDisk, type RawPath, readable, splitPaths } from './paths.ts';
+import { rememberTree, treeOfCommit } from './objects.ts';
+import { joinPaths, listPaths, onDisk, type RawPath, rawChanges, readable, splitPaths } from './paths.ts';
 import { heldIn, isAmong, privatePaths, unstagePrivate } from './private-files.ts';
+import { ABSENT, GITLINK, type IndexEntry, type Status, statusOf } from './status.ts';
 
 export type Bulk = { path: RawPath; bytes: number };
 
@@ -28,26 +29,52 @@ export type Selection = {
 
 export async function stageFiles(checkout: Checkout, index: string, selection: Selection): Promise<string> {
   await showChanged(checkout, index);
-  await stageTracked(checkout, index);
   const ours = privatePaths(checkout);
   await unstagePrivate(checkout, index, ours);
-  let repositories = selection.openGitlinks ? await strayGitlinks(checkout, index) : [];
-  const placeholders: RawPath[] = [];
-  let untracked: RawPath[];
-  do {
-    placeholders.push(...(await openFolders(checkout, index, repositories)));
-    const others = await listPaths(checkout, ['ls-files', '-z', '--others', '--exclude-standard'], { index });
-    untracked = others.filter(
-      (path) => !isAmong(ours, path) && selection.accept(path) && !isPlaceholder(onDisk(checkout, path)),
-    );
-    repositories = untracked.filter((path) => path.endsWith('/'));
-  } while (repositories.length > 0);
+  const isWanted = (path: RawPath): boolean =>
+    !isAmong(ours, path) && selection.accept(path) && !isPlaceholder(onDisk(checkout, path));
+  const repositoriesIn = ({ unstaged, untracked }: Status): RawPath[] => [
+    ...untracked.filter((path) => path.endsWith('/')),
+    // git lists a repository that has replaced a file only as a change to that file.
+    ...unstaged.flatMap(({ mode, modeNow, path }) =>
+      mode !== GITLINK && [ABSENT, GITLINK].includes(modeNow) && existsSync(onDisk(checkout, `${path}/.git`))
+        ? `${path}/`
+        : [],
+    ),
+  ];
+  const gitlinks = selection.openGitlinks ? strayGitlinks(checkout, index) : Promise.resolve([]);
+  let [status, closed] = await Promise.all([statusOf(checkout, 'all', index), gitlinks]);
+  closed = [...closed, ...repositoriesIn(status).filter(isWanted)];
+  while (closed.length > 0) {
+    await openFolders(checkout, index, closed);
+    status = await statusOf(checkout, 'all', index);
+    closed = repositoriesIn(status).filter(isWanted);
+  }
+  const untracked = status.untracked.filter(isWanted);
   const held = selection.withHeld ? { base: '', paths: [] } : heldIn(checkout);
   selection.bulk?.push(...(await bulkAmong(checkout, untracked)));
-  const leftOut = new Set([...held.paths, ...(selection.bulk ?? []).map(({ path }) => path)]);
-  await stagePaths(checkout, index, [...placeholders, ...untracked.filter((path) => !leftOut.has(path))]);
+  const leftOut = new Set([
+    ...held.paths,
+    ...(selection.bulk ?? []).map(({ path }) => path),
+    ...(await untouchedFiles(checkout, index, status)),
+  ]);
+  const gone = status.unstaged.filter(({ modeNow }) => modeNow === ABSENT);
+  const edited = status.unstaged.filter(({ modeNow }) => modeNow !== ABSENT).map(({ path }) => path);
+  // Remove these without looking at the disk, where git refuses a path whose folder has become a link.
+  await stageEntries(
+    checkout,
+    gone.map((entry) => ({ ...entry, mode: ABSENT })),
+    index,
+  );
+  await stagePaths(
+    checkout,
+    index,
+    [...edited, ...untracked].filter((path) => !leftOut.has(path)),
+  );
   await stageFrom(checkout, held.base, held.paths, index);
-  return git(checkout, ['write-tree'], { index });
+  const tree = await git(checkout, ['write-tree'], { index });
+  rememberTree(tree, tree);
+  return tree;
 }
 
 /** A selection that stages exactly these untracked files, even inside nested repositories. */
@@ -64,8 +91,7 @@ export async function stagePaths(checkout: Checkout, index: string, paths: RawPa
 }
 
 export async function unstagedPaths(checkout: Checkout, index?: string): Promise<RawPath[]> {
-  await tryGit(checkout, ['update-index', '-q', '--ignore-submodules', '--refresh'], { index });
-  return listPaths(checkout, ['diff-files', '-z', '--name-only', '--ignore-submodules=dirty'], { index });
+  return (await statusOf(checkout, 'no', index)).unstaged.map(({ path }) => path);
 }
 
 /** Returns the untracked or ignored files that creating the paths in `added` would overwrite. */
@@ -90,35 +116,22 @@ export function isInnerWorktree(checkout: Checkout, path: RawPath): boolean {
   return path.endsWith('/') && lstatSync(onDisk(checkout, `${path}.git`), { throwIfNoEntry: false })?.isFile() === true;
 }
 
-/** Stages tracked files. `git add` must skip nested repositories, whose config may be unsafe. */
-async function stageTracked(checkout: Checkout, index: string): Promise<void> {
-  const [inner, untouched] = await Promise.all([innerRepositories(checkout, index), untouchedFiles(checkout, index)]);
-  const input = joinPaths(inner.map((path) => `:(exclude,literal)${path}`));
-  const args = ['add', '--update', '--sparse', '--pathspec-from-file=-', '--pathspec-file-nul'];
-  await git(checkout, args, { index, input, env: { GIT_LITERAL_PATHSPECS: '0' } });
-  await stagePaths(checkout, index, inner);
-  await stageEntries(checkout, untouched, index);
-}
-
 /**
  * Returns files that nobody edited, but that git reports as changed. An example is a file that was committed with CRLF
  * before `eol=lf` was set, or committed before LFS tracked it.
  */
-async function untouchedFiles(checkout: Checkout, index: string): Promise<IndexEntry[]> {
-  const args = ['diff-files', '--diff-filter=M', '--ignore-submodules=all'];
-  const entries = (await earlierEntries(checkout, args, index)).filter(
-    ({ mode, modeNow }) => mode === modeNow && mode.startsWith('100'),
-  );
+async function untouchedFiles(checkout: Checkout, index: string, { unstaged }: Status): Promise<RawPath[]> {
+  const entries = unstaged.filter(({ mode, modeNow }) => mode === modeNow && mode.startsWith('100'));
   if (entries.length === 0) return [];
   const copy = { ...checkout, path: await mkdtemp(join(tmpdir(), 'nexus-files-')) };
   try {
     const input = joinPaths(entries.map(({ path }) => path));
     await tryGit(checkout, ['checkout-index', `--prefix=${copy.path}/`, '-z', '--stdin'], { index, input });
-    const same: IndexEntry[] = [];
+    const same: RawPath[] = [];
     for (const entry of entries) {
       const [one, other] = [onDisk(checkout, entry.path), onDisk(copy, entry.path)];
       const size = (file: Buffer): number => ifPresent(() => lstatSync(file).size) ?? Number.NaN;
-      if (size(one) === size(other) && (await readFile(one)).equals(await readFile(other))) same.push(entry);
+      if (size(one) === size(other) && (await readFile(one)).equals(await readFile(other))) same.push(entry.path);
     }
     return same;
   } finally {
@@ -126,14 +139,11 @@ async function untouchedFiles(checkout: Checkout, index: string): Promise<IndexE
   }
 }
 
-/** Stages a dummy file inside each nested repository, which makes git list the files in it. */
-async function openFolders(checkout: Checkout, index: string, folders: RawPath[]): Promise<RawPath[]> {
-  if (folders.length === 0) return [];
+/** Stages a dummy file inside each nested repository, which makes git list the files in it, and the dummy as deleted. */
+async function openFolders(checkout: Checkout, index: string, folders: RawPath[]): Promise<void> {
   const empty = await git(checkout, ['hash-object', '--stdin']);
-  const placeholders = folders.map((folder) => `${folder}${crypto.randomUUID()}`);
-  const input = joinPaths(placeholders.map((path) => `100644 ${empty}\t${path}`));
+  const input = joinPaths(folders.map((folder) => `100644 ${empty}\t${folder}${crypto.randomUUID()}`));
   await git(checkout, ['update-index', '--add', '--replace', '-z', '--index-info'], { index, input });
-  return placeholders;
 }
 
 async function strayGitlinks(checkout: Checkout, index: string): Promise<RawPath[]> {
@@ -253,24 +263,10 @@ export async function overlay(checkout: Checkout, base: string, source: string, 
 export async function stageFrom(checkout: Checkout, source: string, paths: RawPath[], index?: string): Promise<void> {
   if (paths.length === 0) return;
   const wanted = new Set(paths);
-  const args = ['diff-index', '--cached', '--ignore-submodules=none', source, '--'];
-  const entries = (await earlierEntries(checkout, args, index)).filter(({ path }) => wanted.has(path));
+  const options = ['--cached', '--raw', '-z', '--no-renames', '--ignore-submodules=none'];
+  const changes = rawChanges(await gitBytes(checkout, ['diff-index', ...options, source, '--'], { index }));
+  const entries = changes.filter(({ path }) => wanted.has(path)).map(({ path, before }) => ({ path, ...before }));
   await stageEntries(checkout, entries, index);
-}
-
-/** An index entry. A mode of all zeros means that the file is absent. */
-export type IndexEntry = { mode: string; id: string; path: RawPath; modeNow: string };
-
-export async function earlierEntries(
-  checkout: Checkout,
-  [command = '', ...args]: string[],
-  index?: string,
-): Promise<IndexEntry[]> {
-  const fields = await listPaths(checkout, [command, '--raw', '-z', '--no-renames', ...args], { index });
-  return Array.from({ length: fields.length / 2 }, (_, number) => {
-    const [mode = '', modeNow = '', id = ''] = fields[2 * number]?.slice(1).split(' ') ?? [];
-    return { mode, id, path: fields[2 * number + 1] ?? '', modeNow };
-  });
 }
 
 export async function stageEntries(checkout: Checkout, entries: IndexEntry[], index?: string): Promise<void> {

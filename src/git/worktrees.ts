@@ -1,6 +1,6 @@
-import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, realpathSync } from 'node:fs';
 import { mkdir, rename, rm, symlink } from 'node:fs/promises';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { Refusal } from '../protocol/refusal.ts';
 import { headline } from '../protocol/text.ts';
 import { ifPresent, writeWhole } from '../system/files.ts';
@@ -9,13 +9,14 @@ import { runUtility } from '../system/spawner.ts';
 import { hasChangedBorrowed, restoreBorrowedFor } from './borrowed-files.ts';
 import { commitTree } from './commits.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
-import { commonFolder, gitFolder, operationInProgress, quitOperation, unlockWorktree } from './git-folder.ts';
-import { commitId, currentBranch, resolveCommit } from './history.ts';
-import { treeOfCommit } from './objects.ts';
+import { commonFolder, gitFolder, operationInProgress, quitOperation, readLink, unlockWorktree } from './git-folder.ts';
+import { commitId, headOf, resolveCommit } from './history.ts';
+import { isObjectId, treeOfCommit } from './objects.ts';
 import { differingPaths, type RawPath } from './paths.ts';
 import { sparePrivate } from './private-files.ts';
 import { commitAll, withHeldAside } from './snapshots.ts';
 import { filesInTheWay, stageFiles, stagePaths, withIndexCopy } from './staging.ts';
+import { type Status, statusOf } from './status.ts';
 import { followSubmodules, refuseSubmoduleWork } from './submodules.ts';
 
 /** The ref prefix for commits that were reachable only from the HEAD of a deleted worktree. */
@@ -31,10 +32,11 @@ export function ensureWorktree(project: Checkout, path: string, commit: string):
 
 /** Switches to `branch`. A new branch starts at `commit`, or at HEAD if moving away from HEAD would lose work. */
 export async function switchBranch(worktree: Checkout, branch: string, commit: string): Promise<void> {
-  if ((await currentBranch(worktree)) === branch) return;
+  const { branch: current, commit: head } = await headOf(worktree);
+  if (current === branch) return;
   await unlockWorktree(worktree, branch);
   const ref = `refs/heads/${branch}`;
-  const [head, tip] = await Promise.all([resolveCommit(worktree, 'HEAD'), resolveCommit(worktree, ref)]);
+  const tip = await resolveCommit(worktree, ref);
   // A new worktree is at the commit already, and `git switch` would read all its files again.
   const isThere = !tip && head === commit;
   const start = isThere ? commit : (tip ?? (await commitId(worktree, commit)));
@@ -117,7 +119,7 @@ async function deleteFolder(path: string): Promise<void> {
 async function repairOrCreate(project: Checkout, path: string, commit: string): Promise<void> {
   const record = await findRecord(project, path);
   if (record && hasFiles(path)) return link(record, path);
-  const start = await commitId(project, commit);
+  const start = isObjectId(commit) ? commit : await commitId(project, commit);
   const scratch = { ...project, path: scratchPath(path) };
   await dropRecord(project, record, RECOVERED);
   await clearScratch(project, scratch.path);
@@ -218,19 +220,17 @@ export async function areReachable(
 }
 
 export async function isCleanOnBranch(worktree: Checkout): Promise<boolean> {
-  return (await statusIfClean(worktree))?.includes('# branch.head (detached)') === false;
+  return Boolean((await statusIfClean(worktree))?.branch);
 }
 
 async function isCleanAt(worktree: Checkout, commit: string, branch: string | null): Promise<boolean> {
   const [status, operation] = await Promise.all([statusIfClean(worktree), operationInProgress(worktree)]);
-  const wanted = [`# branch.oid ${commit}`, `# branch.head ${branch ?? '(detached)'}`];
-  return !operation && wanted.every((line) => status?.includes(line));
+  return !operation && status?.commit === commit && status.branch === branch;
 }
 
-async function statusIfClean(worktree: Checkout): Promise<string[] | null> {
-  const options = ['--porcelain=v2', '--branch', '--no-ahead-behind', '-unormal', '--ignore-submodules=dirty'];
-  const lines = (await git(worktree, ['status', ...options])).split('\n');
-  return lines.every((line) => line.startsWith('# ')) ? lines : null;
+async function statusIfClean(worktree: Checkout): Promise<Status | null> {
+  const status = await statusOf(worktree, 'normal');
+  return status.changed.length + status.untracked.length === 0 ? status : null;
 }
 
 function treeToSave(worktree: Checkout, destination: Destination | null, ignored: RawPath[]): Promise<string> {
@@ -271,9 +271,4 @@ function link(record: string, path: string): void {
 /** Returns a path as git records it, with symlinks resolved in the part that exists. */
 function canonical(path: string): string {
   return ifPresent(() => realpathSync(path)) ?? join(canonical(dirname(path)), basename(path));
-}
-
-function readLink(file: string): string | null {
-  const target = ifPresent(() => readFileSync(file, 'utf8'))?.replace(/^gitdir: |\n$/g, '');
-  return target ? resolve(dirname(file), target) : null;
 }
