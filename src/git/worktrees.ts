@@ -105,7 +105,9 @@ export function removeWorktree(
     // Rename first, so that a crash leaves no half-deleted worktree that looks like an agent's edits.
     if (existsSync(worktree.path)) await rename(worktree.path, scratch);
     await dropRecord(project, await findRecord(project, worktree.path), keepRef);
-    await deleteFolder(scratch);
+    if (keepRef) return deleteFolder(scratch);
+    // A goal's result need not wait for this, which takes seconds if the folder has dependencies.
+    worktreeJobs.queue(project.path, () => deleteFolder(scratch)).catch(console.error);
   });
 }
 

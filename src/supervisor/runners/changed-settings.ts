@@ -3,8 +3,8 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { SHARED_SETTINGS } from '../../engines/claude/loaded-files.ts';
-import { askGit, type Checkout } from '../../git/git.ts';
-import { changedFiles, fileAt } from '../../git/history.ts';
+import type { Checkout } from '../../git/git.ts';
+import { changedFiles, commitId, fileAt, mergeBase } from '../../git/history.ts';
 import { agentNamed } from '../../kernel/index.ts';
 import { ifPresent } from '../../system/files.ts';
 import { isPlaceholder } from '../../system/placeholders.ts';
@@ -30,11 +30,11 @@ export async function changedSettings(
   const obeyed = downTo(folder, paths);
   const isObeyed = (file: string): boolean => obeyed.some((path) => file === path || file.startsWith(`${path}/`));
   // Compare with the merge base, since an idle agent's worktree may lag behind `trusted`.
-  const common = await askGit(worktree, ['merge-base', '--end-of-options', trusted, 'HEAD']);
-  const start = common.yes ? common.stdout.toString().trim() : trusted;
+  const head = await commitId(worktree, 'HEAD');
+  const start = head === trusted ? head : ((await mergeBase(worktree, trusted, head)) ?? trusted);
   const candidates = new Set([
     ...obeyed.flatMap((path) => [...filesIn(worktree.path, path), ...filesIn(project.path, path, 1)]),
-    ...(await changedFiles(worktree, start, 'HEAD')).filter(isObeyed),
+    ...(await changedFiles(worktree, start, head)).filter(isObeyed),
   ]);
   const hash = createHash('sha256');
   const files: string[] = [];

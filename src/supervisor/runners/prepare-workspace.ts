@@ -29,7 +29,12 @@ export async function prepareWorkspace(team: Team, agent: Agent): Promise<void> 
   const site = task ? task.site : siteOfSpawned(team, agent);
   const start = agent.argv || site ? null : await (task ? startOfTask(team, task) : startOfSpawned(team, agent));
   const path = start === null ? requireFolders(team, site)[0] : join(worktreesFolder(team.project.state), agent.key);
-  if (start !== null) await ensureWorktree(team.checkout(), path, start);
+  const isNew = task?.base === null && start !== null;
+  const [, branch, subjects] = await Promise.all([
+    start !== null && ensureWorktree(team.checkout(), path, start),
+    isNew ? branchFor(team, task, start) : null,
+    isNew && task.origin && hasBranch(task) ? recentSubjects(team.checkout(), task.origin.commit) : undefined,
+  ]);
   const folder = start === null ? undefined : folderIn(path, task?.origin?.folder ?? agent.folder);
   if (!agent.workspace)
     team.decide('workspaceAssigned', { agent: agent.name, workspace: { path, shared: start === null, folder, site } });
@@ -37,20 +42,22 @@ export async function prepareWorkspace(team: Team, agent: Agent): Promise<void> 
   if (!task || task.base !== null) return;
   if (start === null)
     return team.decide('based', { task: task.id, base: await fingerprintOf(team, site), branch: null });
-  const branch = await branchFor(team, task, start);
   await removeCopiesFor(team.checkout(path), start);
   if (branch && task.access === 'write') await switchBranch(team.checkout(path), branch, start);
   else if (branch) await ensureBranch(team.checkout(), branch, start);
   if (task.access !== 'write') await moveReader(team, agent, team.checkout(path), start);
   // Update the files that Claude Code loads. An agent that is not running gets them at launch.
   if (agent.process && !agent.process.place) await copyLoadedFiles(team.checkout(), team.checkout(path));
-  const subjects = branch && task.origin ? await recentSubjects(team.checkout(), task.origin.commit) : undefined;
   team.decide('based', { task: task.id, base: start, branch, subjects });
+}
+
+function hasBranch({ access, parent }: Task): boolean {
+  return access === 'write' || (access === 'plan' && !parent);
 }
 
 /** Chooses a task's branch name. Skips any existing branch that points at a different commit. */
 async function branchFor(team: Team, task: Task, start: string): Promise<string | null> {
-  if (task.access === 'read' || (task.access === 'plan' && task.parent)) return null;
+  if (!hasBranch(task)) return null;
   for (let number = 1; ; number++) {
     const branch = `nexus/${team.project.teamId}/${task.id}${number === 1 ? '' : `-${number}`}`;
     const tip = await resolveCommit(team.checkout(), `refs/heads/${branch}`);

@@ -108,11 +108,11 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
   const files = await changedFiles(worktree, task.base, commit);
   const forbidden = task.access === 'write' ? await forbiddenChange(worktree, task, commit, files) : null;
   const checks = checksOf(team.state, task, team.settings.config);
-  const { tampering, fault } = await findTampering(
-    team,
-    { from, to: commit, worktree: worktree.path, isRemote: Boolean(placeOfGoal(team.state, task)) },
-    checks,
-  );
+  const change = { from, to: commit, worktree: worktree.path, isRemote: Boolean(placeOfGoal(team.state, task)) };
+  const [{ tampering, fault }, hooks] = await Promise.all([
+    findTampering(team, change, checks),
+    hooksOf(team.checkout()),
+  ]);
   await recordTouched(team, task, files);
   const { output } = task;
   const produced = output === null || (await listFiles(worktree, commit)).some((file) => covers(output, file));
@@ -122,7 +122,7 @@ async function commit({ team, agent, task, report }: Work): Promise<void> {
     files,
     unresolved: await withConflictMarkers(worktree, commit, marked),
     held,
-    hooks: (await changedHookFiles(team.checkout(), await hooksOf(team.checkout()), from, commit)).map(readable),
+    hooks: (await changedHookFiles(team.checkout(), hooks, from, commit)).map(readable),
     fault: forbidden ?? fault ?? (produced ? null : lacking),
     tampering,
   });

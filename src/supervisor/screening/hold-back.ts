@@ -14,6 +14,7 @@ import type { HeldFile } from '../../protocol/held.ts';
 import type { Task } from '../../protocol/task.ts';
 import { keepRef } from '../runners/workspace.ts';
 import type { Team } from '../team.ts';
+import { startAhead } from '../threads.ts';
 import { type Screened, screenChange } from './change.ts';
 import { screenText } from './text.ts';
 
@@ -31,6 +32,7 @@ export async function commitWork(
 ): Promise<{ commit: string; held: Held }> {
   const letIn = findTask(team.state, goal)?.course?.letIn ?? [];
   const screened = await screenText(team, message);
+  startAhead('screening');
   const attempt = async (): Promise<{ commit: string; held: Held }> => {
     const inside = await submoduleWork(team.checkout(), worktree);
     let found: Screened[] = [];

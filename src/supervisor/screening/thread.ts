@@ -1,12 +1,12 @@
-import { parentPort, workerData } from 'node:worker_threads';
+import { parentPort } from 'node:worker_threads';
 import { splitBlobs } from '../../git/split-blobs.ts';
 import { copyFinder, decodeFully, type Known } from './known.ts';
 import { findShapes, type Shape } from './shapes.ts';
 
-const job: FilesJob | string = workerData;
-
-// Give plain text the file name `.npmrc`, because secretlint finds npm logins only in a file of that name.
-parentPort?.postMessage(await (typeof job === 'string' ? findShapes(job, '.npmrc') : searchFiles(job)));
+parentPort?.once('message', async (job: FilesJob | string) =>
+  // Give plain text the file name `.npmrc`, because secretlint finds npm logins only in a file of that name.
+  parentPort?.postMessage(await (typeof job === 'string' ? findShapes(job, '.npmrc') : searchFiles(job))),
+);
 
 export type FilesJob = {
   files: { path: string; before: string | null; after: string }[];

@@ -89,7 +89,8 @@ export async function withFreshCheckout<Value>(
 
 export function discardLeftovers(runtime: Runtime): void {
   const folder = worktreesFolder(runtime.team.project.state);
-  const names = (ifPresent(() => readdirSync(folder)) ?? []).filter((name) => /^check-\d+$/.test(name));
+  // One that was being made or deleted has a longer name.
+  const names = (ifPresent(() => readdirSync(folder)) ?? []).flatMap((name) => /\bcheck-\d+\b/.exec(name)?.[0] ?? []);
   for (const path of names.map((name) => join(folder, name))) {
     runtime.runs.checkouts.add(path);
     runtime.jobs.start([path], () => discard(runtime, path, {}));

@@ -1,5 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the strings are programs
-import { existsSync, readdirSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { COUNT } from '../worktrees/team.ts';
@@ -352,7 +352,7 @@ test('a fault that loops is ended, none is planted where files are deleted, and 
   expect(result).toMatchObject({ verdict: 'proven', survivors: [], unreached: [] });
   expect(result.planted).toBe(2);
   const worktrees = join(team.project.state, 'worktrees');
-  expect(existsSync(worktrees) ? readdirSync(worktrees) : []).toEqual([]);
+  await expect.poll(() => readdirSync(worktrees), { timeout: 30_000 }).toEqual([]);
 });
 
 test('a proof that runs out of time says what it did not reach', async () => {
