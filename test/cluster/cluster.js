@@ -28,6 +28,12 @@ export async function pods(selector = 'app.kubernetes.io/managed-by=nexus-tui') 
   return JSON.parse(await kubectl('get', 'pods', '--selector', selector, '--output', 'json')).items;
 }
 
+/** What the cluster thinks of its nodes, and the end of their logs. */
+export async function describeNodes() {
+  const logs = Object.keys(NODES).map((node) => `${node}.log`);
+  return `${await kubectl('get', 'nodes')}\n${(await run`tail -n 15 ${logs}`).stdout}`;
+}
+
 /** Starts a server, which ends with the namespace. */
 export function serve(name, file, args) {
   const log = openSync(join(CLUSTER, `${name}.log`), 'a');

@@ -1,9 +1,18 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFailed, onTestFinished, test } from 'vitest';
 import { openDashboard } from '../e2e/harness/dashboard.ts';
 import { addFunction, SHOP } from '../e2e/harness/shop.ts';
 import { createTeam, type Team, type TeamOptions } from '../e2e/harness/team.ts';
 import { finish, readUntil, shell, UNREVIEWED } from '../e2e/harness/work.ts';
-import { createPlace, installKubectl, KUBECONFIG, kubectl, partition, pods, powerOff, powerOn } from './cluster.js';
+import {
+  createPlace,
+  describeNodes,
+  installKubectl,
+  KUBECONFIG,
+  kubectl,
+  partition,
+  pods,
+  powerOff,
+} from './cluster.js';
 
 const ONE = ['--role', 'elite-engineer', '--name', 'api', '--on', 'farm'];
 const PATIENTLY = { timeout: 90_000, interval: 500 };
@@ -15,6 +24,7 @@ async function withFarm(options: TeamOptions = {}, settings = {}) {
   installKubectl(`${team.top}/bin`);
   const { place, close } = await createPlace(team.model.url, team.env);
   onTestFinished(close);
+  onTestFailed(async () => console.error(await describeNodes()));
   const define = (changes) =>
     team.write(
       { '.config/nexus-tui/config.json': JSON.stringify({ places: { farm: { ...place, ...changes } } }) },
@@ -27,6 +37,30 @@ async function withFarm(options: TeamOptions = {}, settings = {}) {
 const podsOf = (team: Team, role = 'agent,check') =>
   pods(`nexus-tui/team=${team.project().teamId},nexus-tui/role in (${role})`);
 const isCutOff = (view) => view.agents.some(({ name, note }) => name === 'api' && note === 'for the link to farm');
+
+// This alone needs both nodes, so it comes first.
+test('after a node dies, the task goes on in a new pod with its work and conversation, at no cost to its role', async () => {
+  const { team, api } = await withFarm({}, { lostSeconds: 5 });
+  const { id } = await team.cli('dispatch', 'Add half', ...ONE);
+  await shell(api, addFunction('half', 'n / 2', 4));
+  await api.syscalls('ask', { question: 'Shall I finish?' });
+  await api.says('The half is written.');
+  await team.agent('api', 'blocked');
+  const [lost] = await podsOf(team);
+  powerOff(lost.spec.nodeName);
+  onTestFinished(() => kubectl('delete', 'node', lost.spec.nodeName));
+  await team.entry((entry) => entry.type === 'agent.exited');
+  await team.cli('answer', (await team.asked('ask')).id, 'Yes.');
+
+  expect((await api.hears()).history).toContain('The half is written.');
+  expect(await shell(api, 'cat half.js')).toContain('n / 2');
+  const [now, ...others] = await podsOf(team, 'agent');
+  expect(others).toEqual([]);
+  expect(now.spec.nodeName).not.toBe(lost.spec.nodeName);
+  await api.closes('Added half.');
+  expect(await team.cli('wait', id)).toMatchObject({ verification: 'passed', proof: 'proven' });
+  expect(team.journal().filter(({ type }) => type === 'role.failed')).toEqual([]);
+});
 
 test('two workers in pods mail each other, their work is checked and proven in other pods, and it lands', async () => {
   const check = 'test -z "$ANTHROPIC_API_KEY" && hostname | grep -q check && node --test';
@@ -97,27 +131,6 @@ test('the dashboard shows a pod live, answers its permission, types in it, and k
   expect((await team.tryCli(['diff', 't1'])).stdout).toContain('+one');
 });
 
-test('a partition holds the agent at its next tool call, and it then carries on with its mail, once', async () => {
-  const { team, api } = await withFarm();
-  const { id } = await team.cli('dispatch', 'Add half', ...ONE);
-  const before = await shell(api, 'echo $(hostname) $PPID');
-  const [pod] = await podsOf(team);
-  const heal = await partition(pod.spec.nodeName);
-  const requests = api.requests.length;
-  const held = shell(api, 'echo $(hostname) $PPID');
-  try {
-    await team.cli('send', 'api', 'Sent during the partition.');
-    await team.until(isCutOff);
-    expect(api.requests).toHaveLength(requests);
-  } finally {
-    await heal();
-  }
-  expect(await held).toContain(before);
-  await finish(api, addFunction('half', 'n / 2', 4));
-  expect(api.requests.at(-1).history.match(/Sent during the partition/g)).toHaveLength(1);
-  expect(await team.cli('wait', id)).toMatchObject({ verification: 'passed' });
-});
-
 test('a killed supervisor finds the same process and its open prompt, and `down` leaves no pod', async () => {
   const { team, api } = await withFarm({ allow: ['Bash(echo *)'] });
   await team.cli('dispatch', 'Add a note', ...ONE);
@@ -167,25 +180,24 @@ test('what keeps a pod from starting is one decision with the reason, and no mod
   await expect.poll(() => pods(), PATIENTLY).toEqual([]);
 });
 
-test('after a node dies, the task goes on in a new pod with its work and conversation, at no cost to its role', async () => {
-  const { team, api } = await withFarm({}, { lostSeconds: 5 });
+// A node can be slow to take pods after a partition, so this comes last.
+test('a partition holds the agent at its next tool call, and it then carries on with its mail, once', async () => {
+  const { team, api } = await withFarm();
   const { id } = await team.cli('dispatch', 'Add half', ...ONE);
-  await shell(api, addFunction('half', 'n / 2', 4));
-  await api.syscalls('ask', { question: 'Shall I finish?' });
-  await api.says('The half is written.');
-  await team.agent('api', 'blocked');
-  const [lost] = await podsOf(team);
-  powerOff(lost.spec.nodeName);
-  onTestFinished(() => powerOn(lost.spec.nodeName));
-  await team.entry((entry) => entry.type === 'agent.exited');
-  await team.cli('answer', (await team.asked('ask')).id, 'Yes.');
-
-  expect((await api.hears()).history).toContain('The half is written.');
-  expect(await shell(api, 'cat half.js')).toContain('n / 2');
-  const [now, ...others] = await podsOf(team, 'agent');
-  expect(others).toEqual([]);
-  expect(now.spec.nodeName).not.toBe(lost.spec.nodeName);
-  await api.closes('Added half.');
-  expect(await team.cli('wait', id)).toMatchObject({ verification: 'passed', proof: 'proven' });
-  expect(team.journal().filter(({ type }) => type === 'role.failed')).toEqual([]);
+  const before = await shell(api, 'echo $(hostname) $PPID');
+  const [pod] = await podsOf(team);
+  const heal = await partition(pod.spec.nodeName);
+  const requests = api.requests.length;
+  const held = shell(api, 'echo $(hostname) $PPID');
+  try {
+    await team.cli('send', 'api', 'Sent during the partition.');
+    await team.until(isCutOff);
+    expect(api.requests).toHaveLength(requests);
+  } finally {
+    await heal();
+  }
+  expect(await held).toContain(before);
+  await finish(api, addFunction('half', 'n / 2', 4));
+  expect(api.requests.at(-1).history.match(/Sent during the partition/g)).toHaveLength(1);
+  expect(await team.cli('wait', id)).toMatchObject({ verification: 'passed' });
 });

@@ -42,7 +42,8 @@ sandbox_image = "localhost/agent:1"
 bin_dir = "/usr/lib/cni"
 conf_dir = "$home/networks"
 TOML
-containerd --config containerd.toml &
+# As systemd would, start each of the node's servers again if it ends.
+while :; do containerd --config containerd.toml || sleep 1; done &
 [ -e imported ] || { ctr --namespace k8s.io --connect-timeout 60s images import "$CLUSTER/image.tar" && touch imported; }
 
 # The kubelet insists on a memory cgroup and on three settings of the kernel. It alone is shown a read-only view of the
@@ -54,4 +55,6 @@ exec unshare --mount --propagation unchanged bash -ec '
   pretend kernel/panic 10
   pretend kernel/panic_on_oops 1
   pretend vm/overcommit_memory 1
-  exec "$KUBERNETES_BIN/kubelet" --config "$CLUSTER/kubelet.json" --kubeconfig "$CLUSTER/admin" --node-ip "$0"' "$address"
+  while :; do
+    "$KUBERNETES_BIN/kubelet" --config "$CLUSTER/kubelet.json" --kubeconfig "$CLUSTER/admin" --node-ip "$0" || sleep 1
+  done' "$address"
