@@ -65,11 +65,14 @@ export function ruledBox(pane: Pane, mark: RegExp): { top: number; rows: string[
   return { top, rows: rows.map((row) => row.slice(2).trim()) };
 }
 
-/** Paste again if the text has not appeared by now. An engine can drop a paste at start-up. */
+/** A paste that has had no effect by now may have been dropped, as can happen at start-up. */
 export const PASTE_AGAIN_MS = 4000;
 const ENTER_AGAIN_MS = 2000;
 
-/** Types our prompts into an agent's CLI, but never over the operator's draft or into a dialog. */
+/**
+ * Types our prompts into an agent's CLI, but never over the operator's draft or into a dialog. It presses Enter only
+ * once the paste is drawn, so a paste that is repeated on a slow CLI still makes one prompt.
+ */
 export class Typist {
   readonly #pane: Pane;
   readonly #enterMs: number;
@@ -78,7 +81,7 @@ export class Typist {
   #entered = false;
 
   /** `enterMs` is the delay between paste and Enter. Some CLIs read a quick Enter as a newline. */
-  constructor(pane: Pane, enterMs = 0) {
+  constructor(pane: Pane, enterMs: number) {
     this.#pane = pane;
     this.#enterMs = enterMs;
   }
@@ -109,8 +112,8 @@ export class Typist {
       this.#entered = true;
       this.#enterAt = now + ENTER_AGAIN_MS;
     } else if (box === 'empty' && (this.#pastedAt === null || (!this.#entered && this.waitedMs > PASTE_AGAIN_MS))) {
-      this.#entered = this.#enterMs === 0;
-      pane.write(keys() + (this.#entered ? '\r' : ''));
+      this.#entered = false;
+      pane.write(keys());
       this.#pastedAt = now;
     }
     return true;

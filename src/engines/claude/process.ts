@@ -4,14 +4,15 @@ import { messageOf } from '../../protocol/refusal.ts';
 import type { Pane } from '../../terminal/pane.ts';
 import type { EngineProcess, Host, Launch, Wake } from '../engine.ts';
 import { dialogNotice } from '../hooks.ts';
-import { PASTE_AGAIN_MS, ScreenWatch } from '../prompt-box.ts';
+import { pasteOf, ScreenWatch } from '../prompt-box.ts';
 import { Doorbell } from './doorbell.ts';
 import { Hooks } from './hooks.ts';
 import { statusFile } from './launch.ts';
 import { Payload } from './payload.ts';
 import type { Status } from './screen.ts';
-import { draftIn, onStatus, submit } from './screen.ts';
+import { draftIn, onStatus } from './screen.ts';
 import { Spending, watchGauges } from './spending.ts';
+import { ClaudeTypist } from './typist.ts';
 
 /** The delay between attempts to wake an agent. An early attempt can be lost, and rapid retries slow the agent. */
 const RETRY_MS = 2000;
@@ -52,11 +53,14 @@ export class ClaudeProcess implements EngineProcess {
   readonly #equipped = once(this.#listed.signal, 'abort').then(() => delay(SYSCALLS_SETTLE_MS));
   readonly #brake: Brake;
   readonly #doorbell: Doorbell;
+  readonly #typist: ClaudeTypist;
   #started = false;
   /** Whether Claude Code has listed our MCP tools. `missing` means that it has not, and the operator was told. */
   #syscalls: 'awaited' | 'listed' | 'missing' = 'awaited';
   /** When we last tried to wake the agent. Null once the turn has started. */
   #wokenAt: number | null = null;
+  /** How many prompts wait for our answer to their hook. */
+  #promptsUnderWay = 0;
   readonly #watch = new ScreenWatch();
   #state: Status['state'] | null = null;
   #stateTimer: NodeJS.Timeout | undefined;
@@ -70,6 +74,7 @@ export class ClaudeProcess implements EngineProcess {
     this.#host = host;
     this.#hooks = new Hooks(host, launch, () => pane.text());
     this.#doorbell = new Doorbell(launch.folder);
+    this.#typist = new ClaudeTypist(pane);
     const spending = new Spending(launch.session !== null, host.measured);
     this.#brake = new Brake(host, spending);
     this.#disposers = [
@@ -106,9 +111,10 @@ export class ClaudeProcess implements EngineProcess {
       setTimeout(() => this.#listed.abort(), SYSCALLS_PATIENCE_MS).unref();
       await this.#equipped;
     } else if (payload.hook_event_name === 'UserPromptSubmit') {
-      // Keep `wokenAt` set until we answer the hook, or we would type the prompt again.
-      this.#wokenAt = Date.now() + SYSCALLS_PATIENCE_MS;
+      this.#typist.turnStarted();
+      this.#promptsUnderWay++;
       return answer().finally(() => {
+        this.#promptsUnderWay--;
         this.#wokenAt = null;
         this.held = false;
       });
@@ -121,6 +127,7 @@ export class ClaudeProcess implements EngineProcess {
   wake(wake: Wake): number {
     if (this.#silentTurns >= MAX_SILENT_TURNS) return Number.POSITIVE_INFINITY;
     if (this.#syscalls !== 'listed') return this.#lacksSyscalls();
+    if (this.#promptsUnderWay > 0) return RETRY_MS;
     const sinceWoken = Date.now() - (this.#wokenAt ?? 0);
     if (sinceWoken < RETRY_MS) return RETRY_MS - sinceWoken;
     const { deafMs } = this.#hooks;
@@ -130,13 +137,13 @@ export class ClaudeProcess implements EngineProcess {
     const mention = attachments.mention(wake.attachment);
     const isTyped = wake.type !== 'mail' || mention !== null;
     if (isTyped && stops.mayGoOn) return HELD_MS;
-    const hasTyped = isTyped && submit(this.#pane, wake, () => words.keysFor(wake, mention));
+    const hasTyped = isTyped && this.#typist.submit(() => words.keysFor(wake, mention));
     if (wake.type !== 'mail') this.#hold(!hasTyped);
     if (!hasTyped && !(wake.type === 'mail' || (wake.type === 'words' && wake.ring))) return HELD_MS;
     // The doorbell works behind a draft or a dialog, but the agent must then fetch its mail.
     const rang = !hasTyped && this.#ring();
-    if (wake.type === 'mail' && !isTyped && !rang && !stops.mayGoOn) submit(this.#pane, wake);
-    this.#wokenAt = Date.now() + (rang ? 0 : PASTE_AGAIN_MS);
+    if (wake.type === 'mail' && !isTyped && !rang && !stops.mayGoOn) this.#typist.submit(() => pasteOf(wake));
+    this.#wokenAt = Date.now();
     return RETRY_MS;
   }
 

@@ -1,7 +1,6 @@
 import { headline } from '../../protocol/text.ts';
 import type { Pane } from '../../terminal/pane.ts';
-import type { Wake } from '../engine.ts';
-import { pasteOf, ruledBox, Typist } from '../prompt-box.ts';
+import { ruledBox } from '../prompt-box.ts';
 
 export function draftIn(pane: Pane): string | null {
   const box = ruledBox(pane, /^/);
@@ -13,11 +12,6 @@ export function draftIn(pane: Pane): string | null {
   const isPlaceholder =
     x === 2 && y === box.top && [...draft.trim()].length <= 1 && pane.row(y).slice(2).trim() !== box.rows[0];
   return isPlaceholder ? '' : draft;
-}
-
-/** Types and submits a prompt to wake the agent. False if a dialog or a draft is in the way. */
-export function submit(pane: Pane, wake: Wake, keys = (): string => pasteOf(wake)): boolean {
-  return new Typist(pane).type(draftIn(pane), keys);
 }
 
 /** The text between the command and the question in a permission dialog. Null until the dialog shows that command. */

@@ -1,9 +1,11 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { draftIn, submit } from '../../../src/engines/claude/screen.ts';
-import { isOurPrompt, taskPrompt, WORDS_PROMPT } from '../../../src/engines/prompt-box.ts';
+import { draftIn } from '../../../src/engines/claude/screen.ts';
+import { ClaudeTypist } from '../../../src/engines/claude/typist.ts';
+import { isOurPrompt, pasteOf, taskPrompt, WORDS_PROMPT } from '../../../src/engines/prompt-box.ts';
 import { TestTerminal } from '../../e2e/harness/terminal.ts';
 
 const WORDS = { type: 'words', ring: false } as const;
+const submit = (pane, wake) => new ClaudeTypist(pane).submit(() => pasteOf(wake));
 const RULE = '─'.repeat(70);
 
 /** A pane that shows these rows beneath one of history, with its cursor at `^`. What is typed into it is recorded. */

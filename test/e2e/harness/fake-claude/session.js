@@ -73,7 +73,9 @@ export function runSession({ started, respond, stopped = () => undefined }) {
   watch(spares, (_, file) => existsSync(join(spares, file)) || wake());
   process.stdin.setRawMode(true).setEncoding('utf8');
   process.stdin.on('data', (keys) => {
-    const prompts = (draft + keys).replace(/\W\[20[01]~/g, '').split('\r');
+    const prompts = [...keys.replace(/\W\[20[01]~/g, '')]
+      .reduce((text, key) => (key === '\x7f' ? text.slice(0, -1) : text + key), draft)
+      .split('\r');
     draft = prompts.pop();
     show();
     for (const prompt of prompts) enqueue(() => turn(prompt));
