@@ -9,15 +9,16 @@ import { BLOCK_BYTES, readBlocks } from './journal-blocks.ts';
 /** The fields by which an entry can be found, at any depth. Quotes inside a text are escaped, so a text cannot match. */
 const NAMING = /"(?:type|id|task|goal|agent|name|caller|author|from|to|replyTo|mark)":"([\w.@-]{1,80})"/g;
 
-/** Change this whenever `NAMING` changes, so that older indexes are rebuilt. */
-const FORMAT = 1;
+/** Change this whenever `NAMING` or `Row` changes, so that older indexes are rebuilt. */
+const FORMAT = 2;
 
-/** One block of the journal: its place, its first entry, and the names in it, with spaces between. */
+/** One block of the journal: its place, its first entry, its latest time, and the names in it, with spaces between. */
 const Row = z.object({
   v: z.literal(FORMAT),
   start: z.int(),
   end: z.int(),
   seq: z.int(),
+  latest: z.number(),
   digest: z.string(),
   names: z.string(),
 });
@@ -26,6 +27,11 @@ export type Row = z.infer<typeof Row>;
 /** The event types, ids and agents' names in some lines of the journal. */
 export function namesIn(raw: string): string[] {
   return Array.from(raw.matchAll(NAMING), ([, name = '']) => name);
+}
+
+/** Whether the index would list this name. It leaves out long and unusual ones. */
+export function isIndexed(name: string): boolean {
+  return namesIn(JSON.stringify({ id: name }))[0] === name;
 }
 
 /**
@@ -60,8 +66,9 @@ export class JournalIndex {
       if (size - start < BLOCK_BYTES) break;
       const raw = bytes.toString('latin1');
       const seq = Number(/"seq":(\d+)/.exec(raw)?.[1] ?? 0);
+      const latest = Math.max(0, ...Array.from(raw.matchAll(/"at":(\d+)/g), ([, at]) => Number(at)));
       const names = [...new Set(namesIn(raw))].join(' ');
-      const row: Row = { v: FORMAT, start, end: start + bytes.length, seq, digest: digestOf(bytes), names };
+      const row: Row = { v: FORMAT, start, end: start + bytes.length, seq, latest, digest: digestOf(bytes), names };
       rows.push(row);
       // Zeros are damage, which can be mended in place. Leaving a gap has the next start read this block again.
       if (!raw.includes('\0')) added += `${signed(JSON.stringify(row))}\n`;

@@ -144,12 +144,23 @@ export class Journal {
   }
 
   ofKind<Wanted extends Kind>(...kinds: Wanted[]): AsyncGenerator<EntryOf<Wanted>> {
+    return this.ofKindAfter(0, ...kinds);
+  }
+
+  async *ofKindAfter<Wanted extends Kind>(seq: number, ...kinds: Wanted[]): AsyncGenerator<EntryOf<Wanted>> {
     const hint = new RegExp(`"type":"(?:${kinds.join('|')})`);
-    const blocks = this.#blocksWhere(({ names }) => kinds.some((kind) => names.includes(kind)));
-    return only(
-      kinds,
-      this.#entries(blocks, ({ raw }) => hint.test(raw)),
+    const blocks = this.#blocksWhere(
+      ({ names }, next) => !(next?.seq && next.seq <= seq) && kinds.some((kind) => names.includes(kind)),
     );
+    for await (const entry of this.#entries(blocks, ({ raw }) => hint.test(raw)))
+      if (entry.seq > seq && isOfKind(entry, kinds)) yield entry;
+  }
+
+  /** A number up to which every entry is older than `time`. It may be too low by a block or two. */
+  async seqBefore(time: number): Promise<number> {
+    const rows = await this.#index.upTo(this.#size);
+    const first = rows.find(({ latest }) => latest >= time) ?? rows.at(-1);
+    return Math.max(0, (first?.seq ?? 0) - 1);
   }
 
   /**
@@ -174,15 +185,15 @@ export class Journal {
 
   /** The blocks whose rows pass the test, and the tail that has no row yet. */
   async *#blocksWhere(
-    test: (row: Row) => boolean,
+    test: (row: Row, next: Row | undefined) => boolean,
     order: Order = 'oldest first',
     size = this.#size,
   ): AsyncGenerator<Block> {
     const rows = await this.#index.upTo(size);
     const tail = { start: rows.at(-1)?.end ?? 0, end: size, names: null };
-    for (const [number, span] of ordered<Row | typeof tail>([...rows, tail], order).entries()) {
+    for (const [number, span] of ordered([...[...rows, tail].entries()], order)) {
       if (number % ROWS_AT_ONCE === ROWS_AT_ONCE - 1) await setImmediate();
-      if (span.names !== null && !test(span)) continue;
+      if (span.names !== null && !test(span, rows[number + 1])) continue;
       const blocks: Block[] = [];
       for await (const block of readBlocks(this.#descriptor, span.start, span.end)) blocks.push(block);
       yield* ordered(blocks, order);
@@ -227,14 +238,9 @@ function ordered<Item>(items: Item[], order: Order): Item[] {
   return order === 'oldest first' ? items : items.toReversed();
 }
 
-/** Filters by exact kind, since the text search also matches longer type names and nested records. */
-async function* only<Wanted extends Kind>(
-  kinds: Wanted[],
-  entries: AsyncIterable<Entry>,
-): AsyncGenerator<EntryOf<Wanted>> {
-  const isWanted = (entry: Entry): entry is EntryOf<Wanted> =>
-    kinds.some((kind) => (kind.endsWith('.') ? entry.type.startsWith(kind) : entry.type === kind));
-  for await (const entry of entries) if (isWanted(entry)) yield entry;
+/** Tests the exact kind, since the text search also matches longer type names and nested records. */
+function isOfKind<Wanted extends Kind>(entry: Entry, kinds: Wanted[]): entry is EntryOf<Wanted> {
+  return kinds.some((kind) => (kind.endsWith('.') ? entry.type.startsWith(kind) : entry.type === kind));
 }
 
 export function requireKnownFormat(format: number, path: string): void {

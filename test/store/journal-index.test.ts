@@ -66,3 +66,11 @@ test('a block that was zeroed when the index was built is found once it is mende
   edit('journal.jsonl', (text) => text.replace(zeroed, whole));
   expect(await all(reopen().about('ann'))).toEqual([1, 201, 401]);
 });
+
+test('a read can start after an entry, or near a time', async () => {
+  const { journal } = await indexed();
+  for (const seq of [0, 58, 59, 60, 61, 62, 400, 401])
+    expect(await all(journal.ofKindAfter(seq, 'agent.'))).toHaveLength(401 - seq);
+  expect(await journal.seqBefore(1)).toBe(0);
+  for (const time of [200, 9999]) expect(await journal.seqBefore(time)).toSatisfy((seq) => seq > 100 && seq < time);
+});

@@ -1,19 +1,7 @@
 import { expect, test } from 'vitest';
-import { HANDLERS } from '../../src/supervisor/commands/call.ts';
-import { Team } from '../../src/supervisor/team.ts';
 import { Kernel } from '../kernel/driver.ts';
 import { refusal } from '../refusal.ts';
-import { emptyFolder } from '../store/folder.ts';
-
-/** Opens a team on a kernel's journal, and returns a function that runs its commands. */
-async function commandsOn({ journal }: Kernel) {
-  const folder = emptyFolder();
-  const open = () => Team.open({ root: folder, teamId: 'team', state: folder }, { HOME: folder });
-  (await open()).journal.append(journal);
-  const runtime = { team: await open(), running: new Map() };
-  return (name: string, input: object, stream?: (answer) => void) =>
-    HANDLERS[name](runtime, input, { caller: 'operator', hungUp: new AbortController().signal, stream });
-}
+import { commandsOn } from './commands-on.ts';
 
 test('`log`, `cost` and `mail` can show one goal, and leave out the others', async () => {
   const kernel = new Kernel();

@@ -21,7 +21,7 @@ import { challengeTally } from '../debate/rules/challenges.ts';
 import { type Finding, statusOfFinding, type TrustRow, type VerdictRow } from './records.ts';
 import { foldFinding } from './rules/findings.ts';
 import { standingOf, standings } from './rules/standings.ts';
-import { FINDING_COMMANDS, type Ledger, withLedger } from './server/findings.ts';
+import { entriesOn, FINDING_COMMANDS, type Ledger, withLedger } from './server/findings.ts';
 
 type Names = 'trust' | `trust ${'verdict' | 'stage' | 'release' | 'trial' | 'vet'}`;
 
@@ -33,7 +33,7 @@ const TRUST_COMMANDS: Handlers<Names> = {
       return { data, text: standingsText(data) };
     }
     const role = knownRole(team, input.role);
-    return withLedger(team, (ledger) => {
+    return withLedger(team, team.journal.ofKind('finding.', 'task.judged'), (ledger) => {
       const verdicts = verdictsOn(ledger, role);
       const data = trustRows(team, [role]).flatMap((row) => (row.role === role ? { ...row, verdicts } : []));
       const rows = verdicts.map(({ at, id, verdict, by, reason }) => [
@@ -52,7 +52,7 @@ const TRUST_COMMANDS: Handlers<Names> = {
     const role = knownRole(team, input.role);
     const finding = team.secrets.hide(input.finding);
     const isIt = ({ id }: { id: string }): boolean => id.toLowerCase() === finding.toLowerCase();
-    return withLedger(team, ({ findings, judged }) => {
+    return withLedger(team, entriesOn(team, finding), ({ findings, judged }) => {
       const on = findings.find(isIt) ?? judged.findLast((row) => isIt(row) && (row.task !== null || row.role === role));
       team.decide('overrule', { ...input, role, on }, caller);
       const before = on?.ruling && on.ruling.verdict !== input.verdict ? `, in place of ${on.ruling.verdict}` : '';

@@ -3,6 +3,7 @@ import { PROGRESS_ENTRIES, ProgressLog } from '../../../src/features/memory/rule
 import { progressText } from '../../../src/features/memory/server/progress.ts';
 import type { Entry } from '../../../src/protocol/events.ts';
 import { Kernel, WRITER } from '../../kernel/driver.ts';
+import { commandsOn, countParsed } from '../../supervisor/commands-on.ts';
 
 const PROVEN = { proof: { verdict: 'proven', cause: null } } as const;
 
@@ -96,4 +97,44 @@ test("a lesson has ten goals on each side, archived ones too, and a prompt edit 
   ]);
   expect(progressText(progress, 90)).toMatch(/before +10 +0\/10 0%.*\$2\.00.*\n +after +2 +2\/2 100%/);
   expect(progressOf(kernel, [], at)).toMatchObject({ weeks: [{ goals: 3 }], learnings: [{ before }] });
+});
+
+test('`progress` reads only as far back as its report needs, and then only what is new', async () => {
+  const DAY = 24 * 60;
+  const kernel = new Kernel({ check: 'make' });
+  kernel.elapsed = Date.now() - 400 * DAY * 60_000;
+  const land = (name: string) => {
+    kernel.finish(name);
+    kernel.exit(name);
+    kernel.do('landed', { task: kernel.taskOf(name).id, commit: 'c' });
+    kernel.read('operator');
+  };
+  let slow = '';
+  for (let goal = 0; goal < 80; goal++) {
+    if (goal === 55) slow = begin(kernel);
+    if (goal === 56) kernel.submit(slow, { failing: ['make'] });
+    land(begin(kernel));
+    if (goal === 75) land(slow);
+    if (goal === 78) kernel.do('remember', { text: 'Run make first' }, 'operator');
+    const padding = { caller: 'operator', name: 'status', input: 'x'.repeat(20_000), summary: '', answer: '' };
+    kernel.do('log', { type: 'syscall', ...padding, ok: true, ms: 1 });
+    kernel.pass(5 * DAY);
+  }
+  const run = await commandsOn(kernel);
+  const parsed = countParsed();
+  const expectExact = async (days: number) => {
+    const since = new Date().setHours(24 * (1 - days), 0, 0, 0);
+    const answers = await Promise.all([run('progress', { days }), run('progress', { days })]);
+    for (const { data } of answers) expect(data).toEqual(progressOf(kernel, [], since));
+    return parsed();
+  };
+  const [recent, wider, again, whole] = [
+    await expectExact(8),
+    await expectExact(30),
+    await expectExact(30),
+    await expectExact(500),
+  ];
+  expect(progressOf(kernel).goals.filter(({ sendBacks }) => sendBacks > 0)).toHaveLength(1);
+  expect(wider).toBeGreaterThan(recent);
+  expect(Math.max(recent, again)).toBeLessThan(whole / 4);
 });

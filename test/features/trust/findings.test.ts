@@ -10,6 +10,7 @@ import type { FindingVerdict } from '../../../src/protocol/standing.ts';
 import { traceText } from '../../../src/supervisor/commands/history.ts';
 import { closing, Kernel, READER, WRITER, withWorker } from '../../kernel/driver.ts';
 import { naming, refusal } from '../../refusal.ts';
+import { commandsOn, countParsed } from '../../supervisor/commands-on.ts';
 import { playChallenge } from '../debate/arguments.ts';
 
 const VALIDATOR = 'evidence-validator';
@@ -236,4 +237,23 @@ test('a verdict on an id that was never given out is refused, and one on a label
   expect(() => rule('t9')).toThrow(refusal('task-not-found'));
   rule('f9-in-the-audit');
   expect(counts(kernel)).toEqual([0, 0, 1]);
+});
+
+test('`trust verdict` replaces the earlier verdict on a thing, and reads no others', async () => {
+  const kernel = new Kernel({ check: 'make' });
+  kernel.begin('ann');
+  kernel.finish('ann');
+  kernel.begin('bob', { role: READER });
+  file(kernel, 'bob');
+  for (const finding of ['PR-412', 'the café race', ...Array.from({ length: 300 }, (_, index) => `claim-${index}`)])
+    kernel.do('overrule', { role: READER, verdict: 'confirmed', finding, on: undefined }, 'operator');
+  const run = await commandsOn(kernel);
+  const refute = async (finding: string, role = READER) =>
+    (await run('trust verdict', { role, verdict: 'refuted', finding })).data;
+  expect(await refute('The CAFÉ race')).toMatchObject({ confirmed: 301, refuted: 1 });
+  const parsed = countParsed();
+  expect(await refute('pr-412')).toMatchObject({ confirmed: 300, refuted: 2 });
+  for (const _ of [1, 2]) expect(await refute('F1')).toMatchObject({ confirmed: 300, refuted: 3 });
+  expect(await refute('T1', 'cto')).toMatchObject({ confirmed: 0, refuted: 1 });
+  expect(parsed()).toBeLessThan(100);
 });

@@ -33,13 +33,15 @@ export class ProgressLog {
   readonly #endings = new Map<string, Task['state']>();
   readonly #edits = new Map<string, PromptEdit>();
   readonly #learnings: Learning[] = [];
+  /** When an edit was last applied or reverted whose proposal the log has not seen. */
+  #unknownEditAt = 0;
 
   observe(entry: Entry): void {
     const learned = (kind: Learning['kind'], text: string, role: string | null = null): void =>
       void this.#learnings.push({ at: entry.at, kind, role, text: headline(text, 200) });
     switch (entry.type) {
       case 'task.archived':
-        this.#keep(entry.record);
+        this.#tasks.set(entry.record.id, kept(entry.record));
         break;
       case 'task.ended':
         this.#endings.set(entry.task, entry.state);
@@ -66,6 +68,7 @@ export class ProgressLog {
       case 'edit.applied':
       case 'edit.reverted': {
         const { role, reason } = this.#edits.get(entry.id) ?? {};
+        if (role === undefined) this.#unknownEditAt = entry.at;
         learned(entry.type === 'edit.applied' ? 'edit' : 'revert', `${entry.id} of ${role}: ${reason}`, role);
       }
     }
@@ -73,32 +76,44 @@ export class ProgressLog {
 
   /** `live` are the tasks that are not archived. Goals from before `since` count only in the comparisons. */
   report(live: Task[], since: number): TeamProgress {
-    for (const task of live) this.#keep(task);
-    const all = this.#outcomes();
+    const all = this.#outcomes(live);
     const goals = all.filter(({ endedAt }) => endedAt >= since);
     const weeks = new Map<string, GoalOutcome[]>();
     for (const goal of goals) listIn(weeks, mondayOf(goal.endedAt)).push(goal);
-    const compare = comparer(all);
+    const around = goalsAround(all);
+    const totalsAround = (learning: Learning): { before: Totals; after: Totals } => {
+      const { before, after } = around(learning);
+      return { before: totalsOf(before), after: totalsOf(after) };
+    };
     return {
       goals,
       weeks: [...weeks].map(([week, own]) => ({ week, ...totalsOf(own) })),
-      learnings: this.#learnings.filter(({ at }) => at >= since).map((each) => ({ ...each, ...compare(each) })),
+      learnings: this.#learnings.filter(({ at }) => at >= since).map((each) => ({ ...each, ...totalsAround(each) })),
     };
+  }
+
+  /** Whether `report` is exact, if the log has observed only the entries from the time `from` on. */
+  suffices(live: Task[], since: number, from: number): boolean {
+    const all = this.#outcomes(live);
+    const around = goalsAround(all);
+    const earliest = this.#learnings
+      .filter(({ at }) => at >= since)
+      .reduce((time, each) => Math.min(time, around(each).before.at(-COMPARED_GOALS)?.endedAt ?? 0), since);
+    const isSeenWhole = ({ startedAt, endedAt }: GoalOutcome): boolean => endedAt < earliest || startedAt >= from;
+    return this.#unknownEditAt < since && earliest >= from && all.every(isSeenWhole);
   }
 
   #sentBack(task: string): void {
     this.#sendBacks.set(task, (this.#sendBacks.get(task) ?? 0) + 1);
   }
 
-  #keep(task: Task): void {
-    this.#tasks.set(task.id, { goal: task.goal, role: task.role, outcome: outcomeOf(task) });
-  }
-
-  #outcomes(): GoalOutcome[] {
+  #outcomes(live: Task[]): GoalOutcome[] {
+    const tasks = new Map(this.#tasks);
+    for (const task of live) tasks.set(task.id, kept(task));
     const parts = new Map<string, { role: string; sendBacks: number }[]>();
-    for (const [id, { goal, role }] of this.#tasks)
+    for (const [id, { goal, role }] of tasks)
       listIn(parts, goal).push({ role, sendBacks: this.#sendBacks.get(id) ?? 0 });
-    return [...this.#tasks.values()]
+    return [...tasks.values()]
       .flatMap(({ outcome }) => outcome ?? [])
       .map((outcome) => {
         const own = listIn(parts, outcome.id);
@@ -108,6 +123,10 @@ export class ProgressLog {
       })
       .sort((one, other) => one.endedAt - other.endedAt);
   }
+}
+
+function kept(task: Task): Kept {
+  return { goal: task.goal, role: task.role, outcome: outcomeOf(task) };
 }
 
 /** Null for questions, cancelled goals and the supervisor's own work, which would blur the measures. */
@@ -129,7 +148,7 @@ function outcomeOf(task: Task): Kept['outcome'] {
 }
 
 /** `goals` are in order of ending. A goal that was open at the time is on neither side, since it may have seen both. */
-function comparer(goals: GoalOutcome[]): (learning: Learning) => { before: Totals; after: Totals } {
+function goalsAround(goals: GoalOutcome[]): (learning: Learning) => Record<'before' | 'after', GoalOutcome[]> {
   const byRole = new Map<string | null, { ended: GoalOutcome[]; started: GoalOutcome[] }>();
   return ({ at, role }) => {
     if (!byRole.has(role)) {
@@ -140,8 +159,8 @@ function comparer(goals: GoalOutcome[]): (learning: Learning) => { before: Total
     const end = firstIndex(ended, ({ endedAt }) => endedAt > at);
     const start = firstIndex(started, ({ startedAt }) => startedAt > at);
     return {
-      before: totalsOf(ended.slice(Math.max(0, end - COMPARED_GOALS), end)),
-      after: totalsOf(started.slice(start, start + COMPARED_GOALS)),
+      before: ended.slice(Math.max(0, end - COMPARED_GOALS), end),
+      after: started.slice(start, start + COMPARED_GOALS),
     };
   };
 }

@@ -4,6 +4,7 @@ import { table } from '../../../protocol/table.ts';
 import { count, headline } from '../../../protocol/text.ts';
 import { dayOf } from '../../../protocol/when.ts';
 import type { Handlers } from '../../../supervisor/commands/handler.ts';
+import type { Team } from '../../../supervisor/team.ts';
 import type { TeamProgress, Totals } from '../records.ts';
 import { COMPARED_GOALS, PROGRESS_ENTRIES, ProgressLog } from '../rules/progress.ts';
 
@@ -12,16 +13,46 @@ const DAYS = 90;
 /** The text has only the latest goals and lessons. `--json` has them all. */
 const SHOWN = 10;
 
+/** How much further back than the period the first read goes, for the goals that come before its earliest lessons. */
+const MARGIN_MS = 14 * 24 * 3600_000;
+
+/** A log that has observed the journal from the time `from`, or from its start if that is 0, up to the entry `seq`. */
+type Reading = { log: ProgressLog; from: number; seq: number };
+
+/** Each team's last reading, so that the next one reads only what is new. */
+const readings = new WeakMap<Team, Reading>();
+
 export const PROGRESS_COMMANDS: Handlers<'progress'> = {
   async progress({ team }, { days = DAYS }) {
-    // Take the tasks first: one that is archived during the read would be in neither place.
-    const { tasks } = team.state;
-    const log = new ProgressLog();
-    for await (const entry of team.journal.ofKind(...PROGRESS_ENTRIES)) log.observe(entry);
-    const data = log.report(tasks, new Date().setHours(24 * (1 - days), 0, 0, 0));
+    const data = await progressSince(team, new Date().setHours(24 * (1 - days), 0, 0, 0));
     return { data, text: progressText(data, days) };
   },
 };
+
+/** Reads only as far back as the report needs, by doubling the margin until it is enough. */
+async function progressSince(team: Team, since: number): Promise<TeamProgress> {
+  // Take the tasks first: one that is archived during the read would be in neither place.
+  const { tasks } = team.state;
+  for (let margin = MARGIN_MS; ; margin *= 2) {
+    const reading = await readingFrom(team, since - margin);
+    for await (const entry of team.journal.ofKindAfter(reading.seq, ...PROGRESS_ENTRIES)) {
+      // Another call may be reading the same entries.
+      if (entry.seq <= reading.seq) continue;
+      reading.log.observe(entry);
+      reading.seq = entry.seq;
+    }
+    if (reading.from === 0 || reading.log.suffices(tasks, since, reading.from)) return reading.log.report(tasks, since);
+  }
+}
+
+async function readingFrom(team: Team, from: number): Promise<Reading> {
+  const seq = await team.journal.seqBefore(from);
+  const last = readings.get(team);
+  if (last && (last.from === 0 || last.from <= from)) return last;
+  const reading = { log: new ProgressLog(), from: seq === 0 ? 0 : from, seq };
+  readings.set(team, reading);
+  return reading;
+}
 
 const MEASURES = ['GOALS', 'FIRST TRY', 'PROVEN', 'SEND-BACKS/GOAL', 'COST/GOAL'];
 

@@ -6,6 +6,7 @@ import type { Entry } from '../../../protocol/events.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import { table } from '../../../protocol/table.ts';
 import { headline, shortCommit } from '../../../protocol/text.ts';
+import { isIndexed } from '../../../store/journal-index.ts';
 import type { Handlers } from '../../../supervisor/commands/handler.ts';
 import { workspaceOf } from '../../../supervisor/runners/workspace.ts';
 import { keptSnapshot } from '../../../supervisor/screening/hold-back.ts';
@@ -23,7 +24,7 @@ export const FINDING_COMMANDS: Handlers<'finding' | 'findings' | 'validate'> = {
     const file = input.file.replace(/:\d+(?:[:-]\d+)?$/, '');
     const { commit, bytes } = await readPlace(team, caller, file);
     const place = checkPlace(bytes && decode(bytes), { ...input, file });
-    const filed = await withLedger(team, ({ findings: archived }) =>
+    const filed = await withLedger(team, team.journal.ofKind('finding.'), ({ findings: archived }) =>
       team.decide('fileFinding', { ...input, file, ...place, commit, archived }, caller),
     );
     if (filed.misplaced)
@@ -38,7 +39,7 @@ export const FINDING_COMMANDS: Handlers<'finding' | 'findings' | 'validate'> = {
   },
 
   findings({ team }, { id }) {
-    return withLedger(team, ({ findings }) => {
+    return withLedger(team, team.journal.ofKind('finding.'), ({ findings }) => {
       const chosen = findings.filter((finding) => id === undefined || finding.id === id.toLowerCase());
       const data = chosen.map((finding) => ({ ...finding, status: statusOfFinding(finding) }));
       if (id === undefined) return { data, text: listing(chosen) };
@@ -117,17 +118,27 @@ function inFull(finding: Finding): string {
 
 export type Ledger = { findings: Finding[]; judged: (Judged & { seq: number; at: number })[] };
 
+/** The entries that hold every verdict on a finding, a task or an outside claim, whatever the letter case of its id. */
+export function entriesOn({ journal }: Team, id: string): AsyncIterable<Entry> {
+  const wanted = id.toLowerCase();
+  return isIndexed(id) ? journal.mentioning((name) => name.toLowerCase() === wanted) : journal.ofKind('finding.judged');
+}
+
 /**
- * Calls `use` with the full history of findings and verdicts, including entries added while the journal was being read.
- * A command that `use` runs therefore sees every earlier verdict, even if several arrive at once.
+ * Calls `use` with the findings and verdicts in `history`, a read of the journal that has not begun, and those added
+ * during that read. A command that `use` runs therefore sees every earlier verdict, even if several arrive at once.
  */
-export async function withLedger<Value>(team: Team, use: (ledger: Ledger) => Value): Promise<Value> {
+export async function withLedger<Value>(
+  team: Team,
+  history: AsyncIterable<Entry>,
+  use: (ledger: Ledger) => Value,
+): Promise<Value> {
   const { seq } = team.state;
   const fresh: Entry[] = [];
   const dispose = team.entries.add((entry) => fresh.push(entry));
   const stored: Entry[] = [];
   try {
-    for await (const entry of team.journal.ofKind('finding.', 'task.judged')) if (entry.seq <= seq) stored.push(entry);
+    for await (const entry of history) if (entry.seq <= seq) stored.push(entry);
   } finally {
     dispose();
   }
