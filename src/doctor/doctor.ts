@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { ENGINES } from '../engines/all.ts';
 import type { Answer } from '../protocol/answers.ts';
 import { messageOf } from '../protocol/refusal.ts';
@@ -30,16 +32,17 @@ export async function doctor(
   const root = projectRoot(folder, env);
   // Look the project up inside each check, so that a failed lookup fails only that check.
   const project = (): Project | null => findProject(root, env);
+  const isProject = ['.git', '.nexus'].some((name) => existsSync(join(root, name)));
   const table: [name: string, run: () => Finding | Promise<Finding>, remedy: string][] = [
     ['node', () => checkNode(process.versions.node), REINSTALL],
-    ['git', () => checkGit(root, env), 'Run `git status` in the project, and fix what it reports.'],
+    ['git', () => checkGit(root, env, isProject), 'Run `git status` in the project, and fix what it reports.'],
     ['pty', checkPty, `${REINSTALL} In a container, check that /dev/pts is mounted.`],
     ['claude', () => checkClaude(root, env), 'Run `claude --version`, and fix what it reports.'],
     ['agent', () => checkSelfTest(root, env), 'Check that the temporary folder can be written.'],
     ['engines', () => checkEngines(root, env), FIX_PATH],
     ['sandbox', () => checkSandbox(root, folder, env), FIX_PATH],
     ['places', () => checkPlaces(ENGINES.claude.oldest, env), 'Correct "places" in your own config.'],
-    ['config', () => checkConfig(root, () => readUserConfig?.(env)), FIX_PATH],
+    ['config', () => checkConfig(root, isProject, () => readUserConfig?.(env)), FIX_PATH],
     ['roles', () => checkRoles(root, env), FIX_PATH],
     ['state', () => checkState(project(), env), FIX_PATH],
     ['bus', () => checkBus(project()), FIX_PATH],
@@ -59,11 +62,12 @@ function row({ name, status, detail, remedy }: Health['checks'][number]): string
   return head + lines.join(`\n${' '.repeat(head.length)}`);
 }
 
-function checkConfig(root: string, readUserConfig: () => unknown): Finding {
+function checkConfig(root: string, isProject: boolean, readUserConfig: () => unknown): Finding {
   const faults = [() => readConfig(root), readUserConfig].flatMap(faultsOf);
   if (faults.length > 0) return combine(faults);
   const { check } = readConfig(root);
   if (check) return ok(`the check is \`${headline(check)}\``);
+  if (!isProject) return ok('outside a project, only your own config is read');
   return warning(
     "No check is configured, so agents' work is accepted without being tested.",
     'Run `nexus-tui init --check COMMAND` with the command that tests the project.',

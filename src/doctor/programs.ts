@@ -16,9 +16,10 @@ export async function checkNode(version: string): Promise<Finding> {
   return ok(`${version} at ${process.execPath}`);
 }
 
-export async function checkGit(root: string, env: Environment): Promise<Finding> {
+export async function checkGit(root: string, env: Environment, isProject = true): Promise<Finding> {
   await requireGit(env);
   const version = (await git({ path: '/', env }, ['version'])).replace('git version ', '');
+  if (!isProject) return ok(`${version}; ${root} is not a project, so run \`doctor\` in one too`);
   const shared = 'so all agents work in that folder, and only one at a time may edit.';
   if (!existsSync(join(root, '.git')))
     return warning(`${root} is not a git repository, ${shared}`, 'Run `git init`, and make a first commit.');

@@ -33,8 +33,11 @@ const agent = z.string();
 
 export const LandingEvent = z.discriminatedUnion('type', [
   event('goal.moved', { task, footing: BranchPosition }),
-  /** A landed goal was reverted. If it had been merged into another goal, `into` is that goal, which keeps the work. */
-  event('goal.unlanded', { task, revert: z.string(), into: task.nullable() }),
+  /**
+   * A landed goal was reverted, and `again` has its work on top of the revert. If it had been merged into another goal,
+   * `into` is that goal, which keeps the work.
+   */
+  event('goal.unlanded', { task, revert: z.string(), into: task.nullable(), again: z.string().optional() }),
   event('task.restored', { record: Task }),
   event('preview.started', { agent, goal: task, seen: z.string() }),
   event('preview.settled', { agent, seen: z.string() }),

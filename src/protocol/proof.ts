@@ -45,6 +45,8 @@ export type UnprovenCause = keyof typeof UNPROVEN;
 /** What a project's tests show about the change that ends at `commit`. */
 export const Proof = z.object({
   commit: z.string(),
+  /** The commit with which `unland` put the same change back on top of its revert. */
+  reappliedAs: z.string().optional(),
   verdict: z.enum(['proven', 'changes-behaviour', 'unproven']),
   cause: z.enum(Object.keys(UNPROVEN) as UnprovenCause[]).nullable(),
   /** Empty if the test runner is unknown. The proof then goes by exit codes, and names files in place of tests. */

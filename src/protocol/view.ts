@@ -27,6 +27,8 @@ export type AgentView = Partial<Progress> & {
   note: string | null;
   parent: string | null;
   task: string | null;
+  /** The goal that `try` opened this pane for. */
+  tries?: string;
   /** Null for an agent that runs in a `place`. */
   pid: number | null;
   place?: string;

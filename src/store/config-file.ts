@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { Config } from '../protocol/config.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { RoleOverrides } from '../protocol/role.ts';
-import { withSetting } from '../system/edit-settings.ts';
+import { withoutSetting, withSetting } from '../system/edit-settings.ts';
 import { insideProject, readIfPresent, readText, resolveLinks, writeWhole } from '../system/files.ts';
 import { readJsonFile } from '../system/json-file.ts';
 import { packagePath } from '../system/package.ts';
@@ -18,7 +18,7 @@ export function readConfig(projectRoot: string): Config {
   return readJsonFile(configFile(projectRoot), Config);
 }
 
-/** Creates the missing parts of `.nexus/` and sets the given commands, keeping the rest of the user's config. */
+/** Creates the missing parts of `.nexus/` and sets the given commands, or removes the empty ones. The rest is kept. */
 export function initProject(projectRoot: string, commands: Record<string, string>): string {
   const folder = join(projectRoot, '.nexus');
   const file = configFile(projectRoot);
@@ -29,7 +29,7 @@ export function initProject(projectRoot: string, commands: Record<string, string
     readJsonFile(file, z.looseObject({}));
     const written = existsSync(file) ? readText(file) : '{}\n';
     const edited = Object.entries(commands).reduceRight(
-      (text, [key, command]) => withSetting(text, key, command),
+      (text, [key, command]) => (command ? withSetting(text, key, command) : withoutSetting(text, key)),
       written,
     );
     writeWhole(resolveLinks(file), edited);

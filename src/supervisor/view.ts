@@ -115,6 +115,7 @@ function agentView({ team, running, runs, remotes }: Runtime, agent: Agent): Age
     ...(setup && { state: 'waiting', note: setup.state === 'waiting' ? setup.note : 'for its setup' }),
     parent,
     task,
+    ...(agent.preview && { tries: agent.preview.goal }),
     pid: own?.pane.pid || null,
     ...(place && { place }),
     ...(isCut && { state: 'waiting', note: `for the link to ${place}` }),

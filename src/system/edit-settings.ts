@@ -1,3 +1,4 @@
+import stripJsonComments from 'strip-json-comments';
 import { asStrictJson } from './json-file.ts';
 
 /** Matches a string, a bracket, a colon, or a bare value such as a number. */
@@ -16,18 +17,36 @@ export function withSetting(text: string, key: string, value: string): string {
   return `${before}${line}${comma}${after.startsWith('}') ? '\n' : ''}${after}`;
 }
 
-/** Where the key's value is. If the key is repeated, the last one counts, as in `JSON.parse`. */
-function spanOf(tokens: RegExpExecArray[], key: string): { start: number; end: number } | null {
-  let span: { start: number; end: number } | null = null;
+/** Removes a top-level key and its comma, and keeps the comments and layout of the rest. */
+export function withoutSetting(text: string, key: string): string {
+  const old = spanOf([...asStrictJson(text).matchAll(TOKEN)], key);
+  if (!old) return text;
+  const bare = stripJsonComments(text);
+  const [before, after] = [text.slice(0, old.keyStart), text.slice(old.end)];
+  const without = (part: string, comma: number): string =>
+    comma < 0 ? part : part.slice(0, comma) + part.slice(comma + 1);
+  const next = (/^\s*,/.exec(bare.slice(old.end))?.[0].length ?? 0) - 1;
+  const head = next < 0 ? without(before, bare.slice(0, old.keyStart).search(/,\s*$/)) : before;
+  const tail = without(after, next);
+  const isAlone = /^[ \t]*\n/.test(tail);
+  return withoutSetting(isAlone ? head.replace(/\n[ \t]*$/, '') + tail : head + tail, key);
+}
+
+type Span = { keyStart: number; start: number; end: number };
+
+/** Where the key and its value are. If the key is repeated, the last one counts, as in `JSON.parse`. */
+function spanOf(tokens: RegExpExecArray[], key: string): Span | null {
+  let span: Span | null = null;
+  let keyStart = 0;
   let start: number | undefined;
   let depth = 0;
   for (const [place, { 0: token, index }] of tokens.entries()) {
     if (depth === 1 && tokens[place - 1]?.[0] === ':' && JSON.parse(tokens[place - 2]?.[0] ?? '') === key)
-      start = index;
+      [keyStart, start] = [tokens[place - 2]?.index ?? 0, index];
     if (token === '{' || token === '[') depth += 1;
     if (token === '}' || token === ']') depth -= 1;
     if (start === undefined || depth > 1) continue;
-    span = { start, end: index + token.length };
+    span = { keyStart, start, end: index + token.length };
     start = undefined;
   }
   return span;

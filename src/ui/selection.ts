@@ -117,9 +117,16 @@ export function authorOf({ agents, tasks }: View, { from, task }: Message): stri
 }
 
 export function selectedTask(state: UiState): string | null {
-  if (state.focus !== 'needs' && state.focus !== 'feed') return listOf(state, 'team').item?.agent.task ?? null;
+  if (state.focus !== 'needs' && state.focus !== 'feed')
+    return taskOfRow(state.view, listOf(state, 'team').item?.agent);
   const { decision, note } = selectedNeed(state) ?? {};
   return decision?.task ?? note?.task ?? state.view.agents.find((agent) => agent.name === note?.from)?.task ?? null;
+}
+
+/** A program has no task, so its row stands for the goal that it tries, or the task of the agent that it runs for. */
+function taskOfRow({ agents }: View, agent: AgentView | undefined): string | null {
+  if (agent?.role !== 'command') return agent?.task ?? null;
+  return agent.tries ?? agents.find(({ name }) => name === agent.parent)?.task ?? null;
 }
 
 export function selectedGoal(state: UiState): TaskView | undefined {

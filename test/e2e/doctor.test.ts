@@ -93,8 +93,13 @@ test('a sandbox that is on is started, and one that cannot start or be read is a
   expect(await look({ PATH: `${team.home}:${team.env.PATH}` })).toMatchObject(finding('failed', /uid map/, /AppArmor/));
 });
 
-test('a project without git, a commit or a check is degraded', async () => {
+test('outside a project all is well, but a project without git, a commit or a check is degraded', async () => {
   const team = await createTeam({ kind: 'plain' });
+  expect(await examine(team)).toMatchObject({
+    status: 'healthy',
+    git: { detail: expect.stringMatching(/not a project/) },
+  });
+  team.write({ '.nexus/config.json': '{}' });
   expect(await examine(team)).toMatchObject({
     status: 'degraded',
     git: finding('warning', /not a git repository/),

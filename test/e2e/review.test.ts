@@ -20,7 +20,7 @@ test('the operator reviews through the keys, sends two comments, and lands after
   let terminal = await openDashboard(team, { columns: 80, rows: 24 });
   terminal.press('L');
   await terminal.waitFor(/Added the tax.*Lands/s);
-  terminal.type(']}jcIt is 21');
+  terminal.type(']jcIt is 21');
   await terminal.waitFor(/\+ rate 20.*Comment on a\.txt:10.*It is 21/s);
   terminal.type('\r jvjcUse digits\r');
   await terminal.waitFor(/c2 · not sent yet · lines 2-3/);

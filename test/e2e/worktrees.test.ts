@@ -142,6 +142,16 @@ test('`tryout` ends with the output of a setup that fails, and passes once that 
   expect(await team.cli('tryout')).toEqual({ passed: true });
 });
 
+test("`init --setup ''` removes a setup that has failed, but an empty check is refused", async () => {
+  const team = await createTeam();
+  await team.cli('init', '--setup', 'false', '--check', 'true');
+  await team.asked('setup');
+  await team.cli('init', '--setup', '');
+  expect(JSON.parse(team.read('.nexus/config.json'))).toEqual({ check: 'true' });
+  expect(await team.cli('tryout')).toEqual({ passed: true });
+  await team.refuses(['init', '--check', ''], 'invalid-input');
+});
+
 test('an uninstall runs the teardown of an agent that is still at work, and wakes nobody', async () => {
   const team = await createTeam({ check: 'true' });
   await team.cli('init', '--teardown', 'echo $NEXUS_SLOT >> "$HOME/undone"');

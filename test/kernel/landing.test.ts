@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { proofOf } from '../../src/kernel/index.ts';
 import { refusal } from '../refusal.ts';
 import { Kernel, WRITER } from './driver.ts';
 
@@ -24,6 +25,23 @@ test('an unlanded goal waits for the operator at no cost, no longer counts as ch
   expect(kernel.task(second)).toMatchObject({ ...footing, state: 'done', landed: null, verification: 'unverified' });
   expect(kernel.task(first)).toMatchObject({ landed: null, commit: null });
   expect([kernel.decision('landing')?.task, kernel.status('two').state]).toEqual([second, 'stopped']);
+});
+
+test('an unlanded goal keeps its proof until its work changes', () => {
+  const kernel = new Kernel({ check: 'test' });
+  kernel.begin('one', { role: WRITER });
+  kernel.submit('one', { proof: { verdict: 'proven', cause: null } });
+  kernel.exit('one');
+  for (const commit of ['again', 'once more']) {
+    kernel.do('landed', { task: 't1', commit: 'merge' });
+    kernel.do('unlanded', { goal: kernel.task('t1'), within: [], footing: { ...footing, commit } }, 'operator');
+    expect([proofOf(kernel.task('t1'))?.verdict, kernel.decision('landing')?.text]).toEqual([
+      'proven',
+      expect.stringContaining('Proven: '),
+    ]);
+  }
+  kernel.do('edited', { id: 't1', footing: { ...footing, commit: 'edited' }, what: 'edited it' }, 'operator');
+  expect(proofOf(kernel.task('t1'))).toBeUndefined();
 });
 
 test('a goal that has left the live state comes back when it is unlanded', () => {

@@ -47,3 +47,15 @@ test.each([
 ])('%s is refused with its cause', (content, message) => {
   expect(() => read(content)).toThrow(message);
 });
+
+test.each([
+  ['{\n  "setup": "a",\n  "check": "b"\n}', '{\n  "check": "b"\n}'],
+  ['{\n  "check": "b",\n  "setup": "a"\n}', '{\n  "check": "b"\n}'],
+  ['{"check": "b", /* c, */ "setup": "a" /* d */,}', '{"check": "b", /* c, */  /* d */}'],
+  ['{"setup": "a", "setup": "b"}', '{ }'],
+  ['{"check": "setup"}', '{"check": "setup"}'],
+])('`init` removes an empty command from %j', (before, after) => {
+  read(before);
+  initProject(root, { setup: '' });
+  expect(readFileSync(configFile(root), 'utf8')).toBe(after);
+});

@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { cleanup, render } from 'ink-testing-library';
 import { afterEach, expect, test } from 'vitest';
 import { dialogShape } from '../../src/ui/content/dialogs.ts';
-import { AgentTile, DialogBox, Footer, Header, List, NeedDetail } from '../../src/ui/panes.tsx';
+import { AgentTile, DialogBox, Footer, Header, List, NeedDetail, Welcome } from '../../src/ui/panes.tsx';
 import { agent, dashboard, permission, task } from './fixtures.ts';
 
 afterEach(cleanup);
@@ -89,4 +89,32 @@ test('the footer follows the focus, and keeps help in sight when it is narrow', 
   expect(text(<Footer store={store} width={50} height={1} />)).toMatch(/^ d dispatch .* \? help +q quit $/);
   await press('\r');
   expect(text(<Footer store={store} width={50} height={1} />)).toContain('ctrl+] back');
+});
+
+test('the first page fits 40 columns by 24 rows, with wrapped lines under their own start', () => {
+  const { store } = dashboard({ autonomy: null }, { size: { width: 40, height: 24 } });
+  expect(text(<Welcome store={store} width={40} height={22} />)).toMatchInlineSnapshot(`
+    "╭──────────────────────────────────────╮
+    │ What may agents do without asking    │
+    │ you?                                 │
+    │ ask     Only what your own Claude    │
+    │         Code settings allow          │
+    │ auto    Whatever Claude Code's auto  │
+    │         mode judges safe             │
+    │ sandbox Anything, in a sandbox that  │
+    │         protects your files          │
+    │ Y       Choose. Until you do, it is  │
+    │         ask                          │
+    │                                      │
+    │ What should the team do?             │
+    │ d       Give it a goal, or ask a     │
+    │         question                     │
+    │ enter   Type in an agent's terminal  │
+    │ ctrl+]  Return to the dashboard      │
+    │ w       Answer what needs you        │
+    │ ?       See every key                │
+    │ q       Quit; the team keeps working │
+    │                                      │
+    ╰──────────────────────────────────────╯"
+  `);
 });

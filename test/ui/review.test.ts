@@ -29,10 +29,16 @@ test('a change has its line numbers and context, and a key opens more', async ()
   expect(ui.screen()).toMatch(
     /46 unchanged lines\n.* 47 +47 +line 47.* 50 +- line 50\n +50 \+ line fifty\n +51 \+ extra\n +51 +52 +line 51.*47 unchanged/s,
   );
-  await ui.press('\r');
+  await ui.press('<', '\r');
   expect(ui.screen()).toMatch(/26 unchanged lines\n.* 27 +27 +line 27/);
   await ui.press('=', '=', '=', '<');
   expect(ui.screen()).toMatch(/❯ +1 +1 +line 1\n/);
+});
+
+test('a file opens on its first changed line, so a comment can follow at once', async () => {
+  const ui = await opened({ 'a.txt': [LONG, LONG.replace('line 50\n', 'line 50\nextra\n')] });
+  await ui.press('c', 'Why?', '\r');
+  expect(ui.calls.find(([name]) => name === 'comment')?.[1]).toMatchObject({ lines: 'a.txt:51-51', text: 'Why?' });
 });
 
 test('with room, like lines stand side by side, and their changed words are marked', async () => {

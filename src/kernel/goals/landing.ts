@@ -1,6 +1,7 @@
 import type { Agent } from '../../protocol/agent.ts';
 import type { Entry } from '../../protocol/events.ts';
 import type { BranchPosition } from '../../protocol/landing.ts';
+import { proofLine, proofWarnings } from '../../protocol/proof.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import { isOpen, type Task } from '../../protocol/task.ts';
@@ -12,10 +13,12 @@ import type { Change } from '../change.ts';
 import { openDecision, withdraw } from '../decisions/open.ts';
 import { find } from '../lists.ts';
 import { tell, tellLater } from '../mail/post.ts';
+import { paragraphs } from '../prose.ts';
 import { archiveAgent } from '../tasks/archive.ts';
 import { judge } from '../tasks/credit.ts';
 import { findTask, titleOf } from '../tasks/queries.ts';
 import { buildersOf } from './fixes.ts';
+import { proofOf } from './proof.ts';
 import { goalOf, updateGoalSettings } from './settings.ts';
 import { type Amendment, amend, KEPT_REMARKS } from './steering.ts';
 
@@ -109,7 +112,13 @@ export function unlanded(
   requireLanded(goal);
   if (!findTask(change.state, id)) change.emit({ type: 'task.restored', record: goal });
   for (const task of [id, ...within])
-    change.emit({ type: 'goal.unlanded', task, revert: footing.base, into: task === id ? null : id });
+    change.emit({
+      type: 'goal.unlanded',
+      task,
+      revert: footing.base,
+      into: task === id ? null : id,
+      again: footing.commit,
+    });
   change.emit({ type: 'goal.moved', task: id, footing });
   if (comment !== undefined) {
     for (const name of amend(change, { id, text: comment }))
@@ -120,12 +129,13 @@ export function unlanded(
       );
     return;
   }
+  const proof = proofOf(change.task(id));
   openDecision(change, {
     subject: { type: 'landing' },
     agent: canReopen(change.state, change.task(id)) ? goal.agent : null,
     task: id,
-    text: `Land ${id} "${titleOf(goal, 60)}" again? It was reverted in ${shortCommit(footing.base)}.`,
-    detail: goal.result ?? '',
+    text: `Land ${id} "${titleOf(goal, 60)}" again? It was reverted in ${shortCommit(footing.base)}.${proof ? ` ${proofLine(proof)}` : ''}`,
+    detail: paragraphs(proof && proofWarnings(proof).join('\n'), goal.result),
   });
 }
 
@@ -223,6 +233,8 @@ export function applyToLanding(state: State, entry: Entry): void {
       if (!goal) break;
       goal.landed = null;
       delete goal.landedOn;
+      const proof = proofOf(goal);
+      if (proof && entry.again) goal.proof = { ...proof, reappliedAs: entry.again };
       if (entry.into)
         Object.assign(goal, { commit: null, result: `${goal.result}\n\nIts work is now part of ${entry.into}.` });
       break;

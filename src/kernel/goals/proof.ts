@@ -8,6 +8,7 @@ import type { Goal } from './settings.ts';
 
 /** The proof of the commit that a goal has submitted, or has ended with. */
 export function proofOf({ proof, submission, commit }: Task): Proof | undefined {
+  if (!submission && proof?.reappliedAs === commit) return proof;
   return proof?.commit === (submission ? submission.commit : commit) ? proof : undefined;
 }
 

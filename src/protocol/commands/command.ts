@@ -39,9 +39,14 @@ export type Command = {
 };
 
 export function text(description: string): z.ZodString {
+  return textOrEmpty(description)
+    .refine((value) => value.trim() !== '', 'must not be empty')
+    .describe(description);
+}
+
+export function textOrEmpty(description: string): z.ZodString {
   return z
     .string()
-    .refine((value) => value.trim() !== '', 'must not be empty')
     .refine(
       (value) => byteLength(value) <= MAX_TEXT_BYTES,
       'is above the limit of 256 KB; put it in a file and give the path',

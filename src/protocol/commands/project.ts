@@ -1,5 +1,10 @@
 import * as z from 'zod';
-import { type Command, none, text } from './command.ts';
+import { type Command, none, text, textOrEmpty } from './command.ts';
+
+/** The check is not removable in this way, or an unset shell variable would take it from every open goal. */
+function removable(description: string): z.ZodOptional<z.ZodString> {
+  return textOrEmpty(`${description}. '' removes it`).optional();
+}
 
 export const PROJECT = {
   demo: {
@@ -13,9 +18,9 @@ export const PROJECT = {
     callers: 'operator',
     input: z.strictObject({
       check: text('The shell command that checks work. Giving it here approves it').optional(),
-      setup: text('The shell command that prepares a new worktree. It is approved, and tried at once').optional(),
-      taskCheck: text('A quicker check for subtasks, given their changed files as "$@"').optional(),
-      teardown: text('The shell command that runs in a worktree when its task has ended').optional(),
+      setup: removable('The shell command that prepares a new worktree. It is approved, and tried at once'),
+      taskCheck: removable('A quicker check for subtasks, given their changed files as "$@"'),
+      teardown: removable('The shell command that runs in a worktree when its task has ended'),
       gitHook: z.boolean().optional().describe("Install a git pre-commit hook that runs the roles' contracts"),
     }),
   },

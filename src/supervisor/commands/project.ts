@@ -28,17 +28,11 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'tryout'> = {
     const { check, setup, teardown, taskCheck, gitHook } = input;
     if (Object.values(input).every((value) => value === undefined)) team.decide('reconsiderSettings', null, OPERATOR);
     const path = saveCommands(team, { setup, check, taskCheck, teardown });
-    if (setup) team.decide('askTryout', null);
-    const kept = !setup && team.secrets.hide(team.settings.config.setup);
-    const setupText = setup
-      ? ` ${TRYING}`
-      : kept
-        ? ` The setup is still \`${visible(kept)}\`. To remove it, delete "setup" from config.json.`
-        : '';
+    if (setup?.trim()) team.decide('askTryout', null);
     if (gitHook) installHook(await hookPath(team.checkout(), 'pre-commit'));
     return {
       data: { path },
-      text: `${path} is ready. ${await checkText(team)}${setupText}${gitHook ? ' The pre-commit hook is installed.' : ''}`,
+      text: `${path} is ready. ${await checkText(team)}${setupText(team, setup)}${gitHook ? ' The pre-commit hook is installed.' : ''}`,
     };
   },
 
@@ -102,9 +96,11 @@ export const PROJECT_COMMANDS: Handlers<'init' | 'up' | 'status' | 'tryout'> = {
 
 /** Saves commands such as `check` in the config. They count as approved, because the operator chose them. */
 export function saveCommands(team: Team, commands: Record<string, string | undefined>): string {
-  const given = Object.entries(commands).flatMap(([name, text]) => (text ? [[name, text.trim()] as const] : []));
+  const given = Object.entries(commands).flatMap(([name, text]) =>
+    text === undefined ? [] : [[name, text.trim()] as const],
+  );
   const path = initProject(team.project.root, Object.fromEntries(given));
-  for (const [, text] of given) team.decide('approve', { text, approved: true }, OPERATOR);
+  for (const [, text] of given) if (text) team.decide('approve', { text, approved: true }, OPERATOR);
   team.decide('commandsSet', GoalCommands.parse(Object.fromEntries(given)), OPERATOR);
   team.reloadConfig();
   // Reload even if the file is unchanged, because the approvals have changed.
@@ -120,6 +116,12 @@ export function requireValidConfig({ settings }: Team): void {
 export function taskState({ state, verification, landed }: TaskView): string {
   if (landed) return 'done, landed';
   return state === 'done' && verification ? `done, ${verification === 'passed' ? 'verified' : verification}` : state;
+}
+
+function setupText({ secrets, settings }: Team, given: string | undefined): string {
+  if (given !== undefined) return given.trim() ? ` ${TRYING}` : ' There is no setup.';
+  const kept = secrets.hide(settings.config.setup);
+  return kept ? ` The setup is still \`${visible(kept)}\`. \`init --setup ''\` removes it.` : '';
 }
 
 async function checkText(team: Team): Promise<string> {

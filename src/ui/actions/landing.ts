@@ -109,12 +109,18 @@ export function pickHeldFile(ui: Ui, id: string): void {
 
 export async function tryInPane(ui: Ui, order: Input<'try'>): Promise<void> {
   closeReview(ui);
-  const { data, text } = await meanwhile(ui, `Preparing a checkout of ${order.id}…`, ui.supervisor.call('try', order));
+  let isAwaited = false;
+  const call = ui.supervisor.call('try', order).finally(() => {
+    // Any key clears the notice.
+    isAwaited = ui.store.getState().notice !== null;
+  });
+  const { id, name, port } = (await meanwhile(ui, `Preparing a checkout of ${order.id}…`, call)).data;
   const state = ui.store.getState();
-  // Select the new shell's pane, but do not focus it. Setup can take minutes, and by then the operator
-  // may be typing something that must not reach a shell.
-  if (!state.typing) ui.store.setState(selectAgent(state, data.name));
-  tell(ui, text, 'good', `Trying ${order.id}`);
+  // Setup can take minutes. If the operator has gone on to something else, their keys must not reach a shell.
+  const takesKeys = isAwaited && !state.typing && state.dialogs.length === 0 && !state.review;
+  if (!state.typing) ui.store.setState({ ...selectAgent(state, name), typing: takesKeys });
+  const next = takesKeys ? `${keyOf(state.keymap, 'leave-pane')} leaves ${name}.` : `${name} is ready.`;
+  ui.store.setState({ notice: span(`${next} When it exits, your edits join ${id}. PORT=${port}`, 'good') });
 }
 
 function atSubject(message: string): Draft {

@@ -122,7 +122,7 @@ export function rearrange(ui: Ui, change: Partial<Review>): void {
   updateReview(ui, { top: Math.max(0, review.top + cursor - review.cursor), cursor, anchor: null, ...change });
 }
 
-/** Turns to a file, or to the overview. A folded file is read only if it has a note, or `unfold` is set. */
+/** Turns to a file's first changed line, or to the overview. A folded file is read only if it has a note, or `unfold` is set. */
 export async function showFile(ui: Ui, index: number, unfold = false): Promise<void> {
   const { changes } = currentReview(ui);
   const file = changes.files[index];
@@ -134,8 +134,14 @@ export async function showFile(ui: Ui, index: number, unfold = false): Promise<v
   try {
     text = await readFile(ui, file);
   } finally {
-    const now = ui.store.getState().review?.changes.files.findIndex(({ path }) => path === file.path);
-    updateReview(ui, { ...place, index: now, text, isLoading: false });
+    const state = ui.store.getState();
+    const now = state.review?.changes.files.findIndex(({ path }) => path === file.path) ?? index;
+    const rows = state.review && text ? rowsOf(state, { ...state.review, ...place, index: now, text }) : [];
+    const cursor = Math.max(
+      0,
+      rows.findIndex((row) => row.type === 'code' && row.hunk),
+    );
+    updateReview(ui, { ...place, index: now, text, cursor, isLoading: false });
   }
 }
 

@@ -7,7 +7,7 @@ import { plain, shortCommit, visible } from '../../protocol/text.ts';
 import type { AgentView, TaskView } from '../../protocol/view.ts';
 import type { ActionName } from '../bindings.ts';
 import { type Keymap, keyOf } from '../keymap.ts';
-import { column, dotted, type Line, paragraphs, type Span, span, type Tone, textOf } from '../lines.ts';
+import { dotted, type Line, paragraphs, type Span, span, type Tone, textOf } from '../lines.ts';
 import type { Member, Need } from '../selection.ts';
 import { markdown } from './markdown.ts';
 
@@ -71,35 +71,34 @@ export function memberDocument({ agent, task }: Member): Line[] {
   ];
 }
 
-/** Until the operator has chosen what agents may do unasked, the first page asks that. */
-export function welcomeDocument(keymap: Keymap, autonomy: Autonomy | null): Line[] {
-  const step = (action: ActionName, text: string): Line => [
-    span('  '),
-    ...column(keyOf(keymap, action), 7, 'key'),
-    span(text),
+/** Until the operator has chosen what agents may do unasked, the first page asks that. `isTight` saves rows. */
+export function welcomeDocument(keymap: Keymap, autonomy: Autonomy | null, isTight: boolean): Line[] {
+  const [margin, gap]: [string, Line[]] = isTight ? ['', []] : ['  ', [[]]];
+  const row = (label: string, tone: Tone, text: Span): Line => [
+    { text: margin + (label && `${label} `.padEnd(8)), tone, gutter: true },
+    text,
   ];
+  const step = (action: ActionName, text: string): Line => row(keyOf(keymap, action), 'key', span(text));
+  const sentence = (text: string, tone: Tone): Line => row('', tone, span(text, tone));
   const question = [
-    [],
-    [span('  What may agents do without asking you?', 'strong')],
-    [],
-    ...Autonomy.options.map(
-      (level): Line => [{ text: `  ${level}`.padEnd(11), tone: 'accent', gutter: true }, span(AUTONOMY_NOTES[level])],
-    ),
+    sentence('What may agents do without asking you?', 'strong'),
+    ...gap,
+    ...Autonomy.options.map((level) => row(level, 'accent', span(AUTONOMY_NOTES[level]))),
     step('autonomy', 'Choose. Until you do, it is ask'),
+    [],
   ];
   return [
+    ...gap,
     ...(autonomy ? [] : question),
-    [],
-    [span('  What should the team do?', 'strong')],
-    [],
+    sentence('What should the team do?', 'strong'),
+    ...gap,
     step('dispatch', 'Give it a goal, or ask a question'),
     step('open', "Type in an agent's terminal"),
     step('leave-pane', 'Return to the dashboard'),
     step('longest-waiting', 'Answer what needs you'),
     step('help', 'See every key'),
     step('quit', 'Quit; the team keeps working'),
-    [],
-    [span("  Each agent's live terminal appears here.", 'dim')],
+    ...(isTight ? [] : [[], sentence("Each agent's live terminal appears here.", 'dim')]),
   ];
 }
 

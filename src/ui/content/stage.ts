@@ -59,7 +59,10 @@ export function tileContent(state: UiState, { rect, member, live, selected }: Ti
 
 export function welcomeContent(state: UiState, size: Size): PanelContent {
   const foot = dotted(hiddenLists(state));
-  const lines = wrapAll(welcomeDocument(state.keymap, state.view.autonomy), textArea(size).width);
+  const { width, height } = textArea(size);
+  const page = (isTight: boolean): Line[] =>
+    wrapAll(welcomeDocument(state.keymap, state.view.autonomy, isTight), width);
+  const lines = page(page(false).length > height);
   return { border: 'rest', title: [], foot, lines: padded(lines) };
 }
 

@@ -1,4 +1,4 @@
-import { titleOf } from '../../../kernel/index.ts';
+import { proofOf, titleOf } from '../../../kernel/index.ts';
 import { OPERATOR } from '../../../protocol/agent.ts';
 import type { Entry } from '../../../protocol/events.ts';
 import { reportsToSupervisor, type Task } from '../../../protocol/task.ts';
@@ -131,10 +131,10 @@ function kept(task: Task): Kept {
 
 /** Null for questions, cancelled goals and the supervisor's own work, which would blur the measures. */
 function outcomeOf(task: Task): Kept['outcome'] {
-  const { id, course, state, commit, verification, proof, createdAt, endedAt } = task;
+  const { id, course, state, commit, verification, createdAt, endedAt } = task;
   if (!course || endedAt === null || reportsToSupervisor(task)) return null;
   if (state === 'done' ? !commit : state !== 'failed' || course.question || task.access === 'read') return null;
-  const isProved = proof?.commit === commit && proof.cause !== 'off';
+  const proof = proofOf(task);
   return {
     id,
     title: titleOf(task, 60),
@@ -142,7 +142,7 @@ function outcomeOf(task: Task): Kept['outcome'] {
     endedAt,
     state: state === 'done' ? state : 'failed',
     firstTry: verification === 'unverified' ? null : verification === 'passed' && task.revivals === 0,
-    proven: isProved ? proof.verdict === 'proven' : null,
+    proven: proof && proof.cause !== 'off' ? proof.verdict === 'proven' : null,
     costUsd: course.costUsd,
   };
 }
