@@ -1,5 +1,6 @@
 import { type Agent, SUPERVISOR } from '../../protocol/agent.ts';
 import { type Command, type CommandName, commandList } from '../../protocol/commands.ts';
+import type { GoalPlace } from '../../protocol/place.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Duty, Origin, Task } from '../../protocol/task.ts';
@@ -8,6 +9,7 @@ import { whyNoUnasked } from '../budget/windows.ts';
 import type { Change, Context } from '../change.ts';
 import { type DutyKind, dutyKind } from '../extensions.ts';
 import { goalSettingsFor } from '../goals/modes.ts';
+import { updateGoalSettings } from '../goals/settings.ts';
 import { findRole, requireAvailable, whyUnavailable } from '../roles.ts';
 import { linkedTeams } from '../teams.ts';
 import { createTask, type Order } from './create.ts';
@@ -61,8 +63,12 @@ export function dutyOf(change: Change, ...kinds: string[]): Task & { duty: Duty 
   return { ...task, duty: task.duty };
 }
 
-export function originated(change: Change, input: { task: string; origin: Origin }): void {
+export function originated(
+  change: Change,
+  { place, ...input }: { task: string; origin: Origin; place?: GoalPlace },
+): void {
   change.emit({ type: 'task.originated', ...input });
+  if (place) updateGoalSettings(change, input.task, { place });
 }
 
 /** The commands that an agent is offered as tools. It may call no others. */

@@ -1,9 +1,12 @@
 import { listFiles, textAt } from '../../git/history.ts';
+import { autonomyOf } from '../../kernel/index.ts';
 import { placeNamed, readPlaces } from '../../places/transport.ts';
+import type { Agent } from '../../protocol/agent.ts';
 import type { Autonomy } from '../../protocol/autonomy.ts';
 import { type GoalPlace, HERE } from '../../protocol/place.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Origin } from '../../protocol/task.ts';
+import { engineFor } from '../engines.ts';
 import type { Team } from '../team.ts';
 
 type Wanted = { on: string | undefined; origin: Origin | null; autonomy: Autonomy | undefined; engine: string };
@@ -12,6 +15,14 @@ type Wanted = { on: string | undefined; origin: Origin | null; autonomy: Autonom
 export function placeNames({ settings, environments }: Team): string[] {
   const { places, defaultPlace = HERE } = readPlaces(environments.current);
   return [...new Set([settings.config.place ?? defaultPlace, HERE, ...Object.keys(places)])];
+}
+
+/** The default place, if a scheduled run is a member's first goal. Other work that the team starts gets none. */
+export async function placeForRun(team: Team, agent: Agent, origin: Origin): Promise<GoalPlace | undefined> {
+  const isFollowUp = team.state.tasks.some((task) => task.agent === agent.name && task.base !== null);
+  if (!agent.member || isFollowUp) return undefined;
+  const { kind: engine } = engineFor(team, team.settings.roleOf(agent), agent.engine).engine;
+  return choosePlace(team, { on: undefined, origin, autonomy: autonomyOf(team.state, agent), engine });
 }
 
 /** The place for a new goal: the one named, or the project's, or the operator's. Refuses one that cannot do the goal. */

@@ -8,6 +8,7 @@ import type { Task } from '../../protocol/task.ts';
 import { worktreesFolder } from '../../system/project.ts';
 import { requireDiskSpace } from '../disk-space.ts';
 import { sourcesOf, startWith } from '../landing/lineage.ts';
+import { placeForRun } from '../remote/choice.ts';
 import { keptSnapshot } from '../screening/hold-back.ts';
 import type { Team } from '../team.ts';
 import { copyLoadedFiles, removeCopiesFor } from '../worktrees/loaded-files.ts';
@@ -58,12 +59,12 @@ async function branchFor(team: Team, task: Task, start: string): Promise<string 
   }
 }
 
-/** Records the starting commit of a task that the kernel (the pure state machine) created, as it cannot run git. */
+/** Records the starting commit and place of a task that the kernel created, as it cannot run git. */
 async function findOrigin(team: Team, agent: Agent): Promise<void> {
   const task = openTaskOf(team.state, agent);
   if (!task?.duty || task.parent || task.origin || task.site) return;
   const origin = await originFor(team, agent);
-  if (origin) team.decide('originated', { task: task.id, origin });
+  if (origin) team.decide('originated', { task: task.id, origin, place: await placeForRun(team, agent, origin) });
 }
 
 async function startOfTask(team: Team, task: Task): Promise<string | null> {

@@ -1,4 +1,4 @@
-import { existsSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { accepted, inOrder, refused } from '../../e2e/harness/facts.ts';
@@ -119,4 +119,20 @@ test('a job runs its tests in a fresh checkout, and members do their jobs with t
   await finish(team.model.agent('notes'), 'echo tidy > a.md');
   await team.task('t3', 'done');
   expect(team.git('status', '--porcelain')).toContain('notes/a.md');
+});
+
+test("a member's first run goes to the default place, and any other job stays here", async () => {
+  const members = { web: { role: 'elite-engineer', charter: 'Keep the site.' } };
+  const team = await createTeam({ files: { '.nexus/config.json': JSON.stringify({ members }) } });
+  team.write({ ssh: '#!/bin/sh\nexit 255\n' }, join(team.top, 'bin'));
+  chmodSync(join(team.top, 'bin/ssh'), 0o755);
+  const config = { places: { box: { ssh: 'box' } }, defaultPlace: 'box' };
+  team.write({ '.config/nexus-tui/config.json': JSON.stringify(config) }, team.home);
+  for (const [name, ...options] of [['site', '--member', 'web'], ['look']]) {
+    await team.cli('cron', '0 3 1 1 *', 'Do the rounds', '--name', name, ...options);
+    await call(team, 'jobs run', { name });
+  }
+  expect(await team.asked('place')).toMatchObject({ subject: { name: 'box' } });
+  await team.model.agent('deep-qa').hears();
+  expect(team.model.agent('web').requests).toEqual([]);
 });

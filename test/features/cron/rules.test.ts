@@ -305,6 +305,18 @@ test("a member's run is an ordinary goal with its own tools, and waits while it 
   expect(cron.job().run?.end?.state).toBe('done');
 });
 
+test("a member's run stays in the place where the member last worked", () => {
+  const cron = new Cron({ members: MEMBERS } as never);
+  const place = { name: 'farm', maxAgents: 2 };
+  cron.add({ member: 'web' });
+  cron.do('dispatch', { task: 'Work', to: 'web', origin: cron.origin, place }, 'operator');
+  cron.start('web');
+  cron.submit('web');
+  cron.exit('web');
+  cron.do('runJob', { name: 'look' }, 'operator');
+  expect(cron.taskOf('web')).toMatchObject({ duty: { ref: 'look' }, course: { place } });
+});
+
 test("a member's job waits once its role is in quarantine", () => {
   const cron = new Cron({ members: MEMBERS } as never);
   cron.add({ member: 'web' });

@@ -4,8 +4,10 @@ import {
   createTask,
   findAgent,
   findRole,
+  findTask,
   goalSettingsFor,
   paragraphs,
+  placeOfGoal,
   restart,
   unlandedWork,
   whyUnavailable,
@@ -29,6 +31,8 @@ export function whyMemberCannot(state: State, context: Context, name: string): s
 export function startMemberRun(change: Change, { name, spec }: Job, member: string, priority: number): string {
   const agent = change.agent(member);
   const earlier = unlandedWork(change.state, member);
+  // A follow-up stays where its conversation is. A first goal gets the default place along with its origin.
+  const place = placeOfGoal(change.state, findTask(change.state, agent.task));
   // Skills are fixed at launch, and mail may have started the member's process without them.
   if (agent.process && spec.skills.length > 0) restart(change, agent);
   return createTask(change, agent, null, {
@@ -41,7 +45,7 @@ export function startMemberRun(change: Change, { name, spec }: Job, member: stri
     priority,
     dependsOn: earlier ? [earlier.id] : [],
     origin: earlier?.origin,
-    course: goalSettingsFor(change, agent.access, undefined, undefined),
+    course: { ...goalSettingsFor(change, agent.access, undefined, undefined), ...(place && { place }) },
     // The operator set this task, and unasked work is denied every tool that needs a permission.
     duty: { kind: MEMBER_RUN, ref: name, asked: true },
   });
