@@ -10,8 +10,9 @@ import { LOWER_AGAIN_MS, lowerPriority } from '../../system/priority.ts';
 import { hasOldPermissions } from '../permissions.ts';
 import type { Running, Runtime } from '../runtime.ts';
 import type { Team } from '../team.ts';
-import { launch, needsLaunch, reattach } from './launch.ts';
+import { launch, needsLaunch } from './launch.ts';
 import { needsWorkspace, prepareWorkspace } from './prepare-workspace.ts';
+import { reattach } from './reattach.ts';
 import { needsStop, stop } from './stop.ts';
 import { verify } from './verify.ts';
 

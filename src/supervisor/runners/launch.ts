@@ -1,10 +1,8 @@
-import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { authorOf } from '../../engines/all.ts';
-import { type Choice, environmentOf, programOf } from '../../engines/choice.ts';
-import { filtered } from '../../engines/claude/offline-home.ts';
-import type { Engine, Launch } from '../../engines/engine.ts';
+import { environmentOf, programOf } from '../../engines/choice.ts';
+import type { Engine } from '../../engines/engine.ts';
 import { accountOf } from '../../engines/environment.ts';
 import { Transcript } from '../../engines/transcript.ts';
 import { resolveCommit } from '../../git/history.ts';
@@ -18,41 +16,27 @@ import {
   findTask,
   haltOf,
   openTaskOf,
-  permissionsOf,
-  syscallsOf,
 } from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
-import type { Permissions } from '../../protocol/autonomy.ts';
-import { messageOf, Refusal } from '../../protocol/refusal.ts';
-import { headline } from '../../protocol/text.ts';
+import { Refusal } from '../../protocol/refusal.ts';
 import { ifPresent, writeWhole } from '../../system/files.ts';
 import { removePlaceholders } from '../../system/placeholders.ts';
 import { identify, MARK } from '../../system/processes.ts';
-import type { Pane, Program } from '../../terminal/pane.ts';
+import type { Program } from '../../terminal/pane.ts';
 import { lookUpTask } from '../archive.ts';
-import { Attacher } from '../attacher.ts';
 import { engineFor } from '../engines.ts';
 import { dispatchedFrom, environmentFor } from '../environment/environment.ts';
-import { toolsFolder } from '../environment/tools.ts';
-import { hostFor } from '../host.ts';
-import { LOCAL_VARIABLES, RemoteAgent } from '../remote/agent.ts';
+import { RemoteAgent } from '../remote/agent.ts';
 import { markOf, type Running, type Runtime } from '../runtime.ts';
 import type { Team } from '../team.ts';
 import { offerRegistries } from '../worktrees/confinement.ts';
-import { makeReady, readyForLaunch, workingFolder } from '../worktrees/ready.ts';
+import { makeReady, readyForLaunch } from '../worktrees/ready.ts';
 import { keepHooks } from '../worktrees/shared-hooks.ts';
-import { slotEnvironment } from '../worktrees/slots.ts';
 import { changedSettings, downTo } from './changed-settings.ts';
-import { roleOptionsOf } from './role-options.ts';
+import { agentFolder, describeLaunch, remoteEnvironment } from './describe-launch.ts';
+import { connectEngine, keepRunning, newToken } from './running.ts';
 import { beginSelfTest } from './self-test.ts';
-import { countLastResponses, stop } from './stop.ts';
-import { followGoal, requireFolders, scratchPath, workspaceOf } from './workspace.ts';
-
-const IN_SANDBOX =
-  'Your commands run in a sandbox, where git can read the repository but not change it. Ignore the empty dotfiles that the sandbox adds to `git status`.';
-const ELSEWHERE =
-  'You run on another machine than the supervisor, with only the recent history. It fetches your files and commits them, so make no commits.';
-const NO_COMMITS = 'The supervisor commits for you. Undo an edit with `git show HEAD:PATH > PATH`.';
+import { followGoal, requireFolders, workspaceOf } from './workspace.ts';
 
 export function needsLaunch(team: Team, agent: Agent): boolean {
   if (agent.stopped !== null || agent.paused || agent.process || !agent.workspace) return false;
@@ -137,136 +121,6 @@ export async function launch(runtime: Runtime, { name }: Agent, signal: AbortSig
   there?.requests.open();
 }
 
-/** Takes over an agent that an earlier supervisor left running in a place. If it is gone, that counts as a crash. */
-export async function reattach(runtime: Runtime, { name }: Agent, signal: AbortSignal): Promise<void> {
-  const { team } = runtime;
-  const agent = (): Agent => agentNamed(team.state, name);
-  const token = newToken(team);
-  try {
-    const remote = runtime.remotes.at(agent().workspace?.path) ?? (await runtime.remotes.reconnect(agent(), signal));
-    const there = new RemoteAgent(runtime, remote, agentFolder(team, agent()), token);
-    const theirs = dispatchedFrom(team, { agent: name });
-    const choice = engineFor(team, team.settings.roleOf(agent()), agent().engine, [], theirs);
-    const program = await programOf(choice, theirs, team.project.root);
-    const top = remote.path;
-    const described = describeLaunch(runtime, agent(), {
-      choice,
-      program,
-      top,
-      extraFolders: [],
-      env: remoteEnvironment(team, top, theirs),
-      there,
-    });
-    const { session, activity } = agent();
-    if (!described || !session || activity === 'starting') throw new Error('It had not finished starting.');
-    const attached = { transcript: session.transcript, inTurn: activity === 'working' };
-    const prepared = await choice.engine.prepare({ ...described.launch, attached });
-    const screen = await there.attach(signal);
-    await countLastResponses(team, agent());
-    team.decide('reattached', { agent: name });
-    const running = keepRunning(runtime, name, token, runtime.panes.start(name, there.connect));
-    there.replay(screen);
-    connectEngine(runtime, name, running, { engine: choice.engine, prepared, permissions: described.permissions });
-    there.requests.open();
-  } catch (error) {
-    if (signal.aborted) return;
-    team.decide('remoteLost', { agent: name });
-    team.decide('broke', {
-      agent: name,
-      reason: `was lost: ${headline(messageOf(error), 200).replace(/\.$/, '')}`,
-      detail: '',
-      crashed: true,
-    });
-    await stop(runtime, agent());
-  }
-}
-
-function newToken({ secrets }: Team): string {
-  const token = randomBytes(24).toString('hex');
-  secrets.add(token, 'token');
-  return token;
-}
-
-function agentFolder({ project }: Team, { key }: Agent): string {
-  return join(project.state, 'agents', key);
-}
-
-/** An agent in a place gets none of the operator's variables. A few are kept here, to find their settings. */
-function remoteEnvironment(team: Team, top: string, theirs: Record<string, string>): Record<string, string> {
-  return { ...filtered(theirs, (name) => LOCAL_VARIABLES.includes(name)), ...slotEnvironment(team, top) };
-}
-
-type Setting = Pick<Launch, 'program' | 'top' | 'extraFolders' | 'env'> & {
-  choice: Choice;
-  there: RemoteAgent | undefined;
-};
-
-/** All that an engine needs to start an agent. Null if the operator must approve something first. */
-function describeLaunch(
-  { team, url }: Runtime,
-  agent: Agent,
-  { choice, there, ...setting }: Setting,
-): { launch: Launch; permissions: Permissions | null } | null {
-  const { top, env } = setting;
-  const permissions = choice.engine.kind === 'claude' ? permissionsOf(team.state, agent) : null;
-  const options = roleOptionsOf(team, agent, choice, top, permissions?.autonomy);
-  if (!options) return null;
-  const task = openTaskOf(team.state, agent);
-  const cwd = workingFolder(top, agent.workspace?.folder);
-  const launch: Launch = {
-    ...setting,
-    name: agent.name,
-    access: agent.access,
-    cwd,
-    projectRoot: agent.workspace?.site ? top : team.project.root,
-    folder: agentFolder(team, agent),
-    prices: choice.profile.prices,
-    env: { ...env, NEXUS_AGENT: agent.name, PWD: cwd },
-    url,
-    syscalls: syscallsOf(agent, team.state).map((command) => command.name),
-    ...options,
-    granted: permissions?.rules,
-    session: agent.session?.id ?? null,
-    forkOf: agent.adopted,
-    task: task && !task.briefed ? task.id : null,
-  };
-  const isSandboxed = permissions?.autonomy === 'sandbox';
-  if (there) {
-    // The variables of the operator's settings may be secrets. A pod is itself the sandbox.
-    const granted = [...(launch.granted ?? []), ...(isSandboxed ? ['Bash'] : [])];
-    const identity = `${options.identity} ${ELSEWHERE}`;
-    return {
-      launch: { ...launch, url: there.remote.hello.url, remote: there.launch, variables: undefined, granted, identity },
-      permissions,
-    };
-  }
-  if (!isSandboxed) return { launch, permissions };
-  const sandbox = {
-    writable: [toolsFolder(team.project, top), scratchPath(team.project, agent)],
-    hosts: permissions.hosts,
-  };
-  const identity = `${options.identity} ${IN_SANDBOX}${agent.access === 'write' ? ` ${NO_COMMITS}` : ''}`;
-  return { launch: { ...launch, sandbox, identity }, permissions };
-}
-
-function connectEngine(
-  runtime: Runtime,
-  name: string,
-  running: Running,
-  {
-    engine,
-    prepared,
-    permissions,
-  }: { engine: Engine; prepared: Awaited<ReturnType<Engine['prepare']>>; permissions: Permissions | null },
-): void {
-  const { team } = runtime;
-  running.reloaded = engine.reloaded;
-  running.permissions = permissions;
-  const prompters = team.features.flatMap(({ prompts }) => prompts?.prompter(team, name) ?? []);
-  running.attacher = engine.attaches ? new Attacher(team, name, prompters, running.pane.exited) : null;
-  running.engine = prepared.attach(running.pane, hostFor(runtime, name, prompters));
-}
-
 function start(runtime: Runtime, name: string, token: string, program: Program | RemoteAgent): Running {
   const isRemote = program instanceof RemoteAgent;
   const pane = runtime.panes.start(name, isRemote ? program.connect : program);
@@ -276,29 +130,6 @@ function start(runtime: Runtime, name: string, token: string, program: Program |
     : (identify(pane.pid) ?? { pid: pane.pid, started: 'already gone' });
   runtime.team.decide('launched', { agent: name, process });
   return running;
-}
-
-function keepRunning({ team, running }: Runtime, name: string, token: string, pane: Pane): Running {
-  const started: Running = {
-    pane,
-    token,
-    engine: null,
-    attacher: null,
-    reloaded: [],
-    permissions: null,
-    prompts: new Set(),
-    progress: null,
-    exit: null,
-    tool: null,
-    usedTools: false,
-    contextPercent: null,
-  };
-  running.set(name, started);
-  void pane.exited.then((exit) => {
-    started.exit = exit;
-    team.changed.tell();
-  });
-  return started;
 }
 
 /** Repairs and sets up an agent's worktree. Returns false if changed engine settings need the operator's approval. */
