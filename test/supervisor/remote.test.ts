@@ -8,6 +8,7 @@ import { markPrivate } from '../../src/git/private-files.ts';
 import { commitAll } from '../../src/git/snapshots.ts';
 import { Holder } from '../../src/supervisor/remote/holder/holder.ts';
 import { Remote } from '../../src/supervisor/remote/remote.ts';
+import { Remotes } from '../../src/supervisor/remote/remotes.ts';
 import { teamWith } from './worktrees/team.ts';
 
 async function bothEnds() {
@@ -89,4 +90,13 @@ test('a conflict arrives with both of its sides', async () => {
   await remote.sync();
   expect(readFileSync(join(mirror.path, 'picture'), 'utf8')).toBe('their\0s');
   expect(there('git status --short; git log -1 --format=%p')).toBe(here('git log -1 --format=%p'));
+});
+
+test('lost checks are counted for each submission, and forgotten once it is over', () => {
+  const [one, two] = [{ id: 1 }, { id: 2 }];
+  const state = { tasks: [{ submission: one }, { submission: two }] };
+  const remotes = new Remotes({ state }, null);
+  expect([one, two, one].map((each) => remotes.countLostCheck(each))).toEqual([1, 1, 2]);
+  state.tasks.shift();
+  expect([two, one].map((each) => remotes.countLostCheck(each))).toEqual([2, 1]);
 });

@@ -14,6 +14,7 @@ import { Link } from '../../places/link.ts';
 import { placeNamed, type Site, transportTo } from '../../places/transport.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
+import type { Submission } from '../../protocol/task.ts';
 import { VERSION } from '../../protocol/version.ts';
 import type { Environment } from '../../system/project.ts';
 import { dispatchedFrom } from '../environment/environment.ts';
@@ -40,6 +41,8 @@ export class Remotes {
   readonly #working = new Map<string, string>();
   /** How many holders have been removed. Each may make room for one that is waiting. */
   #removed = 0;
+  /** How many checks have lost their holder, by the id of their submission. */
+  readonly #lostChecks = new Map<number, number>();
 
   constructor(team: Team, runs: Runs) {
     this.#team = team;
@@ -97,6 +100,15 @@ export class Remotes {
     this.#open.delete(path);
     remote.link.close();
     await this.#remove(remote.note, env);
+  }
+
+  /** Counts one more lost check of a submission, and forgets the submissions that are over. Returns the count. */
+  countLostCheck({ id }: Submission): number {
+    const count = (this.#lostChecks.get(id) ?? 0) + 1;
+    const open = new Set(this.#team.state.tasks.map(({ submission }) => submission?.id));
+    for (const known of this.#lostChecks.keys()) if (!open.has(known)) this.#lostChecks.delete(known);
+    this.#lostChecks.set(id, count);
+    return count;
   }
 
   /** Removes the holders that nothing uses, such as those of a killed supervisor's checks. Returns the failures. */

@@ -55,7 +55,7 @@ export function verify(runtime: Runtime, agent: Agent, task: Task, submission: S
     jobs.start([agent.key, ...lanes], (signal) =>
       job(signal).catch((error) => {
         // A check whose pod is lost says nothing of the work, so the runner starts it again.
-        if (error instanceof HolderLost && lostChecks(submission.id) <= MAX_LOST_CHECKS) return;
+        if (error instanceof HolderLost && runtime.remotes.countLostCheck(submission) <= MAX_LOST_CHECKS) return;
         if (!signal.aborted) team.decide('faulted', { ...work.report, reason: messageOf(error) });
       }),
     );
@@ -72,13 +72,6 @@ export function verify(runtime: Runtime, agent: Agent, task: Task, submission: S
 }
 
 const MAX_LOST_CHECKS = 3;
-const losses = new Map<number, number>();
-
-/** Counts one more lost check of a submission. */
-function lostChecks(submission: number): number {
-  losses.set(submission, (losses.get(submission) ?? 0) + 1);
-  return losses.get(submission) ?? 0;
-}
 
 async function commit({ team, agent, task, report }: Work): Promise<void> {
   if (task.access === 'read')
