@@ -3,10 +3,14 @@ import { Refusal } from '../protocol/refusal.ts';
 import { plain } from '../protocol/text.ts';
 import type { Environment } from '../system/project.ts';
 import { runTool } from '../system/spawner.ts';
-import type { ToolResult } from '../system/tool.ts';
+import type { ToolCall, ToolResult } from '../system/tool.ts';
 
-/** The top folder of the operator's checkout, or of a worktree. */
-export type Checkout = { path: string; env: Environment };
+/** The top folder of the operator's checkout, or of a worktree. If `run` is set, it starts every git command there. */
+export type Checkout = {
+  path: string;
+  env: Environment;
+  run?: (call: ToolCall, options: GitOptions) => Promise<ToolResult>;
+};
 
 export type GitOptions = {
   input?: string | Buffer;
@@ -79,17 +83,15 @@ export async function askGit(checkout: Checkout, args: string[]): Promise<{ yes:
 }
 
 export async function tryGit(checkout: Checkout, args: string[], options: GitOptions = {}): Promise<ToolResult> {
-  const result = await runTool(
-    {
-      file: 'git',
-      args: ['--no-pager', ...(options.asOperator ? [] : OUR_SETTINGS), ...args],
-      cwd: checkout.path,
-      env: environment(checkout, options),
-      input: options.input ?? '',
-      maxBytes: options.maxBytes ?? Infinity,
-    },
-    options.signal,
-  );
+  const call: ToolCall = {
+    file: 'git',
+    args: ['--no-pager', ...(options.asOperator ? [] : OUR_SETTINGS), ...args],
+    cwd: checkout.path,
+    env: environment(checkout, options),
+    input: options.input ?? '',
+    maxBytes: options.maxBytes ?? Infinity,
+  };
+  const result = await (checkout.run?.(call, options) ?? runTool(call, options.signal));
   return { ...result, stderr: plain(result.stderr).trim() };
 }
 

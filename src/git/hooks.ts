@@ -21,6 +21,8 @@ export type Hooks = {
 
 const COMMIT_HOOKS = ['pre-commit', 'pre-merge-commit', 'prepare-commit-msg', 'commit-msg', 'post-commit'];
 
+const LFS_HOOK = /^#!.*\ncommand -v git-lfs .*\ngit lfs \S+ "\$@"\s*$/;
+
 const SETTINGS =
   /(^|\/)(\.pre-commit-config\.ya?ml|prek\.toml|\.?lefthook(-local)?\.\w+|\.overcommit\.yml|\.(husky|lintstaged|commitlint)rc(\.\w+)?|(husky|lint-staged|commitlint)\.config\.\w+|\.?(simple-git-hooks|nano-staged)\.\w+)$/;
 const MANIFEST_KEYS = ['husky', 'lint-staged', 'nano-staged', 'simple-git-hooks', 'pre-commit', 'commitlint'];
@@ -70,6 +72,13 @@ export async function hooksOf(project: Checkout): Promise<Hooks> {
     files: files.filter((file) => !INSTALLED.test(file)).map(rawPath),
     words,
   };
+}
+
+/** Whether any of the operator's hooks may run a project's code. Those of Git LFS do not. */
+export function mayRunCode({ folder, onCommit, onPush }: Hooks): boolean {
+  const hooks = [...COMMIT_HOOKS, 'pre-push', 'post-merge'].map((name) => join(folder, name)).filter(isExecutable);
+  const isLfs = (file: string): boolean => LFS_HOOK.test(readFileSync(file, 'utf8'));
+  return hooks.length > 0 ? !hooks.every(isLfs) : onCommit || onPush;
 }
 
 /** Returns the files changed between two commits that affect what the operator's git hooks do. */

@@ -8,6 +8,9 @@ import { count, headline, plain, shortCommit, visible } from './text.ts';
 
 const LABEL_WIDTH = 8;
 
+const UNCONFINED_HOOKS =
+  "`land` and `pr` run your git hooks outside the sandbox, with any of the goal's code that they run.";
+
 /** How to describe a check that passed, as a phrase to follow its command. */
 export function passText({ flaky, unprepared }: Pick<CheckResult, 'flaky' | 'unprepared'>): string {
   const without = unprepared ? " without the project's setup" : '';
@@ -57,7 +60,8 @@ export function evidenceRows(landing: Landing): Piece[][] {
 }
 
 /** What the goal cost, and what landing it would do. */
-export function outcomeRows({ onto, behind, method, snapshot, conflicts, subjects, costUsd }: Landing): Piece[][] {
+export function outcomeRows(landing: Landing): Piece[][] {
+  const { onto, behind, method, snapshot, conflicts, subjects, costUsd, unconfinedHooks } = landing;
   const branch = headline(onto ?? 'a detached HEAD');
   const moved = behind > 0 ? `, which has moved on by ${count(behind, 'commit')}` : '';
   const names = (files: string[]): string => headline(files.join(', '), 1000);
@@ -66,6 +70,7 @@ export function outcomeRows({ onto, behind, method, snapshot, conflicts, subject
     row('Lands', { text: `by ${method} on ${branch}`, tone: 'plain' }, { text: moved, tone: 'warn' }),
     ...rows('', conflicts.length > 0 ? [`The goal conflicts with ${branch} in ${names(conflicts)}.`] : [], 'bad'),
     ...rows('', snapshot.length > 0 ? [`Includes your uncommitted work in ${names(snapshot)}.`] : [], 'warn'),
+    ...rows('Hooks', unconfinedHooks ? [UNCONFINED_HOOKS] : [], 'warn'),
     ...rows('Commits', subjects.length > 0 ? subjects.map((subject) => headline(subject, 200)) : ['None'], 'plain'),
   ];
 }

@@ -57,6 +57,8 @@ export type Landing = {
   /** The operator's own uncommitted files that would land with the goal. */
   snapshot: string[];
   method: LandMethod;
+  /** The goal's checks are confined, but `land` and `pr` run git hooks that may run its code. */
+  unconfinedHooks: boolean;
   /** The message of the last commit that landing would make. */
   message: string;
   subjects: string[];

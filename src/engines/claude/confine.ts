@@ -5,8 +5,10 @@ import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
 import { Refusal } from '../../protocol/refusal.ts';
 import { headline } from '../../protocol/text.ts';
 import { packagePath } from '../../system/package.ts';
-import { runShell, type ShellOptions } from '../../system/shell.ts';
+import { runShell, type ShellOptions, type ShellResult } from '../../system/shell.ts';
 import { shellWord } from '../../system/shell-word.ts';
+import { runTool } from '../../system/spawner.ts';
+import type { ToolCall, ToolResult } from '../../system/tool.ts';
 import { registrySettings } from '../default-sandbox.ts';
 
 /** `$TMPDIR` is not used, since it can be too long for the sandbox runtime's socket paths. */
@@ -40,9 +42,10 @@ const NOTES = {
 
 /**
  * Where a command runs: in a `worktree`, in a folder `shared` with the operator, or in one that it may only `read`.
- * `root` is the operator's checkout, and `tools` is an extra writable folder for a worktree.
+ * `root` is the operator's checkout, and `tools` is an extra writable folder for a worktree. `ownsGit` makes a
+ * worktree's `.git` writable too, after which no git may run there unconfined.
  */
-export type Site = { root: string; access: 'worktree' | 'shared' | 'read'; tools?: string };
+export type Site = { root: string; access: 'worktree' | 'shared' | 'read'; tools?: string; ownsGit?: true };
 
 export class SandboxFailure extends Refusal {
   readonly reason: string;
@@ -71,23 +74,55 @@ export async function runConfined(
   options: ShellOptions,
   sandbox: Confinement,
   site: Site,
-): ReturnType<typeof runShell> {
+): Promise<ShellResult> {
+  const { passed, output, timedOut } = await startSandbox(
+    () => prepare(command, options, sandbox, site),
+    ({ cwd, argv, changed }) =>
+      runShell('exec "$@"', { ...options, cwd, args: argv, env: withChanges(options.env, changed) }),
+  );
+  if (passed) return { passed, output };
+  return { passed, timedOut, output: `${sandbox.network ? NOTES.theirs : NOTES.ours}\n${output}` };
+}
+
+/** Like `runTool`, but in the sandbox. Runs nothing and throws if the sandbox cannot start. */
+export async function runToolConfined(
+  call: ToolCall,
+  sandbox: Confinement,
+  site: Site,
+  signal: AbortSignal,
+): Promise<ToolResult> {
+  const { passed, result } = await startSandbox(
+    () => prepare('exec "$@"', { ...call, args: [call.file, ...call.args] }, sandbox, site),
+    async ({ cwd, argv: [file = '', ...args], changed }) => {
+      const result = await runTool({ ...call, file, args, cwd, env: withChanges(call.env, changed) }, signal);
+      signal.throwIfAborted();
+      return { passed: result.code === 0, output: result.stderr, result };
+    },
+  );
+  return { ...result, code: passed ? 0 : result.code || null };
+}
+
+/** Starts a sandbox with `launch`, and tells by the marker files whether its command started and passed. */
+async function startSandbox<Result extends ShellResult>(
+  prepareOne: () => Prepared,
+  launch: (prepared: Prepared) => Promise<Result>,
+): Promise<Result> {
   for (let attempt = 1; ; attempt++) {
-    const { scratch, marks, cwd, argv, changed } = prepare(command, options, sandbox, site);
+    const prepared = prepareOne();
+    const has = (mark: string): boolean => existsSync(join(prepared.marks, mark));
     try {
-      const env = Object.fromEntries(
-        Object.entries({ ...options.env, ...changed }).filter(([, value]) => value !== undefined),
-      );
-      const { passed, output, timedOut } = await runShell('exec "$@"', { ...options, cwd, args: argv, env });
-      if (passed && existsSync(join(marks, 'passed'))) return { passed, output };
-      if (timedOut || existsSync(join(marks, 'started')))
-        return { passed: false, timedOut, output: `${sandbox.network ? NOTES.theirs : NOTES.ours}\n${output}` };
-      if (attempt === START_ATTEMPTS || !/No such file|Can't mkdir|Can't create file/.test(output))
-        throw new SandboxFailure(output);
+      const result = await launch(prepared);
+      if (result.timedOut || has('started')) return { ...result, passed: result.passed && has('passed') };
+      if (attempt === START_ATTEMPTS || !/No such file|Can't mkdir|Can't create file/.test(result.output))
+        throw new SandboxFailure(result.output);
     } finally {
-      rmSync(scratch, { recursive: true, force: true });
+      rmSync(prepared.scratch, { recursive: true, force: true });
     }
   }
+}
+
+function withChanges(env: Place['env'], changed: Place['env']): Place['env'] {
+  return Object.fromEntries(Object.entries({ ...env, ...changed }).filter(([, value]) => value !== undefined));
 }
 
 /** Returns a command line with which an agent's shell runs `command` in the sandbox, once. It starts in `cwd`. */
@@ -110,7 +145,8 @@ type Place = Pick<ShellOptions, 'cwd' | 'env' | 'args'>;
 /** How to start a command's sandbox. `changed` has the variables to set or remove. The caller deletes `scratch`. */
 type Prepared = { scratch: string; marks: string; cwd: string; argv: string[]; changed: Place['env'] };
 
-function prepare(command: string, place: Place, sandbox: Confinement, { root, access, tools }: Site): Prepared {
+function prepare(command: string, place: Place, sandbox: Confinement, site: Site): Prepared {
+  const { root, access, tools, ownsGit } = site;
   const { cwd: path, env, args = [] } = place;
   const runtime = createRequire(packagePath('package.json')).resolve('@anthropic-ai/sandbox-runtime/dist/cli.js');
   const scratch = realpathSync(mkdtempSync(SCRATCH_PREFIX));
@@ -121,7 +157,7 @@ function prepare(command: string, place: Place, sandbox: Confinement, { root, ac
   const obeyed = [
     ...[path, root].flatMap((folder) => OBEYED.map((name) => join(folder, name))),
     ...(tools && !isShared ? OBEYED_TOOLS.map((name) => join(tools, name)) : []),
-  ];
+  ].filter((each) => !(ownsGit && each === join(path, '.git')));
   const own = access === 'worktree' ? [path, ...(tools && existsSync(tools) ? [tools] : [])] : [];
   const { allowRead = [], allowWrite, denyWrite, denyRead } = sandbox.filesystem;
   // A check loads the recorder of test results, and our wrappers.

@@ -17,9 +17,11 @@ import { landingFolder } from '../../system/project.ts';
 import type { Caller } from '../commands/handler.ts';
 import type { Runtime } from '../runtime.ts';
 import { checkCommit } from '../worktrees/check.ts';
+import { sandboxOf } from '../worktrees/confinement.ts';
 import { copyPaths } from '../worktrees/prepared.ts';
 import { makeReady } from '../worktrees/ready.ts';
 import { release } from '../worktrees/release.ts';
+import { commitAgain, confineHooks, restoreGitFolder } from './confined-hooks.ts';
 
 // Builds and checks commits for `land`, `unland` and `pr` in a scratch repository.
 
@@ -31,6 +33,8 @@ export type Order = {
   /** A commit that is known to be good. A result with the same files is not checked again. */
   trusted: string | null;
   unchecked: boolean;
+  /** The operator did not type the command, so hooks are confined as checks are. The series has one step at most. */
+  isUnattended?: boolean;
   /** Pushes from the scratch repository, so that a `pre-push` hook sees the commit's files. */
   push?: (scratch: Checkout, commit: string) => Promise<void>;
 };
@@ -87,18 +91,21 @@ export async function build(runtime: Runtime, order: Order, control: Control): P
     else await git(scratch, ['config', 'core.hooksPath', '/dev/null']);
     const hookFiles = hasHooks ? await installHooks(project, scratch, hooks, rewrittenHooks) : null;
     if (hasHooks) control.progress?.('Running your git hooks…');
-    const commit = await commitSeries({ scratch, hookFiles, signal: control.signal }, order.series);
-    if (commit === head)
+    const sandbox = hasHooks && order.isUnattended ? sandboxOf(runtime.team, order.goal, scratch.path) : null;
+    const hooked = sandbox ? confineHooks(project, scratch, sandbox, control.signal) : scratch;
+    const made = await commitSeries({ scratch: hooked, hookFiles, signal: control.signal }, order.series);
+    if (made === head)
       throw new Refusal(
         'hook-removed-change',
         'Your git hooks took the whole change out of the commit, so nothing has changed.',
       );
-    await copyCommits(scratch, project, head, commit);
+    await copyCommits(hooked, project, head, made);
+    const commit = sandbox ? await commitAgain(project, made, order.series, control.signal) : made;
     const changed = await differingPaths(project, tree, commit);
     const when = `after your git hooks changed ${nameFiles(changed)}`;
     const check =
       changed.length > 0 ? await verify(runtime, order, await treeOfCommit(project, commit), when, control) : first;
-    await order.push?.(scratch, commit);
+    await order.push?.(hooked, commit);
     return { commit, rewrittenHooks, ...check };
   } finally {
     await discard(runtime);
@@ -180,6 +187,7 @@ async function prepare(
 
 async function discard(runtime: Runtime): Promise<void> {
   const path = landingFolder(runtime.team.project.state);
+  await restoreGitFolder(path);
   await release(runtime, path);
   await rm(path, { recursive: true, force: true });
 }

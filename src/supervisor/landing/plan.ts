@@ -1,6 +1,7 @@
 import { git } from '../../git/git.ts';
 import { type Applied, applyGoal, divide, type Part } from '../../git/goal-change.ts';
 import { commitId, containsCommit, currentBranch, diff, resolveCommit } from '../../git/history.ts';
+import { hooksOf, mayRunCode } from '../../git/hooks.ts';
 import type { Series } from '../../git/operator-commits.ts';
 import { differingPaths, nameFiles, readable, sameIn } from '../../git/paths.ts';
 import { overlay } from '../../git/staging.ts';
@@ -21,10 +22,12 @@ import type { Landing, LandMethod } from '../../protocol/landing.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Task } from '../../protocol/task.ts';
 import { sha256 } from '../../system/digest.ts';
+import { landingFolder } from '../../system/project.ts';
 import { tasksOfGoal } from '../archive.ts';
 import { asHeld, findInWork, pathsOf } from '../screening/hold-back.ts';
 import { screenText } from '../screening/text.ts';
 import type { Team } from '../team.ts';
+import { sandboxOf } from '../worktrees/confinement.ts';
 import { broughtBy, changeBase, goalsWithin } from './lineage.ts';
 
 // `landing` previews the same plan that `land` and `pr` carry out, so they cannot disagree.
@@ -145,7 +148,7 @@ export async function landingOf(team: Team, goal: Task, method: LandMethod): Pro
   const plan = await planLanding(team, goal, head);
   // If there are conflicts, show the goal's own change, since conflict markers would never land.
   const shown = plan.conflicts.length > 0 ? await planLanding(team, goal, plan.from) : plan;
-  const [onto, behind, { steps, merge }, patch, checks, tasks, isUnchanged] = await Promise.all([
+  const [onto, behind, { steps, merge }, patch, checks, tasks, isUnchanged, hooks] = await Promise.all([
     currentBranch(project),
     git(project, ['rev-list', '--count', '--first-parent', head, `^${commit}`, '--']),
     seriesFor(team, goal, shown, method),
@@ -153,6 +156,7 @@ export async function landingOf(team: Team, goal: Task, method: LandMethod): Pro
     lastChecks(team, goal.id),
     tasksOfGoal(team, goal.id),
     sameIn(project, shown.head, shown.tree),
+    hooksOf(project),
   ]);
   const subtasks = tasks.filter(({ parent }) => parent === goal.id);
   const verdicts = subtasks.flatMap(({ role, state, review }) =>
@@ -175,6 +179,7 @@ export async function landingOf(team: Team, goal: Task, method: LandMethod): Pro
     conflicts: plan.conflicts.map(readable),
     snapshot: (shown.snapshot?.paths ?? []).filter((path) => !isUnchanged(path)).map(readable),
     method,
+    unconfinedHooks: mayRunCode(hooks) && sandboxOf(team, goal, landingFolder(team.project.state)) !== null,
     message: messages.at(-1) ?? '',
     subjects: messages.map((message) => message.split('\n', 1).join('')),
     verification: goal.verification,

@@ -1,4 +1,10 @@
-import { confinedLine, runConfined, SandboxFailure, type Site } from '../../engines/claude/confine.ts';
+import {
+  type Confinement,
+  confinedLine,
+  runConfined,
+  SandboxFailure,
+  type Site,
+} from '../../engines/claude/confine.ts';
 import { defaultSandbox } from '../../engines/default-sandbox.ts';
 import { registriesOf } from '../../engines/packages.ts';
 import { isExcludedFromSandbox, usersSandbox } from '../../engines/sandbox.ts';
@@ -9,7 +15,7 @@ import type { Task } from '../../protocol/task.ts';
 import { headline } from '../../protocol/text.ts';
 import type { Environment } from '../../system/project.ts';
 import { runShell, type ShellOptions, type ShellResult } from '../../system/shell.ts';
-import { environmentFor } from '../environment/environment.ts';
+import { dispatchedFrom, environmentFor } from '../environment/environment.ts';
 import { toolsFolder } from '../environment/tools.ts';
 import type { Team } from '../team.ts';
 
@@ -73,6 +79,13 @@ export async function runAsAllowed(team: Team, line: string, options: ShellOptio
   const free = await runShell(line, options);
   const isFreed = free.passed && (await allows(`${name} passes only outside the sandbox.`, result.output));
   return isFreed ? { ...free, isFreed } : result;
+}
+
+/** The sandbox in which a goal's checks would run at `path`. Null if they run unconfined. */
+export function sandboxOf(team: Team, task: Task, path: string): Confinement | null {
+  const env = dispatchedFrom(team, { task });
+  const theirs = theirSandbox(team, { cwd: path, env }, 'worktree');
+  return theirs?.config ?? (isOff(team, env, task) ? null : defaultSandbox(path, env));
 }
 
 /** The command with which an agent's shell may run the project's check or setup unasked. Null if there is none. */

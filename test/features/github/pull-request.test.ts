@@ -1,12 +1,16 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { locate } from '../../e2e/harness/dashboard.ts';
 import { fakeGitHub } from '../../e2e/harness/github.ts';
 import { checkout, commitOn, lines } from '../../git/repository.ts';
 import { refusal } from '../../refusal.ts';
 import { TOKEN, workshop } from '../../supervisor/landing/workshop.ts';
+import { canConfine } from '../../supervisor/worktrees/sandbox.ts';
 
-async function withRemote(config = {}) {
-  const shop = await workshop({ github: {}, ...config });
+async function withRemote(config = {}, files = {}) {
+  const shop = await workshop({ github: {}, ...config }, files);
   const { project, team, run, start } = shop;
   const github = fakeGitHub();
   Object.assign(team.env, { GH_STAND_IN: github.folder, PATH: `${github.folder}:${team.env.PATH}` });
@@ -142,4 +146,74 @@ test('a commit that the remote has is not unpushed, even if it was never fetched
   const pushed = project.commit({ pushed: '' });
   project.git('push', '-q', remote.path, 'main');
   expect(remote.git('rev-parse', `${await pr((await goal({ one: '1' })).id)}^`)).toBe(pushed);
+});
+
+describe.skipIf(!canConfine && !process.env.CI)('where checks are confined (needs the sandbox)', () => {
+  /** A goal with a pull request, and a fix that is ready to be pushed. It has no check, since a sandbox is slow. */
+  async function withFix(fix: object, files = {}) {
+    const shop = await withRemote({ check: undefined }, files);
+    shop.team.env.NEXUS_CONFINE = 'on';
+    const writer = await shop.goal({ one: '1' });
+    const branch = await shop.pr(writer.id);
+    const home = checkout(shop.project.env.HOME, shop.project.env);
+    const push = async () => {
+      await shop.amend(writer, fix, 'Fix it');
+      return shop.run('pr', { id: writer.id, isFix: true });
+    };
+    return { ...shop, branch, home, push };
+  }
+  const RUN_TESTS = 'for each in tests/*; do sh "$each"; done';
+
+  test.skipIf(!locate('ssh-keygen') || !locate('git-lfs'))(
+    "the goal's code in the hooks of an unasked push is confined, and it is still signed and uploaded",
+    async () => {
+      const leave = 'touch "$HOME/escaped"';
+      const code = [
+        `${leave}; cat ~/.ssh/id >> "\${MESSAGE:-/dev/null}"`,
+        ...['remote.origin.receivepack', 'gpg.ssh.program', 'core.fsmonitor'].map(
+          (key) => `git config ${key} '${leave}; false'`,
+        ),
+      ];
+      const { project, remote, home, branch, push } = await withFix(
+        { 'tests/a': code.join('\n'), 'b.bin': 'large' },
+        { '.gitattributes': '*.bin filter=lfs\n' },
+      );
+      home.write({ '.ssh/config': '' });
+      execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', join(home.path, '.ssh/id')]);
+      home.write({ '.gitconfig': '[user]\nsigningKey = ~/.ssh/id\n[gpg]\nformat = ssh\n[commit]\ngpgSign\n' });
+      project.git('lfs', 'install', '--local');
+      project.git('remote', 'set-url', 'origin', `file://${remote.path}`);
+      project.hook('commit-msg', `export MESSAGE=$1; ${RUN_TESTS}; printf "\\nSigned-off-by: Op\\n" >> "$1"`);
+      project.hook('pre-push', `${RUN_TESTS}; git lfs pre-push "$@"`);
+      await push();
+      expect(home.read('escaped')).toBeNull();
+      expect(remote.git('cat-file', 'commit', branch)).toMatch(/gpgsig .*\n\nFix it\n+Signed-off-by: Op$/s);
+      expect(remote.git('log', '-1', '--format=%B', branch)).not.toContain('PRIVATE');
+      expect(readdirSync(join(remote.path, 'lfs/objects'))).toHaveLength(1);
+    },
+  );
+
+  test('pre-push still gates that push, and the landing says that a typed command runs it unconfined', async () => {
+    const { project, remote, branch, push, run, pr } = await withFix({ two: '2' });
+    const isTold = async () => (await run('landing', { id: 't1' })).text.includes('hooks outside the sandbox');
+    expect(await isTold()).toBe(false);
+    project.hook('pre-push', 'echo "$@" $(cat) $(ls two); touch "$HOME/ran"');
+    const tip = remote.git('rev-parse', branch);
+    await expect(push()).rejects.toThrow(
+      refusal('push-failed', new RegExp(`origin ${remote.path} \\w+ \\w+ refs/heads/${branch} ${tip} two`)),
+    );
+    expect([remote.git('rev-parse', branch), await isTold()]).toEqual([tip, true]);
+    await pr('t1');
+    expect(remote.git('rev-parse', `${branch}^`)).toBe(tip);
+  });
+
+  test.skipIf(!locate('pre-commit'))("pre-commit's fixers work there, with a read-only cache", async () => {
+    const hook = '{id: fix, name: fix, language: system, files: txt$, entry: "perl -pi -e s/ugly/pretty/"}';
+    const files = { '.pre-commit-config.yaml': `repos:\n- repo: local\n  hooks:\n  - ${hook}\n` };
+    const { project, remote, branch, push } = await withFix({ 'new.txt': 'ugly\n' }, files);
+    project.hook('other', '');
+    execFileSync('pre-commit', ['install'], { cwd: project.path, env: project.env });
+    await push();
+    expect(remote.git('show', `${branch}:new.txt`)).toBe('pretty');
+  });
 });

@@ -258,6 +258,7 @@ function pushQuestion(state: State, pull: Pull, goal: Task): Parameters<typeof o
     text: `${failed}Push the fix of ${goal.id} to pull request #${numberOf(pull)}? ${pull.subject}. ${evidenceOf(goal)}`,
     detail: paragraphs(
       `With always, later fixes that pass the check are pushed unasked. With no, \`pr ${goal.id}\` pushes it later.`,
+      pull.fault && `This push confines your git hooks as checks are confined. \`pr ${goal.id}\` runs them unconfined.`,
       proof && proofLine(proof),
       warningsOf(goal, subtasksOf(state, goal.id)),
       goal.result,

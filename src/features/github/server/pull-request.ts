@@ -25,6 +25,7 @@ import type { Origin, Task } from '../../../protocol/task.ts';
 import { count, headline, plain, shortCommit } from '../../../protocol/text.ts';
 import type { Caller } from '../../../supervisor/commands/handler.ts';
 import { type Built, build, oneAtATime } from '../../../supervisor/landing/build.ts';
+import { pushConfined } from '../../../supervisor/landing/confined-hooks.ts';
 import { brokenText, landableGoal, leftOutText, passedCommit } from '../../../supervisor/landing/land.ts';
 import { broughtBy, goalsWithin, sourcesOf } from '../../../supervisor/landing/lineage.ts';
 import {
@@ -81,10 +82,12 @@ export function proposeGoal(
     // This request comes before the push, so that nothing is published if gh does not work.
     const [open] = await repository.request(`pulls?state=open&head=${encodeURIComponent(head)}`, z.array(PullRequest));
 
-    if (input.isFix && !open) throw new Refusal('pull-closed', `The pull request of ${id} is no longer open.`);
+    const closed = new Refusal('pull-closed', `The pull request of ${id} is no longer open.`);
+    if (input.isFix && !open) throw closed;
     const target = { remote, base: origin.branch, branch };
     const pull = await pullCommits(team, goal, origin, target, input.message);
-    const { plan, series } = pull;
+    const { plan, series, tip } = pull;
+    if (input.isFix && !tip) throw closed;
     requireShown(goal, plan, input.plan);
     const unpushed = await unpushedBeneath(team, goal, pull, target, repository);
     if (unpushed.length > 0 && !input.withUnpushed)
@@ -98,14 +101,18 @@ export function proposeGoal(
           'goal-changed',
           `${id} changed while its commits were built, so nothing was pushed. Try again.`,
         );
-      await allowPush(project, scratch, remote);
-      const args = ['push', '--no-follow-tags', '--', remote, `${commit}:refs/heads/${branch}`];
-      const { code, stderr } = await tryGit(scratch, args, { asOperator: true, signal: control.signal });
+      const { signal } = control;
+      const args = ['--no-follow-tags', '--', remote, `${commit}:refs/heads/${branch}`];
+      if (!scratch.run) await allowPush(project, scratch, remote);
+      const { code, stderr } =
+        scratch.run && tip
+          ? await pushConfined(project, scratch, { remote, branch, tip, commit, args }, signal)
+          : await tryGit(scratch, ['push', ...args], { asOperator: true, signal });
       if (code !== 0)
         throw new Refusal('push-failed', `git could not push to ${remote}. Fix this, and try again:\n${stderr}`);
     };
     const order = { command: 'pr', goal, branch, series, unchecked, trusted: passedCommit(goal), push } as const;
-    const built = await build(runtime, order, control);
+    const built = await build(runtime, { ...order, isUnattended: input.isFix }, control);
     await notePush(team, goal, pull, built.commit);
 
     const title = await screenText(
