@@ -67,7 +67,7 @@ test('a dialog that keeps mail from an idle agent is reported once, and nothing 
   const host = { needsPane, turnStarted: async () => null, untilAllowed: async () => undefined, turnCut: vi.fn() };
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
-  const codex = new TypedProcess('codex', DIALECTS.codex, pane, { name: 'ann' }, host);
+  const codex = new TypedProcess('codex', DIALECTS.codex, pane, { name: 'ann', folder: emptyFolder() }, host);
   const hook = { session_id: '', transcript_path: '/no/where', cwd: '/' };
   for (const hook_event_name of ['UserPromptSubmit', 'Interrupt'])
     await codex.hook({ ...hook, hook_event_name }, new AbortController().signal);
@@ -142,20 +142,32 @@ test('Gemini has forgotten the mail of a turn that it took out, unless it has re
   expect(await DIALECTS.gemini.forgottenMail(file)).toEqual(['m2', 'm4']);
 });
 
-test('what the operator typed in a turn that is forgotten is repeated, until a turn stays', async () => {
-  const file = transcriptOf();
+/** Starts a process of a Gemini agent, and gives a function that plays a turn and lists the prompts repeated in it. */
+function geminiProcess(file: string, folder: string, session: string | null = 'resumed') {
   const ledger = new Ledger(DIALECTS.gemini.noteOf, NOMINAL_PRICES, () => undefined);
-  ledger.follow(file);
   const nothing = async () => null;
   const host = { mailForgotten: nothing, turnStarted: nothing, untilAllowed: nothing, toolStarting: nothing };
-  const turns = new Turns({ name: 'ann', engine: 'gemini' }, host, DIALECTS.gemini, ledger);
-  const turn = async (text: string, isForgotten: boolean) => {
+  const turns = new Turns({ name: 'ann', engine: 'gemini', folder, session }, host, DIALECTS.gemini, ledger);
+  ledger.follow(file);
+  return async (text: string, isForgotten: boolean) => {
     const { signal } = new AbortController();
     const answer = await turns.answer('BeforeAgent', { type: 'prompt', text }, signal);
     await turns.answer('BeforeTool', { type: 'call', call: { tool: 'ls', writes: [], barred: null } }, signal);
     if (isForgotten) appendFileSync(file, '{"$rewindTo":"a"}\n');
     return answer.hookSpecificOutput?.additionalContext.match(/^\w+\.$/gm);
   };
+}
+
+test('what the operator typed in a turn that is forgotten is repeated after a restart, also in a new conversation', async () => {
+  const [file, folder] = [transcriptOf(), emptyFolder()];
+  await geminiProcess(file, folder)('One.', false);
+  expect(await geminiProcess(file, folder)('Two.', true)).toBeUndefined();
+  expect(await geminiProcess(file, folder)('Three.', true)).toEqual(['Two.']);
+  expect(await geminiProcess(transcriptOf(), folder, null)('Four.', false)).toEqual(['Two.', 'Three.']);
+});
+
+test('what the operator typed in a turn that is forgotten is repeated, until a turn stays', async () => {
+  const turn = geminiProcess(transcriptOf(), emptyFolder());
   await turn('One.', true);
   expect(await turn('Two.', true)).toEqual(['One.']);
   expect(await turn('Three.', false)).toEqual(['One.', 'Two.']);

@@ -48,7 +48,7 @@ export class TypedProcess implements EngineProcess {
     this.#host = host;
     this.#dialect = dialect;
     this.#ledger = new Ledger(dialect.noteOf, launch.prices ?? NOMINAL_PRICES, host.measured);
-    this.#turns = new Turns({ name: launch.name, engine }, host, dialect, this.#ledger);
+    this.#turns = new Turns({ ...launch, engine }, host, dialect, this.#ledger);
     this.#keepWatch();
   }
 

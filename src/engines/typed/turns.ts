@@ -1,7 +1,11 @@
+import { join } from 'node:path';
+import * as z from 'zod';
 import type { Session } from '../../protocol/agent.ts';
 import { mailIn } from '../../protocol/mail.ts';
 import { headline } from '../../protocol/text.ts';
-import type { Host, PermissionPrompt } from '../engine.ts';
+import { readIfPresent, writeWhole } from '../../system/files.ts';
+import { parseJson } from '../../system/json-file.ts';
+import type { Host, Launch, PermissionPrompt } from '../engine.ts';
 import { context, dialogNotice, guardFailed, INTERRUPTED, joined, output } from '../hooks.ts';
 import { resetIn } from '../outages.ts';
 import { isOurPrompt, MAIL_PROMPT } from '../prompt-box.ts';
@@ -10,24 +14,33 @@ import type { Ledger } from './ledger.ts';
 
 const CUT = '[NEXUS] A turn was cut short, and is gone from this conversation.';
 
+/** The file in the agent's folder that keeps the operator's prompts for its next process. */
+const TYPED_FILE = 'typed.json';
+const Typed = z.array(z.string()).catch([]);
+
+type Agent = Pick<Launch, 'name' | 'folder' | 'session'> & Pick<Session, 'engine'>;
+
 /** Answers one process's hooks. Enforces budgets by delaying the hook before a model request. */
 export class Turns {
   open = false;
-  readonly #agent: { name: string; engine: Session['engine'] };
+  readonly #agent: Agent;
   readonly #host: Host;
   readonly #dialect: Dialect;
   readonly #ledger: Ledger;
   /** Text that we attached to prompts, kept until the model acts, since Esc can drop the turn. */
   #unheard: string | null = null;
   /** The operator's recent prompts, kept to resend if the engine drops an interrupted turn. */
-  #typed: string[] = [];
+  #typed: string[];
   #session: Session | null = null;
 
-  constructor(agent: { name: string; engine: Session['engine'] }, host: Host, dialect: Dialect, ledger: Ledger) {
+  constructor(agent: Agent, host: Host, dialect: Dialect, ledger: Ledger) {
     this.#agent = agent;
     this.#host = host;
     this.#dialect = dialect;
     this.#ledger = ledger;
+    this.#typed = Typed.parse(parseJson(readIfPresent(join(agent.folder, TYPED_FILE)) ?? ''));
+    // A conversation that ended before its first response cannot be resumed, so that turn is gone too.
+    if (!agent.session && this.#typed.length > 0) ledger.rewound = true;
   }
 
   async answer(event: string, signal: Signal, hungUp: AbortSignal): Promise<object> {
@@ -93,8 +106,8 @@ export class Turns {
     this.open = true;
     this.#ledger.takeFailure();
     if (this.#ledger.rewound) await this.#makeUpForRewind();
-    else this.#typed = [];
-    if (!isOurPrompt(prompt)) this.#typed.push(prompt);
+    else this.#keepTyped([]);
+    if (!isOurPrompt(prompt)) this.#keepTyped([...this.#typed, prompt]);
     const isRing = prompt.trim() === MAIL_PROMPT;
     const text = await this.#host.turnStarted(isOurPrompt(prompt) ? null : prompt, isRing);
     this.#unheard = joined(this.#unheard, text);
@@ -105,6 +118,12 @@ export class Turns {
       this.interrupted();
     }
     return this.#unheard;
+  }
+
+  #keepTyped(typed: string[]): void {
+    if (this.#dialect.forgottenMail && typed.length + this.#typed.length > 0)
+      writeWhole(join(this.#agent.folder, TYPED_FILE), JSON.stringify(typed));
+    this.#typed = typed;
   }
 
   /** Resends the task, mail and prompts that the model lost when the engine removed a turn. */
@@ -136,7 +155,7 @@ export class Turns {
     const text = said && all.endsWith(said) ? said : all;
     const stage = this.#dialect.sendsBack ? undefined : 'final';
     this.#unheard = null;
-    this.#typed = [];
+    this.#keepTyped([]);
     const reason = await this.#host.turnEnded({ text, background: false, stage });
     this.open = reason !== null;
     if (reason === null) return {};
