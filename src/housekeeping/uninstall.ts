@@ -14,6 +14,7 @@ import type { Input } from '../protocol/commands.ts';
 import { codeOf, messageOf, Refusal } from '../protocol/refusal.ts';
 import { plain } from '../protocol/text.ts';
 import { isOurHook, readConfig } from '../store/config-file.ts';
+import { Journal } from '../store/journal.ts';
 import { MemoryBackup } from '../store/memory-backup.ts';
 import { readAddress } from '../system/address.ts';
 import { bytesIn, megabytes } from '../system/disk.ts';
@@ -27,7 +28,7 @@ type Job = Input<'uninstall'> & { project: Project; checkout: Checkout; report: 
 /** Captures the team id in a git ref's name. One repository can hold the refs of several teams. */
 const TEAM_OF_REF = /^refs\/nexus\/[^/]+\/([0-9a-f]{8})\//;
 
-/** Removes a team. Only the teardowns need the team's journal, so the rest works even if that is damaged. */
+/** Removes a team. Only teardowns and links need the team's journal, so the rest works even if that is damaged. */
 export async function uninstall(
   project: Project | null,
   env: Environment,
@@ -59,14 +60,18 @@ export async function uninstall(
   return { data: report, text: plain(`${teardown}\n\n${describe(job)}`.trim()), failed: !cleared && !input.discard };
 }
 
-/** Has a supervisor run the teardowns that are due, while the team stays down. Returns what to tell the operator. */
+/**
+ * Has a supervisor run the teardowns that are due and cancel linked teams' work, while the team stays down. Returns what
+ * to tell the operator.
+ */
 async function tearDown(project: Project, env: Environment): Promise<string> {
-  if (!existsSync(worktreesFolder(project.state))) return '';
   try {
-    if (!readConfig(project.root).teardown) return '';
+    const hasTeardown = (): boolean =>
+      existsSync(worktreesFolder(project.state)) && Boolean(readConfig(project.root).teardown);
+    if (!(await hasGivenWork(project)) && !hasTeardown()) return '';
     const call = async (): Promise<string> => {
       const connection = await connectOrStart(project, env);
-      return (await connection.call('teardown', {}).finally(() => connection.close())).text;
+      return (await connection.call('teardown', { final: true }).finally(() => connection.close())).text;
     };
     return await call().catch(async (error) => {
       // A supervisor that was killed has not recorded the team as down. This one does so when it stops.
@@ -75,10 +80,19 @@ async function tearDown(project: Project, env: Environment): Promise<string> {
       return call();
     });
   } catch (error) {
-    return `No teardown was run: ${messageOf(error)}`;
+    if (codeOf(error) === 'link-failed') throw error;
+    return `No teardown was run, and no linked team was told: ${messageOf(error)}`;
   } finally {
     await down(project, env);
   }
+}
+
+/** Whether the team has ever given a task to a linked team. The checkpoint cannot say, since a crash leaves it behind. */
+async function hasGivenWork({ state }: Project): Promise<boolean> {
+  if (!existsSync(join(state, 'journal.jsonl'))) return false;
+  for await (const entry of new Journal(state).read())
+    if (entry.type === 'agent.created' && entry.record.link) return true;
+  return false;
 }
 
 /** Returns false if a worktree had to be kept because its work could not be saved. */

@@ -65,5 +65,7 @@ export type FeatureServer = {
   progress?(team: Team, agent: string): Progress | null;
   /** Lists the feature's pending work. The oracle (history analysis) may report a backlog. */
   backlog?(team: Team): Surroundings['waiting'];
+  /** Ends what would outlast the team elsewhere, and returns sentences that say so. */
+  uninstall?(team: Team): Promise<string[]>;
   serveLink?(runtime: Runtime, socket: Socket): Promise<void>;
 };

@@ -111,8 +111,27 @@ export const LINKS_SERVER = {
         remedy: `Mail and tasks for the linked team are waiting. Fix the connection, or run \`nexus-tui unlink ${name}\`.`,
       };
     }),
+  uninstall: endGivenWork,
   serveLink: ({ team }, socket) => connectionsOf(team).answer(socket),
 } satisfies FeatureServer;
+
+/** Ends each link on which the other team may still work for this one. That team then cancels the work. */
+async function endGivenWork(team: Team): Promise<string[]> {
+  const said: string[] = [];
+  for (const { name, key, place, given, outbox } of [...team.state.links]) {
+    if (!place || !(given.some(({ back }) => !back) || outbox.some(({ parcel }) => parcel.kind === 'cancel'))) continue;
+    await dial(team, place, { key, ending: true }).catch((error) => {
+      if (codeOf(error) === 'link-ended') return;
+      throw new Refusal('link-failed', [
+        `${name} has work from this team, and could not be told to cancel it, so nothing was removed. ${messageOf(error)}`,
+        `Try again when it can be reached. If it is gone for good, run \`unlink ${name}\` first.`,
+      ]);
+    });
+    team.decide('unlink', { name }, OPERATOR);
+    said.push(`Ended the link to ${name}, which cancels its work for this team.`);
+  }
+  return said;
+}
 
 /** Report a failing git transfer after this many failures. Fewer usually mean a brief loss of connection. */
 const FAILURES_TO_REPORT = 3;

@@ -87,7 +87,9 @@ export const LANDING = {
   teardown: {
     help: 'Run the teardown in every worktree, after `down`',
     callers: 'operator',
-    input: none,
+    input: z.strictObject({
+      final: z.boolean().optional().describe('Also cancel the work given to linked teams, as `uninstall` does'),
+    }),
   },
   uninstall: {
     help: 'Stop the team and remove its worktrees, refs, git hook and state; unlanded work is kept',

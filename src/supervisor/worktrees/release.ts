@@ -6,6 +6,7 @@ import { withoutSlash } from '../../git/paths.ts';
 import { approvalOf, findTask, slotOf } from '../../kernel/index.ts';
 import { type Agent, OPERATOR } from '../../protocol/agent.ts';
 import type { Answer, Data } from '../../protocol/answers.ts';
+import type { Input } from '../../protocol/commands.ts';
 import { messageOf, Refusal } from '../../protocol/refusal.ts';
 import { count, headline } from '../../protocol/text.ts';
 import type { WorktreeSlot } from '../../protocol/worktree.ts';
@@ -46,9 +47,11 @@ export function release(runtime: Runtime, path: string, purpose: Partial<Purpose
 }
 
 /** Tears down the worktrees of a team that is down. Those of open tasks are set up again when it starts. */
-export async function releaseAll(runtime: Runtime): Promise<Answer<Data['teardown']>> {
-  const { state } = runtime.team;
+export async function releaseAll(runtime: Runtime, { final }: Input<'teardown'>): Promise<Answer<Data['teardown']>> {
+  const { team } = runtime;
+  const { state } = team;
   if (!state.down) throw new Refusal('agent-running', 'The team is up, and uses its worktrees. Run `down` first.');
+  const ended = final ? await Promise.all(team.features.map(({ uninstall }) => uninstall?.(team) ?? [])) : [];
   const data: Data['teardown'] = [];
   for (const { path } of state.worktrees.slots) {
     const agent = state.agents.find(({ workspace }) => workspace?.path === path)?.name;
@@ -56,7 +59,7 @@ export async function releaseAll(runtime: Runtime): Promise<Answer<Data['teardow
     data.push({ name, failure: await release(runtime, path, { name, agent }) });
   }
   const failures = data.flatMap(({ failure }) => failure ?? []);
-  return { data, text: [`Released ${count(data.length, 'worktree')}.`, ...failures].join('\n') };
+  return { data, text: [...ended.flat(), `Released ${count(data.length, 'worktree')}.`, ...failures].join('\n') };
 }
 
 /** Tears down stopped agents' worktrees, and reports servers left running after a task ends. */

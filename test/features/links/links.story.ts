@@ -103,3 +103,24 @@ test('`teams` lists what needs the operator in each team, and the dashboard swit
   rmSync(other, { recursive: true });
   expect((await team.tryCli(['teams'])).stdout).toMatch(/folder.*(gone|no longer|missing)/);
 });
+
+test('an uninstall cancels the work that a linked team was given, and removes nothing until it can', async () => {
+  const team = await createTeam();
+  const far = join(team.top, 'far');
+  team.git('clone', '-q', '.', far);
+  const stopFar = () => down(findProject(far, team.env), team.env);
+  onTestFinished(async () => void (await stopFar()));
+  await call(team, 'link', { name: 'far', place: far });
+  await call(team, 'dispatch', { task: 'Port it', role: 'elite-engineer', team: 'far' });
+  await team.entry(({ type }) => type === 'link.acknowledged');
+  const { state } = team.project();
+  await stopFar();
+  await team.refuses(['uninstall'], 'link-failed', 'far');
+  expect(existsSync(state)).toBe(true);
+  await team.cli('-C', far, 'up');
+  await team.cli('uninstall');
+  expect([existsSync(state), (await team.cli('-C', far, 'status')).tasks]).toMatchObject([
+    false,
+    [{ state: 'cancelled' }],
+  ]);
+});
