@@ -101,10 +101,10 @@ export async function build(runtime: Runtime, order: Order, control: Control): P
       );
     await copyCommits(hooked, project, head, made);
     const commit = sandbox ? await commitAgain(project, made, order.series, control.signal) : made;
-    const changed = await differingPaths(project, tree, commit);
+    const result = await treeOfCommit(project, commit);
+    const changed = await differingPaths(project, tree, result);
     const when = `after your git hooks changed ${nameFiles(changed)}`;
-    const check =
-      changed.length > 0 ? await verify(runtime, order, await treeOfCommit(project, commit), when, control) : first;
+    const check = changed.length > 0 ? await verify(runtime, order, result, when, control) : first;
     await order.push?.(hooked, commit);
     return { commit, rewrittenHooks, ...check };
   } finally {
