@@ -8,6 +8,7 @@ import { screenChange } from '../../src/supervisor/screening/change.ts';
 import { learnIncluded } from '../../src/supervisor/screening/included.ts';
 import { screenText } from '../../src/supervisor/screening/text.ts';
 import { Team } from '../../src/supervisor/team.ts';
+import { locate } from '../e2e/harness/dashboard.ts';
 import { commitOn, ODD_NAMES, repository } from '../git/repository.ts';
 import { naming } from '../refusal.ts';
 
@@ -277,4 +278,18 @@ test('large files on disk are bulk, unless LFS tracks them', async () => {
     { path: 'dump.bin', bytes },
   ]);
   expect(bulkReason(bytes)).toEqual(naming('new', '200 MB'));
+});
+
+test.skipIf(!locate('git-lfs'))('a file that LFS tracks is searched, whatever its size (needs git-lfs)', async () => {
+  const dump = random(200_000);
+  const { project, reasons } = await open({ '.gitattributes': '*.bin filter=lfs\n' }, { dump });
+  project.git('lfs', 'install', '--local');
+  project.write({ 'token.bin': `${GITHUB}\n`, 'copy.bin': dump, 'large.bin': LARGE, 'plain.txt': GITHUB });
+  project.git('add', '*.bin', 'plain.txt');
+  project.git('commit', '-qm', 'Add files');
+  expect(await reasons('HEAD^', 'HEAD')).toEqual({
+    'token.bin': naming('GitHub'),
+    'copy.bin': naming('copy', 'dump'),
+    'plain.txt': naming('GitHub'),
+  });
 });

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import * as z from 'zod';
-import { type BlobChange, blobsOf, changedBlobs, describeObjects, readBlobs } from '../../git/blobs.ts';
+import { type BlobChange, blobsOf, changedBlobs, describeObjects } from '../../git/blobs.ts';
 import type { Checkout } from '../../git/git.ts';
 import { type RawPath, readable } from '../../git/paths.ts';
 import { bulkReason, MAX_NEW_FILE_BYTES, megabytes } from '../../git/staging.ts';
@@ -10,6 +10,7 @@ import type { Team } from '../team.ts';
 import { runOnThread } from '../threads.ts';
 import { knownValues, publicAmong, readIncluded } from './included.ts';
 import type { Known } from './known.ts';
+import { blobIdsOf, type LfsFiles, lfsFilesAmong, readContents } from './lfs.ts';
 import type { FilesJob, Finding } from './thread.ts';
 
 /** A file to leave out of a commit. `reason` is a phrase such as "holds a private key", and never quotes the secret. */
@@ -22,17 +23,20 @@ export async function screenChange(team: Team, from: string, to: string): Promis
   const oldBlobs = new Set(changes.map(({ before }) => before));
   const written = changes.filter((change): change is Written => !oldBlobs.has(change.after) && change.after !== null);
   const objects = await describeObjects(project, blobIds(written));
-  const sizeOf = (id: string | null): number | undefined => objects.get(id ?? '')?.bytes;
+  const lfs = await lfsFilesAmong(project, objects);
+  const sizeOf = (id: string | null): number | undefined => (lfs.get(id ?? '') ?? objects.get(id ?? ''))?.bytes;
 
   const originals = new Map(included.flatMap(({ name, blobs }) => blobs.map((id) => [id, name])));
+  const contentIds = included.length > 0 ? await blobIdsOf(project, lfs) : null;
   const whole = new Map<Written, string>();
   for (const file of written) {
     const bytes = sizeOf(file.after) ?? 0;
-    if (!file.before && bytes > MAX_NEW_FILE_BYTES) whole.set(file, bulkReason(bytes));
-    else if (originals.has(file.after)) whole.set(file, `is a copy of ${originals.get(file.after)}`);
+    const original = originals.get(file.after) ?? originals.get(contentIds?.get(file.after) ?? '');
+    if (!file.before && bytes > MAX_NEW_FILE_BYTES && !lfs.has(file.after)) whole.set(file, bulkReason(bytes));
+    else if (original) whole.set(file, `is a copy of ${original}`);
   }
   const rest = written.filter((file) => !whole.has(file));
-  const verdicts = await searchContents(project, rest, sizeOf, knownValues(team, included));
+  const verdicts = await searchContents(project, rest, lfs, sizeOf, knownValues(team, included));
 
   const spellings = [...verdicts.values()].flatMap((verdict) =>
     typeof verdict === 'string' ? [] : verdict.flatMap((finding) => finding.spellings),
@@ -91,10 +95,11 @@ const verdicts = new Map<string, { findings: Finding[]; sought: Set<string> }>()
 async function searchContents(
   project: Checkout,
   files: Written[],
+  lfs: LfsFiles,
   sizeOf: (id: string | null) => number | undefined,
   known: Known[],
 ): Promise<Map<Written, Verdict>> {
-  const keyOf = ({ path, before, after }: Written): string => [before, after, path].join(' ');
+  const keyOf = ({ path, before, after }: Written): string => [before, after, lfs.has(after), path].join(' ');
   const sought = new Set(known.map(({ value }) => value));
   const covering = new Map<Set<string>, boolean>();
   // Reuse a cached result only if that search covered every secret that is known now. A result with
@@ -132,7 +137,7 @@ async function searchContents(
       before: isReadable(before) ? before : null,
       after,
     }));
-    const found = await readBlobs(project, blobIds(jobs))
+    const found = await readContents(project, blobIds(jobs), lfs)
       .then(async (blobs) =>
         Findings.parse(
           await runOnThread('screening', { files: jobs, blobs, known } satisfies FilesJob, SEARCH_TIMEOUT_MS),
