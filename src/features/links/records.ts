@@ -79,6 +79,8 @@ export const Link = z.object({
   letters: z.array(z.object({ ours: z.string(), theirs: z.string() })),
   given: z.array(SentTask),
   taken: z.array(ReceivedTask),
+  /** Tasks that we cancelled, and whose cost the other team has yet to report. */
+  recalled: z.array(SentTask.pick({ task: true, ref: true })).default([]),
 });
 export type Link = z.infer<typeof Link>;
 
@@ -92,6 +94,8 @@ export const LinkEvent = z.discriminatedUnion('type', [
   event('link.received', { link, number: z.int() }),
   event('link.lettered', { link, ours: z.string(), theirs: z.string() }),
   event('link.given', { link, given: SentTask }),
+  event('link.recalled', { link, task: z.string(), ref: z.int() }),
+  event('link.charged', { link, ref: z.int() }),
   event('link.taken', { link, taken: ReceivedTask }),
   /** The two teams have nothing more to send each other about this task. */
   event('link.settled', { link, task: z.string() }),

@@ -46,7 +46,18 @@ const RECENT_MESSAGES = 200;
 function applyToLinks(state: State, entry: Entry): void {
   if (entry.type === 'link.made') {
     const { name, key, place } = entry;
-    state.links.push({ name, key, place, sent: 0, received: 0, outbox: [], letters: [], given: [], taken: [] });
+    state.links.push({
+      name,
+      key,
+      place,
+      sent: 0,
+      received: 0,
+      outbox: [],
+      letters: [],
+      given: [],
+      taken: [],
+      recalled: [],
+    });
   }
   const link = 'link' in entry ? find(state.links, ({ name }) => name === entry.link) : undefined;
   if (link) applyToLink(state, link, entry);
@@ -74,6 +85,12 @@ function applyToLink(state: State, link: Link, entry: Entry): void {
       break;
     case 'link.given':
       link.given = [...link.given.filter(({ task }) => task !== entry.given.task), entry.given];
+      break;
+    case 'link.recalled':
+      link.recalled.push({ task: entry.task, ref: entry.ref });
+      break;
+    case 'link.charged':
+      remove(link.recalled, ({ ref }) => ref === entry.ref);
       break;
     case 'link.taken':
       link.taken = [...link.taken.filter(({ task }) => task !== entry.taken.task), entry.taken];

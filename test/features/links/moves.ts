@@ -80,6 +80,7 @@ export const LINKS: Subject = {
   },
 
   atRest(world) {
-    for (const link of world.state.links) expect(link).toMatchObject({ outbox: [], given: [], taken: [] });
+    for (const link of world.state.links)
+      expect(link).toMatchObject({ outbox: [], given: [], taken: [], recalled: [] });
   },
 };

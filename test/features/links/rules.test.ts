@@ -293,3 +293,12 @@ test('a task that is reassigned goes to the same team', () => {
   const { agent } = home.task(home.do('reassign', { id: 't3', role: 'cto' }, 'operator'));
   expect(home.agent(agent)).toMatchObject({ link: 'far', role: 'cto', parent: 'boss' });
 });
+
+test('what a cancelled task has cost there is added to its goal here', () => {
+  const { home, far, trade } = given();
+  far.do('spent', { agent: 'elite-engineer', costUsd: 4, tokens: 700, contextPercent: null });
+  home.cancel('t3');
+  trade();
+  expect(home.state.meters).toContainEqual(expect.objectContaining({ scope: 'goal', key: 't1', usd: 4, tokens: 700 }));
+  expect([home.task('t3').state, home.state.links[0].recalled]).toEqual(['cancelled', []]);
+});

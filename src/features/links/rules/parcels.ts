@@ -158,10 +158,13 @@ export function pushed(change: Change, input: { agent: string; base: string }): 
 }
 
 export function resultArrived(change: Change, link: Link, result: Of<'result'>): void {
-  const task = givenAs(change.state, link, result.ref);
-  if (!task) return;
   const { ref, commit, text, costUsd, tokens = 0 } = result;
-  spent(change, { agent: task.agent, costUsd, tokens, contextPercent: null });
+  const recalled = link.recalled.find((each) => each.ref === ref);
+  const task = givenAs(change.state, link, ref) ?? findTask(change.state, recalled?.task ?? null);
+  if (recalled) change.emit({ type: 'link.charged', link: link.name, ref });
+  if (task && findAgent(change.state, task.agent))
+    spent(change, { agent: task.agent, costUsd, tokens, contextPercent: null });
+  if (!task || recalled) return;
   if (result.done) {
     change.emit({ type: 'link.given', link: link.name, given: { task: task.id, ref, back: { commit, text } } });
     return;
@@ -192,8 +195,11 @@ export function blocked(change: Change, link: Link, { ref, text }: Of<'blocked'>
 }
 
 export function cancelRemoteTasks(change: Change, link: Link): void {
-  for (const { task, ref } of link.given.filter(({ task }) => findTask(change.state, task)?.state !== 'running')) {
+  for (const { task, ref, back } of link.given.filter(
+    ({ task }) => findTask(change.state, task)?.state !== 'running',
+  )) {
     send(change, link, { kind: 'cancel', ref });
+    if (!back) change.emit({ type: 'link.recalled', link: link.name, task, ref });
     change.emit({ type: 'link.settled', link: link.name, task });
   }
 }
