@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, rmSync, statSync } from 'node:fs';
-import { realpath, stat } from 'node:fs/promises';
+import { realpath } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { ifPresent } from '../system/files.ts';
@@ -23,7 +23,9 @@ const OPERATIONS = [
 /** A checkout's own git folder: `.git`, or the one that this file names. */
 export async function gitFolder({ path }: Checkout): Promise<string> {
   const dotGit = join(path, '.git');
-  return realpath((await stat(dotGit)).isFile() ? (readLink(dotGit) ?? dotGit) : dotGit);
+  const found = statSync(dotGit, { throwIfNoEntry: false });
+  if (!found) throw new Error(`${path} is not a git repository: it has no .git.`);
+  return realpath(found.isFile() ? (readLink(dotGit) ?? dotGit) : dotGit);
 }
 
 /** The git folder that all worktrees share. */

@@ -18,9 +18,9 @@ export async function describeBase(project: Checkout): Promise<Base> {
   if (!existsSync(join(project.path, '.git'))) return outsideGit;
   const [status, subject] = await Promise.all([
     statusOf(project, 'all').catch(async (error) => {
-      const { missing, stderr } = await tryGit(project, ['rev-parse', '--git-dir']);
+      const { code, missing, stderr } = await tryGit(project, ['rev-parse', '--git-dir']);
       if (missing) return null;
-      await requireGit(project.env);
+      if (code === 0) await requireGit(project.env);
       // Refuse a broken repository instead of treating it as a folder without git. In such a folder agents get no
       // worktrees, so they would edit the operator's own files.
       const reason = `git cannot open ${project.path}. Fix this error first: ${stderr || messageOf(error)}`;
