@@ -1,6 +1,6 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { withWrappers } from '../../../src/supervisor/environment/wrappers.ts';
@@ -230,3 +230,14 @@ describe.skipIf(!['pkill', 'killall', 'lsof', 'fuser', 'bash'].every(isInstalled
     });
   },
 );
+
+test("git's own options reach it as they were typed, and no program is started to pass them on", async () => {
+  const { sh, own, env } = await shared();
+  const bin = join(own.path, 'only-git');
+  mkdirSync(bin);
+  symlinkSync(env.GIT, join(bin, 'git'));
+  const { stdout, stderr } = sh(
+    `PATH=$NEXUS_STAND_INS:$PWD/only-git; git -c 'a.b=it'\\''s "$(false)" *\n' -c c.d= config a.b`,
+  );
+  expect({ stdout, stderr }).toEqual({ stdout: 'it\'s "$(false)" *\n\n', stderr: '' });
+});
