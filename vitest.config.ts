@@ -12,20 +12,21 @@ const SLOW = [
   'test/supervisor/proof/{runners,prove}.test.ts',
 ];
 
+/** Loading the kernel afresh for each file would take longer than the tests do, so none may mock a module. */
+const UNIT = { testTimeout: 60_000, isolate: false, setupFiles: ['test/use-spawner.ts'] };
+
 export default defineConfig({
   test: {
     projects: [
-      // Loading the kernel afresh for each file would take longer than the tests do, so none may mock a module.
       {
         test: {
+          ...UNIT,
           name: 'unit',
           include: ['test/**/*.test.{ts,tsx}'],
           exclude: ['test/e2e/**', ...MOCKING, ...SLOW],
-          testTimeout: 60_000,
-          isolate: false,
         },
       },
-      { test: { name: 'slow-unit', include: SLOW, testTimeout: 60_000, isolate: false } },
+      { test: { ...UNIT, name: 'slow-unit', include: SLOW } },
       {
         test: { name: 'mocking', include: MOCKING, globalSetup: ['scripts/build-for-tests.js'], testTimeout: 180_000 },
       },

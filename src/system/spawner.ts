@@ -89,7 +89,7 @@ let spawner: Spawner | null = null;
 
 /** Makes `runTool` use the spawner, which starts at the first call and exits with this process. */
 export function useSpawner(): void {
-  spawner = new Spawner();
+  spawner ??= new Spawner();
 }
 
 export function watchOver(watch: Watch): void {
