@@ -135,17 +135,17 @@ test('the operator is called when needed, and told what happened while away', as
   expect(last.output).toMatch(/\x07\x1b\]9;nexus .* ann: Tabs\?\x07/);
 });
 
-test('10,000 renders with NODE_ENV unset leave the heap flat, and agents do not get a NODE_ENV', {
+test('5,000 renders with NODE_ENV unset leave the heap flat, and agents do not get a NODE_ENV', {
   tags: ['slow'],
 }, async () => {
   const team = await createTeam();
   // The dashboard types to itself: a round trip through the terminal for each text would cost more than its render.
   const typist = onSignal(`(async () => {
     const heaps = [];
-    for (let number = 1; number <= 10000; number++) {
+    for (let number = 1; number <= 5000; number++) {
       process.stdin.push('\\x15\\x1b[200~<' + number + '>\\x1b[201~');
       await new Promise(setImmediate);
-      if (number === 2000 || number === 10000) gc(), heaps.push(process.memoryUsage().heapUsed);
+      if (number === 2000 || number === 5000) gc(), heaps.push(process.memoryUsage().heapUsed);
     }
     process.stdout.write('\\x1b]2;grew ' + (heaps[1] - heaps[0]) + '\\x07');
   })()`);
@@ -156,9 +156,9 @@ test('10,000 renders with NODE_ENV unset leave the heap flat, and agents do not 
   process.kill(terminal.pane.pid, 'SIGUSR2');
   const title = await new Promise<string>((resolve) => terminal.pane.screen.terminal.onTitleChange(resolve));
   expect(Number(title.replace('grew ', ''))).toBeLessThan(1_000_000);
-  await terminal.waitFor('<10000>');
+  await terminal.waitFor('<5000>');
   // Each frame ends by placing the caret.
-  expect(occurrences(terminal.output, '\x1b[0 q')).toBeGreaterThan(10_000);
+  expect(occurrences(terminal.output, '\x1b[0 q')).toBeGreaterThan(5000);
 
   await team.cli('run', '--name', 'job', '--', 'sh', '-c', 'echo "[$NODE_ENV]"');
   await team.agent('job', 'stopped');

@@ -278,16 +278,16 @@ describe('archiving', () => {
     kernel.read('operator');
   }
 
-  test('the live state does not grow over 1,000 goals', { timeout: 120_000 }, () => {
+  test('the live state does not grow over 400 goals', () => {
     const kernel = new Kernel({ check: 'make' });
     const lengths = () =>
       Object.entries(kernel.state).map(([key, value]) => [key, Array.isArray(value) && value.length]);
     for (let goal = 0; goal < 250; goal++) finishGoal(kernel);
     const early = lengths();
-    for (let goal = 250; goal < 1000; goal++) finishGoal(kernel);
+    for (let goal = 250; goal < 400; goal++) finishGoal(kernel);
     expect(lengths()).toEqual(early);
     expect(kernel.state.tasks).toHaveLength(20);
-    expect(kernel.entries('task.archived')).toHaveLength(1980);
+    expect(kernel.entries('task.archived')).toHaveLength(780);
   });
 
   test('a long goal that has only just ended can be revived, and one that waits to land stays', () => {

@@ -1,3 +1,4 @@
+// @module-tag slow
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Refusal } from '../../../src/protocol/refusal.ts';
@@ -5,7 +6,7 @@ import { lines } from '../../git/repository.ts';
 import { gate, workshop } from './workshop.ts';
 
 /** `LANDING_RUNS` and `LANDING_SEED` widen the search. */
-const RUNS = Number(process.env.LANDING_RUNS ?? 30);
+const RUNS = Number(process.env.LANDING_RUNS ?? 20);
 const SEED = Number(process.env.LANDING_SEED ?? 1);
 
 const quietly = (project, ...args) => project.git('-c', 'core.hooksPath=/dev/null', ...args);

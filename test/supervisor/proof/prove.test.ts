@@ -1,3 +1,4 @@
+// @module-tag slow
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the strings are programs
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { expect, test } from 'vitest';
 import { type Files, lacks, own, projectWith } from './project.ts';
 
