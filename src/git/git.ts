@@ -9,6 +9,8 @@ import type { ToolCall, ToolResult } from '../system/tool.ts';
 export type Checkout = {
   path: string;
   env: Environment;
+  /** More `-c` settings for our own commands in a folder. */
+  settings?: (path: string) => Promise<string[]>;
   run?: (call: ToolCall, options: GitOptions) => Promise<ToolResult>;
 };
 
@@ -83,9 +85,15 @@ export async function askGit(checkout: Checkout, args: string[]): Promise<{ yes:
 }
 
 export async function tryGit(checkout: Checkout, args: string[], options: GitOptions = {}): Promise<ToolResult> {
+  const more = options.asOperator ? [] : ((await checkout.settings?.(checkout.path)) ?? []);
   const call: ToolCall = {
     file: 'git',
-    args: ['--no-pager', ...(options.asOperator ? [] : OUR_SETTINGS), ...args],
+    args: [
+      '--no-pager',
+      ...(options.asOperator ? [] : OUR_SETTINGS),
+      ...more.flatMap((setting) => ['-c', setting]),
+      ...args,
+    ],
     cwd: checkout.path,
     env: environment(checkout, options),
     input: options.input ?? '',

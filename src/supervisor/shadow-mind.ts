@@ -56,9 +56,10 @@ export class OracleClient {
 
   #start(): Observer {
     if (this.folder.isNew) this.#write(() => this.folder.make());
+    const { path, env } = this.#team.checkout();
     return new Observer({
       state: this.#team.project.state,
-      checkout: this.#team.checkout(),
+      checkout: { path, env },
       windowBytes: WINDOW_BYTES,
     });
   }

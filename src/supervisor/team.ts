@@ -1,5 +1,6 @@
 import { FEATURE_RULES } from '../features/rules.ts';
 import { FEATURE_SERVERS } from '../features/server.ts';
+import { driversIn } from '../git/drivers.ts';
 import type { Checkout } from '../git/git.ts';
 import {
   apply,
@@ -50,6 +51,7 @@ export class Team {
   readonly entries = new Listeners<Entry>();
   readonly changed = new Listeners();
   readonly #checkpoint: Checkpoint;
+  readonly #drivers = driversIn(() => this.checkout());
   readonly #writing = new AbortController();
   readonly #reportedFaults = new Set<string>();
   #state: State;
@@ -105,12 +107,12 @@ export class Team {
   }
 
   checkout(path = this.project.root): Checkout {
-    return { path, env: { ...this.env, [MARK]: toolMark(this.project) } };
+    return { path, env: { ...this.env, [MARK]: toolMark(this.project) }, settings: this.#drivers };
   }
 
   /** Like `checkout`, but with the environment of the caller's shell, for git hooks, signing and pushes. */
   callersCheckout(path = this.project.root): Checkout {
-    return { path, env: { ...this.environments.current, [MARK]: toolMark(this.project) } };
+    return { path, env: { ...this.environments.current, [MARK]: toolMark(this.project) }, settings: this.#drivers };
   }
 
   /** Runs a state transition (a kernel rule), and journals its events before returning. */
