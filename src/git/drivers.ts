@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { shellWord } from '../system/shell-word.ts';
 import { askGit, type Checkout } from './git.ts';
@@ -13,6 +13,9 @@ const INSTALLED = /^"?(\/[^\s"]*\/)?git[- ](lfs|crypt)"? [\w %-]+$/;
 
 /** These look for what they run in the current folder. */
 const LAUNCHERS = /^(-m|npx|npm|pnpm|yarn|bunx?|uv|poetry|bundle|make|just|cargo|go)$/;
+
+/** These take a folder to run code from. After any other word, `config` or `clean` is no path. */
+const TAKES_FOLDER = /(^|\/)(cd|-C|node|python[\d.]*)$/;
 
 /** The settings are read again after this long, since the operator may add a filter at any time. */
 const FRESH_MS = 5000;
@@ -33,16 +36,35 @@ async function read(project: Checkout): Promise<string[]> {
   const commands = new Map(entries.map(([, key = '', command = '']) => [key, command]));
   return [...commands].flatMap(([key, command]) => {
     if (command === '' || INSTALLED.test(command)) return [];
-    // A program that is given a file's name may open it, and must not get the operator's version.
-    if (command.includes('%f') && !runsProjectCode(project, command)) return [];
-    const folder = shellWord(key.endsWith('.process') ? project.path : project.path.replaceAll('%', '%%'));
-    // A merge driver's three files are named from the worktree.
-    const own = key.startsWith('merge.') ? command.replace(/(['"]?)%([OAB])\1/g, '"$NEXUS_MERGING/%$2"') : command;
-    return `${key}=export NEXUS_MERGING="$PWD"; cd ${folder} || exit; ${own}`;
+    // A program that is given a file's name may read or write that file, and must not get the operator's.
+    const isProcess = key.endsWith('.process');
+    if ((isProcess || /%[fP]/.test(command)) && !runsProjectCode(project, command)) return [];
+    const folder = shellWord(isProcess ? project.path : project.path.replaceAll('%', '%%'));
+    return `${key}=export NEXUS_DRIVEN="$PWD"; cd ${folder} || exit; ${onWorktreeFiles(key, command)}`;
   });
+}
+
+/** Rewrites a command that has left the worktree, `$NEXUS_DRIVEN`, so that it still works on the files there. */
+function onWorktreeFiles(key: string, command: string): string {
+  // git quotes `%P` and `%f` itself.
+  if (key.startsWith('merge.'))
+    return command.replace(/(['"]?)%([OAB])\1/g, '"$NEXUS_DRIVEN/%$2"').replaceAll('%P', '"$NEXUS_DRIVEN"/%P');
+  if (!key.endsWith('.clean') || !command.includes('%f')) return command;
+  // A filter may choose its rules by the file's name, so it gets the usual one. If it then leaves its input unread, it
+  // has looked at the operator's file instead, and runs again with the full path.
+  return `t=$(mktemp -d) || exit; trap 'rm -rf "$t"' EXIT; cat > "$t/in" || exit
+cat "$t/in" | { (${command}
+) > "$t/out"; code=$?; cat > "$t/unread"; exit $code; }; code=$?
+cmp -s "$t/in" "$t/unread" || { cat "$t/out" && exit $code; exit; }
+(${command.replaceAll('%f', '"$NEXUS_DRIVEN"/%f')}
+) < "$t/in"`;
 }
 
 function runsProjectCode({ path }: Checkout, command: string): boolean {
   const words = command.match(/[^\s"';&|<>()]+/g) ?? [];
-  return words.some((word) => LAUNCHERS.test(word) || (!word.startsWith('/') && existsSync(join(path, word))));
+  return words.some((word, index) => {
+    if (LAUNCHERS.test(word) || word.startsWith('./')) return true;
+    if (word.startsWith('/') || !existsSync(join(path, word))) return false;
+    return word.includes('/') || TAKES_FOLDER.test(words[index - 1] ?? '') || statSync(join(path, word)).isFile();
+  });
 }
