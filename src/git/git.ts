@@ -33,6 +33,7 @@ const OUR_SETTINGS = [
   'checkout.workers=0',
   'core.hooksPath=/dev/null',
   'core.fsmonitor=false',
+  'core.ignoreStat=false',
   'core.quotePath=false',
   'core.safecrlf=false',
   'core.splitIndex=false',

@@ -10,7 +10,7 @@ import { showChanged } from './borrowed-files.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
 import { gitFolder } from './git-folder.ts';
 import { rememberTree, treeOfCommit } from './objects.ts';
-import { joinPaths, listPaths, onDisk, type RawPath, rawChanges, readable, splitPaths } from './paths.ts';
+import { joinPaths, listPaths, onDisk, type RawPath, rawChanges, readable, splitPaths, withoutSlash } from './paths.ts';
 import { heldIn, isAmong, privatePaths, unstagePrivate } from './private-files.ts';
 import { ABSENT, GITLINK, type IndexEntry, type Status, statusOf } from './status.ts';
 
@@ -60,12 +60,10 @@ export async function stageFiles(checkout: Checkout, index: string, selection: S
   ]);
   const gone = status.unstaged.filter(({ modeNow }) => modeNow === ABSENT);
   const edited = status.unstaged.filter(({ modeNow }) => modeNow !== ABSENT).map(({ path }) => path);
-  // Remove these without looking at the disk, where git refuses a path whose folder has become a link.
-  await stageEntries(
-    checkout,
-    gone.map((entry) => ({ ...entry, mode: ABSENT })),
-    index,
-  );
+  // git takes from the index what the disk does not tell, such as a mode without `core.fileMode`, but not from a conflict.
+  const sides = status.unstaged.filter(({ isConflict, mode }) => isConflict && mode !== '100644');
+  // Remove `gone` without looking at the disk, where git refuses a path whose folder has become a link.
+  await stageEntries(checkout, [...sides, ...gone.map((entry) => ({ ...entry, mode: ABSENT }))], index);
   await stagePaths(
     checkout,
     index,
@@ -121,7 +119,9 @@ export function isInnerWorktree(checkout: Checkout, path: RawPath): boolean {
  * before `eol=lf` was set, or committed before LFS tracked it.
  */
 async function untouchedFiles(checkout: Checkout, index: string, { unstaged }: Status): Promise<RawPath[]> {
-  const entries = unstaged.filter(({ mode, modeNow }) => mode === modeNow && mode.startsWith('100'));
+  const entries = unstaged.filter(
+    ({ mode, modeNow, isConflict }) => !isConflict && mode === modeNow && mode.startsWith('100'),
+  );
   if (entries.length === 0) return [];
   const copy = { ...checkout, path: await mkdtemp(join(tmpdir(), 'nexus-files-')) };
   try {
@@ -142,8 +142,12 @@ async function untouchedFiles(checkout: Checkout, index: string, { unstaged }: S
 /** Stages a dummy file inside each nested repository, which makes git list the files in it, and the dummy as deleted. */
 async function openFolders(checkout: Checkout, index: string, folders: RawPath[]): Promise<void> {
   const empty = await git(checkout, ['hash-object', '--stdin']);
-  const input = joinPaths(folders.map((folder) => `100644 ${empty}\t${folder}${crypto.randomUUID()}`));
-  await git(checkout, ['update-index', '--add', '--replace', '-z', '--index-info'], { index, input });
+  const entries = folders.flatMap((folder) => [
+    // The dummy would replace an ordinary entry at the folder's path, but not a conflict.
+    { mode: ABSENT, id: empty, path: withoutSlash(folder) },
+    { mode: '100644', id: empty, path: `${folder}${crypto.randomUUID()}` },
+  ]);
+  await stageEntries(checkout, entries, index);
 }
 
 async function strayGitlinks(checkout: Checkout, index: string): Promise<RawPath[]> {

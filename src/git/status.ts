@@ -14,8 +14,8 @@ export type Status = {
   branch: string | null;
   /** The tracked paths that differ from HEAD, in the index or on disk. */
   changed: RawPath[];
-  /** The entries whose files differ from the index. `modeNow` is the file's. */
-  unstaged: (IndexEntry & { modeNow: string })[];
+  /** The entries whose files differ from the index. `modeNow` is the file's. A conflict is listed as one of its sides. */
+  unstaged: (IndexEntry & { modeNow: string; isConflict?: true })[];
   /** A nested repository, or with `normal` any untracked folder, is one path that ends in a slash. */
   untracked: RawPath[];
 };
@@ -63,8 +63,15 @@ export async function statusOf(
     const path = fields.slice(count).join(' ');
     const [, sides, , , mode = '', modeNow = '', , id = ''] = fields;
     status.changed.push(path);
-    if (line.startsWith('u')) status.unstaged.push({ mode: ABSENT, id, path, modeNow: fields[6] ?? '' });
+    if (line.startsWith('u'))
+      status.unstaged.push({ ...sideOf(fields), path, modeNow: fields[6] ?? '', isConflict: true });
     else if (!sides?.endsWith('.')) status.unstaged.push({ mode, id, path, modeNow });
   }
   return status;
+}
+
+/** The side of a conflict whose mode `git add` goes by: ours, or else the base, or else theirs. */
+function sideOf(fields: string[]): { mode: string; id: string } {
+  const stage = [2, 1].find((each) => fields[2 + each] !== ABSENT) ?? 3;
+  return { mode: fields[2 + stage] ?? '', id: fields[6 + stage] ?? '' };
 }

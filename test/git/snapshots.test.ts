@@ -1,10 +1,11 @@
+import { execFileSync } from 'node:child_process';
 import { chmodSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { isAncestor } from '../../src/git/history.ts';
 import { treeOfCommit } from '../../src/git/objects.ts';
 import { commitAll, snapshot, workingTree } from '../../src/git/snapshots.ts';
-import { lines, ODD_NAMES, repository, worktreeOf } from './repository.ts';
+import { commitOn, lines, ODD_NAMES, repository, worktreeOf } from './repository.ts';
 
 test('a snapshot holds edits, deletions and new files, and touches nothing', async () => {
   const project = repository();
@@ -129,4 +130,51 @@ test("the empty files that a sandbox leaves are not committed, and an agent's ow
   worktree.write({ '.bashrc': '', 'web/.claude/skills': '', '.nojekyll': '', 'locked.txt': '' });
   for (const name of ['.bashrc', 'web/.claude/skills', 'locked.txt']) chmodSync(join(worktree.path, name), 0o444);
   expect(worktree.files(await commitAll(worktree, 'task', 'Work'))).toEqual(['.nojekyll', 'a.txt', 'locked.txt']);
+});
+
+test('a conflicted script stays executable without `core.fileMode`', async () => {
+  const project = repository();
+  commitOn(project, 'other', project.head(), { 'a.txt': 'theirs\n' });
+  chmodSync(join(project.path, 'a.txt'), 0o755);
+  project.commit({ 'a.txt': 'ours\n' });
+  project.git('config', 'core.fileMode', 'false');
+  expect(() => project.git('merge', 'other')).toThrow();
+  project.write({ 'a.txt': 'both\n' });
+  const tree = await workingTree(project);
+  expect([project.git('ls-tree', tree, 'a.txt').slice(0, 6), project.show(tree, 'a.txt')]).toEqual([
+    '100755',
+    'both\n',
+  ]);
+});
+
+test('a submodule with a conflict is staged at the commit that it has checked out', async () => {
+  const project = repository({ '.gitmodules': '[submodule "lib"]\npath = lib\nurl = ./lib\n' });
+  const inner = project.nested('lib');
+  const [base, ours, theirs] = ['1', '2', '3'].map((text) => inner.commit({ file: text }));
+  const input = [base, ours, theirs].map((id, index) => `160000 ${id} ${index + 1}\tlib\n`).join('');
+  execFileSync('git', ['update-index', '--index-info'], { cwd: project.path, env: project.env, input });
+  expect(project.git('rev-parse', `${await workingTree(project)}:lib`)).toBe(theirs);
+});
+
+test('a repository that has replaced a conflicted file is staged as files', async () => {
+  const project = repository({ 'a.txt': 'base\n' });
+  commitOn(project, 'other', project.head(), { 'a.txt': 'theirs\n' });
+  project.commit({ 'a.txt': 'ours\n' });
+  expect(() => project.git('merge', 'other')).toThrow();
+  project.write({ 'a.txt': null });
+  project.nested('a.txt').commit({ file: 'x' });
+  expect(project.files(await workingTree(project))).toEqual(['a.txt/file']);
+});
+
+test('`core.ignoreStat` hides no edit, and leaves no dummy file', async () => {
+  const project = repository({ 'a.txt': 'a' });
+  project.git('config', 'core.ignoreStat', 'true');
+  const worktree = await worktreeOf(project, 'task');
+  worktree.write({ 'new.txt': 'one\n' });
+  worktree.nested('inner').commit({ file: 'x' });
+  await commitAll(worktree, 'task', 'Work');
+  worktree.write({ 'new.txt': 'edited\n' });
+  const commit = await commitAll(worktree, 'task', 'Work');
+  expect(project.files(commit)).toEqual(['a.txt', 'inner/file', 'new.txt']);
+  expect(project.show(commit, 'new.txt')).toBe('edited\n');
 });
