@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, realpathSync } from 'node:fs';
 import { constants, copyFile, mkdtemp, readFile, rename, rm, stat, utimes } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -44,6 +44,9 @@ export async function stageFiles(checkout: Checkout, index: string, selection: S
   ];
   const gitlinks = selection.openGitlinks ? strayGitlinks(checkout, index) : Promise.resolve([]);
   let [status, closed] = await Promise.all([statusOf(checkout, 'all', index), gitlinks]);
+  const respelled = respelledIn(checkout, status);
+  await stageEntries(checkout, respelled, index);
+  if (respelled.length > 0) status = await statusOf(checkout, 'all', index);
   closed = [...closed, ...repositoriesIn(status).filter(isWanted)];
   while (closed.length > 0) {
     await openFolders(checkout, index, closed);
@@ -137,6 +140,25 @@ async function untouchedFiles(checkout: Checkout, index: string, { unstaged }: S
   } finally {
     await rm(copy.path, { recursive: true, force: true });
   }
+}
+
+/**
+ * Returns removals for the deleted files whose paths may be on disk in another letter case. With `core.ignoreCase`, which
+ * a repository that was copied from a Mac keeps, git does not list the new name while the index has the old one.
+ */
+function respelledIn(checkout: Checkout, { unstaged }: Status): IndexEntry[] {
+  const listings = new Map<RawPath, Map<string, string>>();
+  const isRespelled = (name: string, depth: number, names: string[]): boolean => {
+    const folder = names.slice(0, depth).join('/');
+    const read = (): string[] =>
+      ifPresent(() => readdirSync(onDisk(checkout, folder), 'latin1'), 'EACCES', 'ELOOP') ?? [];
+    const listing = listings.get(folder) ?? new Map(read().map((each) => [each.toLowerCase(), each]));
+    listings.set(folder, listing);
+    return (listing.get(name.toLowerCase()) ?? name) !== name;
+  };
+  return unstaged
+    .filter(({ modeNow, path }) => modeNow === ABSENT && path.split('/').some(isRespelled))
+    .map((entry) => ({ ...entry, mode: ABSENT }));
 }
 
 /** Stages a dummy file inside each nested repository, which makes git list the files in it, and the dummy as deleted. */

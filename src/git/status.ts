@@ -20,6 +20,9 @@ export type Status = {
   untracked: RawPath[];
 };
 
+/** `git status` fails if the order file is missing, as an untracked one is in a worktree. */
+const UNORDERED = ['-c', 'diff.orderFile=/dev/null'];
+
 /** How many fields come before the path, in the lines for a changed file and for one with conflicts. */
 const FIELDS: Record<string, number> = { 1: 8, u: 10 };
 
@@ -40,9 +43,10 @@ export async function statusOf(
     '--no-renames',
     '--ignore-submodules=dirty',
   ];
-  const lines = await listPaths(checkout, ['status', ...options, `-u${untracked}`], {
+  const lines = await listPaths(checkout, [...UNORDERED, 'status', ...options, `-u${untracked}`], {
     index,
-    env: index ? { GIT_OPTIONAL_LOCKS: '1' } : {},
+    // The untracked cache can miss a file that was made in the same second as its folder was last listed.
+    env: { GIT_DISABLE_UNTRACKED_CACHE: '1', ...(index && { GIT_OPTIONAL_LOCKS: '1' }) },
   });
   const header = (name: string, absent: string): string | null => {
     const value = lines.find((line) => line.startsWith(`# branch.${name} `))?.split(' ')[2] ?? absent;

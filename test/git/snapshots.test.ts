@@ -178,3 +178,34 @@ test('`core.ignoreStat` hides no edit, and leaves no dummy file', async () => {
   expect(project.files(commit)).toEqual(['a.txt', 'inner/file', 'new.txt']);
   expect(project.show(commit, 'new.txt')).toBe('edited\n');
 });
+
+test.skipIf(process.platform === 'darwin')(
+  'a rename to another letter case is kept with `core.ignoreCase`',
+  async () => {
+    const project = repository({ 'button.js': 'a', 'parts/b.js': 'b' });
+    project.git('config', 'core.ignoreCase', 'true');
+    project.write({ 'button.js': null, parts: null, 'Button.js': 'a', 'Parts/b.js': 'b' });
+    expect(project.files(await workingTree(project))).toEqual(['Button.js', 'Parts/b.js']);
+  },
+);
+
+test('a new file that the untracked cache misses is seen', async () => {
+  const project = repository({ 'src/a': 'a' });
+  const settings = { 'core.untrackedCache': 'true', 'core.trustctime': 'false', 'status.showUntrackedFiles': 'all' };
+  for (const setting of Object.entries(settings)) project.git('config', ...setting);
+  const backdate = () => utimesSync(join(project.path, 'src'), 1e9, 1e9);
+  backdate();
+  project.status();
+  project.write({ 'src/b': 'b' });
+  backdate();
+  expect(project.files(await workingTree(project))).toEqual(['src/a', 'src/b']);
+});
+
+test('a `diff.orderFile` that a worktree lacks does not stop a commit', async () => {
+  const project = repository();
+  project.git('config', 'diff.orderFile', '.git/order');
+  project.write({ '.git/order': '*.txt\n' });
+  const worktree = await worktreeOf(project, 'task');
+  worktree.write({ 'a.txt': 'edited\n' });
+  expect(project.show(await commitAll(worktree, 'task', 'Work'), 'a.txt')).toBe('edited\n');
+});
