@@ -45,6 +45,7 @@ export {
   taskNeed,
 } from './goals/landing.ts';
 export { goalSettingsFor, readQuick } from './goals/modes.ts';
+export { statementsText } from './goals/points.ts';
 export { awaitsProof, isProving, proofOf, proofOrNone, unacceptedTests } from './goals/proof.ts';
 export { hasDiff, proofForReviewer } from './goals/reviews.ts';
 export { commandsOf, type Goal, goalOf, isGoal, updateGoalSettings } from './goals/settings.ts';

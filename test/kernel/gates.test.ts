@@ -385,3 +385,30 @@ describe('a waiver', () => {
     expect(kernel.decision('waiver')).toBeUndefined();
   });
 });
+
+describe("the brief of a goal's leader", () => {
+  const briefFor = (input = {}) => {
+    const kernel = new Kernel();
+    kernel.dispatch('lead', input);
+    return kernel.start('lead');
+  };
+
+  test.each([BOSS, WRITER])('tells %s the class that the operator named, and what the result must state', (role) => {
+    const brief = briefFor({ role, class: 'migration' });
+    expect(brief).toMatch(/class migration.*headings: rollback.*specific/s);
+    expect(brief).not.toContain('adds the reviews');
+  });
+
+  test('asks for no statement in fast mode, and for a class only if there is none', () => {
+    expect(briefFor({ mode: 'fast', class: 'migration' })).not.toContain('headings');
+    expect(briefFor({ role: WRITER, mode: 'balanced' })).toContain('adds the reviews');
+  });
+
+  test('has the statements after a hand-over', () => {
+    const kernel = new Kernel();
+    kernel.begin('boss');
+    kernel.do('classify', { class: 'migration' }, 'boss');
+    kernel.do('handOver', { commit: null }, 'boss');
+    expect(kernel.start(WRITER)).toContain('headings: rollback');
+  });
+});

@@ -16,13 +16,20 @@ export function isStop(point: string): boolean {
   return /^stop-\d+$/.test(point);
 }
 
+const ADEQUATE = 'specific, true of this work, and enough for someone to act on';
+
+/** Tells a goal's leader what its result must state, and the standard that the reviewer is given. */
+export function statementsText(statements: string[]): string {
+  return `The goal's result must have a section under each of these headings: ${statements.join(', ')}. A reviewer sends back any that is not ${ADEQUATE}. Say what you could not find out, and do not guess.`;
+}
+
 /** Tells a reviewer what to rule on, and how. Empty if there are no points. */
 export function pointsText(goal: Goal, points: string[]): string {
   const statements = points.filter((point) => !isStop(point));
   const stops = stopsOf(goal).filter(({ name }) => points.includes(name));
   return paragraphs(
     statements.length > 0 &&
-      `## Statements to rule on\nThe result must state: ${statements.join(', ')}. A statement is adequate only if it is specific, true of this work, and enough for someone to act on. Give each a line in \`notes\`, as \`${statements[0]}: adequate\` or \`${statements[0]}: inadequate\`, followed by your reason. If one is inadequate, ask for changes.`,
+      `## Statements to rule on\nThe result must state: ${statements.join(', ')}. A statement is adequate only if it is ${ADEQUATE}. Give each a line in \`notes\`, as \`${statements[0]}: adequate\` or \`${statements[0]}: inadequate\`, followed by your reason. If one is inadequate, ask for changes and say what it lacks.`,
     stops.length > 0 &&
       [
         `## Stop conditions to rule on\nGive each a line in \`notes\`, as \`${stops[0]?.name}: met\` if it has come true or else \`${stops[0]?.name}: not met\`, followed by your reason. One that is met stops the work, and the operator is asked.`,

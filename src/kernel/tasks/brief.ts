@@ -1,10 +1,14 @@
 import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
+import { CODE_CHANGE } from '../../protocol/routing.ts';
 import type { State } from '../../protocol/state.ts';
 import { authorOf, type Task } from '../../protocol/task.ts';
 import { headline, shortCommit } from '../../protocol/text.ts';
 import { membersText } from '../agents/members.ts';
 import type { Change } from '../change.ts';
+import { gatesFor } from '../goals/gates.ts';
 import { TASK_CAPS } from '../goals/modes.ts';
+import { statementsText } from '../goals/points.ts';
+import { isGoal } from '../goals/settings.ts';
 import { HOOK_TEXT_LIMIT, noteOnce, post, unread } from '../mail/post.ts';
 import { hasOutside, markCopies, withoutOutside } from '../outside/frame.ts';
 import { paragraphs } from '../prose.ts';
@@ -57,6 +61,8 @@ function facts(change: Change, task: Task): string[] {
     lines.push(
       `Agents found that these are not installed, so do not look for them again: ${course.missing.join(', ')}.`,
     );
+  const classLines = classFacts(change, task);
+  lines.push(...classLines);
   if (task.course?.question && task.access !== 'plan')
     return [
       ...lines,
@@ -86,7 +92,7 @@ function facts(change: Change, task: Task): string[] {
   if (message) lines.push(message);
   if (task.course && task.access === 'write' && task.course.mode !== 'fast' && !task.duty)
     lines.push(
-      'After you close, the supervisor has the work reviewed. If it is about security, architecture, an incident, infrastructure, a migration or a recommendation, call `classify`, which adds the reviews for that.',
+      `After you close, the supervisor has the work reviewed.${classLines.length > 0 ? '' : ' If it is about security, architecture, an incident, infrastructure, a migration or a recommendation, call `classify`, which adds the reviews for that.'}`,
     );
   if (task.course && task.access === 'plan') {
     const cap = TASK_CAPS[task.course.mode];
@@ -110,6 +116,18 @@ function facts(change: Change, task: Task): string[] {
       `You have already dispatched ${subtasks.map(({ id, agent, state }) => `${id} (${agent}, ${state})`).join(', ')}.`,
     );
   return lines;
+}
+
+/** What `classify` would tell the leader of a goal whose class the operator, a pattern or an earlier leader has named. */
+function classFacts({ context }: Change, task: Task): string[] {
+  if (!isGoal(task) || !task.course.class || task.course.class === CODE_CHANGE) return [];
+  const statements = gatesFor(context, task)
+    .filter(({ type, name }) => type === 'stated' && !task.course.waived.includes(name))
+    .map(({ name }) => name);
+  return [
+    `The goal already has the class ${task.course.class}, so do not call \`classify\`.`,
+    ...(statements.length > 0 ? [statementsText(statements)] : []),
+  ];
 }
 
 function body(change: Change, task: Task, typed: string | null): string {

@@ -12,6 +12,7 @@ import {
   openTaskOf,
   paragraphs,
   proofOf,
+  statementsText,
   subtasksOf,
   taskWithId,
   titleOf,
@@ -142,15 +143,11 @@ async function workSoFar(team: Team, agent: Agent): Promise<string | null> {
 
 function gatesText(team: Team, id: string): string {
   const gates = gatesOf(team.state, team.rules, goalOf(team.state, id));
-  const named = (type: string): string =>
-    gates
-      .filter((gate) => gate.type === type)
-      .map(({ name }) => name)
-      .join(', ');
+  const named = (type: string): string[] => gates.filter((gate) => gate.type === type).map(({ name }) => name);
+  const [statements, reviews] = [named('stated'), named('review').join(', ')];
   return [
-    named('stated') &&
-      `Your result must have a section under each of these headings: ${named('stated')}. A reviewer judges each.`,
-    `After you finish the task, the supervisor runs ${named('review') ? `reviews by ${named('review')}, and any others` : 'the reviews'} that the changed files require. Do not dispatch those yourself.`,
+    statements.length > 0 && statementsText(statements),
+    `After you finish the task, the supervisor runs ${reviews ? `reviews by ${reviews}, and any others` : 'the reviews'} that the changed files require. Do not dispatch those yourself.`,
   ]
     .filter(Boolean)
     .join(' ');
