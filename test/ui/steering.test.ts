@@ -106,6 +106,16 @@ test.each([
   expect(ui.calls.map(([, input]) => input)).toEqual([...answers, { id: 'd1', choice: 'yes' }]);
 });
 
+test('the fallback of a stopped goal is confirmed under its own name', async () => {
+  const options = ['fallback', 'waive', 'cancel'];
+  const stop = decision({ type: 'gate', gates: ['stop-1'] }, { kind: 'question', options });
+  const ui = dashboard({ ...team, decisions: [stop] });
+  await ui.press('w', '1');
+  expect(JSON.stringify(ui.store.getState().dialogs)).toContain('Follow the fallback of');
+  await ui.press('y');
+  expect(ui.calls).toEqual([['answer', { id: 'd1', choice: 'fallback' }]]);
+});
+
 test('a gate is answered by number, and opens no editor', async () => {
   const gate = decision(
     { type: 'gate', gates: ['go-expert'] },

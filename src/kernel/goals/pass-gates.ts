@@ -24,6 +24,7 @@ import { type Stop, stopsOf } from './points.ts';
 import { isProving, proofOrNone } from './proof.ts';
 import { startReview } from './reviews.ts';
 import { type Goal, goalOf } from './settings.ts';
+import { amend } from './steering.ts';
 
 /** Advances a goal's gates (conditions such as reviews). Returns the gates if all are settled, and otherwise null. */
 export function passGates(change: Change, id: string, submission: Submission): Gate[] | null {
@@ -74,8 +75,24 @@ export function gateAnswered(change: Change, id: string, names: string[], choice
   const gates = gatesOf(change.state, change.context, goal).filter(({ name }) => names.includes(name));
   const result = `The operator cancelled the goal at the gate ${names.join(', ')}.`;
   if (choice === 'cancel') endTask(change, id, { state: 'cancelled', result, quiet: true });
+  else if (choice === 'fallback') followFallback(change, goal, names);
   else if (choice === 'waive') for (const gate of names) change.emit({ type: 'goal.waived', task: id, gate });
   else if (gates.length > 0) advance(change, goal, gates, true);
+}
+
+/** Amends a stopped goal with its fallback. The conditions stay true, so they are waived, or they would stop it again. */
+function followFallback(change: Change, goal: Goal, names: string[]): void {
+  const stops = stopsOf(goal);
+  const met = stops.filter(({ name }) => names.includes(name));
+  const text = paragraphs(
+    ...met.map(({ condition }) => `This stop condition is met: ${condition}`),
+    ...new Set(met.map(({ fallback }) => `Follow the fallback: ${fallback}`)),
+  );
+  amend(change, { id: goal.id, text });
+  // An amendment clears every waiver, so those of conditions that were answered earlier are given again.
+  for (const { name } of stops)
+    if (names.includes(name) || goal.course.waived.includes(name))
+      change.emit({ type: 'goal.waived', task: goal.id, gate: name });
 }
 
 /**
@@ -107,17 +124,17 @@ function advance(change: Change, goal: Goal, gates: Gate[], retry: boolean): voi
 
 function askAboutStops(change: Change, goal: Goal, stops: Stop[]): void {
   const reviews = [...new Set(stops.flatMap(({ name }) => reviewsAgainst(change.state, goal, name)))];
-  const conditions = stops.map(({ condition }) => `"${headline(condition, 200)}"`).join(' and ');
+  const conditions = stops.map(({ condition }) => `"${headline(condition, 200).replace(/\.$/, '')}"`).join(' and ');
   openDecision(change, {
     subject: { type: 'gate', gates: stops.map(({ name }) => name) },
     task: goal.id,
-    text: `${goal.id} has stopped, because ${reviews.map(({ role }) => role).join(' and ')} ruled that a stop condition is met: ${conditions}. Waive the condition and continue, or cancel the goal?`,
+    text: `${goal.id} has stopped, because ${reviews.map(({ role }) => role).join(' and ')} ruled that a stop condition is met: ${conditions}. Follow the fallback, waive the condition and keep the work, or cancel the goal?`,
     detail: paragraphs(
-      ...reviews.map((task) => `${task.role} (${task.id}):\n${withMarkedNotes(change.state, task).review?.notes}`),
       ...new Set(stops.map(({ fallback }) => `Fallback: ${fallback}`)),
-      `\`amend ${goal.id} TEXT\` returns the goal to its agent with new instructions, such as to follow the fallback.`,
+      ...reviews.map((task) => `${task.role} (${task.id}):\n${withMarkedNotes(change.state, task).review?.notes}`),
+      `\`amend ${goal.id} TEXT\` returns the goal to its agent with other instructions.`,
     ),
-    options: ['waive', 'cancel'],
+    options: ['fallback', 'waive', 'cancel'],
   });
 }
 

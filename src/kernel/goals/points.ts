@@ -32,7 +32,7 @@ export function pointsText(goal: Goal, points: string[]): string {
       `## Statements to rule on\nThe result must state: ${statements.join(', ')}. A statement is adequate only if it is ${ADEQUATE}. Give each a line in \`notes\`, as \`${statements[0]}: adequate\` or \`${statements[0]}: inadequate\`, followed by your reason. If one is inadequate, ask for changes and say what it lacks.`,
     stops.length > 0 &&
       [
-        `## Stop conditions to rule on\nGive each a line in \`notes\`, as \`${stops[0]?.name}: met\` if it has come true or else \`${stops[0]?.name}: not met\`, followed by your reason. One that is met stops the work, and the operator is asked.`,
+        `## Stop conditions to rule on\nGive each a line in \`notes\`, as \`${stops[0]?.name}: met\` if it has come true or else \`${stops[0]?.name}: not met\`, followed by your reason. If the operator has already said what to do about one, and the work does that, it is \`not met\`. When one is met, the supervisor stops the work and asks the operator about the fallback. So do not ask them or demand the fallback: give your verdict on the rest of the work.`,
         ...stops.map(({ name, condition }) => `- ${name}: ${condition}`),
       ].join('\n'),
   );

@@ -158,13 +158,17 @@ function requireSettled(ui: Ui): void {
   throw new Refusal('too-soon', 'This item just appeared, so your key was ignored. Read it, then press again.');
 }
 
+const CONFIRMED_CHOICES: Record<string, string> = {
+  fallback: 'Follow the fallback of',
+  waive: 'Waive the gate of',
+  cancel: 'Cancel',
+};
+
 async function choose(ui: Ui, decision: Decision, choice: string): Promise<void> {
   // Confirm before waiving a review or cancelling a task. Digit keys also switch between lists, so
   // pressing one twice could pick such an option by accident.
-  if (['gate', 'stranded'].includes(decision.subject.type) && choice !== 'retry')
-    return confirm(ui, `${choice === 'waive' ? 'Waive the gate of' : 'Cancel'} ${decision.task}?`, decision.text, () =>
-      send(ui, decision, choice),
-    );
+  const action = ['gate', 'stranded'].includes(decision.subject.type) && CONFIRMED_CHOICES[choice];
+  if (action) return confirm(ui, `${action} ${decision.task}?`, decision.text, () => send(ui, decision, choice));
   const unseen = stageScroll(ui.store.getState())?.below ?? 0;
   const grants = choice !== 'no' && (decision.kind === 'permission' || decision.kind === 'approval');
   if (!grants || unseen === 0) return send(ui, decision, choice);

@@ -146,7 +146,7 @@ test("a reviewer's ruling that a stop condition is met holds the ticket until th
   await reviewer.endsWith('review', { verdict: 'approve', notes: 'stop-1: met, the cookie is renamed' });
 
   const { id, text, detail } = await team.asked('gate');
-  expect(`${text}\n${detail}`).toMatch(inOrder(TERMS.stop, 'the cookie is renamed', TERMS.fallback));
+  expect(`${text}\n${detail}`).toMatch(inOrder(TERMS.stop, TERMS.fallback, 'the cookie is renamed'));
   await team.refuses(['land', 't1'], 'not-done', 't1');
   await team.cli('answer', id, 'waive');
   await team.task('t1', 'done');

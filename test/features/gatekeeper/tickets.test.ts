@@ -195,3 +195,19 @@ test('amending a stopped ticket withdraws the question, and its conditions are r
   docket.submit('ticket-k1');
   expect(docket.taskOf(READER)).toMatchObject({ state: 'running', review: { points: ['stop-1', 'stop-2'] } });
 });
+
+test('the fallback goes to the builder as an amendment, and an answered condition stops the goal no more', () => {
+  const docket = withStops();
+  const fallBack = (notes: string) => {
+    docket.review(READER, 'changes', notes);
+    docket.answer('gate', 'fallback');
+    expect(docket.mailTo('ticket-k1').at(-1)).toContain('Follow the fallback: Undo it');
+    docket.turn('ticket-k1');
+    docket.submit('ticket-k1');
+  };
+  fallBack('stop-1: met');
+  expect(docket.taskOf(READER)).toMatchObject({ text: naming('Follow the fallback'), review: { points: ['stop-2'] } });
+  fallBack('stop-2: met');
+  docket.review(READER, 'approve', 'stop-1: met\nstop-2: met');
+  expect(docket.task('t1').state).toBe('done');
+});

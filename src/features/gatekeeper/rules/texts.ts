@@ -69,18 +69,27 @@ export function goalText(state: State, ticket: Ticket): string {
     `Ticket ${ticket.id}: ${ticket.title}`,
     `Approved because: ${ticket.reason}`,
     terms(ticket),
-    'If a "Stop if" condition above comes true, stop, and `ask` the operator whether to follow the fallback. Your reviewers rule on each too.',
+    'If a "Stop if" condition above comes true while this is being built, the builder must stop, and `ask` the operator whether to follow the fallback. Reviewers rule on each afterwards.',
     ...ticket.proposals
       .map((id) => proposalWithId(state, id))
       .map((proposal) => `${heading(proposal)}\n${briefText(proposal.brief)}`),
   );
 }
 
+export function stopConditions({ stop }: Ticket): string[] {
+  return stop
+    .split('\n')
+    .map((line) => line.trim())
+    .filter(Boolean);
+}
+
 function terms(ticket: Ticket): string {
   return paragraphs(
     `Required reviewers: ${ticket.reviewers.join(', ') || 'none beyond the usual gates'}\nTouches: ${itemsIn(ticket).join(', ')}`,
     list('Risks', ticket.risks),
-    `Mitigations: ${ticket.mitigations}\nStop if: ${ticket.stop}\nFallback: ${ticket.fallback}`,
+    `Mitigations: ${ticket.mitigations}`,
+    list('Stop if', stopConditions(ticket)),
+    `Fallback: ${ticket.fallback}`,
   );
 }
 

@@ -20,7 +20,7 @@ import { isUnstarted, type Ticket } from '../records.ts';
 import { obstaclesTo } from './conditions.ts';
 import { move, recordRuling, tellAuthor } from './proposals.ts';
 import { suggestPrinciple, ticketWithId, workOn } from './queries.ts';
-import { goalText } from './texts.ts';
+import { goalText, stopConditions } from './texts.ts';
 
 /**
  * Approves a ticket, which `GatekeeperRunner` then starts. The caller must check an agent's permission first. Unless
@@ -112,11 +112,7 @@ export function ticketLooked(change: Change, input: { id: string; origin: Origin
       reason: `Its role ${ticket.role} ${whyUnavailable(change.state, ticket.role)}.`,
     });
   else {
-    const conditions = ticket.stop
-      .split('\n')
-      .map((line) => line.trim())
-      .filter(Boolean);
-    const stops = conditions.map((condition) => ({ condition, fallback: ticket.fallback }));
+    const stops = stopConditions(ticket).map((condition) => ({ condition, fallback: ticket.fallback }));
     const task = createTask(change, recruit(change, role, null, `ticket-${ticket.id}`), null, {
       text: goalText(change.state, ticket),
       criteria: ticket.criteria,
