@@ -1,5 +1,4 @@
 import {
-  approvalOf,
   type Change,
   type Context,
   type DutyKind,
@@ -26,17 +25,7 @@ import { isOpen } from '../../protocol/task.ts';
 import { count, headline } from '../../protocol/text.ts';
 import { ticketWithId } from '../gatekeeper/rules/queries.ts';
 import { clearTicket } from '../gatekeeper/rules/tickets.ts';
-import {
-  dutiesFrom,
-  dutyFor,
-  intervalOf,
-  type JobRecord,
-  MEMBER_RUN,
-  PROJECT_CHECK,
-  type Run,
-  syscallsFor,
-  Tier,
-} from './records.ts';
+import { dutiesFrom, dutyFor, intervalOf, type JobRecord, MEMBER_RUN, type Run, syscallsFor, Tier } from './records.ts';
 import {
   addJob,
   askAboutJobs,
@@ -45,6 +34,7 @@ import {
   jobAnswered,
   jobNamed,
   jobsOf,
+  MAX_TEST_RUNS,
   pendingJobs,
   plan,
   removeJob,
@@ -52,6 +42,7 @@ import {
   runText,
   switchJob,
   taskText,
+  testCommandOf,
 } from './rules/jobs.ts';
 import { startMemberRun, whyMemberCannot } from './rules/members.ts';
 
@@ -94,19 +85,14 @@ function recordOfCaller(change: Change): JobRecord | undefined {
   return change.state.crontab.records.find(({ run }) => run && run.task === task?.id && !run.end);
 }
 
-/** Running tests costs no tokens, so the run's budget would not end a loop. Three runs show how much a time varies. */
-const MAX_TEST_RUNS = 3;
-
 /** Counts one use of the caller's job's `command`, and returns the command line. */
 function startTests(change: Change): string {
   const { name = '', run } = recordOfCaller(change) ?? {};
   if (!run?.spec.command) throw new Refusal('wrong-duty', 'Only a running job that has a `command` may run tests.');
   if ((run.tests ?? 0) >= MAX_TEST_RUNS)
     throw new Refusal('action-limit', `This run has started its tests ${MAX_TEST_RUNS} times, which is the limit.`);
-  const isCheck = run.spec.command === PROJECT_CHECK;
-  const command = isCheck ? change.context.config.check : run.spec.command;
-  // The job's own command was approved with the job.
-  if (!command || (isCheck && !approvalOf(change.state, command)))
+  const command = testCommandOf(change, run.spec.command);
+  if (!command)
     throw new Refusal(
       'not-approved',
       'The project has no approved check. Go on by reading, and say so in your result.',
@@ -235,7 +221,7 @@ function start(change: Change, job: Job, asked: boolean): string {
   const task = member
     ? startMemberRun(change, job, member, priority)
     : startReader(change, spec.role, {
-        text: taskText(change.state, job),
+        text: taskText(change, job),
         skills: spec.skills,
         budgetUsd: maxUsd,
         priority,

@@ -358,3 +358,11 @@ test('only a job with a command may run tests, three times at most, and only an 
   cron.do('startTests', undefined, agent);
   expect(() => cron.do('startTests', undefined, agent)).toThrow(refusal('action-limit'));
 });
+
+test.each([
+  [{ check: 'make' }, /runs exactly `make`.*3 times/],
+  [{}, /do not call `run-tests`/],
+])('with the config %j, a job is told beforehand what it can run', (config, told) => {
+  const cron = new Cron(config);
+  expect(cron.task(cron.do('runJob', { name: 'test-coverage' }, 'operator')).text).toMatch(told);
+});

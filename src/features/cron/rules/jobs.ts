@@ -1,4 +1,5 @@
 import {
+  approvalOf,
   type Change,
   type Context,
   dutyKind,
@@ -267,16 +268,33 @@ function commandText(command: string): string {
   return command === PROJECT_CHECK ? "the project's check" : `\`${command}\``;
 }
 
-export function taskText({ docket }: State, { name, spec, run }: Job): string {
+/** Running tests costs no tokens, so the run's budget would not end a loop. Three runs show how much a time varies. */
+export const MAX_TEST_RUNS = 3;
+
+/** The command line for a job's `command`, or null if that means the check and the project has no approved one. */
+export function testCommandOf({ state, context }: Change, command: string): string | null {
+  // The job's own command was approved with the job.
+  if (command !== PROJECT_CHECK) return command;
+  const { check } = context.config;
+  return check && approvalOf(state, check) ? check : null;
+}
+
+function testsText(command: string | null): string {
+  return command
+    ? `The one exception is \`run-tests\`, which runs exactly \`${headline(command, 300)}\` on the last commit, unchanged. It is not an action, and you may call it ${MAX_TEST_RUNS} times. Cite its output as evidence.`
+    : 'The project has no approved check, so do not call `run-tests`. Work by reading, and say so in your result.';
+}
+
+export function taskText(change: Change, { name, spec, run }: Job): string {
+  const { docket } = change.state;
   // Tell this run how its role's earlier proposals were decided, since the runs that filed them ended before that.
   const own = docket.proposals.filter(({ author }) => author.role === spec.role).map(({ id }) => id);
   const rulings = docket.precedents.filter(({ proposal }) => own.includes(proposal)).slice(-RULINGS_SHOWN);
   return paragraphs(
     `Job "${name}": ${spec.task}`,
     `This run is scheduled, and nobody is watching it. Whatever your role says, you cannot run commands, edit files or contact other agents. You may ${permissionsOf(spec.tier)}. Each call that changes something is an action. You have ${count(spec.maxActions, 'action')} and ${dollars(spec.maxUsd)}, so do the most important first. Finding nothing is a good result.`,
-    spec.command &&
-      `The one exception is \`run-tests\`, which runs ${commandText(spec.command)} and is not an action. Cite its output as evidence.`,
-    `Before you \`propose\`, look at \`proposals\`, and skip ideas that are open or were rejected. A proposal is Markdown with a title and these headings: ${PARTS_TEXT}. In your result, say what you covered, so that the next run can continue.`,
+    spec.command && testsText(testCommandOf(change, spec.command)),
+    `Before you \`propose\`, look at \`proposals\`, and skip ideas that are open or were rejected. A proposal is Markdown with a title and these headings: ${PARTS_TEXT}. Under reviewers, list roles of this team, such as your own, or write "none". In your result, say what you covered, so that the next run can continue.`,
     rulings.length > 0 && ['Rulings on what your role has proposed:', ...rulings.map(precedentText)].join('\n- '),
     run && `The run before this one, in its own words: ${runText(run)}`,
   );
