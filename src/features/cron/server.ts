@@ -20,7 +20,7 @@ import { removeEntry } from '../memory/server/files.ts';
 import { memoryOf } from '../memory/server/memory.ts';
 import { isOffer, sourcedItem } from '../memory/server/selection.ts';
 import { type CronData, type JobRow, type JobSpec, specOf } from './records.ts';
-import { decisionOn, isRunning, type Job, jobNamed, jobsOf, runText, specText } from './rules/jobs.ts';
+import { decisionOn, isRunning, type Job, jobNamed, jobsOf, lastRunOf, runText, specText } from './rules/jobs.ts';
 import { isAtCap, obstacleTo } from './rules.ts';
 import { TEST_COMMANDS } from './server/tests.ts';
 
@@ -159,7 +159,8 @@ function standing(team: Team, name: string): Answer<JobRow> {
 }
 
 function rowOf(state: State, context: Context, job: Job): JobRow {
-  const { name, spec, plan, run } = job;
+  const { name, spec, plan } = job;
+  const run = lastRunOf(state, job);
   const obstacle = plan && !isRunning(job) && obstacleTo(state, context, job);
   const notes = [
     job.isAsking && `it waits for your answer to ${decisionOn(state, job)?.id}`,

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { jobNamed, jobsOf } from '../../../src/features/cron/rules/jobs.ts';
+import { jobNamed, jobsOf, lastRunOf } from '../../../src/features/cron/rules/jobs.ts';
 import { CRON_RULES } from '../../../src/features/cron/rules.ts';
 import { FEATURE_RULES } from '../../../src/features/rules.ts';
 import { apply } from '../../../src/kernel/apply.ts';
@@ -365,4 +365,13 @@ test.each([
 ])('with the config %j, a job is told beforehand what it can run', (config, told) => {
   const cron = new Cron(config);
   expect(cron.task(cron.do('runJob', { name: 'test-coverage' }, 'operator')).text).toMatch(told);
+});
+
+test("a run's cost includes what is reported after it has ended", () => {
+  const cron = new Cron();
+  const agent = cron.running();
+  cron.do('spent', { agent, costUsd: 0.03, contextPercent: null });
+  cron.close(agent);
+  cron.do('spent', { agent, costUsd: 0.05, contextPercent: null });
+  expect(lastRunOf(cron.state, cron.job())?.end?.costUsd).toBeCloseTo(0.05);
 });

@@ -6,6 +6,7 @@ import {
   findRole,
   keepAsking,
   markCopies,
+  meterOf,
   openTaskOf,
   type PendingSetting,
   paragraphs,
@@ -298,6 +299,13 @@ export function taskText(change: Change, { name, spec, run }: Job): string {
     rulings.length > 0 && ['Rulings on what your role has proposed:', ...rulings.map(precedentText)].join('\n- '),
     run && `The run before this one, in its own words: ${runText(run)}`,
   );
+}
+
+/** A job's last run. The cost of an agent's last response is reported after its task ends, so the meter may have more. */
+export function lastRunOf(state: State, { run }: Job): Job['run'] {
+  if (!run?.end) return run;
+  const { usd } = meterOf(state, { scope: 'goal', key: run.task });
+  return { ...run, end: { ...run.end, costUsd: Math.max(run.end.costUsd, usd) } };
 }
 
 export function runText({ task, at, actions, end }: Run): string {
