@@ -108,7 +108,8 @@ function outlineOf(state: State, rules: Rules, goal: Goal): Outline {
   const stops = stopsOf(goal)
     .map(({ name }) => name)
     .filter(isDue);
-  if (statements.length + stops.length === 0) return { own, last, points: new Map() };
+  // A ticket keeps its reviewer when its conditions are waived, since the work still needs a verdict.
+  if (statements.length + stopsOf(goal).length === 0) return { own, last, points: new Map() };
   const reviewers = (): string[] =>
     own.filter(({ type, name }) => type === 'review' && name !== ROUTING_GATE).map(({ name }) => name);
   // Someone must rule on the points, even if the class names no reviewer or a challenge has taken the review's place.
