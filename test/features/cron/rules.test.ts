@@ -371,7 +371,7 @@ test("a run's cost includes what is reported after it has ended", () => {
   const cron = new Cron();
   const agent = cron.running();
   cron.do('spent', { agent, costUsd: 0.03, contextPercent: null });
-  cron.close(agent);
-  cron.do('spent', { agent, costUsd: 0.05, contextPercent: null });
+  cron.submit(agent, { files: [] });
+  cron.do('spent', { agent, costUsd: 0.02, contextPercent: null });
   expect(lastRunOf(cron.state, cron.job())?.end?.costUsd).toBeCloseTo(0.05);
 });
