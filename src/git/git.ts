@@ -10,7 +10,7 @@ export type Checkout = {
   path: string;
   env: Environment;
   /** More `-c` settings for our own commands in a folder. */
-  settings?: (path: string) => Promise<string[]>;
+  settings?: (path: string, verb?: string) => Promise<string[]>;
   run?: (call: ToolCall, options: GitOptions) => Promise<ToolResult>;
 };
 
@@ -86,7 +86,7 @@ export async function askGit(checkout: Checkout, args: string[]): Promise<{ yes:
 }
 
 export async function tryGit(checkout: Checkout, args: string[], options: GitOptions = {}): Promise<ToolResult> {
-  const more = options.asOperator ? [] : ((await checkout.settings?.(checkout.path)) ?? []);
+  const more = options.asOperator ? [] : ((await checkout.settings?.(checkout.path, args[0])) ?? []);
   const call: ToolCall = {
     file: 'git',
     args: [

@@ -10,7 +10,7 @@ import { showChanged } from './borrowed-files.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
 import { gitFolder } from './git-folder.ts';
 import { rememberTree, treeOfCommit } from './objects.ts';
-import { joinPaths, listPaths, onDisk, type RawPath, rawChanges, readable, splitPaths, withoutSlash } from './paths.ts';
+import { joinPaths, listPaths, onDisk, type RawPath, rawChanges, readable, splitPaths } from './paths.ts';
 import { heldIn, isAmong, privatePaths, unstagePrivate } from './private-files.ts';
 import { ABSENT, GITLINK, type IndexEntry, type Status, statusOf } from './status.ts';
 
@@ -166,7 +166,7 @@ async function openFolders(checkout: Checkout, index: string, folders: RawPath[]
   const empty = await git(checkout, ['hash-object', '--stdin']);
   const entries = folders.flatMap((folder) => [
     // The dummy would replace an ordinary entry at the folder's path, but not a conflict.
-    { mode: ABSENT, id: empty, path: withoutSlash(folder) },
+    { mode: ABSENT, id: empty, path: folder.slice(0, -1) },
     { mode: '100644', id: empty, path: `${folder}${crypto.randomUUID()}` },
   ]);
   await stageEntries(checkout, entries, index);

@@ -1,6 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { mergeTrees } from '../../src/git/commits.ts';
 import { driversIn } from '../../src/git/drivers.ts';
 import { startMerge } from '../../src/git/merges.ts';
 import { commitAll } from '../../src/git/snapshots.ts';
@@ -92,5 +93,18 @@ test.for(['./tool %A %B %P', 'cat %B >> %A && cp %A %P'])(
     project.write({ 'a.txt': 'uncommitted\n' });
     await startMerge(worktree, other).catch(() => []);
     expect([project.read('a.txt'), worktree.read('a.txt')]).toEqual(['uncommitted\n', 'ours\ntheirs\n']);
+  },
+);
+
+test.for(['cp %B %P', 'make -s -f /dev/null; cp %B a.txt'])(
+  "the merge driver `%s` gives way to git's own in the operator's checkout",
+  async (command) => {
+    const { project } = await withScript('', { 'merge.own.driver': command });
+    const [ours, theirs] = ['ours', 'theirs'].map((side) =>
+      commitOn(project, side, project.head(), { 'a.txt': `${side}\n` }),
+    );
+    project.write({ 'a.txt': 'uncommitted\n' });
+    expect((await mergeTrees(project, ours, theirs)).conflicts).toEqual(['a.txt']);
+    expect(project.read('a.txt')).toBe('uncommitted\n');
   },
 );

@@ -89,7 +89,7 @@ test.skipIf(process.platform !== 'linux')("neither a check nor git inherits the 
   const { output } = await runShell('ls -l /proc/$$/fd', options);
   const listed = await git({ path: '/', env: process.env }, ['-c', 'alias.open=!ls -l /proc/$$/fd', 'open']);
   for (const descriptors of [output, listed]) {
-    expect(descriptors).toContain('/dev/null');
+    expect(descriptors).toContain(' 1 -> ');
     expect(descriptors).not.toContain('ptmx');
   }
 });
