@@ -87,9 +87,11 @@ test.skipIf(process.platform !== 'linux')("neither a check nor git inherits the 
     signal: new AbortController().signal,
   };
   const { output } = await runShell('ls -l /proc/$$/fd', options);
-  const listed = await git({ path: '/', env: process.env }, ['-c', 'alias.open=!ls -l /proc/$$/fd', 'open']);
+  // With a signal, git is a direct child.
+  const args = ['-c', 'alias.open=!ls -l /proc/$$/fd', 'open'];
+  const listed = await git({ path: '/', env: process.env }, args, { signal: options.signal });
   for (const descriptors of [output, listed]) {
-    expect(descriptors).toContain(' 1 -> ');
+    expect(descriptors).toContain('/dev/null');
     expect(descriptors).not.toContain('ptmx');
   }
 });

@@ -138,9 +138,11 @@ async function prepareWorktree(runtime: Runtime, agent: Agent, engine: Engine, s
   const worktree = workspaceOf(team, agent);
   const task = findTask(team.state, agent.task);
   const ownBranch = task?.access === 'write' && task.branch;
-  const head = (await resolveCommit(team.checkout(), 'HEAD')) ?? 'HEAD';
-  const start =
-    (ownBranch && (await resolveCommit(team.checkout(), `refs/heads/${ownBranch}`))) || (task?.base ?? head);
+  const [head, tip] = await Promise.all([
+    resolveCommit(team.checkout(), 'HEAD').then((commit) => commit ?? 'HEAD'),
+    ownBranch ? resolveCommit(team.checkout(), `refs/heads/${ownBranch}`) : null,
+  ]);
+  const start = tip ?? task?.base ?? head;
   await ensureWorktree(team.checkout(), worktree.path, start);
   for (const folder of downTo(agent.workspace?.folder, ['', '.claude']))
     removePlaceholders(join(worktree.path, folder));
