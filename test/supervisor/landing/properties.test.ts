@@ -6,7 +6,7 @@ import { lines } from '../../git/repository.ts';
 import { gate, workshop } from './workshop.ts';
 
 /** `LANDING_RUNS` and `LANDING_SEED` widen the search. */
-const RUNS = Number(process.env.LANDING_RUNS ?? 20);
+const RUNS = Number(process.env.LANDING_RUNS ?? 30);
 const SEED = Number(process.env.LANDING_SEED ?? 1);
 
 const quietly = (project, ...args) => project.git('-c', 'core.hooksPath=/dev/null', ...args);
