@@ -5,16 +5,11 @@ const MOCKING = ['test/system/macos.test.ts', 'test/supervisor/sleep.test.ts', '
 
 /**
  * Each of these takes a minute or so, since it lands dozens of goals with real git, or runs real test runners dozens of
- * times. Each is tagged `slow`.
+ * times. `npm run test:slow` runs them.
  */
 const SLOW = [
   'test/supervisor/landing/{properties,land,held,hooks}.test.ts',
   'test/supervisor/proof/{runners,prove}.test.ts',
-];
-
-const TAGS = [
-  { name: 'real', description: 'Runs the real agent CLIs and not the fake, so `npm run test:slow` runs it.' },
-  { name: 'slow', description: 'Is slow for another reason, so `npm run test:slow` runs it.' },
 ];
 
 /** Loading the kernel afresh for each file would take longer than the tests do, so none may mock a module. */
@@ -31,7 +26,7 @@ export default defineConfig({
           exclude: ['test/e2e/**', ...MOCKING, ...SLOW],
         },
       },
-      { test: { ...UNIT, name: 'slow-unit', include: SLOW, tags: TAGS } },
+      { test: { ...UNIT, name: 'slow-unit', include: SLOW } },
       {
         test: { name: 'mocking', include: MOCKING, globalSetup: ['scripts/build-for-tests.js'], testTimeout: 180_000 },
       },
@@ -43,7 +38,10 @@ export default defineConfig({
           // Stories wait for signals, so these only bound a hang.
           testTimeout: Number(process.env.STORY_TIMEOUT_MS ?? 180_000),
           isolate: false,
-          tags: TAGS,
+          tags: [
+            { name: 'real', description: 'Runs the real agent CLIs and not the fake, so `npm run test:slow` runs it.' },
+            { name: 'slow', description: 'Is slow for another reason, so `npm run test:slow` runs it.' },
+          ],
           hookTimeout: 60_000,
         },
       },

@@ -1,4 +1,3 @@
-// @module-tag slow
 import { describe, expect, test } from 'vitest';
 import { previewOf } from '../../../src/kernel/goals/landing.ts';
 import { copyLoadedFiles } from '../../../src/supervisor/worktrees/loaded-files.ts';

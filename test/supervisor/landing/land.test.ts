@@ -1,4 +1,3 @@
-// @module-tag slow
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';

@@ -1,4 +1,3 @@
-// @module-tag slow
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the strings are programs
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';

@@ -1,4 +1,3 @@
-// @module-tag slow
 import { expect, test } from 'vitest';
 import { type Files, lacks, own, projectWith } from './project.ts';
 
