@@ -88,6 +88,24 @@ test("a Codex command's exit is waited for, since its hook can come first", asyn
   expect(await failures).toEqual([null, 'Exit code 3\nSaid.', undefined]);
 });
 
+test('a denied Codex command fails in the same words, whether or not the transcript has its exit', async () => {
+  const [folder, toolEnded, denied] = [emptyFolder(), vi.fn(), 'made.txt: Read-only file system'];
+  const transcript_path = join(folder, 'rollout.jsonl');
+  const host = new Proxy({ toolEnded }, { get: (own, name) => own[name] ?? (() => null) });
+  const codex = new TypedProcess('codex', DIALECTS.codex, showing(['^']), { name: 'ann', folder }, host);
+  onTestFinished(() => codex.dispose());
+  const call = { session_id: '', transcript_path, cwd: '/', tool_name: 'Bash', tool_input: { command: 'make' } };
+  const hook = (more) => codex.hook({ ...call, ...more }, new AbortController().signal);
+  await hook({ hook_event_name: 'SessionStart', source: 'startup' });
+  for (const [id, exit_code] of Object.entries({ recorded: 1, passed: 0 })) {
+    const item = { type: 'CommandExecution', id, exit_code, aggregated_output: denied };
+    appendFileSync(transcript_path, `${JSON.stringify({ payload: { type: 'item_completed', item } })}\n`);
+  }
+  for (const tool_use_id of ['recorded', 'unrecorded', 'passed'])
+    await hook({ hook_event_name: 'PostToolUse', tool_use_id, tool_response: denied });
+  expect(toolEnded.mock.calls.map(([end]) => end.failure)).toEqual([denied, denied, null]);
+});
+
 test('a response is counted once, however often its line is written, and not again after a resumption', () => {
   const file = join(emptyFolder(), 'session.jsonl');
   const respond = (id: string) =>

@@ -69,7 +69,8 @@ export class Turns {
       case 'result': {
         const { end, exitOf } = signal;
         const failure = exitOf ? await this.#ledger.takeExit(exitOf) : undefined;
-        await this.#host.toolEnded(failure === undefined ? end : { ...end, failure });
+        // The transcript has a denied command's exit only at times, so the hook's text is the one that repeats.
+        await this.#host.toolEnded({ ...end, failure: failure === null ? null : (end.failure ?? failure ?? null) });
         await this.#host.untilAllowed(hungUp);
         const text = hungUp.aborted ? null : this.#host.toolsFinished();
         // A verdict has stopped the agent, so hold back the request until its process ends.

@@ -59,6 +59,12 @@ export const OPERATOR = [
   ],
   ['jobs run', () => ({ name: 'tidier' })],
   [
+    'cron',
+    () => ({ schedule: '12h', task: sentence(), name: 'tester', role: 'role-2', command: 'true' }),
+    'with tests',
+  ],
+  ['jobs run', () => ({ name: 'tester' }), 'with tests'],
+  [
     'answer',
     ({ last }) => ({ id: last.decisions.find(({ subject }) => subject.type === 'ask').id, choice: sentence() }),
   ],
@@ -151,6 +157,7 @@ export const ON_DUTY = [
     () => ({ outcome: 'survived', ...Object.fromEntries(ATTACK.map((part) => [part, sentence()])) }),
     /^challenger/,
   ],
+  ['run-tests', () => ({}), /^role-2$/],
   ['chores', () => ({}), /^role-1/],
   ['tidy', () => ({ chore: 'prune', reason: sentence() }), /^role-1/],
   ['start-ticket', () => ({ id: 'k1' }), /^role-1/],
