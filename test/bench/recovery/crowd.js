@@ -73,7 +73,9 @@ await withRig(createRig({ modelUrl: model.url, config, variables: { PROBE_HOOKS:
 
   const knocks = await stopKnocking();
   const readOnce = [...letters.values()].filter(({ to, readings }) => readings.length === 1 && readings[0].by === to);
-  const receipts = (await rig.call('mail')).filter(({ text, state }) => /^<letter/.test(text) && state === 'delivered');
+  const mail = await rig.call('mail');
+  while (mail[0].id !== 'm1') mail.unshift(...(await rig.call('mail', { before: mail[0].id })));
+  const receipts = mail.filter(({ text, state }) => /^<letter/.test(text) && state === 'delivered');
   const same = (await states()).filter(({ pid }) => pids.includes(pid));
   const delivery = median(relayed.map(({ sentAt, readings }) => readings[0].at - sentAt));
   const timed = [...quietHooks, ...busyHooks];
