@@ -12,8 +12,11 @@ const SLOW = [
   'test/supervisor/proof/{runners,prove}.test.ts',
 ];
 
+/** Tests wait for signals, so this only bounds a hang. It allows for a busy machine and a compiler's empty cache. */
+const TIMEOUT_MS = Number(process.env.STORY_TIMEOUT_MS ?? 240_000);
+
 /** Loading the kernel afresh for each file would take longer than the tests do, so none may mock a module. */
-const UNIT = { testTimeout: 60_000, isolate: false, setupFiles: ['test/use-spawner.ts'] };
+const UNIT = { testTimeout: TIMEOUT_MS, isolate: false, setupFiles: ['test/use-spawner.ts'] };
 
 export default defineConfig({
   test: {
@@ -28,15 +31,14 @@ export default defineConfig({
       },
       { test: { ...UNIT, name: 'slow-unit', include: SLOW } },
       {
-        test: { name: 'mocking', include: MOCKING, globalSetup: ['scripts/build-for-tests.js'], testTimeout: 180_000 },
+        test: { name: 'mocking', include: MOCKING, globalSetup: ['scripts/build-for-tests.js'], testTimeout: TIMEOUT_MS },
       },
       {
         test: {
           name: 'e2e',
           include: ['test/e2e/**/*.test.ts', 'test/features/**/*.story.ts'],
           globalSetup: ['scripts/build-for-tests.js'],
-          // Stories wait for signals, so these only bound a hang.
-          testTimeout: Number(process.env.STORY_TIMEOUT_MS ?? 180_000),
+          testTimeout: TIMEOUT_MS,
           isolate: false,
           tags: [
             { name: 'real', description: 'Runs the real agent CLIs and not the fake, so `npm run test:slow` runs it.' },
@@ -50,7 +52,7 @@ export default defineConfig({
           name: 'cluster',
           include: ['test/cluster/*.story.ts'],
           globalSetup: ['scripts/build-for-tests.js'],
-          testTimeout: Number(process.env.STORY_TIMEOUT_MS ?? 240_000),
+          testTimeout: TIMEOUT_MS,
           hookTimeout: 60_000,
         },
       },
