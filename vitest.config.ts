@@ -31,7 +31,12 @@ export default defineConfig({
       },
       { test: { ...UNIT, name: 'slow-unit', include: SLOW } },
       {
-        test: { name: 'mocking', include: MOCKING, globalSetup: ['scripts/build-for-tests.js'], testTimeout: TIMEOUT_MS },
+        test: {
+          name: 'mocking',
+          include: MOCKING,
+          globalSetup: ['scripts/build-for-tests.js'],
+          testTimeout: TIMEOUT_MS,
+        },
       },
       {
         test: {

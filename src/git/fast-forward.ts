@@ -7,17 +7,9 @@ import { type Checkout, failure, git, tryGit } from './git.ts';
 import { gitFolder, operationInProgress } from './git-folder.ts';
 import type { Snapshot } from './goal-change.ts';
 import { currentBranch, headOf, isAncestor, resolveCommit } from './history.ts';
+import { withIndexCopy } from './index-copy.ts';
 import { differingPaths, listPaths, nameFiles, onDisk, type RawPath, sameIn } from './paths.ts';
-import {
-  filesInTheWay,
-  only,
-  overlay,
-  stageFiles,
-  stageFrom,
-  stagePaths,
-  unstagedPaths,
-  withIndexCopy,
-} from './staging.ts';
+import { filesInTheWay, only, overlay, stageFiles, stageFrom, stagePaths, unstagedPaths } from './staging.ts';
 
 // Landing puts a goal's commits on the operator's branch. This file is the only part of landing that changes their
 // checkout. It moves the branch first and then updates the files. If a crash comes in between, recovery finishes the

@@ -39,6 +39,8 @@ const OUR_SETTINGS = [
   'core.splitIndex=false',
   'color.ui=false',
   'commit.gpgSign=false',
+  // `git status` fails if the order file is missing, as an untracked one is in a worktree.
+  'diff.orderFile=/dev/null',
   'gc.auto=0',
   'i18n.commitEncoding=UTF-8',
   'i18n.logOutputEncoding=UTF-8',

@@ -1,9 +1,10 @@
 import type { Origin } from '../protocol/task.ts';
 import { applyChange } from './commits.ts';
 import type { Checkout } from './git.ts';
+import { withIndexCopy } from './index-copy.ts';
 import { treeOfCommit } from './objects.ts';
 import { differingPaths, listPaths, type RawPath, sameIn } from './paths.ts';
-import { only, overlay, stageFiles, withIndexCopy } from './staging.ts';
+import { only, overlay, stageFiles } from './staging.ts';
 
 /** The operator's uncommitted work that a goal started from. `paths` lists the files of it that land with the goal. */
 export type Snapshot = { commit: string; paths: RawPath[] };

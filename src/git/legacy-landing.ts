@@ -9,9 +9,10 @@ import { ifPresent } from '../system/files.ts';
 import { type Checkout, git } from './git.ts';
 import { gitFolder, operationInProgress } from './git-folder.ts';
 import { currentBranch, isAncestor, resolveCommit } from './history.ts';
+import { withIndexCopy } from './index-copy.ts';
 import { treeOfCommit } from './objects.ts';
 import { differingPaths, type RawPath, sameIn } from './paths.ts';
-import { only, overlay, stageFiles, stageFrom, withIndexCopy } from './staging.ts';
+import { only, overlay, stageFiles, stageFrom } from './staging.ts';
 
 export const LegacyLanding = z.object({
   branch: z.string(),

@@ -10,6 +10,7 @@ import { commonFolder } from './git-folder.ts';
 import type { Step } from './goal-change.ts';
 import { commitId } from './history.ts';
 import type { Hooks } from './hooks.ts';
+import { withIndexCopy } from './index-copy.ts';
 import { rememberTree, treeOfCommit } from './objects.ts';
 import {
   differingPaths,
@@ -22,7 +23,7 @@ import {
   readable,
 } from './paths.ts';
 import { isAmong } from './private-files.ts';
-import { overlay, stageFrom, stagePaths, unstagedPaths, withIndexCopy } from './staging.ts';
+import { overlay, stageFrom, stagePaths, unstagedPaths } from './staging.ts';
 
 // Commits for the operator's branch are made in a scratch repository, which shares the project's git objects and copies
 // its config. In a worktree, git hooks could change the operator's stash, refs and config, would see the wrong branch

@@ -3,12 +3,12 @@ import { applyChange, commitTree, mergeTrees } from './commits.ts';
 import { type Checkout, git } from './git.ts';
 import { operationInProgress, quitOperation, unlockWorktree } from './git-folder.ts';
 import { commitId, headOf, isAncestor, resolveCommit } from './history.ts';
+import { installIndex, withIndexCopy } from './index-copy.ts';
 import { treeOfCommit } from './objects.ts';
 import { differingPaths, type RawPath } from './paths.ts';
 import { heldIn, includedFiles } from './private-files.ts';
 import {
   type Bulk,
-  installIndex,
   isInnerWorktree,
   isLeftOut,
   overlay,
@@ -16,7 +16,6 @@ import {
   type Selection,
   stageFiles,
   stageFrom,
-  withIndexCopy,
 } from './staging.ts';
 
 /** Returns the tree that `commitAll` would commit, without changing the index or the files. */

@@ -1,14 +1,13 @@
-import { existsSync, lstatSync, readdirSync, realpathSync } from 'node:fs';
-import { constants, copyFile, mkdtemp, readFile, rename, rm, stat, utimes } from 'node:fs/promises';
+import { existsSync, lstatSync, readdirSync } from 'node:fs';
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Refusal } from '../protocol/refusal.ts';
-import { headline } from '../protocol/text.ts';
 import { ifPresent } from '../system/files.ts';
 import { isPlaceholder } from '../system/placeholders.ts';
 import { showChanged } from './borrowed-files.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
-import { gitFolder } from './git-folder.ts';
+import { withIndexCopy } from './index-copy.ts';
+import { innerRepositories } from './inner-repositories.ts';
 import { rememberTree, treeOfCommit } from './objects.ts';
 import { joinPaths, listPaths, onDisk, type RawPath, rawChanges, readable, splitPaths } from './paths.ts';
 import { heldIn, isAmong, privatePaths, unstagePrivate } from './private-files.ts';
@@ -208,74 +207,6 @@ export async function bulkAmong(checkout: Checkout, paths: RawPath[]): Promise<{
   return large.filter((_, index) => fields[index * 3 + 2] !== 'lfs');
 }
 
-// An agent can edit the git config of a repository inside its worktree, and that config can name programs to run. Our
-// git is not sandboxed, so it enters such a repository only when needed, and only if its config is safe.
-
-/** Config keys that are safe: git writes them itself, or our command line overrides them. */
-const PLAIN = [
-  /^core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)$/,
-  /^core\.(autocrlf|hookspath|worktree)$/,
-  /^extensions\.(objectformat|refstorage)$/,
-  /^(user|branch|submodule)\./,
-  /^remote\..*\.(url|pushurl|fetch|tagopt)$/,
-  /^lfs\.(repositoryformatversion|.*\.access)$/,
-];
-
-/** Returns the index's gitlinks whose folders contain a repository, whether or not `.gitmodules` lists them. */
-async function innerRepositories(checkout: Checkout, index?: string): Promise<RawPath[]> {
-  const entries = await gitBytes(checkout, ['ls-files', '-z', '--stage'], { index });
-  // Return early if there is no gitlink. Splitting a large index every time would delay keystrokes.
-  if (!entries.includes('160000 ')) return [];
-  const paths = splitPaths(entries)
-    .filter((entry) => entry.startsWith('160000 '))
-    .map((entry) => entry.slice(entry.indexOf('\t') + 1));
-  const isInPlace = (path: RawPath): boolean =>
-    realpathSync(onDisk(checkout, path)) === join(realpathSync(checkout.path), readable(path));
-  return [...new Set(paths)].filter((path) => existsSync(onDisk(checkout, `${path}/.git`)) && isInPlace(path));
-}
-
-/** Refuses if the config of `inner`, or of a repository nested in it, could run a program or reach other files. */
-export async function requireSafeConfig(inner: Checkout): Promise<void> {
-  const keys = await listPaths(inner, ['config', '-z', '--local', '--no-includes', '--name-only', '--list']);
-  const odd =
-    keys.find((key) => !PLAIN.some((plain) => plain.test(key))) ??
-    ((await git(inner, ['rev-parse', '--show-toplevel'])) !== realpathSync(inner.path) && 'core.worktree');
-  if (odd)
-    throw new Refusal(
-      'unsafe-git-setting',
-      `${inner.path} has the git setting ${headline(readable(odd))}, which an agent may have written, so nexus-tui will not run git there. Remove it with \`git config --unset\`.`,
-    );
-  await requireSafeConfigsWithin(inner);
-}
-
-export async function requireSafeConfigsWithin(checkout: Checkout): Promise<void> {
-  for (const path of await innerRepositories(checkout))
-    await requireSafeConfig({ ...checkout, path: join(checkout.path, readable(path)) });
-}
-
-/** Runs `work` with a temporary copy of the index, whose cached file times save git from rereading every file. */
-export async function withIndexCopy<Value>(
-  checkout: Checkout,
-  work: (index: string) => Promise<Value>,
-): Promise<Value> {
-  const original = join(await gitFolder(checkout), 'index');
-  const folder = await mkdtemp(join(tmpdir(), 'nexus-index-'));
-  try {
-    const index = join(folder, 'index');
-    if (existsSync(original)) await copyIndex(original, index);
-    return await work(index);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
-}
-
-/** Replaces the checkout's index with the file `index`, under git's index lock. */
-export async function installIndex(checkout: Checkout, index: string): Promise<void> {
-  const original = join(await gitFolder(checkout), 'index');
-  await copyIndex(index, `${original}.lock`);
-  await rename(`${original}.lock`, original);
-}
-
 export async function overlay(checkout: Checkout, base: string, source: string, paths: RawPath[]): Promise<string> {
   if (paths.length === 0) return treeOfCommit(checkout, base);
   return withIndexCopy(checkout, async (index) => {
@@ -305,14 +236,4 @@ export async function restoreFiles(checkout: Checkout, source: string, paths: Ra
   if (paths.length === 0) return;
   const options = [`--source=${source}`, '--worktree', '--pathspec-from-file=-', '--pathspec-file-nul'];
   await git(checkout, ['restore', ...options], { input: joinPaths(paths) });
-}
-
-/**
- * Copies an index and keeps its mtime. git rereads any file that is not older than the index, to catch edits made
- * within one clock tick, so a newer mtime would hide such an edit.
- */
-async function copyIndex(from: string, to: string): Promise<void> {
-  const seconds = Math.floor((await stat(from)).mtimeMs / 1000);
-  await copyFile(from, to, constants.COPYFILE_EXCL);
-  await utimes(to, seconds, seconds);
 }

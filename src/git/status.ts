@@ -20,9 +20,6 @@ export type Status = {
   untracked: RawPath[];
 };
 
-/** `git status` fails if the order file is missing, as an untracked one is in a worktree. */
-const UNORDERED = ['-c', 'diff.orderFile=/dev/null'];
-
 /** How many fields come before the path, in the lines for a changed file and for one with conflicts. */
 const FIELDS: Record<string, number> = { 1: 8, u: 10 };
 
@@ -43,7 +40,7 @@ export async function statusOf(
     '--no-renames',
     '--ignore-submodules=dirty',
   ];
-  const lines = await listPaths(checkout, [...UNORDERED, 'status', ...options, `-u${untracked}`], {
+  const lines = await listPaths(checkout, ['status', ...options, `-u${untracked}`], {
     index,
     // The untracked cache can miss a file that was made in the same second as its folder was last listed.
     env: { GIT_DISABLE_UNTRACKED_CACHE: '1', ...(index && { GIT_OPTIONAL_LOCKS: '1' }) },

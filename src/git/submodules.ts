@@ -6,9 +6,9 @@ import { shortCommit } from '../protocol/text.ts';
 import { type Checkout, git, tryGit } from './git.ts';
 import { gitFolder } from './git-folder.ts';
 import { resolveCommit } from './history.ts';
+import { requireSafeConfig, requireSafeConfigsWithin } from './inner-repositories.ts';
 import { listPaths, nameFiles, type RawPath, readable } from './paths.ts';
 import { heldIn, isAmong, privatePaths } from './private-files.ts';
-import { requireSafeConfig, requireSafeConfigsWithin } from './staging.ts';
 
 // A worktree's submodules are cloned from the operator's checkout. That needs no network or login, includes unpushed
 // commits, and never fetches a URL that an agent wrote in `.gitmodules`.

@@ -5,8 +5,9 @@ import { applyChange } from './commits.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
 import { gitFolder } from './git-folder.ts';
 import { commitId, currentBranch, resolveCommit } from './history.ts';
+import { withIndexCopy } from './index-copy.ts';
 import { joinPaths, listPaths } from './paths.ts';
-import { isInnerWorktree, stageFiles, stageFrom, withIndexCopy } from './staging.ts';
+import { isInnerWorktree, stageFiles, stageFrom } from './staging.ts';
 
 /** How many commits of history are sent: enough for `git log` to show the project's ways, and for a goal's diff. */
 const DEPTH = 50;

@@ -11,11 +11,12 @@ import { commitTree } from './commits.ts';
 import { type Checkout, git, gitBytes, tryGit } from './git.ts';
 import { commonFolder, gitFolder, operationInProgress, quitOperation, readLink, unlockWorktree } from './git-folder.ts';
 import { commitId, headOf, resolveCommit } from './history.ts';
+import { withIndexCopy } from './index-copy.ts';
 import { isObjectId, treeOfCommit } from './objects.ts';
 import { differingPaths, type RawPath } from './paths.ts';
 import { sparePrivate } from './private-files.ts';
 import { commitAll, withHeldAside } from './snapshots.ts';
-import { filesInTheWay, stageFiles, stagePaths, withIndexCopy } from './staging.ts';
+import { filesInTheWay, stageFiles, stagePaths } from './staging.ts';
 import { type Status, statusOf } from './status.ts';
 import { followSubmodules, refuseSubmoduleWork } from './submodules.ts';
 
