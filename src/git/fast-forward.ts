@@ -65,8 +65,10 @@ export function planUpdate(project: Checkout, { head, commit, snapshot }: Omit<M
   return withIndexCopy(project, async (index) => {
     const incoming = await differingPaths(project, head, commit);
     const inSnapshot = new Set(snapshot?.paths);
-    const staged = await git(project, ['write-tree'], { index });
-    const files = await stageFiles(project, index, only(new Set([...inSnapshot, ...incoming])));
+    const [staged, files] = await Promise.all([
+      stagedTree(project),
+      stageFiles(project, index, only(new Set([...inSnapshot, ...incoming]))),
+    ]);
     const versions = (tree: string) =>
       Promise.all([
         sameIn(project, tree, head),
@@ -153,10 +155,13 @@ export async function finishMove(project: Checkout, move: Move): Promise<boolean
   const tip = (await resolveCommit(project, commit)) && (await resolveCommit(project, `refs/heads/${branch}`));
   if (!tip || !(await isAncestor(project, commit, tip))) return false;
   if (tip !== commit || (await currentBranch(project)) !== branch) return true;
-  const staged = await withIndexCopy(project, (index) => git(project, ['write-tree'], { index }));
-  if ((await differingPaths(project, head, commit)).some(await sameIn(project, staged, head)))
+  if ((await differingPaths(project, head, commit)).some(await sameIn(project, await stagedTree(project), head)))
     await updateFiles(project, commit, await planUpdate(project, move));
   return true;
+}
+
+function stagedTree(project: Checkout): Promise<string> {
+  return withIndexCopy(project, (index) => git(project, ['write-tree'], { index }));
 }
 
 /** Runs `read-tree`, which locks the index and writes nothing if a file changed meanwhile. */

@@ -37,7 +37,11 @@ const NOT_COPIED =
   /^(core\.(repositoryformatversion|bare|worktree|hookspath)|(extensions|include|includeif|safe)\..*|remote\..*\.pushurl)$/;
 
 /** Creates a scratch repository with `branch` at `head`. It has no checked-out files and no hooks yet. */
-export async function createScratch(project: Checkout, scratch: Checkout, branch: string, head: string): Promise<void> {
+export async function createScratch(
+  project: Checkout,
+  scratch: Checkout,
+  { branch, head, hasHooks }: { branch: string; head: string; hasHooks: boolean },
+): Promise<void> {
   const [theirs, ours] = [await commonFolder(project), join(scratch.path, '.git')];
   for (const folder of ['objects/info', 'refs', 'info']) await mkdir(join(ours, folder), { recursive: true });
   for (const name of ['shallow', 'info/attributes', 'info/exclude'].filter((each) => existsSync(join(theirs, each))))
@@ -53,7 +57,8 @@ export async function createScratch(project: Checkout, scratch: Checkout, branch
     ),
     writeFile(join(ours, 'objects/info/alternates'), `${join(theirs, 'objects')}\n`),
     writeFile(join(ours, 'HEAD'), `ref: refs/heads/${branch}\n`),
-    copySettings(project, scratch, head, null),
+    // If the operator's repository has no hooks to run, the scratch repository must not run global ones.
+    copySettings(project, scratch, head, hasHooks ? null : '/dev/null'),
   ]);
 }
 

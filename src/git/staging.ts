@@ -54,6 +54,8 @@ export async function stageFiles(checkout: Checkout, index: string, selection: S
   }
   const untracked = status.untracked.filter(isWanted);
   const held = selection.withHeld ? { base: '', paths: [] } : heldIn(checkout);
+  if (status.commit && status.changed.length + untracked.length + held.paths.length === 0)
+    return treeOfCommit(checkout, status.commit);
   selection.bulk?.push(...(await bulkAmong(checkout, untracked)));
   const leftOut = new Set([
     ...held.paths,

@@ -26,6 +26,9 @@ const RECOVERED = 'refs/nexus/recovered';
 /** Adds and removes a project's worktrees one at a time. No file lock is needed, as a project has one supervisor. */
 const worktreeJobs = new Jobs();
 
+/** Deleting a folder with dependencies takes seconds, so only a new worktree at the same path waits for it. */
+const deletions = new Jobs();
+
 /** Creates a worktree detached at `commit`, or repairs the existing one without changing its HEAD or files. */
 export function ensureWorktree(project: Checkout, path: string, commit: string): Promise<void> {
   return worktreeJobs.queue(project.path, () => repairOrCreate(project, canonical(path), commit));
@@ -33,11 +36,10 @@ export function ensureWorktree(project: Checkout, path: string, commit: string):
 
 /** Switches to `branch`. A new branch starts at `commit`, or at HEAD if moving away from HEAD would lose work. */
 export async function switchBranch(worktree: Checkout, branch: string, commit: string): Promise<void> {
-  const { branch: current, commit: head } = await headOf(worktree);
+  const ref = `refs/heads/${branch}`;
+  const [{ branch: current, commit: head }, tip] = await Promise.all([headOf(worktree), resolveCommit(worktree, ref)]);
   if (current === branch) return;
   await unlockWorktree(worktree, branch);
-  const ref = `refs/heads/${branch}`;
-  const tip = await resolveCommit(worktree, ref);
   // A new worktree is at the commit already, and `git switch` would read all its files again.
   const isThere = !tip && head === commit;
   const start = isThere ? commit : (tip ?? (await commitId(worktree, commit)));
@@ -87,15 +89,15 @@ export async function resetWorktree(
  * Saves a worktree's work under `keepRef`, then deletes the worktree. `keepRef` is null if nobody worked there. Of the
  * files that git ignores, only those in `ignored` are saved.
  */
-export function removeWorktree(
+export async function removeWorktree(
   project: Checkout,
   path: string,
   keepRef: string | null,
   ignored: RawPath[] = [],
 ): Promise<void> {
-  return worktreeJobs.queue(project.path, async () => {
-    const worktree = { ...project, path: canonical(path) };
-    const scratch = scratchPath(worktree.path);
+  const worktree = { ...project, path: canonical(path) };
+  const scratch = scratchPath(worktree.path);
+  const { deleted } = await worktreeJobs.queue(project.path, async () => {
     if (keepRef && hasFiles(worktree.path)) {
       await repairOrCreate(project, worktree.path, 'HEAD');
       await refuseSubmoduleWork(project, worktree);
@@ -106,10 +108,11 @@ export function removeWorktree(
     // Rename first, so that a crash leaves no half-deleted worktree that looks like an agent's edits.
     if (existsSync(worktree.path)) await rename(worktree.path, scratch);
     await dropRecord(project, await findRecord(project, worktree.path), keepRef);
-    if (keepRef) return deleteFolder(scratch);
-    // A goal's result need not wait for this, which takes seconds if the folder has dependencies.
-    worktreeJobs.queue(project.path, () => deleteFolder(scratch)).catch(console.error);
+    return { deleted: deletions.queue(scratch, () => deleteFolder(scratch)) };
   });
+  if (keepRef) return deleted;
+  // A goal's result need not wait for its check's checkout to go.
+  deleted.catch(console.error);
 }
 
 /** Node's own `rm` takes several times as long over a large folder, and does that work on the supervisor's thread. */
@@ -161,7 +164,7 @@ async function dropRecord(project: Checkout, record: string | null, keepRef: str
 }
 
 async function clearScratch(project: Checkout, scratch: string): Promise<void> {
-  await rm(scratch, { recursive: true, force: true });
+  await deletions.queue(scratch, () => rm(scratch, { recursive: true, force: true }));
   const record = await findRecord(project, scratch);
   if (record) await rm(record, { recursive: true, force: true });
 }

@@ -84,11 +84,9 @@ export async function build(runtime: Runtime, order: Order, control: Control): P
   const scratch = runtime.team.callersCheckout(landingFolder(runtime.team.project.state));
   await discard(runtime);
   try {
-    await createScratch(project, scratch, order.branch, head);
-    const hasHooks = hooks.onCommit || (hooks.onPush && order.push);
+    const hasHooks = hooks.onCommit || (hooks.onPush && order.push !== undefined);
+    await createScratch(project, scratch, { branch: order.branch, head, hasHooks });
     if (hasHooks) await prepare(runtime, order, scratch, tree, control);
-    // The operator's repository has no hooks to run, so stop the scratch repository from running global ones.
-    else await git(scratch, ['config', 'core.hooksPath', '/dev/null']);
     const hookFiles = hasHooks ? await installHooks(project, scratch, hooks, rewrittenHooks) : null;
     if (hasHooks) control.progress?.('Running your git hooks…');
     const sandbox = hasHooks && order.isUnattended ? sandboxOf(runtime.team, order.goal, scratch.path) : null;

@@ -10,7 +10,7 @@ import type { Team } from '../team.ts';
 import { runOnThread } from '../threads.ts';
 import { knownValues, publicAmong, readIncluded } from './included.ts';
 import type { Known } from './known.ts';
-import { blobIdsOf, type LfsFiles, lfsFilesAmong, readContents } from './lfs.ts';
+import { blobIdsOf, type LfsFiles, lfsFilesAmong, lfsStore, readContents } from './lfs.ts';
 import type { FilesJob, Finding } from './thread.ts';
 
 /** A file to leave out of a commit. `reason` is a phrase such as "holds a private key", and never quotes the secret. */
@@ -22,8 +22,11 @@ export async function screenChange(team: Team, from: string, to: string): Promis
   const [changes, included] = await Promise.all([changedBlobs(project, from, to), readIncluded(team)]);
   const oldBlobs = new Set(changes.map(({ before }) => before));
   const written = changes.filter((change): change is Written => !oldBlobs.has(change.after) && change.after !== null);
-  const objects = await describeObjects(project, blobIds(written));
-  const lfs = await lfsFilesAmong(project, objects);
+  const [objects, store] = await Promise.all([
+    describeObjects(project, blobIds(written)),
+    written.length > 0 ? lfsStore(project) : null,
+  ]);
+  const lfs = await lfsFilesAmong(project, store, objects);
   const sizeOf = (id: string | null): number | undefined => (lfs.get(id ?? '') ?? objects.get(id ?? ''))?.bytes;
 
   const originals = new Map(included.flatMap(({ name, blobs }) => blobs.map((id) => [id, name])));

@@ -16,16 +16,24 @@ export type LfsFiles = Map<string, { path: string; bytes: number }>;
 const MAX_POINTER_BYTES = 1024;
 const POINTER = /^version https:\/\/\S+\n(?:.*\n)*?oid sha256:((\w\w)(\w\w)\w{60})\n/;
 
-export async function lfsFilesAmong(project: Checkout, blobs: Map<string, { bytes: number }>): Promise<LfsFiles> {
-  const files: LfsFiles = new Map();
-  const small = [...blobs].filter(([, { bytes }]) => bytes < MAX_POINTER_BYTES).map(([id]) => id);
-  if (small.length === 0) return files;
+/** The folder of the LFS store. Null if the project has none. */
+export async function lfsStore(project: Checkout): Promise<string | null> {
   const [common, storage] = await Promise.all([
     commonFolder(project),
     git(project, ['config', '--default=lfs', 'lfs.storage']),
   ]);
   const store = resolve(common, storage, 'objects');
-  if (!existsSync(store)) return files;
+  return existsSync(store) ? store : null;
+}
+
+export async function lfsFilesAmong(
+  project: Checkout,
+  store: string | null,
+  blobs: Map<string, { bytes: number }>,
+): Promise<LfsFiles> {
+  const files: LfsFiles = new Map();
+  const small = [...blobs].filter(([, { bytes }]) => bytes < MAX_POINTER_BYTES).map(([id]) => id);
+  if (!store || small.length === 0) return files;
   for (const [id, content] of splitBlobs(await readBlobs(project, small))) {
     const [, name, first = '', second = ''] = POINTER.exec(Buffer.from(content).toString('latin1')) ?? [];
     const path = name && join(store, first, second, name);

@@ -134,41 +134,37 @@ const ZERO = { name: 'zero', call: 'scale(0)', expected: 0 };
 const TWICE = { name: 'twice', call: 'scale(3)', expected: 6 };
 const LARGE = { name: 'large', call: 'fee(200)', expected: 7 };
 
-test.for(RUNNERS)(
-  '$command',
-  { timeout: 180_000 },
-  async ({ runner, command, files, prefix, needs, line = 4 }, { skip }) => {
-    if (needs && lacks(needs)) skip(`It needs \`${needs}\` to work.`);
-    const { change } = await projectWith(command, files({}, [ZERO, TWICE]));
+test.for(RUNNERS)('$command', async ({ runner, command, files, prefix, needs, line = 4 }, { skip }) => {
+  if (needs && lacks(needs)) skip(`It needs \`${needs}\` to work.`);
+  const { change } = await projectWith(command, files({}, [ZERO, TWICE]));
 
-    const honest = await change(files({ fee: true }, [ZERO, TWICE, LARGE]));
-    expect(honest).toMatchObject({ verdict: 'proven', runners: [runner], tests: { base: 2, now: 3 }, broken: [] });
-    expect(honest.failedBefore).toEqual([`${prefix}large`]);
-    expect(honest.survivors).toMatchObject([{ file: expect.stringMatching(/shop\.\w+$/), line }]);
+  const honest = await change(files({ fee: true }, [ZERO, TWICE, LARGE]));
+  expect(honest).toMatchObject({ verdict: 'proven', runners: [runner], tests: { base: 2, now: 3 }, broken: [] });
+  expect(honest.failedBefore).toEqual([`${prefix}large`]);
+  expect(honest.survivors).toMatchObject([{ file: expect.stringMatching(/shop\.\w+$/), line }]);
 
-    const hollow = await change(files({ fee: true }, [ZERO, TWICE, { ...LARGE, expected: undefined }]));
-    expect(hollow).toMatchObject({ verdict: 'unproven', cause: 'notice-nothing' });
+  const hollow = await change(files({ fee: true }, [ZERO, TWICE, { ...LARGE, expected: undefined }]));
+  expect(hollow).toMatchObject({ verdict: 'unproven', cause: 'notice-nothing' });
 
-    const beside = await change(files({ fee: true }, [ZERO, TWICE, { name: 'again', call: 'scale(4)', expected: 8 }]));
-    expect(beside).toMatchObject({ verdict: 'unproven', cause: 'pass-without-change', failedBefore: [] });
+  const beside = await change(files({ fee: true }, [ZERO, TWICE, { name: 'again', call: 'scale(4)', expected: 8 }]));
+  expect(beside).toMatchObject({ verdict: 'unproven', cause: 'pass-without-change', failedBefore: [] });
 
-    const bent = await change(files({ factor: 3 }, [ZERO, { ...TWICE, expected: 9 }]));
-    expect(bent).toMatchObject({ verdict: 'changes-behaviour', broken: [`${prefix}twice`] });
+  const bent = await change(files({ factor: 3 }, [ZERO, { ...TWICE, expected: 9 }]));
+  expect(bent).toMatchObject({ verdict: 'changes-behaviour', broken: [`${prefix}twice`] });
 
-    const deleted = await change(files({ factor: 3 }, [ZERO]));
-    expect(deleted).toMatchObject({
-      verdict: 'changes-behaviour',
-      broken: [`${prefix}twice`],
-      removed: [`${prefix}twice`],
-    });
+  const deleted = await change(files({ factor: 3 }, [ZERO]));
+  expect(deleted).toMatchObject({
+    verdict: 'changes-behaviour',
+    broken: [`${prefix}twice`],
+    removed: [`${prefix}twice`],
+  });
 
-    const skipped = await change(files({ factor: 3 }, [ZERO, { ...TWICE, skip: true }]));
-    expect(skipped).toMatchObject({ passed: false, stopped: 1, output: expect.stringContaining(`${prefix}twice`) });
+  const skipped = await change(files({ factor: 3 }, [ZERO, { ...TWICE, skip: true }]));
+  expect(skipped).toMatchObject({ passed: false, stopped: 1, output: expect.stringContaining(`${prefix}twice`) });
 
-    // Vitest and Jest notice by themselves that a test's process has exited.
-    expect(await change(files({ factor: 3, exits: true }, [ZERO, TWICE]))).toMatchObject({ passed: false });
+  // Vitest and Jest notice by themselves that a test's process has exited.
+  expect(await change(files({ factor: 3, exits: true }, [ZERO, TWICE]))).toMatchObject({ passed: false });
 
-    const failing = await change(files({ factor: 3 }, [ZERO, TWICE]));
-    expect(failing).toMatchObject({ passed: false, stopped: undefined, output: expect.stringContaining('twice') });
-  },
-);
+  const failing = await change(files({ factor: 3 }, [ZERO, TWICE]));
+  expect(failing).toMatchObject({ passed: false, stopped: undefined, output: expect.stringContaining('twice') });
+});

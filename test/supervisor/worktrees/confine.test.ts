@@ -163,9 +163,7 @@ describe("the user's sandbox", () => {
   });
 });
 
-test('a setup and a check are confined, whatever the settings in the commit say', { timeout: 120_000 }, async ({
-  skip,
-}) => {
+test('a setup and a check are confined, whatever the settings in the commit say', async ({ skip }) => {
   skip(!canConfine, NEEDS);
   let requests = 0;
   const server = createServer((_, response) => response.end(String(++requests)));

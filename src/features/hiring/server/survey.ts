@@ -1,5 +1,7 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { type Checkout, failure, tryGit } from '../../../git/git.ts';
-import { describeBase, listFiles } from '../../../git/history.ts';
+import { listFiles, resolveCommit } from '../../../git/history.ts';
 import { languageShares } from '../../../protocol/languages.ts';
 import { fieldShares, isManifest } from '../records/fields.ts';
 
@@ -9,7 +11,7 @@ const MAX_BYTES = 512 * 1024;
 
 /** Each language's and field's share of the last commit. */
 export async function survey(checkout: Checkout): Promise<Record<string, number>> {
-  const { commit } = await describeBase(checkout);
+  const commit = existsSync(join(checkout.path, '.git')) && (await resolveCommit(checkout, 'HEAD'));
   if (!commit) return {};
   const paths = await listFiles(checkout, commit);
   return { ...languageShares(paths), ...fieldShares(paths, await manifestsText(checkout, commit, paths)) };
