@@ -68,7 +68,10 @@ export function originated(
   { place, ...input }: { task: string; origin: Origin; place?: GoalPlace },
 ): void {
   change.emit({ type: 'task.originated', ...input });
-  if (place) updateGoalSettings(change, input.task, { place });
+  if (!place) return;
+  updateGoalSettings(change, input.task, { place });
+  // The slot that it has is one of this machine's, so it now waits for one of the place's.
+  if (change.task(input.task).slot) change.emit({ type: 'task.slot', task: input.task, held: false });
 }
 
 /** The commands that an agent is offered as tools. It may call no others. */

@@ -317,6 +317,19 @@ test("a member's run stays in the place where the member last worked", () => {
   expect(cron.taskOf('web')).toMatchObject({ duty: { ref: 'look' }, course: { place } });
 });
 
+test("a member's first run waits for room in its place", () => {
+  const cron = new Cron({ members: MEMBERS } as never);
+  const place = { name: 'farm', maxAgents: 1 };
+  cron.do('dispatch', { task: 'Work', role: WRITER, name: 'ann', origin: cron.origin, place }, 'operator');
+  cron.start('ann');
+  cron.add({ member: 'web' });
+  cron.do('runJob', { name: 'look' }, 'operator');
+  cron.do('originated', { task: cron.taskOf('web').id, origin: cron.origin, place });
+  expect(cron.taskOf('web')).toMatchObject({ state: 'running', slot: false });
+  cron.do('cancel', { id: cron.taskOf('ann').id }, 'operator');
+  expect(cron.taskOf('web')).toMatchObject({ slot: true });
+});
+
 test("a member's job waits once its role is in quarantine", () => {
   const cron = new Cron({ members: MEMBERS } as never);
   cron.add({ member: 'web' });
