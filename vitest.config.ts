@@ -12,11 +12,15 @@ const SLOW = [
   'test/supervisor/proof/{runners,prove}.test.ts',
 ];
 
-/** Tests wait for signals, so this only bounds a hang. It allows for a busy machine and a compiler's empty cache. */
-const TIMEOUT_MS = Number(process.env.STORY_TIMEOUT_MS ?? 240_000);
+/** Tests wait for signals, so these only bound a hang. They allow for a busy machine and a compiler's empty cache. */
+const PATIENT = {
+  testTimeout: Number(process.env.STORY_TIMEOUT_MS ?? 240_000),
+  hookTimeout: 60_000,
+  expect: { poll: { timeout: 60_000 } },
+};
 
 /** Loading the kernel afresh for each file would take longer than the tests do, so none may mock a module. */
-const UNIT = { testTimeout: TIMEOUT_MS, isolate: false, setupFiles: ['test/use-spawner.ts'] };
+const UNIT = { ...PATIENT, isolate: false, setupFiles: ['test/use-spawner.ts'] };
 
 export default defineConfig({
   test: {
@@ -32,33 +36,31 @@ export default defineConfig({
       { test: { ...UNIT, name: 'slow-unit', include: SLOW } },
       {
         test: {
+          ...PATIENT,
           name: 'mocking',
           include: MOCKING,
           globalSetup: ['scripts/build-for-tests.js'],
-          testTimeout: TIMEOUT_MS,
         },
       },
       {
         test: {
+          ...PATIENT,
           name: 'e2e',
           include: ['test/e2e/**/*.test.ts', 'test/features/**/*.story.ts'],
           globalSetup: ['scripts/build-for-tests.js'],
-          testTimeout: TIMEOUT_MS,
           isolate: false,
           tags: [
             { name: 'real', description: 'Runs the real agent CLIs and not the fake, so `npm run test:slow` runs it.' },
             { name: 'slow', description: 'Is slow for another reason, so `npm run test:slow` runs it.' },
           ],
-          hookTimeout: 60_000,
         },
       },
       {
         test: {
+          ...PATIENT,
           name: 'cluster',
           include: ['test/cluster/*.story.ts'],
           globalSetup: ['scripts/build-for-tests.js'],
-          testTimeout: TIMEOUT_MS,
-          hookTimeout: 60_000,
         },
       },
     ],

@@ -10,7 +10,7 @@ import { SSHD, startSsh } from './harness/ssh.ts';
 import { createTeam, hasFeature, NEXUS, type Team } from './harness/team.ts';
 import { finish, readMail, shell } from './harness/work.ts';
 
-const eventually = (read: () => unknown) => expect.poll(read, { timeout: 60_000 });
+const eventually = (read: () => unknown) => expect.poll(read);
 
 /** Kills the supervisor, and waits for the next without running any command, which would start one. */
 async function crashAndReturn(team: Team) {

@@ -55,7 +55,7 @@ test("a goal stops at its cap, whoever spends it, and one key lets it go on; a s
         team.write({ 'status.json': JSON.stringify({ ...status, rate_limits }) }, folder);
         return (await call(team, 'cost')).estimated;
       },
-      { timeout: 20_000 },
+      { timeout: 60_000 },
     )
     .toBe(true);
   await terminal.waitFor(/5h 83% until \d\d:\d\d.* est\./);

@@ -110,7 +110,7 @@ test('a name works or is refused with one that would, and never becomes a path o
     await team.refuses(run(name), name === 'operator' ? 'name-reserved' : 'invalid-name', remedy);
   expect(await team.cli(...run('feat-a'))).toEqual({ name: 'feat-a' });
   await team.refuses(run('FEAT-A'), 'name-taken', '"feat-a"');
-  await expect.poll(async () => (await team.cli('peek', 'feat-a')).screen, { timeout: 60_000 }).toBe('--json -C - - x');
+  await expect.poll(async () => (await team.cli('peek', 'feat-a')).screen).toBe('--json -C - - x');
   await team.refuses(['send', '../../x', 'Hello'], 'mail-bounced', '"feat-a"');
   expect(readdirSync(team.top, { recursive: true }).filter((path) => /(^|\/)x$/.test(path))).toEqual([]);
   await team.refuses(['run', '--', 'echo', team.env.ANTHROPIC_API_KEY], 'holds-secret', '"$ANTHROPIC_API_KEY"');

@@ -125,9 +125,7 @@ test("mail that Esc takes back comes again, and a role's effort reaches the mode
   expect((await calm.hears()).attached).toContain('failed on t1');
   await call(team, 'interrupt', { agent: 'calm' });
   // Claude Code takes the prompt back into its box, but only if nothing new is typed first.
-  await expect
-    .poll(async () => (await call(team, 'peek', { agent: 'calm' })).screen, { timeout: 60_000 })
-    .toMatch(/─\n❯\s\[NEXUS\]/);
+  await expect.poll(async () => (await call(team, 'peek', { agent: 'calm' })).screen).toMatch(/─\n❯\s\[NEXUS\]/);
   await call(team, 'answer', { id: (await team.decision('attention')).id, choice: 'continue' });
   const { history } = await calm.hears();
   expect([occurrences(history, 'failed on t1'), occurrences(history, 'Carry on.') > 0]).toEqual([1, true]);

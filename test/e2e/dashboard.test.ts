@@ -114,9 +114,7 @@ test('the operator is called when needed, and told what happened while away', as
   await terminal.exited;
 
   await drop('second', 'again');
-  await expect
-    .poll(() => team.read('notified', team.top), { timeout: 60_000 })
-    .toBe('external: $(touch pwned) look\nexternal: again\n');
+  await expect.poll(() => team.read('notified', team.top)).toBe('external: $(touch pwned) look\nexternal: again\n');
   const unwatched = await openDashboard(team, { env });
   await unwatched.waitFor(/While you were away.*2 notes in the feed/s);
 

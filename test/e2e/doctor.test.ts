@@ -174,9 +174,7 @@ test('a running supervisor is left as it is; one that hangs or has crashed is fo
   expect(hung.state).toMatchObject(finding('failed', /does not answer/, new RegExp(`kill -9 ${pid}`)));
 
   await team.crash();
-  await expect
-    .poll(async () => (await examine(team)).state, { timeout: 60_000 })
-    .toMatchObject(finding('warning', /without shutting/));
+  await expect.poll(async () => (await examine(team)).state).toMatchObject(finding('warning', /without shutting/));
   await team.cli('up');
 });
 

@@ -48,7 +48,7 @@ test.runIf(canMount)('a disk that fills stops the team, says so, loses nothing, 
     if (refusal) expect(refusal).toMatch(/ENOSPC|is full/);
     else notes.push(text);
   }
-  await expect.poll(() => identify(supervisor.pid), { timeout: 60_000 }).toBeNull();
+  await expect.poll(() => identify(supervisor.pid)).toBeNull();
   expect(identify(agents[0].pid)).toBeNull();
 
   expect((await disk.json('status')).agents).toMatchObject([{ name: 'server', pid: null }]);
@@ -62,5 +62,5 @@ test.runIf(canMount)('a disk that fills stops the team, says so, loses nothing, 
 
   disk.free();
   await disk.cli('up');
-  await expect.poll(async () => (await disk.json('status')).agents[0].pid, { timeout: 60_000 }).not.toBeNull();
+  await expect.poll(async () => (await disk.json('status')).agents[0].pid).not.toBeNull();
 });

@@ -23,7 +23,7 @@ test.skipIf(!tmux && !process.env.CI)(
     const script = 'nexus-tui down --json > ../stopped 2>&1; echo "exit $?" >> ../stopped; exec sleep 600';
     const session = ['new', '-d', '-P', '-F', '#{pane_pid}', `nexus-tui kill ann && ${script}`];
     const mine = Number((await execa(tmux, [...server, ...session], options)).stdout);
-    await expect.poll(() => team.read('stopped', team.top) ?? '', { timeout: 60_000 }).toMatch(/"pid": ?\d+.*exit 0/s);
+    await expect.poll(() => team.read('stopped', team.top) ?? '').toMatch(/"pid": ?\d+.*exit 0/s);
     expect([identify(anns), identify(mine)?.pid]).toEqual([null, mine]);
   },
 );

@@ -104,7 +104,7 @@ test("what Claude Code's sandbox denies an agent's shell, the check denies it to
   const { pid, cwd } = await team.agent('solo');
   if (process.platform === 'linux') {
     await solo.calls('Bash', { command: 'sleep 600', run_in_background: true });
-    await expect.poll(() => team.read('.claude/settings.json', cwd), { timeout: 20_000 }).toBe('');
+    await expect.poll(() => team.read('.claude/settings.json', cwd)).toBe('');
     await readMail(solo);
     expect((await team.agent('solo')).pid).toBe(pid);
     process.kill(pid, 'SIGKILL');

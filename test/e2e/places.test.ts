@@ -89,7 +89,7 @@ describe.skipIf(!locate(SSHD) || !locate('ssh'))('a machine behind ssh (needs ss
     await api.says('Waiting.');
     await team.agent('api', 'blocked');
     await team.cli('kill', 'api');
-    await expect.poll(holders, { timeout: 60_000 }).toEqual([]);
+    await expect.poll(holders).toEqual([]);
     const { command } = await team.cli('eject', 'api');
     const ejected = execa('sh', ['-c', `${command} -p Hello`], { env: team.env, extendEnv: false, input: '' });
     expect((await team.model.agent('api').hears()).history).toContain('private');

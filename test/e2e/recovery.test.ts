@@ -84,7 +84,7 @@ test('a check that a crash cut short is ended and run again, and its litter is n
   await boss.syscalls('dispatch', { task: 'Write a file', name: 'ann' });
   await ann.calls('Bash', { command: 'echo work > work.txt' });
   await ann.closes('Written.');
-  await expect.poll(() => team.read('started', team.top), { timeout: 60_000 }).toMatch(/\d\n/);
+  await expect.poll(() => team.read('started', team.top)).toMatch(/\d\n/);
 
   await team.crash();
   expect(await team.cli('wait', 't2')).toMatchObject({ state: 'done', verification: 'passed' });
@@ -176,7 +176,7 @@ test('a supervisor whose project and state are deleted ends, with its agents, an
   } finally {
     process.kill(pid, 'SIGCONT');
   }
-  await expect.poll(() => identify(pid), { timeout: 60_000 }).toBeNull();
+  await expect.poll(() => identify(pid)).toBeNull();
   expect(identify(ann.pid)).toBeNull();
   expect([project.state, dirname(socket)].filter(existsSync)).toEqual([]);
 });
@@ -202,7 +202,7 @@ test('a refused command leaves a team down, and deleting its project stops it', 
   const ann = await team.agent('ann');
   const { pid } = readAddress(team.project());
   rmSync(team.root, { recursive: true });
-  await expect.poll(() => identify(pid), { timeout: 60_000 }).toBeNull();
+  await expect.poll(() => identify(pid)).toBeNull();
   expect([identify(ann.pid), existsSync(team.root)]).toEqual([null, false]);
   expect(await team.tryCli(['-C', team.root, 'down'], { cwd: team.top })).toMatchObject({ exitCode: 0 });
 });

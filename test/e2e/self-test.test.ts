@@ -89,7 +89,7 @@ test('each version is tested once, and one that ignores the guard starts no agen
   wrap(team, '9.0.0');
   await dispatch('ann');
   await team.model.agent('ann').hears();
-  await expect.poll(() => team.read('self-tested', team.project().state), { timeout: 60_000 }).toContain('9.0.0');
+  await expect.poll(() => team.read('self-tested', team.project().state)).toContain('9.0.0');
   await team.cli('kill', 'ann');
   await team.cli('down');
   await dispatch('bob');

@@ -105,7 +105,7 @@ test('a git that dies does not put a project outside git, and one that hangs end
 
   fakeGit(`echo $$ > ${team.top}/pid; exec tail -f /dev/null`);
   const refused = expect(call(team, 'dispatch', { task: 'Two' })).rejects.toThrow();
-  await expect.poll(() => team.read('pid', team.top), { timeout: 60_000 }).toMatch(/\n/);
+  await expect.poll(() => team.read('pid', team.top)).toMatch(/\n/);
   await team.cli('down');
   await refused;
   expect(identify(Number(team.read('pid', team.top)))).toBeNull();

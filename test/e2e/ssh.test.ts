@@ -35,9 +35,7 @@ test.skipIf(!locate(SSHD) || !locate('ssh'))(
     await first.waitFor('half a thought');
 
     process.kill(first.pane.pid, 'SIGKILL');
-    await expect
-      .poll(() => team.read('dashboard.json', team.project().state), { timeout: 60_000 })
-      .toContain('half a thought');
+    await expect.poll(() => team.read('dashboard.json', team.project().state)).toContain('half a thought');
     await api.calls('Bash', { command: 'echo one > first.txt' });
     await api.closes('Wrote first.txt.');
     expect((await boss.hears()).attached).toContain('t2 (api) is done');

@@ -99,7 +99,7 @@ function typeUntilShared(team, terminal) {
     terminal.type('.');
     return isShared(team, terminal);
   };
-  return expect.poll(type, { timeout: 60_000 }).toBe(true);
+  return expect.poll(type).toBe(true);
 }
 
 test.skipIf(process.platform !== 'linux')('keys stay in order while the terminal changes hands', async () => {
@@ -115,7 +115,7 @@ test.skipIf(process.platform !== 'linux')('keys stay in order while the terminal
   await typeUntilShared(team, terminal);
   terminal.type('end\x1dd');
   await terminal.waitFor('Dispatch a goal');
-  await expect.poll(() => team.read('typed').replaceAll('.', ''), { timeout: 60_000 }).toBe(`${keys}end`);
+  await expect.poll(() => team.read('typed').replaceAll('.', '')).toBe(`${keys}end`);
   expect(await isShared(team, terminal)).toBe(false);
 });
 
@@ -147,7 +147,7 @@ test.skipIf(process.platform !== 'linux')('a suspended dashboard leaves the term
     process.kill(Number(team.read('pid', team.top)), signal);
     await terminal.waitFor('Stopped');
     if (signal === 'SIGTSTP') expect(terminal.pane.screen.terminal.buffer.active.type).toBe('normal');
-    await expect.poll(() => isShared(team, terminal), { timeout: 60_000 }).toBe(false);
+    await expect.poll(() => isShared(team, terminal)).toBe(false);
     terminal.type('fg\r');
     await terminal.waitForNo('Stopped');
     await terminal.waitFor('ctrl+] back');

@@ -239,9 +239,7 @@ test("a plan is approved from the list; a subagent stays in its agent's worktree
   await call(team, 'answer', { id: plan.id, choice: 'yes' });
   expect(await approved).toContain('approved');
   // The yes is to the plan, and to no wider mode.
-  await expect
-    .poll(async () => (await team.tryCli(['peek', 'ann'])).stdout, { timeout: 20_000 })
-    .toContain('manual mode on');
+  await expect.poll(async () => (await team.tryCli(['peek', 'ann'])).stdout).toContain('manual mode on');
 
   const helper = { description: 'Look', prompt: 'Look around', subagent_type: 'sub' };
   expect(await ann.calls('Agent', { ...helper, isolation: 'worktree' })).toContain('without isolation');

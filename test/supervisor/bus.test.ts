@@ -21,6 +21,6 @@ test('other work is served while many dropped files are sent, and a stop in the 
   expect(team.state.mail.length).toBeLessThan(texts.length);
 
   onTestFinished(runBus(team));
-  await vi.waitFor(() => expect(readdirSync(join(folder, 'claimed'))).toEqual([]), { timeout: 10_000 });
+  await vi.waitFor(() => expect(readdirSync(join(folder, 'claimed'))).toEqual([]), { timeout: 60_000 });
   expect(team.state.mail.map(({ text }) => text)).toEqual(texts);
 });

@@ -90,7 +90,7 @@ test('twenty finished tasks show their disk use and are pruned, and the one at w
   expect(data.freed).toBeGreaterThan(20 * 50_000);
   expect(text).toMatch(/^worktrees\/a20 +0\.1 MB +removed\nworktrees\/a21 +0\.1 MB +kept: .*w20.*$/m);
   expect([goals.filter(({ path }) => existsSync(path)).length, branches()]).toEqual([1, ['t21']]);
-}, 60_000);
+});
 
 test('an ignored file that may be work keeps its worktree, and an uninstall saves it; what a build makes does not', async () => {
   const { repo, project, finished, squash, prune } = workshop();

@@ -87,7 +87,7 @@ test('a zombie has no identity', async () => {
   const { printed } = await start('sleep 600 & echo $!; exec sleep 600', undefined);
   const [{ pid }] = printed;
   process.kill(pid, 'SIGKILL');
-  await vi.waitFor(() => expect(identify(pid)).toBeNull(), 20_000);
+  await vi.waitFor(() => expect(identify(pid)).toBeNull(), 60_000);
 });
 
 test('a lineage shows the mark of an ancestor to a child that has dropped it', async () => {

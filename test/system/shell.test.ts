@@ -59,7 +59,7 @@ test('a time-out fails, even if the command then exits with 0', async () => {
 test('an abort rejects once everything has ended', async () => {
   const [cwd, abort] = [temporaryFolder(), new AbortController()];
   const running = run('sleep 600 & echo $! > draft; mv draft pid; wait', { cwd, signal: abort.signal });
-  const pid = await vi.waitFor(() => Number(readFileSync(join(cwd, 'pid'), 'utf8')), 20_000);
+  const pid = await vi.waitFor(() => Number(readFileSync(join(cwd, 'pid'), 'utf8')), 60_000);
   abort.abort(new Error('cancelled'));
   await expect(running).rejects.toThrow('cancelled');
   expect(identify(pid)).toBeNull();

@@ -32,7 +32,7 @@ function machine(socket: 'usual' | 'named by path') {
     });
     async function open(args: string[], before: string[] = []) {
       const pane = tmux(...args, '-d', '-P', '-F', '#{pane_id}', ...before, ...PROGRAM).trim();
-      await expect.poll(() => tmux('capture-pane', '-p', '-t', pane), { timeout: 20_000 }).toMatch(/pid \d+\./);
+      await expect.poll(() => tmux('capture-pane', '-p', '-t', pane)).toMatch(/pid \d+\./);
       return Number(/pid (\d+)/.exec(tmux('capture-pane', '-p', '-t', pane))[1]);
     }
     return { tmux, open, env: own.env, end: () => endProcesses({ process: null, mark, folder }) };
@@ -82,7 +82,7 @@ describe.skipIf(!hasTmux && !process.env.CI)('where an agent is the first to run
     const anns = await ann.open(['new']);
     const attach = { file: 'tmux', args: [...flags, 'attach'], cwd: top, env: operator.env };
     const terminal = new Pane(attach, { width: 80, height: 24 }, () => ({}));
-    await expect.poll(() => terminal.text(), { timeout: 20_000 }).toContain(`pid ${anns}`);
+    await expect.poll(() => terminal.text()).toContain(`pid ${anns}`);
     const mine = await operator.open(['new-window', '-c', top]);
     expect(await isAgents(mine)).toBe(false);
     await ann.end();

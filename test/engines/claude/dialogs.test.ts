@@ -11,7 +11,7 @@ test('a dialog counts as answered in the pane after any key since it opened, how
     { tool: 'WebSearch', input: { query: 'make' }, cwd: '/work' },
     new AbortController().signal,
   );
-  await vi.waitUntil(() => askPermission.mock.calls.length > 0);
+  await vi.waitUntil(() => askPermission.mock.calls.length > 0, 60_000);
   dialogs.workResumed(9_999);
   expect(askPermission.mock.calls[0][1].aborted).toBe(false);
   vi.setSystemTime(60_000);

@@ -82,7 +82,7 @@ test('a Rust repository leads to a hired specialist, and a crash during its regi
   mkdirSync(folder, { recursive: true });
   execaSync('mkfifo', [join(folder, `.rust-expert.yaml.${pid}.tmp`)]);
   const answered = team.tryCli(['answer', id, 'yes']);
-  await vi.waitUntil(() => team.read(role), { timeout: 30_000 });
+  await vi.waitUntil(() => team.read(role), { timeout: 60_000 });
   process.kill(pid, 'SIGKILL');
   await answered;
   expect(team.read(routing)).toBeNull();

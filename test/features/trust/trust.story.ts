@@ -138,5 +138,5 @@ test("the check's verdicts move trust, and the ledger's file is written again on
   await team.cli('down');
   rmSync(join(team.root, ledger));
   await team.cli('wait', 't1');
-  await expect.poll(() => JSON.parse(team.read(ledger) ?? '[]'), { timeout: 20_000 }).toEqual(rows);
+  await expect.poll(() => JSON.parse(team.read(ledger) ?? '[]')).toEqual(rows);
 });

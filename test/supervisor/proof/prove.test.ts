@@ -352,7 +352,7 @@ test('a fault that loops is ended, none is planted where files are deleted, and 
   expect(result).toMatchObject({ verdict: 'proven', survivors: [], unreached: [] });
   expect(result.planted).toBe(2);
   const worktrees = join(team.project.state, 'worktrees');
-  await expect.poll(() => readdirSync(worktrees), { timeout: 30_000 }).toEqual([]);
+  await expect.poll(() => readdirSync(worktrees)).toEqual([]);
 });
 
 test('a proof that runs out of time says what it did not reach', async () => {

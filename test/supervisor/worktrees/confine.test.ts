@@ -230,7 +230,7 @@ test("in the operator's own folder a confined command makes no settings, and one
   const cancel = new AbortController();
   const order = { name: 't2', kind: 'check', command: 'touch begun; sleep 600', path: project.path } as const;
   const cancelled = expect(runCommand(runtime, { ...order, signal: cancel.signal })).rejects.toThrow('aborted');
-  await expect.poll(() => project.read('begun'), { timeout: 20_000 }).toBe('');
+  await expect.poll(() => project.read('begun')).toBe('');
   cancel.abort();
   await cancelled;
   expect(project.status()).toBe('?? begun\n?? made');

@@ -12,7 +12,7 @@ test('what a setup had written when it was cut short stays out of the work', asy
   // Its supervisor is as good as dead: it has not got as far as clearing up.
   const stuck = makeReady(runtime, worktree.path, { name: 'one', signal: over.signal });
   try {
-    await expect.poll(() => worktree.read('litter'), { timeout: 25_000 }).toBe('');
+    await expect.poll(() => worktree.read('litter')).toBe('');
     await recoverSetups(team);
     worktree.write({ 'src/work.txt': 'work' });
     await commitAll(worktree, 'one', 'Work');
