@@ -118,3 +118,27 @@ test('the first page fits 40 columns by 24 rows, with wrapped lines under their 
     ╰──────────────────────────────────────╯"
   `);
 });
+
+test('at 40 by 20 the dispatch box shows the whole goal and where it starts, and leaves no dialog behind', async () => {
+  const answers = { dispatch: { data: { id: 't1', agent: 'elite-engineer-2', base: 'a'.repeat(40) } } };
+  const { store, press } = dashboard({}, { size: { width: 40, height: 20 }, answers });
+  await press('d', 'Add bound() in a new file, with a test');
+  const { width, height } = dialogShape(store.getState()).rect;
+  expect(text(<DialogBox store={store} width={width} height={height} />)).toMatchInlineSnapshot(`
+    "╭ Dispatch a goal ─────────────────────╮
+    │ Add bound() in a new file, with a    │
+    │ test                                 │
+    │                                      │
+    │ ──────────────────────────────────── │
+    │ Lead  a boss    ctrl+r  It splits th…│
+    │ To    cto  tab picks another role    │
+    │ Mode  balanced  ctrl+o  Required gat…│
+    │ Allow ask       ctrl+y  Only what yo…│
+    │ Plan  not shown ctrl+p  Work starts …│
+    │ Tasks as needed ctrl+t  Or choose a …│
+    │ From  main a1b2c3d  Start            │
+    ╰──────────────────────────────────────╯"
+  `);
+  await press('\r');
+  expect(store.getState()).toMatchObject({ dialogs: [], notice: { text: expect.stringContaining('Dispatched t1') } });
+});

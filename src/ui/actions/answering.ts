@@ -14,7 +14,7 @@ import { openEditor } from './editing.ts';
 import { enterPane } from './opening.ts';
 import { promptMail } from './prompts.ts';
 import { openReview } from './review.ts';
-import { confirm, dismiss, pick, read, tell, type Ui } from './ui.ts';
+import { confirm, dismiss, notify, pick, read, tell, type Ui } from './ui.ts';
 
 /**
  * Answer keys are ignored for this long after the selection jumps to another request, so that a late or repeating key
@@ -136,7 +136,7 @@ export async function startFlagged(ui: Ui): Promise<void> {
     lead: 'one',
   });
   await ui.supervisor.call('inbox', { id: flag.id });
-  tell(ui, `Dispatched ${data.id} to ${data.agent}.`);
+  notify(ui, `Dispatched ${data.id} to ${data.agent}.`);
 }
 
 export function flagTitle({ text }: Message): string {

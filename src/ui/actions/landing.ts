@@ -11,7 +11,7 @@ import { selectAgent, selectedGoal } from '../selection.ts';
 import type { Prompt } from '../store.ts';
 import { openEditor } from './editing.ts';
 import { closeReview, openReview, reloadReview } from './review.ts';
-import { amend, confirm, pick, report, tell, type Ui } from './ui.ts';
+import { amend, confirm, notify, pick, report, tell, type Ui } from './ui.ts';
 
 /** Returns a handler that runs `action` on the goal under review, or else on the selected goal. */
 export function onFinishedGoal(action: (ui: Ui, id: string) => Promise<void> | void): (ui: Ui) => Promise<void> | void {
@@ -120,7 +120,7 @@ export async function tryInPane(ui: Ui, order: Input<'try'>): Promise<void> {
   const takesKeys = isAwaited && !state.typing && state.dialogs.length === 0 && !state.review;
   if (!state.typing) ui.store.setState({ ...selectAgent(state, name), typing: takesKeys });
   const next = takesKeys ? `${keyOf(state.keymap, 'leave-pane')} leaves ${name}.` : `${name} is ready.`;
-  ui.store.setState({ notice: span(`${next} When it exits, your edits join ${id}. PORT=${port}`, 'good') });
+  notify(ui, `${next} When it exits, your edits join ${id}. PORT=${port}`);
 }
 
 function atSubject(message: string): Draft {
@@ -129,6 +129,6 @@ function atSubject(message: string): Draft {
 }
 
 export function meanwhile<Value>(ui: Ui, notice: string, work: Promise<Value>): Promise<Value> {
-  tell(ui, notice, 'plain');
+  notify(ui, notice, 'plain');
   return work.finally(() => ui.store.setState({ notice: null }));
 }

@@ -16,7 +16,7 @@ import type { Chosen, Editor, Prompt, Suggestion, UiState } from '../store.ts';
 import { openEditor } from './editing.ts';
 import { showIntuition } from './opening.ts';
 import { MODE_NOTES } from './steering.ts';
-import { amend, report, tell, type Ui } from './ui.ts';
+import { amend, notify, report, type Ui } from './ui.ts';
 
 type Addressee = { name: string; note: string };
 
@@ -55,7 +55,7 @@ export async function promptGoal(ui: Ui): Promise<void> {
       // The first choice that the operator makes here answers the first run's question.
       if (chosen?.autonomy && !store.getState().view.autonomy)
         await ui.supervisor.call('autonomy', { level: chosen.autonomy });
-      tell(ui, `Dispatched ${data.id} to ${data.agent}${data.base ? `, from ${shortCommit(data.base)}` : ''}.`);
+      notify(ui, `Dispatched ${data.id} to ${data.agent}${data.base ? `, from ${shortCommit(data.base)}` : ''}.`);
     },
   };
   openEditor(ui, prompt);
@@ -132,7 +132,7 @@ function suggestAddressee(known: Addressee[], text: string, asked: boolean): Sug
 
 function toLine(ui: Ui, name: string, kind: string): Line {
   return [
-    span('To    ', 'dim'),
+    { ...span('To    ', 'dim'), gutter: true },
     span(name, 'accent'),
     span(`  ${keyOf(ui.store.getState().keymap, 'complete')} picks another ${kind}`, 'dim'),
   ];

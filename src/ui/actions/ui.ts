@@ -42,8 +42,13 @@ export function attempt(ui: Ui, action: () => Promise<void> | void): void {
 export function tell(ui: Ui, text: string, tone: Tone = 'good', title = tone === 'bad' ? 'Refused' : 'Done'): void {
   const { size, typing } = ui.store.getState();
   const fits = !text.trim().includes('\n') && widthOf(text) < size.width - 1;
-  if (fits || typing) ui.store.setState({ notice: span(text.trim(), tone) });
+  if (fits || typing) notify(ui, text, tone);
   else read(ui, title, printed(text.trimEnd()));
+}
+
+/** Like `tell`, but a text that is too long is cut, and opens no dialog. */
+export function notify(ui: Ui, text: string, tone: Tone = 'good'): void {
+  ui.store.setState({ notice: span(text.trim(), tone) });
 }
 
 export async function report<Name extends RemoteName>(ui: Ui, name: Name, input: Input<Name>): Promise<void> {

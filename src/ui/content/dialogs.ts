@@ -13,6 +13,7 @@ const WIDTHS = { editor: 92, confirm: 64, reader: 140, picker: 140 };
 /** If fewer columns than this would be left beside a dialog, it takes the full width. */
 const MARGINS = 12;
 const MAX_SUGGESTIONS = 8;
+const SHORTEST_DRAFT = 3;
 const TALLEST_DRAFT = 16;
 
 type DialogShape = { rect: Rect; content: PanelContent; caret: Point | null };
@@ -75,8 +76,12 @@ function fillEditor(editor: Editor, { width, height }: Room): Filling {
       span(` ${note}`, 'dim'),
     ])
     .slice(from, from + MAX_SUGGESTIONS);
-  const notes = wrapAll([...(refusal ? paragraphs(refusal, 'bad') : []), ...(prompt.footnotes?.(editor) ?? [])], width);
-  const extra = [...notes, ...offered];
+  const refused = wrapAll(refusal ? paragraphs(refusal, 'bad') : [], width);
+  const footnotes = prompt.footnotes?.(editor) ?? [];
+  const wrapped = wrapAll(footnotes, width);
+  // On a small screen a footnote gets one row, so that the draft and the later footnotes stay in view.
+  const isRoomy = footnotes.length === 1 || SHORTEST_DRAFT + 1 + refused.length + wrapped.length <= height;
+  const extra = [...refused, ...(isRoomy ? wrapped : footnotes), ...offered];
   const below = (extra.length > 0 ? [[span('─'.repeat(width), 'dim')], ...extra] : []).slice(0, height - 1);
 
   const { rows, caret } = layOut(draft, width);
@@ -85,7 +90,7 @@ function fillEditor(editor: Editor, { width, height }: Room): Filling {
   const text: Line[] = draft.text
     ? rows.slice(first, first + room).map((row) => [span(row.text)])
     : [[span(prompt.placeholder, 'dim')]];
-  while (prompt.footnotes && text.length < Math.min(3, room)) text.push([]);
+  while (prompt.footnotes && text.length < Math.min(SHORTEST_DRAFT, room)) text.push([]);
   return {
     lines: padded([...text, ...below]),
     foot: dotted(
