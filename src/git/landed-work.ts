@@ -84,10 +84,11 @@ export async function deleteRef(project: Checkout, { name, commit }: Ref): Promi
   await git(project, ['update-ref', '-d', name, commit]);
 }
 
-/** Whether a worktree has edits or new files that its HEAD lacks. Ignored files do not count. */
-export async function hasUncommittedWork(worktree: Checkout): Promise<boolean> {
+/** Whether a worktree's files are neither those of its HEAD nor those of the commit `saved`. Ignored files do not count. */
+export async function hasUncommittedWork(worktree: Checkout, saved?: string): Promise<boolean> {
   if (await isCleanOnBranch(worktree)) return false;
   const head = await resolveCommit(worktree, 'HEAD');
   const { tree, bulk } = await allWork(worktree);
-  return !head || bulk.length > 0 || tree !== (await treeOfCommit(worktree, head));
+  const known = await Promise.all([head, saved].flatMap((commit) => (commit ? treeOfCommit(worktree, commit) : [])));
+  return bulk.length > 0 || !known.includes(tree);
 }

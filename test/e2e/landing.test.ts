@@ -83,6 +83,7 @@ test('a goal lands on a moved branch under a dirty tree, is unlanded, tried, lan
     'late\n',
   ]);
   expect([team.git('log', '-1', '--format=%s'), api.requests.length]).toEqual(['Again', requests]);
+  expect((await team.cli('prune')).items).toContainEqual(expect.objectContaining({ name: path, kept: null }));
 
   await team.cli('unland', 't1', 'Drop the late file');
   expect((await api.hears()).said).toContain('Drop the late file');

@@ -79,7 +79,7 @@ async function pruneWorktree(runtime: Runtime, name: string, dryRun: boolean, wi
   };
   const remove = async (): Promise<string | null> => {
     await ensureWorktree(team.checkout(), path, 'HEAD');
-    if (await hasUncommittedWork(team.checkout(path))) return 'it has uncommitted files';
+    if (await hasUncommittedWork(team.checkout(path), owner()?.preview?.seen)) return 'it has uncommitted files';
     const ignored = withIgnored ? [] : await ignoredWork(team.checkout(), team.checkout(path));
     if (ignored.length > 0) return `only --ignored removes its ignored files: ${nameFiles(ignored)}`;
     if (dryRun) await refuseSubmoduleWork(team.checkout(), team.checkout(path));
