@@ -30,7 +30,10 @@ const worktreeJobs = new Jobs();
 const deletions = new Jobs();
 
 /** Creates a worktree detached at `commit`, or repairs the existing one without changing its HEAD or files. */
-export function ensureWorktree(project: Checkout, path: string, commit: string): Promise<void> {
+export async function ensureWorktree(project: Checkout, path: string, commit: string): Promise<void> {
+  const scratch = scratchPath(canonical(path));
+  // Wait before taking the project's lane, which other worktrees need.
+  if (deletions.isBusy(scratch)) await deletions.queue(scratch, async () => undefined);
   return worktreeJobs.queue(project.path, () => repairOrCreate(project, canonical(path), commit));
 }
 
