@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { ifPresent } from '../system/files.ts';
+import { ifPresent, resolveLinks } from '../system/files.ts';
 import { identity } from './commits.ts';
 import { type Checkout, git } from './git.ts';
 
@@ -78,8 +78,10 @@ async function awaitLock(lock: string): Promise<void> {
   }
 }
 
-export function hooksFolder(project: Checkout): Promise<string> {
-  return git(project, ['rev-parse', '--path-format=absolute', '--git-path', 'hooks'], { asOperator: true });
+/** git itself cannot make the path absolute if `core.hooksPath` is `.git/hooks`, since a worktree's `.git` is a file. */
+export async function hooksFolder(project: Checkout): Promise<string> {
+  const path = await git(project, ['rev-parse', '--git-path', 'hooks'], { asOperator: true });
+  return resolveLinks(resolve(resolveLinks(project.path), path));
 }
 
 /** The path of a hook. `git rev-parse --git-path` is not used, since it would resolve a hook that is a symlink. */

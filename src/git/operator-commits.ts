@@ -81,6 +81,7 @@ async function copySettings(
     `extensions.objectformat\n${commit.length > 40 ? 'sha256' : 'sha1'}`,
     ...['core.sparsecheckout', 'core.fsmonitor', 'index.sparse', 'maintenance.auto'].map((key) => `${key}\nfalse`),
     'gc.auto\n0',
+    'diff.orderfile\n/dev/null',
     ...(hooksPath ? [`core.hookspath\n${rawPath(hooksPath)}`] : []),
     // Disable pushes, so that no hook publishes a commit before the project's check passes on it.
     ...remotes.map((key) => `${key.replace(/url$/, 'pushurl')}\n/dev/null`),

@@ -19,6 +19,12 @@ const GIT_HOOKS = [
   ...['reference-transaction', 'post-index-change', 'sendemail-validate'],
 ];
 
+/**
+ * Automatic gc is off, because our hook would mistake its packing of refs for deleting them. So is the order file, since
+ * git fails if a worktree lacks it.
+ */
+const WORKTREE_SETTINGS = '[gc]\nauto = 0\n[maintenance]\nauto = false\n[diff]\norderFile = /dev/null\n';
+
 const KILLERS = ['kill', 'pkill', 'killall', 'fuser', 'lsof'];
 
 /** Adds variables that keep agents away from the operator's refs, stash, config and processes. */
@@ -42,8 +48,7 @@ export async function withWrappers(project: Project, path: string, variables: Va
 async function refGuard({ state }: Project, path: string, record: string, variables: Variables): Promise<Variables> {
   const [hooks, settings] = [join(state, 'git-hooks'), join(state, 'git-hooks', 'config')];
   for (const name of GIT_HOOKS) link(packagePath('hooks/git-hook.sh'), join(hooks, name));
-  // Turn off automatic gc, because our hook would mistake its packing of refs for deleting them.
-  writeWhole(settings, `[core]\nhooksPath = ${configValue(hooks)}\n[gc]\nauto = 0\n[maintenance]\nauto = false\n`);
+  writeWhole(settings, `[core]\nhooksPath = ${configValue(hooks)}\n${WORKTREE_SETTINGS}`);
   const records = dirname(record).replace(/[\\*?[\]]/g, '\\$&');
   const include = `${shellWord(`includeIf.gitdir:${records}/*.path`)}=${shellWord(settings)}`;
   return {

@@ -151,6 +151,23 @@ test('a hooks folder among the project’s files is the worktree’s, and does n
   expect(sh(`GIT_CONFIG_PARAMETERS="'a.b=c'" git branch -D feature`).status).not.toBe(0);
 });
 
+test.for([
+  ['core.hooksPath', '.git/hooks'],
+  ['diff.orderFile', '.git/order'],
+])('%s can be %s, which a worktree lacks', async (setting) => {
+  const { sh } = await shared({
+    before(project) {
+      project.write({ '.git/order': '*.txt\n' });
+      project.git('config', ...setting);
+    },
+  });
+  expect(sh('echo new > a.txt; git diff --name-only && git commit -qam Work')).toMatchObject({
+    status: 0,
+    stdout: 'a.txt\n',
+  });
+  expect(sh('git branch -D feature').status).not.toBe(0);
+});
+
 test('a submodule is cloned without a word in the shared settings', async () => {
   const { sh, look, own } = await shared();
   const before = look();

@@ -268,6 +268,23 @@ test("a hook gets a copy of the operator's tools, also through a linked folder, 
   expect([logOf(project), project.read('.venv/site.pth')]).toEqual(['ran\n', 'mine']);
 });
 
+test('settings that name paths in the operator’s .git do not stop a landing', async () => {
+  const { project, goal, land, subjects } = await workshop();
+  const { id } = await goal({ one: '1' });
+  project.write({ '.git/order': '*.txt\n', '.git/template': 'Why:\n', '.git/ignored': 'x\n', '.git/attributes': '' });
+  project.hook('pre-commit', 'git diff --cached --name-only >> "$HOME/log"');
+  const paths = {
+    'core.hooksPath': 'hooks',
+    'diff.orderFile': 'order',
+    'commit.template': 'template',
+    'core.excludesFile': 'ignored',
+    'core.attributesFile': 'attributes',
+  };
+  for (const [key, name] of Object.entries(paths)) project.git('config', key, `.git/${name}`);
+  await land(id, { method: 'merge' });
+  expect([subjects().length, logOf(project)]).toEqual([3, 'one\none\n']);
+});
+
 test('global hooks that this repository has turned off stay off, and a revert takes a message', async () => {
   const { project, goal, land, run, subjects } = await workshop();
   const { id } = await goal({ one: '1' });
