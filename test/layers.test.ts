@@ -19,7 +19,7 @@ const LAYERS: Record<string, string[]> = {
   supervisor: ['node', 'system', 'kernel', 'oracle', 'roster', 'store', 'git', 'terminal', 'engines', 'places'],
   doctor: ['node', 'places', 'system', 'roster', 'store', 'git', 'terminal', 'engines', 'client'],
   housekeeping: ['node', 'system', 'roster', 'store', 'git', 'client'],
-  ui: ['node', 'system', 'client', 'terminal'],
+  ui: ['node', 'system', 'client', 'terminal', 'git'],
   demo: ['node', 'system', 'client', 'ui', 'engines'],
   cli: ['node', 'system', 'roster', 'store', 'client', 'ui', 'demo', 'doctor', 'housekeeping'],
 };

@@ -1,8 +1,7 @@
 import { basename } from 'node:path';
 import { Refusal } from '../protocol/refusal.ts';
 import type { ChangedFile, FileDiff, Hunk, Span } from '../protocol/review.ts';
-import { describeObjects } from './blobs.ts';
-import { type Checkout, git, gitBytes } from './git.ts';
+import { type Checkout, git, gitBytes, tryGit } from './git.ts';
 import { listNames } from './paths.ts';
 
 const LOCK_FILE =
@@ -16,11 +15,8 @@ const MODES: Record<string, string> = {
   120000: 'a symbolic link',
   [SUBMODULE]: 'a submodule',
 };
-/** A larger file would not fit in one message to a dashboard. */
+/** A larger file would take a dashboard too much memory. */
 const MAX_FILE_BYTES = 64 * 1024 * 1024;
-
-const LARGE_BYTES = 1024 * 1024;
-const READ_TIMEOUT_MS = 60_000;
 
 /** Lists a change's files. Without `counted`, no file is read, so only exact renames are found. */
 export async function listChanges(checkout: Checkout, { from, to }: Span, counted: boolean): Promise<ChangedFile[]> {
@@ -103,14 +99,10 @@ export async function blobsAt(
 
 export async function readBlob(checkout: Checkout, id: string | null): Promise<Buffer> {
   if (!id) return Buffer.alloc(0);
-  const { type, bytes = 0 } = (await describeObjects(checkout, [id])).get(id) ?? {};
-  if (type !== 'blob') throw new Refusal('file-not-found', `The repository has no file with the id ${id}.`);
-  if (bytes > MAX_FILE_BYTES)
-    throw new Refusal('too-large', `The file is above the limit of 64 MB. \`git show ${id}\` prints it.`);
-  // With a signal, git is our own child, and its output is not copied through the spawner.
-  return gitBytes(checkout, ['cat-file', 'blob', id], {
-    signal: bytes > LARGE_BYTES ? AbortSignal.timeout(READ_TIMEOUT_MS) : undefined,
-  });
+  const { code, stdout, cut } = await tryGit(checkout, ['cat-file', 'blob', id], { maxBytes: MAX_FILE_BYTES });
+  if (cut) throw new Refusal('too-large', `The file is above the limit of 64 MB. \`git show ${id}\` prints it.`);
+  if (code !== 0) throw new Refusal('file-not-found', `The repository has no file with the id ${id}.`);
+  return stdout;
 }
 
 export async function hunksBetween(checkout: Checkout, before: string, after: string): Promise<Hunk[]> {

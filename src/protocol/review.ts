@@ -91,7 +91,6 @@ export type FileDiff = { before: string; after: string; hunks: Hunk[]; isBinary:
 
 export type ReviewData = {
   changes: Changes;
-  'changes file': FileDiff;
   comment: { id: string };
   uncomment: { id: string };
   drop: { id: string; file: string };

@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import type { DecisionChange } from '../client/decisions.ts';
 import type { Decision } from '../protocol/decision.ts';
 import type { PaneReply } from '../protocol/panes.ts';
+import { messageOf, Refusal } from '../protocol/refusal.ts';
 import { count } from '../protocol/text.ts';
 import type { View } from '../protocol/view.ts';
 import { notificationFor } from '../protocol/view.ts';
@@ -109,6 +110,12 @@ function run(
     },
     editElsewhere: (text) => tty.lend(() => editElsewhere(text, env)),
     editFile: (path, line) => tty.lend(() => editFile(path, line, env)),
+    async diffFile(before, after) {
+      const { diffFile } = await import('../git/file-changes.ts');
+      return diffFile({ path: project.root, env }, before, after).catch((error) => {
+        throw error instanceof Refusal ? error : new Refusal('failed', messageOf(error));
+      });
+    },
     highlighter: () => createRequire(import.meta.url)(packagePath('dist/highlighter.cjs')),
     startSupervisor: () => link.start(),
     runOwnCommand: (name) => link.runOwnCommand(name),

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { openDashboard } from './harness/dashboard.ts';
@@ -141,9 +142,9 @@ test("a reviewer's note stands at its line, and a dropped hunk or file or an edi
   const now = await team.cli('changes', 't1');
   expect(now.files.map((file) => file.path)).toEqual(['src/a.txt', 'yarn.lock']);
   expect(now.notes).toMatchObject([{ line: 15, fate: 'moved' }]);
-  expect((await team.cli('changes', 'file', '--after', now.files[0].after)).after).toBe(
-    crlf.replace('line 2', 'two').replace('line 15', 'fifteen').replace('line 20', 'twenty'),
-  );
+  expect(
+    execFileSync('git', ['cat-file', 'blob', now.files[0].after], { cwd: team.project().root, encoding: 'utf8' }),
+  ).toBe(crlf.replace('line 2', 'two').replace('line 15', 'fifteen').replace('line 20', 'twenty'));
   expect(team.journal().findLast(({ type }) => type === 'task.checked').seq).toBeGreaterThan(
     team.journal().findLast(({ type }) => type === 'goal.moved').seq,
   );

@@ -123,6 +123,7 @@ export function dashboard(start = {}, { size = { width: 120, height: 40 }, answe
     panes: {
       input: (name, inputs) => typed.push(...inputs.map((input) => [name, input.bytes ?? input.text ?? input])),
     },
+    diffFile: async (before, after) => known.diffFile(before, after),
     highlighter: () => highlighter,
     quit: () => calls.push(['quit']),
   };

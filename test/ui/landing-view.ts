@@ -39,7 +39,7 @@ export function reviewAnswers(versions: Record<string, [string, string]>, more =
     removed: 1,
   }));
   const changes = { ...data, goal: 't1', from: 'base', to: data.commit, files, notes: [], ...more };
-  const compare = ({ after: blob }) => {
+  const diffFile = (_, blob) => {
     const [before, after] = versions[blob.slice(0, -1)];
     const { hunks } = structuredPatch('', '', before, after, '', '', { context: 0 });
     return {
@@ -48,7 +48,7 @@ export function reviewAnswers(versions: Record<string, [string, string]>, more =
       hunks: hunks.map((hunk) => [hunk.oldStart - 1, hunk.oldLines, hunk.newStart - 1, hunk.newLines]),
     };
   };
-  return { landing: { data }, changes: { data: changes }, 'changes file': (input) => ({ data: compare(input) }) };
+  return { landing: { data }, changes: { data: changes }, diffFile };
 }
 
 export async function landingView(

@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { type Command, taskId, text, word } from './command.ts';
 
-const objectId = z.string().regex(/^[\da-f]{40,64}$/, "expected a git object's full id");
-const blob = objectId
+const blob = z
+  .string()
+  .regex(/^[\da-f]{40,64}$/, "expected a git object's full id")
   .optional()
   .describe("The version of the file that you read, as its blob's id in `changes --json`");
 
@@ -19,15 +20,6 @@ export const REVIEW = {
       sinceReview,
       search: text('Only the files whose path or changed lines have this text').optional(),
       full: z.boolean().optional().describe('Count lines and find renames, however large the change'),
-    }),
-  },
-  'changes file': {
-    help: 'Compare two versions of a file, by the blob ids that `changes --json` gives',
-    callers: 'operator',
-    query: true,
-    input: z.strictObject({
-      before: objectId.optional().describe('Leave out for a new file'),
-      after: objectId.optional().describe('Leave out for a deleted file'),
     }),
   },
   comment: {

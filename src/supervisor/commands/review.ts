@@ -1,5 +1,5 @@
 import { describeObjects } from '../../git/blobs.ts';
-import { blobsAt, diffFile, filesChanging, listChanges, readBlob } from '../../git/file-changes.ts';
+import { blobsAt, filesChanging, listChanges, readBlob } from '../../git/file-changes.ts';
 import { type Checkout, git } from '../../git/git.ts';
 import { containsCommit } from '../../git/history.ts';
 import { buildersOf, goalOf, proofOf, titleOf } from '../../kernel/index.ts';
@@ -16,7 +16,7 @@ import {
   readPlace,
 } from '../../protocol/review.ts';
 import type { Task } from '../../protocol/task.ts';
-import { count, headline, visible } from '../../protocol/text.ts';
+import { headline, visible } from '../../protocol/text.ts';
 import { lookUpTask, tasksOfGoal } from '../archive.ts';
 import { drop, edit } from '../review/edits.ts';
 import { lastReviews, marginOf } from '../review/margin.ts';
@@ -29,7 +29,7 @@ const COUNTED_AT_ONCE = { files: 300, bytes: 4 * 1024 * 1024 };
 /** How much of the commented code is quoted. The builder has the file. */
 const QUOTED = { lines: 40, characters: 400 };
 
-export const REVIEW_COMMANDS: Handlers<'changes' | 'changes file' | 'comment' | 'uncomment' | 'drop' | 'edit'> = {
+export const REVIEW_COMMANDS: Handlers<'changes' | 'comment' | 'uncomment' | 'drop' | 'edit'> = {
   async changes({ team }, input) {
     const data = await changesIn(team, input);
     const notes = data.notes.map(
@@ -41,16 +41,6 @@ export const REVIEW_COMMANDS: Handlers<'changes' | 'changes file' | 'comment' | 
       ...notes,
     ].join('\n\n');
     return { data, text };
-  },
-
-  async 'changes file'({ team }, { before = null, after = null }) {
-    const data = await diffFile(team.checkout(), before, after);
-    return {
-      data,
-      text: data.isBinary
-        ? 'The file is binary.'
-        : `${count(data.hunks.length, 'hunk')}. --json gives them, with both texts.`,
-    };
   },
 
   async comment({ team }, input, { caller }) {

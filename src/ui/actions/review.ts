@@ -146,7 +146,7 @@ export async function showFile(ui: Ui, index: number, unfold = false): Promise<v
 }
 
 async function readFile(ui: Ui, { path, before, after }: Changes['files'][number]): Promise<FileText> {
-  const asked = ui.supervisor.call('changes file', { before: before ?? undefined, after: after ?? undefined });
+  const asked = ui.diffFile(before, after);
   const highlighter = ui.highlighter();
-  return new FileText(path, (await asked).data, highlighter);
+  return new FileText(path, await asked, highlighter);
 }

@@ -4,6 +4,7 @@ import type { RemoteName } from '../../protocol/answers.ts';
 import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { TeamRow } from '../../protocol/remote.ts';
+import type { FileDiff } from '../../protocol/review.ts';
 import { widthOf } from '../../terminal/glyphs.ts';
 import { type Line, printed, span, type Tone } from '../lines.ts';
 import type { Highlighter } from '../review/text.ts';
@@ -17,6 +18,8 @@ export type Ui = {
   copy(text: string): void;
   editElsewhere(text: string): Promise<string>;
   editFile(path: string, line: number): Promise<void>;
+  /** Compares two blobs. The dashboard runs git itself, since passing on a large file would stall the supervisor. */
+  diffFile(before: string | null, after: string | null): Promise<FileDiff>;
   highlighter(): Highlighter;
   startSupervisor(): Promise<void>;
   /** Runs a command that the supervisor does not handle, such as `doctor`. */

@@ -69,7 +69,6 @@ export const OPERATOR = [
     ({ last }) => ({ id: last.decisions.find(({ subject }) => subject.type === 'ask').id, choice: sentence() }),
   ],
   ...['diff', 'changes', 'landing', 'proof'].map((name) => [name, ({ goal }) => ({ id: goal })]),
-  ['changes file', ({ team, file }) => ({ after: team.git('rev-parse', `HEAD:${file}`) })],
   ['comment', ({ goal }) => ({ id: goal, lines: 'many/0/0.txt:1', text: sentence() })],
   ['uncomment', ({ goal }) => ({ id: goal, comment: 'c1' })],
   ['edit', ({ goal }) => ({ id: goal, file: 'many/0/0.txt' })],
