@@ -55,8 +55,11 @@ const REPEATED: (SettleStep | Phase)[] = [
   archiveAgents,
 ];
 
-/** These steps run once, in order: agents are halted before scheduling, and archiving is last. */
-const ONCE: (SettleStep | Phase)[] = [
+/**
+ * These steps run in order once the others are quiet: agents are halted before scheduling, and archiving is last. If
+ * they emit an event, all the steps run again, since a freed slot or an archived goal may be what another waited for.
+ */
+const LAST: (SettleStep | Phase)[] = [
   keepRules,
   enforceBudgets,
   supervise,
@@ -70,7 +73,7 @@ const ONCE: (SettleStep | Phase)[] = [
   dropOldNotes,
 ];
 
-/** The maximum number of passes over `REPEATED`. At worst a pass ends just one task, and far fewer tasks are open. */
+/** The maximum number of passes over the steps. At worst a pass ends just one task, and far fewer tasks are open. */
 const MAX_PASSES = 200;
 
 /**
@@ -98,8 +101,8 @@ function settle(change: Change, included = features()): void {
         throw new Error(`A command's follow-up steps are looping: they still emit events after ${MAX_PASSES} passes.`);
       [before, lastToEmit] = [change.events.length, undefined];
       REPEATED.forEach(run);
+      if (change.events.length === before) LAST.forEach(run);
     }
-    ONCE.forEach(run);
   } catch (error) {
     if (!running) throw error;
     undo();

@@ -60,7 +60,7 @@ export type DecisionKind<Type extends Subject['type'] = Subject['type']> = {
 
 export type DecisionKinds<Types extends Subject['type']> = { [Type in Types]: DecisionKind<Type> };
 
-/** When a feature's steps run after a command. The first two may repeat. "Concluding" settles submitted tasks. */
+/** When a feature's steps run after a command. Each may repeat. "Concluding" settles submitted tasks. */
 export type Phase = 'beforeConcluding' | 'afterConcluding' | 'afterScheduling' | 'afterArchiving';
 
 /** A command that the operator must approve. `source` says where it is from, and `question` replaces the default prompt. */

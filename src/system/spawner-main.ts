@@ -1,4 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
+import { hasCode } from './files.ts';
 import { isRestartWanted, restartSupervisor, type Watch } from './restart.ts';
 import { runHere, type ToolCall } from './tool.ts';
 
@@ -26,7 +27,9 @@ process.on('message', async (message: { id: number; call: ToolCall } | { watch: 
   if (process.ppid !== parent) return process.disconnect?.();
   const { id, call } = message;
   const result = await runHere(call);
-  if (process.connected)
-    process.send?.({ id, result }, undefined, undefined, (error) => error && console.error(error.message));
+  // A broken pipe only means that the supervisor has died, which `disconnect` sees to.
+  process.send?.({ id, result }, undefined, undefined, (error) => {
+    if (error && !hasCode(error, 'EPIPE', 'ERR_IPC_CHANNEL_CLOSED')) console.error(error.message);
+  });
 });
 process.send?.('ready', undefined, undefined, (error) => error && process.exit());

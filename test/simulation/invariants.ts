@@ -29,6 +29,7 @@ function entriesSince({ journal }: World, { seq }: State) {
 function keepsToTheLimit(world: World, before: State) {
   const held = new Set(before.tasks.filter(({ slot }) => slot).map(({ id }) => id));
   for (const entry of entriesSince(world, before)) {
+    if (entry.type === 'task.handed') held.delete(entry.task);
     if (entry.type !== 'task.slot') continue;
     if (!entry.held) held.delete(entry.task);
     else if (held.add(entry.task).size > world.config.maxWorking)

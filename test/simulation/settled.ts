@@ -8,12 +8,8 @@ import type { World } from './world.ts';
 /** No command may come for hours, so one that says nothing new must find nothing to do. This is slow, so it samples. */
 export function leavesNothingUndone({ state, config, roles, routing, journal }: World, before: State, name: RuleName) {
   if (state === before || state.seq % 4) return;
-  // A task that starts brings a runner's report at once.
-  if (journal.slice(before.seq).some(({ type }) => type === 'task.started')) return;
   const context = { at: journal[state.seq - 1].at, caller: 'nexus', config, roles, routing };
-  // An old agent that stays on screen a little longer harms nothing.
   const { events } = decide(state, 'configured', null, context);
-  if (events.some(({ type }) => type === 'agent.archived')) return;
   must(events.length === 0, `${name} leaves undone: ${JSON.stringify(events[0])}`);
   // One timer may make another due, which the next tick fires.
   const ticked = name === 'tick' && decide(state, 'tick', null, context).state;

@@ -36,7 +36,7 @@ import {
   receiptArrived,
   reportTaken,
   resultArrived,
-  sendReceipts,
+  sendReceipt,
   take,
 } from './rules/parcels.ts';
 
@@ -142,8 +142,7 @@ function acknowledged(change: Change, input: { link: string; number: number }): 
 
 function packParcels(change: Change): void {
   for (const { name } of change.state.links)
-    for (const step of [sendReceipts, forwardMail, cancelRemoteTasks, reportTaken])
-      step(change, linkNamed(change.state, name));
+    for (const step of [forwardMail, cancelRemoteTasks, reportTaken]) step(change, linkNamed(change.state, name));
 }
 
 /** Detects long waits for a linked team's answer. That is the only visible sign of a deadlock that spans two teams. */
@@ -188,6 +187,7 @@ export const LINKS_RULES = {
   name: 'links',
   rules: { acknowledged, fetched, link, parcelArrived, pushed, unlink },
   apply: applyToLinks,
+  after: sendReceipt,
   steps: { afterConcluding: [failUnlinked, bounceUnlinked], afterScheduling: [packParcels] },
   timers: [REMOTE_WAIT_TIMER],
   duties: { [LINKED]: ORDINARY_WORK },

@@ -47,7 +47,10 @@ export async function audit(rig, { goals, letters, landings }) {
   const troubles = [
     ...decisions.map(({ text }) => text),
     ...agents.filter(({ name, state }) => name === 'reader' && state === 'stopped').map(({ note }) => note),
-    ...readFileSync(product.logFile(rig.project.state), 'utf8').split('\n').filter(Boolean),
+    // These kills soon pass the limit on automatic restarts, and the log rightly says so.
+    ...readFileSync(product.logFile(rig.project.state), 'utf8')
+      .split('\n')
+      .filter((line) => line && !line.startsWith('The supervisor has died again')),
   ];
   const cutLandings = of('mail.queued').filter(({ message }) => /^`land t\d+` was cut short/.test(message.text));
   const none = (what, found) => [what, [found.length, ...found.slice(0, 5)].join('; '), found.length === 0];

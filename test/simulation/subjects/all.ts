@@ -1,5 +1,6 @@
 import { JOBS } from '../../features/cron/moves.ts';
 import { PROPOSALS } from '../../features/gatekeeper/moves.ts';
+import { PULLS } from '../../features/github/moves.ts';
 import { HIRING } from '../../features/hiring/moves.ts';
 import { LINKS } from '../../features/links/moves.ts';
 import { MEMORY } from '../../features/memory/moves.ts';
@@ -13,5 +14,6 @@ export const SUBJECTS = {
   HIRING,
   MEMORY,
   LANDING,
+  PULLS,
   SURROUNDINGS,
 };

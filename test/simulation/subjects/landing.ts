@@ -8,19 +8,23 @@ import { must, pick, type Subject } from './subject.ts';
 const isReady = ({ parent, state, commit, origin, landed }: Task) =>
   !parent && state === 'done' && commit && origin && !landed;
 
-function withReadyGoal(move: (world: World, goal: Task, choice: number) => unknown) {
+export function withReadyGoal(move: (world: World, goal: Task, choice: number) => unknown) {
   return (world: World, a: number, b: number) => {
     const goal = pick(world.state.tasks.filter(isReady), a);
     return goal ? move(world, goal, b) : world.dispatch('agent', { role: WRITER, mode: 'fast' });
   };
 }
 
-const footingOn = (world: World, base: string) => ({ origin: ORIGIN, base, commit: world.newCommit(), conflicts: [] });
+export const footingOn = (world: World, base: string) => ({
+  origin: ORIGIN,
+  base,
+  commit: world.newCommit(),
+  conflicts: [],
+});
 
 export const LANDING: Subject = {
   moves: {
     land: [4, withReadyGoal((world, { id }) => world.do('landed', { task: id, commit: 'landing', onto: 'origin' }))],
-    pr: [1, withReadyGoal((world, { id }) => world.do('proposed', { task: id, url: 'https://example.com/pull/1' }))],
     catchUp: [
       2,
       withReadyGoal((world, { id }) =>

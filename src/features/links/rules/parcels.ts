@@ -23,6 +23,7 @@ import {
   wording,
 } from '../../../kernel/index.ts';
 import { type Agent, EVERYONE, OPERATOR } from '../../../protocol/agent.ts';
+import type { Event } from '../../../protocol/events.ts';
 import { type OpenMessage, splitAddress } from '../../../protocol/mail.ts';
 import { Refusal } from '../../../protocol/refusal.ts';
 import { placeText } from '../../../protocol/remote.ts';
@@ -103,9 +104,9 @@ function noReader(state: State, name: string): string {
   return name === EVERYONE ? 'A broadcast cannot be sent to a linked team.' : unknownAgent(state, name);
 }
 
-export function sendReceipts(change: Change, link: Link): void {
-  for (const event of [...change.events]) {
-    if (event.type !== 'mail.delivered' && event.type !== 'mail.bounced') continue;
+export function sendReceipt(change: Change, event: Event): void {
+  if (event.type !== 'mail.delivered' && event.type !== 'mail.bounced') return;
+  for (const link of change.state.links) {
     const id = link.letters.find(({ ours }) => ours === event.id)?.theirs;
     const bounce = event.type === 'mail.bounced' ? event.reason : null;
     if (id) send(change, link, { kind: 'receipt', id, bounce });
