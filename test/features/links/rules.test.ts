@@ -134,6 +134,19 @@ test('mail reaches whoever has the task, the operator hears of its decisions, an
   expect(far.states()).toEqual(['cancelled']);
 });
 
+test("a task's result is matched with it, even if a receipt was sent just before the task", () => {
+  const { home, far, trade } = linked();
+  home.dispatch('abroad', { team: 'far', task: 'Port it' }, 'boss');
+  far.send('db', 'abroad@home', 'Hello.');
+  trade();
+  home.house('abroad');
+  home.do('pushed', { agent: 'abroad', base: BASE });
+  trade();
+  far.cancel(far.state.links[0].taken[0].task);
+  trade();
+  expect(home.task('t3').state).toBe('failed');
+});
+
 test('a task that fails there, or whose link is ended, fails here; tasks go one way', () => {
   const first = given();
   first.far.do('giveUp', { reason: 'No compiler' }, 'elite-engineer');

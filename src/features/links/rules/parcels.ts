@@ -155,7 +155,9 @@ export function pushed(change: Change, input: { agent: string; base: string }): 
   for (const { id } of mail) change.emit({ type: 'mail.delivered', id });
   change.emit({ type: 'task.briefed', task: task.id, briefed: true });
   send(change, link, { kind: 'task', role: task.role, text, base: input.base, budgetUsd: budgetLeft(change, task) });
-  change.emit({ type: 'link.given', link: link.name, given: { task: task.id, ref: link.sent + 1, back: null } });
+  // Read the number anew, since receipts for the mail may have gone first.
+  const ref = linkNamed(change.state, link.name).sent;
+  change.emit({ type: 'link.given', link: link.name, given: { task: task.id, ref, back: null } });
 }
 
 export function resultArrived(change: Change, link: Link, result: Of<'result'>): void {
