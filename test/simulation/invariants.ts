@@ -83,7 +83,9 @@ function answersBeforeClosing(world: World, before: State, name: RuleName) {
   if (name === 'fetched' || name === 'letIn' || name === 'previewSettled') return;
   for (const entry of entriesSince(world, before)) {
     if (entry.type !== 'task.submitted') continue;
-    const { agent } = before.tasks.find(({ id }) => id === entry.task) ?? {};
+    const { agent, course } = before.tasks.find(({ id }) => id === entry.task) ?? {};
+    // A goal that its builder has fixed is submitted without its boss.
+    if (course?.fixing) continue;
     const owed = before.mail.find((message) => message.to === agent && isWaitedOn(before, message));
     must(!owed, `${entry.task} closes with ${owed?.id} unanswered`);
   }

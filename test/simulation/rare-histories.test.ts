@@ -112,3 +112,15 @@ test("a validator's question to the finder bounces, since each would wait for th
   kernel.send('evidence-validator', 'finder', 'Which line?', { type: 'question' });
   expect(kernel.mailTo('evidence-validator').at(-1)).toMatch(/finder.* (handed in|submitted)/);
 });
+
+test('an agent whose process dies just as its `wait` would return is woken, and one that still waits is not', () => {
+  for (const hasSubtask of [false, true]) {
+    const kernel = new Kernel();
+    kernel.dispatch('ann', { role: WRITER });
+    kernel.start('ann');
+    if (hasSubtask) kernel.dispatch('bob', { role: READER }, 'ann');
+    kernel.do('beginWait', null, 'ann');
+    kernel.exit('ann');
+    expect(kernel.mailTo('ann')).toHaveLength(hasSubtask ? 0 : 1);
+  }
+});

@@ -187,10 +187,11 @@ export class World extends Kernel {
       if (round > 500) throw new Error('The team never comes to rest.');
       before = this.now;
       // A gate whose role is out of service would be retried for ever.
-      for (const { role, stage, quarantined } of this.state.careers) {
-        if (quarantined) this.do('releaseRole', { role }, 'operator');
-        if (stage === 'retired' || stage === 'candidate') this.do('setStage', { role, stage: 'auto' }, 'operator');
-      }
+      for (const side of this.peer ? [this, this.peer] : [this])
+        for (const { role, stage, quarantined } of side.state.careers) {
+          if (quarantined) side.do('releaseRole', { role }, 'operator');
+          if (stage === 'retired' || stage === 'candidate') side.do('setStage', { role, stage: 'auto' }, 'operator');
+        }
       if (this.#isResting()) this.pass(1);
       this.#progress(1);
       // A background job ends, which wakes its agent.

@@ -7,6 +7,7 @@ import { CRASH_WINDOW_MINUTES, endBackoff, resumeAfterCrash } from '../supervisi
 import { MAX_CRASHES } from '../supervision/vitals.ts';
 import { brief } from '../tasks/brief.ts';
 import { openTaskOf } from '../tasks/queries.ts';
+import { waitsOnOthers } from '../tasks/waits.ts';
 import { findAgent } from './names.ts';
 import { finishRestart, stopAgent } from './restart.ts';
 
@@ -80,7 +81,9 @@ export function exited(change: Change, input: { agent: string; found: string[] }
     else if (state === 'handed' || (state === 'queued' && offset > 0)) change.emit({ type: 'mail.requeued', id });
   }
   const task = openTaskOf(change.state, agent);
-  const wasBusy = (agent.activity === 'working' || agent.background) && !agent.restart?.now;
+  // A call of `wait` with nothing left to wait for was about to return, and no mail will come in its place.
+  const wasReturning = agent.waiting === true && !waitsOnOthers(change.state, agent);
+  const wasBusy = (agent.activity === 'working' || agent.background || wasReturning) && !agent.restart?.now;
   // A resumed agent sits idle until it gets input, so send it mail to wake it.
   const told = unread(change.state, agent.name).some(({ topic }) => topic === 'restarted');
   if (wasBusy && !told && !agent.argv && (task ? task.briefed : agent.stopped === null))
