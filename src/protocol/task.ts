@@ -332,7 +332,13 @@ export const TaskEvent = z.discriminatedUnion('type', [
     evidence: Task.shape.evidence,
   }),
   event('task.proposed', { task, url: z.string() }),
-  event('task.landed', { task, commit: z.string(), onto: z.string().optional() }),
+  /** With `outcome`, an earlier version has landed, so the goal is done although its last attempt was not. */
+  event('task.landed', {
+    task,
+    commit: z.string(),
+    onto: z.string().optional(),
+    outcome: z.object({ commit: z.string(), result: z.string() }).optional(),
+  }),
   /** The task is removed from the in-memory state. Later lookups read it from this event's `record`. */
   event('task.archived', { record: Task }),
   event('base.checked', { commit: z.string(), command: z.string(), passed: z.boolean() }),

@@ -84,6 +84,7 @@ function tasksWaitTheirTurn(world: World) {
     if (entry.type === 'task.ended' || entry.type === 'task.handed') sharedWriters.delete(entry.task);
     if (entry.type === 'task.handed') records.set(entry.task, { ...records.get(entry.task), access: entry.access });
     if (entry.type === 'task.ended' && entry.state === 'done') done.add(entry.task);
+    if (entry.type === 'task.landed' && entry.outcome) done.add(entry.task);
     if (entry.type === 'task.reopened') done.delete(entry.task);
     if (entry.type === 'task.superseded')
       for (const [id, record] of records)

@@ -258,6 +258,8 @@ export class World extends Kernel {
 
   /** Takes the first option that is not refused. */
   #agree({ id, options, text }: Decision) {
+    // In a team that is full of idle agents, a gate would be retried for ever.
+    if (text.includes('the team is full') && options.includes('waive')) return this.#answer(id, 'waive');
     for (const choice of options.length > 0 ? options : ['Yes.']) {
       try {
         return this.#answer(id, choice);

@@ -131,6 +131,7 @@ export function applyToTasks(state: State, entry: Entry): void {
     }
     case 'task.landed':
       set(entry.task, { landed: entry.commit });
+      if (entry.outcome) set(entry.task, { state: 'done', ...entry.outcome });
       break;
     case 'task.archived':
       remove(state.tasks, ({ id }) => id === entry.record.id);

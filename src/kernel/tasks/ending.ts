@@ -1,5 +1,6 @@
 import { type Agent, OPERATOR, SUPERVISOR } from '../../protocol/agent.ts';
 import type { Input } from '../../protocol/commands.ts';
+import type { Event } from '../../protocol/events.ts';
 import { heldLines } from '../../protocol/held.ts';
 import { proofLine, proofWarnings } from '../../protocol/proof.ts';
 import { Refusal } from '../../protocol/refusal.ts';
@@ -67,7 +68,7 @@ export function endTask(change: Change, id: string, ending: Ending): void {
     report(change, task, submission?.commit ? submission.files : touched);
 }
 
-export function landed(change: Change, input: { task: string; commit: string; onto?: string }): void {
+export function landed(change: Change, input: Omit<Extract<Event, { type: 'task.landed' }>, 'type'>): void {
   change.emit({ type: 'task.landed', ...input });
   withdraw(change, (decision) => decision.task === input.task);
   for (const { name, preview } of change.state.agents)

@@ -56,6 +56,8 @@ export const PULLS: Subject = {
   },
 
   afterEachCommand({ state }) {
+    for (const task of state.tasks)
+      must(!task.landed || task.state === 'done', `${task.id} is landed and ${task.state}`);
     for (const { goal, stage, rounds } of state.pulls) {
       const task = findTask(state, goal);
       const questions = state.decisions.filter(({ subject, task }) => subject.type === 'push' && task === goal);

@@ -179,8 +179,10 @@ export function pullMerged(change: Change, { goal: id, commit }: { goal: string;
   }
   if (isOpen(goal)) change.onBehalfOf(OPERATOR, () => cancel(change, { id }));
   set(change, id, { stage: 'merged' });
-  for (const task of [id, ...pull.within])
-    if (findTask(change.state, task)?.landed === null) landed(change, { task, commit });
+  const outcome = goal.state === 'done' ? undefined : { commit: pull.commit, result: `${name} was merged.` };
+  landed(change, { task: id, commit, ...(outcome && { outcome }) });
+  for (const other of pull.within.map((task) => findTask(change.state, task)))
+    if (other?.state === 'done' && !other.landed) landed(change, { task: other.id, commit });
   const rest = isFix ? ` A fix was not pushed, and is kept on the branch ${goal.branch}.` : '';
   tell(change, OPERATOR, `${name} was merged, so ${id} is landed. \`git pull\` brings it here.${rest}`);
 }
