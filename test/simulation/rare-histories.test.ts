@@ -124,3 +124,21 @@ test('an agent whose process dies just as its `wait` would return is woken, and 
     expect(kernel.mailTo('ann')).toHaveLength(hasSubtask ? 0 : 1);
   }
 });
+
+test('an asker hears that no answer will come, if it was stopped meanwhile or the other turn was cut', () => {
+  for (const isCut of [false, true]) {
+    const kernel = new Kernel();
+    kernel.dispatch('ann', { role: WRITER });
+    kernel.start('ann');
+    kernel.spawn('bob');
+    const [id] = kernel.send('ann', 'bob', 'Which?', { type: 'question' }).ids;
+    kernel.turn('bob');
+    kernel.read('bob');
+    if (isCut) kernel.do('turnCut', { agent: 'bob', reason: 'was interrupted', detail: '' });
+    else {
+      kernel.do('broke', { agent: 'ann', reason: 'exited', detail: '' });
+      kernel.kill('bob');
+    }
+    expect(kernel.mailTo('ann').at(-1)).toMatch(new RegExp(`${id}.*Do not wait`));
+  }
+});

@@ -3,8 +3,8 @@ import type { Input } from '../../protocol/commands.ts';
 import { Refusal } from '../../protocol/refusal.ts';
 import type { Change } from '../change.ts';
 import { openDecision, withdrawForAgent, withdrawPrompts } from '../decisions/open.ts';
-import { awaitedQuestions, post, tell, unread } from '../mail/post.ts';
-import { openTaskOf } from '../tasks/queries.ts';
+import { isWaitedOn, post, tell, unread } from '../mail/post.ts';
+import { openTaskOf, openTasks } from '../tasks/queries.ts';
 import { requireLocal } from '../teams.ts';
 import { requireRoom } from './create.ts';
 import { agentUnder } from './names.ts';
@@ -14,7 +14,15 @@ export function stopAgent(change: Change, name: string, reason: string, byOperat
   if (change.agent(name).stopped !== null) return;
   change.emit({ type: 'agent.stopped', agent: name, reason, ...(byOperator && { byOperator }) });
   withdrawPrompts(change, name);
-  for (const { id, from } of awaitedQuestions(change.state, name))
+  // An asker that is stopped too would go on waiting once it is revived.
+  const hasTask = (asker: string): boolean => openTasks(change.state).some(({ agent }) => agent === asker);
+  const unanswered = change.state.mail.filter(
+    (message) =>
+      message.to === name &&
+      message.type === 'question' &&
+      (isWaitedOn(change.state, message) || hasTask(message.from)),
+  );
+  for (const { id, from } of unanswered)
     tell(change, from, `${name} stopped (${reason}) without answering your question ${id}. Do not wait for it.`);
   const words = unread(change.state, name).filter(({ from, type }) => from === OPERATOR && type !== 'question');
   if (words.length > 0 && change.context.caller !== OPERATOR) {

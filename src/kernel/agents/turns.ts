@@ -12,7 +12,7 @@ import { relayTypedPrompt } from '../goals/steering.ts';
 import { type Attachment, attached } from '../mail/inbox.ts';
 import { mailForHook, news, wakeFor } from '../mail/notices.ts';
 import { goesByHook, hasNewOperatorMail, tell } from '../mail/post.ts';
-import { type ClosingState, owedBy, questionList, remindOfQuestions } from '../mail/questions.ts';
+import { bounceQuestion, type ClosingState, owedBy, questionList, remindOfQuestions } from '../mail/questions.ts';
 import { paragraphs } from '../prose.ts';
 import { holdClosing } from '../supervision/breakers.ts';
 import { brief } from '../tasks/brief.ts';
@@ -137,6 +137,10 @@ export function turnCut(change: Change, input: { agent: string; reason: string; 
   change.emit({ type: 'turn.ended', agent: agent.name, background: agent.background });
   if (openTaskOf(change.state, agent) || input.detail)
     awaitOperator(change, agent.name, `${agent.name} ${input.reason}`, input.detail);
+  // Nothing will give it another turn in which to answer.
+  else
+    for (const question of owedBy(change.state, agent.name).filter(({ state }) => state !== 'queued'))
+      bounceQuestion(change, question, `${agent.name} ${input.reason} before it answered.`);
 }
 
 function beginTurn(change: Change, name: string): Agent {
