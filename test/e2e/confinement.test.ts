@@ -77,6 +77,15 @@ describe.skipIf(!canConfine && !process.env.CI)('with no sandbox settings (needs
     expect(team.journal().filter(({ type }) => type === 'task.returned')).toEqual([]);
   });
 
+  test("an ordinary failure of the operator's code asks nothing, whatever its passing tests are named", async () => {
+    const names = ['  ✔ responds with 401 Unauthorized', 'ok 2 - EACCES', 'a.py::test[permission denied] PASSED'];
+    const files = { names: `${names.join('\n')}\n` };
+    const team = await createTeam({ env, files, check: 'cat names; false' });
+    await finish(await dispatch(team, 'ann', 'Write a'), 'touch a');
+    await team.entry(({ type }) => type === 'base.checked');
+    expect(team.journal().filter(({ decision }) => decision?.subject.type === 'unconfined')).toEqual([]);
+  });
+
   test('in the sandbox an agent asks nothing, and neither it nor its tests can write outside', {
     tags: ['real'],
   }, async () => {

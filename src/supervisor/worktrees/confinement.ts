@@ -40,6 +40,8 @@ export type Allowed = ShellResult & { isFreed?: true };
 /** How programs report a folder that the sandbox keeps read-only, or a login that it hides. */
 const DENIED =
   /read-only file system|operation not permitted|permission denied|\bE(ROFS|PERM|ACCES|401|403|NEEDAUTH)\b|\.sock\b|\b40[13] (unauthorized|forbidden|client error)|authentication (failed|required)|could not read username|host key verification|ENOENT\b.*\bmkdir/i;
+/** The line of a test that passed, whose name may well speak of a denial. */
+const PASSED = /^\s*(?:[✓✔√]|ok |PASS\b|--- PASS|=== RUN|# Subtest:).*|^.*(?: PASSED\b.*|\.\.\. ok)$/gm;
 const PROBE_SECONDS = 30;
 
 /** Runs a command in the operator's own sandbox, or else in the default one. A command that only `read`s needs neither. */
@@ -69,7 +71,7 @@ export async function runAsAllowed(team: Team, line: string, options: ShellOptio
   const name = `\`${headline(team.secrets.hide(line), 200)}\``;
   if (onFailure === 'ask') {
     const reason = `${name} fails in the sandbox, which seems to have denied it something.`;
-    const isFreed = DENIED.test(result.output) && (await allows(reason, result.output));
+    const isFreed = DENIED.test(result.output.replace(PASSED, '')) && (await allows(reason, result.output));
     return isFreed ? { ...(await runShell(line, options)), isFreed } : result;
   }
   // A check comes here at its second failure. A setup is not retried, and one failure may be chance.

@@ -77,14 +77,15 @@ async function open(name, fill) {
   };
   const config = await fill({ path, git, write });
   const runtime = await runtimeOf({ path, env }, state, config);
-  // A commit whose setup fails is left out, as its check then fails too.
+  // A commit whose setup fails is left out, as its check then fails too. No check leaves the sandbox.
   runtime.team.changed.add(() => {
-    const { id } = runtime.team.state.decisions.find(({ subject }) => subject.type === 'setup') ?? {};
+    const { id, subject } =
+      runtime.team.state.decisions.find(({ subject }) => /^(setup|unconfined)$/.test(subject.type)) ?? {};
     if (id)
       setImmediate(
         () =>
           runtime.team.state.decisions.some((open) => open.id === id) &&
-          runtime.team.decide('answer', { id, choice: 'skip' }, 'operator'),
+          runtime.team.decide('answer', { id, choice: subject.type === 'setup' ? 'skip' : 'no' }, 'operator'),
       );
   });
   return { git, commitOn, runtime, command: config.check };
