@@ -24,7 +24,7 @@ process.on('message', async (message: { id: number; call: ToolCall } | { watch: 
     return;
   }
   // If the supervisor has died, start nothing. The next supervisor's cleanup could miss that program.
-  if (process.ppid !== parent) return process.disconnect?.();
+  if (process.ppid !== parent) return void (process.connected && process.disconnect?.());
   const { id, call } = message;
   const result = await runHere(call);
   // A broken pipe only means that the supervisor has died, which `disconnect` sees to.
