@@ -19,7 +19,7 @@ import { brief } from '../tasks/brief.ts';
 import { CLOSING_REMINDER, NO_SIGNALS, parseClosing, submit } from '../tasks/closing.ts';
 import { endTask, retract } from '../tasks/ending.ts';
 import { passOnSignals } from '../tasks/flags.ts';
-import { openTaskOf } from '../tasks/queries.ts';
+import { openTaskOf, openTasks } from '../tasks/queries.ts';
 import { awaited, waitsOnOthers } from '../tasks/waits.ts';
 import { haltOf } from './halt.ts';
 
@@ -137,10 +137,11 @@ export function turnCut(change: Change, input: { agent: string; reason: string; 
   change.emit({ type: 'turn.ended', agent: agent.name, background: agent.background });
   if (openTaskOf(change.state, agent) || input.detail)
     awaitOperator(change, agent.name, `${agent.name} ${input.reason}`, input.detail);
-  // Nothing will give it another turn in which to answer.
+  // Nothing will give it another turn in which to answer, so the asker's task would never go on.
   else
-    for (const question of owedBy(change.state, agent.name).filter(({ state }) => state !== 'queued'))
-      bounceQuestion(change, question, `${agent.name} ${input.reason} before it answered.`);
+    for (const question of owedBy(change.state, agent.name))
+      if (question.state !== 'queued' && openTasks(change.state).some((task) => task.agent === question.from))
+        bounceQuestion(change, question, `${agent.name} ${input.reason} before it answered.`);
 }
 
 function beginTurn(change: Change, name: string): Agent {
