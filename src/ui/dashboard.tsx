@@ -1,6 +1,5 @@
 import { createRequire } from 'node:module';
 import type { DecisionChange } from '../client/decisions.ts';
-import { diffFile } from '../git/file-changes.ts';
 import type { Decision } from '../protocol/decision.ts';
 import type { PaneReply } from '../protocol/panes.ts';
 import { messageOf, Refusal } from '../protocol/refusal.ts';
@@ -111,10 +110,12 @@ function run(
     },
     editElsewhere: (text) => tty.lend(() => editElsewhere(text, env)),
     editFile: (path, line) => tty.lend(() => editFile(path, line, env)),
-    diffFile: (before, after) =>
-      diffFile({ path: project.root, env }, before, after).catch((error) => {
+    async diffFile(before, after) {
+      const { diffFile } = await import('../git/file-changes.ts');
+      return diffFile({ path: project.root, env }, before, after).catch((error) => {
         throw error instanceof Refusal ? error : new Refusal('failed', messageOf(error));
-      }),
+      });
+    },
     highlighter: () => createRequire(import.meta.url)(packagePath('dist/highlighter.cjs')),
     startSupervisor: () => link.start(),
     runOwnCommand: (name) => link.runOwnCommand(name),
